@@ -1,0 +1,10 @@
+"""Where the files that ship with the workbench are."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).parent
+# A wheel has both folders inside the package; a checkout has them beside it.
+_ROOT = _PACKAGE if (_PACKAGE / "resources").is_dir() else _PACKAGE.parent
+
+RESOURCES = _ROOT / "resources"
+SAMPLES = _ROOT / "samples"

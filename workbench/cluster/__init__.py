@@ -1,0 +1,1 @@
+"""The simulated cluster: controller, nodes, jobs, resources and Slurm's commands."""

@@ -1,0 +1,1 @@
+"""Put one run together and play its scenario."""

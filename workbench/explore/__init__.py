@@ -1,0 +1,1 @@
+"""Play a scenario many times, with other orders and faults."""

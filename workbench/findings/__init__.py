@@ -1,0 +1,1 @@
+"""Rules over events or source that name a mistake."""

@@ -1,0 +1,1 @@
+"""The window: it shows a trace and sends commands."""

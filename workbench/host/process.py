@@ -1,0 +1,72 @@
+"""Who runs something on a simulated host, and where its words go."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from workbench.project.settings import User
+from workbench.sim import Sim
+from workbench.trace.events import Logged
+
+LEVELS = ("quiet", "fatal", "error", "info", "verbose", "debug", "debug2", "debug3", "debug4", "debug5")
+_RANK = {level: rank for rank, level in enumerate(LEVELS)}
+_MARK = {level: f"{level}: " for level in LEVELS} | {"info": "", "verbose": "", "debug": "debug:  "}
+
+Sink = Callable[[str], object]
+
+
+@dataclass(frozen=True, slots=True)
+class Log:
+    """A daemon's log file or, with a `sink`, a command's standard error."""
+
+    sim: Sim
+    host: str
+    daemon: str
+    level: str = "info"
+    prefix: str = ""  # Ahead of the level's mark: "[1.batch] ", "sbatch: ".
+    sink: Sink | None = None
+
+    def write(self, level: str, text: str) -> None:
+        line = f"{self.prefix}{_MARK[level]}{text}"
+        muted = _RANK[level] > _RANK[self.level]
+        if self.sink is None:
+            self.sim.record(Logged(self.host, self.daemon, level, line, self.sim.current.call, muted))
+        elif not muted:
+            self.sink(line + "\n")
+
+    def fatal(self, text: str) -> None:
+        self.write("fatal", text)
+
+    def error(self, text: str) -> None:
+        self.write("error", text)
+
+    def info(self, text: str) -> None:
+        self.write("info", text)
+
+    def verbose(self, text: str) -> None:
+        self.write("verbose", text)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Process:
+    host: str
+    user: User
+    log: Log
+    pid: int = 1
+    env: dict[str, str] = field(default_factory=dict)  # On top of the user's own HOME, USER and PATH.
+    cwd: str = "/"
+    # Where a script's output goes, besides the trace.
+    stdout: Sink | None = None
+    stderr: Sink | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Completed:
+    """What a command gave."""
+
+    status: int = 0
+    stdout: bytes = b""
+    stderr: bytes = b""
+
+
+# A built-in command: it gets its caller, its words (the name first) and its standard input.
+Program = Callable[[Process, list[str], bytes], Completed]

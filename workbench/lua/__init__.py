@@ -1,0 +1,1 @@
+"""Lua states as Slurm hosts them: loading, the slurm table, calls and stepping."""

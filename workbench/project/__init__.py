@@ -1,0 +1,1 @@
+"""A project's files as typed settings, with errors by line."""

@@ -1,0 +1,110 @@
+"""The typed settings of a cluster, as slurm.conf and resources.yaml give them."""
+
+from dataclasses import dataclass, field
+
+from workbench.trace.problems import BadInput
+
+PROJECT_ROOT = "/etc/slurm"
+CONTROLLER_HOST = "head"
+UNLIMITED = 0xFFFFFFFF
+
+
+@dataclass(frozen=True, slots=True)
+class User:
+    name: str
+    uid: int
+    gid: int
+    groups: tuple[str, ...] = ()  # Besides the one of the user's own name.
+    accounts: tuple[str, ...] = ()  # The default one first.
+    qos: tuple[str, ...] = ()  # The default one first.
+
+
+@dataclass(frozen=True, slots=True)
+class NodeConf:
+    name: str
+    cpus: int = 1
+    memory_mb: int = 1
+    sockets: int = 1
+    cores_per_socket: int = 1
+    threads_per_core: int = 1
+    features: tuple[str, ...] = ()
+    gres: tuple[tuple[str, str, int], ...] = ()  # Name, type (may be empty) and count.
+    weight: int = 1
+    state: str = "UNKNOWN"
+    reason: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class PartitionConf:
+    name: str
+    nodes: tuple[str, ...]
+    default: bool = False
+    state: str = "UP"
+    max_minutes: int = UNLIMITED
+    default_minutes: int | None = None
+    min_nodes: int = 0
+    max_nodes: int = UNLIMITED
+    values: dict[str, str] = field(default_factory=dict)  # Every key of its line, in lower case.
+
+    def flag(self, key: str) -> bool:
+        return self.values.get(key.lower(), "").lower() in ("yes", "true", "1")
+
+
+@dataclass(frozen=True, slots=True)
+class SlurmConf:
+    nodes: tuple[NodeConf, ...]  # In Slurm's order, which is sorted by name.
+    partitions: tuple[PartitionConf, ...]
+    licenses: dict[str, int]
+    values: dict[str, str]  # Every other key, in lower case.
+    places: dict[str, tuple[str, int]]  # The file and line of each of those keys.
+    ignored: tuple[str, ...] = ()  # Keys that nothing here acts on, as they were spelt.
+
+    def get(self, key: str, default: str = "") -> str:
+        return self.values.get(key.lower(), default)
+
+    def number(self, key: str, default: int) -> int:
+        """The reader has checked the numeric keys that the workbench acts on."""
+        text = self.get(key)
+        return int(text) if text.isdecimal() else default
+
+    def options(self, key: str) -> dict[str, str]:
+        """A comma-separated value such as SchedulerParameters, by option name in lower case."""
+        pairs = (item.strip().partition("=") for item in self.get(key).split(",") if item.strip())
+        return {name.lower(): value for name, _, value in pairs}
+
+
+@dataclass(frozen=True, slots=True)
+class LayerConf:
+    name: str  # In the form without names: its ranged node list.
+    nodes: tuple[str, ...]  # In Slurm's order. A mode 3 parent has its children's.
+    count: int
+    base: tuple[tuple[str, int], ...] = ()
+    parent: str = ""  # Also worked out in the form without names.
+    disabled: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class PluginConf:
+    type: str
+    config: dict[str, str]
+    maintenance_cycle: int = 0
+    maintenance_timeout: int = 3
+    line: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class ResourceConf:
+    name: str
+    mode: int
+    layers: tuple[LayerConf, ...]  # In layer order: the file's, but in mode 3 deeper layers first.
+    named: bool = True
+    variables: dict[str, int] = field(default_factory=dict)
+    disabled: bool = False
+    plugin: PluginConf | None = None
+    line: int = 0
+
+
+class ConfigRefused(BadInput):
+    """A real slurmctld would not start on this file. `log` has its lines, as level and text."""
+
+    log: tuple[tuple[str, str], ...] = ()

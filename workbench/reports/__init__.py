@@ -1,0 +1,1 @@
+"""A trace in words or in another format."""

@@ -1,0 +1,203 @@
+"""Simulated threads: greenlets over a heap of integer times."""
+
+from collections import Counter
+from collections.abc import Callable
+from heapq import heappop, heappush
+from itertools import count
+from random import Random
+
+from greenlet import getcurrent, greenlet
+from msgspec.structs import force_setattr
+
+from workbench.trace.events import Event
+
+MILLISECOND = 1_000
+SECOND = 1_000_000
+NEVER = 2**62
+EPOCH = 1_798_761_600  # The Unix time at which every run starts: 2027-01-01 00:00 UTC.
+
+
+class Killed(BaseException):
+    """Raised in a thread, wherever it waits, when its process dies."""
+
+
+class Thread:
+    def __init__(self, name: str, host: str, process: object, body: Callable[[], object]) -> None:
+        self.name = name
+        self.host = host
+        self.process = process  # Threads of one process die together.
+        self.call: int | None = None  # The hook call that it is in.
+        self.command: int | None = None  # The command that it serves.
+        self.waiting_for = ""
+        self.held = False
+        self.killed = False
+        self.done = False
+        self.body = body
+        self.fiber: greenlet | None = None
+        self.ticket = -1  # Of its one valid entry in the heap.
+        self.parked = False  # It came due while held.
+        self.joiners: list[Thread] = []
+
+
+class Sim:
+    """One run's clock, threads and events. Seed 0 is the plain order: first come, first served."""
+
+    def __init__(self, seed: int = 0) -> None:
+        self.seed = seed
+        self.now_us = 0
+        self.step = 0
+        self.events: list[Event] = []
+        self.threads: dict[Thread, None] = {}  # The live ones, oldest first.
+        self.current = self._outside = Thread("", "", None, lambda: None)
+        # `on_alarm` runs once `step` reaches `alarm_step`: between threads, or at a script's line.
+        self.alarm_step = NEVER
+        self.on_alarm: Callable[[], None] = lambda: None
+        self._due: list[tuple[int, float, int, Thread]] = []
+        self._tickets = count()
+        self._ids: Counter[str] = Counter()
+        self._chooser = Random(seed) if seed else None
+        self._hub = getcurrent()
+        self._stopping = False
+
+    @property
+    def unix_time(self) -> int:
+        return EPOCH + self.now_us // SECOND
+
+    def record(self, event: Event) -> None:
+        force_setattr(event, "time_us", self.now_us)
+        force_setattr(event, "step", self.step)
+        self.events.append(event)
+
+    def next_id(self, series: str) -> int:
+        self._ids[series] += 1
+        return self._ids[series]
+
+    def spawn(
+        self, name: str, host: str, body: Callable[[], object], process: object = None, delay_us: int = 0
+    ) -> Thread:
+        thread = Thread(name, host, process, body)
+        self.threads[thread] = None
+        self.wake(thread, delay_us)
+        return thread
+
+    def latency(self, usual_us: int) -> int:
+        """How long a message or a fork takes. Seeds vary it, so that threads meet in other orders."""
+        if self._chooser is None:
+            return usual_us
+        return int(usual_us * self._chooser.uniform(0.25, 4))
+
+    def wake(self, thread: Thread, delay_us: int = 0) -> None:
+        """Make a waiting thread due, in place of any wake-up that it had."""
+        assert delay_us >= 0
+        thread.ticket = next(self._tickets)
+        rank = self._chooser.random() if self._chooser else 0.0
+        heappush(self._due, (self.now_us + delay_us, rank, thread.ticket, thread))
+
+    def sleep(self, delay_us: int, why: str = "") -> None:
+        self.wake(self.current, delay_us)
+        self.suspend(why)
+
+    def suspend(self, why: str = "") -> None:
+        """Leave the current thread waiting until something wakes it."""
+        thread = self.current
+        assert thread is not self._outside, "only a simulated thread can wait"
+        if thread.killed:
+            raise Killed
+        thread.waiting_for = why
+        self._hub.switch()
+        thread.waiting_for = ""
+
+    def join(self, thread: Thread) -> None:
+        while not thread.done:
+            thread.joiners.append(self.current)
+            self.suspend(thread.name)
+
+    def hold(self, thread: Thread, held: bool) -> None:
+        """A held thread keeps its locks and is not run."""
+        thread.held = held
+        if thread.parked and not held:
+            thread.parked = False
+            self.wake(thread)
+
+    def kill(self, thread: Thread) -> None:
+        """End a thread now. It unwinds before this returns; the current one, at its next wait."""
+        if thread.done or thread.killed:
+            return
+        thread.killed = True
+        if thread.fiber is None:
+            self._retire(thread)
+        elif thread is not self.current:
+            killer, self.current = self.current, thread
+            thread.fiber.parent = getcurrent()
+            try:
+                thread.fiber.throw(Killed)
+            finally:
+                self.current = killer
+
+    def kill_process(self, process: object) -> None:
+        for thread in [thread for thread in self.threads if thread.process is process]:
+            self.kill(thread)
+
+    def checkpoint(self) -> None:
+        if self.step >= self.alarm_step:
+            self.on_alarm()
+
+    def next_due_us(self) -> int:
+        """When the next thread runs; NEVER if all wait for each other or are held."""
+        while self._due:
+            due_us, _, ticket, thread = self._due[0]
+            if ticket == thread.ticket and not thread.done:
+                if not thread.held or due_us > self.now_us:
+                    return due_us
+                thread.parked = True
+            heappop(self._due)
+        return NEVER
+
+    def run(self) -> None:
+        """Dispatch threads until `stop` is called or none is due."""
+        self._hub = getcurrent()
+        self._stopping = False
+        while not self._stopping:
+            self.checkpoint()
+            if self._stopping or self.next_due_us() == NEVER:
+                return
+            due_us, _, _, thread = heappop(self._due)
+            self.now_us = max(self.now_us, due_us)
+            self.step += 1
+            if thread.held:
+                thread.parked = True
+            else:
+                self._dispatch(thread)
+
+    def stop(self) -> None:
+        self._stopping = True
+
+    def close(self) -> None:
+        """Unwind every thread, so that no Lua state is left in mid-call."""
+        while self.threads:
+            self.kill(next(reversed(self.threads)))
+
+    def _dispatch(self, thread: Thread) -> None:
+        self.current = thread
+        thread.ticket = -1
+        if thread.fiber is None:
+            thread.fiber = greenlet(self._live)
+        try:
+            thread.fiber.switch()
+        finally:
+            self.current = self._outside
+
+    def _live(self) -> None:
+        thread = self.current
+        try:
+            thread.body()
+        except Killed:
+            pass
+        finally:
+            self._retire(thread)
+
+    def _retire(self, thread: Thread) -> None:
+        thread.done = True
+        del self.threads[thread]
+        for joiner in thread.joiners:
+            self.wake(joiner)

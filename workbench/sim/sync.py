@@ -1,0 +1,78 @@
+"""Locks and signals for simulated threads."""
+
+from collections import deque
+from collections.abc import Callable
+
+from workbench.sim.scheduler import NEVER, Killed, Sim, Thread
+
+
+class Lock:
+    """A mutex that its owner may take again. Waiters get it in the order in which they came."""
+
+    def __init__(self, sim: Sim, name: str) -> None:
+        self.name = name
+        self.owner: Thread | None = None
+        self._sim = sim
+        self._depth = 0
+        self._waiters: deque[Thread] = deque()
+
+    @property
+    def mine(self) -> bool:
+        return self.owner is self._sim.current
+
+    def __enter__(self) -> None:
+        thread = self._sim.current
+        if self.owner is None:
+            self.owner = thread
+        elif self.owner is not thread:
+            self._waiters.append(thread)
+            try:
+                while self.owner is not thread:
+                    self._sim.suspend(self.name)
+            except Killed:
+                if self.owner is thread:
+                    self._hand_over()
+                else:
+                    self._waiters.remove(thread)
+                raise
+        self._depth += 1
+
+    def __exit__(self, *_: object) -> None:
+        self._depth -= 1
+        if self._depth == 0:
+            self._hand_over()
+
+    def _hand_over(self) -> None:
+        self.owner = self._waiters.popleft() if self._waiters else None
+        if self.owner:
+            self._sim.wake(self.owner)
+
+
+class Signal:
+    """Lets threads wait for a condition that others change."""
+
+    def __init__(self, sim: Sim, name: str) -> None:
+        self._sim = sim
+        self._name = name
+        self._waiters: dict[Thread, Callable[[], object]] = {}
+
+    def wait_until(self, condition: Callable[[], object], timeout_us: int = NEVER) -> bool:
+        """Whether the condition held before the time was up."""
+        sim, thread = self._sim, self._sim.current
+        give_up_us = sim.now_us + timeout_us
+        while not condition():
+            if sim.now_us >= give_up_us:
+                return False
+            if timeout_us != NEVER:
+                sim.wake(thread, give_up_us - sim.now_us)
+            self._waiters[thread] = condition
+            try:
+                sim.suspend(self._name)
+            finally:
+                del self._waiters[thread]
+        return True
+
+    def notify(self) -> None:
+        for thread, condition in self._waiters.items():
+            if condition():
+                self._sim.wake(thread)

@@ -1,0 +1,1 @@
+"""What a run leaves behind: its events, the hook declarations, the file format and redaction."""

@@ -1,0 +1,137 @@
+"""Events of Lua states and hook calls."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from workbench.trace.events.base import Event
+
+Outcome = Literal["ok", "failed", "error", "timeout", "dropped", "killed"]
+
+
+class Value(Struct, frozen=True, omit_defaults=True, gc=False):
+    """A snapshot of a Lua value."""
+
+    type: str  # What Lua's `type` says.
+    text: str  # On one line, as Lua source would spell it; long tables are cut.
+    name: str = ""  # The parameter, result or key that it stands under.
+    fields: "tuple[Value, ...]" = ()
+
+
+class Place(Struct, frozen=True, omit_defaults=True, gc=False):
+    file: str  # Relative to the project where it lies inside.
+    line: int
+
+
+class Frame(Struct, frozen=True, omit_defaults=True, gc=False):
+    function: str
+    place: Place | None
+    locals: tuple[Value, ...] = ()
+
+
+class LuaFailure(Struct, frozen=True, omit_defaults=True, gc=False):
+    message: str
+    place: Place | None = None  # The user's own line, even where the message names Slurm's wrapper.
+    frames: tuple[Frame, ...] = ()  # Innermost first.
+
+
+class StateOpened(Event, frozen=True):
+    """A Lua state was made; the script's top level runs next."""
+
+    state: int
+    plugin: str  # A `Declaration.kind`.
+    kind: str  # A `Hook.state`.
+    host: str
+    file: str
+    resource: str = ""
+
+
+class LoadFailed(Event, frozen=True):
+    state: int | None  # None if the file could not be read.
+    plugin: str
+    file: str
+    failure: LuaFailure
+    missing: tuple[str, ...] = ()  # Required hooks that it lacks.
+    kept_previous: bool = False
+
+
+class StateClosed(Event, frozen=True):
+    state: int
+
+
+class CallStarted(Event, frozen=True):
+    call: int
+    plugin: str
+    hook: str
+    host: str
+    thread: str
+    user: str
+    state: int
+    stack: tuple[Value, ...]  # The Lua C stack just before the call, bottom first.
+    place: Place | None = None  # Where the function is defined.
+    job: int | None = None
+    job_step: str = ""  # "batch", "0", ...
+    task: int | None = None
+    resource: str = ""
+    payload: bytes | None = None  # The one that it was given.
+    deadline_us: int | None = None
+    locked: bool = False  # It holds the controller's locks.
+    command: int | None = None  # The command that it answers.
+    built_in: bool = False  # It belongs to a made-up resource, and raises no finding.
+
+
+class CallEnded(Event, frozen=True):
+    call: int
+    outcome: Outcome
+    rc: int
+    stack: tuple[Value, ...] = ()  # The Lua C stack just after the call.
+    reading: str = ""  # How Slurm read the results, in words.
+    payload: bytes | None = None  # The one that it left.
+    place: Place | None = None  # The last line that ran.
+    returned: int = 0  # How many values the hook gave, before Slurm padded or cut them.
+    failure: LuaFailure | None = None
+    # A passed deadline was raised, swallowed by pcall, outlived in a blocking call, or ended the process.
+    overrun: Literal["", "raised", "caught", "outlived", "killed"] = ""
+
+
+class CallDropped(Event, frozen=True):
+    """The result of an ended call came too late; its outcome is now "dropped"."""
+
+    call: int
+    reason: str
+
+
+class CallSkipped(Event, frozen=True):
+    plugin: str
+    hook: str
+    host: str
+    reason: str
+    job: int | None = None
+    resource: str = ""
+
+
+class Observed(Event, frozen=True):
+    """Evidence for findings, gathered in a way that the script cannot see."""
+
+    what: Literal[
+        "global-absent",  # `name` was read as nil.
+        "global-set",
+        "global-read",  # One that an earlier call set; `detail` is that call's id.
+        "field-absent",  # `name` is a path such as "job.username" or "slurm.FOO".
+        "write-dropped",
+        "proxy-listed",  # `pairs` or `next` on a proxy.
+        "log-format",  # `name` is a log call's format that held text from the job.
+        "hang",
+    ]
+    name: str
+    state: int
+    call: int | None = None
+    place: Place | None = None
+    detail: str = ""
+
+
+class LinesCovered(Event, frozen=True):
+    """At the end of a run that collected coverage."""
+
+    file: str
+    hits: dict[int, int]  # Every line that can run, with how often it did.

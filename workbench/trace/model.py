@@ -1,0 +1,42 @@
+"""A trace in memory. A live run and a file from a bug report look the same."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from workbench.trace.declarations import Declaration
+from workbench.trace.events import Event, Journaled
+from workbench.trace.journal import Entry
+from workbench.trace.problems import Problem
+
+LuaVersion = Literal["5.1", "5.3", "5.4"]
+
+
+class Setup(Struct, frozen=True, omit_defaults=True):
+    """All that a run depends on, besides its journal."""
+
+    name: str  # The project's folder or the bare script, without the way to it.
+    files: dict[str, bytes]  # By path relative to the project, which scripts see as /etc/slurm.
+    scenario: str  # A key of `files`.
+    seed: int = 0
+    lua: LuaVersion = "5.4"
+    links: dict[str, str] = {}  # Symbolic links in the project, with their targets.
+    made_up: tuple[str, ...] = ()  # Keys of `files` that the workbench wrote.
+
+
+class Header(Struct, frozen=True, omit_defaults=True):
+    setup: Setup
+    declarations: tuple[Declaration, ...]  # Of the plugin kinds in use.
+    workbench: str  # Its version.
+    lua_release: str  # Such as "Lua 5.4.8".
+    note: str = ""
+    redacted: bool = False
+
+
+class Trace(Struct):
+    header: Header
+    events: list[Event] = []
+    findings: list[Problem] = []
+
+    def journal(self) -> list[Entry]:
+        return [Entry(e.step, e.time_us, e.action) for e in self.events if isinstance(e, Journaled)]
