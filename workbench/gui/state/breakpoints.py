@@ -1,0 +1,63 @@
+"""The project's breakpoints."""
+
+from collections.abc import Iterable, Mapping
+from typing import Literal
+
+from msgspec import Struct, structs
+from PySide6.QtCore import QObject, Signal
+
+Trigger = Literal["line", "hook", "error", "failure", "timeout"]
+
+
+class Breakpoint(Struct, frozen=True, omit_defaults=True):
+    on: Trigger = "line"
+    file: str = ""  # A key of `Setup.files`.
+    line: int = 0
+    hook: str = ""
+    condition: str = ""  # A Lua expression.
+    log: str = ""  # Makes it a log point: the text, with `{expression}` filled in.
+    enabled: bool = True
+
+    @property
+    def key(self) -> tuple[str, str, int, str]:
+        """There is one breakpoint at most for each key."""
+        return self.on, self.file, self.line, self.hook
+
+
+class Breakpoints(QObject):
+    changed = Signal()
+
+    def __init__(self, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        self._by_key: dict[tuple[str, str, int, str], Breakpoint] = {}
+
+    def all(self) -> list[Breakpoint]:
+        return list(self._by_key.values())
+
+    def in_file(self, file: str) -> dict[int, Breakpoint]:
+        return {b.line: b for b in self._by_key.values() if b.on == "line" and b.file == file}
+
+    def put(self, breakpoint: Breakpoint) -> None:
+        """Add it, or replace the one with its key."""
+        self._by_key[breakpoint.key] = breakpoint
+        self.changed.emit()
+
+    def remove(self, breakpoint: Breakpoint) -> None:
+        self._by_key.pop(breakpoint.key, None)
+        self.changed.emit()
+
+    def toggle_line(self, file: str, line: int) -> None:
+        if existing := self.in_file(file).get(line):
+            self.remove(existing)
+        else:
+            self.put(Breakpoint(file=file, line=line))
+
+    def move_lines(self, file: str, moves: Mapping[int, int]) -> None:
+        """Follow an edit: `moves` gives the new line for each old one that moved."""
+        self.reset(
+            structs.replace(b, line=moves.get(b.line, b.line)) if b.file == file else b for b in self.all()
+        )
+
+    def reset(self, breakpoints: Iterable[Breakpoint]) -> None:
+        self._by_key = {b.key: b for b in breakpoints}
+        self.changed.emit()

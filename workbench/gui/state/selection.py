@@ -1,0 +1,31 @@
+"""The one selection, held as ids outside the widgets."""
+
+from msgspec import Struct
+from PySide6.QtCore import QObject, Signal
+
+from workbench.trace.events import Place
+
+
+class Picked(Struct, frozen=True):
+    """What the user pointed at. Each view reveals the parts that it can show."""
+
+    call: int | None = None
+    job: int | None = None
+    command: int | None = None
+    event: int | None = None  # A position in the trace's events.
+    place: Place | None = None
+
+
+class Selection(QObject):
+    changed = Signal(object)  # The view that picked, so that it need not reveal its own pick.
+
+    def __init__(self, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        self.picked = Picked()
+
+    def pick(self, picked: Picked, origin: object = None) -> None:
+        self.picked = picked
+        self.changed.emit(origin)
+
+    def clear(self, origin: object = None) -> None:
+        self.pick(Picked(), origin)
