@@ -1,0 +1,109 @@
+"""Times, codes, payloads and Lua values in words. All of it is plain text."""
+
+import re
+
+from workbench.trace.codes import code_name, code_text
+from workbench.trace.events import Place, Value
+
+# All but the tab and the line feed, and the marks that reorder or break a line.
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_MARKERS: dict[float, str] = {
+    0xFFFE: "NO_VAL16, not given",
+    0xFFFF: "INFINITE16, no limit",
+    0xFFFF_FFFE: "NO_VAL, not given",
+    0xFFFF_FFFF: "INFINITE, no limit",
+    # A Lua float cannot tell NO_VAL64 from INFINITE64.
+    2**64: "NO_VAL64, not given",
+}
+_NUMBER = re.compile(r"\d{1,20}(\.\d+)?(e\+?\d{1,2})?")
+
+
+def printable(text: str) -> str:
+    """With control characters spelt out, so that a script's text cannot steer a terminal."""
+    return _CONTROL.sub(lambda match: _escape(ord(match[0])), text)
+
+
+def _escape(point: int) -> str:
+    if 0xDC80 <= point <= 0xDCFF:  # A byte that was not UTF-8.
+        point -= 0xDC00
+    return f"\\x{point:02x}" if point < 0x100 else f"\\u{point:04x}"
+
+
+def one_line(text: str, width: int | None = None) -> str:
+    line = printable(text).replace("\n", "\\n").replace("\t", "\\t")
+    return line if width is None or len(line) <= width else line[: width - 1] + "…"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def clock(time_us: int, digits: int = 3) -> str:
+    """Cluster time since the start: 00:12.300, or 1:00:12.300."""
+    seconds, fraction = divmod(time_us, 1_000_000)
+    minutes, seconds = divmod(seconds, 60)
+    hours, minutes = divmod(minutes, 60)
+    whole = f"{hours}:{minutes:02}:{seconds:02}" if hours else f"{minutes:02}:{seconds:02}"
+    return f"{whole}.{f'{fraction:06}'[:digits]}" if digits else whole
+
+
+def duration(span_us: int) -> str:
+    """Such as 40 µs, 1.5 ms, 12 s, 3 min 20 s or 2 h 5 min."""
+    if span_us < 1_000:
+        return f"{span_us} µs"
+    if span_us < 999_500:
+        return f"{span_us / 1e3:.3g} ms"
+    if span_us < 120_000_000:
+        return f"{span_us / 1e6:.3g} s"
+    minutes, seconds = divmod(span_us // 1_000_000, 60)
+    if minutes < 60:
+        return f"{minutes} min {seconds} s".removesuffix(" 0 s")
+    return f"{minutes // 60} h {minutes % 60} min".removesuffix(" 0 min")
+
+
+def code(number: int, explain: bool = False) -> str:
+    """Such as "-1 (ERROR)". With `explain`, Slurm's text for it follows the name."""
+    name = {0: "SUCCESS", -1: "ERROR"}.get(number) or code_name(number)
+    if name is None:
+        return str(number)
+    return f"{number} ({name}: {code_text(number)})" if explain and number else f"{number} ({name})"
+
+
+def place(where: Place | None) -> str:
+    return f"{where.file}:{where.line}" if where else ""
+
+
+def payload_text(payload: bytes) -> str:
+    """With \\xNN for bytes that are not text."""
+    return printable(payload.decode("utf-8", "surrogateescape"))
+
+
+def payload_summary(payload: bytes | None, width: int = 40) -> str:
+    """Such as `"r-17" (4 bytes)`."""
+    if payload is None:
+        return "none"
+    return f'"{one_line(payload_text(payload[: 4 * width]), width)}" ({counted(len(payload), "byte")})'
+
+
+def hex_dump(payload: bytes, width: int = 16) -> str:
+    """Offset, bytes and characters, `width` bytes a line."""
+    rows = []
+    for offset in range(0, len(payload), width):
+        row = payload[offset : offset + width]
+        letters = "".join(chr(byte) if 32 <= byte < 127 else "." for byte in row)
+        rows.append(f"{offset:06x}  {row.hex(' '):<{3 * width}} {letters}")
+    return "\n".join(rows)
+
+
+def with_marker(text: str) -> str:
+    """A number that stands for something else says so: "4294967294.0 (NO_VAL, not given)"."""
+    if not _NUMBER.fullmatch(text):
+        return text
+    number = float(text)
+    # Lua prints 14 digits.
+    meaning = _MARKERS.get(2**64 if abs(number / 2**64 - 1) < 1e-13 else number)
+    return f"{text} ({meaning})" if meaning else text
+
+
+def value(snapshot: Value) -> str:
+    return with_marker(snapshot.text) if snapshot.type == "number" else snapshot.text

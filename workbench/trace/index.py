@@ -1,0 +1,267 @@
+"""A trace's events sorted by what they are about, built up batch by batch as a run goes on."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from workbench.trace import events as ev
+from workbench.trace.declarations import Hook
+from workbench.trace.model import Header, Trace
+from workbench.trace.records import NOW, Call, Command, History, Job, Layer, LuaState, Step, Thread
+
+E = TypeVar("E", bound=ev.Event)
+_CHECKPOINT_EVERY = 1024
+
+
+@dataclass(slots=True)
+class Changes:
+    """What one batch added or altered, so that a view need refresh nothing else."""
+
+    first: int  # The position of its first event.
+    started: list[Call] = field(default_factory=list)
+    ended: list[Call] = field(default_factory=list)  # Or dropped.
+    jobs: dict[int, Job] = field(default_factory=dict)
+    layers: dict[tuple[str, str], Layer] = field(default_factory=dict)
+
+
+class TraceIndex:
+    """Every table keeps the order of first appearance. An event about something unknown is only listed."""
+
+    def __init__(self, header: Header, events: Iterable[ev.Event] = ()) -> None:
+        self.header = header
+        self.hooks = {(kind.kind, hook.name): hook for kind in header.declarations for hook in kind.hooks}
+        self.events: list[ev.Event] = []
+        self.calls: dict[int, Call] = {}
+        self.call_list: list[Call] = []
+        self.commands: dict[int, Command] = {}
+        self.jobs: dict[int, Job] = {}
+        self.layers: dict[tuple[str, str], Layer] = {}  # By resource and layer.
+        self.nodes: dict[str, History[ev.NodeChanged]] = {}
+        self.daemons: dict[tuple[str, str], History[ev.DaemonChanged]] = {}  # By host and daemon.
+        self.threads: dict[str, Thread] = {}
+        self.states: dict[int, LuaState] = {}
+        self.edits: dict[str, History[ev.ProjectFileChanged]] = {}
+        self.ended: ev.RunEnded | None = None
+        self._positions: defaultdict[type[ev.Event], list[int]] = defaultdict(list)
+        self._running: dict[int, Call] = {}
+        self._checkpoints: list[tuple[Call, ...]] = []  # `_running` before every 1024th call.
+        self._changes = Changes(0)
+        self._handlers: dict[type[ev.Event], Callable[[int, Any], None]] = {
+            ev.CallStarted: self._call_started,
+            ev.CallEnded: self._call_ended,
+            ev.CallDropped: self._call_dropped,
+            ev.CallSkipped: self._call_skipped,
+            ev.RequestReviewed: self._reviewed,
+            ev.Logged: self._effect,
+            ev.Printed: self._effect,
+            ev.FileChanged: self._effect,
+            ev.Observed: self._effect,
+            ev.CommandStarted: self._command_started,
+            ev.CommandEnded: self._command_ended,
+            ev.StateOpened: self._state_opened,
+            ev.StateClosed: self._state_closed,
+            ev.LoadFailed: self._load_failed,
+            ev.JobSubmitted: self._job_submitted,
+            ev.JobChanged: self._job_changed,
+            ev.JobRequeued: self._job_requeued,
+            ev.StepChanged: self._step_changed,
+            ev.TaskChanged: self._task_changed,
+            ev.ContainerChanged: self._container_changed,
+            ev.NodeChanged: self._node_changed,
+            ev.DaemonChanged: self._daemon_changed,
+            ev.LayerChanged: self._layer_changed,
+            ev.ProjectFileChanged: self._file_edited,
+            ev.RunEnded: self._run_ended,
+        }
+        self.extend(events)
+
+    @classmethod
+    def of(cls, trace: Trace) -> "TraceIndex":
+        return cls(trace.header, trace.events)
+
+    def extend(self, batch: Iterable[ev.Event]) -> Changes:
+        events, positions, handlers = self.events, self._positions, self._handlers
+        self._changes = Changes(len(events))
+        for position, event in enumerate(batch, len(events)):
+            events.append(event)
+            positions[type(event)].append(position)
+            if handler := handlers.get(type(event)):
+                handler(position, event)
+        return self._changes
+
+    @property
+    def end_us(self) -> int:
+        return self.events[-1].time_us if self.events else 0
+
+    def positions(self, kind: type[ev.Event]) -> list[int]:
+        """Where the events of one type are. The list grows with the trace."""
+        return self._positions[kind]
+
+    def all(self, kind: type[E]) -> list[E]:
+        return self._only(kind, self._positions[kind])
+
+    def effects(self, call: Call, kind: type[E]) -> list[E]:
+        """What a call did of one kind, such as its `Logged`, `CommandStarted` or `FileChanged` events."""
+        return self._only(kind, call.effects)
+
+    def commands_of(self, call: Call) -> list[Command]:
+        return [self.commands[event.command] for event in self.effects(call, ev.CommandStarted)]
+
+    def hook(self, call: Call) -> Hook | None:
+        return self.hooks.get((call.started.plugin, call.started.hook))
+
+    def running(self, upto: int = NOW) -> list[Call]:
+        """The calls that had started and not ended."""
+        if upto >= len(self.events) - 1:
+            return list(self._running.values())
+        count = self.calls_started(upto)
+        if not count:
+            return []
+        block = (count - 1) // _CHECKPOINT_EVERY
+        candidates = (*self._checkpoints[block], *self.call_list[block * _CHECKPOINT_EVERY : count])
+        return [call for call in candidates if call.end_position > upto]
+
+    def calls_started(self, upto: int = NOW) -> int:
+        """How many of `call_list` had started."""
+        return bisect_right(self._positions[ev.CallStarted], upto)
+
+    def position_at(self, time_us: int) -> int:
+        """Of the last event at or before that time; -1 if there is none."""
+        return bisect_right(self.events, time_us, key=lambda event: event.time_us) - 1
+
+    def source(self, file: str, upto: int = NOW) -> bytes | None:
+        """A project file as it was then."""
+        edit = self.edits[file].at(upto) if file in self.edits else None
+        return edit.content if edit else self.header.setup.files.get(file)
+
+    def source_of(self, call: Call, file: str) -> bytes | None:
+        """A file as the call's Lua state loaded it, which after an edit that failed is not the newest."""
+        state = self.states.get(call.started.state)
+        return self.source(file, state.position if state else call.position)
+
+    def _only(self, kind: type[E], positions: list[int]) -> list[E]:
+        return [event for position in positions if isinstance(event := self.events[position], kind)]
+
+    def _job(self, position: int, number: int) -> Job:
+        job = self.jobs.get(number)
+        if job is None:
+            job = self.jobs[number] = Job(number, position)
+        job.positions.append(position)
+        self._changes.jobs[number] = job
+        return job
+
+    def _step(self, position: int, event: ev.StepChanged | ev.TaskChanged | ev.ContainerChanged) -> Step:
+        steps = self._job(position, event.job).steps
+        if event.job_step not in steps:
+            steps[event.job_step] = Step(event.job_step, position)
+        return steps[event.job_step]
+
+    def _effect(self, position: int, event: ev.Logged | ev.CommandStarted | ev.Cause) -> None:
+        if event.call in self.calls:
+            self.calls[event.call].effects.append(position)
+
+    def _call_started(self, position: int, event: ev.CallStarted) -> None:
+        if len(self.call_list) % _CHECKPOINT_EVERY == 0:
+            self._checkpoints.append(tuple(self._running.values()))
+        call = self.calls[event.call] = self._running[event.call] = Call(event, position)
+        self.call_list.append(call)
+        self._changes.started.append(call)
+        if event.thread not in self.threads:
+            self.threads[event.thread] = Thread(event.thread, event.host)
+        self.threads[event.thread].calls.append(call)
+        if event.job is not None:
+            self._job(position, event.job).calls.append(call)
+
+    def _call_ended(self, position: int, event: ev.CallEnded) -> None:
+        if call := self._running.pop(event.call, None):
+            call.ended, call.end_position = event, position
+            self._call_changed(position, call)
+
+    def _call_dropped(self, position: int, event: ev.CallDropped) -> None:
+        if call := self.calls.get(event.call):
+            call.dropped, call.drop_position = event, position
+            self._call_changed(position, call)
+
+    def _call_changed(self, position: int, call: Call) -> None:
+        self._changes.ended.append(call)
+        if call.started.job is not None:
+            self._job(position, call.started.job)
+
+    def _call_skipped(self, position: int, event: ev.CallSkipped) -> None:
+        if event.job is not None:
+            self._job(position, event.job).skipped.append(event)
+
+    def _reviewed(self, position: int, event: ev.RequestReviewed) -> None:
+        if call := self.calls.get(event.call):
+            call.review = event
+            call.effects.append(position)
+
+    def _command_started(self, position: int, event: ev.CommandStarted) -> None:
+        self.commands[event.command] = Command(event, position)
+        self._effect(position, event)
+
+    def _command_ended(self, position: int, event: ev.CommandEnded) -> None:
+        if command := self.commands.get(event.command):
+            command.ended, command.end_position = event, position
+            self._effect(position, command.started)
+
+    def _state_opened(self, position: int, event: ev.StateOpened) -> None:
+        self.states[event.state] = LuaState(event, position)
+
+    def _state_closed(self, position: int, event: ev.StateClosed) -> None:
+        if event.state in self.states:
+            self.states[event.state].close_position = position
+
+    def _load_failed(self, position: int, event: ev.LoadFailed) -> None:
+        if event.state in self.states:
+            self.states[event.state].failure = event
+
+    def _job_submitted(self, position: int, event: ev.JobSubmitted) -> None:
+        self._job(position, event.job).submitted = event
+
+    def _job_changed(self, position: int, event: ev.JobChanged) -> None:
+        self._job(position, event.job).history.add(position, event)
+        self._effect(position, event.cause)
+
+    def _job_requeued(self, position: int, event: ev.JobRequeued) -> None:
+        self._job(position, event.job)
+        self._effect(position, event.cause)
+
+    def _step_changed(self, position: int, event: ev.StepChanged) -> None:
+        self._step(position, event).history.add(position, event)
+
+    def _task_changed(self, position: int, event: ev.TaskChanged) -> None:
+        self._step(position, event).tasks.setdefault(event.task, History()).add(position, event)
+
+    def _container_changed(self, position: int, event: ev.ContainerChanged) -> None:
+        self._step(position, event).containers.setdefault(event.node, History()).add(position, event)
+
+    def _node_changed(self, position: int, event: ev.NodeChanged) -> None:
+        self.nodes.setdefault(event.node, History()).add(position, event)
+        self._effect(position, event.cause)
+
+    def _daemon_changed(self, position: int, event: ev.DaemonChanged) -> None:
+        self.daemons.setdefault((event.host, event.daemon), History()).add(position, event)
+        self._effect(position, event.cause)
+
+    def _layer_changed(self, position: int, event: ev.LayerChanged) -> None:
+        key = (event.resource, event.layer)
+        if key not in self.layers:
+            self.layers[key] = Layer(*key)
+        layer = self._changes.layers[key] = self.layers[key]
+        layer.history.add(position, event)
+        self._effect(position, event.cause)
+        if event.job is not None:
+            self._job(position, event.job)
+            if event.share:
+                layer.held[event.job] = event.share
+            else:
+                layer.held.pop(event.job, None)
+
+    def _file_edited(self, position: int, event: ev.ProjectFileChanged) -> None:
+        self.edits.setdefault(event.file, History()).add(position, event)
+
+    def _run_ended(self, position: int, event: ev.RunEnded) -> None:
+        self.ended = event

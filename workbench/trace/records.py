@@ -1,0 +1,166 @@
+"""The things that a run's events are about, as `TraceIndex` gathers them.
+
+A *position* is an event's place in the trace, from 0. Wherever `upto` is taken, the answer is how things
+stood just after the event at that position; `NOW` means after the last one.
+"""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+from workbench.trace.events import (
+    CallDropped,
+    CallEnded,
+    CallSkipped,
+    CallStarted,
+    CommandEnded,
+    CommandStarted,
+    ContainerChanged,
+    Event,
+    JobChanged,
+    JobSubmitted,
+    LayerChanged,
+    LoadFailed,
+    Outcome,
+    Place,
+    RequestReviewed,
+    StateOpened,
+    StepChanged,
+    TaskChanged,
+)
+
+NOW = 2**62
+E = TypeVar("E", bound=Event)
+
+
+class History(Generic[E]):
+    """The events about one thing, oldest first."""
+
+    __slots__ = ("events", "positions")
+
+    def __init__(self) -> None:
+        self.positions: list[int] = []
+        self.events: list[E] = []
+
+    def add(self, position: int, event: E) -> None:
+        self.positions.append(position)
+        self.events.append(event)
+
+    def at(self, upto: int = NOW) -> E | None:
+        known = bisect_right(self.positions, upto)
+        return self.events[known - 1] if known else None
+
+    def until(self, upto: int = NOW) -> list[E]:
+        return self.events[: bisect_right(self.positions, upto)]
+
+    def __iter__(self) -> Iterator[E]:
+        return iter(self.events)
+
+    def __len__(self) -> int:
+        return len(self.events)
+
+
+@dataclass(slots=True, eq=False)
+class Call:
+    started: CallStarted
+    position: int
+    ended: CallEnded | None = None
+    end_position: int = NOW
+    dropped: CallDropped | None = None
+    drop_position: int = NOW
+    review: RequestReviewed | None = None
+    # Positions of what it did: log lines, prints, commands, files, observations, and changes that it caused.
+    effects: list[int] = field(default_factory=list)
+
+    @property
+    def id(self) -> int:
+        return self.started.call
+
+    @property
+    def outcome(self) -> Outcome | None:
+        """None while it runs."""
+        return self.outcome_at(NOW)
+
+    def outcome_at(self, upto: int) -> Outcome | None:
+        if self.dropped and self.drop_position <= upto:
+            return "dropped"
+        return self.ended.outcome if self.ended and self.end_position <= upto else None
+
+    @property
+    def payload(self) -> bytes | None:
+        """The one that it left, or else the one that it was given."""
+        if self.ended and self.ended.payload is not None:
+            return self.ended.payload
+        return self.started.payload
+
+    @property
+    def last_place(self) -> Place | None:
+        """Where it raised or returned, or else where it is defined."""
+        ended = self.ended
+        return (ended and ((ended.failure and ended.failure.place) or ended.place)) or self.started.place
+
+    @property
+    def duration_us(self) -> int | None:
+        return self.ended.time_us - self.started.time_us if self.ended else None
+
+
+@dataclass(slots=True, eq=False)
+class Command:
+    started: CommandStarted
+    position: int
+    ended: CommandEnded | None = None
+    end_position: int = NOW
+
+
+@dataclass(slots=True, eq=False)
+class Step:
+    name: str  # "batch", "0", ...
+    position: int
+    history: History[StepChanged] = field(default_factory=History)
+    tasks: dict[int, History[TaskChanged]] = field(default_factory=dict)
+    containers: dict[str, History[ContainerChanged]] = field(default_factory=dict)  # By node.
+
+
+@dataclass(slots=True, eq=False)
+class Job:
+    id: int
+    position: int
+    submitted: JobSubmitted | None = None  # None if hooks saw the id but the job was refused.
+    history: History[JobChanged] = field(default_factory=History)
+    steps: dict[str, Step] = field(default_factory=dict)
+    calls: list[Call] = field(default_factory=list)
+    skipped: list[CallSkipped] = field(default_factory=list)
+    positions: list[int] = field(default_factory=list)  # Of every event that names it, and its calls' ends.
+
+
+@dataclass(slots=True, eq=False)
+class Layer:
+    resource: str
+    name: str
+    history: History[LayerChanged] = field(default_factory=History)
+    held: dict[int, int] = field(default_factory=dict)
+
+    def holders(self, upto: int = NOW) -> dict[int, int]:
+        """How much each job holds."""
+        if upto >= self.history.positions[-1]:
+            return self.held
+        shares = {event.job: event.share for event in self.history.until(upto)}
+        return {job: share for job, share in shares.items() if job is not None and share}
+
+
+@dataclass(slots=True, eq=False)
+class Thread:
+    """A simulated thread that ran at least one hook."""
+
+    name: str
+    host: str
+    calls: list[Call] = field(default_factory=list)
+
+
+@dataclass(slots=True, eq=False)
+class LuaState:
+    opened: StateOpened
+    position: int
+    close_position: int = NOW
+    failure: LoadFailed | None = None
