@@ -1,0 +1,4 @@
+#!/bin/sh
+#SBATCH --job-name=anneal
+#SBATCH --time=10
+sleep 20

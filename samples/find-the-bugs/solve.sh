@@ -1,0 +1,3 @@
+#!/bin/sh
+#SBATCH --job-name=solve
+sleep 15

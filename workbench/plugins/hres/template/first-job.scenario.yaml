@@ -1,0 +1,12 @@
+title: A job gets a ticket, uses it and gives it back
+# To answer a command that the script runs:
+# stubs:
+#   commands:
+#     - {match: "^devicectl reserve", stdout: "r-17\n", takes: 5}
+steps:
+  - run: sbatch --resources=device:1[mode=slow] job.sh
+    exit: 1
+    stderr_has: [Invalid license specification]
+  - run: sbatch --resources=device:1[mode=fast] job.sh
+  - until: {job: 1, state: COMPLETED, within: 60}
+  - log_has: [job 1 uses ticket-1, job 1 gives back ticket-1]
