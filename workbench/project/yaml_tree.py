@@ -1,0 +1,149 @@
+"""YAML as a bounded tree in which every value knows its line and every scalar is its literal text."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from ruamel.yaml import YAML, events
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.reader import ReaderError
+
+from workbench.project.limits import MAX_YAML_BYTES, MAX_YAML_DEPTH, MAX_YAML_VALUES, MIB
+from workbench.project.text import decode
+from workbench.trace.problems import BadInput
+
+_TAG_PREFIX = "tag:yaml.org,2002:"
+
+
+@dataclass(slots=True)
+class Scalar:
+    line: int
+    text: str
+    plain: bool = True  # Neither quoted nor a block.
+    tag: str = ""
+
+    @property
+    def is_null(self) -> bool:
+        return self.tag == "null" or (self.plain and self.text in ("", "~", "null", "Null", "NULL"))
+
+
+@dataclass(slots=True)
+class Sequence:
+    line: int
+    items: list["Node"] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Mapping:
+    line: int
+    values: dict[str, "Node"] = field(default_factory=dict)
+    key_lines: dict[str, int] = field(default_factory=dict)
+
+
+Node = Scalar | Sequence | Mapping
+
+
+def read_yaml(file: str, data: bytes, as_slurm: bool = False) -> Node:
+    """`as_slurm` refuses aliases, and lets the last of two equal keys win."""
+    if len(data) > MAX_YAML_BYTES:
+        raise BadInput(f"The file is larger than {MAX_YAML_BYTES // MIB} MiB.", file, fix="Split it.")
+    text = decode(data)
+    try:
+        return _Builder(file, YAML(typ="safe", pure=True).parse(text), as_slurm).document()
+    except ReaderError as error:
+        line = text.count("\n", 0, error.position) + 1
+        raise BadInput("This line holds a control character.", file, line, "Save it as UTF-8 text.") from None
+    except MarkedYAMLError as error:
+        raise _syntax_error(file, text, error) from None
+    except (YAMLError, AssertionError, ValueError, OverflowError) as error:  # A bad %YAML line or escape.
+        raise BadInput(f"This is not valid YAML: {error}.", file) from None
+
+
+def _syntax_error(file: str, text: str, error: MarkedYAMLError) -> BadInput:
+    mark = error.problem_mark or error.context_mark
+    lines = text.rstrip("\n").split("\n")
+    line = min(mark.line + 1, len(lines))
+    if "\t" in lines[line - 1]:
+        fix = "YAML does not allow a tab here: use spaces."
+    elif error.context_mark and error.context_mark.line + 1 < line:
+        fix = f"Check the indentation, quotes and brackets from line {error.context_mark.line + 1} on."
+    else:
+        fix = "Check the indentation, and put quotes around text that holds `: `, `[` or `{`."
+    return BadInput(f"This is not valid YAML: {error.problem or error.context}.", file, line, fix)
+
+
+class _Builder:
+    def __init__(self, file: str, stream: Iterator[Any], as_slurm: bool) -> None:
+        self._file = file
+        self._stream = stream
+        self._as_slurm = as_slurm
+        self._anchors: dict[str, tuple[Node, int]] = {}
+        self._size = 0
+
+    def document(self) -> Node:
+        root: Node | None = None
+        for event in self._stream:
+            if isinstance(event, events.NodeEvent):
+                if root is not None:
+                    line = event.start_mark.line + 1
+                    raise BadInput("A second document starts here.", self._file, line, "Remove the `---`.")
+                root = self._node(event, 1)
+        return root or Scalar(1, "")
+
+    def _node(self, event: Any, depth: int) -> Node:
+        line = event.start_mark.line + 1
+        if depth > MAX_YAML_DEPTH:
+            raise BadInput(f"Values are nested more than {MAX_YAML_DEPTH} deep.", self._file, line)
+        if isinstance(event, events.AliasEvent):
+            return self._alias(event.anchor, line)
+        size_before = self._size
+        self._grow(1, line)
+        node: Node
+        if isinstance(event, events.ScalarEvent):
+            node = Scalar(line, event.value, not event.style, (event.tag or "").removeprefix(_TAG_PREFIX))
+        elif isinstance(event, events.SequenceStartEvent):
+            node = Sequence(line, list(self._children(depth)))
+        else:
+            node = self._mapping(line, list(self._children(depth)))
+        if event.anchor:
+            self._anchors[event.anchor] = node, self._size - size_before
+        return node
+
+    def _children(self, depth: int) -> Iterator[Node]:
+        while not isinstance(event := next(self._stream), events.CollectionEndEvent):
+            yield self._node(event, depth + 1)
+
+    def _mapping(self, line: int, children: list[Node]) -> Mapping:
+        own, merged = Mapping(line), Mapping(line)
+        for key, value in zip(children[::2], children[1::2], strict=True):
+            if not isinstance(key, Scalar):
+                raise BadInput("A key must be text.", self._file, key.line, "Put quotes around it.")
+            if key.text == "<<" and isinstance(value, Mapping) and not self._as_slurm:
+                merged = value
+                continue
+            if key.text in own.values and not self._as_slurm:
+                raise BadInput(
+                    f"`{key.text}` is given twice, first on line {own.key_lines[key.text]}.",
+                    self._file,
+                    key.line,
+                    "Remove one, or start a new item with `- `.",
+                )
+            own.values[key.text], own.key_lines[key.text] = value, key.line
+        return Mapping(line, merged.values | own.values, merged.key_lines | own.key_lines)
+
+    def _alias(self, name: str, line: int) -> Node:
+        if self._as_slurm:
+            raise BadInput("Slurm refuses YAML aliases.", self._file, line, "Write the value out.")
+        if name not in self._anchors:
+            raise BadInput(
+                f"No `&{name}` comes before `*{name}`.", self._file, line, "Quote it if it is text."
+            )
+        node, size = self._anchors[name]
+        self._grow(size, line)
+        return node
+
+    def _grow(self, values: int, line: int) -> None:
+        self._size += values
+        if self._size > MAX_YAML_VALUES:
+            message = f"With its aliases written out, the file has more than {MAX_YAML_VALUES:,} values."
+            raise BadInput(message, self._file, line)
