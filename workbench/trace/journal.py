@@ -1,5 +1,7 @@
 """Everything that reaches a run from outside. With the same journal a run repeats exactly."""
 
+from typing import Literal
+
 from msgspec import Struct
 
 
@@ -64,6 +66,17 @@ class FileEffect(Struct, frozen=True, omit_defaults=True):
     content: bytes = b""
     mode: int = 0o644
     owner: str = ""
+    modified: int = 0  # Unix time on the cluster's clock.
+
+
+class ShellRequest(Struct, frozen=True, omit_defaults=True):
+    """A command that a real shell left to the simulation, such as a sleep or a stub."""
+
+    words: tuple[bytes, ...]
+    cwd: bytes = b"/"
+    env: tuple[bytes, ...] = ()  # What the shell had added or changed, as NAME=VALUE.
+    stdin: bytes = b""
+    files: tuple[FileEffect, ...] = ()  # What it had changed by then.
 
 
 class ShellResult(_Action, tag="shell", frozen=True):
@@ -73,8 +86,11 @@ class ShellResult(_Action, tag="shell", frozen=True):
     status: int
     stdout: bytes = b""
     stderr: bytes = b""
-    sleeps_us: tuple[int, ...] = ()
+    requests: tuple[ShellRequest, ...] = ()
     files: tuple[FileEffect, ...] = ()
+    command: int = 0
+    ended: Literal["exited", "killed", "limit", "no-jail"] = "exited"
+    detail: str = ""  # Which limit, or why there was no jail.
 
 
 Action = (
