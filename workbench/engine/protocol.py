@@ -54,8 +54,17 @@ class Open(_Message, frozen=True):
     request: int
     path: str
     scenario: str | None = None
-    seed: int = 0
-    lua: LuaVersion = "5.4"
+    seed: int | None = None  # By default the scenario's own, or else 0.
+    lua: LuaVersion | None = None  # By default the scenario's own, or else 5.4.
+
+
+class WriteScenario(_Message, frozen=True):
+    """Turn a trace's journal into a scenario with expectations. Answered by `ScenarioWritten`."""
+
+    request: int
+    setup: Setup
+    journal: tuple[Entry, ...]
+    title: str
 
 
 class Start(_Message, frozen=True):
@@ -138,7 +147,19 @@ class Browse(_Message, frozen=True):
 
 
 Request = (
-    Open | Start | Resume | Pause | Stop | GoTo | SetPace | SetBreakpoints | Act | Inspect | Evaluate | Browse
+    Open
+    | WriteScenario
+    | Start
+    | Resume
+    | Pause
+    | Stop
+    | GoTo
+    | SetPace
+    | SetBreakpoints
+    | Act
+    | Inspect
+    | Evaluate
+    | Browse
 )
 
 
@@ -150,6 +171,11 @@ class Opened(_Message, frozen=True):
     header: Header  # With the `Setup` to start, and the declarations of the plugin kinds in use.
     folder: str  # Where the keys of `Setup.files` lie on disk, but for `Setup.made_up`.
     scenarios: tuple[str, ...]  # Keys of `Setup.files`.
+
+
+class ScenarioWritten(_Message, frozen=True):
+    request: int
+    text: str
 
 
 class Refused(_Message, frozen=True):
@@ -302,6 +328,7 @@ class Browsed(_Message, frozen=True):
 
 Report = (
     Opened
+    | ScenarioWritten
     | Refused
     | Started
     | Events

@@ -29,6 +29,8 @@ class Thread:
         self.call: int | None = None  # The hook call that it is in.
         self.command: int | None = None  # The command that it serves.
         self.waiting_for = ""
+        self.blocked_by: Callable[[], Thread | None] | None = None  # The owner of the lock that it wants.
+        self.due_us: int | None = None
         self.held = False
         self.killed = False
         self.done = False
@@ -49,7 +51,9 @@ class Sim:
         self.events: list[Event] = []
         self.threads: dict[Thread, None] = {}  # The live ones, oldest first.
         self.current = self._outside = Thread("", "", None, lambda: None)
-        # `on_alarm` runs once `step` reaches `alarm_step`: between threads, or at a script's line.
+        # Each step is one point between two threads, or one inside a thread, such as a script's line.
+        # `between_threads` runs at all of the first kind; `on_alarm` at the others, from `alarm_step` on.
+        self.between_threads: Callable[[], None] = lambda: None
         self.alarm_step = NEVER
         self.on_alarm: Callable[[], None] = lambda: None
         self._due: list[tuple[int, float, int, Thread]] = []
@@ -57,11 +61,16 @@ class Sim:
         self._ids: Counter[str] = Counter()
         self._chooser = Random(seed) if seed else None
         self._hub = getcurrent()
+        self._killers: list[Thread] = []  # Each waits in `kill` while its victim unwinds.
         self._stopping = False
 
     @property
     def unix_time(self) -> int:
         return EPOCH + self.now_us // SECOND
+
+    @property
+    def in_thread(self) -> bool:
+        return self.current is not self._outside
 
     def record(self, event: Event) -> None:
         force_setattr(event, "time_us", self.now_us)
@@ -90,8 +99,10 @@ class Sim:
         """Make a waiting thread due, in place of any wake-up that it had."""
         assert delay_us >= 0
         thread.ticket = next(self._tickets)
+        thread.parked = False
+        thread.due_us = due_us = self.now_us + delay_us
         rank = self._chooser.random() if self._chooser else 0.0
-        heappush(self._due, (self.now_us + delay_us, rank, thread.ticket, thread))
+        heappush(self._due, (due_us, rank, thread.ticket, thread))
 
     def sleep(self, delay_us: int, why: str = "") -> None:
         self.wake(self.current, delay_us)
@@ -104,8 +115,10 @@ class Sim:
         if thread.killed:
             raise Killed
         thread.waiting_for = why
-        self._hub.switch()
-        thread.waiting_for = ""
+        try:
+            self._hub.switch()
+        finally:
+            thread.waiting_for = ""
 
     def join(self, thread: Thread) -> None:
         while not thread.done:
@@ -116,7 +129,6 @@ class Sim:
         """A held thread keeps its locks and is not run."""
         thread.held = held
         if thread.parked and not held:
-            thread.parked = False
             self.wake(thread)
 
     def kill(self, thread: Thread) -> None:
@@ -126,13 +138,14 @@ class Sim:
         thread.killed = True
         if thread.fiber is None:
             self._retire(thread)
-        elif thread is not self.current:
-            killer, self.current = self.current, thread
+        elif thread is not self.current and thread not in self._killers:
+            self._killers.append(self.current)
+            self.current = thread
             thread.fiber.parent = getcurrent()
             try:
                 thread.fiber.throw(Killed)
             finally:
-                self.current = killer
+                self.current = self._killers.pop()
 
     def kill_process(self, process: object) -> None:
         for thread in [thread for thread in self.threads if thread.process is process]:
@@ -142,14 +155,17 @@ class Sim:
         if self.step >= self.alarm_step:
             self.on_alarm()
 
+    def tick(self) -> None:
+        """Count a point at which the run can pause. Each step has exactly one."""
+        self.step += 1
+        self.checkpoint()
+
     def next_due_us(self) -> int:
-        """When the next thread runs; NEVER if all wait for each other or are held."""
+        """When the next thread is due; NEVER if all wait for each other or are parked."""
         while self._due:
             due_us, _, ticket, thread = self._due[0]
             if ticket == thread.ticket and not thread.done:
-                if not thread.held or due_us > self.now_us:
-                    return due_us
-                thread.parked = True
+                return due_us
             heappop(self._due)
         return NEVER
 
@@ -158,12 +174,13 @@ class Sim:
         self._hub = getcurrent()
         self._stopping = False
         while not self._stopping:
-            self.checkpoint()
+            self.step += 1
+            self.between_threads()
             if self._stopping or self.next_due_us() == NEVER:
                 return
             due_us, _, _, thread = heappop(self._due)
             self.now_us = max(self.now_us, due_us)
-            self.step += 1
+            thread.due_us = None
             if thread.held:
                 thread.parked = True
             else:
@@ -172,10 +189,17 @@ class Sim:
     def stop(self) -> None:
         self._stopping = True
 
+    def abandon(self) -> None:
+        """End the run from inside a thread, which stays where it is until `close`."""
+        self.stop()
+        self._hub.switch()
+
     def close(self) -> None:
         """Unwind every thread, so that no Lua state is left in mid-call."""
         while self.threads:
-            self.kill(next(reversed(self.threads)))
+            thread = next(reversed(self.threads))
+            thread.killed = False  # One that was killed while it ran may not have unwound yet.
+            self.kill(thread)
 
     def _dispatch(self, thread: Thread) -> None:
         self.current = thread

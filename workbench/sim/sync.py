@@ -26,6 +26,7 @@ class Lock:
             self.owner = thread
         elif self.owner is not thread:
             self._waiters.append(thread)
+            thread.blocked_by = lambda: self.owner
             try:
                 while self.owner is not thread:
                     self._sim.suspend(self.name)
@@ -35,6 +36,8 @@ class Lock:
                 else:
                     self._waiters.remove(thread)
                 raise
+            finally:
+                thread.blocked_by = None
         self._depth += 1
 
     def __exit__(self, *_: object) -> None:

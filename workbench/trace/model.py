@@ -31,6 +31,7 @@ class Header(Struct, frozen=True, omit_defaults=True):
     lua_release: str  # Such as "Lua 5.4.8".
     note: str = ""
     redacted: bool = False
+    settled: bool = True  # After the last step the run went on until the cluster was idle.
 
 
 class Trace(Struct):

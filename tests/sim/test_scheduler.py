@@ -1,0 +1,131 @@
+import pytest
+
+from workbench.sim import SECOND, Killed, Lock, Signal, Sim
+
+
+def order_of_ties(seed):
+    sim, order = Sim(seed), []
+    for name in "abcdef":
+        sim.spawn(name, "head", lambda name=name: order.append(name))
+    sim.run()
+    return "".join(order)
+
+
+def test_seed_zero_serves_threads_as_they_came():
+    assert order_of_ties(0) == "abcdef"
+
+
+def test_a_seed_picks_one_of_many_orders():
+    orders = [order_of_ties(seed) for seed in range(1, 9)]
+    assert orders == [order_of_ties(seed) for seed in range(1, 9)]
+    assert len(set(orders)) > 4
+
+
+def locked_workers(sim, names):
+    lock, entered = Lock(sim, "the lock"), []
+
+    def work():
+        with lock, lock:
+            entered.append((sim.current.name, sim.now_us // SECOND))
+            sim.sleep(10 * SECOND)
+
+    return [sim.spawn(name, "head", work) for name in names], entered
+
+
+def test_a_lock_admits_its_waiters_in_turn():
+    sim = Sim()
+    _, entered = locked_workers(sim, "abc")
+    sim.run()
+    assert entered == [("a", 0), ("b", 10), ("c", 20)]
+
+
+@pytest.mark.parametrize(
+    ("victims", "expected"),
+    [
+        pytest.param([0], [("a", 0), ("b", 1), ("c", 11)], id="owner"),
+        pytest.param([1], [("a", 0), ("c", 10)], id="waiter"),
+        pytest.param([0, 1], [("a", 0), ("c", 1)], id="owner-then-its-heir"),
+    ],
+)
+def test_a_killed_thread_gives_up_its_claim_on_a_lock(victims, expected):
+    sim = Sim()
+    threads, entered = locked_workers(sim, "abc")
+    sim.spawn("killer", "head", lambda: [sim.kill(threads[i]) for i in victims], delay_us=SECOND)
+    sim.run()
+    assert entered == expected
+
+
+def test_a_held_thread_keeps_its_lock_until_it_is_released():
+    sim = Sim()
+    (first, second), entered = locked_workers(sim, "ab")
+    sim.spawn("hold", "head", lambda: sim.hold(first, True), delay_us=SECOND)
+    sim.run()
+    assert entered == [("a", 0)]
+    assert second.blocked_by() is first
+    sim.spawn("release", "head", lambda: sim.hold(first, False), delay_us=5 * SECOND)
+    sim.run()
+    assert entered == [("a", 0), ("b", 15)]
+
+
+@pytest.mark.parametrize(("ready_after", "expected"), [(2, (True, 2)), (9, (False, 5))])
+def test_a_signal_wakes_its_waiter_or_the_time_runs_out(ready_after, expected):
+    sim, ready, results = Sim(), [], []
+    signal = Signal(sim, "ready")
+
+    def wait():
+        results.append((signal.wait_until(lambda: ready, 5 * SECOND), sim.now_us // SECOND))
+
+    sim.spawn("waiter", "head", wait)
+    sim.spawn("setter", "head", lambda: (ready.append(1), signal.notify()), delay_us=ready_after * SECOND)
+    sim.run()
+    assert results == [expected]
+
+
+def test_a_victim_may_kill_its_killer():
+    sim, seen = Sim(), []
+
+    def victim():
+        try:
+            sim.suspend()
+        finally:
+            sim.kill(killer)
+
+    def kill():
+        sim.kill(doomed)
+        try:
+            sim.sleep(1)
+        except Killed:
+            seen.append("killed at its next wait")
+
+    doomed = sim.spawn("victim", "head", victim)
+    killer = sim.spawn("killer", "head", kill)
+    sim.run()
+    assert seen == ["killed at its next wait"]
+    assert not sim.threads
+
+
+def test_each_step_has_one_checkpoint():
+    sim, steps = Sim(), []
+    sim.alarm_step = 0
+    sim.on_alarm = sim.between_threads = lambda: steps.append((sim.step, sim.in_thread))
+    sim.spawn("a", "head", lambda: (sim.tick(), sim.sleep(1), sim.tick()))
+    sim.run()
+    assert steps == [(1, False), (2, True), (3, False), (4, True), (5, False)]
+
+
+def test_closing_unwinds_a_thread_that_abandoned_the_run():
+    sim, seen = Sim(), []
+
+    def body():
+        try:
+            sim.abandon()
+            seen.append("went on")
+        finally:
+            seen.append("unwound")
+
+    sim.spawn("a", "head", body)
+    sim.spawn("b", "head", lambda: seen.append("another thread"))
+    sim.run()
+    assert seen == []
+    sim.close()
+    assert seen == ["unwound"]
