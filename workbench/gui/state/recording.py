@@ -5,8 +5,12 @@ from collections.abc import Sequence
 from PySide6.QtCore import QObject, Signal
 
 from workbench.trace.events import Event
-from workbench.trace.model import Trace
+from workbench.trace.index import TraceIndex
+from workbench.trace.model import Header, Setup, Trace
 from workbench.trace.problems import Problem
+from workbench.trace.records import NOW
+
+_NO_HEADER = Header(Setup("", {}, ""), (), "", "")
 
 
 class Recording(QObject):
@@ -19,26 +23,56 @@ class Recording(QObject):
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
         self.trace: Trace | None = None
+        self.index = TraceIndex(_NO_HEADER)  # Of all the events, also those past the cursor.
         self.cursor: int | None = None  # In history: how many events had happened. None is the present.
         self.now_us = 0  # The cluster's time, at the cursor if there is one.
+        self._present_us = 0
 
     @property
     def events(self) -> Sequence[Event]:
-        return self.trace.events if self.trace else ()
+        return self.index.events
 
     @property
     def findings(self) -> Sequence[Problem]:
         return self.trace.findings if self.trace else ()
 
+    @property
+    def upto(self) -> int:
+        """The cursor as the index takes it: the position of the last event that had happened."""
+        return NOW - 1 if self.cursor is None else self.cursor - 1
+
     def replace(self, trace: Trace | None) -> None:
-        self.trace = trace
+        self.index = TraceIndex.of(trace) if trace else TraceIndex(_NO_HEADER)
+        self.trace = trace and Trace(trace.header, self.index.events, trace.findings)
         self.cursor = None
-        self.now_us = self.events[-1].time_us if self.events else 0
+        self.now_us = self._present_us = self.index.end_us
         self.replaced.emit()
 
     def extend(self, batch: Sequence[Event]) -> None:
-        assert self.trace
-        first = len(self.trace.events)
-        self.trace.events.extend(batch)
-        self.now_us = batch[-1].time_us
-        self.extended.emit(first)
+        if batch:
+            first = self.index.extend(batch).first
+            self.advance_clock(self.index.end_us)
+            self.extended.emit(first)
+
+    def advance_clock(self, time_us: int) -> None:
+        self._present_us = max(self._present_us, time_us)
+        if self.cursor is None and self.now_us != self._present_us:
+            self.now_us = self._present_us
+            self.clock_moved.emit()
+
+    def move_cursor(self, cursor: int | None, time_us: int | None = None) -> None:
+        """Show the past. The time is that of the last event, unless a later one is given."""
+        if cursor is None and self.cursor is None:
+            return
+        self.cursor = cursor
+        if cursor is None:
+            self.now_us = self._present_us
+        else:
+            self.now_us = time_us or (self.events[cursor - 1].time_us if cursor else 0)
+        self.cursor_moved.emit()
+        self.clock_moved.emit()
+
+    def set_findings(self, findings: Sequence[Problem]) -> None:
+        if self.trace and self.trace.findings != list(findings):
+            self.trace.findings = list(findings)
+            self.findings_changed.emit()
