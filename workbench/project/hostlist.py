@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby, product
 from math import prod
 
-from workbench.project.limits import MAX_HOST_NAME, MAX_HOSTS_IN_LIST, MAX_NODES
+from workbench.project.limits import MAX_HOST_NAME, MAX_HOSTS_IN_LIST, MAX_NODES, TooLarge
 
 _SEPARATORS = ", \t\n"
 _GROUP = re.compile(r"\[([^\[\]]*)\]")
@@ -21,6 +21,10 @@ class BadHostlist(ValueError):
     def __init__(self, message: str, log: str = "") -> None:
         super().__init__(message)
         self.log = log
+
+
+class TooManyHosts(BadHostlist):
+    pass
 
 
 @dataclass(slots=True)
@@ -49,13 +53,22 @@ def expand(text: str) -> list[str]:
         parts = _GROUP.split(word)
         groups = [[_read_range(item) for item in body.split(",")] for body in parts[1::2]]
         if len(names) + prod(sum(map(len, runs)) for runs in groups) > MAX_HOSTS_IN_LIST:
-            raise BadHostlist(f"it names more than {MAX_HOSTS_IN_LIST:,} hosts")
+            raise TooManyHosts(f"it names more than {MAX_HOSTS_IN_LIST:,} hosts")
         if sum(map(len, parts[::2])) + len(groups) > MAX_HOST_NAME:
             raise BadHostlist(f"a name is longer than {MAX_HOST_NAME} characters")
         if "[" in parts[-1]:
             raise BadHostlist("a `[` is not closed")
         names += _combine(parts[::2], groups) if groups else [word]
     return names
+
+
+def expand_at(text: str, file: str, line: int) -> list[str]:
+    """For a list in a file. One that is merely malformed still raises BadHostlist."""
+    try:
+        return expand(text)
+    except TooManyHosts as error:
+        message = f"The host list `{text[:80]}` is too large: {error}."
+        raise TooLarge(message, file, line, f"A cluster may have up to {MAX_NODES:,} nodes.") from None
 
 
 def compress(names: Iterable[str]) -> str:
@@ -107,7 +120,7 @@ def _read_range(text: str) -> _Run:
         raise BadHostlist(f"`{text}` is not a rising range", f"_parse_single_range: Invalid range: `{text}'")
     run = _Run("", int(found[1]), int(found[2] or found[1]), len(found[1]))
     if len(run) > MAX_NODES:
-        raise BadHostlist(
+        raise TooManyHosts(
             f"the range `{text}` has more than {MAX_NODES:,} hosts",
             f"_parse_single_range: Too many hosts in range `{text}'",
         )

@@ -1,11 +1,14 @@
 """How much input the workbench takes. Anything larger is refused before it costs time or memory."""
 
+from workbench.trace.problems import BadInput
+
 MIB = 1024 * 1024
 
 MAX_NODES = 65_536  # Also the widest range that Slurm takes in a host list.
 MAX_HOSTS_IN_LIST = 4 * MAX_NODES
 MAX_HOST_NAME = 255
 MAX_MEMBERSHIPS = 2_000_000  # Nodes summed over all partitions and node sets, or over all layers.
+MAX_CONF_LINES = 200_000
 MAX_INCLUDES = 1_000
 
 MAX_YAML_BYTES = 2 * MIB
@@ -16,3 +19,7 @@ MAX_FILE_BYTES = 8 * MIB
 MAX_PROJECT_BYTES = 64 * MIB
 MAX_PROJECT_FILES = 5_000
 MAX_FOLDER_DEPTH = 16
+
+
+class TooLarge(BadInput):
+    """The input passes one of these limits."""

@@ -1,8 +1,9 @@
 """The typed settings of a cluster, as slurm.conf and resources.yaml give them."""
 
 from dataclasses import dataclass, field
+from typing import Self
 
-from workbench.trace.problems import BadInput
+from workbench.trace.problems import BadInput, Problem
 
 PROJECT_ROOT = "/etc/slurm"
 CONTROLLER_HOST = "head"
@@ -58,6 +59,7 @@ class SlurmConf:
     values: dict[str, str]  # Every other key, in lower case.
     places: dict[str, tuple[str, int]]  # The file and line of each of those keys.
     ignored: tuple[str, ...] = ()  # Keys that nothing here acts on, as they were spelt.
+    notes: tuple[Problem, ...] = ()  # What would matter on a real cluster, and is left out here.
 
     def get(self, key: str, default: str = "") -> str:
         return self.values.get(key.lower(), default)
@@ -108,3 +110,7 @@ class ConfigRefused(BadInput):
     """A real slurmctld would not start on this file. `log` has its lines, as level and text."""
 
     log: tuple[tuple[str, str], ...] = ()
+
+    def logging(self, *lines: tuple[str, str]) -> Self:
+        self.log = lines
+        return self

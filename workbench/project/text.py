@@ -1,6 +1,6 @@
 """Text files as people save them."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 
 def decode(data: bytes) -> str:
@@ -8,11 +8,15 @@ def decode(data: bytes) -> str:
     return data.decode("utf-8-sig", "replace").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def suggest(word: str, choices: Iterable[str]) -> str:
-    """The fix for a word that is none of `choices`."""
+def nearest(word: str, choices: Iterable[str]) -> str | None:
     from difflib import get_close_matches
 
     known = {choice.lower(): choice for choice in choices}
-    if close := get_close_matches(word.lower()[:100], known, 1):
-        return f"Did you mean `{known[close[0]]}`?"
-    return f"Use one of: {', '.join(known.values())}." if 0 < len(known) <= 20 else ""
+    return next((known[close] for close in get_close_matches(word.lower()[:100], known, 1)), None)
+
+
+def suggest(word: str, choices: Collection[str]) -> str:
+    """The fix for a word that is none of `choices`."""
+    if close := nearest(word, choices):
+        return f"Did you mean `{close}`?"
+    return f"Use one of: {', '.join(choices)}." if 0 < len(choices) <= 20 else ""

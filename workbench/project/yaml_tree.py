@@ -8,7 +8,7 @@ from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.reader import ReaderError
 
-from workbench.project.limits import MAX_YAML_BYTES, MAX_YAML_DEPTH, MAX_YAML_VALUES, MIB
+from workbench.project.limits import MAX_YAML_BYTES, MAX_YAML_DEPTH, MAX_YAML_VALUES, MIB, TooLarge
 from workbench.project.text import decode
 from workbench.trace.problems import BadInput
 
@@ -46,7 +46,7 @@ Node = Scalar | Sequence | Mapping
 def read_yaml(file: str, data: bytes, as_slurm: bool = False) -> Node:
     """`as_slurm` refuses aliases, and lets the last of two equal keys win."""
     if len(data) > MAX_YAML_BYTES:
-        raise BadInput(f"The file is larger than {MAX_YAML_BYTES // MIB} MiB.", file, fix="Split it.")
+        raise TooLarge(f"The file is larger than {MAX_YAML_BYTES // MIB} MiB.", file, fix="Split it.")
     text = decode(data)
     try:
         return _Builder(file, YAML(typ="safe", pure=True).parse(text), as_slurm).document()
@@ -79,6 +79,7 @@ class _Builder:
         self._as_slurm = as_slurm
         self._anchors: dict[str, tuple[Node, int]] = {}
         self._size = 0
+        self._alias_line = 0
 
     def document(self) -> Node:
         root: Node | None = None
@@ -88,12 +89,16 @@ class _Builder:
                     line = event.start_mark.line + 1
                     raise BadInput("A second document starts here.", self._file, line, "Remove the `---`.")
                 root = self._node(event, 1)
+        if self._as_slurm and self._alias_line:
+            raise BadInput(
+                "Slurm refuses YAML aliases.", self._file, self._alias_line, "Write the value out."
+            )
         return root or Scalar(1, "")
 
     def _node(self, event: Any, depth: int) -> Node:
         line = event.start_mark.line + 1
         if depth > MAX_YAML_DEPTH:
-            raise BadInput(f"Values are nested more than {MAX_YAML_DEPTH} deep.", self._file, line)
+            raise TooLarge(f"Values are nested more than {MAX_YAML_DEPTH} deep.", self._file, line)
         if isinstance(event, events.AliasEvent):
             return self._alias(event.anchor, line)
         size_before = self._size
@@ -132,8 +137,7 @@ class _Builder:
         return Mapping(line, merged.values | own.values, merged.key_lines | own.key_lines)
 
     def _alias(self, name: str, line: int) -> Node:
-        if self._as_slurm:
-            raise BadInput("Slurm refuses YAML aliases.", self._file, line, "Write the value out.")
+        self._alias_line = self._alias_line or line
         if name not in self._anchors:
             raise BadInput(
                 f"No `&{name}` comes before `*{name}`.", self._file, line, "Quote it if it is text."
@@ -146,4 +150,4 @@ class _Builder:
         self._size += values
         if self._size > MAX_YAML_VALUES:
             message = f"With its aliases written out, the file has more than {MAX_YAML_VALUES:,} values."
-            raise BadInput(message, self._file, line)
+            raise TooLarge(message, self._file, line)

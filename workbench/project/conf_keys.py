@@ -1,0 +1,86 @@
+"""What the workbench makes of each key of slurm.conf: it acts on it, reports it, or ignores it."""
+
+from functools import cache
+
+from workbench.bundled import RESOURCES
+
+
+def _keys(names: str) -> frozenset[str]:
+    return frozenset(names.lower().split())
+
+
+NUMBERS = _keys(
+    "DefMemPerCPU DefMemPerNode EpilogTimeout FirstJobId JobRequeue KillWait MaxArraySize MaxBatchRequeue "
+    "MaxJobCount MaxMemPerCPU MaxMemPerNode MessageTimeout MinJobAge OverTimeLimit PrologEpilogTimeout "
+    "PrologTimeout ReturnToService SlurmdTimeout UnkillableStepTimeout"
+)
+MODELLED = NUMBERS | _keys(
+    "BurstBufferType CliFilterParameters CliFilterPlugins ClusterName DebugFlags EnforcePartLimits GresTypes "
+    "JobCompParams JobCompType JobSubmitPlugins Licenses ProctrackType PrologFlags SchedulerParameters "
+    "SchedulerType SelectType SelectTypeParameters SlurmUser SlurmctldDebug SlurmctldParameters SlurmdDebug "
+    "SwitchParameters SwitchType TaskPlugin"
+)
+
+_PROGRAM = "the program is not run"
+_WEIGHT = "jobs are taken in the order of their partition's tier, their nice value and their age"
+# Keys that change what happens to jobs on a real cluster, and what happens here in their place.
+UNMODELLED = {
+    **dict.fromkeys(
+        _keys(
+            "Prolog Epilog PrologSlurmctld EpilogSlurmctld TaskProlog TaskEpilog SrunProlog SrunEpilog "
+            "HealthCheckProgram"
+        ),
+        _PROGRAM,
+    ),
+    **dict.fromkeys(
+        _keys(
+            "PriorityWeightAge PriorityWeightAssoc PriorityWeightFairshare PriorityWeightJobSize "
+            "PriorityWeightPartition PriorityWeightQOS PriorityWeightTRES"
+        ),
+        _WEIGHT,
+    ),
+    "accountingstorageenforce": "no association or QOS limit is enforced",
+    "completewait": "scheduling does not wait for completing jobs",
+    "dependencyparameters": "dependencies follow the default rules",
+    "disablerootjobs": "root may submit jobs",
+    "killonbadexit": "a failed task does not end its step",
+    "plugstackconfig": "no SPANK plugin is loaded",
+    "preemptmode": "no job is preempted",
+    "preempttype": "no job is preempted",
+    "privatedata": "every user sees everything",
+    "requeueexit": "no exit status requeues a job",
+    "requeueexithold": "no exit status requeues a job",
+    "suspendprogram": "nodes are never powered down",
+    "topologyplugin": "nodes are chosen without regard to the network",
+}
+UNMODELLED_IN_PARTITION = {
+    "allocnodes": "jobs may come from any host",
+    "alternate": "no job moves to another partition",
+    "exclusiveuser": "users share nodes",
+    "lln": "the least loaded nodes are not preferred",
+    "maxcpuspernode": "a job may use all CPUs of a node",
+    "oversubscribe": "no CPU is shared between jobs",
+    "preemptmode": "no job is preempted",
+    "qos": "no QOS limit is enforced",
+    "reqresv": "jobs need no reservation",
+    "shared": "no CPU is shared between jobs",
+}
+_OFF = _keys("0 no none off false all unlimited preempt/none topology/none topology/default topology/flat")
+
+
+def is_off(value: str) -> bool:
+    """Whether the value asks for what happens anyway."""
+    return not value or value.lower() in _OFF
+
+
+@cache
+def shown_defaults() -> dict[str, str]:
+    """Every key that Slurm has or had, with what `scontrol show config` prints for it; - for no line."""
+    rows = (RESOURCES / "slurm" / "conf-keys.tsv").read_text("utf-8").splitlines()[1:]
+    return {key: shown for key, _, shown in (row.partition("\t") for row in rows)}
+
+
+@cache
+def known() -> dict[str, str]:
+    """Slurm's spelling of each key, by its lower case."""
+    return {key.lower(): key for key in shown_defaults()}

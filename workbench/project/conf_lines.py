@@ -1,0 +1,130 @@
+"""The syntax that slurm.conf and its siblings share: pairs, comments, continuations and includes."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from workbench.project.limits import MAX_CONF_LINES, MAX_INCLUDES, TooLarge
+from workbench.project.settings import PROJECT_ROOT, ConfigRefused
+from workbench.project.text import decode
+from workbench.trace.problems import Problem, Severity
+
+HOLE = "\0"  # Stands where a template had a placeholder.
+_PLACEHOLDER = re.compile(
+    r"\{\{.{0,200}?\}\}|\{%.{0,200}?%\}|\{#.{0,200}?#\}|<%.{0,200}?%>|\$\{[^}]{0,200}\}|\$\([^)]{0,200}\)"
+    r"|\$[A-Za-z_]\w*|@\w+@|%%\w+%%|\b__\w{1,80}__\b|<[A-Za-z][\w .-]{0,80}>|\{[A-Za-z_]\w{0,80}\}"
+)
+_WORD = re.compile(r'([\w.]+)\s*[-+*/]?=(?:\s*"([^"]*)"|(\S+)|\s+(?![\w.]+=)(\S+)|)|(\S+)', re.ASCII)
+_COMMENT = re.compile(r"(?<!\\)#.*")
+_INCLUDE = re.compile(r'\s*include\s+"?([^="\s][^"]*)"?', re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Pair:
+    spelling: str
+    value: str
+    file: str
+    line: int
+
+    @property
+    def key(self) -> str:
+        return self.spelling.lower()
+
+    def __str__(self) -> str:
+        return f"{self.spelling}={self.value[:80].replace(HOLE, '…')}"
+
+
+class ConfFile:
+    """A file and what it includes. One that is a template, or lacks an include, is never refused."""
+
+    def __init__(self, files: Mapping[str, bytes], name: str) -> None:
+        self.name = name
+        self.lines: list[list[Pair]] = []
+        self.notes: list[Problem] = []
+        self.incomplete = False
+        self._files = files
+        self._includes = 0
+        self._strays: list[Pair] = []
+        if name in files:
+            self._read(name, (name,))
+        for stray in self._strays:
+            message = f"`{stray.spelling[:80]}` is not a `Key=value` pair."
+            fix = "Put quotes around a value with spaces, or `#` before a comment."
+            self.refuse(stray, message, fix, f"Parse error in file {self.path(stray)} line {stray.line}")
+
+    @staticmethod
+    def path(pair: Pair) -> str:
+        return f"{PROJECT_ROOT}/{pair.file}"
+
+    def note(
+        self, at: Pair, message: str, fix: str = "", rule: str = "not-modelled", severity: Severity = "note"
+    ) -> None:
+        self.notes.append(Problem(rule, message, at.file, at.line, fix, severity))
+
+    def refuse(self, at: Pair, message: str, fix: str, error: str) -> None:
+        """`error` is what slurmctld logs before it gives up. Returns if the file is incomplete."""
+        if not self.incomplete:
+            fatal = ("fatal", "Unable to process configuration file")
+            raise ConfigRefused(message, at.file, at.line, fix).logging(("error", error), fatal)
+        self.note(at, f"{message} It is left out.", fix)
+
+    def _read(self, name: str, chain: tuple[str, ...]) -> None:
+        for number, text in _logical_lines(decode(self._files[name])):
+            if len(self.lines) + len(self._strays) >= MAX_CONF_LINES:
+                raise TooLarge(f"The configuration has more than {MAX_CONF_LINES:,} lines.", name, number)
+            self.incomplete |= HOLE in text
+            if include := _INCLUDE.fullmatch(text):
+                self._include(Pair("Include", include[1], name, number), chain)
+                continue
+            pairs = []
+            for key, quoted, joined, spaced, stray in _WORD.findall(text):
+                if key:
+                    pairs.append(Pair(key, quoted or joined or spaced, name, number))
+                elif HOLE not in text:
+                    self._strays.append(Pair(stray, "", name, number))
+                    break
+            if pairs:
+                self.lines.append(pairs)
+
+    def _include(self, at: Pair, chain: tuple[str, ...]) -> None:
+        cluster = next((p.value for line in self.lines for p in line if p.key == "clustername"), "cluster")
+        found = self._find(at.value.replace("%c", cluster), at.file)
+        if not found:
+            self.incomplete = True
+            message = f"The included file `{at.value.replace(HOLE, '…')}` is not in the project."
+            self.note(at, message, "Copy it into the project folder if it matters here.")
+        for name in found:
+            self._includes += 1
+            if name in chain:
+                raise ConfigRefused(
+                    f"`{name}` includes itself.", at.file, at.line, "Remove this line."
+                ).logging(("fatal", "Unable to process configuration file"))
+            if self._includes > MAX_INCLUDES or len(chain) > 32:
+                raise TooLarge(f"There are more than {MAX_INCLUDES:,} includes.", at.file, at.line)
+            self._read(name, (*chain, name))
+
+    def _find(self, path: str, parent: str) -> list[str]:
+        """An absolute path may be the site's own, so its ever shorter tails are tried."""
+        parts = posixpath.normpath(posixpath.join(posixpath.dirname(parent), path)).split("/")
+        for start in range(len(parts) if path.startswith("/") else 1):
+            tail = "/".join(parts[start:])
+            if tail in self._files:
+                return [tail]
+            is_glob = "*" in tail and ("/" in tail or len(parts) == 1)
+            if is_glob and (found := sorted(n for n in self._files if n != parent and fnmatchcase(n, tail))):
+                return found
+        return []
+
+
+def _logical_lines(text: str) -> Iterator[tuple[int, str]]:
+    pending: list[str] = []
+    for number, line in enumerate([*text.split("\n"), ""], 1):
+        line = _COMMENT.sub("", _PLACEHOLDER.sub(HOLE, line.replace(HOLE, "?")))
+        line = line.replace("\\#", "#").replace("\xa0", " ").rstrip()
+        pending.append(line.removesuffix("\\"))
+        if not line.endswith("\\"):
+            if joined := "".join(pending):
+                yield number - len(pending) + 1, joined
+            pending = []

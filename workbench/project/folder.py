@@ -1,0 +1,129 @@
+"""A project folder in memory. Nothing outside the folder is read, and its size is bounded."""
+
+import os
+import stat
+from collections import deque
+from pathlib import Path
+
+from workbench.project.limits import (
+    MAX_FILE_BYTES,
+    MAX_FOLDER_DEPTH,
+    MAX_PROJECT_BYTES,
+    MAX_PROJECT_FILES,
+    MIB,
+    TooLarge,
+)
+from workbench.trace.problems import BadInput
+
+_SKIPPED = ("__pycache__", "node_modules")
+_OWN_KINDS = (".lua", ".lua.in", ".lua.example", ".conf", ".yaml", ".sh")  # Never left out in silence.
+_LUA_KINDS = _OWN_KINDS[:3]
+_SMALL_BYTES = MIB // 4
+
+Contents = tuple[dict[str, bytes], dict[str, str]]
+
+
+def read_folder(path: Path) -> Contents:
+    """Files and symbolic links by relative path. Hidden folders, and large files of other kinds, stay out."""
+    reader = _Reader(path, strict=True)
+    reader.read()
+    return reader.contents()
+
+
+def read_beside(script: Path) -> Contents:
+    """A bare script, and the Lua files and small files nearest to it: the folder may be a whole home."""
+    reader = _Reader(script.parent, strict=False)
+    reader.files[script.name] = read_file(script)
+    reader.read()
+    reader.links.pop(script.name, None)
+    return reader.contents()
+
+
+def read_file(path: Path) -> bytes:
+    try:
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise BadInput("This is not a regular file.", str(path))
+        with path.open("rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise BadInput(f"The file cannot be read: {error.strerror}.", str(path)) from None
+    if len(data) > MAX_FILE_BYTES:
+        raise TooLarge(f"The file is larger than {MAX_FILE_BYTES // MIB} MiB.", str(path))
+    return data
+
+
+class _Reader:
+    def __init__(self, root: Path, strict: bool) -> None:
+        self.files: dict[str, bytes] = {}
+        self.links: dict[str, str] = {}
+        self._root = root
+        self._strict = strict
+        self._entries_left = MAX_PROJECT_FILES if strict else MAX_PROJECT_FILES // 5
+        self._bytes_left = MAX_PROJECT_BYTES if strict else MAX_PROJECT_BYTES // 16
+
+    def contents(self) -> Contents:
+        return dict(sorted(self.files.items())), dict(sorted(self.links.items()))
+
+    def read(self) -> None:
+        folders = deque([""])
+        while folders and self._entries_left > 0 and self._bytes_left > 0:
+            prefix = folders.popleft()
+            for entry in self._list(prefix):
+                name = prefix + entry.name
+                self._entries_left -= 1
+                if entry.is_symlink():
+                    self._link(name)
+                elif entry.is_dir():
+                    if not entry.name.startswith(".") and entry.name not in _SKIPPED:
+                        folders.append(f"{name}/")
+                elif entry.is_file() and name not in self.files:
+                    self._file(name, entry)
+                if self._entries_left < 0 or self._bytes_left < 0:
+                    break
+        if self._strict and (folders or self._entries_left < 0 or self._bytes_left < 0):
+            raise TooLarge(
+                f"A project holds at most {MAX_PROJECT_FILES:,} files and {MAX_PROJECT_BYTES // MIB} MiB.",
+                str(self._root),
+                fix="Give the scripts and their configuration a folder of their own, or open one .lua file.",
+            )
+
+    def _list(self, prefix: str) -> list[os.DirEntry[str]]:
+        if prefix.count("/") > MAX_FOLDER_DEPTH:
+            if self._strict:
+                raise TooLarge(
+                    f"Folders are nested more than {MAX_FOLDER_DEPTH} deep.", str(self._root / prefix)
+                )
+            return []
+        try:
+            with os.scandir(self._root / prefix) as entries:
+                listed = [entry for entry in entries if entry.name.isprintable()]
+        except OSError as error:
+            if self._strict and not prefix:
+                raise BadInput(f"The folder cannot be read: {error.strerror}.", str(self._root)) from None
+            return []
+        return sorted(listed, key=lambda entry: (not entry.name.endswith(_LUA_KINDS), entry.name))
+
+    def _file(self, name: str, entry: os.DirEntry[str]) -> None:
+        needed = self._strict and name.endswith(_OWN_KINDS)
+        if not self._strict and entry.name.startswith("."):
+            return
+        largest = MAX_FILE_BYTES if self._strict or name.endswith(_LUA_KINDS) else _SMALL_BYTES
+        try:
+            if needed or entry.stat().st_size <= largest:
+                self.files[name] = read_file(Path(entry.path))
+                self._bytes_left -= len(self.files[name])
+        except (BadInput, OSError):
+            if needed:
+                raise
+
+    def _link(self, name: str) -> None:
+        """A link to a file inside is read as that file. Others are kept as links, and may dangle."""
+        path = self._root / name
+        target, root = Path(os.path.realpath(path)), Path(os.path.realpath(self._root))
+        if not target.is_relative_to(root):
+            self.links[name] = os.readlink(path)
+        elif target.is_file() and target.stat().st_size <= MAX_FILE_BYTES:
+            self.files[name] = read_file(target)
+            self._bytes_left -= len(self.files[name])
+        else:
+            self.links[name] = os.path.relpath(target, root / os.path.dirname(name))

@@ -1,0 +1,77 @@
+"""slurm.conf as typed settings. What is missing gets a default; what is left out is listed."""
+
+import re
+from collections.abc import Mapping
+
+from workbench.project import conf_keys
+from workbench.project.conf_lines import HOLE, ConfFile, Pair
+from workbench.project.conf_nodes import LINE_KEYS, NodeTable, read_number
+from workbench.project.resources import nodes_named
+from workbench.project.settings import UNLIMITED, SlurmConf
+from workbench.project.text import nearest
+
+FILE = "slurm.conf"
+DEFAULTS = (
+    ("clustername", "cluster"),
+    ("slurmuser", "root"),
+    ("selecttype", "select/cons_tres"),
+    ("selecttypeparameters", "CR_Core_Memory"),
+)
+
+
+def read_slurm_conf(files: Mapping[str, bytes]) -> SlurmConf:
+    """Raises ConfigRefused where slurmctld would not start, and TooLarge past the workbench's limits."""
+    conf = ConfFile(files, FILE)
+    pairs: dict[str, Pair] = {}
+    ignored: dict[str, str] = {}
+    for line in conf.lines:
+        _note_placeholders(conf, line)
+        if line[0].key in LINE_KEYS:
+            continue
+        for pair in line[:1] if line[0].key == "frontendname" else line:
+            if pair.key not in conf_keys.MODELLED:
+                ignored.setdefault(pair.key, pair.spelling)
+            if HOLE not in pair.value and pair.value:
+                pairs[pair.key] = pair
+    values = dict(DEFAULTS)
+    for key, pair in pairs.items():
+        if key not in conf_keys.NUMBERS:
+            values[key] = pair.value
+            _note_key(conf, pair)
+        elif (number := read_number(conf, pair)) is not None:
+            values[key] = str(number) if number != UNLIMITED else "UNLIMITED"
+    values["clustername"] = values["clustername"].lower()
+    licenses = _licenses(conf, pairs["licenses"]) if "licenses" in pairs else {}
+    table = NodeTable(conf, lambda: nodes_named(files))
+    places = {key: (pair.file, pair.line) for key, pair in pairs.items()}
+    notes = sorted(dict.fromkeys(conf.notes), key=lambda note: (note.file or "", note.line or 0))
+    return SlurmConf(table.nodes, table.partitions, licenses, values, places, (*ignored.values(),), (*notes,))
+
+
+def _note_placeholders(conf: ConfFile, line: list[Pair]) -> None:
+    holes = [p for p in line if HOLE in p.value and (line[0].key in LINE_KEYS or p.key in conf_keys.MODELLED)]
+    if holes:
+        message = f"`{holes[0]}` holds a template's placeholder, so a default stands in for it."
+        conf.note(holes[0], message, "Fill it in if it matters here.")
+
+
+def _note_key(conf: ConfFile, pair: Pair) -> None:
+    if pair.key in conf_keys.UNMODELLED and not conf_keys.is_off(pair.value):
+        conf.note(pair, f"`{pair}` is not simulated: {conf_keys.UNMODELLED[pair.key]}.")
+    elif pair.key not in conf_keys.MODELLED and pair.key not in conf_keys.known():
+        close = nearest(pair.spelling, conf_keys.known().values())
+        message = (
+            f"Slurm has no key `{pair.spelling}`. It is ignored here, but a real slurmctld would not start."
+        )
+        conf.note(pair, message, f"Did you mean `{close}`?" if close else "", "unknown-name", "warning")
+
+
+def _licenses(conf: ConfFile, pair: Pair) -> dict[str, int]:
+    licenses: dict[str, int] = {}
+    for item in filter(None, re.split("[,;]", pair.value)):
+        if found := re.fullmatch(r"([^:=\s|]+)(?:[:=]([0-9]{1,9}))?", item):
+            licenses[found[1]] = licenses.get(found[1], 0) + int(found[2] or 1)
+        else:
+            error = f"Invalid configured licenses: {pair.value}"
+            conf.refuse(pair, f"`{item[:80]}` is not a license.", "Write NAME or NAME:COUNT.", error)
+    return licenses
