@@ -1,0 +1,45 @@
+"""What a rule is, and what it is handed."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct
+
+from workbench.trace.events import Event
+from workbench.trace.problems import Problem
+
+if TYPE_CHECKING:
+    from workbench.findings.run import Run
+    from workbench.findings.source.facts import Script
+
+Handlers = Mapping[type[Event], Callable[[Any], None]]
+SourceRule = Callable[["Script"], Iterable[Problem]]
+
+
+class EventRule:
+    """Watches a run's events, one by one, and tells `run.report` what it finds."""
+
+    def __init__(self, run: "Run") -> None:
+        self.run = run
+
+    def handlers(self) -> Handlers:
+        raise NotImplementedError
+
+    def standing(self) -> Iterable[Problem]:
+        """Findings that hold so far, but that a later event may withdraw."""
+        return ()
+
+
+class Rules(Struct, frozen=True):
+    """A set of rules. A plugin kind adds its own to the common ones."""
+
+    events: tuple[type[EventRule], ...] = ()
+    source: tuple[SourceRule, ...] = ()  # For both `lint` and `run`.
+    lint_only: tuple[SourceRule, ...] = ()  # A run has better evidence for these.
+
+
+NO_RULES = Rules()
+
+
+def sentences(*parts: str) -> str:
+    return " ".join(part for part in parts if part)

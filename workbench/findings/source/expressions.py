@@ -1,0 +1,191 @@
+"""Works out what is known of each expression. A call of the script's own function is followed into it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from workbench.findings.source import library, syntax
+from workbench.findings.source.facts import LibraryCall, Script, Site
+from workbench.findings.source.memory import GLOBALS, Memory
+from workbench.findings.source.values import (
+    NIL,
+    UNKNOWN,
+    Closure,
+    Scope,
+    Value,
+    computed_from,
+    either,
+    literal,
+    made_from,
+)
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+MAX_STEPS = 400_000
+_MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
+
+
+class TooIntricate(Exception):
+    """Following the script would take too long."""
+
+
+class Expressions(Memory, ABC):
+    def __init__(self, script: Script) -> None:
+        super().__init__(script)
+        self.scope: Scope = {}
+        self.varargs: list[Value] = []
+        self.callers: list[Site] = []
+        self.closures: list[Closure] = []
+        self._steps = 0
+
+    @abstractmethod
+    def enter(self, function: Closure, args: list[Value], answers: bool = False) -> list[Value]:
+        """The results of one of the script's functions. If it `answers`, they go to Slurm."""
+
+    @abstractmethod
+    def load(self, loader: str, name: Value) -> Value:
+        """The result of `require` or `dofile`."""
+
+    def value(self, node: "Node") -> Value:
+        self._steps += 1
+        if self._steps > MAX_STEPS:
+            raise TooIntricate
+        match node.type:
+            case "identifier":
+                name = syntax.text(node)
+                if name in self.scope:
+                    return self.get(self.scope[name], node) or UNKNOWN
+                return self.index(GLOBALS, literal(name), node)
+            case "dot_index_expression" | "bracket_index_expression":
+                return self.index(self.value(syntax.part(node, "table")), self.key(node), node)
+            case "string":
+                return literal(syntax.string_value(node))
+            case "number":
+                return Value("number", syntax.number_value(syntax.text(node)))
+            case "true" | "false":
+                return literal(node.type == "true")
+            case "nil":
+                return NIL
+            case "function_call" | "vararg_expression":
+                return [*self.values([node]), UNKNOWN][0]
+            case "binary_expression":
+                return self._binary(node)
+            case "unary_expression":
+                return self._unary(node)
+            case "parenthesized_expression":
+                return self.value(syntax.parts(node)[0])
+            case "table_constructor":
+                return self._table(node)
+            case "function_definition":
+                return self.closure(node)
+        return UNKNOWN
+
+    def values(self, nodes: "Sequence[Node]", answers: bool = False) -> list[Value]:
+        """Of a list of expressions, whose last one may give several."""
+        if not nodes:
+            return []
+        found = [self.value(node) for node in nodes[:-1]]
+        if nodes[-1].type == "function_call":
+            return found + self._call(nodes[-1], answers)
+        return found + (self.varargs if nodes[-1].type == "vararg_expression" else [self.value(nodes[-1])])
+
+    def key(self, node: "Node") -> Value:
+        if node.type == "bracket_index_expression":
+            return self.value(syntax.part(node, "field"))
+        return literal(syntax.text(syntax.parts(node)[-1]))
+
+    def condition(self, node: "Node") -> Value:
+        value = self.value(node)
+        self.test(value, node)
+        return value
+
+    def closure(self, node: "Node", method: bool = False) -> Value:
+        self.closures.append(Closure(self.file, node, dict(self.scope), method))
+        return Value("function", function=self.closures[-1])
+
+    def _unary(self, node: "Node") -> Value:
+        operator, operand = node.children[0].type, syntax.part(node, "operand")
+        if operator == "not":
+            return computed_from([self.condition(operand)], "boolean")
+        value = self.value(operand)
+        self.operate(operator, value, UNKNOWN, node)
+        if operator == "-" and isinstance(value.constant, float):
+            return literal(-value.constant)
+        return computed_from([value], "number")
+
+    def _binary(self, node: "Node") -> Value:
+        operator = syntax.part(node, "operator").type
+        left, right = self.value(syntax.part(node, "left")), self.value(syntax.part(node, "right"))
+        if operator == "..":
+            if left.text is not None and right.text is not None and len(left.text) + len(right.text) < 1000:
+                return literal(left.text + right.text)
+            return made_from([left, right], "string")
+        if operator in ("and", "or"):
+            return self._logical(operator, left, right, node)
+        self.operate(operator, left, right, node)
+        self.operate(_MIRRORED.get(operator, operator), right, left, node)
+        if operator in ("==", "~="):
+            for one, other in ((left, right), (right, left)):
+                if other.type == "nil":
+                    self.script.tested.add(one.library)
+                elif other.text != "":
+                    self.vet(one)
+        is_verdict = operator in ("==", "~=") or operator in _MIRRORED
+        return computed_from([left, right], "boolean" if is_verdict else "number")
+
+    def _logical(self, operator: str, left: Value, right: Value, node: "Node") -> Value:
+        self.test(left, node)
+        if operator == "and":
+            return replace(right, type="", constant=None, of_job=left.of_job or right.of_job)
+        if left.library and right.library:
+            self.script.tested.add(right.library)  # As in `table.unpack or unpack`.
+            return left
+        joined = either(left, right)
+        if left.field and not right.path:
+            return replace(joined, path=left.path, field=left.field)
+        # In `cache = cache or {}` the left side is a global that is not there yet.
+        return right if left.library and (right.table or right.function) else joined
+
+    def _table(self, node: "Node") -> Value:
+        fields = [(field, field.child_by_field_name("name")) for field in syntax.parts(node)]
+        listed = self.values([syntax.part(field, "value") for field, name in fields if not name])
+        made = library.packed(listed, self.at_top)
+        for field, name in fields:
+            if name:
+                key = self.value(name) if field.children[0].type == "[" else literal(syntax.text(name))
+                self.assign(made, key, self.value(syntax.part(field, "value")), field)
+        return made
+
+    def _call(self, node: "Node", answers: bool) -> list[Value]:
+        name, arguments = syntax.part(node, "name"), syntax.parts(syntax.part(node, "arguments"))
+        if name.type != "method_index_expression":
+            return self._apply(self.value(name), self.values(arguments), node, answers)
+        owner, method = self.value(syntax.part(name, "table")), self.key(name)
+        if owner.table:
+            callee = self.index(owner, method, name)
+        elif method.text in library.STRING_METHODS:
+            callee = Value(library=f"string.{method.text}")
+        else:
+            callee = Value(library=f"io.file.{method.text}")
+        return self._apply(callee, [owner, *self.values(arguments)], node, answers)
+
+    def _apply(self, callee: Value, args: list[Value], node: "Node", answers: bool = False) -> list[Value]:
+        if callee.function:
+            self.callers.append(self.site(node))
+            results = self.enter(callee.function, args, answers)
+            self.callers.pop()
+            return results
+        name = callee.library
+        if name in ("pcall", "xpcall") and args:
+            self.script.tested.add(args[0].library)
+            return [UNKNOWN, *self._apply(args[0], args[1 if name == "pcall" else 2 :], node)]
+        if name in ("require", "dofile") and args:
+            return [self.load(name, args[0])]
+        self.script.calls.append(LibraryCall(self.site(node), self.hook, name, tuple(args), (*self.callers,)))
+        for arg in args:
+            if arg.function:
+                self.enter(arg.function, [])
+        return library.results(self, name, args, node)

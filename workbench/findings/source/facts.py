@@ -1,0 +1,96 @@
+"""What a script was seen to do. Source rules read this, and never walk the syntax tree."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from workbench.findings.source import syntax
+from workbench.findings.source.values import Cell, Closure, Value
+from workbench.trace.declarations import Declaration
+from workbench.trace.model import LuaVersion
+from workbench.trace.problems import Problem, Severity
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+
+class Site(Struct, frozen=True):
+    file: str
+    node: "Node"
+
+    @property
+    def line(self) -> int:
+        return syntax.line(self.node)
+
+    @property
+    def text(self) -> str:
+        written = " ".join(syntax.text(self.node).split())
+        return written if len(written) <= 60 else f"{written[:59]}…"
+
+    def problem(self, rule: str, message: str, fix: str, severity: Severity = "error") -> Problem:
+        return Problem(rule, message, self.file, self.line, fix, severity)
+
+
+class Fact(Struct, frozen=True):
+    """A helper function gives its facts anew for each hook, and each set of arguments, that reaches it."""
+
+    site: Site
+    hook: str  # Empty at the top level, and in a function that no hook was seen to call.
+
+
+class Access(Fact, frozen=True):
+    """A read of `base[key]`, or a write. For a global, `base` is `_G`."""
+
+    base: Value
+    key: str | float | None  # None if it is not known.
+    written: Value | None = None
+
+
+class VariableUse(Fact, frozen=True):
+    """A hook reads or sets something that the top level made."""
+
+    cell: Cell
+    writes: bool
+
+
+class LibraryCall(Fact, frozen=True):
+    name: str
+    args: tuple[Value, ...]
+    callers: tuple[Site, ...]  # The calls of the script's own functions that led here, outermost first.
+
+
+class Operation(Fact, frozen=True):
+    """An operator applied to something of Slurm's or of Lua's. A test for truth is "if"."""
+
+    operator: str
+    operand: Value
+    other: Value
+
+
+class Return(Fact, frozen=True):
+    """A `return` whose values Slurm gets."""
+
+    nodes: "tuple[Node, ...]"
+    values: tuple[Value, ...]
+
+
+class Script(Struct):
+    file: str
+    declaration: Declaration
+    lua: LuaVersion
+    sources: Mapping[str, bytes] = {}  # The script, and the project's files that it loads.
+    understood: bool = True  # If not, there are no facts.
+    open_ended: bool = False  # It may define globals in a way that could not be followed.
+    globals: dict[str, Value] = {}  # As the top level leaves them.
+    top_locals: dict[str, Value] = {}
+    hooks: dict[str, Closure] = {}
+    endless: set[str] = set()  # Hooks that can reach their `end` without a `return`.
+    accesses: list[Access] = []
+    uses: list[VariableUse] = []
+    calls: list[LibraryCall] = []
+    operations: list[Operation] = []
+    returns: list[Return] = []
+    tested: set[str] = set()  # Library names that it checks for before it uses them.
+    vetted: set[tuple[str, str]] = set()  # Each hook, with the `Taint.key` of a text that it checks.
+    job_globals: dict[str, Site] = {}  # Globals that are set to something of the job in hand.

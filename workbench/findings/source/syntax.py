@@ -1,0 +1,79 @@
+"""Lua's syntax tree, by tree-sitter."""
+
+import re
+from functools import cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tree_sitter import Language, Node
+
+_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "a": "\a", "b": "\b", "f": "\f", "v": "\v"}
+
+
+@cache
+def _language() -> "Language":
+    import tree_sitter
+    import tree_sitter_lua
+
+    return tree_sitter.Language(tree_sitter_lua.language())
+
+
+def parse(source: bytes) -> "Node":
+    from tree_sitter import Parser
+
+    # tree-sitter counts only \n as a line's end; Lua also counts a lone \r.
+    clean = re.sub(r"\r\n|\n\r|\r", "\n", source.decode("utf-8-sig", "replace"))
+    # The grammar reserves `global` for Lua 5.5. Here it is a name like any other.
+    return Parser(_language()).parse(re.sub(r"\bglobal\b", "Global", clean).encode()).root_node
+
+
+def text(node: "Node") -> str:
+    return (node.text or b"").decode("utf-8", "replace")
+
+
+def line(node: "Node") -> int:
+    return node.start_point[0] + 1
+
+
+def last_line(node: "Node") -> int:
+    return node.end_point[0] + 1
+
+
+def parts(node: "Node | None") -> "list[Node]":
+    """A node's children, without punctuation and comments."""
+    return [child for child in node.named_children if child.type != "comment"] if node else []
+
+
+def part(node: "Node", name: str) -> "Node":
+    child = node.child_by_field_name(name)
+    assert child is not None, f"the grammar gives every {node.type} a {name}"
+    return child
+
+
+def mentions(node: "Node", name: str) -> bool:
+    return re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text(node)) is not None
+
+
+def string_value(node: "Node") -> str:
+    content = node.child_by_field_name("content")
+    written = text(content) if content else ""
+    if text(node).startswith("["):
+        return written.removeprefix("\n")
+    return re.sub(r"\\(\d{1,3}|x[0-9a-fA-F]{2}|.)", _unescape, written, flags=re.DOTALL)
+
+
+def _unescape(match: re.Match[str]) -> str:
+    escape = match[1]
+    if escape.isdecimal():
+        return chr(int(escape))
+    return chr(int(escape[1:], 16)) if len(escape) == 3 else _ESCAPES.get(escape, escape)
+
+
+def number_value(written: str) -> float | None:
+    """What Lua's `tonumber` makes of a text."""
+    if not re.fullmatch(r"\s*[-+]?[\d.][\da-fA-FxXpP.+-]*\s*", written):
+        return None
+    try:
+        return float.fromhex(written) if "x" in written.lower() else float(written)
+    except (ValueError, OverflowError):
+        return None

@@ -1,0 +1,156 @@
+"""What is known of a Lua value without running the script."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from workbench.trace.declarations import Field
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+
+class Taint(Struct, frozen=True, order=True):
+    """Text that the job's owner chose."""
+
+    path: str
+    key: str  # The field's or entry's own name, by which a check elsewhere is matched with it.
+
+
+class Value(Struct, frozen=True):
+    type: str = ""  # Lua's name for it, if it is certain.
+    constant: str | float | bool | None = None
+    path: str = ""  # The way to it from a hook's parameter: "prep.layers[i].name".
+    field: Field | None = None  # The declaration of that path, if there is one.
+    library: str = ""  # A global that the script did not define, or a part of one: "os.execute".
+    function: "Closure | None" = None
+    table: "Table | None" = None
+    taints: frozenset[Taint] = frozenset()
+    of_job: bool = False  # It differs from job to job.
+
+    def __hash__(self) -> int:
+        return hash((self.constant, self.path, self.library, self.function, self.table, self.taints))
+
+    @property
+    def text(self) -> str | None:
+        return self.constant if isinstance(self.constant, str) else None
+
+
+UNKNOWN = Value()
+NIL = Value("nil")
+
+
+class Cell:
+    """A variable, or an entry of a table."""
+
+    __slots__ = ("lasting", "value")
+
+    def __init__(self, value: Value | None, lasting: bool = False) -> None:
+        self.value = value  # None until it is assigned.
+        self.lasting = lasting  # The top level made it, so it lives as long as its Lua state.
+
+
+class Table:
+    __slots__ = ("entries", "rest")
+
+    def __init__(self, lasting: bool = False) -> None:
+        self.entries: dict[str | float, Cell] = {}
+        self.rest = Cell(None, lasting)  # Whatever was stored under keys that are not known.
+
+    def entry(self, key: str | float) -> Cell:
+        if key not in self.entries:
+            self.entries[key] = Cell(None, self.rest.lasting)
+        return self.entries[key]
+
+    def known(self) -> list[tuple[str | float, Value]]:
+        return [(key, cell.value) for key, cell in self.entries.items() if cell.value]
+
+
+Scope = dict[str, Cell]
+
+
+class Closure:
+    __slots__ = ("file", "method", "node", "scope")
+
+    def __init__(self, file: str, node: "Node", scope: Scope, method: bool = False) -> None:
+        self.file, self.node, self.scope, self.method = file, node, scope, method
+
+
+def literal(constant: str | float | bool) -> Value:
+    kind = "string" if isinstance(constant, str) else "boolean" if isinstance(constant, bool) else "number"
+    return Value(kind, constant)
+
+
+def made_from(values: Iterable[Value], kind: str = "") -> Value:
+    """Text that holds these values."""
+    taints: frozenset[Taint] = frozenset()
+    of_job = False
+    for value in values:
+        taints |= value.taints
+        of_job |= value.of_job
+    return Value(kind, taints=taints, of_job=of_job)
+
+
+def computed_from(values: Iterable[Value], kind: str = "") -> Value:
+    """A number, a verdict or a safe text that depends on these values."""
+    return Value(kind, of_job=any(value.of_job for value in values))
+
+
+def either(first: Value, second: Value) -> Value:
+    """A value that may be one or the other."""
+    if first == second:
+        return first
+    if first.type == "nil":
+        first, second = second, first
+    absent = second.type == "nil"
+    same = absent or first.path == second.path
+    return Value(
+        type=first.type if first.type == second.type else "",
+        path=first.path if same else "",
+        field=first.field if same else None,
+        library=first.library if absent or first.library == second.library else "",
+        function=first.function or second.function,
+        table=first.table or second.table,
+        taints=first.taints | second.taints,
+        of_job=first.of_job or second.of_job,
+    )
+
+
+def any_of(values: Iterable[Value]) -> Value:
+    found = None
+    for value in values:
+        found = either(found, value) if found else value
+    return found or UNKNOWN
+
+
+def declared(path: str, field: Field, inside: Value = UNKNOWN, key: str = "") -> Value:
+    """A hook's parameter, or a part of the parameter `inside`."""
+    is_text = field.user_text and field.shape == "value"
+    taints = frozenset({Taint(path, key or field.name)} if is_text else ())
+    of_job = inside.of_job or is_text or field.name.startswith(("job", "payload")) or "uid" in field.name
+    return Value(path=path, field=field, taints=taints, of_job=of_job)
+
+
+def member(base: Value, key: str | float | None) -> Value:
+    """What Slurm's table `base` holds under a key, which is None if it is not known."""
+    field = base.field
+    assert field is not None
+    path = f"{base.path}.{key}" if isinstance(key, str) else f"{base.path}[i]"
+    if field.shape == "record":
+        named = next((child for child in field.fields if child.name == key), None)
+        if named:
+            return declared(path, named, base)
+        return Value(path=path if isinstance(key, str) else "", of_job=base.of_job)
+    if field.shape == "list" and isinstance(key, str):
+        return Value(path=path)
+    item = Field(
+        field.name,
+        "table" if field.fields else "string?",
+        field.doc,
+        field.fields,
+        "record" if field.fields else "value",
+        writable=field.writable,
+        user_text=field.user_text,
+    )
+    return declared(path, item, base, key if isinstance(key, str) else "*")
