@@ -5,11 +5,12 @@ standard output. The process ends when its input closes. It outlives a run that 
 """
 
 import sys
-from typing import TYPE_CHECKING, Literal, Union
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
 from workbench.trace.events import Event, Place
+from workbench.trace.file import any_event
 from workbench.trace.journal import Action, Entry
 from workbench.trace.model import Header, LuaVersion, Setup
 from workbench.trace.problems import Problem
@@ -20,7 +21,7 @@ CHILD_COMMAND = (sys.executable, "-P", "-m", "workbench.engine.child")
 if TYPE_CHECKING:
     AnyEvent = Event
 else:
-    AnyEvent = Union[tuple(Event.__subclasses__())]  # noqa: UP007
+    AnyEvent = any_event()
 
 Motion = Literal["run", "hook", "over", "into", "out"]
 Trigger = Literal["line", "hook", "error", "failure", "timeout"]
@@ -205,6 +206,8 @@ class Running(_Message, frozen=True):
     time_us: int
     step: int
     goal_step: int | None = None  # On the way to a step: `step / goal_step` is the progress.
+    place: Place | None = None  # Only while a run that died is searched for its last line.
+    call: int | None = None
 
 
 class Rewound(_Message, frozen=True):

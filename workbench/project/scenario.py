@@ -80,6 +80,12 @@ class Until(Placed, frozen=True):
     until: JobCondition
 
 
+class UntilIdle(Placed, frozen=True):
+    """Pass time until no job is active or due to start, and no hook but maintenance runs."""
+
+    until_idle: Literal[True]
+
+
 class Restart(Placed, frozen=True):
     """Stop the daemon cleanly and start it from its saved state."""
 
@@ -164,7 +170,7 @@ class ExpectNoFindings(Placed, frozen=True):
 
 
 Step = (
-    Run | Sleep | Until | Restart | Crash | Copy | FailNode
+    Run | Sleep | Until | UntilIdle | Restart | Crash | Copy | FailNode
     | LogHas | LogLacks | LogCount | ExpectCall | ExpectFinding | ExpectNoFindings
 )  # fmt: skip
 
