@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from workbench.project.settings import User
 from workbench.sim import Sim
-from workbench.trace.events import Logged
+from workbench.trace.events import Logged, Place
 
 LEVELS = ("quiet", "fatal", "error", "info", "verbose", "debug", "debug2", "debug3", "debug4", "debug5")
 _RANK = {level: rank for rank, level in enumerate(LEVELS)}
@@ -25,11 +25,11 @@ class Log:
     prefix: str = ""  # Ahead of the level's mark: "[1.batch] ", "sbatch: ".
     sink: Sink | None = None
 
-    def write(self, level: str, text: str) -> None:
+    def write(self, level: str, text: str, place: Place | None = None) -> None:
         line = f"{self.prefix}{_MARK[level]}{text}"
         muted = _RANK[level] > _RANK[self.level]
         if self.sink is None:
-            self.sim.record(Logged(self.host, self.daemon, level, line, self.sim.current.call, muted))
+            self.sim.record(Logged(self.host, self.daemon, level, line, self.sim.current.call, muted, place))
         elif not muted:
             self.sink(line + "\n")
 

@@ -35,13 +35,22 @@ class CommandStub(Reply, frozen=True, kw_only=True):
             raise ValueError("A stub has only one of: `replies`, `lua`, or a reply of its own")
 
 
+class SeededFile(Struct, frozen=True, forbid_unknown_fields=True):
+    """A file whose owner or mode matters."""
+
+    text: str = ""
+    owner: str = "root"
+    mode: Annotated[str, Meta(pattern="^[0-7]{3,4}$", description="Octal digits, in quotes.")] | None = None
+
+
 class Stubs(Struct, frozen=True, forbid_unknown_fields=True):
     """Stand-ins for what a site has and the workbench lacks."""
 
     commands: Annotated[tuple[CommandStub, ...], Meta(description="The first match wins.")] = ()
     modules: Annotated[dict[str, str], Meta(description="The project file that `require` loads.")] = {}
     files: Annotated[
-        dict[AbsolutePath, str], Meta(description="Present on every host. A path that ends in / is a folder.")
+        dict[AbsolutePath, str | SeededFile],
+        Meta(description="Present on every host. A path that ends in / is a folder."),
     ] = {}
 
     def project_files(self) -> list[str]:

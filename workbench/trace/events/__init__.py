@@ -14,7 +14,7 @@ from workbench.trace.events.cluster import (
     StepChanged,
     TaskChanged,
 )
-from workbench.trace.events.host import CommandEnded, CommandStarted, FileChanged, Logged, Printed
+from workbench.trace.events.host import CommandEnded, CommandStarted, FileChanged, Logged, Printed, StubWanted
 from workbench.trace.events.lua import (
     CallDropped,
     CallEnded,
@@ -75,6 +75,7 @@ __all__ = [
     "StateClosed",
     "StateOpened",
     "StepChanged",
+    "StubWanted",
     "TaskChanged",
     "Value",
 ]

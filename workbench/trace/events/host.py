@@ -14,6 +14,7 @@ class Logged(Event, frozen=True):
     text: str  # As the log file has it after the time stamp, prefixes included.
     call: int | None = None
     muted: bool = False  # Below the daemon's log level: a real log would lack it.
+    place: Place | None = None  # The script line that logged it.
 
 
 class Printed(Event, frozen=True):
@@ -41,6 +42,16 @@ class CommandEnded(Event, frozen=True):
     stdout: str = ""
     stderr: str = ""
     answered_by: Literal["stub", "built-in", "shell", "nobody"] = "built-in"
+    afresh: bool = False  # A replay ran it in a real shell, since its journal lacked the answer.
+
+
+class StubWanted(Event, frozen=True):
+    """A script used a command or module that nothing here answers."""
+
+    kind: Literal["command", "module"]
+    name: str
+    call: int | None = None
+    place: Place | None = None
 
 
 class FileChanged(Event, frozen=True):
@@ -48,3 +59,5 @@ class FileChanged(Event, frozen=True):
     effect: FileEffect
     call: int | None = None
     place: Place | None = None
+    kept: int = 0  # So many bytes of the old content stand before the effect's: it was appended to.
+    shared: bool = False  # Every host sees the change.

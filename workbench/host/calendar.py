@@ -1,0 +1,56 @@
+"""glibc's strftime in UTC and the C locale, whatever the system and its settings."""
+
+import re
+import time
+
+_DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+_MONTHS = "January February March April May June July August September October November December".split()
+_SHORTHANDS = {
+    "c": "%a %b %e %H:%M:%S %Y",
+    "D": "%m/%d/%y",
+    "F": "%Y-%m-%d",
+    "h": "%b",
+    "r": "%I:%M:%S %p",
+    "R": "%H:%M",
+    "T": "%H:%M:%S",
+    "x": "%m/%d/%y",
+    "X": "%H:%M:%S",
+}
+_NUMBERS = "CdgGHIjmMSuUVwWyY"  # Every system's strftime agrees on these.
+
+
+def format_time(form: str, unix_time: int) -> str:
+    """Raises ValueError for a conversion that glibc lacks."""
+    moment = time.gmtime(unix_time)
+    day, month = _DAYS[moment.tm_wday], _MONTHS[moment.tm_mon - 1]
+    words = {
+        "a": day[:3],
+        "A": day,
+        "b": month[:3],
+        "B": month,
+        "e": f"{moment.tm_mday:2}",
+        "k": f"{moment.tm_hour:2}",
+        "l": f"{(moment.tm_hour - 1) % 12 + 1:2}",
+        "n": "\n",
+        "p": "AM" if moment.tm_hour < 12 else "PM",
+        "s": str(unix_time),
+        "t": "\t",
+        "z": "+0000",
+        ":z": "+00:00",
+        "Z": "UTC",
+        "%": "%",
+    }
+
+    def convert(found: re.Match[str]) -> str:
+        letter = found[2]
+        if letter in _SHORTHANDS:
+            return format_time(_SHORTHANDS[letter], unix_time)
+        if letter in words:
+            text = words[letter]
+        elif letter and letter in _NUMBERS:
+            text = time.strftime(f"%{letter}", moment)
+        else:
+            raise ValueError(found[0])
+        return text.lstrip("0 ") or "0" if found[1] else text
+
+    return re.sub(r"%(-?)[EO]?(:z|.?)", convert, form)

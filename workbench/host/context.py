@@ -1,0 +1,90 @@
+"""What a running command has around it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Literal
+
+from workbench.host.files import FileTree
+from workbench.host.limits import MEGABYTE, LimitExceeded
+from workbench.host.process import Process
+from workbench.host.tasks import Task
+from workbench.host.text import encode
+from workbench.trace.events import Place
+
+if TYPE_CHECKING:
+    from workbench.host.machines import Machines
+
+Output = Callable[[bytes], object]
+AnsweredBy = Literal["built-in", "stub", "shell", "nobody"]
+_PRECEDENCE = ("built-in", "stub", "shell", "nobody")
+
+
+class Capture:
+    """Collects output, up to the scenario's limit."""
+
+    def __init__(self, limit_mb: int) -> None:
+        self.data = bytearray()
+        self._limit_mb = limit_mb
+
+    def __call__(self, data: bytes) -> None:
+        if len(self.data) + len(data) > self._limit_mb * MEGABYTE:
+            raise LimitExceeded.of(f"A command wrote more than {self._limit_mb} MB of output", "output_mb")
+        self.data += data
+
+
+@dataclass(slots=True)
+class Command:
+    """One line that a script ran, with all the processes that it starts."""
+
+    id: int
+    place: Place | None
+    answered_by: AnsweredBy = "built-in"
+    afresh: bool = False
+
+    def credit(self, answered_by: AnsweredBy) -> None:
+        self.answered_by = max(self.answered_by, answered_by, key=_PRECEDENCE.index)
+
+
+class ShellExit(Exception):
+    def __init__(self, status: int) -> None:
+        self.status = status
+
+
+@dataclass(slots=True)
+class Context:
+    machines: "Machines"
+    command: Command
+    process: Process
+    files: FileTree  # With the working folder and the umask.
+    env: dict[str, str]
+    out: Output
+    err: Output
+    stdin: bytes = b""
+    status: int = 0  # Of the last command.
+    depth: int = 0  # Of commands that run commands.
+    background: list[Task[int]] = field(default_factory=list)
+
+    def child(self) -> "Context":
+        """For a process of its own, whose folder and variables its parent does not see."""
+        if self.depth >= 16:
+            raise LimitExceeded("Commands were nested more than 16 deep.")
+        return replace(self, files=replace(self.files), env=dict(self.env), depth=self.depth + 1)
+
+    def print(self, *lines: object) -> int:
+        """Gives the status of success, as `complain` gives that of failure."""
+        self.out(encode("".join(f"{line}\n" for line in lines)))
+        return 0
+
+    def complain(self, text: str, status: int = 1) -> int:
+        self.err(encode(text + "\n"))
+        return status
+
+    def each(self, paths: Sequence[str], act: Callable[[str], object], complaint: str) -> int:
+        """Do something to each path. A failure is told by `complaint`, with the path for its {}."""
+        status = 0
+        for path in paths:
+            try:
+                act(path)
+            except OSError as error:
+                status = self.complain(f"{complaint.format(path)}: {error.strerror}")
+        return status

@@ -1,0 +1,44 @@
+"""Findings for what a script wanted and the workbench lacks, each with the stub that would supply it."""
+
+import json
+import re
+
+from workbench.host.text import printable
+from workbench.sim import Sim
+from workbench.trace.events import Place, ProblemFound, StubWanted
+from workbench.trace.problems import Problem
+
+
+def command_pattern(name: str) -> str:
+    """The `match` of a stub for every use of a command."""
+    return "^" + re.sub(r"[.^$*+?()\[\]{}|\\]", r"\\\g<0>", name) + "( |$)"
+
+
+def module_file(name: str) -> str:
+    """Where a module's stand-in would go in the project."""
+    return "stubs/" + re.sub(r"[^\w.-]", "_", name, flags=re.ASCII) + ".lua"
+
+
+def report_not_modelled(sim: Sim, message: str, fix: str, place: Place | None) -> None:
+    file, line = (place.file, place.line) if place else (None, None)
+    problem = Problem("not-modelled", printable(message), file, line, fix, "warning", sim.current.call)
+    sim.record(ProblemFound(problem))
+
+
+def offer_command_stub(sim: Sim, name: str, place: Place | None, no_jail: str = "") -> None:
+    name = printable(name)[:200]
+    entry = f'{{match: {json.dumps(command_pattern(name))}, stdout: "", exit: 0}}'
+    fix = f"Add a stub to the scenario: stubs: {{commands: [{entry}]}}"
+    message = f"The workbench has no command {name}, so it exited with 127."
+    if no_jail:
+        message = f"This use of {name} needs a real shell, so it exited with 127. {no_jail}"
+    sim.record(StubWanted("command", name, sim.current.call, place))
+    report_not_modelled(sim, message, fix, place)
+
+
+def offer_module_stub(sim: Sim, name: str, place: Place | None) -> None:
+    name = printable(name)[:200]
+    entry = f"{json.dumps(name)}: {module_file(name)}"
+    fix = f"Write a stand-in in Lua and name it in the scenario: stubs: {{modules: {{{entry}}}}}"
+    sim.record(StubWanted("module", name, sim.current.call, place))
+    report_not_modelled(sim, f"The module {name} is not in the project, so require failed.", fix, place)

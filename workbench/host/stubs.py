@@ -1,0 +1,53 @@
+"""The scenario's stand-ins for commands."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from workbench.host.process import Process
+from workbench.project.machine import CommandStub, Reply
+from workbench.trace.journal import SpoilCommand
+
+
+@dataclass(frozen=True, slots=True)
+class StubCall:
+    """What a stub that is written in Lua gets to know."""
+
+    process: Process
+    line: str
+    words: Sequence[str]
+    stdin: bytes
+
+
+class StubTable:
+    def __init__(self, stubs: Sequence[CommandStub]) -> None:
+        self.stubs = stubs
+        # Runs the function of a project file. `lua` sets it, since this package knows no Lua.
+        self.ask_lua: Callable[[str, StubCall], Reply] | None = None
+        self._patterns = [re.compile(stub.match) for stub in stubs]
+        self._uses: Counter[int] = Counter()
+        self._spoilers: list[SpoilCommand] = []
+
+    def matching(self, spellings: Iterable[str]) -> list[int]:
+        """The numbers of the stubs that are found in any of these texts, first match first."""
+        texts = list(spellings)
+        return [n for n, pattern in enumerate(self._patterns) if any(map(pattern.search, texts))]
+
+    def spoil(self, action: SpoilCommand) -> None:
+        self._spoilers.append(action)
+
+    def answer(self, number: int, call: StubCall) -> Reply:
+        spoiler = self._spoilers.pop(0) if self._spoilers else SpoilCommand()
+        stub = self.stubs[number]
+        reply: Reply = stub.replies[min(self._uses[number], len(stub.replies) - 1)] if stub.replies else stub
+        if spoiler.fails:
+            # The tool did nothing, so a stub with state is not told.
+            return Reply(exit=1, takes=reply.takes * spoiler.slowdown)
+        self._uses[number] += 1
+        if stub.lua:
+            assert self.ask_lua, "only a script runs commands"
+            reply = self.ask_lua(stub.lua, call)
+        return reply if spoiler.slowdown == 1 else replace(reply, takes=reply.takes * spoiler.slowdown)

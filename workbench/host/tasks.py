@@ -1,0 +1,42 @@
+"""A child process: work that goes on beside the thread that started it."""
+
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+from workbench.host.limits import LimitExceeded
+from workbench.sim import NEVER, Signal, Sim
+
+T = TypeVar("T")
+
+
+class Task(Generic[T]):
+    def __init__(self, sim: Sim, name: str, body: Callable[[], T]) -> None:
+        self.done = False
+        self._sim = sim
+        self._body = body
+        self._ended = Signal(sim, name)
+        self._result: T | None = None
+        self._limit: LimitExceeded | None = None
+        parent = sim.current
+        self._thread = sim.spawn(f"{parent.name}: {name}", parent.host, self._run, parent.process)
+        self._thread.call, self._thread.command = parent.call, parent.command
+
+    def _run(self) -> None:
+        try:
+            self._result = self._body()
+        except LimitExceeded as limit:
+            self._limit = limit
+        finally:
+            self.done = True
+            self._ended.notify()
+
+    def wait(self, timeout_us: int = NEVER) -> T | None:
+        """Its result; None if the time ran out or it was killed."""
+        self._ended.wait_until(lambda: self.done, timeout_us)
+        if self._limit:
+            raise self._limit
+        return self._result
+
+    def kill(self) -> None:
+        self._sim.kill(self._thread)
+        self.done = True

@@ -1,0 +1,140 @@
+"""Built-in commands that run another command."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from types import MappingProxyType
+
+from workbench.host.context import Context
+from workbench.host.real_tools import REAL_TOOLS
+from workbench.host.syntax import Unsupported
+from workbench.host.tasks import Task
+from workbench.host.tools import TOOLS
+from workbench.host.tools.options import duration_us, read_options
+from workbench.sim import NEVER
+
+RunWords = Callable[[Context, Sequence[str]], int]
+RunLine = Callable[[Context, str], int]
+_TIMED_OUT = 124
+
+
+def _timeout(context: Context, args: list[str], run: RunWords, _: RunLine) -> int:
+    long = {"kill-after=": "k", "signal=": "s", "foreground": "f", "preserve-status": "p"}
+    options, words = read_options(args, "+k:s:", long)
+    limit_us = duration_us(words[0]) if words else None
+    if limit_us is None or len(words) < 2:
+        return context.complain("Try 'timeout --help' for more information.", 125)
+    task = Task(context.machines.sim, words[1], lambda: run(context, words[1:]))
+    try:
+        status = task.wait(limit_us or NEVER)
+    finally:
+        task.kill()
+    if status is not None:
+        return status
+    if options.get("s", "").removeprefix("SIG") in ("KILL", "9"):
+        return 128 + 9
+    return 128 + 15 if "p" in options else _TIMED_OUT
+
+
+def _sh(context: Context, args: list[str], _: RunWords, run_line: RunLine) -> int:
+    if len(args) != 2 or args[0] != "-c":
+        raise Unsupported
+    return run_line(context, args[1])
+
+
+def _bash(context: Context, args: list[str], run: RunWords, run_line: RunLine) -> int:
+    """Its own language is more than sh's, so only plain words are taken here."""
+    if any(mark in "".join(args) for mark in "{}()[]$`\\<"):
+        raise Unsupported
+    return _sh(context, args, run, run_line)
+
+
+def _env(context: Context, args: list[str], run: RunWords, _: RunLine) -> int:
+    options, words = read_options(args, "+iu:")
+    if "i" in options:
+        context.env.clear()
+    context.env.pop(options.get("u", ""), None)
+    while words and "=" in words[0]:
+        name, _equals, context.env[name] = words.pop(0).partition("=")
+    return run(context, words) if words else context.print(*(f"{k}={v}" for k, v in context.env.items()))
+
+
+def _plainly(context: Context, args: list[str], run: RunWords, _: RunLine) -> int:
+    """nice, nohup and setsid change nothing that is simulated."""
+    words = read_options(args, "+n:")[1]
+    if not words:
+        raise Unsupported
+    return run(context, words)
+
+
+def _sudo(context: Context, args: list[str], run: RunWords, _: RunLine) -> int:
+    options, words = read_options(args, "+nEHu:", {"user=": "u", "non-interactive": "n"})
+    name = options.get("u", "root")
+    user = context.machines.user(name.removeprefix("#"))
+    if user is None or not words:
+        return context.complain(f"sudo: unknown user {name}" if words else "usage: sudo [-u user] command")
+    context.process = replace(context.process, user=user, env={})
+    context.env = context.machines.environment(context.process)
+    context.files.owner = user.name
+    return run(context, words)
+
+
+def _flock(context: Context, args: list[str], run: RunWords, run_line: RunLine) -> int:
+    long = {"nonblock": "n", "exclusive": "x", "wait=": "w", "timeout=": "w", "conflict-exit-code=": "E"}
+    options, words = read_options(args, "+nxew:E:", long)
+    patience_us = 0 if "n" in options else duration_us(options["w"]) if "w" in options else NEVER
+    if len(words) < 2 or patience_us is None or not options.get("E", "1").isdecimal():
+        raise Unsupported
+    try:
+        lock = context.files.open_to_write(words[0], truncate=False)[1]
+    except OSError as error:
+        return context.complain(f"flock: cannot open lock file {words[0]}: {error.strerror}", 66)
+    machines = context.machines
+    if not machines.unlocked.wait_until(lambda: lock not in machines.locked, patience_us):
+        return int(options.get("E", "1"))
+    machines.locked.add(lock)
+    try:
+        return run_line(context, words[-1]) if words[1] in ("-c", "--command") else run(context, words[1:])
+    finally:
+        machines.locked.remove(lock)
+        machines.unlocked.notify()
+
+
+def _command(context: Context, args: list[str], run: RunWords, run_line: RunLine) -> int:
+    options, words = read_options(args, "+vp")
+    if "v" in options:
+        return _which(context, words, run, run_line) and 127
+    return run(context, words) if words else 0
+
+
+def _which(context: Context, names: list[str], _run: RunWords, _run_line: RunLine) -> int:
+    machines = context.machines
+    status = 0
+    for name in names:
+        known = name in machines.programs or name in REAL_TOOLS or name in TOOLS or name in WRAPPERS
+        paths = (
+            [name] if "/" in name else [f"{each}/{name}" for each in context.env.get("PATH", "").split(":")]
+        )
+        if path := next(filter(context.files.find, paths), ""):
+            context.print(path)
+        elif known or machines.stubs.matching([name, f"{name} "]):
+            context.print(name if "/" in name else f"/usr/bin/{name}")
+        else:
+            status = 1
+    return status
+
+
+WRAPPERS: Mapping[str, Callable[[Context, list[str], RunWords, RunLine], int]] = MappingProxyType(
+    {
+        "bash": _bash,
+        "command": _command,
+        "env": _env,
+        "flock": _flock,
+        "nice": _plainly,
+        "nohup": _plainly,
+        "setsid": _plainly,
+        "sh": _sh,
+        "sudo": _sudo,
+        "timeout": _timeout,
+        "which": _which,
+    }
+)

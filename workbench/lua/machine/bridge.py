@@ -1,0 +1,53 @@
+"""Finds the Python behind a name such as "io.open", and words its failures as Lua's libraries do."""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+
+from workbench.host import LimitExceeded
+from workbench.lua.machine.files import FileCalls
+from workbench.lua.machine.modules import ModuleCalls
+from workbench.lua.machine.system import SystemCalls
+from workbench.lua.port import LimitReached, Port
+
+_GROUPS = ("io", "os", "package")
+
+
+class Bridge(Mapping[str, Callable[..., object]]):
+    """Each group is made when a script first needs it, as most states need none."""
+
+    def __init__(self, port: Port) -> None:
+        self._port = port
+
+    @cached_property
+    def io(self) -> FileCalls:
+        return FileCalls(self._port)
+
+    @cached_property
+    def os(self) -> SystemCalls:
+        return SystemCalls(self._port, self.io)
+
+    @cached_property
+    def package(self) -> ModuleCalls:
+        return ModuleCalls(self._port)
+
+    def __getitem__(self, name: str) -> Callable[..., object]:
+        group, _, method = name.partition(".")
+        if group not in _GROUPS or method not in getattr(self, group).CALLS:
+            raise KeyError(name)
+        call = getattr(getattr(self, group), method)
+
+        def guarded(*arguments: object) -> object:
+            try:
+                return call(*arguments)
+            except OSError as error:
+                return None, error.strerror, error.errno
+            except LimitExceeded as limit:
+                raise LimitReached(str(limit)) from None
+
+        return guarded
+
+    def __iter__(self) -> Iterator[str]:
+        return (f"{group}.{method}" for group in _GROUPS for method in getattr(self, group).CALLS)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)

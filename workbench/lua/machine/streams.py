@@ -1,0 +1,156 @@
+"""What stands behind a Lua file handle, with the buffering of C's stdio."""
+
+import re
+from collections.abc import Callable
+
+from workbench.host.disk import Node
+from workbench.host.errors import failure
+from workbench.host.files import FileTree
+from workbench.host.process import Completed
+from workbench.host.tasks import Task
+
+BUFFER_SIZE = 4096
+_NUMERAL = re.compile(
+    rb"\s*([-+]?(?:0[xX][0-9a-fA-F]*\.?[0-9a-fA-F]*(?:[pP][-+]?\d*)?|(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d*)?|\.?))"
+)
+
+
+class Stream:
+    """By itself it can be neither read nor written."""
+
+    def __init__(self) -> None:
+        self.position = 0
+        self.buffering = b"full"
+
+    def content(self) -> bytes | bytearray:
+        raise failure("EBADF")
+
+    def read(self, count: int | None) -> bytes | None:
+        """So many bytes, with None at the end; or all that are left."""
+        data = self.content()
+        if count is not None and self.position >= len(data):
+            return None
+        piece = bytes(data[self.position : None if count is None else self.position + count])
+        self.position += len(piece)
+        return piece
+
+    def read_line(self) -> bytes | None:
+        end = self.content().find(b"\n", self.position)
+        return self.read(None if end < 0 else end + 1 - self.position) or None
+
+    def read_numeral(self) -> bytes:
+        found = _NUMERAL.match(self.content(), self.position)
+        assert found, "the pattern matches nothing, too"
+        self.position = max(self.position, found.end())
+        return bytes(found[1])
+
+    def write(self, data: bytes) -> None:
+        raise failure("EBADF")
+
+    def seek(self, whence: bytes, offset: int) -> int:
+        raise failure("ESPIPE")
+
+    def flush(self) -> None:
+        """Nothing is held back, unless a subclass does so."""
+
+    def close(self) -> int | None:
+        """A command's stream gives its exit status."""
+        self.flush()
+        return None
+
+
+class FileStream(Stream):
+    def __init__(self, files: Callable[[], FileTree], path: str, node: Node, mode: bytes) -> None:
+        super().__init__()
+        self._files, self._path, self._node = files, path, node
+        self._readable = mode[:1] == b"r" or b"+" in mode
+        self._writable = mode[:1] != b"r" or b"+" in mode
+        self._appends = mode[:1] == b"a"
+        self._pending = bytearray()
+        self.position = 0 if self._readable or not self._appends else len(node.content)
+
+    def content(self) -> bytearray:
+        if not self._readable:
+            raise failure("EBADF")
+        if self._node.kind == "folder":
+            raise failure("EISDIR")
+        self.flush()
+        return self._node.content
+
+    def write(self, data: bytes) -> None:
+        if not self._writable:
+            raise failure("EBADF")
+        self._pending += data
+        line_ended = self.buffering == b"line" and b"\n" in data
+        if len(self._pending) > BUFFER_SIZE or self.buffering == b"no" or line_ended:
+            self.flush()
+
+    def flush(self) -> None:
+        if self._pending:
+            data, self._pending = bytes(self._pending), bytearray()
+            start = len(self._node.content) if self._appends else self.position
+            self._files().write_at(self._path, self._node, start, data)
+            self.position = start + len(data)
+
+    def seek(self, whence: bytes, offset: int) -> int:
+        self.flush()
+        position = {b"set": 0, b"cur": self.position, b"end": len(self._node.content)}[whence] + offset
+        if position < 0:
+            raise failure("EINVAL")
+        self.position = position
+        return position
+
+
+class DeviceStream(Stream):
+    """The standard streams and the files of /dev. `source` gives so many bytes of an endless one."""
+
+    def __init__(
+        self, sink: Callable[[bytes], object] | None = None, source: Callable[[int], bytes] | None = None
+    ) -> None:
+        super().__init__()
+        self._sink, self._source = sink, source
+
+    def content(self) -> bytes:
+        return b""
+
+    def read(self, count: int | None) -> bytes | None:
+        if self._source is None:
+            return super().read(count)
+        return self._source(BUFFER_SIZE if count is None else min(count, 256 * BUFFER_SIZE))
+
+    def write(self, data: bytes) -> None:
+        if self._sink:
+            self._sink(data)
+
+
+class CommandOutput(Stream):
+    """`io.popen(line)`: the command runs beside the script, which waits when it reads or closes."""
+
+    def __init__(self, task: Task[Completed]) -> None:
+        super().__init__()
+        self._task = task
+
+    def _result(self) -> Completed:
+        return self._task.wait() or Completed(128 + 9)
+
+    def content(self) -> bytes:
+        return self._result().stdout
+
+    def close(self) -> int:
+        return self._result().status
+
+
+class CommandInput(Stream):
+    """`io.popen(line, "w")`: the command runs once its input is complete."""
+
+    def __init__(self, run: Callable[[bytes], int], collect: Callable[[int], object]) -> None:
+        super().__init__()
+        self._run, self._collect = run, collect
+        self._data = bytearray()
+
+    def write(self, data: bytes) -> None:
+        self._collect(len(data))
+        self._data += data
+
+    def close(self) -> int:
+        return self._run(bytes(self._data))
