@@ -57,11 +57,11 @@ class Colors(NamedTuple):
 
     def family(self, family: str) -> Hue:
         """The hue of a `Hook.family`."""
-        return self.hues[_FAMILY_HUES.get(family, "grey")]
+        return self.hues[family_hue(family)]
 
     def job_state(self, state: str) -> Hue:
         """The hue of a job's state, as squeue spells it."""
-        return self.hues[_JOB_STATE_HUES.get(state, "grey")]
+        return self.hues[job_state_hue(state)]
 
 
 _FAMILY_HUES = {
@@ -178,6 +178,14 @@ DARK = Colors(
         "red": Hue("#ff8b87", "#77282c"),
     },
 )
+
+
+def family_hue(family: str) -> str:
+    return _FAMILY_HUES.get(family, "grey")
+
+
+def job_state_hue(state: str) -> str:
+    return _JOB_STATE_HUES.get(state, "grey")
 
 
 def colors() -> Colors:

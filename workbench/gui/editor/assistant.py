@@ -1,0 +1,139 @@
+"""Completion and hover for one view, from the hook declarations and the paused frame."""
+
+import re
+import string
+from collections.abc import Callable
+from typing import Protocol
+
+from PySide6.QtCore import QObject, QPoint, QRect, Qt
+from PySide6.QtGui import QKeyEvent, QTextCursor
+from PySide6.QtWidgets import QToolTip
+from shiboken6 import isValid
+
+from workbench.gui.editor.code_view import CodeView
+from workbench.gui.editor.completions import CompletionList
+from workbench.gui.editor.lexing import TOP_LEVEL_FUNCTION
+from workbench.gui.widgets.text import plain_tooltip
+from workbench.trace.declarations import Declaration, Field
+
+Evaluate = Callable[[str, Callable[[str], None]], None]
+
+_FARTHEST_LINES = 300
+_NAME_LETTERS = string.ascii_letters + string.digits + "_"
+_PATH = re.compile(r"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*|\[\w+\])*")
+_KEYWORD = re.compile(
+    "and|break|do|else|elseif|end|false|for|function|goto|if|in|local|nil|not|or|repeat|return|then|true|until|while"
+)
+
+
+class Context(Protocol):
+    evaluate_hover: Evaluate | None
+
+    def declaration_of(self, file: str) -> Declaration | None: ...
+
+
+class Assistant(QObject):
+    def __init__(self, view: CodeView, context: Context) -> None:
+        super().__init__(view)
+        self._view, self._context = view, context
+        self._hovers = 0
+        self.completions = CompletionList(view)
+        self.completions.chosen.connect(self._complete)
+        view.intercept_key = self._on_key
+        view.typed.connect(self._on_typed)
+        view.hovered.connect(self._hover)
+
+    def _on_key(self, event: QKeyEvent) -> bool:
+        if event.key() == Qt.Key.Key_Space and event.modifiers() == Qt.KeyboardModifier.ControlModifier:
+            self._offer(asked=True)
+            return True
+        return self.completions.isVisible() and self.completions.take_key(event)
+
+    def _on_typed(self, text: str) -> None:
+        if re.fullmatch(r"[\w.]", text) or (text == "\b" and self.completions.isVisible()):
+            self._offer(asked=False)
+        else:
+            self.completions.hide()
+
+    def _offer(self, asked: bool) -> None:
+        from workbench.findings.assist import completions
+
+        cursor, declaration = self._view.textCursor(), self._context.declaration_of(self._view.file)
+        column = _column(cursor)
+        code = self._view.highlighter.code(cursor.block())[:column]
+        prefix = _last_word(code)
+        fields: list[Field] = []
+        if declaration and not self._view.isReadOnly() and (asked or prefix or code.endswith(".")):
+            fields = completions(*self._excerpt(cursor), declaration)
+        cursor.movePosition(QTextCursor.MoveOperation.Left, n=len(prefix))
+        self.completions.offer(fields, prefix, self._view.cursorRect(cursor))
+
+    def _complete(self, field: Field) -> None:
+        cursor = self._view.textCursor()
+        text, column = cursor.block().text(), _column(cursor)
+        prefix, name = _last_word(text[:column]), field.name
+        if re.search(rf"\bfunction\s+{prefix}$", text[:column]) and not text[column:].strip():
+            name += field.type.removeprefix("function")  # A hook comes with its parameters.
+        cursor.movePosition(QTextCursor.MoveOperation.Left, QTextCursor.MoveMode.KeepAnchor, len(prefix))
+        cursor.insertText(name)
+
+    def _excerpt(self, cursor: QTextCursor) -> tuple[str, int]:
+        """The text from the top of the function, and the cursor's place in it."""
+        block = cursor.block()
+        lines = [block.text()]
+        while (
+            not TOP_LEVEL_FUNCTION.match(lines[-1]) and len(lines) < _FARTHEST_LINES and block.blockNumber()
+        ):
+            block = block.previous()
+            lines.append(block.text())
+        text = "\n".join(reversed(lines))
+        return text, len(text) - len(lines[0]) + _column(cursor)
+
+    def _hover(self, point: QPoint) -> None:
+        view = self._view
+        self._hovers += 1
+        cursor, turn = view.cursorForPosition(point), self._hovers
+        caret = view.cursorRect(cursor)
+        problems = view.marks.problems(cursor.blockNumber() + 1) if point.y() <= caret.bottom() else []
+        notes = [f"{problem.message} {problem.fix}".strip() + f" ({problem.rule})" for problem in problems]
+        on_text = point.y() <= caret.bottom() and abs(point.x() - caret.x()) < caret.height()
+        path = _path_at(view.highlighter.code(cursor.block()), _column(cursor)) if on_text else ""
+
+        def show(*first: str) -> None:
+            if isValid(view) and turn == self._hovers:
+                text = plain_tooltip("\n\n".join([*first, *notes]))
+                around = QRect(
+                    point.x() - 2 * caret.height(), caret.top(), 4 * caret.height(), caret.height()
+                )
+                QToolTip.showText(view.viewport().mapToGlobal(point), text, view.viewport(), around)
+
+        if path and (declaration := self._context.declaration_of(view.file)):
+            from workbench.findings.assist import hover
+
+            if field := hover(*self._excerpt(cursor), declaration):
+                notes.insert(0, f"{field.name}: {field.type}\n{field.doc}".strip())
+        show()
+        if path and view.language == "lua" and self._context.evaluate_hover:
+            self._context.evaluate_hover(path, lambda value: show(f"{path} = {value}"))
+
+
+def _column(cursor: QTextCursor) -> int:
+    """As Python counts characters."""
+    units = cursor.block().text().encode("utf-16-le", "surrogatepass")[: 2 * cursor.positionInBlock()]
+    return len(units.decode("utf-16-le", "surrogatepass"))
+
+
+def _last_word(text: str) -> str:
+    return text[len(text.rstrip(_NAME_LETTERS)) :]
+
+
+def _path_at(code: str, column: int) -> str:
+    """Such as "job.layers" with the pointer on `layers` in `job.layers[1].name`."""
+    for path in _PATH.finditer(code):
+        if path.start() <= column <= path.end() and not code.endswith(":", 0, path.start()):
+            end = len(code) - len(code[column:].lstrip(_NAME_LETTERS))
+            found = code[path.start() : end]
+            if found.count("[") > found.count("]"):
+                found = found.rpartition("[")[2]
+            return "" if _KEYWORD.fullmatch(found) or not _PATH.fullmatch(found) else found
+    return ""

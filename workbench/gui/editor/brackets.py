@@ -1,0 +1,50 @@
+"""Finds the partner of the bracket, or of the Lua keyword, at the cursor."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from PySide6.QtGui import QTextBlock, QTextCursor
+
+from workbench.gui.editor.highlighter import qt_length
+
+Span = tuple[int, int]
+
+_FARTHEST_LINES = 200  # Keeps an unmatched one cheap.
+_PAIRS = (
+    (("(",), (")",)),
+    (("[",), ("]",)),
+    (("{",), ("}",)),
+    (("function", "if", "do"), ("end",)),
+    (("repeat",), ("until",)),
+)
+_TOKEN = re.compile(r"[()\[\]{}]|\b(?:function|if|do|end|repeat|until)\b")
+
+
+def matching(cursor: QTextCursor, code: Callable[[QTextBlock], str]) -> list[Span]:
+    """Both ends in the document, or neither. `code` gives a line without its strings and comments."""
+    at = cursor.position()
+    touching = [(word, span) for word, span in _tokens(cursor.block(), code) if span[0] <= at <= span[1]]
+    if not touching:
+        return []
+    word, here = touching[-1]
+    openers, closers = next(pair for pair in _PAIRS if word in pair[0] + pair[1])
+    forwards = word in openers
+    same, other = (openers, closers) if forwards else (closers, openers)
+    block, depth = cursor.block(), 0
+    for _ in range(_FARTHEST_LINES):
+        for found, span in sorted(_tokens(block, code), key=lambda token: token[1], reverse=not forwards):
+            if span == here or (span > here) == forwards:
+                depth += (found in same) - (found in other)
+                if depth == 0:
+                    return [here, span]
+        block = block.next() if forwards else block.previous()
+        if not block.isValid():
+            break
+    return []
+
+
+def _tokens(block: QTextBlock, code: Callable[[QTextBlock], str]) -> Iterator[tuple[str, Span]]:
+    text = block.text()
+    for token in _TOKEN.finditer(code(block)):
+        start = block.position() + qt_length(text[: token.start()])
+        yield token[0], (start, start + len(token[0]))

@@ -1,0 +1,257 @@
+"""One file's text on screen, with its gutter and marks."""
+
+import re
+from collections.abc import Callable
+
+from PySide6.QtCore import QEvent, QPoint, QRect, QRectF, Qt, Signal
+from PySide6.QtGui import (
+    QFontMetricsF,
+    QHelpEvent,
+    QKeyEvent,
+    QPainter,
+    QPaintEvent,
+    QResizeEvent,
+    QTextBlock,
+    QTextCursor,
+)
+from PySide6.QtWidgets import QPlainTextEdit, QTextEdit
+
+from workbench.gui.editor import brackets, decorations, editing
+from workbench.gui.editor.gutter import Gutter
+from workbench.gui.editor.highlighter import Highlighter, qt_length
+from workbench.gui.editor.lexing import language_of
+from workbench.gui.editor.marks import Marks, indentation
+from workbench.gui.state.breakpoints import Breakpoints
+from workbench.gui.theme import color, current_theme, mono_font, small_font
+
+_Key = Qt.Key
+# With Ctrl, Qt's editors would keep these from the window's own shortcuts.
+_WINDOWS_KEYS = (_Key.Key_B, _Key.Key_E, _Key.Key_Slash)
+
+
+class CodeView(QPlainTextEdit):
+    breakpoint_edit_requested = Signal(str, int)
+    typed = Signal(str)  # What a key has just put in; empty for one that moves the cursor.
+    hovered = Signal(QPoint)
+    left = Signal()  # The user clicked, scrolled or went elsewhere.
+
+    def __init__(self, file: str, text: str, breakpoints: Breakpoints) -> None:
+        super().__init__()
+        self.file = file
+        self.intercept_key: Callable[[QKeyEvent], bool] = lambda _event: False
+        self.language = language_of(file)
+        self.setPlainText(text)
+        self.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
+        self.setAccessibleName(file)
+        self.setAccessibleDescription("Press Escape, then Tab, to leave the editor.")
+        self.highlighter = Highlighter(self.document(), self.language)
+        self.marks = Marks(self.document())
+        self.gutter = Gutter(self, breakpoints)
+        self._breakpoints = breakpoints
+        self._unit = editing.indent_unit(text, self.language)
+        self._searched: re.Pattern[str] | None = None
+        self.set_zoom(0)
+        self._show_breakpoints()
+        breakpoints.changed.connect(self._show_breakpoints)
+        self.blockCountChanged.connect(self._on_lines_moved)
+        self.textChanged.connect(self._on_edited)
+        self.cursorPositionChanged.connect(self._highlight)
+        self.verticalScrollBar().valueChanged.connect(self._highlight)
+        self.updateRequest.connect(self._on_update_request)
+        current_theme().changed.connect(self._highlight)
+
+    @property
+    def text(self) -> str:
+        return editing.text_of(self.document())
+
+    def lock(self) -> None:
+        """Read-only, but with a cursor, so that the keyboard still reaches every line."""
+        flags = Qt.TextInteractionFlag
+        self.setReadOnly(True)
+        self.setTextInteractionFlags(flags.TextSelectableByMouse | flags.TextSelectableByKeyboard)
+
+    def set_zoom(self, points: int) -> None:
+        font = mono_font()
+        font.setPointSizeF(font.pointSizeF() + 0.5 + points)
+        self.setFont(font)
+        self.setTabStopDistance(4 * QFontMetricsF(font).horizontalAdvance(" "))
+        self._fit_gutter()
+
+    def show_line(self, line: int) -> None:
+        """Put the cursor there, and scroll only if it is out of sight or at the edge."""
+        block = self.document().findBlockByNumber(min(max(line, 1), self.blockCount()) - 1)
+        shown = [each.blockNumber() for each, _ in self.visible_rows()][1:-2]
+        cursor = QTextCursor(block)
+        cursor.setPosition(block.position() + len(indentation(block.text())))
+        self.setTextCursor(cursor)
+        if block.blockNumber() not in shown:
+            self.centerCursor()
+        self.horizontalScrollBar().setValue(0)
+
+    def show_matches(self, pattern: re.Pattern[str] | None) -> None:
+        self._searched = pattern
+        self._highlight()
+
+    def repaint_marks(self) -> None:
+        self.viewport().update()
+        self.gutter.update()
+
+    def row(self, block: QTextBlock) -> QRectF:
+        return self.blockBoundingGeometry(block).translated(self.contentOffset())
+
+    def visible_rows(self, within: QRect | None = None) -> list[tuple[QTextBlock, QRectF]]:
+        within = within or self.viewport().rect()
+        block, offset = self.firstVisibleBlock(), self.contentOffset()
+        top, rows = offset.y(), []
+        while block.isValid() and top <= within.bottom():
+            self.blockBoundingRect(block)  # Lays it out; the last block's own rectangle includes a margin.
+            height = block.layout().boundingRect().height()
+            if top + height >= within.top():
+                rows.append((block, QRectF(offset.x(), top, within.width(), height)))
+            top, block = top + height, block.next()
+        return rows
+
+    def indent(self) -> None:
+        if not self.isReadOnly():
+            editing.indent(self.textCursor(), self._unit)
+
+    def unindent(self) -> None:
+        if not self.isReadOnly():
+            editing.unindent(self.textCursor(), self._unit)
+
+    def toggle_comment(self) -> None:
+        if not self.isReadOnly():
+            editing.toggle_comment(self.textCursor(), self.language)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() != _Key.Key_Shift and not self.intercept_key(event):
+            self.setTabChangesFocus(event.key() == _Key.Key_Escape)
+            self._edit(event)
+            self.typed.emit(event.text())
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() in (QEvent.Type.FocusOut, QEvent.Type.Hide):
+            self.setTabChangesFocus(False)
+            self.left.emit()
+        elif isinstance(event, QKeyEvent) and event.type() == QEvent.Type.ShortcutOverride:
+            if event.key() == _Key.Key_Escape:
+                event.accept()
+                return True
+            if event.key() in _WINDOWS_KEYS and event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+                return False
+        return super().event(event)
+
+    def viewportEvent(self, event: QEvent) -> bool:
+        if isinstance(event, QHelpEvent) and event.type() == QEvent.Type.ToolTip:
+            self.hovered.emit(event.pos())
+            return True
+        if event.type() in (QEvent.Type.MouseButtonPress, QEvent.Type.Wheel):
+            self.left.emit()
+        return super().viewportEvent(event)
+
+    def _edit(self, event: QKeyEvent) -> None:
+        key, cursor = event.key(), self.textCursor()
+        if key == _Key.Key_Home and not event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+            self._go_home(cursor, bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier))
+        elif self.isReadOnly():
+            super().keyPressEvent(event)
+        elif key == _Key.Key_Tab and cursor.hasSelection():
+            self.indent()
+        elif key == _Key.Key_Tab:
+            cursor.insertText(self._unit[cursor.positionInBlock() % len(self._unit) :])
+        elif key == _Key.Key_Backtab:
+            self.unindent()
+        elif key in (_Key.Key_Return, _Key.Key_Enter):
+            with editing.one_step(cursor):
+                self._outdent_closer(cursor)
+                before = self.highlighter.code(cursor.block())[: cursor.positionInBlock()]
+                editing.new_line(cursor, before, self.language, self._unit)
+            self.ensureCursorVisible()
+        else:
+            if key == _Key.Key_Space:
+                self._outdent_closer(cursor)
+            super().keyPressEvent(event)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        self.highlighter.colour(block for block, _ in self.visible_rows(event.rect()))
+        rows, cursor = self.visible_rows(event.rect()), self.textCursor()
+        with QPainter(self.viewport()) as painter:
+            for block, row in rows:
+                has_cursor = block == cursor.block() and not cursor.hasSelection()
+                decorations.paint_ground(painter, block, row, self.marks, has_cursor)
+                decorations.paint_guides(painter, block, row, len(self._unit))
+        super().paintEvent(event)
+        with QPainter(self.viewport()) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            font = small_font()
+            font.setPointSizeF(self.font().pointSizeF() * 0.88)
+            painter.setFont(font)
+            for block, row in rows:
+                decorations.paint_remarks(painter, block, row, self.marks)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit_gutter()
+
+    def _go_home(self, cursor: QTextCursor, select: bool) -> None:
+        margin = len(indentation(cursor.block().text()))
+        column = 0 if cursor.positionInBlock() == margin else margin
+        mode = QTextCursor.MoveMode.KeepAnchor if select else QTextCursor.MoveMode.MoveAnchor
+        cursor.setPosition(cursor.block().position() + column, mode)
+        self.setTextCursor(cursor)
+
+    def _outdent_closer(self, cursor: QTextCursor) -> None:
+        above = cursor.block().previous()
+        while above.isValid() and not above.text().strip():
+            above = above.previous()
+        if self.language == "lua" and above.isValid() and cursor.atBlockEnd():
+            editing.outdent_closer(cursor, self.highlighter.code(above), self._unit)
+
+    def _highlight(self) -> None:
+        """The search's matches on screen, and the brackets at the cursor."""
+        spans = [(span, "hover") for span in brackets.matching(self.textCursor(), self.highlighter.code)]
+        for block, _ in self.visible_rows() if self._searched else ():
+            spans += [(span, "match") for span in matches_in(block, self._searched)]
+        self.setExtraSelections([self._selection(*span, role) for span, role in spans])
+        self.repaint_marks()
+
+    def _selection(self, start: int, end: int, role: str) -> QTextEdit.ExtraSelection:
+        cursor = QTextCursor(self.document())
+        cursor.setPosition(start)
+        cursor.setPosition(end, QTextCursor.MoveMode.KeepAnchor)
+        selection = QTextEdit.ExtraSelection()
+        selection.cursor = cursor
+        selection.format.setBackground(color(role))
+        selection.format.setFontUnderline(role == "hover")
+        return selection
+
+    def _on_edited(self) -> None:
+        self.marks.hits = {}
+        self.marks.revealed.reset({})
+        self.repaint_marks()
+
+    def _on_lines_moved(self) -> None:
+        self._fit_gutter()
+        if moves := self.marks.follow():
+            self._breakpoints.move_lines(self.file, moves)
+
+    def _show_breakpoints(self) -> None:
+        self.marks.breakpoints.reset(self._breakpoints.in_file(self.file))
+        self.gutter.update()
+
+    def _on_update_request(self, _rect: QRect, scrolled: int) -> None:
+        if scrolled:
+            self.gutter.update()
+
+    def _fit_gutter(self) -> None:
+        width, inside = self.gutter.wanted_width(), self.contentsRect()
+        if width != self.viewportMargins().left():
+            self.setViewportMargins(width, 0, 0, 0)
+        self.gutter.setGeometry(inside.left(), inside.top(), width, inside.height())
+
+
+def matches_in(block: QTextBlock, pattern: re.Pattern[str] | None) -> list[tuple[int, int]]:
+    """As positions in the document."""
+    text, start = block.text(), block.position()
+    found = pattern.finditer(text) if pattern else ()
+    return [(start + qt_length(text[: m.start()]), start + qt_length(text[: m.end()])) for m in found if m[0]]

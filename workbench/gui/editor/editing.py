@@ -1,0 +1,128 @@
+"""Edits of whole lines. Each is one step to undo."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from difflib import SequenceMatcher
+from itertools import accumulate, pairwise
+
+from PySide6.QtGui import QTextBlock, QTextCursor, QTextDocument
+
+from workbench.gui.editor.highlighter import qt_length
+from workbench.gui.editor.lexing import Language
+from workbench.gui.editor.marks import indentation
+
+_OPENS_BLOCK = {
+    "lua": re.compile(r"(\b(then|do|else|repeat)|[{(]|\bfunction\b[^()]*\([^()]*\))\s*$"),
+    "yaml": re.compile(r":\s*[|>]?$"),
+    "shell": re.compile(r"(\b(then|do|else)|\{)\s*$"),
+}
+_CLOSES_BLOCK = re.compile(r"\s+(end|else|elseif|until|\})[,)\s]*")
+
+
+@contextmanager
+def one_step(cursor: QTextCursor) -> Iterator[None]:
+    cursor.beginEditBlock()
+    try:
+        yield
+    finally:
+        cursor.endEditBlock()
+
+
+def text_of(document: QTextDocument) -> str:
+    # toPlainText would turn no-break spaces into spaces.
+    return document.toRawText().replace("\u2029", "\n")
+
+
+def indent_unit(text: str, language: Language) -> str:
+    """What the file itself indents by."""
+    indents = [indentation(line) for line in text.split("\n", 500)[:500] if line.strip()]
+    steps = Counter(b[len(a) :] for a, b in pairwise(indents) if b.startswith(a) and a != b)
+    usable = (step for step, _ in steps.most_common() if step in ("\t", "  ", "   ", "    ", " " * 8))
+    return next(usable, "  " if language == "yaml" else "    ")
+
+
+def replace_span(document: QTextDocument, start: int, end: int, text: str) -> None:
+    cursor = QTextCursor(document)
+    cursor.setPosition(start)
+    cursor.setPosition(end, QTextCursor.MoveMode.KeepAnchor)
+    cursor.insertText(text)
+
+
+def replace_text(document: QTextDocument, text: str) -> None:
+    """Touches only the lines that differ, so that the cursor and the marks stay with theirs."""
+    old, new = (re.findall(r"[^\n]*\n|[^\n]+", whole) for whole in (text_of(document), text))
+    starts = [0, *accumulate(map(qt_length, old))]
+    with one_step(QTextCursor(document)):
+        for change, first, last, new_first, new_last in reversed(
+            SequenceMatcher(None, old, new).get_opcodes()
+        ):
+            if change == "replace" and last - first == new_last - new_first:
+                for offset in reversed(range(last - first)):
+                    _rewrite_line(
+                        document, starts[first + offset], old[first + offset], new[new_first + offset]
+                    )
+            elif change != "equal":
+                replace_span(document, starts[first], starts[last], "".join(new[new_first:new_last]))
+
+
+def _rewrite_line(document: QTextDocument, start: int, old: str, new: str) -> None:
+    if old.endswith("\n") and new.endswith("\n"):
+        old, new = old[:-1], new[:-1]
+    replace_span(document, start, start + qt_length(old), new)
+
+
+def _selected_lines(cursor: QTextCursor) -> list[QTextBlock]:
+    blocks = [cursor.document().findBlock(cursor.selectionStart())]
+    while (after := blocks[-1].next()).isValid() and after.position() < cursor.selectionEnd():
+        blocks.append(after)
+    return blocks
+
+
+def _splice(block: QTextBlock, column: int, removed: int, text: str = "") -> None:
+    replace_span(block.document(), block.position() + column, block.position() + column + removed, text)
+
+
+def indent(cursor: QTextCursor, unit: str) -> None:
+    with one_step(cursor):
+        for block in _selected_lines(cursor):
+            if block.text() or not cursor.hasSelection():
+                _splice(block, 0, 0, unit)
+
+
+def unindent(cursor: QTextCursor, unit: str) -> None:
+    with one_step(cursor):
+        for block in _selected_lines(cursor):
+            if step := re.match(rf"\t| {{1,{len(unit.expandtabs(4))}}}", block.text()):
+                _splice(block, 0, step.end())
+
+
+def toggle_comment(cursor: QTextCursor, language: Language) -> None:
+    sign = "--" if language == "lua" else "#"
+    lines = _selected_lines(cursor)
+    lines = [block for block in lines if block.text().strip()] or lines
+    signs = [re.match(rf"\s*({sign} ?)", block.text()) for block in lines]
+    column = min(len(indentation(block.text())) for block in lines)
+    with one_step(cursor):
+        for block, found in zip(lines, signs, strict=True):
+            if found and all(signs):
+                _splice(block, found.start(1), len(found[1]))
+            else:
+                _splice(block, column, 0, sign + " ")
+
+
+def new_line(cursor: QTextCursor, code_before: str, language: Language, unit: str) -> None:
+    """Keeps the indentation, and adds to it after a line that opens a block."""
+    margin = indentation(cursor.block().text()[: cursor.positionInBlock()])
+    opens = language in _OPENS_BLOCK and _OPENS_BLOCK[language].search(code_before)
+    cursor.insertText("\n" + margin + (unit if opens else ""))
+
+
+def outdent_closer(cursor: QTextCursor, code_above: str, unit: str) -> None:
+    """Lines up an `end` or `else` that has just been typed with the line that opened its block."""
+    block = cursor.block()
+    if _CLOSES_BLOCK.fullmatch(block.text()):
+        body = indentation(code_above) + (unit if _OPENS_BLOCK["lua"].search(code_above) else "")
+        if indentation(block.text()) == body:
+            unindent(cursor, unit)

@@ -1,0 +1,166 @@
+"""The strip beside the code: breakpoints, the debugger's arrow, line numbers and lines never reached."""
+
+from typing import TYPE_CHECKING
+
+from msgspec import structs
+from PySide6.QtCore import QEvent, QPointF, QRect, QRectF, Qt
+from PySide6.QtGui import QContextMenuEvent, QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QPen, QPolygonF
+from PySide6.QtWidgets import QMenu, QToolTip, QWidget
+
+from workbench.gui.editor.marks import SEVERITY_ROLES, Execution
+from workbench.gui.state.breakpoints import Breakpoint, Breakpoints
+from workbench.gui.theme import color
+from workbench.gui.widgets.text import plain_tooltip
+from workbench.reports.values import counted
+
+if TYPE_CHECKING:
+    from workbench.gui.editor.code_view import CodeView
+
+_ARROW_ROLES = {"current": "warning", "caller": "success", "history": "violet", "error": "error"}
+# Outlines, in units of a mark's radius.
+_ARROW = ((-0.9, -0.9), (0.1, -0.9), (1.1, 0), (0.1, 0.9), (-0.9, 0.9))
+_DIAMOND = ((0, -1.2), (1.2, 0), (0, 1.2), (-1.2, 0))
+
+
+class Gutter(QWidget):
+    def __init__(self, view: "CodeView", breakpoints: Breakpoints) -> None:
+        super().__init__(view)
+        self._view = view
+        self._breakpoints = breakpoints
+        self._hovered = 0
+        self.setMouseTracking(True)
+        self.setAccessibleName("Breakpoints and line numbers")
+        if view.language == "lua":
+            self.setCursor(Qt.CursorShape.PointingHandCursor)
+
+    def wanted_width(self) -> int:
+        metrics = self._view.fontMetrics()
+        digits = max(3, len(str(self._view.blockCount())))
+        return 2 * metrics.height() + metrics.horizontalAdvance("9" * (digits + 1))
+
+    def line_rect(self, line: int) -> QRect:
+        row = self._view.row(self._view.document().findBlockByNumber(line - 1)).toRect()
+        return QRect(0, row.top(), self.width(), row.height())
+
+    def is_bound(self, line: int) -> bool:
+        """Whether a run could stop there."""
+        if self._view.marks.hits:
+            return line in self._view.marks.hits
+        block = self._view.document().findBlockByNumber(line - 1)
+        has_string = any(role == "string" for _, _, role in self._view.highlighter.quoted(block))
+        return has_string or self._view.highlighter.code(block).strip() not in ("", "else", "do", "repeat")
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        view, marks = self._view, self._view.marks
+        size, digit = view.fontMetrics().height(), view.fontMetrics().horizontalAdvance("9")
+        current = view.textCursor().blockNumber() + 1
+        with QPainter(self) as painter:
+            painter.fillRect(event.rect(), color("base"))
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setFont(view.font())
+            for block, row in view.visible_rows(event.rect()):
+                line = block.blockNumber() + 1
+                problems = marks.problems(line)
+                role = SEVERITY_ROLES[problems[0].severity] if problems else "muted"
+                painter.setPen(color("text" if line == current and not problems else role))
+                numbers = QRectF(0, row.top(), self.width() - digit, row.height())
+                painter.drawText(numbers, Qt.AlignmentFlag.AlignRight, str(line))
+                if marks.unreached(line):
+                    painter.setPen(QPen(color("warning"), 2.5, Qt.PenStyle.DotLine, Qt.PenCapStyle.FlatCap))
+                    x = self.width() - 2.5
+                    painter.drawLine(QPointF(x, row.top()), QPointF(x, row.bottom()))
+                centre, radius = QPointF(size * 0.7, row.center().y()), size * 0.33
+                if line in marks.breakpoints:
+                    _paint_breakpoint(painter, centre, radius, marks.breakpoints[line], self.is_bound(line))
+                elif line == self._hovered:
+                    painter.setOpacity(0.35)
+                    _paint_breakpoint(painter, centre, radius, Breakpoint(), bound=True)
+                    painter.setOpacity(1)
+                if line in marks.execution:
+                    _paint_arrow(painter, centre + QPointF(size * 0.9, 0), radius, marks.execution[line])
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if event.button() == Qt.MouseButton.LeftButton and (line := self._line_at(event.position().y())):
+            self._breakpoints.toggle_line(self._view.file, line)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        self._hover(self._line_at(event.position().y()))
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self._hover(0)
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        file, line = self._view.file, self._line_at(event.y())
+        if not line:
+            return
+        found = self._breakpoints.in_file(file).get(line)
+        menu = QMenu(self)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        toggle = menu.addAction("&Remove Breakpoint" if found else "&Add Breakpoint")
+        toggle.triggered.connect(lambda: self._breakpoints.toggle_line(file, line))
+        edit = menu.addAction("&Edit Breakpoint…" if found else "Add &Condition or Log Point…")
+        edit.triggered.connect(lambda: self._view.breakpoint_edit_requested.emit(file, line))
+        if found:
+            switched = structs.replace(found, enabled=not found.enabled)
+            switch = menu.addAction("&Disable Breakpoint" if found.enabled else "E&nable Breakpoint")
+            switch.triggered.connect(lambda: self._breakpoints.put(switched))
+        menu.popup(event.globalPos())
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QHelpEvent) and event.type() == QEvent.Type.ToolTip:
+            QToolTip.showText(event.globalPos(), plain_tooltip(self._explain(self._line_at(event.y()))), self)
+            return True
+        return super().event(event)
+
+    def _explain(self, line: int) -> str:
+        marks, notes = self._view.marks, []
+        if found := marks.breakpoints.get(line):
+            notes += [
+                f"Log point: {found.log}" if found.log else "Breakpoint",
+                found.condition and f"Only if {found.condition}",
+                "" if found.enabled else "Disabled",
+                "" if self.is_bound(line) else "No code runs on this line, so it never stops.",
+            ]
+        elif line:
+            notes.append("Click to add a breakpoint (F9)")
+        if line in marks.hits:
+            hits = marks.hits[line]
+            notes.append(f"Ran {counted(hits, 'time')}." if hits else "The run never reached this line.")
+        return "\n".join(filter(None, notes))
+
+    def _line_at(self, y: float) -> int:
+        """0 where there can be no breakpoint."""
+        rows = self._view.visible_rows(self.rect()) if self._view.language == "lua" else []
+        return next((block.blockNumber() + 1 for block, row in rows if row.top() <= y < row.bottom()), 0)
+
+    def _hover(self, line: int) -> None:
+        if line != self._hovered:
+            self._hovered = line
+            self.update()
+
+
+def _outline(points: tuple[tuple[float, float], ...], centre: QPointF, radius: float) -> QPolygonF:
+    return QPolygonF([centre + QPointF(x, y) * radius for x, y in points])
+
+
+def _paint_breakpoint(
+    painter: QPainter, centre: QPointF, radius: float, mark: Breakpoint, bound: bool
+) -> None:
+    ink = color("breakpoint" if mark.enabled and bound else "outline")
+    painter.setPen(QPen(ink, 1.5))
+    painter.setBrush(ink if bound else color("base"))
+    if mark.log:
+        painter.drawPolygon(_outline(_DIAMOND, centre, radius - 0.5))
+    else:
+        painter.drawEllipse(centre, radius - 0.5, radius - 0.5)
+    if mark.condition and bound:
+        for y in (-0.35, 0.35):
+            bar = QRectF(centre.x() - radius * 0.55, centre.y() + radius * y - 0.6, radius * 1.1, 1.2)
+            painter.fillRect(bar, color("base"))
+
+
+def _paint_arrow(painter: QPainter, centre: QPointF, radius: float, kind: Execution) -> None:
+    ink = color(_ARROW_ROLES[kind])
+    painter.setPen(QPen(ink, 1.4))
+    painter.setBrush(color("base") if kind == "caller" else ink)
+    painter.drawPolygon(_outline(_ARROW, centre, radius))

@@ -1,0 +1,40 @@
+"""A strip above the code that says what is wrong with a file, and offers the ways out."""
+
+from collections.abc import Callable, Mapping
+
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QPushButton
+
+from workbench.gui.widgets.text import IconLabel, plain_label, restyle
+
+Choices = Mapping[str, Callable[[], object]]  # By the title of their buttons.
+
+_ICONS = {"error": ("error", "error"), "warning": ("warning", "warning"), "note": ("info", "accent")}
+
+
+class Notice(QFrame):
+    def __init__(self) -> None:
+        super().__init__()
+        self.label = plain_label(wrap=True)
+        self.buttons: dict[str, QPushButton] = {}
+        self._icon = IconLabel()
+        self._row = QHBoxLayout(self)
+        self._row.setContentsMargins(8, 3, 6, 3)
+        self._row.addWidget(self._icon)
+        self._row.addWidget(self.label, 1)
+        self.hide()
+
+    def say(self, severity: str, text: str, choices: Choices | None = None) -> None:
+        """Any choice closes the strip."""
+        for button in self.buttons.values():
+            button.hide()
+            button.deleteLater()
+        self.buttons = {}
+        for title, act in (choices or {}).items():
+            button = self.buttons[title] = QPushButton(title)
+            button.clicked.connect(self.hide)
+            button.clicked.connect(act)
+            self._row.addWidget(button)
+        self.label.setText(text)
+        self._icon.show_icon(*_ICONS[severity])
+        restyle(self, "banner", severity)
+        self.show()

@@ -1,0 +1,176 @@
+"""One tab: a file's text, kept in step with the disk."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QTimer, Signal
+from PySide6.QtWidgets import QFileDialog, QVBoxLayout, QWidget
+
+from workbench.gui.editor.code_view import CodeView
+from workbench.gui.editor.drafts import Drafts
+from workbench.gui.editor.editing import replace_text
+from workbench.gui.editor.notice import Choices, Notice
+from workbench.gui.editor.text_file import TextFile, write_file
+from workbench.gui.editor.watcher import read_file
+from workbench.gui.state.breakpoints import Breakpoints
+
+_DRAFT_EVERY_MS = 700
+
+
+class Page(QWidget):
+    saved = Signal(str, bytes)
+    view_swapped = Signal()
+
+    def __init__(
+        self, file: str, data: bytes, path: Path | None, breakpoints: Breakpoints, drafts: Drafts
+    ) -> None:
+        """Without a path it is read-only."""
+        super().__init__()
+        self.file, self.path = file, path
+        self._on_disk = TextFile(data)
+        self._breakpoints, self._drafts = breakpoints, drafts
+        self.notice = Notice()
+        self.editor = CodeView(file, self._on_disk.text, breakpoints)
+        self.view = self.editor  # Or, in its place, the version that ran.
+        self._version_notice = Notice()
+        self._column = QVBoxLayout(self)
+        self._column.setContentsMargins(0, 0, 0, 0)
+        self._column.setSpacing(0)
+        for widget in (self.notice, self._version_notice, self.editor):
+            self._column.addWidget(widget, widget is self.editor)
+        self.setFocusProxy(self.editor)
+        self._draft_timer = QTimer(self, singleShot=True, interval=_DRAFT_EVERY_MS)
+        self._draft_timer.timeout.connect(self.keep_draft)
+        self.editor.textChanged.connect(self._on_edited)
+        if path is None:
+            self.editor.lock()
+
+    @property
+    def unsaved(self) -> bool:
+        return self.editor.document().isModified()
+
+    def restore_draft(self) -> None:
+        draft = self.path and self._drafts.find(self.path, self._on_disk.data)
+        if draft and draft[0] != self._on_disk.text:
+            replace_text(self.editor.document(), draft[0])
+            stale = " The file has changed since, and saving replaces that change." if draft[1] else ""
+            choices = {"Keep": self.editor.setFocus, "Discard": self.revert}
+            self.notice.say(
+                "warning" if stale else "note", f"Your unsaved text was restored.{stale}", choices
+            )
+
+    def keep_draft(self) -> None:
+        self._draft_timer.stop()
+        if self.path and not self.unsaved:
+            self._drafts.forget(self.path)
+        elif self.path:
+            try:
+                self._drafts.keep(self.path, self.editor.text, self._on_disk.data)
+            except OSError as error:
+                if self.notice.isHidden():
+                    self.notice.say("warning", f"Unsaved text would not survive a crash: {error.strerror}.")
+
+    def save(self) -> bool:
+        if self.path is None:
+            return True
+        data = read_file(self.path)
+        if data is not None and data != self._on_disk.data:
+            self.take_from_disk(data)
+            return not self.unsaved
+        return self._write(self.path) if self.unsaved or data is None else True
+
+    def revert(self) -> None:
+        replace_text(self.editor.document(), self._on_disk.text)
+        self._mark_clean()
+
+    def take_from_disk(self, data: bytes | None) -> None:
+        """Something else changed the file, or deleted it."""
+        if data is None:
+            self.editor.document().setModified(True)
+            self.keep_draft()
+            self.notice.say(
+                "warning", f"{self.file} is no longer on disk. Its text is kept here.", self._ways_out()
+            )
+        elif not self.unsaved or self.editor.text in (self._on_disk.text, TextFile(data).text):
+            self._on_disk = TextFile(data)
+            self.revert()
+        elif data != self._on_disk.data:
+            self._on_disk = TextFile(data)
+            choices = {"Load Theirs": self.revert, "Save Mine": self.save}
+            self.notice.say("warning", f"Another program changed {self.file} while you edited it.", choices)
+
+    def show_version(self, data: bytes | None) -> None:
+        """Show what ran in place of the file, where the two differ."""
+        differs = data is not None and data != self._on_disk.data
+        text = TextFile(data).text if data is not None and differs else None
+        if text == (None if self.view is self.editor else self.view.text):
+            return
+        old, had_focus = self.view, self.view.hasFocus()
+        if text is None:
+            self.view = self.editor
+            self._version_notice.hide()
+        else:
+            self.view = CodeView(self.file, text, self._breakpoints)
+            self.view.lock()
+            self._column.addWidget(self.view, 1)
+            choices = {"Show the File": lambda: self.show_version(None)}
+            self._version_notice.say(
+                "note", "This is the version that ran. The file has changed since.", choices
+            )
+        self.view.show()
+        self.setFocusProxy(self.view)
+        if had_focus:
+            self.view.setFocus()
+        old.hide()
+        self.view_swapped.emit()
+        if old is not self.editor:
+            old.deleteLater()
+
+    def _write(self, path: Path) -> bool:
+        try:
+            data = self._on_disk.encode(self.editor.text)
+            write_file(path, data)
+        except UnicodeEncodeError as error:
+            line = error.object.count("\n", 0, error.start) + 1
+            reason = (
+                f"the file's encoding, {error.encoding}, lacks {error.object[error.start]!r} on line {line}"
+            )
+            self._refuse(reason, {"Save as UTF-8": self._save_as_utf8})
+            return False
+        except OSError as error:
+            self._refuse(error.strerror or str(error), self._ways_out())
+            return False
+        if path == self.path:
+            self._on_disk = TextFile(data)
+            self._mark_clean()
+            self.saved.emit(self.file, data)
+        else:
+            self.notice.say("note", f"A copy is in {path}.", {"Close": self.editor.setFocus})
+        return True
+
+    def _refuse(self, reason: str, choices: Choices) -> None:
+        self.notice.say("error", f"{self.file} was not saved: {reason}. Your text is kept here.", choices)
+        self.keep_draft()
+
+    def _ways_out(self) -> Choices:
+        return {"Save": self.save, "Save a Copy…": self._choose_copy}
+
+    def _choose_copy(self) -> None:
+        dialog = QFileDialog(self, "Save a Copy", str(Path.home() / Path(self.file).name))
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.fileSelected.connect(lambda name: self._write(Path(name)))
+        dialog.rejected.connect(self.notice.show)
+        dialog.finished.connect(dialog.deleteLater)
+        dialog.open()
+
+    def _save_as_utf8(self) -> None:
+        self._on_disk.encoding = "utf-8"
+        self.save()
+
+    def _mark_clean(self) -> None:
+        self.editor.document().setModified(False)
+        self.notice.hide()
+        self.keep_draft()
+
+    def _on_edited(self) -> None:
+        if not self._draft_timer.isActive():
+            self._draft_timer.start()

@@ -1,0 +1,129 @@
+"""The row of tabs, the menu of the project's files, and the page that is in front."""
+
+from functools import partial
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QMenu, QStackedWidget, QTabBar, QVBoxLayout, QWidget
+
+from workbench.gui.editor.find_bar import FindBar
+from workbench.gui.editor.lexing import language_of
+from workbench.gui.editor.page import Page
+from workbench.gui.theme import icon
+from workbench.gui.theme.controls import tool_button
+from workbench.gui.widgets.placeholder import Placeholder, Vacancy
+from workbench.gui.widgets.rows import Command
+from workbench.gui.widgets.text import plain_tooltip, without_mnemonic
+
+_ICONS = {
+    "lua": ("file-code", "blue"),
+    "yaml": ("list-tree", "violet"),
+    "conf": ("settings-gear", "slate"),
+    "shell": ("terminal", "green"),
+    "text": ("file", "muted"),
+}
+
+
+class TabStrip(QWidget):
+    file_chosen = Signal(str)
+    close_requested = Signal(Page)
+
+    def __init__(self, find_bar: FindBar) -> None:
+        super().__init__()
+        self._find_bar = find_bar
+        self._pages: dict[str, Page] = {}
+        self._files: list[str] = []
+        self.bar = QTabBar(tabsClosable=True, movable=True, expanding=False, documentMode=True)
+        self.bar.setAccessibleName("Open files")
+        self.bar.setSelectionBehaviorOnRemove(QTabBar.SelectionBehavior.SelectPreviousTab)
+        self.bar.setProperty("files", True)
+        self.files_button = tool_button("files", "Open a file of the project", self._show_files)
+        self._empty = Placeholder()
+        self._empty.explain(
+            Vacancy("file-code", "No file is open.", Command("Open a file", self._show_files))
+        )
+        self._stack = QStackedWidget()
+        self._stack.addWidget(self._empty)
+        top = QFrame()
+        top.setProperty("surface", "bar")
+        row = QHBoxLayout(top)
+        row.setContentsMargins(0, 0, 4, 0)
+        row.addWidget(self.bar, 1)
+        row.addWidget(self.files_button)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(0)
+        for widget in (top, find_bar, self._stack):
+            column.addWidget(widget, widget is self._stack)
+        self.bar.currentChanged.connect(self._bring_forward)
+        self.bar.tabCloseRequested.connect(self._on_close_clicked)
+
+    @property
+    def pages(self) -> list[Page]:
+        return [self._pages[self.bar.tabData(number)] for number in range(self.bar.count())]
+
+    @property
+    def current(self) -> Page | None:
+        page = self._stack.currentWidget()
+        return page if isinstance(page, Page) else None
+
+    def page_of(self, file: str) -> Page | None:
+        return self._pages.get(file)
+
+    def offer(self, files: list[str]) -> None:
+        self._files = sorted(files, key=lambda file: (list(_ICONS).index(language_of(file)), file))
+
+    def add(self, page: Page) -> None:
+        self._pages[page.file] = page
+        self._stack.addWidget(page)
+        number = self.bar.addTab("")
+        self.bar.setTabData(number, page.file)
+        page.editor.modificationChanged.connect(self._label)
+        self._label()
+        self._bring_forward()
+
+    def remove(self, page: Page) -> None:
+        had_focus = page.isAncestorOf(self.window().focusWidget() or self)
+        self.bar.removeTab(self.pages.index(page))
+        del self._pages[page.file]
+        self._bring_forward()
+        if had_focus:
+            (self.current or self.files_button).setFocus()
+        self._stack.removeWidget(page)
+        page.deleteLater()
+
+    def show_page(self, page: Page) -> None:
+        self.bar.setCurrentIndex(self.pages.index(page))
+
+    def step(self, by: int) -> None:
+        if self.bar.count():
+            self.bar.setCurrentIndex((self.bar.currentIndex() + by) % self.bar.count())
+
+    def _bring_forward(self) -> None:
+        wanted = self._pages.get(self.bar.tabData(self.bar.currentIndex()), self._empty)
+        if wanted is not self._stack.currentWidget():
+            self._find_bar.dismiss()
+            self._stack.setCurrentWidget(wanted)
+
+    def _label(self) -> None:
+        for number, page in enumerate(self.pages):
+            glyph = _ICONS[language_of(page.file)] if page.path else ("lock", "muted")
+            self.bar.setTabText(number, without_mnemonic(page.file) + (" ●" if page.unsaved else ""))
+            self.bar.setTabIcon(number, icon(*glyph))
+            state = "read-only" if page.path is None else "unsaved" if page.unsaved else "saved"
+            self.bar.setTabToolTip(number, plain_tooltip(f"{page.path or page.file} ({state})"))
+            self.bar.setAccessibleTabName(number, f"{page.file}, {state}")
+
+    def _on_close_clicked(self, number: int) -> None:
+        self.close_requested.emit(self.pages[number])
+
+    def _show_files(self) -> None:
+        menu = QMenu(self)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        for file in self._files:
+            action = menu.addAction(icon(*_ICONS[language_of(file)]), without_mnemonic(file))
+            action.triggered.connect(partial(self._choose, file))
+        menu.popup(self.files_button.mapToGlobal(self.files_button.rect().bottomLeft()))
+
+    def _choose(self, file: str) -> None:
+        self.file_chosen.emit(file)
+        (self.current or self).setFocus()

@@ -1,0 +1,337 @@
+"""The editor as the window sees it: the project's files in tabs."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QHideEvent
+from PySide6.QtWidgets import QVBoxLayout, QWidget
+
+from workbench.gui.editor.assistant import Assistant, Evaluate
+from workbench.gui.editor.code_view import CodeView
+from workbench.gui.editor.drafts import Drafts
+from workbench.gui.editor.editing import replace_text
+from workbench.gui.editor.find_bar import FindBar
+from workbench.gui.editor.lexing import language_of
+from workbench.gui.editor.linter import Linter, Request
+from workbench.gui.editor.marks import Execution, by_line
+from workbench.gui.editor.page import Page
+from workbench.gui.editor.shown import Shown
+from workbench.gui.editor.tab_strip import TabStrip
+from workbench.gui.editor.text_file import TextFile
+from workbench.gui.editor.watcher import Watcher
+from workbench.gui.state.breakpoints import Breakpoints
+from workbench.trace.declarations import Declaration
+from workbench.trace.events import Place
+from workbench.trace.model import LuaVersion
+from workbench.trace.problems import Problem
+
+
+class EditorTabs(QWidget):
+    saved = Signal(str, bytes)  # Also when another program changed the file.
+    edited = Signal(str)
+    lint_changed = Signal()
+    breakpoint_edit_requested = Signal(str, int)
+
+    def __init__(self, breakpoints: Breakpoints, recovery_folder: Path) -> None:
+        super().__init__()
+        self.evaluate_hover: Evaluate | None = None
+        self._breakpoints, self._drafts = breakpoints, Drafts(recovery_folder)
+        self._folder: Path | None = None
+        self._files: dict[str, bytes] = {}
+        self._paths: dict[str, Path] = {}  # Of the files that can be edited.
+        self._declarations: tuple[Declaration, ...] = ()
+        self._lua: LuaVersion = "5.4"
+        self._kinds: dict[str, Declaration | None] = {}
+        self._lint: dict[str, list[Problem]] = {}
+        self._shown = Shown()
+        self._zoom = 0
+        self.find_bar = FindBar()
+        self.strip = TabStrip(self.find_bar)
+        self.strip.file_chosen.connect(self.open_file)
+        self.strip.close_requested.connect(self._close)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.addWidget(self.strip)
+        self._linter = Linter(self._lint_request, self)
+        self._linter.answered.connect(self._on_linted)
+        self._watcher = Watcher(self)
+        self._watcher.touched.connect(self._on_touched)
+
+    def set_project(
+        self,
+        folder: Path | None,
+        files: Mapping[str, bytes],
+        read_only: Collection[str] = (),
+        declarations: Sequence[Declaration] = (),
+        lua: LuaVersion = "5.4",
+    ) -> None:
+        """Tabs stay open if the folder does. Without a folder, all is read-only."""
+        paths = {file: folder / file for file in files if file not in read_only} if folder else {}
+        for page in self.strip.pages:
+            same = page.path == paths.get(page.file) and (
+                page.path or files.get(page.file) == self._files.get(page.file)
+            )
+            if folder != self._folder or not (same or page.unsaved):
+                self._remove(page)
+            elif page.file in files and files[page.file] != self._files.get(page.file):
+                page.take_from_disk(files[page.file])
+        if folder != self._folder:
+            self._shown = Shown()
+        self._folder, self._files, self._paths = folder, dict(files), paths
+        self._declarations, self._lua, self._kinds = tuple(declarations), lua, {}
+        self.strip.offer(list(files))
+        self._watcher.watch(paths)
+        for file, path in paths.items():
+            if self._drafts.find(path, files[file]):
+                self._page(file)
+        self._linter.lint_soon()
+
+    @property
+    def view(self) -> CodeView | None:
+        return self.strip.current.view if self.strip.current else None
+
+    @property
+    def current_file(self) -> str | None:
+        return self.view.file if self.view else None
+
+    @property
+    def current_line(self) -> int:
+        return self.view.textCursor().blockNumber() + 1 if self.view else 0
+
+    @property
+    def open_files(self) -> list[str]:
+        return [page.file for page in self.strip.pages]
+
+    @property
+    def unsaved_files(self) -> list[str]:
+        return [page.file for page in self.strip.pages if page.unsaved]
+
+    @property
+    def lint_problems(self) -> list[Problem]:
+        return list(dict.fromkeys(problem for problems in self._lint.values() for problem in problems))
+
+    def open_file(self, file: str) -> CodeView | None:
+        """None if the project has no such file."""
+        if page := self._page(file):
+            self.strip.show_page(page)
+        return page.view if page else None
+
+    def reveal(self, place: Place) -> None:
+        for other in self._views():
+            other.marks.revealed.reset({})
+        if view := self.open_file(place.file):
+            view.marks.revealed.reset({place.line: True})
+            view.show_line(place.line)
+
+    def text(self, file: str) -> str:
+        page = self.strip.page_of(file)
+        return page.editor.text if page else TextFile(self._files.get(file, b"")).text
+
+    def set_text(self, file: str, text: str) -> None:
+        if (page := self._page(file)) and page.path:
+            replace_text(page.editor.document(), text)
+
+    def declaration_of(self, file: str) -> Declaration | None:
+        from workbench.findings.assist import guess_declaration
+
+        if file not in self._kinds and language_of(file) == "lua":
+            guessed = guess_declaration(file, self.text(file).encode(errors="replace"), self._declarations)
+            self._kinds[file] = guessed or next(iter(self._declarations), None)  # A module shares `slurm`.
+        return self._kinds.get(file)
+
+    def hooks_in_file(self) -> list[tuple[str, int]]:
+        from workbench.findings.assist import outline
+
+        hooks = {hook.name for declaration in self._declarations for hook in declaration.hooks}
+        functions = outline(self.view.text) if self.view and self.view.language == "lua" else []
+        return [(each.name, each.line) for each in sorted(functions, key=lambda each: each.name not in hooks)]
+
+    def set_execution(self, place: Place | None, kind: Execution = "current") -> None:
+        self._shown.execution = (place, kind) if place else None
+        for view in self._views():
+            view.marks.revealed.reset({})
+            self._shown.mark_pause(view)
+        if place and (there := self.open_file(place.file)):
+            there.show_line(place.line)
+
+    def set_values(self, place: Place | None, values: Mapping[str, str]) -> None:
+        self._shown.values = (place, values) if place else None
+        for view in self._views():
+            self._shown.mark_pause(view)
+
+    def set_findings(self, problems: Sequence[Problem]) -> None:
+        self._shown.findings = problems
+        for view in self._views():
+            self._shown.mark_findings(view)
+
+    def set_coverage(self, coverage: Mapping[str, Mapping[int, int]]) -> None:
+        self._shown.coverage = coverage
+        for view in self._views():
+            self._shown.mark_coverage(view)
+
+    def set_version(self, file: str, content: bytes | None) -> None:
+        self._shown.versions[file] = content
+        if page := self.strip.page_of(file):
+            page.show_version(content)
+
+    def focus(self) -> None:
+        (self.view or self.strip.files_button).setFocus()
+
+    def save(self) -> bool:
+        return self.strip.current.save() if self.strip.current else True
+
+    def save_all(self) -> bool:
+        """Shows the first file that could not be saved, with the reason."""
+        failed = [page for page in self.strip.pages if page.unsaved and not page.save()]
+        if failed:
+            self.strip.show_page(failed[0])
+        return not failed
+
+    def close_tab(self) -> None:
+        if self.strip.current:
+            self._close(self.strip.current)
+
+    def next_tab(self) -> None:
+        self.strip.step(1)
+
+    def previous_tab(self) -> None:
+        self.strip.step(-1)
+
+    def undo(self) -> None:
+        if self.view:
+            self.view.undo()
+
+    def redo(self) -> None:
+        if self.view:
+            self.view.redo()
+
+    def find(self) -> None:  # type: ignore[override]
+        if self.view:
+            self.find_bar.open(self.view, replacing=False)
+
+    def replace(self) -> None:
+        if self.view:
+            self.find_bar.open(self.view, replacing=True)
+
+    def go_to_line(self, line: int) -> None:
+        if self.view:
+            self.view.show_line(line)
+            self.view.setFocus()
+
+    def toggle_comment(self) -> None:
+        if self.view:
+            self.view.toggle_comment()
+
+    def indent(self) -> None:
+        if self.view:
+            self.view.indent()
+
+    def unindent(self) -> None:
+        if self.view:
+            self.view.unindent()
+
+    def toggle_breakpoint(self) -> None:
+        if self.view and self.view.language == "lua":
+            self._breakpoints.toggle_line(self.view.file, self.current_line)
+
+    def zoom(self, delta: int) -> None:
+        """By points; 0 goes back to the usual size."""
+        self._zoom = min(max(self._zoom + delta, -3), 20) if delta else 0
+        for page in self.strip.pages:
+            page.editor.set_zoom(self._zoom)
+            page.view.set_zoom(self._zoom)
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        for page in self.strip.pages:
+            page.keep_draft()
+        if not event.spontaneous():
+            self._linter.stop()
+
+    def _views(self) -> Iterator[CodeView]:
+        return (page.view for page in self.strip.pages)
+
+    def _page(self, file: str) -> Page | None:
+        page = self.strip.page_of(file)
+        if page is None and file in self._files:
+            page = Page(file, self._files[file], self._paths.get(file), self._breakpoints, self._drafts)
+            self.strip.add(page)
+            self._equip(page)
+            page.restore_draft()
+            page.saved.connect(self._on_saved)
+            page.view_swapped.connect(partial(self._equip, page))
+            page.editor.textChanged.connect(partial(self._on_edited, page))
+            page.show_version(self._shown.versions.get(file))
+            self._linter.lint_soon()
+        return page
+
+    def _equip(self, page: Page) -> None:
+        view = page.view
+        self.find_bar.dismiss()
+        if not view.findChild(Assistant):
+            Assistant(view, self)
+            view.breakpoint_edit_requested.connect(self.breakpoint_edit_requested)
+        view.set_zoom(self._zoom)
+        self._shown.mark_pause(view)
+        self._shown.mark_findings(view)
+        self._shown.mark_coverage(view)
+
+    def _close(self, page: Page) -> None:
+        if not page.unsaved:
+            self._remove(page)
+            return
+
+        def save() -> None:
+            if page.save():
+                self._remove(page)
+
+        def discard() -> None:
+            page.revert()
+            self._remove(page)
+
+        choices = {
+            "Save": save,
+            "Discard": discard,
+            "Cancel": page.setFocus,
+        }
+        self.strip.show_page(page)
+        page.notice.say("warning", f"Save your changes to {page.file}?", choices)
+        page.notice.buttons["Save"].setFocus()
+
+    def _remove(self, page: Page) -> None:
+        page.keep_draft()
+        self.strip.remove(page)
+        if self._lint.pop(page.file, None):
+            self.lint_changed.emit()
+
+    def _on_edited(self, page: Page) -> None:
+        self._linter.lint_soon()
+        self.edited.emit(page.file)
+
+    def _on_saved(self, file: str, data: bytes) -> None:
+        self._files[file] = data
+        self._kinds.pop(file, None)
+        self._linter.lint_soon()
+        self.saved.emit(file, data)
+
+    def _on_touched(self, file: str, data: bytes | None) -> None:
+        if page := self.strip.page_of(file):
+            page.take_from_disk(data)
+        if data is not None and data != self._files[file]:
+            self._on_saved(file, data)
+
+    def _lint_request(self) -> Request:
+        typed = {
+            page.file: page.editor.text.encode(errors="replace") for page in self.strip.pages if page.unsaved
+        }
+        return Request(self.open_files, self._files | typed, self._declarations, self._lua)
+
+    def _on_linted(self, problems: dict[str, list[Problem]]) -> None:
+        lint = {file: found for file, found in problems.items() if found and self.strip.page_of(file)}
+        changed, self._lint = lint != self._lint, lint
+        for page in self.strip.pages:
+            page.editor.marks.lint.reset(by_line(p for p in self.lint_problems if p.file == page.file))
+            page.editor.repaint_marks()
+        if changed:
+            self.lint_changed.emit()

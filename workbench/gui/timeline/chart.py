@@ -1,0 +1,220 @@
+"""Sorts a trace's events into lanes, batch by batch. It knows hook families, and no plugin kind."""
+
+from array import array
+from bisect import bisect_left
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from workbench.gui.theme import LIGHT
+from workbench.gui.theme.roles import family_hue, job_state_hue
+from workbench.gui.timeline.axis import Axis
+from workbench.gui.timeline.lanes import Group, Lane, Row
+from workbench.trace import events as ev
+from workbench.trace.declarations import Hook
+from workbench.trace.index import TraceIndex
+
+HUES = tuple(LIGHT.hues)
+FAILURES = ("failed", "error", "timeout")
+
+_HUE_NUMBERS = {hue: number for number, hue in enumerate(HUES)}
+_LASTING_STATES = ("PENDING", "CONFIGURING", "RUNNING", "SUSPENDED", "COMPLETING", "STAGE_OUT")
+_SLOW_US = 100_000
+_COMMANDS, _DAEMON, _CHORES = range(3)  # The order of the controller's lanes.
+
+
+class Spot(NamedTuple):
+    row: Row
+    number: int
+
+    @property
+    def start_us(self) -> float:
+        return self.row.starts[self.number]
+
+    @property
+    def end_us(self) -> float:
+        return self.row.ends[self.number]
+
+
+class Chart:
+    def __init__(self, index: TraceIndex, job: int | None = None) -> None:
+        """With a job, only what concerns that one."""
+        self.index, self.job = index, job
+        self.axis = Axis()
+        self.overview = Group("call")
+        self.spans = array("q")
+        self.arrow_times = array("d")  # Of each payload's first arrival in a lane.
+        self.arrows: list[tuple[int, int]] = []
+        self._rows: list[Row] = []  # Of each span.
+        self._read = 0
+        self._own: list[Lane] = []
+        self._threads, self._nodes, self._jobs = Group("thread"), Group("node"), Group("job")
+        self._lanes: dict[tuple[str, object], Lane] = {}
+        self._node_order: dict[str, int] = {}
+        self._calls: dict[int, Row] = {}
+        self._commands: dict[int, Row] = {}
+        self._states: dict[int, tuple[Row, ev.JobChanged]] = {}
+        self._payloads: dict[tuple[int | None, str], tuple[int, bytes, set[Lane]]] = {}
+        self._busy = 0
+        self._handlers: dict[type[ev.Event], Callable[[int, Any], None]] = {
+            ev.CallStarted: self._call_started,
+            ev.CallEnded: self._call_ended,
+            ev.CallSkipped: self._call_skipped,
+            ev.CommandStarted: self._command_started,
+            ev.CommandEnded: self._command_ended,
+            ev.JobChanged: self._job_changed,
+            ev.NodeChanged: self._node_changed,
+            ev.DaemonChanged: self._daemon_changed,
+            ev.LoadFailed: self._load_failed,
+            ev.RunEnded: self._run_ended,
+        }
+
+    @property
+    def behind(self) -> bool:
+        return self._read < len(self.index.events)
+
+    def read(self, most: int) -> None:
+        batch, handlers = self.index.events[self._read : self._read + most], self._handlers
+        for position, event in enumerate(batch, self._read):
+            if handler := handlers.get(type(event)):
+                handler(position, event)
+        self._read += len(batch)
+
+    def lines(self) -> list[tuple[Row | Group, int]]:
+        parts: list[Lane | Group] = [*self._own, self._threads, self._nodes, self._jobs]
+        return [line for part in parts for line in part.lines()]
+
+    def spot(self, span: int) -> Spot | None:
+        number = bisect_left(self.spans, span)
+        if number == len(self.spans) or self.spans[number] != span:
+            return None
+        return Spot(self._rows[number], bisect_left(self._rows[number].spans, span))
+
+    def _begin(self, lane: Lane, position: int, time_us: int, hue: str) -> Row:
+        row = lane.begin(position, time_us, _HUE_NUMBERS[hue])
+        self.spans.append(position)
+        self._rows.append(row)
+        return row
+
+    def _instant(self, lane: Lane, position: int, time_us: int, hue: str) -> None:
+        self._knot(time_us)
+        self._begin(lane, position, time_us, hue).finish(time_us, failed=hue == "red")
+
+    def _knot(self, time_us: int) -> None:
+        self.axis.add(time_us, self._busy > 0)
+
+    def _own_lane(self, title: str, order: int) -> Lane:
+        if ("own", title) not in self._lanes:
+            self._lanes["own", title] = Lane(title, order, (), self.overview)
+            self._own = sorted([*self._own, self._lanes["own", title]], key=lambda lane: lane.order)
+        return self._lanes["own", title]
+
+    def _member(self, group: Group, title: str, order: int) -> Lane:
+        lane = self._lanes.get((group.noun, title))
+        if lane is None:
+            overview = None if group is self._jobs else self.overview
+            lane = self._lanes[group.noun, title] = group.add(title, order, overview)
+        return lane
+
+    def _host_lane(self, host: str, daemon: str = "slurmctld") -> Lane:
+        if host in self._node_order:
+            return self._member(self._nodes, host, self._node_order[host])
+        return self._own_lane(daemon, _DAEMON)
+
+    def _call_lane(self, event: ev.CallStarted, hook: Hook | None) -> Lane:
+        if hook is None or event.host in self._node_order:
+            return self._host_lane(event.host)
+        if hook.family == "async":
+            return self._member(self._threads, event.thread, self._threads.size)
+        if hook.family == "daemon" and "thread" in hook.runs_in:
+            return self._own_lane("maintenance", _CHORES)
+        return self._host_lane(event.host, "slurmctld" if "slurmctld" in hook.runs_in else "client")
+
+    def _is_chore(self, row: Row) -> bool:
+        return row.lane.order == _CHORES and not row.lane.groups
+
+    def _call_started(self, position: int, event: ev.CallStarted) -> None:
+        if self.job not in (None, event.job):
+            return
+        hook = self.index.hooks.get((event.plugin, event.hook))
+        lane = self._call_lane(event, hook)
+        row = self._calls[event.call] = self._begin(
+            lane, position, event.time_us, family_hue(hook.family if hook else "")
+        )
+        if not self._is_chore(row):
+            self._knot(event.time_us)
+            self._busy += 1
+        if event.payload is not None and (left := self._payloads.get((event.job, event.resource))):
+            source, payload, reached = left
+            if payload == event.payload and lane not in reached:
+                reached.add(lane)
+                self.arrow_times.append(event.time_us)
+                self.arrows.append((source, position))
+
+    def _call_ended(self, position: int, event: ev.CallEnded) -> None:
+        row = self._calls.pop(event.call, None)
+        if row is None:
+            return
+        row.finish(event.time_us, event.outcome in FAILURES)
+        if not self._is_chore(row):
+            self._knot(event.time_us)
+            self._busy -= 1
+        elif event.time_us - row.starts[-1] >= _SLOW_US:  # Quick chores would break up every idle stretch.
+            self._knot(int(row.starts[-1]))
+            self.axis.add(event.time_us, busy=True)
+        if event.payload is not None:
+            started = self.index.calls[event.call].started
+            self._payloads[started.job, started.resource] = row.spans[-1], event.payload, {row.lane}
+
+    def _call_skipped(self, position: int, event: ev.CallSkipped) -> None:
+        if self.job in (None, event.job):
+            self._instant(self._host_lane(event.host), position, event.time_us, "grey")
+
+    def _command_started(self, position: int, event: ev.CommandStarted) -> None:
+        if event.call is None and self.job is None:
+            self._knot(event.time_us)
+            lane = self._own_lane("commands", _COMMANDS)
+            self._commands[event.command] = self._begin(lane, position, event.time_us, "grey")
+
+    def _command_ended(self, position: int, event: ev.CommandEnded) -> None:
+        if row := self._commands.pop(event.command, None):
+            self._knot(event.time_us)
+            row.finish(event.time_us)
+
+    def _job_changed(self, position: int, event: ev.JobChanged) -> None:
+        if self.job not in (None, event.job):
+            return
+        if event.job in self._states:
+            row, before = self._states[event.job]
+            if before.state == event.state and (event.state != "PENDING" or before.reason == event.reason):
+                return
+            row.finish(event.time_us)
+            del self._states[event.job]
+        lane = self._member(self._jobs, f"job {event.job}", event.job - 1)
+        if event.state in _LASTING_STATES:
+            self._knot(event.time_us)
+            self._states[event.job] = (
+                self._begin(lane, position, event.time_us, job_state_hue(event.state)),
+                event,
+            )
+        else:
+            self._instant(lane, position, event.time_us, job_state_hue(event.state))
+
+    def _node_changed(self, position: int, event: ev.NodeChanged) -> None:
+        known = event.node in self._node_order
+        self._node_order.setdefault(event.node, len(self._node_order))
+        if (known or event.state != "up") and self.job is None:
+            self._instant(
+                self._host_lane(event.node), position, event.time_us, "grey" if event.state == "up" else "red"
+            )
+
+    def _daemon_changed(self, position: int, event: ev.DaemonChanged) -> None:
+        if event.state not in ("starting", "running"):
+            hue = "grey" if event.state == "stopped" else "red"
+            self._instant(self._host_lane(event.host, event.daemon), position, event.time_us, hue)
+
+    def _load_failed(self, position: int, event: ev.LoadFailed) -> None:
+        state = self.index.states.get(event.state) if event.state is not None else None
+        self._instant(self._host_lane(state.opened.host if state else ""), position, event.time_us, "red")
+
+    def _run_ended(self, position: int, event: ev.RunEnded) -> None:
+        self._knot(event.time_us)

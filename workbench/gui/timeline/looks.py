@@ -1,0 +1,157 @@
+"""What a span looks like and says. Each outcome has a shape or a sign as well as a colour."""
+
+from functools import cache
+from typing import Literal, NamedTuple
+
+from workbench.gui.state.selection import Picked
+from workbench.gui.theme.roles import family_hue, job_state_hue
+from workbench.gui.timeline.chart import FAILURES, HUES, Chart, Spot
+from workbench.reports import describe, values
+from workbench.trace import events as ev
+from workbench.trace.index import TraceIndex
+from workbench.trace.records import Call
+
+Shape = Literal["bar", "band", "hatched", "diamond", "hollow"]
+
+SIGNS = {
+    "failed": "error",
+    "error": "warning",
+    "timeout": "watch",
+    "dropped": "trash",
+    "killed": "debug-stop",
+}
+_PLACE_WORDS = ("controller", "node", "job")  # The lane says as much.
+_LONGEST_LABEL = 80
+
+
+class Look(NamedTuple):
+    labels: tuple[str, ...]  # Longest first: the first that fits is shown.
+    hue: str
+    shape: Shape = "bar"
+    sign: str = ""  # A Codicon.
+    call: Call | None = None
+
+
+def look_of(chart: Chart, spot: Spot, upto: int) -> Look:
+    index, span = chart.index, spot.row.spans[spot.number]
+    hue = HUES[spot.row.hues[spot.number]]
+    match event := index.events[span]:
+        case ev.CallStarted():
+            return _call_look(index, index.calls[event.call], upto, spot)
+        case ev.CallSkipped():
+            name = _short_name(index, event.plugin, event.hook)
+            return Look((f"{name} skipped", "skipped"), hue, "hollow")
+        case ev.CommandStarted():
+            line = values.one_line(event.line, _LONGEST_LABEL)
+            ended = index.commands[event.command].ended
+            return Look(
+                (line, line.partition(" ")[0]), hue, sign="error-small" if ended and ended.status else ""
+            )
+        case ev.JobChanged():
+            labels = (values.one_line(describe.job_state(event), _LONGEST_LABEL), event.state)
+            final = spot.number == len(spot.row.spans) - 1 and spot.start_us == spot.end_us
+            return Look(labels, job_state_hue(event.state), "diamond" if final else "band")
+        case ev.NodeChanged() | ev.DaemonChanged():
+            return Look((event.state,), hue, "diamond")
+    return Look(("script did not load", "no load"), hue, "diamond")
+
+
+def _call_look(index: TraceIndex, call: Call, upto: int, spot: Spot) -> Look:
+    started, outcome, hook = call.started, call.outcome_at(upto), index.hook(call)
+    name = _short_name(index, started.plugin, started.hook)
+    said = name if outcome in (None, "ok") else f"{name} {describe.outcome(outcome).removeprefix('result ')}"
+    whose = said if started.job is None else f"{said} · job {started.job}"
+    labels = [whose, said, name]
+    if spot.end_us - spot.start_us >= 1_000 and call.duration_us:
+        labels.insert(0, f"{whose} · {values.duration(call.duration_us)}")
+    if call.effects and (commands := index.effects(call, ev.CommandStarted)):
+        labels.insert(0, f"{labels[0]} · $ {values.one_line(commands[0].line, _LONGEST_LABEL)}")
+    hue = (
+        "red"
+        if outcome in FAILURES
+        else "grey"
+        if outcome == "killed"
+        else family_hue(hook.family if hook else "")
+    )
+    shape: Shape = "hatched" if outcome in ("dropped", "killed") else "bar"
+    return Look(tuple(dict.fromkeys(labels)), hue, shape, SIGNS.get(outcome or "", ""), call)
+
+
+def _short_name(index: TraceIndex, plugin: str, hook: str) -> str:
+    return _shorten(hook, tuple(name for kind, name in index.hooks if kind == plugin))
+
+
+@cache
+def _shorten(hook: str, siblings: tuple[str, ...]) -> str:
+    """Without what all of a kind's hooks begin with: "async prerun" for hres_controller_job_async_prerun."""
+    words = hook.split("_")
+    shared = max(
+        count
+        for count in range(len(words))
+        if all(name.split("_")[:count] == words[:count] for name in siblings)
+    )
+    del words[:shared]
+    while len(words) > 1 and words[0] in _PLACE_WORDS:
+        del words[0]
+    return values.one_line(" ".join(words), _LONGEST_LABEL)
+
+
+def title(index: TraceIndex, span: int, upto: int) -> str:
+    """One line that says all that the picture does. Search reads it too."""
+    event = index.events[span]
+    if isinstance(event, ev.CallStarted):
+        call = index.calls[event.call]
+        commands = (f"$ {command.line}" for command in index.effects(call, ev.CommandStarted))
+        return "; ".join([f"{describe.call_title(call)}: {describe.call_result(call, upto)}", *commands])
+    return describe.event(event, index)
+
+
+def tooltip(chart: Chart, span: int, upto: int, now_us: int) -> str:
+    index, event = chart.index, chart.index.events[span]
+    lines, end_us = [describe.event(event, index)], None
+    if isinstance(event, ev.CallStarted):
+        call = index.calls[event.call]
+        lines = [
+            describe.call_title(call),
+            describe.call_result(call, upto),
+            f"Given the payload {values.payload_summary(event.payload)}" if event.payload is not None else "",
+            f"Deadline: {describe.deadline(call, now_us)}" if event.deadline_us is not None else "",
+            "Holds the controller's locks" if event.locked else "",
+            *(f"$ {command.line}" for command in index.effects(call, ev.CommandStarted)[:5]),
+        ]
+    if isinstance(event, ev.CommandStarted) and (ended := index.commands[event.command].ended):
+        lines.append(f"Exited with {ended.status}")
+        end_us = float(ended.time_us)
+    elif spot := chart.spot(span):
+        end_us = min(spot.end_us, max(now_us, index.end_us))
+    lasted = (
+        f", for {values.duration(int(end_us) - event.time_us)}" if end_us and end_us > event.time_us else ""
+    )
+    lines.append(f"At {values.clock(event.time_us, 6)}{lasted}")
+    return "\n".join(values.one_line(line, 300) for line in lines if line)
+
+
+def picked(index: TraceIndex, span: int) -> Picked:
+    match event := index.events[span]:
+        case ev.CallStarted():
+            return Picked(call=event.call, job=event.job, event=span)
+        case ev.CommandStarted():
+            return Picked(call=event.call, command=event.command, event=span, place=event.place)
+        case ev.JobChanged() | ev.CallSkipped():
+            return Picked(job=event.job, event=span)
+        case ev.LoadFailed():
+            return Picked(event=span, place=event.failure.place)
+    return Picked(event=span)
+
+
+def span_of(chart: Chart, pick: Picked) -> int | None:
+    """The span that best stands for what was picked, here or in another view."""
+    index = chart.index
+    candidates = [pick.event]
+    if pick.call in index.calls:
+        candidates.append(index.calls[pick.call].position)
+    if pick.command in index.commands:
+        candidates.append(index.commands[pick.command].position)
+    if pick.job in index.jobs and pick.call is None:
+        candidates += index.jobs[pick.job].history.positions
+    return next((span for span in candidates if span is not None and chart.spot(span)), None)

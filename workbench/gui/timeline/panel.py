@@ -1,0 +1,205 @@
+"""The timeline as the window sees it: the lanes with their search, job filter, minimap and list."""
+
+from PySide6.QtCore import QRegularExpression, QSize, Qt, QTimer, Signal
+from PySide6.QtGui import QKeyEvent, QRegularExpressionValidator
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QLineEdit, QStackedWidget, QVBoxLayout, QWidget
+
+from workbench.gui.state.recording import Recording
+from workbench.gui.state.selection import Selection
+from workbench.gui.theme import icon
+from workbench.gui.theme.controls import tool_button
+from workbench.gui.timeline import looks
+from workbench.gui.timeline.canvas import Canvas
+from workbench.gui.timeline.chart import Chart
+from workbench.gui.timeline.legend import Legend
+from workbench.gui.timeline.lens import Lens
+from workbench.gui.timeline.minimap import Minimap
+from workbench.gui.timeline.search import Search
+from workbench.gui.timeline.twin import Twin
+from workbench.gui.widgets.placeholder import Placeholder, Vacancy
+from workbench.gui.widgets.rows import Command
+from workbench.gui.widgets.text import plain_label
+
+# Each slice takes some 20 ms, and input is answered between them.
+_EVENTS_A_SLICE = 5_000
+_SEARCHED_A_SLICE = 2_000
+_BUSY_REFRESH_MS = 100
+
+
+class TimelinePanel(QWidget):
+    activated = Signal(int)  # A call was double-clicked.
+
+    def __init__(self, recording: Recording, selection: Selection, run: Command | None = None) -> None:
+        """`run` is offered while there is nothing to show."""
+        super().__init__()
+        self._recording, self._selection, self._run = recording, selection, run
+        self._search: Search | None = None
+        self.lens = Lens(recording, self)
+        self.canvas = Canvas(recording, self.lens)
+        self.twin = Twin(recording, self.lens)
+        self.minimap = Minimap(self.lens)
+        self.placeholder = Placeholder()
+        self.query = self._field("Search", "search", 12)
+        self.job = self._field("All jobs", "filter", 7)
+        self.job.setAccessibleName("Show only this job")
+        self.job.setToolTip("Type a job's number to show it alone")
+        self.job.setValidator(QRegularExpressionValidator(QRegularExpression("[0-9]{0,9}"), self))
+        self.count = plain_label(tone="muted")
+        self.fold_button = tool_button(
+            "fold", "Fold idle time; off shows true proportions", self._fold, checked=True
+        )
+        self.list_button = tool_button("list-flat", "Show as a list", self._refresh, checked=False)
+        self.all_button = tool_button("screen-full", "Show the whole run (0)", self.lens.show_all)
+        self.legend_button = tool_button("question", "Shapes and keys", self._show_legend)
+        self._stack = QStackedWidget()
+        self._assemble()
+        self._reader = QTimer(self, singleShot=True, interval=0)
+        self._reader.timeout.connect(self._read)
+        self._refresher = QTimer(self, singleShot=True, interval=_BUSY_REFRESH_MS)
+        self._refresher.timeout.connect(self._refresh)
+        for source in (self.canvas, self.twin):
+            source.picked.connect(self._pick)
+        self.canvas.activated.connect(self._activate)
+        self.canvas.search_requested.connect(self.query.setFocus)
+        self.twin.span_activated.connect(self._activate)
+        self.query.textChanged.connect(self._on_query)
+        self.job.textChanged.connect(self._rebuild)
+        selection.changed.connect(self._on_selection)
+        recording.replaced.connect(self._rebuild)
+        recording.extended.connect(self._read)
+        recording.clock_moved.connect(self._on_clock)
+        recording.cursor_moved.connect(self._on_cursor)
+        self._rebuild()
+
+    def sizeHint(self) -> QSize:
+        return QSize(60, 16) * self.fontMetrics().height()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        field = self.focusWidget()
+        if isinstance(field, QLineEdit) and event.key() == Qt.Key.Key_Escape:
+            field.clear()
+            self.setFocus()
+        elif field is self.query and self._search and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            backwards = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
+            if (span := self._search.beside(self.canvas.selected, backwards)) is not None:
+                self._pick(span)
+                self.canvas.reveal(span)
+        else:
+            super().keyPressEvent(event)
+
+    def _field(self, hint: str, glyph: str, width: int) -> QLineEdit:
+        field = QLineEdit(placeholderText=hint, clearButtonEnabled=True)
+        field.addAction(icon(glyph, "muted"), QLineEdit.ActionPosition.LeadingPosition)
+        field.setAccessibleName(f"{hint} the timeline")
+        field.setMaximumSize(self.fontMetrics().height() * width, self.fontMetrics().height() + 8)
+        return field
+
+    def _assemble(self) -> None:
+        bar = QFrame()
+        bar.setProperty("surface", "bar")
+        row = QHBoxLayout(bar)
+        row.setContentsMargins(4, 1, 4, 1)
+        row.setSpacing(4)
+        buttons = (self.all_button, self.fold_button, self.list_button, self.legend_button)
+        for widget in (self.query, self.count, self.job, self.minimap, *buttons):
+            row.addWidget(widget, 2 if widget is self.minimap else isinstance(widget, QLineEdit))
+        for page in (self.placeholder, self.canvas, self.twin):
+            page.setMinimumHeight(self.fontMetrics().height() * 3)
+            self._stack.addWidget(page)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(0)
+        column.addWidget(bar)
+        column.addWidget(self._stack, 1)
+
+    def _rebuild(self) -> None:
+        self.twin.spans.show(())
+        self.canvas.forget()
+        self.lens.chart = Chart(self._recording.index, int(self.job.text()) if self.job.text() else None)
+        self.lens.show_all()
+        self._on_query()
+        self._refresh()
+        self._on_selection(None)
+
+    def _on_query(self) -> None:
+        self._search = Search(self.lens.chart, self.query.text()) if self.query.text().strip() else None
+        self.canvas.sought = self._search.matches if self._search else None
+        self._read()
+
+    def _read(self) -> None:
+        chart, search = self.lens.chart, self._search
+        chart.read(_EVENTS_A_SLICE)
+        if search:
+            search.read(_SEARCHED_A_SLICE)
+        if not (chart.behind or (search and search.behind)):
+            self._refresh()
+            return
+        self._reader.start()
+        if not self._refresher.isActive():
+            self._refresher.start()
+
+    def _refresh(self) -> None:
+        chart, recording = self.lens.chart, self._recording
+        shown: QWidget = self.twin if self.list_button.isChecked() else self.canvas
+        if not chart.spans:
+            shown = self.placeholder
+            self.placeholder.explain(self._vacancy())
+        self._stack.setCurrentWidget(shown)
+        self.setFocusProxy(self.query if shown is self.placeholder else shown)
+        self.twin.spans.show(self._search.found if self._search else chart.spans)
+        self.canvas.lay_out()
+        self._mark(looks.span_of(chart, self._selection.picked) if recording.trace else None)
+        self._on_clock()
+
+    def _vacancy(self) -> Vacancy:
+        if self._recording.trace is None:
+            return Vacancy("pulse", "No run yet. Hook calls and jobs appear here as they happen.", self._run)
+        if self.lens.chart.behind:
+            return Vacancy("loading", "Reading the trace…")
+        if self.job.text():
+            return Vacancy(
+                "filter", f"Nothing concerns job {self.job.text()}.", Command("Show all jobs", self.job.clear)
+            )
+        ended = self._recording.index.ended
+        return Vacancy("pulse", "The run called no hook." if ended else "Waiting for the first hook…")
+
+    def _on_clock(self) -> None:
+        self.lens.follow_now()
+        for widget in (self.canvas.viewport(), self.twin.viewport(), self.minimap):
+            widget.update()
+
+    def _on_cursor(self) -> None:
+        if self._recording.cursor is not None:
+            self.lens.reveal(self._recording.now_us, self._recording.now_us)
+
+    def _fold(self) -> None:
+        self.lens.fold(self.fold_button.isChecked())
+
+    def _pick(self, span: int | None) -> None:
+        if span is None:
+            self._selection.clear(self)
+        else:
+            self._selection.pick(looks.picked(self._recording.index, span), self)
+
+    def _activate(self, span: int) -> None:
+        if (call := looks.picked(self._recording.index, span).call) is not None:
+            self.activated.emit(call)
+
+    def _on_selection(self, origin: object) -> None:
+        span = looks.span_of(self.lens.chart, self._selection.picked)
+        self._mark(span)
+        if origin is not self and span is not None:
+            self.canvas.reveal(span)
+
+    def _mark(self, span: int | None) -> None:
+        if span != self.canvas.selected:
+            self.canvas.selected = span
+            self.twin.reveal(span)
+            said = "" if span is None else looks.title(self._recording.index, span, self._recording.upto)
+            self.canvas.setAccessibleDescription(said)
+        self.count.setText(self._search.summary(span) if self._search else "")
+        self.count.setVisible(self._search is not None)
+        self.canvas.viewport().update()
+
+    def _show_legend(self) -> None:
+        Legend(self).pop_up_from(self.legend_button)

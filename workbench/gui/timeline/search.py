@@ -1,0 +1,44 @@
+"""Finds the spans whose description holds every word of a query, a slice at a time."""
+
+from array import array
+from bisect import bisect_left, bisect_right
+
+from workbench.gui.timeline import looks
+from workbench.gui.timeline.chart import Chart
+from workbench.trace.records import NOW
+
+
+class Search:
+    def __init__(self, chart: Chart, query: str) -> None:
+        self._chart = chart
+        self._words = query.lower().split()
+        self._read = 0
+        self.found = array("q")
+
+    @property
+    def behind(self) -> bool:
+        return self._read < len(self._chart.spans)
+
+    def matches(self, span: int) -> bool:
+        text = looks.title(self._chart.index, span, NOW).lower()
+        return all(word in text for word in self._words)
+
+    def read(self, most: int) -> None:
+        batch = self._chart.spans[self._read : self._read + most]
+        self.found.extend(filter(self.matches, batch))
+        self._read += len(batch)
+
+    def beside(self, span: int | None, backwards: bool) -> int | None:
+        """The next match, going round at the ends."""
+        if not self.found:
+            return None
+        here = -1 if span is None else span
+        number = bisect_left(self.found, here) - 1 if backwards else bisect_right(self.found, here)
+        return self.found[number % len(self.found)]
+
+    def summary(self, span: int | None) -> str:
+        count = f"{len(self.found):,}{'+' if self.behind else ''}"
+        number = bisect_left(self.found, -1 if span is None else span)
+        if number < len(self.found) and self.found[number] == span:
+            return f"{number + 1:,} of {count}"
+        return f"{count} found"

@@ -1,0 +1,128 @@
+"""Paints the lanes' contents: span by span where there is room, and by the pixel where there is a crowd."""
+
+from bisect import bisect_left, bisect_right
+
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QPainter
+
+from workbench.gui.theme import color
+from workbench.gui.timeline.binning import Bins
+from workbench.gui.timeline.chart import Spot
+from workbench.gui.timeline.frame import Frame
+from workbench.gui.timeline.lanes import Group, Row
+from workbench.gui.timeline.looks import Look, look_of
+from workbench.gui.timeline.shapes import LEAST_PX, Shapes
+from workbench.trace.records import Call
+
+_MOST_IN_DETAIL = 260  # Bounds the time of a frame.
+_MOST_TROUBLES = 200
+_MOST_COMMANDS = 40
+_MOST_NUDGE_PX = 24  # How far a mark may step aside to stay clear of the one before it.
+_FAINT = 0.25
+
+
+class SpanPainter:
+    def __init__(self, painter: QPainter, frame: Frame) -> None:
+        self._painter, self._frame = painter, frame
+        self._metrics = painter.fontMetrics()
+        self._height = frame.line_height - (2 if frame.line_height < self._metrics.height() + 5 else 4)
+        self._shapes = Shapes(painter)
+        self._text = color("text")
+
+    def paint(self) -> None:
+        frame, scale = self._frame, self._frame.scale
+        bins = Bins(scale, frame.present_us)
+        first, last = scale.time(scale.left - _MOST_NUDGE_PX), scale.time(scale.right)
+        lines = []
+        for number in frame.shown():
+            track = frame.lines[number][0]
+            seen = range(bisect_left(track.ends, first), bisect_right(track.starts, last))
+            lines.append((track, seen, frame.y(number) + (frame.line_height - self._height) // 2))
+        budget = _MOST_IN_DETAIL
+        for done, (track, seen, top) in enumerate(sorted(lines, key=lambda line: len(line[1]))):
+            if isinstance(track, Row) and len(seen) <= min(budget, (scale.right - scale.left) // LEAST_PX):
+                budget -= len(seen)
+                self._paint_row(track, list(seen), top, crowded=False)
+                continue
+            if isinstance(track, Group):
+                self._painter.setOpacity(0.35 if track.expanded else 0.75)
+                bins.paint_load(self._painter, track, top, self._height)
+                self._painter.setOpacity(1)
+            else:
+                wide = bins.paint_row(self._painter, track, top, self._height, 3 * self._height)
+                wide = wide[: budget // (len(lines) - done)]
+                budget -= len(wide)
+                self._paint_row(track, wide, top, crowded=True)
+            apart = max(self._height, (scale.right - scale.left) * len(lines) // _MOST_TROUBLES)
+            for x, span in bins.troubles(track, apart):
+                box = QRectF(x - self._height / 2, top, self._height, self._height)
+                self._shapes.sign("error", box.left(), box)
+                frame.targets.append((box, span))
+
+    def _paint_row(self, row: Row, numbers: list[int], top: int, crowded: bool) -> None:
+        frame, scale = self._frame, self._frame.scale
+        placed: list[tuple[int, Look, QRectF]] = []
+        edge = -1e9
+        for number in numbers:
+            look = look_of(frame.chart, Spot(row, number), frame.upto)
+            left, right = scale.x(row.starts[number]), scale.x(min(row.ends[number], frame.present_us))
+            least = self._height * 0.75 if look.shape in ("diamond", "hollow") else LEAST_PX
+            left = round(min(max(left, edge), left + _MOST_NUDGE_PX))
+            edge = round(max(right, left + least))
+            placed.append((row.spans[number], look, QRectF(left, top, edge - left, self._height)))
+        limits = [box.left() for _, _, box in placed[1:]] + [scale.right]
+        for (span, look, box), limit in zip(placed, limits, strict=False):
+            self._painter.setOpacity(1 if frame.sought is None or frame.sought(span) else _FAINT)
+            frame.targets.append((box, span))
+            self._shapes.body(look, box)
+            if look.call:
+                self._paint_call_marks(look.call, look, box, span == frame.selected)
+            self._paint_label(span, look, box, box.right() if crowded else limit)
+        self._painter.setOpacity(1)
+
+    def _paint_call_marks(self, call: Call, look: Look, box: QRectF, selected: bool) -> None:
+        frame, started = self._frame, call.started
+        if started.locked:
+            self._shapes.lid(box)
+        if call.effects and box.width() > 3 * LEAST_PX:
+            for command in frame.chart.index.commands_of(call)[:_MOST_COMMANDS]:
+                right = frame.scale.x(command.ended.time_us if command.ended else frame.present_us)
+                hue = "red" if command.ended and command.ended.status else look.hue
+                sill = self._shapes.sill(box, frame.scale.x(command.started.time_us), right, hue)
+                frame.targets.append((sill, command.position))
+        if started.deadline_us is not None:
+            running = call.position <= frame.upto < call.end_position
+            near = (call.duration_us or 0) * 2 >= started.deadline_us - started.time_us
+            if selected or running or near:
+                passed = (call.ended.time_us if call.ended else frame.present_us) >= started.deadline_us
+                self._shapes.deadline(box, frame.scale.x(started.deadline_us), passed)
+
+    def _paint_label(self, span: int, look: Look, box: QRectF, limit: float) -> None:
+        """Inside if it fits, or else beside the span, as far as the next one."""
+        scale, metrics = self._frame.scale, self._metrics
+        locked = look.call is not None and look.call.started.locked
+        inner_left = max(box.left(), scale.left) + 4
+        inner = min(box.right(), scale.right) - 3 - inner_left
+        sign = look.sign or ("lock-small" if locked and inner > 6 * self._height else "")
+        reserved = self._height if sign else 0
+        outer = limit - box.right() - 6
+        places = ((inner_left, inner - reserved, True), (box.right() + 3, outer - reserved, False))
+        left, room, inside = max(places, key=lambda place: place[1])
+        text = ""
+        if room >= 1.5 * self._height:
+            widths = [(label, metrics.horizontalAdvance(label)) for label in look.labels]
+            fits = [(label, place) for place in places for label, width in widths if width <= place[1]]
+            if fits:
+                text, (left, room, inside) = fits[0]
+            elif room >= 2.2 * self._height:
+                text = metrics.elidedText(look.labels[-1], Qt.TextElideMode.ElideRight, int(room))
+        if sign:
+            self._shapes.sign(sign, left - 2 if room >= -4 else box.center().x() - self._height / 2, box)
+        if text:
+            self._painter.setPen(self._text if inside else self._shapes.ink(look.hue))
+            baseline = box.top() + (box.height() + metrics.ascent() - metrics.descent()) // 2
+            self._painter.drawText(QPointF(left + reserved, baseline), text)
+            self._frame.labels[span] = text
+            if not inside:
+                beside = QRectF(left, box.top(), reserved + metrics.horizontalAdvance(text), box.height())
+                self._frame.targets.append((beside, span))
