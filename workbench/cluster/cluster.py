@@ -1,0 +1,92 @@
+"""The whole cluster, as the engine and the commands see it."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from workbench.cluster import daemon, node_admin
+from workbench.cluster.controller import Controller
+from workbench.cluster.job import Job
+from workbench.cluster.plugin import Plugin
+from workbench.cluster.slurmd import Slurmds
+from workbench.host.process import Program
+from workbench.project.settings import CONTROLLER_HOST
+from workbench.sim import Signal, Sim
+from workbench.trace.events import Cause
+
+if TYPE_CHECKING:
+    from workbench.host.machines import Machines
+
+# Pending reasons that neither time nor another job's end will lift.
+_STUCK = ("Partition", "DependencyNever", "HRESDisabled", "ReqNodeNotAvail", "BadConstraints", "BurstBuffer")
+
+
+class Cluster:
+    """Its methods wait in cluster time, so call them on a simulated thread."""
+
+    def __init__(self, sim: Sim, machines: Machines) -> None:
+        self.sim = sim
+        self.machines = machines
+        self.controller = Controller(self, sim)
+        self.slurmds = Slurmds(self.controller)
+
+    @property
+    def jobs(self) -> dict[int, Job]:
+        return self.controller.jobs
+
+    @property
+    def changed(self) -> Signal:
+        """Notified when a job's state or the daemon's changes."""
+        return self.controller.changed
+
+    @cached_property
+    def programs(self) -> dict[str, Program]:
+        from workbench.cluster.commands import programs  # They import this module.
+
+        return programs(self)
+
+    def add_plugin(self, plugin: Plugin) -> None:
+        self.controller.plugins.append(plugin)
+
+    def start(self) -> None:
+        daemon.start(self.controller, Cause("the run began"))
+
+    def restart(self, crash: bool = False, why: str = "") -> None:
+        """Ends when slurmctld answers again or has given up. A reconfigure is a clean restart."""
+        cause = self.controller.cause(why or ("slurmctld crashed" if crash else "slurmctld was restarted"))
+        # On a thread of its own, since the caller may be one of slurmctld's.
+        self.sim.join(
+            self.sim.spawn("init", CONTROLLER_HOST, lambda: daemon.restart(self.controller, crash, cause))
+        )
+
+    def fail_node(self, name: str) -> None:
+        """The node dies. Raises KeyError for an unknown one."""
+        node = self.controller.nodes.by_name[name]
+        cause = self.controller.cause(f"{name} failed")
+        self.slurmds.power_off(node)
+        self.controller.post(lambda: node_admin.set_down(self.controller, node, "Not responding", cause))
+
+    def idle(self) -> bool:
+        """No job is active or due to start, and no hook but maintenance runs."""
+        controller = self.controller
+        if controller.state == "down":
+            return not self.slurmds.busy
+        if (
+            controller.state != "running"
+            or controller.allocated
+            or controller.has_mail
+            or controller.lock.owner
+        ):
+            return False
+        if self.slurmds.busy or any(plugin.busy() for plugin in controller.plugins):
+            return False
+        return not any(self._due_to_start(job) for job in controller.queue.jobs)
+
+    def _due_to_start(self, job: Job) -> bool:
+        if job.priority == 0:
+            return False
+        if job.last_considered == 0 or self.controller.queue.next_pass_us <= self.sim.now_us + 3_000_000:
+            return True
+        waits_for_others = job.reason == "Dependency" or job.description.startswith("Nodes required")
+        return not (waits_for_others or job.reason.startswith(_STUCK))

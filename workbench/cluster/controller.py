@@ -1,0 +1,174 @@
+"""slurmctld's records, its lock, and the two ways in which others reach it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from random import Random
+from typing import TYPE_CHECKING, Literal, TypeVar
+
+from workbench.cluster.job import Job
+from workbench.cluster.node import Node, NodeTable, Partition
+from workbench.cluster.plugin import Plugin
+from workbench.cluster.queue import Queue
+from workbench.cluster.request import Refused
+from workbench.cluster.resources import Resources
+from workbench.host.process import LEVELS, Log, Process
+from workbench.project.settings import CONTROLLER_HOST, SlurmConf, User
+from workbench.sim import MILLISECOND, SECOND, Lock, Signal, Sim, Thread
+from workbench.trace.events import Cause, JobChanged, NodeChanged, ProblemFound
+from workbench.trace.problems import Problem
+
+if TYPE_CHECKING:
+    from workbench.cluster.cluster import Cluster
+
+T = TypeVar("T")
+MESSAGE_US = MILLISECOND
+ROOT = User("root", 0, 0)
+_SLUID_DIGITS = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
+
+
+def log_level(conf: SlurmConf, key: str) -> str:
+    text = conf.get(key, "info").lower()
+    if text.isdecimal():
+        return LEVELS[min(int(text), len(LEVELS) - 1)]
+    return text if text in LEVELS else "info"
+
+
+class Controller:
+    """One object serves every start of the daemon: what it holds is the saved state."""
+
+    def __init__(self, cluster: Cluster, sim: Sim) -> None:
+        self.cluster = cluster
+        self.sim = sim
+        self.plugins: list[Plugin] = []
+        self.state: Literal["starting", "running", "stopping", "down"] = "down"
+        self.conf = SlurmConf((), (), {}, {}, {})
+        self.process = Process(CONTROLLER_HOST, ROOT, Log(sim, CONTROLLER_HOST, "slurmctld"))
+        self.lock = Lock(sim, "the controller's locks")
+        self.changed = Signal(sim, "the controller")  # A job's state did, or the daemon's.
+        self.nodes = NodeTable()
+        self.partitions: dict[str, Partition] = {}
+        self.resources = Resources(sim, self.nodes, {}, ())
+        self.jobs: dict[int, Job] = {}
+        self.queue = Queue(sim)
+        self.allocated: dict[int, Job] = {}  # Those with nodes, completing ones too.
+        self.next_job_id = 0
+        self.started_us = 0
+        self._readers_pass = False
+        self._undelivered: dict[Callable[[], object], None] = {}
+        self._sluids = Random(sim.seed)
+
+    @property
+    def log(self) -> Log:
+        return self.process.log
+
+    @property
+    def now(self) -> int:
+        return self.sim.unix_time
+
+    def is_operator(self, user: User) -> bool:
+        return user.uid in (0, self.process.user.uid)
+
+    def new_sluid(self) -> str:
+        return "s" + "".join(self._sluids.choices(_SLUID_DIGITS, k=13))
+
+    def cause(self, text: str, call: int | None = None) -> Cause:
+        return Cause(text, call, self.sim.current.command)
+
+    def spawn(self, name: str, body: Callable[[], object], delay_us: int = 0) -> Thread:
+        """A thread that dies with the daemon."""
+        return self.sim.spawn(name, CONTROLLER_HOST, body, self.process, delay_us)
+
+    def rpc(self, handler: Callable[[], T], lock: Literal["write", "read", "none"] = "write") -> T:
+        """Have the daemon answer a command. One that times out is still carried out, as in Slurm."""
+        sim = self.sim
+        timeout_us = self.conf.number("MessageTimeout", 10) * SECOND
+        self.changed.wait_until(lambda: self.state in ("running", "down"), timeout_us)
+        if self.state != "running":
+            raise Refused("SLURMCTLD_COMMUNICATIONS_CONNECTION_ERROR")
+        answers: list[T] = []
+        refusals: list[Refused] = []
+        answered = Signal(sim, "slurmctld's answer")
+
+        def serve() -> None:
+            unlocked = lock == "none" or (lock == "read" and self._readers_pass)
+            try:
+                with nullcontext() if unlocked else self.lock:
+                    answers.append(handler())
+            except Refused as refusal:
+                refusals.append(refusal)
+            finally:
+                if not answers and not refusals:
+                    refusals.append(Refused("SLURM_PROTOCOL_SOCKET_ZERO_BYTES_SENT"))
+                answered.notify()
+
+        self.spawn("slurmctld", serve, sim.latency(MESSAGE_US)).command = sim.current.command
+        if not answered.wait_until(lambda: answers or refusals, timeout_us):
+            raise Refused("SLURM_PROTOCOL_SOCKET_IMPL_TIMEOUT")
+        if refusals:
+            raise refusals[0]
+        return answers[0]
+
+    @contextmanager
+    def read_locked(self) -> Iterator[None]:
+        """The lock's owner only reads for a while, so commands that read are answered."""
+        self._readers_pass = True
+        try:
+            yield
+        finally:
+            self._readers_pass = False
+
+    def post(self, handler: Callable[[], object]) -> None:
+        """A node's message. It is sent again after a restart until its handler has run to the end."""
+        self._undelivered[handler] = None
+        if self.state == "running":
+            self._deliver(handler)
+
+    def redeliver(self) -> None:
+        for handler in self._undelivered:
+            self._deliver(handler)
+
+    @property
+    def has_mail(self) -> bool:
+        return bool(self._undelivered)
+
+    def _deliver(self, handler: Callable[[], object]) -> None:
+        def serve() -> None:
+            with self.lock:
+                if self.state == "running":
+                    handler()
+                    del self._undelivered[handler]
+                    self.changed.notify()
+
+        self.spawn("slurmctld", serve, self.sim.latency(MESSAGE_US))
+
+    def set_reason(self, job: Job, reason: str, cause: Cause, description: str = "") -> None:
+        job.reason, job.description = reason, description
+        self.publish(job, cause)
+
+    def hold(self, job: Job, reason: str, cause: Cause, description: str = "") -> None:
+        self.queue.set_priority(job, 0)
+        self.set_reason(job, reason, cause, description)
+
+    def publish(self, job: Job, cause: Cause) -> None:
+        """Record the job's state, if it differs from the last record."""
+        shown = (job.shown_state, job.reason, job.description, job.run.nodes if job.run else "", job.restarts)
+        if shown != job.published:
+            job.published = shown
+            self.sim.record(JobChanged(job.id, shown[0], cause, *shown[1:]))
+            self.changed.notify()
+
+    def publish_node(self, node: Node, cause: Cause) -> None:
+        self.nodes.refresh(node)
+        state: Literal["up", "drain", "down"] = "down" if node.down else "drain" if node.drained else "up"
+        self.sim.record(NodeChanged(node.name, state, cause, node.reason))
+
+    def drain(self, node: Node, reason: str, cause: Cause) -> None:
+        if not node.drained:
+            node.drained = True
+            node.reason, node.reason_user, node.reason_time = reason, self.process.user.name, self.now
+            self.publish_node(node, cause)
+
+    def not_modelled(self, message: str, fix: str = "") -> None:
+        self.sim.record(ProblemFound(Problem("not-modelled", message, fix=fix, severity="note")))

@@ -1,0 +1,142 @@
+"""A job's record, and each of its runs on nodes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from workbench.cluster.licenses import NO_LICENSES, LicenseRequest
+from workbench.cluster.node import Node
+from workbench.cluster.request import INFINITE, JobRequest
+from workbench.project.settings import User
+from workbench.trace.events import Cause
+
+if TYPE_CHECKING:
+    from workbench.cluster.resources import Charge
+    from workbench.cluster.selection import Shape
+    from workbench.cluster.step import Step
+
+# In the order of Slurm's numbers for them.
+STATES = ("PENDING", "RUNNING", "SUSPENDED", "COMPLETED", "CANCELLED", "FAILED", "TIMEOUT", "NODE_FAIL")
+YEAR = 365 * 24 * 3600
+_STILL_RUNNING = Cause("it has not ended")
+
+
+@dataclass(slots=True, eq=False)
+class Share:
+    """What a run has of one node, and how far it has got there."""
+
+    node: Node
+    tasks: int
+    cpus: int
+    memory_mb: int  # 0 where memory is not counted.
+    gres: dict[str, int]
+    prolog: str = ""  # "running", then "done" or "failed".
+    heard_of_end: bool = False
+    epilog_done: bool = False
+
+
+@dataclass(slots=True, eq=False)
+class Run:
+    """One allocation of a job, or an attempt at one. A requeued job gets another."""
+
+    job: Job
+    sluid: str
+    partition: str
+    shares: dict[str, Share]  # By node name, in node order.
+    nodes: str  # Ranged.
+    charges: list[Charge]
+    start_time: int
+    end_time: int  # Planned; the real one once it is ending.
+    launched: bool = False  # Its nodes have heard of it.
+    ending: bool = False
+    requeued: bool = False
+    cause: Cause = _STILL_RUNNING  # Of its end.
+    holds: set[str] = field(default_factory=set)  # Plugins that keep its nodes COMPLETING.
+    steps: list[Step] = field(default_factory=list)
+    environment: dict[str, str] = field(default_factory=dict)  # Added by plugins.
+    plugin_data: dict[str, object] = field(default_factory=dict)
+
+    @property
+    def cpus(self) -> int:
+        return sum(share.cpus for share in self.shares.values())
+
+
+@dataclass(slots=True, eq=False)
+class Job:
+    id: int
+    request: JobRequest  # As accepted: partition and name are filled in.
+    user: User
+    sluid: str
+    submit_time: int
+    shape: Shape
+    licenses: LicenseRequest = NO_LICENSES
+    state: str = "PENDING"
+    completing: bool = False
+    configuring: bool = False
+    staging_out: bool = False
+    preparing: int = 0  # Plugins' threads that must end before it launches, or starts again.
+    reason: str = "None"
+    description: str = ""  # Printed in place of the reason.
+    priority: int = 1
+    restarts: int = 0
+    launch_failures: int = 0
+    exit_status: int = 0  # A wait status.
+    time_limit: int | None = None  # Minutes; None until it starts, unless given or a default applies.
+    begin_time: int = 0
+    eligible_time: int = 0
+    start_time: int = 0
+    end_time: int = 0
+    suspend_time: int = 0
+    suspended_s: int = 0
+    last_considered: int = 0
+    backfilled: bool = False
+    system_comment: str = ""
+    dependency: str = ""  # What is still unmet.
+    array_job_id: int = 0
+    array_task_id: int | None = None
+    array_tasks: list[int] = field(default_factory=list)  # Those that this pending record still stands for.
+    array_limit: int = 0
+    run: Run | None = None  # The present or last one; None again after a requeue.
+    details: dict[str, str] = field(default_factory=dict)  # Plugins' lines for `scontrol show job`.
+    published: tuple[object, ...] = ()
+
+    @property
+    def shown_state(self) -> str:
+        """As squeue's %T prints it."""
+        if self.completing:
+            return "COMPLETING"
+        if self.staging_out:
+            return "STAGE_OUT"
+        return "CONFIGURING" if self.configuring else self.state
+
+    @property
+    def active(self) -> bool:
+        return self.state in ("RUNNING", "SUSPENDED")
+
+    @property
+    def finished(self) -> bool:
+        return self.state != "PENDING" and not self.active
+
+    @property
+    def batch(self) -> bool:
+        return self.request.script is not None
+
+    @property
+    def requeueable(self) -> bool:
+        return self.batch and bool(self.request.requeue)
+
+    @property
+    def partitions(self) -> list[str]:
+        return (self.request.partition or "").split(",")
+
+    @property
+    def label(self) -> str:
+        """As Slurm's log names it."""
+        if self.array_task_id is None:
+            return f"JobId={self.id}"
+        return f"JobId={self.array_job_id}_{self.array_task_id}({self.id})"
+
+
+def limit_seconds(minutes: int | None) -> int:
+    return YEAR if minutes is None or minutes == INFINITE else minutes * 60

@@ -1,0 +1,174 @@
+"""What people do to a job: cancel, update, hold, release, requeue, suspend. All may raise Refused."""
+
+from dataclasses import fields, replace
+
+from workbench.cluster import admission, dependencies, lifecycle, scheduler
+from workbench.cluster.controller import Controller
+from workbench.cluster.job import Job, limit_seconds
+from workbench.cluster.request import INFINITE, JobRequest, Refused
+from workbench.project.settings import User
+
+_NOT_CHANGES = ("user_id", "group_id", "argv", "environment", "other", "submit_line", "typed", "priority")
+_WHILE_RUNNING = ("name", "comment", "admin_comment", "time_limit", "time_min", "requeue", "nice", "licenses")
+_HARMLESS_SIGNALS = (17, 18, 19, 20, 21, 22, 23, 28)
+
+
+def find_job(controller: Controller, job_id: int) -> Job:
+    if job_id not in controller.jobs:
+        raise Refused("ESLURM_INVALID_JOB_ID")
+    return controller.jobs[job_id]
+
+
+def _check_owner(controller: Controller, job: Job, user: User, refusal: str = "ESLURM_ACCESS_DENIED") -> None:
+    if user.uid != job.user.uid and not controller.is_operator(user):
+        raise Refused(refusal)
+
+
+def cancel(controller: Controller, job: Job, user: User, hurry: bool = False) -> None:
+    controller.log.info(f"_slurm_rpc_kill_job: REQUEST_KILL_JOB {job.label} uid {user.uid}")
+    _check_owner(controller, job, user)
+    for plugin in controller.plugins:
+        plugin.cancelling(job, hurry)
+    if not job.finished:
+        lifecycle.finish(controller, job, "CANCELLED", controller.cause(f"{user.name} cancelled it"))
+    elif not (hurry and job.staging_out):
+        raise Refused("ESLURM_ALREADY_DONE")
+
+
+def signal_job(
+    controller: Controller, job: Job, user: User, signal: int, step_id: str | None = None, batch: bool = False
+) -> None:
+    """`scancel --signal`, or scancel of one step. The batch script gets it only with `batch`."""
+    _check_owner(controller, job, user)
+    if not job.active or job.run is None:
+        raise Refused("ESLURM_JOB_PENDING" if job.state == "PENDING" else "ESLURM_ALREADY_DONE")
+    steps = [it for it in job.run.steps if (it.id == step_id if step_id else batch or it.id != "batch")]
+    if step_id and not steps:
+        raise Refused("ESLURM_INVALID_JOB_ID")
+    for step in steps:
+        controller.cluster.slurmds.signal(step, signal, deadly=signal not in _HARMLESS_SIGNALS)
+
+
+def update_job(
+    controller: Controller,
+    job: Job,
+    request: JobRequest,
+    user: User,
+    messages: list[str],
+    user_hold: bool = False,
+) -> None:
+    """Priority 0 holds the job, as its owner's hold with `user_hold`; INFINITE releases it."""
+    _check_owner(controller, job, user, "ESLURM_USER_ID_MISSING")
+    operator = controller.is_operator(user)
+    if job.finished:
+        raise Refused("ESLURM_JOB_FINISHED")
+    if request.admin_comment is not None and not operator:
+        raise Refused("ESLURM_ACCESS_DENIED")
+    request.user_id = job.user.uid
+    for plugin in controller.plugins:
+        plugin.review_update(request, job, user, messages)
+    changes = {
+        it.name: value
+        for it in fields(request)
+        if it.name not in _NOT_CHANGES and (value := getattr(request, it.name)) is not None
+    }
+    if job.state != "PENDING" and any(name not in _WHILE_RUNNING for name in changes):
+        raise Refused("ESLURM_JOB_NOT_PENDING")
+    _check_raises(controller, job, request, operator)
+    if changes or request.other:
+        _apply(controller, job, request, changes, messages)
+    if request.priority is not None:
+        _set_priority(controller, job, request.priority, user, user_hold)
+    controller.queue.ask_for_pass()
+
+
+def _check_raises(controller: Controller, job: Job, request: JobRequest, operator: bool) -> None:
+    """Only an operator may give a job more time or priority."""
+    if operator:
+        return
+    partition = controller.partitions.get(job.partitions[0])
+    limit = job.time_limit or (partition.conf.max_minutes if partition else INFINITE)
+    if request.priority == INFINITE:
+        more_priority = job.priority == 0 and job.reason != "JobHeldUser"
+    else:
+        more_priority = (request.priority or 0) > job.priority
+    if more_priority or (request.time_limit or 0) > limit or (request.nice or 0) < 0:
+        raise Refused("ESLURM_ACCESS_DENIED")
+
+
+def _apply(
+    controller: Controller, job: Job, request: JobRequest, changes: dict[str, object], messages: list[str]
+) -> None:
+    """Everything is checked first, so that a refused update changes nothing."""
+    new = replace(job.request, other=job.request.other | request.other)
+    for name, value in changes.items():
+        setattr(new, name, None if value == "" else value)
+    if request.min_mem_per_node is not None:
+        new.min_mem_per_cpu = None
+    shape, licenses, dependency = job.shape, job.licenses, job.dependency
+    if job.state == "PENDING":
+        shape = admission.checked_shape(
+            controller, new, admission.open_partition(controller, new, job.user, messages)
+        )
+    if request.licenses is not None and new.licenses != job.request.licenses:
+        if job.state != "PENDING":
+            raise Refused("ESLURM_JOB_NOT_PENDING")
+        licenses = admission.checked_licenses(controller, new.licenses, job)
+    if request.dependency is not None:
+        dependency = dependencies.normalise(controller, new.dependency)
+    job.request, job.shape, job.licenses, job.dependency = new, shape, licenses, dependency
+    if request.begin_time is not None:
+        job.begin_time = request.begin_time
+    if request.time_limit is not None:
+        job.time_limit = request.time_limit
+        if job.run and job.active:
+            job.end_time = job.run.end_time = job.start_time + job.suspended_s + limit_seconds(job.time_limit)
+
+
+def _set_priority(controller: Controller, job: Job, priority: int, user: User, user_hold: bool) -> None:
+    operator = controller.is_operator(user)
+    if priority == 0:
+        if job.priority or operator:
+            reason = "JobHeldAdmin" if operator and not user_hold else "JobHeldUser"
+            controller.hold(job, reason, controller.cause(f"{user.name} held it"))
+        return
+    was_held = job.priority == 0
+    if was_held or priority != INFINITE:
+        controller.queue.set_priority(job, 1 if priority == INFINITE else priority)
+    if was_held:
+        job.launch_failures = 0 if job.reason == "JobHoldMaxRequeue" else job.launch_failures
+        waiting = scheduler.waiting_reason(controller, job) if job.state == "PENDING" else ""
+        controller.set_reason(job, waiting or "None", controller.cause(f"{user.name} released it"))
+
+
+def requeue_job(controller: Controller, job: Job, user: User, hold: bool = False) -> None:
+    _check_owner(controller, job, user)
+    if not job.batch:
+        raise Refused("ESLURM_BATCH_ONLY")
+    if not job.requeueable:
+        raise Refused("ESLURM_DISABLED")
+    if job.state == "PENDING":
+        raise Refused("ESLURM_JOB_PENDING")
+    held = ("JobHeldUser", "job requeued in held state") if hold else None
+    lifecycle.requeue(controller, job, controller.cause(f"{user.name} requeued it"), held, by_failure=False)
+
+
+def suspend_job(controller: Controller, job: Job, user: User, suspend: bool = True) -> None:
+    if not controller.is_operator(user):
+        raise Refused("ESLURM_ACCESS_DENIED")
+    run = job.run
+    if run is None or not job.active:
+        raise Refused("ESLURM_JOB_PENDING" if job.state == "PENDING" else "ESLURM_ALREADY_DONE")
+    if suspend and (job.state != "RUNNING" or job.configuring):
+        raise Refused("ESLURM_JOB_NOT_RUNNING")
+    if not suspend and job.state != "SUSPENDED":
+        raise Refused("ESLURM_JOB_NOT_SUSPENDED")
+    if not suspend:
+        paused_s = controller.now - job.suspend_time
+        job.suspended_s += paused_s
+        job.end_time = run.end_time = job.end_time + paused_s
+    job.state, job.suspend_time = "SUSPENDED" if suspend else "RUNNING", controller.now
+    lifecycle.lend_cpus(controller, run, 1 if suspend else -1)
+    controller.cluster.slurmds.suspend(run, suspend)
+    controller.publish(job, controller.cause(f"{user.name} {'suspended' if suspend else 'resumed'} it"))
+    controller.queue.ask_for_pass()

@@ -1,0 +1,73 @@
+"""The text of a license request, such as `qpu:2[mode=fast],power:full`."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+_ITEM = re.compile(
+    r"(?P<name>[^\s:=,;|\[\]()]+)(?:[:=](?P<count>[^\s,;|\[\]]+))?(?:\[(?P<args>[^\s\[\]]+)\])?"
+)
+_SEPARATOR = re.compile(r"[,;](?![^\[]*\])")  # Not between brackets.
+
+
+class BadRequest(ValueError):
+    """Says why; a real Slurm tells the user only that the specification is invalid."""
+
+
+@dataclass(frozen=True, slots=True)
+class Want:
+    name: str
+    count: int
+    args: dict[str, str]
+
+    @property
+    def args_text(self) -> str:
+        return "[" + ",".join(f"{key}={value}" for key, value in self.args.items()) + "]" if self.args else ""
+
+
+@dataclass(frozen=True, slots=True)
+class LicenseRequest:
+    wants: tuple[Want, ...]
+    either: bool = False  # `a|b`: the first that can be had.
+
+    def __str__(self) -> str:
+        joint = "|" if self.either else ";"
+        return joint.join(f"{want.name}:{want.count}{want.args_text}" for want in self.wants)
+
+
+NO_LICENSES = LicenseRequest(())
+
+
+def parse_request(text: str, variable: Callable[[str, str], int | None]) -> LicenseRequest:
+    """`variable` looks a resource's named count up."""
+    either = "|" in text
+    if either and re.search(r"[,;(\[]", text):
+        raise BadRequest("`|` cannot stand together with `,`, `;`, `(` or `[`")
+    wants: dict[str, Want] = {}
+    for item in filter(None, text.split("|") if either else _SEPARATOR.split(text)):
+        want = _parse_item(item, variable)
+        if want.count == 0:
+            continue
+        if earlier := wants.get(want.name):
+            if earlier.args and want.args:
+                raise BadRequest(f"{want.name} is given arguments twice")
+            want = Want(want.name, earlier.count + want.count, earlier.args or want.args)
+        wants[want.name] = want
+    return LicenseRequest(tuple(wants.values()), either)
+
+
+def _parse_item(item: str, variable: Callable[[str, str], int | None]) -> Want:
+    match = _ITEM.fullmatch(item)
+    if not match:
+        raise BadRequest(f"{item} is not of the form NAME[:COUNT][[KEY=VALUE,...]]")
+    name, count_text = match["name"], match["count"] or "1"
+    count = int(count_text) if re.fullmatch(r"[0-9]{1,18}", count_text) else variable(name, count_text)
+    if count is None:
+        raise BadRequest(f"{count_text} is neither a count nor a variable of {name}")
+    args: dict[str, str] = {}
+    for argument in match["args"].split(",") if match["args"] else ():
+        key, _, value = argument.partition("=")
+        if not key or not value or key in args:
+            raise BadRequest("each argument needs a key of its own and a value")
+        args[key] = value
+    return Want(name, count, args)

@@ -1,0 +1,270 @@
+"""A job's life in the controller, from its allocation to the return of its charge."""
+
+from workbench.cluster import admission
+from workbench.cluster.controller import Controller
+from workbench.cluster.job import Job, Run, Share, limit_seconds
+from workbench.cluster.node import Partition
+from workbench.cluster.node_plugin import Failure
+from workbench.cluster.placement import Placement
+from workbench.cluster.plugin import Veto
+from workbench.project.hostlist import compress
+from workbench.trace.codes import code_text, codes_by_name
+from workbench.trace.events import Cause, JobRequeued
+
+
+def start(
+    controller: Controller, job: Job, partition: Partition, placement: Placement, backfill: bool
+) -> Veto | None:
+    shares = {share.node.name: share for share in placement.shares}
+    mask = controller.nodes.mask(shares)
+    minutes = min(job.time_limit or partition.conf.max_minutes, partition.conf.max_minutes)
+    charges = [controller.resources.plan(want, mask) for want in placement.wants]
+    now = controller.now
+    run = Run(
+        job,
+        job.sluid,
+        partition.name,
+        shares,
+        compress(list(shares)),
+        charges,
+        now,
+        now + limit_seconds(minutes),
+    )
+    for index, plugin in enumerate(controller.plugins):
+        if veto := plugin.prepare(run):
+            for earlier in reversed(controller.plugins[:index]):
+                earlier.revoke(run)
+            return veto
+
+    controller.queue.discard(job)
+    controller.allocated[job.id] = job
+    job.run, job.state, job.time_limit, job.backfilled = run, "RUNNING", minutes, backfill
+    job.start_time, job.end_time, job.exit_status, job.suspended_s = now, run.end_time, 0, 0
+    job.reason, job.description = "None", ""
+    for share in shares.values():
+        occupy(controller, run, share, 1)
+    controller.resources.book(job.id, charges, controller.cause(f"job {job.id} started"))
+    if backfill:
+        controller.log.info(
+            f"sched/backfill: _start_job: Started {job.label} in {run.partition} on {run.nodes}"
+        )
+    else:
+        controller.log.info(
+            f"sched: Allocate {job.label} NodeList={run.nodes} #CPUs={run.cpus} Partition={run.partition}"
+        )
+    for plugin in controller.plugins:
+        plugin.allocated(run)
+    job.configuring = True
+    carry_on(
+        controller,
+        job,
+        controller.cause(f"{'backfill' if backfill else 'the scheduler'} gave it {run.nodes}"),
+    )
+    return None
+
+
+def occupy(controller: Controller, run: Run, share: Share, sign: int) -> None:
+    """Take a node's share (1) or give it back (-1)."""
+    node = share.node
+    if sign > 0:
+        node.runs[run] = None
+    else:
+        del node.runs[run]
+    node.cpus_used += sign * share.cpus
+    node.memory_used += sign * share.memory_mb
+    node.gres_used.update({key: sign * count for key, count in share.gres.items()})
+    controller.nodes.refresh(node)
+
+
+def prepared(controller: Controller, job: Job, cause: Cause) -> None:
+    """One of the threads that `job.preparing` counts has ended."""
+    job.preparing -= 1
+    if job.state == "PENDING":
+        controller.queue.ask_for_pass()
+    carry_on(controller, job, cause)
+
+
+def carry_on(controller: Controller, job: Job, cause: Cause) -> None:
+    """Take the job as far as it can go: to its launch, or to its release."""
+    run = job.run
+    if run is None:
+        return
+    if job.configuring and not job.preparing:
+        job.configuring, run.launched = False, True
+        if controller.cluster.slurmds.launch(run):
+            job.reason = "Prolog"
+    if job.completing and not run.holds and all(share.epilog_done for share in run.shares.values()):
+        _release(controller, run)
+    controller.publish(job, cause)
+
+
+def prolog_done(controller: Controller, run: Run, share: Share, failure: Failure | None) -> None:
+    job = run.job
+    if failure and not failure.spares_node:
+        controller.log.error(
+            f"validate_node_specs: Prolog or job env setup failure on node {share.node.name}, "
+            "draining the node"
+        )
+        controller.drain(share.node, "Prolog error", failure.cause)
+    if run.ending:
+        return
+    if failure:
+        hold = "nohold_on_prolog_fail" not in controller.conf.options("SchedulerParameters")
+        launch_failed(controller, job, failure.cause, hold)
+    elif job.reason == "Prolog" and all(it.prolog == "done" for it in run.shares.values()):
+        controller.set_reason(job, "None", Cause("all its job prologs have ended"))
+
+
+def launch_failed(controller: Controller, job: Job, cause: Cause, hold: bool) -> None:
+    job.launch_failures += 1
+    if job.requeueable and job.launch_failures >= controller.conf.number("MaxBatchRequeue", 5):
+        requeue(
+            controller, job, cause, hold=("JobHoldMaxRequeue", "launch failure limit exceeded requeued held")
+        )
+    else:
+        requeue_or_cancel(
+            controller, job, cause, ("JobHeldUser", "launch failed requeued held") if hold else None
+        )
+
+
+def complete(controller: Controller, run: Run, status: int) -> None:
+    """The batch script, srun or salloc has ended with this wait status."""
+    job = run.job
+    if job.run is not run or run.requeued:
+        return
+    job.exit_status = status
+    if run.ending:
+        return
+    code, signal = status >> 8, status & 0x7F
+    controller.log.info(
+        f"_job_complete: {job.label} " + (f"WTERMSIG {signal}" if signal else f"WEXITSTATUS {code}")
+    )
+    cause = Cause(f"it was killed by signal {signal}" if signal else f"it exited with status {code}")
+    reason = "RaisedSignal" if signal else "NonZeroExitCode" if code else "None"
+    finish(controller, job, "FAILED" if status else "COMPLETED", cause, reason)
+    controller.log.info(f"_job_complete: {job.label} done")
+
+
+def finish(
+    controller: Controller, job: Job, state: str, cause: Cause, reason: str = "None", description: str = ""
+) -> None:
+    """Give a pending or active job its final state."""
+    controller.queue.discard(job)
+    _stop(controller, job)
+    job.state, job.reason, job.description = state, reason, description
+    job.start_time = job.start_time or controller.now
+    if job.run:
+        job.run.requeued = False
+    _wind_down(controller, job, cause, requeued=False)
+
+
+def requeue(
+    controller: Controller,
+    job: Job,
+    cause: Cause,
+    hold: tuple[str, str] | None = None,
+    by_failure: bool = True,
+    counted: bool = True,
+) -> None:
+    """Send an active or ended job back to the queue. `hold` is a reason and its description."""
+    controller.log.info(f"Requeuing {job.label}")
+    controller.sim.record(JobRequeued(job.id, cause, by_failure))
+    was_active = job.active
+    _stop(controller, job)
+    job.state, job.restarts = "PENDING", job.restarts + counted
+    job.reason, job.description = hold or ("BeginTime", "")
+    job.priority = 0 if hold else job.priority
+    if job.run:
+        job.run.requeued = True
+    if was_active:
+        _wind_down(controller, job, cause, requeued=True)
+    elif not job.completing:
+        _back_in_queue(controller, job)
+    controller.publish(job, cause)
+
+
+def requeue_or_cancel(
+    controller: Controller, job: Job, cause: Cause, hold: tuple[str, str] | None = None
+) -> None:
+    if job.requeueable:
+        requeue(controller, job, cause, hold)
+    else:
+        why = code_text(codes_by_name()["ESLURM_DISABLED" if job.batch else "ESLURM_BATCH_ONLY"])
+        controller.log.info(f"Unable to requeue {job.label}: {why}")
+        finish(controller, job, "CANCELLED", cause)
+
+
+def _stop(controller: Controller, job: Job) -> None:
+    if job.run and job.state == "SUSPENDED":
+        lend_cpus(controller, job.run, -1)
+    job.completing = job.completing or job.active
+    job.configuring = False
+    job.end_time = controller.now
+
+
+def lend_cpus(controller: Controller, run: Run, sign: int) -> None:
+    """A suspended job keeps its memory and lends its CPUs (1) until it takes them back (-1)."""
+    for share in run.shares.values():
+        share.node.cpus_used -= sign * share.cpus
+        controller.nodes.refresh(share.node)
+
+
+def _wind_down(controller: Controller, job: Job, cause: Cause, requeued: bool) -> None:
+    run = job.run if job.run and job.completing and not job.run.ending else None
+    if run:
+        # The nodes are told first, so that a crash in a plugin's call cannot leave them waiting.
+        run.ending, run.end_time, run.cause = True, controller.now, cause
+        for share in run.shares.values():
+            controller.nodes.refresh(share.node)
+        for plugin in controller.plugins:
+            plugin.deallocating(run)
+        controller.cluster.slurmds.terminate(run)
+        controller.publish(job, cause)
+    for plugin in controller.plugins:
+        plugin.ended(job, requeued)
+    if job.run:
+        carry_on(controller, job, cause)
+    else:
+        controller.publish(job, cause)
+        controller.queue.ask_for_pass()
+
+
+def epilog_done(controller: Controller, run: Run, share: Share, failure: Failure | None) -> None:
+    if failure and not failure.spares_node and not share.epilog_done:
+        controller.log.error(
+            f"job_epilog_complete: {run.job.label} epilog error on {share.node.name}, draining the node"
+        )
+        controller.drain(share.node, "Epilog error", failure.cause)
+    share.epilog_done = True
+    if run.job.run is run:
+        carry_on(controller, run.job, run.cause)
+
+
+def let_go(controller: Controller, run: Run, holder: str) -> None:
+    """A plugin no longer keeps the run's nodes."""
+    run.holds.discard(holder)
+    if run.job.run is run:
+        carry_on(controller, run.job, run.cause)
+
+
+def _release(controller: Controller, run: Run) -> None:
+    job = run.job
+    for plugin in reversed(controller.plugins):
+        plugin.released(run)
+    controller.resources.book(job.id, run.charges, Cause(f"job {job.id} gave its charge back"), taken=False)
+    for share in run.shares.values():
+        occupy(controller, run, share, -1)
+    del controller.allocated[job.id]
+    job.completing = False
+    controller.queue.ask_for_pass(at_once=True)
+    if run.requeued:
+        _back_in_queue(controller, job)
+
+
+def _back_in_queue(controller: Controller, job: Job) -> None:
+    delay = controller.conf.options("SchedulerParameters").get("requeue_delay", "")
+    job.begin_time = controller.now + (int(delay) if delay.isdecimal() else 120) + 1
+    job.run, job.sluid = None, controller.new_sluid()
+    job.submit_time, job.eligible_time, job.start_time, job.end_time = controller.now, 0, 0, 0
+    controller.queue.add(job)
+    admission.revalidate(controller, job)

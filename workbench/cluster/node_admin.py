@@ -1,0 +1,73 @@
+"""Changes to nodes and partitions."""
+
+from workbench.cluster import lifecycle
+from workbench.cluster.controller import Controller
+from workbench.cluster.node import Node
+from workbench.cluster.request import Refused
+from workbench.project.settings import PartitionConf, User
+from workbench.trace.events import Cause
+
+
+def update_nodes(
+    controller: Controller, names: list[str], state: str | None, reason: str | None, user: User
+) -> None:
+    """`state` is DRAIN, FAIL, DOWN, RESUME, IDLE or UNDRAIN."""
+    if not controller.is_operator(user):
+        raise Refused("ESLURM_USER_ID_MISSING")
+    if any(name not in controller.nodes.by_name for name in names):
+        raise Refused("ESLURM_INVALID_NODE_NAME")
+    cause = controller.cause(f"{user.name} set it to {state}" if state else f"{user.name} changed its reason")
+    refused = False
+    for node in (controller.nodes.by_name[name] for name in names):
+        if state in ("RESUME", "UNDRAIN") and not (node.drained or (node.down and state == "RESUME")):
+            refused = True
+            continue
+        if reason is not None:
+            node.reason, node.reason_user, node.reason_time = reason, user.name, controller.now
+        if state == "DOWN":
+            controller.cluster.slurmds.power_off(node)
+            set_down(controller, node, node.reason, controller.cause(f"{user.name} set {node.name} DOWN"))
+            continue
+        if state in ("DRAIN", "FAIL"):
+            node.drained = True
+        elif state in ("RESUME", "IDLE", "UNDRAIN"):
+            node.drained, node.down = False, node.down and state == "UNDRAIN"
+            node.reason = node.reason if node.down else ""
+            if not node.down:
+                controller.cluster.slurmds.power_on(node)
+            controller.queue.ask_for_pass()
+        elif state:
+            raise Refused("ESLURM_INVALID_NODE_STATE")
+        controller.publish_node(node, cause)
+    if refused:
+        raise Refused("ESLURM_INVALID_NODE_STATE_TRANSITION")
+
+
+def set_down(controller: Controller, node: Node, reason: str, cause: Cause) -> None:
+    """Its jobs are requeued where they may be, and nobody waits for its epilogs."""
+    node.down, node.reason, node.reason_time = True, reason, controller.now
+    controller.publish_node(node, cause)
+    for run in list(node.runs):
+        job = run.job
+        if run.ending:
+            controller.cluster.slurmds.give_up(run, run.shares[node.name])
+            lifecycle.carry_on(controller, job, run.cause)
+        elif job.requeueable:
+            controller.log.info(f"requeue job {job.label} due to failure of node {node.name}")
+            lifecycle.requeue(controller, job, cause)
+        else:
+            controller.log.info(f"Killing {job.label} on failed node {node.name}")
+            job.exit_status = 1
+            lifecycle.finish(controller, job, "NODE_FAIL", cause, "NodeDown")
+
+
+def update_partition(controller: Controller, conf: PartitionConf, user: User) -> None:
+    """Put `conf` in place of the partition of that name, until the next restart."""
+    if not controller.is_operator(user):
+        raise Refused("ESLURM_USER_ID_MISSING")
+    partition = controller.partitions[conf.name]
+    try:
+        partition.conf, partition.mask = conf, controller.nodes.mask(conf.nodes)
+    except KeyError:
+        raise Refused("ESLURM_INVALID_NODE_NAME") from None
+    controller.queue.ask_for_pass()

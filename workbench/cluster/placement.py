@@ -1,0 +1,121 @@
+"""Nodes and layers together: where a job can go now, or why it cannot."""
+
+from dataclasses import dataclass
+
+from workbench.cluster.controller import Controller
+from workbench.cluster.job import Job, Share
+from workbench.cluster.licenses import Want
+from workbench.cluster.node import Partition
+from workbench.cluster.plugin import Veto
+from workbench.cluster.resources import PLAIN
+from workbench.cluster.selection import TreeBudget, choose
+from workbench.project.hostlist import compress
+from workbench.trace.events import Cause
+
+_TOO_FEW_NODES = "Nodes required for job are DOWN, DRAINED or reserved for jobs in higher priority partitions"
+
+
+@dataclass(frozen=True, slots=True)
+class Placement:
+    shares: list[Share]
+    wants: tuple[Want, ...]
+
+
+def _choices(job: Job) -> list[tuple[Want, ...]]:
+    wants = job.licenses.wants
+    return [(want,) for want in wants] if job.licenses.either else [wants]
+
+
+def _budget(controller: Controller, wants: tuple[Want, ...], empty: bool) -> TreeBudget | None:
+    for want in wants:
+        if (resource := controller.resources.by_name[want.name]).mode == 3:
+            return TreeBudget(resource, want.count, empty)
+    return None
+
+
+def place(controller: Controller, job: Job, partition: Partition, available: int) -> Placement | Veto:
+    """`available` is the nodes in service, less those that the pass keeps for earlier jobs."""
+    veto = None
+    for wants in _choices(job):
+        outcome = _place(controller, job, wants, partition.mask & available)
+        if isinstance(outcome, Placement):
+            return outcome
+        veto = veto or outcome
+    return veto or Veto(Cause("its request names nothing"), "Licenses")
+
+
+def _place(controller: Controller, job: Job, wants: tuple[Want, ...], candidates: int) -> Placement | Veto:
+    nodes, shape = controller.nodes, job.shape
+    serving = -1
+    for want in wants:
+        resource = controller.resources.by_name.get(want.name)
+        if resource is None or (resource.mode == PLAIN and want.count > resource.layers[0].free):
+            return Veto(Cause(f"too few {want.name} licenses are free"), "Licenses")
+        serving &= resource.serving(want.count)
+    shares = choose(shape, candidates & serving & nodes.with_room, nodes, _budget(controller, wants, False))
+    return Placement(shares, wants) if shares else _obstacle(controller, job, wants, candidates)
+
+
+def _obstacle(controller: Controller, job: Job, wants: tuple[Want, ...], candidates: int) -> Veto:
+    nodes, shape = controller.nodes, job.shape
+
+    def could_ever_fit(mask: int) -> bool:
+        return choose(shape, mask, nodes, empty=True) is not None
+
+    resources = [(controller.resources.by_name[want.name], want) for want in wants]
+    everywhere = (1 << len(nodes.by_name)) - 1
+    own = everywhere & sum(
+        {controller.partitions[it].mask for it in job.partitions[:1] if it in controller.partitions}
+    )
+    for resource, _ in resources:
+        switched_off = resource.disabled or any(layer.disabled for layer in resource.layers)
+        if switched_off and not could_ever_fit((candidates | own) & resource.serving(0)):
+            return Veto(
+                Cause(f"the layers of {resource.name} that could serve it are disabled"), "HRESDisabled"
+            )
+    if candidates.bit_count() < shape.min_nodes:
+        return Veto(
+            Cause("too few nodes are in service and not kept for earlier jobs"), "Resources", _TOO_FEW_NODES
+        )
+    if not could_ever_fit(candidates):
+        out = (shape.required or own) & ~nodes.in_service
+        detail = f"UnavailableNodes:{compress(nodes.names(out))}" if out else "May be reserved for other job"
+        cause = Cause("nodes that it needs are out of service or kept for an earlier job")
+        return Veto(cause, "ReqNodeNotAvail", f"ReqNodeNotAvail, {detail}")
+    for resource, want in resources:
+        if resource.mode in (1, 2):
+            candidates &= resource.serving(want.count)
+            if not could_ever_fit(candidates):
+                cause = Cause(f"no layer of {want.name} has {want.count} free for its nodes")
+                return Veto(cause, "ReqNodeNotAvail", "ReqNodeNotAvail, May be reserved for other job")
+    tree = next((resource.name for resource, _ in resources if resource.mode == 3), None)
+    if tree and choose(shape, candidates & nodes.with_room, nodes):
+        return Veto(Cause(f"the layers of {tree} have too little room"), "Resources")
+    return Veto(Cause("the nodes that it could use are busy"), "Resources")
+
+
+def why_impossible(controller: Controller, job: Job) -> str:
+    """Why no partition of the job could run it even if nothing else ran; empty if one could, or may later."""
+    nodes, shape = controller.nodes, job.shape
+    usable = 0
+    for partition in (controller.partitions[name] for name in job.partitions):
+        if any(
+            choose(shape, partition.mask, nodes, _budget(controller, wants, True), empty=True)
+            for wants in _choices(job)
+        ):
+            return ""
+        members = list(nodes.members(partition.mask))
+        if shape.min_nodes > len(members):
+            return ""  # Above the partition's limits: it is accepted, and waits.
+        per_node = max(shape.cpus_per_node, shape.cpus_per_task * (shape.tasks_per_node or 1))
+        if shape.min_cpus > sum(it.conf.cpus for it in members) and any(
+            it.conf.cpus >= per_node for it in members
+        ):
+            return ""
+        usable |= partition.mask & shape.allowed
+    confs = [node.conf for node in nodes.members(usable)]
+    if confs and all(conf.cpus < per_node for conf in confs):
+        return "CPU count per node can not be satisfied"
+    if confs and all(conf.memory_mb < (shape.memory_per_node or shape.memory_per_cpu) for conf in confs):
+        return "Memory specification can not be satisfied"
+    return "no set of nodes and layers could ever serve its request"

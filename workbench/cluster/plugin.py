@@ -1,0 +1,103 @@
+"""The points in a job's life at which the controller calls plugins. Each overrides those that it needs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from workbench.cluster.node_plugin import NodePlugin
+from workbench.trace.events import Cause
+
+if TYPE_CHECKING:
+    from workbench.cluster.job import Job, Run
+    from workbench.cluster.licenses import Want
+    from workbench.cluster.request import JobRequest
+    from workbench.host.process import Completed, Process
+    from workbench.project.settings import User
+
+# A subject of `scontrol show`: it gets the caller and the words after the subject.
+Show = Callable[["Process", list[str]], "Completed"]
+
+
+class StartRefused(Exception):
+    """A plugin has logged a fatal line, and slurmctld ends."""
+
+    def __init__(self, cause: Cause) -> None:
+        self.cause = cause
+
+
+@dataclass(frozen=True, slots=True)
+class Veto:
+    """A plugin's no to an attempt to start a job."""
+
+    cause: Cause
+    reason: str  # The job's pending reason. "Resources" counts as busy nodes.
+    description: str = ""
+    hold: bool = False
+    refusal: str = ""  # The code for an srun or salloc that was being granted nodes at once.
+
+
+class Plugin(NodePlugin):
+    """Lives as long as the run, so what it keeps counts as saved state. All but `quiesce` hold the lock."""
+
+    def start(self) -> None:
+        """slurmctld has read its configuration; saved jobs are not counted yet. May raise StartRefused."""
+
+    def resume(self) -> None:
+        """The saved jobs are back, each with `preparing` at 0."""
+
+    def quiesce(self) -> None:
+        """A clean stop has begun: wait for the threads that slurmctld waits for."""
+
+    def stop(self, crashed: bool) -> None:
+        """slurmctld ends. Its other threads are already dead; after a crash this must not wait."""
+
+    def review_submission(self, request: JobRequest, user: User, messages: list[str]) -> None:
+        """Before an id is given or defaults are filled in. May raise Refused."""
+
+    def review_update(self, request: JobRequest, job: Job, user: User, messages: list[str]) -> None:
+        """Before an update, hold or release is applied. May raise Refused."""
+
+    def refuses_request(self, wants: tuple[Want, ...], job: Job | None) -> Cause | None:
+        """A well-formed license request is submitted, changed or checked again."""
+        return None
+
+    def check_request(self, request: JobRequest, user: User, messages: list[str]) -> None:
+        """The request is otherwise valid, and has no id yet. May raise Refused."""
+
+    def admit(self, job: Job, messages: list[str]) -> None:
+        """The job has its id and is about to be queued. May raise Refused, which spends the id."""
+
+    def consider(self, job: Job) -> Veto | None:
+        """A scheduling pass has reached an eligible job; no nodes are chosen yet."""
+        return None
+
+    def prepare(self, run: Run) -> Veto | None:
+        """Nodes and layers are chosen, and nothing is charged."""
+        return None
+
+    def revoke(self, run: Run) -> None:
+        """`prepare` succeeded, but a later plugin's did not."""
+
+    def allocated(self, run: Run) -> None:
+        """The job has its nodes. Raise `job.preparing` to keep it CONFIGURING until `lifecycle.prepared`."""
+
+    def cancelling(self, job: Job, hurry: bool) -> None:
+        """scancel has reached a job in any state, ended ones too, and is about to act."""
+
+    def ended(self, job: Job, requeued: bool) -> None:
+        """The job has its final state, or is being requeued; its epilogs are still to come."""
+
+    def deallocating(self, run: Run) -> None:
+        """Just before the nodes hear of the end. Add to `run.holds` to keep them until `lifecycle.let_go`."""
+
+    def released(self, run: Run) -> None:
+        """All node epilogs are done; the charge is returned next."""
+
+    def busy(self) -> bool:
+        """Whether it has work in hand that keeps the cluster from being idle."""
+        return False
+
+    def shows(self) -> Mapping[str, Show]:
+        return {}

@@ -1,0 +1,88 @@
+"""What commands ask of the controller, and how it says no."""
+
+from dataclasses import dataclass, field
+
+from workbench.trace.codes import code_text, codes_by_name
+
+INFINITE = 0xFFFFFFFF
+
+
+class Refused(Exception):
+    """The controller answered with an error code."""
+
+    def __init__(self, code: int | str) -> None:
+        self.code = codes_by_name()[code] if isinstance(code, str) else code
+        super().__init__(code_text(self.code))
+        # The controller was away or too busy to answer.
+        self.transient = isinstance(code, str) and code.startswith(
+            ("SLURMCTLD_COMM", "SLURM_PROTOCOL_SOCKET")
+        )
+
+
+@dataclass(slots=True, eq=False)
+class JobRequest:
+    """Slurm's job_desc, under its names: a submission, or the changes of an update. None is "not given"."""
+
+    user_id: int
+    group_id: int
+    name: str | None = None
+    partition: str | None = None
+    account: str | None = None
+    qos: str | None = None
+    comment: str | None = None
+    admin_comment: str | None = None
+    licenses: str | None = None
+    network: str | None = None
+    reservation: str | None = None
+    dependency: str | None = None
+    features: str | None = None
+    req_nodes: str | None = None
+    exc_nodes: str | None = None
+    array_inx: str | None = None
+    burst_buffer: str | None = None
+    tres_per_job: str | None = None
+    tres_per_node: str | None = None
+    tres_per_socket: str | None = None
+    tres_per_task: str | None = None
+    min_nodes: int | None = None
+    max_nodes: int | None = None
+    num_tasks: int | None = None
+    ntasks_per_node: int | None = None
+    cpus_per_task: int | None = None
+    min_cpus: int | None = None
+    pn_min_cpus: int | None = None
+    min_mem_per_node: int | None = None  # MiB; 0 is the whole node.
+    min_mem_per_cpu: int | None = None
+    time_limit: int | None = None  # Minutes, or INFINITE.
+    time_min: int | None = None
+    begin_time: int | None = None  # Unix time.
+    priority: int | None = None  # 0 holds; in an update, INFINITE releases.
+    nice: int | None = None  # Without Slurm's offset.
+    requeue: int | None = None
+    shared: int | None = None  # 0 is --exclusive.
+    immediate: int | None = None
+    script: str | None = None  # None for srun and salloc.
+    argv: tuple[str, ...] = ()
+    environment: dict[str, str] = field(default_factory=dict)
+    work_dir: str | None = None
+    std_in: str | None = None
+    std_out: str | None = None
+    std_err: str | None = None
+    other: dict[str, str | int] = field(default_factory=dict)  # Fields that the cluster does not act on.
+    submit_line: str = ""
+    typed: dict[str, str] = field(default_factory=dict)  # By field: the option that filled it, as given.
+
+
+@dataclass(frozen=True, slots=True)
+class StepRequest:
+    """An srun inside an allocation. None takes the job's value."""
+
+    argv: tuple[str, ...]
+    environment: dict[str, str]
+    name: str = ""
+    nodes: int | None = None
+    tasks: int | None = None
+    tasks_per_node: int | None = None
+    cpus_per_task: int | None = None
+    node_list: tuple[str, ...] = ()
+    cpu_bind: str | None = None

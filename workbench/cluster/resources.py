@@ -1,0 +1,196 @@
+"""Plain licenses and hierarchical resources: their layers, and what jobs are charged."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from workbench.cluster.licenses import BadRequest, LicenseRequest, Want, parse_request
+from workbench.cluster.node import NodeTable
+from workbench.project.hostlist import compress
+from workbench.project.settings import UNLIMITED, ResourceConf
+from workbench.sim import Sim
+from workbench.trace.events import Cause, LayerChanged
+
+PLAIN = 0  # The mode of a plain license, which has one layer without a name.
+
+
+@dataclass(slots=True, eq=False)
+class Layer:
+    name: str
+    count: int
+    mask: int = 0
+    nodes: str = ""  # Ranged.
+    base: tuple[tuple[str, int], ...] = ()
+    base_usage: int = 0  # In mode 3, with that of the layers below.
+    parent: Layer | None = None
+    disabled: bool = False
+    used: int = 0
+
+    @property
+    def total(self) -> int:
+        return UNLIMITED if self.count == UNLIMITED else self.count - self.base_usage
+
+    @property
+    def free(self) -> int:
+        return UNLIMITED if self.count == UNLIMITED else max(0, self.total - self.used)
+
+    def lineage(self) -> Iterator[Layer]:
+        layer: Layer | None = self
+        while layer:
+            yield layer
+            layer = layer.parent
+
+
+@dataclass(slots=True, eq=False)
+class Resource:
+    name: str
+    mode: int
+    layers: list[Layer]
+    conf: ResourceConf | None = None
+    disabled: bool = False
+    leaves: list[Layer] = field(default_factory=list)
+
+    def layer(self, name: str) -> Layer | None:
+        return next((layer for layer in self.layers if layer.name.lower() == name.lower()), None)
+
+    def sum_bases(self) -> None:
+        for layer in self.layers:
+            layer.base_usage = 0
+        for layer in self.layers:
+            for above in layer.lineage():
+                above.base_usage += sum(amount for _, amount in layer.base)
+
+    def serving(self, count: int) -> int:
+        """The nodes that qualify for a request; a count of 0 asks only which are enabled."""
+        if self.mode == PLAIN:
+            return -1
+        held = barred = 0
+        for layer in self.layers:
+            if self.usable(layer, count):
+                held |= layer.mask
+            elif self.mode != 1:
+                barred |= layer.mask
+        return held & ~barred
+
+    def usable(self, layer: Layer, count: int) -> bool:
+        return not (self.disabled or layer.disabled) and count <= layer.free
+
+
+@dataclass(frozen=True, slots=True)
+class LayerCharge:
+    layer: str
+    amount: int
+    nodes: str  # The job's nodes in that layer, ranged.
+
+
+@dataclass(frozen=True, slots=True)
+class Charge:
+    want: Want
+    layers: tuple[LayerCharge, ...]
+    text: str  # As in LicensesAlloc.
+
+
+class Resources:
+    """All of them, licenses first and then in the file's order. Made anew at each start of slurmctld."""
+
+    def __init__(
+        self, sim: Sim, nodes: NodeTable, licenses: dict[str, int], confs: Iterable[ResourceConf]
+    ) -> None:
+        self._sim = sim
+        self._nodes = nodes
+        self.by_name = {name: Resource(name, PLAIN, [Layer("", count)]) for name, count in licenses.items()}
+        self.by_name |= {conf.name: self._build(conf) for conf in confs}
+
+    def __iter__(self) -> Iterator[Resource]:
+        return iter(self.by_name.values())
+
+    def _build(self, conf: ResourceConf) -> Resource:
+        layers = {
+            it.name: Layer(
+                it.name,
+                it.count,
+                self._nodes.mask(it.nodes),
+                compress(it.nodes),
+                it.base,
+                disabled=it.disabled,
+            )
+            for it in conf.layers
+        }
+        by_folded_name = {name.lower(): layer for name, layer in layers.items()}
+        for it in conf.layers:
+            layers[it.name].parent = by_folded_name.get(it.parent.lower())
+        resource = Resource(conf.name, conf.mode, list(layers.values()), conf, conf.disabled)
+        parents = {layer.parent for layer in resource.layers}
+        resource.leaves = [layer for layer in resource.layers if layer not in parents]
+        resource.sum_bases()
+        return resource
+
+    def read_request(self, text: str) -> LicenseRequest:
+        """Raises BadRequest for one that Slurm refuses before any plugin sees it."""
+        request = parse_request(text, self._variable)
+        for want in request.wants:
+            resource = self.by_name.get(want.name)
+            if resource is None:
+                raise BadRequest(f"there is no license or resource {want.name}")
+            if want.args and resource.mode == PLAIN:
+                raise BadRequest(f"the plain license {want.name} takes no arguments")
+            measure = resource.layers[-1:] if resource.mode == 3 else resource.layers[:1]
+            if want.count > sum(layer.total for layer in measure):
+                which = {PLAIN: "total", 3: "root layer"}.get(resource.mode, "first layer")
+                raise BadRequest(f"{want.count} is more than the {which} of {want.name} offers")
+        if sum(self.by_name[want.name].mode == 3 for want in request.wants) > 1:
+            raise BadRequest("a job may ask for only one mode 3 resource")
+        return request
+
+    def _variable(self, resource_name: str, name: str) -> int | None:
+        resource = self.by_name.get(resource_name)
+        return resource.conf.variables.get(name) if resource and resource.conf else None
+
+    def plan(self, want: Want, mask: int) -> Charge:
+        """What a job on these nodes would be charged."""
+        resource = self.by_name[want.name]
+        touched = [layer for layer in resource.layers if layer.mask & mask or resource.mode == PLAIN]
+        if resource.mode == 1:
+            touched = [next(layer for layer in touched if resource.usable(layer, want.count))]
+        layers = tuple(
+            LayerCharge(
+                layer.name,
+                want.count * ((layer.mask & mask).bit_count() if resource.mode == 3 else 1),
+                compress(self._nodes.names(layer.mask & mask)),
+            )
+            for layer in touched
+        )
+        if resource.conf and resource.conf.named:
+            where = "(" + ",".join(f"{it.layer}*{it.amount}" for it in layers) + ")"
+        else:
+            where = f"({touched[0].nodes})" if resource.mode == 1 else ""
+        return Charge(want, layers, f"{want.name}{where}:{want.count}{want.args_text}")
+
+    def book(self, job_id: int, charges: Iterable[Charge], cause: Cause, taken: bool = True) -> None:
+        """Take a job's charges or give them back. Layers that are no longer configured are passed over."""
+        for charge in charges:
+            resource = self.by_name.get(charge.want.name)
+            for part in charge.layers:
+                if resource and (layer := resource.layer(part.layer)):
+                    layer.used += part.amount if taken else -part.amount
+                    self.publish(resource, layer, cause, job_id, part.amount if taken else 0)
+
+    def publish(
+        self, resource: Resource, layer: Layer, cause: Cause, job_id: int | None = None, share: int = 0
+    ) -> None:
+        self._sim.record(
+            LayerChanged(
+                resource.name,
+                layer.name,
+                "license" if resource.mode == PLAIN else f"mode {resource.mode}",
+                None if layer.count == UNLIMITED else layer.total,
+                layer.used,
+                cause,
+                layer.nodes,
+                layer.parent.name if layer.parent else "",
+                layer.disabled or resource.disabled,
+                job_id,
+                share,
+            )
+        )

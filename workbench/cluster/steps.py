@@ -1,0 +1,122 @@
+"""Making steps, for the batch script and for srun, and waiting for an allocation."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Literal
+
+from workbench.cluster import lifecycle
+from workbench.cluster.controller import Controller
+from workbench.cluster.environment import job_variables, step_variables
+from workbench.cluster.job import Job, Run
+from workbench.cluster.programs import play_command, play_script
+from workbench.cluster.request import Refused, StepRequest
+from workbench.cluster.step import Step, Task
+from workbench.host.process import Process
+from workbench.project.hostlist import compress
+from workbench.sim import NEVER, Signal
+from workbench.trace.events import StepChanged
+
+
+def wait_for_nodes(controller: Controller, job: Job, timeout_us: int = NEVER) -> Run | None:
+    """For srun and salloc. None if the job ended first, or the time is up."""
+    controller.changed.wait_until(lambda: job.finished or (job.active and not job.configuring), timeout_us)
+    return job.run if job.active and not job.configuring else None
+
+
+def give_back(controller: Controller, run: Run, status: int) -> None:
+    """srun or salloc ends its job with a wait status."""
+    controller.post(lambda: lifecycle.complete(controller, run, status))
+
+
+def run_step(controller: Controller, run: Run, request: StepRequest, client: Process) -> Step:
+    """Start a step and wait for its end. Raises Refused if the allocation cannot hold it."""
+
+    def create() -> Step:
+        if run.ending:
+            raise Refused("ESLURM_ALREADY_DONE")
+        step_id = str(sum(step.id.isdecimal() for step in run.steps))
+        program = partial(play_command, controller, list(request.argv))
+        return _open(controller, run, step_id, request, _layout(run, request), client, program)
+
+    while True:
+        try:
+            step = controller.rpc(create)
+            break
+        except Refused as refusal:
+            if not refusal.transient:  # srun keeps asking while slurmctld is away or busy.
+                raise
+            controller.changed.wait_until(lambda: controller.state == "running")
+    controller.cluster.slurmds.start_step(step)
+    step.changed.wait_until(lambda: step.done)
+    return step
+
+
+def batch_step(controller: Controller, run: Run) -> Step:
+    job = run.job
+    request = StepRequest(job.request.argv, job.request.environment | run.environment, "batch")
+    program = partial(play_script, controller, job.request.script or "")
+    return _open(controller, run, "batch", request, {next(iter(run.shares)): 1}, None, program)
+
+
+def _layout(run: Run, request: StepRequest) -> dict[str, int]:
+    """Tasks by node: one on each, and the rest filling node after node."""
+    if any(name not in run.shares for name in request.node_list):
+        raise Refused("ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE")
+    if (request.nodes or 0) > len(run.shares):
+        raise Refused("ESLURM_INVALID_NODE_COUNT")
+    shares = [
+        share for name, share in run.shares.items() if not request.node_list or name in request.node_list
+    ]
+    shares = shares[: request.nodes][: request.tasks]
+    shape = run.job.shape
+    if (
+        request.tasks is None
+        and request.tasks_per_node is None
+        and (shape.tasks is None or len(shares) == len(run.shares))
+    ):
+        return {share.node.name: share.tasks for share in shares}
+    per_task = request.cpus_per_task or shape.cpus_per_task
+    rooms = {it.node.name: min(request.tasks_per_node or it.cpus, it.cpus // per_task) for it in shares}
+    tasks = request.tasks or (request.tasks_per_node or 0) * len(shares) or sum(it.tasks for it in shares)
+    if tasks > sum(rooms.values()) or not all(rooms.values()):
+        raise Refused("ESLURM_TOO_MANY_REQUESTED_CPUS")
+    layout, spare = {}, tasks - len(rooms)
+    for name, room in rooms.items():
+        layout[name] = 1 + min(spare, room - 1)
+        spare -= layout[name] - 1
+    return layout
+
+
+def _open(
+    controller: Controller,
+    run: Run,
+    step_id: str,
+    request: StepRequest,
+    layout: dict[str, int],
+    client: Process | None,
+    program: Callable[[Task, Process], int],
+) -> Step:
+    changed = Signal(controller.sim, f"step {run.job.id}.{step_id}")
+    step = Step(run, step_id, request, compress(list(layout)), controller.now, client, program, changed)
+    rank = 0
+    for name, count in layout.items():
+        step.tasks[name] = [Task(step, name, local_id, rank + local_id) for local_id in range(count)]
+        rank += count
+    step.busy_nodes = set(layout)
+    step.suspended = run.job.state == "SUSPENDED"
+    variables = job_variables(run, controller.conf) | step_variables(step)
+    step.request = replace(request, environment=request.environment | variables)
+    run.steps.append(step)
+    controller.sim.record(StepChanged(run.job.id, step_id, "RUNNING", step.nodes))
+    return step
+
+
+def close_step(controller: Controller, step: Step, node: str) -> None:
+    """The step has ended on one node, or will never start there."""
+    step.busy_nodes.discard(node)
+    if step.done:
+        state: Literal["CANCELLED", "FAILED", "COMPLETED"]
+        state = "CANCELLED" if step.signals else "FAILED" if step.status else "COMPLETED"
+        controller.sim.record(StepChanged(step.run.job.id, step.id, state, step.nodes))
+        step.changed.notify()
