@@ -20,7 +20,7 @@ _ALIASES = {"procs": "cpus", "feature": "features", "priority": "prioritytier"}
 _PARTITION_NUMBERS = (
     "defmempercpu", "defmempernode", "maxmempercpu", "maxmempernode", "priorityjobfactor", "prioritytier",
 )  # fmt: skip
-_PARTITION_STATES = ("UP", "DOWN", "DRAIN", "INACTIVE")
+PARTITION_STATES = ("UP", "DOWN", "DRAIN", "INACTIVE")
 Line = dict[str, Pair]
 
 
@@ -190,8 +190,8 @@ class NodeTable:
             if not is_off(values.get(key, "")) and values[key].upper() != "EXCLUSIVE":
                 conf.note(line[key], f"`{line[key]}` is not simulated: {instead}.")
         state = _text(line, "state", "UP").upper()
-        if state not in _PARTITION_STATES:
-            fix = f"Use one of: {', '.join(_PARTITION_STATES)}."
+        if state not in PARTITION_STATES:
+            fix = f"Use one of: {', '.join(PARTITION_STATES)}."
             conf.refuse(
                 line["state"], f"`{state}` is no partition state.", fix, f'Bad value "{state}" for State'
             )

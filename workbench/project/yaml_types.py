@@ -55,9 +55,11 @@ class _Converter:
                 for key, item in mapping.values.items()
             }
         choices = list(parts) if origin in (Union, UnionType) else [wanted]
-        if _is_struct(_bare(choices[0])):
-            return self._one_of(node, [_bare(choice) for choice in choices], label)
-        return self._scalar(node, choices, label)
+        structs = [_bare(choice) for choice in choices if _is_struct(_bare(choice))]
+        scalars = [choice for choice in choices if not _is_struct(_bare(choice))]
+        if structs and (isinstance(node, Mapping) or not scalars):
+            return self._one_of(node, structs, label)
+        return self._scalar(node, scalars, label)
 
     @staticmethod
     def _items(node: Node) -> list[Node]:

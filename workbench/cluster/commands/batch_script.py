@@ -1,0 +1,73 @@
+"""A batch script as sbatch checks it, and its #SBATCH lines."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from typing import NoReturn
+
+from workbench.cluster.commands.invocation import Invocation
+from workbench.trace.problems import Problem
+
+_NO_SHEBANG = (
+    "This does not look like a batch script.  The first",
+    "line must start with #! followed by the path to an interpreter.",
+    "For instance: #!/bin/sh",
+)
+
+
+def wrap(command: str) -> str:
+    return f"#!/bin/sh\n# This script was created by sbatch --wrap.\n\n{command}\n"
+
+
+def read_script(call: Invocation, name: str | None) -> str:
+    """From standard input if it has no name."""
+    data = call.stdin if name is None else call.read_file(name)
+    if data is None:
+        call.fail(f"Unable to open file {name}")
+    script = data.decode(errors="replace")
+
+    def refuse(mark: str, cause: str, fix: str, *errors: str) -> NoReturn:
+        """For a fault that an editor does not show."""
+        line = script.count("\n", 0, script.index(mark)) + 1
+        call.report(Problem("bad-input", f"sbatch refuses {cause}.", name and call.path(name), line, fix))
+        call.fail(*errors)
+
+    if not script.strip():
+        call.fail("Batch script contains only whitespace!" if script else "Batch script is empty!")
+    if script.startswith("\ufeff#!"):
+        refuse("\ufeff", "a byte order mark before `#!`", "Save the script without one.", *_NO_SHEBANG)
+    if not script.startswith("#!"):
+        call.fail(*_NO_SHEBANG)
+    if "\0" in script:
+        errors = "The Slurm controller does not allow scripts that", "contain a NULL character '\\0'."
+        refuse("\0", "a NUL character", "Remove it.", *errors)
+    if "\r\n" in script:
+        errors = (
+            "Batch script contains DOS line breaks (\\r\\n)",
+            "instead of expected UNIX line breaks (\\n).",
+        )
+        refuse("\r\n", "CRLF line ends", "Save the script with LF line ends.", *errors)
+    return script
+
+
+def directives(call: Invocation, script: str, name: str) -> Iterator[tuple[int, list[str]]]:
+    """The number and the words of each #SBATCH line before the first command."""
+    for number, line in enumerate(script.split("\n"), 1):
+        if found := re.match("#SBATCH|#SLURM", line):
+            try:
+                words = shlex.split(line[found.end() :], comments=True)
+            except ValueError:
+                call.fatal(f'{name}: line {number}: Unmatched `"` in [{line[found.end() :]}]')
+            if words and words[0].lower() in ("hetjob", "packjob"):
+                call.unavailable("#SBATCH hetjob")
+            yield number, words
+        elif line.startswith(("#PBS", "#BSUB")):
+            call.not_modelled(line.split()[0], "such lines are passed over")
+        elif line.strip() and not line.lstrip().startswith("#"):
+            return
+
+
+def with_directives(script: str, text: str) -> str:
+    """--bbf puts a file's lines straight after the first one."""
+    first, _, rest = script.partition("\n")
+    return f"{first}\n{text.removesuffix(chr(10))}\n{rest}"

@@ -1,0 +1,121 @@
+"""One run of a command: its caller, its words and its output."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING, NoReturn, TypeVar
+
+from workbench.cluster.request import Refused
+from workbench.host.process import Completed, Log, Process
+from workbench.project.settings import PROJECT_ROOT
+from workbench.trace.events import ProblemFound
+from workbench.trace.problems import Problem
+
+if TYPE_CHECKING:
+    from workbench.cluster.cluster import Cluster
+
+T = TypeVar("T")
+SLURM_VERSION = "26.11.0"
+
+
+class Exit(Exception):
+    def __init__(self, status: int) -> None:
+        self.status = status
+
+
+class Invocation:
+    def __init__(self, cluster: Cluster, name: str, caller: Process, words: list[str], stdin: bytes) -> None:
+        self.cluster = cluster
+        self.controller = cluster.controller
+        self.name = name
+        self.words = words
+        self.stdin = stdin
+        self.user = caller.user
+        self.status = 0  # For commands that go on after an error.
+        self._out: list[str] = []
+        self._err: list[str] = []
+        log = Log(cluster.sim, caller.host, name, prefix=f"{name}: ", sink=self._err.append)
+        self.process = replace(caller, log=log, stdout=self._out.append, stderr=self._err.append)
+
+    def run(self, main: Callable[[Invocation], None]) -> Completed:
+        try:
+            main(self)
+        except Exit as end:
+            self.status = end.status
+        out, err = ("".join(parts).encode(errors="replace") for parts in (self._out, self._err))
+        return Completed(self.status & 0xFF, out, err)
+
+    @property
+    def log(self) -> Log:
+        return self.process.log
+
+    def set_verbosity(self, verbose: bool, quiet: bool) -> None:
+        level = "verbose" if verbose else "error" if quiet else "info"
+        self.process = replace(self.process, log=replace(self.log, level=level))
+
+    def print(self, *lines: str) -> None:
+        self._out += (f"{line}\n" for line in lines)
+
+    def relay(self, completed: Completed) -> None:
+        """Pass on what another program gave."""
+        self._out.append(completed.stdout.decode(errors="replace"))
+        self._err.append(completed.stderr.decode(errors="replace"))
+        self.status = completed.status
+
+    def complain(self, *lines: str, status: int = 1) -> None:
+        """Bare lines on standard error. The command goes on, and will exit with `status`."""
+        self._err += (f"{line}\n" for line in lines)
+        self.status = status
+
+    def abort(self, *lines: str, status: int = 1) -> NoReturn:
+        self.complain(*lines)
+        raise Exit(status)
+
+    def fail(self, *lines: str, status: int = 1) -> NoReturn:
+        """As `abort`, with `NAME: error: ` before each line."""
+        for line in lines:
+            self.log.error(line)
+        raise Exit(status)
+
+    def fatal(self, text: str) -> NoReturn:
+        self.log.fatal(text)
+        raise Exit(1)
+
+    def read(self, look: Callable[[], T], failure: str) -> T:
+        """Look at the controller's records, once it has time to answer."""
+        try:
+            return self.controller.rpc(look, "read")
+        except Refused as refusal:
+            self.abort(f"{failure}: {refusal}")
+
+    def path(self, name: str) -> str:
+        return posixpath.normpath(posixpath.join(self.process.cwd, name))
+
+    def read_file(self, name: str) -> bytes | None:
+        try:
+            return self.cluster.machines.files(self.process.host).read(self.path(name))
+        except OSError:
+            return None
+
+    def report(self, problem: Problem) -> None:
+        """Tell the workbench's user, and not the command's: its output stays Slurm's."""
+        file = problem.file and problem.file.removeprefix(f"{PROJECT_ROOT}/")
+        rest = problem.line, problem.fix, problem.severity, self.cluster.sim.current.call
+        self.cluster.sim.record(ProblemFound(Problem(problem.rule, problem.message, file, *rest)))
+
+    def not_modelled(
+        self,
+        what: str,
+        instead: str = "it has no effect here",
+        file: str | None = None,
+        line: int | None = None,
+    ) -> None:
+        message = f"`{self.name} {what[:80]}` is not simulated: {instead}."
+        self.report(Problem("not-modelled", message, file, line, severity="note"))
+
+    def unavailable(self, what: str) -> NoReturn:
+        """Real Slurm has it, but no answer of ours would be true."""
+        self.not_modelled(what, "the command fails here")
+        self.fail(f"the workbench does not simulate `{what}`")

@@ -1,0 +1,57 @@
+"""The flags by which squeue and scancel pick jobs."""
+
+import re
+from collections.abc import Callable
+
+from workbench.cluster.commands.flags import listed
+from workbench.cluster.commands.invocation import Invocation
+from workbench.cluster.commands.show_values import STATE_CODES
+from workbench.cluster.job import Job
+from workbench.project.hostlist import BadHostlist, expand
+
+Test = Callable[[Job], bool]
+_WORDS: dict[str, Callable[[Job], list[str]]] = {
+    "account": lambda job: [job.request.account or ""],
+    "licenses": lambda job: re.findall(r"(?:^|[,;|])([^:=,;|\[]+)", job.request.licenses or ""),
+    "name": lambda job: [job.request.name or ""],
+    "partition": lambda job: [job.run.partition] if job.run else job.partitions,
+    "qos": lambda job: [job.request.qos or ""],
+}
+
+
+def tests_for(call: Invocation, flags: dict[str, str]) -> list[Test]:
+    tests = [_has_word(words_of, flags[name]) for name, words_of in _WORDS.items() if name in flags]
+    if "me" in flags or "user" in flags:
+        uids = [call.user.uid] if "me" in flags else [_uid(call, name) for name in listed(flags["user"])]
+        tests.append(lambda job: job.user.uid in uids)
+    if flags.get("state", "all").lower() != "all":
+        states = [_state(call, name) for name in listed(flags["state"])]
+        tests.append(lambda job: job.shown_state in states or job.state in states)
+    if "nodelist" in flags:
+        try:
+            nodes = expand(flags["nodelist"])
+        except BadHostlist:
+            call.fail(f"'{flags['nodelist']}' invalid entry for --nodelist")
+        tests.append(lambda job: job.run is not None and not job.run.shares.keys().isdisjoint(nodes))
+    return tests
+
+
+def _has_word(words_of: Callable[[Job], list[str]], text: str) -> Test:
+    wanted = set(listed(text.lower()))
+    return lambda job: any(word.lower() in wanted for word in words_of(job))
+
+
+def _uid(call: Invocation, name: str) -> int:
+    user = call.cluster.machines.user(int(name) if re.fullmatch("[0-9]{1,10}", name) else name)
+    if user is None:
+        call.fail(f"Invalid user name: {name}" if call.name == "scancel" else f"Invalid user: {name}\n")
+    return user.uid
+
+
+def _state(call: Invocation, name: str) -> str:
+    state = next((state for state, code in STATE_CODES.items() if name.upper() in (state, code)), None)
+    if state is None:
+        call.fail(
+            f"Invalid job state specified: {name}", f"Valid job states include: {','.join(STATE_CODES)}"
+        )
+    return state

@@ -1,0 +1,141 @@
+"""The options of one sbatch, srun or salloc, and the points at which a plugin may read and write them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from typing import Any, Protocol
+
+from workbench.cluster.commands.flags import FlagSet
+from workbench.cluster.commands.invocation import Exit, Invocation
+from workbench.cluster.commands.option_table import OPTIONS, Option
+from workbench.cluster.commands.values import BadValue
+from workbench.cluster.plugin import Plugin
+from workbench.host.process import Process
+
+BAD_OPTION_STATUS = 255
+EARLY = ("wrap", "quiet", "verbose", "help", "usage", "version")  # sbatch takes these in its first pass only.
+_VARIABLES = {
+    "ACCOUNT": "account", "CONSTRAINT": "constraint", "GPUS": "gpus", "GRES": "gres", "NETWORK": "network",
+    "PARTITION": "partition", "QOS": "qos", "RESERVATION": "reservation", "TIMELIMIT": "time",
+    "WCKEY": "wckey",
+}  # fmt: skip
+Place = tuple[str | None, int | None]
+
+
+class OptionFilter(Protocol):
+    """Lives for one command. False from the first two ends the command."""
+
+    def setup_defaults(self, options: Options) -> bool: ...
+
+    def pre_submit(self, options: Options) -> bool: ...
+
+    def post_submit(self, job_id: int, step_id: int | None) -> None: ...
+
+
+class FilteringPlugin(Plugin):
+    """A plugin that also runs inside the commands that submit."""
+
+    def option_filter(self, process: Process) -> AbstractContextManager[OptionFilter | None]:
+        """`process` is the command, and logs to its standard error. None: the plugin did not load."""
+        raise NotImplementedError
+
+
+class Options:
+    def __init__(self, call: Invocation, flags: FlagSet[Option], filters: Sequence[OptionFilter]) -> None:
+        self.command = call.name
+        self.argv: list[str] = []  # The script or program, and its arguments.
+        self.values: dict[str, Any] = {}  # By slot.
+        self.given: dict[str, tuple[Option, Place]] = {}  # By name.
+        self.typed: dict[str, str] = {}  # By slot: the option as the user gave it.
+        self.past_early = False
+        self._call = call
+        self._flags = flags
+        self._filters = filters
+
+    def text(self, name: str) -> str | None:
+        """What a cli_filter reads."""
+        option = self._flags.by_name.get(name)
+        if option is None:
+            return next((other.foreign for other in OPTIONS if other.name == name), None)
+        if option.slot in self.values:
+            return option.kind.show(self.values[option.slot])
+        return self._call.process.cwd if name == "chdir" else option.unset
+
+    def texts(self) -> dict[str, str]:
+        """The options that are set, in the order of Slurm's table."""
+        return {name: text for name in sorted(self.given) if (text := self.text(name)) is not None}
+
+    def write(self, name: str, text: str) -> bool:
+        """A cli_filter's write; False if it did not take. Raises Exit where Slurm exits."""
+        option = self._flags.by_name.get(name)
+        if option is None or (self.past_early and name in EARLY):
+            return False
+        if not self._set(option, text, (None, None)):
+            self.values.pop(option.slot, None)
+            return False
+        return True
+
+    def parse(self, words: Sequence[str], place: Place = (None, None)) -> list[str]:
+        """Take the options that `words` begin with, and give the rest."""
+        found, rest = self._flags.split(self._call, words, mixed=False)
+        for option, text in found:
+            if self.past_early and option.name in EARLY:
+                continue
+            self._flags.answer_common(self._call, option.name)
+            if not self._set(option, text or "", place):
+                raise Exit(BAD_OPTION_STATUS)
+            self.typed[option.slot] = f"--{option.name}" if text is None else f"--{option.name}={text}"
+        return rest
+
+    def take_environment(self, prefix: str, environment: dict[str, str]) -> None:
+        for variable, name in _VARIABLES.items():
+            if value := environment.get(prefix + variable):
+                self.parse([f"--{name}={value}"])
+
+    def setup_defaults(self) -> None:
+        self._require(all(it.setup_defaults(self) for it in self._filters))
+
+    def pre_submit(self) -> None:
+        """The options are final after this."""
+        self._call.set_verbosity("verbose" in self.values, "quiet" in self.values)
+        self._require(all(it.pre_submit(self) for it in self._filters))
+        for option, place in self.given.values():
+            if not option.help:
+                self._call.not_modelled(f"--{option.name}", "the cluster does not act on it", *place)
+        if self.values.get("exclusive", 0) > 1:
+            self._call.not_modelled(f"--exclusive={self.text('exclusive')}", "the job shares its nodes")
+
+    def post_submit(self, job_id: int, step_id: int | None = None) -> None:
+        for it in self._filters:
+            it.post_submit(job_id, step_id)
+
+    def _require(self, passed: bool) -> None:
+        if not passed:
+            self._call.fail("cli_filter plugin terminated with error")
+
+    def _set(self, option: Option, text: str, place: Place) -> bool:
+        try:
+            value = option.kind.read(text, self._call.controller.now)
+        except BadValue as error:
+            head, mark, tail = str(error).rpartition("{}")
+            self._call.log.error(f"{head}{mark and f'--{option.name}'}{tail}")
+            if error.fatal:
+                raise Exit(1) from None
+            return False
+        self.values[option.slot] = self._call.path(value) if option.name == "chdir" else value
+        self.given[option.name] = option, place
+        return True
+
+
+@contextmanager
+def open_options(call: Invocation, flags: FlagSet[Option]) -> Iterator[Options]:
+    with ExitStack() as stack:
+        filters = []
+        for plugin in call.controller.plugins:
+            if isinstance(plugin, FilteringPlugin):
+                option_filter = stack.enter_context(plugin.option_filter(call.process))
+                if option_filter is None:
+                    call.fatal("failed to initialize cli_filter plugin")
+                filters.append(option_filter)
+        yield Options(call, flags, filters)

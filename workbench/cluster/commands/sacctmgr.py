@@ -1,0 +1,132 @@
+"""sacctmgr, read-only: the users, accounts and QOS of the scenario."""
+
+from collections.abc import Callable
+
+from workbench.cluster.commands.flags import Flag, FlagSet, left_out, listed, stands_for
+from workbench.cluster.commands.invocation import Invocation
+from workbench.project.settings import User
+
+FLAGS = FlagSet(
+    (
+        Flag("associations", "s", help="Show users and accounts with their associations."),
+        Flag("help", "h", help="Show the options."),
+        Flag("noheader", "n", help="No header."),
+        Flag("parsable", "p", help="End each value with |."),
+        Flag("parsable2", "P", help="Put | between values."),
+        Flag("readonly", "r", help="As it always is here."),
+        Flag("version", "V", help="Show the version."),
+        *left_out("immediate/i json=[X] oneliner/o quiet/Q verbose/v yaml=[X]"),
+    ),
+    "[OPTIONS...] show user|account|association|qos|cluster [KEY=VALUE...] [format=FIELDS]",
+)
+Record = dict[str, str]
+# Each field with the length of its shortest form, its header and its width.
+_FIELDS = {
+    "account": (2, "Account", 10),
+    "adminlevel": (2, "Admin", 9),
+    "cluster": (2, "Cluster", 10),
+    "defaultaccount": (8, "Def Acct", 10),
+    "defaultqos": (8, "Def QOS", 9),
+    "name": (1, "Name", 10),
+    "partition": (4, "Partition", 10),
+    "priority": (3, "Priority", 10),
+    "qos": (3, "QOS", 20),
+    "user": (1, "User", 10),
+}
+_ASSOCIATION = "cluster,account,user,partition,qos,defaultqos"
+
+
+def _users(call: Invocation) -> list[User]:
+    return sorted(call.cluster.machines.users.by_name.values(), key=lambda user: user.name)
+
+
+def _user(user: User) -> Record:
+    admin = "Administrator" if user.uid == 0 else "None"
+    return {"user": user.name, "defaultaccount": next(iter(user.accounts), ""), "adminlevel": admin}
+
+
+def _associations(call: Invocation) -> list[Record]:
+    cluster = call.controller.conf.get("ClusterName")
+    return [
+        _user(user)
+        | {"cluster": cluster, "account": account, "partition": ""}
+        | {"qos": ",".join(sorted(user.qos)), "defaultqos": next(iter(user.qos), "")}
+        for user in _users(call)
+        for account in user.accounts
+    ]
+
+
+def _accounts(call: Invocation) -> list[Record]:
+    return [{"account": name} for name in sorted({it for user in _users(call) for it in user.accounts})]
+
+
+def _qos(call: Invocation) -> list[Record]:
+    priorities = {name: 0 for user in _users(call) for name in user.qos}
+    priorities |= {name: qos.priority for name, qos in call.cluster.machines.qos.items()}
+    return [{"name": name, "priority": str(priority)} for name, priority in priorities.items()]
+
+
+# Each with the field that names one, its default format and its records.
+ENTITIES: dict[str, tuple[str, str, Callable[[Invocation], list[Record]]]] = {
+    "users": ("user", "user,defaultaccount,adminlevel", lambda call: [_user(it) for it in _users(call)]),
+    "accounts": ("account", "account", _accounts),
+    "associations": ("user", _ASSOCIATION, _associations),
+    "qos": ("name", "name,priority", _qos),
+    "clusters": ("cluster", "cluster", lambda call: [{"cluster": call.controller.conf.get("ClusterName")}]),
+}
+
+
+def main(call: Invocation) -> None:
+    flags, words = FLAGS.read(call)
+    verb, entity, *rest = [*words, "", ""][: max(len(words), 2)]
+    name = next((it for it in ENTITIES if stands_for(entity, it, 3)), None)
+    if name is None or not (stands_for(verb, "show", 3) or stands_for(verb, "list", 3)):
+        call.unavailable(" ".join(words[:2]) or "without a subcommand")
+    naming, columns, find = ENTITIES[name]
+    widened = "associations" in flags or any(stands_for(word, "withassoc", 5) for word in rest)
+    if widened and name in ("users", "accounts"):
+        columns, find = _ASSOCIATION, _associations
+    records = find(call)
+    for word in rest:
+        key, sign, value = word.partition("=")
+        if stands_for(key, "format", 1) and sign:
+            columns = value
+        elif word.lower() != "where" and not stands_for(word, "withassoc", 5):
+            field = _field(key.removesuffix("s") if key.lower() != "qos" else key) if sign else "name"
+            records = _where(call, records, naming if field == "name" else field, value if sign else word)
+    _print(call, flags, listed(columns), records)
+
+
+def _field(word: str) -> str:
+    return next((name for name, (shortest, *_) in _FIELDS.items() if stands_for(word, name, shortest)), word)
+
+
+def _where(call: Invocation, records: list[Record], field: str, text: str) -> list[Record]:
+    if records and field not in records[0]:
+        call.unavailable(f"where {field}=")
+    wanted = set(listed(text.lower()))
+    return [record for record in records if not wanted.isdisjoint(record[field].lower().split(","))]
+
+
+def _print(call: Invocation, flags: dict[str, str], specs: list[str], records: list[Record]) -> None:
+    fields, headers, widths = [], [], []
+    for word, _, size in (spec.partition("%") for spec in specs):
+        field = _field(word)
+        if field not in _FIELDS:
+            call.not_modelled(f"field {word}", "it is empty here, as for a limit that is not set")
+        _, header, width = _FIELDS.get(field, (0, word, 10))
+        fields.append(field)
+        headers.append(header)
+        widths.append(int(size) if size.removeprefix("-").isdecimal() and len(size) < 5 else width)
+    rows = [headers] * ("noheader" not in flags) + [[it.get(field, "") for field in fields] for it in records]
+    if "parsable" in flags or "parsable2" in flags:
+        call.print(*("|".join(row) + "|" * ("parsable2" not in flags) for row in rows))
+        return
+    if "noheader" not in flags:
+        rows.insert(1, ["-" * abs(width) for width in widths])
+    call.print(*("".join(map(_cell, row, widths)) for row in rows))
+
+
+def _cell(text: str, width: int) -> str:
+    text = text if len(text) <= abs(width) else f"{text[: abs(width) - 1]}+"
+    return f"{text.rjust(width) if width > 0 else text.ljust(-width)} "

@@ -1,0 +1,199 @@
+"""`scontrol show job` and `scontrol show step`, each record as its lines."""
+
+import re
+from collections import Counter
+
+from workbench.cluster.commands import show_values as show
+from workbench.cluster.commands.show_values import or_null
+from workbench.cluster.commands.values import SHARING, show_mail_type, show_size
+from workbench.cluster.controller import Controller
+from workbench.cluster.job import Job, Run
+from workbench.cluster.request import INFINITE
+from workbench.cluster.step import Step
+from workbench.project.settings import CONTROLLER_HOST
+from workbench.project.times import format_minutes, format_moment, format_seconds
+
+
+def job_lines(controller: Controller, job: Job, detailed: bool) -> list[str]:
+    lines = [
+        *_identity(job, detailed),
+        *_times(controller, job),
+        *_size(controller, job),
+        *(_shares(job.run) if detailed and job.run and job.active else []),
+        *_request(job),
+    ]
+    return [line for line in lines if line]
+
+
+def _if_set(key: str, value: object) -> str:
+    return f"{key}={value}" if value else ""
+
+
+def _identity(job: Job, detailed: bool) -> list[str]:
+    request, user = job.request, job.user
+    array = ""
+    if job.array_job_id:
+        tasks = show.array_tasks(job) if job.array_tasks else job.array_task_id
+        array = f"ArrayJobId={job.array_job_id} ArrayTaskId={tasks} "
+        array += f"ArrayTaskThrottle={job.array_limit} " if job.array_limit else ""
+    reason = re.sub(r"\s", "_", job.description or job.reason)
+    steps = [step.status for step in (job.run.steps if job.run else ()) if step.done and step.id != "batch"]
+    return [
+        f"JobId={job.id} {array}JobName={request.name}",
+        f"SLUID={job.sluid}" * detailed,
+        f"UserId={user.name}({user.uid}) GroupId={user.name}({user.gid}) "
+        f"MCS_label={request.other.get('mcs_label', 'N/A')}",
+        f"Priority={job.priority} Nice={request.nice or 0} Account={or_null(request.account)} "
+        f"QOS={or_null(request.qos)}",
+        f"JobState={job.shown_state} Reason={reason} Dependency={show.dependency(job)}",
+        f"Requeue={request.requeue or 0} Restarts={job.restarts} BatchFlag={int(job.batch)} "
+        f"Reboot={request.other.get('reboot', 0)} ExitCode={show.exit_code(job.exit_status)}",
+        f"DerivedExitCode={show.exit_code(max(steps, default=0))}" * detailed,
+    ]
+
+
+def _times(controller: Controller, job: Job) -> list[str]:
+    limit, used, least = (
+        show.time_limit(controller, job),
+        show.time_used(controller, job),
+        job.request.time_min,
+    )
+    eligible = format_moment(job.eligible_time or (job.begin_time if job.priority else 0))
+    waiting = job.state == "PENDING"
+    end = 0 if (waiting and not job.completing) or (limit == INFINITE and job.active) else job.end_time
+    before = used - (controller.now - job.suspend_time if job.state == "RUNNING" else 0)
+    return [
+        f"RunTime={format_seconds(used)} TimeLimit={format_minutes(limit)} "
+        f"TimeMin={format_minutes(least) if least else 'N/A'}",
+        f"SubmitTime={format_moment(job.submit_time)} EligibleTime={eligible}",
+        f"AccrueTime={eligible}",
+        f"StartTime={format_moment(job.start_time)} EndTime={format_moment(end)} "
+        f"Deadline={format_moment(int(job.request.other.get('deadline', 0)), 'N/A')}",
+        f"SuspendTime={format_moment(job.suspend_time, 'None')} "
+        f"SecsPreSuspend={before if job.suspend_time else 0} "
+        f"LastSchedEval={format_moment(job.last_considered or job.submit_time)} "
+        f"Scheduler={'Backfill' if job.backfilled else 'Main'}",
+    ]
+
+
+def tres(cpus: int, memory_mb: int, nodes: int | None) -> str:
+    items = [f"cpu={cpus}", _if_set("mem", memory_mb and show_size(memory_mb)), _if_set("node", nodes)]
+    return ",".join(filter(None, [*items, f"billing={cpus}"]))
+
+
+def _requested_tres(controller: Controller, job: Job) -> str:
+    shape, partition = job.shape, controller.partitions.get(job.partitions[0])
+    memory = shape.memory_per_cpu * shape.min_cpus
+    if shape.memory_per_node is not None:
+        whole = (
+            next((it.conf.memory_mb for it in controller.nodes.members(partition.mask)), 0)
+            if partition
+            else 0
+        )
+        memory = (shape.memory_per_node or whole) * shape.min_nodes
+    return tres(shape.min_cpus, memory, shape.min_nodes)
+
+
+def _size(controller: Controller, job: Job) -> list[str]:
+    request, shape, run = job.request, job.shape, job.run
+    nodes = f"{shape.min_nodes}-{shape.max_nodes}" if run is None else show.node_count(job)
+    allocated = run and tres(run.cpus, sum(it.memory_mb for it in run.shares.values()), len(run.shares))
+    cores, threads, sockets, per_socket, per_core = (
+        request.other.get(name, "*")
+        for name in (
+            "cores_per_socket",
+            "threads_per_core",
+            "sockets_per_node",
+            "ntasks_per_socket",
+            "ntasks_per_core",
+        )
+    )
+    return [
+        f"Partition={show.partition_of(job)} AllocNode:Sid={CONTROLLER_HOST}:0",
+        f"ReqNodeList={or_null(request.req_nodes)} ExcNodeList={or_null(request.exc_nodes)}",
+        f"NodeList={run.nodes if run else ''}",
+        _if_set("BatchHost", run and next(iter(run.shares))),
+        f"NumNodes={nodes} NumCPUs={show.cpu_count(job)} NumTasks={show.task_count(job)} "
+        f"CPUs/Task={shape.cpus_per_task} ReqB:S:C:T=0:0:{cores}:{threads}",
+        f"ReqTRES={_requested_tres(controller, job)}",
+        f"AllocTRES={or_null(allocated)}",
+        f"Socks/Node={sockets} NtasksPerN:B:S:C={request.ntasks_per_node or 0}:0:{per_socket}:{per_core} "
+        f"CoreSpec={request.other.get('core_spec', '*')}",
+    ]
+
+
+def _gres(counts: dict[str, int]) -> str:
+    return ",".join(f"{name}:{count}" for name, count in counts.items())
+
+
+def _shares(run: Run) -> list[str]:
+    """CPUs are not told apart, so they are numbered in the order in which a node's present jobs came."""
+    total: Counter[str] = Counter()
+    lines = []
+    for name, share in run.shares.items():
+        total.update(share.gres)
+        runs = list(share.node.runs)
+        first = sum(other.shares[name].cpus for other in runs[: runs.index(run)])
+        ids = show.ranges(range(first, first + share.cpus))
+        lines.append(f"  Nodes={name} CPU_IDs={ids} Mem={share.memory_mb} GRES={_gres(share.gres)}")
+    return [f"JOB_GRES={or_null(_gres(total))}", *lines]
+
+
+def _request(job: Job) -> list[str]:
+    request, shape, other = job.request, job.shape, job.request.other
+    per_cpu = shape.memory_per_node is None
+    memory = show_size(shape.memory_per_cpu if shape.memory_per_node is None else shape.memory_per_node)
+    sharing = dict(enumerate(SHARING)).get(-1 if request.shared is None else request.shared, "")
+    exclusive = "NODE" if shape.exclusive else sharing.upper() if sharing in ("user", "mcs", "topo") else "NO"
+    mail = other.get("mail_type")
+    return [
+        f"MinCPUsNode={shape.cpus_per_node} MinMemory{'CPU' if per_cpu else 'Node'}={memory} "
+        f"MinTmpDiskNode={show_size(int(other.get('pn_min_tmp_disk', 0)))}",
+        f"Features={or_null(request.features)} DelayBoot={format_seconds(int(other.get('delay_boot', 0)))}",
+        _if_set("Prefer", other.get("prefer")),
+        f"OverSubscribe={'YES' if sharing == 'oversubscribe' else 'NO'} Exclusive={exclusive} "
+        f"Contiguous={other.get('contiguous', 0)} Licenses={or_null(request.licenses)} "
+        f"LicensesAlloc={show.licenses_allocated(job)} Network={or_null(request.network)}",
+        f"Command={or_null(next(iter(request.argv), None))}",
+        f"SubmitLine={request.submit_line}",
+        f"WorkDir={request.work_dir}",
+        _if_set("AdminComment", request.admin_comment),
+        _if_set("SystemComment", job.system_comment),
+        _if_set("Comment", request.comment),
+        _if_set("Extra", other.get("extra")),
+        f"StdErr={show.output_path(job, request.std_err) if request.std_err else ''}" * job.batch,
+        f"StdIn={request.std_in or '/dev/null'}" * job.batch,
+        f"StdOut={show.output_path(job, request.std_out)}" * job.batch,
+        *(
+            _if_set(key, value)
+            for key, value in ({"BurstBuffer": request.burst_buffer} | job.details).items()
+        ),
+        _if_set("CpusPerTres", other.get("cpus_per_tres")),
+        _if_set("MemPerTres", other.get("mem_per_tres")),
+        _if_set("TresBind", other.get("tres_bind")),
+        _if_set("TresPerJob", request.tres_per_job),
+        _if_set("TresPerNode", request.tres_per_node),
+        _if_set("TresPerSocket", request.tres_per_socket),
+        _if_set("TresPerTask", request.tres_per_task),
+        f"MailUser={other.get('mail_user', job.user.name)} MailType={show_mail_type(int(mail))}"
+        if mail
+        else "",
+    ]
+
+
+def step_lines(step: Step) -> list[str]:
+    run, client, tasks = step.run, step.client, len(step.all_tasks)
+    cpus = tasks * (step.request.cpus_per_task or run.job.shape.cpus_per_task) if client else 0
+    memory = show_size(sum(run.shares[name].memory_mb for name in step.tasks))
+    return [
+        f"StepId={run.job.id}.{step.id} UserId={run.job.user.uid} StartTime={format_moment(step.start_time)} "
+        "TimeLimit=UNLIMITED",
+        f"State={'SUSPENDED' if step.suspended else 'RUNNING'} Partition={run.partition} "
+        f"NodeList={step.nodes}",
+        f"Nodes={len(step.tasks)} CPUs={cpus} Tasks={tasks} Name={step.request.name} "
+        f"Network={or_null(run.job.request.network)}",
+        f"TRES=cpu={cpus},mem={memory},node={len(step.tasks)}" if client else "TRES=(null)",
+        "ResvPorts=(null)",
+        "CPUFreqReq=Default" + " Dist=Cyclic" * bool(client),
+        f"SrunHost:Pid={client.host}:{client.pid}" if client else "SrunHost:Pid=(null):0",
+    ]

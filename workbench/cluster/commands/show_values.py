@@ -1,0 +1,116 @@
+"""Facts about jobs and nodes that several commands print."""
+
+import re
+from collections.abc import Iterable
+
+from workbench.cluster.controller import Controller
+from workbench.cluster.job import Job
+from workbench.cluster.node import Node
+from workbench.cluster.request import INFINITE
+from workbench.project.hostlist import compress
+
+NULL = "(null)"
+STATE_CODES = {
+    "PENDING": "PD", "RUNNING": "R", "SUSPENDED": "S", "COMPLETED": "CD", "CANCELLED": "CA", "FAILED": "F",
+    "TIMEOUT": "TO", "NODE_FAIL": "NF", "PREEMPTED": "PR", "BOOT_FAIL": "BF", "DEADLINE": "DL",
+    "OUT_OF_MEMORY": "OOM", "COMPLETING": "CG", "CONFIGURING": "CF", "RESIZING": "RS", "RESV_DEL_HOLD": "RD",
+    "REQUEUED": "RQ", "REQUEUE_FED": "RF", "REQUEUE_HOLD": "RH", "REVOKED": "RV", "SIGNALING": "SI",
+    "SPECIAL_EXIT": "SE", "STAGE_OUT": "SO", "STOPPED": "ST",
+}  # fmt: skip
+
+
+def or_null(value: object) -> str:
+    return NULL if value in (None, "") else str(value)
+
+
+def ranges(numbers: Iterable[int]) -> str:
+    return compress(map(str, numbers)).strip("[]")
+
+
+def array_tasks(job: Job) -> str:
+    """Those that a pending record stands for: `1-9:2%3`."""
+    tasks = job.array_tasks
+    stride = tasks[1] - tasks[0] if len(tasks) > 2 else 1
+    regular = stride > 1 and tasks == list(range(tasks[0], tasks[-1] + 1, stride))
+    text = f"{tasks[0]}-{tasks[-1]}:{stride}" if regular else ranges(tasks)
+    return f"{text}%{job.array_limit}" if job.array_limit else text
+
+
+def time_limit(controller: Controller, job: Job) -> int:
+    partition = controller.partitions.get(job.partitions[0])
+    return job.time_limit or (partition.conf.max_minutes if partition else INFINITE)
+
+
+def time_used(controller: Controller, job: Job) -> int:
+    if job.state == "PENDING" or not job.start_time:
+        return 0
+    until = {"RUNNING": controller.now, "SUSPENDED": job.suspend_time}.get(job.state, job.end_time)
+    return max(until - job.start_time - job.suspended_s, 0)
+
+
+def partition_of(job: Job) -> str:
+    return job.run.partition if job.run else job.request.partition or ""
+
+
+def nodes_of(job: Job) -> str:
+    """While it is completing, those that still are."""
+    if job.run is None:
+        return ""
+    busy = [name for name, share in job.run.shares.items() if not share.epilog_done] if job.completing else []
+    return compress(busy) or job.run.nodes
+
+
+def node_count(job: Job) -> int:
+    return len(job.run.shares) if job.run else job.shape.min_nodes
+
+
+def cpu_count(job: Job) -> int:
+    return job.run.cpus if job.run else job.shape.min_cpus
+
+
+def task_count(job: Job) -> int:
+    return job.shape.tasks or node_count(job) * (job.shape.tasks_per_node or 1)
+
+
+def dependency(job: Job) -> str:
+    mark = "(failed)" if job.reason == "DependencyNeverSatisfied" else "(unfulfilled)"
+    return re.sub(r"[^,?]+", rf"\g<0>{mark}", job.dependency) or NULL
+
+
+def licenses_allocated(job: Job) -> str:
+    return or_null(";".join(charge.text for charge in job.run.charges) if job.run else None)
+
+
+def exit_code(wait_status: int) -> str:
+    return f"{wait_status >> 8 & 0xFF}:{wait_status & 0x7F}"
+
+
+def output_path(job: Job, pattern: str | None) -> str:
+    request = job.request
+    default = f"{request.work_dir}/slurm-{'%A_%a' if job.array_job_id else '%j'}.out"
+    task = INFINITE - 1 if job.array_task_id is None else job.array_task_id
+    words = {"%": "%", "j": job.id, "A": job.array_job_id or job.id, "a": task}
+    words |= {"u": job.user.name, "x": request.name}
+    return re.sub("%([%jAaux])", lambda found: str(words[found[1]]), pattern or default)
+
+
+def base_state(node: Node) -> str:
+    if node.down:
+        return "FUTURE" if node.conf.state == "FUTURE" else "DOWN"
+    busy = sum(
+        run.shares[node.name].cpus for run in node.runs if run.job.state == "RUNNING" and not run.ending
+    )
+    return "IDLE" if not busy else "ALLOCATED" if busy >= node.conf.cpus else "MIXED"
+
+
+def responds(node: Node) -> bool:
+    return not (node.down and node.reason == "Not responding")
+
+
+def full_state(node: Node) -> str:
+    flags = {"COMPLETING": node.completing, "DRAIN": node.drained, "NOT_RESPONDING": not responds(node)}
+    return "+".join([base_state(node), *(name for name, present in flags.items() if present)])
+
+
+def gres_of(node: Node) -> str:
+    return or_null(",".join(":".join(filter(None, (name, kind, str(n)))) for name, kind, n in node.conf.gres))

@@ -1,0 +1,128 @@
+"""sinfo."""
+
+import time
+from collections.abc import Callable
+
+from workbench.cluster.admission import may_use
+from workbench.cluster.commands.columns import Table
+from workbench.cluster.commands.flags import COMMON, Flag, FlagSet, left_out, listed
+from workbench.cluster.commands.invocation import Invocation
+from workbench.cluster.commands.show_values import full_state, responds
+from workbench.cluster.commands.sinfo_fields import FIELDS, RANGED, SUMMED, Row, long_state, short_state
+from workbench.cluster.node import Node, Partition
+from workbench.project.hostlist import BadHostlist, expand
+
+FLAGS = FlagSet(
+    (
+        Flag("all", "a", help="Include hidden partitions."),
+        Flag("dead", "d", help="Only nodes that do not respond."),
+        Flag("exact", "e", help="Keep nodes of different sizes apart."),
+        Flag("Format", "O", "FIELDS", "Columns by name, such as nodelist,statelong:12."),
+        Flag("format", "o", "FORMAT", 'Columns by letter, such as "%N %T %E".'),
+        Flag("list-reasons", "R", help="Why nodes are down or drained."),
+        Flag("long", "l", help="More columns."),
+        Flag("Node", "N", help="One line for each node."),
+        Flag("nodes", "n", "HOSTS", "Only these nodes."),
+        Flag("noheader", "h", help="No header."),
+        Flag("partition", "p", "NAMES", "Only these partitions."),
+        Flag("reservation", "T", help="Reservations, of which there are none."),
+        Flag("responding", "r", help="Only nodes that respond."),
+        Flag("sort", "S", "LETTERS", "Sort by these columns, such as P,-t."),
+        Flag("states", "t", "STATES", "Only nodes in these states."),
+        Flag("summarize", "s", help="One line for each partition."),
+        *COMMON,
+        *left_out(
+            "clusters/M=X federation future/F hide iterate/i=X json=[X] local noconvert verbose/v yaml=[X]"
+        ),
+    ),
+    "[OPTIONS...]",
+)
+# By the flag that picks them: the plain format and the long one.
+_FORMATS = {
+    "summarize": ("%#P %.5a %.10l %.16F %N",) * 2,
+    "Node": ("%#N %.6D %.#P %6t", "%#N %.6D %.#P %.11T %4c %.8z %.6m %.8d %.6w %.8f %20E"),
+    "list-reasons": ("%20E %9u %19H %N", "%20E %12U %19H %6t %N"),
+    "": ("%#P %.5a %.10l %.6D %.6t %N", "%#P %.5a %.10l %.10s %.4r %.8h %.10g %.6D %.11T %.11i %N"),
+}
+_STATES = (
+    "alloc allocated cloud comp completing down drain drained draining drng fail futr future idle maint mix "
+    "mixed no_respond planned power_down powered_down powering_down powering_up reserved resv unk unknown"
+)
+
+
+def main(call: Invocation) -> None:
+    flags, _ = FLAGS.read(call)
+    for name in flags.keys() & ("json", "yaml"):
+        call.fail(f"the workbench does not simulate `--{name}`")
+    if "reservation" in flags:
+        call.print(call.read(lambda: "No reservations in the system", "slurm_load_reservations"))
+        return
+    view = next(name for name in _FORMATS if name in flags or not name)
+    table = Table(call, FIELDS, flags, _FORMATS[view]["long" in flags])
+    wanted = _node_test(call, flags)
+    if "long" in flags and "noheader" not in flags:
+        call.print(time.asctime(time.gmtime(call.controller.now)))
+
+    def look() -> list[str]:
+        rows = _rows(call, flags, table, wanted)
+        table.sort(rows, flags.get("sort", "N" if "Node" in flags else "#P,-t"))
+        return table.lines(rows, "noheader" not in flags)
+
+    call.print(*call.read(look, "slurm_load_partitions"))
+
+
+def _node_test(call: Invocation, flags: dict[str, str]) -> Callable[[Node], bool]:
+    try:
+        names = set(expand(flags.get("nodes", "")))
+    except BadHostlist:
+        call.fail(f"'{flags['nodes']}' invalid entry for --nodes")
+    states = set(listed(flags.get("states", "down,drain" if "list-reasons" in flags else "").lower())) - {
+        "all"
+    }
+    for state in sorted(states - set(_STATES.split())):
+        call.fail(f'Bad state string: "{state}"', f"valid states: {_STATES.replace(' ', ',')}")
+
+    def wanted(node: Node) -> bool:
+        if (names and node.name not in names) or ("responding" if not responds(node) else "dead") in flags:
+            return False
+        own = {
+            *full_state(node).lower().split("+"),
+            long_state(node).rstrip("*"),
+            short_state(node).rstrip("*"),
+        }
+        own |= {"alloc", "allocated"} if "mixed" in own else set()
+        own |= set() if responds(node) else {"no_respond"}
+        return bool(states & own) if states else "future" not in own
+
+    return wanted
+
+
+def _partitions(call: Invocation, flags: dict[str, str]) -> list[Partition]:
+    partitions = list(call.controller.partitions.values())
+    if "partition" in flags:
+        return [it for it in partitions if it.name in listed(flags["partition"])]
+    if "all" in flags or call.controller.is_operator(call.user):
+        return partitions
+    return [
+        it
+        for it in partitions
+        if not it.conf.flag("Hidden") and (may_use(it, call.user) or it.conf.flag("RootOnly"))
+    ]
+
+
+def _rows(
+    call: Invocation, flags: dict[str, str], table: Table[Row], wanted: Callable[[Node], bool]
+) -> list[Row]:
+    """Nodes share a line unless a column that is shown tells them apart."""
+    merged = SUMMED if "exact" in flags else SUMMED + RANGED
+    telling = [column.field for column in table.columns if column.field.name not in merged]
+    rows: dict[tuple[object, ...], Row] = {}
+    for rank, partition in enumerate(_partitions(call, flags)):
+        nodes = list(filter(wanted, call.controller.nodes.members(partition.mask)))
+        for node in nodes:
+            alone = Row(call.controller, partition, rank, {node: None})
+            key = (node.name, rank) if "Node" in flags else tuple(field.text(alone) for field in telling)
+            rows.setdefault(key, alone).nodes[node] = None
+        if not nodes and "Node" not in flags and any(field.letter in ("P", "R") for field in telling):
+            rows[partition.name,] = Row(call.controller, partition, rank, {})
+    return list(rows.values())

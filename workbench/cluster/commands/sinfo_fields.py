@@ -1,0 +1,163 @@
+"""The columns of sinfo."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from workbench.cluster.commands.columns import Field
+from workbench.cluster.commands.show_values import base_state, full_state, gres_of, or_null, responds
+from workbench.cluster.controller import Controller
+from workbench.cluster.node import Node, Partition
+from workbench.project.hostlist import compress
+from workbench.project.settings import UNLIMITED, PartitionConf
+from workbench.project.times import format_moment, format_short
+
+SUMMED = ("NodeList", "Nodes", "NodeAI", "NodeAIOT", "CPUsState", "AllocMem")
+RANGED = ("CPUs", "Memory", "Weight", "Sockets", "Cores", "Threads", "SocketCoreThread")
+_SHORT = {
+    "allocated": "alloc", "completing": "comp", "drained": "drain", "draining": "drng", "future": "futr",
+    "mixed": "mix",
+}  # fmt: skip
+_STATE_NUMBERS = {
+    "DOWN": 1, "IDLE": 2, "ALLOCATED": 3, "MIXED": 5, "FUTURE": 6, "DRAIN": 0x200, "COMPLETING": 0x400,
+    "NOT_RESPONDING": 0x800,
+}  # fmt: skip
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    controller: Controller
+    partition: Partition
+    rank: int  # The partition's place in slurm.conf.
+    nodes: dict[Node, None]
+
+
+def _plain_state(node: Node) -> str:
+    base = base_state(node)
+    if node.drained:
+        return "draining" if node.runs and not node.down else "drained"
+    return "completing" if node.completing and base == "IDLE" else base.lower()
+
+
+def long_state(node: Node) -> str:
+    return _plain_state(node) + "*" * (not responds(node))
+
+
+def short_state(node: Node) -> str:
+    state = _plain_state(node)
+    return _SHORT.get(state, state) + "*" * (not responds(node))
+
+
+def _state_number(row: Row) -> int:
+    return next((sum(map(_STATE_NUMBERS.__getitem__, full_state(it).split("+"))) for it in row.nodes), 0)
+
+
+def _node_counts(row: Row) -> list[int]:
+    allocated = sum(bool(node.runs) and not node.down for node in row.nodes)
+    idle = sum(not (node.runs or node.down or node.drained) for node in row.nodes)
+    return [allocated, idle, len(row.nodes) - allocated - idle, len(row.nodes)]
+
+
+def _cpu_counts(row: Row) -> list[int]:
+    total, allocated = sum(it.conf.cpus for it in row.nodes), sum(it.cpus_used for it in row.nodes)
+    idle = sum(it.conf.cpus - it.cpus_used for it in row.nodes if not (it.down or it.drained))
+    return [allocated, idle, total - allocated - idle, total]
+
+
+def _slashed(numbers: list[int]) -> str:
+    return "/".join(map(str, numbers))
+
+
+def _least(row: Row, field: str) -> int:
+    return min((int(getattr(node.conf, field)) for node in row.nodes), default=0)
+
+
+def _range(row: Row, field: str) -> str:
+    least = _least(row, field)
+    return f"{least}{'+' * any(getattr(node.conf, field) != least for node in row.nodes)}"
+
+
+def _limit(minutes: int | None) -> str:
+    return "n/a" if minutes is None else "infinite" if minutes == UNLIMITED else format_short(minutes * 60)
+
+
+def _job_size(conf: PartitionConf) -> str:
+    least, most = max(conf.min_nodes, 1), "infinite" if conf.max_nodes == UNLIMITED else conf.max_nodes
+    return str(least) if least == most else f"{least}-{most}"
+
+
+def _sized(letter: str, name: str, header: str, field: str) -> Field[Row]:
+    return Field(letter, name, header, lambda row: _range(row, field), lambda row: _least(row, field))
+
+
+def _of_node(letter: str, name: str, header: str, value: Callable[[Node], object]) -> Field[Row]:
+    return Field(letter, name, header, lambda row: next((str(value(it)) for it in row.nodes), "n/a"))
+
+
+def _state(letter: str, name: str, header: str, value: Callable[[Node], str]) -> Field[Row]:
+    return Field(letter, name, header, _of_node(letter, name, header, value).text, _state_number)
+
+
+def _of_partition(
+    letter: str, name: str, header: str, value: Callable[[PartitionConf], object]
+) -> Field[Row]:
+    return Field(letter, name, header, lambda row: value(row.partition.conf))
+
+
+def _reason_user(row: Row) -> str:
+    user = next((row.controller.cluster.machines.user(it.reason_user) for it in row.nodes if it.reason), None)
+    return f"{user.name}({user.uid})" if user else "Unknown"
+
+
+def _names(row: Row) -> str:
+    return compress(node.name for node in sorted(row.nodes, key=lambda node: node.bit))
+
+
+_SHAPE = ("sockets", "cores_per_socket", "threads_per_core")
+FIELDS: tuple[Field[Row], ...] = (
+    Field("N", "NodeList", "NODELIST", _names, lambda row: min((it.bit for it in row.nodes), default=0)),
+    Field("D", "Nodes", "NODES", lambda row: len(row.nodes)),
+    Field("A", "NodeAI", "NODES(A/I)", lambda row: _slashed(_node_counts(row)[:2])),
+    Field("F", "NodeAIOT", "NODES(A/I/O/T)", lambda row: _slashed(_node_counts(row))),
+    Field("C", "CPUsState", "CPUS(A/I/O/T)", lambda row: _slashed(_cpu_counts(row))),
+    Field("z", "SocketCoreThread", "S:C:T", lambda row: ":".join(_range(row, field) for field in _SHAPE)),
+    Field("U", "UserLong", "USER", _reason_user),
+    Field("V", "Cluster", "CLUSTER", lambda row: row.controller.conf.get("ClusterName")),
+    Field("", "AllocMem", "ALLOCMEM", lambda row: sum(node.memory_used for node in row.nodes)),
+    Field("#P", "", "", lambda row: row.rank),
+    _sized("c", "CPUs", "CPUS", "cpus"),
+    _sized("m", "Memory", "MEMORY", "memory_mb"),
+    _sized("w", "Weight", "WEIGHT", "weight"),
+    _sized("X", "Sockets", "SOCKETS", "sockets"),
+    _sized("Y", "Cores", "CORES", "cores_per_socket"),
+    _sized("Z", "Threads", "THREADS", "threads_per_core"),
+    _state("t", "StateCompact", "STATE", short_state),
+    _state("T", "StateLong", "STATE", long_state),
+    _state("", "StateComplete", "STATECOMPLETE", lambda node: full_state(node).lower()),
+    _of_node("b", "features_act", "ACTIVE_FEATURES", lambda node: or_null(",".join(node.conf.features))),
+    _of_node("d", "Disk", "TMP_DISK", lambda _node: 0),
+    _of_node("E", "Reason", "REASON", lambda node: node.reason or "none"),
+    _of_node("f", "Features", "AVAIL_FEATURES", lambda node: or_null(",".join(node.conf.features))),
+    _of_node("G", "Gres", "GRES", gres_of),
+    _of_node(
+        "H", "TimeStamp", "TIMESTAMP", lambda node: format_moment(node.reason_time if node.reason else 0)
+    ),
+    _of_node("i", "Reservation", "RESERVATION", lambda _node: ""),
+    _of_node("n", "NodeHost", "HOSTNAMES", lambda node: node.name),
+    _of_node("o", "NodeAddr", "NODE_ADDR", lambda node: node.name),
+    _of_node("u", "User", "USER", lambda node: node.reason_user if node.reason else "Unknown"),
+    _of_partition("a", "Available", "AVAIL", lambda conf: conf.state.lower()),
+    _of_partition("g", "Groups", "GROUPS", lambda conf: conf.values.get("allowgroups", "all")),
+    _of_partition(
+        "h", "OverSubscribe", "OVERSUBSCRIBE", lambda conf: conf.values.get("oversubscribe", "no").upper()
+    ),
+    _of_partition(
+        "I", "PriorityJobFactor", "PRIO_JOB_FACTOR", lambda conf: conf.values.get("priorityjobfactor", "1")
+    ),
+    _of_partition("l", "Time", "TIMELIMIT", lambda conf: _limit(conf.max_minutes)),
+    _of_partition("L", "DefaultTime", "DEFAULTTIME", lambda conf: _limit(conf.default_minutes)),
+    _of_partition("p", "PriorityTier", "PRIO_TIER", lambda conf: conf.values.get("prioritytier", "1")),
+    _of_partition("P", "Partition", "PARTITION", lambda conf: conf.name + "*" * conf.default),
+    _of_partition("R", "PartitionName", "PARTITION", lambda conf: conf.name),
+    _of_partition("r", "Root", "ROOT", lambda conf: "yes" if conf.flag("RootOnly") else "no"),
+    _of_partition("s", "Size", "JOB_SIZE", _job_size),
+)

@@ -1,0 +1,112 @@
+"""squeue."""
+
+import time
+
+from workbench.cluster.commands import job_filter
+from workbench.cluster.commands.columns import Table
+from workbench.cluster.commands.flags import COMMON, Flag, FlagSet, left_out
+from workbench.cluster.commands.invocation import Invocation
+from workbench.cluster.commands.job_ids import JobId, read_id, split_ids
+from workbench.cluster.commands.squeue_fields import JOB_FIELDS, STEP_FIELDS, JobRow, StepRow
+from workbench.cluster.job import Job
+
+FLAGS = FlagSet(
+    (
+        Flag("accounts", "A", "NAMES", "Only jobs of these accounts."),
+        Flag("all", "a", help="Include hidden partitions."),
+        Flag("array", "r", help="One line for each task of an array."),
+        Flag("Format", "O", "FIELDS", "Columns by name, such as jobid,state:12."),
+        Flag("format", "o", "FORMAT", 'Columns by letter, such as "%i %T %r".'),
+        Flag("jobs", "j", "[IDS]", "Only these jobs."),
+        Flag("licenses", "L", "NAMES", "Only jobs that ask for these."),
+        Flag("long", "l", help="More columns."),
+        Flag("me", help="Only your own jobs."),
+        Flag("name", "n", "NAMES", "Only jobs of these names."),
+        Flag("nodelist", "w", "HOSTS", "Only jobs on these nodes."),
+        Flag("nodes", "w", "HOSTS", "The same."),
+        Flag("noheader", "h", help="No header."),
+        Flag("partitions", "p", "NAMES", "Only jobs in these partitions."),
+        Flag("qos", "q", "NAMES", "Only jobs of these QOS."),
+        Flag("sort", "S", "LETTERS", "Sort by these columns, such as P,-t."),
+        Flag("states", "t", "STATES", "Only jobs in these states, or all."),
+        Flag("steps", "s", "[IDS]", "Show steps."),
+        Flag("users", "u", "USERS", "Only jobs of these users."),
+        *COMMON,
+        *left_out(
+            "clusters/M=X expand-patterns federation hide iterate/i=X json=[X] local noconvert notme "
+            "only-job-state priority/P reservation/R=X sibling start verbose/v yaml=[X]"
+        ),
+    ),
+    "[OPTIONS...]",
+)
+_FILTER_NAMES = {
+    "accounts": "account",
+    "nodes": "nodelist",
+    "partitions": "partition",
+    "states": "state",
+    "users": "user",
+}
+_PLAIN = "%.18i %.9P %.8j %.8u %.2t %.10M %.6D %R"
+_LONG = "%.18i %.9P %.8j %.8u %.8T %.10M %.9l %.6D %R"
+_STEPS = "%.15i %.8j %.9P %.8u %.9M %N"
+
+
+def main(call: Invocation) -> None:
+    flags, words = FLAGS.read(call)
+    for name in flags.keys() & ("json", "yaml"):
+        call.fail(f"the workbench does not simulate `--{name}`")
+    flags = {_FILTER_NAMES.get(name, name): value for name, value in flags.items()}
+    if words[("jobs" in flags or "steps" in flags) :]:
+        call.fail(f"Unrecognized option: {words[-1]}")
+    if "long" in flags and "format" in flags:
+        call.fatal("Options -o(--format) and -l(--long) are mutually exclusive. Please remove one and retry.")
+    texts = split_ids([flags.get("jobs", ""), flags.get("steps", ""), *words])
+    wanted = [read_id(text) or call.fail(f"Invalid job id: {text}") for text in texts]
+    tests = job_filter.tests_for(call, flags)
+    if "long" in flags and "noheader" not in flags:
+        call.print(time.asctime(time.gmtime(call.controller.now)))
+
+    def look() -> list[str]:
+        jobs = [job for job in _visible(call, flags, wanted) if all(test(job) for test in tests)]
+        return (_step_lines if "steps" in flags else _job_lines)(call, flags, jobs, wanted)
+
+    call.print(*call.read(look, "slurm_load_jobs error"))
+
+
+def _visible(call: Invocation, flags: dict[str, str], wanted: list[JobId]) -> list[Job]:
+    controller = call.controller
+    jobs = wanted[0].find(controller) if len(wanted) == 1 else list(controller.jobs.values())
+    if "state" not in flags:
+        jobs = [job for job in jobs if not job.finished or job.completing or job.staging_out]
+    if wanted:
+        return [job for job in jobs if any(job_id.covers(job) for job_id in wanted)]
+    if "all" in flags or "partition" in flags or controller.is_operator(call.user):
+        return jobs
+    hidden = {name for name, partition in controller.partitions.items() if partition.conf.flag("Hidden")}
+    return [job for job in jobs if not hidden.issuperset(job.partitions)]
+
+
+def _job_lines(call: Invocation, flags: dict[str, str], jobs: list[Job], wanted: list[JobId]) -> list[str]:
+    table = Table(call, JOB_FIELDS, flags, _LONG if "long" in flags else _PLAIN)
+    apart = "array" in flags or any(job_id.tasks for job_id in wanted)
+    rows = [
+        JobRow(call.controller, job, task)
+        for job in jobs
+        for task in (job.array_tasks if apart and job.array_tasks else [job.array_task_id])
+        if not wanted or any(job_id.covers(job, task) for job_id in wanted)
+    ]
+    table.sort(rows, flags.get("sort", "P,t,-p"))
+    return table.lines(rows, "noheader" not in flags)
+
+
+def _step_lines(call: Invocation, flags: dict[str, str], jobs: list[Job], wanted: list[JobId]) -> list[str]:
+    table = Table(call, STEP_FIELDS, flags, _STEPS)
+    rows = [
+        StepRow(call.controller, step)
+        for job in jobs
+        for step in (job.run.steps if job.run else ())
+        if not step.done
+        and (not wanted or any(it.covers(job) and it.step in (None, step.id) for it in wanted))
+    ]
+    table.sort(rows, flags.get("sort", "P,i"))
+    return table.lines(rows, "noheader" not in flags)

@@ -1,0 +1,111 @@
+"""srun: a step in the job that it runs in, or else in a job of its own."""
+
+import signal
+from itertools import groupby
+from posixpath import basename
+
+from workbench.cluster import steps
+from workbench.cluster.commands import allocation
+from workbench.cluster.commands.flags import FlagSet
+from workbench.cluster.commands.invocation import Invocation
+from workbench.cluster.commands.job_request import exported, named_nodes
+from workbench.cluster.commands.option_table import options_of
+from workbench.cluster.commands.options import BAD_OPTION_STATUS, Options, open_options
+from workbench.cluster.commands.show_values import ranges
+from workbench.cluster.commands.submission import environment_of, exit_status
+from workbench.cluster.job import Run
+from workbench.cluster.request import Refused, StepRequest
+from workbench.cluster.step import Step
+
+FLAGS = FlagSet(options_of("srun"), "[OPTIONS...] PROGRAM [ARGUMENTS...]", BAD_OPTION_STATUS)
+_FAILED = 1 << 8
+_STEP_OPTIONS = (
+    "chdir cpu-bind cpus-per-task error exclusive export input job-name jobid nodefile nodelist nodes ntasks "
+    "ntasks-per-node output overlap quiet verbose"
+)
+
+
+def main(call: Invocation) -> None:
+    environment = environment_of(call)
+    with open_options(call, FLAGS) as options:
+        if "SLURM_JOB_ID" not in environment:
+            options.setup_defaults()
+            options.take_environment("SLURM_", environment)
+        allocation.read_words(call, options)
+        if not options.argv and "test-only" not in options.values:
+            call.fatal("No command given to execute.")
+        if job_id := str(options.values.get("jobid") or environment.get("SLURM_JOB_ID", "")):
+            _report_unused(call, options)
+            call.status = exit_status(_run_step(call, options, _allocation(call, job_id)))
+            return
+        name = basename(options.argv[0]) if options.argv else "srun"
+        job = allocation.request_job(call, options, name, "Unable to allocate resources")
+        run = allocation.await_nodes(call, options, job)
+        status = _FAILED
+        try:
+            status = _run_step(call, options, run, whole=True)
+        finally:
+            steps.give_back(call.controller, run, status)
+        call.status = exit_status(status)
+
+
+def _report_unused(call: Invocation, options: Options) -> None:
+    for option, _ in options.given.values():
+        if option.help and option.slot not in _STEP_OPTIONS.split():
+            call.not_modelled(f"--{option.name}", "it has no effect on a step inside a job")
+
+
+def _allocation(call: Invocation, job_id: str) -> Run:
+    job = call.controller.jobs.get(int(job_id)) if job_id.isdecimal() and len(job_id) < 11 else None
+    if job is None:
+        call.fail(
+            f"Unable to confirm allocation for job {job_id}: {Refused('ESLURM_INVALID_JOB_ID')}",
+        )
+    if job.state == "PENDING" and job.run is None:
+        call.fail(f"Unable to confirm allocation for job {job_id}: {Refused('ESLURM_JOB_PENDING')}")
+    if job.user.uid != call.user.uid and not call.controller.is_operator(call.user):
+        call.fail(f"Unable to create step for job {job_id}: {Refused('ESLURM_ACCESS_DENIED')}")
+    run = None if job.completing else steps.wait_for_nodes(call.controller, job)
+    if run is None:
+        call.fail(f"Slurm job {job_id} has expired")
+    return run
+
+
+def _run_step(call: Invocation, options: Options, run: Run, whole: bool = False) -> int:
+    """Gives a wait status. The step of a job of its own is as large as that job."""
+    sizes = {} if whole else options.values
+    request = StepRequest(
+        argv=tuple(options.argv),
+        environment=exported(environment_of(call), options.values.get("export")) | run.environment,
+        name=options.values.get("job-name") or basename(options.argv[0]),
+        nodes=max(sizes["nodes"][0], min(sizes["nodes"][1], len(run.shares))) or None
+        if "nodes" in sizes
+        else None,
+        tasks=sizes.get("ntasks"),
+        tasks_per_node=sizes.get("ntasks-per-node"),
+        cpus_per_task=sizes.get("cpus-per-task"),
+        node_list=tuple(named_nodes(call, sizes)),
+        cpu_bind=options.values.get("cpu-bind"),
+    )
+    try:
+        step = steps.run_step(call.controller, run, request, call.process)
+    except Refused as refusal:
+        call.log.error(f"Unable to create step for job {run.job.id}: {refusal}")
+        return _FAILED
+    options.post_submit(run.job.id, int(step.id))
+    _report_tasks(call, step)
+    return step.status
+
+
+def _report_tasks(call: Invocation, step: Step) -> None:
+    for error in step.launch_errors:
+        call.log.error(error)
+    if step.signals and step.run.ending:
+        call.log.info("Job step aborted: Waiting up to 32 seconds for job step to finish.")
+    for node, tasks in step.tasks.items():
+        for status, group in groupby(tasks, lambda task: task.status):
+            if status:
+                ranks = [task.global_id for task in group]
+                number = status & 0x7F
+                fate = signal.strsignal(number) if number else f"Exited with exit code {status >> 8}"
+                call.log.error(f"{node}: task{'s' * (len(ranks) > 1)} {ranges(ranks)}: {fate}")
