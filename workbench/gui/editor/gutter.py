@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from workbench.gui.editor.code_view import CodeView
 
 _ARROW_ROLES = {"current": "warning", "caller": "success", "history": "violet", "error": "error"}
+_ARROW_FILLS = {"current": "pointer", "caller": "base"}
 # Outlines, in units of a mark's radius.
 _ARROW = ((-0.9, -0.9), (0.1, -0.9), (1.1, 0), (0.1, 0.9), (-0.9, 0.9))
 _DIAMOND = ((0, -1.2), (1.2, 0), (0, 1.2), (-1.2, 0))
@@ -36,7 +37,7 @@ class Gutter(QWidget):
     def wanted_width(self) -> int:
         metrics = self._view.fontMetrics()
         digits = max(3, len(str(self._view.blockCount())))
-        return 2 * metrics.height() + metrics.horizontalAdvance("9" * (digits + 1))
+        return 2 * metrics.height() + 3 + metrics.horizontalAdvance("9" * (digits + 1))
 
     def line_rect(self, line: int) -> QRect:
         row = self._view.row(self._view.document().findBlockByNumber(line - 1)).toRect()
@@ -77,7 +78,7 @@ class Gutter(QWidget):
                     _paint_breakpoint(painter, centre, radius, Breakpoint(), bound=True)
                     painter.setOpacity(1)
                 if line in marks.execution:
-                    _paint_arrow(painter, centre + QPointF(size * 0.9, 0), radius, marks.execution[line])
+                    _paint_arrow(painter, centre + QPointF(size * 0.85, 0), radius, marks.execution[line])
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if event.button() == Qt.MouseButton.LeftButton and (line := self._line_at(event.position().y())):
@@ -162,5 +163,5 @@ def _paint_breakpoint(
 def _paint_arrow(painter: QPainter, centre: QPointF, radius: float, kind: Execution) -> None:
     ink = color(_ARROW_ROLES[kind])
     painter.setPen(QPen(ink, 1.4))
-    painter.setBrush(color("base") if kind == "caller" else ink)
+    painter.setBrush(color(_ARROW_FILLS.get(kind, _ARROW_ROLES[kind])))
     painter.drawPolygon(_outline(_ARROW, centre, radius))

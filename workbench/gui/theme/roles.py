@@ -33,6 +33,7 @@ class Colors(NamedTuple):
     success: str
     changed: str
     breakpoint: str
+    pointer: str  # Inside the debugger's arrow.
     # Tints behind words.
     error_tint: str
     warning_tint: str
@@ -101,6 +102,7 @@ LIGHT = Colors(
     success="#17702f",
     changed="#9a4500",
     breakpoint="#dc2626",
+    pointer="#ffcc33",
     error_tint="#fdecec",
     warning_tint="#fff5d6",
     accent_tint="#e9f2fe",
@@ -149,6 +151,7 @@ DARK = Colors(
     success="#6fd088",
     changed="#ffb070",
     breakpoint="#f4544f",
+    pointer="#ffcc33",
     error_tint="#3d2327",
     warning_tint="#37301b",
     accent_tint="#1e2c42",

@@ -1,7 +1,7 @@
 """Cluster time to pixels and back.
 
-A hook takes microseconds and a job hours, so the folded axis gives each stretch between two moments at
-which something happened a width that grows with the logarithm of its length. Order is kept, proportion is not.
+A hook takes microseconds and a job hours. So each stretch between two moments at which something
+happened gets a width that grows with the logarithm of its length. Order is kept, proportion is not.
 """
 
 from array import array

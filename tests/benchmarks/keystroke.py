@@ -1,0 +1,63 @@
+"""A keystroke in a script of 5,000 lines, beside one in 50: painted, with completion, and while lint runs."""
+
+from pathlib import Path
+from statistics import mean
+from tempfile import TemporaryDirectory
+from time import perf_counter
+
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+
+from tests.gui.editor.desk import KIND
+from workbench.gui.editor.tabs import EditorTabs
+from workbench.gui.state.breakpoints import Breakpoints
+from workbench.gui.theme import current_theme
+
+TEN_LINES = """\
+-- Helper {0}.
+function helper_{0}(job, limit)
+    local names = {{ "a", [[b]], {0} }}
+    for index, name in ipairs(names) do
+        if index > limit and job.job_id then
+            slurm.log_info("%s of %d", name, job.job_id)
+        end
+    end
+end
+
+"""
+TYPED = ("--[[", "]] local id = job.job_id", " + #names", "\n")
+
+
+def measure():
+    """Mean seconds from a key to its pixels: in the long script, then the short."""
+    application = QApplication.instance() or QApplication([])
+    current_theme().choose("light")
+    keystroke_time(application, 50)  # Pays for the imports.
+    return keystroke_time(application, 5_000), keystroke_time(application, 50)
+
+
+def keystroke_time(application, lines):
+    source = "".join(TEN_LINES.format(number) for number in range(lines // 10)).encode()
+    with TemporaryDirectory() as folder:
+        (Path(folder) / KIND.script).write_bytes(source)
+        tabs = EditorTabs(Breakpoints(), Path(folder) / "drafts")
+        tabs.set_project(Path(folder), {KIND.script: source}, (), [KIND])
+        view = tabs.open_file(KIND.script)
+        tabs.resize(900, 600)
+        tabs.show()
+        tabs.go_to_line(lines // 20 * 10 + 4)
+        times = []
+        for burst in TYPED * 2:
+            QTest.qWait(320)  # Long enough a pause for lint to start on the text so far.
+            for character in burst:
+                start = perf_counter()
+                QTest.keyClick(view, Qt.Key.Key_Return if character == "\n" else character)
+                application.processEvents()
+                times.append(perf_counter() - start)
+        tabs.close()
+    return mean(times)
+
+
+if __name__ == "__main__":
+    print(*measure())

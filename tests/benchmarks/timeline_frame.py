@@ -1,0 +1,51 @@
+"""A timeline frame with 1,000,000 spans, beside one with 10,000."""
+
+from statistics import median
+from time import process_time
+
+from PySide6.QtWidgets import QApplication
+
+from tests.gui.timeline.story import crowd
+from workbench.gui.state.recording import Recording
+from workbench.gui.state.selection import Selection
+from workbench.gui.theme import current_theme
+from workbench.gui.timeline.panel import TimelinePanel
+
+NODES = 200
+
+
+def measure():
+    """Seconds for the slowest zoom of each: the large trace, then the small."""
+    application = QApplication.instance() or QApplication([])
+    current_theme().choose("light")
+    return tuple(max(frame_times(application, spans)) for spans in (1_000_000, 10_000))
+
+
+def frame_times(application, spans):
+    """At 1600x800 with every group open, from the whole run down to a single span."""
+    recording = Recording()
+    panel = TimelinePanel(recording, Selection())
+    panel.resize(1600, 800)
+    panel.show()
+    recording.replace(crowd(spans, NODES))
+    while panel.lens.chart.behind:
+        application.processEvents()
+    for span in panel.lens.chart.spans[NODES - 1 :: -1]:
+        panel.canvas.reveal(span)
+    times = []
+    for _ in range(20):
+        application.processEvents()
+        times.append(median(paint_time(panel) for _ in range(5)))
+        panel.lens.zoom(2, sum(panel.lens.range()) / 2)
+    panel.close()
+    return times
+
+
+def paint_time(panel):
+    start = process_time()
+    panel.repaint()
+    return process_time() - start
+
+
+if __name__ == "__main__":
+    print(*measure())

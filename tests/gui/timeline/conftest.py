@@ -1,0 +1,89 @@
+from types import SimpleNamespace
+
+import pytest
+from PySide6.QtCore import QPoint, Qt
+
+from tests.gui.timeline.story import SECOND, Story
+from workbench.gui.state.recording import Recording
+from workbench.gui.state.selection import Selection
+from workbench.gui.theme import current_theme
+from workbench.gui.timeline.panel import TimelinePanel
+
+
+class Bench:
+    """A timeline on its own, and a person's ways with it."""
+
+    def __init__(self, qtbot):
+        current_theme().choose("light")
+        self.qtbot, self.recording, self.selection = qtbot, Recording(), Selection()
+        self.panel = TimelinePanel(self.recording, self.selection)
+        self.canvas, self.lens = self.panel.canvas, self.panel.lens
+        qtbot.addWidget(self.panel)
+        self.panel.resize(1366, 260)
+        with qtbot.waitActive(self.panel):
+            self.panel.show()
+            self.panel.activateWindow()
+
+    def show(self, trace):
+        self.recording.replace(trace)
+        self.qtbot.waitUntil(lambda: not self.lens.chart.behind)
+        self.canvas.setFocus()
+
+    @property
+    def frame(self):
+        self.canvas.grab()
+        return self.canvas.frame
+
+    @property
+    def lanes(self):
+        return [track.title for track, _ in self.frame.lines]
+
+    def span(self, call):
+        return self.recording.index.calls[call].position
+
+    def box(self, call):
+        return self.frame.box(self.span(call))
+
+    def click(self, point, widget=None):
+        point = point if isinstance(point, QPoint) else point.toPoint()
+        self.qtbot.mouseClick(widget or self.canvas.viewport(), Qt.MouseButton.LeftButton, pos=point)
+
+    def drag(self, widget, start, end):
+        self.qtbot.mousePress(widget, Qt.MouseButton.LeftButton, pos=start)
+        self.qtbot.mouseMove(widget, end)
+        self.qtbot.mouseRelease(widget, Qt.MouseButton.LeftButton, pos=end)
+
+    def type(self, text):
+        self.qtbot.keyClicks(self.panel.focusWidget(), text)
+
+    def press(self, key):
+        self.qtbot.keyClick(self.panel.focusWidget(), key)
+
+
+@pytest.fixture
+def bench(qtbot):
+    return Bench(qtbot)
+
+
+@pytest.fixture
+def day(bench):
+    """A job of two hours beside one that times out, shown on the bench. Gives the ids of what happened."""
+    story, hours = Story(), 7200 * SECOND
+    ids = SimpleNamespace(
+        sweep=story.call("demo_sweep", 10, 20),
+        begin=story.call("demo_controller_begin", 1_000, 20, job=1, locked=True),
+        fetch=story.call("demo_fetch", 2_000, 6 * SECOND, job=1, thread="async 1", left=b"<b>r-17"),
+        other=story.call("demo_fetch", SECOND, 9 * SECOND, job=2, thread="async 2"),
+        enter=story.call("demo_node_enter", 7 * SECOND, 20, "n1", job=1, payload=b"<b>r-17"),
+        late=story.call(
+            "demo_node_enter", 11 * SECOND, 10 * SECOND, "n2", "timeout", job=2, deadline_us=21 * SECOND
+        ),
+        beside=story.call("demo_node_enter", 12 * SECOND, SECOND, "n2", job=1),
+        last=story.call("demo_controller_begin", hours, 20, job=1),
+    )
+    ids.command = story.command("vendor reserve", SECOND // 2, 5 * SECOND, ids.fetch)
+    story.job(1, PENDING=500, RUNNING=6_500_000, COMPLETED=hours + 100)
+    story.job(2, PENDING=900_000, FAILED=22 * SECOND)
+    ids.trace = story.trace()
+    bench.show(ids.trace)
+    return ids

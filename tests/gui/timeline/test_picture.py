@@ -1,0 +1,154 @@
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PySide6.QtCore import QPoint, QPointF
+from PySide6.QtGui import QImage
+
+from tests.gui.editor.desk import tooltip_at
+from tests.gui.timeline.story import HEADER, SECOND, Story, crowd
+from workbench.gui.state.selection import Picked
+from workbench.gui.theme import LIGHT
+from workbench.gui.timeline.axis import Axis, Scale, ticks
+from workbench.trace import events as ev
+from workbench.trace.model import Trace
+
+
+def test_lanes_follow_from_the_declarations_and_overlaps_stack(bench, day):
+    assert bench.lanes == [
+        "slurmctld",
+        "maintenance",
+        "async 1",
+        "async 2",
+        "n1",
+        "n2",
+        "n2",
+        "job 1",
+        "job 2",
+    ]
+    assert bench.box(day.beside).top() > bench.box(day.late).bottom()
+
+
+def test_a_hook_of_microseconds_is_named_and_clickable_beside_a_job_of_hours(bench, day):
+    for call in (day.begin, day.enter, day.last):
+        bench.click(bench.box(call).center())
+        assert bench.selection.picked.call == call
+        assert bench.box(call).width() >= 4
+    assert bench.frame.labels[bench.span(day.last)].startswith("begin")
+    assert bench.frame.labels[bench.span(day.late)].startswith("enter timed out")
+
+
+def test_unfolded_widths_are_in_true_proportion(bench, day):
+    assert bench.box(day.fetch).width() > 100
+    bench.click(QPoint(5, 5), bench.panel.fold_button)
+    scale = bench.frame.scale
+    assert abs(scale.x(3600 * SECOND) - (scale.x(0) + scale.x(7200 * SECOND)) / 2) < 1
+    assert bench.box(day.fetch).width() < 6
+
+
+def test_outcomes_differ_without_their_colours(bench):
+    pictures = set()
+    cases = [{"outcome": outcome} for outcome in ("ok", "failed", "error", "timeout", "dropped", "killed")]
+    cases += [{"locked": True}, {"deadline_us": 900}]
+    for details in cases:
+        story = Story()
+        call = story.call("demo_node_enter", 0, 1_000, "n1", **details)
+        bench.show(story.trace())
+        span = bench.canvas.viewport().grab(bench.box(call).toRect().adjusted(0, -2, 4, 2)).toImage()
+        grey = bytes(span.convertToFormat(QImage.Format.Format_Grayscale8).constBits())
+        pictures.add(bytes(level < 160 for level in grey))
+    assert len(pictures) == len(cases)
+
+
+def test_a_skipped_hook_has_a_mark_and_a_reason(bench):
+    story = Story()
+    story.events.append(ev.CallSkipped("demo", "demo_node_enter", "n2", "the job has ended", 1, time_us=5))
+    bench.show(story.trace())
+    [(span, label)] = bench.frame.labels.items()
+    assert (bench.lanes, label) == (["n2"], "enter skipped")
+    assert "the job has ended" in tooltip_at(
+        bench.canvas.viewport(), bench.frame.box(span).center().toPoint()
+    )
+
+
+def test_an_arrow_takes_the_payload_to_the_node(bench, day):
+    assert bench.lens.chart.arrows == [(bench.span(day.fetch), bench.span(day.enter))]
+    box = bench.box(day.enter)
+    head = (QPointF(box.left() - 4, box.center().y())).toPoint()
+    assert bench.canvas.viewport().grab().toImage().pixelColor(head).name() == LIGHT.hues["violet"].ink
+
+
+def test_tooltips_are_plain_text(bench, day):
+    said = tooltip_at(bench.canvas.viewport(), bench.box(day.fetch).center().toPoint())
+    assert said.splitlines() == [
+        "demo_fetch on head (job 1)",
+        'ok, payload "<b>r-17" (7 bytes)',
+        "$ vendor reserve",
+        "At 00:00.002000, for 6 s",
+    ]
+
+
+def test_a_live_run_ends_as_the_same_picture_and_does_not_shift(bench, day):
+    whole = bench.canvas.viewport().grab().toImage()
+    bench.show(Trace(HEADER))
+    assert "Waiting" in bench.panel.placeholder.reason.text()
+    units = []
+    for event in day.trace.events:
+        bench.recording.extend([event])
+        bench.canvas.grab()
+        units.append(bench.lens.unit(1_020))
+    assert len(set(units[-10:])) == 1
+    bench.canvas.setFocus()
+    assert bench.canvas.viewport().grab().toImage() == whole
+
+
+def test_in_history_a_call_has_not_yet_failed_and_the_future_is_faint(bench, day):
+    def shade():
+        return (
+            bench.canvas.viewport()
+            .grab()
+            .toImage()
+            .pixelColor(bench.box(day.last).center().toPoint())
+            .lightness()
+        )
+
+    before = shade()
+    bench.recording.move_cursor(bench.span(day.late) + 1)
+    assert "timed out" not in bench.frame.labels[bench.span(day.late)]
+    assert shade() > (before + 255) / 2
+
+
+def test_many_nodes_fold_into_groups_that_open_on_a_click_or_a_selection(bench):
+    bench.show(crowd(6_000, 120))
+    assert bench.lanes == ["120 nodes"]
+    bench.click(QPoint(20, bench.frame.y(0) + 5))
+    assert bench.lanes == ["120 nodes", "n1 … n50", "n51 … n100", "n101 … n120"]
+    bench.selection.pick(Picked(call=120))
+    frame = bench.frame
+    assert "n120" in [frame.lines[number][0].title for number in frame.shown()]
+
+
+def test_no_crowd_hides_a_failure_and_any_span_in_it_can_be_picked(bench):
+    bench.show(crowd(10_000, 2))
+    frame = bench.frame
+    failures = [span for _, span in frame.targets]
+    assert len(failures) == 10
+    bench.click(frame.box(failures[3]).center())
+    assert bench.recording.index.calls[bench.selection.picked.call].outcome == "failed"
+    bench.click(QPoint(frame.scale.left + 70, frame.y(1) + 5))
+    started = bench.recording.index.calls[bench.selection.picked.call].started
+    assert started.host == "n2"
+    assert abs(frame.scale.x(started.time_us) - frame.scale.left - 70) <= 2
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.tuples(st.integers(1, 10**10), st.booleans()), max_size=20), st.integers(0, 10**11))
+def test_the_axis_keeps_order_and_can_be_read_back(gaps, time_us):
+    axis = Axis()
+    for gap, busy in gaps:
+        axis.add(int(axis.times[-1]) + gap, busy)
+    assert axis.unit(time_us) < axis.unit(time_us + 1_000)
+    assert abs(axis.time(axis.unit(time_us)) - time_us) < 1
+
+
+def test_ticks_land_on_round_times():
+    found = ticks(Scale(None, 58 * SECOND, 62 * SECOND, 0, 400), 100, 10**9)
+    assert [label for _, label in found] == ["01:00", "00:58", "00:59", "01:01"]
