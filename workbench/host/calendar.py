@@ -4,7 +4,7 @@ import re
 import time
 
 _DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
-_MONTHS = "January February March April May June July August September October November December".split()
+_MONTHS = "January February March April May June July August September October November December"
 _SHORTHANDS = {
     "c": "%a %b %e %H:%M:%S %Y",
     "D": "%m/%d/%y",
@@ -22,7 +22,7 @@ _NUMBERS = "CdgGHIjmMSuUVwWyY"  # Every system's strftime agrees on these.
 def format_time(form: str, unix_time: int) -> str:
     """Raises ValueError for a conversion that glibc lacks."""
     moment = time.gmtime(unix_time)
-    day, month = _DAYS[moment.tm_wday], _MONTHS[moment.tm_mon - 1]
+    day, month = _DAYS[moment.tm_wday], _MONTHS.split()[moment.tm_mon - 1]
     words = {
         "a": day[:3],
         "A": day,

@@ -70,6 +70,13 @@ class Context:
             raise LimitExceeded("Commands were nested more than 16 deep.")
         return replace(self, files=replace(self.files), env=dict(self.env), depth=self.depth + 1)
 
+    def program_file(self, name: str) -> str | None:
+        """The file on the host that a command's name stands for."""
+        paths = (
+            [name] if "/" in name else [f"{folder}/{name}" for folder in self.env.get("PATH", "").split(":")]
+        )
+        return next((path for path in paths if (node := self.files.find(path)) and node.kind == "file"), None)
+
     def print(self, *lines: object) -> int:
         """Gives the status of success, as `complain` gives that of failure."""
         self.out(encode("".join(f"{line}\n" for line in lines)))

@@ -14,6 +14,7 @@ _MAX_PATH = 4096
 MAX_DEPTH = 100  # Linux has no such limit; it keeps every walk of a tree within Python's stack.
 
 Kind = Literal["file", "folder", "link", "device"]
+KINDS: dict[str, Kind] = {"file": "file", "folder": "folder", "link": "link"}  # That an effect can make.
 Route = tuple[str, ...]  # The names from the root down, with no link among them but perhaps the last.
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from workbench.host.disk import MAX_DEPTH, SHARED, Disk, Kind, Node, Route, path_of
+from workbench.host.disk import KINDS, MAX_DEPTH, SHARED, Disk, Kind, Node, Route, path_of
 from workbench.host.errors import failure
 from workbench.host.limits import MEGABYTE, LimitExceeded
 from workbench.host.text import encode, printable
@@ -167,11 +167,10 @@ class FileTree:
                 node = None
         except OSError:
             return
-        if effect.kind not in ("file", "folder", "link"):
+        if effect.kind not in KINDS:
             return
         self._charge(len(effect.content))
-        kind: Kind = "file" if effect.kind == "file" else "folder" if effect.kind == "folder" else "link"
-        node = self.disk.own(route) if node else self._attach(route, Node(kind, effect.mode))
+        node = self.disk.own(route) if node else self._attach(route, Node(KINDS[effect.kind], effect.mode))
         node.content[:] = effect.content
         node.mode, node.owner, node.modified = effect.mode, effect.owner, effect.modified
         self._report(path_of(route), node)

@@ -10,6 +10,7 @@ from workbench.host.users import Users, home_of
 from workbench.project.machine import SeededFile
 from workbench.project.scenario import Scenario
 from workbench.project.settings import PROJECT_ROOT
+from workbench.sim import EPOCH
 from workbench.trace.model import Setup
 from workbench.trace.problems import BadInput
 
@@ -28,9 +29,10 @@ _LINKS = {"/var/run": "/run", "/var/lock": "/run/lock"}
 _DEVICES = ("null", "zero", "random", "urandom", "stdin", "stdout", "stderr")
 
 
-def file_node(data: bytes) -> Node:
+def file_node(data: bytes, modified: int = EPOCH) -> Node:
     """A trace keeps no modes, so what looks like a program may be run."""
-    return Node("file", 0o755 if data.startswith(b"#!") else 0o644, content=bytearray(data))
+    mode = 0o755 if data.startswith(b"#!") else 0o644
+    return Node("file", mode, "root", modified, modified, bytearray(data))
 
 
 def _link(target: str) -> Node:

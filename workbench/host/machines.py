@@ -10,7 +10,7 @@ from workbench.host.context import Capture, Command, Context
 from workbench.host.disk import Disk, Node
 from workbench.host.files import FileTree
 from workbench.host.image import build_image, file_node
-from workbench.host.process import Completed, Process, Program
+from workbench.host.process import KILLED, Completed, Process, Program
 from workbench.host.stubs import StubTable
 from workbench.host.text import printable
 from workbench.host.users import Users, home_of
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
     from workbench.host.jail.shells import RealShells
 
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-KILLED = 128 + 9
 _FORK_US = MILLISECOND
 
 MomentKind = Literal["command", "stub", "sleep", "file"]
@@ -66,17 +65,15 @@ class Machines:
     def shells(self) -> "RealShells":
         from workbench.host.jail.shells import RealShells
 
-        return RealShells(self.sim, self.settings)
+        return RealShells()
 
     def replace_project_file(self, name: str, data: bytes) -> None:
         """The new file is later by at least a second, so that Slurm notices it."""
         modified = max(self.sim.unix_time, self._project_times.get(name, EPOCH) + 1)
         self._project_files[name], self._project_times[name] = data, modified
         for disk in (self._image, *(tree.disk for tree in self._trees.values())):
-            node = file_node(data)
-            node.modified = node.changed = modified
             try:
-                disk.plant(f"{PROJECT_ROOT}/{name}", node)
+                disk.plant(f"{PROJECT_ROOT}/{name}", file_node(data, modified))
             except OSError:
                 continue  # A script has put a file where this host's folder was.
         self.sim.record(ProjectFileChanged(name, data))

@@ -25,13 +25,13 @@ def report_not_modelled(sim: Sim, message: str, fix: str, place: Place | None) -
     sim.record(ProblemFound(problem))
 
 
-def offer_command_stub(sim: Sim, name: str, place: Place | None, no_jail: str = "") -> None:
+def offer_command_stub(sim: Sim, name: str, place: Place | None, why: str = "") -> None:
     name = printable(name)[:200]
     entry = f'{{match: {json.dumps(command_pattern(name))}, stdout: "", exit: 0}}'
     fix = f"Add a stub to the scenario: stubs: {{commands: [{entry}]}}"
     message = f"The workbench has no command {name}, so it exited with 127."
-    if no_jail:
-        message = f"This use of {name} needs a real shell, so it exited with 127. {no_jail}"
+    if why:
+        message = f"This use of {name} is not simulated, so it exited with 127. {why}"
     sim.record(StubWanted("command", name, sim.current.call, place))
     report_not_modelled(sim, message, fix, place)
 

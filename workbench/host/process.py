@@ -11,6 +11,8 @@ LEVELS = ("quiet", "fatal", "error", "info", "verbose", "debug", "debug2", "debu
 _RANK = {level: rank for rank, level in enumerate(LEVELS)}
 _MARK = {level: f"{level}: " for level in LEVELS} | {"info": "", "verbose": "", "debug": "debug:  "}
 
+KILLED = 128 + 9  # The status that a shell gives for SIGKILL.
+
 Sink = Callable[[str], object]
 
 

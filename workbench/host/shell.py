@@ -18,6 +18,7 @@ from workbench.host.wrappers import WRAPPERS
 from workbench.sim import SECOND
 
 NOT_FOUND = 127
+_NEEDS_JAIL = "It needs a real shell. "
 
 
 def run_line(context: Context, line: str) -> int:
@@ -43,15 +44,15 @@ def run_line(context: Context, line: str) -> int:
         return status
     if whole:
         return _run_stub(context, whole[0], line, line.split())
-    return _not_found(context, next((name for name, _ in commands_in(line)), "sh"), status)
+    return _not_found(context, next((name for name, _ in commands_in(line)), "sh"), _NEEDS_JAIL + status)
 
 
 def run_words(context: Context, words: Sequence[str], source: str = "") -> int:
     try:
         return answer(context, words, source)
     except Unsupported:
-        status = context.machines.shells.run(context, shlex.join(words), answer, direct=True)
-        return status if isinstance(status, int) else _not_found(context, words[0], status)
+        status = context.machines.shells.run(context, shlex.join(words), answer)
+        return status if isinstance(status, int) else _not_found(context, words[0], _NEEDS_JAIL + status)
 
 
 def answer(context: Context, words: Sequence[str], source: str = "") -> int:
@@ -70,20 +71,17 @@ def answer(context: Context, words: Sequence[str], source: str = "") -> int:
         context.out(done.stdout)
         context.err(done.stderr)
         return done.status
-    if name in WRAPPERS:
-        return WRAPPERS[name](context.child(), list(words[1:]), run_words, run_line)
-    if name in TOOLS:
-        return TOOLS[name](context, list(words[1:]))
-    if name in REAL_TOOLS or _is_script(context, words[0]):
+    try:
+        if name in WRAPPERS:
+            return WRAPPERS[name](context.child(), list(words[1:]), run_words, run_line)
+        if name in TOOLS:
+            return TOOLS[name](context, list(words[1:]))
+    except Unsupported:
+        if name not in REAL_TOOLS:
+            return _not_found(context, words[0], "The built-in one does not take these arguments.")
+    if name in REAL_TOOLS or context.program_file(words[0]):
         raise Unsupported
     return _not_found(context, words[0])
-
-
-def _is_script(context: Context, word: str) -> bool:
-    paths = (
-        [word] if "/" in word else [f"{folder}/{word}" for folder in context.env.get("PATH", "").split(":")]
-    )
-    return any((node := context.files.find(path)) and node.kind == "file" and node.content for path in paths)
 
 
 def _sources(chains: list[Chain]) -> list[str]:
@@ -185,7 +183,7 @@ def _run_stub(context: Context, number: int, line: str, words: Sequence[str]) ->
     return reply.exit
 
 
-def _not_found(context: Context, name: str, no_jail: str = "") -> int:
+def _not_found(context: Context, name: str, why: str = "") -> int:
     context.command.credit("nobody")
-    offer_command_stub(context.machines.sim, name, context.command.place, no_jail)
+    offer_command_stub(context.machines.sim, name, context.command.place, why)
     return context.complain(f"sh: 1: {name}: not found", NOT_FOUND)

@@ -49,10 +49,12 @@ class Chain:
     background: bool = False
 
 
-KEYWORDS = frozenset(
+# Syntax, and commands that work on the shell itself.
+_KEYWORDS = (
     "if then else elif fi case esac for while until do done { } [[ function . source eval set unset "
-    "read trap shift return break continue local readonly alias getopts ulimit kill".split()
+    "read trap shift return break continue local readonly alias getopts ulimit"
 )
+KEYWORDS = frozenset(_KEYWORDS.split())
 
 _BLANKS = re.compile(r"(?:[ \t]|\\\n)*(?:#[^\n]*)?")
 _OPERATOR = re.compile(r"&&|\|\||&(?!>)|[|;\n]")

@@ -5,6 +5,7 @@ from dataclasses import replace
 from types import MappingProxyType
 
 from workbench.host.context import Context
+from workbench.host.process import KILLED
 from workbench.host.real_tools import REAL_TOOLS
 from workbench.host.syntax import Unsupported
 from workbench.host.tasks import Task
@@ -31,7 +32,7 @@ def _timeout(context: Context, args: list[str], run: RunWords, _: RunLine) -> in
     if status is not None:
         return status
     if options.get("s", "").removeprefix("SIG") in ("KILL", "9"):
-        return 128 + 9
+        return KILLED
     return 128 + 15 if "p" in options else _TIMED_OUT
 
 
@@ -111,10 +112,7 @@ def _which(context: Context, names: list[str], _run: RunWords, _run_line: RunLin
     status = 0
     for name in names:
         known = name in machines.programs or name in REAL_TOOLS or name in TOOLS or name in WRAPPERS
-        paths = (
-            [name] if "/" in name else [f"{each}/{name}" for each in context.env.get("PATH", "").split(":")]
-        )
-        if path := next(filter(context.files.find, paths), ""):
+        if path := context.program_file(name):
             context.print(path)
         elif known or machines.stubs.matching([name, f"{name} "]):
             context.print(name if "/" in name else f"/usr/bin/{name}")

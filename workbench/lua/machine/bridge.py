@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 
 from workbench.host import LimitExceeded
+from workbench.lua.machine.children import ChildCalls
 from workbench.lua.machine.files import FileCalls
 from workbench.lua.machine.modules import ModuleCalls
+from workbench.lua.machine.posix import PosixCalls
 from workbench.lua.machine.system import SystemCalls
 from workbench.lua.port import LimitReached, Port
 
-_GROUPS = ("io", "os", "package")
+_GROUPS = ("io", "os", "package", "posix", "child")
 
 
 class Bridge(Mapping[str, Callable[..., object]]):
@@ -29,6 +31,14 @@ class Bridge(Mapping[str, Callable[..., object]]):
     @cached_property
     def package(self) -> ModuleCalls:
         return ModuleCalls(self._port)
+
+    @cached_property
+    def posix(self) -> PosixCalls:
+        return PosixCalls(self._port, self.io)
+
+    @cached_property
+    def child(self) -> ChildCalls:
+        return ChildCalls(self._port, self.io)
 
     def __getitem__(self, name: str) -> Callable[..., object]:
         group, _, method = name.partition(".")

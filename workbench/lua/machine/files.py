@@ -26,12 +26,27 @@ def c_string(data: bytes) -> str:
 
 
 class FileCalls:
-    CALLS = frozenset("open tmpfile popen read read_line read_numeral write seek setvbuf flush close".split())
+    CALLS = frozenset(
+        {
+            "open",
+            "tmpfile",
+            "popen",
+            "read",
+            "read_line",
+            "read_numeral",
+            "write",
+            "seek",
+            "setvbuf",
+            "flush",
+            "close",
+        }
+    )
 
     def __init__(self, port: Port) -> None:
         self._port = port
         self._streams: dict[int, Stream] = {number: self._standard(number) for number in range(3)}
         self._numbers = count(3)
+        self.umask = 0o022
         self._output_call: int | None = None
         self._output_bytes = 0
         port.on_close(self.flush_all)
@@ -40,7 +55,9 @@ class FileCalls:
         """The files, for an operation of the script's current line."""
         port = self._port
         port.machines.note("file")
-        return port.machines.files_of(port.process, port.place())
+        files = port.machines.files_of(port.process, port.place())
+        files.umask = self.umask
+        return files
 
     def run(self, line: str, stdin: bytes = b"") -> int:
         """Run a command whose output goes where the script's own does."""

@@ -1,6 +1,5 @@
 """The Python half of package.lua: where Lua files come from."""
 
-from workbench.bundled import RESOURCES
 from workbench.host.image import project_key
 from workbench.host.offers import offer_module_stub, report_not_modelled
 from workbench.lua.machine.files import c_string
@@ -9,7 +8,7 @@ from workbench.project.settings import PROJECT_ROOT
 
 
 class ModuleCalls:
-    CALLS = frozenset("source exists stub bundled missing native".split())
+    CALLS = frozenset({"source", "exists", "stub", "unescape", "missing", "native"})
 
     def __init__(self, port: Port) -> None:
         self._port = port
@@ -26,11 +25,12 @@ class ModuleCalls:
         file = self._port.machines.modules.get(c_string(name))
         return file and f"{PROJECT_ROOT}/{project_key(file)}"
 
-    def bundled(self, name: bytes) -> bytes | None:
-        """The text of a stand-in that ships with the workbench."""
-        files = {path.stem: path for path in (RESOURCES / "modules").glob("*.lua")}
-        path = files.get(c_string(name))
-        return path.read_bytes() if path else None
+    def unescape(self, escape: bytes) -> bytes | None:
+        """JSON's \\uXXXX, or a pair of them, as UTF-8."""
+        try:
+            return bytes.fromhex(escape.decode().replace("\\u", "")).decode("utf-16-be").encode()
+        except UnicodeError:
+            return None
 
     def missing(self, name: bytes) -> None:
         offer_module_stub(self._port.sim, c_string(name), self._port.place())

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from workbench.host.disk import Node
 from workbench.host.errors import failure
 from workbench.host.files import FileTree
-from workbench.host.process import Completed
+from workbench.host.process import KILLED, Completed
 from workbench.host.tasks import Task
 
 BUFFER_SIZE = 4096
@@ -131,7 +131,7 @@ class CommandOutput(Stream):
         self._task = task
 
     def _result(self) -> Completed:
-        return self._task.wait() or Completed(128 + 9)
+        return self._task.wait() or Completed(KILLED)
 
     def content(self) -> bytes:
         return self._result().stdout

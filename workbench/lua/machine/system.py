@@ -15,7 +15,21 @@ _YEAR_1, _YEAR_10000 = -62135596800, 253402300800
 
 
 class SystemCalls:
-    CALLS = frozenset("execute exit getenv remove rename tmpname time clock date fields timegm".split())
+    CALLS = frozenset(
+        {
+            "execute",
+            "exit",
+            "getenv",
+            "remove",
+            "rename",
+            "tmpname",
+            "time",
+            "clock",
+            "date",
+            "fields",
+            "timegm",
+        }
+    )
 
     def __init__(self, port: Port, files: FileCalls) -> None:
         self._port = port

@@ -1,0 +1,43 @@
+"""A host's files at some point of a trace, worked out from its events."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+from workbench.host.disk import KINDS, Disk, Node
+from workbench.host.image import build_image, file_node
+from workbench.host.users import Users
+from workbench.project.scenario import Scenario, read_scenario
+from workbench.project.settings import PROJECT_ROOT
+from workbench.sim import EPOCH, SECOND
+from workbench.trace.events import Event, FileChanged, ProjectFileChanged
+from workbench.trace.model import Setup
+from workbench.trace.problems import BadInput
+
+
+def files_at(setup: Setup, events: Iterable[Event], host: str) -> Node:
+    """The root folder after these events."""
+    try:
+        scenario = read_scenario(setup.scenario, setup.files.get(setup.scenario, b""))
+        disk = build_image(setup, scenario, Users(scenario.users))
+    except BadInput:  # Redaction may have spoilt it.
+        disk = build_image(Setup(setup.name, {}, ""), Scenario(), Users(()))
+    for event in events:
+        with suppress(OSError):
+            if isinstance(event, ProjectFileChanged):
+                disk.plant(
+                    f"{PROJECT_ROOT}/{event.file}", file_node(event.content, EPOCH + event.time_us // SECOND)
+                )
+            elif isinstance(event, FileChanged) and (event.host == host or event.shared):
+                _repeat(disk, event)
+    return disk.root
+
+
+def _repeat(disk: Disk, event: FileChanged) -> None:
+    effect = event.effect
+    route, old = disk.locate(effect.path, follow=False)
+    if effect.kind in KINDS:
+        content = (old.content[: event.kept] if old else bytearray()) + effect.content
+        node = Node(KINDS[effect.kind], effect.mode, effect.owner, effect.modified, content=content)
+        disk.plant(effect.path, node)
+    elif old and route:
+        del disk.own(route[:-1]).children[route[-1]]

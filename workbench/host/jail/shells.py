@@ -1,0 +1,117 @@
+"""Real shells and their journal. Live or replayed, a shell has the same effects in the same order."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+import msgspec
+
+from workbench.host.context import Capture, Context
+from workbench.host.limits import LimitExceeded
+from workbench.host.offers import offer_command_stub, report_not_modelled
+from workbench.host.process import KILLED, Completed
+from workbench.host.real_tools import tool_name
+from workbench.host.syntax import Unsupported
+from workbench.host.text import decode, printable
+from workbench.trace.events import Journaled
+from workbench.trace.journal import ShellRequest, ShellResult
+
+Answer = Callable[[Context, Sequence[str]], int]
+_NOT_FOUND = re.compile(rb": (?:line )?\d+: ([^\s:]+): (?:command )?not found$", re.MULTILINE)
+_BACKGROUND = re.compile(r"(?<![&<>|])&[ \t]*(?:$|\n|\)|\s(?:wait|done|sleep)\b)")
+
+
+class RealShells:
+    def __init__(self) -> None:
+        self._recorded: dict[str, list[ShellResult]] = {}
+        self._is_replay = False
+
+    def recall(self, results: Sequence[ShellResult], is_replay: bool) -> None:
+        for result in results:
+            self._recorded.setdefault(result.line, []).append(result)
+        self._is_replay = is_replay
+
+    def run(self, context: Context, line: str, answer: Answer) -> int | str:
+        """The exit status, or why there is no real shell."""
+        if not context.machines.settings.shell:
+            return "The scenario has machine.shell: false."
+        serve = partial(_serve, context, answer)
+        result = self._take(printable(line), context.command.id)
+        if result is None:
+            context.command.afresh |= self._is_replay
+            result = _run_live(context, line, serve)
+        else:
+            try:
+                for request in result.requests:
+                    serve(request)
+            finally:
+                context.machines.sim.record(
+                    Journaled(msgspec.structs.replace(result, command=context.command.id))
+                )
+        return result.detail if result.ended == "no-jail" else _conclude(context, result)
+
+    def _take(self, line: str, command: int) -> ShellResult | None:
+        """A replay of a changed script numbers its commands differently, so there the line is enough."""
+        results = self._recorded.get(line, [])
+        same = next((n for n, result in enumerate(results) if result.command == command), None)
+        if same is None and not (results and self._is_replay):
+            return None
+        return results.pop(same or 0)
+
+
+def _run_live(context: Context, line: str, serve: Callable[[ShellRequest], Completed | None]) -> ShellResult:
+    from workbench.host.jail.session import Session
+    from workbench.host.jail.status import probe
+    from workbench.host.jail.system import JailUnavailable
+
+    session = Session(
+        context, line, ShellResult(printable(line), KILLED, command=context.command.id, ended="killed")
+    )
+    try:
+        if isinstance(system := probe(), str):
+            raise JailUnavailable(system)
+        session.run(system, serve)
+    except (JailUnavailable, OSError) as reason:
+        session.result = msgspec.structs.replace(session.result, ended="no-jail", detail=str(reason))
+    finally:
+        context.machines.sim.record(Journaled(session.result))
+    return session.result
+
+
+def _serve(context: Context, answer: Answer, request: ShellRequest) -> Completed | None:
+    context.command.credit("shell")
+    for effect in request.files:
+        context.files.apply(effect)
+    out, err = Capture(context.machines.limits.output_mb), Capture(context.machines.limits.output_mb)
+    inner = replace(context.child(), out=out, err=err, stdin=request.stdin)
+    inner.files.cwd = decode(request.cwd)
+    inner.env.update(decode(setting).partition("=")[::2] for setting in request.env)
+    words = [decode(word) for word in request.words]
+    try:
+        return Completed(answer(inner, words), bytes(out.data), bytes(err.data))
+    except Unsupported:
+        if tool_name(words[0]) == "date":
+            message = f"`{' '.join(words)}` was answered by the real date, on this machine's clock."
+            fix = "Use a plainer form, or add a stub for it."
+            report_not_modelled(context.machines.sim, message, fix, context.command.place)
+        return None
+
+
+def _conclude(context: Context, result: ShellResult) -> int:
+    sim, place = context.machines.sim, context.command.place
+    context.command.credit("shell")
+    for effect in result.files:
+        context.files.apply(effect)
+    context.out(result.stdout)
+    context.err(result.stderr)
+    if result.ended == "limit":
+        raise LimitExceeded(result.detail)
+    asked = {request.words[0] for request in result.requests}
+    for name in sorted(set(_NOT_FOUND.findall(result.stderr)) - asked)[:10]:
+        context.command.credit("nobody")
+        offer_command_stub(sim, decode(name), place)
+    if _BACKGROUND.search(result.line):
+        message = "In a real shell, background commands wait one after another and end with the shell."
+        report_not_modelled(sim, message, "Give them a line of their own, such as `tool args &`.", place)
+    return result.status

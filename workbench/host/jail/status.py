@@ -1,0 +1,47 @@
+"""Whether this machine can make a jail."""
+
+import subprocess
+import sys
+from functools import cache
+from typing import NamedTuple
+
+from workbench.host.jail.process import Jail
+from workbench.host.jail.system import HOME, JailUnavailable, System, find_system
+from workbench.host.limits import MEGABYTE, LimitExceeded
+from workbench.project.machine import Limits
+
+_WITHOUT = "Without it, stubs, Slurm's commands and the built-in tools still answer."
+
+
+class JailStatus(NamedTuple):
+    works: bool
+    detail: str
+    fix: str = ""
+
+
+@cache
+def probe() -> System | str:
+    """The system, if a trial jail ran a pipeline; else why not."""
+    try:
+        system = find_system()
+        with Jail(system, Limits(), MEGABYTE) as jail:
+            jail.run(f"echo works | {HOME}/real/cat", "/", 0o022, {}, b"", merge=True)
+            jail.next_asker()
+    except JailUnavailable as reason:
+        return str(reason)
+    except (OSError, LimitExceeded, subprocess.SubprocessError) as error:
+        return f"bubblewrap does not work here: {error}"
+    said = bytes(jail.stdout + jail.stderr).decode(errors="replace").strip()
+    return system if said == "works" else f"A shell in bubblewrap does not work here: {said}"
+
+
+def jail_status() -> JailStatus:
+    found = probe()
+    if isinstance(found, System):
+        return JailStatus(True, f"A real sh runs in bubblewrap ({found.bubblewrap}).")
+    if sys.platform != "linux":
+        return JailStatus(False, found, _WITHOUT)
+    if "not installed" in found:
+        return JailStatus(False, found, f"Install the package bubblewrap, with apt or dnf. {_WITHOUT}")
+    needs = "It needs user namespaces, which Docker's defaults and Ubuntu 24.04's AppArmor rules forbid."
+    return JailStatus(False, found, f"{needs} {_WITHOUT}")

@@ -1,0 +1,181 @@
+"""The Python half of children.lua: descriptors, pipes and the processes that luaposix starts."""
+
+import shlex
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import count
+
+from workbench.host.context import Capture
+from workbench.host.errors import failure
+from workbench.host.process import KILLED
+from workbench.host.tasks import Task
+from workbench.host.text import printable
+from workbench.lua.machine.files import FileCalls, c_string
+from workbench.lua.port import Port
+from workbench.sim import MILLISECOND, NEVER, Signal
+
+_FIRST_PID = 30000
+_MOST_DESCRIPTORS = 1024
+
+
+@dataclass(frozen=True, slots=True)
+class PipeEnd:
+    pipe: Capture
+    writes: bool
+
+
+Descriptors = dict[int, PipeEnd | int]  # A number is one of the standard streams.
+
+
+@dataclass(slots=True)
+class Child:
+    descriptors: Descriptors = field(default_factory=dict)
+    task: Task[None] | None = None
+    ending: tuple[str, int] | None = None  # As `wait` tells it.
+
+
+class ChildCalls:
+    CALLS = frozenset(
+        {"pipe", "dup2", "close", "read", "write", "poll", "fork", "exec", "exit", "wait", "kill"}
+    )
+
+    def __init__(self, port: Port, files: FileCalls) -> None:
+        self._port, self._files = port, files
+        self._changed = Signal(port.sim, "a child process")
+        self._own = Child({0: 0, 1: 1, 2: 2})
+        self._children: dict[int, Child] = {}
+        self._running = [self._own]  # Whose Lua code runs: a forked child's comes before its parent's.
+
+    @property
+    def _descriptors(self) -> Descriptors:
+        return self._running[-1].descriptors
+
+    def _get(self, fd: int) -> PipeEnd | int:
+        if fd not in self._descriptors:
+            raise failure("EBADF")
+        return self._descriptors[fd]
+
+    def _add(self, end: PipeEnd) -> int:
+        fd = next(fd for fd in count() if fd not in self._descriptors)
+        if fd >= _MOST_DESCRIPTORS:
+            raise failure("EMFILE")
+        self._descriptors[fd] = end
+        return fd
+
+    def _is_at_end(self, pipe: Capture) -> bool:
+        holders = (self._own, *self._children.values())
+        return all(PipeEnd(pipe, True) not in holder.descriptors.values() for holder in holders)
+
+    def _readiness(self, fd: int) -> str:
+        end = self._descriptors.get(fd)
+        if not isinstance(end, PipeEnd):
+            return "NVAL" if end is None else "OUT" if end else "IN"
+        return "OUT" if end.writes else "IN" * bool(end.pipe.data) + " HUP" * self._is_at_end(end.pipe)
+
+    def pipe(self) -> tuple[int, int]:
+        pipe = Capture(self._port.machines.limits.output_mb)
+        return self._add(PipeEnd(pipe, False)), self._add(PipeEnd(pipe, True))
+
+    def dup2(self, fd: int, new_fd: int) -> int:
+        self._descriptors[new_fd] = self._get(fd)
+        return new_fd
+
+    def close(self, fd: int) -> int:
+        self._get(fd)
+        del self._descriptors[fd]
+        self._changed.notify()
+        return 0
+
+    def read(self, fd: int, size: int) -> bytes:
+        end = self._get(fd)
+        if not isinstance(end, PipeEnd):
+            return b""
+        if end.writes:
+            raise failure("EBADF")
+        self._wait(lambda: end.pipe.data or self._is_at_end(end.pipe))
+        data = bytes(end.pipe.data[:size])
+        del end.pipe.data[:size]
+        return data
+
+    def write(self, fd: int, data: bytes) -> int:
+        self._send(self._get(fd), data)
+        return len(data)
+
+    def _send(self, end: PipeEnd | int, data: bytes) -> None:
+        if not isinstance(end, PipeEnd):
+            self._files.write(end, data)
+        elif end.writes:
+            end.pipe(data)
+            self._changed.notify()
+        else:
+            raise failure("EBADF")
+
+    def poll(self, timeout_ms: int, *fds: int) -> tuple[str, ...]:
+        """For each descriptor, the events that it has."""
+        self._wait(
+            lambda: any(map(self._readiness, fds)), NEVER if timeout_ms < 0 else timeout_ms * MILLISECOND
+        )
+        return tuple(map(self._readiness, fds))
+
+    def _wait(self, condition: Callable[[], object], timeout_us: int = NEVER) -> None:
+        self._changed.wait_until(condition, timeout_us)
+        for child in self._children.values():
+            if child.task and child.ending:
+                child.task.wait()  # Raises if it passed a limit.
+
+    def fork(self) -> int:
+        pid = _FIRST_PID + self._port.sim.next_id("child")
+        self._children[pid] = Child(dict(self._descriptors))
+        self._running.append(self._children[pid])
+        return pid
+
+    def exec(self, *words: bytes) -> None:
+        line = shlex.join(map(c_string, words))
+        child, port = self._running.pop(), self._port
+        run = partial(port.machines.run, port.process, line, place=port.place())
+
+        def body() -> None:
+            status, source = KILLED, child.descriptors.get(0)
+            try:
+                if isinstance(source, PipeEnd):
+                    self._changed.wait_until(lambda: self._is_at_end(source.pipe))
+                done = run(bytes(source.pipe.data) if isinstance(source, PipeEnd) else b"")
+                for fd, data in ((1, done.stdout), (2, done.stderr)):
+                    target = child.descriptors.get(fd)
+                    if data and isinstance(target, PipeEnd) and target.writes:
+                        self._send(target, data)
+                status = done.status
+            finally:
+                self._end(child, "exited", status)
+
+        child.task = Task(port.sim, printable(line)[:60], body)
+
+    def exit(self, status: int) -> None:
+        self._end(self._running.pop(), "exited", status % 256)
+
+    def _end(self, child: Child, how: str, status: int) -> None:
+        child.ending = child.ending or (how, status)
+        child.descriptors = {}
+        self._changed.notify()
+
+    def wait(self, pid: int, blocks: bool) -> tuple[int, str] | tuple[int, str, int]:
+        wanted = {number: child for number, child in self._children.items() if pid <= 0 or number == pid}
+        if not wanted:
+            raise failure("ECHILD")
+        self._wait(lambda: any(child.ending for child in wanted.values()), NEVER if blocks else MILLISECOND)
+        for number, child in wanted.items():
+            if child.ending:
+                del self._children[number]
+                return number, *child.ending
+        return 0, "running"
+
+    def kill(self, pid: int, signal: int) -> int:
+        """A process that is not the script's child is left to the command `kill`, which a stub can answer."""
+        child = self._children.get(pid)
+        if child is None and self._files.run(f"kill -{signal} {pid}"):
+            raise failure("ESRCH")
+        if child and child.task and signal:
+            self._end(child, "killed", signal)
+            child.task.kill()
+        return 0

@@ -1,0 +1,203 @@
+-- A stand-in for the parts of luaposix that Slurm scripts use. Returns the modules by name.
+local core = ...
+local python = core.python
+local results = core.import("machine/results")
+local about = results.about
+
+local TYPES = { [2] = "character device", [4] = "directory", [8] = "regular", [10] = "link" }
+local RIGHTS = "rwxrwxrwx"
+local all = { SIGHUP = 1, SIGINT = 2, SIGKILL = 9, SIGTERM = 15, CLOCK_REALTIME = 0, CLOCK_MONOTONIC = 1 }
+local errors = python("posix.errors")
+
+for _, members in ipairs({ errors, core.import("machine/children") }) do
+  for name, value in pairs(members) do
+    all[name] = value
+  end
+end
+
+for name, fact in pairs({ getpid = "pid", getuid = "uid", geteuid = "uid", getgid = "gid", getegid = "gid", getcwd = "cwd" }) do
+  all[name] = function()
+    return python("posix.identity")[fact]
+  end
+end
+
+for name, database in pairs({ getpwnam = "user", getpwuid = "user", getgrnam = "group", getgrgid = "group" }) do
+  local check = string.find(name, "id$") and "check_integer" or "check_string"
+  all[name] = function(...)
+    return (python("posix." .. database, core[check](1, name, ...)))
+  end
+end
+
+local function type_of(mode)
+  return TYPES[math.floor(mode / 4096)]
+end
+
+for name, kind in pairs({ S_ISDIR = "directory", S_ISREG = "regular", S_ISLNK = "link" }) do
+  all[name] = function(...)
+    return type_of(core.check_integer(1, name, ...)) == kind and 1 or 0
+  end
+end
+
+for name, follows in pairs({ stat = true, lstat = false }) do
+  all[name] = function(...)
+    local path = core.check_string(1, name, ...)
+    local facts, message, code = about(path, python("posix.stat", path, follows))
+    if not facts then
+      return nil, message, code
+    end
+    facts.rights = nil
+    local status = {}
+    for key, value in pairs(facts) do
+      status["st_" .. key] = value
+    end
+    return status
+  end
+end
+
+for name, is_folder in pairs({ rmdir = true, unlink = false }) do
+  all[name] = function(...)
+    local path = core.check_string(1, name, ...)
+    return about(path, python("posix.remove", path, is_folder))
+  end
+end
+
+function all.sleep(...)
+  return python("posix.sleep", core.check_integer(1, "sleep", ...))
+end
+
+function all.nanosleep(...)
+  local seconds, nanoseconds = ...
+  if type(seconds) == "table" then
+    seconds, nanoseconds = seconds.tv_sec or 0, seconds.tv_nsec
+  end
+  nanoseconds = results.optional_integer(2, "nanosleep", 0, seconds, nanoseconds)
+  return python("posix.sleep", core.check_integer(1, "nanosleep", seconds) + nanoseconds / 1e9)
+end
+
+function all.time()
+  return (python("posix.now"))
+end
+
+function all.gettimeofday()
+  local seconds, microseconds = python("posix.now")
+  return { tv_sec = seconds, tv_usec = microseconds, sec = seconds, usec = microseconds }
+end
+
+function all.clock_gettime()
+  local seconds, microseconds = python("posix.now")
+  return { tv_sec = seconds, tv_nsec = microseconds * 1000 }
+end
+
+function all.uname()
+  return { sysname = "Linux", nodename = python("posix.identity").host, machine = "x86_64" }
+end
+
+function all.getenv(...)
+  return (python("os.getenv", core.check_string(1, "getenv", ...)))
+end
+
+function all.setenv(...)
+  return python("posix.setenv", core.check_string(1, "setenv", ...), results.optional_string(2, "setenv", nil, ...))
+end
+
+function all.access(...)
+  local path, wanted = core.check_string(1, "access", ...), results.optional_string(2, "access", "f", ...)
+  local facts, message, code = python("posix.stat", path, true)
+  if facts and string.find(wanted, "x") and not string.find(facts.rights, "x") then
+    facts, message, code = nil, "Permission denied", errors.EACCES
+  end
+  return about(path, facts and 0, message, code)
+end
+
+function all.dir(...)
+  local path = results.optional_string(1, "dir", ".", ...)
+  local names, message = python("posix.dir", path)
+  if not names then
+    core.bad_argument(1, "dir", path .. ": " .. message)
+  end
+  return names
+end
+
+function all.mkdir(...)
+  local path = core.check_string(1, "mkdir", ...)
+  return about(path, python("posix.mkdir", path, results.optional_integer(2, "mkdir", 511, ...)))
+end
+
+function all.umask(...)
+  return python("posix.umask", core.check_integer(1, "umask", ...))
+end
+
+-- The module `posix` itself keeps older forms of a few functions.
+local older = {}
+
+function older.stat(...)
+  local path, field = core.check_string(1, "stat", ...), select(2, ...)
+  local facts, message, code = about(path, python("posix.stat", path, false))
+  if not facts then
+    return nil, message, code
+  end
+  facts.type, facts.mode, facts.rights = type_of(facts.mode), facts.rights, nil
+  return type(field) == "string" and facts[field] or facts
+end
+
+-- It takes and gives the rights that are left, in octal or as "rwxr-x---".
+function older.umask(...)
+  local text = results.optional_string(1, "umask", nil, ...)
+  if text then
+    local bits = string.gsub(string.gsub(text, "[rwx]", "1"), "%-", "0")
+    local left = #text == #RIGHTS and tonumber(bits, 2) or tonumber(text, 8)
+    if not left then
+      core.bad_argument(1, "umask", "bad mode")
+    end
+    python("posix.umask", 511 - left % 512)
+  end
+  local mask, weight = python("posix.umask"), 512
+  return (string.gsub(RIGHTS, ".", function(letter)
+    weight = weight / 2
+    return math.floor(mask / weight) % 2 == 1 and "-" or letter
+  end))
+end
+
+local function new_module(name, members)
+  return setmetatable(members, {
+    __index = function(_, key)
+      if not core.muted then
+        python("posix.lacks", name .. "." .. core.tostring(key))
+      end
+    end,
+  })
+end
+
+local PARTS = {
+  dirent = "dir",
+  grp = "getgrgid getgrnam",
+  poll = "poll rpoll",
+  pwd = "getpwnam getpwuid",
+  signal = "kill SIGHUP SIGINT SIGKILL SIGTERM",
+  stdlib = "getenv setenv",
+  time = "clock_gettime nanosleep time CLOCK_MONOTONIC CLOCK_REALTIME",
+  unistd = "_exit access close dup2 exec execp fork getcwd getegid geteuid getgid getpid getuid pipe read rmdir "
+    .. "sleep unlink write STDERR_FILENO STDIN_FILENO STDOUT_FILENO",
+  ["sys.stat"] = "lstat mkdir stat umask S_ISDIR S_ISLNK S_ISREG",
+  ["sys.time"] = "gettimeofday",
+  ["sys.utsname"] = "uname",
+  ["sys.wait"] = "wait WNOHANG",
+}
+local modules = { ["posix.errno"] = new_module("posix.errno", errors) }
+local flat = { sys = new_module("posix.sys", {}) }
+
+for name, value in pairs(all) do
+  flat[name] = older[name] or value
+end
+for part, names in pairs(PARTS) do
+  local module = {}
+  for name in string.gmatch(names, "%S+") do
+    module[name] = all[name]
+  end
+  modules["posix." .. part] = new_module("posix." .. part, module)
+  local holder, name = string.find(part, "^sys") and flat.sys or flat, string.match(part, "[^.]*$")
+  holder[name] = rawget(holder, name) or module
+end
+modules.posix = new_module("posix", flat)
+
+return modules
