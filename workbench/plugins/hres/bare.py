@@ -1,0 +1,76 @@
+"""The small cluster and scenario that take a bare hres script through all its hooks."""
+
+import json
+
+from workbench.plugins.hres.hooks import PRERUN, REQUIRED
+from workbench.plugins.kind import BARE_SCENARIO
+from workbench.project.settings import PROJECT_ROOT
+
+# Slurm calls revoke only when a later resource's prerun fails, so the tour needs a resource that does.
+BUILT_IN_SCRIPT = "workbench-busy-once.lua"
+
+_SLURM_CONF = """\
+# Made up for a script that has no slurm.conf.
+SelectTypeParameters=CR_CPU
+PrologEpilogTimeout=60
+NodeName=n[1-2] CPUs=4 RealMemory=4000
+PartitionName=main Nodes=n[1-2] Default=YES
+"""
+
+_RESOURCES = """\
+# Made up for a script that has no resources.yaml.
+- resource: device
+  mode: MODE_1
+  plugin:
+    type: hres/lua
+    maintenance_cycle: 60
+    config:
+      - {{name: path, value: {path}}}
+  layers:
+    - {{layer_name: all, nodes: ["n[1-2]"], count: 4}}
+- resource: busy_once
+  mode: MODE_1
+  plugin:
+    type: hres/lua
+    config:
+      - {{name: path, value: {built_in}}}
+  layers:
+    - {{layer_name: all, nodes: ["n[1-2]"], count: 4}}
+"""
+
+_BUSY_ONCE = f"""\
+-- Part of the workbench: its first prerun fails, so that your script's revoke is called.
+for _, hook in ipairs {{ {", ".join(f'"{name}"' for name in REQUIRED)} }} do
+    _G[hook] = function() return slurm.SUCCESS end
+end
+
+local tried = false
+function {PRERUN.name}()
+    if tried then return slurm.SUCCESS end
+    tried = true
+    return slurm.ESLURM_HRES_REMOTE_FAIL
+end
+"""
+
+_SCENARIO = """\
+title: Every hook once or more
+steps:
+  # One job's whole life, on two nodes.
+  - {run: sbatch -N 2 -t 10 -L device:1 job.sh, exit: any}
+  - until_idle: true
+  # The second resource refuses this job once, so the first one's prerun is revoked.
+  - {run: "sbatch -t 10 -L device:1,busy_once:1 --wrap 'sleep 1'", exit: any}
+  - until_idle: true
+  - restart: slurmctld
+"""
+
+
+def bare_project(script: str, source: bytes) -> dict[str, str]:
+    path = json.dumps(f"{PROJECT_ROOT}/{script}", ensure_ascii=False)
+    return {
+        "slurm.conf": _SLURM_CONF,
+        "resources.yaml": _RESOURCES.format(path=path, built_in=f"{PROJECT_ROOT}/{BUILT_IN_SCRIPT}"),
+        "job.sh": "#!/bin/sh\nsrun sleep 5\n",
+        BUILT_IN_SCRIPT: _BUSY_ONCE,
+        BARE_SCENARIO: _SCENARIO,
+    }

@@ -1,0 +1,41 @@
+"""What a plugin kind gives the rest of the workbench."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from workbench.findings.rule import NO_RULES, Rules
+from workbench.project.settings import SlurmConf
+from workbench.trace.declarations import Declaration
+
+if TYPE_CHECKING:
+    from workbench.cluster.cluster import Cluster
+    from workbench.cluster.plugin import Plugin
+    from workbench.lua.host import LuaHost
+
+BARE_SCENARIO = "tour.scenario.yaml"
+
+
+@dataclass(frozen=True, slots=True)
+class PluginKind:
+    """Cheap to import: the window reads these, and has no use for Lua or the cluster."""
+
+    declaration: Declaration
+    # Makes the kind's plugin, by a late import. It does nothing while the configuration does not name it.
+    plugin: Callable[[Cluster, LuaHost], Plugin]
+    # The absolute paths of the scripts that a configuration loads; none if the kind is not in use.
+    scripts: Callable[[SlurmConf, Mapping[str, bytes]], list[str]]
+    # The files that make a project of a bare script, given its file name and source. One is BARE_SCENARIO.
+    bare_project: Callable[[str, bytes], dict[str, str]]
+    rules: Rules = NO_RULES
+
+    @property
+    def template(self) -> Path:
+        """The project that `new` copies."""
+        return Path(__file__).parent / self.declaration.kind / "template"
+
+    def attach(self, cluster: Cluster, lua: LuaHost) -> None:
+        cluster.add_plugin(self.plugin(cluster, lua))
