@@ -8,8 +8,8 @@ stubs:
     - {match: "^qpuctl reserve", stdout: "r-21\n", takes: 5}
     - {match: "^qpuctl attach 'r-20'", stdout: "no link\n", takes: 0.1}
     - {match: "^qpuctl attach", stdout: "attached\n", takes: 1.5}
-    - {match: "^qpuctl detach", takes: 0.5}
-    - {match: "^qpuctl release", takes: 0.2}
+    - {match: "^qpuctl detach", stdout: "ok\n", takes: 0.5}
+    - {match: "^qpuctl release", stdout: "ok\n", takes: 0.2}
     - {match: "^qpuctl health", stdout: "ok\n", takes: 0.3}
   files:
     /var/spool/slurmctld/qpu.ledger: ""

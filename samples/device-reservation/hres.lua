@@ -15,7 +15,7 @@ local function qpuctl(arguments)
     if not pipe then
         return nil
     end
-    local answer = pipe:read("*l") or ""
+    local answer = pipe:read("*l")
     return pipe:close() and answer or nil
 end
 
@@ -42,7 +42,7 @@ end
 -- Releasing twice, or what was never reserved, does no harm.
 local function release(tag)
     for _ = 1, RELEASE_TRIES do
-        if qpuctl("release --tag " .. quote(tag)) then
+        if qpuctl("release --tag " .. quote(tag)) == "ok" then
             slurm.log_info("released %s", tag)
             return true
         end
@@ -162,7 +162,7 @@ function hres_node_job_prolog(prep, job)
 end
 
 function hres_node_job_epilog(prep, job)
-    if prep.payload and not qpuctl("detach " .. quote(prep.payload)) then
+    if prep.payload and qpuctl("detach " .. quote(prep.payload)) ~= "ok" then
         return slurm.ESLURM_HRES_REMOTE_FAIL -- Logged, but the node is not drained.
     end
     return slurm.SUCCESS

@@ -3,7 +3,7 @@ stubs:
   commands:
     - {match: "^qpuctl reserve", stdout: "r-17\n", takes: 5}
     - {match: "^qpuctl attach", stdout: "attached\n", takes: 1.5}
-    - {match: "^qpuctl (detach|release)", takes: 0.2}
+    - {match: "^qpuctl (detach|release)", stdout: "ok\n", takes: 0.2}
     - {match: "^qpuctl health 'rack1'", stdout: "too warm\n", takes: 0.3}
     - {match: "^qpuctl health", stdout: "ok\n", takes: 0.3}
   files:

@@ -17,8 +17,8 @@ from workbench.findings.source.values import (
     Value,
     computed_from,
     either,
+    joined,
     literal,
-    made_from,
 )
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ class Expressions(Memory, ABC):
         super().__init__(script)
         self.scope: Scope = {}
         self.varargs: list[Value] = []
-        self.callers: list[Site] = []
+        self.origin: Site | None = None
         self.closures: list[Closure] = []
         self._steps = 0
 
@@ -122,7 +122,7 @@ class Expressions(Memory, ABC):
         if operator == "..":
             if left.text is not None and right.text is not None and len(left.text) + len(right.text) < 1000:
                 return literal(left.text + right.text)
-            return made_from([left, right], "string")
+            return joined([left, right])
         if operator in ("and", "or"):
             return self._logical(operator, left, right, node)
         self.operate(operator, left, right, node)
@@ -143,11 +143,11 @@ class Expressions(Memory, ABC):
         if left.library and right.library:
             self.script.tested.add(right.library)  # As in `table.unpack or unpack`.
             return left
-        joined = either(left, right)
+        merged = either(left, right)
         if left.field and not right.path:
-            return replace(joined, path=left.path, field=left.field)
+            return replace(merged, path=left.path, field=left.field)
         # In `cache = cache or {}` the left side is a global that is not there yet.
-        return right if left.library and (right.table or right.function) else joined
+        return right if left.library and (right.table or right.function) else merged
 
     def _table(self, node: "Node") -> Value:
         fields = [(field, field.child_by_field_name("name")) for field in syntax.parts(node)]
@@ -174,9 +174,11 @@ class Expressions(Memory, ABC):
 
     def _apply(self, callee: Value, args: list[Value], node: "Node", answers: bool = False) -> list[Value]:
         if callee.function:
-            self.callers.append(self.site(node))
+            outer = self.origin
+            embeds = any(taint.embedded for arg in args for taint in arg.taints)
+            self.origin = (outer or self.site(node)) if embeds else None
             results = self.enter(callee.function, args, answers)
-            self.callers.pop()
+            self.origin = outer
             return results
         name = callee.library
         if name in ("pcall", "xpcall") and args:
@@ -184,7 +186,8 @@ class Expressions(Memory, ABC):
             return [UNKNOWN, *self._apply(args[0], args[1 if name == "pcall" else 2 :], node)]
         if name in ("require", "dofile") and args:
             return [self.load(name, args[0])]
-        self.script.calls.append(LibraryCall(self.site(node), self.hook, name, tuple(args), (*self.callers,)))
+        site = self.site(node)
+        self.script.calls.append(LibraryCall(site, self.hook, name, tuple(args), self.origin or site))
         for arg in args:
             if arg.function:
                 self.enter(arg.function, [])

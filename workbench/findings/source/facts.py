@@ -1,18 +1,21 @@
 """What a script was seen to do. Source rules read this, and never walk the syntax tree."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from workbench.findings.source import syntax
 from workbench.findings.source.values import Cell, Closure, Value
-from workbench.trace.declarations import Declaration
+from workbench.trace.declarations import Declaration, Hook
 from workbench.trace.model import LuaVersion
 from workbench.trace.problems import Problem, Severity
 
 if TYPE_CHECKING:
     from tree_sitter import Node
+
+    from workbench.findings.rule import SourceRule
 
 
 class Site(Struct, frozen=True):
@@ -57,7 +60,7 @@ class VariableUse(Fact, frozen=True):
 class LibraryCall(Fact, frozen=True):
     name: str
     args: tuple[Value, ...]
-    callers: tuple[Site, ...]  # The calls of the script's own functions that led here, outermost first.
+    origin: Site  # The call that handed a helper the job's text inside a longer one; else `site`.
 
 
 class Operation(Fact, frozen=True):
@@ -94,3 +97,16 @@ class Script(Struct):
     tested: set[str] = set()  # Library names that it checks for before it uses them.
     vetted: set[tuple[str, str]] = set()  # Each hook, with the `Taint.key` of a text that it checks.
     job_globals: dict[str, Site] = {}  # Globals that are set to something of the job in hand.
+
+    def check(self, rules: "Iterable[SourceRule]") -> list[Problem]:
+        """What the rules find, once each and by line."""
+        found = (problem for rule in rules for problem in rule(self)) if self.understood else ()
+        return sorted(dict.fromkeys(found), key=lambda problem: (problem.file or "", problem.line or 0))
+
+    def hook(self, name: str) -> Hook:
+        return next(hook for hook in self.declaration.hooks if hook.name == name)
+
+    def is_named(self, name: str, times: int = 1) -> bool:
+        """Whether a word occurs so often in the sources, comments included."""
+        word = rb"(?<!\w)%s(?!\w)" % re.escape(name.encode())
+        return sum(len(re.findall(word, source)) for source in self.sources.values()) >= times

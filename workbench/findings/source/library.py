@@ -4,7 +4,16 @@ from typing import TYPE_CHECKING
 
 from workbench.findings.source import patterns
 from workbench.findings.source.memory import GLOBALS, Memory
-from workbench.findings.source.values import UNKNOWN, Table, Value, computed_from, literal, made_from, member
+from workbench.findings.source.values import (
+    UNKNOWN,
+    Table,
+    Value,
+    computed_from,
+    joined,
+    literal,
+    made_from,
+    member,
+)
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -13,7 +22,9 @@ STRING_METHODS = frozenset(
     ("byte", "find", "format", "gmatch", "gsub", "len", "lower", "match", "rep", "reverse", "sub", "upper")
 )
 _KEEP_TEXT = frozenset(("string.lower", "string.upper", "string.sub", "string.rep", "string.reverse"))
-_CHECK_NOTHING = frozenset(("slurm", "os", "io", "print", "error", "string", "table", "math", "pairs", "ipairs"))
+_CHECK_NOTHING = frozenset(
+    ("slurm", "os", "io", "print", "error", "string", "table", "math", "pairs", "ipairs")
+)
 
 
 def results(memory: Memory, name: str, args: list[Value], node: "Node") -> list[Value]:
@@ -47,7 +58,7 @@ def results(memory: Memory, name: str, args: list[Value], node: "Node") -> list[
         case "table.insert" if first.table:
             memory.append(first.table, args[-1], node)
         case "table.concat":
-            return [made_from(_items(memory, first, node), "string")]
+            return [joined(_items(memory, first, node))]
         case "string.format":
             return [_formatted(first, args[1:])]
         case "string.gsub":
@@ -88,7 +99,7 @@ def _formatted(template: Value, args: list[Value]) -> Value:
             return literal(template.text % texts)
     # %q makes a Lua string, in whose double quotes a shell still expands $(...).
     as_text = [arg for letter, arg in zip(letters, args, strict=False) if letter in "sq"]
-    return made_from([*as_text, computed_from(args)], "string")
+    return joined([*as_text, computed_from(args)])
 
 
 def _matches(memory: Memory, name: str, subject: Value, pattern: Value) -> list[Value]:

@@ -29,11 +29,6 @@ def read_script(file: str, files: Mapping[str, bytes], declaration: Declaration,
     return script
 
 
-def parameter_names(function: Closure) -> list[str]:
-    written = syntax.parts(function.node.child_by_field_name("parameters"))
-    return ["self"] * function.method + [syntax.text(name) for name in written]
-
-
 class _Reader(Statements):
     def __init__(self, script: Script, files: Mapping[str, bytes]) -> None:
         super().__init__(script)
@@ -42,7 +37,7 @@ class _Reader(Statements):
         self._modules: dict[str, Value] = {}
         self._active: list[Node] = []
         self._entered: set[tuple[str, Node]] = set()
-        self._results: dict[tuple[Closure, str, bool, tuple[Value, ...]], list[Value]] = {}
+        self._results: dict[tuple[object, ...], list[Value]] = {}
 
     def read(self) -> None:
         script = self.script
@@ -68,14 +63,13 @@ class _Reader(Statements):
         return root
 
     def enter(self, function: Closure, args: list[Value], answers: bool = False) -> list[Value]:
-        key = (function, self.hook, answers, tuple(args))
+        key = (function, self.hook, answers, self.origin, tuple(args))
         if key in self._results:
             return self._results[key]
         if function.node in self._active or len(self._active) >= _MAX_DEPTH:
             return [UNKNOWN]
         self._entered.add((function.file, function.node))
-        names = parameter_names(function)
-        fixed = [name for name in names if name != "..."]
+        fixed = [name for name in function.parameters if name != "..."]
         given = dict(zip(fixed, [*args, *[UNKNOWN] * len(fixed)], strict=False))
         self._active.append(function.node)
         body = function.node.child_by_field_name("body")
@@ -84,12 +78,17 @@ class _Reader(Statements):
         return self._results[key]
 
     def _follow(
-        self, function: Closure, body: "Node | None", given: dict[str, Value], more: list[Value], answers: bool
+        self,
+        function: Closure,
+        body: "Node | None",
+        given: dict[str, Value],
+        more: list[Value],
+        answers: bool,
     ) -> list[Value]:
         outer = self.file, self.scope, self.varargs, self.returned, self.answers
         self.file, self.scope, self.varargs = function.file, function.scope, more
         self.returned, self.answers = [], answers
-        if not self.block(body, given) and answers and not self.callers:
+        if not self.block(body, given) and answers and len(self._active) == 1:
             self.script.endless.add(self.hook)
         results = [any_of(filter(None, column)) for column in zip_longest(*self.returned)]
         self.file, self.scope, self.varargs, self.returned, self.answers = outer

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from workbench.findings.source import syntax
 from workbench.trace.declarations import Field
 
 if TYPE_CHECKING:
@@ -16,6 +17,7 @@ class Taint(Struct, frozen=True, order=True):
 
     path: str
     key: str  # The field's or entry's own name, by which a check elsewhere is matched with it.
+    embedded: bool = False  # It has been put into a longer text.
 
 
 class Value(Struct, frozen=True):
@@ -76,6 +78,11 @@ class Closure:
     def __init__(self, file: str, node: "Node", scope: Scope, method: bool = False) -> None:
         self.file, self.node, self.scope, self.method = file, node, scope, method
 
+    @property
+    def parameters(self) -> list[str]:
+        written = syntax.parts(self.node.child_by_field_name("parameters"))
+        return ["self"] * self.method + [syntax.text(name) for name in written]
+
 
 def literal(constant: str | float | bool) -> Value:
     kind = "string" if isinstance(constant, str) else "boolean" if isinstance(constant, bool) else "number"
@@ -90,6 +97,12 @@ def made_from(values: Iterable[Value], kind: str = "") -> Value:
         taints |= value.taints
         of_job |= value.of_job
     return Value(kind, taints=taints, of_job=of_job)
+
+
+def joined(values: Iterable[Value]) -> Value:
+    text = made_from(values)
+    taints = frozenset(Taint(taint.path, taint.key, True) for taint in text.taints)
+    return Value("string", taints=taints, of_job=text.of_job)
 
 
 def computed_from(values: Iterable[Value], kind: str = "") -> Value:

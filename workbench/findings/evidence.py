@@ -1,0 +1,80 @@
+"""Unknown names, dropped writes and listed proxies as a run met them, also where the source hides them."""
+
+import re
+
+from workbench.findings import fields, names
+from workbench.findings.hooks import misfit
+from workbench.findings.rule import EventRule, Handlers
+from workbench.findings.run import Call, Run, problem_at
+from workbench.findings.source import syntax
+from workbench.findings.source.facts import Script
+from workbench.findings.source.values import Value, declared, member
+from workbench.trace import events as ev
+
+_IN_SOURCE = {
+    "field-absent": (fields.unknown_fields, names.unknown_slurm_names),
+    "write-dropped": (fields.dropped_writes,),
+    "proxy-listed": (fields.listed_proxies,),
+}
+
+
+def _resolve(call: Call, steps: list[str]) -> Value:
+    root = steps[0]
+    base = next((declared(root, param) for param in call.hook.params if param.name == root), Value(path=root))
+    for step in steps[1:]:
+        base = member(base, None if step.startswith("[") else step) if base.field else base
+    return base
+
+
+def _was_followed(script: Script, event: ev.Observed, place: ev.Place, name: str) -> bool:
+    """Whether reading the source showed this very use."""
+    if event.what == "proxy-listed":
+        sites = [call.site for call in script.calls if call.args and call.args[0].field]
+    else:
+        known = (access for access in script.accesses if access.base.field or access.base.library == "slurm")
+        sites = [access.site for access in known if access.key == name]
+    return any(
+        site.file == place.file and site.line <= place.line <= syntax.last_line(site.node) for site in sites
+    )
+
+
+class Evidence(EventRule):
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self._verdicts: dict[tuple[object, ...], fields.Finding | None] = {}
+
+    def handlers(self) -> Handlers:
+        return {ev.Observed: self._observed}
+
+    def _observed(self, event: ev.Observed) -> None:
+        call = self.run.call(event.call)
+        if event.what not in _IN_SOURCE or not call or not event.place:
+            return
+        key = (event.what, event.name, event.place, call.hook.name)
+        if key not in self._verdicts:
+            self._verdicts[key] = self._judge(call, event, event.place)
+        if found := self._verdicts[key]:
+            self.run.report(problem_at(call, *found, event.place), about=found[1])
+
+    def _judge(self, call: Call, event: ev.Observed, place: ev.Place) -> fields.Finding | None:
+        unread = Script(call.state.file, self.run.declarations[call.plugin], self.run.header.setup.lua)
+        script = self.run.script(event.state) or unread
+        steps = re.findall(r"\[\d+\]|[^.\[]+", event.name) or [""]
+        name = steps[-1]
+        if misfit(script, call.hook.name):
+            return None
+        if _was_followed(script, event, place, name):
+            # The source tells a mistake from an idiom. The run adds who met it, and how often.
+            for problem in script.check(_IN_SOURCE[event.what]):
+                if (problem.file, problem.line) == (place.file, place.line) and f"{name}`" in problem.message:
+                    return problem.rule, problem.message, problem.fix
+            return None
+        if event.what == "proxy-listed":
+            return fields.listed_proxy(Value(path=event.name))
+        base = _resolve(call, steps[:-1] or steps)
+        if event.what == "write-dropped":
+            return fields.dropped_write(base, name)
+        if base.path == "slurm":
+            found = names.unknown_slurm_name(script, name)
+            return found and ("unknown-name", *found)
+        return fields.unknown_field(base, name) if fields.lacks(base, name) and name[:1] != "[" else None

@@ -1,0 +1,129 @@
+"""Lua errors, scripts that do not load, and jobs that fail again and again."""
+
+import re
+from collections import Counter
+
+from workbench.findings.rule import EventRule, Handlers, sentences
+from workbench.findings.run import Call, Run
+from workbench.findings.source import syntax
+from workbench.findings.source.facts import Script
+from workbench.findings.spelling import listed
+from workbench.trace import events as ev
+from workbench.trace.declarations import Hook
+from workbench.trace.problems import Problem
+
+REQUEUES_IN_A_LOOP = 3
+NO_USER_MESSAGES = "Use `slurm.log_info`, which writes to the daemon's log."
+_FIXES = (
+    (r"field 'user_msg'", f"This plugin cannot send a message to the user. {NO_USER_MESSAGES}"),
+    (r"to 'format' \(no value\)", "Pass a value for each % item. Slurm's log calls lose a trailing nil."),
+    (
+        r"to 'format' \(string expected",
+        "Wrap the value in `tostring`: Lua 5.1 formats no nil, boolean or table.",
+    ),
+    (r"no integer representation", "Round the number with `math.floor` first."),
+    (r"invalid (conversion|option) .* to 'format'", 'Write a literal % as %%, and log other text with "%s".'),
+    (r"nil value|got nil|with nil|compare nil", "Test the value for nil first, or give a default with `or`."),
+    (r"not enough memory|stack overflow", "Look for a loop or recursion that does not end."),
+)
+
+
+def _quoted(failure: ev.LuaFailure) -> str:
+    """Lua's message, without the place that the finding itself gives."""
+    return re.sub(r'^(\[string ".*?"\]|\S+):\d+: ', "", failure.message).rstrip(".")
+
+
+def _fix(message: str, otherwise: str) -> str:
+    return next((fix for pattern, fix in _FIXES if re.search(pattern, message)), otherwise)
+
+
+def missing_hooks_fix(hooks: list[Hook]) -> str:
+    added = [f"{hook.name} came with Slurm {change.release}." for hook in hooks for change in hook.changes
+             if change.params_before is None]  # fmt: skip
+    first = hooks[0]
+    stub = (
+        f"function {first.name}({', '.join(param.name for param in first.params)}) return slurm.SUCCESS end"
+    )
+    return sentences(*added, f"Add `{stub}`{' and the like' if len(hooks) > 1 else ''}.")
+
+
+class LuaErrors(EventRule):
+    def handlers(self) -> Handlers:
+        return {ev.CallEnded: self._call_ended, ev.LoadFailed: self._load_failed}
+
+    def _call_ended(self, event: ev.CallEnded) -> None:
+        if (
+            not event.failure
+            or event.outcome in ("timeout", "killed")
+            or event.overrun in ("raised", "killed")
+        ):
+            return
+        if call := self.run.call(event.call):
+            failure, hook = event.failure, call.hook
+            message = f"{hook.name} raised an error: {_quoted(failure)}."
+            fix = _lost_argument(failure, self.run.script(call.state.state)) or _fix(
+                failure.message, "Remove the cause, or catch the error with `pcall` and return a code."
+            )
+            consequence = hook.on_error or hook.on_failure
+            self.run.report_at(call, "lua-error", sentences(message, consequence), fix, failure.place)
+
+    def _load_failed(self, event: ev.LoadFailed) -> None:
+        place, declaration = event.failure.place, self.run.declarations.get(event.plugin)
+        missing = [hook for hook in declaration.hooks if hook.name in event.missing] if declaration else []
+        file, line = (place.file, place.line) if place else (event.file, None if event.state is None else 1)
+        if missing:
+            why, fix = f"it lacks {listed(event.missing)}", missing_hooks_fix(missing)
+        else:
+            why = _quoted(event.failure)
+            fix = _fix(why, "Correct this line." if place else "Check the script's path and its top level.")
+        self.run.report(Problem("lua-error", f"Slurm could not load {event.file}: {why}.", file, line, fix))
+        if event.kept_previous:
+            message = (
+                f"The edit of {event.file} did not load, so the old script still answers, "
+                "and no user is told. "
+                "The daemon's next start will be fatal."
+            )
+            fix = "Repair the script before a restart, and run `slurm-workbench lint` before you install one."
+            self.run.report(Problem("old-script", message, file, line, fix))
+
+
+def _lost_argument(failure: ev.LuaFailure, script: Script | None) -> str:
+    """Slurm's log calls lose a trailing nil, and the error then names no argument of the script's."""
+    lost = re.search(r"bad argument #(\d+) to 'format' \(no value\)", failure.message)
+    if not (lost and script and failure.place):
+        return ""
+    for call in script.calls:
+        here = call.site.file == failure.place.file and call.name.startswith("slurm.log_")
+        if here and call.site.line <= failure.place.line <= syntax.last_line(call.site.node):
+            arguments = syntax.parts(syntax.part(call.site.node, "arguments"))[int(lost[1]) - 1 :]
+            if arguments and arguments[0].type != "vararg_expression":
+                name = syntax.text(arguments[0])
+                return (
+                    f"`{name}` was nil, and Slurm's log calls lose a trailing nil. Pass `tostring({name})`."
+                )
+    return ""
+
+
+class RequeueLoops(EventRule):
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self._requeues: Counter[tuple[int, str]] = Counter()
+
+    def handlers(self) -> Handlers:
+        return {ev.JobRequeued: self._requeued}
+
+    def _requeued(self, event: ev.JobRequeued) -> None:
+        call: Call | None = self.run.call(event.cause.call)
+        if not event.by_failure or call is None:
+            return
+        cause = (event.job, f"{call.hook.name} {call.state.resource} {call.rc}")
+        self._requeues[cause] += 1
+        if self._requeues[cause] >= REQUEUES_IN_A_LOOP:
+            message = (
+                f"Job {event.job} was requeued {REQUEUES_IN_A_LOOP} times or more, "
+                f"each time because of {call.hook.name}."
+            )
+            fix = "Refuse such a job earlier, in a hook whose failure rejects or holds it."
+            self.run.report_at(
+                call, "requeue-loop", sentences(message, call.hook.on_failure * bool(call.rc)), fix
+            )

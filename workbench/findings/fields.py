@@ -1,0 +1,155 @@
+"""Fields of the hooks' arguments: those that do not exist, cannot be set, or cannot be listed."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from workbench.findings.hooks import misfit
+from workbench.findings.source import syntax
+from workbench.findings.source.facts import Access, Script, Site
+from workbench.findings.source.values import Value, member
+from workbench.findings.spelling import listed, nearest
+from workbench.trace.problems import Problem
+
+Finding = tuple[str, str, str]  # The rule, the message and the fix.
+
+
+def _is_environment(base: Value) -> bool:
+    return base.path in ("env", "environment") or base.path.endswith(".environment")
+
+
+def lacks(base: Value, key: object) -> bool:
+    field = base.field
+    if field is None or not isinstance(key, str) or field.shape not in ("record", "list"):
+        return False
+    return field.shape == "list" or all(child.name != key for child in field.fields)
+
+
+def unknown_field(base: Value, name: str) -> Finding:
+    assert base.field
+    names = [child.name for child in base.field.fields]
+    message = f"`{base.path}` has no field `{name}`, so it reads as nil."
+    if base.field.shape == "list":
+        return (
+            "unknown-name",
+            message,
+            f"It is a list, by position: go through it with `ipairs({base.path})`.",
+        )
+    meant = nearest(name, names) or next((known for known in names if name in known.split("_")), None)
+    return (
+        "unknown-name",
+        message,
+        f"Did you mean `{meant}`?" if meant else f"Its fields are {listed(names)}.",
+    )
+
+
+def _has_fallback(access: Access) -> bool:
+    """As in `job.user_name or job.username`, for another release of Slurm."""
+    parent, field = access.site.node.parent, access.base.field
+    if not (parent and field and parent.type == "binary_expression"):
+        return False
+    meant = nearest(str(access.key), (child.name for child in field.fields))
+    return bool(meant and syntax.part(parent, "operator").type == "or" and syntax.mentions(parent, meant))
+
+
+def _reads_by_site(script: Script) -> dict[tuple[Site, object], list[Access]]:
+    reads: dict[tuple[Site, object], list[Access]] = defaultdict(list)
+    for access in script.accesses:
+        if access.written is None and not access.base.library:
+            reads[access.site, access.key].append(access)
+    return reads
+
+
+def _is_own_field(script: Script, read: Access) -> bool:
+    return any(
+        access.written and (access.key, access.base.path) == (read.key, read.base.path)
+        for access in script.accesses
+    )
+
+
+def unknown_fields(script: Script) -> Iterator[Problem]:
+    for reads in _reads_by_site(script).values():
+        # A helper may serve several kinds of table, of which only some have the field.
+        if all(lacks(read.base, read.key) for read in reads):
+            read = reads[0]
+            if not (misfit(script, read.hook) or _is_own_field(script, read) or _has_fallback(read)):
+                yield read.site.problem(*unknown_field(read.base, str(read.key)))
+
+
+def dropped_write(base: Value, name: str) -> Finding | None:
+    field = base.field
+    if field is None or field.shape == "value":
+        return None
+    target = member(base, name if field.shape != "list" else None).field
+    if target and (target.writable or (field.shape == "list" and any(f.writable for f in target.fields))):
+        return None
+    path = f"{base.path}.{name}" if name else f"an entry of {base.path}"
+    if _is_environment(base):
+        message = f"Setting `{path}` does nothing: the task's environment stays as it is."
+        return (
+            "env-misuse",
+            message,
+            "Set the variable in a `TaskProlog` script, or leave the value in a file.",
+        )
+    writable = [child.name for child in field.fields if child.writable]
+    meant = None if target else nearest(name, writable)
+    if meant:
+        fix = f"Did you mean `{meant}`?"
+    elif writable:
+        fix = f"Of `{base.path}`, Slurm takes back {listed(writable)}."
+    else:
+        fix = (
+            "Each call gets new arguments, and this hook can change none of this one. "
+            "Keep the value elsewhere."
+        )
+    return "write-dropped", f"Slurm does not take `{path}` back, so this write is lost.", fix
+
+
+def _is_used_later(script: Script, position: int) -> bool:
+    """A plain table keeps a write for the rest of the call, and a script may want no more than that."""
+    write = script.accesses[position]
+    assert write.base.field
+    if write.base.field.proxy:
+        return False
+    later = (
+        access for access in script.accesses[position:] if access.hook == write.hook and not access.written
+    )
+    calls = (call for call in script.calls if call.hook == write.hook and call.site.line > write.site.line)
+    return any(
+        access.base.path == write.base.path and (None in (access.key, write.key) or access.key == write.key)
+        for access in later
+    ) or any(arg.path == write.base.path for call in calls for arg in call.args)
+
+
+def dropped_writes(script: Script) -> Iterator[Problem]:
+    verdicts: dict[Site, list[Finding | None]] = defaultdict(list)
+    for position, access in enumerate(script.accesses):
+        if access.written and not access.base.library:
+            field = access.base.field
+            is_unknown_key = access.key is None and field and any(child.writable for child in field.fields)
+            found = None if is_unknown_key else dropped_write(access.base, str(access.key or ""))
+            excused = found and (misfit(script, access.hook) or _is_used_later(script, position))
+            verdicts[access.site].append(None if excused else found)
+    for site, findings in verdicts.items():
+        # A helper's write is wanted if any hook can make it.
+        if findings[0] and all(findings):
+            yield site.problem(*findings[0])
+
+
+def listed_proxy(base: Value) -> Finding:
+    message = (
+        f"`{base.path}` is an empty table that looks each name up when asked, so listing it yields nothing."
+    )
+    rule = "env-misuse" if _is_environment(base) else "proxy-listed"
+    return rule, message, f"Read the names that you need one by one, as in `{base.path}.NAME`."
+
+
+def listed_proxies(script: Script) -> Iterator[Problem]:
+    listings: dict[Site, list[Value]] = defaultdict(list)
+    for call in script.calls:
+        if call.name in ("pairs", "ipairs", "next", "slurm.to_json", "slurm.to_yaml") and call.args:
+            listings[call.site].append(call.args[0])
+    for site, tables in listings.items():
+        proxies = [table for table in tables if table.field and table.field.proxy]
+        # A general dump of any table loses nothing by meeting a proxy among others.
+        if len(proxies) == len(tables):
+            yield site.problem(*listed_proxy(proxies[0]))

@@ -1,0 +1,92 @@
+"""Hooks that are missing or misspelt, or whose parameters do not fit."""
+
+import re
+from collections.abc import Iterator
+
+from workbench.findings.failures import missing_hooks_fix
+from workbench.findings.rule import sentences
+from workbench.findings.source import syntax
+from workbench.findings.source.facts import Script, Site
+from workbench.findings.source.values import Closure
+from workbench.findings.spelling import CLOSE, listed, nearest
+from workbench.trace.declarations import Hook
+from workbench.trace.problems import Problem
+
+
+def _undefined(script: Script) -> list[Hook]:
+    return [hook for hook in script.declaration.hooks if hook.name not in script.globals]
+
+
+def _misspellings(script: Script) -> Iterator[tuple[str, Closure, str]]:
+    """Global functions that look like hooks and that nothing calls, each with the hook probably meant."""
+    hooks = [hook.name for hook in script.declaration.hooks]
+    prefix = tuple({hook.partition("_")[0] + "_" for hook in hooks})
+    undefined = [hook.name for hook in _undefined(script)]
+    called = {access.key for access in script.accesses if access.written is None}
+    for name, value in script.globals.items():
+        if value.function and name not in hooks and name not in called:
+            meant = nearest(name, undefined, CLOSE) or (name.startswith(prefix) and nearest(name, hooks, 0.7))
+            if meant:
+                yield name, value.function, meant
+
+
+def misspelt_hooks(script: Script) -> Iterator[Problem]:
+    for name, function, meant in _misspellings(script):
+        message = f"{script.declaration.title} has no hook `{name}`, so Slurm never calls this function."
+        yield Site(function.file, function.node).problem("unknown-name", message, f"Did you mean `{meant}`?")
+    for hook in _undefined(script):
+        local = script.top_locals.get(hook.name)
+        if local and local.function and not script.open_ended:
+            site = Site(local.function.file, local.function.node)
+            message = f"{hook.name} is local, and Slurm looks only for a global function."
+            yield site.problem("unknown-name", message, "Remove `local`.")
+
+
+def missing_hooks(script: Script) -> Iterator[Problem]:
+    missing = [hook for hook in _undefined(script) if hook.required]
+    if missing and not script.open_ended:
+        names = listed((hook.name for hook in missing), len(missing))
+        message = (
+            f"The script lacks {names}, which {script.declaration.title} requires, so it would not load."
+        )
+        yield Problem("lua-error", message, script.file, 1, missing_hooks_fix(missing))
+
+
+def misfit(script: Script, name: str) -> str:
+    """What is wrong with a hook's parameters. They may be renamed, and left out at the end."""
+    function = script.hooks.get(name)
+    if function is None:
+        return ""
+    hook, written = script.hook(name), function.parameters
+    passed = [param.name for param in hook.params]
+    for change in hook.changes:
+        before = list(change.params_before or ())
+        if before and written == before and passed[: len(before)] != before:
+            return sentences(f"These were its parameters before Slurm {change.release}.", change.note)
+    is_shared = sum(other is function for other in script.hooks.values()) > 1
+    body = function.node.child_by_field_name("body")
+    for position, parameter in enumerate(written):
+        is_used = bool(body and parameter != "..." and syntax.mentions(body, parameter))
+        if is_shared and not is_used:
+            continue
+        got = f"`{passed[position]}`" if position < len(passed) else "nil"
+        if parameter in passed and passed.index(parameter) != position:
+            return f"So `{parameter}` gets {got}."
+        if position >= len(passed) and is_used and not is_shared and "..." not in passed and body:
+            has_default = re.search(rf"\b{parameter}\s+or\b", syntax.text(body))
+            if not has_default and not script.is_named(name, 2):
+                return f"So `{parameter}` is always nil."
+    return ""
+
+
+def wrong_parameters(script: Script) -> Iterator[Problem]:
+    for name, function in script.hooks.items():
+        if problem := misfit(script, name):
+            passed = ", ".join(param.name for param in script.hook(name).params)
+            message = (
+                f"{name} is declared with ({', '.join(function.parameters)}), but Slurm passes ({passed})."
+            )
+            site = Site(function.file, function.node)
+            yield site.problem(
+                "wrong-parameters", f"{message} {problem}", f"Write `function {name}({passed})`."
+            )

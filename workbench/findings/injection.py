@@ -1,0 +1,77 @@
+"""Text that the job's owner chose, where a shell or a format acts on it."""
+
+from collections.abc import Iterator
+
+from workbench.findings.source import patterns, syntax
+from workbench.findings.source.facts import LibraryCall, Script
+from workbench.findings.source.values import Taint
+from workbench.trace.problems import Problem
+
+_QUOTE = r""""'" .. text:gsub("'", [['\'']]) .. "'" """.strip()
+
+
+def _is_vetted(script: Script, hook: str, taint: Taint) -> bool:
+    """A check counts if this hook makes it, or one that can refuse the job when it is submitted."""
+    gates = [gate.name for gate in script.declaration.hooks if gate.family == "submit"]
+    for checker, key in script.vetted:
+        is_entry = taint.key != "*key" and "args" in taint.path
+        if checker in (hook, *gates) and (key == taint.key or (is_entry and "*" in (key, taint.key))):
+            return True
+    return False
+
+
+def _unchecked(script: Script, call: LibraryCall) -> str:
+    """The first of the user's texts in the call's first argument."""
+    taints = sorted(call.args[0].taints) if call.args else []
+    return next((taint.path for taint in taints if not _is_vetted(script, call.hook, taint)), "")
+
+
+def _is_log_call(call: LibraryCall) -> bool:
+    return call.name.startswith("slurm.log_")
+
+
+def shell_injection(script: Script) -> Iterator[Problem]:
+    reported = set()
+    for call in script.calls:
+        path = _unchecked(script, call) if call.name in ("os.execute", "io.popen") else ""
+        if not path or call.origin in reported:
+            continue
+        reported.add(call.origin)
+        way = f"`{call.name}`" if call.origin == call.site else f"`{call.name}` on line {call.site.line}"
+        who = f" ({script.hook(call.hook).runs_in})" if call.hook else ""
+        message = (
+            f"The job's owner chooses `{path}`, and it reaches {way} unescaped. "
+            f"A value like $(id) would run{who}."
+        )
+        fix = (
+            f"Quote it with `{_QUOTE}`, or check it against a strict pattern. "
+            "Bare quotes and %q are not enough."
+        )
+        yield call.origin.problem("shell-injection", message, fix)
+
+
+def format_strings(script: Script) -> Iterator[Problem]:
+    for call in script.calls:
+        is_format = _is_log_call(call) or call.name == "string.format"
+        if is_format and (path := _unchecked(script, call)):
+            message = (
+                f"The job's owner chooses `{path}`, and it is part of the format of `{call.name}`. "
+                "A % in it raises an error."
+            )
+            fix = f'Give the text as an argument: `{call.name}("%s", text)`.'
+            yield call.origin.problem("format-string", message, fix)
+
+
+def missing_format_arguments(script: Script) -> Iterator[Problem]:
+    for call in script.calls:
+        written = syntax.parts(syntax.part(call.site.node, "arguments"))
+        if not (_is_log_call(call) and written and written[0].type == "string"):
+            continue
+        wanted = len(patterns.conversions(syntax.string_value(written[0])))
+        if wanted >= len(written) and written[-1].type not in ("function_call", "vararg_expression"):
+            message = (
+                f"This format takes {wanted} value(s) and gets {len(written) - 1}, so `{call.name}` raises."
+            )
+            yield call.site.problem(
+                "lua-error", message, "Pass a value for each % item; write a literal % as %%."
+            )
