@@ -3,18 +3,20 @@
 from typing import Literal
 
 from workbench.cluster import admission, lifecycle, node_admin, scheduler
-from workbench.cluster.controller import ROOT, Controller, log_level
+from workbench.cluster.controller import Controller, log_level
 from workbench.cluster.node import Node, Partition
 from workbench.cluster.plugin import StartRefused
 from workbench.cluster.resources import Resources
 from workbench.host.process import Log, Process
-from workbench.project.resources import read_resources
-from workbench.project.settings import CONTROLLER_HOST, ConfigRefused
+from workbench.project.resources import read_resources, resource_notes
+from workbench.project.settings import CONTROLLER_HOST, ConfigRefused, User
 from workbench.project.slurm_conf import read_slurm_conf
 from workbench.sim import MILLISECOND
 from workbench.trace.events import Cause, DaemonChanged, ProblemFound
+from workbench.trace.problems import BadInput
 
 _START_US = 2 * MILLISECOND
+_SLURM_UID = 64030  # Debian's, for a SlurmUser that the scenario does not define.
 
 
 def start(controller: Controller, cause: Cause) -> None:
@@ -89,8 +91,9 @@ def _boot(controller: Controller, cause: Cause) -> None:
             gone = _configure(controller, cause)
             for plugin in controller.plugins:
                 plugin.start()
-        except ConfigRefused as refusal:
-            for level, text in refusal.log or (("fatal", refusal.problem.message),):
+        except BadInput as refusal:
+            lines = refusal.log if isinstance(refusal, ConfigRefused) else ()
+            for level, text in lines or (("fatal", refusal.problem.message),):
                 controller.log.write(level, text)
             controller.sim.record(ProblemFound(refusal.problem))
             _die(controller, "refused", Cause(str(refusal)))
@@ -113,10 +116,13 @@ def _configure(controller: Controller, cause: Cause) -> list[Node]:
     conf = read_slurm_conf(machines.project_files)
     resource_confs = read_resources(machines.project_files, conf)
     controller.conf = conf
+    slurm_user = conf.get("SlurmUser", "root")
+    for note in (*conf.notes, *resource_notes(machines.project_files)):
+        sim.record(ProblemFound(note))
     # The threads of this start know the process by identity, so the one that runs here moves over too.
     controller.process = sim.current.process = Process(
         CONTROLLER_HOST,
-        machines.user(conf.get("SlurmUser", "root")) or ROOT,
+        machines.user(slurm_user) or User(slurm_user, _SLURM_UID, _SLURM_UID),
         Log(sim, CONTROLLER_HOST, "slurmctld", log_level(conf, "SlurmctldDebug")),
         controller.process.pid,
     )
@@ -148,6 +154,7 @@ def _recover_jobs(controller: Controller, gone: list[Node], cause: Cause) -> Non
         )
     for job in list(controller.queue.jobs):
         admission.revalidate(controller, job)
+        controller.publish(job, cause)
     for plugin in controller.plugins:
         plugin.resume()
     for node in gone:

@@ -47,7 +47,8 @@ class Run:
     nodes: str  # Ranged.
     charges: list[Charge]
     start_time: int
-    end_time: int  # Planned; the real one once it is ending.
+    planned_end_time: int
+    real_end_time: int = 0
     launched: bool = False  # Its nodes have heard of it.
     ending: bool = False
     requeued: bool = False
@@ -56,6 +57,10 @@ class Run:
     steps: list[Step] = field(default_factory=list)
     environment: dict[str, str] = field(default_factory=dict)  # Added by plugins.
     plugin_data: dict[str, object] = field(default_factory=dict)
+
+    @property
+    def end_time(self) -> int:
+        return self.real_end_time or self.planned_end_time
 
     @property
     def cpus(self) -> int:

@@ -122,7 +122,9 @@ def _apply(
     if request.time_limit is not None:
         job.time_limit = request.time_limit
         if job.run and job.active:
-            job.end_time = job.run.end_time = job.start_time + job.suspended_s + limit_seconds(job.time_limit)
+            job.end_time = job.run.planned_end_time = (
+                job.start_time + job.suspended_s + limit_seconds(job.time_limit)
+            )
 
 
 def _set_priority(controller: Controller, job: Job, priority: int, user: User, user_hold: bool) -> None:
@@ -166,7 +168,7 @@ def suspend_job(controller: Controller, job: Job, user: User, suspend: bool = Tr
     if not suspend:
         paused_s = controller.now - job.suspend_time
         job.suspended_s += paused_s
-        job.end_time = run.end_time = job.end_time + paused_s
+        job.end_time = run.planned_end_time = job.end_time + paused_s
     job.state, job.suspend_time = "SUSPENDED" if suspend else "RUNNING", controller.now
     lifecycle.lend_cpus(controller, run, 1 if suspend else -1)
     controller.cluster.slurmds.suspend(run, suspend)

@@ -213,7 +213,7 @@ def _wind_down(controller: Controller, job: Job, cause: Cause, requeued: bool) -
     run = job.run if job.run and job.completing and not job.run.ending else None
     if run:
         # The nodes are told first, so that a crash in a plugin's call cannot leave them waiting.
-        run.ending, run.end_time, run.cause = True, controller.now, cause
+        run.ending, run.real_end_time, run.cause = True, controller.now, cause
         for share in run.shares.values():
             controller.nodes.refresh(share.node)
         for plugin in controller.plugins:

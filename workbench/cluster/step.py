@@ -32,6 +32,7 @@ class Step:
     client: Process | None  # The srun that waits for it.
     program: Callable[[Task, Process], int]  # Gives an exit status.
     changed: Signal
+    planned_end_time: int  # The job's, as the step's credential has it.
     tasks: dict[str, list[Task]] = field(default_factory=dict)  # By node.
     busy_nodes: set[str] = field(default_factory=set)  # Where its slurmstepd has not ended.
     signals: dict[str, int] = field(default_factory=dict)  # By node: the deadly signal that it was sent.

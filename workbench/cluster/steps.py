@@ -98,7 +98,9 @@ def _open(
     program: Callable[[Task, Process], int],
 ) -> Step:
     changed = Signal(controller.sim, f"step {run.job.id}.{step_id}")
-    step = Step(run, step_id, request, compress(list(layout)), controller.now, client, program, changed)
+    step = Step(
+        run, step_id, request, compress(list(layout)), controller.now, client, program, changed, run.end_time
+    )
     rank = 0
     for name, count in layout.items():
         step.tasks[name] = [Task(step, name, local_id, rank + local_id) for local_id in range(count)]

@@ -1,0 +1,89 @@
+"""The tables that the hooks are given."""
+
+from dataclasses import dataclass
+
+from workbench.cluster.job import Run
+from workbench.cluster.resources import Charge, Resource
+from workbench.lua.call import CallSite
+from workbench.plugins.hres.bare import BUILT_IN_SCRIPT
+from workbench.project.settings import PROJECT_ROOT
+
+Table = dict[str, object]
+
+
+@dataclass(slots=True, eq=False)
+class Prep:
+    """A run's share of one resource. It is saved with the job, and travels to the nodes."""
+
+    run: Run
+    charge: Charge
+    config: dict[str, str]
+    payload: bytes | None = None
+    async_running: bool = False
+    revoked: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.charge.want.name
+
+    def table(self) -> Table:
+        return {
+            "name": self.name,
+            "payload": self.payload,
+            "config": self.config,
+            "plugin_args": self.charge.want.args,
+            "layers": [
+                {"count": it.amount, "name": it.layer, "nodes": it.nodes} for it in self.charge.layers
+            ],
+            "async_running": self.async_running,
+        }
+
+    def site(self, locked: bool = False, job_step: str = "", task: int | None = None) -> CallSite:
+        return CallSite(
+            job=self.run.job.id,
+            job_step=job_step,
+            task=task,
+            resource=self.name,
+            payload=self.payload,
+            locked=locked,
+            built_in=is_built_in(self.config),
+        )
+
+
+def is_built_in(config: dict[str, str]) -> bool:
+    return config.get("path") == f"{PROJECT_ROOT}/{BUILT_IN_SCRIPT}"
+
+
+def preps_of(run: Run) -> list[Prep]:
+    """In the order of resources.yaml."""
+    preps = run.plugin_data.setdefault("hres", [])
+    assert isinstance(preps, list)
+    return preps
+
+
+def job_table(run: Run, nodes: str = "", end_time: int = 0) -> Table:
+    job = run.job
+    return {
+        "job_id": job.id,
+        "sluid": run.sluid,
+        "user_id": job.user.uid,
+        "user_name": job.user.name,
+        "group_id": job.request.group_id,
+        "account": job.request.account,
+        "partition": run.partition,
+        "nodes": nodes or run.nodes,
+        "end_time": end_time or run.end_time,
+    }
+
+
+def layer_tables(resource: Resource) -> list[Table]:
+    return [
+        {
+            "disable_layer": layer.disabled,
+            "name": layer.name,
+            "nodes": layer.nodes or None,
+            "total": layer.total,
+            "used": layer.used,
+        }
+        for layer in resource.layers
+    ]

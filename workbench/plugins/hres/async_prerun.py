@@ -1,0 +1,68 @@
+"""The async preruns: a thread and a Lua state for each."""
+
+from workbench.cluster import lifecycle
+from workbench.cluster.controller import Controller
+from workbench.plugins.hres.arguments import Prep, job_table
+from workbench.plugins.hres.context import Context
+from workbench.plugins.hres.hooks import ASYNC_PRERUN
+from workbench.plugins.hres.results import ERROR, Result, read_result
+from workbench.sim import Killed, Thread
+from workbench.trace.events import CallDropped, Cause
+
+_THREAD_START_US = 100
+
+
+class AsyncPreruns:
+    def __init__(self, controller: Controller) -> None:
+        self._controller = controller
+        self._threads: list[Thread] = []
+
+    @property
+    def running(self) -> bool:
+        self._threads = [thread for thread in self._threads if not thread.done]
+        return bool(self._threads)
+
+    def wait_for_all(self) -> None:
+        while self.running:
+            self._controller.sim.join(self._threads[0])
+
+    def begin(self, context: Context, prep: Prep) -> None:
+        """The state is made and the arguments are fixed here, under the lock."""
+        controller, job = self._controller, prep.run.job
+        script = context.new_script("async", (ASYNC_PRERUN.name,))
+        state = script.load()
+        args, site = [context.table(), job_table(prep.run), prep.table()], prep.site()
+
+        def run() -> None:
+            try:
+                result = Result(ASYNC_PRERUN, ERROR)
+                if state:
+                    call = state.call(ASYNC_PRERUN, args, site, results=2)
+                    result = read_result(call, ASYNC_PRERUN, controller.log)
+                with controller.lock:
+                    self._apply(prep, result)
+            except Killed:
+                script.close(killed=True)
+                raise
+            script.close()
+
+        job.preparing += 1
+        prep.async_running = True
+        name = f"async {context.name} job {job.id}"
+        self._threads.append(controller.spawn(name, run, controller.sim.latency(_THREAD_START_US)))
+
+    def _apply(self, prep: Prep, result: Result) -> None:
+        controller, run, job = self._controller, prep.run, prep.run.job
+        cause = Cause(f"the async prerun of {prep.name} ended", result.call)
+        if prep.revoked or job.run is not run or (run.ending and not job.completing):
+            if result.call is not None:
+                gone = "the prerun was revoked" if prep.revoked else run.cause.text
+                controller.sim.record(CallDropped(result.call, f"The job no longer waited for it: {gone}."))
+        else:
+            prep.async_running = False
+            prep.payload = result.payload or prep.payload
+            if result.code:
+                controller.log.error(f"hres/lua: async pre-run failed for {job.label}: {result.text}")
+                if not run.ending:
+                    lifecycle.requeue_or_cancel(controller, job, result.cause(prep.name))
+        lifecycle.prepared(controller, job, cause)

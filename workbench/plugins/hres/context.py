@@ -1,0 +1,55 @@
+"""One resource's plugin context in slurmctld, with its lasting Lua state."""
+
+from workbench.cluster.controller import Controller
+from workbench.cluster.resources import Resource
+from workbench.lua.call import CallSite
+from workbench.lua.host import LuaHost
+from workbench.lua.script import Script
+from workbench.plugins.hres.arguments import Prep, Table, is_built_in, job_table
+from workbench.plugins.hres.hooks import DECLARATION, REQUIRED
+from workbench.plugins.hres.results import ERROR, Result, read_result
+from workbench.project.settings import PluginConf
+from workbench.trace.declarations import Hook
+
+
+class Context:
+    """The controller's lock guards its state: every caller holds it."""
+
+    def __init__(self, controller: Controller, lua: LuaHost, resource: Resource, conf: PluginConf) -> None:
+        self.resource = resource
+        self.conf = conf
+        self._controller = controller
+        self._lua = lua
+        self.script = self.new_script("controller")
+        self.maintenance_script = self.new_script("maintenance")
+
+    @property
+    def name(self) -> str:
+        return self.resource.name
+
+    def new_script(self, kind: str, required: tuple[str, ...] = REQUIRED) -> Script:
+        path, process = self.conf.config["path"], self._controller.process
+        return Script(self._lua, DECLARATION, path, process, kind=kind, required=required, resource=self.name)
+
+    def table(self) -> Table:
+        return {"name": self.name, "config": self.conf.config}
+
+    def site(self, locked: bool = False, job: int | None = None) -> CallSite:
+        return CallSite(job=job, resource=self.name, locked=locked, built_in=is_built_in(self.conf.config))
+
+    def call(self, hook: Hook, site: CallSite, *args: object) -> Result:
+        """A hook that the script does not define succeeds."""
+        state = self.script.load()
+        if state is None:
+            return Result(hook, ERROR)
+        if not state.defines(hook.name):
+            return Result(hook, 0)
+        call = state.call(hook, [self.table(), *args], site, results=len(hook.results))
+        return read_result(call, hook, self._controller.log)
+
+    def call_for_job(self, hook: Hook, prep: Prep) -> Result:
+        return self.call(hook, prep.site(locked=True), job_table(prep.run), prep.table())
+
+    def close(self, crashed: bool) -> None:
+        for script in (self.script, self.maintenance_script):
+            script.close(killed=crashed)

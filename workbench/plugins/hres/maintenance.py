@@ -1,0 +1,98 @@
+"""The one thread that calls every resource's maintenance hook."""
+
+import time
+
+from workbench.cluster import lifecycle
+from workbench.cluster.controller import Controller
+from workbench.cluster.job import Job
+from workbench.plugins.hres.arguments import layer_tables
+from workbench.plugins.hres.context import Context
+from workbench.plugins.hres.hooks import DECLARATION, MAINTENANCE
+from workbench.plugins.hres.results import read_result
+from workbench.sim import EPOCH, MILLISECOND, SECOND, Lock
+from workbench.trace.events import CallSkipped, Cause
+
+_PAUSE_US = 5 * SECOND
+_LAYERS_ARGUMENT = 1
+
+
+class Maintenance:
+    def __init__(self, controller: Controller, contexts: list[Context]) -> None:
+        self._controller = controller
+        self._last_called: dict[Context, int | None] = dict.fromkeys(
+            context for context in contexts if context.conf.maintenance_cycle
+        )
+        self._in_pass = Lock(controller.sim, "the maintenance pass")
+
+    def start(self) -> None:
+        if self._last_called:
+            self._controller.spawn("maintenance", self._keep_going, MILLISECOND)
+
+    def wait_for_pass(self) -> None:
+        with self._in_pass:
+            pass
+
+    def _keep_going(self) -> None:
+        controller = self._controller
+        while controller.state != "stopping":
+            began = controller.now
+            with self._in_pass:
+                for context, last in self._last_called.items():
+                    if last is None or began - last >= context.conf.maintenance_cycle:
+                        self._last_called[context] = began
+                        self._maintain(context)
+            controller.sim.sleep(_PAUSE_US, "its next pass")
+
+    def _maintain(self, context: Context) -> None:
+        controller, sim = self._controller, self._controller.sim
+        began_us = sim.now_us
+        layers = layer_tables(context.resource)
+        passed_in = [{"disable_layer": layer.disabled, "down": False} for layer in context.resource.layers]
+        state = context.maintenance_script.load()
+        if state is None:
+            reason = "the script has never loaded in the maintenance state"
+            sim.record(
+                CallSkipped(
+                    DECLARATION.kind, MAINTENANCE.name, controller.process.host, reason, None, context.name
+                )
+            )
+            return
+        call = state.call(MAINTENANCE, [context.table(), layers], context.site(), keep_below=_LAYERS_ARGUMENT)
+        read = call.read_back(_LAYERS_ARGUMENT, ("disable_layer", "down"))
+        result = read_result(call, MAINTENANCE, controller.log)
+        if sim.now_us - began_us > context.conf.maintenance_timeout * SECOND:
+            clock = time.strftime("%H:%M:%S", time.gmtime(EPOCH + began_us // SECOND))
+            controller.log.verbose(
+                "Warning: Note very large processing time from hres/lua: "
+                f"usec={sim.now_us - began_us} began={clock}.{began_us // MILLISECOND % 1000:03}"
+            )
+        if result.code:
+            controller.log.error(
+                f"_maintenance_thread: maintenance for HRES {context.name} returned {result.text}"
+            )
+        self._apply(context, [new or old for new, old in zip(read, passed_in, strict=True)], call.id)
+
+    def _apply(self, context: Context, flags: list[dict[str, bool]], call: int) -> None:
+        controller, resource = self._controller, context.resource
+        down = [layer.name for layer, flag in zip(resource.layers, flags, strict=True) if flag["down"]]
+        for layer, flag in zip(resource.layers, flags, strict=True):
+            if layer.disabled != (flag["disable_layer"] or flag["down"]):
+                layer.disabled = not layer.disabled
+                done = "marked it down" if flag["down"] else "disabled it" if layer.disabled else "enabled it"
+                controller.resources.publish(resource, layer, Cause(f"{MAINTENANCE.name} {done}", call))
+                controller.queue.ask_for_pass()
+        if not down:
+            return
+        with controller.lock:
+            for job in list(controller.allocated.values()):
+                if job.active and (
+                    name := next((it for it in _charged(job, context.name) if it in down), None)
+                ):
+                    controller.log.info(f"{job.label} uses a down HRES layer, requeuing")
+                    cause = Cause(f"{MAINTENANCE.name} marked layer {name} of {context.name} down", call)
+                    lifecycle.requeue_or_cancel(controller, job, cause)
+
+
+def _charged(job: Job, resource: str) -> list[str]:
+    charges = job.run.charges if job.run else []
+    return [part.layer for charge in charges if charge.want.name == resource for part in charge.layers]

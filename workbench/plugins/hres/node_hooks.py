@@ -1,0 +1,114 @@
+"""The five hooks that run on nodes, each call in a new Lua state and against a deadline."""
+
+from workbench.cluster.controller import Controller
+from workbench.cluster.job import Run
+from workbench.cluster.node_plugin import Failure, SkippedPoint
+from workbench.cluster.plugin import Plugin
+from workbench.cluster.step import Task
+from workbench.host.process import Process
+from workbench.lua.call import CallSite
+from workbench.lua.host import LuaHost
+from workbench.lua.proxy import Proxy
+from workbench.lua.script import Script
+from workbench.plugins.hres import hooks
+from workbench.plugins.hres.arguments import Prep, job_table, preps_of
+from workbench.plugins.hres.results import ERROR, REMOTE_FAIL, Result, read_result
+from workbench.trace.declarations import Hook
+from workbench.trace.events import CallSkipped
+
+_HOOK_AT: dict[SkippedPoint, Hook] = {
+    "job_prolog": hooks.JOB_PROLOG,
+    "job_epilog": hooks.JOB_EPILOG,
+    "task_prolog": hooks.TASK_PROLOG,
+    "user_task_prolog": hooks.USER_TASK_PROLOG,
+}
+# By hook: the function that logs its failure, and what that calls it.
+_COMPLAINT = {
+    hooks.JOB_PROLOG.name: ("_foreach_node_prolog", "prolog"),
+    hooks.JOB_EPILOG.name: ("_foreach_node_epilog", "epilog"),
+    hooks.TASK_PROLOG.name: ("_foreach_node_task_prolog", "prolog"),
+    hooks.USER_TASK_PROLOG.name: ("_foreach_node_user_task_prolog", "user prolog"),
+    hooks.TASK_EPILOG.name: ("_foreach_node_task_epilog", "epilog"),
+}
+
+
+class NodeHooks(Plugin):
+    def __init__(self, controller: Controller, lua: LuaHost) -> None:
+        self.controller = controller
+        self.lua = lua
+
+    def job_prolog(self, run: Run, process: Process) -> Failure | None:
+        return _failure(self._for_all(hooks.JOB_PROLOG, preps_of(run), process))
+
+    def job_epilog(self, run: Run, process: Process) -> Failure | None:
+        return _failure(self._for_all(hooks.JOB_EPILOG, preps_of(run)[::-1], process))
+
+    def task_prolog(self, task: Task, process: Process) -> Failure | None:
+        return _failure(self._for_all(hooks.TASK_PROLOG, preps_of(task.step.run), process, task))
+
+    def user_task_prolog(self, task: Task, process: Process) -> Failure | None:
+        worst = self._for_all(hooks.USER_TASK_PROLOG, preps_of(task.step.run), process, task)
+        if worst:
+            process.log.error(f"HRES user task prolog failed: {worst[1].text}")
+        return _failure(worst)
+
+    def task_epilog(self, task: Task, process: Process) -> None:
+        self._for_all(hooks.TASK_EPILOG, preps_of(task.step.run)[::-1], process, task)
+
+    def skipped(self, point: SkippedPoint, run: Run, host: str, reason: str) -> None:
+        for prep in preps_of(run):
+            self.skip(_HOOK_AT[point], prep, host, reason)
+
+    def skip(self, hook: Hook, prep: Prep, host: str, reason: str) -> None:
+        event = CallSkipped(hooks.DECLARATION.kind, hook.name, host, reason, prep.run.job.id, prep.name)
+        self.controller.sim.record(event)
+
+    def _for_all(
+        self, hook: Hook, preps: list[Prep], process: Process, task: Task | None = None
+    ) -> tuple[Prep, Result] | None:
+        """Each resource's hook runs, whatever the others gave. Gives the worst failure."""
+        failed = []
+        for prep in preps:
+            if task:
+                site = prep.site(job_step=task.step.id, task=task.global_id)
+                job = job_table(prep.run, task.step.nodes, task.step.planned_end_time)
+                args = [prep.table(), job, task.local_id, task.global_id, Proxy.of(process.env)]
+            else:
+                in_job = process.log.daemon == "slurmstepd"  # It has only the credential's end time.
+                site, args = (
+                    prep.site(),
+                    [prep.table(), job_table(prep.run, end_time=in_job * prep.run.planned_end_time)],
+                )
+            result = self._call(hook, prep, process, args, site)
+            if result.code:
+                function, what = _COMPLAINT[hook.name]
+                which = f" task {task.global_id}" if task else ""
+                process.log.error(f"{function}: HRES {prep.name}{which} {what} failed: {result.text}")
+                failed.append((prep, result))
+        return min(failed, key=lambda it: it[1].code == REMOTE_FAIL, default=None)
+
+    def _call(self, hook: Hook, prep: Prep, process: Process, args: list[object], site: CallSite) -> Result:
+        conf = self.controller.conf
+        timeout_s = conf.number(hook.timeout, conf.number("PrologEpilogTimeout", 0))
+        path = prep.config["path"]
+        script = Script(
+            self.lua,
+            hooks.DECLARATION,
+            path,
+            process,
+            kind="node",
+            required=hooks.REQUIRED,
+            resource=prep.name,
+        )
+        with script.fresh() as state:
+            if state is None:
+                self.skip(hook, prep, process.host, "the script did not load")
+                return Result(hook, ERROR)
+            return read_result(state.call(hook, args, site, timeout_s=timeout_s), hook, process.log)
+
+
+def _failure(worst: tuple[Prep, Result] | None) -> Failure | None:
+    if worst is None:
+        return None
+    prep, result = worst
+    return Failure(result.cause(prep.name), spares_node=result.code == REMOTE_FAIL)

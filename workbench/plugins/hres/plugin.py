@@ -1,0 +1,137 @@
+"""hres/lua in slurmctld: contexts, validation, and a job's preruns, revokes and epilogs."""
+
+from typing import NoReturn
+
+from workbench.cluster import lifecycle
+from workbench.cluster.controller import Controller
+from workbench.cluster.job import Job, Run
+from workbench.cluster.licenses import Want
+from workbench.cluster.plugin import StartRefused, Veto
+from workbench.cluster.resources import Resource
+from workbench.lua.host import LuaHost
+from workbench.plugins.hres import hooks
+from workbench.plugins.hres.arguments import Prep, layer_tables, preps_of
+from workbench.plugins.hres.async_prerun import AsyncPreruns
+from workbench.plugins.hres.context import Context
+from workbench.plugins.hres.maintenance import Maintenance
+from workbench.plugins.hres.node_hooks import NodeHooks
+from workbench.plugins.hres.results import REMOTE_FAIL, UNUSABLE, Result
+from workbench.project.settings import CONTROLLER_HOST, PluginConf
+from workbench.trace.declarations import Hook
+from workbench.trace.events import Cause, ProblemFound
+from workbench.trace.problems import BadInput
+
+
+class HresPlugin(NodeHooks):
+    def __init__(self, controller: Controller, lua: LuaHost) -> None:
+        super().__init__(controller, lua)
+        self._contexts: dict[str, Context] = {}  # In the order of their making: the file's, reversed.
+        self._async = AsyncPreruns(controller)
+        self._maintenance = Maintenance(controller, [])
+
+    def start(self) -> None:
+        for resource in reversed(self.controller.resources.by_name.values()):
+            if resource.conf and resource.conf.plugin:
+                self._create(resource, resource.conf.plugin)
+
+    def _create(self, resource: Resource, conf: PluginConf) -> None:
+        controller, log, name = self.controller, self.controller.log, resource.name
+        failed = f"_foreach_add_ctx: create_context failed for HRES {name}"
+        if conf.type != hooks.DECLARATION.title:
+            log.error(f"_foreach_add_ctx: cannot create hres context for {conf.type}")
+            log.fatal(f"_foreach_add_ctx: no {conf.type} plugin loaded for HRES {name}")
+            self._refuse(f"There is no plugin type {conf.type}.", conf, "Write `type: hres/lua`.")
+        if "path" not in conf.config:
+            log.error(f"hres/lua: HRES {name} has no 'path' in its plugin config")
+            log.fatal(f"{failed}: Unspecified error")
+            fix = "Add `{name: path, value: /etc/slurm/hres.lua}` to its `config`."
+            self._refuse(f"The plugin of {name} names no script.", conf, fix)
+        context = self._contexts[name] = Context(controller, self.lua, resource, conf)
+        result = context.call(hooks.CREATE, context.site(), layer_tables(resource))
+        if result.code in UNUSABLE:
+            log.error(f"_foreach_add_ctx: HRES {name} is unusable, disabling its layers")
+            for layer in resource.layers:
+                layer.disabled = True
+                controller.resources.publish(resource, layer, result.cause(name))
+        elif result.code:
+            log.fatal(f"{failed}: {result.text}")
+            raise StartRefused(result.cause(name))
+
+    def _refuse(self, message: str, conf: PluginConf, fix: str) -> NoReturn:
+        fault = BadInput(f"{message} slurmctld does not start.", "resources.yaml", conf.line, fix)
+        self.controller.sim.record(ProblemFound(fault.problem))
+        raise StartRefused(Cause(str(fault)))
+
+    def resume(self) -> None:
+        controller = self.controller
+        for job in list(controller.allocated.values()):
+            if job.run and job.configuring and any(prep.async_running for prep in preps_of(job.run)):
+                controller.log.info(f"{job.label} lost its HRES async pre-run, requeuing")
+                job.run.launched = True  # The new daemon cannot tell, and asks the nodes to end it.
+                lifecycle.requeue_or_cancel(controller, job, Cause("its async prerun was lost in the crash"))
+        self._maintenance = Maintenance(controller, list(self._contexts.values()))
+        self._maintenance.start()
+
+    def quiesce(self) -> None:
+        self._async.wait_for_all()
+        self._maintenance.wait_for_pass()
+
+    def stop(self, crashed: bool) -> None:
+        for name, context in list(self._contexts.items()):
+            if not crashed:
+                context.call(hooks.DESTROY, context.site())
+            del self._contexts[name]
+            context.close(crashed)
+
+    def busy(self) -> bool:
+        return self._async.running
+
+    def refuses_request(self, wants: tuple[Want, ...], job: Job | None) -> Cause | None:
+        for want in wants:
+            if context := self._contexts.get(want.name):
+                result = context.call(hooks.VALIDATE, context.site(True, job.id if job else None), want.args)
+                if result.code:
+                    return result.cause(want.name)
+        return None
+
+    def prepare(self, run: Run) -> Veto | None:
+        charges = {charge.want.name: charge for charge in run.charges}
+        for context in reversed(self._contexts.values()):
+            if context.name not in charges:
+                continue
+            prep = Prep(run, charges[context.name], context.conf.config)
+            result = context.call_for_job(hooks.PRERUN, prep)
+            if result.code:
+                return self._fail_attempt(prep, result)
+            prep.payload = result.payload
+            preps_of(run).append(prep)
+            if context.script.state and context.script.state.defines(hooks.ASYNC_PRERUN.name):
+                self._async.begin(context, prep)
+        return None
+
+    def _fail_attempt(self, prep: Prep, result: Result) -> Veto:
+        self.controller.log.error(
+            f"{prep.run.job.label} HRES pre-run failed: {result.message or result.text}"
+        )
+        self.revoke(prep.run)
+        cause = result.cause(prep.name)
+        if result.code == REMOTE_FAIL:
+            return Veto(cause, "Resources")
+        description = result.message or f"HRES pre-run failed: {result.text}"
+        return Veto(cause, "JobHeldAdmin", description, hold=True, refusal="ESLURM_HRES_PRERUN_FAIL")
+
+    def revoke(self, run: Run) -> None:
+        for prep in reversed(preps_of(run)):
+            prep.revoked = True
+            self._answer(hooks.REVOKE, prep, "revoke")
+
+    def released(self, run: Run) -> None:
+        for prep in reversed(preps_of(run)):
+            self._answer(hooks.CONTROLLER_EPILOG, prep, "epilog")
+
+    def _answer(self, hook: Hook, prep: Prep, what: str) -> None:
+        context = self._contexts.get(prep.name)
+        if context is None:
+            self.skip(hook, prep, CONTROLLER_HOST, f"{prep.name} no longer has a plugin")
+        elif (result := context.call_for_job(hook, prep)).code:
+            self.controller.log.error(f"{prep.run.job.label} HRES {prep.name} {what} failed: {result.text}")

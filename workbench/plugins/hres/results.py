@@ -1,0 +1,75 @@
+"""How hres/lua reads what a hook returned."""
+
+from dataclasses import dataclass
+
+from workbench.host.process import Log
+from workbench.lua.call import Call
+from workbench.plugins.hres.hooks import ASYNC_PRERUN
+from workbench.trace.codes import code_name, code_text
+from workbench.trace.declarations import Hook
+from workbench.trace.events import Cause
+
+ERROR = -1
+REMOTE_FAIL = 7500
+UNUSABLE = (7501, 7502)
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    hook: Hook
+    code: int
+    call: int | None = None  # None: the script did not load.
+    payload: bytes | None = None
+    message: str = ""  # Of a Lua error.
+
+    @property
+    def text(self) -> str:
+        return code_text(self.code)
+
+    def cause(self, resource: str) -> Cause:
+        if self.call is None:
+            what = "could not run, because the script did not load"
+        elif self.message:
+            what = f"raised: {self.message}"
+        else:
+            what = f"returned {_named(self.code)}"
+        return Cause(f"{self.hook.name} of {resource} {what}", self.call)
+
+
+def _named(code: int) -> str:
+    name = code_name(code)
+    return f"{code} ({name})" if name else str(code)
+
+
+def read_result(call: Call, hook: Hook, log: Log) -> Result:
+    """Also ends the call, and logs what Slurm does."""
+    if call.code:
+        call.log_failure(log, hook.name)
+        if hook is not ASYNC_PRERUN:
+            log.error(f"hres/lua: {hook.name}: {call.message}")
+        call.finish(call.code, f"A Lua error is the code {_named(call.code)}.")
+        return Result(hook, call.code, call.id, message=call.message)
+
+    first = call.results[0]
+    code = 0 if first.number is None else first.integer
+    if first.number is None:
+        reading = (
+            f"{'A ' + first.type if call.returned else 'No result'} is no number, so it counts as success."
+        )
+    else:
+        reading = f"The code is {_named(code)}: {'a failure' if code else 'success'}."
+    if call.timed_out and not code:
+        log.error(f"hres/lua: {hook.name}: timed out")
+        code, reading = ERROR, "The deadline had passed, so Slurm turns the success into -1."
+    payload = None
+    if len(hook.results) == 2 and not code:
+        second = call.results[1]
+        payload = second.data or None
+        if payload:
+            reading += f" The payload has {len(payload)} byte{'s' * (len(payload) > 1)}."
+        elif second.type != "nil":
+            reading += (
+                f" {'An empty string' if second.type == 'string' else 'A ' + second.type} is no payload."
+            )
+    call.finish(code, reading, payload)
+    return Result(hook, code, call.id, payload)
