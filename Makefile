@@ -1,0 +1,42 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+# The window's tests use a virtual screen where there is one, and Qt's offscreen platform elsewhere.
+SCREEN := $(if $(shell command -v xvfb-run),xvfb-run -a -s "-screen 0 1920x1080x24" env QT_QPA_PLATFORM=xcb,env QT_QPA_PLATFORM=offscreen)
+
+.PHONY: run test lint bench screenshots clean
+
+run: $(VENV)/installed
+	@$(BIN)/slurm-workbench $(ARGS)
+
+test: $(VENV)/installed-dev
+	$(SCREEN) $(BIN)/pytest $(ARGS)
+
+lint: $(VENV)/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/installed-dev
+	$(SCREEN) $(BIN)/python -m tests.benchmarks $(ARGS)
+
+screenshots: $(VENV)/installed-dev
+	$(SCREEN) $(BIN)/python docs/screenshots.py
+
+clean:
+	rm -rf $(VENV)
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "Python 3.11 or later is needed: make PYTHON=python3.11")'
+	@$(PYTHON) -m venv $(VENV) || { echo "Python's venv module is needed. On Debian: apt install python3-venv"; exit 2; }
+
+$(VENV)/installed: pyproject.toml | $(BIN)/pip
+	@echo "Installing into $(VENV) ..."
+	@$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	@touch $@
+
+$(VENV)/installed-dev: pyproject.toml | $(BIN)/pip
+	@echo "Installing into $(VENV) ..."
+	@$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	@touch $@ $(VENV)/installed
