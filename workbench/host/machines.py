@@ -46,6 +46,7 @@ class Machines:
         self.settings = scenario.machine
         self.limits = scenario.machine.limits
         self.modules = scenario.stubs.modules
+        self.qos = scenario.qos
         self.stubs = StubTable(scenario.stubs.commands)
         self.users = Users(scenario.users)
         self.programs: dict[str, Program] = {}
@@ -87,6 +88,7 @@ class Machines:
 
     def files_of(self, process: Process, place: Place | None = None) -> FileTree:
         """As a process sees and changes them."""
+        self.users.admit(process.user)
         disk = self.files(process.host).disk
         return FileTree(
             self.sim, process.host, disk, self.limits, process.user.name, process.cwd, place=place

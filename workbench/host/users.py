@@ -19,6 +19,11 @@ class Users:
         others = [group for user in self.by_name.values() for group in user.groups if group not in self.gids]
         self.gids |= {group: _FIRST_FREE_GID + n for n, group in enumerate(dict.fromkeys(others))}
 
+    def admit(self, user: User) -> None:
+        """Know a user whom only slurm.conf names: the SlurmUser."""
+        self.by_name.setdefault(user.name, user)
+        self.gids.setdefault(user.name, user.gid)
+
     def find(self, name_or_uid: str | int) -> User | None:
         key = str(name_or_uid)
         return self.by_name.get(key) or next((u for u in self.by_name.values() if str(u.uid) == key), None)

@@ -177,6 +177,9 @@ class Jail:
             for part, data in (("out", stdout), ("err", stderr)):
                 if data:
                     write_in(self._calls, f"{asker}.{part}", data)
-        with as_jail_owner(), suppress(OSError):
-            with closing(open_in(self._calls, f"{asker}.reply", os.O_WRONLY, S_IFIFO)) as fifo:
-                os.write(fifo, f"{verdict}\n".encode())
+        with (
+            as_jail_owner(),
+            suppress(OSError),
+            closing(open_in(self._calls, f"{asker}.reply", os.O_WRONLY, S_IFIFO)) as fifo,
+        ):
+            os.write(fifo, f"{verdict}\n".encode())
