@@ -1,34 +1,22 @@
 """The project's breakpoints."""
 
 from collections.abc import Iterable, Mapping
-from typing import Literal
 
-from msgspec import Struct, structs
+from msgspec import structs
 from PySide6.QtCore import QObject, Signal
 
-Trigger = Literal["line", "hook", "error", "failure", "timeout"]
+from workbench.engine.protocol import Breakpoint
 
-
-class Breakpoint(Struct, frozen=True, omit_defaults=True):
-    on: Trigger = "line"
-    file: str = ""  # A key of `Setup.files`.
-    line: int = 0
-    hook: str = ""
-    condition: str = ""  # A Lua expression.
-    log: str = ""  # Makes it a log point: the text, with `{expression}` filled in.
-    enabled: bool = True
-
-    @property
-    def key(self) -> tuple[str, str, int, str]:
-        """There is one breakpoint at most for each key."""
-        return self.on, self.file, self.line, self.hook
+__all__ = ["Breakpoint", "Breakpoints"]
 
 
 class Breakpoints(QObject):
     changed = Signal()
+    bound = Signal()  # The engine said which of them can never stop a run.
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
+        self.unbound: frozenset[tuple[str, str, int, str]] = frozenset()
         self._by_key: dict[tuple[str, str, int, str], Breakpoint] = {}
 
     def all(self) -> list[Breakpoint]:
@@ -57,6 +45,10 @@ class Breakpoints(QObject):
         self.reset(
             structs.replace(b, line=moves.get(b.line, b.line)) if b.file == file else b for b in self.all()
         )
+
+    def set_unbound(self, breakpoints: Iterable[Breakpoint]) -> None:
+        self.unbound = frozenset(b.key for b in breakpoints)
+        self.bound.emit()
 
     def reset(self, breakpoints: Iterable[Breakpoint]) -> None:
         self._by_key = {b.key: b for b in breakpoints}

@@ -48,6 +48,11 @@ class Recording(QObject):
         self.now_us = self._present_us = self.index.end_us
         self.replaced.emit()
 
+    def truncate(self, length: int) -> None:
+        """The run went back: only so many events have happened."""
+        if self.trace and length < len(self.events):
+            self.replace(Trace(self.trace.header, self.trace.events[:length], self.trace.findings))
+
     def extend(self, batch: Sequence[Event]) -> None:
         if batch:
             first = self.index.extend(batch).first
@@ -55,7 +60,10 @@ class Recording(QObject):
             self.extended.emit(first)
 
     def advance_clock(self, time_us: int) -> None:
-        self._present_us = max(self._present_us, time_us)
+        self.set_clock(max(self._present_us, time_us))
+
+    def set_clock(self, time_us: int) -> None:
+        self._present_us = time_us
         if self.cursor is None and self.now_us != self._present_us:
             self.now_us = self._present_us
             self.clock_moved.emit()

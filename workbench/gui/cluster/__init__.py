@@ -1,0 +1,1 @@
+"""The cluster as trees: its resources and nodes, its jobs, and each host's files."""

@@ -1,0 +1,108 @@
+"""Each simulated host's files as they are at the moment shown, those that changed first."""
+
+from collections.abc import Sequence
+from posixpath import join
+from stat import filemode
+
+from PySide6.QtWidgets import QSplitter
+
+from workbench.gui.panel import TreePanel
+from workbench.gui.state.selection import Picked
+from workbench.gui.widgets.placeholder import Vacancy
+from workbench.gui.widgets.rows import Row, Span, note, paged
+from workbench.gui.widgets.text_view import TextView
+from workbench.gui.workspace import Workspace
+from workbench.host.browse import files_at
+from workbench.host.disk import Node
+from workbench.reports import values
+from workbench.trace.events import FileChanged, ProjectFileChanged
+
+_SHOWN_BYTES = 256 * 1024
+_HOSTS_OPEN_AT_FIRST = 4
+_ICONS = {"folder": "folder", "link": "file-symlink-file"}
+
+
+class FilesPanel(TreePanel):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace, "Host files")
+        self._positions: list[int] = []  # Of the events that changed a file.
+        self._roots: dict[str, Node] = {}
+        self._chosen: tuple[str, str] | None = None
+        self.content = TextView("File content")
+        self.content.setPlaceholderText("Pick a file to read it. These files exist only in the simulation.")
+        halves = QSplitter(childrenCollapsible=False)
+        halves.addWidget(self.tree)
+        halves.addWidget(self.content)
+        halves.setSizes([500, 500])
+        self.body.addWidget(halves)
+        self.recording.replaced.connect(self._roots.clear)
+
+    def rows(self) -> Sequence[Row] | Vacancy:
+        index = self.recording.index
+        everywhen = (*index.positions(FileChanged), *index.positions(ProjectFileChanged))
+        positions = sorted(at for at in everywhen if at <= self.recording.upto)
+        if positions != self._positions:
+            self._positions = positions
+            self._roots.clear()
+        changed: dict[str, dict[str, Picked]] = {
+            host: {} for host in (*(h for h, _ in index.daemons), *index.nodes)
+        }
+        for at in positions:
+            if isinstance(event := index.events[at], FileChanged):
+                picked = Picked(event.call, event=at, place=event.place)
+                changed.setdefault(event.host, {})[event.effect.path] = picked
+        self._show_content()
+        is_small = sum(map(bool, changed.values())) <= _HOSTS_OPEN_AT_FIRST
+        rows = paged(list(changed), lambda host: self._host_row(host, changed[host], is_small))
+        return rows or self.workspace.vacancy("files", "No host is up yet.")
+
+    def _node(self, host: str, path: str) -> Node | None:
+        if host not in self._roots:
+            events = [self.recording.events[at] for at in self._positions]
+            self._roots[host] = files_at(self.recording.index.header.setup, events, host)
+        node: Node | None = self._roots[host]
+        for name in filter(None, path.split("/")):
+            node = node.children.get(name) if node else None
+        return node
+
+    def _host_row(self, host: str, changed: dict[str, Picked], may_start_open: bool) -> Row:
+        def children() -> list[Row]:
+            rows = paged(sorted(changed), lambda path: self._row(host, path, path, changed[path]))
+            return [*rows, self._row(host, "/", "All files")]
+
+        tail = Span(f"{len(changed):,} changed", "changed") if changed else None
+        starts_open = may_start_open and bool(changed)
+        return Row(
+            host, [Span(host, bold=True)], "server", tail=tail, children=children, starts_open=starts_open
+        )
+
+    def _row(self, host: str, path: str, title: str, picked: Picked | None = None) -> Row:
+        node = self._node(host, path)
+        if node is None:
+            return Row(title, [Span(title, "muted")], "trash", tail=Span("removed", "muted"), picked=picked)
+        is_folder, names = node.kind == "folder", node.children
+
+        def inside() -> list[Row]:
+            return paged(sorted(names), lambda name: self._row(host, join(path, name), name)) or [
+                note("empty")
+            ]
+
+        return Row(
+            title,
+            [Span(title)],
+            _ICONS.get(node.kind, "file"),
+            tail=None if is_folder else Span(values.counted(node.size, "byte"), "muted"),
+            tooltip=f"{path}\n{filemode(node.mode & 0o7777)[1:]} {node.owner}",
+            copied=path,
+            picked=picked,
+            children=inside if is_folder else None,
+            choose=lambda: self._choose(host, path),
+        )
+
+    def _choose(self, host: str, path: str) -> None:
+        self._chosen = host, path
+        self._show_content()
+
+    def _show_content(self) -> None:
+        node = self._node(*self._chosen) if self._chosen and self.recording.trace else None
+        self.content.show_text(values.payload_text(bytes(node.content[:_SHOWN_BYTES])) if node else "")

@@ -1,0 +1,148 @@
+"""The job tree: jobs, why they are as they are, and their hosts, steps, tasks and hook calls."""
+
+from bisect import bisect_right
+from collections.abc import Hashable, Sequence
+
+from workbench.gui.cluster.job_parts import JobParts, call_keys
+from workbench.gui.panel import TreePanel
+from workbench.gui.state.selection import Picked
+from workbench.gui.trace_rows import call_row, change_row, pick_cause
+from workbench.gui.widgets.placeholder import Vacancy
+from workbench.gui.widgets.rows import Command, Row, Span, paged
+from workbench.gui.workspace import Workspace
+from workbench.reports import describe, values
+from workbench.trace.events import JobChanged
+from workbench.trace.journal import RunCommand
+from workbench.trace.records import Call, Job
+
+_JOBLESS = "jobless"
+_STATE_MARKS = {
+    "PENDING": ("circle-large", "muted"),
+    "CONFIGURING": ("sync", "violet"),
+    "RUNNING": ("play-circle", "green"),
+    "COMPLETING": ("sync", "amber"),
+    "STAGE_OUT": ("sync", "teal"),
+    "COMPLETED": ("pass", "blue"),
+    "CANCELLED": ("circle-slash", "slate"),
+    "SUSPENDED": ("debug-pause", "muted"),
+}
+
+
+def _state_mark(state: str) -> tuple[str, str]:
+    return _STATE_MARKS.get(state, ("error", "error"))
+
+
+class JobsPanel(TreePanel):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace, "Jobs")
+        self._jobless: list[Call] = []
+        self._calls_sorted = 0
+        self._reveal_due = True
+        self.recording.replaced.connect(self._forget)
+        workspace.selection.changed.connect(self._on_selection)
+
+    def _forget(self) -> None:
+        self._jobless, self._calls_sorted = [], 0
+
+    def _on_selection(self, origin: object) -> None:
+        if origin is not self:
+            self._reveal_due = True
+            self.invalidate()
+
+    def refresh(self) -> Vacancy | None:
+        vacancy = super().refresh()
+        if self._reveal_due:
+            self._reveal_due = False
+            self.tree.reveal(self._keys(self.workspace.selection.picked))
+        return vacancy
+
+    def _keys(self, picked: Picked) -> Sequence[Hashable]:
+        call = self.recording.index.calls.get(picked.call) if picked.call is not None else None
+        if call and call.started.job is not None and picked.job in (None, call.started.job):
+            return call.started.job, *call_keys(call)
+        if picked.job is not None:
+            return (picked.job,)
+        return (_JOBLESS, ("call", call.id)) if call else ()
+
+    def rows(self) -> Sequence[Row] | Vacancy:
+        index, upto = self.recording.index, self.recording.upto
+        self._jobless += [call for call in index.call_list[self._calls_sorted :] if call.started.job is None]
+        self._calls_sorted = len(index.call_list)
+        jobs = list(index.jobs.values())
+        del jobs[bisect_right(jobs, upto, key=lambda job: job.position) :]
+        rows = paged(jobs, self._job_row, lambda job: f"job {job.id}", lambda job: job.id)
+        if calls := self._jobless[: bisect_right(self._jobless, upto, key=lambda call: call.position)]:
+            rows.append(self._jobless_row(calls))
+        return rows or self.workspace.vacancy("list-tree", "No jobs yet.", "submit")
+
+    def _jobless_row(self, calls: list[Call]) -> Row:
+        return Row(
+            _JOBLESS,
+            [Span("Calls without a job", "muted")],
+            "server-process",
+            tail=Span(f"{len(calls):,}", "muted"),
+            children=lambda: paged(
+                calls,
+                lambda call: call_row(self.workspace, call),
+                lambda call: values.clock(call.started.time_us, 0),
+                lambda call: ("call", call.id),
+            ),
+        )
+
+    def _job_row(self, job: Job) -> Row:
+        index, upto = self.recording.index, self.recording.upto
+        now = job.history.at(upto)
+        icon, role = _state_mark(now.state) if now else ("circle-large", "muted")
+        reason = now.reason if now and now.reason != "None" else ""
+        user, name = (job.submitted.user, job.submitted.name) if job.submitted else ("", "")
+        return Row(
+            job.id,
+            [
+                Span(str(job.id), bold=True),
+                Span(now.state if now else "not queued", role),
+                Span(reason or (now.nodes if now else ""), "muted"),
+            ],
+            icon,
+            role,
+            tail=Span(user, "muted"),
+            tooltip=f"{name}\n{describe.job_verdict(job, index, upto)}".strip(),
+            picked=self._pick_why(job) if now else Picked(job=job.id),
+            children=lambda: self._history_rows(job) + JobParts(self.workspace, job).rows(),
+            menu=self._what_ifs(job),
+        )
+
+    def _changes(self, job: Job) -> list[tuple[int, JobChanged]]:
+        return list(zip(job.history.positions, job.history.until(self.recording.upto), strict=False))
+
+    def _pick_why(self, job: Job) -> Picked:
+        position, now = self._changes(job)[-1]
+        return pick_cause(self.recording.index, now.cause, position, job.id)
+
+    def _history_rows(self, job: Job) -> list[Row]:
+        changes = self._changes(job)
+
+        def row(change: tuple[int, JobChanged]) -> Row:
+            position, event = change
+            state = Span(event.state, _state_mark(event.state)[1])
+            return change_row(self.recording.index, position, state, event.cause, job.id)
+
+        summary = Row(
+            "history",
+            [Span("State changes")],
+            "history",
+            tail=Span(str(len(changes)), "muted"),
+            children=lambda: paged(changes, row, lambda change: values.clock(change[1].time_us, 0)),
+        )
+        return [summary] if changes else []
+
+    def _what_ifs(self, job: Job) -> list[Command]:
+        def command(title: str, line: str) -> Command:
+            return Command(title, lambda: self.workspace.debugger.act(RunCommand(f"{line} {job.id}", "root")))
+
+        if not self.session.is_alive:
+            return []
+        return [
+            command("Cancel this job", "scancel"),
+            command("Requeue this job", "scontrol requeue"),
+            command("Release this job", "scontrol release"),
+        ]

@@ -1,0 +1,152 @@
+"""The layer tree: each resource's use against its total, who holds it, and the nodes."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from workbench.gui.panel import TreePanel
+from workbench.gui.state.selection import Picked
+from workbench.gui.trace_rows import change_row, pick_cause
+from workbench.gui.widgets.placeholder import Vacancy
+from workbench.gui.widgets.rows import Command, Row, Span, paged
+from workbench.gui.workspace import Workspace
+from workbench.reports import describe
+from workbench.trace.events import LayerChanged, NodeChanged
+from workbench.trace.journal import FailNode, RunCommand
+from workbench.trace.records import Layer
+
+Known = tuple[Layer, LayerChanged]
+_MANY_LAYERS = 24
+
+
+class LayersPanel(TreePanel):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace, "Layers")
+
+    def rows(self) -> Sequence[Row] | Vacancy:
+        resources: defaultdict[str, list[Known]] = defaultdict(list)
+        for layer in self.recording.index.layers.values():
+            if now := layer.history.at(self.recording.upto):
+                resources[layer.resource].append((layer, now))
+        rows = [self._resource_row(name, layers) for name, layers in resources.items()]
+        rows += self._daemon_rows() + self._nodes_rows()
+        return rows or self.workspace.vacancy("layers", "No resources or nodes yet.")
+
+    def _resource_row(self, name: str, layers: list[Known]) -> Row:
+        first = layers[0][1]
+        if not first.layer:
+            return self._layer_row(layers[0], {})
+        below: defaultdict[str, list[Known]] = defaultdict(list)
+        names = {now.layer for _, now in layers}
+        for known in layers:
+            below[known[1].parent if known[1].parent in names else ""].append(known)
+        return Row(
+            ("resource", name),
+            [Span(name, bold=True), Span(first.mode, "muted")],
+            "layers",
+            children=lambda: self._layer_rows(below[""], below),
+            starts_open=True,
+        )
+
+    def _layer_rows(self, layers: list[Known], below: dict[str, list[Known]]) -> list[Row]:
+        return paged(layers, lambda known: self._layer_row(known, below), lambda known: known[1].layer)
+
+    def _layer_row(self, known: Known, below: dict[str, list[Known]]) -> Row:
+        layer, now = known
+        index, upto = self.recording.index, self.recording.upto
+        inner = below.get(now.layer, [])
+        position = layer.history.positions[len(layer.history.until(upto)) - 1]
+        return Row(
+            ("layer", now.resource, now.layer),
+            [
+                Span(now.layer or now.resource, "muted" if now.disabled else "text", bold=not now.layer),
+                Span("disabled", "warning") if now.disabled else Span(now.nodes or "", "muted"),
+                Span("" if now.layer else now.mode, "muted"),
+            ],
+            "circle-slash" if now.disabled else "" if now.layer else "layers",
+            "warning" if now.disabled else "muted",
+            tail=Span(f"{now.used}/{'∞' if now.total is None else now.total}"),
+            fill=now.used / now.total if now.total else 0,
+            tooltip=describe.event(now, index),
+            picked=pick_cause(index, now.cause, position, now.job),
+            children=(lambda: self._layer_rows(inner, below) + self._holder_rows(layer, bool(inner)))
+            if inner or now.used
+            else None,
+            starts_open=len(index.layers) < _MANY_LAYERS,
+        )
+
+    def _holder_rows(self, layer: Layer, has_inner: bool) -> list[Row]:
+        holders = layer.holders(self.recording.upto)
+
+        def holder_row(job: int) -> Row:
+            submitted = self.recording.index.jobs[job].submitted
+            spans = [Span(f"job {job}"), Span(submitted.user if submitted else "", "muted")]
+            return Row(job, spans, tail=Span(f"holds {holders[job]}", "muted"), picked=Picked(job=job))
+
+        def rows() -> list[Row]:
+            return paged(list(holders), holder_row, "job {}".format)
+
+        if has_inner and holders:  # Its inner layers name the same jobs.
+            return [
+                Row(
+                    "holders",
+                    [Span("Held by", "muted")],
+                    tail=Span(str(len(holders)), "muted"),
+                    children=rows,
+                )
+            ]
+        return rows()
+
+    def _daemon_rows(self) -> list[Row]:
+        """Only those that do not run: that is news."""
+        index, upto = self.recording.index, self.recording.upto
+        rows = []
+        for history in index.daemons.values():
+            if (now := history.at(upto)) and now.state not in ("running", "starting"):
+                rows.append(
+                    Row(
+                        (now.host, now.daemon),
+                        [Span(now.daemon, bold=True), Span(now.state, "error")],
+                        "server-process",
+                        "error",
+                        tooltip=describe.event(now, index),
+                        picked=pick_cause(index, now.cause, history.positions[len(history.until(upto)) - 1]),
+                    )
+                )
+        return rows
+
+    def _nodes_rows(self) -> list[Row]:
+        upto = self.recording.upto
+        nodes = [now for history in self.recording.index.nodes.values() if (now := history.at(upto))]
+        states = Counter(node.state for node in nodes)
+        unwell = ", ".join(f"{count} {state}" for state, count in states.items() if state != "up")
+        row = Row(
+            "nodes",
+            [Span("Nodes", bold=True), Span(f"{states['up']} up", "muted"), Span(unwell, "warning")],
+            "server",
+            children=lambda: paged(nodes, self._node_row, lambda node: node.node),
+        )
+        return [row] if nodes else []
+
+    def _node_row(self, node: NodeChanged) -> Row:
+        index, act = self.recording.index, self.workspace.debugger.act
+        history = index.nodes[node.node]
+        changes = list(zip(history.positions, history.until(self.recording.upto), strict=False))
+        resume = RunCommand(f"scontrol update NodeName={node.node} State=RESUME", "root")
+        if node.state == "up":
+            command = Command("Fail this node", lambda: act(FailNode(node.node)))
+        else:
+            command = Command("Resume this node", lambda: act(resume))
+        return Row(
+            node.node,
+            [
+                Span(node.node),
+                Span(node.state, "muted" if node.state == "up" else "warning"),
+                Span(node.reason, "muted"),
+            ],
+            tooltip=describe.event(node, index),
+            picked=pick_cause(index, node.cause, changes[-1][0]),
+            children=(lambda: [change_row(index, at, Span(e.state), e.cause) for at, e in changes[-100:]])
+            if len(changes) > 1
+            else None,
+            menu=[command] if self.session.is_alive else [],
+        )

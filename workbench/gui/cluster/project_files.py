@@ -1,0 +1,39 @@
+"""The project's own files, which scripts see as /etc/slurm."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from workbench.gui.panel import TreePanel
+from workbench.gui.widgets.placeholder import Vacancy
+from workbench.gui.widgets.rows import Command, Row, Span, paged
+from workbench.gui.workspace import Workspace
+
+
+class ProjectPanel(TreePanel):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace, "Project files")
+
+    def rows(self) -> Sequence[Row] | Vacancy:
+        files = sorted(self.workspace.project.files, key=lambda file: (".lua" not in file, "/" in file, file))
+        return paged(files, self._row) or self.workspace.vacancy("files", "The project has no files.")
+
+    def _row(self, file: str) -> Row:
+        project = self.workspace.project
+        setup = project.header.setup if project.header else None
+        tail = (
+            "made up"
+            if setup and file in setup.made_up
+            else "playing"
+            if setup and file == setup.scenario
+            else ""
+        )
+        is_scenario = file in project.scenarios
+        play = Command("Play this scenario", partial(self.workspace.debugger.restart_with, file))
+        return Row(
+            file,
+            [Span(file)],
+            "beaker" if is_scenario else "file-code" if ".lua" in file else "file",
+            tail=Span(tail, "muted"),
+            choose=partial(self.workspace.editor.open_file, file),
+            menu=[play] if is_scenario and not project.report else [],
+        )

@@ -1,0 +1,1 @@
+"""The debugger's own panels and commands: threads, Lua states, breakpoints, the Lua prompt, what-ifs."""

@@ -1,0 +1,100 @@
+"""The list of breakpoints, and the form in which one is edited."""
+
+from collections.abc import Sequence
+
+from msgspec import structs
+from PySide6.QtWidgets import QCheckBox, QLineEdit
+
+from workbench.engine.protocol import Breakpoint, Trigger
+from workbench.gui.panel import TreePanel
+from workbench.gui.state.selection import Picked
+from workbench.gui.theme import mono_font
+from workbench.gui.widgets.form import Form
+from workbench.gui.widgets.placeholder import Vacancy
+from workbench.gui.widgets.quick_pick import Choice
+from workbench.gui.widgets.rows import Command, Row, Span
+from workbench.gui.workspace import Workspace
+from workbench.trace.events import Place
+
+_ANYWHERE: dict[Trigger, str] = {"error": "Lua errors", "failure": "Non-zero results", "timeout": "Timeouts"}
+
+
+def _title(breakpoint: Breakpoint) -> str:
+    return _ANYWHERE.get(breakpoint.on) or breakpoint.hook or f"{breakpoint.file}:{breakpoint.line}"
+
+
+class BreakpointForm(Form):
+    def __init__(self, workspace: Workspace, breakpoint: Breakpoint) -> None:
+        super().__init__(workspace.window, f"Breakpoint: {_title(breakpoint)}", "Set breakpoint")
+        self._breakpoints, self._breakpoint = workspace.breakpoints, breakpoint
+        self.condition = QLineEdit(breakpoint.condition, placeholderText="job.job_id == 3")
+        self.log = QLineEdit(breakpoint.log, placeholderText="job {job.job_id} came here")
+        self.enabled = QCheckBox("&Enabled")
+        self.enabled.setChecked(breakpoint.enabled)
+        self.condition.setFont(mono_font())
+        self.log.setFont(mono_font())
+        self.add_field("&Condition", self.condition, "A Lua expression. The run stops only where it is true.")
+        self.add_field(
+            "&Log message", self.log, "With one, the run does not stop: the Lua panel shows the text."
+        )
+        self.add_field("", self.enabled)
+
+    def submit(self) -> None:
+        condition, log, enabled = self.condition.text().strip(), self.log.text(), self.enabled.isChecked()
+        self._breakpoints.put(
+            structs.replace(self._breakpoint, condition=condition, log=log, enabled=enabled)
+        )
+        self.accept()
+
+
+def edit_line_breakpoint(workspace: Workspace, file: str | None, line: int) -> None:
+    if file:
+        existing = workspace.breakpoints.in_file(file).get(line)
+        BreakpointForm(workspace, existing or Breakpoint("line", file, line)).open()
+
+
+def ask_for_hook_breakpoint(workspace: Workspace) -> None:
+    def choice(hook: str, kind: str) -> Choice:
+        return Choice(hook, lambda: workspace.breakpoints.put(Breakpoint("hook", hook=hook)), tail=kind)
+
+    declarations = workspace.project.header.declarations if workspace.project.header else ()
+    choices = [choice(hook.name, kind.title) for kind in declarations for hook in kind.hooks]
+    workspace.quick_pick("Stop whenever this hook is called").offer(choices)
+
+
+class BreakpointsPanel(TreePanel):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace, "Breakpoints")
+        self.refresh_on(workspace.breakpoints.changed, workspace.breakpoints.bound)
+
+    def rows(self) -> Sequence[Row] | Vacancy:
+        everything = self.workspace.breakpoints.all()
+        anywhere = {on: Breakpoint(on, enabled=False) for on in _ANYWHERE}
+        anywhere |= {b.on: b for b in everything if b.on in _ANYWHERE}
+        placed = sorted((b for b in everything if b.on not in _ANYWHERE), key=lambda b: b.key)
+        add = Row("add", [Span("Add a hook breakpoint…", "accent")], "add", "accent")
+        add.click = lambda: ask_for_hook_breakpoint(self.workspace)
+        return [*map(self._row, (*placed, *anywhere.values())), add]
+
+    def _row(self, breakpoint: Breakpoint) -> Row:
+        store = self.workspace.breakpoints
+        is_placed, is_unbound = breakpoint.on not in _ANYWHERE, breakpoint.key in store.unbound
+        shape = "debug-breakpoint-log" if breakpoint.log else "debug-breakpoint"
+        if breakpoint.condition and not breakpoint.log:
+            shape = "debug-breakpoint-conditional"
+        details = (
+            breakpoint.condition and f"if {breakpoint.condition}",
+            breakpoint.log and f"log {breakpoint.log}",
+        )
+        return Row(
+            breakpoint.key,
+            [Span(_title(breakpoint)), Span(", ".join(filter(None, details)), "muted")],
+            (f"{shape}-unverified" if is_unbound else shape) if is_placed else "",
+            "breakpoint" if breakpoint.enabled and not is_unbound else "muted",
+            tail=Span("no code here", "muted") if is_unbound else None,
+            picked=Picked(place=Place(breakpoint.file, breakpoint.line)) if breakpoint.file else None,
+            checked=breakpoint.enabled,
+            toggle=lambda: store.put(structs.replace(breakpoint, enabled=not breakpoint.enabled)),
+            commands=[Command("Edit…", lambda: BreakpointForm(self.workspace, breakpoint).open(), "edit")],
+            remove=(lambda: store.remove(breakpoint)) if is_placed else None,
+        )

@@ -1,0 +1,64 @@
+"""The Lua states that exist, and the globals that each holds. They share nothing."""
+
+from collections.abc import Sequence
+
+from workbench.gui.inspector.live_values import LiveValues
+from workbench.gui.panel import TreePanel
+from workbench.gui.widgets.placeholder import Vacancy
+from workbench.gui.widgets.rows import Row, Span, note, paged
+from workbench.gui.workspace import Workspace
+from workbench.reports import values
+from workbench.trace.events import Observed
+from workbench.trace.records import LuaState
+
+
+class StatesPanel(TreePanel):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace, "Lua states")
+        self._values = LiveValues(self.session, self)
+        self.refresh_on(self._values.arrived)
+
+    def rows(self) -> Sequence[Row] | Vacancy:
+        upto = self.recording.upto
+        is_live = self.session.is_alive and self.recording.cursor is None
+        handles = (
+            {view.state: view.globals for view in self.session.halt.states}
+            if is_live and self.session.halt
+            else {}
+        )
+        states = [s for s in self.recording.index.states.values() if s.position <= upto < s.close_position]
+        rows = paged(
+            states, lambda s: self._row(s, handles.get(s.opened.state)), lambda s: str(s.opened.state)
+        )
+        return rows or self.workspace.vacancy("symbol-namespace", "No Lua state is open.", "next-hook")
+
+    def _row(self, state: LuaState, handle: int | None) -> Row:
+        opened = state.opened
+        call = self.recording.index.calls.get(self.session.frame_call or 0)
+        is_paused = bool(call and call.started.state == opened.state)
+        where = " · ".join(filter(None, (opened.host, opened.resource, opened.file)))
+        return Row(
+            opened.state,
+            [Span(f"{opened.kind} state", bold=is_paused), Span(where, "muted")],
+            "debug-stackframe" if is_paused else "symbol-namespace",
+            "changed" if is_paused else "muted",
+            tail=Span(f"#{opened.state}", "muted"),
+            tooltip=f"Lua state {opened.state} ({opened.kind}): {where}\nMade at {values.clock(opened.time_us)}",
+            children=lambda: (
+                self._recorded_globals(opened.state)
+                if handle is None
+                else self._values.rows((opened.state,), handle)
+            ),
+        )
+
+    def _recorded_globals(self, state: int) -> list[Row]:
+        index = self.recording.index
+        seen = (index.events[at] for at in index.positions(Observed) if at <= self.recording.upto)
+        sets = {
+            e.name: e for e in seen if isinstance(e, Observed) and (e.what, e.state) == ("global-set", state)
+        }
+        rows = [
+            Row(name, [Span(name), Span(f"set at {values.place(event.place)}", "muted")], mono=True)
+            for name, event in sets.items()
+        ]
+        return [*rows, note("Values show while a live run is paused.")]

@@ -1,0 +1,112 @@
+"""The threads that run now, each with its Lua call stack, and the means to hold and release them."""
+
+from collections.abc import Sequence
+
+from workbench.engine.protocol import FrameView, ThreadView
+from workbench.gui.panel import TreePanel
+from workbench.gui.state.selection import Picked
+from workbench.gui.trace_rows import pick_call, short_hook_name
+from workbench.gui.widgets.placeholder import Vacancy
+from workbench.gui.widgets.rows import Command, Row, Span, paged
+from workbench.gui.workspace import Workspace
+from workbench.reports import describe, values
+from workbench.trace.journal import HoldThread
+from workbench.trace.records import Call
+
+
+class ThreadsPanel(TreePanel):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace, "Threads and call stack")
+
+    def rows(self) -> Sequence[Row] | Vacancy:
+        halt = self.session.halt if self.recording.cursor is None and self.session.is_alive else None
+        if halt is None:
+            calls = self.recording.index.running(self.recording.upto)
+            rows = paged(calls, self._recorded_row, lambda call: call.started.thread)
+        else:
+            paused = self.session.pause.thread if self.session.pause else ""
+            threads = sorted(halt.threads, key=lambda thread: thread.name != paused)
+            busy = [t for t in threads if t.name == paused or t.held or t.call is not None or t.frames]
+            rows = paged(busy, self._thread_row, lambda thread: thread.name)
+            shown = {thread.name for thread in busy}
+            if others := [thread for thread in threads if thread.name not in shown]:
+                rows.append(self._others_row(others))
+        return rows or self.workspace.vacancy("type-hierarchy-sub", "No hook is running.", "next-hook")
+
+    def _others_row(self, threads: list[ThreadView]) -> Row:
+        return Row(
+            ("others",),
+            [Span("Threads outside Lua", "muted")],
+            tail=Span(str(len(threads)), "muted"),
+            children=lambda: paged(threads, self._thread_row, lambda thread: thread.name),
+        )
+
+    def _recorded_row(self, call: Call) -> Row:
+        started = call.started
+        return Row(
+            started.thread,
+            [
+                Span(started.thread),
+                Span(short_hook_name(self.recording.index, started.plugin, started.hook), "muted"),
+            ],
+            "debug-stackframe",
+            "accent",
+            tail=Span(values.duration(max(self.recording.now_us - started.time_us, 0)), "muted"),
+            tooltip=describe.call_title(call),
+            picked=pick_call(call),
+        )
+
+    def _thread_row(self, thread: ThreadView) -> Row:
+        pause = self.session.pause
+        is_paused = bool(pause and pause.thread == thread.name)
+        frames = pause.frames if pause and is_paused else thread.frames
+        call = self.recording.index.calls.get(thread.call or 0)
+        doing = "held" if thread.held else "paused" if is_paused else self._waiting(thread)
+        hold = Command(
+            "Release this thread" if thread.held else "Hold this thread while the others run",
+            lambda: self.workspace.debugger.act(HoldThread(thread.name, not thread.held)),
+            "unlock" if thread.held else "lock",
+        )
+        return Row(
+            thread.name,
+            [Span(thread.name, bold=is_paused), Span(doing, "warning" if thread.held else "muted")],
+            "lock" if thread.held else "debug-pause" if is_paused else "watch",
+            "warning" if thread.held else "changed" if is_paused else "muted",
+            tooltip="\n".join(
+                filter(None, (f"{thread.name}: {doing}", describe.call_title(call) if call else ""))
+            ),
+            picked=pick_call(call) if call else None,
+            choose=(lambda: self.session.choose_frame(thread.name)) if frames else None,
+            children=(lambda: self._frame_rows(thread, frames)) if frames else None,
+            starts_open=is_paused,
+            menu=[hold],
+        )
+
+    def _waiting(self, thread: ThreadView) -> str:
+        if not thread.waiting_for:
+            return "ready"
+        left = (
+            thread.until_us is not None
+            and f"{values.duration(max(thread.until_us - self.recording.now_us, 0))} more"
+        )
+        holder = thread.blocked_by and f"held by {thread.blocked_by}"
+        return ", ".join(part for part in (left, f"waits for {thread.waiting_for}", holder) if part)
+
+    def _frame_rows(self, thread: ThreadView, frames: Sequence[FrameView]) -> list[Row]:
+        session = self.session
+        call = self.recording.index.calls.get(thread.call or 0)
+
+        def row(number: int) -> Row:
+            frame = frames[number]
+            is_chosen = (session.thread_name, session.frame_number) == (thread.name, number)
+            return Row(
+                len(frames) - number,
+                [Span(frame.function, "text" if frame.place else "muted")],
+                "debug-stackframe" if is_chosen else "blank",
+                "changed",
+                tail=Span(values.place(frame.place), "muted"),
+                picked=pick_call(call) if call else Picked(),
+                choose=lambda: session.choose_frame(thread.name, number),
+            )
+
+        return paged(range(len(frames)), row)

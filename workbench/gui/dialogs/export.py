@@ -1,0 +1,200 @@
+"""Exports: what will be hidden, what will leave, and a note for whoever reads it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import structs
+from PySide6.QtWidgets import (
+    QApplication,
+    QCheckBox,
+    QComboBox,
+    QHBoxLayout,
+    QLineEdit,
+    QPlainTextEdit,
+    QPushButton,
+    QWidget,
+)
+
+from workbench.gui.session.tasks import in_thread
+from workbench.gui.widgets.form import Form, PathField
+from workbench.gui.widgets.row_tree import RowTree
+from workbench.gui.widgets.rows import Command, Row, Span, group, note, paged
+from workbench.gui.workspace import Workspace
+from workbench.reports import values
+from workbench.reports.export import FORMATS
+from workbench.trace.atomic import write_atomically
+from workbench.trace.file import SUFFIX, write_trace
+from workbench.trace.model import Trace
+from workbench.trace.problems import BadInput
+from workbench.trace.redaction import Preview, preview, redact
+from workbench.trace.secrets import Secret, find_secrets
+
+_TITLES = {
+    "trace": "Trace: opens and replays in the workbench",
+    "html": "HTML: one page for any browser",
+    "markdown": "Markdown: a summary for a ticket",
+    "perfetto": "Perfetto: for ui.perfetto.dev",
+}
+
+
+def _suffix(kind: str) -> str:
+    return FORMATS[kind].suffix if kind in FORMATS else SUFFIX
+
+
+def _snapshot(workspace: Workspace) -> Trace:
+    """The run may go on while a thread reads this."""
+    trace = workspace.recording.trace
+    assert trace
+    return Trace(trace.header, list(trace.events), list(trace.findings))
+
+
+def copy_bug_report(workspace: Workspace) -> None:
+    async def copy() -> None:
+        text = await in_thread(lambda: FORMATS["markdown"].render(redact(trace, find_secrets(trace, marked))))
+        QApplication.clipboard().setText(text)
+        workspace.notices.say(
+            "done", "note", "A bug report in Markdown is on the clipboard, with secrets hidden."
+        )
+
+    trace, marked = _snapshot(workspace), list(workspace.project.marked_secrets)
+    workspace.session.tasks.start(copy())
+
+
+class ExportForm(Form):
+    def __init__(self, workspace: Workspace, kind: str = "trace") -> None:
+        super().__init__(workspace.window, "Export trace", "Export")
+        self._workspace, self._trace = workspace, _snapshot(workspace)
+        self._kept: set[bytes] = set()  # What the user says is no secret.
+        self._preview: Preview | None = None
+        self._replaceable: Path | None = None
+        self.kind = QComboBox()
+        for name in ("trace", *FORMATS):
+            self.kind.addItem(_TITLES.get(name, name), name)
+        self.kind.setCurrentIndex(self.kind.findData(kind))
+        name = Path(self._trace.header.setup.name).stem or "run"
+        self.file = PathField(workspace.preferences.output_folder / f"{name}{_suffix(kind)}")
+        self.note = QPlainTextEdit(self._trace.header.note, tabChangesFocus=True)
+        self.note.setPlaceholderText("What you expected, and what happened instead")
+        self.note.setFixedHeight(self.fontMetrics().height() * 4)
+        self.hide_secrets = QCheckBox("&Hide secrets")
+        self.hide_secrets.setChecked(True)
+        self.contents = RowTree("What is hidden and what leaves")
+        self.contents.setMinimumHeight(self.fontMetrics().height() * 12)
+        self.mark = QLineEdit(placeholderText="Another text to hide, wherever it occurs")
+        self.mark.setAccessibleName("Another text to hide")
+        self.mark_button = QPushButton("Hide &it", autoDefault=False)
+        self.add_field("&File", self.file)
+        self.add_field("F&ormat", self.kind)
+        self.add_field("&Note", self.note)
+        for part in (self.hide_secrets, self.contents, _side_by_side(self.mark, self.mark_button)):
+            self.add_field("", part)
+        self.kind.currentIndexChanged.connect(self._on_kind)
+        self.hide_secrets.toggled.connect(self._show_contents)
+        self.mark_button.clicked.connect(self._mark)
+        self._look_for_secrets()
+
+    def _on_kind(self) -> None:
+        path = self.file.path
+        self.file.set_path(path.parent / (path.name.partition(".")[0] + _suffix(self.kind.currentData())))
+
+    def _mark(self) -> None:
+        if text := self.mark.text().strip():
+            self._workspace.project.marked_secrets.append(text)
+            self.mark.clear()
+            self._look_for_secrets()
+
+    def _look_for_secrets(self) -> None:
+        async def look() -> None:
+            self._preview = await in_thread(lambda: preview(trace, find_secrets(trace, marked)))
+            self._show_contents()
+
+        trace, marked = self._trace, list(self._workspace.project.marked_secrets)
+        self._preview = None
+        self._show_contents()
+        self.finished.connect(self._workspace.session.tasks.start(look()).cancel)
+
+    def _show_contents(self) -> None:
+        seen = self._preview
+        if seen is None:
+            self.contents.show_rows([note("Looking for secrets…")])
+            return
+        hidden = paged(seen.hidden, self._secret_row, lambda found: found[0].placeholder[:12])
+        if not self.hide_secrets.isChecked():
+            hidden = [
+                note(f"Nothing: {values.counted(len(seen.hidden), 'secret')} will be readable.", "warning")
+            ]
+        files = paged(seen.files, _file_row, lambda file: file[0])
+        events = note(
+            f"{values.counted(seen.events, 'event')}: calls, values, payloads, log, commands, written files",
+            "text",
+        )
+        self.contents.show_rows(
+            [
+                group(
+                    "Will be hidden",
+                    lambda: hidden or [note("Nothing looks like a secret. Mark yours below.")],
+                ),
+                group("Will leave", lambda: [events, *files]),
+            ]
+        )
+
+    def _secret_row(self, found: tuple[Secret, int]) -> Row:
+        secret, count = found
+
+        def toggle() -> None:
+            self._kept ^= {secret.value}
+            self._show_contents()
+
+        return Row(
+            secret.value,
+            [Span(values.one_line(values.payload_text(secret.value[:200]), 28)), Span(secret.why, "muted")],
+            tail=Span(values.counted(count, "place"), "muted"),
+            tooltip=f"{secret.why}\nIt becomes {secret.placeholder[:60]}",
+            checked=secret.value not in self._kept,
+            toggle=toggle,
+        )
+
+    def submit(self) -> None:
+        had_text = self.mark.hasFocus() and self.mark.text().strip()
+        self._mark()
+        if not had_text:
+            self.start(self._workspace.session.tasks, self._export())
+
+    async def _export(self) -> None:
+        workspace, path, kind = self._workspace, self.file.path, self.kind.currentData()
+        if path.exists() and path != self._replaceable:
+            self._replaceable = path
+            raise BadInput(
+                f"{path.name} exists already.", fix="Export again to replace it, or give another name."
+            )
+        header = structs.replace(self._trace.header, note=self.note.toPlainText().strip())
+        trace = Trace(header, self._trace.events, self._trace.findings)
+        marked = list(workspace.project.marked_secrets) if self.hide_secrets.isChecked() else None
+        kept = frozenset(self._kept)
+        await in_thread(lambda: _write(path, kind, trace, marked, kept))
+        workspace.preferences.output_folder = path.parent
+        offers = [Command("Open it", lambda: workspace.project.open(path))] if kind == "trace" else []
+        state = "with nothing hidden" if marked is None else "with secrets hidden"
+        workspace.notices.say("done", "note", f"Exported {path}, {state}.", *offers)
+
+
+def _write(path: Path, kind: str, trace: Trace, marked: Sequence[str] | None, kept: frozenset[bytes]) -> None:
+    if marked is not None:
+        trace = redact(trace, [secret for secret in find_secrets(trace, marked) if secret.value not in kept])
+    if kind in FORMATS:
+        write_atomically(path, FORMATS[kind].render(trace).encode())
+    else:
+        write_trace(path, trace)
+
+
+def _file_row(file: tuple[str, int]) -> Row:
+    return Row(file[0], [Span(file[0])], "file", tail=Span(values.counted(file[1], "byte"), "muted"))
+
+
+def _side_by_side(first: QWidget, second: QWidget) -> QWidget:
+    pair = QWidget()
+    row = QHBoxLayout(pair)
+    row.setContentsMargins(0, 0, 0, 0)
+    row.addWidget(first, 1)
+    row.addWidget(second)
+    return pair

@@ -1,0 +1,69 @@
+"""Forms that write a project folder and open it: from a template, or from what is open."""
+
+from pathlib import Path
+
+from PySide6.QtWidgets import QComboBox
+
+from workbench.gui.widgets.form import Form, PathField
+from workbench.gui.widgets.text import plain_label
+from workbench.gui.workspace import Workspace
+from workbench.trace.unpack import write_folder
+
+
+class NewProjectForm(Form):
+    def __init__(self, workspace: Workspace) -> None:
+        from workbench.plugins import KINDS
+
+        super().__init__(workspace.window, "New project", "Create")
+        self._workspace, self._kinds = workspace, KINDS
+        self.kind = QComboBox()
+        self.kind.addItems([kind.declaration.title for kind in KINDS])
+        self.folder = PathField(Path(), is_folder=True)
+        self.caveat = plain_label(tone="warning", wrap=True)
+        self.add_field(
+            "&Plugin", self.kind, "A working script with a small cluster, and a scenario that passes."
+        )
+        self.add_field("", self.caveat)
+        self.add_field("&Folder", self.folder, "A new or empty one.")
+        self.kind.currentIndexChanged.connect(self._on_kind)
+        self._on_kind()
+
+    def _on_kind(self) -> None:
+        declaration = self._kinds[self.kind.currentIndex()].declaration
+        self.caveat.setText(declaration.caveat)
+        self.fields.setRowVisible(self.caveat, bool(declaration.caveat))
+        if not self.folder.input.isModified():
+            self.folder.set_path(self._workspace.preferences.output_folder / f"my-{declaration.kind}")
+
+    def submit(self) -> None:
+        self.start(self._workspace.session.tasks, self._create())
+
+    async def _create(self) -> None:
+        from workbench.engine.new_project import write_project
+
+        write_project(self._kinds[self.kind.currentIndex()], self.folder.path)
+        self._workspace.preferences.output_folder = self.folder.path.parent
+        self._workspace.project.open(self.folder.path)
+
+
+class UnpackForm(Form):
+    """For a trace, a bare script with its made-up cluster, a read-only sample, or a project that is gone."""
+
+    def __init__(self, workspace: Workspace, why: str = "") -> None:
+        super().__init__(workspace.window, "Save as a project", "Save")
+        self._workspace = workspace
+        header = workspace.project.header
+        name = Path(header.setup.name).stem if header else ""
+        self.folder = PathField(workspace.preferences.output_folder / (name or "project"), is_folder=True)
+        what = "The scripts, the configuration and the scenarios go into a new or empty folder, which then opens."
+        self.add_field("&Folder", self.folder, why or what)
+
+    def submit(self) -> None:
+        self.start(self._workspace.session.tasks, self._save())
+
+    async def _save(self) -> None:
+        project = self._workspace.project
+        write_folder(self.folder.path, project.files, project.header.setup.links if project.header else {})
+        if project.header:
+            self._workspace.preferences.project(self.folder.path).scenario = project.header.setup.scenario
+        project.open(self.folder.path)

@@ -1,0 +1,60 @@
+"""Save as scenario: what was done by hand becomes a regression test."""
+
+import re
+
+from PySide6.QtWidgets import QLineEdit
+
+from workbench.engine import protocol as p
+from workbench.gui.widgets.form import Form
+from workbench.gui.widgets.rows import Command
+from workbench.gui.workspace import Workspace
+from workbench.trace.atomic import write_atomically
+from workbench.trace.problems import BadInput
+
+_SUFFIX = ".scenario.yaml"
+
+
+class SaveScenarioForm(Form):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace.window, "Save as scenario", "Save")
+        self._workspace = workspace
+        self.title = QLineEdit(placeholderText="A cancel during the prerun leaks nothing")
+        self.name = QLineEdit("by-hand")
+        self.add_field(
+            "&Title",
+            self.title,
+            "Your commands and what-ifs become steps. What happened becomes what is expected.",
+        )
+        self.add_field("&File name", self.name, f"In the project's folder, with {_SUFFIX} after it.")
+        self.title.textChanged.connect(self._suggest_name)
+
+    def _suggest_name(self, title: str) -> None:
+        if not self.name.isModified():
+            self.name.setText("-".join(re.findall(r"\w+", title.lower())[:6]) or "by-hand")
+
+    def submit(self) -> None:
+        self.start(self._workspace.session.tasks, self._save())
+
+    async def _save(self) -> None:
+        workspace, name = self._workspace, self.name.text().strip().removesuffix(_SUFFIX)
+        folder, trace = workspace.project.folder, workspace.recording.trace
+        assert folder and trace
+        if not name or "/" in name:
+            raise BadInput("Give a plain file name, without a folder.")
+        path = folder / f"{name}{_SUFFIX}"
+        if path.exists():
+            raise BadInput(f"{path.name} exists already.", fix="Give another name.")
+        setup, journal, title = trace.header.setup, tuple(trace.journal()), self.title.text().strip() or name
+        answer = await workspace.session.link.ask(
+            lambda request: p.WriteScenario(request, setup, journal, title)
+        )
+        if isinstance(answer, p.Refused):
+            raise BadInput(str(answer.problem))
+        assert isinstance(answer, p.ScenarioWritten)
+        write_atomically(path, answer.text.encode())
+        workspace.project.add_scenario(path.name, answer.text.encode())
+        workspace.editor.open_file(path.name)
+        play = Command("Play it", lambda: workspace.debugger.restart_with(path.name))
+        workspace.notices.say(
+            "done", "note", f"Saved {path.name}. `slurm-workbench check` will test it.", play
+        )

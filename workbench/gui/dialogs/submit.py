@@ -1,0 +1,76 @@
+"""The Submit job form, which builds an sbatch line."""
+
+import shlex
+
+from PySide6.QtWidgets import QComboBox, QLineEdit, QSpinBox
+
+from workbench.gui.output.console import user_chooser
+from workbench.gui.output.console_words import batch_scripts, requestable
+from workbench.gui.theme import mono_font
+from workbench.gui.widgets.form import Form
+from workbench.gui.workspace import Workspace
+from workbench.trace.journal import RunCommand
+
+_NO_SCRIPT = "none: just sleep for a minute"
+
+
+def _count_box() -> QSpinBox:
+    box = QSpinBox(minimum=0, maximum=1_000_000)
+    box.setSpecialValueText("as the script says")
+    return box
+
+
+class SubmitForm(Form):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace.window, "Submit job", "Submit")
+        self._workspace = workspace
+        self.script, self.user = QComboBox(), user_chooser()
+        self.script.addItems([*batch_scripts(workspace.project.files), _NO_SCRIPT])
+        self.resources = QComboBox(editable=True)
+        self.resources.addItems([*(f"{name}:1" for name in requestable(workspace.recording.index)), ""])
+        self.nodes, self.tasks = _count_box(), _count_box()
+        self.partition = QLineEdit(placeholderText="the default")
+        self.time = QLineEdit(placeholderText="minutes, or h:mm:ss")
+        self.more = QLineEdit(placeholderText="--no-requeue --account=physics")
+        self.line = QLineEdit(readOnly=True)
+        self.line.setFont(mono_font())
+        self.add_field("&Script", self.script)
+        self.add_field("&User", self.user)
+        self.add_field("&Resources", self.resources, "NAME:COUNT, with arguments as in qpu:1[shots=100]")
+        self.add_field("&Nodes", self.nodes)
+        self.add_field("&Tasks", self.tasks)
+        self.add_field("&Partition", self.partition)
+        self.add_field("Time &limit", self.time)
+        self.add_field("&More options", self.more)
+        self.add_field("Command", self.line)
+        chosen = (self.script.currentTextChanged, self.resources.currentTextChanged)
+        typed = (
+            field.textChanged for field in (self.nodes, self.tasks, self.partition, self.time, self.more)
+        )
+        for signal in (*chosen, *typed):
+            signal.connect(self._build_line)
+        self._build_line()
+
+    def _build_line(self) -> None:
+        options = {
+            "resources": self.resources.currentText().strip(),
+            "nodes": self.nodes.value(),
+            "ntasks": self.tasks.value(),
+            "partition": self.partition.text().strip(),
+            "time": self.time.text().strip(),
+        }
+        script = self.script.currentText()
+        words = [
+            "sbatch",
+            *(f"--{name}={shlex.quote(str(value))}" for name, value in options.items() if value),
+            self.more.text().strip(),
+            "--wrap='sleep 60'" if script == _NO_SCRIPT else shlex.quote(script),
+        ]
+        self.line.setText(" ".join(filter(None, words)))
+
+    def submit(self) -> None:
+        workspace = self._workspace
+        workspace.preferences.history("console").append(self.line.text())
+        workspace.debugger.act(RunCommand(self.line.text(), self.user.currentText().strip()))
+        workspace.actions["show-console"].trigger()
+        self.accept()

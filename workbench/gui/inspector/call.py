@@ -1,0 +1,104 @@
+"""The call inspector: the selected call's Lua C stack, payload and effects."""
+
+from PySide6.QtWidgets import QTabWidget
+
+from workbench.gui.inspector.effects import effect_positions, effect_rows
+from workbench.gui.inspector.heading import CallHeading
+from workbench.gui.inspector.value_rows import stack_rows
+from workbench.gui.panel import Panel
+from workbench.gui.widgets.placeholder import Vacancy
+from workbench.gui.widgets.row_tree import RowTree
+from workbench.gui.widgets.rows import Row, Span, group, note
+from workbench.gui.widgets.text import plain_label
+from workbench.gui.widgets.text_view import TextView
+from workbench.gui.workspace import Workspace
+from workbench.reports import describe, values
+from workbench.trace.events import CallEnded
+from workbench.trace.records import Call
+
+_SHOWN_PAYLOAD_BYTES = 64 * 1024
+_HEX_WIDTH = 8
+
+
+class CallPanel(Panel):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.why = plain_label(wrap=True)
+        self.why.setProperty("banner", "note")
+        self.why.setContentsMargins(8, 4, 8, 4)
+        self.heading = CallHeading()
+        self.stack = RowTree("Lua C stack")
+        self.payload = TextView("Payload", wrap=True)
+        self.effects = RowTree("Effects")
+        self.tabs = QTabWidget()
+        self.tabs.setAccessibleName("Call details")
+        self.tabs.setDocumentMode(True)
+        self.tabs.tabBar().setExpanding(False)
+        for widget, title in ((self.stack, "Stack"), (self.payload, "Payload"), (self.effects, "Effects")):
+            self.tabs.addTab(widget, title)
+        self.reading = plain_label(wrap=True)
+        self.reading.setProperty("surface", "base")
+        self.reading.setContentsMargins(8, 0, 8, 5)
+        for part in (self.why, self.heading, self.reading):
+            self.body.addWidget(part)
+        self.body.addWidget(self.tabs, 1)
+        self.effects.chosen.connect(self._on_effect_chosen)
+        self.refresh_on(workspace.selection.changed, self.recording.clock_moved)
+
+    def refresh(self) -> Vacancy | None:
+        recording = self.recording
+        call = self.workspace.selected_call()
+        why = self._why()
+        if call is None:
+            if why:
+                return Vacancy("info", why, role="accent")
+            return self.workspace.vacancy(
+                "inspect", "Pick a call in the job tree or on the timeline.", "next-hook"
+            )
+        self.why.setText(why)
+        self.why.setVisible(bool(why))
+        self.heading.show_call(recording, call)
+        ended = call.ended if call.end_position <= recording.upto else None
+        self.reading.setText(f"Slurm read: {ended.reading}" if ended else "")
+        self.reading.setVisible(bool(ended and ended.reading))
+        self.stack.show_rows(_stack_groups(call, ended))
+        self.payload.show_text(_payload_report(call, ended))
+        self.effects.show_rows(effect_rows(recording, call))
+        payload = ended.payload if ended and ended.payload is not None else call.started.payload
+        effects = len(effect_positions(recording, call))
+        self.tabs.setTabText(1, "Payload" if payload is None else f"Payload · {len(payload):,} B")
+        self.tabs.setTabText(2, f"Effects · {effects:,}" if effects else "Effects")
+        return None
+
+    def _why(self) -> str:
+        """If a change of state is selected: what changed and why, in full."""
+        position = self.workspace.selection.picked.event
+        event = self.recording.events[position] if position is not None else None
+        if event is None or not (describe.change(event) or hasattr(event, "reason")):
+            return ""
+        return f"{values.clock(event.time_us, 1)}  {values.one_line(describe.event(event, self.recording.index), 400)}"
+
+    def _on_effect_chosen(self, row: Row) -> None:
+        if row.picked:
+            self.workspace.selection.pick(row.picked, self)
+
+
+def _stack_groups(call: Call, ended: CallEnded | None) -> list[Row]:
+    going_in = group("In", lambda: stack_rows(call.started.stack), "just before the call, top first")
+    if ended is None:
+        return [going_in]
+    coming_out = group("Out", lambda: stack_rows(ended.stack) or [note("empty")], "just after it")
+    coming_out.tail = Span(f"returned {values.counted(ended.returned, 'value')}", "muted")
+    return [coming_out, going_in]
+
+
+def _payload_report(call: Call, ended: CallEnded | None) -> str:
+    parts = []
+    for title, payload in (("Left by", ended.payload if ended else None), ("Given to", call.started.payload)):
+        if payload is not None:
+            shown = payload[:_SHOWN_PAYLOAD_BYTES]
+            cut = f", the first {len(shown):,} shown" if shown != payload else ""
+            size = values.counted(len(payload), "byte")
+            text, dump = values.payload_text(shown), values.hex_dump(shown, _HEX_WIDTH)
+            parts.append(f"{title} this call: {size}{cut}\n{text}\n\n{dump}")
+    return "\n\n".join(parts) or "This call was given no payload" + (", and left none." if ended else ".")

@@ -1,0 +1,64 @@
+"""How a Lua value looks in a tree."""
+
+import re
+from collections.abc import Sequence
+
+from workbench.gui.widgets.rows import Row, Span, paged
+from workbench.reports import values
+from workbench.trace.events import Value
+
+_TYPE_ROLES = {
+    "string": "string",
+    "number": "number",
+    "boolean": "keyword",
+    "nil": "keyword",
+    "function": "function",
+}
+# Only these are read as codes: a user id of 1000 is no SLURM_UNEXPECTED_MSG_ERROR.
+_CODE_NAME = re.compile(
+    r"(^|[_.])(rc|code|ret|retval|err|errno|error|result)\d?$|^slurm\.[A-Z]", re.IGNORECASE
+)
+_WHOLE_NUMBER = re.compile(r"(-?\d{1,9})(\.0)?")
+
+
+def value_text(name: str, type: str, text: str) -> str:
+    """With the name of the code or marker that a number stands for."""
+    if type != "number":
+        return text
+    if (whole := _WHOLE_NUMBER.fullmatch(text)) and _CODE_NAME.search(name):
+        return text + values.code(int(whole[1])).removeprefix(str(int(whole[1])))
+    return values.with_marker(text)
+
+
+def value_span(name: str, type: str, text: str) -> Span:
+    return Span(value_text(name, type, text), _TYPE_ROLES.get(type, "muted"))
+
+
+def snapshot_row(value: Value, key: object, lead: Sequence[Span] = ()) -> Row:
+    shown = value_span(value.name, value.type, value.text)
+    return Row(
+        (key, value.name),
+        [*lead, Span(value.name), shown],
+        mono=True,
+        tooltip=f"{value.name} ({value.type})\n{shown.text}".strip(),
+        copied=value.text,
+        children=(lambda: snapshot_rows(value.fields)) if value.fields else None,
+    )
+
+
+def snapshot_rows(snapshots: Sequence[Value]) -> list[Row]:
+    return paged(snapshots, lambda value: snapshot_row(value, None), lambda value: value.name)
+
+
+def stack_rows(stack: Sequence[Value]) -> list[Row]:
+    """Top first, each slot with both of its indices as C counts them."""
+    type_width = max((len(value.type) for value in stack), default=0)
+
+    def slot(number: int) -> Row:
+        value = stack[number - 1]
+        lead = Span(f"{number} {number - len(stack) - 1} {value.type:<{type_width}}", "muted")
+        row = snapshot_row(value, number, [lead])
+        row.tooltip = f"Index {number} from the bottom, {number - len(stack) - 1} from the top\n{row.tooltip}"
+        return row
+
+    return paged(range(len(stack), 0, -1), slot)

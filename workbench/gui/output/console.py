@@ -1,0 +1,133 @@
+"""The console: Slurm's commands at any moment, among those of the scenario and the what-ifs."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+
+from PySide6.QtWidgets import QComboBox
+
+from workbench.engine import protocol as p
+from workbench.gui.output.console_words import console_words
+from workbench.gui.panel import Panel
+from workbench.gui.theme import current_theme
+from workbench.gui.widgets.notices import link_button
+from workbench.gui.widgets.placeholder import Vacancy
+from workbench.gui.widgets.prompt import Prompt, prompt_bar
+from workbench.gui.widgets.rows import Span
+from workbench.gui.widgets.text_view import TextView
+from workbench.gui.workspace import Workspace
+from workbench.reports import describe, values
+from workbench.trace import events as ev
+from workbench.trace import journal
+
+_SHOWN = (ev.CommandStarted, ev.CommandEnded, ev.Journaled, ev.ExpectationChecked)
+_MOST_EVENTS_AT_ONCE = 600
+_MOST_LINES = 5000
+_LONGEST_OUTPUT = 100_000
+USERS = ("alice", "bob", "root")
+
+
+def user_chooser() -> QComboBox:
+    chooser = QComboBox(editable=True)
+    chooser.setAccessibleName("User")
+    chooser.setToolTip("Who runs the command")
+    chooser.addItems(USERS)
+    return chooser
+
+
+class ConsolePanel(Panel):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self._read = 0  # How many events the transcript covers.
+        self._last_command: int | None = None
+        self.output = TextView("Console output")
+        self.output.setMaximumBlockCount(_MOST_LINES)
+        self.output.setPlaceholderText("The scenario's commands and yours appear here.")
+        self.prompt = Prompt("Console", workspace.preferences.history("console"), self._words)
+        self.prompt.setPlaceholderText("sbatch, scancel, squeue, scontrol…  Tab completes")
+        self.prompt.entered.connect(self._run)
+        self.user = user_chooser()
+        self.submit = link_button(workspace.command("submit", with_keys=False))
+        self.save = link_button(workspace.command("save-scenario", with_keys=False))
+        self.body.addWidget(self.output, 1)
+        self.body.addWidget(prompt_bar("$", self.prompt, self.user, self.submit, self.save))
+        self.setFocusProxy(self.prompt)
+        self.recording.replaced.connect(self._start_over)
+        current_theme().changed.connect(self._start_over)
+
+    def refresh(self) -> Vacancy | None:
+        index = self.recording.index
+        known = min(len(index.events), self.recording.upto + 1)
+        if known < self._read:
+            self._start_over()
+        positions: list[int] = []
+        for kind in _SHOWN:
+            of_kind = index.positions(kind)
+            positions += of_kind[bisect_left(of_kind, self._read) : bisect_right(of_kind, known - 1)]
+        events = [event for at in sorted(positions) if self._belongs(event := index.events[at])]
+        self.output.append_spans(
+            span for event in events[-_MOST_EVENTS_AT_ONCE:] for span in self._spans(event)
+        )
+        self._read = known
+        self.submit.setEnabled(self.workspace.actions["submit"].isEnabled())
+        self.save.setEnabled(self.workspace.actions["save-scenario"].isEnabled())
+        return None
+
+    def _start_over(self) -> None:
+        self._read, self._last_command = 0, None
+        self.output.clear()
+        self.invalidate()
+
+    def _belongs(self, event: ev.Event) -> bool:
+        match event:
+            case ev.CommandStarted() | ev.CommandEnded():
+                command = self.recording.index.commands.get(event.command)
+                return command is not None and command.started.origin != "script"
+            case ev.Journaled():
+                return not isinstance(event.action, journal.RunCommand | journal.ShellResult)
+        return isinstance(event, ev.ExpectationChecked) and not event.ok
+
+    def _spans(self, event: ev.Event) -> Iterator[Span]:
+        index, stamp = self.recording.index, Span(f"\n{values.clock(event.time_us, 1)} ", "muted")
+        if isinstance(event, ev.CommandStarted):
+            self._last_command = event.command
+            yield from (stamp, Span(f"{event.user}$ ", "accent"))
+            yield Span(values.printable(event.line), bold=event.origin == "console")
+        elif isinstance(event, ev.CommandEnded):
+            if event.command != self._last_command and (event.stdout or event.stderr or event.status):
+                yield from (
+                    stamp,
+                    Span(f"from {values.printable(index.commands[event.command].started.line)}", "muted"),
+                )
+            for text, role in (
+                (event.stdout, "text"),
+                (event.stderr, "error" if event.status else "warning"),
+            ):
+                if text:
+                    yield Span("\n" + values.printable(text[:_LONGEST_OUTPUT].rstrip("\n")), role)
+            if event.status:
+                yield Span(f"\nexit {event.status}", "muted")
+        else:
+            role = "violet" if isinstance(event, ev.Journaled) else "error"
+            yield from (stamp, Span(values.printable(describe.event(event, index)), role))
+
+    def _words(self, before: list[str]) -> Iterator[str]:
+        return console_words(before, self.recording.index, self.workspace.project.files)
+
+    def _run(self, line: str) -> None:
+        self.output.scroll_to_end()
+        if self.session.is_alive:
+            self.workspace.debugger.act(
+                journal.RunCommand(line, self.user.currentText().strip()), self._on_answer
+            )
+        else:
+            self.prompt.setText(line)
+            self._complain("No run is going on. Run (F5) or Next hook (F8) starts one.")
+
+    def _on_answer(self, answer: p.Report) -> None:
+        if isinstance(answer, p.Refused):
+            self._complain(str(answer.problem))
+        elif isinstance(answer, p.Acted) and answer.error:
+            self._complain(answer.text)
+
+    def _complain(self, text: str) -> None:
+        self.output.append_spans([Span(f"\n{text}", "error")])

@@ -1,0 +1,110 @@
+"""The run that is shown, compared with another: a trace from a file, or one kept earlier."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from PySide6.QtWidgets import QFileDialog
+
+from workbench.gui.panel import TreePanel
+from workbench.gui.session.tasks import in_thread
+from workbench.gui.state.selection import Picked
+from workbench.gui.widgets.form import browse_for
+from workbench.gui.widgets.notices import link_button
+from workbench.gui.widgets.placeholder import Vacancy
+from workbench.gui.widgets.rows import Command, Row, Span, paged
+from workbench.gui.widgets.text import ElidedLabel
+from workbench.gui.workspace import Workspace
+from workbench.reports import values
+from workbench.reports.diff import Difference, diff
+from workbench.trace.file import SUFFIX, read_trace
+from workbench.trace.model import Trace
+from workbench.trace.problems import BadInput
+
+
+class DifferencesPanel(TreePanel):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace, "Differences")
+        self._other: Trace | None = None
+        self._other_name = self._trouble = ""
+        self._compared: tuple[Trace, Trace, int] | None = None
+        self._differences: list[Difference] | None = None
+        self.summary = ElidedLabel("muted")
+        self.keep = link_button(Command("Keep this run to compare with", self._keep_this_run))
+        self.browse = link_button(Command("Compare with a trace…", self.ask_for_trace))
+        self.add_footer(self.summary, self.keep, self.browse)
+
+    def ask_for_trace(self) -> None:
+        start, mode = self.workspace.preferences.output_folder, QFileDialog.FileMode.ExistingFile
+        browse_for(
+            self, "Compare with a trace", start, mode, self._read_soon, f"Traces (*{SUFFIX});;All files (*)"
+        )
+
+    def _read_soon(self, path: Path) -> None:
+        async def read() -> None:
+            try:
+                self._compare_with(await in_thread(lambda: read_trace(path)), path.name)
+            except BadInput as error:
+                self._trouble = str(error)
+                self.invalidate()
+
+        self.session.tasks.start(read())
+
+    def _keep_this_run(self) -> None:
+        if trace := self.recording.trace:
+            self._compare_with(Trace(trace.header, list(trace.events), trace.findings), "the kept run")
+
+    def _compare_with(self, other: Trace, name: str) -> None:
+        self._other, self._other_name, self._trouble = other, name, ""
+        self.invalidate()
+
+    def rows(self) -> Sequence[Row] | Vacancy:
+        other, trace = self._other, self.recording.trace
+        self.summary.show_text("")
+        if self._trouble:
+            return Vacancy("error", self._trouble, role="error")
+        if not (other and trace):
+            return Vacancy("diff", "Keep this run, change something and run again; or compare with a trace.")
+        if self.session.is_running:
+            return Vacancy("loading", "The comparison waits for a pause or the end.")
+        self._update(other, trace)
+        if self._differences is None:
+            return Vacancy("loading", "Comparing…")
+        self.summary.show_text(
+            f"{values.counted(len(self._differences), 'difference')}: {self._other_name} → this run"
+        )
+        if not self._differences:
+            return Vacancy(
+                "pass",
+                f"The same calls, results, payloads and jobs as in {self._other_name}.",
+                role="success",
+            )
+        return paged(list(enumerate(self._differences)), _row, lambda numbered: str(numbered[0] + 1))
+
+    def _update(self, other: Trace, trace: Trace) -> None:
+        async def compare() -> None:
+            differences = await in_thread(lambda: diff(other, copy))
+            if self._compared is wanted:
+                self._differences = differences
+                self.invalidate()
+
+        known, wanted = self._compared, (other, trace, len(trace.events))
+        if not (known and known[0] is other and known[1] is trace and known[2] == len(trace.events)):
+            self._compared, self._differences = wanted, None
+            copy = Trace(trace.header, list(trace.events), trace.findings)
+            self.session.tasks.start(compare())
+
+
+def _row(numbered: tuple[int, Difference]) -> Row:
+    number, difference = numbered
+    before, after = difference.before or "absent", difference.after or "absent"
+    return Row(
+        number,
+        [Span(difference.what), Span(f"{values.one_line(before, 60)} →", "muted"), Span(after, "changed")],
+        "diff-modified"
+        if difference.before and difference.after
+        else "diff-added"
+        if difference.after
+        else "diff-removed",
+        tooltip=f"{difference.what}\nBefore: {before}\nNow: {after}",
+        picked=Picked(difference.call_b) if difference.call_b is not None else None,
+    )

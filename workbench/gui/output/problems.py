@@ -1,0 +1,113 @@
+"""Problems: refused input, failed expectations, the run's findings and lint, with what to do about each."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QScrollArea, QSplitter, QVBoxLayout
+
+from workbench.gui.output.stub_offer import stub_commands
+from workbench.gui.panel import TreePanel
+from workbench.gui.state.selection import Picked
+from workbench.gui.widgets.notices import link_button
+from workbench.gui.widgets.placeholder import Vacancy
+from workbench.gui.widgets.rows import Command, Row, Span, paged
+from workbench.gui.widgets.text import plain_label
+from workbench.gui.workspace import Workspace
+from workbench.reports import describe
+from workbench.trace.events import Place
+from workbench.trace.problems import Problem
+
+_MARKS = {"error": ("error", "error"), "warning": ("warning", "warning"), "note": ("info", "accent")}
+
+
+class ProblemDetail(QScrollArea):
+    """The whole message, which one row has no room for."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setAccessibleName("The problem in full")
+        self.setWidgetResizable(True)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.message, self.fix = plain_label(wrap=True), plain_label(tone="success", wrap=True)
+        self._problem: Problem | None = None
+        self._buttons = QHBoxLayout()
+        page = QFrame()
+        page.setProperty("surface", "base")
+        column = QVBoxLayout(page)
+        column.setContentsMargins(8, 3, 8, 3)
+        column.setSpacing(3)
+        column.addLayout(self._buttons)
+        for label in (self.message, self.fix):
+            label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+            label.setMinimumWidth(1)
+            column.addWidget(label)
+        column.addStretch()
+        self.setWidget(page)
+
+    def show_problem(self, problem: Problem, commands: Sequence[Command]) -> None:
+        if problem == self._problem:
+            return
+        self._problem = problem
+        self.message.setText(problem.message)
+        self.fix.setText(problem.fix and f"Fix: {problem.fix}")
+        while item := self._buttons.takeAt(0):
+            if old := item.widget():
+                old.hide()
+                old.deleteLater()
+        self._buttons.addWidget(plain_label(problem.rule, "heading"))
+        self._buttons.addStretch()
+        for command in commands:
+            self._buttons.addWidget(link_button(command))
+
+
+class ProblemsPanel(TreePanel):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace, "Problems")
+        self._chosen: Problem | None = None
+        self.detail = ProblemDetail()
+        halves = QSplitter(childrenCollapsible=False)
+        halves.addWidget(self.tree)
+        halves.addWidget(self.detail)
+        halves.setSizes([540, 460])
+        self.body.addWidget(halves)
+        self.refresh_on(self.recording.findings_changed, workspace.editor.lint_changed)
+
+    def rows(self) -> Sequence[Row] | Vacancy:
+        problems = self.workspace.problems()
+        if not problems:
+            vacancy = self.workspace.vacancy(
+                "pass", "No problems so far." if self.session.is_alive else "No problems."
+            )
+            return vacancy._replace(role="success") if vacancy.icon == "pass" else vacancy
+        self._show(self._chosen if self._chosen and self._chosen in problems else problems[0])
+        return paged(problems, self._row, lambda problem: problem.rule)
+
+    def _show(self, problem: Problem) -> None:
+        self._chosen = problem
+        self.detail.show_problem(problem, self._commands(problem))
+
+    def _commands(self, problem: Problem) -> list[Command]:
+        commands = stub_commands(self.workspace, problem)
+        if call := self.recording.index.calls.get(problem.call or 0):
+            commands.append(Command("Debug this call", lambda: self._debug(call.id)))
+        return commands
+
+    def _debug(self, call: int) -> None:
+        if known := self.recording.index.calls.get(call):
+            self.workspace.debugger.debug_call(known)
+
+    def _row(self, problem: Problem) -> Row:
+        place = Place(problem.file, problem.line or 1) if problem.file else None
+        times = f" ×{problem.count:,}" if problem.count > 1 else ""  # noqa: RUF001
+        return Row(
+            (problem.rule, problem.file, problem.line, problem.message),
+            [Span(problem.message)],
+            *_MARKS[problem.severity],
+            tail=Span(describe.problem_place(problem) + times, "muted"),
+            tooltip=str(problem),
+            copied=str(problem),
+            picked=Picked(problem.call, problem.job, place=place),
+            choose=lambda: self._show(problem),
+            menu=self._commands(problem),
+        )

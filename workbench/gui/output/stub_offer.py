@@ -1,0 +1,74 @@
+"""For a command or module that nothing answered: the offer to add its stub to the scenario."""
+
+from functools import partial
+from pathlib import Path
+
+from workbench.gui.widgets.rows import Command
+from workbench.gui.workspace import Workspace
+from workbench.trace.atomic import write_atomically
+from workbench.trace.events import StubWanted
+from workbench.trace.problems import BadInput, Problem
+
+_STAND_IN = (
+    b"-- A stand-in for the module. Add the functions that your script calls.\nlocal M = {}\n\nreturn M\n"
+)
+
+
+def stub_commands(workspace: Workspace, problem: Problem) -> list[Command]:
+    if problem.rule != "not-modelled" or workspace.project.folder is None:
+        return []
+    wanted = {
+        (want.kind, want.name): want
+        for want in workspace.recording.index.all(StubWanted)
+        if want.name in problem.message
+        and (problem.file, problem.line)
+        == ((want.place.file, want.place.line) if want.place else (None, None))
+    }
+    return [
+        Command(f"Add a stub for {want.name[:30]}", partial(_add, workspace, want))
+        for want in wanted.values()
+    ]
+
+
+def _add(workspace: Workspace, want: StubWanted) -> None:
+    project = workspace.project
+    if not (project.header and project.folder):
+        return
+    setup = project.header.setup
+    if setup.scenario in setup.made_up:
+        from workbench.gui.dialogs.new_project import UnpackForm
+
+        why = "A stub goes into a scenario, and this one is made up. Write both out as a project, then add the stub."
+        UnpackForm(workspace, why).open()
+        return
+    try:
+        _write_stub(workspace, want, project.folder, setup.scenario)
+    except BadInput as error:
+        workspace.notices.say("stub", "error", str(error))
+    except OSError as error:
+        workspace.notices.say("stub", "error", f"The stand-in cannot be written: {error.strerror}.")
+
+
+def _write_stub(workspace: Workspace, want: StubWanted, folder: Path, scenario: str) -> None:
+    from workbench.engine.stubbing import add_command_stub, add_module_stub
+    from workbench.host.offers import module_file
+
+    editor = workspace.editor
+    before = editor.text(scenario)
+    if want.kind == "command":
+        after, advice = add_command_stub(before, want.name), "Fill in what it prints and how long it takes"
+    else:
+        file = module_file(want.name)
+        after, advice = add_module_stub(before, want.name, file), f"Its functions go into {file}"
+        if (folder / file).parent.is_symlink() or (folder / file).is_symlink():
+            raise BadInput("The stand-in would be written through a link.", file, fix="Write it by hand.")
+        if not (folder / file).exists():
+            (folder / file).parent.mkdir(exist_ok=True)
+            write_atomically(folder / file, _STAND_IN)
+    editor.set_text(scenario, after)
+    editor.open_file(scenario)
+    pairs = zip([*before.splitlines(), None], after.splitlines(), strict=False)
+    editor.go_to_line(next((line for line, (old, new) in enumerate(pairs, 1) if old != new), 1))
+    workspace.notices.say(
+        "stub", "note", f"The stub is in {scenario}. {advice}.", workspace.command("restart")
+    )

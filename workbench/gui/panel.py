@@ -1,0 +1,104 @@
+"""What every panel has: the workspace, a placeholder for when it is empty, and a lazy refresh."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import QSize, QTimer, SignalInstance
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QStackedLayout, QVBoxLayout, QWidget
+
+from workbench.gui.widgets.placeholder import Placeholder, Vacancy
+from workbench.gui.widgets.row_tree import RowTree
+from workbench.gui.widgets.rows import Row
+from workbench.gui.workspace import Workspace
+
+_STREAMING_REFRESH_MS = 120
+
+
+class Panel(QWidget):
+    """Subclasses fill `body` and implement `refresh`, which runs only while the panel can be seen."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self.workspace = workspace
+        self.recording = workspace.recording
+        self.session = workspace.session
+        self.placeholder = Placeholder()
+        content = QWidget()
+        self.body = QVBoxLayout(content)
+        self.body.setContentsMargins(0, 0, 0, 0)
+        self.body.setSpacing(0)
+        self._pages = QStackedLayout()
+        self._column = QVBoxLayout(self)
+        self._column.setContentsMargins(0, 0, 0, 0)
+        self._column.setSpacing(0)
+        self._column.addLayout(self._pages, 1)
+        self._pages.addWidget(content)
+        self._pages.addWidget(self.placeholder)
+        self._stale = True
+        self._timer = QTimer(self, singleShot=True)
+        self._timer.timeout.connect(self.catch_up)
+        recording = self.recording
+        self.refresh_on(recording.replaced, recording.extended, recording.cursor_moved)
+        self.refresh_on(self.session.changed, workspace.project.changed)
+
+    def refresh(self) -> Vacancy | None:
+        """Bring the content up to date, or say why there is none."""
+        raise NotImplementedError
+
+    def add_footer(self, first: QWidget, *others: QWidget) -> None:
+        """A row of controls that stays when the placeholder shows."""
+        footer = QFrame()
+        footer.setProperty("surface", "base")
+        row = QHBoxLayout(footer)
+        row.setContentsMargins(6, 1, 6, 3)
+        row.addWidget(first, 1)
+        for other in others:
+            row.addWidget(other)
+        self._column.addWidget(footer)
+
+    def refresh_on(self, *signals: SignalInstance) -> None:
+        for signal in signals:
+            signal.connect(self.invalidate)
+
+    def invalidate(self) -> None:
+        self._stale = True
+        if not self.session.is_running:
+            self._timer.start(0)
+        elif not self._timer.isActive():
+            self._timer.start(_STREAMING_REFRESH_MS)
+
+    def catch_up(self) -> None:
+        if self._stale and self.isVisible():
+            self._stale = False
+            if vacancy := self.refresh():
+                self.placeholder.explain(vacancy)
+            self._pages.setCurrentIndex(1 if vacancy else 0)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.catch_up()
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(8, 3) * self.fontMetrics().height()
+
+
+class TreePanel(Panel):
+    """A panel that is one tree. Choosing a row makes its `picked` the selection."""
+
+    def __init__(self, workspace: Workspace, name: str) -> None:
+        super().__init__(workspace)
+        self.tree = RowTree(name)
+        self.body.addWidget(self.tree, 1)
+        self.setFocusProxy(self.tree)
+        self.tree.chosen.connect(self._on_chosen)
+
+    def rows(self) -> Sequence[Row] | Vacancy:
+        raise NotImplementedError
+
+    def refresh(self) -> Vacancy | None:
+        rows = self.rows()
+        self.tree.show_rows(() if isinstance(rows, Vacancy) else rows)
+        return rows if isinstance(rows, Vacancy) else None
+
+    def _on_chosen(self, row: Row) -> None:
+        if row.picked:
+            self.workspace.selection.pick(row.picked, self)

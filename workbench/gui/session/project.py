@@ -1,0 +1,171 @@
+"""What is open: a project, scenario or bare script on disk, or a trace."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import QObject, Signal
+
+from workbench.engine import protocol as p
+from workbench.gui.session.run import Session
+from workbench.gui.session.tasks import in_thread
+from workbench.gui.state.breakpoints import Breakpoints
+from workbench.gui.state.preferences import Preferences, ProjectMemory
+from workbench.gui.state.recording import Recording
+from workbench.trace.file import is_trace, read_trace
+from workbench.trace.model import Header, LuaVersion, Trace
+from workbench.trace.problems import BadInput, Problem
+
+if TYPE_CHECKING:
+    from asyncio import Task
+
+_SCENARIO_SUFFIX = ".scenario.yaml"
+_LARGEST_MENDABLE_FILE = 4 << 20
+
+
+class Project(QObject):
+    changed = Signal()  # Being read, read, or refused.
+    watches_changed = Signal()
+    loaded = Signal(bool)  # Its files are known. True: it is another project than before.
+
+    def __init__(
+        self, session: Session, recording: Recording, breakpoints: Breakpoints, preferences: Preferences
+    ) -> None:
+        super().__init__()
+        self._session, self._recording = session, recording
+        self._breakpoints, self._preferences = breakpoints, preferences
+        self.path: Path | None = None
+        self.folder: Path | None = None  # None for a trace.
+        self.header: Header | None = None
+        self.files: dict[str, bytes] = {}
+        self.scenarios: tuple[str, ...] = ()
+        self.report: Trace | None = None  # The trace that was opened, as it was.
+        self.memory = ProjectMemory()
+        self.marked_secrets: list[str] = []  # Never written to the settings.
+        self.seed: int | None = None  # None: as the scenario says.
+        self.lua: LuaVersion | None = None
+        self.reading: Path | None = None
+        self.trouble: Problem | None = None
+        self._task: Task[Any] | None = None
+        breakpoints.changed.connect(self.remember)
+
+    def open(self, path: Path) -> None:
+        """A project is run up to its first hook, ready to step. A trace is only shown."""
+        path = path.expanduser().absolute()
+        self._begin(path)
+        self._task = self._session.tasks.start(self._read(path))
+
+    def show_trace(self, trace: Trace, path: Path) -> None:
+        self._switch_to(path, path)
+        self.folder, self.header, self.report = None, trace.header, trace
+        self.files, self.scenarios = dict(trace.header.setup.files), (trace.header.setup.scenario,)
+        self._recording.replace(trace)
+        self._done(True)
+
+    def run(self, motion: p.Motion, at_step: int | None = None) -> None:
+        """From the start: a project as it is on disk now, a trace with its journal."""
+        if self.report:
+            self._session.start(self.report.header.setup, motion, self.report.journal(), at_step)
+        elif self.path:
+            self._begin(self.path)
+            self._task = self._session.tasks.start(self._read_project(self.path, motion, False))
+
+    def choose(self, scenario: str | None, seed: int | None, lua: LuaVersion | None) -> None:
+        if scenario:
+            self.memory.scenario, self.seed = scenario, None
+        self.seed = self.seed if seed is None else seed
+        self.lua = lua or self.lua
+        self.remember()
+
+    def add_scenario(self, file: str, content: bytes) -> None:
+        self.files[file] = content
+        self.scenarios = tuple(sorted({*self.scenarios, file}))
+        self._done(False)
+
+    def set_watches(self, expressions: list[str]) -> None:
+        self.memory.watches = list(dict.fromkeys(expressions))
+        self.remember()
+        self.watches_changed.emit()
+
+    def remember(self) -> None:
+        self.memory.breakpoints = tuple(self._breakpoints.all())
+        self._preferences.save_soon()
+
+    def _begin(self, path: Path) -> None:
+        if self._task:
+            self._task.cancel()
+        self.reading, self.trouble = path, None
+        self.changed.emit()
+
+    async def _read(self, path: Path) -> None:
+        try:
+            if not path.exists():
+                raise BadInput("There is no such file or folder.", str(path))
+            if is_trace(path):
+                self.show_trace(await in_thread(lambda: read_trace(path)), path)
+            else:
+                await self._read_project(path, "hook", True)
+        except BadInput as error:
+            self._refuse(error.problem)
+        except OSError as error:
+            self._refuse(Problem("bad-input", f"It cannot be read: {error.strerror}.", str(path)))
+
+    async def _read_project(self, path: Path, motion: p.Motion, is_new: bool) -> None:
+        scenario = path.name if path.name.endswith(_SCENARIO_SUFFIX) else None
+        home = path.parent if scenario else path
+        if is_new:
+            self._switch_to(path, home)
+            self.memory.scenario = scenario or self.memory.scenario
+            self.folder, self.header, self.files, self.scenarios = _folder_of(path), None, {}, ()
+            self._recording.replace(None)
+        elif not home.exists():
+            gone = f"{home} is gone. The window still has its files and the last run."
+            self._refuse(Problem("project-gone", gone))
+            return
+        chosen = self.memory.scenario
+        if chosen and not (_folder_of(home) / chosen).exists():
+            chosen = None
+        answer = await self._session.link.ask(lambda n: p.Open(n, str(home), chosen, self.seed, self.lua))
+        if isinstance(answer, p.Opened):
+            self.folder, self.header, self.scenarios = Path(answer.folder), answer.header, answer.scenarios
+            self.files = dict(answer.header.setup.files)
+            self._session.start(answer.header.setup, motion)
+            self._done(is_new)
+        elif isinstance(answer, p.Refused):
+            self._session.forget()
+            self._offer_for_mending(answer.problem, is_new)
+
+    def _offer_for_mending(self, problem: Problem, is_new: bool) -> None:
+        """The engine gave no files, but the user needs the one at fault and the other scenarios."""
+        assert self.folder and self.path
+        with suppress(OSError):
+            if self.path != self.folder and not self.path.name.endswith(_SCENARIO_SUFFIX):
+                self.scenarios = ()
+            else:
+                self.scenarios = tuple(sorted(path.name for path in self.folder.glob(f"*{_SCENARIO_SUFFIX}")))
+            faulty = (self.folder / (problem.file or "")).resolve()
+            is_inside = faulty.is_relative_to(self.folder.resolve()) and faulty.is_file()
+            if problem.file and is_inside and faulty.stat().st_size < _LARGEST_MENDABLE_FILE:
+                self.files[problem.file] = faulty.read_bytes()
+        self.loaded.emit(is_new)
+        self._refuse(problem)
+
+    def _switch_to(self, path: Path, home: Path) -> None:
+        self._session.forget()
+        self.path, self.report, self.seed, self.lua = path, None, None, None
+        self.memory = self._preferences.project(home)
+        self._preferences.add_recent(path)
+        self._breakpoints.reset(self.memory.breakpoints)
+
+    def _done(self, is_new: bool) -> None:
+        self.reading = None
+        self.loaded.emit(is_new)
+        self.changed.emit()
+
+    def _refuse(self, problem: Problem) -> None:
+        self.reading, self.trouble = None, problem
+        self.changed.emit()
+
+
+def _folder_of(path: Path) -> Path:
+    return path if path.is_dir() else path.parent

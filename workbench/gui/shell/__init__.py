@@ -1,0 +1,1 @@
+"""The frame around the panels: actions, menus, toolbar, docks, status bar and notices."""

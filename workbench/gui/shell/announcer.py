@@ -1,0 +1,133 @@
+"""Decides which notices stand above the editor: history, stale runs, refused input, caveats."""
+
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject
+
+from workbench.gui.session.run import State
+from workbench.gui.widgets.rows import Command
+from workbench.reports import values
+from workbench.trace.events import DaemonChanged, LoadFailed, Logged
+
+if TYPE_CHECKING:
+    from workbench.gui.window import Window
+
+
+class Announcer(QObject):
+    def __init__(self, window: "Window") -> None:
+        super().__init__(window)
+        self._docks = window.docks
+        workspace = self._workspace = window.workspace
+        self._notices = workspace.notices
+        self._start_explained = False
+        session, project = workspace.session, workspace.project
+        for signal in (session.changed, workspace.recording.cursor_moved):
+            signal.connect(self._show_history)
+        for signal in (session.changed, project.changed):
+            signal.connect(self._show_trouble)
+        project.loaded.connect(self._on_loaded)
+        session.halted.connect(self._on_halt)
+        session.declined.connect(lambda text: self._notices.say("declined", "warning", text))
+        session.noted.connect(self._on_note)
+        workspace.recording.findings_changed.connect(self._title_problems)
+        workspace.editor.lint_changed.connect(self._title_problems)
+        workspace.editor.edited.connect(self._show_stale)
+        workspace.editor.saved.connect(self._show_stale)
+        workspace.preferences.save_failed.connect(lambda text: self._notices.say("settings", "warning", text))
+        if workspace.preferences.trouble:
+            self._notices.say("settings", "warning", workspace.preferences.trouble)
+
+    def _on_loaded(self, is_new: bool) -> None:
+        workspace, header = self._workspace, self._workspace.project.header
+        self._start_explained = False
+        self._notices.withdraw("stale", "stub", "declined", "done", "refused")
+        if not is_new:
+            return
+        self._notices.withdraw("caveat", "report")
+        if caveats := [kind.caveat for kind in header.declarations if kind.caveat] if header else []:
+            self._notices.say("caveat", "note", " ".join(caveats))
+        if header and workspace.project.report:
+            hidden = " Its secrets are hidden." if header.redacted else ""
+            note = f" Its note: “{values.one_line(header.note)}”" if header.note else ""
+            again = Command("Run it again", workspace.debugger.restart)
+            unpack = workspace.command("unpack")._replace(title="Unpack…")
+            self._notices.say(
+                "report", "note", f"A trace of {header.setup.name}.{hidden}{note}", again, unpack
+            )
+
+    def _show_history(self) -> None:
+        workspace = self._workspace
+        if workspace.session.state is State.STEPPING:
+            return
+        if not workspace.debugger.in_history:
+            self._notices.withdraw("history")
+        elif workspace.session.is_alive:
+            text = "History. A command or what-if here starts a new future."
+            self._notices.say("history", "history", text, workspace.command("present"))
+        else:
+            to_end = workspace.command("present")._replace(title="Go to the end")
+            self._notices.say("history", "history", "History. F10 debugs this call line by line.", to_end)
+
+    def _show_trouble(self) -> None:
+        workspace = self._workspace
+        trouble = workspace.project.trouble or workspace.session.trouble
+        self._title_problems()
+        if trouble is None:
+            self._notices.withdraw("trouble")
+            return
+        offer = "unpack" if trouble.rule == "project-gone" and workspace.project.files else "restart"
+        offers = [workspace.command(offer, with_keys=False)] if workspace.project.path else []
+        self._notices.say("trouble", "error", str(trouble), *offers)
+
+    def _show_stale(self, file: str) -> None:
+        workspace = self._workspace
+        loaded = workspace.recording.index.source(file)
+        if loaded is None or workspace.project.folder is None:
+            return
+        is_unsaved = file in workspace.editor.unsaved_files
+        if (
+            not is_unsaved
+            and workspace.project.files.get(file)
+            == workspace.recording.index.header.setup.files.get(file)
+            == loaded
+        ):
+            self._notices.withdraw("stale")
+            return
+        text = f"The trace is stale: {file} has changed."
+        if ".lua" in file and workspace.session.is_alive and not is_unsaved:
+            text = f"{file} is saved. The run reloads it as Slurm would; earlier calls ran the old one."
+        self._notices.say("stale", "note", text, workspace.command("restart"))
+
+    def _on_halt(self) -> None:
+        self._notices.withdraw("declined")
+        self._title_problems()
+        index = self._workspace.recording.index
+        refusal = next((e for e in index.all(DaemonChanged) if e.state == "refused"), None)
+        failures = index.all(LoadFailed)
+        if (refusal or failures) and not self._start_explained and not self._workspace.session.pause:
+            self._start_explained = True
+            self._explain_start(refusal, failures)
+
+    def _explain_start(self, refusal: DaemonChanged | None, failures: list[LoadFailed]) -> None:
+        """A run in which nothing could happen must say why at once."""
+        workspace = self._workspace
+        errors = [problem for problem in workspace.problems() if problem.severity == "error" and problem.file]
+        scenario = workspace.recording.index.header.setup.scenario
+        worst = next((problem for problem in errors if problem.file != scenario), None)
+        fatal = (line.text for line in workspace.recording.index.all(Logged) if line.level == "fatal")
+        why = str(worst) if worst else failures[0].failure.message if failures else next(fatal, "")
+        lead = f"{refusal.daemon} refused to start. " if refusal else ""
+        self._notices.say("refused", "error", lead + why, workspace.command("restart", with_keys=False))
+        self._docks.bring_up("problems", focus=False)
+        if worst:
+            workspace.reveal_problem(worst)
+
+    def _on_note(self) -> None:
+        """The first of a run: a log point whose text nobody sees would seem not to work."""
+        if self._workspace.session.notes_made == 1:
+            self._docks.bring_up("lua", focus=False)
+
+    def _title_problems(self) -> None:
+        if not self._workspace.session.is_running:
+            count = len(self._workspace.problems())
+            self._docks.by_name["problems"].setWindowTitle(f"Problems · {count:,}" if count else "Problems")

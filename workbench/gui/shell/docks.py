@@ -1,0 +1,149 @@
+"""The docks: their default places, what is remembered of them, and panels that are built when first seen."""
+
+from importlib import import_module
+
+from PySide6.QtCore import QObject, Qt, QTimer
+from PySide6.QtWidgets import QDockWidget, QFrame, QMainWindow, QTabBar, QTabWidget, QWidget
+
+from workbench.gui.shell.panels import PANELS, PanelEntry, Slot
+from workbench.gui.workspace import Workspace
+
+_Area = Qt.DockWidgetArea
+_LAYOUT_VERSION = 1
+_SIDES: dict[_Area, dict[Slot, float]] = {  # With each slot's share of the window's height.
+    _Area.LeftDockWidgetArea: {"cluster": 0.32, "jobs": 0.68},
+    _Area.RightDockWidgetArea: {"call": 0.41, "values": 0.33, "threads": 0.26},
+    _Area.BottomDockWidgetArea: {"timeline": 0.28, "output": 0.19},
+}
+_WIDTHS: dict[Slot, float] = {"jobs": 0.18, "call": 0.255}
+_ROOMY_LINES = 58  # A window so many lines tall has room for the trees above the timeline.
+
+
+class Dock(QDockWidget):
+    def __init__(self, entry: PanelEntry, workspace: Workspace) -> None:
+        super().__init__(entry.title)
+        self.entry, self._workspace = entry, workspace
+        self._panel: QWidget | None = None
+        self.setObjectName(entry.name)
+        self.setAccessibleName(entry.title)
+        ground = QFrame()
+        ground.setProperty("surface", "base")
+        self.setWidget(ground)
+
+    @property
+    def panel(self) -> QWidget:
+        if self._panel is None:
+            module, _, maker = self.entry.widget.partition(":")
+            ground, self._panel = (
+                self.widget(),
+                getattr(import_module(f"workbench.gui.{module}"), maker)(self._workspace),
+            )
+            self.setWidget(self._panel)
+            self._panel.show()
+            if ground:
+                ground.deleteLater()
+        return self._panel
+
+    @property
+    def is_in_front(self) -> bool:
+        """A dock behind another's tab is parked outside the window, yet counts as visible."""
+        return self.isVisible() and (self.isFloating() or self.geometry().right() >= 0)
+
+    def show_title(self, wanted: bool) -> None:
+        if wanted == bool(blank := self.titleBarWidget()):
+            self.setTitleBarWidget(None if wanted else QWidget())  # type: ignore[arg-type]
+            if blank:
+                blank.deleteLater()
+
+
+class Docks(QObject):
+    def __init__(self, window: QMainWindow, workspace: Workspace) -> None:
+        super().__init__(window)
+        self._window, self._preferences = window, workspace.preferences
+        self._unlocked = self.is_awake = False
+        self.by_name = {entry.name: Dock(entry, workspace) for entry in PANELS}
+        self._settler = QTimer(self, singleShot=True, interval=0)
+        self._settler.timeout.connect(self._settle)
+        window.setDockOptions(
+            QMainWindow.DockOption.AllowNestedDocks | QMainWindow.DockOption.AllowTabbedDocks
+        )
+        window.setTabPosition(_Area.AllDockWidgetAreas, QTabWidget.TabPosition.North)
+        window.setDocumentMode(True)
+        self._place()
+        if not window.restoreState(self._preferences.values.docks, _LAYOUT_VERSION):
+            self._size()
+        for dock in self.by_name.values():
+            for signal in (dock.visibilityChanged, dock.topLevelChanged, dock.dockLocationChanged):
+                signal.connect(self._settle_soon)
+        self._settle()
+
+    def wake(self) -> None:
+        """From now on, build the panels that can be seen."""
+        self.is_awake = True
+        self._settle()
+
+    def remember(self) -> None:
+        self._preferences.values.docks = bytes(self._window.saveState(_LAYOUT_VERSION).data())
+
+    def reset(self) -> None:
+        for dock in self.by_name.values():
+            dock.setFloating(False)
+            self._window.removeDockWidget(dock)
+        self._place()
+        self._size()
+
+    def set_unlocked(self, unlocked: bool) -> None:
+        """Unlocked, every dock has a title bar by which to drag or close it."""
+        self._unlocked = unlocked
+        self._settle()
+
+    def bring_up(self, name: str, focus: bool = True) -> QWidget:
+        dock = self.by_name[name]
+        dock.show()
+        dock.raise_()
+        if focus:
+            dock.activateWindow()
+            dock.panel.setFocus(Qt.FocusReason.ShortcutFocusReason)
+        return dock.panel
+
+    def _place(self) -> None:
+        window = self._window
+        is_roomy = window.height() > window.fontMetrics().height() * _ROOMY_LINES
+        window.setCorner(Qt.Corner.BottomRightCorner, _Area.RightDockWidgetArea)
+        window.setCorner(
+            Qt.Corner.BottomLeftCorner, _Area.BottomDockWidgetArea if is_roomy else _Area.LeftDockWidgetArea
+        )
+        for area, slots in _SIDES.items():
+            for slot in slots:
+                window.addDockWidget(area, self._in_slot(slot)[0], Qt.Orientation.Vertical)
+            for slot in slots:
+                first, *others = self._in_slot(slot)
+                for dock in others:
+                    window.tabifyDockWidget(first, dock)
+                for dock in (first, *others):
+                    dock.setVisible(dock.entry.shown)
+                first.raise_()
+
+    def _size(self) -> None:
+        window = self._window
+        for slots in _SIDES.values():
+            heights = [round(share * window.height()) for share in slots.values()]
+            window.resizeDocks([self._in_slot(slot)[0] for slot in slots], heights, Qt.Orientation.Vertical)
+        widths = [round(share * window.width()) for share in _WIDTHS.values()]
+        window.resizeDocks([self._in_slot(slot)[0] for slot in _WIDTHS], widths, Qt.Orientation.Horizontal)
+
+    def _in_slot(self, slot: Slot) -> list[Dock]:
+        return [dock for dock in self.by_name.values() if dock.entry.slot == slot]
+
+    def _settle_soon(self) -> None:
+        self._settler.start()
+
+    def _settle(self) -> None:
+        for dock in self.by_name.values():
+            has_tab = any(not other.isHidden() for other in self._window.tabifiedDockWidgets(dock))
+            dock.show_title(self._unlocked or dock.isFloating() or (dock.entry.titled and not has_tab))
+            if self.is_awake and dock.is_in_front:
+                dock.panel.update()
+        for bar in self._window.findChildren(QTabBar, options=Qt.FindChildOption.FindDirectChildrenOnly):
+            bar.setExpanding(False)
+            bar.setAccessibleName("Panels")

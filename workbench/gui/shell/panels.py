@@ -1,0 +1,37 @@
+"""The list of panels. A new one is one line here: it gets a dock, a menu entry and a palette command."""
+
+from typing import Literal, NamedTuple
+
+# Panels of one slot share it as tabs. The slots of a side stand one above the other.
+Slot = Literal["cluster", "jobs", "call", "values", "threads", "timeline", "output"]
+
+
+class PanelEntry(NamedTuple):
+    name: str
+    title: str
+    widget: (
+        str  # "module:Class" below workbench.gui. It is imported, and given the workspace, when first seen.
+    )
+    slot: Slot
+    keys: str = ""
+    shown: bool = True  # In the default layout.
+    titled: bool = True  # False for one that explains itself and needs the room.
+
+
+PANELS = (
+    PanelEntry("layers", "Layers", "cluster.layers:LayersPanel", "cluster", "Ctrl+2"),
+    PanelEntry("project", "Project", "cluster.project_files:ProjectPanel", "cluster"),
+    PanelEntry("jobs", "Jobs", "cluster.jobs:JobsPanel", "jobs", "Ctrl+3"),
+    PanelEntry("call", "Call", "inspector.call:CallPanel", "call", "Ctrl+4", titled=False),
+    PanelEntry("variables", "Variables", "inspector.variables:VariablesPanel", "values", "Ctrl+5"),
+    PanelEntry("states", "Lua states", "debug.states:StatesPanel", "values"),
+    PanelEntry("threads", "Threads and call stack", "debug.threads:ThreadsPanel", "threads", "Ctrl+6"),
+    PanelEntry("breakpoints", "Breakpoints", "debug.breakpoints:BreakpointsPanel", "threads"),
+    PanelEntry("timeline", "Timeline", "shell.timeline:timeline_panel", "timeline", "Ctrl+7", titled=False),
+    PanelEntry("console", "Console", "output.console:ConsolePanel", "output", "Ctrl+8"),
+    PanelEntry("log", "Log", "output.log:LogPanel", "output", "Ctrl+9"),
+    PanelEntry("problems", "Problems", "output.problems:ProblemsPanel", "output", "Ctrl+Shift+M"),
+    PanelEntry("lua", "Lua prompt", "debug.lua_prompt:LuaPanel", "output", "Ctrl+Shift+Y"),
+    PanelEntry("files", "Host files", "cluster.files:FilesPanel", "output"),
+    PanelEntry("differences", "Differences", "output.differences:DifferencesPanel", "output", shown=False),
+)

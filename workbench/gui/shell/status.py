@@ -1,0 +1,139 @@
+"""The status bar: its colour says what state the run is in, and its words why it stopped."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QPushButton, QStatusBar
+
+from workbench.engine.protocol import Paused
+from workbench.gui.session.run import State
+from workbench.gui.widgets.text import ElidedLabel, IconLabel, plain_label, restyle
+from workbench.gui.workspace import Workspace
+from workbench.reports import describe, values
+from workbench.trace.events import ExpectationChecked
+
+_PAUSES = {
+    "pause": "Paused",
+    "step": "Paused after a step",
+    "hook": "Paused at the start",
+    "breakpoint": "Paused at a breakpoint",
+    "error": "Paused on a Lua error",
+    "failure": "Paused on a non-zero result",
+    "timeout": "Paused on a timeout",
+    "history": "Paused",
+    "stuck": "Paused: nothing can run until a held thread is released",
+}
+
+
+class Status(NamedTuple):
+    look: str  # The style sheet's name for the bar's colour.
+    icon: str
+    text: str
+
+
+def status(workspace: Workspace) -> Status:
+    session, project, index = workspace.session, workspace.project, workspace.recording.index
+    if session.is_running:
+        replay = session.progress is not None and f"Replaying to that line: {session.progress:.0%}"
+        return Status(
+            "running", "play", replay or f"Running: {values.counted(len(index.calls), 'hook call')} so far"
+        )
+    if project.reading:
+        return Status("", "loading", f"Opening {project.reading.name}…")
+    if call := workspace.debugger.visited_call:
+        number = f"call {index.calls_started(call.position):,} of {len(index.calls):,}"
+        return Status("history", "history", f"History: {describe.call_title(call)}, {number}")
+    if session.pause:
+        return _paused(workspace, session.pause)
+    if trouble := project.trouble or session.trouble:
+        return Status("failed", "error", str(trouble))
+    if workspace.recording.trace:
+        return _ended(workspace)
+    return Status("", "circle-large", "Ready")
+
+
+def _paused(workspace: Workspace, pause: Paused) -> Status:
+    call = workspace.recording.index.calls.get(pause.call or 0)
+    words = [_PAUSES[pause.reason]]
+    if call:
+        words.append(f"{'of' if pause.reason == 'hook' else 'in'} {describe.call_title(call)}")
+    text = " ".join(words) + (f", {values.place(pause.place)}" if pause.place else "")
+    text += f": {pause.message}" if pause.message else ""
+    if pause.in_past:
+        return Status("history", "history", f"History. {text}")
+    return Status(
+        "failed" if pause.reason in ("error", "failure", "timeout") else "paused", "debug-pause", text
+    )
+
+
+def _ended(workspace: Workspace) -> Status:
+    index = workspace.recording.index
+    checks = index.all(ExpectationChecked)
+    unmet = sum(not check.ok for check in checks)
+    ending = describe.event(index.ended, index) if index.ended else "the run was cut off"
+    refused = [now for history in index.daemons.values() if (now := history.at()) and now.state == "refused"]
+    lead = "Trace" if workspace.project.report and not workspace.session.halt else "Ended"
+    parts = [
+        f"{lead}: {describe.event(refused[0], index) if refused else ending}",
+        values.counted(len(index.calls), "hook call"),
+        checks and (f"{unmet} of {len(checks)} expectations failed" if unmet else "all expectations held"),
+        workspace.session.is_alive and "the console still works",
+    ]
+    is_bad = unmet or refused or (index.ended and index.ended.reason == "limit")
+    return Status(
+        "failed" if is_bad else "", "error" if is_bad else "check", " · ".join(p for p in parts if p)
+    )
+
+
+class StatusBar(QStatusBar):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self.setSizeGripEnabled(False)
+        self.setContentsMargins(6, 0, 0, 0)
+        self._icon = IconLabel(-1)
+        self.label = ElidedLabel()
+        self.label.setAccessibleName("Status")
+        self.problems = QPushButton()
+        self.problems.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.problems.clicked.connect(workspace.actions["show-problems"].trigger)
+        self._release = plain_label()
+        self.addWidget(self._icon)
+        self.addWidget(self.label, 1)
+        self.addPermanentWidget(self.problems)
+        self.addPermanentWidget(self._release)
+        session, recording = workspace.session, workspace.recording
+        for signal in (
+            session.changed,
+            session.progressed,
+            workspace.project.changed,
+            recording.cursor_moved,
+        ):
+            signal.connect(self._show_status)
+        for signal in (
+            session.halted,
+            workspace.project.changed,
+            recording.findings_changed,
+            workspace.editor.lint_changed,
+        ):
+            signal.connect(self._count_problems)
+        self._show_status()
+        self._count_problems()
+
+    def _show_status(self) -> None:
+        if self._workspace.session.state is State.STEPPING:
+            return
+        now = status(self._workspace)
+        restyle(self, "state", now.look)
+        restyle(self.problems, "state", now.look)
+        self._icon.show_icon(now.icon, "on_status" if now.look else "muted")
+        self.label.show_text(now.text)
+        header = self._workspace.recording.index.header
+        self._release.setText(" · ".join([*(kind.title for kind in header.declarations), header.lua_release]))
+
+    def _count_problems(self) -> None:
+        counts = Counter(problem.severity for problem in self._workspace.problems())
+        self.problems.setText(
+            ", ".join(values.counted(n, kind) for kind, n in counts.items()) or "No problems"
+        )

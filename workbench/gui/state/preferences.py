@@ -1,0 +1,91 @@
+"""What the window remembers between sessions, in one versioned file outside every project."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from workbench.engine.protocol import Breakpoint
+from workbench.trace.atomic import write_atomically
+from workbench.trace.problems import BadInput
+
+VERSION = 1
+_RECENT_LIMIT = 10
+
+
+class ProjectMemory(Struct, omit_defaults=True):
+    """Kept here and not in the project's folder, which may be read-only or be /etc/slurm."""
+
+    breakpoints: tuple[Breakpoint, ...] = (Breakpoint("error"),)
+    watches: list[str] = []
+    scenario: str | None = None
+
+
+class Remembered(Struct):
+    version: int = VERSION
+    theme: Literal["system", "light", "dark"] = "system"
+    geometry: bytes = b""
+    docks: bytes = b""
+    recent: list[str] = []
+    histories: dict[str, list[str]] = {}  # Of each prompt, by its name.
+    projects: dict[str, ProjectMemory] = {}
+
+
+class Preferences(QObject):
+    save_failed = Signal(str)
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
+        self.folder = folder
+        self._file = folder / "settings.json"
+        self.trouble = ""  # Why the file could not be used.
+        self.values = self._load()
+        self.output_folder = Path.cwd()  # Where a file dialog starts. It lasts for this session.
+        self._timer = QTimer(self, singleShot=True, interval=300)
+        self._timer.timeout.connect(self.save)
+
+    def _load(self) -> Remembered:
+        try:
+            values = msgspec.json.decode(self._file.read_bytes(), type=Remembered)
+        except FileNotFoundError:
+            return Remembered()
+        except (OSError, ValueError, RecursionError, msgspec.DecodeError) as error:
+            return self._start_afresh(f"could not be read ({error})")
+        if values.version != VERSION:
+            return self._start_afresh("come from another version of the workbench")
+        return values
+
+    def _start_afresh(self, why: str) -> Remembered:
+        self.trouble = f"Your settings {why}, so the defaults apply."
+        with suppress(OSError):
+            self.trouble += f" The old file is now {self._file.replace(self._file.with_suffix('.json.old'))}."
+        return Remembered()
+
+    def save_soon(self) -> None:
+        self._timer.start()
+
+    def save(self) -> None:
+        self._timer.stop()
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            write_atomically(self._file, msgspec.json.encode(self.values))
+        except (OSError, BadInput) as error:
+            self.save_failed.emit(f"Settings and breakpoints are not being saved. {error}")
+
+    def project(self, path: Path) -> ProjectMemory:
+        return self.values.projects.setdefault(_as_text(path), ProjectMemory())
+
+    def history(self, prompt: str) -> list[str]:
+        return self.values.histories.setdefault(prompt, [])
+
+    def add_recent(self, path: Path) -> None:
+        others = [recent for recent in self.values.recent if recent != _as_text(path)]
+        self.values.recent = [_as_text(path), *others][:_RECENT_LIMIT]
+
+
+def _as_text(path: Path) -> str:
+    """JSON cannot hold a file name that is not UTF-8."""
+    return bytes(path).decode(errors="replace")

@@ -1,0 +1,73 @@
+"""Rows for a trace's calls and changes, which look the same in every tree."""
+
+from os.path import commonprefix
+
+from workbench.gui.state.selection import Picked
+from workbench.gui.widgets.rows import Command, Row, Span
+from workbench.gui.workspace import Workspace
+from workbench.reports import describe, values
+from workbench.trace.events import Cause, Outcome
+from workbench.trace.index import TraceIndex
+from workbench.trace.records import Call
+
+_OUTCOME_MARKS: dict[Outcome | None, tuple[str, str]] = {
+    None: ("debug-stackframe", "accent"),
+    "ok": ("check", "success"),
+    "failed": ("close", "error"),
+    "error": ("error", "error"),
+    "timeout": ("watch", "error"),
+    "dropped": ("discard", "warning"),
+    "killed": ("circle-slash", "warning"),
+}
+
+
+def outcome_mark(outcome: Outcome | None) -> tuple[str, str]:
+    """An icon and its colour role."""
+    return _OUTCOME_MARKS[outcome]
+
+
+def short_hook_name(index: TraceIndex, plugin: str, hook: str) -> str:
+    """Without the words that all hooks of its kind begin with, unless kinds could then be confused."""
+    declarations = index.header.declarations
+    if len(declarations) != 1 or declarations[0].kind != plugin:
+        return hook
+    shared = commonprefix([declared.name for declared in declarations[0].hooks])
+    return hook.removeprefix(shared[: shared.rfind("_") + 1]) if len(declarations[0].hooks) > 2 else hook
+
+
+def pick_call(call: Call) -> Picked:
+    return Picked(call=call.id, job=call.started.job)
+
+
+def call_row(workspace: Workspace, call: Call) -> Row:
+    index, upto = workspace.recording.index, workspace.recording.upto
+    outcome = call.outcome_at(upto)
+    icon, role = outcome_mark(outcome)
+    took = values.duration(call.duration_us or 0) if outcome == "ok" else describe.outcome(outcome)
+    return Row(
+        ("call", call.id),
+        [Span(short_hook_name(index, call.started.plugin, call.started.hook))],
+        icon,
+        role,
+        tail=Span(took, "muted" if outcome == "ok" else role),
+        tooltip=f"{describe.call_title(call)}\n{describe.call_result(call, upto)}",
+        picked=pick_call(call),
+        commands=[Command("Go back to this call", lambda: workspace.debugger.go_to_call(call))],
+        menu=[Command("Debug this call", lambda: workspace.debugger.debug_call(call))],
+    )
+
+
+def pick_cause(index: TraceIndex, cause: Cause, position: int, job: int | None = None) -> Picked:
+    """A change, and with it the call and line, or the command, that brought it about."""
+    call = index.calls.get(cause.call) if cause.call is not None else None
+    return Picked(cause.call, job, cause.command, position, call.last_place if call else None)
+
+
+def change_row(index: TraceIndex, position: int, what: Span, cause: Cause, job: int | None = None) -> Row:
+    event = index.events[position]
+    return Row(
+        ("change", position),
+        [Span(values.clock(event.time_us, 1), "muted"), what, Span(cause.text, "muted")],
+        tooltip=describe.event(event, index),
+        picked=pick_cause(index, cause, position, job),
+    )

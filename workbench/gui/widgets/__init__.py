@@ -1,0 +1,1 @@
+"""Small building blocks that the panels share. They know nothing of Slurm."""

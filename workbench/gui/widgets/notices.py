@@ -1,0 +1,76 @@
+"""Messages in place, above the editor, where another program would open a dialog."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QPushButton, QVBoxLayout, QWidget
+
+from workbench.gui.theme.controls import tool_button
+from workbench.gui.widgets.rows import Command
+from workbench.gui.widgets.text import IconLabel, plain_label, plain_tooltip, without_mnemonic
+
+Tone = Literal["error", "warning", "note", "history"]
+_MARKS = {
+    "error": ("error", "error"),
+    "warning": ("warning", "warning"),
+    "note": ("info", "accent"),
+    "history": ("history", "violet"),
+}
+_LONGEST = 420
+
+
+def link_button(command: Command) -> QPushButton:
+    button = QPushButton(without_mnemonic(command.title))
+    button.setProperty("link", True)
+    button.setAutoDefault(False)
+    button.setCursor(Qt.CursorShape.PointingHandCursor)
+    button.clicked.connect(lambda: command.run())
+    return button
+
+
+class Notice(QFrame):
+    def __init__(self, tone: Tone, text: str, commands: Sequence[Command]) -> None:
+        super().__init__()
+        self.setProperty("banner", tone)
+        self.tone, self.text = tone, text
+        mark = IconLabel()
+        mark.show_icon(*_MARKS[tone])
+        label = plain_label(text if len(text) <= _LONGEST else text[:_LONGEST] + "…", wrap=True)
+        label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        label.setToolTip(plain_tooltip(text) if len(text) > _LONGEST else "")
+        label.setMinimumWidth(1)
+        self.buttons = {command.title: link_button(command) for command in commands}
+        self.row = QHBoxLayout(self)
+        self.row.setContentsMargins(8, 3, 4, 3)
+        self.row.addWidget(mark)
+        self.row.addWidget(label, 1)
+        for button in self.buttons.values():
+            self.row.addWidget(button)
+
+
+class Notices(QWidget):
+    """One notice at most for each topic."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.shown: dict[str, Notice] = {}
+        self._column = QVBoxLayout(self)
+        self._column.setContentsMargins(0, 0, 0, 0)
+        self._column.setSpacing(0)
+
+    def say(self, topic: str, tone: Tone, text: str, *commands: Command) -> None:
+        old = self.shown.get(topic)
+        if old and (old.tone, old.text, list(old.buttons)) == (tone, text, [c.title for c in commands]):
+            return
+        self.withdraw(topic)
+        notice = self.shown[topic] = Notice(tone, text, commands)
+        if tone != "history":
+            notice.row.addWidget(tool_button("close", "Dismiss", lambda: self.withdraw(topic)))
+        self._column.addWidget(notice)
+
+    def withdraw(self, *topics: str) -> None:
+        for topic in topics:
+            if notice := self.shown.pop(topic, None):
+                notice.hide()
+                notice.deleteLater()

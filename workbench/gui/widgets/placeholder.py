@@ -1,0 +1,57 @@
+"""What a panel shows when it has nothing else: an icon, one line of reason and the next action."""
+
+from typing import NamedTuple
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QFrame, QPushButton, QVBoxLayout
+
+from workbench.gui.widgets.rows import Command
+from workbench.gui.widgets.text import IconLabel, plain_label
+
+
+class Vacancy(NamedTuple):
+    icon: str
+    reason: str
+    command: Command | None = None
+    role: str = "muted"
+
+
+class Placeholder(QFrame):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setProperty("surface", "base")
+        self.vacancy = Vacancy("info", "")
+        self._icon = IconLabel(4)
+        self.reason = plain_label(tone="muted", wrap=True)
+        self.reason.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.button = QPushButton()
+        self.button.setProperty("link", True)
+        self.button.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.button.clicked.connect(self._run)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(12, 2, 12, 2)
+        layout.setSpacing(3)
+        layout.setSizeConstraint(QVBoxLayout.SizeConstraint.SetNoConstraint)
+        layout.addStretch()
+        layout.addWidget(self._icon, alignment=Qt.AlignmentFlag.AlignHCenter)
+        layout.addWidget(self.reason)
+        layout.addWidget(self.button, alignment=Qt.AlignmentFlag.AlignHCenter)
+        layout.addStretch()
+
+    def explain(self, vacancy: Vacancy) -> None:
+        self.vacancy = vacancy
+        self.reason.setText(vacancy.reason)
+        self.button.setVisible(vacancy.command is not None)
+        self.button.setText(vacancy.command.title if vacancy.command else "")
+        self._icon.show_icon(vacancy.icon, vacancy.role)
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(0, 0)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._icon.setVisible(self.height() > self.fontMetrics().height() * 5.5)
+
+    def _run(self) -> None:
+        if self.vacancy.command:
+            self.vacancy.command.run()

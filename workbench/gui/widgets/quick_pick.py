@@ -1,0 +1,109 @@
+"""A box at the top of the window in which to type and pick: the palette, and every small question."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, cast
+
+from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QApplication, QFrame, QLineEdit, QVBoxLayout, QWidget
+
+from workbench.gui.widgets.row_delegate import row_height
+from workbench.gui.widgets.row_tree import RowItem, RowTree
+from workbench.gui.widgets.rows import Command, Row, Span, note
+from workbench.gui.widgets.text import plain_label
+
+_VISIBLE_ROWS = 14
+_MOST_ROWS = 200
+_LIST_KEYS = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
+
+
+class Choice(NamedTuple):
+    title: str
+    run: Callable[[], object]
+    detail: str = ""
+    tail: str = ""
+
+
+class QuickPick(QFrame):
+    def __init__(self, window: QWidget, prompt: str) -> None:
+        super().__init__(window)
+        self.setProperty("surface", "popup")
+        self._previous_focus = window.focusWidget()
+        self._choices: Sequence[Choice] = ()
+        self._typed: Callable[[str], Choice | None] = lambda text: None
+        self.input = QLineEdit()
+        self.input.setAccessibleName(prompt)
+        self.input.installEventFilter(self)
+        self.input.textChanged.connect(self._filter)
+        self.list = RowTree("Choices")
+        self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.list.itemClicked.connect(self._accept)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(6, 5, 6, 5)
+        column.setSpacing(4)
+        for part in (plain_label(prompt, "muted", wrap=True), self.input, self.list):
+            column.addWidget(part)
+
+    def offer(self, choices: Sequence[Choice], typed: Callable[[str], Choice | None] | None = None) -> None:
+        """`typed` makes one more choice out of the text itself."""
+        self._choices, self._typed = choices, typed or self._typed
+        window = self.window()
+        self.setFixedWidth(min(window.width() - 40, self.fontMetrics().height() * 38))
+        self.move((window.width() - self.width()) // 2, self.fontMetrics().height() * 3)
+        self._filter("")
+        self.show()
+        self.raise_()
+        self.input.setFocus()
+
+    def _filter(self, text: str) -> None:
+        words = text.casefold().split()
+        found = [
+            c for c in self._choices if all(word in f"{c.title} {c.detail}".casefold() for word in words)
+        ]
+        found.sort(key=lambda choice: not choice.title.casefold().startswith(text.casefold()))
+        if text.strip() and (typed := self._typed(text.strip())):
+            found = [typed, *(choice for choice in found if choice.title != typed.title)]
+        rows = [
+            Row(
+                (number, choice.title),
+                [Span(choice.title), Span(choice.detail, "muted")],
+                tail=Span(choice.tail, "muted"),
+                commands=[Command(choice.title, choice.run)],
+            )
+            for number, choice in enumerate(found[:_MOST_ROWS])
+        ]
+        self.list.show_rows(rows or [note("Nothing matches.")])
+        self.list.setVisible(bool(rows or text))
+        self.list.mark(next(self.list.shown_items()) if rows else None)
+        self.list.setFixedHeight(row_height(self.list) * min(max(len(rows), 1), _VISIBLE_ROWS) + 4)
+        self.adjustSize()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.FocusOut and self.window().focusWidget() is not self.input:
+            self._dismiss()
+        elif event.type() == QEvent.Type.KeyPress:
+            key = cast(QKeyEvent, event).key()
+            if key in _LIST_KEYS:
+                QApplication.sendEvent(self.list, event)
+            elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+                self._accept(cast(RowItem | None, self.list.currentItem()))
+            elif key == Qt.Key.Key_Escape:
+                self._leave()
+            else:
+                return False
+            return True
+        return False
+
+    def _accept(self, item: RowItem | None) -> None:
+        if item and item.row.commands and self.isVisible():
+            self._leave()
+            item.row.commands[0].run()
+
+    def _leave(self) -> None:
+        if self._previous_focus in self.window().findChildren(QWidget):
+            self._previous_focus.setFocus()
+        self._dismiss()
+
+    def _dismiss(self) -> None:
+        self.hide()
+        self.deleteLater()

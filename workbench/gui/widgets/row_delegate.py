@@ -1,0 +1,137 @@
+"""Paints a `Row`: icon, coloured spans, then a bar, a tail and buttons at the right."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QAbstractItemModel, QEvent, QModelIndex, QPersistentModelIndex, QRect, QSize, Qt
+from PySide6.QtGui import QFont, QFontMetrics, QHelpEvent, QMouseEvent, QPainter
+from PySide6.QtWidgets import QAbstractItemView, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QToolTip
+
+from workbench.gui.theme import color, icon, mono_font
+from workbench.gui.widgets.rows import Command, Row, Span
+from workbench.gui.widgets.text import plain_tooltip
+
+Index = QModelIndex | QPersistentModelIndex
+_GAP = 6
+_LONGEST_SPAN = 500  # No screen shows more, and measuring a megabyte of text is slow.
+
+
+def row_height(view: QAbstractItemView) -> int:
+    return view.fontMetrics().height() + 5
+
+
+def _buttons(row: Row, area: QRect) -> list[tuple[Command, QRect]]:
+    side = area.height()
+    commands = [command for command in row.all_commands if command.icon]
+    left = area.right() - side * len(commands)
+    return [(command, QRect(left + side * i, area.top(), side, side)) for i, command in enumerate(commands)]
+
+
+class RowDelegate(QStyledItemDelegate):
+    def __init__(self, view: QAbstractItemView, row_at: Callable[[Index], Row]) -> None:
+        super().__init__(view)
+        self._view = view
+        self._row_at = row_at
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
+        return QSize(40, row_height(self._view))
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        row = self._row_at(index)
+        style = self._view.style()
+        style.drawPrimitive(QStyle.PrimitiveElement.PE_PanelItemViewItem, option, painter, self._view)
+        painter.save()
+        area = option.rect.adjusted(3, 0, -_GAP, 0)
+        if row.checked is not None:
+            self._draw_check_box(painter, area, row.checked)
+        if row.icon:
+            self._draw_icon(painter, area, row.icon, row.icon_role)
+        self._draw_right_end(painter, area, row, option.rect)
+        font = mono_font() if row.mono else self._view.font()
+        for span in row.spans:
+            if span.text and area.width() > _GAP:
+                area.setLeft(area.left() + self._draw_span(painter, area, span, font) + _GAP)
+        if option.state & QStyle.StateFlag.State_HasFocus:
+            painter.setPen(color("accent"))
+            painter.drawRect(option.rect.adjusted(0, 0, -1, -1))
+        painter.restore()
+
+    def _draw_icon(self, painter: QPainter, area: QRect, name: str, role: str) -> None:
+        side = area.height() - 5
+        icon(name, role).paint(painter, QRect(area.left(), area.top() + 2, side, side))
+        area.setLeft(area.left() + side + 4)
+
+    def _draw_check_box(self, painter: QPainter, area: QRect, checked: bool) -> None:
+        side = area.height() - 7
+        box = QRect(area.left() + 1, area.top() + 3, side, side)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(color("accent" if checked else "outline"))
+        painter.setBrush(color("accent" if checked else "base"))
+        painter.drawRoundedRect(box.toRectF().translated(0.5, 0.5), 2, 2)
+        if checked:
+            icon("check", "on_accent").paint(painter, box.translated(1, 1))
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+        painter.setBrush(Qt.BrushStyle.NoBrush)
+        area.setLeft(box.right() + _GAP + 1)
+
+    def _draw_right_end(self, painter: QPainter, area: QRect, row: Row, whole: QRect) -> None:
+        for command, place in reversed(_buttons(row, whole)):
+            icon(command.icon, "text").paint(painter, place.adjusted(3, 3, -3, -3))
+            area.setRight(place.left() - 2)
+        if row.tail and row.tail.text:
+            half = area.adjusted(area.width() // 2, 0, 0, 0)
+            width = self._draw_span(painter, half, row.tail, self._view.font(), Qt.AlignmentFlag.AlignRight)
+            if row.fill is not None:
+                width = max(width, self._view.fontMetrics().horizontalAdvance("00/00"))
+            area.setRight(area.right() - width - _GAP)
+        if row.fill is not None:
+            length = area.height() * 2
+            track = QRect(area.right() - length, area.center().y() - 2, length, 6)
+            painter.fillRect(track, color("border"))
+            used = QRect(track.topLeft(), QSize(round(length * min(row.fill, 1)), track.height()))
+            painter.fillRect(used, color("accent"))
+            area.setRight(track.left() - _GAP)
+
+    def _draw_span(
+        self,
+        painter: QPainter,
+        area: QRect,
+        span: Span,
+        base: QFont,
+        align: Qt.AlignmentFlag = Qt.AlignmentFlag.AlignLeft,
+    ) -> int:
+        font = QFont(base)
+        font.setBold(span.bold)
+        metrics = QFontMetrics(font)
+        line = span.text[:_LONGEST_SPAN].replace("\n", "⏎").replace("\t", "  ")
+        text = metrics.elidedText(line, Qt.TextElideMode.ElideRight, area.width())
+        painter.setFont(font)
+        painter.setPen(color(span.role))
+        painter.drawText(area, align | Qt.AlignmentFlag.AlignVCenter, text)
+        return metrics.horizontalAdvance(text)
+
+    def editorEvent(
+        self, event: QEvent, model: QAbstractItemModel, option: QStyleOptionViewItem, index: Index
+    ) -> bool:
+        if not isinstance(event, QMouseEvent) or event.button() != Qt.MouseButton.LeftButton:
+            return False
+        row, point = self._row_at(index), event.position().toPoint()
+        pressed = [command.run for command, place in _buttons(row, option.rect) if place.contains(point)]
+        if row.toggle and point.x() - option.rect.left() < option.rect.height():
+            pressed.append(row.toggle)
+        if pressed and event.type() == QEvent.Type.MouseButtonRelease:
+            pressed[0]()
+        return bool(pressed)
+
+    def helpEvent(
+        self, event: QHelpEvent, view: QAbstractItemView, option: QStyleOptionViewItem, index: Index
+    ) -> bool:
+        if not index.isValid():
+            return False
+        row = self._row_at(index)
+        titles = [
+            command.title for command, place in _buttons(row, option.rect) if place.contains(event.pos())
+        ]
+        QToolTip.showText(
+            event.globalPos(), plain_tooltip(titles[0] if titles else row.tooltip or row.text), view
+        )
+        return True

@@ -1,0 +1,185 @@
+"""A tree of `Row`s that asks only for what is open, and keeps its state when the rows are renewed."""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import cast
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QContextMenuEvent, QKeyEvent, QKeySequence
+from PySide6.QtWidgets import QApplication, QFrame, QMenu, QTreeWidget, QTreeWidgetItem
+
+from workbench.gui.widgets.row_delegate import RowDelegate
+from workbench.gui.widgets.rows import Row
+from workbench.gui.widgets.text import without_mnemonic
+
+Path = tuple[Hashable, ...]
+_INDICATOR = QTreeWidgetItem.ChildIndicatorPolicy
+
+
+class RowItem(QTreeWidgetItem):
+    def __init__(self, row: Row, path: Path) -> None:
+        super().__init__()
+        self.row = row
+        self.path = path
+
+
+def _children(item: QTreeWidgetItem) -> list[RowItem]:
+    return [cast(RowItem, item.child(i)) for i in range(item.childCount())]
+
+
+def _way_to(rows: Sequence[Row], keys: Sequence[Hashable]) -> Path:
+    """As many of the keys as lead somewhere, with those of the ranges between them."""
+    for row in rows if keys else ():
+        is_range = row.holds is not None and row.holds(keys[0])
+        if is_range or row.key == keys[0]:
+            rest = keys if is_range else keys[1:]
+            return (row.key, *_way_to(row.children() if row.children and rest else (), rest))
+    return ()
+
+
+class RowTree(QTreeWidget):
+    chosen = Signal(object)  # The user made this `Row` the current one.
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self._open: dict[Path, bool] = {}  # What the user opened or closed.
+        self._revealed: set[Path] = set()  # Open only until something else is revealed.
+        self._rows: Sequence[Row] = ()
+        self._renewing = False
+        self.setAccessibleName(name)
+        self.setHeaderHidden(True)
+        self.setUniformRowHeights(True)
+        self.setIndentation(self.fontMetrics().height() - 3)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setItemDelegate(RowDelegate(self, lambda index: cast(RowItem, self.itemFromIndex(index)).row))
+        self.itemExpanded.connect(self._on_toggled)
+        self.itemCollapsed.connect(self._on_toggled)
+        self.currentItemChanged.connect(self._on_chosen)
+        self.itemPressed.connect(self._on_chosen)
+        self.itemClicked.connect(lambda item: item.row.click and item.row.click())
+        self.itemDoubleClicked.connect(self._run_first_command)
+
+    def show_rows(self, rows: Sequence[Row]) -> None:
+        self._rows = rows
+        self.setRootIsDecorated(any(row.children for row in rows))
+        self._quietly(lambda: self._renew(self.invisibleRootItem(), (), rows))
+
+    def forget_open_rows(self) -> None:
+        self._open.clear()
+        self._revealed.clear()
+
+    def shown_items(self, parent: QTreeWidgetItem | None = None) -> Iterator[RowItem]:
+        for item in _children(parent or self.invisibleRootItem()):
+            yield item
+            yield from self.shown_items(item)
+
+    def reveal(self, path: Sequence[Hashable]) -> None:
+        """Open the way to a row and select it, or the nearest above it, without taking the focus."""
+        way = _way_to(self._rows, path)
+        self._revealed = {way[:depth] for depth in range(1, len(way))}
+        self.show_rows(self._rows)
+        self.mark(next((item for item in self.shown_items() if item.path == way), None))
+
+    def mark(self, item: RowItem | None) -> None:
+        if item:
+            self._quietly(lambda: self.setCurrentItem(item))
+            self.scrollToItem(item)
+        else:
+            self.clearSelection()
+
+    @property
+    def current_row(self) -> Row | None:
+        item = self.currentItem()
+        return item.row if isinstance(item, RowItem) else None
+
+    def _quietly(self, change: Callable[[], object]) -> None:
+        """Make a change that is not the user's."""
+        was, self._renewing = self._renewing, True
+        try:
+            change()
+        finally:
+            self._renewing = was
+
+    def _renew(self, parent: QTreeWidgetItem, path: Path, rows: Sequence[Row]) -> None:
+        wanted = {row.key for row in rows}
+        for position, item in reversed(list(enumerate(_children(parent)))):
+            if item.row.key not in wanted:
+                self._take(parent, position)
+        for position, row in enumerate(rows):
+            item = cast(RowItem, parent.child(position))
+            if item is None or item.row.key != row.key:
+                item = RowItem(row, (*path, row.key))
+                parent.insertChild(position, item)
+            item.row = row
+            item.setText(0, row.text[:500])  # For screen readers and type-ahead; the delegate paints.
+            item.setChildIndicatorPolicy(
+                _INDICATOR.ShowIndicator if row.children else _INDICATOR.DontShowIndicator
+            )
+            self._renew_below(item)
+        while parent.childCount() > len(rows):
+            self._take(parent, len(rows))
+        self.viewport().update()
+
+    def _take(self, parent: QTreeWidgetItem, position: int) -> None:
+        """Qt would move the selection to a neighbour, which the user never picked."""
+        if (current := self.currentItem()) and isinstance(current, RowItem):
+            path = cast(RowItem, parent.child(position)).path
+            if current.path[: len(path)] == path:
+                self.selectionModel().clear()
+        parent.takeChild(position)
+
+    def _renew_below(self, item: RowItem) -> None:
+        is_open = item.path in self._revealed or self._open.get(item.path, item.row.starts_open)
+        children = item.row.children if is_open else None
+        self._renew(item, item.path, children() if children else ())
+        item.setExpanded(children is not None)
+
+    def _on_toggled(self, item: RowItem) -> None:
+        if not self._renewing:
+            self._revealed.discard(item.path)
+            self._open[item.path] = item.isExpanded()
+            self._quietly(lambda: self._renew_below(item))
+
+    def _on_chosen(self, item: RowItem | None) -> None:
+        if item and not self._renewing:
+            row = item.row
+            self._open |= dict.fromkeys((item.path[:depth] for depth in range(1, len(item.path))), True)
+            if row.choose:
+                row.choose()
+            self.chosen.emit(row)
+
+    def _run_first_command(self, item: RowItem) -> None:
+        if item.row.commands:
+            item.row.commands[0].run()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        row = self.current_row
+        if row and event.matches(QKeySequence.StandardKey.Copy):
+            _copy(row)
+        elif row and event.key() == Qt.Key.Key_Space and row.toggle:
+            row.toggle()
+        elif row and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self._on_chosen(cast(RowItem, self.currentItem()))
+            if row.click:
+                row.click()
+            elif row.commands:
+                row.commands[0].run()
+        elif row and event.key() == Qt.Key.Key_Delete and row.remove:
+            row.remove()
+        else:
+            super().keyPressEvent(event)
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        if row := self.current_row:
+            menu = QMenu(self)
+            menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+            for command in row.all_commands:
+                menu.addAction(without_mnemonic(command.title)).triggered.connect(
+                    lambda _=False, c=command: c.run()
+                )
+            menu.addAction("Copy").triggered.connect(lambda: _copy(row))
+            menu.popup(event.globalPos())
+
+
+def _copy(row: Row) -> None:
+    QApplication.clipboard().setText(row.copied or row.text)

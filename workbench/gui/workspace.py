@@ -1,0 +1,97 @@
+"""The objects that all parts of one window share. A panel is handed this and nothing else."""
+
+from typing import get_args
+
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QWidget
+
+from workbench.gui.editor.tabs import EditorTabs
+from workbench.gui.session.debugger import Debugger
+from workbench.gui.session.project import Project
+from workbench.gui.session.run import Session
+from workbench.gui.state.breakpoints import Breakpoints
+from workbench.gui.state.preferences import Preferences
+from workbench.gui.state.recording import Recording
+from workbench.gui.state.selection import Selection
+from workbench.gui.widgets.notices import Notices
+from workbench.gui.widgets.placeholder import Vacancy
+from workbench.gui.widgets.quick_pick import QuickPick
+from workbench.gui.widgets.rows import Command
+from workbench.trace.events import ExpectationChecked, Place
+from workbench.trace.problems import Problem, Severity
+from workbench.trace.records import Call
+
+
+class Workspace:
+    def __init__(self, window: QWidget, preferences: Preferences) -> None:
+        self.window = window  # The parent of dialogs.
+        self.preferences = preferences
+        self.recording = Recording()
+        self.selection = Selection()
+        self.breakpoints = Breakpoints()
+        self.session = Session(self.recording, self.breakpoints)
+        self.session.link.warm_up()
+        self.project = Project(self.session, self.recording, self.breakpoints, self.preferences)
+        self.debugger = Debugger(self.project, self.session, self.recording, self.selection)
+        self.editor = EditorTabs(self.breakpoints, preferences.folder / "drafts")
+        self.notices = Notices()
+        self.actions: dict[str, QAction] = {}  # By their names in the action table.
+        self.debugger.before_run = self.editor.save_all
+        self.recording.replaced.connect(self.selection.clear)
+        for shared in (
+            self.preferences,
+            self.recording,
+            self.selection,
+            self.breakpoints,
+            self.session,
+            self.project,
+        ):
+            shared.setParent(window)
+
+    def quick_pick(self, prompt: str) -> QuickPick:
+        return QuickPick(self.window, prompt)
+
+    def selected_call(self) -> Call | None:
+        """Unless the cursor stands before it."""
+        call = self.recording.index.calls.get(self.selection.picked.call or 0)
+        return call if call and call.position <= self.recording.upto else None
+
+    def problems(self) -> list[Problem]:
+        """All there are, the worst first. Where the run and lint agree, the run's is kept: it names the call."""
+        troubles = [trouble for trouble in (self.project.trouble, self.session.trouble) if trouble]
+        unmet = [
+            Problem(
+                "expectation", f"Expected {check.expected}. Actual: {check.actual}", check.file, check.line
+            )
+            for check in self.recording.index.all(ExpectationChecked)
+            if not check.ok
+        ]
+        found = [*troubles, *unmet, *self.recording.findings]
+        known = {(problem.rule, problem.file, problem.line) for problem in found}
+        found += [
+            lint for lint in self.editor.lint_problems if (lint.rule, lint.file, lint.line) not in known
+        ]
+        return sorted(found, key=lambda problem: get_args(Severity).index(problem.severity))
+
+    def reveal_problem(self, problem: Problem) -> None:
+        if problem.file:
+            self.editor.reveal(Place(problem.file, problem.line or 1))
+
+    def command(self, name: str, with_keys: bool = True) -> Command:
+        """An action as a button's command, with its key: "Run (F5)"."""
+        action = self.actions[name]
+        keys = with_keys and action.shortcut().toString()
+        return Command(f"{action.iconText()} ({keys})" if keys else action.iconText(), action.trigger)
+
+    def vacancy(self, icon: str, reason: str, action: str = "") -> Vacancy:
+        """Why a panel is empty: the reason given, unless there is no run at all."""
+        if self.recording.trace:
+            is_useful = action and (self.actions[action].isEnabled() or self.session.is_running)
+            return Vacancy(icon, reason, self.command(action) if is_useful else None)
+        if self.project.reading or self.session.is_running:
+            return Vacancy("loading", "Loading…")
+        if self.project.trouble or self.session.trouble:
+            return Vacancy("error", "The run could not start.", self.command("show-problems"), "error")
+        if self.project.path is None:
+            return Vacancy(icon, "Nothing is open.", self.command("open-folder"))
+        return Vacancy(icon, "No run yet.", self.command("run"))
