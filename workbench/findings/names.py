@@ -55,8 +55,9 @@ def _is_slip(name: str, known: list[str]) -> bool:
 
 
 def unknown_slurm_names(script: Script) -> Iterator[Problem]:
+    known = slurm_fields(script.declaration)
     for _, access in _foreign_reads(script, ("slurm",)):
-        if found := unknown_slurm_name(script, str(access.key)):
+        if access.key not in known and (found := unknown_slurm_name(script, str(access.key))):
             yield access.site.problem("unknown-name", *found)
 
 

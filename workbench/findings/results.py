@@ -58,11 +58,10 @@ def _no_payload(payload: ev.Value) -> str:
     )
 
 
-def returned_values(call: Call, event: ev.CallEnded) -> list[ev.Value]:
+def _returned(call: Call, event: ev.CallEnded) -> list[ev.Value]:
     """The hook's own results, without what lies under them on the stack and the nils that pad them."""
-    wanted = [value for value in event.stack if value.name in call.hook.results]
-    results = wanted or list(event.stack[-len(call.hook.results) :] if call.hook.results else ())
-    return results[: event.returned]
+    parameters = [param.name for param in call.hook.params]
+    return [value for value in event.stack if value.name not in parameters][: event.returned]
 
 
 class Results(EventRule):
@@ -77,7 +76,7 @@ class Results(EventRule):
         call = self.run.call(event.call)
         if call is None or event.failure or event.outcome not in ("ok", "failed", "dropped"):
             return
-        hook, results = call.hook, returned_values(call, event)
+        hook, results = call.hook, _returned(call, event)
         if results and results[0].text in ("0", "0.0") and len(results) == 1:
             return
         if found := _not_a_number(hook, results, event.rc != 0):
