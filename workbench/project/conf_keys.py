@@ -11,8 +11,7 @@ def _keys(names: str) -> frozenset[str]:
 
 NUMBERS = _keys(
     "DefMemPerCPU DefMemPerNode EpilogTimeout FirstJobId JobRequeue KillWait MaxArraySize MaxBatchRequeue "
-    "MaxJobCount MaxMemPerCPU MaxMemPerNode MessageTimeout MinJobAge OverTimeLimit PrologEpilogTimeout "
-    "PrologTimeout ReturnToService SlurmdTimeout UnkillableStepTimeout"
+    "MessageTimeout OverTimeLimit PrologEpilogTimeout PrologTimeout UnkillableStepTimeout"
 )
 MODELLED = NUMBERS | _keys(
     "BurstBufferType CliFilterParameters CliFilterPlugins ClusterName DebugFlags EnforcePartLimits GresTypes "
@@ -22,7 +21,8 @@ MODELLED = NUMBERS | _keys(
 )
 
 _PROGRAM = "the program is not run"
-_WEIGHT = "jobs are taken in the order of their partition's tier, their nice value and their age"
+_WEIGHT = "jobs are taken in the order of their nice value and their age"
+_MEMORY = "a job may ask for all the memory of a node"
 # Keys that change what happens to jobs on a real cluster, and what happens here in their place.
 UNMODELLED = {
     **dict.fromkeys(
@@ -44,6 +44,8 @@ UNMODELLED = {
     "dependencyparameters": "dependencies follow the default rules",
     "disablerootjobs": "root may submit jobs",
     "killonbadexit": "a failed task does not end its step",
+    "maxmempercpu": _MEMORY,
+    "maxmempernode": _MEMORY,
     "plugstackconfig": "no SPANK plugin is loaded",
     "preemptmode": "no job is preempted",
     "preempttype": "no job is preempted",
@@ -59,6 +61,9 @@ UNMODELLED_IN_PARTITION = {
     "exclusiveuser": "users share nodes",
     "lln": "the least loaded nodes are not preferred",
     "maxcpuspernode": "a job may use all CPUs of a node",
+    "maxmempercpu": _MEMORY,
+    "maxmempernode": _MEMORY,
+    "prioritytier": _WEIGHT,
     "oversubscribe": "no CPU is shared between jobs",
     "preemptmode": "no job is preempted",
     "qos": "no QOS limit is enforced",
