@@ -8,10 +8,11 @@ from msgspec import Meta, Struct
 
 from workbench.project.machine import Machine, Stubs
 from workbench.project.settings import User
-from workbench.project.yaml_tree import read_yaml
+from workbench.project.yaml_tree import Mapping, Scalar, read_yaml
 from workbench.project.yaml_types import convert
 from workbench.trace import journal
 from workbench.trace.model import LuaVersion
+from workbench.trace.problems import BadInput
 
 FORMAT_VERSION = 1
 SUFFIX = ".scenario.yaml"
@@ -264,4 +265,13 @@ class Scenario(_Keys, frozen=True, rename={"user_entries": "users"}):
 
 def read_scenario(name: str, data: bytes) -> Scenario:
     """Raises BadInput with the line of the first mistake."""
-    return convert(read_yaml(name, data), Scenario, name, Placed)
+    root = read_yaml(name, data)
+    version = root.values.get("version") if isinstance(root, Mapping) else None
+    if (
+        isinstance(version, Scalar)
+        and re.fullmatch("[0-9]{1,9}", version.text)
+        and int(version.text) > FORMAT_VERSION
+    ):
+        message = f"This scenario has format {version.text}; this workbench reads up to {FORMAT_VERSION}."
+        raise BadInput(message, name, version.line, "Install a newer workbench.")
+    return convert(root, Scenario, name, Placed)

@@ -8,7 +8,6 @@ import msgspec
 from workbench.project.scenario import Placed, Scenario
 
 _DIALECT = "https://json-schema.org/draft/2020-12/schema"
-_REFERENCE = "#/$defs/{name}"
 _AS_TEXT = ["string", "number", "boolean"]  # A scalar is read as its literal text.
 
 
@@ -23,15 +22,16 @@ def json_schema() -> dict[str, Any]:
             default = field.default if field.default_factory is msgspec.NODEFAULT else field.default_factory()
             others.append((field.encode_name, field.type, default))
     head = msgspec.defstruct("Scenario", others, forbid_unknown_fields=True)
-    members = [member for union in unions.values() for member in union]
-    _, definitions = msgspec.json.schema_components([head, *members], ref_template=_REFERENCE)
+    placed = Placed.__subclasses__()
+    references, definitions = msgspec.json.schema_components([*placed, head])
+    named = {struct: it["$ref"].rpartition("/")[2] for struct, it in zip(placed, references, strict=False)}
+    for name in named.values():
+        del definitions[name]["properties"]["line"]
     schema = definitions.pop("Scenario")
     for key, union in unions.items():
-        choices = [{"$ref": _REFERENCE.format(name=member.__name__)} for member in union]
-        words = [{"const": name} for member in union for name in _bare_words(definitions[member.__name__])]
+        choices = [{"$ref": f"#/$defs/{named[member]}"} for member in union]
+        words = [{"const": word} for member in union for word in _bare_words(definitions[named[member]])]
         schema["properties"][key] = {"type": "array", "items": {"anyOf": choices + words}}
-    for struct in Placed.__subclasses__():
-        definitions[struct.__name__]["properties"].pop("line")
     return {"$schema": _DIALECT, **_loosen(schema), "$defs": _loosen(definitions)}
 
 

@@ -23,7 +23,7 @@ _FORMS = (
 _UNIT_SECONDS = {"": 1, "second": 1, "minute": 60, "hour": 3600, "day": 86400, "week": 604800}
 _NAMED_HOURS = {"midnight": 0, "elevenses": 11, "noon": 12, "fika": 15, "teatime": 16}
 _MOMENT = (
-    r"(?:(?P<day>today|tomorrow)|(?P<date>\d{4}-\d\d-\d\d|\d\d[/.]\d\d(?:[/.]\d\d)?))?[t\s-]?"
+    r"(?:(?P<day>today|tomorrow)|(?P<date>\d{4}-\d\d-\d\d|\d\d[/.]\d\d(?:[/.]\d\d)?))?(?:t(?=\d)|[\s-])?"
     r"(?:(?P<named>[a-z]+)|(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d))?\s*(?P<half>am|pm)?)?"
 )
 

@@ -2,7 +2,6 @@
 
 import re
 import shlex
-from collections.abc import Iterator
 from typing import NoReturn
 
 from workbench.cluster.commands.invocation import Invocation
@@ -50,21 +49,26 @@ def read_script(call: Invocation, name: str | None) -> str:
     return script
 
 
-def directives(call: Invocation, script: str, name: str) -> Iterator[tuple[int, list[str]]]:
+def directives(call: Invocation, script: str, name: str) -> list[tuple[int, list[str]]]:
     """The number and the words of each #SBATCH line before the first command."""
+    lines: list[tuple[int, list[str]]] = []
     for number, line in enumerate(script.split("\n"), 1):
         if found := re.match("#SBATCH|#SLURM", line):
             try:
                 words = shlex.split(line[found.end() :], comments=True)
             except ValueError:
-                call.fatal(f'{name}: line {number}: Unmatched `"` in [{line[found.end() :]}]')
+                call.fatal(f'{name}: line {number}: Unmatched `"` in [{line[found.end() :].strip()}]')
             if words and words[0].lower() in ("hetjob", "packjob"):
                 call.unavailable("#SBATCH hetjob")
-            yield number, words
+            if lines and words and not words[0].startswith("-"):  # A value may stand on a line of its own.
+                lines[-1][1].extend(words)
+            else:
+                lines.append((number, words))
         elif line.startswith(("#PBS", "#BSUB")):
             call.not_modelled(line.split()[0], "such lines are passed over")
         elif line.strip() and not line.lstrip().startswith("#"):
-            return
+            break
+    return lines
 
 
 def with_directives(script: str, text: str) -> str:

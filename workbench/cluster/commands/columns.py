@@ -19,7 +19,7 @@ class Field(Generic[R]):
     header: str
     text: Callable[[R], object]
     order: Callable[[R], Any] | None = None  # Where it is not that of `text`.
-    cut: bool = True  # Whether a long value is cut to the column's width.
+    cut: bool = True  # Whether a long number is cut to the column's width.
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,8 +46,9 @@ class Table(Generic[R]):
     def _read_short(self, text: str) -> None:
         if text.lower() == "%all":
             text = "|".join(f"%{field.letter}" for field in self._fields if field.letter.isalpha())
-        self._prefix = text.partition("%")[0]
-        for dot, width, letter, suffix in re.findall(r"%(\.?)(#|[0-9]{0,9})(.?)([^%]*)", text, re.DOTALL):
+        self._prefix, *specs = (part.replace("\0", "%") for part in text.replace("%%", "\0").split("%"))
+        for spec in filter(None, specs):
+            dot, width, letter, suffix = re.findall(r"^(\.?)(#|[0-9]{0,9})(.?)(.*)", spec, re.DOTALL)[0]
             field = next((it for it in self._fields if letter and it.letter == letter), None)
             self._add(field, f"%{letter}", dot, None if width == "#" else int(width or 0), suffix)
 
@@ -78,8 +79,7 @@ class Table(Generic[R]):
             field = column.field
             texts = [str(field.text(row)) for row in rows]
             width = max([9, *map(len, texts)]) if column.width is None else column.width
-            if width:
-                texts = [text[:width] for text in texts] if field.cut else texts
+            texts = [text[: width or None] if field.cut or text.isalpha() else text for text in texts]
             heading = field.header[: width or None]
             pad = str.rjust if column.right else str.ljust
             cells.append([pad(text, width) + column.suffix for text in [heading] * header + texts])

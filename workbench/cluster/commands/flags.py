@@ -21,6 +21,8 @@ COMMON = (
     Flag("usage", help="Show the options."),
     Flag("version", "V", help="Show the version."),
 )
+# Going on without these would print another format, or pick too many jobs.
+_NOT_TO_BE_PASSED_OVER = ("json", "yaml", "admin-comment", "notme", "wckey")
 
 
 def left_out(specs: str) -> list[Flag]:
@@ -61,6 +63,8 @@ class FlagSet(Generic[F]):
         found, others = self.split(call, call.words)
         for flag, _ in found:
             self.answer_common(call, flag.name)
+            if flag.name in _NOT_TO_BE_PASSED_OVER:
+                call.unavailable(f"--{flag.name}")
             if not flag.help:
                 call.not_modelled(f"--{flag.name}")
         return {flag.name: value or "" for flag, value in found}, others

@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Literal, NoReturn, TypeVar
 
 from workbench.cluster.request import Refused
 from workbench.host.process import Completed, Log, Process
@@ -83,10 +83,10 @@ class Invocation:
         self.log.fatal(text)
         raise Exit(1)
 
-    def read(self, look: Callable[[], T], failure: str) -> T:
+    def read(self, look: Callable[[], T], failure: str, lock: Literal["read", "none"] = "read") -> T:
         """Look at the controller's records, once it has time to answer."""
         try:
-            return self.controller.rpc(look, "read")
+            return self.controller.rpc(look, lock)
         except Refused as refusal:
             self.abort(f"{failure}: {refusal}")
 

@@ -16,6 +16,7 @@ _WORDS: dict[str, Callable[[Job], list[str]]] = {
     "name": lambda job: [job.request.name or ""],
     "partition": lambda job: [job.run.partition] if job.run else job.partitions,
     "qos": lambda job: [job.request.qos or ""],
+    "reservation": lambda job: [job.request.reservation or ""],
 }
 
 
@@ -41,11 +42,13 @@ def _has_word(words_of: Callable[[Job], list[str]], text: str) -> Test:
     return lambda job: any(word.lower() in wanted for word in words_of(job))
 
 
-def _uid(call: Invocation, name: str) -> int:
-    user = call.cluster.machines.user(int(name) if re.fullmatch("[0-9]{1,10}", name) else name)
-    if user is None:
-        call.fail(f"Invalid user name: {name}" if call.name == "scancel" else f"Invalid user: {name}\n")
-    return user.uid
+def _uid(call: Invocation, name: str) -> int | None:
+    if user := call.cluster.machines.user(name):
+        return user.uid
+    if call.name == "scancel":
+        call.fail(f"Invalid user name: {name}")
+    call.log.error(f"Invalid user: {name}\n")
+    return None
 
 
 def _state(call: Invocation, name: str) -> str:

@@ -26,28 +26,31 @@ FLAGS = FlagSet(
         Flag("partition", "p", "NAME", "Only jobs in this partition."),
         Flag("qos", "q", "NAME", "Only jobs of this QOS."),
         Flag("quiet", "Q", help="Do not report jobs that have ended."),
+        Flag("reservation", "R", "NAME", "Only jobs of this reservation."),
         Flag("signal", "s", "NAME", "Send this signal, and do not cancel."),
         Flag("state", "t", "STATE", "Only jobs in this state."),
         Flag("user", "u", "USER", "Only jobs of this user."),
         Flag("verbose", "v", help="Report each job."),
         *COMMON,
-        *left_out("admin-comment=X clusters/M=X cron/c interactive/i reservation/R=X sibling=X wckey=X"),
+        *left_out("admin-comment=X clusters/M=X cron/c interactive/i sibling=X wckey=X"),
     ),
     "[OPTIONS...] [JOB[_TASK][.STEP]...]",
 )
-_UNMODELLED_FILTERS = ("admin-comment", "reservation", "wckey")
 
 
 def main(call: Invocation) -> None:
     flags, words = FLAGS.read(call)
     call.set_verbosity("verbose" in flags, "quiet" in flags)
-    for name in flags.keys() & _UNMODELLED_FILTERS:
-        call.fail(f"the workbench cannot pick jobs by --{name}")  # Passing it over would cancel too many.
     if "jobname" in flags:
         flags["name"] = flags["jobname"]
     number = _signal_number(call, flags["signal"]) if "signal" in flags else None
     wanted = [read_id(text) or call.fail(f"Invalid job id {text}") for text in split_ids(words)]
-    if tests := job_filter.tests_for(call, flags):
+    tests = job_filter.tests_for(call, flags)
+    if tests or number or any(job_id.step for job_id in wanted):
+        wanted, named = call.read(lambda: _alive(call, wanted, flags), "slurm_load_jobs error"), bool(wanted)
+        if named and not wanted:
+            return
+    if tests:
         wanted = call.read(lambda: _matching(call, wanted, tests), "slurm_load_jobs error")
     elif not wanted:
         call.fail("No job identification provided")
@@ -62,6 +65,22 @@ def _signal_number(call: Invocation, text: str) -> int:
     if name not in signal.Signals.__members__:
         call.abort(f"Unknown job signal: {text}")
     return signal.Signals[name].value
+
+
+def _alive(call: Invocation, wanted: list[JobId], flags: dict[str, str]) -> list[JobId]:
+    """Only a plain cancel is silent about a job that is unknown or has ended."""
+    jobs = [job for job in call.controller.jobs.values() if not job.finished or job.staging_out]
+    alive = [job_id for job_id in wanted if any(map(job_id.covers, jobs))]
+    for job_id in wanted:
+        if job_id not in alive:
+            call.status = 1
+            if "quiet" not in flags:
+                _complain(call, job_id, Refused("ESLURM_INVALID_JOB_ID"))
+    return alive
+
+
+def _complain(call: Invocation, wanted: JobId, refusal: Refused) -> None:
+    call.log.error(f"Kill job error on job {'step ' * bool(wanted.step)}id {wanted.text}: {refusal}")
 
 
 def _matching(call: Invocation, wanted: list[JobId], tests: list[Callable[[Job], bool]]) -> list[JobId]:
@@ -96,7 +115,7 @@ def _send(call: Invocation, wanted: JobId, number: int | None, flags: dict[str, 
         change_jobs(call, wanted, change)
     except Refused as refusal:
         gone = code_name(refusal.code) in ("ESLURM_ALREADY_DONE", "ESLURM_INVALID_JOB_ID")
-        if not gone or "verbose" in flags or (wanted.step and "quiet" not in flags):
-            call.log.error(f"Kill job error on job {'step ' * bool(wanted.step)}id {wanted.text}: {refusal}")
+        if not gone or "verbose" in flags:
+            _complain(call, wanted, refusal)
         if not (gone and cancels):
             call.status = max(call.status, 1 if refusal.transient else refusal.code)

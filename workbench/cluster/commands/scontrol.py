@@ -49,8 +49,6 @@ _LEFT_OUT = (
 
 def main(call: Invocation) -> None:
     flags, words = FLAGS.read(call)
-    for name in flags.keys() & ("json", "yaml"):
-        call.fail(f"the workbench does not simulate `--{name}`")
     if not words:
         call.unavailable("without a subcommand")
     verb, needs_words = next(

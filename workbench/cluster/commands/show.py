@@ -54,13 +54,12 @@ def _print_records(call: Invocation, flags: Flags, records: list[list[str]], ind
 def _jobs(call: Invocation, flags: Flags, name: str | None) -> None:
     controller = call.controller
 
+    wanted = None if name is None else read_id(name)
+    if name is not None and wanted is None:
+        call.abort(f"scontrol_print_job error: {Refused('ESLURM_INVALID_JOB_ID')}")
+
     def look() -> list[list[str]]:
-        if name is None:
-            jobs = list(controller.jobs.values())
-        elif wanted := read_id(name):
-            jobs = wanted.find(controller)
-        else:
-            raise Refused("ESLURM_INVALID_JOB_ID")
+        jobs = wanted.find(controller) if wanted else controller.jobs.values()
         return [show_jobs.job_lines(controller, job, "details" in flags) for job in jobs]
 
     records = call.read(look, "slurm_load_jobs error")
@@ -133,7 +132,7 @@ def _licenses(call: Invocation, flags: Flags, name: str | None) -> None:
             show_cluster.license_lines(resource, layer) for resource in wanted for layer in resource.layers
         ]
 
-    records = call.read(look, "slurm_load_licenses error")
+    records = call.read(look, "slurm_load_licenses error", "none")
     _print_records(call, flags, records, indent=4)
     if not records and name:
         call.fail(f'query "{name}" matched zero licenses.')

@@ -28,9 +28,9 @@ def ranges(numbers: Iterable[int]) -> str:
 
 
 def array_tasks(job: Job) -> str:
-    """Those that a pending record stands for: `1-9:2%3`."""
+    """Those that a pending record stands for: `1-99:2%3`."""
     tasks = job.array_tasks
-    stride = tasks[1] - tasks[0] if len(tasks) > 2 else 1
+    stride = tasks[1] - tasks[0] if len(tasks) > 10 else 1
     regular = stride > 1 and tasks == list(range(tasks[0], tasks[-1] + 1, stride))
     text = f"{tasks[0]}-{tasks[-1]}:{stride}" if regular else ranges(tasks)
     return f"{text}%{job.array_limit}" if job.array_limit else text

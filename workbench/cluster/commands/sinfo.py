@@ -52,8 +52,6 @@ _STATES = (
 
 def main(call: Invocation) -> None:
     flags, _ = FLAGS.read(call)
-    for name in flags.keys() & ("json", "yaml"):
-        call.fail(f"the workbench does not simulate `--{name}`")
     if "reservation" in flags:
         call.print(call.read(lambda: "No reservations in the system", "slurm_load_reservations"))
         return

@@ -27,6 +27,7 @@ FLAGS = FlagSet(
         Flag("noheader", "h", help="No header."),
         Flag("partitions", "p", "NAMES", "Only jobs in these partitions."),
         Flag("qos", "q", "NAMES", "Only jobs of these QOS."),
+        Flag("reservation", "R", "NAME", "Only jobs of this reservation."),
         Flag("sort", "S", "LETTERS", "Sort by these columns, such as P,-t."),
         Flag("states", "t", "STATES", "Only jobs in these states, or all."),
         Flag("steps", "s", "[IDS]", "Show steps."),
@@ -34,7 +35,7 @@ FLAGS = FlagSet(
         *COMMON,
         *left_out(
             "clusters/M=X expand-patterns federation hide iterate/i=X json=[X] local noconvert notme "
-            "only-job-state priority/P reservation/R=X sibling start verbose/v yaml=[X]"
+            "only-job-state priority/P sibling start verbose/v yaml=[X]"
         ),
     ),
     "[OPTIONS...]",
@@ -53,8 +54,6 @@ _STEPS = "%.15i %.8j %.9P %.8u %.9M %N"
 
 def main(call: Invocation) -> None:
     flags, words = FLAGS.read(call)
-    for name in flags.keys() & ("json", "yaml"):
-        call.fail(f"the workbench does not simulate `--{name}`")
     flags = {_FILTER_NAMES.get(name, name): value for name, value in flags.items()}
     if words[("jobs" in flags or "steps" in flags) :]:
         call.fail(f"Unrecognized option: {words[-1]}")
@@ -88,6 +87,8 @@ def _visible(call: Invocation, flags: dict[str, str], wanted: list[JobId]) -> li
 
 def _job_lines(call: Invocation, flags: dict[str, str], jobs: list[Job], wanted: list[JobId]) -> list[str]:
     table = Table(call, JOB_FIELDS, flags, _LONG if "long" in flags else _PLAIN)
+    # Ties keep this order: the latest start first, and of those that have not started the newest.
+    jobs = sorted(jobs, key=lambda job: (-job.start_time, job.id if job.start_time else -job.id))
     apart = "array" in flags or any(job_id.tasks for job_id in wanted)
     rows = [
         JobRow(call.controller, job, task)

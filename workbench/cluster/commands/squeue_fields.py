@@ -71,6 +71,10 @@ def _nodes_or_reason(job: Job) -> str:
     return f"({_reason(job)})" if explained else show.nodes_of(job)
 
 
+def _end(row: JobRow) -> str:
+    return "NONE" if row.job.active and row.limit == INFINITE else format_moment(row.job.end_time, "N/A")
+
+
 def _memory(job: Job) -> int:
     return job.shape.memory_per_cpu if job.shape.memory_per_node is None else job.shape.memory_per_node
 
@@ -97,6 +101,7 @@ JOB_FIELDS: tuple[Field[JobRow], ...] = (
         "m", "MinMemory", "MIN_MEMORY", lambda row: show_size(_memory(row.job)), lambda row: _memory(row.job)
     ),
     Field("p", "Priority", "PRIORITY", lambda row: f"{row.job.priority / INFINITE:16.14f}"),
+    Field("e", "EndTime", "END_TIME", _end),
     Field("", "Cluster", "CLUSTER", lambda row: row.controller.conf.get("ClusterName")),
     _job("A", "JobId", "JOBID", lambda job: job.id),
     _job("F", "ArrayJobId", "ARRAY_JOB_ID", lambda job: job.array_job_id or job.id),
@@ -133,7 +138,6 @@ JOB_FIELDS: tuple[Field[JobRow], ...] = (
     _job("", "RestartCnt", "RESTART_COUNT", lambda job: job.restarts),
     _job("", "StdOut", "STDOUT", lambda job: show.output_path(job, job.request.std_out)),
     _job("", "system_comment", "SYSTEM_COMMENT", lambda job: or_null(job.system_comment)),
-    _moment("e", "EndTime", "END_TIME", "end_time"),
     _moment("S", "StartTime", "START_TIME", "start_time"),
     _moment("V", "SubmitTime", "SUBMIT_TIME", "submit_time"),
     _moment("", "EligibleTime", "ELIGIBLE_TIME", "eligible_time"),

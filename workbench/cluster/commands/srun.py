@@ -74,13 +74,14 @@ def _allocation(call: Invocation, job_id: str) -> Run:
 def _run_step(call: Invocation, options: Options, run: Run, whole: bool = False) -> int:
     """Gives a wait status. The step of a job of its own is as large as that job."""
     sizes = {} if whole else options.values
+    least, most = sizes.get("nodes", (0, 0))
+    if least > len(run.shares):
+        call.fail(f"Only allocated {len(run.shares)} nodes asked for {least}")
     request = StepRequest(
         argv=tuple(options.argv),
         environment=exported(environment_of(call), options.values.get("export")) | run.environment,
         name=options.values.get("job-name") or basename(options.argv[0]),
-        nodes=max(sizes["nodes"][0], min(sizes["nodes"][1], len(run.shares))) or None
-        if "nodes" in sizes
-        else None,
+        nodes=max(least, min(most, len(run.shares))) or None,
         tasks=sizes.get("ntasks"),
         tasks_per_node=sizes.get("ntasks-per-node"),
         cpus_per_task=sizes.get("cpus-per-task"),

@@ -49,7 +49,8 @@ def update(call: Invocation, words: list[str]) -> None:
     else:
         call.abort(
             "No valid entity in update command",
-            'Input line must include "NodeName", "PartitionName", "HRESName" or "JobId"',
+            'Input line must include "NodeName", "PartitionName", "Reservation", "JobId", '
+            'or "SlurmctldDebug"',
         )
 
 

@@ -1,0 +1,49 @@
+import os
+
+import pytest
+
+from workbench.project import folder
+from workbench.project.folder import read_beside, read_folder
+from workbench.project.limits import MAX_FILE_BYTES, TooLarge
+
+
+@pytest.fixture
+def project(tmp_path):
+    root = tmp_path / "mon projet é"
+    for name in ("hres.lua", "lib/util.lua", ".git/config"):
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(name)
+    return root
+
+
+def test_nothing_outside_is_read(project, tmp_path):
+    (tmp_path / "secret").write_text("secret")
+    (project / "out.lua").symlink_to("../secret")
+    (project / "up").symlink_to(tmp_path)
+    (project / "in.lua").symlink_to(project / "hres.lua")
+    (project / "libs").symlink_to(project / "lib")
+    (project / "loop").symlink_to("loop")
+    os.mkfifo(project / "pipe.lua")
+    files, links = read_folder(project)
+    assert files == {"hres.lua": b"hres.lua", "in.lua": b"hres.lua", "lib/util.lua": b"lib/util.lua"}
+    assert links == {"libs": "lib", "loop": "loop", "out.lua": "../secret", "up": str(tmp_path)}
+
+
+def test_a_large_file_is_refused_only_if_it_matters(project):
+    with (project / "core").open("wb") as file:
+        file.truncate(MAX_FILE_BYTES + 1)
+    assert "core" not in read_folder(project)[0]
+    (project / "core").rename(project / "big.lua")
+    with pytest.raises(TooLarge, match=r"big\.lua"):
+        read_folder(project)
+
+
+def test_a_huge_folder_is_refused_but_a_script_in_it_opens(project, monkeypatch):
+    monkeypatch.setattr(folder, "MAX_PROJECT_FILES", 50)
+    for name in [*map(str, range(60)), "sibling.lua"]:
+        (project / name).touch()
+    with pytest.raises(TooLarge, match="at most 50 files"):
+        read_folder(project)
+    files, _ = read_beside(project / "hres.lua")
+    assert {"hres.lua", "sibling.lua"} <= files.keys()
+    assert len(files) < 50

@@ -1,0 +1,91 @@
+"""What holds for any input to the parsers."""
+
+from contextlib import suppress
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+from tests.project.test_resources import FAULTS
+from tests.project.test_scenario import EVERY_KEY
+from tests.project.test_slurm_conf import NODES, SITE
+from workbench.project import hostlist, times
+from workbench.project import scenario as s
+from workbench.project.resources import read_resources
+from workbench.project.scenario_writer import write_scenario
+from workbench.project.slurm_conf import read_slurm_conf
+from workbench.trace.journal import SaveFile
+from workbench.trace.problems import BadInput
+
+seeded = settings(derandomize=True, deadline=None, max_examples=100)
+NAMES = st.builds(str.__add__, st.sampled_from(["n", "r1n", "gpu-", "x"]), st.text("019", max_size=3))
+PIECES = st.sampled_from(
+    [*"[]{}:,-#&*!|>\"'\\=%?\t\n \0", "- ", ": ", "9" * 5000, "²", "{{", "<<: ", "---\n"]
+)
+
+
+@st.composite
+def damaged(draw, texts):
+    data = draw(st.sampled_from(texts)).encode()
+    for _ in range(draw(st.integers(1, 3))):
+        start = draw(st.integers(0, len(data)))
+        piece = draw(PIECES.map(str.encode) | st.binary(max_size=2))
+        data = data[:start] + piece + data[start + draw(st.integers(0, 8)) :]
+    return data
+
+
+@seeded
+@given(st.lists(NAMES))
+def test_a_compressed_list_expands_to_its_names(names):
+    assert hostlist.expand(hostlist.compress(names)) == names
+    assert sorted(hostlist.sort_hosts(names)) == sorted(names)
+
+
+@seeded
+@given(st.text("n019[]-, ", max_size=12))
+def test_any_host_list_expands_or_is_refused(text):
+    with suppress(hostlist.BadHostlist):
+        assert all(hostlist.expand(text))
+
+
+@seeded
+@given(st.integers(0, 2**31 - 1))
+def test_printed_times_read_back(seconds):
+    assert times.parse_seconds(times.format_seconds(seconds)) == seconds
+    assert times.parse_seconds(times.format_short(seconds)) == seconds
+    assert times.parse_moment(times.format_moment(seconds + 1), 0) == seconds + 1
+
+
+@seeded
+@given(damaged([SITE, NODES]), damaged([text for text, *_ in FAULTS]))
+def test_any_configuration_is_whole_or_refused_with_its_file(conf_data, resources_data):
+    for files in ({"slurm.conf": conf_data}, {"resources.yaml": resources_data}):
+        try:
+            conf = read_slurm_conf(files)
+            groups = [*conf.partitions, *(it for one in read_resources(files, conf) for it in one.layers)]
+        except BadInput as error:
+            assert error.problem.file in files
+        else:
+            assert {name for group in groups for name in group.nodes} <= {node.name for node in conf.nodes}
+
+
+@seeded
+@given(damaged([EVERY_KEY]))
+def test_any_scenario_is_read_or_refused_with_its_file(data):
+    try:
+        text = write_scenario(s.read_scenario("a", data))
+    except BadInput as error:
+        assert error.problem.file == "a"
+    else:
+        assert write_scenario(s.read_scenario("a", text.encode())) == text
+
+
+@seeded
+@given(
+    st.text() | st.lists(PIECES | st.sampled_from(["null", "~", "a"]), max_size=4).map("".join), st.binary()
+)
+def test_any_text_survives_writing(text, content):
+    steps = s.Run("x", stdout=text, stdout_has=(text,)), s.LogCount({text: 1})
+    action = s.Timed(at=0.000001, do=SaveFile(text, content))
+    found = s.read_scenario("a", write_scenario(s.Scenario(steps=steps, actions=(action,))).encode())
+    assert tuple(replace(it, line=0) for it in (*found.steps, *found.actions)) == (*steps, action)

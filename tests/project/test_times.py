@@ -1,0 +1,34 @@
+import pytest
+
+from workbench.project.times import format_moment, parse_minutes, parse_moment
+
+NOW = 1_798_761_600 + 10 * 3600  # 2027-01-01T10:00:00
+RECORDED = {
+    "0": 0, "90": 90, "1:30": 2, "0:01": 1, "1:30:01": 91, "1-12": 2160, "1-2:30": 1590, "1-2:30:30": 1591,
+    "100:100": 102, "1-": 1440, "99999999": 28417211, "-1": -1, "infinite": -1, "UNLIMITED": -1, "": -2,
+    "1.5": -2, "10m": -2, " 5": -2, "1:2:3:4": -2, "1-2-3": -2, ":30": -2,
+}  # fmt: skip
+
+
+@pytest.mark.parametrize(("text", "minutes"), RECORDED.items())
+def test_minutes_as_slurm_gave_them(text, minutes):
+    assert parse_minutes(text) == minutes
+
+
+@pytest.mark.parametrize(
+    ("text", "moment"),
+    [
+        ("now+90", "2027-01-01T10:01:30"),
+        ("now+2Hours", "2027-01-01T12:00:00"),
+        ("4:30 PM", "2027-01-01T16:30:00"),
+        ("09:00", "2027-01-02T09:00:00"),
+        ("teatime", "2027-01-01T16:00:00"),
+        ("tomorrow", "2027-01-02T00:00:00"),
+        ("2027-02-03T04:05", "2027-02-03T04:05:00"),
+        ("02/03/28-04:05", "2028-02-03T04:05:00"),
+        ("2027-02-30", "Unknown"),
+        ("soon", "Unknown"),
+    ],
+)
+def test_moments(text, moment):
+    assert format_moment(parse_moment(text, NOW)) == moment
