@@ -120,7 +120,7 @@ class Observed(Event, frozen=True):
         "field-absent",  # `name` is a path such as "job.username" or "slurm.FOO".
         "write-dropped",
         "proxy-listed",  # `pairs` or `next` on a proxy.
-        "log-format",  # `name` is a log call's format that held text from the job.
+        "not-modelled",  # `name` is a Lua function; `detail` says how it differs here.
         "hang",
     ]
     name: str

@@ -1,0 +1,56 @@
+"""Slurm's conversion of a Lua value to data, with its refusals."""
+
+from typing import TYPE_CHECKING
+
+from workbench.lua.port import LimitReached
+from workbench.lua.values import to_text
+
+if TYPE_CHECKING:
+    from workbench.lua.interpreter import Interpreter
+
+_DEPTH_LIMIT = 16
+_ENTRY_LIMIT = 1_000_000  # Ours: a few tables that hold each other many times are billions of entries.
+
+
+class ConversionRefused(Exception):
+    def __init__(self, inside_table: bool) -> None:
+        super().__init__(inside_table)
+        self.inside_table = inside_table
+
+
+class TooManyEntries(ConversionRefused, LimitReached):
+    def __str__(self) -> str:
+        return f"a table with over {_ENTRY_LIMIT:,} entries in all is too large for the workbench to convert"
+
+
+def to_data(interpreter: "Interpreter", root: object) -> object:
+    """None, bool, int, float, str, a list, or a dict with str keys."""
+    entries_seen = 0
+
+    def key_text(key: object) -> str:
+        if isinstance(key, bytes):
+            return to_text(key.partition(b"\0")[0])
+        if type(key) is not int:
+            raise ConversionRefused(inside_table=True)
+        return str(key)
+
+    def convert(value: object, depth: int) -> object:
+        nonlocal entries_seen
+        if depth > _DEPTH_LIMIT:
+            raise ConversionRefused(inside_table=True)
+        if isinstance(value, bytes):
+            return key_text(value)
+        if value is None or isinstance(value, int | float):
+            return value
+        entries = interpreter.flatten(value) if interpreter.type_of(value) == "table" else None
+        if entries is None:
+            raise ConversionRefused(inside_table=depth > 0)
+        entries_seen += len(entries) + 1
+        if entries_seen > _ENTRY_LIMIT:
+            raise TooManyEntries(inside_table=True)
+        items = [(key_text(key), convert(item, depth + 1)) for key, item in entries]
+        if all(key == str(position) for position, (key, _) in enumerate(items, 1)):
+            return [item for _, item in items]
+        return dict(items)
+
+    return convert(root, 0)

@@ -1,0 +1,103 @@
+"""One Lua runtime with the prelude in it: the way in for Python, and the building of tables."""
+
+from collections.abc import Callable
+from typing import Any
+
+from workbench.lua.compiler import binding, compile_prelude, new_runtime
+from workbench.lua.values import Proxy, to_bytes, to_text
+from workbench.trace.declarations import Field
+from workbench.trace.model import LuaVersion
+
+_BOOT = b"local core = ... return (loadstring or load)(core)(select(2, ...))"
+_TYPES = {type(None): "nil", bool: "boolean", int: "number", float: "number", bytes: "string"}
+_PLAIN = Field("", "")
+
+
+class Interpreter:
+    def __init__(
+        self, version: LuaVersion, gateway: Callable[..., object], seed: int, serial: int, memory_mb: int
+    ) -> None:
+        self.version = version
+        self.fields: dict[bytes, Field] = {}  # The declarations of the tables passed in, by their paths.
+        self._runtime = new_runtime(version)
+        core = compile_prelude(version, b"prelude/core")
+        number = int(version.replace(".", ""))
+        # `enter(module, function, *arguments)` calls a function of the prelude.
+        self.enter: Callable[..., Any] = self._runtime.execute(
+            _BOOT, core, gateway, number, seed % 2**31, serial, memory_mb * 1024
+        )
+
+    def close(self) -> None:
+        """Let go of the runtime, which holds its owner through the gateway."""
+        self._runtime = None
+        self.enter = _closed
+
+    def type_of(self, value: object) -> str:
+        return _TYPES.get(type(value)) or binding(self.version).lua_type(value) or "userdata"
+
+    def push(self, value: object, field: Field = _PLAIN, path: bytes = b"", call: int | None = None) -> Any:
+        """A Python value for Lua. In a call's arguments, the tables that `field` declares are watched."""
+        if isinstance(value, str):
+            return to_bytes(value)
+        if isinstance(value, dict):
+            return self._push_dict(value, field, path, call)
+        if isinstance(value, list | tuple):
+            item = Field("", "", fields=field.fields, shape="record") if field.fields else _PLAIN
+            return self._runtime.table_from(
+                [self.push(it, item, b"%b[%d]" % (path, index), call) for index, it in enumerate(value, 1)]
+            )
+        if isinstance(value, Proxy):
+            self.fields[path] = field
+            return self.enter(b"prelude/veils", b"proxy", value, path, value.set is not None)
+        if isinstance(value, int) and not -(2**63) <= value < 2**63:
+            return float(value)
+        return value
+
+    def _push_dict(self, value: dict[Any, object], field: Field, path: bytes, call: int | None) -> Any:
+        entries: dict[object, object] = {}
+        for key, item in value.items():
+            name = to_bytes(key) if isinstance(key, str) else key
+            if isinstance(item, str):
+                entries[name] = to_bytes(item)
+            elif isinstance(item, dict | list | tuple | Proxy):
+                inner_path = b"%b.%b" % (path, name if isinstance(name, bytes) else b"%d" % name)
+                entries[name] = self.push(item, inner_field(field, key), inner_path, call)
+            elif item is not None:
+                entries[name] = self.push(item)
+        table = self._runtime.table_from(entries)
+        if call is None or field.shape not in ("record", "map") or not all(type(k) is bytes for k in entries):
+            return table
+        self.fields[path] = field
+        return self.enter(b"prelude/veils", b"record", table, path, call)
+
+    def is_declared(self, path: bytes, name: bytes, writable: bool) -> bool:
+        """Whether Slurm offers that name, as in "job.account", or with `writable` takes it back."""
+        field = self.fields.get(path, _PLAIN)
+        if field.shape == "map":
+            return field.writable or not writable
+        key = to_text(name[len(path) + 1 :])
+        return any(inner.name == key and (inner.writable or not writable) for inner in field.fields)
+
+    def passed(self) -> tuple[object, ...]:
+        """The values that the prelude has put by for the running callback."""
+        values = self.enter(b"prelude/veils", b"passed")
+        return tuple(values[index] for index in range(1, values[b"n"] + 1))
+
+    def flatten(self, table: object, protected_too: bool = False) -> list[tuple[object, object]] | None:
+        """Its entries in the order of `next`; None if it has a `__metatable`."""
+        flat, size = self.enter(b"prelude/order", b"flatten", table, protected_too)
+        return None if flat is None else in_pairs(flat, size)
+
+
+def inner_field(field: Field, key: object) -> Field:
+    if field.shape == "map":
+        return Field("", "", fields=field.fields, shape="record") if field.fields else _PLAIN
+    return next((inner for inner in field.fields if inner.name == key), _PLAIN)
+
+
+def in_pairs(flat: Any, size: int) -> list[tuple[object, object]]:
+    return [(flat[index], flat[index + 1]) for index in range(1, size, 2)]
+
+
+def _closed(*_: object) -> None:
+    raise AssertionError("this Lua state is closed")

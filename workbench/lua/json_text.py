@@ -1,0 +1,97 @@
+"""JSON as Slurm's serializer writes and reads it, which is json-c's way."""
+
+import json
+import math
+import re
+
+_DEPTH_LIMIT = 32
+_BLANK = re.compile(r"(?:[ \t\r\n\f\v]+|/\*.*?\*/|//[^\n]*\n)*+", re.DOTALL)
+_STRING = re.compile(r'"((?:[^"\\]|\\.)*+)"' r"|'((?:[^'\\]|\\.)*+)'", re.DOTALL)
+# At the very end of the text json-c cannot know that a number or word is complete.
+_NUMBER = re.compile(r"-?[0-9]++((?:\.[0-9]*+)?+(?:[eE][-+]?[0-9]++)?+)(?=.)", re.DOTALL)
+_WORD = re.compile(r"(true|false|null|nan|-?infinity)(?=.)", re.DOTALL | re.IGNORECASE | re.ASCII)
+_WORDS = {"true": True, "false": False, "null": None}
+
+
+def write_json(value: object, indent: str = "") -> str:
+    inner = indent + "  "
+    if isinstance(value, dict):
+        items = [f"{inner}{write_json(key)}: {write_json(item, inner)}" for key, item in value.items()]
+        return "{\n" + ",\n".join(items) + "\n" * bool(items) + indent + "}"
+    if isinstance(value, list):
+        items = [inner + write_json(item, inner) for item in value]
+        return "[\n" + ",\n".join(items) + "\n" * bool(items) + indent + "]"
+    if isinstance(value, float):
+        text = f"{value if math.isfinite(value) else 2.0**64:.17g}"
+        return f"{text}.0" if text.lstrip("-").isdigit() else text
+    return json.dumps(value, ensure_ascii=False).replace("/", "\\/")
+
+
+def read_json(text: str) -> object:
+    """Raises ValueError. Whatever follows the first value is ignored."""
+    return _Reader(text).value(0)
+
+
+class _Reader:
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._at = 0
+
+    def _match(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        if match := pattern.match(self._text, self._at):
+            self._at = match.end()
+        return match
+
+    def _take(self, mark: str) -> bool:
+        self._match(_BLANK)
+        found = self._text.startswith(mark, self._at)
+        self._at += found
+        return found
+
+    def value(self, depth: int) -> object:
+        if depth >= _DEPTH_LIMIT:
+            raise ValueError("too deep")
+        if self._take("["):
+            return self._list(depth)
+        if self._take("{"):
+            return self._map(depth)
+        if number := self._match(_NUMBER):
+            return float(number[0]) if number[1] else int(max(-(2**63), min(2**63 - 1, _whole(number[0]))))
+        if word := self._match(_WORD):
+            return _WORDS[word[0].lower()] if word[0].lower() in _WORDS else float(word[0])
+        return self._string()
+
+    def _string(self) -> str:
+        self._match(_BLANK)
+        if not (string := self._match(_STRING)):
+            raise ValueError("no value")
+        body = string[1] if string[2] is None else re.sub(r'(\\.)|"', lambda it: it[1] or '\\"', string[2])
+        text = str(json.loads(f'"{body}"', strict=False)).partition("\0")[0]
+        return re.sub("[\ud800-\udc7f\udd00-\udfff]", "\ufffd", text)
+
+    def _goes_on(self, closer: str, is_first: bool) -> bool:
+        if self._take(closer):
+            return False
+        if not is_first and not self._take(","):
+            raise ValueError("no comma")
+        return is_first or not self._take(closer)
+
+    def _list(self, depth: int) -> list[object]:
+        items: list[object] = []
+        while self._goes_on("]", not items):
+            items.append(self.value(depth + 1))
+        return items
+
+    def _map(self, depth: int) -> dict[str, object]:
+        items: dict[str, object] = {}
+        while self._goes_on("}", not items):
+            key = self._string()
+            if not self._take(":"):
+                raise ValueError("no colon")
+            items[key] = self.value(depth + 1)
+        return items
+
+
+def _whole(digits: str) -> float:
+    """Python refuses to read thousands of digits as an integer."""
+    return int(digits) if len(digits) < 100 else float(digits)

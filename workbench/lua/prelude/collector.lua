@@ -1,0 +1,97 @@
+-- Finalizers run at points that repeat: when the script asks for a collection, when many objects wait
+-- for one, and when the state closes. Until then their objects are pinned.
+local core = ...
+local collector = {}
+local pinned, is_pinned = {}, setmetatable({}, { __mode = "k" })
+local collect_at = 1000
+
+function collector.collect()
+  local survivors, count = setmetatable(pinned, { __mode = "v" }), #pinned
+  pinned = {}
+  collectgarbage()
+  local added = pinned
+  pinned = {}
+  for index = 1, count do
+    pinned[#pinned + 1] = survivors[index]
+  end
+  for _, object in ipairs(added) do
+    pinned[#pinned + 1] = object
+  end
+  collect_at = 2 * #pinned + 1000
+end
+
+function collector.pin(object)
+  if not is_pinned[object] then
+    is_pinned[object] = true
+    if #pinned >= collect_at then
+      collector.collect()
+    end
+    pinned[#pinned + 1] = object
+    if #pinned == 1 then
+      core.python("finalizers")
+    end
+  end
+  return object
+end
+
+function collector.userdata(metatable)
+  local object = core.version == 51 and newproxy(false) or core.python("userdata")
+  debug.setmetatable(object, metatable)
+  return collector.pin(object)
+end
+
+function collector.newproxy(...)
+  return collector.pin(core.relay("newproxy", pcall(newproxy, ...)))
+end
+
+-- What lua_close would run, as ordinary lines that count and can be stepped.
+function collector.finalizer()
+  return function()
+    for index = #pinned, 1, -1 do
+      local object = pinned[index]
+      local metatable = object and debug.getmetatable(object)
+      if metatable then
+        pcall(rawget(metatable, "__gc"), object)
+      end
+    end
+  end
+end
+
+-- Leaves the real lua_close nothing of the script's to run.
+function collector.disarm()
+  for _, object in ipairs(pinned) do
+    debug.setmetatable(object, nil)
+  end
+end
+
+-- The true figure would differ under a debugger.
+local NOMINAL_KB = 64
+local stopped, mode = false, "incremental"
+
+function collector.gcinfo()
+  return NOMINAL_KB
+end
+
+function collector.collectgarbage(...)
+  local option = ... == nil and "collect" or core.check_string(1, "collectgarbage", ...)
+  if option == "collect" or option == "step" then
+    collector.collect()
+    return option == "step" or 0
+  elseif option == "count" then
+    return NOMINAL_KB + 0.0
+  elseif option == "stop" or option == "restart" then
+    stopped = option == "stop"
+    return 0
+  elseif option == "setpause" or option == "setstepmul" then
+    return option == "setstepmul" and core.version == 54 and 100 or 200
+  elseif option == "isrunning" and core.version > 51 then
+    return not stopped
+  elseif (option == "incremental" or option == "generational") and core.version == 54 then
+    local previous = mode
+    mode = option
+    return previous
+  end
+  core.bad_argument(1, "collectgarbage", "invalid option '" .. option .. "'")
+end
+
+return collector

@@ -1,0 +1,274 @@
+-- The first chunk of every state: the one door to Python, the line hook, and protected calls.
+-- The prelude is compiled without line numbers and keeps the real globals; scripts get `core.globals`.
+local gateway, version, seed, serial, memory_limit_kb = ...
+
+local error, getinfo, sethook, select = error, debug.getinfo, debug.sethook, select
+local core = { version = version, seed = seed, serial = serial, coroutines = {} }
+
+-- Nothing in here needs the real machine, so a slip in the prelude has nothing to hand out.
+os = { date = os.date, time = os.time, difftime = os.difftime }
+package.loaded.python = nil
+python, io, package, require, module, dofile, loadfile, print = nil
+
+core.unpack = table.unpack or unpack
+core.pack = table.pack or function(...)
+  return { n = select("#", ...), ... }
+end
+core.load = loadstring or load
+
+-- Lines that may run before Python must hear of them, and how many that was to begin with.
+local left, granted = 0, 0
+local last_line, aborting, collected
+
+local function answer(budget, trouble, ...)
+  if budget then
+    left, granted = budget, budget
+  end
+  if not trouble then
+    return ...
+  elseif trouble == "abort" then
+    -- From now on every line raises, so no pcall can hold the unwinding up.
+    aborting, left, granted = true, 0, 0
+    error("aborted", 0)
+  end
+  core.import("prelude/errors")[trouble](...)
+end
+
+local function ask(name, ...)
+  local used = granted - left
+  granted = left
+  return answer(gateway(name, used, ...))
+end
+
+local function check_memory()
+  collected = false
+  if collectgarbage("count") > memory_limit_kb then
+    core.import("prelude/collector").collect()
+    if collectgarbage("count") > memory_limit_kb then
+      ask("memory")
+    end
+  end
+end
+
+function core.python(...)
+  if collected then
+    check_memory()
+  end
+  return ask(...)
+end
+
+function core.reserve(bytes)
+  if bytes > memory_limit_kb * 1024 then
+    ask("memory")
+  end
+end
+
+-- A few lines can double a string past any limit, so each cycle of the collector asks for a check.
+local function watch_collector()
+  local function cycle_ended()
+    collected, granted, left = true, granted - left, 0
+    watch_collector()
+  end
+  if version == 51 then
+    getmetatable(newproxy(true)).__gc = cycle_ended
+  else
+    setmetatable({}, { __gc = cycle_ended })
+  end
+end
+watch_collector()
+
+local modules = {}
+function core.import(name)
+  local module = modules[name]
+  if not module then
+    module = core.load(ask("import", name))(core)
+    modules[name] = module
+  end
+  return module
+end
+
+local HELPERS = {
+  fail = "errors", bad_argument = "errors", type_error = "errors", check_string = "errors",
+  check_number = "errors", check_integer = "errors", check_type = "errors", relay = "errors",
+  tostring = "addresses", address = "addresses", userdata = "collector", compile = "loading",
+}
+setmetatable(core, {
+  __index = function(_, name)
+    if HELPERS[name] then
+      core[name] = core.import("prelude/" .. HELPERS[name])[name]
+      return core[name]
+    end
+  end,
+})
+core.muted, core.call = false, false
+
+-- Asking Lua which file a line is in costs more than the rest of the hook. It is done only on marked
+-- lines, and, once a state has several chunks, on the first lines of each call.
+local TRACKED_LINES = 2000
+local EVERY_LINE = setmetatable({}, { __index = function() return true end })
+local break_lines = {}
+local marks = break_lines
+local main_source, several_chunks, tracked_source, tracked_line
+local to_track = 0
+local hits -- By source and line, while coverage is collected.
+
+local function mark()
+  marks = (hits or to_track > 0) and EVERY_LINE or break_lines
+end
+
+function core.chunk_added()
+  if not several_chunks then
+    several_chunks, to_track, tracked_source, tracked_line = true, TRACKED_LINES, main_source, last_line
+    mark()
+  end
+end
+
+local function attend(line)
+  if aborting then
+    error("aborted", 0)
+  elseif core.muted then
+    return
+  end
+  local source = getinfo(3, "S").source
+  if to_track > 0 then
+    if string.byte(source) == 64 then -- "@": a file
+      tracked_source, tracked_line = source, line
+    end
+    to_track = to_track - 1
+    if to_track == 0 then
+      mark()
+    end
+  end
+  if hits then
+    local lines = hits[source] or {}
+    hits[source], lines[line] = lines, (lines[line] or 0) + 1
+  end
+  if left <= 0 or break_lines[line] then
+    check_memory()
+    if ask("line", source, line) then
+      error("timed out", 4) -- As from Slurm's hook: at the caller of the running function.
+    end
+  end
+end
+
+local function hook(_, line)
+  if line then
+    last_line = line
+    left = left - 1
+    if left <= 0 or marks[line] then
+      attend(line)
+    end
+  end
+end
+core.hook = hook
+
+local function unmute(was_muted, line, was_left, was_granted, ...)
+  core.muted, last_line = was_muted, line
+  if not aborting then
+    left, granted = was_left, was_granted
+  end
+  return ...
+end
+
+-- A protected call whose lines are no steps and leave no evidence.
+function core.unseen(...)
+  local was_muted = core.muted
+  core.muted = true
+  return unmute(was_muted, last_line, left, granted, pcall(...))
+end
+
+local observed = {}
+function core.observe(what, name, detail)
+  if not core.muted then
+    local key = what .. name .. (last_line or 0)
+    if not observed[key] then
+      observed[key] = true
+      ask("observe", what, name, detail)
+    end
+  end
+end
+
+local function on_error(problem)
+  if not aborting then
+    pcall(ask, "failed", (type(problem) == "string" or type(problem) == "number") and problem .. "" or nil)
+  end
+  return problem
+end
+
+local function protected(body, ...)
+  if type(body) ~= "function" then
+    return pcall(body, ...)
+  elseif version > 51 then
+    return xpcall(body, on_error, ...)
+  end
+  local arguments, results = core.pack(...), nil
+  local ok, problem = xpcall(function()
+    results = core.pack(body(core.unpack(arguments, 1, arguments.n)))
+  end, on_error)
+  if ok then
+    return true, core.unpack(results, 1, results.n)
+  end
+  return false, problem
+end
+
+local function leave(...)
+  sethook()
+  local used, source, line = granted - left, main_source, last_line
+  if several_chunks then
+    source, line = to_track > 0 and tracked_source, tracked_line
+  end
+  left, granted, aborting, core.call = 0, 0, false, false
+  return used, source, line, ...
+end
+
+local entries = {}
+
+-- Returns the lines not yet reported, the last line's source and number, and what pcall would.
+function entries.run(budget, call, body, ...)
+  left, granted, last_line, observed, core.call = budget, budget, nil, {}, call or false
+  if several_chunks then
+    to_track, tracked_source = TRACKED_LINES, nil
+    mark()
+  end
+  sethook(hook, "l")
+  return leave(protected(body, ...))
+end
+
+function core.load_script(bytecode, environment)
+  if version == 51 then
+    return setfenv(core.load(bytecode), environment)
+  end
+  return core.load(bytecode, "", "b", environment)
+end
+
+function entries.open(bytecode, source)
+  main_source = source
+  core.import("prelude/globals")
+  return core.load_script(bytecode, core.globals)
+end
+
+function entries.break_at(lines)
+  break_lines = lines
+  mark()
+end
+
+-- Starts counting lines afresh, and gives the counts so far.
+function entries.cover()
+  local so_far = hits
+  hits = {}
+  mark()
+  return so_far
+end
+
+-- What was aborted was only text that the user typed.
+function entries.recover()
+  aborting = false
+end
+
+entries.tonumber = tonumber
+modules["prelude/core"] = entries
+
+-- Python's way in.
+return function(module, name, ...)
+  return core.import(module)[name](...)
+end

@@ -1,0 +1,158 @@
+"""A script file, and Slurm's rules for loading and reloading it."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from workbench.host.process import LEVELS, Process
+from workbench.lua.call import pcall_line
+from workbench.lua.compiler import compile_script
+from workbench.lua.state import LuaState
+from workbench.lua.values import LuaValue, c_text, to_bytes
+from workbench.sim import Lock
+from workbench.trace.declarations import Declaration
+from workbench.trace.events import LoadFailed, LuaFailure, Place
+
+if TYPE_CHECKING:
+    from workbench.lua.host import LuaHost
+
+_LOGS_LOADS = LEVELS[LEVELS.index("debug3") :]
+
+
+class Script:
+    """`extras` adds to `slurm`: values as for arguments, or functions that take `LuaValue`s.
+
+    `write_log(level, text)` takes the script's log lines in place of the usual "lua: TEXT". With
+    `print_logs`, `print` goes there too. With `logs_failures` off, the plugin words a failed load itself,
+    from `failed_at`, `failure` and `missing`.
+    """
+
+    def __init__(
+        self,
+        lua: "LuaHost",
+        declaration: Declaration,
+        path: str,
+        process: Process,
+        kind: str = "controller",
+        required: Sequence[str] = (),
+        resource: str = "",
+        extras: Mapping[str, object] | None = None,
+        label: str = "",
+        write_log: Callable[[str, str], object] | None = None,
+        print_logs: bool = False,
+        logs_failures: bool = True,
+    ) -> None:
+        self.lua = lua
+        self.declaration = declaration
+        self.path = path
+        self.process = process
+        self.kind = kind
+        self.required = required
+        self.resource = resource
+        self.extras = extras or {}
+        self.label = label or declaration.title
+        self.print_logs = print_logs
+        self.state: LuaState | None = None
+        # Of the last load: "file", "syntax", "top level", "result", "required", or "" if it worked.
+        self.failed_at = ""
+        self.failure: LuaFailure | None = None
+        self.missing: Sequence[str] = ()
+        self.exit_status: int | None = None  # If the top level called `os.exit`.
+        self._write_log = write_log
+        self._logs_failures = logs_failures
+        self._loaded_time = 0
+        self._loading = Lock(lua.sim, "the loading of a script")
+
+    def write_log(self, level: str, text: str) -> None:
+        if self._write_log:
+            self._write_log(level, text)
+        else:
+            self.process.log.write(level, f"lua: {text}")
+
+    def load(self) -> LuaState | None:
+        """The kept state, replaced first if the file is newer and loads."""
+        with self._loading:
+            if self.state and not self.state.alive:
+                self.close()
+            state, self._loaded_time = self._open(self.state, self._loaded_time)
+            previous, self.state = self.state, state
+            if previous and previous is not state:
+                previous.close()
+            return state
+
+    @contextmanager
+    def fresh(self) -> Iterator[LuaState | None]:
+        state, _ = self._open(None, 0)
+        try:
+            yield state
+        finally:
+            if state:
+                state.close()
+
+    def close(self, killed: bool = False) -> None:
+        """With `killed` the process died, so no finalizer runs and no file is flushed."""
+        state, self.state = self.state, None
+        if state:
+            state.close(killed)
+
+    def _open(self, kept: LuaState | None, kept_time: int) -> tuple[LuaState | None, int]:
+        files, log = self.lua.machines.files(self.process.host), self.process.log
+        self.failed_at, self.failure, self.missing, self.exit_status = "", None, (), None
+        try:
+            modified = files.mtime(self.path)
+            if kept and modified <= kept_time:
+                if log.level in _LOGS_LOADS:
+                    skipping = f"slurm_lua_loadscript: skipping loading Lua script: {self.path}"
+                    log.write("debug3", f"{self.label}: {skipping}")
+                return kept, kept_time
+            source = files.read(self.path)
+        except OSError as error:
+            self._fail("file", LuaFailure(f"Unable to stat {self.path}: {error.strerror}"), None, kept)
+            return kept, kept_time
+        if log.level in _LOGS_LOADS:
+            log.write("debug3", f"slurm_lua_loadscript: {self.label}: loading Lua script: {self.path}")
+        state = LuaState(self)
+        try:
+            if problem := self._run(state, source):
+                self._fail(*problem, state, kept)
+                state.close()
+                return kept, kept_time
+        except BaseException:
+            state.close(killed=True)
+            raise
+        return state, modified
+
+    def _run(self, state: LuaState, source: bytes) -> tuple[str, LuaFailure] | None:
+        chunk_name = b"@" + to_bytes(self.path)
+        code, problem = compile_script(self.lua.version, source, chunk_name)
+        if not code:
+            line = re.search(rb":(\d+): ", problem)
+            return "syntax", LuaFailure(
+                c_text(problem), Place(self.lua.file_of(self.path), int(line[1]) if line else 1)
+            )
+        self.lua.note_chunk(chunk_name, code)
+        ending = state.run_top_level(code)
+        if ending.failure:
+            self.exit_status = ending.exit_status
+            if self._logs_failures:
+                self.process.log.error(pcall_line("slurm_lua_loadscript", state.id, 0, 1, ending))
+            return "top level", ending.failure
+        if ending.values and (result := LuaValue(ending.values[0], state.gateway.interpreter).integer):
+            return "result", LuaFailure(f"returned {result} on load", ending.place)
+        if self.required and (missing := state.lacking(self.required)):
+            self.missing = missing
+            return "required", LuaFailure("required function(s) not present")
+        return None
+
+    def _fail(self, stage: str, failure: LuaFailure, state: LuaState | None, kept: LuaState | None) -> None:
+        self.failed_at, self.failure = stage, failure
+        if self._logs_failures:
+            log, about = self.process.log, self.label if stage == "file" else f"{self.label}: {self.path}"
+            for name in self.missing:
+                log.error(f"{about}: missing required function {name}")
+            log.error(f"{about}: {failure.message}{', using previous script' if kept else ''}")
+        file, state_id = self.lua.file_of(self.path), state.id if state else None
+        self.lua.sim.record(
+            LoadFailed(state_id, self.declaration.kind, file, failure, tuple(self.missing), kept is not None)
+        )

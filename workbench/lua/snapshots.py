@@ -1,0 +1,173 @@
+"""Values and call stacks as the trace keeps them."""
+
+import marshal
+import re
+from collections.abc import Callable
+from itertools import islice
+from typing import Any
+
+from msgspec.structs import replace
+
+from workbench.lua.interpreter import Interpreter, in_pairs
+from workbench.lua.values import Proxy, number_text, to_bytes, to_text
+from workbench.trace.events import Frame, Place, Value
+
+Entries = list[tuple[object, object]]
+
+_DEPTH = 5
+_ENTRIES = 200  # Of one table.
+_VALUES = 1000  # In one snapshot.
+_LINE = 120  # Characters of a table's text.
+_STRING = 4096
+_FRAMES = 20
+_SHARED = 4096
+_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_UNPRINTABLE = re.compile('[\x00-\x1f"\\\\\x7f-\x9f\u2028\u2029\udc80-\udcff]')
+_ESCAPES = {"\n": "\\n", "\t": "\\t", "\r": "\\r", '"': '\\"', "\\": "\\\\"}
+
+
+def quoted(value: str | bytes) -> str:
+    """A string as Lua source would spell it."""
+
+    def escape(match: re.Match[str]) -> str:
+        return _ESCAPES.get(match[0]) or "".join(f"\\x{byte:02x}" for byte in to_bytes(match[0]))
+
+    head = value[:_STRING]
+    text = _UNPRINTABLE.sub(escape, head if isinstance(head, str) else to_text(head))
+    return f'"{text}"' if len(value) <= _STRING else f'"{text}"… ({len(value)} bytes)'
+
+
+class Snapshots:
+    """Describes both the Python values that go into a state and the Lua values that come out."""
+
+    def __init__(
+        self,
+        interpreter: Interpreter,
+        place_of: Callable[[bytes, int], Place | None],
+        shared: dict[object, Value],
+    ) -> None:
+        self._interpreter = interpreter
+        self._place_of = place_of
+        self._shared = shared  # Of the whole run: most arguments come again and again.
+        self._room = 0
+
+    def of(self, value: object, name: str = "", depth: int = _DEPTH) -> Value:
+        try:
+            plain = _listed(value) if isinstance(value, Proxy) else value
+            key = (name, depth, marshal.dumps(plain, 2))
+        except ValueError:  # It is a Lua object, or holds a proxy.
+            self._room = _VALUES
+            return self._describe(value, name, depth, ())
+        if (found := self._shared.get(key)) is None:
+            self._room = _VALUES
+            found = self._share(key, self._describe(plain, name, depth, ()))
+        return found
+
+    def function(self, name: str) -> Value:
+        return self._shared.get(name) or self._share(name, Value("function", f"function {name}", name))
+
+    def _share(self, key: object, value: Value) -> Value:
+        if len(self._shared) >= _SHARED:
+            self._shared.clear()
+        return self._shared.setdefault(key, value)
+
+    def entries(self, value: object, first: int, limit: int, preview: bool = False) -> tuple[Entries, int]:
+        """Some entries of a table or proxy, counted from 0, and how many it has."""
+        if not isinstance(value, dict | list | tuple | Proxy):
+            enter = self._interpreter.enter
+            flat, size, total, source = enter(
+                b"prelude/inspect", b"entries", value, first + 1, limit, preview
+            )
+            if source is None:
+                return in_pairs(flat, size), total
+            value = _listed(source) | {to_text(k): v for k, v in in_pairs(flat, size) if isinstance(k, bytes)}
+        elif isinstance(value, Proxy):
+            value = _listed(value)
+        items = value.items() if isinstance(value, dict) else enumerate(value, 1)
+        present: Entries = [(key, item) for key, item in items if item is not None]
+        return list(islice(present, first, first + limit)), len(present)
+
+    def type_of(self, value: object) -> str:
+        if isinstance(value, dict | list | tuple | Proxy):
+            return "table"
+        return "string" if isinstance(value, str) else self._interpreter.type_of(value)
+
+    def key_name(self, key: object) -> str:
+        """`name` or `[key]`, as in a table constructor."""
+        text = to_text(key) if isinstance(key, bytes) else key
+        if isinstance(text, str) and _NAME.fullmatch(text):
+            return text
+        return f"[{self._describe(key, '', 0, ()).text}]"
+
+    def _describe(self, value: Any, name: str, depth: int, enclosing: tuple[object, ...]) -> Value:
+        self._room -= 1
+        kind = self.type_of(value)
+        if kind == "table":
+            return self._describe_table(value, name, depth, enclosing)
+        if kind == "string":
+            text = quoted(value)
+        elif kind == "number":
+            text = number_text(value, self._interpreter.version)
+        elif kind == "boolean":
+            text = "true" if value else "false"
+        elif kind == "function":
+            source, line = self._interpreter.enter(b"prelude/inspect", b"origin", value)
+            place = source and self._place_of(source, line)
+            text = f"function <{place.file}:{place.line}>" if place else kind
+        else:
+            text = kind
+        return Value(kind, text, name)
+
+    def _describe_table(self, table: object, name: str, depth: int, enclosing: tuple[object, ...]) -> Value:
+        if not isinstance(table, dict | list | tuple | Proxy):
+            if self._interpreter.enter(b"prelude/inspect", b"is_among", table, *enclosing):
+                return Value("table", "{…}", name)
+            enclosing = (*enclosing, table)
+        if depth == 0 or self._room <= 0:
+            return Value("table", "{…}", name)
+        entries, total = self.entries(table, 0, min(_ENTRIES, self._room), preview=True)
+        fields = tuple(
+            self._describe(item, self.key_name(key), depth - 1, enclosing) for key, item in entries
+        )
+        text, shown = "", 0
+        for field in fields:
+            part = field.text if field.name == f"[{shown + 1}]" else f"{field.name} = {field.text}"
+            if len(text) + len(part) > _LINE:
+                break
+            text, shown = f"{text}, {part}" if text else part, shown + 1
+        if shown < total:
+            text = f"{text}, …" if text else "…"
+        value = Value("table", f"{{{text}}}", name, fields)
+        return self._share(value, value)
+
+    def raw_frames(self, limit: int = _FRAMES) -> list[Any]:
+        return list(self._interpreter.enter(b"prelude/inspect", b"frames", limit).values())
+
+    def frames(self, outermost: str, with_locals: bool = True, limit: int = _FRAMES) -> tuple[Frame, ...]:
+        """The script's frames, innermost first. Lua does not know the name of the one that C called."""
+        frames = [
+            Frame(
+                _function_name(frame),
+                self._place_of(frame[b"source"], frame[b"currentline"]),
+                tuple(self.of(value, name, 2) for name, value in variables(frame[b"locals"]) if with_locals),
+            )
+            for frame in self.raw_frames(limit + 1)
+        ]
+        if 0 < len(frames) <= limit and frames[-1].function == "?":
+            frames[-1] = replace(frames[-1], function=outermost)
+        return tuple(frames[:limit])
+
+
+def variables(found: Any) -> list[tuple[str, object]]:
+    return [(to_text(variable[b"name"]), variable[b"value"]) for variable in found.values()]
+
+
+def _function_name(frame: Any) -> str:
+    if frame[b"what"] == b"main":
+        return "top level"
+    name: bytes = frame[b"name"] or frame[b"global"] or b"?"
+    return name.decode("utf-8", "backslashreplace")
+
+
+def _listed(proxy: Proxy) -> dict[str, object]:
+    return {key: proxy.get(key) for key in proxy.keys()}  # noqa: SIM118

@@ -1,0 +1,121 @@
+"""Values on their way between Python and Lua."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
+
+from workbench.lua.port import BadArgument
+from workbench.trace.model import LuaVersion
+
+if TYPE_CHECKING:
+    from workbench.lua.interpreter import Interpreter
+
+_INT_MIN = -(2**31)
+
+
+def to_bytes(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")
+
+
+def to_text(data: bytes) -> str:
+    """For Python's own use; `to_bytes` restores every byte."""
+    return data.decode("utf-8", "surrogateescape")
+
+
+def c_text(data: bytes) -> str:
+    """What C prints of a string, fit for an event: bytes that are no text are spelled \\xNN."""
+    return data.partition(b"\0")[0].decode("utf-8", "backslashreplace")
+
+
+def number_text(number: float, version: LuaVersion) -> str:
+    """As `tostring` gives it."""
+    if isinstance(number, int) and version != "5.1":
+        return str(number)
+    text = "-nan" if math.isnan(number) and math.copysign(1, number) < 0 else f"{number:.14g}"
+    return f"{text}.0" if version != "5.1" and text.lstrip("-").isdigit() else text
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Proxy:
+    """An empty table whose metatable asks Python for each name.
+
+    `get` gives any value that can be an argument, another proxy too. Without `set`, an assignment only
+    shadows the name. Both may raise `ScriptError` or `BadArgument`. `keys` is for the debugger and for
+    snapshots, so `get` must have no side effect for the names that it lists.
+    """
+
+    get: Callable[[str], object]
+    set: "Callable[[str, LuaValue], object] | None" = None
+    keys: Callable[[], Iterable[str]] = tuple
+
+    @classmethod
+    def of(cls, values: Mapping[str, object]) -> Self:
+        """One that is read only."""
+        return cls(values.get, keys=values.keys)
+
+
+@dataclass(frozen=True, slots=True)
+class LuaValue:
+    """A value that a script gave, read as the functions of Lua's C interface read it."""
+
+    raw: object
+    interpreter: "Interpreter"
+
+    @property
+    def type(self) -> str:
+        return self.interpreter.type_of(self.raw)
+
+    @property
+    def truthy(self) -> bool:
+        return self.raw is not None and self.raw is not False
+
+    @property
+    def number(self) -> float | None:
+        """A number, or a string that Lua reads as one."""
+        raw = self.raw
+        if isinstance(raw, bytes):
+            raw = self.interpreter.enter(b"prelude/core", b"tonumber", raw)
+        return raw if isinstance(raw, int | float) and not isinstance(raw, bool) else None
+
+    @property
+    def integer(self) -> int:
+        """The number as C cuts it to an `int` on x86-64; 0 if it is none."""
+        number = self.number or 0
+        return int(number) if _INT_MIN - 1 < number < -_INT_MIN else _INT_MIN
+
+    @property
+    def data(self) -> bytes | None:
+        """A string, or a number as Lua prints it."""
+        if isinstance(self.raw, bytes):
+            return self.raw
+        number = self.number
+        return None if number is None else number_text(number, self.interpreter.version).encode()
+
+    @property
+    def text(self) -> str | None:
+        """`data` as C's string functions see it."""
+        data = self.data
+        return None if data is None else c_text(data)
+
+    def check_text(self, position: int) -> str:
+        """As `luaL_checkstring`. The value that is assigned to a proxy is argument 3."""
+        if (text := self.text) is None:
+            raise BadArgument(position, f"string expected, got {self.type}")
+        return text
+
+    def check_number(self, position: int) -> float:
+        if (number := self.number) is None:
+            raise BadArgument(position, f"number expected, got {self.type}")
+        return number
+
+    def items(self) -> "list[tuple[LuaValue, LuaValue]]":
+        """A table's entries in the order of `next`; none for any other value."""
+        entries = self.interpreter.flatten(self.raw, protected_too=True) if self.type == "table" else None
+        return [(LuaValue(k, self.interpreter), LuaValue(v, self.interpreter)) for k, v in entries or ()]
+
+    def to_data(self) -> object:
+        """As `slurm.to_json` reads it. Raises `ConversionRefused`."""
+        from workbench.lua.conversion import to_data
+
+        return to_data(self.interpreter, self.raw)
