@@ -1,0 +1,98 @@
+"""What each action of a journal does to a run."""
+
+from collections.abc import Callable
+
+from workbench.cluster.cluster import Cluster
+from workbench.engine.admin import Admin
+from workbench.engine.agenda import Item
+from workbench.engine.plan import is_project_path
+from workbench.lua import LuaHost
+from workbench.sim import MILLISECOND, Thread
+from workbench.trace import journal
+from workbench.trace.events import Journaled, ProblemFound
+from workbench.trace.problems import BadInput, Problem
+
+# A thread that is paused at a line stands aside for this long at most, so that a command can be answered.
+ERRAND_US = 100 * MILLISECOND
+
+
+class Actions:
+    def __init__(self, cluster: Cluster, lua: LuaHost, admin: Admin, scenario_file: str) -> None:
+        self.errand: Thread | None = None  # The thread that carries out the last action, if it needs one.
+        self.on_done: Callable[[str, bool], object] = lambda text, error: None
+        self._cluster = cluster
+        self._sim = cluster.sim
+        self._lua = lua
+        self._admin = admin
+        self._scenario_file = scenario_file
+
+    def do(self, item: Item) -> None:
+        sim = self._sim
+        sim.now_us = max(sim.now_us, item.time_us)
+        try:
+            effect = self.prepare(item.action)
+        except BadInput as refusal:
+            message = f"An action could not be done at its moment. {refusal.problem.message}"
+            file = self._scenario_file if item.line else None
+            sim.record(ProblemFound(Problem("action-skipped", message, file, item.line, severity="warning")))
+            return
+        if item.line is None:
+            sim.record(Journaled(item.action))
+        self.errand = None
+        result = effect()
+        if isinstance(result, Thread):
+            self.errand = result
+            self.on_done("", False)
+            if sim.in_thread:
+                self._stand_aside(result)
+        else:
+            self.on_done(*(result or ("", False)))
+
+    def prepare(self, action: journal.Action) -> Callable[[], Thread | tuple[str, bool] | None]:
+        """Changes nothing yet. Raises BadInput if the action cannot be done here and now."""
+        admin, machines = self._admin, self._cluster.machines
+        match action:
+            case journal.RunCommand():
+                command = admin.command(action.line, action.user, "console")
+                return lambda: admin.send("console", command)
+            case journal.RestartController():
+                return lambda: admin.send("console", lambda: self._cluster.restart(crash=action.crash))
+            case journal.FailNode():
+                failure = admin.node_failure(action.node)
+                return lambda: admin.send("console", failure)
+            case journal.SaveFile() if is_project_path(action.file):
+                return lambda: machines.replace_project_file(action.file, action.content)
+            case journal.SaveFile():
+                raise BadInput(f"`{action.file}` is not a file of the project.")
+            case journal.SpoilCommand():
+                return lambda: machines.spoil(action)
+            case journal.HoldThread():
+                thread = self._thread_to_hold(action)
+                return lambda: self._sim.hold(thread, action.held)
+            case journal.ForceResult() | journal.SlowCall() | journal.RunLua():
+                from workbench.engine.debugger.what_ifs import prepare
+
+                return prepare(self._lua, action)
+        raise BadInput("Only a run itself can give a shell's answer.")
+
+    def _thread_to_hold(self, action: journal.HoldThread) -> Thread:
+        """Of several with that name, the one that runs, or else one that is in a hook."""
+        threads = [it for it in self._sim.threads if it.name == action.thread and it.held != action.held]
+        if not threads:
+            raise BadInput(f"No thread `{action.thread}` is {'going on' if action.held else 'held'}.")
+        return max(threads, key=lambda it: (it is self._sim.current, it.call is not None))
+
+    def _stand_aside(self, errand: Thread) -> None:
+        """The paused thread keeps its locks, as if the kernel had given its processor to another."""
+        sim, me = self._sim, self._sim.current
+
+        def waits_for_me(thread: Thread) -> bool:
+            serves = thread is errand or (errand.command is not None and thread.command == errand.command)
+            return serves and thread.blocked_by is not None and thread.blocked_by() is me
+
+        held, me.held = me.held, False
+        for _ in range(ERRAND_US // MILLISECOND):
+            sim.sleep(MILLISECOND, "the debugger")
+            if errand.done or any(map(waits_for_me, sim.threads)):
+                break
+        me.held = me.held or held

@@ -1,0 +1,90 @@
+"""What people do to the cluster, whether a scenario, the console or a journal says so."""
+
+import shlex
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Literal
+
+from workbench.cluster.cluster import Cluster
+from workbench.host.limits import LimitExceeded
+from workbench.host.process import Completed, Log, Process
+from workbench.host.text import printable
+from workbench.project.settings import CONTROLLER_HOST, PROJECT_ROOT, User
+from workbench.project.text import suggest
+from workbench.sim import Signal, Thread
+from workbench.trace.events import CommandEnded, CommandStarted
+from workbench.trace.problems import BadInput
+
+Origin = Literal["scenario", "console"]
+
+
+class Admin:
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        self._sim = cluster.sim
+        self._errands: list[Thread] = []
+        self._booted = False
+        self._boot = Signal(cluster.sim, "the cluster to start")
+
+    def open_doors(self) -> None:
+        self._booted = True
+        self._boot.notify()
+
+    def send(self, name: str, errand: Callable[[], object]) -> Thread:
+        """Do it on a thread of its own, once the cluster has started."""
+
+        def body() -> None:
+            self._boot.wait_until(lambda: self._booted)
+            errand()
+
+        thread = self._sim.spawn(f"{name} {self._sim.next_id(name)}", CONTROLLER_HOST, body)
+        self._errands.append(thread)
+        return thread
+
+    @property
+    def busy(self) -> bool:
+        while self._errands and self._errands[-1].done:
+            self._errands.pop()
+        return bool(self._errands)
+
+    def user(self, name: str) -> User:
+        if user := self._cluster.machines.user(name):
+            return user
+        raise BadInput(f"There is no user `{name}`.", fix="Use alice, bob or root, or add one under `users`.")
+
+    def command(self, line: str, user: str, origin: Origin) -> Callable[[], Completed]:
+        """Checks the line now, and gives the function that runs it."""
+        try:
+            words = shlex.split(line)
+        except ValueError as error:
+            raise BadInput(f"The command cannot be split into words: {str(error).lower()}.") from None
+        if not words:
+            raise BadInput("The command is empty.")
+        who = self.user(user)
+        return lambda: self._run(line, words, who, origin)
+
+    def _run(self, line: str, words: list[str], user: User, origin: Origin) -> Completed:
+        """Slurm's own commands get past the stubs, which are there for the script."""
+        sim = self._sim
+        log = Log(sim, CONTROLLER_HOST, words[0])
+        process = Process(CONTROLLER_HOST, user, log, 1000 + sim.next_id("pid"), cwd=PROJECT_ROOT)
+        machines = self._cluster.machines
+        if words[0] not in machines.programs:
+            try:
+                return machines.run(process, shlex.join(words), origin=origin)
+            except LimitExceeded as limit:
+                return Completed(1, stderr=str(limit).encode())
+        sim.current.command = command = sim.next_id("command")
+        sim.record(CommandStarted(command, line, CONTROLLER_HOST, user.name, origin))
+        done = machines.programs[words[0]](replace(process, env=machines.environment(process)), words, b"")
+        sim.record(CommandEnded(command, done.status, printable(done.stdout), printable(done.stderr)))
+        return done
+
+    def node_failure(self, name: str) -> Callable[[], None]:
+        """Checks the name now, and gives the function that fails the node."""
+        nodes = self._cluster.controller.nodes.by_name
+        if name not in nodes:
+            raise BadInput(f"The cluster has no node `{name}`.", fix=suggest(name, nodes))
+        return lambda: (
+            self._cluster.fail_node(name) if name in self._cluster.controller.nodes.by_name else None
+        )

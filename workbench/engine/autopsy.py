@@ -1,0 +1,104 @@
+"""Why a run's process died, and where: the run is repeated, line by line at the end."""
+
+import signal
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from workbench.engine.forks import MEMORY_BYTES, OUT_OF_MEMORY, STALLED, Channel, Fork, allow_processor
+from workbench.engine.options import Order
+from workbench.engine.protocol import Events, Report, Running
+from workbench.engine.reporter import OWN_WORK_S, PULSE_STEPS, Pulse, Reporter
+from workbench.trace.events import Event, ProblemFound, RunEnded
+from workbench.trace.problems import Problem
+
+if TYPE_CHECKING:
+    from workbench.engine.run import Run
+
+_LAST_STEPS_S = 1
+
+
+def last_events(order: Order, known: int, last: Running, status: int) -> list[Event]:
+    """What follows the `known` events of a run that ended with `status` soon after `last`."""
+    events: list[Event] = []
+    if status != -signal.SIGKILL:  # That came from outside, and would not come again.
+        events, last = _repeat(order, known, last)
+    problem, detail = _explain(status, last)
+    time_us = max(last.time_us, events[-1].time_us if events else 0)
+    return [
+        *events,
+        ProblemFound(problem, time_us=time_us, step=last.step),
+        RunEnded("limit", detail, time_us=time_us, step=last.step),
+    ]
+
+
+def _repeat(order: Order, known: int, last: Running) -> tuple[list[Event], Running]:
+    def body(channel: Channel[Any]) -> None:
+        from workbench.engine.run import Run
+
+        allow_processor(OWN_WORK_S)
+        run = Run.of(order)
+        run.play(_Witness(run, channel, known, last.step))
+
+    events: list[Event] = []
+    latest = last
+    fork: Fork[Report] = Fork(body, Report)
+    try:
+        with suppress(EOFError):
+            while True:
+                for report in fork.channel.receive():
+                    if isinstance(report, Events):
+                        events += report.events
+                    elif isinstance(report, Running):
+                        latest = report
+    finally:
+        died_again = fork.end() != 0
+    return (events, latest) if died_again else ([], last)
+
+
+class _Witness(Reporter):
+    def __init__(self, run: "Run", channel: Channel[Any], known: int, from_step: int) -> None:
+        super().__init__(run, channel, Pulse(), known)
+        self._from_step = from_step
+        self._arrived = False
+
+    def visit(self) -> None:
+        run, sim = self._run, self._run.sim
+        if sim.step < self._from_step:
+            self.beat()
+            self.alarm_step = min(self.alarm_step, self._from_step)
+            return
+        if sim.step > self._from_step + PULSE_STEPS:
+            run.break_off()
+        if not self._arrived:
+            self._arrived = True
+            allow_processor(_LAST_STEPS_S)
+        self.flush()
+        self._channel.send(Running(sim.now_us, sim.step, place=run.place(), call=sim.current.call))
+        self.alarm_step = sim.step + 1
+
+
+def _explain(status: int, last: Running) -> tuple[Problem, str]:
+    if status == STALLED:
+        rule, detail = "hang", "it stopped making progress"
+        message = (
+            "Lua stayed here for seconds of real time without reaching another line, so the run was ended. "
+            "No deadline can interrupt that: Slurm's daemon would be stuck as well."
+        )
+        fix = (
+            "Look for a pattern that backtracks, or an endless loop in a `__gc` or an error handler. "
+            "If the work is real, raise `machine.limits.real_seconds` in the scenario."
+        )
+    elif status == OUT_OF_MEMORY:
+        rule, detail = "limit", "it ran out of memory"
+        message = f"The run needed more than {MEMORY_BYTES >> 30} GiB of memory, and was ended."
+        fix = "Look for data that grows without end, or shorten the scenario."
+    else:
+        cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+        rule, detail = "engine-failure", "its process died"
+        message = f"The process that ran the simulation died ({cause})."
+        fix = "Please report this, with the trace."
+        if last.place:
+            message += " If Lua itself crashed on this line, it would take Slurm's daemon down too."
+            fix = "Look for a huge pattern or very deep nesting."
+    file, line = (last.place.file, last.place.line) if last.place else (None, None)
+    return Problem(rule, message, file, line, fix, call=last.call), detail

@@ -1,0 +1,130 @@
+"""A project made up around a script that has none, or steps for a project that has no scenario."""
+
+import json
+import re
+import shlex
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+
+from workbench.engine.plan import read_conf, scripts_in
+from workbench.engine.probe import Probe, probe
+from workbench.plugins import KINDS
+from workbench.plugins.kind import BARE_SCENARIO, PluginKind
+from workbench.project.resources import read_resources
+from workbench.project.scenario import SUFFIX
+from workbench.project.settings import ConfigRefused
+from workbench.trace.model import LuaVersion, Setup
+from workbench.trace.problems import BadInput
+
+SCRIPT_ENDINGS = (".lua", ".lua.in", ".lua.example")
+_CONFIGURATION = ("slurm.conf", "resources.yaml")
+
+
+def bare_setup(script: str, files: dict[str, bytes], links: dict[str, str], lua: LuaVersion) -> Setup:
+    files = _mentioned(script, files)
+    links = {name: target for name, target in links.items() if _is_mentioned(name, files[script])}
+    kind = kind_of(script, files, links, lua)
+    made_up = kind.bare_project(script, files[script])
+    files |= {name: text.encode() for name, text in made_up.items()}
+    links = {name: target for name, target in links.items() if name not in made_up}
+    usual = kind.declaration.script
+    if (
+        usual != script and usual not in made_up and (kind, usual) in scripts_in(files)
+    ):  # Slurm insists on it.
+        files.pop(usual, None)
+        links[usual] = script
+    return Setup(script, files, BARE_SCENARIO, links=links, made_up=tuple(made_up))
+
+
+def folder_setup(folder: Path, files: dict[str, bytes], links: dict[str, str], lua: LuaVersion) -> Setup:
+    configured = any(name in files for name in _CONFIGURATION)
+    if not (configured and (scripts_in(files) or not read_conf(files))) and (script := script_in(files)):
+        return bare_setup(script, files, links, lua)
+    if not configured:
+        below = next((name for name in files if name.endswith(SUFFIX)), None)
+        fix = f"Name one of the projects in it, such as {folder / below}." if below else ""
+        message = "This folder has no scenario, slurm.conf or plugin script."
+        raise BadInput(message, str(folder), fix=fix or "`slurm-workbench new KIND DIR` makes a project.")
+    files = files | {BARE_SCENARIO: _one_job_each(files).encode()}
+    return Setup(folder.name, files, BARE_SCENARIO, links=links, made_up=(BARE_SCENARIO,))
+
+
+def script_in(files: Mapping[str, bytes]) -> str | None:
+    """The file at the top of a project that looks most like a plugin script."""
+    scores = {
+        name: max(_likeness(kind, name, files[name]) for kind in KINDS)
+        for name in files
+        if name.endswith(SCRIPT_ENDINGS) and "/" not in name
+    }
+    return max(scores, key=lambda name: scores[name], default=None)
+
+
+def kind_of(script: str, files: dict[str, bytes], links: dict[str, str], lua: LuaVersion) -> PluginKind:
+    """Hooks are often defined through `_G[...]`, so what loading defines counts most."""
+
+    def likeness(kind: PluginKind) -> tuple[int, ...]:
+        return _likeness(kind, script, files[script])
+
+    loaded = (
+        probe(Setup(script, files, "", lua=lua, links=links), script, max(KINDS, key=likeness)) or Probe()
+    )
+
+    def score(kind: PluginKind) -> tuple[int, ...]:
+        return sum(hook.name in loaded.hooks for hook in kind.declaration.hooks), *likeness(kind)
+
+    if any(score(kind := max(KINDS, key=score))):
+        return kind
+    if failure := loaded.failure:
+        line = failure.place.line if failure.place and failure.place.file == script else None
+        raise BadInput(f"The script does not load: {failure.message}", script, line)
+    firsts = ", ".join(kind.declaration.hooks[0].name for kind in KINDS)
+    raise BadInput(
+        "The script defines no hook of any Slurm plugin.", script, 1, f"Hooks have names like {firsts}."
+    )
+
+
+def _likeness(kind: PluginKind, script: str, source: bytes) -> tuple[int, ...]:
+    names = [hook.name for hook in kind.declaration.hooks]
+    prefix = names[0].partition("_")[0] + "_"
+    return (
+        sum(name.encode() in source for name in names),
+        kind.declaration.script.removesuffix(".lua") in script.lower(),
+        prefix != "slurm_" and prefix.encode() in source,
+    )
+
+
+def _mentioned(script: str, files: Mapping[str, bytes]) -> dict[str, bytes]:
+    """The script, and the files that it names, directly or through others: all of them go into its traces."""
+    kept = {script: files[script]}
+    unread = [script]
+    while unread:
+        source = files[unread.pop()]
+        for name, content in files.items():
+            if name not in kept and _is_mentioned(name, source):
+                kept[name] = content
+                if name.endswith((*SCRIPT_ENDINGS, ".sh")):
+                    unread.append(name)
+    return dict(sorted(kept.items()))
+
+
+def _is_mentioned(name: str, source: bytes) -> bool:
+    path = PurePosixPath(name)
+    if path.name.encode() in source:
+        return True
+    module = path.parent.name if path.name == "init.lua" else path.stem
+    if path.suffix != ".lua" or module.encode() not in source:
+        return False
+    return bool(re.search(rb"""["'./\[]%s["'\]]""" % re.escape(module.encode()), source))
+
+
+def _one_job_each(files: Mapping[str, bytes]) -> str:
+    options = []
+    with suppress(ConfigRefused):
+        if conf := read_conf(files):
+            options = [f"--resources={it.name}:1 " for it in read_resources(files, conf) if it.plugin]
+    lines = ["title: One job for each resource that has a script" if options else "title: One job", "steps:"]
+    for option in options or [""]:
+        command = f"sbatch {option}--wrap {shlex.quote('srun sleep 5')}"
+        lines += [f"  - run: {json.dumps(command)}", "    exit: any"]
+    return "\n".join([*lines, ""])

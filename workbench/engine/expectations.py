@@ -1,0 +1,157 @@
+"""A scenario's expectations, each put beside what really happened."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from msgspec import structs
+
+from workbench.engine.history import History
+from workbench.host.process import Completed
+from workbench.project.scenario import CallPattern, FindingPattern, JobCondition, Run
+from workbench.reports.values import counted, one_line
+from workbench.trace.events import JobChanged
+from workbench.trace.problems import Problem
+
+_LONGEST_OUTPUT = 4000
+_MOST_LISTED = 6
+
+
+class Verdict(NamedTuple):
+    ok: bool
+    expected: str
+    actual: str = ""
+
+
+def of_command(step: Run, done: Completed) -> Iterator[Verdict]:
+    stdout, stderr = (_trimmed(data.decode(errors="backslashreplace")) for data in (done.stdout, done.stderr))
+    if step.exit != "any":
+        actual = f"exit status {done.status}" + (f"\n{stderr[:_LONGEST_OUTPUT]}" if stderr else "")
+        yield Verdict(done.status == step.exit, f"`{step.run}` exits with {step.exit}", actual)
+    if step.stdout is not None:
+        wanted = _trimmed(step.stdout)
+        yield Verdict(stdout == wanted, _shown(wanted), _shown(stdout))
+    for stream, data, has, lacks in (
+        ("output", done.stdout, step.stdout_has, step.stdout_lacks),
+        ("error output", done.stderr, step.stderr_has, step.stderr_lacks),
+    ):
+        output = data.decode(errors="backslashreplace")
+        for text in has:
+            yield Verdict(text in output, f'the {stream} has "{text}"', _shown(output))
+        for text in lacks:
+            yield Verdict(text not in output, f'the {stream} lacks "{text}"', _shown(output))
+
+
+def _trimmed(output: str) -> str:
+    return "\n".join(line.rstrip() for line in output.rstrip().split("\n"))
+
+
+def _shown(output: str) -> str:
+    return output.rstrip()[:_LONGEST_OUTPUT] or "(no output)"
+
+
+def job_is(goal: JobCondition, job: JobChanged | None) -> bool:
+    return job is not None and job.state == goal.state and goal.reason in (None, job.reason)
+
+
+def of_job(goal: JobCondition, job: JobChanged | None) -> Verdict:
+    reason = f" ({goal.reason})" if goal.reason else ""
+    expected = f"job {goal.job} is {goal.state}{reason} within {goal.within:g} s"
+    if job is None:
+        return Verdict(False, expected, "there is no such job")
+    reason = f" ({job.reason})" if job.reason != "None" or goal.reason else ""
+    return Verdict(job_is(goal, job), expected, f"it is {job.state}{reason}: {job.cause.text}")
+
+
+def _log_lines(history: History) -> list[str]:
+    return [line for entry in history.log for line in entry.text.split("\n")]
+
+
+def of_log_order(texts: Iterable[str], history: History) -> Iterator[Verdict]:
+    lines = _log_lines(history)
+    position = 0
+    for text in texts:
+        found = next((i for i in range(position, len(lines)) if text in lines[i]), None)
+        if found is not None:
+            position, actual = found + 1, ""
+        elif any(text in line for line in lines):
+            actual = f'no line after "{lines[position - 1]}" has it, only an earlier one'
+        else:
+            actual = _nearest_line(text, lines)
+        yield Verdict(found is not None, f'the log has "{text}"', actual)
+
+
+def _nearest_line(text: str, lines: Sequence[str]) -> str:
+    for length in range(min(len(text), 200) - 1, max(len(text) // 3, 4), -1):
+        if near := next((line for line in lines[-2000:] if text[:length] in line), None):
+            return f'no line has it; the nearest is "{near}"'
+    return "no line has it"
+
+
+def of_log_counts(counts: Iterable[tuple[str, int]], history: History) -> Iterator[Verdict]:
+    lines = _log_lines(history)
+    for text, wanted in counts:
+        found = [line for line in lines if text in line]
+        expected = (
+            f'the log has "{text}" in {counted(wanted, "line")}' if wanted else f'the log lacks "{text}"'
+        )
+        yield Verdict(len(found) == wanted, expected, _listed(counted(len(found), "line"), found))
+
+
+def of_calls(pattern: CallPattern, history: History) -> Verdict:
+    wanted = {key: value for key, value in structs.asdict(pattern).items() if value is not None}
+    wanted.pop("count", None)
+    calls = [
+        it._asdict() | {"payload": it.payload or ""}
+        for it in history.ended_calls()
+        if it.hook == pattern.hook
+    ]
+    found = sum(wanted.items() <= call.items() for call in calls)
+    expected = f"{_how_many(pattern.count, 'call')} of {pattern.hook}{_with(wanted)}"
+    if not calls:
+        return Verdict(pattern.count == 0, expected, "no call of it has ended")
+    seen = (pattern.hook + _with({key: call[key] for key in wanted}) for call in calls)
+    return Verdict(_enough(found, pattern.count), expected, _listed(f"{found} such, among", seen))
+
+
+def _with(facts: dict[str, object]) -> str:
+    parts = [
+        f"{key} {'none' if value in ('', None) else value}" for key, value in facts.items() if key != "hook"
+    ]
+    return f" with {', '.join(parts)}" if parts else ""
+
+
+def of_findings(pattern: FindingPattern, findings: Sequence[Problem]) -> Verdict:
+    found = sum(
+        it.rule == pattern.rule and pattern.file in (None, it.file) and pattern.line in (None, it.line)
+        for it in findings
+    )
+    place = _with({key: value for key in ("file", "line") if (value := getattr(pattern, key))})
+    expected = f"{_how_many(pattern.count, f'{pattern.rule} finding')}{place}"
+    return Verdict(_enough(found, pattern.count), expected, _findings(findings))
+
+
+def of_no_findings(findings: Sequence[Problem]) -> Verdict:
+    return Verdict(not findings, "no findings", _findings(findings))
+
+
+def _findings(findings: Sequence[Problem]) -> str:
+    return _listed(counted(len(findings), "finding"), (f"{it.rule}: {it}" for it in findings))
+
+
+def _enough(found: int, wanted: int | None) -> bool:
+    return found > 0 if wanted is None else found == wanted
+
+
+def _how_many(count: int | None, noun: str) -> str:
+    return f"at least one {noun}" if count is None else counted(count, noun)
+
+
+def _listed(heading: str, items: Iterable[str]) -> str:
+    distinct = Counter(items)
+    rows = [
+        one_line(item, 200) + (f" ({times} times)" if times > 1 else "") for item, times in distinct.items()
+    ]
+    if len(rows) > _MOST_LISTED:
+        rows[_MOST_LISTED:] = [f"and {len(rows) - _MOST_LISTED} more"]
+    return "\n".join([f"{heading}:", *rows]) if rows else heading

@@ -1,0 +1,96 @@
+"""What has happened so far, in the forms that a scenario asks about."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from msgspec import structs
+
+from workbench.reports.values import payload_text
+from workbench.trace.events import (
+    CallDropped,
+    CallEnded,
+    CallStarted,
+    Event,
+    FileChanged,
+    JobChanged,
+    JobRequeued,
+    LayerChanged,
+    Logged,
+    NodeChanged,
+    Observed,
+    Outcome,
+    TaskChanged,
+)
+
+LOOPING_REQUEUES = 12  # A job that failures have requeued so often will go on like that.
+
+
+class EndedCall(NamedTuple):
+    hook: str
+    host: str
+    job: int | None
+    resource: str
+    outcome: Outcome
+    rc: int
+    payload: str | None  # The one that it left, or else the one that it was given.
+
+
+class History:
+    """Reads a growing list of events. `catch_up` before each look."""
+
+    def __init__(self, events: list[Event]) -> None:
+        self.jobs: dict[int, JobChanged] = {}
+        self.nodes: dict[str, NodeChanged] = {}
+        self.layers: dict[str, LayerChanged] = {}
+        self.file_changes: list[FileChanged] = []
+        self.log: list[Logged] = []
+        self.calls: dict[int, CallStarted] = {}
+        self._endings: dict[int, CallEnded] = {}
+        self.looping: set[int] = set()
+        self.hung = False
+        self.progress = 0  # Changes of jobs and tasks, but for those that loop.
+        self._requeues: dict[int, int] = {}
+        self._events = events
+        self._read = 0
+
+    def catch_up(self) -> "History":
+        if self._read < len(self._events):
+            for event in self._events[self._read :]:
+                self._add(event)
+            self._read = len(self._events)
+        return self
+
+    def ended_calls(self) -> Iterator[EndedCall]:
+        for ended in self._endings.values():
+            it = self.calls[ended.call]
+            payload = it.payload if ended.payload is None else ended.payload
+            text = None if payload is None else payload_text(payload)
+            yield EndedCall(it.hook, it.host, it.job, it.resource, ended.outcome, ended.rc, text)
+
+    def _add(self, event: Event) -> None:
+        if type(event) is Logged:
+            if not event.muted:
+                self.log.append(event)
+        elif type(event) is CallStarted:
+            self.calls[event.call] = event
+        elif type(event) is CallEnded:
+            self._endings[event.call] = event
+        elif type(event) is JobChanged:
+            self.jobs[event.job] = event
+            self.progress += event.job not in self.looping
+        elif type(event) is TaskChanged:
+            self.progress += event.job not in self.looping
+        elif type(event) is NodeChanged:
+            self.nodes[event.node] = event
+        elif type(event) is LayerChanged:
+            self.layers[f"{event.resource}/{event.layer}" if event.layer else event.resource] = event
+        elif type(event) is FileChanged:
+            self.file_changes.append(event)
+        elif type(event) is CallDropped and event.call in self._endings:
+            self._endings[event.call] = structs.replace(self._endings[event.call], outcome="dropped")
+        elif type(event) is JobRequeued and event.by_failure:
+            self._requeues[event.job] = self._requeues.get(event.job, 0) + 1
+            if self._requeues[event.job] >= LOOPING_REQUEUES:
+                self.looping.add(event.job)
+        elif type(event) is Observed and event.what == "hang":
+            self.hung = True

@@ -1,0 +1,105 @@
+"""A setup, read and checked once for any number of runs."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from posixpath import normpath
+from typing import TYPE_CHECKING
+
+from workbench import __version__
+from workbench.host.users import Users
+from workbench.plugins import KINDS
+from workbench.plugins.kind import PluginKind
+from workbench.project import scenario as steps
+from workbench.project.resources import read_resources
+from workbench.project.settings import PROJECT_ROOT, ConfigRefused, SlurmConf
+from workbench.project.slurm_conf import read_slurm_conf
+from workbench.project.text import suggest
+from workbench.trace.model import Header, Setup, Trace
+from workbench.trace.problems import BadInput, Problem
+
+if TYPE_CHECKING:
+    from workbench.findings import Analyser
+
+
+class Plan:
+    """Raises BadInput for a faulty scenario. What slurmctld would refuse is left for the run to show."""
+
+    def __init__(self, setup: Setup) -> None:
+        if setup.scenario not in setup.files:
+            raise BadInput(f"The project has no scenario `{setup.scenario}`.", setup.name)
+        self.setup = setup
+        self.scenario = steps.read_scenario(setup.scenario, setup.files[setup.scenario])
+        self.qos_priorities = {name: qos.priority for name, qos in self.scenario.qos.items()}
+        self._check_steps()
+        conf = read_conf(setup.files)
+        self.cluster_name = conf.get("ClusterName", "cluster") if conf else "cluster"
+        used = {kind.declaration.kind for files in self._versions() for kind, _ in scripts_in(files)}
+        self.kinds = tuple(kind for kind in KINDS if kind.declaration.kind in used)
+
+    def header(self, settled: bool) -> Header:
+        from workbench.lua.compiler import lua_release
+
+        declarations = tuple(kind.declaration for kind in self.kinds)
+        return Header(self.setup, declarations, __version__, lua_release(self.setup.lua), settled=settled)
+
+    def _versions(self) -> Iterator[Mapping[str, bytes]]:
+        """The project's files at first, and after each `copy` that changes its configuration."""
+        files = self.setup.files
+        yield files
+        for step in self.scenario.steps:
+            if isinstance(step, steps.Copy) and not step.copy.target.endswith(".lua"):
+                files = files | {step.copy.target: self.setup.files[step.copy.source]}
+                yield files
+
+    def _check_steps(self) -> None:
+        files, users = self.setup.files, Users(self.scenario.users)
+        hooks = [hook.name for kind in KINDS for hook in kind.declaration.hooks]
+        for step in self.scenario.steps:
+            match step:
+                case steps.Run() if not users.find(step.user):
+                    message = f"There is no user `{step.user}`."
+                    fix = "Use alice, bob or root, or add one under `users`."
+                case steps.Copy(copy=pair) if pair.source not in files:
+                    message, fix = f"The project has no file `{pair.source}`.", suggest(pair.source, files)
+                case steps.Copy(copy=pair) if not is_project_path(pair.target):
+                    message = f"`{pair.target}` is not a file of the project."
+                    fix = "Give a path relative to its folder, such as `hres.lua`."
+                case steps.ExpectCall(expect_call=call) if call.hook not in hooks:
+                    message, fix = f"No plugin has a hook `{call.hook}`.", suggest(call.hook, hooks)
+                case _:
+                    continue
+            raise BadInput(message, self.setup.scenario, step.line, fix)
+
+
+def is_project_path(path: str) -> bool:
+    return path == normpath(path) and path.split("/")[0] not in ("", ".", "..") and path.isprintable()
+
+
+def read_conf(files: Mapping[str, bytes]) -> SlurmConf | None:
+    """None if slurmctld would refuse it. Raises TooLarge."""
+    try:
+        return read_slurm_conf(files)
+    except ConfigRefused:
+        return None
+
+
+def scripts_in(files: Mapping[str, bytes]) -> list[tuple[PluginKind, str]]:
+    """The scripts that the configuration loads; if it is refused, those that have a kind's usual name."""
+    if conf := read_conf(files):
+        with suppress(ConfigRefused):
+            read_resources(files, conf)
+            found = [(kind, normpath(path)) for kind in KINDS for path in kind.scripts(conf, files)]
+            return [(kind, path.removeprefix(f"{PROJECT_ROOT}/")) for kind, path in found]
+    return [(kind, kind.declaration.script) for kind in KINDS if kind.declaration.script in files]
+
+
+def new_analyser(header: Header) -> "Analyser":
+    from workbench.findings import Analyser
+
+    return Analyser(header, {kind.declaration.kind: kind.rules for kind in KINDS})
+
+
+def findings_of(trace: Trace) -> list[Problem]:
+    analyser = new_analyser(trace.header)
+    analyser.feed(trace.events)
+    return analyser.problems()

@@ -1,0 +1,95 @@
+"""A run's side of the watchdog: it sends events on, and shows that it still moves."""
+
+import mmap
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from time import monotonic
+from typing import TYPE_CHECKING, Any
+
+from workbench.engine.forks import Channel, allow_processor
+from workbench.engine.protocol import Events, Finished
+from workbench.trace.events import ProblemFound, RunEnded
+from workbench.trace.journal import Entry
+from workbench.trace.problems import Problem
+
+if TYPE_CHECKING:
+    from workbench.engine.run import Run
+
+PULSE_STEPS = 2_000
+OWN_WORK_S = 120  # Of processor time, to read a project or to analyse a trace.
+_BEAT_S = 0.04
+_BATCH_EVENTS = 2_000
+
+
+class Pulse:
+    """The step that a run has reached, in memory that outlives its process."""
+
+    def __init__(self) -> None:
+        self._cell = memoryview(mmap.mmap(-1, 8)).cast("q")
+
+    @property
+    def step(self) -> int:
+        return self._cell[0]
+
+    @step.setter
+    def step(self, step: int) -> None:
+        self._cell[0] = step
+
+
+class Reporter:
+    """Observes a run that nobody steers."""
+
+    def __init__(self, run: "Run", channel: Channel[Any], pulse: Pulse, sent: int = 0) -> None:
+        self.sent = sent  # How many events the reader has.
+        self.alarm_step = 0
+        self._run = run
+        self._channel = channel
+        self._pulse = pulse
+        self._beat_at = 0.0
+
+    def visit(self) -> Entry | None:
+        if self.beat():
+            self.flush()
+        return None
+
+    def beat(self) -> bool:
+        """Call it at each visit. True many times a second."""
+        self._pulse.step = step = self._run.sim.step
+        self.alarm_step = step + PULSE_STEPS
+        if (now := monotonic()) < self._beat_at:
+            return False
+        self._beat_at = now + _BEAT_S
+        self.expect_progress()
+        return True
+
+    def expect_progress(self) -> None:
+        allow_processor(self._run.plan.scenario.machine.limits.real_seconds)
+
+    def flush(self) -> None:
+        events = self._run.sim.events
+        while self.sent < len(events):
+            batch = events[self.sent : self.sent + _BATCH_EVENTS]
+            self._channel.send(Events(batch))
+            self.sent += len(batch)
+
+    @contextmanager
+    def own_work(self) -> Iterator[None]:
+        """Time spent here is not the script's."""
+        allow_processor(OWN_WORK_S)
+        yield
+        self.expect_progress()
+
+    def record_bug(self, bug: Exception) -> Finished:
+        """End the trace, so that it can go into a report of the workbench's own mistake."""
+        where = traceback.extract_tb(bug.__traceback__)[-1]
+        file = where.filename.rpartition("/workbench/")[2]
+        problem = Problem(
+            "engine-failure",
+            f"The workbench failed, not the script: {type(bug).__name__}: {bug} ({file}:{where.lineno}).",
+            fix="Please report this, with the trace.",
+        )
+        sim = self._run.sim
+        sim.record(ProblemFound(problem))
+        sim.record(RunEnded("limit", "the workbench failed"))
+        return Finished(sim.step, sim.now_us, alive=False)

@@ -1,0 +1,224 @@
+"""One run: a simulator, its hosts, Lua, the cluster and the plugins, driven by a scenario and a journal."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Literal, Protocol, Self
+
+from workbench.cluster.cluster import Cluster
+from workbench.engine.actions import Actions
+from workbench.engine.admin import Admin
+from workbench.engine.agenda import Agenda, Item
+from workbench.engine.always import Judge
+from workbench.engine.director import Director, microseconds
+from workbench.engine.history import History
+from workbench.engine.limits import Limits
+from workbench.engine.options import Options, Order
+from workbench.engine.plan import Plan, new_analyser
+from workbench.host.machines import Machines
+from workbench.lua.host import LuaHost
+from workbench.plugins import KINDS
+from workbench.sim import NEVER, Sim
+from workbench.trace.events import LinesCovered, Place, ProblemFound, RunEnded
+from workbench.trace.journal import Entry, ShellResult
+from workbench.trace.model import Setup, Trace
+from workbench.trace.problems import Problem
+
+if TYPE_CHECKING:
+    from workbench.findings import Analyser
+
+
+class Observer(Protocol):
+    """Is visited between any two threads, and inside a thread from `alarm_step` on."""
+
+    @property
+    def alarm_step(self) -> int: ...
+
+    def visit(self) -> Entry | None:
+        """May give an action, which is done at once."""
+
+
+class Run:
+    """Make many from one `Plan`: each costs only its own simulation."""
+
+    def __init__(self, plan: Plan, journal: Iterable[Entry] = (), options: Options | None = None) -> None:
+        self.plan = plan
+        self.options = options = options or Options()
+        self.header = plan.header(settled=options.settle or bool(plan.scenario.always))
+        self.sim = sim = Sim(plan.setup.seed)
+        self.machines = Machines(sim, plan.setup, plan.scenario)
+        self.lua = LuaHost(sim, self.machines, plan.setup.lua, plan.cluster_name, plan.qos_priorities)
+        self.cluster = Cluster(sim, self.machines)
+        for name, program in self.cluster.programs.items():
+            self.machines.add_program(name, program)
+        for kind in KINDS:
+            kind.attach(self.cluster, self.lua)
+        if options.coverage:
+            self.lua.collect_coverage()
+
+        entries = list(journal)
+        self.machines.recall(
+            [it.action for it in entries if isinstance(it.action, ShellResult)], options.mark_afresh
+        )
+        self._journal = Agenda(
+            sim,
+            (
+                Item(it.step, it.time_us, it.action)
+                for it in entries
+                if not isinstance(it.action, ShellResult)
+            ),
+        )
+        timed = sorted(plan.scenario.actions, key=lambda it: it.at)
+        self._timed = Agenda(sim, (Item(it.step or 0, microseconds(it.at), it.do, it.line) for it in timed))
+
+        self.history = History(sim.events)
+        self.admin = Admin(self.cluster)
+        self.actions = Actions(self.cluster, self.lua, self.admin, plan.setup.scenario)
+        self.director = Director(
+            plan, self.cluster, self.admin, self.history, self.findings if options.expectations else None
+        )
+        self.resting: Literal["", "ended", "held"] = ""  # Only an action can move the run on.
+        self.over = False
+        self._limits = Limits(sim, self.history, plan.scenario.machine.limits.lines)
+        self._judge = Judge(plan, self.machines, self.history)
+        self._steps_seen = (0, False)
+        self._observer: Observer | None = None
+        self._analyser: Analyser | None = None
+        self._analysed = 0
+
+    @classmethod
+    def of(cls, order: Order) -> Self:
+        return cls(Plan(order.setup), order.journal, order.options)
+
+    def play(self, observer: Observer | None = None) -> None:
+        self._observer = observer
+        self.sim.between_threads = self.sim.on_alarm = self._visit
+        self.sim.run()
+
+    def break_off(self) -> None:
+        """Stop here, for good. Inside a thread this does not return."""
+        self.over = True
+        if self.sim.in_thread:
+            self.sim.abandon()
+        self.sim.stop()
+
+    def close(self) -> None:
+        """Unwind the threads. What they record meanwhile is no part of the trace."""
+        self.sim.events = []
+        self.sim.alarm_step, self.sim.on_alarm = NEVER, lambda: None
+        self.sim.close()
+
+    def place(self) -> Place | None:
+        return self.lua.place(self.sim.current)
+
+    @property
+    def next_us(self) -> int:
+        """When something next happens by itself."""
+        return min(self.sim.next_due_us(), self._journal.next_us, self._timed.next_us)
+
+    @property
+    def has_future(self) -> bool:
+        """Whether the journal has entries left."""
+        return bool(self._journal.items)
+
+    def findings(self) -> list[Problem]:
+        self._analyser = self._analyser or new_analyser(self.header)
+        self._analyser.feed(self.sim.events[self._analysed :])
+        self._analysed = len(self.sim.events)
+        return self._analyser.problems()
+
+    def record_coverage(self) -> None:
+        if self.options.coverage:
+            for file, hits in self.lua.coverage().items():
+                self.sim.record(LinesCovered(file, hits))
+
+    def _visit(self) -> None:
+        """An action takes a step of its own, after which the run is at the same place again."""
+        sim = self.sim
+        while not self.over and (item := self._look()):
+            self.resting = ""
+            self._limits.renew()
+            self.actions.do(item)
+            sim.step += 1
+        last_step = NEVER if self.options.last_step is None else self.options.last_step + 1
+        alarm_step = self._observer.alarm_step if self._observer else NEVER
+        sim.alarm_step = min(alarm_step, last_step, self._journal.alarm_step, self._timed.alarm_step)
+        if sim.in_thread:
+            if sim.current.held and not sim.current.killed:
+                sim.sleep(0, "its release")
+        elif self.resting or self.over:
+            if self.resting == "held":
+                self._end("finished", "a thread is held")
+            sim.stop()
+
+    def _look(self) -> Item | None:
+        if self.options.last_step is not None and self.sim.step > self.options.last_step:
+            self.break_off()
+            return None
+        if not self.sim.in_thread:
+            self._between_threads()
+        if self._observer and (entry := self._observer.visit()):
+            self._journal.items.clear()
+            return Item(entry.step, entry.time_us, entry.action)
+        if self.over or not (self._journal.items or self._timed.items):
+            return None
+        first, second = self._journal, self._timed
+        if not first.is_at_its_step() and (second.is_at_its_step() or second.next_us < first.next_us):
+            first, second = second, first
+        return first.take_due() or second.take_due()
+
+    def _between_threads(self) -> None:
+        sim, director = self.sim, self.director
+        self._limits.count_switch()
+        if self._steps_seen != (seen := (director.steps_begun, director.thread.done)):
+            self._steps_seen = seen
+            self._limits.renew()
+        director.poll()
+        next_us = sim.next_due_us()
+        if next_us > sim.now_us and not self._timed.items:
+            self._consider_rest(next_us)
+        next_us = self.next_us
+        if not self.resting and (limit := self._limits.passed(next_us if next_us < NEVER else 0)):
+            message = f"The run was stopped, because {limit}."
+            fix = "Shorten the scenario's waits, or look for a loop that never lets a job end."
+            sim.record(ProblemFound(Problem("limit", message, self.plan.setup.scenario, director.line, fix)))
+            sim.record(RunEnded("limit", limit))
+            self.over = True
+
+    def _consider_rest(self, next_us: int) -> None:
+        director = self.director
+        if next_us < NEVER and not (director.thread.done or director.awaits_idle):
+            return
+        idle = not self.admin.busy and self.cluster.idle()
+        patient = self.header.settled or director.awaits_idle
+        if not idle and patient and next_us < NEVER and not self._limits.will_not_settle(next_us):
+            return
+        held = any(thread.held for thread in self.sim.threads)
+        if director.awaits_idle and not director.thread.held:
+            director.go_on()
+        elif self._journal.items and not self._journal.is_at_its_step():
+            return
+        elif held:
+            self.resting = "held"
+        else:
+            self._end("idle" if idle else "finished")
+
+    def _end(self, reason: Literal["idle", "finished"], detail: str = "") -> None:
+        self._judge.judge(idle=reason == "idle")
+        self.sim.record(RunEnded(reason, detail))
+        self.resting = "ended"
+
+
+def play(
+    setup: Setup,
+    journal: Iterable[Entry] = (),
+    coverage: bool = False,
+    settle: bool = True,
+    expectations: bool = True,
+) -> Trace:
+    """In this process, and so with no guard against a script that hangs Lua itself: see `Watchdog`."""
+    run = Run(Plan(setup), journal, Options(settle, coverage, expectations))
+    try:
+        run.play()
+        run.record_coverage()
+        return Trace(run.header, run.sim.events, run.findings())
+    finally:
+        run.close()

@@ -1,0 +1,98 @@
+"""Add a stub to a scenario's text, leaving every other line, comments included, as it is."""
+
+import json
+import re
+import shlex
+from io import StringIO
+
+from workbench.project.scenario import read_scenario
+from workbench.project.yaml_tree import Mapping, Node, Scalar, read_yaml
+from workbench.trace.problems import BadInput
+
+_FILE = "the scenario"
+
+
+def add_command_stub(text: str, command: str) -> str:
+    """A stub for the program that `command` starts with: it succeeds, says nothing and takes no time."""
+    try:
+        words = shlex.split(command)
+    except ValueError:
+        words = command.split()
+    program = next((word for word in words if not re.match(r"\w+=", word)), command)
+    pattern = (
+        rf"(^|\s){re.escape(program)}(\s|$)" if words[:1] != [program] else rf"^{re.escape(program)}(\s|$)"
+    )
+    return _added(text, "commands", f'- {{match: {_quoted(pattern)}, stdout: "", exit: 0, takes: 0}}')
+
+
+def add_module_stub(text: str, module: str, file: str) -> str:
+    """Make `require(module)` load that project file."""
+    return _added(text, "modules", f"{_quoted(module)}: {_quoted(file)}")
+
+
+def _quoted(text: str) -> str:
+    if re.fullmatch(r"[A-Za-z_][\w./-]*", text, re.ASCII) and text.lower() != "null":
+        return text
+    return "'{}'".format(text.replace("'", "''")) if text.isprintable() else json.dumps(text)
+
+
+def _added(text: str, section: str, entry: str) -> str:
+    read_scenario(_FILE, text.encode())
+    for edit in (_spliced, _rewritten):
+        edited = edit(text, section, entry)
+        try:
+            read_scenario(_FILE, edited.encode())
+        except BadInput:
+            continue
+        return edited
+    raise BadInput(
+        "The stub cannot be added to this scenario.", fix=f"Put it under `stubs`, `{section}`: {entry}"
+    )
+
+
+def _spliced(text: str, section: str, entry: str) -> str:
+    newline = "\r\n" if "\r\n" in text else "\n"
+    lines = text.removesuffix(newline).split(newline)
+    root = read_yaml(_FILE, text.encode())
+    stubs = root.values.get("stubs") if isinstance(root, Mapping) else None
+    if not isinstance(root, Mapping) or stubs is None:
+        at, new = len(lines), ["stubs:", f"  {section}:", f"    {entry}"]
+        if isinstance(root, Mapping) and root.key_lines.get("steps", 1) > 1:
+            at = _above_comments(lines, root.key_lines["steps"] - 1)
+    elif not isinstance(stubs, Mapping) or section not in stubs.values:
+        indent = _indent(lines, stubs, "  ")
+        at, new = root.key_lines["stubs"], [f"{indent}{section}:", f"{indent}  {entry}"]
+    else:
+        indent = _indent(lines, stubs, "  ")
+        at = stubs.key_lines[section]
+        new = [_indent(lines, stubs.values[section], f"{indent}  ") + entry]
+    return newline.join([*lines[:at], *new, *lines[at:], ""])
+
+
+def _above_comments(lines: list[str], at: int) -> int:
+    while at > 1 and lines[at - 1].startswith("#"):
+        at -= 1
+    return at
+
+
+def _indent(lines: list[str], block: Node, if_empty: str) -> str:
+    if isinstance(block, Scalar):
+        return if_empty
+    line = lines[block.line - 1]
+    return line[: len(line) - len(line.lstrip(" "))]
+
+
+def _rewritten(text: str, section: str, entry: str) -> str:
+    """For stubs in flow style, where no line can be slipped in. Comments stay; the layout may not."""
+    from ruamel.yaml import YAML
+
+    yaml = YAML()
+    yaml.preserve_quotes, yaml.width = True, 4096
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    document, new = yaml.load(text), yaml.load(entry)
+    stubs = document["stubs"] = document.get("stubs") or {}
+    old = stubs.get(section) or type(new)()
+    stubs[section] = [*new, *old] if isinstance(new, list) else {**old, **new}
+    out = StringIO()
+    yaml.dump(document, out)
+    return out.getvalue()

@@ -1,0 +1,120 @@
+"""Plays runs for the terminal, in a child process that may hang or crash without taking the trace along."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, Self
+
+from workbench.engine.forks import Channel, Fork, allow_processor
+from workbench.engine.options import Options, Order
+from workbench.engine.protocol import Events, Findings, Finished, Refused, Report, Running, Started
+from workbench.engine.reporter import OWN_WORK_S, Pulse, Reporter
+from workbench.trace.journal import Entry
+from workbench.trace.model import Setup, Trace
+from workbench.trace.problems import BadInput
+
+OnEvents = Callable[[Trace, int], object]  # Gets the trace so far, and the position of its first new event.
+
+
+class Watchdog:
+    """One child plays any number of runs, and is replaced when it dies."""
+
+    def __init__(self) -> None:
+        self._pulse = Pulse()
+        self._child: Fork[Report] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._end_child()
+
+    def play(
+        self,
+        setup: Setup,
+        journal: Iterable[Entry] = (),
+        coverage: bool = False,
+        settle: bool = True,
+        on_events: OnEvents | None = None,
+    ) -> Trace:
+        return self.carry_out(Order(setup, tuple(journal), Options(settle, coverage)), on_events)
+
+    def carry_out(self, order: Order, on_events: OnEvents | None = None) -> Trace:
+        try:
+            return self._follow(order, on_events or (lambda trace, first: None))
+        except BaseException:
+            self._end_child()
+            raise
+
+    def _follow(self, order: Order, on_events: OnEvents) -> Trace:
+        self._child = self._child or Fork(lambda channel: _serve(channel, self._pulse), Report, Order)
+        channel = self._child.channel
+        self._pulse.step = 0
+        trace = None
+        try:
+            channel.send(order)
+            while True:
+                for report in channel.receive():
+                    match report:
+                        case Refused(problem=problem):
+                            raise BadInput(problem.message, problem.file, problem.line, problem.fix)
+                        case Started():
+                            trace = Trace(report.header)
+                        case Events() if trace:
+                            trace.events += report.events
+                            on_events(trace, len(trace.events) - len(report.events))
+                        case Findings() if trace:
+                            trace.findings = report.findings
+                        case Finished() if trace:
+                            if not report.alive:
+                                self._end_child()
+                            return trace
+        except EOFError:
+            return self._complete(order, trace, on_events)
+
+    def _complete(self, order: Order, trace: Trace | None, on_events: OnEvents) -> Trace:
+        from workbench.engine.autopsy import last_events
+        from workbench.engine.plan import findings_of
+
+        status = self._end_child()
+        if trace is None:
+            raise BadInput(f"The engine died while it read this project (status {status}).", order.setup.name)
+        known = len(trace.events)
+        last = Running(trace.events[-1].time_us if known else 0, self._pulse.step)
+        trace.events += last_events(order, known, last, status)
+        on_events(trace, known)
+        trace.findings = findings_of(trace)
+        return trace
+
+    def _end_child(self) -> int:
+        child, self._child = self._child, None
+        return child.end() if child else 0
+
+
+def _serve(channel: Channel[Order], pulse: Pulse) -> None:
+    while True:
+        for order in channel.receive():
+            allow_processor(OWN_WORK_S)
+            try:
+                _play(order, channel, pulse)
+            except BadInput as refusal:
+                channel.send(Refused(0, refusal.problem))
+
+
+def _play(order: Order, channel: Channel[Any], pulse: Pulse) -> None:
+    from workbench.engine.run import Run
+
+    run = Run.of(order)
+    channel.send(Started(run.header))
+    reporter = Reporter(run, channel, pulse)
+    try:
+        run.play(reporter)
+        finished = Finished(run.sim.step, run.sim.now_us)
+    except (BadInput, MemoryError, BrokenPipeError):
+        raise
+    except Exception as bug:
+        finished = reporter.record_bug(bug)
+    with reporter.own_work():
+        run.record_coverage()
+        reporter.flush()
+        channel.send(Findings(run.findings()))
+    channel.send(finished)
+    run.close()
