@@ -43,7 +43,8 @@ def frame_times(application, spans):
 
 def paint_time(panel):
     start = process_time()
-    panel.repaint()
+    panel.canvas.viewport().repaint()
+    panel.minimap.repaint()
     return process_time() - start
 
 

@@ -150,5 +150,5 @@ def test_the_axis_keeps_order_and_can_be_read_back(gaps, time_us):
 
 
 def test_ticks_land_on_round_times():
-    found = ticks(Scale(None, 58 * SECOND, 62 * SECOND, 0, 400), 100, 10**9)
+    found = ticks(Scale(None, 58 * SECOND, 62 * SECOND, 0, 400), 40, 10**9)
     assert [label for _, label in found] == ["01:00", "00:58", "00:59", "01:01"]

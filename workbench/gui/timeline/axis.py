@@ -95,6 +95,8 @@ def ticks(scale: Scale, every_px: int, until_us: float) -> list[tuple[int, str]]
         for rank, step in enumerate(_ROUND_US):
             if (time_us := int(-(-start // step)) * step) < end:
                 digits = 0 if step >= _SECOND else 1 if step >= 100_000 else 3 if step >= 1_000 else 6
-                found.append((rank, time_us, clock(time_us, digits)))
+                # Only where its neighbours of that step would have room too, so that the ticks are even.
+                if scale.x(time_us + step) - scale.x(max(time_us - step, 0)) >= 4 * every_px or not time_us:
+                    found.append((rank, time_us, clock(time_us, digits)))
                 break
     return [(time_us, label) for _, time_us, label in sorted(found)]

@@ -51,8 +51,8 @@ class Bins:
         self._paint(
             painter, np.where(begins, self._inks[hues], self._fills[hues] * covered)[None], top, height
         )
-        numbers, widths = np.unique(last[covered], return_counts=True)
-        return list(numbers[widths >= wide_px].tolist())
+        wide = last[wide_px:][(last[wide_px:] == last[:-wide_px]) & covered[wide_px:]]
+        return list(wide[np.diff(wide, prepend=-1) > 0].tolist())
 
     def paint_load(self, painter: QPainter, group: Group, top: float, height: float) -> None:
         """As high in each pixel as the number of spans that run there."""
@@ -71,7 +71,7 @@ class Bins:
             return []
         counts = np.searchsorted(_view(track.trouble_times), self._edges)
         xs = np.flatnonzero(np.diff(counts))
-        xs = xs[np.unique(xs // apart_px, return_index=True)[1]]
+        xs = xs[np.diff(xs // apart_px, prepend=-1) > 0]
         return [(self._left + x, track.troubles[counts[x]]) for x in xs.tolist()]
 
     def _paint(self, painter: QPainter, pixels: NDArray[Any], top: float, height: float) -> None:

@@ -35,11 +35,11 @@ class Minimap(QWidget):
 
             bins = Bins(scale, lens.present_us)
             painter.setOpacity(0.6)
-            bins.paint_load(painter, lens.chart.overview, 5, height - 6)
+            bins.paint_load(painter, lens.chart.overview, 6, height - 7)
             painter.setOpacity(1)
+            failure = color("error")
             for x, _ in bins.troubles(lens.chart.overview, _LEAST_PX):
-                painter.fillRect(x - 1, 1, 2, height - 2, color("error"))
-                painter.fillRect(x - 3, 1, 6, 3, color("error"))
+                painter.fillRect(x - 2, 1, _LEAST_PX, _LEAST_PX, failure)
             if not lens.shows_all:
                 left, right = map(scale.x_of_unit, lens.range())
                 sight = QRectF(round(left), 0, max(round(right - left), _LEAST_PX), height - 1)

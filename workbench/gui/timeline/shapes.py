@@ -1,12 +1,13 @@
 """The marks that the lanes and the legend are drawn with."""
 
-from PySide6.QtCore import QPointF, QRect, QRectF, Qt
-from PySide6.QtGui import QBrush, QColor, QPainter, QPainterPath, QPen
+from PySide6.QtCore import QPointF, QRect, QRectF, QSize, Qt
+from PySide6.QtGui import QBrush, QColor, QPainter, QPainterPath, QPen, QPixmap
 
 from workbench.gui.theme import color, colors, icon
 from workbench.gui.timeline.looks import Look
 
 LEAST_PX = 4
+_FAILURE_SIGNS = ("error", "error-small", "warning", "watch")
 
 
 class Shapes:
@@ -15,6 +16,7 @@ class Shapes:
         self._hues = {name: (QColor(hue.ink), QColor(hue.fill)) for name, hue in colors().hues.items()}
         self._text, self._base = color("text"), color("base")
         self._sign_px = painter.fontMetrics().height() - 1
+        self._signs: dict[str, QPixmap] = {}
 
     def ink(self, hue: str) -> QColor:
         return self._hues[hue][0]
@@ -87,15 +89,21 @@ class Shapes:
 
     def sign(self, name: str, left: float, box: QRectF) -> None:
         size = int(min(box.height(), self._sign_px))
-        square = QRect(round(left), round(box.center().y() - size / 2), size, size)
-        failure = name in ("error", "error-small", "warning", "watch")
-        if failure:
-            self._painter.setPen(Qt.PenStyle.NoPen)
-            self._painter.setBrush(self._hues["red"][1])
-            self._painter.drawEllipse(square)
-        self._painter.drawPixmap(
-            square,
-            icon(name, "error" if failure else "text").pixmap(
-                square.size(), self._painter.device().devicePixelRatio()
-            ),
-        )
+        if name not in self._signs:
+            self._signs[name] = _sign(name, size, self._painter.device().devicePixelRatio())
+        self._painter.drawPixmap(round(left), round(box.center().y() - size / 2), self._signs[name])
+
+
+def _sign(name: str, size: int, ratio: float) -> QPixmap:
+    """That of a failure is a solid disc, to stand out on any ground."""
+    pixmap, square = QPixmap(QSize(size, size) * ratio), QRect(0, 0, size, size)
+    pixmap.setDevicePixelRatio(ratio)
+    pixmap.fill(Qt.GlobalColor.transparent)
+    with QPainter(pixmap) as painter:
+        if name in _FAILURE_SIGNS:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(QColor(colors().hues["red"].fill))
+            painter.drawEllipse(square)
+        icon(name, "error" if name in _FAILURE_SIGNS else "text").paint(painter, square)
+    return pixmap

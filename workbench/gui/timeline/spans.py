@@ -15,10 +15,20 @@ from workbench.gui.timeline.shapes import LEAST_PX, Shapes
 from workbench.trace.records import Call
 
 _MOST_IN_DETAIL = 260  # Bounds the time of a frame.
-_MOST_TROUBLES = 200
+_MOST_TROUBLES = 400
 _MOST_COMMANDS = 40
 _MOST_NUDGE_PX = 24  # How far a mark may step aside to stay clear of the one before it.
 _FAINT = 0.25
+
+
+def _fair_share(counts: list[int]) -> int:
+    """How many spans of a row may be painted one by one. What one row leaves goes to the others."""
+    left = _MOST_IN_DETAIL
+    for done, count in enumerate(sorted(counts)):
+        if count > left // (len(counts) - done):
+            return left // (len(counts) - done)
+        left -= count
+    return _MOST_IN_DETAIL
 
 
 class SpanPainter:
@@ -28,6 +38,7 @@ class SpanPainter:
         self._height = frame.line_height - (2 if frame.line_height < self._metrics.height() + 5 else 4)
         self._shapes = Shapes(painter)
         self._text = color("text")
+        self._flat = False  # Beside a crowd, all spans are drawn as plainly as its own.
 
     def paint(self) -> None:
         frame, scale = self._frame, self._frame.scale
@@ -38,10 +49,10 @@ class SpanPainter:
             track = frame.lines[number][0]
             seen = range(bisect_left(track.ends, first), bisect_right(track.starts, last))
             lines.append((track, seen, frame.y(number) + (frame.line_height - self._height) // 2))
-        budget = _MOST_IN_DETAIL
-        for done, (track, seen, top) in enumerate(sorted(lines, key=lambda line: len(line[1]))):
-            if isinstance(track, Row) and len(seen) <= min(budget, (scale.right - scale.left) // LEAST_PX):
-                budget -= len(seen)
+        share = _fair_share([len(seen) for track, seen, _ in lines if isinstance(track, Row)])
+        self._flat = share < _MOST_IN_DETAIL
+        for track, seen, top in lines:
+            if isinstance(track, Row) and len(seen) <= min(share, (scale.right - scale.left) // LEAST_PX):
                 self._paint_row(track, list(seen), top, crowded=False)
                 continue
             if isinstance(track, Group):
@@ -50,9 +61,7 @@ class SpanPainter:
                 self._painter.setOpacity(1)
             else:
                 wide = bins.paint_row(self._painter, track, top, self._height, 3 * self._height)
-                wide = wide[: budget // (len(lines) - done)]
-                budget -= len(wide)
-                self._paint_row(track, wide, top, crowded=True)
+                self._paint_row(track, wide if len(wide) <= share else [], top, crowded=True)
             apart = max(self._height, (scale.right - scale.left) * len(lines) // _MOST_TROUBLES)
             for x, span in bins.troubles(track, apart):
                 box = QRectF(x - self._height / 2, top, self._height, self._height)
@@ -74,7 +83,9 @@ class SpanPainter:
         for (span, look, box), limit in zip(placed, limits, strict=False):
             self._painter.setOpacity(1 if frame.sought is None or frame.sought(span) else _FAINT)
             frame.targets.append((box, span))
-            self._shapes.body(look, box)
+            self._shapes.body(
+                look._replace(shape="band") if self._flat and look.shape == "bar" else look, box
+            )
             if look.call:
                 self._paint_call_marks(look.call, look, box, span == frame.selected)
             self._paint_label(span, look, box, box.right() if crowded else limit)
