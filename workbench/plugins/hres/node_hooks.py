@@ -8,8 +8,8 @@ from workbench.cluster.step import Task
 from workbench.host.process import Process
 from workbench.lua.call import CallSite
 from workbench.lua.host import LuaHost
-from workbench.lua.proxy import Proxy
 from workbench.lua.script import Script
+from workbench.lua.values import Proxy
 from workbench.plugins.hres import hooks
 from workbench.plugins.hres.arguments import Prep, job_table, preps_of
 from workbench.plugins.hres.results import ERROR, REMOTE_FAIL, Result, read_result
