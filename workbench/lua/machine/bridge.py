@@ -19,6 +19,11 @@ class Bridge(Mapping[str, Callable[..., object]]):
 
     def __init__(self, port: Port) -> None:
         self._port = port
+        stubs = port.machines.stubs
+        if stubs.ask_lua is None and any(stub.lua for stub in stubs.stubs):
+            from workbench.lua.machine.stubs import LuaStubs
+
+            stubs.ask_lua = LuaStubs(port.lua).answer
 
     @cached_property
     def io(self) -> FileCalls:

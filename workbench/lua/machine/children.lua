@@ -56,12 +56,14 @@ end
 
 local function compile_rest(caller, variables)
   local lines = {}
-  for line in string.gmatch((python("package.source", string.sub(caller.source, 2)) or "") .. "\n", "(.-)\n") do
+  local text = python("package.source", string.sub(caller.source, 2)) or ""
+  for line in string.gmatch(text .. "\n", "(.-)\n") do
     lines[#lines + 1] = line
   end
   local last = caller.what == "main" and #lines or math.min(caller.lastlinedefined - 1, #lines)
-  for stop = last, caller.currentline, -1 do
-    local source = string.rep("\n", caller.currentline - 1) .. table.concat(lines, "\n", caller.currentline, stop)
+  local first = caller.currentline
+  for stop = last, first, -1 do
+    local source = string.rep("\n", first - 1) .. table.concat(lines, "\n", first, stop)
     if core.load(source) then
       return core.compile(source, "=" .. caller.short_src, "t", variables)
     end
@@ -136,17 +138,19 @@ function children.write(...)
 end
 
 function children.wait(...)
-  local pid, options = results.optional_integer(1, "wait", -1, ...), results.optional_integer(2, "wait", 0, ...)
+  local pid = results.optional_integer(1, "wait", -1, ...)
+  local options = results.optional_integer(2, "wait", 0, ...)
   return python("child.wait", pid, options % 2 == 0)
 end
 
 function children.kill(...)
-  return python("child.kill", core.check_integer(1, "kill", ...), results.optional_integer(2, "kill", 15, ...))
+  local pid = core.check_integer(1, "kill", ...)
+  return python("child.kill", pid, results.optional_integer(2, "kill", 15, ...))
 end
 
 function children.rpoll(...)
-  local events = python("child.poll", core.check_integer(2, "rpoll", ...), core.check_integer(1, "rpoll", ...))
-  return events == "" and 0 or 1
+  local fd, timeout = core.check_integer(1, "rpoll", ...), core.check_integer(2, "rpoll", ...)
+  return python("child.poll", timeout, fd) == "" and 0 or 1
 end
 
 function children.poll(...)
@@ -155,7 +159,8 @@ function children.poll(...)
     fds[#fds + 1] = core.check_integer(1, "poll", fd)
   end
   table.sort(fds)
-  for index, events in ipairs({ python("child.poll", results.optional_integer(2, "poll", -1, ...), unpack(fds)) }) do
+  local timeout = results.optional_integer(2, "poll", -1, ...)
+  for index, events in ipairs({ python("child.poll", timeout, unpack(fds)) }) do
     local happened = {}
     for _, name in ipairs({ "IN", "PRI", "OUT", "ERR", "HUP", "NVAL" }) do
       happened[name] = string.find(events, name) ~= nil

@@ -3,13 +3,20 @@ local core = ...
 
 local MAX_DEPTH = 1000
 local ESCAPES = { ['"'] = '"', ["\\"] = "\\", ["/"] = "/", b = "\b", f = "\f", n = "\n", r = "\r", t = "\t" }
-local MARKS = { ["{"] = "T_OBJ_BEGIN", ["}"] = "T_OBJ_END", ["["] = "T_ARR_BEGIN", ["]"] = "T_ARR_END", [":"] = "T_COLON", [","] = "T_COMMA" }
+local MARKS = {
+  ["{"] = "T_OBJ_BEGIN", ["}"] = "T_OBJ_END", ["["] = "T_ARR_BEGIN", ["]"] = "T_ARR_END",
+  [":"] = "T_COLON", [","] = "T_COMMA",
+}
 local null = core.userdata({
   __tostring = function()
     return "userdata: (nil)"
   end,
 })
 local WORDS = { ["true"] = true, ["false"] = false, null = null }
+
+local function refuse(message)
+  error(message, 0)
+end
 
 local escaped = {}
 for letter, character in pairs(ESCAPES) do
@@ -32,7 +39,7 @@ local function list_length(value)
     highest, count = math.max(highest, key), count + 1
   end
   if highest > 10 and highest > 2 * count then
-    core.fail("Cannot serialise table: excessively sparse array")
+    refuse("Cannot serialise table: excessively sparse array")
   end
   return highest
 end
@@ -48,9 +55,10 @@ local function encode(value, depth)
   elseif kind == "number" and value - value == 0 then
     return string.format("%.14g", value)
   elseif kind ~= "table" then
-    core.fail("Cannot serialise " .. kind .. (kind == "number" and ": must not be NaN or Inf" or ": type not supported"))
+    local why = kind == "number" and "must not be NaN or Inf" or "type not supported"
+    refuse("Cannot serialise " .. kind .. ": " .. why)
   elseif depth > MAX_DEPTH then
-    core.fail("Cannot serialise, excessive nesting (" .. depth .. ")")
+    refuse("Cannot serialise, excessive nesting (" .. depth .. ")")
   end
   local items, length = {}, list_length(value)
   for index = 1, length do
@@ -61,7 +69,7 @@ local function encode(value, depth)
   end
   for key, item in next, value do
     if type(key) ~= "string" and type(key) ~= "number" then
-      core.fail("Cannot serialise " .. type(key) .. ": table key must be a number or string")
+      refuse("Cannot serialise " .. type(key) .. ": table key must be a number or string")
     end
     items[#items + 1] = quote(type(key) == "number" and encode(key) or key) .. ":" .. encode(item, depth + 1)
   end
@@ -100,7 +108,7 @@ end
 local function read_token(text, at)
   local start, mark = string.match(text, "^[ \t\r\n]*()(.?)", at)
   if mark == "" or MARKS[mark] then
-    return MARKS[mark] or "T_END", nil, start, start + 1
+    return MARKS[mark] or "T_END", nil, start, start + #mark
   elseif mark == '"' then
     local value, after, problem = read_string(text, start)
     return problem or "T_STRING", value, problem and after or start, after
@@ -110,7 +118,8 @@ local function read_token(text, at)
       return word == "null" and "T_NULL" or "T_BOOLEAN", value, start, start + #word
     end
   end
-  local numeral = string.match(text, "^[-+]?%d+%.?%d*[eE][-+]?%d+", start) or string.match(text, "^[-+]?%d+%.?%d*", start)
+  local numeral = string.match(text, "^[-+]?%d+%.?%d*[eE][-+]?%d+", start)
+    or string.match(text, "^[-+]?%d+%.?%d*", start)
   if numeral then
     return "T_NUMBER", tonumber(numeral) + 0.0, start, start + #numeral
   end
@@ -126,7 +135,7 @@ local function decode(text)
   end
   local function expect(holds, what)
     if not holds then
-      core.fail("Expected " .. what .. " but found " .. kind .. " at character " .. start)
+      refuse("Expected " .. what .. " but found " .. kind .. " at character " .. start)
     end
     return advance()
   end
@@ -134,7 +143,7 @@ local function decode(text)
     if kind ~= "T_OBJ_BEGIN" and kind ~= "T_ARR_BEGIN" then
       return expect(value ~= nil, "value")
     elseif depth > MAX_DEPTH then
-      core.fail("Found too many nested data structures (" .. depth .. ") at character " .. start)
+      refuse("Found too many nested data structures (" .. depth .. ") at character " .. start)
     end
     local is_object, made, count = kind == "T_OBJ_BEGIN", {}, 0
     local closer = is_object and "T_OBJ_END" or "T_ARR_END"
@@ -162,28 +171,24 @@ end
 local cjson = { null = null, _NAME = "cjson", _VERSION = "2.1.0" }
 local safe = { null = null, _NAME = "cjson", _VERSION = "2.1.0" }
 
-function cjson.encode(...)
-  if select("#", ...) ~= 1 then
-    core.bad_argument(1, "encode", "expected 1 argument")
-  end
-  return (encode(..., 1))
-end
-
-function cjson.decode(...)
-  if select("#", ...) ~= 1 then
-    core.bad_argument(1, "decode", "expected 1 argument")
-  end
-  return (decode(core.check_string(1, "decode", ...)))
-end
-
-for _, name in ipairs({ "encode", "decode" }) do
-  local convert = cjson[name]
+for name, convert in pairs({ encode = encode, decode = decode }) do
   safe[name] = function(...)
-    local ok, result = pcall(convert, ...)
+    if select("#", ...) ~= 1 then
+      core.bad_argument(1, name, "expected 1 argument")
+    end
+    local ok, result = pcall(convert, name == "decode" and core.check_string(1, name, ...) or (...), 1)
     if ok then
       return result
     end
     return nil, result
+  end
+  local attempt = safe[name]
+  cjson[name] = function(...)
+    local result, message = attempt(...)
+    if message then
+      core.fail(message)
+    end
+    return result
   end
 end
 

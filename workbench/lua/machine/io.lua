@@ -10,6 +10,11 @@ local numbers = setmetatable({}, { __mode = "k" }) -- A handle's stream; false o
 local default = {}
 local STANDARD_STREAMS = 3
 
+-- Returning through this is no tail call, which would hide from an error the name that the script used.
+local function pass(...)
+  return ...
+end
+
 local function new_handle(number, message, code)
   if not number then
     return nil, message, code
@@ -169,7 +174,7 @@ function methods.lines(...)
 end
 
 function methods.read(...)
-  return read(check_open("read", ...), 1, select(2, ...))
+  return pass(read(check_open("read", ...), 1, select(2, ...)))
 end
 
 function methods.seek(...)
@@ -180,11 +185,12 @@ end
 
 function methods.setvbuf(...)
   local number = check_open("setvbuf", ...)
-  return python("io.setvbuf", number, results.option(2, "setvbuf", nil, { no = true, full = true, line = true }, ...))
+  local mode = results.option(2, "setvbuf", nil, { no = true, full = true, line = true }, ...)
+  return python("io.setvbuf", number, mode)
 end
 
 function methods.write(...)
-  return write((...), check_open("write", ...), "write", 2, ...)
+  return pass(write((...), check_open("write", ...), "write", 2, ...))
 end
 
 metatable.__index = methods
@@ -254,7 +260,7 @@ function io.popen(...)
 end
 
 function io.read(...)
-  return read(default_number("input"), 0, ...)
+  return pass(read(default_number("input"), 0, ...))
 end
 
 function io.tmpfile()
@@ -270,7 +276,7 @@ function io.type(...)
 end
 
 function io.write(...)
-  return write(default.output, default_number("output"), "io.write", 1, ...)
+  return pass(write(default.output, default_number("output"), "io.write", 1, ...))
 end
 
 io.stdin, io.stdout, io.stderr = new_handle(0), new_handle(1), new_handle(2)

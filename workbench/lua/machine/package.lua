@@ -11,7 +11,8 @@ local STAND_INS = { cjson = true, posix = true }
 local LOADING = {}
 
 local loaded, preload = {}, {}
-local package = { loaded = loaded, preload = preload, config = "/\n;\n?\n!\n-" .. (version > 51 and "\n" or "") }
+local config = "/\n;\n?\n!\n-" .. (version > 51 and "\n" or "")
+local package = { loaded = loaded, preload = preload, config = config }
 local exported = { package = package }
 
 -- As Debian builds them.
@@ -31,7 +32,8 @@ package.path = default_path(
 )
 package.cpath = default_path(
   "LUA_CPATH",
-  "/usr/local/lib/lua/V/?.so;/usr/lib/x86_64-linux-gnu/lua/V/?.so;/usr/lib/lua/V/?.so;/usr/local/lib/lua/V/loadall.so",
+  "/usr/local/lib/lua/V/?.so;/usr/lib/x86_64-linux-gnu/lua/V/?.so;/usr/lib/lua/V/?.so;"
+    .. "/usr/local/lib/lua/V/loadall.so",
   "./?.so"
 )
 

@@ -15,13 +15,14 @@ for _, members in ipairs({ errors, core.import("machine/children") }) do
   end
 end
 
-for name, fact in pairs({ getpid = "pid", getuid = "uid", geteuid = "uid", getgid = "gid", getegid = "gid", getcwd = "cwd" }) do
+for _, name in ipairs({ "getpid", "getuid", "geteuid", "getgid", "getegid", "getcwd" }) do
   all[name] = function()
-    return python("posix.identity")[fact]
+    return python("posix.identity")[string.sub(name, -3)]
   end
 end
 
-for name, database in pairs({ getpwnam = "user", getpwuid = "user", getgrnam = "group", getgrgid = "group" }) do
+for _, name in ipairs({ "getpwnam", "getpwuid", "getgrnam", "getgrgid" }) do
+  local database = string.find(name, "pw") and "user" or "group"
   local check = string.find(name, "id$") and "check_integer" or "check_string"
   all[name] = function(...)
     return (python("posix." .. database, core[check](1, name, ...)))
@@ -97,7 +98,8 @@ function all.getenv(...)
 end
 
 function all.setenv(...)
-  return python("posix.setenv", core.check_string(1, "setenv", ...), results.optional_string(2, "setenv", nil, ...))
+  local name = core.check_string(1, "setenv", ...)
+  return python("posix.setenv", name, results.optional_string(2, "setenv", nil, ...))
 end
 
 function all.access(...)
@@ -176,8 +178,8 @@ local PARTS = {
   signal = "kill SIGHUP SIGINT SIGKILL SIGTERM",
   stdlib = "getenv setenv",
   time = "clock_gettime nanosleep time CLOCK_MONOTONIC CLOCK_REALTIME",
-  unistd = "_exit access close dup2 exec execp fork getcwd getegid geteuid getgid getpid getuid pipe read rmdir "
-    .. "sleep unlink write STDERR_FILENO STDIN_FILENO STDOUT_FILENO",
+  unistd = "_exit access close dup2 exec execp fork getcwd getegid geteuid getgid getpid getuid pipe "
+    .. "read rmdir sleep unlink write STDERR_FILENO STDIN_FILENO STDOUT_FILENO",
   ["sys.stat"] = "lstat mkdir stat umask S_ISDIR S_ISLNK S_ISREG",
   ["sys.time"] = "gettimeofday",
   ["sys.utsname"] = "uname",
