@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 PauseKind = Literal["line", "error", "hang", "ended"]
 # What a watch may ask for without leaving a mark.
-_HARMLESS = frozenset({b"proxy.get", b"os.time", b"os.clock", b"os.date", b"os.fields", b"os.getenv"})
+_HARMLESS = frozenset({b"proxy.get", b"os.time", b"os.clock", b"os.date", b"os.fields", b"os.timegm", b"os.getenv"})
 
 
 class OutOfMemory(LimitReached):
@@ -68,8 +68,8 @@ class Gateway:
         return self.script.process
 
     def place(self) -> Place | None:
-        source, line = self.interpreter.enter(b"prelude/stack", b"place")
-        return source and self.lua.place_of(source, line)  # type: ignore[no-any-return]
+        source, line = self.interpreter.enter(b"prelude/place", b"find")
+        return self.lua.place_of(source, line) if source else None
 
     def on_close(self, action: Callable[[], object]) -> None:
         self.closers.append(action)

@@ -9,7 +9,8 @@ from workbench.trace.events import Place
 from workbench.trace.model import LuaVersion
 
 if TYPE_CHECKING:
-    from workbench.host import Machines
+    from workbench.host.machines import Machines
+    from workbench.lua.host import LuaHost
 
 
 class ScriptError(Exception):
@@ -42,6 +43,9 @@ class ScriptExit(Exception):
 
 
 class Port(Protocol):
+    @property
+    def lua(self) -> "LuaHost": ...
+
     @property
     def sim(self) -> Sim: ...
 

@@ -68,7 +68,7 @@ class Script:
         if self._write_log:
             self._write_log(level, text)
         else:
-            self.process.log.write(level, f"lua: {text}")
+            self.process.log.write(level, f"lua: {text}", self.lua.place(self.lua.sim.current))
 
     def load(self) -> LuaState | None:
         """The kept state, replaced first if the file is newer and loads."""

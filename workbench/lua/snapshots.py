@@ -53,7 +53,7 @@ class Snapshots:
 
     def of(self, value: object, name: str = "", depth: int = _DEPTH) -> Value:
         try:
-            plain = _listed(value) if isinstance(value, Proxy) else value
+            plain: Any = _listed(value) if isinstance(value, Proxy) else value
             key = (name, depth, marshal.dumps(plain, 2))
         except ValueError:  # It is a Lua object, or holds a proxy.
             self._room = _VALUES

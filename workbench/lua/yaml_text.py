@@ -8,6 +8,7 @@ from typing import Any
 from ruamel.yaml import YAML, events
 from ruamel.yaml.emitter import Emitter
 from ruamel.yaml.error import YAMLError
+from ruamel.yaml.tag import Tag
 
 _TAG = "tag:yaml.org,2002:"
 _DEPTH_LIMIT = 64
@@ -55,7 +56,7 @@ def _events(value: object) -> Iterator[Any]:
 
 
 def _tag(kind: str) -> Any:
-    return events.Tag(suffix=_TAG + kind)
+    return Tag(suffix=_TAG + kind)
 
 
 def _scalar(value: object) -> tuple[str, str]:

@@ -73,18 +73,6 @@ function stack.of_script(limit)
   return frames
 end
 
--- The innermost line that is in a file.
-function stack.place()
-  for _, limit in ipairs({ 1, 20 }) do
-    for _, frame in ipairs(stack.of_script(limit)) do
-      if string.byte(frame.source) == 64 then
-        return frame.source, frame.currentline
-      end
-    end
-  end
-  return nil, nil
-end
-
 -- Where the script is, for stepping: the innermost coroutine and how many enclose it, how many frames lie
 -- under the running function, whether a tail call began that, and which it is.
 function stack.position()
