@@ -40,11 +40,16 @@ _ENDINGS = {
     "stopped": "the run was stopped",
     "limit": "the run reached a limit",
 }
+_ANSWERED_BY = {"stub": "stub", "shell": "real shell", "nobody": "no such command here"}
 _FILE_EFFECTS = {"folder": "made the folder", "link": "made the link", "gone": "removed"}
 
 
 def _joined(separator: str, *parts: object) -> str:
     return separator.join(str(part) for part in parts if part)
+
+
+def extent(index: TraceIndex) -> str:
+    return f"{values.counted(len(index.calls), 'call')} in {values.duration(index.end_us)} of cluster time"
 
 
 def outcome(result: ev.Outcome | None) -> str:
@@ -102,8 +107,15 @@ def cause(why: ev.Cause, index: TraceIndex) -> str:
         behind = _joined(", ", _joined(" ", hook, f"call {call.id}"), values.place(call.last_place))
     elif why.command in index.commands:
         command = index.commands[why.command].started
-        behind = f"by {command.user}" if command.line in why.text else f"{command.user}: {command.line}"
+        parts = (command.user, command.line)
+        behind = _joined(": ", *(values.one_line(part, 80) for part in parts if part not in why.text))
     return _joined(" ", why.text, behind and f"[{behind}]")
+
+
+def command_result(ended: ev.CommandEnded) -> str:
+    """Such as "exited with 0 (stub)"."""
+    by = "answered afresh" if ended.afresh else _ANSWERED_BY.get(ended.answered_by)
+    return _joined(" ", f"exited with {ended.status}", by and f"({by})")
 
 
 def job_state(change: ev.JobChanged) -> str:
@@ -248,12 +260,12 @@ def _of_host(e: ev.Event, index: TraceIndex) -> str:
             return f"{e.user}@{e.host}$ {e.line}"
         case ev.CommandEnded():
             line = index.commands[e.command].started.line if e.command in index.commands else "a command"
-            return _joined(": ", f"{line} exited with {e.status}", (e.stdout + e.stderr).rstrip())
+            return _joined(": ", f"{line} {command_result(e)}", (e.stdout + e.stderr).rstrip())
+        case ev.StubWanted():
+            return f"nothing here answers the {e.kind} {e.name}"
         case ev.FileChanged():
-            did = (
-                _FILE_EFFECTS.get(e.effect.kind)
-                or f"wrote {values.counted(len(e.effect.content), 'byte')} to"
-            )
+            size = values.counted(len(e.effect.content), "byte")
+            did = _FILE_EFFECTS.get(e.effect.kind) or f"{'appended' if e.kept else 'wrote'} {size} to"
             return f"{e.host}: {did} {e.effect.path}"
     return ""
 

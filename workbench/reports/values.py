@@ -107,3 +107,13 @@ def with_marker(text: str) -> str:
 
 def value(snapshot: Value) -> str:
     return with_marker(snapshot.text) if snapshot.type == "number" else snapshot.text
+
+
+def source_lines(source: bytes) -> list[str]:
+    """Split where Lua counts a new line."""
+    return re.split(r"\r\n|\n\r|[\r\n]", source.decode("utf-8-sig", "replace"))
+
+
+def source_line(source: bytes, line: int | None) -> str:
+    lines = source_lines(source)
+    return lines[line - 1].strip() if line and 0 < line <= len(lines) else ""

@@ -58,6 +58,7 @@ class TraceIndex:
             ev.Printed: self._effect,
             ev.FileChanged: self._effect,
             ev.Observed: self._effect,
+            ev.StubWanted: self._effect,
             ev.CommandStarted: self._command_started,
             ev.CommandEnded: self._command_ended,
             ev.StateOpened: self._state_opened,

@@ -1,0 +1,102 @@
+"""The terminal commands: one module a command, loaded only when it is asked for."""
+
+import os
+import signal
+import sys
+from contextlib import suppress
+from importlib import import_module
+from typing import NoReturn
+
+import click
+
+from workbench import __version__
+
+PROGRAM = "slurm-workbench"
+COMPLETE_VARIABLE = "_SLURM_WORKBENCH_COMPLETE"
+COMMANDS = {
+    "open": "workbench.cli.window",
+    "run": "workbench.cli.run",
+    "check": "workbench.cli.check",
+    "lint": "workbench.cli.lint",
+    "trace": "workbench.cli.trace",
+    "new": "workbench.cli.new",
+    "doctor": "workbench.cli.doctor",
+    "completion": "workbench.cli.completion",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(COMMANDS[cmd_name]).command if cmd_name in COMMANDS else None
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """A path in place of a command, or nothing at all, opens the window."""
+        if ctx.resilient_parsing or (args and (args[0] in COMMANDS or args[0].startswith("-"))):
+            return super().parse_args(ctx, args)
+        if args and args[0].isalpha() and not os.path.lexists(args[0]):
+            from difflib import get_close_matches
+
+            guess = "".join(f" Did you mean '{name}'?" for name in get_close_matches(args[0], COMMANDS, 1))
+            ctx.fail(f"There is no command, file or folder '{args[0]}'.{guess}")
+        return super().parse_args(ctx, ["open", *args])
+
+
+@click.group(
+    PROGRAM,
+    cls=_Commands,
+    subcommand_metavar="[PATH | COMMAND [ARGS]...]",
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, "-V", "--version", message="Slurm Lua Workbench %(version)s")
+def _root() -> None:
+    """Run and debug Slurm's Lua plugin scripts, unchanged, in a simulated cluster.
+
+    With no command it opens the window on PATH, or on a sample. PATH is a scenario, a project folder, a bare
+    .lua file or, for the window, a trace.
+
+    Exit status: 0 all is well; 1 an expectation failed or something was found; 2 bad input or usage.
+    """
+
+
+def main() -> NoReturn:
+    """Every way out of a command ends here, and none shows a traceback."""
+    for stream in (sys.stdout, sys.stderr):
+        if reconfigure := getattr(stream, "reconfigure", None):
+            reconfigure(errors="backslashreplace")
+    try:
+        status = _dispatch(sys.argv[1:])
+        sys.stdout.flush()
+    except BrokenPipeError:
+        status = 128 + signal.SIGPIPE
+    except KeyboardInterrupt:
+        click.echo("\nInterrupted.", err=True)
+        status = 128 + signal.SIGINT
+    except Exception as error:
+        if os.environ.get("SLURM_WORKBENCH_TRACEBACK"):
+            raise
+        from workbench.cli.terminal import report_error
+
+        report_error(error)
+        status = 2
+    try:
+        sys.stdout.flush()
+    except OSError:  # Python would try again on its way out, and complain.
+        with suppress(OSError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sys.exit(status)
+
+
+def _dispatch(args: list[str]) -> int:
+    if COMPLETE_VARIABLE in os.environ:
+        _root.main(args, PROGRAM, COMPLETE_VARIABLE)
+    try:
+        with _root.make_context(PROGRAM, args) as context:
+            return int(_root.invoke(context) or 0)
+    except click.exceptions.Exit as done:
+        return done.exit_code
+    except click.ClickException as error:
+        error.show()
+        return 2

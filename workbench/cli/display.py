@@ -1,0 +1,109 @@
+"""Whether the window can open here. Qt aborts the process when it cannot, so this asks first, without Qt."""
+
+import ctypes
+import os
+import re
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+from typing import NamedTuple
+
+# By library: its package on Debian and Ubuntu, and on RHEL and Fedora.
+_FOR_QT = {
+    "libEGL.so.1": ("libegl1", "mesa-libEGL"),
+    "libGL.so.1": ("libgl1", "mesa-libGL"),
+    "libfontconfig.so.1": ("libfontconfig1", "fontconfig"),
+    "libfreetype.so.6": ("libfreetype6", "freetype"),
+    "libdbus-1.so.3": ("libdbus-1-3", "dbus-libs"),
+    "libglib-2.0.so.0": ("libglib2.0-0", "glib2"),
+    "libxkbcommon.so.0": ("libxkbcommon0", "libxkbcommon"),
+    "libX11.so.6": ("libx11-6", "libX11"),
+}
+_FOR_X11 = {
+    "libX11-xcb.so.1": ("libx11-xcb1", "libX11-xcb"),
+    "libxkbcommon-x11.so.0": ("libxkbcommon-x11-0", "libxkbcommon-x11"),
+    "libxcb.so.1": ("libxcb1", "libxcb"),
+    "libxcb-cursor.so.0": ("libxcb-cursor0", "xcb-util-cursor"),
+    "libxcb-icccm.so.4": ("libxcb-icccm4", "xcb-util-wm"),
+    "libxcb-image.so.0": ("libxcb-image0", "xcb-util-image"),
+    "libxcb-keysyms.so.1": ("libxcb-keysyms1", "xcb-util-keysyms"),
+    "libxcb-render-util.so.0": ("libxcb-render-util0", "xcb-util-renderutil"),
+    "libxcb-util.so.1": ("libxcb-util1", "xcb-util"),
+    **{
+        f"libxcb-{name}.so.{number}": (f"libxcb-{name}{number}", "libxcb")
+        for name, number in {
+            "randr": 0,
+            "render": 0,
+            "shape": 0,
+            "shm": 0,
+            "sync": 1,
+            "xfixes": 0,
+            "xkb": 1,
+        }.items()
+    },
+}
+_FOR_WAYLAND = {
+    "libwayland-client.so.0": ("libwayland-client0", "libwayland-client"),
+    "libwayland-cursor.so.0": ("libwayland-cursor0", "libwayland-cursor"),
+}
+
+
+class Obstacle(NamedTuple):
+    message: str
+    fix: str
+
+
+def platform() -> str:
+    """The one that Qt will try first; empty where there is no display."""
+    if sys.platform != "linux":
+        return sys.platform
+    chosen = re.split("[:;]", os.environ.get("QT_QPA_PLATFORM", ""))[0]
+    if chosen and not chosen.startswith(("xcb", "wayland")):
+        return chosen
+    if os.environ.get("WAYLAND_DISPLAY") and chosen != "xcb":
+        return "wayland"
+    return "xcb" if os.environ.get("DISPLAY") else ""
+
+
+def missing_libraries(for_platform: str) -> Obstacle | None:
+    if find_spec("PySide6") is None:
+        return Obstacle("PySide6 is not installed.", "pip install PySide6-Essentials")
+    if sys.platform != "linux":
+        return None
+    needed = _FOR_QT | {"xcb": _FOR_X11, "wayland": _FOR_WAYLAND}.get(for_platform, {})
+    missing = {name: packages for name, packages in needed.items() if _is_missing(name)}
+    if not missing:
+        return None
+    debian, rhel = (" ".join(dict.fromkeys(names)) for names in zip(*missing.values(), strict=True))
+    return Obstacle(
+        f"The window needs system libraries that this machine lacks: {', '.join(missing)}.",
+        f"On Debian or Ubuntu: sudo apt install {debian}\n"
+        f"On RHEL or Fedora (with EPEL): sudo dnf install {rhel}",
+    )
+
+
+def _is_missing(library: str) -> bool:
+    try:
+        ctypes.CDLL(library)
+    except OSError:
+        return True
+    return False
+
+
+def no_display() -> Obstacle | None:
+    fix = "For the window, use a desktop, or log in with `ssh -X`."
+    if not platform():
+        return Obstacle("There is no display.", fix)
+    if platform() == "xcb" and not _is_missing("libxcb.so.1") and not _x_server_answers():
+        return Obstacle(f"There is no display: {os.environ['DISPLAY']} does not answer.", fix)
+    if platform() == "wayland" and not os.environ.get("DISPLAY"):
+        socket = Path(os.environ.get("XDG_RUNTIME_DIR", "/"), os.environ["WAYLAND_DISPLAY"])
+        return None if socket.exists() else Obstacle(f"There is no display: {socket} does not exist.", fix)
+    return None
+
+
+def _x_server_answers() -> bool:
+    """The connection stays open: a server resets when its last client leaves, and refuses Qt meanwhile."""
+    xcb = ctypes.CDLL("libxcb.so.1")
+    xcb.xcb_connect.restype = ctypes.c_void_p
+    return not xcb.xcb_connection_has_error(ctypes.c_void_p(xcb.xcb_connect(None, None)))

@@ -1,0 +1,54 @@
+"""`lint`: findings without a run."""
+
+from pathlib import Path
+
+import click
+
+from workbench.cli import options, printing
+from workbench.cli.terminal import Terminal, print_json
+from workbench.reports import data
+from workbench.reports.values import counted
+from workbench.trace.model import LuaVersion
+from workbench.trace.problems import BadInput, Problem
+
+
+@click.command("lint")
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=options.PATH)
+@options.lua
+@options.as_json
+def command(paths: tuple[Path, ...], lua: LuaVersion | None, as_json: bool) -> int:
+    """Find mistakes without a run: hooks, parameters and names."""
+    from workbench.engine.opening import lint_path
+
+    terminal = Terminal()
+    found: dict[tuple[Path, Problem], None] = {}
+    scripts: set[Path] = set()
+    refused = False
+    for path in paths:
+        folder = printing.folder_of(path)
+        try:
+            by_script = lint_path(path, lua)
+        except BadInput as refusal:
+            printing.refuse(refusal.problem, folder)
+            refused = True
+            continue
+        for script, problems in by_script.items():
+            scripts.add(folder / script)
+            found.update(dict.fromkeys((folder, problem) for problem in problems))
+    ok = not refused and all(problem.severity == "note" for _, problem in found)
+    if as_json:
+        listed = [data.of_problem(it) | {"path": it.file and folder / it.file} for folder, it in found]
+        print_json({"ok": ok, "scripts": sorted(scripts), "findings": listed})
+    elif scripts:
+        for folder, problem in found:
+            file = folder / (problem.file or "")
+            printing.findings(terminal, [problem], {problem.file or "": _read(file)}, folder)
+        if found:
+            terminal.line()
+        tally = counted(len(found), "finding") if found else "No findings"
+        terminal.line((f"{tally} in {counted(len(scripts), 'script')}.", "good" if ok else "bad"))
+    return 2 if refused else 0 if ok else 1
+
+
+def _read(file: Path) -> bytes:
+    return file.read_bytes() if file.is_file() else b""

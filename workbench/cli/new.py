@@ -1,0 +1,43 @@
+"""`new`: a working project."""
+
+from pathlib import Path
+
+import click
+
+from workbench.cli import options, printing
+from workbench.cli.terminal import Terminal
+from workbench.plugins import KINDS
+from workbench.trace.atomic import write_atomically
+from workbench.trace.unpack import write_folder
+
+_BY_NAME = {kind.declaration.kind: kind for kind in KINDS}
+
+
+@click.command("new")
+@click.argument("name", metavar="KIND", type=click.Choice(list(_BY_NAME), case_sensitive=False))
+@click.argument("folder", metavar="DIR", type=options.PATH)
+@click.option("--editor-files", is_flag=True, help="Only add the schema and Lua definitions to a project.")
+def command(name: str, folder: Path, editor_files: bool) -> None:
+    from workbench.reports import scaffold
+
+    kind, terminal = _BY_NAME[name], Terminal()
+    if editor_files:
+        (folder / scaffold.EDITOR_FOLDER).mkdir(exist_ok=True)
+        for file, content in scaffold.editor_files(kind.declaration).items():
+            if file.startswith(scaffold.EDITOR_FOLDER) or not (folder / file).exists():
+                write_atomically(folder / file, content)
+                terminal.line(f"Wrote {folder / file}")
+        terminal.line(f"Put this line into each scenario: {scaffold.SCHEMA_LINE}")
+        return
+    written = write_folder(folder, scaffold.project_files(kind.template, kind.declaration), {})
+    terminal.line(("Wrote ", "good"), f"a project for {kind.declaration.title} to {folder}:")
+    for file in written:
+        terminal.line(f"    {file}")
+    if kind.declaration.caveat:
+        terminal.line((kind.declaration.caveat, "warning"))
+    terminal.line("Play it, test it, or open it in the window:")
+    for words in (["run"], ["check"], ["open"]):
+        printing.suggest(terminal, *words, folder)
+
+
+command.help = f"Write a working project with a scenario.\n\nKIND is one of: {', '.join(_BY_NAME)}."

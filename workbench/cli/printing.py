@@ -1,0 +1,126 @@
+"""A run, its failures and its findings, laid out for the terminal."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec import structs
+
+from workbench.cli.terminal import Terminal, report_error
+from workbench.reports import describe, values
+from workbench.reports.story import Line, Tone
+from workbench.reports.verdict import Verdict
+from workbench.trace.events import ExpectationChecked
+from workbench.trace.index import TraceIndex
+from workbench.trace.model import Header
+from workbench.trace.problems import BadInput, Problem
+
+if TYPE_CHECKING:
+    from workbench.reports.diff import Difference
+
+_SEVERITY_TONES: dict[str, Tone] = {"error": "bad", "warning": "warning", "note": "change"}
+_MOST_JOBS = 20
+
+
+def folder_of(path: Path) -> Path:
+    """Where the files of the project at a PATH lie."""
+    return path if path.is_dir() else path.parent
+
+
+def on_disk(problem: Problem, folder: Path) -> Problem:
+    """With its file named from the working folder, so that an editor or a CI log can link to it."""
+    if problem.file and (folder / problem.file).is_file():
+        return structs.replace(problem, file=str(folder / problem.file))
+    return problem
+
+
+def refuse(problem: Problem, folder: Path) -> None:
+    problem = on_disk(problem, folder)
+    report_error(BadInput(problem.message, problem.file, problem.line, problem.fix))
+
+
+def heading(terminal: Terminal, header: Header) -> None:
+    setup = header.setup
+    scenario = "a made-up scenario" if setup.scenario in setup.made_up else setup.scenario
+    terminal.line((setup.name, "strong"), f" · {scenario} · {header.lua_release} · seed {setup.seed}")
+    for declaration in header.declarations:
+        if declaration.caveat:
+            terminal.line((f"{declaration.title}: {declaration.caveat}", "warning"))
+    if header.note:
+        terminal.labelled("note", header.note, indent=0)
+
+
+def story(terminal: Terminal, lines: Iterable[Line], index: TraceIndex) -> None:
+    width = min(max(map(len, ("head", *index.nodes))), 16)
+    for line in lines:
+        lead = f"{values.clock(line.time_us)} {values.one_line(line.host):<{width}} "
+        terminal.line(
+            (lead, "quiet"),
+            (f"{line.mark} ", "quiet" if line.mark in "│»" else line.tone),
+            (line.text, line.tone),
+            (line.aside and f"  {line.aside}", "quiet"),
+            indent=len(lead) + 2,
+        )
+
+
+def jobs(terminal: Terminal, index: TraceIndex) -> None:
+    """How each ended; in a large run, only those that did not complete."""
+    queued = [job for job in index.jobs.values() if job.history]
+    unusual = [job for job in queued if job.history.events[-1].state != "COMPLETED"]
+    shown = queued if len(queued) <= _MOST_JOBS else unusual[:_MOST_JOBS]
+    if queued:
+        terminal.line()
+    for job in shown:
+        terminal.line(describe.job_verdict(job, index), indent=4)
+    if len(shown) < len(queued):
+        terminal.line(f"{len(queued) - len(unusual):,} of {len(queued):,} jobs completed")
+
+
+def failures(terminal: Terminal, checks: Iterable[ExpectationChecked], folder: Path | None = None) -> None:
+    for check in checks:
+        terminal.line()
+        file = folder / check.file if folder else check.file
+        terminal.line((f"{file}:{check.line}: ", "strong"), ("expectation failed", "bad"))
+        terminal.labelled("expected", check.expected, "good")
+        terminal.labelled("actual", check.actual, "warning")
+
+
+def findings(
+    terminal: Terminal, problems: Iterable[Problem], files: Mapping[str, bytes], folder: Path | None = None
+) -> None:
+    for problem in problems:
+        place = describe.problem_place(on_disk(problem, folder) if folder else problem)
+        times = f" ({problem.count:,} times)" if problem.count > 1 else ""
+        terminal.line()
+        terminal.line(
+            (place and f"{place}: ", "strong"),
+            (f"{problem.severity}: {problem.rule}", _SEVERITY_TONES[problem.severity]),
+            (times, "quiet"),
+        )
+        if code := values.source_line(files.get(problem.file or "", b""), problem.line):
+            terminal.line((f"    {problem.line} │ {values.one_line(code, 160)}", "quiet"))
+        terminal.line("    ", problem.message, indent=4)
+        if problem.fix:
+            terminal.line(("    fix: ", "good"), problem.fix, indent=9)
+
+
+def conclusion(terminal: Terminal, verdict: Verdict, index: TraceIndex, problems: Sequence[Problem]) -> None:
+    tally = (
+        f"{describe.extent(index)}, {values.counted(len(problems), 'finding') if problems else 'no findings'}"
+    )
+    terminal.line()
+    terminal.line((f"{verdict}.", "good" if verdict.ok and verdict.ending else "bad"), f" {tally}.")
+
+
+def differences(terminal: Terminal, found: Iterable["Difference"], first: str, second: str) -> None:
+    for difference in found:
+        terminal.line((f"{difference.kind}: ", "change"), (difference.what, "strong"), indent=4)
+        terminal.labelled(first, difference.before, "warning")
+        terminal.labelled(second, difference.after, "good")
+
+
+def suggest(terminal: Terminal, *words: object) -> None:
+    """A command to copy."""
+    import shlex
+
+    terminal.line(("    $ ", "quiet"), shlex.join(["slurm-workbench", *map(str, words)]))

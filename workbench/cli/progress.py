@@ -1,0 +1,40 @@
+"""A progress bar on standard error, where that is a terminal."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from workbench.reports.values import one_line
+
+
+class ProgressBar:
+    """It is up only while a piece of work runs, so that results can be printed in between."""
+
+    def __init__(self, total: int) -> None:
+        self._bar = None
+        if total > 1 and sys.stderr.isatty():
+            from rich import progress
+            from rich.console import Console
+
+            self._bar = progress.Progress(
+                progress.BarColumn(30),
+                progress.MofNCompleteColumn(),
+                progress.TextColumn("{task.description}", markup=False),
+                console=Console(stderr=True),
+                auto_refresh=False,  # No thread: the engine is forked from this process.
+                transient=True,
+                redirect_stdout=False,
+                redirect_stderr=False,
+            )
+            self._task = self._bar.add_task("", total=total)
+
+    @contextmanager
+    def working_on(self, name: str) -> Iterator[None]:
+        if self._bar is None:
+            yield
+            return
+        sys.stdout.flush()
+        self._bar.update(self._task, description=one_line(name))
+        with self._bar:
+            yield
+        self._bar.advance(self._task)

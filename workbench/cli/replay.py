@@ -1,0 +1,123 @@
+"""`trace replay`: run a trace again, as it was or with a fixed script."""
+
+from pathlib import Path
+
+import click
+from msgspec import structs
+
+from workbench import __version__
+from workbench.cli import options, printing
+from workbench.cli.terminal import Terminal, print_json
+from workbench.reports import data, describe, values
+from workbench.reports.comparison import Mismatch, compare, cure
+from workbench.reports.diff import diff
+from workbench.reports.verdict import judge
+from workbench.trace.events import Event
+from workbench.trace.file import read_trace
+from workbench.trace.index import TraceIndex
+from workbench.trace.model import Trace
+
+_MOST_LISTED = 10
+
+
+@click.command("replay")
+@click.argument("file", type=options.PATH)
+@click.option(
+    "--script", type=options.PATH, metavar="FIXED.lua", help="Does this script cure what the trace shows?"
+)
+@options.as_json
+def command(file: Path, script: Path | None, as_json: bool) -> int:
+    """Run a trace again. Exits 0 if the events are the same, else shows the first difference."""
+    from workbench.engine.replay import replay
+
+    recorded = read_trace(file)
+    replayed = replay(recorded, script)
+    if script:
+        return _try_fix(recorded, replayed, as_json)
+    return _compare(recorded, replayed, as_json)
+
+
+def _compare(recorded: Trace, replayed: Trace, as_json: bool) -> int:
+    comparison, header = compare(recorded, replayed), recorded.header
+    indexes = TraceIndex.of(recorded), TraceIndex.of(replayed)
+    first = _as_data(comparison.first_difference, *indexes) if comparison.first_difference else None
+    uncompared = [_as_data(mismatch, *indexes) for mismatch in comparison.uncompared]
+    if as_json:
+        about = {"events": len(recorded.events), "redacted": header.redacted}
+        print_json({"ok": not first, **about, "difference": first, "uncompared": uncompared})
+        return 1 if first else 0
+    terminal = Terminal()
+    if header.redacted:
+        terminal.line(
+            "The trace is redacted: it ran with placeholders, so the hidden values were not compared."
+        )
+    if uncompared:
+        terminal.line(f"Could not compare the text of {values.counted(len(uncompared), 'event')}:")
+    for mismatch in uncompared[:_MOST_LISTED]:
+        _print_mismatch(terminal, mismatch)
+    if first is None:
+        same = values.counted(len(recorded.events) - len(uncompared), "event")
+        terminal.line((f"The replay gave the same {same}.", "good"))
+        return 0
+    terminal.line(("The replay differs. The first difference:", "bad"))
+    _print_mismatch(terminal, first)
+    if (header.workbench, header.lua_release) != (__version__, replayed.header.lua_release):
+        terminal.line(
+            f"It was recorded by version {header.workbench} with {header.lua_release}; "
+            f"this is {__version__} with {replayed.header.lua_release}."
+        )
+    if header.redacted:
+        terminal.line("The script may act on what a secret holds. A trace made with --no-redact would tell.")
+    return 1
+
+
+def _as_data(mismatch: Mismatch, recorded: TraceIndex, replayed: TraceIndex) -> data.Data:
+    def words(event: Event | None, index: TraceIndex) -> str:
+        return (
+            f"{values.clock(event.time_us, 6)} {describe.event(event, index)}" if event else "no more events"
+        )
+
+    return {
+        "event": mismatch.position + 1,
+        "recorded": words(mismatch.recorded, recorded),
+        "replayed": words(mismatch.replayed, replayed),
+        "fields": {name: [repr(before), repr(after)] for name, before, after in mismatch.fields()},
+    }
+
+
+def _print_mismatch(terminal: Terminal, mismatch: data.Data) -> None:
+    terminal.line((f"  event {mismatch['event']:,}", "strong"))
+    terminal.labelled("recorded", mismatch["recorded"], "good")
+    terminal.labelled("replayed", mismatch["replayed"], "warning")
+    if mismatch["recorded"] == mismatch["replayed"]:
+        for name, pair in mismatch["fields"].items():
+            terminal.labelled(f"{name} ", " → ".join(values.one_line(text, 400) for text in pair))
+
+
+def _try_fix(recorded: Trace, replayed: Trace, as_json: bool) -> int:
+    index = TraceIndex.of(replayed)
+    verdict, change = judge(index, replayed.findings), cure(recorded.findings, replayed.findings)
+    failed_before = not judge(TraceIndex.of(recorded), recorded.findings).ok
+    cured = verdict.ok and change.works(failed_before)
+    differences = diff(recorded, replayed)
+    afresh = [it.started.line for it in index.commands.values() if it.ended and it.ended.afresh]
+    if as_json:
+        findings = {name: list(map(data.of_problem, found)) for name, found in structs.asdict(change).items()}
+        failures = map(data.of_expectation, verdict.failures)
+        found = map(structs.asdict, differences)
+        print_json({"ok": cured, **findings, "failures": failures, "differences": found, "afresh": afresh})
+    else:
+        terminal = Terminal()
+        printing.differences(terminal, differences, "recorded", "fixed")
+        for line in afresh:
+            terminal.line(("answered afresh: ", "warning"), line, indent=4)
+        for problem in change.gone:
+            terminal.line(("gone: ", "good"), f"{problem.rule} at {describe.problem_place(problem)}")
+        printing.failures(terminal, verdict.failures)
+        printing.findings(terminal, replayed.findings, replayed.header.setup.files)
+        tally = f" Findings: {len(change.gone)} gone, {len(change.remaining)} left, {len(change.new)} new."
+        terminal.line()
+        terminal.line(("The fix works.", "good") if cured else ("Not cured.", "bad"), f" {verdict}.", tally)
+    if verdict.refusal:
+        printing.refuse(verdict.refusal, Path())
+    return 0 if cured else verdict.status or 1

@@ -1,0 +1,86 @@
+"""Writing to the terminal. All text passes through here, and no control character gets out."""
+
+import os
+import re
+import sys
+from collections.abc import Iterator, Mapping
+from itertools import islice
+from pathlib import Path
+from typing import TextIO
+
+import msgspec
+
+from workbench.reports.story import Tone
+from workbench.reports.values import printable
+from workbench.trace.problems import BadInput
+
+Part = str | tuple[str, Tone]
+
+_COLOURS = {"quiet": "2", "strong": "1", "good": "32", "warning": "33", "bad": "1;31", "change": "36"}
+# What JSON allows in a string, but a terminal acts on.
+_RAW_IN_JSON = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8-\xae]|\xe2\x81[\xa6-\xa9]")
+
+
+class Terminal:
+    def __init__(self, stream: TextIO | None = None) -> None:
+        self.stream = stream or sys.stdout
+        capable = self.stream.isatty() and os.environ.get("TERM") != "dumb"
+        self._coloured = not os.environ.get("NO_COLOR") and (capable or bool(os.environ.get("FORCE_COLOR")))
+
+    def line(self, *parts: Part, indent: int = 0) -> None:
+        """Further lines of the text are indented by `indent`, so that none passes for one of ours."""
+        self.stream.write("".join(self._painted(part, indent) for part in parts).rstrip(" ") + "\n")
+
+    def labelled(self, label: str, text: str, tone: Tone = "plain", indent: int = 4) -> None:
+        self.line((f"{' ' * indent}{label:<10}", "quiet"), (text, tone), indent=indent + 10)
+
+    def _painted(self, part: Part, indent: int) -> str:
+        text, tone = (part, "plain") if isinstance(part, str) else part
+        text = printable(text).replace("\n", "\n" + " " * indent)
+        return (
+            f"\x1b[{_COLOURS[tone]}m{text}\x1b[0m" if self._coloured and text and tone in _COLOURS else text
+        )
+
+
+def print_json(data: Mapping[str, object]) -> None:
+    """One object. Values that are iterators are written as lists, piece by piece."""
+    write = sys.stdout.buffer.write
+    for number, (key, value) in enumerate(data.items()):
+        write((b"," if number else b"{") + _encoded(key) + b":")
+        if isinstance(value, Iterator):
+            separator = b""
+            write(b"[")
+            while piece := list(islice(value, 1000)):
+                write(separator + _encoded(piece)[1:-1])
+                separator = b","
+            write(b"]")
+        else:
+            write(_encoded(value))
+    write(b"}\n")
+
+
+def _encoded(value: object) -> bytes:
+    encoded = msgspec.json.encode(value, enc_hook=_path_text)
+    return _RAW_IN_JSON.sub(lambda match: b"\\u%04x" % ord(match[0].decode()), encoded)
+
+
+def _path_text(path: Path) -> str:
+    return os.fsencode(path).decode(errors="backslashreplace")
+
+
+def report_error(error: Exception) -> None:
+    sys.stderr.flush()
+    terminal = Terminal(sys.stderr)
+    if isinstance(error, BadInput):
+        problem = error.problem
+        place = "".join(f"{part}:" for part in (problem.file, problem.line) if part)
+        terminal.line(("error: ", "bad"), (place and f"{place} ", "strong"), problem.message, indent=7)
+        if problem.fix:
+            terminal.line(("  fix: ", "quiet"), problem.fix, indent=7)
+    elif isinstance(error, OSError):
+        terminal.line(("error: ", "bad"), ": ".join(str(it) for it in (error.filename, error.strerror) if it))
+    elif isinstance(error, MemoryError):
+        terminal.line(("error: ", "bad"), "This machine's memory ran out.")
+    else:
+        terminal.line(("error: ", "bad"), f"The workbench failed: {type(error).__name__}: {error}", indent=7)
+        terminal.line(("  fix: ", "quiet"), "Please report it. SLURM_WORKBENCH_TRACEBACK=1 shows where.")

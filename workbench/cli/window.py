@@ -1,0 +1,43 @@
+"""`open`: the window, or where there can be none, the same run in the terminal."""
+
+import os
+import sys
+from pathlib import Path
+
+import click
+
+from workbench.bundled import SAMPLES
+from workbench.cli import display
+from workbench.trace.problems import BadInput
+
+FIRST_SAMPLE = SAMPLES / "device-reservation"
+
+
+@click.command("open")
+@click.argument("path", required=False, type=click.Path(path_type=Path, readable=False))
+@click.pass_context
+def command(context: click.Context, path: Path | None) -> int:
+    """Open the window on PATH, or on a sample. This is the default command."""
+    if path and not os.path.exists(path):
+        raise BadInput("There is no such file or folder.", str(path))
+    if obstacle := display.no_display():
+        return _in_terminal(context, path, obstacle)
+    if obstacle := display.missing_libraries(display.platform()):
+        raise BadInput(obstacle.message, fix=obstacle.fix)
+    from workbench.gui.app import launch
+
+    return launch(path)
+
+
+def _in_terminal(context: click.Context, path: Path | None, obstacle: display.Obstacle) -> int:
+    from workbench.cli import run, trace
+    from workbench.cli.terminal import Terminal
+    from workbench.trace.file import is_trace
+
+    what = path or f"the sample {FIRST_SAMPLE.name}"
+    Terminal(sys.stderr).line(
+        (f"{obstacle.message} Showing {what} in the terminal. {obstacle.fix}", "warning")
+    )
+    command = trace.show if path and is_trace(path) else run.command
+    with command.make_context(command.name, ["--", str(path or FIRST_SAMPLE)], context) as inner:
+        return int(command.invoke(inner) or 0)

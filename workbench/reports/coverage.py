@@ -1,0 +1,75 @@
+"""Lua line coverage, summed over runs and written as LCOV."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from workbench.trace import events as ev
+from workbench.trace.index import TraceIndex
+
+
+@dataclass
+class FileCoverage:
+    hits: Counter[int] = field(default_factory=Counter)  # By line that can run.
+    hook_lines: dict[str, int] = field(default_factory=dict)  # Where each of its hooks is defined.
+    hook_calls: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def lines_run(self) -> int:
+        return sum(map(bool, self.hits.values()))
+
+    @property
+    def never_reached(self) -> list[str]:
+        return [hook for hook in self.hook_lines if not self.hook_calls[hook]]
+
+
+class Coverage:
+    def __init__(self) -> None:
+        self.files: dict[Path, FileCoverage] = {}
+
+    def add(self, index: TraceIndex, folder: Path) -> None:
+        """`folder` is where the run's files lie on disk."""
+        setup = index.header.setup
+        own = {
+            covered.file: self.files.setdefault(folder / covered.file, FileCoverage())
+            for covered in index.all(ev.LinesCovered)
+            if covered.file in setup.files and covered.file not in setup.made_up
+        }
+        for covered in index.all(ev.LinesCovered):
+            if covered.file in own:
+                own[covered.file].hits.update(covered.hits)
+        scripts = {(state.opened.plugin, state.opened.file): None for state in index.states.values()}
+        for plugin, file in scripts:
+            for (kind, name), hook in index.hooks.items():
+                if file in own and kind == plugin:
+                    line = _definition_line(setup.files[file], name)
+                    if line or hook.required:
+                        own[file].hook_lines[name] = line or 1
+        for call in index.call_list:
+            state = index.states.get(call.started.state)
+            if state and state.opened.file in own:
+                own[state.opened.file].hook_calls[call.started.hook] += 1
+                own[state.opened.file].hook_lines.setdefault(call.started.hook, 1)
+
+    def lcov(self) -> str:
+        return "".join(f"{line}\n" for path in sorted(self.files) for line in _record(path, self.files[path]))
+
+
+def _definition_line(source: bytes, hook: str) -> int | None:
+    name = re.escape(hook.encode())
+    match = re.search(rb"^[ \t]*(?:function\s+(?:_G\.)?%b\b|(?:_G\.)?%b\s*=)" % (name, name), source, re.M)
+    return source.count(b"\n", 0, match.start()) + 1 if match else None
+
+
+def _record(path: Path, covered: FileCoverage) -> Iterator[str]:
+    yield f"SF:{path}"
+    yield from (f"FN:{line},{hook}" for hook, line in covered.hook_lines.items())
+    yield from (f"FNDA:{covered.hook_calls[hook]},{hook}" for hook in covered.hook_lines)
+    yield f"FNF:{len(covered.hook_lines)}"
+    yield f"FNH:{len(covered.hook_lines) - len(covered.never_reached)}"
+    yield from (f"DA:{line},{hits}" for line, hits in sorted(covered.hits.items()))
+    yield f"LF:{len(covered.hits)}"
+    yield f"LH:{covered.lines_run}"
+    yield "end_of_record"

@@ -1,0 +1,58 @@
+"""Where calls and jobs lie in time, for the exports that draw them."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from workbench.trace.events import JobChanged
+from workbench.trace.index import TraceIndex
+from workbench.trace.records import Call, Job
+
+_ENDED_STATES = ("COMPLETED", "CANCELLED", "FAILED", "TIMEOUT", "NODE_FAIL", "DEADLINE")
+
+
+class Lane(NamedTuple):
+    host: str
+    name: str
+    calls: list[Call]  # None overlaps another.
+
+
+def end_us(call: Call, index: TraceIndex) -> int:
+    return call.ended.time_us if call.ended else index.end_us
+
+
+def lanes(index: TraceIndex, by_thread: bool) -> list[Lane]:
+    """A lane for each thread, or for each host; more where calls overlap."""
+    groups: dict[tuple[str, str], list[Lane]] = {}
+    for call in index.call_list:
+        started = call.started
+        name = started.thread if by_thread else started.host
+        group = groups.setdefault((started.host, name), [])
+        free = (lane for lane in group if lane.calls[-1].end_position < call.position)
+        if lane := next(free, None):
+            lane.calls.append(call)
+        else:
+            group.append(Lane(started.host, f"{name} ({len(group) + 1})" if group else name, [call]))
+    hosts = {host: place for place, host in enumerate(index.nodes)}
+    return sorted(
+        (lane for group in groups.values() for lane in group), key=lambda it: hosts.get(it.host, -1)
+    )
+
+
+def payload_flows(index: TraceIndex) -> Iterator[tuple[Call, Call]]:
+    """Each call that was given a payload, after the call that left it."""
+    for job in index.jobs.values():
+        makers: dict[tuple[str, bytes], Call] = {}
+        for call in job.calls:
+            given, resource = call.started.payload, call.started.resource
+            if given is not None and (maker := makers.get((resource, given))):
+                yield maker, call
+            if call.ended and call.ended.payload not in (None, given):
+                makers[resource, call.ended.payload or b""] = call
+
+
+def job_spans(job: Job, index: TraceIndex) -> Iterator[tuple[JobChanged, int]]:
+    """Each state, with the time at which it ended. A final state takes no time."""
+    changes = job.history.events
+    for change, following in zip(changes, [*changes[1:], None], strict=False):
+        last_us = change.time_us if change.state in _ENDED_STATES else index.end_us
+        yield change, following.time_us if following else last_us

@@ -1,0 +1,72 @@
+"""Whether a run passed."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from workbench.reports.values import counted
+from workbench.trace import events as ev
+from workbench.trace.index import TraceIndex
+from workbench.trace.problems import Problem
+from workbench.trace.records import NOW
+
+
+class Verdict(Struct, frozen=True):
+    checked: int
+    failures: list[ev.ExpectationChecked]
+    refusal: Problem | None  # The input could not be used, and the scenario did not expect that.
+    ending: ev.RunEnded | None  # None if the trace was cut off.
+
+    @property
+    def status(self) -> Literal[0, 1, 2]:
+        """As a command exits."""
+        if self.refusal:
+            return 2
+        return 1 if self.failures or (self.ending and self.ending.reason == "limit") else 0
+
+    @property
+    def ok(self) -> bool:
+        return self.status == 0
+
+    def __str__(self) -> str:
+        if self.refusal:
+            return "Refused: the project cannot be run as it is"
+        if self.failures:
+            return f"Failed: {len(self.failures)} of {counted(self.checked, 'expectation')} did not hold"
+        if self.ending is None:
+            return "Cut off: the trace ends before the run did"
+        if self.ending.reason == "limit":
+            return f"Failed: the run was ended because {self.ending.detail}"
+        return f"Passed: {counted(self.checked, 'expectation')} held" if self.checked else "Finished"
+
+
+def judge(index: TraceIndex, findings: list[Problem]) -> Verdict:
+    positions = index.positions(ev.ExpectationChecked)
+    checks = index.all(ev.ExpectationChecked)
+    failed = [position for position, check in zip(positions, checks, strict=True) if not check.ok]
+    setup = index.header.setup
+    refusal = next((problem for problem in findings if problem.rule == "limit"), None)
+    if setup.scenario in setup.made_up or not checks:
+        refusal = _refused_file(index, NOW) or _unloaded_script(index, findings) or refusal
+    elif failed:
+        refusal = _refused_file(index, failed[0]) or refusal
+    return Verdict(len(checks), [check for check in checks if not check.ok], refusal, index.ended)
+
+
+def _refused_file(index: TraceIndex, upto: int) -> Problem | None:
+    for history in index.daemons.values():
+        if (change := history.at(upto)) and change.state == "refused":
+            found = (event.problem for event in index.all(ev.ProblemFound))
+            return next((problem for problem in found if str(problem) == change.cause.text), None)
+    return None
+
+
+def _unloaded_script(index: TraceIndex, findings: list[Problem]) -> Problem | None:
+    failed = next((event for event in index.all(ev.LoadFailed) if not event.kept_previous), None)
+    if failed is None:
+        return None
+    place = failed.failure.place or ev.Place(failed.file, 1)
+    explained = (
+        it for it in findings if it.rule == "lua-error" and it.call is None and it.file == place.file
+    )
+    return next(explained, Problem("lua-error", failed.failure.message, place.file, place.line))

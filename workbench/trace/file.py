@@ -1,0 +1,184 @@
+"""The trace file: JSON lines in gzip. docs/traces.md describes it."""
+
+import gc
+import gzip
+import operator
+import zlib
+from collections.abc import Iterator
+from functools import cache, reduce
+from io import BufferedIOBase, BufferedReader
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from workbench.trace.atomic import replacing
+from workbench.trace.events import Event
+from workbench.trace.model import Header, Trace
+from workbench.trace.problems import BadInput, Problem
+
+SUFFIX = ".slwtrace"
+VERSION = 1
+MAX_FILE_BYTES = 2**30
+MAX_TEXT_BYTES = 2**32
+MAX_LINE_BYTES = 2**28
+MAX_EVENTS = 20_000_000
+MAX_RATIO = 200  # Of text to file, past the first `_FREE_BYTES`.
+
+_FORMAT = "slurm-lua-workbench-trace"
+_GZIP_MAGIC = b"\x1f\x8b"
+_FREE_BYTES = 2**24
+_READ_BYTES = 2**20
+_BLOCK_EVENTS = 2048
+_MAX_TIME_US = 2**62
+
+
+class _Label(msgspec.Struct):
+    format: str
+    version: int
+
+
+class _Front(msgspec.Struct):
+    header: Header
+    findings: list[Problem]
+
+
+class _Refused(Exception):
+    """Carries a message and a fix."""
+
+
+@cache
+def any_event() -> Any:
+    """The union of all event types, for a decoder."""
+    kinds = Event.__subclasses__()
+    for kind in kinds:
+        kinds.extend(kind.__subclasses__())
+    return reduce(operator.or_, kinds)
+
+
+def write_trace(path: Path, trace: Trace) -> None:
+    """Writes the trace as it is: redact it first."""
+    encoder = msgspec.json.Encoder()
+    with replacing(path) as stream:
+        front = [_Label(_FORMAT, VERSION), _Front(trace.header, trace.findings)]
+        stream.write(_compress(encoder.encode_lines(front)))
+        for start in range(0, len(trace.events), _BLOCK_EVENTS):
+            stream.write(_compress(encoder.encode_lines(trace.events[start : start + _BLOCK_EVENTS])))
+
+
+def _compress(block: bytes) -> bytes:
+    member = zlib.compress(block, 4, wbits=31)
+    if len(block) < len(member) * MAX_RATIO // 2:
+        return member
+    # The reader would take it for a bomb.
+    weak = zlib.compressobj(wbits=31, strategy=zlib.Z_HUFFMAN_ONLY)
+    return weak.compress(block) + weak.flush()
+
+
+def is_trace(path: Path) -> bool:
+    """Whether to hand the path to `read_trace`, by its name or else by how it starts."""
+    if not path.is_file():
+        return False
+    if path.suffix == SUFFIX:
+        return True
+    try:
+        with path.open("rb") as stream:
+            return _FORMAT.encode() in _unzipped(stream).read1(200)
+    except (OSError, EOFError, zlib.error):
+        return False
+
+
+def read_trace(path: Path) -> Trace:
+    """A file that was cut off gives the events that it has, and so no `RunEnded`."""
+    again = "Ask for the file again, sent as a binary attachment."
+    collecting = gc.isenabled()
+    gc.disable()  # Millions of new tuples, none of them garbage.
+    try:
+        if path.exists() and not path.is_file():
+            raise _Refused("This is not a file.", "Name a trace, as `run --trace` or Export trace writes it.")
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise _too_large(f"{MAX_FILE_BYTES >> 30} GiB")
+        with path.open("rb") as stream:
+            return _parse(stream)
+    except _Refused as refusal:
+        raise BadInput(refusal.args[0], str(path), fix=refusal.args[1]) from None
+    except (gzip.BadGzipFile, zlib.error, ValueError, msgspec.DecodeError, RecursionError) as error:
+        raise BadInput(f"The trace is damaged: {str(error)[:200]}.", str(path), fix=again) from None
+    except MemoryError:
+        raise BadInput("The trace does not fit into this machine's memory.", str(path)) from None
+    except OSError as error:
+        raise BadInput(f"Cannot read the trace: {error.strerror}.", str(path)) from None
+    finally:
+        if collecting:
+            gc.enable()
+
+
+def _too_large(limit: str) -> _Refused:
+    return _Refused(f"The trace is over the limit of {limit}.", "Ask for a trace of a shorter scenario.")
+
+
+def _unzipped(stream: BufferedReader) -> BufferedIOBase:
+    return gzip.GzipFile(fileobj=stream) if stream.peek(2)[:2] == _GZIP_MAGIC else stream
+
+
+def _parse(stream: BufferedReader) -> Trace:
+    text = _unzipped(stream)
+    _check_label(text)
+    decoder = msgspec.json.Decoder(any_event())
+    trace = None
+    for lines in _whole_lines(text, stream):
+        if trace is None:
+            first, _, lines = lines.partition(b"\n")
+            front = msgspec.json.decode(first, type=_Front)
+            trace = Trace(front.header, [], front.findings)
+        trace.events += _checked(decoder.decode_lines(lines))
+        if len(trace.events) > MAX_EVENTS:
+            raise _too_large(f"{MAX_EVENTS:,} events")
+    if trace is None:
+        raise ValueError("it ends before its header does")
+    return trace
+
+
+def _check_label(text: BufferedIOBase) -> None:
+    try:
+        label = msgspec.json.decode(text.readline(1024), type=_Label)
+    except (msgspec.DecodeError, ValueError, EOFError):
+        label = None
+    if label is None or label.format != _FORMAT or label.version < 1:
+        raise _Refused("This is not a trace.", "Name a file that `run --trace` or Export trace wrote.")
+    if label.version > VERSION:
+        message = (
+            f"The trace has format version {label.version}; this workbench reads up to version {VERSION}."
+        )
+        raise _Refused(message, "Install a newer Slurm Lua Workbench.")
+
+
+def _whole_lines(text: BufferedIOBase, stream: BufferedReader) -> Iterator[bytes]:
+    pending = bytearray()
+    total = 0
+    while True:
+        try:
+            piece = text.read1(_READ_BYTES)
+        except EOFError:
+            return
+        if not piece:
+            return
+        total += len(piece)
+        if total > _FREE_BYTES + MAX_RATIO * stream.tell():
+            message = f"The file unpacks to over {MAX_RATIO} times its size, which no trace does."
+            raise _Refused(message, "Ask for the file as the workbench wrote it.")
+        if total > MAX_TEXT_BYTES:
+            raise _too_large(f"{MAX_TEXT_BYTES >> 30} GiB unpacked")
+        if end := piece.rfind(b"\n") + 1:
+            yield b"".join((pending, memoryview(piece)[:end]))
+            pending.clear()
+        pending += piece[end:]
+        if len(pending) > MAX_LINE_BYTES:
+            raise _too_large(f"{MAX_LINE_BYTES >> 20} MiB for one line")
+
+
+def _checked(events: list[Event]) -> list[Event]:
+    times = list(map(operator.attrgetter("time_us"), events))
+    if times and not 0 <= min(times) <= max(times) <= _MAX_TIME_US:
+        raise ValueError("an event's time is out of range")
+    return events

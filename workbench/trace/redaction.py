@@ -1,0 +1,55 @@
+"""Hiding secrets: a last pass over a whole trace, so that one recognised late is hidden early too."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec import Struct, structs
+
+from workbench.trace.model import Trace
+from workbench.trace.secrets import Secret, find_secrets
+from workbench.trace.spellings import Replacer
+from workbench.trace.texts import Texts, as_bytes, rewrite
+
+# No secret can be found in a compressed file, such as an older trace that lies in the project.
+_ARCHIVES = (b"\x1f\x8b", b"PK\x03\x04", b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
+
+
+class Preview(Struct, frozen=True):
+    hidden: list[tuple[Secret, int]]  # With how often each occurs.
+    files: list[tuple[str, int]]  # The project's files that leave, with their sizes.
+    events: int
+
+
+def redact(trace: Trace, secrets: Sequence[Secret] | None = None) -> Trace:
+    """`secrets` are those of `find_secrets`, unless the user has added some or struck some out."""
+    replacer = _replacer(find_secrets(trace) if secrets is None else secrets)
+    hidden: dict[str | bytes, str | bytes] = {}
+
+    def hide(text: Any) -> Any:
+        if text not in hidden:
+            data = as_bytes(text)
+            new = b"" if data.startswith(_ARCHIVES) and data in contents else replacer.replace(data)
+            hidden[text] = text if new == data else new if text is data else new.decode("utf-8", "replace")
+        return text if hidden[text] == text else hidden[text]
+
+    contents = set(trace.header.setup.files.values())
+    result = rewrite(trace, hide)
+    if result.header == trace.header and result.events == trace.events:
+        return result  # Nothing was hidden, so a replay must match in full.
+    return structs.replace(result, header=structs.replace(result.header, redacted=True))
+
+
+def preview(trace: Trace, secrets: Sequence[Secret]) -> Preview:
+    replacer = _replacer(secrets)
+    counts: Counter[bytes] = Counter()
+    for text, times in Texts(trace).counts.items() if secrets else ():
+        for value in replacer.values_in(as_bytes(text)):
+            counts[value] += times
+    files = trace.header.setup.files
+    leaving = [(name, len(content)) for name, content in files.items() if not content.startswith(_ARCHIVES)]
+    return Preview([(secret, counts[secret.value]) for secret in secrets], leaving, len(trace.events))
+
+
+def _replacer(secrets: Sequence[Secret]) -> Replacer:
+    return Replacer({secret.value: secret.placeholder.encode() for secret in secrets})

@@ -1,0 +1,93 @@
+"""Every free text in a trace. It goes by the records' types, so a new event needs no entry here."""
+
+from collections import Counter
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeVar
+
+from msgspec import Struct, inspect, structs
+
+from workbench.trace.events import ProjectFileChanged, Value
+from workbench.trace.journal import FileEffect, SaveFile
+from workbench.trace.model import Setup
+
+T = TypeVar("T")
+_SCALARS = (inspect.IntType, inspect.BoolType, inspect.FloatType, inspect.NoneType, inspect.LiteralType)
+# The workbench's own words, which readers of a trace look up.
+_OWN_WORDS = ("declarations", "plugin", "hook", "rule", "type", "level", "kind", "state", "workbench")
+
+
+@cache
+def _text_fields(record: type) -> tuple[str, ...]:
+    def holds_text(kind: inspect.Type) -> bool:
+        if isinstance(kind, inspect.UnionType):
+            return any(map(holds_text, kind.types))
+        return not isinstance(kind, _SCALARS)
+
+    info = inspect.type_info(record)
+    assert isinstance(info, inspect.StructType)
+    return tuple(
+        field.name for field in info.fields if field.name not in _OWN_WORDS and holds_text(field.type)
+    )
+
+
+class Texts:
+    """The distinct texts in a record, in order of appearance."""
+
+    def __init__(self, record: Struct) -> None:
+        self.counts: Counter[str | bytes] = Counter()
+        self.files: dict[tuple[str, bytes], None] = {}  # Name and content.
+        self.strings: dict[tuple[str, str], None] = {}  # Lua strings, with the names that they stand under.
+        self._add(record)
+
+    def _add(self, item: Any) -> None:
+        kind: type = type(item)
+        if kind is str or kind is bytes:
+            self.counts[item] += 1
+        elif kind is tuple or kind is list:
+            for part in item:
+                self._add(part)
+        elif kind is dict:
+            self._add(list(item.items()))
+        elif isinstance(item, Struct):
+            self._note_names(item)
+            for name in _text_fields(kind):
+                if part := getattr(item, name):
+                    self._add(part)
+
+    def _note_names(self, item: Struct) -> None:
+        if isinstance(item, Value):
+            if item.type == "string":
+                self.strings[item.name, item.text] = None
+        elif isinstance(item, FileEffect):
+            self.files[item.path, item.content] = None
+        elif isinstance(item, ProjectFileChanged | SaveFile):
+            self.files[item.file, item.content] = None
+        elif isinstance(item, Setup):
+            self.files.update(dict.fromkeys(item.files.items()))
+
+
+def rewrite(item: T, new_text: Callable[[Any], Any]) -> T:
+    """A copy with each text replaced by `new_text` of it. What did not change is shared."""
+    whole: Any = item
+    kind: type = type(whole)
+    if kind is str or kind is bytes:
+        whole = new_text(whole)
+    elif kind is tuple or kind is list:
+        parts = kind([rewrite(part, new_text) for part in whole])
+        whole = whole if parts == whole else parts
+    elif kind is dict:
+        whole = dict(rewrite(list(whole.items()), new_text))
+    elif isinstance(whole, Struct):
+        changes = {
+            name: new
+            for name in _text_fields(kind)
+            if (old := getattr(whole, name)) and (new := rewrite(old, new_text)) is not old
+        }
+        whole = structs.replace(whole, **changes) if changes else whole
+    result: T = whole
+    return result
+
+
+def as_bytes(text: str | bytes) -> bytes:
+    return text if isinstance(text, bytes) else text.encode("utf-8", "surrogateescape")
