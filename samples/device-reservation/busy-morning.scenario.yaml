@@ -42,3 +42,5 @@ steps:
   - until: {job: 2, state: COMPLETED, within: 60}
   - until: {job: 5, state: COMPLETED, within: 90}
   - log_has: [job 1 is attached to r-17, job 5 is attached to r-21]
+  - expect_call: {hook: hres_controller_job_async_prerun, job: 3, outcome: dropped}
+  - expect_call: {hook: hres_node_job_prolog, host: n4, outcome: timeout}

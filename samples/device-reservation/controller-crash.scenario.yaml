@@ -16,3 +16,4 @@ steps:
   - crash: slurmctld
   - until: {job: 1, state: COMPLETED, within: 180}
   - log_has: ["JobId=1 lost its HRES async pre-run, requeuing", "lua: released", "lua: reserved", "lua: released"]
+  - expect_no_findings

@@ -21,3 +21,4 @@ steps:
   - run: squeue -h -o %N
     stdout: n3
   - until: {job: 1, state: COMPLETED, within: 60}
+  - expect_no_findings

@@ -2,7 +2,7 @@ title: Two jobs complete, and nothing looks wrong
 stubs:
   commands:
     - {match: "^seatctl ping", stdout: "closing\n", takes: 0.2}
-    - {match: "^seatctl checkout", stdout: "seat-7\n", takes: 4}
+    - {match: "^seatctl checkout", stdout: "seat-7\n", takes: 10}
     - {match: "^seatctl checkin --wait", takes: 3}
     - {match: "^seatctl checkin", takes: 0.1}
 always:

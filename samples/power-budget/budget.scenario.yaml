@@ -15,3 +15,4 @@ steps:
     stdout_has: [Total=4000 Used=3400 Free=600]
   - until: {job: 4, state: COMPLETED, within: 200}
   - log_has: [job 1 gets 700 W, job 3 gets 300 W, job 4 gets 700 W]
+  - expect_no_findings

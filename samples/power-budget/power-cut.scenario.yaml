@@ -12,3 +12,4 @@ steps:
       - job 1 gets 700 W on each of n[1-2]
       - JobId=1 uses a down HRES layer, requeuing
       - job 1 gets 700 W on each of n[3-4]
+  - expect_no_findings

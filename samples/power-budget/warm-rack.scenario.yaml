@@ -14,3 +14,4 @@ steps:
   - copy: {from: sensors/normal.txt, to: sensors.txt}
   - until: {job: 2, state: COMPLETED, within: 200}
   - log_has: ["rack1 is off: 41 C", "rack1 is on: 24 C", job 2 gets 300 W]
+  - expect_no_findings

@@ -59,6 +59,8 @@ HRES_CASES = {
     "swapped": hres("function hres_node_job_prolog(job, prep) --! wrong-parameters\nprint(job.job_id)\nend"),
     "with-ctx": hres("function hres_node_job_epilog(ctx, job, prep) end --! wrong-parameters"),
     "extra": hres("function hres_destroy_context(ctx, more) print(#more) end --! wrong-parameters"),
+    "extra-tested": hres("function hres_destroy_context(ctx, job) print(job and job.job_id) end"),
+    "dumped-after": hres("function dump(t) for k in pairs(t) do end end", create="ctx.x = 1\ndump(ctx)"),
     "renamed": hres("function hres_node_job_prolog(p, j) print(j.job_id, p.name) end"),
     "fewer": hres("function hres_controller_job_prerun(_, job) end\nfunction hres_maintenance(...) end"),
     "one-for-all": hres("function nop(ctx, job) end\nhres_node_job_prolog, hres_maintenance = nop, nop"),

@@ -10,6 +10,7 @@ from workbench.findings.source import syntax
 from workbench.findings.source.facts import Script
 from workbench.findings.source.values import Value, declared, member
 from workbench.trace import events as ev
+from workbench.trace.problems import Problem
 
 _IN_SOURCE = {
     "field-absent": (fields.unknown_fields, names.unknown_slurm_names),
@@ -48,6 +49,8 @@ class Evidence(EventRule):
 
     def _observed(self, event: ev.Observed) -> None:
         call = self.run.call(event.call)
+        if event.what == "not-modelled":
+            self._not_modelled(event, call)
         if event.what not in _IN_SOURCE or not call or not event.place:
             return
         key = (event.what, event.name, event.place, call.hook.name)
@@ -55,6 +58,13 @@ class Evidence(EventRule):
             self._verdicts[key] = self._judge(call, event, event.place)
         if found := self._verdicts[key]:
             self.run.report(problem_at(call, *found, event.place), about=found[1])
+
+    def _not_modelled(self, event: ev.Observed, call: Call | None) -> None:
+        file, line = (event.place.file, event.place.line) if event.place else (None, None)
+        message = f"`{event.name}` is not as in Slurm's Lua: {event.detail.rstrip('.')}."
+        fix = "Try what depends on it on a real cluster."
+        job = call.job if call else None
+        self.run.report(Problem("not-modelled", message, file, line, fix, "note", event.call, job))
 
     def _judge(self, call: Call, event: ev.Observed, place: ev.Place) -> fields.Finding | None:
         unread = Script(call.state.file, self.run.declarations[call.plugin], self.run.header.setup.lua)
@@ -74,6 +84,8 @@ class Evidence(EventRule):
         base = _resolve(call, steps[:-1] or steps)
         if event.what == "write-dropped":
             return fields.dropped_write(base, name)
+        if event.name == "slurm.user_msg":
+            return None  # `slurm.log_user` looked for it, and the error that follows says so.
         if base.path == "slurm":
             found = names.unknown_slurm_name(script, name)
             return found and ("unknown-name", *found)

@@ -113,11 +113,11 @@ def _is_used_later(script: Script, position: int) -> bool:
     later = (
         access for access in script.accesses[position:] if access.hook == write.hook and not access.written
     )
-    calls = (call for call in script.calls if call.hook == write.hook and call.site.line > write.site.line)
+    calls = (call for call in script.calls if call.hook == write.hook and call.after > position)
     return any(
         access.base.path == write.base.path and (None in (access.key, write.key) or access.key == write.key)
         for access in later
-    ) or any(arg.path == write.base.path for call in calls for arg in call.args)
+    ) or any(arg.path and write.base.path.startswith(arg.path) for call in calls for arg in call.args)
 
 
 def dropped_writes(script: Script) -> Iterator[Problem]:

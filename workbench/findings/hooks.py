@@ -63,7 +63,7 @@ def misfit(script: Script, name: str) -> str:
         before = list(change.params_before or ())
         if before and written == before and passed[: len(before)] != before:
             return sentences(f"These were its parameters before Slurm {change.release}.", change.note)
-    is_shared = sum(other is function for other in script.hooks.values()) > 1
+    is_shared = sum(other.node == function.node for other in script.hooks.values()) > 1
     body = function.node.child_by_field_name("body")
     for position, parameter in enumerate(written):
         is_used = bool(body and parameter != "..." and syntax.mentions(body, parameter))
@@ -72,11 +72,16 @@ def misfit(script: Script, name: str) -> str:
         got = f"`{passed[position]}`" if position < len(passed) else "nil"
         if parameter in passed and passed.index(parameter) != position:
             return f"So `{parameter}` gets {got}."
-        if position >= len(passed) and is_used and not is_shared and "..." not in passed and body:
-            has_default = re.search(rf"\b{parameter}\s+or\b", syntax.text(body))
-            if not has_default and not script.is_named(name, 2):
-                return f"So `{parameter}` is always nil."
+        is_extra = position >= len(passed) and "..." not in passed
+        if is_extra and is_used and not is_shared and not _may_be_absent(script, name, parameter):
+            return f"So `{parameter}` is always nil."
     return ""
+
+
+def _may_be_absent(script: Script, hook: str, parameter: str) -> bool:
+    """The function tests for the parameter, or the script itself may call it with one."""
+    tests = rf"\b{parameter}\s+(and|or|then)\b|\bnot\s+{parameter}\b|\b{parameter}\s*[~=]=\s*nil"
+    return script.is_named(hook, 2) or bool(re.search(tests, syntax.text(script.hooks[hook].node)))
 
 
 def wrong_parameters(script: Script) -> Iterator[Problem]:

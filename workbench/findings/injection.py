@@ -38,7 +38,7 @@ def shell_injection(script: Script) -> Iterator[Problem]:
             continue
         reported.add(call.origin)
         way = f"`{call.name}`" if call.origin == call.site else f"`{call.name}` on line {call.site.line}"
-        who = f" ({script.hook(call.hook).runs_in})" if call.hook else ""
+        who = f" in {script.hook(call.hook).runs_in}" if call.hook else ""
         message = (
             f"The job's owner chooses `{path}`, and it reaches {way} unescaped. "
             f"A value like $(id) would run{who}."

@@ -11,6 +11,7 @@ from workbench.trace.declarations import Hook
 from workbench.trace.problems import Problem
 
 _NIL = ev.Value("nil", "nil")
+_CUT_OFF = ev.Value("", "…")  # Results beyond those that Slurm keeps.
 _LITERALS = {
     "nil": "nil",
     "true": "boolean",
@@ -61,7 +62,8 @@ def _no_payload(payload: ev.Value) -> str:
 def _returned(call: Call, event: ev.CallEnded) -> list[ev.Value]:
     """The hook's own results, without what lies under them on the stack and the nils that pad them."""
     parameters = [param.name for param in call.hook.params]
-    return [value for value in event.stack if value.name not in parameters][: event.returned]
+    results = [value for value in event.stack if value.name not in parameters][: event.returned]
+    return [*results, _CUT_OFF] if event.returned > len(results) else results
 
 
 class Results(EventRule):
@@ -116,9 +118,9 @@ class Results(EventRule):
         self._said.remove(call_id)
         call = self.run.calls[call_id]
         message = sentences(
-            f"The result of {call.hook.name} for job {call.job} came too "
-            f"late{f' ({reason})' if reason else ''}.",
-            "Slurm dropped it and calls no hook for it, so nothing gives back what the call took.",
+            f"The result of {call.hook.name} for job {call.job} came too late.",
+            reason,
+            "Slurm dropped it and calls no hook for it, so only the call itself can give back what it took.",
         )
         fix = "Before it returns, have the hook check whether the job has ended, and undo its own work if so."
         self.run.report_at(call, "payload-dropped", message, fix, None, "warning")

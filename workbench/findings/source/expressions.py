@@ -186,8 +186,8 @@ class Expressions(Memory, ABC):
             return [UNKNOWN, *self._apply(args[0], args[1 if name == "pcall" else 2 :], node)]
         if name in ("require", "dofile") and args:
             return [self.load(name, args[0])]
-        site = self.site(node)
-        self.script.calls.append(LibraryCall(site, self.hook, name, tuple(args), self.origin or site))
+        site, after = self.site(node), len(self.script.accesses)
+        self.script.calls.append(LibraryCall(site, self.hook, name, tuple(args), self.origin or site, after))
         for arg in args:
             if arg.function:
                 self.enter(arg.function, [])

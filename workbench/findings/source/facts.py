@@ -61,6 +61,7 @@ class LibraryCall(Fact, frozen=True):
     name: str
     args: tuple[Value, ...]
     origin: Site  # The call that handed a helper the job's text inside a longer one; else `site`.
+    after: int  # So many of `Script.accesses` came before it.
 
 
 class Operation(Fact, frozen=True):

@@ -38,6 +38,7 @@ class Memory:
         self.hook = ""
         self.at_top = True
         self.globals = Table()
+        self.argument_writes = 0  # After one, a helper that is called again may read something new.
         self.conditions: list[tuple[Node, Value]] = []  # Of the `if` statements around the line in hand.
         self._undo: list[dict[Cell, Value | None]] = []
 
@@ -126,6 +127,7 @@ class Memory:
                 self.put(base.table.entry(name), value, node)
             return
         self.script.accesses.append(Access(self.site(node), self.hook, base, name, value))
+        self.argument_writes += bool(base.field)
         if base is GLOBALS and isinstance(name, str):
             self._set_global(name, value, node)
         elif base is GLOBALS:

@@ -63,7 +63,7 @@ class _Reader(Statements):
         return root
 
     def enter(self, function: Closure, args: list[Value], answers: bool = False) -> list[Value]:
-        key = (function, self.hook, answers, self.origin, tuple(args))
+        key = (function, self.hook, answers, self.origin, self.argument_writes, tuple(args))
         if key in self._results:
             return self._results[key]
         if function.node in self._active or len(self._active) >= _MAX_DEPTH:

@@ -10,3 +10,4 @@ steps:
   - run: sbatch --resources=device:1[mode=fast] job.sh
   - until: {job: 1, state: COMPLETED, within: 60}
   - log_has: [job 1 uses ticket-1, job 1 gives back ticket-1]
+  - expect_no_findings
