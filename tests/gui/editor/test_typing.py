@@ -154,3 +154,20 @@ def test_hooks_come_first_among_the_places_to_go(desk):
     desk.tabs.go_to_line(6)
     desk.type("--")
     assert desk.view.text.split("\n")[5] == "--function demo_start(job)"
+
+
+def test_backspace_takes_back_a_whole_indent(desk):
+    view = desk.open("do\n  a\n    b")
+    desk.tabs.go_to_line(3)
+    desk.press(Key.Key_Backspace)
+    assert view.text == "do\n  a\n  b"
+
+
+def test_a_line_moves_with_its_breakpoint(desk):
+    view = desk.open("a\nb\nc")
+    desk.tabs.toggle_breakpoint()
+    for _ in range(3):
+        desk.press(Key.Key_Down, Modifier.AltModifier)
+    desk.press(Key.Key_Up, Modifier.AltModifier)
+    assert (view.text, desk.tabs.current_line) == ("b\na\nc", 2)
+    assert list(desk.breakpoints.in_file("demo.lua")) == [2]

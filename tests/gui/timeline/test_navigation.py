@@ -3,9 +3,11 @@ from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QApplication
 
+from tests.gui.timeline.story import HEADER
 from workbench.gui.state.selection import Picked
 from workbench.gui.timeline.legend import Legend
 from workbench.trace import events as ev
+from workbench.trace.model import Trace
 
 
 def length(bench):
@@ -135,3 +137,12 @@ def test_the_legend_opens_and_escape_closes_it(bench):
     assert not legend.grab().isNull()
     bench.qtbot.keyClick(legend, Qt.Key.Key_Escape)
     assert not legend.isVisible()
+
+
+def test_a_search_keeps_up_with_a_live_run(bench, day):
+    bench.type("/")
+    bench.type("timed out")
+    bench.recording.replace(Trace(HEADER))
+    for event in day.trace.events:
+        bench.recording.extend([event])
+    assert bench.panel.count.text() == "1 found"

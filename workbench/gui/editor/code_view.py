@@ -21,6 +21,7 @@ from workbench.gui.editor.gutter import Gutter
 from workbench.gui.editor.highlighter import Highlighter, qt_length
 from workbench.gui.editor.lexing import language_of
 from workbench.gui.editor.marks import Marks, indentation
+from workbench.gui.editor.overview import Overview
 from workbench.gui.state.breakpoints import Breakpoints
 from workbench.gui.theme import color, current_theme, mono_font, small_font
 
@@ -47,13 +48,16 @@ class CodeView(QPlainTextEdit):
         self.highlighter = Highlighter(self.document(), self.language)
         self.marks = Marks(self.document())
         self.gutter = Gutter(self, breakpoints)
+        self.setVerticalScrollBar(Overview(self.document(), self.marks))
         self._breakpoints = breakpoints
+        self._lines = self.blockCount()
         self._unit = editing.indent_unit(text, self.language)
         self._searched: re.Pattern[str] | None = None
         self.set_zoom(0)
         self._show_breakpoints()
         breakpoints.changed.connect(self._show_breakpoints)
-        self.blockCountChanged.connect(self._on_lines_moved)
+        self.blockCountChanged.connect(self._fit_gutter)
+        self.document().contentsChange.connect(self._on_contents_change)
         self.textChanged.connect(self._on_edited)
         self.cursorPositionChanged.connect(self._highlight)
         self.verticalScrollBar().valueChanged.connect(self._highlight)
@@ -93,8 +97,8 @@ class CodeView(QPlainTextEdit):
         self._highlight()
 
     def repaint_marks(self) -> None:
-        self.viewport().update()
-        self.gutter.update()
+        for part in (self.viewport(), self.gutter, self.verticalScrollBar()):
+            part.update()
 
     def row(self, block: QTextBlock) -> QRectF:
         return self.blockBoundingGeometry(block).translated(self.contentOffset())
@@ -159,8 +163,11 @@ class CodeView(QPlainTextEdit):
             self.indent()
         elif key == _Key.Key_Tab:
             cursor.insertText(self._unit[cursor.positionInBlock() % len(self._unit) :])
-        elif key == _Key.Key_Backtab:
+        elif key == _Key.Key_Backtab or (key == _Key.Key_Backspace and editing.in_indentation(cursor)):
             self.unindent()
+        elif key in (_Key.Key_Up, _Key.Key_Down) and event.modifiers() & Qt.KeyboardModifier.AltModifier:
+            editing.move_lines(cursor, down=key == _Key.Key_Down)
+            self.setTextCursor(cursor)
         elif key in (_Key.Key_Return, _Key.Key_Enter):
             with editing.one_step(cursor):
                 self._outdent_closer(cursor)
@@ -230,14 +237,16 @@ class CodeView(QPlainTextEdit):
         self.marks.revealed.reset({})
         self.repaint_marks()
 
-    def _on_lines_moved(self) -> None:
-        self._fit_gutter()
-        if moves := self.marks.follow():
+    def _on_contents_change(self, position: int, _removed: int, added: int) -> None:
+        document, lines = self.document(), self._lines
+        self._lines = document.blockCount()
+        in_one_line = lines == self._lines and document.findBlock(position).contains(position + added)
+        if not in_one_line and (moves := self.marks.follow()):
             self._breakpoints.move_lines(self.file, moves)
 
     def _show_breakpoints(self) -> None:
         self.marks.breakpoints.reset(self._breakpoints.in_file(self.file))
-        self.gutter.update()
+        self.repaint_marks()
 
     def _on_update_request(self, _rect: QRect, scrolled: int) -> None:
         if scrolled:

@@ -98,6 +98,33 @@ def unindent(cursor: QTextCursor, unit: str) -> None:
                 _splice(block, 0, step.end())
 
 
+def in_indentation(cursor: QTextCursor) -> bool:
+    """At the end of the line's indentation, with nothing selected."""
+    return not cursor.hasSelection() and 0 < cursor.positionInBlock() == len(
+        indentation(cursor.block().text())
+    )
+
+
+def move_lines(cursor: QTextCursor, down: bool) -> None:
+    """The neighbouring line is taken to the other side, so the selected lines keep their marks."""
+    lines, document = _selected_lines(cursor), cursor.document()
+    other = lines[-1].next() if down else lines[0].previous()
+    if not other.isValid():
+        return
+    start, end = lines[0].position(), lines[-1].position() + lines[-1].length() - 1
+    text, length, anchor, position = other.text(), other.length(), cursor.anchor(), cursor.position()
+    with one_step(cursor):
+        if down:
+            replace_span(document, end, end + length, "")
+            replace_span(document, start, start, text + "\n")
+        else:
+            replace_span(document, end, end, "\n" + text)
+            replace_span(document, start - length, start, "")
+    shift, last = length if down else -length, document.characterCount() - 1
+    cursor.setPosition(min(anchor + shift, last))
+    cursor.setPosition(min(position + shift, last), QTextCursor.MoveMode.KeepAnchor)
+
+
 def toggle_comment(cursor: QTextCursor, language: Language) -> None:
     sign = "--" if language == "lua" else "#"
     lines = _selected_lines(cursor)

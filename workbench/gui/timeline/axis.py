@@ -13,7 +13,7 @@ from workbench.reports.values import clock
 
 _GRAIN_US = 100
 _BUSY_LEAST = 3.0  # So that the shortest hook has a width.
-_IDLE_MOST = 13.0
+_IDLE_MOST = 18.0
 _FOLD_FROM_US = 1_000_000
 _SECOND = 1_000_000
 _ROUND_US = (

@@ -28,6 +28,7 @@ _Key = Qt.Key
 _ZOOM_STEP = 1.5
 _PAN_STEP = 0.15
 _REACH_PX = 4
+_TIGHT_FONT = 0.82
 
 
 class Canvas(QAbstractScrollArea):
@@ -47,6 +48,7 @@ class Canvas(QAbstractScrollArea):
         self._pointer: QPointF | None = None
         self._pressed: QPointF | None = None
         self._dragging = False
+        self._font = small_font()
         self._names_width = self._line_height = self._ruler_height = 1
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -60,13 +62,16 @@ class Canvas(QAbstractScrollArea):
         """Rows shrink, as far as their labels allow, to fit the height."""
         self._lines = self._lens.chart.lines()
         self._numbers = {track: number for number, (track, _) in enumerate(self._lines)}
-        metrics = QFontMetrics(small_font())
-        text = metrics.height()
-        self._ruler_height = text + 5
+        usual = QFontMetrics(small_font()).height()
+        self._ruler_height = usual + 4
         room = self.viewport().height() - self._ruler_height
-        self._line_height = min(max(room // max(len(self._lines), 1), text + 1), text + 10)
+        fitting = room // max(len(self._lines), 1)
+        self._font = small_font() if fitting > usual else small_font(share=_TIGHT_FONT)
+        metrics = QFontMetrics(self._font)
+        text = metrics.height()
+        self._line_height = min(max(fitting, text), text + 10)
         longest = max((track.title for track, _ in self._lines), key=len, default="")
-        self._names_width = min(max(metrics.horizontalAdvance(longest) + 2 * text, 7 * text), 12 * text)
+        self._names_width = min(max(metrics.horizontalAdvance(longest) + 3 * text // 2, 7 * text), 12 * text)
         bar = self.verticalScrollBar()
         bar.setRange(0, max(len(self._lines) * self._line_height - room, 0))
         bar.setPageStep(room)
@@ -130,6 +135,7 @@ class Canvas(QAbstractScrollArea):
             sought=self.sought,
         )
         with QPainter(self.viewport()) as painter:
+            painter.setFont(self._font)
             paint_frame(painter, self.frame)
             if self.hasFocus():
                 painter.setPen(color("accent"))

@@ -15,11 +15,19 @@ from workbench.trace.index import TraceIndex
 
 HUES = tuple(LIGHT.hues)
 FAILURES = ("failed", "error", "timeout")
+# With squeue's short names. A job in any other state has ended.
+LASTING_STATES = {
+    "PENDING": "PD",
+    "CONFIGURING": "CF",
+    "RUNNING": "R",
+    "SUSPENDED": "S",
+    "COMPLETING": "CG",
+    "STAGE_OUT": "SO",
+}
 
 _HUE_NUMBERS = {hue: number for number, hue in enumerate(HUES)}
-_LASTING_STATES = ("PENDING", "CONFIGURING", "RUNNING", "SUSPENDED", "COMPLETING", "STAGE_OUT")
 _SLOW_US = 100_000
-_COMMANDS, _DAEMON, _CHORES = range(3)  # The order of the controller's lanes.
+_DAEMON, _CHORES, _COMMANDS = range(3)  # The order of the lanes that belong to no group.
 
 
 class Spot(NamedTuple):
@@ -42,7 +50,7 @@ class Chart:
         self.axis = Axis()
         self.overview = Group("call")
         self.spans = array("q")
-        self.arrow_times = array("d")  # Of each payload's first arrival in a lane.
+        self.arrow_times = array("d")  # Of each payload's first arrival on a node or thread.
         self.arrows: list[tuple[int, int]] = []
         self._rows: list[Row] = []  # Of each span.
         self._read = 0
@@ -80,7 +88,8 @@ class Chart:
         self._read += len(batch)
 
     def lines(self) -> list[tuple[Row | Group, int]]:
-        parts: list[Lane | Group] = [*self._own, self._threads, self._nodes, self._jobs]
+        above = [lane for lane in self._own if lane.order != _COMMANDS]
+        parts: list[Lane | Group] = [*above, self._threads, self._nodes, self._jobs, *self._own[len(above) :]]
         return [line for part in parts for line in part.lines()]
 
     def spot(self, span: int) -> Spot | None:
@@ -145,7 +154,7 @@ class Chart:
             self._busy += 1
         if event.payload is not None and (left := self._payloads.get((event.job, event.resource))):
             source, payload, reached = left
-            if payload == event.payload and lane not in reached:
+            if payload == event.payload and lane.groups and lane not in reached:
                 reached.add(lane)
                 self.arrow_times.append(event.time_us)
                 self.arrows.append((source, position))
@@ -190,7 +199,7 @@ class Chart:
             row.finish(event.time_us)
             del self._states[event.job]
         lane = self._member(self._jobs, f"job {event.job}", event.job - 1)
-        if event.state in _LASTING_STATES:
+        if event.state in LASTING_STATES:
             self._knot(event.time_us)
             self._states[event.job] = (
                 self._begin(lane, position, event.time_us, job_state_hue(event.state)),

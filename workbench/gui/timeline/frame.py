@@ -29,8 +29,9 @@ class Frame:
     selected: int | None
     hovered: int | None
     sought: Callable[[int], bool] | None  # While searching, other spans are faint.
-    # Filled in by painting: what can be clicked, and the labels that were shown.
+    # Filled in by painting: what can be clicked, where arrows end, and the labels that were shown.
     targets: list[tuple[QRectF, int]] = field(default_factory=list)
+    arrow_heads: set[int] = field(default_factory=set)
     labels: dict[int, str] = field(default_factory=dict)
 
     def y(self, number: int) -> int:

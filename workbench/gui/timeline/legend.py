@@ -47,7 +47,7 @@ _SHAPES: tuple[tuple[Drawing, str], ...] = (
 _KEYS = (
     ("W, S", "Zoom in and out"),
     ("Ctrl+wheel", "Zoom about the pointer"),
-    ("A, D or drag", "Pan"),
+    ("A, D", "Pan; so does a drag"),
     ("F", "Frame the selection"),
     ("0", "Show the whole run"),
     (", and .", "Previous and next span"),
@@ -77,6 +77,7 @@ class Legend(QFrame):
         self.setProperty("surface", "popup")
         grid = QGridLayout(self)
         grid.setVerticalSpacing(1)
+        grid.setHorizontalSpacing(10)
         grid.setColumnMinimumWidth(2, self.fontMetrics().height())
         for row, (drawing, meaning) in enumerate(_SHAPES):
             grid.addWidget(_Sample(drawing), row, 0)

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from workbench.gui.state.selection import Picked
 from workbench.gui.theme.roles import family_hue, job_state_hue
-from workbench.gui.timeline.chart import FAILURES, HUES, Chart, Spot
+from workbench.gui.timeline.chart import FAILURES, HUES, LASTING_STATES, Chart, Spot
 from workbench.reports import describe, values
 from workbench.trace import events as ev
 from workbench.trace.index import TraceIndex
@@ -48,12 +48,22 @@ def look_of(chart: Chart, spot: Spot, upto: int) -> Look:
                 (line, line.partition(" ")[0]), hue, sign="error-small" if ended and ended.status else ""
             )
         case ev.JobChanged():
-            labels = (values.one_line(describe.job_state(event), _LONGEST_LABEL), event.state)
-            final = spot.number == len(spot.row.spans) - 1 and spot.start_us == spot.end_us
-            return Look(labels, job_state_hue(event.state), "diamond" if final else "band")
+            return _job_look(event)
         case ev.NodeChanged() | ev.DaemonChanged():
             return Look((event.state,), hue, "diamond")
     return Look(("script did not load", "no load"), hue, "diamond")
+
+
+def _job_look(event: ev.JobChanged) -> Look:
+    hue = job_state_hue(event.state)
+    if event.state not in LASTING_STATES:
+        return Look((event.state,), hue, "diamond")
+    if event.state == "PENDING":
+        detail = "" if event.reason == "None" else f" ({event.reason})"
+    else:
+        detail = event.nodes and f" on {event.nodes}"
+    whole = values.one_line(event.state + detail, _LONGEST_LABEL)
+    return Look((whole, event.state, LASTING_STATES[event.state]), hue, "band")
 
 
 def _call_look(index: TraceIndex, call: Call, upto: int, spot: Spot) -> Look:

@@ -39,7 +39,7 @@ class TimelinePanel(QWidget):
         self.twin = Twin(recording, self.lens)
         self.minimap = Minimap(self.lens)
         self.placeholder = Placeholder()
-        self.query = self._field("Search", "search", 12)
+        self.query = self._field("Search", "search", 10)
         self.job = self._field("All jobs", "filter", 7)
         self.job.setAccessibleName("Show only this job")
         self.job.setToolTip("Type a job's number to show it alone")

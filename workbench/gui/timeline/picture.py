@@ -3,9 +3,9 @@
 from bisect import bisect_left, bisect_right
 
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt
-from PySide6.QtGui import QBrush, QPainter, QPen
+from PySide6.QtGui import QBrush, QPainter, QPen, QRegion
 
-from workbench.gui.theme import color, icon, small_font
+from workbench.gui.theme import color, icon
 from workbench.gui.timeline.axis import ticks
 from workbench.gui.timeline.frame import Frame
 from workbench.gui.timeline.lanes import Group
@@ -20,7 +20,6 @@ _CENTRED = Qt.AlignmentFlag.AlignCenter
 
 def paint_frame(painter: QPainter, frame: Frame) -> None:
     scale = frame.scale
-    painter.setFont(small_font())
     painter.fillRect(0, 0, scale.right, frame.bottom, color("base"))
     _paint_names(painter, frame)
     painter.fillRect(0, 0, scale.right, frame.top, color("window"))
@@ -121,7 +120,7 @@ def _folds(frame: Frame) -> list[tuple[float, float, float]]:
 
 
 def _paint_arrows(painter: QPainter, frame: Frame) -> None:
-    """From the call that left a payload to the first that is given it in each lane."""
+    """From the call that left a payload to the first that is given it on each node or thread."""
     chart, scale, shapes = frame.chart, frame.scale, Shapes(painter)
     first = bisect_left(chart.arrow_times, scale.time(scale.left))
     last = bisect_right(chart.arrow_times, scale.time(scale.right))
@@ -134,6 +133,7 @@ def _paint_arrows(painter: QPainter, frame: Frame) -> None:
         start = QPointF(round(scale.x(source.end_us)) - 2.5, frame.middle(source))
         end = QPointF(round(scale.x(target.start_us)), frame.middle(target))
         if start.x() <= scale.right and start.y() != end.y():
+            frame.arrow_heads.add(arrow[1])
             shapes.arrow(start, end, bold=frame.selected in arrow or frame.hovered in arrow)
 
 
@@ -142,7 +142,11 @@ def _paint_now(painter: QPainter, frame: Frame) -> None:
     if frame.in_history:
         veil = color("base")
         veil.setAlphaF(0.62)
-        painter.fillRect(QRectF(x, frame.top, frame.scale.right - x, frame.bottom).normalized(), veil)
+        future = QRegion(x, frame.top, frame.scale.right - x, frame.bottom)
+        if frame.selected is not None and (box := frame.box(frame.selected)):
+            future -= QRegion(box.toRect())
+        for part in future:
+            painter.fillRect(part, veil)
     painter.fillRect(x, frame.top, 1, frame.bottom, color("violet" if frame.in_history else "accent"))
 
 

@@ -13,6 +13,7 @@ class Search:
         self._chart = chart
         self._words = query.lower().split()
         self._read = 0
+        self._running: set[int] = set()
         self.found = array("q")
 
     @property
@@ -27,6 +28,22 @@ class Search:
         batch = self._chart.spans[self._read : self._read + most]
         self.found.extend(filter(self.matches, batch))
         self._read += len(batch)
+        # A call's description changes when it ends.
+        running = {call.position for call in self._chart.index.running()}
+        ended, self._running = self._running - running, running
+        for span in ended:
+            number = bisect_left(self.found, span)
+            listed = number < len(self.found) and self.found[number] == span
+            if span <= self._last_read and listed != (
+                self._chart.spot(span) is not None and self.matches(span)
+            ):
+                self.found = (
+                    self.found[:number] + array("q", [] if listed else [span]) + self.found[number + listed :]
+                )
+
+    @property
+    def _last_read(self) -> int:
+        return self._chart.spans[self._read - 1] if self._read else -1
 
     def beside(self, span: int | None, backwards: bool) -> int | None:
         """The next match, going round at the ends."""

@@ -21,14 +21,20 @@ class Shapes:
     def ink(self, hue: str) -> QColor:
         return self._hues[hue][0]
 
+    def _thickness(self, box: QRectF) -> int:
+        return 3 if box.height() > self._sign_px + 3 else 2
+
     def lid(self, box: QRectF) -> None:
         """On a call that holds the controller's locks."""
-        self._painter.fillRect(QRectF(box.left(), box.top() - 1, box.width() - 1, 3), self._text)
+        self._painter.fillRect(
+            QRectF(box.left(), box.top() - 1, box.width() - 1, self._thickness(box)), self._text
+        )
 
     def sill(self, box: QRectF, left: float, right: float, hue: str) -> QRectF:
         """Under the part of a call that a command took."""
         left = min(max(left, box.left()) + 2, box.right() - 6)
-        sill = QRectF(left, box.bottom() - 3, max(min(right, box.right()) - 3 - left, 3), 3)
+        height = self._thickness(box)
+        sill = QRectF(left, box.bottom() - height, max(min(right, box.right()) - 3 - left, 3), height)
         self._painter.fillRect(sill, self.ink(hue))
         return sill
 
@@ -72,7 +78,7 @@ class Shapes:
             painter.drawRoundedRect(outline, 2, 2)
             if hatched:
                 stripes = QColor(ink)
-                stripes.setAlphaF(0.4)
+                stripes.setAlphaF(0.28)
                 painter.fillRect(outline, QBrush(stripes, Qt.BrushStyle.BDiagPattern))
 
     def deadline(self, box: QRectF, x: float, passed: bool) -> None:
@@ -80,12 +86,14 @@ class Shapes:
         if x > box.right():
             painter.setPen(QPen(ink, 1, Qt.PenStyle.DotLine))
             painter.drawLine(QPointF(box.right(), box.bottom() - 0.5), QPointF(x, box.bottom() - 0.5))
-        painter.fillRect(QRectF(round(x) - 1, box.top() - 1, 2, box.height() + 2), ink)
+        painter.fillRect(
+            QRectF(round(x), box.top(), 1, box.height()), QBrush(ink, Qt.BrushStyle.Dense4Pattern)
+        )
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(ink)
-        painter.drawPolygon(
-            [QPointF(round(x) + dx, box.top() + dy) for dx, dy in ((-5, -2), (5, -2), (0, 4))]
-        )
+        for y, inwards in ((box.top(), 1), (box.bottom(), -1)):
+            corners = ((-4, -2), (4, -2), (0, 3))
+            painter.drawPolygon([QPointF(round(x) + 0.5 + dx, y + dy * inwards) for dx, dy in corners])
 
     def sign(self, name: str, left: float, box: QRectF) -> None:
         size = int(min(box.height(), self._sign_px))

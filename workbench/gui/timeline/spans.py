@@ -18,6 +18,7 @@ _MOST_IN_DETAIL = 260  # Bounds the time of a frame.
 _MOST_TROUBLES = 400
 _MOST_COMMANDS = 40
 _MOST_NUDGE_PX = 24  # How far a mark may step aside to stay clear of the one before it.
+_LONGEST_BESIDE = 14  # In heights of a span: a longer label would pass for part of the picture.
 _FAINT = 0.25
 
 
@@ -35,9 +36,11 @@ class SpanPainter:
     def __init__(self, painter: QPainter, frame: Frame) -> None:
         self._painter, self._frame = painter, frame
         self._metrics = painter.fontMetrics()
-        self._height = frame.line_height - (2 if frame.line_height < self._metrics.height() + 5 else 4)
+        self._height = frame.line_height - min(
+            max((frame.line_height - self._metrics.height()) // 2 + 1, 1), 4
+        )
         self._shapes = Shapes(painter)
-        self._text = color("text")
+        self._text, self._base = color("text"), color("base")
         self._flat = False  # Beside a crowd, all spans are drawn as plainly as its own.
 
     def paint(self) -> None:
@@ -80,6 +83,7 @@ class SpanPainter:
             edge = round(max(right, left + least))
             placed.append((row.spans[number], look, QRectF(left, top, edge - left, self._height)))
         limits = [box.left() for _, _, box in placed[1:]] + [scale.right]
+        taken = -1e9
         for (span, look, box), limit in zip(placed, limits, strict=False):
             self._painter.setOpacity(1 if frame.sought is None or frame.sought(span) else _FAINT)
             frame.targets.append((box, span))
@@ -88,7 +92,8 @@ class SpanPainter:
             )
             if look.call:
                 self._paint_call_marks(look.call, look, box, span == frame.selected)
-            self._paint_label(span, look, box, box.right() if crowded else limit)
+            free = (box.left(), box.right()) if crowded else (taken, limit)
+            taken = self._paint_label(span, look, box, *free)
         self._painter.setOpacity(1)
 
     def _paint_call_marks(self, call: Call, look: Look, box: QRectF, selected: bool) -> None:
@@ -108,32 +113,45 @@ class SpanPainter:
                 passed = (call.ended.time_us if call.ended else frame.present_us) >= started.deadline_us
                 self._shapes.deadline(box, frame.scale.x(started.deadline_us), passed)
 
-    def _paint_label(self, span: int, look: Look, box: QRectF, limit: float) -> None:
-        """Inside if it fits, or else beside the span, as far as the next one."""
-        scale, metrics = self._frame.scale, self._metrics
-        locked = look.call is not None and look.call.started.locked
+    def _paint_label(self, span: int, look: Look, box: QRectF, before: float, after: float) -> float:
+        """Inside if it fits, or else in the free room on either side. Gives where that room now ends."""
+        scale, height = self._frame.scale, self._height
         inner_left = max(box.left(), scale.left) + 4
         inner = min(box.right(), scale.right) - 3 - inner_left
-        sign = look.sign or ("lock-small" if locked and inner > 6 * self._height else "")
-        reserved = self._height if sign else 0
-        outer = limit - box.right() - 6
-        places = ((inner_left, inner - reserved, True), (box.right() + 3, outer - reserved, False))
-        left, room, inside = max(places, key=lambda place: place[1])
-        text = ""
-        if room >= 1.5 * self._height:
-            widths = [(label, metrics.horizontalAdvance(label)) for label in look.labels]
-            fits = [(label, place) for place in places for label, width in widths if width <= place[1]]
-            if fits:
-                text, (left, room, inside) = fits[0]
-            elif room >= 2.2 * self._height:
-                text = metrics.elidedText(look.labels[-1], Qt.TextElideMode.ElideRight, int(room))
+        locked = look.call is not None and look.call.started.locked
+        sign = look.sign or ("lock-small" if locked and inner > 6 * height else "")
+        reserved = height if sign else 0
+        rooms = {"inside": inner - reserved, "after": after - box.right() - 6 - reserved}
+        if box.right() < scale.left:
+            return box.right()
+        if not sign and span not in self._frame.arrow_heads:
+            rooms["before"] = box.left() - max(before + height, scale.left) - 3
+        text, side = self._fit(look.labels, rooms)
+        width = self._metrics.horizontalAdvance(text) + reserved
+        left = {"inside": inner_left, "after": box.right() + 3, "before": box.left() - 3 - width}[side]
+        label = QRectF(left, box.top(), width, height)
+        if text and side != "inside":
+            self._painter.fillRect(label, self._base)  # Arrows pass behind it.
+            self._frame.targets.append((label, span))
         if sign:
-            self._shapes.sign(sign, left - 2 if room >= -4 else box.center().x() - self._height / 2, box)
+            self._shapes.sign(sign, left - 2 if rooms[side] >= -4 else box.center().x() - height / 2, box)
         if text:
-            self._painter.setPen(self._text if inside else self._shapes.ink(look.hue))
-            baseline = box.top() + (box.height() + metrics.ascent() - metrics.descent()) // 2
+            self._painter.setPen(self._text if side == "inside" else self._shapes.ink(look.hue))
+            baseline = box.top() + (height + self._metrics.ascent() - self._metrics.descent()) // 2
             self._painter.drawText(QPointF(left + reserved, baseline), text)
             self._frame.labels[span] = text
-            if not inside:
-                beside = QRectF(left, box.top(), reserved + metrics.horizontalAdvance(text), box.height())
-                self._frame.targets.append((beside, span))
+        return max(box.right(), label.right())
+
+    def _fit(self, labels: tuple[str, ...], rooms: dict[str, float]) -> tuple[str, str]:
+        """A label, maybe cut or empty, and its side."""
+        widest = max(rooms, key=rooms.__getitem__)
+        if rooms[widest] < self._height:
+            return "", "inside" if rooms["inside"] >= -4 else "after"
+        widths = [self._metrics.horizontalAdvance(label) for label in labels]
+        for side, room in rooms.items():
+            for label, width in zip(labels, widths, strict=True):
+                if width <= (room if side == "inside" else min(room, _LONGEST_BESIDE * self._height)):
+                    return label, side
+        if rooms[widest] < 3.5 * self._height:
+            return "", widest
+        return self._metrics.elidedText(labels[-1], Qt.TextElideMode.ElideRight, int(rooms[widest])), widest
