@@ -1,5 +1,7 @@
 """scancel, squeue, sinfo, scontrol and sacctmgr. Messages are those of a real Slurm."""
 
+from pathlib import Path
+
 import pytest
 
 from workbench.cluster.commands.catalog import COMMANDS, completions
@@ -199,3 +201,9 @@ def test_help_lists_the_catalog(terminal, name):
 )
 def test_completion(before, word):
     assert word in completions(before.split())
+
+
+def test_the_manual_names_every_simulated_option():
+    manual = (Path(__file__).parents[2] / "docs" / "commands.md").read_text("utf-8")
+    names = {flag.name for command in COMMANDS.values() for flag in command.flags}
+    assert {name for name in names if f"`--{name}`" not in manual} == {"usage", "version"}

@@ -82,6 +82,7 @@ def test_short_forms():
         ("steps:\n- until: {job: 1, state: RUNNING}", 2, "lacks `within`"),
         ("steps:\n- log_has:\n  - error: boom", 3, "Put quotes around"),
         ("steps:\n\t- sleep: 1", 2, "use spaces"),
+        ("title:\xa0a\nsteps: []", 2, "no-break space"),
         ("always:\n- balanced: {open: '(', close: x}", 2, "not a regular expression"),
         ("actions:\n- {at: 1, do: {action: shell}}", 2, "cannot be `shell`"),
         ("version: 2\nnew_key: 1", 1, "newer workbench"),

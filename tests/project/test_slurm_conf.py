@@ -1,5 +1,8 @@
+from pathlib import Path
+
 import pytest
 
+from workbench.project.conf_keys import MODELLED
 from workbench.project.limits import TooLarge
 from workbench.project.settings import ConfigRefused, NodeConf
 from workbench.project.slurm_conf import read_slurm_conf
@@ -114,6 +117,9 @@ def test_a_template_opens(hole):
         ("Prolog=/etc/slurm/prolog", "not-modelled", "the program is not run"),
         ("PreemptType=preempt/qos", "not-modelled", "no job is preempted"),
         ("PartitionName=p OverSubscribe=FORCE:4", "not-modelled", "no CPU is shared"),
+        ("JobSubmitPlugins=job_submit/lua,throttle", "not-modelled", "not simulated: throttle."),
+        ("SchedulerParameters=requeue_delay=5,defer", "not-modelled", "not simulated: defer."),
+        ("NodeName=n1 CPU=4", "unknown-name", "Did you mean `CPUs`?"),
         ("PrologTimout=5", "unknown-name", "Did you mean `PrologTimeout`?"),
     ],
 )
@@ -155,3 +161,8 @@ def test_includes_that_multiply():
     files = {f"{n}.conf": f"Include {n + 1}.conf\n".encode() * 9 for n in range(20)}
     with pytest.raises(TooLarge, match="includes"):
         read_slurm_conf(files | {"slurm.conf": b"Include 0.conf"})
+
+
+def test_the_manual_names_every_simulated_key():
+    manual = (Path(__file__).parents[2] / "docs" / "configuration.md").read_text("utf-8").lower()
+    assert [key for key in MODELLED if f"`{key}`" not in manual] == []

@@ -55,9 +55,10 @@ UNMODELLED = {
     "suspendprogram": "nodes are never powered down",
     "topologyplugin": "nodes are chosen without regard to the network",
 }
-UNMODELLED_IN_PARTITION = {
+_UNMODELLED_IN_PARTITION = {
     "allocnodes": "jobs may come from any host",
     "alternate": "no job moves to another partition",
+    "exclusive": "jobs share nodes unless they ask otherwise",
     "exclusiveuser": "users share nodes",
     "lln": "the least loaded nodes are not preferred",
     "maxcpuspernode": "a job may use all CPUs of a node",
@@ -70,11 +71,44 @@ UNMODELLED_IN_PARTITION = {
     "reqresv": "jobs need no reservation",
     "shared": "no CPU is shared between jobs",
 }
-_OFF = _keys("0 no none off false all unlimited preempt/none topology/none topology/default topology/flat")
+_UNMODELLED_IN_NODE = {
+    "corespeccount": "jobs may use every core",
+    "cpuspeclist": "jobs may use every core",
+    "memspeclimit": "jobs may use all the memory",
+}
+# Keys whose value is a list, with the items that are simulated.
+MODELLED_ITEMS = {
+    "burstbuffertype": _keys("lua none"),
+    "clifilterplugins": _keys("lua none"),
+    "jobsubmitplugins": _keys("lua none"),
+    "schedulerparameters": _keys("nohold_on_prolog_fail requeue_delay"),
+}
+_NODE_KEYS = (
+    "NodeName BcastAddr Boards CoreSpecCount CoresPerSocket CpuBind CPUs CpuSpecList Feature Features Gres "
+    "GresConf MemSpecLimit NodeAddr NodeHostname Parameters Port Procs RealMemory Reason "
+    "RestrictedCoresPerGPU Sockets SocketsPerBoard State SuspendTime ThreadsPerCore TmpDisk Topology "
+    "TRESWeights Weight"
+)
+_PARTITION_KEYS = (
+    "PartitionName AllocNodes AllowAccounts AllowGroups AllowQos Alternate CpuBind Default DefaultTime "
+    "DefCpuPerGPU DefMemPerCPU DefMemPerGPU DefMemPerNode DenyAccounts DenyQos DisableRootJobs Exclusive "
+    "ExclusiveTopo ExclusiveUser GraceTime Hidden LLN MaxCPUsPerNode MaxCPUsPerSocket MaxMemPerCPU "
+    "MaxMemPerNode MaxNodes MaxTime MinNodes Nodes OverSubscribe OverTimeLimit PowerDownOnIdle PreemptMode "
+    "Priority PriorityJobFactor PriorityTier QOS ReqResv ResumeTimeout RootOnly SelectTypeParameters Shared "
+    "State SuspendTime SuspendTimeout Topology TRESBillingWeights"
+)
+# By a line's first key: Slurm's spelling of the keys that it may hold, and those that are not simulated.
+IN_LINE = {
+    "nodename": ({key.lower(): key for key in _NODE_KEYS.split()}, _UNMODELLED_IN_NODE),
+    "partitionname": ({key.lower(): key for key in _PARTITION_KEYS.split()}, _UNMODELLED_IN_PARTITION),
+}
+_OFF = _keys(
+    "0 no none off false all exclusive unlimited preempt/none topology/none topology/default topology/flat"
+)
 
 
 def is_off(value: str) -> bool:
-    """Whether the value asks for what happens anyway."""
+    """Whether the value asks for nothing that is left out."""
     return not value or value.lower() in _OFF
 
 

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from workbench.project.conf_keys import UNMODELLED_IN_PARTITION, is_off
 from workbench.project.conf_lines import HOLE, ConfFile, Pair
 from workbench.project.hostlist import BadHostlist, compress, expand_at, sort_key
 from workbench.project.limits import MAX_MEMBERSHIPS, MAX_NODES, TooLarge
@@ -186,9 +185,6 @@ class NodeTable:
                 values.pop(key, None)
             else:
                 values[key] = str(number)
-        for key, instead in UNMODELLED_IN_PARTITION.items():
-            if not is_off(values.get(key, "")) and values[key].upper() != "EXCLUSIVE":
-                conf.note(line[key], f"`{line[key]}` is not simulated: {instead}.")
         state = _text(line, "state", "UP").upper()
         if state not in PARTITION_STATES:
             fix = f"Use one of: {', '.join(PARTITION_STATES)}."

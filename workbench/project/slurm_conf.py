@@ -26,9 +26,12 @@ def read_slurm_conf(files: Mapping[str, bytes]) -> SlurmConf:
     ignored: dict[str, str] = {}
     for line in conf.lines:
         _note_placeholders(conf, line)
+        if line[0].key in conf_keys.IN_LINE:
+            for pair in line:
+                _note_key(conf, pair, *conf_keys.IN_LINE[line[0].key])
         if line[0].key in LINE_KEYS:
             continue
-        for pair in line[:1] if line[0].key == "frontendname" else line:
+        for pair in line[:1] if line[0].key in ("frontendname", "poweraction") else line:
             if pair.key not in conf_keys.MODELLED:
                 ignored.setdefault(pair.key, pair.spelling)
             if HOLE not in pair.value and pair.value:
@@ -37,7 +40,9 @@ def read_slurm_conf(files: Mapping[str, bytes]) -> SlurmConf:
     for key, pair in pairs.items():
         if key not in conf_keys.NUMBERS:
             values[key] = pair.value
-            _note_key(conf, pair)
+            _note_key(conf, pair, conf_keys.known(), conf_keys.UNMODELLED)
+            if key in conf_keys.MODELLED_ITEMS:
+                _note_items(conf, pair)
         elif (number := read_number(conf, pair)) is not None:
             values[key] = str(number) if number != UNLIMITED else "UNLIMITED"
     values["clustername"] = values["clustername"].lower()
@@ -55,15 +60,22 @@ def _note_placeholders(conf: ConfFile, line: list[Pair]) -> None:
         conf.note(holes[0], message, "Fill it in if it matters here.")
 
 
-def _note_key(conf: ConfFile, pair: Pair) -> None:
-    if pair.key in conf_keys.UNMODELLED and not conf_keys.is_off(pair.value):
-        conf.note(pair, f"`{pair}` is not simulated: {conf_keys.UNMODELLED[pair.key]}.")
-    elif pair.key not in conf_keys.MODELLED and pair.key not in conf_keys.known():
-        close = nearest(pair.spelling, conf_keys.known().values())
+def _note_key(conf: ConfFile, pair: Pair, known: Mapping[str, str], unmodelled: Mapping[str, str]) -> None:
+    if pair.key not in known:
+        close = nearest(pair.spelling, known.values())
         message = (
-            f"Slurm has no key `{pair.spelling}`. It is ignored here, but a real slurmctld would not start."
+            f"Slurm has no key `{pair.spelling}` here. It is ignored, but a real slurmctld would not start."
         )
         conf.note(pair, message, f"Did you mean `{close}`?" if close else "", "unknown-name", "warning")
+    elif pair.key in unmodelled and not conf_keys.is_off(pair.value) and HOLE not in pair.value:
+        conf.note(pair, f"`{pair}` is not simulated: {unmodelled[pair.key]}.")
+
+
+def _note_items(conf: ConfFile, pair: Pair) -> None:
+    names = [item.partition("=")[0] for item in pair.value.split(",") if item]
+    modelled = conf_keys.MODELLED_ITEMS[pair.key]
+    if others := [name for name in names if name.rpartition("/")[2].lower() not in modelled]:
+        conf.note(pair, f"Of {pair.spelling}, these are not simulated: {', '.join(others)[:200]}.")
 
 
 def _licenses(conf: ConfFile, pair: Pair) -> dict[str, int]:

@@ -65,6 +65,8 @@ def _syntax_error(file: str, text: str, error: MarkedYAMLError) -> BadInput:
     line = min(mark.line + 1, len(lines))
     if "\t" in lines[line - 1]:
         fix = "YAML does not allow a tab here: use spaces."
+    elif "\xa0" in "".join(lines[max(line - 2, 0) : line]):
+        fix = "This line or the one before holds a no-break space, as text from a web page may: retype it."
     elif error.context_mark and error.context_mark.line + 1 < line:
         fix = f"Check the indentation, quotes and brackets from line {error.context_mark.line + 1} on."
     else:
