@@ -1,5 +1,6 @@
 import errno
 import os
+import resource
 import shutil
 
 import pytest
@@ -7,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.gui.editor.desk import SCRIPT, Key, Modifier
-from workbench.gui.editor.text_file import TextFile
+from workbench.gui.editor.text_file import TextFile, write_file
 
 
 @pytest.mark.parametrize(
@@ -66,6 +67,22 @@ def test_a_failed_save_says_why_and_loses_nothing(desk, monkeypatch, code):
     desk.click(desk.notice.buttons["Save"])
     assert (desk.folder / "demo.lua").read_text() == "x" + SCRIPT
     assert desk.notice.isHidden()
+
+
+@pytest.mark.parametrize("hard_linked", [False, True])
+def test_a_write_that_runs_out_of_room_leaves_the_file_whole(tmp_path, hard_linked):
+    path = tmp_path / "demo.lua"
+    path.write_bytes(b"old")
+    if hard_linked:
+        os.link(path, tmp_path / "other.lua")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100, limits[1]))
+    try:
+        with pytest.raises(OSError, match="too large"):
+            write_file(path, b"new" * 100)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert {each.read_bytes() for each in tmp_path.iterdir()} == {b"old"}
 
 
 def test_a_character_that_the_encoding_lacks_is_not_lost(desk):

@@ -152,3 +152,19 @@ def test_the_axis_keeps_order_and_can_be_read_back(gaps, time_us):
 def test_ticks_land_on_round_times():
     found = ticks(Scale(None, 58 * SECOND, 62 * SECOND, 0, 400), 40, 10**9)
     assert [label for _, label in found] == ["01:00", "00:58", "00:59", "01:01"]
+
+
+def test_a_fold_says_how_long_it_is(bench, day):
+    point = QPoint(round(bench.frame.scale.x(3600 * SECOND)), 5)
+    assert "Folded: 1 h 59 min" in tooltip_at(bench.canvas.viewport(), point)
+
+
+def test_a_call_with_thousands_of_commands_shows_them_to_its_end(bench):
+    story = Story()
+    call = story.call("demo_node_enter", 0, 5_000 * SECOND, "n1")
+    for second in range(5_000):
+        story.command("poll", second * SECOND, SECOND // 2, call)
+    bench.show(story.trace())
+    sills = [box for box, span in bench.frame.targets if span != bench.span(call)]
+    assert len(sills) <= 40
+    assert abs(sills[-1].right() - bench.box(call).right()) < 5

@@ -5,7 +5,7 @@ happened gets a width that grows with the logarithm of its length. Order is kept
 """
 
 from array import array
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from math import log10, sqrt
 from typing import NamedTuple
 
@@ -44,6 +44,13 @@ class Axis:
                 self.units[-1] + (_BUSY_LEAST + _width(span) if busy else min(_width(span), _IDLE_MOST))
             )
             self.times.append(time_us)
+
+    def folds_between(self, first: float, last: float, most: int) -> list[tuple[float, float]]:
+        """The start and end of each idle stretch among those units, unless there are too many."""
+        begin = bisect_left(self.folds, bisect_right(self.units, first) - 1)
+        end = bisect_left(self.folds, bisect_right(self.units, last))
+        knots = self.folds[begin:end] if end - begin <= most else ()
+        return [(self.times[knot], self.times[knot + 1]) for knot in knots]
 
     def unit(self, time_us: float) -> float:
         if time_us >= self.times[-1]:

@@ -69,7 +69,7 @@ class Canvas(QAbstractScrollArea):
         self._font = small_font() if fitting > usual else small_font(share=_TIGHT_FONT)
         metrics = QFontMetrics(self._font)
         text = metrics.height()
-        self._line_height = min(max(fitting, text), text + 10)
+        self._line_height = min(max(fitting, text + 1), text + 10)
         longest = max((track.title for track, _ in self._lines), key=len, default="")
         self._names_width = min(max(metrics.horizontalAdvance(longest) + 3 * text // 2, 7 * text), 12 * text)
         bar = self.verticalScrollBar()
@@ -262,5 +262,6 @@ class Canvas(QAbstractScrollArea):
     def _explain(self, point: QPointF) -> str:
         if (span := self.span_at(point)) is not None:
             return looks.tooltip(self._lens.chart, span, self._recording.upto, self._recording.now_us)
-        track = self._track_at(point)
-        return track.title if track and point.x() < self._names_width else ""
+        if point.x() < self._names_width:
+            return track.title if (track := self._track_at(point)) else ""
+        return looks.moment(self.frame.scale, point.x(), self.frame.present_us) if self.frame else ""

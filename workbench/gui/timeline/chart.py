@@ -12,6 +12,7 @@ from workbench.gui.timeline.lanes import Group, Lane, Row
 from workbench.trace import events as ev
 from workbench.trace.declarations import Hook
 from workbench.trace.index import TraceIndex
+from workbench.trace.records import Command
 
 HUES = tuple(LIGHT.hues)
 FAILURES = ("failed", "error", "timeout")
@@ -52,6 +53,7 @@ class Chart:
         self.spans = array("q")
         self.arrow_times = array("d")  # Of each payload's first arrival on a node or thread.
         self.arrows: list[tuple[int, int]] = []
+        self.nested: dict[int, list[Command]] = {}  # By the call that ran them.
         self._rows: list[Row] = []  # Of each span.
         self._read = 0
         self._own: list[Lane] = []
@@ -179,7 +181,9 @@ class Chart:
             self._instant(self._host_lane(event.host), position, event.time_us, "grey")
 
     def _command_started(self, position: int, event: ev.CommandStarted) -> None:
-        if event.call is None and self.job is None:
+        if event.call is not None:
+            self.nested.setdefault(event.call, []).append(self.index.commands[event.command])
+        elif self.job is None:
             self._knot(event.time_us)
             lane = self._own_lane("commands", _COMMANDS)
             self._commands[event.command] = self._begin(lane, position, event.time_us, "grey")

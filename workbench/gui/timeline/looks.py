@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from workbench.gui.state.selection import Picked
 from workbench.gui.theme.roles import family_hue, job_state_hue
+from workbench.gui.timeline.axis import Scale
 from workbench.gui.timeline.chart import FAILURES, HUES, LASTING_STATES, Chart, Spot
 from workbench.reports import describe, values
 from workbench.trace import events as ev
@@ -37,7 +38,7 @@ def look_of(chart: Chart, spot: Spot, upto: int) -> Look:
     hue = HUES[spot.row.hues[spot.number]]
     match event := index.events[span]:
         case ev.CallStarted():
-            return _call_look(index, index.calls[event.call], upto, spot)
+            return _call_look(chart, index.calls[event.call], upto, spot)
         case ev.CallSkipped():
             name = _short_name(index, event.plugin, event.hook)
             return Look((f"{name} skipped", "skipped"), hue, "hollow")
@@ -66,7 +67,8 @@ def _job_look(event: ev.JobChanged) -> Look:
     return Look((whole, event.state, LASTING_STATES[event.state]), hue, "band")
 
 
-def _call_look(index: TraceIndex, call: Call, upto: int, spot: Spot) -> Look:
+def _call_look(chart: Chart, call: Call, upto: int, spot: Spot) -> Look:
+    index = chart.index
     started, outcome, hook = call.started, call.outcome_at(upto), index.hook(call)
     name = _short_name(index, started.plugin, started.hook)
     said = name if outcome in (None, "ok") else f"{name} {describe.outcome(outcome).removeprefix('result ')}"
@@ -74,8 +76,8 @@ def _call_look(index: TraceIndex, call: Call, upto: int, spot: Spot) -> Look:
     labels = [whose, said, name]
     if spot.end_us - spot.start_us >= 1_000 and call.duration_us:
         labels.insert(0, f"{whose} · {values.duration(call.duration_us)}")
-    if call.effects and (commands := index.effects(call, ev.CommandStarted)):
-        labels.insert(0, f"{labels[0]} · $ {values.one_line(commands[0].line, _LONGEST_LABEL)}")
+    if commands := chart.nested.get(call.id):
+        labels.insert(0, f"{labels[0]} · $ {values.one_line(commands[0].started.line, _LONGEST_LABEL)}")
     hue = (
         "red"
         if outcome in FAILURES
@@ -106,12 +108,14 @@ def _shorten(hook: str, siblings: tuple[str, ...]) -> str:
     return values.one_line(" ".join(words), _LONGEST_LABEL)
 
 
-def title(index: TraceIndex, span: int, upto: int) -> str:
+def title(chart: Chart, span: int, upto: int) -> str:
     """One line that says all that the picture does. Search reads it too."""
-    event = index.events[span]
+    index, event = chart.index, chart.index.events[span]
     if isinstance(event, ev.CallStarted):
         call = index.calls[event.call]
-        commands = (f"$ {command.line}" for command in index.effects(call, ev.CommandStarted))
+        commands = dict.fromkeys(
+            f"$ {command.started.line}" for command in chart.nested.get(call.id, [])[:50]
+        )
         return "; ".join([f"{describe.call_title(call)}: {describe.call_result(call, upto)}", *commands])
     return describe.event(event, index)
 
@@ -127,7 +131,7 @@ def tooltip(chart: Chart, span: int, upto: int, now_us: int) -> str:
             f"Given the payload {values.payload_summary(event.payload)}" if event.payload is not None else "",
             f"Deadline: {describe.deadline(call, now_us)}" if event.deadline_us is not None else "",
             "Holds the controller's locks" if event.locked else "",
-            *(f"$ {command.line}" for command in index.effects(call, ev.CommandStarted)[:5]),
+            *(f"$ {command.started.line}" for command in chart.nested.get(call.id, [])[:5]),
         ]
     if isinstance(event, ev.CommandStarted) and (ended := index.commands[event.command].ended):
         lines.append(f"Exited with {ended.status}")
@@ -139,6 +143,18 @@ def tooltip(chart: Chart, span: int, upto: int, now_us: int) -> str:
     )
     lines.append(f"At {values.clock(event.time_us, 6)}{lasted}")
     return "\n".join(values.one_line(line, 300) for line in lines if line)
+
+
+def moment(scale: Scale, x: float, present_us: int) -> str:
+    """What there is to say where there is no span: the time, and why it is squeezed."""
+    time_us = scale.time(x)
+    if not 0 <= time_us <= present_us:
+        return ""
+    idle = scale.axis.folds_between(scale.unit_at(x), scale.unit_at(x), 1) if scale.axis else []
+    folded = [
+        f"Folded: {values.duration(round(end - start))} with little or nothing to show" for start, end in idle
+    ]
+    return "\n".join([values.clock(round(time_us), 6), *folded])
 
 
 def picked(index: TraceIndex, span: int) -> Picked:

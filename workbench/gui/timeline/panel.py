@@ -195,7 +195,7 @@ class TimelinePanel(QWidget):
         if span != self.canvas.selected:
             self.canvas.selected = span
             self.twin.reveal(span)
-            said = "" if span is None else looks.title(self._recording.index, span, self._recording.upto)
+            said = "" if span is None else looks.title(self.lens.chart, span, self._recording.upto)
             self.canvas.setAccessibleDescription(said)
         self.count.setText(self._search.summary(span) if self._search else "")
         self.count.setVisible(self._search is not None)

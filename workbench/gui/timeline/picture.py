@@ -77,13 +77,16 @@ def _paint_ruler(painter: QPainter, frame: Frame) -> None:
     now_x, now_width = scale.x(frame.now_us), metrics.horizontalAdvance(now) + 10
     now_left = min(max(now_x - now_width / 2, scale.left), scale.right - now_width)
     chip = place(now, now_left, 5) if scale.left <= now_x <= scale.right else None
-    for left, right, idle_us in _folds(frame):
+    for start_us, end_us in (
+        scale.axis.folds_between(scale.first, scale.last, _MOST_FOLDS) if scale.axis else ()
+    ):
+        left, right = scale.x(start_us), scale.x(end_us)
         band = QRectF(round(left), frame.top, round(right - left), frame.bottom)
         painter.fillRect(band, QBrush(color("hover"), Qt.BrushStyle.BDiagPattern))
         painter.setPen(color("outline"))
         xs = range(round(max(left, scale.left)), round(min(right, scale.right)), 3)
         painter.drawPolyline([QPointF(x, frame.top - 1 - 2 * (count % 2)) for count, x in enumerate(xs)])
-        text = f"+{duration(round(idle_us))}"
+        text = f"+{duration(round(end_us - start_us))}"
         width = metrics.horizontalAdvance(text)
         if width < right - left + 8 and (box := place(text, (left + right - width) / 2 - 2, 2)):
             painter.setPen(color("muted"))
@@ -102,21 +105,6 @@ def _paint_ruler(painter: QPainter, frame: Frame) -> None:
         painter.drawRoundedRect(chip.adjusted(0, 0, 0, 1), 3, 3)
         painter.setPen(color("on_status"))
         painter.drawText(chip, _CENTRED, now)
-
-
-def _folds(frame: Frame) -> list[tuple[float, float, float]]:
-    """The left, right and length of each idle stretch in sight, unless they are too many to tell apart."""
-    scale, axis = frame.scale, frame.scale.axis
-    if axis is None:
-        return []
-    first = bisect_left(axis.folds, bisect_right(axis.units, scale.first) - 1)
-    last = bisect_left(axis.folds, bisect_right(axis.units, scale.last))
-    spans = (
-        [(axis.times[knot], axis.times[knot + 1]) for knot in axis.folds[first:last]]
-        if last - first <= _MOST_FOLDS
-        else []
-    )
-    return [(scale.x(start), scale.x(end), end - start) for start, end in spans]
 
 
 def _paint_arrows(painter: QPainter, frame: Frame) -> None:
@@ -145,8 +133,10 @@ def _paint_now(painter: QPainter, frame: Frame) -> None:
         future = QRegion(x, frame.top, frame.scale.right - x, frame.bottom)
         if frame.selected is not None and (box := frame.box(frame.selected)):
             future -= QRegion(box.toRect())
-        for part in future:
-            painter.fillRect(part, veil)
+        painter.save()
+        painter.setClipRegion(future, Qt.ClipOperation.IntersectClip)
+        painter.fillRect(future.boundingRect(), veil)
+        painter.restore()
     painter.fillRect(x, frame.top, 1, frame.bottom, color("violet" if frame.in_history else "accent"))
 
 

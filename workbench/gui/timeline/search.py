@@ -21,7 +21,7 @@ class Search:
         return self._read < len(self._chart.spans)
 
     def matches(self, span: int) -> bool:
-        text = looks.title(self._chart.index, span, NOW).lower()
+        text = looks.title(self._chart, span, NOW).lower()
         return all(word in text for word in self._words)
 
     def read(self, most: int) -> None:

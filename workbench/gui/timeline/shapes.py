@@ -21,19 +21,14 @@ class Shapes:
     def ink(self, hue: str) -> QColor:
         return self._hues[hue][0]
 
-    def _thickness(self, box: QRectF) -> int:
-        return 3 if box.height() > self._sign_px + 3 else 2
-
     def lid(self, box: QRectF) -> None:
         """On a call that holds the controller's locks."""
-        self._painter.fillRect(
-            QRectF(box.left(), box.top() - 1, box.width() - 1, self._thickness(box)), self._text
-        )
+        self._painter.fillRect(QRectF(box.left(), box.top(), box.width() - 1, 2), self._text)
 
     def sill(self, box: QRectF, left: float, right: float, hue: str) -> QRectF:
         """Under the part of a call that a command took."""
         left = min(max(left, box.left()) + 2, box.right() - 6)
-        height = self._thickness(box)
+        height = min(max(int(box.height()) - self._sign_px, 1), 3)
         sill = QRectF(left, box.bottom() - height, max(min(right, box.right()) - 3 - left, 3), height)
         self._painter.fillRect(sill, self.ink(hue))
         return sill
@@ -53,7 +48,7 @@ class Shapes:
         self._painter.setBrush(ink)
         self._painter.drawPolygon([end, end + QPointF(-5.5, -3), end + QPointF(-5.5, 3)])
 
-    def body(self, look: Look, box: QRectF) -> None:
+    def body(self, look: Look, box: QRectF, flat: bool = False) -> None:
         painter, (ink, fill) = self._painter, self._hues[look.hue]
         if look.shape in ("diamond", "hollow"):
             centre, radius = box.center(), box.width() / 2 - 0.5
@@ -70,6 +65,9 @@ class Shapes:
             painter.fillRect(QRectF(box.left(), box.top(), 1, box.height()), ink)
         elif box.width() <= 2 * LEAST_PX and look.shape == "bar":
             painter.fillRect(box.adjusted(0, 0, -1, 0), ink)
+        elif flat and look.shape == "bar":
+            painter.fillRect(box.adjusted(0, 0, -1, 0), fill)
+            painter.fillRect(QRectF(box.left(), box.top(), 2, box.height()), ink)
         else:
             outline = box.adjusted(0.5, 0.5, -1.5, -0.5)
             hatched = look.shape == "hatched"

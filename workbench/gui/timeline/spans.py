@@ -1,6 +1,7 @@
 """Paints the lanes' contents: span by span where there is room, and by the pixel where there is a crowd."""
 
 from bisect import bisect_left, bisect_right
+from operator import attrgetter
 
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter
@@ -20,6 +21,7 @@ _MOST_COMMANDS = 40
 _MOST_NUDGE_PX = 24  # How far a mark may step aside to stay clear of the one before it.
 _LONGEST_BESIDE = 14  # In heights of a span: a longer label would pass for part of the picture.
 _FAINT = 0.25
+_START = attrgetter("started.time_us")
 
 
 def _fair_share(counts: list[int]) -> int:
@@ -41,7 +43,7 @@ class SpanPainter:
         )
         self._shapes = Shapes(painter)
         self._text, self._base = color("text"), color("base")
-        self._flat = False  # Beside a crowd, all spans are drawn as plainly as its own.
+        self._flat = False  # An outline would look odd beside a crowd, and touch the label in a tight row.
 
     def paint(self) -> None:
         frame, scale = self._frame, self._frame.scale
@@ -53,7 +55,7 @@ class SpanPainter:
             seen = range(bisect_left(track.ends, first), bisect_right(track.starts, last))
             lines.append((track, seen, frame.y(number) + (frame.line_height - self._height) // 2))
         share = _fair_share([len(seen) for track, seen, _ in lines if isinstance(track, Row)])
-        self._flat = share < _MOST_IN_DETAIL
+        self._flat = share < _MOST_IN_DETAIL or self._height <= self._metrics.height()
         for track, seen, top in lines:
             if isinstance(track, Row) and len(seen) <= min(share, (scale.right - scale.left) // LEAST_PX):
                 self._paint_row(track, list(seen), top, crowded=False)
@@ -87,9 +89,7 @@ class SpanPainter:
         for (span, look, box), limit in zip(placed, limits, strict=False):
             self._painter.setOpacity(1 if frame.sought is None or frame.sought(span) else _FAINT)
             frame.targets.append((box, span))
-            self._shapes.body(
-                look._replace(shape="band") if self._flat and look.shape == "bar" else look, box
-            )
+            self._shapes.body(look, box, self._flat)
             if look.call:
                 self._paint_call_marks(look.call, look, box, span == frame.selected)
             free = (box.left(), box.right()) if crowded else (taken, limit)
@@ -100,9 +100,14 @@ class SpanPainter:
         frame, started = self._frame, call.started
         if started.locked:
             self._shapes.lid(box)
-        if call.effects and box.width() > 3 * LEAST_PX:
-            for command in frame.chart.index.commands_of(call)[:_MOST_COMMANDS]:
-                right = frame.scale.x(command.ended.time_us if command.ended else frame.present_us)
+        commands = frame.chart.nested.get(call.id, []) if box.width() > 3 * LEAST_PX else []
+        if commands:
+            first = max(bisect_left(commands, frame.scale.time(frame.scale.left), key=_START) - 1, 0)
+            end = bisect_right(commands, frame.scale.time(frame.scale.right), key=_START)
+            stride = 1 + (end - first) // _MOST_COMMANDS  # Beyond that, neighbours share a sill.
+            for number in range(first, end, stride):
+                command, ended = commands[number], commands[min(number + stride, end) - 1].ended
+                right = frame.scale.x(ended.time_us if ended else frame.present_us)
                 hue = "red" if command.ended and command.ended.status else look.hue
                 sill = self._shapes.sill(box, frame.scale.x(command.started.time_us), right, hue)
                 frame.targets.append((sill, command.position))
@@ -130,7 +135,9 @@ class SpanPainter:
         width = self._metrics.horizontalAdvance(text) + reserved
         left = {"inside": inner_left, "after": box.right() + 3, "before": box.left() - 3 - width}[side]
         label = QRectF(left, box.top(), width, height)
-        if text and side != "inside":
+        if text and side == "inside" and look.shape == "hatched":
+            self._painter.fillRect(label.adjusted(-2, 1, 2, -2), self._base)
+        elif text and side != "inside":
             self._painter.fillRect(label, self._base)  # Arrows pass behind it.
             self._frame.targets.append((label, span))
         if sign:

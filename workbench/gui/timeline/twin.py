@@ -60,7 +60,7 @@ class SpanModel(QAbstractTableModel):
         spot = self._lens.chart.spot(span)
         assert spot
         if _COLUMNS[index.column()] == "What":
-            return one_line(looks.title(self._lens.chart.index, span, upto), 400)
+            return one_line(looks.title(self._lens.chart, span, upto), 400)
         took = duration(int(spot.end_us - spot.start_us)) if spot.start_us < spot.end_us < inf else ""
         return (clock(int(spot.start_us), 6), spot.row.title, took)[index.column()]
 
