@@ -28,7 +28,7 @@ class Rig:
         results = []
         self.sim.spawn("test", "n1", lambda: results.append(body()))
         self.sim.run()
-        return results[0]
+        return results[0] if results else None
 
     def run(self, line, stdin=b"", **who):
         return self.on_thread(lambda: self.machines.run(self.process(**who), line, stdin))

@@ -1,8 +1,11 @@
 """The real shell: what it can do, what it cannot reach, and its journal."""
 
 import os
+import select
 import shutil
 import socket
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -200,3 +203,33 @@ def test_limits_end_a_shell_and_leave_nothing_behind(line, message):
     with pytest.raises(LimitExceeded, match=message):
         rig.run(line)
     assert os.listdir("/proc/self/fd") == open_before
+
+
+DOOMED_ENGINE = """
+from tests.host.rig import Rig
+rig = Rig()
+rig.machines.add_program("sinfo", lambda *_: (print("running", flush=True), input()))
+rig.run("(tail -f /dev/null & sinfo)")
+"""
+
+
+def descendants(pid):
+    tasks = Path(f"/proc/{pid}/task").glob("*/children")
+    children = [child for task in tasks for child in task.read_text().split()]
+    return children + [inner for child in children for inner in descendants(child)]
+
+
+@needs_jail
+def test_a_jail_ends_with_a_killed_engine():
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(
+        [sys.executable, "-c", DOOMED_ENGINE], cwd=Path(__file__).parents[2], **pipes
+    ) as engine:
+        assert engine.stdout.readline() == b"running\n"
+        handles = [os.pidfd_open(int(pid)) for pid in descendants(engine.pid)]
+        engine.kill()
+    ended = [bool(select.select([handle], [], [], 20)[0]) for handle in handles]
+    for handle in handles:
+        os.close(handle)
+    assert len(ended) >= 4
+    assert all(ended)

@@ -5,7 +5,7 @@ import pytest
 from tests.host.rig import needs_jail
 from tests.host.scripts import VERSIONS, run_script
 from workbench.sim import EPOCH
-from workbench.trace.events import CommandStarted, FileChanged, Place, StubWanted
+from workbench.trace.events import CommandStarted, FileChanged, Observed, Place, StubWanted
 
 each_version = pytest.mark.parametrize("version", VERSIONS)
 
@@ -97,6 +97,11 @@ def test_a_forked_child_execs_a_stub_and_can_be_killed(version):
     assert (run.output, run.rig.seconds, run.rig.problems) == ("0\tmoved\texited\t3\nkilled\t15\n", 7, [])
 
 
+def test_reading_a_pipe_that_the_script_keeps_open_is_a_hang():
+    run = run_script('local posix = require("posix")\nposix.read(posix.pipe(), 1)')
+    assert [(event.what, event.place.line) for event in run.rig.events(Observed)] == [("hang", 2)]
+
+
 COUNTER = """
 local count = 0
 return function(command)
@@ -172,3 +177,26 @@ def test_no_pcall_holds_up_an_exit_or_a_limit(body, message):
     run = run_script(f"pcall(function() {body} end); print('went on')", "5.4", scenario)
     assert message in run.failure
     assert "went on" not in run.output
+
+
+@pytest.mark.parametrize("version", ["5.1", "5.4"])
+def test_odd_arguments_never_break_the_engine(version):
+    source = r"""
+        local odd = { 0 / 0, 1 / 0, -1, 2 ^ 53, 0, 3, "", "f", "w", "\255\0", "/", {}, { 0 / 0 }, print }
+        local function try_all(library, skipped, make)
+            for name, member in pairs(library) do
+                if type(member) == "function" and not skipped:find(name) then
+                    for a = 1, #odd + 1 do
+                        for b = 1, #odd + 1 do
+                            pcall(make and member or pcall, make and make() or member, odd[a], odd[b])
+                        end
+                    end
+                end
+            end
+        end
+        try_all(getmetatable(io.stdout).__index, "", io.tmpfile)
+        try_all(require("posix"), "_exit close dup2 nanosleep rpoll read wait")
+        try_all(require("cjson"), ""); try_all(package, ""); try_all(io, ""); try_all(os, "exit")
+        io.stdout:write("done")
+    """
+    assert run_script(source, version, "machine: {shell: false}").output.endswith("done")

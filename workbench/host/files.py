@@ -28,6 +28,7 @@ class FileTree:
     cwd: str = "/"
     umask: int = 0o022
     place: Place | None = None  # The script line that acts.
+    is_script: bool = False  # Slurm's own files count towards no limit.
 
     def locate(self, path: str, follow: bool = True) -> tuple[Route, Node | None]:
         if not path:
@@ -187,9 +188,9 @@ class FileTree:
         return node
 
     def _attach(self, route: Route, node: Node) -> Node:
-        if self.disk.nodes_made >= self.limits.files:
+        if self.is_script and self.disk.nodes_made >= self.limits.files:
             raise LimitExceeded.of(f"More than {self.limits.files} files were made on {self.host}", "files")
-        self.disk.nodes_made += 1
+        self.disk.nodes_made += self.is_script
         parent = self.disk.own(route[:-1])
         parent.children[route[-1]] = node
         parent.modified = self.sim.unix_time
@@ -205,10 +206,12 @@ class FileTree:
             raise failure("EBUSY")  # As a mount point would be.
         del parent.children[route[-1]]
         parent.modified = self.sim.unix_time
-        self.disk.nodes_made -= sum(1 for _ in node.walk(""))
+        self.disk.nodes_made -= sum(self.is_script for _ in node.walk(""))
         self._record(FileEffect(path_of(route), "gone"), parent)
 
     def _charge(self, size: int) -> None:
+        if not self.is_script:
+            return
         if self.disk.bytes_written + size > self.limits.files_mb * MEGABYTE:
             what = f"More than {self.limits.files_mb} MB were written to files on {self.host}"
             raise LimitExceeded.of(what, "files_mb")

@@ -80,18 +80,25 @@ class Machines:
         self.sim.record(ProjectFileChanged(name, data))
 
     def files(self, host: str) -> FileTree:
-        """As root sees them."""
+        """As Slurm sees and changes them."""
         tree = self._trees.get(host)
         if tree is None:
             tree = self._trees[host] = FileTree(self.sim, host, Disk(self._image), self.limits)
         return tree
 
     def files_of(self, process: Process, place: Place | None = None) -> FileTree:
-        """As a process sees and changes them."""
+        """As a script in that process sees and changes them."""
         self.users.admit(process.user)
         disk = self.files(process.host).disk
         return FileTree(
-            self.sim, process.host, disk, self.limits, process.user.name, process.cwd, place=place
+            self.sim,
+            process.host,
+            disk,
+            self.limits,
+            process.user.name,
+            process.cwd,
+            place=place,
+            is_script=True,
         )
 
     def user(self, name_or_uid: str | int) -> User | None:

@@ -36,7 +36,7 @@ def tool_name(word: str) -> str:
 def commands_in(text: str) -> list[tuple[str, str]]:
     """The name and text of all that may be a command. It finds too many rather than too few."""
     found = []
-    for part in _SEPARATOR.split(text):
+    for part in _SEPARATOR.split(text.replace("\\\n", "")):
         lead = _LEAD.match(part)
         command = part[lead.end() if lead else 0 :].strip()
         name = command.split()[0].strip("'\"") if command else ""

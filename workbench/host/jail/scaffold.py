@@ -24,6 +24,7 @@ _LINKS = {
     "/dev/stderr": "/proc/self/fd/2",
 }
 _WORD = re.compile(r"[\w/.+-]+", re.ASCII)
+_PROGRAM_PATH = re.compile("/(?:s?bin|libexec)/")
 _LONGEST_SCRIPT = 200_000
 
 
@@ -44,8 +45,10 @@ class Scaffold:
         for name in (*_SIMULATED, *machines.programs):
             self._shim(name)
         for name, command in commands_in(self._text):
-            stubbed = machines.stubs.matching([command])
-            if stubbed or not (tool_name(name) in system.tools or context.program_file(name)):
+            is_there = tool_name(name) in system.tools or context.program_file(name)
+            # A shim would be in the way of a data file that only looks like a command.
+            is_program = "/" not in name or _PROGRAM_PATH.search(name)
+            if machines.stubs.matching([command]) or (is_program and not is_there):
                 self._shim(name)
         # A tool may be called through a variable: TOOL=/opt/bin/tool.
         names = {*machines.programs, *_WORD.findall(" ".join(stub.match for stub in machines.stubs.stubs))}

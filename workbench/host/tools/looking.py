@@ -24,8 +24,10 @@ _COMPARISONS = ("-eq", "-ne", "-lt", "-le", "-gt", "-ge")
 
 def cat(context: Context, args: list[str]) -> int:
     paths = read_options(args, "")[1] or ["-"]
-    if any(path.startswith(("/dev/", "/proc/")) and path != "/dev/null" for path in paths):
-        raise Unsupported
+    for path in paths:
+        node = context.files.find(path)
+        if (node.kind == "device" and node.content != b"null") if node else path.startswith("/proc/"):
+            raise Unsupported
     return context.each(
         paths, lambda path: context.out(context.stdin if path == "-" else context.files.read(path)), "cat: {}"
     )

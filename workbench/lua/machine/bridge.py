@@ -14,6 +14,11 @@ from workbench.lua.port import LimitReached, Port
 _GROUPS = ("io", "os", "package", "posix", "child")
 
 
+def _as_c_reads(value: object) -> object:
+    """Lua 5.1 lets NaN and infinities pass as integers."""
+    return -(2**63) if isinstance(value, int | float) and not abs(value) < 2**63 else value
+
+
 class Bridge(Mapping[str, Callable[..., object]]):
     """Each group is made when a script first needs it, as most states need none."""
 
@@ -53,7 +58,7 @@ class Bridge(Mapping[str, Callable[..., object]]):
 
         def guarded(*arguments: object) -> object:
             try:
-                return call(*arguments)
+                return call(*map(_as_c_reads, arguments))
             except OSError as error:
                 return None, error.strerror, error.errno
             except LimitExceeded as limit:

@@ -119,10 +119,20 @@ class ChildCalls:
         return tuple(map(self._readiness, fds))
 
     def _wait(self, condition: Callable[[], object], timeout_us: int = NEVER) -> None:
-        self._changed.wait_until(condition, timeout_us)
+        if timeout_us != NEVER:
+            self._changed.wait_until(condition, timeout_us)
+        elif self._changed.wait_until(lambda: condition() or self._is_stuck()) and not condition():
+            self._port.hang("it waits on a pipe whose writing end is still open in this process")
         for child in self._children.values():
             if child.task and child.ending:
                 child.task.wait()  # Raises if it passed a limit.
+
+    def _is_stuck(self) -> bool:
+        """Whether no child can do anything before this process does."""
+        inputs = [
+            child.descriptors.get(0) for child in self._children.values() if child.task and not child.ending
+        ]
+        return all(isinstance(end, PipeEnd) and not self._is_at_end(end.pipe) for end in inputs)
 
     def fork(self) -> int:
         pid = _FIRST_PID + self._port.sim.next_id("child")
