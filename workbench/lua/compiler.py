@@ -24,6 +24,8 @@ _LIBRARY_TAIL_CALL = re.compile(
     rb"|table\.sort|.*:(?:format|rep|read|write|lines|seek|close)|format|tostring|next|pairs|print|require"
     rb"|dofile|load(?:file|string)?|raw[gs]et|[gs]etmetatable|[gs]etfenv|collectgarbage)\s*[(\"'{]"
 )
+_ANY_TAIL_CALL = re.compile(rb"\breturn\s+[A-Za-z_][\w.:]*\s*[(\"'{]")
+_LONGEST_LINE = 1000
 
 
 class Compiled(NamedTuple):
@@ -86,7 +88,10 @@ def compile_script(version: LuaVersion, source: bytes, chunk_name: bytes) -> Com
 
 
 def _is_library_tail_call(line: bytes) -> bool:
-    return b"return" in line and _LIBRARY_TAIL_CALL.search(line[:1000]) is not None
+    """Not where the line may hold a tail call of the script's own as well, which must stay one."""
+    if b"return" not in line or len(line) > _LONGEST_LINE:
+        return False
+    return 0 < len(_LIBRARY_TAIL_CALL.findall(line)) >= len(_ANY_TAIL_CALL.findall(line))
 
 
 def runnable_lines(version: LuaVersion, source: bytes) -> frozenset[int]:

@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 
 PauseKind = Literal["line", "error", "hang", "ended"]
 # What a watch may ask for without leaving a mark.
-_HARMLESS = frozenset({b"proxy.get", b"os.time", b"os.clock", b"os.date", b"os.fields", b"os.timegm", b"os.getenv"})
+_HARMLESS = frozenset(
+    {b"proxy.get", b"os.time", b"os.clock", b"os.date", b"os.fields", b"os.timegm", b"os.getenv"}
+)
 
 
 class OutOfMemory(LimitReached):
@@ -141,7 +143,8 @@ class Gateway:
         except ScriptError as error:
             return b"fail", to_bytes(str(error))
         except BadArgument as error:
-            return b"bad_argument", error.position, b"?", to_bytes(error.why)
+            function = arguments[0] if name == b"slurm.call" else b"?"
+            return b"bad_argument", error.position, function, to_bytes(error.why)
         if isinstance(result, tuple):
             return None, *map(self.interpreter.push, result)
         return None, self.interpreter.push(result)

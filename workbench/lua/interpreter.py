@@ -33,7 +33,11 @@ class Interpreter:
         self.enter = _closed
 
     def type_of(self, value: object) -> str:
-        return _TYPES.get(type(value)) or binding(self.version).lua_type(value) or "userdata"
+        if kind := _TYPES.get(type(value)):
+            return kind
+        if type(value).__name__ == "_LuaCoroutineFunction":  # How lupa gives one that has not begun.
+            return "thread"
+        return binding(self.version).lua_type(value) or "userdata"
 
     def push(self, value: object, field: Field = _PLAIN, path: bytes = b"", call: int | None = None) -> Any:
         """A Python value for Lua. In a call's arguments, the tables that `field` declares are watched."""

@@ -82,6 +82,8 @@ class Meter:
         if self._leapt_us >= _POLLING_LIMIT_US or self.lines >= self._line_limit * _POLLING_LINES_FACTOR:
             self._give_up("it keeps polling for something that does not come")
         leap_us = min(max(MILLISECOND, self._leapt_us // 16), SECOND - self._sim.now_us % SECOND)
+        if self._deadline_us is not None and not self.timed_out:
+            leap_us = max(0, min(leap_us, self._deadline_us - self._sim.now_us))
         self._leapt_us += leap_us
         self._sim.sleep(leap_us, "its loop")
 

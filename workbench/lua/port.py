@@ -1,7 +1,7 @@
 """What Python code that a script calls may ask of its state, and the ways in which it may fail."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, NoReturn, Protocol
 
 from workbench.host.process import Process
 from workbench.sim import Sim
@@ -60,6 +60,9 @@ class Port(Protocol):
 
     def place(self) -> Place | None:
         """The script's current line."""
+
+    def hang(self, why: str) -> NoReturn:
+        """Record that the script waits for ever, and leave its thread waiting."""
 
     def on_close(self, action: Callable[[], object]) -> None:
         """Run this after the finalizers when the state is closed, unless its process was killed."""

@@ -124,12 +124,6 @@ class LuaState:
             keep_below,
         )
 
-    def invoke(self, name: str, args: Sequence[object]) -> Ending:
-        """Run a global function that is no hook, with no call in the trace."""
-        self._free.wait_until(lambda: self.gateway.activity is None)
-        body = self._interpreter.enter(b"prelude/globals", b"hook", name.encode())[0]
-        return self._run(Task(name, self._sim.current.call), body, list(map(self._interpreter.push, args)))
-
     def _run(self, task: Task, body: object, args: Sequence[object], *base_us: int) -> Ending:
         gateway, lua = self.gateway, self._lua
         meter = Meter(self._sim, lua.limits.lines, task.deadline_us, gateway.hang)

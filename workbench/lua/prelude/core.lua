@@ -100,7 +100,7 @@ setmetatable(core, {
     end
   end,
 })
-core.muted, core.call = false, false
+core.muted, core.muted_line, core.call = false, false, false
 
 -- Asking Lua which file a line is in costs more than the rest of the hook. It is done only on marked
 -- lines, and, once a state has several chunks, on the first lines of each call.
@@ -127,7 +127,7 @@ local function attend(line)
   if aborting then
     error("aborted", 0)
   elseif core.muted then
-    return
+    return core.muted_line and core.muted_line()
   end
   local source = getinfo(3, "S").source
   if to_track > 0 then
@@ -173,8 +173,9 @@ end
 -- A protected call whose lines are no steps and leave no evidence.
 function core.unseen(...)
   local was_muted = core.muted
-  core.muted = true
-  return unmute(was_muted, last_line, left, granted, pcall(...))
+  local was_left, was_granted = left, granted
+  core.muted, left, granted = true, 0, 0
+  return unmute(was_muted, last_line, was_left, was_granted, pcall(...))
 end
 
 local observed = {}

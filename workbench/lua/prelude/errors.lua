@@ -35,7 +35,7 @@ end
 function errors.bad_argument(position, name, why)
   local caller, callee = call_site()
   if caller and callee.what ~= "C" then
-    name = callee.name or string.match(name, "[^.]*$")
+    name = callee.name ~= "" and callee.name or string.match(name, "[^.]*$")
     if callee.namewhat == "method" then
       position = position - 1
       if position == 0 then

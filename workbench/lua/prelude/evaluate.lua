@@ -4,7 +4,7 @@ local stack, veils = core.import("prelude/stack"), core.import("prelude/veils")
 local inspect = core.import("prelude/inspect")
 local evaluate = {}
 local CHUNK_NAME = "=input"
-local INSTRUCTION_LIMIT = 20000000
+local INSTRUCTION_LIMIT, INSTRUCTIONS_PER_LINE = 20000000, 40
 
 local PURE = { [type] = true, [tonumber] = true, [rawequal] = true, [select] = true }
 for _, name in ipairs({ "byte", "find", "len", "lower", "match", "sub", "upper" }) do
@@ -60,14 +60,20 @@ end
 -- Runs in a coroutine, because hooks are off in a thread that is paused inside one.
 local function run_bounded(body, pure_only, extras)
   local thread, impure, spent = coroutine.create(body), false, 0
+  local function spend(instructions)
+    spent = spent + instructions
+    if spent > INSTRUCTION_LIMIT then
+      if coroutine.running() == thread then
+        debug.sethook(function() error("it runs for too long", 0) end, "", 1) -- Past any pcall.
+      end
+      error("it runs for too long", 0)
+    end
+  end
+  -- The script's own coroutines have the line hook in place of this one.
+  core.muted_line = function() spend(INSTRUCTIONS_PER_LINE) end
   debug.sethook(thread, function(event)
     if event == "count" then
-      spent = spent + 1000
-      if spent > INSTRUCTION_LIMIT then
-        debug.sethook(function() error("it runs for too long", 0) end, "", 1)
-        error("it runs for too long", 0)
-      end
-      return
+      return spend(1000)
     end
     local callee, caller = debug.getinfo(2, "f").func, debug.getinfo(3, "f")
     local allowed = callee == body or PURE[callee] or veils.harmless[callee]
@@ -77,6 +83,7 @@ local function run_bounded(body, pure_only, extras)
     end
   end, pure_only and "c" or "", 1000)
   local results = core.pack(select(2, core.unseen(coroutine.resume, thread, core.unpack(extras, 1, extras.n))))
+  core.muted_line = false
   return impure, results
 end
 

@@ -31,7 +31,7 @@ function stack.visible(thread, limit)
     hidden = {}
   end
   local level = thread and 0 or 2
-  while #frames < limit do
+  while #frames < limit or #hidden == 0 and #frames == limit do
     local info
     if thread then
       info = debug.getinfo(thread, level, core.version == 51 and "Slnfu" or "Slnfut")
@@ -47,6 +47,9 @@ function stack.visible(thread, limit)
     elseif info.what == "tail" and #hidden == 0 and #frames > 0 then
       frames[#frames + 1] = info
     else
+      if #hidden == 0 and #frames > 0 then -- C functions know no names for what they call.
+        frames[#frames].name, frames[#frames].namewhat = nil, ""
+      end
       hidden[#hidden + 1] = info
     end
     level = level + 1

@@ -1,0 +1,51 @@
+"""All that varies in stock Lua follows from the seed."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.lua.bench import VERSIONS, answer
+
+VARYING = """
+local words, seen = {"x", "y"}, {}
+for word in ("pear fig apple kiwi lime plum date"):gmatch("%a+") do words[word] = true end
+for key in pairs(words) do seen[#seen + 1] = key end
+for key in next, {[{id = 2}] = 1, [{id = 1}] = 1} do seen[#seen + 1] = key.id end
+local list, comparisons = {}, 0
+for i = 1, 2000 do list[i] = {rank = i % 50 == 0 and 1 or i % 3, i} end
+table.sort(list, function(a, b) comparisons = comparisons + 1 return a.rank < b.rank end)
+local text = _VERSION == "Lua 5.4" and string.format("%p %.12s", words, {}) or ""
+return table.concat(seen, " "), math.random(1e6), tostring(print) .. text, comparisons, list[700][1],
+  collectgarbage("count")
+"""
+
+
+def answers(seed):
+    return [answer(VARYING, version, seed=seed) for version in VERSIONS]
+
+
+def test_another_process_gives_the_same():
+    program = "from tests.lua.test_determinism import answers; print(answers(3))"
+    root = Path(__file__).parents[2]
+    other = subprocess.run(
+        [sys.executable, "-c", program], capture_output=True, text=True, cwd=root, check=True
+    )
+    assert other.stdout.strip() == str(answers(3))
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_seeds_vary_the_order_but_not_that_of_a_sequence(version):
+    orders, numbers, *_ = zip(*(answer(VARYING, version, seed=seed) for seed in range(4)), strict=True)
+    assert orders[0] == "1 2 apple date fig kiwi lime pear plum 1 2"
+    assert len(set(orders)) == len(set(numbers)) == 4
+    assert all(order.startswith("1 2 ") for order in orders)
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_scripts_own_seed_repeats_its_numbers(version):
+    body = "math.randomseed(42) return math.random(1e6), math.random(1e6)"
+    first, second = answer(body, version, seed=1)
+    assert first != second
+    assert answer(body, version, seed=2) == (first, second)

@@ -1,0 +1,127 @@
+"""Loading, reloading and closing."""
+
+import pytest
+
+from tests.lua.bench import PATH, VERSIONS, Bench, hook
+from workbench.trace.events import CallEnded, LoadFailed, Place, StateClosed, StateOpened
+
+COUNTER = "calls = 0 function hook() calls = calls + 1 return calls end"
+ABOUT = f"error: site/lua: {PATH}: "
+
+
+@pytest.mark.parametrize(
+    ("source", "stage", "line", "log"),
+    [
+        ("\nx = = 1", "syntax", 2, [f"{ABOUT}{PATH}:2: unexpected symbol near '='"]),
+        (
+            '\nerror("no")',
+            "top level",
+            2,
+            [
+                f"error: slurm_lua_loadscript: lua_pcall(0x55d000001008, 0, 1, 0)=LUA_ERRRUN(Runtime error)={PATH}:2: no",
+                f"{ABOUT}{PATH}:2: no",
+            ],
+        ),
+        ('return "7.9"', "result", 1, [f"{ABOUT}returned 7 on load"]),
+        (
+            "hook = 1 function b() end return false",
+            "required",
+            None,
+            [
+                f"{ABOUT}missing required function hook",
+                f"{ABOUT}missing required function a",
+                f"{ABOUT}required function(s) not present",
+            ],
+        ),
+    ],
+)
+def test_a_failed_load(source, stage, line, log):
+    bench = Bench(source, required=["hook", "b", "a"])
+    assert bench.play(bench.script.load) is None
+    assert (bench.log, bench.script.failed_at) == (log, stage)
+    assert bench.events(LoadFailed)[0].failure.place == (line and Place("site.lua", line))
+    assert len(bench.events(StateOpened)) == len(bench.events(StateClosed)) == 1
+
+
+def test_a_missing_file():
+    bench = Bench("")
+    bench.machines.files("head").remove(PATH)
+    assert bench.play(bench.script.load) is None
+    assert bench.log == [f"error: site/lua: Unable to stat {PATH}: No such file or directory"]
+
+
+def test_a_plugin_may_word_its_own_failures():
+    bench = Bench("error('no', 0)", logs_failures=False)
+    bench.play(bench.script.load)
+    assert (bench.log, bench.script.failure.message) == ([], "no")
+
+
+def test_a_state_is_kept_until_a_later_file_loads():
+    bench = Bench(COUNTER)
+    counts = [bench.call().results[0].integer for _ in range(2)]
+    bench.machines.replace_project_file("site.lua", b"slurm.log(0, 'tried') return 1")
+    counts += [bench.call().results[0].integer for _ in range(2)]
+    bench.machines.replace_project_file("site.lua", COUNTER.encode())
+    counts += [bench.call().results[0].integer]
+    assert counts == [1, 2, 3, 4, 1]
+    assert bench.log == ["lua: tried", f"{ABOUT}returned 1 on load, using previous script"] * 2
+    assert list(bench.lua.states) == [4]
+
+
+def test_an_edit_within_the_same_second_goes_unnoticed():
+    bench = Bench(COUNTER)
+    bench.play(lambda: bench.machines.files("head").write(PATH, COUNTER.encode()))
+    bench.call()
+    bench.play(lambda: bench.machines.files("head").write(PATH, b"broken"))
+    assert bench.call().results[0].integer == 2
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize("ending", [b"\n", b"\r\n", b"\r"])
+def test_line_endings_latin_1_and_a_first_line_for_the_shell(version, ending):
+    source = b"#!/usr/bin/lua\n" + b"-- caf\xe9\nfunction hook()\n\treturn ('%d'):format({})\nend".replace(
+        b"\n", ending
+    )
+    assert Bench(source, version).call().message.startswith(f"{PATH}:4: bad argument #1 to 'format'")
+
+
+@pytest.mark.parametrize(("version", "loads"), [("5.1", False), ("5.3", True), ("5.4", True)])
+def test_a_byte_order_mark_is_read_as_that_lua_reads_it(version, loads):
+    bench = Bench(b"\xef\xbb\xbf" + COUNTER.encode(), version)
+    assert bool(bench.play(bench.script.load)) is loads
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize(("killed", "log"), [(False, ["lua: second", "lua: first"]), (True, [])])
+def test_finalizers_run_when_the_state_closes(version, killed, log):
+    source = """
+    for _, name in ipairs({"first", "second"}) do
+      local object = newproxy and newproxy(true) or setmetatable({}, {__gc = true})
+      getmetatable(object).__gc = function() slurm.log(0, name) error("ignored") end
+    end
+    for i = 1, 20000 do local garbage = {} end"""
+    bench = Bench(source, version)
+    bench.play(bench.script.load)
+    assert bench.log == []
+    bench.play(lambda: bench.script.close(killed))
+    assert bench.log == log
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_failure_in_a_module_has_its_frames_and_locals(version):
+    files = {"util.lua": "return function(name)\nlocal size = #name\nreturn name.x.y\nend"}
+    body = 'local check = dofile("/etc/slurm/util.lua")\ncheck("abc")'
+    bench = Bench(hook(body), version, files=files)
+    bench.call(7)
+    inner, outer = bench.events(CallEnded)[0].failure.frames
+    assert (inner.function, inner.place) == ("check", Place("util.lua", 3))
+    assert [(it.name, it.text) for it in inner.locals] == [("name", '"abc"'), ("size", "3")]
+    assert (outer.function, outer.place) == ("hook", Place("site.lua", 2))
+    assert [it.text for it in outer.locals] == ["7", "nil", "function <util.lua:1>"]
+
+
+def test_the_last_line_of_a_call_may_be_in_a_module():
+    files = {"util.lua": "return function()\n\nreturn false\nend"}
+    bench = Bench('local f = dofile("/etc/slurm/util.lua") function hook() return f() end', files=files)
+    bench.call()
+    assert bench.events(CallEnded)[0].place == Place("util.lua", 3)
