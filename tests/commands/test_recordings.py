@@ -50,6 +50,7 @@ class Spy(FilteringPlugin):
         self.names, self.writes, self.seen, self.order = names, writes or {}, {}, []
 
     def option_filter(self, process):
+        process.log.verbose("opened")
         return nullcontext(self)
 
     def _visit(self, point, options):
@@ -105,6 +106,11 @@ def test_defaults_lose_to_the_script_and_the_command_line_and_pre_submit_wins(te
 def test_what_a_filter_can_spoil(terminal_for, writes, status, error):
     answer = terminal_for(plugins=[Spy(writes=writes)])("sbatch job.sh")
     assert (answer.status, answer.err) == (status, f"sbatch: error: {error}\n")
+
+
+def test_a_filter_logs_to_the_user_at_the_level_asked_for(terminal_for):
+    terminal = terminal_for(plugins=[Spy()])
+    assert [terminal(f"sbatch {flag} job.sh").err for flag in ("", "-v")] == ["", "sbatch: opened\n"]
 
 
 def test_plain_request_sets_what_slurm_sets(terminal):

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from workbench.project.limits import MAX_CONF_LINES, MAX_INCLUDES, TooLarge
+from workbench.project.limits import MAX_CONF_BYTES, MAX_INCLUDES, MIB, TooLarge
 from workbench.project.settings import PROJECT_ROOT, ConfigRefused
 from workbench.project.text import decode
 from workbench.trace.problems import Problem, Severity
@@ -17,6 +17,7 @@ _PLACEHOLDER = re.compile(
     r"|\$[A-Za-z_]\w*|@\w+@|%%\w+%%|\b__\w{1,80}__\b|<[A-Za-z][\w .-]{0,80}>|\{[A-Za-z_]\w{0,80}\}"
 )
 _WORD = re.compile(r'([\w.]+)\s*[-+*/]?=(?:\s*"([^"]*)"|(\S+)|\s+(?![\w.]+=)(\S+)|)|(\S+)', re.ASCII)
+_MOST_NOTES = 500
 _COMMENT = re.compile(r"(?<!\\)#.*")
 _INCLUDE = re.compile(r'\s*include\s+"?([^="\s][^"]*)"?', re.IGNORECASE)
 
@@ -45,7 +46,7 @@ class ConfFile:
         self.notes: list[Problem] = []
         self.incomplete = False
         self._files = files
-        self._includes = 0
+        self._includes = self._size = 0
         self._strays: list[Pair] = []
         if name in files:
             self._read(name, (name,))
@@ -61,7 +62,12 @@ class ConfFile:
     def note(
         self, at: Pair, message: str, fix: str = "", rule: str = "not-modelled", severity: Severity = "note"
     ) -> None:
-        self.notes.append(Problem(rule, message, at.file, at.line, fix, severity))
+        if not self.has_enough_notes:
+            self.notes.append(Problem(rule, message, at.file, at.line, fix, severity))
+
+    @property
+    def has_enough_notes(self) -> bool:
+        return len(self.notes) >= _MOST_NOTES
 
     def refuse(self, at: Pair, message: str, fix: str, error: str) -> None:
         """`error` is what slurmctld logs before it gives up. Returns if the file is incomplete."""
@@ -71,9 +77,12 @@ class ConfFile:
         self.note(at, f"{message} It is left out.", fix)
 
     def _read(self, name: str, chain: tuple[str, ...]) -> None:
+        self._size += len(self._files[name])
+        if self._size > MAX_CONF_BYTES:
+            raise TooLarge(
+                f"With its includes, the file is larger than {MAX_CONF_BYTES // MIB} MiB.", self.name
+            )
         for number, text in _logical_lines(decode(self._files[name])):
-            if len(self.lines) + len(self._strays) >= MAX_CONF_LINES:
-                raise TooLarge(f"The configuration has more than {MAX_CONF_LINES:,} lines.", name, number)
             self.incomplete |= HOLE in text
             if include := _INCLUDE.fullmatch(text):
                 self._include(Pair("Include", include[1], name, number), chain)

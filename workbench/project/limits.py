@@ -8,7 +8,7 @@ MAX_NODES = 65_536  # Also the widest range that Slurm takes in a host list.
 MAX_HOSTS_IN_LIST = 4 * MAX_NODES
 MAX_HOST_NAME = 255
 MAX_MEMBERSHIPS = 2_000_000  # Nodes summed over all partitions and node sets, or over all layers.
-MAX_CONF_LINES = 200_000
+MAX_CONF_BYTES = 2 * MIB  # With what it includes.
 MAX_INCLUDES = 1_000
 
 MAX_YAML_BYTES = 2 * MIB

@@ -61,7 +61,7 @@ def _note_placeholders(conf: ConfFile, line: list[Pair]) -> None:
 
 
 def _note_key(conf: ConfFile, pair: Pair, known: Mapping[str, str], unmodelled: Mapping[str, str]) -> None:
-    if pair.key not in known:
+    if pair.key not in known and not conf.has_enough_notes:
         close = nearest(pair.spelling, known.values())
         message = (
             f"Slurm has no key `{pair.spelling}` here. It is ignored, but a real slurmctld would not start."

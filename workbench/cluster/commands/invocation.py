@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Literal, NoReturn, TypeVar
 
 from workbench.cluster.request import Refused
-from workbench.host.process import Completed, Log, Process
+from workbench.host.process import LEVELS, Completed, Log, Process
 from workbench.project.settings import PROJECT_ROOT
 from workbench.trace.events import ProblemFound
 from workbench.trace.problems import Problem
@@ -51,8 +51,8 @@ class Invocation:
     def log(self) -> Log:
         return self.process.log
 
-    def set_verbosity(self, verbose: bool, quiet: bool) -> None:
-        level = "verbose" if verbose else "error" if quiet else "info"
+    def set_verbosity(self, verbose: int, quiet: bool) -> None:
+        level = LEVELS[min(LEVELS.index("info") + verbose - quiet, len(LEVELS) - 1)]
         self.process = replace(self.process, log=replace(self.log, level=level))
 
     def print(self, *lines: str) -> None:

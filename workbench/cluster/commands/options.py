@@ -98,7 +98,6 @@ class Options:
 
     def pre_submit(self) -> None:
         """The options are final after this."""
-        self._call.set_verbosity("verbose" in self.values, "quiet" in self.values)
         self._require(all(it.pre_submit(self) for it in self._filters))
         for option, place in self.given.values():
             if not option.help:
@@ -130,6 +129,8 @@ class Options:
 
 @contextmanager
 def open_options(call: Invocation, flags: FlagSet[Option]) -> Iterator[Options]:
+    names = [option.name for option, _ in flags.split(call, call.words, mixed=False)[0]]
+    call.set_verbosity(names.count("verbose"), "quiet" in names)
     with ExitStack() as stack:
         filters = []
         for plugin in call.controller.plugins:

@@ -81,7 +81,7 @@ def tres(cpus: int, memory_mb: int, nodes: int | None) -> str:
     return ",".join(filter(None, [*items, f"billing={cpus}"]))
 
 
-def _requested_tres(controller: Controller, job: Job) -> str:
+def requested_tres(controller: Controller, job: Job) -> str:
     shape, partition = job.shape, controller.partitions.get(job.partitions[0])
     memory = shape.memory_per_cpu * shape.min_cpus
     if shape.memory_per_node is not None:
@@ -115,7 +115,7 @@ def _size(controller: Controller, job: Job) -> list[str]:
         _if_set("BatchHost", run and next(iter(run.shares))),
         f"NumNodes={nodes} NumCPUs={show.cpu_count(job)} NumTasks={show.task_count(job)} "
         f"CPUs/Task={shape.cpus_per_task} ReqB:S:C:T=0:0:{cores}:{threads}",
-        f"ReqTRES={_requested_tres(controller, job)}",
+        f"ReqTRES={requested_tres(controller, job)}",
         f"AllocTRES={or_null(allocated)}",
         f"Socks/Node={sockets} NtasksPerN:B:S:C={request.ntasks_per_node or 0}:0:{per_socket}:{per_core} "
         f"CoreSpec={request.other.get('core_spec', '*')}",
