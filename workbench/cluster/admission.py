@@ -21,13 +21,24 @@ def submit(
     controller: Controller, request: JobRequest, user: User, messages: list[str], test_only: bool = False
 ) -> Job:
     """Raises Refused. Lines for the user are added to `messages` either way."""
+    try:
+        return _submit(controller, request, user, messages, test_only)
+    except Refused as refusal:
+        handler = "allocate_resources" if request.script is None else "submit_batch_job"
+        controller.log.info(f"_slurm_rpc_{handler}: {refusal}")
+        raise
+
+
+def _submit(
+    controller: Controller, request: JobRequest, user: User, messages: list[str], test_only: bool
+) -> Job:
     if request.admin_comment is not None and not controller.is_operator(user):
         raise Refused("ESLURM_ACCESS_DENIED")
     with controller.read_locked():
         for plugin in controller.plugins:
             plugin.review_submission(request, user, messages)
     job = _create(controller, _with_defaults(controller, request, user), user, messages)
-    for plugin in controller.plugins:
+    for plugin in () if test_only else controller.plugins:
         plugin.admit(job, messages)
     impossible = why_impossible(controller, job)
     if impossible:

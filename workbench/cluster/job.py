@@ -116,6 +116,12 @@ class Job:
         return "CONFIGURING" if self.configuring else self.state
 
     @property
+    def state_number(self) -> int:
+        """As scripts see it: the base state, with flag bits."""
+        flags = 0x4000 * self.configuring | 0x8000 * self.completing | 0x800000 * self.staging_out
+        return STATES.index(self.state) | flags
+
+    @property
     def active(self) -> bool:
         return self.state in ("RUNNING", "SUSPENDED")
 

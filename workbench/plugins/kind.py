@@ -17,6 +17,12 @@ if TYPE_CHECKING:
     from workbench.lua.host import LuaHost
 
 BARE_SCENARIO = "tour.scenario.yaml"
+BARE_SLURM_CONF = """\
+# Made up for a script that has no slurm.conf.
+SelectTypeParameters=CR_CPU
+NodeName=n[1-2] CPUs=4 RealMemory=4000
+PartitionName=main Nodes=n[1-2] Default=YES
+"""
 
 
 @dataclass(frozen=True, slots=True)

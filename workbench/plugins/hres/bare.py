@@ -3,19 +3,11 @@
 import json
 
 from workbench.plugins.hres.hooks import PRERUN, REQUIRED
-from workbench.plugins.kind import BARE_SCENARIO
+from workbench.plugins.kind import BARE_SCENARIO, BARE_SLURM_CONF
 from workbench.project.settings import PROJECT_ROOT
 
 # Slurm calls revoke only when a later resource's prerun fails, so the tour needs a resource that does.
 BUILT_IN_SCRIPT = "workbench-busy-once.lua"
-
-_SLURM_CONF = """\
-# Made up for a script that has no slurm.conf.
-SelectTypeParameters=CR_CPU
-PrologEpilogTimeout=60
-NodeName=n[1-2] CPUs=4 RealMemory=4000
-PartitionName=main Nodes=n[1-2] Default=YES
-"""
 
 _RESOURCES = """\
 # Made up for a script that has no resources.yaml.
@@ -68,7 +60,7 @@ steps:
 def bare_project(script: str, source: bytes) -> dict[str, str]:
     path = json.dumps(f"{PROJECT_ROOT}/{script}", ensure_ascii=False)
     return {
-        "slurm.conf": _SLURM_CONF,
+        "slurm.conf": f"{BARE_SLURM_CONF}PrologEpilogTimeout=60\n",
         "resources.yaml": _RESOURCES.format(path=path, built_in=f"{PROJECT_ROOT}/{BUILT_IN_SCRIPT}"),
         "job.sh": "#!/bin/sh\nsrun sleep 5\n",
         BUILT_IN_SCRIPT: _BUSY_ONCE,

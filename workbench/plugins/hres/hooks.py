@@ -146,7 +146,7 @@ PRERUN = _in_controller(
     "At each attempt to start the job: nodes and layers are chosen, and nothing is charged yet.",
     family="start",
     results=("code", "payload"),
-    on_failure="The job is held until an operator releases it; with 7500 it stays pending and is tried again.",
+    on_failure="The job is held until an operator releases it; with 7500 it waits and is tried again.",
     on_error="The job is held until an operator releases it.",
 )
 ASYNC_PRERUN = _hook(

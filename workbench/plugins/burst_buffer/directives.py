@@ -1,0 +1,74 @@
+"""A job's directive lines: finding them, reading what Slurm reads, and filling in their `%` patterns."""
+
+import re
+from collections.abc import Mapping
+
+from workbench.cluster.job import Job
+from workbench.cluster.request import Refused
+from workbench.host.process import Log
+from workbench.plugins.burst_buffer.pools import Pool
+from workbench.plugins.burst_buffer.sizes import parse_size
+
+INVALID = "ESLURM_INVALID_BURST_BUFFER_REQUEST"
+_NO_VAL = 0xFFFFFFFE
+
+
+def find_directives(script: str, directive: str) -> str:
+    """The directive lines ahead of the first command, with continued lines joined."""
+    mark, found = f"#{directive}", list[str]()
+    continued = after_blank = False
+    for line in filter(None, script.split("\n")):
+        if not line.startswith("#"):
+            break
+        if not line.startswith(mark):
+            continued = False
+            continue
+        if continued:
+            rest = line.removeprefix(mark)
+            line = found.pop() + (rest.lstrip() if after_blank else rest)
+        continued, after_blank = line.endswith("\\"), line[-2:-1].isspace()
+        found.append(line.removesuffix("\\"))
+    return "\n".join(found)
+
+
+def read_capacity(directives: str, directive: str, pools: Mapping[str, Pool], log: Log) -> tuple[str, int]:
+    """The last pool that is named, and the sum of the capacities. Raises Refused."""
+    pool, total = "", 0
+    for line in directives.split("\n"):
+        rest = line.removeprefix(f"#{directive}").lstrip()
+        capacity, named = re.search(r"capacity=(\S*)", rest), re.search(r"pool=([^ ]*)", rest)
+        if not capacity:
+            continue
+        size = parse_size(capacity[1])
+        if size == 0:
+            log.error(
+                f"burst_buffer/lua: Invalid capacity (must be greater than 0) in burst buffer line:{rest}"
+            )
+            raise Refused(INVALID)
+        if not named:
+            log.error("burst_buffer/lua: Must specify pool with capacity for burst buffer")
+            raise Refused(INVALID)
+        pool = named[1]
+        if pool not in pools:
+            log.info(f"bb_valid_pool_test: Invalid pool requested ({pool})")
+            raise Refused(INVALID)
+        total += -(-size // pools[pool].granularity) * pools[pool].granularity
+    return pool, total
+
+
+def with_patterns_filled(job: Job) -> str:
+    """The script that some functions get in place of the job's own, if a directive holds a `%`."""
+    task_id = _NO_VAL if job.array_task_id is None else job.array_task_id
+    values = {
+        "j": job.id,
+        "A": job.array_job_id,
+        "a": task_id,
+        "b": task_id % 10,
+        "u": job.user.name,
+        "x": job.request.name,
+        "d": job.request.work_dir,
+        "%": "%",
+    }
+    filled, stop, rest = (job.request.burst_buffer or "").partition("\\\\")
+    filled = re.sub(r"%(.)", lambda pattern: str(values.get(pattern[1], "")), filled)
+    return f"#!/bin/sh\n{filled}{rest if stop else ''}\n"

@@ -1,0 +1,57 @@
+"""The files that slurmctld keeps for a job, whose paths the functions are given."""
+
+from contextlib import suppress
+
+from workbench.cluster.controller import Controller
+from workbench.cluster.job import Job
+from workbench.lua.values import to_bytes, to_text
+from workbench.plugins.burst_buffer import hooks
+from workbench.plugins.burst_buffer.directives import with_patterns_filled
+from workbench.project.settings import CONTROLLER_HOST
+from workbench.trace.declarations import Hook
+
+_GET_PATTERNS_FILLED = (
+    hooks.SETUP,
+    hooks.DATA_IN,
+    hooks.TEST_DATA_IN,
+    hooks.POST_RUN,
+    hooks.DATA_OUT,
+    hooks.TEST_DATA_OUT,
+)
+
+
+class JobFiles:
+    def __init__(self, controller: Controller) -> None:
+        self._files = controller.cluster.machines.files(CONTROLLER_HOST)
+        self._root = controller.conf.get("StateSaveLocation", "/var/spool").rstrip("/")
+
+    def _path(self, job: Job, name: str) -> str:
+        return f"{self._root}/hash.{job.id % 10}/job.{job.id}/{name}"
+
+    def script_for(self, job: Job, hook: Hook) -> str:
+        directives = job.request.burst_buffer or ""
+        if "%" in directives and hook in _GET_PATTERNS_FILLED:
+            path, text = self._path(job, "burst_buffer_script"), with_patterns_filled(job)
+        else:
+            path, text = self._path(job, "script"), job.request.script or f"#!/bin/bash\n{directives}"
+        if not self._files.find(path):
+            self._write(path, text)
+        return path
+
+    def emptied_path_file(self, job: Job) -> str:
+        path = self._path(job, "path")
+        self._write(path, "")
+        return path
+
+    def variables(self, job: Job) -> dict[str, str]:
+        """What slurm_bb_paths wrote."""
+        try:
+            lines = to_text(self._files.read(self._path(job, "path"))).split("\n")
+        except OSError:
+            return {}
+        return {name: value for name, sign, value in (line.partition("=") for line in lines) if sign}
+
+    def _write(self, path: str, text: str) -> None:
+        # The script may have put something else there; it then finds the file missing, as on a cluster.
+        with suppress(OSError):
+            self._files.write(path, to_bytes(text))

@@ -1,0 +1,279 @@
+"""burst_buffer/lua in slurmctld: where a job's life meets its buffer's."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+from workbench.cluster import admission, lifecycle
+from workbench.cluster.controller import Controller
+from workbench.cluster.job import Job, Run
+from workbench.cluster.plugin import Plugin, Show, StartRefused, Veto
+from workbench.cluster.request import JobRequest, Refused
+from workbench.host.process import Completed, Process
+from workbench.lua.host import LuaHost
+from workbench.lua.values import to_bytes
+from workbench.plugins.burst_buffer import hooks, scripts
+from workbench.plugins.burst_buffer.buffer import Buffer
+from workbench.plugins.burst_buffer.caller import Caller
+from workbench.plugins.burst_buffer.conf import BufferConf, read_buffer_conf
+from workbench.plugins.burst_buffer.directives import INVALID, find_directives, read_capacity
+from workbench.plugins.burst_buffer.show import burst_lines
+from workbench.plugins.burst_buffer.stages import Stages
+from workbench.project.settings import User
+from workbench.sim import SECOND
+from workbench.trace.events import Cause
+
+_POOLS_PERIOD_US = 30 * SECOND
+_ARRAY_TASKS_STAGED = 10
+_WAITS = "BurstBufferResources"
+_STAGING_IN = Veto(Cause("its data is being staged in"), "BurstBufferStageIn")
+
+
+class BurstBufferPlugin(Plugin):
+    def __init__(self, controller: Controller, lua: LuaHost) -> None:
+        self._controller = controller
+        self._caller = Caller(controller, lua)
+        self._stages = Stages(controller, self._caller, BufferConf())
+        self._buffers: dict[int, Buffer] = {}
+        self._in_use = False
+        self._up = False  # slurm_bb_pools has succeeded.
+        self._first_without_room: Buffer | None = None
+
+    def start(self) -> None:
+        controller = self._controller
+        files = controller.cluster.machines.project_files
+        self._in_use, self._up = bool(scripts(controller.conf, files)), False
+        if not self._in_use:
+            self._buffers.clear()
+            return
+        if not self._caller.loads():
+            controller.log.fatal("failed to initialize burst_buffer plugin")
+            raise StartRefused(Cause(f"{hooks.DECLARATION.script} did not load"))
+        self._stages = Stages(controller, self._caller, read_buffer_conf(files, controller.log))
+
+    def resume(self) -> None:
+        if not self._in_use:
+            return
+        controller, allocated = self._controller, self._allocated()
+        self._read_pools()
+        for buffer in allocated:
+            job, size = buffer.job, buffer.charge or 0
+            pool = buffer.pool or "(null)"
+            controller.log.info(f"Recovered buffer Name:{job.id} User:{job.user.uid} Pool:{pool} Size:{size}")
+            self._stages.pools.charge(buffer.pool, size, job.id, size, Cause(f"job {job.id} kept its buffer"))
+        controller.log.info(f"Recovered state of {len(allocated)} burst buffers")
+        for buffer in allocated:
+            self._take_up(buffer)
+        controller.spawn("burst buffer pools", self._keep_reading_pools)
+
+    def _take_up(self, buffer: Buffer) -> None:
+        controller, job, stages = self._controller, buffer.job, self._stages
+        if buffer.state in ("staging-in", "staged-in") or (buffer.state == "pre-run" and not job.run):
+            job.begin_time = max(job.begin_time, controller.now + 60)
+            stages.tear_down(buffer, hurry=True)
+        elif buffer.state == "pre-run" and job.run:
+            if veto := self._paths(buffer, job.run):
+                lifecycle.requeue(controller, job, veto.cause, (veto.reason, ""), counted=False)
+            else:
+                stages.pre_run(buffer, job.run)
+        elif buffer.state in ("post-run", "staging-out"):
+            stages.stage_out(buffer)
+        elif buffer.state == "teardown":
+            stages.tear_down(buffer, hurry=False)
+
+    def _allocated(self) -> list[Buffer]:
+        return [buffer for buffer in self._buffers.values() if buffer.charge is not None]
+
+    def _keep_reading_pools(self) -> None:
+        while True:
+            self._controller.sim.sleep(_POOLS_PERIOD_US, "its next turn")
+            self._read_pools()
+
+    def _read_pools(self) -> None:
+        answer = self._caller.inline(hooks.POOLS, ())
+        if answer.status:
+            self._controller.log.error(
+                f"Get pools returned error {answer.status}, cannot use pools unless get pools returns success"
+            )
+            return
+        self._stages.pools.update(answer.response, Cause(f"{hooks.POOLS.name} reported it", answer.call))
+        if not self._up:
+            self._up = True
+            self._controller.queue.ask_for_pass()
+
+    def busy(self) -> bool:
+        return self._stages.busy
+
+    def check_request(self, request: JobRequest, user: User, messages: list[str]) -> None:
+        if not self._in_use:
+            return
+        conf = self._stages.conf
+        if request.script and request.burst_buffer:
+            first, _, rest = request.script.partition("\n")
+            request.script = f"{first}\n{request.burst_buffer}\n{rest}"
+        directives = find_directives(request.script or request.burst_buffer or "", conf.directive)
+        if not directives and request.script is None and request.burst_buffer:
+            raise Refused(INVALID)
+        request.burst_buffer = directives or None
+        if not directives:
+            return
+        self._capacity(request)
+        if request.min_nodes == 0:
+            raise Refused(INVALID)
+        names = {user.name, str(user.uid)}
+        if user.uid == 0:
+            refusal = "User root can not allocate burst buffers"
+        elif conf.allow_users and names.isdisjoint(conf.allow_users):
+            refusal = "User not found in AllowUsers"
+        elif not names.isdisjoint(conf.deny_users):
+            refusal = "User found in DenyUsers"
+        else:
+            return
+        self._controller.log.info(f"burst_buffer/lua: bb_p_job_validate: {refusal}")
+        messages.append(refusal)
+        raise Refused("ESLURM_BURST_BUFFER_PERMISSION")
+
+    def _capacity(self, request: JobRequest) -> tuple[str, int]:
+        stages = self._stages
+        return read_capacity(
+            request.burst_buffer or "", stages.conf.directive, stages.pools.by_name, self._controller.log
+        )
+
+    def admit(self, job: Job, messages: list[str]) -> None:
+        if not self._in_use or not job.request.burst_buffer:
+            return
+        buffer = Buffer(job, *self._capacity(job.request))
+        buffer.enter("pending")
+        if not self._up:
+            self._controller.log.info(
+                f"burst_buffer/lua: bb_p_job_validate2: Burst buffer down, skip tests for {job.label}"
+            )
+        else:
+            answer = self._caller.inline(
+                hooks.JOB_PROCESS, self._stages.arguments(buffer, hooks.JOB_PROCESS), job.id
+            )
+            if answer.status:
+                messages += [f"burst_buffer/lua: {answer.response}"] if answer.response else []
+                raise Refused(INVALID)
+        self._buffers[job.id] = buffer
+
+    def consider(self, job: Job) -> Veto | None:
+        buffer = self._buffers.get(job.id)
+        if buffer is None or buffer.state == "staged-in":
+            return None
+        if buffer.state == "staging-in":
+            return _STAGING_IN
+        if buffer.state not in ("pending", "complete"):
+            return Veto(Cause(f"its last buffer is still in the state {buffer.state}"), _WAITS)
+        buffer.enter("pending")
+        if job.array_tasks:
+            self._split(buffer)
+        if why := "its tasks stage in one by one" if job.array_tasks else self._why_no_room(buffer):
+            return Veto(Cause(why), _WAITS)
+        self._stages.stage_in(buffer)
+        return _STAGING_IN
+
+    def _split(self, buffer: Buffer) -> None:
+        controller, job = self._controller, buffer.job
+        waiting = sum(it.array_job_id == job.array_job_id and it is not job for it in controller.queue.jobs)
+        for _ in range(min(_ARRAY_TASKS_STAGED - waiting, len(job.array_tasks))):
+            task = admission.split_array(controller, job)
+            self._buffers.setdefault(task.id, replace(buffer, job=task))
+            controller.queue.ask_for_pass()
+
+    def _why_no_room(self, buffer: Buffer) -> str:
+        """A job that fits its pool, but not now, keeps the jobs behind it from staging in."""
+        if not self._up:
+            return f"{hooks.POOLS.name} has not succeeded yet"
+        pool, first = self._stages.pools.by_name.get(buffer.pool), self._first_without_room
+        if buffer.size > (pool.total if pool else 0):
+            return f"it asks for more than the pool {buffer.pool} has in all"
+        still_waits = first and first.state == "pending" and first.job.reason == _WAITS
+        if (
+            first
+            and still_waits
+            and (-first.job.priority, first.job.id) < (-buffer.job.priority, buffer.job.id)
+        ):
+            return f"job {first.job.id} waits for pool space ahead of it"
+        if pool and buffer.size > pool.available:
+            self._first_without_room = buffer
+            return f"the pool {buffer.pool} has too little room"
+        return ""
+
+    def prepare(self, run: Run) -> Veto | None:
+        buffer = self._buffers.get(run.job.id)
+        return self._paths(buffer, run) if buffer else None
+
+    def _paths(self, buffer: Buffer, run: Run) -> Veto | None:
+        job, log = buffer.job, self._controller.log
+        buffer.enter("pre-run")
+        answer = self._caller.inline(hooks.PATHS, self._stages.arguments(buffer, hooks.PATHS), job.id)
+        if answer.status:
+            log.error(f"paths for JobId={job.id} failed")
+            log.error(f"bb_g_job_begin({job.label}): {Refused(INVALID)}")
+            return Veto(answer.cause(hooks.PATHS), "JobHeldAdmin", hold=True)
+        variables = self._stages.files.variables(job)
+        if "burstbuffer" in self._controller.conf.options("DebugFlags"):
+            for name, value in variables.items():
+                log.verbose(f"burst_buffer/lua: _update_job_env: BURST_BUF: {name}={value}")
+        run.environment |= variables
+        return None
+
+    def revoke(self, run: Run) -> None:
+        if buffer := self._buffers.get(run.job.id):
+            buffer.enter("staged-in")
+
+    def allocated(self, run: Run) -> None:
+        if buffer := self._buffers.get(run.job.id):
+            self._stages.pre_run(buffer, run)
+
+    def cancelling(self, job: Job, hurry: bool) -> None:
+        if hurry and (buffer := self._buffers.get(job.id)):
+            buffer.hurry = True
+            if buffer.state in ("post-run", "staging-out"):
+                self._stages.tear_down(buffer, hurry=True)
+                self._controller.publish(job, self._controller.cause("its stage-out was given up"))
+
+    def deallocating(self, run: Run) -> None:
+        buffer = self._buffers.get(run.job.id)
+        if buffer and buffer.state == "running" and not buffer.hurry:
+            self._stages.stage_out(buffer)
+        elif buffer and buffer.state in ("pre-run", "running"):
+            self._stages.abandon(buffer)
+
+    def ended(self, job: Job, requeued: bool) -> None:
+        buffer = self._buffers.get(job.id)
+        if buffer is None or requeued or job.run:
+            return
+        if buffer.state == "pending":
+            buffer.enter("complete")
+        elif buffer.state in ("staging-in", "staged-in", "pre-run", "teardown"):
+            self._stages.abandon(buffer)
+
+    def shows(self) -> Mapping[str, Show]:
+        return {"burstbuffer": self._show_buffers, "bbstat": self._show_status} if self._in_use else {}
+
+    def _show_buffers(self, process: Process, _words: list[str]) -> Completed:
+        conf, user = self._stages.conf, process.user
+        private = "PrivateData" in conf.flags and not self._controller.is_operator(user)
+
+        def text() -> str:
+            shown = [it for it in self._allocated() if not private or it.job.user.uid == user.uid]
+            return "".join(f"{line}\n" for line in burst_lines(conf, self._stages.pools, shown))
+
+        return self._answer(text, "slurm_load_burst_buffer")
+
+    def _show_status(self, process: Process, words: list[str]) -> Completed:
+        hook = hooks.GET_STATUS
+
+        def text() -> str:
+            args = [str(process.user.uid), str(process.user.gid), *words]
+            answer = self._caller.in_child(hook, args, self._stages.conf.seconds[hook.timeout])
+            return f"Error running {hook.name}\n" if answer.status else answer.response
+
+        return self._answer(text, "slurm_load_burst_buffer_stat")
+
+    def _answer(self, text: Callable[[], str], function: str) -> Completed:
+        try:
+            return Completed(stdout=to_bytes(self._controller.rpc(text, lock="none")))
+        except Refused as refusal:
+            return Completed(1, stderr=f"{function} error: {refusal}\n".encode())

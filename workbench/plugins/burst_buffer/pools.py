@@ -1,0 +1,83 @@
+"""The pools that the script reports, and what jobs are charged in them."""
+
+from dataclasses import dataclass
+
+from workbench.cluster.controller import Controller
+from workbench.lua.json_text import read_json
+from workbench.trace.events import Cause, LayerChanged
+
+
+@dataclass(slots=True)
+class Pool:
+    granularity: int = 1
+    total: int = 0
+    used: int = 0  # Slurm's own charges.
+    unfree: int = 0  # What the script says is taken, raised by later charges.
+
+    @property
+    def available(self) -> int:
+        return self.total - max(self.used, self.unfree)
+
+
+class Pools:
+    """Made anew at each start of slurmctld."""
+
+    def __init__(self, controller: Controller, configured: dict[str, int]) -> None:
+        self.by_name = {name: Pool(total=total) for name, total in configured.items()}
+        self._controller = controller
+        for name in self.by_name:
+            self._publish(name, Cause("slurmctld read its configuration"))
+
+    def charge(self, name: str, change: int, job_id: int, share: int, cause: Cause) -> None:
+        if pool := self.by_name.get(name):
+            pool.used, pool.unfree = max(0, pool.used + change), max(0, pool.unfree + change)
+            self._publish(name, cause, job_id, share)
+
+    def update(self, response: str, cause: Cause) -> None:
+        """Take the response of a successful slurm_bb_pools."""
+        log = self._controller.log
+        entries = self._entries(response)
+        before = {name: (pool.total, pool.available) for name, pool in self.by_name.items()}
+        for name, entry in entries.items():
+            pool = self.by_name.setdefault(name, Pool())
+            quantity = _count(entry.get("quantity")) or 0
+            pool.granularity = _count(entry.get("granularity")) or 1
+            pool.total = quantity * pool.granularity
+            if (free := _count(entry.get("free"))) is not None:
+                if free > quantity:
+                    log.error(f"Underflow on pool={name}: Free space={free} bigger than quantity={quantity}")
+                pool.unfree = max(0, quantity - free) * pool.granularity
+        for name, pool in self.by_name.items():
+            if entries and name not in entries and pool.total:
+                log.error(f"Pool {name} is no longer reported by the system, setting size to zero")
+                pool.total = pool.used = pool.unfree = 0
+            if before.get(name) != (pool.total, pool.available):
+                self._publish(name, cause)
+                self._controller.queue.ask_for_pass()
+
+    def _entries(self, response: str) -> dict[str, dict[str, object]]:
+        if not response:
+            return {}
+        try:
+            document = read_json(response)
+        except ValueError:
+            self._controller.log.error(f'_bb_get_pools: Problem parsing "{response}": Failure during parsing')
+            return {}
+        listed = document.get("pools") if isinstance(document, dict) else None
+        entries = [it for it in listed if isinstance(it, dict)] if isinstance(listed, list) else []
+        if not entries or not all(isinstance(it.get("id"), str) for it in entries):
+            self._controller.log.error(
+                f'_bb_get_pools: Did not find a list of pools with ids in "{response}"'
+            )
+            return {}
+        return {entry["id"]: entry for entry in entries}
+
+    def _publish(self, name: str, cause: Cause, job_id: int | None = None, share: int = 0) -> None:
+        pool = self.by_name[name]
+        taken = max(pool.used, pool.unfree)
+        event = LayerChanged("burst buffer", name, "pool", pool.total, taken, cause, job=job_id, share=share)
+        self._controller.sim.record(event)
+
+
+def _count(value: object) -> int | None:
+    return max(0, value) if isinstance(value, int) and not isinstance(value, bool) else None

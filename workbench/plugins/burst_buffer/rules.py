@@ -1,0 +1,80 @@
+"""Traps that only burst_buffer/lua has."""
+
+from collections.abc import Iterator
+
+from workbench.findings.rule import EventRule, Handlers, Rules, sentences
+from workbench.findings.run import Call, Run
+from workbench.findings.source.facts import Script
+from workbench.plugins.burst_buffer import hooks
+from workbench.trace import events as ev
+from workbench.trace.problems import Problem
+
+_TESTS = (hooks.TEST_DATA_IN.name, hooks.TEST_DATA_OUT.name)
+_RESPONSE_FIX = 'Return the code alone, or give a text: `return code, message or ""`.'
+# Slurm's complaints about a response, with the function that gave it and the fix.
+_REFUSED_RESPONSES = {
+    "_bb_get_pools: ": (hooks.POOLS.name, 'Respond with `{"pools": [{"id": "fast", "quantity": 100}]}`.'),
+    "is invalid, discarding result": (
+        hooks.REAL_SIZE.name,
+        'Respond with digits only: `string.format("%d", size)`.',
+    ),
+}
+
+
+class _Responses(EventRule):
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self._printed: set[int | None] = set()
+        self._last: dict[str, Call] = {}
+
+    def handlers(self) -> Handlers:
+        return {ev.Printed: self._note_output, ev.CallEnded: self._call_ended, ev.Logged: self._logged}
+
+    def _note_output(self, event: ev.Printed) -> None:
+        self._printed.add(event.call)
+
+    def _call_ended(self, event: ev.CallEnded) -> None:
+        call = self.run.call(event.call)
+        if call is None or call.plugin != hooks.DECLARATION.kind or event.failure:
+            return
+        name = call.hook.name
+        self._last[name] = call
+        if len(event.stack) < 2:
+            return
+        response = event.stack[1]
+        if response.type not in ("string", "number"):
+            message = (
+                f"{name} returned {response.text} as its second result, which Slurm takes as the failure -1."
+            )
+            self.run.report_at(
+                call, "non-numeric-return", sentences(message, call.hook.on_failure), _RESPONSE_FIX
+            )
+        elif response.text.upper() == '"BUSY"' and (why := self._why_not_busy(call, event.rc)):
+            message = f"{name} responded BUSY, but Slurm does not poll: {why[0]}"
+            self.run.report_at(call, "result-ignored", message, why[1])
+
+    def _why_not_busy(self, call: Call, code: int) -> tuple[str, str] | None:
+        if call.hook.name not in _TESTS:
+            return "BUSY counts only from the two test functions.", f"Respond so from {' or '.join(_TESTS)}."
+        if code:
+            return "with a failure code it is a failure.", "Return `slurm.SUCCESS, slurm.SLURM_BB_BUSY`."
+        if call.id in self._printed:
+            return "what the function printed comes first in the response.", "Log with `slurm.log_info`."
+        return None
+
+    def _logged(self, event: ev.Logged) -> None:
+        for complaint, (name, fix) in _REFUSED_RESPONSES.items() if event.level == "error" else ():
+            if event.call is None and complaint in event.text and name in self._last:
+                message = f"Slurm could not use the response of {name}, and goes on without it."
+                self.run.report_at(self._last[name], "value-refused", message, fix)
+
+
+def _hurry_is_text(script: Script) -> Iterator[Problem]:
+    for fact in script.operations:
+        by_truth = fact.operator == "if" or isinstance(fact.other.constant, bool)
+        if fact.operand.path == "hurry" and by_truth:
+            message = '`hurry` is the text "true" or "false", and both are true in Lua.'
+            yield fact.site.problem("value-refused", message, 'Test `hurry == "true"`.')
+
+
+RULES = Rules(events=(_Responses,), source=(_hurry_is_text,))

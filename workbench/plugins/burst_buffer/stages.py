@@ -1,0 +1,252 @@
+"""A buffer's chains of calls. Each runs on a thread of its own, and takes the lock only between calls."""
+
+from collections.abc import Callable
+
+from workbench.cluster import lifecycle
+from workbench.cluster.controller import Controller
+from workbench.cluster.job import Run
+from workbench.plugins.burst_buffer import hooks
+from workbench.plugins.burst_buffer.buffer import Buffer
+from workbench.plugins.burst_buffer.caller import BUSY, Answer, Caller
+from workbench.plugins.burst_buffer.conf import BufferConf
+from workbench.plugins.burst_buffer.job_files import JobFiles
+from workbench.plugins.burst_buffer.pools import Pools
+from workbench.plugins.job_info import job_info
+from workbench.project.times import format_moment
+from workbench.sim import SECOND, Thread
+from workbench.trace.declarations import Hook
+from workbench.trace.events import Cause
+
+FAILED = "BurstBufferOperation"
+_STAGING_OUT = "burst_buffer/lua: Stage-out in progress"
+_TEARDOWN_RETRIES = 2
+_PRE_RUN_RETRIES = 3
+_SURVIVE_CANCEL = (hooks.POST_RUN, hooks.DATA_OUT, hooks.TEST_DATA_OUT)
+
+
+class StageEnded(Exception):
+    def __init__(self, hook: Hook, answer: Answer) -> None:
+        self.hook = hook
+        self.answer = answer
+
+
+class Stages:
+    """Made anew at each start of slurmctld. Its public methods are called with the lock held."""
+
+    def __init__(self, controller: Controller, caller: Caller, conf: BufferConf) -> None:
+        self.conf = conf
+        self.pools = Pools(controller, conf.pools)
+        self.files = JobFiles(controller)
+        self._controller = controller
+        self._caller = caller
+        self._threads: list[Thread] = []
+
+    @property
+    def busy(self) -> bool:
+        self._threads = [thread for thread in self._threads if not thread.done]
+        return bool(self._threads)
+
+    def stage_in(self, buffer: Buffer) -> None:
+        buffer.enter("staging-in")
+        buffer.attempt, buffer.created, buffer.hurry = buffer.attempt + 1, self._controller.now, False
+        self._set_charge(buffer, buffer.size, Cause(f"job {buffer.job.id} began to stage in"))
+        attempt = buffer.attempt
+        self._begin(buffer, lambda: self._stage_in(buffer, attempt))
+
+    def pre_run(self, buffer: Buffer, run: Run) -> None:
+        buffer.job.preparing += 1
+        self._begin(buffer, lambda: self._pre_run(buffer, run))
+
+    def stage_out(self, buffer: Buffer) -> None:
+        buffer.enter("post-run")
+        buffer.job.staging_out = True
+        buffer.job.description = buffer.job.description or _STAGING_OUT
+        self._begin(buffer, lambda: self._stage_out(buffer))
+
+    def tear_down(self, buffer: Buffer, hurry: bool) -> None:
+        buffer.enter("teardown")
+        job = buffer.job
+        job.staging_out = False
+        job.description = "" if job.description == _STAGING_OUT else job.description
+        self._begin(buffer, lambda: self._tear_down(buffer, hurry))
+
+    def abandon(self, buffer: Buffer) -> None:
+        """The job will not run now: kill the call under way, and tear down in a hurry."""
+        if buffer.child:
+            self._controller.sim.kill(buffer.child)
+        self.tear_down(buffer, hurry=True)
+
+    def _begin(self, buffer: Buffer, chain: Callable[[], None]) -> None:
+        self._threads.append(self._controller.spawn(f"slurmctld buffer of job {buffer.job.id}", chain))
+
+    def _set_charge(self, buffer: Buffer, charge: int | None, cause: Cause) -> None:
+        change, buffer.charge = (charge or 0) - (buffer.charge or 0), charge
+        self.pools.charge(buffer.pool, change, buffer.job.id, charge or 0, cause)
+
+    def arguments(self, buffer: Buffer, hook: Hook, hurry: bool = False) -> list[object]:
+        job = buffer.job
+        makers: dict[str, Callable[[], object]] = {
+            "job_id": lambda: str(job.id),
+            "uid": lambda: str(job.user.uid),
+            "gid": lambda: str(job.request.group_id),
+            "pool": lambda: buffer.pool or "(null)",
+            "bb_size": lambda: str(buffer.size),
+            "hurry": lambda: str(hurry).lower(),
+            "job_script": lambda: self.files.script_for(job, hook),
+            "path_file": lambda: self.files.emptied_path_file(job),
+            "job_info": lambda: job_info(self._controller, job),
+        }
+        return [makers[param.name]() for param in hook.params]
+
+    def _call(self, buffer: Buffer, hook: Hook, hurry: bool = False, only_in: str = "") -> Answer:
+        """Raises StageEnded unless it succeeds, or if the buffer has left the state `only_in`."""
+        controller, job = self._controller, buffer.job
+        with controller.lock:
+            args = self.arguments(buffer, hook, hurry)
+        if only_in and buffer.state != only_in:
+            raise StageEnded(hook, Answer(-1, terminated=True))
+
+        def note_child(child: Thread) -> None:
+            buffer.child = buffer.child if hook in _SURVIVE_CANCEL else child
+
+        answer = self._caller.in_child(hook, args, self.conf.seconds[hook.timeout], job.id, note_child)
+        if answer.terminated:
+            controller.log.info(f"burst_buffer/lua: {hook.name} for JobId={job.id} terminated by slurmctld")
+        if answer.status:
+            raise StageEnded(hook, answer)
+        return answer
+
+    def _poll(self, buffer: Buffer, hook: Hook, only_in: str = "") -> None:
+        """It never looks for a cancel between two tests, and at the time only after one."""
+        controller, began = self._controller, self._controller.now
+        while (answer := self._call(buffer, hook, only_in=only_in)).response.upper() == BUSY:
+            if controller.now - began >= self.conf.seconds[hook.timeout]:
+                raise StageEnded(hook, Answer(-1, "Poll exceeded time limit", answer.call))
+            controller.sim.sleep(self.conf.seconds["PollInterval"] * SECOND, "the next poll")
+            only_in = ""
+
+    def _stage_in(self, buffer: Buffer, attempt: int) -> None:
+        controller = self._controller
+
+        def current() -> bool:
+            return buffer.attempt == attempt and buffer.state == "staging-in"
+
+        try:
+            self._call(buffer, hooks.SETUP, only_in="staging-in")
+            self._call(buffer, hooks.DATA_IN, only_in="staging-in")
+            self._poll(buffer, hooks.TEST_DATA_IN, only_in="staging-in")
+            size = self._call(buffer, hooks.REAL_SIZE, only_in="staging-in") if buffer.size else Answer(0)
+        except StageEnded as end:
+            if not end.answer.terminated:
+                with controller.lock:
+                    self._fail(buffer, end, hurry=True, hold=current())
+            return
+        with controller.lock:
+            if not current():
+                return
+            if size.response and not (size.response.isascii() and size.response.isdecimal()):
+                controller.log.error(
+                    f'{hooks.REAL_SIZE.name} return value="{size.response}" is invalid, discarding result'
+                )
+            elif int(size.response[:20] or 0) > buffer.size:
+                self._set_charge(
+                    buffer,
+                    int(size.response[:20]),
+                    Cause(f"{hooks.REAL_SIZE.name} gave a larger size", size.call),
+                )
+            buffer.enter("staged-in")
+            controller.queue.ask_for_pass()
+
+    def _pre_run(self, buffer: Buffer, run: Run) -> None:
+        controller, job = self._controller, buffer.job
+        try:
+            answer = self._call(buffer, hooks.PRE_RUN, only_in="pre-run")
+        except StageEnded as end:
+            answer = end.answer
+        cause = answer.cause(hooks.PRE_RUN)
+        with controller.lock:
+            if not answer.status and not run.ending:
+                buffer.enter("running")
+            elif not run.ending:
+                controller.log.error(f"{hooks.PRE_RUN.name} failed for JobId={job.id}")
+                self._comment(buffer, "pre_run", answer)
+                self.tear_down(buffer, hurry=True)
+                buffer.pre_run_failures += 1
+                job.exit_status = 1
+                lifecycle.requeue(controller, job, cause, counted=False)
+                note = (
+                    controller.hold if buffer.pre_run_failures > _PRE_RUN_RETRIES else controller.set_reason
+                )
+                note(job, FAILED, cause, f"burst_buffer/lua: {hooks.PRE_RUN.name} failed: {answer.response}")
+            lifecycle.prepared(controller, job, cause)
+
+    def _stage_out(self, buffer: Buffer) -> None:
+        controller = self._controller
+        try:
+            self._call(buffer, hooks.POST_RUN)
+            if buffer.state == "post-run":
+                buffer.enter("staging-out")
+            self._call(buffer, hooks.DATA_OUT)
+            self._poll(buffer, hooks.TEST_DATA_OUT)
+        except StageEnded as end:
+            with controller.lock:
+                self._fail(buffer, end, hurry=False, hold=True)
+            return
+        with controller.lock:
+            self.tear_down(buffer, hurry=False)
+            controller.publish(buffer.job, Cause("its data is staged out"))
+
+    def _fail(self, buffer: Buffer, end: StageEnded, hurry: bool, hold: bool) -> None:
+        controller, job, name, answer = self._controller, buffer.job, end.hook.name, end.answer
+        controller.log.error(
+            f"{name} for JobId={job.id} failed, status={answer.status}, response={answer.response}."
+        )
+        if not hold:
+            return
+        self._comment(buffer, name, answer)
+        if "TeardownFailure" in self.conf.flags:
+            self.tear_down(buffer, hurry)
+        controller.hold(
+            job,
+            FAILED,
+            answer.cause(end.hook),
+            f"burst_buffer/lua: JobHeldAdmin: {name} failed: {answer.response}",
+        )
+
+    def _comment(self, buffer: Buffer, what: str, answer: Answer) -> None:
+        job = buffer.job
+        if len(job.system_comment) < 1024:
+            moment = format_moment(self._controller.now).replace("T", " ")
+            line = f"{moment} burst_buffer/lua: {what}: {answer.response}"
+            job.system_comment = f"{job.system_comment}\n{line}".lstrip("\n")
+
+    def _tear_down(self, buffer: Buffer, hurry: bool) -> None:
+        controller, job = self._controller, buffer.job
+        for retry in range(_TEARDOWN_RETRIES + 1):
+            try:
+                answer = self._call(buffer, hooks.TEARDOWN, hurry)
+                break
+            except StageEnded as end:
+                answer = end.answer
+            if answer.terminated:
+                return
+            if retry == _TEARDOWN_RETRIES:
+                controller.log.error(
+                    f"Teardown for JobId={job.id} failed {retry} times. "
+                    "We won't retry teardown anymore. Removing burst buffer."
+                )
+                break
+            controller.log.error(
+                f"Teardown for JobId={job.id} failed. status: {answer.status}, response: {answer.response}. "
+                f"Retrying after 10 seconds. Current retry count={retry}, max retries={_TEARDOWN_RETRIES}"
+            )
+            with controller.lock:
+                self._comment(buffer, "teardown", answer)
+                description = f"burst_buffer/lua: teardown failed: {answer.response}"
+                controller.set_reason(job, FAILED, answer.cause(hooks.TEARDOWN), description)
+            controller.sim.sleep(10 * SECOND, "the next try")
+        with controller.lock:
+            if buffer.state == "teardown":
+                self._set_charge(buffer, None, Cause(f"job {job.id} was torn down", answer.call))
+                buffer.enter("complete")
+                controller.queue.ask_for_pass()

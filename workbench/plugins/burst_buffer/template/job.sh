@@ -1,0 +1,3 @@
+#!/bin/sh
+#BB_LUA pool=scratch capacity=100GB
+sleep 10
