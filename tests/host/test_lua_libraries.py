@@ -26,7 +26,7 @@ SNIPPETS = {
         print(f:read(), f:read("*l"), f:read("*n", "*n", "*n", "*n", "*l")); print(#f:read(4), f:read(0))
         print(f:read("*a"), f:read("*a"), f:read(0), f:read(1), f:read("*l"))
         print(f:seek("set", 1), f:read(2), f:seek(), f:seek("end"), f:seek("set", -1))
-        f:seek("set"); try(function() return f:read("L") end); try(function() return f:read("*x") end)
+        f:seek("set"); try(function() return (f:read("L")) end); try(function() f:read("*x") end)
         for line in io.lines("f") do print(#line) end
         io.input("f"); print(io.read()); for line in io.lines() do print(#line) end
         print(io.open("."):read(1)); print(f:write("x"))
@@ -63,7 +63,7 @@ SNIPPETS = {
         print(d.year, d.month, d.day, d.hour, d.min, d.sec, d.wday, d.yday, d.isdst)
         print(os.time(d), os.time({ year = 2027, month = 14, day = -3 }), os.difftime(t, 1))
         d.day = d.day + 40; os.time(d); print(d.month, d.day)
-        try(function() return os.date("%s and", t) end); try(function() os.time({ year = 2027 }) end)
+        try(function() return (os.date("%s and", t)) end); try(function() os.time({ year = 2027 }) end)
         print(os.getenv("MISSING"), os.setlocale(), os.setlocale("xx"))
     """,
     "modules": """

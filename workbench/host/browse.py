@@ -36,7 +36,7 @@ def _repeat(disk: Disk, event: FileChanged) -> None:
     effect = event.effect
     route, old = disk.locate(effect.path, follow=False)
     if effect.kind in KINDS:
-        content = (old.content[: event.kept] if old else bytearray()) + effect.content
+        content = (old.content if old and event.kept else bytearray()) + effect.content
         node = Node(KINDS[effect.kind], effect.mode, effect.owner, effect.modified, content=content)
         disk.plant(effect.path, node)
     elif old and route:

@@ -217,11 +217,11 @@ class FileTree:
             raise LimitExceeded.of(what, "files_mb")
         self.disk.bytes_written += size
 
-    def _report(self, path: str, node: Node, kept: int = 0, stamp: bool = True) -> None:
+    def _report(self, path: str, node: Node, start: int = 0, stamp: bool = True) -> None:
         if stamp:
             node.changed = self.sim.unix_time
-        self._record(effect_of(path, node, kept), node, kept)
+        self._record(effect_of(path, node, start), node, start > 0)
 
-    def _record(self, effect: FileEffect, node: Node, kept: int = 0) -> None:
+    def _record(self, effect: FileEffect, node: Node, kept: bool = False) -> None:
         shared = node.keeper is SHARED
         self.sim.record(FileChanged(self.host, effect, self.sim.current.call, self.place, kept, shared))

@@ -36,7 +36,7 @@ class Mirror:
     ) -> None:
         """`scaffold` is what the jail has besides the host's files; `reserved`, paths that are left alone."""
         self._root, self._files = root, files
-        self._scaffold, self._reserved = scaffold, reserved
+        self._scaffold, self._reserved = scaffold, set(reserved)
         self._device = os.fstat(root).st_dev
         self._copies: dict[str, _Copy] = {}
 
@@ -69,11 +69,16 @@ class Mirror:
                     if effect and effect.kind == "folder":
                         with closing(open_in(fd, name, os.O_RDONLY, S_IFDIR)) as inside:
                             visit(inside, path)
-                    if effect:
+                    if effect and not (effect.kind == "link" and path in self._scaffold):
                         self._stamp(fd, name, effect, offset_ns)
 
         with as_jail_owner():
             visit(self._root, "")
+        # The scaffold's many links are made once, and not looked at again.
+        for path, effect in self._scaffold.items():
+            if effect.kind == "link":
+                self._reserved.add(path)
+                self._copies.pop(path, None)
 
     def _put(self, folder: int, name: str, path: str, effect: FileEffect | None) -> None:
         old = self._copies[path].effect if path in self._copies else None

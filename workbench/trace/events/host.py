@@ -59,5 +59,5 @@ class FileChanged(Event, frozen=True):
     effect: FileEffect
     call: int | None = None
     place: Place | None = None
-    kept: int = 0  # So many bytes of the old content stand before the effect's: it was appended to.
+    kept: bool = False  # The old content stands before the effect's, which a chmod or chown leaves empty.
     shared: bool = False  # Every host sees the change.
