@@ -8,6 +8,7 @@ stubs:
     - {match: "^brokerctl", lua: stubs/broker.lua}
 steps:
   - run: sbatch -N2 job.sh
+  - sleep: 3
   - run: sbatch job.sh
     user: bob
   - until: {job: 2, state: RUNNING, within: 20}
