@@ -61,6 +61,7 @@ SAFE = {
     "not-the-users": hres(
         prolog='os.execute("ctl " .. job.job_id .. job.nodes .. prep.config.x .. prep.payload)'
     ),
+    "set-by-slurm": hres(task='os.execute("ctl " .. env.SLURM_JOB_ID)'),
     "other-arm": hres(
         prolog=f'{ARG}local c = "ls"\nif mode then c = mode; print(c) else os.execute(c) end',
     ),

@@ -100,7 +100,7 @@ def test_findings_of_a_run(source):
     assert places(play(source).findings) == marked(source)
 
 
-@pytest.mark.parametrize("result", ['0, "r-17" --! payload-dropped', "0"])
+@pytest.mark.parametrize("result", ['0, "r-17" --! payload-dropped', "0", "slurm.ERROR"])
 def test_a_late_result_matters_if_it_held_something(result):
     source = hres(async_prerun=f'os.execute("sleep 10")\nreturn {result}')
     assert places(play(source, CANCELLED).findings) == marked(source)
@@ -116,6 +116,11 @@ def test_repeats_are_merged_and_name_the_first_call():
     [problem] = play(CASES["false"]).findings
     assert (problem.count, problem.job) == (2, 1)
     assert 'The payload is "no device"' in problem.message
+
+
+def test_pcall_is_not_the_fix_for_os_exit():
+    [problem] = play(hres(prolog="os.exit(1)")).findings
+    assert problem.fix == "Return a code instead."
 
 
 def test_a_nil_log_argument_is_named():

@@ -26,6 +26,15 @@ _FIXES = (
     (r"nil value|got nil|with nil|compare nil", "Test the value for nil first, or give a default with `or`."),
     (r"not enough memory|stack overflow", "Look for a loop or recursion that does not end."),
 )
+# No `pcall` catches these.
+_UNCATCHABLE = (
+    (
+        r"machine\.limits\.|processes at once",
+        "was ended by the workbench",
+        "Make it use less, or raise the limit.",
+    ),
+    (r"the script called os\.exit", "would have ended Slurm's own process", "Return a code instead."),
+)
 
 
 def _quoted(failure: ev.LuaFailure) -> str:
@@ -60,6 +69,11 @@ class LuaErrors(EventRule):
             return
         if call := self.run.call(event.call):
             failure, hook = event.failure, call.hook
+            for pattern, how, remedy in _UNCATCHABLE:
+                if re.search(pattern, failure.message):
+                    message = f"{hook.name} {how}: {_quoted(failure)}."
+                    self.run.report_at(call, "lua-error", message, remedy, failure.place)
+                    return
             message = f"{hook.name} raised an error: {_quoted(failure)}."
             fix = _lost_argument(failure, self.run.script(call.state.state)) or _fix(
                 failure.message, "Remove the cause, or catch the error with `pcall` and return a code."

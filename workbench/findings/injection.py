@@ -1,5 +1,6 @@
 """Text that the job's owner chose, where a shell or a format acts on it."""
 
+import re
 from collections.abc import Iterator
 
 from workbench.findings.source import patterns, syntax
@@ -7,11 +8,17 @@ from workbench.findings.source.facts import LibraryCall, Script
 from workbench.findings.source.values import Taint
 from workbench.trace.problems import Problem
 
+# Slurm overwrites these variables of a task, whatever its owner exported.
+_SET_BY_SLURM = (
+    r"env\.(SLURM_(JOB_?|STEP_?|PROC|LOCAL|NODE|JOB_U|JOB_G)ID|SLURM_JOB_NODELIST|SLURMD_NODENAME)"
+)
 _QUOTE = r""""'" .. text:gsub("'", [['\'']]) .. "'" """.strip()
 
 
 def _is_vetted(script: Script, hook: str, taint: Taint) -> bool:
     """A check counts if this hook makes it, or one that can refuse the job when it is submitted."""
+    if re.fullmatch(_SET_BY_SLURM, taint.path):
+        return True
     gates = [gate.name for gate in script.declaration.hooks if gate.family == "submit"]
     for checker, key in script.vetted:
         is_entry = taint.key != "*key" and "args" in taint.path

@@ -69,7 +69,7 @@ def _returned(call: Call, event: ev.CallEnded) -> list[ev.Value]:
 class Results(EventRule):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
-        self._said: set[int] = set()  # Calls whose result holds more than a plain success.
+        self._with_payload: set[int] = set()  # Calls that returned a payload.
 
     def handlers(self) -> Handlers:
         return {ev.CallEnded: self._call_ended, ev.CallDropped: self._call_dropped}
@@ -92,8 +92,8 @@ class Results(EventRule):
             )
         if event.rc == 0:
             self._check_payload(call, _payload(hook, results))
-        if "payload" in hook.results and (event.rc or _payload(hook, results).type != "nil"):
-            self._said.add(call.id)
+        if _payload(hook, results).type != "nil":
+            self._with_payload.add(call.id)
         if event.outcome == "dropped":
             self._late(call.id, "")
 
@@ -113,16 +113,19 @@ class Results(EventRule):
         self._late(event.call, event.reason)
 
     def _late(self, call_id: int, reason: str) -> None:
-        if call_id not in self._said:
+        if call_id not in self._with_payload:
             return
-        self._said.remove(call_id)
+        self._with_payload.remove(call_id)
         call = self.run.calls[call_id]
         message = sentences(
             f"The result of {call.hook.name} for job {call.job} came too late.",
             reason,
             "Slurm dropped it and calls no hook for it, so only the call itself can give back what it took.",
         )
-        fix = "Before it returns, have the hook check whether the job has ended, and undo its own work if so."
+        fix = (
+            "Before it returns, have the hook check whether the job has ended, "
+            "and if so undo its work and leave no payload."
+        )
         self.run.report_at(call, "payload-dropped", message, fix, None, "warning")
 
 

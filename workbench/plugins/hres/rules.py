@@ -81,7 +81,7 @@ class _Codes(EventRule):
                 slowest_command(call),
                 "Slurm only logs that, at level verbose, and the maintenance of all other resources waits.",
             )
-            fix = "Bound slow commands, as in `timeout 2 COMMAND`, or raise maintenance_timeout."
+            fix = "Make the hook quicker, or raise maintenance_timeout in resources.yaml."
             self.run.report_at(call, "timeout", message, fix, call.slowest_place, "warning")
 
 
