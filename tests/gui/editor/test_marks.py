@@ -112,3 +112,15 @@ def test_the_version_that_ran_stands_in_for_a_file_that_has_changed(desk):
     desk.press(Key.Key_End, Modifier.ControlModifier)
     desk.type("x")
     assert desk.view.text == SCRIPT + "x"
+
+
+def test_a_runs_lines_are_found_among_unsaved_edits(desk):
+    view = desk.open()
+    desk.type("\n\n")
+    findings = [Problem("timeout", "Late.", "demo.lua", 9)]
+    desk.tabs.set_findings(findings)
+    desk.tabs.set_execution(Place("demo.lua", 7))
+    assert (list(view.marks.findings), desk.ground(9)) == ([11], LIGHT.current_line)
+    desk.tabs.save()
+    desk.tabs.set_findings(findings)
+    assert list(view.marks.findings) == [11]

@@ -41,6 +41,7 @@ class CodeView(QPlainTextEdit):
         self.file = file
         self.intercept_key: Callable[[QKeyEvent], bool] = lambda _event: False
         self.language = language_of(file)
+        self.saved_text = text  # What a run's line numbers refer to.
         self.setPlainText(text)
         self.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
         self.setAccessibleName(file)
@@ -68,6 +69,10 @@ class CodeView(QPlainTextEdit):
     def text(self) -> str:
         return editing.text_of(self.document())
 
+    def line_now(self, line: int) -> int:
+        """Where a line of the saved text is, after the unsaved edits."""
+        return editing.moved_line(self.saved_text, self.text, line) if self.document().isModified() else line
+
     def lock(self) -> None:
         """Read-only, but with a cursor, so that the keyboard still reaches every line."""
         flags = Qt.TextInteractionFlag
@@ -76,19 +81,19 @@ class CodeView(QPlainTextEdit):
 
     def set_zoom(self, points: int) -> None:
         font = mono_font()
-        font.setPointSizeF(font.pointSizeF() + 0.5 + points)
+        font.setPointSizeF(font.pointSizeF() + points)
         self.setFont(font)
         self.setTabStopDistance(4 * QFontMetricsF(font).horizontalAdvance(" "))
         self._fit_gutter()
 
     def show_line(self, line: int) -> None:
-        """Put the cursor there, and scroll only if it is out of sight or at the edge."""
+        """Put the cursor there, and scroll only if it is out of sight or near the edge."""
         block = self.document().findBlockByNumber(min(max(line, 1), self.blockCount()) - 1)
-        shown = [each.blockNumber() for each, _ in self.visible_rows()][1:-2]
+        shown = [each.blockNumber() for each, _ in self.visible_rows()]
         cursor = QTextCursor(block)
         cursor.setPosition(block.position() + len(indentation(block.text())))
         self.setTextCursor(cursor)
-        if block.blockNumber() not in shown:
+        if block.blockNumber() not in shown[1 : len(shown) * 3 // 4]:
             self.centerCursor()
         self.horizontalScrollBar().setValue(0)
 

@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from difflib import SequenceMatcher
+from functools import lru_cache
 from itertools import accumulate, pairwise
 
 from PySide6.QtGui import QTextBlock, QTextCursor, QTextDocument
@@ -65,6 +66,18 @@ def replace_text(document: QTextDocument, text: str) -> None:
                     )
             elif change != "equal":
                 replace_span(document, starts[first], starts[last], "".join(new[new_first:new_last]))
+
+
+def moved_line(old: str, new: str, line: int) -> int:
+    for _, first, last, new_first, new_last in _line_changes(old, new):
+        if first < line <= last:
+            return min(new_first + line - first, max(new_last, new_first + 1))
+    return line
+
+
+@lru_cache(maxsize=1)
+def _line_changes(old: str, new: str) -> Sequence[tuple[str, int, int, int, int]]:
+    return SequenceMatcher(None, old.split("\n"), new.split("\n")).get_opcodes()
 
 
 def _rewrite_line(document: QTextDocument, start: int, old: str, new: str) -> None:

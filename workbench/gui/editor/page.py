@@ -167,6 +167,7 @@ class Page(QWidget):
         self.save()
 
     def _mark_clean(self) -> None:
+        self.editor.saved_text = self._on_disk.text
         self.editor.document().setModified(False)
         self.notice.hide()
         self.keep_draft()

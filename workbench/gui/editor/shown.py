@@ -25,18 +25,25 @@ class Shown:
     coverage: Mapping[str, Mapping[int, int]] = field(default_factory=dict)
     versions: dict[str, bytes | None] = field(default_factory=dict)
 
-    def mark_pause(self, view: CodeView) -> None:
-        execution, values = self.execution, self.values
+    def mark_execution(self, view: CodeView) -> None:
+        place, kind = self.execution or (None, "current")
         view.marks.execution.reset(
-            {execution[0].line: execution[1]} if execution and execution[0].file == view.file else {}
+            {view.line_now(place.line): kind} if place and place.file == view.file else {}
         )
+        view.repaint_marks()
+
+    def mark_values(self, view: CodeView) -> None:
+        place, values = self.values or (None, {})
         view.marks.values.reset(
-            inline_values(view, values[0].line, values[1]) if values and values[0].file == view.file else {}
+            _inline_values(view, view.line_now(place.line), values)
+            if place and place.file == view.file
+            else {}
         )
         view.repaint_marks()
 
     def mark_findings(self, view: CodeView) -> None:
-        view.marks.findings.reset(by_line(problem for problem in self.findings if problem.file == view.file))
+        lines = by_line(problem for problem in self.findings if problem.file == view.file)
+        view.marks.findings.reset({view.line_now(line): problems for line, problems in lines.items()})
         view.repaint_marks()
 
     def mark_coverage(self, view: CodeView) -> None:
@@ -44,7 +51,7 @@ class Shown:
         view.repaint_marks()
 
 
-def inline_values(view: CodeView, line: int, values: Mapping[str, str]) -> dict[int, str]:
+def _inline_values(view: CodeView, line: int, values: Mapping[str, str]) -> dict[int, str]:
     """Each name goes on the line that declares it, and on the paused line if that uses it."""
     notes: dict[int, list[str]] = {}
     waiting = dict.fromkeys(values)
@@ -54,7 +61,8 @@ def inline_values(view: CodeView, line: int, values: Mapping[str, str]) -> dict[
         declared = _NAME.findall(" ".join(name for found in _DECLARATION.findall(code) for name in found))
         used = _NAME.findall(code) if number == line else declared
         if names := [name for name in dict.fromkeys(used) if name in waiting]:
-            notes[number] = [f"{name} = {one_line(values[name], _LONGEST_VALUE)}" for name in names]
+            width = max(_LONGEST_VALUE // len(names), 14)
+            notes[number] = [f"{name} = {one_line(values[name], width)}" for name in names]
         if number != line:
             waiting = {name: None for name in waiting if name not in declared}
         if TOP_LEVEL_FUNCTION.match(code):

@@ -152,17 +152,19 @@ class EditorTabs(QWidget):
         self._shown.execution = (place, kind) if place else None
         for view in self._views():
             view.marks.revealed.reset({})
-            self._shown.mark_pause(view)
+            self._shown.mark_execution(view)
         if place and (there := self.open_file(place.file)):
-            there.show_line(place.line)
+            there.show_line(there.line_now(place.line))
 
     def set_values(self, place: Place | None, values: Mapping[str, str]) -> None:
         self._shown.values = (place, values) if place else None
         for view in self._views():
-            self._shown.mark_pause(view)
+            self._shown.mark_values(view)
 
     def set_findings(self, problems: Sequence[Problem]) -> None:
-        self._shown.findings = problems
+        if list(problems) == self._shown.findings:
+            return  # Their marks have followed the edits, also those that were saved.
+        self._shown.findings = list(problems)
         for view in self._views():
             self._shown.mark_findings(view)
 
@@ -273,7 +275,8 @@ class EditorTabs(QWidget):
             Assistant(view, self)
             view.breakpoint_edit_requested.connect(self.breakpoint_edit_requested)
         view.set_zoom(self._zoom)
-        self._shown.mark_pause(view)
+        self._shown.mark_execution(view)
+        self._shown.mark_values(view)
         self._shown.mark_findings(view)
         self._shown.mark_coverage(view)
 

@@ -6,7 +6,7 @@ happened gets a width that grows with the logarithm of its length. Order is kept
 
 from array import array
 from bisect import bisect_left, bisect_right
-from math import log10, sqrt
+from math import ceil, log10, sqrt
 from typing import NamedTuple
 
 from workbench.reports.values import clock
@@ -99,8 +99,9 @@ def ticks(scale: Scale, every_px: int, until_us: float) -> list[tuple[int, str]]
     found = []
     for x in range(scale.left, scale.right, every_px):
         start, end = max(scale.time(x), 0), min(scale.time(min(x + every_px, scale.right)), until_us + 1)
-        for rank, step in enumerate(_ROUND_US):
-            if (time_us := int(-(-start // step)) * step) < end:
+        first = ceil(start)
+        for rank, step in enumerate(_ROUND_US if start < end else ()):
+            if (time_us := -(-first // step) * step) < end:
                 digits = 0 if step >= _SECOND else 1 if step >= 100_000 else 3 if step >= 1_000 else 6
                 # Only where its neighbours of that step would have room too, so that the ticks are even.
                 if scale.x(time_us + step) - scale.x(max(time_us - step, 0)) >= 4 * every_px or not time_us:

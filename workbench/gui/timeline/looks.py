@@ -73,7 +73,7 @@ def _call_look(chart: Chart, call: Call, upto: int, spot: Spot) -> Look:
     name = _short_name(index, started.plugin, started.hook)
     said = name if outcome in (None, "ok") else f"{name} {describe.outcome(outcome).removeprefix('result ')}"
     whose = said if started.job is None else f"{said} · job {started.job}"
-    labels = [whose, said, name]
+    labels = [whose, said, said.removeprefix(f"{name} ")]
     if spot.end_us - spot.start_us >= 1_000 and call.duration_us:
         labels.insert(0, f"{whose} · {values.duration(call.duration_us)}")
     if commands := chart.nested.get(call.id):

@@ -39,7 +39,9 @@ def paint_frame(painter: QPainter, frame: Frame) -> None:
 
 
 def _paint_names(painter: QPainter, frame: Frame) -> None:
-    height, step = frame.line_height, painter.fontMetrics().height()
+    metrics, rule = painter.fontMetrics(), color("hover")
+    height, step = frame.line_height, metrics.height()
+    painter.setPen(color("text"))
     selected = frame.chart.spot(frame.selected) if frame.selected is not None else None
     for number in frame.shown():
         (track, depth), y = frame.lines[number], frame.y(number)
@@ -54,10 +56,9 @@ def _paint_names(painter: QPainter, frame: Frame) -> None:
             title = track.lane.title
         else:
             continue
-        painter.fillRect(0, y, frame.scale.right, 1, color("hover"))
-        painter.setPen(color("text"))
+        painter.fillRect(0, y, frame.scale.right, 1, rule)
         room = frame.scale.left - left - 4
-        shown = painter.fontMetrics().elidedText(one_line(title), Qt.TextElideMode.ElideMiddle, room)
+        shown = metrics.elidedText(one_line(title), Qt.TextElideMode.ElideMiddle, room)
         painter.drawText(QRect(left, y, room, height), Qt.AlignmentFlag.AlignVCenter, shown)
 
 

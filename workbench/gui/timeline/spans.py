@@ -15,7 +15,7 @@ from workbench.gui.timeline.looks import Look, look_of
 from workbench.gui.timeline.shapes import LEAST_PX, Shapes
 from workbench.trace.records import Call
 
-_MOST_IN_DETAIL = 260  # Bounds the time of a frame.
+_MOST_IN_DETAIL = 220  # Bounds the time of a frame.
 _MOST_TROUBLES = 400
 _MOST_COMMANDS = 40
 _MOST_NUDGE_PX = 24  # How far a mark may step aside to stay clear of the one before it.
