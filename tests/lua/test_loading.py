@@ -1,8 +1,10 @@
 """Loading, reloading and closing."""
 
+import gc
+
 import pytest
 
-from tests.lua.bench import PATH, VERSIONS, Bench, hook
+from tests.lua.bench import HOOK, PATH, VERSIONS, Bench, hook
 from workbench.trace.events import CallEnded, LoadFailed, Place, StateClosed, StateOpened
 
 COUNTER = "calls = 0 function hook() calls = calls + 1 return calls end"
@@ -18,7 +20,8 @@ ABOUT = f"error: site/lua: {PATH}: "
             "top level",
             2,
             [
-                f"error: slurm_lua_loadscript: lua_pcall(0x55d000001008, 0, 1, 0)=LUA_ERRRUN(Runtime error)={PATH}:2: no",
+                "error: slurm_lua_loadscript: lua_pcall(0x55d000001008, 0, 1, 0)="
+                f"LUA_ERRRUN(Runtime error)={PATH}:2: no",
                 f"{ABOUT}{PATH}:2: no",
             ],
         ),
@@ -125,3 +128,47 @@ def test_the_last_line_of_a_call_may_be_in_a_module():
     bench = Bench('local f = dofile("/etc/slurm/util.lua") function hook() return f() end', files=files)
     bench.call()
     assert bench.events(CallEnded)[0].place == Place("util.lua", 3)
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_state_that_is_never_closed_runs_nothing_when_python_frees_it(version):
+    source = """
+    keep = newproxy and newproxy(true) or setmetatable({}, {__gc = true})
+    getmetatable(keep).__gc = function() slurm.log(0, "finalized") while true do end end
+    file = io.open("/tmp/left-open", "w")"""
+    bench = Bench(source, version)
+    bench.play(bench.script.load)
+    events, count = bench.sim.events, len(bench.sim.events)
+    del bench
+    gc.collect()
+    assert len(events) == count
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize(
+    ("mark", "probe"),
+    [
+        ("left = 1", "left"),
+        ("string.left = 1", '("").left'),
+        (
+            "table.left, math.left, os.left, slurm.left = 1, 1, 1, 1",
+            "table.left or math.left or os.left or slurm.left",
+        ),
+        ("(utf8 or {}).left = 1", "utf8 and utf8.left"),
+        ("package.loaded.left = 1", "package.loaded.left"),
+        ('getmetatable("").__call = tostring', 'pcall("") or nil'),
+        ("debug.setmetatable(1, {__call = tostring})", "pcall(1) or nil"),
+        ("if setfenv then setfenv(0, {left = 1}) end", '(loadstring or load)("return left")()'),
+        ("setmetatable(_G, {__index = {left = 1}})", "left"),
+    ],
+)
+def test_a_fresh_state_shows_nothing_of_an_earlier_one(version, mark, probe):
+    bench = Bench(hook(f"local found = {probe}; {mark}; return found, tostring({{}})"), version)
+
+    def call_fresh():
+        with bench.script.fresh() as state:
+            return [result.raw for result in state.call(HOOK, [], results=2).results]
+
+    (first, address), (second, other_address) = bench.play(call_fresh), bench.play(call_fresh)
+    assert (first, second) == (None, None)
+    assert address != other_address

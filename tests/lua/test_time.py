@@ -25,7 +25,7 @@ def test_only_the_scripts_lines_are_steps(version):
 
 
 def test_the_alarm_rings_once_at_each_step(version):
-    body = "for i = 1, 300 do\nlocal t = os.time()\nend\ncoroutine.wrap(function()\nos.execute('sleep 1')\nend)()"
+    body = "for i = 1, 300 do\nos.time()\nend\ncoroutine.wrap(function()\nos.execute('sleep 1')\nend)()"
     bench, visited = Bench(hook(body + " error('x')"), version), []
     bench.sim.between_threads = bench.sim.on_alarm = lambda: visited.append(bench.sim.step)
     bench.sim.alarm_step = 0
@@ -35,8 +35,9 @@ def test_the_alarm_rings_once_at_each_step(version):
         again, rung = Bench(hook(body + " error('x')"), version), []
 
         def ring(sim=again.sim, rung=rung):
-            rung.append(sim.step)
-            sim.alarm_step += 10_000
+            if sim.step >= sim.alarm_step:
+                rung.append(sim.step)
+                sim.alarm_step += 10_000
 
         again.sim.alarm_step, again.sim.on_alarm = step, ring
         again.call(timeout_s=9)

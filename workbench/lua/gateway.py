@@ -59,9 +59,7 @@ class Gateway:
         self.has_finalizers = False
         self.closers: list[Callable[[], object]] = []
         self._machine: Mapping[str, Callable[..., object]] | None = None
-        self.interpreter = Interpreter(
-            self.version, self._dispatch, self.sim.seed, state, lua.limits.memory_mb
-        )
+        self.interpreter = Interpreter(lua.take_runtime(), self._dispatch, state)
         self.snapshots = Snapshots(self.interpreter, lua.place_of, lua.shared_values)
         self.services = Services(self)
 

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING
 
 from workbench.lua import bytecode
+from workbench.lua.interpreter import Runtime
 from workbench.lua.values import c_text
 from workbench.project.settings import PROJECT_ROOT
 from workbench.sim import NEVER, SECOND, Killed, Signal, Sim, Thread
@@ -39,6 +40,7 @@ class LuaHost:
         self.killed_at: dict[Thread, Place | None] = {}
         self.shared_values: dict[object, Value] = {}
         self.observed_at_top_level: set[object] = set()
+        self.idle_runtimes: list[Runtime] = []
         self._kill_times: dict[Thread, int] = {}
         self._files: dict[str, str] = {}
         self._breakpoints: Mapping[str, Collection[int]] = {}
@@ -69,6 +71,11 @@ class LuaHost:
         """The script's line at which a thread is, if it is in one."""
         activities = self.activities.get(thread)
         return activities[-1].gateway.place() if activities else None
+
+    def take_runtime(self) -> Runtime:
+        if self.idle_runtimes:
+            return self.idle_runtimes.pop()
+        return Runtime(self.version, self.sim.seed, self.limits.memory_mb)
 
     def adopt(self, state: "LuaState") -> None:
         self.states[state.id] = state

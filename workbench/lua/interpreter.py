@@ -1,4 +1,4 @@
-"""One Lua runtime with the prelude in it: the way in for Python, and the building of tables."""
+"""A Lua runtime with the prelude in it: the way in for Python, and the building of tables."""
 
 from collections.abc import Callable
 from typing import Any
@@ -13,24 +13,33 @@ _TYPES = {type(None): "nil", bool: "boolean", int: "number", float: "number", by
 _PLAIN = Field("", "")
 
 
-class Interpreter:
-    def __init__(
-        self, version: LuaVersion, gateway: Callable[..., object], seed: int, serial: int, memory_mb: int
-    ) -> None:
-        self.version = version
-        self.fields: dict[bytes, Field] = {}  # The declarations of the tables passed in, by their paths.
-        self._runtime = new_runtime(version)
-        core = compile_prelude(version, b"prelude/core")
-        number = int(version.replace(".", ""))
-        # `enter(module, function, *arguments)` calls a function of the prelude.
-        self.enter: Callable[..., Any] = self._runtime.execute(
-            _BOOT, core, gateway, number, seed % 2**31, serial, memory_mb * 1024
-        )
+class Runtime:
+    """Making one and loading the prelude costs more than most hooks, so each serves many states in turn."""
 
-    def close(self) -> None:
-        """Let go of the runtime, which holds its owner through the gateway."""
-        self._runtime = None
-        self.enter = _closed
+    def __init__(self, version: LuaVersion, seed: int, memory_mb: int) -> None:
+        self.version = version
+        self.lua = new_runtime(version)
+        core, number = compile_prelude(version, b"prelude/core"), int(version.replace(".", ""))
+        self.enter: Callable[..., Any] = self.lua.execute(_BOOT, core, number, seed % 2**31, memory_mb * 1024)
+
+
+class Interpreter:
+    """A runtime while it serves one state."""
+
+    def __init__(self, runtime: Runtime, gateway: Callable[..., object], serial: int) -> None:
+        self.version = runtime.version
+        self.fields: dict[bytes, Field] = {}  # The declarations of the tables passed in, by their paths.
+        # `enter(module, function, *arguments)` calls a function of the prelude.
+        self.enter = runtime.enter
+        self._runtime: Runtime | None = runtime
+        self._table_from = runtime.lua.table_from
+        self.enter(b"prelude/core", b"begin", gateway, serial)
+
+    def close(self) -> Runtime | None:
+        """Gives the runtime, if nothing of this state can show in another."""
+        runtime = self._runtime if self.enter(b"prelude/core", b"finish") else None
+        self._runtime, self.enter, self._table_from = None, _closed, _closed
+        return runtime
 
     def type_of(self, value: object) -> str:
         if kind := _TYPES.get(type(value)):
@@ -47,7 +56,7 @@ class Interpreter:
             return self._push_dict(value, field, path, call)
         if isinstance(value, list | tuple):
             item = Field("", "", fields=field.fields, shape="record") if field.fields else _PLAIN
-            return self._runtime.table_from(
+            return self._table_from(
                 [self.push(it, item, b"%b[%d]" % (path, index), call) for index, it in enumerate(value, 1)]
             )
         if isinstance(value, Proxy):
@@ -68,7 +77,7 @@ class Interpreter:
                 entries[name] = self.push(item, inner_field(field, key), inner_path, call)
             elif item is not None:
                 entries[name] = self.push(item)
-        table = self._runtime.table_from(entries)
+        table = self._table_from(entries)
         if call is None or field.shape not in ("record", "map") or not all(type(k) is bytes for k in entries):
             return table
         self.fields[path] = field

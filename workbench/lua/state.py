@@ -184,10 +184,8 @@ class LuaState:
                 for closer in gateway.closers:
                     closer()
         finally:
-            self.alive = False
+            was_alive, self.alive = self.alive, False
             if self._lua.release(self):
-                gateway.escape = Killed()  # Whatever Lua still runs can reach nothing.
-                if gateway.has_finalizers:
-                    enter(b"prelude/collector", b"disarm")
-                self._interpreter.close()
+                if (runtime := self._interpreter.close()) and was_alive:
+                    self._lua.idle_runtimes.append(runtime)
                 self._sim.record(StateClosed(self.id))

@@ -2,34 +2,57 @@
 -- for one, and when the state closes. Until then their objects are pinned.
 local core = ...
 local collector = {}
-local pinned, is_pinned = {}, setmetatable({}, { __mode = "k" })
+local pinned, is_pinned = {}, {}
 local collect_at = 1000
+core.spent = true
+
+-- The real lua_close comes whenever Python frees the runtime, so it must run nothing of the script's.
+-- It finalizes the newest object first, and that is always `core.guard`.
+local function disarm()
+  core.shut()
+  for _, object in ipairs(pinned) do
+    debug.setmetatable(object, nil)
+  end
+end
+
+local function add(object)
+  if not is_pinned[object] then
+    is_pinned[object], pinned[#pinned + 1] = true, object
+  end
+end
+
+local function renew_guard()
+  if core.guard then
+    debug.setmetatable(core.guard, nil)
+  end
+  core.guard = core.version == 51 and newproxy(false) or {}
+  debug.setmetatable(core.guard, { __gc = disarm })
+end
 
 function collector.collect()
   local survivors, count = setmetatable(pinned, { __mode = "v" }), #pinned
-  pinned = {}
+  pinned, is_pinned = {}, {}
   collectgarbage()
   local added = pinned
-  pinned = {}
+  pinned, is_pinned = {}, {}
   for index = 1, count do
-    pinned[#pinned + 1] = survivors[index]
+    if survivors[index] then
+      add(survivors[index])
+    end
   end
   for _, object in ipairs(added) do
-    pinned[#pinned + 1] = object
+    add(object)
   end
   collect_at = 2 * #pinned + 1000
 end
 
 function collector.pin(object)
-  if not is_pinned[object] then
-    is_pinned[object] = true
-    if #pinned >= collect_at then
-      collector.collect()
-    end
-    pinned[#pinned + 1] = object
-    if #pinned == 1 then
-      core.python("finalizers")
-    end
+  add(object)
+  renew_guard()
+  if #pinned == 1 then
+    core.python("finalizers")
+  elseif #pinned >= collect_at then
+    collector.collect()
   end
   return object
 end
@@ -54,13 +77,6 @@ function collector.finalizer()
         pcall(rawget(metatable, "__gc"), object)
       end
     end
-  end
-end
-
--- Leaves the real lua_close nothing of the script's to run.
-function collector.disarm()
-  for _, object in ipairs(pinned) do
-    debug.setmetatable(object, nil)
   end
 end
 

@@ -1,9 +1,10 @@
--- The first chunk of every state: the one door to Python, the line hook, and protected calls.
+-- The first chunk of every runtime: the one door to Python, the line hook, and protected calls.
 -- The prelude is compiled without line numbers and keeps the real globals; scripts get `core.globals`.
-local gateway, version, seed, serial, memory_limit_kb = ...
+local version, seed, memory_limit_kb = ...
+local gateway
 
 local error, getinfo, sethook, select = error, debug.getinfo, debug.sethook, select
-local core = { version = version, seed = seed, serial = serial, coroutines = {} }
+local core = { version = version, seed = seed, coroutines = {} }
 
 -- Nothing in here needs the real machine, so a slip in the prelude has nothing to hand out.
 os = { date = os.date, time = os.time, difftime = os.difftime }
@@ -77,12 +78,25 @@ local function watch_collector()
 end
 watch_collector()
 
-local modules = {}
+-- A runtime serves one state after another. These modules keep nothing of a state and hand a script no
+-- table, so they last; the others are run anew for each.
+local LASTING = {
+  ["prelude/errors"] = true, ["prelude/keys"] = true, ["prelude/order"] = true, ["prelude/place"] = true,
+  ["prelude/sort"] = true, ["prelude/stack"] = true, ["prelude/veils"] = true,
+}
+local entries = {}
+local chunks, lasting, modules = {}, { ["prelude/core"] = entries }, {}
+
 function core.import(name)
-  local module = modules[name]
+  local module = lasting[name] or modules[name]
   if not module then
-    module = core.load(ask("import", name))(core)
-    modules[name] = module
+    chunks[name] = chunks[name] or core.load(ask("import", name))
+    module = chunks[name](core)
+    if LASTING[name] then
+      lasting[name] = module
+    else
+      modules[name] = module
+    end
   end
   return module
 end
@@ -94,10 +108,7 @@ local HELPERS = {
 }
 setmetatable(core, {
   __index = function(_, name)
-    if HELPERS[name] then
-      core[name] = core.import("prelude/" .. HELPERS[name])[name]
-      return core[name]
-    end
+    return HELPERS[name] and core.import("prelude/" .. HELPERS[name])[name]
   end,
 })
 core.muted, core.muted_line, core.call = false, false, false
@@ -190,6 +201,9 @@ function core.observe(what, name, detail)
 end
 
 local function on_error(problem)
+  if problem == "invalid order function for sorting" then -- Lua's own sort, called for the script.
+    problem = core.import("prelude/errors").where() .. problem
+  end
   if not aborting then
     pcall(ask, "failed", (type(problem) == "string" or type(problem) == "number") and problem .. "" or nil)
   end
@@ -222,8 +236,6 @@ local function leave(...)
   return used, source, line, ...
 end
 
-local entries = {}
-
 -- Returns the lines not yet reported, the last line's source and number, and what pcall would.
 function entries.run(budget, call, body, ...)
   left, granted, last_line, observed, core.call = budget, budget, nil, {}, call or false
@@ -235,17 +247,38 @@ function entries.run(budget, call, body, ...)
   return leave(protected(body, ...))
 end
 
-function core.load_script(bytecode, environment)
-  if version == 51 then
-    return setfenv(core.load(bytecode), environment)
-  end
-  return core.load(bytecode, "", "b", environment)
+function entries.begin(new_gateway, serial)
+  gateway, core.serial, core.default_environment = new_gateway, serial, false
+  break_lines, hits, several_chunks, to_track = {}, nil, false, 0
+  mark()
 end
+
+local KEPT_KB = 1024
+
+-- Whether the runtime can serve another state. `core.spent` says that this one may have left a mark on it.
+function entries.finish()
+  gateway, modules, core.globals = nil, {}, nil
+  return not core.spent and collectgarbage("count") < KEPT_KB
+end
+
+function core.shut()
+  gateway = nil
+end
+
+local last_bytecode, last_script
 
 function entries.open(bytecode, source)
   main_source = source
   core.import("prelude/globals")
-  return core.load_script(bytecode, core.globals)
+  if bytecode ~= last_bytecode then
+    last_bytecode, last_script = bytecode, core.load(bytecode)
+  end
+  if version == 51 then
+    return setfenv(last_script, core.globals)
+  end
+  local environment = core.globals
+  debug.upvaluejoin(last_script, 1, function() return environment end, 1)
+  return last_script
 end
 
 function entries.break_at(lines)
@@ -267,7 +300,6 @@ function entries.recover()
 end
 
 entries.tonumber = tonumber
-modules["prelude/core"] = entries
 
 -- Python's way in.
 return function(module, name, ...)

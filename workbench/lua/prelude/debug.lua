@@ -1,6 +1,7 @@
 -- The script's debug library. It serves the script's own functions and frames, and nothing of ours.
 local core = ...
 local stack, veils = core.import("prelude/stack"), core.import("prelude/veils")
+core.spent = true -- It can set the metatables of whole types.
 local library = { getuservalue = debug.getuservalue, setuservalue = debug.setuservalue }
 
 -- The optional first argument: how many places it takes, and the coroutine unless it is the running one.

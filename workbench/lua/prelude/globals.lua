@@ -19,7 +19,7 @@ if core.version == 51 then
   PARTS.loadstring, PARTS.getfenv, PARTS.setfenv = "prelude/loading", "prelude/debug51", "prelude/debug51"
   PARTS.gcinfo, PARTS.newproxy, PARTS.module = "prelude/collector", "prelude/collector", "machine/package"
 else
-  PARTS.slurm_backtrace_on_error = "prelude/raw"
+  PARTS.slurm_backtrace_on_error, PARTS.utf8 = "prelude/raw", "prelude/raw"
 end
 if core.version == 53 then
   MODULES.bit32 = "prelude/bit32"
@@ -30,7 +30,7 @@ end
 local standard = {
   _VERSION = _VERSION, assert = assert, error = error, ipairs = ipairs, pcall = pcall, rawequal = rawequal,
   rawlen = rawlen, select = select, tonumber = tonumber, type = type, unpack = unpack, xpcall = xpcall,
-  utf8 = utf8, string = core.import("prelude/string"),
+  string = core.import("prelude/string"),
 }
 
 function core.library(name)

@@ -13,7 +13,10 @@ local function compile(source, name, mode, environment)
     return nil, problem
   end
   core.chunk_added()
-  return core.load_script(bytecode, environment)
+  if core.version == 51 then
+    return setfenv(loadstring(bytecode), environment)
+  end
+  return load(bytecode, "", "b", environment)
 end
 
 function loading.compile(source, name, mode, environment)

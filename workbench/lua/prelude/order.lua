@@ -5,11 +5,10 @@ local veils = core.import("prelude/veils")
 local next, type, rawget, sort, getmetatable = next, type, rawget, table.sort, debug.getmetatable
 local order = {}
 
--- Lua 5.1 hashes alike in every state; later versions do not.
-local shuffle_from = core.seed ~= 0 and (core.seed * 7919 + (core.version > 51 and core.serial or 0)) % 2147483646 + 1
-
 local function shuffle(keys, first)
-  local random = shuffle_from * 16807 % 2147483647
+  -- Lua 5.1 hashes alike in every state; later versions do not.
+  local start = core.seed * 7919 + (core.version > 51 and core.serial or 0)
+  local random = (start % 2147483646 + 1) * 16807 % 2147483647
   for last = #keys, first + 1, -1 do
     random = random * 48271 % 2147483647
     local other = first + random % (last - first + 1)
@@ -32,7 +31,7 @@ local function keys_of(entries)
   else
     keys, in_sequence = core.import("prelude/keys").arrange(entries, keys, true)
   end
-  if shuffle_from then
+  if core.seed ~= 0 then
     shuffle(keys, in_sequence + 1)
   end
   return keys

@@ -1,4 +1,4 @@
--- The base functions that would show a veil, and two small ones that would reach the real terminal.
+-- The base functions that would show a veil, and the small remaining globals.
 local core = ...
 local veils = core.import("prelude/veils")
 local is_veiled, type, select = veils.is_veiled, type, select
@@ -8,7 +8,10 @@ local raw = {}
 function raw.getmetatable(...)
   if select("#", ...) > 0 and is_veiled((...)) then
     return nil
+  elseif type((...)) == "table" then
+    return getmetatable((...))
   end
+  core.spent = true -- All strings share one.
   return core.relay("getmetatable", pcall(getmetatable, ...))
 end
 
@@ -49,6 +52,11 @@ end
 
 function raw.slurm_backtrace_on_error(problem)
   return problem
+end
+
+raw.utf8 = {}
+for name, value in next, utf8 or {} do
+  raw.utf8[name] = value
 end
 
 local warnings_on = false
