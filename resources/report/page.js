@@ -67,7 +67,7 @@ function showCalls() {
   fill(byId("calls"), shown, (call) => {
     const hook = cell(call.hook, "dot");
     hook.style.setProperty("--hue", `var(--${call.family})`);
-    const made = row(cell(call.clock, "quiet"), hook, cell(call.host), cell(call.subject), cell(call.result, failed(call) ? "bad" : ""));
+    const made = row(cell(call.clock, "quiet"), hook, cell(call.host), cell(call.subject), cell(call.outcome, failed(call) ? "bad" : ""));
     made.dataset.call = call.id;
     made.classList.toggle("selected", call === selected);
     return pressable(made, () => select(call));

@@ -1,5 +1,6 @@
 """The terminal commands: one module a command, loaded only when it is asked for."""
 
+import gc
 import os
 import signal
 import sys
@@ -66,6 +67,7 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="backslashreplace")
+    gc.set_threshold(50_000)  # Collecting among freshly imported classes took a tenth of a short run.
     try:
         status = _dispatch(sys.argv[1:])
         sys.stdout.flush()
@@ -86,6 +88,7 @@ def main() -> NoReturn:
     except OSError:  # Python would try again on its way out, and complain.
         with suppress(OSError):
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    gc.freeze()  # Nor is there any use in collecting on the way out.
     sys.exit(status)
 
 

@@ -15,14 +15,17 @@ class ProgressBar:
         if total > 1 and sys.stderr.isatty():
             from rich import progress
             from rich.console import Console
+            from rich.table import Column
 
+            rest = Column(ratio=1, no_wrap=True)
             self._bar = progress.Progress(
                 progress.BarColumn(30),
                 progress.MofNCompleteColumn(),
-                progress.TextColumn("{task.description}", markup=False),
+                progress.TextColumn("{task.description}", markup=False, table_column=rest),
                 console=Console(stderr=True),
                 auto_refresh=False,  # No thread: the engine is forked from this process.
                 transient=True,
+                expand=True,
                 redirect_stdout=False,
                 redirect_stderr=False,
             )

@@ -263,6 +263,8 @@ def _of_host(e: ev.Event, index: TraceIndex) -> str:
             return _joined(": ", f"{line} {command_result(e)}", (e.stdout + e.stderr).rstrip())
         case ev.StubWanted():
             return f"nothing here answers the {e.kind} {e.name}"
+        case ev.FileChanged() if e.kept and not e.effect.content:
+            return f"{e.host}: changed the mode, owner or time of {e.effect.path}"
         case ev.FileChanged():
             size = values.counted(len(e.effect.content), "byte")
             did = _FILE_EFFECTS.get(e.effect.kind) or f"{'appended' if e.kept else 'wrote'} {size} to"

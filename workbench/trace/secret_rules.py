@@ -20,8 +20,8 @@ _ABOUT = re.compile(
 _QUOTED = rb"""\\"(?P<inner>[^"\\\n]+)\\"|"(?P<double>(?:[^"\\\n]|\\.)+)"|'(?P<single>[^'\n]+)'"""
 _BARE = rb"""(?P<bare>[^\s"'`,;&|<>()\[\]{}\\]+)"""
 _PAIR = re.compile(
-    _KEY + rb"""(?:\\?["'])?\]?(?P<sign>[ \t]*(?:=>|[:=])[ \t]*|[ \t]+)(?:(?:Bearer|Basic|Token)[ ])?"""
-    rb"(?:" + _QUOTED + rb"|" + _BARE + rb")",
+    _KEY + rb"""(?=(?:\\?["'])?\]?(?P<sign>[ \t]*(?:=>|[:=])[ \t]*|[ \t]+)(?:(?:Bearer|Basic|Token)[ ])?"""
+    rb"(?:" + _QUOTED + rb"|" + _BARE + rb"))",
     re.I,
 )
 _OPTION = re.compile(rb"--[\w-]{0,30}$")
@@ -31,6 +31,11 @@ _SETTING = re.compile(
     rb"""|:[ \t]+(?:[|>][+-]?[ \t]*\r?\n[ \t]*)?(?P<rest>[^\s"'#\[{&*][^\r\n]*))""",
     re.I | re.M,
 )
+# resources.yaml's form: `{name: token, value: abc}`, in either order, on one line or two.
+_NAME = rb"""name["']?:[ \t]*["']?(?P<key>[\w.-]{1,80})["']?"""
+_VALUE = rb"""value["']?:[ \t]*(?:""" + _QUOTED + rb"""|(?P<bare>[^\s"'][^,}\r\n]*))"""
+_BETWEEN = rb"""(?:[ \t]*#[^\n]*)?[\s,]+["']?"""
+_NAMED_VALUES = (re.compile(_NAME + _BETWEEN + _VALUE), re.compile(_VALUE + _BETWEEN + _NAME))
 _NO_SECRET = re.compile(
     rb"nil|true|false|none|null|unset|table|string|function|local|return|then|else|bearer|basic|\d{1,5}|\W+"
     rb"|\$[A-Z_]+|\$[({].*|%[-\d.]*[sdqx].*|\(.*[%*+].*\)\$?|(?:\.{0,2}|~)/(?-i:[a-z]+)[/.].*|REDACTED\d+x*",
@@ -70,7 +75,9 @@ def is_lua(name: str) -> bool:
 def in_text(text: bytes) -> Found:
     for match in _PAIR.finditer(text):
         bare, sign = match["bare"], match["sign"].strip()
-        value = bare or match["inner"] or match["double"] or match["single"]
+        value = _value_of(match)
+        if bare and (inner := _PAIR.match(text, match.start("bare"))) and inner["sign"].strip():
+            continue  # "bad token: secret=abc"
         if not sign and not _OPTION.search(text, max(match.start() - 32, 0), match.start()):
             # "using token 7f3a9c1e", but not "token expired".
             if len(value) < 8 or not re.search(rb"\d", value) or re.search(rb"[\s=]", value):
@@ -90,7 +97,14 @@ def in_file(name: str, content: bytes) -> Found:
         yield from _worth_hiding(content.strip(), f"the content of {name}")
     for match in _SETTING.finditer(content):
         yield from under_key(match["key"], match["word"] or match["rest"].partition(b" #")[0])
+    for pattern in _NAMED_VALUES:
+        for match in pattern.finditer(content):
+            yield from under_key(match["key"], _value_of(match).partition(b" #")[0])
     yield from in_text(content)
+
+
+def _value_of(match: re.Match[bytes]) -> bytes:
+    return match["bare"] or match["inner"] or match["double"] or match["single"]
 
 
 def under_key(key: bytes, spelt: bytes) -> Found:
@@ -123,6 +137,9 @@ def _shaped(text: bytes) -> Found:
         for match in shape.finditer(text):
             for line in match[1].split():
                 yield from _worth_hiding(line, why)
+        text = shape.sub(
+            lambda match: match[0].replace(match[1], b" "), text
+        )  # Its parts are no new secrets.
     for run in _RUN.findall(text):
         if b"REDACTED" in run:
             continue

@@ -19,9 +19,12 @@ def _spellings(value: bytes) -> Iterator[bytes]:
     yield value
     text = value.decode("utf-8", "backslashreplace")
     yield text.encode()
+    lua = json.dumps(value.decode("utf-8", "surrogateescape"), ensure_ascii=False)[1:-1]
+    yield lua.encode(errors="backslashreplace").replace(b"\\u00", b"\\x").replace(b"\\udc", b"\\x")
     yield json.dumps(text)[1:-1].encode()
     yield json.dumps(text, ensure_ascii=False)[1:-1].encode()
     yield value.replace(b"/", b"\\/")
+    yield value.replace(b".", b"\\.")  # In a stub's regular expression.
     for quote in (b"''", b"\\'", b"'\\''"):
         yield value.replace(b"'", quote)
     yield quote_from_bytes(value, safe="").encode()

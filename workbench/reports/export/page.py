@@ -10,6 +10,7 @@ from workbench.reports import data, describe, values
 from workbench.reports.export import layout
 from workbench.reports.story import Story
 from workbench.reports.verdict import judge
+from workbench.trace.events import Value
 from workbench.trace.index import TraceIndex
 from workbench.trace.model import Trace
 from workbench.trace.records import NOW, Call
@@ -55,7 +56,7 @@ class _Sources:
 
 def _highlighted(name: str, content: bytes) -> list[list[tuple[str, str]]]:
     from pygments.lexers import get_lexer_by_name
-    from pygments.token import Comment, Keyword, Name, Number, Operator, String
+    from pygments.token import Comment, Keyword, Name, Number, Operator, String, is_token_subtype
 
     text = values.printable("\n".join(values.source_lines(content))).removesuffix("\n")
     if not is_lua(name):
@@ -63,7 +64,7 @@ def _highlighted(name: str, content: bytes) -> list[list[tuple[str, str]]]:
     classes = {Comment: "c", String: "s", Number: "n", Keyword: "k", Operator.Word: "k", Name.Function: "f"}
     lines: list[list[tuple[str, str]]] = [[]]
     for _, token, piece in get_lexer_by_name("lua").get_tokens_unprocessed(text):
-        kind = next((letter for family, letter in classes.items() if token in family), "")
+        kind = next((letter for family, letter in classes.items() if is_token_subtype(token, family)), "")
         first, *others = piece.split("\n")
         lines[-1].append((kind, first))
         lines += ([(kind, other)] for other in others)
@@ -113,6 +114,17 @@ def _content(trace: Trace) -> data.Data:
     }
 
 
+def _stack(stack: tuple[Value, ...]) -> list[tuple[str, str, str]]:
+    """A table whose one line is cut short is listed field by field."""
+
+    def text(value: Value) -> str:
+        if value.fields and "…" in value.text:
+            return "\n".join(f"{field.name} = {values.value(field)}" for field in value.fields)
+        return values.value(value)
+
+    return [(value.type, "" if value.type == "function" else value.name, text(value)) for value in stack]
+
+
 def _call(call: Call, index: TraceIndex, story: Story) -> data.Data:
     hook, ended = index.hook(call), call.ended
     frames = ended.failure.frames if ended and ended.failure else ()
@@ -125,8 +137,8 @@ def _call(call: Call, index: TraceIndex, story: Story) -> data.Data:
         "took": values.duration(layout.end_us(call, index) - call.started.time_us),
         "allowed": describe.deadline(call, index.end_us),
         "hex": values.hex_dump(call.payload or b"", 8),
-        "stack_in": [(it.type, it.name, values.value(it)) for it in call.started.stack],
-        "stack_out": [(it.type, it.name, values.value(it)) for it in (ended.stack if ended else ())],
+        "stack_in": _stack(call.started.stack),
+        "stack_out": _stack(ended.stack if ended else ()),
         "frames": [
             (
                 frame.function,

@@ -1,0 +1,43 @@
+"""Opening a trace of 1,000,000 events, beside `json.loads` on the same events as lines."""
+
+import gzip
+import json
+from collections import deque
+from itertools import cycle, islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import process_time
+
+from msgspec import structs
+
+from tests.trace.sample import sample_path
+from workbench.trace.file import read_trace, write_trace
+
+EVENTS = 1_000_000
+
+
+def measure():
+    """Seconds for `read_trace`, then for `json.loads`, which need neither unpack the lines nor keep them."""
+    trace = read_trace(sample_path(1))
+    repeated = islice(cycle(trace.events), EVENTS)
+    trace.events = [structs.replace(event, time_us=at * 997, step=at) for at, event in enumerate(repeated)]
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "large")
+        write_trace(path, trace)
+        del trace
+        ours = seconds(lambda: read_trace(path))
+        lines = gzip.decompress(path.read_bytes()).splitlines()
+    return ours, seconds(lambda: deque(map(json.loads, lines), maxlen=0))
+
+
+def seconds(work):
+    start = process_time()
+    result = work()
+    elapsed = process_time() - start
+    del result
+    return elapsed
+
+
+if __name__ == "__main__":
+    ours, baseline = measure()
+    print(f"{ours:.2f} s against {baseline:.2f} s: {ours / baseline:.2f}x")

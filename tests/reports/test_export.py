@@ -1,0 +1,78 @@
+import json
+import os
+import re
+import shutil
+import subprocess
+from html import unescape
+from itertools import pairwise
+
+import pytest
+from markdown_it import MarkdownIt
+from msgspec import structs
+
+from tests.cli.support import PRERUN, PROLOG, project
+from tests.support import play_project
+from tests.trace.sample import sample_path
+from workbench.reports.export import FORMATS
+from workbench.trace.file import read_trace
+
+MARKUP = "</script><!--<img src=x> ``` [a](b) $data\n```\n# heading"
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+
+
+@pytest.fixture(scope="module")
+def marked_up():
+    bodies = {PRERUN: f"return 0, {json.dumps(MARKUP)}", PROLOG: "error(prep.payload)"}
+    trace = play_project(project(**bodies))
+    setup = structs.replace(trace.header.setup, name=MARKUP)
+    return structs.replace(trace, header=structs.replace(trace.header, note=MARKUP, setup=setup))
+
+
+def test_perfetto_has_named_tracks_without_overlap_and_flows_between_slices():
+    events = json.loads(FORMATS["perfetto"].render(read_trace(sample_path(1))))["traceEvents"]
+    tracks = {(it["pid"], it["tid"]): it["args"]["name"] for it in events if it["name"] == "thread_name"}
+    slices = {(it["pid"], it["tid"], it["ts"]): it for it in events if it["ph"] == "X"}
+    assert {"job 1", "maintenance"} <= set(tracks.values())
+    assert {key[:2] for key in slices} <= tracks.keys()
+    for a, b in pairwise(sorted(slices)):
+        assert a[:2] != b[:2] or a[2] + slices[a]["dur"] <= b[2]
+    ends = {
+        ph: {it["id"]: slices[it["pid"], it["tid"], it["ts"]] for it in events if it["ph"] == ph}
+        for ph in "sf"
+    }
+    assert ends["s"].keys() == ends["f"].keys()
+    flows = {(maker["name"], ends["f"][number]["name"]) for number, maker in ends["s"].items()}
+    assert ("hres_controller_job_async_prerun", PROLOG) in flows
+
+
+def test_markdown_keeps_a_scripts_text_as_text(marked_up):
+    page = MarkdownIt().render(FORMATS["markdown"].render(marked_up))
+    assert set(re.findall(r"<(\w+)", page)) == {"h2", "h3", "p", "ul", "li", "strong", "code", "pre"}
+    assert MARKUP in unescape(page)
+    assert "<code>lua-error</code> at <code>hres.lua:2</code>" in page
+
+
+@pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
+def test_the_page_draws_itself_in_chromium_with_text_as_text(marked_up, tmp_path):
+    (tmp_path / "page.html").write_text(FORMATS["html"].render(marked_up), "utf-8")
+    offline = "--disable-quic --disable-background-networking --disable-component-update --disable-sync"
+    flags = [
+        "--headless",
+        "--disable-gpu",
+        "--no-first-run",
+        *offline.split(),
+        f"--user-data-dir={tmp_path}/profile",
+    ]
+    flags += ["--no-sandbox"] if os.geteuid() == 0 else []
+    command = [CHROMIUM, *flags, "--enable-logging=stderr", "--dump-dom", (tmp_path / "page.html").as_uri()]
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120, check=True)
+    body = done.stdout.partition('<script id="data"')[0]
+    assert "CONSOLE" not in done.stderr
+    assert "<img" not in body
+    assert unescape(re.search(r'id="note"[^>]*>(.*?)</p>', body, re.S)[1]) == MARKUP
+    assert f'<h2 id="call-title">{PROLOG}' in body
+    assert body.count("data-call=") == sum(
+        type(event).__name__ == "CallStarted" for event in marked_up.events
+    )
+    assert re.search(rf'<div class="selected flagged"><span class="k">function</span>.*?{PROLOG}', body)
+    assert re.search(r'<canvas id="timeline"[^>]* width="\d{3}', body)

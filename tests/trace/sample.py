@@ -1,0 +1,18 @@
+"""The compatibility sample. `python -m tests.trace.sample` records it, until its version is released."""
+
+from pathlib import Path
+
+from workbench.bundled import SAMPLES
+from workbench.engine.opening import open_path
+from workbench.engine.run import play
+from workbench.trace.file import SUFFIX, VERSION, write_trace
+from workbench.trace.journal import Entry, RunCommand
+
+
+def sample_path(version):
+    return Path(__file__).with_name(f"version-{version}{SUFFIX}")
+
+
+if __name__ == "__main__":
+    journal = [Entry(0, 20_000_000, RunCommand("squeue"))]
+    write_trace(sample_path(VERSION), play(open_path(SAMPLES / "device-reservation"), journal, coverage=True))
