@@ -5,6 +5,7 @@ from collections.abc import Callable
 from workbench.cluster.cluster import Cluster
 from workbench.engine.admin import Admin
 from workbench.engine.agenda import Item
+from workbench.engine.history import History
 from workbench.engine.plan import is_project_path
 from workbench.lua import LuaHost
 from workbench.sim import MILLISECOND, Thread
@@ -17,13 +18,16 @@ ERRAND_US = 100 * MILLISECOND
 
 
 class Actions:
-    def __init__(self, cluster: Cluster, lua: LuaHost, admin: Admin, scenario_file: str) -> None:
+    def __init__(
+        self, cluster: Cluster, lua: LuaHost, admin: Admin, history: History, scenario_file: str
+    ) -> None:
         self.errand: Thread | None = None  # The thread that carries out the last action, if it needs one.
-        self.on_done: Callable[[str, bool], object] = lambda text, error: None
+        self.on_done: Callable[[str, bool], object] | None = None  # Hears the next action's reply.
         self._cluster = cluster
         self._sim = cluster.sim
         self._lua = lua
         self._admin = admin
+        self._history = history
         self._scenario_file = scenario_file
 
     def do(self, item: Item) -> None:
@@ -38,15 +42,17 @@ class Actions:
             return
         if item.line is None:
             sim.record(Journaled(item.action))
-        self.errand = None
-        result = effect()
+        on_done, self.on_done, self.errand = self.on_done, None, None
+        result = None
+        try:
+            result = effect()
+        finally:  # A Lua statement may wait, and its process die meanwhile.
+            if on_done:
+                on_done(*(result if isinstance(result, tuple) else ("", False)))
         if isinstance(result, Thread):
             self.errand = result
-            self.on_done("", False)
             if sim.in_thread:
                 self._stand_aside(result)
-        else:
-            self.on_done(*(result or ("", False)))
 
     def prepare(self, action: journal.Action) -> Callable[[], Thread | tuple[str, bool] | None]:
         """Changes nothing yet. Raises BadInput if the action cannot be done here and now."""
@@ -70,9 +76,9 @@ class Actions:
                 thread = self._thread_to_hold(action)
                 return lambda: self._sim.hold(thread, action.held)
             case journal.ForceResult() | journal.SlowCall() | journal.RunLua():
-                from workbench.engine.debugger.what_ifs import prepare
+                from workbench.engine.debugger import evaluation, what_ifs
 
-                return prepare(self._lua, action)
+                return what_ifs.prepare(evaluation.Evaluator(self._lua, self._history), action)
         raise BadInput("Only a run itself can give a shell's answer.")
 
     def _thread_to_hold(self, action: journal.HoldThread) -> Thread:

@@ -101,7 +101,9 @@ class Judge:
     ) -> Problem:
         started = self._history.calls.get(call or 0)
         place = place or (started and started.place) or Place(self._plan.setup.scenario, rule.line)
-        return Problem(name, message, place.file, place.line, fix, call=call, job=started and started.job)
+        return Problem(
+            name, message, place.file, place.line, fix, call=call, job=started.job if started else None
+        )
 
 
 def _promise(rule: Rule) -> str:

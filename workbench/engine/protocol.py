@@ -25,6 +25,8 @@ else:
 
 Motion = Literal["run", "hook", "over", "into", "out"]
 Trigger = Literal["line", "hook", "error", "failure", "timeout"]
+# "stuck": the run waits for a held thread to be released.
+Reason = Literal["pause", "step", "hook", "breakpoint", "error", "failure", "timeout", "history", "stuck"]
 
 
 class _Message(Struct, frozen=True, tag=True, omit_defaults=True):
@@ -139,14 +141,6 @@ class Evaluate(_Message, frozen=True):
     thread: str = ""  # By default the paused one.
 
 
-class Browse(_Message, frozen=True):
-    """Look at a file or folder of a simulated host. Answered by `Browsed`."""
-
-    request: int
-    host: str
-    path: str = "/"
-
-
 Request = (
     Open
     | WriteScenario
@@ -160,7 +154,6 @@ Request = (
     | Act
     | Inspect
     | Evaluate
-    | Browse
 )
 
 
@@ -241,11 +234,10 @@ class StateView(Struct, frozen=True, omit_defaults=True):
 
 
 class Paused(_Message, frozen=True):
-    # "stuck": nothing can run until a held thread is released.
-    reason: Literal["pause", "step", "hook", "breakpoint", "error", "failure", "timeout", "history", "stuck"]
+    reason: Reason
     step: int
     time_us: int
-    thread: str = ""  # Empty between threads, where there is no call, place or frame either.
+    thread: str = ""  # Empty if no thread is in a script; then there is no call, place or frame either.
     call: int | None = None
     place: Place | None = None
     frames: tuple[FrameView, ...] = ()  # Innermost first.
@@ -317,18 +309,6 @@ class Evaluated(_Message, frozen=True):
     error: str = ""
 
 
-class FileView(Struct, frozen=True, omit_defaults=True):
-    name: str
-    kind: str  # "file", "folder" or "link".
-    size: int = 0
-
-
-class Browsed(_Message, frozen=True):
-    request: int
-    entries: tuple[FileView, ...] = ()  # Of a folder.
-    content: bytes | None = None  # Of a file.
-
-
 Report = (
     Opened
     | ScenarioWritten
@@ -346,5 +326,4 @@ Report = (
     | Acted
     | Listed
     | Evaluated
-    | Browsed
 )

@@ -71,12 +71,13 @@ class Run:
 
         self.history = History(sim.events)
         self.admin = Admin(self.cluster)
-        self.actions = Actions(self.cluster, self.lua, self.admin, plan.setup.scenario)
+        self.actions = Actions(self.cluster, self.lua, self.admin, self.history, plan.setup.scenario)
         self.director = Director(
             plan, self.cluster, self.admin, self.history, self.findings if options.expectations else None
         )
         self.resting: Literal["", "ended", "held"] = ""  # Only an action can move the run on.
         self.over = False
+        self.again = False  # At the same place as before an action.
         self._limits = Limits(sim, self.history, plan.scenario.machine.limits.lines)
         self._judge = Judge(plan, self.machines, self.history)
         self._steps_seen = (0, False)
@@ -125,19 +126,26 @@ class Run:
         self._analysed = len(self.sim.events)
         return self._analyser.problems()
 
+    def coverage(self) -> dict[str, dict[int, int]]:
+        return {
+            file: hits for file, hits in self.lua.coverage().items() if file not in self.plan.setup.made_up
+        }
+
     def record_coverage(self) -> None:
         if self.options.coverage:
-            for file, hits in self.lua.coverage().items():
+            for file, hits in self.coverage().items():
                 self.sim.record(LinesCovered(file, hits))
 
     def _visit(self) -> None:
         """An action takes a step of its own, after which the run is at the same place again."""
         sim = self.sim
+        self.again = False
         while not self.over and (item := self._look()):
             self.resting = ""
             self._limits.renew()
             self.actions.do(item)
             sim.step += 1
+            self.again = True
         last_step = NEVER if self.options.last_step is None else self.options.last_step + 1
         alarm_step = self._observer.alarm_step if self._observer else NEVER
         sim.alarm_step = min(alarm_step, last_step, self._journal.alarm_step, self._timed.alarm_step)

@@ -51,10 +51,13 @@ class Sim:
         self.events: list[Event] = []
         self.threads: dict[Thread, None] = {}  # The live ones, oldest first.
         self.current = self._outside = Thread("", "", None, lambda: None)
+        self.previous = self._outside  # The one that was last dispatched.
         # Each step is one point between two threads, or one inside a thread, such as a script's line.
-        # `between_threads` runs at all of the first kind; `on_alarm` at the others, from `alarm_step` on.
+        # `between_threads` runs at all of the first kind; `on_alarm` at the others, but at lines only from
+        # `alarm_step` on. An event of a type in `alarm_after` sets that to the next step.
         self.between_threads: Callable[[], None] = lambda: None
         self.alarm_step = NEVER
+        self.alarm_after: tuple[type[Event], ...] = ()
         self.on_alarm: Callable[[], None] = lambda: None
         self._due: list[tuple[int, float, int, Thread]] = []
         self._tickets = count()
@@ -76,6 +79,8 @@ class Sim:
         force_setattr(event, "time_us", self.now_us)
         force_setattr(event, "step", self.step)
         self.events.append(event)
+        if type(event) in self.alarm_after:
+            self.alarm_step = self.step + 1
 
     def next_id(self, series: str) -> int:
         self._ids[series] += 1
@@ -151,14 +156,10 @@ class Sim:
         for thread in [thread for thread in self.threads if thread.process is process]:
             self.kill(thread)
 
-    def checkpoint(self) -> None:
-        if self.step >= self.alarm_step:
-            self.on_alarm()
-
     def tick(self) -> None:
-        """Count a point at which the run can pause. Each step has exactly one."""
+        """Count a point inside a thread, other than a script's line, at which the run can pause."""
         self.step += 1
-        self.checkpoint()
+        self.on_alarm()
 
     def next_due_us(self) -> int:
         """When the next thread is due; NEVER if all wait for each other or are parked."""
@@ -202,7 +203,7 @@ class Sim:
             self.kill(thread)
 
     def _dispatch(self, thread: Thread) -> None:
-        self.current = thread
+        self.current = self.previous = thread
         thread.ticket = -1
         if thread.fiber is None:
             thread.fiber = greenlet(self._live)

@@ -49,6 +49,7 @@ class RunLua(_Action, tag="lua", frozen=True):
 
     source: str
     frame: int = 0
+    thread: str = ""  # By default the one that is paused.
 
 
 class SpoilCommand(_Action, tag="spoil-command", frozen=True):

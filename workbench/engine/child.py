@@ -1,0 +1,191 @@
+"""The window's engine process. It runs no script itself: each run has a fork, which it can kill."""
+
+import os
+import select
+import signal
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import structs
+
+from workbench.engine import protocol as wire
+from workbench.engine.autopsy import last_events
+from workbench.engine.debugger.session import Past, serve
+from workbench.engine.forks import Channel, Fork
+from workbench.engine.framing import frame
+from workbench.engine.opening import folder_of, open_path
+from workbench.engine.options import Order
+from workbench.engine.plan import Plan
+from workbench.engine.reporter import Pulse
+from workbench.project.scenario import SUFFIX
+from workbench.trace.events import Journaled, ProblemFound, RunEnded
+from workbench.trace.journal import Entry
+from workbench.trace.problems import BadInput, Problem
+
+
+class Supervisor:
+    def __init__(self, window: Channel[wire.Request]) -> None:
+        self._window = window
+        self._pulse = Pulse()
+        self._fork: Fork[wire.Report] | None = None
+        self._outbox = bytearray()  # The fork may be too busy to read.
+        self._unanswered: dict[int, wire.Request] = {}
+        self._start: wire.Start | None = None  # With the latest breakpoints and pace.
+        self._done: list[tuple[int, Entry]] = []  # The journal so far, by position among the events.
+        self._to_come: list[Entry] = []
+        self._events = 0  # How many the window has.
+        self._findings: list[Problem] = []
+        self._time_us = 0
+        self._at_rest = False
+        self._previous_line_step: int | None = None
+        self._furthest_step = 0
+
+    def serve(self) -> None:
+        try:
+            with suppress(EOFError, BrokenPipeError):
+                while True:
+                    self._serve_once()
+        finally:
+            if self._fork:
+                self._fork.end()
+
+    def _serve_once(self) -> None:
+        fork = self._fork.channel if self._fork else None
+        sources = [self._window.reading, *([fork.reading] if fork else [])]
+        ready, free, _ = select.select(sources, [fork.writing] if fork and self._outbox else [], [])
+        if fork and free:
+            with suppress(BrokenPipeError, BlockingIOError):
+                del self._outbox[: os.write(fork.writing, self._outbox)]
+        if fork and fork.reading in ready:
+            try:
+                for report in fork.receive(0):
+                    self._relay(report)
+            except EOFError:
+                self._report_death()
+        if self._window.reading in ready:
+            for request in self._window.receive(0):
+                try:
+                    self._handle(request)
+                except BadInput as refusal:
+                    self._window.send(wire.Refused(getattr(request, "request", 0), refusal.problem))
+
+    def _handle(self, request: wire.Request) -> None:
+        match request:
+            case wire.Open():
+                self._window.send(_open(request))
+            case wire.WriteScenario():
+                from workbench.engine.to_scenario import scenario_text
+
+                text = scenario_text(request.setup, request.journal, request.title)
+                self._window.send(wire.ScenarioWritten(request.request, text))
+            case wire.Start():
+                self._start, self._to_come = request, list(request.journal)
+                self._done, self._findings = [], []
+                self._events = self._time_us = self._furthest_step = 0
+                self._begin(request, None)
+            case wire.Stop():
+                self._stop()
+            case wire.GoTo() if self._start and (not self._fork or request.step <= self._pulse.step):
+                self._furthest_step = max(self._furthest_step, self._pulse.step)
+                start = structs.replace(self._start, journal=self._journal(), stop_at_step=request.step)
+                self._begin(start, Past(self._events, self._furthest_step))
+            case _:
+                self._pass_on(request)
+
+    def _pass_on(self, request: wire.Request) -> None:
+        if self._start and isinstance(request, wire.SetBreakpoints | wire.SetPace):
+            self._start = structs.replace(self._start, **structs.asdict(request))
+        number = getattr(request, "request", None)
+        if self._fork:
+            self._outbox += frame(request)
+            if number is not None:
+                self._unanswered[number] = request
+        elif number is not None:
+            raise BadInput("No run is going on.", fix="Start one.")
+        elif isinstance(request, wire.SetBreakpoints):
+            self._window.send(wire.Bound(()))
+
+    def _journal(self) -> tuple[Entry, ...]:
+        return (*(entry for _, entry in self._done), *self._to_come)
+
+    def _begin(self, start: wire.Start, past: Past | None) -> None:
+        self._end_fork()
+        self._pulse.step = 0
+        self._fork = Fork(lambda channel: serve(start, past, channel, self._pulse), wire.Report, wire.Request)
+        os.set_blocking(self._fork.channel.writing, False)
+
+    def _end_fork(self) -> int:
+        fork, self._fork = self._fork, None
+        self._outbox.clear()
+        while self._unanswered:
+            number, _ = self._unanswered.popitem()
+            self._window.send(wire.Refused(number, BadInput("The run has ended.").problem))
+        return fork.end() if fork else 0
+
+    def _relay(self, report: wire.Report) -> None:
+        self._unanswered.pop(getattr(report, "request", -1), None)
+        self._time_us = getattr(report, "time_us", self._time_us)
+        if isinstance(report, wire.Running | wire.Paused | wire.Finished):
+            self._at_rest = isinstance(report, wire.Finished)
+            self._previous_line_step = getattr(report, "previous_line_step", None)
+        match report:
+            case wire.Events():
+                self._note_events(report)
+            case wire.Findings():
+                self._findings = report.findings
+            case wire.Rewound():
+                self._to_come[:0] = [entry for position, entry in self._done if position >= report.events]
+                self._done = [it for it in self._done if it[0] < report.events]
+                self._events = report.events
+            case wire.Refused(request=0) | wire.Finished(alive=False):
+                self._end_fork()
+        self._window.send(report)
+
+    def _note_events(self, report: wire.Events) -> None:
+        for position, event in enumerate(report.events, self._events):
+            if isinstance(event, Journaled):
+                entry = Entry(event.step, event.time_us, event.action)
+                self._done.append((position, entry))
+                if self._to_come[:1] == [entry]:
+                    del self._to_come[0]
+                else:  # Someone acted in the past, so the old future will not come.
+                    self._to_come, self._furthest_step = [], 0
+        self._events += len(report.events)
+        self._time_us = max(self._time_us, report.events[-1].time_us)
+
+    def _stop(self) -> None:
+        if self._fork:
+            self._end_fork()
+            if self._events and not self._at_rest:
+                self._relay(wire.Events([RunEnded("stopped", time_us=self._time_us, step=self._pulse.step)]))
+        previous = self._previous_line_step
+        self._window.send(wire.Finished(self._pulse.step, self._time_us, False, previous_line_step=previous))
+
+    def _report_death(self) -> None:
+        assert self._start
+        order = Order(self._start.setup, self._journal())
+        last = wire.Running(self._time_us, self._pulse.step)
+        events = last_events(order, self._events, last, self._end_fork())
+        self._relay(wire.Events(events))
+        found = [event.problem for event in events if isinstance(event, ProblemFound)]
+        self._relay(wire.Findings([*self._findings, *found]))
+        self._pulse.step = step = events[-1].step
+        self._relay(wire.Finished(step, self._time_us, alive=False, previous_line_step=step or None))
+
+
+def _open(request: wire.Open) -> wire.Opened:
+    path = Path(request.path)
+    setup = open_path(path, request.scenario, request.seed, request.lua)
+    scenarios = tuple(file for file in setup.files if file.endswith(SUFFIX) and "/" not in file)
+    return wire.Opened(request.request, Plan(setup).header(settled=True), str(folder_of(path)), scenarios)
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # It ends when the window does.
+    to_window = os.dup(1)
+    os.dup2(2, 1)  # A stray print must not break the stream.
+    Supervisor(Channel(0, to_window, wire.Request)).serve()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""A run under the window's control: pausing, stepping, looking and acting."""

@@ -1,0 +1,139 @@
+"""Watches, hovers, conditions and log points. They leave the run as it was."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from workbench.engine.forks import in_fork
+from workbench.engine.history import History
+from workbench.lua import LuaHost
+from workbench.lua.inspection import Evaluation, Inspector, Variable
+from workbench.sim import Thread
+from workbench.trace.events import Value
+
+_LONGEST_S = 1
+
+Pager = Callable[
+    [int, int], tuple[Sequence["Row"], int]
+]  # From a first row and a count; also gives the total.
+
+
+class Row(NamedTuple):
+    name: str
+    type: str
+    text: str
+    inside: Pager | None
+
+
+class Result(NamedTuple):
+    value: Row | None
+    error: str = ""
+    truthy: bool = False
+
+
+class _Copy(Struct):
+    """Rows as they come back from a fork, each with whether it has rows of its own."""
+
+    rows: list[tuple[str, str, str, bool]]
+    total: int
+    error: str = ""
+    truthy: bool = False
+
+
+def row_of(variable: Variable) -> Row:
+    table = variable.table
+
+    def page(first: int, count: int) -> tuple[list[Row], int]:
+        assert table
+        variables, total = table.page(first, count)
+        return [row_of(it) for it in variables], total
+
+    return Row(variable.name, variable.type, variable.text, page if table else None)
+
+
+class Evaluator:
+    def __init__(self, lua: LuaHost, history: History) -> None:
+        self.sim = lua.sim
+        self.inspector = Inspector(lua)
+        self._lua = lua
+        self._history = history
+
+    def thread_named(self, name: str) -> Thread:
+        """The current one, unless another of that name is in a script."""
+        threads = (it for it in self._lua.activities if it.name == name != self.sim.current.name)
+        return next(threads, self.sim.current)
+
+    def state_of(self, thread: Thread) -> int | None:
+        """Just after a call, the state that it ran in."""
+        pause = self.inspector.pause(thread)
+        if not (pause and pause.ended):
+            return self.inspector.state_of(thread)
+        state = self._history.catch_up().calls[pause.ended.call].state
+        return state if state in self._lua.states else None
+
+    def evaluate(self, thread: Thread, expression: str, frame: int = 0) -> Result:
+        state = self.state_of(thread)
+        if state is None:
+            return Result(None, "no script is paused here")
+        pause = self.inspector.pause(thread)
+        if pause and pause.ended:
+            expression = _with_arguments(expression, self._history.calls[pause.ended.call].stack)
+        if (seen := self.inspector.look(state, expression, frame)) is not None:
+            return Result(row_of(seen.values[0]) if seen.values else None, seen.error, seen.truthy)
+        return _forked(lambda: self.inspector.execute(state, expression, frame, may_wait=False))
+
+
+def _with_arguments(expression: str, stack: Sequence[Value]) -> str:
+    """A call that has ended has no frame, so copies of its arguments stand in, under their declared names."""
+    arguments = {it.name: _literal(it) for it in stack if it.type != "function" and it.name.isidentifier()}
+    used = {name: literal for name, literal in arguments.items() if name in expression}
+    if not used:
+        return expression
+    return f"(function({', '.join(used)}) return {expression}\nend)({', '.join(used.values())})"
+
+
+def _literal(value: Value) -> str:
+    if value.type == "table":
+        keyed = (it for it in value.fields if it.name)
+        return "{" + ", ".join(f"[{_key(it.name)}] = {_literal(it)}" for it in keyed) + "}"
+    if value.type == "string":
+        return value.text[: value.text.rindex('"') + 1]  # A long one was cut, and has its size after it.
+    return value.text if value.type in ("number", "boolean") else "nil"
+
+
+def _key(name: str) -> str:
+    return name[1:-1] if name.startswith("[") else f'"{name}"'
+
+
+def _forked(execute: Callable[[], Evaluation]) -> Result:
+    """The value dies with its fork, so each look inside it evaluates again."""
+
+    def fetch(path: tuple[int, ...], first: int, count: int) -> _Copy:
+        copy = in_fork(lambda: _copy(execute(), path, first, count), _Copy, _LONGEST_S)
+        return copy or _Copy([], 0, "it runs for too long")
+
+    def rows(copy: _Copy, path: tuple[int, ...], first: int) -> list[Row]:
+        return [
+            Row(name, kind, text, pager((*path, index)) if opens else None)
+            for index, (name, kind, text, opens) in enumerate(copy.rows, first)
+        ]
+
+    def pager(path: tuple[int, ...]) -> Pager:
+        def page(first: int, count: int) -> tuple[list[Row], int]:
+            copy = fetch(path, first, count)
+            return rows(copy, path, first), copy.total
+
+        return page
+
+    top = fetch((), 0, 1)
+    return Result(next(iter(rows(top, (), 0)), None), top.error, top.truthy)
+
+
+def _copy(evaluation: Evaluation, path: tuple[int, ...], first: int, count: int) -> _Copy:
+    variables, total = evaluation.values[:1], 1
+    for next_first, next_count in [*((index, 1) for index in path[1:]), (first, count)] if path else ():
+        table = variables[0].table if variables else None
+        variables, total = table.page(next_first, next_count) if table else ([], 0)
+    rows = [(it.name, it.type, it.text, it.table is not None) for it in variables]
+    return _Copy(rows, total, evaluation.error, evaluation.truthy)

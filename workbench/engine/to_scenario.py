@@ -1,0 +1,150 @@
+"""Turn what was done to a run by hand into a scenario, with expectations taken from playing it."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from msgspec import convert, structs
+
+from workbench.engine.history import History
+from workbench.engine.watchdog import Watchdog
+from workbench.project import scenario as steps
+from workbench.project.scenario import Scenario, Step, Timed, read_scenario
+from workbench.project.scenario_writer import write_scenario
+from workbench.sim import SECOND
+from workbench.trace.events import (
+    CommandEnded,
+    CommandStarted,
+    Event,
+    ExpectationChecked,
+    Journaled,
+    RunEnded,
+)
+from workbench.trace.journal import Entry, FailNode, RestartController, RunCommand, SaveFile, ShellResult
+from workbench.trace.model import Setup, Trace
+
+_MOST_JOBS = 20
+_MOST_REPAIRS = 4
+_WAIT_IF_NEVER_IDLE_S = 600
+
+
+def timed_actions(journal: Sequence[Entry]) -> tuple[Timed, ...]:
+    """Saves stay out: a scenario tests the files as they are on disk."""
+    return tuple(
+        Timed(at=entry.time_us / SECOND, step=entry.step, do=entry.action)
+        for entry in journal
+        if not isinstance(entry.action, ShellResult | SaveFile)
+    )
+
+
+def scenario_text(setup: Setup, journal: Sequence[Entry], title: str) -> str:
+    """It passes, unless the run broke one of the `always` rules, which it keeps."""
+    saved = {it.action.file: it.action.content for it in journal if isinstance(it.action, SaveFile)}
+    with Watchdog() as watchdog:
+        scenario = structs.replace(_with_journal(watchdog.play(setup, journal)), title=title)
+        complete = False
+        for _ in range(2 * _MOST_REPAIRS):
+            text = write_scenario(scenario).encode()
+            scenario = read_scenario(setup.scenario, text)  # Now each step knows its line.
+            files = setup.files | saved | {setup.scenario: text}
+            trace = watchdog.play(structs.replace(setup, files=files), settle=False)
+            mended = tuple(_mended(scenario.steps, trace.events))
+            if mended == scenario.steps:
+                if complete:
+                    break
+                complete, mended = True, (*mended, *_end_state(trace))
+            scenario = structs.replace(scenario, steps=mended)
+    return write_scenario(scenario)
+
+
+def _with_journal(trace: Trace) -> Scenario:
+    setup, journal = trace.header.setup, trace.journal()
+    scenario = read_scenario(setup.scenario, setup.files[setup.scenario])
+    rest = next((i for i, event in enumerate(trace.events) if isinstance(event, RunEnded)), len(trace.events))
+    later = trace.events[rest:]
+    actions = [event.action for event in later if isinstance(event, Journaled)]
+    added: list[Step] = [steps.UntilIdle(True)]
+    if all(
+        isinstance(it, RunCommand | RestartController | FailNode | SaveFile | ShellResult) for it in actions
+    ):
+        added = list(_as_steps(later))  # These read better; a race that was staged needs its exact steps.
+        journal = journal[: len(journal) - len(actions)]
+    return structs.replace(
+        scenario,
+        seed=setup.seed or None,
+        lua=None if setup.lua == "5.4" else setup.lua,
+        actions=tuple(sorted((*timed_actions(journal), *scenario.actions), key=lambda it: it.at)),
+        steps=(*scenario.steps, *added),
+    )
+
+
+def _as_steps(events: Sequence[Event]) -> Iterator[Step]:
+    """What was done after the scenario's own steps, and the waits between."""
+    typed = [it.command for it in events if isinstance(it, CommandStarted) and it.origin == "console"]
+    ends = {it.command: it for it in events if isinstance(it, CommandEnded)}
+    entries = [it for it in events if isinstance(it, Journaled) and not isinstance(it.action, ShellResult)]
+    now_us = 0
+    for event in events:
+        if isinstance(event, RunEnded):
+            yield steps.UntilIdle(True)
+            now_us = event.time_us
+        elif entries and event is entries[0]:
+            action = entries.pop(0).action
+            if event.time_us > now_us:
+                yield steps.Sleep((event.time_us - now_us) / SECOND)
+                now_us = event.time_us
+            if isinstance(action, RunCommand):
+                end = ends.get(typed.pop(0)) if typed else None
+                background = end is None or bool(entries and entries[0].time_us < end.time_us)
+                yield _answered(steps.Run(action.line, action.user, stdout="", background=background), end)
+                now_us = end.time_us if end and not background else now_us
+            elif isinstance(action, RestartController):
+                yield steps.Crash("slurmctld") if action.crash else steps.Restart("slurmctld")
+            elif isinstance(action, FailNode):
+                yield steps.FailNode(action.node)
+
+
+def _answered(step: steps.Run, end: CommandEnded | None) -> steps.Run:
+    if end is None:
+        return steps.Run(step.run, step.user, "any", background=True)
+    stdout = end.stdout.rstrip() if step.stdout is not None or step.stdout_has or step.stdout_lacks else None
+    reasons = tuple(end.stderr.splitlines()[:1]) if end.status else ()
+    return steps.Run(step.run, step.user, end.status, stdout, stderr_has=reasons, background=step.background)
+
+
+def _mended(old: Sequence[Step], events: Sequence[Event]) -> Iterator[Step]:
+    """Each step whose expectation failed now expects what happened, or only takes the time that it took."""
+    failed = {it.line for it in events if isinstance(it, ExpectationChecked) and not it.ok}
+    started = (it.command for it in events if isinstance(it, CommandStarted) and it.origin == "scenario")
+    ends = {it.command: it for it in events if isinstance(it, CommandEnded)}
+    for step in old:
+        end = ends.get(next(started, 0)) if isinstance(step, steps.Run) else None
+        if step.line not in failed:
+            yield step
+        elif isinstance(step, steps.Run):
+            yield _answered(step, end)
+        elif isinstance(step, steps.Until):
+            yield steps.Sleep(step.until.within)
+        elif isinstance(step, steps.UntilIdle):
+            yield steps.Sleep(_WAIT_IF_NEVER_IDLE_S)
+
+
+def _end_state(trace: Trace) -> Iterator[Step]:
+    history = History(trace.events).catch_up()
+    jobs = sorted(history.jobs)[-_MOST_JOBS:]
+    for job in (history.jobs[number] for number in jobs):
+        condition = {"job": job.job, "state": job.state, "within": 0}
+        reason = job.reason if job.state == "PENDING" else None
+        yield steps.Until(structs.replace(convert(condition, steps.JobCondition), reason=reason))
+    calls = Counter(
+        (it.job, it.hook, it.outcome, it.payload or "") for it in history.ended_calls() if it.job in jobs
+    )
+    for (number, hook, outcome, payload), count in calls.items():
+        alone = sum(key[:3] == (number, hook, outcome) for key in calls) == 1
+        pattern = steps.CallPattern(hook, job=number, outcome=outcome, count=count)
+        yield steps.ExpectCall(
+            pattern if alone and not payload else structs.replace(pattern, payload=payload)
+        )
+    for rule in dict.fromkeys(finding.rule for finding in trace.findings):
+        yield steps.ExpectFinding(steps.FindingPattern(rule))
+    if not trace.findings:
+        yield steps.ExpectNoFindings(True)
