@@ -112,6 +112,7 @@ class Assistant(QObject):
 
             if field := hover(*self._excerpt(cursor), declaration):
                 notes.insert(0, f"{field.name}: {field.type}\n{field.doc}".strip())
+                path = "" if field.type.startswith("function") else path  # Its value would add nothing.
         show()
         if path and view.language == "lua" and self._context.evaluate_hover:
             self._context.evaluate_hover(path, lambda value: show(f"{path} = {value}"))

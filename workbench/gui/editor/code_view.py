@@ -93,7 +93,7 @@ class CodeView(QPlainTextEdit):
         cursor = QTextCursor(block)
         cursor.setPosition(block.position() + len(indentation(block.text())))
         self.setTextCursor(cursor)
-        if block.blockNumber() not in shown[1 : len(shown) * 3 // 4]:
+        if block.blockNumber() not in shown[2 : len(shown) * 3 // 4]:
             self.centerCursor()
         self.horizontalScrollBar().setValue(0)
 

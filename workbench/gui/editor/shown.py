@@ -61,6 +61,9 @@ def _inline_values(view: CodeView, line: int, values: Mapping[str, str]) -> dict
         declared = _NAME.findall(" ".join(name for found in _DECLARATION.findall(code) for name in found))
         used = _NAME.findall(code) if number == line else declared
         if names := [name for name in dict.fromkeys(used) if name in waiting]:
+            names.sort(
+                key=lambda name: values[name].startswith("{")
+            )  # Tables would push the rest out of sight.
             width = max(_LONGEST_VALUE // len(names), 14)
             notes[number] = [f"{name} = {one_line(values[name], width)}" for name in names]
         if number != line:

@@ -46,7 +46,7 @@ class TabStrip(QWidget):
         top = QFrame()
         top.setProperty("surface", "bar")
         row = QHBoxLayout(top)
-        row.setContentsMargins(0, 0, 4, 0)
+        row.setContentsMargins(0, 0, 4, 1)
         row.addWidget(self.bar, 1)
         row.addWidget(self.files_button)
         column = QVBoxLayout(self)

@@ -1,8 +1,8 @@
 """What a span looks like and says. Each outcome has a shape or a sign as well as a colour."""
 
-from functools import cache
 from typing import Literal, NamedTuple
 
+from workbench.gui.hook_names import short_hook_name
 from workbench.gui.state.selection import Picked
 from workbench.gui.theme.roles import family_hue, job_state_hue
 from workbench.gui.timeline.axis import Scale
@@ -21,7 +21,6 @@ SIGNS = {
     "dropped": "trash",
     "killed": "debug-stop",
 }
-_PLACE_WORDS = ("controller", "node", "job")  # The lane says as much.
 _LONGEST_LABEL = 80
 
 
@@ -40,7 +39,7 @@ def look_of(chart: Chart, spot: Spot, upto: int) -> Look:
         case ev.CallStarted():
             return _call_look(chart, index.calls[event.call], upto, spot)
         case ev.CallSkipped():
-            name = _short_name(index, event.plugin, event.hook)
+            name = short_hook_name(index, event.plugin, event.hook)
             return Look((f"{name} skipped", "skipped"), hue, "hollow")
         case ev.CommandStarted():
             line = values.one_line(event.line, _LONGEST_LABEL)
@@ -70,7 +69,7 @@ def _job_look(event: ev.JobChanged) -> Look:
 def _call_look(chart: Chart, call: Call, upto: int, spot: Spot) -> Look:
     index = chart.index
     started, outcome, hook = call.started, call.outcome_at(upto), index.hook(call)
-    name = _short_name(index, started.plugin, started.hook)
+    name = short_hook_name(index, started.plugin, started.hook)
     said = name if outcome in (None, "ok") else f"{name} {describe.outcome(outcome).removeprefix('result ')}"
     whose = said if started.job is None else f"{said} · job {started.job}"
     labels = [whose, said, said.removeprefix(f"{name} ")]
@@ -87,25 +86,6 @@ def _call_look(chart: Chart, call: Call, upto: int, spot: Spot) -> Look:
     )
     shape: Shape = "hatched" if outcome in ("dropped", "killed") else "bar"
     return Look(tuple(dict.fromkeys(labels)), hue, shape, SIGNS.get(outcome or "", ""), call)
-
-
-def _short_name(index: TraceIndex, plugin: str, hook: str) -> str:
-    return _shorten(hook, tuple(name for kind, name in index.hooks if kind == plugin))
-
-
-@cache
-def _shorten(hook: str, siblings: tuple[str, ...]) -> str:
-    """Without what all of a kind's hooks begin with: "async prerun" for hres_controller_job_async_prerun."""
-    words = hook.split("_")
-    shared = max(
-        count
-        for count in range(len(words))
-        if all(name.split("_")[:count] == words[:count] for name in siblings)
-    )
-    del words[:shared]
-    while len(words) > 1 and words[0] in _PLACE_WORDS:
-        del words[0]
-    return values.one_line(" ".join(words), _LONGEST_LABEL)
 
 
 def title(chart: Chart, span: int, upto: int) -> str:

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 
-from PySide6.QtCore import QPointF, QRect, QRectF, Qt
+from PySide6.QtCore import QPoint, QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QBrush, QPainter, QPen, QRegion
 
 from workbench.gui.theme import color, icon
@@ -15,6 +15,7 @@ from workbench.reports.values import clock, duration, one_line
 
 _MOST_ARROWS = 40
 _MOST_FOLDS = 60
+_FEW_SPANS = 2
 _CENTRED = Qt.AlignmentFlag.AlignCenter
 
 
@@ -32,6 +33,7 @@ def paint_frame(painter: QPainter, frame: Frame) -> None:
     _paint_arrows(painter, frame)
     SpanPainter(painter, frame).paint()
     _paint_now(painter, frame)
+    _paint_hint(painter, frame)
     for span, role, width in ((frame.hovered, "muted", 1), (frame.selected, "text", 2)):
         if span is not None:
             _outline(painter, frame, span, QPen(color(role), width))
@@ -139,6 +141,14 @@ def _paint_now(painter: QPainter, frame: Frame) -> None:
         painter.fillRect(future.boundingRect(), veil)
         painter.restore()
     painter.fillRect(x, frame.top, 1, frame.bottom, color("violet" if frame.in_history else "accent"))
+
+
+def _paint_hint(painter: QPainter, frame: Frame) -> None:
+    if len(frame.chart.spans) <= _FEW_SPANS and frame.chart.index.ended is None:
+        below = QRect(frame.scale.left, frame.y(len(frame.lines)), 0, 0)
+        below.setBottomRight(QPoint(frame.scale.right, frame.bottom))
+        painter.setPen(color("muted"))
+        painter.drawText(below, _CENTRED, "More calls, threads and jobs appear here as the run goes on.")
 
 
 def _outline(painter: QPainter, frame: Frame, span: int, pen: QPen) -> None:
