@@ -135,6 +135,26 @@ def test_a_condition_picks_its_job_and_a_log_point_only_speaks(engine):
     assert [it.text.partition(" <")[0] for it in engine.all(wire.Noted)] == ["r-1 for 1,", "r-2 for 2,"]
 
 
+@pytest.mark.parametrize("lua", ["5.1", "5.3", "5.4"])
+def test_a_statement_of_several_lines_meets_its_breakpoint_once_in_each_pass(engine, lua):
+    script = """\
+local function twice(n) return 2 * n end
+function hres_create_context()
+  for i = 1, 2 do
+    local text = string.format("%d %d", i,
+      twice(i))
+    pcall(function()
+      for j = 1, 2 do
+        text = j + i
+      end
+    end)
+  end
+end"""
+    points = at("local text", script, log="{i}"), at("text = j", script, log="{i}.{j}")
+    engine.start(hres_setup(script, "steps: []", lua=lua), *points)
+    assert [it.text for it in engine.all(wire.Noted)] == ["1", "1.1", "1.2", "2", "2.1", "2.2"]
+
+
 def test_a_faulty_condition_halts_and_says_why(engine):
     assert (
         engine.start(hres_setup(SCRIPT), at("local first", condition="jbo.job_id == 1")).reason

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from workbench.engine.plan import read_conf, scripts_in
-from workbench.engine.probe import Probe, probe
+from workbench.engine.probe import probe
 from workbench.plugins import KINDS
 from workbench.plugins.kind import BARE_SCENARIO, PluginKind
 from workbench.project.resources import read_resources
@@ -66,9 +66,7 @@ def kind_of(script: str, files: dict[str, bytes], links: dict[str, str], lua: Lu
     def likeness(kind: PluginKind) -> tuple[int, ...]:
         return _likeness(kind, script, files[script])
 
-    loaded = (
-        probe(Setup(script, files, "", lua=lua, links=links), script, max(KINDS, key=likeness)) or Probe()
-    )
+    loaded = probe(Setup(script, files, "", lua=lua, links=links), script, max(KINDS, key=likeness))
 
     def score(kind: PluginKind) -> tuple[int, ...]:
         return sum(hook.name in loaded.hooks for hook in kind.declaration.hooks), *likeness(kind)

@@ -1,5 +1,6 @@
 """Forked processes that the kernel ends when they spin or swell, and the pipes to them."""
 
+import faulthandler
 import os
 import resource
 import select
@@ -74,6 +75,7 @@ def _live(body: Callable[[], object]) -> None:
     try:
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl+C means.
         signal.signal(signal.SIGPROF, signal.SIG_DFL)
+        faulthandler.disable()  # The parent reports a crash.
         _limit_resources()
         body()
         status = 0

@@ -1,5 +1,6 @@
 """What has happened so far, in the forms that a scenario asks about."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -22,7 +23,9 @@ from workbench.trace.events import (
     TaskChanged,
 )
 
-LOOPING_REQUEUES = 12  # A job that failures have requeued so often will go on like that.
+# A job that failures have requeued so often, or for which one hook has failed so often, will go on like that.
+_LOOPING_REQUEUES = 12
+_LOOPING_FAILURES = 100
 
 
 class EndedCall(NamedTuple):
@@ -49,7 +52,7 @@ class History:
         self.looping: set[int] = set()
         self.hung = False
         self.progress = 0  # Changes of jobs and tasks, but for those that loop.
-        self._requeues: dict[int, int] = {}
+        self._setbacks: Counter[object] = Counter()
         self._events = events
         self._read = 0
 
@@ -67,6 +70,11 @@ class History:
             text = None if payload is None else payload_text(payload)
             yield EndedCall(it.hook, it.host, it.job, it.resource, ended.outcome, ended.rc, text)
 
+    def _count(self, setback: object, job: int, limit: int) -> None:
+        self._setbacks[setback] += 1
+        if self._setbacks[setback] >= limit:
+            self.looping.add(job)
+
     def _add(self, event: Event) -> None:
         if type(event) is Logged:
             if not event.muted:
@@ -75,6 +83,10 @@ class History:
             self.calls[event.call] = event
         elif type(event) is CallEnded:
             self._endings[event.call] = event
+            if event.outcome != "ok" and (started := self.calls[event.call]).job is not None:
+                self._count(
+                    (started.job, started.hook, started.host, started.task), started.job, _LOOPING_FAILURES
+                )
         elif type(event) is JobChanged:
             self.jobs[event.job] = event
             self.progress += event.job not in self.looping
@@ -89,8 +101,6 @@ class History:
         elif type(event) is CallDropped and event.call in self._endings:
             self._endings[event.call] = structs.replace(self._endings[event.call], outcome="dropped")
         elif type(event) is JobRequeued and event.by_failure:
-            self._requeues[event.job] = self._requeues.get(event.job, 0) + 1
-            if self._requeues[event.job] >= LOOPING_REQUEUES:
-                self.looping.add(event.job)
+            self._count(event.job, event.job, _LOOPING_REQUEUES)
         elif type(event) is Observed and event.what == "hang":
             self.hung = True

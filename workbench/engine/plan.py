@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import lru_cache
 from posixpath import normpath
 from typing import TYPE_CHECKING
 
@@ -20,6 +21,8 @@ from workbench.trace.problems import BadInput, Problem
 if TYPE_CHECKING:
     from workbench.findings import Analyser
 
+_read_scenario = lru_cache(maxsize=4)(steps.read_scenario)  # A fork inherits what its parent has read.
+
 
 class Plan:
     """Raises BadInput for a faulty scenario. What slurmctld would refuse is left for the run to show."""
@@ -28,7 +31,7 @@ class Plan:
         if setup.scenario not in setup.files:
             raise BadInput(f"The project has no scenario `{setup.scenario}`.", setup.name)
         self.setup = setup
-        self.scenario = steps.read_scenario(setup.scenario, setup.files[setup.scenario])
+        self.scenario = _read_scenario(setup.scenario, setup.files[setup.scenario])
         self.qos_priorities = {name: qos.priority for name, qos in self.scenario.qos.items()}
         self._check_steps()
         conf = read_conf(setup.files)

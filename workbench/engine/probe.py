@@ -1,6 +1,5 @@
 """Load a script in a simulation of its own, apart from any run."""
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -28,33 +27,26 @@ class Probe(Struct, frozen=True):
     failure: LuaFailure | None = None
 
 
-def with_script(setup: Setup, file: str, declaration: Declaration, use: Callable[["Script"], object]) -> None:
-    """If the script hangs, `use` is cut short."""
+def lone_script(setup: Setup, file: str, declaration: Declaration) -> "Script":
     from workbench.host.machines import Machines
     from workbench.lua import LuaHost, Script
 
     sim = Sim()
     machines = Machines(sim, setup, Scenario(machine=Machine(shell=False)))
     process = Process(CONTROLLER_HOST, User("root", 0, 0), Log(sim, CONTROLLER_HOST, "slurmctld"))
-    lua = LuaHost(sim, machines, setup.lua, "cluster", {})
-    script = Script(lua, declaration, f"{PROJECT_ROOT}/{file}", process)
-    sim.spawn("probe", CONTROLLER_HOST, lambda: use(script))
-    sim.run()
-    sim.close()
-    script.close(killed=True)
+    return Script(
+        LuaHost(sim, machines, setup.lua, "cluster", {}), declaration, f"{PROJECT_ROOT}/{file}", process
+    )
 
 
-def probe(setup: Setup, file: str, likely: PluginKind) -> Probe | None:
-    """Which hooks a script defines, or why it does not load. None if it hangs."""
-    results: list[Probe] = []
+def probe(setup: Setup, file: str, likely: PluginKind) -> Probe:
+    """Which hooks a script defines, or why it does not load. If it hangs, neither."""
 
-    def look(script: "Script") -> None:
-        state = script.load()
+    def work() -> Probe:
+        script = lone_script(setup, file, likely.declaration)
+        script.lua.sim.spawn("probe", CONTROLLER_HOST, script.load)
+        script.lua.sim.run()
         names = (hook.name for kind in KINDS for hook in kind.declaration.hooks)
-        results.append(Probe(tuple(filter(state.defines, names)) if state else (), script.failure))
+        return Probe(tuple(filter(script.state.defines, names)) if script.state else (), script.failure)
 
-    def work() -> Probe | None:
-        with_script(setup, file, likely.declaration, look)
-        return results[0] if results else None
-
-    return in_fork(work, Probe | None, _PROBE_S)
+    return in_fork(work, Probe, _PROBE_S) or Probe()

@@ -165,6 +165,7 @@ class Run:
             self._between_threads()
         if self._observer and (entry := self._observer.visit()):
             self._journal.items.clear()
+            self.machines.forget()
             return Item(entry.step, entry.time_us, entry.action)
         if self.over or not (self._journal.items or self._timed.items):
             return None

@@ -135,6 +135,10 @@ class Machines:
         if (recorded := list(results)) or mark_missing:
             self.shells.recall(recorded, mark_missing)
 
+    def forget(self) -> None:
+        """The run has left its journal, so the answers still to come may no longer be true."""
+        self.shells.recall((), False)
+
     def note(self, kind: MomentKind, lasts_us: int = 0) -> None:
         sim = self.sim
         self.moments.append(Moment(kind, sim.step, sim.now_us, sim.current.call, lasts_us))

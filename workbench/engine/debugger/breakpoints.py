@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from workbench.engine.debugger.evaluation import Evaluator
+from workbench.engine.debugger.statements import Statements
 from workbench.engine.protocol import Bound, Breakpoint, Noted, Reason
 from workbench.engine.run import Run
 from workbench.lua.compiler import runnable_lines
 from workbench.lua.inspection import Pause
 from workbench.reports import describe
-from workbench.trace.events import CallEnded, Place
+from workbench.trace.events import CallEnded
 
 _HOLE = re.compile(r"\{((?:[^{}]|\{[^{}]*\})+)\}")
 
@@ -23,6 +24,7 @@ class Halt(NamedTuple):
 
 class Breakpoints:
     def __init__(self, run: Run, evaluator: Evaluator, note: Callable[[Noted], object]) -> None:
+        self.statements = Statements(evaluator.inspector, run.lua.activities)
         self._run = run
         self._evaluator = evaluator
         self._note = note
@@ -92,9 +94,17 @@ class Breakpoints:
         else:
             if pause.lines == 1 and pause.call:
                 yield Halt("breakpoint"), self._on["hook"]
-            if self._on["line"]:
-                place = self._run.place()
-                yield Halt("breakpoint"), [it for it in self._on["line"] if Place(it.file, it.line) == place]
+            yield Halt("breakpoint"), self._on_this_line()
+
+    def _on_this_line(self) -> list[Breakpoint]:
+        thread = self._run.sim.current
+        place = self._run.place() if self._on["line"] or self.statements.follows(thread) else None
+        if self.statements.is_return_visit(thread, place) or not place:
+            return []
+        here = [it for it in self._on["line"] if (it.file, it.line) == (place.file, place.line)]
+        if here:
+            self.statements.met(thread, place, self._run.machines.project_files.get(place.file, b""))
+        return here
 
     def _hook(self, call: int | None) -> str:
         return self._run.history.catch_up().calls[call].hook if call else ""

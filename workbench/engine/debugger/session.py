@@ -107,11 +107,15 @@ class Session:
                 halt = None if entry else self._motion.between_threads()
             elif self._sim.in_thread or not self._wait_for_pace():
                 break
-        eager = self._goal is None and self._motion.wants_each_line(
-            self._sim.current if self._sim.in_thread else None
-        )
-        self.alarm_step = self._sim.step + 1 if eager else min(self._reporter.alarm_step, self._goal or NEVER)
+        self.alarm_step = self._next_visit()
         return entry
+
+    def _next_visit(self) -> int:
+        if self._goal is not None:
+            return min(self._reporter.alarm_step, self._goal)
+        thread = self._sim.current if self._sim.in_thread else None
+        eager = self._motion.wants_each_line(thread) or self._breakpoints.statements.follows(thread)
+        return self._sim.step + 1 if eager else self._reporter.alarm_step
 
     def _why_halt(self) -> Halt | None:
         sim, trail = self._sim, self._trail

@@ -28,6 +28,7 @@ class RealShells:
         self._is_replay = False
 
     def recall(self, results: Sequence[ShellResult], is_replay: bool) -> None:
+        self._recorded = {}
         for result in results:
             self._recorded.setdefault(result.line, []).append(result)
         self._is_replay = is_replay

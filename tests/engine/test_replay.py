@@ -1,0 +1,181 @@
+import shutil
+import subprocess
+import sys
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from tests.engine.projects import SUBMIT, hres_setup, line_of, project, write_project
+from tests.support import events_of, failures, log_of, play_project
+from workbench.engine import protocol as wire
+from workbench.engine.replay import replay
+from workbench.engine.run import play
+from workbench.project.scenario import read_scenario
+from workbench.trace import events as ev
+from workbench.trace import journal
+from workbench.trace.file import read_trace, write_trace
+from workbench.trace.journal import RunCommand
+
+SCRIPT = """\
+local function token(job)
+  local parts = {}
+  for key in pairs {a = 1, b = 2, c = 3} do parts[#parts + 1] = key end
+  return table.concat(parts) .. math.random(1000) .. "-" .. job.job_id
+end
+function hres_controller_job_prerun(_, job)
+  slurm.log_info("%s", tostring({}))
+  return 0
+end
+function hres_controller_job_async_prerun(_, job)
+  local next_token = coroutine.wrap(function()
+    coroutine.yield(token(job))
+  end)
+  os.execute("sleep 2")
+  return 0, next_token()
+end
+function hres_node_job_prolog(prep, job)
+  slurm.log_info("attached %s", prep.payload)
+  return job.job_id == 2 and undefined.field or 0
+end
+"""
+SCENARIO = SUBMIT + "  - run: sbatch -L qpu:1 job.sh\n  - until: {job: 1, state: COMPLETED, within: 60}\n"
+IN_ASYNC = wire.Breakpoint(file="hres.lua", line=line_of(SCRIPT, "sleep 2"))
+
+BREAKPOINTS = st.lists(
+    st.builds(
+        wire.Breakpoint,
+        on=st.sampled_from(["line", "line", "line", "hook", "error", "failure"]),
+        file=st.just("hres.lua"),
+        line=st.integers(1, 20),
+        condition=st.sampled_from(["", "", "job.job_id == 2", "math.random(2) == 1", "tostring({})"]),
+        log=st.sampled_from(["", "", "{token(job)} {parts}"]),
+    ),
+    max_size=4,
+)
+MOVES = st.sampled_from(["run", "hook", "hook", "over", "over", "into", "into", "out", "back", "look"])
+ACTS = st.sampled_from(
+    [
+        RunCommand("scancel 1"),
+        RunCommand("squeue"),
+        RunCommand("sbatch -L qpu:1 job.sh"),
+        journal.RestartController(),
+        journal.RestartController(crash=True),
+        journal.FailNode("n1"),
+        journal.RunLua("os.execute('sleep 1'); seen = {}"),
+        "hold",
+        "force",
+        "slow",
+    ]
+)
+QUICKLY = settings(derandomize=True, deadline=None, max_examples=12, suppress_health_check=list(HealthCheck))
+
+
+def make_move(engine, move):
+    halt = engine.halt
+    if move == "back":
+        engine.go_to(halt.previous_line_step or 1)
+    elif move == "look":
+        for state in halt.states:
+            engine.values(state.globals)
+        engine.evaluate("token({job_id = 1}), next(job)")
+    elif isinstance(halt, wire.Finished):
+        return move if isinstance(move, str) else engine.act(move)
+    elif move in ("hold", "force", "slow"):
+        held = [journal.HoldThread(it.name, False) for it in halt.threads if it.held]
+        what_ifs = {
+            "hold": held[0] if held else journal.HoldThread(halt.thread),
+            "force": journal.ForceResult(halt.call or 0, "-1"),
+            "slow": journal.SlowCall(halt.call or 0, 12_000_000),
+        }
+        engine.act(what_ifs[move])
+    else:
+        engine.go(move) if isinstance(move, str) else engine.act(move)
+    return None
+
+
+@QUICKLY
+@given(
+    BREAKPOINTS,
+    st.lists(MOVES, min_size=8, max_size=20),
+    st.integers(0, 3),
+    st.sampled_from(["5.1", "5.3", "5.4"]),
+)
+def test_debugging_leaves_the_events_of_a_plain_run(engine, breakpoints, moves, seed, lua):
+    setup = hres_setup(SCRIPT, SCENARIO, seed=seed, lua=lua)
+    engine.start(setup, *breakpoints, motion="hook")
+    for move in moves:
+        make_move(engine, move)
+    assert engine.finish().events == play(setup).events
+
+
+@QUICKLY
+@given(st.lists(MOVES | ACTS, min_size=6, max_size=14), st.integers(0, 3))
+def test_whatever_is_done_by_hand_replays(engine, moves, seed):
+    engine.start(hres_setup(SCRIPT, SCENARIO, seed=seed), IN_ASYNC)
+    for move in moves:
+        make_move(engine, move)
+    assert replay(engine.trace).events == engine.trace.events
+
+
+def by_hand(engine, setup):
+    call = engine.start(setup, IN_ASYNC).call
+    engine.act(RunCommand("squeue"))
+    engine.act(journal.ForceResult(call, "0, 'forced'"))
+    engine.act(RunCommand("scancel 2"))
+    engine.finish()
+    engine.act(RunCommand("sbatch -L qpu:1 job.sh", "bob"))
+    engine.act(RunCommand("scancel --bogus"))
+    assert "lua: attached forced" in log_of(engine.trace)
+    return engine.trace
+
+
+def test_an_exported_session_replays_in_another_process_with_the_project_gone(engine, tmp_path):
+    folder = write_project(tmp_path / "project", project(SCRIPT, SCENARIO))
+    trace = by_hand(engine, engine.ask(wire.Open, str(folder)).header.setup)
+    write_trace(tmp_path / "report", trace)
+    shutil.rmtree(folder)
+    program = (
+        "from pathlib import Path; from workbench.engine.replay import replay;"
+        "from workbench.trace.file import *; write_trace(Path('again'), replay(read_trace(Path('report'))))"
+    )
+    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, env={"PYTHONHASHSEED": "7"}, check=True)
+    assert read_trace(tmp_path / "again") == trace
+
+
+def test_a_stopped_run_replays_as_far_as_it_went(engine):
+    engine.start(hres_setup(SCRIPT, SCENARIO), IN_ASYNC)
+    engine.send(wire.Stop())
+    engine.halted()
+    assert replay(engine.trace).events == engine.trace.events
+
+
+def test_another_script_gets_the_journal_at_the_same_times(engine, tmp_path):
+    trace = by_hand(engine, hres_setup(SCRIPT, SCENARIO))
+    fixed = tmp_path / "fixed.lua"
+    fixed.write_bytes(
+        b"for _ = 1, 5 do end\n" + trace.header.setup.files["hres.lua"].replace(b"attached", b"fixed")
+    )
+    again = replay(trace, fixed)
+    assert "lua: fixed forced" in log_of(again)
+    assert [it.action for it in again.journal()] == [it.action for it in trace.journal()]
+    assert all(
+        abs(new.time_us - old.time_us) < 1000
+        for new, old in zip(again.journal(), trace.journal(), strict=True)
+    )
+
+
+@pytest.mark.parametrize("seed", [0, 5])
+def test_a_session_saved_as_a_scenario_passes_and_notices_a_change(engine, seed):
+    setup = hres_setup(SCRIPT, SCENARIO + "  - log_count: {attached: 2}\n", seed=seed)
+    trace = by_hand(engine, setup)
+    assert failures(trace)
+    text = engine.ask(wire.WriteScenario, setup, tuple(trace.journal()), "By hand").text
+    saved = play_project(project(SCRIPT, text), settle=False)
+    assert not failures(saved)
+    assert log_of(saved) == log_of(trace)
+    scenario = read_scenario("saved", text.encode())
+    assert (scenario.title, len(scenario.actions)) == ("By hand", 3)
+    assert "Submitted batch job 3" in text
+    assert len(events_of(saved, ev.ExpectationChecked)) > 10
+    assert failures(play_project(project(SCRIPT.replace("== 2", "== 3"), text), settle=False))

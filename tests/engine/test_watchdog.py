@@ -1,0 +1,56 @@
+import pytest
+
+from tests.engine.projects import ONE_JOB, hres_setup
+from tests.support import failures, log_of
+from workbench.engine import forks
+from workbench.engine.director import Director
+from workbench.engine.run import play
+from workbench.engine.watchdog import Watchdog
+
+IMPATIENT = "machine: {limits: {real_seconds: 1, memory_mb: 2048}}\n" + ONE_JOB
+
+
+def doomed(line, lua="5.4"):
+    return hres_setup(
+        f"function hres_node_job_prolog()\nslurm.log_info('before')\n{line}\nend", IMPATIENT, lua=lua
+    )
+
+
+def test_a_guarded_run_streams_the_trace_of_a_plain_one():
+    streamed = []
+    with Watchdog() as watchdog:
+        trace = watchdog.play(
+            hres_setup(), coverage=True, on_events=lambda it, first: streamed.extend(it.events[first:])
+        )
+    assert trace == play(hres_setup(), coverage=True)
+    assert streamed == trace.events
+
+
+@pytest.mark.parametrize(
+    ("line", "lua", "rule"),
+    [
+        pytest.param("string.find(('a'):rep(99), ('a*'):rep(30) .. 'b')", "5.4", "hang", id="backtracking"),
+        pytest.param("string.find(('a'):rep(3e5), ('a?'):rep(3e5))", "5.1", "engine-failure", id="segfault"),
+    ],
+)
+def test_a_run_that_takes_lua_down_keeps_its_trace_and_names_the_line(line, lua, rule):
+    with Watchdog() as watchdog:
+        trace = watchdog.play(doomed(line, lua))
+        assert not failures(watchdog.play(hres_setup()))
+    assert [(it.rule, it.file, it.line) for it in trace.findings] == [(rule, "hres.lua", 3)]
+    assert (log_of(trace)[-1], trace.events[-1].reason) == ("lua: before", "limit")
+
+
+def test_a_run_that_needs_too_much_memory_is_ended(monkeypatch):
+    monkeypatch.setattr(forks, "MEMORY_BYTES", 2**28)
+    monkeypatch.setattr(Director, "_until", lambda *_: bytearray(2**29))
+    with Watchdog() as watchdog:
+        assert [it.rule for it in watchdog.play(hres_setup()).findings] == ["limit"]
+
+
+def test_a_mistake_of_the_workbench_is_told_apart_from_the_script(monkeypatch):
+    monkeypatch.setattr(Director, "_until", lambda *_: 1 / 0)
+    with Watchdog() as watchdog:
+        trace = watchdog.play(hres_setup())
+    assert "The workbench failed, not the script: ZeroDivisionError" in trace.findings[0].message
+    assert failures(trace) == ["the workbench failed"]
