@@ -255,6 +255,7 @@ def test_looking_changes_nothing(version, lines, every_step, coverage):
         watched.lua.collect_coverage()
     for bench in (plain, watched):
         bench.call({"id": 3})
+        bench.play(bench.script.close)
     assert watched.sim.events == plain.sim.events
 
 
@@ -291,3 +292,13 @@ def test_a_helper_keeps_its_state_and_leaves_no_mark(version):
         with pytest.raises(HelperFailed):
             Helper(bench.script, source)()
     assert (bench.sim.events, bench.sim.step) == ([], 0)
+
+
+def test_a_hot_line_stops_being_counted_but_still_breaks():
+    bench, stops = Bench(hook("for i = 1, 1500 do\nlocal a = i\nlocal b = i\nend\nreturn 0")), []
+    bench.lua.collect_coverage()
+    bench.lua.set_breakpoints({"site.lua": {3}})
+    bench.sim.on_alarm = lambda: stops.append(bench.lua.place(bench.thread))
+    bench.call()
+    hits = bench.lua.coverage()["site.lua"]
+    assert (hits[2], hits[3], hits[5], stops.count(Place("site.lua", 3))) == (1000, 1000, 1, 1500)

@@ -57,6 +57,8 @@ return getmetatable(_G), rawget(_G, "absent"), rawget(_G, "pairs") == pairs, _G.
 x = 1 local a = rawget(_G, "x") rawset(_G, "x", 2) return a, x
 x = 1 for k in pairs(_G) do if k == "x" then return k end end
 x = 1 setmetatable(_G, {__index = function(_, k) error("no " .. k, 2) end}) return x, math.pi, absent
+return _G[nil], _G[0/0], slurm and slurm[nil], _G[1]
+return debug.getlocal(pairs, 1)
 print = nil return print, rawget(_G, "print")
 return rawget(1, 2)
 return rawget({})

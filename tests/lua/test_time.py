@@ -169,3 +169,17 @@ def test_two_threads_never_share_a_state_at_once(version):
     bench.sim.spawn("other", "head", bench.call_now)
     bench.call()
     assert [event.time_us // SECOND for event in bench.events(CallEnded)] == [2, 4]
+
+
+def test_a_call_that_needs_its_own_state_hangs(version):
+    bench = Bench(hook("\nslurm.submit()"), version, extras={"submit": lambda: bench.call_now()})
+    assert bench.call() is None
+    assert [(it.what, it.place.line) for it in bench.events(Observed)] == [("hang", 2)]
+    bench.sim.close()
+
+
+def test_a_state_that_is_closed_in_mid_call_closes_after_it(version):
+    bench = Bench(hook('os.execute("sleep 2") return 0, {}'), version)
+    bench.sim.spawn("other", "head", bench.script.close, None, SECOND)
+    bench.call()
+    assert [type(event) for event in bench.sim.events[-2:]] == [CallEnded, StateClosed]

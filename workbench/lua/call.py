@@ -61,6 +61,7 @@ class Call:
         self.code = ending.code  # 0, or Slurm's code for the error that it raised.
         self.message = ending.failure.message if ending.failure else ""
         self.timed_out = ending.timed_out  # Also if the script caught that.
+        self.place = ending.place  # The last line that ran.
         self.exit_status = ending.exit_status  # Of `os.exit`, which also counts as an error.
         values = [] if ending.failure else ending.values
         self.returned = len(values)
@@ -119,3 +120,5 @@ class Call:
             overrun,
         )
         self._state.gateway.lua.record_end(ended)
+        if self._state.closing:
+            self._state.close(killed=True)

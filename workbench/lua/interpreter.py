@@ -10,6 +10,7 @@ from workbench.trace.model import LuaVersion
 
 _BOOT = b"local core = ... return (loadstring or load)(core)(select(2, ...))"
 _TYPES = {type(None): "nil", bool: "boolean", int: "number", float: "number", bytes: "string"}
+_AS_THEY_ARE = frozenset({type(None), bool, float, bytes})
 _PLAIN = Field("", "")
 
 
@@ -68,17 +69,21 @@ class Interpreter:
 
     def _push_dict(self, value: dict[Any, object], field: Field, path: bytes, call: int | None) -> Any:
         entries: dict[object, object] = {}
+        watched = call is not None and field.shape in ("record", "map")
         for key, item in value.items():
-            name = to_bytes(key) if isinstance(key, str) else key
-            if isinstance(item, str):
-                entries[name] = to_bytes(item)
-            elif isinstance(item, dict | list | tuple | Proxy):
-                inner_path = b"%b.%b" % (path, name if isinstance(name, bytes) else b"%d" % name)
+            if type(key) is str:
+                name = key.encode("utf-8", "surrogateescape")
+            else:
+                name, watched = key, watched and type(key) is bytes
+            if type(item) is str:
+                entries[name] = item.encode("utf-8", "surrogateescape")
+            elif type(item) in _AS_THEY_ARE or (type(item) is int and -(2**63) <= item < 2**63):
+                entries[name] = item
+            else:
+                inner_path = b"%b.%b" % (path, name if type(name) is bytes else b"%d" % key)
                 entries[name] = self.push(item, inner_field(field, key), inner_path, call)
-            elif item is not None:
-                entries[name] = self.push(item)
         table = self._table_from(entries)
-        if call is None or field.shape not in ("record", "map") or not all(type(k) is bytes for k in entries):
+        if not watched:
             return table
         self.fields[path] = field
         return self.enter(b"prelude/veils", b"record", table, path, call)
@@ -105,7 +110,10 @@ class Interpreter:
 def inner_field(field: Field, key: object) -> Field:
     if field.shape == "map":
         return Field("", "", fields=field.fields, shape="record") if field.fields else _PLAIN
-    return next((inner for inner in field.fields if inner.name == key), _PLAIN)
+    for inner in field.fields:
+        if inner.name == key:
+            return inner
+    return _PLAIN
 
 
 def in_pairs(flat: Any, size: int) -> list[tuple[object, object]]:

@@ -104,7 +104,7 @@ class Meter:
 
     def _charge(self, base_us: int = 0) -> None:
         duration_us, self._charged = base_us + (self.lines - self._charged) // _LINES_PER_US, self.lines
-        if self._sim.in_thread:
+        if duration_us and self._sim.in_thread:
             self._sim.sleep(duration_us)
 
     def _end_spin(self) -> None:

@@ -34,7 +34,7 @@ class LuaState:
         self._sim = sim = lua.sim
         self.id = sim.next_id("state")
         self.alive = True  # Until it is closed, or its process dies in mid-call.
-        self._closing = False
+        self.closing = False  # It was closed in mid-call.
         self._free = Signal(sim, "a Lua state")
         self.gateway = Gateway(script, self.id)
         self._interpreter = self.gateway.interpreter
@@ -78,6 +78,8 @@ class LuaState:
         hook enforces; for one that kills the process, see `LuaHost.supervise`.
         """
         sim, interpreter, snapshots = self._sim, self._interpreter, self.gateway.snapshots
+        if self.gateway.activity in self._lua.activities.get(sim.current, ()):
+            self.gateway.hang("it waits for a command that needs this very script to answer")
         self._free.wait_until(lambda: self.gateway.activity is None)
         name, thread, call = name or hook.name, sim.current, sim.next_id("call")
         params = [*hook.params, *[_UNDECLARED] * (len(args) - len(hook.params))]
@@ -148,7 +150,7 @@ class LuaState:
             if not activities:
                 del lua.activities[thread]
             self._free.notify()
-            if self._closing:
+            if self.closing and not self.alive:
                 self.close(killed=True)
         place = lua.place_of(source, line) if source and line else None
         if activity.forced is not None and not escape:
@@ -174,8 +176,8 @@ class LuaState:
     def close(self, killed: bool = False) -> None:
         """Run the finalizers, unless the process was killed. A state in mid-call closes when that ends."""
         gateway, enter = self.gateway, self._interpreter.enter
-        self._closing = gateway.activity is not None
-        if self._closing or self.id not in self._lua.states:
+        self.closing = gateway.activity is not None
+        if self.closing or self.id not in self._lua.states:
             return
         try:
             if self.alive and not killed and self._sim.in_thread and not self._sim.current.killed:

@@ -9,75 +9,75 @@ core.spent = true
 -- The real lua_close comes whenever Python frees the runtime, so it must run nothing of the script's.
 -- It finalizes the newest object first, and that is always `core.guard`.
 local function disarm()
-  core.shut()
-  for _, object in ipairs(pinned) do
-    debug.setmetatable(object, nil)
-  end
+    core.shut()
+    for _, object in ipairs(pinned) do
+        debug.setmetatable(object, nil)
+    end
 end
 
 local function add(object)
-  if not is_pinned[object] then
-    is_pinned[object], pinned[#pinned + 1] = true, object
-  end
+    if not is_pinned[object] then
+        is_pinned[object], pinned[#pinned + 1] = true, object
+    end
 end
 
 local function renew_guard()
-  if core.guard then
-    debug.setmetatable(core.guard, nil)
-  end
-  core.guard = core.version == 51 and newproxy(false) or {}
-  debug.setmetatable(core.guard, { __gc = disarm })
+    if core.guard then
+        debug.setmetatable(core.guard, nil)
+    end
+    core.guard = core.version == 51 and newproxy(false) or {}
+    debug.setmetatable(core.guard, { __gc = disarm })
 end
 
 function collector.collect()
-  local survivors, count = setmetatable(pinned, { __mode = "v" }), #pinned
-  pinned, is_pinned = {}, {}
-  collectgarbage()
-  local added = pinned
-  pinned, is_pinned = {}, {}
-  for index = 1, count do
-    if survivors[index] then
-      add(survivors[index])
+    local survivors, count = setmetatable(pinned, { __mode = "v" }), #pinned
+    pinned, is_pinned = {}, {}
+    collectgarbage()
+    local added = pinned
+    pinned, is_pinned = {}, {}
+    for index = 1, count do
+        if survivors[index] then
+            add(survivors[index])
+        end
     end
-  end
-  for _, object in ipairs(added) do
-    add(object)
-  end
-  collect_at = 2 * #pinned + 1000
+    for _, object in ipairs(added) do
+        add(object)
+    end
+    collect_at = 2 * #pinned + 1000
 end
 
 function collector.pin(object)
-  add(object)
-  renew_guard()
-  if #pinned == 1 then
-    core.python("finalizers")
-  elseif #pinned >= collect_at then
-    collector.collect()
-  end
-  return object
+    add(object)
+    renew_guard()
+    if #pinned == 1 then
+        core.python("finalizers")
+    elseif #pinned >= collect_at then
+        collector.collect()
+    end
+    return object
 end
 
 function collector.userdata(metatable)
-  local object = core.version == 51 and newproxy(false) or core.python("userdata")
-  debug.setmetatable(object, metatable)
-  return collector.pin(object)
+    local object = core.version == 51 and newproxy(false) or core.python("userdata")
+    debug.setmetatable(object, metatable)
+    return collector.pin(object)
 end
 
 function collector.newproxy(...)
-  return collector.pin(core.relay("newproxy", pcall(newproxy, ...)))
+    return collector.pin(core.relay("newproxy", pcall(newproxy, ...)))
 end
 
 -- What lua_close would run, as ordinary lines that count and can be stepped.
 function collector.finalizer()
-  return function()
-    for index = #pinned, 1, -1 do
-      local object = pinned[index]
-      local metatable = object and debug.getmetatable(object)
-      if metatable then
-        pcall(rawget(metatable, "__gc"), object)
-      end
+    return function()
+        for index = #pinned, 1, -1 do
+            local object = pinned[index]
+            local metatable = object and debug.getmetatable(object)
+            if metatable then
+                pcall(rawget(metatable, "__gc"), object)
+            end
+        end
     end
-  end
 end
 
 -- The true figure would differ under a debugger.
@@ -85,29 +85,29 @@ local NOMINAL_KB = 64
 local stopped, mode = false, "incremental"
 
 function collector.gcinfo()
-  return NOMINAL_KB
+    return NOMINAL_KB
 end
 
 function collector.collectgarbage(...)
-  local option = ... == nil and "collect" or core.check_string(1, "collectgarbage", ...)
-  if option == "collect" or option == "step" then
-    collector.collect()
-    return option == "step" or 0
-  elseif option == "count" then
-    return NOMINAL_KB + 0.0
-  elseif option == "stop" or option == "restart" then
-    stopped = option == "stop"
-    return 0
-  elseif option == "setpause" or option == "setstepmul" then
-    return option == "setstepmul" and core.version == 54 and 100 or 200
-  elseif option == "isrunning" and core.version > 51 then
-    return not stopped
-  elseif (option == "incremental" or option == "generational") and core.version == 54 then
-    local previous = mode
-    mode = option
-    return previous
-  end
-  core.bad_argument(1, "collectgarbage", "invalid option '" .. option .. "'")
+    local option = ... == nil and "collect" or core.check_string(1, "collectgarbage", ...)
+    if option == "collect" or option == "step" then
+        collector.collect()
+        return option == "step" or 0
+    elseif option == "count" then
+        return NOMINAL_KB + 0.0
+    elseif option == "stop" or option == "restart" then
+        stopped = option == "stop"
+        return 0
+    elseif option == "setpause" or option == "setstepmul" then
+        return option == "setstepmul" and core.version == 54 and 100 or 200
+    elseif option == "isrunning" and core.version > 51 then
+        return not stopped
+    elseif (option == "incremental" or option == "generational") and core.version == 54 then
+        local previous = mode
+        mode = option
+        return previous
+    end
+    core.bad_argument(1, "collectgarbage", "invalid option '" .. option .. "'")
 end
 
 return collector

@@ -13,7 +13,7 @@ python, io, package, require, module, dofile, loadfile, print = nil
 
 core.unpack = table.unpack or unpack
 core.pack = table.pack or function(...)
-  return { n = select("#", ...), ... }
+    return { n = select("#", ...), ... }
 end
 core.load = loadstring or load
 
@@ -22,101 +22,102 @@ local left, granted = 0, 0
 local last_line, aborting, collected
 
 local function answer(budget, trouble, ...)
-  if budget then
-    left, granted = budget, budget
-  end
-  if not trouble then
-    return ...
-  elseif trouble == "abort" then
-    -- From now on every line raises, so no pcall can hold the unwinding up.
-    aborting, left, granted = true, 0, 0
-    error("aborted", 0)
-  end
-  core.import("prelude/errors")[trouble](...)
+    if budget then
+        left, granted = budget, budget
+    end
+    if not trouble then
+        return ...
+    elseif trouble == "abort" then
+        -- From now on every line raises, so no pcall can hold the unwinding up.
+        aborting, left, granted = true, 0, 0
+        error("aborted", 0)
+    end
+    core.import("prelude/errors")[trouble](...)
 end
 
 local function ask(name, ...)
-  local used = granted - left
-  granted = left
-  return answer(gateway(name, used, ...))
+    local used = granted - left
+    granted = left
+    return answer(gateway(name, used, ...))
 end
 
 local function check_memory()
-  collected = false
-  if collectgarbage("count") > memory_limit_kb then
-    core.import("prelude/collector").collect()
+    collected = false
     if collectgarbage("count") > memory_limit_kb then
-      ask("memory")
+        core.import("prelude/collector").collect()
+        if collectgarbage("count") > memory_limit_kb then
+            ask("memory")
+        end
     end
-  end
 end
 
 function core.python(...)
-  if collected then
-    check_memory()
-  end
-  return ask(...)
+    if collected then
+        check_memory()
+    end
+    return ask(...)
 end
 
 function core.reserve(bytes)
-  if bytes > memory_limit_kb * 1024 then
-    ask("memory")
-  end
+    if bytes > memory_limit_kb * 1024 then
+        ask("memory")
+    end
 end
 
 -- A few lines can double a string past any limit, so each cycle of the collector asks for a check.
 local function watch_collector()
-  local function cycle_ended()
-    collected, granted, left = true, granted - left, 0
-    watch_collector()
-  end
-  if version == 51 then
-    getmetatable(newproxy(true)).__gc = cycle_ended
-  else
-    setmetatable({}, { __gc = cycle_ended })
-  end
+    local function cycle_ended()
+        collected, granted, left = true, granted - left, 0
+        watch_collector()
+    end
+    if version == 51 then
+        getmetatable(newproxy(true)).__gc = cycle_ended
+    else
+        setmetatable({}, { __gc = cycle_ended })
+    end
 end
 watch_collector()
 
 -- A runtime serves one state after another. These modules keep nothing of a state and hand a script no
 -- table, so they last; the others are run anew for each.
 local LASTING = {
-  ["prelude/errors"] = true, ["prelude/keys"] = true, ["prelude/order"] = true, ["prelude/place"] = true,
-  ["prelude/sort"] = true, ["prelude/stack"] = true, ["prelude/veils"] = true,
+    ["prelude/errors"] = true, ["prelude/keys"] = true, ["prelude/order"] = true, ["prelude/place"] = true,
+    ["prelude/providers"] = true, ["prelude/sort"] = true, ["prelude/stack"] = true, ["prelude/veils"] = true,
 }
 local entries = {}
 local chunks, lasting, modules = {}, { ["prelude/core"] = entries }, {}
 
 function core.import(name)
-  local module = lasting[name] or modules[name]
-  if not module then
-    chunks[name] = chunks[name] or core.load(ask("import", name))
-    module = chunks[name](core)
-    if LASTING[name] then
-      lasting[name] = module
-    else
-      modules[name] = module
+    local module = lasting[name] or modules[name]
+    if not module then
+        chunks[name] = chunks[name] or core.load(ask("import", name))
+        module = chunks[name](core)
+        if LASTING[name] then
+            lasting[name] = module
+        else
+            modules[name] = module
+        end
     end
-  end
-  return module
+    return module
 end
 
 local HELPERS = {
-  fail = "errors", bad_argument = "errors", type_error = "errors", check_string = "errors",
-  check_number = "errors", check_integer = "errors", check_type = "errors", relay = "errors",
-  tostring = "addresses", address = "addresses", userdata = "collector", compile = "loading",
+    fail = "errors", bad_argument = "errors", type_error = "errors", check_string = "errors",
+    check_number = "errors", check_integer = "errors", check_type = "errors", relay = "errors",
+    tostring = "addresses", address = "addresses", userdata = "collector", compile = "loading",
 }
 setmetatable(core, {
-  __index = function(_, name)
-    return HELPERS[name] and core.import("prelude/" .. HELPERS[name])[name]
-  end,
+    __index = function(_, name)
+        return HELPERS[name] and core.import("prelude/" .. HELPERS[name])[name]
+    end,
 })
 core.muted, core.muted_line, core.call = false, false, false
 
 -- Asking Lua which file a line is in costs more than the rest of the hook. It is done only on marked
 -- lines, and, once a state has several chunks, on the first lines of each call.
 local TRACKED_LINES = 2000
-local EVERY_LINE = setmetatable({}, { __index = function() return true end })
+local COUNTED_HITS = 1000
+local EVERY_LINE = { __index = function() return true end }
 local break_lines = {}
 local marks = break_lines
 local main_source, several_chunks, tracked_source, tracked_line
@@ -124,184 +125,189 @@ local to_track = 0
 local hits -- By source and line, while coverage is collected.
 
 local function mark()
-  marks = (hits or to_track > 0) and EVERY_LINE or break_lines
+    marks = (hits or to_track > 0) and setmetatable({}, EVERY_LINE) or break_lines
 end
 
 function core.chunk_added()
-  if not several_chunks then
-    several_chunks, to_track, tracked_source, tracked_line = true, TRACKED_LINES, main_source, last_line
-    mark()
-  end
+    if not several_chunks then
+        several_chunks, to_track, tracked_source, tracked_line = true, TRACKED_LINES, main_source, last_line
+        mark()
+    end
 end
 
 local function attend(line)
-  if aborting then
-    error("aborted", 0)
-  elseif core.muted then
-    return core.muted_line and core.muted_line()
-  end
-  local source = getinfo(3, "S").source
-  if to_track > 0 then
-    if string.byte(source) == 64 then -- "@": a file
-      tracked_source, tracked_line = source, line
+    if aborting then
+        error("aborted", 0)
+    elseif core.muted then
+        return core.muted_line and core.muted_line()
     end
-    to_track = to_track - 1
-    if to_track == 0 then
-      mark()
+    local source = getinfo(3, "S").source
+    if to_track > 0 then
+        if string.byte(source) == 64 then -- "@": a file
+            tracked_source, tracked_line = source, line
+        end
+        to_track = to_track - 1
+        if to_track == 0 then
+            mark()
+        end
     end
-  end
-  if hits then
-    local lines = hits[source] or {}
-    hits[source], lines[line] = lines, (lines[line] or 0) + 1
-  end
-  if left <= 0 or break_lines[line] then
-    check_memory()
-    if ask("line", source, line) then
-      error("timed out", 4) -- As from Slurm's hook: at the caller of the running function.
+    if hits then
+        local lines = hits[source] or {}
+        hits[source], lines[line] = lines, math.min((lines[line] or 0) + 1, COUNTED_HITS)
+        if lines[line] == COUNTED_HITS and not several_chunks and not break_lines[line] then
+            marks[line] = false -- A hot line goes back to full speed.
+        end
     end
-  end
+    if left <= 0 or break_lines[line] then
+        check_memory()
+        if ask("line", source, line) then
+            error("timed out", 4) -- As from Slurm's hook: at the caller of the running function.
+        end
+    end
 end
 
 local function hook(_, line)
-  if line then
-    last_line = line
-    left = left - 1
-    if left <= 0 or marks[line] then
-      attend(line)
+    if line then
+        last_line = line
+        local now_left = left - 1
+        left = now_left
+        if now_left <= 0 or marks[line] then
+            attend(line)
+        end
     end
-  end
 end
 core.hook = hook
 
 local function unmute(was_muted, line, was_left, was_granted, ...)
-  core.muted, last_line = was_muted, line
-  if not aborting then
-    left, granted = was_left, was_granted
-  end
-  return ...
+    core.muted, last_line = was_muted, line
+    if not aborting then
+        left, granted = was_left, was_granted
+    end
+    return ...
 end
 
 -- A protected call whose lines are no steps and leave no evidence.
 function core.unseen(...)
-  local was_muted = core.muted
-  local was_left, was_granted = left, granted
-  core.muted, left, granted = true, 0, 0
-  return unmute(was_muted, last_line, was_left, was_granted, pcall(...))
+    local was_muted = core.muted
+    local was_left, was_granted = left, granted
+    core.muted, left, granted = true, 0, 0
+    return unmute(was_muted, last_line, was_left, was_granted, pcall(...))
 end
 
 local observed = {}
 function core.observe(what, name, detail)
-  if not core.muted then
-    local key = what .. name .. (last_line or 0)
-    if not observed[key] then
-      observed[key] = true
-      ask("observe", what, name, detail)
+    if not core.muted then
+        local key = what .. name .. (last_line or 0)
+        if not observed[key] then
+            observed[key] = true
+            ask("observe", what, name, detail)
+        end
     end
-  end
 end
 
 local function on_error(problem)
-  if problem == "invalid order function for sorting" then -- Lua's own sort, called for the script.
-    problem = core.import("prelude/errors").where() .. problem
-  end
-  if not aborting then
-    pcall(ask, "failed", (type(problem) == "string" or type(problem) == "number") and problem .. "" or nil)
-  end
-  return problem
+    if problem == "invalid order function for sorting" then -- Lua's own sort, called for the script.
+        problem = core.import("prelude/errors").where() .. problem
+    end
+    if not aborting then
+        local is_text = type(problem) == "string" or type(problem) == "number"
+        pcall(ask, "failed", is_text and problem .. "" or nil)
+    end
+    return problem
 end
 
 local function protected(body, ...)
-  if type(body) ~= "function" then
-    return pcall(body, ...)
-  elseif version > 51 then
-    return xpcall(body, on_error, ...)
-  end
-  local arguments, results = core.pack(...), nil
-  local ok, problem = xpcall(function()
-    results = core.pack(body(core.unpack(arguments, 1, arguments.n)))
-  end, on_error)
-  if ok then
-    return true, core.unpack(results, 1, results.n)
-  end
-  return false, problem
+    if type(body) ~= "function" then
+        return pcall(body, ...)
+    elseif version > 51 then
+        return xpcall(body, on_error, ...)
+    end
+    local arguments, results = core.pack(...), nil
+    local ok, problem = xpcall(function()
+        results = core.pack(body(core.unpack(arguments, 1, arguments.n)))
+    end, on_error)
+    if ok then
+        return true, core.unpack(results, 1, results.n)
+    end
+    return false, problem
 end
 
 local function leave(...)
-  sethook()
-  local used, source, line = granted - left, main_source, last_line
-  if several_chunks then
-    source, line = to_track > 0 and tracked_source, tracked_line
-  end
-  left, granted, aborting, core.call = 0, 0, false, false
-  return used, source, line, ...
+    sethook()
+    local used, source, line = granted - left, main_source, last_line
+    if several_chunks then
+        source, line = to_track > 0 and tracked_source, tracked_line
+    end
+    left, granted, aborting, core.call = 0, 0, false, false
+    return used, source, line, ...
 end
 
 -- Returns the lines not yet reported, the last line's source and number, and what pcall would.
 function entries.run(budget, call, body, ...)
-  left, granted, last_line, observed, core.call = budget, budget, nil, {}, call or false
-  if several_chunks then
-    to_track, tracked_source = TRACKED_LINES, nil
-    mark()
-  end
-  sethook(hook, "l")
-  return leave(protected(body, ...))
+    left, granted, last_line, observed, core.call = budget, budget, nil, {}, call or false
+    if several_chunks then
+        to_track, tracked_source = TRACKED_LINES, nil
+        mark()
+    end
+    sethook(hook, "l")
+    return leave(protected(body, ...))
 end
 
 function entries.begin(new_gateway, serial)
-  gateway, core.serial, core.default_environment = new_gateway, serial, false
-  break_lines, hits, several_chunks, to_track = {}, nil, false, 0
-  mark()
+    gateway, core.serial, core.default_environment = new_gateway, serial, false
+    break_lines, hits, several_chunks, to_track = {}, nil, false, 0
+    mark()
 end
 
 local KEPT_KB = 1024
 
 -- Whether the runtime can serve another state. `core.spent` says that this one may have left a mark on it.
 function entries.finish()
-  gateway, modules, core.globals = nil, {}, nil
-  return not core.spent and collectgarbage("count") < KEPT_KB
+    gateway, modules, core.globals = nil, {}, nil
+    return not core.spent and collectgarbage("count") < KEPT_KB
 end
 
 function core.shut()
-  gateway = nil
+    gateway = nil
 end
 
 local last_bytecode, last_script
 
 function entries.open(bytecode, source)
-  main_source = source
-  core.import("prelude/globals")
-  if bytecode ~= last_bytecode then
-    last_bytecode, last_script = bytecode, core.load(bytecode)
-  end
-  if version == 51 then
-    return setfenv(last_script, core.globals)
-  end
-  local environment = core.globals
-  debug.upvaluejoin(last_script, 1, function() return environment end, 1)
-  return last_script
+    main_source = source
+    core.import("prelude/globals")
+    if bytecode ~= last_bytecode then
+        last_bytecode, last_script = bytecode, core.load(bytecode)
+    end
+    if version == 51 then
+        return setfenv(last_script, core.globals)
+    end
+    local environment = core.globals
+    debug.upvaluejoin(last_script, 1, function() return environment end, 1)
+    return last_script
 end
 
 function entries.break_at(lines)
-  break_lines = lines
-  mark()
+    break_lines = lines
+    mark()
 end
 
 -- Starts counting lines afresh, and gives the counts so far.
 function entries.cover()
-  local so_far = hits
-  hits = {}
-  mark()
-  return so_far
+    local so_far = hits
+    hits = {}
+    mark()
+    return so_far
 end
 
 -- What was aborted was only text that the user typed.
 function entries.recover()
-  aborting = false
+    aborting = false
 end
 
 entries.tonumber = tonumber
 
 -- Python's way in.
 return function(module, name, ...)
-  return core.import(module)[name](...)
+    return core.import(module)[name](...)
 end

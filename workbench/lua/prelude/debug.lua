@@ -6,182 +6,183 @@ local library = { getuservalue = debug.getuservalue, setuservalue = debug.setuse
 
 -- The optional first argument: how many places it takes, and the coroutine unless it is the running one.
 local function thread_of(first)
-  if type(first) ~= "thread" then
-    return 0, nil
-  end
-  return 1, first ~= coroutine.running() and first or nil
+    if type(first) ~= "thread" then
+        return 0, nil
+    end
+    return 1, first ~= coroutine.running() and first or nil
 end
 
 local FIELDS = {
-  S = { "source", "short_src", "what", "linedefined", "lastlinedefined" }, l = { "currentline" },
-  n = { "name", "namewhat" }, u = { "nups", "nparams", "isvararg" }, t = { "istailcall" }, f = { "func" },
-  L = { "activelines" }, r = { "ftransfer", "ntransfer" },
+    S = { "source", "short_src", "what", "linedefined", "lastlinedefined" }, l = { "currentline" },
+    n = { "name", "namewhat" }, u = { "nups", "nparams", "isvararg" }, t = { "istailcall" }, f = { "func" },
+    L = { "activelines" }, r = { "ftransfer", "ntransfer" },
 }
 
 function library.getinfo(...)
-  local skip, thread = thread_of(...)
-  local subject, options = select(skip + 1, ...)
-  options = options == nil and (core.version == 51 and "flnSu" or "flnStu")
-    or core.check_string(skip + 2, "debug.getinfo", ...)
-  if string.find(options, ">", 1, true) or not pcall(debug.getinfo, 1, options) then
-    core.bad_argument(skip + 2, "debug.getinfo", "invalid option")
-  end
-  local info
-  if type(subject) ~= "function" then
-    local level = core.check_integer(skip + 1, "debug.getinfo", ...)
-    info = stack.visible(thread, level + 1)[level + 1]
-    if not info then
-      return nil
-    elseif info.level and string.find(options, "L", 1, true) then
-      info.activelines = debug.getinfo(info.func, "L").activelines
+    local skip, thread = thread_of(...)
+    local subject, options = select(skip + 1, ...)
+    options = options == nil and (core.version == 51 and "flnSu" or "flnStu")
+        or core.check_string(skip + 2, "debug.getinfo", ...)
+    if string.find(options, ">", 1, true) or not pcall(debug.getinfo, 1, options) then
+        core.bad_argument(skip + 2, "debug.getinfo", "invalid option")
     end
-  elseif stack.is_scripts(subject) then
-    return debug.getinfo(subject, options)
-  else
-    info = stack.as_c_function({})
-    info.func = subject
-  end
-  local chosen = {}
-  for option in string.gmatch(options, ".") do
-    for _, field in ipairs(FIELDS[option]) do
-      chosen[field] = info[field]
+    local info
+    if type(subject) ~= "function" then
+        local level = core.check_integer(skip + 1, "debug.getinfo", ...)
+        info = stack.visible(thread, level + 1)[level + 1]
+        if not info then
+            return nil
+        elseif info.level and string.find(options, "L", 1, true) then
+            info.activelines = debug.getinfo(info.func, "L").activelines
+        end
+    elseif stack.is_scripts(subject) then
+        return debug.getinfo(subject, options)
+    else
+        info = stack.as_c_function({})
+        info.func = subject
     end
-  end
-  return chosen
+    local chosen = {}
+    for option in string.gmatch(options, ".") do
+        for _, field in ipairs(FIELDS[option]) do
+            chosen[field] = info[field]
+        end
+    end
+    return chosen
 end
 
 local function function_text(frame)
-  if frame.namewhat ~= "" then
-    local kind = (core.version == 51 or frame.namewhat == "global") and "function" or frame.namewhat
-    return "in " .. kind .. " '" .. frame.name .. "'"
-  elseif frame.what == "main" then
-    return "in main chunk"
-  elseif frame.what == "Lua" then
-    for name, value in core.library("pairs")(core.version > 51 and veils.contents(core.globals, true) or {}) do
-      if rawequal(value, frame.func) and type(name) == "string" then
-        return "in function '" .. name .. "'"
-      end
+    if frame.namewhat ~= "" then
+        local kind = (core.version == 51 or frame.namewhat == "global") and "function" or frame.namewhat
+        return "in " .. kind .. " '" .. frame.name .. "'"
+    elseif frame.what == "main" then
+        return "in main chunk"
+    elseif frame.what == "Lua" then
+        local globals = core.version > 51 and veils.contents(core.globals, true) or {}
+        for name, value in core.library("pairs")(globals) do
+            if rawequal(value, frame.func) and type(name) == "string" then
+                return "in function '" .. name .. "'"
+            end
+        end
+        return "in function <" .. frame.short_src .. ":" .. frame.linedefined .. ">"
     end
-    return "in function <" .. frame.short_src .. ":" .. frame.linedefined .. ">"
-  end
-  return core.version == 51 and "?" or "in ?"
+    return core.version == 51 and "?" or "in ?"
 end
 
 local TRACEBACK_FRAMES = 22
 
 function library.traceback(...)
-  local skip, thread = thread_of(...)
-  local message, level = select(skip + 1, ...)
-  local given = message ~= nil or core.version == 51 and select("#", ...) > skip
-  if given and type(message) ~= "string" and type(message) ~= "number" then
-    return message
-  end
-  level = level == nil and (thread and 0 or 1) or core.check_integer(skip + 2, "debug.traceback", ...)
-  local lines = { (given and message .. "\n" or "") .. "stack traceback:" }
-  local frames = stack.visible(thread, level + TRACEBACK_FRAMES + 1)
-  for index = math.max(level, 0) + 1, math.min(#frames, level + TRACEBACK_FRAMES) do
-    local frame = frames[index]
-    local line = frame.currentline > 0 and frame.currentline .. ":" or ""
-    lines[#lines + 1] = frame.short_src .. ":" .. line .. " " .. function_text(frame)
-    lines[#lines + 1] = frame.istailcall and "(...tail calls...)" or nil
-  end
-  lines[#lines + 1] = #frames > level + TRACEBACK_FRAMES and "..." or nil
-  return table.concat(lines, "\n\t")
+    local skip, thread = thread_of(...)
+    local message, level = select(skip + 1, ...)
+    local given = message ~= nil or core.version == 51 and select("#", ...) > skip
+    if given and type(message) ~= "string" and type(message) ~= "number" then
+        return message
+    end
+    level = level == nil and (thread and 0 or 1) or core.check_integer(skip + 2, "debug.traceback", ...)
+    local lines = { (given and message .. "\n" or "") .. "stack traceback:" }
+    local frames = stack.visible(thread, level + TRACEBACK_FRAMES + 1)
+    for index = math.max(level, 0) + 1, math.min(#frames, level + TRACEBACK_FRAMES) do
+        local frame = frames[index]
+        local line = frame.currentline > 0 and frame.currentline .. ":" or ""
+        lines[#lines + 1] = frame.short_src .. ":" .. line .. " " .. function_text(frame)
+        lines[#lines + 1] = frame.istailcall and "(...tail calls...)" or nil
+    end
+    lines[#lines + 1] = #frames > level + TRACEBACK_FRAMES and "..." or nil
+    return table.concat(lines, "\n\t")
 end
 
 -- Temporaries may hold what the prelude left in them, and loops trust their hidden variables.
 local function access_local(name, setting, ...)
-  local skip, thread = thread_of(...)
-  local level, index = core.check_integer(skip + 1, name, ...), core.check_integer(skip + 2, name, ...)
-  local frame = stack.visible(thread, level + 1)[level + 1]
-  if not frame then
-    core.bad_argument(skip + 1, name, "level out of range")
-  elseif not frame.level or index == 0 or index < 0 and core.version == 51 or math.abs(index) > 1e6 then
-    return nil
-  end
-  local where = thread and { thread, frame.level, index } or { frame.level, index }
-  local found, value = debug.getlocal(core.unpack(where))
-  if not found or index > 0 and string.find(found, "temporary)", 1, true) then
-    return nil
-  elseif string.find(found, "^%(for") then
-    return not setting and found or nil, nil
-  elseif setting then
-    local count = #where + 1
-    where[count] = select(skip + 3, ...)
-    return (debug.setlocal(core.unpack(where, 1, count)))
-  end
-  return found, value
+    local skip, thread = thread_of(...)
+    local level, index = core.check_integer(skip + 1, name, ...), core.check_integer(skip + 2, name, ...)
+    local frame = stack.visible(thread, level + 1)[level + 1]
+    if not frame then
+        core.bad_argument(skip + 1, name, "level out of range")
+    elseif not frame.level or index == 0 or index < 0 and core.version == 51 or math.abs(index) > 1e6 then
+        return nil
+    end
+    local where = thread and { thread, frame.level, index } or { frame.level, index }
+    local found, value = debug.getlocal(core.unpack(where))
+    if not found or index > 0 and string.find(found, "temporary)", 1, true) then
+        return nil
+    elseif string.find(found, "^%(for") then
+        return not setting and found or nil, nil
+    elseif setting then
+        local count = #where + 1
+        where[count] = select(skip + 3, ...)
+        return (debug.setlocal(core.unpack(where, 1, count)))
+    end
+    return found, value
 end
 
 function library.getlocal(...)
-  local subject, index = select(thread_of(...) + 1, ...)
-  if type(subject) == "function" and core.version > 51 then
-    return stack.is_scripts(subject) and core.relay("debug.getlocal", pcall(debug.getlocal, subject, index)) or nil
-  end
-  local name, value = access_local("debug.getlocal", false, ...)
-  if name then
-    return name, value
-  end
-  return nil
+    local subject, index = select(thread_of(...) + 1, ...)
+    if type(subject) == "function" and core.version > 51 then
+        return core.relay("debug.getlocal", pcall(debug.getlocal, subject, index))
+    end
+    local name, value = access_local("debug.getlocal", false, ...)
+    if name then
+        return name, value
+    end
+    return nil
 end
 
 function library.setlocal(...)
-  return (access_local("debug.setlocal", true, ...))
+    return (access_local("debug.setlocal", true, ...))
 end
 
 for _, name in ipairs({ "getupvalue", "setupvalue", "upvalueid", "upvaluejoin" }) do
-  library[name] = debug[name] and function(...)
-    local body = core.check_type(1, "debug." .. name, "function", ...)
-    local other = name == "upvaluejoin" and core.check_type(3, "debug." .. name, "function", ...) or body
-    if stack.is_scripts(body) and stack.is_scripts(other) then
-      return core.relay("debug." .. name, pcall(debug[name], ...))
+    library[name] = debug[name] and function(...)
+        local body = core.check_type(1, "debug." .. name, "function", ...)
+        local other = name == "upvaluejoin" and core.check_type(3, "debug." .. name, "function", ...) or body
+        if stack.is_scripts(body) and stack.is_scripts(other) then
+            return core.relay("debug." .. name, pcall(debug[name], ...))
+        end
     end
-  end
 end
 
 function library.getmetatable(...)
-  if select("#", ...) > 0 and veils.is_veiled((...)) then
-    return nil
-  end
-  return core.relay("debug.getmetatable", pcall(debug.getmetatable, ...))
+    if select("#", ...) > 0 and veils.is_veiled((...)) then
+        return nil
+    end
+    return core.relay("debug.getmetatable", pcall(debug.getmetatable, ...))
 end
 
 function library.setmetatable(...)
-  local value, metatable = ...
-  if veils.is_veiled(value) then
-    veils.lift(value)
-  end
-  local result = core.relay("debug.setmetatable", pcall(debug.setmetatable, ...))
-  local finalized = type(value) == "userdata" or type(value) == "table" and core.version > 51
-  if finalized and metatable and rawget(metatable, "__gc") ~= nil then
-    core.import("prelude/collector").pin(value)
-  end
-  return result
+    local value, metatable = ...
+    if veils.is_veiled(value) then
+        veils.lift(value)
+    end
+    local result = core.relay("debug.setmetatable", pcall(debug.setmetatable, ...))
+    local finalized = type(value) == "userdata" or type(value) == "table" and core.version > 51
+    if finalized and metatable and rawget(metatable, "__gc") ~= nil then
+        core.import("prelude/collector").pin(value)
+    end
+    return result
 end
 
 local registry = {}
 function library.getregistry()
-  core.observe("not-modelled", "debug.getregistry", "it gives an empty table")
-  return registry
+    core.observe("not-modelled", "debug.getregistry", "it gives an empty table")
+    return registry
 end
 
 function library.sethook(...)
-  if select(thread_of(...) + 1, ...) ~= nil then
-    core.observe("not-modelled", "debug.sethook", "the hook is never called")
-  end
+    if select(thread_of(...) + 1, ...) ~= nil then
+        core.observe("not-modelled", "debug.sethook", "the hook is never called")
+    end
 end
 
 function library.gethook()
-  return nil
+    return nil
 end
 
 function library.debug()
-  core.observe("not-modelled", "debug.debug", "it returns at once")
+    core.observe("not-modelled", "debug.debug", "it returns at once")
 end
 
 if core.version == 51 then
-  local environments = core.import("prelude/debug51")
-  library.getfenv, library.setfenv = environments.get, environments.set
+    local environments = core.import("prelude/debug51")
+    library.getfenv, library.setfenv = environments.get, environments.set
 end
 
 return library

@@ -4,111 +4,113 @@ local errors = {}
 
 -- The nearest frame of the script, and the frame that it called.
 local function call_site()
-  local callee
-  for level = 2, 250 do
-    local info = debug.getinfo(level, "Sln")
-    if not info then
-      break
-    elseif info.currentline > 0 then
-      return info, callee
+    local callee
+    for level = 2, 250 do
+        local info = debug.getinfo(level, "Sln")
+        if not info then
+            break
+        elseif info.currentline > 0 then
+            return info, callee
+        end
+        callee = info
     end
-    callee = info
-  end
 end
 
 function errors.where()
-  local caller, callee = call_site()
-  if not caller or callee.what == "C" then
-    return ""
-  end
-  return caller.short_src .. ":" .. caller.currentline .. ": "
+    local caller, callee = call_site()
+    if not caller or callee.what == "C" then
+        return ""
+    end
+    return caller.short_src .. ":" .. caller.currentline .. ": "
 end
 
 function errors.fail(message)
-  error(errors.where() .. message, 0)
+    error(errors.where() .. message, 0)
 end
 
 function errors.bare(message)
-  error(message, 0)
+    error(message, 0)
 end
 
 function errors.bad_argument(position, name, why)
-  local caller, callee = call_site()
-  if caller and callee.what ~= "C" then
-    name = callee.name ~= "" and callee.name or string.match(name, "[^.]*$")
-    if callee.namewhat == "method" then
-      position = position - 1
-      if position == 0 then
-        errors.fail("calling '" .. name .. "' on bad self" .. (core.version == 51 and " (" .. why .. ")" or ""))
-      end
+    local caller, callee = call_site()
+    if caller and callee.what ~= "C" then
+        name = callee.name ~= "" and callee.name or string.match(name, "[^.]*$")
+        if callee.namewhat == "method" then
+            position = position - 1
+            if position == 0 then
+                local reason = core.version == 51 and " (" .. why .. ")" or ""
+                errors.fail("calling '" .. name .. "' on bad self" .. reason)
+            end
+        end
+    elseif core.version == 51 then
+        name = "?"
     end
-  elseif core.version == 51 then
-    name = "?"
-  end
-  errors.fail("bad argument #" .. position .. " to '" .. name .. "' (" .. why .. ")")
+    errors.fail("bad argument #" .. position .. " to '" .. name .. "' (" .. why .. ")")
 end
 
 function errors.type_error(position, name, expected, ...)
-  local value = select(position, ...)
-  local found = select("#", ...) < position and "no value" or type(value)
-  local metatable = core.version > 51 and debug.getmetatable(value)
-  if metatable and type(rawget(metatable, "__name")) == "string" then
-    found = rawget(metatable, "__name")
-  end
-  errors.bad_argument(position, name, expected .. " expected, got " .. found)
+    local value = select(position, ...)
+    local found = select("#", ...) < position and "no value" or type(value)
+    local metatable = core.version > 51 and debug.getmetatable(value)
+    if metatable and type(rawget(metatable, "__name")) == "string" then
+        found = rawget(metatable, "__name")
+    end
+    errors.bad_argument(position, name, expected .. " expected, got " .. found)
 end
 
 function errors.check_type(position, name, expected, ...)
-  local value = select(position, ...)
-  if type(value) ~= expected then
-    errors.type_error(position, name, expected, ...)
-  end
-  return value
+    local value = select(position, ...)
+    if type(value) ~= expected then
+        errors.type_error(position, name, expected, ...)
+    end
+    return value
 end
 
 function errors.check_string(position, name, ...)
-  local value = select(position, ...)
-  if type(value) ~= "string" and type(value) ~= "number" then
-    errors.type_error(position, name, "string", ...)
-  end
-  return value .. ""
+    local value = select(position, ...)
+    if type(value) ~= "string" and type(value) ~= "number" then
+        errors.type_error(position, name, "string", ...)
+    end
+    return value .. ""
 end
 
 function errors.check_number(position, name, ...)
-  local value = select(position, ...)
-  local number = (type(value) == "number" or type(value) == "string") and tonumber(value)
-  if not number then
-    errors.type_error(position, name, "number", ...)
-  end
-  return number
+    local value = select(position, ...)
+    local number = (type(value) == "number" or type(value) == "string") and tonumber(value)
+    if not number then
+        errors.type_error(position, name, "number", ...)
+    end
+    return number
 end
 
 function errors.check_integer(position, name, ...)
-  local number = errors.check_number(position, name, ...)
-  if core.version == 51 then
-    return (math.modf(number))
-  end
-  local integer = math.tointeger(number)
-  if not integer then
-    errors.bad_argument(position, name, "number has no integer representation")
-  end
-  return integer
+    local number = errors.check_number(position, name, ...)
+    if core.version == 51 then
+        return (math.modf(number))
+    end
+    local integer = math.tointeger(number)
+    if not integer then
+        errors.bad_argument(position, name, "number has no integer representation")
+    end
+    return integer
 end
 
 -- Takes what pcall gave for one of Lua's own functions, and raises as if the script had called it.
 function errors.relay(name, ok, ...)
-  if ok then
-    return ...
-  end
-  local problem = ...
-  if type(problem) ~= "string" or problem == "not enough memory" or string.find(problem, "^[^\n]-:%d+: ") then
-    error(problem, 0)
-  end
-  local position, why = string.match(problem, "^bad argument #(%d+) to '.-' %((.*)%)$")
-  if position then
-    errors.bad_argument(tonumber(position), name, why)
-  end
-  errors.fail(problem)
+    if ok then
+        return ...
+    end
+    local problem = ...
+    local has_position = type(problem) == "string" and string.find(problem, "^[^\n]-:%d+: ")
+    if has_position or type(problem) ~= "string" or problem == "not enough memory" then
+        error(problem, 0)
+    end
+    local position, why = string.match(problem, "^bad argument #(%d+) to '.-' %((.*)%)$")
+    if position then
+        errors.bad_argument(tonumber(position), name, why)
+    end
+    errors.fail(problem)
 end
 
 return errors

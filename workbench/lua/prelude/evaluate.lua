@@ -8,127 +8,130 @@ local INSTRUCTION_LIMIT, INSTRUCTIONS_PER_LINE = 20000000, 40
 
 local PURE = { [type] = true, [tonumber] = true, [rawequal] = true, [select] = true }
 for _, name in ipairs({ "byte", "find", "len", "lower", "match", "sub", "upper" }) do
-  PURE[string[name]] = true
+    PURE[string[name]] = true
 end
 for _, name in ipairs({ "abs", "ceil", "floor", "max", "min" }) do
-  PURE[math[name]] = true
+    PURE[math[name]] = true
 end
 
 local function scope_of(frame, locals)
-  local variables, globals = {}, core.version == 51 and frame and getfenv(frame.func) or core.globals
-  for _, upvalue in ipairs(frame and inspect.upvalues_of(frame) or {}) do
-    variables[upvalue.name], upvalue.is_upvalue = upvalue, true
-  end
-  for _, variable in ipairs(locals) do
-    variables[variable.name] = variable
-  end
-  if core.version > 51 and variables._ENV then
-    globals = variables._ENV.value
-  end
-  local metatable = {}
-  function metatable.__index(_, name)
-    if variables[name] then
-      return variables[name].value
+    local variables, globals = {}, core.version == 51 and frame and getfenv(frame.func) or core.globals
+    for _, upvalue in ipairs(frame and inspect.upvalues_of(frame) or {}) do
+        variables[upvalue.name], upvalue.is_upvalue = upvalue, true
     end
-    return globals[name]
-  end
-  function metatable.__newindex(_, name, value)
-    local variable = variables[name]
-    if not variable then
-      globals[name] = value
-      return
+    for _, variable in ipairs(locals) do
+        variables[variable.name] = variable
     end
-    variable.value, variable.changed = value, true
-    if variable.is_upvalue then
-      debug.setupvalue(frame.func, variable.index, value)
+    if core.version > 51 and variables._ENV then
+        globals = variables._ENV.value
     end
-  end
-  veils.harmless[metatable.__index] = true
-  return setmetatable({}, metatable)
+    local metatable = {}
+    function metatable.__index(_, name)
+        if variables[name] then
+            return variables[name].value
+        end
+        return globals[name]
+    end
+    function metatable.__newindex(_, name, value)
+        local variable = variables[name]
+        if not variable then
+            globals[name] = value
+            return
+        end
+        variable.value, variable.changed = value, true
+        if variable.is_upvalue then
+            debug.setupvalue(frame.func, variable.index, value)
+        end
+    end
+    veils.harmless[metatable.__index] = true
+    return setmetatable({}, metatable)
 end
 
 local function compile(source, scope)
-  if string.byte(source) == 27 then
-    return nil, "binary chunks are not loaded"
-  elseif core.version > 51 then
-    return load(source, CHUNK_NAME, "t", scope)
-  end
-  local body, problem = loadstring(source, CHUNK_NAME)
-  return body and setfenv(body, scope), problem
+    if string.byte(source) == 27 then
+        return nil, "binary chunks are not loaded"
+    elseif core.version > 51 then
+        return load(source, CHUNK_NAME, "t", scope)
+    end
+    local body, problem = loadstring(source, CHUNK_NAME)
+    return body and setfenv(body, scope), problem
 end
 
 -- Runs in a coroutine, because hooks are off in a thread that is paused inside one.
 local function run_bounded(body, pure_only, extras)
-  local thread, impure, spent = coroutine.create(body), false, 0
-  local function spend(instructions)
-    spent = spent + instructions
-    if spent > INSTRUCTION_LIMIT then
-      if coroutine.running() == thread then
-        debug.sethook(function() error("it runs for too long", 0) end, "", 1) -- Past any pcall.
-      end
-      error("it runs for too long", 0)
+    local thread, impure, spent = coroutine.create(body), false, 0
+    local function spend(instructions)
+        spent = spent + instructions
+        if spent > INSTRUCTION_LIMIT then
+            if coroutine.running() == thread then
+                debug.sethook(function() error("it runs for too long", 0) end, "", 1) -- Past any pcall.
+            end
+            error("it runs for too long", 0)
+        end
     end
-  end
-  -- The script's own coroutines have the line hook in place of this one.
-  core.muted_line = function() spend(INSTRUCTIONS_PER_LINE) end
-  debug.sethook(thread, function(event)
-    if event == "count" then
-      return spend(1000)
+    -- The script's own coroutines have the line hook in place of this one.
+    core.muted_line = function() spend(INSTRUCTIONS_PER_LINE) end
+    debug.sethook(thread, function(event)
+        if event == "count" then
+            return spend(1000)
+        end
+        local callee, caller = debug.getinfo(2, "f").func, debug.getinfo(3, "f")
+        local allowed = callee == body or PURE[callee] or veils.harmless[callee]
+        if not allowed and (stack.is_scripts(callee) or not caller or caller.func == body) then
+            impure = true
+            error("impure", 0)
+        end
+    end, pure_only and "c" or "", 1000)
+    local function resume()
+        return core.pack(coroutine.resume(thread, core.unpack(extras, 1, extras.n)))
     end
-    local callee, caller = debug.getinfo(2, "f").func, debug.getinfo(3, "f")
-    local allowed = callee == body or PURE[callee] or veils.harmless[callee]
-    if not allowed and (stack.is_scripts(callee) or not caller or caller.func == body) then
-      impure = true
-      error("impure", 0)
-    end
-  end, pure_only and "c" or "", 1000)
-  local results = core.pack(select(2, core.unseen(coroutine.resume, thread, core.unpack(extras, 1, extras.n))))
-  core.muted_line = false
-  return impure, results
+    local results = select(2, core.unseen(resume))
+    core.muted_line = false
+    return impure, results
 end
 
 -- Returns "impure", or "error" and the problem, or "ok" and a table of results with its size.
 function evaluate.run(source, frame_index, statements, pure_only)
-  local frame = stack.of_script(frame_index + 1)[frame_index + 1]
-  local locals, extras = frame and inspect.locals_of(frame) or {}, { n = 0 }
-  for _, variable in ipairs(locals) do
-    if variable.extra then
-      extras[variable.extra], extras.n = variable.value, variable.extra
+    local frame = stack.of_script(frame_index + 1)[frame_index + 1]
+    local locals, extras = frame and inspect.locals_of(frame) or {}, { n = 0 }
+    for _, variable in ipairs(locals) do
+        if variable.extra then
+            extras[variable.extra], extras.n = variable.value, variable.extra
+        end
     end
-  end
-  local scope = scope_of(frame, locals)
-  -- The `nil` in front keeps a call from being a tail call, whose caller the check above could not see.
-  local body, problem = compile("return nil, " .. source, scope)
-  local first = 3
-  if not body and statements then
-    first, body, problem = 2, compile(source, scope)
-  end
-  if not body then
-    return "error", problem, 0
-  end
-  local impure, results = run_bounded(body, pure_only, extras)
-  for _, variable in ipairs(locals) do
-    if variable.changed and frame.thread then
-      debug.setlocal(frame.thread, frame.level, variable.index, variable.value)
-    elseif variable.changed then
-      debug.setlocal(frame.level, variable.index, variable.value)
+    local scope = scope_of(frame, locals)
+    -- The `nil` in front keeps a call from being a tail call, whose caller the check above could not see.
+    local body, problem = compile("return nil, " .. source, scope)
+    local first = 3
+    if not body and statements then
+        first, body, problem = 2, compile(source, scope)
     end
-  end
-  if impure then
-    return "impure", nil, 0
-  elseif not results[1] then
-    return "error", results[2], 0
-  end
-  return "ok", { core.unpack(results, first, results.n) }, math.max(0, results.n - first + 1)
+    if not body then
+        return "error", problem, 0
+    end
+    local impure, results = run_bounded(body, pure_only, extras)
+    for _, variable in ipairs(locals) do
+        if variable.changed and frame.thread then
+            debug.setlocal(frame.thread, frame.level, variable.index, variable.value)
+        elseif variable.changed then
+            debug.setlocal(frame.level, variable.index, variable.value)
+        end
+    end
+    if impure then
+        return "impure", nil, 0
+    elseif not results[1] then
+        return "error", results[2], 0
+    end
+    return "ok", { core.unpack(results, first, results.n) }, math.max(0, results.n - first + 1)
 end
 
 -- The same results for a function of the workbench's user that is no part of Slurm, such as a stub.
 function evaluate.apply(body, ...)
-  local _, results = run_bounded(function(...) return body(...) end, false, core.pack(...))
-  if not results[1] then
-    return "error", results[2], 0
-  end
-  return "ok", { core.unpack(results, 2, results.n) }, results.n - 1
+    local _, results = run_bounded(function(...) return body(...) end, false, core.pack(...))
+    if not results[1] then
+        return "error", results[2], 0
+    end
+    return "ok", { core.unpack(results, 2, results.n) }, results.n - 1
 end
 
 return evaluate

@@ -5,20 +5,20 @@ local inspect = {}
 
 -- Where a function of the script is defined.
 function inspect.origin(body)
-  if stack.is_scripts(body) then
-    local info = debug.getinfo(body, "S")
-    return info.source, info.linedefined
-  end
-  return nil, nil
+    if stack.is_scripts(body) then
+        local info = debug.getinfo(body, "S")
+        return info.source, info.linedefined
+    end
+    return nil, nil
 end
 
 function inspect.is_among(value, ...)
-  for position = 1, select("#", ...) do
-    if rawequal(value, (select(position, ...))) then
-      return true
+    for position = 1, select("#", ...) do
+        if rawequal(value, (select(position, ...))) then
+            return true
+        end
     end
-  end
-  return false
+    return false
 end
 
 local SORTED_IN_PREVIEWS = 5000
@@ -26,98 +26,99 @@ local SORTED_IN_PREVIEWS = 5000
 -- Keys and values in turn from position `first`, how many of them that is, the size of the table, and
 -- the Python object behind a proxy.
 function inspect.entries(value, first, limit, preview)
-  local entries, keys, flat = veils.contents(value, true), {}, {}
-  for key in next, entries do
-    keys[#keys + 1] = key
-  end
-  local size = #keys
-  if preview and size > SORTED_IN_PREVIEWS then
-    keys = {}
-    while #keys < limit and rawget(entries, #keys + 1) ~= nil do
-      keys[#keys + 1] = #keys + 1
+    local entries, keys, flat = veils.contents(value, true), {}, {}
+    for key in next, entries do
+        keys[#keys + 1] = key
     end
-  else
-    keys = core.import("prelude/keys").arrange(entries, keys)
-  end
-  for index = first, math.min(#keys, first + limit - 1) do
-    flat[#flat + 1] = keys[index]
-    flat[#flat + 1] = rawget(entries, keys[index])
-  end
-  return flat, #flat, size, veils.proxies[value] and veils.proxies[value].source
+    local size = #keys
+    if preview and size > SORTED_IN_PREVIEWS then
+        keys = {}
+        while #keys < limit and rawget(entries, #keys + 1) ~= nil do
+            keys[#keys + 1] = #keys + 1
+        end
+    else
+        keys = core.import("prelude/keys").arrange(entries, keys)
+    end
+    for index = first, math.min(#keys, first + limit - 1) do
+        flat[#flat + 1] = keys[index]
+        flat[#flat + 1] = rawget(entries, keys[index])
+    end
+    return flat, #flat, size, veils.proxies[value] and veils.proxies[value].source
 end
 
 -- The globals that the script made or replaced.
 function inspect.globals()
-  local own, standard = {}, core.import("prelude/globals").standard
-  for name, value in next, veils.contents(core.globals, true) do
-    if not rawequal(standard[name], value) then
-      own[name] = value
+    local own, standard = {}, core.import("prelude/globals").standard
+    for name, value in next, veils.contents(core.globals, true) do
+        if not rawequal(standard[name], value) then
+            own[name] = value
+        end
     end
-  end
-  return own
+    return own
 end
 
 -- Each with its name, value and index; a name that is declared twice comes twice.
 function inspect.locals_of(frame)
-  local found = {}
-  local function get(index)
-    local name, value
-    if frame.thread then
-      name, value = debug.getlocal(frame.thread, frame.level, index)
-    else
-      name, value = debug.getlocal(frame.level + 2, index)
+    local found = {}
+    local function get(index)
+        local name, value
+        if frame.thread then
+            name, value = debug.getlocal(frame.thread, frame.level, index)
+        else
+            name, value = debug.getlocal(frame.level + 2, index)
+        end
+        return name, value
     end
-    return name, value
-  end
-  for index = 1, 255 do
-    local name, value = get(index)
-    if not name then
-      break
-    elseif string.byte(name) ~= 40 then -- "(": Lua's own
-      found[#found + 1] = { name = name, value = value, index = index }
+    for index = 1, 255 do
+        local name, value = get(index)
+        if not name then
+            break
+        elseif string.byte(name) ~= 40 then -- "(": Lua's own
+            found[#found + 1] = { name = name, value = value, index = index }
+        end
     end
-  end
-  for index = 1, frame.isvararg and 255 or 0 do
-    local name, value = get(-index)
-    if not name then
-      break
+    for index = 1, frame.isvararg and 255 or 0 do
+        local name, value = get(-index)
+        if not name then
+            break
+        end
+        found[#found + 1] = { name = "...[" .. index .. "]", value = value, extra = index }
     end
-    found[#found + 1] = { name = "...[" .. index .. "]", value = value, extra = index }
-  end
-  return found
+    return found
 end
 
 function inspect.upvalues_of(frame)
-  local found = {}
-  for index = 1, frame.nups do
-    local name, value = debug.getupvalue(frame.func, index)
-    found[index] = { name = name, value = value, index = index }
-  end
-  return found
+    local found = {}
+    for index = 1, frame.nups do
+        local name, value = debug.getupvalue(frame.func, index)
+        found[index] = { name = name, value = value, index = index }
+    end
+    return found
 end
 
 function inspect.frames(limit)
-  local frames = stack.of_script(limit)
-  local global_names = {}
-  for name, value in next, veils.contents(core.globals, true) do
-    if type(value) == "function" and type(name) == "string" and name < (global_names[value] or "\255") then
-      global_names[value] = name
+    local frames = stack.of_script(limit)
+    local global_names = {}
+    for name, value in next, veils.contents(core.globals, true) do
+        local is_named = type(value) == "function" and type(name) == "string"
+        if is_named and name < (global_names[value] or "\255") then
+            global_names[value] = name
+        end
     end
-  end
-  for _, frame in ipairs(frames) do
-    frame.global = global_names[frame.func]
-    frame.locals, frame.upvalues = inspect.locals_of(frame), inspect.upvalues_of(frame)
-  end
-  return frames
+    for _, frame in ipairs(frames) do
+        frame.global = global_names[frame.func]
+        frame.locals, frame.upvalues = inspect.locals_of(frame), inspect.upvalues_of(frame)
+    end
+    return frames
 end
 
 -- The truth of a field of a list's item, as lua_getfield reads it; nil if the item is no table.
 function inspect.item_flag(list, index, key)
-  local item = rawget(list, index)
-  if type(item) == "table" then
-    local ok, value = core.unseen(function() return item[key] end)
-    return ok and not not value
-  end
+    local item = rawget(list, index)
+    if type(item) == "table" then
+        local ok, value = core.unseen(function() return item[key] end)
+        return ok and not not value
+    end
 end
 
 return inspect

@@ -5,69 +5,68 @@ local type, rawget = type, rawget
 
 -- Tables and functions have no order but their addresses, so they go by what they hold or where they are.
 local function fingerprint(object)
-  local parts = { type(object) }
-  if type(object) == "function" then
-    local info = debug.getinfo(object, "S")
-    parts[2] = info.short_src .. ":" .. info.linedefined
-  elseif type(object) == "table" then
-    for key, value in next, core.import("prelude/veils").contents(object, true) do
-      local kind = type(value)
-      if type(key) == "string" or type(key) == "number" then
-        parts[#parts + 1] = key .. "=" .. ((kind == "string" or kind == "number") and value or kind)
-      end
+    local parts = { type(object) }
+    if type(object) == "function" then
+        local info = debug.getinfo(object, "S")
+        parts[2] = info.short_src .. ":" .. info.linedefined
+    elseif type(object) == "table" then
+        for key, value in next, core.import("prelude/veils").contents(object, true) do
+            local kind = type(value)
+            if type(key) == "string" or type(key) == "number" then
+                parts[#parts + 1] = key .. "=" .. ((kind == "string" or kind == "number") and value or kind)
+            end
+        end
+        table.sort(parts)
     end
-    table.sort(parts)
-  end
-  return table.concat(parts, ",")
+    return table.concat(parts, ",")
 end
 
-local function sort_objects(objects, for_script)
-  local prints = {}
-  for _, object in ipairs(objects) do
-    prints[object] = fingerprint(object)
-  end
-  table.sort(objects, function(a, b) return prints[a] < prints[b] end)
-  for index = 2, for_script and #objects or 0 do
-    if prints[objects[index]] == prints[objects[index - 1]] then
-      core.observe("not-modelled", "pairs", "the order of keys that are tables or functions may change from run to run")
-      break
+-- Gives whether two of them cannot be told apart.
+local function sort_objects(objects)
+    local prints = {}
+    for _, object in ipairs(objects) do
+        prints[object] = fingerprint(object)
     end
-  end
+    table.sort(objects, function(a, b) return prints[a] < prints[b] end)
+    for index = 2, #objects do
+        if prints[objects[index]] == prints[objects[index - 1]] then
+            return true
+        end
+    end
+    return false
 end
 
--- The keys in `found` as 1 to n, other numbers, strings, booleans and objects; and n.
-function keys.arrange(entries, found, for_script)
-  local arranged, length = {}, 0
-  while rawget(entries, length + 1) ~= nil do
-    length = length + 1
-    arranged[length] = length
-  end
-  if length == #found then
-    return arranged, length
-  end
-  local numbers, strings, booleans, objects = {}, {}, {}, {}
-  local groups = { number = numbers, string = strings, boolean = booleans }
-  for index = 1, #found do
-    local key = found[index]
-    if arranged[key] == nil then
-      local group = groups[type(key)] or objects
-      group[#group + 1] = key
+-- The keys in `found` as 1 to n, other numbers, strings, booleans and objects; n; and whether it has ties.
+function keys.arrange(entries, found)
+    local arranged, length = {}, 0
+    while rawget(entries, length + 1) ~= nil do
+        length = length + 1
+        arranged[length] = length
     end
-  end
-  table.sort(numbers)
-  table.sort(strings)
-  booleans = #booleans == 2 and { false, true } or booleans
-  if #objects > 1 then
-    sort_objects(objects, for_script)
-  end
-  local count = length
-  for _, group in ipairs({ numbers, strings, booleans, objects }) do
-    for index = 1, #group do
-      arranged[count + index] = group[index]
+    if length == #found then
+        return arranged, length
     end
-    count = count + #group
-  end
-  return arranged, length
+    local numbers, strings, booleans, objects = {}, {}, {}, {}
+    local groups = { number = numbers, string = strings, boolean = booleans }
+    for index = 1, #found do
+        local key = found[index]
+        if arranged[key] == nil then
+            local group = groups[type(key)] or objects
+            group[#group + 1] = key
+        end
+    end
+    table.sort(numbers)
+    table.sort(strings)
+    booleans = #booleans == 2 and { false, true } or booleans
+    local has_ties = #objects > 1 and sort_objects(objects)
+    local count = length
+    for _, group in ipairs({ numbers, strings, booleans, objects }) do
+        for index = 1, #group do
+            arranged[count + index] = group[index]
+        end
+        count = count + #group
+    end
+    return arranged, length, has_ties
 end
 
 return keys

@@ -3,67 +3,67 @@
 local core = ...
 local library = {}
 for name, value in next, math do
-  library[name] = value
+    library[name] = value
 end
 
 local MODULUS = 2147483647
 local state = (core.seed * 7919 + core.serial * 104729) % (MODULUS - 1) + 1
 
 local function draw()
-  state = state * 48271 % MODULUS
-  return (state - 1) / (MODULUS - 1)
+    state = state * 48271 % MODULUS
+    return (state - 1) / (MODULUS - 1)
 end
 draw()
 
 if core.version == 54 then
-  -- Its generator belongs to the state, so a script's own seed gives what it gives in Slurm.
-  math.randomseed(state)
-  function library.randomseed(...)
-    if select("#", ...) == 0 then
-      draw()
-      return math.randomseed(state, core.serial)
+    -- Its generator belongs to the state, so a script's own seed gives what it gives in Slurm.
+    math.randomseed(state)
+    function library.randomseed(...)
+        if select("#", ...) == 0 then
+            draw()
+            return math.randomseed(state, core.serial)
+        end
+        return core.relay("math.randomseed", pcall(math.randomseed, ...))
     end
-    return core.relay("math.randomseed", pcall(math.randomseed, ...))
-  end
 else
-  function library.random(...)
-    core.relay("math.random", pcall(math.random, ...)) -- For its checks.
-    if select("#", ...) == 0 then
-      return draw()
+    function library.random(...)
+        core.relay("math.random", pcall(math.random, ...)) -- For its checks.
+        if select("#", ...) == 0 then
+            return draw()
+        end
+        local low, high = 1, core.check_integer(1, "math.random", ...)
+        if select("#", ...) == 2 then
+            low, high = high, core.check_integer(2, "math.random", ...)
+        end
+        return low + math.floor(draw() * (high - low + 1.0))
     end
-    local low, high = 1, core.check_integer(1, "math.random", ...)
-    if select("#", ...) == 2 then
-      low, high = high, core.check_integer(2, "math.random", ...)
+    function library.randomseed(...)
+        local seed = core.check_number(1, "math.randomseed", ...) % (MODULUS - 1)
+        state = (seed == seed and math.floor(seed) or 0) + 1
+        draw()
+        draw()
     end
-    return low + math.floor(draw() * (high - low + 1.0))
-  end
-  function library.randomseed(...)
-    local seed = core.check_number(1, "math.randomseed", ...) % (MODULUS - 1)
-    state = (seed == seed and math.floor(seed) or 0) + 1
-    draw()
-    draw()
-  end
 end
 
 if core.version > 51 then
-  local function number(position, name, ...)
-    return core.check_number(position, "math." .. name, ...) + 0.0
-  end
-  library.atan2 = math.atan
-  function library.pow(...)
-    return number(1, "pow", ...) ^ number(2, "pow", ...)
-  end
-  function library.log10(...)
-    return math.log(number(1, "log10", ...), 10)
-  end
-  for _, name in ipairs({ "cosh", "sinh", "tanh", "frexp" }) do
-    library[name] = function(...)
-      return core.python("math", name, number(1, name, ...))
+    local function number(position, name, ...)
+        return core.check_number(position, "math." .. name, ...) + 0.0
     end
-  end
-  function library.ldexp(...)
-    return core.python("math", "ldexp", number(1, "ldexp", ...), core.check_integer(2, "math.ldexp", ...))
-  end
+    library.atan2 = math.atan
+    function library.pow(...)
+        return number(1, "pow", ...) ^ number(2, "pow", ...)
+    end
+    function library.log10(...)
+        return math.log(number(1, "log10", ...), 10)
+    end
+    for _, name in ipairs({ "cosh", "sinh", "tanh", "frexp" }) do
+        library[name] = function(...)
+            return core.python("math", name, number(1, name, ...))
+        end
+    end
+    function library.ldexp(...)
+        return core.python("math", "ldexp", number(1, "ldexp", ...), core.check_integer(2, "math.ldexp", ...))
+    end
 end
 
 return library

@@ -6,161 +6,172 @@ local next, type, rawget, sort, getmetatable = next, type, rawget, table.sort, d
 local order = {}
 
 local function shuffle(keys, first)
-  -- Lua 5.1 hashes alike in every state; later versions do not.
-  local start = core.seed * 7919 + (core.version > 51 and core.serial or 0)
-  local random = (start % 2147483646 + 1) * 16807 % 2147483647
-  for last = #keys, first + 1, -1 do
-    random = random * 48271 % 2147483647
-    local other = first + random % (last - first + 1)
-    keys[last], keys[other] = keys[other], keys[last]
-  end
+    -- Lua 5.1 hashes alike in every state; later versions do not.
+    local start = core.seed * 7919 + (core.version > 51 and core.serial or 0)
+    local random = (start % 2147483646 + 1) * 16807 % 2147483647
+    for last = #keys, first + 1, -1 do
+        random = random * 48271 % 2147483647
+        local other = first + random % (last - first + 1)
+        keys[last], keys[other] = keys[other], keys[last]
+    end
 end
 
+local UNHOOKED_FROM = 6 -- So many keys are worth turning the line hook off, which slows our code too.
+
 local function keys_of(entries)
-  local keys, count, all_strings = {}, 0, true
-  for key in next, entries do
-    count = count + 1
-    keys[count] = key
-    if all_strings and type(key) ~= "string" then
-      all_strings = false
+    local keys, count, all_strings, unhooked = {}, 0, true, false
+    for key in next, entries do
+        count = count + 1
+        keys[count] = key
+        if all_strings and type(key) ~= "string" then
+            all_strings = false
+        end
+        if count == UNHOOKED_FROM and debug.gethook() == core.hook then
+            unhooked = true
+            debug.sethook()
+        end
     end
-  end
-  local in_sequence = 0
-  if all_strings then
-    sort(keys)
-  else
-    keys, in_sequence = core.import("prelude/keys").arrange(entries, keys, true)
-  end
-  if core.seed ~= 0 then
-    shuffle(keys, in_sequence + 1)
-  end
-  return keys
+    local in_sequence, has_ties = 0, false
+    if all_strings then
+        sort(keys)
+    else
+        keys, in_sequence, has_ties = core.import("prelude/keys").arrange(entries, keys)
+    end
+    if core.seed ~= 0 then
+        shuffle(keys, in_sequence + 1)
+    end
+    if unhooked then
+        debug.sethook(core.hook, "l")
+    end
+    if has_ties then
+        core.observe("not-modelled", "pairs", "the order of keys that are tables or functions may not repeat")
+    end
+    return keys
 end
 
 local function entries_of(value)
-  local proxy = veils.proxies[value]
-  if proxy then
-    core.observe("proxy-listed", proxy.path)
-  end
-  return veils.contents(value)
+    local proxy = veils.proxies[value]
+    if proxy then
+        core.observe("proxy-listed", proxy.path)
+    end
+    return veils.contents(value)
 end
 
 -- The order in which `next` last walked each table. Keys that have gone since stay in it.
 local walks = setmetatable({}, { __mode = "k" })
 
 local function new_walk(value, entries, first)
-  local keys, position = keys_of(entries), {}
-  for index = 1, #keys do
-    position[keys[index]] = index
-  end
-  local moved = position[first]
-  if moved then
-    keys[1], keys[moved] = first, keys[1]
-    position[keys[moved]], position[first] = moved, 1
-  end
-  walks[value] = { keys = keys, position = position, start = 1 }
-  return walks[value]
+    local keys, position = keys_of(entries), {}
+    for index = 1, #keys do
+        position[keys[index]] = index
+    end
+    local moved = position[first]
+    if moved then
+        keys[1], keys[moved] = first, keys[1]
+        position[keys[moved]], position[first] = moved, 1
+    end
+    walks[value] = { keys = keys, position = position, start = 1 }
+    return walks[value]
 end
 
 local function is_complete(walk, entries)
-  for key in next, entries do
-    if (walk.position[key] or 0) < walk.start then
-      return false
+    for key in next, entries do
+        if (walk.position[key] or 0) < walk.start then
+            return false
+        end
     end
-  end
-  return true
+    return true
 end
 
 local function scan(keys, from, entries)
-  for index = from, #keys do
-    if rawget(entries, keys[index]) ~= nil then
-      return index
+    for index = from, #keys do
+        if rawget(entries, keys[index]) ~= nil then
+            return index
+        end
     end
-  end
 end
 
 -- Asking for the first key is cheap, as emptiness tests and queues need. New keys are looked for only
 -- when a walk goes on from there.
 function order.next(...)
-  local value, key = ...
-  if type(value) ~= "table" then
-    core.type_error(1, "next", "table", ...)
-  end
-  local entries = getmetatable(value) and entries_of(value) or value
-  local walk, index = walks[value], nil
-  if key == nil then
-    if next(entries) == nil then
-      return nil
+    local value, key = ...
+    if type(value) ~= "table" then
+        core.type_error(1, "next", "table", ...)
     end
-    index = walk and scan(walk.keys, walk.start, entries)
-    if index then
-      walk.start, walk.unchecked = index, true
+    local entries = getmetatable(value) and entries_of(value) or value
+    local walk, index = walks[value], nil
+    if key == nil then
+        if next(entries) == nil then
+            return nil
+        end
+        index = walk and scan(walk.keys, walk.start, entries)
+        if index then
+            walk.start, walk.unchecked = index, true
+        else
+            walk, index = new_walk(value, entries), 1
+        end
     else
-      walk, index = new_walk(value, entries), 1
+        if not walk or not walk.position[key] or walk.unchecked and not is_complete(walk, entries) then
+            walk = new_walk(value, entries, walk and walk.unchecked and key or nil)
+        end
+        walk.unchecked = false
+        if not walk.position[key] and not pcall(next, entries, key) then
+            error("invalid key to 'next'", 0)
+        end
+        index = scan(walk.keys, (walk.position[key] or 0) + 1, entries)
+        if not index then
+            return nil
+        end
     end
-  else
-    if not walk or not walk.position[key] or walk.unchecked and not is_complete(walk, entries) then
-      walk = new_walk(value, entries, walk and walk.unchecked and key or nil)
-    end
-    walk.unchecked = false
-    if not walk.position[key] and not pcall(next, entries, key) then
-      error("invalid key to 'next'", 0)
-    end
-    index = scan(walk.keys, (walk.position[key] or 0) + 1, entries)
-    if not index then
-      return nil
-    end
-  end
-  return walk.keys[index], rawget(entries, walk.keys[index])
+    return walk.keys[index], rawget(entries, walk.keys[index])
 end
 
 function order.pairs(...)
-  local value = ...
-  local entries, metatable = value, getmetatable(value)
-  if metatable and core.version > 51 and rawget(metatable, "__pairs") ~= nil then
-    local step, subject, first = rawget(metatable, "__pairs")(value)
-    return step, subject, first
-  elseif type(value) ~= "table" then
-    if core.version == 51 then
-      core.type_error(1, "pairs", "table", ...)
-    elseif select("#", ...) == 0 then
-      core.bad_argument(1, "pairs", "value expected")
+    local value = ...
+    local entries, metatable = value, getmetatable(value)
+    if metatable and core.version > 51 and rawget(metatable, "__pairs") ~= nil then
+        local step, subject, first = rawget(metatable, "__pairs")(value)
+        return step, subject, first
+    elseif type(value) ~= "table" then
+        if core.version == 51 then
+            core.type_error(1, "pairs", "table", ...)
+        elseif select("#", ...) == 0 then
+            core.bad_argument(1, "pairs", "value expected")
+        end
+        return order.next, value, nil
+    elseif metatable then
+        entries = entries_of(value)
     end
-    return order.next, value, nil
-  elseif metatable then
-    entries = entries_of(value)
-  end
-  local keys, index, current = keys_of(entries), 0, nil
-  return function(subject, key)
-    if key ~= current or subject ~= value then -- The iterator is used as `next`.
-      return order.next(subject, key)
-    end
-    while true do
-      index = index + 1
-      current = keys[index]
-      if current == nil then
-        index = 0
+    local keys, index, current = keys_of(entries), 0, nil
+    return function(subject, key)
+        if key ~= current or subject ~= value then -- The iterator is used as `next`.
+            return order.next(subject, key)
+        end
+        repeat
+            index = index + 1
+            key = keys[index]
+            local item = rawget(entries, key)
+            if item ~= nil then
+                current = key
+                return key, item
+            end
+        until key == nil
+        index, current = 0, nil
         return nil
-      end
-      local item = rawget(entries, current)
-      if item ~= nil then
-        return current, item
-      end
-    end
-  end, value, nil
+    end, value, nil
 end
 
 -- For conversion to data: keys and values in turn, or nothing if the metatable is protected.
 function order.flatten(value, protected_too)
-  local metatable = getmetatable(value)
-  if metatable and not protected_too and rawget(metatable, "__metatable") ~= nil then
-    return nil, 0
-  end
-  local entries, flat = entries_of(value), {}
-  for index, key in ipairs(keys_of(entries)) do
-    flat[2 * index - 1], flat[2 * index] = key, rawget(entries, key)
-  end
-  return flat, #flat
+    local metatable = getmetatable(value)
+    if metatable and not protected_too and rawget(metatable, "__metatable") ~= nil then
+        return nil, 0
+    end
+    local entries, flat = entries_of(value), {}
+    for index, key in ipairs(keys_of(entries)) do
+        flat[2 * index - 1], flat[2 * index] = key, rawget(entries, key)
+    end
+    return flat, #flat
 end
 
 return order

@@ -4,26 +4,26 @@ local getinfo = debug.getinfo
 local place = {}
 
 function place.find()
-  for depth = #core.coroutines, 0, -1 do
-    local thread = core.coroutines[depth]
-    for level = 0, 200 do
-      local info
-      if thread then
-        info = getinfo(thread, level, "l")
-      else
-        info = getinfo(level, "l")
-      end
-      if not info then
-        break
-      elseif info.currentline > 0 then
-        local source = (thread and getinfo(thread, level, "S") or getinfo(level, "S")).source
-        if string.byte(source) == 64 then -- "@"
-          return source, info.currentline
+    for depth = #core.coroutines, 0, -1 do
+        local thread = core.coroutines[depth]
+        for level = 0, 200 do
+            local info
+            if thread then
+                info = getinfo(thread, level, "l")
+            else
+                info = getinfo(level, "l")
+            end
+            if not info then
+                break
+            elseif info.currentline > 0 then
+                local source = (thread and getinfo(thread, level, "S") or getinfo(level, "S")).source
+                if string.byte(source) == 64 then -- "@"
+                    return source, info.currentline
+                end
+            end
         end
-      end
     end
-  end
-  return nil, nil
+    return nil, nil
 end
 
 return place

@@ -6,100 +6,102 @@ local data, settled = {}, {}
 local slurm
 
 local function text_of(value)
-  return (type(value) == "string" or type(value) == "number") and value .. "" or "(null)"
+    return (type(value) == "string" or type(value) == "number") and value .. "" or "(null)"
 end
 
 local native = {}
 
 function native.log(...)
-  local count = select("#", ...)
-  local level = count > 1 and tonumber((select(count - 1, ...))) or 0
-  core.python("log", level, text_of(count > 0 and select(count, ...)))
+    local count = select("#", ...)
+    local level = count > 1 and tonumber((select(count - 1, ...))) or 0
+    core.python("log", level, text_of(count > 0 and select(count, ...)))
 end
 
 function native.error(...)
-  core.python("log", nil, text_of(select("#", ...) > 0 and select(-1, ...)))
+    core.python("log", nil, text_of(select("#", ...) > 0 and select(-1, ...)))
 end
 
 -- In Slurm each log_* function is a one-line chunk, which looks every name up as it runs and whose text
 -- shows in errors. That chunk runs here too, unless the outcome is plain to see.
 local function logger(target, level)
-  local spread = core.version == 51 and "unpack" or "table.unpack"
-  local source = "slurm." .. target .. " (" .. (level and level .. ", " or "") .. "string.format(" .. spread .. "({...})))"
-  local chunk
-  local function is_plain()
-    local globals, strings = core.globals, core.library("string")
-    local tables = core.version > 51 and globals.table
-    return rawequal(globals.slurm, slurm) and native[target] and rawequal(slurm[target], native[target])
-      and rawequal(globals.string, strings) and rawget(strings, "format") == core.format
-      and (tables and type(tables) == "table" and rawget(tables, "unpack") or not tables and globals.unpack) == core.unpack
-  end
-  return function(...)
-    if is_plain() then
-      local ok, text = pcall(core.format, core.unpack({ ... }))
-      if ok then
-        core.python("log", level, text)
-        return
-      end
+    local chunk
+    local function is_plain()
+        local globals, strings = core.globals, core.library("string")
+        local holder = core.version == 51 and globals or globals.table
+        return rawequal(globals.slurm, slurm) and native[target] and rawequal(slurm[target], native[target])
+            and rawequal(globals.string, strings) and strings.format == core.format
+            and type(holder) == "table" and holder.unpack == core.unpack
     end
-    chunk = chunk or core.compile(source, source, nil, core.globals)
-    chunk(...)
-  end
+    return function(...)
+        if is_plain() then
+            local ok, text = pcall(core.format, core.unpack({ ... }))
+            if ok then
+                core.python("log", level, text)
+                return
+            end
+        end
+        if not chunk then
+            local source = string.format("slurm.%s (%sstring.format(%sunpack({...})))",
+                target, level and level .. ", " or "", core.version > 51 and "table." or "")
+            chunk = core.compile(source, source, nil, core.globals)
+        end
+        chunk(...)
+    end
 end
 
 local LOGGERS = {
-  log_error = { "error" }, log_user = { "user_msg" }, log_info = { "log", 0 }, log_verbose = { "log", 1 },
-  log_debug = { "log", 2 }, log_debug2 = { "log", 3 }, log_debug3 = { "log", 4 }, log_debug4 = { "log", 5 },
+    log_error = { "error" }, log_user = { "user_msg" }, log_info = { "log", 0 }, log_verbose = { "log", 1 },
+    log_debug = { "log", 2 }, log_debug2 = { "log", 3 }, log_debug3 = { "log", 4 }, log_debug4 = { "log", 5 },
 }
 
 local function fetch(name)
-  settled[name] = true
-  local kind, value = core.python("slurm.get", name)
-  if kind == "python" then
-    value = function(...)
-      core.passed = core.pack(...)
-      return core.python("slurm.call", name)
+    settled[name] = true
+    local kind, value = core.python("slurm.get", name)
+    if kind == "python" then
+        value = function(...)
+            core.passed = core.pack(...)
+            return core.python("slurm.call", name)
+        end
+    elseif kind == "lua" then
+        value = native[name] or logger(LOGGERS[name][1], LOGGERS[name][2])
     end
-  elseif kind == "lua" then
-    value = native[name] or logger(LOGGERS[name][1], LOGGERS[name][2])
-  end
-  rawset(data, name, value)
-  return value
+    rawset(data, name, value)
+    return value
 end
 
 local function missing(_, name)
-  if type(name) == "string" then
-    local value = not settled[name] and fetch(name) or rawget(data, name)
-    if value == nil then
-      core.observe("field-absent", "slurm." .. name, "slurm")
+    if type(name) == "string" then
+        local value = not settled[name] and fetch(name) or rawget(data, name)
+        if value == nil then
+            core.observe("field-absent", "slurm." .. name, "slurm")
+        end
+        return value
     end
-    return value
-  end
 end
 
 local function assign(_, name, value)
-  settled[name] = true
-  rawset(data, name, value)
+    settled[name] = true
+    rawset(data, name, value)
 end
 
 local function entries()
-  for name in string.gmatch(core.python("slurm.names"), "%S+") do
-    if not settled[name] then
-      fetch(name)
+    for name in string.gmatch(core.python("slurm.names"), "%S+") do
+        if not settled[name] then
+            fetch(name)
+        end
     end
-  end
-  return data
+    return data
 end
 
 slurm = veils.new(data, missing, assign, entries)
 
 -- Python has a new value for the name.
 function core.refresh(name)
-  settled[name] = nil
-  rawset(data, name, nil)
-  if not veils.is_veiled(slurm) then
-    rawset(slurm, name, fetch(name))
-  end
+    settled[name] = nil
+    rawset(data, name, nil)
+    if not veils.is_veiled(slurm) then
+        rawset(slurm, name, fetch(name))
+    end
 end
 
 return slurm

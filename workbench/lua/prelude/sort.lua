@@ -3,67 +3,67 @@
 local core = ...
 
 local function partition(list, low, high, pivot, before)
-  local up, down = low, high - 1
-  while true do
-    up = up + 1
-    while before(list[up], pivot) do
-      if up == high - 1 then
-        core.fail("invalid order function for sorting")
-      end
-      up = up + 1
+    local up, down = low, high - 1
+    while true do
+        up = up + 1
+        while before(list[up], pivot) do
+            if up == high - 1 then
+                core.fail("invalid order function for sorting")
+            end
+            up = up + 1
+        end
+        down = down - 1
+        while before(pivot, list[down]) do
+            if down < up then
+                core.fail("invalid order function for sorting")
+            end
+            down = down - 1
+        end
+        if down < up then
+            list[high - 1], list[up] = list[up], list[high - 1]
+            return up
+        end
+        list[up], list[down] = list[down], list[up]
     end
-    down = down - 1
-    while before(pivot, list[down]) do
-      if down < up then
-        core.fail("invalid order function for sorting")
-      end
-      down = down - 1
-    end
-    if down < up then
-      list[high - 1], list[up] = list[up], list[high - 1]
-      return up
-    end
-    list[up], list[down] = list[down], list[up]
-  end
 end
 
 local function quicksort(list, low, high, before)
-  while low < high do
-    if before(list[high], list[low]) then
-      list[low], list[high] = list[high], list[low]
+    while low < high do
+        if before(list[high], list[low]) then
+            list[low], list[high] = list[high], list[low]
+        end
+        if high - low == 1 then
+            return
+        end
+        local middle = math.floor((low + high) / 2)
+        if before(list[middle], list[low]) then
+            list[middle], list[low] = list[low], list[middle]
+        elseif before(list[high], list[middle]) then
+            list[middle], list[high] = list[high], list[middle]
+        end
+        if high - low == 2 then
+            return
+        end
+        local pivot = list[middle]
+        list[middle], list[high - 1] = list[high - 1], pivot
+        middle = partition(list, low, high, pivot, before)
+        if middle - low < high - middle then
+            quicksort(list, low, middle - 1, before)
+            low = middle + 1
+        else
+            quicksort(list, middle + 1, high, before)
+            high = middle - 1
+        end
     end
-    if high - low == 1 then
-      return
-    end
-    local middle = math.floor((low + high) / 2)
-    if before(list[middle], list[low]) then
-      list[middle], list[low] = list[low], list[middle]
-    elseif before(list[high], list[middle]) then
-      list[middle], list[high] = list[high], list[middle]
-    end
-    if high - low == 2 then
-      return
-    end
-    local pivot = list[middle]
-    list[middle], list[high - 1] = list[high - 1], pivot
-    middle = partition(list, low, high, pivot, before)
-    if middle - low < high - middle then
-      quicksort(list, low, middle - 1, before)
-      low = middle + 1
-    else
-      quicksort(list, middle + 1, high, before)
-      high = middle - 1
-    end
-  end
 end
 
 local function less(a, b)
-  if not debug.getmetatable(a) and not debug.getmetatable(b) then
-    table.sort({ b, a }) -- Raises in Lua's own words if they cannot be compared.
-  end
-  return a < b
+    if not debug.getmetatable(a) and not debug.getmetatable(b) then
+        table.sort({ b, a }) -- Raises in Lua's own words if they cannot be compared.
+    end
+    return a < b
 end
 
 return function(list, before)
-  quicksort(list, 1, #list, before or less)
+    quicksort(list, 1, #list, before or less)
 end

@@ -4,108 +4,108 @@ local core = ...
 local stack = {}
 
 function stack.is_scripts(body)
-  local info = debug.getinfo(body, "S")
-  return info.what ~= "C" and info.source ~= "=?"
+    local info = debug.getinfo(body, "S")
+    return info.what ~= "C" and info.source ~= "=?"
 end
 
 function stack.as_c_function(info)
-  return {
-    what = "C", source = "=[C]", short_src = "[C]", currentline = -1, linedefined = -1, lastlinedefined = -1,
-    nups = 0, name = info.name, namewhat = info.namewhat or "",
-  }
+    return {
+        what = "C", source = "=[C]", short_src = "[C]", currentline = -1, linedefined = -1,
+        lastlinedefined = -1, nups = 0, name = info.name, namewhat = info.namewhat or "",
+    }
 end
 
 -- At most `limit` frames of a coroutine, or with no `thread` of the running one, innermost first.
 -- A frame of the script has its real `level`, counted from the caller of this function.
 function stack.visible(thread, limit)
-  local frames, hidden = {}, {}
-  local function show_hidden()
-    local first = #hidden
-    while first > 1 and hidden[first].what == "C" do
-      first = first - 1
+    local frames, hidden = {}, {}
+    local function show_hidden()
+        local first = #hidden
+        while first > 1 and hidden[first].what == "C" do
+            first = first - 1
+        end
+        for index = math.max(first, 1), #hidden do
+            local info = hidden[index]
+            frames[#frames + 1] = info.what == "tail" and index > 1 and info or stack.as_c_function(info)
+        end
+        hidden = {}
     end
-    for index = math.max(first, 1), #hidden do
-      local info = hidden[index]
-      frames[#frames + 1] = info.what == "tail" and index > 1 and info or stack.as_c_function(info)
+    local level = thread and 0 or 2
+    while #frames < limit or #hidden == 0 and #frames == limit do
+        local info
+        if thread then
+            info = debug.getinfo(thread, level, core.version == 51 and "Slnfu" or "Slnfut")
+        else
+            info = debug.getinfo(level, core.version == 51 and "Slnfu" or "Slnfut")
+        end
+        if not info then
+            break
+        elseif info.currentline > 0 then
+            show_hidden()
+            info.level = thread and level or level - 1
+            frames[#frames + 1] = info
+        elseif info.what == "tail" and #hidden == 0 and #frames > 0 then
+            frames[#frames + 1] = info
+        else
+            if #hidden == 0 and #frames > 0 then -- C functions know no names for what they call.
+                frames[#frames].name, frames[#frames].namewhat = nil, ""
+            end
+            hidden[#hidden + 1] = info
+        end
+        level = level + 1
     end
-    hidden = {}
-  end
-  local level = thread and 0 or 2
-  while #frames < limit or #hidden == 0 and #frames == limit do
-    local info
-    if thread then
-      info = debug.getinfo(thread, level, core.version == 51 and "Slnfu" or "Slnfut")
-    else
-      info = debug.getinfo(level, core.version == 51 and "Slnfu" or "Slnfut")
+    if #frames == 0 and #hidden > 0 then
+        frames[1] = stack.as_c_function(hidden[#hidden])
     end
-    if not info then
-      break
-    elseif info.currentline > 0 then
-      show_hidden()
-      info.level = thread and level or level - 1
-      frames[#frames + 1] = info
-    elseif info.what == "tail" and #hidden == 0 and #frames > 0 then
-      frames[#frames + 1] = info
-    else
-      if #hidden == 0 and #frames > 0 then -- C functions know no names for what they call.
-        frames[#frames].name, frames[#frames].namewhat = nil, ""
-      end
-      hidden[#hidden + 1] = info
-    end
-    level = level + 1
-  end
-  if #frames == 0 and #hidden > 0 then
-    frames[1] = stack.as_c_function(hidden[#hidden])
-  end
-  return frames
+    return frames
 end
 
 -- The script's own frames through all running coroutines. Only Python calls this, on the main thread.
 function stack.of_script(limit)
-  local frames = {}
-  for depth = #core.coroutines, 0, -1 do
-    local thread = core.coroutines[depth]
-    for _, frame in ipairs(stack.visible(thread, 3 * limit)) do
-      if frame.level and #frames < limit then
-        frame.thread, frame.nesting = thread, depth
-        frame.level = thread and frame.level or frame.level - 1
-        frames[#frames + 1] = frame
-      end
+    local frames = {}
+    for depth = #core.coroutines, 0, -1 do
+        local thread = core.coroutines[depth]
+        for _, frame in ipairs(stack.visible(thread, 3 * limit)) do
+            if frame.level and #frames < limit then
+                frame.thread, frame.nesting = thread, depth
+                frame.level = thread and frame.level or frame.level - 1
+                frames[#frames + 1] = frame
+            end
+        end
     end
-  end
-  return frames
+    return frames
 end
 
 -- Where the script is, for stepping: the innermost coroutine and how many enclose it, how many frames lie
 -- under the running function, whether a tail call began that, and which it is.
 function stack.position()
-  local frame = stack.of_script(1)[1]
-  if not frame then
-    return nil
-  end
-  local low, high = 0, 1
-  local function exists(depth)
-    if frame.thread then
-      return debug.getinfo(frame.thread, frame.level + depth, "l") ~= nil
+    local frame = stack.of_script(1)[1]
+    if not frame then
+        return nil
     end
-    return debug.getinfo(frame.level + 1 + depth, "l") ~= nil
-  end
-  while exists(high) do
-    low, high = high, high * 2
-  end
-  while high - low > 1 do
-    local middle = math.floor((low + high) / 2)
-    if exists(middle) then
-      low = middle
-    else
-      high = middle
+    local low, high = 0, 1
+    local function exists(depth)
+        if frame.thread then
+            return debug.getinfo(frame.thread, frame.level + depth, "l") ~= nil
+        end
+        return debug.getinfo(frame.level + 1 + depth, "l") ~= nil
     end
-  end
-  local threads = {}
-  for index, thread in ipairs(core.coroutines) do
-    threads[index] = (debug.getmetatable(thread) and index or tostring(thread)) .. "/"
-  end
-  return table.concat(threads), low, frame.istailcall or false, frame.source .. ":" .. frame.linedefined
+    while exists(high) do
+        low, high = high, high * 2
+    end
+    while high - low > 1 do
+        local middle = math.floor((low + high) / 2)
+        if exists(middle) then
+            low = middle
+        else
+            high = middle
+        end
+    end
+    local threads = {}
+    for index, thread in ipairs(core.coroutines) do
+        threads[index] = (debug.getmetatable(thread) and index or tostring(thread)) .. "/"
+    end
+    return table.concat(threads), low, frame.istailcall or false, frame.source .. ":" .. frame.linedefined
 end
 
 return stack

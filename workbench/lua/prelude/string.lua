@@ -3,45 +3,46 @@ local core = ...
 local pcall, find, format, rep, type = pcall, string.find, string.format, string.rep, type
 
 local library = {
-  byte = string.byte, char = string.char, find = find, gfind = string.gfind, gmatch = string.gmatch,
-  gsub = string.gsub, len = string.len, lower = string.lower, match = string.match, pack = string.pack,
-  packsize = string.packsize, reverse = string.reverse, sub = string.sub, unpack = string.unpack,
-  upper = string.upper,
+    byte = string.byte, char = string.char, find = find, gfind = string.gfind, gmatch = string.gmatch,
+    gsub = string.gsub, len = string.len, lower = string.lower, match = string.match, pack = string.pack,
+    packsize = string.packsize, reverse = string.reverse, sub = string.sub, unpack = string.unpack,
+    upper = string.upper,
 }
 
 function library.format(...)
-  local ok, text = pcall(format, ...)
-  if ok and not find(text, "0x", 1, true) then
-    return text
-  elseif ok then
-    local addresses = core.import("prelude/addresses")
-    return addresses.any_shown(...) and addresses.format(...) or text
-  end
-  core.relay("string.format", ok, text)
+    local ok, text = pcall(format, ...)
+    if ok and not find(text, "0x", 1, true) then
+        return text
+    elseif ok then
+        local addresses = core.import("prelude/addresses")
+        return addresses.any_shown(...) and addresses.format(...) or text
+    end
+    core.relay("string.format", ok, text)
 end
 
 function library.rep(...)
-  local text, times, separator = ...
-  if type(times) ~= "number" or times > 100 or type(text) ~= "string" or #text > 10000 or separator then
-    local size = #core.check_string(1, "string.rep", ...) + (type(separator) == "string" and #separator or 0)
-    local bytes = (size + 0.0) * core.check_integer(2, "string.rep", ...)
-    if bytes < 2 ^ 63 then -- Past that, Lua has an error of its own.
-      core.reserve(bytes)
+    local text, times, separator = ...
+    if type(times) ~= "number" or times > 100 or type(text) ~= "string" or #text > 10000 or separator then
+        local size = #core.check_string(1, "string.rep", ...) + 0.0
+        size = size + (type(separator) == "string" and #separator or 0)
+        local bytes = size * core.check_integer(2, "string.rep", ...)
+        if bytes < 2 ^ 63 then -- Past that, Lua has an error of its own.
+            core.reserve(bytes)
+        end
     end
-  end
-  local ok, result = pcall(rep, ...)
-  if ok then
-    return result
-  end
-  core.relay("string.rep", ok, result)
+    local ok, result = pcall(rep, ...)
+    if ok then
+        return result
+    end
+    core.relay("string.rep", ok, result)
 end
 
 function library.dump(...)
-  local body = core.check_type(1, "string.dump", "function", ...)
-  if not core.import("prelude/stack").is_scripts(body) then
-    core.fail("unable to dump given function")
-  end
-  return string.dump(...)
+    local body = core.check_type(1, "string.dump", "function", ...)
+    if not core.import("prelude/stack").is_scripts(body) then
+        core.fail("unable to dump given function")
+    end
+    return string.dump(...)
 end
 
 core.format = library.format

@@ -134,4 +134,4 @@ class LinesCovered(Event, frozen=True):
     """At the end of a run that collected coverage."""
 
     file: str
-    hits: dict[int, int]  # Every line that can run, with how often it did.
+    hits: dict[int, int]  # Every line that can run, with how often it did: up to 1,000 in each state.

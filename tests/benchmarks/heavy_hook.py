@@ -1,0 +1,56 @@
+"""A hook heavy in calls, strings and tables, with a breakpoint set elsewhere, beside plain lupa."""
+
+from time import process_time
+
+from tests.lua.bench import Bench
+from workbench.lua.compiler import binding
+
+SCRIPT = """\
+function never_called()
+    return 1
+end
+
+local function label(item, index)
+    return string.format("%s-%d", item.name, index)
+end
+
+function hook()
+    local total = 0
+    for round = 1, 200 do
+        local items, seen = {}, {}
+        for index = 1, 100 do
+            items[index] = {name = "n" .. index % 17, size = index * 7 % 31}
+        end
+        for index, item in ipairs(items) do
+            seen[label(item, index):upper()] = tostring(item.size)
+        end
+        table.sort(items, function(a, b) return a.size < b.size end)
+        for key, value in pairs(seen) do
+            total = total + #key:gsub("%d", "") + #value
+        end
+    end
+    return total
+end
+"""
+ROUNDS = 15
+
+
+def measure():
+    """Processor seconds for the hook, the best of several rounds: ours, then plain lupa's."""
+    bench, plain = Bench(SCRIPT), binding("5.4").LuaRuntime()
+    bench.lua.set_breakpoints({"site.lua": {2}})
+    plain.execute(SCRIPT)
+    assert bench.call().results[0].number == plain.globals().hook()
+    rounds = [(time_of(bench.call), time_of(plain.globals().hook)) for _ in range(ROUNDS)]
+    return tuple(map(min, zip(*rounds, strict=True)))
+
+
+def time_of(work):
+    start = process_time()
+    work()
+    return process_time() - start
+
+
+if __name__ == "__main__":
+    ours, baseline = measure()
+    print(f"{ours * 1e3:.0f} ms against {baseline * 1e3:.0f} ms: {ours / baseline:.2f}x")

@@ -1,0 +1,74 @@
+"""One node hook in a fresh state, recorded in the trace, beside the same done in C as Slurm does it.
+
+The baseline needs a C compiler and Lua 5.4's headers (on Debian: gcc and liblua5.4-dev).
+"""
+
+import subprocess
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import process_time
+
+from tests.lua.bench import PATH, Bench
+from workbench.lua import CallSite, Script
+from workbench.plugins import KINDS
+
+DECLARATION = next(kind.declaration for kind in KINDS if kind.declaration.kind == "hres")
+PROLOG = next(hook for hook in DECLARATION.hooks if hook.name == "hres_node_job_prolog")
+REQUIRED = [hook.name for hook in DECLARATION.hooks if hook.required]
+PREP = {
+    "name": "power",
+    "payload": b"opaque",
+    "config": {"path": "sample.lua", "mode": "fast"},
+    "plugin_args": {},
+    "layers": [{"count": 4, "name": "rack", "nodes": "n[1-8]"}] * 2,
+    "async_running": False,
+}
+JOB = {
+    "sluid": "s0000000000042",
+    "user_id": 1000,
+    "user_name": "alice",
+    "group_id": 1000,
+    "account": "physics",
+    "partition": "batch",
+    "nodes": "n[1-8]",
+    "end_time": 1_800_000_000,
+}
+NODES, CALLS, ROUNDS = 8, 400, 7
+
+
+def measure():
+    """Processor seconds for one hook, the best of several rounds: ours, then the baseline's."""
+    with TemporaryDirectory() as folder:
+        program, script = Path(folder, "baseline"), Path(folder, "sample.lua")
+        source = Path(__file__).with_name("node_hook_baseline.c")
+        subprocess.run(["cc", "-O2", source, "-I/usr/include/lua5.4", "-llua5.4", "-o", program], check=True)
+        script.write_bytes(subprocess.check_output([program, "--sample"]))
+        rounds = [
+            (
+                hook_time(script.read_bytes()),
+                float(subprocess.check_output([program, script, str(CALLS)])) / 1e6,
+            )
+            for _ in range(ROUNDS)
+        ]
+    return tuple(map(min, zip(*rounds, strict=True)))
+
+
+def hook_time(source):
+    bench = Bench(source, declaration=DECLARATION)
+
+    def call_all():
+        for number in range(CALLS):
+            job = number // NODES
+            with Script(bench.lua, DECLARATION, PATH, bench.process, "node", REQUIRED).fresh() as state:
+                call = state.call(PROLOG, [PREP, JOB | {"job_id": job}], CallSite(job=job), timeout_s=2)
+                assert not call.code, call.message
+                call.finish(call.results[0].integer)
+
+    start = process_time()
+    bench.play(call_all)
+    return (process_time() - start) / CALLS
+
+
+if __name__ == "__main__":
+    ours, baseline = measure()
+    print(f"{ours * 1e6:.0f} us against {baseline * 1e6:.0f} us: {ours / baseline:.2f}x")
