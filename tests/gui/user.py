@@ -12,7 +12,7 @@ from workbench.gui.widgets.quick_pick import QuickPick
 from workbench.gui.window import Window
 
 LEFT = Qt.MouseButton.LeftButton
-_PATIENCE_S = 30
+_PATIENCE_S = 10
 
 
 class User:
@@ -22,7 +22,7 @@ class User:
         self.editor = self.workspace.editor
         self.window.show()
         self.come_back()
-        self.wait(lambda: self.window.docks.is_awake)
+        self.wait(lambda: self.workspace.docks.is_awake)
         self.settle()
 
     def close(self):
@@ -66,10 +66,15 @@ class User:
 
     def press_until(self, key, text, at_most=80):
         for _ in range(at_most):
-            if text in self.status:
-                return
-            self.press(key)
-        raise AssertionError(f"The status bar never said {text!r}. It says: {self.status}")
+            if text not in self.status:
+                self.press(key)
+        assert text in self.status, self.status
+
+    def run_to_hook(self, hook):
+        self.command("Breakpoint on a hook", hook)
+        self.press("F5")
+        assert hook in self.status, self.status
+        self.command("Remove all breakpoints")
 
     def type(self, text):
         QTest.keyClicks(QApplication.focusWidget(), text)
@@ -122,7 +127,7 @@ class User:
         raise AssertionError(f"There is no tab {title}")
 
     def panel(self, name):
-        dock = self.window.docks.by_name[name]
+        dock = self.workspace.docks.by_name[name]
         if not dock.is_in_front:
             self.click_tab(dock.entry.title)
         self.settle()

@@ -6,6 +6,7 @@ from PySide6.QtCore import QSize, QTimer, SignalInstance
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QStackedLayout, QVBoxLayout, QWidget
 
+from workbench.gui.session.run import State
 from workbench.gui.widgets.placeholder import Placeholder, Vacancy
 from workbench.gui.widgets.row_tree import RowTree
 from workbench.gui.widgets.rows import Row
@@ -64,7 +65,7 @@ class Panel(QWidget):
         self._stale = True
         if not self.session.is_running:
             self._timer.start(0)
-        elif not self._timer.isActive():
+        elif self.session.state is State.RUNNING and not self._timer.isActive():
             self._timer.start(_STREAMING_REFRESH_MS)
 
     def catch_up(self) -> None:

@@ -1,7 +1,6 @@
 """Rows for a trace's calls and changes, which look the same in every tree."""
 
-from os.path import commonprefix
-
+from workbench.gui.hook_names import short_hook_name
 from workbench.gui.state.selection import Picked
 from workbench.gui.widgets.rows import Command, Row, Span
 from workbench.gui.workspace import Workspace
@@ -24,15 +23,6 @@ _OUTCOME_MARKS: dict[Outcome | None, tuple[str, str]] = {
 def outcome_mark(outcome: Outcome | None) -> tuple[str, str]:
     """An icon and its colour role."""
     return _OUTCOME_MARKS[outcome]
-
-
-def short_hook_name(index: TraceIndex, plugin: str, hook: str) -> str:
-    """Without the words that all hooks of its kind begin with, unless kinds could then be confused."""
-    declarations = index.header.declarations
-    if len(declarations) != 1 or declarations[0].kind != plugin:
-        return hook
-    shared = commonprefix([declared.name for declared in declarations[0].hooks])
-    return hook.removeprefix(shared[: shared.rfind("_") + 1]) if len(declarations[0].hooks) > 2 else hook
 
 
 def pick_call(call: Call) -> Picked:

@@ -21,10 +21,6 @@ _LARGEST_DEFAULT = (1720, 1040)
 
 
 class Window(QMainWindow):
-    workspace: Workspace
-    toolbar: Toolbar
-    docks: Docks
-
     def __init__(self, preferences: Preferences, path: Path, size: tuple[int, int] | None = None) -> None:
         """`path` is opened as soon as the window has been painted."""
         current_theme().choose(preferences.values.theme)
@@ -38,14 +34,14 @@ class Window(QMainWindow):
         self.workspace = workspace = Workspace(self, preferences)
         workspace.project.reading = path
         self.setCentralWidget(self._middle())
-        self.menus = Menus(self)
+        self.menus = Menus(self.menuBar(), workspace)
         self.toolbar = Toolbar(workspace, self.menus.by_title["What if"])
         self.addToolBar(self.toolbar)
         self.status = StatusBar(workspace)
         self.setStatusBar(self.status)
-        self.docks = Docks(self, workspace)
+        workspace.docks = Docks(self, workspace)
         EditorLink(workspace)
-        Announcer(self)
+        Announcer(workspace)
         workspace.project.loaded.connect(self._show_title)
 
     def _middle(self) -> QWidget:
@@ -65,7 +61,7 @@ class Window(QMainWindow):
 
     def _wake(self, path: Path) -> None:
         self.workspace.project.open(path)
-        QTimer.singleShot(0, self, self.docks.wake)
+        QTimer.singleShot(0, self, self.workspace.docks.wake)
 
     def _show_title(self) -> None:
         path = self.workspace.project.path
@@ -84,7 +80,7 @@ class Window(QMainWindow):
         """Nothing is asked: the editor keeps unsaved text as a draft, and brings it back."""
         workspace = self.workspace
         workspace.preferences.values.geometry = bytes(self.saveGeometry().data())
-        self.docks.remember()
+        workspace.docks.remember()
         workspace.preferences.save()
         workspace.session.close()
         super().closeEvent(event)

@@ -1,11 +1,12 @@
 """The objects that all parts of one window share. A panel is handed this and nothing else."""
 
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QWidget
 
 from workbench.gui.editor.tabs import EditorTabs
+from workbench.gui.editor.text_file import TextFile
 from workbench.gui.session.debugger import Debugger
 from workbench.gui.session.project import Project
 from workbench.gui.session.run import Session
@@ -21,8 +22,13 @@ from workbench.trace.events import ExpectationChecked, Place
 from workbench.trace.problems import Problem, Severity
 from workbench.trace.records import Call
 
+if TYPE_CHECKING:
+    from workbench.gui.shell.docks import Docks
+
 
 class Workspace:
+    docks: "Docks"  # Set by the window, since docks are made from a workspace.
+
     def __init__(self, window: QWidget, preferences: Preferences) -> None:
         self.window = window  # The parent of dialogs.
         self.preferences = preferences
@@ -37,6 +43,7 @@ class Workspace:
         self.notices = Notices()
         self.actions: dict[str, QAction] = {}  # By their names in the action table.
         self.debugger.before_run = self.editor.save_all
+        self.project.unsaved = self.unsaved
         self.recording.replaced.connect(self.selection.clear)
         for shared in (
             self.preferences,
@@ -51,13 +58,20 @@ class Workspace:
     def quick_pick(self, prompt: str) -> QuickPick:
         return QuickPick(self.window, prompt)
 
+    def unsaved(self) -> dict[str, bytes]:
+        """The editor's text that is not on disk, as it would be saved."""
+        files, editor = self.project.files, self.editor
+        return {
+            file: TextFile(files.get(file, b"")).encode(editor.text(file)) for file in editor.unsaved_files
+        }
+
     def selected_call(self) -> Call | None:
         """Unless the cursor stands before it."""
         call = self.recording.index.calls.get(self.selection.picked.call or 0)
         return call if call and call.position <= self.recording.upto else None
 
     def problems(self) -> list[Problem]:
-        """All there are, the worst first. Where the run and lint agree, the run's is kept: it names the call."""
+        """The worst first. Where the run and lint agree, the run's is kept: it names the call."""
         troubles = [trouble for trouble in (self.project.trouble, self.session.trouble) if trouble]
         unmet = [
             Problem(
@@ -66,7 +80,7 @@ class Workspace:
             for check in self.recording.index.all(ExpectationChecked)
             if not check.ok
         ]
-        found = [*troubles, *unmet, *self.recording.findings]
+        found = [*troubles, *self.recording.findings, *unmet]
         known = {(problem.rule, problem.file, problem.line) for problem in found}
         found += [
             lint for lint in self.editor.lint_problems if (lint.rule, lint.file, lint.line) not in known

@@ -4,8 +4,9 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
+from workbench.gui.hook_names import short_hook_name
 from workbench.gui.state.selection import Picked
-from workbench.gui.trace_rows import call_row, short_hook_name
+from workbench.gui.trace_rows import call_row
 from workbench.gui.widgets.rows import Row, Span, paged
 from workbench.gui.workspace import Workspace
 from workbench.project import hostlist

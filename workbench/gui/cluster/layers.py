@@ -15,7 +15,7 @@ from workbench.trace.journal import FailNode, RunCommand
 from workbench.trace.records import Layer
 
 Known = tuple[Layer, LayerChanged]
-_MANY_LAYERS = 24
+_FEW_LAYERS, _MANY_LAYERS = 5, 40  # Up to so many, holders and inner layers show at once.
 
 
 class LayersPanel(TreePanel):
@@ -71,7 +71,7 @@ class LayersPanel(TreePanel):
             children=(lambda: self._layer_rows(inner, below) + self._holder_rows(layer, bool(inner)))
             if inner or now.used
             else None,
-            starts_open=len(index.layers) < _MANY_LAYERS,
+            starts_open=len(index.layers) < (_MANY_LAYERS if inner else _FEW_LAYERS),
         )
 
     def _holder_rows(self, layer: Layer, has_inner: bool) -> list[Row]:

@@ -68,15 +68,11 @@ class LuaPanel(Panel):
         self._say(Span("\n> ", "accent"), Span(source))
         if not (session.frame or self.workspace.debugger.visited_call):
             self._say(Span("\nNo hook is paused. Next hook (F8) stops in one.", "error"))
-        elif session.pause and session.thread_name != session.pause.thread:
-            self._say(
-                Span(
-                    f"\nLua runs only in the paused thread, {session.pause.thread}. A watch works here.",
-                    "error",
-                )
-            )
         else:
-            self.workspace.debugger.act(RunLua(source, session.frame_number), self._on_answer)
+            is_other = session.pause and session.thread_name != session.pause.thread
+            frame = session.frame_number if session.pause else 0
+            statement = RunLua(source, frame, session.thread_name if is_other else "")
+            self.workspace.debugger.act(statement, self._on_answer)
 
     def _on_answer(self, answer: p.Report) -> None:
         if isinstance(answer, p.Refused):

@@ -43,7 +43,7 @@ class StatesPanel(TreePanel):
             "debug-stackframe" if is_paused else "symbol-namespace",
             "changed" if is_paused else "muted",
             tail=Span(f"#{opened.state}", "muted"),
-            tooltip=f"Lua state {opened.state} ({opened.kind}): {where}\nMade at {values.clock(opened.time_us)}",
+            tooltip=f"{opened.kind} state: {where}\nMade at {values.clock(opened.time_us)}",
             children=lambda: (
                 self._recorded_globals(opened.state)
                 if handle is None

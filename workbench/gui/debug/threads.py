@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 from workbench.engine.protocol import FrameView, ThreadView
+from workbench.gui.hook_names import short_hook_name
 from workbench.gui.panel import TreePanel
 from workbench.gui.state.selection import Picked
-from workbench.gui.trace_rows import pick_call, short_hook_name
+from workbench.gui.trace_rows import pick_call
 from workbench.gui.widgets.placeholder import Vacancy
-from workbench.gui.widgets.rows import Command, Row, Span, paged
+from workbench.gui.widgets.rows import Command, Row, Span, note, paged
 from workbench.gui.workspace import Workspace
 from workbench.reports import describe, values
 from workbench.trace.journal import HoldThread
@@ -26,17 +27,17 @@ class ThreadsPanel(TreePanel):
         else:
             paused = self.session.pause.thread if self.session.pause else ""
             threads = sorted(halt.threads, key=lambda thread: thread.name != paused)
-            busy = [t for t in threads if t.name == paused or t.held or t.call is not None or t.frames]
+            busy = [t for t in threads if t.name == paused or t.held or t.frames]
             rows = paged(busy, self._thread_row, lambda thread: thread.name)
             shown = {thread.name for thread in busy}
             if others := [thread for thread in threads if thread.name not in shown]:
-                rows.append(self._others_row(others))
+                rows = [*(rows or [note("No hook is running.")]), self._others_row(others)]
         return rows or self.workspace.vacancy("type-hierarchy-sub", "No hook is running.", "next-hook")
 
     def _others_row(self, threads: list[ThreadView]) -> Row:
         return Row(
             ("others",),
-            [Span("Threads outside Lua", "muted")],
+            [Span("Other threads", "muted")],
             tail=Span(str(len(threads)), "muted"),
             children=lambda: paged(threads, self._thread_row, lambda thread: thread.name),
         )
@@ -85,12 +86,14 @@ class ThreadsPanel(TreePanel):
     def _waiting(self, thread: ThreadView) -> str:
         if not thread.waiting_for:
             return "ready"
-        left = (
-            thread.until_us is not None
-            and f"{values.duration(max(thread.until_us - self.recording.now_us, 0))} more"
-        )
-        holder = thread.blocked_by and f"held by {thread.blocked_by}"
-        return ", ".join(part for part in (left, f"waits for {thread.waiting_for}", holder) if part)
+        # A command that a hook waits for runs on a thread of its own, which knows when it will end.
+        same_call = self.session.halt.threads if self.session.halt and thread.call is not None else ()
+        wakings = [
+            t.until_us for t in (thread, *same_call) if t.call == thread.call and t.until_us is not None
+        ]
+        left = wakings and f" {values.duration(max(min(wakings) - self.recording.now_us, 0))}"
+        holder = thread.blocked_by and f", which {thread.blocked_by} has"
+        return f"waits{left or ''} for {thread.waiting_for}{holder}"
 
     def _frame_rows(self, thread: ThreadView, frames: Sequence[FrameView]) -> list[Row]:
         session = self.session

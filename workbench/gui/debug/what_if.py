@@ -15,7 +15,7 @@ _ENDED = ("COMPLETED", "CANCELLED", "FAILED", "TIMEOUT", "NODE_FAIL")
 
 
 def target_call(workspace: Workspace) -> int | None:
-    """The call that a forced result or a delay applies to: the one in the chosen frame, or visited in history."""
+    """For a forced result or a delay: the call of the chosen frame, or the one visited in history."""
     visited = workspace.debugger.visited_call
     return visited.id if visited else workspace.session.frame_call
 

@@ -39,9 +39,10 @@ class NewProjectForm(Form):
         self.start(self._workspace.session.tasks, self._create())
 
     async def _create(self) -> None:
-        from workbench.engine.new_project import write_project
+        from workbench.reports.scaffold import project_files
 
-        write_project(self._kinds[self.kind.currentIndex()], self.folder.path)
+        kind = self._kinds[self.kind.currentIndex()]
+        write_folder(self.folder.path, project_files(kind.template, kind.declaration), {})
         self._workspace.preferences.output_folder = self.folder.path.parent
         self._workspace.project.open(self.folder.path)
 
@@ -52,18 +53,29 @@ class UnpackForm(Form):
     def __init__(self, workspace: Workspace, why: str = "") -> None:
         super().__init__(workspace.window, "Save as a project", "Save")
         self._workspace = workspace
-        header = workspace.project.header
-        name = Path(header.setup.name).stem if header else ""
-        self.folder = PathField(workspace.preferences.output_folder / (name or "project"), is_folder=True)
-        what = "The scripts, the configuration and the scenarios go into a new or empty folder, which then opens."
+        self.folder = PathField(suggested_folder(workspace), is_folder=True)
+        what = "Scripts, configuration and scenarios go into a new or empty folder, which then opens."
         self.add_field("&Folder", self.folder, why or what)
 
     def submit(self) -> None:
         self.start(self._workspace.session.tasks, self._save())
 
     async def _save(self) -> None:
-        project = self._workspace.project
-        write_folder(self.folder.path, project.files, project.header.setup.links if project.header else {})
-        if project.header:
-            self._workspace.preferences.project(self.folder.path).scenario = project.header.setup.scenario
-        project.open(self.folder.path)
+        save_as_project(self._workspace, self.folder.path)
+
+
+def suggested_folder(workspace: Workspace) -> Path:
+    header = workspace.project.header
+    return workspace.preferences.output_folder / ((header and Path(header.setup.name).stem) or "project")
+
+
+def save_as_project(workspace: Workspace, folder: Path, scenario: tuple[str, bytes] | None = None) -> None:
+    """Write what is open, unsaved text included, and open that. `scenario` is one more, to be played."""
+    project = workspace.project
+    setup = project.header.setup if project.header else None
+    files = project.files | workspace.unsaved() | dict([scenario] if scenario else [])
+    write_folder(folder, files, setup.links if setup else {})
+    memory = workspace.preferences.project(folder)
+    memory.breakpoints, memory.watches = project.memory.breakpoints, list(project.memory.watches)
+    memory.scenario = scenario[0] if scenario else setup.scenario if setup else None
+    project.open(folder)

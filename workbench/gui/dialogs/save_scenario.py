@@ -5,7 +5,8 @@ import re
 from PySide6.QtWidgets import QLineEdit
 
 from workbench.engine import protocol as p
-from workbench.gui.widgets.form import Form
+from workbench.gui.dialogs.new_project import save_as_project, suggested_folder
+from workbench.gui.widgets.form import Form, PathField
 from workbench.gui.widgets.rows import Command
 from workbench.gui.workspace import Workspace
 from workbench.trace.atomic import write_atomically
@@ -26,6 +27,13 @@ class SaveScenarioForm(Form):
             "Your commands and what-ifs become steps. What happened becomes what is expected.",
         )
         self.add_field("&File name", self.name, f"In the project's folder, with {_SUFFIX} after it.")
+        project = workspace.project
+        self._home = None if project.header and project.header.setup.made_up else project.folder
+        if self._home is None:
+            self.folder = PathField(suggested_folder(workspace), is_folder=True)
+            self.add_field(
+                "F&older", self.folder, "A scenario needs its project, so all goes into a new folder."
+            )
         self.title.textChanged.connect(self._suggest_name)
 
     def _suggest_name(self, title: str) -> None:
@@ -37,8 +45,8 @@ class SaveScenarioForm(Form):
 
     async def _save(self) -> None:
         workspace, name = self._workspace, self.name.text().strip().removesuffix(_SUFFIX)
-        folder, trace = workspace.project.folder, workspace.recording.trace
-        assert folder and trace
+        folder, trace = self._home or self.folder.path, workspace.recording.trace
+        assert trace
         if not name or "/" in name:
             raise BadInput("Give a plain file name, without a folder.")
         path = folder / f"{name}{_SUFFIX}"
@@ -51,6 +59,9 @@ class SaveScenarioForm(Form):
         if isinstance(answer, p.Refused):
             raise BadInput(str(answer.problem))
         assert isinstance(answer, p.ScenarioWritten)
+        if self._home is None:
+            save_as_project(workspace, folder, (path.name, answer.text.encode()))
+            return
         write_atomically(path, answer.text.encode())
         workspace.project.add_scenario(path.name, answer.text.encode())
         workspace.editor.open_file(path.name)

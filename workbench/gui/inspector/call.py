@@ -1,11 +1,14 @@
 """The call inspector: the selected call's Lua C stack, payload and effects."""
 
+from bisect import bisect_right
+
 from PySide6.QtWidgets import QTabWidget
 
 from workbench.gui.inspector.effects import effect_positions, effect_rows
 from workbench.gui.inspector.heading import CallHeading
 from workbench.gui.inspector.value_rows import stack_rows
 from workbench.gui.panel import Panel
+from workbench.gui.trace_rows import call_row
 from workbench.gui.widgets.placeholder import Vacancy
 from workbench.gui.widgets.row_tree import RowTree
 from workbench.gui.widgets.rows import Row, Span, group, note
@@ -59,9 +62,9 @@ class CallPanel(Panel):
         self.why.setVisible(bool(why))
         self.heading.show_call(recording, call)
         ended = call.ended if call.end_position <= recording.upto else None
-        self.reading.setText(f"Slurm read: {ended.reading}" if ended else "")
+        self.reading.setText(ended.reading if ended else "")
         self.reading.setVisible(bool(ended and ended.reading))
-        self.stack.show_rows(_stack_groups(call, ended))
+        self.stack.show_rows(_stack_groups(call, ended) + ([] if ended else self._last_results()))
         self.payload.show_text(_payload_report(call, ended))
         self.effects.show_rows(effect_rows(recording, call))
         payload = ended.payload if ended and ended.payload is not None else call.started.payload
@@ -70,13 +73,32 @@ class CallPanel(Panel):
         self.tabs.setTabText(2, f"Effects · {effects:,}" if effects else "Effects")
         return None
 
+    def _last_results(self) -> list[Row]:
+        """Stepping from hook to hook, one would otherwise never see a result."""
+        index = self.recording.index
+        endings = index.positions(CallEnded)
+        known = bisect_right(endings, self.recording.upto)
+        ended = index.events[endings[known - 1]] if known else None
+        if not isinstance(ended, CallEnded) or ended.call not in index.calls:
+            return []
+        call = index.calls[ended.call]
+        row = call_row(self.workspace, call)
+        row.key, row.spans = (
+            "last",
+            [Span("Last ended", bold=True), *row.spans, Span(call.started.host, "muted")],
+        )
+        row.icon, row.picked, row.starts_open = "", None, True
+        row.children = lambda: stack_rows(ended.stack)
+        return [row]
+
     def _why(self) -> str:
         """If a change of state is selected: what changed and why, in full."""
         position = self.workspace.selection.picked.event
         event = self.recording.events[position] if position is not None else None
         if event is None or not (describe.change(event) or hasattr(event, "reason")):
             return ""
-        return f"{values.clock(event.time_us, 1)}  {values.one_line(describe.event(event, self.recording.index), 400)}"
+        words = values.one_line(describe.event(event, self.recording.index), 400)
+        return f"At {values.clock(event.time_us, 1)}, {words}"
 
     def _on_effect_chosen(self, row: Row) -> None:
         if row.picked:

@@ -1,5 +1,7 @@
 """The top of the call inspector: which call, where it runs, how it went, and its deadline."""
 
+import re
+
 from PySide6.QtCore import QRect, QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QVBoxLayout, QWidget
@@ -87,10 +89,10 @@ class CallHeading(QFrame):
             started.locked and "holds the locks",
         )
         self.where.show_text(" · ".join(part for part in parts if part))
-        result = describe.call_result(call, recording.upto)
+        result = re.sub("^ok", "succeeded", describe.call_result(call, recording.upto))
         spent_us = (call.duration_us or 0) if outcome else recording.now_us - started.time_us
-        timing = f"{'took' if outcome else 'for'} {values.duration(max(spent_us, 0))}"
-        self.result.setText(f"{values.one_line(result[0].upper() + result[1:], _LONGEST_RESULT)} · {timing}")
+        timing = f"{' · took' if outcome else ' for'} {values.duration(spent_us)}" if spent_us > 0 else ""
+        self.result.setText(f"{values.one_line(result[0].upper() + result[1:], _LONGEST_RESULT)}{timing}")
         self.result.setToolTip(plain_tooltip(result))
         restyle(self.result, "tone", role if role in ("error", "warning") else "")
         self.deadline.setVisible(started.deadline_us is not None)

@@ -58,6 +58,8 @@ def stack_rows(stack: Sequence[Value]) -> list[Row]:
         value = stack[number - 1]
         lead = Span(f"{number} {number - len(stack) - 1} {value.type:<{type_width}}", "muted")
         row = snapshot_row(value, number, [lead])
+        if value.type == "function" and value.name:
+            row.spans = [lead, Span(value.name, "function")]
         row.tooltip = f"Index {number} from the bottom, {number - len(stack) - 1} from the top\n{row.tooltip}"
         return row
 

@@ -37,11 +37,11 @@ class ProblemDetail(QScrollArea):
         column = QVBoxLayout(page)
         column.setContentsMargins(8, 3, 8, 3)
         column.setSpacing(3)
-        column.addLayout(self._buttons)
         for label in (self.message, self.fix):
             label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
             label.setMinimumWidth(1)
             column.addWidget(label)
+        column.addLayout(self._buttons)
         column.addStretch()
         self.setWidget(page)
 
@@ -55,10 +55,9 @@ class ProblemDetail(QScrollArea):
             if old := item.widget():
                 old.hide()
                 old.deleteLater()
-        self._buttons.addWidget(plain_label(problem.rule, "heading"))
-        self._buttons.addStretch()
         for command in commands:
             self._buttons.addWidget(link_button(command))
+        self._buttons.addStretch()
 
 
 class ProblemsPanel(TreePanel):
@@ -69,7 +68,7 @@ class ProblemsPanel(TreePanel):
         halves = QSplitter(childrenCollapsible=False)
         halves.addWidget(self.tree)
         halves.addWidget(self.detail)
-        halves.setSizes([540, 460])
+        halves.setSizes([500, 500])
         self.body.addWidget(halves)
         self.refresh_on(self.recording.findings_changed, workspace.editor.lint_changed)
 
@@ -102,7 +101,7 @@ class ProblemsPanel(TreePanel):
         times = f" ×{problem.count:,}" if problem.count > 1 else ""  # noqa: RUF001
         return Row(
             (problem.rule, problem.file, problem.line, problem.message),
-            [Span(problem.message)],
+            [Span(problem.rule, bold=True), Span(problem.message)],
             *_MARKS[problem.severity],
             tail=Span(describe.problem_place(problem) + times, "muted"),
             tooltip=str(problem),

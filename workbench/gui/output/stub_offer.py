@@ -38,7 +38,7 @@ def _add(workspace: Workspace, want: StubWanted) -> None:
     if setup.scenario in setup.made_up:
         from workbench.gui.dialogs.new_project import UnpackForm
 
-        why = "A stub goes into a scenario, and this one is made up. Write both out as a project, then add the stub."
+        why = "A stub goes into a scenario, and this one is made up. Save a project, then add the stub."
         UnpackForm(workspace, why).open()
         return
     try:

@@ -20,7 +20,7 @@ class Debugger:
     ) -> None:
         self._project, self._session = project, session
         self._recording, self._selection = recording, selection
-        self.before_run: Callable[[], bool] = lambda: True  # False keeps a new run from starting.
+        self.before_run: Callable[[], object] = lambda: None
 
     @property
     def in_history(self) -> bool:
@@ -52,8 +52,8 @@ class Debugger:
         return bool(self._recording.index.calls) and self._session.state is not State.RUNNING
 
     def restart(self, motion: p.Motion = "hook") -> None:
-        if self.before_run():
-            self._project.run(motion)
+        self.before_run()
+        self._project.run(motion)
 
     def restart_with(
         self, scenario: str | None = None, seed: int | None = None, lua: LuaVersion | None = None

@@ -1,9 +1,11 @@
 """What is open: a project, scenario or bare script on disk, or a trace."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from msgspec import structs
 from PySide6.QtCore import QObject, Signal
 
 from workbench.engine import protocol as p
@@ -46,6 +48,8 @@ class Project(QObject):
         self.lua: LuaVersion | None = None
         self.reading: Path | None = None
         self.trouble: Problem | None = None
+        # Text that could not be saved, as in a read-only folder, is run all the same.
+        self.unsaved: Callable[[], dict[str, bytes]] = dict
         self._task: Task[Any] | None = None
         breakpoints.changed.connect(self.remember)
 
@@ -106,9 +110,9 @@ class Project(QObject):
             else:
                 await self._read_project(path, "hook", True)
         except BadInput as error:
-            self._refuse(error.problem)
+            self._leave_unopened(error.problem)
         except OSError as error:
-            self._refuse(Problem("bad-input", f"It cannot be read: {error.strerror}.", str(path)))
+            self._leave_unopened(Problem("bad-input", f"It cannot be read: {error.strerror}.", str(path)))
 
     async def _read_project(self, path: Path, motion: p.Motion, is_new: bool) -> None:
         scenario = path.name if path.name.endswith(_SCENARIO_SUFFIX) else None
@@ -129,7 +133,8 @@ class Project(QObject):
         if isinstance(answer, p.Opened):
             self.folder, self.header, self.scenarios = Path(answer.folder), answer.header, answer.scenarios
             self.files = dict(answer.header.setup.files)
-            self._session.start(answer.header.setup, motion)
+            edited = self.files | ({} if is_new else self.unsaved())
+            self._session.start(structs.replace(answer.header.setup, files=edited), motion)
             self._done(is_new)
         elif isinstance(answer, p.Refused):
             self._session.forget()
@@ -162,7 +167,13 @@ class Project(QObject):
         self.loaded.emit(is_new)
         self.changed.emit()
 
-    def _refuse(self, problem: Problem) -> None:
+    def _leave_unopened(self, problem: Problem) -> None:
+        """What was open stays as it is."""
+        self._refuse(None if self.path else problem)
+        if self.path:
+            self._session.declined.emit(str(problem))
+
+    def _refuse(self, problem: Problem | None) -> None:
         self.reading, self.trouble = None, problem
         self.changed.emit()
 

@@ -31,8 +31,9 @@ class Session(QObject):
     halted = Signal()  # A pause, or the end.
     progressed = Signal()
     noted = Signal()
+    pace_changed = Signal(float)
     covered = Signal(object)  # Hits by file.
-    declined = Signal(str)  # Why a what-if could not be done.
+    declined = Signal(str)  # Why something that the user asked for was not done.
 
     def __init__(self, recording: Recording, breakpoints: Breakpoints) -> None:
         super().__init__()
@@ -144,6 +145,7 @@ class Session(QObject):
 
     def set_pace(self, pace: float) -> None:
         self.pace = pace
+        self.pace_changed.emit(pace)
         if self.is_alive:
             self.link.send(p.SetPace(pace))
 

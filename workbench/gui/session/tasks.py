@@ -1,4 +1,4 @@
-"""Coroutines on Qt's event loop, through qasync. asyncio is imported late: the first paint needs none of it."""
+"""Coroutines on Qt's event loop, through qasync. Both are imported late: the first paint needs neither."""
 
 import sys
 from collections.abc import Awaitable, Callable, Coroutine

@@ -1,28 +1,25 @@
 """Decides which notices stand above the editor: history, stale runs, refused input, caveats."""
 
-from typing import TYPE_CHECKING
-
 from PySide6.QtCore import QObject
 
 from workbench.gui.session.run import State
 from workbench.gui.widgets.rows import Command
+from workbench.gui.workspace import Workspace
 from workbench.reports import values
 from workbench.trace.events import DaemonChanged, LoadFailed, Logged
-
-if TYPE_CHECKING:
-    from workbench.gui.window import Window
+from workbench.trace.problems import Problem
 
 
 class Announcer(QObject):
-    def __init__(self, window: "Window") -> None:
-        super().__init__(window)
-        self._docks = window.docks
-        workspace = self._workspace = window.workspace
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace.window)
+        self._workspace, self._docks = workspace, workspace.docks
         self._notices = workspace.notices
-        self._start_explained = False
+        self._end_explained = False
         session, project = workspace.session, workspace.project
         for signal in (session.changed, workspace.recording.cursor_moved):
             signal.connect(self._show_history)
+            signal.connect(self._show_raised)
         for signal in (session.changed, project.changed):
             signal.connect(self._show_trouble)
         project.loaded.connect(self._on_loaded)
@@ -34,12 +31,17 @@ class Announcer(QObject):
         workspace.editor.edited.connect(self._show_stale)
         workspace.editor.saved.connect(self._show_stale)
         workspace.preferences.save_failed.connect(lambda text: self._notices.say("settings", "warning", text))
+        if not workspace.preferences.values.recent:
+            welcome = (
+                "Ready to step. F8 goes to the next hook, F5 runs, a click beside a line sets a breakpoint."
+            )
+            self._notices.say("welcome", "note", welcome)
         if workspace.preferences.trouble:
             self._notices.say("settings", "warning", workspace.preferences.trouble)
 
     def _on_loaded(self, is_new: bool) -> None:
         workspace, header = self._workspace, self._workspace.project.header
-        self._start_explained = False
+        self._end_explained = False
         self._notices.withdraw("stale", "stub", "declined", "done", "refused")
         if not is_new:
             return
@@ -47,6 +49,7 @@ class Announcer(QObject):
         if caveats := [kind.caveat for kind in header.declarations if kind.caveat] if header else []:
             self._notices.say("caveat", "note", " ".join(caveats))
         if header and workspace.project.report:
+            self._notices.withdraw("welcome")
             hidden = " Its secrets are hidden." if header.redacted else ""
             note = f" Its note: “{values.one_line(header.note)}”" if header.note else ""
             again = Command("Run it again", workspace.debugger.restart)
@@ -57,6 +60,8 @@ class Announcer(QObject):
 
     def _show_history(self) -> None:
         workspace = self._workspace
+        if len(workspace.recording.index.calls) > 1:
+            self._notices.withdraw("welcome")
         if workspace.session.state is State.STEPPING:
             return
         if not workspace.debugger.in_history:
@@ -68,6 +73,17 @@ class Announcer(QObject):
             to_end = workspace.command("present")._replace(title="Go to the end")
             self._notices.say("history", "history", "History. F10 debugs this call line by line.", to_end)
 
+    def _show_raised(self) -> None:
+        pause = self._workspace.session.pause
+        if pause and pause.reason in ("error", "timeout") and self._workspace.session.state is State.PAUSED:
+            place = values.place(pause.place)
+            self._notices.withdraw("welcome")
+            self._notices.say(
+                "raised", "error", pause.message if place in pause.message else f"{place}: {pause.message}"
+            )
+        else:
+            self._notices.withdraw("raised")
+
     def _show_trouble(self) -> None:
         workspace = self._workspace
         trouble = workspace.project.trouble or workspace.session.trouble
@@ -75,6 +91,7 @@ class Announcer(QObject):
         if trouble is None:
             self._notices.withdraw("trouble")
             return
+        self._notices.withdraw("welcome")
         offer = "unpack" if trouble.rule == "project-gone" and workspace.project.files else "restart"
         offers = [workspace.command(offer, with_keys=False)] if workspace.project.path else []
         self._notices.say("trouble", "error", str(trouble), *offers)
@@ -101,26 +118,33 @@ class Announcer(QObject):
     def _on_halt(self) -> None:
         self._notices.withdraw("declined")
         self._title_problems()
-        index = self._workspace.recording.index
-        refusal = next((e for e in index.all(DaemonChanged) if e.state == "refused"), None)
-        failures = index.all(LoadFailed)
-        if (refusal or failures) and not self._start_explained and not self._workspace.session.pause:
-            self._start_explained = True
-            self._explain_start(refusal, failures)
-
-    def _explain_start(self, refusal: DaemonChanged | None, failures: list[LoadFailed]) -> None:
-        """A run in which nothing could happen must say why at once."""
         workspace = self._workspace
-        errors = [problem for problem in workspace.problems() if problem.severity == "error" and problem.file]
-        scenario = workspace.recording.index.header.setup.scenario
-        worst = next((problem for problem in errors if problem.file != scenario), None)
-        fatal = (line.text for line in workspace.recording.index.all(Logged) if line.level == "fatal")
-        why = str(worst) if worst else failures[0].failure.message if failures else next(fatal, "")
+        if workspace.session.pause or not workspace.session.halt or self._end_explained:
+            return
+        self._end_explained = True
+        self._notices.withdraw("welcome")
+        problems = workspace.problems()
+        if problems and not self._docks.by_name["console"].isAncestorOf(
+            workspace.window.focusWidget() or workspace.window
+        ):
+            self._docks.bring_up("problems", focus=False)
+        self._explain_dead_end(problems)
+
+    def _explain_dead_end(self, problems: list[Problem]) -> None:
+        """A run in which the scenario had no chance must say why at once."""
+        workspace, index = self._workspace, self._workspace.recording.index
+        refusal = next((e for e in index.all(DaemonChanged) if e.state == "refused"), None)
+        limit = index.ended.detail if index.ended and index.ended.reason == "limit" else ""
+        causes = [problem for problem in problems if problem.rule == "hang"]
+        if refusal or limit or index.positions(LoadFailed):
+            causes += [p for p in problems if p.severity == "error" and p.file and p.rule != "expectation"]
+        fatal = (line.text for line in index.all(Logged) if line.level == "fatal")
+        why = str(causes[0]) if causes else limit or (next(fatal, "") if refusal else "")
         lead = f"{refusal.daemon} refused to start. " if refusal else ""
-        self._notices.say("refused", "error", lead + why, workspace.command("restart", with_keys=False))
-        self._docks.bring_up("problems", focus=False)
-        if worst:
-            workspace.reveal_problem(worst)
+        if lead or why:
+            self._notices.say("refused", "error", lead + why, workspace.command("restart", with_keys=False))
+        if causes:
+            workspace.reveal_problem(causes[0])
 
     def _on_note(self) -> None:
         """The first of a run: a log point whose text nobody sees would seem not to work."""

@@ -1,35 +1,28 @@
 """Actions that ask the user something. The forms' modules are imported late, to keep the start quick."""
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, get_args
 
 from PySide6.QtWidgets import QFileDialog
 
 import workbench
 from workbench.bundled import SAMPLES
-from workbench.gui.theme import Choice as Look
-from workbench.gui.theme import current_theme
 from workbench.gui.widgets.form import browse_for
-from workbench.gui.widgets.quick_pick import Choice
+from workbench.gui.widgets.quick_pick import Choice, number_choice
 from workbench.gui.widgets.rows import Command
 from workbench.gui.workspace import Workspace
 from workbench.trace.file import SUFFIX
 
-if TYPE_CHECKING:
-    from workbench.gui.window import Window
-
 _OPENABLE = f"Scripts, scenarios and traces (*.lua *.lua.* *.scenario.yaml *{SUFFIX});;All files (*)"
 
 
-def palette(window: "Window", only_with_keys: bool = False) -> None:
+def palette(workspace: Workspace, only_with_keys: bool = False) -> None:
     choices = [
         Choice(action.text().replace("&", ""), action.trigger, action.data(), action.shortcut().toString())
-        for action in window.workspace.actions.values()
+        for action in workspace.actions.values()
         if (not action.shortcut().isEmpty() if only_with_keys else action.isEnabled())
     ]
-    window.workspace.quick_pick("Keyboard shortcuts" if only_with_keys else "Type a command").offer(choices)
+    workspace.quick_pick("Keyboard shortcuts" if only_with_keys else "Type a command").offer(choices)
 
 
 def _browse(workspace: Workspace, title: str, mode: QFileDialog.FileMode, filters: str = "") -> None:
@@ -83,53 +76,19 @@ def go_to_hook(workspace: Workspace) -> None:
     workspace.quick_pick("A hook or function of this file").offer(choices)
 
 
-def _number(title: str, use: Callable[[int], object]) -> Callable[[str], Choice | None]:
-    def typed(text: str) -> Choice | None:
-        return (
-            Choice(title.format(text), partial(use, int(text)))
-            if text.isdecimal() and len(text) < 10
-            else None
-        )
-
-    return typed
-
-
 def go_to_line(workspace: Workspace) -> None:
-    workspace.quick_pick("A line number").offer([], _number("Go to line {}", workspace.editor.go_to_line))
-
-
-def choose_seed(workspace: Workspace) -> None:
-    def use(seed: int) -> None:
-        workspace.debugger.restart_with(seed=seed)
-
-    seed = workspace.project.header.setup.seed if workspace.project.header else 0
-    choices = [
-        Choice(f"Seed {seed + 1}", partial(use, seed + 1), "the next"),
-        Choice("Seed 0", partial(use, 0), "the plain order"),
-    ]
-    prompt = "The seed decides the order of threads that could run at once, and of pairs()"
-    workspace.quick_pick(prompt).offer(choices, _number("Seed {}", use))
-
-
-def choose_theme(workspace: Workspace) -> None:
-    def wear(look: Look) -> None:
-        workspace.preferences.values.theme = look
-        workspace.preferences.save_soon()
-        current_theme().choose(look)
-
-    choices = [Choice(look.capitalize(), partial(wear, look)) for look in get_args(Look)]
-    workspace.quick_pick("The window's colours").offer(choices)
-
-
-def rearrange(window: "Window") -> None:
-    def lock() -> None:
-        window.docks.set_unlocked(False)
-        window.workspace.notices.withdraw("layout")
-
-    window.docks.set_unlocked(True)
-    window.workspace.notices.say(
-        "layout", "note", "Drag a panel by its title, or close it.", Command("Done", lock)
+    workspace.quick_pick("A line number").offer(
+        [], number_choice("Go to line {}", workspace.editor.go_to_line)
     )
+
+
+def rearrange(workspace: Workspace) -> None:
+    def lock() -> None:
+        workspace.docks.set_unlocked(False)
+        workspace.notices.withdraw("layout")
+
+    workspace.docks.set_unlocked(True)
+    workspace.notices.say("layout", "note", "Drag a panel by its title, or close it.", Command("Done", lock))
 
 
 def about(workspace: Workspace) -> None:
@@ -191,9 +150,9 @@ def unpack(workspace: Workspace) -> None:
     UnpackForm(workspace).open()
 
 
-def compare(window: "Window") -> None:
+def compare(workspace: Workspace) -> None:
     from workbench.gui.output.differences import DifferencesPanel
 
-    panel = window.docks.bring_up("differences")
+    panel = workspace.docks.bring_up("differences")
     assert isinstance(panel, DifferencesPanel)
     panel.ask_for_trace()

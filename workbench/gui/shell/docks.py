@@ -1,6 +1,7 @@
 """The docks: their default places, what is remembered of them, and panels that are built when first seen."""
 
 from importlib import import_module
+from typing import Literal
 
 from PySide6.QtCore import QObject, Qt, QTimer
 from PySide6.QtWidgets import QDockWidget, QFrame, QMainWindow, QTabBar, QTabWidget, QWidget
@@ -9,11 +10,12 @@ from workbench.gui.shell.panels import PANELS, PanelEntry, Slot
 from workbench.gui.workspace import Workspace
 
 _Area = Qt.DockWidgetArea
+Title = Literal["bar", "tab", "none"]
 _LAYOUT_VERSION = 1
-_SIDES: dict[_Area, dict[Slot, float]] = {  # With each slot's share of the window's height.
-    _Area.LeftDockWidgetArea: {"cluster": 0.32, "jobs": 0.68},
-    _Area.RightDockWidgetArea: {"call": 0.41, "values": 0.33, "threads": 0.26},
-    _Area.BottomDockWidgetArea: {"timeline": 0.28, "output": 0.19},
+_SIDES: dict[_Area, dict[Slot, float]] = {  # With each slot's share of its height.
+    _Area.LeftDockWidgetArea: {"cluster": 0.38, "jobs": 0.62},
+    _Area.RightDockWidgetArea: {"call": 0.40, "values": 0.34, "threads": 0.26},
+    _Area.BottomDockWidgetArea: {"timeline": 0.335, "output": 0.2},
 }
 _WIDTHS: dict[Slot, float] = {"jobs": 0.18, "call": 0.255}
 _ROOMY_LINES = 58  # A window so many lines tall has room for the trees above the timeline.
@@ -24,6 +26,7 @@ class Dock(QDockWidget):
         super().__init__(entry.title)
         self.entry, self._workspace = entry, workspace
         self._panel: QWidget | None = None
+        self._title: Title = "bar"
         self.setObjectName(entry.name)
         self.setAccessibleName(entry.title)
         ground = QFrame()
@@ -49,11 +52,24 @@ class Dock(QDockWidget):
         """A dock behind another's tab is parked outside the window, yet counts as visible."""
         return self.isVisible() and (self.isFloating() or self.geometry().right() >= 0)
 
-    def show_title(self, wanted: bool) -> None:
-        if wanted == bool(blank := self.titleBarWidget()):
-            self.setTitleBarWidget(None if wanted else QWidget())  # type: ignore[arg-type]
-            if blank:
-                blank.deleteLater()
+    def show_title(self, kind: Title) -> None:
+        if kind == self._title:
+            return
+        self._title, old = kind, self.titleBarWidget()
+        new = _lone_tab(self) if kind == "tab" else QWidget() if kind == "none" else None
+        self.setTitleBarWidget(new)  # type: ignore[arg-type]
+        if old:
+            old.deleteLater()
+
+
+def _lone_tab(dock: QDockWidget) -> QTabBar:
+    """A title that looks like the tabs of the docks beside it."""
+    bar = QTabBar(expanding=False)
+    bar.setAccessibleName(dock.windowTitle())
+    bar.addTab(dock.windowTitle())
+    bar.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    bar.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)  # So that it drags the dock.
+    return bar
 
 
 class Docks(QObject):
@@ -92,6 +108,18 @@ class Docks(QObject):
         self._place()
         self._size()
 
+    def toggle_wide_bottom(self) -> None:
+        """Let the timeline run across the whole window, or give its ends back to the sides."""
+        window, bottom = self._window, _Area.BottomDockWidgetArea
+        is_wide = window.corner(Qt.Corner.BottomRightCorner) == bottom
+        window.setCorner(Qt.Corner.BottomRightCorner, _Area.RightDockWidgetArea if is_wide else bottom)
+        window.setCorner(Qt.Corner.BottomLeftCorner, self._owner_of_left_corner() if is_wide else bottom)
+        self._size()
+
+    def _owner_of_left_corner(self) -> _Area:
+        is_roomy = self._window.height() > self._window.fontMetrics().height() * _ROOMY_LINES
+        return _Area.BottomDockWidgetArea if is_roomy else _Area.LeftDockWidgetArea
+
     def set_unlocked(self, unlocked: bool) -> None:
         """Unlocked, every dock has a title bar by which to drag or close it."""
         self._unlocked = unlocked
@@ -108,11 +136,8 @@ class Docks(QObject):
 
     def _place(self) -> None:
         window = self._window
-        is_roomy = window.height() > window.fontMetrics().height() * _ROOMY_LINES
         window.setCorner(Qt.Corner.BottomRightCorner, _Area.RightDockWidgetArea)
-        window.setCorner(
-            Qt.Corner.BottomLeftCorner, _Area.BottomDockWidgetArea if is_roomy else _Area.LeftDockWidgetArea
-        )
+        window.setCorner(Qt.Corner.BottomLeftCorner, self._owner_of_left_corner())
         for area, slots in _SIDES.items():
             for slot in slots:
                 window.addDockWidget(area, self._in_slot(slot)[0], Qt.Orientation.Vertical)
@@ -126,8 +151,11 @@ class Docks(QObject):
 
     def _size(self) -> None:
         window = self._window
-        for slots in _SIDES.values():
-            heights = [round(share * window.height()) for share in slots.values()]
+        for area, slots in _SIDES.items():
+            room = window.height() * 0.9  # The bars take the rest.
+            if area == _Area.LeftDockWidgetArea and window.corner(Qt.Corner.BottomLeftCorner) != area:
+                room *= 1 - sum(_SIDES[_Area.BottomDockWidgetArea].values())
+            heights = [round(share * room) for share in slots.values()]
             window.resizeDocks([self._in_slot(slot)[0] for slot in slots], heights, Qt.Orientation.Vertical)
         widths = [round(share * window.width()) for share in _WIDTHS.values()]
         window.resizeDocks([self._in_slot(slot)[0] for slot in _WIDTHS], widths, Qt.Orientation.Horizontal)
@@ -141,7 +169,10 @@ class Docks(QObject):
     def _settle(self) -> None:
         for dock in self.by_name.values():
             has_tab = any(not other.isHidden() for other in self._window.tabifiedDockWidgets(dock))
-            dock.show_title(self._unlocked or dock.isFloating() or (dock.entry.titled and not has_tab))
+            if self._unlocked or dock.isFloating():
+                dock.show_title("bar")
+            else:
+                dock.show_title("tab" if dock.entry.titled and not has_tab else "none")
             if self.is_awake and dock.is_in_front:
                 dock.panel.update()
         for bar in self._window.findChildren(QTabBar, options=Qt.FindChildOption.FindDirectChildrenOnly):

@@ -95,7 +95,8 @@ class EditorLink(QObject):
     def _show_version(self, call: Call | None, place: Place) -> None:
         """A scenario may have replaced the script: then the line belongs to the text that ran."""
         ran = self._recording.index.source_of(call, place.file) if call else None
-        self._editor.set_version(place.file, None if ran == self._project.files.get(place.file) else ran)
+        is_current = ran in (self._project.files.get(place.file), self._workspace.unsaved().get(place.file))
+        self._editor.set_version(place.file, None if is_current else ran)
 
     def _mark_execution(self) -> None:
         session, visited = self._session, self._workspace.debugger.visited_call

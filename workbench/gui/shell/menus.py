@@ -1,31 +1,29 @@
 """Turns the action table into Qt's actions and menus, and keeps them enabled as the run's state allows."""
 
-from typing import TYPE_CHECKING
+from typing import cast
 
-from PySide6.QtCore import QObject
-from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QMenu
+from PySide6.QtCore import QEvent, QObject
+from PySide6.QtGui import QAction, QKeyEvent, QKeySequence
+from PySide6.QtWidgets import QApplication, QMenu, QMenuBar, QWidget
 
 from workbench.gui.shell.actions import ACTIONS, MENUS, Action
 from workbench.gui.theme import icon
+from workbench.gui.workspace import Workspace
 
-if TYPE_CHECKING:
-    from workbench.gui.window import Window
-
+_CONTESTED_KEYS = ("Ctrl+E", "Ctrl+K", "Ctrl+B", "Ctrl+H", "Ctrl+W")
 _ICON_ROLES = {"run": "success", "restart": "success", "stop": "text", "export": "text"}
 
 
 class Menus(QObject):
-    def __init__(self, window: "Window") -> None:
-        super().__init__(window)
-        self._window, self._workspace = window, window.workspace
+    def __init__(self, bar: QMenuBar, workspace: Workspace) -> None:
+        super().__init__(bar)
+        self._workspace = workspace
         self.by_title: dict[str, QMenu] = {}
         for title, groups in MENUS.items():
-            menu = self.by_title[title.replace("&", "")] = window.menuBar().addMenu(title)
+            menu = self.by_title[title.replace("&", "")] = bar.addMenu(title)
             for group in groups:
                 menu.addSeparator()
                 menu.addActions([self._make(action, title.replace("&", "")) for action in group])
-        workspace = self._workspace
         recording = workspace.recording
         for signal in (
             workspace.session.changed,
@@ -35,9 +33,22 @@ class Menus(QObject):
         ):
             signal.connect(self._enable)
         self._enable()
+        application = QApplication.instance()
+        assert isinstance(application, QApplication)
+        application.focusChanged.connect(self._guard_keys_in)
+
+    def _guard_keys_in(self, old: QWidget | None, focused: QWidget | None) -> None:
+        if focused and focused.window() is self._workspace.window:
+            focused.installEventFilter(self)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """Text fields would claim these keys for Emacs's commands."""
+        if event.type() != QEvent.Type.ShortcutOverride:
+            return False
+        return QKeySequence(cast(QKeyEvent, event).keyCombination()).toString() in _CONTESTED_KEYS
 
     def _make(self, action: Action, menu: str) -> QAction:
-        made = self._workspace.actions[action.name] = QAction(action.title, self._window)
+        made = self._workspace.actions[action.name] = QAction(action.title, self._workspace.window)
         plain = action.title.replace("&", "").removesuffix("…")
         made.setIconText(action.short or action.title.replace("&", ""))
         made.setShortcuts(QKeySequence.listFromString(action.keys) if action.keys else [])
@@ -45,7 +56,7 @@ class Menus(QObject):
         made.setData(menu)
         if action.icon:
             made.setIcon(icon(action.icon, _ICON_ROLES.get(action.name, "accent")))
-        made.triggered.connect(lambda: action.run(self._window))
+        made.triggered.connect(lambda: action.run(self._workspace))
         return made
 
     def _enable(self) -> None:

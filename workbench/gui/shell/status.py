@@ -56,7 +56,9 @@ def status(workspace: Workspace) -> Status:
 def _paused(workspace: Workspace, pause: Paused) -> Status:
     call = workspace.recording.index.calls.get(pause.call or 0)
     words = [_PAUSES[pause.reason]]
-    if call:
+    if call and call.ended and pause.reason == "step":
+        words = ["Paused at the end of", describe.call_title(call)]
+    elif call:
         words.append(f"{'of' if pause.reason == 'hook' else 'in'} {describe.call_title(call)}")
     text = " ".join(words) + (f", {values.place(pause.place)}" if pause.place else "")
     text += f": {pause.message}" if pause.message else ""
@@ -78,6 +80,7 @@ def _ended(workspace: Workspace) -> Status:
         f"{lead}: {describe.event(refused[0], index) if refused else ending}",
         values.counted(len(index.calls), "hook call"),
         checks and (f"{unmet} of {len(checks)} expectations failed" if unmet else "all expectations held"),
+        workspace.recording.findings and values.counted(len(workspace.recording.findings), "finding"),
         workspace.session.is_alive and "the console still works",
     ]
     is_bad = unmet or refused or (index.ended and index.ended.reason == "limit")

@@ -1,17 +1,15 @@
 """The toolbar: the debugger's buttons, what to run and how fast, the cluster's clock, and Export."""
 
-from typing import get_args
-
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QMenu, QSizePolicy, QToolBar, QToolButton, QWidget
 
+from workbench.gui.shell.choices import LUA_VERSIONS, PACES
 from workbench.gui.theme import icon, mono_font
 from workbench.gui.theme.controls import tool_button
 from workbench.gui.widgets.text import plain_label
 from workbench.gui.workspace import Workspace
 from workbench.reports import values
-from workbench.trace.model import LuaVersion
 
 _BUTTONS = (
     ("run", "pause"),
@@ -21,7 +19,6 @@ _BUTTONS = (
 )
 _ALWAYS_NAMED = ("run", "next-hook", "export")
 _NAMED_IF_ROOM = (("over", "into", "out", "back"), ("pause", "stop"), ("previous-hook", "restart"))
-_PACES = {"Full speed": 0, "100 × real time": 100, "10 × real time": 10, "3 × real time": 3, "Real time": 1}  # noqa: RUF001
 
 
 def _combo(name: str, tip: str) -> QComboBox:
@@ -37,15 +34,16 @@ class Choosers(QWidget):
         super().__init__()
         self._project = workspace.project
         self.scenario = _combo("Scenario", "The scenario to play")
-        self.scenario.setFixedWidth(self.fontMetrics().height() * 9)
+        self.scenario.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.scenario.setMaximumWidth(self.fontMetrics().height() * 13)
         self.lua = _combo("Lua version", "The Lua that your site's Slurm links")
-        for version in reversed(get_args(LuaVersion)):
+        for version in LUA_VERSIONS:
             self.lua.addItem(f"Lua {version}", version)
         self.seed = QToolButton()
         self.seed.setToolTip("The seed decides the order of threads that could run at once")
         self.seed.clicked.connect(workspace.actions["seed"].trigger)
         self.pace = _combo("Pace", "How fast cluster time passes")
-        for title, pace in _PACES.items():
+        for title, pace in PACES.items():
             self.pace.addItem(title, pace)
         row = QHBoxLayout(self)
         row.setContentsMargins(0, 0, 0, 0)
@@ -56,6 +54,9 @@ class Choosers(QWidget):
         self.scenario.activated.connect(lambda: restart_with(scenario=self.scenario.currentData()))
         self.lua.activated.connect(lambda: restart_with(lua=self.lua.currentData()))
         self.pace.activated.connect(lambda: workspace.session.set_pace(self.pace.currentData()))
+        workspace.session.pace_changed.connect(
+            lambda pace: self.pace.setCurrentIndex(self.pace.findData(int(pace)))
+        )
         self._project.changed.connect(self._show_project)
         self._show_project()
 
@@ -103,6 +104,7 @@ class Toolbar(QToolBar):
         self.addSeparator()
         self.addAction(workspace.actions["export"])
         self._name_buttons(_ALWAYS_NAMED, True)
+        workspace.project.changed.connect(self._fit_names)
         workspace.recording.clock_moved.connect(self._show_time)
         workspace.recording.replaced.connect(self._show_time)
 
@@ -114,15 +116,18 @@ class Toolbar(QToolBar):
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
         if event.size().width() != event.oldSize().width():
-            for names in _NAMED_IF_ROOM:
-                self._name_buttons(names, True)
-            for names in reversed(_NAMED_IF_ROOM):
-                if self._needed_width() > self.width():
-                    self._name_buttons(names, False)
+            self._fit_names()
+
+    def _fit_names(self) -> None:
+        for names in _NAMED_IF_ROOM:
+            self._name_buttons(names, True)
+        for names in reversed(_NAMED_IF_ROOM):
+            if self._needed_width() > self.width():
+                self._name_buttons(names, False)
 
     def _needed_width(self) -> int:
         widgets = (self.widgetForAction(action) for action in self.actions())
-        return sum(max(widget.sizeHint().width(), 0) + 2 for widget in widgets) + 40
+        return sum(max(widget.sizeHint().width(), 0) + 2 for widget in widgets) + 24
 
     def _name_buttons(self, names: tuple[str, ...], named: bool) -> None:
         styles = Qt.ToolButtonStyle

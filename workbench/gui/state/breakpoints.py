@@ -46,6 +46,10 @@ class Breakpoints(QObject):
             structs.replace(b, line=moves.get(b.line, b.line)) if b.file == file else b for b in self.all()
         )
 
+    def remove_placed(self) -> None:
+        """Those on lines and hooks. Stopping on errors is more of a setting, and stays."""
+        self.reset(b for b in self.all() if b.on not in ("line", "hook"))
+
     def set_unbound(self, breakpoints: Iterable[Breakpoint]) -> None:
         self.unbound = frozenset(b.key for b in breakpoints)
         self.bound.emit()

@@ -87,7 +87,7 @@ class Prompt(QLineEdit):
         if len(matches) == 1:
             self._take_word(matches[0])
         elif matches:
-            self.insert(commonprefix(matches).removeprefix(self._begun_word()))
+            self.insert(commonprefix(matches).removeprefix(self._begun_word()))  # noqa: RUF071
             self._show_suggestions(matches)
 
     def _show_suggestions(self, matches: list[str]) -> None:

@@ -1,6 +1,7 @@
 """A box at the top of the window in which to type and pick: the palette, and every small question."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple, cast
 
 from PySide6.QtCore import QEvent, QObject, Qt
@@ -22,6 +23,17 @@ class Choice(NamedTuple):
     run: Callable[[], object]
     detail: str = ""
     tail: str = ""
+
+
+def number_choice(title: str, use: Callable[[int], object]) -> Callable[[str], Choice | None]:
+    def typed(text: str) -> Choice | None:
+        return (
+            Choice(title.format(text), partial(use, int(text)))
+            if text.isdecimal() and len(text) < 10
+            else None
+        )
+
+    return typed
 
 
 class QuickPick(QFrame):
@@ -49,7 +61,7 @@ class QuickPick(QFrame):
         self._choices, self._typed = choices, typed or self._typed
         window = self.window()
         self.setFixedWidth(min(window.width() - 40, self.fontMetrics().height() * 38))
-        self.move((window.width() - self.width()) // 2, self.fontMetrics().height() * 3)
+        self.move((window.width() - self.width()) // 2, 4)
         self._filter("")
         self.show()
         self.raise_()

@@ -1,0 +1,78 @@
+"""Makes the manual's pictures by using the real window.
+
+From the checkout's root: xvfb-run -a -s "-screen 0 1920x1080x24" python -m docs.screenshots
+"""
+
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QImage
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+
+from tests.gui.user import User
+from workbench.bundled import SAMPLES
+
+
+def shoot(widget, path):
+    QTest.qWait(400)  # Lint and the timeline follow a moment later.
+    image = (
+        widget.grab().toImage().convertToFormat(QImage.Format.Format_RGB888, Qt.ImageConversionFlag.AutoColor)
+    )
+    if not image.save(str(path), quality=0):
+        raise OSError(f"Cannot write {path}")
+
+
+def first_sample(user, images):
+    user.click_gutter(user.line_of("return slurm.SUCCESS, session"))
+    user.press("F5")
+    user.open_row("variables", "job {")
+    shoot(user.window, images / "breakpoint.png")
+
+    user.press("Ctrl+1", "F9")
+    user.click_gutter(user.line_of("job %d is attached"))
+    user.press_until("F5", "on n2 (job 2")
+    user.open_row(user.panel("call").stack, "table prep")
+    user.press("Ctrl+1")
+    shoot(user.window, images / "window.png")
+
+    user.press("F9", "F5")
+    user.open_row("jobs", "4 PENDING")
+    user.click_tab("Effects", user.panel("call"))
+    user.panel("log")
+    shoot(user.window, images / "why.png")
+
+    user.press("Ctrl+E")
+    form = user.form()
+    user.fill(form.file.input, "~/timeout.slwtrace")
+    user.fill(form.note, "Job 4 never attaches, and n4 is drained.")
+    user.fill(form.mark, "r-20")
+    user.press("Return")
+    user.wait(lambda: any("marked by you" in row for row in user.rows(form.contents)))
+    shoot(form, images / "export.png")
+    form.reject()
+
+
+def buggy_sample(user, images):
+    user.command("Light or dark", "dark")
+    user.press("F5")
+    user.click_row("problems", "hres.lua:42")
+    shoot(user.window, images / "problems.png")
+
+
+def main(images):
+    application = QApplication([])
+    with tempfile.TemporaryDirectory() as scratch:
+        for sample, tour in (("device-reservation", first_sample), ("find-the-bugs", buggy_sample)):
+            folder = shutil.copytree(SAMPLES / sample, Path(scratch, sample))
+            user = User(Path(scratch, f"settings-{sample}"), folder)
+            tour(user, images)
+            user.close()
+    application.quit()
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).with_name("images"))

@@ -1,0 +1,47 @@
+import os
+import shutil
+
+import pytest
+
+from workbench.bundled import SAMPLES
+
+if not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+
+
+@pytest.fixture
+def sit_down(qtbot, tmp_path, monkeypatch):
+    """Opens a window on a path. All the windows of one test share their settings."""
+    from tests.gui.user import User
+
+    monkeypatch.chdir(tmp_path)
+    users = []
+
+    def sit_down(path):
+        users.append(User(tmp_path / "settings", path))
+        return users[-1]
+
+    yield sit_down
+    for user in users:
+        user.close()
+
+
+@pytest.fixture
+def copy_of(tmp_path):
+    """A sample in a folder of its own, with some of its text replaced."""
+
+    def copy_of(sample, **edits):
+        folder = shutil.copytree(SAMPLES / sample, tmp_path / sample)
+        for file, (old, new) in edits.items():
+            path = next(folder.glob(f"{file}.*"))
+            assert old in path.read_text()
+            path.write_text(path.read_text().replace(old, new, 1))
+        return folder
+
+    return copy_of
+
+
+@pytest.fixture
+def user(sit_down, copy_of):
+    """At the first sample, paused in its first hook."""
+    return sit_down(copy_of("device-reservation"))

@@ -1,0 +1,27 @@
+"""Each bug of the buggy sample can be found from the window alone."""
+
+RULES = (
+    "result-ignored non-numeric-return unknown-name state-not-shared shell-injection payload-dropped "
+    "controller-stall env-misuse"
+)
+
+
+def test_a_plain_run_shows_eight_and_a_cancel_by_hand_the_ninth(sit_down, copy_of):
+    user = sit_down(copy_of("find-the-bugs"))
+    user.press("F5")
+    assert user.workspace.docks.by_name["problems"].is_in_front
+    assert {row.split()[0] for row in user.rows("problems")} == set(RULES.split())
+
+    user.click_row("problems", "state-not-shared")
+    assert user.editor.current_line == user.line_of('server or "localhost"')
+    assert "share nothing" in user.panel("problems").detail.message.text()
+    user.click_button("Debug this call")
+    user.press("F10", "F10")
+    assert 'from "localhost"' in user.rows("variables")
+
+    user.press("Ctrl+Shift+F5")
+    user.run_to_hook("async_prerun")
+    user.command("Cancel a job", "job 1")
+    user.press("F5")
+    user.click_row("problems", "unbalanced")
+    assert user.editor.current_line == user.line_of("checked out")

@@ -1,0 +1,157 @@
+"""The frame: actions, palette, docks, themes, settings, and use by keyboard alone."""
+
+import json
+import re
+from collections import Counter
+
+import pytest
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QAbstractItemView,
+    QApplication,
+    QComboBox,
+    QLineEdit,
+    QPlainTextEdit,
+    QWidget,
+)
+
+from workbench.gui.shell.actions import ACTIONS, MENUS
+from workbench.gui.shell.panels import PANELS
+from workbench.gui.theme import DARK, colors
+from workbench.plugins import KINDS
+
+
+def test_no_two_actions_share_a_name_a_key_or_a_letter_in_their_menu(qapp):
+    keys = [
+        key.toString()
+        for action in ACTIONS
+        if action.keys
+        for key in QKeySequence.listFromString(action.keys)
+    ]
+    letters = [
+        (menu, found[1].lower())
+        for menu, groups in MENUS.items()
+        for group in groups
+        for action in group
+        if (found := re.search("&(.)", action.title))
+    ]
+    for things in ([action.name for action in ACTIONS], keys, letters):
+        assert [thing for thing, count in Counter(things).items() if count > 1] == []
+
+
+def test_the_palette_lists_keys_and_gives_the_focus_back(user):
+    user.press("Ctrl+Shift+P")
+    user.type("step")
+    assert "Step over Run F10" in user.rows(user.quick_pick.list)
+    user.press("Escape")
+    assert user.quick_pick is None
+    assert user.editor.view.hasFocus()
+    user.command("go to hook", "maintenance")
+    assert user.editor.current_line == user.line_of("function hres_maintenance")
+    user.press("Ctrl+P")
+    user.enter("resou")
+    assert user.editor.current_file == "resources.yaml"
+
+
+def test_every_panel_is_reached_by_keyboard_and_every_control_has_a_name(user):
+    user.press_until("F8", "hres_controller_job_prerun")
+    for entry in PANELS:
+        user.command(f"{entry.title} View")
+        dock = user.workspace.docks.by_name[entry.name]
+        assert dock.is_in_front
+        assert dock.isAncestorOf(QApplication.focusWidget()), entry.name
+        for widget in user.window.findChildren(QWidget):
+            is_control = isinstance(
+                widget, QAbstractButton | QAbstractItemView | QComboBox | QLineEdit | QPlainTextEdit
+            )
+            if is_control and widget.isVisible() and widget.focusPolicy() != Qt.FocusPolicy.NoFocus:
+                text = widget.text() if isinstance(widget, QAbstractButton) else ""
+                assert widget.accessibleName() or text or widget.parent().accessibleName(), widget
+    user.press("Ctrl+1")
+    assert user.editor.view.hasFocus()
+    assert (user.window.width(), user.window.height()) == (1366, 768)
+
+
+def test_layout_theme_breakpoints_and_watches_are_remembered(sit_down, copy_of):
+    folder = copy_of("device-reservation")
+    before = sorted(folder.iterdir())
+    user = sit_down(folder)
+    line = user.line_of("local session = qpuctl")
+    user.click_gutter(line)
+    user.command("Add a watch", "job.sluid")
+    user.command("Light or dark", "dark")
+    user.command("Choose the scenario", "unhealthy")
+    user.command("Rearrange")
+    user.click(user.workspace.docks.by_name["jobs"].findChild(QAbstractButton, "qt_dockwidget_closebutton"))
+    user.window.close()
+
+    user = sit_down(folder)
+    assert colors() is DARK
+    assert user.window.toolbar.choosers.scenario.currentText() == "unhealthy-rack"
+    assert not user.workspace.docks.by_name["jobs"].isVisible()
+    user.press("F5")
+    assert user.status.endswith(f"hres.lua:{line}")
+    assert any(row.startswith('job.sluid "s') for row in user.rows("variables"))
+    user.command("Reset the layout")
+    assert user.workspace.docks.by_name["jobs"].is_in_front
+    assert sorted(folder.iterdir()) == before
+
+
+def test_the_toolbar_runs_and_chooses(user):
+    toolbar = user.window.toolbar
+    user.click(toolbar.button("next-hook"))
+    assert "hres_create_context" not in user.status
+    toolbar.choosers.lua.setFocus()
+    user.press("End")
+    assert user.workspace.recording.index.header.lua_release.startswith("Lua 5.1")
+    user.click(toolbar.choosers.seed)
+    user.enter("7")
+    setup = user.workspace.recording.index.header.setup
+    assert (setup.seed, setup.lua) == (7, "5.1")
+    user.click(toolbar.button("run"))
+    assert user.status.startswith("Ended")
+    assert not toolbar.button("next-hook").isEnabled()
+
+
+def test_a_dropped_bare_script_runs_and_the_project_before_is_recent(user, tmp_path):
+    script = tmp_path / "my script.lua"
+    script.write_bytes(user.workspace.project.files["hres.lua"])
+    data = QMimeData()
+    data.setUrls([QUrl.fromLocalFile(str(script))])
+    rest = (Qt.DropAction.CopyAction, data, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier)
+    for event in (QDragEnterEvent(QPointF(5, 5), *rest), QDropEvent(QPointF(5, 5), *rest)):
+        QApplication.sendEvent(user.window, event)
+    user.settle()
+    assert user.editor.current_file == "my script.lua"
+    assert "hres_create_context" in user.status
+    assert "resources.yaml made up" in user.rows("project")
+    user.press("Ctrl+R", "Return")
+    assert user.window.windowTitle().startswith("device-reservation")
+
+
+@pytest.mark.parametrize("position", range(len(KINDS)), ids=[kind.declaration.kind for kind in KINDS])
+def test_a_new_project_passes_and_shows_its_caveat(user, tmp_path, position):
+    declaration = KINDS[position].declaration
+    user.press("Ctrl+N")
+    form = user.form()
+    user.press(*["Down"] * position)
+    assert form.caveat.text() == declaration.caveat
+    user.confirm(form)
+    assert user.workspace.project.folder == tmp_path / f"my-{declaration.kind}"
+    assert declaration.caveat in user.notices
+    user.press("F5")
+    assert "all expectations held" in user.status
+
+
+def test_settings_of_version_1_are_read(sit_down, copy_of, tmp_path):
+    folder = copy_of("device-reservation")
+    project = {"breakpoints": [{"on": "hook", "hook": "hres_node_job_epilog"}], "watches": ["prep.payload"]}
+    (tmp_path / "settings").mkdir()
+    (tmp_path / "settings/settings.json").write_text(
+        json.dumps({"version": 1, "projects": {str(folder): project}})
+    )
+    user = sit_down(folder)
+    user.press("F5")
+    assert "hres_node_job_epilog" in user.status
