@@ -18,7 +18,7 @@ def hooks_called(trace):
     return {it.hook for it in events_of(trace, ev.CallStarted) if not it.built_in}
 
 
-@pytest.mark.parametrize("name", ["site.lua", "my site.lua.in", "site.lua.example"])
+@pytest.mark.parametrize("name", ["site.lua", "my site.lua.in", "site.lua.example", "caf\udce9: #1.LUA"])
 def test_a_bare_script_goes_through_every_hook(tmp_path, name):
     trace = play(open_path(write_project(tmp_path, {name: SPELT_BACKWARDS}) / name))
     assert hooks_called(trace) == {hook.name for hook in DECLARATION.hooks}

@@ -1,3 +1,5 @@
+import time
+
 import pytest
 
 from tests.engine.projects import ONE_JOB, hres_setup
@@ -46,6 +48,17 @@ def test_a_run_that_needs_too_much_memory_is_ended(monkeypatch):
     monkeypatch.setattr(Director, "_until", lambda *_: bytearray(2**29))
     with Watchdog() as watchdog:
         assert [it.rule for it in watchdog.play(hres_setup()).findings] == ["limit"]
+
+
+def test_slow_work_outside_lua_is_not_taken_for_a_hang(monkeypatch):
+    def work(*_):
+        began = time.process_time()
+        while time.process_time() - began < 1.5:
+            sum(range(100_000))
+
+    monkeypatch.setattr(Director, "_until", work)
+    with Watchdog() as watchdog:
+        assert watchdog.play(hres_setup(scenario=IMPATIENT)).events[-1].reason == "idle"
 
 
 def test_a_mistake_of_the_workbench_is_told_apart_from_the_script(monkeypatch):

@@ -71,14 +71,18 @@ class _Witness(Reporter):
             run.break_off()
         if not self._arrived:
             self._arrived = True
-            allow_processor(_LAST_STEPS_S)
+            self.allow(_LAST_STEPS_S)
         self.flush()
         self._channel.send(Running(sim.now_us, sim.step, place=run.place(), call=sim.current.call))
         self.alarm_step = sim.step + 1
 
 
 def _explain(status: int, last: Running) -> tuple[Problem, str]:
-    if status == STALLED:
+    if status == STALLED and not last.place:
+        rule, detail = "limit", "it stopped making progress"
+        message = "One step of the simulation took too much real time, so the run was ended."
+        fix = "Look for a regular expression in the scenario that backtracks, or make the cluster smaller."
+    elif status == STALLED:
         rule, detail = "hang", "it stopped making progress"
         message = (
             "Lua stayed here for seconds of real time without reaching another line, so the run was ended. "

@@ -41,9 +41,10 @@ def open_path(
     """`scenario` picks one of a project's. `seed` and `lua` win over the scenario's own."""
     _check_exists(path)
     if _is_script(path):
-        setup = bare_setup(path.name, *read_beside(path), lua or _DEFAULT_LUA)
+        setup = bare_setup(*_script_and_neighbours(path), lua or _DEFAULT_LUA)
     else:
         setup = _project_setup(path, scenario, lua or _DEFAULT_LUA)
+    setup = structs.replace(setup, name=_storable(setup.name))
     own = Plan(setup).scenario
     return structs.replace(
         setup, seed=own.seed or 0 if seed is None else seed, lua=lua or own.lua or _DEFAULT_LUA
@@ -58,8 +59,8 @@ def lint_path(path: Path, lua: LuaVersion | None = None) -> dict[str, list[Probl
     version = lua or _DEFAULT_LUA
     scripts: list[tuple[PluginKind, str]]
     if _is_script(path):
-        files, links = read_beside(path)
-        scripts = [(kind_of(path.name, files, links, version), path.name)]
+        name, files, links = _script_and_neighbours(path)
+        scripts = [(kind_of(name, files, links, version), name)]
     else:
         setup = open_path(path, lua=lua)
         files, version = setup.files, setup.lua
@@ -71,6 +72,17 @@ def lint_path(path: Path, lua: LuaVersion | None = None) -> dict[str, list[Probl
     return {
         file: lint(file, files[file], kind.declaration, version, files, kind.rules) for kind, file in scripts
     }
+
+
+def _storable(name: str) -> str:
+    """A file's name need not be UTF-8, as a trace's text must."""
+    return os.fsencode(name).decode(errors="replace")
+
+
+def _script_and_neighbours(path: Path) -> tuple[str, dict[str, bytes], dict[str, str]]:
+    files, links = read_beside(path)
+    files[_storable(path.name)] = files.pop(path.name)
+    return _storable(path.name), files, links
 
 
 def _check_exists(path: Path) -> None:
@@ -94,9 +106,9 @@ def _project_setup(path: Path, scenario: str | None, lua: LuaVersion) -> Setup:
     folder = folder_of(path)
     files, links = read_folder(folder)
     if not path.is_dir() and not path.name.endswith((".conf", "resources.yaml")):
-        files[path.name] = read_file(path)
+        files[_storable(path.name)] = read_file(path)
         links.pop(path.name, None)
-        scenario = scenario or path.name
+        scenario = scenario or _storable(path.name)
     if scenario := _chosen(scenario, files, folder):
         return Setup(folder.name, files, scenario, links=links)
     return folder_setup(folder, files, links, lua)

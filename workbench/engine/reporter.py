@@ -1,10 +1,11 @@
 """A run's side of the watchdog: it sends events on, and shows that it still moves."""
 
 import mmap
+import signal
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
-from time import monotonic
+from time import monotonic, process_time
 from typing import TYPE_CHECKING, Any
 
 from workbench.engine.forks import Channel, allow_processor
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 
 PULSE_STEPS = 2_000
 OWN_WORK_S = 120  # Of processor time, to read a project or to analyse a trace.
+_LONGEST_STEP_S = 30  # Outside Lua, such as the start of a huge cluster.
+_GLANCE_S = 0.25
 _BEAT_S = 0.04
 _BATCH_EVENTS = 2_000
 
@@ -44,9 +47,20 @@ class Reporter:
         self.sent = sent  # How many events the reader has.
         self.alarm_step = 0
         self._run = run
+        self._allowed_s = run.plan.scenario.machine.limits.real_seconds
         self._channel = channel
         self._pulse = pulse
         self._beat_at = 0.0
+        self._progressed_at = 0.0
+        self._watching = False
+        signal.signal(signal.SIGVTALRM, self._glance)
+        signal.setitimer(signal.ITIMER_VIRTUAL, _GLANCE_S, _GLANCE_S)
+
+    def _glance(self, *_: object) -> None:
+        """The scenario's limit on real time is for scripts; the simulation around them gets longer."""
+        in_lua = self._run.sim.current in self._run.lua.activities
+        if self._watching and not in_lua and process_time() - self._progressed_at < _LONGEST_STEP_S:
+            allow_processor(self._allowed_s)
 
     def visit(self) -> Entry | None:
         if self.beat():
@@ -64,7 +78,8 @@ class Reporter:
         return True
 
     def expect_progress(self) -> None:
-        allow_processor(self._run.plan.scenario.machine.limits.real_seconds)
+        self._progressed_at, self._watching = process_time(), True
+        allow_processor(self._allowed_s)
 
     def flush(self) -> None:
         events = self._run.sim.events
@@ -76,9 +91,14 @@ class Reporter:
     @contextmanager
     def own_work(self) -> Iterator[None]:
         """Time spent here is not the script's."""
-        allow_processor(OWN_WORK_S)
+        self.allow(OWN_WORK_S)
         yield
         self.expect_progress()
+
+    def allow(self, seconds: float) -> None:
+        """A fixed allowance of processor time, until progress is next expected."""
+        self._watching = False
+        allow_processor(seconds)
 
     def record_bug(self, bug: Exception) -> Finished:
         """End the trace, so that it can go into a report of the workbench's own mistake."""

@@ -118,3 +118,4 @@ def _play(order: Order, channel: Channel[Any], pulse: Pulse) -> None:
         channel.send(Findings(run.findings()))
     channel.send(finished)
     run.close()
+    reporter.allow(OWN_WORK_S)
