@@ -32,8 +32,8 @@ def submit(
 def _submit(
     controller: Controller, request: JobRequest, user: User, messages: list[str], test_only: bool
 ) -> Job:
-    if request.admin_comment is not None and not controller.is_operator(user):
-        raise Refused("ESLURM_ACCESS_DENIED")
+    if not controller.is_operator(user):
+        _check_privileges(request, messages)
     with controller.read_locked():
         for plugin in controller.plugins:
             plugin.review_submission(request, user, messages)
@@ -58,6 +58,17 @@ def _submit(
     return job
 
 
+def _check_privileges(request: JobRequest, messages: list[str]) -> None:
+    """Before any plugin sees the request, so a script may set these for anybody."""
+    request.priority = None if request.priority else request.priority
+    if (request.nice or 0) < 0:
+        raise Refused("ESLURM_INVALID_NICE")
+    if request.other.get("reboot"):
+        messages.append("rebooting of nodes is only allowed for admins")
+    if request.other.get("reboot") or request.admin_comment is not None:
+        raise Refused("ESLURM_ACCESS_DENIED")
+
+
 def _with_defaults(controller: Controller, request: JobRequest, user: User) -> JobRequest:
     default = next((it.name for it in reversed(controller.partitions.values()) if it.conf.default), None)
     if not request.partition and default is None:
@@ -79,7 +90,10 @@ def _create(controller: Controller, request: JobRequest, user: User, messages: l
     partition = open_partition(controller, request, user, messages)
     shape = checked_shape(controller, request, partition)
     if request.reservation:
-        raise Refused("ESLURM_RESERVATION_INVALID")
+        if request.reservation not in controller.reservations:
+            raise Refused("ESLURM_RESERVATION_INVALID")
+        if not controller.reservations[request.reservation].admits(user.name, request.account):
+            raise Refused("ESLURM_RESERVATION_ACCESS")
     licenses = checked_licenses(controller, request.licenses, None)
     dependency = dependencies.normalise(controller, request.dependency)
     for plugin in controller.plugins:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from workbench.cluster import daemon, node_admin
+from workbench.cluster.adoption import adopt_login
 from workbench.cluster.controller import Controller
 from workbench.cluster.job import Job
 from workbench.cluster.plugin import Plugin
@@ -44,7 +45,7 @@ class Cluster:
     def programs(self) -> dict[str, Program]:
         from workbench.cluster.commands import programs  # They import this module.
 
-        return programs(self)
+        return programs(self) | {"pam_slurm_adopt": partial(adopt_login, self.controller)}
 
     def add_plugin(self, plugin: Plugin) -> None:
         self.controller.plugins.append(plugin)

@@ -11,7 +11,7 @@ from workbench.cluster.job import Job
 from workbench.cluster.node import Node, NodeTable, Partition
 from workbench.cluster.plugin import Plugin
 from workbench.cluster.queue import Queue
-from workbench.cluster.request import Refused
+from workbench.cluster.request import Refused, Reservation
 from workbench.cluster.resources import Resources
 from workbench.host.process import LEVELS, Log, Process
 from workbench.project.settings import CONTROLLER_HOST, SlurmConf, User
@@ -50,6 +50,7 @@ class Controller:
         self.nodes = NodeTable()
         self.partitions: dict[str, Partition] = {}
         self.resources = Resources(sim, self.nodes, {}, ())
+        self.reservations: dict[str, Reservation] = {}  # Scripts see them; the scheduler does not.
         self.jobs: dict[int, Job] = {}
         self.queue = Queue(sim)
         self.allocated: dict[int, Job] = {}  # Those with nodes, completing ones too.

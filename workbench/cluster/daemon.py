@@ -101,6 +101,10 @@ def _boot(controller: Controller, cause: Cause) -> None:
         except StartRefused as refusal:
             _die(controller, "refused", refusal.cause)
             return
+        for node in controller.nodes:
+            if not node.started:
+                node.started = True
+                controller.cluster.slurmds.start(node)
         _recover_jobs(controller, gone, cause)
         controller.state = "running"
         controller.started_us = controller.sim.now_us

@@ -50,7 +50,7 @@ def job_variables(run: Run, conf: SlurmConf) -> dict[str, str]:
 
 
 def step_variables(step: Step) -> dict[str, str]:
-    if not step.id.isdecimal():
+    if not step.normal:
         return {}
     counts = [len(tasks) for tasks in step.tasks.values()]
     return {

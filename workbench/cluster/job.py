@@ -17,7 +17,10 @@ if TYPE_CHECKING:
     from workbench.cluster.step import Step
 
 # In the order of Slurm's numbers for them.
-STATES = ("PENDING", "RUNNING", "SUSPENDED", "COMPLETED", "CANCELLED", "FAILED", "TIMEOUT", "NODE_FAIL")
+STATES = (
+    "PENDING", "RUNNING", "SUSPENDED", "COMPLETED", "CANCELLED", "FAILED", "TIMEOUT", "NODE_FAIL",
+    "PREEMPTED", "BOOT_FAIL", "DEADLINE", "OUT_OF_MEMORY",
+)  # fmt: skip
 YEAR = 365 * 24 * 3600
 _STILL_RUNNING = Cause("it has not ended")
 
@@ -105,6 +108,10 @@ class Job:
     run: Run | None = None  # The present or last one; None again after a requeue.
     details: dict[str, str] = field(default_factory=dict)  # Plugins' lines for `scontrol show job`.
     published: tuple[object, ...] = ()
+    first_sluid: str = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.first_sluid = self.sluid
 
     @property
     def shown_state(self) -> str:

@@ -4,7 +4,7 @@ from dataclasses import fields, replace
 
 from workbench.cluster import admission, dependencies, lifecycle, scheduler
 from workbench.cluster.controller import Controller
-from workbench.cluster.job import Job, limit_seconds
+from workbench.cluster.job import Job, Run, limit_seconds
 from workbench.cluster.request import INFINITE, JobRequest, Refused
 from workbench.project.settings import User
 
@@ -42,7 +42,11 @@ def signal_job(
     _check_owner(controller, job, user)
     if not job.active or job.run is None:
         raise Refused("ESLURM_JOB_PENDING" if job.state == "PENDING" else "ESLURM_ALREADY_DONE")
-    steps = [it for it in job.run.steps if (it.id == step_id if step_id else batch or it.id != "batch")]
+    steps = [
+        it
+        for it in job.run.steps
+        if (it.id == step_id if step_id else it.normal or (batch and it.id == "batch"))
+    ]
     if step_id and not steps:
         raise Refused("ESLURM_INVALID_JOB_ID")
     for step in steps:
@@ -72,7 +76,9 @@ def update_job(
         for it in fields(request)
         if it.name not in _NOT_CHANGES and (value := getattr(request, it.name)) is not None
     }
-    if job.state != "PENDING" and any(name not in _WHILE_RUNNING for name in changes):
+    less_memory = 0 < (request.min_mem_per_node or 0) < (job.shape.memory_per_node or INFINITE)
+    allowed = (*_WHILE_RUNNING, "min_mem_per_node") if less_memory else _WHILE_RUNNING
+    if job.state != "PENDING" and any(name not in allowed for name in changes):
         raise Refused("ESLURM_JOB_NOT_PENDING")
     _check_raises(controller, job, request, operator)
     if changes or request.other:
@@ -117,6 +123,8 @@ def _apply(
     if request.dependency is not None:
         dependency = dependencies.normalise(controller, new.dependency)
     job.request, job.shape, job.licenses, job.dependency = new, shape, licenses, dependency
+    if request.min_mem_per_node and job.run and job.active:
+        _lower_memory(controller, job.run, request.min_mem_per_node)
     if request.begin_time is not None:
         job.begin_time = request.begin_time
     if request.time_limit is not None:
@@ -125,6 +133,15 @@ def _apply(
             job.end_time = job.run.planned_end_time = (
                 job.start_time + job.suspended_s + limit_seconds(job.time_limit)
             )
+
+
+def _lower_memory(controller: Controller, run: Run, memory_mb: int) -> None:
+    run.job.shape = replace(run.job.shape, memory_per_node=memory_mb)
+    for share in run.shares.values():
+        freed = max(0, share.memory_mb - memory_mb)
+        share.memory_mb -= freed
+        share.node.memory_used -= freed
+    controller.cluster.slurmds.lower_memory(run, memory_mb)
 
 
 def _set_priority(controller: Controller, job: Job, priority: int, user: User, user_hold: bool) -> None:

@@ -7,6 +7,8 @@ from workbench.cluster.node import Partition
 from workbench.cluster.node_plugin import Failure
 from workbench.cluster.placement import Placement
 from workbench.cluster.plugin import Veto
+from workbench.cluster.step import OUT_OF_MEMORY
+from workbench.cluster.step_plugin import StepAborted
 from workbench.project.hostlist import compress
 from workbench.trace.codes import code_text, codes_by_name
 from workbench.trace.events import Cause, JobRequeued
@@ -52,9 +54,9 @@ def start(
         controller.log.info(
             f"sched: Allocate {job.label} NodeList={run.nodes} #CPUs={run.cpus} Partition={run.partition}"
         )
+    job.configuring = True
     for plugin in controller.plugins:
         plugin.allocated(run)
-    job.configuring = True
     carry_on(
         controller,
         job,
@@ -127,6 +129,20 @@ def launch_failed(controller: Controller, job: Job, cause: Cause, hold: bool) ->
         )
 
 
+def batch_aborted(controller: Controller, run: Run, share: Share, abort: StepAborted) -> None:
+    """The batch script's slurmstepd gave up before the script started."""
+    job = run.job
+    controller.log.error(
+        f"slurmd error running {job.label} on node(s)={share.node.name}: {code_text(abort.code)}"
+    )
+    controller.drain(share.node, "batch job complete failure", abort.cause)
+    if not run.ending and job.requeueable:
+        launch_failed(controller, job, abort.cause, hold=False)
+    elif not run.ending:
+        job.exit_status = 1
+        finish(controller, job, "FAILED", abort.cause, "JobLaunchFailure")
+
+
 def complete(controller: Controller, run: Run, status: int) -> None:
     """The batch script, srun or salloc has ended with this wait status."""
     job = run.job
@@ -134,6 +150,10 @@ def complete(controller: Controller, run: Run, status: int) -> None:
         return
     job.exit_status = status
     if run.ending:
+        return
+    if status == OUT_OF_MEMORY:
+        controller.log.info(f"_job_complete: {job.label} OOM failure")
+        finish(controller, job, "OUT_OF_MEMORY", Cause("a task ran out of memory"), "OutOfMemory")
         return
     code, signal = status >> 8, status & 0x7F
     controller.log.info(
@@ -212,7 +232,6 @@ def lend_cpus(controller: Controller, run: Run, sign: int) -> None:
 def _wind_down(controller: Controller, job: Job, cause: Cause, requeued: bool) -> None:
     run = job.run if job.run and job.completing and not job.run.ending else None
     if run:
-        # The nodes are told first, so that a crash in a plugin's call cannot leave them waiting.
         run.ending, run.real_end_time, run.cause = True, controller.now, cause
         for share in run.shares.values():
             controller.nodes.refresh(share.node)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 class Node:
     conf: NodeConf
     bit: int = 0
+    started: bool = False  # Its slurmd has been, with or without success.
     drained: bool = False
     down: bool = False
     reason: str = ""

@@ -9,7 +9,9 @@ from workbench.trace.events import Cause
 
 if TYPE_CHECKING:
     from workbench.cluster.job import Run
-    from workbench.cluster.step import Task
+    from workbench.cluster.step import Step, Task
+    from workbench.cluster.step_plugin import StepPlugin
+    from workbench.cluster.stepd import Stepd
     from workbench.host.process import Process
 
 SkippedPoint = Literal["job_prolog", "job_epilog", "task_prolog", "user_task_prolog"]
@@ -22,6 +24,18 @@ class Failure:
 
 
 class NodePlugin:
+    def start_slurmd(self, process: Process) -> Cause | None:
+        """At the start of the run. A cause keeps that node's slurmd from starting."""
+        return None
+
+    def refuses_launch(self, step: Step, process: Process) -> list[str]:
+        """slurmd has been asked for a step. Lines for srun to print refuse it."""
+        return []
+
+    def step_plugins(self, stepd: Stepd) -> list[StepPlugin]:
+        """What a new slurmstepd loads."""
+        return []
+
     def job_prolog(self, run: Run, process: Process) -> Failure | None:
         """Once on each node, before its first step."""
         return None

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from workbench.cluster.job import Job, Run
     from workbench.cluster.licenses import Want
     from workbench.cluster.request import JobRequest
+    from workbench.cluster.step import Step
     from workbench.host.process import Completed, Process
     from workbench.project.settings import User
 
@@ -83,6 +84,9 @@ class Plugin(NodePlugin):
     def allocated(self, run: Run) -> None:
         """The job has its nodes. Raise `job.preparing` to keep it CONFIGURING until `lifecycle.prepared`."""
 
+    def step_created(self, step: Step) -> None:
+        """srun has been granted a step."""
+
     def cancelling(self, job: Job, hurry: bool) -> None:
         """scancel has reached a job in any state, ended ones too, and is about to act."""
 
@@ -90,7 +94,10 @@ class Plugin(NodePlugin):
         """The job has its final state, or is being requeued; its epilogs are still to come."""
 
     def deallocating(self, run: Run) -> None:
-        """Just before the nodes hear of the end. Add to `run.holds` to keep them until `lifecycle.let_go`."""
+        """Just before the nodes hear of the end; it must not wait.
+
+        Add to `run.holds` to keep the nodes until `lifecycle.let_go`.
+        """
 
     def released(self, run: Run) -> None:
         """All node epilogs are done; the charge is returned next."""

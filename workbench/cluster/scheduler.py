@@ -219,8 +219,10 @@ def grant_at_once(controller: Controller, job: Job) -> None:
         return
     refusal = veto.refusal if veto else ""
     if refusal or job.request.immediate == 1:
-        job.exit_status = 1
+        job.exit_status, beyond_limits = 1, job.reason.startswith("Partition")
         cause = veto.cause if veto else controller.cause("it could not start at once")
         lifecycle.finish(controller, job, "FAILED", cause, "BadConstraints")
-        raise Refused(refusal or "ESLURM_NODES_BUSY")
+        raise Refused(
+            refusal or ("ESLURM_REQUESTED_PART_CONFIG_UNAVAILABLE" if beyond_limits else "ESLURM_NODES_BUSY")
+        )
     controller.queue.ask_for_pass()

@@ -5,18 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
-from workbench.cluster import lifecycle, stepd
+from workbench.cluster import lifecycle, node_admin
 from workbench.cluster.controller import MESSAGE_US, ROOT, Controller, log_level
 from workbench.cluster.job import Run, Share
 from workbench.cluster.node import Node
 from workbench.cluster.node_plugin import Failure, SkippedPoint
 from workbench.cluster.step import Step
-from workbench.cluster.steps import batch_step, close_step
+from workbench.cluster.stepd import SIGCONT, SIGKILL, SIGSTOP, SIGTERM, SIGTSTP, Stepd
+from workbench.cluster.steps import batch_step, close_step, extern_step
 from workbench.host.process import Log, Process
 from workbench.sim import SECOND, Signal, Thread
+from workbench.trace.events import DaemonChanged
 
-_SIGKILL, _SIGTERM = 9, 15
-_PROLOG_AT_ALLOCATION = {"alloc", "contain", "x11", "runinjob"}
+_WITH_EXTERN_STEP = {"contain", "x11", "runinjob"}  # PrologFlags; each implies Alloc.
 
 
 def _worst(failures: list[Failure | None]) -> Failure | None:
@@ -66,11 +67,25 @@ class Slurmds:
         for plugin in self.controller.plugins:
             plugin.skipped(point, run, host, reason)
 
+    def start(self, node: Node) -> None:
+        """A node whose slurmd cannot load its plugins never answers."""
+        process = self.process(node.name, "slurmd")
+        if cause := next(filter(None, (it.start_slurmd(process) for it in self.controller.plugins)), None):
+            process.log.error("slurmd initialization failed")
+            self.sim.record(DaemonChanged(node.name, "slurmd", "refused", cause))
+            self.power_off(node)
+            node_admin.set_down(self.controller, node, "Not responding", cause)
+
     def launch(self, run: Run) -> bool:
         """Whether all its nodes now run their job prologs."""
-        everywhere = not _PROLOG_AT_ALLOCATION.isdisjoint(self.controller.conf.options("PrologFlags"))
-        for share in run.shares.values() if everywhere else ():
-            self.spawn(share.node, f"slurmd job {run.job.id}", partial(self._prolog, run, share))
+        flags = self.controller.conf.options("PrologFlags")
+        contained = not _WITH_EXTERN_STEP.isdisjoint(flags)
+        everywhere = contained or "alloc" in flags
+        if contained:
+            self.start_step(extern_step(self.controller, run))
+        elif everywhere:
+            for share in run.shares.values():
+                self.spawn(share.node, f"slurmd job {run.job.id}", partial(self._prolog, run, share))
         if run.job.batch:
             self.start_step(batch_step(self.controller, run))
         return everywhere
@@ -87,13 +102,19 @@ class Slurmds:
 
     def _launch_step(self, step: Step, share: Share) -> None:
         name = share.node.name
-        if not self._prolog(step.run, share):
-            self.skip("task_prolog", step.run, name, "the job prolog failed")
+        plugins, process = self.controller.plugins, self.process(name, "slurmd")
+        if refusal := next(filter(None, (it.refuses_launch(step, process) for it in plugins)), None):
+            step.launch_errors += refusal
+            why = "slurmd refused the step"
+        elif not self._prolog(step.run, share):
+            why = "the job prolog failed"
         elif share.heard_of_end:
-            self.skip("task_prolog", step.run, name, "the job ended before its tasks could start")
+            why = "the job ended before its tasks could start"
         else:
-            stepd.start(self, step, share)
+            Stepd(self, step, share).start()
             return
+        if step.tasks[name]:
+            self.skip("task_prolog", step.run, name, why)
         close_step(self.controller, step, name)
 
     def _job_process(self, run: Run, share: Share) -> Process:
@@ -113,16 +134,31 @@ class Slurmds:
         self.progress(share.node).wait_until(lambda: share.prolog != "running")
         return share.prolog != "failed"
 
+    def _at_daemons(self, run: Run, action: Callable[[Stepd], object]) -> None:
+        for stepd in (stepd for step in run.steps for stepd in step.daemons.values() if stepd.plugins):
+            self.spawn(stepd.share.node, f"slurmd job {run.job.id}", partial(action, stepd))
+
     def signal(self, step: Step, signal: int, deadly: bool) -> None:
+        """The batch script is signalled directly, past the plugins."""
+
+        def deliver(name: str) -> None:
+            if step.id != "batch" and (stepd := step.daemons.get(name)):
+                stepd.signal(signal)
+            if deadly:
+                step.doom(name, signal)
+
         for name in step.tasks:
-            self.spawn(
-                step.run.shares[name].node, "slurmd", partial(stepd.deliver, step, name, signal, deadly)
-            )
+            self.spawn(step.run.shares[name].node, f"slurmd job {step.run.job.id}", partial(deliver, name))
 
     def suspend(self, run: Run, suspended: bool) -> None:
         for step in run.steps:
             step.suspended = suspended
             step.changed.notify()
+        signals = (SIGTSTP, SIGSTOP) if suspended else (SIGCONT,)
+        self._at_daemons(run, lambda stepd: stepd.signal(*signals, pause_us=2 * SECOND))
+
+    def lower_memory(self, run: Run, memory_mb: int) -> None:
+        self._at_daemons(run, lambda stepd: stepd.lower_memory(memory_mb))
 
     def terminate(self, run: Run) -> None:
         for share in run.shares.values():
@@ -150,12 +186,16 @@ class Slurmds:
             return [step for step in run.steps if name in step.busy_nodes]
 
         for step in steps_here():
-            stepd.deliver(step, name, _SIGTERM, deadly=True)
+            if stepd := step.daemons.get(name):
+                stepd.signal(SIGCONT, SIGTERM)
+            step.doom(name, SIGTERM)
         if not progress.wait_until(
             lambda: not steps_here(), self.controller.conf.number("KillWait", 30) * SECOND
         ):
             for step in steps_here():
-                stepd.kill_tasks(self, step, name, _SIGKILL)
+                if stepd := step.daemons.get(name):
+                    stepd.signal(SIGKILL)
+                    stepd.kill_tasks(SIGKILL)
             progress.wait_until(lambda: not steps_here())
         process = self._job_process(run, share)
         failure = _worst([plugin.job_epilog(run, process) for plugin in reversed(self.controller.plugins)])

@@ -4,11 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from workbench.cluster.job import Run
 from workbench.cluster.request import StepRequest
 from workbench.host.process import Process
 from workbench.sim import Signal, Thread
+
+if TYPE_CHECKING:
+    from workbench.cluster.stepd import Stepd
+
+OUT_OF_MEMORY = 253  # The wait status that Slurm gives such a task.
 
 
 @dataclass(slots=True, eq=False)
@@ -21,11 +27,14 @@ class Task:
     status: int | None = None  # A wait status, once it has ended.
     thread: Thread | None = None
 
+    def table(self) -> dict[str, int]:
+        return {"local_id": self.local_id, "global_id": self.global_id, "pid": self.pid}
+
 
 @dataclass(slots=True, eq=False)
 class Step:
     run: Run
-    id: str  # "batch", "0", "1", ...
+    id: str  # "batch", "extern", "0", "1", ...
     request: StepRequest
     nodes: str  # Ranged.
     start_time: int
@@ -35,6 +44,7 @@ class Step:
     planned_end_time: int  # The job's, as the step's credential has it.
     tasks: dict[str, list[Task]] = field(default_factory=dict)  # By node.
     busy_nodes: set[str] = field(default_factory=set)  # Where its slurmstepd has not ended.
+    daemons: dict[str, Stepd] = field(default_factory=dict)  # By node, while they live.
     signals: dict[str, int] = field(default_factory=dict)  # By node: the deadly signal that it was sent.
     suspended: bool = False
     launch_errors: list[str] = field(default_factory=list)  # For srun to print.
@@ -44,10 +54,28 @@ class Step:
         return not self.busy_nodes
 
     @property
+    def number(self) -> int:
+        """Its id as Slurm's structures have it."""
+        return {"batch": 0xFFFFFFFB, "extern": 0xFFFFFFFC}.get(self.id) or int(self.id)
+
+    @property
+    def normal(self) -> bool:
+        return self.id.isdecimal()
+
+    @property
+    def cpus_per_task(self) -> int:
+        return self.request.cpus_per_task or self.run.job.shape.cpus_per_task
+
+    def doom(self, node: str, signal: int) -> None:
+        """Its programs there die. A task that is still in a hook dies only after it."""
+        self.signals.setdefault(node, signal)
+        self.changed.notify()
+
+    @property
     def all_tasks(self) -> list[Task]:
         return [task for tasks in self.tasks.values() for task in tasks]
 
     @property
     def status(self) -> int:
         """The worst wait status; a task that never ran counts as `exit 1`."""
-        return max(1 << 8 if task.status is None else task.status for task in self.all_tasks)
+        return max((1 << 8 if task.status is None else task.status for task in self.all_tasks), default=0)

@@ -10,83 +10,184 @@ from workbench.cluster import lifecycle
 from workbench.cluster.environment import task_variables
 from workbench.cluster.job import Share
 from workbench.cluster.step import Step, Task
+from workbench.cluster.step_plugin import StepAborted
 from workbench.cluster.steps import close_step
-from workbench.host.process import Process
-from workbench.trace.events import TaskChanged
+from workbench.sim import SECOND, Lock
+from workbench.trace.codes import code_text
+from workbench.trace.events import Cause, TaskChanged
 
 if TYPE_CHECKING:
     from workbench.cluster.slurmd import Slurmds
 
-_FORK_US = 500
+SIGKILL, SIGTERM, SIGCONT, SIGSTOP, SIGTSTP = 9, 15, 18, 19, 20
+FORK_US = 500
 _FAILED = 1 << 8
 
 
-def start(slurmds: Slurmds, step: Step, share: Share) -> None:
-    name = f"slurmstepd {step.run.job.id}.{step.id}"
-    slurmds.spawn(share.node, name, partial(_manage, slurmds, step, share), _FORK_US)
+class Stepd:
+    def __init__(self, slurmds: Slurmds, step: Step, share: Share) -> None:
+        self.controller = controller = slurmds.controller
+        self.step = step
+        self.share = share
+        self.node = share.node.name
+        self.tasks = step.tasks[self.node]
+        self.environment = dict(step.request.environment)
+        self.memory_mb = share.memory_mb
+        self.process = slurmds.process(self.node, "slurmstepd", f"[{step.run.job.id}.{step.id}] ")
+        self.phase = "starting"  # Then "running" and "ending".
+        self.plugins = [it for plugin in controller.plugins for it in plugin.step_plugins(self)]
+        self._slurmds = slurmds
+        self._progress = slurmds.progress(share.node)
+        self._signalling = Lock(controller.sim, "an earlier signal")
 
+    def manage(self) -> None:
+        controller, step, abort = self.controller, self.step, None
+        try:
+            for point in ("load", "preinit", "create_container"):
+                self._at(point)
+            try:
+                self._at("init")
+                self._at("pre_setuid")
+                self._run_tasks()
+            except StepAborted as late:
+                abort = late
+                self.kill_tasks(None)
+            self._wind_up()
+        except StepAborted as early:
+            abort = early
+        self._enter("ending")
+        if abort:
+            self.process.log.error(f"job_manager: exiting abnormally: {code_text(abort.code)}")
+            step.launch_errors += [
+                f"task {it.global_id} launch failed: {code_text(abort.code)}" for it in self.tasks
+            ]
+        if step.id == "batch" and abort:
+            controller.post(partial(lifecycle.batch_aborted, controller, step.run, self.share, abort))
+        elif step.id == "batch":
+            controller.post(partial(lifecycle.complete, controller, step.run, step.status))
+        self._at("unload")
+        close_step(controller, step, self.node)
 
-def _manage(slurmds: Slurmds, step: Step, share: Share) -> None:
-    controller, run, node = slurmds.controller, step.run, share.node
-    process = slurmds.process(node.name, "slurmstepd", f"[{run.job.id}.{step.id}] ")
-    waiting = list(step.tasks[node.name])
-    for task in waiting:
-        task.pid = 1000 + slurmds.sim.next_id("pid")
-        _publish(slurmds, task)
-        name = f"task {run.job.id}.{step.id}.{task.global_id}"
-        task.thread = slurmds.spawn(node, name, partial(_live, slurmds, task, process), _FORK_US)
-    while waiting:
-        slurmds.progress(node).wait_until(lambda: any(task.status is not None for task in waiting))
-        task = next(task for task in waiting if task.status is not None)
-        waiting.remove(task)
-        _publish(slurmds, task)
-        env = step.request.environment | task_variables(task) | {"SLURM_SCRIPT_CONTEXT": "epilog_task"}
-        for plugin in reversed(controller.plugins):
-            plugin.task_epilog(task, replace(process, env=env))
-    close_step(controller, step, node.name)
-    if step.id == "batch":
-        controller.post(lambda: lifecycle.complete(controller, run, step.status))
+    def _at(self, point: str) -> None:
+        for plugin in self.plugins:
+            getattr(plugin, point)()
 
+    def _enter(self, phase: str) -> None:
+        self.phase = phase
+        self._progress.notify()
 
-def _publish(slurmds: Slurmds, task: Task) -> None:
-    step = task.step
-    slurmds.sim.record(
-        TaskChanged(step.run.job.id, step.id, task.global_id, task.node, task.pid, task.status)
-    )
+    def _run_tasks(self) -> None:
+        step, sim = self.step, self.controller.sim
+        if step.id == "extern":  # It has no task of its own, and lasts as long as the job.
+            self._enter("running")
+            step.changed.wait_until(lambda: self.node in step.signals)
+            return
+        for task in self.tasks:
+            task.pid = 1000 + sim.next_id("pid")
+            self._publish(task, None)
+            name = f"task {step.run.job.id}.{step.id}.{task.global_id}"
+            task.thread = self._slurmds.spawn(self.share.node, name, partial(self._live, task), FORK_US)
+        for task in self.tasks:
+            for point in ("add_task", "pre_launch_priv"):
+                for plugin in self.plugins:
+                    getattr(plugin, point)(task)
+        self._enter("running")
+        waiting = list(self.tasks)
+        while waiting:
+            self._progress.wait_until(lambda: any(task.status is not None for task in waiting))
+            task = next(task for task in waiting if task.status is not None)
+            waiting.remove(task)
+            self._reap(task)
 
+    def _live(self, task: Task) -> None:
+        """The task's own process."""
+        step, job, job_plugins = self.step, self.step.run.job, self.controller.plugins
+        as_root = replace(self.process, pid=task.pid, env=self.environment)
+        if any([plugin.task_prolog(task, as_root) for plugin in job_plugins]):  # noqa: C419 - each one runs
+            self._slurmds.skip("user_task_prolog", step.run, self.node, "the task prolog failed")
+            task.status = _FAILED
+            return
+        self._progress.wait_until(lambda: self.phase == "running")
+        env = self.environment | task_variables(task)
+        as_user = replace(
+            as_root,
+            user=job.user,
+            env=env,
+            cwd=job.request.work_dir or "/",
+            stdout=step.client.stdout if step.client else None,
+            stderr=step.client.stderr if step.client else None,
+        )
+        if not all(plugin.pre_launch(task, env) for plugin in self.plugins):
+            self._slurmds.skip("user_task_prolog", step.run, self.node, "the task had already failed")
+            task.status = _FAILED
+        elif any([plugin.user_task_prolog(task, as_user) for plugin in job_plugins]):  # noqa: C419
+            task.status = _FAILED
+        else:
+            code = 0 if self.node in step.signals else step.program(task, as_user)
+            task.status = step.signals.get(self.node) or code << 8
 
-def _live(slurmds: Slurmds, task: Task, parent: Process) -> None:
-    step, plugins = task.step, slurmds.controller.plugins
-    job = step.run.job
-    as_root = replace(parent, pid=task.pid, env=step.request.environment)
-    if any([plugin.task_prolog(task, as_root) for plugin in plugins]):  # noqa: C419 - each one runs
-        slurmds.skip("user_task_prolog", step.run, task.node, "the task prolog failed")
-        task.status = _FAILED
-        return
-    as_user = replace(
-        as_root,
-        user=job.user,
-        env=as_root.env | task_variables(task),
-        cwd=job.request.work_dir or "/",
-        stdout=step.client.stdout if step.client else None,
-        stderr=step.client.stderr if step.client else None,
-    )
-    if any([plugin.user_task_prolog(task, as_user) for plugin in plugins]):  # noqa: C419
-        task.status = _FAILED
-        return
-    code = 0 if task.node in step.signals else step.program(task, as_user)
-    task.status = step.signals.get(task.node) or code << 8
+    def _reap(self, task: Task) -> None:
+        env = self.environment | task_variables(task) | {"SLURM_SCRIPT_CONTEXT": "epilog_task"}
+        self._publish(task, task.status)
+        for job_plugin in reversed(self.controller.plugins):
+            job_plugin.task_epilog(task, replace(self.process, env=env))
+        for plugin in self.plugins:
+            plugin.post_term(task)
 
+    def _publish(self, task: Task, status: int | None) -> None:
+        job_id, sim = self.step.run.job.id, self.controller.sim
+        sim.record(TaskChanged(job_id, self.step.id, task.global_id, self.node, task.pid, status))
 
-def deliver(step: Step, node: str, signal: int, deadly: bool) -> None:
-    """A task that is still in a prolog hook dies of the signal only after it."""
-    if deadly:
-        step.signals.setdefault(node, signal)
-        step.changed.notify()
+    def _wind_up(self) -> None:
+        self._enter("ending")
+        if not self.plugins:
+            return
+        controller, step = self.controller, self.step
+        emptying = self._slurmds.spawn(self.share.node, self.name, partial(self._at, "empty_container"), 0)
+        emptying.joiners.append(controller.sim.current)
+        limit_s = controller.conf.number("UnkillableStepTimeout", 60)
+        if not self._progress.wait_until(lambda: emptying.done, limit_s * SECOND):
+            emptying.joiners.clear()
+            controller.sim.kill(emptying)
+            reason = f"Kill task failed (JobId={step.run.job.id} StepId={step.id})"
+            self.drain(reason, Cause(f"its container was not empty after {limit_s} s"))
+        for plugin in self.plugins if step.id == "extern" else ():
+            plugin.post_term(Task(step, self.node, 0, 0, status=0))
+        self._at("postfini")
+        self._at("post_step")
 
+    @property
+    def name(self) -> str:
+        return f"slurmstepd {self.step.run.job.id}.{self.step.id}"
 
-def kill_tasks(slurmds: Slurmds, step: Step, node: str, signal: int) -> None:
-    for task in step.tasks[node]:
-        if task.thread and task.status is None:
-            task.status = signal
-            slurmds.sim.kill(task.thread)
+    def start(self) -> None:
+        self.step.daemons[self.node] = self
+        self._slurmds.spawn(self.share.node, self.name, self.manage, FORK_US)
+
+    def drain(self, reason: str, cause: Cause) -> None:
+        self.controller.post(partial(self.controller.drain, self.share.node, reason, cause))
+
+    def signal(self, *numbers: int, pause_us: int = 0) -> None:
+        """Through the plugins. A step that is still starting gets them once its tasks run."""
+        if not self.plugins:
+            return
+        with self._signalling:
+            self._progress.wait_until(lambda: self.phase != "starting")
+            for index, number in enumerate(numbers):
+                if index and pause_us:
+                    self.controller.sim.sleep(pause_us, "the tasks to stop")
+                for plugin in self.plugins if self.phase == "running" else ():
+                    plugin.signal(number)
+
+    def kill_tasks(self, status: int | None) -> None:
+        """With no status, they never started."""
+        for task in self.tasks:
+            if task.thread and task.status is None:
+                task.status = status
+                self.controller.sim.kill(task.thread)
+                if status is None:
+                    self._publish(task, SIGKILL)
+
+    def lower_memory(self, job_mb: int) -> None:
+        if self.phase == "running" and all(plugin.lower_memory(job_mb) for plugin in self.plugins):
+            self.memory_mb = job_mb

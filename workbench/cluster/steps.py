@@ -29,15 +29,24 @@ def give_back(controller: Controller, run: Run, status: int) -> None:
     controller.post(lambda: lifecycle.complete(controller, run, status))
 
 
-def run_step(controller: Controller, run: Run, request: StepRequest, client: Process) -> Step:
+def run_step(
+    controller: Controller,
+    run: Run,
+    request: StepRequest,
+    client: Process,
+    created: Callable[[Step], object] = id,
+) -> Step:
     """Start a step and wait for its end. Raises Refused if the allocation cannot hold it."""
 
     def create() -> Step:
         if run.ending:
             raise Refused("ESLURM_ALREADY_DONE")
-        step_id = str(sum(step.id.isdecimal() for step in run.steps))
+        step_id = str(sum(step.normal for step in run.steps))
         program = partial(play_command, controller, list(request.argv))
-        return _open(controller, run, step_id, request, _layout(run, request), client, program)
+        step = _open(controller, run, step_id, request, _layout(run, request), client, program)
+        for plugin in controller.plugins:
+            plugin.step_created(step)
+        return step
 
     while True:
         try:
@@ -47,6 +56,7 @@ def run_step(controller: Controller, run: Run, request: StepRequest, client: Pro
             if not refusal.transient:  # srun keeps asking while slurmctld is away or busy.
                 raise
             controller.changed.wait_until(lambda: controller.state == "running")
+    created(step)
     controller.cluster.slurmds.start_step(step)
     step.changed.wait_until(lambda: step.done)
     return step
@@ -57,6 +67,11 @@ def batch_step(controller: Controller, run: Run) -> Step:
     request = StepRequest(job.request.argv, job.request.environment | run.environment, "batch")
     program = partial(play_script, controller, job.request.script or "")
     return _open(controller, run, "batch", request, {next(iter(run.shares)): 1}, None, program)
+
+
+def extern_step(controller: Controller, run: Run) -> Step:
+    request = StepRequest((), {}, "extern")
+    return _open(controller, run, "extern", request, dict.fromkeys(run.shares, 0), None, lambda *_: 0)
 
 
 def _layout(run: Run, request: StepRequest) -> dict[str, int]:
@@ -117,8 +132,9 @@ def _open(
 def close_step(controller: Controller, step: Step, node: str) -> None:
     """The step has ended on one node, or will never start there."""
     step.busy_nodes.discard(node)
+    step.daemons.pop(node, None)
     if step.done:
         state: Literal["CANCELLED", "FAILED", "COMPLETED"]
-        state = "CANCELLED" if step.signals else "FAILED" if step.status else "COMPLETED"
+        state = "CANCELLED" if step.signals and step.status else "FAILED" if step.status else "COMPLETED"
         controller.sim.record(StepChanged(step.run.job.id, step.id, state, step.nodes))
         step.changed.notify()

@@ -27,6 +27,7 @@ FAULTS: tuple[Fault, ...] = get_args(Fault)
 JobState = Literal[
     "PENDING", "CONFIGURING", "RUNNING", "SUSPENDED", "COMPLETING", "STAGE_OUT", "COMPLETED", "CANCELLED",
     "FAILED", "TIMEOUT", "NODE_FAIL", "REQUEUED", "REQUEUE_HOLD", "SPECIAL_EXIT", "DEADLINE",
+    "OUT_OF_MEMORY",
 ]  # fmt: skip
 
 

@@ -64,6 +64,10 @@ class SlurmConf:
     def get(self, key: str, default: str = "") -> str:
         return self.values.get(key.lower(), default)
 
+    def names_lua(self, key: str) -> bool:
+        """Whether a plugin setting is `lua`, with or without its type in front."""
+        return self.get(key).lower().rpartition("/")[2] == "lua"
+
     def number(self, key: str, default: int) -> int:
         """The reader has checked the numeric keys that the workbench acts on."""
         text = self.get(key)

@@ -24,7 +24,7 @@ def _plugin(cluster: Cluster, lua: LuaHost) -> Plugin:
 
 
 def scripts(conf: SlurmConf, files: Mapping[str, bytes]) -> list[str]:
-    return [SCRIPT_PATH] if conf.get("BurstBufferType").lower().removeprefix("burst_buffer/") == "lua" else []
+    return [SCRIPT_PATH] if conf.names_lua("BurstBufferType") else []
 
 
 KIND = PluginKind(DECLARATION, _plugin, scripts, bare_project, RULES)

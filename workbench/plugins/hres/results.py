@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from workbench.host.process import Log
 from workbench.lua.call import Call
+from workbench.plugins.codes import code_or_success, named
 from workbench.plugins.hres.hooks import ASYNC_PRERUN
-from workbench.trace.codes import code_name, code_text
+from workbench.trace.codes import code_text
 from workbench.trace.declarations import Hook
 from workbench.trace.events import Cause
 
@@ -32,13 +33,8 @@ class Result:
         elif self.message:
             what = f"raised: {self.message}"
         else:
-            what = f"returned {_named(self.code)}"
+            what = f"returned {named(self.code)}"
         return Cause(f"{self.hook.name} of {resource} {what}", self.call)
-
-
-def _named(code: int) -> str:
-    name = code_name(code)
-    return f"{code} ({name})" if name else str(code)
 
 
 def read_result(call: Call, hook: Hook, log: Log) -> Result:
@@ -47,17 +43,10 @@ def read_result(call: Call, hook: Hook, log: Log) -> Result:
         call.log_failure(log, hook.name)
         if hook is not ASYNC_PRERUN:
             log.error(f"hres/lua: {hook.name}: {call.message}")
-        call.finish(call.code, f"A Lua error is the code {_named(call.code)}.")
+        call.finish(call.code, f"A Lua error is the code {named(call.code)}.")
         return Result(hook, call.code, call.id, message=call.message)
 
-    first = call.results[0]
-    code = 0 if first.number is None else first.integer
-    if first.number is None:
-        reading = (
-            f"{'A ' + first.type if call.returned else 'No result'} is no number, so it counts as success."
-        )
-    else:
-        reading = f"The code is {_named(code)}: {'a failure' if code else 'success'}."
+    code, reading = code_or_success(call)
     if call.timed_out and not code:
         log.error(f"hres/lua: {hook.name}: timed out")
         code, reading = ERROR, "The deadline had passed, so Slurm turns the success into -1."

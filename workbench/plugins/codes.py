@@ -1,0 +1,38 @@
+"""What several plugin kinds read in the same way: a code that may be no number, and a table of variables."""
+
+from workbench.host.process import Log
+from workbench.lua.call import Call
+from workbench.lua.values import LuaValue
+from workbench.trace.codes import code_name
+
+
+def named(code: int) -> str:
+    name = code_name(code)
+    return f"{code} ({name})" if name else str(code)
+
+
+def code_or_success(call: Call) -> tuple[int, str]:
+    """The first result as a code, 0 if it is no number; and that in words."""
+    first = call.results[0]
+    if first.number is None:
+        return (
+            0,
+            f"{'A ' + first.type if call.returned else 'No result'} is no number, so it counts as success.",
+        )
+    return (
+        first.integer,
+        f"The code is {named(first.integer)}: {'a failure' if first.integer else 'success'}.",
+    )
+
+
+def apply_variables(table: LuaValue, env: dict[str, str], log: Log, caller: str) -> None:
+    """A text or a number sets a variable, true sets it to 1, and false unsets it."""
+    for key, value in table.items():
+        if key.type != "string":
+            log.error(f"{caller}: environment variable name is a {key.type}, skipping")
+        elif value.type == "boolean" and not value.truthy:
+            env.pop(key.text or "", None)
+        elif (text := "1" if value.type == "boolean" else value.text) is None:
+            log.error(f"{caller}: environment variable {key.text} has a {value.type} value, skipping")
+        else:
+            env[key.text or ""] = text

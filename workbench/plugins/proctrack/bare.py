@@ -1,0 +1,24 @@
+"""The small cluster and scenario that take a bare proctrack script through the functions that Slurm calls."""
+
+from workbench.plugins.kind import BARE_SCENARIO, BARE_SLURM_CONF
+
+_SCENARIO = """\
+title: A batch step and a step of two tasks, listed, suspended and resumed
+steps:
+  - {run: sbatch -n 2 job.sh, exit: any}
+  - sleep: 5
+  - {run: scontrol listpids, exit: any}
+  - {run: scontrol pidinfo 1003, exit: any}
+  - {run: scontrol suspend 1, user: root, exit: any}
+  - sleep: 3
+  - {run: scontrol resume 1, user: root, exit: any}
+  - until_idle: true
+"""
+
+
+def bare_project(script: str, source: bytes) -> dict[str, str]:
+    return {
+        "slurm.conf": f"{BARE_SLURM_CONF}ProctrackType=proctrack/lua\n",
+        "job.sh": "#!/bin/sh\nsrun sleep 5\n",
+        BARE_SCENARIO: _SCENARIO,
+    }

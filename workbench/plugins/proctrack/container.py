@@ -1,0 +1,169 @@
+"""A step's container, and the one Lua state that tracks it from create to destroy."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from workbench.cluster.step import Task
+from workbench.cluster.step_plugin import EXECVE_FAILED, SETUP_FAILED, StepAborted, StepPlugin
+from workbench.cluster.stepd import SIGKILL, Stepd
+from workbench.lua.call import Call, CallSite
+from workbench.lua.host import LuaHost
+from workbench.lua.script import Script
+from workbench.plugins.codes import code_or_success
+from workbench.plugins.proctrack import hooks
+from workbench.plugins.proctrack.loading import load_script
+from workbench.sim import SECOND
+from workbench.trace.declarations import Hook
+from workbench.trace.events import Cause, ContainerChanged
+
+T = TypeVar("T")
+_ADD_TRIES = 5
+
+
+class Container(StepPlugin):
+    def __init__(self, lua: LuaHost, stepd: Stepd) -> None:
+        self.id = 0
+        self._lua = lua
+        self._stepd = stepd
+        self._log = stepd.process.log
+        self._script: Script | None = None
+        self._pids: list[int] = []
+        self._last_call: int | None = None
+
+    def _call(
+        self, hook: Hook, args: list[object], read: Callable[[Call], tuple[T, int, str]], failed: T
+    ) -> T:
+        """`read` gives the value, the code and how Slurm came by them."""
+        state, step = self._script.state if self._script else None, self._stepd.step
+        if state is None or not state.alive:
+            return failed
+        call = state.call(hook, args, CallSite(step.run.job.id, step.id))
+        self._last_call = call.id
+        function = hook.name.replace("_g_", "_p_")
+        if call.code:
+            about = {
+                hooks.CREATE.name: f"proctrack/lua: {hooks.SCRIPT_PATH}: {function}",
+                hooks.GET_PIDS.name: f"proctrack/lua: {function}",
+            }.get(hook.name, f"running lua function '{function}'")
+            self._log.error(f"{about}: {call.message}")
+        value, code, reading = (failed, -1, "A Lua error is the code -1.") if call.code else read(call)
+        call.finish(code, reading)
+        return value
+
+    def _code(self, hook: Hook, *args: object) -> int:
+        def read(call: Call) -> tuple[int, int, str]:
+            code, reading = code_or_success(call)
+            return code, code, reading
+
+        return self._call(hook, list(args), read, -1)
+
+    def _job(self) -> dict[str, object]:
+        stepd, step, job = self._stepd, self._stepd.step, self._stepd.step.run.job
+        numbers = {
+            "jobid": job.id,
+            "stepid": step.number,
+            "nodeid": list(step.tasks).index(stepd.node),
+            "nnodes": len(step.tasks),
+            "ntasks": sum(map(len, step.tasks.values())),
+            "node_tasks": len(stepd.tasks),
+            "cpus_per_task": step.cpus_per_task,
+            "uid": job.user.uid,
+            "gid": job.request.group_id,
+            "mem": stepd.memory_mb,
+            "jmgr_pid": stepd.process.pid,
+            "pgid": stepd.tasks[0].pid if stepd.tasks else 0,
+        }
+        step_cpus = len(stepd.tasks) * step.cpus_per_task if step.normal else stepd.share.cpus
+        texts = {
+            "JobCPUs": _cores(stepd.share.cpus),
+            "StepCPUs": _cores(step_cpus),
+            "cwd": job.request.work_dir or "",
+        }
+        return {**{name: float(number) for name, number in numbers.items()}, **texts}
+
+    def _publish(self, pids: list[int] | None) -> None:
+        stepd, shown = self._stepd, None if pids is None else tuple(pids)
+        stepd.controller.sim.record(
+            ContainerChanged(stepd.step.run.job.id, stepd.step.id, stepd.node, self.id, shown)
+        )
+
+    def load(self) -> None:
+        self._script = load_script(self._lua, self._stepd.process)
+        if self._script.state is None:
+            self._log.fatal("Couldn't load all plugins")
+            raise StepAborted(EXECVE_FAILED, Cause(f"{hooks.DECLARATION.script} did not load"))
+
+    def create_container(self) -> None:
+        def read(call: Call) -> tuple[int | None, int, str]:
+            result = call.results[0]
+            if result.type == "nil":
+                self._log.error("proctrack/lua: proctrack_p_create did not return id")
+                return None, -1, "nil is no id, so it is a failure."
+            number = float(result.number or 0)
+            made = int(number) % 2**64 if abs(number) < 2**64 else 0
+            self._log.info(f"job->cont_id = {made} ({number:.0f})")
+            return made, 0, f"The container's id is {made}."
+
+        made = self._call(hooks.CREATE, [self._job()], read, None)
+        if made is None:
+            self._log.error("proctrack_g_create: No error")
+            raise StepAborted(SETUP_FAILED, Cause(f"{hooks.CREATE.name} gave no id", self._last_call))
+        self.id = made
+        self._publish([])
+
+    def _add(self, pid: int) -> int:
+        for tries_left in reversed(range(_ADD_TRIES)):
+            code = self._code(hooks.ADD, self._job(), float(self.id), float(pid))
+            if code == 0:
+                self._pids.append(pid)
+                self._publish(self._pids)
+                break
+            if tries_left:
+                self._stepd.controller.sim.sleep(SECOND, "the next try")
+        return code
+
+    def add_task(self, task: Task) -> None:
+        if self._add(task.pid) == -1:
+            self._log.error("proctrack_g_add: No error")
+            raise StepAborted(EXECVE_FAILED, Cause(f"{hooks.ADD.name} failed five times", self._last_call))
+
+    def adopt(self, pid: int) -> bool:
+        return self._add(pid) == 0
+
+    def pids(self) -> list[int]:
+        def read(call: Call) -> tuple[list[int], int, str]:
+            if call.results[0].type != "table":
+                self._log.error("proctrack/lua: proctrack_p_get_pids: function should return a table")
+                return [], -1, f"A {call.results[0].type} is no list of pids, so it is a failure."
+            pids = [value.integer for _, value in call.results[0].items()]
+            return pids, 0, f"The container holds {len(pids)} process{'es' * (len(pids) != 1)}."
+
+        return self._call(hooks.GET_PIDS, [float(self.id)], read, [])
+
+    def holds(self, pid: int) -> bool:
+        def read(call: Call) -> tuple[bool, int, str]:
+            found = call.results[0].truthy
+            return found, 0, f"By Lua's truth that is {'yes' if found else 'no'}."
+
+        return self._call(hooks.HAS_PID, [float(self.id), float(pid)], read, False)
+
+    def signal(self, number: int) -> None:
+        if number == SIGKILL:
+            self.pids()
+        self._code(hooks.SIGNAL, float(self.id), float(number))
+
+    def empty_container(self) -> None:
+        if self.id:
+            self.signal(SIGKILL)
+            self._code(hooks.WAIT, float(self.id))
+
+    def unload(self) -> None:
+        self._code(hooks.DESTROY, float(self.id))
+        if self.id:
+            self._publish(None)
+        if self._script:
+            self._script.close()
+
+
+def _cores(count: int) -> str:
+    return f"0-{count - 1}" if count > 1 else "0"

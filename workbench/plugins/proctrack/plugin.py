@@ -1,0 +1,83 @@
+"""proctrack/lua in slurmd, and the two subcommands of scontrol that ask it."""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from typing import TypeVar
+
+from workbench.cluster.controller import Controller
+from workbench.cluster.plugin import Plugin, Show
+from workbench.cluster.step_plugin import StepPlugin
+from workbench.cluster.stepd import Stepd
+from workbench.host.process import Completed, Process
+from workbench.lua.host import LuaHost
+from workbench.plugins.proctrack.container import Container
+from workbench.plugins.proctrack.hooks import DECLARATION
+from workbench.plugins.proctrack.loading import load_script
+from workbench.project.times import format_moment
+from workbench.trace.events import Cause
+
+T = TypeVar("T")
+_ROW = "{:<8} {:<8} {:<8} {:<7} {:<8}\n"
+
+
+class ProctrackPlugin(Plugin):
+    def __init__(self, controller: Controller, lua: LuaHost) -> None:
+        self._controller = controller
+        self._lua = lua
+
+    @property
+    def _in_use(self) -> bool:
+        return self._controller.conf.names_lua("ProctrackType")
+
+    def start_slurmd(self, process: Process) -> Cause | None:
+        if not self._in_use:
+            return None
+        script = load_script(self._lua, process)
+        if script.state is None:
+            process.log.error("cannot create proctrack context for proctrack/lua")
+            return Cause(f"{DECLARATION.script} did not load")
+        script.close()
+        return None
+
+    def step_plugins(self, stepd: Stepd) -> list[StepPlugin]:
+        return [Container(self._lua, stepd)] if self._in_use else []
+
+    def shows(self) -> Mapping[str, Show]:
+        return {"listpids": self._list_pids, "pidinfo": self._pid_info} if self._in_use else {}
+
+    def _ask(self, question: Callable[[Container], T], about: str = "") -> Iterator[tuple[Stepd, T]]:
+        """On a cluster these are run on a node, and see its steps. Here they see those of all nodes."""
+        controller = self._controller
+        runs = [job.run for job in controller.allocated.values() if job.run]
+        for stepd in [stepd for run in runs for step in run.steps for stepd in step.daemons.values()]:
+            job_id = stepd.step.run.job.id
+            if stepd.phase != "running" or about not in ("", str(job_id), f"{job_id}.{stepd.step.id}"):
+                continue
+            container, answers = next(it for it in stepd.plugins if isinstance(it, Container)), list[T]()
+            asking = controller.cluster.slurmds.spawn(
+                stepd.share.node, stepd.name, partial(_answer, question, container, answers)
+            )
+            controller.sim.join(asking)
+            yield from ((stepd, answer) for answer in answers)
+
+    def _list_pids(self, _process: Process, words: list[str]) -> Completed:
+        rows = []
+        for stepd, pids in self._ask(Container.pids, next(iter(words), "")):
+            ranks = {task.pid: (task.local_id, task.global_id) for task in stepd.tasks}
+            rows += [(pid, stepd.step.run.job.id, stepd.step.id, *ranks.get(pid, ("-", "-"))) for pid in pids]
+        if not rows:
+            return Completed(1, stderr=b"No job steps exist on this node.\n")
+        heading = ("PID", "JOBID", "STEPID", "LOCALID", "GLOBALID")
+        return Completed(stdout="".join(_ROW.format(*row) for row in (heading, *rows)).encode())
+
+    def _pid_info(self, _process: Process, words: list[str]) -> Completed:
+        pid = int(words[0]) if words and words[0].isascii() and words[0].isdecimal() else 0
+        owner = next((stepd for stepd, holds in self._ask(lambda it: it.holds(pid)) if holds), None)
+        if owner is None:
+            return Completed(1, stderr=b"Failed to locate job for requested pid\n")
+        job = owner.step.run.job
+        return Completed(stdout=f"Slurm JobId={job.id} ends at {format_moment(job.end_time)}\n".encode())
+
+
+def _answer(question: Callable[[Container], T], container: Container, answers: list[T]) -> None:
+    answers.append(question(container))

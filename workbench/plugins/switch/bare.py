@@ -1,0 +1,18 @@
+"""The small cluster and scenario that take a bare switch script through all its functions."""
+
+from workbench.plugins.kind import BARE_SCENARIO, BARE_SLURM_CONF
+
+_SCENARIO = """\
+title: A job on two nodes that asks for a network
+steps:
+  - {run: sbatch -N 2 -t 10 --network=default job.sh, exit: any}
+  - until_idle: true
+"""
+
+
+def bare_project(script: str, source: bytes) -> dict[str, str]:
+    return {
+        "slurm.conf": f"{BARE_SLURM_CONF}SwitchType=switch/lua\n",
+        "job.sh": "#!/bin/sh\nsrun sleep 5\n",
+        BARE_SCENARIO: _SCENARIO,
+    }

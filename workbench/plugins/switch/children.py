@@ -1,0 +1,115 @@
+"""The setup and the teardown: each runs in a process of its own, which is killed when its time is up."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from workbench.cluster.controller import Controller
+from workbench.cluster.job import Run
+from workbench.lua.conversion import ConversionRefused, TooManyEntries
+from workbench.lua.host import LuaHost
+from workbench.lua.values import LuaValue, Proxy
+from workbench.plugins.codes import named
+from workbench.plugins.switch import hooks
+from workbench.plugins.switch.script import SwitchScript, Verdict, as_payload, site_of
+from workbench.trace.events import Cause
+
+T = TypeVar("T")
+_FORK_US = 500
+_MOST_ENTRIES = 32768
+_TOO_LARGE = "jobinfo is too large or too deeply nested to be saved"
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """What a setup tells slurmctld."""
+
+    cause: Cause
+    failed: bool = False
+    needs_teardown: bool = False
+    jobinfo: object = None
+
+
+class Children:
+    def __init__(self, controller: Controller, lua: LuaHost, timeout_s: int) -> None:
+        self.timeout_s = timeout_s
+        self._controller = controller
+        self._lua = lua
+
+    def _run(self, run: Run, work: Callable[[SwitchScript], T]) -> T | None:
+        """None if the process was killed."""
+        controller, results = self._controller, list[T]()
+        process = replace(controller.process, pid=1000 + controller.sim.next_id("pid"))
+
+        def live() -> None:
+            script = SwitchScript(self._lua, process, "child")
+            try:
+                results.append(work(script))
+            finally:
+                script.script.close()
+
+        child = controller.spawn(f"switch job {run.job.id}", live, controller.sim.latency(_FORK_US))
+        self._lua.supervise(child, self.timeout_s)
+        return next(iter(results), None)
+
+    def set_up(self, run: Run, job: Proxy) -> Report | None:
+        return self._run(run, lambda script: _set_up(script, run, job))
+
+    def tear_down(self, run: Run, job: Proxy, jobinfo: object) -> Verdict | None:
+        return self._run(
+            run, lambda script: script.enforce(hooks.JOB_COMPLETE, [job, jobinfo], site_of(run, jobinfo))
+        )
+
+
+def _set_up(script: SwitchScript, run: Run, job: Proxy) -> Report:
+    name = hooks.JOB_START.name
+    call = script.begin(hooks.JOB_START, [job], site_of(run, None))
+    if call is None:
+        loaded = script.script.state is not None
+        return Report(
+            Cause(f"there is no {name}" if loaded else "switch.lua did not load"), failed=not loaded
+        )
+
+    def failure(what: str, complaint: str = "", needs_teardown: bool = False, code: int = -1) -> Report:
+        if complaint:
+            script.log.error(f"switch/lua: {name}(): {complaint}")
+        call.finish(code, f"It {what}: a failure, {'and a' if needs_teardown else 'with no'} teardown.")
+        return Report(Cause(f"{name} {what}", call.id), True, needs_teardown)
+
+    code, info = call.results
+    if call.exit_status is not None:
+        return failure(
+            "exited", f"bad setup response for JobId={run.job.id}, exit status {call.exit_status}", True
+        )
+    if call.code:
+        return failure(f"raised: {call.message}", code=call.code)
+    if code.number is None:
+        return failure("returned no number", "non-numeric return code")
+    if code.integer:
+        return failure(f"returned {named(code.integer)}", code=code.integer)
+    if info.type == "nil":
+        call.finish(0, "Success without a jobinfo: the job is not managed, and no teardown follows.")
+        return Report(Cause(f"{name} declined the job", call.id))
+    jobinfo, complaint = read_info(info)
+    if complaint:
+        return failure("returned a jobinfo that Slurm cannot keep", complaint, True)
+    call.finish(0, "Success. The jobinfo is saved with the job.", as_payload(jobinfo))
+    return Report(Cause(f"{name} succeeded", call.id), jobinfo=jobinfo)
+
+
+def read_info(value: LuaValue) -> tuple[object, str]:
+    """The table as data, or why Slurm refuses it."""
+    try:
+        data = value.to_data()
+    except TooManyEntries:
+        return None, _TOO_LARGE
+    except ConversionRefused:
+        return None, "failed to parse return"
+    if value.type != "table":
+        return None, "failed to parse return"
+    return (None, _TOO_LARGE) if _entries(data) > _MOST_ENTRIES else (data, "")
+
+
+def _entries(data: object) -> int:
+    items = data.values() if isinstance(data, dict) else data if isinstance(data, list) else ()
+    return sum(1 + _entries(item) for item in items)

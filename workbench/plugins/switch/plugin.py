@@ -1,0 +1,122 @@
+"""switch/lua at its places in a job's life."""
+
+from functools import partial
+
+from workbench.cluster.controller import Controller
+from workbench.cluster.job import Run
+from workbench.cluster.plugin import Plugin, StartRefused, Veto
+from workbench.cluster.step import Step
+from workbench.cluster.step_plugin import StepPlugin
+from workbench.cluster.stepd import Stepd
+from workbench.lua.host import LuaHost
+from workbench.plugins.codes import code_or_success
+from workbench.plugins.job_info import job_info
+from workbench.plugins.switch import hooks
+from workbench.plugins.switch.children import Children, read_info
+from workbench.plugins.switch.in_stepd import SwitchInStepd
+from workbench.plugins.switch.script import SwitchScript, as_payload, site_of, step_proxy
+from workbench.plugins.switch.setups import Setup, Setups
+from workbench.trace.events import Cause
+
+_ASSUMED = {"switch_timeout": 300, "switch_retries": 3}  # Slurm's own defaults are not known.
+
+
+class SwitchPlugin(Plugin):
+    def __init__(self, controller: Controller, lua: LuaHost) -> None:
+        self._controller = controller
+        self._lua = lua
+        self._saved: dict[Run, Setup] = {}
+        self._script: SwitchScript | None = None
+        self._setups: Setups | None = None
+        self._stepinfos: dict[Step, object] = {}  # Of the steps of srun that still run.
+        self._nodes_left: dict[Step, int] = {}
+
+    def start(self) -> None:
+        controller = self._controller
+        self._script = self._setups = None
+        if not controller.conf.names_lua("SwitchType"):
+            return
+        self._script = SwitchScript(self._lua, controller.process, "process")
+        if not self._script.start():
+            raise StartRefused(Cause(f"{hooks.DECLARATION.script} did not load"))
+        children = Children(controller, self._lua, self._setting("switch_timeout"))
+        self._setups = Setups(
+            controller, self._saved, self._script, children, self._setting("switch_retries")
+        )
+
+    def _setting(self, name: str) -> int:
+        text = self._controller.conf.options("SlurmctldParameters").get(name, "")
+        if text.isascii() and text.isdecimal() and len(text) < 10:
+            return int(text)
+        self._controller.log.info(f"(workbench) {name} is not set; {_ASSUMED[name]} is assumed")
+        return _ASSUMED[name]
+
+    def resume(self) -> None:
+        if self._setups:
+            self._setups.resume()
+
+    def stop(self, crashed: bool) -> None:
+        if self._script:
+            self._script.script.close(killed=crashed)
+
+    def busy(self) -> bool:
+        return self._setups is not None and self._setups.busy
+
+    def prepare(self, run: Run) -> Veto | None:
+        if not (self._script and run.job.request.network):
+            return None
+        call = self._script.begin(
+            hooks.JOB_TEST, [job_info(self._controller, run.job)], site_of(run, None, locked=True)
+        )
+        if call is None:
+            return None
+        code, reading = (0, "A Lua error counts as 0 here.") if call.code else code_or_success(call)
+        reason = call.results[1].text or ""
+        call.finish(code, reading)
+        return (
+            Veto(Cause(f"{hooks.JOB_TEST.name} returned {code}", call.id), "Resources", reason)
+            if code
+            else None
+        )
+
+    def allocated(self, run: Run) -> None:
+        if self._setups and run.job.request.network:
+            self._setups.start(Setup(run))
+
+    def deallocating(self, run: Run) -> None:
+        if self._setups and (setup := self._saved.get(run)):
+            self._setups.deallocating(setup)
+
+    def _jobinfo(self, run: Run) -> object:
+        return setup.jobinfo if (setup := self._saved.get(run)) else None
+
+    def step_created(self, step: Step) -> None:
+        info = self._jobinfo(step.run)
+        if self._script is None or info is None:
+            return
+        site = site_of(step.run, info, step, locked=True)
+        if call := self._script.begin(hooks.STEPINFO_BUILD, [step_proxy(step), info], site):
+            code, reading = (0, "A Lua error counts as 0 here.") if call.code else code_or_success(call)
+            built = None if code else read_info(call.results[1])[0]
+            call.finish(code, reading, as_payload(built))
+            info = info if built is None else built
+        self._stepinfos[step], self._nodes_left[step] = info, len(step.tasks)
+
+    def step_plugins(self, stepd: Stepd) -> list[StepPlugin]:
+        if not self._controller.conf.names_lua("SwitchType"):
+            return []
+        step = stepd.step
+        info = self._stepinfos.get(step) if step.normal else self._jobinfo(step.run)
+        return [SwitchInStepd(self._lua, stepd, info, partial(self._left_node, step))]
+
+    def _left_node(self, step: Step) -> None:
+        if step in self._nodes_left:
+            self._nodes_left[step] -= 1
+            if not self._nodes_left[step]:
+                del self._nodes_left[step]
+                self._controller.post(partial(self._step_ended, step, self._stepinfos.pop(step)))
+
+    def _step_ended(self, step: Step, info: object) -> None:
+        if self._script:
+            site = site_of(step.run, info, step, locked=True)
+            self._script.enforce(hooks.STEP_COMPLETE, [step_proxy(step), info, step.nodes], site)

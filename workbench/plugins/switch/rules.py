@@ -1,0 +1,49 @@
+"""Traps that only switch/lua has."""
+
+from collections.abc import Iterator
+
+from workbench.findings.rule import EventRule, Handlers, Rules
+from workbench.findings.source.facts import Script
+from workbench.plugins.switch import hooks
+from workbench.trace import events as ev
+from workbench.trace.problems import Problem
+
+_EAGAIN = 11
+_ONLY_NEGATIVE = [hook.name for hook in (hooks.JOB_COMPLETE, hooks.PREINIT, hooks.INIT, hooks.POSTFINI)]
+_OLD_NAMES = {
+    hook.name.replace("_step_", "_job_"): hook.name for hook in (hooks.PREINIT, hooks.INIT, hooks.POSTFINI)
+}
+
+
+class _Results(EventRule):
+    def handlers(self) -> Handlers:
+        return {ev.CallEnded: self._call_ended}
+
+    def _call_ended(self, event: ev.CallEnded) -> None:
+        call = self.run.call(event.call)
+        if call is None or event.outcome != "failed":
+            return
+        name = call.hook.name
+        if name in _ONLY_NEGATIVE and event.rc > 0 and (name, event.rc) != (hooks.JOB_COMPLETE.name, _EAGAIN):
+            message = (
+                f"{name} returned {event.rc}. Slurm logs a positive code, and goes on as after a success."
+            )
+            self.run.report_at(
+                call, "result-ignored", message, "Return `slurm.ERROR` to fail.", None, "warning"
+            )
+        elif name == hooks.JOB_START.name and event.stack[0].text in ("0", "0.0"):
+            message = (
+                f"Slurm cannot keep the jobinfo that {name} returned, so the setup fails and is torn down."
+            )
+            fix = "Return a table of texts, numbers and booleans, of at most 16 levels and 32768 entries."
+            self.run.report_at(call, "value-refused", message, fix)
+
+
+def _renamed(script: Script) -> Iterator[Problem]:
+    for access in script.accesses:
+        if access.written and isinstance(access.key, str) and access.key in _OLD_NAMES:
+            message = f"Slurm 26.11 never calls {access.key}: the function was renamed before the release."
+            yield access.site.problem("unknown-name", message, f"Call it {_OLD_NAMES[access.key]}.")
+
+
+RULES = Rules(events=(_Results,), source=(_renamed,))

@@ -1,0 +1,215 @@
+"""slurmctld's side of a job's network: the setup, the teardown, their deadlines and retries."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from workbench.cluster import lifecycle
+from workbench.cluster.controller import Controller
+from workbench.cluster.job import Run
+from workbench.lua.values import Proxy
+from workbench.plugins.job_info import job_info
+from workbench.plugins.switch import hooks
+from workbench.plugins.switch.children import Children, Report
+from workbench.plugins.switch.script import EAGAIN, SwitchScript, Verdict, site_of
+from workbench.sim import SECOND, Thread
+from workbench.trace.events import CallDropped, Cause
+
+_HOLDER = "switch"
+_CHECK_PERIOD_US = 30 * SECOND
+
+
+@dataclass(slots=True, eq=False)
+class Setup:
+    """One run's part of the saved state. It is forgotten once nothing is left to do."""
+
+    run: Run
+    # "waiting": the job has ended while its setup runs. "again": a teardown has asked for a retry.
+    state: Literal["starting", "waiting", "managed", "abandoned", "tearing down", "again"] = "starting"
+    jobinfo: object = None
+    deadline: int = 0
+    retries: int = 0
+    calls: int = 0  # Tells the report of the present call from a late one.
+
+
+class Setups:
+    """Made anew at each start of slurmctld, over the saved ones."""
+
+    def __init__(
+        self,
+        controller: Controller,
+        saved: dict[Run, Setup],
+        script: SwitchScript,
+        children: Children,
+        retries: int,
+    ) -> None:
+        self._controller = controller
+        self._saved = saved
+        self._script = script
+        self._children = children
+        self._retries = retries
+        delay = controller.conf.options("SwitchParameters").get("workbench_report_delay", "")
+        self._report_delay_us = int(delay) * SECOND if delay.isascii() and delay.isdecimal() else 0
+        self._threads: list[Thread] = []
+
+    @property
+    def busy(self) -> bool:
+        self._threads = [thread for thread in self._threads if not thread.done]
+        return bool(self._threads or self._saved)
+
+    def resume(self) -> None:
+        """Calls that were under way are lost, and are made again if anything waits for them."""
+        for setup in list(self._saved.values()):
+            if setup.state == "starting":
+                self.start(setup)
+            elif _HOLDER in setup.run.holds:
+                self._begin_teardown(setup, hold=True)
+            elif setup.state == "tearing down":
+                del self._saved[setup.run]
+        self._controller.spawn("slurmctld switch checks", self._keep_checking)
+
+    def _spawn(self, setup: Setup, body: Callable[[], None]) -> None:
+        setup.deadline, setup.calls = self._controller.now + self._children.timeout_s, setup.calls + 1
+        self._threads.append(self._controller.spawn(f"slurmctld switch of job {setup.run.job.id}", body))
+
+    def start(self, setup: Setup) -> None:
+        controller, run = self._controller, setup.run
+        self._saved[run] = setup
+        run.job.preparing += 1
+        job = job_info(controller, run.job)
+
+        def set_up() -> None:
+            report = self._children.set_up(run, job)
+            if report is None:
+                controller.log.info(f"switch/lua: setup of JobId={run.job.id} was cut off")
+                return
+            controller.sim.sleep(self._report_delay_us, "its delayed report")
+            with controller.lock:
+                awaited = self._saved.get(run) is setup and setup.state in ("starting", "waiting")
+                if awaited:
+                    self._take(setup, report)
+            if not awaited:
+                self._undo(run, job, report)
+
+        self._spawn(setup, set_up)
+
+    def _take(self, setup: Setup, report: Report, description: str = "switch setup failed") -> None:
+        controller, run, job = self._controller, setup.run, setup.run.job
+        was_waiting, setup.jobinfo = setup.state == "waiting", report.jobinfo
+        setup.state = "abandoned" if report.jobinfo is None else "managed"
+        if report.jobinfo is None and not report.needs_teardown:
+            self._forget(setup)
+        elif was_waiting:
+            self._begin_teardown(setup, hold=True)
+        if was_waiting:
+            return
+        if report.failed and job.requeueable:
+            lifecycle.requeue(controller, job, report.cause)
+            controller.set_reason(job, job.reason, report.cause, description)
+        elif report.failed:
+            lifecycle.finish(controller, job, "CANCELLED", report.cause, "SystemFailure", description)
+        lifecycle.prepared(controller, run.job, report.cause)
+
+    def _undo(self, run: Run, job: Proxy, report: Report) -> None:
+        controller = self._controller
+        if report.cause.call is not None:
+            controller.sim.record(
+                CallDropped(report.cause.call, "Its deadline had passed, so Slurm answered UNDO.")
+            )
+        if report.jobinfo is None and not report.needs_teardown:
+            return
+        verdict = self._children.tear_down(run, job, report.jobinfo)
+        if verdict and not verdict.code:
+            controller.log.info(f"switch/lua: tore down the late setup of JobId={run.job.id}")
+        else:
+            status = (verdict.code if verdict else -1) % 256
+            controller.log.error(
+                f"switch/lua: teardown of the late setup of JobId={run.job.id} failed, exit status {status}"
+            )
+
+    def deallocating(self, setup: Setup) -> None:
+        if setup.state == "starting":
+            setup.state = "waiting"
+            setup.run.holds.add(_HOLDER)
+            setup.run.job.preparing -= 1
+        else:
+            self._begin_teardown(setup, self._script.blocks_nodes or self._synchronous)
+
+    @property
+    def _synchronous(self) -> bool:
+        state = self._script.script.state
+        return state is not None and state.defines(hooks.COMPLETE_SYNC.name)
+
+    def _begin_teardown(self, setup: Setup, hold: bool) -> None:
+        setup.retries = self._retries
+        if hold:
+            setup.run.holds.add(_HOLDER)
+        self._try_teardown(setup)
+
+    def _try_teardown(self, setup: Setup) -> None:
+        controller, run = self._controller, setup.run
+        setup.state = "tearing down"
+        job, call = job_info(controller, run.job), setup.calls + 1
+
+        def tear_down() -> None:
+            if self._synchronous:
+                with controller.lock:
+                    site = site_of(run, setup.jobinfo, locked=True)
+                    self._settle(setup, self._script.enforce(hooks.COMPLETE_SYNC, [job, setup.jobinfo], site))
+            elif verdict := self._children.tear_down(run, job, setup.jobinfo):
+                with controller.lock:
+                    if run in self._saved and setup.calls == call:
+                        self._settle(setup, verdict)
+
+        self._spawn(setup, tear_down)
+
+    def _settle(self, setup: Setup, verdict: Verdict) -> None:
+        label = setup.run.job.label
+        if verdict.code == EAGAIN and _HOLDER in setup.run.holds:
+            if setup.retries:
+                setup.state, setup.retries = "again", setup.retries - 1
+                return
+            self._drain(
+                setup, f"{label} switch teardown still not done after {self._retries} retries", verdict.cause
+            )
+        elif verdict.code:
+            self._drain(setup, f"switch teardown failed for {label}", verdict.cause)
+        self._forget(setup)
+
+    def _drain(self, setup: Setup, complaint: str, cause: Cause) -> None:
+        controller, run = self._controller, setup.run
+        controller.log.error(complaint)
+        for share in run.shares.values():
+            controller.drain(share.node, "Switch job complete failed", cause)
+        controller.log.error(f"{run.job.label} drained {run.nodes} after a failed switch teardown")
+
+    def _forget(self, setup: Setup) -> None:
+        del self._saved[setup.run]
+        if _HOLDER in setup.run.holds:
+            lifecycle.let_go(self._controller, setup.run, _HOLDER)
+
+    def _keep_checking(self) -> None:
+        """slurmctld acts on deadlines and retries only here."""
+        controller = self._controller
+        while True:
+            controller.sim.sleep(_CHECK_PERIOD_US, "its next check")
+            with controller.lock:
+                for setup in list(self._saved.values()):
+                    self._check(setup)
+
+    def _check(self, setup: Setup) -> None:
+        timeout_s = self._children.timeout_s
+        overdue = timeout_s and self._controller.now >= setup.deadline
+        if setup.state == "again":
+            self._try_teardown(setup)
+        elif overdue and setup.state in ("starting", "waiting"):
+            cause = Cause(f"{hooks.JOB_START.name} did not report within {timeout_s} s")
+            self._take(setup, Report(cause, failed=True, needs_teardown=True), "switch setup timed out")
+        elif overdue and setup.state == "tearing down":
+            cause = Cause(f"{hooks.JOB_COMPLETE.name} did not report within {timeout_s} s")
+            self._drain(
+                setup,
+                f"{setup.run.job.label} switch completion did not report within {timeout_s} seconds",
+                cause,
+            )
+            self._forget(setup)

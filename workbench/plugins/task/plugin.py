@@ -1,0 +1,148 @@
+"""The task stack at its places in slurmd and slurmstepd."""
+
+import re
+from dataclasses import replace
+
+from workbench.cluster.controller import Controller
+from workbench.cluster.plugin import Plugin
+from workbench.cluster.step import OUT_OF_MEMORY, Step, Task
+from workbench.cluster.step_plugin import EXECVE_FAILED, StepAborted, StepPlugin
+from workbench.cluster.stepd import Stepd
+from workbench.host.process import Process
+from workbench.lua.host import LuaHost
+from workbench.lua.values import LuaValue
+from workbench.plugins.codes import apply_variables
+from workbench.plugins.task import hooks
+from workbench.plugins.task.binding import verbose_line
+from workbench.plugins.task.stack import ENOMEM, Stack, Stop
+from workbench.trace.codes import code_text
+from workbench.trace.declarations import Hook
+from workbench.trace.events import Cause, Printed
+
+
+def _step_table(step: Step, node: str, memory_mb: int) -> dict[str, object]:
+    job = step.run.job
+    return {
+        "job_id": job.id,
+        "step_id": step.number,
+        "kind": "normal" if step.normal else step.id,
+        "user_id": job.user.uid,
+        "user_name": job.user.name,
+        "group_id": job.request.group_id,
+        "node_name": node,
+        "node_id": list(step.tasks).index(node),
+        "num_nodes": len(step.tasks),
+        "num_tasks": sum(map(len, step.tasks.values())),
+        "node_tasks": len(step.tasks[node]),
+        "cpus_per_task": step.cpus_per_task,
+        "job_mem": memory_mb,
+        "step_mem": memory_mb,
+        "cpu_bind": step.request.cpu_bind,
+    }
+
+
+class TaskPlugin(Plugin):
+    def __init__(self, controller: Controller, lua: LuaHost) -> None:
+        self._controller = controller
+        self._stack = Stack(lua, {})
+
+    def start(self) -> None:
+        self._stack.paths = hooks.stack_of(self._controller.conf)
+
+    def start_slurmd(self, process: Process) -> Cause | None:
+        for name in self._stack.paths:
+            with self._stack.script(name, process).fresh() as state:
+                if state is None:
+                    process.log.error(f"cannot create task context for {name}")
+                    return Cause(f"{name} did not load")
+        return None
+
+    def refuses_launch(self, step: Step, process: Process) -> list[str]:
+        if not self._stack.paths or step.id == "extern":
+            return []
+        lines: list[str] = []
+
+        def note_message(code: int, message: LuaValue) -> None:
+            lines.extend([message.text] if code and message.text else [])
+
+        node = process.host
+        args = [_step_table(step, node, step.run.shares[node].memory_mb)]
+        if not step.normal:
+            self._stack.run(hooks.BATCH_REQUEST, args, process, step)
+        elif stop := self._stack.run(hooks.LAUNCH_REQUEST, args, process, step, on_second=note_message):
+            why = code_text(stop.code)
+            lines.append(f"Task launch for StepId={step.run.job.id}.{step.id} failed on node {node}: {why}")
+            lines.append(f"Application launch failed: {why}")
+        return lines
+
+    def step_plugins(self, stepd: Stepd) -> list[StepPlugin]:
+        return [_InStepd(self._stack, stepd)] if self._stack.paths else []
+
+
+class _InStepd(StepPlugin):
+    def __init__(self, stack: Stack, stepd: Stepd) -> None:
+        self._stack = stack
+        self._stepd = stepd
+        self._log = stepd.process.log
+
+    def _step(self) -> dict[str, object]:
+        return _step_table(self._stepd.step, self._stepd.node, self._stepd.memory_mb)
+
+    def _run(self, hook: Hook, *args: object, task: Task | None = None) -> Stop | None:
+        return self._stack.run(hook, args, self._stepd.process, self._stepd.step, task)
+
+    def pre_setuid(self) -> None:
+        if stop := self._run(hooks.PRE_SETUID, self._step()):
+            self._log.error(
+                "Failed to invoke task plugins: one of task_p_pre_setuid functions returned error"
+            )
+            raise StepAborted(EXECVE_FAILED, stop.cause)
+
+    def pre_launch_priv(self, task: Task) -> None:
+        stepd, step, masks = self._stepd, self._stepd.step, list[int]()
+
+        def note_mask(_: int, mask: LuaValue) -> None:
+            if digits := re.fullmatch(r"(?:0[xX])?([0-9a-fA-F]{1,1024})", mask.text or ""):
+                masks.append(int(digits[1], 16))
+
+        args = [self._step(), task.table()]
+        stop = self._stack.run(hooks.PRE_LAUNCH_PRIV, args, stepd.process, step, task, note_mask)
+        failed = stop is not None and stop.code < 0
+        mask = masks[-1] if masks else None
+        if line := verbose_line(step.request.cpu_bind, task, mask, stepd.share.node.conf.cpus, failed):
+            stepd.controller.sim.record(Printed(stepd.node, "stderr", line))
+            if step.client and step.client.stderr:
+                step.client.stderr(line)
+        if stop and failed:
+            self._log.error("task_g_set_affinity: No error")
+            raise StepAborted(EXECVE_FAILED, stop.cause)
+
+    def pre_launch(self, task: Task, env: dict[str, str]) -> bool:
+        step, hook = self._stepd.step, hooks.PRE_LAUNCH
+        process = replace(self._stepd.process, user=step.run.job.user, pid=task.pid, env=env)
+
+        def take_variables(code: int, variables: LuaValue) -> None:
+            if not code:
+                apply_variables(variables, env, self._log, f"task/lua: {hook.name}")
+
+        if self._stack.run(hook, [self._step(), task.table(), env], process, step, task, take_variables):
+            self._log.error("Failed to invoke task plugins: task_p_pre_launch error")
+            return False
+        return True
+
+    def post_term(self, task: Task) -> None:
+        status = task.status or 0
+        ended = task.table() | {"exit_code": status >> 8, "signal": status & 0x7F}
+        if stop := self._run(hooks.POST_TERM, self._step(), ended, task=task):
+            task.status = OUT_OF_MEMORY if stop.code == ENOMEM else status or stop.code & 0xFFFF
+
+    def post_step(self) -> None:
+        self._run(hooks.POST_STEP, self._step())
+
+    def adopt(self, pid: int) -> bool:
+        return not self._run(hooks.ADD_PID, pid)
+
+    def lower_memory(self, job_mb: int) -> bool:
+        return not self._run(
+            hooks.UPDATE_MEM_LIMIT, self._step(), job_mb, min(self._stepd.memory_mb or job_mb, job_mb)
+        )

@@ -1,0 +1,74 @@
+"""One operation's way through the stacked scripts."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from workbench.cluster.step import Step, Task
+from workbench.host.process import Process
+from workbench.lua.call import CallSite
+from workbench.lua.host import LuaHost
+from workbench.lua.script import Script
+from workbench.lua.values import LuaValue
+from workbench.plugins.codes import code_or_success, named
+from workbench.plugins.task import hooks
+from workbench.trace.codes import code_text
+from workbench.trace.declarations import Hook
+from workbench.trace.events import Cause
+
+ENOMEM = 12
+_LOGGED_AS_ERROR = (hooks.PRE_SETUID.name, hooks.UPDATE_MEM_LIMIT.name)
+
+
+@dataclass(frozen=True, slots=True)
+class Stop:
+    """The first result that was not 0."""
+
+    code: int
+    cause: Cause
+
+
+class Stack:
+    """Each call gets a new state."""
+
+    def __init__(self, lua: LuaHost, paths: dict[str, str]) -> None:
+        self._lua = lua
+        self.paths = paths
+
+    def script(self, name: str, process: Process) -> Script:
+        extras = {"ENOMEM": float(ENOMEM)}
+        return Script(self._lua, hooks.DECLARATION, self.paths[name], process, "node", (), name, extras, name)
+
+    def run(
+        self,
+        hook: Hook,
+        args: Sequence[object],
+        process: Process,
+        step: Step,
+        task: Task | None = None,
+        on_second: Callable[[int, LuaValue], object] | None = None,
+    ) -> Stop | None:
+        """`on_second` gets each script's code and second result."""
+        site = CallSite(step.run.job.id, step.id, task.global_id if task else None)
+        for name in self.paths:
+            code, call_id, what = -1, None, "could not run, because the script did not load"
+            with self.script(name, process).fresh() as state:
+                if state and not state.defines(hook.name):
+                    continue
+                if state:
+                    call = state.call(hook, args, site, results=len(hook.results))
+                    call_id, reading, what = call.id, "A Lua error is the code -1.", f"raised: {call.message}"
+                    if call.code:
+                        process.log.error(f"{name}: {hook.name}: {call.message}")
+                    else:
+                        code, reading = code_or_success(call)
+                        what = f"returned {named(code)}"
+                        if on_second:
+                            on_second(code, call.results[1])
+                    call.finish(code, reading)
+            if code:
+                level = "error" if hook.name in _LOGGED_AS_ERROR else "debug"
+                process.log.write(
+                    level, f"{hook.name.replace('task_', 'task_g_', 1)}: {name}: {code_text(code)}"
+                )
+                return Stop(code, Cause(f"{hook.name} of {name} {what}", call_id))
+        return None
