@@ -142,9 +142,14 @@ function drawSpan(pen, colour, span) {
   if (span.deadline !== null) pen.fillRect(xOf(span.deadline) - 1, top - 3, 2, LANE);
 }
 
+// The selected job's payload: to its first call on each host, and to the selected call.
 function drawFlows(pen, colour) {
+  const reached = new Set();
   for (const [maker, taker] of run.flows.map((ids) => ids.map((id) => calls.get(id)))) {
     if (!selected || maker.job !== selected.job) continue;
+    const way = `${maker.id} ${taker.host}`;
+    if (taker !== selected && (reached.has(way) || taker.host === maker.host)) continue;
+    reached.add(way);
     const from = xOf(maker.end), to = xOf(taker.start), y = yOf(taker.lane) + LANE / 2;
     pen.strokeStyle = pen.fillStyle = colour("quiet");
     pen.beginPath();

@@ -6,10 +6,10 @@ from collections import deque
 from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import process_time
 
 from msgspec import structs
 
+from tests.benchmarks.figures import Ratio, processor_time
 from tests.trace.sample import sample_path
 from workbench.trace.file import read_trace, write_trace
 
@@ -17,7 +17,7 @@ EVENTS = 1_000_000
 
 
 def measure():
-    """Seconds for `read_trace`, then for `json.loads`, which need neither unpack the lines nor keep them."""
+    """`json.loads` need neither unpack the lines nor keep them."""
     trace = read_trace(sample_path(1))
     repeated = islice(cycle(trace.events), EVENTS)
     trace.events = [structs.replace(event, time_us=at * 997, step=at) for at, event in enumerate(repeated)]
@@ -25,19 +25,7 @@ def measure():
         path = Path(folder, "large")
         write_trace(path, trace)
         del trace
-        ours = seconds(lambda: read_trace(path))
+        ours = processor_time(lambda: read_trace(path))
         lines = gzip.decompress(path.read_bytes()).splitlines()
-    return ours, seconds(lambda: deque(map(json.loads, lines), maxlen=0))
-
-
-def seconds(work):
-    start = process_time()
-    result = work()
-    elapsed = process_time() - start
-    del result
-    return elapsed
-
-
-if __name__ == "__main__":
-    ours, baseline = measure()
-    print(f"{ours:.2f} s against {baseline:.2f} s: {ours / baseline:.2f}x")
+    baseline = processor_time(lambda: deque(map(json.loads, lines), maxlen=0))
+    yield Ratio("Opening a trace of 1,000,000 events", ours, "`json.loads`", baseline, at_most=0.5)

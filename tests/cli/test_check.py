@@ -93,5 +93,5 @@ def test_each_new_project_passes_at_once(tmp_path):
         assert json.loads((folder / ".workbench/scenario.schema.json").read_text())["$schema"]
     report = json.loads(workbench("check", *folders, "--json").stdout)
     assert (report["ok"], report["findings"]) == (True, [])
-    assert workbench("lint", *folders).returncode == 0
+    assert workbench("lint", tmp_path).returncode == 0
     assert "not empty" in workbench("new", folders[0].name, folders[0]).stderr

@@ -30,10 +30,10 @@ def test_bad_usage_exits_2_on_standard_error(tmp_path, args, said):
 
 
 def test_without_a_display_the_sample_plays_in_the_terminal():
-    done = workbench()
+    done = workbench(PYTHONIOENCODING="ascii")
     assert done.returncode == 0
     assert done.stderr.startswith("There is no display.")
-    assert done.stdout.startswith("device-reservation")
+    assert done.stdout.startswith("device-reservation - ")
 
 
 def test_a_missing_library_is_named_with_its_packages(monkeypatch):

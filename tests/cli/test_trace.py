@@ -6,6 +6,7 @@ from msgspec import structs
 
 from tests.cli.support import PRERUN, PROLOG, project, script, workbench, write
 from tests.support import play_project
+from workbench.host.jail.status import jail_status
 from workbench.trace.events import Logged
 from workbench.trace.file import read_trace, write_trace
 from workbench.trace.journal import Entry, ForceResult, RunCommand
@@ -77,6 +78,14 @@ def test_replay_tells_whether_a_fix_cures_the_report(report, tmp_path, body, sta
     assert ("gone: lua-error at hres.lua:1" in done.stdout) == (status == 0)
 
 
+@pytest.mark.skipif(not jail_status().works, reason="no real shell can run here")
+def test_a_fix_may_run_commands_that_the_journal_lacks(report, tmp_path):
+    line = "for i in 1 2; do echo $i; done | awk 1"
+    (tmp_path / "fixed.lua").write_text(script(**{PROLOG: f'os.execute("{line}") return 0'}))
+    done = workbench("trace", "replay", report, "--script", tmp_path / "fixed.lua", "--json")
+    assert json.loads(done.stdout)["afresh"] == [line]
+
+
 def test_diff_exits_1_on_a_difference(report, tmp_path):
     write_trace(tmp_path / "good", play_project(project()))
     assert workbench("trace", "diff", report, report).returncode == 0
@@ -95,5 +104,6 @@ def test_export_hides_secrets_unless_told_not_to(tmp_path):
 
 def test_an_unpacked_project_gives_the_same_run(report, tmp_path):
     assert workbench("trace", "unpack", report, tmp_path / "project").returncode == 0
+    shutil.copy(report, tmp_path / "project/report.slwtrace")  # It is no part of the project.
     workbench("run", tmp_path / "project", "--trace", tmp_path / "again")
-    assert read_trace(tmp_path / "again").events == read_trace(report).events
+    assert read_trace(tmp_path / "again") == read_trace(report)

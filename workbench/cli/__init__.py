@@ -1,5 +1,6 @@
 """The terminal commands: one module a command, loaded only when it is asked for."""
 
+import codecs
 import gc
 import os
 import signal
@@ -64,9 +65,7 @@ def _root() -> None:
 
 def main() -> NoReturn:
     """Every way out of a command ends here, and none shows a traceback."""
-    for stream in (sys.stdout, sys.stderr):
-        if reconfigure := getattr(stream, "reconfigure", None):
-            reconfigure(errors="backslashreplace")
+    _prepare_streams()
     gc.set_threshold(50_000)  # Collecting among freshly imported classes took a tenth of a short run.
     try:
         status = _dispatch(sys.argv[1:])
@@ -90,6 +89,22 @@ def main() -> NoReturn:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     gc.freeze()  # Nor is there any use in collecting on the way out.
     sys.exit(status)
+
+
+def _prepare_streams() -> None:
+    codecs.register_error("plain-marks", _plain_marks)
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # It was closed.
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
+        if reconfigure := getattr(getattr(sys, name), "reconfigure", None):
+            reconfigure(errors="plain-marks")
+
+
+def _plain_marks(error: UnicodeError) -> tuple[str, int]:
+    """For a terminal that lacks UTF-8."""
+    assert isinstance(error, UnicodeEncodeError)
+    text = error.object[error.start : error.end].translate(str.maketrans("✓✗▶○●│»·←→…µ", "+x>o*|>-<>~u"))
+    return text.encode("ascii", "backslashreplace").decode(), error.end
 
 
 def _dispatch(args: list[str]) -> int:

@@ -24,7 +24,7 @@ def command(paths: tuple[Path, ...], lua: LuaVersion | None, as_json: bool) -> i
     found: dict[tuple[Path, Problem], None] = {}
     scripts: set[Path] = set()
     refused = False
-    for path in paths:
+    for path in (project for given in paths for project in _projects(given)):
         folder = printing.folder_of(path)
         try:
             by_script = lint_path(path, lua)
@@ -48,6 +48,16 @@ def command(paths: tuple[Path, ...], lua: LuaVersion | None, as_json: bool) -> i
         tally = counted(len(found), "finding") if found else "No findings"
         terminal.line((f"{tally} in {counted(len(scripts), 'script')}.", "good" if ok else "bad"))
     return 2 if refused else 0 if ok else 1
+
+
+def _projects(path: Path) -> list[Path]:
+    """As for `check`, a folder may hold many."""
+    from workbench.engine.opening import find_scenarios
+
+    if not path.is_dir():
+        return [path]
+    own = [path] if (path / "slurm.conf").exists() else []
+    return list(dict.fromkeys([*own, *map(printing.folder_of, find_scenarios(path))]))
 
 
 def _read(file: Path) -> bytes:

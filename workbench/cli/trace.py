@@ -71,7 +71,10 @@ def show(file: Path, number: int | None, as_json: bool, verbose: bool, quiet: bo
 @click.option("--log", is_flag=True, help="Compare what the scripts logged, too.")
 @options.as_json
 def compare(first: Path, second: Path, log: bool, as_json: bool) -> int:
-    """List the submissions, calls, results, payloads and job outcomes that differ. Exits 1 if any do."""
+    """List what differs between two runs.
+
+    That is submissions, calls, results, payloads and job outcomes. Exits 1 if any do.
+    """
     from workbench.reports.diff import diff
 
     found = diff(read_trace(first), read_trace(second), log)
@@ -100,7 +103,7 @@ def compare(first: Path, second: Path, log: bool, as_json: bool) -> int:
 def export(
     file: Path, kind: str | None, output: Path | None, no_redact: bool, secrets: tuple[str, ...], note: str
 ) -> None:
-    """Write a trace for Perfetto, as a web page, as Markdown, or as a trace with its secrets hidden."""
+    """Write a trace in another format, with its secrets hidden."""
     from workbench.cli.keeping import check_target, prepared
     from workbench.trace.file import SUFFIX
 

@@ -13,6 +13,7 @@ from workbench.project.limits import (
     MIB,
     TooLarge,
 )
+from workbench.trace.file import SUFFIX as TRACE_SUFFIX
 from workbench.trace.problems import BadInput
 
 _SKIPPED = ("__pycache__", "node_modules")
@@ -76,7 +77,7 @@ class _Reader:
                 elif entry.is_dir():
                     if not entry.name.startswith(".") and entry.name not in _SKIPPED:
                         folders.append(f"{name}/")
-                elif entry.is_file() and name not in self.files:
+                elif entry.is_file() and name not in self.files and not name.endswith(TRACE_SUFFIX):
                     self._file(name, entry)
                 if self._entries_left < 0 or self._bytes_left < 0:
                     break

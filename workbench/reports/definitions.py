@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from workbench.findings.slurm_names import slurm_fields
+from workbench.reports.describe import meaning
 from workbench.trace.declarations import Declaration, Field, Hook
 
 
@@ -32,8 +33,7 @@ def _type(field: Field, owner: str, classes: dict[str, list[str]]) -> str:
 
 
 def _doc(field: Field) -> str:
-    unset = field.unset and f"`slurm.{field.unset}` if not given."
-    words = " ".join(f"{field.doc} {unset}".split())
+    words = meaning(field)
     return words and f" # {words}"
 
 

@@ -6,6 +6,7 @@ The text may hold whatever a script wrote: show it as plain text, and in a termi
 from workbench.reports import values
 from workbench.trace import events as ev
 from workbench.trace import journal
+from workbench.trace.declarations import Field
 from workbench.trace.index import TraceIndex
 from workbench.trace.problems import Problem
 from workbench.trace.records import NOW, Call, Job
@@ -147,6 +148,12 @@ def field_review(field: ev.FieldReview) -> str:
     became = field.left != field.got and f"→ {values.with_marker(field.left)}"
     dropped = field.dropped and f"(Slurm dropped the write of {field.dropped})"
     return _joined(" ", f"{field.name}:", values.with_marker(field.got), became, dropped)
+
+
+def meaning(declared: Field) -> str:
+    """What a hook's parameter or field means, and what stands for "not given"."""
+    marker = declared.unset if declared.unset.isdecimal() else f"`slurm.{declared.unset}`"
+    return _joined(" ", *declared.doc.split(), declared.unset and f"{marker} if not given.")
 
 
 def problem_place(problem: Problem) -> str:

@@ -6,6 +6,7 @@ A page holds `<!-- generated: hooks KIND -->` or `<!-- generated: fields KIND --
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from workbench.reports.describe import meaning
 from workbench.trace.declarations import Declaration, Field, Hook
 
 _BLOCK = re.compile(r"^(<!-- generated: (\w+) (\w+) -->\n).*?^(<!-- end -->)$", re.M | re.S)
@@ -54,11 +55,10 @@ def _hook_row(hook: Hook) -> tuple[str, ...]:
 
 def _field_rows(fields: Iterable[Field], prefix: str) -> Iterator[tuple[str, str, str]]:
     for field in fields:
-        unset = field.unset and f"`slurm.{field.unset}` if not given."
         yield (
             f"`{prefix}{field.name}`",
             f"`{field.type}`",
-            f"{field.doc} {unset} {'Writable.' * field.writable}",
+            f"{meaning(field)} {'Writable.' * field.writable}",
         )
         inside = {"list": "[i].", "map": "[key]."}.get(field.shape, ".")
         yield from _field_rows(field.fields, f"{prefix}{field.name}{inside}")

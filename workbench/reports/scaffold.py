@@ -18,7 +18,7 @@ def project_files(template: Path, declaration: Declaration) -> dict[str, bytes]:
     files, _ = read_folder(template)
     for name in files:
         if name.endswith(SUFFIX):
-            files[name] += f"\n{SCHEMA_LINE}\n".encode()
+            files[name] = f"{SCHEMA_LINE}\n".encode() + files[name]
     return files | editor_files(declaration)
 
 

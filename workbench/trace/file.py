@@ -13,7 +13,7 @@ from typing import Any
 import msgspec
 
 from workbench.trace.atomic import replacing
-from workbench.trace.events import Event
+from workbench.trace.events import CallStarted, Event, Value
 from workbench.trace.model import Header, Trace
 from workbench.trace.problems import BadInput, Problem
 
@@ -28,7 +28,7 @@ MAX_RATIO = 200  # Of text to file, past the first `_FREE_BYTES`.
 _FORMAT = "slurm-lua-workbench-trace"
 _GZIP_MAGIC = b"\x1f\x8b"
 _FREE_BYTES = 2**24
-_READ_BYTES = 2**20
+_READ_BYTES = 2**16
 _BLOCK_EVENTS = 2048
 _MAX_TIME_US = 2**62
 
@@ -126,12 +126,15 @@ def _parse(stream: BufferedReader) -> Trace:
     _check_label(text)
     decoder = msgspec.json.Decoder(any_event())
     trace = None
+    values: dict[Value, Value] = {}
     for lines in _whole_lines(text, stream):
         if trace is None:
             first, _, lines = lines.partition(b"\n")
             front = msgspec.json.decode(first, type=_Front)
             trace = Trace(front.header, [], front.findings)
-        trace.events += _checked(decoder.decode_lines(lines))
+        events = _checked(decoder.decode_lines(lines))
+        _share_values(events, values)
+        trace.events += events
         if len(trace.events) > MAX_EVENTS:
             raise _too_large(f"{MAX_EVENTS:,} events")
     if trace is None:
@@ -175,6 +178,15 @@ def _whole_lines(text: BufferedIOBase, stream: BufferedReader) -> Iterator[bytes
         pending += piece[end:]
         if len(pending) > MAX_LINE_BYTES:
             raise _too_large(f"{MAX_LINE_BYTES >> 20} MiB for one line")
+
+
+def _share_values(events: list[Event], known: dict[Value, Value]) -> None:
+    """Calls are given the same tables again and again, which would be most of the memory."""
+    for event in events:
+        if type(event) is CallStarted:
+            msgspec.structs.force_setattr(
+                event, "stack", tuple(map(known.setdefault, event.stack, event.stack))
+            )
 
 
 def _checked(events: list[Event]) -> list[Event]:

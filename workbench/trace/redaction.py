@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
 
 from msgspec import Struct, structs
 
@@ -23,18 +22,16 @@ class Preview(Struct, frozen=True):
 
 def redact(trace: Trace, secrets: Sequence[Secret] | None = None) -> Trace:
     """`secrets` are those of `find_secrets`, unless the user has added some or struck some out."""
-    replacer = _replacer(find_secrets(trace) if secrets is None else secrets)
-    hidden: dict[str | bytes, str | bytes] = {}
+    secrets = find_secrets(trace) if secrets is None else secrets
+    archives = {content for content in trace.header.setup.files.values() if content.startswith(_ARCHIVES)}
+    replacer = _replacer(secrets)
 
-    def hide(text: Any) -> Any:
-        if text not in hidden:
-            data = as_bytes(text)
-            new = b"" if data.startswith(_ARCHIVES) and data in contents else replacer.replace(data)
-            hidden[text] = text if new == data else new if text is data else new.decode("utf-8", "replace")
-        return text if hidden[text] == text else hidden[text]
+    def hide(text: str | bytes) -> str | bytes:
+        data = as_bytes(text)
+        new = b"" if data in archives else replacer.replace(data)
+        return text if new == data else new if isinstance(text, bytes) else new.decode("utf-8", "replace")
 
-    contents = set(trace.header.setup.files.values())
-    result = rewrite(trace, hide)
+    result = rewrite(trace, hide) if secrets or archives else trace
     if result.header == trace.header and result.events == trace.events:
         return result  # Nothing was hidden, so a replay must match in full.
     return structs.replace(result, header=structs.replace(result.header, redacted=True))

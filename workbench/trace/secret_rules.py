@@ -64,6 +64,7 @@ _SHAPES = (
 )
 _RUN = re.compile(rb"(?:(?<=\\[nt])|(?<!\\))[A-Za-z0-9+/_-]{20,}(?:={1,2}(?![\w=])|\"?\xe2\x80\xa6)?")
 _UUID = re.compile(rb"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
+_SLUID = re.compile(rb"(?<![A-Za-z0-9])s[0-9A-Z]{13}(?![A-Za-z0-9])")  # Slurm's id for one run of a job.
 _SWITCH = re.compile(rb"\d(?=[A-Za-z])|[A-Za-z](?=\d)|[a-z](?=[A-Z])")
 _ESCAPE = re.compile(rb"""\\([\\"'/])""")
 
@@ -154,6 +155,7 @@ def _shaped(text: bytes) -> Found:
 
 def _looks_random(run: bytes) -> bool:
     """Names change between letters, digits and capitals now and then; tokens do all the time."""
+    run = _SLUID.sub(b"", run)
     longest = max(re.split(rb"[/_+-]", run), key=len)
     if len(run) < 20 or len(longest) < 10:
         return False

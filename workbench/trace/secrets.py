@@ -23,7 +23,7 @@ class Secret(Struct, frozen=True):
 
 
 def find_secrets(trace: Trace, marked: Iterable[str] = ()) -> list[Secret]:
-    """In order of appearance, the `marked` ones last, so that marking one more renumbers none."""
+    """Always in the same order, the `marked` ones last, so that marking one more renumbers none."""
     texts = Texts(trace)
     found: dict[bytes, str] = {}
     for value, why in _candidates(texts):

@@ -32,34 +32,46 @@ def _text_fields(record: type) -> tuple[str, ...]:
 
 
 class Texts:
-    """The distinct texts in a record, in order of appearance."""
+    """The distinct texts in a record, with how often each occurs."""
 
     def __init__(self, record: Struct) -> None:
         self.counts: Counter[str | bytes] = Counter()
         self.files: dict[tuple[str, bytes], None] = {}  # Name and content.
         self.strings: dict[tuple[str, str], None] = {}  # Lua strings, with the names that they stand under.
+        self._values: Counter[Value] = Counter()  # Most of a trace, and the same ones again and again.
         self._add(record)
+        while self._values:
+            level, self._values = self._values, Counter()
+            for value, times in level.items():
+                self._add_value(value, times)
 
     def _add(self, item: Any) -> None:
         kind: type = type(item)
         if kind is str or kind is bytes:
             self.counts[item] += 1
+        elif kind is Value:
+            self._values[item] += 1
         elif kind is tuple or kind is list:
             for part in item:
                 self._add(part)
         elif kind is dict:
             self._add(list(item.items()))
         elif isinstance(item, Struct):
-            self._note_names(item)
+            self._note_files(item)
             for name in _text_fields(kind):
                 if part := getattr(item, name):
                     self._add(part)
 
-    def _note_names(self, item: Struct) -> None:
-        if isinstance(item, Value):
-            if item.type == "string":
-                self.strings[item.name, item.text] = None
-        elif isinstance(item, FileEffect):
+    def _add_value(self, value: Value, times: int) -> None:
+        self.counts[value.name] += times
+        self.counts[value.text] += times
+        if value.type == "string":
+            self.strings[value.name, value.text] = None
+        for field in value.fields:
+            self._values[field] += times
+
+    def _note_files(self, item: Struct) -> None:
+        if isinstance(item, FileEffect):
             self.files[item.path, item.content] = None
         elif isinstance(item, ProjectFileChanged | SaveFile):
             self.files[item.file, item.content] = None
@@ -67,25 +79,33 @@ class Texts:
             self.files.update(dict.fromkeys(item.files.items()))
 
 
-def rewrite(item: T, new_text: Callable[[Any], Any]) -> T:
+def rewrite(record: T, new_text: Callable[[Any], Any]) -> T:
     """A copy with each text replaced by `new_text` of it. What did not change is shared."""
-    whole: Any = item
-    kind: type = type(whole)
-    if kind is str or kind is bytes:
-        whole = new_text(whole)
-    elif kind is tuple or kind is list:
-        parts = kind([rewrite(part, new_text) for part in whole])
-        whole = whole if parts == whole else parts
-    elif kind is dict:
-        whole = dict(rewrite(list(whole.items()), new_text))
-    elif isinstance(whole, Struct):
+    new_text = cache(new_text)
+
+    def rewritten(item: Any) -> Any:
+        kind: type = type(item)
+        if kind is str or kind is bytes:
+            return new_text(item)
+        if kind is tuple or kind is list:
+            return kind(map(rewritten, item))
+        if kind is dict:
+            return dict(map(rewritten, item.items()))
+        if kind is Value:
+            return of_value(item)
+        return of_record(item) if isinstance(item, Struct) else item
+
+    def of_record(item: Any) -> Any:
+        kind: type = type(item)
         changes = {
             name: new
             for name in _text_fields(kind)
-            if (old := getattr(whole, name)) and (new := rewrite(old, new_text)) is not old
+            if (old := getattr(item, name)) and (new := rewritten(old)) != old
         }
-        whole = structs.replace(whole, **changes) if changes else whole
-    result: T = whole
+        return structs.replace(item, **changes) if changes else item
+
+    of_value = cache(of_record)
+    result: T = rewritten(record)
     return result
 
 
