@@ -1,4 +1,4 @@
-"""`python -m tests.benchmarks [NAME...]` measures each piece of work beside its baseline: a Markdown table."""
+"""`python -m tests.benchmarks [NAME...]` measures work beside its baseline, as a Markdown table."""
 
 import subprocess
 import sys

@@ -1,7 +1,6 @@
 """A hook heavy in calls, strings and tables, with a breakpoint set elsewhere, beside plain lupa."""
 
-from time import process_time
-
+from tests.benchmarks.figures import Ratio, best_of, processor_time
 from tests.lua.bench import Bench
 from workbench.lua.compiler import binding
 
@@ -36,21 +35,11 @@ ROUNDS = 15
 
 
 def measure():
-    """Processor seconds for the hook, the best of several rounds: ours, then plain lupa's."""
     bench, plain = Bench(SCRIPT), binding("5.4").LuaRuntime()
     bench.lua.set_breakpoints({"site.lua": {2}})
     plain.execute(SCRIPT)
     assert bench.call().results[0].number == plain.globals().hook()
-    rounds = [(time_of(bench.call), time_of(plain.globals().hook)) for _ in range(ROUNDS)]
-    return tuple(map(min, zip(*rounds, strict=True)))
-
-
-def time_of(work):
-    start = process_time()
-    work()
-    return process_time() - start
-
-
-if __name__ == "__main__":
-    ours, baseline = measure()
-    print(f"{ours * 1e3:.0f} ms against {baseline * 1e3:.0f} ms: {ours / baseline:.2f}x")
+    ours, baseline = best_of(
+        ROUNDS, lambda: processor_time(bench.call), lambda: processor_time(plain.globals().hook)
+    )
+    yield Ratio("A heavy hook, with a breakpoint elsewhere", ours, "plain lupa", baseline, at_most=3.5)

@@ -9,6 +9,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
+from tests.benchmarks.figures import Ratio
 from tests.gui.editor.desk import KIND
 from workbench.gui.editor.tabs import EditorTabs
 from workbench.gui.state.breakpoints import Breakpoints
@@ -30,11 +31,12 @@ TYPED = ("--[[", "]] local id = job.job_id", " + #names", "\n")
 
 
 def measure():
-    """Mean seconds from a key to its pixels: in the long script, then the short."""
+    """Mean seconds from a key to its pixels."""
     application = QApplication.instance() or QApplication([])
     current_theme().choose("light")
     keystroke_time(application, 50)  # Pays for the imports.
-    return keystroke_time(application, 5_000), keystroke_time(application, 50)
+    long, short = keystroke_time(application, 5_000), keystroke_time(application, 50)
+    yield Ratio("A keystroke in a script of 5,000 lines", long, "in one of 50", short, at_most=3)
 
 
 def keystroke_time(application, lines):
@@ -57,7 +59,3 @@ def keystroke_time(application, lines):
                 times.append(perf_counter() - start)
         tabs.close()
     return mean(times)
-
-
-if __name__ == "__main__":
-    print(*measure())

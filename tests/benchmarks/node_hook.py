@@ -1,13 +1,11 @@
-"""One node hook in a fresh state, recorded in the trace, beside the same done in C as Slurm does it.
-
-The baseline needs a C compiler and Lua 5.4's headers (on Debian: gcc and liblua5.4-dev).
-"""
+"""One node hook in a fresh state, recorded in the trace, beside the same done in C as Slurm does it."""
 
 import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import process_time
 
+from tests.benchmarks.figures import Ratio, Unavailable, best_of
 from tests.lua.bench import PATH, Bench
 from workbench.lua import CallSite, Script
 from workbench.plugins import KINDS
@@ -37,20 +35,27 @@ NODES, CALLS, ROUNDS = 8, 400, 7
 
 
 def measure():
-    """Processor seconds for one hook, the best of several rounds: ours, then the baseline's."""
     with TemporaryDirectory() as folder:
         program, script = Path(folder, "baseline"), Path(folder, "sample.lua")
-        source = Path(__file__).with_name("node_hook_baseline.c")
-        subprocess.run(["cc", "-O2", source, "-I/usr/include/lua5.4", "-llua5.4", "-o", program], check=True)
+        build_baseline(program)
         script.write_bytes(subprocess.check_output([program, "--sample"]))
-        rounds = [
-            (
-                hook_time(script.read_bytes()),
-                float(subprocess.check_output([program, script, str(CALLS)])) / 1e6,
-            )
-            for _ in range(ROUNDS)
-        ]
-    return tuple(map(min, zip(*rounds, strict=True)))
+        ours, baseline = best_of(
+            ROUNDS,
+            lambda: hook_time(script.read_bytes()),
+            lambda: float(subprocess.check_output([program, script, str(CALLS)])) / 1e6,
+        )
+    yield Ratio("One node hook in a fresh state", ours, "in C, as Slurm does it", baseline, at_most=1.0)
+
+
+def build_baseline(program):
+    source = Path(__file__).with_name("node_hook_baseline.c")
+    command = ["cc", "-O2", source, "-I/usr/include/lua5.4", "-llua5.4", "-o", program]
+    try:
+        subprocess.run(command, check=True, capture_output=True)
+    except (OSError, subprocess.CalledProcessError):
+        raise Unavailable(
+            "needs a C compiler and Lua 5.4's headers: `apt install gcc liblua5.4-dev`"
+        ) from None
 
 
 def hook_time(source):
@@ -67,8 +72,3 @@ def hook_time(source):
     start = process_time()
     bench.play(call_all)
     return (process_time() - start) / CALLS
-
-
-if __name__ == "__main__":
-    ours, baseline = measure()
-    print(f"{ours * 1e6:.0f} us against {baseline * 1e6:.0f} us: {ours / baseline:.2f}x")

@@ -5,6 +5,7 @@ from time import process_time
 
 from PySide6.QtWidgets import QApplication
 
+from tests.benchmarks.figures import Bound, Ratio
 from tests.gui.timeline.story import crowd
 from workbench.gui.state.recording import Recording
 from workbench.gui.state.selection import Selection
@@ -15,10 +16,12 @@ NODES = 200
 
 
 def measure():
-    """Seconds for the slowest zoom of each: the large trace, then the small."""
+    """Each at its slowest zoom."""
     application = QApplication.instance() or QApplication([])
     current_theme().choose("light")
-    return tuple(max(frame_times(application, spans)) for spans in (1_000_000, 10_000))
+    large, small = (max(frame_times(application, spans)) for spans in (1_000_000, 10_000))
+    yield Ratio("A timeline frame of 1,000,000 spans", large, "of 10,000", small, at_most=4)
+    yield Bound("The same frame", large, under=0.033)
 
 
 def frame_times(application, spans):
@@ -46,7 +49,3 @@ def paint_time(panel):
     panel.canvas.viewport().repaint()
     panel.minimap.repaint()
     return process_time() - start
-
-
-if __name__ == "__main__":
-    print(*measure())

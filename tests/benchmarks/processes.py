@@ -1,0 +1,29 @@
+"""Whole processes, started as a user starts them."""
+
+import os
+import resource
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+FIRST_SAMPLE = ROOT / "samples" / "device-reservation"
+WORKBENCH = (sys.executable, Path(sys.executable).with_name("slurm-workbench"))
+# An installed package has its bytecode, so the first round writes it; and output is buffered.
+ENVIRONMENT = {
+    name: value
+    for name, value in os.environ.items()
+    if name not in ("PYTHONDONTWRITEBYTECODE", "PYTHONUNBUFFERED")
+}
+
+
+def processor_time_of(*command):
+    """Processor seconds of a command that must succeed, with those of the processes that it starts."""
+    before = children_time()
+    subprocess.run(command, env=ENVIRONMENT, check=True, stdout=subprocess.DEVNULL)
+    return children_time() - before
+
+
+def children_time():
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime

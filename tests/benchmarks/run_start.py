@@ -1,0 +1,17 @@
+"""`run` on the first sample, from the start of the process to its end, beside a Python that does nothing."""
+
+import sys
+
+from tests.benchmarks.figures import Ratio, best_of
+from tests.benchmarks.processes import FIRST_SAMPLE, WORKBENCH, processor_time_of
+
+ROUNDS = 15
+
+
+def measure():
+    ours, baseline = best_of(
+        ROUNDS,
+        lambda: processor_time_of(*WORKBENCH, "run", FIRST_SAMPLE),
+        lambda: processor_time_of(sys.executable, "-c", "pass"),
+    )
+    yield Ratio("`run` on the first sample, whole process", ours, "`python -c pass`", baseline, at_most=20)
