@@ -2,18 +2,16 @@
 
 import gc
 import gzip
-import operator
 import zlib
 from collections.abc import Iterator
-from functools import cache, reduce
 from io import BufferedIOBase, BufferedReader
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
 from workbench.trace.atomic import replacing
-from workbench.trace.events import CallStarted, Event, Value
+from workbench.trace.decoding import EventDecoder
+from workbench.trace.decoding import any_event as any_event
 from workbench.trace.model import Header, Trace
 from workbench.trace.problems import BadInput, Problem
 
@@ -30,7 +28,6 @@ _GZIP_MAGIC = b"\x1f\x8b"
 _FREE_BYTES = 2**24
 _READ_BYTES = 2**16
 _BLOCK_EVENTS = 2048
-_MAX_TIME_US = 2**62
 
 
 class _Label(msgspec.Struct):
@@ -45,15 +42,6 @@ class _Front(msgspec.Struct):
 
 class _Refused(Exception):
     """Carries a message and a fix."""
-
-
-@cache
-def any_event() -> Any:
-    """The union of all event types, for a decoder."""
-    kinds = Event.__subclasses__()
-    for kind in kinds:
-        kinds.extend(kind.__subclasses__())
-    return reduce(operator.or_, kinds)
 
 
 def write_trace(path: Path, trace: Trace) -> None:
@@ -124,17 +112,14 @@ def _unzipped(stream: BufferedReader) -> BufferedIOBase:
 def _parse(stream: BufferedReader) -> Trace:
     text = _unzipped(stream)
     _check_label(text)
-    decoder = msgspec.json.Decoder(any_event())
+    decoder = EventDecoder()
     trace = None
-    values: dict[Value, Value] = {}
     for lines in _whole_lines(text, stream):
         if trace is None:
             first, _, lines = lines.partition(b"\n")
             front = msgspec.json.decode(first, type=_Front)
             trace = Trace(front.header, [], front.findings)
-        events = _checked(decoder.decode_lines(lines))
-        _share_values(events, values)
-        trace.events += events
+        trace.events += decoder.decode(lines)
         if len(trace.events) > MAX_EVENTS:
             raise _too_large(f"{MAX_EVENTS:,} events")
     if trace is None:
@@ -178,19 +163,3 @@ def _whole_lines(text: BufferedIOBase, stream: BufferedReader) -> Iterator[bytes
         pending += piece[end:]
         if len(pending) > MAX_LINE_BYTES:
             raise _too_large(f"{MAX_LINE_BYTES >> 20} MiB for one line")
-
-
-def _share_values(events: list[Event], known: dict[Value, Value]) -> None:
-    """Calls are given the same tables again and again, which would be most of the memory."""
-    for event in events:
-        if type(event) is CallStarted:
-            msgspec.structs.force_setattr(
-                event, "stack", tuple(map(known.setdefault, event.stack, event.stack))
-            )
-
-
-def _checked(events: list[Event]) -> list[Event]:
-    times = list(map(operator.attrgetter("time_us"), events))
-    if times and not 0 <= min(times) <= max(times) <= _MAX_TIME_US:
-        raise ValueError("an event's time is out of range")
-    return events
