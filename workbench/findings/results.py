@@ -46,6 +46,10 @@ def _not_a_number(hook: Hook, results: list[ev.Value], failed: bool) -> tuple[st
     return message, fix
 
 
+def _is_nonzero(value: ev.Value) -> bool:
+    return value.type == "number" and bool(syntax.number_value(value.text))
+
+
 def _payload(hook: Hook, results: list[ev.Value]) -> ev.Value:
     named = dict(zip(hook.results, results, strict=False))
     return named.get("payload", _NIL)
@@ -83,9 +87,7 @@ class Results(EventRule):
             return
         if found := _not_a_number(hook, results, event.rc != 0):
             self.run.report_at(call, "non-numeric-return", f"{hook.name} returned {found[0]}", found[1])
-        elif (
-            results and results[0].type == "number" and event.rc == 0 and syntax.number_value(results[0].text)
-        ):
+        elif hook.results[0] == "code" and event.rc == 0 and results and _is_nonzero(results[0]):
             message = f"{hook.name} returned {results[0].text}, which Slurm cuts down to 0: a success."
             self.run.report_at(
                 call, "value-refused", message, "Return `slurm.ERROR` or another code to fail."

@@ -179,6 +179,8 @@ class Setups:
     def _drain(self, setup: Setup, complaint: str, cause: Cause) -> None:
         controller, run = self._controller, setup.run
         controller.log.error(complaint)
+        if controller.conf.options("SlurmctldParameters").get("switch_drain_on_failure", "").lower() == "no":
+            return
         for share in run.shares.values():
             controller.drain(share.node, "Switch job complete failed", cause)
         controller.log.error(f"{run.job.label} drained {run.nodes} after a failed switch teardown")

@@ -1,0 +1,2 @@
+#!/bin/sh
+srun sleep 10
