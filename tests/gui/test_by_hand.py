@@ -24,7 +24,7 @@ def test_console_completes_remembers_and_works_after_the_end(user):
     assert prompt.text() == "scontrol show nodes "
     user.fill(prompt, "<b>nonsense</b>")
     user.press("Return")
-    assert "alice$ <b>nonsense</b>" in user.panel("console").output.toPlainText()
+    assert "<b>nonsense</b>: not found" in user.panel("console").output.toPlainText()
 
 
 def test_the_submit_form_builds_the_line(user):

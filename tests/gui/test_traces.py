@@ -66,7 +66,7 @@ def test_a_trace_can_be_walked_debugged_and_unpacked(sit_down, copy_of, tmp_path
     assert user.status.startswith("History")
     assert any("async prerun" in row for row in user.rows("threads"))
     assert any(row.startswith("async state") for row in user.rows("states"))
-    user.press("F10", "F10", "F10")
+    user.press_until("F10", f"hres.lua:{user.line_of('local session = qpuctl')}")
     assert any(row.startswith('request "reserve') for row in user.rows("variables"))
 
     user.click_button("Unpack")

@@ -12,7 +12,8 @@ from workbench.gui.widgets.row_tree import RowTree
 from workbench.gui.widgets.rows import Row
 from workbench.gui.workspace import Workspace
 
-_STREAMING_REFRESH_MS = 120
+_PACED_REFRESH_MS = 100
+_STREAMING_REFRESH_MS = 300  # At full speed nobody follows each change, and the engine needs the processor.
 
 
 class Panel(QWidget):
@@ -66,7 +67,7 @@ class Panel(QWidget):
         if not self.session.is_running:
             self._timer.start(0)
         elif self.session.state is State.RUNNING and not self._timer.isActive():
-            self._timer.start(_STREAMING_REFRESH_MS)
+            self._timer.start(_PACED_REFRESH_MS if self.session.pace else _STREAMING_REFRESH_MS)
 
     def catch_up(self) -> None:
         if self._stale and self.isVisible():

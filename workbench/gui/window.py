@@ -60,12 +60,13 @@ class Window(QMainWindow):
             QTimer.singleShot(0, self, lambda: self._wake(path))
 
     def _wake(self, path: Path) -> None:
+        self.activateWindow()  # Where no window manager does it, as in a bare VNC session, no key would work.
         self.workspace.project.open(path)
         QTimer.singleShot(0, self, self.workspace.docks.wake)
 
     def _show_title(self) -> None:
         path = self.workspace.project.path
-        self.setWindowTitle(f"{path.name.replace('[*]', '[*][*]')} — {NAME}" if path else NAME)
+        self.setWindowTitle(f"{path.name.replace('[*]', '[*][*]')} - {NAME}" if path else NAME)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if _dropped_path(event.mimeData()):

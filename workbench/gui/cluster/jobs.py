@@ -70,7 +70,7 @@ class JobsPanel(TreePanel):
         self._calls_sorted = len(index.call_list)
         jobs = list(index.jobs.values())
         del jobs[bisect_right(jobs, upto, key=lambda job: job.position) :]
-        rows = paged(jobs, self._job_row, lambda job: f"job {job.id}", lambda job: job.id)
+        rows = paged(jobs, self._job_row, lambda job: str(job.id), lambda job: job.id)
         if calls := self._jobless[: bisect_right(self._jobless, upto, key=lambda call: call.position)]:
             rows.append(self._jobless_row(calls))
         return rows or self.workspace.vacancy("list-tree", "No jobs yet.", "submit")

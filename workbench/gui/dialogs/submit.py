@@ -36,7 +36,7 @@ class SubmitForm(Form):
         self.line.setFont(mono_font())
         self.add_field("&Script", self.script)
         self.add_field("&User", self.user)
-        self.add_field("&Resources", self.resources, "NAME:COUNT, with arguments as in qpu:1[shots=100]")
+        self.add_field("&Resources", self.resources, "NAME:COUNT, or NAME:COUNT[KEY=VALUE]")
         self.add_field("&Nodes", self.nodes)
         self.add_field("&Tasks", self.tasks)
         self.add_field("&Partition", self.partition)

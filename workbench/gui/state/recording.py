@@ -1,5 +1,6 @@
 """The trace that the window shows, live or from a file, and how far back the user has stepped in it."""
 
+import gc
 from collections.abc import Sequence
 
 from PySide6.QtCore import QObject, Signal
@@ -11,6 +12,7 @@ from workbench.trace.problems import Problem
 from workbench.trace.records import NOW
 
 _NO_HEADER = Header(Setup("", {}, ""), (), "", "")
+_EVENTS_A_FREEZE = 10_000
 
 
 class Recording(QObject):
@@ -42,7 +44,10 @@ class Recording(QObject):
         return NOW - 1 if self.cursor is None else self.cursor - 1
 
     def replace(self, trace: Trace | None) -> None:
+        if len(self.events) >= _EVENTS_A_FREEZE:
+            gc.unfreeze()
         self.index = TraceIndex.of(trace) if trace else TraceIndex(_NO_HEADER)
+        self._spare_the_collector(0)
         self.trace = trace and Trace(trace.header, self.index.events, trace.findings)
         self.cursor = None
         self.now_us = self._present_us = self.index.end_us
@@ -56,8 +61,14 @@ class Recording(QObject):
     def extend(self, batch: Sequence[Event]) -> None:
         if batch:
             first = self.index.extend(batch).first
+            self._spare_the_collector(first)
             self.advance_clock(self.index.end_us)
             self.extended.emit(first)
+
+    def _spare_the_collector(self, known_before: int) -> None:
+        """A full collection would walk the whole index, and stall the window for longer the more there is."""
+        if len(self.events) // _EVENTS_A_FREEZE > known_before // _EVENTS_A_FREEZE:
+            gc.freeze()
 
     def advance_clock(self, time_us: int) -> None:
         self.set_clock(max(self._present_us, time_us))

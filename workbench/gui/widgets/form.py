@@ -29,7 +29,9 @@ class Form(QDialog):
     def __init__(self, parent: QWidget, title: str, verb: str) -> None:
         super().__init__(parent)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setProperty("form", True)
         self.setWindowTitle(title)
+        self.finished.connect(parent.activateWindow)
         self.setMinimumWidth(self.fontMetrics().height() * 34)
         self.fields = QFormLayout()
         self.fields.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
@@ -41,11 +43,12 @@ class Form(QDialog):
         self.confirm.setDefault(True)
         buttons.accepted.connect(self.submit)
         buttons.rejected.connect(self.reject)
-        self.column = QVBoxLayout(self)
-        self.column.setContentsMargins(16, 14, 16, 12)
-        self.column.addLayout(self.fields)
-        self.column.addWidget(self.error)
-        self.column.addWidget(buttons)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(16, 14, 16, 12)
+        column.addWidget(plain_label(title, "heading"))
+        column.addLayout(self.fields)
+        column.addWidget(self.error)
+        column.addWidget(buttons)
 
     def submit(self) -> None:
         """Do the work and `accept`, or `start` it."""
@@ -129,4 +132,6 @@ def browse_for(
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
         dialog.setOption(QFileDialog.Option.DontConfirmOverwrite)
     dialog.fileSelected.connect(lambda name: on_chosen(Path(name)))
+    dialog.finished.connect(parent.activateWindow)
     dialog.open()
+    dialog.activateWindow()
