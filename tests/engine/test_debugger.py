@@ -252,6 +252,17 @@ def test_a_race_can_be_staged_by_hand(engine):
     assert [it.call for it in events_of(trace, ev.CallDropped)] == [halt.call]
 
 
+def test_a_thread_stays_held_while_a_command_meets_a_breakpoint(engine):
+    epilog = Breakpoint("hook", hook="hres_controller_job_epilog")
+    halt = engine.start(hres_setup(ASYNC, SUBMIT), at("async done", ASYNC), epilog)
+    engine.act(journal.HoldThread(halt.thread))
+    engine.act(RunCommand("scancel 1"))
+    assert (engine.halt.reason, engine.halt.call) == ("breakpoint", halt.call + 1)
+    assert [it.name for it in engine.halt.threads if it.held] == [halt.thread]
+    engine.act(journal.HoldThread(halt.thread, held=False))
+    assert "lua: async done 1" in log_of(engine.finish())
+
+
 def test_a_held_thread_keeps_its_lock(engine):
     halt = engine.start(hres_setup(SCRIPT), at("local first"))
     engine.act(journal.HoldThread(halt.thread))

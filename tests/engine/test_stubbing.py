@@ -15,6 +15,7 @@ LAYOUTS = {
     "both-sections": "stubs:\n  commands:\n    - {match: old}\n  modules:\n    old: old.lua\n" + STEPS,
     "unindented-list": "stubs:\n  commands:\n  - match: old\n    exit: 1\n" + STEPS,
     "flow-style": "stubs: {commands: [{match: old}], modules: {old: old.lua}}\n" + STEPS,
+    "mixed-line-ends": "title: T\nlua: '5.1'\r" + STEPS,
     "crlf": ("title: T\n" + STEPS).replace("\n", "\r\n"),
 }
 
@@ -29,7 +30,7 @@ def test_stubs_are_added_and_all_else_is_kept(text):
     assert [step.sleep for step in after.steps] == [1]
     assert "# Why." in edited
     assert "# Settle." in edited
-    assert ("\r" in text) == all(line.endswith("\r\n") for line in edited.splitlines(keepends=True))
+    assert ("\r\n" in text) == all(line.endswith("\r\n") for line in edited.splitlines(keepends=True))
 
 
 @pytest.mark.parametrize(

@@ -96,9 +96,9 @@ class Actions:
             serves = thread is errand or (errand.command is not None and thread.command == errand.command)
             return serves and thread.blocked_by is not None and thread.blocked_by() is me
 
-        held, me.held = me.held, False
+        me.paused = True
         for _ in range(ERRAND_US // MILLISECOND):
             sim.sleep(MILLISECOND, "the debugger")
             if errand.done or any(map(waits_for_me, sim.threads)):
                 break
-        me.held = me.held or held
+        me.paused = False

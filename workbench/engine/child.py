@@ -37,6 +37,7 @@ class Supervisor:
         self._findings: list[Problem] = []
         self._time_us = 0
         self._at_rest = False
+        self._rewinding = False  # The fork has not yet reached the events that the window has.
         self._previous_line_step: int | None = None
         self._furthest_step = 0
 
@@ -110,7 +111,7 @@ class Supervisor:
 
     def _begin(self, start: wire.Start, past: Past | None) -> None:
         self._end_fork()
-        self._pulse.step = 0
+        self._pulse.step, self._rewinding = 0, past is not None
         self._fork = Fork(lambda channel: serve(start, past, channel, self._pulse), wire.Report, wire.Request)
         os.set_blocking(self._fork.channel.writing, False)
 
@@ -124,8 +125,8 @@ class Supervisor:
 
     def _relay(self, report: wire.Report) -> None:
         self._unanswered.pop(getattr(report, "request", -1), None)
-        self._time_us = getattr(report, "time_us", self._time_us)
-        if isinstance(report, wire.Running | wire.Paused | wire.Finished):
+        if isinstance(report, wire.Running | wire.Paused | wire.Finished) and not self._rewinding:
+            self._time_us = report.time_us
             self._at_rest = isinstance(report, wire.Finished)
             self._previous_line_step = getattr(report, "previous_line_step", None)
         match report:
@@ -136,7 +137,7 @@ class Supervisor:
             case wire.Rewound():
                 self._to_come[:0] = [entry for position, entry in self._done if position >= report.events]
                 self._done = [it for it in self._done if it[0] < report.events]
-                self._events = report.events
+                self._events, self._rewinding = report.events, False
             case wire.Refused(request=0) | wire.Finished(alive=False):
                 self._end_fork()
         self._window.send(report)
@@ -156,13 +157,17 @@ class Supervisor:
     def _stop(self) -> None:
         if self._fork:
             self._end_fork()
-            if self._events and not self._at_rest:
+            if self._events and not self._at_rest and not self._rewinding:
                 self._relay(wire.Events([RunEnded("stopped", time_us=self._time_us, step=self._pulse.step)]))
         previous = self._previous_line_step
         self._window.send(wire.Finished(self._pulse.step, self._time_us, False, previous_line_step=previous))
 
     def _report_death(self) -> None:
         assert self._start
+        if self._rewinding:
+            message = f"The run died on its way back (status {self._end_fork()}). Its trace is kept."
+            self._window.send(wire.Refused(0, Problem("engine-failure", message)))
+            return
         order = Order(self._start.setup, self._journal())
         last = wire.Running(self._time_us, self._pulse.step)
         events = last_events(order, self._events, last, self._end_fork())

@@ -25,6 +25,13 @@ _BEAT_S = 0.04
 _BATCH_EVENTS = 2_000
 
 
+def problem_of(bug: Exception) -> Problem:
+    where = traceback.extract_tb(bug.__traceback__)[-1]
+    file = where.filename.rpartition("/workbench/")[2]
+    message = f"The workbench failed, not the script: {type(bug).__name__}: {bug} ({file}:{where.lineno})."
+    return Problem("engine-failure", message, fix="Please report this, with the trace.")
+
+
 class Pulse:
     """The step that a run has reached, in memory that outlives its process."""
 
@@ -102,14 +109,7 @@ class Reporter:
 
     def record_bug(self, bug: Exception) -> Finished:
         """End the trace, so that it can go into a report of the workbench's own mistake."""
-        where = traceback.extract_tb(bug.__traceback__)[-1]
-        file = where.filename.rpartition("/workbench/")[2]
-        problem = Problem(
-            "engine-failure",
-            f"The workbench failed, not the script: {type(bug).__name__}: {bug} ({file}:{where.lineno}).",
-            fix="Please report this, with the trace.",
-        )
         sim = self._run.sim
-        sim.record(ProblemFound(problem))
+        sim.record(ProblemFound(problem_of(bug)))
         sim.record(RunEnded("limit", "the workbench failed"))
         return Finished(sim.step, sim.now_us, alive=False)

@@ -10,6 +10,7 @@ from workbench.project.yaml_tree import Mapping, Node, Scalar, read_yaml
 from workbench.trace.problems import BadInput
 
 _FILE = "the scenario"
+_LINE_END = re.compile(r"\r\n|\r|\n")
 
 
 def add_command_stub(text: str, command: str) -> str:
@@ -51,8 +52,8 @@ def _added(text: str, section: str, entry: str) -> str:
 
 
 def _spliced(text: str, section: str, entry: str) -> str:
-    newline = "\r\n" if "\r\n" in text else "\n"
-    lines = text.removesuffix(newline).split(newline)
+    newline = next(iter(_LINE_END.findall(text)), "\n")
+    lines = _LINE_END.split(text.removesuffix(newline))
     root = read_yaml(_FILE, text.encode())
     stubs = root.values.get("stubs") if isinstance(root, Mapping) else None
     if not isinstance(root, Mapping) or stubs is None:

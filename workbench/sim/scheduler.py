@@ -32,6 +32,7 @@ class Thread:
         self.blocked_by: Callable[[], Thread | None] | None = None  # The owner of the lock that it wants.
         self.due_us: int | None = None
         self.held = False
+        self.paused = False  # It waits at a debugger's pause, to which it returns even if it is held.
         self.killed = False
         self.done = False
         self.body = body
@@ -182,7 +183,7 @@ class Sim:
             due_us, _, _, thread = heappop(self._due)
             self.now_us = max(self.now_us, due_us)
             thread.due_us = None
-            if thread.held:
+            if thread.held and not thread.paused:
                 thread.parked = True
             else:
                 self._dispatch(thread)

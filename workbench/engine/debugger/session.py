@@ -16,7 +16,7 @@ from workbench.engine.debugger.views import Views
 from workbench.engine.forks import Channel, allow_processor
 from workbench.engine.options import Options
 from workbench.engine.plan import Plan
-from workbench.engine.reporter import OWN_WORK_S, Pulse, Reporter
+from workbench.engine.reporter import OWN_WORK_S, Pulse, Reporter, problem_of
 from workbench.engine.run import Run
 from workbench.sim import NEVER, SECOND, Thread
 from workbench.trace.events import CallStarted, StateOpened
@@ -86,8 +86,10 @@ class Session:
         except (MemoryError, EOFError, BrokenPipeError):
             raise
         except Exception as bug:
+            if self._past:  # The window keeps the trace that it has.
+                self._channel.send(wire.Refused(0, problem_of(bug)))
+                return
             finished = self._reporter.record_bug(bug)
-            self._arrive()
             self._send_news()
             self._channel.send(finished)
 
