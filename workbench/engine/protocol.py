@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
+from workbench.trace.decoding import any_event
 from workbench.trace.events import Event, Place
-from workbench.trace.file import any_event
 from workbench.trace.journal import Action, Entry
 from workbench.trace.model import Header, LuaVersion, Setup
 from workbench.trace.problems import Problem

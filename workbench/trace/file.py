@@ -11,7 +11,6 @@ import msgspec
 
 from workbench.trace.atomic import replacing
 from workbench.trace.decoding import EventDecoder
-from workbench.trace.decoding import any_event as any_event
 from workbench.trace.model import Header, Trace
 from workbench.trace.problems import BadInput, Problem
 
