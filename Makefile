@@ -3,13 +3,17 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 # The window's tests use a virtual screen where there is one, and Qt's offscreen platform elsewhere.
 SCREEN := $(if $(shell command -v xvfb-run),xvfb-run -a -s "-screen 0 1920x1080x24" env QT_QPA_PLATFORM=xcb,env QT_QPA_PLATFORM=offscreen)
+# As an ordinary install does, so that each start is quick also where Python may not write bytecode itself.
+COMPILE := $(BIN)/python -m compileall -q workbench
 
 .PHONY: run test lint bench screenshots clean
 
 run: $(VENV)/installed
+	@$(COMPILE)
 	@$(BIN)/slurm-workbench $(ARGS)
 
 test: $(VENV)/installed-dev
+	@$(COMPILE)
 	$(SCREEN) $(BIN)/pytest $(ARGS)
 
 lint: $(VENV)/installed-dev
@@ -19,10 +23,11 @@ lint: $(VENV)/installed-dev
 	$(BIN)/lint-imports
 
 bench: $(VENV)/installed-dev
+	@$(COMPILE)
 	$(SCREEN) $(BIN)/python -m tests.benchmarks $(ARGS)
 
 screenshots: $(VENV)/installed-dev
-	$(SCREEN) $(BIN)/python docs/screenshots.py
+	$(SCREEN) $(BIN)/python -m docs.screenshots
 
 clean:
 	rm -rf $(VENV)

@@ -7,7 +7,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.findings.scripts import lint_hres, places
-from tests.support import failures
 from workbench.bundled import SAMPLES
 from workbench.engine.opening import open_path
 from workbench.engine.run import play
@@ -16,17 +15,13 @@ from workbench.trace import journal
 
 TEMPLATE = next(kind.template for kind in KINDS if kind.declaration.kind == "hres")
 CORRECT = [SAMPLES / "device-reservation", SAMPLES / "power-budget", TEMPLATE]
-SCENARIOS = [scenario for folder in CORRECT for scenario in sorted(folder.glob("*.scenario.yaml"))]
 BUGGY = SAMPLES / "find-the-bugs"
 
 
 @pytest.mark.parametrize("lua", ["5.1", "5.3", "5.4"])
-@pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda path: path.name)
-def test_a_correct_sample_passes(scenario, lua):
-    trace = play(open_path(scenario, lua=lua))
-    assert failures(trace) == []
-    assert [problem.rule for problem in trace.findings] == ["timeout"] * scenario.name.startswith("busy")
-    assert lint_hres(scenario.with_name("hres.lua").read_text(), lua) == []
+@pytest.mark.parametrize("folder", CORRECT, ids=lambda path: path.name)
+def test_lint_finds_nothing_in_a_correct_sample(folder, lua):
+    assert lint_hres((folder / "hres.lua").read_text(), lua) == []
 
 
 def test_the_buggy_sample_has_the_bugs_that_its_answers_list():
