@@ -55,7 +55,7 @@ def test_an_error_that_is_no_string_gets_the_codes_text():
 def test_a_hook_that_is_no_function_and_one_that_overflows_the_stack(version):
     assert Bench("hook = 5", version).call().message == "attempt to call a number value"
     bench = Bench(hook("\nreturn 1 + hook()"), version)
-    assert "stack overflow" in bench.call().message
+    assert bench.call().message.startswith(f"{PATH}:2: stack overflow")
     assert bench.events(CallEnded)[0].failure.place.line == 2
 
 
@@ -194,3 +194,14 @@ def test_watched_tables_pass_for_plain_ones(version):
     setmetatable(job, {__index = {other = 1}})
     return count, json, hidden, id, job.id, job.other, #job.layers"""
     assert answer(body, version, JOB) == (3, '{"1":"x","a":"b"}', None, 3, 3, 1, 2)
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize(
+    "work", ["slurm.log_debug('x')", "local x = absent, job.absent", "slurm.to_json({})"]
+)
+def test_a_recursion_that_overflows_inside_a_callback_is_the_scripts_error(version, work):
+    body = f"\nreturn setmetatable({{}}, {{__index = function(t, k) {work} return t[k] end}}).x"
+    bench = Bench(hook(body), version)
+    assert "stack overflow" in bench.call({"id": 1}).message
+    assert bench.events(CallEnded)[0].failure.place.line == 2

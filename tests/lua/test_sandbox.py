@@ -160,10 +160,11 @@ def test_a_bug_in_a_callback_passes_every_pcall_and_is_never_seen_by_the_script(
 @pytest.mark.parametrize(
     "greed",
     [
-        'local s = "x" while true do s = s .. s end',
-        'local s = "x" while true do s = s .. s .. os.time() end',
-        "local t = {} while true do t[#t + 1] = {} end",
-        'return ("x"):rep(2^30)',
+        # Each would end at some 100 MiB, so that a broken guard fails this test and not the machine.
+        'local s = "x" for i = 1, 27 do s = s .. s end',
+        'local s = "x" for i = 1, 23 do s = s .. s .. os.time() end',
+        "local t = {} for i = 1, 1e6 do t[i] = {} end",
+        'return ("x"):rep(2^27)',
     ],
 )
 def test_the_memory_limit_ends_the_call_past_any_pcall(version, greed):

@@ -59,6 +59,8 @@ x = 1 for k in pairs(_G) do if k == "x" then return k end end
 x = 1 setmetatable(_G, {__index = function(_, k) error("no " .. k, 2) end}) return x, math.pi, absent
 return _G[nil], _G[0/0], slurm and slurm[nil], _G[1]
 return debug.getlocal(pairs, 1)
+local step = pairs({a = 1}) return step({b = 2})
+_G[nil] = 1
 print = nil return print, rawget(_G, "print")
 return rawget(1, 2)
 return rawget({})
@@ -158,6 +160,7 @@ def test_scripts_cannot_tell_the_prelude_from_lua(version):
     ("expression", "expected"),
     [
         ("math.pow(2, 10)", 1024.0),
+        ("ipairs(setmetatable({}, {__ipairs = function() return 1, 2, 3 end}))", (1, 2, 3)),
         ("math.log10(1000)", 3.0),
         ("math.frexp(12)", (0.75, 4)),
         ("math.ldexp(0.75, 4)", 12.0),

@@ -52,6 +52,7 @@ def new_runtime(version: LuaVersion) -> Any:
     )
 
 
+@cache
 def lua_release(version: LuaVersion) -> str:
     """Such as "Lua 5.4.8"."""
     built = re.search(rb"\$Lua(?:Version)?: (Lua [\d.]+)", Path(binding(version).__file__ or "").read_bytes())

@@ -1,12 +1,14 @@
 """The one door through which a state's prelude reaches Python."""
 
+import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NoReturn
+
+from msgspec import Struct, field
 
 from workbench.host.process import Process
 from workbench.lua import machine
-from workbench.lua.compiler import compile_prelude, compile_script
+from workbench.lua.compiler import binding, compile_prelude, compile_script
 from workbench.lua.interpreter import Interpreter
 from workbench.lua.meter import Meter
 from workbench.lua.port import BadArgument, BareError, LimitReached, ScriptError, ScriptExit
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
     from workbench.lua.script import Script
 
 PauseKind = Literal["line", "error", "hang", "ended"]
+_STACK_IS_FULL = re.compile("stack overflow|error in error handling|could not reserve memory")
 # What a watch may ask for without leaving a mark.
 _HARMLESS = frozenset(
     {b"proxy.get", b"os.time", b"os.clock", b"os.date", b"os.fields", b"os.timegm", b"os.getenv"}
@@ -29,8 +32,7 @@ class OutOfMemory(LimitReached):
     pass
 
 
-@dataclass(slots=True, eq=False)
-class Activity:
+class Activity(Struct, eq=False):
     """A call, a top level or the finalizers, while it runs."""
 
     gateway: "Gateway"
@@ -136,6 +138,11 @@ class Gateway:
                 activity.meter.after_contact((name, arguments, result), self.sim.now_us > began_us)
             else:
                 result = self._serve(name, arguments)
+        except (binding(self.version).LuaError, MemoryError) as error:
+            # A callback has turned to Lua in its turn, and found the stack of a runaway recursion full.
+            if not _STACK_IS_FULL.search(str(error)):
+                raise
+            return b"fail", b"C stack overflow" if "C stack" in str(error) else b"stack overflow"
         except BareError as error:
             return b"bare", to_bytes(str(error))
         except ScriptError as error:

@@ -7,7 +7,7 @@ from workbench.sim import MILLISECOND, SECOND, Sim
 
 _LINES_PER_US = 10
 _DEADLINE_LINES = 250  # Slurm reads its deadline every 1,000 instructions.
-_CHARGE_LINES = 5000
+_CHARGE_LINES = 20_000
 _CALL_US = 50
 # Toward the limit of lines, a call of the machine counts as so many: any one, and one that repeats the last.
 _CONTACT_WEIGHT, _REPEAT_WEIGHT = 10, 100
@@ -31,7 +31,7 @@ class Meter:
         self._line_limit = line_limit
         self._deadline_us = deadline_us
         self._hang = hang
-        self._interval = _CHARGE_LINES if deadline_us is None else _DEADLINE_LINES
+        self._interval = min(_CHARGE_LINES, line_limit) if deadline_us is None else _DEADLINE_LINES
         self._read_at = self._interval
         self._started_us = sim.now_us
         self._charged = self._weight = self._waits = 0

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
+
+from msgspec import Struct
 
 from workbench.lua.port import BadArgument
 from workbench.trace.model import LuaVersion
@@ -36,8 +37,7 @@ def number_text(number: float, version: LuaVersion) -> str:
     return f"{text}.0" if version != "5.1" and text.lstrip("-").isdigit() else text
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Proxy:
+class Proxy(Struct, frozen=True, eq=False):
     """An empty table whose metatable asks Python for each name.
 
     `get` gives any value that can be an argument, another proxy too. Without `set`, an assignment only
@@ -55,8 +55,7 @@ class Proxy:
         return cls(values.get, keys=values.keys)
 
 
-@dataclass(frozen=True, slots=True)
-class LuaValue:
+class LuaValue(Struct, frozen=True):
     """A value that a script gave, read as the functions of Lua's C interface read it."""
 
     raw: object

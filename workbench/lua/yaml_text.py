@@ -75,7 +75,7 @@ def read_yaml(text: str) -> object:
         stream = iter(YAML(typ="base", pure=True).parse(text))
         first = next(event for event in stream if isinstance(event, events.NodeEvent | events.StreamEndEvent))
         return None if isinstance(first, events.StreamEndEvent) else _read(first, stream, 0)
-    except (YAMLError, AssertionError) as error:
+    except (YAMLError, AssertionError, OverflowError) as error:
         raise ValueError(error) from None
 
 
@@ -90,7 +90,7 @@ def _read(event: Any, stream: Iterator[Any], depth: int) -> object:
     for key in _until_end(stream):
         if not isinstance(key, events.ScalarEvent):
             raise ValueError("a key that is no scalar")
-        found[key.value] = _read(next(stream), stream, depth + 1)
+        found[_typed("str", key.value)] = _read(next(stream), stream, depth + 1)
     return found
 
 
@@ -100,10 +100,11 @@ def _until_end(stream: Iterator[Any]) -> Iterator[Any]:
 
 
 def _typed(tag: str, text: str) -> object:
+    text.encode()  # Raises for an escape that is no character.
     if tag == "null":
         return None
     if tag == "bool":
         return text.lower() in ("true", "yes", "y", "on", "t", "1")
     if tag == "int":
-        return int(text, 16 if text.lower().startswith("0x") else 10)
+        return max(-(2**63), min(2**63 - 1, int(text, 16 if text.lower().startswith("0x") else 10)))
     return float(text.lower().replace(".inf", "inf").replace(".nan", "nan")) if tag == "float" else text

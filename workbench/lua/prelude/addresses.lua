@@ -27,7 +27,11 @@ end
 function addresses.tostring(...)
     local value = ...
     local kind = type(value)
-    if kind == "number" or kind == "string" or kind == "boolean" then
+    if kind == "number" then
+        return value .. ""
+    elseif kind == "string" then
+        return value
+    elseif kind == "boolean" then
         return tostring(value)
     elseif value == nil then
         return core.relay("tostring", pcall(tostring, ...))

@@ -77,6 +77,9 @@ local function watch_collector()
     end
 end
 watch_collector()
+if version == 51 then
+    collectgarbage("setstepmul", 0) -- Whole cycles: its steps do not grow with what was allocated.
+end
 
 -- A runtime serves one state after another. These modules keep nothing of a state and hand a script no
 -- table, so they last; the others are run anew for each.
@@ -87,11 +90,15 @@ local LASTING = {
 local entries = {}
 local chunks, lasting, modules = {}, { ["prelude/core"] = entries }, {}
 
+local function chunk_of(name)
+    chunks[name] = chunks[name] or core.load(ask("import", name)) or error("C stack overflow", 0)
+    return chunks[name]
+end
+
 function core.import(name)
     local module = lasting[name] or modules[name]
     if not module then
-        chunks[name] = chunks[name] or core.load(ask("import", name))
-        module = chunks[name](core)
+        module = chunk_of(name)(core)
         if LASTING[name] then
             lasting[name] = module
         else
@@ -206,10 +213,11 @@ function core.observe(what, name, detail)
 end
 
 local function on_error(problem)
-    if problem == "invalid order function for sorting" then -- Lua's own sort, called for the script.
-        problem = core.import("prelude/errors").where() .. problem
-    end
     if not aborting then
+        if type(problem) == "string" then
+            local ok, placed = pcall(function() return core.import("prelude/errors").placed(problem) end)
+            problem = ok and placed or problem
+        end
         local is_text = type(problem) == "string" or type(problem) == "number"
         pcall(ask, "failed", is_text and problem .. "" or nil)
     end
@@ -257,6 +265,11 @@ function entries.begin(new_gateway, serial)
     gateway, core.serial, core.default_environment = new_gateway, serial, false
     break_lines, hits, several_chunks, to_track = {}, nil, false, 0
     mark()
+    if version == 51 then -- It can load nothing while it handles an overflow of the C stack.
+        for _, name in ipairs({ "errors", "evaluate", "inspect", "keys", "place", "stack" }) do
+            chunk_of("prelude/" .. name)
+        end
+    end
 end
 
 local KEPT_KB = 1024

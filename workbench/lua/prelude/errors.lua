@@ -24,6 +24,16 @@ function errors.where()
     return caller.short_src .. ":" .. caller.currentline .. ": "
 end
 
+-- An error that Lua itself raised inside the prelude or its hook gets the script's position.
+function errors.placed(message)
+    local rest = string.match(message, "^%?:[-%d?]+: (.*)")
+    if not rest and message ~= "invalid order function for sorting" and message ~= "stack overflow" then
+        return message
+    end
+    local caller = call_site()
+    return caller and caller.short_src .. ":" .. caller.currentline .. ": " .. (rest or message) or message
+end
+
 function errors.fail(message)
     error(errors.where() .. message, 0)
 end

@@ -6,7 +6,8 @@ local providers = core.import("prelude/providers")
 local MODULES, PARTS = providers.modules, providers.parts
 
 local standard = {
-    _VERSION = _VERSION, assert = assert, error = error, ipairs = ipairs, pcall = pcall, rawequal = rawequal,
+    _VERSION = _VERSION, assert = assert, error = error, pcall = pcall, rawequal = rawequal,
+    ipairs = not PARTS.ipairs and ipairs or nil,
     rawlen = rawlen, select = select, tonumber = tonumber, type = type, unpack = unpack, xpcall = xpcall,
     string = core.import("prelude/string"),
 }

@@ -126,6 +126,31 @@ function order.next(...)
     return walk.keys[index], rawget(entries, walk.keys[index])
 end
 
+-- Faster than `next`, as long as it is used as a loop uses it. Each instruction here counts.
+local function iterator(value, entries)
+    local keys, index, items = keys_of(entries), 0, entries
+    local current = keys -- Which is no key.
+    if getmetatable(entries) then
+        items = setmetatable({}, { __index = function(_, key) return rawget(entries, key) end })
+    end
+    return function(subject, key)
+        if key ~= current and (key ~= nil or index > 0 or not rawequal(subject, value)) then
+            return order.next(subject, key)
+        end
+        repeat
+            local position = index + 1
+            key = keys[position]
+            local item = items[key]
+            index, current = position, key
+            if item ~= nil then
+                return key, item
+            end
+        until key == nil
+        current = keys
+        return nil
+    end
+end
+
 function order.pairs(...)
     local value = ...
     local entries, metatable = value, getmetatable(value)
@@ -142,23 +167,7 @@ function order.pairs(...)
     elseif metatable then
         entries = entries_of(value)
     end
-    local keys, index, current = keys_of(entries), 0, nil
-    return function(subject, key)
-        if key ~= current or subject ~= value then -- The iterator is used as `next`.
-            return order.next(subject, key)
-        end
-        repeat
-            index = index + 1
-            key = keys[index]
-            local item = rawget(entries, key)
-            if item ~= nil then
-                current = key
-                return key, item
-            end
-        until key == nil
-        index, current = 0, nil
-        return nil
-    end, value, nil
+    return iterator(value, entries), value, nil
 end
 
 -- For conversion to data: keys and values in turn, or nothing if the metatable is protected.

@@ -21,7 +21,7 @@ else
     PARTS.slurm_backtrace_on_error, PARTS.utf8 = "prelude/raw", "prelude/raw"
 end
 if core.version == 53 then
-    MODULES.bit32 = "prelude/bit32"
+    MODULES.bit32, PARTS.ipairs = "prelude/bit32", "prelude/raw"
 elseif core.version == 54 then
     PARTS.warn = "prelude/raw"
 end

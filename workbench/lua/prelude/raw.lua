@@ -44,10 +44,22 @@ function raw.rawset(...)
     if is_veiled(value) and type(key) == "string" and select("#", ...) > 2 then
         value[key] = item
         return value
-    elseif type(value) == "table" and (key == nil or key ~= key) then
+    elseif type(value) == "table" and (key == nil or key ~= key) and select("#", ...) > 2 then
         error(select(2, pcall(rawset, ...)), 0)
     end
     return core.relay("rawset", pcall(rawset, ...))
+end
+
+-- For Lua 5.3, which distributions build to honour `__ipairs`.
+function raw.ipairs(...)
+    local metatable = debug.getmetatable((...))
+    if metatable and rawget(metatable, "__ipairs") ~= nil then
+        local step, subject, first = rawget(metatable, "__ipairs")((...))
+        return step, subject, first
+    elseif select("#", ...) == 0 then
+        core.bad_argument(1, "ipairs", "value expected")
+    end
+    return ipairs(...)
 end
 
 function raw.slurm_backtrace_on_error(problem)
