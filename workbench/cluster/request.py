@@ -1,6 +1,6 @@
 """What commands ask of the controller, and how it says no."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct, field
 
 from workbench.trace.codes import code_text, codes_by_name
 
@@ -19,8 +19,7 @@ class Refused(Exception):
         )
 
 
-@dataclass(slots=True, eq=False)
-class JobRequest:
+class JobRequest(Struct, eq=False):
     """Slurm's job_desc, under its names: a submission, or the changes of an update. None is "not given"."""
 
     user_id: int
@@ -73,8 +72,7 @@ class JobRequest:
     typed: dict[str, str] = field(default_factory=dict)  # By field: the option that filled it, as given.
 
 
-@dataclass(frozen=True, slots=True)
-class StepRequest:
+class StepRequest(Struct, frozen=True):
     """An srun inside an allocation. None takes the job's value."""
 
     argv: tuple[str, ...]
@@ -86,3 +84,27 @@ class StepRequest:
     cpus_per_task: int | None = None
     node_list: tuple[str, ...] = ()
     cpu_bind: str | None = None
+
+
+class Reservation(Struct, frozen=True):
+    """What `scontrol create reservation` made. Scripts see it; the scheduler does not act on it."""
+
+    name: str
+    start_time: int
+    end_time: int
+    nodes: tuple[str, ...]
+    duration: int | None = None  # Minutes, if they were given.
+    flags: int = 0
+    users: str | None = None
+    accounts: str | None = None
+    partition: str | None = None
+    features: str | None = None
+    licenses: str | None = None
+
+    def admits(self, user: str, account: str | None) -> bool:
+        lists = ((self.users, user), (self.accounts, account))
+        return all(
+            (f"-{name}" not in names.split(",")) if names.startswith("-") else name in names.split(",")
+            for names, name in lists
+            if names
+        )

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from workbench.findings.rule import sentences
 from workbench.findings.source.facts import Operation, Script
 from workbench.findings.source.values import Value
 from workbench.trace.problems import Problem
@@ -59,7 +60,22 @@ def unset_markers(script: Script) -> Iterator[Problem]:
             if (mistake := _mistake(use, unset)) and use.site.line not in reported:
                 reported.add(use.site.line)
                 message = f"When it is not given, `{path}` is {value}. {mistake}"
+                here = [other for other in operations if other.site == use.site]
+                message = sentences(message, _why_not_given(script, here))
                 yield use.site.problem("unset-marker", message, f"Test `{path} == {name}` first.")
+
+
+def _why_not_given(script: Script, uses: list[Operation]) -> str:
+    """Another argument may hold the value that was meant. Else the field's own remark, if it has one."""
+    field, (root, _, name) = uses[0].operand.field, uses[0].operand.path.partition(".")
+    for hook in (script.hook(use.hook) for use in uses if use.hook):
+        for param in hook.params[1:] if hook.params[0].name == root else ():
+            if param.shape == "record" and any(other.name == name for other in param.fields):
+                return (
+                    f"In {hook.name}, `{root}` holds only what is to change: "
+                    f"the job's own value is `{param.name}.{name}`."
+                )
+    return field.doc.partition(". ")[2] if field else ""
 
 
 def _mistake(use: Operation, unset: str) -> str:

@@ -1,6 +1,5 @@
 """Every option of sbatch (b), srun (r) and salloc (a), declared once."""
 
-from dataclasses import dataclass
 
 from workbench.cluster.commands import values as v
 from workbench.cluster.commands.flags import Flag, left_out
@@ -9,8 +8,7 @@ LETTERS = {"sbatch": "b", "srun": "r", "salloc": "a"}
 FOREIGN = "invalid-context"
 
 
-@dataclass(frozen=True, slots=True)
-class Option(Flag):
+class Option(Flag, frozen=True):
     kind: v.Kind = v.TEXT
     field: str = ""  # The field of job_desc that takes the value as it is.
     commands: str = "bra"
@@ -101,7 +99,7 @@ _SIMULATED = (
     *_o("qos/q=NAME", field="=", help="The quality of service."),
     *_o("quiet/Q", v.LEVEL, help="Print only errors.", unset="0"),
     *_o("requeue=[HOW]", v.REQUEUE, "=", "The job may be requeued.", "b", "unset"),
-    *_o("reservation=NAME", field="=", help="Shown to job_submit; the cluster has no reservation."),
+    *_o("reservation=NAME", field="=", help="A reservation; the scheduler ignores it."),
     *_o("resources=LIST", help="The same as --licenses."),
     *_o("test-only", help="Check the request and submit nothing.", of="br"),
     *_o("time/t=TIME", v.MINUTES, "time_limit", "The time limit, such as 30 or 1:00:00."),

@@ -37,7 +37,10 @@ class FilteringPlugin(Plugin):
     """A plugin that also runs inside the commands that submit."""
 
     def option_filter(self, process: Process) -> AbstractContextManager[OptionFilter | None]:
-        """`process` is the command, and logs to its standard error. None: the plugin did not load."""
+        """`process` is the command, and logs to its standard error. None: the plugin is not in use.
+
+        Raises Exit if it does not load.
+        """
         raise NotImplementedError
 
 
@@ -62,15 +65,21 @@ class Options:
             return option.kind.show(self.values[option.slot])
         return self._call.process.cwd if name == "chdir" else option.unset
 
+    def takes(self, name: str) -> bool:
+        """Whether a cli_filter can set the option now."""
+        return name in self._flags.by_name and not (self.past_early and name in EARLY)
+
+    def typed_as(self) -> dict[str, str]:
+        """What the user gave, by each option's name."""
+        return {name: self.typed[it.slot] for name, (it, _) in self.given.items() if it.slot in self.typed}
+
     def texts(self) -> dict[str, str]:
         """The options that are set, in the order of Slurm's table."""
         return {name: text for name in sorted(self.given) if (text := self.text(name)) is not None}
 
     def write(self, name: str, text: str) -> bool:
-        """A cli_filter's write; False if it did not take. Raises Exit where Slurm exits."""
-        option = self._flags.by_name.get(name)
-        if option is None or (self.past_early and name in EARLY):
-            return False
+        """A cli_filter's write; False if its value does not parse. Raises Exit where Slurm exits."""
+        option = self._flags.by_name[name]
         if not self._set(option, text, (None, None)):
             self.values.pop(option.slot, None)
             return False
@@ -132,11 +141,6 @@ def open_options(call: Invocation, flags: FlagSet[Option]) -> Iterator[Options]:
     names = [option.name for option, _ in flags.split(call, call.words, mixed=False)[0]]
     call.set_verbosity(names.count("verbose"), "quiet" in names)
     with ExitStack() as stack:
-        filters = []
-        for plugin in call.controller.plugins:
-            if isinstance(plugin, FilteringPlugin):
-                option_filter = stack.enter_context(plugin.option_filter(call.process))
-                if option_filter is None:
-                    call.fatal("failed to initialize cli_filter plugin")
-                filters.append(option_filter)
-        yield Options(call, flags, filters)
+        plugins = (plugin for plugin in call.controller.plugins if isinstance(plugin, FilteringPlugin))
+        filters = [stack.enter_context(plugin.option_filter(call.process)) for plugin in plugins]
+        yield Options(call, flags, [it for it in filters if it])

@@ -1,7 +1,7 @@
 """scontrol."""
 
 from workbench.cluster import job_admin
-from workbench.cluster.commands import show, update, update_job
+from workbench.cluster.commands import reservations, show, update, update_job
 from workbench.cluster.commands.flags import Flag, FlagSet, left_out, stands_for
 from workbench.cluster.commands.invocation import Invocation
 from workbench.cluster.commands.job_ids import read_id
@@ -25,6 +25,8 @@ FLAGS = FlagSet(
 VERBS = (
     ("show", 3, True),
     ("update", 1, True),
+    ("create", 2, True),
+    ("delete", 2, True),
     ("hold", 4, True),
     ("holdu", 5, True),
     ("uhold", 5, True),
@@ -41,7 +43,7 @@ VERBS = (
     ("version", 4, False),
 )
 _LEFT_OUT = (
-    "abort cancel_reboot completing create delete fsdampeningfactor getaddrs gethost listjobs listpids "
+    "abort cancel_reboot completing fsdampeningfactor getaddrs gethost listjobs listpids "
     "liststeps notify pidinfo power reboot_nodes schedloglevel setdebug setdebugflags shutdown takeover "
     "token top wait_job"
 )
@@ -70,6 +72,10 @@ def _obey(call: Invocation, verb: str, flags: dict[str, str], words: list[str]) 
             show.show(call, flags, words)
         case "update":
             update.update(call, words)
+        case "create":
+            reservations.create(call, words)
+        case "delete":
+            reservations.delete(call, words)
         case "hold" | "holdu" | "uhold":
             update_job.hold(call, words, 0, user_hold=verb != "hold")
         case "release":

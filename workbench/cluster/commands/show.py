@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from workbench.cluster.commands import show_cluster, show_jobs
+from workbench.cluster.commands import reservations, show_cluster, show_jobs
 from workbench.cluster.commands.flags import stands_for
 from workbench.cluster.commands.invocation import Exit, Invocation
 from workbench.cluster.commands.job_ids import read_id
@@ -155,8 +155,12 @@ def ping(call: Invocation) -> None:
 
 
 def _reservations(call: Invocation, _flags: Flags, name: str | None) -> None:
-    call.read(lambda: None, "slurm_load_reservations error")
-    _not_found(call, "Reservation", name, "reservations")
+    found = call.read(lambda: list(call.controller.reservations.values()), "slurm_load_reservations error")
+    shown = [it for it in found if name in (None, it.name)]
+    for reservation in shown:
+        call.print(*reservations.lines(reservation, call.controller.now), "")
+    if not shown:
+        _not_found(call, "Reservation", name, "reservations")
 
 
 def _no_plugin(call: Invocation, _flags: Flags, _name: str | None) -> None:

@@ -82,6 +82,10 @@ def tres(cpus: int, memory_mb: int, nodes: int | None) -> str:
 
 
 def requested_tres(controller: Controller, job: Job) -> str:
+    return tres(job.shape.min_cpus, requested_memory(controller, job), job.shape.min_nodes)
+
+
+def requested_memory(controller: Controller, job: Job) -> int:
     shape, partition = job.shape, controller.partitions.get(job.partitions[0])
     memory = shape.memory_per_cpu * shape.min_cpus
     if shape.memory_per_node is not None:
@@ -91,7 +95,7 @@ def requested_tres(controller: Controller, job: Job) -> str:
             else 0
         )
         memory = (shape.memory_per_node or whole) * shape.min_nodes
-    return tres(shape.min_cpus, memory, shape.min_nodes)
+    return memory
 
 
 def _size(controller: Controller, job: Job) -> list[str]:

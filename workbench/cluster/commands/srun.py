@@ -89,11 +89,16 @@ def _run_step(call: Invocation, options: Options, run: Run, whole: bool = False)
         cpu_bind=options.values.get("cpu-bind"),
     )
     try:
-        step = steps.run_step(call.controller, run, request, call.process)
+        step = steps.run_step(
+            call.controller,
+            run,
+            request,
+            call.process,
+            lambda it: options.post_submit(run.job.id, int(it.id)),
+        )
     except Refused as refusal:
         call.log.error(f"Unable to create step for job {run.job.id}: {refusal}")
         return _FAILED
-    options.post_submit(run.job.id, int(step.id))
     _report_tasks(call, step)
     return step.status
 

@@ -120,6 +120,9 @@ class Expressions(Memory, ABC):
         operator = syntax.part(node, "operator").type
         left, right = self.value(syntax.part(node, "left")), self.value(syntax.part(node, "right"))
         if operator == "..":
+            for one, other in ((left, right), (right, left)):
+                if one.field:
+                    self.operate(operator, one, other, node)
             if left.text is not None and right.text is not None and len(left.text) + len(right.text) < 1000:
                 return literal(left.text + right.text)
             return joined([left, right])

@@ -1,0 +1,73 @@
+"""A small site with one script, which tests give commands to."""
+
+import json
+from pathlib import Path
+
+from tests.support import events_of, log_of, play_project
+from workbench.trace.events import CommandEnded, CommandStarted
+
+NODES = """\
+SelectTypeParameters=CR_CPU
+GresTypes=gpu
+NodeName=n[1-2] CPUs=4 RealMemory=4000 Gres=gpu:2
+PartitionName=main Nodes=n[1-2] Default=YES
+"""
+SETTINGS = {
+    "job_submit": "JobSubmitPlugins=lua",
+    "cli_filter": "CliFilterPlugins=lua",
+    "jobcomp": "JobCompType=jobcomp/lua",
+}
+
+
+def _functions(**bodies):
+    return "".join(
+        f"function {head} do {body}\nend return slurm.SUCCESS end\n" for head, body in bodies.items()
+    )
+
+
+def job_submit(submit="", modify="", top=""):
+    """`submit` starts on line 1, and `modify` on line 3 if that is one line."""
+    heads = ("slurm_job_submit(job, parts, uid)", "slurm_job_modify(job, rec, parts, uid)")
+    return "job_submit", f"{top} " + _functions(**dict(zip(heads, (submit, modify), strict=True)))
+
+
+def cli_filter(pre="", defaults="", post="", top=""):
+    heads = (
+        "slurm_cli_pre_submit(options, offset)",
+        "slurm_cli_setup_defaults(options)",
+        "slurm_cli_post_submit(offset, job, step)",
+    )
+    return "cli_filter", f"{top} " + _functions(**dict(zip(heads, (pre, defaults, post), strict=True)))
+
+
+def jobcomp(body):
+    return "jobcomp", _functions(**{"slurm_jobcomp_log_record(rec)": body})
+
+
+class Site:
+    def __init__(self, script, *steps, conf="", files=None, lua=None, **scenario):
+        kind, source = script
+        steps = [{"run": step} if isinstance(step, str) else step for step in steps or ["sbatch job.sh"]]
+        steps = [{"exit": "any", **step} if "run" in step else step for step in steps]
+        self.trace = play_project(
+            {
+                f"{kind}.lua": source,
+                "slurm.conf": f"{SETTINGS[kind]}\n{NODES}{conf}",
+                "job.sh": "#!/bin/sh\nsleep 6\n",
+                "it.scenario.yaml": json.dumps({"steps": steps, **scenario}),
+                **(files or {}),
+            },
+            lua=lua,
+            settle=False,
+        )
+        typed = [it.command for it in events_of(self.trace, CommandStarted) if it.origin == "scenario"]
+        self.commands = [it for it in events_of(self.trace, CommandEnded) if it.command in typed]
+        self.last = self.commands[-1] if self.commands else None
+        self.log = log_of(self.trace)
+        self.said = [line.removeprefix("lua: ") for line in self.log if line.startswith("lua: ")]
+        self.findings = [(it.rule, it.line) for it in self.trace.findings]
+
+
+def facts(name):
+    tests = Path(__file__).parent.parent
+    return json.loads(next(tests.glob(f"*/facts/{name}.json")).read_text().replace("<PROJECT>", "/etc/slurm"))

@@ -1,0 +1,82 @@
+"""A command's options as the `options` proxy reads and writes them."""
+
+from workbench.cluster.commands.invocation import Exit
+from workbench.cluster.commands.options import EARLY, Options
+from workbench.lua.values import LuaValue
+from workbench.plugins.cli_filter.hooks import BY_NAME, PRE_SUBMIT
+from workbench.plugins.loan import Loan
+
+_NAMES = tuple(field.name for field in PRE_SUBMIT.params[0].fields)
+
+
+class LentOptions:
+    def __init__(self, options: Options, loan: Loan) -> None:
+        self._options, self._loan = options, loan
+        self.proxy = loan.lend("options", self.get, lambda: _NAMES, self._set)
+
+    def values(self) -> dict[str, object]:
+        return {name: self.get(name) for name in self._options.given}
+
+    def get(self, name: str) -> object:
+        match name:
+            case "type":
+                return self._options.command
+            case "argv":
+                return self._options.argv
+            case "spank" | "spank_job_env":
+                return []
+        return self._options.text(name)
+
+    def _set(self, name: str, value: LuaValue) -> None:
+        text, before, taken = value.check_text(-1), self.get(name), False
+        try:
+            if self._options.takes(name):
+                taken = self._write(name, text)
+            else:
+                self._report_ignored(name)
+        finally:
+            self._loan.note_write(name, before, None if taken else value)
+
+    def _write(self, name: str, text: str) -> bool:
+        try:
+            if self._options.write(name, text):
+                self._check_switch(name, text)
+                return True
+        except Exit:
+            self._report_refused(name, text, "The command exits with 1.")
+            raise
+        self._report_refused(name, text, "The command prints an error, and submits the job without it.")
+        return False
+
+    def _check_switch(self, name: str, text: str) -> None:
+        if (
+            self.get(name) == "set"
+            and not BY_NAME[name].value
+            and text.lower() in ("unset", "no", "false", "0")
+        ):
+            message = f'Any text turns `--{name}` on, "{text}" too.'
+            self._loan.report("value-refused", message, "A script cannot turn a switch off: refuse the job.")
+
+    def _report_refused(self, name: str, text: str, consequence: str) -> None:
+        whole, point, fraction = text.partition(".")
+        is_float = point and whole.isdecimal() and fraction[:1].isdecimal()
+        self._loan.report(
+            "value-refused",
+            f"Slurm cannot read {self._loan.spelt(text[:80])} as a value of `--{name}`. {consequence}",
+            'A float keeps its point as text. Write `string.format("%d", math.floor(number))`.'
+            if is_float
+            else "Give the text that a user would type.",
+        )
+
+    def _report_ignored(self, name: str) -> None:
+        command = self._options.command
+        if name not in BY_NAME:
+            self._loan.note_unknown_write("options", name)
+        elif name in EARLY and self._options.past_early:
+            # slurm_cli_setup_defaults has made the same write in the early pass.
+            if name not in self._options.given or name in self._options.typed:
+                message = f"sbatch takes `--{name}` only in its early pass, so this write is lost."
+                self._loan.report("write-dropped", message, "Set it in slurm_cli_setup_defaults.")
+        else:
+            message = f"{command} has no `--{name}`, so it ignores this write."
+            self._loan.report("write-dropped", message, "Test `options.type` first.", "note")

@@ -1,0 +1,139 @@
+"""cli_filter/lua, which lives in one command."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from workbench.cluster.commands.invocation import Exit
+from workbench.cluster.commands.options import FilteringPlugin, OptionFilter, Options
+from workbench.cluster.controller import Controller
+from workbench.host.process import Process
+from workbench.lua.call import Call, CallSite
+from workbench.lua.host import LuaHost
+from workbench.lua.script import Script
+from workbench.lua.values import LuaValue
+from workbench.plugins.cli_filter import hooks, scripts
+from workbench.plugins.cli_filter.options import LentOptions
+from workbench.plugins.job_info_fields import NO_VAL
+from workbench.plugins.loan import Loan
+from workbench.plugins.results import read_code
+from workbench.sim import Killed
+from workbench.trace.declarations import Hook
+from workbench.trace.events import CallEnded, Place
+
+_OWN_VARIABLES = ("SLURM_", "SPANK_", "_SLURM_SPANK_OPTION_")
+
+
+class CliFilterPlugin(FilteringPlugin):
+    def __init__(self, controller: Controller, lua: LuaHost) -> None:
+        self._controller = controller
+        self._lua = lua
+
+    @contextmanager
+    def option_filter(self, process: Process) -> Iterator[OptionFilter | None]:
+        paths = scripts(self._controller.conf, {})
+        if not paths:
+            yield None
+            return
+        option_filter = _Filter(self._lua, paths[0], process)
+        script = option_filter.script
+        try:
+            if script.load() is None:
+                process.log.fatal("failed to initialize cli_filter plugin")
+                raise Exit(1)
+            yield option_filter
+        except Killed:
+            script.close(killed=True)
+            raise
+        finally:
+            script.close()
+
+
+def _compact(data: object) -> str:
+    return json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("/", "\\/")
+
+
+class _Filter:
+    def __init__(self, lua: LuaHost, path: str, process: Process) -> None:
+        self._lua, self._process = lua, process
+        self._options: Options | None = None
+        self._stored: dict[int, str] = {}
+        extras = {
+            "json_cli_options": self._json_options,
+            "json_env": self._json_environment,
+            "cli_store": self._store,
+            "cli_retrieve": self._retrieve,
+        }
+        required = [hook.name for hook in hooks.DECLARATION.hooks]
+        self.script = Script(lua, hooks.DECLARATION, path, process, "command", required, extras=extras)
+
+    def setup_defaults(self, options: Options) -> bool:
+        return self._review(hooks.SETUP_DEFAULTS, options, [])
+
+    def pre_submit(self, options: Options) -> bool:
+        return self._review(hooks.PRE_SUBMIT, options, [0.0])
+
+    def post_submit(self, job_id: int, step_id: int | None) -> None:
+        arguments = [0.0, float(job_id), float(NO_VAL if step_id is None else step_id)]
+        call = self._call(hooks.POST_SUBMIT, arguments, CallSite(job=job_id))
+        self._stop_if_exited(call)
+        code, reading = self._code(call)
+        call.finish(code or call.code, f"{reading} That changes nothing.")
+
+    def _review(self, hook: Hook, options: Options, more: list[float]) -> bool:
+        self._options, loan = options, Loan(self._lua)
+        lent = LentOptions(options, loan)
+        got, typed = lent.values(), options.typed_as()
+        try:
+            call = self._call(hook, [lent.proxy, *more], CallSite())
+        except Exit as end:  # A value that the script set has ended the command.
+            assert loan.last_write
+            call_id, place = loan.last_write
+            loan.review(call_id, place, False, typed, got, lent.get)
+            self._record_exit(call_id, place, end.status)
+            raise
+        exited = call.exit_status is not None
+        code, reading = (0, "") if exited else self._code(call)
+        loan.review(call.id, call.place, not (code or exited), typed, got, lent.get)
+        loan.end()
+        self._stop_if_exited(call)
+        call.finish(code or call.code, f"{reading} The command {'exits' if code else 'goes on'}.")
+        return not code
+
+    def _call(self, hook: Hook, arguments: Sequence[object], site: CallSite) -> Call:
+        state = self.script.load()
+        assert state, "it loaded when the command began, and a failed reload keeps it"
+        return state.call(hook, arguments, site)
+
+    def _code(self, call: Call) -> tuple[int, str]:
+        function = call.name.replace("slurm_cli_", "cli_filter_p_")
+        return read_code(call, self._process.log, self.script.label, function, self.script.path)
+
+    def _stop_if_exited(self, call: Call) -> None:
+        if call.exit_status is not None:
+            self._record_exit(call.id, call.place, call.exit_status)
+            raise Exit(call.exit_status)
+
+    def _record_exit(self, call: int, place: Place | None, status: int) -> None:
+        reading = f"The command exited with {status} in mid-call."
+        self._lua.record_end(CallEnded(call, "killed", status, reading=reading, place=place))
+
+    def _json_options(self, *arguments: LuaValue) -> str | None:
+        if not (self._options and arguments and arguments[-1].type == "table"):
+            self._process.log.error("json_cli_options requires one argument - options structure")
+            return None
+        return _compact({**self._options.texts(), "argv": self._options.argv})
+
+    def _json_environment(self, *_: LuaValue) -> str:
+        variables = self._lua.machines.environment(self._process)
+        return _compact({name: it for name, it in variables.items() if not name.startswith(_OWN_VARIABLES)})
+
+    def _store(self, *arguments: LuaValue) -> None:
+        if arguments:
+            self._stored[arguments[-2].integer if arguments[1:] else 0] = arguments[-1].check_text(-1)
+
+    def _retrieve(self, *arguments: LuaValue) -> tuple[str | None]:
+        return (self._stored.get(arguments[-1].integer if arguments else 0),)
+
+
+PLUGIN = CliFilterPlugin

@@ -1,0 +1,79 @@
+"""Traps that only cli_filter/lua has: every option is text, and "not given" has many spellings."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from workbench.cluster.commands import values
+from workbench.findings.rule import Rules
+from workbench.findings.source import syntax
+from workbench.findings.source.facts import Operation, Script
+from workbench.plugins.cli_filter.hooks import BY_NAME
+from workbench.plugins.request_rules import gres_prefix, unchecked_nil
+from workbench.trace.problems import Problem
+
+_WHOLE_NUMBERS = (values.COUNT, values.NUMBER, values.MEGABYTES, values.MINUTES, values.NODE_RANGE)
+
+
+def _uses(script: Script) -> dict[str, list[Operation]]:
+    uses = defaultdict(list)
+    for use in script.operations:
+        root, _, name = use.operand.path.partition(".")
+        if root == "options" and name in BY_NAME:
+            uses[name].append(use)
+    return uses
+
+
+def _asks_for_nil(use: Operation) -> bool:
+    return use.operator == "if" or (use.operator in ("==", "~=") and use.other.type == "nil")
+
+
+def _never_nil(script: Script) -> Iterator[Problem]:
+    parsed = {
+        call.args[0].path
+        for call in script.calls
+        if call.args and call.name in ("tonumber", "string.match", "string.find")
+    }
+    for name, uses in _uses(script).items():
+        unset = BY_NAME[name].unset
+        compared = any(use.operator in ("==", "~=") and not _asks_for_nil(use) for use in uses)
+        if unset is None or compared or f"options.{name}" in parsed:
+            continue
+        for use in filter(_asks_for_nil, uses):
+            message = f'When `--{name}` is not given it reads "{unset}", never nil, so this test cannot tell.'
+            yield use.site.problem("unset-marker", message, f'Compare it with "{unset}".')
+
+
+def _taken_for_numbers(script: Script) -> Iterator[Problem]:
+    for name, uses in _uses(script).items():
+        for use in uses:
+            is_equality = use.operator in ("==", "~=")
+            if use.other.type == "number" and (is_equality or use.operator in ("<", ">", "<=", ">=")):
+                message = f"`--{name}` reads as text, so comparing it with a number "
+                message += "never finds them equal." if is_equality else "raises an error."
+                yield use.site.problem("wrong-parameters", message, "Convert it with `tonumber` first.")
+
+
+def _floats_written(script: Script) -> Iterator[Problem]:
+    for access in script.accesses if script.lua != "5.1" else ():
+        option = BY_NAME.get(str(access.key)) if access.written and access.base.path == "options" else None
+        statement = access.site.node.parent and access.site.node.parent.parent
+        if not (option and option.kind in _WHOLE_NUMBERS and statement):
+            continue
+        pending = syntax.parts(syntax.parts(statement)[-1])
+        for node in pending:  # It grows meanwhile.
+            if node.type == "binary_expression" and syntax.part(node, "operator").type in ("/", "^"):
+                message = (
+                    f'In Lua {script.lua} this gives a float, whose text is like "500.0". '
+                    f"Slurm cannot read that as a value of `--{option.name}`."
+                )
+                fix = 'Write `string.format("%d", math.floor(number))`.'
+                yield access.site.problem("value-refused", message, fix)
+            elif node.type in ("binary_expression", "parenthesized_expression"):
+                pending += syntax.parts(node)
+            elif node.type == "function_call" and syntax.text(syntax.part(node, "name")) == "tostring":
+                pending += syntax.parts(syntax.part(node, "arguments"))
+
+
+RULES = Rules(
+    source=(gres_prefix, _never_nil, _taken_for_numbers, _floats_written), lint_only=(unchecked_nil,)
+)

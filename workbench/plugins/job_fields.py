@@ -1,0 +1,55 @@
+"""The fields of `job_desc` and of job records, which share most of their names."""
+
+from collections.abc import Collection
+from functools import cache
+from typing import NamedTuple
+
+from workbench.bundled import RESOURCES
+from workbench.trace.declarations import Field
+
+# By a number's width in bits: the name of the marker for "not given", and its value.
+MARKERS = {"16": ("NO_VAL16", 2**16 - 2), "32": ("NO_VAL", 2**32 - 2), "64": ("NO_VAL64", 2**64 - 2)}
+MEM_PER_CPU = 2**63
+_TYPES = {"text": "string?", "user": "string?", "boolean": "boolean", "number?": "number?"}
+_IN_EVERY_RECORD = (
+    "alloc_node", "gres_req", "name", "original_sluid", "partition", "sluid", "tres_fmt_req_str",
+    "tres_req_str", "work_dir",
+)  # fmt: skip
+
+
+class JobField(NamedTuple):
+    name: str
+    holds: str  # A width, "time", "text", "user" (text of the owner's choice), "list", or a type.
+    in_request: str  # "r", "w", or "-" if `job_desc` lacks it.
+    in_record: str
+    doc: str
+
+    @property
+    def is_text(self) -> bool:
+        return self.holds in ("text", "user")
+
+    def declared(self, writable: bool, unset: str = "", always: bool = False) -> Field:
+        if self.holds == "list":
+            return Field(self.name, "table?", self.doc, shape="list", user_text=True)
+        if self.holds == "environment":
+            return Field(self.name, "table", self.doc, (), "map", proxy=True, writable=True, user_text=True)
+        kind = _TYPES.get(self.holds, "number").removesuffix("?" * always)
+        return Field(
+            self.name, kind, self.doc, writable=writable, user_text=self.holds == "user", unset=unset
+        )
+
+
+@cache
+def job_fields() -> dict[str, JobField]:
+    lines = (RESOURCES / "slurm" / "job-fields.tsv").read_text("utf-8").splitlines()
+    rows = (JobField(*line.split("\t")) for line in lines[1:])
+    return {row.name: row for row in rows}
+
+
+def record_fields(writable: Collection[str] = ()) -> tuple[Field, ...]:
+    unset = dict.fromkeys(("array_task_id", "max_cpus", "time_limit"), "NO_VAL")
+    return tuple(
+        it.declared(it.name in writable, unset.get(it.name, ""), it.name in _IN_EVERY_RECORD)
+        for it in job_fields().values()
+        if it.in_record != "-"
+    )

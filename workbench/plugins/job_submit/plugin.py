@@ -1,0 +1,164 @@
+"""job_submit/lua in the controller."""
+
+from functools import partial
+from itertools import takewhile
+
+from workbench.cluster.controller import Controller
+from workbench.cluster.job import Job
+from workbench.cluster.plugin import Plugin, StartRefused
+from workbench.cluster.request import JobRequest, Refused, Reservation
+from workbench.lua.call import CallSite
+from workbench.lua.host import LuaHost
+from workbench.lua.port import LimitReached
+from workbench.lua.script import Script
+from workbench.lua.state import LuaState
+from workbench.lua.values import LuaValue, Proxy
+from workbench.plugins.job_record import record_field, record_names
+from workbench.plugins.job_submit import hooks, scripts, tables
+from workbench.plugins.job_submit.job_desc import JobDesc
+from workbench.plugins.loan import Loan
+from workbench.plugins.results import read_code
+from workbench.project.settings import PartitionConf, User
+from workbench.trace.events import Cause
+
+
+class JobSubmitPlugin(Plugin):
+    def __init__(self, controller: Controller, lua: LuaHost) -> None:
+        self._controller = controller
+        self._lua = lua
+        self._script: Script | None = None
+        self._extras: dict[str, object] = {}
+        self._messages: list[str] = []
+        self._message_bytes = 0
+        self._jobs: dict[str, Proxy] = {}
+        self._listed_at = 0  # The second in which the newest of those was submitted.
+        self._reservations: dict[str, Reservation] | None = None
+        self._partitions: dict[str, tuple[PartitionConf, dict[str, object]]] = {}
+
+    def start(self) -> None:
+        controller = self._controller
+        if not scripts(controller.conf, {}):
+            return
+        self._extras = {"user_msg": self._add_message}
+        self._jobs, self._listed_at, self._reservations, self._partitions = {}, 0, None, {}
+        self._take_messages()
+        required = [hook.name for hook in hooks.DECLARATION.hooks]
+        self._script = Script(
+            self._lua,
+            hooks.DECLARATION,
+            hooks.SCRIPT_PATH,
+            controller.process,
+            required=required,
+            extras=self._extras,
+        )
+        if self._script.load() is None:
+            controller.log.fatal("failed to initialize job_submit plugin")
+            raise StartRefused(Cause(f"{hooks.DECLARATION.script} did not load"))
+
+    def stop(self, crashed: bool) -> None:
+        script, self._script = self._script, None
+        if script:
+            script.close(killed=crashed)
+
+    def review_submission(self, request: JobRequest, user: User, messages: list[str]) -> None:
+        if not self._script:
+            return
+        was_batch = request.script is not None
+        self._review(self._script, request, None, user, messages)
+        if was_batch and request.script is None:
+            raise Refused("ESLURM_JOB_SCRIPT_MISSING")
+        if not was_batch:
+            request.script = None
+
+    def review_update(self, request: JobRequest, job: Job, user: User, messages: list[str]) -> None:
+        if self._script:
+            self._review(self._script, request, job, user, messages)
+
+    def _review(
+        self, script: Script, request: JobRequest, job: Job | None, user: User, messages: list[str]
+    ) -> None:
+        controller, loan = self._controller, Loan(self._lua)
+        state = script.load()
+        if state is None:
+            raise Refused(-1)
+        self._refresh_tables(state)
+        owner = job.user if job else user
+        zero = hooks.ZERO_IN_UPDATE if job else hooks.ZERO_IN_SUBMISSION
+        desc = JobDesc(request, owner, zero, loan, controller.log)
+        got = desc.values()
+        record = [loan.lend("job_rec", partial(record_field, controller, job), record_names)] if job else []
+        call = state.call(
+            hooks.MODIFY if job else hooks.SUBMIT,
+            [desc.proxy, *record, self._part_list(owner, user, loan), float(user.uid)],
+            CallSite(job=job.id if job else None, locked=True),
+        )
+        function = "job_modify" if job else "job_submit"
+        call.log_failure(controller.log, function)
+        code, reading = read_code(call, controller.log, script.label, function, script.path)
+        code = code or call.code
+        said = self._take_messages()
+        messages += [call.message] if call.code else said
+        loan.review(call.id, call.place, not code, request.typed, got, desc.reviewed)
+        loan.end()
+        call.finish(code, f"{reading} The request is {'refused' if code else 'accepted'}.")
+        if code:
+            raise Refused(code)
+
+    def _add_message(self, *arguments: LuaValue) -> None:
+        text = arguments[-1].text if arguments else None
+        if text is not None or self._messages:
+            self._messages.append("(null)" if text is None else text)
+            self._message_bytes += len(self._messages[-1]) + 1
+        if self._message_bytes > (limit_mb := self._lua.limits.output_mb) * 2**20:
+            raise LimitReached(
+                f"the script sent the user more than {limit_mb} MiB, which is the workbench's limit "
+                "(machine.limits.output_mb in the scenario)"
+            )
+
+    def _take_messages(self) -> list[str]:
+        messages, self._messages, self._message_bytes = self._messages, [], 0
+        return messages
+
+    def _part_list(self, owner: User, asker: User, loan: Loan) -> dict[str, Proxy]:
+        listed = {}
+        for name, partition in self._controller.partitions.items():
+            if name not in self._partitions or self._partitions[name][0] is not partition.conf:
+                self._partitions[name] = partition.conf, tables.partition_values(self._controller, partition)
+            if tables.is_listed(partition.conf, owner, asker):
+                values = self._partitions[name][1]
+                listed[name] = loan.lend(f"part_list.{name}", values.get, values.keys)
+        return listed
+
+    def _refresh_tables(self, state: LuaState) -> None:
+        controller = self._controller
+        outdated = len(self._jobs) != len(controller.jobs) and controller.now > self._listed_at
+        if outdated or "jobs" not in self._extras:
+            self._list_new_jobs()
+            self._offer(state, "jobs", self._jobs)
+        if self._reservations != controller.reservations:
+            self._reservations = dict(controller.reservations)
+            self._offer(
+                state,
+                "reservations",
+                {name: self._reservation(it) for name, it in self._reservations.items()},
+            )
+
+    def _offer(self, state: LuaState, name: str, table: dict[str, Proxy]) -> None:
+        self._extras[name] = table  # A reloaded script has it from its top level on.
+        state.set_slurm(name, table)
+
+    def _list_new_jobs(self) -> None:
+        jobs = self._controller.jobs
+        new = list(takewhile(lambda job: str(job.id) not in self._jobs, reversed(jobs.values())))
+        for job in reversed(new):
+            self._jobs[str(job.id)] = Proxy(partial(record_field, self._controller, job), keys=record_names)
+            self._listed_at = max(self._listed_at, job.submit_time)
+
+    def _reservation(self, reservation: Reservation) -> Proxy:
+        def values() -> dict[str, object]:
+            return tables.reservation_values(reservation, self._controller.now)
+
+        return Proxy(lambda name: values().get(name), keys=values)
+
+
+PLUGIN = JobSubmitPlugin

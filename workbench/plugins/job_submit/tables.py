@@ -1,0 +1,97 @@
+"""The items of `part_list` and of `slurm.reservations`."""
+
+from workbench.cluster.controller import Controller
+from workbench.cluster.node import Partition
+from workbench.cluster.request import INFINITE, Reservation
+from workbench.plugins.job_info_fields import NO_VAL
+from workbench.plugins.job_record import as_lua
+from workbench.project.hostlist import compress
+from workbench.project.settings import PartitionConf, User
+
+_FLAG_BITS = {
+    "Hidden": 1, "DisableRootJobs": 2, "RootOnly": 3, "ReqResv": 4, "LLN": 5, "ExclusiveUser": 6,
+    "PowerDownOnIdle": 7, "ExclusiveTopo": 16,
+}  # fmt: skip
+_STATES = ("INACTIVE", "DOWN", "DRAIN", "UP")  # In the order of Slurm's numbers for them.
+_TEXTS = {
+    "alternate": "alternate",
+    "billing_weights_str": "tresbillingweights",
+    "deny_accounts": "denyaccounts",
+    "deny_qos": "denyqos",
+    "qos": "qos",
+}
+_ALLOWED = {
+    "allow_accounts": "allowaccounts",
+    "allow_alloc_nodes": "allocnodes",
+    "allow_groups": "allowgroups",
+    "allow_qos": "allowqos",
+}
+_FORCED = 0x8000
+
+
+def is_listed(conf: PartitionConf, owner: User, asker: User) -> bool:
+    if owner.uid == 0:
+        return not conf.flag("DisableRootJobs")
+    groups = conf.values.get("allowgroups", "ALL")
+    allowed = groups.upper() == "ALL" or not {owner.name, *owner.groups}.isdisjoint(groups.split(","))
+    return allowed and (asker.uid == 0 or not conf.flag("RootOnly"))
+
+
+def partition_values(controller: Controller, partition: Partition) -> dict[str, object]:
+    conf = partition.conf
+
+    def number(key: str, default: int) -> int:
+        text = conf.values.get(key, "")
+        return int(text) if text.isdecimal() else default
+
+    values: dict[str, object] = {
+        "default_time": NO_VAL if conf.default_minutes is None else conf.default_minutes,
+        "flag_default": int(conf.default),
+        "flags": conf.default + sum(conf.flag(key) << bit for key, bit in _FLAG_BITS.items()),
+        "max_cpus_per_node": number("maxcpuspernode", INFINITE),
+        "max_cpus_per_socket": number("maxcpuspersocket", INFINITE),
+        **dict.fromkeys(("max_nodes", "max_nodes_orig"), conf.max_nodes),
+        **dict.fromkeys(("max_oversubscribe", "max_share"), _sharing(conf)),
+        "max_time": conf.max_minutes,
+        **dict.fromkeys(("min_nodes", "min_nodes_orig"), conf.min_nodes),
+        "name": conf.name,
+        "nodes": compress(list(conf.nodes)) or None,
+        "priority_job_factor": number("priorityjobfactor", number("priority", 1)),
+        "priority_tier": number("prioritytier", number("priority", 1)),
+        "state_up": _STATES.index(conf.state.upper()),
+        "total_cpus": sum(node.conf.cpus for node in controller.nodes.members(partition.mask)),
+        "total_nodes": len(conf.nodes),
+    }
+    for kind in ("def", "max"):
+        per_cpu = number(f"{kind}mempercpu", -1)
+        values[f"{kind}_mem_per_cpu"] = per_cpu if per_cpu >= 0 else None
+        values[f"{kind}_mem_per_node"] = None if per_cpu >= 0 else number(f"{kind}mempernode", 0)
+    values |= {name: conf.values.get(key) for name, key in _TEXTS.items()}
+    for name, key in _ALLOWED.items():
+        values[name] = None if conf.values.get(key, "ALL").upper() == "ALL" else conf.values[key]
+    return {name: as_lua(value) for name, value in sorted(values.items())}
+
+
+def _sharing(conf: PartitionConf) -> int:
+    how, _, count = conf.values.get("oversubscribe", conf.values.get("shared", "")).upper().partition(":")
+    jobs = int(count) if count.isdecimal() else 4
+    return {"EXCLUSIVE": 0, "YES": jobs, "FORCE": jobs | _FORCED}.get(how, 1)
+
+
+def reservation_values(it: Reservation, now: int) -> dict[str, object]:
+    values = {
+        "accounts": it.accounts,
+        "duration": NO_VAL if it.duration is None else it.duration,
+        "end_time": it.end_time,
+        "features": it.features,
+        "flags": it.flags,
+        "flags_set_node": it.start_time <= now < it.end_time,
+        "full_nodes": True,
+        "licenses": it.licenses,
+        "node_cnt": len(it.nodes),
+        "node_list": compress(list(it.nodes)) or None,
+        "partition": it.partition,
+        "start_time": it.start_time,
+        "users": it.users,
+    }
+    return {name: as_lua(value) for name, value in values.items()}

@@ -1,0 +1,23 @@
+"""The small cluster and scenario that show a bare jobcomp script each way in which a job ends."""
+
+from workbench.plugins.kind import BARE_SCENARIO, BARE_SLURM_CONF
+
+_SCENARIO = """\
+title: Jobs that complete, fail, time out, are requeued and are cancelled
+users:
+  alice: {uid: 1000, accounts: [physics], qos: [normal]}
+steps:
+  - {run: sbatch -J completes -t 10 --mem=1G --wrap 'sleep 5', exit: any}
+  - {run: sbatch -J fails -N 2 --wrap 'exit 3', exit: any}
+  - {run: sbatch -J times-out -t 1 --wrap 'sleep 600', exit: any}
+  - {run: sbatch -J requeued --wrap 'sleep 30', exit: any}
+  - {run: sbatch -J never-starts --hold --wrap 'sleep 5', exit: any}
+  - sleep: 10
+  - {run: scontrol requeue 4, exit: any}
+  - {run: scancel 5, exit: any}
+  - until_idle: true
+"""
+
+
+def bare_project(script: str, source: bytes) -> dict[str, str]:
+    return {"slurm.conf": f"{BARE_SLURM_CONF}JobCompType=jobcomp/lua\n", BARE_SCENARIO: _SCENARIO}

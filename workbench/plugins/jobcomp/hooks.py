@@ -1,0 +1,28 @@
+"""The one function of jobcomp/lua."""
+
+from workbench.plugins.job_fields import record_fields
+from workbench.project.settings import PROJECT_ROOT
+from workbench.trace.declarations import Change, Declaration, Field, Hook
+
+LOG_RECORD = Hook(
+    "slurm_jobcomp_log_record",
+    (Field("job_rec", "table", "The job.", record_fields(["admin_comment"]), "record", proxy=True),),
+    "When a job ends, also one that never started, and at each requeue; before its epilogs.",
+    runs_in="slurmctld, as SlurmUser",
+    state="controller",
+    family="end",
+    on_failure="Nothing changes.",
+    on_error="Slurm logs it and goes on, so this record is lost.",
+    on_non_numeric="Slurm logs a line for each job, and nothing else changes.",
+    changes=tuple(
+        Change(release, note, ("job_rec",))
+        for release, note in (
+            ("23.02", "`extra` is new."),
+            ("24.05", "`curr_dependency` and `orig_dependency` are new."),
+            ("26.05", "`sluid` and `original_sluid` are new."),
+        )
+    ),
+    source="jobcomp_lua.c",
+)
+DECLARATION = Declaration("jobcomp", "jobcomp/lua", "jobcomp.lua", (LOG_RECORD,))
+SCRIPT_PATH = f"{PROJECT_ROOT}/{DECLARATION.script}"

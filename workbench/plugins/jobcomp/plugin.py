@@ -1,0 +1,78 @@
+"""jobcomp/lua in the controller."""
+
+from workbench.cluster.controller import Controller
+from workbench.cluster.job import Job, Run
+from workbench.cluster.plugin import Plugin, StartRefused
+from workbench.lua.call import CallSite
+from workbench.lua.host import LuaHost
+from workbench.lua.script import Script
+from workbench.lua.values import LuaValue
+from workbench.plugins.job_record import record_field, record_names
+from workbench.plugins.jobcomp import scripts
+from workbench.plugins.jobcomp.hooks import DECLARATION, LOG_RECORD, SCRIPT_PATH
+from workbench.plugins.loan import Loan
+from workbench.plugins.results import read_code
+from workbench.trace.events import Cause
+
+_REQUEUED = 1024.0
+
+
+class JobcompPlugin(Plugin):
+    def __init__(self, controller: Controller, lua: LuaHost) -> None:
+        self._controller = controller
+        self._lua = lua
+        self._script: Script | None = None
+
+    def start(self) -> None:
+        controller = self._controller
+        if not scripts(controller.conf, {}):
+            return
+        self._script = Script(
+            self._lua,
+            DECLARATION,
+            SCRIPT_PATH,
+            controller.process,
+            required=[LOG_RECORD.name],
+            label="job_comp/lua",  # Slurm's own spelling, for the first load only.
+        )
+        if self._script.load() is None:
+            controller.log.fatal("Failed to initialize jobcomp plugin")
+            raise StartRefused(Cause(f"{DECLARATION.script} did not load"))
+        self._script.label = DECLARATION.title
+
+    def stop(self, crashed: bool) -> None:
+        script, self._script = self._script, None
+        if script:
+            script.close(killed=crashed)
+
+    def allocated(self, run: Run) -> None:
+        run.plugin_data[DECLARATION.kind] = float(run.job.restarts)
+
+    def ended(self, job: Job, requeued: bool) -> None:
+        state = self._script.load() if self._script else None
+        if state is None:
+            return
+        log, loan = self._controller.log, Loan(self._lua)
+        # Slurm writes this record before it counts the restart.
+        own: dict[str, object] = {}
+        if requeued and job.run:
+            own = {"job_state": _REQUEUED, "restart_cnt": job.run.plugin_data[DECLARATION.kind]}
+
+        def get(name: str) -> object:
+            return own[name] if name in own else record_field(self._controller, job, name)
+
+        def put(name: str, value: LuaValue) -> None:
+            if name == "admin_comment":
+                job.request.admin_comment = value.check_text(3) or None
+            else:
+                log.error(f"_set_job_rec_field_index: unrecognized field: {name}")
+                loan.note_unknown_write("job_rec", name)
+
+        record = loan.lend("job_rec", get, record_names, put)
+        call = state.call(LOG_RECORD, [record], CallSite(job=job.id, locked=True))
+        loan.end()
+        code, reading = read_code(call, log, DECLARATION.title, "jobcomp_p_record_job_end", SCRIPT_PATH)
+        call.finish(code or call.code, f"{reading} That changes nothing.")
+
+
+PLUGIN = JobcompPlugin

@@ -1,0 +1,105 @@
+"""Mistakes in reading a job's fields, which job_submit, cli_filter and jobcomp scripts share."""
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from workbench.findings.source.facts import Access, Script, Site
+from workbench.findings.source.values import Value
+from workbench.trace.problems import Problem
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_GRES_FIELD = re.compile(r"\.(gres|tres_per_(job|node|socket|task)|cpus_per_tres|mem_per_tres)$")
+_KNOWS_PREFIX = re.compile(rb"gres(/|\)?\[|\.[?*\"'g]|%[pW])|\[\^[^\]]*/|\.[*+-]/|/gpu")
+_SEARCHES = ("string.match", "string.find", "string.gmatch", "string.gsub")
+# A pattern that wants a name at the very start, or the prefix of Slurm 23.02.
+_WANTS_BARE_NAME = re.compile(r"\^\(?(?!gres|cpu|none)[a-z]{2}|.*gres:")
+_CUTS_AT_COLON = re.compile(r"\^?\(?\[\^[^\]]*:")
+_NEEDS_A_VALUE = ("..", "#", "+", "-", "*", "/", "//", "%", "^", "<", ">", "<=", ">=")
+
+
+def _gres_source(value: Value) -> str:
+    return next((taint.path for taint in sorted(value.taints) if _GRES_FIELD.search(taint.path)), "")
+
+
+def _bare_gres_uses(script: Script, code: bytes) -> Iterator[tuple[Site, str]]:
+    names_gpu = re.search(rb"""["']gpu["']""", code)
+    for call in script.calls:
+        if call.name in _SEARCHES and call.args[1:] and (path := _gres_source(call.args[0])):
+            pattern = call.args[1].text or ""
+            if _WANTS_BARE_NAME.match(pattern) or (names_gpu and _CUTS_AT_COLON.match(pattern)):
+                yield call.site, path
+    for use in script.operations:
+        is_name = use.operator in ("==", "~=") and _WANTS_BARE_NAME.match(f"^{use.other.text or ''}")
+        if is_name and (path := _gres_source(use.operand)):
+            yield use.site, path
+
+
+def gres_prefix(script: Script) -> Iterator[Problem]:
+    code = re.sub(rb"--[^\n]*", b"", b"\n".join(script.sources.values()))
+    if _KNOWS_PREFIX.search(code):
+        return
+    for site, path in dict(_bare_gres_uses(script, code)).items():
+        message = (
+            f'Since Slurm 23.11 each item of `{path}` starts with "gres/": `--gres=gpu:1` arrives as '
+            '"gres/gpu:1". This expects it without.'
+        )
+        yield site.problem(
+            "wrong-parameters", message, 'Take the prefix off first: `text:gsub("gres/", "")`.'
+        )
+
+
+def _needed(script: Script) -> Iterator[tuple[Site, Value]]:
+    """Values that raise an error where they are used, should they be nil."""
+    yield from ((use.site, use.operand) for use in script.operations if use.operator in _NEEDS_A_VALUE)
+    for call in script.calls:
+        if call.args and call.name.startswith("slurm.log_"):
+            yield call.site, call.args[-1]  # A trailing nil is lost on the way to `string.format`.
+        elif call.args and call.name.startswith("string."):
+            yield call.site, call.args[0]
+
+
+def unchecked_nil(script: Script) -> Iterator[Problem]:
+    known = {use.operand.path for use in script.operations if use.operator in ("if", "==", "~=")}
+    known |= {f"{access.base.path}.{access.key}" for access in script.accesses if access.written}
+    known |= {arg.path for call in script.calls if call.name in ("type", "assert") for arg in call.args}
+    for site, value in _needed(script):
+        if value.field and value.field.type.endswith("?") and value.path not in known:
+            known.add(value.path)
+            message = f"`{value.path}` can be nil, and this line then raises an error."
+            yield site.problem("lua-error", message, "Test it first, or give a default with `or`.", "warning")
+
+
+def ancestors(node: "Node") -> "Iterator[Node]":
+    """The nodes around one, up to its function."""
+    while (parent := node.parent) and not node.type.startswith("function_de"):
+        yield (node := parent)
+
+
+def _may_skip(write: Access, read: Access) -> bool:
+    """Whether an `if` of the same function can pass the write by on the way to the read."""
+    around_write, around_read = list(ancestors(write.site.node)), list(ancestors(read.site.node))
+    return around_write[-1:] == around_read[-1:] and any(
+        node.type == "if_statement"
+        and node not in around_read
+        and all(child.type != "else_statement" for child in node.children)
+        for node in around_write
+    )
+
+
+def leaking_globals(script: Script) -> Iterator[Problem]:
+    for name, site in script.job_globals.items():
+        for hook in script.hooks:
+            uses = [it for it in script.accesses if (it.hook, it.base.library, it.key) == (hook, "_G", name)]
+            if not any(use.written for use in uses):
+                continue
+            for position, read in enumerate(uses):
+                if not read.written and all(_may_skip(it, read) for it in uses[:position] if it.written):
+                    message = (
+                        f"This can read the global `{name}` as an earlier job left it on line {site.line}: "
+                        "the Lua state lasts from job to job."
+                    )
+                    yield read.site.problem("global-leak", message, f"Make `{name}` local to the call.")
+                    break

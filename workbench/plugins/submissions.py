@@ -1,0 +1,40 @@
+"""The made-up cluster, and the everyday requests, that a bare job_submit or cli_filter script meets."""
+
+from workbench.plugins.kind import BARE_SCENARIO
+
+_SLURM_CONF = """\
+# Made up for a script that has no slurm.conf.
+GresTypes=gpu
+NodeName=n[1-2] CPUs=8 RealMemory=16000
+NodeName=g1 CPUs=8 RealMemory=16000 Gres=gpu:4
+PartitionName=main Nodes=n[1-2] Default=YES DefMemPerCPU=1000 MaxTime=2-0
+PartitionName=debug Nodes=n[1-2] DefMemPerCPU=1000 MaxTime=30
+PartitionName=gpu Nodes=g1 DefMemPerCPU=1000 MaxTime=1-0
+"""
+_SCENARIO = """\
+title: Everyday submissions and updates
+users:
+  alice: {uid: 1000, accounts: [physics, chemistry], qos: [normal, long]}
+  bob: {uid: 1001, accounts: [chemistry], qos: [normal]}
+steps:
+  - {run: sbatch --hold -J held -A physics -p main -q normal -t 60 -N 1 -n 1 --mem=1G job.sh, exit: any}
+  - {run: sbatch job.sh, exit: any}
+  - {run: sbatch -p main -t 1-0 -N 2 --ntasks-per-node=4 --mem-per-cpu=500 job.sh, exit: any}
+  - {run: sbatch -p debug -t 10 -c 4 --array=1-3 -o run-%A_%a.out job.sh, user: bob, exit: any}
+  - {run: "sbatch -p gpu -t 30 -n 1 --gres=gpu:1 job.sh", exit: any}
+  - {run: sbatch -p gpu -t 30 --gpus=2 --exclusive job.sh, user: bob, exit: any}
+  - {run: srun -p debug -t 5 -n 2 true, exit: any}
+  - {run: salloc -t 5 true, exit: any}
+  - {run: scontrol update JobId=1 TimeLimit=30, exit: any}
+  - {run: scontrol update JobId=1 JobName=renamed, exit: any}
+  - {run: scontrol release 1, exit: any}
+  - until_idle: true
+"""
+
+
+def everyday_project(setting: str) -> dict[str, str]:
+    return {
+        "slurm.conf": f"{_SLURM_CONF}{setting}\n",
+        "job.sh": "#!/bin/sh\nsleep 5\n",
+        BARE_SCENARIO: _SCENARIO,
+    }
