@@ -45,7 +45,7 @@ class Terminal:
         for name, program in self.cluster.programs.items():
             machines.add_program(name, program)
         for plugin in plugins:
-            self.cluster.add_plugin(plugin)
+            self.cluster.offer_plugin(lambda plugin=plugin: plugin)
         self.do(self.cluster.start)
 
     def do(self, action, patience_s=1000):

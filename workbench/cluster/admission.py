@@ -1,7 +1,8 @@
 """A submission's way into the queue."""
 
 import re
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from workbench.cluster import dependencies, lifecycle, scheduler
 from workbench.cluster.controller import Controller
@@ -98,7 +99,8 @@ def _create(controller: Controller, request: JobRequest, user: User, messages: l
     dependency = dependencies.normalise(controller, request.dependency)
     for plugin in controller.plugins:
         plugin.check_request(request, user, messages)
-    job = Job(controller.next_job_id, request, user, controller.new_sluid(), controller.now, shape, licenses)
+    sluid = controller.new_sluid()
+    job = Job(controller.next_job_id, request, user, sluid, sluid, controller.now, shape, licenses)
     controller.next_job_id += 1
     job.dependency = dependency
     job.begin_time = request.begin_time or 0
@@ -238,11 +240,13 @@ def split_array(controller: Controller, job: Job, task_id: int | None = None) ->
     if not job.array_tasks:
         job.array_task_id = task_id
         return job
+    sluid = controller.new_sluid()
     task = replace(
         job,
         id=controller.next_job_id,
         request=replace(job.request),
-        sluid=controller.new_sluid(),
+        sluid=sluid,
+        first_sluid=sluid,
         array_task_id=task_id,
         array_tasks=[],
         details=dict(job.details),

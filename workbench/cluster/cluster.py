@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
@@ -31,6 +32,7 @@ class Cluster:
         self.machines = machines
         self.controller = Controller(self, sim)
         self.slurmds = Slurmds(self.controller)
+        self._offered: dict[Callable[[], Plugin | None], Plugin | None] = {}
 
     @property
     def jobs(self) -> dict[int, Job]:
@@ -47,8 +49,13 @@ class Cluster:
 
         return programs(self) | {"pam_slurm_adopt": partial(adopt_login, self.controller)}
 
-    def add_plugin(self, plugin: Plugin) -> None:
-        self.controller.plugins.append(plugin)
+    def offer_plugin(self, make: Callable[[], Plugin | None]) -> None:
+        """`make` is asked at each start of slurmctld, until the configuration makes it give its plugin."""
+        self._offered[make] = None
+
+    def load_plugins(self) -> None:
+        self._offered = {make: plugin or make() for make, plugin in self._offered.items()}
+        self.controller.plugins = list(filter(None, self._offered.values()))
 
     def start(self) -> None:
         daemon.start(self.controller, Cause("the run began"))

@@ -89,6 +89,7 @@ def _boot(controller: Controller, cause: Cause) -> None:
     with controller.lock:
         try:
             gone = _configure(controller, cause)
+            controller.cluster.load_plugins()
             for plugin in controller.plugins:
                 plugin.start()
         except BadInput as refusal:

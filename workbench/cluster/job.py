@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
+
+from msgspec import Struct, field
 
 from workbench.cluster.licenses import NO_LICENSES, LicenseRequest
 from workbench.cluster.node import Node
@@ -25,8 +26,7 @@ YEAR = 365 * 24 * 3600
 _STILL_RUNNING = Cause("it has not ended")
 
 
-@dataclass(slots=True, eq=False)
-class Share:
+class Share(Struct, eq=False):
     """What a run has of one node, and how far it has got there."""
 
     node: Node
@@ -39,8 +39,7 @@ class Share:
     epilog_done: bool = False
 
 
-@dataclass(slots=True, eq=False)
-class Run:
+class Run(Struct, eq=False):
     """One allocation of a job, or an attempt at one. A requeued job gets another."""
 
     job: Job
@@ -70,12 +69,12 @@ class Run:
         return sum(share.cpus for share in self.shares.values())
 
 
-@dataclass(slots=True, eq=False)
-class Job:
+class Job(Struct, eq=False):
     id: int
     request: JobRequest  # As accepted: partition and name are filled in.
     user: User
     sluid: str
+    first_sluid: str  # A requeue gives it another.
     submit_time: int
     shape: Shape
     licenses: LicenseRequest = NO_LICENSES
@@ -108,10 +107,6 @@ class Job:
     run: Run | None = None  # The present or last one; None again after a requeue.
     details: dict[str, str] = field(default_factory=dict)  # Plugins' lines for `scontrol show job`.
     published: tuple[object, ...] = ()
-    first_sluid: str = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.first_sluid = self.sluid
 
     @property
     def shown_state(self) -> str:

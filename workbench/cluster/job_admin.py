@@ -1,6 +1,6 @@
 """What people do to a job: cancel, update, hold, release, requeue, suspend. All may raise Refused."""
 
-from dataclasses import fields, replace
+from msgspec.structs import asdict, replace
 
 from workbench.cluster import admission, dependencies, lifecycle, scheduler
 from workbench.cluster.controller import Controller
@@ -72,9 +72,9 @@ def update_job(
     for plugin in controller.plugins:
         plugin.review_update(request, job, user, messages)
     changes = {
-        it.name: value
-        for it in fields(request)
-        if it.name not in _NOT_CHANGES and (value := getattr(request, it.name)) is not None
+        name: value
+        for name, value in asdict(request).items()
+        if name not in _NOT_CHANGES and value is not None
     }
     less_memory = 0 < (request.min_mem_per_node or 0) < (job.shape.memory_per_node or INFINITE)
     allowed = (*_WHILE_RUNNING, "min_mem_per_node") if less_memory else _WHILE_RUNNING

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 _ITEM = re.compile(
     r"(?P<name>[^\s:=,;|\[\]()]+)(?:[:=](?P<count>[^\s,;|\[\]]+))?(?:\[(?P<args>[^\s\[\]]+)\])?"
@@ -14,8 +15,7 @@ class BadRequest(ValueError):
     """Says why; a real Slurm tells the user only that the specification is invalid."""
 
 
-@dataclass(frozen=True, slots=True)
-class Want:
+class Want(Struct, frozen=True):
     name: str
     count: int
     args: dict[str, str]
@@ -25,8 +25,7 @@ class Want:
         return "[" + ",".join(f"{key}={value}" for key, value in self.args.items()) + "]" if self.args else ""
 
 
-@dataclass(frozen=True, slots=True)
-class LicenseRequest:
+class LicenseRequest(Struct, frozen=True):
     wants: tuple[Want, ...]
     either: bool = False  # `a|b`: the first that can be had.
 

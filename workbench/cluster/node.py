@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
+
+from msgspec import Struct, field
 
 from workbench.project.settings import NodeConf, PartitionConf
 
@@ -13,8 +14,7 @@ if TYPE_CHECKING:
     from workbench.cluster.job import Run
 
 
-@dataclass(slots=True, eq=False)
-class Node:
+class Node(Struct, eq=False):
     conf: NodeConf
     bit: int = 0
     started: bool = False  # Its slurmd has been, with or without success.
@@ -40,8 +40,7 @@ class Node:
         return sum(count for name, kind, count in self.conf.gres if key in (name, f"{name}:{kind}"))
 
 
-@dataclass(slots=True, eq=False)
-class Partition:
+class Partition(Struct, eq=False):
     conf: PartitionConf  # Replaced by `scontrol update`.
     mask: int
 

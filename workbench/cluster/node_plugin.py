@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
+
+from msgspec import Struct
 
 from workbench.trace.events import Cause
 
@@ -17,8 +18,7 @@ if TYPE_CHECKING:
 SkippedPoint = Literal["job_prolog", "job_epilog", "task_prolog", "user_task_prolog"]
 
 
-@dataclass(frozen=True, slots=True)
-class Failure:
+class Failure(Struct, frozen=True):
     cause: Cause
     spares_node: bool = False
 

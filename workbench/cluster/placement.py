@@ -1,6 +1,6 @@
 """Nodes and layers together: where a job can go now, or why it cannot."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from workbench.cluster.controller import Controller
 from workbench.cluster.job import Job, Share
@@ -15,8 +15,7 @@ from workbench.trace.events import Cause
 _TOO_FEW_NODES = "Nodes required for job are DOWN, DRAINED or reserved for jobs in higher priority partitions"
 
 
-@dataclass(frozen=True, slots=True)
-class Placement:
+class Placement(Struct, frozen=True):
     shares: list[Share]
     wants: tuple[Want, ...]
 

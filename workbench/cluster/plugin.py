@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from workbench.cluster.node_plugin import NodePlugin
 from workbench.trace.events import Cause
@@ -28,8 +29,7 @@ class StartRefused(Exception):
         self.cause = cause
 
 
-@dataclass(frozen=True, slots=True)
-class Veto:
+class Veto(Struct, frozen=True):
     """A plugin's no to an attempt to start a job."""
 
     cause: Cause

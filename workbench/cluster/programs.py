@@ -2,8 +2,9 @@
 
 import re
 import shlex
-from dataclasses import replace
 from posixpath import basename
+
+from msgspec.structs import replace
 
 from workbench.cluster.controller import Controller
 from workbench.cluster.step import Task

@@ -1,6 +1,6 @@
 """`scontrol update HRESName=...`: changes to a resource that last until the next restart."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from workbench.cluster.controller import Controller
 from workbench.cluster.request import Refused
@@ -9,8 +9,7 @@ from workbench.project.hostlist import BadHostlist, compress, expand
 from workbench.project.settings import UNLIMITED, User
 
 
-@dataclass(frozen=True, slots=True)
-class ResourceUpdate:
+class ResourceUpdate(Struct, frozen=True):
     name: str
     layer: str | None = None
     count: int | None = None  # UNLIMITED for -1.

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from workbench.cluster.licenses import BadRequest, LicenseRequest, Want, parse_request
 from workbench.cluster.node import NodeTable
@@ -15,8 +16,7 @@ from workbench.trace.events import Cause, LayerChanged
 PLAIN = 0  # The mode of a plain license, which has one layer without a name.
 
 
-@dataclass(slots=True, eq=False)
-class Layer:
+class Layer(Struct, eq=False):
     name: str
     count: int
     mask: int = 0
@@ -42,8 +42,7 @@ class Layer:
             layer = layer.parent
 
 
-@dataclass(slots=True, eq=False)
-class Resource:
+class Resource(Struct, eq=False):
     name: str
     mode: int
     layers: list[Layer]
@@ -77,15 +76,13 @@ class Resource:
         return not (self.disabled or layer.disabled) and count <= layer.free
 
 
-@dataclass(frozen=True, slots=True)
-class LayerCharge:
+class LayerCharge(Struct, frozen=True):
     layer: str
     amount: int
     nodes: str  # The job's nodes in that layer, ranged.
 
 
-@dataclass(frozen=True, slots=True)
-class Charge:
+class Charge(Struct, frozen=True):
     want: Want
     layers: tuple[LayerCharge, ...]
     text: str  # As in LicensesAlloc.

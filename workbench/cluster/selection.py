@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from workbench.cluster.job import Share
 from workbench.cluster.node import Node, NodeTable
@@ -16,8 +17,7 @@ from workbench.project.settings import UNLIMITED, PartitionConf, SlurmConf
 _GRES = re.compile(r"gres[/:]([^:=]+(?::(?![0-9]+[kKmMgG]?$)[^:=]+)?)(?:[:=]([0-9]{1,18})([kKmMgG]?))?")
 
 
-@dataclass(frozen=True, slots=True)
-class Shape:
+class Shape(Struct, frozen=True):
     min_nodes: int
     max_nodes: int
     tasks: int | None  # None: `tasks_per_node`, or else one, on each node.

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
+
+from msgspec import Struct, field
 
 from workbench.cluster.job import Run
 from workbench.cluster.request import StepRequest
@@ -17,8 +18,7 @@ if TYPE_CHECKING:
 OUT_OF_MEMORY = 253  # The wait status that Slurm gives such a task.
 
 
-@dataclass(slots=True, eq=False)
-class Task:
+class Task(Struct, eq=False):
     step: Step
     node: str
     local_id: int
@@ -31,8 +31,7 @@ class Task:
         return {"local_id": self.local_id, "global_id": self.global_id, "pid": self.pid}
 
 
-@dataclass(slots=True, eq=False)
-class Step:
+class Step(Struct, eq=False):
     run: Run
     id: str  # "batch", "extern", "0", "1", ...
     request: StepRequest

@@ -1,9 +1,10 @@
 """Making steps, for the batch script and for srun, and waiting for an allocation."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Literal
+
+from msgspec.structs import replace
 
 from workbench.cluster import lifecycle
 from workbench.cluster.controller import Controller

@@ -2,8 +2,9 @@
 
 import shlex
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Literal
+
+from msgspec.structs import replace
 
 from workbench.cluster.cluster import Cluster
 from workbench.host.limits import LimitExceeded

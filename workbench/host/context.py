@@ -1,8 +1,10 @@
 """What a running command has around it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from workbench.host.files import FileTree
 from workbench.host.limits import MEGABYTE, LimitExceeded
@@ -32,8 +34,7 @@ class Capture:
         self.data += data
 
 
-@dataclass(slots=True)
-class Command:
+class Command(Struct):
     """One line that a script ran, with all the processes that it starts."""
 
     id: int
@@ -50,8 +51,7 @@ class ShellExit(Exception):
         self.status = status
 
 
-@dataclass(slots=True)
-class Context:
+class Context(Struct):
     machines: "Machines"
     command: Command
     process: Process

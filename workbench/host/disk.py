@@ -1,8 +1,10 @@
 """A host's files in memory. Hosts share the nodes of one image until they write to them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
 from typing import Literal
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from workbench.host.errors import failure
 from workbench.sim import EPOCH
@@ -18,8 +20,7 @@ KINDS: dict[str, Kind] = {"file": "file", "folder": "folder", "link": "link"}  #
 Route = tuple[str, ...]  # The names from the root down, with no link among them but perhaps the last.
 
 
-@dataclass(slots=True, eq=False)
-class Node:
+class Node(Struct, eq=False):
     kind: Kind
     mode: int
     owner: str = "root"

@@ -1,6 +1,6 @@
 """File operations on one host, as one user does them. Each change is an event."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from workbench.host.disk import KINDS, MAX_DEPTH, SHARED, Disk, Kind, Node, Route, path_of
 from workbench.host.errors import failure
@@ -16,8 +16,7 @@ def effect_of(path: str, node: Node, start: int = 0) -> FileEffect:
     return FileEffect(path, node.kind, bytes(node.content[start:]), node.mode, node.owner, node.modified)
 
 
-@dataclass(slots=True)
-class FileTree:
+class FileTree(Struct):
     """Methods raise OSError as Linux would. Owners and modes are kept, not enforced."""
 
     sim: Sim

@@ -1,7 +1,8 @@
 """Who runs something on a simulated host, and where its words go."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from workbench.project.settings import User
 from workbench.sim import Sim
@@ -16,8 +17,7 @@ KILLED = 128 + 9  # The status that a shell gives for SIGKILL.
 Sink = Callable[[str], object]
 
 
-@dataclass(frozen=True, slots=True)
-class Log:
+class Log(Struct, frozen=True):
     """A daemon's log file or, with a `sink`, a command's standard error."""
 
     sim: Sim
@@ -48,8 +48,7 @@ class Log:
         self.write("verbose", text)
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Process:
+class Process(Struct, frozen=True, eq=False):
     host: str
     user: User
     log: Log
@@ -61,8 +60,7 @@ class Process:
     stderr: Sink | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Completed:
+class Completed(Struct, frozen=True):
     """What a command gave."""
 
     status: int = 0

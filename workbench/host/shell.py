@@ -2,8 +2,9 @@
 
 import shlex
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
+
+from msgspec.structs import replace
 
 from workbench.host.context import Capture, Context, Output, ShellExit
 from workbench.host.expansion import expand, expand_text

@@ -3,8 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from workbench.host.process import Process
@@ -12,8 +12,7 @@ from workbench.project.machine import CommandStub, Reply
 from workbench.trace.journal import SpoilCommand
 
 
-@dataclass(frozen=True, slots=True)
-class StubCall:
+class StubCall(Struct, frozen=True):
     """What a stub that is written in Lua gets to know."""
 
     process: Process

@@ -1,8 +1,9 @@
 """The part of sh's language that the workbench reads itself. The rest is for a real shell."""
 
 import re
-from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 
 class Unsupported(Exception):
@@ -24,8 +25,7 @@ class Redirection(NamedTuple):
     target: Word
 
 
-@dataclass(slots=True)
-class SimpleCommand:
+class SimpleCommand(Struct):
     source: str = ""
     assignments: list[tuple[str, Word]] = field(default_factory=list)
     words: list[Word] = field(default_factory=list)
@@ -36,15 +36,13 @@ class SimpleCommand:
         return "".join(piece.text for piece in self.words[0]) if self.words else ""
 
 
-@dataclass(slots=True)
-class Pipeline:
+class Pipeline(Struct):
     after: str = ""  # "&&" or "||", unless it is the first of its chain.
     negated: bool = False
     commands: list[SimpleCommand] = field(default_factory=list)
 
 
-@dataclass(slots=True)
-class Chain:
+class Chain(Struct):
     pipelines: list[Pipeline] = field(default_factory=list)
     background: bool = False
 

@@ -1,8 +1,9 @@
 """Built-in commands that run another command."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from types import MappingProxyType
+
+from msgspec.structs import replace
 
 from workbench.host.context import Context
 from workbench.host.process import KILLED

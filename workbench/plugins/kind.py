@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from workbench.findings.rule import NO_RULES, Rules
 from workbench.project.settings import SlurmConf
@@ -25,13 +27,10 @@ PartitionName=main Nodes=n[1-2] Default=YES
 """
 
 
-@dataclass(frozen=True, slots=True)
-class PluginKind:
+class PluginKind(Struct, frozen=True):
     """Cheap to import: the window reads these, and has no use for Lua or the cluster."""
 
     declaration: Declaration
-    # Makes the kind's plugin, by a late import. It does nothing while the configuration does not name it.
-    plugin: Callable[[Cluster, LuaHost], Plugin]
     # The absolute paths of the scripts that a configuration loads; none if the kind is not in use.
     scripts: Callable[[SlurmConf, Mapping[str, bytes]], list[str]]
     # The files that make a project of a bare script, given its file name and source. One is BARE_SCENARIO.
@@ -44,4 +43,13 @@ class PluginKind:
         return Path(__file__).parent / self.declaration.kind / "template"
 
     def attach(self, cluster: Cluster, lua: LuaHost) -> None:
-        cluster.add_plugin(self.plugin(cluster, lua))
+        """The class `PLUGIN` of the kind's `plugin.py` is imported once a configuration loads a script."""
+
+        def make() -> Plugin | None:
+            if not self.scripts(cluster.controller.conf, cluster.machines.project_files):
+                return None
+            module = import_module(f"{__package__}.{self.declaration.kind}.plugin")
+            plugin: Plugin = module.PLUGIN(cluster.controller, lua)
+            return plugin
+
+        cluster.offer_plugin(make)

@@ -3,8 +3,9 @@
 import posixpath
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
+
+from msgspec import Struct
 
 from workbench.project.limits import MAX_CONF_BYTES, MAX_INCLUDES, MIB, TooLarge
 from workbench.project.settings import PROJECT_ROOT, ConfigRefused
@@ -22,8 +23,7 @@ _COMMENT = re.compile(r"(?<!\\)#.*")
 _INCLUDE = re.compile(r'\s*include\s+"?([^="\s][^"]*)"?', re.IGNORECASE)
 
 
-@dataclass(frozen=True, slots=True)
-class Pair:
+class Pair(Struct, frozen=True):
     spelling: str
     value: str
     file: str

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from workbench.project.conf_lines import HOLE, ConfFile, Pair
 from workbench.project.hostlist import BadHostlist, compress, expand_at, sort_key

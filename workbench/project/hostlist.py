@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import groupby, product
 from math import prod
+
+from msgspec import Struct
 
 from workbench.project.limits import MAX_HOST_NAME, MAX_HOSTS_IN_LIST, MAX_NODES, TooLarge
 
@@ -27,8 +28,7 @@ class TooManyHosts(BadHostlist):
     pass
 
 
-@dataclass(slots=True)
-class _Run:
+class _Run(Struct):
     """Names with one prefix and consecutive numbers. A name without a number has width 0."""
 
     prefix: str

@@ -1,7 +1,9 @@
 """Checks a resource's layers as slurmctld does at its start, and puts them in layer order."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from workbench.project.hostlist import compress, sort_key
 from workbench.project.settings import ConfigRefused, LayerConf, ResourceConf
@@ -13,8 +15,7 @@ _RESERVED = ",;|:=()*"
 _NO_BITMAP = "Can't set hres_id or bitmap"
 
 
-@dataclass(slots=True, eq=False)
-class Draft:
+class Draft(Struct, eq=False):
     layer: LayerConf
     line: int
     parent: "Draft | None" = None

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from workbench.project import yaml_tree as yaml
 from workbench.project.hostlist import BadHostlist, expand_at

@@ -1,7 +1,8 @@
 """The typed settings of a cluster, as slurm.conf and resources.yaml give them."""
 
-from dataclasses import dataclass, field
 from typing import Self
+
+from msgspec import Struct, field
 
 from workbench.trace.problems import BadInput, Problem
 
@@ -10,8 +11,7 @@ CONTROLLER_HOST = "head"
 UNLIMITED = 0xFFFFFFFF
 
 
-@dataclass(frozen=True, slots=True)
-class User:
+class User(Struct, frozen=True):
     name: str
     uid: int
     gid: int
@@ -20,8 +20,7 @@ class User:
     qos: tuple[str, ...] = ()  # The default one first.
 
 
-@dataclass(frozen=True, slots=True)
-class NodeConf:
+class NodeConf(Struct, frozen=True):
     name: str
     cpus: int = 1
     memory_mb: int = 1
@@ -35,8 +34,7 @@ class NodeConf:
     reason: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class PartitionConf:
+class PartitionConf(Struct, frozen=True):
     name: str
     nodes: tuple[str, ...]
     default: bool = False
@@ -51,8 +49,7 @@ class PartitionConf:
         return self.values.get(key.lower(), "").lower() in ("yes", "true", "1")
 
 
-@dataclass(frozen=True, slots=True)
-class SlurmConf:
+class SlurmConf(Struct, frozen=True):
     nodes: tuple[NodeConf, ...]  # In Slurm's order, which is sorted by name.
     partitions: tuple[PartitionConf, ...]
     licenses: dict[str, int]
@@ -79,8 +76,7 @@ class SlurmConf:
         return {name.lower(): value for name, _, value in pairs}
 
 
-@dataclass(frozen=True, slots=True)
-class LayerConf:
+class LayerConf(Struct, frozen=True):
     name: str  # In the form without names: its ranged node list.
     nodes: tuple[str, ...]  # In Slurm's order. A mode 3 parent has its children's.
     count: int
@@ -89,8 +85,7 @@ class LayerConf:
     disabled: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class PluginConf:
+class PluginConf(Struct, frozen=True):
     type: str
     config: dict[str, str]
     maintenance_cycle: int = 0
@@ -98,8 +93,7 @@ class PluginConf:
     line: int = 0
 
 
-@dataclass(frozen=True, slots=True)
-class ResourceConf:
+class ResourceConf(Struct, frozen=True):
     name: str
     mode: int
     layers: tuple[LayerConf, ...]  # In layer order: the file's, but in mode 3 deeper layers first.

@@ -1,9 +1,10 @@
 """YAML as a bounded tree in which every value knows its line and every scalar is its literal text."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
+from msgspec import Struct, field
 from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.reader import ReaderError
@@ -15,8 +16,7 @@ from workbench.trace.problems import BadInput
 _TAG_PREFIX = "tag:yaml.org,2002:"
 
 
-@dataclass(slots=True)
-class Scalar:
+class Scalar(Struct):
     line: int
     text: str
     plain: bool = True  # Neither quoted nor a block.
@@ -27,14 +27,12 @@ class Scalar:
         return self.tag == "null" or (self.plain and self.text in ("", "~", "null", "Null", "NULL"))
 
 
-@dataclass(slots=True)
-class Sequence:
+class Sequence(Struct):
     line: int
     items: list["Node"] = field(default_factory=list)
 
 
-@dataclass(slots=True)
-class Mapping:
+class Mapping(Struct):
     line: int
     values: dict[str, "Node"] = field(default_factory=dict)
     key_lines: dict[str, int] = field(default_factory=dict)
@@ -43,6 +41,7 @@ class Mapping:
 Node = Scalar | Sequence | Mapping
 
 
+@lru_cache(maxsize=4)  # resources.yaml is asked for many times in a run. Nothing changes a tree.
 def read_yaml(file: str, data: bytes, as_slurm: bool = False) -> Node:
     """`as_slurm` refuses aliases, and lets the last of two equal keys win."""
     if len(data) > MAX_YAML_BYTES:

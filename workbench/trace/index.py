@@ -3,8 +3,9 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
 from typing import Any, TypeVar
+
+from msgspec import Struct, field
 
 from workbench.trace import events as ev
 from workbench.trace.declarations import Hook
@@ -15,8 +16,7 @@ E = TypeVar("E", bound=ev.Event)
 _CHECKPOINT_EVERY = 1024
 
 
-@dataclass(slots=True)
-class Changes:
+class Changes(Struct):
     """What one batch added or altered, so that a view need refresh nothing else."""
 
     first: int  # The position of its first event.

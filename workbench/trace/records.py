@@ -6,8 +6,9 @@ stood just after the event at that position; `NOW` means after the last one.
 
 from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import Generic, TypeVar
+
+from msgspec import Struct, field
 
 from workbench.trace.events import (
     CallDropped,
@@ -61,8 +62,7 @@ class History(Generic[E]):
         return len(self.events)
 
 
-@dataclass(slots=True, eq=False)
-class Call:
+class Call(Struct, eq=False):
     started: CallStarted
     position: int
     ended: CallEnded | None = None
@@ -105,16 +105,14 @@ class Call:
         return self.ended.time_us - self.started.time_us if self.ended else None
 
 
-@dataclass(slots=True, eq=False)
-class Command:
+class Command(Struct, eq=False):
     started: CommandStarted
     position: int
     ended: CommandEnded | None = None
     end_position: int = NOW
 
 
-@dataclass(slots=True, eq=False)
-class Step:
+class Step(Struct, eq=False):
     name: str  # "batch", "0", ...
     position: int
     history: History[StepChanged] = field(default_factory=History)
@@ -122,8 +120,7 @@ class Step:
     containers: dict[str, History[ContainerChanged]] = field(default_factory=dict)  # By node.
 
 
-@dataclass(slots=True, eq=False)
-class Job:
+class Job(Struct, eq=False):
     id: int
     position: int
     submitted: JobSubmitted | None = None  # None if hooks saw the id but the job was refused.
@@ -134,8 +131,7 @@ class Job:
     positions: list[int] = field(default_factory=list)  # Of every event that names it, and its calls' ends.
 
 
-@dataclass(slots=True, eq=False)
-class Layer:
+class Layer(Struct, eq=False):
     resource: str
     name: str
     history: History[LayerChanged] = field(default_factory=History)
@@ -149,8 +145,7 @@ class Layer:
         return {job: share for job, share in shares.items() if job is not None and share}
 
 
-@dataclass(slots=True, eq=False)
-class Thread:
+class Thread(Struct, eq=False):
     """A simulated thread that ran at least one hook."""
 
     name: str
@@ -158,8 +153,7 @@ class Thread:
     calls: list[Call] = field(default_factory=list)
 
 
-@dataclass(slots=True, eq=False)
-class LuaState:
+class LuaState(Struct, eq=False):
     opened: StateOpened
     position: int
     close_position: int = NOW

@@ -1,6 +1,6 @@
 """The commands and their options as a plain table, for completion and for forms."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from workbench.cluster.commands import (
     sacctmgr,
@@ -18,8 +18,7 @@ from workbench.cluster.commands import (
 from workbench.cluster.commands.flags import Flag
 
 
-@dataclass(frozen=True, slots=True)
-class CommandInfo:
+class CommandInfo(Struct, frozen=True):
     summary: str
     usage: str
     flags: tuple[Flag, ...]  # Those that are simulated.

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
+
+from msgspec import Struct
 
 from workbench.cluster.commands.invocation import Invocation
 
@@ -12,8 +13,7 @@ _LONG_WIDTH = 20
 _WIDEST = 1000
 
 
-@dataclass(frozen=True, slots=True)
-class Field(Generic[R]):
+class Field(Struct, Generic[R], frozen=True):
     letter: str
     name: str
     header: str
@@ -22,8 +22,7 @@ class Field(Generic[R]):
     cut: bool = True  # Whether a long number is cut to the column's width.
 
 
-@dataclass(frozen=True, slots=True)
-class Column(Generic[R]):
+class Column(Struct, Generic[R], frozen=True):
     field: Field[R]
     right: bool
     width: int | None  # None: as wide as its longest value. 0: no padding.

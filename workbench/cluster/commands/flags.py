@@ -1,14 +1,14 @@
 """Command lines, read as getopt_long reads them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Generic, TypeVar
+
+from msgspec import Struct
 
 from workbench.cluster.commands.invocation import SLURM_VERSION, Exit, Invocation
 
 
-@dataclass(frozen=True, slots=True)
-class Flag:
+class Flag(Struct, frozen=True):
     name: str
     short: str = ""
     value: str = ""  # A word for its value, in brackets if that is optional. Empty for a switch.

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Callable
-from dataclasses import replace
 from typing import TYPE_CHECKING, Literal, NoReturn, TypeVar
+
+from msgspec.structs import replace
 
 from workbench.cluster.request import Refused
 from workbench.host.process import LEVELS, Completed, Log, Process

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from workbench.cluster import admission
 from workbench.cluster.commands.invocation import Invocation
@@ -16,8 +17,7 @@ _ID = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class JobId:
+class JobId(Struct, frozen=True):
     text: str
     job: int
     tasks: frozenset[int] | None  # None: the job, or all of its array.

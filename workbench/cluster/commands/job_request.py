@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-from dataclasses import fields
 from typing import Any
 
 from workbench.cluster.commands.flags import listed
@@ -12,7 +11,7 @@ from workbench.cluster.request import JobRequest, Refused
 from workbench.project.hostlist import BadHostlist, compress, expand, sort_key
 from workbench.project.times import parse_seconds
 
-FIELDS = frozenset(it.name for it in fields(JobRequest))
+FIELDS = frozenset(JobRequest.__struct_fields__)
 # Slurm's job flags, by the option and the value that sets each.
 _BITFLAGS = (
     ("kill-on-invalid-dep", "yes", 1 << 0),

@@ -1,8 +1,9 @@
 """salloc: an allocation, and a command that runs on the caller's host while it lasts."""
 
 import shlex
-from dataclasses import replace
 from posixpath import basename
+
+from msgspec.structs import replace
 
 from workbench.cluster import steps
 from workbench.cluster.commands import allocation

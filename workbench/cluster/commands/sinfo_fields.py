@@ -1,7 +1,8 @@
 """The columns of sinfo."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from workbench.cluster.commands.columns import Field
 from workbench.cluster.commands.show_values import base_state, full_state, gres_of, or_null, responds
@@ -23,8 +24,7 @@ _STATE_NUMBERS = {
 }  # fmt: skip
 
 
-@dataclass(frozen=True, slots=True)
-class Row:
+class Row(Struct, frozen=True):
     controller: Controller
     partition: Partition
     rank: int  # The partition's place in slurm.conf.

@@ -1,7 +1,8 @@
 """The columns of squeue."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from workbench.cluster.commands import show_values as show
 from workbench.cluster.commands.columns import Field
@@ -14,8 +15,7 @@ from workbench.cluster.step import Step
 from workbench.project.times import format_moment, format_short
 
 
-@dataclass(frozen=True, slots=True)
-class JobRow:
+class JobRow(Struct, frozen=True):
     controller: Controller
     job: Job
     task: int | None  # Of an array; None also for a record that stands for several.
@@ -48,8 +48,7 @@ class JobRow:
         return "UNLIMITED" if self.limit == INFINITE else format_short(max(self.limit * 60 - used, 0))
 
 
-@dataclass(frozen=True, slots=True)
-class StepRow:
+class StepRow(Struct, frozen=True):
     controller: Controller
     step: Step
 

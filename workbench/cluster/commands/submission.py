@@ -1,7 +1,8 @@
 """Handing a request to the controller, as sbatch, srun and salloc all do."""
 
-from dataclasses import replace
 from errno import EAGAIN
+
+from msgspec.structs import replace
 
 from workbench.cluster import admission
 from workbench.cluster.commands.invocation import Exit, Invocation

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from workbench.cluster.request import INFINITE
 from workbench.project import times
@@ -25,8 +26,7 @@ class BadValue(ValueError):
         self.fatal = fatal
 
 
-@dataclass(frozen=True, slots=True)
-class Kind:
+class Kind(Struct, frozen=True):
     read: Callable[[str, int], Any]  # Gets the text, empty if none was given, and the time now.
     show: Callable[[Any], str] = str
 

@@ -7,7 +7,8 @@ import subprocess
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from workbench.host.real_tools import REAL_TOOLS
 
@@ -32,8 +33,7 @@ class JailUnavailable(Exception):
     """Its text says why, in a sentence."""
 
 
-@dataclass(frozen=True, slots=True)
-class System:
+class System(Struct, frozen=True):
     bubblewrap: str
     usage: str  # Its --help, which tells what this release can do.
     tools: Mapping[str, str]  # Where each real tool is, as the jail sees it.

@@ -2,9 +2,10 @@
 
 import shlex
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import partial
 from itertools import count
+
+from msgspec import Struct, field
 
 from workbench.host.context import Capture
 from workbench.host.errors import failure
@@ -19,8 +20,7 @@ _FIRST_PID = 30000
 _MOST_DESCRIPTORS = 1024
 
 
-@dataclass(frozen=True, slots=True)
-class PipeEnd:
+class PipeEnd(Struct, frozen=True):
     pipe: Capture
     writes: bool
 
@@ -28,8 +28,7 @@ class PipeEnd:
 Descriptors = dict[int, PipeEnd | int]  # A number is one of the standard streams.
 
 
-@dataclass(slots=True)
-class Child:
+class Child(Struct):
     descriptors: Descriptors = field(default_factory=dict)
     task: Task[None] | None = None
     ending: tuple[str, int] | None = None  # As `wait` tells it.

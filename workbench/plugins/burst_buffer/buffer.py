@@ -1,7 +1,8 @@
 """One job's burst buffer."""
 
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from workbench.cluster.job import Job
 from workbench.sim import Thread
@@ -19,8 +20,7 @@ State = Literal[
 ]
 
 
-@dataclass(slots=True, eq=False)
-class Buffer:
+class Buffer(Struct, eq=False):
     job: Job
     pool: str  # Empty if it asks for no capacity.
     size: int

@@ -1,7 +1,9 @@
 """Calling the script: in slurmctld itself, or in a child process that can be killed."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from workbench.cluster.controller import Controller
 from workbench.host.process import Log, Process
@@ -19,8 +21,7 @@ _FORK_US = 2000
 _REQUIRED = tuple(hook.name for hook in DECLARATION.hooks)
 
 
-@dataclass(frozen=True, slots=True)
-class Answer:
+class Answer(Struct, frozen=True):
     status: int
     response: str = ""
     call: int | None = None

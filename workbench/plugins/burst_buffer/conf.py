@@ -1,7 +1,8 @@
 """burst_buffer.conf."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from workbench.host.process import Log
 from workbench.plugins.burst_buffer.sizes import parse_size
@@ -32,8 +33,7 @@ _SPELLING = {key.lower(): key for key in _KEYS}
 _FLAGS = ("DisablePersistent", "PrivateData", "TeardownFailure")
 
 
-@dataclass(slots=True)
-class BufferConf:
+class BufferConf(Struct):
     directive: str = "BB_LUA"
     seconds: dict[str, int] = field(default_factory=_SECONDS.copy)
     allow_users: list[str] = field(default_factory=list)

@@ -1,7 +1,8 @@
 """burst_buffer/lua in slurmctld: where a job's life meets its buffer's."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from workbench.cluster import admission, lifecycle
 from workbench.cluster.controller import Controller
@@ -277,3 +278,6 @@ class BurstBufferPlugin(Plugin):
             return Completed(stdout=to_bytes(self._controller.rpc(text, lock="none")))
         except Refused as refusal:
             return Completed(1, stderr=f"{function} error: {refusal}\n".encode())
+
+
+PLUGIN = BurstBufferPlugin

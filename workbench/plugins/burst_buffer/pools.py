@@ -1,14 +1,13 @@
 """The pools that the script reports, and what jobs are charged in them."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from workbench.cluster.controller import Controller
 from workbench.lua.json_text import read_json
 from workbench.trace.events import Cause, LayerChanged
 
 
-@dataclass(slots=True)
-class Pool:
+class Pool(Struct):
     granularity: int = 1
     total: int = 0
     used: int = 0  # Slurm's own charges.

@@ -1,35 +1,22 @@
 """hres/lua: scripts behind hierarchical resources."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 from workbench.plugins.hres.bare import bare_project
 from workbench.plugins.hres.hooks import DECLARATION
 from workbench.plugins.hres.rules import RULES
 from workbench.plugins.kind import PluginKind
-from workbench.project.settings import SlurmConf
+from workbench.project.settings import PROJECT_ROOT, SlurmConf
 
-if TYPE_CHECKING:
-    from workbench.cluster.cluster import Cluster
-    from workbench.cluster.plugin import Plugin
-    from workbench.lua.host import LuaHost
-
-
-def _plugin(cluster: Cluster, lua: LuaHost) -> Plugin:
-    from workbench.plugins.hres.plugin import HresPlugin
-
-    return HresPlugin(cluster.controller, lua)
+_USUAL_PATH = f"{PROJECT_ROOT}/{DECLARATION.script}"
 
 
 def _scripts(conf: SlurmConf, files: Mapping[str, bytes]) -> list[str]:
     from workbench.project.resources import read_resources
 
-    paths = (
-        resource.plugin.config.get("path") for resource in read_resources(files, conf) if resource.plugin
-    )
-    return list(dict.fromkeys(filter(None, paths)))
+    plugins = filter(None, (resource.plugin for resource in read_resources(files, conf)))
+    # One that names no script is in use all the same: it keeps slurmctld from starting.
+    return list(dict.fromkeys(plugin.config.get("path") or _USUAL_PATH for plugin in plugins))
 
 
-KIND = PluginKind(DECLARATION, _plugin, _scripts, bare_project, RULES)
+KIND = PluginKind(DECLARATION, _scripts, bare_project, RULES)

@@ -1,6 +1,6 @@
 """The tables that the hooks are given."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from workbench.cluster.job import Run
 from workbench.cluster.resources import Charge, Resource
@@ -11,8 +11,7 @@ from workbench.project.settings import PROJECT_ROOT
 Table = dict[str, object]
 
 
-@dataclass(slots=True, eq=False)
-class Prep:
+class Prep(Struct, eq=False):
     """A run's share of one resource. It is saved with the job, and travels to the nodes."""
 
     run: Run

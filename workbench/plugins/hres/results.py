@@ -1,6 +1,6 @@
 """How hres/lua reads what a hook returned."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from workbench.host.process import Log
 from workbench.lua.call import Call
@@ -15,8 +15,7 @@ REMOTE_FAIL = 7500
 UNUSABLE = (7501, 7502)
 
 
-@dataclass(frozen=True, slots=True)
-class Result:
+class Result(Struct, frozen=True):
     hook: Hook
     code: int
     call: int | None = None  # None: the script did not load.

@@ -1,8 +1,10 @@
 """The setup and the teardown: each runs in a process of its own, which is killed when its time is up."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from typing import TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from workbench.cluster.controller import Controller
 from workbench.cluster.job import Run
@@ -20,8 +22,7 @@ _MOST_ENTRIES = 32768
 _TOO_LARGE = "jobinfo is too large or too deeply nested to be saved"
 
 
-@dataclass(frozen=True, slots=True)
-class Report:
+class Report(Struct, frozen=True):
     """What a setup tells slurmctld."""
 
     cause: Cause

@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from workbench.cluster.job import Run
 from workbench.cluster.step import Step
@@ -35,8 +36,7 @@ def site_of(run: Run, info: object, step: Step | None = None, locked: bool = Fal
     return CallSite(run.job.id, step.id if step else "", payload=as_payload(info), locked=locked)
 
 
-@dataclass(frozen=True, slots=True)
-class Verdict:
+class Verdict(Struct, frozen=True):
     code: int  # 0, EAGAIN or negative.
     cause: Cause
 

@@ -1,8 +1,9 @@
 """slurmctld's side of a job's network: the setup, the teardown, their deadlines and retries."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from workbench.cluster import lifecycle
 from workbench.cluster.controller import Controller
@@ -19,8 +20,7 @@ _HOLDER = "switch"
 _CHECK_PERIOD_US = 30 * SECOND
 
 
-@dataclass(slots=True, eq=False)
-class Setup:
+class Setup(Struct, eq=False):
     """One run's part of the saved state. It is forgotten once nothing is left to do."""
 
     run: Run

@@ -1,7 +1,8 @@
 """The task stack at its places in slurmd and slurmstepd."""
 
 import re
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from workbench.cluster.controller import Controller
 from workbench.cluster.plugin import Plugin
@@ -146,3 +147,6 @@ class _InStepd(StepPlugin):
         return not self._run(
             hooks.UPDATE_MEM_LIMIT, self._step(), job_mb, min(self._stepd.memory_mb or job_mb, job_mb)
         )
+
+
+PLUGIN = TaskPlugin

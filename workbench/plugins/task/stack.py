@@ -1,7 +1,8 @@
 """One operation's way through the stacked scripts."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from workbench.cluster.step import Step, Task
 from workbench.host.process import Process
@@ -19,8 +20,7 @@ ENOMEM = 12
 _LOGGED_AS_ERROR = (hooks.PRE_SETUID.name, hooks.UPDATE_MEM_LIMIT.name)
 
 
-@dataclass(frozen=True, slots=True)
-class Stop:
+class Stop(Struct, frozen=True):
     """The first result that was not 0."""
 
     code: int
