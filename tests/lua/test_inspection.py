@@ -302,3 +302,11 @@ def test_a_hot_line_stops_being_counted_but_still_breaks():
     bench.call()
     hits = bench.lua.coverage()["site.lua"]
     assert (hits[2], hits[3], hits[5], stops.count(Place("site.lua", 3))) == (1000, 1000, 1, 1500)
+
+
+def test_a_proxy_lists_its_unset_names_and_a_plugins_globals_are_not_the_scripts():
+    bench = Bench("kept = type(_old)" + hook("given = job"), inert_globals=["_old"])
+    bench.call(Proxy.of({"name": "a", "account": None}))
+    own, _ = Inspector(bench.lua).globals(1).page()
+    assert shown(own) == {"given": '{name = "a"}', "hook": "function <site.lua:1>", "kept": '"function"'}
+    assert shown(own[0].table.page()[0]) == {"name": '"a"', "account": "nil"}

@@ -25,7 +25,8 @@ class Script:
 
     `write_log(level, text)` takes the script's log lines in place of the usual "lua: TEXT". With
     `print_logs`, `print` goes there too. With `logs_failures` off, the plugin words a failed load itself,
-    from `failed_at`, `failure` and `missing`.
+    from `failed_at`, `failure` and `missing`. `inert_globals` are functions that the plugin defines and
+    that do nothing.
     """
 
     def __init__(
@@ -42,6 +43,7 @@ class Script:
         write_log: Callable[[str, str], object] | None = None,
         print_logs: bool = False,
         logs_failures: bool = True,
+        inert_globals: Sequence[str] = (),
     ) -> None:
         self.lua = lua
         self.declaration = declaration
@@ -53,6 +55,7 @@ class Script:
         self.extras = extras or {}
         self.label = label or declaration.title
         self.print_logs = print_logs
+        self.inert_globals = inert_globals
         self.state: LuaState | None = None
         # Of the last load: "file", "syntax", "top level", "result", "required", or "" if it worked.
         self.failed_at = ""

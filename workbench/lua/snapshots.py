@@ -72,7 +72,10 @@ class Snapshots:
         return self._shared.setdefault(key, value)
 
     def entries(self, value: object, first: int, limit: int, preview: bool = False) -> tuple[Entries, int]:
-        """Some entries of a table or proxy, counted from 0, and how many it has."""
+        """Some entries of a table or proxy, counted from 0, and how many it has.
+
+        Except in a preview, a proxy also lists its names that are nil.
+        """
         if not isinstance(value, dict | list | tuple | Proxy):
             enter = self._interpreter.enter
             flat, size, total, source = enter(
@@ -84,7 +87,7 @@ class Snapshots:
         elif isinstance(value, Proxy):
             value = _listed(value)
         items = value.items() if isinstance(value, dict) else enumerate(value, 1)
-        present: Entries = [(key, item) for key, item in items if item is not None]
+        present: Entries = [(key, item) for key, item in items if item is not None or not preview]
         return list(islice(present, first, first + limit)), len(present)
 
     def type_of(self, value: object) -> str:

@@ -46,6 +46,8 @@ class LuaState:
         body = self._interpreter.enter(b"prelude/core", b"open", bytecode, b"@" + to_bytes(self.script.path))
         if self.script.print_logs:
             self._interpreter.enter(b"prelude/globals", b"print_to_log")
+        for name in self.script.inert_globals:
+            self._interpreter.enter(b"prelude/globals", b"add_inert", name.encode())
         return self._run(Task("top level"), body, (), _LOAD_US)
 
     def defines(self, name: str) -> bool:

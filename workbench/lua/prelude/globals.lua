@@ -105,6 +105,10 @@ function globals.lacking(names)
     end))
 end
 
+function globals.add_inert(name)
+    standard[name] = function() end
+end
+
 -- For a plugin whose `print` logs at info.
 function globals.print_to_log()
     function standard.print(...)
