@@ -4,6 +4,7 @@ import pytest
 
 from workbench.engine.opening import open_path
 from workbench.engine.run import play
+from workbench.plugins import KINDS
 from workbench.reports import describe
 from workbench.trace.events import ExpectationChecked, JobChanged
 
@@ -130,3 +131,16 @@ def test_log_lines_filter_and_lead_to_their_call(user):
     assert user.panel("call").heading.where.text().startswith("n2 · job 2")
     assert user.panel("jobs").tree.current_row.text.startswith("prolog")
     assert log.view.hasFocus()
+
+
+def test_a_scenario_saved_from_a_bare_script_comes_with_a_project(sit_down, tmp_path):
+    script = tmp_path / "site.lua"
+    script.write_bytes((KINDS[0].template / KINDS[0].declaration.script).read_bytes())
+    user = sit_down(script)
+    user.press("F5")
+    user.command("Save as scenario")
+    user.confirm(user.form())
+    assert user.window.toolbar.choosers.scenario.currentText() == "by-hand"
+    assert (tmp_path / "site/site.lua").read_bytes() == script.read_bytes()
+    user.press("F5")
+    assert "all expectations held" in user.status

@@ -1,6 +1,11 @@
 """Breakpoints, steps, values, threads and history, through real keys and the real engine."""
 
-from PySide6.QtWidgets import QApplication
+from PySide6.QtCore import QEvent
+from PySide6.QtGui import QHelpEvent, QTextDocumentFragment
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QToolTip
+
+from tests.gui.user import LEFT
 
 ASYNC_START = "request = request .."
 ASYNC_CALL = "local session = qpuctl(request)"
@@ -186,3 +191,42 @@ def test_pace_pause_and_stop(user):
     assert user.workspace.actions["export"].isEnabled()
     user.press("F8")
     assert "hres_create_context" in user.status
+
+
+def test_steps_go_into_a_coroutine_and_out_again(sit_down, copy_of):
+    body = "local next_one = coroutine.wrap(function()\nlocal inner = 7\ncoroutine.yield(inner)\nend)\n"
+    user = sit_down(
+        copy_of(
+            "device-reservation", hres=("local kept = {}", f"{body}local got = next_one()\nlocal kept = {{}}")
+        )
+    )
+    run_to(user, "local got")
+    user.press("F11", "F10")
+    assert "inner 7" in user.rows("variables")
+    user.press("Shift+F11")
+    assert "got 7" in user.rows("variables")
+
+
+def test_hover_shows_the_value_in_the_paused_frame(user):
+    line = run_to(user, 'slurm.log_info("reserved %s')
+    view = user.editor.view
+    cursor = view.document().find("job.job_id", view.document().findBlockByNumber(line - 1).position())
+    cursor.setPosition(cursor.position() - 2)
+    view.setTextCursor(cursor)
+    point = view.cursorRect(cursor).center()
+    QApplication.sendEvent(
+        view.viewport(), QHelpEvent(QEvent.Type.ToolTip, point, view.viewport().mapToGlobal(point))
+    )
+    user.wait(lambda: "job.job_id = 1" in QTextDocumentFragment.fromHtml(QToolTip.text()).toPlainText())
+
+
+def test_a_what_if_in_history_starts_a_new_future(user):
+    user.press("F5")
+    canvas, index = user.panel("timeline").canvas, user.workspace.recording.index
+    call = next(call for call in index.call_list if "async" in call.started.hook)
+    QTest.mouseDClick(canvas.viewport(), LEFT, pos=canvas.frame.box(call.position).center().toPoint())
+    assert user.status.startswith("History: hres_controller_job_async_prerun on head (job 1")
+    user.command("Force this hook", 'slurm.SUCCESS, "other"')
+    user.run_to_hook("hres_node_job_prolog")
+    assert "other" in user.panel("call").payload.toPlainText()
+    assert "History" not in user.notices

@@ -94,3 +94,15 @@ def test_a_bad_scenario_opens_at_its_line_and_runs_once_saved(sit_down, copy_of)
     user.press("Ctrl+S")
     assert user.status.startswith("Paused")
     assert not user.notices
+
+
+def test_an_edit_that_cannot_be_saved_is_run_all_the_same(user, monkeypatch):
+    def refuse(path, data):
+        raise OSError(30, "Read-only file system")
+
+    monkeypatch.setattr("workbench.gui.editor.page.write_file", refuse)
+    user.type("local mine = 42 ")
+    user.press("Escape", "Ctrl+Shift+F5", "F10")
+    assert user.editor.unsaved_files == ["hres.lua"]
+    assert "mine 42" in user.rows("variables")
+    assert not user.editor.view.isReadOnly()

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QApplication
 from workbench.gui.inspector.value_rows import value_text
 from workbench.gui.widgets.text import plain_tooltip
 from workbench.trace import events as ev
+from workbench.trace.declarations import Declaration, Hook
 from workbench.trace.file import write_trace
 from workbench.trace.model import Header, Setup, Trace
 
@@ -54,3 +55,35 @@ def test_ten_thousand_jobs_make_few_rows_and_one_is_still_revealed(sit_down, tmp
     user.click(log.view.viewport(), log.view.visualRect(log.lines.index(0)).center())
     assert user.panel("jobs").tree.currentItem().path[1:] == (9876, ("host", "n1"), ("call", 9876))
     assert len(user.rows("jobs")) < 210
+
+
+def test_a_kind_that_the_window_never_heard_of_is_shown_in_full(sit_down, tmp_path):
+    hook = Hook("odd_start", (), "", "slurmd", "fresh", "node")
+    kind = Declaration(
+        "odd",
+        "odd/lua",
+        "odd.lua",
+        (hook, Hook("odd_end", (), "", "slurmd", "fresh", "end")),
+        caveat="<b>Ours</b>",
+    )
+    why = ev.Cause("because")
+    events = [
+        ev.LayerChanged("scratch", "fast", "pool", 100, 30, why, job=1, share=30),
+        ev.LayerChanged("scratch", "slow", "pool", None, 0, why, disabled=True),
+        ev.JobChanged(1, "RUNNING", why, nodes="n1"),
+        ev.ContainerChanged(1, "0", "n1", 7, (41, 42)),
+        ev.CallStarted(1, "odd", "odd_start", "n1", "thread", "root", 1, (), job=1, job_step="0", task=0),
+        ev.CallSkipped("odd", "odd_end", "n1", "it was not wanted", 1),
+    ]
+    write_trace(
+        tmp_path / "odd.slwtrace", Trace(Header(Setup("odd", {"s": b""}, "s"), (kind,), "0", "Lua"), events)
+    )
+    user = sit_down(tmp_path / "odd.slwtrace")
+    assert user.rows("layers") == ["scratch pool", "fast 30/100", "job 1 holds 30", "slow disabled 0/∞"]
+    assert "the run was cut off" in user.status
+    user.press("F8")
+    assert user.rows("jobs")[2:] == ["n1", "step 0", "task 0", "start running", "container 7 pids 41, 42"]
+    assert user.panel("call").heading.caveat.text() == "<b>Ours</b>"
+    user.press("Ctrl+F8")
+    user.click_row("jobs", "end skipped")
+    assert "it was not wanted" in user.panel("call").placeholder.reason.text()

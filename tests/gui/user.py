@@ -7,17 +7,18 @@ from PySide6.QtGui import QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QDialog, QPushButton, QTabBar
 
+from workbench.gui.session.link import EngineLink
 from workbench.gui.state.preferences import Preferences
 from workbench.gui.widgets.quick_pick import QuickPick
 from workbench.gui.window import Window
 
 LEFT = Qt.MouseButton.LeftButton
-_PATIENCE_S = 10
+_PATIENCE_S = 30
 
 
 class User:
     def __init__(self, settings_folder, path, size=(1366, 768)):
-        self.window = Window(Preferences(settings_folder), path, size)
+        self.window = Window(Preferences(settings_folder), EngineLink(), path, size)
         self.workspace = self.window.workspace
         self.editor = self.workspace.editor
         self.window.show()

@@ -7,7 +7,7 @@ from workbench.gui.workspace import Workspace
 from workbench.reports import describe, values
 from workbench.trace.events import Cause, Outcome
 from workbench.trace.index import TraceIndex
-from workbench.trace.records import Call
+from workbench.trace.records import Call, E, History
 
 _OUTCOME_MARKS: dict[Outcome | None, tuple[str, str]] = {
     None: ("debug-stackframe", "accent"),
@@ -23,6 +23,11 @@ _OUTCOME_MARKS: dict[Outcome | None, tuple[str, str]] = {
 def outcome_mark(outcome: Outcome | None) -> tuple[str, str]:
     """An icon and its colour role."""
     return _OUTCOME_MARKS[outcome]
+
+
+def history_until(history: History[E], upto: int) -> list[tuple[int, E]]:
+    """The events that had happened, each with its position."""
+    return list(zip(history.positions, history.until(upto), strict=False))
 
 
 def pick_call(call: Call) -> Picked:

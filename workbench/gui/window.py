@@ -6,6 +6,7 @@ from PySide6.QtCore import QMimeData, QSize, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QPaintEvent
 from PySide6.QtWidgets import QMainWindow, QVBoxLayout, QWidget
 
+from workbench.gui.session.link import EngineLink
 from workbench.gui.shell.announcer import Announcer
 from workbench.gui.shell.docks import Docks
 from workbench.gui.shell.editor_link import EditorLink
@@ -17,11 +18,14 @@ from workbench.gui.theme import current_theme
 from workbench.gui.workspace import Workspace
 
 NAME = "Slurm Lua Workbench"
+_PANELS_WAIT_MS = 400  # At most, for a large trace.
 _LARGEST_DEFAULT = (1720, 1040)
 
 
 class Window(QMainWindow):
-    def __init__(self, preferences: Preferences, path: Path, size: tuple[int, int] | None = None) -> None:
+    def __init__(
+        self, preferences: Preferences, link: EngineLink, path: Path, size: tuple[int, int] | None = None
+    ) -> None:
         """`path` is opened as soon as the window has been painted."""
         current_theme().choose(preferences.values.theme)
         super().__init__()
@@ -31,7 +35,7 @@ class Window(QMainWindow):
         if not self.restoreGeometry(preferences.values.geometry):
             room = self.screen().availableSize()
             self.resize(QSize(*size) if size else room.boundedTo(QSize(*_LARGEST_DEFAULT)))
-        self.workspace = workspace = Workspace(self, preferences)
+        self.workspace = workspace = Workspace(self, preferences, link)
         workspace.project.reading = path
         self.setCentralWidget(self._middle())
         self.menus = Menus(self.menuBar(), workspace)
@@ -41,7 +45,7 @@ class Window(QMainWindow):
         self.setStatusBar(self.status)
         workspace.docks = Docks(self, workspace)
         EditorLink(workspace)
-        Announcer(workspace)
+        self.announcer = Announcer(workspace)
         workspace.project.loaded.connect(self._show_title)
 
     def _middle(self) -> QWidget:
@@ -62,7 +66,13 @@ class Window(QMainWindow):
     def _wake(self, path: Path) -> None:
         self.activateWindow()  # Where no window manager does it, as in a bare VNC session, no key would work.
         self.workspace.project.open(path)
-        QTimer.singleShot(0, self, self.workspace.docks.wake)
+        self.workspace.project.changed.connect(self._wake_panels)
+        QTimer.singleShot(_PANELS_WAIT_MS, self, self.workspace.docks.wake)
+
+    def _wake_panels(self) -> None:
+        """After the script has been painted, so that it comes first."""
+        self.workspace.project.changed.disconnect(self._wake_panels)
+        QTimer.singleShot(1, self, self.workspace.docks.wake)
 
     def _show_title(self) -> None:
         path = self.workspace.project.path

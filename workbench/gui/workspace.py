@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QWidget
 from workbench.gui.editor.tabs import EditorTabs
 from workbench.gui.editor.text_file import TextFile
 from workbench.gui.session.debugger import Debugger
+from workbench.gui.session.link import EngineLink
 from workbench.gui.session.project import Project
 from workbench.gui.session.run import Session
 from workbench.gui.state.breakpoints import Breakpoints
@@ -29,14 +30,13 @@ if TYPE_CHECKING:
 class Workspace:
     docks: "Docks"  # Set by the window, since docks are made from a workspace.
 
-    def __init__(self, window: QWidget, preferences: Preferences) -> None:
+    def __init__(self, window: QWidget, preferences: Preferences, link: EngineLink) -> None:
         self.window = window  # The parent of dialogs.
         self.preferences = preferences
         self.recording = Recording()
         self.selection = Selection()
         self.breakpoints = Breakpoints()
-        self.session = Session(self.recording, self.breakpoints)
-        self.session.link.warm_up()
+        self.session = Session(link, self.recording, self.breakpoints)
         self.project = Project(self.session, self.recording, self.breakpoints, self.preferences)
         self.debugger = Debugger(self.project, self.session, self.recording, self.selection)
         self.editor = EditorTabs(self.breakpoints, preferences.folder / "drafts")

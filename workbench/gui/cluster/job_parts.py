@@ -6,13 +6,13 @@ from functools import partial
 
 from workbench.gui.hook_names import short_hook_name
 from workbench.gui.state.selection import Picked
-from workbench.gui.trace_rows import call_row
+from workbench.gui.trace_rows import call_row, history_until
 from workbench.gui.widgets.rows import Row, Span, paged
 from workbench.gui.workspace import Workspace
 from workbench.project import hostlist
 from workbench.reports import describe
 from workbench.trace.events import CallSkipped, ContainerChanged
-from workbench.trace.records import Call, Job
+from workbench.trace.records import Call, History, Job
 
 Key = tuple[str, Hashable]
 
@@ -58,23 +58,23 @@ class JobParts:
         return self._rows_below(root, "")
 
     def _parts(self) -> Iterator[tuple[list[Key], int, Callable[[], Row] | None, bool]]:
-        job, upto, now_us = self._job, self._upto, self._workspace.recording.now_us
+        job, upto = self._job, self._upto
         for call in job.calls:
             if call.position <= upto:
                 failed = call.outcome_at(upto) in ("failed", "error", "timeout")
                 yield call_keys(call), call.started.time_us, partial(call_row, self._workspace, call), failed
-        for number, skipped in enumerate(job.skipped):
-            if skipped.time_us <= now_us:
-                keys = [*_place_keys(skipped.host), ("skipped", number)]
-                yield keys, skipped.time_us, partial(self._skipped_row, number, skipped), False
+        for position in job.positions if job.skipped else ():
+            if position <= upto and isinstance(skipped := self._index.events[position], CallSkipped):
+                keys = [*_place_keys(skipped.host), ("skipped", position)]
+                yield keys, skipped.time_us, partial(self._skipped_row, position, skipped), False
         for step in job.steps.values():
             for history in step.tasks.values():
                 for task in history.until(upto)[:1]:
                     yield _place_keys(task.node, step.name, task.task), task.time_us, None, False
             for node, containers in step.containers.items():
-                if container := containers.at(upto):
+                if containers.at(upto):
                     keys = [*_place_keys(node, step.name), ("container", 0)]
-                    yield keys, containers.events[0].time_us, partial(self._container_row, container), False
+                    yield keys, containers.events[0].time_us, partial(self._container_row, containers), False
         if (now := job.history.at(upto)) and now.nodes:
             for node in _expanded(now.nodes):
                 yield _place_keys(node), now.time_us, None, False
@@ -115,24 +115,22 @@ class JobParts:
         now = history.at(self._upto) if history else None
         return describe.change(now).partition(f" on {now.node} ")[2] if now else ""
 
-    def _skipped_row(self, number: int, skipped: CallSkipped) -> Row:
+    def _skipped_row(self, position: int, skipped: CallSkipped) -> Row:
         return Row(
-            ("skipped", number),
+            ("skipped", position),
             [Span(short_hook_name(self._index, skipped.plugin, skipped.hook), "muted")],
             "debug-step-over",
             tail=Span("skipped", "muted"),
             tooltip=describe.event(skipped, self._index),
-            picked=Picked(job=self._job.id, event=self._position_of(skipped)),
+            picked=Picked(job=self._job.id, event=position),
         )
 
-    def _container_row(self, now: ContainerChanged) -> Row:
+    def _container_row(self, history: History[ContainerChanged]) -> Row:
+        position, now = history_until(history, self._upto)[-1]
         pids = "destroyed" if now.pids is None else f"pids {', '.join(map(str, now.pids)) or 'none'}"
         spans = [Span(f"container {now.container}"), Span(pids, "muted")]
-        picked = Picked(job=self._job.id, event=self._position_of(now))
+        picked = Picked(job=self._job.id, event=position)
         return Row(("container", 0), spans, "package", picked=picked)
-
-    def _position_of(self, event: object) -> int | None:
-        return next((at for at in self._job.positions if self._index.events[at] is event), None)
 
 
 def _expanded(nodes: str) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 from workbench.gui.cluster.job_parts import JobParts, call_keys
 from workbench.gui.panel import TreePanel
 from workbench.gui.state.selection import Picked
-from workbench.gui.trace_rows import call_row, change_row, pick_cause
+from workbench.gui.trace_rows import call_row, change_row, history_until, pick_cause
 from workbench.gui.widgets.placeholder import Vacancy
 from workbench.gui.widgets.rows import Command, Row, Span, paged
 from workbench.gui.workspace import Workspace
@@ -111,15 +111,12 @@ class JobsPanel(TreePanel):
             menu=self._what_ifs(job),
         )
 
-    def _changes(self, job: Job) -> list[tuple[int, JobChanged]]:
-        return list(zip(job.history.positions, job.history.until(self.recording.upto), strict=False))
-
     def _pick_why(self, job: Job) -> Picked:
-        position, now = self._changes(job)[-1]
+        position, now = history_until(job.history, self.recording.upto)[-1]
         return pick_cause(self.recording.index, now.cause, position, job.id)
 
     def _history_rows(self, job: Job) -> list[Row]:
-        changes = self._changes(job)
+        changes = history_until(job.history, self.recording.upto)
 
         def row(change: tuple[int, JobChanged]) -> Row:
             position, event = change

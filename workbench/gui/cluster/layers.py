@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from workbench.gui.panel import TreePanel
 from workbench.gui.state.selection import Picked
-from workbench.gui.trace_rows import change_row, pick_cause
+from workbench.gui.trace_rows import change_row, history_until, pick_cause
 from workbench.gui.widgets.placeholder import Vacancy
 from workbench.gui.widgets.rows import Command, Row, Span, paged
 from workbench.gui.workspace import Workspace
@@ -130,7 +130,7 @@ class LayersPanel(TreePanel):
     def _node_row(self, node: NodeChanged) -> Row:
         index, act = self.recording.index, self.workspace.debugger.act
         history = index.nodes[node.node]
-        changes = list(zip(history.positions, history.until(self.recording.upto), strict=False))
+        changes = history_until(history, self.recording.upto)
         resume = RunCommand(f"scontrol update NodeName={node.node} State=RESUME", "root")
         if node.state == "up":
             command = Command("Fail this node", lambda: act(FailNode(node.node)))

@@ -8,20 +8,23 @@ from workbench.gui.workspace import Workspace
 from workbench.reports import describe, values
 from workbench.trace import journal
 from workbench.trace.codes import codes_by_name
+from workbench.trace.records import Call
 
 _SLOWDOWNS_S = (1, 5, 30, 120, 600)
 _LONGEST_SLOWDOWN_S = 1e7
 _ENDED = ("COMPLETED", "CANCELLED", "FAILED", "TIMEOUT", "NODE_FAIL")
 
 
-def target_call(workspace: Workspace) -> int | None:
+def target_call(workspace: Workspace) -> Call | None:
     """For a forced result or a delay: the call of the chosen frame, or the one visited in history."""
-    visited = workspace.debugger.visited_call
-    return visited.id if visited else workspace.session.frame_call
+    recording = workspace.recording
+    call = workspace.debugger.visited_call or recording.index.calls.get(workspace.session.frame_call or 0)
+    return call if call and call.outcome_at(recording.upto) is None else None
 
 
 def force_result(workspace: Workspace) -> None:
-    call = workspace.recording.index.calls[target_call(workspace) or 0]
+    call = target_call(workspace)
+    assert call
 
     def choice(results: str, detail: str = "") -> Choice:
         return Choice(results, partial(workspace.debugger.act, journal.ForceResult(call.id, results)), detail)
@@ -37,7 +40,8 @@ def force_result(workspace: Workspace) -> None:
 
 
 def slow_call(workspace: Workspace) -> None:
-    call = workspace.recording.index.calls[target_call(workspace) or 0]
+    call = target_call(workspace)
+    assert call
 
     def choice(seconds: float) -> Choice:
         slow = journal.SlowCall(call.id, round(seconds * 1e6))

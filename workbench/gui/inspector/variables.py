@@ -78,7 +78,8 @@ class VariablesPanel(TreePanel):
         )
         offer.click = debug.run
         ended = call.ended if call.end_position <= self.recording.upto else None
-        rows = [offer]
+        is_paused_in_it = call.id == self.session.frame_call  # Just after it returned.
+        rows = [offer, self._watch_group()] if is_paused_in_it else [offer]
         for depth, frame in enumerate(ended.failure.frames if ended and ended.failure else ()):
             locals_then = snapshot_rows(frame.locals) or [note("no locals")]
             row = group(frame.function, locals_then.copy, f"{values.place(frame.place)}, when it raised")

@@ -38,13 +38,13 @@ class EngineLink(QObject):
         self._waiting: dict[int, Future[protocol.Report]] = {}
         self._unsent = bytearray()
         self._reports: Unframer[protocol.Report] | None = None
+        self._start_process()  # At once, so that the engine loads while the window is built.
 
     @property
     def is_waiting(self) -> bool:
         return bool(self._waiting)
 
-    def warm_up(self) -> None:
-        """Let the engine load while the window is still being built."""
+    def _start_process(self) -> None:
         if self.process is None:
             # In a session of its own, Ctrl+C in the terminal reaches the window alone.
             self.process = subprocess.Popen(
@@ -54,7 +54,7 @@ class EngineLink(QObject):
                 os.set_blocking(descriptor, False)
 
     def send(self, request: protocol.Request) -> None:
-        self.warm_up()
+        self._start_process()
         if self._reports is None:
             self._reports = Unframer(protocol.Report)
             event_loop().add_reader(self._descriptors()[1], self._read)

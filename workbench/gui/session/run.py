@@ -35,9 +35,9 @@ class Session(QObject):
     covered = Signal(object)  # Hits by file.
     declined = Signal(str)  # Why something that the user asked for was not done.
 
-    def __init__(self, recording: Recording, breakpoints: Breakpoints) -> None:
+    def __init__(self, link: EngineLink, recording: Recording, breakpoints: Breakpoints) -> None:
         super().__init__()
-        self.link = EngineLink()
+        self.link = link
         self.tasks = Tasks()
         self.state = State.NONE
         self.halt: p.Paused | p.Finished | None = None

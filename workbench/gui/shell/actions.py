@@ -37,7 +37,7 @@ def _can_go_back(w: Workspace) -> bool:
 
 
 def _in_a_call(w: Workspace) -> bool:
-    return w.session.is_alive and what_if.target_call(w) in w.recording.index.calls
+    return w.session.is_alive and what_if.target_call(w) is not None
 
 
 def _is_project(w: Workspace) -> bool:

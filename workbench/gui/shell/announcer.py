@@ -1,6 +1,10 @@
 """Decides which notices stand above the editor: history, stale runs, refused input, caveats."""
 
+import sys
+from types import TracebackType
+
 from PySide6.QtCore import QObject
+from PySide6.QtGui import QGuiApplication
 
 from workbench.gui.session.run import State
 from workbench.gui.widgets.rows import Command
@@ -38,6 +42,18 @@ class Announcer(QObject):
             self._notices.say("welcome", "note", welcome)
         if workspace.preferences.trouble:
             self._notices.say("settings", "warning", workspace.preferences.trouble)
+
+    def report_own_fault(
+        self, kind: type[BaseException], error: BaseException, where: TracebackType | None
+    ) -> None:
+        """As `sys.excepthook`: a bug of ours in one view must not pass unseen, nor end the window."""
+        import traceback
+
+        details = "".join(traceback.format_exception(kind, error, where))
+        sys.stderr.write(details)
+        copy = Command("Copy the details", lambda: QGuiApplication.clipboard().setText(details))
+        text = f"The workbench met a fault of its own ({kind.__name__}). Save your edits if it goes on."
+        self._notices.say("fault", "error", text, copy)
 
     def _on_loaded(self, is_new: bool) -> None:
         workspace, header = self._workspace, self._workspace.project.header

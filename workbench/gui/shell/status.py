@@ -22,7 +22,6 @@ _PAUSES = {
     "failure": "Paused on a non-zero result",
     "timeout": "Paused on a timeout",
     "history": "Paused",
-    "stuck": "Paused: nothing can run until a held thread is released",
 }
 
 
@@ -55,6 +54,8 @@ def status(workspace: Workspace) -> Status:
 
 def _paused(workspace: Workspace, pause: Paused) -> Status:
     call = workspace.recording.index.calls.get(pause.call or 0)
+    if pause.reason == "stuck":
+        return Status("paused", "lock", "Paused: the rest waits for a held thread. Release it in Threads.")
     words = [_PAUSES[pause.reason]]
     if call and call.ended and pause.reason == "step":
         words = ["Paused at the end of", describe.call_title(call)]
