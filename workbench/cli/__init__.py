@@ -20,6 +20,7 @@ COMMANDS = {
     "run": "workbench.cli.run",
     "check": "workbench.cli.check",
     "lint": "workbench.cli.lint",
+    "explore": "workbench.cli.explore",
     "trace": "workbench.cli.trace",
     "new": "workbench.cli.new",
     "doctor": "workbench.cli.doctor",

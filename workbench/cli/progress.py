@@ -1,10 +1,13 @@
 """A progress bar on standard error, where that is a terminal."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from time import monotonic
 
 from workbench.reports.values import one_line
+
+_REDRAW_S = 0.1
 
 
 class ProgressBar:
@@ -41,3 +44,17 @@ class ProgressBar:
         with self._bar:
             yield
         self._bar.advance(self._task)
+
+    @contextmanager
+    def counting(self) -> Iterator[Callable[[int, str], None]]:
+        """For one long piece of work, which says how much is done and may add a remark."""
+        due = 0.0
+
+        def show(done: int, remark: str) -> None:
+            nonlocal due
+            if self._bar and monotonic() >= due:
+                due = monotonic() + _REDRAW_S
+                self._bar.update(self._task, completed=done, description=remark, refresh=True)
+
+        with self._bar or nullcontext():
+            yield show

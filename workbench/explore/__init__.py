@@ -1,1 +1,1 @@
-"""Play a scenario many times, with other orders and faults."""
+"""Plays a scenario many times, with other thread orders and faults, and explains the runs that fail."""

@@ -1,0 +1,136 @@
+"""What an exploration found and covered. Each shard stores one, and they add up."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from workbench.explore.judging import ENGINE_FAILURE
+from workbench.explore.story import Beat
+from workbench.explore.trial import Cause, Kind
+from workbench.reports.values import counted
+from workbench.trace.model import LuaVersion
+from workbench.trace.problems import Problem
+
+FORMAT_VERSION = 1
+MOST_SHARDS = 100_000
+
+
+class Failure(Struct):
+    cause: Cause
+    problem: Problem
+    story: list[Beat]
+    faults: list[Kind]
+    seed: int
+    trace: str  # Relative to the output folder.
+    scenario: str
+    rank: tuple[int, ...]  # Of the run that it was shrunk from. The lowest stands for its cause.
+    runs: int = 0  # That failed so.
+    single_faults: set[Kind] = set()  # Those that bring it about alone.
+
+    @property
+    def told(self) -> str:
+        return "; ".join(beat.text for beat in self.story)
+
+    @property
+    def decisive(self) -> Beat:
+        return next(beat for beat in self.story if beat.decisive)
+
+    def extent(self) -> str:
+        others = sorted(self.single_faults - {*self.faults, "pause"}) if self.faults else []
+        return counted(self.runs, "run") + (f", also with {', '.join(others)}" if others else "")
+
+
+class Subject(Struct, frozen=True):
+    """Shards belong together if they agree in this."""
+
+    project: str
+    scenario: str
+    digest: str  # Of the scenario, the scripts and the configuration.
+    seed: int
+    lua: LuaVersion
+    runs: int
+    shards: Annotated[int, Meta(ge=1, le=MOST_SHARDS)]
+    workbench: str
+
+
+class Result(Struct):
+    subject: Subject
+    shards: list[int]
+    planned: int  # The runs of these shards.
+    version: int = FORMAT_VERSION
+    runs: int = 0
+    interrupted: bool = False
+    failures: list[Failure] = []
+    points: int = 0  # For single faults, in the plain run.
+    points_tried: int = 0
+    combinations: int = 0  # Runs with more than one fault.
+    orders: set[int] = set()
+    unjudged: dict[str, int] = {}
+    lines: dict[str, set[int]] = {}
+    lines_reached: dict[str, set[int]] = {}
+
+    @property
+    def findings(self) -> list[Failure]:
+        return [it for it in self._ranked() if it.cause.rule != ENGINE_FAILURE]
+
+    @property
+    def engine_failures(self) -> list[Failure]:
+        return [it for it in self._ranked() if it.cause.rule == ENGINE_FAILURE]
+
+    @property
+    def missing_shards(self) -> list[int]:
+        return sorted(set(range(self.subject.shards)) - set(self.shards))
+
+    def _ranked(self) -> list[Failure]:
+        return sorted(self.failures, key=lambda it: (it.rank, repr(it.cause)))
+
+    def lines_missed(self) -> dict[str, list[int]]:
+        return {file: sorted(self.lines[file] - self.lines_reached[file]) for file in sorted(self.lines)}
+
+    def count_lines(self) -> tuple[int, int]:
+        """Those reached, and all that can run."""
+        return sum(map(len, self.lines_reached.values())), sum(map(len, self.lines.values()))
+
+    def coverage(self) -> Iterator[str]:
+        """In sentences."""
+        reached, lines = self.count_lines()
+        yield (
+            f"{counted(self.runs, 'run')}: {self.points_tried:,} of {counted(self.points, 'fault point')}, "
+            f"{counted(self.combinations, 'combination')}, {counted(len(self.orders), 'distinct order')} "
+            f"of hooks, {reached:,} of {counted(lines, 'line')}."
+        )
+        for file, missed in self.lines_missed().items():
+            if missed:
+                more = f" and {len(missed) - 20:,} more" if len(missed) > 20 else ""
+                yield f"Never reached in {file}: {', '.join(map(str, missed[:20]))}{more}."
+        for why, runs in sorted(self.unjudged.items()):
+            yield f"In {counted(runs, 'run')} the end was not judged, since {why}."
+
+    def absorb(self, other: "Result") -> None:
+        self.shards = sorted(self.shards + other.shards)
+        self.planned += other.planned
+        self.runs += other.runs
+        self.interrupted |= other.interrupted
+        self.points = max(self.points, other.points)
+        self.points_tried += other.points_tried
+        self.combinations += other.combinations
+        self.orders |= other.orders
+        self.unjudged = dict(Counter(self.unjudged) + Counter(other.unjudged))
+        for file in other.lines:
+            self.lines.setdefault(file, set()).update(other.lines[file])
+            self.lines_reached.setdefault(file, set()).update(other.lines_reached.get(file, ()))
+        for failure in other.failures:
+            self.add(failure)
+
+    def add(self, failure: Failure) -> None:
+        if known := self.failure(failure.cause):
+            self.failures.remove(known)
+            runs, single_faults = known.runs + failure.runs, known.single_faults | failure.single_faults
+            failure = min(known, failure, key=lambda it: it.rank)
+            failure.runs, failure.single_faults = runs, single_faults
+        self.failures.append(failure)
+
+    def failure(self, cause: Cause) -> Failure | None:
+        return next((it for it in self.failures if it.cause == cause), None)

@@ -1,0 +1,159 @@
+"""One exploration, or one shard of it, from the plain run to the result."""
+
+from collections.abc import Callable, Iterable, Iterator
+from hashlib import sha256
+from typing import NamedTuple
+
+from workbench import __version__
+from workbench.engine.plan import Plan
+from workbench.engine.watchdog import Watchdog
+from workbench.explore.keeping import Keeper
+from workbench.explore.pool import Pool, Stopped
+from workbench.explore.result import Result, Subject
+from workbench.explore.schedule import Errand, Schedule, task_of
+from workbench.explore.shrinking import intricacy, shrink
+from workbench.explore.trial import Cause, Outcome, Request, Task, Trial
+from workbench.project.scenario import SUFFIX
+from workbench.reports.verdict import judge
+from workbench.trace.index import TraceIndex
+from workbench.trace.model import Setup
+from workbench.trace.problems import BadInput
+
+_MOST_FAILURES = 50
+
+
+class Share(NamedTuple):
+    runs: int  # Of all shards together.
+    processes: int = 1
+    shard: int = 0
+    shards: int = 1
+
+
+class _Turn(NamedTuple):
+    errand: Errand
+    number: int  # Of its first run.
+    runs: int
+    mine: bool
+
+
+class Search:
+    def __init__(self, setup: Setup, share: Share, keeper: Keeper) -> None:
+        subject = Subject(
+            setup.name,
+            setup.scenario,
+            _digest(setup),
+            setup.seed,
+            setup.lua,
+            share.runs,
+            share.shards,
+            __version__,
+        )
+        self.result = Result(subject, [share.shard], len(range(share.shard, share.runs, share.shards)))
+        self._plan = Plan(setup)
+        self._share = share
+        self._keeper = keeper
+        self._runs_dealt = 0
+        self._loads = [0] * share.shards
+        self._next_shard = 0
+
+    def run(
+        self,
+        on_progress: Callable[[Result], object] = lambda result: None,
+        should_stop: Callable[[], bool] = lambda: False,
+    ) -> Result:
+        """Raises BadInput if the project cannot be run at all."""
+        self._refuse_bad_project()
+        try:
+            with Pool(self._plan, self._share.processes, should_stop) as pool:
+                for turn, outcomes in self._played(pool):
+                    for offset, outcome in enumerate(outcomes):
+                        self._count(turn, outcome, turn.number + offset)
+                    on_progress(self.result)
+            self.result.planned = self.result.runs
+        except Stopped:
+            self.result.interrupted = True
+        return self.result
+
+    def _refuse_bad_project(self) -> None:
+        with Watchdog() as watchdog:
+            trace = watchdog.play(self._plan.setup)
+        if problem := judge(TraceIndex.of(trace), trace.findings).refusal:
+            raise BadInput(problem.message, problem.file, problem.line, problem.fix)
+
+    def _played(self, pool: Pool) -> Iterator[tuple[_Turn, list[Outcome]]]:
+        """This shard's runs, in their order."""
+        first = Errand("plain", Trial(self._plan.setup.seed))
+        (plain,) = pool.results([_once(Request(first.trial, "all"))])
+        self.result.points = sum(point.kind != "pause" for point in plain.points)
+        yield from ((turn, [plain]) for turn in self._deal([first]) if turn.mine)
+
+        schedule = Schedule(plain, self._plan.scenario.explore)
+        opening = list(self._deal(schedule.opening()))
+        goes_on = self._runs_dealt < self._share.runs
+        scouts = []
+        wanted = (turn for turn in opening if turn.mine or (goes_on and turn.errand.scout))
+        for turn, outcomes in pool.results(_take(turn, goes_on and turn.errand.scout) for turn in wanted):
+            scouts += outcomes if turn.errand.scout else []
+            if turn.mine:
+                yield turn, outcomes
+        yield from pool.results(_take(turn) for turn in self._deal(schedule.sequel(scouts)) if turn.mine)
+
+    def _deal(self, errands: Iterable[Errand]) -> Iterator[_Turn]:
+        """In turn, but a shard that was given a family sits out until the others have as many runs."""
+        share, loads = self._share, self._loads
+        for errand in errands:
+            if not (runs := min(errand.runs, share.runs - self._runs_dealt)):
+                return
+            while loads[self._next_shard] > self._runs_dealt // share.shards:
+                self._next_shard = (self._next_shard + 1) % share.shards
+            yield _Turn(errand, self._runs_dealt, runs, self._next_shard == share.shard)
+            loads[self._next_shard] += runs
+            self._runs_dealt += runs
+
+    def _count(self, turn: _Turn, outcome: Outcome, number: int) -> None:
+        result, trial = self.result, outcome.trial
+        result.runs += 1
+        result.points_tried += turn.errand.what == "single" and bool(trial.faults)
+        result.combinations += len(trial.faults) > 1
+        result.orders.add(outcome.order)
+        if outcome.unjudged:
+            result.unjudged[outcome.unjudged] = result.unjudged.get(outcome.unjudged, 0) + 1
+        for file, reached in outcome.reached.items():
+            result.lines_reached.setdefault(file, set()).update(reached)
+            result.lines.setdefault(file, set()).update(reached, outcome.missed[file])
+        for cause in outcome.causes:
+            self._note(trial, cause, number)
+
+    def _note(self, trial: Trial, cause: Cause, number: int) -> None:
+        result, setup = self.result, self._plan.setup
+        rank = (*map(int, intricacy(trial, setup.seed)), number)
+        known = result.failure(cause)
+        if rank < known.rank if known else len(result.failures) < _MOST_FAILURES:
+            with Pool(self._plan, 1) as pool:
+                (simplest,) = pool.results([shrink(trial, cause, setup.seed)])
+            if failure := self._keeper.keep(setup, simplest, cause, rank):
+                result.add(failure)
+        if known := result.failure(cause):
+            known.runs += 1
+            known.single_faults.update(trial.faults if len(trial.faults) == 1 else ())
+        else:
+            why = "its failure did not come again, or was one too many to keep"
+            result.unjudged[why] = result.unjudged.get(why, 0) + 1
+
+
+def _once(request: Request) -> Task[Outcome]:
+    return (yield request)
+
+
+def _take(turn: _Turn, scouting: bool = False) -> Task[tuple[_Turn, list[Outcome]]]:
+    return turn, (yield from task_of(turn.errand, turn.runs, scouting))
+
+
+def _digest(setup: Setup) -> str:
+    """It leaves out what a job array may write into the project meanwhile."""
+    digest = sha256()
+    for name, data in sorted(setup.files.items()):
+        source = name.endswith((".lua", ".conf", ".yaml")) and not name.endswith(SUFFIX)
+        if source or name == setup.scenario:
+            digest.update(sha256(data).digest())
+    return digest.hexdigest()[:16]

@@ -1,0 +1,153 @@
+"""A failing run in a few sentences: what was done to it, what followed, and what broke."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from workbench.explore.judging import Evidence
+from workbench.reports import describe
+from workbench.reports.values import code, duration, one_line, place
+from workbench.trace import events as ev
+from workbench.trace import journal
+from workbench.trace.model import Header
+from workbench.trace.problems import Problem
+
+_MOST_CONSEQUENCES = 4
+
+
+class Beat(Struct, frozen=True):
+    """One sentence, and its moment in the trace."""
+
+    text: str
+    time_us: int
+    step: int
+    call: int | None = None
+    decisive: bool = False
+
+
+def tell(header: Header, evidence: Evidence, problem: Problem, plain_seed: int) -> list[Beat]:
+    faults = list(_faults(evidence))
+    last = _breach(evidence, problem, decisive=not faults or problem.rule in ("lua-error", "hang"))
+    if not last.decisive:
+        it = faults[-1]
+        faults[-1] = Beat(it.text, it.time_us, it.step, it.call, decisive=True)
+    since = faults[0].step if faults else 0
+    until = last.step if problem.rule in ("lua-error", "hang") else evidence.events[-1].step
+    sequel: dict[str, Beat] = {}
+    for beat in _consequences(header, evidence, problem):
+        if since <= beat.step <= until and (faults or problem.rule == "requeue-loop"):
+            sequel.setdefault(beat.text, beat)
+    beats = sorted([*faults, *list(sequel.values())[:_MOST_CONSEQUENCES]], key=lambda it: it.step)
+    if header.setup.seed != plain_seed:
+        beats.insert(0, Beat(f"the threads ran in the order of seed {header.setup.seed}", 0, 0))
+    elif not faults:
+        beats.insert(0, Beat("no fault was needed", 0, 0))
+    return [*beats, last]
+
+
+def _faults(evidence: Evidence) -> Iterator[Beat]:
+    spoilt = iter(evidence.spoilt())
+    for entry in evidence.all(ev.Journaled):
+        match entry.action:
+            case journal.RunCommand(line=line):
+                job = int(line.split()[-1])
+                verb = "cancelled" if line.startswith("scancel") else "requeued"
+                yield _during(evidence, _arrival(evidence, entry), f"job {job} was {verb}", job=job)
+            case journal.RestartController(crash=crash):
+                yield _during(evidence, entry, "slurmctld crashed" if crash else "slurmctld was restarted")
+            case journal.FailNode(node=node):
+                yield _during(evidence, entry, f"node {node} died", host=node)
+            case journal.SlowCall(call=call, extra_us=extra_us) if call in evidence.calls:
+                text = f"{_title(evidence.calls[call])} lost its processor for {duration(extra_us)}"
+                yield Beat(f"{text} before a file operation", entry.time_us, entry.step, call)
+            case journal.SpoilCommand() if met := next(spoilt, None):
+                action, command, _ = met
+                how = "failed" if action.fails else f"took {action.slowdown} times as long"
+                caller = evidence.calls.get(command.call or 0)
+                text = f"`{one_line(command.line, 60)}` {how}" + (f" in {_title(caller)}" if caller else "")
+                yield Beat(text, command.time_us, command.step, command.call)
+
+
+def _arrival(evidence: Evidence, entry: ev.Journaled) -> ev.Event:
+    """When the command reached the job, having waited for the controller's locks."""
+    typed = (it for it in evidence.all(ev.CommandStarted) if it.origin == "console" and it.step >= entry.step)
+    command = next((it.command for it in typed), 0)
+    return next((it for it in evidence.all(ev.JobChanged) if it.cause.command == command), entry)
+
+
+def _during(evidence: Evidence, at: ev.Event, what: str, job: int | None = None, host: str = "") -> Beat:
+    running = [
+        call
+        for call in evidence.calls.values()
+        if call.step < at.step <= getattr(evidence.endings.get(call.call), "step", at.step)
+        and (job is None or call.job == job)
+        and host in ("", call.host)
+    ]
+    if running:
+        call = max(running, key=lambda it: (it.job is not None, it.step))
+        text = f"{what} {duration(at.time_us - call.time_us)} into {_title(call, job)}"
+        return Beat(text, at.time_us, at.step, call.call)
+    states = {it.job: it.state for it in evidence.all(ev.JobChanged) if it.step < at.step}
+    if job in states:
+        what += f" while it was {states[job]}"
+    elif active := [
+        (job, it) for job, it in states.items() if it in ("CONFIGURING", "RUNNING", "COMPLETING")
+    ]:
+        what += " while " + " and ".join(f"job {job} was {state}" for job, state in active[:2])
+    return Beat(what, at.time_us, at.step)
+
+
+def _consequences(header: Header, evidence: Evidence, problem: Problem) -> Iterator[Beat]:
+    hooks = {hook.name: hook for kind in header.declarations for hook in kind.hooks}
+    carriers = {evidence.calls[it.call].job for it in evidence.endings.values() if it.payload is not None}
+    for event in evidence.events:
+        call = evidence.calls.get(getattr(event, "call", None) or 0)
+        job = call.job if call else getattr(event, "job", None)
+        if problem.job is not None and job not in (problem.job, None):
+            continue
+        text = ""
+        match event:
+            case ev.CallStarted() if event.hook in hooks and hooks[event.hook].family == "end":
+                lacks = event.payload is None and job in carriers
+                text = f"{_title(event, problem.job)} ran" + (" with no payload" if lacks else "")
+            case ev.CallEnded() if call and event.outcome in ("failed", "timeout", "killed"):
+                how = {"timeout": "timed out", "killed": "was killed"}.get(event.outcome)
+                text = f"{_title(call, problem.job)} {how or f'returned {code(event.rc)}'}"
+            case ev.CallDropped() if call:
+                text = f"the result of {_title(call, problem.job)} came too late and was dropped"
+            case ev.CallSkipped():
+                text = f"{event.hook} did not run on {event.host}"
+            case ev.JobRequeued() if event.by_failure:
+                text = f"job {event.job} was requeued"
+            case ev.DaemonChanged(daemon="slurmctld", state="running") if event.cause.text != "the run began":
+                text = "the new slurmctld had none of the old one's Lua variables"
+            case ev.DaemonChanged(state="refused"):
+                text = f"{event.daemon} refused to start"
+        if text:
+            yield Beat(text, event.time_us, event.step, call.call if call else None)
+
+
+def _breach(evidence: Evidence, problem: Problem, decisive: bool) -> Beat:
+    where = describe.problem_place(problem)
+    at_line = [
+        event
+        for event in evidence.events
+        if getattr(event, "call", None) == problem.call
+        and not isinstance(event, ev.CallStarted)
+        and place(getattr(event, "place", None)) == where
+    ]
+    at = at_line[0] if at_line else evidence.endings.get(problem.call or 0) or evidence.events[-1]
+    sentence = problem.message.split(". ")[0].rstrip(".")
+    if problem.rule == "unbalanced":
+        line = sentence[: sentence.rindex('" was logged') + 1] if '" was logged' in sentence else sentence
+        how = "came again before it was closed" if '" was logged again' in sentence else "was never closed"
+        text = f"{line}, logged at {where}, {how}"
+    else:
+        text = sentence[0].lower() + sentence[1:] + (f" ({where})" if where else "")
+    return Beat(text, at.time_us, at.step, problem.call, decisive)
+
+
+def _title(call: ev.CallStarted, known_job: int | None = None) -> str:
+    if call.job is None:
+        return call.hook
+    return call.hook if call.job == known_job else f"job {call.job}'s {call.hook}"
