@@ -1,41 +1,33 @@
-"""A two-node project whose hres script succeeds at everything but what a test redefines."""
+"""A project whose hres script succeeds at everything but what a test redefines."""
 
-from tests.support import play_project
+from tests.cluster.scenario import play_steps, run
+from tests.support import events_of
 from workbench.plugins.hres.hooks import REQUIRED
-from workbench.trace import events as ev
+from workbench.trace.events import CallStarted
 
-SLURM_CONF = (
-    "SelectTypeParameters=CR_CPU\nNodeName=n[1-2] CPUs=4\nPartitionName=main Nodes=n[1-2] Default=YES\n"
-)
-QUIET_HOOKS = "".join(f"function {name}() end\n" for name in REQUIRED)
+QUIET_HOOKS = "".join(f"function {name}() end " for name in REQUIRED)
+SUBMIT = run("sbatch -L qpu job.sh")
+HALVES = "[{layer_name: left, nodes: [n1], count: 4}, {layer_name: right, nodes: [n2], count: 4}]"
+TREE = """[{layer_name: hall, count: 6}, {layer_name: left, parent_name: hall, nodes: [n1], count: 4},
+    {layer_name: right, parent_name: hall, nodes: [n2], count: 4}]"""
 
 
-def resource(name, mode=1, layers='[{layer_name: all, nodes: ["n[1-2]"], count: 4}]', cycle=0):
+def resource(name="qpu", mode=1, layers='[{layer_name: all, nodes: ["n[1-2]"], count: 4}]', cycle=0):
     return (
         f"- resource: {name}\n  mode: MODE_{mode}\n  layers: {layers}\n  plugin:\n    type: hres/lua\n"
         f"    maintenance_cycle: {cycle}\n    config: [{{name: path, value: /etc/slurm/hres.lua}}]\n"
     )
 
 
-def play(hooks, steps, conf="", resources=None, job="sleep 20", files=None, **options):
-    """Also asserts the steps' own expectations."""
-    project = {
-        "slurm.conf": conf + "\n" + SLURM_CONF,
-        "resources.yaml": resources or resource("qpu"),
-        "hres.lua": QUIET_HOOKS + hooks,
-        "job.sh": f"#!/bin/sh\n{job}\n",
-        "test.scenario.yaml": "steps:\n" + "".join(f"  - {step}\n" for step in steps),
-    }
-    trace = play_project(project | (files or {}), **options)
-    assert [it for it in of_type(trace, ev.ExpectationChecked) if not it.ok] == []
-    return trace
+TWO = resource("alpha") + resource("beta")
 
 
-def of_type(trace, kind):
-    return [event for event in trace.events if isinstance(event, kind)]
+def play(hooks, steps, resources=None, files=None, **options):
+    project = {"resources.yaml": resources or resource(), "hres.lua": QUIET_HOOKS + hooks}
+    return play_steps(project | (files or {}), steps, **options)
 
 
 def calls(trace):
     return [
-        f"{it.hook.removeprefix('hres_')} {it.resource} {it.host}" for it in of_type(trace, ev.CallStarted)
+        f"{it.hook.removeprefix('hres_')} {it.resource} {it.host}" for it in events_of(trace, CallStarted)
     ]

@@ -2,27 +2,26 @@
 
 import pytest
 
-from tests.hres.project import calls, of_type, play, resource
+from tests.cluster.scenario import (
+    CRASH,
+    RESTART,
+    as_root,
+    copy,
+    fails,
+    has,
+    node_is,
+    run,
+    shows,
+    sleep,
+    until,
+)
+from tests.hres.project import SUBMIT, TWO, calls, play, resource
+from tests.support import events_of
 from workbench.trace import events as ev
-
-SUBMIT = "run: sbatch -L qpu job.sh"
-TWO = resource("alpha") + resource("beta")
-
-
-def until(state, reason=None, job=1, within=200):
-    return f"until: {{job: {job}, state: {state}, within: {within}" + (
-        f", reason: {reason}}}" if reason else "}"
-    )
-
-
-def shows(*texts, job=1):
-    return f"{{run: scontrol show job {job}, stdout_has: {list(texts)}}}"
 
 
 def test_several_resources_go_in_and_out_in_opposite_orders():
-    trace = play(
-        "", ["run: sbatch -L beta,alpha job.sh", until("COMPLETED"), "restart: slurmctld"], resources=TWO
-    )
+    trace = play("", [run("sbatch -L beta,alpha job.sh"), until("COMPLETED"), RESTART], resources=TWO)
     order = {}
     for call in calls(trace):
         hook, name, _ = call.split()
@@ -41,31 +40,31 @@ def test_a_hook_that_holds_the_locks_delays_commands_until_they_time_out():
     hooks = 'function hres_controller_job_prerun() os.execute("sleep 30") end'
     steps = [
         SUBMIT,
-        "sleep: 5",
-        "{run: squeue, exit: 1, stderr_has: [Socket timed out]}",
-        "{run: scontrol show license, stdout_has: [Used=0]}",
+        sleep(5),
+        fails("squeue", "Socket timed out"),
+        run("scontrol show license", stdout_has=["Used=0"]),
         until("RUNNING"),
     ]
-    started = of_type(play(hooks, steps), ev.JobChanged)[1]
+    started = events_of(play(hooks, steps), ev.JobChanged)[1]
     assert (started.state, started.time_us // 1_000_000) == ("RUNNING", 33)
 
 
 def test_a_cancel_during_the_job_prolog_starts_no_task():
     hooks = 'function hres_node_job_prolog() os.execute("sleep 10") slurm.log_info("prolog ends") end'
-    steps = [SUBMIT, until("RUNNING"), "sleep: 2", "run: scancel 1", until("COMPLETING", within=1)]
-    trace = play(hooks, [*steps, until("CANCELLED"), "log_has: [prolog ends]"])
+    steps = [SUBMIT, until("RUNNING"), sleep(2), run("scancel 1"), until("COMPLETING", within=1)]
+    trace = play(hooks, [*steps, until("CANCELLED"), has("prolog ends")])
     assert calls(trace)[-3:] == [
         "node_job_prolog qpu n1",
         "node_job_epilog qpu n1",
         "controller_job_epilog qpu head",
     ]
-    assert [it.hook for it in of_type(trace, ev.CallSkipped)] == ["hres_node_task_prolog"]
+    assert [it.hook for it in events_of(trace, ev.CallSkipped)] == ["hres_node_task_prolog"]
 
 
 def test_a_node_without_a_step_runs_only_the_epilog():
-    trace = play("", ["run: sbatch -N 2 -L qpu job.sh", until("COMPLETED")])
+    trace = play("", [run("sbatch -N 2 -L qpu job.sh"), until("COMPLETED")])
     assert [call for call in calls(trace) if call.endswith("n2")] == ["node_job_epilog qpu n2"]
-    assert [(it.hook, it.host) for it in of_type(trace, ev.CallSkipped)] == [("hres_node_job_prolog", "n2")]
+    assert [(it.hook, it.host) for it in events_of(trace, ev.CallSkipped)] == [("hres_node_job_prolog", "n2")]
 
 
 def test_the_fifth_prolog_failure_holds_even_without_the_hold():
@@ -82,9 +81,9 @@ def test_the_fifth_prolog_failure_holds_even_without_the_hold():
 
 @pytest.mark.parametrize(("conf", "delay_s"), [("", 121), ("SchedulerParameters=requeue_delay=300", 301)])
 def test_a_requeued_job_waits_for_its_delay_and_the_next_pass(conf, delay_s):
-    steps = [SUBMIT, until("RUNNING"), "run: scontrol requeue 1", until("COMPLETED", within=500)]
+    steps = [SUBMIT, until("RUNNING"), run("scontrol requeue 1"), until("COMPLETED", within=500)]
     trace = play("", steps, conf=conf)
-    first, second = (it.time_us / 1e6 for it in of_type(trace, ev.JobChanged) if it.state == "RUNNING")
+    first, second = (it.time_us / 1e6 for it in events_of(trace, ev.JobChanged) if it.state == "RUNNING")
     assert delay_s <= second - first <= delay_s + 30
 
 
@@ -93,18 +92,18 @@ def test_a_requeue_during_the_async_prerun_keeps_the_job_until_the_thread_ends()
     steps = [
         SUBMIT,
         until("CONFIGURING"),
-        "run: scontrol requeue 1",
+        run("scontrol requeue 1"),
         until("PENDING", "Cleaning"),
-        "sleep: 180",
+        sleep(180),
     ]
     trace = play(hooks, [*steps, until("PENDING", "Cleaning", within=0), until("COMPLETED", within=400)])
-    assert len(of_type(trace, ev.CallDropped)) == 1
+    assert len(events_of(trace, ev.CallDropped)) == 1
 
 
 def test_a_raising_prerun_is_described_by_its_bare_message_and_named_as_the_cause():
     hooks = 'function hres_controller_job_prerun() error("no backend", 0) end'
     trace = play(hooks, [SUBMIT, until("PENDING", "JobHeldAdmin"), shows("Reason=no_backend")])
-    held, prerun = of_type(trace, ev.JobChanged)[-1], of_type(trace, ev.CallStarted)[-1]
+    held, prerun = events_of(trace, ev.JobChanged)[-1], events_of(trace, ev.CallStarted)[-1]
     assert held.cause == ev.Cause("hres_controller_job_prerun of qpu raised: no backend", prerun.call)
 
 
@@ -112,29 +111,29 @@ def test_a_broken_edit_drains_the_node_that_ends_the_job():
     steps = [
         SUBMIT,
         until("RUNNING"),
-        "sleep: 2",
-        "copy: {from: broken.lua, to: hres.lua}",
+        sleep(2),
+        copy("broken.lua", "hres.lua"),
         until("COMPLETED"),
     ]
-    sinfo = "{run: 'sinfo -h -n n1 -o \"%T %E\"', stdout: drained Epilog error}"
-    trace = play("", [*steps, sinfo, "log_has: [using previous script]"], files={"broken.lua": "function ("})
+    sinfo = node_is("drained Epilog error")
+    trace = play("", [*steps, sinfo, has("using previous script")], files={"broken.lua": "function ("})
     assert calls(trace)[-1] == "controller_job_epilog qpu head"
 
 
 def test_the_controller_epilog_is_skipped_once_the_resource_has_no_plugin():
     plain = resource("qpu").partition("  plugin:")[0]
-    steps = [SUBMIT, until("RUNNING"), "copy: {from: plain.yaml, to: resources.yaml}", "restart: slurmctld"]
+    steps = [SUBMIT, until("RUNNING"), copy("plain.yaml", "resources.yaml"), RESTART]
     trace = play("", [*steps, until("COMPLETED")], files={"plain.yaml": plain})
     assert calls(trace)[-1] == "node_job_epilog qpu n1"
-    assert [it.hook for it in of_type(trace, ev.CallSkipped)] == ["hres_controller_job_epilog"]
+    assert [it.hook for it in events_of(trace, ev.CallSkipped)] == ["hres_controller_job_epilog"]
 
 
 def test_a_failed_node_requeues_its_job_without_its_epilog():
     steps = [
-        "run: sbatch -N 2 -L qpu job.sh",
+        run("sbatch -N 2 -L qpu job.sh"),
         until("RUNNING"),
-        "sleep: 2",
-        "fail_node: n1",
+        sleep(2),
+        {"fail_node": "n1"},
         until("PENDING"),
     ]
     trace = play("", [*steps, shows("Restarts=1")])
@@ -143,7 +142,7 @@ def test_a_failed_node_requeues_its_job_without_its_epilog():
 
 def test_a_job_that_ends_while_slurmctld_is_away_is_completed_afterwards():
     hooks = 'function hres_create_context() os.execute("sleep 30") end'
-    trace = play(hooks, [SUBMIT, until("RUNNING"), "crash: slurmctld", until("COMPLETED", within=1)])
+    trace = play(hooks, [SUBMIT, until("RUNNING"), CRASH, until("COMPLETED", within=1)])
     assert calls(trace).count("controller_job_epilog qpu head") == 1
 
 
@@ -155,21 +154,19 @@ def test_a_job_that_ends_while_slurmctld_is_away_is_completed_afterwards():
     ],
 )
 def test_a_plugin_that_cannot_be_made_is_fatal(edit, line):
-    trace = play(
-        "", [f'log_has: ["{line}"]', "{run: squeue, exit: 1}"], resources=resource("qpu").replace(*edit)
-    )
+    trace = play("", [has(line), fails("squeue")], resources=resource("qpu").replace(*edit))
     assert [(it.rule, it.file) for it in trace.findings] == [("bad-input", "resources.yaml")]
 
 
 def test_suspended_time_does_not_count():
-    steps = [SUBMIT, until("RUNNING"), "{run: scontrol suspend 1, user: root}", "sleep: 100"]
-    steps += [until("SUSPENDED", within=0), "{run: scontrol resume 1, user: root}", "sleep: 15"]
+    steps = [SUBMIT, until("RUNNING"), as_root("scontrol suspend 1"), sleep(100)]
+    steps += [until("SUSPENDED", within=0), as_root("scontrol resume 1"), sleep(15)]
     trace = play("", [*steps, until("RUNNING", within=0), until("COMPLETED", within=10)])
     assert calls(trace).count("node_task_epilog qpu n1") == 1
 
 
 def test_the_stack_of_maintenance_keeps_the_layers_below_the_function():
-    trace = play("", ["sleep: 1"], resources=resource("qpu", cycle=60))
-    started, ended = of_type(trace, ev.CallStarted)[-1], of_type(trace, ev.CallEnded)[-1]
+    trace = play("", [sleep(1)], resources=resource("qpu", cycle=60))
+    started, ended = events_of(trace, ev.CallStarted)[-1], events_of(trace, ev.CallEnded)[-1]
     assert [it.type for it in started.stack] == ["table", "function", "table", "table"]
     assert [it.type for it in ended.stack] == ["table", "nil"]

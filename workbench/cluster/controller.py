@@ -68,6 +68,11 @@ class Controller:
     def now(self) -> int:
         return self.sim.unix_time
 
+    @property
+    def has_saved_state(self) -> bool:
+        """An earlier start of the daemon has served."""
+        return self.started_us > 0
+
     def is_operator(self, user: User) -> bool:
         return user.uid in (0, self.process.user.uid)
 

@@ -150,8 +150,11 @@ def _configure(controller: Controller, cause: Cause) -> list[Node]:
 def _recover_jobs(controller: Controller, gone: list[Node], cause: Cause) -> None:
     for job in controller.jobs.values():
         job.preparing = 0
+        if job.licenses.wants:
+            job.request.licenses = str(job.licenses)
         controller.log.info(f"Recovered {job.label} Assoc=0")
-    controller.log.info(f"Recovered information about {len(controller.jobs)} jobs")
+    if controller.has_saved_state:
+        controller.log.info(f"Recovered information about {len(controller.jobs)} jobs")
     for job in controller.allocated.values():
         assert job.run
         controller.resources.book(
@@ -162,6 +165,8 @@ def _recover_jobs(controller: Controller, gone: list[Node], cause: Cause) -> Non
         controller.publish(job, cause)
     for plugin in controller.plugins:
         plugin.resume()
+    for plugin in controller.plugins:
+        plugin.after_resume()
     for node in gone:
         controller.cluster.slurmds.power_off(node)
         node_admin.set_down(controller, node, "Removed from slurm.conf", cause)

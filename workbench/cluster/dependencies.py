@@ -76,7 +76,7 @@ def _met(controller: Controller, job: Job, clause: str) -> bool | None:
             all(it.state != "PENDING" and controller.now >= it.start_time + delay_s for it in others) or None
         )
     if any(
-        not it.finished or it.completing or (kind == "afterburstbuffer" and it.staging_out) for it in others
+        not it.finished or it.completing or (kind == "afterburstbuffer" and it.has_buffer) for it in others
     ):
         return None
     succeeded = all(it.state == "COMPLETED" for it in others)

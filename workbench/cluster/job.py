@@ -68,6 +68,12 @@ class Run(Struct, eq=False):
     def cpus(self) -> int:
         return sum(share.cpus for share in self.shares.values())
 
+    def memory_limit_mb(self, node: str) -> int:
+        """What the job may use there, whether or not the scheduler counts memory."""
+        share, shape = self.shares[node], self.job.shape
+        asked = shape.memory_per_node or shape.memory_per_cpu * share.cpus
+        return share.memory_mb or asked or share.node.conf.memory_mb
+
 
 class Job(Struct, eq=False):
     id: int
@@ -82,6 +88,7 @@ class Job(Struct, eq=False):
     completing: bool = False
     configuring: bool = False
     staging_out: bool = False
+    has_buffer: bool = False  # Until the end of its teardown.
     preparing: int = 0  # Plugins' threads that must end before it launches, or starts again.
     reason: str = "None"
     description: str = ""  # Printed in place of the reason.

@@ -5,6 +5,7 @@ from msgspec.structs import asdict, replace
 from workbench.cluster import admission, dependencies, lifecycle, scheduler
 from workbench.cluster.controller import Controller
 from workbench.cluster.job import Job, Run, limit_seconds
+from workbench.cluster.licenses import LicenseRequest
 from workbench.cluster.request import INFINITE, JobRequest, Refused
 from workbench.project.settings import User
 
@@ -89,7 +90,7 @@ def update_job(
 
 
 def _check_raises(controller: Controller, job: Job, request: JobRequest, operator: bool) -> None:
-    """Only an operator may give a job more time or priority."""
+    """Only an operator may give a job more time or priority, or a running one other licenses."""
     if operator:
         return
     partition = controller.partitions.get(job.partitions[0])
@@ -98,6 +99,8 @@ def _check_raises(controller: Controller, job: Job, request: JobRequest, operato
         more_priority = job.priority == 0 and job.reason != "JobHeldUser"
     else:
         more_priority = (request.priority or 0) > job.priority
+    if job.active and request.licenses not in (None, "", job.request.licenses):
+        raise Refused("ESLURM_JOB_NOT_PENDING")
     if more_priority or (request.time_limit or 0) > limit or (request.nice or 0) < 0:
         raise Refused("ESLURM_ACCESS_DENIED")
 
@@ -117,11 +120,14 @@ def _apply(
             controller, new, admission.open_partition(controller, new, job.user, messages)
         )
     if request.licenses is not None and new.licenses != job.request.licenses:
-        if job.state != "PENDING":
-            raise Refused("ESLURM_JOB_NOT_PENDING")
         licenses = admission.checked_licenses(controller, new.licenses, job)
+        wants = (*job.licenses.wants, *licenses.wants)
+        if job.active and not all(want.name in controller.conf.licenses for want in wants):
+            raise Refused("ESLURM_JOB_NOT_PENDING")
     if request.dependency is not None:
         dependency = dependencies.normalise(controller, new.dependency)
+    if job.run and job.active and licenses is not job.licenses:
+        _recharge(controller, job.run, licenses)
     job.request, job.shape, job.licenses, job.dependency = new, shape, licenses, dependency
     if request.min_mem_per_node and job.run and job.active:
         _lower_memory(controller, job.run, request.min_mem_per_node)
@@ -133,6 +139,17 @@ def _apply(
             job.end_time = job.run.planned_end_time = (
                 job.start_time + job.suspended_s + limit_seconds(job.time_limit)
             )
+
+
+def _recharge(controller: Controller, run: Run, licenses: LicenseRequest) -> None:
+    """Slurm does not ask whether a running job's new licenses are free."""
+    resources, cause = (
+        controller.resources,
+        controller.cause(f"the licenses of job {run.job.id} were changed"),
+    )
+    resources.book(run.job.id, run.charges, cause, taken=False)
+    run.charges = [resources.plan(want, 0) for want in licenses.wants[: 1 if licenses.either else None]]
+    resources.book(run.job.id, run.charges, cause)
 
 
 def _lower_memory(controller: Controller, run: Run, memory_mb: int) -> None:

@@ -46,7 +46,10 @@ class Plugin(NodePlugin):
         """slurmctld has read its configuration; saved jobs are not counted yet. May raise StartRefused."""
 
     def resume(self) -> None:
-        """The saved jobs are back, each with `preparing` at 0."""
+        """The saved jobs are back, each with `preparing` at 0. It must not end any of them."""
+
+    def after_resume(self) -> None:
+        """Every plugin knows its jobs again, so those whose work was lost may be ended."""
 
     def quiesce(self) -> None:
         """A clean stop has begun: wait for the threads that slurmctld waits for."""

@@ -76,12 +76,14 @@ class Slurmds:
             self.power_off(node)
             node_admin.set_down(self.controller, node, "Not responding", cause)
 
+    @property
+    def _prolog_at_allocation(self) -> bool:
+        return not {"alloc", *_WITH_EXTERN_STEP}.isdisjoint(self.controller.conf.options("PrologFlags"))
+
     def launch(self, run: Run) -> bool:
         """Whether all its nodes now run their job prologs."""
-        flags = self.controller.conf.options("PrologFlags")
-        contained = not _WITH_EXTERN_STEP.isdisjoint(flags)
-        everywhere = contained or "alloc" in flags
-        if contained:
+        everywhere = self._prolog_at_allocation
+        if not _WITH_EXTERN_STEP.isdisjoint(self.controller.conf.options("PrologFlags")):
             self.start_step(extern_step(self.controller, run))
         elif everywhere:
             for share in run.shares.values():
@@ -103,6 +105,8 @@ class Slurmds:
     def _launch_step(self, step: Step, share: Share) -> None:
         name = share.node.name
         plugins, process = self.controller.plugins, self.process(name, "slurmd")
+        if self._prolog_at_allocation:
+            self._prolog(step.run, share)
         if refusal := next(filter(None, (it.refuses_launch(step, process) for it in plugins)), None):
             step.launch_errors += refusal
             why = "slurmd refused the step"

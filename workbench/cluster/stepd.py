@@ -33,7 +33,7 @@ class Stepd:
         self.node = share.node.name
         self.tasks = step.tasks[self.node]
         self.environment = dict(step.request.environment)
-        self.memory_mb = share.memory_mb
+        self.memory_mb = step.run.memory_limit_mb(self.node)
         self.process = slurmds.process(self.node, "slurmstepd", f"[{step.run.job.id}.{step.id}] ")
         self.phase = "starting"  # Then "running" and "ending".
         self.plugins = [it for plugin in controller.plugins for it in plugin.step_plugins(self)]
@@ -130,6 +130,7 @@ class Stepd:
     def _reap(self, task: Task) -> None:
         env = self.environment | task_variables(task) | {"SLURM_SCRIPT_CONTEXT": "epilog_task"}
         self._publish(task, task.status)
+        task.thread = None  # The job's record outlives this daemon, which the thread would keep in memory.
         for job_plugin in reversed(self.controller.plugins):
             job_plugin.task_epilog(task, replace(self.process, env=env))
         for plugin in self.plugins:

@@ -37,7 +37,7 @@ def read_capacity(directives: str, directive: str, pools: Mapping[str, Pool], lo
     for line in directives.split("\n"):
         rest = line.removeprefix(f"#{directive}").lstrip()
         capacity, named = re.search(r"capacity=(\S*)", rest), re.search(r"pool=([^ ]*)", rest)
-        if not capacity:
+        if not capacity or not line.startswith(f"#{directive}"):
             continue
         size = parse_size(capacity[1])
         if size == 0:

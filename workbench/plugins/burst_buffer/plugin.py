@@ -44,6 +44,9 @@ class BurstBufferPlugin(Plugin):
         files = controller.cluster.machines.project_files
         self._in_use, self._up = bool(scripts(controller.conf, files)), False
         if not self._in_use:
+            for buffer in self._buffers.values():
+                buffer.enter("complete")
+                buffer.job.staging_out = False
             self._buffers.clear()
             return
         if not self._caller.loads():
@@ -61,25 +64,29 @@ class BurstBufferPlugin(Plugin):
             pool = buffer.pool or "(null)"
             controller.log.info(f"Recovered buffer Name:{job.id} User:{job.user.uid} Pool:{pool} Size:{size}")
             self._stages.pools.charge(buffer.pool, size, job.id, size, Cause(f"job {job.id} kept its buffer"))
-        controller.log.info(f"Recovered state of {len(allocated)} burst buffers")
+        if controller.has_saved_state:
+            controller.log.info(f"Recovered state of {len(allocated)} burst buffers")
         for buffer in allocated:
             self._take_up(buffer)
         controller.spawn("burst buffer pools", self._keep_reading_pools)
 
     def _take_up(self, buffer: Buffer) -> None:
         controller, job, stages = self._controller, buffer.job, self._stages
-        if buffer.state in ("staging-in", "staged-in") or (buffer.state == "pre-run" and not job.run):
+        if buffer.state in ("staging-in", "staged-in"):
             job.begin_time = max(job.begin_time, controller.now + 60)
             stages.tear_down(buffer, hurry=True)
-        elif buffer.state == "pre-run" and job.run:
-            if veto := self._paths(buffer, job.run):
-                lifecycle.requeue(controller, job, veto.cause, (veto.reason, ""), counted=False)
-            else:
-                stages.pre_run(buffer, job.run)
         elif buffer.state in ("post-run", "staging-out"):
             stages.stage_out(buffer)
         elif buffer.state == "teardown":
             stages.tear_down(buffer, hurry=False)
+
+    def after_resume(self) -> None:
+        for buffer in self._allocated():
+            if buffer.state == "pre-run" and (run := buffer.job.run):
+                if veto := self._paths(buffer, run):
+                    lifecycle.requeue(self._controller, run.job, veto.cause, (veto.reason, ""), counted=False)
+                else:
+                    self._stages.pre_run(buffer, run)
 
     def _allocated(self) -> list[Buffer]:
         return [buffer for buffer in self._buffers.values() if buffer.charge is not None]
@@ -114,7 +121,8 @@ class BurstBufferPlugin(Plugin):
         directives = find_directives(request.script or request.burst_buffer or "", conf.directive)
         if not directives and request.script is None and request.burst_buffer:
             raise Refused(INVALID)
-        request.burst_buffer = directives or None
+        if request.script is not None:
+            request.burst_buffer = directives or None
         if not directives:
             return
         self._capacity(request)
@@ -186,9 +194,11 @@ class BurstBufferPlugin(Plugin):
         if not self._up:
             return f"{hooks.POOLS.name} has not succeeded yet"
         pool, first = self._stages.pools.by_name.get(buffer.pool), self._first_without_room
-        if buffer.size > (pool.total if pool else 0):
+        if not self._could_fit(buffer):
             return f"it asks for more than the pool {buffer.pool} has in all"
-        still_waits = first and first.state == "pending" and first.job.reason == _WAITS
+        still_waits = (
+            first and first.state == "pending" and first.job.reason == _WAITS and self._could_fit(first)
+        )
         if (
             first
             and still_waits
@@ -199,6 +209,10 @@ class BurstBufferPlugin(Plugin):
             self._first_without_room = buffer
             return f"the pool {buffer.pool} has too little room"
         return ""
+
+    def _could_fit(self, buffer: Buffer) -> bool:
+        pool = self._stages.pools.by_name.get(buffer.pool)
+        return buffer.size <= (pool.total if pool else 0)
 
     def prepare(self, run: Run) -> Veto | None:
         buffer = self._buffers.get(run.job.id)

@@ -63,14 +63,16 @@ class HresPlugin(NodeHooks):
         raise StartRefused(Cause(str(fault)))
 
     def resume(self) -> None:
+        self._maintenance = Maintenance(self.controller, list(self._contexts.values()))
+        self._maintenance.start()
+
+    def after_resume(self) -> None:
         controller = self.controller
         for job in list(controller.allocated.values()):
             if job.run and job.configuring and any(prep.async_running for prep in preps_of(job.run)):
                 controller.log.info(f"{job.label} lost its HRES async pre-run, requeuing")
                 job.run.launched = True  # The new daemon cannot tell, and asks the nodes to end it.
                 lifecycle.requeue_or_cancel(controller, job, Cause("its async prerun was lost in the crash"))
-        self._maintenance = Maintenance(controller, list(self._contexts.values()))
-        self._maintenance.start()
 
     def quiesce(self) -> None:
         self._async.wait_for_all()

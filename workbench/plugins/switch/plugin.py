@@ -15,7 +15,7 @@ from workbench.plugins.switch import hooks
 from workbench.plugins.switch.children import Children, read_info
 from workbench.plugins.switch.in_stepd import SwitchInStepd
 from workbench.plugins.switch.script import SwitchScript, as_payload, site_of, step_proxy
-from workbench.plugins.switch.setups import Setup, Setups
+from workbench.plugins.switch.setups import Setup, Setups, give_up
 from workbench.trace.events import Cause
 
 _ASSUMED = {"switch_timeout": 300, "switch_retries": 3}  # Slurm's own defaults are not known.
@@ -54,6 +54,10 @@ class SwitchPlugin(Plugin):
     def resume(self) -> None:
         if self._setups:
             self._setups.resume()
+
+    def after_resume(self) -> None:
+        if not self._setups:
+            give_up(self._controller, self._saved)
 
     def stop(self, crashed: bool) -> None:
         if self._script:

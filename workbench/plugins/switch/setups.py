@@ -32,6 +32,24 @@ class Setup(Struct, eq=False):
     calls: int = 0  # Tells the report of the present call from a late one.
 
 
+def _drain(controller: Controller, run: Run, complaint: str, cause: Cause) -> None:
+    controller.log.error(complaint)
+    if controller.conf.options("SlurmctldParameters").get("switch_drain_on_failure", "").lower() == "no":
+        return
+    for share in run.shares.values():
+        controller.drain(share.node, "Switch job complete failed", cause)
+    controller.log.error(f"{run.job.label} drained {run.nodes} after a failed switch teardown")
+
+
+def give_up(controller: Controller, saved: dict[Run, Setup]) -> None:
+    """slurmctld has started without the plugin, so no teardown can be repeated."""
+    for run in [run for run in saved if _HOLDER in run.holds]:
+        cause = Cause("its teardown was under way, and switch/lua is no longer configured")
+        _drain(controller, run, f"{run.job.label} had unresolved switch cleanup", cause)
+        lifecycle.let_go(controller, run, _HOLDER)
+    saved.clear()
+
+
 class Setups:
     """Made anew at each start of slurmctld, over the saved ones."""
 
@@ -164,26 +182,16 @@ class Setups:
         self._spawn(setup, tear_down)
 
     def _settle(self, setup: Setup, verdict: Verdict) -> None:
-        label = setup.run.job.label
+        controller, run, label = self._controller, setup.run, setup.run.job.label
         if verdict.code == EAGAIN and _HOLDER in setup.run.holds:
             if setup.retries:
                 setup.state, setup.retries = "again", setup.retries - 1
                 return
-            self._drain(
-                setup, f"{label} switch teardown still not done after {self._retries} retries", verdict.cause
-            )
+            complaint = f"{label} switch teardown still not done after {self._retries} retries"
+            _drain(controller, run, complaint, verdict.cause)
         elif verdict.code:
-            self._drain(setup, f"switch teardown failed for {label}", verdict.cause)
+            _drain(controller, run, f"switch teardown failed for {label}", verdict.cause)
         self._forget(setup)
-
-    def _drain(self, setup: Setup, complaint: str, cause: Cause) -> None:
-        controller, run = self._controller, setup.run
-        controller.log.error(complaint)
-        if controller.conf.options("SlurmctldParameters").get("switch_drain_on_failure", "").lower() == "no":
-            return
-        for share in run.shares.values():
-            controller.drain(share.node, "Switch job complete failed", cause)
-        controller.log.error(f"{run.job.label} drained {run.nodes} after a failed switch teardown")
 
     def _forget(self, setup: Setup) -> None:
         del self._saved[setup.run]
@@ -209,9 +217,6 @@ class Setups:
             self._take(setup, Report(cause, failed=True, needs_teardown=True), "switch setup timed out")
         elif overdue and setup.state == "tearing down":
             cause = Cause(f"{hooks.JOB_COMPLETE.name} did not report within {timeout_s} s")
-            self._drain(
-                setup,
-                f"{setup.run.job.label} switch completion did not report within {timeout_s} seconds",
-                cause,
-            )
+            complaint = f"{setup.run.job.label} switch completion did not report within {timeout_s} seconds"
+            _drain(self._controller, setup.run, complaint, cause)
             self._forget(setup)

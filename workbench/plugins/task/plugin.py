@@ -67,7 +67,7 @@ class TaskPlugin(Plugin):
             lines.extend([message.text] if code and message.text else [])
 
         node = process.host
-        args = [_step_table(step, node, step.run.shares[node].memory_mb)]
+        args = [_step_table(step, node, step.run.memory_limit_mb(node))]
         if not step.normal:
             self._stack.run(hooks.BATCH_REQUEST, args, process, step)
         elif stop := self._stack.run(hooks.LAUNCH_REQUEST, args, process, step, on_second=note_message):
@@ -144,9 +144,7 @@ class _InStepd(StepPlugin):
         return not self._run(hooks.ADD_PID, pid)
 
     def lower_memory(self, job_mb: int) -> bool:
-        return not self._run(
-            hooks.UPDATE_MEM_LIMIT, self._step(), job_mb, min(self._stepd.memory_mb or job_mb, job_mb)
-        )
+        return not self._run(hooks.UPDATE_MEM_LIMIT, self._step(), job_mb, min(self._stepd.memory_mb, job_mb))
 
 
 PLUGIN = TaskPlugin
