@@ -28,7 +28,7 @@ def write_project(folder, nodes):
         "slurm.conf": f"SelectTypeParameters=CR_CPU\nMaxJobCount={2 * jobs}\nNodeName=n[1-{nodes}] CPUs=4\n"
         "PartitionName=main Nodes=ALL Default=YES\n",
         "resources.yaml": resource + heading + "".join(racks),
-        "short.sh": "#!/bin/sh\nsrun sleep 20\n",
+        "short.sh": "#!/bin/sh\nsleep 20\n",
         "long.sh": "#!/bin/sh\nsrun sleep 90\n",
         "busy.scenario.yaml": f"steps:\n{''.join(submissions)}  - until_idle\n"
         f"  - until: {{job: {jobs}, state: COMPLETED, within: 0}}\n",

@@ -33,7 +33,7 @@ class Layer(Struct, eq=False):
 
     @property
     def free(self) -> int:
-        return UNLIMITED if self.count == UNLIMITED else max(0, self.total - self.used)
+        return UNLIMITED if self.count == UNLIMITED else max(0, self.count - self.base_usage - self.used)
 
     def lineage(self) -> Iterator[Layer]:
         layer: Layer | None = self
@@ -49,9 +49,13 @@ class Resource(Struct, eq=False):
     conf: ResourceConf | None = None
     disabled: bool = False
     leaves: list[Layer] = field(default_factory=list)
+    by_folded_name: dict[str, Layer] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.by_folded_name = {layer.name.lower(): layer for layer in reversed(self.layers)}
 
     def layer(self, name: str) -> Layer | None:
-        return next((layer for layer in self.layers if layer.name.lower() == name.lower()), None)
+        return self.by_folded_name.get(name.lower())
 
     def sum_bases(self) -> None:
         for layer in self.layers:
@@ -114,10 +118,9 @@ class Resources:
             )
             for it in conf.layers
         }
-        by_folded_name = {name.lower(): layer for name, layer in layers.items()}
-        for it in conf.layers:
-            layers[it.name].parent = by_folded_name.get(it.parent.lower())
         resource = Resource(conf.name, conf.mode, list(layers.values()), conf, conf.disabled)
+        for it in conf.layers:
+            layers[it.name].parent = resource.layer(it.parent)
         parents = {layer.parent for layer in resource.layers}
         resource.leaves = [layer for layer in resource.layers if layer not in parents]
         resource.sum_bases()

@@ -3,7 +3,7 @@
 from workbench.cluster import admission, dependencies, lifecycle
 from workbench.cluster.controller import Controller
 from workbench.cluster.job import Job, limit_seconds
-from workbench.cluster.node import Partition
+from workbench.cluster.node import NodeTable, Partition
 from workbench.cluster.placement import Placement, place
 from workbench.cluster.plugin import Veto
 from workbench.cluster.request import Refused
@@ -11,6 +11,7 @@ from workbench.cluster.selection import Shape
 from workbench.sim import NEVER, SECOND
 from workbench.trace.events import Cause
 
+_Outlook = list[tuple[int, int, int]]  # When each node will be empty, its bit and its CPUs; soonest first.
 _PERIOD_US = 30 * SECOND  # Of backfill and of time limits; every second one brings a full main pass.
 _QUEUE_DEPTH = 100  # How far a pass that an event causes looks.
 _BACKFILL_DEPTH = 500
@@ -75,11 +76,15 @@ def partition_limit(controller: Controller, shape: Shape, minutes: int | None, p
 
 def _open_partitions(controller: Controller, job: Job) -> tuple[list[Partition], str]:
     """The job's partitions whose limits it keeps, or else the first one's reason."""
-    partitions = [controller.partitions[name] for name in job.partitions if name in controller.partitions]
     minutes = job.request.time_min or job.time_limit
-    limits = [partition_limit(controller, job.shape, minutes, partition) for partition in partitions]
-    within = [partition for partition, limit in zip(partitions, limits, strict=True) if not limit]
-    return within, "" if within else next(iter(limits), "PartitionConfig")
+    within, reason = [], ""
+    for name in job.partitions:
+        if partition := controller.partitions.get(name):
+            if limit := partition_limit(controller, job.shape, minutes, partition):
+                reason = reason or limit
+            else:
+                within.append(partition)
+    return within, "" if within else reason or "PartitionConfig"
 
 
 def waiting_reason(controller: Controller, job: Job) -> str:
@@ -172,6 +177,7 @@ def _backfill(controller: Controller) -> None:
         return
     nodes = controller.nodes
     planned: list[tuple[int, int]] = []  # When, and which nodes.
+    outlook: _Outlook = []
     for job in controller.queue.jobs[:_BACKFILL_DEPTH]:
         if not nodes.in_service & nodes.with_room:
             return
@@ -182,24 +188,30 @@ def _backfill(controller: Controller) -> None:
             available = nodes.in_service
             for start_time, mask in planned:
                 available &= ~mask if start_time < end_time else -1
+            running = len(controller.allocated)
             veto = _attempt(controller, job, partition, available, backfill=True)
+            if len(controller.allocated) != running:
+                outlook = []
             if veto is None or veto.hold:
                 break
-            if veto.reason == "Resources" and (plan := _plan(controller, job, partition.mask & available)):
-                planned.append(plan)
+            if veto.reason == "Resources" and partition.mask & available & nodes.with_room:
+                outlook = outlook or _outlook(nodes)
+                if plan := _plan(controller, job, partition.mask & available, outlook):
+                    planned.append(plan)
 
 
-def _plan(controller: Controller, job: Job, candidates: int) -> tuple[int, int] | None:
+def _outlook(nodes: NodeTable) -> _Outlook:
+    return sorted(
+        (max((run.end_time for run in node.runs), default=0), node.bit, node.conf.cpus) for node in nodes
+    )
+
+
+def _plan(controller: Controller, job: Job, candidates: int, outlook: _Outlook) -> tuple[int, int] | None:
     """The nodes that will be empty soonest, if that is within the window."""
     shape = job.shape
-    if not candidates & controller.nodes.with_room:
-        return None  # Nothing could be backfilled there anyway.
-    empty_at = sorted(
-        (max((run.end_time for run in node.runs), default=0), node.bit, node.conf.cpus)
-        for node in controller.nodes.members(shape.required or candidates & shape.allowed)
-    )
+    usable = shape.required or candidates & shape.allowed
     mask = cpus = 0
-    for start_time, bit, node_cpus in empty_at:
+    for start_time, bit, node_cpus in (it for it in outlook if it[1] & usable):
         mask, cpus = mask | bit, cpus + node_cpus
         if mask.bit_count() >= shape.min_nodes and cpus >= shape.min_cpus:
             return (start_time, mask) if 0 < start_time <= controller.now + _BACKFILL_WINDOW_S else None

@@ -10,6 +10,7 @@ from workbench.engine.reporter import OWN_WORK_S, Pulse, Reporter
 from workbench.trace.journal import Entry
 from workbench.trace.model import Setup, Trace
 from workbench.trace.problems import BadInput
+from workbench.trace.sharing import Sharer
 
 OnEvents = Callable[[Trace, int], object]  # Gets the trace so far, and the position of its first new event.
 
@@ -48,7 +49,7 @@ class Watchdog:
         self._child = self._child or Fork(lambda channel: _serve(channel, self._pulse), Report, Order)
         channel = self._child.channel
         self._pulse.step = 0
-        trace = None
+        trace, sharer = None, Sharer()
         try:
             channel.send(order)
             while True:
@@ -59,6 +60,7 @@ class Watchdog:
                         case Started():
                             trace = Trace(report.header)
                         case Events() if trace:
+                            sharer.share(report.events)
                             trace.events += report.events
                             on_events(trace, len(trace.events) - len(report.events))
                         case Findings() if trace:

@@ -20,7 +20,8 @@ _VALUES = 1000  # In one snapshot.
 _LINE = 120  # Characters of a table's text.
 _STRING = 4096
 _FRAMES = 20
-_SHARED = 4096
+_SHARED = 32_768
+_LITERALS = frozenset({str, bytes, int})  # Not float or bool, since 1 == 1.0 == True.
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _UNPRINTABLE = re.compile('[\x00-\x1f"\\\\\x7f-\x9f\u2028\u2029\udc80-\udcff]')
 _ESCAPES = {"\n": "\\n", "\t": "\\t", "\r": "\\r", '"': '\\"', "\\": "\\\\"}
@@ -102,6 +103,15 @@ class Snapshots:
             return text
         return f"[{self._describe(key, '', 0, ()).text}]"
 
+    def _entry(self, key: object, item: object, depth: int, enclosing: tuple[object, ...]) -> Value:
+        if type(key) not in _LITERALS or type(item) not in _LITERALS:
+            return self._describe(item, self.key_name(key), depth, enclosing)
+        # Tables that differ, such as two tasks' variables, still have most entries in common.
+        if found := self._shared.get((key, item)):
+            self._room -= 1
+            return found
+        return self._share((key, item), self._describe(item, self.key_name(key), depth, enclosing))
+
     def _describe(self, value: Any, name: str, depth: int, enclosing: tuple[object, ...]) -> Value:
         self._room -= 1
         kind = self.type_of(value)
@@ -129,9 +139,7 @@ class Snapshots:
         if depth == 0 or self._room <= 0:
             return Value("table", "{…}", name)
         entries, total = self.entries(table, 0, min(_ENTRIES, self._room), preview=True)
-        fields = tuple(
-            self._describe(item, self.key_name(key), depth - 1, enclosing) for key, item in entries
-        )
+        fields = tuple([self._entry(key, item, depth - 1, enclosing) for key, item in entries])
         text, shown = "", 0
         for field in fields:
             part = field.text if field.name == f"[{shown + 1}]" else f"{field.name} = {field.text}"

@@ -1,6 +1,5 @@
 """Locks and signals for simulated threads."""
 
-from collections import deque
 from collections.abc import Callable
 
 from workbench.sim.scheduler import NEVER, Killed, Sim, Thread
@@ -14,7 +13,7 @@ class Lock:
         self.owner: Thread | None = None
         self._sim = sim
         self._depth = 0
-        self._waiters: deque[Thread] = deque()
+        self._waiters: list[Thread] = []
 
     @property
     def mine(self) -> bool:
@@ -46,7 +45,7 @@ class Lock:
             self._hand_over()
 
     def _hand_over(self) -> None:
-        self.owner = self._waiters.popleft() if self._waiters else None
+        self.owner = self._waiters.pop(0) if self._waiters else None
         if self.owner:
             self._sim.wake(self.owner)
 

@@ -2,15 +2,17 @@
 
 import operator
 from collections.abc import Iterable
-from functools import cache, reduce
+from functools import cache, lru_cache, reduce
 from typing import Any
 
 import msgspec
 from msgspec import structs
 
 from workbench.trace.events import CallStarted, Event, Value
+from workbench.trace.sharing import Sharer
 
 _MAX_TIME_US = 2**62
+_REMEMBERED_TABLES = 10_000
 
 
 def _event_types() -> list[type[Event]]:
@@ -41,7 +43,8 @@ class EventDecoder:
         self._raw_call = msgspec.defstruct("CallStarted", fields, kw_only=True, tag_field="event", tag=True)
         kinds = (self._raw_call if kind is CallStarted else kind for kind in _event_types())
         self._decoder = msgspec.json.Decoder(_union(kinds))
-        self._value = cache(msgspec.json.Decoder(Value).decode)
+        decode_value, sharer = msgspec.json.Decoder(Value).decode, Sharer()
+        self._value = lru_cache(_REMEMBERED_TABLES)(lambda text: sharer.value(decode_value(text)))
 
     def decode(self, lines: bytes) -> list[Event]:
         raw_call = self._raw_call

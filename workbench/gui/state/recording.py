@@ -10,6 +10,7 @@ from workbench.trace.index import TraceIndex
 from workbench.trace.model import Header, Setup, Trace
 from workbench.trace.problems import Problem
 from workbench.trace.records import NOW
+from workbench.trace.sharing import Sharer
 
 _NO_HEADER = Header(Setup("", {}, ""), (), "", "")
 _EVENTS_A_FREEZE = 10_000
@@ -29,6 +30,7 @@ class Recording(QObject):
         self.cursor: int | None = None  # In history: how many events had happened. None is the present.
         self.now_us = 0  # The cluster's time, at the cursor if there is one.
         self._present_us = 0
+        self._sharer = Sharer()
 
     @property
     def events(self) -> Sequence[Event]:
@@ -60,6 +62,7 @@ class Recording(QObject):
 
     def extend(self, batch: Sequence[Event]) -> None:
         if batch:
+            self._sharer.share(batch)
             first = self.index.extend(batch).first
             self._spare_the_collector(first)
             self.advance_clock(self.index.end_us)
