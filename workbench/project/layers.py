@@ -117,17 +117,17 @@ def _link_by_name(resource: ResourceConf, drafts: list[Draft]) -> None:
             error = f": {hres} layer={draft.name}: could not find parent={wanted}"
             fix = suggest(wanted, [other.name for other in drafts if other is not draft])
             raise _bad_tree(f"No layer is named `{wanted}`.", draft, fix, error)
+        elif parent is draft:
+            error = f": Mode 3 {hres} layer={draft.name} parent specified as self"
+            raise _bad_tree(
+                f"`{draft.name}` is its own parent.", draft, "The root has no `parent_name`.", error
+            )
         elif parent.layer.nodes:
             error = (
                 f": Mode 3 {hres} non-leaf layer={parent.name} defined nodes, only leaves can define nodes"
             )
             message = f"`{parent.name}` is a parent, so it cannot list nodes."
             raise _bad_tree(message, parent, "Remove its `nodes`: it has those of its children.", error)
-        elif parent is draft:
-            error = f": Mode 3 {hres} layer={draft.name} parent specified as self"
-            raise _bad_tree(
-                f"`{draft.name}` is its own parent.", draft, "The root has no `parent_name`.", error
-            )
 
 
 def _link_by_nodes(resource: ResourceConf, drafts: list[Draft]) -> None:
