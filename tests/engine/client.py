@@ -76,14 +76,18 @@ class Client:
             self.go()
         return self.trace
 
-    def ask(self, kind, *fields):
-        self.send(kind(next(self._numbers), *fields))
-        answers = wire.Opened, wire.ScenarioWritten, wire.Acted, wire.Listed, wire.Evaluated, wire.Refused
-        return self.wait_for(*answers)
+    def ask(self, kind, *fields, unless=()):
+        """The answer, or a report of a kind in `unless` that comes first."""
+        number = next(self._numbers)
+        self.send(kind(number, *fields))
+        while True:
+            report = self.wait_for(object)
+            if getattr(report, "request", None) == number or isinstance(report, unless):
+                return report
 
     def act(self, action):
-        """While halted: gives the answer, once the run has halted again."""
-        answer = self.ask(wire.Act, action)
+        """While halted: goes on until the run halts again. A Lua statement that waits may answer later."""
+        answer = self.ask(wire.Act, action, unless=wire.Paused)
         if isinstance(answer, wire.Acted):
             self.halted()
         return answer

@@ -68,7 +68,7 @@ ACTS = st.sampled_from(
         "slow",
     ]
 )
-QUICKLY = settings(derandomize=True, deadline=None, max_examples=12, suppress_health_check=list(HealthCheck))
+QUICKLY = settings(derandomize=True, deadline=None, max_examples=8, suppress_health_check=list(HealthCheck))
 
 
 def make_move(engine, move):

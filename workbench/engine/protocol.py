@@ -117,6 +117,7 @@ class Act(_Message, frozen=True):
     """Change the run, at any moment while it is alive. Answered by `Acted`.
 
     A command's output comes as events. A paused run pauses again once the command has answered or must wait.
+    While a Lua statement waits other threads run, and may meet a breakpoint before its answer comes.
     """
 
     request: int
