@@ -1,14 +1,14 @@
 """Makes the manual's pictures by using the real window.
 
-From the checkout's root: xvfb-run -a -s "-screen 0 1920x1080x24" python -m docs.screenshots
+From the checkout's root: make screenshots
 """
 
 import shutil
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 
-from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
@@ -19,11 +19,29 @@ from workbench.bundled import SAMPLES
 
 def shoot(widget, path):
     QTest.qWait(400)  # Lint and the timeline follow a moment later.
-    image = (
-        widget.grab().toImage().convertToFormat(QImage.Format.Format_RGB888, Qt.ImageConversionFlag.AutoColor)
-    )
-    if not image.save(str(path), quality=0):
+    image = widget.grab().toImage().convertToFormat(QImage.Format.Format_RGB32)
+    if not image.convertToFormat(QImage.Format.Format_Indexed8, palette_of(image)).save(str(path), quality=0):
         raise OSError(f"Cannot write {path}")
+
+
+def palette_of(image):
+    """256 colours make the file a third of the size: the commonest, then others that differ from those."""
+    colours = [colour for colour, _ in Counter(image.constBits().cast("I")).most_common()]
+    unlike = {}
+    for colour in colours:
+        unlike.setdefault(colour & 0xE0E0E0, colour)
+    return list(dict.fromkeys([*colours[:80], *unlike.values(), *colours]))[:256]
+
+
+def overview(user, images):
+    user.click_gutter(user.line_of("job %d is attached"))
+    user.press_until("F5", "on n2 (job 2")
+    user.open_row(user.panel("call").stack, "table prep")
+    user.open_row("variables", "job {")
+    user.open_row("jobs", "head")
+    user.click_row("jobs", "prolog running")
+    user.press("Ctrl+1")
+    shoot(user.window, images / "window.png")
 
 
 def first_sample(user, images):
@@ -32,14 +50,7 @@ def first_sample(user, images):
     user.open_row("variables", "job {")
     shoot(user.window, images / "breakpoint.png")
 
-    user.press("Ctrl+1", "F9")
-    user.click_gutter(user.line_of("job %d is attached"))
-    user.press_until("F5", "on n2 (job 2")
-    user.open_row(user.panel("call").stack, "table prep")
-    user.press("Ctrl+1")
-    shoot(user.window, images / "window.png")
-
-    user.press("F9", "F5")
+    user.press("Ctrl+1", "F9", "F5")
     user.open_row("jobs", "4 PENDING")
     user.click_tab("Effects", user.panel("call"))
     user.panel("log")
@@ -66,9 +77,13 @@ def buggy_sample(user, images):
 def main(images):
     application = QApplication([])
     with tempfile.TemporaryDirectory() as scratch:
-        for sample, tour in (("device-reservation", first_sample), ("find-the-bugs", buggy_sample)):
-            folder = shutil.copytree(SAMPLES / sample, Path(scratch, sample))
-            user = User(Path(scratch, f"settings-{sample}"), folder)
+        for tour, sample, size in (
+            (overview, "device-reservation", (1520, 940)),
+            (first_sample, "device-reservation", (1366, 768)),
+            (buggy_sample, "find-the-bugs", (1366, 768)),
+        ):
+            folder = shutil.copytree(SAMPLES / sample, Path(scratch, tour.__name__, sample))
+            user = User(folder.with_name("settings"), folder, size)
             tour(user, images)
             user.close()
     application.quit()

@@ -135,7 +135,8 @@ def test_log_lines_filter_and_lead_to_their_call(user):
 
 def test_a_scenario_saved_from_a_bare_script_comes_with_a_project(sit_down, tmp_path):
     script = tmp_path / "site.lua"
-    script.write_bytes((KINDS[0].template / KINDS[0].declaration.script).read_bytes())
+    template = next(kind.template for kind in KINDS if kind.declaration.kind == "hres")
+    script.write_bytes((template / "hres.lua").read_bytes())
     user = sit_down(script)
     user.press("F5")
     user.command("Save as scenario")

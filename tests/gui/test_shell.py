@@ -136,7 +136,7 @@ def test_a_new_project_passes_and_shows_its_caveat(user, tmp_path, position):
     declaration = KINDS[position].declaration
     user.press("Ctrl+N")
     form = user.form()
-    user.press(*["Down"] * position)
+    user.press("Home", *["Down"] * position)
     assert form.caveat.text() == declaration.caveat
     user.confirm(form)
     assert user.workspace.project.folder == tmp_path / f"my-{declaration.kind}"

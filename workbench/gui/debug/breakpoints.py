@@ -35,7 +35,7 @@ class BreakpointForm(Form):
         self.log.setFont(mono_font())
         self.add_field("&Condition", self.condition, "A Lua expression. The run stops only where it is true.")
         self.add_field(
-            "&Log message", self.log, "With one, the run does not stop: the Lua panel shows the text."
+            "&Log message", self.log, "With one, the run does not stop: the Lua prompt shows the text."
         )
         self.add_field("", self.enabled)
 

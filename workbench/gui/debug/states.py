@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from workbench.gui.inspector.live_values import LiveValues
+from workbench.gui.inspector.live_values import GLOBALS, LiveValues
 from workbench.gui.panel import TreePanel
 from workbench.gui.widgets.placeholder import Vacancy
 from workbench.gui.widgets.rows import Row, Span, note, paged
@@ -47,7 +47,7 @@ class StatesPanel(TreePanel):
             children=lambda: (
                 self._recorded_globals(opened.state)
                 if handle is None
-                else self._values.rows((opened.state,), handle)
+                else self._values.rows((opened.state, GLOBALS), handle)
             ),
         )
 

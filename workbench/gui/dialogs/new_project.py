@@ -18,6 +18,8 @@ class NewProjectForm(Form):
         self._workspace, self._kinds = workspace, KINDS
         self.kind = QComboBox()
         self.kind.addItems([kind.declaration.title for kind in KINDS])
+        if (header := workspace.project.header) and header.declarations:
+            self.kind.setCurrentText(header.declarations[0].title)
         self.folder = PathField(Path(), is_folder=True)
         self.caveat = plain_label(tone="warning", wrap=True)
         self.add_field(

@@ -1,6 +1,6 @@
 """Values in the paused engine, fetched only when their row is open, and compared with the pause before."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
@@ -9,14 +9,25 @@ from workbench.engine import protocol as p
 from workbench.gui.inspector.value_rows import value_span
 from workbench.gui.session.run import Session
 from workbench.gui.widgets.rows import PAGE, Row, Span, note, paged
-from workbench.reports.values import one_line
+from workbench.reports.values import counted, one_line
 
 if TYPE_CHECKING:
     from asyncio import Future
 
 # What a value is, apart from any handle: its scope, then the names that lead to it.
 Name = tuple[Hashable, ...]
+GLOBALS = ("globals",)  # Ends the name of a state's globals.
 _OLD_VALUE_WIDTH = 24
+
+
+def _with_functions_folded(rows: list[Row], variables: Sequence[p.Variable]) -> list[Row]:
+    """The hooks would bury the few globals that hold data."""
+    names = {variable.name for variable in variables if variable.type == "function"}
+    functions = [row for row in rows if row.key in names]
+    folded = Row(
+        ("functions",), [Span(counted(len(functions), "function"), "muted")], children=functions.copy
+    )
+    return [row for row in rows if row.key not in names] + ([folded] if functions else [])
 
 
 class LiveValues(QObject):
@@ -45,6 +56,8 @@ class LiveValues(QObject):
         earlier = self._earlier.get(key)
         before = {v.name: v for v in earlier.variables} if isinstance(earlier, p.Listed) else None
         rows = [self._row(name, value, before, key in self._answers) for value in listed.variables]
+        if name[-1] == GLOBALS:
+            rows = _with_functions_folded(rows, listed.variables)
         return rows or [note("empty")]
 
     def evaluated_row(self, expression: str) -> Row:

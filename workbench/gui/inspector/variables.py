@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from workbench.engine.protocol import FrameView
-from workbench.gui.inspector.live_values import LiveValues
+from workbench.gui.inspector.live_values import GLOBALS, LiveValues
 from workbench.gui.inspector.value_rows import snapshot_rows
 from workbench.gui.panel import TreePanel
 from workbench.gui.widgets.placeholder import Vacancy
@@ -52,7 +52,7 @@ class VariablesPanel(TreePanel):
             group("Locals", lambda: live.rows((scope, "locals"), frame.locals), frame.function),
             self._watch_group(),
             group("Upvalues", lambda: live.rows((scope, "upvalues"), frame.upvalues), is_open=False),
-            group("Globals", lambda: live.rows((state, "globals"), frame.globals), is_open=False),
+            group("Globals", lambda: live.rows((state, GLOBALS), frame.globals), is_open=False),
         ]
 
     def _watch_group(self) -> Row:

@@ -64,8 +64,8 @@ class DifferencesPanel(TreePanel):
             return Vacancy("error", self._trouble, role="error")
         if not (other and trace):
             return Vacancy("diff", "Keep this run, change something and run again; or compare with a trace.")
-        if self.session.is_running:
-            return Vacancy("loading", "The comparison waits for a pause or the end.")
+        if self.session.is_running or self.session.pause:
+            return self.workspace.vacancy("diff", "The comparison waits for the end of this run.", "run")
         self._update(other, trace)
         if self._differences is None:
             return Vacancy("loading", "Comparing…")

@@ -129,7 +129,7 @@ class LogView(QTableView):
 class LogPanel(Panel):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self._revealing = False
+        self._revealing, self._reveal_due = False, True
         self.lines = LogModel(self.recording)
         self.lines.setParent(self)
         self.view = LogView(self.lines)
@@ -149,8 +149,11 @@ class LogPanel(Panel):
         bar = self.view.verticalScrollBar()
         was_at_end = bar.value() >= bar.maximum() - 1
         self._quietly(self.lines.catch_up)
-        if was_at_end:
+        if was_at_end or (self.session.is_running and not self.view.hasFocus()):
             self.view.scrollToBottom()
+        if self._reveal_due:
+            self._reveal_due = False
+            self._reveal()
         if self.lines.positions:
             return None
         if self.filter.text():
@@ -173,18 +176,20 @@ class LogPanel(Panel):
             self.workspace.selection.pick(picked, self)
 
     def _on_selection(self, origin: object) -> None:
-        """Select the picked line, or the picked call's first."""
-        if origin is self:
-            return
-        self.catch_up()
-        call, event, positions = (
-            self.workspace.selected_call(),
-            self.workspace.selection.picked.event,
-            self.lines.positions,
-        )
+        if origin is not self:
+            self._reveal_due = True
+            self.invalidate()
+
+    def _reveal(self) -> None:
+        """Select the picked line, or the picked call's first; failing that, scroll to that moment."""
+        call, event = self.workspace.selected_call(), self.workspace.selection.picked.event
+        positions = self.lines.positions
         self.view.clearSelection()
         for position in (*([] if event is None else [event]), *(call.effects if call else ())):
             row = bisect_left(positions, position)
             if positions[row : row + 1] == [position]:
                 self._quietly(partial(self.view.setCurrentIndex, self.lines.index(row)))
                 return
+        if moment := event or (call and call.position):
+            row = min(bisect_left(positions, moment), len(positions) - 1)
+            self.view.scrollTo(self.lines.index(row), QTableView.ScrollHint.PositionAtCenter)

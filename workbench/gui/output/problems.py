@@ -36,12 +36,12 @@ class ProblemDetail(QScrollArea):
         page.setProperty("surface", "base")
         column = QVBoxLayout(page)
         column.setContentsMargins(8, 3, 8, 3)
-        column.setSpacing(3)
+        column.setSpacing(1)
+        column.addLayout(self._buttons)
         for label in (self.message, self.fix):
             label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
             label.setMinimumWidth(1)
             column.addWidget(label)
-        column.addLayout(self._buttons)
         column.addStretch()
         self.setWidget(page)
 
@@ -55,9 +55,10 @@ class ProblemDetail(QScrollArea):
             if old := item.widget():
                 old.hide()
                 old.deleteLater()
+        self._buttons.addWidget(plain_label(problem.rule, "heading"))
+        self._buttons.addStretch()
         for command in commands:
             self._buttons.addWidget(link_button(command))
-        self._buttons.addStretch()
 
 
 class ProblemsPanel(TreePanel):
@@ -68,7 +69,7 @@ class ProblemsPanel(TreePanel):
         halves = QSplitter(childrenCollapsible=False)
         halves.addWidget(self.tree)
         halves.addWidget(self.detail)
-        halves.setSizes([500, 500])
+        halves.setSizes([440, 560])
         self.body.addWidget(halves)
         self.refresh_on(self.recording.findings_changed, workspace.editor.lint_changed)
 

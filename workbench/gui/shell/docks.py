@@ -13,7 +13,7 @@ _Area = Qt.DockWidgetArea
 Title = Literal["bar", "tab", "none"]
 _LAYOUT_VERSION = 1
 _SIDES: dict[_Area, dict[Slot, float]] = {  # With each slot's share of its height.
-    _Area.LeftDockWidgetArea: {"cluster": 0.38, "jobs": 0.62},
+    _Area.LeftDockWidgetArea: {"cluster": 0.4, "jobs": 0.6},
     _Area.RightDockWidgetArea: {"call": 0.40, "values": 0.34, "threads": 0.26},
     _Area.BottomDockWidgetArea: {"timeline": 0.335, "output": 0.2},
 }
@@ -155,6 +155,8 @@ class Docks(QObject):
             room = window.height() * 0.9  # The bars take the rest.
             if area == _Area.LeftDockWidgetArea and window.corner(Qt.Corner.BottomLeftCorner) != area:
                 room *= 1 - sum(_SIDES[_Area.BottomDockWidgetArea].values())
+            if area == _Area.BottomDockWidgetArea:
+                room = min(room, window.fontMetrics().height() * _ROOMY_LINES * 0.9)  # More goes to the code.
             heights = [round(share * room) for share in slots.values()]
             window.resizeDocks([self._in_slot(slot)[0] for slot in slots], heights, Qt.Orientation.Vertical)
         widths = [round(share * window.width()) for share in _WIDTHS.values()]

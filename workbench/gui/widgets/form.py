@@ -12,7 +12,6 @@ from PySide6.QtWidgets import (
     QFileDialog,
     QFormLayout,
     QHBoxLayout,
-    QLabel,
     QLineEdit,
     QPushButton,
     QVBoxLayout,
@@ -54,8 +53,7 @@ class Form(QDialog):
         """Do the work and `accept`, or `start` it."""
         raise NotImplementedError
 
-    def add_field(self, label: str, field: QWidget, hint: str = "") -> QLabel:
-        """Gives the label of the hint."""
+    def add_field(self, label: str, field: QWidget, hint: str = "") -> None:
         if label:
             field.setAccessibleName(label.replace("&", ""))
         self.fields.addRow(label, field)
@@ -63,9 +61,9 @@ class Form(QDialog):
             field.setFocus()
         note = plain_label(hint, "muted", wrap=True)
         note.setFont(small_font())
+        note.setAlignment(Qt.AlignmentFlag.AlignTop)
         if hint:
             self.fields.addRow("", note)
-        return note
 
     def start(self, tasks: Tasks, work: Coroutine[Any, Any, None]) -> None:
         """Close when the work is done, or stay open with the reason why it could not be."""
