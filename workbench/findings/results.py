@@ -119,6 +119,8 @@ class Results(EventRule):
             return
         self._with_payload.remove(call_id)
         call = self.run.calls[call_id]
+        if call.job in self.run.staged_jobs:
+            return
         message = sentences(
             f"The result of {call.hook.name} for job {call.job} came too late.",
             reason,

@@ -46,6 +46,7 @@ class Run:
         self.calls: dict[int, Call] = {}  # Without the built-in ones, which raise no finding.
         self.states: dict[int, ev.StateOpened] = {}
         self.scripts: dict[tuple[str, str, int], Script] = {}  # By plugin, file and edit.
+        self.staged_jobs: set[int | None] = set()  # Those that the made-up resource trips up.
         self.found: dict[Key, Problem] = {}
         self._hooks = {(kind.kind, hook.name): hook for kind in header.declarations for hook in kind.hooks}
         self._files = dict(header.setup.files)
@@ -102,6 +103,8 @@ class Run:
         self._loaded[event.state] = self.scripts[key]
 
     def _call_started(self, event: ev.CallStarted) -> None:
+        if event.built_in and event.job is not None:
+            self.staged_jobs.add(event.job)
         hook, state = self._hooks.get((event.plugin, event.hook)), self.states.get(event.state)
         if hook and state and not event.built_in:
             self.calls[event.call] = Call(
