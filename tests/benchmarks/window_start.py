@@ -1,0 +1,65 @@
+"""From the start of the process to the window's first paint, beside an empty PySide6 window."""
+
+import subprocess
+import sys
+from tempfile import TemporaryDirectory
+from time import monotonic
+
+from tests.benchmarks.figures import Ratio
+from tests.benchmarks.processes import ENVIRONMENT
+
+ROUNDS = 9
+# Each program prints the system's clock once a widget has been painted and the event loop is free again.
+WATCH = """
+import os, time
+from PySide6.QtCore import QEvent, QObject, QTimer
+from PySide6.QtWidgets import QApplication, QMainWindow
+
+class AfterPaint(QObject):
+    def __init__(self, widget, then):
+        super().__init__(widget)
+        self.then = then
+        widget.installEventFilter(self)
+
+    def eventFilter(self, widget, event):
+        if event.type() == QEvent.Type.Paint:
+            widget.removeEventFilter(self)
+            QTimer.singleShot(0, lambda: (print(time.monotonic(), flush=True), self.then()))
+        return False
+"""
+EMPTY = """
+application, window = QApplication([]), QMainWindow()
+window.resize(1720, 1040)
+AfterPaint(window, lambda: os._exit(0))
+window.show()
+application.exec()
+"""
+OURS = """
+from workbench.cli import main
+
+def watch(application, loop=QApplication.exec):
+    (window,) = (it for it in application.topLevelWidgets() if isinstance(it, QMainWindow))
+    workspace = window.workspace
+    AfterPaint(window, lambda: None)
+    workspace.project.loaded.connect(lambda: AfterPaint(workspace.editor.view.viewport(), lambda: os._exit(0)))
+    return loop()
+
+QApplication.exec = watch
+main()
+"""
+
+
+def measure():
+    rounds = [(*paint_times(OURS), *paint_times(EMPTY)) for _ in range(ROUNDS)]
+    painted, with_script, empty = map(min, zip(*rounds, strict=True))
+    yield Ratio("Start to the first painted window", painted, "an empty PySide6 window", empty, at_most=2.5)
+    yield Ratio("Start to the sample's script in it", with_script, "the same", empty, at_most=2.5)
+
+
+def paint_times(program):
+    with TemporaryDirectory() as settings:
+        environment, start = ENVIRONMENT | {"XDG_CONFIG_HOME": settings}, monotonic()
+        printed = subprocess.check_output(
+            [sys.executable, "-c", WATCH + program], env=environment, timeout=60
+        )
+    return [float(moment) - start for moment in printed.split()]
