@@ -149,8 +149,8 @@ def complete(controller: Controller, run: Run, status: int) -> None:
     if job.run is not run or run.requeued:
         return
     job.exit_status = status
-    if run.ending:
-        return
+    if run.ending or any(share.prolog == "failed" for share in run.shares.values()):
+        return  # slurmd reports a failed prolog before it refuses the step, so that report decides.
     if status == OUT_OF_MEMORY:
         controller.log.info(f"_job_complete: {job.label} OOM failure")
         finish(controller, job, "OUT_OF_MEMORY", Cause("a task ran out of memory"), "OutOfMemory")

@@ -79,7 +79,9 @@ class Director:
             case steps.UntilIdle():
                 self.awaits_idle = True
                 self._sim.suspend("the cluster to be idle")
-                self._record(step, [Verdict(self._cluster.idle(), "the cluster is idle", "it stays busy")])
+                if self._plan.setup.scenario not in self._plan.setup.made_up:  # A tour forbids nothing.
+                    idle = self._cluster.idle()
+                    self._record(step, [Verdict(idle, "the cluster is idle", "it stays busy")])
             case steps.Restart() | steps.Crash():
                 crash = isinstance(step, steps.Crash)
                 self._wait_for(self._admin.send("restart", lambda: self._cluster.restart(crash=crash)))

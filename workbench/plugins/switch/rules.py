@@ -1,18 +1,11 @@
 """Traps that only switch/lua has."""
 
-from collections.abc import Iterator
-
 from workbench.findings.rule import EventRule, Handlers, Rules
-from workbench.findings.source.facts import Script
 from workbench.plugins.switch import hooks
 from workbench.trace import events as ev
-from workbench.trace.problems import Problem
 
 _EAGAIN = 11
 _ONLY_NEGATIVE = [hook.name for hook in (hooks.JOB_COMPLETE, hooks.PREINIT, hooks.INIT, hooks.POSTFINI)]
-_OLD_NAMES = {
-    hook.name.replace("_step_", "_job_"): hook.name for hook in (hooks.PREINIT, hooks.INIT, hooks.POSTFINI)
-}
 
 
 class _Results(EventRule):
@@ -39,11 +32,4 @@ class _Results(EventRule):
             self.run.report_at(call, "value-refused", message, fix)
 
 
-def _renamed(script: Script) -> Iterator[Problem]:
-    for access in script.accesses:
-        if access.written and isinstance(access.key, str) and access.key in _OLD_NAMES:
-            message = f"Slurm 26.11 never calls {access.key}: the function was renamed before the release."
-            yield access.site.problem("unknown-name", message, f"Call it {_OLD_NAMES[access.key]}.")
-
-
-RULES = Rules(events=(_Results,), source=(_renamed,))
+RULES = Rules(events=(_Results,))

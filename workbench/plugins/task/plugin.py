@@ -21,6 +21,10 @@ from workbench.trace.declarations import Hook
 from workbench.trace.events import Cause, Printed
 
 
+def _step_memory(step: Step, job_mb: int) -> int:
+    return min(step.request.memory_mb or job_mb, job_mb)
+
+
 def _step_table(step: Step, node: str, memory_mb: int) -> dict[str, object]:
     job = step.run.job
     return {
@@ -37,7 +41,7 @@ def _step_table(step: Step, node: str, memory_mb: int) -> dict[str, object]:
         "node_tasks": len(step.tasks[node]),
         "cpus_per_task": step.cpus_per_task,
         "job_mem": memory_mb,
-        "step_mem": memory_mb,
+        "step_mem": _step_memory(step, memory_mb),
         "cpu_bind": step.request.cpu_bind,
     }
 
@@ -144,7 +148,9 @@ class _InStepd(StepPlugin):
         return not self._run(hooks.ADD_PID, pid)
 
     def lower_memory(self, job_mb: int) -> bool:
-        return not self._run(hooks.UPDATE_MEM_LIMIT, self._step(), job_mb, min(self._stepd.memory_mb, job_mb))
+        return not self._run(
+            hooks.UPDATE_MEM_LIMIT, self._step(), job_mb, _step_memory(self._stepd.step, job_mb)
+        )
 
 
 PLUGIN = TaskPlugin
