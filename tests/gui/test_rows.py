@@ -68,7 +68,7 @@ def test_a_kind_that_the_window_never_heard_of_is_shown_in_full(sit_down, tmp_pa
     )
     why = ev.Cause("because")
     events = [
-        ev.LayerChanged("scratch", "fast", "pool", 100, 30, why, job=1, share=30),
+        ev.LayerChanged("scratch", "fast", "pool", 10**12, 3 * 10**11, why, job=1, share=3 * 10**11),
         ev.LayerChanged("scratch", "slow", "pool", None, 0, why, disabled=True),
         ev.JobChanged(1, "RUNNING", why, nodes="n1"),
         ev.ContainerChanged(1, "0", "n1", 7, (41, 42)),
@@ -79,7 +79,7 @@ def test_a_kind_that_the_window_never_heard_of_is_shown_in_full(sit_down, tmp_pa
         tmp_path / "odd.slwtrace", Trace(Header(Setup("odd", {"s": b""}, "s"), (kind,), "0", "Lua"), events)
     )
     user = sit_down(tmp_path / "odd.slwtrace")
-    assert user.rows("layers") == ["scratch pool", "fast 30/100", "job 1 holds 30", "slow disabled 0/∞"]
+    assert user.rows("layers") == ["scratch pool", "fast 300G/1T", "job 1 holds 300G", "slow disabled 0/∞"]
     assert "the run was cut off" in user.status
     user.press("F8")
     assert user.rows("jobs")[2:] == ["n1", "step 0", "task 0", "start running", "container 7 pids 41, 42"]

@@ -38,10 +38,11 @@ def call_row(workspace: Workspace, call: Call) -> Row:
     index, upto = workspace.recording.index, workspace.recording.upto
     outcome = call.outcome_at(upto)
     icon, role = outcome_mark(outcome)
+    kind = call.started.plugin if len(index.header.declarations) > 1 else ""
     took = values.duration(call.duration_us or 0) if outcome == "ok" else describe.outcome(outcome)
     return Row(
         ("call", call.id),
-        [Span(short_hook_name(index, call.started.plugin, call.started.hook))],
+        [Span(short_hook_name(index, call.started.plugin, call.started.hook)), Span(kind, "muted")],
         icon,
         role,
         tail=Span(took, "muted" if outcome == "ok" else role),

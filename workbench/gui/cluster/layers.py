@@ -16,6 +16,17 @@ from workbench.trace.records import Layer
 
 Known = tuple[Layer, LayerChanged]
 _FEW_LAYERS, _MANY_LAYERS = 5, 40  # Up to so many, holders and inner layers show at once.
+_FEW_NODES = 8
+
+
+def _amount(count: int | None) -> str:
+    """A pool counts bytes, and a row has no room for thirteen digits. Its tooltip has them all."""
+    if count is None:
+        return "∞"
+    for size, unit in ((10**15, "P"), (10**12, "T"), (10**9, "G"), (10**6, "M")):
+        if count >= size:
+            return f"{count / size:.4g}{unit}"
+    return str(count)
 
 
 class LayersPanel(TreePanel):
@@ -64,7 +75,7 @@ class LayersPanel(TreePanel):
             ],
             "circle-slash" if now.disabled else "" if now.layer else "layers",
             "warning" if now.disabled else "muted",
-            tail=Span(f"{now.used}/{'∞' if now.total is None else now.total}"),
+            tail=Span(f"{_amount(now.used)}/{_amount(now.total)}"),
             fill=now.used / now.total if now.total else 0,
             tooltip=describe.event(now, index),
             picked=pick_cause(index, now.cause, position, now.job),
@@ -80,7 +91,9 @@ class LayersPanel(TreePanel):
         def holder_row(job: int) -> Row:
             submitted = self.recording.index.jobs[job].submitted
             spans = [Span(f"job {job}"), Span(submitted.user if submitted else "", "muted")]
-            return Row(job, spans, tail=Span(f"holds {holders[job]}", "muted"), picked=Picked(job=job))
+            return Row(
+                job, spans, tail=Span(f"holds {_amount(holders[job])}", "muted"), picked=Picked(job=job)
+            )
 
         def rows() -> list[Row]:
             return paged(list(holders), holder_row, "job {}".format)
@@ -124,6 +137,7 @@ class LayersPanel(TreePanel):
             [Span("Nodes", bold=True), Span(f"{states['up']} up", "muted"), Span(unwell, "warning")],
             "server",
             children=lambda: paged(nodes, self._node_row, lambda node: node.node),
+            starts_open=not self.recording.index.layers and len(nodes) <= _FEW_NODES,
         )
         return [row] if nodes else []
 
