@@ -85,6 +85,16 @@ def test_writes_reach_the_job():
     ] == []
 
 
+def test_the_globals_of_the_old_interface_exist():
+    assert Site(job_submit(show("type(_set_job_req_field)"))).said == ["function"]
+
+
+@pytest.mark.parametrize("number", ["-1", "-1e300", "1e300", "0/0"])
+def test_any_begin_time_can_be_shown(number):
+    site = Site(job_submit(f"job.begin_time = {number}"), "sbatch job.sh", "scontrol show job 1")
+    assert "EligibleTime=" in site.last.stdout
+
+
 def test_srun_has_no_environment():
     site = Site(job_submit(f'job.environment.A = "1" {show("job.environment.A", "job.script")}'), "srun true")
     assert site.said == ["nil nil"]

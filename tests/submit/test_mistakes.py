@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from tests.submit.site import Site, cli_filter, job_submit, jobcomp
 from workbench.engine.opening import open_path
@@ -28,7 +29,7 @@ def linted(file, source):
     ("case", "rule", "line", "cause", "by_lint"),
     [
         ("bb-missing-hooks", "lua-error", 1, "slurm_bb_test_data_in", None),
-        ("bb-nil-second-return", "non-numeric-return", 5, "second result", False),
+        ("bb-nil-second-return", "non-numeric-return", 5, "second result", True),
         ("booking-without-job", "global-leak", 9, "never became a job", False),
         ("broken-reload", "old-script", 6, "next start will be fatal", None),
         ("cli-error-fails-open", "lua-error", 3, "ACCEPTED", True),
@@ -129,6 +130,20 @@ MISTAKES = [
         "job.pn_min_memory = slurm.NO_VAL64",
         "job.cpus_per_task = slurm.NO_VAL",
     ),
+    (
+        job_submit,
+        "unset-marker",
+        BOTH,
+        "print(job.num_tasks > 2 * 64)",
+        "print(job.num_tasks > slurm.NO_VAL * 1024)",
+    ),
+    (
+        job_submit,
+        "wrong-parameters",
+        BOTH,
+        'for it in (job.gres or ""):gmatch("[^,]+") do print(it:sub(1, 3) == "gpu") end',
+        'for it in (job.gres or ""):gmatch("[^,]+") do print(it:find("gpu")) end',
+    ),
     (job_submit, "lua-error", BOTH, "job.comment = nil", 'job.comment = ""'),
     (job_submit, "lua-error", BOTH, 'job.extra = "for " .. job.account', 'job.extra = "for " .. job.name'),
     (job_submit, "write-dropped", RUN, 'job[("user_ID"):lower()] = 0', 'job[("QOS"):lower()] = 0'),
@@ -202,3 +217,51 @@ def test_a_mistake_and_its_twin(kind, rule, ways, wrong, right):
 def test_a_count_leaks_only_if_it_decides(body, leaks):
     steps = ("sbatch --test-only job.sh", "sbatch --comment=a job.sh")
     assert Site(job_submit(body, top="local used = {}"), *steps).findings == [("global-leak", 3)] * leaks
+
+
+@pytest.mark.parametrize(
+    ("case", "old", "new"),
+    [
+        ("bb-nil-second-return", "SUCCESS, problem", 'SUCCESS, problem or ""'),
+        ("booking-without-job", "booked >= 2", 'job.name == "never"'),
+        ("cli-error-fails-open", '#options["constraint"]', '#(options["constraint"] or "")'),
+        ("cli-gres-prefix", "^gpu", "^gres/gpu"),
+        ("cli-unset-values", "~= nil", '~= "0"'),
+        ("execute-status", "status ~= 0", "status ~= 0 and status ~= true"),
+        ("misspelled-field", "job.username", "job.user_name"),
+        (
+            "modify-sees-changes-only",
+            "job.time_limit > 60",
+            "job.time_limit ~= slurm.NO_VAL and job.time_limit > 60",
+        ),
+        ("nil-log-argument", "job.account", "tostring(job.account)"),
+        ("slow-call-ghost-job", "sleep 15", "true"),
+        (
+            "task-count-not-derived",
+            "job.num_tasks > 2",
+            "job.num_tasks ~= slurm.NO_VAL and job.num_tasks > 2",
+        ),
+        ("unknown-error-constant", "ESLURM_NAME_TOO_LONG", "ERROR"),
+        ("unwritable-field", "job.alloc_sid", "job.admin_comment"),
+    ],
+)
+def test_a_mended_report_has_no_finding(case, old, new):
+    setup = open_path(REPORTS / case)
+    (file,) = (name for name in setup.files if name.endswith(".lua"))
+    source = setup.files[file].replace(old.encode(), new.encode())
+    assert play(replace(setup, files={**setup.files, file: source})).findings == []
+    assert linted(file, source) == []
+
+
+@pytest.mark.parametrize(
+    ("body", "leaks"),
+    [
+        ("if job.comment then kept = job.comment end", True),
+        ("kept = nil if job.comment then kept = job.comment end", False),
+        ("if job.comment then kept = job.comment else kept = 0 end", False),
+        ("if not kept then kept = job.alloc_node end", False),
+        ("kept = (kept or 0) + job.min_cpus", False),
+    ],
+)
+def test_a_local_of_the_top_level_outlives_the_job_too(body, leaks):
+    assert Site(job_submit(f"{body}\nprint(kept)", top="local kept")).findings == [("global-leak", 2)] * leaks

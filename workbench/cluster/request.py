@@ -84,6 +84,7 @@ class StepRequest(Struct, frozen=True):
     cpus_per_task: int | None = None
     node_list: tuple[str, ...] = ()
     cpu_bind: str | None = None
+    memory_mb: int | None = None  # For each node.
 
 
 class Reservation(Struct, frozen=True):

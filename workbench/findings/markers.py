@@ -5,27 +5,23 @@ from collections.abc import Iterator
 
 from workbench.findings.rule import sentences
 from workbench.findings.source.facts import Operation, Script
-from workbench.findings.source.values import Value
+from workbench.findings.source.values import MARKERS, number_of
 from workbench.trace.problems import Problem
 
-# A `Field.unset` of "0" is for fields that Slurm leaves at zero.
-_MARKERS = {"0": 0.0, "NO_VAL8": 254.0, "NO_VAL16": 65534.0, "NO_VAL": 4294967294.0, "NO_VAL64": 2.0**64}
 _ORDER = ("<", ">", "<=", ">=")
 _ARITHMETIC = ("+", "-", "*", "/", "//", "^")
 
 
-def _number(value: Value) -> float | None:
-    if isinstance(value.constant, float):
-        return value.constant
-    name = value.library.removeprefix("slurm.")
-    return _MARKERS["NO_VAL64"] if name == "INFINITE64" else _MARKERS.get(name)
+def _bound(marker: float) -> float:
+    """A script that compares with so large a number is looking for the marker."""
+    return min(0.9 * marker, 10_000_000)
 
 
 def _checks_for(marker: float, use: Operation) -> bool:
-    number = _number(use.other)
+    number = number_of(use.other)
     if use.operator in ("==", "~="):
         return number == marker or not (use.other.type or use.other.library)
-    is_bound = use.other.library == "slurm.MEM_PER_CPU" or (number is not None and number >= 0.9 * marker)
+    is_bound = use.other.library == "slurm.MEM_PER_CPU" or (number is not None and number >= _bound(marker))
     return use.operator in _ORDER and (marker == 0 or is_bound)
 
 
@@ -48,13 +44,13 @@ def unset_markers(script: Script) -> Iterator[Problem]:
     uses: dict[tuple[str, str], list[Operation]] = defaultdict(list)
     for use in script.operations:
         field = use.operand.field
-        if field and field.unset in _MARKERS:
+        if field and field.unset in MARKERS:
             uses[use.operand.path, field.unset].append(use)
     for (path, unset), operations in uses.items():
-        if any(_checks_for(_MARKERS[unset], use) or _clamps(script, use) for use in operations):
+        if any(_checks_for(MARKERS[unset], use) or _clamps(script, use) for use in operations):
             continue
         name = "0" if unset == "0" else f"slurm.{unset}"
-        value = name if unset == "0" else f"{name} ({_MARKERS[unset]:.0f})"
+        value = name if unset == "0" else f"{name} ({MARKERS[unset]:.0f})"
         reported = set()
         for use in sorted(operations, key=lambda use: use.operator not in _ORDER + _ARITHMETIC):
             if (mistake := _mistake(use, unset)) and use.site.line not in reported:
@@ -82,7 +78,7 @@ def _mistake(use: Operation, unset: str) -> str:
     is_equality = use.operator in ("==", "~=")
     if use.operator == "if" or (is_equality and use.other.type == "nil"):
         return "It is never nil, so this test cannot tell."
-    if is_equality and _number(use.other) and _number(use.other) in _MARKERS.values():
+    if is_equality and number_of(use.other) and number_of(use.other) in MARKERS.values():
         return "This compares it with another marker, which it never equals."
     if unset != "0" and use.operator in _ORDER + _ARITHMETIC:
         return "This takes that for a quantity."

@@ -54,9 +54,9 @@ class Snapshots:
 
     def of(self, value: object, name: str = "", depth: int = _DEPTH) -> Value:
         try:
-            plain: Any = _listed(value) if isinstance(value, Proxy) else value
+            plain: Any = _without_proxies(value)
             key = (name, depth, marshal.dumps(plain, 2))
-        except ValueError:  # It is a Lua object, or holds a proxy.
+        except ValueError:  # It is a Lua object, or a list with a proxy.
             self._room = _VALUES
             return self._describe(value, name, depth, ())
         if (found := self._shared.get(key)) is None:
@@ -178,6 +178,14 @@ def _function_name(frame: Any) -> str:
         return "top level"
     name: bytes = frame[b"name"] or frame[b"global"] or b"?"
     return name.decode("utf-8", "backslashreplace")
+
+
+def _without_proxies(value: object) -> object:
+    if isinstance(value, Proxy):
+        value = _listed(value)
+    if isinstance(value, dict) and Proxy in map(type, value.values()):
+        return {key: _without_proxies(it) if type(it) is Proxy else it for key, it in value.items()}
+    return value
 
 
 def _listed(proxy: Proxy) -> dict[str, object]:

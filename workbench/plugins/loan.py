@@ -101,7 +101,7 @@ class Loan:
         get: Callable[[str], object],
     ) -> None:
         """Record the verdict, with the fields that the user gave, and those that the script changed."""
-        changed = (name for name, value in got.items() if get(name) != value)
+        changed = (name for name, value in got.items() if self._writes and get(name) != value)
         fields = []
         for name in sorted({*(name for name in typed if name in got), *self._writes, *changed}):
             field = self._writes.get(name) or FieldReview(name, "", "", "")

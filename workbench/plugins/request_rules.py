@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from itertools import product
 from typing import TYPE_CHECKING
 
-from workbench.findings.source.facts import Access, Script, Site
+from workbench.findings.source.facts import Script, Site
 from workbench.findings.source.values import Value
 from workbench.trace.problems import Problem
 
@@ -16,7 +17,7 @@ _KNOWS_PREFIX = re.compile(rb"gres(/|\)?\[|\.[?*\"'g]|%[pW])|\[\^[^\]]*/|\.[*+-]
 _SEARCHES = ("string.match", "string.find", "string.gmatch", "string.gsub")
 # A pattern that wants a name at the very start, or the prefix of Slurm 23.02.
 _WANTS_BARE_NAME = re.compile(r"\^\(?(?!gres|cpu|none)[a-z]{2}|.*gres:")
-_CUTS_AT_COLON = re.compile(r"\^?\(?\[\^[^\]]*:")
+_SPLITS = re.compile(r"\^?\(?\[\^[^\]]*[:,]|[:,]$")
 _NEEDS_A_VALUE = ("..", "#", "+", "-", "*", "/", "//", "%", "^", "<", ">", "<=", ">=")
 
 
@@ -25,11 +26,15 @@ def _gres_source(value: Value) -> str:
 
 
 def _bare_gres_uses(script: Script, code: bytes) -> Iterator[tuple[Site, str]]:
-    names_gpu = re.search(rb"""["']gpu["']""", code)
-    for call in script.calls:
-        if call.name in _SEARCHES and call.args[1:] and (path := _gres_source(call.args[0])):
+    searches = [it for it in script.calls if it.args[1:] and (it.name in _SEARCHES or "split" in it.name)]
+    # It takes the text apart and knows the parts by "gpu", but never searches for that inside one.
+    compares_parts = re.search(rb"""["']gpu["']""", code) and not any(
+        re.match(r"\(?gpu", it.args[1].text or "") for it in searches
+    )
+    for call in searches:
+        if path := _gres_source(call.args[0]):
             pattern = call.args[1].text or ""
-            if _WANTS_BARE_NAME.match(pattern) or (names_gpu and _CUTS_AT_COLON.match(pattern)):
+            if _WANTS_BARE_NAME.match(pattern) or (compares_parts and _SPLITS.match(pattern)):
                 yield call.site, path
     for use in script.operations:
         is_name = use.operator in ("==", "~=") and _WANTS_BARE_NAME.match(f"^{use.other.text or ''}")
@@ -66,7 +71,8 @@ def unchecked_nil(script: Script) -> Iterator[Problem]:
     known |= {f"{access.base.path}.{access.key}" for access in script.accesses if access.written}
     known |= {arg.path for call in script.calls if call.name in ("type", "assert") for arg in call.args}
     for site, value in _needed(script):
-        if value.field and value.field.type.endswith("?") and value.path not in known:
+        is_optional = value.field and value.field.type.endswith("?") and not value.path.endswith("[i]")
+        if is_optional and value.path not in known:
             known.add(value.path)
             message = f"`{value.path}` can be nil, and this line then raises an error."
             yield site.problem("lua-error", message, "Test it first, or give a default with `or`.", "warning")
@@ -78,9 +84,9 @@ def ancestors(node: "Node") -> "Iterator[Node]":
         yield (node := parent)
 
 
-def _may_skip(write: Access, read: Access) -> bool:
+def _may_skip(write: Site, read: Site) -> bool:
     """Whether an `if` of the same function can pass the write by on the way to the read."""
-    around_write, around_read = list(ancestors(write.site.node)), list(ancestors(read.site.node))
+    around_write, around_read = list(ancestors(write.node)), list(ancestors(read.node))
     return around_write[-1:] == around_read[-1:] and any(
         node.type == "if_statement"
         and node not in around_read
@@ -89,17 +95,29 @@ def _may_skip(write: Access, read: Access) -> bool:
     )
 
 
+def _leak(name: str, kept_at: Site, uses: list[tuple[Site, bool]]) -> Iterator[Problem]:
+    """`uses` are those of one hook, in order, each with whether it writes."""
+    for position, (site, writes) in enumerate(uses if any(writes for _, writes in uses) else ()):
+        if not writes and all(_may_skip(earlier, site) for earlier, wrote in uses[:position] if wrote):
+            message = (
+                f"This can read `{name}` as an earlier job left it on line {kept_at.line}: "
+                "the Lua state lasts from job to job."
+            )
+            yield site.problem("global-leak", message, f"Make `{name}` local to the call.")
+            return
+
+
 def leaking_globals(script: Script) -> Iterator[Problem]:
-    for name, site in script.job_globals.items():
-        for hook in script.hooks:
-            uses = [it for it in script.accesses if (it.hook, it.base.library, it.key) == (hook, "_G", name)]
-            if not any(use.written for use in uses):
-                continue
-            for position, read in enumerate(uses):
-                if not read.written and all(_may_skip(it, read) for it in uses[:position] if it.written):
-                    message = (
-                        f"This can read the global `{name}` as an earlier job left it on line {site.line}: "
-                        "the Lua state lasts from job to job."
-                    )
-                    yield read.site.problem("global-leak", message, f"Make `{name}` local to the call.")
-                    break
+    for (name, site), hook in product(script.job_globals.items(), script.hooks):
+        uses = (it for it in script.accesses if (it.hook, it.base.library, it.key) == (hook, "_G", name))
+        yield from _leak(name, site, [(it.site, it.written is not None) for it in uses])
+
+
+def leaking_locals(script: Script) -> Iterator[Problem]:
+    """A run cannot watch a local of the top level, as it does a global."""
+    code = b"\n".join(script.sources.values())
+    for (name, site), hook in product(script.job_locals.items(), script.hooks):
+        uses = (it for it in script.uses if it.hook == hook and it.site.text == name)
+        is_cleared = re.search(rb"\s%s\s*=\s*nil" % name.encode(), code.replace(b"local ", b"local_"))
+        if not is_cleared:
+            yield from _leak(name, site, [(it.site, it.writes) for it in uses])

@@ -1,5 +1,7 @@
 """The made-up cluster, and the everyday requests, that a bare job_submit or cli_filter script meets."""
 
+import re
+
 from workbench.plugins.kind import BARE_SCENARIO
 
 _SLURM_CONF = """\
@@ -28,13 +30,25 @@ steps:
   - {run: scontrol update JobId=1 TimeLimit=30, exit: any}
   - {run: scontrol update JobId=1 JobName=renamed, exit: any}
   - {run: scontrol release 1, exit: any}
-  - until_idle: true
 """
 
 
-def everyday_project(setting: str) -> dict[str, str]:
+_NAMED_PARTITION = re.compile(rb"""partition(?:["']\])?\s*[=~]?=\s*["']([A-Za-z][\w-]{0,30})["']""", re.I)
+_MOST_NAMED = 4
+
+
+def everyday_project(setting: str, source: bytes) -> dict[str, str]:
+    """A partition that the script names is made up too, and gets a job with and one without a GPU."""
+    found = dict.fromkeys(name.decode() for name in _NAMED_PARTITION.findall(source))
+    named = [name for name in found if name.lower() not in ("main", "debug", "gpu", "default")][:_MOST_NAMED]
+    partitions = "".join(f"PartitionName={name} Nodes=n[1-2],g1 DefMemPerCPU=1000\n" for name in named)
+    steps = "".join(
+        f'  - {{run: "sbatch -p {name} -t 30 -N 1 -n 4 {gres}job.sh", exit: any}}\n'
+        for name in named
+        for gres in ("", "--gres=gpu:1 ")
+    )
     return {
-        "slurm.conf": f"{_SLURM_CONF}{setting}\n",
+        "slurm.conf": f"{_SLURM_CONF}{partitions}{setting}\n",
         "job.sh": "#!/bin/sh\nsleep 5\n",
-        BARE_SCENARIO: _SCENARIO,
+        BARE_SCENARIO: f"{_SCENARIO}{steps}  - until_idle: true\n",
     }

@@ -152,7 +152,7 @@ def field_review(field: ev.FieldReview) -> str:
 
 def meaning(declared: Field) -> str:
     """What a hook's parameter or field means, and what stands for "not given"."""
-    marker = declared.unset if declared.unset.isdecimal() else f"`slurm.{declared.unset}`"
+    marker = f"`slurm.{declared.unset}`" if declared.unset.isidentifier() else declared.unset
     return _joined(" ", *declared.doc.split(), declared.unset and f"{marker} if not given.")
 
 

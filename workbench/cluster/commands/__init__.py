@@ -6,11 +6,9 @@ from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from workbench.cluster.commands.invocation import Invocation
-from workbench.host.process import Completed, Process, Program
-
 if TYPE_CHECKING:
     from workbench.cluster.cluster import Cluster
+    from workbench.host.process import Completed, Process, Program
 
 # Each is a module here with `main` and `FLAGS`. It is imported when it is first run.
 NAMES = ("sbatch", "srun", "salloc", "scancel", "squeue", "sinfo", "scontrol", "sacctmgr")
@@ -21,4 +19,6 @@ def programs(cluster: Cluster) -> dict[str, Program]:
 
 
 def _run(cluster: Cluster, name: str, process: Process, words: list[str], stdin: bytes) -> Completed:
+    from workbench.cluster.commands.invocation import Invocation
+
     return Invocation(cluster, name, process, words[1:], stdin).run(import_module(f"{__name__}.{name}").main)

@@ -15,7 +15,7 @@ from workbench.cluster.commands import (
     update,
     update_job,
 )
-from workbench.cluster.commands.flags import Flag
+from workbench.cluster.commands.flag import Flag
 
 
 class CommandInfo(Struct, frozen=True):

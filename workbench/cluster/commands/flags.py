@@ -3,17 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Generic, TypeVar
 
-from msgspec import Struct
-
+from workbench.cluster.commands.flag import Flag
 from workbench.cluster.commands.invocation import SLURM_VERSION, Exit, Invocation
-
-
-class Flag(Struct, frozen=True):
-    name: str
-    short: str = ""
-    value: str = ""  # A word for its value, in brackets if that is optional. Empty for a switch.
-    help: str = ""  # Empty for one that is not simulated.
-
 
 F = TypeVar("F", bound=Flag)
 COMMON = (
@@ -23,12 +14,6 @@ COMMON = (
 )
 # Going on without these would print another format, or pick too many jobs.
 _NOT_TO_BE_PASSED_OVER = ("json", "yaml", "admin-comment", "notme", "wckey")
-
-
-def left_out(specs: str) -> list[Flag]:
-    """Flags that are not simulated, each written `name`, `name/x`, `name=VALUE` or `name/x=[VALUE]`."""
-    parts = (spec.partition("=") for spec in specs.split())
-    return [Flag(names.partition("/")[0], names.partition("/")[2], value) for names, _, value in parts]
 
 
 class FlagSet(Generic[F]):

@@ -22,6 +22,11 @@ _BITFLAGS = (
     ("ntasks", "", 1 << 14),
     ("cpus-per-task", "", 1 << 15),
     ("gres-flags", "disable-binding", 1 << 19),
+    ("gres-flags", "one-task-per-sharing", 1 << 38),
+    ("gres-flags", "multiple-tasks-per-sharing", 1 << 39),
+    ("stepmgr", "", 1 << 41),
+    ("spread-segments", "", 1 << 43),
+    ("consolidate-segments", "", 1 << 44),
 )
 # The fields that an option fills together with others, or after a change of form.
 _SOURCES = {

@@ -1,8 +1,7 @@
 """Every option of sbatch (b), srun (r) and salloc (a), declared once."""
 
-
 from workbench.cluster.commands import values as v
-from workbench.cluster.commands.flags import Flag, left_out
+from workbench.cluster.commands.flag import Flag, left_out
 
 LETTERS = {"sbatch": "b", "srun": "r", "salloc": "a"}
 FOREIGN = "invalid-context"

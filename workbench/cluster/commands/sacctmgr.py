@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from workbench.cluster.commands.flags import Flag, FlagSet, left_out, listed, stands_for
+from workbench.cluster.commands.flag import Flag, left_out
+from workbench.cluster.commands.flags import FlagSet, listed, stands_for
 from workbench.cluster.commands.invocation import Invocation
 from workbench.project.settings import User
 

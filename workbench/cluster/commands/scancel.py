@@ -5,7 +5,8 @@ from collections.abc import Callable
 
 from workbench.cluster import job_admin
 from workbench.cluster.commands import job_filter
-from workbench.cluster.commands.flags import COMMON, Flag, FlagSet, left_out
+from workbench.cluster.commands.flag import Flag, left_out
+from workbench.cluster.commands.flags import COMMON, FlagSet
 from workbench.cluster.commands.invocation import Invocation
 from workbench.cluster.commands.job_ids import JobId, change_jobs, read_id, split_ids
 from workbench.cluster.job import Job

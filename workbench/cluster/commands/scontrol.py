@@ -2,7 +2,8 @@
 
 from workbench.cluster import job_admin
 from workbench.cluster.commands import reservations, show, update, update_job
-from workbench.cluster.commands.flags import Flag, FlagSet, left_out, stands_for
+from workbench.cluster.commands.flag import Flag, left_out
+from workbench.cluster.commands.flags import FlagSet, stands_for
 from workbench.cluster.commands.invocation import Invocation
 from workbench.cluster.commands.job_ids import read_id
 from workbench.cluster.request import INFINITE, Refused

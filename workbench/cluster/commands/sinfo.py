@@ -5,7 +5,8 @@ from collections.abc import Callable
 
 from workbench.cluster.admission import may_use
 from workbench.cluster.commands.columns import Table
-from workbench.cluster.commands.flags import COMMON, Flag, FlagSet, left_out, listed
+from workbench.cluster.commands.flag import Flag, left_out
+from workbench.cluster.commands.flags import COMMON, FlagSet, listed
 from workbench.cluster.commands.invocation import Invocation
 from workbench.cluster.commands.show_values import full_state, responds
 from workbench.cluster.commands.sinfo_fields import FIELDS, RANGED, SUMMED, Row, long_state, short_state

@@ -4,7 +4,8 @@ import time
 
 from workbench.cluster.commands import job_filter
 from workbench.cluster.commands.columns import Table
-from workbench.cluster.commands.flags import COMMON, Flag, FlagSet, left_out
+from workbench.cluster.commands.flag import Flag, left_out
+from workbench.cluster.commands.flags import COMMON, FlagSet
 from workbench.cluster.commands.invocation import Invocation
 from workbench.cluster.commands.job_ids import JobId, read_id, split_ids
 from workbench.cluster.commands.squeue_fields import JOB_FIELDS, STEP_FIELDS, JobRow, StepRow

@@ -87,6 +87,7 @@ def _run_step(call: Invocation, options: Options, run: Run, whole: bool = False)
         cpus_per_task=sizes.get("cpus-per-task"),
         node_list=tuple(named_nodes(call, sizes)),
         cpu_bind=options.values.get("cpu-bind"),
+        memory_mb=options.values.get("mem"),
     )
     try:
         step = steps.run_step(

@@ -126,7 +126,7 @@ def _put(call: Invocation, request: JobRequest, key: str, text: str) -> None:
 
 
 def hold(call: Invocation, words: list[str], priority: int, user_hold: bool = False) -> None:
-    request = JobRequest(call.user.uid, _NO_GROUP, priority=priority)
+    request = JobRequest(call.user.uid, _NO_GROUP, priority=priority, typed={"priority": call.words[0]})
     if refusal := _send(call, words, lambda _job: request, user_hold):
         call.complain(f"slurm_suspend error:{refusal}")
 

@@ -19,6 +19,7 @@ from workbench.findings.source.values import (
     either,
     joined,
     literal,
+    number_of,
 )
 
 if TYPE_CHECKING:
@@ -128,6 +129,8 @@ class Expressions(Memory, ABC):
             return joined([left, right])
         if operator in ("and", "or"):
             return self._logical(operator, left, right, node)
+        if operator == "*" and (factor := number_of(left)) and (other_factor := number_of(right)):
+            return literal(factor * other_factor)
         self.operate(operator, left, right, node)
         self.operate(_MIRRORED.get(operator, operator), right, left, node)
         if operator in ("==", "~="):

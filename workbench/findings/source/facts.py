@@ -98,6 +98,7 @@ class Script(Struct):
     tested: set[str] = set()  # Library names that it checks for before it uses them.
     vetted: set[tuple[str, str]] = set()  # Each hook, with the `Taint.key` of a text that it checks.
     job_globals: dict[str, Site] = {}  # Globals that are set to something of the job in hand.
+    job_locals: dict[str, Site] = {}  # Likewise, locals of the top level.
 
     def check(self, rules: "Iterable[SourceRule]") -> list[Problem]:
         """What the rules find, once each and by line."""

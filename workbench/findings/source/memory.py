@@ -53,6 +53,9 @@ class Memory:
     def put(self, cell: Cell, value: Value, node: "Node") -> None:
         if cell.lasting and self.hook and value.type != "nil":
             self.script.uses.append(VariableUse(self.site(node), self.hook, cell, True))
+            name = syntax.text(node)
+            if name in self.script.top_locals and self._is_of_the_job(name, value, node):
+                self.script.job_locals.setdefault(name, self.site(node))
         self._store(cell, value)
 
     def _store(self, cell: Cell, value: Value | None) -> None:
@@ -146,15 +149,19 @@ class Memory:
         cell = self.globals.entry(name)
         cell.lasting |= self.at_top
         self.put(cell, value, node)
+        if self._is_of_the_job(name, value, node):
+            self.script.job_globals.setdefault(name, self.site(node))
+
+    def _is_of_the_job(self, name: str, value: Value, node: "Node") -> bool:
+        """Whether an assignment keeps something of the job in hand, and is no counter or cache."""
         if self.at_top or value.table or value.type == "nil":
-            return
+            return False
         statement = node.parent and node.parent.parent
         sources = syntax.parts(statement)[-1:] if statement else []
         counts = value.type == "number" and any(syntax.mentions(source, name) for source in sources)
         set_once = any(syntax.mentions(condition, name) for condition, _ in self.conditions)
         of_job = value.of_job or any(verdict.of_job for _, verdict in self.conditions)
-        if of_job and not counts and not set_once:
-            self.script.job_globals.setdefault(name, self.site(node))
+        return of_job and not counts and not set_once
 
     def operate(self, operator: str, operand: Value, other: Value, node: "Node") -> None:
         if operand.field or operand.library:

@@ -11,6 +11,9 @@ from workbench.trace.declarations import Field
 if TYPE_CHECKING:
     from tree_sitter import Node
 
+# A `Field.unset` of "0" is for fields that Slurm leaves at zero.
+MARKERS = {"0": 0.0, "NO_VAL8": 254.0, "NO_VAL16": 65534.0, "NO_VAL": 4294967294.0, "NO_VAL64": 2.0**64}
+
 
 class Taint(Struct, frozen=True, order=True):
     """Text that the job's owner chose."""
@@ -87,6 +90,13 @@ class Closure:
 def literal(constant: str | float | bool) -> Value:
     kind = "string" if isinstance(constant, str) else "boolean" if isinstance(constant, bool) else "number"
     return Value(kind, constant)
+
+
+def number_of(value: Value) -> float | None:
+    if isinstance(value.constant, float):
+        return value.constant
+    name = value.library.removeprefix("slurm.")
+    return MARKERS["NO_VAL64"] if name == "INFINITE64" else MARKERS.get(name)
 
 
 def made_from(values: Iterable[Value], kind: str = "") -> Value:

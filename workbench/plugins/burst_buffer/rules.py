@@ -77,4 +77,11 @@ def _hurry_is_text(script: Script) -> Iterator[Problem]:
             yield fact.site.problem("value-refused", message, 'Test `hurry == "true"`.')
 
 
-RULES = Rules(events=(_Responses,), source=(_hurry_is_text,))
+def _response_is_no_text(script: Script) -> Iterator[Problem]:
+    for fact in script.returns:
+        if fact.values[1:] and (kind := fact.values[1].type) in ("nil", "boolean", "table"):
+            message = f"The second result is of type {kind}, which Slurm takes as the failure -1."
+            yield fact.site.problem("non-numeric-return", message, _RESPONSE_FIX)
+
+
+RULES = Rules(events=(_Responses,), source=(_hurry_is_text,), lint_only=(_response_is_no_text,))

@@ -16,7 +16,7 @@ def scripts(conf: SlurmConf, files: Mapping[str, bytes]) -> list[str]:
 
 
 def _bare_project(script: str, source: bytes) -> dict[str, str]:
-    return everyday_project("CliFilterPlugins=lua")
+    return everyday_project("CliFilterPlugins=lua", source)
 
 
 KIND = PluginKind(DECLARATION, scripts, _bare_project, RULES)

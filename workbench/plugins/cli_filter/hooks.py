@@ -14,14 +14,14 @@ BY_NAME = {option.name: option for option in reversed(OPTIONS)}
 def _field(option: Option) -> Field:
     commands = [name for name, letter in LETTERS.items() if letter in option.commands]
     only = f"Of {' and '.join(commands)}." if len(commands) < len(LETTERS) else ""
-    unset = f'"{option.unset}" if not given.' if option.unset else ""
     is_text = option.name == "chdir" or (option.unset and (option.foreign or not only))
     return Field(
         option.name,
         "string" if is_text else "string?",
-        " ".join(filter(None, (option.help or f"`--{option.name}`.", only, unset))),
+        " ".join(filter(None, (option.help or f"`--{option.name}`.", only))),
         writable=True,
         user_text=option.kind in (values.TEXT, values.FILE, values.GRES),
+        unset=f'"{option.unset}"' if option.unset else "",
     )
 
 

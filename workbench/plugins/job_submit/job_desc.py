@@ -24,6 +24,7 @@ _ALIASES = {
 _DEFAULT_BITS = {"account": 1 << 25, "partition": 1 << 26, "qos": 1 << 27, "wckey": 1 << 28}
 _CRON_JOB = 1 << 22
 _THREADS = 0x8000
+_LAST_SECOND = 2**35  # Ours: a later date could not be printed.
 _BATCH_ONLY = "job_submit/lua: {}: job_desc->environment only accessible for batch jobs."
 
 
@@ -97,8 +98,12 @@ class JobDesc:
             self._loan.note_unknown_write("job_desc", name)
 
     def _set_number(self, name: str, holds: str, number: float) -> None:
+        if holds == "time":  # The one kind with a sign.
+            moment = 0 if math.isnan(number) else int(min(max(number, -_LAST_SECOND), _LAST_SECOND))
+            self._store(name, moment or None)
+            return
         is_memory = "_mem" in name
-        bits = 64 if is_memory or holds == "time" else int(holds) if holds in MARKERS else 16
+        bits = 64 if is_memory else int(holds) if holds in MARKERS else 16
         raw = cut(number, bits)
         if is_memory:
             self._set_memory(raw | MEM_PER_CPU * (name == "min_mem_per_cpu"))
@@ -107,7 +112,7 @@ class JobDesc:
         elif name == "bitflags":
             self._default_bits = 0
             self._store(name, raw)
-        elif raw == 2**bits - 2 or (raw == 0 and holds == "time"):
+        elif raw == 2**bits - 2:
             self._store(name, None)
         elif name == "nice":
             self._store(name, raw - NICE_OFFSET)

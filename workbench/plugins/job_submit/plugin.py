@@ -21,6 +21,14 @@ from workbench.plugins.results import read_code
 from workbench.project.settings import PartitionConf, User
 from workbench.trace.events import Cause
 
+_OLD_INTERFACE = (
+    "_get_job_env_field_name",
+    "_get_job_req_field_name",
+    "_get_part_rec_field",
+    "_set_job_env_field",
+    "_set_job_req_field",
+)
+
 
 class JobSubmitPlugin(Plugin):
     def __init__(self, controller: Controller, lua: LuaHost) -> None:
@@ -50,6 +58,7 @@ class JobSubmitPlugin(Plugin):
             controller.process,
             required=required,
             extras=self._extras,
+            inert_globals=_OLD_INTERFACE,
         )
         if self._script.load() is None:
             controller.log.fatal("failed to initialize job_submit plugin")

@@ -8,7 +8,13 @@ from workbench.findings.run import Call, Run, problem_at
 from workbench.findings.source import syntax
 from workbench.findings.source.facts import Script, Site
 from workbench.plugins.job_submit.hooks import SUBMIT
-from workbench.plugins.request_rules import ancestors, gres_prefix, leaking_globals, unchecked_nil
+from workbench.plugins.request_rules import (
+    ancestors,
+    gres_prefix,
+    leaking_globals,
+    leaking_locals,
+    unchecked_nil,
+)
 from workbench.trace import events as ev
 from workbench.trace.problems import Problem
 
@@ -138,6 +144,6 @@ def _nil_assigned(script: Script) -> Iterator[Problem]:
 
 RULES = Rules(
     events=(_Fates,),
-    source=(gres_prefix, _keyed_by_name, _zero_is_true),
+    source=(gres_prefix, leaking_locals, _keyed_by_name, _zero_is_true),
     lint_only=(unchecked_nil, leaking_globals, _sleeps, _nil_assigned),
 )

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from workbench.findings.rule import Rules
 from workbench.findings.source.facts import Script
-from workbench.plugins.request_rules import gres_prefix, leaking_globals, unchecked_nil
+from workbench.plugins.request_rules import gres_prefix, leaking_globals, leaking_locals, unchecked_nil
 from workbench.trace.problems import Problem
 
 _ENDED_STATES = range(3, 9)
@@ -19,4 +19,6 @@ def _state_with_flags(script: Script) -> Iterator[Problem]:
         yield use.site.problem("wrong-parameters", message, "Compare `job_rec.job_state % 256`.")
 
 
-RULES = Rules(source=(_state_with_flags, gres_prefix), lint_only=(unchecked_nil, leaking_globals))
+RULES = Rules(
+    source=(_state_with_flags, gres_prefix, leaking_locals), lint_only=(unchecked_nil, leaking_globals)
+)
