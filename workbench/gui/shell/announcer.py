@@ -61,6 +61,12 @@ class Announcer(QObject):
         self._notices.withdraw("stale", "stub", "declined", "done", "refused")
         if not is_new:
             return
+        for name, dock in self._docks.by_name.items():
+            if wanted := dock.entry.wanted:
+                if header and any(map(wanted, header.declarations)):
+                    self._docks.bring_up(name, focus=False)
+                else:
+                    dock.hide()
         self._notices.withdraw("caveat", "report")
         if caveats := [kind.caveat for kind in header.declarations if kind.caveat] if header else []:
             self._notices.say("caveat", "note", " ".join(caveats))

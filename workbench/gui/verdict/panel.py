@@ -1,0 +1,190 @@
+"""Paste a command, and see what the site's scripts make of it."""
+
+from functools import partial
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QSplitter
+
+from workbench.gui.output.console import user_chooser
+from workbench.gui.output.console_words import console_words
+from workbench.gui.panel import Panel
+from workbench.gui.state.selection import Picked
+from workbench.gui.theme import current_theme
+from workbench.gui.theme.controls import tool_button
+from workbench.gui.verdict import reading
+from workbench.gui.verdict.fields import FieldTable
+from workbench.gui.verdict.trial import Trial
+from workbench.gui.widgets.notices import link_button
+from workbench.gui.widgets.placeholder import Vacancy
+from workbench.gui.widgets.prompt import Prompt, prompt_bar
+from workbench.gui.widgets.quick_pick import Choice
+from workbench.gui.widgets.rows import Command, Span
+from workbench.gui.widgets.text import (
+    ElidedLabel,
+    IconLabel,
+    plain_label,
+    plain_tooltip,
+    restyle,
+    without_mnemonic,
+)
+from workbench.gui.widgets.text_view import TextView
+from workbench.gui.workspace import Workspace
+from workbench.reports import values
+
+_ICONS = {"success": "pass", "warning": "warning", "error": "error", "muted": "info"}
+_LONGEST_OUTPUT = 100_000
+_SIDE_BY_SIDE = 60  # The width, in line heights, from which the terminal stands beside the fields.
+
+
+class VerdictPanel(Panel):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self._requests: list[reading.Request] = []
+        self._chosen: int | None = None  # A command; None follows the newest.
+        self._drawn: object = None
+        self._deciding = Picked()
+        self.trial = Trial(workspace, self)
+        self.trial.ended.connect(self._choose_newest)
+        self.fields = FieldTable()
+        self.fields.chosen.connect(self._pick)
+        self.terminal = TextView("The user's terminal", wrap=True)
+        self.terminal.setMinimumHeight(self.fontMetrics().height() * 2)
+        halves = self._halves = QSplitter(childrenCollapsible=False)
+        halves.addWidget(self.fields)
+        halves.addWidget(self.terminal)
+        halves.setSizes([7000, 3000])
+        self.body.addWidget(self._headline())
+        self.body.addWidget(halves, 1)
+        self.prompt = Prompt(
+            "A command to try",
+            workspace.preferences.history("verdict"),
+            lambda before: console_words(before, self.recording.index, workspace.project.files),
+        )
+        self.prompt.setPlaceholderText("Paste an sbatch, srun, salloc or scontrol line")
+        self.prompt.entered.connect(self._try)
+        self.user = user_chooser()
+        self._column.addWidget(prompt_bar("$", self.prompt, self.user))
+        self.setFocusProxy(self.prompt)
+        self.refresh_on(self.trial.changed, current_theme().changed)
+        current_theme().changed.connect(self._start_over)
+        self.recording.replaced.connect(self._start_over)
+        workspace.selection.changed.connect(self._follow_selection)
+
+    def _headline(self) -> QFrame:
+        self._mark, self.title, self.detail = IconLabel(), plain_label(), ElidedLabel()
+        font = self.title.font()
+        font.setBold(True)
+        self.title.setFont(font)
+        self.line = link_button(Command("", lambda: self._pick(self._deciding)))
+        self.line.setAccessibleName("The line that decided")
+        self.earlier = tool_button("chevron-left", "Earlier request", lambda: self._move(-1))
+        self.count = link_button(Command("", self._list_requests))
+        self.count.setToolTip("List all requests")
+        self.later = tool_button("chevron-right", "Later request", lambda: self._move(1))
+        bar = QFrame()
+        bar.setProperty("surface", "base")
+        row = QHBoxLayout(bar)
+        row.setContentsMargins(6, 2, 4, 0)
+        row.setSpacing(4)
+        for widget in (self._mark, self.title, self.detail, self.line, self.earlier, self.count, self.later):
+            row.addWidget(widget, int(widget is self.detail))
+        return bar
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(8, 15) * self.fontMetrics().height()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        is_wide = self.width() >= _SIDE_BY_SIDE * self.fontMetrics().height()
+        wanted = Qt.Orientation.Horizontal if is_wide else Qt.Orientation.Vertical
+        if self._halves.orientation() != wanted:
+            self._halves.setOrientation(wanted)
+            self._halves.setSizes([7000, 3000] if is_wide else [6300, 3700])
+
+    def refresh(self) -> Vacancy | None:
+        self._requests = reading.requests(self.recording.index, self.recording.upto)
+        if self.trial.trouble:
+            return Vacancy("error", self.trial.trouble, role="error")
+        if self.trial.waiting:
+            return self.workspace.vacancy("watch", "Your line is tried when the scenario is over.", "run")
+        if not self._requests:
+            return self.workspace.vacancy("law", "Paste a command below to see what the script makes of it.")
+        position = self._position()
+        request = self._requests[position]
+        self.count.setText(f"{position + 1} of {len(self._requests)}")
+        self.earlier.setEnabled(position > 0)
+        self.later.setEnabled(position < len(self._requests) - 1)
+        if request != self._drawn:
+            self._drawn = request
+            self._show_verdict(reading.verdict(request))
+            self._show_terminal(request)
+            self.fields.show_calls(self.recording.index, reading.shown_calls(request))
+        return None
+
+    def _position(self) -> int:
+        numbers = [it.command.started.command for it in self._requests]
+        return numbers.index(self._chosen) if self._chosen in numbers else len(numbers) - 1
+
+    def _show_verdict(self, verdict: reading.Verdict) -> None:
+        self._mark.show_icon(_ICONS[verdict.tone], verdict.tone)
+        self.title.setText(verdict.title)
+        restyle(self.title, "tone", verdict.tone)
+        self.detail.show_text(verdict.detail)
+        place = reading.deciding_place(verdict.call) if verdict.call else None
+        self.line.setVisible(place is not None)
+        if verdict.call and place:
+            self._deciding = Picked(verdict.call.id, place=place)
+            source = self.recording.index.source_of(verdict.call, place.file) or b""
+            self.line.setText(without_mnemonic(values.one_line(values.place(place), 40)))
+            self.line.setToolTip(plain_tooltip(values.source_line(source, place.line)))
+
+    def _show_terminal(self, request: reading.Request) -> None:
+        started, ended = request.command.started, request.ended
+        spans = [Span(f"{started.user}$ ", "accent"), Span(values.printable(started.line))]
+        if ended:
+            for text, role in ((ended.stderr, "error" if ended.status else "text"), (ended.stdout, "text")):
+                if text:
+                    spans.append(Span("\n" + values.printable(text[:_LONGEST_OUTPUT].rstrip("\n")), role))
+            spans.append(Span(f"\nexit {ended.status}", "muted"))
+        self.terminal.clear()
+        self.terminal.append_spans(spans)
+        self.terminal.verticalScrollBar().setValue(0)
+
+    def _start_over(self) -> None:
+        self._drawn, self.trial.trouble = None, ""
+
+    def _try(self, line: str) -> None:
+        self._chosen = None
+        self.trial.start(line, self.user.currentText().strip())
+
+    def _choose(self, request: reading.Request) -> None:
+        self._chosen, self.trial.trouble = request.command.started.command, ""
+        if call := reading.verdict(request).call:
+            self._pick(Picked(call.id, request.job, place=reading.deciding_place(call)))
+        self.invalidate()
+
+    def _choose_newest(self) -> None:
+        if not self.trial.trouble and (found := reading.requests(self.recording.index, self.recording.upto)):
+            self._choose(found[-1])
+
+    def _move(self, distance: int) -> None:
+        self._choose(self._requests[min(max(self._position() + distance, 0), len(self._requests) - 1)])
+
+    def _list_requests(self) -> None:
+        def choice(request: reading.Request) -> Choice:
+            line = values.one_line(request.command.started.line, 200)
+            return Choice(line, partial(self._choose, request), tail=reading.verdict(request).title)
+
+        self.workspace.quick_pick("A request of this run").offer([choice(it) for it in self._requests])
+
+    def _pick(self, picked: Picked) -> None:
+        self.workspace.selection.pick(picked, self)
+
+    def _follow_selection(self, origin: object) -> None:
+        if origin is self:
+            return
+        index, picked = self.recording.index, self.workspace.selection.picked
+        call, job = index.calls.get(picked.call or 0), index.jobs.get(picked.job or 0)
+        submitted_by = job.submitted.command if job and job.submitted else None
+        self._chosen = (call.started.command if call else None) or submitted_by or picked.command
+        self.invalidate()
