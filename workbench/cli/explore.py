@@ -67,6 +67,7 @@ def _print_job_script(context: click.Context, _option: click.Parameter, wanted: 
     callback=_print_job_script,
     help="Print the batch script that explores as a Slurm job array.",
 )
+@click.option("--scenario", metavar="NAME", help="Which of a folder's scenarios; the first by default.")
 @options.seed
 @options.lua
 @options.as_json
@@ -79,6 +80,7 @@ def command(
     shard: tuple[int, int] | None,
     out: Path | None,
     merge: bool,
+    scenario: str | None,
     seed: int | None,
     lua: LuaVersion | None,
     as_json: bool,
@@ -99,7 +101,7 @@ def command(
     keeper = Keeper(out, no_redact, secrets, f"shard-{shard[0]}" if shard else "")
     processes = jobs or min(len(os.sched_getaffinity(0)), _MOST_PROCESSES)
     try:
-        setup = open_path(path, None, seed, lua)
+        setup = open_path(path, scenario, seed, lua)
         if out:
             out.mkdir(parents=True, exist_ok=True)
         result = _search(setup, Share(runs, processes, *shard or ()), keeper)
@@ -115,6 +117,8 @@ def _search(setup: Setup, share: "Share", keeper: "Keeper") -> "Result":
     from workbench.explore.search import Search
 
     search = Search(setup, share, keeper)
+    for caveat in search.result.caveats if sys.stderr.isatty() else ():
+        Terminal(sys.stderr).line((caveat.message, "warning"))
     with _interruption() as interrupted, ProgressBar(search.result.planned).counting() as show:
         return search.run(
             lambda it: show(it.runs, f"runs, {counted(len(it.findings), 'failure')}"), interrupted
@@ -150,7 +154,7 @@ def _report(
         _print(result, out, setup, project)
     if missing:
         listed = ", ".join(map(str, missing[:20])) + (", …" if len(missing) > 20 else "")
-        message = f"The results of {counted(len(missing), 'shard')} are missing: {listed}."
+        message = f"No result has come from shard {listed} of {result.subject.shards}."
         printing.refuse(BadInput(message, str(out), fix="Wait for them, or run them again.").problem, Path())
     if result.findings:
         return 1
@@ -164,12 +168,16 @@ def _print(result: "Result", out: Path | None, setup: Setup | None, project: Pat
     terminal.line(
         (subject.project, "strong"), f" · {scenario} · Lua {subject.lua} · seed {subject.seed}{share}"
     )
+    files = setup.files if setup else {}
+    printing.findings(terminal, result.caveats, files, project)
     for failure in (*result.findings, *result.engine_failures):
         assert out
-        printing.findings(terminal, [failure.problem], setup.files if setup else {}, project)
+        printing.findings(terminal, [failure.problem], files, project)
         terminal.line()
-        for beat in failure.story:
-            terminal.line((f"    {clock(beat.time_us)} ", "quiet"), beat.text, indent=14)
+        *course, end = failure.story
+        for beat in course:
+            terminal.labelled(clock(beat.time_us) + " ", beat.text)
+        terminal.labelled("and so", end.text, "warning")
         terminal.line()
         terminal.labelled("seen in", failure.extent())
         terminal.labelled("trace", str(out / failure.trace))
@@ -182,7 +190,7 @@ def _print(result: "Result", out: Path | None, setup: Setup | None, project: Pat
     if result.findings:
         terminal.line((f"Found {counted(len(result.findings), 'failure')}.", "bad"))
     else:
-        terminal.line(("No run broke a rule.", "good"))
+        terminal.line((result.all_clear, "warning" if result.caveats else "good"))
 
 
 def _as_data(result: "Result", out: Path | None, missing: list[int]) -> dict[str, object]:
@@ -205,6 +213,7 @@ def _as_data(result: "Result", out: Path | None, missing: list[int]) -> dict[str
         "interrupted": result.interrupted,
         "findings": list(map(of_failure, result.findings)),
         "engine_failures": list(map(of_failure, result.engine_failures)),
+        "caveats": list(map(data.of_problem, result.caveats)),
         "missing_shards": missing,
         "coverage": {
             "fault_points": result.points,

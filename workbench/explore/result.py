@@ -15,6 +15,13 @@ from workbench.trace.problems import Problem
 
 FORMAT_VERSION = 1
 MOST_SHARDS = 100_000
+NO_RULE = Problem(
+    "no-rule",
+    "There is no `always` rule, so only Lua errors, hangs and requeue loops count.",
+    fix="To find leaks, name two of the script's log lines in a NAME.scenario.yaml: "
+    r"always: [balanced: {open: 'reserved (\S+)', close: 'released (\S+)'}]",
+    severity="warning",
+)
 
 
 class Failure(Struct):
@@ -55,11 +62,12 @@ class Subject(Struct, frozen=True):
     workbench: str
 
 
-class Result(Struct):
+class Result(Struct, tag=True):
     subject: Subject
     shards: list[int]
     planned: int  # The runs of these shards.
     version: int = FORMAT_VERSION
+    caveats: list[Problem] = []  # What keeps a pass from meaning much.
     runs: int = 0
     interrupted: bool = False
     failures: list[Failure] = []
@@ -85,6 +93,13 @@ class Result(Struct):
 
     def _ranked(self) -> list[Failure]:
         return sorted(self.failures, key=lambda it: (it.rank, repr(it.cause)))
+
+    @property
+    def all_clear(self) -> str:
+        """The verdict, if there is no finding."""
+        if any(it.rule == NO_RULE.rule for it in self.caveats):
+            return "No run met a Lua error, a hang or a requeue loop. Nothing else was judged."
+        return "No run broke a rule."
 
     def lines_missed(self) -> dict[str, list[int]]:
         return {file: sorted(self.lines[file] - self.lines_reached[file]) for file in sorted(self.lines)}

@@ -9,11 +9,11 @@ from typing import Literal, NamedTuple
 from workbench.explore.trial import Outcome, Point, Request, Task, Trial
 from workbench.project.scenario import Explore
 
-_OPENING_SINGLES = 120  # Or as many as there are shapes. Further ones take turns with other runs.
+_OPENING_SINGLES = 100  # Or one of each telling shape. Further ones take turns with other runs.
 _OPENING_ORDERS = 8
 _MOST_SCOUTS = 200
 _FAMILY_RUNS = 8
-_SINGLES_A_TURN, _PAIRS_A_TURN = 24, 32
+_SINGLES_A_TURN, _PAIRS_A_TURN = 16, 32
 _MOST_PAIRS = 20_000
 _LARGEST_SEED = 999_999_999
 
@@ -38,10 +38,10 @@ class Schedule:
         turns: Counter[str] = Counter()
         ranks = {}
         for point in sorted(plain.points, key=lambda it: it.dullness):
-            ranks[point] = turns[point.shape], point.dullness
+            ranks[point] = turns[point.shape] + point.dullness // 2, point.dullness
             turns[point.shape] += 1
         singles = [plain.trial.then(point) for point in sorted(ranks, key=ranks.__getitem__)]
-        opening = max(len(turns), _OPENING_SINGLES)
+        opening = max(sum(turn == 0 for turn, _ in ranks.values()), _OPENING_SINGLES)
         self._first, self._rest = singles[:opening], singles[opening:]
 
     def opening(self) -> list[Errand]:

@@ -9,7 +9,7 @@ from workbench.engine.plan import Plan
 from workbench.engine.watchdog import Watchdog
 from workbench.explore.keeping import Keeper
 from workbench.explore.pool import Pool, Stopped
-from workbench.explore.result import Result, Subject
+from workbench.explore.result import NO_RULE, Result, Subject
 from workbench.explore.schedule import Errand, Schedule, task_of
 from workbench.explore.shrinking import intricacy, shrink
 from workbench.explore.trial import Cause, Outcome, Request, Task, Trial
@@ -50,6 +50,7 @@ class Search:
         )
         self.result = Result(subject, [share.shard], len(range(share.shard, share.runs, share.shards)))
         self._plan = Plan(setup)
+        self.result.caveats += [] if self._plan.scenario.always else [NO_RULE]
         self._share = share
         self._keeper = keeper
         self._runs_dealt = 0
@@ -62,7 +63,7 @@ class Search:
         should_stop: Callable[[], bool] = lambda: False,
     ) -> Result:
         """Raises BadInput if the project cannot be run at all."""
-        self._refuse_bad_project()
+        self._try_project()
         try:
             with Pool(self._plan, self._share.processes, should_stop) as pool:
                 for turn, outcomes in self._played(pool):
@@ -74,11 +75,12 @@ class Search:
             self.result.interrupted = True
         return self.result
 
-    def _refuse_bad_project(self) -> None:
+    def _try_project(self) -> None:
         with Watchdog() as watchdog:
             trace = watchdog.play(self._plan.setup)
         if problem := judge(TraceIndex.of(trace), trace.findings).refusal:
             raise BadInput(problem.message, problem.file, problem.line, problem.fix)
+        self.result.caveats += [it for it in trace.findings if it.rule == "not-modelled"]
 
     def _played(self, pool: Pool) -> Iterator[tuple[_Turn, list[Outcome]]]:
         """This shard's runs, in their order."""

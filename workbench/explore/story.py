@@ -85,8 +85,9 @@ def _during(evidence: Evidence, at: ev.Event, what: str, job: int | None = None,
     ]
     if running:
         call = max(running, key=lambda it: (it.job is not None, it.step))
-        text = f"{what} {duration(at.time_us - call.time_us)} into {_title(call, job)}"
-        return Beat(text, at.time_us, at.step, call.call)
+        into_us = at.time_us - call.time_us
+        when = f"{duration(into_us)} into" if into_us else "in the middle of"
+        return Beat(f"{what} {when} {_title(call, job)}", at.time_us, at.step, call.call)
     states = {it.job: it.state for it in evidence.all(ev.JobChanged) if it.step < at.step}
     if job in states:
         what += f" while it was {states[job]}"
@@ -100,6 +101,7 @@ def _during(evidence: Evidence, at: ev.Event, what: str, job: int | None = None,
 def _consequences(header: Header, evidence: Evidence, problem: Problem) -> Iterator[Beat]:
     hooks = {hook.name: hook for kind in header.declarations for hook in kind.hooks}
     carriers = {evidence.calls[it.call].job for it in evidence.endings.values() if it.payload is not None}
+    used_hosts = {it.host for it in evidence.calls.values() if it.call == problem.call}
     for event in evidence.events:
         call = evidence.calls.get(getattr(event, "call", None) or 0)
         job = call.job if call else getattr(event, "job", None)
@@ -115,7 +117,7 @@ def _consequences(header: Header, evidence: Evidence, problem: Problem) -> Itera
                 text = f"{_title(call, problem.job)} {how or f'returned {code(event.rc)}'}"
             case ev.CallDropped() if call:
                 text = f"the result of {_title(call, problem.job)} came too late and was dropped"
-            case ev.CallSkipped():
+            case ev.CallSkipped() if event.host in used_hosts:
                 text = f"{event.hook} did not run on {event.host}"
             case ev.JobRequeued() if event.by_failure:
                 text = f"job {event.job} was requeued"

@@ -1,0 +1,37 @@
+"""The explorer on the first sample: what a run costs, and what a second process gains."""
+
+import os
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import perf_counter
+
+from tests.benchmarks.figures import Ratio, Unavailable, processor_time
+from workbench.bundled import SAMPLES
+from workbench.engine.opening import open_path
+from workbench.engine.run import play
+from workbench.explore.keeping import Keeper
+from workbench.explore.search import Search, Share
+
+RUNS = 80
+PLAIN_RUNS = 10
+
+
+def explore(setup, processes):
+    """Seconds on the clock and of all its processes, for each run."""
+    with TemporaryDirectory() as folder:
+        start, used = perf_counter(), sum(os.times()[:4])
+        Search(setup, Share(RUNS, processes), Keeper(Path(folder))).run()
+        return (perf_counter() - start) / RUNS, (sum(os.times()[:4]) - used) / RUNS
+
+
+def measure():
+    setup = open_path(SAMPLES / "device-reservation")
+    play(setup)  # Both sides start with their imports done.
+    plain_s = processor_time(lambda: [play(setup) for _ in range(PLAIN_RUNS)])
+    one_s, used_s = explore(setup, 1)
+    yield Ratio(
+        "One explorer run of the first sample", used_s, "a plain run", plain_s / PLAIN_RUNS, at_most=1.3
+    )
+    if len(os.sched_getaffinity(0)) < 2:
+        raise Unavailable("Exploring with two processes needs two cores.")
+    yield Ratio("An explorer run with two processes", explore(setup, 2)[0], "with one", one_s, faster=1.7)
