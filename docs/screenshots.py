@@ -74,12 +74,20 @@ def buggy_sample(user, images):
     shoot(user.window, images / "problems.png")
 
 
+def verdict(user, images):
+    user.press("Ctrl+Shift+V")
+    user.enter("sbatch --gres=gpu:2 job.sh")
+    user.wait(lambda: "job 4" in user.panel("verdict").title.text())
+    shoot(user.panel("verdict"), images / "verdict.png")
+
+
 def main(images):
     application = QApplication([])
     with tempfile.TemporaryDirectory() as scratch:
         for tour, sample, size in (
             (overview, "device-reservation", (1520, 940)),
             (first_sample, "device-reservation", (1366, 768)),
+            (verdict, "submit-policy", (1366, 768)),
             (buggy_sample, "find-the-bugs", (1366, 768)),
         ):
             folder = shutil.copytree(SAMPLES / sample, Path(scratch, tour.__name__, sample))
