@@ -1,9 +1,10 @@
 """`run` with 10,000 jobs on 1,000 nodes, beside 1,000 jobs on 100 nodes."""
 
+import gc
 import resource
 import subprocess
 import sys
-from contextlib import redirect_stdout, suppress
+from contextlib import redirect_stdout
 from io import StringIO
 from pathlib import Path
 from statistics import mean
@@ -47,13 +48,13 @@ def cost_of(project):
 
 def run_and_report(project):
     """As `slurm-workbench run --quiet`; then prints the count of events and each process's peak memory."""
-    from workbench.cli import main, printing
+    from workbench.cli import printing, run
 
     conclusions = []
     printing.conclusion = lambda _, verdict, index, findings: conclusions.append((verdict, len(index.events)))
-    sys.argv[1:] = ["run", "--quiet", project]
-    with suppress(SystemExit), redirect_stdout(StringIO()) as printed:
-        main()
+    gc.set_threshold(50_000)  # As the program sets it.
+    with redirect_stdout(StringIO()) as printed:
+        run.command.main(["--quiet", project], standalone_mode=False)
     ((verdict, events),) = conclusions
     assert verdict.ok, printed.getvalue()
     unit = 1 if sys.platform == "darwin" else 1024

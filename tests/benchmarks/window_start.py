@@ -39,9 +39,9 @@ from workbench.cli import main
 
 def watch(application, loop=QApplication.exec):
     (window,) = (it for it in application.topLevelWidgets() if isinstance(it, QMainWindow))
-    workspace = window.workspace
+    project, editor = window.workspace.project, window.workspace.editor
     AfterPaint(window, lambda: None)
-    workspace.project.loaded.connect(lambda: AfterPaint(workspace.editor.view.viewport(), lambda: os._exit(0)))
+    project.loaded.connect(lambda: AfterPaint(editor.view.viewport(), lambda: os._exit(0)))
     return loop()
 
 QApplication.exec = watch

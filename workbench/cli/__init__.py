@@ -88,8 +88,12 @@ def main() -> NoReturn:
     except OSError:  # Python would try again on its way out, and complain.
         with suppress(OSError):
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    gc.freeze()  # Nor is there any use in collecting on the way out.
-    sys.exit(status)
+    if "workbench.gui" in sys.modules:  # A thread of the window's may still be writing a file.
+        gc.freeze()  # There is no use in collecting on the way out.
+        sys.exit(status)
+    with suppress(OSError):
+        sys.stderr.flush()
+    os._exit(status)  # Freeing every module and event would take a twentieth of a short run.
 
 
 def _prepare_streams() -> None:

@@ -5,13 +5,14 @@ from typing import Any, Self
 
 from workbench.engine.forks import Channel, Fork, allow_processor
 from workbench.engine.options import Options, Order
-from workbench.engine.protocol import Events, Findings, Finished, Refused, Report, Running, Started
+from workbench.engine.protocol import Events, Findings, Finished, Refused, Running, Started
 from workbench.engine.reporter import OWN_WORK_S, Pulse, Reporter
 from workbench.trace.journal import Entry
 from workbench.trace.model import Setup, Trace
 from workbench.trace.problems import BadInput
 from workbench.trace.sharing import Sharer
 
+_Report = Refused | Started | Events | Findings | Finished
 OnEvents = Callable[[Trace, int], object]  # Gets the trace so far, and the position of its first new event.
 
 
@@ -20,7 +21,7 @@ class Watchdog:
 
     def __init__(self) -> None:
         self._pulse = Pulse()
-        self._child: Fork[Report] | None = None
+        self._child: Fork[_Report] | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -46,7 +47,7 @@ class Watchdog:
             raise
 
     def _follow(self, order: Order, on_events: OnEvents) -> Trace:
-        self._child = self._child or Fork(lambda channel: _serve(channel, self._pulse), Report, Order)
+        self._child = self._child or Fork(lambda channel: _serve(channel, self._pulse), _Report, Order)
         channel = self._child.channel
         self._pulse.step = 0
         trace, sharer = None, Sharer()

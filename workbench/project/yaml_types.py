@@ -1,6 +1,7 @@
 """A YAML tree as msgspec Structs. The declared type decides how a scalar is read, so text stays text."""
 
 import base64
+from functools import cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, TypeVar, Union, cast, get_args, get_origin
 
@@ -29,6 +30,21 @@ def _is_struct(wanted: Any) -> bool:
     return isinstance(wanted, type) and issubclass(wanted, Struct)
 
 
+@cache
+def _choices(wanted: Any) -> tuple[list[type[Struct]], list[Any]]:
+    """The Structs that a type allows, and the rest."""
+    bare = _bare(wanted)
+    choices = get_args(bare) if get_origin(bare) in (Union, UnionType) else (wanted,)
+    structs = [_bare(choice) for choice in choices if _is_struct(_bare(choice))]
+    return structs, [choice for choice in choices if not _is_struct(_bare(choice))]
+
+
+@cache
+def _keys(struct: type[Struct], placed: type[Struct]) -> dict[str, msgspec.structs.FieldInfo]:
+    hidden = placed.__struct_fields__ if issubclass(struct, placed) else ()
+    return {field.encode_name: field for field in msgspec.structs.fields(struct) if field.name not in hidden}
+
+
 def _describe(wanted: Any) -> str:
     if get_origin(wanted) is Literal:
         return " or ".join(f"`{choice}`" if choice is not True else "true" for choice in get_args(wanted))
@@ -39,7 +55,6 @@ class _Converter:
     def __init__(self, file: str, placed: type[Struct]) -> None:
         self._file = file
         self._placed = placed
-        self._fields: dict[type[Struct], dict[str, msgspec.structs.FieldInfo]] = {}
 
     def value(self, node: Node, wanted: Any, label: str) -> Any:
         bare = _bare(wanted)
@@ -54,9 +69,7 @@ class _Converter:
                 )
                 for key, item in mapping.values.items()
             }
-        choices = list(parts) if origin in (Union, UnionType) else [wanted]
-        structs = [_bare(choice) for choice in choices if _is_struct(_bare(choice))]
-        scalars = [choice for choice in choices if not _is_struct(_bare(choice))]
+        structs, scalars = _choices(wanted)
         if structs and (isinstance(node, Mapping) or not scalars):
             return self._one_of(node, structs, label)
         return self._scalar(node, scalars, label)
@@ -75,13 +88,6 @@ class _Converter:
             raise BadInput(f"{label} must hold keys and values.", self._file, node.line, fix)
         return node
 
-    def _keys(self, struct: type[Struct]) -> dict[str, msgspec.structs.FieldInfo]:
-        if struct not in self._fields:
-            hidden = self._placed.__struct_fields__ if issubclass(struct, self._placed) else ()
-            fields = msgspec.structs.fields(struct)
-            self._fields[struct] = {field.encode_name: field for field in fields if field.name not in hidden}
-        return self._fields[struct]
-
     def _one_of(self, node: Node, structs: list[type[Struct]], label: str) -> Struct:
         if len(structs) == 1:
             return self._struct(self._mapping(node, label), structs[0], label)
@@ -89,8 +95,13 @@ class _Converter:
             return self._tagged(self._mapping(node, label), structs, tag_key, label)
         by_key = {struct.__struct_encode_fields__[0]: struct for struct in structs}
         word = node.text if isinstance(node, Scalar) else ""
-        if word in by_key and self._keys(by_key[word])[word].type == Literal[True]:  # `- expect_no_findings`
+        if (
+            word in by_key and _keys(by_key[word], self._placed)[word].type == Literal[True]
+        ):  # `- expect_no_findings`
             node = Mapping(node.line, {word: Scalar(node.line, "true")}, {word: node.line})
+        if isinstance(node, Scalar) and not node.is_null:
+            fix = f"Write `KEY: value`, where KEY is one of: {', '.join(by_key)}."
+            raise BadInput(f"{label} must hold keys and values.", self._file, node.line, fix)
         mapping = self._mapping(node, label)
         found = [key for key in mapping.values if key in by_key]
         if len(found) > 1:
@@ -110,7 +121,7 @@ class _Converter:
         return self._struct(Mapping(mapping.line, rest, mapping.key_lines), by_tag[tag], f"`{tag}`")
 
     def _struct(self, mapping: Mapping, struct: type[Struct], label: str) -> Struct:
-        fields = self._keys(struct)
+        fields = _keys(struct, self._placed)
         values: dict[str, Any] = {"line": mapping.line} if issubclass(struct, self._placed) else {}
         for key, node in mapping.values.items():
             if key not in fields:

@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from workbench.host import LimitExceeded
-from workbench.lua.machine.children import ChildCalls
 from workbench.lua.machine.files import FileCalls
-from workbench.lua.machine.modules import ModuleCalls
-from workbench.lua.machine.posix import PosixCalls
 from workbench.lua.machine.system import SystemCalls
 from workbench.lua.port import LimitReached, Port
+
+if TYPE_CHECKING:
+    from workbench.lua.machine.children import ChildCalls
+    from workbench.lua.machine.modules import ModuleCalls
+    from workbench.lua.machine.posix import PosixCalls
 
 _GROUPS = ("io", "os", "package", "posix", "child")
 
@@ -39,15 +42,21 @@ class Bridge(Mapping[str, Callable[..., object]]):
         return SystemCalls(self._port, self.io)
 
     @cached_property
-    def package(self) -> ModuleCalls:
+    def package(self) -> "ModuleCalls":
+        from workbench.lua.machine.modules import ModuleCalls
+
         return ModuleCalls(self._port)
 
     @cached_property
-    def posix(self) -> PosixCalls:
+    def posix(self) -> "PosixCalls":
+        from workbench.lua.machine.posix import PosixCalls
+
         return PosixCalls(self._port, self.io)
 
     @cached_property
-    def child(self) -> ChildCalls:
+    def child(self) -> "ChildCalls":
+        from workbench.lua.machine.children import ChildCalls
+
         return ChildCalls(self._port, self.io)
 
     def __getitem__(self, name: str) -> Callable[..., object]:
