@@ -4,7 +4,8 @@ from tests.cluster.scenario import play_steps, run
 
 SUBMIT = run("sbatch job.sh")
 # `does.setup = function(job_id, ...)` gives slurm_bb_setup its results.
-LOGGING_HOOKS = """does = {pools = function() return 0, '{"pools": [{"id": "fast", "quantity": 10, "granularity": 1024}]}' end}
+LOGGING_HOOKS = """does = {}
+function does.pools() return 0, '{"pools": [{"id": "fast", "quantity": 10, "granularity": 1024}]}' end
 for name in ("job_process pools setup data_in test_data_in real_size paths pre_run post_run data_out "
         .. "test_data_out job_teardown get_status"):gmatch("%S+") do
     _G["slurm_bb_" .. name] = function(...)

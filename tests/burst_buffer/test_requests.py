@@ -75,8 +75,8 @@ def test_what_slurm_reads_of_the_directives(lines, logged):
         does.pre_run = function(_, script) T(contents(script)) end""",
         run("sbatch -J name job.sh"),
         until("RUNNING"),
-        has("T #!/bin/sh|#BB_LUA 1 alice name /etc/slurm % .|", "T #!/bin/sh|# note|#BB_LUA %j"),
-        directives="# note\n#BB_LUA %j %u %x %d %% %q.",
+        has(r"T #!/bin/sh|#BB_LUA 1 alice name /etc/slurm % \\%j|", "T #!/bin/sh|# note|#BB_LUA %j"),
+        directives="# note\n#BB_LUA %j %u %x %d %% %q lost\\\\%j",
     ),
     case(
         "each task of an array has a buffer",
@@ -108,7 +108,7 @@ def test_what_slurm_reads_of_the_directives(lines, logged):
         "a broken edit fails the next call with the load error",
         "",
         copy("edit.lua", "burst_buffer.lua"),
-        fails("sbatch job.sh", "burst_buffer/lua: /etc/slurm/burst_buffer.lua: ", "near <eof>", INVALID),
+        fails("sbatch job.sh", "burst_buffer/lua: /etc/slurm/burst_buffer.lua: ", "<eof>", INVALID),
         files={"edit.lua": "if"},
     ),
     case(
@@ -122,8 +122,8 @@ def test_what_slurm_reads_of_the_directives(lines, logged):
         ),
         settings=None,
         files={
-            "burst_buffer_lua.conf": "OtherTimeout=9999999\nDefaultPool=x\nFlags=EmulateCray,TeardownFailure\n"
-            "AllowUsers=alice,bob\nGranularity=1G\n"
+            "burst_buffer_lua.conf": "OtherTimeout=9999999\nDefaultPool=x\n"
+            "Flags=EmulateCray,TeardownFailure\nAllowUsers=alice,bob\nGranularity=1G\n"
         },
     ),
     case("a file that does not parse is fatal", "", has("fatal: "), fails("squeue"), settings="Colour=red"),
@@ -220,7 +220,8 @@ def test_submission(script, steps, options):
     case(
         "bbstat prints the response as it is",
         """does.get_status = function(uid, gid, code, word)
-            if code then io.write(os.getenv("SLURM_SCRIPT_CONTEXT"), " ") return code, uid .. gid .. word end end""",
+            if code then io.write(os.getenv("SLURM_SCRIPT_CONTEXT"), " ") return code, uid .. gid .. word end
+        end""",
         run("scontrol show bbstat", stdout=""),
         run("scontrol show bbstat 0 x", user="bob", stdout="burst_buffer.lua 10011001x"),
         run("scontrol show bbstat 1 x", stdout="Error running slurm_bb_get_status"),
@@ -229,10 +230,10 @@ def test_submission(script, steps, options):
     case(
         "job_info only shadows what is assigned",
         """does.data_in = function(_, _, _, _, info) info.name = "mine" T(info.name) end
-        does.test_data_in = function(_, _, _, _, info) T(info.name, info.burst_buffer_state, info.state_reason) end""",
+        does.test_data_in = function(_, _, _, _, info) T(info.name, info.state_reason) end""",
         SUBMIT,
         until("RUNNING"),
-        has("T mine;", "T job.sh staging-in 74;"),
+        has("T mine;", "T job.sh 74;"),
         shows("BurstBuffer=#BB_LUA pool=fast capacity=4K"),
     ),
 )

@@ -74,7 +74,7 @@ def play_steps(files, steps, conf="", job="sleep 20", **options):
         "test.scenario.yaml": "steps:\n" + "".join(f"  - {json.dumps(step)}\n" for step in steps),
     }
     project |= {name: LUA_HELPERS * name.endswith(".lua") + text for name, text in files.items()}
-    trace = play_project(project, **options)
+    trace = play_project(project, settle=False, **options)
     assert not failures(trace), "\n".join([*failures(trace), "The log:", *log_of(trace)[-40:]])
     return trace
 

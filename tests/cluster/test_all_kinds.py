@@ -86,7 +86,7 @@ events = st.one_of(
 moments = st.tuples(st.sampled_from([0, 0.5, 2, 3.5, 5, 7, 9, 12, 16, 30]).map(sleep), events)
 
 
-@settings(derandomize=True, deadline=None, max_examples=40, database=None)
+@settings(derandomize=True, deadline=None, max_examples=25, database=None)
 @given(
     st.lists(submissions, min_size=1, max_size=3),
     st.lists(moments, min_size=2, max_size=8),

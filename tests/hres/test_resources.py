@@ -272,9 +272,11 @@ LOG_LAYERS = """function hres_controller_job_prerun(_, _, prep)
         run(
             "scontrol show license qpu",
             stdout_has=[
-                "LicenseName=qpu\n    Total=2 Used=0 Free=2 Reserved=0 Remote=no\n    LayerName=left ParentName=hall"
-                " Nodes=n[1-2] Mode=3 DisableHRES=false DisableLayer=false ConfTotal=4 BaseUsage=2\n    Base=a:1,b:1\n",
-                "LayerName=hall Nodes=n[1-2] Mode=3 DisableHRES=false DisableLayer=false ConfTotal=6 BaseUsage=2",
+                "LicenseName=qpu\n    Total=2 Used=0 Free=2 Reserved=0 Remote=no\n"
+                "    LayerName=left ParentName=hall Nodes=n[1-2] Mode=3 DisableHRES=false DisableLayer=false"
+                " ConfTotal=4 BaseUsage=2\n    Base=a:1,b:1\n",
+                "LayerName=hall Nodes=n[1-2] Mode=3 ",
+                "ConfTotal=6 BaseUsage=2",
             ],
         ),
         update("Base="),

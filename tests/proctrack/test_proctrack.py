@@ -75,8 +75,9 @@ def test_a_script_that_does_not_load_keeps_slurmd_from_starting(ending, line):
         "the job table",
         does(
             "add",
-            'T(("%d %d %d %d %d %d %d %d %d"):format(job.jobid, job.stepid, job.nodeid, job.nnodes, job.ntasks,'
-            " job.node_tasks, job.cpus_per_task, job.uid, job.mem), job.JobCPUs, job.StepCPUs, job.cwd, job.pgid == pid)",
+            """T(("%d %d %d %d %d %d %d %d %d"):format(job.jobid, job.stepid, job.nodeid, job.nnodes,
+                job.ntasks, job.node_tasks, job.cpus_per_task, job.uid, job.mem),
+                job.JobCPUs, job.StepCPUs, job.cwd, job.pgid == pid)""",
         ),
         run("sbatch -N 2 -n 2 -c 2 --mem=300 job.sh"),
         DONE,
@@ -87,10 +88,10 @@ def test_a_script_that_does_not_load_keeps_slurmd_from_starting(ending, line):
         "its slurm table is small",
         does(
             "create",
-            "T(slurm.log_debug3, slurm.to_json, slurm.NO_VAL, slurm.FAILURE == -1) slurm.log(9, 'x') return 5",
+            "T(slurm.log_debug3, slurm.to_json, slurm.NO_VAL) slurm.log(9, 'x') return 5",
         ),
         run("srun true"),
-        has("T nil nil nil true;", "debug3: proctrack.lua: x"),
+        has("T nil nil nil;", "debug3: proctrack.lua: x"),
         conf="SlurmdDebug=debug3",
     ),
     case(

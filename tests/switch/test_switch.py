@@ -89,9 +89,7 @@ def test_a_failed_teardown(mode, body, complaint, node):
 @cases(
     case(
         "a failed setup requeues without limit, each time under a new sluid",
-        starts(
-            'local f = io.open("/tmp/" .. job.sluid) T(f) io.open("/tmp/" .. job.sluid, "w"):close() return -1'
-        ),
+        starts('local path = "/tmp/" .. job.sluid T((io.open(path))) io.open(path, "w"):close() return -1'),
         SUBMIT,
         sleep(950),
         count("T nil;", 7),
@@ -339,7 +337,8 @@ def test_in_slurmstepd(script, steps, options):
     ),
     case(
         "the synchronous teardown replaces the other, and holds for EAGAIN",
-        "function workbench_switch_job_complete_sync(_, info) tries = (tries or 0) + 1 T(tries) return tries < 2 and 11 end",
+        """function workbench_switch_job_complete_sync()
+            tries = (tries or 0) + 1 T(tries) return tries < 2 and slurm.EAGAIN end""",
         SUBMIT,
         DONE,
         has("T 2;"),

@@ -118,6 +118,12 @@ def play(script, steps, plugins="task/lua", conf="", files=None, **options):
         until("CANCELLED"),
         has("T 0 15;"),
     ),
+    case(
+        "a step's own memory",
+        does("post_step", "T(step.job_mem, step.step_mem)"),
+        run("salloc --mem=300 srun --mem=100 true"),
+        has("T 300 100;"),
+    ),
     case("ENOMEM from post_term", does("post_term", "return slurm.ENOMEM"), SUBMIT, until("OUT_OF_MEMORY")),
     case(
         "another code is the raw wait status, unless there is one",

@@ -45,9 +45,11 @@ _REASON_NUMBERS = {
 }
 
 
-def job_info(controller: Controller, job: Job) -> Proxy:
+def job_info(controller: Controller, job: Job, expected_start: int = 0) -> Proxy:
+    """The scheduler writes `expected_start` into the record of a pending job whose buffer it stages."""
     request, shape, run = job.request, job.shape, job.run
     partition = controller.partitions.get(job.partitions[0])
+    minutes = job.time_limit or (partition.conf.max_minutes if partition else INFINITE)
     queued = job.id in controller.jobs
     output = "slurm-%A_%a.out" if job.array_job_id else "slurm-%j.out"
     values: dict[str, object] = {**NUMBERS, **dict.fromkeys(USER_TEXTS + TEXTS)}
@@ -98,10 +100,12 @@ def job_info(controller: Controller, job: Job) -> Proxy:
         "submit_time": job.submit_time,
         "suspend_time": job.suspend_time,
         "system_comment": job.system_comment or None,
-        "time_limit": job.time_limit or (partition.conf.max_minutes if partition else INFINITE),
+        "time_limit": minutes,
         "tres_alloc_str": run
         and tres(run.cpus, sum(it.memory_mb for it in run.shares.values()), len(run.shares)),
         "tres_req_str": requested_tres(controller, job),
         "user_id": job.user.uid,
     }
+    if expected_start:
+        values |= {"start_time": expected_start, "end_time": expected_start + minutes * 60 % 2**32}
     return Proxy.of(values)

@@ -69,6 +69,8 @@ def with_patterns_filled(job: Job) -> str:
         "d": job.request.work_dir,
         "%": "%",
     }
-    filled, stop, rest = (job.request.burst_buffer or "").partition("\\\\")
-    filled = re.sub(r"%(.)", lambda pattern: str(values.get(pattern[1], "")), filled)
-    return f"#!/bin/sh\n{filled}{rest if stop else ''}\n"
+    head, stop, rest = (job.request.burst_buffer or "").partition("\\\\")
+    if stop:  # Slurm then loses the text since the last pattern.
+        head = "".join(re.findall(r"[^%]*%.", head))
+    filled = re.sub(r"%(.)", lambda pattern: str(values.get(pattern[1], "")), head)
+    return f"#!/bin/sh\n{filled}{stop}{rest}\n"

@@ -15,12 +15,10 @@ _STAGE_PARAMS = (_JOB_ID, _SCRIPT, _UID, _GID, _JOB_INFO)
 
 
 def _before_23_02(*params: str) -> tuple[Change, ...]:
-    return (
-        Change("23.02", "Slurm 23.02 added uid, gid and job_info to the functions that lacked them.", params),
-    )
+    return (Change("23.02", "Parameters were added at the end.", params),)
 
 
-_POLLING = (Change("24.05", "Slurm 24.05 added the two test functions, and requires them."),)
+_POLLING = (Change("24.05", "The two test functions are new, and required."),)
 _STAGE_IN_FAILS = (
     "The job is held until an operator releases it. Only with Flags=TeardownFailure is it torn down, "
     "so that a release starts over."
@@ -142,7 +140,7 @@ GET_STATUS = _in_child(
     "For `scontrol show bbstat`, which any user may run, and which prints the response.",
     timeout="OtherTimeout",
     on_failure='The user gets "Error running slurm_bb_get_status" in place of the response.',
-    changes=(Change("23.02", "Slurm 23.02 put uid and gid in front of the words.", ("...",)),),
+    changes=(Change("23.02", "The words come after uid and gid.", ("...",)),),
 )
 
 DECLARATION = Declaration(

@@ -85,6 +85,8 @@ class Stages:
 
     def arguments(self, buffer: Buffer, hook: Hook, hurry: bool = False) -> list[object]:
         job = buffer.job
+        starts = {"staging-in": buffer.created, "pre-run": self._controller.now}
+        expected_start = 0 if job.run else starts.get(buffer.state, 0)
         makers: dict[str, Callable[[], object]] = {
             "job_id": lambda: str(job.id),
             "uid": lambda: str(job.user.uid),
@@ -94,7 +96,7 @@ class Stages:
             "hurry": lambda: str(hurry).lower(),
             "job_script": lambda: self.files.script_for(job, hook),
             "path_file": lambda: self.files.emptied_path_file(job),
-            "job_info": lambda: job_info(self._controller, job),
+            "job_info": lambda: job_info(self._controller, job, expected_start),
         }
         return [makers[param.name]() for param in hook.params]
 
