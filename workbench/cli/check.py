@@ -2,6 +2,7 @@
 
 import sys
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -82,14 +83,17 @@ def command(
         check_target(target, *paths)
     report = _Report(None if as_json else Terminal(), verbose, quiet)
     scenarios = _find(paths, report)
+    cases = list(report.results)
     coverage = Coverage() if lcov_file else None
     bar = ProgressBar(len(scenarios) * len(luas))
     with Watchdog() as watchdog:
         checker = Checker(watchdog, seed, coverage, out, no_redact, secrets)
         for path in scenarios:
-            _check(checker, path, luas, bar, report)
+            for result, trace in _check(checker, path, luas, bar, report):
+                if junit_file:
+                    cases.append(checker.without_secrets(result, trace))
     if junit_file:
-        write_atomically(junit_file, junit(report.results))
+        write_atomically(junit_file, junit(cases))
     if lcov_file and coverage:
         write_atomically(lcov_file, coverage.lcov().encode(errors="surrogateescape"))
     return report.finish(coverage)
@@ -110,7 +114,7 @@ def _find(paths: tuple[Path, ...], report: "_Report") -> list[Path]:
 
 def _check(
     checker: "Checker", path: Path, luas: list[LuaVersion | None], bar: ProgressBar, report: "_Report"
-) -> None:
+) -> Iterator[tuple[Checked, Trace | None]]:
     first: Trace | None = None
     for lua in luas:
         with bar.working_on(str(path)):
@@ -124,6 +128,7 @@ def _check(
         if first and trace:
             report.compare(path, first, trace)
         first = first or trace
+        yield result, trace
 
 
 class _Report:
@@ -141,14 +146,17 @@ class _Report:
             word, _, tone = _STATUSES[verdict.status]
             notes = [
                 f"Lua {result.lua}" if name_lua and result.lua else "",
-                counted(len(result.findings), "finding") if result.findings else "",
+                "no expectations" if trace and verdict.ok and not verdict.checked else "",
+                *printing.tally(result.findings),
             ]
             terminal.line(
                 (f"{word:<6}", tone), str(result.path), ("".join(f" · {it}" for it in notes if it), "quiet")
             )
-            if trace and not verdict.refusal and (not verdict.ok or (self._verbose and result.findings)):
+            unused = [it for it in result.findings if it.rule == "rule-unused"]
+            shown = result.findings if self._verbose or not verdict.ok else unused
+            if trace and not verdict.refusal and (shown or not verdict.ok):
                 printing.failures(terminal, verdict.failures, folder)
-                printing.findings(terminal, result.findings, trace.header.setup.files, folder)
+                printing.findings(terminal, shown, trace.header.setup.files, folder)
                 terminal.line()
             if result.trace:
                 terminal.line(("      trace: ", "quiet"), str(result.trace))

@@ -2,7 +2,7 @@
 
 import re
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from workbench.cli.printing import folder_of
@@ -42,6 +42,15 @@ class Checker:
         return Checked(
             path, verdict, setup.lua, setup.seed, trace.findings, time.perf_counter() - start
         ), trace
+
+    def without_secrets(self, result: Checked, trace: Trace | None) -> Checked:
+        """For a report that leaves the machine."""
+        from workbench.cli.keeping import prepared
+
+        if trace is None or (result.verdict.ok and not result.findings):
+            return result
+        trace, _ = prepared(trace, self.no_redact, self.secrets)
+        return replace(result, verdict=judge(TraceIndex.of(trace), trace.findings), findings=trace.findings)
 
     def keep(self, result: Checked, trace: Trace) -> Path:
         import tempfile

@@ -57,7 +57,8 @@ def _projects(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
     own = [path] if (path / "slurm.conf").exists() else []
-    return list(dict.fromkeys([*own, *map(printing.folder_of, find_scenarios(path))]))
+    found = (it.parent if it.suffix in (".yaml", ".yml") else it for it in find_scenarios(path))
+    return list(dict.fromkeys([*own, *found]))
 
 
 def _read(file: Path) -> bytes:

@@ -88,9 +88,17 @@ def failures(terminal: Terminal, checks: Iterable[ExpectationChecked], folder: P
 def findings(
     terminal: Terminal, problems: Iterable[Problem], files: Mapping[str, bytes], folder: Path | None = None
 ) -> None:
+    in_notes = False
     for problem in problems:
         place = describe.problem_place(on_disk(problem, folder) if folder else problem)
         times = f" ({problem.count:,} times)" if problem.count > 1 else ""
+        if problem.severity == "note" and not problem.fix:  # A site's slurm.conf gives many.
+            if not in_notes:
+                terminal.line()
+            terminal.line((place and f"{place}: ", "strong"), ("note: ", "change"), problem.message, indent=4)
+            in_notes = True
+            continue
+        in_notes = False
         terminal.line()
         terminal.line(
             (place and f"{place}: ", "strong"),
@@ -105,11 +113,15 @@ def findings(
 
 
 def conclusion(terminal: Terminal, verdict: Verdict, index: TraceIndex, problems: Sequence[Problem]) -> None:
-    tally = (
-        f"{describe.extent(index)}, {values.counted(len(problems), 'finding') if problems else 'no findings'}"
-    )
+    counts = ", ".join((describe.extent(index), *(tally(problems) or ["no findings"])))
     terminal.line()
-    terminal.line((f"{verdict}.", "good" if verdict.ok and verdict.ending else "bad"), f" {tally}.")
+    terminal.line((f"{verdict}.", "good" if verdict.ok and verdict.ending else "bad"), f" {counts}.")
+
+
+def tally(problems: Sequence[Problem]) -> list[str]:
+    notes = sum(problem.severity == "note" for problem in problems)
+    counts = {"finding": len(problems) - notes, "note": notes}
+    return [values.counted(count, noun) for noun, count in counts.items() if count]
 
 
 def differences(terminal: Terminal, found: Iterable["Difference"], first: str, second: str) -> None:

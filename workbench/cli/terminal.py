@@ -1,5 +1,6 @@
 """Writing to the terminal. All text passes through here, and no control character gets out."""
 
+import errno
 import os
 import re
 import sys
@@ -17,6 +18,12 @@ from workbench.trace.problems import BadInput
 Part = str | tuple[str, Tone]
 
 _COLOURS = {"quiet": "2", "strong": "1", "good": "32", "warning": "33", "bad": "1;31", "change": "36"}
+_FIXES = {
+    errno.EACCES: "Name a place that you may read and write.",
+    errno.EROFS: "Name a place that you may write to.",
+    errno.ENOSPC: "Make room on the disk, or write to another.",
+    errno.ENOENT: "Check the path.",
+}
 # What JSON allows in a string, but a terminal acts on.
 _RAW_IN_JSON = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8-\xae]|\xe2\x81[\xa6-\xa9]")
 
@@ -78,7 +85,8 @@ def report_error(error: Exception) -> None:
         if problem.fix:
             terminal.line(("  fix: ", "quiet"), problem.fix, indent=7)
     elif isinstance(error, OSError):
-        terminal.line(("error: ", "bad"), ": ".join(str(it) for it in (error.filename, error.strerror) if it))
+        file = str(error.filename) if error.filename else None
+        report_error(BadInput(f"{error.strerror or error}.", file, fix=_FIXES.get(error.errno or 0, "")))
     elif isinstance(error, MemoryError):
         terminal.line(("error: ", "bad"), "This machine's memory ran out.")
     else:

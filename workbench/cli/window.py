@@ -19,7 +19,9 @@ FIRST_SAMPLE = SAMPLES / "device-reservation"
 def command(context: click.Context, path: Path | None) -> int:
     """Open the window on PATH, or on a sample. This is the default command."""
     if path and not os.path.exists(path):
-        raise BadInput("There is no such file or folder.", str(path))
+        from workbench.project.folder import no_such_path
+
+        raise no_such_path(path)
     if obstacle := display.no_display():
         return _in_terminal(context, path, obstacle)
     if obstacle := display.missing_libraries(display.platform()):

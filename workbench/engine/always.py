@@ -28,7 +28,7 @@ class Judge:
         self._history.catch_up()
         for rule in self._plan.scenario.always:
             problems = list(self._breaches(rule, idle))[:_MOST_PROBLEMS]
-            for problem in problems:
+            for problem in (*problems, *(self._unused(rule) if idle else ())):
                 if problem not in self._reported:
                     self._reported.add(problem)
                     sim.record(ProblemFound(problem))
@@ -50,6 +50,14 @@ class Judge:
             if why := objection(rule.end_state, self._plan.setup.lua, self._history, self._written()):
                 message = f"Once the cluster was idle, the scenario's `end_state` rule did not hold: {why}."
                 yield Problem("end-state", message, self._plan.setup.scenario, rule.line)
+
+    def _unused(self, rule: Rule) -> Iterator[Problem]:
+        """A pattern with a slip in it would pass for ever."""
+        lines = (line for entry in self._history.log for line in entry.text.split("\n"))
+        if isinstance(rule, Balanced) and not any(re.search(rule.balanced.open, line) for line in lines):
+            message = f'No log line matches "{rule.balanced.open}", so this rule tested nothing.'
+            fix = "Match a line that the script logs. Commands and their output are not log."
+            yield Problem("rule-unused", message, self._plan.setup.scenario, rule.line, fix, "note")
 
     def _unbalanced(self, rule: Balanced, idle: bool) -> Iterator[Problem]:
         opener, closer = re.compile(rule.balanced.open), re.compile(rule.balanced.close)

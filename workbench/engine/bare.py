@@ -1,24 +1,20 @@
 """A project made up around a script that has none, or steps for a project that has no scenario."""
 
-import json
 import re
-import shlex
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from workbench.engine.plan import read_conf, scripts_in
+from workbench.engine.plan import one_job_each, read_conf, scripts_in
 from workbench.engine.probe import probe
 from workbench.plugins import KINDS
 from workbench.plugins.kind import BARE_SCENARIO, PluginKind
-from workbench.project.resources import read_resources
 from workbench.project.scenario import SUFFIX
-from workbench.project.settings import ConfigRefused
+from workbench.project.settings import PROJECT_ROOT
 from workbench.trace.model import LuaVersion, Setup
 from workbench.trace.problems import BadInput
 
 SCRIPT_ENDINGS = (".lua", ".lua.in", ".lua.example")
-_CONFIGURATION = ("slurm.conf", "resources.yaml")
+CONFIGURATION = ("slurm.conf", "resources.yaml")
 
 
 def bare_setup(script: str, files: dict[str, bytes], links: dict[str, str], lua: LuaVersion) -> Setup:
@@ -38,7 +34,7 @@ def bare_setup(script: str, files: dict[str, bytes], links: dict[str, str], lua:
 
 
 def folder_setup(folder: Path, files: dict[str, bytes], links: dict[str, str], lua: LuaVersion) -> Setup:
-    configured = any(name in files for name in _CONFIGURATION)
+    configured = any(name in files for name in CONFIGURATION)
     if not (configured and (scripts_in(files) or not read_conf(files))) and (script := script_in(files)):
         return bare_setup(script, files, links, lua)
     if not configured:
@@ -46,7 +42,7 @@ def folder_setup(folder: Path, files: dict[str, bytes], links: dict[str, str], l
         fix = f"Name one of the projects in it, such as {folder / below}." if below else ""
         message = "This folder has no scenario, slurm.conf or plugin script."
         raise BadInput(message, str(folder), fix=fix or "`slurm-workbench new KIND DIR` makes a project.")
-    files = files | {BARE_SCENARIO: _one_job_each(files).encode()}
+    files = files | {BARE_SCENARIO: one_job_each(files).encode()}
     return Setup(folder.name, files, BARE_SCENARIO, links=links, made_up=(BARE_SCENARIO,))
 
 
@@ -75,7 +71,10 @@ def kind_of(script: str, files: dict[str, bytes], links: dict[str, str], lua: Lu
         return kind
     if failure := loaded.failure:
         line = failure.place.line if failure.place and failure.place.file == script else None
-        raise BadInput(f"The script does not load: {failure.message}", script, line)
+        if b"\0" in files[script]:
+            raise BadInput("This file is not text.", script, fix="Save the script's source as UTF-8.")
+        why = failure.message.removeprefix(f"{PROJECT_ROOT}/{script}:{line}: ")
+        raise BadInput(f"The script does not load: {why}", script, line, "Correct it at or before this line.")
     firsts = ", ".join(kind.declaration.hooks[0].name for kind in KINDS)
     raise BadInput(
         "The script defines no hook of any Slurm plugin.", script, 1, f"Hooks have names like {firsts}."
@@ -114,15 +113,3 @@ def _is_mentioned(name: str, source: bytes) -> bool:
     if path.suffix != ".lua" or module.encode() not in source:
         return False
     return bool(re.search(rb"""["'./\[]%s["'\]]""" % re.escape(module.encode()), source))
-
-
-def _one_job_each(files: Mapping[str, bytes]) -> str:
-    options = []
-    with suppress(ConfigRefused):
-        if conf := read_conf(files):
-            options = [f"--resources={it.name}:1 " for it in read_resources(files, conf) if it.plugin]
-    lines = ["title: One job for each resource that has a script" if options else "title: One job", "steps:"]
-    for option in options or [""]:
-        command = f"sbatch {option}--wrap {shlex.quote('srun sleep 5')}"
-        lines += [f"  - run: {json.dumps(command)}", "    exit: any"]
-    return "\n".join([*lines, ""])

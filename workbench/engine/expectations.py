@@ -9,6 +9,7 @@ from msgspec import structs
 from workbench.engine.history import History
 from workbench.host.process import Completed
 from workbench.project.scenario import CallPattern, FindingPattern, JobCondition, Run
+from workbench.reports.describe import problem_place
 from workbench.reports.values import counted, one_line
 from workbench.trace.events import JobChanged
 from workbench.trace.problems import Problem
@@ -27,6 +28,8 @@ def of_command(step: Run, done: Completed) -> Iterator[Verdict]:
     stdout, stderr = (_trimmed(data.decode(errors="backslashreplace")) for data in (done.stdout, done.stderr))
     if step.exit != "any":
         actual = f"exit status {done.status}" + (f"\n{stderr[:_LONGEST_OUTPUT]}" if stderr else "")
+        if " | " in step.run:
+            actual += "\nA step has no pipes: test the output with `stdout_has`."
         yield Verdict(done.status == step.exit, f"`{step.run}` exits with {step.exit}", actual)
     if step.stdout is not None:
         wanted = _trimmed(step.stdout)
@@ -109,7 +112,8 @@ def of_calls(pattern: CallPattern, history: History) -> Verdict:
     found = sum(wanted.items() <= call.items() for call in calls)
     expected = f"{_how_many(pattern.count, 'call')} of {pattern.hook}{_with(wanted)}"
     if not calls:
-        return Verdict(pattern.count == 0, expected, "no call of it has ended")
+        actual = "no call of it has ended yet; this step does not wait, as `until` and `until_idle` do"
+        return Verdict(pattern.count == 0, expected, actual)
     seen = (pattern.hook + _with({key: call[key] for key in wanted}) for call in calls)
     return Verdict(_enough(found, pattern.count), expected, _listed(f"{found} such, among", seen))
 
@@ -132,11 +136,18 @@ def of_findings(pattern: FindingPattern, findings: Sequence[Problem]) -> Verdict
 
 
 def of_no_findings(findings: Sequence[Problem]) -> Verdict:
-    return Verdict(not findings, "no findings", _findings(findings))
+    """Notes do not count: any real slurm.conf has keys that are not simulated."""
+    mistakes = [it for it in findings if it.severity != "note"]
+    return Verdict(not mistakes, "no findings", _findings(mistakes))
 
 
 def _findings(findings: Sequence[Problem]) -> str:
-    return _listed(counted(len(findings), "finding"), (f"{it.rule}: {it}" for it in findings))
+    return _listed(counted(len(findings), "finding"), (_named(it) for it in findings))
+
+
+def _named(problem: Problem) -> str:
+    """In short: the finding itself is shown beside the failure."""
+    return " at ".join(filter(None, (problem.rule, problem_place(problem))))
 
 
 def _enough(found: int, wanted: int | None) -> bool:

@@ -1,18 +1,24 @@
 """From a path that the user names to the `Setup` of a run."""
 
 import os
+import posixpath
 from collections.abc import Mapping
 from pathlib import Path
 
 from msgspec import structs
 
-from workbench.engine.bare import SCRIPT_ENDINGS, bare_setup, folder_setup, kind_of, script_in
-from workbench.engine.plan import Plan, scripts_in
+from workbench.engine.bare import CONFIGURATION, SCRIPT_ENDINGS, bare_setup, folder_setup, kind_of, script_in
+from workbench.engine.plan import Plan, is_project_path, scripts_in
+from workbench.plugins import KINDS
 from workbench.plugins.kind import BARE_SCENARIO, PluginKind
-from workbench.project.folder import read_beside, read_file, read_folder
+from workbench.project.folder import no_such_path, read_beside, read_file, read_folder
 from workbench.project.limits import MAX_FOLDER_DEPTH
+from workbench.project.resources import read_resources
 from workbench.project.scenario import SUFFIX
+from workbench.project.scripts import TEMPLATE_ENDINGS, file_at, namesakes
+from workbench.project.slurm_conf import read_slurm_conf
 from workbench.project.text import suggest
+from workbench.trace.file import is_trace
 from workbench.trace.model import LuaVersion, Setup
 from workbench.trace.problems import BadInput, Problem
 
@@ -20,14 +26,27 @@ _DEFAULT_LUA: LuaVersion = "5.4"
 
 
 def find_scenarios(path: Path) -> list[Path]:
-    """Every scenario under a folder; for a file, or a folder that has none, the path itself."""
+    """Every scenario under a folder. If it has none: the outermost projects in it, or the path itself."""
     _check_exists(path)
-    found = []
-    for folder, folders, names in os.walk(path):
-        deep = len(Path(folder).relative_to(path).parts) >= MAX_FOLDER_DEPTH
+    scenarios: list[Path] = []
+    others: list[Path] = []
+    for walked, folders, names in os.walk(path):
+        folder = Path(walked)
+        deep = len(folder.relative_to(path).parts) >= MAX_FOLDER_DEPTH
         folders[:] = [] if deep else [name for name in folders if not name.startswith(".")]
-        found += [Path(folder, name) for name in names if name.endswith(SUFFIX) and not name.startswith(".")]
-    return sorted(found) or [path]
+        scenarios += [folder / name for name in names if _is_scenario(name)]
+        if scenarios or any(folder.is_relative_to(it) for it in others):
+            continue
+        scripts = [name for kind in KINDS for name in namesakes(kind.declaration.script, names)]
+        if set(names) & set(CONFIGURATION) or (folder == path and scripts):
+            others.append(folder)
+        else:
+            others += [folder / name for name in scripts]
+    return sorted(scenarios or others or [path])
+
+
+def _is_scenario(name: str) -> bool:
+    return name.endswith((SUFFIX, ".scenario.yml")) and not name.startswith(".")
 
 
 def folder_of(path: Path) -> Path:
@@ -47,8 +66,22 @@ def open_path(
     setup = structs.replace(setup, name=_storable(setup.name))
     own = Plan(setup).scenario
     return structs.replace(
-        setup, seed=own.seed or 0 if seed is None else seed, lua=lua or own.lua or _DEFAULT_LUA
+        setup,
+        links=setup.links | _template_links(setup, own.machine.mounts),
+        seed=own.seed or 0 if seed is None else seed,
+        lua=lua or own.lua or _DEFAULT_LUA,
     )
+
+
+def _template_links(setup: Setup, mounts: Mapping[str, str]) -> dict[str, str]:
+    """A script that the project lacks is its one template of that name, such as src/job_submit.lua.in."""
+    links = {}
+    for _, script in scripts_in(setup.files):
+        if is_project_path(script) and not file_at(script, setup, mounts):
+            match namesakes(script, setup.files):
+                case [only] if only.endswith(TEMPLATE_ENDINGS):
+                    links[script] = posixpath.relpath(f"/{only}", posixpath.dirname(f"/{script}"))
+    return links
 
 
 def lint_path(path: Path, lua: LuaVersion | None = None) -> dict[str, list[Problem]]:
@@ -64,14 +97,29 @@ def lint_path(path: Path, lua: LuaVersion | None = None) -> dict[str, list[Probl
     else:
         setup = open_path(path, lua=lua)
         files, version = setup.files, setup.lua
-        scripts = [
-            (kind, file) for kind, file in scripts_in(files) if file in files and file not in setup.made_up
-        ]
-        if not scripts and (file := script_in(files)):
-            scripts = [(kind_of(file, files, setup.links, version), file)]
+        scripts = _scripts_to_lint(setup)
     return {
         file: lint(file, files[file], kind.declaration, version, files, kind.rules) for kind, file in scripts
     }
+
+
+def _scripts_to_lint(setup: Setup) -> list[tuple[PluginKind, str]]:
+    """Those that the configuration loads, and for each other kind those that have its usual name."""
+    files, mounts = setup.files, Plan(setup).scenario.machine.mounts
+    read_resources(files, read_slurm_conf(files))  # What slurmctld would refuse must not pass.
+    scripts = [
+        (kind, file)
+        for kind, path in scripts_in(files)
+        if (file := file_at(path, setup, mounts)) and file not in setup.made_up
+    ]
+    for kind in KINDS:
+        if all(kind is not loaded for loaded, _ in scripts):
+            scripts += [(kind, file) for file in namesakes(kind.declaration.script, files)]
+    if not scripts and (file := script_in(files)):
+        scripts = [(kind_of(file, files, setup.links, setup.lua), file)]
+    if not scripts:
+        raise BadInput("This project has no plugin script.", setup.name, fix="Name the .lua file itself.")
+    return scripts
 
 
 def _storable(name: str) -> str:
@@ -87,7 +135,7 @@ def _script_and_neighbours(path: Path) -> tuple[str, dict[str, bytes], dict[str,
 
 def _check_exists(path: Path) -> None:
     if not os.path.exists(path):
-        raise BadInput("There is no such file or folder.", str(path))
+        raise no_such_path(path)
 
 
 def _is_script(path: Path) -> bool:
@@ -95,6 +143,9 @@ def _is_script(path: Path) -> bool:
         return False
     if path.name.lower().endswith(SCRIPT_ENDINGS) or ".lua." in path.name.lower():
         return True
+    if is_trace(path):
+        fix = "Use `slurm-workbench trace show` or `trace replay`, or open it in the window."
+        raise BadInput("This is a trace.", str(path), fix=fix)
     raise BadInput(
         "This is neither a scenario nor a Lua script.",
         str(path),
@@ -115,7 +166,7 @@ def _project_setup(path: Path, scenario: str | None, lua: LuaVersion) -> Setup:
 
 
 def _chosen(name: str | None, files: Mapping[str, bytes], folder: Path) -> str | None:
-    scenarios = [file for file in files if file.endswith(SUFFIX) and "/" not in file and file[0] != "."]
+    scenarios = [file for file in files if _is_scenario(file) and "/" not in file]
     if name is None or (name == BARE_SCENARIO and name not in files):
         return scenarios[0] if scenarios else None
     for file in (name + SUFFIX, name):

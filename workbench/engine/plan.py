@@ -1,10 +1,14 @@
 """A setup, read and checked once for any number of runs."""
 
+import json
+import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from posixpath import normpath
 from typing import TYPE_CHECKING
+
+from msgspec import structs
 
 from workbench import __version__
 from workbench.host.users import Users
@@ -32,6 +36,8 @@ class Plan:
             raise BadInput(f"The project has no scenario `{setup.scenario}`.", setup.name)
         self.setup = setup
         self.scenario = _read_scenario(setup.scenario, setup.files[setup.scenario])
+        if self.scenario.always and not (self.scenario.steps or self.scenario.actions):
+            self.scenario = self._with_made_up_steps()
         self.qos_priorities = {name: qos.priority for name, qos in self.scenario.qos.items()}
         self._check_steps()
         conf = read_conf(setup.files)
@@ -44,6 +50,12 @@ class Plan:
 
         declarations = tuple(kind.declaration for kind in self.kinds)
         return Header(self.setup, declarations, __version__, lua_release(self.setup.lua), settled=settled)
+
+    def _with_made_up_steps(self) -> steps.Scenario:
+        """Rules alone would hold for want of anything to judge."""
+        made_up = _read_scenario(self.setup.scenario, one_job_each(self.setup.files).encode()).steps
+        line = self.scenario.always[0].line
+        return structs.replace(self.scenario, steps=tuple(structs.replace(it, line=line) for it in made_up))
 
     def _versions(self) -> Iterator[Mapping[str, bytes]]:
         """The project's files at first, and after each `copy` that changes its configuration."""
@@ -94,6 +106,19 @@ def scripts_in(files: Mapping[str, bytes]) -> list[tuple[PluginKind, str]]:
             found = [(kind, normpath(path)) for kind in KINDS for path in kind.scripts(conf, files)]
             return [(kind, path.removeprefix(f"{PROJECT_ROOT}/")) for kind, path in found]
     return [(kind, kind.declaration.script) for kind in KINDS if kind.declaration.script in files]
+
+
+def one_job_each(files: Mapping[str, bytes]) -> str:
+    """The scenario of a project that has none."""
+    options = []
+    with suppress(ConfigRefused):
+        if conf := read_conf(files):
+            options = [f"--resources={it.name}:1 " for it in read_resources(files, conf) if it.plugin]
+    lines = ["title: One job for each resource that has a script" if options else "title: One job", "steps:"]
+    for option in options or [""]:
+        command = f"sbatch {option}--wrap {shlex.quote('srun sleep 5')}"
+        lines += [f"  - run: {json.dumps(command)}", "    exit: any"]
+    return "\n".join([*lines, ""])
 
 
 def new_analyser(header: Header) -> "Analyser":

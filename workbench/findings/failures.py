@@ -8,6 +8,7 @@ from workbench.findings.run import Call, Run
 from workbench.findings.source import syntax
 from workbench.findings.source.facts import Script
 from workbench.findings.spelling import listed
+from workbench.project.scripts import missing_script_fix
 from workbench.trace import events as ev
 from workbench.trace.declarations import Hook
 from workbench.trace.problems import Problem
@@ -21,6 +22,7 @@ _FIXES = (
         r"to 'format' \(string expected",
         "Wrap the value in `tostring`: Lua 5.1 formats no nil, boolean or table.",
     ),
+    (r"'end' expected \(to close", "That block, or one inside it, lacks its `end`."),
     (r"no integer representation", "Round the number with `math.floor` first."),
     (r"invalid (conversion|option) .* to 'format'", 'Write a literal % as %%, and log other text with "%s".'),
     (r"nil value|got nil|with nil|compare nil", "Test the value for nil first, or give a default with `or`."),
@@ -87,6 +89,8 @@ class LuaErrors(EventRule):
         file, line = (place.file, place.line) if place else (event.file, None if event.state is None else 1)
         if missing:
             why, fix = f"it lacks {listed(event.missing)}", missing_hooks_fix(missing)
+        elif event.failure.message.startswith("Unable to stat"):
+            why, fix = _quoted(event.failure), missing_script_fix(event.file, self.run.header.setup.files)
         else:
             why = _quoted(event.failure)
             fix = _fix(why, "Correct this line." if place else "Check the script's path and its top level.")

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Sequence
 from functools import partial
+from posixpath import basename
 
 from msgspec.structs import replace
 
@@ -59,10 +60,10 @@ def run_words(context: Context, words: Sequence[str], source: str = "") -> int:
 def answer(context: Context, words: Sequence[str], source: str = "") -> int:
     """Run one command within the simulation. Raises Unsupported if it takes a real program."""
     machines, name = context.machines, tool_name(words[0])
-    stubs = machines.stubs.matching(filter(None, (source, " ".join(words))))
+    stubs = machines.stubs.matching(filter(None, (source, *_spellings(words))))
     if name in WRAPPERS:
         # In `timeout 5 tool`, the stub for the tool is not one for timeout.
-        inner = [source.partition(" ")[2], " ".join(words[1:])]
+        inner = [source.partition(" ")[2], *_spellings(words[1:])]
         stubs = [number for number in stubs if number not in machines.stubs.matching(inner)]
     if stubs:
         return _run_stub(context, stubs[0], source or " ".join(words), words)
@@ -83,6 +84,11 @@ def answer(context: Context, words: Sequence[str], source: str = "") -> int:
     if name in REAL_TOOLS or context.program_file(words[0]):
         raise Unsupported
     return _not_found(context, words[0])
+
+
+def _spellings(words: Sequence[str]) -> tuple[str, str]:
+    """With and without the program's folder, so that `^tool` is also a stub for /opt/bin/tool."""
+    return " ".join(words), " ".join([*map(basename, words[:1]), *words[1:]])
 
 
 def _sources(chains: list[Chain]) -> list[str]:

@@ -3,6 +3,7 @@
 import os
 import stat
 from collections import deque
+from contextlib import suppress
 from pathlib import Path
 
 from workbench.project.limits import (
@@ -13,6 +14,7 @@ from workbench.project.limits import (
     MIB,
     TooLarge,
 )
+from workbench.project.text import nearest
 from workbench.trace.file import SUFFIX as TRACE_SUFFIX
 from workbench.trace.problems import BadInput
 
@@ -38,6 +40,15 @@ def read_beside(script: Path) -> Contents:
     reader.read()
     reader.links.pop(script.name, None)
     return reader.contents()
+
+
+def no_such_path(path: Path) -> BadInput:
+    neighbours = []
+    with suppress(OSError):
+        neighbours = os.listdir(path.parent)
+    close = nearest(path.name, neighbours)
+    fix = f"Did you mean {path.parent / close}?" if close else ""
+    return BadInput("There is no such file or folder.", str(path), fix=fix)
 
 
 def read_file(path: Path) -> bytes:

@@ -166,7 +166,7 @@ class ExpectFinding(Placed, frozen=True):
 
 
 class ExpectNoFindings(Placed, frozen=True):
-    """The run so far has no finding."""
+    """The run so far has no finding, but for notes."""
 
     expect_no_findings: Literal[True]
 

@@ -64,6 +64,8 @@ def _syntax_error(file: str, text: str, error: MarkedYAMLError) -> BadInput:
     line = min(mark.line + 1, len(lines))
     if "\t" in lines[line - 1]:
         fix = "YAML does not allow a tab here: use spaces."
+    elif "escape" in (error.problem or ""):
+        fix = "Put text that holds a backslash in single quotes."
     elif "\xa0" in "".join(lines[max(line - 2, 0) : line]):
         fix = "This line or the one before holds a no-break space, as text from a web page may: retype it."
     elif error.context_mark and error.context_mark.line + 1 < line:

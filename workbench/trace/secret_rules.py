@@ -62,7 +62,8 @@ _SHAPES = (
         ),
     ),
 )
-_RUN = re.compile(rb"(?:(?<=\\[nt])|(?<!\\))[A-Za-z0-9+/_-]{20,}(?:={1,2}(?![\w=])|\"?\xe2\x80\xa6)?")
+_OUTSIDE_ESCAPE = rb"(?:(?<=\\[nt])|(?<!\\)(?<!\\x)(?<!\\x[0-9a-f]))"
+_RUN = re.compile(_OUTSIDE_ESCAPE + rb"[A-Za-z0-9+/_-]{20,}(?:={1,2}(?![\w=])|\"?\xe2\x80\xa6)?")
 _UUID = re.compile(rb"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
 _SLUID = re.compile(rb"(?<![A-Za-z0-9])s[0-9A-Z]{13}(?![A-Za-z0-9])")  # Slurm's id for one run of a job.
 _SWITCH = re.compile(rb"\d(?=[A-Za-z])|[A-Za-z](?=\d)|[a-z](?=[A-Z])")

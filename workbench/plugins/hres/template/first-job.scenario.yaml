@@ -3,6 +3,9 @@ title: A job gets a ticket, uses it and gives it back
 # stubs:
 #   commands:
 #     - {match: "^devicectl reserve", stdout: "r-17\n", takes: 5}
+# `explore` tries to break this rule with cancels, restarts and other faults.
+always:
+  - balanced: {open: 'uses (\S+)', close: 'gives back (\S+)'}
 steps:
   - run: sbatch --resources=device:1[mode=slow] job.sh
     exit: 1
