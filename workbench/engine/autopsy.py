@@ -73,7 +73,10 @@ class _Witness(Reporter):
             self._arrived = True
             self.allow(_LAST_STEPS_S)
         self.flush()
-        self._channel.send(Running(sim.now_us, sim.step, place=run.place(), call=sim.current.call))
+        thread = sim.current
+        if not sim.in_thread:  # The next one may stall in the rest of the line at which it waits.
+            thread = next((it for it in sim.threads if it.due_us == sim.next_due_us()), thread)
+        self._channel.send(Running(sim.now_us, sim.step, place=run.lua.place(thread), call=thread.call))
         self.alarm_step = sim.step + 1
 
 
