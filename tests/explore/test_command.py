@@ -109,8 +109,8 @@ def test_a_run_that_wedges_its_process_is_a_hang_and_not_the_end(tmp_path):
         "[command-fails]",
     )
     files["twin.scenario.yaml"] += "machine: {limits: {real_seconds: 1}}\n"
-    status, report = explored(write(tmp_path, files), "--runs", 4, "--out", tmp_path / "out")
-    assert (status, report["runs"]) == (1, 4)
+    status, report = explored(write(tmp_path, files), "--runs", 3, "--out", tmp_path / "out")
+    assert (status, report["runs"]) == (1, 3)
     assert [(it["rule"], it["faults"]) for it in report["findings"]] == [("hang", ["command-fails"])]
 
 

@@ -33,11 +33,11 @@ def tell(header: Header, evidence: Evidence, problem: Problem, plain_seed: int) 
         faults[-1] = Beat(it.text, it.time_us, it.step, it.call, decisive=True)
     since = faults[0].step if faults else 0
     until = last.step if problem.rule in ("lua-error", "hang") else evidence.events[-1].step
-    sequel: dict[str, Beat] = {}
-    for beat in _consequences(header, evidence, problem):
-        if since <= beat.step <= until and (faults or problem.rule == "requeue-loop"):
-            sequel.setdefault(beat.text, beat)
-    beats = sorted([*faults, *list(sequel.values())[:_MOST_CONSEQUENCES]], key=lambda it: it.step)
+    firsts: dict[str, Beat] = {}  # What happened before the fault too is no consequence of it.
+    for beat in _consequences(header, evidence, problem) if faults or problem.rule == "requeue-loop" else ():
+        firsts.setdefault(beat.text, beat)
+    sequel = [beat for beat in firsts.values() if since <= beat.step <= until][:_MOST_CONSEQUENCES]
+    beats = sorted([*faults, *sequel], key=lambda it: it.step)
     if header.setup.seed != plain_seed:
         beats.insert(0, Beat(f"the threads ran in the order of seed {header.setup.seed}", 0, 0))
     elif not faults:

@@ -240,6 +240,17 @@ _RUN: Menu = (
         Action("watch", "Add a &watch…", commands.watch, "Ctrl+Shift+W"),
     ),
     (
+        Action(
+            "explore",
+            "E&xplore faults and thread orders",
+            commands.explore,
+            "Ctrl+Shift+E",
+            "search",
+            lambda w: w.project.header is not None,
+            "Explore",
+        ),
+    ),
+    (
         Action("scenario", "Choose the scenario…", choices.choose_scenario, when=_is_project),
         Action("lua", "Choose the Lua version…", choices.choose_lua, when=_is_project),
         Action("seed", "Choose the seed…", choices.choose_seed, when=_is_project),

@@ -156,3 +156,11 @@ def compare(workspace: Workspace) -> None:
     panel = workspace.docks.bring_up("differences")
     assert isinstance(panel, DifferencesPanel)
     panel.ask_for_trace()
+
+
+def explore(workspace: Workspace) -> None:
+    from workbench.gui.explore.panel import ExplorePanel
+
+    panel = workspace.docks.bring_up("explore")
+    assert isinstance(panel, ExplorePanel)
+    panel.start()

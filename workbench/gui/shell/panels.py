@@ -47,6 +47,7 @@ PANELS = (
         shown=False,
         wanted=_reviews_requests,
     ),
+    PanelEntry("explore", "Explore", "explore.panel:ExplorePanel", "timeline", shown=False),
     PanelEntry("console", "Console", "output.console:ConsolePanel", "output", "Ctrl+8"),
     PanelEntry("log", "Log", "output.log:LogPanel", "output", "Ctrl+9"),
     PanelEntry("problems", "Problems", "output.problems:ProblemsPanel", "output", "Ctrl+Shift+M"),

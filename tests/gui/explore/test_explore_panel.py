@@ -1,0 +1,83 @@
+"""The Explore panel, with real keys and clicks."""
+
+import os
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+from PySide6.QtCore import QPoint
+from PySide6.QtTest import QTest
+
+from tests.gui.user import LEFT
+
+PAIR = Path(__file__).parents[2] / "conformance" / "explore" / "cancel-during-async"
+
+
+@pytest.fixture
+def explorer(sit_down, tmp_path):
+    def explorer(twin, runs):
+        user = sit_down(shutil.copytree(PAIR / twin, tmp_path / twin))
+        user.command("Explore")
+        panel = user.panel("explore")
+        user.fill(panel.runs, str(runs))
+        user.click(panel.button)
+        return user, panel
+
+    return explorer
+
+
+def shows(user, text):
+    return user.wait(lambda: any(text in row for row in user.rows("explore")))
+
+
+def test_a_double_click_pauses_at_the_decisive_moment(explorer):
+    user, panel = explorer("buggy", 100_000)
+    shows(user, "job 1 was cancelled 1.5 s into hres_controller_job_async_prerun")
+    assert panel.bar.isVisible()
+    user.click_button("Cancel", panel)
+    user.wait(lambda: panel.summary.text().startswith("Cancelled after"))
+    shows(user, "fault points")
+
+    place = panel.tree.visualItemRect(panel.tree.topLevelItem(0))
+    for act in (QTest.mouseClick, QTest.mouseDClick):
+        act(panel.tree.viewport(), LEFT, pos=QPoint(80, place.center().y()))
+    session = user.workspace.session
+    user.wait(lambda: session.pause and session.pause.time_us > 4_500_000 and session.frame)
+    assert session.frame.place.line == user.line_of("vendorctl reserve")
+    user.press("F5")
+    assert any("unbalanced" in row for row in user.rows("problems"))
+
+
+def test_a_failure_is_saved_into_the_project(explorer):
+    user, panel = explorer("buggy", 3)
+    shows(user, "3 runs:")
+    user.click_row_end(panel.tree, "unbalanced")
+    assert "It fails until the script is fixed" in user.notices
+    assert "scancel 1" in next(user.workspace.project.folder.glob("*unbalanced*")).read_text()
+
+
+def test_a_pass_says_what_was_covered(explorer):
+    user, panel = explorer("fixed", 25)
+    shows(user, "25 runs:")
+    assert user.rows("explore")[0] == "No run broke a rule."
+    assert panel.button.text() == "Explore"
+
+
+def test_the_key_starts_it_and_its_death_is_told(sit_down):
+    user = sit_down(PAIR / "fixed")
+    user.press("Ctrl+Shift+E")
+    panel = user.panel("explore")
+    pid = user.wait(lambda: panel.exploration and panel.exploration.process.processId())
+    os.kill(pid, signal.SIGKILL)
+    user.wait(lambda: "ended unexpectedly" in panel.placeholder.reason.text())
+
+
+def test_closing_the_window_ends_it(explorer):
+    user, panel = explorer("fixed", 100_000)
+    user.wait(lambda: panel.exploration and panel.exploration.result)
+    pid, folder = panel.exploration.process.processId(), panel.exploration.folder
+    user.window.close()
+    assert not folder.exists()
+    with pytest.raises(ProcessLookupError):
+        os.kill(pid, 0)

@@ -1,0 +1,212 @@
+"""Explore: search faults and thread orders, read each failure's story, and step into it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import structs
+from PySide6.QtCore import QEvent, QObject
+from PySide6.QtWidgets import QProgressBar, QPushButton, QSpinBox
+
+from workbench.engine import protocol as p
+from workbench.explore.result import Failure
+from workbench.explore.story import Beat
+from workbench.gui.explore.link import Exploration
+from workbench.gui.panel import TreePanel
+from workbench.gui.session.tasks import in_thread
+from workbench.gui.state.selection import Picked
+from workbench.gui.widgets.placeholder import Vacancy
+from workbench.gui.widgets.rows import Command, Row, Span, note
+from workbench.gui.widgets.text import ElidedLabel
+from workbench.gui.workspace import Workspace
+from workbench.reports import describe
+from workbench.reports.values import clock, counted
+from workbench.trace.atomic import write_atomically
+from workbench.trace.events import Place
+from workbench.trace.file import read_trace
+from workbench.trace.problems import BadInput
+
+_INVITATION = "Plays the scenario again and again, with faults and other thread orders, to break a rule."
+
+
+class ExplorePanel(TreePanel):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace, "Failures that the explorer found")
+        self.exploration: Exploration | None = None
+        self.tree.setExpandsOnDoubleClick(False)
+        self.summary = ElidedLabel("muted")
+        self.bar = QProgressBar(textVisible=False)
+        self.bar.setAccessibleName("Runs played")
+        self.bar.setFixedSize(self.fontMetrics().height() * 8, 6)
+        self.runs = QSpinBox(minimum=1, maximum=1_000_000, value=300, singleStep=100, suffix=" runs")
+        self.runs.setAccessibleName("How many runs")
+        self.button = QPushButton()
+        self.button.clicked.connect(self._on_button)
+        self.add_footer(self.summary, self.bar, self.runs, self.button)
+        workspace.project.loaded.connect(self._on_loaded)
+        workspace.window.installEventFilter(self)
+
+    @property
+    def is_exploring(self) -> bool:
+        return bool(self.exploration and self.exploration.is_running)
+
+    def start(self) -> None:
+        if not self.is_exploring:
+            self.workspace.editor.save_all()
+            self.session.tasks.start(self._start())
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Close:
+            self._forget()
+        return False
+
+    def refresh(self) -> Vacancy | None:
+        exploration = self.exploration
+        self.button.setText("Cancel" if self.is_exploring else "Explore")
+        self.button.setEnabled(self.workspace.project.header is not None or self.is_exploring)
+        self.runs.setEnabled(not self.is_exploring)
+        self.bar.setVisible(self.is_exploring)
+        result = exploration and exploration.result
+        self.bar.setRange(0, exploration.runs if exploration else 1)
+        self.bar.setValue(result.runs if result else 0)
+        self.summary.show_text(self._progress())
+        return super().refresh()
+
+    def rows(self) -> Sequence[Row] | Vacancy:
+        exploration = self.exploration
+        if exploration is None:
+            if self.workspace.project.header is None:
+                return self.workspace.vacancy("search", "There is no scenario to explore.")
+            return Vacancy("search", _INVITATION, self.workspace.command("explore"))
+        result, trouble = exploration.result, exploration.trouble
+        failures = [*result.findings, *result.engine_failures] if result else []
+        if trouble and not failures:
+            return Vacancy("error", str(trouble), role="error")
+        if result is None or (exploration.is_running and not failures):
+            return Vacancy("search", "No run has broken a rule so far.")
+        mark = ("warning", "warning") if result.caveats else ("pass", "success")
+        verdict = [] if failures else [Row("ok", [Span(result.all_clear, bold=True)], *mark)]
+        return [
+            *([note(str(trouble), "error")] if trouble else []),
+            *verdict,
+            *(self._row(exploration, failure, failure is failures[0]) for failure in failures),
+            *(note(str(caveat), "warning") for caveat in result.caveats),
+            *([] if exploration.is_running else map(note, result.coverage())),
+        ]
+
+    def _progress(self) -> str:
+        exploration = self.exploration
+        if exploration is None:
+            return ""
+        result = exploration.result
+        runs = f"{result.runs if result else 0:,} of {counted(exploration.runs, 'run')}"
+        if exploration.is_cancelled:
+            runs = f"{'Stopping' if exploration.is_running else 'Cancelled'} after {runs}"
+        found = len(result.findings) if result else 0
+        return f"{runs}, {counted(found, 'failure')}." + (" Double-click one to debug it." if found else "")
+
+    def _row(self, exploration: Exploration, failure: Failure, is_open: bool) -> Row:
+        problem = failure.problem
+
+        def debug(beat: Beat) -> Command:
+            steer = self._debug
+            return Command(
+                "Debug from here", lambda: self.session.tasks.start(steer(exploration, failure, beat))
+            )
+
+        def beats() -> list[Row]:
+            return [
+                Row(
+                    number,
+                    [Span(clock(beat.time_us), "muted"), Span(beat.text, bold=beat.decisive)],
+                    commands=[debug(beat)],
+                )
+                for number, beat in enumerate(failure.story)
+            ]
+
+        save = Command("Save as a scenario of the project", lambda: self._save(exploration, failure), "save")
+        in_project = self.workspace.project.folder and Path(failure.scenario).name == failure.scenario
+        return Row(
+            failure.cause,
+            [Span(problem.rule, bold=True), Span(problem.message)],
+            "error",
+            "error",
+            tail=Span(f"{describe.problem_place(problem)} · {failure.extent()}", "muted"),
+            tooltip=f"{failure.told}.\n{problem.fix}",
+            copied=failure.told,
+            picked=Picked(place=Place(problem.file, problem.line or 1)) if problem.file else None,
+            children=beats,
+            starts_open=is_open,
+            commands=[debug(failure.decisive), *([save] if in_project else [])],
+        )
+
+    async def _start(self) -> None:
+        project = self.workspace.project
+        if project.header is None:
+            return
+        setup = project.header.setup
+        if not project.report:
+            path, scenario = str(project.path), setup.scenario
+            answer = await self.session.link.ask(
+                lambda n: p.Open(n, path, scenario, project.seed, project.lua)
+            )
+            if isinstance(answer, p.Refused):
+                self.session.declined.emit(str(answer.problem))
+            if not isinstance(answer, p.Opened) or path != str(project.path):
+                return
+            setup = answer.header.setup
+            setup = structs.replace(setup, files=setup.files | self.workspace.unsaved())
+        self._forget()
+        self.exploration = Exploration(self, setup, self.runs.value())
+        self.refresh_on(self.exploration.changed)
+        self.invalidate()
+
+    async def _debug(self, exploration: Exploration, failure: Failure, beat: Beat) -> None:
+        try:
+            trace = await in_thread(lambda: read_trace(exploration.folder / failure.trace))
+        except BadInput as refusal:
+            self.session.declined.emit(str(refusal))
+            return
+        setup = structs.replace(exploration.setup, seed=failure.seed)
+        self.session.start(setup, "hook", trace.journal(), max(beat.step, 1))
+        self.session.then(lambda: self._look_at(beat))
+
+    def _look_at(self, beat: Beat) -> None:
+        """A fault comes from outside, so the run is paused beside the hook that it strikes."""
+        pause, call = self.session.pause, beat.call
+        self.workspace.notices.say("done", "note", f"The failing run, at this moment: {beat.text}.")
+        if thread := next((it for it in pause.threads if call and it.call == call), None) if pause else None:
+            self.session.choose_frame(thread.name)
+            self.workspace.selection.pick(Picked(call), self)
+
+    def _save(self, exploration: Exploration, failure: Failure) -> None:
+        workspace, name = self.workspace, failure.scenario
+        assert workspace.project.folder
+        target = workspace.project.folder / name
+        try:
+            text = (exploration.folder / name).read_bytes()
+            if target.exists() and target.read_bytes() != text:
+                raise BadInput(f"{name} exists already.", fix="Rename or remove it first.")
+            write_atomically(target, text)
+        except (BadInput, OSError) as error:
+            self.session.declined.emit(str(error))
+            return
+        workspace.project.add_scenario(name, text)
+        workspace.editor.open_file(name)
+        workspace.notices.say("done", "note", f"Saved {name}. It fails until the script is fixed.")
+
+    def _on_button(self) -> None:
+        if self.exploration and self.is_exploring:
+            self.exploration.cancel()
+        else:
+            self.start()
+
+    def _on_loaded(self, is_new: bool) -> None:
+        if is_new:
+            self._forget()
+            self.invalidate()
+
+    def _forget(self) -> None:
+        if self.exploration:
+            self.exploration.close()
+            self.exploration.deleteLater()
+            self.exploration = None
