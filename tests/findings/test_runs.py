@@ -71,9 +71,10 @@ CASES = {
     "sum": hres(prerun="total = (total or 0) + job.job_id"),
     "by-job": hres(prerun="all = all or {}\nall[job.job_id] = 1", epilog="all[job.job_id] = nil"),
     "spins": hres(prolog=f"{SPIN} --! timeout"),
-    "swallowed": hres(prolog=f"pcall(function() {SPIN} end)\nreturn 0 --! timeout"),
+    "swallowed": hres(prolog=f"pcall(function() {SPIN} end) --! timeout\nreturn 0"),
     "blocks": hres(prolog='os.execute("sleep 6") --! timeout\nreturn 0'),
     "in-time": hres(prolog='os.execute("sleep 4")'),
+    "counts-memory": hres(prerun='print(collectgarbage("count")) --! not-modelled\nreturn 0'),
     "hangs": hres(prerun=f"{SPIN} --! hang"),
     "stalls": hres(prerun='os.execute("sleep 1") --! controller-stall\nreturn 0'),
     "brief": hres(prerun='os.execute("sleep 0.5")', async_prerun='os.execute("sleep 5")'),
@@ -138,3 +139,16 @@ def test_feeding_events_one_by_one_finds_the_same():
         analyser.problems()
     assert len(trace.findings) == 4
     assert analyser.problems() == trace.findings
+
+
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        (hres(prerun=SPIN), "prerun never returns"),
+        (hres(prolog=SPIN), "ran for"),
+        (hres(f"keep = setmetatable({{}}, {{__gc = function() {SPIN} end}})"), "`__gc` function never ends"),
+    ],
+)
+def test_a_loop_that_was_not_run_to_its_end_names_the_limit(source, words):
+    found = next(it for it in play(source).findings if words in it.message)
+    assert "it ran 20,000 lines; if it does end, raise `machine.limits.lines`" in found.fix

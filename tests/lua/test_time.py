@@ -3,8 +3,8 @@
 import pytest
 
 from tests.lua.bench import HOOK, PATH, VERSIONS, Bench, hook
-from workbench.sim import SECOND
-from workbench.trace.events import CallEnded, CallStarted, Observed, Place, StateClosed
+from workbench.sim import MILLISECOND, SECOND
+from workbench.trace.events import CallEnded, CallStarted, Observed, Place, StateClosed, Timeout
 
 pytestmark = pytest.mark.parametrize("version", VERSIONS)
 FEW_LINES = "lines: 20000"
@@ -70,6 +70,63 @@ def test_deadlines(version, body, outcome, overrun, seconds):
     assert seconds <= ended(bench).time_us / SECOND < seconds + (1 if overrun else 0.01)
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        pytest.param("local sum = 0\nfor i = 1, 1100000 do\nsum = sum + i\nend", id="sums"),
+        pytest.param("for i = 1, 25000 do os.time() end", id="reads-the-clock"),
+    ],
+)
+def test_long_work_that_ends_is_no_loop_by_default(version, body):
+    bench = Bench(hook(body), version)
+    assert bench.call().code == 0
+    assert ended(bench).time_us < SECOND / 4
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        'for line in io.lines("/etc/slurm/users.txt") do end',
+        'for i = 1, 1000 do os.getenv("HOME") end',
+        'for i = 1, 1000 do slurm.log(0, "again") end',
+    ],
+)
+def test_what_time_cannot_change_is_not_waited_for(version, body):
+    bench = Bench(hook(body), version, files={"users.txt": "alice\n" * 1000}, limits=FEW_LINES)
+    bench.call()
+    assert ended(bench).time_us < 2 * MILLISECOND
+
+
+def test_a_script_can_time_its_own_work(version):
+    body = "local began = os.clock() for i = 1, 100000 do end return os.clock() - began"
+    assert Bench(hook(body), version).call().results[0].number == pytest.approx(0.01, rel=0.01)
+
+
+def test_only_the_first_of_many_spinning_calls_runs_to_the_limit(version):
+    bench = Bench(hook("while true do end"), version, limits="lines: 400000")
+
+    def spin():
+        with bench.script.fresh() as state:
+            state.call(HOOK, [], timeout_s=5).finish(0)
+
+    for node in range(9):
+        bench.sim.spawn(f"n{node}", "head", spin)
+    bench.play(spin)
+    assert [it.time_us // SECOND for it in bench.events(CallEnded)] == [5] * 10
+    assert bench.sim.step < 600_000
+
+
+def test_a_wait_loop_leaves_the_limit_on_other_work_as_it_is(version):
+    body = "local t = os.time() + 2 while os.time() < t do end for i = 1, 15000 do end"
+    assert Bench(hook(body), version, limits=FEW_LINES).call().code == 0
+
+
+def test_a_swallowed_timeout_keeps_the_line_of_its_loop(version):
+    bench = Bench(hook("pcall(function()\nwhile true do end\nend)\nreturn 0"), version, limits=FEW_LINES)
+    bench.call(timeout_s=1)
+    assert ended(bench).timeout == Timeout(Place("site.lua", 2), "it ran 20,000 lines")
+
+
 def test_a_timeout_names_the_callers_line(version):
     source = "local function spin()\nwhile true do end\nend\nfunction hook()\nspin()\nend"
     bench = Bench(source, version, limits=FEW_LINES)
@@ -82,6 +139,7 @@ def test_a_timeout_names_the_callers_line(version):
     [
         "while true do end",
         "while true do pcall(error) end",
+        'while true do slurm.log(0, "again") end',
         'while true do os.execute("sleep 1000") end',
         'while not io.open("/tmp/never") do for i = 1, 2000 do end end',
     ],

@@ -30,6 +30,11 @@ def _seconds(microseconds: int) -> str:
     return f"{round(microseconds / 1e6, 1):g} s"
 
 
+def _taken_to_loop(why: str) -> str:
+    hint = "; if it does end, raise `machine.limits.lines` in the scenario" if why.endswith("lines") else ""
+    return f"The workbench took it for endless, as {why}{hint}."
+
+
 def slowest_command(call: Call) -> str:
     if call.slowest is None:
         return ""
@@ -72,13 +77,15 @@ class Delays(EventRule):
             how,
             hook.on_failure if event.rc else "",
         )
-        place = call.slowest_place if blocked else event.failure.place if event.failure else None
-        self.run.report_at(call, "timeout", message, fix.format(setting=setting), place)
+        timeout, fix = event.timeout or ev.Timeout(), fix.format(setting=setting)
+        if timeout.cut_short and not blocked:
+            fix = sentences(fix, _taken_to_loop(timeout.cut_short))
+        self.run.report_at(call, "timeout", message, fix, call.slowest_place if blocked else timeout.place)
 
     def _observed(self, event: ev.Observed) -> None:
         if event.what != "hang":
             return
-        fix = "Bound the loop, by a count of tries or by `os.time`."
+        fix = sentences("Bound the loop, by a count of tries or by `os.time`.", _taken_to_loop(event.detail))
         if call := self.run.call(event.call):
             self._hung.add(call.id)
             stuck = (
@@ -87,7 +94,6 @@ class Delays(EventRule):
             message = f"{call.hook.name} never returns, and no deadline ends it. {stuck}"
             self.run.report_at(call, "hang", message, fix, event.place)
         elif event.call is None and event.place:
-            message = (
-                "The script's top level never ends, and no deadline covers it. The daemon would be stuck."
-            )
+            what = "A `__gc` function" if event.name == "__gc" else "The script's top level"
+            message = f"{what} never ends, and no deadline covers it. The daemon would be stuck."
             self.run.report(Problem("hang", message, event.place.file, event.place.line, fix))

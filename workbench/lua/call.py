@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from workbench.host.process import Log
 from workbench.lua.values import LuaValue
 from workbench.trace.declarations import Hook
-from workbench.trace.events import CallEnded, LuaFailure, Outcome, Place, Value
+from workbench.trace.events import CallEnded, LuaFailure, Outcome, Place, Timeout, Value
 
 if TYPE_CHECKING:
     from workbench.lua.state import LuaState
@@ -32,8 +32,8 @@ class Ending(NamedTuple):
     place: Place | None
     code: int = 0
     failure: LuaFailure | None = None
-    timed_out: bool = False
     exit_status: int | None = None
+    timeout: Timeout | None = None
 
 
 def pcall_line(caller: str, state: int, arguments: int, results: int, ending: Ending) -> str:
@@ -60,7 +60,7 @@ class Call:
         self.name = name
         self.code = ending.code  # 0, or Slurm's code for the error that it raised.
         self.message = ending.failure.message if ending.failure else ""
-        self.timed_out = ending.timed_out  # Also if the script caught that.
+        self.timed_out = ending.timeout is not None  # Also if the script caught that.
         self.place = ending.place  # The last line that ran.
         self.exit_status = ending.exit_status  # Of `os.exit`, which also counts as an error.
         values = [] if ending.failure else ending.values
@@ -118,6 +118,7 @@ class Call:
             self.returned,
             ending.failure,
             overrun,
+            ending.timeout,
         )
         self._state.gateway.lua.record_end(ended)
         if self._state.closing:

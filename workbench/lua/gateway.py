@@ -26,6 +26,12 @@ _STACK_IS_FULL = re.compile("stack overflow|error in error handling|could not re
 _HARMLESS = frozenset(
     {b"proxy.get", b"os.time", b"os.clock", b"os.date", b"os.fields", b"os.timegm", b"os.getenv"}
 )
+# To ask these again and again is work, and no way of waiting for something.
+_STEADY = frozenset(
+    b"log slurm.call proxy.get proxy.set os.getenv os.date os.fields os.timegm package.unescape "
+    b"io.write io.flush io.seek io.close".split()
+)
+_READS = frozenset({b"io.read", b"io.read_line", b"io.read_numeral"})  # These poll only at the end of a file.
 
 
 class OutOfMemory(LimitReached):
@@ -44,6 +50,7 @@ class Activity(Struct, eq=False):
     frames: tuple[Frame, ...] = ()  # Of its last error.
     observed: set[object] = field(default_factory=set)
     logged: int = 0  # Bytes.
+    timed_out_at: Place | None = None  # Where it first did.
     forced: list[object] | None = None  # Results that take the place of its own.
 
 
@@ -135,7 +142,8 @@ class Gateway:
                 activity.meter.before_contact()
                 began_us = self.sim.now_us
                 result = self._serve(name, arguments)
-                activity.meter.after_contact((name, arguments, result), self.sim.now_us > began_us)
+                polled = not result if name in _READS else name not in _STEADY
+                activity.meter.after_contact(polled, waited=self.sim.now_us > began_us)
             else:
                 result = self._serve(name, arguments)
         except (binding(self.version).LuaError, MemoryError) as error:
@@ -165,7 +173,10 @@ class Gateway:
         assert self.activity
         if self.sim.step >= self.sim.alarm_step or self.lua.breaks_at(source, line):
             self.sim.on_alarm()
-        return self.activity.meter.at_line()
+        timed_out = self.activity.meter.at_line()
+        if timed_out and not self.activity.timed_out_at:
+            self.activity.timed_out_at = self.place()
+        return timed_out
 
     def _failed(self, message: bytes | None) -> None:
         if activity := self.activity:

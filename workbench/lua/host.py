@@ -1,14 +1,15 @@
 """What all Lua states of one run share."""
 
 import posixpath
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING
 
 from workbench.lua import bytecode
 from workbench.lua.interpreter import Runtime
+from workbench.lua.meter import Patience
 from workbench.lua.values import c_text
-from workbench.project.settings import PROJECT_ROOT
+from workbench.project.settings import CONTROLLER_HOST, PROJECT_ROOT
 from workbench.sim import NEVER, SECOND, Killed, Signal, Sim, Thread
 from workbench.trace.events import CallEnded, Place, Value
 from workbench.trace.model import LuaVersion
@@ -40,6 +41,8 @@ class LuaHost:
         self.killed_at: dict[Thread, Place | None] = {}
         self.shared_values: dict[object, Value] = {}
         self.observed_at_top_level: set[object] = set()
+        # By script and hook.
+        self.patience: dict[tuple[str, str], Patience] = defaultdict(lambda: Patience(self.limits.lines))
         self.idle_runtimes: list[Runtime] = []
         self._kill_times: dict[Thread, int] = {}
         self._files: dict[str, str] = {}
@@ -51,8 +54,8 @@ class LuaHost:
         """A simulated path as events give it: a key of the project's files where it is one."""
         if path not in self._files:
             real = posixpath.normpath(posixpath.join("/", path))
-            found = self.machines.files("head").find(real)
-            real = self.machines.files("head").real_path(real) if found else real
+            files = self.machines.files(CONTROLLER_HOST)
+            real = files.real_path(real) if files.find(real) else real
             self._files[path] = self._project_key(real) or real
         return self._files[path]
 

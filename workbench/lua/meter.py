@@ -9,34 +9,51 @@ _LINES_PER_US = 10
 _DEADLINE_LINES = 250  # Slurm reads its deadline every 1,000 instructions.
 _CHARGE_LINES = 20_000
 _CALL_US = 50
-# Toward the limit of lines, a call of the machine counts as so many: any one, and one that repeats the last.
-_CONTACT_WEIGHT, _REPEAT_WEIGHT = 10, 100
-# A loop that polls gets a leap in time after so many polls or lines. The leaps grow to a second.
-_POLLS_PER_LEAP, _LINES_PER_LEAP = 50, 5000
+# Work is counted in lines. A call of the machine counts as so many: any one, and one that polls.
+_CONTACT_WORK, _POLL_WORK = 10, 100
+# A loop that polls gets a leap in time after so much work. The leaps grow to a second.
+_WORK_PER_LEAP = 5_000
 _POLLING_LIMIT_US = 3600 * SECOND
-_POLLING_LINES_FACTOR = 10
+_POLLING_WORK_FACTOR = 10
 _WAIT_LIMIT, _LONG_WAIT_LIMIT, _LONG_US = 10_000, 100, 24 * 3600 * SECOND
+_LEAST_PATIENCE = 10_000
+
+
+class Patience:
+    """How much work a hook may do before it is taken to spin, or to wait by polling.
+
+    Its calls in a run share this. One that has looped once will again, maybe on a thousand nodes, so
+    the later ones get less.
+    """
+
+    def __init__(self, lines: int) -> None:
+        self.full = self.spinning = self.polling = lines
+        self.worn = min(lines, max(lines // 20, _LEAST_PATIENCE))
 
 
 class Meter:
-    """Its decisions follow from the script's lines and calls alone, so a debugger changes none of them."""
+    """Its decisions follow from the script's lines and calls alone, so a debugger changes none of them.
+
+    The time of lines is charged in one piece, once someone could tell. Until then no other thread runs.
+    """
 
     def __init__(
-        self, sim: Sim, line_limit: int, deadline_us: int | None, hang: Callable[[str], NoReturn]
+        self, sim: Sim, patience: Patience, deadline_us: int | None, hang: Callable[[str], NoReturn]
     ) -> None:
         self.lines = 0
         self.timed_out = False
+        self.cut_short = ""  # Why the rest of the time until its deadline was skipped.
         self.extra_us = 0  # A slowdown that the user asked for and that is still to pass.
         self._sim = sim
-        self._line_limit = line_limit
+        self._patience = patience
         self._deadline_us = deadline_us
         self._hang = hang
-        self._interval = min(_CHARGE_LINES, line_limit) if deadline_us is None else _DEADLINE_LINES
+        self._interval = min(_CHARGE_LINES, patience.full) if deadline_us is None else _DEADLINE_LINES
         self._read_at = self._interval
         self._started_us = sim.now_us
-        self._charged = self._weight = self._waits = 0
-        self._contact_at = self._leap_at = self._polls = self._leapt_us = self._timed_out_at = 0
-        self._last_contact: object = None
+        self._contact_work = self._waits = self._leapt_us = 0
+        self._charged = self._contact_at = self._timed_out_at = 0  # In lines.
+        self._polled_at = self._waited_at = self._leap_at = 0  # In work.
 
     def count(self, lines: int) -> None:
         self.lines += lines
@@ -47,76 +64,100 @@ class Meter:
         """How many lines may run before the next look."""
         return max(1, min(self._read_at - self.lines, self._sim.alarm_step - self._sim.step))
 
+    @property
+    def _work(self) -> int:
+        return self.lines + self._contact_work
+
+    @property
+    def _owed_us(self) -> int:
+        return (self.lines - self._charged) // _LINES_PER_US
+
     def at_line(self) -> bool:
         """Whether Slurm's hook raises "timed out" here."""
-        slowed = self.slow_down()
+        slowed = self._slow_down()
         if self.lines >= self._read_at:
             self._read_at = self.lines + self._interval
-            if self.lines - self._charged >= _CHARGE_LINES:
-                self._charge()
             self._end_spin()
         elif not slowed:
             return False
-        if self._deadline_us is None or self._sim.now_us < self._deadline_us:
+        if self._deadline_us is None or self._sim.now_us + self._owed_us < self._deadline_us:
             return False
         if not self.timed_out:
+            self._charge()
             self.timed_out, self._timed_out_at = True, self.lines
         return True
 
-    def slow_down(self) -> bool:
+    def before_contact(self) -> None:
+        """The script turns to its machine."""
+        if self.lines - self._contact_at >= _CHARGE_LINES:
+            self._charge()
+        self._contact_at = self.lines
+
+    def after_contact(self, polled: bool, waited: bool) -> None:
+        """It `polled` if it asked for something that time or another thread can change."""
+        self._contact_work += _POLL_WORK if polled else _CONTACT_WORK
+        if waited:
+            self._count_wait()
+        elif polled:
+            self._count_poll()
+        if self._slow_down():
+            self._read_at = self.lines + 1
+
+    def finish(self, base_us: int = _CALL_US) -> None:
+        self._charge(base_us)
+        self._slow_down()
+
+    def _slow_down(self) -> bool:
         slowed = self.extra_us > 0
         while self.extra_us:
             extra_us, self.extra_us = self.extra_us, 0
             self._sim.sleep(extra_us, "a slowdown")
         return slowed
 
-    def before_contact(self) -> None:
-        """The script turns to its machine. If it has done little else for long, it waits for a change."""
-        if self.lines + self._weight < self._line_limit:
-            self._leap_at = self.lines
+    def _charge(self, base_us: int = 0) -> None:
+        duration_us, self._charged = base_us + self._owed_us, self.lines
+        if duration_us and self._sim.in_thread:
+            self._sim.sleep(duration_us)
+
+    def _count_wait(self) -> None:
+        self._polled_at = self._waited_at = self._work
+        self._waits += 1
+        long_over = self._sim.now_us - self._started_us >= _LONG_US
+        if self._waits >= (_LONG_WAIT_LIMIT if long_over else _WAIT_LIMIT):
+            self._give_up(f"it waited {self._waits:,} times")
+        elif self._work >= self._patience.full * _POLLING_WORK_FACTOR:
+            self._give_up(f"it ran {self.lines:,} lines")
+
+    def _count_poll(self) -> None:
+        """A script that has done little else for long waits for a change, so time leaps."""
+        work = self._polled_at = self._work
+        if work - self._waited_at < self._patience.polling:
+            self._leap_at = work
             return
-        self._polls += 1
-        if self._polls < _POLLS_PER_LEAP and self.lines - self._leap_at < _LINES_PER_LEAP:
+        if work - self._leap_at < _WORK_PER_LEAP:
             return
-        self._polls, self._leap_at = 0, self.lines
-        if self._leapt_us >= _POLLING_LIMIT_US or self.lines >= self._line_limit * _POLLING_LINES_FACTOR:
-            self._give_up("it keeps polling for something that does not come")
+        self._patience.polling, self._leap_at = self._patience.worn, work
+        if self._leapt_us >= _POLLING_LIMIT_US:
+            self._give_up("it polled for an hour")
+        elif self.lines >= self._patience.full * _POLLING_WORK_FACTOR:
+            self._give_up(f"it polled through {self.lines:,} lines")
         leap_us = min(max(MILLISECOND, self._leapt_us // 16), SECOND - self._sim.now_us % SECOND)
         if self._deadline_us is not None and not self.timed_out:
             leap_us = max(0, min(leap_us, self._deadline_us - self._sim.now_us))
         self._leapt_us += leap_us
+        self._charged = self.lines  # The leap stands for their time too.
         self._sim.sleep(leap_us, "its loop")
 
-    def after_contact(self, contact: object, waited: bool) -> None:
-        self._weight += _REPEAT_WEIGHT if contact == self._last_contact else _CONTACT_WEIGHT
-        self._last_contact, self._contact_at = contact, self.lines
-        if waited:
-            self._waits += 1
-            long_over = self._sim.now_us - self._started_us >= _LONG_US
-            if self._waits >= (_LONG_WAIT_LIMIT if long_over else _WAIT_LIMIT):
-                self._give_up(f"it has waited {self._waits:,} times in a loop")
-        if self.slow_down():
-            self._read_at = self.lines + 1
-
-    def finish(self, base_us: int = _CALL_US) -> None:
-        self._charge(base_us)
-        self.slow_down()
-
-    def _charge(self, base_us: int = 0) -> None:
-        duration_us, self._charged = base_us + (self.lines - self._charged) // _LINES_PER_US, self.lines
-        if duration_us and self._sim.in_thread:
-            self._sim.sleep(duration_us)
-
     def _end_spin(self) -> None:
-        if self.timed_out:
-            if self.lines - self._timed_out_at >= self._line_limit:
-                self._hang("it catches every timeout and goes on")
-        elif self.lines - self._contact_at >= self._line_limit:
-            self._give_up(f"it ran {self._line_limit:,} lines without a pause")
+        done = self.lines - self._timed_out_at if self.timed_out else self._work - self._polled_at
+        if done >= self._patience.spinning:
+            self._patience.spinning = self._patience.worn
+            self._give_up(f"it ran {self.lines:,} lines")
 
     def _give_up(self, why: str) -> None:
         if self.timed_out:
             self._hang("it catches every timeout and goes on")
         if self._deadline_us is None:
             self._hang(why)
+        self.cut_short, self._charged = why, self.lines
         self._sim.sleep(max(0, self._deadline_us - self._sim.now_us), "its deadline")

@@ -1,7 +1,7 @@
 """One Lua state with a script in it."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from workbench.lua.call import Call, CallSite, Ending
 from workbench.lua.gateway import Activity, Gateway, OutOfMemory
@@ -11,7 +11,15 @@ from workbench.lua.values import LuaValue, c_text, to_bytes
 from workbench.sim import SECOND, Killed, Signal
 from workbench.trace.codes import code_text
 from workbench.trace.declarations import Field, Hook
-from workbench.trace.events import CallEnded, CallStarted, LuaFailure, StateClosed, StateOpened
+from workbench.trace.events import (
+    CallEnded,
+    CallStarted,
+    LuaFailure,
+    Place,
+    StateClosed,
+    StateOpened,
+    Timeout,
+)
 
 if TYPE_CHECKING:
     from workbench.lua.script import Script
@@ -130,7 +138,7 @@ class LuaState:
 
     def _run(self, task: Task, body: object, args: Sequence[object], *base_us: int) -> Ending:
         gateway, lua = self.gateway, self._lua
-        meter = Meter(self._sim, lua.limits.lines, task.deadline_us, gateway.hang)
+        meter = Meter(self._sim, lua.patience[self.script.path, task.name], task.deadline_us, gateway.hang)
         activity = gateway.activity = Activity(gateway, task.name, task.call, meter)
         activities = lua.activities.setdefault(thread := self._sim.current, [])
         activities.append(activity)
@@ -155,13 +163,17 @@ class LuaState:
             if self.closing and not self.alive:
                 self.close(killed=True)
         place = lua.place_of(source, line) if source and line else None
-        if activity.forced is not None and not escape:
-            return Ending(activity.forced, place, timed_out=meter.timed_out)
-        if ok and not escape:
-            return Ending(values, place, timed_out=meter.timed_out)
-        return self._failure(activity, escape, values[0] if values else None, place)
+        if escape or not (ok or activity.forced is not None):
+            ending = self._failure(activity, escape, values[0] if values else None, place)
+        else:
+            ending = Ending(values if activity.forced is None else activity.forced, place)
+        if meter.timed_out:
+            return ending._replace(timeout=Timeout(activity.timed_out_at, meter.cut_short))
+        return ending
 
-    def _failure(self, activity: Activity, escape: BaseException | None, error: object, place: Any) -> Ending:
+    def _failure(
+        self, activity: Activity, escape: BaseException | None, error: object, place: Place | None
+    ) -> Ending:
         error = to_bytes(str(escape)) if escape else error
         code = (
             OUT_OF_MEMORY
@@ -173,7 +185,7 @@ class LuaState:
         failure = LuaFailure(code_text(code) if data is None else c_text(data), place, activity.frames)
         exit_status = escape.status if isinstance(escape, ScriptExit) else None
         self.alive = exit_status is None
-        return Ending([error], place, code, failure, activity.meter.timed_out, exit_status)
+        return Ending([error], place, code, failure, exit_status)
 
     def close(self, killed: bool = False) -> None:
         """Run the finalizers, unless the process was killed. A state in mid-call closes when that ends."""

@@ -62,13 +62,15 @@ class Limits(Struct, frozen=True, forbid_unknown_fields=True):
     """What a script may use before its call is ended."""
 
     lines: Annotated[Positive, Meta(description="Lua lines in one call, before it counts as spinning.")] = (
-        2_000_000
+        10_000_000
     )
     memory_mb: Annotated[int, Meta(gt=0, le=2048, description="Of one Lua state or shell process.")] = 256
     output_mb: Annotated[int, Meta(gt=0, le=256, description="Of one call or command.")] = 8
     files_mb: Annotated[int, Meta(gt=0, le=1024, description="Written on one host.")] = 64
     files: Annotated[int, Meta(gt=0, le=200_000, description="Files and folders made on one host.")] = 20_000
-    real_seconds: Annotated[int, Meta(gt=0, le=600, description="Real time of one shell command.")] = 5
+    real_seconds: Annotated[
+        int, Meta(gt=0, le=600, description="Real time of one shell command, or of 2,000 Lua lines.")
+    ] = 5
 
 
 class Machine(Struct, frozen=True, forbid_unknown_fields=True):

@@ -104,9 +104,9 @@ class Session:
                 entry, halt = self._stand_still(halt), None
             elif self._goal is not None:
                 break
-            elif self._inbox and not self._sim.in_thread:
+            elif self._inbox and not (self._sim.in_thread and isinstance(self._inbox[0], wire.Act)):
                 entry = self._handle(self._inbox.popleft(), None)
-                halt = None if entry else self._motion.between_threads()
+                halt = None if entry or self._sim.in_thread else self._motion.between_threads()
             elif self._sim.in_thread or not self._wait_for_pace():
                 break
         self.alarm_step = self._next_visit()

@@ -85,6 +85,7 @@ local NOMINAL_KB = 64
 local stopped, mode = false, "incremental"
 
 function collector.gcinfo()
+    core.observe("not-modelled", "collectgarbage", "its count of memory is always " .. NOMINAL_KB .. " KiB")
     return NOMINAL_KB
 end
 
@@ -94,7 +95,7 @@ function collector.collectgarbage(...)
         collector.collect()
         return option == "step" or 0
     elseif option == "count" then
-        return NOMINAL_KB + 0.0
+        return collector.gcinfo() + 0.0
     elseif option == "stop" or option == "restart" then
         stopped = option == "stop"
         return 0

@@ -29,6 +29,7 @@ from workbench.trace.events.lua import (
     Place,
     StateClosed,
     StateOpened,
+    Timeout,
     Value,
 )
 from workbench.trace.events.run import (
@@ -77,5 +78,6 @@ __all__ = [
     "StepChanged",
     "StubWanted",
     "TaskChanged",
+    "Timeout",
     "Value",
 ]

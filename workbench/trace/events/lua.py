@@ -80,6 +80,13 @@ class CallStarted(Event, frozen=True):
     built_in: bool = False  # It belongs to a made-up resource, and raises no finding.
 
 
+class Timeout(Struct, frozen=True, omit_defaults=True, gc=False):
+    """Slurm's hook raised "timed out" in a call."""
+
+    place: Place | None = None  # Where it first did.
+    cut_short: str = ""  # Why the workbench skipped the time until the deadline, if it did.
+
+
 class CallEnded(Event, frozen=True):
     call: int
     outcome: Outcome
@@ -92,6 +99,7 @@ class CallEnded(Event, frozen=True):
     failure: LuaFailure | None = None
     # A passed deadline was raised, swallowed by pcall, outlived in a blocking call, or ended the process.
     overrun: Literal["", "raised", "caught", "outlived", "killed"] = ""
+    timeout: Timeout | None = None
 
 
 class CallDropped(Event, frozen=True):
