@@ -1,5 +1,6 @@
 """Starts the application."""
 
+import builtins
 import gc
 import signal
 import sys
@@ -15,6 +16,8 @@ def launch(path: Path | None) -> int:
     """Open the window on a project, scenario, script or trace; by default on a sample."""
     gc.disable()  # Starting up makes many objects and little garbage.
     link = EngineLink()  # The engine's process loads while this one imports the widgets.
+    # PySide reads the source of every later import in search of `__feature__`, which nothing here uses.
+    builtins.__import__ = getattr(builtins, "__orig_import__", builtins.__import__)
     from PySide6.QtCore import QStandardPaths
     from PySide6.QtGui import QIcon
     from PySide6.QtWidgets import QApplication
