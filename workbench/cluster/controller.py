@@ -16,7 +16,7 @@ from workbench.cluster.resources import Resources
 from workbench.host.process import LEVELS, Log, Process
 from workbench.project.settings import CONTROLLER_HOST, SlurmConf, User
 from workbench.sim import MILLISECOND, SECOND, Lock, Signal, Sim, Thread
-from workbench.trace.events import Cause, JobChanged, NodeChanged, ProblemFound
+from workbench.trace.events import Cause, JobChanged, JobSubmitted, NodeChanged, ProblemFound
 from workbench.trace.problems import Problem
 
 if TYPE_CHECKING:
@@ -148,6 +148,13 @@ class Controller:
                     self.changed.notify()
 
         self.spawn("slurmctld", serve, self.sim.latency(MESSAGE_US))
+
+    def register(self, job: Job) -> None:
+        self.jobs[job.id] = job
+        self.queue.add(job)
+        texts = (job.request.name, job.user.name, job.request.partition, job.request.licenses)
+        name, user, partition, licenses = (text or "" for text in texts)
+        self.sim.record(JobSubmitted(job.id, name, user, partition, licenses, self.sim.current.command))
 
     def set_reason(self, job: Job, reason: str, cause: Cause, description: str = "") -> None:
         job.reason, job.description = reason, description

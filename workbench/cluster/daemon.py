@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from workbench.cluster import admission, lifecycle, node_admin, scheduler
+from workbench.cluster import lifecycle, node_admin, scheduler
 from workbench.cluster.controller import Controller, log_level
 from workbench.cluster.node import Node, Partition
 from workbench.cluster.plugin import StartRefused
@@ -161,7 +161,7 @@ def _recover_jobs(controller: Controller, gone: list[Node], cause: Cause) -> Non
             job.id, job.run.charges, Cause(f"job {job.id} kept its charge over the restart")
         )
     for job in list(controller.queue.jobs):
-        admission.revalidate(controller, job)
+        lifecycle.revalidate(controller, job)
         controller.publish(job, cause)
     for plugin in controller.plugins:
         plugin.resume()

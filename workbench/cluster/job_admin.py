@@ -2,11 +2,13 @@
 
 from msgspec.structs import asdict, replace
 
-from workbench.cluster import admission, dependencies, lifecycle, scheduler
+from workbench.cluster import dependencies, lifecycle
 from workbench.cluster.controller import Controller
+from workbench.cluster.eligibility import waiting_reason
 from workbench.cluster.job import Job, Run, limit_seconds
 from workbench.cluster.licenses import LicenseRequest
 from workbench.cluster.request import INFINITE, JobRequest, Refused
+from workbench.cluster.request_checks import checked_licenses, checked_shape, open_partition
 from workbench.project.settings import User
 
 _NOT_CHANGES = ("user_id", "group_id", "argv", "environment", "other", "submit_line", "typed", "priority")
@@ -116,11 +118,9 @@ def _apply(
         new.min_mem_per_cpu = None
     shape, licenses, dependency = job.shape, job.licenses, job.dependency
     if job.state == "PENDING":
-        shape = admission.checked_shape(
-            controller, new, admission.open_partition(controller, new, job.user, messages)
-        )
+        shape = checked_shape(controller, new, open_partition(controller, new, job.user, messages))
     if request.licenses is not None and new.licenses != job.request.licenses:
-        licenses = admission.checked_licenses(controller, new.licenses, job)
+        licenses = checked_licenses(controller, new.licenses, job)
         wants = (*job.licenses.wants, *licenses.wants)
         if job.active and not all(want.name in controller.conf.licenses for want in wants):
             raise Refused("ESLURM_JOB_NOT_PENDING")
@@ -173,7 +173,7 @@ def _set_priority(controller: Controller, job: Job, priority: int, user: User, u
         controller.queue.set_priority(job, 1 if priority == INFINITE else priority)
     if was_held:
         job.launch_failures = 0 if job.reason == "JobHoldMaxRequeue" else job.launch_failures
-        waiting = scheduler.waiting_reason(controller, job) if job.state == "PENDING" else ""
+        waiting = waiting_reason(controller, job) if job.state == "PENDING" else ""
         controller.set_reason(job, waiting or "None", controller.cause(f"{user.name} released it"))
 
 

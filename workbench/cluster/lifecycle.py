@@ -1,12 +1,12 @@
 """A job's life in the controller, from its allocation to the return of its charge."""
 
-from workbench.cluster import admission
 from workbench.cluster.controller import Controller
 from workbench.cluster.job import Job, Run, Share, limit_seconds
 from workbench.cluster.node import Partition
 from workbench.cluster.node_plugin import Failure
 from workbench.cluster.placement import Placement
 from workbench.cluster.plugin import Veto
+from workbench.cluster.request_checks import recheck_licenses, reshape
 from workbench.cluster.step import OUT_OF_MEMORY
 from workbench.cluster.step_plugin import StepAborted
 from workbench.project.hostlist import compress
@@ -286,4 +286,12 @@ def _back_in_queue(controller: Controller, job: Job) -> None:
     job.run, job.sluid = None, controller.new_sluid()
     job.submit_time, job.eligible_time, job.start_time, job.end_time = controller.now, 0, 0, 0
     controller.queue.add(job)
-    admission.revalidate(controller, job)
+    revalidate(controller, job)
+
+
+def revalidate(controller: Controller, job: Job) -> None:
+    """A pending job's request meets the configuration as it is now."""
+    if cause := reshape(controller, job):
+        finish(controller, job, "FAILED", cause, "BadConstraints")
+    else:
+        recheck_licenses(controller, job)

@@ -1,13 +1,14 @@
 """Scheduling passes: the main one, backfill, and the check of time limits."""
 
-from workbench.cluster import admission, dependencies, lifecycle
+from workbench.cluster import lifecycle
+from workbench.cluster.arrays import split_array
 from workbench.cluster.controller import Controller
+from workbench.cluster.eligibility import eligible, obey, open_partitions
 from workbench.cluster.job import Job, limit_seconds
 from workbench.cluster.node import NodeTable, Partition
 from workbench.cluster.placement import Placement, place
 from workbench.cluster.plugin import Veto
 from workbench.cluster.request import Refused
-from workbench.cluster.selection import Shape
 from workbench.sim import NEVER, SECOND
 from workbench.trace.events import Cause
 
@@ -16,14 +17,6 @@ _PERIOD_US = 30 * SECOND  # Of backfill and of time limits; every second one bri
 _QUEUE_DEPTH = 100  # How far a pass that an event causes looks.
 _BACKFILL_DEPTH = 500
 _BACKFILL_WINDOW_S = 24 * 3600
-_WHY_WAITING = {
-    "Dependency": "a job that it depends on has not got far enough",
-    "DependencyNeverSatisfied": "a job that it depends on ended the wrong way",
-    "BeginTime": "its earliest start has not come",
-    "JobArrayTaskLimit": "as many tasks of its array run as it allows",
-    "Cleaning": "a plugin's thread of its last attempt still runs",
-    "JobHeldAdmin": "its priority is 0",
-}
 
 
 def keep_scheduling(controller: Controller) -> None:
@@ -57,78 +50,6 @@ def _end_overdue_jobs(controller: Controller) -> None:
             lifecycle.finish(controller, job, "TIMEOUT", Cause("its time limit passed"), "TimeLimit")
 
 
-def partition_limit(controller: Controller, shape: Shape, minutes: int | None, partition: Partition) -> str:
-    conf = partition.conf
-    if conf.state.upper() in ("DOWN", "INACTIVE"):
-        return f"Partition{conf.state.capitalize()}"
-    if shape.min_nodes > min(conf.max_nodes, partition.mask.bit_count()) or shape.max_nodes < conf.min_nodes:
-        return "PartitionNodeLimit"
-    if minutes is not None and minutes > conf.max_minutes:
-        return "PartitionTimeLimit"
-    if shape.min_cpus > shape.min_nodes:
-        cpus = 0
-        for node in controller.nodes.members(partition.mask):
-            if (cpus := cpus + node.conf.cpus) >= shape.min_cpus:
-                return ""
-        return "PartitionConfig"
-    return ""
-
-
-def _open_partitions(controller: Controller, job: Job) -> tuple[list[Partition], str]:
-    """The job's partitions whose limits it keeps, or else the first one's reason."""
-    minutes = job.request.time_min or job.time_limit
-    within, reason = [], ""
-    for name in job.partitions:
-        if partition := controller.partitions.get(name):
-            if limit := partition_limit(controller, job.shape, minutes, partition):
-                reason = reason or limit
-            else:
-                within.append(partition)
-    return within, "" if within else reason or "PartitionConfig"
-
-
-def waiting_reason(controller: Controller, job: Job) -> str:
-    """Why the job is not yet eligible; empty if it is."""
-    if job.dependency and (reason := dependencies.unmet(controller, job)):
-        return reason
-    if job.begin_time > controller.now:
-        return "BeginTime"
-    if job.array_limit:
-        running = sum(other.array_job_id == job.array_job_id for other in controller.allocated.values())
-        if running >= job.array_limit:
-            return "JobArrayTaskLimit"
-    job.eligible_time = job.eligible_time or controller.now
-    return _open_partitions(controller, job)[1]
-
-
-def _eligible(controller: Controller, job: Job) -> bool:
-    """Sets the reason of a job that is not."""
-    job.last_considered = controller.now
-    if job.preparing:
-        reason = "Cleaning"
-    elif job.priority == 0:
-        if job.reason != "Cleaning":
-            return False
-        reason = "JobHeldAdmin"
-    else:
-        reason = waiting_reason(controller, job)
-    if reason:
-        if reason != job.reason:
-            controller.set_reason(
-                job, reason, Cause(_WHY_WAITING.get(reason, "its partition does not allow it now"))
-            )
-        return False
-    for plugin in controller.plugins:
-        if veto := plugin.consider(job):
-            _obey(controller, job, veto)
-            return False
-    return True
-
-
-def _obey(controller: Controller, job: Job, veto: Veto) -> None:
-    (controller.hold if veto.hold else controller.set_reason)(job, veto.reason, veto.cause, veto.description)
-
-
 def _attempt(
     controller: Controller, job: Job, partition: Partition, available: int, backfill: bool = False
 ) -> Veto | None:
@@ -137,13 +58,13 @@ def _attempt(
         placement = place(controller, job, partition, available)
         if not isinstance(placement, Placement):
             if not backfill:
-                _obey(controller, job, placement)
+                obey(controller, job, placement)
             return placement
-        task = admission.split_array(controller, job) if job.array_tasks else job
+        task = split_array(controller, job) if job.array_tasks else job
         if veto := lifecycle.start(controller, task, partition, placement, backfill):
-            _obey(controller, task, veto)
+            obey(controller, task, veto)
             return veto
-        if task is job or not _eligible(controller, job):
+        if task is job or not eligible(controller, job):
             return None
 
 
@@ -152,9 +73,9 @@ def _main_pass(controller: Controller, depth: int) -> None:
     available = controller.nodes.in_service
     blocked_by: dict[Partition, Job] = {}
     for job in controller.queue.jobs[:depth]:
-        if job.state != "PENDING" or not _eligible(controller, job):
+        if job.state != "PENDING" or not eligible(controller, job):
             continue
-        for partition in _open_partitions(controller, job)[0]:
+        for partition in open_partitions(controller, job)[0]:
             if blocker := blocked_by.get(partition):
                 if job.reason != "Priority":
                     controller.set_reason(job, "Priority", Cause(f"job {blocker.id} waits ahead of it"))
@@ -181,9 +102,9 @@ def _backfill(controller: Controller) -> None:
     for job in controller.queue.jobs[:_BACKFILL_DEPTH]:
         if not nodes.in_service & nodes.with_room:
             return
-        if job.state != "PENDING" or not _eligible(controller, job):
+        if job.state != "PENDING" or not eligible(controller, job):
             continue
-        for partition in _open_partitions(controller, job)[0]:
+        for partition in open_partitions(controller, job)[0]:
             end_time = controller.now + limit_seconds(job.time_limit or partition.conf.max_minutes)
             available = nodes.in_service
             for start_time, mask in planned:
@@ -225,8 +146,8 @@ def grant_at_once(controller: Controller, job: Job) -> None:
         it.reason in ("None", "Resources", "Priority") and it.partitions == job.partitions for it in ahead
     )
     veto = None
-    if first and _eligible(controller, job):
-        veto = _attempt(controller, job, _open_partitions(controller, job)[0][0], controller.nodes.in_service)
+    if first and eligible(controller, job):
+        veto = _attempt(controller, job, open_partitions(controller, job)[0][0], controller.nodes.in_service)
     if job.state != "PENDING":
         return
     refusal = veto.refusal if veto else ""

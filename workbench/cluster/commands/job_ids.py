@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from workbench.cluster import admission
+from workbench.cluster.arrays import split_array
 from workbench.cluster.commands.invocation import Invocation
 from workbench.cluster.controller import Controller
 from workbench.cluster.job import Job
@@ -45,7 +45,7 @@ class JobId(Struct, frozen=True):
             allowed = job.user.uid == call.user.uid or controller.is_operator(call.user)
             named = sorted(self.tasks.intersection(job.array_tasks)) if self.tasks else []
             if 0 < len(named) < len(job.array_tasks) and job.state == "PENDING" and allowed:
-                jobs += [admission.split_array(controller, job, task) for task in named]
+                jobs += [split_array(controller, job, task) for task in named]
             else:
                 jobs.append(job)
         return jobs

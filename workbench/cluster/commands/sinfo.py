@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 
-from workbench.cluster.admission import may_use
 from workbench.cluster.commands.columns import Table
 from workbench.cluster.commands.flag import Flag, left_out
 from workbench.cluster.commands.flags import COMMON, FlagSet, listed
@@ -11,6 +10,7 @@ from workbench.cluster.commands.invocation import Invocation
 from workbench.cluster.commands.show_values import full_state, responds
 from workbench.cluster.commands.sinfo_fields import FIELDS, RANGED, SUMMED, Row, long_state, short_state
 from workbench.cluster.node import Node, Partition
+from workbench.cluster.request_checks import may_use
 from workbench.project.hostlist import BadHostlist, expand
 
 FLAGS = FlagSet(

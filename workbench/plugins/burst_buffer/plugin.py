@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping
 
 from msgspec.structs import replace
 
-from workbench.cluster import admission, lifecycle
+from workbench.cluster import lifecycle
+from workbench.cluster.arrays import split_array
 from workbench.cluster.controller import Controller
 from workbench.cluster.job import Job, Run
 from workbench.cluster.plugin import Plugin, Show, StartRefused, Veto
@@ -185,7 +186,7 @@ class BurstBufferPlugin(Plugin):
         controller, job = self._controller, buffer.job
         waiting = sum(it.array_job_id == job.array_job_id and it is not job for it in controller.queue.jobs)
         for _ in range(min(_ARRAY_TASKS_STAGED - waiting, len(job.array_tasks))):
-            task = admission.split_array(controller, job)
+            task = split_array(controller, job)
             self._buffers.setdefault(task.id, replace(buffer, job=task))
             controller.queue.ask_for_pass()
 

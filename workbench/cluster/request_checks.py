@@ -1,0 +1,94 @@
+"""What a request must pass at submission, at an update, and again after a requeue or a restart."""
+
+from workbench.cluster.controller import Controller
+from workbench.cluster.eligibility import partition_limit
+from workbench.cluster.job import Job
+from workbench.cluster.licenses import NO_LICENSES, BadRequest, LicenseRequest
+from workbench.cluster.node import Partition
+from workbench.cluster.request import JobRequest, Refused
+from workbench.cluster.selection import Shape, shape_of
+from workbench.project.settings import User
+from workbench.trace.events import Cause
+
+
+def may_use(partition: Partition, user: User) -> bool:
+    conf = partition.conf
+    if user.uid == 0:
+        return not conf.flag("DisableRootJobs")
+    groups = conf.values.get("allowgroups", "ALL")
+    allowed = groups.upper() == "ALL" or not {user.name, *user.groups}.isdisjoint(groups.split(","))
+    return allowed and not conf.flag("RootOnly")
+
+
+def open_partition(controller: Controller, request: JobRequest, user: User, messages: list[str]) -> Partition:
+    """The first of the request's partitions that takes the job."""
+    names = (request.partition or "").split(",")
+    for name in names:
+        if name not in controller.partitions:
+            messages.append(f"invalid partition specified: {name}")
+            raise Refused("ESLURM_INVALID_PARTITION_NAME")
+    refusal = ""
+    for partition in (controller.partitions[name] for name in names):
+        if partition.conf.state.upper() in ("DRAIN", "INACTIVE"):
+            refusal = "ESLURM_PARTITION_NOT_AVAIL"
+        elif not may_use(partition, user):
+            by_group = user.uid != 0 and not partition.conf.flag("RootOnly")
+            refusal = "ESLURM_JOB_MISSING_REQUIRED_PARTITION_GROUP" if by_group else "ESLURM_ACCESS_DENIED"
+        else:
+            return partition
+    raise Refused(refusal)
+
+
+def checked_shape(controller: Controller, request: JobRequest, partition: Partition) -> Shape:
+    shape = shape_of(request, controller.conf, partition.conf, controller.nodes)
+    if shape.required & ~partition.mask:
+        raise Refused("ESLURM_REQUESTED_NODES_NOT_IN_PARTITION")
+    if controller.conf.get("EnforcePartLimits", "no").lower() != "no":
+        limit = partition_limit(controller, shape, request.time_limit, partition)
+        if limit in ("PartitionNodeLimit", "PartitionTimeLimit"):
+            raise Refused("ESLURM_INVALID_NODE_COUNT" if "Node" in limit else "ESLURM_INVALID_TIME_LIMIT")
+    return shape
+
+
+def _read_licenses(controller: Controller, text: str, job: Job | None) -> LicenseRequest | Cause:
+    try:
+        licenses = controller.resources.read_request(text)
+    except BadRequest as fault:
+        return controller.cause(str(fault))
+    refusals = (plugin.refuses_request(licenses.wants, job) for plugin in controller.plugins)
+    return next(filter(None, refusals), licenses)
+
+
+def checked_licenses(controller: Controller, text: str | None, job: Job | None) -> LicenseRequest:
+    if not text:
+        return NO_LICENSES
+    licenses = _read_licenses(controller, text, job)
+    if isinstance(licenses, Cause):
+        controller.log.info(f"Job's requested licenses are invalid: {text}")
+        controller.log.write("debug", f"(workbench) {licenses.text}")
+        raise Refused("ESLURM_INVALID_LICENSES")
+    return licenses
+
+
+def recheck_licenses(controller: Controller, job: Job) -> None:
+    """After a requeue or a restart, a request that is no longer valid holds its job."""
+    if not job.licenses.wants:
+        return
+    text = job.request.licenses = str(job.licenses)
+    licenses = _read_licenses(controller, text, job)
+    if isinstance(licenses, Cause) and job.priority:
+        description = f"License request '{text}' is no longer valid, holding job"
+        controller.log.info(f"{job.label} {description}")
+        controller.hold(job, "JobHeldAdmin", licenses, description)
+
+
+def reshape(controller: Controller, job: Job) -> Cause | None:
+    """Fit a job's request to the nodes as they are configured now. Gives why that cannot be done."""
+    partition = next(filter(None, map(controller.partitions.get, job.partitions)), None)
+    if partition is None:
+        return Cause("its partition is no longer configured")
+    try:
+        job.shape = shape_of(job.request, controller.conf, partition.conf, controller.nodes)
+    except Refused as refusal:
+        return Cause(f"the new configuration refuses it: {refusal}")
+    return None
