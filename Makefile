@@ -14,7 +14,7 @@ run: $(VENV)/installed
 
 test: $(VENV)/installed-dev
 	@$(COMPILE)
-	$(SCREEN) $(BIN)/pytest $(ARGS)
+	$(SCREEN) $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadgroup $(ARGS)
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
