@@ -129,3 +129,12 @@ def test_closing_unwinds_a_thread_that_abandoned_the_run():
     assert seen == []
     sim.close()
     assert seen == ["unwound"]
+
+
+def test_no_two_live_threads_share_a_name():
+    sim = Sim()
+    first, second, third = (sim.spawn("rpc", "head", lambda: None) for _ in range(3))
+    assert (first.name, second.name, third.name) == ("rpc", "rpc (2)", "rpc (3)")
+    sim.kill(second)
+    sim.kill(first)
+    assert [sim.spawn("rpc", "head", lambda: None).name for _ in range(3)] == ["rpc", "rpc (2)", "rpc (4)"]

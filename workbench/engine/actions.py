@@ -82,11 +82,10 @@ class Actions:
         raise BadInput("Only a run itself can give a shell's answer.")
 
     def _thread_to_hold(self, action: journal.HoldThread) -> Thread:
-        """Of several with that name, the one that runs, or else one that is in a hook."""
-        threads = [it for it in self._sim.threads if it.name == action.thread and it.held != action.held]
-        if not threads:
-            raise BadInput(f"No thread `{action.thread}` is {'going on' if action.held else 'held'}.")
-        return max(threads, key=lambda it: (it is self._sim.current, it.call is not None))
+        for thread in self._sim.threads:
+            if thread.name == action.thread and thread.held != action.held:
+                return thread
+        raise BadInput(f"No thread `{action.thread}` is {'going on' if action.held else 'held'}.")
 
     def _stand_aside(self, errand: Thread) -> None:
         """The paused thread keeps its locks, as if the kernel had given its processor to another."""

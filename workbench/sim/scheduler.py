@@ -9,6 +9,7 @@ from random import Random
 from greenlet import getcurrent, greenlet
 from msgspec.structs import force_setattr
 
+from workbench.sim.names import Names
 from workbench.trace.events import Event
 
 MILLISECOND = 1_000
@@ -23,7 +24,7 @@ class Killed(BaseException):
 
 class Thread:
     def __init__(self, name: str, host: str, process: object, body: Callable[[], object]) -> None:
-        self.name = name
+        self.name = name  # No other live thread has it.
         self.host = host
         self.process = process  # Threads of one process die together.
         self.call: int | None = None  # The hook call that it is in.
@@ -63,6 +64,7 @@ class Sim:
         self._due: list[tuple[int, float, int, Thread]] = []
         self._tickets = count()
         self._ids: Counter[str] = Counter()
+        self._names = Names()
         self._chooser = Random(seed) if seed else None
         self._hub = getcurrent()
         self._killers: list[Thread] = []  # Each waits in `kill` while its victim unwinds.
@@ -90,7 +92,7 @@ class Sim:
     def spawn(
         self, name: str, host: str, body: Callable[[], object], process: object = None, delay_us: int = 0
     ) -> Thread:
-        thread = Thread(name, host, process, body)
+        thread = Thread(self._names.take(name), host, process, body)
         self.threads[thread] = None
         self.wake(thread, delay_us)
         return thread
@@ -225,5 +227,6 @@ class Sim:
     def _retire(self, thread: Thread) -> None:
         thread.done = True
         del self.threads[thread]
+        self._names.give_back(thread.name)
         for joiner in thread.joiners:
             self.wake(joiner)

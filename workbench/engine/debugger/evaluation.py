@@ -60,9 +60,8 @@ class Evaluator:
         self._history = history
 
     def thread_named(self, name: str) -> Thread:
-        """The current one, unless another of that name is in a script."""
-        threads = (it for it in self._lua.activities if it.name == name != self.sim.current.name)
-        return next(threads, self.sim.current)
+        """The current one, unless that one is in a script."""
+        return next((it for it in self._lua.activities if it.name == name), self.sim.current)
 
     def state_of(self, thread: Thread) -> int | None:
         """Just after a call, the state that it ran in."""
