@@ -2,6 +2,7 @@ import pytest
 
 from tests.engine.projects import ONE_JOB, THE_REST, project, write_project
 from tests.support import events_of, failures, log_of
+from workbench.engine.neighbours import belonging
 from workbench.engine.opening import find_scenarios, lint_path, open_path
 from workbench.engine.run import play
 from workbench.plugins.hres.hooks import DECLARATION
@@ -36,6 +37,45 @@ def test_a_bare_script_brings_the_neighbours_that_it_names_and_no_others(tmp_pat
     setup = open_path(write_project(tmp_path, files) / "site.lua")
     assert setup.files.keys() - setup.made_up == {"site.lua", "lib/greeting.lua", "word.txt"}
     assert "lua: hello" in log_of(play(setup))
+
+
+HOME = ("token", "id", "old/util.lua", "old/sites.txt", "job_notes.lua", "rules/gpu.lua", "rules/why.txt")
+
+
+@pytest.mark.parametrize(
+    ("line", "brought"),
+    [
+        ('local token = config["token"] .. job.job_id', []),
+        ('io.open("/etc/site/token")', []),
+        ('io.open("/etc/slurm/token")', ["token"]),
+        ('io.open(here .. "/old/sites.txt")', ["old/sites.txt"]),
+        ('io.open("sites.txt") require "util"', []),
+        ('package.path = "/etc/slurm/old/?.lua" require "util"', ["old/util.lua"]),
+        ('local key = "job_" .. number', []),
+        ('require("rules." .. partition)', ["rules/gpu.lua"]),
+        ('dofile(("/etc/slurm/rules/%s.lua"):format(partition))', ["rules/gpu.lua"]),
+        ('loadfile("/etc/slurm/job_" .. kind .. ".lua")', ["job_notes.lua"]),
+        ('dofile("/etc/slurm/" .. name)', []),
+    ],
+)
+def test_a_bare_script_brings_what_a_computed_name_can_mean_and_no_chance_match(line, brought):
+    files = dict.fromkeys(HOME, b"") | {"site.lua": line.encode()}
+    assert list(belonging(["site.lua"], files, {})[0]) == sorted(["site.lua", *brought])
+
+
+def test_a_bare_script_brings_a_module_behind_a_linked_folder(tmp_path):
+    script = "slurm.log_info(dofile '/etc/slurm/lib/word.lua')\n" + THE_REST
+    write_project(tmp_path, {"site.lua": script, "common/lua/word.lua": "return 'hello'"})
+    (tmp_path / "lib").symlink_to("common/lua")
+    assert "lua: hello" in log_of(play(open_path(tmp_path / "site.lua")))
+
+
+def test_a_folder_brings_all_its_modules(tmp_path):
+    script = "dofile('/etc/slurm/' .. slurm.CLUSTER_NAME .. '.lua')\n" + THE_REST
+    setup = open_path(
+        write_project(tmp_path, {"hres.lua": script, "cluster.lua": "return 'hi'", "diary": ""})
+    )
+    assert setup.files.keys() - setup.made_up == {"hres.lua", "cluster.lua"}
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,9 @@
 """A project made up around a script that has none, or steps for a project that has no scenario."""
 
-import re
-from collections.abc import Mapping
-from pathlib import Path, PurePosixPath
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 
+from workbench.engine.neighbours import SCRIPT_ENDINGS, belonging
 from workbench.engine.plan import one_job_each, read_conf, scripts_in
 from workbench.engine.probe import probe
 from workbench.plugins import KINDS
@@ -13,21 +13,21 @@ from workbench.project.settings import PROJECT_ROOT
 from workbench.trace.model import LuaVersion, Setup
 from workbench.trace.problems import BadInput
 
-SCRIPT_ENDINGS = (".lua", ".lua.in", ".lua.example")
 CONFIGURATION = ("slurm.conf", "resources.yaml")
 
 
-def bare_setup(script: str, files: dict[str, bytes], links: dict[str, str], lua: LuaVersion) -> Setup:
-    files = _mentioned(script, files)
-    links = {name: target for name, target in links.items() if _is_mentioned(name, files[script])}
+def bare_setup(
+    script: str, files: dict[str, bytes], links: dict[str, str], lua: LuaVersion, modules: Iterable[str] = ()
+) -> Setup:
+    """Of the other files it keeps `modules`, and those that the scripts name."""
+    files, links = belonging([script, *modules], files, links)
     kind = kind_of(script, files, links, lua)
     made_up = kind.bare_project(script, files[script])
     files |= {name: text.encode() for name, text in made_up.items()}
     links = {name: target for name, target in links.items() if name not in made_up}
-    usual = kind.declaration.script
-    if (
-        usual != script and usual not in made_up and (kind, usual) in scripts_in(files)
-    ):  # Slurm insists on it.
+    usual = kind.declaration.script  # Most kinds load no file of another name.
+    usual_is_wanted = usual not in made_up and (kind, usual) in scripts_in(files)
+    if usual_is_wanted and script != usual:
         files.pop(usual, None)
         links[usual] = script
     return Setup(script, files, BARE_SCENARIO, links=links, made_up=tuple(made_up))
@@ -36,7 +36,7 @@ def bare_setup(script: str, files: dict[str, bytes], links: dict[str, str], lua:
 def folder_setup(folder: Path, files: dict[str, bytes], links: dict[str, str], lua: LuaVersion) -> Setup:
     configured = any(name in files for name in CONFIGURATION)
     if not (configured and (scripts_in(files) or not read_conf(files))) and (script := script_in(files)):
-        return bare_setup(script, files, links, lua)
+        return bare_setup(script, files, links, lua, [name for name in files if name.endswith(".lua")])
     if not configured:
         below = next((name for name in files if name.endswith(SUFFIX)), None)
         fix = f"Name one of the projects in it, such as {folder / below}." if below else ""
@@ -89,27 +89,3 @@ def _likeness(kind: PluginKind, script: str, source: bytes) -> tuple[int, ...]:
         kind.declaration.script.removesuffix(".lua") in script.lower(),
         prefix != "slurm_" and prefix.encode() in source,
     )
-
-
-def _mentioned(script: str, files: Mapping[str, bytes]) -> dict[str, bytes]:
-    """The script, and the files that it names, directly or through others: all of them go into its traces."""
-    kept = {script: files[script]}
-    unread = [script]
-    while unread:
-        source = files[unread.pop()]
-        for name, content in files.items():
-            if name not in kept and _is_mentioned(name, source):
-                kept[name] = content
-                if name.endswith((*SCRIPT_ENDINGS, ".sh")):
-                    unread.append(name)
-    return dict(sorted(kept.items()))
-
-
-def _is_mentioned(name: str, source: bytes) -> bool:
-    path = PurePosixPath(name)
-    if path.name.encode() in source:
-        return True
-    module = path.parent.name if path.name == "init.lua" else path.stem
-    if path.suffix != ".lua" or module.encode() not in source:
-        return False
-    return bool(re.search(rb"""["'./\[]%s["'\]]""" % re.escape(module.encode()), source))

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from msgspec import structs
 
-from workbench.engine.bare import CONFIGURATION, SCRIPT_ENDINGS, bare_setup, folder_setup, kind_of, script_in
+from workbench.engine.bare import CONFIGURATION, bare_setup, folder_setup, kind_of, script_in
+from workbench.engine.neighbours import SCRIPT_ENDINGS
 from workbench.engine.plan import Plan, is_project_path, scripts_in
 from workbench.plugins import KINDS
 from workbench.plugins.kind import BARE_SCENARIO, PluginKind
