@@ -11,6 +11,7 @@ from tests.support import events_of, failures, log_of, play_project
 from workbench.engine import protocol as wire
 from workbench.engine.replay import replay
 from workbench.engine.run import play
+from workbench.engine.to_scenario import scenario_text
 from workbench.project.scenario import read_scenario
 from workbench.trace import events as ev
 from workbench.trace import journal
@@ -179,3 +180,19 @@ def test_a_session_saved_as_a_scenario_passes_and_notices_a_change(engine, seed)
     assert "Submitted batch job 3" in text
     assert len(events_of(saved, ev.ExpectationChecked)) > 10
     assert failures(play_project(project(SCRIPT.replace("== 2", "== 3"), text), settle=False))
+
+
+def test_a_saved_scenario_says_that_it_plays_an_edit_from_the_start():
+    setup = hres_setup(SCRIPT, SCENARIO)
+    edited = setup.files["hres.lua"].replace(b"job.job_id == 2", b"false")
+    text = scenario_text(setup, [journal.Entry(0, 5_000_000, journal.SaveFile("hres.lua", edited))], "Edited")
+    assert text.startswith("# hres.lua was edited during the run.")
+    assert "It fails" not in text
+    assert not failures(play_project(setup.files | {"hres.lua": edited, setup.scenario: text}, settle=False))
+
+
+def test_a_saved_scenario_says_which_rule_makes_it_fail():
+    rule = "always:\n  - balanced: {open: 'attached (.+)', close: 'detached (.+)'}\n"
+    text = scenario_text(hres_setup(SCRIPT, rule + SCENARIO), [], "Leaky")
+    assert text.startswith('# It fails for now. Expected: each "attached (.+)" is closed')
+    assert len(failures(play_project(project(SCRIPT, text)))) == 1

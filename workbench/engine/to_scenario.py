@@ -1,7 +1,7 @@
 """Turn what was done to a run by hand into a scenario, with expectations taken from playing it."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import convert, structs
 
@@ -10,6 +10,7 @@ from workbench.engine.watchdog import Watchdog
 from workbench.project import scenario as steps
 from workbench.project.scenario import Scenario, Step, Timed, read_scenario
 from workbench.project.scenario_writer import write_scenario
+from workbench.reports.values import one_line
 from workbench.sim import SECOND
 from workbench.trace.events import (
     CommandEnded,
@@ -24,6 +25,7 @@ from workbench.trace.model import Setup, Trace
 
 _MOST_JOBS = 20
 _MOST_REPAIRS = 4
+_LONGEST_REMARK = 300
 _WAIT_IF_NEVER_IDLE_S = 600
 
 
@@ -37,23 +39,41 @@ def timed_actions(journal: Sequence[Entry]) -> tuple[Timed, ...]:
 
 
 def scenario_text(setup: Setup, journal: Sequence[Entry], title: str) -> str:
-    """It passes, unless the run broke one of the `always` rules, which it keeps."""
+    """Comments at its top say what it leaves out, and whether it fails as the project stands."""
     saved = {it.action.file: it.action.content for it in journal if isinstance(it.action, SaveFile)}
+    saved.pop(setup.scenario, None)
+    setup_now = structs.replace(setup, files=setup.files | saved)
     with Watchdog() as watchdog:
-        scenario = structs.replace(_with_journal(watchdog.play(setup, journal)), title=title)
-        complete = False
-        for _ in range(2 * _MOST_REPAIRS):
-            text = write_scenario(scenario).encode()
-            scenario = read_scenario(setup.scenario, text)  # Now each step knows its line.
-            files = setup.files | saved | {setup.scenario: text}
-            trace = watchdog.play(structs.replace(setup, files=files), settle=False)
-            mended = tuple(_mended(scenario.steps, trace.events))
-            if mended == scenario.steps:
-                if complete:
-                    break
-                complete, mended = True, (*mended, *_end_state(trace))
-            scenario = structs.replace(scenario, steps=mended)
-    return write_scenario(scenario)
+        draft = structs.replace(_with_journal(watchdog.play(setup, journal)), title=title)
+        draft, trace = _repaired(draft, setup_now, watchdog)
+        draft = structs.replace(draft, steps=(*draft.steps, *_end_state(trace)))
+        draft, trace = _repaired(draft, setup_now, watchdog)
+    remarks = (f"# {one_line(remark, _LONGEST_REMARK)}\n" for remark in _remarks(saved, trace))
+    return "".join(remarks) + write_scenario(draft)
+
+
+def _repaired(draft: Scenario, setup: Setup, watchdog: Watchdog) -> tuple[Scenario, Trace]:
+    """With its run. One repair can upset the steps after it, so there are several rounds."""
+    repairs_left = _MOST_REPAIRS
+    while True:
+        text = write_scenario(draft).encode()
+        draft = read_scenario(setup.scenario, text)  # Now each step knows its line.
+        files = setup.files | {setup.scenario: text}
+        trace = watchdog.play(structs.replace(setup, files=files), settle=False)
+        mended = tuple(_mended(draft.steps, trace.events))
+        if mended == draft.steps or not repairs_left:
+            return draft, trace
+        draft, repairs_left = structs.replace(draft, steps=mended), repairs_left - 1
+
+
+def _remarks(saved: Iterable[str], trace: Trace) -> Iterator[str]:
+    for file in saved:
+        yield f"{file} was edited during the run. This scenario plays its last version from the start."
+    for event in trace.events:
+        if isinstance(event, ExpectationChecked) and not event.ok:
+            yield f"It fails for now. Expected: {event.expected}. Actual: {event.actual}"
+        elif isinstance(event, RunEnded) and event.reason == "limit":
+            yield f"It fails for now: the run is ended because {event.detail}."
 
 
 def _with_journal(trace: Trace) -> Scenario:
