@@ -8,3 +8,4 @@ _ROOT = _PACKAGE if (_PACKAGE / "resources").is_dir() else _PACKAGE.parent
 
 RESOURCES = _ROOT / "resources"
 SAMPLES = _ROOT / "samples"
+FIRST_SAMPLE = SAMPLES / "device-reservation"  # It opens when no path is given.

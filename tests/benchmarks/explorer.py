@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 from time import perf_counter
 
 from tests.benchmarks.figures import Ratio, Unavailable, processor_time
-from workbench.bundled import SAMPLES
+from workbench.bundled import FIRST_SAMPLE
 from workbench.engine.opening import open_path
 from workbench.engine.run import play
 from workbench.explore.keeping import Keeper
@@ -25,7 +25,7 @@ def explore(setup, processes):
 
 
 def measure():
-    setup = open_path(SAMPLES / "device-reservation")
+    setup = open_path(FIRST_SAMPLE)
     play(setup)  # Both sides start with their imports done.
     plain_s = processor_time(lambda: [play(setup) for _ in range(PLAIN_RUNS)])
     one_s, used_s = explore(setup, 1)

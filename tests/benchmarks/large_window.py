@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QApplication
 
 from tests.benchmarks.figures import Bound
 from tests.benchmarks.large_project import write_project
-from tests.benchmarks.processes import FIRST_SAMPLE
 from tests.gui.user import User
+from workbench.bundled import FIRST_SAMPLE
 
 NODES = 1_000
 TICK_MS = 5

@@ -7,7 +7,6 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-FIRST_SAMPLE = ROOT / "samples" / "device-reservation"
 WORKBENCH = (sys.executable, Path(sys.executable).with_name("slurm-workbench"))
 # An installed package has its bytecode, so the first round writes it; and output is buffered.
 ENVIRONMENT = {

@@ -3,7 +3,8 @@
 import sys
 
 from tests.benchmarks.figures import Ratio, best_of
-from tests.benchmarks.processes import FIRST_SAMPLE, WORKBENCH, processor_time_of
+from tests.benchmarks.processes import WORKBENCH, processor_time_of
+from workbench.bundled import FIRST_SAMPLE
 
 ROUNDS = 15
 

@@ -320,12 +320,12 @@ def test_the_console_works_after_the_end(engine):
 
 
 def test_a_paced_run_takes_commands_and_pauses_between_its_events(engine):
-    engine.launch(hres_setup(scenario="steps:\n  - sleep: 20\n"), pace=2)
+    engine.launch(hres_setup(scenario="steps:\n  - sleep: 2000\n"), pace=2)
     while engine.wait_for(wire.Running).time_us < 200_000:
         pass
     engine.ask(wire.Act, RunCommand("sinfo"))
     engine.send(wire.Pause())
-    assert 200_000 <= engine.trace.journal()[0].time_us <= engine.halted().time_us < 20_000_000
+    assert 200_000 <= engine.trace.journal()[0].time_us <= engine.halted().time_us < 2000_000_000
     engine.send(wire.SetPace(0))
     trace = engine.finish()
     assert trace.events == play(trace.header.setup, trace.journal()).events

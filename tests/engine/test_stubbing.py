@@ -1,9 +1,10 @@
-import re
-
 import pytest
 
+from tests.engine.projects import project
+from tests.support import events_of, play_project
 from workbench.engine.stubbing import add_command_stub, add_module_stub
 from workbench.project.scenario import read_scenario
+from workbench.trace.events import StubWanted
 from workbench.trace.problems import BadInput
 
 STEPS = "# Why.\nsteps:\n  - sleep: 1  # Settle.\n"
@@ -22,7 +23,7 @@ LAYOUTS = {
 
 @pytest.mark.parametrize("text", LAYOUTS.values(), ids=LAYOUTS)
 def test_stubs_are_added_and_all_else_is_kept(text):
-    edited = add_module_stub(add_command_stub(text, "qpuctl reserve 'a b'"), "vendor.api", "stubs/api.lua")
+    edited = add_module_stub(add_command_stub(text, "qpuctl"), "vendor.api", "stubs/api.lua")
     before, after = (read_scenario("s", it.encode()) for it in (text, edited))
     assert after.stubs.commands[1:] == before.stubs.commands
     assert after.stubs.modules == before.stubs.modules | {"vendor.api": "stubs/api.lua"}
@@ -39,13 +40,16 @@ def test_stubs_are_added_and_all_else_is_kept(text):
         ("qpuctl reserve 1", "qpuctl2 reserve"),
         ("/opt/c++/bin/tool", "/opt/cc/bin/tool"),
         ("TOKEN=1 curl -s x", "TOKEN=1 curly"),
-        ("it's broken", "its"),
+        ("it\\'s broken", "its"),
     ],
 )
 def test_a_new_stub_matches_its_program_and_no_other(command, other):
-    (stub,) = read_scenario("s", add_command_stub(STEPS, command).encode()).stubs.commands
-    assert re.search(stub.match, command)
-    assert not re.search(stub.match, other)
+    def wanted(scenario):
+        script = f"function hres_create_context() os.execute[[{command}]] os.execute[[{other}]] end"
+        return [it.name for it in events_of(play_project(project(script, scenario)), StubWanted)]
+
+    program, other_program = wanted(STEPS)
+    assert wanted(add_command_stub(STEPS, program)) == [other_program]
 
 
 def test_a_broken_scenario_is_refused_with_its_line():

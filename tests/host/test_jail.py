@@ -196,9 +196,9 @@ def test_the_jail_reaches_no_listener():
     ],
 )
 def test_limits_end_a_shell_and_leave_nothing_behind(line, message):
-    rig = make_rig(
-        "machine: {limits: {real_seconds: 1, output_mb: 1, files_mb: 1, files: 20, memory_mb: 32}}"
-    )
+    seconds = 1 if "real time" in message else 120  # A busy machine must not reach that limit first.
+    others = "output_mb: 1, files_mb: 1, files: 20, memory_mb: 32"
+    rig = make_rig(f"machine: {{limits: {{real_seconds: {seconds}, {others}}}}}")
     open_before = os.listdir("/proc/self/fd")
     with pytest.raises(LimitExceeded, match=message):
         rig.run(line)

@@ -6,11 +6,9 @@ from pathlib import Path
 
 import click
 
-from workbench.bundled import SAMPLES
+from workbench.bundled import FIRST_SAMPLE
 from workbench.cli import display
 from workbench.trace.problems import BadInput
-
-FIRST_SAMPLE = SAMPLES / "device-reservation"
 
 
 @click.command("open")

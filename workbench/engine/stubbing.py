@@ -2,9 +2,9 @@
 
 import json
 import re
-import shlex
 from io import StringIO
 
+from workbench.host.offers import command_pattern
 from workbench.project.scenario import read_scenario
 from workbench.project.yaml_tree import Mapping, Node, Scalar, read_yaml
 from workbench.trace.problems import BadInput
@@ -13,17 +13,10 @@ _FILE = "the scenario"
 _LINE_END = re.compile(r"\r\n|\r|\n")
 
 
-def add_command_stub(text: str, command: str) -> str:
-    """A stub for the program that `command` starts with: it succeeds, says nothing and takes no time."""
-    try:
-        words = shlex.split(command)
-    except ValueError:
-        words = command.split()
-    program = next((word for word in words if not re.match(r"\w+=", word)), command)
-    pattern = (
-        rf"(^|\s){re.escape(program)}(\s|$)" if words[:1] != [program] else rf"^{re.escape(program)}(\s|$)"
-    )
-    return _added(text, "commands", f'- {{match: {_quoted(pattern)}, stdout: "", exit: 0, takes: 0}}')
+def add_command_stub(text: str, program: str) -> str:
+    """For the name in a `StubWanted`. The stub succeeds, says nothing and takes no time."""
+    pattern = _quoted(command_pattern(program))
+    return _added(text, "commands", f'- {{match: {pattern}, stdout: "", exit: 0, takes: 0}}')
 
 
 def add_module_stub(text: str, module: str, file: str) -> str:

@@ -11,7 +11,8 @@ from workbench.trace.events import CallEnded, LuaFailure, Outcome, Place, Timeou
 if TYPE_CHECKING:
     from workbench.lua.state import LuaState
 
-_STATUS = {7405: "LUA_ERRRUN(Runtime error)", 7406: "LUA_ERRMEM(Memory allocation error)"}
+RUNTIME_ERROR, OUT_OF_MEMORY = 7405, 7406
+_STATUS = {RUNTIME_ERROR: "LUA_ERRRUN(Runtime error)", OUT_OF_MEMORY: "LUA_ERRMEM(Memory allocation error)"}
 _RESULTS_SHOWN = 20
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from workbench.lua.call import Call, CallSite, Ending
+from workbench.lua.call import OUT_OF_MEMORY, RUNTIME_ERROR, Call, CallSite, Ending
 from workbench.lua.gateway import Activity, Gateway, OutOfMemory
 from workbench.lua.meter import Meter
 from workbench.lua.port import LimitReached, ScriptExit
@@ -24,7 +24,6 @@ from workbench.trace.events import (
 if TYPE_CHECKING:
     from workbench.lua.script import Script
 
-RUNTIME_ERROR, OUT_OF_MEMORY = 7405, 7406
 _LOAD_US = 800
 _UNDECLARED = Field("", "")
 
