@@ -75,6 +75,21 @@ PAIRS = {
         "unbalanced",
         ["requeue"],
     ),
+    "cancel-between-look-and-reservation": Pair(
+        project(
+            """
+            function hres_controller_job_async_prerun(_, job)
+                os.execute("vendorctl reserve")
+                if FIXED then reserved(job.sluid) end
+                if read("/tmp/ended") then return released(job.sluid) end
+                if not FIXED then reserved(job.sluid) end
+            end
+            function hres_controller_job_epilog(_, job) write("/tmp/ended", "") released(job.sluid) end""",
+            "[cancel]",
+        ),
+        "unbalanced",
+        ["cancel"],
+    ),
     "released-only-at-a-clean-stop": Pair(
         project(
             """

@@ -139,7 +139,7 @@ def _at_file(spot: Spot) -> Iterator[_Chance]:
         yield _Chance("pause", journal.SlowCall(call.call, PAUSE_US), spot, shape, detail, 1)
     for job in spot.jobs:
         if not call.locked and call.job in (job.id, None):
-            yield from _on_job(spot, job, (job.state, *shape), (job.progress,), 2)
+            yield from _on_job(spot, job, (job.state, *shape), (job.progress,), 2 - spot.by_log_line)
     # A death before the call's first change is like one before the call.
     if spot.own.changes and not spot.by_log_line and _may_die(spot, call.host):
         shape = (call.hook, spot.own.changes)

@@ -37,7 +37,7 @@ class JobNow(NamedTuple):
 
 
 class Spot(NamedTuple):
-    """A gap in which nothing happens, the instant before a file operation, or the start of a stub."""
+    """A gap in which nothing happens, an instant beside a file operation, or the start of a stub."""
 
     kind: Literal["gap", "file", "stub"]
     start_us: int  # For a stub, when the one before it started.
@@ -119,8 +119,7 @@ class _Scan:
             self._advance(started, f"after {started.hook} {event.outcome}")
         elif type(event) is ev.Logged and event.call in self._calls:
             if any(pattern.search(event.text) for pattern in self._watched):
-                self._logged.add(event.call)
-                self._progress += 1
+                self._add_log_line(event.call, event.step)
         elif type(event) is ev.FileChanged and event.call in self._calls:
             doing = self._calls[event.call]
             self._calls[event.call] = doing._replace(changes=min(doing.changes + 1, _MOST_FILE_OPERATIONS))
@@ -137,6 +136,20 @@ class _Scan:
         elif type(event) is ev.ProjectFileChanged:
             self._news.clear()
             self._progress += 1
+
+    def _add_log_line(self, call: int, step: int) -> None:
+        """If the hook has just looked at a file, what it saw may be stale by this line."""
+        stretch = self._stretches.get(call)
+        if stretch and self.spots[stretch[-1]].step < step:
+            self._add_file_spot(call, step, contested=False)
+        self._logged.add(call)
+        self._progress += 1
+
+    def _add_file_spot(self, call: int, step: int, contested: bool) -> None:
+        own = self._calls[call] = self._calls[call]._replace(operations=self._calls[call].operations + 1)
+        self._stretches.setdefault(call, []).append(len(self.spots))
+        spot = self._spot("file", self._now_us, self._now_us)
+        self.spots.append(spot._replace(step=step, own=own, contested=contested))
 
     def _advance(self, call: ev.CallStarted, what: str) -> None:
         """The second turn of a periodic hook may differ from the first; later ones are like it."""
@@ -179,9 +192,5 @@ class _Scan:
             self._sleeps[call] = now_us + moment.lasts_us
             self._wait(call, "sleep")
         elif own and moment.kind == "file" and self._booted and own.operations < _MOST_FILE_OPERATIONS:
-            own = self._calls[call] = own._replace(operations=own.operations + 1)
             soon = range(self._moments_read, bisect_right(self._times, now_us + PAUSE_US))
-            contested = any(self._moments[number].call != call for number in soon)
-            self._stretches.setdefault(call, []).append(len(self.spots))
-            spot = self._spot("file", now_us, now_us)
-            self.spots.append(spot._replace(step=moment.step, own=own, contested=contested))
+            self._add_file_spot(call, moment.step, any(self._moments[it].call != call for it in soon))
