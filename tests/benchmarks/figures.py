@@ -16,7 +16,7 @@ class Unavailable(Exception):
 
 @dataclass(frozen=True)
 class Ratio:
-    """`ours / baseline` may be `at_most` so much; or we must be `faster` by so many times."""
+    """The target, if any: `ours / baseline` is `at_most` so much, or we are `faster` by so many times."""
 
     work: str
     ours: float
@@ -28,14 +28,19 @@ class Ratio:
     unit: str = "seconds"
 
     def row(self):
-        if self.faster is None:
-            ratio = self.ours / self.baseline
-            shown, target, met = f"{rounded(ratio)}x", f"at most {self.at_most}x", ratio <= self.at_most
+        ratio = self.ours / self.baseline
+        if self.faster:
+            judged = (
+                f"{rounded(1 / ratio)}x faster",
+                f"at least {self.faster}x",
+                word(1 / ratio >= self.faster),
+            )
+        elif self.at_most:
+            judged = f"{rounded(ratio)}x", f"at most {self.at_most}x", word(ratio <= self.at_most)
         else:
-            ratio = self.baseline / self.ours
-            shown, target, met = f"{rounded(ratio)}x faster", f"at least {self.faster}x", ratio >= self.faster
+            judged = f"{rounded(ratio)}x", "", ""
         baseline = f"{self.against}: {amount(self.baseline, self.unit)}"
-        return row(self.work, amount(self.ours, self.unit), baseline, shown, target, "yes" if met else "no")
+        return row(self.work, amount(self.ours, self.unit), baseline, *judged)
 
 
 @dataclass(frozen=True)
@@ -49,12 +54,16 @@ class Bound:
     unit: str = "seconds"
 
     def row(self):
-        target, met = f"under {amount(self.under, self.unit)}", "yes" if self.ours < self.under else "no"
+        target, met = f"under {amount(self.under, self.unit)}", word(self.ours < self.under)
         return row(self.work, amount(self.ours, self.unit), "", "", target, met)
 
 
 def row(*cells):
     return f"| {' | '.join(cells)} |"
+
+
+def word(met):
+    return "yes" if met else "no"
 
 
 def rounded(number):

@@ -164,8 +164,9 @@ def test_other_spellings_of_a_file_read_alike(start, ending):
         hres(prolog="local n = 1" + " + 1" * 5000),
         hres("".join(f"function f{n}(x) f{n + 1}(x .. 1) f{n + 1}(x .. 2) f{n}(x) end\n" for n in range(40))
              + "function f40() end", prolog="f0(job.nodes)"),
+        hres("x = 1\n" * 200_000),
     ],
-    ids=["deep", "recursive"],
+    ids=["deep", "recursive", "huge"],
 )  # fmt: skip
 def test_intricate_scripts_get_no_false_finding(source):
     assert lint_hres(source) == []

@@ -138,4 +138,5 @@ def close_step(controller: Controller, step: Step, node: str) -> None:
         state: Literal["CANCELLED", "FAILED", "COMPLETED"]
         state = "CANCELLED" if step.signals and step.status else "FAILED" if step.status else "COMPLETED"
         controller.sim.record(StepChanged(step.run.job.id, step.id, state, step.nodes))
+        step.request = replace(step.request, environment={})  # Its record is kept as long as the job's.
         step.changed.notify()

@@ -46,6 +46,7 @@ class LuaHost:
         self.idle_runtimes: list[Runtime] = []
         self._kill_times: dict[Thread, int] = {}
         self._files: dict[str, str] = {}
+        self._places: dict[tuple[bytes, int], Place] = {}  # Events share them.
         self._breakpoints: Mapping[str, Collection[int]] = {}
         self._hits: dict[str, Counter[int]] | None = None
         self._covered_chunks: dict[str, bytes] = {}
@@ -68,7 +69,10 @@ class LuaHost:
 
     def place_of(self, source: bytes, line: int) -> Place | None:
         """None for a chunk that is no file."""
-        return Place(self.file_of(c_text(source[1:])), max(line, 1)) if source.startswith(b"@") else None
+        place = self._places.get((source, line))
+        if place is None and source.startswith(b"@"):
+            place = self._places[source, line] = Place(self.file_of(c_text(source[1:])), max(line, 1))
+        return place
 
     def place(self, thread: Thread) -> Place | None:
         """The script's line at which a thread is, if it is in one."""

@@ -20,7 +20,7 @@ _VALUES = 1000  # In one snapshot.
 _LINE = 120  # Characters of a table's text.
 _STRING = 4096
 _FRAMES = 20
-_SHARED = 32_768
+_SHARED = 16_384
 _LITERALS = frozenset({str, bytes, int})  # Not float or bool, since 1 == 1.0 == True.
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _UNPRINTABLE = re.compile('[\x00-\x1f"\\\\\x7f-\x9f\u2028\u2029\udc80-\udcff]')

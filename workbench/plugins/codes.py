@@ -1,9 +1,16 @@
 """What several plugin kinds read in the same way: a code that may be no number, and a table of variables."""
 
+from functools import lru_cache
+
 from workbench.host.process import Log
 from workbench.lua.call import Call
 from workbench.lua.values import LuaValue
 from workbench.trace.codes import code_name
+
+
+@lru_cache(maxsize=256)  # Every call's event holds such a text.
+def _verdict(code: int) -> str:
+    return f"The code is {named(code)}: {'a failure' if code else 'success'}."
 
 
 def named(code: int) -> str:
@@ -19,10 +26,7 @@ def code_or_success(call: Call) -> tuple[int, str]:
             0,
             f"{'A ' + first.type if call.returned else 'No result'} is no number, so it counts as success.",
         )
-    return (
-        first.integer,
-        f"The code is {named(first.integer)}: {'a failure' if first.integer else 'success'}.",
-    )
+    return first.integer, _verdict(first.integer)
 
 
 def apply_variables(table: LuaValue, env: dict[str, str], log: Log, caller: str) -> None:

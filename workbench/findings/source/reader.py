@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 _MAX_DEPTH = 12
+_MAX_BYTES = 2**20  # Of one file. Its syntax tree takes hundreds of times as much.
 # These define no hook, and no global but their own name.
 _KNOWN_MODULES = ("posix", "socket", "cjson", "json", "lfs", "DBI", "luarocks", "lyaml", "string", "os", "io")
 
@@ -57,8 +58,8 @@ class _Reader(Statements):
                 self.enter(function, [])
 
     def _parse(self, file: str) -> "Node":
-        root = syntax.parse(self._files[file])
-        if root.has_error:
+        source = self._files[file]
+        if len(source) > _MAX_BYTES or (root := syntax.parse(source)).has_error:
             raise TooIntricate
         return root
 
