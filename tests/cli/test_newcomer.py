@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import subprocess
 
 import pytest
@@ -100,6 +101,11 @@ def test_a_rule_alone_is_a_whole_scenario():
     assert rules(trace.findings) == ["unbalanced"]
 
 
+def test_an_unused_rule_does_not_distract_from_a_failure():
+    trace = play_project(project(f"{BALANCED}\n{ONE_JOB}", **{PRERUN: "if job then"}))
+    assert rules(trace.findings) == ["lua-error"]
+
+
 def test_check_says_when_it_tested_nothing(tmp_path):
     done = workbench("check", write(tmp_path, project(BALANCED) | {"empty.scenario.yaml": ""}))
     assert "empty.scenario.yaml · no expectations\n" in done.stdout
@@ -108,10 +114,14 @@ def test_check_says_when_it_tested_nothing(tmp_path):
 
 @pytest.mark.parametrize(
     ("step", "said"),
-    [("run: squeue | grep 1", "A step has no pipes"), (f"expect_call: {{hook: {PROLOG}}}", "does not wait")],
+    [
+        ("run: sbatch -L qpv:1 job.sh", "why: .*qpv"),
+        ("run: squeue | grep 1", "A step has no pipes"),
+        (f"expect_call: {{hook: {PROLOG}}}", "does not wait"),
+    ],
 )
 def test_a_failed_step_names_a_likely_slip(step, said):
-    assert said in failures(play_project(project(f"steps:\n  - {step}")))[0]
+    assert re.search(said, failures(play_project(project(f"steps:\n  - {step}")))[0])
 
 
 def test_a_missing_end_is_not_blamed_on_the_last_line():

@@ -28,7 +28,7 @@ class Judge:
         self._history.catch_up()
         for rule in self._plan.scenario.always:
             problems = list(self._breaches(rule, idle))[:_MOST_PROBLEMS]
-            for problem in (*problems, *(self._unused(rule) if idle else ())):
+            for problem in (*problems, *(self._unused(rule) if idle and not self._history.failed else ())):
                 if problem not in self._reported:
                     self._reported.add(problem)
                     sim.record(ProblemFound(problem))

@@ -118,9 +118,14 @@ class Director:
 
     def _run(self, step: steps.Run) -> None:
         command: Callable[[], Completed] = self._admin.command(step.run, step.user, "scenario")
-        thread = self._admin.send(
-            "shell", lambda: self._record(step, expectations.of_command(step, command()))
-        )
+
+        def run_and_test() -> None:
+            known = len(self._history.catch_up().reasons)
+            done = command()
+            reasons = self._history.catch_up().reasons[known:]
+            self._record(step, expectations.of_command(step, done, reasons))
+
+        thread = self._admin.send("shell", run_and_test)
         began_us = self._sim.now_us
         if not step.background and not self._wait_for(thread):
             waited_s = (self._sim.now_us - began_us) // SECOND

@@ -24,10 +24,11 @@ class Verdict(NamedTuple):
     actual: str = ""
 
 
-def of_command(step: Run, done: Completed) -> Iterator[Verdict]:
+def of_command(step: Run, done: Completed, reasons: Sequence[str]) -> Iterator[Verdict]:
     stdout, stderr = (_trimmed(data.decode(errors="backslashreplace")) for data in (done.stdout, done.stderr))
     if step.exit != "any":
         actual = f"exit status {done.status}" + (f"\n{stderr[:_LONGEST_OUTPUT]}" if stderr else "")
+        actual += "".join(f"\nwhy: {reason}" for reason in reasons[-1:])
         if " | " in step.run:
             actual += "\nA step has no pipes: test the output with `stdout_has`."
         yield Verdict(done.status == step.exit, f"`{step.run}` exits with {step.exit}", actual)

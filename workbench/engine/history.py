@@ -12,6 +12,7 @@ from workbench.trace.events import (
     CallEnded,
     CallStarted,
     Event,
+    ExpectationChecked,
     FileChanged,
     JobChanged,
     JobRequeued,
@@ -26,6 +27,7 @@ from workbench.trace.events import (
 # A job that failures have requeued so often, or for which one hook has failed so often, will go on like that.
 _LOOPING_REQUEUES = 12
 _LOOPING_FAILURES = 100
+_REASON = "debug:  (workbench) "
 
 
 class EndedCall(NamedTuple):
@@ -51,6 +53,8 @@ class History:
         self._endings: dict[int, CallEnded] = {}
         self.looping: set[int] = set()
         self.hung = False
+        self.failed = False  # An expectation has.
+        self.reasons: list[str] = []  # Why requests were refused, where Slurm does not say.
         self.progress = 0  # Changes of jobs and tasks, but for those that loop.
         self._setbacks: Counter[object] = Counter()
         self._events = events
@@ -79,6 +83,10 @@ class History:
         if type(event) is Logged:
             if not event.muted:
                 self.log.append(event)
+            if event.text.startswith(_REASON):
+                self.reasons.append(event.text.removeprefix(_REASON))
+        elif type(event) is ExpectationChecked:
+            self.failed |= not event.ok
         elif type(event) is CallStarted:
             self.calls[event.call] = event
         elif type(event) is CallEnded:
