@@ -208,6 +208,18 @@ def test_a_daemon_that_hangs_does_not_hang_the_run(hook):
     assert trace.events[-1].reason == "finished"
 
 
+def test_jobs_that_submit_jobs_for_ever_are_stopped(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_OFFSPRING", 20)
+    script = 'function slurm_jobcomp_log_record() os.execute("sbatch --wrap=true &") return 0 end'
+    files = {
+        "slurm.conf": "JobCompType=jobcomp/lua\nNodeName=n1\nPartitionName=main Nodes=n1 Default=YES\n",
+        "jobcomp.lua": script,
+        "test.scenario.yaml": "steps:\n  - run: sbatch --wrap=true\n",
+    }
+    trace = play_project(files)
+    assert trace.events[-1].detail == "its scripts submitted more than 20 jobs of their own"
+
+
 def test_a_command_that_can_never_exit_fails_its_step():
     (failure,) = failures(
         play_project(project(scenario="steps:\n  - run: srun --hold true\n  - run: sinfo\n"))

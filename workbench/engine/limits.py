@@ -2,10 +2,14 @@
 
 from workbench.engine.history import History
 from workbench.sim import SECOND, Sim
+from workbench.trace.events import JobSubmitted
 
 DAY_US = 86_400 * SECOND
 MAX_EVENTS = 5_000_000
 MAX_DAYS = 366
+# Jobs that submit jobs always move on. So many submissions may come on top of those that steps account for.
+MAX_OFFSPRING = 1_000
+_SUBMISSIONS_A_STEP = 2
 # Work is events, thread switches and script lines. It counts since a job, task or step last moved on.
 MAX_WORK = 150_000
 _MAX_WORK_TO_SETTLE = 50_000
@@ -16,7 +20,7 @@ _AUDIT_STEPS = 1_000
 
 
 class Limits:
-    def __init__(self, sim: Sim, history: History, lines_in_a_spin: int) -> None:
+    def __init__(self, sim: Sim, history: History, lines_in_a_spin: int, steps: int) -> None:
         self._sim = sim
         self._history = history
         self._work_of_a_line = MAX_WORK / (_SPINS_IN_MAX_WORK * max(lines_in_a_spin, 1_000_000))
@@ -26,6 +30,9 @@ class Limits:
         self._work_at_progress = 0.0
         self._work_since = 0.0
         self._renewed_us = 0
+        self._allowed_submissions = MAX_OFFSPRING + _SUBMISSIONS_A_STEP * steps
+        self._submissions: set[int] = set()  # Commands, each of which may make a whole array.
+        self._audited_events = 0
 
     def count_switch(self) -> None:
         self._switches += 1
@@ -35,6 +42,8 @@ class Limits:
                 self._progress = self._history.progress
                 self._work_at_progress = self._work()
             self._work_since = self._work() - self._work_at_progress
+            new, self._audited_events = self._sim.events[self._audited_events :], len(self._sim.events)
+            self._submissions.update(it.command for it in new if type(it) is JobSubmitted and it.command)
 
     def renew(self) -> None:
         """A step of the scenario has begun or ended, or someone has acted."""
@@ -46,6 +55,8 @@ class Limits:
         """Which limit ends the run before it goes on to that time, if any."""
         if len(self._sim.events) > MAX_EVENTS:
             return f"it passed the limit of {MAX_EVENTS:,} events"
+        if len(self._submissions) > self._allowed_submissions:
+            return f"its scripts submitted more than {MAX_OFFSPRING:,} jobs of their own"
         if self._work_since > MAX_WORK:
             return f"no job moved on in {MAX_WORK:,} events and thread switches"
         return f"it would last over {MAX_DAYS} days of cluster time" if next_us > MAX_DAYS * DAY_US else ""

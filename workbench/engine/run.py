@@ -78,7 +78,8 @@ class Run:
         self.resting: Literal["", "ended", "held"] = ""  # Only an action can move the run on.
         self.over = False
         self.again = False  # At the same place as before an action.
-        self._limits = Limits(sim, self.history, plan.scenario.machine.limits.lines)
+        steps = len(plan.scenario.steps) + len(timed)
+        self._limits = Limits(sim, self.history, plan.scenario.machine.limits.lines, steps)
         self._judge = Judge(plan, self.machines, self.history)
         self._steps_seen = (0, False)
         self._observer: Observer | None = None
