@@ -21,11 +21,10 @@ def named(code: int) -> str:
 def code_or_success(call: Call) -> tuple[int, str]:
     """The first result as a code, 0 if it is no number; and that in words."""
     first = call.results[0]
+    if not call.returned:
+        return 0, "It returned nothing, which counts as success."
     if first.number is None:
-        return (
-            0,
-            f"{'A ' + first.type if call.returned else 'No result'} is no number, so it counts as success.",
-        )
+        return 0, f"A {first.type} is no number, so it counts as success."
     return first.integer, _verdict(first.integer)
 
 
