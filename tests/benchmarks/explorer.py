@@ -13,7 +13,7 @@ from workbench.explore.keeping import Keeper
 from workbench.explore.search import Search, Share
 
 RUNS = 80
-PLAIN_RUNS = 10
+PLAIN_RUNS = 15
 
 
 def explore(setup, processes):
@@ -24,14 +24,17 @@ def explore(setup, processes):
         return (perf_counter() - start) / RUNS, (sum(os.times()[:4]) - used) / RUNS
 
 
+def plain(setup):
+    return sum(processor_time(lambda: play(setup)) for _ in range(PLAIN_RUNS)) / PLAIN_RUNS
+
+
 def measure():
     setup = open_path(FIRST_SAMPLE)
     play(setup)  # Both sides start with their imports done.
-    plain_s = processor_time(lambda: [play(setup) for _ in range(PLAIN_RUNS)])
+    before_s = plain(setup)
     one_s, used_s = explore(setup, 1)
-    yield Ratio(
-        "One explorer run of the first sample", used_s, "a plain run", plain_s / PLAIN_RUNS, at_most=1.3
-    )
+    plain_s = (before_s + plain(setup)) / 2
+    yield Ratio("One explorer run of the first sample", used_s, "a plain run", plain_s, at_most=1.3)
     if len(os.sched_getaffinity(0)) < 2:
         raise Unavailable("Exploring with two processes needs two cores.")
     yield Ratio("An explorer run with two processes", explore(setup, 2)[0], "with one", one_s, faster=1.7)
