@@ -38,7 +38,7 @@ def overview(user, images):
     user.press_until("F5", "on n2 (job 2")
     user.open_row(user.panel("call").stack, "table prep")
     user.open_row("variables", "job {")
-    user.open_row("jobs", "head")
+    user.open_row("jobs", "slurmctld")
     user.click_row("jobs", "prolog running")
     user.press("Ctrl+1")
     shoot(user.window, images / "window.png")

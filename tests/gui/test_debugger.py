@@ -166,7 +166,7 @@ def test_a_race_staged_by_holding_a_thread(user):
     assert not any("held" in row for row in user.rows("threads"))
     user.command("Remove all breakpoints")
     user.press("F5")
-    user.open_row("jobs", "1 CANCELLED", "head")
+    user.open_row("jobs", "1 CANCELLED", "slurmctld")
     assert "async prerun result dropped" in user.rows("jobs")
 
 

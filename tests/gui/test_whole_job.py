@@ -23,7 +23,7 @@ def test_open_step_break_read_see_a_timeout_export_and_reopen(user, tmp_path):
     user.open_row(call.stack, "table job")
     assert "job_id 1" in user.rows(call.stack)
     assert [row.split()[:3] for row in user.rows(call.stack) if " function" in row] == [
-        ["1", "-4", "function"]
+        ["1", "(-4)", "function"]
     ]
 
     user.press("F9")

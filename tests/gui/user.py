@@ -157,6 +157,15 @@ class User:
         viewport, place = self._row_place(tree, text)
         self.click(viewport, QPoint(place.right() - 8, place.center().y()))
 
+    def drag_line_above(self, panel, by):
+        """The line between a panel and the editor."""
+        start = self.workspace.docks.by_name[panel].geometry().topLeft() + QPoint(100, -1)
+        QTest.mousePress(self.window, LEFT, pos=start)
+        QTest.mouseMove(self.window, start + QPoint(0, by))
+        self.settle()
+        QTest.mouseRelease(self.window, LEFT, pos=start + QPoint(0, by))
+        self.settle()
+
     def open_row(self, tree, *texts):
         for text in texts:
             self.click_row(tree, text)

@@ -182,7 +182,9 @@ def _open(request: wire.Open) -> wire.Opened:
     path = Path(request.path)
     setup = open_path(path, request.scenario, request.seed, request.lua)
     scenarios = tuple(file for file in setup.files if file.endswith(SUFFIX) and "/" not in file)
-    return wire.Opened(request.request, Plan(setup).header(settled=True), str(folder_of(path)), scenarios)
+    plan = Plan(setup)
+    folder, title = str(folder_of(path)), plan.scenario.title
+    return wire.Opened(request.request, plan.header(settled=True), folder, scenarios, title)
 
 
 def main() -> None:

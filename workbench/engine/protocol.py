@@ -166,6 +166,7 @@ class Opened(_Message, frozen=True):
     header: Header  # With the `Setup` to start, and the declarations of the plugin kinds in use.
     folder: str  # Where the keys of `Setup.files` lie on disk, but for `Setup.made_up`.
     scenarios: tuple[str, ...]  # Keys of `Setup.files`.
+    title: str  # Of the scenario.
 
 
 class ScenarioWritten(_Message, frozen=True):

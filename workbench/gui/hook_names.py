@@ -1,14 +1,28 @@
-"""Hooks' names where there is little room."""
+"""Hooks' names, and where they run, in few words."""
 
 from functools import cache
 
+from workbench.trace.declarations import Hook
+from workbench.trace.events import CallSkipped, CallStarted
 from workbench.trace.index import TraceIndex
 
 _PLACE_WORDS = ("controller", "node", "job")  # The lane says as much.
 
 
+def controller_side(hook: Hook | None) -> str:
+    """What runs a hook on the controller's host: the daemon and its children, or a user's command."""
+    return "client" if hook and hook.runs_in.startswith("the command") else "slurmctld"
+
+
+def runs_at(index: TraceIndex, call: CallStarted | CallSkipped) -> str:
+    """A node goes by its name, but that of the controller's host says little."""
+    is_controller = (call.host, "slurmctld") in index.daemons
+    return controller_side(index.hooks.get((call.plugin, call.hook))) if is_controller else call.host
+
+
 def short_hook_name(index: TraceIndex, plugin: str, hook: str) -> str:
-    return _shorten(hook, tuple(name for kind, name in index.hooks if kind == plugin))
+    siblings = tuple(name for kind, name in index.hooks if kind == plugin)
+    return _shorten(hook, siblings).removeprefix(f"slurm {plugin} ")
 
 
 @cache

@@ -46,6 +46,7 @@ def call_row(workspace: Workspace, call: Call) -> Row:
         icon,
         role,
         tail=Span(took, "muted" if outcome == "ok" else role),
+        tail_yields=outcome == "ok",
         tooltip=f"{describe.call_title(call)}\n{describe.call_result(call, upto)}",
         picked=pick_call(call),
         commands=[Command("Go back to this call", lambda: workspace.debugger.go_to_call(call))],

@@ -80,6 +80,8 @@ class Workspace:
             for check in self.recording.index.all(ExpectationChecked)
             if not check.ok
         ]
+        if self.recording.refusal:
+            del unmet[1:]  # The rest would only bury the cause.
         found = [*troubles, *self.recording.findings, *unmet]
         known = {(problem.rule, problem.file, problem.line) for problem in found}
         found += [

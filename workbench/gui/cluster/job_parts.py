@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
-from workbench.gui.hook_names import short_hook_name
+from workbench.gui.hook_names import runs_at, short_hook_name
 from workbench.gui.state.selection import Picked
 from workbench.gui.trace_rows import call_row, history_until
 from workbench.gui.widgets.rows import Row, Span, paged
@@ -12,6 +12,7 @@ from workbench.gui.workspace import Workspace
 from workbench.project import hostlist
 from workbench.reports import describe
 from workbench.trace.events import CallSkipped, ContainerChanged
+from workbench.trace.index import TraceIndex
 from workbench.trace.records import Call, History, Job
 
 Key = tuple[str, Hashable]
@@ -35,9 +36,10 @@ def _place_keys(host: str, step: str = "", task: int | None = None) -> list[Key]
     return keys
 
 
-def call_keys(call: Call) -> list[Key]:
+def call_keys(index: TraceIndex, call: Call) -> list[Key]:
     """The way from a job's row to one of its calls."""
-    return [*_place_keys(call.started.host, call.started.job_step, call.started.task), ("call", call.id)]
+    started = call.started
+    return [*_place_keys(runs_at(index, started), started.job_step, started.task), ("call", call.id)]
 
 
 class JobParts:
@@ -62,10 +64,11 @@ class JobParts:
         for call in job.calls:
             if call.position <= upto:
                 failed = call.outcome_at(upto) in ("failed", "error", "timeout")
-                yield call_keys(call), call.started.time_us, partial(call_row, self._workspace, call), failed
+                keys = call_keys(self._index, call)
+                yield keys, call.started.time_us, partial(call_row, self._workspace, call), failed
         for position in job.positions if job.skipped else ():
             if position <= upto and isinstance(skipped := self._index.events[position], CallSkipped):
-                keys = [*_place_keys(skipped.host), ("skipped", position)]
+                keys = [*_place_keys(runs_at(self._index, skipped)), ("skipped", position)]
                 yield keys, skipped.time_us, partial(self._skipped_row, position, skipped), False
         for step in job.steps.values():
             for history in step.tasks.values():

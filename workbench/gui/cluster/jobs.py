@@ -59,7 +59,7 @@ class JobsPanel(TreePanel):
     def _keys(self, picked: Picked) -> Sequence[Hashable]:
         call = self.recording.index.calls.get(picked.call) if picked.call is not None else None
         if call and call.started.job is not None and picked.job in (None, call.started.job):
-            return call.started.job, *call_keys(call)
+            return call.started.job, *call_keys(self.recording.index, call)
         if picked.job is not None:
             return (picked.job,)
         return (_JOBLESS, ("call", call.id)) if call else ()
@@ -83,11 +83,20 @@ class JobsPanel(TreePanel):
             tail=Span(f"{len(calls):,}", "muted"),
             children=lambda: paged(
                 calls,
-                lambda call: call_row(self.workspace, call),
+                self._jobless_call_row,
                 lambda call: values.clock(call.started.time_us, 0),
                 lambda call: ("call", call.id),
             ),
         )
+
+    def _jobless_call_row(self, call: Call) -> Row:
+        """With what tells it from its like: the command that it answers, its node or its resource."""
+        index, started = self.recording.index, call.started
+        command = index.commands.get(started.command) if started.command is not None else None
+        place = started.host if started.host in index.nodes else started.resource
+        row = call_row(self.workspace, call)
+        row.spans = [*row.spans, Span(command.started.line if command else place, "muted")]
+        return row
 
     def _job_row(self, job: Job) -> Row:
         index, upto = self.recording.index, self.recording.upto
@@ -105,7 +114,8 @@ class JobsPanel(TreePanel):
             icon,
             role,
             tail=Span(user, "muted"),
-            tooltip=f"{name}\n{describe.job_verdict(job, index, upto)}".strip(),
+            tail_yields=True,
+            tooltip=f"{name}  {user}\n{describe.job_verdict(job, index, upto)}".strip(),
             picked=self._pick_why(job) if now else Picked(job=job.id),
             children=lambda: self._history_rows(job) + JobParts(self.workspace, job).rows(),
             menu=self._what_ifs(job),

@@ -137,7 +137,7 @@ class LayersPanel(TreePanel):
             [Span("Nodes", bold=True), Span(f"{states['up']} up", "muted"), Span(unwell, "warning")],
             "server",
             children=lambda: paged(nodes, self._node_row, lambda node: node.node),
-            starts_open=not self.recording.index.layers and len(nodes) <= _FEW_NODES,
+            starts_open=len(self.recording.index.layers) < _FEW_LAYERS and len(nodes) <= _FEW_NODES,
         )
         return [row] if nodes else []
 

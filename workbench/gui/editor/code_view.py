@@ -202,8 +202,12 @@ class CodeView(QPlainTextEdit):
                 decorations.paint_remarks(painter, block, row, self.marks)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
+        """The cursor's line, which is often the paused one, stays in sight when a panel grows."""
+        cursor = self.cursorRect()
         super().resizeEvent(event)
         self._fit_gutter()
+        if event.size().height() - 2 * cursor.height() < cursor.top() < event.oldSize().height():
+            self.centerCursor()
 
     def _go_home(self, cursor: QTextCursor, select: bool) -> None:
         margin = len(indentation(cursor.block().text()))

@@ -14,6 +14,7 @@ from workbench.gui.widgets.placeholder import Placeholder, Vacancy
 from workbench.gui.widgets.rows import Command
 from workbench.gui.widgets.text import plain_tooltip, without_mnemonic
 
+_WIDEST_TAB = 18  # In heights of a line.
 _ICONS = {
     "lua": ("file-code", "blue"),
     "yaml": ("list-tree", "violet"),
@@ -107,7 +108,9 @@ class TabStrip(QWidget):
     def _label(self) -> None:
         for number, page in enumerate(self.pages):
             glyph = _ICONS[language_of(page.file)] if page.path else ("lock", "muted")
-            self.bar.setTabText(number, without_mnemonic(page.file) + (" ●" if page.unsaved else ""))
+            metrics = self.bar.fontMetrics()
+            name = metrics.elidedText(page.file, Qt.TextElideMode.ElideMiddle, _WIDEST_TAB * metrics.height())
+            self.bar.setTabText(number, without_mnemonic(name) + (" ●" if page.unsaved else ""))
             self.bar.setTabIcon(number, icon(*glyph))
             state = "read-only" if page.path is None else "unsaved" if page.unsaved else "saved"
             self.bar.setTabToolTip(number, plain_tooltip(f"{page.path or page.file} ({state})"))

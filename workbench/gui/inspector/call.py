@@ -4,6 +4,7 @@ from bisect import bisect_right
 
 from PySide6.QtWidgets import QTabWidget
 
+from workbench.gui.hook_names import runs_at
 from workbench.gui.inspector.effects import effect_positions, effect_rows
 from workbench.gui.inspector.heading import CallHeading
 from workbench.gui.inspector.value_rows import stack_rows
@@ -85,7 +86,7 @@ class CallPanel(Panel):
         row = call_row(self.workspace, call)
         row.key, row.spans = (
             "last",
-            [Span("Last ended", bold=True), *row.spans, Span(call.started.host, "muted")],
+            [Span("Last ended", bold=True), *row.spans, Span(runs_at(index, call.started), "muted")],
         )
         row.icon, row.picked, row.starts_open = "", None, True
         row.children = lambda: stack_rows(ended.stack)
@@ -106,10 +107,11 @@ class CallPanel(Panel):
 
 
 def _stack_groups(call: Call, ended: CallEnded | None) -> list[Row]:
-    going_in = group("In", lambda: stack_rows(call.started.stack), "just before the call, top first")
+    """The first has the columns' headings."""
+    going_in = group("In", lambda: stack_rows(call.started.stack, not ended), "the C stack before the call")
     if ended is None:
         return [going_in]
-    coming_out = group("Out", lambda: stack_rows(ended.stack) or [note("empty")], "just after it")
+    coming_out = group("Out", lambda: stack_rows(ended.stack, True) or [note("empty")], "after the call")
     coming_out.tail = Span(f"returned {values.counted(ended.returned, 'value')}", "muted")
     return [coming_out, going_in]
 

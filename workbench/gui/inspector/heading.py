@@ -6,6 +6,7 @@ from PySide6.QtCore import QRect, QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QVBoxLayout, QWidget
 
+from workbench.gui.hook_names import runs_at
 from workbench.gui.state.recording import Recording
 from workbench.gui.theme import color, small_font
 from workbench.gui.trace_rows import outcome_mark
@@ -82,17 +83,17 @@ class CallHeading(QFrame):
         self.hook.setToolTip(plain_tooltip(f"{started.hook}\n{hook.doc}" if hook else started.hook))
         state = index.states.get(started.state)
         parts = (
-            started.host,
+            runs_at(index, started),
             describe.call_subject(started),
             started.user,
             state and f"{state.opened.kind} state",
-            started.locked and "holds the locks",
         )
         self.where.show_text(" · ".join(part for part in parts if part))
         result = re.sub("^ok", "succeeded", describe.call_result(call, recording.upto))
         spent_us = (call.duration_us or 0) if outcome else recording.now_us - started.time_us
         timing = f"{' · took' if outcome else ' for'} {values.duration(spent_us)}" if spent_us > 0 else ""
-        self.result.setText(f"{values.one_line(result[0].upper() + result[1:], _LONGEST_RESULT)}{timing}")
+        locks = f" · {'held' if outcome else 'holds'} the locks" if started.locked else ""
+        self.result.setText(values.one_line(result[0].upper() + result[1:], _LONGEST_RESULT) + timing + locks)
         self.result.setToolTip(plain_tooltip(result))
         restyle(self.result, "tone", role if role in ("error", "warning") else "")
         self.deadline.setVisible(started.deadline_us is not None)

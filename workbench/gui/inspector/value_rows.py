@@ -19,6 +19,8 @@ _CODE_NAME = re.compile(
     r"(^|[_.])(rc|code|ret|retval|err|errno|error|result)\d?$|^slurm\.[A-Z]", re.IGNORECASE
 )
 _WHOLE_NUMBER = re.compile(r"(-?\d{1,9})(\.0)?")
+_GLIMPSED_FIELDS = 20
+_INDICES = "As C counts them: 1 is the bottom of the stack, and -1 its top."
 
 
 def value_text(name: str, type: str, text: str) -> str:
@@ -50,17 +52,30 @@ def snapshot_rows(snapshots: Sequence[Value]) -> list[Row]:
     return paged(snapshots, lambda value: snapshot_row(value, None), lambda value: value.name)
 
 
-def stack_rows(stack: Sequence[Value]) -> list[Row]:
+def stack_rows(stack: Sequence[Value], headed: bool = False) -> list[Row]:
     """Top first, each slot with both of its indices as C counts them."""
-    type_width = max((len(value.type) for value in stack), default=0)
 
     def slot(number: int) -> Row:
         value = stack[number - 1]
-        lead = Span(f"{number} {number - len(stack) - 1} {value.type:<{type_width}}", "muted")
+        lead = _columns(f"{number} ({number - len(stack) - 1})", value.type)
         row = snapshot_row(value, number, [lead])
         if value.type == "function" and value.name:
             row.spans = [lead, Span(value.name, "function")]
+        elif value.fields:
+            row.spans = [lead, Span(value.name), Span(_glimpse(value), "muted")]
         row.tooltip = f"Index {number} from the bottom, {number - len(stack) - 1} from the top\n{row.tooltip}"
         return row
 
-    return paged(range(len(stack), 0, -1), slot)
+    heading = Row("columns", [_columns("index", "type"), Span("value", "muted")], mono=True, tooltip=_INDICES)
+    return ([heading] if headed and stack else []) + paged(range(len(stack), 0, -1), slot)
+
+
+def _columns(index: str, type: str) -> Span:
+    return Span(f"{index:<6} {type:<6}", "muted")
+
+
+def _glimpse(table: Value) -> str:
+    """A row has room for few of a table's fields, so the plain ones come first, and tightly."""
+    fields = sorted(table.fields[:_GLIMPSED_FIELDS], key=lambda field: field.type == "table")
+    pairs = [f"{field.name}={'{…}' if field.fields else field.text}" for field in fields]
+    return "{" + ", ".join(pairs + ["…"] * (len(table.fields) > _GLIMPSED_FIELDS)) + "}"

@@ -41,7 +41,6 @@ class ConsolePanel(Panel):
         self._last_command: int | None = None
         self.output = TextView("Console output")
         self.output.setMaximumBlockCount(_MOST_LINES)
-        self.output.setPlaceholderText("The scenario's commands and yours appear here.")
         self.prompt = Prompt("Console", workspace.preferences.history("console"), self._words)
         self.prompt.setPlaceholderText("sbatch, scancel, squeue, scontrol…  Tab completes")
         self.prompt.entered.connect(self._run)
@@ -68,6 +67,9 @@ class ConsolePanel(Panel):
             span for event in events[-_MOST_EVENTS_AT_ONCE:] for span in self._spans(event)
         )
         self._read = known
+        title = values.one_line(self.workspace.project.title)
+        lead = f"Scenario: {title}\nIts" if title else "The scenario's"
+        self.output.setPlaceholderText(f"{lead} commands appear here as the run goes on, and so do yours.")
         self.submit.setEnabled(self.workspace.actions["submit"].isEnabled())
         self.save.setEnabled(self.workspace.actions["save-scenario"].isEnabled())
         return None

@@ -4,8 +4,8 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import QAbstractListModel, QModelIndex, Qt
-from PySide6.QtGui import QKeyEvent, QKeySequence
+from PySide6.QtCore import QAbstractListModel, QItemSelectionModel, QModelIndex, QSignalBlocker, Qt
+from PySide6.QtGui import QFocusEvent, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QApplication, QCheckBox, QFrame, QHeaderView, QLineEdit, QTableView
 
 from workbench.gui.panel import Panel
@@ -117,6 +117,14 @@ class LogView(QTableView):
         rows.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         rows.setMinimumSectionSize(1)
         rows.setDefaultSectionSize(row_height(self) - 2)
+
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        """Arriving by keyboard picks nothing, and the arrows start from the lines in sight."""
+        if not self.currentIndex().isValid():
+            with QSignalBlocker(self.selectionModel()):
+                first = self.lines.index(max(self.rowAt(0), 0))
+                self.selectionModel().setCurrentIndex(first, QItemSelectionModel.SelectionFlag.NoUpdate)
+        super().focusInEvent(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.matches(QKeySequence.StandardKey.Copy):

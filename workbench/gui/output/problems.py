@@ -7,14 +7,13 @@ from PySide6.QtWidgets import QFrame, QHBoxLayout, QScrollArea, QSplitter, QVBox
 
 from workbench.gui.output.stub_offer import stub_commands
 from workbench.gui.panel import TreePanel
-from workbench.gui.state.selection import Picked
+from workbench.gui.state.selection import pick_problem
 from workbench.gui.widgets.notices import link_button
 from workbench.gui.widgets.placeholder import Vacancy
 from workbench.gui.widgets.rows import Command, Row, Span, paged
 from workbench.gui.widgets.text import plain_label
 from workbench.gui.workspace import Workspace
 from workbench.reports import describe
-from workbench.trace.events import Place
 from workbench.trace.problems import Problem
 
 _MARKS = {"error": ("error", "error"), "warning": ("warning", "warning"), "note": ("info", "accent")}
@@ -69,7 +68,7 @@ class ProblemsPanel(TreePanel):
         halves = QSplitter(childrenCollapsible=False)
         halves.addWidget(self.tree)
         halves.addWidget(self.detail)
-        halves.setSizes([440, 560])
+        halves.setSizes([500, 500])
         self.body.addWidget(halves)
         self.refresh_on(self.recording.findings_changed, workspace.editor.lint_changed)
 
@@ -98,7 +97,6 @@ class ProblemsPanel(TreePanel):
             self.workspace.debugger.debug_call(known)
 
     def _row(self, problem: Problem) -> Row:
-        place = Place(problem.file, problem.line or 1) if problem.file else None
         times = f" ×{problem.count:,}" if problem.count > 1 else ""  # noqa: RUF001
         return Row(
             (problem.rule, problem.file, problem.line, problem.message),
@@ -107,7 +105,7 @@ class ProblemsPanel(TreePanel):
             tail=Span(describe.problem_place(problem) + times, "muted"),
             tooltip=str(problem),
             copied=str(problem),
-            picked=Picked(problem.call, problem.job, place=place),
+            picked=pick_problem(problem),
             choose=lambda: self._show(problem),
             menu=self._commands(problem),
         )

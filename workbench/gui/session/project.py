@@ -15,6 +15,7 @@ from workbench.gui.state.breakpoints import Breakpoints
 from workbench.gui.state.preferences import Preferences, ProjectMemory
 from workbench.gui.state.recording import Recording
 from workbench.trace.file import is_trace, read_trace
+from workbench.trace.index import TraceIndex
 from workbench.trace.model import Header, LuaVersion, Trace
 from workbench.trace.problems import BadInput, Problem
 
@@ -41,6 +42,7 @@ class Project(QObject):
         self.header: Header | None = None
         self.files: dict[str, bytes] = {}
         self.scenarios: tuple[str, ...] = ()
+        self.title = ""  # Of the scenario that is played.
         self.report: Trace | None = None  # The trace that was opened, as it was.
         self.memory = ProjectMemory()
         self.marked_secrets: list[str] = []  # Never written to the settings.
@@ -59,11 +61,11 @@ class Project(QObject):
         self._begin(path)
         self._task = self._session.tasks.start(self._read(path))
 
-    def show_trace(self, trace: Trace, path: Path) -> None:
+    def _show_trace(self, path: Path, trace: Trace, index: TraceIndex) -> None:
         self._switch_to(path, path)
         self.folder, self.header, self.report = None, trace.header, trace
         self.files, self.scenarios = dict(trace.header.setup.files), (trace.header.setup.scenario,)
-        self._recording.replace(trace)
+        self._recording.replace(trace, index)
         self._done(True)
 
     def run(self, motion: p.Motion, at_step: int | None = None) -> None:
@@ -106,7 +108,7 @@ class Project(QObject):
             if not path.exists():
                 raise BadInput("There is no such file or folder.", str(path))
             if is_trace(path):
-                self.show_trace(await in_thread(lambda: read_trace(path)), path)
+                self._show_trace(path, *await in_thread(lambda: _read_and_index(path)))
             else:
                 await self._read_project(path, "hook", True)
         except BadInput as error:
@@ -132,7 +134,7 @@ class Project(QObject):
         answer = await self._session.link.ask(lambda n: p.Open(n, str(home), chosen, self.seed, self.lua))
         if isinstance(answer, p.Opened):
             self.folder, self.header, self.scenarios = Path(answer.folder), answer.header, answer.scenarios
-            self.files = dict(answer.header.setup.files)
+            self.files, self.title = dict(answer.header.setup.files), answer.title
             edited = self.files | ({} if is_new else self.unsaved())
             self._session.start(structs.replace(answer.header.setup, files=edited), motion)
             self._done(is_new)
@@ -158,6 +160,7 @@ class Project(QObject):
     def _switch_to(self, path: Path, home: Path) -> None:
         self._session.forget()
         self.path, self.report, self.seed, self.lua = path, None, None, None
+        self.title = ""
         self.memory = self._preferences.project(home)
         self._preferences.add_recent(path)
         self._breakpoints.reset(self.memory.breakpoints)
@@ -176,6 +179,11 @@ class Project(QObject):
     def _refuse(self, problem: Problem | None) -> None:
         self.reading, self.trouble = None, problem
         self.changed.emit()
+
+
+def _read_and_index(path: Path) -> tuple[Trace, TraceIndex]:
+    trace = read_trace(path)
+    return trace, TraceIndex.of(trace)
 
 
 def _folder_of(path: Path) -> Path:

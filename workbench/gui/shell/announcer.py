@@ -6,11 +6,14 @@ from types import TracebackType
 from PySide6.QtCore import QObject
 from PySide6.QtGui import QGuiApplication
 
+from workbench.bundled import SAMPLES
 from workbench.gui.session.run import State
+from workbench.gui.state.selection import pick_problem
 from workbench.gui.widgets.rows import Command
 from workbench.gui.workspace import Workspace
 from workbench.reports import values
 from workbench.trace.events import DaemonChanged, LoadFailed, Logged
+from workbench.trace.model import Setup
 from workbench.trace.problems import Problem
 
 
@@ -19,7 +22,8 @@ class Announcer(QObject):
         super().__init__(workspace.window)
         self._workspace, self._docks = workspace, workspace.docks
         self._notices = workspace.notices
-        self._end_explained = False
+        self._end_explained = self._has_halted = False
+        self._is_first_launch = not workspace.preferences.values.recent
         session, project = workspace.session, workspace.project
         for signal in (session.changed, workspace.recording.cursor_moved):
             signal.connect(self._show_history)
@@ -35,11 +39,6 @@ class Announcer(QObject):
         workspace.editor.edited.connect(self._show_stale)
         workspace.editor.saved.connect(self._show_stale)
         workspace.preferences.save_failed.connect(lambda text: self._notices.say("settings", "warning", text))
-        if not workspace.preferences.values.recent:
-            welcome = (
-                "Ready to step. F8 goes to the next hook, F5 runs, a click beside a line sets a breakpoint."
-            )
-            self._notices.say("welcome", "note", welcome)
         if workspace.preferences.trouble:
             self._notices.say("settings", "warning", workspace.preferences.trouble)
 
@@ -57,8 +56,8 @@ class Announcer(QObject):
 
     def _on_loaded(self, is_new: bool) -> None:
         workspace, header = self._workspace, self._workspace.project.header
-        self._end_explained = False
-        self._notices.withdraw("stale", "stub", "declined", "done", "refused")
+        self._end_explained = self._has_halted = False
+        self._notices.withdraw("welcome", "stale", "stub", "declined", "done", "refused")
         if not is_new:
             return
         for name, dock in self._docks.by_name.items():
@@ -71,7 +70,6 @@ class Announcer(QObject):
         if caveats := [kind.caveat for kind in header.declarations if kind.caveat] if header else []:
             self._notices.say("caveat", "note", " ".join(caveats))
         if header and workspace.project.report:
-            self._notices.withdraw("welcome")
             hidden = " Its secrets are hidden." if header.redacted else ""
             note = f" Its note: “{values.one_line(header.note)}”" if header.note else ""
             again = Command("Run it again", workspace.debugger.restart)
@@ -79,10 +77,26 @@ class Announcer(QObject):
             self._notices.say(
                 "report", "note", f"A trace of {header.setup.name}.{hidden}{note}", again, unpack
             )
+            self._show_first_problem(workspace.problems())
+        elif header:
+            self._welcome(header.setup)
+
+    def _welcome(self, setup: Setup) -> None:
+        """For a newcomer, a sample or a bare script: what this is, and what to press."""
+        workspace, folder = self._workspace, self._workspace.project.folder
+        if setup.scenario in setup.made_up:
+            text = "The workbench made up a scenario to play this script."
+        elif self._is_first_launch or (folder and folder.parent == SAMPLES):
+            text = "A simulated Slurm is paused in this script's first hook."
+        else:
+            return
+        self._is_first_launch = False
+        play = workspace.command("run")._replace(title="Play the whole run (F5)")
+        self._notices.say("welcome", "welcome", text, play, workspace.command("next-hook"))
 
     def _show_history(self) -> None:
         workspace = self._workspace
-        if len(workspace.recording.index.calls) > 1:
+        if self._has_halted and workspace.session.is_running:
             self._notices.withdraw("welcome")
         if workspace.session.state is State.STEPPING:
             return
@@ -140,17 +154,25 @@ class Announcer(QObject):
     def _on_halt(self) -> None:
         self._notices.withdraw("declined")
         self._title_problems()
+        self._has_halted = True
         workspace = self._workspace
         if workspace.session.pause or not workspace.session.halt or self._end_explained:
             return
         self._end_explained = True
         self._notices.withdraw("welcome")
         problems = workspace.problems()
-        if problems and not self._docks.by_name["console"].isAncestorOf(
+        if not self._docks.by_name["console"].isAncestorOf(
             workspace.window.focusWidget() or workspace.window
         ):
-            self._docks.bring_up("problems", focus=False)
+            self._show_first_problem(problems)
         self._explain_dead_end(problems)
+
+    def _show_first_problem(self, problems: list[Problem]) -> None:
+        """With its call and its line, so that every view tells what went wrong."""
+        if problems:
+            self._docks.bring_up("problems", focus=False)
+            if problems[0].call is not None and problems[0].severity != "note":
+                self._workspace.selection.pick(pick_problem(problems[0]))
 
     def _explain_dead_end(self, problems: list[Problem]) -> None:
         """A run in which the scenario had no chance must say why at once."""

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Literal
 
-from PySide6.QtCore import QObject, Qt, QTimer
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from PySide6.QtWidgets import QDockWidget, QFrame, QMainWindow, QTabBar, QTabWidget, QWidget
 
 from workbench.gui.shell.panels import PANELS, PanelEntry, Slot
@@ -13,11 +13,11 @@ _Area = Qt.DockWidgetArea
 Title = Literal["bar", "tab", "none"]
 _LAYOUT_VERSION = 1
 _SIDES: dict[_Area, dict[Slot, float]] = {  # With each slot's share of its height.
-    _Area.LeftDockWidgetArea: {"cluster": 0.4, "jobs": 0.6},
-    _Area.RightDockWidgetArea: {"call": 0.40, "values": 0.34, "threads": 0.26},
-    _Area.BottomDockWidgetArea: {"timeline": 0.335, "output": 0.2},
+    _Area.LeftDockWidgetArea: {"cluster": 0.36, "jobs": 0.64},
+    _Area.RightDockWidgetArea: {"call": 0.46, "values": 0.3, "threads": 0.24},
+    _Area.BottomDockWidgetArea: {"timeline": 0.375, "output": 0.2},
 }
-_WIDTHS: dict[Slot, float] = {"jobs": 0.18, "call": 0.255}
+_WIDTHS: dict[Slot, float] = {"jobs": 0.185, "call": 0.275}
 _ROOMY_LINES = 58  # A window so many lines tall has room for the trees above the timeline.
 
 
@@ -73,6 +73,8 @@ def _lone_tab(dock: QDockWidget) -> QTabBar:
 
 
 class Docks(QObject):
+    rearranged = Signal()
+
     def __init__(self, window: QMainWindow, workspace: Workspace) -> None:
         super().__init__(window)
         self._window, self._preferences = window, workspace.preferences
@@ -105,6 +107,7 @@ class Docks(QObject):
         for dock in self.by_name.values():
             dock.setFloating(False)
             self._window.removeDockWidget(dock)
+        self._preferences.values.fit_timeline = True
         self._place()
         self._size()
 
@@ -115,6 +118,14 @@ class Docks(QObject):
         window.setCorner(Qt.Corner.BottomRightCorner, _Area.RightDockWidgetArea if is_wide else bottom)
         window.setCorner(Qt.Corner.BottomLeftCorner, self._owner_of_left_corner() if is_wide else bottom)
         self._size()
+
+    def size_timeline(self, height: int) -> None:
+        """The panels that share its place need their usual room, so with their tabs it has at least that."""
+        heights = self._heights(_Area.BottomDockWidgetArea)
+        has_tabs = sum(dock.isVisible() for dock in self._in_slot("timeline")) > 1
+        is_behind = not self.by_name["timeline"].is_in_front
+        heights["timeline"] = max(heights["timeline"], 0 if is_behind else height) if has_tabs else height
+        self._resize(heights, Qt.Orientation.Vertical)
 
     def _owner_of_left_corner(self) -> _Area:
         is_roomy = self._window.height() > self._window.fontMetrics().height() * _ROOMY_LINES
@@ -150,17 +161,23 @@ class Docks(QObject):
                 first.raise_()
 
     def _size(self) -> None:
+        for area in _SIDES:
+            self._resize(self._heights(area), Qt.Orientation.Vertical)
+        widths = {slot: round(share * self._window.width()) for slot, share in _WIDTHS.items()}
+        self._resize(widths, Qt.Orientation.Horizontal)
+        self.rearranged.emit()
+
+    def _heights(self, area: _Area) -> dict[Slot, int]:
         window = self._window
-        for area, slots in _SIDES.items():
-            room = window.height() * 0.9  # The bars take the rest.
-            if area == _Area.LeftDockWidgetArea and window.corner(Qt.Corner.BottomLeftCorner) != area:
-                room *= 1 - sum(_SIDES[_Area.BottomDockWidgetArea].values())
-            if area == _Area.BottomDockWidgetArea:
-                room = min(room, window.fontMetrics().height() * _ROOMY_LINES * 0.9)  # More goes to the code.
-            heights = [round(share * room) for share in slots.values()]
-            window.resizeDocks([self._in_slot(slot)[0] for slot in slots], heights, Qt.Orientation.Vertical)
-        widths = [round(share * window.width()) for share in _WIDTHS.values()]
-        window.resizeDocks([self._in_slot(slot)[0] for slot in _WIDTHS], widths, Qt.Orientation.Horizontal)
+        room = window.height() * 0.9  # The bars take the rest.
+        if area == _Area.LeftDockWidgetArea and window.corner(Qt.Corner.BottomLeftCorner) != area:
+            room *= 1 - sum(_SIDES[_Area.BottomDockWidgetArea].values())
+        if area == _Area.BottomDockWidgetArea:
+            room = min(room, window.fontMetrics().height() * _ROOMY_LINES * 0.9)  # More goes to the code.
+        return {slot: round(share * room) for slot, share in _SIDES[area].items()}
+
+    def _resize(self, sizes: dict[Slot, int], direction: Qt.Orientation) -> None:
+        self._window.resizeDocks([self._in_slot(slot)[0] for slot in sizes], list(sizes.values()), direction)
 
     def _in_slot(self, slot: Slot) -> list[Dock]:
         return [dock for dock in self.by_name.values() if dock.entry.slot == slot]
@@ -180,3 +197,4 @@ class Docks(QObject):
         for bar in self._window.findChildren(QTabBar, options=Qt.FindChildOption.FindDirectChildrenOnly):
             bar.setExpanding(False)
             bar.setAccessibleName("Panels")
+        self.rearranged.emit()

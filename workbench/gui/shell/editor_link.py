@@ -44,7 +44,7 @@ class EditorLink(QObject):
         if is_new and header:
             scripts = [file for file in project.files if ".lua" in file and file not in header.setup.made_up]
             usual = [kind.script for kind in header.declarations]
-            scripts.sort(key=lambda file: (file not in usual, "/" in file))
+            scripts.sort(key=lambda file: (file != header.setup.name, file not in usual, "/" in file))
             for file in (*scripts[:1], header.setup.scenario, *scripts[:1]):
                 self._editor.open_file(file)
             self._editor.focus()

@@ -75,14 +75,14 @@ def _ended(workspace: Workspace) -> Status:
     checks = index.all(ExpectationChecked)
     unmet = sum(not check.ok for check in checks)
     ending = describe.event(index.ended, index) if index.ended else "the run was cut off"
-    refused = [now for history in index.daemons.values() if (now := history.at()) and now.state == "refused"]
+    refused = workspace.recording.refusal
     lead = "Trace" if workspace.project.report and not workspace.session.halt else "Ended"
     parts = [
-        f"{lead}: {describe.event(refused[0], index) if refused else ending}",
+        f"{lead}: {describe.event(refused, index) if refused else ending}",
         values.counted(len(index.calls), "hook call"),
         checks and (f"{unmet} of {len(checks)} expectations failed" if unmet else "all expectations held"),
         workspace.recording.findings and values.counted(len(workspace.recording.findings), "finding"),
-        workspace.session.is_alive and "the console still works",
+        workspace.session.is_alive and not refused and "the console still works",
     ]
     is_bad = unmet or refused or (index.ended and index.ended.reason == "limit")
     return Status(

@@ -29,6 +29,7 @@ class Remembered(Struct):
     theme: Literal["system", "light", "dark"] = "system"
     geometry: bytes = b""
     docks: bytes = b""
+    fit_timeline: bool = True  # Until the user gives it a height or a place.
     recent: list[str] = []
     histories: dict[str, list[str]] = {}  # Of each prompt, by its name.
     projects: dict[str, ProjectMemory] = {}

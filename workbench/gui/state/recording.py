@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from PySide6.QtCore import QObject, Signal
 
-from workbench.trace.events import Event
+from workbench.trace.events import DaemonChanged, Event
 from workbench.trace.index import TraceIndex
 from workbench.trace.model import Header, Setup, Trace
 from workbench.trace.problems import Problem
@@ -41,14 +41,21 @@ class Recording(QObject):
         return self.trace.findings if self.trace else ()
 
     @property
+    def refusal(self) -> DaemonChanged | None:
+        """Of a daemon that would not start, and has not since."""
+        latest = (history.at() for history in self.index.daemons.values())
+        return next((now for now in latest if now and now.state == "refused"), None)
+
+    @property
     def upto(self) -> int:
         """The cursor as the index takes it: the position of the last event that had happened."""
         return NOW - 1 if self.cursor is None else self.cursor - 1
 
-    def replace(self, trace: Trace | None) -> None:
+    def replace(self, trace: Trace | None, index: TraceIndex | None = None) -> None:
+        """Indexing a large trace takes seconds, so its reader does that on another thread."""
         if len(self.events) >= _EVENTS_A_FREEZE:
             gc.unfreeze()
-        self.index = TraceIndex.of(trace) if trace else TraceIndex(_NO_HEADER)
+        self.index = index or TraceIndex.of(trace or Trace(_NO_HEADER))
         self._spare_the_collector(0)
         self.trace = trace and Trace(trace.header, self.index.events, trace.findings)
         self.cursor = None

@@ -4,6 +4,7 @@ from msgspec import Struct
 from PySide6.QtCore import QObject, Signal
 
 from workbench.trace.events import Place
+from workbench.trace.problems import Problem
 
 
 class Picked(Struct, frozen=True):
@@ -14,6 +15,11 @@ class Picked(Struct, frozen=True):
     command: int | None = None
     event: int | None = None  # A position in the trace's events.
     place: Place | None = None
+
+
+def pick_problem(problem: Problem) -> Picked:
+    place = Place(problem.file, problem.line or 1) if problem.file else None
+    return Picked(problem.call, problem.job, place=place)
 
 
 class Selection(QObject):

@@ -10,8 +10,8 @@ def mono_font() -> QFont:
     return font
 
 
-def small_font(bold: bool = False, share: float = 0.9) -> QFont:
+def small_font(bold: bool = False) -> QFont:
     font = QGuiApplication.font()
-    font.setPointSizeF(font.pointSizeF() * share)
+    font.setPointSizeF(font.pointSizeF() * 0.9)
     font.setBold(bold)
     return font

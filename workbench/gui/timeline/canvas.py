@@ -28,7 +28,8 @@ _Key = Qt.Key
 _ZOOM_STEP = 1.5
 _PAN_STEP = 0.15
 _REACH_PX = 4
-_TIGHT_FONT = 0.82
+_LEAST_PADDING, _USUAL_PADDING, _MOST_PADDING = 3, 7, 10  # What a row has beyond its text's height.
+_FEWEST_LINES = 3
 
 
 class Canvas(QAbstractScrollArea):
@@ -62,14 +63,12 @@ class Canvas(QAbstractScrollArea):
         """Rows shrink, as far as their labels allow, to fit the height."""
         self._lines = self._lens.chart.lines()
         self._numbers = {track: number for number, (track, _) in enumerate(self._lines)}
-        usual = QFontMetrics(small_font()).height()
-        self._ruler_height = usual + 4
-        room = self.viewport().height() - self._ruler_height
-        fitting = room // max(len(self._lines), 1)
-        self._font = small_font() if fitting > usual else small_font(share=_TIGHT_FONT)
         metrics = QFontMetrics(self._font)
         text = metrics.height()
-        self._line_height = min(max(fitting, text + 1), text + 10)
+        self._ruler_height = text + 4
+        room = self.viewport().height() - self._ruler_height
+        fitting = room // max(len(self._lines), 1)
+        self._line_height = min(max(fitting, text + _LEAST_PADDING), text + _MOST_PADDING)
         longest = max((track.title for track, _ in self._lines), key=len, default="")
         self._names_width = min(max(metrics.horizontalAdvance(longest) + 3 * text // 2, 7 * text), 12 * text)
         bar = self.verticalScrollBar()
@@ -77,6 +76,12 @@ class Canvas(QAbstractScrollArea):
         bar.setPageStep(room)
         bar.setSingleStep(self._line_height)
         self.viewport().update()
+
+    @property
+    def needed_height(self) -> int:
+        """To show every lane at its ease."""
+        line_height = QFontMetrics(self._font).height() + _USUAL_PADDING
+        return self._ruler_height + max(len(self._lines), _FEWEST_LINES) * line_height
 
     def forget(self) -> None:
         """The lens has another chart."""

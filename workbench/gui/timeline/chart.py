@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from workbench.gui.hook_names import controller_side
 from workbench.gui.theme import LIGHT
 from workbench.gui.theme.roles import family_hue, job_state_hue
 from workbench.gui.timeline.axis import Axis
@@ -138,7 +139,7 @@ class Chart:
             return self._member(self._threads, event.thread, self._threads.size)
         if hook.family == "daemon" and "thread" in hook.runs_in:
             return self._own_lane("maintenance", _CHORES)
-        return self._host_lane(event.host, "slurmctld" if "slurmctld" in hook.runs_in else "client")
+        return self._host_lane(event.host, controller_side(hook))
 
     def _is_chore(self, row: Row) -> bool:
         return row.lane.order == _CHORES and not row.lane.groups

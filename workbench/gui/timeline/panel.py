@@ -28,6 +28,7 @@ _BUSY_REFRESH_MS = 100
 
 class TimelinePanel(QWidget):
     activated = Signal(int)  # A call was double-clicked.
+    laid_out = Signal()
 
     def __init__(self, recording: Recording, selection: Selection, run: Command | None = None) -> None:
         """`run` is offered while there is nothing to show."""
@@ -73,6 +74,10 @@ class TimelinePanel(QWidget):
 
     def sizeHint(self) -> QSize:
         return QSize(60, 16) * self.fontMetrics().height()
+
+    @property
+    def needed_height(self) -> int:
+        return self._stack.y() + self.canvas.needed_height
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         field = self.focusWidget()
@@ -150,6 +155,7 @@ class TimelinePanel(QWidget):
         self.canvas.lay_out()
         self._mark(looks.span_of(chart, self._selection.picked) if recording.trace else None)
         self._on_clock()
+        self.laid_out.emit()
 
     def _vacancy(self) -> Vacancy:
         if self._recording.trace is None:

@@ -43,7 +43,7 @@ class SpanPainter:
         )
         self._shapes = Shapes(painter)
         self._text, self._base = color("text"), color("base")
-        self._flat = False  # An outline would look odd beside a crowd, and touch the label in a tight row.
+        self._flat = False  # An outline would look odd beside a crowd.
 
     def paint(self) -> None:
         frame, scale = self._frame, self._frame.scale
@@ -55,7 +55,7 @@ class SpanPainter:
             seen = range(bisect_left(track.ends, first), bisect_right(track.starts, last))
             lines.append((track, seen, frame.y(number) + (frame.line_height - self._height) // 2))
         share = _fair_share([len(seen) for track, seen, _ in lines if isinstance(track, Row)])
-        self._flat = share < _MOST_IN_DETAIL or self._height <= self._metrics.height()
+        self._flat = share < _MOST_IN_DETAIL
         for track, seen, top in lines:
             if isinstance(track, Row) and len(seen) <= min(share, (scale.right - scale.left) // LEAST_PX):
                 self._paint_row(track, list(seen), top, crowded=False)
@@ -129,11 +129,12 @@ class SpanPainter:
         rooms = {"inside": inner - reserved, "after": after - box.right() - 6 - reserved}
         if box.right() < scale.left:
             return box.right()
-        if not sign and span not in self._frame.arrow_heads:
-            rooms["before"] = box.left() - max(before + height, scale.left) - 3
+        gap = 3 + height * (span in self._frame.arrow_heads)
+        if look.hue == "red" or not (sign or span in self._frame.arrow_heads):  # A failure must be named.
+            rooms["before"] = box.left() - max(before + height, scale.left) - gap - reserved
         text, side = self._fit(look.labels, rooms)
         width = self._metrics.horizontalAdvance(text) + reserved
-        left = {"inside": inner_left, "after": box.right() + 3, "before": box.left() - 3 - width}[side]
+        left = {"inside": inner_left, "after": box.right() + 3, "before": box.left() - gap - width}[side]
         label = QRectF(left, box.top(), width, height)
         if text and side == "inside" and look.shape == "hatched":
             self._painter.fillRect(label.adjusted(-2, 1, 2, -2), self._base)

@@ -10,11 +10,12 @@ from workbench.gui.theme.controls import tool_button
 from workbench.gui.widgets.rows import Command
 from workbench.gui.widgets.text import IconLabel, plain_label, plain_tooltip, without_mnemonic
 
-Tone = Literal["error", "warning", "note", "history"]
+Tone = Literal["error", "warning", "note", "welcome", "history"]
 _MARKS = {
     "error": ("error", "error"),
     "warning": ("warning", "warning"),
     "note": ("info", "accent"),
+    "welcome": ("info", "accent"),
     "history": ("history", "violet"),
 }
 _LONGEST = 420
@@ -41,6 +42,10 @@ class Notice(QFrame):
         label.setToolTip(plain_tooltip(text) if len(text) > _LONGEST else "")
         label.setMinimumWidth(1)
         self.buttons = {command.title: link_button(command) for command in commands}
+        if tone == "welcome":
+            first = self.buttons[commands[0].title]
+            first.setProperty("link", False)
+            first.setProperty("primary", True)
         self.row = QHBoxLayout(self)
         self.row.setContentsMargins(8, 3, 4, 3)
         self.row.addWidget(mark)

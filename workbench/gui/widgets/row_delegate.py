@@ -77,7 +77,7 @@ class RowDelegate(QStyledItemDelegate):
         for command, place in reversed(_buttons(row, whole)):
             icon(command.icon, "text").paint(painter, place.adjusted(3, 3, -3, -3))
             area.setRight(place.left() - 2)
-        if row.tail and row.tail.text:
+        if row.tail and row.tail.text and not (row.tail_yields and self._width(row) > area.width()):
             half = area.adjusted(area.width() // 2, 0, 0, 0)
             width = self._draw_span(painter, half, row.tail, self._view.font(), Qt.AlignmentFlag.AlignRight)
             if row.fill is not None:
@@ -91,6 +91,9 @@ class RowDelegate(QStyledItemDelegate):
             painter.fillRect(used, color("accent"))
             area.setRight(track.left() - _GAP)
 
+    def _width(self, row: Row) -> int:
+        return self._view.fontMetrics().horizontalAdvance(row.text[:_LONGEST_SPAN]) + _GAP * len(row.spans)
+
     def _draw_span(
         self,
         painter: QPainter,
@@ -103,7 +106,9 @@ class RowDelegate(QStyledItemDelegate):
         font.setBold(span.bold)
         metrics = QFontMetrics(font)
         line = span.text[:_LONGEST_SPAN].replace("\n", "⏎").replace("\t", "  ")
-        text = metrics.elidedText(line, Qt.TextElideMode.ElideRight, area.width())
+        is_tail = align == Qt.AlignmentFlag.AlignRight  # Often a place, which must keep its line number.
+        cut = Qt.TextElideMode.ElideMiddle if is_tail else Qt.TextElideMode.ElideRight
+        text = metrics.elidedText(line, cut, area.width())
         painter.setFont(font)
         painter.setPen(color(span.role))
         painter.drawText(area, align | Qt.AlignmentFlag.AlignVCenter, text)

@@ -1,10 +1,11 @@
 """A tree of `Row`s that asks only for what is open, and keeps its state when the rows are renewed."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import partial
 from typing import cast
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QContextMenuEvent, QKeyEvent, QKeySequence
+from PySide6.QtGui import QContextMenuEvent, QFocusEvent, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QApplication, QFrame, QMenu, QTreeWidget, QTreeWidgetItem
 
 from workbench.gui.widgets.row_delegate import RowDelegate
@@ -151,6 +152,10 @@ class RowTree(QTreeWidget):
     def _run_first_command(self, item: RowItem) -> None:
         if item.row.commands:
             item.row.commands[0].run()
+
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        """Qt makes the first row current, but arriving by keyboard is not picking it."""
+        self._quietly(partial(super().focusInEvent, event))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         row = self.current_row

@@ -31,6 +31,7 @@ class Row:
     icon: str = ""
     icon_role: str = "muted"
     tail: Span | None = None  # At the right edge.
+    tail_yields: bool = False  # It is left out where the spans need its room.
     fill: float | None = None  # A bar before the tail.
     mono: bool = False
     tooltip: str = ""  # The row's text, if empty.
