@@ -9,10 +9,16 @@ import msgspec
 from msgspec import structs
 
 from workbench.trace.events import CallStarted, Event, Value
-from workbench.trace.sharing import Sharer
 
 _MAX_TIME_US = 2**62
-_REMEMBERED_TABLES = 10_000
+_REMEMBERED_VALUES = 10_000
+
+
+class _RawValue(msgspec.Struct, gc=False):
+    type: str
+    text: str
+    name: str = ""
+    fields: tuple[msgspec.Raw, ...] = ()
 
 
 def _event_types() -> list[type[Event]]:
@@ -43,8 +49,9 @@ class EventDecoder:
         self._raw_call = msgspec.defstruct("CallStarted", fields, kw_only=True, tag_field="event", tag=True)
         kinds = (self._raw_call if kind is CallStarted else kind for kind in _event_types())
         self._decoder = msgspec.json.Decoder(_union(kinds))
-        decode_value, sharer = msgspec.json.Decoder(Value).decode, Sharer()
-        self._value = lru_cache(_REMEMBERED_TABLES)(lambda text: sharer.value(decode_value(text)))
+        self._value = lru_cache(_REMEMBERED_VALUES)(self._new_value)
+        self._raw_value = msgspec.json.Decoder(_RawValue).decode
+        self._entry = lru_cache(_REMEMBERED_VALUES)(msgspec.json.Decoder(Value).decode)
 
     def decode(self, lines: bytes) -> list[Event]:
         raw_call = self._raw_call
@@ -53,6 +60,11 @@ class EventDecoder:
         if times and not 0 <= min(times) <= max(times) <= _MAX_TIME_US:
             raise ValueError("an event's time is out of range")
         return events
+
+    def _new_value(self, text: bytes) -> Value:
+        """Even a new table has most of its entries in common with earlier ones."""
+        raw = self._raw_value(text)
+        return Value(raw.type, raw.text, raw.name, tuple(map(self._entry, map(bytes, raw.fields))))
 
     def _call(self, raw: msgspec.Struct) -> CallStarted:
         fields = structs.asdict(raw)

@@ -25,14 +25,14 @@ class Sharer:
                 if type(part) in _SHARED_AS_THEY_ARE:
                     force_setattr(event, name, first_of(part, part))
             if type(event) is CallStarted or type(event) is CallEnded:
-                stack = tuple(map(self.value, event.stack))
+                stack = tuple(map(self._value, event.stack))
                 force_setattr(event, "stack", first_of(stack, stack) if type(event) is CallEnded else stack)
 
-    def value(self, value: Value) -> Value:
+    def _value(self, value: Value) -> Value:
         known = self._known
         found: Value | None = known.get(value)
         if found is None:
             kind, name = known.setdefault(value.type, value.type), known.setdefault(value.name, value.name)
-            found = Value(kind, value.text, name, tuple(map(self.value, value.fields)))
+            found = Value(kind, value.text, name, tuple(map(self._value, value.fields)))
             known[found] = found
         return found
