@@ -72,6 +72,7 @@ class Reporter:
     def visit(self) -> Entry | None:
         if self.beat():
             self.flush()
+            self._channel.receive(0)  # Nothing comes in mid-run, but this raises once the reader has gone.
         return None
 
     def beat(self) -> bool:

@@ -111,7 +111,7 @@ def _play(order: Order, channel: Channel[Any], pulse: Pulse) -> None:
     try:
         run.play(reporter)
         finished = Finished(run.sim.step, run.sim.now_us)
-    except (BadInput, MemoryError, BrokenPipeError):
+    except (BadInput, MemoryError, EOFError, BrokenPipeError):
         raise
     except Exception as bug:
         finished = reporter.record_bug(bug)
