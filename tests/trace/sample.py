@@ -5,8 +5,9 @@ from pathlib import Path
 from workbench.bundled import SAMPLES
 from workbench.engine.opening import open_path
 from workbench.engine.run import play
-from workbench.trace.file import SUFFIX, VERSION, write_trace
+from workbench.trace.file import VERSION, write_trace
 from workbench.trace.journal import Entry, RunCommand
+from workbench.trace.model import SUFFIX
 
 
 def sample_path(version):

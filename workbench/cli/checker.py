@@ -56,7 +56,8 @@ class Checker:
         import tempfile
 
         from workbench.cli.keeping import prepared
-        from workbench.trace.file import SUFFIX, write_trace
+        from workbench.trace.file import write_trace
+        from workbench.trace.model import SUFFIX
 
         self.out = self.out or Path(tempfile.mkdtemp(prefix="slurm-workbench-"))
         self.out.mkdir(parents=True, exist_ok=True)

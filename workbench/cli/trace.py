@@ -105,7 +105,7 @@ def export(
 ) -> None:
     """Write a trace in another format, with its secrets hidden."""
     from workbench.cli.keeping import check_target, prepared
-    from workbench.trace.file import SUFFIX
+    from workbench.trace.model import SUFFIX
 
     output = None if output == Path("-") else output
     by_suffix = {SUFFIX: "trace"} | {form.suffix: name for name, form in FORMATS.items()}

@@ -124,7 +124,8 @@ def one_job_each(files: Mapping[str, bytes]) -> str:
 def new_analyser(header: Header) -> "Analyser":
     from workbench.findings import Analyser
 
-    return Analyser(header, {kind.declaration.kind: kind.rules for kind in KINDS})
+    used = {declaration.kind for declaration in header.declarations}
+    return Analyser(header, {it.declaration.kind: it.rules for it in KINDS if it.declaration.kind in used})
 
 
 def findings_of(trace: Trace) -> list[Problem]:

@@ -16,8 +16,8 @@ from workbench.explore.trial import Cause, Trial
 from workbench.project import scenario
 from workbench.project.scenario_writer import write_scenario
 from workbench.trace.atomic import write_atomically
-from workbench.trace.file import SUFFIX, write_trace
-from workbench.trace.model import Setup
+from workbench.trace.file import write_trace
+from workbench.trace.model import SUFFIX, Setup
 from workbench.trace.redaction import redact
 from workbench.trace.secrets import find_secrets
 

@@ -5,17 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from workbench.findings.rule import NO_RULES, Rules
 from workbench.project.settings import SlurmConf
 from workbench.trace.declarations import Declaration
 
 if TYPE_CHECKING:
     from workbench.cluster.cluster import Cluster
     from workbench.cluster.plugin import Plugin
+    from workbench.findings.rule import Rules
     from workbench.lua.host import LuaHost
 
 BARE_SCENARIO = "tour.scenario.yaml"
@@ -28,14 +29,21 @@ PartitionName=main Nodes=n[1-2] Default=YES
 
 
 class PluginKind(Struct, frozen=True):
-    """Cheap to import: the window reads these, and has no use for Lua or the cluster."""
+    """Cheap to import, as every command does so. The rest of a kind's folder is imported on first use."""
 
     declaration: Declaration
     # The absolute paths of the scripts that a configuration loads; none if the kind is not in use.
     scripts: Callable[[SlurmConf, Mapping[str, bytes]], list[str]]
-    # The files that make a project of a bare script, given its file name and source. One is BARE_SCENARIO.
-    bare_project: Callable[[str, bytes], dict[str, str]]
-    rules: Rules = NO_RULES
+
+    def bare_project(self, script: str, source: bytes) -> dict[str, str]:
+        """The files that make a project of a bare script, given its file name. One is BARE_SCENARIO."""
+        files: dict[str, str] = self._module("bare").bare_project(script, source)
+        return files
+
+    @property
+    def rules(self) -> Rules:
+        rules: Rules = self._module("rules").RULES
+        return rules
 
     @property
     def template(self) -> Path:
@@ -43,13 +51,15 @@ class PluginKind(Struct, frozen=True):
         return Path(__file__).parent / self.declaration.kind / "template"
 
     def attach(self, cluster: Cluster, lua: LuaHost) -> None:
-        """The class `PLUGIN` of the kind's `plugin.py` is imported once a configuration loads a script."""
+        """The plugin is made once a configuration loads a script of this kind."""
 
         def make() -> Plugin | None:
             if not self.scripts(cluster.controller.conf, cluster.machines.project_files):
                 return None
-            module = import_module(f"{__package__}.{self.declaration.kind}.plugin")
-            plugin: Plugin = module.PLUGIN(cluster.controller, lua)
+            plugin: Plugin = self._module("plugin").PLUGIN(cluster.controller, lua)
             return plugin
 
         cluster.offer_plugin(make)
+
+    def _module(self, name: str) -> ModuleType:
+        return import_module(f"{__package__}.{self.declaration.kind}.{name}")

@@ -15,7 +15,7 @@ from workbench.project.limits import (
     TooLarge,
 )
 from workbench.project.text import nearest
-from workbench.trace.file import SUFFIX as TRACE_SUFFIX
+from workbench.trace.model import SUFFIX as TRACE_SUFFIX
 from workbench.trace.problems import BadInput
 
 _SKIPPED = ("__pycache__", "node_modules")

@@ -11,10 +11,9 @@ import msgspec
 
 from workbench.trace.atomic import replacing
 from workbench.trace.decoding import EventDecoder
-from workbench.trace.model import Header, Trace
+from workbench.trace.model import SUFFIX, Header, Trace
 from workbench.trace.problems import BadInput, Problem
 
-SUFFIX = ".slwtrace"
 VERSION = 1
 MAX_FILE_BYTES = 2**30
 MAX_TEXT_BYTES = 2**32

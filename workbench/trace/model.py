@@ -9,6 +9,8 @@ from workbench.trace.events import Event, Journaled
 from workbench.trace.journal import Entry
 from workbench.trace.problems import Problem
 
+SUFFIX = ".slwtrace"
+
 LuaVersion = Literal["5.1", "5.3", "5.4"]
 
 

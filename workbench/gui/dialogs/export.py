@@ -23,8 +23,8 @@ from workbench.gui.workspace import Workspace
 from workbench.reports import values
 from workbench.reports.export import FORMATS
 from workbench.trace.atomic import write_atomically
-from workbench.trace.file import SUFFIX, write_trace
-from workbench.trace.model import Trace
+from workbench.trace.file import write_trace
+from workbench.trace.model import SUFFIX, Trace
 from workbench.trace.problems import BadInput
 from workbench.trace.redaction import Preview, preview, redact
 from workbench.trace.secrets import Secret, find_secrets

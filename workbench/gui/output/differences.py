@@ -16,8 +16,8 @@ from workbench.gui.widgets.text import ElidedLabel
 from workbench.gui.workspace import Workspace
 from workbench.reports import values
 from workbench.reports.diff import Difference, diff
-from workbench.trace.file import SUFFIX, read_trace
-from workbench.trace.model import Trace
+from workbench.trace.file import read_trace
+from workbench.trace.model import SUFFIX, Trace
 from workbench.trace.problems import BadInput
 
 

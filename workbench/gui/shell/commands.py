@@ -11,7 +11,7 @@ from workbench.gui.widgets.form import browse_for
 from workbench.gui.widgets.quick_pick import Choice, number_choice
 from workbench.gui.widgets.rows import Command
 from workbench.gui.workspace import Workspace
-from workbench.trace.file import SUFFIX
+from workbench.trace.model import SUFFIX
 
 _OPENABLE = f"Scripts, scenarios and traces (*.lua *.lua.* *.scenario.yaml *{SUFFIX});;All files (*)"
 

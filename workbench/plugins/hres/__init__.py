@@ -2,9 +2,7 @@
 
 from collections.abc import Mapping
 
-from workbench.plugins.hres.bare import bare_project
 from workbench.plugins.hres.hooks import DECLARATION
-from workbench.plugins.hres.rules import RULES
 from workbench.plugins.kind import PluginKind
 from workbench.project.settings import PROJECT_ROOT, SlurmConf
 
@@ -19,4 +17,4 @@ def _scripts(conf: SlurmConf, files: Mapping[str, bytes]) -> list[str]:
     return list(dict.fromkeys(plugin.config.get("path") or _USUAL_PATH for plugin in plugins))
 
 
-KIND = PluginKind(DECLARATION, _scripts, bare_project, RULES)
+KIND = PluginKind(DECLARATION, _scripts)

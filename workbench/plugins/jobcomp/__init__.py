@@ -2,9 +2,7 @@
 
 from collections.abc import Mapping
 
-from workbench.plugins.jobcomp.bare import bare_project
 from workbench.plugins.jobcomp.hooks import DECLARATION, SCRIPT_PATH
-from workbench.plugins.jobcomp.rules import RULES
 from workbench.plugins.kind import PluginKind
 from workbench.project.settings import SlurmConf
 
@@ -13,4 +11,4 @@ def scripts(conf: SlurmConf, files: Mapping[str, bytes]) -> list[str]:
     return [SCRIPT_PATH] if conf.names_lua("JobCompType") else []
 
 
-KIND = PluginKind(DECLARATION, scripts, bare_project, RULES)
+KIND = PluginKind(DECLARATION, scripts)

@@ -1,8 +1,6 @@
 """proctrack/lua: scripts that keep track of a step's processes. Slurm dropped it in 19.05."""
 
 from workbench.plugins.kind import PluginKind
-from workbench.plugins.proctrack.bare import bare_project
 from workbench.plugins.proctrack.hooks import DECLARATION, scripts
-from workbench.plugins.proctrack.rules import RULES
 
-KIND = PluginKind(DECLARATION, scripts, bare_project, RULES)
+KIND = PluginKind(DECLARATION, scripts)
