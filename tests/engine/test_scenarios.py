@@ -1,6 +1,6 @@
 import pytest
 
-from tests.engine.projects import FEW_LINES, ONE_JOB, SUBMIT, project
+from tests.engine.projects import FEW_LINES, ONE_JOB, RESOURCES, SUBMIT, project
 from tests.support import events_of, failures, log_of, play_project
 from workbench.engine import limits
 from workbench.trace import events as ev
@@ -206,6 +206,19 @@ def test_a_daemon_that_hangs_does_not_hang_the_run(hook):
     assert not failures(trace)
     assert "never" in events_of(trace, ev.ExpectationChecked)[-1].expected
     assert trace.events[-1].reason == "finished"
+
+
+@pytest.mark.parametrize(
+    ("hook", "neighbour", "minutes"),
+    [("prerun", "RUNNING", (0, 2)), ("async_prerun", "COMPLETED", (10, 12))],
+)
+def test_after_a_hang_a_run_plays_on_only_while_a_job_can_end(hook, neighbour, minutes):
+    script = f"function hres_controller_job_{hook}()\nwhile true do end\nend"
+    steps = "steps:\n  - run: sbatch --wrap 'sleep 600'\n  - sleep: 5\n  - run: sbatch -L qpu:1 job.sh\n"
+    cycling = RESOURCES.replace("    config:", "    maintenance_cycle: 20\n    config:")
+    trace = play_project(project(script, FEW_LINES + steps, **{"resources.yaml": cycling}))
+    assert [it.state for it in events_of(trace, ev.JobChanged) if it.job == 1][-1] == neighbour
+    assert minutes[0] <= trace.events[-1].time_us / 60e6 < minutes[1]
 
 
 def test_jobs_that_submit_jobs_for_ever_are_stopped(monkeypatch):

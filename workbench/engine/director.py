@@ -18,6 +18,7 @@ from workbench.trace.problems import BadInput, Problem
 # On a cluster `until` polls squeue, so what a change sets off at once has happened when it returns.
 _POLL_LAG_US = 50 * MILLISECOND
 _PATIENCE_US = 600 * SECOND  # How often a step that has not ended is asked whether it still can.
+_DOOMED_PATIENCE_US = 60 * SECOND
 _LONGEST_STEP_US = 30 * 86_400 * SECOND
 
 
@@ -135,7 +136,10 @@ class Director:
     def _wait_for(self, errand: Thread) -> bool:
         """A daemon that hangs, or a job that can never start, must not hold up the other steps for ever."""
         began_us = self._sim.now_us
-        while not self._wait(lambda: errand.done, _PATIENCE_US, errand.name):
+        doomed = self._history.catch_up().only_hangs_are_left()
+        while not self._wait(
+            lambda: errand.done, _DOOMED_PATIENCE_US if doomed else _PATIENCE_US, errand.name
+        ):
             waited_us = self._sim.now_us - began_us
             hopeless = self._history.catch_up().hung or self._cluster.idle()
             if (hopeless and errand.due_us is None) or waited_us >= _LONGEST_STEP_US:

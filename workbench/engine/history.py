@@ -52,7 +52,8 @@ class History:
         self.calls: dict[int, CallStarted] = {}
         self._endings: dict[int, CallEnded] = {}
         self.looping: set[int] = set()
-        self.hung = False
+        self.hung: list[CallStarted | None] = []  # None for a top level or a finalizer.
+        self.moved_us = 0  # When a job last changed, or a script hung.
         self.failed = False  # An expectation has.
         self.reasons: list[str] = []  # Why requests were refused, where Slurm does not say.
         self.progress = 0  # Changes of jobs and tasks, but for those that loop.
@@ -73,6 +74,16 @@ class History:
             payload = it.payload if ended.payload is None else ended.payload
             text = None if payload is None else payload_text(payload)
             yield EndedCall(it.hook, it.host, it.job, it.resource, ended.outcome, ended.rc, text)
+
+    def only_hangs_are_left(self) -> bool:
+        """Whether no job can end: a hung call has the controller's locks, or no other job runs."""
+        if not self.hung:
+            return False
+        if any(call and call.locked for call in self.hung):
+            return True
+        stuck = {call.job for call in self.hung if call}
+        running = {job for job, change in self.jobs.items() if change.state == "RUNNING"}
+        return running <= stuck
 
     def _count(self, setback: object, job: int, limit: int) -> None:
         self._setbacks[setback] += 1
@@ -96,7 +107,7 @@ class History:
                     (started.job, started.hook, started.host, started.task), started.job, _LOOPING_FAILURES
                 )
         elif type(event) is JobChanged:
-            self.jobs[event.job] = event
+            self.jobs[event.job], self.moved_us = event, event.time_us
             self.progress += event.job not in self.looping
         elif type(event) is TaskChanged:
             self.progress += event.job not in self.looping
@@ -111,4 +122,5 @@ class History:
         elif type(event) is JobRequeued and event.by_failure:
             self._count(event.job, event.job, _LOOPING_REQUEUES)
         elif type(event) is Observed and event.what == "hang":
-            self.hung = True
+            self.hung.append(self.calls.get(event.call or 0))
+            self.moved_us = event.time_us

@@ -15,6 +15,7 @@ MAX_WORK = 150_000
 _MAX_WORK_TO_SETTLE = 50_000
 _MAX_WORK_IN_A_LOOP = 2_000
 _MAX_US_TO_SETTLE = 30 * DAY_US
+_MAX_US_AFTER_A_HANG = 90 * SECOND
 _SPINS_IN_MAX_WORK = 10
 _AUDIT_STEPS = 1_000
 
@@ -62,7 +63,11 @@ class Limits:
         return f"it would last over {MAX_DAYS} days of cluster time" if next_us > MAX_DAYS * DAY_US else ""
 
     def will_not_settle(self, next_us: int) -> bool:
-        allowed = _MAX_WORK_IN_A_LOOP if self._history.looping or self._history.hung else _MAX_WORK_TO_SETTLE
+        history = self._history.catch_up()
+        quiet_us = next_us - max(history.moved_us, self._renewed_us)
+        if quiet_us > _MAX_US_AFTER_A_HANG and history.only_hangs_are_left():
+            return True
+        allowed = _MAX_WORK_IN_A_LOOP if history.looping or history.hung else _MAX_WORK_TO_SETTLE
         return self._work_since > allowed or next_us - self._renewed_us > _MAX_US_TO_SETTLE
 
     def _work(self) -> float:

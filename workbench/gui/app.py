@@ -6,10 +6,8 @@ import signal
 import sys
 from pathlib import Path
 
-from workbench.bundled import RESOURCES, SAMPLES
+from workbench.bundled import FIRST_SAMPLE, RESOURCES
 from workbench.gui.session.link import EngineLink
-
-FIRST_SAMPLE = SAMPLES / "device-reservation"
 
 
 def launch(path: Path | None) -> int:
