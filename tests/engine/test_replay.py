@@ -196,3 +196,28 @@ def test_a_saved_scenario_says_which_rule_makes_it_fail():
     text = scenario_text(hres_setup(SCRIPT, rule + SCENARIO), [], "Leaky")
     assert text.startswith('# It fails for now. Expected: each "attached (.+)" is closed')
     assert len(failures(play_project(project(SCRIPT, text)))) == 1
+
+
+LOOPS = """\
+function hres_controller_job_async_prerun()
+  local later = os.time() + 2
+  while os.time() < later do end
+  for _ = 1, 30000 do end
+  return 0
+end
+function hres_node_job_prolog()
+  pcall(function() while true do end end)
+  return 0
+end
+"""
+
+
+def test_stepping_through_loops_leaves_the_events_of_a_plain_run(engine):
+    setup = hres_setup(LOOPS, "machine: {limits: {lines: 50000}}\n" + SUBMIT)
+    plain = play(setup)
+    assert [(it.rule, it.line) for it in plain.findings] == [("timeout", 8)]
+    engine.start(setup, motion="hook")
+    for step in range(300, plain.events[-1].step, 17_001):
+        assert engine.go_to(step).step == step
+        engine.go("over")
+    assert engine.finish().events == plain.events
