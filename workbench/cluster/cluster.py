@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from workbench.cluster import daemon, node_admin
-from workbench.cluster.adoption import adopt_login
 from workbench.cluster.controller import Controller
 from workbench.cluster.job import Job
 from workbench.cluster.plugin import Plugin
+from workbench.cluster.queue import BATCH_DELAY_US
 from workbench.cluster.slurmd import Slurmds
 from workbench.host.process import Program
 from workbench.project.settings import CONTROLLER_HOST
@@ -47,7 +47,7 @@ class Cluster:
     def programs(self) -> dict[str, Program]:
         from workbench.cluster.commands import programs  # They import this module.
 
-        return programs(self) | {"pam_slurm_adopt": partial(adopt_login, self.controller)}
+        return programs(self)
 
     def offer_plugin(self, make: Callable[[], Plugin | None]) -> None:
         """`make` is asked at each start of slurmctld, until the configuration makes it give its plugin."""
@@ -94,7 +94,7 @@ class Cluster:
     def _due_to_start(self, job: Job) -> bool:
         if job.priority == 0:
             return False
-        if job.last_considered == 0 or self.controller.queue.next_pass_us <= self.sim.now_us + 3_000_000:
+        if job.last_considered == 0 or self.controller.queue.next_pass_us <= self.sim.now_us + BATCH_DELAY_US:
             return True
         waits_for_others = job.reason == "Dependency" or job.description.startswith("Nodes required")
         return not (waits_for_others or job.reason.startswith(_STUCK))

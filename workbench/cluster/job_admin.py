@@ -16,12 +16,6 @@ _WHILE_RUNNING = ("name", "comment", "admin_comment", "time_limit", "time_min", 
 _HARMLESS_SIGNALS = (17, 18, 19, 20, 21, 22, 23, 28)
 
 
-def find_job(controller: Controller, job_id: int) -> Job:
-    if job_id not in controller.jobs:
-        raise Refused("ESLURM_INVALID_JOB_ID")
-    return controller.jobs[job_id]
-
-
 def _check_owner(controller: Controller, job: Job, user: User, refusal: str = "ESLURM_ACCESS_DENIED") -> None:
     if user.uid != job.user.uid and not controller.is_operator(user):
         raise Refused(refusal)

@@ -36,15 +36,17 @@ def place(controller: Controller, job: Job, partition: Partition, available: int
     """`available` is the nodes in service, less those that the pass keeps for earlier jobs."""
     veto = None
     for wants in _choices(job):
-        outcome = _place(controller, job, wants, partition.mask & available)
+        outcome = _place(controller, job, wants, partition, available)
         if isinstance(outcome, Placement):
             return outcome
         veto = veto or outcome
     return veto or Veto(Cause("its request names nothing"), "Licenses")
 
 
-def _place(controller: Controller, job: Job, wants: tuple[Want, ...], candidates: int) -> Placement | Veto:
-    nodes, shape = controller.nodes, job.shape
+def _place(
+    controller: Controller, job: Job, wants: tuple[Want, ...], partition: Partition, available: int
+) -> Placement | Veto:
+    nodes, shape, candidates = controller.nodes, job.shape, partition.mask & available
     serving = -1
     for want in wants:
         resource = controller.resources.by_name.get(want.name)
@@ -52,23 +54,21 @@ def _place(controller: Controller, job: Job, wants: tuple[Want, ...], candidates
             return Veto(Cause(f"too few {want.name} licenses are free"), "Licenses")
         serving &= resource.serving(want.count)
     shares = choose(shape, candidates & serving & nodes.with_room, nodes, _budget(controller, wants, False))
-    return Placement(shares, wants) if shares else _obstacle(controller, job, wants, candidates)
+    return Placement(shares, wants) if shares else _obstacle(controller, job, wants, partition, candidates)
 
 
-def _obstacle(controller: Controller, job: Job, wants: tuple[Want, ...], candidates: int) -> Veto:
+def _obstacle(
+    controller: Controller, job: Job, wants: tuple[Want, ...], partition: Partition, candidates: int
+) -> Veto:
     nodes, shape = controller.nodes, job.shape
 
     def could_ever_fit(mask: int) -> bool:
         return choose(shape, mask, nodes, empty=True) is not None
 
     resources = [(controller.resources.by_name[want.name], want) for want in wants]
-    everywhere = (1 << len(nodes.by_name)) - 1
-    own = everywhere & sum(
-        {controller.partitions[it].mask for it in job.partitions[:1] if it in controller.partitions}
-    )
     for resource, _ in resources:
         switched_off = resource.disabled or any(layer.disabled for layer in resource.layers)
-        if switched_off and not could_ever_fit((candidates | own) & resource.serving(0)):
+        if switched_off and not could_ever_fit(partition.mask & resource.serving(0)):
             return Veto(
                 Cause(f"the layers of {resource.name} that could serve it are disabled"), "HRESDisabled"
             )
@@ -77,7 +77,7 @@ def _obstacle(controller: Controller, job: Job, wants: tuple[Want, ...], candida
             Cause("too few nodes are in service and not kept for earlier jobs"), "Resources", _TOO_FEW_NODES
         )
     if not could_ever_fit(candidates):
-        out = (shape.required or own) & ~nodes.in_service
+        out = (shape.required or partition.mask) & ~nodes.in_service
         detail = f"UnavailableNodes:{compress(nodes.names(out))}" if out else "May be reserved for other job"
         cause = Cause("nodes that it needs are out of service or kept for an earlier job")
         return Veto(cause, "ReqNodeNotAvail", f"ReqNodeNotAvail, {detail}")

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from msgspec.structs import replace
 
@@ -11,7 +12,7 @@ from workbench.cluster import lifecycle
 from workbench.cluster.environment import task_variables
 from workbench.cluster.job import Share
 from workbench.cluster.step import Step, Task
-from workbench.cluster.step_plugin import StepAborted
+from workbench.cluster.step_plugin import StepAborted, StepPlugin
 from workbench.cluster.steps import close_step
 from workbench.sim import SECOND, Lock
 from workbench.trace.codes import code_text
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 SIGKILL, SIGTERM, SIGCONT, SIGSTOP, SIGTSTP = 9, 15, 18, 19, 20
 FORK_US = 500
 _FAILED = 1 << 8
+Phase = Literal["starting", "running", "ending"]
 
 
 class Stepd:
@@ -35,7 +37,7 @@ class Stepd:
         self.environment = dict(step.request.environment)
         self.memory_mb = step.run.memory_limit_mb(self.node)
         self.process = slurmds.process(self.node, "slurmstepd", f"[{step.run.job.id}.{step.id}] ")
-        self.phase = "starting"  # Then "running" and "ending".
+        self.phase: Phase = "starting"
         self.plugins = [it for plugin in controller.plugins for it in plugin.step_plugins(self)]
         self._slurmds = slurmds
         self._progress = slurmds.progress(share.node)
@@ -44,11 +46,12 @@ class Stepd:
     def manage(self) -> None:
         controller, step, abort = self.controller, self.step, None
         try:
-            for point in ("load", "preinit", "create_container"):
-                self._at(point)
+            self._each(lambda plugin: plugin.load())
+            self._each(lambda plugin: plugin.preinit())
+            self._each(lambda plugin: plugin.create_container())
             try:
-                self._at("init")
-                self._at("pre_setuid")
+                self._each(lambda plugin: plugin.init())
+                self._each(lambda plugin: plugin.pre_setuid())
                 self._run_tasks()
             except StepAborted as late:
                 abort = late
@@ -66,14 +69,14 @@ class Stepd:
             controller.post(partial(lifecycle.batch_aborted, controller, step.run, self.share, abort))
         elif step.id == "batch":
             controller.post(partial(lifecycle.complete, controller, step.run, step.status))
-        self._at("unload")
+        self._each(lambda plugin: plugin.unload())
         close_step(controller, step, self.node)
 
-    def _at(self, point: str) -> None:
+    def _each(self, point: Callable[[StepPlugin], object]) -> None:
         for plugin in self.plugins:
-            getattr(plugin, point)()
+            point(plugin)
 
-    def _enter(self, phase: str) -> None:
+    def _enter(self, phase: Phase) -> None:
         self.phase = phase
         self._progress.notify()
 
@@ -89,9 +92,10 @@ class Stepd:
             name = f"task {step.run.job.id}.{step.id}.{task.global_id}"
             task.thread = self._slurmds.spawn(self.share.node, name, partial(self._live, task), FORK_US)
         for task in self.tasks:
-            for point in ("add_task", "pre_launch_priv"):
-                for plugin in self.plugins:
-                    getattr(plugin, point)(task)
+            for plugin in self.plugins:
+                plugin.add_task(task)
+            for plugin in self.plugins:
+                plugin.pre_launch_priv(task)
         self._enter("running")
         waiting = list(self.tasks)
         while waiting:
@@ -145,7 +149,8 @@ class Stepd:
         if not self.plugins:
             return
         controller, step = self.controller, self.step
-        emptying = self._slurmds.spawn(self.share.node, self.name, partial(self._at, "empty_container"), 0)
+        empty = partial(self._each, lambda plugin: plugin.empty_container())
+        emptying = self._slurmds.spawn(self.share.node, self.name, empty, 0)
         emptying.joiners.append(controller.sim.current)
         limit_s = controller.conf.number("UnkillableStepTimeout", 60)
         if not self._progress.wait_until(lambda: emptying.done, limit_s * SECOND):
@@ -153,10 +158,10 @@ class Stepd:
             controller.sim.kill(emptying)
             reason = f"Kill task failed (JobId={step.run.job.id} StepId={step.id})"
             self.drain(reason, Cause(f"its container was not empty after {limit_s} s"))
-        for plugin in self.plugins if step.id == "extern" else ():
-            plugin.post_term(Task(step, self.node, 0, 0, status=0))
-        self._at("postfini")
-        self._at("post_step")
+        if step.id == "extern":
+            self._each(lambda plugin: plugin.post_term(Task(step, self.node, 0, 0, status=0)))
+        self._each(lambda plugin: plugin.postfini())
+        self._each(lambda plugin: plugin.post_step())
 
     @property
     def name(self) -> str:

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from workbench.host.process import Completed, Process, Program
 
 # Each is a module here with `main` and `FLAGS`. It is imported when it is first run.
-NAMES = ("sbatch", "srun", "salloc", "scancel", "squeue", "sinfo", "scontrol", "sacctmgr")
+NAMES = ("sbatch", "srun", "salloc", "scancel", "squeue", "sinfo", "scontrol", "sacctmgr", "pam_slurm_adopt")
 
 
 def programs(cluster: Cluster) -> dict[str, Program]:

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from workbench.cluster.commands import (
+    pam_slurm_adopt,
     sacctmgr,
     salloc,
     sbatch,
@@ -35,6 +36,7 @@ COMMANDS = {
         ("sinfo", "List partitions and nodes.", sinfo.FLAGS),
         ("scontrol", "Show or change jobs, nodes, partitions and resources.", scontrol.FLAGS),
         ("sacctmgr", "List the scenario's users, accounts and QOS.", sacctmgr.FLAGS),
+        ("pam_slurm_adopt", "Log in to a node of your job, as with ssh.", pam_slurm_adopt.FLAGS),
     )
 }
 _UPDATES = {

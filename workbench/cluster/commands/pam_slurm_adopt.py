@@ -1,0 +1,32 @@
+"""The workbench's stand-in for an ssh login to a node, which joins the extern step of the user's job."""
+
+from workbench.cluster.commands.flags import COMMON, FlagSet
+from workbench.cluster.commands.invocation import Invocation
+
+FLAGS = FlagSet(COMMON, "NODE")
+
+
+def main(call: Invocation) -> None:
+    controller = call.controller
+    _, words = FLAGS.read(call)
+    node = controller.nodes.by_name.get(words[0]) if len(words) == 1 else None
+    if node is None:
+        call.fail("name one node of the cluster")
+    daemons = [
+        stepd
+        for run in node.runs
+        for step in run.steps
+        if step.id == "extern" and run.job.user.uid == call.user.uid
+        if (stepd := step.daemons.get(node.name)) and stepd.phase == "running"
+    ]
+    if not daemons:
+        call.abort("Access denied by pam_slurm_adopt: you have no active jobs on this node")
+    pid, adopted = 1000 + controller.sim.next_id("pid"), []
+
+    def adopt() -> None:
+        adopted.append(all(plugin.adopt(pid) for plugin in daemons[-1].plugins))
+
+    controller.sim.join(call.cluster.slurmds.spawn(node, "sshd", adopt))
+    if not any(adopted):
+        call.abort("Failed to adopt process into cgroup, denying access")
+    call.print(str(pid))
