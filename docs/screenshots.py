@@ -45,13 +45,16 @@ def overview(user, images):
 
 
 def first_sample(user, images):
+    user.press("F5")
+    shoot(user.window, images / "story.png")
+
+    user.press("Ctrl+Shift+F5", "Ctrl+8", "Ctrl+1")
     user.click_gutter(user.line_of("return slurm.SUCCESS, session"))
     user.press("F5")
-    user.open_row("variables", "job {")
     shoot(user.window, images / "breakpoint.png")
 
     user.press("Ctrl+1", "F9", "F5")
-    user.open_row("jobs", "4 PENDING")
+    user.click_row("jobs", "4 PENDING")
     user.click_tab("Effects", user.panel("call"))
     user.panel("log")
     shoot(user.window, images / "why.png")

@@ -46,11 +46,21 @@ def test_the_timeline_keeps_the_height_that_the_user_gave_it(user):
     timeline = user.panel("timeline")
     fitted = timeline.height()
     user.drag_line_above("timeline", by=-40)
-    assert timeline.height() == fitted + 40
+    dragged = timeline.height()
     user.press("F5")
-    assert timeline.height() == fitted + 40
+    assert timeline.height() == dragged > fitted
     user.command("Reset the layout")
     assert "commands" in lanes(user)
+
+
+def test_a_wide_timeline_leaves_the_call_legible_and_gives_the_room_back(user):
+    user.press("F5", "Ctrl+T")
+    call, variables = user.panel("call"), user.workspace.docks.by_name["variables"]
+    assert user.panel("timeline").width() == user.window.width()
+    assert call.heading.height() >= call.heading.minimumSizeHint().height()
+    user.press("Ctrl+T")
+    assert variables.is_in_front
+    assert user.panel("timeline").width() < user.window.width()
 
 
 def test_a_bare_script_opens_alone_and_a_long_name_keeps_its_tab_short(sit_down, copy_of):

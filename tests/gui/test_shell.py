@@ -53,6 +53,10 @@ def test_the_palette_lists_keys_and_gives_the_focus_back(user):
     user.press("Ctrl+P")
     user.enter("resou")
     assert user.editor.current_file == "resources.yaml"
+    user.press("Ctrl+PgDown")
+    assert user.editor.current_file == "hres.lua"
+    user.press("Ctrl+PgUp")
+    assert user.editor.current_file == "resources.yaml"
 
 
 def test_every_panel_is_reached_by_keyboard_and_every_control_has_a_name(user):

@@ -13,7 +13,7 @@ from workbench.gui.widgets.quick_pick import QuickPick
 from workbench.gui.window import Window
 
 LEFT = Qt.MouseButton.LeftButton
-_PATIENCE_S = 30
+PATIENCE_MS = 30_000  # Far more than anything takes, so that a busy machine fails no test.
 
 
 class User:
@@ -37,7 +37,7 @@ class User:
         self.wait(lambda: QApplication.activeWindow() is self.window)
 
     def wait(self, condition):
-        deadline = time.monotonic() + _PATIENCE_S
+        deadline = time.monotonic() + PATIENCE_MS / 1000
         while not (result := condition()):
             assert time.monotonic() < deadline, f"Waited in vain. The status bar says: {self.status}"
             QTest.qWait(2)

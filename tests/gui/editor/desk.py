@@ -4,6 +4,7 @@ from PySide6.QtCore import QEvent, QPoint, Qt
 from PySide6.QtGui import QHelpEvent, QTextCursor, QTextDocumentFragment
 from PySide6.QtWidgets import QApplication, QToolTip
 
+from tests.gui.user import PATIENCE_MS
 from workbench.gui.editor.tabs import EditorTabs
 from workbench.gui.state.breakpoints import Breakpoints
 from workbench.gui.theme import current_theme
@@ -51,7 +52,7 @@ class Desk:
         self.tabs.saved.connect(lambda file, data: self.saved.append((file, data)))
         self.qtbot.addWidget(self.tabs)
         self.tabs.resize(800, 400)
-        with self.qtbot.waitActive(self.tabs):
+        with self.qtbot.waitActive(self.tabs, timeout=PATIENCE_MS):
             self.tabs.show()
             self.tabs.activateWindow()
 

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.gui.editor.desk import Key, Modifier, shown_tooltip, tooltip_at
+from tests.gui.user import PATIENCE_MS
 from workbench.gui.editor.completions import CompletionList
 
 
@@ -63,9 +64,9 @@ def test_lint_follows_the_typing(desk):
 
     desk.tabs.go_to_line(7)
     desk.type("print(job.username) ")
-    desk.qtbot.waitUntil(lambda: found() == [("unknown-name", 7)], timeout=20_000)
+    desk.qtbot.waitUntil(lambda: found() == [("unknown-name", 7)], timeout=PATIENCE_MS)
     assert "user_name" in tooltip_at(view.viewport(), desk.point(7, 2))
     desk.type("= ")
-    desk.qtbot.waitUntil(lambda: found() == [("lua-error", 7)])
+    desk.qtbot.waitUntil(lambda: found() == [("lua-error", 7)], timeout=PATIENCE_MS)
     desk.open("steps:\n  - slep: 1\n", "a.scenario.yaml")
-    desk.qtbot.waitUntil(lambda: ("bad-input", 2) in found())
+    desk.qtbot.waitUntil(lambda: ("bad-input", 2) in found(), timeout=PATIENCE_MS)

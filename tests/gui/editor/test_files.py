@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.gui.editor.desk import SCRIPT, Key, Modifier
+from tests.gui.user import PATIENCE_MS
 from workbench.gui.editor.text_file import TextFile, write_file
 
 
@@ -118,7 +119,7 @@ def test_when_both_changed_the_file_the_user_chooses(desk, choice, kept):
 def test_a_deleted_project_keeps_its_text(desk):
     view = desk.open()
     shutil.rmtree(desk.folder)
-    desk.qtbot.waitUntil(desk.notice.isVisible)
+    desk.qtbot.waitUntil(desk.notice.isVisible, timeout=PATIENCE_MS)
     assert not desk.tabs.save()
     assert "No such file" in desk.notice.label.text()
     assert view.text == SCRIPT
@@ -127,7 +128,7 @@ def test_a_deleted_project_keeps_its_text(desk):
 def test_unsaved_text_survives_a_crash(desk):
     desk.open()
     desk.type("x")
-    desk.qtbot.waitUntil(lambda: any(desk.drafts.glob("*.json")))
+    desk.qtbot.waitUntil(lambda: any(desk.drafts.glob("*.json")), timeout=PATIENCE_MS)
     desk.start()  # The first editor was not closed.
     desk.load()
     assert desk.view.text == "x" + SCRIPT

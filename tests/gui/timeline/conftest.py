@@ -4,6 +4,7 @@ import pytest
 from PySide6.QtCore import QPoint, Qt
 
 from tests.gui.timeline.story import SECOND, Story
+from tests.gui.user import PATIENCE_MS
 from workbench.gui.state.recording import Recording
 from workbench.gui.state.selection import Selection
 from workbench.gui.theme import current_theme
@@ -20,13 +21,13 @@ class Bench:
         self.canvas, self.lens = self.panel.canvas, self.panel.lens
         qtbot.addWidget(self.panel)
         self.panel.resize(1366, 260)
-        with qtbot.waitActive(self.panel):
+        with qtbot.waitActive(self.panel, timeout=PATIENCE_MS):
             self.panel.show()
             self.panel.activateWindow()
 
     def show(self, trace):
         self.recording.replace(trace)
-        self.qtbot.waitUntil(lambda: not self.lens.chart.behind)
+        self.qtbot.waitUntil(lambda: not self.lens.chart.behind, timeout=PATIENCE_MS)
         self.canvas.setFocus()
 
     @property

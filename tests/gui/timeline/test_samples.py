@@ -4,6 +4,7 @@ from workbench.engine.run import play
 
 
 def test_the_first_sample_tells_its_story_unzoomed(bench):
+    bench.panel.resize(1366, 350)
     bench.show(play(open_path(SAMPLES / "device-reservation")))
     frame, index = bench.frame, bench.recording.index
     threads = {call.started.thread for call in index.call_list if index.hook(call).family == "async"}

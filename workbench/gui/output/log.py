@@ -150,7 +150,8 @@ class LogPanel(Panel):
         self.setFocusProxy(self.view)
         self.filter.textChanged.connect(self._on_filter)
         self.muted.toggled.connect(self._on_filter)
-        self.view.selectionModel().currentChanged.connect(self._on_chosen)
+        for signal in (self.view.selectionModel().currentChanged, self.view.pressed, self.view.activated):
+            signal.connect(self._on_chosen)
         workspace.selection.changed.connect(self._on_selection)
 
     def refresh(self) -> Vacancy | None:

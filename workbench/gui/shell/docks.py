@@ -18,6 +18,7 @@ _SIDES: dict[_Area, dict[Slot, float]] = {  # With each slot's share of its heig
     _Area.BottomDockWidgetArea: {"timeline": 0.375, "output": 0.2},
 }
 _WIDTHS: dict[Slot, float] = {"jobs": 0.185, "call": 0.275}
+_LESSER: tuple[Slot, ...] = ("cluster", "values", "threads")
 _ROOMY_LINES = 58  # A window so many lines tall has room for the trees above the timeline.
 
 
@@ -117,6 +118,12 @@ class Docks(QObject):
         is_wide = window.corner(Qt.Corner.BottomRightCorner) == bottom
         window.setCorner(Qt.Corner.BottomRightCorner, _Area.RightDockWidgetArea if is_wide else bottom)
         window.setCorner(Qt.Corner.BottomLeftCorner, self._owner_of_left_corner() if is_wide else bottom)
+        # Above a wide timeline, a low window has room for one panel a side.
+        if is_wide or not self._is_roomy():
+            for slot in _LESSER:
+                for dock in self._in_slot(slot):
+                    dock.setVisible(is_wide and dock.entry.shown)
+                self._in_slot(slot)[0].raise_()
         self._size()
 
     def size_timeline(self, height: int) -> None:
@@ -128,8 +135,10 @@ class Docks(QObject):
         self._resize(heights, Qt.Orientation.Vertical)
 
     def _owner_of_left_corner(self) -> _Area:
-        is_roomy = self._window.height() > self._window.fontMetrics().height() * _ROOMY_LINES
-        return _Area.BottomDockWidgetArea if is_roomy else _Area.LeftDockWidgetArea
+        return _Area.BottomDockWidgetArea if self._is_roomy() else _Area.LeftDockWidgetArea
+
+    def _is_roomy(self) -> bool:
+        return self._window.height() > self._window.fontMetrics().height() * _ROOMY_LINES
 
     def set_unlocked(self, unlocked: bool) -> None:
         """Unlocked, every dock has a title bar by which to drag or close it."""

@@ -65,10 +65,6 @@ class RowTree(QTreeWidget):
         self.setRootIsDecorated(any(row.children for row in rows))
         self._quietly(lambda: self._renew(self.invisibleRootItem(), (), rows))
 
-    def forget_open_rows(self) -> None:
-        self._open.clear()
-        self._revealed.clear()
-
     def shown_items(self, parent: QTreeWidgetItem | None = None) -> Iterator[RowItem]:
         for item in _children(parent or self.invisibleRootItem()):
             yield item
