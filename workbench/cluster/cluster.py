@@ -96,5 +96,7 @@ class Cluster:
             return False
         if job.last_considered == 0 or self.controller.queue.next_pass_us <= self.sim.now_us + BATCH_DELAY_US:
             return True
+        if job.reason == "Priority":  # Unless the job ahead of it is due, only backfill can start it.
+            return self.controller.queue.awaits_backfill
         waits_for_others = job.reason == "Dependency" or job.description.startswith("Nodes required")
         return not (waits_for_others or job.reason.startswith(_STUCK))

@@ -17,6 +17,7 @@ class Queue:
         self.jobs: list[Job] = []
         self.last_pass_us = 0
         self.next_pass_us = NEVER
+        self.awaits_backfill = False  # Something has changed since the last one.
         self._hurried = Signal(sim, "the next scheduling pass")
         self._sim = sim
 
@@ -38,6 +39,7 @@ class Queue:
 
     def ask_for_pass(self, at_once: bool = False) -> None:
         """slurmctld looks once a second, and leaves three between the passes that submissions cause."""
+        self.awaits_backfill = True
         now_us = self._sim.now_us
         next_look_us = (now_us // SECOND + 1) * SECOND
         due_us = (

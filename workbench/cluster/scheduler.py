@@ -37,6 +37,7 @@ def keep_scheduling(controller: Controller) -> None:
                 queue.next_pass_us, queue.last_pass_us = NEVER, sim.now_us
                 _main_pass(controller, len(queue.jobs) if full else _QUEUE_DEPTH)
             if periodic:
+                queue.awaits_backfill = False
                 _backfill(controller)
                 periods = (sim.now_us - controller.started_us // SECOND * SECOND) // _PERIOD_US + 1
             controller.changed.notify()

@@ -93,6 +93,7 @@ class Slurmds:
         return everywhere
 
     def start_step(self, step: Step) -> None:
+        step.sent = True
         for name in step.tasks:
             share = step.run.shares[name]
             if share.node in self._off:
@@ -187,7 +188,7 @@ class Slurmds:
         progress.wait_until(lambda: share.prolog != "running")
 
         def steps_here() -> list[Step]:
-            return [step for step in run.steps if name in step.busy_nodes]
+            return [step for step in run.steps if step.sent and name in step.busy_nodes]
 
         for step in steps_here():
             if stepd := step.daemons.get(name):

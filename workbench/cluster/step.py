@@ -45,6 +45,7 @@ class Step(Struct, eq=False):
     busy_nodes: set[str] = field(default_factory=set)  # Where its slurmstepd has not ended.
     daemons: dict[str, Stepd] = field(default_factory=dict)  # By node, while they live.
     signals: dict[str, int] = field(default_factory=dict)  # By node: the deadly signal that it was sent.
+    sent: bool = False  # Its nodes have been asked for it. srun can die between its grant and that.
     suspended: bool = False
     launch_errors: list[str] = field(default_factory=list)  # For srun to print.
 

@@ -35,16 +35,20 @@ def run_step(
     run: Run,
     request: StepRequest,
     client: Process,
-    created: Callable[[Step], object] = id,
+    created: Callable[[Step], object],
 ) -> Step:
     """Start a step and wait for its end. Raises Refused if the allocation cannot hold it."""
+    made: list[Step] = []  # A request that timed out is still carried out; the next one adopts its step.
 
     def create() -> Step:
+        if made:
+            return made[0]
         if run.ending:
             raise Refused("ESLURM_ALREADY_DONE")
         step_id = str(sum(step.normal for step in run.steps))
         program = partial(play_command, controller, list(request.argv))
         step = _open(controller, run, step_id, request, _layout(run, request), client, program)
+        made.append(step)
         for plugin in controller.plugins:
             plugin.step_created(step)
         return step
