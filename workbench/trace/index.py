@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 from msgspec import Struct, field
@@ -45,6 +45,7 @@ class TraceIndex:
         self.edits: dict[str, History[ev.ProjectFileChanged]] = {}
         self.ended: ev.RunEnded | None = None
         self._positions: defaultdict[type[ev.Event], list[int]] = defaultdict(list)
+        self._by_type: defaultdict[type[ev.Event], list[Any]] = defaultdict(list)
         self._running: dict[int, Call] = {}
         self._checkpoints: list[tuple[Call, ...]] = []  # `_running` before every 1024th call.
         self._changes = Changes(0)
@@ -88,6 +89,7 @@ class TraceIndex:
         for position, event in enumerate(batch, len(events)):
             events.append(event)
             positions[type(event)].append(position)
+            self._by_type[type(event)].append(event)
             if handler := handlers.get(type(event)):
                 handler(position, event)
         return self._changes
@@ -100,12 +102,13 @@ class TraceIndex:
         """Where the events of one type are. The list grows with the trace."""
         return self._positions[kind]
 
-    def all(self, kind: type[E]) -> list[E]:
-        return self._only(kind, self._positions[kind])
+    def all(self, kind: type[E]) -> Sequence[E]:
+        """The events of one type. This too grows with the trace."""
+        return self._by_type[kind]
 
     def effects(self, call: Call, kind: type[E]) -> list[E]:
         """What a call did of one kind, such as its `Logged`, `CommandStarted` or `FileChanged` events."""
-        return self._only(kind, call.effects)
+        return [event for position in call.effects if isinstance(event := self.events[position], kind)]
 
     def commands_of(self, call: Call) -> list[Command]:
         return [self.commands[event.command] for event in self.effects(call, ev.CommandStarted)]
@@ -141,9 +144,6 @@ class TraceIndex:
         """A file as the call's Lua state loaded it, which after an edit that failed is not the newest."""
         state = self.states.get(call.started.state)
         return self.source(file, state.position if state else call.position)
-
-    def _only(self, kind: type[E], positions: list[int]) -> list[E]:
-        return [event for position in positions if isinstance(event := self.events[position], kind)]
 
     def _job(self, position: int, number: int) -> Job:
         job = self.jobs.get(number)
