@@ -1,6 +1,7 @@
 """The one door through which a state's prelude reaches Python."""
 
 import re
+import weakref
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
@@ -70,7 +71,7 @@ class Gateway:
         self._machine: Mapping[str, Callable[..., object]] | None = None
         self.interpreter = Interpreter(lua.take_runtime(), self._dispatch, state)
         self.snapshots = Snapshots(self.interpreter, lua.place_of, lua.shared_values)
-        self.services = Services(self)
+        self.services = Services(weakref.proxy(self))  # No cycle: a closed state is freed at once.
 
     @property
     def process(self) -> Process:
@@ -82,6 +83,10 @@ class Gateway:
 
     def on_close(self, action: Callable[[], object]) -> None:
         self.closers.append(action)
+
+    def drop_machine(self) -> None:
+        """Once the state is closed. Those objects refer back to this one."""
+        self._machine, self.closers = None, []
 
     def hang(self, why: str) -> NoReturn:
         activity = self.activity

@@ -203,4 +203,5 @@ class LuaState:
             if self._lua.release(self):
                 if (runtime := self._interpreter.close()) and was_alive:
                     self._lua.idle_runtimes.append(runtime)
+                gateway.drop_machine()
                 self._sim.record(StateClosed(self.id))
