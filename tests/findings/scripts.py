@@ -2,9 +2,8 @@
 
 import re
 
-from workbench.plugins.hres.hooks import DECLARATION as HRES
-
 from workbench.findings import lint
+from workbench.plugins.hres.hooks import DECLARATION as HRES
 from workbench.plugins.hres.rules import RULES
 from workbench.trace.declarations import Change, Declaration, Field, Hook
 
