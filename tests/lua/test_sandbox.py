@@ -187,3 +187,10 @@ def test_garbage_does_not_count_toward_the_memory_limit(version):
 def test_the_limit_on_log_lines(version):
     body = 'while true do pcall(slurm.log, 0, ("x"):rep(100000)) end'
     assert "logged more than 1 MiB" in answer(body, version, limits="output_mb: 1")
+
+
+def test_a_hook_that_flooded_the_log_is_cut_short_the_next_time(version):
+    bench = Bench(hook('while true do slurm.log(0, ("x"):rep(1000)) end'), version, limits="output_mb: 1")
+    assert ["more than 1 MiB" in bench.call().message, "more than 0.01 MiB" in bench.call().message] == [
+        True
+    ] * 2

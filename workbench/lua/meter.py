@@ -29,6 +29,7 @@ class Patience:
     def __init__(self, lines: int) -> None:
         self.full = self.spinning = self.polling = lines
         self.worn = min(lines, max(lines // 20, _LEAST_PATIENCE))
+        self.flooded_log = False
 
 
 class Meter:
@@ -45,7 +46,7 @@ class Meter:
         self.cut_short = ""  # Why the rest of the time until its deadline was skipped.
         self.extra_us = 0  # A slowdown that the user asked for and that is still to pass.
         self._sim = sim
-        self._patience = patience
+        self.patience = patience
         self._deadline_us = deadline_us
         self._hang = hang
         self._interval = min(_CHARGE_LINES, patience.full) if deadline_us is None else _DEADLINE_LINES
@@ -125,21 +126,21 @@ class Meter:
         long_over = self._sim.now_us - self._started_us >= _LONG_US
         if self._waits >= (_LONG_WAIT_LIMIT if long_over else _WAIT_LIMIT):
             self._give_up(f"it waited {self._waits:,} times")
-        elif self._work >= self._patience.full * _POLLING_WORK_FACTOR:
+        elif self._work >= self.patience.full * _POLLING_WORK_FACTOR:
             self._give_up(f"it ran {self.lines:,} lines")
 
     def _count_poll(self) -> None:
         """A script that has done little else for long waits for a change, so time leaps."""
         work = self._polled_at = self._work
-        if work - self._waited_at < self._patience.polling:
+        if work - self._waited_at < self.patience.polling:
             self._leap_at = work
             return
         if work - self._leap_at < _WORK_PER_LEAP:
             return
-        self._patience.polling, self._leap_at = self._patience.worn, work
+        self.patience.polling, self._leap_at = self.patience.worn, work
         if self._leapt_us >= _POLLING_LIMIT_US:
             self._give_up("it polled for an hour")
-        elif self.lines >= self._patience.full * _POLLING_WORK_FACTOR:
+        elif self.lines >= self.patience.full * _POLLING_WORK_FACTOR:
             self._give_up(f"it polled through {self.lines:,} lines")
         leap_us = min(max(MILLISECOND, self._leapt_us // 16), SECOND - self._sim.now_us % SECOND)
         if self._deadline_us is not None and not self.timed_out:
@@ -150,8 +151,8 @@ class Meter:
 
     def _end_spin(self) -> None:
         done = self.lines - self._timed_out_at if self.timed_out else self._work - self._polled_at
-        if done >= self._patience.spinning:
-            self._patience.spinning = self._patience.worn
+        if done >= self.patience.spinning:
+            self.patience.spinning = self.patience.worn
             self._give_up(f"it ran {self.lines:,} lines")
 
     def _give_up(self, why: str) -> None:

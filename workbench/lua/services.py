@@ -31,9 +31,12 @@ class Services:
         """`slurm.log`, or with no level `slurm.error`."""
         if activity := self._gateway.activity:
             activity.logged += len(message) + _LINE_OVERHEAD
-            if activity.logged > (limit_mb := self._script.lua.limits.output_mb) * 2**20:
+            patience, limit_mb = activity.meter.patience, self._script.lua.limits.output_mb
+            limit = limit_mb / 100 if patience.flooded_log else limit_mb
+            if activity.logged > limit * 2**20:
+                patience.flooded_log = True
                 raise LimitReached(
-                    f"the script logged more than {limit_mb} MiB in one call, which is the workbench's limit "
+                    f"the script logged more than {limit} MiB in one call, which is the workbench's limit "
                     "(machine.limits.output_mb in the scenario)"
                 )
         if level is None:
