@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-# The window's tests use a virtual screen where there is one, and Qt's offscreen platform elsewhere.
+# A virtual screen where there is one, and Qt's offscreen platform elsewhere.
 SCREEN := $(if $(shell command -v xvfb-run),xvfb-run -a -s "-screen 0 1920x1080x24" env QT_QPA_PLATFORM=xcb,env QT_QPA_PLATFORM=offscreen)
 # As an ordinary install does, so that each start is quick also where Python may not write bytecode itself.
 COMPILE := $(BIN)/python -m compileall -q workbench
@@ -14,7 +14,7 @@ run: $(VENV)/installed
 
 test: $(VENV)/installed-dev
 	@$(COMPILE)
-	$(SCREEN) $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadgroup $(ARGS)
+	$(BIN)/python -m tests $(ARGS)
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
