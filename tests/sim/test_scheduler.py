@@ -1,6 +1,6 @@
 import pytest
 
-from workbench.sim import SECOND, Killed, Lock, Signal, Sim
+from workbench.sim import SECOND, Killed, Lock, Signal, Sim, ThreadGroup
 
 
 def order_of_ties(seed):
@@ -138,3 +138,22 @@ def test_no_two_live_threads_share_a_name():
     sim.kill(second)
     sim.kill(first)
     assert [sim.spawn("rpc", "head", lambda: None).name for _ in range(3)] == ["rpc", "rpc (2)", "rpc (4)"]
+
+
+def test_joining_a_group_waits_for_threads_added_meanwhile():
+    sim, joined = Sim(), []
+    group = ThreadGroup(sim)
+
+    def first():
+        sim.sleep(SECOND)
+        group.add(sim.spawn("second", "head", lambda: sim.sleep(2 * SECOND)))
+
+    def wait():
+        group.join()
+        joined.append(sim.now_us)
+
+    group.add(sim.spawn("first", "head", first))
+    sim.spawn("waiter", "head", wait)
+    assert group.busy
+    sim.run()
+    assert (joined, group.busy) == ([3 * SECOND], False)

@@ -21,7 +21,7 @@ _SLURM_UID = 64030  # Debian's, for a SlurmUser that the scenario does not defin
 
 def start(controller: Controller, cause: Cause) -> None:
     old = controller.process
-    controller.process = Process(old.host, old.user, old.log, pid=1000 + controller.sim.next_id("pid"))
+    controller.process = Process(old.host, old.user, old.log, pid=controller.sim.new_pid())
     controller.state = "starting"
     _announce(controller, "starting", cause)
     controller.spawn("slurmctld", lambda: _boot(controller, cause), _START_US)

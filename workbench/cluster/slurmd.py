@@ -61,7 +61,7 @@ class Slurmds:
 
     def process(self, host: str, daemon: str, prefix: str = "") -> Process:
         log = Log(self.sim, host, daemon, log_level(self.controller.conf, "SlurmdDebug"), prefix)
-        return Process(host, ROOT, log, 1000 + self.sim.next_id("pid") if prefix else 900)
+        return Process(host, ROOT, log, self.sim.new_pid() if prefix else 900)
 
     def skip(self, point: SkippedPoint, run: Run, host: str, reason: str) -> None:
         for plugin in self.controller.plugins:

@@ -87,7 +87,7 @@ class Stepd:
             step.changed.wait_until(lambda: self.node in step.signals)
             return
         for task in self.tasks:
-            task.pid = 1000 + sim.next_id("pid")
+            task.pid = sim.new_pid()
             self._publish(task, None)
             name = f"task {step.run.job.id}.{step.id}.{task.global_id}"
             task.thread = self._slurmds.spawn(self.share.node, name, partial(self._live, task), FORK_US)

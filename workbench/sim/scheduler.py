@@ -89,6 +89,10 @@ class Sim:
         self._ids[series] += 1
         return self._ids[series]
 
+    def new_pid(self) -> int:
+        """One series for all hosts, above the ids of the processes that are there from the start."""
+        return 1000 + self.next_id("pid")
+
     def spawn(
         self, name: str, host: str, body: Callable[[], object], process: object = None, delay_us: int = 0
     ) -> Thread:

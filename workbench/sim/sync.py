@@ -1,4 +1,4 @@
-"""Locks and signals for simulated threads."""
+"""Locks, signals and groups for simulated threads."""
 
 from collections.abc import Callable
 
@@ -78,3 +78,24 @@ class Signal:
         for thread, condition in self._waiters.items():
             if condition():
                 self._sim.wake(thread)
+
+
+class ThreadGroup:
+    """Threads that their owner asks after, or waits for, together."""
+
+    def __init__(self, sim: Sim) -> None:
+        self._sim = sim
+        self._threads: list[Thread] = []
+
+    def add(self, thread: Thread) -> None:
+        self._threads.append(thread)
+
+    @property
+    def busy(self) -> bool:
+        self._threads = [thread for thread in self._threads if not thread.done]
+        return bool(self._threads)
+
+    def join(self) -> None:
+        """Also waits for those that are added meanwhile."""
+        while self.busy:
+            self._sim.join(self._threads[0])

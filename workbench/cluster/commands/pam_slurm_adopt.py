@@ -21,7 +21,7 @@ def main(call: Invocation) -> None:
     ]
     if not daemons:
         call.abort("Access denied by pam_slurm_adopt: you have no active jobs on this node")
-    pid, adopted = 1000 + controller.sim.next_id("pid"), []
+    pid, adopted = controller.sim.new_pid(), []
 
     def adopt() -> None:
         adopted.append(all(plugin.adopt(pid) for plugin in daemons[-1].plugins))

@@ -69,7 +69,7 @@ class Caller:
         process = replace(
             controller.process,
             log=replace(controller.log, prefix="burst_buffer.lua: "),
-            pid=1000 + sim.next_id("pid"),
+            pid=sim.new_pid(),
             env={"SLURM_SCRIPT_CONTEXT": DECLARATION.script},
             stdout=output.append,
             stderr=output.append,

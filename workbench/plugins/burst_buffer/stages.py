@@ -13,7 +13,7 @@ from workbench.plugins.burst_buffer.job_files import JobFiles
 from workbench.plugins.burst_buffer.pools import Pools
 from workbench.plugins.job_info import job_info
 from workbench.project.times import format_moment
-from workbench.sim import SECOND, Thread
+from workbench.sim import SECOND, Thread, ThreadGroup
 from workbench.trace.declarations import Hook
 from workbench.trace.events import Cause
 
@@ -39,12 +39,11 @@ class Stages:
         self.files = JobFiles(controller)
         self._controller = controller
         self._caller = caller
-        self._threads: list[Thread] = []
+        self._threads = ThreadGroup(controller.sim)
 
     @property
     def busy(self) -> bool:
-        self._threads = [thread for thread in self._threads if not thread.done]
-        return bool(self._threads)
+        return self._threads.busy
 
     def stage_in(self, buffer: Buffer) -> None:
         buffer.enter("staging-in")
@@ -77,7 +76,7 @@ class Stages:
         self.tear_down(buffer, hurry=True)
 
     def _begin(self, buffer: Buffer, chain: Callable[[], None]) -> None:
-        self._threads.append(self._controller.spawn(f"slurmctld buffer of job {buffer.job.id}", chain))
+        self._threads.add(self._controller.spawn(f"slurmctld buffer of job {buffer.job.id}", chain))
 
     def _set_charge(self, buffer: Buffer, charge: int | None, cause: Cause) -> None:
         change, buffer.charge = (charge or 0) - (buffer.charge or 0), charge

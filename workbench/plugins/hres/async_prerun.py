@@ -6,7 +6,7 @@ from workbench.plugins.hres.arguments import Prep, job_table
 from workbench.plugins.hres.context import Context
 from workbench.plugins.hres.hooks import ASYNC_PRERUN
 from workbench.plugins.hres.results import ERROR, Result, read_result
-from workbench.sim import Killed, Thread
+from workbench.sim import Killed, ThreadGroup
 from workbench.trace.events import CallDropped, Cause
 
 _THREAD_START_US = 100
@@ -15,16 +15,7 @@ _THREAD_START_US = 100
 class AsyncPreruns:
     def __init__(self, controller: Controller) -> None:
         self._controller = controller
-        self._threads: list[Thread] = []
-
-    @property
-    def running(self) -> bool:
-        self._threads = [thread for thread in self._threads if not thread.done]
-        return bool(self._threads)
-
-    def wait_for_all(self) -> None:
-        while self.running:
-            self._controller.sim.join(self._threads[0])
+        self.threads = ThreadGroup(controller.sim)
 
     def begin(self, context: Context, prep: Prep) -> None:
         """The state is made and the arguments are fixed here, under the lock."""
@@ -49,7 +40,7 @@ class AsyncPreruns:
         job.preparing += 1
         prep.async_running = True
         name = f"async {context.name} job {job.id}"
-        self._threads.append(controller.spawn(name, run, controller.sim.latency(_THREAD_START_US)))
+        self.threads.add(controller.spawn(name, run, controller.sim.latency(_THREAD_START_US)))
 
     def _apply(self, prep: Prep, result: Result) -> None:
         controller, run, job = self._controller, prep.run, prep.run.job

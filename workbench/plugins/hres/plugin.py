@@ -75,7 +75,7 @@ class HresPlugin(NodeHooks):
                 lifecycle.requeue_or_cancel(controller, job, Cause("its async prerun was lost in the crash"))
 
     def quiesce(self) -> None:
-        self._async.wait_for_all()
+        self._async.threads.join()
         self._maintenance.wait_for_pass()
 
     def stop(self, crashed: bool) -> None:
@@ -86,7 +86,7 @@ class HresPlugin(NodeHooks):
             context.close(crashed)
 
     def busy(self) -> bool:
-        return self._async.running
+        return self._async.threads.busy
 
     def refuses_request(self, wants: tuple[Want, ...], job: Job | None) -> Cause | None:
         for want in wants:

@@ -40,7 +40,7 @@ class Children:
     def _run(self, run: Run, work: Callable[[SwitchScript], T]) -> T | None:
         """None if the process was killed."""
         controller, results = self._controller, list[T]()
-        process = replace(controller.process, pid=1000 + controller.sim.next_id("pid"))
+        process = replace(controller.process, pid=controller.sim.new_pid())
 
         def live() -> None:
             script = SwitchScript(self._lua, process, "child")

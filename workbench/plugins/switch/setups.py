@@ -13,7 +13,7 @@ from workbench.plugins.job_info import job_info
 from workbench.plugins.switch import hooks
 from workbench.plugins.switch.children import Children, Report
 from workbench.plugins.switch.script import EAGAIN, SwitchScript, Verdict, site_of
-from workbench.sim import SECOND, Thread
+from workbench.sim import SECOND, ThreadGroup
 from workbench.trace.events import CallDropped, Cause
 
 _HOLDER = "switch"
@@ -68,12 +68,11 @@ class Setups:
         self._retries = retries
         delay = controller.conf.options("SwitchParameters").get("workbench_report_delay", "")
         self._report_delay_us = int(delay) * SECOND if delay.isascii() and delay.isdecimal() else 0
-        self._threads: list[Thread] = []
+        self._threads = ThreadGroup(controller.sim)
 
     @property
     def busy(self) -> bool:
-        self._threads = [thread for thread in self._threads if not thread.done]
-        return bool(self._threads or self._saved)
+        return self._threads.busy or bool(self._saved)
 
     def resume(self) -> None:
         """Calls that were under way are lost, and are made again if anything waits for them."""
@@ -88,7 +87,7 @@ class Setups:
 
     def _spawn(self, setup: Setup, body: Callable[[], None]) -> None:
         setup.deadline, setup.calls = self._controller.now + self._children.timeout_s, setup.calls + 1
-        self._threads.append(self._controller.spawn(f"slurmctld switch of job {setup.run.job.id}", body))
+        self._threads.add(self._controller.spawn(f"slurmctld switch of job {setup.run.job.id}", body))
 
     def start(self, setup: Setup) -> None:
         controller, run = self._controller, setup.run
