@@ -37,13 +37,13 @@ def _submit(
     for plugin in () if test_only else controller.plugins:
         plugin.admit(job, messages)
     impossible = why_impossible(controller, job)
-    if impossible:
-        messages += [impossible] if impossible.endswith("satisfied") else []
+    if impossible and impossible.told:
+        messages.append(impossible.text)
     if not test_only:
         _enqueue(controller, job)
         if impossible:
             job.exit_status = 1
-            lifecycle.finish(controller, job, "FAILED", controller.cause(impossible), "BadConstraints")
+            lifecycle.finish(controller, job, "FAILED", controller.cause(impossible.text), "BadConstraints")
         elif job.batch:
             controller.log.info(f"_slurm_rpc_submit_batch_job: {job.label} InitPrio={job.priority} usec=0")
             controller.queue.ask_for_pass()

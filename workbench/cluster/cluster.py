@@ -98,5 +98,5 @@ class Cluster:
             return True
         if job.reason == "Priority":  # Unless the job ahead of it is due, only backfill can start it.
             return self.controller.queue.awaits_backfill
-        waits_for_others = job.reason == "Dependency" or job.description.startswith("Nodes required")
+        waits_for_others = job.reason == "Dependency" or (job.reason == "Resources" and job.lacks_nodes)
         return not (waits_for_others or job.reason.startswith(_STUCK))

@@ -87,4 +87,5 @@ def eligible(controller: Controller, job: Job) -> bool:
 
 
 def obey(controller: Controller, job: Job, veto: Veto) -> None:
+    job.lacks_nodes = veto.lacks_nodes
     (controller.hold if veto.hold else controller.set_reason)(job, veto.reason, veto.cause, veto.description)

@@ -93,6 +93,7 @@ class Job(Struct, eq=False):
     preparing: int = 0  # Plugins' threads that must end before it launches, or starts again.
     reason: str = "None"
     description: str = ""  # Printed in place of the reason.
+    lacks_nodes: bool = False  # As the last veto had it.
     priority: int = 1
     restarts: int = 0
     launch_failures: int = 0

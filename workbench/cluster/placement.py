@@ -20,6 +20,11 @@ class Placement(Struct, frozen=True):
     wants: tuple[Want, ...]
 
 
+class Impossible(Struct, frozen=True):
+    text: str
+    told: bool  # Slurm prints it to the user. Otherwise it is our own explanation.
+
+
 def _choices(job: Job) -> list[tuple[Want, ...]]:
     wants = job.licenses.wants
     return [(want,) for want in wants] if job.licenses.either else [wants]
@@ -73,9 +78,8 @@ def _obstacle(
                 Cause(f"the layers of {resource.name} that could serve it are disabled"), "HRESDisabled"
             )
     if candidates.bit_count() < shape.min_nodes:
-        return Veto(
-            Cause("too few nodes are in service and not kept for earlier jobs"), "Resources", _TOO_FEW_NODES
-        )
+        cause = Cause("too few nodes are in service and not kept for earlier jobs")
+        return Veto(cause, "Resources", _TOO_FEW_NODES, lacks_nodes=True)
     if not could_ever_fit(candidates):
         out = (shape.required or partition.mask) & ~nodes.in_service
         detail = f"UnavailableNodes:{compress(nodes.names(out))}" if out else "May be reserved for other job"
@@ -93,8 +97,8 @@ def _obstacle(
     return Veto(Cause("the nodes that it could use are busy"), "Resources")
 
 
-def why_impossible(controller: Controller, job: Job) -> str:
-    """Why no partition of the job could run it even if nothing else ran; empty if one could, or may later."""
+def why_impossible(controller: Controller, job: Job) -> Impossible | None:
+    """Why no partition of the job could run it even if nothing else ran; None if one could, or may later."""
     nodes, shape = controller.nodes, job.shape
     usable = 0
     for partition in (controller.partitions[name] for name in job.partitions):
@@ -102,19 +106,19 @@ def why_impossible(controller: Controller, job: Job) -> str:
             choose(shape, partition.mask, nodes, _budget(controller, wants, True), empty=True)
             for wants in _choices(job)
         ):
-            return ""
+            return None
         members = list(nodes.members(partition.mask))
         if shape.min_nodes > len(members):
-            return ""  # Above the partition's limits: it is accepted, and waits.
+            return None  # Above the partition's limits: it is accepted, and waits.
         per_node = max(shape.cpus_per_node, shape.cpus_per_task * (shape.tasks_per_node or 1))
         if shape.min_cpus > sum(it.conf.cpus for it in members) and any(
             it.conf.cpus >= per_node for it in members
         ):
-            return ""
+            return None
         usable |= partition.mask & shape.allowed
     confs = [node.conf for node in nodes.members(usable)]
     if confs and all(conf.cpus < per_node for conf in confs):
-        return "CPU count per node can not be satisfied"
+        return Impossible("CPU count per node can not be satisfied", told=True)
     if confs and all(conf.memory_mb < (shape.memory_per_node or shape.memory_per_cpu) for conf in confs):
-        return "Memory specification can not be satisfied"
-    return "no set of nodes and layers could ever serve its request"
+        return Impossible("Memory specification can not be satisfied", told=True)
+    return Impossible("no set of nodes and layers could ever serve its request", told=False)

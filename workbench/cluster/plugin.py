@@ -37,6 +37,7 @@ class Veto(Struct, frozen=True):
     description: str = ""
     hold: bool = False
     refusal: str = ""  # The code for an srun or salloc that was being granted nodes at once.
+    lacks_nodes: bool = False  # With "Resources": too few are left to choose from, busy or not.
 
 
 class Plugin(NodePlugin):
