@@ -64,6 +64,20 @@ def test_a_start_that_the_fault_prevents_is_not_judged(tmp_path):
     assert result.unjudged["slurmctld could not start without the spoilt command"] > 1
 
 
+def test_a_run_whose_srun_waits_for_dead_nodes_says_so(tmp_path):
+    files = project("", "[node-down]", steps="[run: srun -N2 -L qpu:1 sleep 5, run: srun -N2 true]")
+    result = explore(files, tmp_path, 3)
+    assert result.failures == []
+    assert list(result.unjudged) == [
+        "a command such as srun still waited for nodes that were down or drained"
+    ]
+
+
+def test_a_run_whose_srun_waits_for_a_held_job_says_so(tmp_path):
+    result = explore(project("", steps="[run: srun --hold true]"), tmp_path, 1)
+    assert result.unjudged == {"a command such as srun still waited for a job that never started": 1}
+
+
 def test_a_cancel_waits_for_the_controllers_locks(tmp_path):
     files = project(
         """

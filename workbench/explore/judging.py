@@ -44,7 +44,26 @@ class Evidence:
         endings = self.all(ev.RunEnded)
         if endings and endings[-1].reason == "limit":
             return "the run passed a limit"
-        return "" if endings and endings[-1].reason == "idle" else "the cluster never became idle"
+        if endings and endings[-1].reason == "idle":
+            return ""
+        return self._stranded_command() or "the cluster never became idle"
+
+    def _stranded_command(self) -> str:
+        """srun, salloc and `sbatch --wait` wait for a pending job without limit, as Slurm's do."""
+        ended = {it.command for it in self.all(ev.CommandEnded)}
+        jobs = {it.job: it for it in self.all(ev.JobChanged)}
+        awaited = [
+            jobs[it.job]
+            for it in self.all(ev.JobSubmitted)
+            if it.command is not None and it.command not in ended and it.job in jobs
+        ]
+        if not awaited or any(job.state != "PENDING" for job in awaited):
+            return ""
+        nodes = {it.node: it.state for it in self.all(ev.NodeChanged)}
+        wants_nodes = any(job.reason in ("Resources", "ReqNodeNotAvail") for job in awaited)
+        if wants_nodes and set(nodes.values()) != {"up"}:
+            return "a command such as srun still waited for nodes that were down or drained"
+        return "a command such as srun still waited for a job that never started"
 
     def order(self) -> int:
         calls = [
