@@ -98,6 +98,23 @@ def test_what_an_editor_hides_is_refused_with_its_line(terminal_for, script, lin
     assert [(it.rule, it.file, it.line) for it in terminal.problems] == [("bad-input", "a.sh", line)]
 
 
+@pytest.mark.parametrize(
+    ("script", "status"),  # As recorded on Slurm 22.05.
+    [
+        pytest.param("#!/bin/sh\r#SBATCH -J named\rsleep 1\r", 2, id="no-such-interpreter"),
+        pytest.param("#!/usr/bin/env bash\rsleep 1\r", 127, id="no-such-program"),
+        pytest.param("#!/bin/bash -l\rsleep 1\r", 2, id="no-such-option"),
+        pytest.param("#!/bin/sh\r" + "hostname\r" * 60, 8, id="interpreter-too-long"),
+    ],
+)
+def test_a_script_with_cr_line_ends_is_accepted_and_fails(terminal_for, script, status):
+    terminal = terminal_for({"a.sh": script})
+    assert terminal("sbatch --wait a.sh") == (status, "Submitted batch job 1\n", "")
+    terminal.sleep(1)
+    assert terminal.ok("squeue -h -t all -o '%j %T'") == "a.sh FAILED\n"
+    assert [(it.rule, it.file, it.line) for it in terminal.problems] == [("bad-input", "a.sh", 1)]
+
+
 def test_an_option_that_is_not_simulated_is_reported_where_it_stands(terminal_for):
     terminal = terminal_for({"a.sh": "#!/bin/sh\n#SBATCH -t 5\n#SBATCH --switches=1\n"})
     assert terminal("sbatch --cpu-freq=high a.sh") == (0, "Submitted batch job 1\n", "")

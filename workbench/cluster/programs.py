@@ -1,5 +1,6 @@
 """What a task does. Nothing is executed: a batch script's lines are played in order."""
 
+import errno
 import re
 import shlex
 from posixpath import basename
@@ -15,6 +16,8 @@ _DURATION = re.compile(r"([0-9]{1,12}(?:\.[0-9]*)?|\.[0-9]+)([smhd]?)")
 _UNIT_S = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=.*", re.DOTALL)
 _VARIABLE = re.compile(r"\$(?:\{(\w+)\}|(\w+))")
+_INTERPRETER = re.compile(r"(?:#!)?[ \t]*([^ \t]*)[ \t]*(-?)")
+_LONGEST_START = 256  # How much of a script Linux reads to find its interpreter.
 # These take no time and succeed on a cluster too.
 _INSTANT = {
     ":",
@@ -31,6 +34,24 @@ _INSTANT = {
     "wait",
     "id",
 }
+
+
+def play_batch_script(controller: Controller, script: str, task: Task, process: Process) -> int:
+    first_line = script.partition("\n")[0]
+    if "\r" in first_line:
+        return _garbled_start(first_line)
+    return play_script(controller, script, task, process)
+
+
+def _garbled_start(line: str) -> int:
+    """The exit status of a script whose `#!` line runs on past a CR, which Linux takes for a letter."""
+    match = _INTERPRETER.match(line)
+    assert match
+    if match.end(1) >= _LONGEST_START:
+        return errno.ENOEXEC  # slurmstepd exits with the error of its execve().
+    if "\r" in match[1]:
+        return errno.ENOENT
+    return 2 if match[2] else 127  # The interpreter knows no such option, or finds no such file.
 
 
 def play_script(controller: Controller, script: str, task: Task, process: Process) -> int:

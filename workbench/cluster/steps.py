@@ -10,7 +10,7 @@ from workbench.cluster import lifecycle
 from workbench.cluster.controller import Controller
 from workbench.cluster.environment import job_variables, step_variables
 from workbench.cluster.job import Job, Run
-from workbench.cluster.programs import play_command, play_script
+from workbench.cluster.programs import play_batch_script, play_command
 from workbench.cluster.request import Refused, StepRequest
 from workbench.cluster.step import Step, Task
 from workbench.host.process import Process
@@ -70,7 +70,7 @@ def run_step(
 def batch_step(controller: Controller, run: Run) -> Step:
     job = run.job
     request = StepRequest(job.request.argv, job.request.environment | run.environment, "batch")
-    program = partial(play_script, controller, job.request.script or "")
+    program = partial(play_batch_script, controller, job.request.script or "")
     return _open(controller, run, "batch", request, {next(iter(run.shares)): 1}, None, program)
 
 

@@ -12,6 +12,7 @@ _NO_SHEBANG = (
     "line must start with #! followed by the path to an interpreter.",
     "For instance: #!/bin/sh",
 )
+_USE_LF = "Save the script with LF line ends."
 
 
 def wrap(command: str) -> str:
@@ -45,7 +46,13 @@ def read_script(call: Invocation, name: str | None) -> str:
             "Batch script contains DOS line breaks (\\r\\n)",
             "instead of expected UNIX line breaks (\\n).",
         )
-        refuse("\r\n", "CRLF line ends", "Save the script with LF line ends.", *errors)
+        refuse("\r\n", "CRLF line ends", _USE_LF, *errors)
+    if "\r" in script.partition("\n")[0]:
+        message = (
+            "sbatch accepts CR line ends, but they end no line. All that follows is part of the `#!` line, "
+            "so no #SBATCH line counts there, and the job fails as it starts."
+        )
+        call.report(Problem("bad-input", message, name and call.path(name), 1, _USE_LF))
     return script
 
 
