@@ -98,6 +98,7 @@ def test_a_log_line_knows_its_place_and_a_negative_level_logs_nothing():
         ("local t = {} t.t = t slurm.to_json(t)", "invalid key to 'next'"),
         ("slurm.to_json({[1.5] = 1})", "invalid key to 'next'"),
         ("slurm.to_yaml(setmetatable({}, {__metatable = 1}))", "Conversion to application/yaml failed"),
+        ('slurm.to_yaml("\\255")', "application/yaml failed: Unable to convert Data type"),
         ('slurm.from_json(("["):rep(33) .. ("]"):rep(33))', "Failure during parsing"),
         ('slurm.from_yaml(("["):rep(500))', "Unable to convert Data type"),
     ],
@@ -112,6 +113,11 @@ def test_errors_point_at_the_users_line(statement, message):
 @pytest.mark.parametrize(("tables", "converts"), [(16, True), (17, False)])
 def test_a_value_may_lie_inside_sixteen_tables(tables, converts):
     assert answer(f"return (pcall(slurm.to_json, {'{' * tables}1{'}' * tables}))") is converts
+
+
+@pytest.mark.parametrize("text", ["a: b", "?", " lead", "tab\\there", "two\\nlines", "é", "#x", "it's"])
+def test_text_that_yaml_must_quote_comes_back(text):
+    assert answer(f'local t = "{text}" return slurm.from_yaml(slurm.to_yaml({{[t] = t}}))[t] == t') is True
 
 
 def test_json_integers_are_clamped():

@@ -8,6 +8,7 @@ from workbench.lua.values import LuaValue, to_text
 from workbench.trace.codes import code_text
 
 _INVALID_TYPE = 7408
+_NOT_CONVERTED = "Unable to convert Data type"
 
 
 def convert(function: str, argument: LuaValue, log: Log) -> object:
@@ -28,7 +29,10 @@ def convert(function: str, argument: LuaValue, log: Log) -> object:
         return write_json(data)
     from workbench.lua.yaml_text import write_yaml
 
-    return write_yaml(data)
+    try:
+        return write_yaml(data)
+    except UnicodeEncodeError:  # libyaml takes UTF-8 alone.
+        raise ScriptError(f"{failed}: {_NOT_CONVERTED}") from None
 
 
 def _read(language: str, text: str, failed: str) -> object:
@@ -41,5 +45,5 @@ def _read(language: str, text: str, failed: str) -> object:
 
         return read_yaml(text)
     except ValueError:
-        why = "Failure during parsing" if language == "json" else "Unable to convert Data type"
+        why = "Failure during parsing" if language == "json" else _NOT_CONVERTED
         raise ScriptError(f"{failed}: {why}") from None

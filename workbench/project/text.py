@@ -2,10 +2,17 @@
 
 from collections.abc import Collection, Iterable
 
+from msgspec import json
+
 
 def decode(data: bytes) -> str:
     """Without a byte order mark, and with plain line ends. A byte that is not UTF-8 becomes U+FFFD."""
     return data.decode("utf-8-sig", "replace").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def in_quotes(text: str) -> str:
+    """Printable text as a YAML scalar."""
+    return json.encode(text).decode()
 
 
 def nearest(word: str, choices: Iterable[str]) -> str | None:

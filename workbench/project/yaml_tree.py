@@ -5,10 +5,8 @@ from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct, field
-from ruamel.yaml import YAML, events
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
-from ruamel.yaml.reader import ReaderError
 
+from workbench.project.libyaml import MarkedYAMLError, ReaderError, YAMLError, events, parse
 from workbench.project.limits import MAX_YAML_BYTES, MAX_YAML_DEPTH, MAX_YAML_VALUES, MIB, TooLarge
 from workbench.project.text import decode
 from workbench.trace.problems import BadInput
@@ -48,20 +46,23 @@ def read_yaml(file: str, data: bytes, as_slurm: bool = False) -> Node:
         raise TooLarge(f"The file is larger than {MAX_YAML_BYTES // MIB} MiB.", file, fix="Split it.")
     text = decode(data)
     try:
-        return _Builder(file, YAML(typ="safe", pure=True).parse(text), as_slurm).document()
+        return _Builder(file, parse(text), as_slurm).document()
     except ReaderError as error:
-        line = text.count("\n", 0, error.position) + 1
+        line = text.encode().count(b"\n", 0, error.position) + 1
         raise BadInput("This line holds a control character.", file, line, "Save it as UTF-8 text.") from None
     except MarkedYAMLError as error:
         raise _syntax_error(file, text, error) from None
-    except (YAMLError, AssertionError, ValueError, OverflowError) as error:  # A bad %YAML line or escape.
+    except (YAMLError, ValueError) as error:
         raise BadInput(f"This is not valid YAML: {error}.", file) from None
 
 
 def _syntax_error(file: str, text: str, error: MarkedYAMLError) -> BadInput:
     mark = error.problem_mark or error.context_mark
+    assert mark
     lines = text.rstrip("\n").split("\n")
     line = min(mark.line + 1, len(lines))
+    if "nesting depth" in (error.problem or ""):  # libyaml reads ahead, and may meet its own limit first.
+        return _too_deep(file, line)
     if "\t" in lines[line - 1]:
         fix = "YAML does not allow a tab here: use spaces."
     elif "escape" in (error.problem or ""):
@@ -73,6 +74,10 @@ def _syntax_error(file: str, text: str, error: MarkedYAMLError) -> BadInput:
     else:
         fix = "Check the indentation, and put quotes around text that holds `: `, `[` or `{`."
     return BadInput(f"This is not valid YAML: {error.problem or error.context}.", file, line, fix)
+
+
+def _too_deep(file: str, line: int) -> TooLarge:
+    return TooLarge(f"Values are nested more than {MAX_YAML_DEPTH} deep.", file, line)
 
 
 class _Builder:
@@ -87,9 +92,9 @@ class _Builder:
     def document(self) -> Node:
         root: Node | None = None
         for event in self._stream:
+            line = event.start_mark.line + 1
             if isinstance(event, events.NodeEvent):
                 if root is not None:
-                    line = event.start_mark.line + 1
                     raise BadInput("A second document starts here.", self._file, line, "Remove the `---`.")
                 root = self._node(event, 1)
         if self._as_slurm and self._alias_line:
@@ -101,7 +106,7 @@ class _Builder:
     def _node(self, event: Any, depth: int) -> Node:
         line = event.start_mark.line + 1
         if depth > MAX_YAML_DEPTH:
-            raise TooLarge(f"Values are nested more than {MAX_YAML_DEPTH} deep.", self._file, line)
+            raise _too_deep(self._file, line)
         if isinstance(event, events.AliasEvent):
             return self._alias(event.anchor, line)
         size_before = self._size

@@ -1,0 +1,43 @@
+"""PyYAML's binding of libyaml, the library with which Slurm reads and writes YAML."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+__all__ = ["MarkedYAMLError", "ReaderError", "YAMLError", "emit", "events", "parse"]
+
+
+class _LatePattern:
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        self._compile = partial(_compile, *arguments, **keywords)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._compile(), name)
+
+
+@contextmanager
+def _patterns_put_off() -> Iterator[None]:
+    re.compile = _LatePattern  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        re.compile = _compile
+
+
+_compile = re.compile
+# Nine tenths of PyYAML's import go into patterns for its Python parser, which is not used here.
+with _patterns_put_off():
+    import yaml
+    from yaml import MarkedYAMLError, YAMLError, events
+    from yaml.reader import ReaderError
+
+
+def parse(text: str) -> Iterator[Any]:
+    """Events only: PyYAML's own values would have 5400 for the time limit `1:30:00`."""
+    return iter(yaml.parse(text, yaml.CBaseLoader))
+
+
+def emit(stream: Iterable[Any]) -> str:
+    return str(yaml.emit(stream, Dumper=yaml.CBaseDumper))
