@@ -160,6 +160,7 @@ def test_a_state_that_is_never_closed_runs_nothing_when_python_frees_it(version)
         ("debug.setmetatable(1, {__call = tostring})", "pcall(1) or nil"),
         ("if setfenv then setfenv(0, {left = 1}) end", '(loadstring or load)("return left")()'),
         ("setmetatable(_G, {__index = {left = 1}})", "left"),
+        ("io.left = io.output('/tmp/out')", "io.left or io.output() ~= io.stdout or nil"),
     ],
 )
 def test_a_fresh_state_shows_nothing_of_an_earlier_one(version, mark, probe):
@@ -172,3 +173,21 @@ def test_a_fresh_state_shows_nothing_of_an_earlier_one(version, mark, probe):
     (first, address), (second, other_address) = bench.play(call_fresh), bench.play(call_fresh)
     assert (first, second) == (None, None)
     assert address != other_address
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_file_that_a_killed_state_left_open_is_nothing_to_the_next(version):
+    body = """local file = io.open("/tmp/log", "a") file:write(job)
+    for _ = 1, 20000 do local garbage = {} end
+    return 0"""
+    bench = Bench(hook(body), version)
+
+    def call_fresh(text, killed):
+        with bench.script.fresh() as state:
+            assert not state.call(HOOK, [text]).code
+            state.close(killed)
+        return list(bench.lua.idle_runtimes)
+
+    runtimes = bench.play(lambda: call_fresh("lost", True))
+    assert bench.play(lambda: call_fresh("kept", False)) == runtimes != []
+    assert bench.machines.files("head").read("/tmp/log") == b"kept"

@@ -4,7 +4,8 @@ local core = ...
 local collector = {}
 local pinned, is_pinned = {}, {}
 local collect_at = 1000
-core.spent = true
+-- lupa keeps a record of each userdata for as long as the runtime lives.
+local MOST_USERDATA = 500
 
 -- The real lua_close comes whenever Python frees the runtime, so it must run nothing of the script's.
 -- It finalizes the newest object first, and that is always `core.guard`.
@@ -12,6 +13,15 @@ local function disarm()
     core.shut()
     for _, object in ipairs(pinned) do
         debug.setmetatable(object, nil)
+    end
+end
+
+-- Once the state is closed: nothing of it may be finalized while the runtime serves another.
+function collector.release()
+    disarm()
+    if core.guard then
+        debug.setmetatable(core.guard, nil)
+        core.guard = false
     end
 end
 
@@ -30,6 +40,7 @@ local function renew_guard()
 end
 
 function collector.collect()
+    core.spent = true -- An error in a finalizer would leave objects unpinned.
     local survivors, count = setmetatable(pinned, { __mode = "v" }), #pinned
     pinned, is_pinned = {}, {}
     collectgarbage()
@@ -46,7 +57,7 @@ function collector.collect()
     collect_at = 2 * #pinned + 1000
 end
 
-function collector.pin(object)
+local function pin(object)
     add(object)
     renew_guard()
     if #pinned == 1 then
@@ -57,10 +68,18 @@ function collector.pin(object)
     return object
 end
 
+-- For an object whose finalizer is the script's own.
+function collector.pin(object)
+    core.spent = true
+    return pin(object)
+end
+
 function collector.userdata(metatable)
     local object = core.version == 51 and newproxy(false) or core.python("userdata")
     debug.setmetatable(object, metatable)
-    return collector.pin(object)
+    core.userdata_made = core.userdata_made + 1
+    core.spent = core.spent or core.userdata_made > MOST_USERDATA
+    return pin(object)
 end
 
 function collector.newproxy(...)

@@ -4,7 +4,7 @@ local version, seed, memory_limit_kb = ...
 local gateway
 
 local error, getinfo, sethook, select = error, debug.getinfo, debug.sethook, select
-local core = { version = version, seed = seed, coroutines = {} }
+local core = { version = version, seed = seed, coroutines = {}, userdata_made = 0 }
 
 -- Nothing in here needs the real machine, so a slip in the prelude has nothing to hand out.
 os = { date = os.date, time = os.time, difftime = os.difftime }
@@ -276,6 +276,9 @@ local KEPT_KB = 1024
 
 -- Whether the runtime can serve another state. `core.spent` says that this one may have left a mark on it.
 function entries.finish()
+    if modules["prelude/collector"] then
+        modules["prelude/collector"].release()
+    end
     gateway, modules, core.globals = nil, {}, nil
     return not core.spent and collectgarbage("count") < KEPT_KB
 end
