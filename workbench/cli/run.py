@@ -104,12 +104,10 @@ def command(
 
 
 def _ignored_keys(setup: Setup) -> tuple[str, ...]:
-    from workbench.project.slurm_conf import read_slurm_conf
+    from workbench.engine.plan import read_conf
 
-    try:
-        return read_slurm_conf(setup.files).ignored
-    except BadInput:  # The run says so.
-        return ()
+    conf = read_conf(setup.files)
+    return conf.ignored if conf else ()
 
 
 def _keep(trace: Trace, target: Path, no_redact: bool, secrets: tuple[str, ...], note: str) -> None:

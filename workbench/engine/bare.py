@@ -3,17 +3,16 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from workbench.engine.neighbours import SCRIPT_ENDINGS, belonging
+from workbench.engine.neighbours import belonging
 from workbench.engine.plan import one_job_each, read_conf, scripts_in
 from workbench.engine.probe import probe
 from workbench.plugins import KINDS
 from workbench.plugins.kind import BARE_SCENARIO, PluginKind
 from workbench.project.scenario import SUFFIX
-from workbench.project.settings import PROJECT_ROOT
+from workbench.project.scripts import SCRIPT_ENDINGS
+from workbench.project.settings import CONFIGURATION, PROJECT_ROOT
 from workbench.trace.model import LuaVersion, Setup
 from workbench.trace.problems import BadInput
-
-CONFIGURATION = ("slurm.conf", "resources.yaml")
 
 
 def bare_setup(

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Mapping
 from pathlib import PurePosixPath
 
+from workbench.project.scripts import SCRIPT_ENDINGS
 from workbench.project.settings import PROJECT_ROOT
 
-SCRIPT_ENDINGS = (".lua", ".lua.in", ".lua.example")
 _PATH = re.compile(r"[\w./+-]+")
 _MODULE = re.compile(r"""(?<=["'./\[])[\w-]+(?=["'\]])""")
 _LOADING_LINE = re.compile(r"\b(?:require|dofile|loadfile)\b.*")

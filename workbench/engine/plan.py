@@ -1,6 +1,5 @@
 """A setup, read and checked once for any number of runs."""
 
-import json
 import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -18,14 +17,16 @@ from workbench.project import scenario as steps
 from workbench.project.resources import read_resources
 from workbench.project.settings import PROJECT_ROOT, ConfigRefused, SlurmConf
 from workbench.project.slurm_conf import read_slurm_conf
-from workbench.project.text import suggest
+from workbench.project.text import in_quotes, suggest
 from workbench.trace.model import Header, Setup, Trace
 from workbench.trace.problems import BadInput, Problem
 
 if TYPE_CHECKING:
     from workbench.findings import Analyser
 
-_read_scenario = lru_cache(maxsize=4)(steps.read_scenario)  # A fork inherits what its parent has read.
+_Files = tuple[tuple[str, bytes], ...]
+# Each file is read once, and a fork inherits what its parent has read.
+_read_scenario = lru_cache(maxsize=4)(steps.read_scenario)
 
 
 class Plan:
@@ -92,15 +93,26 @@ def is_project_path(path: str) -> bool:
 
 def read_conf(files: Mapping[str, bytes]) -> SlurmConf | None:
     """None if slurmctld would refuse it. Raises TooLarge."""
+    return _read_conf(tuple(files.items()))
+
+
+@lru_cache(maxsize=4)
+def _read_conf(files: _Files) -> SlurmConf | None:
     try:
-        return read_slurm_conf(files)
+        return read_slurm_conf(dict(files))
     except ConfigRefused:
         return None
 
 
 def scripts_in(files: Mapping[str, bytes]) -> list[tuple[PluginKind, str]]:
     """The scripts that the configuration loads; if it is refused, those that have a kind's usual name."""
-    if conf := read_conf(files):
+    return list(_scripts_in(tuple(files.items())))
+
+
+@lru_cache(maxsize=4)
+def _scripts_in(items: _Files) -> list[tuple[PluginKind, str]]:
+    files = dict(items)
+    if conf := _read_conf(items):
         with suppress(ConfigRefused):
             read_resources(files, conf)
             found = [(kind, normpath(path)) for kind in KINDS for path in kind.scripts(conf, files)]
@@ -117,7 +129,7 @@ def one_job_each(files: Mapping[str, bytes]) -> str:
     lines = ["title: One job for each resource that has a script" if options else "title: One job", "steps:"]
     for option in options or [""]:
         command = f"sbatch {option}--wrap {shlex.quote('srun sleep 5')}"
-        lines += [f"  - run: {json.dumps(command)}", "    exit: any"]
+        lines += [f"  - run: {in_quotes(command)}", "    exit: any"]
     return "\n".join([*lines, ""])
 
 

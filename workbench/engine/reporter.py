@@ -2,7 +2,6 @@
 
 import mmap
 import signal
-import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from time import monotonic, process_time
@@ -26,6 +25,8 @@ _BATCH_EVENTS = 2_000
 
 
 def problem_of(bug: Exception) -> Problem:
+    import traceback
+
     where = traceback.extract_tb(bug.__traceback__)[-1]
     file = where.filename.rpartition("/workbench/")[2]
     message = f"The workbench failed, not the script: {type(bug).__name__}: {bug} ({file}:{where.lineno})."

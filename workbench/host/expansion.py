@@ -23,6 +23,8 @@ def expand_text(context: Context, word: Word) -> str:
 
 
 def expand(context: Context, word: Word) -> list[str]:
+    if len(word) == 1 and not word[0].variable and not _WILDCARD.search(text := word[0].text) and text:
+        return [text]
     fields: list[list[tuple[str, bool]]] = [[]]
     for piece in word:
         text = _value(context, piece)

@@ -1,9 +1,9 @@
 """Findings for what a script wanted and the workbench lacks, each with the stub that would supply it."""
 
-import json
 import re
 
 from workbench.host.text import printable
+from workbench.project.text import in_quotes
 from workbench.sim import Sim
 from workbench.trace.events import Place, ProblemFound, StubWanted
 from workbench.trace.problems import Problem
@@ -27,7 +27,7 @@ def report_not_modelled(sim: Sim, message: str, fix: str, place: Place | None) -
 
 def offer_command_stub(sim: Sim, name: str, place: Place | None, why: str = "") -> None:
     name = printable(name)[:200]
-    entry = f'{{match: {json.dumps(command_pattern(name))}, stdout: "", exit: 0}}'
+    entry = f'{{match: {in_quotes(command_pattern(name))}, stdout: "", exit: 0}}'
     fix = f"Add a stub to the scenario: stubs: {{commands: [{entry}]}}"
     message = f"The workbench has no command {name}, so it exited with 127."
     if why:
@@ -38,7 +38,7 @@ def offer_command_stub(sim: Sim, name: str, place: Place | None, why: str = "") 
 
 def offer_module_stub(sim: Sim, name: str, place: Place | None) -> None:
     name = printable(name)[:200]
-    entry = f"{json.dumps(name)}: {module_file(name)}"
+    entry = f"{in_quotes(name)}: {module_file(name)}"
     fix = f"Write a stand-in in Lua and name it in the scenario: stubs: {{modules: {{{entry}}}}}"
     sim.record(StubWanted("module", name, sim.current.call, place))
     report_not_modelled(sim, f"The module {name} is not in the project, so require failed.", fix, place)

@@ -32,7 +32,7 @@ def run_line(context: Context, line: str) -> int:
     except Unsupported:
         chains, parts = None, [text for _, text in commands_in(line)]
     # A stub that is found in the line, but in none of its commands, stands for all of it.
-    if whole and whole[0] not in stubs.matching(parts):
+    if whole and parts != [line] and whole[0] not in stubs.matching(parts):
         return _run_stub(context, whole[0], line, line.split())
     if chains is not None:
         try:

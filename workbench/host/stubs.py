@@ -32,7 +32,7 @@ class StubTable:
 
     def matching(self, spellings: Iterable[str]) -> list[int]:
         """The numbers of the stubs that are found in any of these texts, first match first."""
-        texts = list(spellings)
+        texts = set(spellings)
         return [n for n, pattern in enumerate(self._patterns) if any(map(pattern.search, texts))]
 
     def spoil(self, action: SpoilCommand) -> None:

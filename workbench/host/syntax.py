@@ -1,6 +1,7 @@
 """The part of sh's language that the workbench reads itself. The rest is for a real shell."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from msgspec import Struct, field
@@ -63,6 +64,7 @@ _BARE = re.compile(r"""[^ \t\n|&;<>()`$'"\\]+""")
 _DOUBLE_QUOTED = re.compile(r"""[^"`$\\]+|\\([$`"\\\n])|\\|\$(?![\w({@*#!-])""")
 
 
+@lru_cache(maxsize=32)  # Every node and task runs the same few lines. Nothing changes the result.
 def parse(line: str) -> list[Chain]:
     """Raises Unsupported, also for a syntax error, which a real shell words better."""
     return _Parser(line).chains()

@@ -8,6 +8,7 @@ from workbench.trace.model import Setup
 
 # A file that ends so is installed without the ending.
 TEMPLATE_ENDINGS = (".in", ".example")
+SCRIPT_ENDINGS = (".lua", *(f".lua{ending}" for ending in TEMPLATE_ENDINGS))
 
 
 def namesakes(path: str, files: Iterable[str]) -> list[str]:

@@ -7,6 +7,7 @@ from msgspec import Struct, field
 from workbench.trace.problems import BadInput, Problem
 
 PROJECT_ROOT = "/etc/slurm"
+CONFIGURATION = ("slurm.conf", "resources.yaml")
 CONTROLLER_HOST = "head"
 UNLIMITED = 0xFFFFFFFF
 

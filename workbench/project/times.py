@@ -3,6 +3,7 @@
 import re
 import time
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 
 from workbench.project.settings import UNLIMITED
 
@@ -28,6 +29,7 @@ _MOMENT = (
 )
 
 
+@lru_cache(maxsize=64)
 def parse_seconds(text: str) -> int:
     """`M`, `M:S`, `H:M:S`, `D-H`, `D-H:M` or `D-H:M:S`; else INFINITE or BAD_TIME."""
     if text.lower() in ("-1", "infinite", "unlimited"):

@@ -6,7 +6,7 @@ from workbench.trace.codes import code_name, code_text
 from workbench.trace.events import Place, Value
 
 # All but the tab and the line feed, and the marks that reorder or break a line.
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 _MARKERS: dict[float, str] = {
     0xFFFE: "NO_VAL16, not given",
     0xFFFF: "INFINITE16, no limit",
@@ -20,7 +20,9 @@ _NUMBER = re.compile(r"\d{1,20}(\.\d+)?(e\+?\d{1,2})?")
 
 def printable(text: str) -> str:
     """With control characters spelt out, so that a script's text cannot steer a terminal."""
-    return _CONTROL.sub(lambda match: _escape(ord(match[0])), text)
+    if text.isprintable() or text.replace("\n", "").isprintable():
+        return text
+    return re.sub(_CONTROL, lambda match: _escape(ord(match[0])), text)
 
 
 def _escape(point: int) -> str:
