@@ -53,6 +53,7 @@ class Run(Struct, eq=False):
     planned_end_time: int
     real_end_time: int = 0
     launched: bool = False  # Its nodes have heard of it.
+    awaits_prologs: bool = False  # Those that began with the allocation; srun and salloc wait for them.
     ending: bool = False
     requeued: bool = False
     cause: Cause = _STILL_RUNNING  # Of its end.

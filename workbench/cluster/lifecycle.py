@@ -93,7 +93,8 @@ def carry_on(controller: Controller, job: Job, cause: Cause) -> None:
         return
     if job.configuring and not job.preparing:
         job.configuring, run.launched = False, True
-        if controller.cluster.slurmds.launch(run):
+        controller.cluster.slurmds.launch(run)
+        if run.awaits_prologs:
             job.reason = "Prolog"
     if job.completing and not run.holds and all(share.epilog_done for share in run.shares.values()):
         _release(controller, run)
@@ -113,20 +114,24 @@ def prolog_done(controller: Controller, run: Run, share: Share, failure: Failure
     if failure:
         hold = "nohold_on_prolog_fail" not in controller.conf.options("SchedulerParameters")
         launch_failed(controller, job, failure.cause, hold)
-    elif job.reason == "Prolog" and all(it.prolog == "done" for it in run.shares.values()):
-        controller.set_reason(job, "None", Cause("all its job prologs have ended"))
+    elif run.awaits_prologs and all(it.prolog == "done" for it in run.shares.values()):
+        run.awaits_prologs = False
+        if job.reason == "Prolog":
+            controller.set_reason(job, "None", Cause("all its job prologs have ended"))
+        controller.cluster.slurmds.start_script(run)
 
 
 def launch_failed(controller: Controller, job: Job, cause: Cause, hold: bool) -> None:
     job.launch_failures += 1
-    if job.requeueable and job.launch_failures >= controller.conf.number("MaxBatchRequeue", 5):
+    forced = job.batch and "forcerequeueonfail" in controller.conf.options("PrologFlags")
+    if not (job.requeueable or forced):
+        requeue_or_cancel(controller, job, cause)
+    elif job.launch_failures >= controller.conf.number("MaxBatchRequeue", 5):
         requeue(
             controller, job, cause, hold=("JobHoldMaxRequeue", "launch failure limit exceeded requeued held")
         )
     else:
-        requeue_or_cancel(
-            controller, job, cause, ("JobHeldUser", "launch failed requeued held") if hold else None
-        )
+        requeue(controller, job, cause, ("JobHeldUser", "launch failed requeued held") if hold else None)
 
 
 def batch_aborted(controller: Controller, run: Run, share: Share, abort: StepAborted) -> None:
@@ -203,11 +208,9 @@ def requeue(
     controller.publish(job, cause)
 
 
-def requeue_or_cancel(
-    controller: Controller, job: Job, cause: Cause, hold: tuple[str, str] | None = None
-) -> None:
+def requeue_or_cancel(controller: Controller, job: Job, cause: Cause) -> None:
     if job.requeueable:
-        requeue(controller, job, cause, hold)
+        requeue(controller, job, cause)
     else:
         why = code_text(codes_by_name()["ESLURM_DISABLED" if job.batch else "ESLURM_BATCH_ONLY"])
         controller.log.info(f"Unable to requeue {job.label}: {why}")

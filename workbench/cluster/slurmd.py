@@ -17,7 +17,9 @@ from workbench.host.process import Log, Process
 from workbench.sim import SECOND, Signal, Thread
 from workbench.trace.events import DaemonChanged
 
-_WITH_EXTERN_STEP = {"contain", "x11", "runinjob"}  # PrologFlags; each implies Alloc.
+# PrologFlags.
+_WITH_EXTERN_STEP = {"contain", "x11", "runinjob"}
+_AT_ALLOCATION = {"alloc", "deferbatch", "nohold", "forcerequeueonfail", *_WITH_EXTERN_STEP}
 
 
 def _worst(failures: list[Failure | None]) -> Failure | None:
@@ -78,19 +80,23 @@ class Slurmds:
 
     @property
     def _prolog_at_allocation(self) -> bool:
-        return not {"alloc", *_WITH_EXTERN_STEP}.isdisjoint(self.controller.conf.options("PrologFlags"))
+        return not _AT_ALLOCATION.isdisjoint(self.controller.conf.options("PrologFlags"))
 
-    def launch(self, run: Run) -> bool:
-        """Whether all its nodes now run their job prologs."""
-        everywhere = self._prolog_at_allocation
-        if not _WITH_EXTERN_STEP.isdisjoint(self.controller.conf.options("PrologFlags")):
+    def launch(self, run: Run) -> None:
+        flags, everywhere = self.controller.conf.options("PrologFlags"), self._prolog_at_allocation
+        run.awaits_prologs = everywhere and "nohold" not in flags
+        if not _WITH_EXTERN_STEP.isdisjoint(flags):
             self.start_step(extern_step(self.controller, run))
         elif everywhere:
             for share in run.shares.values():
                 self.spawn(share.node, f"slurmd job {run.job.id}", partial(self._prolog, run, share))
-        if run.job.batch:
+        if not (run.awaits_prologs and "deferbatch" in flags):
+            self.start_script(run)
+
+    def start_script(self, run: Run) -> None:
+        """If the job has one, and it has not been sent yet."""
+        if run.job.batch and all(step.id != "batch" for step in run.steps):
             self.start_step(batch_step(self.controller, run))
-        return everywhere
 
     def start_step(self, step: Step) -> None:
         step.sent = True
@@ -112,6 +118,7 @@ class Slurmds:
             step.launch_errors += refusal
             why = "slurmd refused the step"
         elif not self._prolog(step.run, share):
+            step.launch_errors += step.refusal(name, "Job prolog failed")
             why = "the job prolog failed"
         elif share.heard_of_end:
             why = "the job ended before its tasks could start"

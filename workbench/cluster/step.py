@@ -66,6 +66,13 @@ class Step(Struct, eq=False):
     def cpus_per_task(self) -> int:
         return self.request.cpus_per_task or self.run.job.shape.cpus_per_task
 
+    def refusal(self, node: str, why: str) -> list[str]:
+        """What srun prints if slurmd there does not launch the step."""
+        return [
+            f"Task launch for StepId={self.run.job.id}.{self.id} failed on node {node}: {why}",
+            f"Application launch failed: {why}",
+        ]
+
     def doom(self, node: str, signal: int) -> None:
         """Its programs there die. A task that is still in a hook dies only after it."""
         self.signals.setdefault(node, signal)

@@ -43,3 +43,9 @@ def await_nodes(call: Invocation, options: Options, job: Job) -> Run:
     if queued:
         call.log.info(f"job {job.id} has been allocated resources")
     return run
+
+
+def await_prologs(call: Invocation, run: Run) -> None:
+    call.controller.changed.wait_until(lambda: run.ending or not run.awaits_prologs)
+    if run.awaits_prologs:
+        call.fail(f"Job allocation {run.job.id} has been revoked")

@@ -30,6 +30,10 @@ def main(call: Invocation) -> None:
         run = allocation.await_nodes(call, options, job)
         call.log.info(f"Granted job allocation {job.id}")
         options.post_submit(job.id)
+    if run.awaits_prologs:
+        call.log.info("Waiting for resource configuration")
+        allocation.await_prologs(call, run)
+        call.log.info(f"Nodes {run.nodes} are ready for job")
     if no_shell:
         return
     if not options.argv:

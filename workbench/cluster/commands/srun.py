@@ -41,6 +41,7 @@ def main(call: Invocation) -> None:
         name = basename(options.argv[0]) if options.argv else "srun"
         job = allocation.request_job(call, options, name, "Unable to allocate resources")
         run = allocation.await_nodes(call, options, job)
+        allocation.await_prologs(call, run)
         status = _FAILED
         try:
             status = _run_step(call, options, run, whole=True)

@@ -75,9 +75,7 @@ class TaskPlugin(Plugin):
         if not step.normal:
             self._stack.run(hooks.BATCH_REQUEST, args, process, step)
         elif stop := self._stack.run(hooks.LAUNCH_REQUEST, args, process, step, on_second=note_message):
-            why = code_text(stop.code)
-            lines.append(f"Task launch for StepId={step.run.job.id}.{step.id} failed on node {node}: {why}")
-            lines.append(f"Application launch failed: {why}")
+            lines += step.refusal(node, code_text(stop.code))
         return lines
 
     def step_plugins(self, stepd: Stepd) -> list[StepPlugin]:
