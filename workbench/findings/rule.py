@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
-from workbench.trace.events import Event
+from workbench.trace.events import CallEnded, Event
 from workbench.trace.problems import Problem
 
 if TYPE_CHECKING:
-    from workbench.findings.run import Run
+    from workbench.findings.run import Call, Run
     from workbench.findings.source.facts import Script
 
 Handlers = Mapping[type[Event], Callable[[Any], None]]
@@ -28,6 +28,23 @@ class EventRule:
     def standing(self) -> Iterable[Problem]:
         """Findings that hold so far, but that a later event may withdraw."""
         return ()
+
+
+class CallRule(EventRule):
+    """Judges each call of one plugin kind as it ends."""
+
+    kind: str
+
+    def handlers(self) -> Handlers:
+        return {CallEnded: self._call_ended}
+
+    def _call_ended(self, event: CallEnded) -> None:
+        call = self.run.call(event.call)
+        if call and call.plugin == self.kind:
+            self.judge(call, event)
+
+    def judge(self, call: "Call", event: CallEnded) -> None:
+        raise NotImplementedError
 
 
 class Rules(Struct, frozen=True):

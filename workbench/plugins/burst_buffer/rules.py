@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from workbench.findings.rule import EventRule, Handlers, Rules, sentences
+from workbench.findings.rule import CallRule, Handlers, Rules, sentences
 from workbench.findings.run import Call, Run
 from workbench.findings.source.facts import Script
 from workbench.plugins.burst_buffer import hooks
@@ -21,21 +21,22 @@ _REFUSED_RESPONSES = {
 }
 
 
-class _Responses(EventRule):
+class _Responses(CallRule):
+    kind = hooks.DECLARATION.kind
+
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         self._printed: set[int | None] = set()
         self._last: dict[str, Call] = {}
 
     def handlers(self) -> Handlers:
-        return {ev.Printed: self._note_output, ev.CallEnded: self._call_ended, ev.Logged: self._logged}
+        return {**super().handlers(), ev.Printed: self._note_output, ev.Logged: self._logged}
 
     def _note_output(self, event: ev.Printed) -> None:
         self._printed.add(event.call)
 
-    def _call_ended(self, event: ev.CallEnded) -> None:
-        call = self.run.call(event.call)
-        if call is None or call.plugin != hooks.DECLARATION.kind or event.failure:
+    def judge(self, call: Call, event: ev.CallEnded) -> None:
+        if event.failure:
             return
         name = call.hook.name
         self._last[name] = call

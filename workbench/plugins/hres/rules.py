@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from workbench.findings.delays import slowest_command
-from workbench.findings.rule import EventRule, Handlers, Rules, sentences
+from workbench.findings.rule import CallRule, Handlers, Rules, sentences
 from workbench.findings.run import Call, Run, problem_at
 from workbench.findings.source.facts import Access, Script
 from workbench.trace import events as ev
@@ -16,8 +16,10 @@ _FLAGS = ("disable_layer", "down")
 _PER_TASK = ("SLURM_PROCID", "SLURM_LOCALID")
 
 
-class _Codes(EventRule):
+class _Codes(CallRule):
     """Codes that do not do what their names promise, and the threshold that stops nothing."""
+
+    kind = "hres"
 
     def __init__(self, run: Run) -> None:
         super().__init__(run)
@@ -26,7 +28,7 @@ class _Codes(EventRule):
         self._doubt: tuple[Call, int] | None = None  # The read-back may come after the call's end.
 
     def handlers(self) -> Handlers:
-        return {ev.CallEnded: self._call_ended, ev.LayerChanged: self._layer_changed, ev.Logged: self._logged}
+        return {**super().handlers(), ev.LayerChanged: self._layer_changed, ev.Logged: self._logged}
 
     def _layer_changed(self, event: ev.LayerChanged) -> None:
         if not event.disabled:
@@ -36,10 +38,7 @@ class _Codes(EventRule):
         if self._doubt and (self._doubt[0].state.resource, self._doubt[1]) == (event.resource, event.time_us):
             self._doubt = None
 
-    def _call_ended(self, event: ev.CallEnded) -> None:
-        call = self.run.call(event.call)
-        if call is None or call.plugin != "hres":
-            return
+    def judge(self, call: Call, event: ev.CallEnded) -> None:
         name = call.hook.name
         if name == _MAINTENANCE:
             for problem in self.standing():

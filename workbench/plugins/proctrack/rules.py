@@ -1,6 +1,7 @@
 """Results that proctrack/lua reads otherwise than they look."""
 
-from workbench.findings.rule import EventRule, Handlers, Rules
+from workbench.findings.rule import CallRule, Rules
+from workbench.findings.run import Call
 from workbench.plugins.proctrack import hooks
 from workbench.trace import events as ev
 
@@ -28,18 +29,11 @@ def _misread(hook: str, result: ev.Value) -> tuple[str, str, str] | None:
     return None
 
 
-class _Quirks(EventRule):
-    def handlers(self) -> Handlers:
-        return {ev.CallEnded: self._call_ended}
+class _Quirks(CallRule):
+    kind = hooks.DECLARATION.kind
 
-    def _call_ended(self, event: ev.CallEnded) -> None:
-        call = self.run.call(event.call)
-        if (
-            call
-            and event.outcome == "ok"
-            and event.stack
-            and (found := _misread(call.hook.name, event.stack[0]))
-        ):
+    def judge(self, call: Call, event: ev.CallEnded) -> None:
+        if event.outcome == "ok" and event.stack and (found := _misread(call.hook.name, event.stack[0])):
             rule, what, fix = found
             message = f"{call.hook.name} returned {event.stack[0].text}, which Slurm takes as {what}."
             self.run.report_at(call, rule, message, fix)

@@ -1,6 +1,7 @@
 """Traps that only switch/lua has."""
 
-from workbench.findings.rule import EventRule, Handlers, Rules
+from workbench.findings.rule import CallRule, Rules
+from workbench.findings.run import Call
 from workbench.plugins.switch import hooks
 from workbench.trace import events as ev
 
@@ -8,13 +9,11 @@ _EAGAIN = 11
 _ONLY_NEGATIVE = [hook.name for hook in (hooks.JOB_COMPLETE, hooks.PREINIT, hooks.INIT, hooks.POSTFINI)]
 
 
-class _Results(EventRule):
-    def handlers(self) -> Handlers:
-        return {ev.CallEnded: self._call_ended}
+class _Results(CallRule):
+    kind = hooks.DECLARATION.kind
 
-    def _call_ended(self, event: ev.CallEnded) -> None:
-        call = self.run.call(event.call)
-        if call is None or event.outcome != "failed":
+    def judge(self, call: Call, event: ev.CallEnded) -> None:
+        if event.outcome != "failed":
             return
         name = call.hook.name
         if name in _ONLY_NEGATIVE and event.rc > 0 and (name, event.rc) != (hooks.JOB_COMPLETE.name, _EAGAIN):

@@ -1,17 +1,16 @@
 """Traps that only the task stack has."""
 
-from workbench.findings.rule import EventRule, Handlers, Rules
+from workbench.findings.rule import CallRule, Rules
+from workbench.findings.run import Call
 from workbench.plugins.task import hooks
 from workbench.trace import events as ev
 
 
-class _IgnoredCodes(EventRule):
-    def handlers(self) -> Handlers:
-        return {ev.CallEnded: self._call_ended}
+class _IgnoredCodes(CallRule):
+    kind = hooks.DECLARATION.kind
 
-    def _call_ended(self, event: ev.CallEnded) -> None:
-        call = self.run.call(event.call)
-        if call is None or event.outcome != "failed":
+    def judge(self, call: Call, event: ev.CallEnded) -> None:
+        if event.outcome != "failed":
             return
         name = call.hook.name
         if name == hooks.PRE_LAUNCH_PRIV.name and event.rc > 0:
