@@ -2,7 +2,6 @@
 
 from workbench.engine.history import History
 from workbench.sim import SECOND, Sim
-from workbench.trace.events import JobSubmitted
 
 DAY_US = 86_400 * SECOND
 MAX_EVENTS = 5_000_000
@@ -32,8 +31,7 @@ class Limits:
         self._work_since = 0.0
         self._renewed_us = 0
         self._allowed_submissions = MAX_OFFSPRING + _SUBMISSIONS_A_STEP * steps
-        self._submissions: set[int] = set()  # Commands, each of which may make a whole array.
-        self._audited_events = 0
+        self._submissions = 0
 
     def count_switch(self) -> None:
         self._switches += 1
@@ -43,8 +41,7 @@ class Limits:
                 self._progress = self._history.progress
                 self._work_at_progress = self._work()
             self._work_since = self._work() - self._work_at_progress
-            new, self._audited_events = self._sim.events[self._audited_events :], len(self._sim.events)
-            self._submissions.update(it.command for it in new if type(it) is JobSubmitted and it.command)
+            self._submissions = len(self._history.submissions)
 
     def renew(self) -> None:
         """A step of the scenario has begun or ended, or someone has acted."""
@@ -56,7 +53,7 @@ class Limits:
         """Which limit ends the run before it goes on to that time, if any."""
         if len(self._sim.events) > MAX_EVENTS:
             return f"it passed the limit of {MAX_EVENTS:,} events"
-        if len(self._submissions) > self._allowed_submissions:
+        if self._submissions > self._allowed_submissions:
             return f"its scripts submitted more than {MAX_OFFSPRING:,} jobs of their own"
         if self._work_since > MAX_WORK:
             return f"no job moved on in {MAX_WORK:,} events and thread switches"

@@ -187,6 +187,7 @@ class Started(_Message, frozen=True):
 
 class Events(_Message, frozen=True):
     events: list[AnyEvent]
+    settled: int = 0  # No call that started before this position will be dropped from now on.
 
 
 class Findings(_Message, frozen=True):

@@ -22,6 +22,7 @@ _LONGEST_STEP_S = 30  # Outside Lua, such as the start of a huge cluster.
 _GLANCE_S = 0.25
 _BEAT_S = 0.04
 _BATCH_EVENTS = 2_000
+_KEPT_EVENTS = 2_000
 
 
 def problem_of(bug: Exception) -> Problem:
@@ -58,6 +59,7 @@ class Reporter:
         self._allowed_s = run.plan.scenario.machine.limits.real_seconds
         self._channel = channel
         self._pulse = pulse
+        self._forgotten = 0
         self._beat_at = 0.0
         self._progressed_at = 0.0
         self._watching = False
@@ -73,6 +75,7 @@ class Reporter:
     def visit(self) -> Entry | None:
         if self.beat():
             self.flush()
+            self.forget(self.sent)
             self._channel.receive(0)  # Nothing comes in mid-run, but this raises once the reader has gone.
         return None
 
@@ -94,8 +97,15 @@ class Reporter:
         events = self._run.sim.events
         while self.sent < len(events):
             batch = events[self.sent : self.sent + _BATCH_EVENTS]
-            self._channel.send(Events(batch))
             self.sent += len(batch)
+            self._channel.send(Events(batch, self._run.lua.settled if self.sent == len(events) else 0))
+
+    def forget(self, count: int) -> None:
+        """The reader keeps the trace, so a long run need not do so too."""
+        if count >= self._forgotten + _KEPT_EVENTS:
+            with self.own_work():
+                self._run.forget(count)
+            self._forgotten = count
 
     @contextmanager
     def own_work(self) -> Iterator[None]:

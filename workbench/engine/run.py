@@ -17,13 +17,15 @@ from workbench.host.machines import Machines
 from workbench.lua.host import LuaHost
 from workbench.plugins import KINDS
 from workbench.sim import NEVER, Sim
-from workbench.trace.events import LinesCovered, Place, ProblemFound, RunEnded
+from workbench.trace.events import Event, LinesCovered, Place, ProblemFound, RunEnded
 from workbench.trace.journal import Entry, ShellResult
 from workbench.trace.model import Setup, Trace
 from workbench.trace.problems import Problem
 
 if TYPE_CHECKING:
     from workbench.findings import Analyser
+
+_FORGOTTEN = Event()
 
 
 class Observer(Protocol):
@@ -84,7 +86,7 @@ class Run:
         self._steps_seen = (0, False)
         self._observer: Observer | None = None
         self._analyser: Analyser | None = None
-        self._analysed = 0
+        self._analysed = self._forgotten = 0
 
     @classmethod
     def of(cls, order: Order) -> Self:
@@ -122,10 +124,21 @@ class Run:
         return bool(self._journal.items)
 
     def findings(self) -> list[Problem]:
+        return self._analyse().problems()
+
+    def forget(self, count: int) -> None:
+        """Free the first events, once another process has them. Positions stay as they are."""
+        self._analyse()
+        self.history.catch_up().drop_stacks(but=[ended.call for ended in self.lua.ended.values()])
+        if count > self._forgotten:
+            self.sim.events[self._forgotten : count] = [_FORGOTTEN] * (count - self._forgotten)
+            self._forgotten = count
+
+    def _analyse(self) -> "Analyser":
         self._analyser = self._analyser or new_analyser(self.header)
         self._analyser.feed(self.sim.events[self._analysed :])
         self._analysed = len(self.sim.events)
-        return self._analyser.problems()
+        return self._analyser
 
     def coverage(self) -> dict[str, dict[int, int]]:
         return {

@@ -2,7 +2,8 @@
 
 import posixpath
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from workbench.lua import bytecode
@@ -44,6 +45,7 @@ class LuaHost:
         # By script and hook.
         self.patience: dict[tuple[str, str], Patience] = defaultdict(lambda: Patience(self.limits.lines))
         self.idle_runtimes: list[Runtime] = []
+        self._doubts: list[int] = []  # Positions among the events, oldest first.
         self._kill_times: dict[Thread, int] = {}
         self._files: dict[str, str] = {}
         self._places: dict[tuple[bytes, int], Place] = {}  # Events share them.
@@ -105,6 +107,20 @@ class LuaHost:
             self.sim.tick()
         finally:
             del self.ended[thread]
+
+    @contextmanager
+    def results_in_doubt(self) -> Iterator[None]:
+        """Around calls, and the decision whether their results are dropped."""
+        self._doubts.append(position := len(self.sim.events))
+        try:
+            yield
+        finally:
+            self._doubts.remove(position)
+
+    @property
+    def settled(self) -> int:
+        """No call that started before this position can still be dropped."""
+        return self._doubts[0] if self._doubts else len(self.sim.events)
 
     def supervise(self, child: Thread, timeout_s: int) -> bool:
         """Wait for a thread that stands for a child process, and kill it when its time is up (0: never).

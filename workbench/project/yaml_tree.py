@@ -108,7 +108,7 @@ class _Builder:
         if depth > MAX_YAML_DEPTH:
             raise _too_deep(self._file, line)
         if isinstance(event, events.AliasEvent):
-            return self._alias(event.anchor, line)
+            return self._alias(event.anchor or "", line)
         size_before = self._size
         self._grow(1, line)
         node: Node

@@ -8,7 +8,7 @@ from msgspec.structs import astuple, force_setattr
 from workbench.trace.events import CallEnded, CallStarted, Cause, Event, Place, Value
 
 _REMEMBERED = 50_000  # What recurs does so soon, such as the tables of a job while it runs.
-_SHARED_AS_THEY_ARE = frozenset({str, Place, Cause})
+_SHARED_AS_THEY_ARE = frozenset({str, int, Place, Cause})
 
 
 class Sharer:

@@ -30,7 +30,7 @@ class Breakpoints:
         self._note = note
         self._all: tuple[Breakpoint, ...] = ()
         self._on: dict[str, list[Breakpoint]] = defaultdict(list)
-        self._events_read = 0
+        self.events_read = 0
 
     def replace(self, breakpoints: Iterable[Breakpoint]) -> None:
         self._all = tuple(breakpoints)
@@ -42,7 +42,7 @@ class Breakpoints:
                 if it.on == "line":
                     lines[it.file].add(it.line)
         self._run.lua.set_breakpoints(dict(lines))
-        self._events_read = len(self._run.sim.events)
+        self.events_read = len(self._run.sim.events)
 
     def bound(self) -> Bound:
         files, header = self._run.machines.project_files, self._run.header
@@ -67,8 +67,8 @@ class Breakpoints:
 
     def between_threads(self) -> Halt | None:
         """A hook whose process is killed for its timeout has no point of its own at which to halt."""
-        events, first = self._run.sim.events, self._events_read
-        self._events_read = len(events)
+        events, first = self._run.sim.events, self.events_read
+        self.events_read = len(events)
         for event in events[first:] if self._on["timeout"] else ():
             if isinstance(event, CallEnded) and event.overrun == "killed":
                 hook = self._hook(event.call)

@@ -167,6 +167,7 @@ class Session:
         self._inbox += self._channel.receive(0)
         if not self._past:
             self._reporter.flush()
+            self._reporter.forget(min(self._reporter.sent, self._breakpoints.events_read))
             if monotonic() >= self._findings_at:
                 self._send_news()
         self._channel.send(wire.Running(self._clock_us, self._sim.step, self._goal))
