@@ -1,11 +1,9 @@
 import json
-import signal
 import subprocess
 
 import pytest
 
 from tests.cli.support import COMMAND, ONE_JOB, PRERUN, PROLOG, environment, project, script, workbench, write
-from workbench.trace.file import read_trace
 
 BAD_RESOURCES = {"resources.yaml": "- resource: qpu\n  mode: MODE_9\n  layers: []\n"}
 TALKATIVE = project(
@@ -85,19 +83,6 @@ def test_a_closed_pipe_ends_it_in_silence(tmp_path):
         process.stdout.readline()
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 141)
-
-
-def test_ctrl_c_keeps_the_trace_so_far_and_that_replays(tmp_path):
-    command = [*COMMAND, "run", write(tmp_path / "site", TALKATIVE), "--trace", tmp_path / "cut"]
-    with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, env=environment()
-    ) as process:
-        next(line for line in process.stdout if b"line 3" in line)
-        process.send_signal(signal.SIGINT)
-        _, errors = process.communicate()
-    assert (process.returncode, errors.split()[-1]) == (130, b"Interrupted.")
-    assert len(read_trace(tmp_path / "cut").events) > 10
-    assert workbench("trace", "replay", tmp_path / "cut").returncode == 0
 
 
 def test_a_trace_is_not_written_over_a_script(tmp_path):

@@ -12,6 +12,7 @@ from typing import NoReturn
 import click
 
 from workbench import __version__
+from workbench.cli.interruptions import Terminated
 
 PROGRAM = "slurm-workbench"
 COMPLETE_VARIABLE = "_SLURM_WORKBENCH_COMPLETE"
@@ -73,9 +74,9 @@ def main() -> NoReturn:
         sys.stdout.flush()
     except BrokenPipeError:
         status = 128 + signal.SIGPIPE
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as interruption:
         click.echo("\nInterrupted.", err=True)
-        status = 128 + signal.SIGINT
+        status = 128 + (signal.SIGTERM if isinstance(interruption, Terminated) else signal.SIGINT)
     except Exception as error:
         if os.environ.get("SLURM_WORKBENCH_TRACEBACK"):
             raise

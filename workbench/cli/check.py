@@ -10,8 +10,9 @@ import click
 from msgspec import structs
 
 from workbench.cli import options, printing
+from workbench.cli.json_output import print_json
 from workbench.cli.progress import ProgressBar
-from workbench.cli.terminal import Terminal, print_json, report_error
+from workbench.cli.terminal import Terminal, report_error
 from workbench.reports.checks import Checked, junit
 from workbench.reports.coverage import Coverage
 from workbench.reports.diff import Difference, diff

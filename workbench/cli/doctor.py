@@ -14,7 +14,8 @@ import click
 from workbench import __version__
 from workbench.bundled import RESOURCES
 from workbench.cli import PROGRAM, display, options
-from workbench.cli.terminal import Terminal, print_json
+from workbench.cli.json_output import print_json
+from workbench.cli.terminal import Terminal
 from workbench.trace.atomic import write_atomically
 
 

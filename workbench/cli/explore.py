@@ -13,8 +13,9 @@ import click
 
 from workbench.bundled import RESOURCES
 from workbench.cli import options, printing
+from workbench.cli.json_output import print_json
 from workbench.cli.progress import ProgressBar
-from workbench.cli.terminal import Terminal, print_json
+from workbench.cli.terminal import Terminal
 from workbench.reports import data
 from workbench.reports.values import clock, counted
 from workbench.trace.model import LuaVersion, Setup

@@ -1,17 +1,41 @@
 """Writing a trace or an export from the terminal: secrets are hidden unless the user says otherwise."""
 
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+import click
 from msgspec import structs
 
+from workbench.cli.terminal import Terminal
 from workbench.reports.values import counted
+from workbench.trace.growing import GrowingTrace
 from workbench.trace.model import Trace
 from workbench.trace.problems import BadInput
 from workbench.trace.redaction import redact
 from workbench.trace.secrets import find_secrets
 
 _SOURCE_KINDS = (".lua", ".conf", ".yaml", ".sh")
+
+
+class Keeper:
+    """Writes a run's trace while it goes on, and hides its secrets at the end."""
+
+    def __init__(self, target: Path, no_redact: bool, marked: Sequence[str], note: str) -> None:
+        self._target = target
+        self._file = GrowingTrace(target)
+        self._choices = no_redact, marked, note
+
+    def catch_up(self, trace: Trace) -> None:
+        self._file.catch_up(trace)
+
+    def finish(self, trace: Trace) -> None:
+        trace, hidden = prepared(trace, *self._choices)
+        self._file.finish(trace)
+        holds = f"{counted(len(trace.events), 'event')}, {counted(len(trace.header.setup.files), 'file')}"
+        click.get_current_context().call_on_close(
+            lambda: Terminal(sys.stderr).line(f"Wrote {self._target}: {holds}, {hidden}.")
+        )
 
 
 def prepared(trace: Trace, no_redact: bool, marked: Sequence[str], note: str = "") -> tuple[Trace, str]:

@@ -5,7 +5,8 @@ from pathlib import Path
 import click
 
 from workbench.cli import options, printing
-from workbench.cli.terminal import Terminal, print_json
+from workbench.cli.json_output import print_json
+from workbench.cli.terminal import Terminal
 from workbench.reports import data
 from workbench.reports.values import counted
 from workbench.trace.model import LuaVersion

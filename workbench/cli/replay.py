@@ -7,7 +7,8 @@ from msgspec import structs
 
 from workbench import __version__
 from workbench.cli import options, printing
-from workbench.cli.terminal import Terminal, print_json
+from workbench.cli.json_output import print_json
+from workbench.cli.terminal import Terminal
 from workbench.reports import data, describe, values
 from workbench.reports.comparison import Mismatch, compare, cure
 from workbench.reports.diff import diff

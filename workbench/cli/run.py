@@ -1,42 +1,25 @@
 """`run`: play one scenario in the terminal."""
 
 import sys
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from workbench.cli import options, printing
-from workbench.cli.terminal import Terminal, print_json
-from workbench.reports import data
-from workbench.reports.story import Story
-from workbench.reports.verdict import judge
+from workbench.cli.interruptions import interrupted_by_sigterm, uninterrupted
+from workbench.cli.run_output import JsonOutput, TextOutput
+from workbench.reports.verdict import Verdict, judge
 from workbench.trace.index import TraceIndex
 from workbench.trace.model import LuaVersion, Setup, Trace
-from workbench.trace.problems import BadInput
+from workbench.trace.problems import BadInput, Problem
 
+if TYPE_CHECKING:
+    from workbench.cli.keeping import Keeper
 
-class _Follower:
-    """Indexes a run as it comes in, and tells it if there is a terminal to tell it to."""
-
-    def __init__(self, terminal: Terminal | None, verbose: bool) -> None:
-        self.trace: Trace | None = None
-        self._terminal = terminal
-        self._verbose = verbose
-
-    def follow(self, trace: Trace, _first: int = 0, complete: bool = False) -> None:
-        if self.trace is None:
-            self.trace = trace
-            self.index = TraceIndex(trace.header)
-            self._story = Story(self.index, self._verbose)
-            if self._terminal:
-                printing.heading(self._terminal, trace.header)
-                if ignored := _ignored_keys(trace.header.setup):
-                    self._terminal.line((f"Ignored in slurm.conf: {', '.join(ignored)}", "quiet"))
-                self._terminal.line()
-        self.index.extend(trace.events[len(self.index.events) :])
-        if self._terminal:
-            printing.story(self._terminal, self._story.next_lines(complete), self.index)
-            self._terminal.stream.flush()
+_Output = TextOutput | JsonOutput
 
 
 @click.command("run")
@@ -66,58 +49,72 @@ def command(
 ) -> int:
     """Play PATH in the terminal: calls, log and findings."""
     from workbench.engine.opening import open_path
-    from workbench.engine.watchdog import Watchdog
 
+    keeper, folder = None, printing.folder_of(path)
     if target:
-        from workbench.cli.keeping import check_target
+        from workbench.cli.keeping import Keeper, check_target
 
         check_target(target, path)
-    terminal, folder = Terminal(), printing.folder_of(path)
-    follower = _Follower(None if as_json or quiet else terminal, verbose)
+        keeper = Keeper(target, no_redact, secrets, note)
+    follower = _Follower(
+        lambda index: JsonOutput(index) if as_json else TextOutput(index, folder, verbose, quiet), keeper
+    )
     try:
-        setup = open_path(path, scenario, seed, lua)
-        with Watchdog() as watchdog:
-            trace = watchdog.play(setup, on_events=follower.follow)
+        with interrupted_by_sigterm():
+            verdict = follower.play(open_path(path, scenario, seed, lua))
     except BadInput as refusal:
         printing.refuse(refusal.problem, folder)
         return 2
-    finally:
-        if target and follower.trace:  # Also of a run that was interrupted.
-            _keep(follower.trace, target, no_redact, secrets, note)
-    follower.follow(trace, complete=True)
-    index = follower.index
-    verdict = judge(index, trace.findings)
-    if as_json:
-        print_json(data.of_run(index, trace.findings, verdict) | {"ignored_keys": _ignored_keys(setup)})
-    else:
-        if not quiet:
-            printing.jobs(terminal, index)
-        if not verdict.refusal:
-            printing.failures(terminal, verdict.failures, folder)
-        others = [problem for problem in trace.findings if problem != verdict.refusal]
-        printing.findings(terminal, others, setup.files, folder)
-        printing.conclusion(terminal, verdict, index, trace.findings)
     if verdict.refusal:
         sys.stdout.flush()
         printing.refuse(verdict.refusal, folder)
     return verdict.status
 
 
-def _ignored_keys(setup: Setup) -> tuple[str, ...]:
-    from workbench.engine.plan import read_conf
+class _Follower:
+    """Hands a run's events on as they come in."""
 
-    conf = read_conf(setup.files)
-    return conf.ignored if conf else ()
+    def __init__(self, new_output: Callable[[TraceIndex], _Output], keeper: "Keeper | None") -> None:
+        self._new_output = new_output
+        self._keeper = keeper
+        self._trace: Trace | None = None
 
+    def play(self, setup: Setup) -> Verdict:
+        from workbench.engine.watchdog import Watchdog
 
-def _keep(trace: Trace, target: Path, no_redact: bool, secrets: tuple[str, ...], note: str) -> None:
-    from workbench.cli.keeping import prepared
-    from workbench.reports.values import counted
-    from workbench.trace.file import write_trace
+        try:
+            with Watchdog() as watchdog:
+                trace = watchdog.play(setup, on_events=lambda trace, _: self._follow(trace, watchdog.settled))
+            self._follow(trace, 0)
+        except (BadInput, KeyboardInterrupt) as stop:
+            self._break_off([stop.problem] if isinstance(stop, BadInput) else [])
+            raise
+        except Exception:
+            self._keep()
+            raise
+        verdict = judge(self._index, trace.findings)
+        try:
+            self._output.end(trace.findings, verdict)
+        finally:
+            self._keep()
+        return verdict
 
-    trace, hidden = prepared(trace, no_redact, secrets, note)
-    write_trace(target, trace)
-    holds = f"{counted(len(trace.events), 'event')}, {counted(len(trace.header.setup.files), 'file')}"
-    click.get_current_context().call_on_close(
-        lambda: Terminal(sys.stderr).line(f"Wrote {target}: {holds}, {hidden}.")
-    )
+    def _follow(self, trace: Trace, settled: int) -> None:
+        with uninterrupted():
+            if self._trace is None:
+                self._trace, self._index = trace, TraceIndex(trace.header)
+                self._output = self._new_output(self._index)
+            self._index.extend(trace.events[len(self._index.events) :])
+            if self._keeper:
+                self._keeper.catch_up(trace)
+            self._output.catch_up(settled)
+
+    def _break_off(self, problems: list[Problem]) -> None:
+        if self._trace:
+            with suppress(BrokenPipeError):  # Ctrl+C has ended the reader too.
+                self._output.break_off(problems, judge(self._index, problems))
+            self._keep()
+
+    def _keep(self) -> None:
+        if self._keeper and self._trace:
+            self._keeper.finish(self._trace)

@@ -2,14 +2,8 @@
 
 import errno
 import os
-import re
 import sys
-from collections.abc import Iterator, Mapping
-from itertools import islice
-from pathlib import Path
 from typing import TextIO
-
-import msgspec
 
 from workbench.reports.story import Tone
 from workbench.reports.values import printable
@@ -24,8 +18,6 @@ _FIXES = {
     errno.ENOSPC: "Make room on the disk, or write to another.",
     errno.ENOENT: "Check the path.",
 }
-# What JSON allows in a string, but a terminal acts on.
-_RAW_IN_JSON = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8-\xae]|\xe2\x81[\xa6-\xa9]")
 
 
 class Terminal:
@@ -47,32 +39,6 @@ class Terminal:
         return (
             f"\x1b[{_COLOURS[tone]}m{text}\x1b[0m" if self._coloured and text and tone in _COLOURS else text
         )
-
-
-def print_json(data: Mapping[str, object]) -> None:
-    """One object. Values that are iterators are written as lists, piece by piece."""
-    write = sys.stdout.buffer.write
-    for number, (key, value) in enumerate(data.items()):
-        write((b"," if number else b"{") + _encoded(key) + b":")
-        if isinstance(value, Iterator):
-            separator = b""
-            write(b"[")
-            while piece := list(islice(value, 1000)):
-                write(separator + _encoded(piece)[1:-1])
-                separator = b","
-            write(b"]")
-        else:
-            write(_encoded(value))
-    write(b"}\n")
-
-
-def _encoded(value: object) -> bytes:
-    encoded = msgspec.json.encode(value, enc_hook=_path_text)
-    return _RAW_IN_JSON.sub(lambda match: b"\\u%04x" % ord(match[0].decode()), encoded)
-
-
-def _path_text(path: Path) -> str:
-    return os.fsencode(path).decode(errors="backslashreplace")
 
 
 def report_error(error: Exception) -> None:

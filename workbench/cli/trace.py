@@ -7,7 +7,8 @@ import click
 from msgspec import structs
 
 from workbench.cli import options, printing, replay
-from workbench.cli.terminal import Terminal, print_json
+from workbench.cli.json_output import print_json
+from workbench.cli.terminal import Terminal
 from workbench.reports import data, describe
 from workbench.reports.export import FORMATS
 from workbench.reports.story import Story

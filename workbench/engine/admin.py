@@ -68,7 +68,7 @@ class Admin:
         """Slurm's own commands get past the stubs, which are there for the script."""
         sim = self._sim
         log = Log(sim, CONTROLLER_HOST, words[0])
-        process = Process(CONTROLLER_HOST, user, log, 1000 + sim.next_id("pid"), cwd=PROJECT_ROOT)
+        process = Process(CONTROLLER_HOST, user, log, sim.new_pid(), cwd=PROJECT_ROOT)
         machines = self._cluster.machines
         if words[0] not in machines.programs:
             try:

@@ -74,6 +74,7 @@ def _live(body: Callable[[], object]) -> None:
     status = 1
     try:
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl+C means.
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
         signal.signal(signal.SIGPROF, signal.SIG_DFL)
         faulthandler.disable()  # The parent reports a crash.
         _limit_resources()

@@ -20,6 +20,7 @@ class Watchdog:
     """One child plays any number of runs, and is replaced when it dies."""
 
     def __init__(self) -> None:
+        self.settled = 0  # As in the latest `Events`.
         self._pulse = Pulse()
         self._child: Fork[_Report] | None = None
 
@@ -49,7 +50,7 @@ class Watchdog:
     def _follow(self, order: Order, on_events: OnEvents) -> Trace:
         self._child = self._child or Fork(lambda channel: _serve(channel, self._pulse), _Report, Order)
         channel = self._child.channel
-        self._pulse.step = 0
+        self._pulse.step = self.settled = 0
         trace, sharer = None, Sharer()
         try:
             channel.send(order)
@@ -63,6 +64,7 @@ class Watchdog:
                         case Events() if trace:
                             sharer.share(report.events)
                             trace.events += report.events
+                            self.settled = report.settled
                             on_events(trace, len(trace.events) - len(report.events))
                         case Findings() if trace:
                             trace.findings = report.findings

@@ -7,6 +7,7 @@ from workbench.reports import describe, values
 from workbench.reports.verdict import Verdict
 from workbench.trace import events as ev
 from workbench.trace.index import TraceIndex
+from workbench.trace.model import Header
 from workbench.trace.problems import Problem
 from workbench.trace.records import Call, Command, Job
 
@@ -15,18 +16,11 @@ Data = dict[str, Any]
 
 def of_run(index: TraceIndex, findings: Iterable[Problem], verdict: Verdict, job: Job | None = None) -> Data:
     """The long lists are generators, so that they can be written piece by piece."""
-    header, setup = index.header, index.header.setup
     calls = job.calls if job else index.call_list
-    ids = {call.id for call in calls}
+    ids = {call.id for call in calls} if job else set()
     return {
         "ok": verdict.ok,
-        "project": setup.name,
-        "scenario": setup.scenario,
-        "seed": setup.seed,
-        "lua": setup.lua,
-        "workbench": header.workbench,
-        "note": header.note,
-        "redacted": header.redacted,
+        **of_header(index.header),
         "ended": verdict.ending.reason if verdict.ending else "cut-off",
         "seconds": _seconds(index.end_us),
         "calls": map(of_call, calls),
@@ -36,6 +30,19 @@ def of_run(index: TraceIndex, findings: Iterable[Problem], verdict: Verdict, job
         "jobs": (_of_job(it, index) for it in ([job] if job else index.jobs.values()) if it.history),
         "expectations": map(of_expectation, index.all(ev.ExpectationChecked)),
         "findings": [of_problem(problem) for problem in findings],
+    }
+
+
+def of_header(header: Header) -> Data:
+    setup = header.setup
+    return {
+        "project": setup.name,
+        "scenario": setup.scenario,
+        "seed": setup.seed,
+        "lua": setup.lua,
+        "workbench": header.workbench,
+        "note": header.note,
+        "redacted": header.redacted,
     }
 
 

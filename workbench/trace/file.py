@@ -3,14 +3,16 @@
 import gc
 import gzip
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from io import BufferedIOBase, BufferedReader
 from pathlib import Path
+from typing import BinaryIO
 
 import msgspec
 
 from workbench.trace.atomic import replacing
 from workbench.trace.decoding import EventDecoder
+from workbench.trace.events import Event
 from workbench.trace.model import SUFFIX, Header, Trace
 from workbench.trace.problems import BadInput, Problem
 
@@ -44,15 +46,22 @@ class _Refused(Exception):
 
 def write_trace(path: Path, trace: Trace) -> None:
     """Writes the trace as it is: redact it first."""
-    encoder = msgspec.json.Encoder()
     with replacing(path) as stream:
-        front = [_Label(_FORMAT, VERSION), _Front(trace.header, trace.findings)]
-        stream.write(_compress(encoder.encode_lines(front)))
-        for start in range(0, len(trace.events), _BLOCK_EVENTS):
-            stream.write(_compress(encoder.encode_lines(trace.events[start : start + _BLOCK_EVENTS])))
+        write_front(stream, trace)
+        write_events(stream, trace.events)
 
 
-def _compress(block: bytes) -> bytes:
+def write_front(stream: BinaryIO, trace: Trace) -> None:
+    stream.write(_member([_Label(_FORMAT, VERSION), _Front(trace.header, trace.findings)]))
+
+
+def write_events(stream: BinaryIO, events: list[Event]) -> None:
+    for start in range(0, len(events), _BLOCK_EVENTS):
+        stream.write(_member(events[start : start + _BLOCK_EVENTS]))
+
+
+def _member(lines: Sequence[object]) -> bytes:
+    block = msgspec.json.Encoder().encode_lines(lines)
     member = zlib.compress(block, 4, wbits=31)
     if len(block) < len(member) * MAX_RATIO // 2:
         return member

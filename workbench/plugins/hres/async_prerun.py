@@ -27,11 +27,12 @@ class AsyncPreruns:
         def run() -> None:
             try:
                 result = Result(ASYNC_PRERUN, ERROR)
-                if state:
-                    call = state.call(ASYNC_PRERUN, args, site, results=2)
-                    result = read_result(call, ASYNC_PRERUN, controller.log)
-                with controller.lock:
-                    self._apply(prep, result)
+                with script.lua.results_in_doubt():
+                    if state:
+                        call = state.call(ASYNC_PRERUN, args, site, results=2)
+                        result = read_result(call, ASYNC_PRERUN, controller.log)
+                    with controller.lock:
+                        self._apply(prep, result)
             except Killed:
                 script.close(killed=True)
                 raise

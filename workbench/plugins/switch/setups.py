@@ -95,6 +95,7 @@ class Setups:
         run.job.preparing += 1
         job = job_info(controller, run.job)
 
+        @self._script.script.lua.results_in_doubt()
         def set_up() -> None:
             report = self._children.set_up(run, job)
             if report is None:
