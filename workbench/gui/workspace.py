@@ -17,7 +17,6 @@ from workbench.gui.state.recording import Recording
 from workbench.gui.state.selection import Selection
 from workbench.gui.widgets.notices import Notices
 from workbench.gui.widgets.placeholder import Vacancy
-from workbench.gui.widgets.quick_pick import QuickPick
 from workbench.gui.widgets.rows import Command
 from workbench.trace.events import ExpectationChecked, Place
 from workbench.trace.problems import Problem, Severity
@@ -25,6 +24,7 @@ from workbench.trace.records import Call
 
 if TYPE_CHECKING:
     from workbench.gui.shell.docks import Docks
+    from workbench.gui.widgets.quick_pick import QuickPick
 
 
 class Workspace:
@@ -55,7 +55,9 @@ class Workspace:
         ):
             shared.setParent(window)
 
-    def quick_pick(self, prompt: str) -> QuickPick:
+    def quick_pick(self, prompt: str) -> "QuickPick":
+        from workbench.gui.widgets.quick_pick import QuickPick
+
         return QuickPick(self.window, prompt)
 
     def unsaved(self) -> dict[str, bytes]:

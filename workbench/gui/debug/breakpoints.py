@@ -9,9 +9,9 @@ from workbench.engine.protocol import Breakpoint, Trigger
 from workbench.gui.panel import TreePanel
 from workbench.gui.state.selection import Picked
 from workbench.gui.theme import mono_font
+from workbench.gui.widgets.choice import Choice
 from workbench.gui.widgets.form import Form
 from workbench.gui.widgets.placeholder import Vacancy
-from workbench.gui.widgets.quick_pick import Choice
 from workbench.gui.widgets.rows import Command, Row, Span
 from workbench.gui.workspace import Workspace
 from workbench.trace.events import Place

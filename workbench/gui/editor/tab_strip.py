@@ -1,18 +1,22 @@
 """The row of tabs, the menu of the project's files, and the page that is in front."""
 
+from __future__ import annotations
+
 from functools import partial
+from typing import TYPE_CHECKING, cast
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QMenu, QStackedWidget, QTabBar, QVBoxLayout, QWidget
 
-from workbench.gui.editor.find_bar import FindBar
 from workbench.gui.editor.lexing import language_of
-from workbench.gui.editor.page import Page
 from workbench.gui.theme import icon
 from workbench.gui.theme.controls import tool_button
 from workbench.gui.widgets.placeholder import Placeholder, Vacancy
 from workbench.gui.widgets.rows import Command
 from workbench.gui.widgets.text import plain_tooltip, without_mnemonic
+
+if TYPE_CHECKING:
+    from workbench.gui.editor.page import Page
 
 _WIDEST_TAB = 18  # In heights of a line.
 _ICONS = {
@@ -26,11 +30,11 @@ _ICONS = {
 
 class TabStrip(QWidget):
     file_chosen = Signal(str)
-    close_requested = Signal(Page)
+    close_requested = Signal(object)  # A page.
+    view_left = Signal()
 
-    def __init__(self, find_bar: FindBar) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self._find_bar = find_bar
         self._pages: dict[str, Page] = {}
         self._files: list[str] = []
         self.bar = QTabBar(tabsClosable=True, movable=True, expanding=False, documentMode=True)
@@ -50,11 +54,11 @@ class TabStrip(QWidget):
         row.setContentsMargins(0, 0, 4, 1)
         row.addWidget(self.bar, 1)
         row.addWidget(self.files_button)
-        column = QVBoxLayout(self)
+        self._column = column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(0)
-        for widget in (top, find_bar, self._stack):
-            column.addWidget(widget, widget is self._stack)
+        column.addWidget(top)
+        column.addWidget(self._stack, 1)
         self.bar.currentChanged.connect(self._bring_forward)
         self.bar.tabCloseRequested.connect(self._on_close_clicked)
 
@@ -65,10 +69,13 @@ class TabStrip(QWidget):
     @property
     def current(self) -> Page | None:
         page = self._stack.currentWidget()
-        return page if isinstance(page, Page) else None
+        return None if page is self._empty else cast("Page", page)
 
     def page_of(self, file: str) -> Page | None:
         return self._pages.get(file)
+
+    def add_above_pages(self, widget: QWidget) -> None:
+        self._column.insertWidget(1, widget)
 
     def offer(self, files: list[str]) -> None:
         self._files = sorted(files, key=lambda file: (list(_ICONS).index(language_of(file)), file))
@@ -102,7 +109,7 @@ class TabStrip(QWidget):
     def _bring_forward(self) -> None:
         wanted = self._pages.get(self.bar.tabData(self.bar.currentIndex()), self._empty)
         if wanted is not self._stack.currentWidget():
-            self._find_bar.dismiss()
+            self.view_left.emit()
             self._stack.setCurrentWidget(wanted)
 
     def _label(self) -> None:

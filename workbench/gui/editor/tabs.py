@@ -1,22 +1,20 @@
-"""The editor as the window sees it: the project's files in tabs."""
+"""The editor as the window sees it: the project's files in tabs. Their insides are imported late."""
+
+from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
-from workbench.gui.editor.assistant import Assistant, Evaluate
-from workbench.gui.editor.code_view import CodeView
 from workbench.gui.editor.drafts import Drafts
-from workbench.gui.editor.editing import replace_text
-from workbench.gui.editor.find_bar import FindBar
 from workbench.gui.editor.lexing import language_of
 from workbench.gui.editor.linter import Linter, Request
 from workbench.gui.editor.marks import Execution, by_line
-from workbench.gui.editor.page import Page
 from workbench.gui.editor.shown import Shown
 from workbench.gui.editor.tab_strip import TabStrip
 from workbench.gui.editor.text_file import TextFile
@@ -26,6 +24,12 @@ from workbench.trace.declarations import Declaration
 from workbench.trace.events import Place
 from workbench.trace.model import LuaVersion
 from workbench.trace.problems import Problem
+
+if TYPE_CHECKING:
+    from workbench.gui.editor.assistant import Evaluate
+    from workbench.gui.editor.code_view import CodeView
+    from workbench.gui.editor.find_bar import FindBar
+    from workbench.gui.editor.page import Page
 
 
 class EditorTabs(QWidget):
@@ -47,8 +51,7 @@ class EditorTabs(QWidget):
         self._lint: dict[str, list[Problem]] = {}
         self._shown = Shown()
         self._zoom = 0
-        self.find_bar = FindBar()
-        self.strip = TabStrip(self.find_bar)
+        self.strip = TabStrip()
         self.strip.file_chosen.connect(self.open_file)
         self.strip.close_requested.connect(self._close)
         column = QVBoxLayout(self)
@@ -87,6 +90,14 @@ class EditorTabs(QWidget):
             if self._drafts.find(path, files[file]):
                 self._page(file)
         self._linter.lint_soon()
+
+    @cached_property
+    def find_bar(self) -> FindBar:
+        from workbench.gui.editor.find_bar import FindBar
+
+        self.strip.add_above_pages(bar := FindBar())
+        self.strip.view_left.connect(bar.dismiss)
+        return bar
 
     @property
     def view(self) -> CodeView | None:
@@ -130,6 +141,8 @@ class EditorTabs(QWidget):
         return page.editor.text if page else TextFile(self._files.get(file, b"")).text
 
     def set_text(self, file: str, text: str) -> None:
+        from workbench.gui.editor.editing import replace_text
+
         if (page := self._page(file)) and page.path:
             replace_text(page.editor.document(), text)
 
@@ -255,6 +268,8 @@ class EditorTabs(QWidget):
         return (page.view for page in self.strip.pages)
 
     def _page(self, file: str) -> Page | None:
+        from workbench.gui.editor.page import Page
+
         page = self.strip.page_of(file)
         if page is None and file in self._files:
             page = Page(file, self._files[file], self._paths.get(file), self._breakpoints, self._drafts)
@@ -269,8 +284,10 @@ class EditorTabs(QWidget):
         return page
 
     def _equip(self, page: Page) -> None:
+        from workbench.gui.editor.assistant import Assistant
+
         view = page.view
-        self.find_bar.dismiss()
+        self.strip.view_left.emit()
         if not view.findChild(Assistant):
             Assistant(view, self)
             view.breakpoint_edit_requested.connect(self.breakpoint_edit_requested)

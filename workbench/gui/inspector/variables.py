@@ -6,8 +6,8 @@ from workbench.engine.protocol import FrameView
 from workbench.gui.inspector.live_values import GLOBALS, LiveValues
 from workbench.gui.inspector.value_rows import snapshot_rows
 from workbench.gui.panel import TreePanel
+from workbench.gui.widgets.choice import Choice
 from workbench.gui.widgets.placeholder import Vacancy
-from workbench.gui.widgets.quick_pick import Choice
 from workbench.gui.widgets.rows import Command, Row, Span, group, note
 from workbench.gui.workspace import Workspace
 from workbench.reports import values

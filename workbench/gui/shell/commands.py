@@ -7,8 +7,7 @@ from PySide6.QtWidgets import QFileDialog
 
 import workbench
 from workbench.bundled import SAMPLES
-from workbench.gui.widgets.form import browse_for
-from workbench.gui.widgets.quick_pick import Choice, number_choice
+from workbench.gui.widgets.choice import Choice, number_choice
 from workbench.gui.widgets.rows import Command
 from workbench.gui.workspace import Workspace
 from workbench.trace.model import SUFFIX
@@ -25,7 +24,9 @@ def palette(workspace: Workspace, only_with_keys: bool = False) -> None:
     workspace.quick_pick("Keyboard shortcuts" if only_with_keys else "Type a command").offer(choices)
 
 
-def _browse(workspace: Workspace, title: str, mode: QFileDialog.FileMode, filters: str = "") -> None:
+def _browse(workspace: Workspace, title: str, mode: "QFileDialog.FileMode", filters: str = "") -> None:
+    from workbench.gui.widgets.form import browse_for
+
     browse_for(
         workspace.window, title, workspace.preferences.output_folder, mode, workspace.project.open, filters
     )

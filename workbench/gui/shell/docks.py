@@ -49,6 +49,10 @@ class Dock(QDockWidget):
         return self._panel
 
     @property
+    def is_built(self) -> bool:
+        return self._panel is not None
+
+    @property
     def is_in_front(self) -> bool:
         """A dock behind another's tab is parked outside the window, yet counts as visible."""
         return self.isVisible() and (self.isFloating() or self.geometry().right() >= 0)
@@ -201,8 +205,10 @@ class Docks(QObject):
                 dock.show_title("bar")
             else:
                 dock.show_title("tab" if dock.entry.titled and not has_tab else "none")
-            if self.is_awake and dock.is_in_front:
-                dock.panel.update()
+        unbuilt = (dock for dock in self.by_name.values() if dock.is_in_front and not dock.is_built)
+        if self.is_awake and (next_one := next(unbuilt, None)):
+            next_one.panel.update()
+            self._settle_soon()  # One at a time, so that input is answered in between.
         for bar in self._window.findChildren(QTabBar, options=Qt.FindChildOption.FindDirectChildrenOnly):
             bar.setExpanding(False)
             bar.setAccessibleName("Panels")

@@ -15,10 +15,10 @@ from workbench.gui.theme.controls import tool_button
 from workbench.gui.verdict import reading
 from workbench.gui.verdict.fields import FieldTable
 from workbench.gui.verdict.trial import Trial
+from workbench.gui.widgets.choice import Choice
 from workbench.gui.widgets.notices import link_button
 from workbench.gui.widgets.placeholder import Vacancy
 from workbench.gui.widgets.prompt import Prompt, prompt_bar
-from workbench.gui.widgets.quick_pick import Choice
 from workbench.gui.widgets.rows import Command, Span
 from workbench.gui.widgets.text import (
     ElidedLabel,

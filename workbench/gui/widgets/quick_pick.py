@@ -1,13 +1,13 @@
 """A box at the top of the window in which to type and pick: the palette, and every small question."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
-from typing import NamedTuple, cast
+from typing import cast
 
 from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QApplication, QFrame, QLineEdit, QVBoxLayout, QWidget
 
+from workbench.gui.widgets.choice import Choice
 from workbench.gui.widgets.row_delegate import row_height
 from workbench.gui.widgets.row_tree import RowItem, RowTree
 from workbench.gui.widgets.rows import Command, Row, Span, note
@@ -16,24 +16,6 @@ from workbench.gui.widgets.text import plain_label
 _VISIBLE_ROWS = 14
 _MOST_ROWS = 200
 _LIST_KEYS = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
-
-
-class Choice(NamedTuple):
-    title: str
-    run: Callable[[], object]
-    detail: str = ""
-    tail: str = ""
-
-
-def number_choice(title: str, use: Callable[[int], object]) -> Callable[[str], Choice | None]:
-    def typed(text: str) -> Choice | None:
-        return (
-            Choice(title.format(text), partial(use, int(text)))
-            if text.isdecimal() and len(text) < 10
-            else None
-        )
-
-    return typed
 
 
 class QuickPick(QFrame):
