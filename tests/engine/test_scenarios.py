@@ -246,7 +246,7 @@ def test_a_command_that_can_never_exit_fails_its_step():
 )
 def test_a_scenario_that_never_ends_is_stopped_at_its_line(monkeypatch, limit, value, words):
     monkeypatch.setattr(limits, limit, value)
-    trace = play_project(project(scenario="steps:\n  - sleep: 1000000000\n"))
+    trace = play_project(project(scenario="steps:\n  - sleep: 30000000\n"))
     (finding,) = trace.findings
     assert (finding.rule, trace.events[-1].reason) == ("limit", "limit")
     assert words in finding.message

@@ -1,11 +1,11 @@
 """When a run has gone on for too long. The measures are the run's own, so a replay stops at the same step."""
 
 from workbench.engine.history import History
+from workbench.project.limits import MAX_DAYS
 from workbench.sim import SECOND, Sim
 
 DAY_US = 86_400 * SECOND
 MAX_EVENTS = 5_000_000
-MAX_DAYS = 366
 # Jobs that submit jobs always move on. So many submissions may come on top of those that steps account for.
 MAX_OFFSPRING = 1_000
 _SUBMISSIONS_A_STEP = 2

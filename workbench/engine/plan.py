@@ -14,6 +14,7 @@ from workbench.host.users import Users
 from workbench.plugins import KINDS
 from workbench.plugins.kind import PluginKind
 from workbench.project import scenario as steps
+from workbench.project.limits import MAX_DAYS
 from workbench.project.resources import read_resources
 from workbench.project.settings import PROJECT_ROOT, ConfigRefused, SlurmConf
 from workbench.project.slurm_conf import read_slurm_conf
@@ -70,8 +71,13 @@ class Plan:
     def _check_steps(self) -> None:
         files, users = self.setup.files, Users(self.scenario.users)
         hooks = [hook.name for kind in KINDS for hook in kind.declaration.hooks]
+        slept_s = 0.0
         for step in self.scenario.steps:
+            slept_s += step.sleep if isinstance(step, steps.Sleep) else 0
             match step:
+                case steps.Sleep() if slept_s > MAX_DAYS * 86_400:
+                    message = f"The scenario would last over {MAX_DAYS} days of cluster time."
+                    fix = "Shorten its waits. `sleep` takes seconds."
                 case steps.Run() if not users.find(step.user):
                     message = f"There is no user `{step.user}`."
                     fix = "Use alice, bob or root, or add one under `users`."

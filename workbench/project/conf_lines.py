@@ -80,7 +80,9 @@ class ConfFile:
         self._size += len(self._files[name])
         if self._size > MAX_CONF_BYTES:
             raise TooLarge(
-                f"With its includes, the file is larger than {MAX_CONF_BYTES // MIB} MiB.", self.name
+                f"With its includes, the file is larger than {MAX_CONF_BYTES // MIB} MiB.",
+                self.name,
+                fix="Name nodes by ranges, such as `n[1-500]`.",
             )
         for number, text in _logical_lines(decode(self._files[name])):
             self.incomplete |= HOLE in text
@@ -111,7 +113,12 @@ class ConfFile:
                     f"`{name}` includes itself.", at.file, at.line, "Remove this line."
                 ).logging(("fatal", "Unable to process configuration file"))
             if self._includes > MAX_INCLUDES or len(chain) > 32:
-                raise TooLarge(f"There are more than {MAX_INCLUDES:,} includes.", at.file, at.line)
+                raise TooLarge(
+                    f"There are more than {MAX_INCLUDES:,} includes.",
+                    at.file,
+                    at.line,
+                    "Join some of the files.",
+                )
             self._read(name, (*chain, name))
 
     def _find(self, path: str, parent: str) -> list[str]:

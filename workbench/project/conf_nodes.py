@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from workbench.project.conf_lines import HOLE, ConfFile, Pair
 from workbench.project.hostlist import BadHostlist, compress, expand_at, sort_key
-from workbench.project.limits import MAX_MEMBERSHIPS, MAX_NODES, TooLarge
+from workbench.project.limits import MAX_MEMBERSHIPS, MAX_NODES, SMALLER_CLUSTER, TooLarge
 from workbench.project.settings import UNLIMITED, NodeConf, PartitionConf
 from workbench.project.times import parse_limit
 
@@ -122,7 +122,9 @@ class NodeTable:
 
     def _keep(self, node: NodeConf, at: Pair) -> None:
         if len(self._nodes) >= MAX_NODES:
-            raise TooLarge(f"The cluster has more than {MAX_NODES:,} nodes.", at.file, at.line)
+            raise TooLarge(
+                f"The cluster has more than {MAX_NODES:,} nodes.", at.file, at.line, SMALLER_CLUSTER
+            )
         self._nodes[node.name] = node
 
     def _make_up(self, names: Iterable[str], at: Pair) -> None:
@@ -160,7 +162,7 @@ class NodeTable:
         self._memberships += members
         if self._memberships > MAX_MEMBERSHIPS:
             message = f"Partitions and node sets hold more than {MAX_MEMBERSHIPS:,} nodes in all."
-            raise TooLarge(message, at.file, at.line)
+            raise TooLarge(message, at.file, at.line, SMALLER_CLUSTER)
 
     def _partitions(self, named: list[tuple[Line, list[str] | None]]) -> tuple[PartitionConf, ...]:
         partitions: dict[str, PartitionConf] = {}

@@ -60,7 +60,7 @@ def read_file(path: Path) -> bytes:
     except OSError as error:
         raise BadInput(f"The file cannot be read: {error.strerror}.", str(path)) from None
     if len(data) > MAX_FILE_BYTES:
-        raise TooLarge(f"The file is larger than {MAX_FILE_BYTES // MIB} MiB.", str(path))
+        raise TooLarge(f"The file is larger than {MAX_FILE_BYTES // MIB} MiB.", str(path), fix="Split it.")
     return data
 
 
@@ -103,7 +103,9 @@ class _Reader:
         if prefix.count("/") > MAX_FOLDER_DEPTH:
             if self._strict:
                 raise TooLarge(
-                    f"Folders are nested more than {MAX_FOLDER_DEPTH} deep.", str(self._root / prefix)
+                    f"Folders are nested more than {MAX_FOLDER_DEPTH} deep.",
+                    str(self._root / prefix),
+                    fix="Name a folder that holds only the project.",
                 )
             return []
         try:

@@ -20,6 +20,10 @@ MAX_PROJECT_BYTES = 64 * MIB
 MAX_PROJECT_FILES = 5_000
 MAX_FOLDER_DEPTH = 16
 
+MAX_DAYS = 366  # Of cluster time.
+
+SMALLER_CLUSTER = "Simulate a part of the cluster."
+
 
 class TooLarge(BadInput):
     """The input passes one of these limits."""

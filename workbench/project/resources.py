@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from workbench.project import yaml_tree as yaml
 from workbench.project.hostlist import BadHostlist, expand_at
 from workbench.project.layers import FILE, Draft, arrange_layers, refusal
-from workbench.project.limits import MAX_MEMBERSHIPS, TooLarge
+from workbench.project.limits import MAX_MEMBERSHIPS, SMALLER_CLUSTER, TooLarge
 from workbench.project.settings import (
     UNLIMITED,
     ConfigRefused,
@@ -150,7 +150,10 @@ class _Reader:
             self._memberships += len(hosts)
             if self._memberships > MAX_MEMBERSHIPS:
                 raise TooLarge(
-                    f"The layers hold more than {MAX_MEMBERSHIPS:,} nodes in all.", FILE, item.line
+                    f"The layers hold more than {MAX_MEMBERSHIPS:,} nodes in all.",
+                    FILE,
+                    item.line,
+                    SMALLER_CLUSTER,
                 )
             names += hosts
         return tuple(dict.fromkeys(names))

@@ -77,7 +77,9 @@ def _syntax_error(file: str, text: str, error: MarkedYAMLError) -> BadInput:
 
 
 def _too_deep(file: str, line: int) -> TooLarge:
-    return TooLarge(f"Values are nested more than {MAX_YAML_DEPTH} deep.", file, line)
+    return TooLarge(
+        f"Values are nested more than {MAX_YAML_DEPTH} deep.", file, line, "Look for open brackets."
+    )
 
 
 class _Builder:
@@ -157,5 +159,6 @@ class _Builder:
     def _grow(self, values: int, line: int) -> None:
         self._size += values
         if self._size > MAX_YAML_VALUES:
-            message = f"With its aliases written out, the file has more than {MAX_YAML_VALUES:,} values."
-            raise TooLarge(message, self._file, line)
+            aliases = ", with its aliases written out" if self._alias_line else ""
+            message = f"The file has more than {MAX_YAML_VALUES:,} values{aliases}."
+            raise TooLarge(message, self._file, line, "Split it, or submit many jobs as one array.")

@@ -1,0 +1,74 @@
+"""Input past a limit gets a clear refusal from the real command, under a cap on memory and processor time."""
+
+import resource
+import subprocess
+
+import pytest
+
+from tests.cli.support import COMMAND, PRERUN, RESOURCES, environment, project, write
+
+MEMORY_BYTES = 2**30
+PROCESSOR_S = 30
+BOMB = "steps: []\na0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(12))
+EVERYWHERE = "".join(f"PartitionName=p{number} Nodes=ALL\n" for number in range(300))
+
+
+def with_conf(text):
+    return project() | {"slurm.conf": text}
+
+
+def with_step(step):
+    return project(f"steps:\n  - {step}\n")
+
+
+def cap():
+    resource.setrlimit(resource.RLIMIT_AS, (MEMORY_BYTES, MEMORY_BYTES))
+    resource.setrlimit(resource.RLIMIT_CPU, (PROCESSOR_S, PROCESSOR_S))
+
+
+def run_capped(folder, files):
+    command = [*COMMAND, "run", "--quiet", write(folder, files)]
+    return subprocess.run(command, env=environment(), preexec_fn=cap, capture_output=True, encoding="utf-8")
+
+
+REFUSED = {
+    "range": (with_conf("NodeName=n[1-999999999]"), "slurm.conf:1: The host list"),
+    "product of ranges": (with_conf("NodeName=n[1-60000]x[1-60000]"), "more than 262,144 hosts"),
+    "nodes": (with_conf("NodeName=a[1-40000]\nNodeName=b[1-40000]"), "slurm.conf:2: The cluster has more"),
+    "partitions": (with_conf(f"NodeName=n[1-10000]\n{EVERYWHERE}"), "2,000,000"),
+    "layer": (project() | {"resources.yaml": RESOURCES.replace("1-2", "1-999999999")}, "resources.yaml:8:"),
+    "alias bomb": (project(BOMB), "200,000 values, with its aliases"),
+    "flat list": (project(f"steps: [{'a,' * 900_000}]"), "200,000 values."),
+    "nesting": (project("[" * 1_000_000), "more than 32 deep"),
+    "scenario's size": (project("#" * 3_000_000), "larger than 2 MiB"),
+    "script's size": (project() | {"hres.lua": "-" * 9_000_000}, "larger than 8 MiB"),
+    "days": (with_step("sleep: 999999999"), "one.scenario.yaml:2: The scenario would last over 366 days"),
+    "wait": (with_step("sleep: 30000000"), "one.scenario.yaml:2: The run was stopped"),
+}
+FAILED = {
+    "array": (with_step("run: sbatch --array=1-999999999 job.sh"), "Invalid job array specification"),
+    "range in a command": (with_step("run: sbatch -w n[1-999999999] job.sh"), "Invalid node list"),
+    "endless job": (
+        with_step("run: sbatch --wrap 'sleep infinity'\n  - until_idle"),
+        "it stays busy",
+    ),
+    "endless hook": (project(**{PRERUN: "while true do end"}), "error: hang"),
+    "endless string": (
+        project(**{PRERUN: "local s = 'x' while true do s = s .. s end"}),
+        "not enough memory",
+    ),
+}
+
+
+@pytest.mark.parametrize("case", REFUSED)
+def test_it_is_refused_with_a_fix(tmp_path, case):
+    files, words = REFUSED[case]
+    done = run_capped(tmp_path, files)
+    assert (done.returncode, words in done.stderr, "fix: " in done.stderr) == (2, True, True), done.stderr
+
+
+@pytest.mark.parametrize("case", FAILED)
+def test_the_run_ends_and_says_why(tmp_path, case):
+    files, words = FAILED[case]
+    done = run_capped(tmp_path, files)
+    assert (done.returncode, words in done.stdout, done.stderr) == (1, True, ""), done.stdout
