@@ -15,9 +15,9 @@ REQUESTS = (
 )
 
 
-def write_project(folder, nodes):
+def write_project(folder, nodes, jobs_a_node=JOBS_A_NODE):
     """Every job is submitted at the start, so most of them queue."""
-    jobs = nodes * JOBS_A_NODE
+    jobs = nodes * jobs_a_node
     racks = (
         f'    - {{layer_name: rack{first // RACK}, nodes: "n[{first}-{first + RACK - 1}]", count: {RACK}}}\n'
         for first in range(1, nodes, RACK)

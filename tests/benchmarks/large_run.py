@@ -31,13 +31,16 @@ def measure():
 
     with TemporaryDirectory() as folder:
         small_project, large_project = (write_project(Path(folder, str(it)), it) for it in (100, 1_000))
-        before, large, after = map(cost_of, (small_project, large_project, small_project))
+        long_project = write_project(Path(folder, "long"), 100, jobs_a_node=50)
+        before, large, after, long = map(cost_of, (small_project, large_project, small_project, long_project))
     small_seconds, against = mean((before.seconds, after.seconds)), "1,000 on 100"
     yield Ratio("10,000 jobs on 1,000 nodes: time", large.seconds, against, small_seconds, at_most=12)
     yield Ratio("The same: memory", large.bytes, against, before.bytes, at_most=12, unit="bytes")
     for where, size in (("the terminal's", large.reader_bytes), ("the engine's", large.engine_bytes)):
         work = f"Each of its {large.events:,} events, in {where} process"
         yield Bound(work, size / large.events, under=1_000, unit="bytes")
+    growth = (long.bytes - before.bytes) / (long.events - before.events)
+    yield Bound("One more event, in both processes together", growth, under=1_000, unit="bytes")
 
 
 def cost_of(project):

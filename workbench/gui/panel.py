@@ -1,6 +1,7 @@
 """What every panel has: the workspace, a placeholder for when it is empty, and a lazy refresh."""
 
 from collections.abc import Sequence
+from time import monotonic
 
 from PySide6.QtCore import QSize, QTimer, SignalInstance
 from PySide6.QtGui import QShowEvent
@@ -14,6 +15,7 @@ from workbench.gui.workspace import Workspace
 
 _PACED_REFRESH_MS = 100
 _STREAMING_REFRESH_MS = 300  # At full speed nobody follows each change, and the engine needs the processor.
+_REST_MS = 8
 
 
 class Panel(QWidget):
@@ -38,7 +40,7 @@ class Panel(QWidget):
         self._pages.addWidget(self.placeholder)
         self._stale = True
         self._timer = QTimer(self, singleShot=True)
-        self._timer.timeout.connect(self.catch_up)
+        self._timer.timeout.connect(self._take_turn)
         recording = self.recording
         self.refresh_on(recording.replaced, recording.extended, recording.cursor_moved)
         self.refresh_on(self.session.changed, workspace.project.changed)
@@ -68,6 +70,14 @@ class Panel(QWidget):
             self._timer.start(0)
         elif self.session.state is State.RUNNING and not self._timer.isActive():
             self._timer.start(_PACED_REFRESH_MS if self.session.pace else _STREAMING_REFRESH_MS)
+
+    def _take_turn(self) -> None:
+        """While events stream in, panels refresh one after another, with time for input in between."""
+        if self.session.is_running and monotonic() < self.workspace.panels_rest_until:
+            self._timer.start(_REST_MS)
+        elif self._stale and self.isVisible():
+            self.catch_up()
+            self.workspace.panels_rest_until = monotonic() + _REST_MS / 1000
 
     def catch_up(self) -> None:
         if self._stale and self.isVisible():

@@ -42,6 +42,7 @@ class Workspace:
         self.editor = EditorTabs(self.breakpoints, preferences.folder / "drafts")
         self.notices = Notices()
         self.actions: dict[str, QAction] = {}  # By their names in the action table.
+        self.panels_rest_until = 0.0  # By `time.monotonic`.
         self.debugger.before_run = self.editor.save_all
         self.project.unsaved = self.unsaved
         self.recording.replaced.connect(self.selection.clear)

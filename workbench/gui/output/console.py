@@ -21,6 +21,8 @@ from workbench.trace import journal
 
 _SHOWN = (ev.CommandStarted, ev.CommandEnded, ev.Journaled, ev.ExpectationChecked)
 _MOST_EVENTS_AT_ONCE = 600
+_MOST_EVENTS_WHILE_RUNNING = 300
+_GAP = "\n… Some commands are left out here. The timeline and the trace have them all."
 _MOST_LINES = 5000
 _LONGEST_OUTPUT = 100_000
 USERS = ("alice", "bob", "root")
@@ -63,9 +65,9 @@ class ConsolePanel(Panel):
             of_kind = index.positions(kind)
             positions += of_kind[bisect_left(of_kind, self._read) : bisect_right(of_kind, known - 1)]
         events = [event for at in sorted(positions) if self._belongs(event := index.events[at])]
-        self.output.append_spans(
-            span for event in events[-_MOST_EVENTS_AT_ONCE:] for span in self._spans(event)
-        )
+        most = _MOST_EVENTS_WHILE_RUNNING if self.session.is_running else _MOST_EVENTS_AT_ONCE
+        gap = [Span(_GAP, "muted")] if len(events) > most else []
+        self.output.append_spans([*gap, *(span for event in events[-most:] for span in self._spans(event))])
         self._read = known
         title = values.one_line(self.workspace.project.title)
         lead = f"Scenario: {title}\nIts" if title else "The scenario's"

@@ -53,6 +53,8 @@ class TimelineRoom(QObject):
 
     def _on_halt(self) -> None:
         self._is_editing = False
+        if not self._workspace.session.pause:  # Lanes may have been folded since it last grew.
+            self._needed = 0
         self._fit_soon()
 
     def _on_edit(self) -> None:

@@ -70,7 +70,7 @@ class Canvas(QAbstractScrollArea):
         fitting = room // max(len(self._lines), 1)
         self._line_height = min(max(fitting, text + _LEAST_PADDING), text + _MOST_PADDING)
         longest = max((track.title for track, _ in self._lines), key=len, default="")
-        self._names_width = min(max(metrics.horizontalAdvance(longest) + 3 * text // 2, 7 * text), 12 * text)
+        self._names_width = min(max(metrics.horizontalAdvance(longest) + 2 * text, 7 * text), 12 * text)
         bar = self.verticalScrollBar()
         bar.setRange(0, max(len(self._lines) * self._line_height - room, 0))
         bar.setPageStep(room)

@@ -1,6 +1,7 @@
 """Read-only text in the fixed font."""
 
 from collections.abc import Iterable
+from functools import cache
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QFont, QTextCharFormat, QTextCursor
@@ -8,6 +9,13 @@ from PySide6.QtWidgets import QFrame, QPlainTextEdit
 
 from workbench.gui.theme import color, mono_font
 from workbench.gui.widgets.rows import Span
+
+
+def _look(role: str, bold: bool) -> QTextCharFormat:
+    look = QTextCharFormat()
+    look.setForeground(color(role))
+    look.setFontWeight(QFont.Weight.Bold if bold else QFont.Weight.Normal)
+    return look
 
 
 class TextView(QPlainTextEdit):
@@ -37,11 +45,10 @@ class TextView(QPlainTextEdit):
         cursor = QTextCursor(self.document())
         cursor.movePosition(QTextCursor.MoveOperation.End)
         cursor.beginEditBlock()
+        look_of = cache(_look)  # For this once only, as the theme may change.
         for span in spans:
-            look = QTextCharFormat()
-            look.setForeground(color(span.role))
-            look.setFontWeight(QFont.Weight.Bold if span.bold else QFont.Weight.Normal)
-            cursor.insertText(span.text.removeprefix("\n") if cursor.atStart() else span.text, look)
+            text = span.text.removeprefix("\n") if cursor.atStart() else span.text
+            cursor.insertText(text, look_of(span.role, span.bold))
         cursor.endEditBlock()
         if was_at_end:
             self.scroll_to_end()
