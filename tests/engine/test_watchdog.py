@@ -1,3 +1,4 @@
+import gc
 import os
 import select
 import signal
@@ -93,3 +94,21 @@ def test_a_run_that_has_nothing_to_report_ends_with_a_killed_terminal():
         if not ended:
             os.killpg(terminal.pid, signal.SIGKILL)
     assert ended
+
+
+def test_a_long_collection_of_garbage_is_no_stall():
+    class Slow:
+        def __del__(self):
+            until = time.process_time() + 1
+            while time.process_time() < until:
+                pass
+
+    def collect_then(work):
+        garbage = Slow()
+        garbage.cycle = garbage
+        del garbage
+        gc.collect()
+        return work()
+
+    assert forks.in_fork(lambda: collect_then(lambda: 7), int, 0.5) == 7
+    assert forks.in_fork(lambda: collect_then(lambda: sum(range(10**12))), int, 0.5) is None

@@ -1,6 +1,7 @@
 """Forked processes that the kernel ends when they spin or swell, and the pipes to them."""
 
 import faulthandler
+import gc
 import os
 import resource
 import select
@@ -16,6 +17,7 @@ from workbench.engine.framing import Unframer, frame
 MEMORY_BYTES = 4 * 2**30  # Beyond what the process had when it was forked.
 OUT_OF_MEMORY = 3  # An exit status.
 STALLED = -signal.SIGPROF
+_LONGEST_COLLECTION_S = 60
 
 Incoming = TypeVar("Incoming")
 
@@ -70,6 +72,18 @@ def allow_processor(seconds: float) -> None:
     signal.setitimer(signal.ITIMER_PROF, seconds)
 
 
+class _CollectorsTime:
+    """A full collection takes seconds in a run of a million jobs, and is no stall."""
+
+    _left_s = 0.0
+
+    def __call__(self, phase: str, _about: object) -> None:
+        if phase == "start":
+            self._left_s = signal.getitimer(signal.ITIMER_PROF)[0]
+        if self._left_s:
+            allow_processor(self._left_s + (_LONGEST_COLLECTION_S if phase == "start" else 0))
+
+
 def _live(body: Callable[[], object]) -> None:
     status = 1
     try:
@@ -77,6 +91,7 @@ def _live(body: Callable[[], object]) -> None:
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         signal.signal(signal.SIGPROF, signal.SIG_DFL)
         faulthandler.disable()  # The parent reports a crash.
+        gc.callbacks[:] = [_CollectorsTime()]
         _limit_resources()
         body()
         status = 0
