@@ -56,3 +56,14 @@ def test_a_broken_scenario_is_refused_with_its_line():
     with pytest.raises(BadInput) as refusal:
         add_command_stub("title: T\nsteps:\n  - slep: 1\n", "x")
     assert refusal.value.problem.line == 3
+
+
+@pytest.mark.parametrize("name", ["a\x7fb", "c\x85d", "😀\x1b", 'q"\\\t', "\ufffe"])
+def test_a_name_of_any_characters_reads_back(name):
+    scenario = read_scenario("s", add_module_stub(STEPS, name, "m.lua").encode())
+    assert scenario.stubs.modules == {name: "m.lua"}
+
+
+def test_a_scenario_that_cannot_be_rewritten_gets_the_stub_to_paste():
+    with pytest.raises(BadInput, match="Put it under `stubs`"):
+        add_command_stub("title:\tT\nstubs: {commands: []}\n" + STEPS, "tool")

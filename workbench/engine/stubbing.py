@@ -1,11 +1,11 @@
 """Add a stub to a scenario's text, leaving every other line, comments included, as it is."""
 
-import json
 import re
 from io import StringIO
 
 from workbench.host.offers import command_pattern
 from workbench.project.scenario import read_scenario
+from workbench.project.text import in_quotes
 from workbench.project.yaml_tree import Mapping, Node, Scalar, read_yaml
 from workbench.trace.problems import BadInput
 
@@ -27,14 +27,14 @@ def add_module_stub(text: str, module: str, file: str) -> str:
 def _quoted(text: str) -> str:
     if re.fullmatch(r"[A-Za-z_][\w./-]*", text, re.ASCII) and text.lower() != "null":
         return text
-    return "'{}'".format(text.replace("'", "''")) if text.isprintable() else json.dumps(text)
+    return "'{}'".format(text.replace("'", "''")) if text.isprintable() else in_quotes(text)
 
 
 def _added(text: str, section: str, entry: str) -> str:
     read_scenario(_FILE, text.encode())
     for edit in (_spliced, _rewritten):
-        edited = edit(text, section, entry)
         try:
+            edited = edit(text, section, entry)
             read_scenario(_FILE, edited.encode())
         except BadInput:
             continue
@@ -79,11 +79,15 @@ def _indent(lines: list[str], block: Node, if_empty: str) -> str:
 def _rewritten(text: str, section: str, entry: str) -> str:
     """For stubs in flow style, where no line can be slipped in. Comments stay; the layout may not."""
     from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
 
     yaml = YAML()
     yaml.preserve_quotes, yaml.width = True, 4096
     yaml.indent(mapping=2, sequence=4, offset=2)
-    document, new = yaml.load(text), yaml.load(entry)
+    try:
+        document, new = yaml.load(text), yaml.load(entry)
+    except (YAMLError, ValueError) as error:  # It is stricter than libyaml about tabs, and reads dates.
+        raise BadInput(str(error)) from None
     stubs = document["stubs"] = document.get("stubs") or {}
     old = stubs.get(section) or type(new)()
     stubs[section] = [*new, *old] if isinstance(new, list) else {**old, **new}

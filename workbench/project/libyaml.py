@@ -1,7 +1,8 @@
 """PyYAML's binding of libyaml, the library with which Slurm reads and writes YAML."""
 
 import re
-from collections.abc import Iterable, Iterator
+import sys
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -10,16 +11,23 @@ __all__ = ["MarkedYAMLError", "ReaderError", "YAMLError", "emit", "events", "par
 
 
 class _LatePattern:
-    def __init__(self, *arguments: Any, **keywords: Any) -> None:
-        self._compile = partial(_compile, *arguments, **keywords)
+    def __init__(self, compile_it: Callable[[], re.Pattern[Any]]) -> None:
+        self._compile = compile_it
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._compile(), name)
 
 
+def _compile_late_for_yaml(*arguments: Any, **keywords: Any) -> Any:
+    compile_it = partial(_compile, *arguments, **keywords)
+    return (
+        _LatePattern(compile_it) if sys._getframe(1).f_globals.get("__package__") == "yaml" else compile_it()
+    )
+
+
 @contextmanager
 def _patterns_put_off() -> Iterator[None]:
-    re.compile = _LatePattern  # type: ignore[assignment]
+    re.compile = _compile_late_for_yaml
     try:
         yield
     finally:
@@ -27,7 +35,7 @@ def _patterns_put_off() -> Iterator[None]:
 
 
 _compile = re.compile
-# Nine tenths of PyYAML's import go into patterns for its Python parser, which is not used here.
+# Two thirds of PyYAML's import go into patterns for its Python parser, which is not used here.
 with _patterns_put_off():
     import yaml
     from yaml import MarkedYAMLError, YAMLError, events

@@ -2,8 +2,6 @@
 
 from collections.abc import Collection, Iterable
 
-from msgspec import json
-
 
 def decode(data: bytes) -> str:
     """Without a byte order mark, and with plain line ends. A byte that is not UTF-8 becomes U+FFFD."""
@@ -11,8 +9,14 @@ def decode(data: bytes) -> str:
 
 
 def in_quotes(text: str) -> str:
-    """Printable text as a YAML scalar."""
-    return json.encode(text).decode()
+    """As a YAML scalar on one line."""
+    escaped = text.replace("\\", "\\\\").replace('"', '\\"')
+    return '"{}"'.format("".join(it if it.isprintable() else _escaped(it) for it in escaped))
+
+
+def _escaped(character: str) -> str:
+    point = 0xFFFD if "\ud800" <= character <= "\udfff" else ord(character)
+    return f"\\u{point:04x}" if point <= 0xFFFF else f"\\U{point:08x}"
 
 
 def nearest(word: str, choices: Iterable[str]) -> str | None:

@@ -65,6 +65,8 @@ def _syntax_error(file: str, text: str, error: MarkedYAMLError) -> BadInput:
         return _too_deep(file, line)
     if "\t" in lines[line - 1]:
         fix = "YAML does not allow a tab here: use spaces."
+    elif "unexpected ':'" in (error.problem or ""):
+        fix = "Between brackets, put quotes around text that ends in `:`, and a space after a key's `:`."
     elif "escape" in (error.problem or ""):
         fix = "Put text that holds a backslash in single quotes."
     elif "\xa0" in "".join(lines[max(line - 2, 0) : line]):
