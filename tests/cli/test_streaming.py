@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests.cli.support import COMMAND, PRERUN, PROLOG, environment, project, workbench, write
+from tests.cli.support import COMMAND, PRERUN, PROLOG, environment, project, script, workbench, write
 from workbench.bundled import FIRST_SAMPLE
 from workbench.engine.opening import open_path
 from workbench.engine.run import play
@@ -23,14 +23,14 @@ TOKEN = "ghp_" + "a1B2" * 9
 # It would take minutes.
 ENDLESS = project(
     "steps:\n  - run: sbatch --array=1-1000 --resources=qpu:1 job.sh\n  - until_idle\n",
-    **{PROLOG: f'slurm.log_info("marker {TOKEN}") for _ = 1, 500000 do end return 0'},
+    **{PROLOG: f'slurm.log_info("marker {TOKEN}") for _ = 1, 500000 do end return false'},
 )
 
 
 @contextmanager
-def started(tmp_path, until, *options):
+def started(tmp_path, until, *options, files=ENDLESS):
     """The process, and its output up to the wanted text."""
-    command = [*COMMAND, "run", write(tmp_path / "site", ENDLESS), *options]
+    command = [*COMMAND, "run", write(tmp_path / "site", files), *options]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "bufsize": 0}
     with subprocess.Popen(command, env=environment(), **pipes) as process:
         try:
@@ -51,7 +51,7 @@ def test_json_comes_during_the_run_and_is_whole_after_an_interruption(tmp_path, 
         run = json.loads(output + process.communicate()[0])
     assert (process.returncode, run["ok"], run["ended"]) == (128 + number, False, "cut-off")
     assert [call["id"] for call in run["calls"]] == list(range(1, len(run["calls"]) + 1))
-    assert run["jobs"]
+    assert [it["rule"] for it in run["findings"]] == ["non-numeric-return"]
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
@@ -64,6 +64,40 @@ def test_an_interruption_keeps_the_trace_so_far_and_that_replays(tmp_path, numbe
     logged = [it.text for it in read_trace(tmp_path / "cut").events if isinstance(it, ev.Logged)]
     assert any("marker REDACTED" in text for text in logged)
     assert workbench("trace", "replay", tmp_path / "cut").returncode == 0
+    shown = json.loads(workbench("trace", "show", tmp_path / "cut", "--json").stdout)
+    assert (shown["ok"], [it["rule"] for it in shown["findings"]]) == (False, ["non-numeric-return"])
+
+
+def test_sigterm_ends_it_and_keeps_the_trace_though_nobody_reads_the_output(tmp_path):
+    flood = {PRERUN: "for i = 1, 5000 do slurm.log_info('%s', ('x'):rep(99)) end return 0"}
+    files = ENDLESS | {"hres.lua": script(**flood)}
+    with started(tmp_path, b"xxx", "--trace", tmp_path / "cut", files=files) as (process, _):
+        process.terminate()
+        assert process.wait(120) == 143
+    assert read_trace(tmp_path / "cut").events
+
+
+def test_a_signal_after_the_last_event_cuts_neither_json_nor_trace(tmp_path):
+    files = project(**{PRERUN: "for i = 1, 9000 do slurm.log_info('line %d', i) end return 0"})
+    with started(tmp_path, b'"log":[', "--json", "--trace", tmp_path / "all", files=files) as (
+        process,
+        output,
+    ):
+        process.send_signal(signal.SIGINT)
+        run = json.loads(output + process.communicate()[0])
+    assert (run["ended"], read_trace(tmp_path / "all").events[-1].reason) == ("idle", "idle")
+
+
+def test_run_and_its_trace_give_the_same_json(tmp_path):
+    target = tmp_path / "run.slwtrace"
+    run = workbench("run", FIRST_SAMPLE, "--json", "--note", "hi", "--no-redact", "--trace", target)
+    shown = workbench("trace", "show", target, "--json")
+    assert json.loads(run.stdout) == json.loads(shown.stdout) | {"ignored_keys": [], "note": "hi"}
+
+
+def test_the_trace_does_not_go_where_the_report_does():
+    done = workbench("run", FIRST_SAMPLE, "--trace", "/dev/stdout")
+    assert (done.returncode, done.stdout, "trace export" in done.stderr) == (2, "", True)
 
 
 def test_a_killed_run_leaves_the_old_trace_and_a_private_part_that_can_be_exported(tmp_path):

@@ -12,7 +12,7 @@ from typing import NoReturn
 import click
 
 from workbench import __version__
-from workbench.cli.interruptions import Terminated
+from workbench.cli.interruptions import Terminated, leave_soon
 
 PROGRAM = "slurm-workbench"
 COMPLETE_VARIABLE = "_SLURM_WORKBENCH_COMPLETE"
@@ -75,8 +75,11 @@ def main() -> NoReturn:
     except BrokenPipeError:
         status = 128 + signal.SIGPIPE
     except KeyboardInterrupt as interruption:
+        status = 128 + signal.SIGINT
+        if isinstance(interruption, Terminated):
+            status = 128 + signal.SIGTERM
+            leave_soon()
         click.echo("\nInterrupted.", err=True)
-        status = 128 + (signal.SIGTERM if isinstance(interruption, Terminated) else signal.SIGINT)
     except Exception as error:
         if os.environ.get("SLURM_WORKBENCH_TRACEBACK"):
             raise

@@ -1,10 +1,12 @@
 """Ctrl+C and SIGTERM, taken at points where what has been written so far can still be completed."""
 
+import os
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NoReturn
+from typing import NoReturn, Self
 
+PATIENCE_S = 5
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
@@ -25,25 +27,45 @@ def interrupted_by_sigterm() -> Iterator[None]:
         signal.signal(signal.SIGTERM, before)
 
 
-@contextmanager
-def uninterrupted() -> Iterator[None]:
-    """The first signal waits for the end of the block. A second does not, as a full pipe may never drain."""
-    waiting: list[int] = []
+def leave_soon() -> None:
+    """After SIGTERM, a reader that has stalled must not keep the process alive."""
+    signal.signal(signal.SIGALRM, lambda *_: os._exit(128 + signal.SIGTERM))
+    signal.alarm(PATIENCE_S)
 
-    def restore() -> None:
-        for number, handler in handlers.items():
+
+class Uninterrupted:
+    """The first signal waits for the end of the block. A second does not."""
+
+    def __enter__(self) -> Self:
+        self._waiting: int | None = None
+        self._is_printing = False
+        self._handlers = {number: signal.signal(number, self._put_off) for number in _SIGNALS}
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._restore()
+        if self._waiting:
+            signal.alarm(0)
+            self._deliver()
+
+    def begin_printing(self) -> None:
+        """From here on a signal waits for a few seconds only, since a pipe may never drain."""
+        self._is_printing = True
+        if self._waiting:
+            signal.signal(signal.SIGALRM, self._deliver)
+            signal.alarm(PATIENCE_S)
+
+    def _put_off(self, number: int, _frame: object) -> None:
+        self._waiting = number
+        self._restore()
+        if self._is_printing:
+            self.begin_printing()
+
+    def _deliver(self, *_: object) -> None:
+        number, self._waiting = self._waiting, None
+        if number:
+            signal.raise_signal(number)
+
+    def _restore(self) -> None:
+        for number, handler in self._handlers.items():
             signal.signal(number, handler)
-
-    def put_off(number: int, _frame: object) -> None:
-        waiting.append(number)
-        restore()
-
-    handlers = {number: signal.getsignal(number) for number in _SIGNALS}
-    for number in _SIGNALS:
-        signal.signal(number, put_off)
-    try:
-        yield
-    finally:
-        restore()
-        for caught in waiting:
-            signal.raise_signal(caught)

@@ -1,5 +1,6 @@
 """Writing a trace or an export from the terminal: secrets are hidden unless the user says otherwise."""
 
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -21,10 +22,13 @@ _SOURCE_KINDS = (".lua", ".conf", ".yaml", ".sh")
 class Keeper:
     """Writes a run's trace while it goes on, and hides its secrets at the end."""
 
-    def __init__(self, target: Path, no_redact: bool, marked: Sequence[str], note: str) -> None:
+    def __init__(self, target: Path, no_redact: bool, marked: Sequence[str]) -> None:
+        if _is_standard_output(target):
+            fix = "Name a file, and send that on with `slurm-workbench trace export FILE --format trace`."
+            raise BadInput("The report of the run goes there too.", str(target), fix=fix)
         self._target = target
         self._file = GrowingTrace(target)
-        self._choices = no_redact, marked, note
+        self._choices = no_redact, marked
 
     def catch_up(self, trace: Trace) -> None:
         self._file.catch_up(trace)
@@ -38,11 +42,17 @@ class Keeper:
         )
 
 
+def _is_standard_output(path: Path) -> bool:
+    try:
+        return not path.samefile(os.devnull) and os.path.samestat(path.stat(), os.fstat(1))
+    except OSError:
+        return False
+
+
 def prepared(trace: Trace, no_redact: bool, marked: Sequence[str], note: str = "") -> tuple[Trace, str]:
     """The trace as it may leave, and what was hidden in words."""
     if note:
-        text = note.encode(errors="replace").decode()
-        trace = structs.replace(trace, header=structs.replace(trace.header, note=text))
+        trace = structs.replace(trace, header=trace.header.with_note(note))
     if no_redact:
         return trace, "nothing hidden"
     secrets = find_secrets(trace, marked)

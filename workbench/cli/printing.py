@@ -113,7 +113,8 @@ def findings(
 
 
 def conclusion(terminal: Terminal, verdict: Verdict, index: TraceIndex, problems: Sequence[Problem]) -> None:
-    counts = ", ".join((describe.extent(index), *(tally(problems) or ["no findings"])))
+    none = ["no findings"] if verdict.ending else []  # A run that was killed had no time to look for any.
+    counts = ", ".join((describe.extent(index), *(tally(problems) or none)))
     terminal.line()
     terminal.line((f"{verdict}.", "good" if verdict.ok and verdict.ending else "bad"), f" {counts}.")
 

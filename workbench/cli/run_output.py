@@ -37,9 +37,6 @@ class TextOutput:
         printing.findings(terminal, others, index.header.setup.files, self._folder)
         printing.conclusion(terminal, verdict, index, findings)
 
-    def break_off(self, findings: list[Problem], verdict: Verdict) -> None:
-        """The error or the interruption speaks for itself."""
-
     def _tell(self, complete: bool) -> None:
         if self._story:
             printing.story(self._terminal, self._story.next_lines(complete), self._index)
@@ -47,7 +44,7 @@ class TextOutput:
 
 
 class JsonOutput:
-    """`calls`, which are most of it, come first: each as soon as nothing can change it any more."""
+    """`calls`, which are most of it, come first: in order, as far as nothing can change them any more."""
 
     def __init__(self, index: TraceIndex) -> None:
         from workbench.cli.json_output import JsonObject
@@ -66,13 +63,6 @@ class JsonOutput:
 
     def end(self, findings: list[Problem], verdict: Verdict) -> None:
         self._write_calls(len(self._index.call_list))
-        self._object.add(data.of_run(self._index, findings, verdict))
-        self._object.end()
-
-    def break_off(self, findings: list[Problem], verdict: Verdict) -> None:
-        """Whoever reads it still gets a whole object."""
-        self._write_calls(len(self._index.call_list))
-        self._object.add({"ok": False})
         self._object.add(data.of_run(self._index, findings, verdict))
         self._object.end()
 

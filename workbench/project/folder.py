@@ -15,9 +15,10 @@ from workbench.project.limits import (
     TooLarge,
 )
 from workbench.project.text import nearest
-from workbench.trace.model import SUFFIX as TRACE_SUFFIX
+from workbench.trace.model import PART_ENDING, SUFFIX
 from workbench.trace.problems import BadInput
 
+_TRACES = (SUFFIX, SUFFIX + PART_ENDING)
 _SKIPPED = ("__pycache__", "node_modules")
 _OWN_KINDS = (".lua", ".lua.in", ".lua.example", ".conf", ".yaml", ".sh")  # Never left out in silence.
 _LUA_KINDS = _OWN_KINDS[:3]
@@ -88,7 +89,7 @@ class _Reader:
                 elif entry.is_dir():
                     if not entry.name.startswith(".") and entry.name not in _SKIPPED:
                         folders.append(f"{name}/")
-                elif entry.is_file() and name not in self.files and not name.endswith(TRACE_SUFFIX):
+                elif entry.is_file() and name not in self.files and not name.endswith(_TRACES):
                     self._file(name, entry)
                 if self._entries_left < 0 or self._bytes_left < 0:
                     break

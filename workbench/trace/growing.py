@@ -9,9 +9,7 @@ from typing import BinaryIO
 from workbench.trace.atomic import replacing
 from workbench.trace.events import Event
 from workbench.trace.file import write_events, write_front, write_trace
-from workbench.trace.model import Trace
-
-PART_ENDING = ".part"
+from workbench.trace.model import PART_ENDING, Trace
 
 
 class GrowingTrace:
@@ -19,7 +17,7 @@ class GrowingTrace:
 
     def __init__(self, target: Path) -> None:
         self._target = target
-        self._part = target.with_name(target.name + PART_ENDING)
+        self._part = Path(os.path.realpath(target) + PART_ENDING)
         self._stream: BinaryIO | None = None
         self._wanted = target.is_file() or not target.exists()  # A pipe or a device has no "beside".
         self._events: list[Event] = []  # The run's own list.

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from workbench.trace.declarations import Declaration
 from workbench.trace.events import Event, Journaled
@@ -10,6 +10,7 @@ from workbench.trace.journal import Entry
 from workbench.trace.problems import Problem
 
 SUFFIX = ".slwtrace"
+PART_ENDING = ".part"  # After the name of a trace whose run goes on.
 
 LuaVersion = Literal["5.1", "5.3", "5.4"]
 
@@ -34,6 +35,10 @@ class Header(Struct, frozen=True, omit_defaults=True):
     note: str = ""
     redacted: bool = False
     settled: bool = True  # After the last step the run went on until the cluster was idle.
+
+    def with_note(self, note: str) -> "Header":
+        """A command's arguments need not be UTF-8, as a trace's text must."""
+        return structs.replace(self, note=note.encode(errors="replace").decode())
 
 
 class Trace(Struct):
