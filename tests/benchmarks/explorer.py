@@ -13,7 +13,7 @@ from workbench.explore.keeping import Keeper
 from workbench.explore.search import Search, Share
 
 RUNS = 80
-PLAIN_RUNS = 15
+ROUNDS = 3
 
 
 def explore(setup, processes):
@@ -25,16 +25,15 @@ def explore(setup, processes):
 
 
 def plain(setup):
-    return sum(processor_time(lambda: play(setup)) for _ in range(PLAIN_RUNS)) / PLAIN_RUNS
+    return sum(processor_time(lambda: play(setup)) for _ in range(RUNS)) / RUNS
 
 
 def measure():
     setup = open_path(FIRST_SAMPLE)
     play(setup)  # Both sides start with their imports done.
-    before_s = plain(setup)
-    one_s, used_s = explore(setup, 1)
-    plain_s = (before_s + plain(setup)) / 2
+    rounds = [(plain(setup), *explore(setup, 1), explore(setup, 2)[0]) for _ in range(ROUNDS)]
+    plain_s, one_s, used_s, two_s = map(min, zip(*rounds, strict=True))
     yield Ratio("One explorer run of the first sample", used_s, "a plain run", plain_s, at_most=1.3)
     if len(os.sched_getaffinity(0)) < 2:
         raise Unavailable("Exploring with two processes needs two cores.")
-    yield Ratio("An explorer run with two processes", explore(setup, 2)[0], "with one", one_s, faster=1.7)
+    yield Ratio("An explorer run with two processes", two_s, "with one", one_s, faster=1.7)

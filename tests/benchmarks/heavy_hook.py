@@ -31,7 +31,7 @@ function hook()
     return total
 end
 """
-ROUNDS = 15
+ROUNDS = 40
 
 
 def measure():

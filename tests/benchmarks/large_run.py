@@ -14,6 +14,8 @@ from typing import NamedTuple
 from tests.benchmarks.figures import Bound, Ratio
 from tests.benchmarks.processes import ENVIRONMENT, children_time
 
+SMALL_RUNS = 6  # So that a quiet or a busy spell weighs on them as little as on the large one.
+
 
 class Cost(NamedTuple):
     seconds: float
@@ -32,8 +34,11 @@ def measure():
     with TemporaryDirectory() as folder:
         small_project, large_project = (write_project(Path(folder, str(it)), it) for it in (100, 1_000))
         long_project = write_project(Path(folder, "long"), 100, jobs_a_node=50)
-        before, large, after, long = map(cost_of, (small_project, large_project, small_project, long_project))
-    small_seconds, against = mean((before.seconds, after.seconds)), "1,000 on 100"
+        small = [cost_of(small_project) for _ in range(SMALL_RUNS // 2)]
+        large = cost_of(large_project)
+        small += [cost_of(small_project) for _ in range(SMALL_RUNS // 2)]
+        long = cost_of(long_project)
+    before, small_seconds, against = small[0], mean(it.seconds for it in small), "1,000 on 100"
     yield Ratio("10,000 jobs on 1,000 nodes: time", large.seconds, against, small_seconds, at_most=12)
     yield Ratio("The same: memory", large.bytes, against, before.bytes, at_most=12, unit="bytes")
     for where, size in (("the terminal's", large.reader_bytes), ("the engine's", large.engine_bytes)):

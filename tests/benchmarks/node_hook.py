@@ -31,7 +31,7 @@ JOB = {
     "nodes": "n[1-8]",
     "end_time": 1_800_000_000,
 }
-NODES, CALLS, ROUNDS = 8, 400, 7
+NODES, CALLS, ROUNDS = 8, 400, 30
 
 
 def measure():

@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 from workbench.trace.model import LuaVersion
@@ -98,6 +99,7 @@ def prototypes(bytecode: bytes, version: LuaVersion) -> list[Prototype]:
     return reader.prototypes
 
 
+@lru_cache(maxsize=32)  # The explorer asks after every run.
 def runnable_lines(bytecode: bytes, version: LuaVersion) -> frozenset[int]:
     """Without the return that ends each function, which an explicit one leaves unreachable."""
     lines: set[int] = set()
