@@ -1,5 +1,7 @@
 """A hook heavy in calls, strings and tables, with a breakpoint set elsewhere, beside plain lupa."""
 
+from statistics import mean
+
 from tests.benchmarks.figures import Ratio, best_of, processor_time
 from tests.lua.bench import Bench
 from workbench.lua.compiler import binding
@@ -32,6 +34,7 @@ function hook()
 end
 """
 ROUNDS = 40
+PLAIN_CALLS = 3  # In a round, which then lasts as long as ours, and slips into a quiet moment no more easily.
 
 
 def measure():
@@ -40,6 +43,8 @@ def measure():
     plain.execute(SCRIPT)
     assert bench.call().results[0].number == plain.globals().hook()
     ours, baseline = best_of(
-        ROUNDS, lambda: processor_time(bench.call), lambda: processor_time(plain.globals().hook)
+        ROUNDS,
+        lambda: processor_time(bench.call),
+        lambda: mean(processor_time(plain.globals().hook) for _ in range(PLAIN_CALLS)),
     )
     yield Ratio("A heavy hook, with a breakpoint elsewhere", ours, "plain lupa", baseline, at_most=3.5)
