@@ -7,6 +7,7 @@ from workbench.engine.run import play
 from workbench.plugins import KINDS
 from workbench.reports import describe
 from workbench.trace.events import ExpectationChecked, JobChanged
+from workbench.trace.file import write_trace
 
 
 def test_console_completes_remembers_and_works_after_the_end(user):
@@ -145,3 +146,14 @@ def test_a_scenario_saved_from_a_bare_script_comes_with_a_project(sit_down, tmp_
     assert (tmp_path / "site/site.lua").read_bytes() == script.read_bytes()
     user.press("F5")
     assert "all expectations held" in user.status
+
+
+def test_the_console_says_where_it_leaves_commands_out(sit_down, copy_of, tmp_path):
+    folder = copy_of("device-reservation")
+    scenario = folder / "many.scenario.yaml"
+    scenario.write_text("steps:\n" + "  - run: squeue -h\n" * 400 + "  - run: sinfo -h\n")
+    write_trace(tmp_path / "many.slwtrace", play(open_path(scenario)))
+    user = sit_down(tmp_path / "many.slwtrace")
+    user.click_tab("Console")
+    text = user.wait(user.panel("console").output.toPlainText)
+    assert (text.startswith("… Some commands are left out"), "alice$ sinfo -h" in text) == (True, True)

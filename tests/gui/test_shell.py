@@ -3,6 +3,7 @@
 import json
 import re
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
@@ -19,6 +20,7 @@ from PySide6.QtWidgets import (
 
 from workbench.gui.shell.actions import ACTIONS, MENUS
 from workbench.gui.shell.panels import PANELS
+from workbench.gui.state.preferences import Preferences
 from workbench.gui.theme import DARK, colors
 from workbench.plugins import KINDS
 
@@ -147,6 +149,15 @@ def test_a_new_project_passes_and_shows_its_caveat(user, tmp_path, position):
     assert declaration.caveat in user.notices
     user.press("F5")
     assert "all expectations held" in user.status
+
+
+def test_every_key_of_version_1_settings_survives(qapp, tmp_path):
+    sample = Path(__file__).with_name("version-1.settings.json")
+    (tmp_path / "settings.json").write_bytes(sample.read_bytes())
+    preferences = Preferences(tmp_path)
+    preferences.save()
+    saved = json.loads((tmp_path / "settings.json").read_bytes())
+    assert (preferences.trouble, saved | json.loads(sample.read_bytes())) == ("", saved)
 
 
 def test_settings_of_version_1_are_read(sit_down, copy_of, tmp_path):
