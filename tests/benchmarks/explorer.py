@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from statistics import mean
 from tempfile import TemporaryDirectory
 from time import perf_counter
 
@@ -13,7 +14,7 @@ from workbench.explore.keeping import Keeper
 from workbench.explore.search import Search, Share
 
 RUNS = 80
-ROUNDS = 3
+ROUNDS = 4
 
 
 def explore(setup, processes):
@@ -32,7 +33,7 @@ def measure():
     setup = open_path(FIRST_SAMPLE)
     play(setup)  # Both sides start with their imports done.
     rounds = [(plain(setup), *explore(setup, 1), explore(setup, 2)[0]) for _ in range(ROUNDS)]
-    plain_s, one_s, used_s, two_s = map(min, zip(*rounds, strict=True))
+    plain_s, one_s, used_s, two_s = map(mean, zip(*rounds, strict=True))
     yield Ratio("One explorer run of the first sample", used_s, "a plain run", plain_s, at_most=1.3)
     if len(os.sched_getaffinity(0)) < 2:
         raise Unavailable("Exploring with two processes needs two cores.")

@@ -49,3 +49,17 @@ def test_a_scripts_own_seed_repeats_its_numbers(version):
     first, second = answer(body, version, seed=1)
     assert first != second
     assert answer(body, version, seed=2) == (first, second)
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize("seed", [0, 5])
+def test_the_order_of_a_table_does_not_depend_on_those_walked_before(version, seed):
+    walk = """local function walk(names)
+        local set, seen = {}, ""
+        for name in names:gmatch(".") do set[tonumber(name) or name] = false end
+        for key in pairs(set) do seen = seen .. key end
+        return seen
+    end """
+    sets = ["gfedcba", "abcdefg", "abcdef", "abcdefh", "abcdef1", "abcdefgh", "hgfedcba"]
+    together = answer(walk + "return " + ", ".join(f'walk("{it}")' for it in sets), version, seed=seed)
+    assert together == tuple(answer(walk + f'return walk("{it}")', version, seed=seed) for it in sets)

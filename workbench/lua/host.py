@@ -1,7 +1,7 @@
 """What all Lua states of one run share."""
 
 import posixpath
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -50,7 +50,7 @@ class LuaHost:
         self._files: dict[str, str] = {}
         self._places: dict[tuple[bytes, int], Place] = {}  # Events share them.
         self._breakpoints: Mapping[str, Collection[int]] = {}
-        self._hits: dict[str, Counter[int]] | None = None
+        self._hits: dict[str, dict[int, int]] | None = None
         self._covered_chunks: dict[str, bytes] = {}
 
     def file_of(self, path: str) -> str:
@@ -196,4 +196,6 @@ class LuaHost:
         counted = state.gateway.interpreter.enter(b"prelude/core", b"cover")
         for source, lines in counted.items() if counted else ():
             if place := self.place_of(source, 1):
-                self._hits.setdefault(place.file, Counter()).update(dict(lines.items()))
+                hits = self._hits.setdefault(place.file, {})
+                for line, count in lines.items():
+                    hits[line] = hits.get(line, 0) + count

@@ -120,19 +120,24 @@ setmetatable(core, {
 })
 core.muted, core.muted_line, core.call = false, false, false
 
--- Asking Lua which file a line is in costs more than the rest of the hook. It is done only on marked
--- lines, and, once a state has several chunks, on the first lines of each call.
+-- Asking Lua which file a line is in costs more than the rest of the hook. It is done only once a state
+-- has several chunks: on marked lines, and on the first lines of each call.
 local TRACKED_LINES = 2000
 local COUNTED_HITS = 1000
-local EVERY_LINE = { __index = function() return true end }
-local break_lines = {}
-local marks = break_lines
+-- A line is attended to once no more lines are left than `marks` has for it. One comparison then does for
+-- both the budget and the marks, and each instruction of the hook costs a fiftieth of a busy script's time.
+local MARKED = math.huge
+local EVERY_LINE = { __index = function() return MARKED end }
+local OTHER_LINES = { __index = function(lines, line) lines[line] = 0 return 0 end }
+local NO_MARKS = setmetatable({}, OTHER_LINES)
+local break_lines, break_marks = {}, NO_MARKS
+local marks = break_marks
 local main_source, several_chunks, tracked_source, tracked_line
 local to_track = 0
 local hits -- By source and line, while coverage is collected.
 
 local function mark()
-    marks = (hits or to_track > 0) and setmetatable({}, EVERY_LINE) or break_lines
+    marks = (hits or to_track > 0) and setmetatable({}, EVERY_LINE) or break_marks
 end
 
 function core.chunk_added()
@@ -148,7 +153,7 @@ local function attend(line)
     elseif core.muted then
         return core.muted_line and core.muted_line()
     end
-    local source = getinfo(3, "S").source
+    local source = several_chunks and getinfo(3, "S").source or main_source
     if to_track > 0 then
         if string.byte(source) == 64 then -- "@": a file
             tracked_source, tracked_line = source, line
@@ -159,10 +164,16 @@ local function attend(line)
         end
     end
     if hits then
-        local lines = hits[source] or {}
-        hits[source], lines[line] = lines, math.min((lines[line] or 0) + 1, COUNTED_HITS)
-        if lines[line] == COUNTED_HITS and not several_chunks and not break_lines[line] then
-            marks[line] = false -- A hot line goes back to full speed.
+        local lines = hits[source]
+        if not lines then
+            lines = {}
+            hits[source] = lines
+        end
+        local count = lines[line] or 0
+        if count < COUNTED_HITS then
+            lines[line] = count + 1
+        elseif not several_chunks and not break_lines[line] then
+            marks[line] = 0 -- A hot line goes back to full speed.
         end
     end
     if left <= 0 or break_lines[line] then
@@ -178,7 +189,7 @@ local function hook(_, line)
         last_line = line
         local now_left = left - 1
         left = now_left
-        if now_left <= 0 or marks[line] then
+        if now_left <= marks[line] then
             attend(line)
         end
     end
@@ -263,7 +274,7 @@ end
 
 function entries.begin(new_gateway, serial)
     gateway, core.serial, core.default_environment = new_gateway, serial, false
-    break_lines, hits, several_chunks, to_track = {}, nil, false, 0
+    break_lines, break_marks, hits, several_chunks, to_track = {}, NO_MARKS, nil, false, 0
     mark()
     if version == 51 then -- It can load nothing while it handles an overflow of the C stack.
         for _, name in ipairs({ "errors", "evaluate", "inspect", "keys", "place", "stack" }) do
@@ -304,7 +315,10 @@ function entries.open(bytecode, source)
 end
 
 function entries.break_at(lines)
-    break_lines = lines
+    break_lines, break_marks = lines, setmetatable({}, OTHER_LINES)
+    for line in next, lines do
+        break_marks[line] = MARKED
+    end
     mark()
 end
 

@@ -18,13 +18,32 @@ end
 
 local UNHOOKED_FROM = 6 -- So many keys are worth turning the line hook off, which slows our code too.
 
+-- Tables that are walked one after another, such as the items of a list, often have the same names.
+-- These are the last ones that were sorted, in order and as a set.
+local last_sorted, was_sorted = {}, {}
+local MOST_REMEMBERED = 500
+
+local function sorted(names, all_known)
+    if all_known and #names == #last_sorted then
+        return { core.unpack(last_sorted) }
+    end
+    sort(names)
+    if #names >= UNHOOKED_FROM and #names <= MOST_REMEMBERED then
+        last_sorted, was_sorted = { core.unpack(names) }, {}
+        for index = 1, #names do
+            was_sorted[names[index]] = true
+        end
+    end
+    return names
+end
+
 local function keys_of(entries)
-    local keys, count, all_strings, unhooked = {}, 0, true, false
+    local keys, count, all_strings, all_known, unhooked = {}, 0, true, true, false
     for key in next, entries do
         count = count + 1
         keys[count] = key
-        if all_strings and type(key) ~= "string" then
-            all_strings = false
+        if all_strings and not was_sorted[key] then
+            all_strings, all_known = type(key) == "string", false
         end
         if count == UNHOOKED_FROM and debug.gethook() == core.hook then
             unhooked = true
@@ -33,7 +52,7 @@ local function keys_of(entries)
     end
     local in_sequence, has_ties = 0, false
     if all_strings then
-        sort(keys)
+        keys = sorted(keys, all_known)
     else
         keys, in_sequence, has_ties = core.import("prelude/keys").arrange(entries, keys)
     end
@@ -141,7 +160,8 @@ local function iterator(value, entries)
             local position = index + 1
             key = keys[position]
             local item = items[key]
-            index, current = position, key
+            index = position
+            current = key
             if item ~= nil then
                 return key, item
             end
