@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
+from workbench.trace.problems import BadInput
+
 __all__ = ["MarkedYAMLError", "ReaderError", "YAMLError", "emit", "events", "parse"]
 
 
@@ -44,6 +46,9 @@ with _patterns_put_off():
 
 def parse(text: str) -> Iterator[Any]:
     """Events only: PyYAML's own values would have 5400 for the time limit `1:30:00`."""
+    if not yaml.__with_libyaml__:  # Its wheels have it.
+        fix = "Install libyaml-dev, then `pip install --force-reinstall --no-cache-dir PyYAML`."
+        raise BadInput("PyYAML was built without libyaml.", fix=fix)
     return iter(yaml.parse(text, yaml.CBaseLoader))
 
 
