@@ -37,7 +37,7 @@ def _patterns_put_off() -> Iterator[None]:
 
 
 _compile = re.compile
-# Two thirds of PyYAML's import go into patterns for its Python parser, which is not used here.
+# Over half of PyYAML's import goes into patterns for its Python parser, which is not used here.
 with _patterns_put_off():
     import yaml
     from yaml import MarkedYAMLError, YAMLError, events
