@@ -4,7 +4,6 @@ from pathlib import Path
 
 from workbench.cli import printing
 from workbench.cli.terminal import Terminal
-from workbench.engine.plan import read_conf
 from workbench.reports import data
 from workbench.reports.story import Story
 from workbench.reports.verdict import Verdict
@@ -72,5 +71,7 @@ class JsonOutput:
 
 
 def _ignored_keys(index: TraceIndex) -> tuple[str, ...]:
+    from workbench.engine.plan import read_conf  # `--help` and completion import this module too.
+
     conf = read_conf(index.header.setup.files)
     return conf.ignored if conf else ()
