@@ -116,7 +116,7 @@ def conclusion(terminal: Terminal, verdict: Verdict, index: TraceIndex, problems
     none = ["no findings"] if verdict.ending else []  # A run that was killed had no time to look for any.
     counts = ", ".join((describe.extent(index), *(tally(problems) or none)))
     terminal.line()
-    terminal.line((f"{verdict}.", "good" if verdict.ok and verdict.ending else "bad"), f" {counts}.")
+    terminal.line((f"{verdict}.", "good" if verdict.ended_well else "bad"), f" {counts}.")
 
 
 def tally(problems: Sequence[Problem]) -> list[str]:

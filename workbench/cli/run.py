@@ -91,7 +91,6 @@ class _Follower:
         try:
             with Watchdog() as watchdog:
                 trace = watchdog.play(setup, on_events=lambda trace, _: self._follow(trace, watchdog.settled))
-            self._follow(trace, 0)
         except (Exception, KeyboardInterrupt) as stop:
             if self._trace:
                 self._break_off(self._trace, stop)

@@ -22,7 +22,7 @@ _LONGEST_STEP_S = 30  # Outside Lua, such as the start of a huge cluster.
 _GLANCE_S = 0.25
 _BEAT_S = 0.04
 _BATCH_EVENTS = 2_000
-_KEPT_EVENTS = 2_000
+_WORTH_FORGETTING = 2_000  # Events.
 
 
 def problem_of(bug: Exception) -> Problem:
@@ -59,7 +59,6 @@ class Reporter:
         self._allowed_s = run.plan.scenario.machine.limits.real_seconds
         self._channel = channel
         self._pulse = pulse
-        self._forgotten = 0
         self._beat_at = 0.0
         self._progressed_at = 0.0
         self._watching = False
@@ -102,10 +101,9 @@ class Reporter:
 
     def forget(self, count: int) -> None:
         """The reader keeps the trace, so a long run need not do so too."""
-        if count >= self._forgotten + _KEPT_EVENTS:
+        if count >= self._run.forgotten + _WORTH_FORGETTING:
             with self.own_work():
                 self._run.forget(count)
-            self._forgotten = count
 
     @contextmanager
     def own_work(self) -> Iterator[None]:

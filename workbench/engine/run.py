@@ -86,7 +86,8 @@ class Run:
         self._steps_seen = (0, False)
         self._observer: Observer | None = None
         self._analyser: Analyser | None = None
-        self._analysed = self._forgotten = 0
+        self._analysed = 0
+        self.forgotten = 0  # How many events `forget` has freed.
 
     @classmethod
     def of(cls, order: Order) -> Self:
@@ -130,9 +131,8 @@ class Run:
         """Free the first events, once another process has them. Positions stay as they are."""
         self._analyse()
         self.history.catch_up().drop_stacks(but=[ended.call for ended in self.lua.ended.values()])
-        if count > self._forgotten:
-            self.sim.events[self._forgotten : count] = [_FORGOTTEN] * (count - self._forgotten)
-            self._forgotten = count
+        self.sim.events[self.forgotten : count] = [_FORGOTTEN] * (count - self.forgotten)
+        self.forgotten = count
 
     def _analyse(self) -> "Analyser":
         self._analyser = self._analyser or new_analyser(self.header)

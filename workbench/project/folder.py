@@ -14,13 +14,14 @@ from workbench.project.limits import (
     MIB,
     TooLarge,
 )
+from workbench.project.scripts import SCRIPT_ENDINGS
 from workbench.project.text import nearest
 from workbench.trace.model import PART_ENDING, SUFFIX
 from workbench.trace.problems import BadInput
 
 _TRACES = (SUFFIX, SUFFIX + PART_ENDING)
 _SKIPPED = ("__pycache__", "node_modules")
-_OWN_KINDS = (".lua", ".lua.in", ".lua.example", ".conf", ".yaml", ".sh")  # Never left out in silence.
+_OWN_KINDS = (*SCRIPT_ENDINGS, ".conf", ".yaml", ".sh")  # Never left out in silence.
 _LUA_KINDS = _OWN_KINDS[:3]
 _SMALL_BYTES = MIB // 4
 

@@ -19,7 +19,7 @@ def of_run(index: TraceIndex, findings: Iterable[Problem], verdict: Verdict, job
     calls = job.calls if job else index.call_list
     ids = {call.id for call in calls} if job else set()
     return {
-        "ok": verdict.ok and verdict.ending is not None,
+        "ok": verdict.ended_well,
         **of_header(index.header),
         "ended": verdict.ending.reason if verdict.ending else "cut-off",
         "seconds": _seconds(index.end_us),

@@ -28,6 +28,11 @@ class Verdict(Struct, frozen=True):
     def ok(self) -> bool:
         return self.status == 0
 
+    @property
+    def ended_well(self) -> bool:
+        """A trace that was cut off is `ok` as far as it goes, but no success."""
+        return self.ok and self.ending is not None
+
     def __str__(self) -> str:
         if self.refusal:
             return "Refused: the project cannot be run as it is"
