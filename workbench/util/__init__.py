@@ -1,0 +1,1 @@
+"""Small general-purpose helpers that know nothing about Slurm."""
