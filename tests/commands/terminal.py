@@ -5,6 +5,7 @@ import shlex
 from pathlib import Path
 from typing import NamedTuple
 
+from workbench.cluster import commands
 from workbench.cluster.cluster import Cluster
 from workbench.host.machines import Machines
 from workbench.host.process import Log, Process
@@ -42,7 +43,7 @@ class Terminal:
         self.sim = Sim()
         machines = Machines(self.sim, Setup("project", files, ""), read_scenario("s", scenario.encode()))
         self.cluster = Cluster(self.sim, machines)
-        for name, program in self.cluster.programs.items():
+        for name, program in commands.programs(self.cluster).items():
             machines.add_program(name, program)
         for plugin in plugins:
             self.cluster.offer_plugin(lambda plugin=plugin: plugin)
@@ -67,7 +68,7 @@ class Terminal:
         words = shlex.split(line) if isinstance(line, str) else line
         log = Log(self.sim, CONTROLLER_HOST, words[0])
         process = Process(CONTROLLER_HOST, self.cluster.machines.user(user), log, 99, cwd=PROJECT_ROOT)
-        done = self.do(lambda: self.cluster.programs[words[0]](process, words, stdin))
+        done = self.do(lambda: self.cluster.machines.programs[words[0]](process, words, stdin))
         return done and Answer(done.status, done.stdout.decode(), done.stderr.decode())
 
     def ok(self, line, user="alice"):

@@ -1,24 +1,14 @@
 """The whole cluster, as the engine and the commands see it."""
 
-from __future__ import annotations
-
-from collections.abc import Callable
-from functools import cached_property
-from typing import TYPE_CHECKING
-
 from workbench.cluster import daemon, node_admin
-from workbench.cluster.controller import Controller
+from workbench.cluster.controller import Controller, PluginFactory
 from workbench.cluster.job import Job
-from workbench.cluster.plugin import Plugin
 from workbench.cluster.queue import BATCH_DELAY_US
 from workbench.cluster.slurmd import Slurmds
-from workbench.host.process import Program
+from workbench.host.machines import Machines
 from workbench.project.settings import CONTROLLER_HOST
 from workbench.sim import Signal, Sim
 from workbench.trace.events import Cause
-
-if TYPE_CHECKING:
-    from workbench.host.machines import Machines
 
 # Pending reasons that neither time nor another job's end will lift.
 _STUCK = ("Partition", "DependencyNever", "HRESDisabled", "ReqNodeNotAvail", "BadConstraints", "BurstBuffer")
@@ -30,9 +20,8 @@ class Cluster:
     def __init__(self, sim: Sim, machines: Machines) -> None:
         self.sim = sim
         self.machines = machines
-        self.controller = Controller(self, sim)
-        self.slurmds = Slurmds(self.controller)
-        self._offered: dict[Callable[[], Plugin | None], Plugin | None] = {}
+        self.controller = Controller(sim, machines)
+        self.slurmds = self.controller.slurmds = Slurmds(self.controller)
 
     @property
     def jobs(self) -> dict[int, Job]:
@@ -43,19 +32,9 @@ class Cluster:
         """Notified when a job's state or the daemon's changes."""
         return self.controller.changed
 
-    @cached_property
-    def programs(self) -> dict[str, Program]:
-        from workbench.cluster.commands import programs  # They import this module.
-
-        return programs(self)
-
-    def offer_plugin(self, make: Callable[[], Plugin | None]) -> None:
+    def offer_plugin(self, make: PluginFactory) -> None:
         """`make` is asked at each start of slurmctld, until the configuration makes it give its plugin."""
-        self._offered[make] = None
-
-    def load_plugins(self) -> None:
-        self._offered = {make: plugin or make() for make, plugin in self._offered.items()}
-        self.controller.plugins = list(filter(None, self._offered.values()))
+        self.controller.plugin_factories[make] = None
 
     def start(self) -> None:
         daemon.start(self.controller, Cause("the run began"))
@@ -79,7 +58,7 @@ class Cluster:
         """No job is active or due to start, and no hook but maintenance runs."""
         controller = self.controller
         if controller.state == "down":
-            return not self.slurmds.busy
+            return not self.slurmds.runtime.busy
         if (
             controller.state != "running"
             or controller.allocated
@@ -87,7 +66,7 @@ class Cluster:
             or controller.lock.owner
         ):
             return False
-        if self.slurmds.busy or any(plugin.busy() for plugin in controller.plugins):
+        if self.slurmds.runtime.busy or any(plugin.busy() for plugin in controller.plugins):
             return False
         return not any(self._due_to_start(job) for job in controller.queue.jobs)
 

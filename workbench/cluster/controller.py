@@ -1,11 +1,9 @@
 """slurmctld's records, its lock, and the two ways in which others reach it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from random import Random
-from typing import TYPE_CHECKING, Literal, TypeVar
+from typing import Literal, TypeVar
 
 from workbench.cluster.job import Job
 from workbench.cluster.node import Node, NodeTable, Partition
@@ -13,16 +11,16 @@ from workbench.cluster.plugin import Plugin
 from workbench.cluster.queue import Queue
 from workbench.cluster.request import Refused, Reservation
 from workbench.cluster.resources import Resources
+from workbench.cluster.slurmd_rpc import SlurmdRpc
+from workbench.host.machines import Machines
 from workbench.host.process import LEVELS, Log, Process
 from workbench.project.settings import CONTROLLER_HOST, SlurmConf, User
 from workbench.sim import MILLISECOND, SECOND, Lock, Signal, Sim, Thread
 from workbench.trace.events import Cause, JobChanged, JobSubmitted, NodeChanged, ProblemFound
 from workbench.trace.problems import Problem
 
-if TYPE_CHECKING:
-    from workbench.cluster.cluster import Cluster
-
 T = TypeVar("T")
+PluginFactory = Callable[[], Plugin | None]
 MESSAGE_US = MILLISECOND
 ROOT = User("root", 0, 0)
 _SLUID_DIGITS = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
@@ -38,9 +36,12 @@ def log_level(conf: SlurmConf, key: str) -> str:
 class Controller:
     """One object serves every start of the daemon: what it holds is the saved state."""
 
-    def __init__(self, cluster: Cluster, sim: Sim) -> None:
-        self.cluster = cluster
+    slurmds: SlurmdRpc  # Set by `Cluster`, because the node daemons need the controller first.
+
+    def __init__(self, sim: Sim, machines: Machines) -> None:
         self.sim = sim
+        self.machines = machines
+        self.plugin_factories: dict[PluginFactory, Plugin | None] = {}  # With the plugin that each has made.
         self.plugins: list[Plugin] = []
         self.state: Literal["starting", "running", "stopping", "down"] = "down"
         self.conf = SlurmConf((), (), {}, {}, {})
@@ -72,6 +73,11 @@ class Controller:
     def has_saved_state(self) -> bool:
         """An earlier start of the daemon has served."""
         return self.started_us > 0
+
+    def load_plugins(self) -> None:
+        """Create the plugins that the configuration names for the first time. Existing ones are kept."""
+        self.plugin_factories = {make: plugin or make() for make, plugin in self.plugin_factories.items()}
+        self.plugins = list(filter(None, self.plugin_factories.values()))
 
     def is_operator(self, user: User) -> bool:
         return user.uid in (0, self.process.user.uid)

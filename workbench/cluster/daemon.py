@@ -89,7 +89,7 @@ def _boot(controller: Controller, cause: Cause) -> None:
     with controller.lock:
         try:
             gone = _configure(controller, cause)
-            controller.cluster.load_plugins()
+            controller.load_plugins()
             for plugin in controller.plugins:
                 plugin.start()
         except BadInput as refusal:
@@ -105,7 +105,7 @@ def _boot(controller: Controller, cause: Cause) -> None:
         for node in controller.nodes:
             if not node.started:
                 node.started = True
-                controller.cluster.slurmds.start(node)
+                controller.slurmds.start(node)
         _recover_jobs(controller, gone, cause)
         controller.state = "running"
         controller.started_us = controller.sim.now_us
@@ -117,7 +117,7 @@ def _boot(controller: Controller, cause: Cause) -> None:
 
 def _configure(controller: Controller, cause: Cause) -> list[Node]:
     """Gives the nodes that are no longer configured."""
-    sim, machines = controller.sim, controller.cluster.machines
+    sim, machines = controller.sim, controller.machines
     conf = read_slurm_conf(machines.project_files)
     resource_confs = read_resources(machines.project_files, conf)
     controller.conf = conf
@@ -168,7 +168,7 @@ def _recover_jobs(controller: Controller, gone: list[Node], cause: Cause) -> Non
     for plugin in controller.plugins:
         plugin.after_resume()
     for node in gone:
-        controller.cluster.slurmds.power_off(node)
+        controller.slurmds.power_off(node)
         node_admin.set_down(controller, node, "Removed from slurm.conf", cause)
     for job in list(controller.allocated.values()):
         lifecycle.carry_on(controller, job, cause)

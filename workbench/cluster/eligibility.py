@@ -5,7 +5,7 @@ from workbench.cluster.controller import Controller
 from workbench.cluster.job import Job
 from workbench.cluster.node import Partition
 from workbench.cluster.plugin import Veto
-from workbench.cluster.selection import Shape
+from workbench.cluster.request_checks import partition_limit
 from workbench.trace.events import Cause
 
 _WHY_WAITING = {
@@ -16,23 +16,6 @@ _WHY_WAITING = {
     "Cleaning": "a plugin's thread of its last attempt still runs",
     "JobHeldAdmin": "its priority is 0",
 }
-
-
-def partition_limit(controller: Controller, shape: Shape, minutes: int | None, partition: Partition) -> str:
-    conf = partition.conf
-    if conf.state.upper() in ("DOWN", "INACTIVE"):
-        return f"Partition{conf.state.capitalize()}"
-    if shape.min_nodes > min(conf.max_nodes, partition.mask.bit_count()) or shape.max_nodes < conf.min_nodes:
-        return "PartitionNodeLimit"
-    if minutes is not None and minutes > conf.max_minutes:
-        return "PartitionTimeLimit"
-    if shape.min_cpus > shape.min_nodes:
-        cpus = 0
-        for node in controller.nodes.members(partition.mask):
-            if (cpus := cpus + node.conf.cpus) >= shape.min_cpus:
-                return ""
-        return "PartitionConfig"
-    return ""
 
 
 def open_partitions(controller: Controller, job: Job) -> tuple[list[Partition], str]:

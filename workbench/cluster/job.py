@@ -6,15 +6,13 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct, field
 
-from workbench.cluster.licenses import NO_LICENSES, LicenseRequest
+from workbench.cluster.licenses import NO_LICENSES, Charge, LicenseRequest
 from workbench.cluster.node import Node
-from workbench.cluster.request import INFINITE, JobRequest
+from workbench.cluster.request import INFINITE, JobRequest, Shape
 from workbench.project.settings import User
 from workbench.trace.events import Cause
 
 if TYPE_CHECKING:
-    from workbench.cluster.resources import Charge
-    from workbench.cluster.selection import Shape
     from workbench.cluster.step import Step
 
 # In the order of Slurm's numbers for them.

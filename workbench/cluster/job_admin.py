@@ -47,7 +47,7 @@ def signal_job(
     if step_id and not steps:
         raise Refused("ESLURM_INVALID_JOB_ID")
     for step in steps:
-        controller.cluster.slurmds.signal(step, signal, deadly=signal not in _HARMLESS_SIGNALS)
+        controller.slurmds.signal(step, signal, deadly=signal not in _HARMLESS_SIGNALS)
 
 
 def update_job(
@@ -152,7 +152,7 @@ def _lower_memory(controller: Controller, run: Run, memory_mb: int) -> None:
         freed = max(0, share.memory_mb - memory_mb)
         share.memory_mb -= freed
         share.node.memory_used -= freed
-    controller.cluster.slurmds.lower_memory(run, memory_mb)
+    controller.slurmds.lower_memory(run, memory_mb)
 
 
 def _set_priority(controller: Controller, job: Job, priority: int, user: User, user_hold: bool) -> None:
@@ -199,6 +199,6 @@ def suspend_job(controller: Controller, job: Job, user: User, suspend: bool = Tr
         job.end_time = run.planned_end_time = job.end_time + paused_s
     job.state, job.suspend_time = "SUSPENDED" if suspend else "RUNNING", controller.now
     lifecycle.lend_cpus(controller, run, 1 if suspend else -1)
-    controller.cluster.slurmds.suspend(run, suspend)
+    controller.slurmds.suspend(run, suspend)
     controller.publish(job, controller.cause(f"{user.name} {'suspended' if suspend else 'resumed'} it"))
     controller.queue.ask_for_pass()

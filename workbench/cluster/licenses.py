@@ -1,4 +1,4 @@
-"""The text of a license request, such as `qpu:2[mode=fast],power:full`."""
+"""The text of a license request, such as `qpu:2[mode=fast],power:full`, and what a job is charged."""
 
 import re
 from collections.abc import Callable
@@ -35,6 +35,18 @@ class LicenseRequest(Struct, frozen=True):
 
 
 NO_LICENSES = LicenseRequest(())
+
+
+class LayerCharge(Struct, frozen=True):
+    layer: str
+    amount: int
+    nodes: str  # The job's nodes in that layer, ranged.
+
+
+class Charge(Struct, frozen=True):
+    want: Want
+    layers: tuple[LayerCharge, ...]
+    text: str  # As in LicensesAlloc.
 
 
 def parse_request(text: str, variable: Callable[[str, str], int | None]) -> LicenseRequest:

@@ -2,9 +2,9 @@
 
 from workbench.cluster.controller import Controller
 from workbench.cluster.job import Job, Run, Share, limit_seconds
+from workbench.cluster.licenses import Want
 from workbench.cluster.node import Partition
 from workbench.cluster.node_plugin import Failure
-from workbench.cluster.placement import Placement
 from workbench.cluster.plugin import Veto
 from workbench.cluster.request_checks import recheck_licenses, reshape
 from workbench.cluster.step import OUT_OF_MEMORY
@@ -15,22 +15,29 @@ from workbench.trace.events import Cause, JobRequeued
 
 
 def start(
-    controller: Controller, job: Job, partition: Partition, placement: Placement, backfill: bool
+    controller: Controller,
+    job: Job,
+    partition: Partition,
+    chosen: list[Share],
+    wants: tuple[Want, ...],
+    *,
+    backfill: bool,
 ) -> Veto | None:
-    shares = {share.node.name: share for share in placement.shares}
+    """Give the job the chosen nodes and licenses, unless a plugin vetoes that."""
+    shares = {share.node.name: share for share in chosen}
     mask = controller.nodes.mask(shares)
     minutes = min(job.time_limit or partition.conf.max_minutes, partition.conf.max_minutes)
-    charges = [controller.resources.plan(want, mask) for want in placement.wants]
+    charges = [controller.resources.plan(want, mask) for want in wants]
     now = controller.now
     run = Run(
-        job,
-        job.sluid,
-        partition.name,
-        shares,
-        compress(list(shares)),
-        charges,
-        now,
-        now + limit_seconds(minutes),
+        job=job,
+        sluid=job.sluid,
+        partition=partition.name,
+        shares=shares,
+        nodes=compress(list(shares)),
+        charges=charges,
+        start_time=now,
+        planned_end_time=now + limit_seconds(minutes),
     )
     for index, plugin in enumerate(controller.plugins):
         if veto := plugin.prepare(run):
@@ -93,7 +100,7 @@ def carry_on(controller: Controller, job: Job, cause: Cause) -> None:
         return
     if job.configuring and not job.preparing:
         job.configuring, run.launched = False, True
-        controller.cluster.slurmds.launch(run)
+        controller.slurmds.launch(run)
         if run.awaits_prologs:
             job.reason = "Prolog"
     if job.completing and not run.holds and all(share.epilog_done for share in run.shares.values()):
@@ -118,7 +125,7 @@ def prolog_done(controller: Controller, run: Run, share: Share, failure: Failure
         run.awaits_prologs = False
         if job.reason == "Prolog":
             controller.set_reason(job, "None", Cause("all its job prologs have ended"))
-        controller.cluster.slurmds.start_script(run)
+        controller.slurmds.start_script(run)
 
 
 def launch_failed(controller: Controller, job: Job, cause: Cause, hold: bool) -> None:
@@ -240,7 +247,7 @@ def _wind_down(controller: Controller, job: Job, cause: Cause, requeued: bool) -
             controller.nodes.refresh(share.node)
         for plugin in controller.plugins:
             plugin.deallocating(run)
-        controller.cluster.slurmds.terminate(run)
+        controller.slurmds.terminate(run)
         controller.publish(job, cause)
     for plugin in controller.plugins:
         plugin.ended(job, requeued)

@@ -25,7 +25,7 @@ def update_nodes(
         if reason is not None:
             node.reason, node.reason_user, node.reason_time = reason, user.name, controller.now
         if state == "DOWN":
-            controller.cluster.slurmds.power_off(node)
+            controller.slurmds.power_off(node)
             set_down(controller, node, node.reason, controller.cause(f"{user.name} set {node.name} DOWN"))
             continue
         if state in ("DRAIN", "FAIL"):
@@ -34,7 +34,7 @@ def update_nodes(
             node.drained, node.down = False, node.down and state == "UNDRAIN"
             node.reason = node.reason if node.down else ""
             if not node.down:
-                controller.cluster.slurmds.power_on(node)
+                controller.slurmds.power_on(node)
             controller.queue.ask_for_pass()
         elif state:
             raise Refused("ESLURM_INVALID_NODE_STATE")
@@ -50,7 +50,7 @@ def set_down(controller: Controller, node: Node, reason: str, cause: Cause) -> N
     for run in list(node.runs):
         job = run.job
         if run.ending:
-            controller.cluster.slurmds.give_up(run, run.shares[node.name])
+            controller.slurmds.give_up(run, run.shares[node.name])
             lifecycle.carry_on(controller, job, run.cause)
         elif job.requeueable:
             controller.log.info(f"requeue job {job.label} due to failure of node {node.name}")

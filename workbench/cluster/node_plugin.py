@@ -1,19 +1,14 @@
 """The points in a job's life at which slurmd and slurmstepd call plugins."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from msgspec import Struct
 
+from workbench.cluster.job import Run
+from workbench.cluster.step import Step, Task
+from workbench.cluster.step_plugin import StepdContext, StepPlugin
+from workbench.host.process import Process
 from workbench.trace.events import Cause
-
-if TYPE_CHECKING:
-    from workbench.cluster.job import Run
-    from workbench.cluster.step import Step, Task
-    from workbench.cluster.step_plugin import StepPlugin
-    from workbench.cluster.stepd import Stepd
-    from workbench.host.process import Process
 
 SkippedPoint = Literal["job_prolog", "job_epilog", "task_prolog", "user_task_prolog"]
 
@@ -32,7 +27,7 @@ class NodePlugin:
         """slurmd has been asked for a step. Lines for srun to print refuse it."""
         return []
 
-    def step_plugins(self, stepd: Stepd) -> list[StepPlugin]:
+    def step_plugins(self, stepd: StepdContext) -> list[StepPlugin]:
         """What a new slurmstepd loads."""
         return []
 

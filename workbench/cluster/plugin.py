@@ -1,25 +1,20 @@
 """The points in a job's life at which the controller calls plugins. Each overrides those that it needs."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from workbench.cluster.job import Job, Run
+from workbench.cluster.licenses import Want
 from workbench.cluster.node_plugin import NodePlugin
+from workbench.cluster.request import JobRequest
+from workbench.cluster.step import Step
+from workbench.host.process import Completed, Process
+from workbench.project.settings import User
 from workbench.trace.events import Cause
 
-if TYPE_CHECKING:
-    from workbench.cluster.job import Job, Run
-    from workbench.cluster.licenses import Want
-    from workbench.cluster.request import JobRequest
-    from workbench.cluster.step import Step
-    from workbench.host.process import Completed, Process
-    from workbench.project.settings import User
-
 # A subject of `scontrol show`: it gets the caller and the words after the subject.
-Show = Callable[["Process", list[str]], "Completed"]
+Show = Callable[[Process, list[str]], Completed]
 
 
 class StartRefused(Exception):

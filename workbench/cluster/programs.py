@@ -95,7 +95,7 @@ def _commands(script: str) -> list[list[str]]:
 def play_command(controller: Controller, words: list[str], task: Task, process: Process) -> int:
     name = basename(words[0])
     if name == "srun":
-        return controller.cluster.programs["srun"](process, words, b"").status
+        return controller.machines.programs["srun"](process, words, b"").status
     if name in ("sh", "bash") and words[1:2] == ["-c"] and words[2:]:
         return play_script(controller, words[2], task, process)
     if name == "sleep":

@@ -72,6 +72,29 @@ class JobRequest(Struct, eq=False):
     typed: dict[str, str] = field(default_factory=dict)  # By field: the option that filled it, as given.
 
 
+class Shape(Struct, frozen=True):
+    """The nodes, CPUs, memory and GRES that a job needs, with the defaults applied."""
+
+    min_nodes: int
+    max_nodes: int
+    tasks: int | None  # None: `tasks_per_node`, or else one, on each node.
+    tasks_per_node: int | None
+    cpus_per_task: int
+    cpus_per_node: int  # At least.
+    memory_per_node: int | None  # 0 is the whole node; None, that it is counted by CPU.
+    memory_per_cpu: int
+    counts_memory: bool
+    exclusive: bool
+    gres_per_node: dict[str, int]
+    gres_per_task: dict[str, int]
+    required: int  # Sets of nodes.
+    allowed: int
+
+    @property
+    def min_cpus(self) -> int:
+        return (self.tasks or self.min_nodes * (self.tasks_per_node or 1)) * self.cpus_per_task
+
+
 class StepRequest(Struct, frozen=True):
     """An srun inside an allocation. None takes the job's value."""
 

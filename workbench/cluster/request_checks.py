@@ -1,12 +1,11 @@
 """What a request must pass at submission, at an update, and again after a requeue or a restart."""
 
 from workbench.cluster.controller import Controller
-from workbench.cluster.eligibility import partition_limit
 from workbench.cluster.job import Job
 from workbench.cluster.licenses import NO_LICENSES, BadRequest, LicenseRequest
 from workbench.cluster.node import Partition
-from workbench.cluster.request import JobRequest, Refused
-from workbench.cluster.selection import Shape, shape_of
+from workbench.cluster.request import JobRequest, Refused, Shape
+from workbench.cluster.shape import shape_of
 from workbench.project.settings import User
 from workbench.trace.events import Cause
 
@@ -37,6 +36,23 @@ def open_partition(controller: Controller, request: JobRequest, user: User, mess
         else:
             return partition
     raise Refused(refusal)
+
+
+def partition_limit(controller: Controller, shape: Shape, minutes: int | None, partition: Partition) -> str:
+    conf = partition.conf
+    if conf.state.upper() in ("DOWN", "INACTIVE"):
+        return f"Partition{conf.state.capitalize()}"
+    if shape.min_nodes > min(conf.max_nodes, partition.mask.bit_count()) or shape.max_nodes < conf.min_nodes:
+        return "PartitionNodeLimit"
+    if minutes is not None and minutes > conf.max_minutes:
+        return "PartitionTimeLimit"
+    if shape.min_cpus > shape.min_nodes:
+        cpus = 0
+        for node in controller.nodes.members(partition.mask):
+            if (cpus := cpus + node.conf.cpus) >= shape.min_cpus:
+                return ""
+        return "PartitionConfig"
+    return ""
 
 
 def checked_shape(controller: Controller, request: JobRequest, partition: Partition) -> Shape:

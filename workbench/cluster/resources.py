@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import Struct, field
 
-from workbench.cluster.licenses import BadRequest, LicenseRequest, Want, parse_request
+from workbench.cluster.licenses import BadRequest, Charge, LayerCharge, LicenseRequest, Want, parse_request
 from workbench.cluster.node import NodeTable
 from workbench.project.hostlist import compress
 from workbench.project.settings import UNLIMITED, ResourceConf
@@ -78,18 +78,6 @@ class Resource(Struct, eq=False):
 
     def usable(self, layer: Layer, count: int) -> bool:
         return not (self.disabled or layer.disabled) and count <= layer.free
-
-
-class LayerCharge(Struct, frozen=True):
-    layer: str
-    amount: int
-    nodes: str  # The job's nodes in that layer, ranged.
-
-
-class Charge(Struct, frozen=True):
-    want: Want
-    layers: tuple[LayerCharge, ...]
-    text: str  # As in LicensesAlloc.
 
 
 class Resources:

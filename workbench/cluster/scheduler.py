@@ -62,7 +62,9 @@ def _attempt(
                 obey(controller, job, placement)
             return placement
         task = split_array(controller, job) if job.array_tasks else job
-        if veto := lifecycle.start(controller, task, partition, placement, backfill):
+        if veto := lifecycle.start(
+            controller, task, partition, placement.shares, placement.wants, backfill=backfill
+        ):
             obey(controller, task, veto)
             return veto
         if task is job or not eligible(controller, job):

@@ -1,20 +1,19 @@
 """The nodes' daemons: job prologs, the launch of steps, signals and job epilogs."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 
 from workbench.cluster import lifecycle, node_admin
-from workbench.cluster.controller import MESSAGE_US, ROOT, Controller, log_level
+from workbench.cluster.controller import Controller
 from workbench.cluster.job import Run, Share
 from workbench.cluster.node import Node
-from workbench.cluster.node_plugin import Failure, SkippedPoint
+from workbench.cluster.node_plugin import Failure
+from workbench.cluster.node_runtime import NodeRuntime
 from workbench.cluster.step import Step
-from workbench.cluster.stepd import SIGCONT, SIGKILL, SIGSTOP, SIGTERM, SIGTSTP, Stepd
+from workbench.cluster.stepd import FORK_US, SIGCONT, SIGKILL, SIGSTOP, SIGTERM, SIGTSTP, Stepd
 from workbench.cluster.steps import batch_step, close_step, extern_step
-from workbench.host.process import Log, Process
-from workbench.sim import SECOND, Signal, Thread
+from workbench.host.process import Process
+from workbench.sim import SECOND
 from workbench.trace.events import DaemonChanged
 
 # PrologFlags.
@@ -32,46 +31,22 @@ class Slurmds:
     def __init__(self, controller: Controller) -> None:
         self.controller = controller
         self.sim = controller.sim
-        self._threads = 0
-        self._off: set[Node] = set()
-        self._progress: dict[Node, Signal] = {}
+        self.runtime = NodeRuntime(controller)
+        self._stepds: dict[Step, dict[str, Stepd]] = {}  # Those that are alive, by step and node name.
 
-    @property
-    def busy(self) -> bool:
-        return self._threads > 0
+    def stepds(self, run: Run) -> list[Stepd]:
+        return [stepd for step in run.steps for stepd in self._stepds.get(step, {}).values()]
 
-    def spawn(self, node: Node, name: str, body: Callable[[], object], delay_us: int = MESSAGE_US) -> Thread:
-        """A thread that dies with its node."""
+    def _stepd(self, step: Step, node_name: str) -> Stepd | None:
+        return self._stepds.get(step, {}).get(node_name)
 
-        def live() -> None:
-            self._threads += 1
-            try:
-                if node not in self._off:
-                    body()
-            finally:
-                self._threads -= 1
-                self.progress(node).notify()
-                if not self._threads:
-                    self.controller.changed.notify()
-
-        return self.sim.spawn(f"{node.name} {name}", node.name, live, node, self.sim.latency(delay_us))
-
-    def progress(self, node: Node) -> Signal:
-        if node not in self._progress:
-            self._progress[node] = Signal(self.sim, "the job's prolog or steps")
-        return self._progress[node]
-
-    def process(self, host: str, daemon: str, prefix: str = "") -> Process:
-        log = Log(self.sim, host, daemon, log_level(self.controller.conf, "SlurmdDebug"), prefix)
-        return Process(host, ROOT, log, self.sim.new_pid() if prefix else 900)
-
-    def skip(self, point: SkippedPoint, run: Run, host: str, reason: str) -> None:
-        for plugin in self.controller.plugins:
-            plugin.skipped(point, run, host, reason)
+    def _handle(self, run: Run, node: Node, request: Callable[[], object]) -> None:
+        """Have the node's slurmd handle a request about the job, on a new thread."""
+        self.runtime.spawn(node, f"slurmd job {run.job.id}", request)
 
     def start(self, node: Node) -> None:
         """A node whose slurmd cannot load its plugins never answers."""
-        process = self.process(node.name, "slurmd")
+        process = self.runtime.process(node.name, "slurmd")
         if cause := next(filter(None, (it.start_slurmd(process) for it in self.controller.plugins)), None):
             process.log.error("slurmd initialization failed")
             self.sim.record(DaemonChanged(node.name, "slurmd", "refused", cause))
@@ -89,7 +64,7 @@ class Slurmds:
             self.start_step(extern_step(self.controller, run))
         elif everywhere:
             for share in run.shares.values():
-                self.spawn(share.node, f"slurmd job {run.job.id}", partial(self._prolog, run, share))
+                self._handle(run, share.node, partial(self._prolog, run, share))
         if not (run.awaits_prologs and "deferbatch" in flags):
             self.start_script(run)
 
@@ -102,16 +77,14 @@ class Slurmds:
         step.sent = True
         for name in step.tasks:
             share = step.run.shares[name]
-            if share.node in self._off:
-                close_step(self.controller, step, name)
+            if share.node in self.runtime.powered_off:
+                self._close_step(step, name)
             else:
-                self.spawn(
-                    share.node, f"slurmd job {step.run.job.id}", partial(self._launch_step, step, share)
-                )
+                self._handle(step.run, share.node, partial(self._launch_step, step, share))
 
     def _launch_step(self, step: Step, share: Share) -> None:
         name = share.node.name
-        plugins, process = self.controller.plugins, self.process(name, "slurmd")
+        plugins, process = self.controller.plugins, self.runtime.process(name, "slurmd")
         if self._prolog_at_allocation:
             self._prolog(step.run, share)
         if refusal := next(filter(None, (it.refuses_launch(step, process) for it in plugins)), None):
@@ -123,16 +96,32 @@ class Slurmds:
         elif share.heard_of_end:
             why = "the job ended before its tasks could start"
         else:
-            Stepd(self, step, share).start()
+            self._start_stepd(step, share)
             return
         if step.tasks[name]:
-            self.skip("task_prolog", step.run, name, why)
-        close_step(self.controller, step, name)
+            self.runtime.skip("task_prolog", step.run, name, why)
+        self._close_step(step, name)
+
+    def _start_stepd(self, step: Step, share: Share) -> None:
+        stepd = Stepd(self.runtime, step, share)
+        self._stepds.setdefault(step, {})[stepd.node] = stepd
+
+        def main() -> None:
+            stepd.manage()
+            self._close_step(step, stepd.node)
+
+        stepd.spawn(main, delay_us=FORK_US)
+
+    def _close_step(self, step: Step, node_name: str) -> None:
+        self._stepds.get(step, {}).pop(node_name, None)
+        close_step(self.controller, step, node_name)
+        if step.done:
+            self._stepds.pop(step, None)
 
     def _job_process(self, run: Run, share: Share) -> Process:
         if "runinjob" in self.controller.conf.options("PrologFlags"):
-            return self.process(share.node.name, "slurmstepd", f"[{run.job.id}.extern] ")
-        return self.process(share.node.name, "slurmd")
+            return self.runtime.process(share.node.name, "slurmstepd", f"[{run.job.id}.extern] ")
+        return self.runtime.process(share.node.name, "slurmd")
 
     def _prolog(self, run: Run, share: Share) -> bool:
         """Run the job prolog unless it has run; False if it failed."""
@@ -141,26 +130,27 @@ class Slurmds:
             process = self._job_process(run, share)
             failure = _worst([plugin.job_prolog(run, process) for plugin in self.controller.plugins])
             share.prolog = "failed" if failure else "done"
-            self.progress(share.node).notify()
+            self.runtime.progress(share.node).notify()
             self.controller.post(lambda: lifecycle.prolog_done(self.controller, run, share, failure))
-        self.progress(share.node).wait_until(lambda: share.prolog != "running")
+        self.runtime.progress(share.node).wait_until(lambda: share.prolog != "running")
         return share.prolog != "failed"
 
     def _at_daemons(self, run: Run, action: Callable[[Stepd], object]) -> None:
-        for stepd in (stepd for step in run.steps for stepd in step.daemons.values() if stepd.plugins):
-            self.spawn(stepd.share.node, f"slurmd job {run.job.id}", partial(action, stepd))
+        for stepd in self.stepds(run):
+            if stepd.plugins:
+                self._handle(run, stepd.share.node, partial(action, stepd))
 
     def signal(self, step: Step, signal: int, deadly: bool) -> None:
         """The batch script is signalled directly, past the plugins."""
 
         def deliver(name: str) -> None:
-            if step.id != "batch" and (stepd := step.daemons.get(name)):
+            if step.id != "batch" and (stepd := self._stepd(step, name)):
                 stepd.signal(signal)
             if deadly:
                 step.doom(name, signal)
 
         for name in step.tasks:
-            self.spawn(step.run.shares[name].node, f"slurmd job {step.run.job.id}", partial(deliver, name))
+            self._handle(step.run, step.run.shares[name].node, partial(deliver, name))
 
     def suspend(self, run: Run, suspended: bool) -> None:
         for step in run.steps:
@@ -176,36 +166,40 @@ class Slurmds:
         for share in run.shares.values():
             if not run.launched:
                 share.epilog_done = True
-                self.skip("job_epilog", run, share.node.name, "the job ended before its nodes heard of it")
+                self.runtime.skip(
+                    "job_epilog", run, share.node.name, "the job ended before its nodes heard of it"
+                )
             elif share.node.down:
                 self.give_up(run, share)
             else:
-                self.spawn(share.node, f"slurmd job {run.job.id} end", partial(self._terminate, run, share))
+                self.runtime.spawn(
+                    share.node, f"slurmd job {run.job.id} end", partial(self._terminate, run, share)
+                )
 
     def give_up(self, run: Run, share: Share) -> None:
         if not share.epilog_done:
             share.epilog_done = True
-            self.skip("job_epilog", run, share.node.name, f"{share.node.name} is down")
+            self.runtime.skip("job_epilog", run, share.node.name, f"{share.node.name} is down")
 
     def _terminate(self, run: Run, share: Share) -> None:
-        name, progress = share.node.name, self.progress(share.node)
+        name, progress = share.node.name, self.runtime.progress(share.node)
         share.heard_of_end = True
         if not share.prolog:
-            self.skip("job_prolog", run, name, f"no step of the job started on {name}")
+            self.runtime.skip("job_prolog", run, name, f"no step of the job started on {name}")
         progress.wait_until(lambda: share.prolog != "running")
 
         def steps_here() -> list[Step]:
             return [step for step in run.steps if step.sent and name in step.busy_nodes]
 
         for step in steps_here():
-            if stepd := step.daemons.get(name):
+            if stepd := self._stepd(step, name):
                 stepd.signal(SIGCONT, SIGTERM)
             step.doom(name, SIGTERM)
         if not progress.wait_until(
             lambda: not steps_here(), self.controller.conf.number("KillWait", 30) * SECOND
         ):
             for step in steps_here():
-                if stepd := step.daemons.get(name):
+                if stepd := self._stepd(step, name):
                     stepd.signal(SIGKILL)
                     stepd.kill_tasks(SIGKILL)
             progress.wait_until(lambda: not steps_here())
@@ -214,12 +208,12 @@ class Slurmds:
         self.controller.post(lambda: lifecycle.epilog_done(self.controller, run, share, failure))
 
     def power_off(self, node: Node) -> None:
-        self._off.add(node)
+        self.runtime.powered_off.add(node)
         self.sim.kill_process(node)
         for run in node.runs:
             for step in run.steps:
                 if node.name in step.busy_nodes:
-                    close_step(self.controller, step, node.name)
+                    self._close_step(step, node.name)
 
     def power_on(self, node: Node) -> None:
-        self._off.discard(node)
+        self.runtime.powered_off.discard(node)

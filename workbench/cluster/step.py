@@ -2,18 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING
-
 from msgspec import Struct, field
 
 from workbench.cluster.job import Run
 from workbench.cluster.request import StepRequest
 from workbench.host.process import Process
 from workbench.sim import Signal, Thread
-
-if TYPE_CHECKING:
-    from workbench.cluster.stepd import Stepd
 
 OUT_OF_MEMORY = 253  # The wait status that Slurm gives such a task.
 
@@ -38,12 +32,10 @@ class Step(Struct, eq=False):
     nodes: str  # Ranged.
     start_time: int
     client: Process | None  # The srun that waits for it.
-    program: Callable[[Task, Process], int]  # Gives an exit status.
     changed: Signal
     planned_end_time: int  # The job's, as the step's credential has it.
     tasks: dict[str, list[Task]] = field(default_factory=dict)  # By node.
     busy_nodes: set[str] = field(default_factory=set)  # Where its slurmstepd has not ended.
-    daemons: dict[str, Stepd] = field(default_factory=dict)  # By node, while they live.
     signals: dict[str, int] = field(default_factory=dict)  # By node: the deadly signal that it was sent.
     sent: bool = False  # Its nodes have been asked for it. srun can die between its grant and that.
     suspended: bool = False

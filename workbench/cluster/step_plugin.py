@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import Literal, Protocol
 
+from workbench.cluster.job import Share
+from workbench.cluster.step import Step, Task
+from workbench.host.process import Process
+from workbench.sim import Sim, Thread
 from workbench.trace.events import Cause
 
-if TYPE_CHECKING:
-    from workbench.cluster.step import Task
-
 INTERCONNECT_FAILED, SETUP_FAILED, EXECVE_FAILED = 2022, 4014, 4020
+Phase = Literal["starting", "running", "ending"]
 
 
 class StepAborted(Exception):
@@ -18,6 +21,27 @@ class StepAborted(Exception):
     def __init__(self, code: int, cause: Cause) -> None:
         self.code = code
         self.cause = cause
+
+
+class StepdContext(Protocol):
+    """What a plugin can use of the slurmstepd that has loaded it."""
+
+    sim: Sim
+    step: Step
+    share: Share
+    node: str
+    tasks: list[Task]  # Only those on this node.
+    process: Process
+    environment: dict[str, str]
+    memory_mb: int
+    phase: Phase
+    plugins: list[StepPlugin]
+
+    def spawn(self, body: Callable[[], object]) -> Thread:
+        """Handle a request on a new thread of this slurmstepd."""
+
+    def drain(self, reason: str, cause: Cause) -> None:
+        """Ask the controller to drain this node."""
 
 
 class StepPlugin:
@@ -33,7 +57,7 @@ class StepPlugin:
         """After this, an abort still empties the container and runs the closing points."""
 
     def init(self) -> None:
-        """May change `Stepd.environment`."""
+        """May change `StepdContext.environment`."""
 
     def pre_setuid(self) -> None:
         """The last point before the tasks are forked."""

@@ -1,46 +1,45 @@
 """slurmstepd: a step's life on one node."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Literal
 
 from msgspec.structs import replace
 
 from workbench.cluster import lifecycle
+from workbench.cluster.controller import MESSAGE_US
 from workbench.cluster.environment import task_variables
 from workbench.cluster.job import Share
+from workbench.cluster.node_runtime import NodeRuntime
+from workbench.cluster.programs import play_batch_script, play_command
 from workbench.cluster.step import Step, Task
-from workbench.cluster.step_plugin import StepAborted, StepPlugin
-from workbench.cluster.steps import close_step
-from workbench.sim import SECOND, Lock
+from workbench.cluster.step_plugin import Phase, StepAborted, StepPlugin
+from workbench.host.process import Process
+from workbench.sim import SECOND, Lock, Thread
 from workbench.trace.codes import code_text
 from workbench.trace.events import Cause, TaskChanged
-
-if TYPE_CHECKING:
-    from workbench.cluster.slurmd import Slurmds
 
 SIGKILL, SIGTERM, SIGCONT, SIGSTOP, SIGTSTP = 9, 15, 18, 19, 20
 FORK_US = 500
 _FAILED = 1 << 8
-Phase = Literal["starting", "running", "ending"]
 
 
 class Stepd:
-    def __init__(self, slurmds: Slurmds, step: Step, share: Share) -> None:
-        self.controller = controller = slurmds.controller
+    """One slurmstepd process. It runs the tasks of a step on one node, and calls the step's plugins."""
+
+    def __init__(self, runtime: NodeRuntime, step: Step, share: Share) -> None:
+        self.controller = controller = runtime.controller
+        self.sim = controller.sim
         self.step = step
         self.share = share
         self.node = share.node.name
         self.tasks = step.tasks[self.node]
         self.environment = dict(step.request.environment)
         self.memory_mb = step.run.memory_limit_mb(self.node)
-        self.process = slurmds.process(self.node, "slurmstepd", f"[{step.run.job.id}.{step.id}] ")
+        self.process = runtime.process(self.node, "slurmstepd", f"[{step.run.job.id}.{step.id}] ")
         self.phase: Phase = "starting"
         self.plugins = [it for plugin in controller.plugins for it in plugin.step_plugins(self)]
-        self._slurmds = slurmds
-        self._progress = slurmds.progress(share.node)
+        self._runtime = runtime
+        self._progress = runtime.progress(share.node)
         self._signalling = Lock(controller.sim, "an earlier signal")
 
     def manage(self) -> None:
@@ -70,7 +69,6 @@ class Stepd:
         elif step.id == "batch":
             controller.post(partial(lifecycle.complete, controller, step.run, step.status))
         self._each(lambda plugin: plugin.unload())
-        close_step(controller, step, self.node)
 
     def _each(self, point: Callable[[StepPlugin], object]) -> None:
         for plugin in self.plugins:
@@ -81,7 +79,7 @@ class Stepd:
         self._progress.notify()
 
     def _run_tasks(self) -> None:
-        step, sim = self.step, self.controller.sim
+        step, sim = self.step, self.sim
         if step.id == "extern":  # It has no task of its own, and lasts as long as the job.
             self._enter("running")
             step.changed.wait_until(lambda: self.node in step.signals)
@@ -90,7 +88,7 @@ class Stepd:
             task.pid = sim.new_pid()
             self._publish(task, None)
             name = f"task {step.run.job.id}.{step.id}.{task.global_id}"
-            task.thread = self._slurmds.spawn(self.share.node, name, partial(self._live, task), FORK_US)
+            task.thread = self._runtime.spawn(self.share.node, name, partial(self._live, task), FORK_US)
         for task in self.tasks:
             for plugin in self.plugins:
                 plugin.add_task(task)
@@ -109,7 +107,7 @@ class Stepd:
         step, job, job_plugins = self.step, self.step.run.job, self.controller.plugins
         as_root = replace(self.process, pid=task.pid, env=self.environment)
         if any([plugin.task_prolog(task, as_root) for plugin in job_plugins]):  # noqa: C419 - each one runs
-            self._slurmds.skip("user_task_prolog", step.run, self.node, "the task prolog failed")
+            self._runtime.skip("user_task_prolog", step.run, self.node, "the task prolog failed")
             task.status = _FAILED
             return
         self._progress.wait_until(lambda: self.phase == "running")
@@ -123,13 +121,19 @@ class Stepd:
             stderr=step.client.stderr if step.client else None,
         )
         if not all(plugin.pre_launch(task, env) for plugin in self.plugins):
-            self._slurmds.skip("user_task_prolog", step.run, self.node, "the task had already failed")
+            self._runtime.skip("user_task_prolog", step.run, self.node, "the task had already failed")
             task.status = _FAILED
         elif any([plugin.user_task_prolog(task, as_user) for plugin in job_plugins]):  # noqa: C419
             task.status = _FAILED
         else:
-            code = 0 if self.node in step.signals else step.program(task, as_user)
+            code = 0 if self.node in step.signals else self._run_program(task, as_user)
             task.status = step.signals.get(self.node) or code << 8
+
+    def _run_program(self, task: Task, process: Process) -> int:
+        """Run the batch script or the command of srun, and return its exit status."""
+        if self.step.id == "batch":
+            return play_batch_script(self.controller, self.step.run.job.request.script or "", task, process)
+        return play_command(self.controller, list(self.step.request.argv), task, process)
 
     def _reap(self, task: Task) -> None:
         env = self.environment | task_variables(task) | {"SLURM_SCRIPT_CONTEXT": "epilog_task"}
@@ -141,7 +145,7 @@ class Stepd:
             plugin.post_term(task)
 
     def _publish(self, task: Task, status: int | None) -> None:
-        job_id, sim = self.step.run.job.id, self.controller.sim
+        job_id, sim = self.step.run.job.id, self.sim
         sim.record(TaskChanged(job_id, self.step.id, task.global_id, self.node, task.pid, status))
 
     def _wind_up(self) -> None:
@@ -150,7 +154,7 @@ class Stepd:
             return
         controller, step = self.controller, self.step
         empty = partial(self._each, lambda plugin: plugin.empty_container())
-        emptying = self._slurmds.spawn(self.share.node, self.name, empty, 0)
+        emptying = self.spawn(empty, delay_us=0)
         emptying.joiners.append(controller.sim.current)
         limit_s = controller.conf.number("UnkillableStepTimeout", 60)
         if not self._progress.wait_until(lambda: emptying.done, limit_s * SECOND):
@@ -163,13 +167,9 @@ class Stepd:
         self._each(lambda plugin: plugin.postfini())
         self._each(lambda plugin: plugin.post_step())
 
-    @property
-    def name(self) -> str:
-        return f"slurmstepd {self.step.run.job.id}.{self.step.id}"
-
-    def start(self) -> None:
-        self.step.daemons[self.node] = self
-        self._slurmds.spawn(self.share.node, self.name, self.manage, FORK_US)
+    def spawn(self, body: Callable[[], object], delay_us: int = MESSAGE_US) -> Thread:
+        name = f"slurmstepd {self.step.run.job.id}.{self.step.id}"
+        return self._runtime.spawn(self.share.node, name, body, delay_us)
 
     def drain(self, reason: str, cause: Cause) -> None:
         self.controller.post(partial(self.controller.drain, self.share.node, reason, cause))
@@ -182,7 +182,7 @@ class Stepd:
             self._progress.wait_until(lambda: self.phase != "starting")
             for index, number in enumerate(numbers):
                 if index and pause_us:
-                    self.controller.sim.sleep(pause_us, "the tasks to stop")
+                    self.sim.sleep(pause_us, "the tasks to stop")
                 for plugin in self.plugins if self.phase == "running" else ():
                     plugin.signal(number)
 
@@ -191,7 +191,7 @@ class Stepd:
         for task in self.tasks:
             if task.thread and task.status is None:
                 task.status = status
-                self.controller.sim.kill(task.thread)
+                self.sim.kill(task.thread)
                 if status is None:
                     self._publish(task, SIGKILL)
 

@@ -1,7 +1,5 @@
 """Making steps, for the batch script and for srun, and waiting for an allocation."""
 
-from collections.abc import Callable
-from functools import partial
 from typing import Literal
 
 from msgspec.structs import replace
@@ -10,7 +8,6 @@ from workbench.cluster import lifecycle
 from workbench.cluster.controller import Controller
 from workbench.cluster.environment import job_variables, step_variables
 from workbench.cluster.job import Job, Run
-from workbench.cluster.programs import play_batch_script, play_command
 from workbench.cluster.request import Refused, StepRequest
 from workbench.cluster.step import Step, Task
 from workbench.host.process import Process
@@ -30,14 +27,8 @@ def give_back(controller: Controller, run: Run, status: int) -> None:
     controller.post(lambda: lifecycle.complete(controller, run, status))
 
 
-def run_step(
-    controller: Controller,
-    run: Run,
-    request: StepRequest,
-    client: Process,
-    created: Callable[[Step], object],
-) -> Step:
-    """Start a step and wait for its end. Raises Refused if the allocation cannot hold it."""
+def create_step(controller: Controller, run: Run, request: StepRequest, client: Process) -> Step:
+    """Ask slurmctld for a step, as srun does. Raises Refused if the allocation cannot hold it."""
     made: list[Step] = []  # A request that timed out is still carried out; the next one adopts its step.
 
     def create() -> Step:
@@ -46,8 +37,7 @@ def run_step(
         if run.ending:
             raise Refused("ESLURM_ALREADY_DONE")
         step_id = str(sum(step.normal for step in run.steps))
-        program = partial(play_command, controller, list(request.argv))
-        step = _open(controller, run, step_id, request, _layout(run, request), client, program)
+        step = _open(controller, run, step_id, request, _layout(run, request), client)
         made.append(step)
         for plugin in controller.plugins:
             plugin.step_created(step)
@@ -55,28 +45,22 @@ def run_step(
 
     while True:
         try:
-            step = controller.rpc(create)
-            break
+            return controller.rpc(create)
         except Refused as refusal:
             if not refusal.transient:  # srun keeps asking while slurmctld is away or busy.
                 raise
             controller.changed.wait_until(lambda: controller.state == "running")
-    created(step)
-    controller.cluster.slurmds.start_step(step)
-    step.changed.wait_until(lambda: step.done)
-    return step
 
 
 def batch_step(controller: Controller, run: Run) -> Step:
     job = run.job
     request = StepRequest(job.request.argv, job.request.environment | run.environment, "batch")
-    program = partial(play_batch_script, controller, job.request.script or "")
-    return _open(controller, run, "batch", request, {next(iter(run.shares)): 1}, None, program)
+    return _open(controller, run, "batch", request, {next(iter(run.shares)): 1})
 
 
 def extern_step(controller: Controller, run: Run) -> Step:
     request = StepRequest((), {}, "extern")
-    return _open(controller, run, "extern", request, dict.fromkeys(run.shares, 0), None, lambda *_: 0)
+    return _open(controller, run, "extern", request, dict.fromkeys(run.shares, 0))
 
 
 def _layout(run: Run, request: StepRequest) -> dict[str, int]:
@@ -114,19 +98,24 @@ def _open(
     step_id: str,
     request: StepRequest,
     layout: dict[str, int],
-    client: Process | None,
-    program: Callable[[Task, Process], int],
+    client: Process | None = None,
 ) -> Step:
-    changed = Signal(controller.sim, f"step {run.job.id}.{step_id}")
     step = Step(
-        run, step_id, request, compress(list(layout)), controller.now, client, program, changed, run.end_time
+        run=run,
+        id=step_id,
+        request=request,
+        nodes=compress(list(layout)),
+        start_time=controller.now,
+        client=client,
+        changed=Signal(controller.sim, f"step {run.job.id}.{step_id}"),
+        planned_end_time=run.end_time,
+        busy_nodes=set(layout),
+        suspended=run.job.state == "SUSPENDED",
     )
     rank = 0
     for name, count in layout.items():
         step.tasks[name] = [Task(step, name, local_id, rank + local_id) for local_id in range(count)]
         rank += count
-    step.busy_nodes = set(layout)
-    step.suspended = run.job.state == "SUSPENDED"
     variables = job_variables(run, controller.conf) | step_variables(step)
     step.request = replace(request, environment=request.environment | variables)
     run.steps.append(step)
@@ -137,7 +126,6 @@ def _open(
 def close_step(controller: Controller, step: Step, node: str) -> None:
     """The step has ended on one node, or will never start there."""
     step.busy_nodes.discard(node)
-    step.daemons.pop(node, None)
     if step.done:
         state: Literal["CANCELLED", "FAILED", "COMPLETED"]
         state = "CANCELLED" if step.signals and step.status else "FAILED" if step.status else "COMPLETED"

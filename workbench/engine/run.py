@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Literal, Protocol, Self
 
+from workbench.cluster import commands
 from workbench.cluster.cluster import Cluster
 from workbench.engine.actions import Actions
 from workbench.engine.admin import Admin
@@ -49,7 +50,7 @@ class Run:
         self.machines = Machines(sim, plan.setup, plan.scenario)
         self.lua = LuaHost(sim, self.machines, plan.setup.lua, plan.cluster_name, plan.qos_priorities)
         self.cluster = Cluster(sim, self.machines)
-        for name, program in self.cluster.programs.items():
+        for name, program in commands.programs(self.cluster).items():
             self.machines.add_program(name, program)
         for kind in KINDS:
             kind.attach(self.cluster, self.lua)

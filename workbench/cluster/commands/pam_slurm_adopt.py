@@ -15,9 +15,9 @@ def main(call: Invocation) -> None:
     daemons = [
         stepd
         for run in node.runs
-        for step in run.steps
-        if step.id == "extern" and run.job.user.uid == call.user.uid
-        if (stepd := step.daemons.get(node.name)) and stepd.phase == "running"
+        if run.job.user.uid == call.user.uid
+        for stepd in call.cluster.slurmds.stepds(run)
+        if stepd.step.id == "extern" and stepd.node == node.name and stepd.phase == "running"
     ]
     if not daemons:
         call.abort("Access denied by pam_slurm_adopt: you have no active jobs on this node")
@@ -26,7 +26,7 @@ def main(call: Invocation) -> None:
     def adopt() -> None:
         adopted.append(all(plugin.adopt(pid) for plugin in daemons[-1].plugins))
 
-    controller.sim.join(call.cluster.slurmds.spawn(node, "sshd", adopt))
+    controller.sim.join(call.cluster.slurmds.runtime.spawn(node, "sshd", adopt))
     if not any(adopted):
         call.abort("Failed to adopt process into cgroup, denying access")
     call.print(str(pid))

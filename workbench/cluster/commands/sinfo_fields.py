@@ -104,7 +104,7 @@ def _of_partition(
 
 
 def _reason_user(row: Row) -> str:
-    user = next((row.controller.cluster.machines.user(it.reason_user) for it in row.nodes if it.reason), None)
+    user = next((row.controller.machines.user(it.reason_user) for it in row.nodes if it.reason), None)
     return f"{user.name}({user.uid})" if user else "Unknown"
 
 

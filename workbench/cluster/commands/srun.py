@@ -91,16 +91,13 @@ def _run_step(call: Invocation, options: Options, run: Run, whole: bool = False)
         memory_mb=options.values.get("mem"),
     )
     try:
-        step = steps.run_step(
-            call.controller,
-            run,
-            request,
-            call.process,
-            lambda it: options.post_submit(run.job.id, int(it.id)),
-        )
+        step = steps.create_step(call.controller, run, request, call.process)
     except Refused as refusal:
         call.log.error(f"Unable to create step for job {run.job.id}: {refusal}")
         return _FAILED
+    options.post_submit(run.job.id, int(step.id))
+    call.cluster.slurmds.start_step(step)
+    step.changed.wait_until(lambda: step.done)
     _report_tasks(call, step)
     return step.status
 

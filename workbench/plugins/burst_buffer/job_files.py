@@ -22,7 +22,7 @@ _GET_PATTERNS_FILLED = (
 
 class JobFiles:
     def __init__(self, controller: Controller) -> None:
-        self._files = controller.cluster.machines.files(CONTROLLER_HOST)
+        self._files = controller.machines.files(CONTROLLER_HOST)
         self._root = controller.conf.get("StateSaveLocation", "/var/spool").rstrip("/")
 
     def _path(self, job: Job, name: str) -> str:

@@ -42,7 +42,7 @@ class BurstBufferPlugin(Plugin):
 
     def start(self) -> None:
         controller = self._controller
-        files = controller.cluster.machines.project_files
+        files = controller.machines.project_files
         self._in_use, self._up = bool(scripts(controller.conf, files)), False
         if not self._in_use:
             for buffer in self._buffers.values():

@@ -3,7 +3,8 @@
 from msgspec import Struct
 
 from workbench.cluster.job import Run
-from workbench.cluster.resources import Charge, Resource
+from workbench.cluster.licenses import Charge
+from workbench.cluster.resources import Resource
 from workbench.lua.call import CallSite
 from workbench.plugins.hres.bare import BUILT_IN_SCRIPT
 from workbench.project.settings import PROJECT_ROOT

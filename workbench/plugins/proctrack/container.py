@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from workbench.cluster.step import Task
-from workbench.cluster.step_plugin import EXECVE_FAILED, SETUP_FAILED, StepAborted, StepPlugin
-from workbench.cluster.stepd import SIGKILL, Stepd
+from workbench.cluster.step_plugin import EXECVE_FAILED, SETUP_FAILED, StepAborted, StepdContext, StepPlugin
+from workbench.cluster.stepd import SIGKILL
 from workbench.lua.call import Call, CallSite
 from workbench.lua.host import LuaHost
 from workbench.lua.script import Script
@@ -21,7 +21,7 @@ _ADD_TRIES = 5
 
 
 class Container(StepPlugin):
-    def __init__(self, lua: LuaHost, stepd: Stepd) -> None:
+    def __init__(self, lua: LuaHost, stepd: StepdContext) -> None:
         self.id = 0
         self._lua = lua
         self._stepd = stepd
@@ -83,9 +83,7 @@ class Container(StepPlugin):
 
     def _publish(self, pids: list[int] | None) -> None:
         stepd, shown = self._stepd, None if pids is None else tuple(pids)
-        stepd.controller.sim.record(
-            ContainerChanged(stepd.step.run.job.id, stepd.step.id, stepd.node, self.id, shown)
-        )
+        stepd.sim.record(ContainerChanged(stepd.step.run.job.id, stepd.step.id, stepd.node, self.id, shown))
 
     def load(self) -> None:
         self._script = load_script(self._lua, self._stepd.process)
@@ -119,7 +117,7 @@ class Container(StepPlugin):
                 self._publish(self._pids)
                 break
             if tries_left:
-                self._stepd.controller.sim.sleep(SECOND, "the next try")
+                self._stepd.sim.sleep(SECOND, "the next try")
         return code
 
     def add_task(self, task: Task) -> None:

@@ -6,8 +6,7 @@ from typing import TypeVar
 
 from workbench.cluster.controller import Controller
 from workbench.cluster.plugin import Plugin, Show
-from workbench.cluster.step_plugin import StepPlugin
-from workbench.cluster.stepd import Stepd
+from workbench.cluster.step_plugin import StepdContext, StepPlugin
 from workbench.host.process import Completed, Process
 from workbench.lua.host import LuaHost
 from workbench.plugins.proctrack.container import Container
@@ -39,25 +38,22 @@ class ProctrackPlugin(Plugin):
         script.close()
         return None
 
-    def step_plugins(self, stepd: Stepd) -> list[StepPlugin]:
+    def step_plugins(self, stepd: StepdContext) -> list[StepPlugin]:
         return [Container(self._lua, stepd)] if self._in_use else []
 
     def shows(self) -> Mapping[str, Show]:
         return {"listpids": self._list_pids, "pidinfo": self._pid_info} if self._in_use else {}
 
-    def _ask(self, question: Callable[[Container], T], about: str = "") -> Iterator[tuple[Stepd, T]]:
+    def _ask(self, question: Callable[[Container], T], about: str = "") -> Iterator[tuple[StepdContext, T]]:
         """On a cluster these are run on a node, and see its steps. Here they see those of all nodes."""
         controller = self._controller
         runs = [job.run for job in controller.allocated.values() if job.run]
-        for stepd in [stepd for run in runs for step in run.steps for stepd in step.daemons.values()]:
+        for stepd in [stepd for run in runs for stepd in controller.slurmds.stepds(run)]:
             job_id = stepd.step.run.job.id
             if stepd.phase != "running" or about not in ("", str(job_id), f"{job_id}.{stepd.step.id}"):
                 continue
             container, answers = next(it for it in stepd.plugins if isinstance(it, Container)), list[T]()
-            asking = controller.cluster.slurmds.spawn(
-                stepd.share.node, stepd.name, partial(_answer, question, container, answers)
-            )
-            controller.sim.join(asking)
+            controller.sim.join(stepd.spawn(partial(_answer, question, container, answers)))
             yield from ((stepd, answer) for answer in answers)
 
     def _list_pids(self, _process: Process, words: list[str]) -> Completed:

@@ -3,8 +3,7 @@
 from collections.abc import Callable
 
 from workbench.cluster.step import Task
-from workbench.cluster.step_plugin import INTERCONNECT_FAILED, StepAborted, StepPlugin
-from workbench.cluster.stepd import Stepd
+from workbench.cluster.step_plugin import INTERCONNECT_FAILED, StepAborted, StepdContext, StepPlugin
 from workbench.lua.host import LuaHost
 from workbench.plugins.codes import apply_variables
 from workbench.plugins.switch import hooks
@@ -16,7 +15,9 @@ from workbench.trace.events import Cause
 class SwitchInStepd(StepPlugin):
     """`stepinfo` is None for a job that is not managed, whose steps get no call."""
 
-    def __init__(self, lua: LuaHost, stepd: Stepd, stepinfo: object, on_end: Callable[[], object]) -> None:
+    def __init__(
+        self, lua: LuaHost, stepd: StepdContext, stepinfo: object, on_end: Callable[[], object]
+    ) -> None:
         self._stepd = stepd
         self._stepinfo = stepinfo
         self._on_end = on_end

@@ -6,8 +6,7 @@ from workbench.cluster.controller import Controller
 from workbench.cluster.job import Run
 from workbench.cluster.plugin import Plugin, StartRefused, Veto
 from workbench.cluster.step import Step
-from workbench.cluster.step_plugin import StepPlugin
-from workbench.cluster.stepd import Stepd
+from workbench.cluster.step_plugin import StepdContext, StepPlugin
 from workbench.lua.host import LuaHost
 from workbench.plugins.codes import code_or_success
 from workbench.plugins.job_info import job_info
@@ -106,7 +105,7 @@ class SwitchPlugin(Plugin):
             info = info if built is None else built
         self._stepinfos[step], self._nodes_left[step] = info, len(step.tasks)
 
-    def step_plugins(self, stepd: Stepd) -> list[StepPlugin]:
+    def step_plugins(self, stepd: StepdContext) -> list[StepPlugin]:
         if not self._controller.conf.names_lua("SwitchType"):
             return []
         step = stepd.step

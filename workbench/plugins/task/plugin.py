@@ -7,8 +7,7 @@ from msgspec.structs import replace
 from workbench.cluster.controller import Controller
 from workbench.cluster.plugin import Plugin
 from workbench.cluster.step import OUT_OF_MEMORY, Step, Task
-from workbench.cluster.step_plugin import EXECVE_FAILED, StepAborted, StepPlugin
-from workbench.cluster.stepd import Stepd
+from workbench.cluster.step_plugin import EXECVE_FAILED, StepAborted, StepdContext, StepPlugin
 from workbench.host.process import Process
 from workbench.lua.host import LuaHost
 from workbench.lua.values import LuaValue
@@ -78,12 +77,12 @@ class TaskPlugin(Plugin):
             lines += step.refusal(node, code_text(stop.code))
         return lines
 
-    def step_plugins(self, stepd: Stepd) -> list[StepPlugin]:
+    def step_plugins(self, stepd: StepdContext) -> list[StepPlugin]:
         return [_InStepd(self._stack, stepd)] if self._stack.paths else []
 
 
 class _InStepd(StepPlugin):
-    def __init__(self, stack: Stack, stepd: Stepd) -> None:
+    def __init__(self, stack: Stack, stepd: StepdContext) -> None:
         self._stack = stack
         self._stepd = stepd
         self._log = stepd.process.log
@@ -113,7 +112,7 @@ class _InStepd(StepPlugin):
         failed = stop is not None and stop.code < 0
         mask = masks[-1] if masks else None
         if line := verbose_line(step.request.cpu_bind, task, mask, stepd.share.node.conf.cpus, failed):
-            stepd.controller.sim.record(Printed(stepd.node, "stderr", line))
+            stepd.sim.record(Printed(stepd.node, "stderr", line))
             if step.client and step.client.stderr:
                 step.client.stderr(line)
         if stop and failed:
