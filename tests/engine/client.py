@@ -5,15 +5,17 @@ from collections import deque
 from itertools import count
 
 from workbench.engine import protocol as wire
-from workbench.engine.forks import Channel
 from workbench.trace.model import Trace
+from workbench.worker.framing import Channel
 
 PATIENCE_S = 60
 
 
 class Client:
     def __init__(self):
-        self.process = subprocess.Popen(wire.CHILD_COMMAND, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self.process = subprocess.Popen(
+            wire.server_command("debug"), stdin=subprocess.PIPE, stdout=subprocess.PIPE
+        )
         self._channel = Channel(self.process.stdout.fileno(), self.process.stdin.fileno(), wire.Report)
         self.send = self._channel.send
         self._waiting = deque()

@@ -11,10 +11,11 @@ import pytest
 
 from tests.engine.projects import ONE_JOB, hres_setup
 from tests.support import failures, log_of
-from workbench.engine import forks
 from workbench.engine.director import Director
 from workbench.engine.run import play
 from workbench.engine.watchdog import Watchdog
+from workbench.worker import process
+from workbench.worker.supervisor import in_fork
 
 IMPATIENT = "machine: {limits: {real_seconds: 1, memory_mb: 2048}}\n" + ONE_JOB
 
@@ -51,7 +52,7 @@ def test_a_run_that_takes_lua_down_keeps_its_trace_and_names_the_line(line, lua,
 
 
 def test_a_run_that_needs_too_much_memory_is_ended(monkeypatch):
-    monkeypatch.setattr(forks, "MEMORY_BYTES", 2**28)
+    monkeypatch.setattr(process, "MEMORY_BYTES", 2**28)
     monkeypatch.setattr(Director, "_until", lambda *_: bytearray(2**29))
     with Watchdog() as watchdog:
         assert [it.rule for it in watchdog.play(hres_setup()).findings] == ["limit"]
@@ -110,5 +111,5 @@ def test_a_long_collection_of_garbage_is_no_stall():
         gc.collect()
         return work()
 
-    assert forks.in_fork(lambda: collect_then(lambda: 7), int, 0.5) == 7
-    assert forks.in_fork(lambda: collect_then(lambda: sum(range(10**12))), int, 0.5) is None
+    assert in_fork(lambda: collect_then(lambda: 7), int, 0.5) == 7
+    assert in_fork(lambda: collect_then(lambda: sum(range(10**12))), int, 0.5) is None

@@ -2,17 +2,17 @@
 
 import signal
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from workbench.engine.forks import MEMORY_BYTES, OUT_OF_MEMORY, STALLED, Channel, Fork, allow_processor
 from workbench.engine.options import Order
 from workbench.engine.protocol import Events, Report, Running
 from workbench.engine.reporter import OWN_WORK_S, PULSE_STEPS, Pulse, Reporter
+from workbench.engine.run import Run
 from workbench.trace.events import Event, ProblemFound, RunEnded
 from workbench.trace.problems import Problem
-
-if TYPE_CHECKING:
-    from workbench.engine.run import Run
+from workbench.worker.framing import Channel
+from workbench.worker.process import MEMORY_BYTES, OUT_OF_MEMORY, STALLED, allow_processor
+from workbench.worker.supervisor import Supervisor
 
 _LAST_STEPS_S = 1
 
@@ -33,30 +33,28 @@ def last_events(order: Order, known: int, last: Running, status: int) -> list[Ev
 
 def _repeat(order: Order, known: int, last: Running) -> tuple[list[Event], Running]:
     def body(channel: Channel[Any]) -> None:
-        from workbench.engine.run import Run
-
         allow_processor(OWN_WORK_S)
         run = Run.of(order)
-        run.play(_Witness(run, channel, known, last.step))
+        run.play(_CrashLocator(run, channel, known, last.step))
 
     events: list[Event] = []
     latest = last
-    fork: Fork[Report] = Fork(body, Report)
-    try:
+    with Supervisor[Report](report_type=Report) as supervisor:
+        supervisor.start(body)
         with suppress(EOFError):
-            while True:
-                for report in fork.channel.receive():
-                    if isinstance(report, Events):
-                        events += report.events
-                    elif isinstance(report, Running):
-                        latest = report
-    finally:
-        died_again = fork.end() != 0
+            for report in supervisor.channel:
+                if isinstance(report, Events):
+                    events += report.events
+                elif isinstance(report, Running):
+                    latest = report
+        died_again = supervisor.stop() != 0
     return (events, latest) if died_again else ([], last)
 
 
-class _Witness(Reporter):
-    def __init__(self, run: "Run", channel: Channel[Any], known: int, from_step: int) -> None:
+class _CrashLocator(Reporter):
+    """Reports each line that the repeated run reaches after the last known step."""
+
+    def __init__(self, run: Run, channel: Channel[Any], known: int, from_step: int) -> None:
         super().__init__(run, channel, Pulse(), known)
         self._from_step = from_step
         self._arrived = False
@@ -75,7 +73,7 @@ class _Witness(Reporter):
         self.flush()
         thread = sim.current
         if not sim.in_thread:  # The next one may stall in the rest of the line at which it waits.
-            thread = next((it for it in sim.threads if it.due_us == sim.next_due_us()), thread)
+            thread = next((other for other in sim.threads if other.due_us == sim.next_due_us()), thread)
         self._channel.send(Running(sim.now_us, sim.step, place=run.lua.place(thread), call=thread.call))
         self.alarm_step = sim.step + 1
 

@@ -1,11 +1,10 @@
 """Load a script in a simulation of its own, apart from any run."""
 
-from typing import TYPE_CHECKING
-
 from msgspec import Struct
 
-from workbench.engine.forks import in_fork
+from workbench.host.machines import Machines
 from workbench.host.process import Log, Process
+from workbench.lua import LuaHost, Script
 from workbench.plugins import KINDS
 from workbench.plugins.kind import PluginKind
 from workbench.project.machine import Machine
@@ -15,9 +14,7 @@ from workbench.sim import Sim
 from workbench.trace.declarations import Declaration
 from workbench.trace.events import LuaFailure
 from workbench.trace.model import Setup
-
-if TYPE_CHECKING:
-    from workbench.lua import Script
+from workbench.worker.supervisor import in_fork
 
 _PROBE_S = 2
 
@@ -27,10 +24,7 @@ class Probe(Struct, frozen=True):
     failure: LuaFailure | None = None
 
 
-def lone_script(setup: Setup, file: str, declaration: Declaration) -> "Script":
-    from workbench.host.machines import Machines
-    from workbench.lua import LuaHost, Script
-
+def lone_script(setup: Setup, file: str, declaration: Declaration) -> Script:
     sim = Sim()
     machines = Machines(sim, setup, Scenario(machine=Machine(shell=False)))
     process = Process(CONTROLLER_HOST, User("root", 0, 0), Log(sim, CONTROLLER_HOST, "slurmctld"))

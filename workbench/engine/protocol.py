@@ -1,6 +1,6 @@
 """What the window and the engine's process say to each other.
 
-The window starts `CHILD_COMMAND` once, writes `Request`s to its standard input and reads `Report`s from its
+The window starts the debug server once, writes `Request`s to its standard input and reads `Report`s from its
 standard output. The process ends when its input closes. It outlives a run that hangs or crashes.
 """
 
@@ -9,14 +9,12 @@ from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
+from workbench.trace.declarations import Declaration
 from workbench.trace.decoding import any_event
 from workbench.trace.events import Event, Place
 from workbench.trace.journal import Action, Entry
 from workbench.trace.model import Header, LuaVersion, Setup
 from workbench.trace.problems import Problem
-
-# -P keeps the working folder, which may be a stranger's project, off the import path.
-CHILD_COMMAND = (sys.executable, "-P", "-m", "workbench.engine.child")
 
 if TYPE_CHECKING:
     AnyEvent = Event
@@ -27,6 +25,12 @@ Motion = Literal["run", "hook", "over", "into", "out"]
 Trigger = Literal["line", "hook", "error", "failure", "timeout"]
 # "stuck": the run waits for a held thread to be released.
 Reason = Literal["pause", "step", "hook", "breakpoint", "error", "failure", "timeout", "history", "stuck"]
+
+
+def server_command(server: str) -> tuple[str, ...]:
+    """The command that starts one of the programs in `workbench.server`."""
+    # -P keeps the working folder, which may be a stranger's project, off the import path.
+    return sys.executable, "-P", "-m", f"workbench.server.{server}"
 
 
 class _Message(Struct, frozen=True, tag=True, omit_defaults=True):
@@ -330,3 +334,16 @@ Report = (
     | Listed
     | Evaluated
 )
+
+
+class LintRequest(Struct, frozen=True):
+    """The only request of the lint server. The answer is a `LintReport`."""
+
+    check: list[str]  # The keys of `files` to lint.
+    files: dict[str, bytes]
+    declarations: tuple[Declaration, ...]
+    lua: LuaVersion
+    lua_files: tuple[str, ...] = ()  # The files in `check` that the editor shows as Lua.
+
+
+LintReport = dict[str, list[Problem]]  # The problems of each file.

@@ -2,19 +2,19 @@
 
 import mmap
 import signal
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from time import monotonic, process_time
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from workbench.engine.forks import Channel, allow_processor
 from workbench.engine.protocol import Events, Finished
+from workbench.engine.run import Run
 from workbench.trace.events import ProblemFound, RunEnded
 from workbench.trace.journal import Entry
 from workbench.trace.problems import Problem
-
-if TYPE_CHECKING:
-    from workbench.engine.run import Run
+from workbench.worker.framing import Channel
+from workbench.worker.process import allow_processor
 
 PULSE_STEPS = 2_000
 OWN_WORK_S = 120  # Of processor time, to read a project or to analyse a trace.
@@ -26,8 +26,6 @@ _WORTH_FORGETTING = 2_000  # Events.
 
 
 def problem_of(bug: Exception) -> Problem:
-    import traceback
-
     where = traceback.extract_tb(bug.__traceback__)[-1]
     file = where.filename.rpartition("/workbench/")[2]
     message = f"The workbench failed, not the script: {type(bug).__name__}: {bug} ({file}:{where.lineno})."
@@ -52,7 +50,7 @@ class Pulse:
 class Reporter:
     """Observes a run that nobody steers."""
 
-    def __init__(self, run: "Run", channel: Channel[Any], pulse: Pulse, sent: int = 0) -> None:
+    def __init__(self, run: Run, channel: Channel[Any], pulse: Pulse, sent: int = 0) -> None:
         self.sent = sent  # How many events the reader has.
         self.alarm_step = 0
         self._run = run

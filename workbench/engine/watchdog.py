@@ -1,16 +1,22 @@
 """Plays runs for the terminal, in a child process that may hang or crash without taking the trace along."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any, Self
 
-from workbench.engine.forks import Channel, Fork, allow_processor
+from workbench.engine.autopsy import last_events
 from workbench.engine.options import Options, Order
+from workbench.engine.plan import findings_of
 from workbench.engine.protocol import Events, Findings, Finished, Refused, Running, Started
 from workbench.engine.reporter import OWN_WORK_S, Pulse, Reporter
+from workbench.engine.run import Run
 from workbench.trace.journal import Entry
 from workbench.trace.model import Setup, Trace
 from workbench.trace.problems import BadInput
 from workbench.trace.sharing import Sharer
+from workbench.worker.framing import Channel
+from workbench.worker.process import allow_processor
+from workbench.worker.supervisor import Supervisor
 
 _Report = Refused | Started | Events | Findings | Finished
 OnEvents = Callable[[Trace, int], object]  # Gets the trace so far, and the position of its first new event.
@@ -22,13 +28,13 @@ class Watchdog:
     def __init__(self) -> None:
         self.settled = 0  # As in the latest `Events`.
         self._pulse = Pulse()
-        self._child: Fork[_Report] | None = None
+        self._supervisor = Supervisor[_Report](report_type=_Report, request_type=Order)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._end_child()
+        self._supervisor.stop()
 
     def play(
         self,
@@ -41,45 +47,38 @@ class Watchdog:
         return self.carry_out(Order(setup, tuple(journal), Options(settle, coverage)), on_events)
 
     def carry_out(self, order: Order, on_events: OnEvents | None = None) -> Trace:
+        if not self._supervisor.has_child:
+            self._supervisor.start(lambda channel: _serve(channel, self._pulse))
+        self._pulse.step = self.settled = 0
         try:
-            return self._follow(order, on_events or (lambda trace, first: None))
+            self._supervisor.channel.send(order)
+            return self._collect(order, on_events or (lambda trace, first: None))
         except BaseException:
-            self._end_child()
+            self._supervisor.stop()
             raise
 
-    def _follow(self, order: Order, on_events: OnEvents) -> Trace:
-        self._child = self._child or Fork(lambda channel: _serve(channel, self._pulse), _Report, Order)
-        channel = self._child.channel
-        self._pulse.step = self.settled = 0
+    def _collect(self, order: Order, on_events: OnEvents) -> Trace:
+        """Build the trace from the child's reports. If the child dies, add the events that explain why."""
         trace, sharer = None, Sharer()
-        try:
-            channel.send(order)
-            while True:
-                for report in channel.receive():
-                    match report:
-                        case Refused(problem=problem):
-                            raise BadInput(problem.message, problem.file, problem.line, problem.fix)
-                        case Started():
-                            trace = Trace(report.header)
-                        case Events() if trace:
-                            sharer.share(report.events)
-                            trace.events += report.events
-                            self.settled = report.settled
-                            on_events(trace, len(trace.events) - len(report.events))
-                        case Findings() if trace:
-                            trace.findings = report.findings
-                        case Finished() if trace:
-                            if not report.alive:
-                                self._end_child()
-                            return trace
-        except EOFError:
-            return self._complete(order, trace, on_events)
-
-    def _complete(self, order: Order, trace: Trace | None, on_events: OnEvents) -> Trace:
-        from workbench.engine.autopsy import last_events
-        from workbench.engine.plan import findings_of
-
-        status = self._end_child()
+        with suppress(EOFError):
+            for report in self._supervisor.channel:
+                match report:
+                    case Refused(problem=problem):
+                        raise BadInput(problem.message, problem.file, problem.line, problem.fix)
+                    case Started():
+                        trace = Trace(report.header)
+                    case Events() if trace:
+                        sharer.share(report.events)
+                        trace.events += report.events
+                        self.settled = report.settled
+                        on_events(trace, len(trace.events) - len(report.events))
+                    case Findings() if trace:
+                        trace.findings = report.findings
+                    case Finished() if trace:
+                        if not report.alive:
+                            self._supervisor.stop()
+                        return trace
+        status = self._supervisor.stop()
         if trace is None:
             raise BadInput(f"The engine died while it read this project (status {status}).", order.setup.name)
         known = len(trace.events)
@@ -89,24 +88,17 @@ class Watchdog:
         trace.findings = findings_of(trace)
         return trace
 
-    def _end_child(self) -> int:
-        child, self._child = self._child, None
-        return child.end() if child else 0
-
 
 def _serve(channel: Channel[Order], pulse: Pulse) -> None:
-    while True:
-        for order in channel.receive():
-            allow_processor(OWN_WORK_S)
-            try:
-                _play(order, channel, pulse)
-            except BadInput as refusal:
-                channel.send(Refused(0, refusal.problem))
+    for order in channel:
+        allow_processor(OWN_WORK_S)
+        try:
+            _play(order, channel, pulse)
+        except BadInput as refusal:
+            channel.send(Refused(0, refusal.problem))
 
 
 def _play(order: Order, channel: Channel[Any], pulse: Pulse) -> None:
-    from workbench.engine.run import Run
-
     run = Run.of(order)
     channel.send(Started(run.header))
     reporter = Reporter(run, channel, pulse)

@@ -1,18 +1,21 @@
-"""What the window sends to `child`. It gets a `Result` back now and then, or a `Refusal`."""
+"""The messages between the window and the process that explores for it."""
 
 from msgspec import Struct
 
+from workbench.explore.result import Result
 from workbench.trace.model import Setup
-from workbench.trace.problems import Problem
-
-CHILD_ARGUMENTS = ("-P", "-m", "workbench.explore.child")  # For Python.
 
 
-class Commission(Struct):
+class Commission(Struct, tag=True):
+    """Starts an exploration. The last answer is a final `ExploreProgress`, or `Refused`."""
+
     setup: Setup
     runs: int
-    folder: bytes
+    folder: bytes  # Where the traces and scenarios of failures are written.
 
 
-class Refusal(Struct, tag=True):
-    problem: Problem
+class ExploreProgress(Struct, tag=True):
+    """The result so far."""
+
+    result: Result
+    is_final: bool = False

@@ -5,7 +5,6 @@ from copy import copy
 from random import Random
 from typing import Any
 
-from workbench.engine.forks import Channel, allow_processor
 from workbench.engine.options import Options
 from workbench.engine.plan import Plan
 from workbench.engine.reporter import OWN_WORK_S, Pulse, Reporter
@@ -15,6 +14,8 @@ from workbench.explore.points import every_point, some_points
 from workbench.explore.spots import spots_of
 from workbench.explore.trial import Kind, Outcome, Point, Request, Trial
 from workbench.project.scenario import Balanced
+from workbench.worker.framing import Channel
+from workbench.worker.process import allow_processor
 
 OPTIONS = Options(expectations=False, coverage=True)
 _MOST_PAUSES = 2

@@ -1,66 +1,55 @@
 """Spreads tasks over processes, and gives their results in the order of the tasks."""
 
-import select
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Generic, Self
 
-from workbench.engine.forks import Fork
 from workbench.engine.options import Order
 from workbench.engine.plan import Plan
 from workbench.engine.watchdog import Watchdog
 from workbench.explore.judging import Evidence
 from workbench.explore.player import OPTIONS, serve
 from workbench.explore.trial import Outcome, Request, T, Task
+from workbench.worker.framing import wait_for_input
+from workbench.worker.supervisor import Supervisor
 
-_RUNS_IN_A_LIFE = 500  # Whatever a process has leaked goes with it.
+_RUNS_PER_PROCESS = 500  # Whatever a process has leaked goes with it.
 _TASKS_AHEAD = 16  # For each process, while an earlier task is not done.
-_GLANCE_S = 0.1
+_STOP_CHECK_S = 0.1
 
 
 class Stopped(Exception):
     """The user has had enough."""
 
 
-class _Worker:
+class _Worker(Supervisor[Outcome]):
+    """Runs trials in a forked child, one at a time."""
+
     def __init__(self, plan: Plan) -> None:
+        super().__init__(report_type=Outcome, request_type=Request)
         self._plan = plan
-        self._fork: Fork[Outcome] | None = None
-        self._request: Request | None = None
         self._runs = 0
 
-    def fileno(self) -> int:
-        assert self._fork
-        return self._fork.channel.reading
-
     def begin(self, request: Request) -> None:
-        if self._runs >= _RUNS_IN_A_LIFE:
-            self.end()
-        self._fork = self._fork or Fork(lambda channel: serve(self._plan, channel), Outcome, Request)
+        if not self.has_child or self._runs >= _RUNS_PER_PROCESS:
+            self.start(lambda channel: serve(self._plan, channel))
+            self._runs = 0
         self._request = request
         self._runs += 1
-        with suppress(BrokenPipeError):  # `outcome` will notice.
-            self._fork.channel.send(request)
+        self.channel.send(request)
 
-    def outcome(self) -> Outcome | None:
-        """None if only a part of it has come."""
-        assert self._fork and self._request
+    def outcome(self) -> Outcome:
+        """If the child has died, the trial is repeated under a watchdog, which finds out why."""
         try:
-            return next(iter(self._fork.channel.receive()), None)
+            return self.channel.receive()[0]
         except EOFError:
-            self.end()
+            self.stop()
         trial = self._request.trial
         with Watchdog() as watchdog:
             trace = watchdog.carry_out(Order(trial.seeded(self._plan.setup), trial.journal, OPTIONS))
         evidence = Evidence(trace.events)
         return Outcome(trial, list(evidence.breaches(trace.findings)), evidence.order(), evidence.unjudged())
-
-    def end(self) -> None:
-        if self._fork:
-            self._fork.end()
-        self._fork, self._runs = None, 0
 
 
 @dataclass
@@ -70,6 +59,8 @@ class _Job(Generic[T]):
 
 
 class Pool:
+    """A fixed number of workers, which are killed at the end of a `with` block."""
+
     def __init__(self, plan: Plan, size: int, should_stop: Callable[[], bool] = lambda: False) -> None:
         self._workers = [_Worker(plan) for _ in range(size)]
         self._should_stop = should_stop
@@ -79,7 +70,7 @@ class Pool:
 
     def __exit__(self, *_: object) -> None:
         for worker in self._workers:
-            worker.end()
+            worker.stop()
 
     def results(self, tasks: Iterable[Task[T]]) -> Iterator[T]:
         """Raises Stopped."""
@@ -106,6 +97,6 @@ class Pool:
                 yield jobs.popleft().result[0]
             if self._should_stop():
                 raise Stopped
-            for worker in select.select(list(busy), [], [], _GLANCE_S)[0] if busy else ():
-                if outcome := worker.outcome():
-                    advance(worker, busy.pop(worker), outcome)
+            readable = wait_for_input([worker.channel for worker in busy], _STOP_CHECK_S) if busy else []
+            for worker in [worker for worker in busy if worker.channel in readable]:
+                advance(worker, busy.pop(worker), worker.outcome())

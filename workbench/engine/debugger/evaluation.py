@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from workbench.engine.forks import in_fork
 from workbench.engine.history import History
 from workbench.lua import LuaHost
 from workbench.lua.inspection import Evaluation, Inspector, Variable
 from workbench.sim import Thread
 from workbench.trace.events import Value
+from workbench.worker.supervisor import in_fork
 
 _LONGEST_S = 1
 

@@ -13,7 +13,6 @@ from workbench.engine.debugger.motions import Interrupting, Onward, Returning, m
 from workbench.engine.debugger.pace import Pace
 from workbench.engine.debugger.trail import Trail
 from workbench.engine.debugger.views import Views
-from workbench.engine.forks import Channel, allow_processor
 from workbench.engine.options import Options
 from workbench.engine.plan import Plan
 from workbench.engine.reporter import OWN_WORK_S, Pulse, Reporter, problem_of
@@ -22,6 +21,8 @@ from workbench.sim import NEVER, SECOND, Thread
 from workbench.trace.events import CallStarted, StateOpened
 from workbench.trace.journal import Entry, RunLua, SaveFile
 from workbench.trace.problems import BadInput, Problem
+from workbench.worker.framing import Channel
+from workbench.worker.process import allow_processor
 
 _TICK_S = 0.03
 _FINDINGS_S = 1.0

@@ -1,14 +1,14 @@
 """One exploration in a process of its own, as the window knows it."""
 
 import os
-import sys
 from pathlib import Path
 
-from PySide6.QtCore import QObject, QProcess, QTemporaryDir, Signal
+from PySide6.QtCore import QObject, QTemporaryDir, Signal
 
-from workbench.engine.framing import Unframer, frame
-from workbench.explore.commission import CHILD_ARGUMENTS, Commission, Refusal
+from workbench.engine.protocol import Refused, Stop
+from workbench.explore.commission import Commission, ExploreProgress
 from workbench.explore.result import Result
+from workbench.gui.session.client import WorkerClient
 from workbench.trace.model import Setup
 from workbench.trace.problems import Problem
 
@@ -18,6 +18,8 @@ _DIED = Problem(
 
 
 class Exploration(QObject):
+    """The client of the explore server. The files of the failures stay in `folder` until `close`."""
+
     changed = Signal()
 
     def __init__(self, parent: QObject, setup: Setup, runs: int) -> None:
@@ -28,15 +30,11 @@ class Exploration(QObject):
         self.is_running, self.is_cancelled = True, False
         self._temporary = QTemporaryDir()
         self.folder = Path(self._temporary.path())
-        self._reports: Unframer[Result | Refusal] = Unframer(Result | Refusal)
-        self.process = QProcess(self)
-        self.process.setProcessChannelMode(QProcess.ProcessChannelMode.ForwardedErrorChannel)
-        self.process.readyReadStandardOutput.connect(self._read)
-        self.process.finished.connect(self._on_finished)
-        self.process.errorOccurred.connect(self._on_error)
+        self.client = WorkerClient("explore", ExploreProgress | Refused)
+        self.client.received.connect(self._on_report)
+        self.client.died.connect(self._on_died)
         if self._temporary.isValid():
-            self.process.start(sys.executable, list(CHILD_ARGUMENTS))
-            self.process.write(frame(Commission(setup, runs, os.fsencode(self.folder))))
+            self.client.send(Commission(setup, runs, os.fsencode(self.folder)))
         else:
             self.is_running = False
             self.trouble = Problem("bad-input", f"No temporary folder: {self._temporary.errorString()}.")
@@ -44,30 +42,26 @@ class Exploration(QObject):
     def cancel(self) -> None:
         """What was found stays."""
         self.is_cancelled = True
-        self.process.closeWriteChannel()
+        if self.is_running:
+            self.client.send(Stop())
         self.changed.emit()
 
     def close(self) -> None:
-        self.process.blockSignals(True)
-        self.process.kill()
-        self.process.waitForFinished()
-        self.is_running = False
+        self._stop()
         self._temporary.remove()
 
-    def _read(self) -> None:
-        for report in self._reports.feed(bytes(self.process.readAllStandardOutput().data())):
-            if isinstance(report, Refusal):
-                self.trouble = report.problem
-            else:
-                self.result = report
-        self.changed.emit()
-
-    def _on_error(self, error: QProcess.ProcessError) -> None:
-        if error == QProcess.ProcessError.FailedToStart:
-            self._on_finished(1)
-
-    def _on_finished(self, status: int) -> None:
+    def _stop(self) -> None:
+        self.client.close()
         self.is_running = False
-        if status:
-            self.trouble = _DIED
+
+    def _on_report(self, report: ExploreProgress | Refused) -> None:
+        if isinstance(report, Refused):
+            self.trouble = report.problem
+        else:
+            self.result = report.result
+        if isinstance(report, Refused) or report.is_final:
+            self._stop()
         self.changed.emit()
+
+    def _on_died(self) -> None:
+        self._on_report(Refused(0, _DIED))

@@ -1,9 +1,5 @@
 """The window's engine process. It runs no script itself: each run has a fork, which it can kill."""
 
-import os
-import select
-import signal
-from contextlib import suppress
 from pathlib import Path
 
 from msgspec import structs
@@ -11,24 +7,31 @@ from msgspec import structs
 from workbench.engine import protocol as wire
 from workbench.engine.autopsy import last_events
 from workbench.engine.debugger.session import Past, serve
-from workbench.engine.forks import Channel, Fork
-from workbench.engine.framing import frame
 from workbench.engine.opening import folder_of, open_path
 from workbench.engine.options import Order
 from workbench.engine.plan import Plan
 from workbench.engine.reporter import Pulse
+from workbench.engine.to_scenario import scenario_text
 from workbench.project.scenario import SUFFIX
 from workbench.trace.events import Journaled, ProblemFound, RunEnded
 from workbench.trace.journal import Entry
 from workbench.trace.problems import BadInput, Problem
+from workbench.worker.framing import Channel, wait_for_input
+from workbench.worker.process import serve_window
+from workbench.worker.supervisor import Supervisor
 
 
-class Supervisor:
+class EngineServer:
+    """Relays messages between the window and the forked child that runs the debug session.
+
+    It remembers the journal and the breakpoints, so that it can replay the run in a new child to go back,
+    or to find out why a child died.
+    """
+
     def __init__(self, window: Channel[wire.Request]) -> None:
         self._window = window
         self._pulse = Pulse()
-        self._fork: Fork[wire.Report] | None = None
-        self._outbox = bytearray()  # The fork may be too busy to read.
+        self._supervisor = Supervisor[wire.Report](report_type=wire.Report, request_type=wire.Request)
         self._unanswered: dict[int, wire.Request] = {}
         self._start: wire.Start | None = None  # With the latest breakpoints and pace.
         self._done: list[tuple[int, Entry]] = []  # The journal so far, by position among the events.
@@ -42,41 +45,34 @@ class Supervisor:
         self._furthest_step = 0
 
     def serve(self) -> None:
-        try:
-            with suppress(EOFError, BrokenPipeError):
-                while True:
-                    self._serve_once()
-        finally:
-            if self._fork:
-                self._fork.end()
+        with self._supervisor as supervisor:
+            while True:
+                children = [supervisor.channel] if supervisor.has_child else []
+                readable = wait_for_input([self._window, *children])
+                if children and supervisor.channel in readable:
+                    self._read_child()
+                if self._window in readable:
+                    self._read_window()
 
-    def _serve_once(self) -> None:
-        fork = self._fork.channel if self._fork else None
-        sources = [self._window.reading, *([fork.reading] if fork else [])]
-        ready, free, _ = select.select(sources, [fork.writing] if fork and self._outbox else [], [])
-        if fork and free:
-            with suppress(BrokenPipeError, BlockingIOError):
-                del self._outbox[: os.write(fork.writing, self._outbox)]
-        if fork and fork.reading in ready:
+    def _read_child(self) -> None:
+        try:
+            for report in self._supervisor.channel.read():
+                self._relay(report)
+        except EOFError:
+            self._report_death()
+
+    def _read_window(self) -> None:
+        for request in self._window.read():
             try:
-                for report in fork.receive(0):
-                    self._relay(report)
-            except EOFError:
-                self._report_death()
-        if self._window.reading in ready:
-            for request in self._window.receive(0):
-                try:
-                    self._handle(request)
-                except BadInput as refusal:
-                    self._window.send(wire.Refused(getattr(request, "request", 0), refusal.problem))
+                self._handle(request)
+            except BadInput as refusal:
+                self._window.send(wire.Refused(getattr(request, "request", 0), refusal.problem))
 
     def _handle(self, request: wire.Request) -> None:
         match request:
             case wire.Open():
                 self._window.send(_open(request))
             case wire.WriteScenario():
-                from workbench.engine.to_scenario import scenario_text
-
                 text = scenario_text(request.setup, request.journal, request.title)
                 self._window.send(wire.ScenarioWritten(request.request, text))
             case wire.Start():
@@ -86,7 +82,9 @@ class Supervisor:
                 self._begin(request, None)
             case wire.Stop():
                 self._stop()
-            case wire.GoTo() if self._start and (not self._fork or request.step <= self._pulse.step):
+            case wire.GoTo() if self._start and (
+                not self._supervisor.has_child or request.step <= self._pulse.step
+            ):
                 self._furthest_step = max(self._furthest_step, self._pulse.step)
                 start = structs.replace(self._start, journal=self._journal(), stop_at_step=request.step)
                 self._begin(start, Past(self._events, self._furthest_step))
@@ -97,8 +95,8 @@ class Supervisor:
         if self._start and isinstance(request, wire.SetBreakpoints | wire.SetPace):
             self._start = structs.replace(self._start, **structs.asdict(request))
         number = getattr(request, "request", None)
-        if self._fork:
-            self._outbox += frame(request)
+        if self._supervisor.has_child:
+            self._supervisor.channel.send(request)
             if number is not None:
                 self._unanswered[number] = request
         elif number is not None:
@@ -112,16 +110,14 @@ class Supervisor:
     def _begin(self, start: wire.Start, past: Past | None) -> None:
         self._end_fork()
         self._pulse.step, self._rewinding = 0, past is not None
-        self._fork = Fork(lambda channel: serve(start, past, channel, self._pulse), wire.Report, wire.Request)
-        os.set_blocking(self._fork.channel.writing, False)
+        self._supervisor.start(lambda channel: serve(start, past, channel, self._pulse))
 
     def _end_fork(self) -> int:
-        fork, self._fork = self._fork, None
-        self._outbox.clear()
+        status = self._supervisor.stop()
         while self._unanswered:
             number, _ = self._unanswered.popitem()
             self._window.send(wire.Refused(number, BadInput("The run has ended.").problem))
-        return fork.end() if fork else 0
+        return status
 
     def _relay(self, report: wire.Report) -> None:
         self._unanswered.pop(getattr(report, "request", -1), None)
@@ -136,7 +132,7 @@ class Supervisor:
                 self._findings = report.findings
             case wire.Rewound():
                 self._to_come[:0] = [entry for position, entry in self._done if position >= report.events]
-                self._done = [it for it in self._done if it[0] < report.events]
+                self._done = [(position, entry) for position, entry in self._done if position < report.events]
                 self._events, self._rewinding = report.events, False
             case wire.Refused(request=0) | wire.Finished(alive=False):
                 self._end_fork()
@@ -155,12 +151,14 @@ class Supervisor:
         self._time_us = max(self._time_us, report.events[-1].time_us)
 
     def _stop(self) -> None:
-        if self._fork:
+        if self._supervisor.has_child:
             self._end_fork()
             if self._events and not self._at_rest and not self._rewinding:
                 self._relay(wire.Events([RunEnded("stopped", time_us=self._time_us, step=self._pulse.step)]))
         previous = self._previous_line_step
-        self._window.send(wire.Finished(self._pulse.step, self._time_us, False, previous_line_step=previous))
+        self._window.send(
+            wire.Finished(self._pulse.step, self._time_us, alive=False, previous_line_step=previous)
+        )
 
     def _report_death(self) -> None:
         assert self._start
@@ -187,12 +185,5 @@ def _open(request: wire.Open) -> wire.Opened:
     return wire.Opened(request.request, plan.header(settled=True), folder, scenarios, title)
 
 
-def main() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # It ends when the window does.
-    to_window = os.dup(1)
-    os.dup2(2, 1)  # A stray print must not break the stream.
-    Supervisor(Channel(0, to_window, wire.Request)).serve()
-
-
 if __name__ == "__main__":
-    main()
+    serve_window(lambda window: EngineServer(window).serve(), wire.Request)

@@ -1,28 +1,25 @@
-"""The linter's other end: a request on each line of its input, an answer on each line of its output."""
+"""The process that lints the text in the editor while the user types."""
 
-import sys
-
-import msgspec
-
+from workbench.engine.protocol import LintRequest
 from workbench.findings import lint
 from workbench.findings.assist import guess_declaration
 from workbench.findings.rule import NO_RULES
-from workbench.gui.editor.lexing import language_of
-from workbench.gui.editor.linter import Request
 from workbench.plugins import KINDS
 from workbench.project import scenario
 from workbench.project.resources import read_resources, resource_notes
 from workbench.project.slurm_conf import read_slurm_conf
 from workbench.trace.declarations import Declaration
 from workbench.trace.problems import BadInput, Problem
+from workbench.worker.framing import Channel
+from workbench.worker.process import serve_window
 
 _MODULE = Declaration("module", "Slurm", "", ())
 
 
-def problems_of(file: str, request: Request) -> list[Problem]:
+def problems_of(file: str, request: LintRequest) -> list[Problem]:
     files = request.files
     try:
-        if language_of(file) == "lua":
+        if file in request.lua_files:
             return _lint_script(file, request)
         if file.endswith(scenario.SUFFIX):
             scenario.read_scenario(file, files[file])
@@ -36,7 +33,7 @@ def problems_of(file: str, request: Request) -> list[Problem]:
     return []
 
 
-def _lint_script(file: str, request: Request) -> list[Problem]:
+def _lint_script(file: str, request: LintRequest) -> list[Problem]:
     source = request.files[file]
     declaration = guess_declaration(file, source, request.declarations)
     if declaration is None:  # A module has no hooks; the rest is found through the script that loads it.
@@ -47,13 +44,10 @@ def _lint_script(file: str, request: Request) -> list[Problem]:
     return lint(file, source, declaration, request.lua, request.files, rules)
 
 
-def main() -> None:
-    for line in sys.stdin.buffer:
-        request = msgspec.json.decode(line, type=Request)
-        answer = {file: problems_of(file, request) for file in request.check if file in request.files}
-        sys.stdout.buffer.write(msgspec.json.encode(answer) + b"\n")
-        sys.stdout.buffer.flush()
+def _serve(window: Channel[LintRequest]) -> None:
+    for request in window:
+        window.send({file: problems_of(file, request) for file in request.check if file in request.files})
 
 
 if __name__ == "__main__":
-    main()
+    serve_window(_serve, LintRequest)

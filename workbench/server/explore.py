@@ -1,0 +1,43 @@
+"""The process in which the window explores. It serves one `Commission`, and stops early on `Stop`."""
+
+import os
+from pathlib import Path
+from time import monotonic
+
+from workbench.engine.protocol import Refused, Stop
+from workbench.explore.commission import Commission, ExploreProgress
+from workbench.explore.keeping import Keeper
+from workbench.explore.result import Result
+from workbench.explore.search import Search, Share
+from workbench.trace.problems import BadInput
+from workbench.worker.framing import Channel
+from workbench.worker.process import default_process_count, serve_window
+
+_REPORT_INTERVAL_S = 0.2
+_NICENESS = 5  # The window and its debugger come first.
+
+
+def _serve(window: Channel[Commission | Stop]) -> None:
+    os.nice(_NICENESS)
+    request, *stop_requests = window.receive()
+    assert isinstance(request, Commission)
+    next_report_at = 0.0
+
+    def report(result: Result) -> None:
+        nonlocal next_report_at
+        if monotonic() >= next_report_at:
+            window.send(ExploreProgress(result))
+            next_report_at = monotonic() + _REPORT_INTERVAL_S
+
+    try:
+        # The window replays these traces, and hides secrets when it exports one.
+        keeper = Keeper(Path(os.fsdecode(request.folder)), no_redact=True)
+        search = Search(request.setup, Share(request.runs, default_process_count()), keeper)
+        result = search.run(report, should_stop=lambda: bool(stop_requests or window.receive(0)))
+        window.send(ExploreProgress(result, is_final=True))
+    except BadInput as refusal:
+        window.send(Refused(0, refusal.problem))
+
+
+if __name__ == "__main__":
+    serve_window(_serve, Commission | Stop)

@@ -1,0 +1,87 @@
+"""The inside of a child process: its signals, its CPU and memory limits, and its exit status."""
+
+import faulthandler
+import gc
+import os
+import resource
+import signal
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NoReturn
+
+from workbench.worker.framing import Channel
+
+MAX_PROCESSES = 256  # Each one costs the parent two file descriptors, and `select` handles only 1,024.
+MEMORY_BYTES = 4 * 2**30  # Beyond what the process had when it was forked.
+OUT_OF_MEMORY = 3  # An exit status.
+STALLED = -signal.SIGPROF
+_LONGEST_COLLECTION_S = 60
+_MEMORY_STATISTICS = Path("/proc/self/statm")
+
+
+def default_process_count() -> int:
+    """One process for each CPU that we may use. macOS has no CPU affinity, so there all CPUs count."""
+    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cpus, MAX_PROCESSES)
+
+
+def can_limit_memory() -> bool:
+    """The limit is relative to the size of the process, which only Linux's /proc reports."""
+    return _MEMORY_STATISTICS.exists()
+
+
+def allow_processor(seconds: float) -> None:
+    """End this process after so much more processor time, whatever it is doing. Waiting costs none."""
+    signal.setitimer(signal.ITIMER_PROF, seconds)
+
+
+def serve_window(serve: Callable[[Channel[Any]], object], request_type: Any) -> None:
+    """Run a server on standard input and output until the window closes the connection."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # It ends when the window does.
+    window: Channel[Any] = Channel(reading=0, writing=os.dup(1), incoming_type=request_type)
+    os.dup2(2, 1)  # A stray print must not break the stream.
+    with suppress(EOFError, BrokenPipeError):
+        serve(window)
+
+
+def run_and_exit(body: Callable[[], object]) -> NoReturn:
+    """Run `body` under the resource limits in a process that has just been forked."""
+    status = 1
+    try:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl+C means.
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        signal.signal(signal.SIGPROF, signal.SIG_DFL)
+        faulthandler.disable()  # The parent reports a crash.
+        gc.callbacks[:] = [_GarbageCollectionAllowance()]
+        _limit_resources()
+        body()
+        status = 0
+    except MemoryError:
+        status = OUT_OF_MEMORY
+    except (EOFError, BrokenPipeError):
+        status = 0
+    except BaseException:
+        sys.excepthook(*sys.exc_info())
+    finally:
+        os._exit(status)  # The exit handlers and the buffered output belong to the parent.
+
+
+class _GarbageCollectionAllowance:
+    """Keeps garbage collection out of the CPU limit. It takes seconds in a run of a million jobs."""
+
+    _left_s = 0.0
+
+    def __call__(self, phase: str, _about: object) -> None:
+        if phase == "start":
+            self._left_s = signal.getitimer(signal.ITIMER_PROF)[0]
+        if self._left_s:
+            allow_processor(self._left_s + (_LONGEST_COLLECTION_S if phase == "start" else 0))
+
+
+def _limit_resources() -> None:
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    with suppress(OSError, ValueError):  # No /proc, or a lower limit is in force.
+        size = int(_MEMORY_STATISTICS.read_text().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (size + MEMORY_BYTES, size + MEMORY_BYTES))
