@@ -1,6 +1,7 @@
 """One run: a simulator, its hosts, Lua, the cluster and the plugins, driven by a scenario and a journal."""
 
 from collections.abc import Iterable
+from enum import Enum, auto
 from typing import TYPE_CHECKING, Literal, Protocol, Self
 
 from workbench.cluster import commands
@@ -29,18 +30,35 @@ if TYPE_CHECKING:
 _FORGOTTEN = Event()
 
 
+class RunState(Enum):
+    """The state of the run loop.
+
+    `Run._perform` moves the run to RUNNING and then to AFTER_ACTION. `Run._check_for_end` moves it to BLOCKED
+    or FINISHED, and only an action can move it on from there. STOPPED is final.
+    """
+
+    RUNNING = auto()
+    AFTER_ACTION = auto()  # An action has just taken a step, and the current thread has not moved since.
+    BLOCKED = auto()  # The run would be finished, but the user is holding a thread.
+    FINISHED = auto()  # The scenario has ended, and `RunEnded` has been recorded.
+    STOPPED = auto()  # The run passed a limit, or `break_off` was called.
+
+
+_ACTIVE_STATES = (RunState.RUNNING, RunState.AFTER_ACTION)
+
+
 class Observer(Protocol):
-    """Is visited between any two threads, and inside a thread from `alarm_step` on."""
+    """Watches a run. It is visited at every thread switch, and at each Lua line from `alarm_step` on."""
 
     @property
     def alarm_step(self) -> int: ...
 
     def visit(self) -> Entry | None:
-        """May give an action, which is done at once."""
+        """Return an action for the run to perform at once, or None."""
 
 
 class Run:
-    """Make many from one `Plan`: each costs only its own simulation."""
+    """One simulation of a `Plan`. Many runs can share a plan, which is then read and checked only once."""
 
     def __init__(self, plan: Plan, journal: Iterable[Entry] = (), options: Options | None = None) -> None:
         self.plan = plan
@@ -78,9 +96,7 @@ class Run:
         self.director = Director(
             plan, self.cluster, self.admin, self.history, self.findings if options.expectations else None
         )
-        self.resting: Literal["", "ended", "held"] = ""  # Only an action can move the run on.
-        self.over = False
-        self.again = False  # At the same place as before an action.
+        self.state = RunState.RUNNING
         steps = len(plan.scenario.steps) + len(timed)
         self._limits = Limits(sim, self.history, plan.scenario.machine.limits.lines, steps)
         self._judge = Judge(plan, self.machines, self.history)
@@ -96,12 +112,12 @@ class Run:
 
     def play(self, observer: Observer | None = None) -> None:
         self._observer = observer
-        self.sim.between_threads = self.sim.on_alarm = self._visit
+        self.sim.between_threads = self.sim.on_alarm = self._on_step
         self.sim.run()
 
     def break_off(self) -> None:
         """Stop here, for good. Inside a thread this does not return."""
-        self.over = True
+        self.state = RunState.STOPPED
         if self.sim.in_thread:
             self.sim.abandon()
         self.sim.stop()
@@ -119,6 +135,11 @@ class Run:
     def next_us(self) -> int:
         """When something next happens by itself."""
         return min(self.sim.next_due_us(), self._journal.next_us, self._timed.next_us)
+
+    @property
+    def active(self) -> bool:
+        """Whether the run can continue without an action."""
+        return self.state in _ACTIVE_STATES
 
     @property
     def has_future(self) -> bool:
@@ -151,45 +172,53 @@ class Run:
             for file, hits in self.coverage().items():
                 self.sim.record(LinesCovered(file, hits))
 
-    def _visit(self) -> None:
-        """An action takes a step of its own, after which the run is at the same place again."""
+    def _on_step(self) -> None:
+        """The body of the run loop. `Sim` calls it between any two threads, and in a thread at an alarm."""
         sim = self.sim
-        self.again = False
-        while not self.over and (item := self._look()):
-            self.resting = ""
-            self._limits.renew()
-            self.actions.do(item)
-            sim.step += 1
-            self.again = True
+        if self.state is RunState.AFTER_ACTION:
+            self.state = RunState.RUNNING
+        while item := self._next_action():
+            self._perform(item)
         last_step = NEVER if self.options.last_step is None else self.options.last_step + 1
         alarm_step = self._observer.alarm_step if self._observer else NEVER
         sim.alarm_step = min(alarm_step, last_step, self._journal.alarm_step, self._timed.alarm_step)
         if sim.in_thread:
             if sim.current.held and not sim.current.killed:
                 sim.sleep(0, "its release")
-        elif self.resting or self.over:
-            if self.resting == "held":
-                self._end("finished", "a thread is held")
+        elif self.state not in _ACTIVE_STATES:
+            if self.state is RunState.BLOCKED:  # No action came to release the thread.
+                self._finish("finished", "a thread is held")
             sim.stop()
 
-    def _look(self) -> Item | None:
+    def _next_action(self) -> Item | None:
+        """Update the state, visit the observer, and return the action that is due, if there is one."""
         if self.options.last_step is not None and self.sim.step > self.options.last_step:
             self.break_off()
             return None
         if not self.sim.in_thread:
             self._between_threads()
-        if self._observer and (entry := self._observer.visit()):
+        entry = self._observer.visit() if self._observer else None
+        if not (entry or self._journal.items or self._timed.items) or self.state is RunState.STOPPED:
+            return None
+        if entry:  # A new action replaces the rest of the journal.
             self._journal.items.clear()
             self.machines.forget()
             return Item(entry.step, entry.time_us, entry.action)
-        if self.over or not (self._journal.items or self._timed.items):
-            return None
         first, second = self._journal, self._timed
         if not first.is_at_its_step() and (second.is_at_its_step() or second.next_us < first.next_us):
             first, second = second, first
         return first.take_due() or second.take_due()
 
+    def _perform(self, item: Item) -> None:
+        """Perform an action. It takes a step of its own, after which the run is at the same place again."""
+        self.state = RunState.RUNNING
+        self._limits.renew()
+        self.actions.do(item)
+        self.sim.step += 1
+        self.state = RunState.AFTER_ACTION
+
     def _between_threads(self) -> None:
+        """Wake the scenario if its wait is over, and check whether the run has ended or passed a limit."""
         sim, director = self.sim, self.director
         self._limits.count_switch()
         if self._steps_seen != (seen := (director.steps_begun, director.thread.done)):
@@ -198,37 +227,40 @@ class Run:
         director.poll()
         next_us = sim.next_due_us()
         if next_us > sim.now_us and not self._timed.items:
-            self._consider_rest(next_us)
+            self._check_for_end(next_us)
         next_us = self.next_us
-        if not self.resting and (limit := self._limits.passed(next_us if next_us < NEVER else 0)):
+        if self.state in _ACTIVE_STATES and (limit := self._limits.passed(next_us if next_us < NEVER else 0)):
             message = f"The run was stopped, because {limit}."
             fix = "Shorten the scenario's waits, or look for a loop that never lets a job end."
             sim.record(ProblemFound(Problem("limit", message, self.plan.setup.scenario, director.line, fix)))
             sim.record(RunEnded("limit", limit))
-            self.over = True
+            self.state = RunState.STOPPED
 
-    def _consider_rest(self, next_us: int) -> None:
+    def _check_for_end(self, next_us: int) -> None:
+        """End an `until_idle` step or the whole run if nothing is left to wait for.
+
+        It is called when no thread is due at the current time. `next_us` is when the next one is due.
+        """
         director = self.director
         if next_us < NEVER and not (director.thread.done or director.awaits_idle):
             return
         idle = not self.admin.busy and self.cluster.idle()
-        patient = self.header.settled or director.awaits_idle
-        if not idle and patient and next_us < NEVER and not self._limits.will_not_settle(next_us):
+        waits_for_idle = self.header.settled or director.awaits_idle
+        if not idle and waits_for_idle and next_us < NEVER and not self._limits.will_not_settle(next_us):
             return
-        held = any(thread.held for thread in self.sim.threads)
         if director.awaits_idle and not director.thread.held:
             director.go_on()
         elif self._journal.items and not self._journal.is_at_its_step():
-            return
-        elif held:
-            self.resting = "held"
+            return  # The recorded run went on to a later action, so this one must too.
+        elif any(thread.held for thread in self.sim.threads):
+            self.state = RunState.BLOCKED
         else:
-            self._end("idle" if idle else "finished")
+            self._finish("idle" if idle else "finished")
 
-    def _end(self, reason: Literal["idle", "finished"], detail: str = "") -> None:
+    def _finish(self, reason: Literal["idle", "finished"], detail: str = "") -> None:
         self._judge.judge(idle=reason == "idle")
         self.sim.record(RunEnded(reason, detail))
-        self.resting = "ended"
+        self.state = RunState.FINISHED
 
 
 def play(

@@ -1,6 +1,7 @@
-"""The loop of a debugged run: at each visit it may halt, serve the window, and hand back an action."""
+"""The debugger's state machine. It observes a run, pauses it, and answers the client's requests."""
 
 from collections import deque
+from enum import Enum, auto
 from time import monotonic
 from typing import NamedTuple
 
@@ -16,7 +17,8 @@ from workbench.engine.debugger.views import Views
 from workbench.engine.options import Options
 from workbench.engine.plan import Plan
 from workbench.engine.reporter import OWN_WORK_S, Pulse, Reporter, problem_of
-from workbench.engine.run import Run
+from workbench.engine.run import Run, RunState
+from workbench.lua.inspection import Pause
 from workbench.sim import NEVER, SECOND, Thread
 from workbench.trace.events import CallStarted, StateOpened
 from workbench.trace.journal import Entry, RunLua, SaveFile
@@ -27,7 +29,24 @@ from workbench.worker.process import allow_processor
 _TICK_S = 0.03
 _FINDINGS_S = 1.0
 _HELD_US = 60 * SECOND  # At full speed, how long the others may run before a held thread is remembered.
-_AT_REST = Halt("pause", "at rest")
+
+
+class DebugState(Enum):
+    """The state of a debug session.
+
+    A session starts in REWINDING if it repeats a run, in SEEKING if it has a step to stop at, and otherwise
+    in RUNNING. `_pause` moves it to PAUSED or ENDED, `_resume` to RUNNING, and `_seek` to SEEKING.
+    """
+
+    REWINDING = auto()  # It repeats events that the client already has, and so sends none.
+    SEEKING = auto()  # It runs at full speed to a given step, and ignores breakpoints.
+    RUNNING = auto()  # It runs until it meets a breakpoint or completes its stepping command.
+    PAUSED = auto()  # It answers requests. The run can continue.
+    ENDED = auto()  # It answers requests. Only an action can make the run continue.
+
+
+_STATES_WITH_TARGET = (DebugState.REWINDING, DebugState.SEEKING)
+_WAITING_STATES = (DebugState.PAUSED, DebugState.ENDED)
 
 
 class Past(NamedTuple):
@@ -40,18 +59,15 @@ class Past(NamedTuple):
 def serve(start: wire.Start, past: Past | None, channel: Channel[wire.Request], pulse: Pulse) -> None:
     allow_processor(OWN_WORK_S)
     try:
-        Session(
-            Run(Plan(start.setup), start.journal, Options(coverage=start.coverage)),
-            start,
-            past,
-            channel,
-            pulse,
-        ).play()
+        run = Run(Plan(start.setup), start.journal, Options(coverage=start.coverage))
+        Session(run, start, past, channel, pulse).play()
     except BadInput as refusal:
         channel.send(wire.Refused(0, refusal.problem))
 
 
 class Session:
+    """The debugger of one run. It is the run's `Observer`, and `DebugState` lists its states."""
+
     def __init__(
         self, run: Run, start: wire.Start, past: Past | None, channel: Channel[wire.Request], pulse: Pulse
     ) -> None:
@@ -66,9 +82,13 @@ class Session:
         self._breakpoints.replace(start.breakpoints)
         self._trail = Trail(run.sim)
         self._pace = Pace(start.pace)
-        self._motion = motion_from(run, self._inspector, run.sim.current, start.motion)
-        self._goal = start.stop_at_step
-        self._past = past
+        self._state = DebugState.RUNNING
+        self._motion = motion_from(run, self._inspector, run.sim.current, start.motion)  # For RUNNING.
+        self._target_step = start.stop_at_step or 0  # For REWINDING and SEEKING.
+        self._known_events = past.events if past else 0  # For REWINDING.
+        self._halt: Halt | None = None  # For PAUSED: why the run is paused.
+        if start.stop_at_step is not None:
+            self._state = DebugState.REWINDING if past else DebugState.SEEKING
         self._furthest_step = past.furthest_step if past else 0
         self._inbox: deque[wire.Request] = deque()
         self._clock_us = 0  # While paced, it moves on between two threads.
@@ -78,7 +98,7 @@ class Session:
         run.sim.alarm_after = (CallStarted, StateOpened)
 
     def play(self) -> None:
-        if not self._past:
+        if self._state is not DebugState.REWINDING:
             self._channel.send(wire.Started(self._run.header))
         self._channel.send(self._breakpoints.bound())
         self._pace.restart(0)
@@ -87,7 +107,7 @@ class Session:
         except (MemoryError, EOFError, BrokenPipeError):
             raise
         except Exception as bug:
-            if self._past:  # The window keeps the trace that it has.
+            if self._state is DebugState.REWINDING:  # The window keeps the trace that it has.
                 self._channel.send(wire.Refused(0, problem_of(bug)))
                 return
             finished = self._reporter.record_bug(bug)
@@ -95,58 +115,111 @@ class Session:
             self._channel.send(finished)
 
     def visit(self) -> Entry | None:
-        self._clock_us = max(self._clock_us, self._sim.now_us)
+        """Pause if there is a reason to, and answer requests until the run may go on or has an action."""
+        sim = self._sim
+        self._clock_us = max(self._clock_us, sim.now_us)
         if self._reporter.beat():
             self._keep_in_touch()
-        halt = self._why_halt()
+        halt = self._reason_to_pause()
         entry = None
         while not entry:
-            if halt or self._is_at_rest():
-                entry, halt = self._stand_still(halt), None
-            elif self._goal is not None:
+            if halt or self._run_has_ended():
+                entry, halt = self._pause(halt), None
+            elif self._state in _STATES_WITH_TARGET:
                 break
-            elif self._inbox and not (self._sim.in_thread and isinstance(self._inbox[0], wire.Act)):
-                entry = self._handle(self._inbox.popleft(), None)
-                halt = None if entry or self._sim.in_thread else self._motion.between_threads()
-            elif self._sim.in_thread or not self._wait_for_pace():
+            elif self._inbox and not (sim.in_thread and isinstance(self._inbox[0], wire.Act)):
+                entry = self._handle(self._inbox.popleft())
+                halt = None if entry or sim.in_thread else self._motion.between_threads()
+            elif sim.in_thread or not self._wait_for_pace():
                 break
         self.alarm_step = self._next_visit()
         return entry
 
+    def _pause(self, halt: Halt | None) -> Entry | None:
+        """Enter PAUSED or ENDED, and answer requests until one of them leaves that state."""
+        if self._run_has_ended():
+            blocked = self._run.state is RunState.BLOCKED
+            halt = Halt("stuck", "Nothing can run until a thread is released.") if blocked else None
+        self._state, self._halt = DebugState.PAUSED if halt else DebugState.ENDED, halt
+        self._inbox += self._channel.receive(0)
+        if not self._resumes_at_once():
+            self._report(halt)
+        entry = None
+        while self._state in _WAITING_STATES:
+            while not self._inbox:
+                self._inbox += self._channel.receive()
+            self._reporter.expect_progress()
+            entry = self._handle(self._inbox.popleft())
+        self._views.forget()
+        self._pace.restart(self._clock_us)
+        self._held_until_us = self._clock_us + _HELD_US
+        self._send_progress()
+        return entry
+
+    def _resume(self, motion: Onward) -> None:
+        self._state, self._motion = DebugState.RUNNING, motion
+
+    def _seek(self, step: int) -> None:
+        self._state, self._motion, self._target_step = DebugState.SEEKING, Onward(), step
+
+    def _finish_seeking(self) -> None:
+        """Leave REWINDING or SEEKING. The caller then pauses."""
+        self._breakpoints.between_threads()  # Skip the breakpoints that the run has already passed.
+        if self._state is DebugState.REWINDING:
+            self._reporter.sent = min(self._known_events, len(self._sim.events))
+            self._channel.send(wire.Rewound(self._reporter.sent))
+        self._state = DebugState.RUNNING
+
+    def _run_has_ended(self) -> bool:
+        run = self._run
+        return not run.active and (run.state is RunState.STOPPED or not run.has_future)
+
+    def _resumes_at_once(self) -> bool:
+        """Whether this pause only separates an action from the next request, and so needs no report."""
+        return (
+            isinstance(self._motion, Returning)
+            and bool(self._inbox)
+            and isinstance(self._inbox[0], wire.Act | wire.Resume)
+            and self._run.state is not RunState.STOPPED
+        )
+
     def _next_visit(self) -> int:
-        if self._goal is not None:
-            return min(self._reporter.alarm_step, self._goal)
+        if self._state in _STATES_WITH_TARGET:
+            return min(self._reporter.alarm_step, self._target_step)
         thread = self._sim.current if self._sim.in_thread else None
         eager = self._motion.wants_each_line(thread) or self._breakpoints.statements.follows(thread)
         return self._sim.step + 1 if eager else self._reporter.alarm_step
 
-    def _why_halt(self) -> Halt | None:
-        sim, trail = self._sim, self._trail
-        trail.visit()
-        pause = self._inspector.pause(sim.current) if sim.in_thread and not self._run.again else None
-        if pause:
-            first = pause.kind == "line" and pause.lines == 1
-            place = self._run.place() if first and self._run.plan.setup.made_up else None
-            trail.arrive(
-                pause.kind == "line", first, bool(place and place.file in self._run.plan.setup.made_up)
-            )
-        if self._goal is not None:
-            if sim.step < self._goal and not self._is_at_rest():
+    def _reason_to_pause(self) -> Halt | None:
+        sim = self._sim
+        pause = self._record_position()
+        if self._state in _STATES_WITH_TARGET:
+            if sim.step < self._target_step and not self._run_has_ended():
                 return None
-            self._arrive()
-            return None if self._is_at_rest() else Halt("history")
+            self._finish_seeking()
+            return Halt("history")
         if not sim.in_thread:
             return (
                 self._breakpoints.between_threads() or self._motion.between_threads() or self._held_too_long()
             )
         if pause is None:
             return self._motion.again()
-        if trail.is_hidden(sim.current):
+        if self._trail.is_hidden(sim.current):
             return None
         return self._breakpoints.in_thread(pause) or self._motion.in_thread(pause)
 
-    def _is_at_rest(self) -> bool:
-        return self._run.over or (bool(self._run.resting) and not self._run.has_future)
+    def _record_position(self) -> Pause | None:
+        """Update the line history. Return the current thread's position in a script, if that is new."""
+        sim, run = self._sim, self._run
+        self._trail.visit()
+        if not sim.in_thread or run.state is RunState.AFTER_ACTION:
+            return None
+        if pause := self._inspector.pause(sim.current):
+            at_line, generated = pause.kind == "line", run.plan.setup.made_up
+            first = at_line and pause.lines == 1
+            place = run.place() if first and generated else None
+            self._trail.arrive(at_line, first, hidden=bool(place and place.file in generated))
+        return pause
 
     def _held_too_long(self) -> Halt | None:
         if self._pace.speed > 0 or self._run.next_us <= self._held_until_us:
@@ -156,24 +229,20 @@ class Session:
             return None
         return Halt("stuck", "The other threads have nothing more to do for now.")
 
-    def _arrive(self) -> None:
-        self._goal = None
-        self._breakpoints.between_threads()  # What it would have halted for lies behind.
-        if self._past:
-            self._reporter.sent = min(self._past.events, len(self._sim.events))
-            self._channel.send(wire.Rewound(self._reporter.sent))
-            self._past = None
-
     def _keep_in_touch(self) -> None:
         self._inbox += self._channel.receive(0)
-        if not self._past:
+        if self._state is not DebugState.REWINDING:
             self._reporter.flush()
             self._reporter.forget(min(self._reporter.sent, self._breakpoints.events_read))
             if monotonic() >= self._findings_at:
                 self._send_news()
-        self._channel.send(wire.Running(self._clock_us, self._sim.step, self._goal))
-        if self._goal is not None and wire.Pause() in self._inbox:
-            self._goal = self._sim.step
+        self._send_progress()
+        if self._state in _STATES_WITH_TARGET and wire.Pause() in self._inbox:
+            self._target_step = self._sim.step
+
+    def _send_progress(self) -> None:
+        target = self._target_step if self._state in _STATES_WITH_TARGET else None
+        self._channel.send(wire.Running(self._clock_us, self._sim.step, target))
 
     def _send_news(self) -> None:
         began = monotonic()
@@ -197,35 +266,6 @@ class Session:
             self._keep_in_touch()
         return True
 
-    def _stand_still(self, halt: Halt | None) -> Entry | None:
-        """Serve the window until it sets the run going, with or without an action."""
-        self._goal = None
-        if self._is_at_rest():
-            halt = (
-                Halt("stuck", "Nothing can run until a thread is released.")
-                if self._run.resting == "held"
-                else None
-            )
-        self._inbox += self._channel.receive(0)
-        if not (
-            self._inbox
-            and isinstance(self._inbox[0], wire.Act | wire.Resume)
-            and isinstance(self._motion, Returning)
-        ):
-            self._report(halt)
-        self._motion = still = Onward()
-        entry = None
-        while self._motion is still:
-            while not self._inbox:
-                self._inbox += self._channel.receive()
-            self._reporter.expect_progress()
-            entry = self._handle(self._inbox.popleft(), halt or _AT_REST)
-        self._views.forget()
-        self._pace.restart(self._clock_us)
-        self._held_until_us = self._clock_us + _HELD_US
-        self._channel.send(wire.Running(self._clock_us, self._sim.step, self._goal))
-        return entry
-
     def _focus(self) -> Thread:
         """The thread to show and to step: between threads, one that waits inside a script, if any does."""
         sim = self._sim
@@ -239,7 +279,7 @@ class Session:
         if halt is None:
             if self._run.options.coverage:
                 self._channel.send(wire.Covered(self._run.coverage()))
-            alive = not self._run.over
+            alive = self._run.state is not RunState.STOPPED
             self._channel.send(
                 wire.Finished(sim.step, sim.now_us, alive, views.threads(), views.states(), previous)
             )
@@ -248,23 +288,32 @@ class Session:
         pause = self._inspector.pause(thread)
         self._channel.send(
             wire.Paused(
-                *(halt.reason, sim.step, self._clock_us, thread.name, pause and pause.call),
-                pause.ended.place if pause and pause.ended else self._inspector.place(thread),
-                *(views.frames(thread), halt.message, views.threads(), views.states(), previous),
+                reason=halt.reason,
+                step=sim.step,
+                time_us=self._clock_us,
+                thread=thread.name,
+                call=pause and pause.call,
+                place=pause.ended.place if pause and pause.ended else self._inspector.place(thread),
+                frames=views.frames(thread),
+                message=halt.message,
+                threads=views.threads(),
+                states=views.states(),
+                previous_line_step=previous,
                 in_past=sim.step < self._furthest_step or self._run.has_future,
             )
         )
 
-    def _handle(self, request: wire.Request, halt: Halt | None) -> Entry | None:
-        """`halt` is None while the run moves."""
+    def _handle(self, request: wire.Request) -> Entry | None:
+        """Answer one request, or return the action that it asks for."""
+        waiting = self._state in _WAITING_STATES
         try:
             match request:
-                case wire.Resume() if halt:
-                    self._motion = motion_from(self._run, self._inspector, self._focus(), request.motion)
-                case wire.Pause() if not halt:
-                    self._motion = Interrupting(self._run)
+                case wire.Resume() if waiting:
+                    self._resume(motion_from(self._run, self._inspector, self._focus(), request.motion))
+                case wire.Pause() if not waiting:
+                    self._resume(Interrupting(self._run))
                 case wire.GoTo():
-                    self._motion, self._goal = Onward(), request.step
+                    self._seek(request.step)
                 case wire.SetPace():
                     self._pace.speed = request.pace
                     self._pace.restart(self._clock_us)
@@ -272,8 +321,8 @@ class Session:
                     self._breakpoints.replace(request.breakpoints)
                     self._channel.send(self._breakpoints.bound())
                 case wire.Act():
-                    return self._accept(request, halt)
-                case wire.Inspect() | wire.Evaluate() if not halt:
+                    return self._accept(request, waiting)
+                case wire.Inspect() | wire.Evaluate() if not waiting:
                     raise BadInput("The run is not paused.")
                 case wire.Inspect():
                     self._channel.send(self._views.inspect(request))
@@ -283,10 +332,10 @@ class Session:
             self._channel.send(wire.Refused(getattr(request, "request", 0), refusal.problem))
         return None
 
-    def _accept(self, request: wire.Act, halt: Halt | None) -> Entry:
+    def _accept(self, request: wire.Act, waiting: bool) -> Entry:
         action = request.action
         if isinstance(action, RunLua):
-            if not halt:
+            if not waiting:
                 raise BadInput("The run is not paused.")
             action = structs.replace(action, thread=action.thread or self._focus().name)
         self._run.actions.prepare(action)
@@ -300,6 +349,6 @@ class Session:
         self._run.actions.on_done = done
         self._furthest_step = 0
         self._held_until_us = self._clock_us + _HELD_US
-        if halt:
-            self._motion = Onward() if halt is _AT_REST else Returning(self._run, halt, self._clock_us)
+        if waiting:
+            self._resume(Returning(self._run, self._halt, self._clock_us) if self._halt else Onward())
         return Entry(self._sim.step, self._clock_us, action)
