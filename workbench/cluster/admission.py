@@ -11,6 +11,10 @@ from workbench.cluster.placement import why_impossible
 from workbench.cluster.request import JobRequest, Refused
 from workbench.cluster.request_checks import checked_licenses, checked_shape, open_partition
 from workbench.project.settings import User
+from workbench.slurm.states import (
+    JobReason,
+    JobState,
+)
 
 
 def submit(
@@ -42,8 +46,14 @@ def _submit(
     if not test_only:
         _enqueue(controller, job)
         if impossible:
-            job.exit_status = 1
-            lifecycle.finish(controller, job, "FAILED", controller.cause(impossible.text), "BadConstraints")
+            lifecycle.finish(
+                controller,
+                job,
+                JobState.FAILED,
+                controller.cause(impossible.text),
+                JobReason.BAD_CONSTRAINTS,
+                exit_status=1,
+            )
         elif job.batch:
             controller.log.info(f"_slurm_rpc_submit_batch_job: {job.label} InitPrio={job.priority} usec=0")
             controller.queue.ask_for_pass()
@@ -109,7 +119,7 @@ def _create(controller: Controller, request: JobRequest, user: User, messages: l
 def _enqueue(controller: Controller, job: Job) -> None:
     controller.register(job)
     if job.priority == 0:
-        job.reason = "JobHeldUser"
+        job.reason = JobReason.JOB_HELD_USER
     else:
-        job.reason = waiting_reason(controller, job) or "None"
+        job.reason = waiting_reason(controller, job) or JobReason.NONE
     controller.publish(job, controller.cause(f"{job.user.name} submitted it"))

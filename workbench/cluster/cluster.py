@@ -8,10 +8,18 @@ from workbench.cluster.slurmd import Slurmds
 from workbench.host.machines import Machines
 from workbench.project.settings import CONTROLLER_HOST
 from workbench.sim import Signal, Sim
+from workbench.slurm.states import BURST_BUFFER_REASONS, PARTITION_REASONS, JobReason
 from workbench.trace.events import Cause
 
 # Pending reasons that neither time nor another job's end will lift.
-_STUCK = ("Partition", "DependencyNever", "HRESDisabled", "ReqNodeNotAvail", "BadConstraints", "BurstBuffer")
+_STUCK_REASONS = {
+    *PARTITION_REASONS,
+    *BURST_BUFFER_REASONS,
+    JobReason.DEPENDENCY_NEVER_SATISFIED,
+    JobReason.HRES_DISABLED,
+    JobReason.REQ_NODE_NOT_AVAIL,
+    JobReason.BAD_CONSTRAINTS,
+}
 
 
 class Cluster:
@@ -75,7 +83,9 @@ class Cluster:
             return False
         if job.last_considered == 0 or self.controller.queue.next_pass_us <= self.sim.now_us + BATCH_DELAY_US:
             return True
-        if job.reason == "Priority":  # Unless the job ahead of it is due, only backfill can start it.
+        if job.reason == JobReason.PRIORITY:  # Unless the job ahead of it is due, only backfill can start it.
             return self.controller.queue.awaits_backfill
-        waits_for_others = job.reason == "Dependency" or (job.reason == "Resources" and job.lacks_nodes)
-        return not (waits_for_others or job.reason.startswith(_STUCK))
+        waits_for_others = job.reason == JobReason.DEPENDENCY or (
+            job.reason == JobReason.RESOURCES and job.lacks_nodes
+        )
+        return not (waits_for_others or job.reason in _STUCK_REASONS)

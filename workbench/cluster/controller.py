@@ -16,6 +16,9 @@ from workbench.host.machines import Machines
 from workbench.host.process import LEVELS, Log, Process
 from workbench.project.settings import CONTROLLER_HOST, SlurmConf, User
 from workbench.sim import MILLISECOND, SECOND, Lock, Signal, Sim, Thread
+from workbench.slurm.states import (
+    JobReason,
+)
 from workbench.trace.events import Cause, JobChanged, JobSubmitted, NodeChanged, ProblemFound
 from workbench.trace.problems import Problem
 
@@ -162,20 +165,21 @@ class Controller:
         name, user, partition, licenses = (text or "" for text in texts)
         self.sim.record(JobSubmitted(job.id, name, user, partition, licenses, self.sim.current.command))
 
-    def set_reason(self, job: Job, reason: str, cause: Cause, description: str = "") -> None:
+    def set_reason(self, job: Job, reason: JobReason, cause: Cause, description: str = "") -> None:
         job.reason, job.description = reason, description
         self.publish(job, cause)
 
-    def hold(self, job: Job, reason: str, cause: Cause, description: str = "") -> None:
+    def hold(self, job: Job, reason: JobReason, cause: Cause, description: str = "") -> None:
         self.queue.set_priority(job, 0)
         self.set_reason(job, reason, cause, description)
 
     def publish(self, job: Job, cause: Cause) -> None:
         """Record the job's state, if it differs from the last record."""
-        shown = (job.shown_state, job.reason, job.description, job.run.nodes if job.run else "", job.restarts)
+        state, reason, nodes = job.shown_state.value, job.reason.value, job.run.nodes if job.run else ""
+        shown = (state, reason, job.description, nodes, job.restarts)
         if shown != job.published:
             job.published = shown
-            self.sim.record(JobChanged(job.id, shown[0], cause, *shown[1:]))
+            self.sim.record(JobChanged(job.id, state, cause, reason, job.description, nodes, job.restarts))
             self.changed.notify()
 
     def publish_node(self, node: Node, cause: Cause) -> None:

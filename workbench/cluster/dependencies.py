@@ -5,6 +5,10 @@ import re
 from workbench.cluster.controller import Controller
 from workbench.cluster.job import Job
 from workbench.cluster.request import Refused
+from workbench.slurm.states import (
+    JobReason,
+    JobState,
+)
 
 _CLAUSE = re.compile(
     r"(after(?:any|ok|notok|corr|burstbuffer)?)((?::[0-9]{1,9}(?:_[0-9*]+)?(?:\+[0-9]{1,9})?)+)"
@@ -33,16 +37,20 @@ def normalise(controller: Controller, text: str | None) -> str:
     return ("?" if "?" in text else ",").join(clauses)
 
 
-def unmet(controller: Controller, job: Job) -> str:
+def unmet(controller: Controller, job: Job) -> JobReason | None:
     """The pending reason, if the job must wait. Clauses that are met are dropped from it."""
     any_of = "?" in job.dependency
     verdicts = {clause: _met(controller, job, clause) for clause in re.split(r"[,?]", job.dependency)}
     if any(verdicts.values()) if any_of else all(verdicts.values()):
         job.dependency = ""
-        return ""
+        return None
     job.dependency = ("?" if any_of else ",").join(clause for clause, met in verdicts.items() if not met)
     failed = [met is False for met in verdicts.values()]
-    return "DependencyNeverSatisfied" if (all(failed) if any_of else any(failed)) else "Dependency"
+    return (
+        JobReason.DEPENDENCY_NEVER_SATISFIED
+        if (all(failed) if any_of else any(failed))
+        else JobReason.DEPENDENCY
+    )
 
 
 def _targets(controller: Controller, target: str) -> list[Job]:
@@ -63,7 +71,7 @@ def _met(controller: Controller, job: Job, clause: str) -> bool | None:
             not any(
                 other.user.uid == job.user.uid
                 and other.request.name == job.request.name
-                and (other.active or (other.state == "PENDING" and other.id < job.id))
+                and (other.active or (other.state == JobState.PENDING and other.id < job.id))
                 for other in controller.jobs.values()
             )
             or None
@@ -73,11 +81,14 @@ def _met(controller: Controller, job: Job, clause: str) -> bool | None:
     if kind == "after":
         delay_s = int(target.partition("+")[2] or 0) * 60
         return (
-            all(it.state != "PENDING" and controller.now >= it.start_time + delay_s for it in others) or None
+            all(it.state != JobState.PENDING and controller.now >= it.start_time + delay_s for it in others)
+            or None
         )
-    if any(
-        not it.finished or it.completing or (kind == "afterburstbuffer" and it.has_buffer) for it in others
+    if any(not other.finished or other.completing for other in others):
+        return None
+    if kind == "afterburstbuffer" and any(
+        plugin.has_buffer(other) for plugin in controller.plugins for other in others
     ):
         return None
-    succeeded = all(it.state == "COMPLETED" for it in others)
+    succeeded = all(it.state == JobState.COMPLETED for it in others)
     return {"afterok": succeeded, "aftercorr": succeeded, "afternotok": not succeeded}.get(kind, True)

@@ -6,41 +6,43 @@ from workbench.cluster.job import Job
 from workbench.cluster.node import Partition
 from workbench.cluster.plugin import Veto
 from workbench.cluster.request_checks import partition_limit
+from workbench.slurm.states import JobReason
 from workbench.trace.events import Cause
 
 _WHY_WAITING = {
-    "Dependency": "a job that it depends on has not got far enough",
-    "DependencyNeverSatisfied": "a job that it depends on ended the wrong way",
-    "BeginTime": "its earliest start has not come",
-    "JobArrayTaskLimit": "as many tasks of its array run as it allows",
-    "Cleaning": "a plugin's thread of its last attempt still runs",
-    "JobHeldAdmin": "its priority is 0",
+    JobReason.DEPENDENCY: "a job that it depends on has not got far enough",
+    JobReason.DEPENDENCY_NEVER_SATISFIED: "a job that it depends on ended the wrong way",
+    JobReason.BEGIN_TIME: "its earliest start has not come",
+    JobReason.JOB_ARRAY_TASK_LIMIT: "as many tasks of its array run as it allows",
+    JobReason.CLEANING: "a plugin's thread of its last attempt still runs",
+    JobReason.JOB_HELD_ADMIN: "its priority is 0",
 }
 
 
-def open_partitions(controller: Controller, job: Job) -> tuple[list[Partition], str]:
+def open_partitions(controller: Controller, job: Job) -> tuple[list[Partition], JobReason | None]:
     """The job's partitions whose limits it keeps, or else the first one's reason."""
     minutes = job.request.time_min or job.time_limit
-    within, reason = [], ""
+    within: list[Partition] = []
+    reason = None
     for name in job.partitions:
         if partition := controller.partitions.get(name):
             if limit := partition_limit(controller, job.shape, minutes, partition):
                 reason = reason or limit
             else:
                 within.append(partition)
-    return within, "" if within else reason or "PartitionConfig"
+    return within, None if within else reason or JobReason.PARTITION_CONFIG
 
 
-def waiting_reason(controller: Controller, job: Job) -> str:
-    """Why the job is not yet eligible; empty if it is."""
+def waiting_reason(controller: Controller, job: Job) -> JobReason | None:
+    """Why the job is not yet eligible; None if it is."""
     if job.dependency and (reason := dependencies.unmet(controller, job)):
         return reason
     if job.begin_time > controller.now:
-        return "BeginTime"
+        return JobReason.BEGIN_TIME
     if job.array_limit:
         running = sum(other.array_job_id == job.array_job_id for other in controller.allocated.values())
         if running >= job.array_limit:
-            return "JobArrayTaskLimit"
+            return JobReason.JOB_ARRAY_TASK_LIMIT
     job.eligible_time = job.eligible_time or controller.now
     return open_partitions(controller, job)[1]
 
@@ -48,12 +50,13 @@ def waiting_reason(controller: Controller, job: Job) -> str:
 def eligible(controller: Controller, job: Job) -> bool:
     """Sets the reason of a job that is not."""
     job.last_considered = controller.now
+    reason: JobReason | None
     if job.preparing:
-        reason = "Cleaning"
+        reason = JobReason.CLEANING
     elif job.priority == 0:
-        if job.reason != "Cleaning":
+        if job.reason != JobReason.CLEANING:
             return False
-        reason = "JobHeldAdmin"
+        reason = JobReason.JOB_HELD_ADMIN
     else:
         reason = waiting_reason(controller, job)
     if reason:

@@ -8,18 +8,21 @@ from msgspec import Struct, field
 
 from workbench.cluster.licenses import NO_LICENSES, Charge, LicenseRequest
 from workbench.cluster.node import Node
-from workbench.cluster.request import INFINITE, JobRequest, Shape
+from workbench.cluster.request import JobRequest, Shape
 from workbench.project.settings import User
+from workbench.slurm.constants import (
+    INFINITE,
+)
+from workbench.slurm.states import (
+    ACTIVE_STATES,
+    JobReason,
+    JobState,
+)
 from workbench.trace.events import Cause
 
 if TYPE_CHECKING:
     from workbench.cluster.step import Step
 
-# In the order of Slurm's numbers for them.
-STATES = (
-    "PENDING", "RUNNING", "SUSPENDED", "COMPLETED", "CANCELLED", "FAILED", "TIMEOUT", "NODE_FAIL",
-    "PREEMPTED", "BOOT_FAIL", "DEADLINE", "OUT_OF_MEMORY",
-)  # fmt: skip
 MAX_JOBS = 1_000_000
 YEAR = 365 * 24 * 3600
 _STILL_RUNNING = Cause("it has not ended")
@@ -68,6 +71,14 @@ class Run(Struct, eq=False):
     def cpus(self) -> int:
         return sum(share.cpus for share in self.shares.values())
 
+    @property
+    def memory_mb(self) -> int:
+        return sum(share.memory_mb for share in self.shares.values())
+
+    @property
+    def batch_host(self) -> str:
+        return next(iter(self.shares))
+
     def memory_limit_mb(self, node: str) -> int:
         """What the job may use there, whether or not the scheduler counts memory."""
         share, shape = self.shares[node], self.job.shape
@@ -84,13 +95,12 @@ class Job(Struct, eq=False):
     submit_time: int
     shape: Shape
     licenses: LicenseRequest = NO_LICENSES
-    state: str = "PENDING"
+    state: JobState = JobState.PENDING
     completing: bool = False
     configuring: bool = False
     staging_out: bool = False
-    has_buffer: bool = False  # Until the end of its teardown.
     preparing: int = 0  # Plugins' threads that must end before it launches, or starts again.
-    reason: str = "None"
+    reason: JobReason = JobReason.NONE
     description: str = ""  # Printed in place of the reason.
     lacks_nodes: bool = False  # As the last veto had it.
     priority: int = 1
@@ -117,27 +127,31 @@ class Job(Struct, eq=False):
     published: tuple[object, ...] = ()
 
     @property
-    def shown_state(self) -> str:
+    def shown_state(self) -> JobState:
         """As squeue's %T prints it."""
         if self.completing:
-            return "COMPLETING"
+            return JobState.COMPLETING
         if self.staging_out:
-            return "STAGE_OUT"
-        return "CONFIGURING" if self.configuring else self.state
+            return JobState.STAGE_OUT
+        return JobState.CONFIGURING if self.configuring else self.state
 
     @property
     def state_number(self) -> int:
         """As scripts see it: the base state, with flag bits."""
-        flags = 0x4000 * self.configuring | 0x8000 * self.completing | 0x800000 * self.staging_out
-        return STATES.index(self.state) | flags
+        return (
+            self.state.number
+            | JobState.CONFIGURING.number * self.configuring
+            | JobState.COMPLETING.number * self.completing
+            | JobState.STAGE_OUT.number * self.staging_out
+        )
 
     @property
     def active(self) -> bool:
-        return self.state in ("RUNNING", "SUSPENDED")
+        return self.state in ACTIVE_STATES
 
     @property
     def finished(self) -> bool:
-        return self.state != "PENDING" and not self.active
+        return self.state != JobState.PENDING and not self.active
 
     @property
     def batch(self) -> bool:
@@ -157,6 +171,15 @@ class Job(Struct, eq=False):
         if self.array_task_id is None:
             return f"JobId={self.id}"
         return f"JobId={self.array_job_id}_{self.array_task_id}({self.id})"
+
+    def defer_until(self, unix_time: int) -> None:
+        """Keep the job from starting before that time."""
+        self.begin_time = max(self.begin_time, unix_time)
+
+    def add_system_comment(self, line: str) -> None:
+        """Slurm stops adding lines once the comment has 1024 characters."""
+        if len(self.system_comment) < 1024:
+            self.system_comment = f"{self.system_comment}\n{line}".lstrip("\n")
 
 
 def limit_seconds(minutes: int | None) -> int:

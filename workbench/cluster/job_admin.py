@@ -7,9 +7,16 @@ from workbench.cluster.controller import Controller
 from workbench.cluster.eligibility import waiting_reason
 from workbench.cluster.job import Job, Run, limit_seconds
 from workbench.cluster.licenses import LicenseRequest
-from workbench.cluster.request import INFINITE, JobRequest, Refused
+from workbench.cluster.request import JobRequest, Refused
 from workbench.cluster.request_checks import checked_licenses, checked_shape, open_partition
 from workbench.project.settings import User
+from workbench.slurm.constants import (
+    INFINITE,
+)
+from workbench.slurm.states import (
+    JobReason,
+    JobState,
+)
 
 _NOT_CHANGES = ("user_id", "group_id", "argv", "environment", "other", "submit_line", "typed", "priority")
 _WHILE_RUNNING = ("name", "comment", "admin_comment", "time_limit", "time_min", "requeue", "nice", "licenses")
@@ -27,7 +34,7 @@ def cancel(controller: Controller, job: Job, user: User, hurry: bool = False) ->
     for plugin in controller.plugins:
         plugin.cancelling(job, hurry)
     if not job.finished:
-        lifecycle.finish(controller, job, "CANCELLED", controller.cause(f"{user.name} cancelled it"))
+        lifecycle.finish(controller, job, JobState.CANCELLED, controller.cause(f"{user.name} cancelled it"))
     elif not (hurry and job.staging_out):
         raise Refused("ESLURM_ALREADY_DONE")
 
@@ -38,7 +45,7 @@ def signal_job(
     """`scancel --signal`, or scancel of one step. The batch script gets it only with `batch`."""
     _check_owner(controller, job, user)
     if not job.active or job.run is None:
-        raise Refused("ESLURM_JOB_PENDING" if job.state == "PENDING" else "ESLURM_ALREADY_DONE")
+        raise Refused("ESLURM_JOB_PENDING" if job.state == JobState.PENDING else "ESLURM_ALREADY_DONE")
     steps = [
         it
         for it in job.run.steps
@@ -75,7 +82,7 @@ def update_job(
     }
     less_memory = 0 < (request.min_mem_per_node or 0) < (job.shape.memory_per_node or INFINITE)
     allowed = (*_WHILE_RUNNING, "min_mem_per_node") if less_memory else _WHILE_RUNNING
-    if job.state != "PENDING" and any(name not in allowed for name in changes):
+    if job.state != JobState.PENDING and any(name not in allowed for name in changes):
         raise Refused("ESLURM_JOB_NOT_PENDING")
     _check_raises(controller, job, request, operator)
     if changes or request.other:
@@ -92,7 +99,7 @@ def _check_raises(controller: Controller, job: Job, request: JobRequest, operato
     partition = controller.partitions.get(job.partitions[0])
     limit = job.time_limit or (partition.conf.max_minutes if partition else INFINITE)
     if request.priority == INFINITE:
-        more_priority = job.priority == 0 and job.reason != "JobHeldUser"
+        more_priority = job.priority == 0 and job.reason != JobReason.JOB_HELD_USER
     else:
         more_priority = (request.priority or 0) > job.priority
     if job.active and request.licenses not in (None, "", job.request.licenses):
@@ -111,7 +118,7 @@ def _apply(
     if request.min_mem_per_node is not None:
         new.min_mem_per_cpu = None
     shape, licenses, dependency = job.shape, job.licenses, job.dependency
-    if job.state == "PENDING":
+    if job.state == JobState.PENDING:
         shape = checked_shape(controller, new, open_partition(controller, new, job.user, messages))
     if request.licenses is not None and new.licenses != job.request.licenses:
         licenses = checked_licenses(controller, new.licenses, job)
@@ -159,16 +166,16 @@ def _set_priority(controller: Controller, job: Job, priority: int, user: User, u
     operator = controller.is_operator(user)
     if priority == 0:
         if job.priority or operator:
-            reason = "JobHeldAdmin" if operator and not user_hold else "JobHeldUser"
+            reason = JobReason.JOB_HELD_ADMIN if operator and not user_hold else JobReason.JOB_HELD_USER
             controller.hold(job, reason, controller.cause(f"{user.name} held it"))
         return
     was_held = job.priority == 0
     if was_held or priority != INFINITE:
         controller.queue.set_priority(job, 1 if priority == INFINITE else priority)
     if was_held:
-        job.launch_failures = 0 if job.reason == "JobHoldMaxRequeue" else job.launch_failures
-        waiting = waiting_reason(controller, job) if job.state == "PENDING" else ""
-        controller.set_reason(job, waiting or "None", controller.cause(f"{user.name} released it"))
+        job.launch_failures = 0 if job.reason == JobReason.JOB_HOLD_MAX_REQUEUE else job.launch_failures
+        waiting = waiting_reason(controller, job) if job.state == JobState.PENDING else None
+        controller.set_reason(job, waiting or JobReason.NONE, controller.cause(f"{user.name} released it"))
 
 
 def requeue_job(controller: Controller, job: Job, user: User, hold: bool = False) -> None:
@@ -177,9 +184,9 @@ def requeue_job(controller: Controller, job: Job, user: User, hold: bool = False
         raise Refused("ESLURM_BATCH_ONLY")
     if not job.requeueable:
         raise Refused("ESLURM_DISABLED")
-    if job.state == "PENDING":
+    if job.state == JobState.PENDING:
         raise Refused("ESLURM_JOB_PENDING")
-    held = ("JobHeldUser", "job requeued in held state") if hold else None
+    held = (JobReason.JOB_HELD_USER, "job requeued in held state") if hold else None
     lifecycle.requeue(controller, job, controller.cause(f"{user.name} requeued it"), held, by_failure=False)
 
 
@@ -188,16 +195,16 @@ def suspend_job(controller: Controller, job: Job, user: User, suspend: bool = Tr
         raise Refused("ESLURM_ACCESS_DENIED")
     run = job.run
     if run is None or not job.active:
-        raise Refused("ESLURM_JOB_PENDING" if job.state == "PENDING" else "ESLURM_ALREADY_DONE")
-    if suspend and (job.state != "RUNNING" or job.configuring):
+        raise Refused("ESLURM_JOB_PENDING" if job.state == JobState.PENDING else "ESLURM_ALREADY_DONE")
+    if suspend and (job.state != JobState.RUNNING or job.configuring):
         raise Refused("ESLURM_JOB_NOT_RUNNING")
-    if not suspend and job.state != "SUSPENDED":
+    if not suspend and job.state != JobState.SUSPENDED:
         raise Refused("ESLURM_JOB_NOT_SUSPENDED")
     if not suspend:
         paused_s = controller.now - job.suspend_time
         job.suspended_s += paused_s
         job.end_time = run.planned_end_time = job.end_time + paused_s
-    job.state, job.suspend_time = "SUSPENDED" if suspend else "RUNNING", controller.now
+    job.state, job.suspend_time = JobState.SUSPENDED if suspend else JobState.RUNNING, controller.now
     lifecycle.lend_cpus(controller, run, 1 if suspend else -1)
     controller.slurmds.suspend(run, suspend)
     controller.publish(job, controller.cause(f"{user.name} {'suspended' if suspend else 'resumed'} it"))

@@ -10,6 +10,7 @@ from workbench.cluster.request_checks import recheck_licenses, reshape
 from workbench.cluster.step import OUT_OF_MEMORY
 from workbench.cluster.step_plugin import StepAborted
 from workbench.project.hostlist import compress
+from workbench.slurm.states import JobReason, JobState
 from workbench.trace.codes import code_text, codes_by_name
 from workbench.trace.events import Cause, JobRequeued
 
@@ -47,9 +48,9 @@ def start(
 
     controller.queue.discard(job)
     controller.allocated[job.id] = job
-    job.run, job.state, job.time_limit, job.backfilled = run, "RUNNING", minutes, backfill
+    job.run, job.state, job.time_limit, job.backfilled = run, JobState.RUNNING, minutes, backfill
     job.start_time, job.end_time, job.exit_status, job.suspended_s = now, run.end_time, 0, 0
-    job.reason, job.description = "None", ""
+    job.reason, job.description = JobReason.NONE, ""
     for share in shares.values():
         occupy(controller, run, share, 1)
     controller.resources.book(job.id, charges, controller.cause(f"job {job.id} started"))
@@ -85,10 +86,20 @@ def occupy(controller: Controller, run: Run, share: Share, sign: int) -> None:
     controller.nodes.refresh(node)
 
 
-def prepared(controller: Controller, job: Job, cause: Cause) -> None:
-    """One of the threads that `job.preparing` counts has ended."""
+def begin_preparation(job: Job) -> None:
+    """A plugin starts work that must end before the job is launched, or is scheduled again."""
+    job.preparing += 1
+
+
+def cancel_preparation(job: Job) -> None:
+    """A job that is being deallocated no longer waits for one piece of such work."""
     job.preparing -= 1
-    if job.state == "PENDING":
+
+
+def prepared(controller: Controller, job: Job, cause: Cause) -> None:
+    """The work that `begin_preparation` announced has ended."""
+    job.preparing -= 1
+    if job.state == JobState.PENDING:
         controller.queue.ask_for_pass()
     carry_on(controller, job, cause)
 
@@ -102,7 +113,7 @@ def carry_on(controller: Controller, job: Job, cause: Cause) -> None:
         job.configuring, run.launched = False, True
         controller.slurmds.launch(run)
         if run.awaits_prologs:
-            job.reason = "Prolog"
+            job.reason = JobReason.PROLOG
     if job.completing and not run.holds and all(share.epilog_done for share in run.shares.values()):
         _release(controller, run)
     controller.publish(job, cause)
@@ -123,8 +134,8 @@ def prolog_done(controller: Controller, run: Run, share: Share, failure: Failure
         launch_failed(controller, job, failure.cause, hold)
     elif run.awaits_prologs and all(it.prolog == "done" for it in run.shares.values()):
         run.awaits_prologs = False
-        if job.reason == "Prolog":
-            controller.set_reason(job, "None", Cause("all its job prologs have ended"))
+        if job.reason == JobReason.PROLOG:
+            controller.set_reason(job, JobReason.NONE, Cause("all its job prologs have ended"))
         controller.slurmds.start_script(run)
 
 
@@ -135,10 +146,15 @@ def launch_failed(controller: Controller, job: Job, cause: Cause, hold: bool) ->
         requeue_or_cancel(controller, job, cause)
     elif job.launch_failures >= controller.conf.number("MaxBatchRequeue", 5):
         requeue(
-            controller, job, cause, hold=("JobHoldMaxRequeue", "launch failure limit exceeded requeued held")
+            controller,
+            job,
+            cause,
+            hold=(JobReason.JOB_HOLD_MAX_REQUEUE, "launch failure limit exceeded requeued held"),
         )
     else:
-        requeue(controller, job, cause, ("JobHeldUser", "launch failed requeued held") if hold else None)
+        requeue(
+            controller, job, cause, (JobReason.JOB_HELD_USER, "launch failed requeued held") if hold else None
+        )
 
 
 def batch_aborted(controller: Controller, run: Run, share: Share, abort: StepAborted) -> None:
@@ -151,8 +167,7 @@ def batch_aborted(controller: Controller, run: Run, share: Share, abort: StepAbo
     if not run.ending and job.requeueable:
         launch_failed(controller, job, abort.cause, hold=False)
     elif not run.ending:
-        job.exit_status = 1
-        finish(controller, job, "FAILED", abort.cause, "JobLaunchFailure")
+        finish(controller, job, JobState.FAILED, abort.cause, JobReason.JOB_LAUNCH_FAILURE, exit_status=1)
 
 
 def complete(controller: Controller, run: Run, status: int) -> None:
@@ -165,24 +180,37 @@ def complete(controller: Controller, run: Run, status: int) -> None:
         return  # slurmd reports a failed prolog before it refuses the step, so that report decides.
     if status == OUT_OF_MEMORY:
         controller.log.info(f"_job_complete: {job.label} OOM failure")
-        finish(controller, job, "OUT_OF_MEMORY", Cause("a task ran out of memory"), "OutOfMemory")
+        finish(
+            controller,
+            job,
+            JobState.OUT_OF_MEMORY,
+            Cause("a task ran out of memory"),
+            JobReason.OUT_OF_MEMORY,
+        )
         return
     code, signal = status >> 8, status & 0x7F
     controller.log.info(
         f"_job_complete: {job.label} " + (f"WTERMSIG {signal}" if signal else f"WEXITSTATUS {code}")
     )
     cause = Cause(f"it was killed by signal {signal}" if signal else f"it exited with status {code}")
-    reason = "RaisedSignal" if signal else "NonZeroExitCode" if code else "None"
-    finish(controller, job, "FAILED" if status else "COMPLETED", cause, reason)
+    reason = JobReason.RAISED_SIGNAL if signal else JobReason.NON_ZERO_EXIT_CODE if code else JobReason.NONE
+    finish(controller, job, JobState.FAILED if status else JobState.COMPLETED, cause, reason)
     controller.log.info(f"_job_complete: {job.label} done")
 
 
 def finish(
-    controller: Controller, job: Job, state: str, cause: Cause, reason: str = "None", description: str = ""
+    controller: Controller,
+    job: Job,
+    state: JobState,
+    cause: Cause,
+    reason: JobReason = JobReason.NONE,
+    description: str = "",
+    *,
+    exit_status: int | None = None,
 ) -> None:
     """Give a pending or active job its final state."""
     controller.queue.discard(job)
-    _stop(controller, job)
+    _stop(controller, job, exit_status)
     job.state, job.reason, job.description = state, reason, description
     job.start_time = job.start_time or controller.now
     if job.run:
@@ -194,17 +222,19 @@ def requeue(
     controller: Controller,
     job: Job,
     cause: Cause,
-    hold: tuple[str, str] | None = None,
+    hold: tuple[JobReason, str] | None = None,
+    *,
     by_failure: bool = True,
     counted: bool = True,
+    exit_status: int | None = None,
 ) -> None:
     """Send an active or ended job back to the queue. `hold` is a reason and its description."""
     controller.log.info(f"Requeuing {job.label}")
     controller.sim.record(JobRequeued(job.id, cause, by_failure))
     was_active = job.active
-    _stop(controller, job)
-    job.state, job.restarts = "PENDING", job.restarts + counted
-    job.reason, job.description = hold or ("BeginTime", "")
+    _stop(controller, job, exit_status)
+    job.state, job.restarts = JobState.PENDING, job.restarts + counted
+    job.reason, job.description = hold or (JobReason.BEGIN_TIME, "")
     job.priority = 0 if hold else job.priority
     if job.run:
         job.run.requeued = True
@@ -215,17 +245,28 @@ def requeue(
     controller.publish(job, cause)
 
 
+def abort_lost_launch(controller: Controller, run: Run, cause: Cause) -> None:
+    """Requeue or cancel a job whose preparation was lost in a crash.
+
+    The new slurmctld cannot tell whether the job was launched, so it asks the nodes to end it.
+    """
+    run.launched = True
+    requeue_or_cancel(controller, run.job, cause)
+
+
 def requeue_or_cancel(controller: Controller, job: Job, cause: Cause) -> None:
     if job.requeueable:
         requeue(controller, job, cause)
     else:
         why = code_text(codes_by_name()["ESLURM_DISABLED" if job.batch else "ESLURM_BATCH_ONLY"])
         controller.log.info(f"Unable to requeue {job.label}: {why}")
-        finish(controller, job, "CANCELLED", cause)
+        finish(controller, job, JobState.CANCELLED, cause)
 
 
-def _stop(controller: Controller, job: Job) -> None:
-    if job.run and job.state == "SUSPENDED":
+def _stop(controller: Controller, job: Job, exit_status: int | None) -> None:
+    if exit_status is not None:
+        job.exit_status = exit_status
+    if job.run and job.state == JobState.SUSPENDED:
         lend_cpus(controller, job.run, -1)
     job.completing = job.completing or job.active
     job.configuring = False
@@ -269,6 +310,24 @@ def epilog_done(controller: Controller, run: Run, share: Share, failure: Failure
         carry_on(controller, run.job, run.cause)
 
 
+def begin_stage_out(job: Job, description: str) -> None:
+    """Show the job as STAGE_OUT, with this description unless it has one."""
+    job.staging_out = True
+    job.description = job.description or description
+
+
+def end_stage_out(job: Job, description: str = "") -> None:
+    """Stop showing the job as STAGE_OUT, and remove this description if the job still has it."""
+    job.staging_out = False
+    if job.description == description:
+        job.description = ""
+
+
+def hold_nodes(run: Run, holder: str) -> None:
+    """Keep the job COMPLETING, and its nodes allocated, until the plugin named `holder` releases them."""
+    run.holds.add(holder)
+
+
 def let_go(controller: Controller, run: Run, holder: str) -> None:
     """A plugin no longer keeps the run's nodes."""
     run.holds.discard(holder)
@@ -302,6 +361,6 @@ def _back_in_queue(controller: Controller, job: Job) -> None:
 def revalidate(controller: Controller, job: Job) -> None:
     """A pending job's request meets the configuration as it is now."""
     if cause := reshape(controller, job):
-        finish(controller, job, "FAILED", cause, "BadConstraints")
+        finish(controller, job, JobState.FAILED, cause, JobReason.BAD_CONSTRAINTS)
     else:
         recheck_licenses(controller, job)

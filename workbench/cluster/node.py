@@ -9,6 +9,9 @@ from typing import TYPE_CHECKING
 from msgspec import Struct, field
 
 from workbench.project.settings import NodeConf, PartitionConf
+from workbench.slurm.states import (
+    PartitionState,
+)
 
 if TYPE_CHECKING:
     from workbench.cluster.job import Run
@@ -43,6 +46,10 @@ class Node(Struct, eq=False):
 class Partition(Struct, eq=False):
     conf: PartitionConf  # Replaced by `scontrol update`.
     mask: int
+
+    @property
+    def state(self) -> PartitionState:
+        return PartitionState(self.conf.state.upper())
 
     @property
     def name(self) -> str:

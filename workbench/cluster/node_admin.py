@@ -5,6 +5,7 @@ from workbench.cluster.controller import Controller
 from workbench.cluster.node import Node
 from workbench.cluster.request import Refused
 from workbench.project.settings import PartitionConf, User
+from workbench.slurm.states import JobReason, JobState
 from workbench.trace.events import Cause
 
 
@@ -57,8 +58,7 @@ def set_down(controller: Controller, node: Node, reason: str, cause: Cause) -> N
             lifecycle.requeue(controller, job, cause)
         else:
             controller.log.info(f"Killing {job.label} on failed node {node.name}")
-            job.exit_status = 1
-            lifecycle.finish(controller, job, "NODE_FAIL", cause, "NodeDown")
+            lifecycle.finish(controller, job, JobState.NODE_FAIL, cause, JobReason.NODE_DOWN, exit_status=1)
 
 
 def update_partition(controller: Controller, conf: PartitionConf, user: User) -> None:

@@ -10,6 +10,9 @@ from workbench.cluster.plugin import Veto
 from workbench.cluster.resources import PLAIN
 from workbench.cluster.selection import TreeBudget, choose
 from workbench.project.hostlist import compress
+from workbench.slurm.states import (
+    JobReason,
+)
 from workbench.trace.events import Cause
 
 _TOO_FEW_NODES = "Nodes required for job are DOWN, DRAINED or reserved for jobs in higher priority partitions"
@@ -45,7 +48,7 @@ def place(controller: Controller, job: Job, partition: Partition, available: int
         if isinstance(outcome, Placement):
             return outcome
         veto = veto or outcome
-    return veto or Veto(Cause("its request names nothing"), "Licenses")
+    return veto or Veto(Cause("its request names nothing"), JobReason.LICENSES)
 
 
 def _place(
@@ -56,7 +59,7 @@ def _place(
     for want in wants:
         resource = controller.resources.by_name.get(want.name)
         if resource is None or (resource.mode == PLAIN and want.count > resource.layers[0].free):
-            return Veto(Cause(f"too few {want.name} licenses are free"), "Licenses")
+            return Veto(Cause(f"too few {want.name} licenses are free"), JobReason.LICENSES)
         serving &= resource.serving(want.count)
     shares = choose(shape, candidates & serving & nodes.with_room, nodes, _budget(controller, wants, False))
     return Placement(shares, wants) if shares else _obstacle(controller, job, wants, partition, candidates)
@@ -75,26 +78,29 @@ def _obstacle(
         switched_off = resource.disabled or any(layer.disabled for layer in resource.layers)
         if switched_off and not could_ever_fit(partition.mask & resource.serving(0)):
             return Veto(
-                Cause(f"the layers of {resource.name} that could serve it are disabled"), "HRESDisabled"
+                Cause(f"the layers of {resource.name} that could serve it are disabled"),
+                JobReason.HRES_DISABLED,
             )
     if candidates.bit_count() < shape.min_nodes:
         cause = Cause("too few nodes are in service and not kept for earlier jobs")
-        return Veto(cause, "Resources", _TOO_FEW_NODES, lacks_nodes=True)
+        return Veto(cause, JobReason.RESOURCES, _TOO_FEW_NODES, lacks_nodes=True)
     if not could_ever_fit(candidates):
         out = (shape.required or partition.mask) & ~nodes.in_service
         detail = f"UnavailableNodes:{compress(nodes.names(out))}" if out else "May be reserved for other job"
         cause = Cause("nodes that it needs are out of service or kept for an earlier job")
-        return Veto(cause, "ReqNodeNotAvail", f"ReqNodeNotAvail, {detail}")
+        return Veto(cause, JobReason.REQ_NODE_NOT_AVAIL, f"ReqNodeNotAvail, {detail}")
     for resource, want in resources:
         if resource.mode in (1, 2):
             candidates &= resource.serving(want.count)
             if not could_ever_fit(candidates):
                 cause = Cause(f"no layer of {want.name} has {want.count} free for its nodes")
-                return Veto(cause, "ReqNodeNotAvail", "ReqNodeNotAvail, May be reserved for other job")
+                return Veto(
+                    cause, JobReason.REQ_NODE_NOT_AVAIL, "ReqNodeNotAvail, May be reserved for other job"
+                )
     tree = next((resource.name for resource, _ in resources if resource.mode == 3), None)
     if tree and choose(shape, candidates & nodes.with_room, nodes):
-        return Veto(Cause(f"the layers of {tree} have too little room"), "Resources")
-    return Veto(Cause("the nodes that it could use are busy"), "Resources")
+        return Veto(Cause(f"the layers of {tree} have too little room"), JobReason.RESOURCES)
+    return Veto(Cause("the nodes that it could use are busy"), JobReason.RESOURCES)
 
 
 def why_impossible(controller: Controller, job: Job) -> Impossible | None:
@@ -110,14 +116,13 @@ def why_impossible(controller: Controller, job: Job) -> Impossible | None:
         members = list(nodes.members(partition.mask))
         if shape.min_nodes > len(members):
             return None  # Above the partition's limits: it is accepted, and waits.
-        per_node = max(shape.cpus_per_node, shape.cpus_per_task * (shape.tasks_per_node or 1))
         if shape.min_cpus > sum(it.conf.cpus for it in members) and any(
-            it.conf.cpus >= per_node for it in members
+            it.conf.cpus >= shape.min_cpus_per_node for it in members
         ):
             return None
         usable |= partition.mask & shape.allowed
     confs = [node.conf for node in nodes.members(usable)]
-    if confs and all(conf.cpus < per_node for conf in confs):
+    if confs and all(conf.cpus < shape.min_cpus_per_node for conf in confs):
         return Impossible("CPU count per node can not be satisfied", told=True)
     if confs and all(conf.memory_mb < (shape.memory_per_node or shape.memory_per_cpu) for conf in confs):
         return Impossible("Memory specification can not be satisfied", told=True)

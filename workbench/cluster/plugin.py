@@ -11,6 +11,9 @@ from workbench.cluster.request import JobRequest
 from workbench.cluster.step import Step
 from workbench.host.process import Completed, Process
 from workbench.project.settings import User
+from workbench.slurm.states import (
+    JobReason,
+)
 from workbench.trace.events import Cause
 
 # A subject of `scontrol show`: it gets the caller and the words after the subject.
@@ -28,11 +31,11 @@ class Veto(Struct, frozen=True):
     """A plugin's no to an attempt to start a job."""
 
     cause: Cause
-    reason: str  # The job's pending reason. "Resources" counts as busy nodes.
+    reason: JobReason  # The job's pending reason. RESOURCES counts as busy nodes.
     description: str = ""
     hold: bool = False
     refusal: str = ""  # The code for an srun or salloc that was being granted nodes at once.
-    lacks_nodes: bool = False  # With "Resources": too few are left to choose from, busy or not.
+    lacks_nodes: bool = False  # With RESOURCES: too few are left to choose from, busy or not.
 
 
 class Plugin(NodePlugin):
@@ -81,7 +84,7 @@ class Plugin(NodePlugin):
         """`prepare` succeeded, but a later plugin's did not."""
 
     def allocated(self, run: Run) -> None:
-        """The job has its nodes. Raise `job.preparing` to keep it CONFIGURING until `lifecycle.prepared`."""
+        """The job has its nodes. `lifecycle.begin_preparation` keeps it CONFIGURING for a while."""
 
     def step_created(self, step: Step) -> None:
         """srun has been granted a step."""
@@ -95,11 +98,15 @@ class Plugin(NodePlugin):
     def deallocating(self, run: Run) -> None:
         """Just before the nodes hear of the end; it must not wait.
 
-        Add to `run.holds` to keep the nodes until `lifecycle.let_go`.
+        `lifecycle.hold_nodes` keeps the nodes allocated for a while.
         """
 
     def released(self, run: Run) -> None:
         """All node epilogs are done; the charge is returned next."""
+
+    def has_buffer(self, job: Job) -> bool:
+        """Whether the job has a burst buffer that is not torn down yet. `afterburstbuffer` waits for that."""
+        return False
 
     def busy(self) -> bool:
         """Whether it has work in hand that keeps the cluster from being idle."""

@@ -5,6 +5,12 @@ from msgspec import Struct, field
 from workbench.trace.codes import code_text, codes_by_name
 
 INFINITE = 0xFFFFFFFF
+# The controller was away or too busy to answer.
+_TRANSIENT_ERRORS = (
+    "SLURMCTLD_COMMUNICATIONS_CONNECTION_ERROR",
+    "SLURM_PROTOCOL_SOCKET_IMPL_TIMEOUT",
+    "SLURM_PROTOCOL_SOCKET_ZERO_BYTES_SENT",
+)
 
 
 class Refused(Exception):
@@ -13,10 +19,7 @@ class Refused(Exception):
     def __init__(self, code: int | str) -> None:
         self.code = codes_by_name()[code] if isinstance(code, str) else code
         super().__init__(code_text(self.code))
-        # The controller was away or too busy to answer.
-        self.transient = isinstance(code, str) and code.startswith(
-            ("SLURMCTLD_COMM", "SLURM_PROTOCOL_SOCKET")
-        )
+        self.transient = code in _TRANSIENT_ERRORS
 
 
 class JobRequest(Struct, eq=False):
@@ -93,6 +96,10 @@ class Shape(Struct, frozen=True):
     @property
     def min_cpus(self) -> int:
         return (self.tasks or self.min_nodes * (self.tasks_per_node or 1)) * self.cpus_per_task
+
+    @property
+    def min_cpus_per_node(self) -> int:
+        return max(self.cpus_per_node, self.cpus_per_task * (self.tasks_per_node or 1))
 
 
 class StepRequest(Struct, frozen=True):

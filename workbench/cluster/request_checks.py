@@ -7,16 +7,18 @@ from workbench.cluster.node import Partition
 from workbench.cluster.request import JobRequest, Refused, Shape
 from workbench.cluster.shape import shape_of
 from workbench.project.settings import User
+from workbench.slurm.states import JobReason, PartitionState
 from workbench.trace.events import Cause
 
 
-def may_use(partition: Partition, user: User) -> bool:
+def may_use(partition: Partition, user: User, asker: User | None = None) -> bool:
+    """Whether a job of `user` may run in the partition. `asker` is another user who asks for it."""
     conf = partition.conf
     if user.uid == 0:
         return not conf.flag("DisableRootJobs")
     groups = conf.values.get("allowgroups", "ALL")
     allowed = groups.upper() == "ALL" or not {user.name, *user.groups}.isdisjoint(groups.split(","))
-    return allowed and not conf.flag("RootOnly")
+    return allowed and ((asker or user).uid == 0 or not conf.flag("RootOnly"))
 
 
 def open_partition(controller: Controller, request: JobRequest, user: User, messages: list[str]) -> Partition:
@@ -28,7 +30,7 @@ def open_partition(controller: Controller, request: JobRequest, user: User, mess
             raise Refused("ESLURM_INVALID_PARTITION_NAME")
     refusal = ""
     for partition in (controller.partitions[name] for name in names):
-        if partition.conf.state.upper() in ("DRAIN", "INACTIVE"):
+        if partition.state in (PartitionState.DRAIN, PartitionState.INACTIVE):
             refusal = "ESLURM_PARTITION_NOT_AVAIL"
         elif not may_use(partition, user):
             by_group = user.uid != 0 and not partition.conf.flag("RootOnly")
@@ -38,21 +40,25 @@ def open_partition(controller: Controller, request: JobRequest, user: User, mess
     raise Refused(refusal)
 
 
-def partition_limit(controller: Controller, shape: Shape, minutes: int | None, partition: Partition) -> str:
+def partition_limit(
+    controller: Controller, shape: Shape, minutes: int | None, partition: Partition
+) -> JobReason | None:
     conf = partition.conf
-    if conf.state.upper() in ("DOWN", "INACTIVE"):
-        return f"Partition{conf.state.capitalize()}"
+    if partition.state == PartitionState.DOWN:
+        return JobReason.PARTITION_DOWN
+    if partition.state == PartitionState.INACTIVE:
+        return JobReason.PARTITION_INACTIVE
     if shape.min_nodes > min(conf.max_nodes, partition.mask.bit_count()) or shape.max_nodes < conf.min_nodes:
-        return "PartitionNodeLimit"
+        return JobReason.PARTITION_NODE_LIMIT
     if minutes is not None and minutes > conf.max_minutes:
-        return "PartitionTimeLimit"
+        return JobReason.PARTITION_TIME_LIMIT
     if shape.min_cpus > shape.min_nodes:
         cpus = 0
         for node in controller.nodes.members(partition.mask):
             if (cpus := cpus + node.conf.cpus) >= shape.min_cpus:
-                return ""
-        return "PartitionConfig"
-    return ""
+                return None
+        return JobReason.PARTITION_CONFIG
+    return None
 
 
 def checked_shape(controller: Controller, request: JobRequest, partition: Partition) -> Shape:
@@ -61,8 +67,10 @@ def checked_shape(controller: Controller, request: JobRequest, partition: Partit
         raise Refused("ESLURM_REQUESTED_NODES_NOT_IN_PARTITION")
     if controller.conf.get("EnforcePartLimits", "no").lower() != "no":
         limit = partition_limit(controller, shape, request.time_limit, partition)
-        if limit in ("PartitionNodeLimit", "PartitionTimeLimit"):
-            raise Refused("ESLURM_INVALID_NODE_COUNT" if "Node" in limit else "ESLURM_INVALID_TIME_LIMIT")
+        if limit == JobReason.PARTITION_NODE_LIMIT:
+            raise Refused("ESLURM_INVALID_NODE_COUNT")
+        if limit == JobReason.PARTITION_TIME_LIMIT:
+            raise Refused("ESLURM_INVALID_TIME_LIMIT")
     return shape
 
 
@@ -95,7 +103,7 @@ def recheck_licenses(controller: Controller, job: Job) -> None:
     if isinstance(licenses, Cause) and job.priority:
         description = f"License request '{text}' is no longer valid, holding job"
         controller.log.info(f"{job.label} {description}")
-        controller.hold(job, "JobHeldAdmin", licenses, description)
+        controller.hold(job, JobReason.JOB_HELD_ADMIN, licenses, description)
 
 
 def reshape(controller: Controller, job: Job) -> Cause | None:

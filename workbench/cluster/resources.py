@@ -164,6 +164,10 @@ class Resources:
                     layer.used += part.amount if taken else -part.amount
                     self.publish(resource, layer, cause, job_id, part.amount if taken else 0)
 
+    def set_disabled(self, resource: Resource, layer: Layer, disabled: bool, cause: Cause) -> None:
+        layer.disabled = disabled
+        self.publish(resource, layer, cause)
+
     def publish(
         self, resource: Resource, layer: Layer, cause: Cause, job_id: int | None = None, share: int = 0
     ) -> None:

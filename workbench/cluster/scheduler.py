@@ -10,6 +10,7 @@ from workbench.cluster.placement import Placement, place
 from workbench.cluster.plugin import Veto
 from workbench.cluster.request import Refused
 from workbench.sim import NEVER, SECOND
+from workbench.slurm.states import PARTITION_REASONS, JobReason, JobState
 from workbench.trace.events import Cause
 
 _Outlook = list[tuple[int, int, int]]  # When each node will be empty, its bit and its CPUs; soonest first.
@@ -46,9 +47,11 @@ def keep_scheduling(controller: Controller) -> None:
 def _end_overdue_jobs(controller: Controller) -> None:
     grace_s = controller.conf.number("OverTimeLimit", 0) * 60
     for job in list(controller.allocated.values()):
-        if job.state == "RUNNING" and job.end_time + grace_s <= controller.now:
+        if job.state == JobState.RUNNING and job.end_time + grace_s <= controller.now:
             controller.log.info(f"Time limit exhausted for {job.label}")
-            lifecycle.finish(controller, job, "TIMEOUT", Cause("its time limit passed"), "TimeLimit")
+            lifecycle.finish(
+                controller, job, JobState.TIMEOUT, Cause("its time limit passed"), JobReason.TIME_LIMIT
+            )
 
 
 def _attempt(
@@ -76,17 +79,19 @@ def _main_pass(controller: Controller, depth: int) -> None:
     available = controller.nodes.in_service
     blocked_by: dict[Partition, Job] = {}
     for job in controller.queue.jobs[:depth]:
-        if job.state != "PENDING" or not eligible(controller, job):
+        if job.state != JobState.PENDING or not eligible(controller, job):
             continue
         for partition in open_partitions(controller, job)[0]:
             if blocker := blocked_by.get(partition):
-                if job.reason != "Priority":
-                    controller.set_reason(job, "Priority", Cause(f"job {blocker.id} waits ahead of it"))
+                if job.reason != JobReason.PRIORITY:
+                    controller.set_reason(
+                        job, JobReason.PRIORITY, Cause(f"job {blocker.id} waits ahead of it")
+                    )
                 continue
             veto = _attempt(controller, job, partition, available)
             if veto is None or veto.hold:
                 break
-            if veto.reason != "Resources":
+            if veto.reason != JobReason.RESOURCES:
                 continue
             if job.shape.required.bit_count() >= job.shape.min_nodes and not veto.description:
                 available &= ~job.shape.required
@@ -105,7 +110,7 @@ def _backfill(controller: Controller) -> None:
     for job in controller.queue.jobs[:_BACKFILL_DEPTH]:
         if not nodes.in_service & nodes.with_room:
             return
-        if job.state != "PENDING" or not eligible(controller, job):
+        if job.state != JobState.PENDING or not eligible(controller, job):
             continue
         for partition in open_partitions(controller, job)[0]:
             end_time = controller.now + limit_seconds(job.time_limit or partition.conf.max_minutes)
@@ -118,7 +123,7 @@ def _backfill(controller: Controller) -> None:
                 outlook = []
             if veto is None or veto.hold:
                 break
-            if veto.reason == "Resources" and partition.mask & available & nodes.with_room:
+            if veto.reason == JobReason.RESOURCES and partition.mask & available & nodes.with_room:
                 outlook = outlook or _outlook(nodes)
                 if plan := _plan(controller, job, partition.mask & available, outlook):
                     planned.append(plan)
@@ -146,18 +151,20 @@ def grant_at_once(controller: Controller, job: Job) -> None:
     """srun and salloc are given nodes as they ask, unless an eligible job waits ahead of them."""
     ahead = (it for it in controller.queue.jobs if it is not job and it.priority >= job.priority)
     first = not any(
-        it.reason in ("None", "Resources", "Priority") and it.partitions == job.partitions for it in ahead
+        it.reason in (JobReason.NONE, JobReason.RESOURCES, JobReason.PRIORITY)
+        and it.partitions == job.partitions
+        for it in ahead
     )
     veto = None
     if first and eligible(controller, job):
         veto = _attempt(controller, job, open_partitions(controller, job)[0][0], controller.nodes.in_service)
-    if job.state != "PENDING":
+    if job.state != JobState.PENDING:
         return
     refusal = veto.refusal if veto else ""
     if refusal or job.request.immediate == 1:
-        job.exit_status, beyond_limits = 1, job.reason.startswith("Partition")
+        beyond_limits = job.reason in PARTITION_REASONS
         cause = veto.cause if veto else controller.cause("it could not start at once")
-        lifecycle.finish(controller, job, "FAILED", cause, "BadConstraints")
+        lifecycle.finish(controller, job, JobState.FAILED, cause, JobReason.BAD_CONSTRAINTS, exit_status=1)
         raise Refused(
             refusal or ("ESLURM_REQUESTED_PART_CONFIG_UNAVAILABLE" if beyond_limits else "ESLURM_NODES_BUSY")
         )

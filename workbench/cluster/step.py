@@ -8,6 +8,10 @@ from workbench.cluster.job import Run
 from workbench.cluster.request import StepRequest
 from workbench.host.process import Process
 from workbench.sim import Signal, Thread
+from workbench.slurm.constants import (
+    BATCH_STEP_ID,
+    EXTERN_STEP_ID,
+)
 
 OUT_OF_MEMORY = 253  # The wait status that Slurm gives such a task.
 
@@ -48,7 +52,7 @@ class Step(Struct, eq=False):
     @property
     def number(self) -> int:
         """Its id as Slurm's structures have it."""
-        return {"batch": 0xFFFFFFFB, "extern": 0xFFFFFFFC}.get(self.id) or int(self.id)
+        return {"batch": BATCH_STEP_ID, "extern": EXTERN_STEP_ID}.get(self.id) or int(self.id)
 
     @property
     def normal(self) -> bool:

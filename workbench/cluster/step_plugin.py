@@ -72,8 +72,9 @@ class StepPlugin:
         """In the task's process, which exits with 1 on False. May change `env`."""
         return True
 
-    def post_term(self, task: Task) -> None:
-        """The task has ended. May change its status."""
+    def post_term(self, task: Task) -> int | None:
+        """The task has ended. Returns the wait status that Slurm reports for it."""
+        return task.status
 
     def empty_container(self) -> None:
         """All tasks have ended."""

@@ -142,7 +142,7 @@ class Stepd:
         for job_plugin in reversed(self.controller.plugins):
             job_plugin.task_epilog(task, replace(self.process, env=env))
         for plugin in self.plugins:
-            plugin.post_term(task)
+            task.status = plugin.post_term(task)
 
     def _publish(self, task: Task, status: int | None) -> None:
         job_id, sim = self.step.run.job.id, self.sim

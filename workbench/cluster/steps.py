@@ -13,6 +13,9 @@ from workbench.cluster.step import Step, Task
 from workbench.host.process import Process
 from workbench.project.hostlist import compress
 from workbench.sim import NEVER, Signal
+from workbench.slurm.states import (
+    JobState,
+)
 from workbench.trace.events import StepChanged
 
 
@@ -55,7 +58,7 @@ def create_step(controller: Controller, run: Run, request: StepRequest, client: 
 def batch_step(controller: Controller, run: Run) -> Step:
     job = run.job
     request = StepRequest(job.request.argv, job.request.environment | run.environment, "batch")
-    return _open(controller, run, "batch", request, {next(iter(run.shares)): 1})
+    return _open(controller, run, "batch", request, {run.batch_host: 1})
 
 
 def extern_step(controller: Controller, run: Run) -> Step:
@@ -110,7 +113,7 @@ def _open(
         changed=Signal(controller.sim, f"step {run.job.id}.{step_id}"),
         planned_end_time=run.end_time,
         busy_nodes=set(layout),
-        suspended=run.job.state == "SUSPENDED",
+        suspended=run.job.state == JobState.SUSPENDED,
     )
     rank = 0
     for name, count in layout.items():

@@ -5,10 +5,15 @@ from functools import cache
 from typing import NamedTuple
 
 from workbench.bundled import RESOURCES
+from workbench.slurm.constants import (
+    NO_VAL,
+    NO_VAL16,
+    NO_VAL64,
+)
 from workbench.trace.declarations import Field
 
 # By a number's width in bits: the name of the marker for "not given", and its value.
-MARKERS = {"16": ("NO_VAL16", 2**16 - 2), "32": ("NO_VAL", 2**32 - 2), "64": ("NO_VAL64", 2**64 - 2)}
+MARKERS = {"16": ("NO_VAL16", NO_VAL16), "32": ("NO_VAL", NO_VAL), "64": ("NO_VAL64", NO_VAL64)}
 MEM_PER_CPU = 2**63
 _TYPES = {"text": "string?", "user": "string?", "boolean": "boolean", "number?": "number?"}
 _IN_EVERY_RECORD = (

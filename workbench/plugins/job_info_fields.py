@@ -1,9 +1,7 @@
 """The fields of `job_info`, which burst buffer and switch scripts are given."""
 
+from workbench.slurm.constants import INFINITE16, NICE_OFFSET, NO_VAL, NO_VAL16
 from workbench.trace.declarations import Field
-
-NO_VAL, NO_VAL16, INFINITE16 = 0xFFFFFFFE, 0xFFFE, 0xFFFF
-NICE_OFFSET = 2**31
 
 # What each numeric field holds while nothing has set it.
 NUMBERS: dict[str, int] = {

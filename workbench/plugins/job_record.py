@@ -7,8 +7,11 @@ from workbench.cluster.commands.show_jobs import requested_memory, requested_tre
 from workbench.cluster.controller import Controller
 from workbench.cluster.job import Job, Run
 from workbench.plugins.job_fields import MEM_PER_CPU, job_fields
-from workbench.plugins.job_info_fields import NICE_OFFSET, NO_VAL
 from workbench.project.settings import CONTROLLER_HOST
+from workbench.slurm.constants import (
+    NICE_OFFSET,
+    NO_VAL,
+)
 
 _NO_ENERGY = "3=18446744073709551614"
 _RENAMED = {"gres": "tres_per_node", "resv_name": "reservation", "orig_dependency": "dependency"}
@@ -49,7 +52,7 @@ def _by_number(cpus: int, memory_mb: int, nodes: int, energy: str = "") -> str:
 
 
 def _given(run: Run) -> tuple[int, int, int]:
-    return run.cpus, sum(share.memory_mb for share in run.shares.values()), len(run.shares)
+    return run.cpus, run.memory_mb, len(run.shares)
 
 
 def _memory(job: Job) -> int:
@@ -66,43 +69,45 @@ def _has_accounting(job: Job) -> bool:
     return bool(job.user.accounts or job.user.qos)
 
 
-_OF_JOB: dict[str, Callable[[Job], object]] = {
+# The fields that have the same name and value in `job_rec` and in `job_info`.
+SHARED_FIELDS: dict[str, Callable[[Job], object]] = {
     "alloc_node": lambda _: CONTROLLER_HOST,
-    "argv": lambda job: job.request.argv,
     "array_job_id": lambda job: job.array_job_id,
-    "array_task_cnt": lambda job: len(job.array_tasks) if job.array_job_id == job.id else None,
     "array_task_id": lambda job: NO_VAL if job.array_task_id is None else job.array_task_id,
-    "best_switch": lambda _: 1,
-    "curr_dependency": lambda job: job.dependency or None,
-    "direct_set_prio": lambda job: int(bool(job.request.priority)),
     "end_time": lambda job: job.end_time,
     "exit_code": lambda job: job.exit_status,
     "job_id": lambda job: job.id,
     "job_state": lambda job: job.state_number,
-    "max_cpus": lambda job: job.request.other.get("max_cpus", NO_VAL),
-    "min_cpus": lambda job: job.shape.min_cpus,
     "min_mem_per_cpu": lambda job: job.shape.memory_per_cpu or None,
     "min_mem_per_node": lambda job: job.shape.memory_per_node,
-    "min_nodes": lambda job: job.shape.min_nodes,
     "nice": lambda job: NICE_OFFSET + (job.request.nice or 0),
-    "original_sluid": lambda job: job.first_sluid,
     "partition": lambda job: job.run.partition if job.run else job.request.partition,
-    "pn_min_cpus": lambda job: max(
-        job.shape.cpus_per_node, job.shape.cpus_per_task * (job.shape.tasks_per_node or 1)
-    ),
-    "pn_min_memory": _memory,
-    "priority": lambda job: job.priority,
-    "qos": lambda job: job.request.qos if _has_accounting(job) else None,
+    "pn_min_cpus": lambda job: job.shape.min_cpus_per_node,
     "restart_cnt": lambda job: job.restarts,
     "sluid": lambda job: job.sluid,
     "start_time": lambda job: job.start_time,
     "std_out": _output,
     "submit_time": lambda job: job.submit_time,
+}
+_OF_JOB: dict[str, Callable[[Job], object]] = {
+    **SHARED_FIELDS,
+    "argv": lambda job: job.request.argv,
+    "array_task_cnt": lambda job: len(job.array_tasks) if job.array_job_id == job.id else None,
+    "best_switch": lambda _: 1,
+    "curr_dependency": lambda job: job.dependency or None,
+    "direct_set_prio": lambda job: int(bool(job.request.priority)),
+    "max_cpus": lambda job: job.request.other.get("max_cpus", NO_VAL),
+    "min_cpus": lambda job: job.shape.min_cpus,
+    "min_nodes": lambda job: job.shape.min_nodes,
+    "original_sluid": lambda job: job.first_sluid,
+    "pn_min_memory": _memory,
+    "priority": lambda job: job.priority,
+    "qos": lambda job: job.request.qos if _has_accounting(job) else None,
     "time_limit": lambda job: job.time_limit or NO_VAL,
     "user_name": lambda job: job.user.name if _has_accounting(job) else None,
 }
 _OF_RUN: dict[str, Callable[[Run], object]] = {
-    "batch_host": lambda run: next(iter(run.shares)),
+    "batch_host": lambda run: run.batch_host,
     "derived_ec": lambda run: max((step.status for step in run.steps if step.id != "batch"), default=0),
     "nodes": lambda run: run.nodes,
     "total_cpus": lambda run: run.cpus,

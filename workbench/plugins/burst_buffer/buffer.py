@@ -34,4 +34,3 @@ class Buffer(Struct, eq=False):
 
     def enter(self, state: State) -> None:
         self.state = self.job.details["BurstBufferState"] = state
-        self.job.has_buffer = state != "complete"

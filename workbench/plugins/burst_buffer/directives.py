@@ -8,9 +8,11 @@ from workbench.cluster.request import Refused
 from workbench.host.process import Log
 from workbench.plugins.burst_buffer.pools import Pool
 from workbench.plugins.burst_buffer.sizes import parse_size
+from workbench.slurm.constants import (
+    NO_VAL,
+)
 
 INVALID = "ESLURM_INVALID_BURST_BUFFER_REQUEST"
-_NO_VAL = 0xFFFFFFFE
 
 
 def find_directives(script: str, directive: str) -> str:
@@ -58,7 +60,7 @@ def read_capacity(directives: str, directive: str, pools: Mapping[str, Pool], lo
 
 def with_patterns_filled(job: Job) -> str:
     """The script that some functions get in place of the job's own, if a directive holds a `%`."""
-    task_id = _NO_VAL if job.array_task_id is None else job.array_task_id
+    task_id = NO_VAL if job.array_task_id is None else job.array_task_id
     values = {
         "j": job.id,
         "A": job.array_job_id,

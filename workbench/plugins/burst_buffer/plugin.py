@@ -22,12 +22,15 @@ from workbench.plugins.burst_buffer.show import burst_lines
 from workbench.plugins.burst_buffer.stages import Stages
 from workbench.project.settings import User
 from workbench.sim import SECOND
+from workbench.slurm.states import (
+    JobReason,
+)
 from workbench.trace.events import Cause
 
 _POOLS_PERIOD_US = 30 * SECOND
 _ARRAY_TASKS_STAGED = 10
-_WAITS = "BurstBufferResources"
-_STAGING_IN = Veto(Cause("its data is being staged in"), "BurstBufferStageIn")
+_WAITS = JobReason.BURST_BUFFER_RESOURCES
+_STAGING_IN = Veto(Cause("its data is being staged in"), JobReason.BURST_BUFFER_STAGE_IN)
 
 
 class BurstBufferPlugin(Plugin):
@@ -47,7 +50,7 @@ class BurstBufferPlugin(Plugin):
         if not self._in_use:
             for buffer in self._buffers.values():
                 buffer.enter("complete")
-                buffer.job.staging_out = False
+                lifecycle.end_stage_out(buffer.job)
             self._buffers.clear()
             return
         if not self._caller.loads():
@@ -74,7 +77,7 @@ class BurstBufferPlugin(Plugin):
     def _take_up(self, buffer: Buffer) -> None:
         controller, job, stages = self._controller, buffer.job, self._stages
         if buffer.state in ("staging-in", "staged-in"):
-            job.begin_time = max(job.begin_time, controller.now + 60)
+            job.defer_until(controller.now + 60)
             stages.tear_down(buffer, hurry=True)
         elif buffer.state in ("post-run", "staging-out"):
             stages.stage_out(buffer)
@@ -108,6 +111,10 @@ class BurstBufferPlugin(Plugin):
         if not self._up:
             self._up = True
             self._controller.queue.ask_for_pass()
+
+    def has_buffer(self, job: Job) -> bool:
+        buffer = self._buffers.get(job.id)
+        return buffer is not None and buffer.state != "complete"
 
     def busy(self) -> bool:
         return self._stages.busy
@@ -226,7 +233,7 @@ class BurstBufferPlugin(Plugin):
         if answer.status:
             log.error(f"paths for JobId={job.id} failed")
             log.error(f"bb_g_job_begin({job.label}): {Refused(INVALID)}")
-            return Veto(answer.cause(hooks.PATHS), "JobHeldAdmin", hold=True)
+            return Veto(answer.cause(hooks.PATHS), JobReason.JOB_HELD_ADMIN, hold=True)
         variables = self._stages.files.variables(job)
         if "burstbuffer" in self._controller.conf.options("DebugFlags"):
             for name, value in variables.items():

@@ -14,10 +14,12 @@ from workbench.plugins.burst_buffer.pools import Pools
 from workbench.plugins.job_info import job_info
 from workbench.project.times import format_moment
 from workbench.sim import SECOND, Thread, ThreadGroup
+from workbench.slurm.states import (
+    JobReason,
+)
 from workbench.trace.declarations import Hook
 from workbench.trace.events import Cause
 
-FAILED = "BurstBufferOperation"
 _STAGING_OUT = "burst_buffer/lua: Stage-out in progress"
 _TEARDOWN_RETRIES = 2
 _PRE_RUN_RETRIES = 3
@@ -53,20 +55,17 @@ class Stages:
         self._begin(buffer, lambda: self._stage_in(buffer, attempt))
 
     def pre_run(self, buffer: Buffer, run: Run) -> None:
-        buffer.job.preparing += 1
+        lifecycle.begin_preparation(buffer.job)
         self._begin(buffer, lambda: self._pre_run(buffer, run))
 
     def stage_out(self, buffer: Buffer) -> None:
         buffer.enter("post-run")
-        buffer.job.staging_out = True
-        buffer.job.description = buffer.job.description or _STAGING_OUT
+        lifecycle.begin_stage_out(buffer.job, _STAGING_OUT)
         self._begin(buffer, lambda: self._stage_out(buffer))
 
     def tear_down(self, buffer: Buffer, hurry: bool) -> None:
         buffer.enter("teardown")
-        job = buffer.job
-        job.staging_out = False
-        job.description = "" if job.description == _STAGING_OUT else job.description
+        lifecycle.end_stage_out(buffer.job, _STAGING_OUT)
         self._begin(buffer, lambda: self._tear_down(buffer, hurry))
 
     def abandon(self, buffer: Buffer) -> None:
@@ -173,12 +172,16 @@ class Stages:
                 self._comment(buffer, "pre_run", answer)
                 self.tear_down(buffer, hurry=True)
                 buffer.pre_run_failures += 1
-                job.exit_status = 1
-                lifecycle.requeue(controller, job, cause, counted=False)
+                lifecycle.requeue(controller, job, cause, counted=False, exit_status=1)
                 note = (
                     controller.hold if buffer.pre_run_failures > _PRE_RUN_RETRIES else controller.set_reason
                 )
-                note(job, FAILED, cause, f"burst_buffer/lua: {hooks.PRE_RUN.name} failed: {answer.response}")
+                note(
+                    job,
+                    JobReason.BURST_BUFFER_OPERATION,
+                    cause,
+                    f"burst_buffer/lua: {hooks.PRE_RUN.name} failed: {answer.response}",
+                )
             lifecycle.prepared(controller, job, cause)
 
     def _stage_out(self, buffer: Buffer) -> None:
@@ -209,17 +212,14 @@ class Stages:
             self.tear_down(buffer, hurry)
         controller.hold(
             job,
-            FAILED,
+            JobReason.BURST_BUFFER_OPERATION,
             answer.cause(end.hook),
             f"burst_buffer/lua: JobHeldAdmin: {name} failed: {answer.response}",
         )
 
     def _comment(self, buffer: Buffer, what: str, answer: Answer) -> None:
-        job = buffer.job
-        if len(job.system_comment) < 1024:
-            moment = format_moment(self._controller.now).replace("T", " ")
-            line = f"{moment} burst_buffer/lua: {what}: {answer.response}"
-            job.system_comment = f"{job.system_comment}\n{line}".lstrip("\n")
+        moment = format_moment(self._controller.now).replace("T", " ")
+        buffer.job.add_system_comment(f"{moment} burst_buffer/lua: {what}: {answer.response}")
 
     def _tear_down(self, buffer: Buffer, hurry: bool) -> None:
         controller, job = self._controller, buffer.job
@@ -244,7 +244,9 @@ class Stages:
             with controller.lock:
                 self._comment(buffer, "teardown", answer)
                 description = f"burst_buffer/lua: teardown failed: {answer.response}"
-                controller.set_reason(job, FAILED, answer.cause(hooks.TEARDOWN), description)
+                controller.set_reason(
+                    job, JobReason.BURST_BUFFER_OPERATION, answer.cause(hooks.TEARDOWN), description
+                )
             controller.sim.sleep(10 * SECOND, "the next try")
         with controller.lock:
             if buffer.state == "teardown":

@@ -20,7 +20,6 @@ class Prep(Struct, eq=False):
     config: dict[str, str]
     payload: bytes | None = None
     async_running: bool = False
-    revoked: bool = False
 
     @property
     def name(self) -> str:

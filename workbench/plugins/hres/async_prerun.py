@@ -38,7 +38,7 @@ class AsyncPreruns:
                 raise
             script.close()
 
-        job.preparing += 1
+        lifecycle.begin_preparation(job)
         prep.async_running = True
         name = f"async {context.name} job {job.id}"
         self.threads.add(controller.spawn(name, run, controller.sim.latency(_THREAD_START_US)))
@@ -46,9 +46,10 @@ class AsyncPreruns:
     def _apply(self, prep: Prep, result: Result) -> None:
         controller, run, job = self._controller, prep.run, prep.run.job
         cause = Cause(f"the async prerun of {prep.name} ended", result.call)
-        if prep.revoked or job.run is not run or (run.ending and not job.completing):
+        # A run whose prerun was revoked never became the job's run.
+        if job.run is not run or (run.ending and not job.completing):
             if result.call is not None:
-                gone = "the prerun was revoked" if prep.revoked else run.cause.text
+                gone = run.cause.text if run.ending else "the prerun was revoked"
                 controller.sim.record(CallDropped(result.call, f"The job no longer waited for it: {gone}."))
         else:
             prep.async_running = False

@@ -76,10 +76,11 @@ class Maintenance:
         controller, resource = self._controller, context.resource
         down = [layer.name for layer, flag in zip(resource.layers, flags, strict=True) if flag["down"]]
         for layer, flag in zip(resource.layers, flags, strict=True):
-            if layer.disabled != (flag["disable_layer"] or flag["down"]):
-                layer.disabled = not layer.disabled
-                done = "marked it down" if flag["down"] else "disabled it" if layer.disabled else "enabled it"
-                controller.resources.publish(resource, layer, Cause(f"{MAINTENANCE.name} {done}", call))
+            disabled = flag["disable_layer"] or flag["down"]
+            if layer.disabled != disabled:
+                done = "marked it down" if flag["down"] else "disabled it" if disabled else "enabled it"
+                cause = Cause(f"{MAINTENANCE.name} {done}", call)
+                controller.resources.set_disabled(resource, layer, disabled, cause)
                 controller.queue.ask_for_pass()
         if not down:
             return

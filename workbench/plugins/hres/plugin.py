@@ -17,6 +17,9 @@ from workbench.plugins.hres.maintenance import Maintenance
 from workbench.plugins.hres.node_hooks import NodeHooks
 from workbench.plugins.hres.results import REMOTE_FAIL, UNUSABLE, Result
 from workbench.project.settings import CONTROLLER_HOST, PluginConf
+from workbench.slurm.states import (
+    JobReason,
+)
 from workbench.trace.declarations import Hook
 from workbench.trace.events import Cause, ProblemFound
 from workbench.trace.problems import BadInput
@@ -51,8 +54,7 @@ class HresPlugin(NodeHooks):
         if result.code in UNUSABLE:
             log.error(f"_foreach_add_ctx: HRES {name} is unusable, disabling its layers")
             for layer in resource.layers:
-                layer.disabled = True
-                controller.resources.publish(resource, layer, result.cause(name))
+                controller.resources.set_disabled(resource, layer, disabled=True, cause=result.cause(name))
         elif result.code:
             log.fatal(f"{failed}: {result.text}")
             raise StartRefused(result.cause(name))
@@ -71,8 +73,9 @@ class HresPlugin(NodeHooks):
         for job in list(controller.allocated.values()):
             if job.run and job.configuring and any(prep.async_running for prep in preps_of(job.run)):
                 controller.log.info(f"{job.label} lost its HRES async pre-run, requeuing")
-                job.run.launched = True  # The new daemon cannot tell, and asks the nodes to end it.
-                lifecycle.requeue_or_cancel(controller, job, Cause("its async prerun was lost in the crash"))
+                lifecycle.abort_lost_launch(
+                    controller, job.run, Cause("its async prerun was lost in the crash")
+                )
 
     def quiesce(self) -> None:
         self._async.threads.join()
@@ -118,13 +121,14 @@ class HresPlugin(NodeHooks):
         self.revoke(prep.run)
         cause = result.cause(prep.name)
         if result.code == REMOTE_FAIL:
-            return Veto(cause, "Resources")
+            return Veto(cause, JobReason.RESOURCES)
         description = result.message or f"HRES pre-run failed: {result.text}"
-        return Veto(cause, "JobHeldAdmin", description, hold=True, refusal="ESLURM_HRES_PRERUN_FAIL")
+        return Veto(
+            cause, JobReason.JOB_HELD_ADMIN, description, hold=True, refusal="ESLURM_HRES_PRERUN_FAIL"
+        )
 
     def revoke(self, run: Run) -> None:
         for prep in reversed(preps_of(run)):
-            prep.revoked = True
             self._answer(hooks.REVOKE, prep, "revoke")
 
     def released(self, run: Run) -> None:

@@ -9,10 +9,15 @@ from workbench.cluster.request import JobRequest
 from workbench.host.process import Log
 from workbench.lua.values import LuaValue, Proxy
 from workbench.plugins.job_fields import MARKERS, MEM_PER_CPU, job_fields
-from workbench.plugins.job_info_fields import NICE_OFFSET, NO_VAL, NO_VAL16
 from workbench.plugins.job_record import as_lua
 from workbench.plugins.loan import Loan
 from workbench.project.settings import CONTROLLER_HOST, User
+from workbench.slurm.constants import (
+    NICE_OFFSET,
+    NO_VAL,
+    NO_VAL16,
+    NO_VAL64,
+)
 
 _ALIASES = {
     "gres": "tres_per_node",
@@ -135,7 +140,7 @@ class JobDesc:
             self._loan.report("value-refused", message, fix if bits == 64 else "Keep the value in range.")
 
     def _set_memory(self, raw: int) -> None:
-        given, per_cpu = raw != MARKERS["64"][1], raw >= MEM_PER_CPU
+        given, per_cpu = raw != NO_VAL64, raw >= MEM_PER_CPU
         self._request.min_mem_per_cpu = raw - MEM_PER_CPU if given and per_cpu else None
         self._request.min_mem_per_node = raw if not per_cpu else None
 

@@ -7,6 +7,7 @@ from workbench.cluster.controller import Controller
 from workbench.cluster.job import Job
 from workbench.cluster.plugin import Plugin, StartRefused
 from workbench.cluster.request import JobRequest, Refused, Reservation
+from workbench.cluster.request_checks import may_use
 from workbench.lua.call import CallSite
 from workbench.lua.host import LuaHost
 from workbench.lua.port import LimitReached
@@ -133,7 +134,7 @@ class JobSubmitPlugin(Plugin):
         for name, partition in self._controller.partitions.items():
             if name not in self._partitions or self._partitions[name][0] is not partition.conf:
                 self._partitions[name] = partition.conf, tables.partition_values(self._controller, partition)
-            if tables.is_listed(partition.conf, owner, asker):
+            if may_use(partition, owner, asker):
                 values = self._partitions[name][1]
                 listed[name] = loan.lend(f"part_list.{name}", values.get, values.keys)
         return listed

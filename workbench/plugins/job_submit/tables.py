@@ -2,17 +2,19 @@
 
 from workbench.cluster.controller import Controller
 from workbench.cluster.node import Partition
-from workbench.cluster.request import INFINITE, Reservation
-from workbench.plugins.job_info_fields import NO_VAL
+from workbench.cluster.request import Reservation
 from workbench.plugins.job_record import as_lua
 from workbench.project.hostlist import compress
-from workbench.project.settings import PartitionConf, User
+from workbench.project.settings import PartitionConf
+from workbench.slurm.constants import INFINITE, NO_VAL
+from workbench.slurm.states import PartitionState
 
 _FLAG_BITS = {
     "Hidden": 1, "DisableRootJobs": 2, "RootOnly": 3, "ReqResv": 4, "LLN": 5, "ExclusiveUser": 6,
     "PowerDownOnIdle": 7, "ExclusiveTopo": 16,
 }  # fmt: skip
-_STATES = ("INACTIVE", "DOWN", "DRAIN", "UP")  # In the order of Slurm's numbers for them.
+# In the order of Slurm's numbers for them.
+_STATES = (PartitionState.INACTIVE, PartitionState.DOWN, PartitionState.DRAIN, PartitionState.UP)
 _TEXTS = {
     "alternate": "alternate",
     "billing_weights_str": "tresbillingweights",
@@ -27,14 +29,6 @@ _ALLOWED = {
     "allow_qos": "allowqos",
 }
 _FORCED = 0x8000
-
-
-def is_listed(conf: PartitionConf, owner: User, asker: User) -> bool:
-    if owner.uid == 0:
-        return not conf.flag("DisableRootJobs")
-    groups = conf.values.get("allowgroups", "ALL")
-    allowed = groups.upper() == "ALL" or not {owner.name, *owner.groups}.isdisjoint(groups.split(","))
-    return allowed and (asker.uid == 0 or not conf.flag("RootOnly"))
 
 
 def partition_values(controller: Controller, partition: Partition) -> dict[str, object]:
@@ -58,7 +52,7 @@ def partition_values(controller: Controller, partition: Partition) -> dict[str, 
         "nodes": compress(list(conf.nodes)) or None,
         "priority_job_factor": number("priorityjobfactor", number("priority", 1)),
         "priority_tier": number("prioritytier", number("priority", 1)),
-        "state_up": _STATES.index(conf.state.upper()),
+        "state_up": _STATES.index(partition.state),
         "total_cpus": sum(node.conf.cpus for node in controller.nodes.members(partition.mask)),
         "total_nodes": len(conf.nodes),
     }

@@ -15,6 +15,9 @@ from workbench.plugins.switch.children import Children, read_info
 from workbench.plugins.switch.in_stepd import SwitchInStepd
 from workbench.plugins.switch.script import SwitchScript, as_payload, site_of, step_proxy
 from workbench.plugins.switch.setups import Setup, Setups, give_up
+from workbench.slurm.states import (
+    JobReason,
+)
 from workbench.trace.events import Cause
 
 _ASSUMED = {"switch_timeout": 300, "switch_retries": 3}  # Slurm's own defaults are not known.
@@ -77,7 +80,7 @@ class SwitchPlugin(Plugin):
         reason = call.results[1].text or ""
         call.finish(code, reading)
         return (
-            Veto(Cause(f"{hooks.JOB_TEST.name} returned {code}", call.id), "Resources", reason)
+            Veto(Cause(f"{hooks.JOB_TEST.name} returned {code}", call.id), JobReason.RESOURCES, reason)
             if code
             else None
         )

@@ -14,6 +14,10 @@ from workbench.plugins.switch import hooks
 from workbench.plugins.switch.children import Children, Report
 from workbench.plugins.switch.script import EAGAIN, SwitchScript, Verdict, site_of
 from workbench.sim import SECOND, ThreadGroup
+from workbench.slurm.states import (
+    JobReason,
+    JobState,
+)
 from workbench.trace.events import CallDropped, Cause
 
 _HOLDER = "switch"
@@ -92,7 +96,7 @@ class Setups:
     def start(self, setup: Setup) -> None:
         controller, run = self._controller, setup.run
         self._saved[run] = setup
-        run.job.preparing += 1
+        lifecycle.begin_preparation(run.job)
         job = job_info(controller, run.job)
 
         @self._script.script.lua.results_in_doubt()
@@ -125,7 +129,9 @@ class Setups:
             lifecycle.requeue(controller, job, report.cause)
             controller.set_reason(job, job.reason, report.cause, description)
         elif report.failed:
-            lifecycle.finish(controller, job, "CANCELLED", report.cause, "SystemFailure", description)
+            lifecycle.finish(
+                controller, job, JobState.CANCELLED, report.cause, JobReason.SYSTEM_FAILURE, description
+            )
         lifecycle.prepared(controller, run.job, report.cause)
 
     def _undo(self, run: Run, job: Proxy, report: Report) -> None:
@@ -148,8 +154,8 @@ class Setups:
     def deallocating(self, setup: Setup) -> None:
         if setup.state == "starting":
             setup.state = "waiting"
-            setup.run.holds.add(_HOLDER)
-            setup.run.job.preparing -= 1
+            lifecycle.hold_nodes(setup.run, _HOLDER)
+            lifecycle.cancel_preparation(setup.run.job)
         else:
             self._begin_teardown(setup, self._script.blocks_nodes or self._synchronous)
 
@@ -161,7 +167,7 @@ class Setups:
     def _begin_teardown(self, setup: Setup, hold: bool) -> None:
         setup.retries = self._retries
         if hold:
-            setup.run.holds.add(_HOLDER)
+            lifecycle.hold_nodes(setup.run, _HOLDER)
         self._try_teardown(setup)
 
     def _try_teardown(self, setup: Setup) -> None:

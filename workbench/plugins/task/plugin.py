@@ -132,11 +132,12 @@ class _InStepd(StepPlugin):
             return False
         return True
 
-    def post_term(self, task: Task) -> None:
+    def post_term(self, task: Task) -> int | None:
         status = task.status or 0
         ended = task.table() | {"exit_code": status >> 8, "signal": status & 0x7F}
         if stop := self._run(hooks.POST_TERM, self._step(), ended, task=task):
-            task.status = OUT_OF_MEMORY if stop.code == ENOMEM else status or stop.code & 0xFFFF
+            return OUT_OF_MEMORY if stop.code == ENOMEM else status or stop.code & 0xFFFF
+        return task.status
 
     def post_step(self) -> None:
         self._run(hooks.POST_STEP, self._step())
