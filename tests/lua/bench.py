@@ -3,6 +3,7 @@
 from workbench.host.machines import Machines
 from workbench.host.process import Log, Process
 from workbench.lua import LuaHost, Script
+from workbench.lua.compiler import binding
 from workbench.project.scenario import read_scenario
 from workbench.sim import Sim
 from workbench.trace.declarations import Declaration, Field, Hook
@@ -25,6 +26,12 @@ JOB = Field(
 )
 HOOK = Hook("hook", (JOB, Field("extra", "any")), "", "", "controller", "start", results=("code", "payload"))
 DECLARATION = Declaration("site", "site/lua", "site.lua", (HOOK,))
+STOCK = b"""
+local body, problem = (loadstring or load)(...)
+if not body then return "does not compile" end
+body()
+return (function(ok, ...) if ok then return ... end return tostring((...)) end)(pcall(hook))
+"""
 
 
 class Bench:
@@ -78,4 +85,13 @@ def answer(body, version="5.4", *args, **options):
     if call.code:
         return call.message
     values = [result.raw.decode() if result.type == "string" else result.raw for result in call.results]
+    return values[0] if len(values) == 1 else tuple(values)
+
+
+def stock_answer(snippet, version):
+    runtime = binding(version).LuaRuntime(encoding=None)
+    source = f"function hook(job, extra)\n{snippet}\nend".encode()
+    found = runtime.execute(b"local pcall, tostring = pcall, tostring " + STOCK, source, b"@" + PATH.encode())
+    results = found if type(found) is tuple else [found]
+    values = [value.decode() if isinstance(value, bytes) else value for value in results]
     return values[0] if len(values) == 1 else tuple(values)

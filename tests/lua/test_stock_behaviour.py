@@ -2,8 +2,7 @@
 
 import pytest
 
-from tests.lua.bench import PATH, VERSIONS, answer
-from workbench.lua.compiler import binding
+from tests.lua.bench import PATH, VERSIONS, answer, stock_answer
 
 # The body of a function each. One that a version cannot compile or run must fail alike there.
 SNIPPETS = r"""
@@ -128,23 +127,6 @@ local n = 0 table.foreach({a = 1, b = 2}, function(_, v) n = n + v end) return n
 local x <close> = setmetatable({}, {__close = function() error("closing") end}) return 1
 local function f(n) if n == 0 then return tostring(n) end return f(n - 1) end return f(30000)
 """.strip().splitlines()  # noqa: E501
-
-STOCK = b"""
-local body, problem = (loadstring or load)(...)
-if not body then return "does not compile" end
-body()
-return (function(ok, ...) if ok then return ... end return tostring((...)) end)(pcall(hook))
-"""
-
-
-def stock_answer(snippet, version):
-    runtime = binding(version).LuaRuntime(encoding=None)
-    source = f"function hook(job, extra)\n{snippet}\nend".encode()
-    found = runtime.execute(b"local pcall, tostring = pcall, tostring " + STOCK, source, b"@" + PATH.encode())
-    values = [
-        it.decode() if isinstance(it, bytes) else it for it in (found if type(found) is tuple else [found])
-    ]
-    return values[0] if len(values) == 1 else tuple(values)
 
 
 @pytest.mark.parametrize("version", VERSIONS)

@@ -1,5 +1,6 @@
 """Makes bare Lua runtimes, and compiles each source once: a fresh state only loads bytecode."""
 
+import codecs
 import re
 from functools import cache, lru_cache
 from importlib import import_module
@@ -7,7 +8,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple, NoReturn
 
-from workbench.lua import bytecode
+import workbench.lua
+from workbench.lua.compilation import bytecode
+from workbench.lua.compilation.tail_calls import parenthesize_library_tail_calls
 from workbench.trace.model import LuaVersion
 
 _DUMP = b"""
@@ -17,15 +20,8 @@ return function(source, name, strip)
   return body and dump(body, strip) or false, problem or false
 end
 """
-# These are C functions in Slurm, where a tail call of one keeps the caller's frame, and so its line for an
-# error. Here they are Lua functions, which would take that frame's place.
-_LIBRARY_TAIL_CALL = re.compile(
-    rb"\breturn\s+(?:(?:io|os|debug|slurm|bit32|coroutine|posix|math)\.(?!log_)\w+|string\.(?:format|rep|dump)"
-    rb"|table\.sort|.*:(?:format|rep|read|write|lines|seek|close)|format|tostring|next|pairs|print|require"
-    rb"|dofile|load(?:file|string)?|raw[gs]et|[gs]etmetatable|[gs]etfenv|collectgarbage)\s*[(\"'{]"
-)
-_ANY_TAIL_CALL = re.compile(rb"\breturn\s+[A-Za-z_][\w.:]*\s*[(\"'{]")
-_LONGEST_LINE = 1000
+# This only saves parsing data files and the like, in which `return` is followed by a table or a number.
+_MAY_HAVE_TAIL_CALL = re.compile(rb"\breturn\b\s*[-(A-Za-z_]")
 
 
 class Compiled(NamedTuple):
@@ -67,32 +63,36 @@ def _dumper(version: LuaVersion) -> Any:
 @cache
 def compile_prelude(version: LuaVersion, module: bytes) -> bytes:
     """One of our own Lua files, without lines: they are no steps, and show in no message."""
-    source = (Path(__file__).parent / f"{module.decode()}.lua").read_bytes()
+    source = (Path(workbench.lua.__file__).parent / f"{module.decode()}.lua").read_bytes()
     code, problem = _dumper(version)(source, b"=?", True)
     assert code, f"{module!r}: {problem!r}"
     return bytecode.without_lines(code, version) if version == "5.1" else bytes(code)
 
 
+def strip_file_header(source: bytes, version: LuaVersion) -> bytes:
+    """Remove what `luaL_loadfile` skips: a byte order mark (except in Lua 5.1) and a `#!` line.
+
+    The line break stays, so line numbers do not change.
+    """
+    source = source if version == "5.1" else source.removeprefix(codecs.BOM_UTF8)
+    return re.sub(rb"\A#[^\n]*", b"", source)
+
+
 @lru_cache(maxsize=256)
 def compile_script(version: LuaVersion, source: bytes, chunk_name: bytes) -> Compiled:
-    """A name that starts with @ is a file's, whose start is read as `luaL_loadfile` reads it."""
+    """Compile the user's source. As in Lua, a chunk name that starts with @ is the name of a file."""
     if chunk_name.startswith(b"@"):
-        source = source if version == "5.1" else source.removeprefix(b"\xef\xbb\xbf")
-        source = re.sub(rb"\A#[^\n]*", b"", source)
+        source = strip_file_header(source, version)
     if source.startswith(b"\x1b"):
         return Compiled(b"", b"attempt to load a binary chunk (mode is 't')")
     code, problem = _dumper(version)(source, chunk_name, False)
     if not code:
         return Compiled(b"", problem)
-    calls = {number for number, line in enumerate(source.splitlines(), 1) if _is_library_tail_call(line)}
-    return Compiled(bytecode.without_tail_calls(code, version, calls.__contains__) if calls else code, b"")
-
-
-def _is_library_tail_call(line: bytes) -> bool:
-    """Not where the line may hold a tail call of the script's own as well, which must stay one."""
-    if b"return" not in line or len(line) > _LONGEST_LINE:
-        return False
-    return 0 < len(_LIBRARY_TAIL_CALL.findall(line)) >= len(_ANY_TAIL_CALL.findall(line))
+    if _MAY_HAVE_TAIL_CALL.search(source) and (marked := parenthesize_library_tail_calls(source)) != source:
+        # The parentheses can exceed Lua's limit on nesting. The calls then stay as they are.
+        parenthesized, _ = _dumper(version)(marked, chunk_name, False)
+        code = bytecode.without_tail_calls(code, version, parenthesized or code)
+    return Compiled(code, b"")
 
 
 def runnable_lines(version: LuaVersion, source: bytes) -> frozenset[int]:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from workbench.lua import bytecode
+from workbench.lua.compilation import bytecode
 from workbench.lua.interpreter import Runtime
 from workbench.lua.meter import Patience
 from workbench.lua.values import c_text

@@ -1,8 +1,9 @@
 """Reads what `string.dump` wrote in Lua 5.1, 5.3 or 5.4, and makes two small changes to it."""
 
 import struct
-from collections.abc import Callable
+from collections.abc import Iterator
 from functools import lru_cache
+from itertools import count
 from typing import NamedTuple
 
 from workbench.trace.model import LuaVersion
@@ -60,14 +61,14 @@ class _Reader:
             self._skip(1)
 
     def _lines(self, line: int) -> tuple[int, tuple[int, ...]]:
-        count, start = self._int(), self._at
+        size, start = self._int(), self._at
         if self._version != "5.4":
-            self._skip(4 * count)
-            return start, struct.unpack_from(f"{count}i", self._data, start)
-        self._skip(count)
+            self._skip(4 * size)
+            return start, struct.unpack_from(f"{size}i", self._data, start)
+        self._skip(size)
         absolute = dict((self._int(), self._int()) for _ in range(self._int()))  # noqa: C402
         lines = []
-        for index, delta in enumerate(struct.unpack_from(f"{count}b", self._data, start)):
+        for index, delta in enumerate(struct.unpack_from(f"{size}b", self._data, start)):
             line = absolute.get(index, line + delta)
             lines.append(line)
         return start, tuple(lines)
@@ -118,13 +119,23 @@ def without_lines(bytecode: bytes, version: LuaVersion) -> bytes:
     return bytes(data)
 
 
-def without_tail_calls(bytecode: bytes, version: LuaVersion, on_line: Callable[[int], object]) -> bytes:
-    """Turns the tail calls on some lines into plain calls, whose results the next instruction returns."""
+def without_tail_calls(bytecode: bytes, version: LuaVersion, parenthesized: bytes) -> bytes:
+    """Turn some tail calls into ordinary calls, whose results the next instruction returns.
+
+    `parenthesized` is the same chunk, compiled with parentheses around those calls. It has an ordinary call
+    in place of each, but cannot be run instead, because parentheses drop all results except the first.
+    """
     data = bytearray(bytecode)
-    opcode_mask = 0x7F if version == "5.4" else 0x3F
-    for code_at, _, lines in prototypes(bytecode, version):
-        for index, instruction in enumerate(struct.unpack_from(f"{len(lines)}I", data, code_at)):
-            if instruction & opcode_mask == _TAIL_CALL[version] and on_line(lines[index]):
-                operands_kept = 0x00FF7FFF if version == "5.4" else 0xFFFFFFFF
-                struct.pack_into("I", data, code_at + 4 * index, (instruction - 1) & operands_kept)
+    opcode_mask, operands_kept = (0x7F, 0x00FF7FFF) if version == "5.4" else (0x3F, 0xFFFFFFFF)
+    tail_call = _TAIL_CALL[version]
+    pairs = zip(_instructions(bytecode, version), _instructions(parenthesized, version), strict=False)
+    for (offset, instruction), (_, other) in pairs:
+        if instruction & opcode_mask == tail_call and other & opcode_mask == tail_call - 1:
+            struct.pack_into("I", data, offset, (instruction - 1) & operands_kept)
     return bytes(data)
+
+
+def _instructions(bytecode: bytes, version: LuaVersion) -> Iterator[tuple[int, int]]:
+    """Yield the offset and the value of every instruction."""
+    for code_at, _, lines in prototypes(bytecode, version):
+        yield from zip(count(code_at, 4), struct.unpack_from(f"{len(lines)}I", bytecode, code_at))

@@ -1,0 +1,1 @@
+"""Compiles Lua source to bytecode, and reads and patches that bytecode."""
