@@ -1,10 +1,14 @@
 import configparser
 import io
 import json
+import os
+import subprocess
+import sys
+from contextlib import suppress
 
 import pytest
 
-from tests.cli.support import workbench
+from tests.cli.support import COMMAND, environment, project, workbench, write
 from workbench import __version__
 from workbench.cli import display
 from workbench.cli.terminal import Terminal
@@ -72,3 +76,52 @@ def test_the_desktop_entry_comes_with_its_icon(tmp_path):
     assert (
         "<svg" in (tmp_path / f"icons/hicolor/scalable/apps/{entry['Desktop Entry']['Icon']}.svg").read_text()
     )
+
+
+def workbench_after(preparation, *args):
+    """Runs the command in an interpreter that has first run the Python code `preparation`."""
+    code = f"{preparation}\nfrom workbench.cli import main\nmain()"
+    command = [sys.executable, "-c", code, *map(str, args)]
+    return subprocess.run(command, env=environment(), capture_output=True, text=True, timeout=120)
+
+
+def test_exit_handlers_run():
+    done = workbench_after("import atexit; atexit.register(print, 'goodbye')", "--version")
+    assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "goodbye")
+
+
+def test_help_does_not_import_the_engine():
+    imported = workbench("--help", PYTHONPROFILEIMPORTTIME="1").stderr.split()
+    assert "workbench.cli.options" in imported
+    assert not {"workbench.engine", "workbench.explore", "lupa", "PySide6"} & set(imported)
+
+
+def test_explore_works_without_cpu_affinity(tmp_path):
+    arguments = ("explore", write(tmp_path, project()), "--runs", 3, "--json")
+    done = workbench_after("import os; vars(os).pop('sched_getaffinity', None)", *arguments)
+    assert (done.returncode, json.loads(done.stdout)["runs"]) == (0, 3)
+
+
+@pytest.mark.parametrize("has_proc", [True, False])
+def test_doctor_says_whether_memory_is_limited(tmp_path, has_proc):
+    statistics = tmp_path / "statm"
+    if has_proc:
+        statistics.touch()
+    patch = f"from workbench.worker import process; process._MEMORY_STATISTICS = process.Path('{statistics}')"
+    report = json.loads(workbench_after(patch, "doctor", "--json").stdout)
+    works = {check["name"]: check["works"] for check in report["checks"]}
+    assert (report["ok"], works["memory"]) == (True, has_proc)
+
+
+def test_a_terminal_gets_a_progress_bar_that_is_erased(tmp_path):
+    screen, terminal = os.openpty()
+    command = [*COMMAND, "check", write(tmp_path, project()), "--lua", "5.3,5.4"]
+    done = subprocess.run(command, env=environment(TERM="xterm"), stdout=subprocess.PIPE, stderr=terminal)
+    os.close(terminal)
+    shown = b""
+    with open(screen, "rb", buffering=0) as reader, suppress(OSError):  # Linux ends the input with EIO.
+        while piece := reader.read(4096):
+            shown += piece
+    assert (done.returncode, b"\x1b" in done.stdout) == (0, False)
+    assert f"1/2  {tmp_path}/one.scenario.yaml".encode() in shown
+    assert shown.endswith(b"\n\x1b[A\x1b[2K")

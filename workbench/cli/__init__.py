@@ -5,14 +5,15 @@ import gc
 import os
 import signal
 import sys
-from contextlib import suppress
+from difflib import get_close_matches
 from importlib import import_module
 from typing import NoReturn
 
 import click
 
 from workbench import __version__
-from workbench.cli.interruptions import Terminated, leave_soon
+from workbench.cli.interruptions import Terminated, discard_output, leave_soon
+from workbench.cli.terminal import report_error
 
 PROGRAM = "slurm-workbench"
 COMPLETE_VARIABLE = "_SLURM_WORKBENCH_COMPLETE"
@@ -41,8 +42,6 @@ class _Commands(click.Group):
         if ctx.resilient_parsing or (args and (args[0] in COMMANDS or args[0].startswith("-"))):
             return super().parse_args(ctx, args)
         if args and args[0].isalpha() and not os.path.lexists(args[0]):
-            from difflib import get_close_matches
-
             guess = "".join(f" Did you mean '{name}'?" for name in get_close_matches(args[0], COMMANDS, 1))
             ctx.fail(f"There is no command, file or folder '{args[0]}'.{guess}")
         return super().parse_args(ctx, ["open", *args])
@@ -83,21 +82,14 @@ def main() -> NoReturn:
     except Exception as error:
         if os.environ.get("SLURM_WORKBENCH_TRACEBACK"):
             raise
-        from workbench.cli.terminal import report_error
-
         report_error(error)
         status = 2
-    try:
-        sys.stdout.flush()
-    except OSError:  # Python would try again on its way out, and complain.
-        with suppress(OSError):
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    if "workbench.gui" in sys.modules:  # A thread of the window's may still be writing a file.
-        gc.freeze()  # There is no use in collecting on the way out.
-        sys.exit(status)
-    with suppress(OSError):
-        sys.stderr.flush()
-    os._exit(status)  # Freeing every module and event would take a twentieth of a short run.
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:  # Python would try again on its way out, and complain.
+            discard_output(stream)
+    sys.exit(status)
 
 
 def _prepare_streams() -> None:

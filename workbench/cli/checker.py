@@ -1,24 +1,34 @@
 """Playing the scenarios of a `check`, and keeping what its reports need."""
 
 import re
+import tempfile
 import time
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from workbench.cli.check_report import CheckReport
+from workbench.cli.keeping import prepare_for_export
 from workbench.cli.printing import folder_of
-from workbench.engine.opening import open_path
+from workbench.cli.progress import progress_bar
+from workbench.cli.terminal import report_error
+from workbench.engine.opening import find_scenarios, open_path
 from workbench.engine.watchdog import Watchdog
 from workbench.reports.checks import Checked
 from workbench.reports.coverage import Coverage
 from workbench.reports.verdict import Verdict, judge
+from workbench.trace.file import write_trace
 from workbench.trace.index import TraceIndex
-from workbench.trace.model import LuaVersion, Trace
+from workbench.trace.model import SUFFIX, LuaVersion, Trace
 from workbench.trace.problems import BadInput, Problem
 
 
 @dataclass
 class Checker:
+    """Runs scenarios, adds their results to the report, and writes the traces of those that fail."""
+
     watchdog: Watchdog
+    report: CheckReport
     seed: int | None
     coverage: Coverage | None
     out: Path | None  # Where the traces of failures go; a new temporary folder if None.
@@ -26,7 +36,35 @@ class Checker:
     secrets: tuple[str, ...]
     _kept: set[Path] = field(default_factory=set)
 
-    def check(self, path: Path, lua: LuaVersion | None) -> tuple[Checked, Trace | None]:
+    def check_all(
+        self, paths: Sequence[Path], luas: list[LuaVersion | None]
+    ) -> Iterator[tuple[Checked, Trace | None]]:
+        """Run every scenario under the paths with each Lua version, and compare the versions."""
+        scenarios: dict[Path, None] = {}
+        for path in paths:
+            try:
+                scenarios |= dict.fromkeys(find_scenarios(path))
+            except BadInput as refusal:
+                self.report.add(result := _refused(path, refusal.problem), None)
+                yield result, None
+        for number, path in enumerate(scenarios):
+            first: Trace | None = None
+            for done, lua in enumerate(luas, start=number * len(luas)):
+                with progress_bar(len(scenarios) * len(luas)) as show:
+                    show(done, str(path))
+                    result, trace = self._check(path, lua)
+                if trace and not result.verdict.ok:
+                    try:
+                        result.trace = self._keep(result, trace)
+                    except (BadInput, OSError) as error:  # The other scenarios still count.
+                        report_error(error)
+                self.report.add(result, trace, name_lua=len(luas) > 1)
+                if first and trace:
+                    self.report.compare(path, first, trace)
+                first = first or trace
+                yield result, trace
+
+    def _check(self, path: Path, lua: LuaVersion | None) -> tuple[Checked, Trace | None]:
         start = time.perf_counter()
         try:
             setup = open_path(path, None, self.seed, lua)
@@ -34,31 +72,22 @@ class Checker:
             settle = setup.scenario in setup.made_up
             trace = self.watchdog.play(setup, coverage=self.coverage is not None, settle=settle)
         except BadInput as refusal:
-            return refused(path, refusal.problem), None
+            return _refused(path, refusal.problem), None
         index = TraceIndex.of(trace)
         if self.coverage:
             self.coverage.add(index, folder_of(path))
         verdict = judge(index, trace.findings)
-        return Checked(
-            path, verdict, setup.lua, setup.seed, trace.findings, time.perf_counter() - start
-        ), trace
+        seconds = time.perf_counter() - start
+        return Checked(path, verdict, setup.lua, setup.seed, trace.findings, seconds), trace
 
     def without_secrets(self, result: Checked, trace: Trace | None) -> Checked:
         """For a report that leaves the machine."""
-        from workbench.cli.keeping import prepared
-
         if trace is None or (result.verdict.ok and not result.findings):
             return result
-        trace, _ = prepared(trace, self.no_redact, self.secrets)
+        trace, _ = prepare_for_export(trace, self.no_redact, self.secrets)
         return replace(result, verdict=judge(TraceIndex.of(trace), trace.findings), findings=trace.findings)
 
-    def keep(self, result: Checked, trace: Trace) -> Path:
-        import tempfile
-
-        from workbench.cli.keeping import prepared
-        from workbench.trace.file import write_trace
-        from workbench.trace.model import SUFFIX
-
+    def _keep(self, result: Checked, trace: Trace) -> Path:
         self.out = self.out or Path(tempfile.mkdtemp(prefix="slurm-workbench-"))
         self.out.mkdir(parents=True, exist_ok=True)
         scenario = result.path.name.partition(".")[0]
@@ -68,9 +97,9 @@ class Checker:
         )
         target = next(name for name in names if name not in self._kept)
         self._kept.add(target)
-        write_trace(target, prepared(trace, self.no_redact, self.secrets)[0])
+        write_trace(target, prepare_for_export(trace, self.no_redact, self.secrets)[0])
         return target
 
 
-def refused(path: Path, problem: Problem) -> Checked:
+def _refused(path: Path, problem: Problem) -> Checked:
     return Checked(path, Verdict(0, [], problem, None))

@@ -17,6 +17,7 @@ from workbench.cli import PROGRAM, display, options
 from workbench.cli.json_output import print_json
 from workbench.cli.terminal import Terminal
 from workbench.trace.atomic import write_atomically
+from workbench.worker.process import MEMORY_BYTES, can_limit_memory
 
 
 class _Check(NamedTuple):
@@ -31,6 +32,8 @@ class _Check(NamedTuple):
 @click.option("--install-desktop-entry", "install", is_flag=True, help="Add the window to this user's menu.")
 def command(as_json: bool, install: bool) -> int:
     """Say what works here: Lua versions, jail and display."""
+    from workbench.host.jail.status import jail_status
+
     terminal = Terminal()
     if install:
         written = _install_desktop_entry()
@@ -40,7 +43,7 @@ def command(as_json: bool, install: bool) -> int:
             terminal.line("\n".join(f"Wrote {path}" for path in written))
         return 0
     luas = list(map(_lua, options.LUA_VERSIONS))
-    checks = [*luas, *_surroundings()]
+    checks = [*luas, _Check("jail", *jail_status()), *_surroundings()]
     ok = all(check.works for check in luas)  # The terminal commands need nothing else.
     if as_json:
         print_json({"ok": ok, "workbench": __version__, "checks": [check._asdict() for check in checks]})
@@ -64,9 +67,11 @@ def _lua(version: str) -> _Check:
 
 
 def _surroundings() -> Iterator[_Check]:
-    from workbench.host.jail.status import jail_status
-
-    yield _Check("jail", *jail_status())
+    if can_limit_memory():
+        yield _Check("memory", True, f"A run is stopped if it needs more than {MEMORY_BYTES >> 30} GiB.")
+    else:
+        detail = "The total memory of a run is not limited, because this system has no /proc."
+        yield _Check("memory", False, detail, "Use Linux to run projects that you do not trust.")
     absent = display.no_display()
     yield _Check("display", False, *absent) if absent else _Check("display", True, display.platform())
     if missing := display.missing_libraries(display.platform() or "xcb"):

@@ -2,9 +2,10 @@
 
 import os
 import signal
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import NoReturn, Self
+from typing import NoReturn, Self, TextIO
 
 PATIENCE_S = 5
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
@@ -27,9 +28,34 @@ def interrupted_by_sigterm() -> Iterator[None]:
         signal.signal(signal.SIGTERM, before)
 
 
+@contextmanager
+def stop_requests() -> Iterator[Callable[[], bool]]:
+    """The first Ctrl+C, or Slurm's SIGTERM at the time limit, only asks to stop. The second does not ask."""
+    came: list[int] = []
+
+    def note(number: int, _frame: object) -> None:
+        if came:
+            raise KeyboardInterrupt
+        came.append(number)
+
+    before = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield lambda: bool(came)
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def discard_output(*streams: TextIO) -> None:
+    """Redirect streams to the null device, so that writing to them can neither block nor fail."""
+    with open(os.devnull, "wb") as null:
+        for stream in streams:
+            os.dup2(null.fileno(), stream.fileno())
+
+
 def leave_soon() -> None:
     """After SIGTERM, a reader that has stalled must not keep the process alive."""
-    signal.signal(signal.SIGALRM, lambda *_: os._exit(128 + signal.SIGTERM))
+    signal.signal(signal.SIGALRM, lambda *_: discard_output(sys.stdout, sys.stderr))
     signal.alarm(PATIENCE_S)
 
 

@@ -15,6 +15,8 @@ _ITEMS_A_PIECE = 1000
 
 
 class JsonObject:
+    """Writes the keys of one object as they become known, so that a long run is not buffered."""
+
     def __init__(self) -> None:
         self._stream = sys.stdout.buffer
         self._keys: list[str] = []

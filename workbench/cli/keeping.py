@@ -19,7 +19,7 @@ from workbench.trace.secrets import find_secrets
 _SOURCE_KINDS = (".lua", ".conf", ".yaml", ".sh")
 
 
-class Keeper:
+class TraceWriter:
     """Writes a run's trace while it goes on, and hides its secrets at the end."""
 
     def __init__(self, target: Path, no_redact: bool, marked: Sequence[str]) -> None:
@@ -28,13 +28,13 @@ class Keeper:
             raise BadInput("The report of the run goes there too.", str(target), fix=fix)
         self._target = target
         self._file = GrowingTrace(target)
-        self._choices = no_redact, marked
+        self._no_redact, self._marked = no_redact, marked
 
     def catch_up(self, trace: Trace) -> None:
         self._file.catch_up(trace)
 
     def finish(self, trace: Trace) -> None:
-        trace, hidden = prepared(trace, *self._choices)
+        trace, hidden = prepare_for_export(trace, self._no_redact, self._marked)
         self._file.finish(trace)
         holds = f"{counted(len(trace.events), 'event')}, {counted(len(trace.header.setup.files), 'file')}"
         click.get_current_context().call_on_close(
@@ -49,7 +49,9 @@ def _is_standard_output(path: Path) -> bool:
         return False
 
 
-def prepared(trace: Trace, no_redact: bool, marked: Sequence[str], note: str = "") -> tuple[Trace, str]:
+def prepare_for_export(
+    trace: Trace, no_redact: bool, marked: Sequence[str], note: str = ""
+) -> tuple[Trace, str]:
     """The trace as it may leave, and what was hidden in words."""
     if note:
         trace = structs.replace(trace, header=trace.header.with_note(note))
@@ -67,6 +69,6 @@ def check_target(target: Path, *inputs: Path) -> None:
     if not target.parent.is_dir():
         raise BadInput("There is no such folder.", str(target.parent), fix="Make it, or name another.")
     if target.exists() and (
-        target.suffix in _SOURCE_KINDS or any(it.exists() and target.samefile(it) for it in inputs)
+        target.suffix in _SOURCE_KINDS or any(path.exists() and target.samefile(path) for path in inputs)
     ):
         raise BadInput("This file would be overwritten.", str(target), fix="Name another file to write.")

@@ -1,5 +1,6 @@
 """`lint`: findings without a run."""
 
+from itertools import chain
 from pathlib import Path
 
 import click
@@ -19,13 +20,14 @@ from workbench.trace.problems import BadInput, Problem
 @options.as_json
 def command(paths: tuple[Path, ...], lua: LuaVersion | None, as_json: bool) -> int:
     """Find mistakes without a run: hooks, parameters and names."""
-    from workbench.engine.opening import lint_path
+    from workbench.engine.opening import find_scenarios, lint_path
 
     terminal = Terminal()
     found: dict[tuple[Path, Problem], None] = {}
     scripts: set[Path] = set()
     refused = False
-    for path in (project for given in paths for project in _projects(given)):
+    projects = (_projects(path, find_scenarios(path)) if path.is_dir() else [path] for path in paths)
+    for path in chain.from_iterable(projects):
         folder = printing.folder_of(path)
         try:
             by_script = lint_path(path, lua)
@@ -38,7 +40,10 @@ def command(paths: tuple[Path, ...], lua: LuaVersion | None, as_json: bool) -> i
             found.update(dict.fromkeys((folder, problem) for problem in problems))
     ok = not refused and all(problem.severity == "note" for _, problem in found)
     if as_json:
-        listed = [data.of_problem(it) | {"path": it.file and folder / it.file} for folder, it in found]
+        listed = [
+            data.of_problem(problem) | {"path": problem.file and folder / problem.file}
+            for folder, problem in found
+        ]
         print_json({"ok": ok, "scripts": sorted(scripts), "findings": listed})
     elif scripts:
         for folder, problem in found:
@@ -51,14 +56,10 @@ def command(paths: tuple[Path, ...], lua: LuaVersion | None, as_json: bool) -> i
     return 2 if refused else 0 if ok else 1
 
 
-def _projects(path: Path) -> list[Path]:
+def _projects(folder: Path, scenarios: list[Path]) -> list[Path]:
     """As for `check`, a folder may hold many."""
-    from workbench.engine.opening import find_scenarios
-
-    if not path.is_dir():
-        return [path]
-    own = [path] if (path / "slurm.conf").exists() else []
-    found = (it.parent if it.suffix in (".yaml", ".yml") else it for it in find_scenarios(path))
+    own = [folder] if (folder / "slurm.conf").exists() else []
+    found = (file.parent if file.suffix in (".yaml", ".yml") else file for file in scenarios)
     return list(dict.fromkeys([*own, *found]))
 
 

@@ -10,6 +10,9 @@ from workbench.trace.model import LuaVersion
 LUA_VERSIONS: tuple[LuaVersion, ...] = get_args(LuaVersion)
 PATH = click.Path(path_type=Path, readable=False)  # Whoever opens it says what is wrong, and the fix.
 
+scenario = click.option(
+    "--scenario", metavar="NAME", help="Which of a folder's scenarios; the first by default."
+)
 seed = click.option(
     "--seed",
     type=click.IntRange(0, 2**63 - 1),

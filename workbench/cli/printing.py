@@ -1,22 +1,20 @@
 """A run, its failures and its findings, laid out for the terminal."""
 
+import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from msgspec import structs
 
-from workbench.cli.terminal import Terminal, report_error
+from workbench.cli.terminal import Terminal, report_problem
 from workbench.reports import describe, values
+from workbench.reports.diff import Difference
 from workbench.reports.story import Line, Tone
 from workbench.reports.verdict import Verdict
 from workbench.trace.events import ExpectationChecked
 from workbench.trace.index import TraceIndex
 from workbench.trace.model import Header
-from workbench.trace.problems import BadInput, Problem
-
-if TYPE_CHECKING:
-    from workbench.reports.diff import Difference
+from workbench.trace.problems import Problem
 
 _SEVERITY_TONES: dict[str, Tone] = {"error": "bad", "warning": "warning", "note": "change"}
 _MOST_JOBS = 20
@@ -35,8 +33,7 @@ def on_disk(problem: Problem, folder: Path) -> Problem:
 
 
 def refuse(problem: Problem, folder: Path) -> None:
-    problem = on_disk(problem, folder)
-    report_error(BadInput(problem.message, problem.file, problem.line, problem.fix))
+    report_problem(on_disk(problem, folder))
 
 
 def heading(terminal: Terminal, header: Header) -> None:
@@ -125,7 +122,7 @@ def tally(problems: Sequence[Problem]) -> list[str]:
     return [values.counted(count, noun) for noun, count in counts.items() if count]
 
 
-def differences(terminal: Terminal, found: Iterable["Difference"], first: str, second: str) -> None:
+def differences(terminal: Terminal, found: Iterable[Difference], first: str, second: str) -> None:
     for difference in found:
         terminal.line((f"{difference.kind}: ", "change"), (difference.what, "strong"), indent=4)
         terminal.labelled(first, difference.before, "warning")
@@ -134,6 +131,4 @@ def differences(terminal: Terminal, found: Iterable["Difference"], first: str, s
 
 def suggest(terminal: Terminal, *words: object) -> None:
     """A command to copy."""
-    import shlex
-
     terminal.line(("    $ ", "quiet"), shlex.join(["slurm-workbench", *map(str, words)]))

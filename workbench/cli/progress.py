@@ -1,60 +1,42 @@
-"""A progress bar on standard error, where that is a terminal."""
+"""A progress bar on standard error, if that is a terminal."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from time import monotonic
+
+import click
 
 from workbench.reports.values import one_line
 
-_REDRAW_S = 0.1
+_REDRAW_INTERVAL_S = 0.1
+_TEMPLATE = "\x1b[?7l[%(bar)s]  %(info)s\x1b[?7h"  # Line wrapping is off, so a long remark is cut short.
+_ERASE_PREVIOUS_LINE = "\x1b[A\x1b[2K"
 
 
-class ProgressBar:
-    """It is up only while a piece of work runs, so that results can be printed in between."""
+@contextmanager
+def progress_bar(total: int) -> Iterator[Callable[[int, str], None]]:
+    """Yield a function that shows how much is done, with a remark. The bar is erased after the block."""
+    if total <= 1 or not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
+        yield lambda done, remark: None
+        return
+    sys.stdout.flush()
+    bar = click.progressbar(
+        range(total), show_pos=True, show_eta=False, bar_template=_TEMPLATE, width=30, file=sys.stderr
+    )
+    redraw_at = 0.0
 
-    def __init__(self, total: int) -> None:
-        self._bar = None
-        if total > 1 and sys.stderr.isatty():
-            from rich import progress
-            from rich.console import Console
-            from rich.table import Column
+    def show(done: int, remark: str) -> None:
+        nonlocal redraw_at
+        if monotonic() >= redraw_at:
+            redraw_at = monotonic() + _REDRAW_INTERVAL_S
+            bar.item_show_func = lambda _: one_line(remark)
+            bar.pos = done
+            bar.render_progress()
 
-            rest = Column(ratio=1, no_wrap=True)
-            self._bar = progress.Progress(
-                progress.BarColumn(30),
-                progress.MofNCompleteColumn(),
-                progress.TextColumn("{task.description}", markup=False, table_column=rest),
-                console=Console(stderr=True),
-                auto_refresh=False,  # No thread: the engine is forked from this process.
-                transient=True,
-                expand=True,
-                redirect_stdout=False,
-                redirect_stderr=False,
-            )
-            self._task = self._bar.add_task("", total=total)
-
-    @contextmanager
-    def working_on(self, name: str) -> Iterator[None]:
-        if self._bar is None:
-            yield
-            return
-        sys.stdout.flush()
-        self._bar.update(self._task, description=one_line(name))
-        with self._bar:
-            yield
-        self._bar.advance(self._task)
-
-    @contextmanager
-    def counting(self) -> Iterator[Callable[[int, str], None]]:
-        """For one long piece of work, which says how much is done and may add a remark."""
-        due = 0.0
-
-        def show(done: int, remark: str) -> None:
-            nonlocal due
-            if self._bar and monotonic() >= due:
-                due = monotonic() + _REDRAW_S
-                self._bar.update(self._task, completed=done, description=remark, refresh=True)
-
-        with self._bar or nullcontext():
+    try:
+        with bar:
             yield show
+    finally:
+        click.echo(_ERASE_PREVIOUS_LINE, nl=False, err=True)

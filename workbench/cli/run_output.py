@@ -3,7 +3,9 @@
 from pathlib import Path
 
 from workbench.cli import printing
+from workbench.cli.json_output import JsonObject
 from workbench.cli.terminal import Terminal
+from workbench.engine.plan import read_conf
 from workbench.reports import data
 from workbench.reports.story import Story
 from workbench.reports.verdict import Verdict
@@ -12,6 +14,8 @@ from workbench.trace.problems import Problem
 
 
 class TextOutput:
+    """Prints the events of a run as they arrive, and then its findings and its result."""
+
     def __init__(self, index: TraceIndex, folder: Path, verbose: bool, quiet: bool) -> None:
         self._index, self._folder = index, folder
         self._terminal = terminal = Terminal()
@@ -46,8 +50,6 @@ class JsonOutput:
     """`calls`, which are most of it, come first: in order, as far as nothing can change them any more."""
 
     def __init__(self, index: TraceIndex) -> None:
-        from workbench.cli.json_output import JsonObject
-
         self._index = index
         self._written = 0
         self._object = JsonObject()
@@ -71,7 +73,5 @@ class JsonOutput:
 
 
 def _ignored_keys(index: TraceIndex) -> tuple[str, ...]:
-    from workbench.engine.plan import read_conf  # `--help` and completion import this module too.
-
     conf = read_conf(index.header.setup.files)
     return conf.ignored if conf else ()

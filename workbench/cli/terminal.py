@@ -7,7 +7,7 @@ from typing import TextIO
 
 from workbench.reports.story import Tone
 from workbench.reports.values import printable
-from workbench.trace.problems import BadInput
+from workbench.trace.problems import BadInput, Problem
 
 Part = str | tuple[str, Tone]
 
@@ -21,6 +21,8 @@ _FIXES = {
 
 
 class Terminal:
+    """Writes lines to a stream, in colour if the stream is a terminal that supports it."""
+
     def __init__(self, stream: TextIO | None = None) -> None:
         self.stream = stream or sys.stdout
         capable = self.stream.isatty() and os.environ.get("TERM") != "dumb"
@@ -41,15 +43,18 @@ class Terminal:
         )
 
 
+def report_problem(problem: Problem) -> None:
+    terminal = Terminal(sys.stderr)
+    place = "".join(f"{part}:" for part in (problem.file, problem.line) if part)
+    terminal.line(("error: ", "bad"), (place and f"{place} ", "strong"), problem.message, indent=7)
+    if problem.fix:
+        terminal.line(("  fix: ", "quiet"), problem.fix, indent=7)
+
+
 def report_error(error: Exception) -> None:
-    sys.stderr.flush()
     terminal = Terminal(sys.stderr)
     if isinstance(error, BadInput):
-        problem = error.problem
-        place = "".join(f"{part}:" for part in (problem.file, problem.line) if part)
-        terminal.line(("error: ", "bad"), (place and f"{place} ", "strong"), problem.message, indent=7)
-        if problem.fix:
-            terminal.line(("  fix: ", "quiet"), problem.fix, indent=7)
+        report_problem(error.problem)
     elif isinstance(error, OSError):
         file = str(error.filename) if error.filename else None
         report_error(BadInput(f"{error.strerror or error}.", file, fix=_FIXES.get(error.errno or 0, "")))

@@ -8,8 +8,10 @@ from msgspec import structs
 
 from workbench.cli import options, printing, replay
 from workbench.cli.json_output import print_json
+from workbench.cli.keeping import check_target, prepare_for_export
 from workbench.cli.terminal import Terminal
 from workbench.reports import data, describe
+from workbench.reports.diff import diff
 from workbench.reports.export import FORMATS
 from workbench.reports.story import Story
 from workbench.reports.values import counted
@@ -17,7 +19,9 @@ from workbench.reports.verdict import judge
 from workbench.trace.atomic import write_atomically
 from workbench.trace.file import read_trace, write_trace
 from workbench.trace.index import TraceIndex
+from workbench.trace.model import SUFFIX
 from workbench.trace.problems import BadInput
+from workbench.trace.unpack import unpack
 
 
 @click.group("trace")
@@ -43,7 +47,7 @@ def show(file: Path, number: int | None, as_json: bool, verbose: bool, quiet: bo
         raise BadInput(f"The trace has no job {number}. {known}", str(file))
     job = None if number is None else index.jobs[number]
     calls = {call.id for call in job.calls} if job else set()
-    findings = [it for it in trace.findings if not job or it.job == job.id or it.call in calls]
+    findings = [found for found in trace.findings if not job or found.job == job.id or found.call in calls]
     verdict = judge(index, trace.findings)
     if as_json:
         print_json(data.of_run(index, findings, verdict, job))
@@ -76,8 +80,6 @@ def compare(first: Path, second: Path, log: bool, as_json: bool) -> int:
 
     That is submissions, calls, results, payloads and job outcomes. Exits 1 if any do.
     """
-    from workbench.reports.diff import diff
-
     found = diff(read_trace(first), read_trace(second), log)
     terminal = Terminal()
     if as_json:
@@ -105,9 +107,6 @@ def export(
     file: Path, kind: str | None, output: Path | None, no_redact: bool, secrets: tuple[str, ...], note: str
 ) -> None:
     """Write a trace in another format, with its secrets hidden."""
-    from workbench.cli.keeping import check_target, prepared
-    from workbench.trace.model import SUFFIX
-
     output = None if output == Path("-") else output
     by_suffix = {SUFFIX: "trace"} | {form.suffix: name for name, form in FORMATS.items()}
     kind = kind or by_suffix.get(output.suffix.lower() if output else "")
@@ -117,7 +116,7 @@ def export(
         check_target(output, file)
     elif kind == "trace":
         raise click.UsageError("A trace is not text: give -o OUT.")
-    trace, hidden = prepared(read_trace(file), no_redact, secrets, note)
+    trace, hidden = prepare_for_export(read_trace(file), no_redact, secrets, note)
     if output is None:
         Terminal().line(FORMATS[kind].render(trace).removesuffix("\n"))
         return
@@ -133,8 +132,6 @@ def export(
 @click.argument("folder", metavar="DIR", type=options.PATH)
 def unpack_project(file: Path, folder: Path) -> None:
     """Write a trace's project into a new or empty folder."""
-    from workbench.trace.unpack import unpack
-
     trace = read_trace(file)
     setup, terminal = trace.header.setup, Terminal()
     written = unpack(trace, folder)

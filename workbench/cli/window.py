@@ -7,7 +7,9 @@ from pathlib import Path
 import click
 
 from workbench.bundled import FIRST_SAMPLE
-from workbench.cli import display
+from workbench.cli import display, run, trace
+from workbench.cli.terminal import Terminal
+from workbench.trace.file import is_trace
 from workbench.trace.problems import BadInput
 
 
@@ -16,9 +18,9 @@ from workbench.trace.problems import BadInput
 @click.pass_context
 def command(context: click.Context, path: Path | None) -> int:
     """Open the window on PATH, or on a sample. This is the default command."""
-    if path and not os.path.exists(path):
-        from workbench.project.folder import no_such_path
+    from workbench.project.folder import no_such_path
 
+    if path and not os.path.exists(path):
         raise no_such_path(path)
     if obstacle := display.no_display():
         return _in_terminal(context, path, obstacle)
@@ -30,10 +32,6 @@ def command(context: click.Context, path: Path | None) -> int:
 
 
 def _in_terminal(context: click.Context, path: Path | None, obstacle: display.Obstacle) -> int:
-    from workbench.cli import run, trace
-    from workbench.cli.terminal import Terminal
-    from workbench.trace.file import is_trace
-
     what = path or f"the sample {FIRST_SAMPLE.name}"
     Terminal(sys.stderr).line(
         (f"{obstacle.message} Showing {what} in the terminal. {obstacle.fix}", "warning")
