@@ -45,5 +45,6 @@ def test_a_call_has_its_own_log_commands_and_source():
     old, new = (call for call in index.call_list if call.started.hook == PRERUN)
     assert [index.source_of(call, "hres.lua").decode() for call in (old, new)] == [script(), files["new.lua"]]
     assert [line.text for line in index.effects(new, ev.Logged)] == ["lua: new"]
-    assert [(it.started.line, it.ended.status) for it in index.commands_of(new)] == [("true", 0)]
-    assert index.commands_of(old) == []
+    (started,) = index.effects(new, ev.CommandStarted)
+    assert (started.line, index.commands[started.command].ended.status) == ("true", 0)
+    assert index.effects(old, ev.CommandStarted) == []

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from workbench.cluster.cluster import Cluster
+from workbench.engine import what_ifs
 from workbench.engine.admin import Admin
 from workbench.engine.agenda import Item
 from workbench.engine.history import History
@@ -25,9 +26,8 @@ class Actions:
         self.on_done: Callable[[str, bool], object] | None = None  # Hears the next action's reply.
         self._cluster = cluster
         self._sim = cluster.sim
-        self._lua = lua
+        self._scripts = what_ifs.ScriptLocator(lua, history)
         self._admin = admin
-        self._history = history
         self._scenario_file = scenario_file
 
     def do(self, item: Item) -> None:
@@ -54,7 +54,7 @@ class Actions:
             if sim.in_thread:
                 self._stand_aside(result)
 
-    def prepare(self, action: journal.Action) -> Callable[[], Thread | tuple[str, bool] | None]:
+    def prepare(self, action: journal.Action) -> Callable[[], Thread | what_ifs.Reply | None]:
         """Changes nothing yet. Raises BadInput if the action cannot be done here and now."""
         admin, machines = self._admin, self._cluster.machines
         match action:
@@ -76,9 +76,7 @@ class Actions:
                 thread = self._thread_to_hold(action)
                 return lambda: self._sim.hold(thread, action.held)
             case journal.ForceResult() | journal.SlowCall() | journal.RunLua():
-                from workbench.engine.debugger import evaluation, what_ifs
-
-                return what_ifs.prepare(evaluation.Evaluator(self._lua, self._history), action)
+                return what_ifs.prepare(self._scripts, action)
         raise BadInput("Only a run itself can give a shell's answer.")
 
     def _thread_to_hold(self, action: journal.HoldThread) -> Thread:

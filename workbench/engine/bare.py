@@ -1,11 +1,12 @@
 """A project made up around a script that has none, or steps for a project that has no scenario."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 from workbench.engine.neighbours import belonging
 from workbench.engine.plan import one_job_each, read_conf, scripts_in
 from workbench.engine.probe import probe
+from workbench.findings.script_kind import KindMatch, match_kind
 from workbench.plugins import KINDS
 from workbench.plugins.kind import BARE_SCENARIO, PluginKind
 from workbench.project.scenario import SUFFIX
@@ -48,7 +49,7 @@ def folder_setup(folder: Path, files: dict[str, bytes], links: dict[str, str], l
 def script_in(files: Mapping[str, bytes]) -> str | None:
     """The file at the top of a project that looks most like a plugin script."""
     scores = {
-        name: max(_likeness(kind, name, files[name]) for kind in KINDS)
+        name: max(match_kind(kind.declaration, name, files[name]) for kind in KINDS)
         for name in files
         if name.endswith(SCRIPT_ENDINGS) and "/" not in name
     }
@@ -56,18 +57,15 @@ def script_in(files: Mapping[str, bytes]) -> str | None:
 
 
 def kind_of(script: str, files: dict[str, bytes], links: dict[str, str], lua: LuaVersion) -> PluginKind:
-    """Hooks are often defined through `_G[...]`, so what loading defines counts most."""
+    """Detect the kind of a file that the user gave as a script. For such a file, even a hint is enough."""
 
-    def likeness(kind: PluginKind) -> tuple[int, ...]:
-        return _likeness(kind, script, files[script])
+    def match(kind: PluginKind, defined: Collection[str] = ()) -> KindMatch:
+        return match_kind(kind.declaration, script, files[script], defined)
 
-    loaded = probe(Setup(script, files, "", lua=lua, links=links), script, max(KINDS, key=likeness))
-
-    def score(kind: PluginKind) -> tuple[int, ...]:
-        return sum(hook.name in loaded.hooks for hook in kind.declaration.hooks), *likeness(kind)
-
-    if any(score(kind := max(KINDS, key=score))):
-        return kind
+    loaded = probe(Setup(script, files, "", lua=lua, links=links), script, max(KINDS, key=match))
+    best = max(KINDS, key=lambda kind: match(kind, loaded.hooks))
+    if any(match(best, loaded.hooks)):
+        return best
     if failure := loaded.failure:
         line = failure.place.line if failure.place and failure.place.file == script else None
         if b"\0" in files[script]:
@@ -77,14 +75,4 @@ def kind_of(script: str, files: dict[str, bytes], links: dict[str, str], lua: Lu
     firsts = ", ".join(kind.declaration.hooks[0].name for kind in KINDS)
     raise BadInput(
         "The script defines no hook of any Slurm plugin.", script, 1, f"Hooks have names like {firsts}."
-    )
-
-
-def _likeness(kind: PluginKind, script: str, source: bytes) -> tuple[int, ...]:
-    names = [hook.name for hook in kind.declaration.hooks]
-    prefix = names[0].partition("_")[0] + "_"
-    return (
-        sum(name.encode() in source for name in names),
-        kind.declaration.script.removesuffix(".lua") in script.lower(),
-        prefix != "slurm_" and prefix.encode() in source,
     )

@@ -7,7 +7,9 @@ from pathlib import Path
 
 from msgspec import structs
 
+from workbench.engine.bare import bare_setup, folder_setup, kind_of, script_in
 from workbench.engine.plan import Plan, is_project_path, scripts_in
+from workbench.findings import lint
 from workbench.plugins import KINDS
 from workbench.plugins.kind import BARE_SCENARIO, PluginKind
 from workbench.project.folder import no_such_path, read_beside, read_file, read_folder
@@ -18,6 +20,7 @@ from workbench.project.scripts import SCRIPT_ENDINGS, TEMPLATE_ENDINGS, file_at,
 from workbench.project.settings import CONFIGURATION
 from workbench.project.slurm_conf import read_slurm_conf
 from workbench.project.text import suggest
+from workbench.trace.file import is_trace
 from workbench.trace.model import LuaVersion, Setup
 from workbench.trace.problems import BadInput, Problem
 
@@ -59,8 +62,6 @@ def open_path(
     """`scenario` picks one of a project's. `seed` and `lua` win over the scenario's own."""
     _check_exists(path)
     if _is_script(path):
-        from workbench.engine.bare import bare_setup
-
         setup = bare_setup(*_script_and_neighbours(path), lua or _DEFAULT_LUA)
     else:
         setup = _project_setup(path, scenario, lua or _DEFAULT_LUA)
@@ -87,9 +88,6 @@ def _template_links(setup: Setup, mounts: Mapping[str, str]) -> dict[str, str]:
 
 def lint_path(path: Path, lua: LuaVersion | None = None) -> dict[str, list[Problem]]:
     """The findings in each plugin script of a project, or in a bare one, that need no run."""
-    from workbench.engine.bare import kind_of
-    from workbench.findings import lint
-
     _check_exists(path)
     version = lua or _DEFAULT_LUA
     scripts: list[tuple[PluginKind, str]]
@@ -107,8 +105,6 @@ def lint_path(path: Path, lua: LuaVersion | None = None) -> dict[str, list[Probl
 
 def _scripts_to_lint(setup: Setup) -> list[tuple[PluginKind, str]]:
     """Those that the configuration loads, and for each other kind those that have its usual name."""
-    from workbench.engine.bare import kind_of, script_in
-
     files, mounts = setup.files, Plan(setup).scenario.machine.mounts
     read_resources(files, read_slurm_conf(files))  # What slurmctld would refuse must not pass.
     scripts = [
@@ -147,8 +143,6 @@ def _is_script(path: Path) -> bool:
         return False
     if path.name.lower().endswith(SCRIPT_ENDINGS) or ".lua." in path.name.lower():
         return True
-    from workbench.trace.file import is_trace
-
     if is_trace(path):
         fix = "Use `slurm-workbench trace show` or `trace replay`, or open it in the window."
         raise BadInput("This is a trace.", str(path), fix=fix)
@@ -168,8 +162,6 @@ def _project_setup(path: Path, scenario: str | None, lua: LuaVersion) -> Setup:
         scenario = scenario or _storable(path.name)
     if scenario := _chosen(scenario, files, folder):
         return Setup(folder.name, files, scenario, links=links)
-    from workbench.engine.bare import folder_setup
-
     return folder_setup(folder, files, links, lua)
 
 

@@ -5,12 +5,13 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from posixpath import normpath
-from typing import TYPE_CHECKING
 
 from msgspec import structs
 
 from workbench import __version__
+from workbench.findings import Analyser
 from workbench.host.users import Users
+from workbench.lua.compiler import lua_release
 from workbench.plugins import KINDS
 from workbench.plugins.kind import PluginKind
 from workbench.project import scenario as steps
@@ -21,9 +22,6 @@ from workbench.project.slurm_conf import read_slurm_conf
 from workbench.project.text import in_quotes, suggest
 from workbench.trace.model import Header, Setup, Trace
 from workbench.trace.problems import BadInput, Problem
-
-if TYPE_CHECKING:
-    from workbench.findings import Analyser
 
 _Files = tuple[tuple[str, bytes], ...]
 # Each file is read once, and a fork inherits what its parent has read.
@@ -48,8 +46,6 @@ class Plan:
         self.kinds = tuple(kind for kind in KINDS if kind.declaration.kind in used)
 
     def header(self, settled: bool) -> Header:
-        from workbench.lua.compiler import lua_release
-
         declarations = tuple(kind.declaration for kind in self.kinds)
         return Header(self.setup, declarations, __version__, lua_release(self.setup.lua), settled=settled)
 
@@ -139,9 +135,7 @@ def one_job_each(files: Mapping[str, bytes]) -> str:
     return "\n".join([*lines, ""])
 
 
-def new_analyser(header: Header) -> "Analyser":
-    from workbench.findings import Analyser
-
+def new_analyser(header: Header) -> Analyser:
     used = {declaration.kind for declaration in header.declarations}
     return Analyser(header, {it.declaration.kind: it.rules for it in KINDS if it.declaration.kind in used})
 

@@ -7,11 +7,12 @@ from random import Random
 from typing import NamedTuple
 
 from workbench.cluster.controller import MESSAGE_US
-from workbench.explore.spots import PAUSE_US, WAITING_STATES, Doing, JobNow, Spot
+from workbench.explore.spots import PAUSE_US, Doing, JobNow, Spot
 from workbench.explore.trial import Kind, Point
 from workbench.project.hostlist import expand
 from workbench.project.settings import CONTROLLER_HOST
 from workbench.sim import MILLISECOND, SECOND
+from workbench.slurm.states import UNFINISHED_STATES, JobState
 from workbench.trace import journal
 from workbench.trace.journal import Entry
 
@@ -108,9 +109,9 @@ def _in_gap(spot: Spot) -> Iterator[_Chance]:
     waits = tuple((it.started.hook, it.started.job, it.waits_in) for it in unlocked if it.waits_in)
     for job in spot.jobs:
         own = _doings(it for it in unlocked if it.started.job in (job.id, None))
-        idle = job.state == "PENDING" and not own
+        idle = job.state == JobState.PENDING and not own
         yield from _on_job(spot, job, (_phase(job), own), (job.progress, waits), 1 if idle else dullness)
-    started = [job for job in spot.jobs if job.state != "PENDING"]
+    started = [job for job in spot.jobs if job.state != JobState.PENDING]
     phases = tuple(sorted(set(map(_phase, started or spot.jobs))))
     dullness = dullness if started or spot.calls else 1
     shape = (phases, _doings(unlocked))
@@ -122,8 +123,8 @@ def _in_gap(spot: Spot) -> Iterator[_Chance]:
         lines = tuple(it.waits_in for it in spot.calls if it.started.host == CONTROLLER_HOST)
         action = journal.RestartController(crash=True)
         yield _Chance("crash", action, spot, (phases, own), (spot.progress, lines), dullness)
-    for job in spot.jobs:
-        for rank, node in enumerate(_nodes(job.nodes) if job.state in WAITING_STATES[1:] else ()):
+    for job in started:
+        for rank, node in enumerate(_nodes(job.nodes) if job.state in UNFINISHED_STATES else ()):
             if _may_die(spot, node):
                 calls = [it for it in spot.calls if it.started.job == job.id]
                 where = (_phase(job), _doings(calls), rank > 0)
@@ -152,11 +153,13 @@ def _at_file(spot: Spot) -> Iterator[_Chance]:
 def _on_job(
     spot: Spot, job: JobNow, shape: tuple[object, ...], detail: tuple[object, ...], dullness: int
 ) -> Iterator[_Chance]:
-    if job.state in WAITING_STATES:
+    if job.state in UNFINISHED_STATES:
         yield _Chance(
             "cancel", journal.RunCommand(f"scancel {job.id}", "root"), spot, shape, detail, dullness
         )
-    if job.state != "PENDING" or any(it.started.job == job.id and it.started.locked for it in spot.calls):
+    if job.state != JobState.PENDING or any(
+        it.started.job == job.id and it.started.locked for it in spot.calls
+    ):
         action = journal.RunCommand(f"scontrol requeue {job.id}", "root")
         yield _Chance("requeue", action, spot, shape, detail, dullness)
 

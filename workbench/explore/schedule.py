@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import count, islice
+from itertools import islice
 from random import Random
 from typing import Literal, NamedTuple
 
@@ -57,7 +57,7 @@ class Schedule:
         """Endless."""
         singles = (Errand("single", trial) for trial in self._rest)
         pairs = (Errand("pair", trial) for trial in self._pairs(scouts))
-        for _ in count():
+        while True:
             yield from islice(singles, _SINGLES_A_TURN)
             yield from islice(pairs, _PAIRS_A_TURN)
             yield Errand("family", self._reordered())

@@ -39,14 +39,14 @@ class _Turn(NamedTuple):
 class Search:
     def __init__(self, setup: Setup, share: Share, keeper: Keeper) -> None:
         subject = Subject(
-            setup.name,
-            setup.scenario,
-            _digest(setup),
-            setup.seed,
-            setup.lua,
-            share.runs,
-            share.shards,
-            __version__,
+            project=setup.name,
+            scenario=setup.scenario,
+            digest=_digest(setup),
+            seed=setup.seed,
+            lua=setup.lua,
+            runs=share.runs,
+            shards=share.shards,
+            workbench=__version__,
         )
         self.result = Result(subject, [share.shard], len(range(share.shard, share.runs, share.shards)))
         self._plan = Plan(setup)

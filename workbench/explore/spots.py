@@ -10,10 +10,10 @@ from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from workbench.host.machines import Moment
+from workbench.slurm.states import UNFINISHED_STATES, JobState
 from workbench.trace import events as ev
 
 PAUSE_US = 20_000  # How long the kernel may plausibly keep a thread from its processor.
-WAITING_STATES = ("PENDING", "CONFIGURING", "RUNNING", "SUSPENDED", "COMPLETING", "STAGE_OUT")
 _MOST_JOBS = 12  # In one spot: those that moved last.
 _MOST_FILE_OPERATIONS = 16  # In one call; later ones count as alike.
 
@@ -29,7 +29,7 @@ class Doing(NamedTuple):
 
 class JobNow(NamedTuple):
     id: int
-    state: str = "PENDING"
+    state: str = JobState.PENDING
     nodes: str = ""
     again: bool = False  # It has been requeued.
     last: str = ""  # What last began or ended for it.
@@ -162,7 +162,7 @@ class _Scan:
     def _move(self, job: JobNow) -> None:
         self._progress += 1
         self._jobs.pop(job.id, None)
-        if job.state in WAITING_STATES or any(it.started.job == job.id for it in self._calls.values()):
+        if job.state in UNFINISHED_STATES or any(it.started.job == job.id for it in self._calls.values()):
             self._jobs[job.id] = job._replace(progress=job.progress + 1)
 
     def _line_of(self, call: int | None) -> str:

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from msgspec import Struct, field
 
@@ -80,7 +80,7 @@ class TraceIndex:
         self.extend(events)
 
     @classmethod
-    def of(cls, trace: Trace) -> "TraceIndex":
+    def of(cls, trace: Trace) -> Self:
         return cls(trace.header, trace.events)
 
     def extend(self, batch: Iterable[ev.Event]) -> Changes:
@@ -109,9 +109,6 @@ class TraceIndex:
     def effects(self, call: Call, kind: type[E]) -> list[E]:
         """What a call did of one kind, such as its `Logged`, `CommandStarted` or `FileChanged` events."""
         return [event for position in call.effects if isinstance(event := self.events[position], kind)]
-
-    def commands_of(self, call: Call) -> list[Command]:
-        return [self.commands[event.command] for event in self.effects(call, ev.CommandStarted)]
 
     def hook(self, call: Call) -> Hook | None:
         return self.hooks.get((call.started.plugin, call.started.hook))

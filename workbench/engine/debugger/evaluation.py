@@ -5,18 +5,16 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from workbench.engine.history import History
-from workbench.lua import LuaHost
-from workbench.lua.inspection import Evaluation, Inspector, Variable
+from workbench.engine.what_ifs import ScriptLocator
+from workbench.lua.inspection import Evaluation, Variable
 from workbench.sim import Thread
 from workbench.trace.events import Value
 from workbench.worker.supervisor import in_fork
 
 _LONGEST_S = 1
 
-Pager = Callable[
-    [int, int], tuple[Sequence["Row"], int]
-]  # From a first row and a count; also gives the total.
+# Takes the first row and a count. Returns those rows and the total number of rows.
+Pager = Callable[[int, int], tuple[Sequence["Row"], int]]
 
 
 class Row(NamedTuple):
@@ -52,24 +50,8 @@ def row_of(variable: Variable) -> Row:
     return Row(variable.name, variable.type, variable.text, page if table else None)
 
 
-class Evaluator:
-    def __init__(self, lua: LuaHost, history: History) -> None:
-        self.sim = lua.sim
-        self.inspector = Inspector(lua)
-        self._lua = lua
-        self._history = history
-
-    def thread_named(self, name: str) -> Thread:
-        """The current one, unless that one is in a script."""
-        return next((it for it in self._lua.activities if it.name == name), self.sim.current)
-
-    def state_of(self, thread: Thread) -> int | None:
-        """Just after a call, the state that it ran in."""
-        pause = self.inspector.pause(thread)
-        if not (pause and pause.ended):
-            return self.inspector.state_of(thread)
-        state = self._history.catch_up().calls[pause.ended.call].state
-        return state if state in self._lua.states else None
+class Evaluator(ScriptLocator):
+    """Evaluates an expression in a paused script, in a forked process if it could have side effects."""
 
     def evaluate(self, thread: Thread, expression: str, frame: int = 0) -> Result:
         state = self.state_of(thread)
