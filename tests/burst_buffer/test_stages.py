@@ -265,3 +265,13 @@ def test_a_cancel(script, steps, options):
 )
 def test_a_restart_in(script, steps, options):
     play(script, steps, **options)
+
+
+def test_afterburstbuffer_does_not_wait_for_an_array_task_that_was_cancelled_before_it_had_a_buffer():
+    steps = [
+        run("sbatch --hold -a 1-2 job.sh"),
+        run("sbatch -d afterburstbuffer:1_1 --wrap 'sleep 100'"),
+        run("scancel 1_1"),
+        until("RUNNING", job=2),
+    ]
+    play("", steps)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from tests.burst_buffer.project import LOGGING_HOOKS as BUFFER_HOOKS
 from tests.cluster.scenario import CRASH, RESTART, as_root, play_steps, run, sleep
 from tests.hres.project import QUIET_HOOKS, TREE, resource
-from tests.proctrack.test_proctrack import LOGGING_HOOKS as CONTAINER_HOOKS
+from tests.proctrack.project import LOGGING_HOOKS as CONTAINER_HOOKS
 from tests.support import events_of
 from workbench.trace import events as ev
 

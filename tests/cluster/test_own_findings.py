@@ -8,9 +8,9 @@ from tests.burst_buffer.project import play as play_buffer
 from tests.cluster.scenario import run, sleep
 from tests.hres.project import play as play_hres
 from tests.hres.project import resource
-from tests.proctrack.test_proctrack import play as play_proctrack
-from tests.switch.test_switch import play as play_switch
-from tests.task.test_stack import play as play_task
+from tests.proctrack.project import play as play_proctrack
+from tests.switch.project import play as play_switch
+from tests.task.project import play as play_task
 
 # A hook's name, and its body with the choice between the mistake and the twin as <MISTAKE|TWIN>.
 HRES = [

@@ -5,9 +5,9 @@ import pytest
 from tests.burst_buffer.project import LOGGING_HOOKS as BUFFER_HOOKS
 from tests.cluster.scenario import LUA_HELPERS, rules_of
 from tests.hres.project import QUIET_HOOKS
-from tests.proctrack.test_proctrack import LOGGING_HOOKS as CONTAINER_HOOKS
+from tests.proctrack.project import LOGGING_HOOKS as CONTAINER_HOOKS
 from tests.support import events_of, failures
-from tests.task.test_stack import LOGGING_HOOKS as TASK_HOOKS
+from tests.task.project import LOGGING_HOOKS as TASK_HOOKS
 from workbench.engine.opening import open_path
 from workbench.engine.run import play
 from workbench.trace.events import CallStarted

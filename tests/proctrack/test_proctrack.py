@@ -11,34 +11,14 @@ from tests.cluster.scenario import (
     has,
     lacks,
     node_is,
-    play_steps,
     run,
     sleep,
     still,
     until,
 )
+from tests.proctrack.project import does, play
 
-# `does.wait = function(id)` gives proctrack_g_wait its result.
-LOGGING_HOOKS = """does = {create = function() return 5 end, get_pids = function() return {} end}
-for name in ("create add signal wait destroy find has_pid get_pids"):gmatch("%S+") do
-    _G["proctrack_g_" .. name] = function(...)
-        local id, signal = ...
-        if name == "signal" then T(("signal %d"):format(signal))
-        elseif name == "destroy" then T(("destroy %.0f"):format(id)) else T(name) end
-        if does[name] then return does[name](...) end
-    end
-end
-"""
 SUBMIT, DONE = run("sbatch job.sh"), until("COMPLETED")
-
-
-def does(name, body):
-    return f"does.{name} = function(job, id, pid) {body} end "
-
-
-def play(script, steps, conf="", files=None, **options):
-    project = {"proctrack.lua": LOGGING_HOOKS + script} | (files or {})
-    return play_steps(project, steps, f"{conf}\nProctrackType=proctrack/lua", **options)
 
 
 @pytest.mark.parametrize(

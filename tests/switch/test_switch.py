@@ -13,13 +13,13 @@ from tests.cluster.scenario import (
     has,
     lacks,
     node_is,
-    play_steps,
     run,
     shows,
     sleep,
     still,
     until,
 )
+from tests.switch.project import completes, play, starts
 
 SUBMIT, ONCE = run("sbatch --network=blue job.sh"), run("sbatch --network=blue --no-requeue job.sh")
 SRUN = "srun --network=blue true"
@@ -27,20 +27,6 @@ DONE = until("COMPLETED")
 DRAINED = node_is("drained Switch job complete failed")
 HOLDS = "function slurm_switch_block_job_complete() return 0 end "
 EDIT = copy("edit.lua", "switch.lua")
-
-
-def starts(body):
-    return f'function slurm_switch_job_start(job) T("start") {body} end '
-
-
-def completes(body):
-    return f'function slurm_switch_job_complete(job, info) T("complete", info and info.vni) {body} end '
-
-
-def play(script, steps, parameters="switch_timeout=50", files=None, conf="", **options):
-    project = {"switch.lua": starts("return 0, {vni = 7}") + completes("return 0") + script} | (files or {})
-    conf += f"\nSwitchType=switch/lua\nSlurmctldParameters={parameters}"
-    return play_steps(project, steps, conf, **options)
 
 
 @pytest.mark.parametrize(

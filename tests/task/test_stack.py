@@ -13,7 +13,6 @@ from tests.cluster.scenario import (
     has,
     lacks,
     node_is,
-    play_steps,
     run,
     shows,
     sleep,
@@ -22,32 +21,10 @@ from tests.cluster.scenario import (
 )
 from tests.hres.project import QUIET_HOOKS, resource
 from tests.support import events_of
+from tests.task.project import does, play
 from workbench.trace.events import Printed
 
-# `does.post_term = function(step, task)` gives task_post_term its results.
-LOGGING_HOOKS = """does = {}
-for name in ("slurmd_batch_request slurmd_launch_request pre_setuid pre_launch_priv pre_launch post_term "
-        .. "post_step add_pid update_mem_limit"):gmatch("%S+") do
-    _G["task_" .. name] = function(step, ...)
-        T(me or "", name, type(step) == "table" and step.kind or "")
-        if does[name] then return does[name](step, ...) end
-    end
-end
-"""
 SUBMIT, DONE = run("sbatch job.sh"), until("COMPLETED")
-
-
-def does(name, body):
-    return f"does.{name} = function(step, task, env) {body} end "
-
-
-def play(script, steps, plugins="task/lua", conf="", files=None, **options):
-    project = {
-        "task.lua": LOGGING_HOOKS + script,
-        "task_pin.lua": f'{LOGGING_HOOKS} me = "pin" {script}',
-        "task_audit.lua": f'{LOGGING_HOOKS} me = "audit"',
-    }
-    return play_steps(project | (files or {}), steps, f"{conf}\nTaskPlugin={plugins}", **options)
 
 
 @cases(
