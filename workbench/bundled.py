@@ -2,7 +2,9 @@
 
 from pathlib import Path
 
-_PACKAGE = Path(__file__).parent
+import workbench
+
+_PACKAGE = Path(workbench.__file__).parent
 # A wheel has both folders inside the package; a checkout has them beside it.
 _ROOT = _PACKAGE if (_PACKAGE / "resources").is_dir() else _PACKAGE.parent
 

@@ -5,8 +5,8 @@ import shlex
 from pathlib import Path
 from typing import NamedTuple
 
-from workbench.cluster import commands
 from workbench.cluster.cluster import Cluster
+from workbench.cluster.commands.catalog import programs
 from workbench.host.machines import Machines
 from workbench.host.process import Log, Process
 from workbench.project.scenario import read_scenario
@@ -43,7 +43,7 @@ class Terminal:
         self.sim = Sim()
         machines = Machines(self.sim, Setup("project", files, ""), read_scenario("s", scenario.encode()))
         self.cluster = Cluster(self.sim, machines)
-        for name, program in commands.programs(self.cluster).items():
+        for name, program in programs(self.cluster).items():
             machines.add_program(name, program)
         for plugin in plugins:
             self.cluster.offer_plugin(lambda plugin=plugin: plugin)

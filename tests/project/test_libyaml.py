@@ -1,16 +1,8 @@
-import re
-
 import pytest
 
 from workbench.project import libyaml
 from workbench.project.yaml_tree import read_yaml
 from workbench.trace.problems import BadInput
-
-
-def test_other_code_gets_real_patterns_even_while_pyyaml_is_imported():
-    with libyaml._patterns_put_off():
-        assert isinstance(re.compile("a"), re.Pattern)
-    assert re.compile.__module__ == "re"
 
 
 def test_a_pyyaml_without_libyaml_is_named_with_its_fix(monkeypatch):

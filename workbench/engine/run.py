@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Literal, Protocol, Self
 
-from workbench.cluster import commands
 from workbench.cluster.cluster import Cluster
+from workbench.cluster.commands.catalog import programs
 from workbench.engine.actions import Actions
 from workbench.engine.admin import Admin
 from workbench.engine.agenda import Agenda, Item
@@ -68,7 +68,7 @@ class Run:
         self.machines = Machines(sim, plan.setup, plan.scenario)
         self.lua = LuaHost(sim, self.machines, plan.setup.lua, plan.cluster_name, plan.qos_priorities)
         self.cluster = Cluster(sim, self.machines)
-        for name, program in commands.programs(self.cluster).items():
+        for name, program in programs(self.cluster).items():
             self.machines.add_program(name, program)
         for kind in KINDS:
             kind.attach(self.cluster, self.lua)

@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from workbench.bundled import RESOURCES
+from workbench.slurm.tables import slurm_table
 from workbench.trace.codes import code_text, codes_by_name
 from workbench.trace.declarations import Declaration, Field
 
@@ -28,16 +28,10 @@ HELPER_FUNCTIONS = {
 
 
 @cache
-def _documented() -> list[list[str]]:
-    lines = (RESOURCES / "slurm" / "constants.tsv").read_text("utf-8").splitlines()
-    return [line.split("\t") for line in lines[1:]]
-
-
-@cache
 def constants() -> dict[str, float]:
     """Slurm pushes every one as a float."""
     codes = {name: float(code) for name, code in codes_by_name().items()}
-    return codes | {name: float(value) for name, value, _ in _documented()}
+    return codes | {name: float(value) for name, value, _ in slurm_table("constants")}
 
 
 def names(declaration: Declaration) -> list[str]:
@@ -50,7 +44,7 @@ def names(declaration: Declaration) -> list[str]:
 @cache
 def _common_fields() -> tuple[Field, ...]:
     return (
-        *(Field(name, "number", f"{value}. {doc}") for name, value, doc in _documented()),
+        *(Field(name, "number", f"{value}. {doc}") for name, value, doc in slurm_table("constants")),
         *(Field(name, "number", f"{code}. {code_text(code)}") for name, code in codes_by_name().items()),
         Field("CLUSTER_NAME", "string", "`ClusterName` of slurm.conf."),
         *(Field(name, "function", doc) for name, doc in (LOG_FUNCTIONS | HELPER_FUNCTIONS).items()),

@@ -4,12 +4,12 @@ from collections.abc import Collection
 from functools import cache
 from typing import NamedTuple
 
-from workbench.bundled import RESOURCES
 from workbench.slurm.constants import (
     NO_VAL,
     NO_VAL16,
     NO_VAL64,
 )
+from workbench.slurm.tables import slurm_table
 from workbench.trace.declarations import Field
 
 # By a number's width in bits: the name of the marker for "not given", and its value.
@@ -46,9 +46,7 @@ class JobField(NamedTuple):
 
 @cache
 def job_fields() -> dict[str, JobField]:
-    lines = (RESOURCES / "slurm" / "job-fields.tsv").read_text("utf-8").splitlines()
-    rows = (JobField(*line.split("\t")) for line in lines[1:])
-    return {row.name: row for row in rows}
+    return {row[0]: JobField(*row) for row in slurm_table("job-fields")}
 
 
 def record_fields(writable: Collection[str] = ()) -> tuple[Field, ...]:

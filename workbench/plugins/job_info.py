@@ -1,6 +1,6 @@
 """A job as the `job_info` proxy shows it."""
 
-from workbench.cluster.commands.show_jobs import requested_tres, tres
+from workbench.cluster.commands.show_values import requested_tres, tres
 from workbench.cluster.controller import Controller
 from workbench.cluster.job import Job
 from workbench.lua.values import Proxy

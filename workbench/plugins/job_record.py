@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import cache
 
-from workbench.cluster.commands.show_jobs import requested_memory, requested_tres, tres
+from workbench.cluster.commands.show_values import requested_memory, requested_tres, tres
 from workbench.cluster.controller import Controller
 from workbench.cluster.job import Job, Run
 from workbench.plugins.job_fields import MEM_PER_CPU, job_fields

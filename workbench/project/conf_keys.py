@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from workbench.bundled import RESOURCES
+from workbench.slurm.tables import slurm_table
 
 
 def _keys(names: str) -> frozenset[str]:
@@ -115,8 +115,7 @@ def is_off(value: str) -> bool:
 @cache
 def shown_defaults() -> dict[str, str]:
     """Every key that Slurm has or had, with what `scontrol show config` prints for it; - for no line."""
-    rows = (RESOURCES / "slurm" / "conf-keys.tsv").read_text("utf-8").splitlines()[1:]
-    return {key: shown for key, _, shown in (row.partition("\t") for row in rows)}
+    return {row[0]: row[1] for row in slurm_table("conf-keys")}
 
 
 @cache

@@ -9,8 +9,8 @@ from msgspec import Struct
 
 from workbench.project.limits import MAX_CONF_BYTES, MAX_INCLUDES, MIB, TooLarge
 from workbench.project.settings import PROJECT_ROOT, ConfigRefused
-from workbench.project.text import decode
 from workbench.trace.problems import Problem, Severity
+from workbench.util.text import decode_text_file
 
 HOLE = "\0"  # Stands where a template had a placeholder.
 _PLACEHOLDER = re.compile(
@@ -84,7 +84,7 @@ class ConfFile:
                 self.name,
                 fix="Name nodes by ranges, such as `n[1-500]`.",
             )
-        for number, text in _logical_lines(decode(self._files[name])):
+        for number, text in _logical_lines(decode_text_file(self._files[name])):
             self.incomplete |= HOLE in text
             if include := _INCLUDE.fullmatch(text):
                 self._include(Pair("Include", include[1], name, number), chain)

@@ -8,8 +8,10 @@ from msgspec.structs import replace
 from workbench.project.conf_lines import HOLE, ConfFile, Pair
 from workbench.project.hostlist import BadHostlist, compress, expand_at, sort_key
 from workbench.project.limits import MAX_MEMBERSHIPS, MAX_NODES, SMALLER_CLUSTER, TooLarge
-from workbench.project.settings import UNLIMITED, NodeConf, PartitionConf
+from workbench.project.settings import NodeConf, PartitionConf
 from workbench.project.times import parse_limit
+from workbench.slurm.constants import INFINITE
+from workbench.slurm.states import PartitionState
 
 LINE_KEYS = ("nodename", "nodeset", "downnodes", "partitionname")
 DEFAULT_NODES = ("n1", "n2", "n3", "n4")
@@ -20,14 +22,13 @@ _ALIASES = {"procs": "cpus", "feature": "features", "priority": "prioritytier"}
 _PARTITION_NUMBERS = (
     "defmempercpu", "defmempernode", "maxmempercpu", "maxmempernode", "priorityjobfactor", "prioritytier",
 )  # fmt: skip
-PARTITION_STATES = ("UP", "DOWN", "DRAIN", "INACTIVE")
 Line = dict[str, Pair]
 
 
 def parse_count(text: str) -> int | None:
     """A whole number, perhaps with K, M, G, T or P for a power of 1024."""
     if text.lower() in ("unlimited", "infinite"):
-        return UNLIMITED
+        return INFINITE
     found = re.fullmatch(r"([0-9]{1,18})([kmgtp]?)", text.lower())
     return int(found[1]) * 1024 ** ("kmgtp".index(found[2]) + 1 if found[2] else 0) if found else None
 
@@ -184,26 +185,26 @@ class NodeTable:
         values = {key: pair.value for key, pair in line.items() if HOLE not in pair.value}
         for key in _PARTITION_NUMBERS:
             number = read_number(conf, line.get(key))
-            if number in (None, UNLIMITED):
+            if number in (None, INFINITE):
                 values.pop(key, None)
             else:
                 values[key] = str(number)
-        state = _text(line, "state", "UP").upper()
-        if state not in PARTITION_STATES:
-            fix = f"Use one of: {', '.join(PARTITION_STATES)}."
+        state = _text(line, "state", PartitionState.UP).upper()
+        if state not in tuple(PartitionState):
+            fix = f"Use one of: {', '.join(PartitionState)}."
             conf.refuse(
                 line["state"], f"`{state}` is no partition state.", fix, f'Bad value "{state}" for State'
             )
-            state = "UP"
+            state = PartitionState.UP
         max_nodes = read_number(conf, line.get("maxnodes"))
         return PartitionConf(
             name=values["partitionname"],
             nodes=tuple(sorted(set(members), key=self._rank.__getitem__)),
-            state=state,
-            max_minutes=read_number(conf, line.get("maxtime"), parse_limit) or UNLIMITED,
+            state=PartitionState(state),
+            max_minutes=read_number(conf, line.get("maxtime"), parse_limit) or INFINITE,
             default_minutes=read_number(conf, line.get("defaulttime"), _parse_default_time) or None,
             min_nodes=read_number(conf, line.get("minnodes")) or 0,
-            max_nodes=UNLIMITED if max_nodes is None else max_nodes,
+            max_nodes=INFINITE if max_nodes is None else max_nodes,
             values=values,
         )
 

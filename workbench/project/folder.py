@@ -15,9 +15,9 @@ from workbench.project.limits import (
     TooLarge,
 )
 from workbench.project.scripts import SCRIPT_ENDINGS
-from workbench.project.text import nearest
 from workbench.trace.model import PART_ENDING, SUFFIX
 from workbench.trace.problems import BadInput
+from workbench.util.text import closest_match
 
 _TRACES = (SUFFIX, SUFFIX + PART_ENDING)
 _SKIPPED = ("__pycache__", "node_modules")
@@ -48,7 +48,7 @@ def no_such_path(path: Path) -> BadInput:
     neighbours = []
     with suppress(OSError):
         neighbours = os.listdir(path.parent)
-    close = nearest(path.name, neighbours)
+    close = closest_match(path.name, neighbours)
     fix = f"Did you mean {path.parent / close}?" if close else ""
     return BadInput("There is no such file or folder.", str(path), fix=fix)
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from workbench.project.hostlist import compress, sort_key
 from workbench.project.settings import ConfigRefused, LayerConf, ResourceConf
-from workbench.project.text import suggest
+from workbench.util.text import suggest_choice
 
 FILE = "resources.yaml"
 MAX_DEPTH = 16
@@ -115,7 +115,7 @@ def _link_by_name(resource: ResourceConf, drafts: list[Draft]) -> None:
             _check_one_root(resource, roots, "Give every layer but one a `parent_name`.")
         elif parent is None:
             error = f": {hres} layer={draft.name}: could not find parent={wanted}"
-            fix = suggest(wanted, [other.name for other in drafts if other is not draft])
+            fix = suggest_choice(wanted, [other.name for other in drafts if other is not draft])
             raise _bad_tree(f"No layer is named `{wanted}`.", draft, fix, error)
         elif parent is draft:
             error = f": Mode 3 {hres} layer={draft.name} parent specified as self"

@@ -9,17 +9,11 @@ from workbench.project import yaml_tree as yaml
 from workbench.project.hostlist import BadHostlist, expand_at
 from workbench.project.layers import FILE, Draft, arrange_layers, refusal
 from workbench.project.limits import MAX_MEMBERSHIPS, SMALLER_CLUSTER, TooLarge
-from workbench.project.settings import (
-    UNLIMITED,
-    ConfigRefused,
-    LayerConf,
-    PluginConf,
-    ResourceConf,
-    SlurmConf,
-)
-from workbench.project.text import nearest, suggest
+from workbench.project.settings import ConfigRefused, LayerConf, PluginConf, ResourceConf, SlurmConf
+from workbench.slurm.constants import INFINITE
 from workbench.trace.codes import code_text, codes_by_name
 from workbench.trace.problems import BadInput, Problem
+from workbench.util.text import closest_match, suggest_choice
 
 _MODES = {"MODE_1": 1, "MODE_2": 2, "MODE_3": 3}
 _RESOURCE_KEYS = ("resource", "mode", "variables", "disable_hres", "topology", "plugin", "layers")
@@ -71,7 +65,7 @@ def _unreadable(message: str, line: int | None, fix: str, code: str, *errors: st
 
 
 def _missing(key: str, line: int, present: tuple[str, ...] = ()) -> ConfigRefused:
-    close = nearest(key, present)
+    close = closest_match(key, present)
     fix = f"Is `{close}` a misspelling of it?" if close else f"Add `{key}: …`."
     error = f"Missing required field '{key}' in dictionary"
     return _unreadable(f"This item lacks `{key}`.", line, fix, "ESLURM_DATA_PATH_NOT_FOUND", error)
@@ -179,7 +173,9 @@ class _Reader:
         for key in unknown:
             message = f"{label} has no key `{key}`. Slurm drops it without a word."
             line = node.key_lines[key]
-            self.notes.append(Problem("unknown-name", message, FILE, line, suggest(key, known), "warning"))
+            self.notes.append(
+                Problem("unknown-name", message, FILE, line, suggest_choice(key, known), "warning")
+            )
         return node.values
 
 
@@ -204,9 +200,9 @@ def _number(node: yaml.Node | None, key: str, default: int = 0) -> int:
     if node is None or not text:
         return default
     if text == "-1":
-        return UNLIMITED
-    if not re.fullmatch(r"\+?[0-9]{1,10}", text) or int(text) > UNLIMITED:
-        message = f"`{key}` must be a whole number of at most {UNLIMITED}, not `{text[:80]}`."
+        return INFINITE
+    if not re.fullmatch(r"\+?[0-9]{1,10}", text) or int(text) > INFINITE:
+        message = f"`{key}` must be a whole number of at most {INFINITE}, not `{text[:80]}`."
         raise _unreadable(message, node.line, "A count of -1 is unlimited.", "ESLURM_DATA_CONV_FAILED")
     return int(text)
 

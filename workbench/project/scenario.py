@@ -7,19 +7,21 @@ from typing import Annotated, Literal, get_args
 from msgspec import Meta, Struct
 
 from workbench.project.machine import Machine, Stubs
+from workbench.project.scenario_names import SCENARIO_SUFFIX
 from workbench.project.settings import User
 from workbench.project.yaml_tree import Mapping, Scalar, read_yaml
 from workbench.project.yaml_types import convert
+from workbench.slurm.constants import NO_VAL
 from workbench.trace import journal
 from workbench.trace.model import LuaVersion
 from workbench.trace.problems import BadInput
 
 FORMAT_VERSION = 1
-SUFFIX = ".scenario.yaml"
+SUFFIX = SCENARIO_SUFFIX
 
 Seconds = Annotated[float, Meta(ge=0, le=1e9)]
 Count = Annotated[int, Meta(ge=0)]
-Id = Annotated[int, Meta(ge=0, lt=0xFFFFFFFE)]
+Id = Annotated[int, Meta(ge=0, lt=NO_VAL)]
 Texts = tuple[str, ...]
 Outcome = Literal["ok", "failed", "error", "timeout", "dropped", "killed"]
 Fault = Literal["cancel", "requeue", "restart", "crash", "node-down", "command-fails", "command-slow"]

@@ -24,7 +24,9 @@ def json_schema() -> dict[str, Any]:
     head = msgspec.defstruct("Scenario", others, forbid_unknown_fields=True)
     placed = Placed.__subclasses__()
     references, definitions = msgspec.json.schema_components([*placed, head])
-    named = {struct: it["$ref"].rpartition("/")[2] for struct, it in zip(placed, references, strict=False)}
+    named = {
+        struct: item["$ref"].rpartition("/")[2] for struct, item in zip(placed, references, strict=False)
+    }
     for name in named.values():
         del definitions[name]["properties"]["line"]
     schema = definitions.pop("Scenario")
@@ -52,7 +54,9 @@ def _loosen(schema: Any) -> Any:
         loose["type"] = ["array", *_AS_TEXT]
     elif isinstance(schema.get("enum"), list):
         numbers = [
-            float(it) for it in schema["enum"] if isinstance(it, str) and it.replace(".", "").isdecimal()
+            float(item)
+            for item in schema["enum"]
+            if isinstance(item, str) and item.replace(".", "").isdecimal()
         ]
         loose["enum"] = schema["enum"] + numbers
     return loose

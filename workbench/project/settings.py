@@ -4,12 +4,14 @@ from typing import Self
 
 from msgspec import Struct, field
 
+from workbench.slurm.constants import INFINITE
+from workbench.slurm.states import PartitionState
 from workbench.trace.problems import BadInput, Problem
 
 PROJECT_ROOT = "/etc/slurm"
 CONFIGURATION = ("slurm.conf", "resources.yaml")
 CONTROLLER_HOST = "head"
-UNLIMITED = 0xFFFFFFFF
+UNLIMITED = INFINITE
 
 
 class User(Struct, frozen=True):
@@ -39,11 +41,11 @@ class PartitionConf(Struct, frozen=True):
     name: str
     nodes: tuple[str, ...]
     default: bool = False
-    state: str = "UP"
-    max_minutes: int = UNLIMITED
+    state: PartitionState = PartitionState.UP
+    max_minutes: int = INFINITE
     default_minutes: int | None = None
     min_nodes: int = 0
-    max_nodes: int = UNLIMITED
+    max_nodes: int = INFINITE
     values: dict[str, str] = field(default_factory=dict)  # Every key of its line, in lower case.
 
     def flag(self, key: str) -> bool:

@@ -7,8 +7,9 @@ from workbench.project import conf_keys
 from workbench.project.conf_lines import HOLE, ConfFile, Pair
 from workbench.project.conf_nodes import LINE_KEYS, NodeTable, read_number
 from workbench.project.resources import nodes_named
-from workbench.project.settings import UNLIMITED, SlurmConf
-from workbench.project.text import nearest
+from workbench.project.settings import SlurmConf
+from workbench.slurm.constants import INFINITE
+from workbench.util.text import closest_match
 
 FILE = "slurm.conf"
 DEFAULTS = (
@@ -44,7 +45,7 @@ def read_slurm_conf(files: Mapping[str, bytes]) -> SlurmConf:
             if key in conf_keys.MODELLED_ITEMS:
                 _note_items(conf, pair)
         elif (number := read_number(conf, pair)) is not None:
-            values[key] = str(number) if number != UNLIMITED else "UNLIMITED"
+            values[key] = str(number) if number != INFINITE else "UNLIMITED"
     values["clustername"] = values["clustername"].lower()
     licenses = _licenses(conf, pairs["licenses"]) if "licenses" in pairs else {}
     table = NodeTable(conf, lambda: nodes_named(files))
@@ -62,7 +63,7 @@ def _note_placeholders(conf: ConfFile, line: list[Pair]) -> None:
 
 def _note_key(conf: ConfFile, pair: Pair, known: Mapping[str, str], unmodelled: Mapping[str, str]) -> None:
     if pair.key not in known and not conf.has_enough_notes:
-        close = nearest(pair.spelling, known.values())
+        close = closest_match(pair.spelling, known.values())
         message = (
             f"Slurm has no key `{pair.spelling}` here. It is ignored, but a real slurmctld would not start."
         )

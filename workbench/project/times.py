@@ -5,10 +5,11 @@ import time
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
-from workbench.project.settings import UNLIMITED
+from workbench.slurm.constants import INFINITE, NO_VAL
 
-INFINITE = -1
-BAD_TIME = -2
+# Slurm's time parsers return a C int, in which INFINITE reads as -1 and NO_VAL as -2.
+_SIGNED_INFINITE = INFINITE - 2**32
+_SIGNED_NO_VAL = NO_VAL - 2**32
 
 _N = "([0-9]{1,18})"
 _FORMS = (
@@ -31,27 +32,27 @@ _MOMENT = (
 
 @lru_cache(maxsize=64)
 def parse_seconds(text: str) -> int:
-    """`M`, `M:S`, `H:M:S`, `D-H`, `D-H:M` or `D-H:M:S`; else INFINITE or BAD_TIME."""
+    """`M`, `M:S`, `H:M:S`, `D-H`, `D-H:M` or `D-H:M:S`; -1 for no limit, and -2 for malformed text."""
     if text.lower() in ("-1", "infinite", "unlimited"):
-        return INFINITE
+        return _SIGNED_INFINITE
     for pattern, units in _FORMS:
         if found := re.fullmatch(pattern, text):
             seconds = sum(int(number) * unit for number, unit in zip(found.groups(), units, strict=True))
             return (seconds + 2**31) % 2**32 - 2**31  # Slurm sums in a C int.
-    return BAD_TIME
+    return _SIGNED_NO_VAL
 
 
 def parse_minutes(text: str) -> int:
     """Slurm's time_str2mins: seconds are rounded up."""
     seconds = parse_seconds(text)
-    return seconds if seconds in (INFINITE, BAD_TIME) else int((seconds + 59) / 60)
+    return seconds if seconds in (_SIGNED_INFINITE, _SIGNED_NO_VAL) else int((seconds + 59) / 60)
 
 
 def parse_limit(text: str) -> int | None:
-    """A time limit in minutes, or UNLIMITED; None if it is malformed."""
+    """A time limit in minutes, or INFINITE; None if it is malformed."""
     minutes = parse_minutes(text)
-    if minutes == INFINITE:
-        return UNLIMITED
+    if minutes == _SIGNED_INFINITE:
+        return INFINITE
     return minutes if minutes >= 0 else None
 
 
@@ -96,7 +97,7 @@ def format_seconds(seconds: int) -> str:
 
 
 def format_minutes(minutes: int) -> str:
-    return "UNLIMITED" if minutes in (UNLIMITED, INFINITE) else format_seconds(minutes * 60)
+    return "UNLIMITED" if minutes in (INFINITE, _SIGNED_INFINITE) else format_seconds(minutes * 60)
 
 
 def format_short(seconds: int) -> str:

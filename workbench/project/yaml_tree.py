@@ -8,8 +8,8 @@ from msgspec import Struct, field
 
 from workbench.project.libyaml import MarkedYAMLError, ReaderError, YAMLError, events, parse
 from workbench.project.limits import MAX_YAML_BYTES, MAX_YAML_DEPTH, MAX_YAML_VALUES, MIB, TooLarge
-from workbench.project.text import decode
 from workbench.trace.problems import BadInput
+from workbench.util.text import decode_text_file
 
 _TAG_PREFIX = "tag:yaml.org,2002:"
 
@@ -44,7 +44,7 @@ def read_yaml(file: str, data: bytes, as_slurm: bool = False) -> Node:
     """`as_slurm` refuses aliases, and lets the last of two equal keys win."""
     if len(data) > MAX_YAML_BYTES:
         raise TooLarge(f"The file is larger than {MAX_YAML_BYTES // MIB} MiB.", file, fix="Split it.")
-    text = decode(data)
+    text = decode_text_file(data)
     try:
         return _Builder(file, parse(text), as_slurm).document()
     except ReaderError as error:

@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal, TypeVar, Union, cast, get_args, get_
 import msgspec
 from msgspec import Struct
 
-from workbench.project.text import suggest
 from workbench.project.yaml_tree import Mapping, Node, Scalar, Sequence
 from workbench.trace.problems import BadInput
+from workbench.util.text import suggest_choice
 
 T = TypeVar("T", bound=Struct)
 BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -109,13 +109,15 @@ class _Converter:
             raise BadInput(message, self._file, mapping.key_lines[found[1]], "Start each with `- `.")
         if not found:
             key = next(iter(mapping.values), "")
-            raise BadInput(f"{label} cannot start with `{key}`.", self._file, node.line, suggest(key, by_key))
+            raise BadInput(
+                f"{label} cannot start with `{key}`.", self._file, node.line, suggest_choice(key, by_key)
+            )
         return self._struct(mapping, by_key[found[0]], f"`{found[0]}`")
 
     def _tagged(self, mapping: Mapping, structs: list[type[Struct]], key: str, label: str) -> Struct:
         by_tag = {str(struct.__struct_config__.tag): struct for struct in structs}
         if key not in mapping.values:
-            raise BadInput(f"{label} lacks `{key}`.", self._file, mapping.line, suggest("", by_tag))
+            raise BadInput(f"{label} lacks `{key}`.", self._file, mapping.line, suggest_choice("", by_tag))
         tag = self._scalar(mapping.values[key], [Literal[tuple(by_tag)]], f"`{key}`")
         rest = {name: value for name, value in mapping.values.items() if name != key}
         return self._struct(Mapping(mapping.line, rest, mapping.key_lines), by_tag[tag], f"`{tag}`")
@@ -126,7 +128,7 @@ class _Converter:
         for key, node in mapping.values.items():
             if key not in fields:
                 line = mapping.key_lines[key]
-                raise BadInput(f"{label} has no key `{key}`.", self._file, line, suggest(key, fields))
+                raise BadInput(f"{label} has no key `{key}`.", self._file, line, suggest_choice(key, fields))
             values[fields[key].name] = self.value(node, fields[key].type, f"`{key}`")
         for key, field in fields.items():
             if field.required and field.name not in values:
@@ -157,7 +159,7 @@ class _Converter:
                 raise BadInput(message, self._file, node.line, f"{error}.") from None
         if len(kinds) == 1 and words:
             message = f"{label} cannot be `{node.text[:80]}`."
-            raise BadInput(message, self._file, node.line, suggest(node.text, words))
+            raise BadInput(message, self._file, node.line, suggest_choice(node.text, words))
         message = f"{label} must be {' or '.join(map(_describe, kinds))}, not `{node.text[:80]}`."
         raise BadInput(message, self._file, node.line)
 

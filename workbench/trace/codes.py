@@ -1,25 +1,19 @@
 """Slurm's result codes: their names, numbers and texts."""
 
-import os
 from functools import cache
 
-from workbench.bundled import RESOURCES
-
-
-@cache
-def _rows() -> list[list[str]]:
-    lines = (RESOURCES / "slurm" / "error-codes.tsv").read_text("utf-8").splitlines()
-    return [line.split("\t") for line in lines[1:]]
+from workbench.slurm.linux import error_text
+from workbench.slurm.tables import slurm_table
 
 
 @cache
 def codes_by_name() -> dict[str, int]:
-    return {name: int(number) for name, number, _ in _rows()}
+    return {name: int(number) for name, number, _ in slurm_table("error-codes")}
 
 
 @cache
 def _by_number() -> dict[int, tuple[str, str]]:
-    return {int(number): (name, text) for name, number, text in reversed(_rows())}
+    return {int(number): (name, text) for name, number, text in reversed(slurm_table("error-codes"))}
 
 
 def code_name(code: int) -> str | None:
@@ -30,4 +24,4 @@ def code_text(code: int) -> str:
     """What `slurm_strerror` gives."""
     if code in _by_number():
         return _by_number()[code][1]
-    return os.strerror(code) if code > 0 else "Unknown negative error number"
+    return error_text(code) if code > 0 else "Unknown negative error number"

@@ -39,12 +39,17 @@ def any_event() -> Any:
 
 
 class EventDecoder:
-    """Calls are given the same tables again and again, and those are most of a trace. Each is read once."""
+    """Decodes lines of JSON into events, and decodes each distinct argument of a hook call only once.
+
+    Hooks receive the same tables again and again, and those tables are most of a trace. The decoder reads
+    `CallStarted` through a copy of that type whose `stack` stays raw JSON, and caches the decoded values.
+    This is faster than plain decoding, and the events need less than half the memory.
+    """
 
     def __init__(self) -> None:
         fields: list[Any] = [
-            (it.name, list[msgspec.Raw] if it.name == "stack" else it.type, it.default)
-            for it in structs.fields(CallStarted)
+            (field.name, list[msgspec.Raw] if field.name == "stack" else field.type, field.default)
+            for field in structs.fields(CallStarted)
         ]
         self._raw_call = msgspec.defstruct("CallStarted", fields, kw_only=True, tag_field="event", tag=True)
         kinds = (self._raw_call if kind is CallStarted else kind for kind in _event_types())
@@ -55,7 +60,8 @@ class EventDecoder:
 
     def decode(self, lines: bytes) -> list[Event]:
         raw_call = self._raw_call
-        events = [self._call(it) if type(it) is raw_call else it for it in self._decoder.decode_lines(lines)]
+        decoded = self._decoder.decode_lines(lines)
+        events = [self._call(event) if type(event) is raw_call else event for event in decoded]
         times = list(map(operator.attrgetter("time_us"), events))
         if times and not 0 <= min(times) <= max(times) <= _MAX_TIME_US:
             raise ValueError("an event's time is out of range")

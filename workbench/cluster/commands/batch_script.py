@@ -19,25 +19,27 @@ def wrap(command: str) -> str:
     return f"#!/bin/sh\n# This script was created by sbatch --wrap.\n\n{command}\n"
 
 
-def read_script(call: Invocation, name: str | None) -> str:
+def read_script(command: Invocation, name: str | None) -> str:
     """From standard input if it has no name."""
-    data = call.stdin if name is None else call.read_file(name)
+    data = command.stdin if name is None else command.read_file(name)
     if data is None:
-        call.fail(f"Unable to open file {name}")
+        command.fail(f"Unable to open file {name}")
     script = data.decode(errors="replace")
 
     def refuse(mark: str, cause: str, fix: str, *errors: str) -> NoReturn:
         """For a fault that an editor does not show."""
         line = script.count("\n", 0, script.index(mark)) + 1
-        call.report(Problem("bad-input", f"sbatch refuses {cause}.", name and call.path(name), line, fix))
-        call.fail(*errors)
+        command.report(
+            Problem("bad-input", f"sbatch refuses {cause}.", name and command.path(name), line, fix)
+        )
+        command.fail(*errors)
 
     if not script.strip():
-        call.fail("Batch script contains only whitespace!" if script else "Batch script is empty!")
+        command.fail("Batch script contains only whitespace!" if script else "Batch script is empty!")
     if script.startswith("\ufeff#!"):
         refuse("\ufeff", "a byte order mark before `#!`", "Save the script without one.", *_NO_SHEBANG)
     if not script.startswith("#!"):
-        call.fail(*_NO_SHEBANG)
+        command.fail(*_NO_SHEBANG)
     if "\0" in script:
         errors = "The Slurm controller does not allow scripts that", "contain a NULL character '\\0'."
         refuse("\0", "a NUL character", "Remove it.", *errors)
@@ -52,11 +54,11 @@ def read_script(call: Invocation, name: str | None) -> str:
             "sbatch accepts CR line ends, but they end no line. All that follows is part of the `#!` line, "
             "so no #SBATCH line counts there, and the job fails as it starts."
         )
-        call.report(Problem("bad-input", message, name and call.path(name), 1, _USE_LF))
+        command.report(Problem("bad-input", message, name and command.path(name), 1, _USE_LF))
     return script
 
 
-def directives(call: Invocation, script: str, name: str) -> list[tuple[int, list[str]]]:
+def directives(command: Invocation, script: str, name: str) -> list[tuple[int, list[str]]]:
     """The number and the words of each #SBATCH line before the first command."""
     lines: list[tuple[int, list[str]]] = []
     for number, line in enumerate(script.split("\n"), 1):
@@ -64,15 +66,15 @@ def directives(call: Invocation, script: str, name: str) -> list[tuple[int, list
             try:
                 words = shlex.split(line[found.end() :], comments=True)
             except ValueError:
-                call.fatal(f'{name}: line {number}: Unmatched `"` in [{line[found.end() :].strip()}]')
+                command.fatal(f'{name}: line {number}: Unmatched `"` in [{line[found.end() :].strip()}]')
             if words and words[0].lower() in ("hetjob", "packjob"):
-                call.unavailable("#SBATCH hetjob")
+                command.unavailable("#SBATCH hetjob")
             if lines and words and not words[0].startswith("-"):  # A value may stand on a line of its own.
                 lines[-1][1].extend(words)
             else:
                 lines.append((number, words))
         elif line.startswith(("#PBS", "#BSUB")):
-            call.not_modelled(line.split()[0], "such lines are passed over")
+            command.not_modelled(line.split()[0], "such lines are passed over")
         elif line.strip() and not line.lstrip().startswith("#"):
             break
     return lines

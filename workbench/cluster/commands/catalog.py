@@ -1,7 +1,12 @@
-"""The commands and their options as a plain table, for completion and for forms."""
+"""The table of commands. The simulation runs them from it, and the console completes their arguments."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 from msgspec import Struct
 
+from workbench.cluster.cluster import Cluster
 from workbench.cluster.commands import (
     pam_slurm_adopt,
     sacctmgr,
@@ -16,33 +21,47 @@ from workbench.cluster.commands import (
     update,
     update_job,
 )
-from workbench.cluster.commands.flag import Flag
+from workbench.cluster.commands.flags import Flag, FlagSet
+from workbench.cluster.commands.invocation import Invocation
+from workbench.host.process import Completed, Process, Program
 
 
 class CommandInfo(Struct, frozen=True):
-    summary: str
-    usage: str
-    flags: tuple[Flag, ...]  # Those that are simulated.
+    """A simulated command: its entry point and the options that it accepts."""
+
+    main: Callable[[Invocation], None]
+    options: FlagSet[Any]
+
+    @property
+    def flags(self) -> list[Flag]:
+        """The options that are simulated."""
+        return [flag for flag in self.options.by_name.values() if flag.help]
 
 
 COMMANDS = {
-    name: CommandInfo(summary, flags.usage, tuple(flag for flag in flags.by_name.values() if flag.help))
-    for name, summary, flags in (
-        ("sbatch", "Submit a batch script.", sbatch.FLAGS),
-        ("srun", "Run tasks, in a job of their own or in the present one.", srun.FLAGS),
-        ("salloc", "Get nodes, and run a command while they are held.", salloc.FLAGS),
-        ("scancel", "Cancel or signal jobs and steps.", scancel.FLAGS),
-        ("squeue", "List jobs or steps.", squeue.FLAGS),
-        ("sinfo", "List partitions and nodes.", sinfo.FLAGS),
-        ("scontrol", "Show or change jobs, nodes, partitions and resources.", scontrol.FLAGS),
-        ("sacctmgr", "List the scenario's users, accounts and QOS.", sacctmgr.FLAGS),
-        ("pam_slurm_adopt", "Log in to a node of your job, as with ssh.", pam_slurm_adopt.FLAGS),
-    )
+    "sbatch": CommandInfo(sbatch.main, sbatch.FLAGS),
+    "srun": CommandInfo(srun.main, srun.FLAGS),
+    "salloc": CommandInfo(salloc.main, salloc.FLAGS),
+    "scancel": CommandInfo(scancel.main, scancel.FLAGS),
+    "squeue": CommandInfo(squeue.main, squeue.FLAGS),
+    "sinfo": CommandInfo(sinfo.main, sinfo.FLAGS),
+    "scontrol": CommandInfo(scontrol.main, scontrol.FLAGS),
+    "sacctmgr": CommandInfo(sacctmgr.main, sacctmgr.FLAGS),
+    "pam_slurm_adopt": CommandInfo(pam_slurm_adopt.main, pam_slurm_adopt.FLAGS),
 }
 _UPDATES = {
     "jobid": ("JobId", *(key for key, *_ in update_job.KEYS)),
     **{keys[0].lower(): keys for keys in (update.NODE_KEYS, update.PARTITION_KEYS, update.HRES_KEYS)},
 }
+
+
+def programs(cluster: Cluster) -> dict[str, Program]:
+    """Return each command as a program that a simulated host can run against this cluster."""
+
+    def run(name: str, process: Process, words: list[str], stdin: bytes) -> Completed:
+        return Invocation(cluster, name, process, words[1:], stdin).run(COMMANDS[name].main)
+
+    return {name: partial(run, name) for name in COMMANDS}
 
 
 def completions(before: list[str]) -> list[str]:

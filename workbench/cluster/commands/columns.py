@@ -31,9 +31,9 @@ class Column(Struct, Generic[R], frozen=True):
 
 class Table(Generic[R]):
     def __init__(
-        self, call: Invocation, fields: Sequence[Field[R]], flags: dict[str, str], default: str
+        self, command: Invocation, fields: Sequence[Field[R]], flags: dict[str, str], default: str
     ) -> None:
-        self._call = call
+        self._command = command
         self._fields = fields
         self._prefix = ""
         self.columns: list[Column[R]] = []
@@ -48,29 +48,29 @@ class Table(Generic[R]):
         self._prefix, *specs = (part.replace("\0", "%") for part in text.replace("%%", "\0").split("%"))
         for spec in filter(None, specs):
             dot, width, letter, suffix = re.findall(r"^(\.?)(#|[0-9]{0,9})(.?)(.*)", spec, re.DOTALL)[0]
-            field = next((it for it in self._fields if letter and it.letter == letter), None)
+            field = next((field for field in self._fields if letter and field.letter == letter), None)
             self._add(field, f"%{letter}", dot, None if width == "#" else int(width or 0), suffix)
 
     def _read_long(self, text: str) -> None:
         for name, colon, dot, width, suffix in re.findall(r"([^,:]+)(:?)(\.?)([0-9]{0,9})([^,]*)", text):
-            field = next((it for it in self._fields if it.name.lower() == name.lower()), None)
+            field = next((field for field in self._fields if field.name.lower() == name.lower()), None)
             self._add(field, name, dot, int(width or 0) if colon else _LONG_WIDTH, suffix)
 
     def _add(self, field: Field[R] | None, word: str, dot: str, width: int | None, suffix: str) -> None:
         if field is None:
-            self._call.not_modelled(f"field {word}", "its column shows N/A")
+            self._command.not_modelled(f"field {word}", "its column shows N/A")
             field = Field("", word, word.upper(), lambda _row: "N/A")
         self.columns.append(Column(field, bool(dot), width and min(width, _WIDEST), suffix))
 
     def sort(self, rows: list[R], keys: str) -> None:
         for sign, letter in reversed(re.findall(r"([-+#]?)([A-Za-z])", keys)):
             name = "#" + letter if sign == "#" else letter
-            field = next((it for it in self._fields if it.letter == name), None)
+            field = next((field for field in self._fields if field.letter == name), None)
             if field:
                 order: Callable[[R], Any] = field.order or field.text
                 rows.sort(key=order, reverse=sign == "-")
             else:
-                self._call.not_modelled(f"--sort={name}")
+                self._command.not_modelled(f"--sort={name}")
 
     def lines(self, rows: Sequence[R], header: bool) -> list[str]:
         cells = []

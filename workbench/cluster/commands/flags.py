@@ -1,12 +1,31 @@
 """Command lines, read as getopt_long reads them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Generic, TypeVar
 
-from workbench.cluster.commands.flag import Flag
-from workbench.cluster.commands.invocation import SLURM_VERSION, Exit, Invocation
+from msgspec import Struct
+
+from workbench.cluster.commands.invocation import Exit, Invocation
+from workbench.slurm.constants import SLURM_VERSION
+
+
+class Flag(Struct, frozen=True):
+    """One command-line option of a command."""
+
+    name: str
+    short: str = ""
+    value: str = ""  # A word for its value, in brackets if that is optional. Empty for a switch.
+    help: str = ""  # Empty for one that is not simulated.
+
+
+def left_out(specs: str) -> list[Flag]:
+    """Flags that are not simulated, each written `name`, `name/x`, `name=VALUE` or `name/x=[VALUE]`."""
+    parts = (spec.partition("=") for spec in specs.split())
+    return [Flag(names.partition("/")[0], names.partition("/")[2], value) for names, _, value in parts]
+
 
 F = TypeVar("F", bound=Flag)
+K = TypeVar("K", bound=str)
 COMMON = (
     Flag("help", help="Show the options."),
     Flag("usage", help="Show the options."),
@@ -24,7 +43,7 @@ class FlagSet(Generic[F]):
         self._error_status = error_status
 
     def split(
-        self, call: Invocation, words: Sequence[str], mixed: bool = True
+        self, command: Invocation, words: Sequence[str], mixed: bool = True
     ) -> tuple[list[tuple[F, str | None]], list[str]]:
         """The flags with their values, and the other words. Unless `mixed`, such a word ends the flags."""
         found: list[tuple[F, str | None]] = []
@@ -34,69 +53,75 @@ class FlagSet(Generic[F]):
             if word == "--":
                 break
             if word.startswith("--"):
-                found.append(self._long(call, word, rest))
+                found.append(self._long(command, word, rest))
             elif word.startswith("-") and word != "-":
-                found += self._shorts(call, word, rest)
+                found += self._shorts(command, word, rest)
             else:
                 others.append(word)
                 if not mixed:
                     break
         return found, [*others, *rest]
 
-    def read(self, call: Invocation) -> tuple[dict[str, str], list[str]]:
+    def read(self, command: Invocation) -> tuple[dict[str, str], list[str]]:
         """For a command whose last use of a flag wins. A switch has an empty text."""
-        found, others = self.split(call, call.words)
+        found, others = self.split(command, command.words)
         for flag, _ in found:
-            self.answer_common(call, flag.name)
+            self.answer_common(command, flag.name)
             if flag.name in _NOT_TO_BE_PASSED_OVER:
-                call.unavailable(f"--{flag.name}")
+                command.unavailable(f"--{flag.name}")
             if not flag.help:
-                call.not_modelled(f"--{flag.name}")
+                command.not_modelled(f"--{flag.name}")
         return {flag.name: value or "" for flag, value in found}, others
 
-    def answer_common(self, call: Invocation, name: str) -> None:
+    def answer_common(self, command: Invocation, name: str) -> None:
         if name == "version":
-            call.print(f"slurm {SLURM_VERSION}")
+            command.print(f"slurm {SLURM_VERSION}")
         elif name in ("help", "usage"):
-            call.print(f"Usage: {call.name} {self.usage}", "")
-            call.print(*(f"  {spelling(flag):34} {flag.help}" for flag in self.by_name.values() if flag.help))
+            command.print(f"Usage: {command.name} {self.usage}", "")
+            command.print(
+                *(f"  {spelling(flag):34} {flag.help}" for flag in self.by_name.values() if flag.help)
+            )
         else:
             return
         raise Exit(0)
 
-    def _long(self, call: Invocation, word: str, rest: Iterator[str]) -> tuple[F, str | None]:
+    def _long(self, command: Invocation, word: str, rest: Iterator[str]) -> tuple[F, str | None]:
         name, sign, value = word[2:].partition("=")
-        names = [name] if name in self.by_name else [it for it in self.by_name if it.startswith(name)]
+        names = (
+            [name]
+            if name in self.by_name
+            else [candidate for candidate in self.by_name if candidate.startswith(name)]
+        )
         if not names:
-            raise self._misuse(call, f"unrecognized option '{word}'")
-        if len({self.by_name[it].short or it for it in names}) > 1:
-            choices = " ".join(f"'--{it}'" for it in names)
-            raise self._misuse(call, f"option '{word}' is ambiguous; possibilities: {choices}")
+            raise self._misuse(command, f"unrecognized option '{word}'")
+        if len({self.by_name[candidate].short or candidate for candidate in names}) > 1:
+            choices = " ".join(f"'--{candidate}'" for candidate in names)
+            raise self._misuse(command, f"option '{word}' is ambiguous; possibilities: {choices}")
         flag = self.by_name[names[0]]
         if sign and not flag.value:
-            raise self._misuse(call, f"option '--{flag.name}' doesn't allow an argument")
+            raise self._misuse(command, f"option '--{flag.name}' doesn't allow an argument")
         if sign or not _needs_value(flag):
             return flag, value if sign else None
         if (following := next(rest, None)) is None:
-            raise self._misuse(call, f"option '--{flag.name}' requires an argument")
+            raise self._misuse(command, f"option '--{flag.name}' requires an argument")
         return flag, following
 
-    def _shorts(self, call: Invocation, word: str, rest: Iterator[str]) -> Iterator[tuple[F, str | None]]:
+    def _shorts(self, command: Invocation, word: str, rest: Iterator[str]) -> Iterator[tuple[F, str | None]]:
         for end, letter in enumerate(word[1:], 2):
             if letter not in self._by_short:
-                raise self._misuse(call, f"invalid option -- '{letter}'")
+                raise self._misuse(command, f"invalid option -- '{letter}'")
             flag = self._by_short[letter]
             if not flag.value:
                 yield flag, None
                 continue
             value = word[end:] or (next(rest, None) if _needs_value(flag) else None)
             if value is None and _needs_value(flag):
-                raise self._misuse(call, f"option requires an argument -- '{letter}'")
+                raise self._misuse(command, f"option requires an argument -- '{letter}'")
             yield flag, value
             return
 
-    def _misuse(self, call: Invocation, text: str) -> Exit:
-        call.complain(f"{call.name}: {text}", f'Try "{call.name} --help" for more information')
+    def _misuse(self, command: Invocation, text: str) -> Exit:
+        command.complain(f"{command.name}: {text}", f'Try "{command.name} --help" for more information')
         return Exit(self._error_status)
 
 
@@ -114,5 +139,6 @@ def stands_for(word: str, keyword: str, shortest: int) -> bool:
     return len(word) >= shortest and keyword.lower().startswith(word.lower())
 
 
-def listed(text: str | None) -> list[str]:
-    return [item for item in (text or "").split(",") if item]
+def full_keyword(word: str, keywords: Iterable[K], shortest: int) -> K | None:
+    """Return the first of the keywords that `word` abbreviates with at least `shortest` letters."""
+    return next((keyword for keyword in keywords if stands_for(word, keyword, shortest)), None)

@@ -4,29 +4,31 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Literal, NoReturn, TypeVar
+from typing import Literal, NoReturn, TypeVar
 
 from msgspec.structs import replace
 
+from workbench.cluster.cluster import Cluster
+from workbench.cluster.job import Job
 from workbench.cluster.request import Refused
 from workbench.host.process import LEVELS, Completed, Log, Process
 from workbench.project.settings import PROJECT_ROOT
 from workbench.trace.events import ProblemFound
 from workbench.trace.problems import Problem
 
-if TYPE_CHECKING:
-    from workbench.cluster.cluster import Cluster
-
 T = TypeVar("T")
-SLURM_VERSION = "26.11.0"
 
 
 class Exit(Exception):
+    """Raised to end the command with an exit status."""
+
     def __init__(self, status: int) -> None:
         self.status = status
 
 
 class Invocation:
+    """One run of a command: who runs it, with which arguments, and what it has printed so far."""
+
     def __init__(self, cluster: Cluster, name: str, caller: Process, words: list[str], stdin: bytes) -> None:
         self.cluster = cluster
         self.controller = cluster.controller
@@ -51,6 +53,18 @@ class Invocation:
     @property
     def log(self) -> Log:
         return self.process.log
+
+    @property
+    def environment(self) -> dict[str, str]:
+        return self.cluster.machines.environment(self.process)
+
+    @property
+    def by_operator(self) -> bool:
+        """Whether the caller may see and change the jobs of other users."""
+        return self.controller.is_operator(self.user)
+
+    def may_access(self, job: Job) -> bool:
+        return job.user.uid == self.user.uid or self.by_operator
 
     def set_verbosity(self, verbose: int, quiet: bool) -> None:
         level = LEVELS[min(LEVELS.index("info") + verbose - quiet, len(LEVELS) - 1)]
@@ -84,12 +98,19 @@ class Invocation:
         self.log.fatal(text)
         raise Exit(1)
 
-    def read(self, look: Callable[[], T], failure: str, lock: Literal["read", "none"] = "read") -> T:
-        """Look at the controller's records, once it has time to answer."""
+    def rpc(
+        self, handler: Callable[[], T], failure: str, lock: Literal["write", "read", "none"] = "read"
+    ) -> T:
+        """Run `handler` in slurmctld. If the request is refused, print `failure` with the reason and exit."""
         try:
-            return self.controller.rpc(look, lock)
+            return self.controller.rpc(handler, lock)
         except Refused as refusal:
             self.abort(f"{failure}: {refusal}")
+
+    def log_plugin_messages(self, messages: list[str], level: str) -> None:
+        """Show the user what a job_submit plugin wrote with `slurm.log_user`."""
+        for line in filter(None, "\n".join(messages).split("\n")):
+            self.log.write(level, line)
 
     def path(self, name: str) -> str:
         return posixpath.normpath(posixpath.join(self.process.cwd, name))
@@ -103,8 +124,7 @@ class Invocation:
     def report(self, problem: Problem) -> None:
         """Tell the workbench's user, and not the command's: its output stays Slurm's."""
         file = problem.file and problem.file.removeprefix(f"{PROJECT_ROOT}/")
-        rest = problem.line, problem.fix, problem.severity, self.cluster.sim.current.call
-        self.cluster.sim.record(ProblemFound(Problem(problem.rule, problem.message, file, *rest)))
+        self.cluster.sim.record(ProblemFound(replace(problem, file=file, call=self.cluster.sim.current.call)))
 
     def not_modelled(
         self,

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Callable
 
-from workbench.cluster.commands.flags import listed
 from workbench.cluster.commands.invocation import Invocation
-from workbench.cluster.commands.show_values import STATE_CODES
 from workbench.cluster.job import Job
 from workbench.project.hostlist import BadHostlist, expand
+from workbench.slurm.states import STATE_ABBREVIATIONS
+from workbench.util.text import split_commas
 
 Test = Callable[[Job], bool]
 _WORDS: dict[str, Callable[[Job], list[str]]] = {
@@ -20,41 +20,48 @@ _WORDS: dict[str, Callable[[Job], list[str]]] = {
 }
 
 
-def tests_for(call: Invocation, flags: dict[str, str]) -> list[Test]:
+def tests_for(command: Invocation, flags: dict[str, str]) -> list[Test]:
     tests = [_has_word(words_of, flags[name]) for name, words_of in _WORDS.items() if name in flags]
     if "me" in flags or "user" in flags:
-        uids = [call.user.uid] if "me" in flags else [_uid(call, name) for name in listed(flags["user"])]
+        uids = (
+            [command.user.uid]
+            if "me" in flags
+            else [_uid(command, name) for name in split_commas(flags["user"])]
+        )
         tests.append(lambda job: job.user.uid in uids)
     if flags.get("state", "all").lower() != "all":
-        states = [_state(call, name) for name in listed(flags["state"])]
+        states = [_state(command, name) for name in split_commas(flags["state"])]
         tests.append(lambda job: job.shown_state in states or job.state in states)
     if "nodelist" in flags:
         try:
             nodes = expand(flags["nodelist"])
         except BadHostlist:
-            call.fail(f"'{flags['nodelist']}' invalid entry for --nodelist")
+            command.fail(f"'{flags['nodelist']}' invalid entry for --nodelist")
         tests.append(lambda job: job.run is not None and not job.run.shares.keys().isdisjoint(nodes))
     return tests
 
 
 def _has_word(words_of: Callable[[Job], list[str]], text: str) -> Test:
-    wanted = set(listed(text.lower()))
+    wanted = set(split_commas(text.lower()))
     return lambda job: any(word.lower() in wanted for word in words_of(job))
 
 
-def _uid(call: Invocation, name: str) -> int | None:
-    if user := call.cluster.machines.user(name):
+def _uid(command: Invocation, name: str) -> int | None:
+    if user := command.cluster.machines.user(name):
         return user.uid
-    if call.name == "scancel":
-        call.fail(f"Invalid user name: {name}")
-    call.log.error(f"Invalid user: {name}\n")
+    if command.name == "scancel":
+        command.fail(f"Invalid user name: {name}")
+    command.log.error(f"Invalid user: {name}\n")
     return None
 
 
-def _state(call: Invocation, name: str) -> str:
-    state = next((state for state, code in STATE_CODES.items() if name.upper() in (state, code)), None)
+def _state(command: Invocation, name: str) -> str:
+    state = next(
+        (state for state, code in STATE_ABBREVIATIONS.items() if name.upper() in (state, code)), None
+    )
     if state is None:
-        call.fail(
-            f"Invalid job state specified: {name}", f"Valid job states include: {','.join(STATE_CODES)}"
+        command.fail(
+            f"Invalid job state specified: {name}",
+            f"Valid job states include: {','.join(STATE_ABBREVIATIONS)}",
         )
     return state

@@ -11,6 +11,7 @@ from workbench.cluster.controller import Controller
 from workbench.cluster.job import Job
 from workbench.cluster.request import Refused
 from workbench.project.hostlist import BadHostlist, expand
+from workbench.slurm.states import JobState
 
 _ID = re.compile(
     r"([0-9]{1,10})(?:_(\*|[0-9]{1,9}|\[[0-9,-]+\]|[0-9]+-[0-9]+))?(?:\.([0-9]{1,9}|batch|extern))?"
@@ -38,13 +39,16 @@ class JobId(Struct, frozen=True):
             raise Refused("ESLURM_INVALID_JOB_ID")
         return jobs
 
-    def single_out(self, call: Invocation) -> list[Job]:
+    def single_out(self, command: Invocation) -> list[Job]:
         """As `find`, but a pending task that is named gets a record of its own."""
-        controller, jobs = call.controller, []
+        controller, jobs = command.controller, []
         for job in self.find(controller):
-            allowed = job.user.uid == call.user.uid or controller.is_operator(call.user)
             named = sorted(self.tasks.intersection(job.array_tasks)) if self.tasks else []
-            if 0 < len(named) < len(job.array_tasks) and job.state == "PENDING" and allowed:
+            if (
+                0 < len(named) < len(job.array_tasks)
+                and job.state == JobState.PENDING
+                and command.may_access(job)
+            ):
                 jobs += [split_array(controller, job, task) for task in named]
             else:
                 jobs.append(job)
@@ -66,11 +70,11 @@ def read_id(text: str) -> JobId | None:
     return JobId(text, int(found[1]), tasks, found[3])
 
 
-def change_jobs(call: Invocation, wanted: JobId, change: Callable[[Job], object]) -> None:
+def change_jobs(command: Invocation, wanted: JobId, change: Callable[[Job], object]) -> None:
     """Ask the controller to change each job. Ended tasks of an array do not count as refusals."""
 
     def handle() -> None:
-        jobs = wanted.single_out(call)
+        jobs = wanted.single_out(command)
         refusals = []
         for job in [job for job in jobs if not job.finished] or jobs:
             try:
@@ -80,4 +84,4 @@ def change_jobs(call: Invocation, wanted: JobId, change: Callable[[Job], object]
         if refusals:
             raise refusals[0]
 
-    call.controller.rpc(handle)
+    command.controller.rpc(handle)

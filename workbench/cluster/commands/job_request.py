@@ -4,12 +4,12 @@ import posixpath
 import re
 from typing import Any
 
-from workbench.cluster.commands.flags import listed
 from workbench.cluster.commands.invocation import Invocation
 from workbench.cluster.commands.options import Options
 from workbench.cluster.request import JobRequest, Refused
 from workbench.project.hostlist import BadHostlist, compress, expand, sort_key
 from workbench.project.times import parse_seconds
+from workbench.util.text import split_commas
 
 FIELDS = frozenset(JobRequest.__struct_fields__)
 # Slurm's job flags, by the option and the value that sets each.
@@ -54,10 +54,10 @@ def put(request: JobRequest, field: str, value: Any) -> None:
         request.other[field] = value
 
 
-def build_request(call: Invocation, options: Options, default_name: str) -> JobRequest:
-    _check_exclusions(call, options)
+def build_request(command: Invocation, options: Options, default_name: str) -> JobRequest:
+    _check_exclusions(command, options)
     values = options.values
-    request = JobRequest(call.user.uid, call.user.gid, name=default_name, argv=tuple(options.argv))
+    request = JobRequest(command.user.uid, command.user.gid, name=default_name, argv=tuple(options.argv))
     for option, _ in options.given.values():
         if option.field and option.slot in values:
             put(request, option.field, values[option.slot])
@@ -65,29 +65,29 @@ def build_request(call: Invocation, options: Options, default_name: str) -> JobR
     for field, slots in _SOURCES.items():
         if typed := " ".join(options.typed[slot] for slot in slots if slot in options.typed):
             request.typed[field] = typed
-    request.submit_line = " ".join([call.name, *call.words])
-    request.work_dir = values.get("chdir", call.process.cwd)
+    request.submit_line = " ".join([command.name, *command.words])
+    request.work_dir = values.get("chdir", command.process.cwd)
     request.licenses = _joined(values.get("licenses"), values.get("resources"))
     request.priority = 0 if "hold" in values else values.get("priority") or None
     request.immediate = 1 if values.get("immediate") == 1 else None
     for field in ("std_in", "std_out", "std_err"):
         if path := values.get(_SOURCES[field][0]):
             put(request, field, posixpath.join(request.work_dir or "/", path))
-    _fill_tres(call, request, values)
-    _fill_size(call, request, values)
+    _fill_tres(command, request, values)
+    _fill_size(command, request, values)
     _fill_other(request, values)
     return request
 
 
-def _check_exclusions(call: Invocation, options: Options) -> None:
+def _check_exclusions(command: Invocation, options: Options) -> None:
     if sum(slot in options.values for slot in ("mem", "mem-per-cpu", "mem-per-gpu")) > 1:
-        call.fatal("--mem, --mem-per-cpu, and --mem-per-gpu are mutually exclusive.")
+        command.fatal("--mem, --mem-per-cpu, and --mem-per-gpu are mutually exclusive.")
     if "exclusive" in options.given and "oversubscribe" in options.given:
-        call.fatal("--exclusive and --oversubscribe options are mutually exclusive")
+        command.fatal("--exclusive and --oversubscribe options are mutually exclusive")
     if "bb" in options.values and "bbf" in options.values:
-        call.fail("Cannot specify both --burst-buffer and --bbf")
+        command.fail("Cannot specify both --burst-buffer and --bbf")
     if "quiet" in options.values and "verbose" in options.values:
-        call.fail("don't specify both --verbose (-v) and --quiet (-Q)")
+        command.fail("don't specify both --verbose (-v) and --quiet (-Q)")
 
 
 def _joined(*texts: str | None) -> str | None:
@@ -95,18 +95,18 @@ def _joined(*texts: str | None) -> str | None:
 
 
 def _gpus(text: object) -> str | None:
-    return _joined(*(f"gres/gpu:{item}" for item in listed(str(text or ""))))
+    return _joined(*(f"gres/gpu:{item}" for item in split_commas(str(text or ""))))
 
 
-def _fill_tres(call: Invocation, request: JobRequest, values: dict[str, Any]) -> None:
+def _fill_tres(command: Invocation, request: JobRequest, values: dict[str, Any]) -> None:
     gres = values.get("gres", "")
     request.tres_per_job = _gpus(values.get("gpus"))
     request.tres_per_node = _joined(
         _gpus(values.get("gpus-per-node")), gres if gres.lower() != "none" else ""
     )
     request.tres_per_socket = _gpus(values.get("gpus-per-socket"))
-    per_task = listed(values.get("tres-per-task"))
-    for item in listed(_gpus(values.get("gpus-per-task"))):
+    per_task = split_commas(values.get("tres-per-task"))
+    for item in split_commas(_gpus(values.get("gpus-per-task"))):
         per_task.insert(0, "=".join(item.rsplit(":", 1)))
     if cpus := re.search(r"(?:^|,)cpu[:=]([0-9]{1,9})", ",".join(per_task)):
         request.cpus_per_task = request.cpus_per_task or int(cpus[1])
@@ -114,32 +114,34 @@ def _fill_tres(call: Invocation, request: JobRequest, values: dict[str, Any]) ->
         per_task.insert(0, f"cpu={request.cpus_per_task}")
     request.tres_per_task = _joined(*per_task)
     everything = _joined(request.tres_per_job, request.tres_per_node, request.tres_per_socket, *per_task)
-    known = listed(call.controller.conf.get("GresTypes"))
+    known = split_commas(command.controller.conf.get("GresTypes"))
     unknown = any(name not in known for name in re.findall(r"gres/([^:=,]*)", everything or ""))
-    if unknown and call.controller.state != "down":  # The command checks, so job_submit never sees it.
-        call.fail(str(Refused("ESLURM_INVALID_GRES")))
+    if unknown and command.controller.state != "down":  # The command checks, so job_submit never sees it.
+        command.fail(str(Refused("ESLURM_INVALID_GRES")))
 
 
-def named_nodes(call: Invocation, values: dict[str, Any]) -> list[str]:
+def named_nodes(command: Invocation, values: dict[str, Any]) -> list[str]:
     text = values.get("nodelist", "")
     if path := values.get("nodefile") or (text if "/" in text else ""):
-        if (data := call.read_file(path)) is None:
-            call.fail(f'"{path}" is not a valid node file')
+        if (data := command.read_file(path)) is None:
+            command.fail(f'"{path}" is not a valid node file')
         text = re.sub("#.*|\r", "", data.decode(errors="replace"))
     try:
         return sorted(set(expand(text)), key=sort_key)
     except BadHostlist:
-        call.fatal("Invalid node list specified")
+        command.fatal("Invalid node list specified")
 
 
-def _fill_size(call: Invocation, request: JobRequest, values: dict[str, Any]) -> None:
-    nodes = named_nodes(call, values)
+def _fill_size(command: Invocation, request: JobRequest, values: dict[str, Any]) -> None:
+    nodes = named_nodes(command, values)
     request.req_nodes = compress(nodes) or None
     least, most = values.get("nodes") or (len(nodes) or None, 0)
     tasks, per_node = request.num_tasks, request.ntasks_per_node
     if tasks and least is not None:
         if tasks < least:
-            call.log.info(f"warning: can't run {tasks} processes on {least} nodes, setting nnodes to {tasks}")
+            command.log.info(
+                f"warning: can't run {tasks} processes on {least} nodes, setting nnodes to {tasks}"
+            )
         least, most = min(least, tasks), tasks if tasks < least else min(most, tasks)
     elif tasks and per_node:
         least = -(-tasks // per_node)
@@ -166,7 +168,7 @@ def _fill_other(request: JobRequest, values: dict[str, Any]) -> None:
 
 def exported(environment: dict[str, str], export: str | None) -> dict[str, str]:
     """What --export lets through. Slurm's own variables always pass."""
-    items = listed(export or "ALL")
+    items = split_commas(export or "ALL")
     everything = any(item.upper() == "ALL" for item in items)
     kept = {
         name: value

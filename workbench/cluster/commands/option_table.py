@@ -1,7 +1,8 @@
 """Every option of sbatch (b), srun (r) and salloc (a), declared once."""
 
 from workbench.cluster.commands import values as v
-from workbench.cluster.commands.flag import Flag, left_out
+from workbench.cluster.commands.flags import Flag, left_out
+from workbench.slurm.constants import NO_VAL16
 
 LETTERS = {"sbatch": "b", "srun": "r", "salloc": "a"}
 FOREIGN = "invalid-context"
@@ -29,7 +30,10 @@ def _options(
     """`specs` as for `left_out`. A `field` of = is the option's name with underscores."""
     return [
         Option(
-            *(flag.name, flag.short, flag.value, help),
+            name=flag.name,
+            short=flag.short,
+            value=flag.value,
+            help=help,
             kind=kind if flag.value or kind is not v.TEXT else v.SWITCH,
             field=flag.name.replace("-", "_") if field == "=" else field,
             commands=of,
@@ -146,7 +150,7 @@ _OPTIONS_ONLY = (
     *_o("gid=X uid=X", of="b", unset="99", foreign="99"),
     *_o("open-mode=X", v.OPEN_MODE, of="br", foreign=None),
     *_o("propagate=[X]", of="br"),
-    *_o("wait-all-nodes=N", v.one_of("0", "1"), of="ba", unset="65534"),
+    *_o("wait-all-nodes=N", v.one_of("0", "1"), of="ba", unset=str(NO_VAL16)),
     *_o("x11=[X]", of="ra", unset="unset", foreign="unset"),
     *_o("bell no-bell", of="a"),
     *_o("kill-command/K=[X]", of="a", foreign=None),

@@ -45,14 +45,14 @@ class FilteringPlugin(Plugin):
 
 
 class Options:
-    def __init__(self, call: Invocation, flags: FlagSet[Option], filters: Sequence[OptionFilter]) -> None:
-        self.command = call.name
+    def __init__(self, command: Invocation, flags: FlagSet[Option], filters: Sequence[OptionFilter]) -> None:
+        self.command = command.name
         self.argv: list[str] = []  # The script or program, and its arguments.
         self.values: dict[str, Any] = {}  # By slot.
         self.given: dict[str, tuple[Option, Place]] = {}  # By name.
         self.typed: dict[str, str] = {}  # By slot: the option as the user gave it.
         self.past_early = False
-        self._call = call
+        self._command = command
         self._flags = flags
         self._filters = filters
 
@@ -63,7 +63,7 @@ class Options:
             return next((other.foreign for other in OPTIONS if other.name == name), None)
         if option.slot in self.values:
             return option.kind.show(self.values[option.slot])
-        return self._call.process.cwd if name == "chdir" else option.unset
+        return self._command.process.cwd if name == "chdir" else option.unset
 
     def takes(self, name: str) -> bool:
         """Whether a cli_filter can set the option now."""
@@ -71,7 +71,11 @@ class Options:
 
     def typed_as(self) -> dict[str, str]:
         """What the user gave, by each option's name."""
-        return {name: self.typed[it.slot] for name, (it, _) in self.given.items() if it.slot in self.typed}
+        return {
+            name: self.typed[option.slot]
+            for name, (option, _) in self.given.items()
+            if option.slot in self.typed
+        }
 
     def texts(self) -> dict[str, str]:
         """The options that are set, in the order of Slurm's table."""
@@ -87,11 +91,11 @@ class Options:
 
     def parse(self, words: Sequence[str], place: Place = (None, None)) -> list[str]:
         """Take the options that `words` begin with, and give the rest."""
-        found, rest = self._flags.split(self._call, words, mixed=False)
+        found, rest = self._flags.split(self._command, words, mixed=False)
         for option, text in found:
             if self.past_early and option.name in EARLY:
                 continue
-            self._flags.answer_common(self._call, option.name)
+            self._flags.answer_common(self._command, option.name)
             if not self._set(option, text or "", place):
                 raise Exit(BAD_OPTION_STATUS)
             self.typed[option.slot] = f"--{option.name}" if text is None else f"--{option.name}={text}"
@@ -103,44 +107,44 @@ class Options:
                 self.parse([f"--{name}={value}"])
 
     def setup_defaults(self) -> None:
-        self._require(all(it.setup_defaults(self) for it in self._filters))
+        self._require(all(option_filter.setup_defaults(self) for option_filter in self._filters))
 
     def pre_submit(self) -> None:
         """The options are final after this."""
-        self._require(all(it.pre_submit(self) for it in self._filters))
+        self._require(all(option_filter.pre_submit(self) for option_filter in self._filters))
         for option, place in self.given.values():
             if not option.help:
-                self._call.not_modelled(f"--{option.name}", "the cluster does not act on it", *place)
+                self._command.not_modelled(f"--{option.name}", "the cluster does not act on it", *place)
         if self.values.get("exclusive", 0) > 1:
-            self._call.not_modelled(f"--exclusive={self.text('exclusive')}", "the job shares its nodes")
+            self._command.not_modelled(f"--exclusive={self.text('exclusive')}", "the job shares its nodes")
 
     def post_submit(self, job_id: int, step_id: int | None = None) -> None:
-        for it in self._filters:
-            it.post_submit(job_id, step_id)
+        for option_filter in self._filters:
+            option_filter.post_submit(job_id, step_id)
 
     def _require(self, passed: bool) -> None:
         if not passed:
-            self._call.fail("cli_filter plugin terminated with error")
+            self._command.fail("cli_filter plugin terminated with error")
 
     def _set(self, option: Option, text: str, place: Place) -> bool:
         try:
-            value = option.kind.read(text, self._call.controller.now)
+            value = option.kind.read(text, self._command.controller.now)
         except BadValue as error:
             head, mark, tail = str(error).rpartition("{}")
-            self._call.log.error(f"{head}{mark and f'--{option.name}'}{tail}")
+            self._command.log.error(f"{head}{mark and f'--{option.name}'}{tail}")
             if error.fatal:
                 raise Exit(1) from None
             return False
-        self.values[option.slot] = self._call.path(value) if option.name == "chdir" else value
+        self.values[option.slot] = self._command.path(value) if option.name == "chdir" else value
         self.given[option.name] = option, place
         return True
 
 
 @contextmanager
-def open_options(call: Invocation, flags: FlagSet[Option]) -> Iterator[Options]:
-    names = [option.name for option, _ in flags.split(call, call.words, mixed=False)[0]]
-    call.set_verbosity(names.count("verbose"), "quiet" in names)
+def open_options(command: Invocation, flags: FlagSet[Option]) -> Iterator[Options]:
+    names = [option.name for option, _ in flags.split(command, command.words, mixed=False)[0]]
+    command.set_verbosity(names.count("verbose"), "quiet" in names)
     with ExitStack() as stack:
-        plugins = (plugin for plugin in call.controller.plugins if isinstance(plugin, FilteringPlugin))
-        filters = [stack.enter_context(plugin.option_filter(call.process)) for plugin in plugins]
-        yield Options(call, flags, [it for it in filters if it])
+        plugins = (plugin for plugin in command.controller.plugins if isinstance(plugin, FilteringPlugin))
+        filters = [stack.enter_context(plugin.option_filter(command.process)) for plugin in plugins]
+        yield Options(command, flags, [option_filter for option_filter in filters if option_filter])

@@ -6,27 +6,27 @@ from workbench.cluster.commands.invocation import Invocation
 FLAGS = FlagSet(COMMON, "NODE")
 
 
-def main(call: Invocation) -> None:
-    controller = call.controller
-    _, words = FLAGS.read(call)
+def main(command: Invocation) -> None:
+    controller = command.controller
+    _, words = FLAGS.read(command)
     node = controller.nodes.by_name.get(words[0]) if len(words) == 1 else None
     if node is None:
-        call.fail("name one node of the cluster")
+        command.fail("name one node of the cluster")
     daemons = [
         stepd
         for run in node.runs
-        if run.job.user.uid == call.user.uid
-        for stepd in call.cluster.slurmds.stepds(run)
+        if run.job.user.uid == command.user.uid
+        for stepd in command.cluster.slurmds.stepds(run)
         if stepd.step.id == "extern" and stepd.node == node.name and stepd.phase == "running"
     ]
     if not daemons:
-        call.abort("Access denied by pam_slurm_adopt: you have no active jobs on this node")
+        command.abort("Access denied by pam_slurm_adopt: you have no active jobs on this node")
     pid, adopted = controller.sim.new_pid(), []
 
     def adopt() -> None:
         adopted.append(all(plugin.adopt(pid) for plugin in daemons[-1].plugins))
 
-    controller.sim.join(call.cluster.slurmds.runtime.spawn(node, "sshd", adopt))
+    controller.sim.join(command.cluster.slurmds.runtime.spawn(node, "sshd", adopt))
     if not any(adopted):
-        call.abort("Failed to adopt process into cgroup, denying access")
-    call.print(str(pid))
+        command.abort("Failed to adopt process into cgroup, denying access")
+    command.print(str(pid))

@@ -1,12 +1,16 @@
 """`scontrol create reservation` and `delete`: records for `slurm.reservations`, which keep no node free."""
 
-from workbench.cluster.commands.flags import listed, stands_for
+from workbench.cluster.commands.flags import stands_for
 from workbench.cluster.commands.invocation import Invocation
+from workbench.cluster.commands.show_values import or_null
+from workbench.cluster.commands.update import node_names
 from workbench.cluster.controller import Controller
 from workbench.cluster.job import limit_seconds
-from workbench.cluster.request import INFINITE, Refused, Reservation
+from workbench.cluster.request import Refused, Reservation
 from workbench.project import times
-from workbench.project.hostlist import BadHostlist, compress, expand, sort_key
+from workbench.project.hostlist import compress, sort_key
+from workbench.slurm.constants import INFINITE
+from workbench.util.text import split_commas
 
 # Each with the length of its shortest form.
 _KEYS = {
@@ -19,82 +23,88 @@ _FLAG_BITS = {
 }  # fmt: skip
 
 
-def create(call: Invocation, words: list[str]) -> None:
-    given = _read(call, "create", words)
-    now = call.controller.now
+def create(command: Invocation, words: list[str]) -> None:
+    given = _read(command, "create", words)
+    now = command.controller.now
     start = times.parse_moment(given.get("StartTime", ""), now)
     duration = times.parse_limit(given["Duration"]) if "Duration" in given else None
     end = times.parse_moment(given.get("EndTime", ""), now)
     if not start:
-        call.fail("A start time must be given.  No reservation created.")
+        command.fail("A start time must be given.  No reservation created.")
     if not (duration or end):
-        call.fail("An end time or duration must be given.  No reservation created.")
+        command.fail("An end time or duration must be given.  No reservation created.")
     if not (given.get("Users") or given.get("Accounts")):
-        call.fail("Either Users/Groups and/or Accounts must be specified.  No reservation created.")
-    flags = _flags(call, given)
+        command.fail("Either Users/Groups and/or Accounts must be specified.  No reservation created.")
+    flags = _flags(command, given)
 
     def make() -> str:
-        controller = _as_operator(call)
-        owner = listed(given.get("Accounts") or given["Users"])[:1]
+        controller = _as_operator(command)
+        owner = split_commas(given.get("Accounts") or given["Users"])[:1]
         name = given.get("ReservationName") or f"{''.join(owner)}_{len(controller.reservations) + 1}"
         if name in controller.reservations:
             raise Refused("ESLURM_RESERVATION_NAME_DUP")
         controller.reservations[name] = Reservation(
-            name, start, end or start + limit_seconds(duration), _nodes(controller, given), duration, flags,
-            *map(given.get, ("Users", "Accounts", "PartitionName", "Features", "Licenses")),
-        )  # fmt: skip
+            name=name,
+            start_time=start,
+            end_time=end or start + limit_seconds(duration),
+            nodes=_nodes(controller, given),
+            duration=duration,
+            flags=flags,
+            users=given.get("Users"),
+            accounts=given.get("Accounts"),
+            partition=given.get("PartitionName"),
+            features=given.get("Features"),
+            licenses=given.get("Licenses"),
+        )
         return name
 
-    try:
-        call.print(f"Reservation created: {call.controller.rpc(make)}")
-    except Refused as refusal:
-        call.abort(f"Error creating the reservation: {refusal}")
-    call.not_modelled("create reservation", "scripts see it, but it keeps no node free and never ends")
+    name = command.rpc(make, "Error creating the reservation", lock="write")
+    command.print(f"Reservation created: {name}")
+    command.not_modelled("create reservation", "scripts see it, but it keeps no node free and never ends")
 
 
-def delete(call: Invocation, words: list[str]) -> None:
+def delete(command: Invocation, words: list[str]) -> None:
     if len(words) == 2 and "=" not in words[0]:
         words = ["=".join(words)]
-    name = _read(call, "delete", words).get("ReservationName", "")
+    name = _read(command, "delete", words).get("ReservationName", "")
 
     def remove() -> None:
-        controller = _as_operator(call)
+        controller = _as_operator(command)
         if name not in controller.reservations:
             raise Refused("ESLURM_RESERVATION_INVALID")
         if any(job.request.reservation == name and not job.finished for job in controller.jobs.values()):
             raise Refused("ESLURM_RESERVATION_BUSY")
         del controller.reservations[name]
 
-    try:
-        call.controller.rpc(remove)
-    except Refused as refusal:
-        call.abort(f"delete_reservation {name}: {refusal}")
+    command.rpc(remove, f"delete_reservation {name}", lock="write")
 
 
-def _read(call: Invocation, verb: str, words: list[str]) -> dict[str, str]:
+def _read(command: Invocation, verb: str, words: list[str]) -> dict[str, str]:
     pairs = [word.partition("=") for word in words]
     if not any(stands_for(key, "ReservationName", 3) for key, _, _ in pairs):
-        call.unavailable(f"{verb} {pairs[0][0]}")
+        command.unavailable(f"{verb} {pairs[0][0]}")
     given = {}
     for key, _, value in pairs:
-        full = next((it for it, shortest in _KEYS.items() if stands_for(key, it, shortest)), None)
-        given[full or call.unavailable(f"{verb} reservation {key}")] = value
+        full = next(
+            (keyword for keyword, shortest in _KEYS.items() if stands_for(key, keyword, shortest)), None
+        )
+        given[full or command.unavailable(f"{verb} reservation {key}")] = value
     return given
 
 
-def _flags(call: Invocation, given: dict[str, str]) -> int:
-    names = set(listed(given.get("Flags", "").upper()))
+def _flags(command: Invocation, given: dict[str, str]) -> int:
+    names = set(split_commas(given.get("Flags", "").upper()))
     if unknown := names - _FLAG_BITS.keys():
-        call.unavailable(f"create reservation Flags={min(unknown)}")
+        command.unavailable(f"create reservation Flags={min(unknown)}")
     if nodes := given.get("Nodes"):
         names |= {"SPEC_NODES", "ALL_NODES"} if nodes.upper() == "ALL" else {"SPEC_NODES"}
     return sum(1 << _FLAG_BITS[name] for name in names)
 
 
-def _as_operator(call: Invocation) -> Controller:
-    if not call.controller.is_operator(call.user):
+def _as_operator(command: Invocation) -> Controller:
+    if not command.by_operator:
         raise Refused("ESLURM_USER_ID_MISSING")
-    return call.controller
+    return command.controller
 
 
 def _nodes(controller: Controller, given: dict[str, str]) -> tuple[str, ...]:
@@ -106,24 +116,21 @@ def _nodes(controller: Controller, given: dict[str, str]) -> tuple[str, ...]:
     text, count = given.get("Nodes", ""), given.get("NodeCnt") or given.get("NodeCount", "")
     if not text or text.upper() == "ALL":
         return tuple(everything[: int(count[:9])] if count.isdecimal() else everything)
-    try:
-        nodes = set(expand(text))
-    except BadHostlist:
-        raise Refused("ESLURM_INVALID_NODE_NAME") from None
+    nodes = set(node_names(text))
     if nodes - controller.nodes.by_name.keys():
         raise Refused("ESLURM_INVALID_NODE_NAME")
     return tuple(sorted(nodes, key=sort_key))
 
 
-def lines(it: Reservation, now: int) -> list[str]:
-    minutes = INFINITE if it.duration == INFINITE else (it.end_time - it.start_time) // 60
-    flags = ",".join(name for name, bit in _FLAG_BITS.items() if it.flags >> bit & 1)
-    state = "ACTIVE" if it.start_time <= now < it.end_time else "INACTIVE"
+def lines(reservation: Reservation, now: int) -> list[str]:
+    start, end, nodes = reservation.start_time, reservation.end_time, reservation.nodes
+    minutes = INFINITE if reservation.duration == INFINITE else (end - start) // 60
+    flags = ",".join(name for name, bit in _FLAG_BITS.items() if reservation.flags >> bit & 1)
     return [
-        f"ReservationName={it.name} StartTime={times.format_moment(it.start_time)} "
-        f"EndTime={times.format_moment(it.end_time)} Duration={times.format_minutes(minutes)}",
-        f"   Nodes={compress(list(it.nodes))} NodeCnt={len(it.nodes)} Features={it.features or '(null)'} "
-        f"PartitionName={it.partition or '(null)'} Flags={flags}",
-        f"   Users={it.users or '(null)'} Groups=(null) Accounts={it.accounts or '(null)'} "
-        f"Licenses={it.licenses or '(null)'} State={state}",
+        f"ReservationName={reservation.name} StartTime={times.format_moment(start)} "
+        f"EndTime={times.format_moment(end)} Duration={times.format_minutes(minutes)}",
+        f"   Nodes={compress(nodes)} NodeCnt={len(nodes)} Features={or_null(reservation.features)} "
+        f"PartitionName={or_null(reservation.partition)} Flags={flags}",
+        f"   Users={or_null(reservation.users)} Groups=(null) Accounts={or_null(reservation.accounts)} "
+        f"Licenses={or_null(reservation.licenses)} State={'ACTIVE' if start <= now < end else 'INACTIVE'}",
     ]

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from workbench.cluster.commands.flag import Flag, left_out
-from workbench.cluster.commands.flags import FlagSet, listed, stands_for
+from workbench.cluster.commands.flags import Flag, FlagSet, full_keyword, left_out, stands_for
 from workbench.cluster.commands.invocation import Invocation
 from workbench.project.settings import User
+from workbench.util.text import split_commas
 
 FLAGS = FlagSet(
     (
@@ -37,8 +37,8 @@ _FIELDS = {
 _ASSOCIATION = "cluster,account,user,partition,qos,defaultqos"
 
 
-def _users(call: Invocation) -> list[User]:
-    return sorted(call.cluster.machines.users.by_name.values(), key=lambda user: user.name)
+def _users(command: Invocation) -> list[User]:
+    return sorted(command.cluster.machines.users.by_name.values(), key=lambda user: user.name)
 
 
 def _user(user: User) -> Record:
@@ -46,86 +46,99 @@ def _user(user: User) -> Record:
     return {"user": user.name, "defaultaccount": next(iter(user.accounts), ""), "adminlevel": admin}
 
 
-def _associations(call: Invocation) -> list[Record]:
-    cluster = call.controller.conf.get("ClusterName")
+def _associations(command: Invocation) -> list[Record]:
+    cluster = command.controller.conf.get("ClusterName")
     return [
         _user(user)
         | {"cluster": cluster, "account": account, "partition": ""}
         | {"qos": ",".join(sorted(user.qos)), "defaultqos": next(iter(user.qos), "")}
-        for user in _users(call)
+        for user in _users(command)
         for account in user.accounts
     ]
 
 
-def _accounts(call: Invocation) -> list[Record]:
-    return [{"account": name} for name in sorted({it for user in _users(call) for it in user.accounts})]
+def _accounts(command: Invocation) -> list[Record]:
+    return [
+        {"account": name}
+        for name in sorted({account for user in _users(command) for account in user.accounts})
+    ]
 
 
-def _qos(call: Invocation) -> list[Record]:
-    priorities = {name: 0 for user in _users(call) for name in user.qos}
-    priorities |= {name: qos.priority for name, qos in call.cluster.machines.qos.items()}
+def _qos(command: Invocation) -> list[Record]:
+    priorities = {name: 0 for user in _users(command) for name in user.qos}
+    priorities |= {name: qos.priority for name, qos in command.cluster.machines.qos.items()}
     return [{"name": name, "priority": str(priority)} for name, priority in priorities.items()]
 
 
 # Each with the field that names one, its default format and its records.
 ENTITIES: dict[str, tuple[str, str, Callable[[Invocation], list[Record]]]] = {
-    "users": ("user", "user,defaultaccount,adminlevel", lambda call: [_user(it) for it in _users(call)]),
+    "users": (
+        "user",
+        "user,defaultaccount,adminlevel",
+        lambda command: [_user(user) for user in _users(command)],
+    ),
     "accounts": ("account", "account", _accounts),
     "associations": ("user", _ASSOCIATION, _associations),
     "qos": ("name", "name,priority", _qos),
-    "clusters": ("cluster", "cluster", lambda call: [{"cluster": call.controller.conf.get("ClusterName")}]),
+    "clusters": (
+        "cluster",
+        "cluster",
+        lambda command: [{"cluster": command.controller.conf.get("ClusterName")}],
+    ),
 }
 
 
-def main(call: Invocation) -> None:
-    flags, words = FLAGS.read(call)
+def main(command: Invocation) -> None:
+    flags, words = FLAGS.read(command)
     verb, entity, *rest = [*words, "", ""][: max(len(words), 2)]
-    name = next((it for it in ENTITIES if stands_for(entity, it, 3)), None)
+    name = full_keyword(entity, ENTITIES, 3)
     if name is None or not (stands_for(verb, "show", 3) or stands_for(verb, "list", 3)):
-        call.unavailable(" ".join(words[:2]) or "without a subcommand")
+        command.unavailable(" ".join(words[:2]) or "without a subcommand")
     naming, columns, find = ENTITIES[name]
     widened = "associations" in flags or any(stands_for(word, "withassoc", 5) for word in rest)
     if widened and name in ("users", "accounts"):
         columns, find = _ASSOCIATION, _associations
-    records = find(call)
+    records = find(command)
     for word in rest:
         key, sign, value = word.partition("=")
         if stands_for(key, "format", 1) and sign:
             columns = value
         elif word.lower() != "where" and not stands_for(word, "withassoc", 5):
             field = _field(key.removesuffix("s") if key.lower() != "qos" else key) if sign else "name"
-            records = _where(call, records, naming if field == "name" else field, value if sign else word)
-    _print(call, flags, listed(columns), records)
+            records = _where(command, records, naming if field == "name" else field, value if sign else word)
+    _print(command, flags, split_commas(columns), records)
 
 
 def _field(word: str) -> str:
     return next((name for name, (shortest, *_) in _FIELDS.items() if stands_for(word, name, shortest)), word)
 
 
-def _where(call: Invocation, records: list[Record], field: str, text: str) -> list[Record]:
+def _where(command: Invocation, records: list[Record], field: str, text: str) -> list[Record]:
     if records and field not in records[0]:
-        call.unavailable(f"where {field}=")
-    wanted = set(listed(text.lower()))
+        command.unavailable(f"where {field}=")
+    wanted = set(split_commas(text.lower()))
     return [record for record in records if not wanted.isdisjoint(record[field].lower().split(","))]
 
 
-def _print(call: Invocation, flags: dict[str, str], specs: list[str], records: list[Record]) -> None:
+def _print(command: Invocation, flags: dict[str, str], specs: list[str], records: list[Record]) -> None:
     fields, headers, widths = [], [], []
     for word, _, size in (spec.partition("%") for spec in specs):
         field = _field(word)
         if field not in _FIELDS:
-            call.not_modelled(f"field {word}", "it is empty here, as for a limit that is not set")
+            command.not_modelled(f"field {word}", "it is empty here, as for a limit that is not set")
         _, header, width = _FIELDS.get(field, (0, word, 10))
         fields.append(field)
         headers.append(header)
         widths.append(int(size) if size.removeprefix("-").isdecimal() and len(size) < 5 else width)
-    rows = [headers] * ("noheader" not in flags) + [[it.get(field, "") for field in fields] for it in records]
+    rows = [headers] * ("noheader" not in flags) + [
+        [record.get(field, "") for field in fields] for record in records
+    ]
     if "parsable" in flags or "parsable2" in flags:
-        call.print(*("|".join(row) + "|" * ("parsable2" not in flags) for row in rows))
+        command.print(*("|".join(row) + "|" * ("parsable2" not in flags) for row in rows))
         return
     if "noheader" not in flags:
         rows.insert(1, ["-" * abs(width) for width in widths])
-    call.print(*("".join(map(_cell, row, widths)) for row in rows))
+    command.print(*("".join(map(_cell, row, widths)) for row in rows))
 
 
 def _cell(text: str, width: int) -> str:

@@ -1,16 +1,16 @@
 """scancel."""
 
-import signal
 from collections.abc import Callable
 
 from workbench.cluster import job_admin
 from workbench.cluster.commands import job_filter
-from workbench.cluster.commands.flag import Flag, left_out
-from workbench.cluster.commands.flags import COMMON, FlagSet
+from workbench.cluster.commands.flags import COMMON, Flag, FlagSet, left_out
 from workbench.cluster.commands.invocation import Invocation
 from workbench.cluster.commands.job_ids import JobId, change_jobs, read_id, split_ids
 from workbench.cluster.job import Job
 from workbench.cluster.request import Refused
+from workbench.slurm.linux import SIGKILL, SIGNAL_NUMBERS, SIGRTMAX
+from workbench.slurm.states import JobState
 from workbench.trace.codes import code_name
 
 FLAGS = FlagSet(
@@ -39,56 +39,63 @@ FLAGS = FlagSet(
 )
 
 
-def main(call: Invocation) -> None:
-    flags, words = FLAGS.read(call)
-    call.set_verbosity("verbose" in flags, "quiet" in flags)
+def main(command: Invocation) -> None:
+    flags, words = FLAGS.read(command)
+    command.set_verbosity("verbose" in flags, "quiet" in flags)
     if "jobname" in flags:
         flags["name"] = flags["jobname"]
-    number = _signal_number(call, flags["signal"]) if "signal" in flags else None
-    wanted = [read_id(text) or call.fail(f"Invalid job id {text}") for text in split_ids(words)]
-    tests = job_filter.tests_for(call, flags)
+    number = _signal_number(command, flags["signal"]) if "signal" in flags else None
+    wanted = [read_id(text) or command.fail(f"Invalid job id {text}") for text in split_ids(words)]
+    tests = job_filter.tests_for(command, flags)
     if tests or number or any(job_id.step for job_id in wanted):
-        wanted, named = call.read(lambda: _alive(call, wanted, flags), "slurm_load_jobs error"), bool(wanted)
+        wanted, named = (
+            command.rpc(lambda: _alive(command, wanted, flags), "slurm_load_jobs error"),
+            bool(wanted),
+        )
         if named and not wanted:
             return
     if tests:
-        wanted = call.read(lambda: _matching(call, wanted, tests), "slurm_load_jobs error")
+        wanted = command.rpc(lambda: _matching(command, wanted, tests), "slurm_load_jobs error")
     elif not wanted:
-        call.fail("No job identification provided")
+        command.fail("No job identification provided")
     for job_id in wanted:
-        _send(call, job_id, number, flags)
+        _send(command, job_id, number, flags)
 
 
-def _signal_number(call: Invocation, text: str) -> int:
-    if text.isdecimal() and len(text) < 3 and 0 < int(text) <= 64:
+def _signal_number(command: Invocation, text: str) -> int:
+    if text.isdecimal() and len(text) < 3 and 0 < int(text) <= SIGRTMAX:
         return int(text)
     name = "SIG" + text.upper().removeprefix("SIG")
-    if name not in signal.Signals.__members__:
-        call.abort(f"Unknown job signal: {text}")
-    return signal.Signals[name].value
+    if name not in SIGNAL_NUMBERS:
+        command.abort(f"Unknown job signal: {text}")
+    return SIGNAL_NUMBERS[name]
 
 
-def _alive(call: Invocation, wanted: list[JobId], flags: dict[str, str]) -> list[JobId]:
+def _alive(command: Invocation, wanted: list[JobId], flags: dict[str, str]) -> list[JobId]:
     """Only a plain cancel is silent about a job that is unknown or has ended."""
-    jobs = [job for job in call.controller.jobs.values() if not job.finished or job.staging_out]
+    jobs = [job for job in command.controller.jobs.values() if not job.finished or job.staging_out]
     alive = [job_id for job_id in wanted if any(map(job_id.covers, jobs))]
     for job_id in wanted:
         if job_id not in alive:
-            call.status = 1
+            command.status = 1
             if "quiet" not in flags:
-                _complain(call, job_id, Refused("ESLURM_INVALID_JOB_ID"))
+                _complain(command, job_id, Refused("ESLURM_INVALID_JOB_ID"))
     return alive
 
 
-def _complain(call: Invocation, wanted: JobId, refusal: Refused) -> None:
-    call.log.error(f"Kill job error on job {'step ' * bool(wanted.step)}id {wanted.text}: {refusal}")
+def _complain(command: Invocation, wanted: JobId, refusal: Refused) -> None:
+    command.log.error(f"Kill job error on job {'step ' * bool(wanted.step)}id {wanted.text}: {refusal}")
 
 
-def _matching(call: Invocation, wanted: list[JobId], tests: list[Callable[[Job], bool]]) -> list[JobId]:
-    jobs = [job for job in call.controller.jobs.values() if not job.finished and all(it(job) for it in tests)]
+def _matching(command: Invocation, wanted: list[JobId], tests: list[Callable[[Job], bool]]) -> list[JobId]:
+    jobs = [
+        job
+        for job in command.controller.jobs.values()
+        if not job.finished and all(test(job) for test in tests)
+    ]
     if wanted:
         return [job_id for job_id in wanted if any(map(job_id.covers, jobs))]
-    return [_only(job) for job in sorted(jobs, key=lambda job: job.state != "PENDING")]
+    return [_only(job) for job in sorted(jobs, key=lambda job: job.state != JobState.PENDING)]
 
 
 def _only(job: Job) -> JobId:
@@ -97,26 +104,26 @@ def _only(job: Job) -> JobId:
     return JobId(str(job.id), job.array_job_id, frozenset(job.array_tasks or [job.array_task_id or 0]), None)
 
 
-def _send(call: Invocation, wanted: JobId, number: int | None, flags: dict[str, str]) -> None:
-    controller, user = call.controller, call.user
+def _send(command: Invocation, wanted: JobId, number: int | None, flags: dict[str, str]) -> None:
+    controller, user = command.controller, command.user
     step = wanted.step or ("batch" if "batch" in flags and number else None)
-    cancels = step is None and number in (None, signal.SIGKILL)
+    cancels = step is None and number in (None, SIGKILL)
 
     def change(job: Job) -> None:
         if cancels:
             job_admin.cancel(controller, job, user, "hurry" in flags)
         else:
-            job_admin.signal_job(controller, job, user, number or signal.SIGKILL.value, step, "full" in flags)
+            job_admin.signal_job(controller, job, user, number or SIGKILL, step, "full" in flags)
 
     noun = "step" if wanted.step else "job"
-    call.log.verbose(
+    command.log.verbose(
         f"Signal {number} to {noun} {wanted.text}" if number else f"Terminating {noun} {wanted.text}"
     )
     try:
-        change_jobs(call, wanted, change)
+        change_jobs(command, wanted, change)
     except Refused as refusal:
         gone = code_name(refusal.code) in ("ESLURM_ALREADY_DONE", "ESLURM_INVALID_JOB_ID")
         if not gone or "verbose" in flags:
-            _complain(call, wanted, refusal)
+            _complain(command, wanted, refusal)
         if not (gone and cancels):
-            call.status = max(call.status, 1 if refusal.transient else refusal.code)
+            command.status = max(command.status, 1 if refusal.transient else refusal.code)

@@ -2,11 +2,11 @@
 
 from workbench.cluster import job_admin
 from workbench.cluster.commands import reservations, show, update, update_job
-from workbench.cluster.commands.flag import Flag, left_out
-from workbench.cluster.commands.flags import FlagSet, stands_for
+from workbench.cluster.commands.flags import Flag, FlagSet, full_keyword, left_out, stands_for
 from workbench.cluster.commands.invocation import Invocation
 from workbench.cluster.commands.job_ids import read_id
-from workbench.cluster.request import INFINITE, Refused
+from workbench.cluster.request import Refused
+from workbench.slurm.constants import INFINITE
 from workbench.trace.codes import code_text
 
 FLAGS = FlagSet(
@@ -50,95 +50,99 @@ _LEFT_OUT = (
 )
 
 
-def main(call: Invocation) -> None:
-    flags, words = FLAGS.read(call)
+def main(command: Invocation) -> None:
+    flags, words = FLAGS.read(command)
     if not words:
-        call.unavailable("without a subcommand")
+        command.unavailable("without a subcommand")
     verb, needs_words = next(
-        ((it, more) for it, n, more in VERBS if stands_for(words[0], it, n)), ("", False)
+        ((name, more) for name, n, more in VERBS if stands_for(words[0], name, n)), ("", False)
     )
     rest = words[1:]
     if not verb:
-        _other(call, words)
+        _other(command, words)
     elif needs_words != bool(rest):
-        call.abort(f"too {'few' if needs_words else 'many'} arguments for keyword:{words[0]}")
+        command.abort(f"too {'few' if needs_words else 'many'} arguments for keyword:{words[0]}")
     else:
-        _obey(call, verb, flags, rest)
+        _obey(command, verb, flags, rest)
 
 
-def _obey(call: Invocation, verb: str, flags: dict[str, str], words: list[str]) -> None:
-    controller, user = call.controller, call.user
+def _obey(command: Invocation, verb: str, flags: dict[str, str], words: list[str]) -> None:
+    controller, user = command.controller, command.user
     match verb:
         case "show":
-            show.show(call, flags, words)
+            show.show(command, flags, words)
         case "update":
-            update.update(call, words)
+            update.update(command, words)
         case "create":
-            reservations.create(call, words)
+            reservations.create(command, words)
         case "delete":
-            reservations.delete(call, words)
+            reservations.delete(command, words)
         case "hold" | "holdu" | "uhold":
-            update_job.hold(call, words, 0, user_hold=verb != "hold")
+            update_job.hold(command, words, 0, user_hold=verb != "hold")
         case "release":
-            update_job.hold(call, words, INFINITE)
+            update_job.hold(command, words, INFINITE)
         case "requeue" | "requeuehold":
             for word in words:
                 if stands_for(word, "Incomplete", 4) or word.lower().startswith("state="):
-                    call.unavailable(f"{verb} {word}")
+                    command.unavailable(f"{verb} {word}")
             held = verb == "requeuehold"
-            update_job.each_job(call, words, lambda job: job_admin.requeue_job(controller, job, user, held))
+            update_job.each_job(
+                command, words, lambda job: job_admin.requeue_job(controller, job, user, held)
+            )
         case "suspend" | "resume":
             stop = verb == "suspend"
-            update_job.each_job(call, words, lambda job: job_admin.suspend_job(controller, job, user, stop))
+            update_job.each_job(
+                command, words, lambda job: job_admin.suspend_job(controller, job, user, stop)
+            )
         case "reconfigure":
-            _reconfigure(call)
+            _reconfigure(command)
         case "ping":
-            show.ping(call)
+            show.ping(command)
         case "write":
-            _write_script(call, words)
+            _write_script(command, words)
         case "errnumstr":
             if not words[0].isdecimal() or len(words[0]) > 9:
-                call.abort("numeric arguments required for keyword:errnumstr")
-            call.print(code_text(int(words[0])))
+                command.abort("numeric arguments required for keyword:errnumstr")
+            command.print(code_text(int(words[0])))
         case _:
-            FLAGS.answer_common(call, verb)
+            FLAGS.answer_common(command, verb)
 
 
-def _other(call: Invocation, words: list[str]) -> None:
-    verb = next((it for it in _LEFT_OUT.split() if stands_for(words[0], it, 3)), None)
+def _other(command: Invocation, words: list[str]) -> None:
+    verb = full_keyword(words[0], _LEFT_OUT.split(), 3)
     if verb is None:
-        call.abort(f"invalid keyword: {words[0]}")
-    if not show.ask_plugins(call, verb, words[1:]):
-        call.unavailable(verb)
+        command.abort(f"invalid keyword: {words[0]}")
+    if not show.ask_plugins(command, verb, words[1:]):
+        command.unavailable(verb)
 
 
-def _reconfigure(call: Invocation) -> None:
-    controller = call.controller
+def _reconfigure(command: Invocation) -> None:
+    controller = command.controller
 
     def accept() -> None:
-        if not controller.is_operator(call.user):
+        if not command.by_operator:
             raise Refused("ESLURM_USER_ID_MISSING")
         controller.log.info("Processing Reconfiguration Request")
 
     try:
         controller.rpc(accept)
-        call.cluster.restart(why=f"{call.user.name} had slurmctld read its configuration again")
+        command.cluster.restart(why=f"{command.user.name} had slurmctld read its configuration again")
         controller.rpc(lambda: None, "none")
     except Refused as refusal:
-        call.abort(f"slurm_reconfigure error: {refusal}")
+        command.abort(f"slurm_reconfigure error: {refusal}")
 
 
-def _write_script(call: Invocation, words: list[str]) -> None:
+def _write_script(command: Invocation, words: list[str]) -> None:
     wanted = read_id(words[1]) if words[1:] else None
     if not stands_for(words[0], "batch_script", 5) or wanted is None or words[2:] != ["-"]:
-        call.unavailable("write, but for `write batch_script JOB -`")
+        command.unavailable("write, but for `write batch_script JOB -`")
 
     def look() -> str:
-        job = wanted.find(call.controller)[0]
-        if job.user.uid != call.user.uid and not call.controller.is_operator(call.user):
+        job = wanted.find(command.controller)[0]
+        if not command.may_access(job):
             raise Refused("ESLURM_USER_ID_MISSING")
         if job.request.script is None:
             raise Refused("ESLURM_JOB_SCRIPT_MISSING")
         return job.request.script
 
-    call.print(call.read(look, "job script retrieval failed").removesuffix("\n"))
+    command.print(command.rpc(look, "job script retrieval failed").removesuffix("\n"))

@@ -1,24 +1,24 @@
 """`scontrol show node`, `partition`, `license` and `config`, each record as its lines."""
 
 from workbench.cluster.commands import show_values as show
-from workbench.cluster.commands.invocation import SLURM_VERSION
-from workbench.cluster.commands.show_jobs import tres
-from workbench.cluster.commands.show_values import or_null
+from workbench.cluster.commands.show_values import or_null, tres
 from workbench.cluster.commands.values import show_size
 from workbench.cluster.controller import Controller
 from workbench.cluster.node import Node, Partition
 from workbench.cluster.resources import PLAIN, Layer, Resource
 from workbench.project import conf_keys
 from workbench.project.hostlist import compress
-from workbench.project.settings import UNLIMITED
 from workbench.project.times import format_minutes, format_moment
 from workbench.sim import EPOCH, SECOND
+from workbench.slurm.constants import INFINITE, SLURM_VERSION
 
 
 def node_lines(controller: Controller, node: Node) -> list[str]:
     conf, boot = node.conf, format_moment(EPOCH)
     features = or_null(",".join(conf.features))
-    partitions = ",".join(it.name for it in controller.partitions.values() if it.mask & node.bit)
+    partitions = ",".join(
+        partition.name for partition in controller.partitions.values() if partition.mask & node.bit
+    )
     used = [f"cpu={node.cpus_used}"] * bool(node.cpus_used)
     used += [f"mem={show_size(node.memory_used)}"] * bool(node.memory_used)
     why = f"Reason={node.reason} [{node.reason_user}@{format_moment(node.reason_time or EPOCH)}]"
@@ -66,7 +66,7 @@ def partition_lines(controller: Controller, partition: Partition) -> list[str]:
         f"{pairs(AllocNodes='ALL')} Default={'YES' if conf.default else 'NO'} {pairs(QoS='N/A')}",
         f"DefaultTime={default_time} {flags('DisableRootJobs')} "
         f"Exclusive={'NODE' if sharing == 'EXCLUSIVE' else 'NO'} {pairs(GraceTime=0)} {flags('Hidden')}",
-        f"MaxNodes={'UNLIMITED' if conf.max_nodes == UNLIMITED else conf.max_nodes} "
+        f"MaxNodes={'UNLIMITED' if conf.max_nodes == INFINITE else conf.max_nodes} "
         f"MaxTime={format_minutes(conf.max_minutes)} MinNodes={conf.min_nodes} {flags('LLN')} "
         f"{pairs(MaxCPUsPerNode='UNLIMITED', MaxCPUsPerSocket='UNLIMITED')}",
         f"Nodes={or_null(compress(node.name for node in nodes))}",

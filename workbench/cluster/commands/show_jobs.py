@@ -4,14 +4,15 @@ import re
 from collections import Counter
 
 from workbench.cluster.commands import show_values as show
-from workbench.cluster.commands.show_values import or_null
+from workbench.cluster.commands.show_values import or_null, requested_tres, tres
 from workbench.cluster.commands.values import SHARING, show_mail_type, show_size
 from workbench.cluster.controller import Controller
 from workbench.cluster.job import Job, Run
-from workbench.cluster.request import INFINITE
 from workbench.cluster.step import Step
 from workbench.project.settings import CONTROLLER_HOST
 from workbench.project.times import format_minutes, format_moment, format_seconds
+from workbench.slurm.constants import INFINITE
+from workbench.slurm.states import JobState
 
 
 def job_lines(controller: Controller, job: Job, detailed: bool) -> list[str]:
@@ -59,9 +60,9 @@ def _times(controller: Controller, job: Job) -> list[str]:
         job.request.time_min,
     )
     eligible = format_moment(job.eligible_time or (job.begin_time if job.priority else 0))
-    waiting = job.state == "PENDING"
+    waiting = job.state == JobState.PENDING
     end = 0 if (waiting and not job.completing) or (limit == INFINITE and job.active) else job.end_time
-    before = used - (controller.now - job.suspend_time if job.state == "RUNNING" else 0)
+    before = used - (controller.now - job.suspend_time if job.state == JobState.RUNNING else 0)
     return [
         f"RunTime={format_seconds(used)} TimeLimit={format_minutes(limit)} "
         f"TimeMin={format_minutes(least) if least else 'N/A'}",
@@ -76,32 +77,10 @@ def _times(controller: Controller, job: Job) -> list[str]:
     ]
 
 
-def tres(cpus: int, memory_mb: int, nodes: int | None) -> str:
-    items = [f"cpu={cpus}", _if_set("mem", memory_mb and show_size(memory_mb)), _if_set("node", nodes)]
-    return ",".join(filter(None, [*items, f"billing={cpus}"]))
-
-
-def requested_tres(controller: Controller, job: Job) -> str:
-    return tres(job.shape.min_cpus, requested_memory(controller, job), job.shape.min_nodes)
-
-
-def requested_memory(controller: Controller, job: Job) -> int:
-    shape, partition = job.shape, controller.partitions.get(job.partitions[0])
-    memory = shape.memory_per_cpu * shape.min_cpus
-    if shape.memory_per_node is not None:
-        whole = (
-            next((it.conf.memory_mb for it in controller.nodes.members(partition.mask)), 0)
-            if partition
-            else 0
-        )
-        memory = (shape.memory_per_node or whole) * shape.min_nodes
-    return memory
-
-
 def _size(controller: Controller, job: Job) -> list[str]:
     request, shape, run = job.request, job.shape, job.run
     nodes = f"{shape.min_nodes}-{shape.max_nodes}" if run is None else show.node_count(job)
-    allocated = run and tres(run.cpus, sum(it.memory_mb for it in run.shares.values()), len(run.shares))
+    allocated = run and tres(run.cpus, sum(share.memory_mb for share in run.shares.values()), len(run.shares))
     cores, threads, sockets, per_socket, per_core = (
         request.other.get(name, "*")
         for name in (
@@ -187,12 +166,12 @@ def _request(job: Job) -> list[str]:
 
 def step_lines(step: Step) -> list[str]:
     run, client, tasks = step.run, step.client, len(step.all_tasks)
-    cpus = tasks * (step.request.cpus_per_task or run.job.shape.cpus_per_task) if client else 0
+    cpus = tasks * step.cpus_per_task if client else 0
     memory = show_size(sum(run.shares[name].memory_mb for name in step.tasks))
     return [
         f"StepId={run.job.id}.{step.id} UserId={run.job.user.uid} StartTime={format_moment(step.start_time)} "
         "TimeLimit=UNLIMITED",
-        f"State={'SUSPENDED' if step.suspended else 'RUNNING'} Partition={run.partition} "
+        f"State={JobState.SUSPENDED if step.suspended else JobState.RUNNING} Partition={run.partition} "
         f"NodeList={step.nodes}",
         f"Nodes={len(step.tasks)} CPUs={cpus} Tasks={tasks} Name={step.request.name} "
         f"Network={or_null(run.job.request.network)}",

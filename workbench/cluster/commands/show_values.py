@@ -3,20 +3,15 @@
 import re
 from collections.abc import Iterable
 
+from workbench.cluster.commands.values import show_size
 from workbench.cluster.controller import Controller
 from workbench.cluster.job import Job
 from workbench.cluster.node import Node
-from workbench.cluster.request import INFINITE
 from workbench.project.hostlist import compress
+from workbench.slurm.constants import INFINITE, NO_VAL
+from workbench.slurm.states import JobReason, JobState
 
 NULL = "(null)"
-STATE_CODES = {
-    "PENDING": "PD", "RUNNING": "R", "SUSPENDED": "S", "COMPLETED": "CD", "CANCELLED": "CA", "FAILED": "F",
-    "TIMEOUT": "TO", "NODE_FAIL": "NF", "PREEMPTED": "PR", "BOOT_FAIL": "BF", "DEADLINE": "DL",
-    "OUT_OF_MEMORY": "OOM", "COMPLETING": "CG", "CONFIGURING": "CF", "RESIZING": "RS", "RESV_DEL_HOLD": "RD",
-    "REQUEUED": "RQ", "REQUEUE_FED": "RF", "REQUEUE_HOLD": "RH", "REVOKED": "RV", "SIGNALING": "SI",
-    "SPECIAL_EXIT": "SE", "STAGE_OUT": "SO", "STOPPED": "ST",
-}  # fmt: skip
 
 
 def or_null(value: object) -> str:
@@ -42,9 +37,10 @@ def time_limit(controller: Controller, job: Job) -> int:
 
 
 def time_used(controller: Controller, job: Job) -> int:
-    if job.state == "PENDING" or not job.start_time:
+    if job.state == JobState.PENDING or not job.start_time:
         return 0
-    until = {"RUNNING": controller.now, "SUSPENDED": job.suspend_time}.get(job.state, job.end_time)
+    not_running_since = job.suspend_time if job.state == JobState.SUSPENDED else job.end_time
+    until = controller.now if job.state == JobState.RUNNING else not_running_since
     return max(until - job.start_time - job.suspended_s, 0)
 
 
@@ -72,8 +68,26 @@ def task_count(job: Job) -> int:
     return job.shape.tasks or node_count(job) * (job.shape.tasks_per_node or 1)
 
 
+def tres(cpus: int, memory_mb: int, nodes: int | None) -> str:
+    amounts = {"mem": memory_mb and show_size(memory_mb), "node": nodes}
+    given = (f"{name}={amount}" for name, amount in amounts.items() if amount)
+    return ",".join([f"cpu={cpus}", *given, f"billing={cpus}"])
+
+
+def requested_tres(controller: Controller, job: Job) -> str:
+    return tres(job.shape.min_cpus, requested_memory(controller, job), job.shape.min_nodes)
+
+
+def requested_memory(controller: Controller, job: Job) -> int:
+    shape, partition = job.shape, controller.partitions.get(job.partitions[0])
+    if shape.memory_per_node is None:
+        return shape.memory_per_cpu * shape.min_cpus
+    nodes = controller.nodes.members(partition.mask if partition else 0)
+    return (shape.memory_per_node or next((node.conf.memory_mb for node in nodes), 0)) * shape.min_nodes
+
+
 def dependency(job: Job) -> str:
-    mark = "(failed)" if job.reason == "DependencyNeverSatisfied" else "(unfulfilled)"
+    mark = "(failed)" if job.reason == JobReason.DEPENDENCY_NEVER_SATISFIED else "(unfulfilled)"
     return re.sub(r"[^,?]+", rf"\g<0>{mark}", job.dependency) or NULL
 
 
@@ -88,7 +102,7 @@ def exit_code(wait_status: int) -> str:
 def output_path(job: Job, pattern: str | None) -> str:
     request = job.request
     default = f"{request.work_dir}/slurm-{'%A_%a' if job.array_job_id else '%j'}.out"
-    task = INFINITE - 1 if job.array_task_id is None else job.array_task_id
+    task = NO_VAL if job.array_task_id is None else job.array_task_id
     words = {"%": "%", "j": job.id, "A": job.array_job_id or job.id, "a": task}
     words |= {"u": job.user.name, "x": request.name}
     return re.sub("%([%jAaux])", lambda found: str(words[found[1]]), pattern or default)
@@ -98,7 +112,9 @@ def base_state(node: Node) -> str:
     if node.down:
         return "FUTURE" if node.conf.state == "FUTURE" else "DOWN"
     busy = sum(
-        run.shares[node.name].cpus for run in node.runs if run.job.state == "RUNNING" and not run.ending
+        run.shares[node.name].cpus
+        for run in node.runs
+        if run.job.state == JobState.RUNNING and not run.ending
     )
     return "IDLE" if not busy else "ALLOCATED" if busy >= node.conf.cpus else "MIXED"
 

@@ -4,14 +4,14 @@ import time
 from collections.abc import Callable
 
 from workbench.cluster.commands.columns import Table
-from workbench.cluster.commands.flag import Flag, left_out
-from workbench.cluster.commands.flags import COMMON, FlagSet, listed
+from workbench.cluster.commands.flags import COMMON, Flag, FlagSet, left_out
 from workbench.cluster.commands.invocation import Invocation
 from workbench.cluster.commands.show_values import full_state, responds
 from workbench.cluster.commands.sinfo_fields import FIELDS, RANGED, SUMMED, Row, long_state, short_state
 from workbench.cluster.node import Node, Partition
 from workbench.cluster.request_checks import may_use
 from workbench.project.hostlist import BadHostlist, expand
+from workbench.util.text import split_commas
 
 FLAGS = FlagSet(
     (
@@ -51,35 +51,35 @@ _STATES = (
 )
 
 
-def main(call: Invocation) -> None:
-    flags, _ = FLAGS.read(call)
+def main(command: Invocation) -> None:
+    flags, _ = FLAGS.read(command)
     if "reservation" in flags:
-        call.print(call.read(lambda: "No reservations in the system", "slurm_load_reservations"))
+        command.print(command.rpc(lambda: "No reservations in the system", "slurm_load_reservations"))
         return
     view = next(name for name in _FORMATS if name in flags or not name)
-    table = Table(call, FIELDS, flags, _FORMATS[view]["long" in flags])
-    wanted = _node_test(call, flags)
+    table = Table(command, FIELDS, flags, _FORMATS[view]["long" in flags])
+    wanted = _node_test(command, flags)
     if "long" in flags and "noheader" not in flags:
-        call.print(time.asctime(time.gmtime(call.controller.now)))
+        command.print(time.asctime(time.gmtime(command.controller.now)))
 
     def look() -> list[str]:
-        rows = _rows(call, flags, table, wanted)
+        rows = _rows(command, flags, table, wanted)
         table.sort(rows, flags.get("sort", "N" if "Node" in flags else "#P,-t"))
         return table.lines(rows, "noheader" not in flags)
 
-    call.print(*call.read(look, "slurm_load_partitions"))
+    command.print(*command.rpc(look, "slurm_load_partitions"))
 
 
-def _node_test(call: Invocation, flags: dict[str, str]) -> Callable[[Node], bool]:
+def _node_test(command: Invocation, flags: dict[str, str]) -> Callable[[Node], bool]:
     try:
         names = set(expand(flags.get("nodes", "")))
     except BadHostlist:
-        call.fail(f"'{flags['nodes']}' invalid entry for --nodes")
-    states = set(listed(flags.get("states", "down,drain" if "list-reasons" in flags else "").lower())) - {
-        "all"
-    }
+        command.fail(f"'{flags['nodes']}' invalid entry for --nodes")
+    states = set(
+        split_commas(flags.get("states", "down,drain" if "list-reasons" in flags else "").lower())
+    ) - {"all"}
     for state in sorted(states - set(_STATES.split())):
-        call.fail(f'Bad state string: "{state}"', f"valid states: {_STATES.replace(' ', ',')}")
+        command.fail(f'Bad state string: "{state}"', f"valid states: {_STATES.replace(' ', ',')}")
 
     def wanted(node: Node) -> bool:
         if (names and node.name not in names) or ("responding" if not responds(node) else "dead") in flags:
@@ -96,32 +96,33 @@ def _node_test(call: Invocation, flags: dict[str, str]) -> Callable[[Node], bool
     return wanted
 
 
-def _partitions(call: Invocation, flags: dict[str, str]) -> list[Partition]:
-    partitions = list(call.controller.partitions.values())
+def _partitions(command: Invocation, flags: dict[str, str]) -> list[Partition]:
+    partitions = list(command.controller.partitions.values())
     if "partition" in flags:
-        return [it for it in partitions if it.name in listed(flags["partition"])]
-    if "all" in flags or call.controller.is_operator(call.user):
+        return [partition for partition in partitions if partition.name in split_commas(flags["partition"])]
+    if "all" in flags or command.by_operator:
         return partitions
     return [
-        it
-        for it in partitions
-        if not it.conf.flag("Hidden") and (may_use(it, call.user) or it.conf.flag("RootOnly"))
+        partition
+        for partition in partitions
+        if not partition.conf.flag("Hidden")
+        and (may_use(partition, command.user) or partition.conf.flag("RootOnly"))
     ]
 
 
 def _rows(
-    call: Invocation, flags: dict[str, str], table: Table[Row], wanted: Callable[[Node], bool]
+    command: Invocation, flags: dict[str, str], table: Table[Row], wanted: Callable[[Node], bool]
 ) -> list[Row]:
     """Nodes share a line unless a column that is shown tells them apart."""
     merged = SUMMED if "exact" in flags else SUMMED + RANGED
     telling = [column.field for column in table.columns if column.field.name not in merged]
     rows: dict[tuple[object, ...], Row] = {}
-    for rank, partition in enumerate(_partitions(call, flags)):
-        nodes = list(filter(wanted, call.controller.nodes.members(partition.mask)))
+    for rank, partition in enumerate(_partitions(command, flags)):
+        nodes = list(filter(wanted, command.controller.nodes.members(partition.mask)))
         for node in nodes:
-            alone = Row(call.controller, partition, rank, {node: None})
+            alone = Row(command.controller, partition, rank, {node: None})
             key = (node.name, rank) if "Node" in flags else tuple(field.text(alone) for field in telling)
             rows.setdefault(key, alone).nodes[node] = None
         if not nodes and "Node" not in flags and any(field.letter in ("P", "R") for field in telling):
-            rows[partition.name,] = Row(call.controller, partition, rank, {})
+            rows[partition.name,] = Row(command.controller, partition, rank, {})
     return list(rows.values())

@@ -9,8 +9,9 @@ from workbench.cluster.commands.show_values import base_state, full_state, gres_
 from workbench.cluster.controller import Controller
 from workbench.cluster.node import Node, Partition
 from workbench.project.hostlist import compress
-from workbench.project.settings import UNLIMITED, PartitionConf
+from workbench.project.settings import PartitionConf
 from workbench.project.times import format_moment, format_short
+from workbench.slurm.constants import INFINITE
 
 SUMMED = ("NodeList", "Nodes", "NodeAI", "NodeAIOT", "CPUsState", "AllocMem")
 RANGED = ("CPUs", "Memory", "Weight", "Sockets", "Cores", "Threads", "SocketCoreThread")
@@ -48,7 +49,7 @@ def short_state(node: Node) -> str:
 
 
 def _state_number(row: Row) -> int:
-    return next((sum(map(_STATE_NUMBERS.__getitem__, full_state(it).split("+"))) for it in row.nodes), 0)
+    return next((sum(map(_STATE_NUMBERS.__getitem__, full_state(node).split("+"))) for node in row.nodes), 0)
 
 
 def _node_counts(row: Row) -> list[int]:
@@ -58,8 +59,8 @@ def _node_counts(row: Row) -> list[int]:
 
 
 def _cpu_counts(row: Row) -> list[int]:
-    total, allocated = sum(it.conf.cpus for it in row.nodes), sum(it.cpus_used for it in row.nodes)
-    idle = sum(it.conf.cpus - it.cpus_used for it in row.nodes if not (it.down or it.drained))
+    total, allocated = sum(node.conf.cpus for node in row.nodes), sum(node.cpus_used for node in row.nodes)
+    idle = sum(node.conf.cpus - node.cpus_used for node in row.nodes if not (node.down or node.drained))
     return [allocated, idle, total - allocated - idle, total]
 
 
@@ -77,11 +78,11 @@ def _range(row: Row, field: str) -> str:
 
 
 def _limit(minutes: int | None) -> str:
-    return "n/a" if minutes is None else "infinite" if minutes == UNLIMITED else format_short(minutes * 60)
+    return "n/a" if minutes is None else "infinite" if minutes == INFINITE else format_short(minutes * 60)
 
 
 def _job_size(conf: PartitionConf) -> str:
-    least, most = max(conf.min_nodes, 1), "infinite" if conf.max_nodes == UNLIMITED else conf.max_nodes
+    least, most = max(conf.min_nodes, 1), "infinite" if conf.max_nodes == INFINITE else conf.max_nodes
     return str(least) if least == most else f"{least}-{most}"
 
 
@@ -90,7 +91,7 @@ def _sized(letter: str, name: str, header: str, field: str) -> Field[Row]:
 
 
 def _of_node(letter: str, name: str, header: str, value: Callable[[Node], object]) -> Field[Row]:
-    return Field(letter, name, header, lambda row: next((str(value(it)) for it in row.nodes), "n/a"))
+    return Field(letter, name, header, lambda row: next((str(value(node)) for node in row.nodes), "n/a"))
 
 
 def _state(letter: str, name: str, header: str, value: Callable[[Node], str]) -> Field[Row]:
@@ -104,7 +105,7 @@ def _of_partition(
 
 
 def _reason_user(row: Row) -> str:
-    user = next((row.controller.machines.user(it.reason_user) for it in row.nodes if it.reason), None)
+    user = next((row.controller.machines.user(node.reason_user) for node in row.nodes if node.reason), None)
     return f"{user.name}({user.uid})" if user else "Unknown"
 
 
@@ -114,7 +115,7 @@ def _names(row: Row) -> str:
 
 _SHAPE = ("sockets", "cores_per_socket", "threads_per_core")
 FIELDS: tuple[Field[Row], ...] = (
-    Field("N", "NodeList", "NODELIST", _names, lambda row: min((it.bit for it in row.nodes), default=0)),
+    Field("N", "NodeList", "NODELIST", _names, lambda row: min((node.bit for node in row.nodes), default=0)),
     Field("D", "Nodes", "NODES", lambda row: len(row.nodes)),
     Field("A", "NodeAI", "NODES(A/I)", lambda row: _slashed(_node_counts(row)[:2])),
     Field("F", "NodeAIOT", "NODES(A/I/O/T)", lambda row: _slashed(_node_counts(row))),

@@ -4,8 +4,7 @@ import time
 
 from workbench.cluster.commands import job_filter
 from workbench.cluster.commands.columns import Table
-from workbench.cluster.commands.flag import Flag, left_out
-from workbench.cluster.commands.flags import COMMON, FlagSet
+from workbench.cluster.commands.flags import COMMON, Flag, FlagSet, left_out
 from workbench.cluster.commands.invocation import Invocation
 from workbench.cluster.commands.job_ids import JobId, read_id, split_ids
 from workbench.cluster.commands.squeue_fields import JOB_FIELDS, STEP_FIELDS, JobRow, StepRow
@@ -53,46 +52,48 @@ _LONG = "%.18i %.9P %.8j %.8u %.8T %.10M %.9l %.6D %R"
 _STEPS = "%.15i %.8j %.9P %.8u %.9M %N"
 
 
-def main(call: Invocation) -> None:
-    flags, words = FLAGS.read(call)
+def main(command: Invocation) -> None:
+    flags, words = FLAGS.read(command)
     flags = {_FILTER_NAMES.get(name, name): value for name, value in flags.items()}
     if words[("jobs" in flags or "steps" in flags) :]:
-        call.fail(f"Unrecognized option: {words[-1]}")
+        command.fail(f"Unrecognized option: {words[-1]}")
     if "long" in flags and "format" in flags:
-        call.fatal("Options -o(--format) and -l(--long) are mutually exclusive. Please remove one and retry.")
+        command.fatal(
+            "Options -o(--format) and -l(--long) are mutually exclusive. Please remove one and retry."
+        )
     texts = split_ids([flags.get("jobs", ""), flags.get("steps", ""), *words])
-    wanted = [read_id(text) or call.fail(f"Invalid job id: {text}") for text in texts]
-    tests = job_filter.tests_for(call, flags)
+    wanted = [read_id(text) or command.fail(f"Invalid job id: {text}") for text in texts]
+    tests = job_filter.tests_for(command, flags)
     if "long" in flags and "noheader" not in flags:
-        call.print(time.asctime(time.gmtime(call.controller.now)))
+        command.print(time.asctime(time.gmtime(command.controller.now)))
 
     def look() -> list[str]:
-        jobs = [job for job in _visible(call, flags, wanted) if all(test(job) for test in tests)]
-        return (_step_lines if "steps" in flags else _job_lines)(call, flags, jobs, wanted)
+        jobs = [job for job in _visible(command, flags, wanted) if all(test(job) for test in tests)]
+        return (_step_lines if "steps" in flags else _job_lines)(command, flags, jobs, wanted)
 
-    call.print(*call.read(look, "slurm_load_jobs error"))
+    command.print(*command.rpc(look, "slurm_load_jobs error"))
 
 
-def _visible(call: Invocation, flags: dict[str, str], wanted: list[JobId]) -> list[Job]:
-    controller = call.controller
+def _visible(command: Invocation, flags: dict[str, str], wanted: list[JobId]) -> list[Job]:
+    controller = command.controller
     jobs = wanted[0].find(controller) if len(wanted) == 1 else list(controller.jobs.values())
     if "state" not in flags:
         jobs = [job for job in jobs if not job.finished or job.completing or job.staging_out]
     if wanted:
         return [job for job in jobs if any(job_id.covers(job) for job_id in wanted)]
-    if "all" in flags or "partition" in flags or controller.is_operator(call.user):
+    if "all" in flags or "partition" in flags or command.by_operator:
         return jobs
     hidden = {name for name, partition in controller.partitions.items() if partition.conf.flag("Hidden")}
     return [job for job in jobs if not hidden.issuperset(job.partitions)]
 
 
-def _job_lines(call: Invocation, flags: dict[str, str], jobs: list[Job], wanted: list[JobId]) -> list[str]:
-    table = Table(call, JOB_FIELDS, flags, _LONG if "long" in flags else _PLAIN)
+def _job_lines(command: Invocation, flags: dict[str, str], jobs: list[Job], wanted: list[JobId]) -> list[str]:
+    table = Table(command, JOB_FIELDS, flags, _LONG if "long" in flags else _PLAIN)
     # Ties keep this order: the latest start first, and of those that have not started the newest.
     jobs = sorted(jobs, key=lambda job: (-job.start_time, job.id if job.start_time else -job.id))
     apart = "array" in flags or any(job_id.tasks for job_id in wanted)
     rows = [
-        JobRow(call.controller, job, task)
+        JobRow(command.controller, job, task)
         for job in jobs
         for task in (job.array_tasks if apart and job.array_tasks else [job.array_task_id])
         if not wanted or any(job_id.covers(job, task) for job_id in wanted)
@@ -101,14 +102,16 @@ def _job_lines(call: Invocation, flags: dict[str, str], jobs: list[Job], wanted:
     return table.lines(rows, "noheader" not in flags)
 
 
-def _step_lines(call: Invocation, flags: dict[str, str], jobs: list[Job], wanted: list[JobId]) -> list[str]:
-    table = Table(call, STEP_FIELDS, flags, _STEPS)
+def _step_lines(
+    command: Invocation, flags: dict[str, str], jobs: list[Job], wanted: list[JobId]
+) -> list[str]:
+    table = Table(command, STEP_FIELDS, flags, _STEPS)
     rows = [
-        StepRow(call.controller, step)
+        StepRow(command.controller, step)
         for job in jobs
         for step in (job.run.steps if job.run else ())
         if not step.done
-        and (not wanted or any(it.covers(job) and it.step in (None, step.id) for it in wanted))
+        and (not wanted or any(job_id.covers(job) and job_id.step in (None, step.id) for job_id in wanted))
     ]
     table.sort(rows, flags.get("sort", "P,i"))
     return table.lines(rows, "noheader" not in flags)

@@ -10,9 +10,10 @@ from workbench.cluster.commands.show_values import or_null
 from workbench.cluster.commands.values import show_size
 from workbench.cluster.controller import Controller
 from workbench.cluster.job import Job
-from workbench.cluster.request import INFINITE
 from workbench.cluster.step import Step
 from workbench.project.times import format_moment, format_short
+from workbench.slurm.constants import INFINITE
+from workbench.slurm.states import STATE_ABBREVIATIONS, JobState
 
 
 class JobRow(Struct, frozen=True):
@@ -66,7 +67,7 @@ def _reason(job: Job) -> str:
 
 
 def _nodes_or_reason(job: Job) -> str:
-    explained = job.shown_state in ("PENDING", "STAGE_OUT", "TIMEOUT", "FAILED")
+    explained = job.shown_state in (JobState.PENDING, JobState.STAGE_OUT, JobState.TIMEOUT, JobState.FAILED)
     return f"({_reason(job)})" if explained else show.nodes_of(job)
 
 
@@ -118,7 +119,7 @@ JOB_FIELDS: tuple[Field[JobRow], ...] = (
     _job("r", "Reason", "REASON", _reason),
     _job("R", "ReasonList", "NODELIST(REASON)", _nodes_or_reason),
     _job("s", "SLUID", "SLUID", lambda job: job.sluid),
-    _job("t", "StateCompact", "ST", lambda job: show.STATE_CODES[job.shown_state]),
+    _job("t", "StateCompact", "ST", lambda job: STATE_ABBREVIATIONS[job.shown_state]),
     _job("T", "State", "STATE", lambda job: job.shown_state),
     _job("u", "UserName", "USER", lambda job: job.user.name),
     _job("U", "UserId", "UID", lambda job: job.user.uid),

@@ -1,6 +1,5 @@
 """srun: a step in the job that it runs in, or else in a job of its own."""
 
-import signal
 from itertools import groupby
 from posixpath import basename
 
@@ -12,10 +11,12 @@ from workbench.cluster.commands.job_request import exported, named_nodes
 from workbench.cluster.commands.option_table import options_of
 from workbench.cluster.commands.options import BAD_OPTION_STATUS, Options, open_options
 from workbench.cluster.commands.show_values import ranges
-from workbench.cluster.commands.submission import environment_of, exit_status
+from workbench.cluster.commands.submission import exit_status
 from workbench.cluster.job import Run
 from workbench.cluster.request import Refused, StepRequest
 from workbench.cluster.step import Step
+from workbench.slurm.linux import signal_text
+from workbench.slurm.states import JobState
 
 FLAGS = FlagSet(options_of("srun"), "[OPTIONS...] PROGRAM [ARGUMENTS...]", BAD_OPTION_STATUS)
 _FAILED = 1 << 8
@@ -25,92 +26,92 @@ _STEP_OPTIONS = (
 )
 
 
-def main(call: Invocation) -> None:
-    environment = environment_of(call)
-    with open_options(call, FLAGS) as options:
+def main(command: Invocation) -> None:
+    environment = command.environment
+    with open_options(command, FLAGS) as options:
         if "SLURM_JOB_ID" not in environment:
             options.setup_defaults()
             options.take_environment("SLURM_", environment)
-        allocation.read_words(call, options)
+        allocation.read_words(command, options)
         if not options.argv and "test-only" not in options.values:
-            call.fatal("No command given to execute.")
+            command.fatal("No command given to execute.")
         if job_id := str(options.values.get("jobid") or environment.get("SLURM_JOB_ID", "")):
-            _report_unused(call, options)
-            call.status = exit_status(_run_step(call, options, _allocation(call, job_id)))
+            _report_unused(command, options)
+            command.status = exit_status(_run_step(command, options, _allocation(command, job_id)))
             return
         name = basename(options.argv[0]) if options.argv else "srun"
-        job = allocation.request_job(call, options, name, "Unable to allocate resources")
-        run = allocation.await_nodes(call, options, job)
-        allocation.await_prologs(call, run)
+        job = allocation.request_job(command, options, name, "Unable to allocate resources")
+        run = allocation.await_nodes(command, options, job)
+        allocation.await_prologs(command, run)
         status = _FAILED
         try:
-            status = _run_step(call, options, run, whole=True)
+            status = _run_step(command, options, run, whole=True)
         finally:
-            steps.give_back(call.controller, run, status)
-        call.status = exit_status(status)
+            steps.give_back(command.controller, run, status)
+        command.status = exit_status(status)
 
 
-def _report_unused(call: Invocation, options: Options) -> None:
+def _report_unused(command: Invocation, options: Options) -> None:
     for option, _ in options.given.values():
         if option.help and option.slot not in _STEP_OPTIONS.split():
-            call.not_modelled(f"--{option.name}", "it has no effect on a step inside a job")
+            command.not_modelled(f"--{option.name}", "it has no effect on a step inside a job")
 
 
-def _allocation(call: Invocation, job_id: str) -> Run:
-    job = call.controller.jobs.get(int(job_id)) if job_id.isdecimal() and len(job_id) < 11 else None
+def _allocation(command: Invocation, job_id: str) -> Run:
+    job = command.controller.jobs.get(int(job_id)) if job_id.isdecimal() and len(job_id) < 11 else None
     if job is None:
-        call.fail(
+        command.fail(
             f"Unable to confirm allocation for job {job_id}: {Refused('ESLURM_INVALID_JOB_ID')}",
         )
-    if job.state == "PENDING" and job.run is None:
-        call.fail(f"Unable to confirm allocation for job {job_id}: {Refused('ESLURM_JOB_PENDING')}")
-    if job.user.uid != call.user.uid and not call.controller.is_operator(call.user):
-        call.fail(f"Unable to create step for job {job_id}: {Refused('ESLURM_ACCESS_DENIED')}")
-    run = None if job.completing else steps.wait_for_nodes(call.controller, job)
+    if job.state == JobState.PENDING and job.run is None:
+        command.fail(f"Unable to confirm allocation for job {job_id}: {Refused('ESLURM_JOB_PENDING')}")
+    if not command.may_access(job):
+        command.fail(f"Unable to create step for job {job_id}: {Refused('ESLURM_ACCESS_DENIED')}")
+    run = None if job.completing else steps.wait_for_nodes(command.controller, job)
     if run is None:
-        call.fail(f"Slurm job {job_id} has expired")
+        command.fail(f"Slurm job {job_id} has expired")
     return run
 
 
-def _run_step(call: Invocation, options: Options, run: Run, whole: bool = False) -> int:
+def _run_step(command: Invocation, options: Options, run: Run, whole: bool = False) -> int:
     """Gives a wait status. The step of a job of its own is as large as that job."""
     sizes = {} if whole else options.values
     least, most = sizes.get("nodes", (0, 0))
     if least > len(run.shares):
-        call.fail(f"Only allocated {len(run.shares)} nodes asked for {least}")
+        command.fail(f"Only allocated {len(run.shares)} nodes asked for {least}")
     request = StepRequest(
         argv=tuple(options.argv),
-        environment=exported(environment_of(call), options.values.get("export")) | run.environment,
+        environment=exported(command.environment, options.values.get("export")) | run.environment,
         name=options.values.get("job-name") or basename(options.argv[0]),
         nodes=max(least, min(most, len(run.shares))) or None,
         tasks=sizes.get("ntasks"),
         tasks_per_node=sizes.get("ntasks-per-node"),
         cpus_per_task=sizes.get("cpus-per-task"),
-        node_list=tuple(named_nodes(call, sizes)),
+        node_list=tuple(named_nodes(command, sizes)),
         cpu_bind=options.values.get("cpu-bind"),
         memory_mb=options.values.get("mem"),
     )
     try:
-        step = steps.create_step(call.controller, run, request, call.process)
+        step = steps.create_step(command.controller, run, request, command.process)
     except Refused as refusal:
-        call.log.error(f"Unable to create step for job {run.job.id}: {refusal}")
+        command.log.error(f"Unable to create step for job {run.job.id}: {refusal}")
         return _FAILED
     options.post_submit(run.job.id, int(step.id))
-    call.cluster.slurmds.start_step(step)
+    command.cluster.slurmds.start_step(step)
     step.changed.wait_until(lambda: step.done)
-    _report_tasks(call, step)
+    _report_tasks(command, step)
     return step.status
 
 
-def _report_tasks(call: Invocation, step: Step) -> None:
+def _report_tasks(command: Invocation, step: Step) -> None:
     for error in step.launch_errors:
-        call.log.error(error)
+        command.log.error(error)
     if step.signals and step.run.ending:
-        call.log.info("Job step aborted: Waiting up to 32 seconds for job step to finish.")
+        command.log.info("Job step aborted: Waiting up to 32 seconds for job step to finish.")
     for node, tasks in step.tasks.items():
         for status, group in groupby(tasks, lambda task: task.status):
             if status:
                 ranks = [task.global_id for task in group]
                 number = status & 0x7F
-                fate = signal.strsignal(number) if number else f"Exited with exit code {status >> 8}"
-                call.log.error(f"{node}: task{'s' * (len(ranks) > 1)} {ranges(ranks)}: {fate}")
+                fate = signal_text(number) if number else f"Exited with exit code {status >> 8}"
+                command.log.error(f"{node}: task{'s' * (len(ranks) > 1)} {ranges(ranks)}: {fate}")

@@ -1,7 +1,5 @@
 """Handing a request to the controller, as sbatch, srun and salloc all do."""
 
-from errno import EAGAIN
-
 from msgspec.structs import replace
 
 from workbench.cluster import admission
@@ -12,6 +10,7 @@ from workbench.cluster.request import JobRequest, Refused
 from workbench.project.hostlist import compress
 from workbench.project.times import format_moment
 from workbench.sim import SECOND
+from workbench.slurm.linux import ERROR_NUMBERS
 from workbench.trace.codes import code_name
 
 _RETRIES = 15
@@ -24,34 +23,37 @@ _WORTH_ANOTHER_TRY = {
 }
 
 
-def environment_of(call: Invocation) -> dict[str, str]:
-    return call.cluster.machines.environment(call.process)
+def read_bbf(command: Invocation, path: str) -> str:
+    """Read the file of burst buffer directives that --bbf names."""
+    if (directives := command.read_file(path)) is None:
+        command.fail("Invalid --bbf specification")
+    return directives.decode(errors="replace")
 
 
-def submit(call: Invocation, request: JobRequest, failure: str) -> Job:
+def submit(command: Invocation, request: JobRequest, failure: str) -> Job:
     retries = 0
     while True:
         try:
-            return _ask(call, request, test_only=False)
+            return _ask(command, request, test_only=False)
         except Refused as refusal:
             notice = _WORTH_ANOTHER_TRY.get(
-                "EAGAIN" if refusal.code == EAGAIN else code_name(refusal.code) or ""
+                "EAGAIN" if refusal.code == ERROR_NUMBERS["EAGAIN"] else code_name(refusal.code) or ""
             )
             if not notice or request.immediate or retries == _RETRIES:
-                call.fail(f"{failure}: {refusal}")
+                command.fail(f"{failure}: {refusal}")
             if not retries:
-                call.log.write(*notice)
+                command.log.write(*notice)
         retries += 1
-        call.cluster.sim.sleep(retries * SECOND, "another try")
+        command.cluster.sim.sleep(retries * SECOND, "another try")
 
 
-def test(call: Invocation, request: JobRequest) -> Exit:
+def test(command: Invocation, request: JobRequest) -> Exit:
     """--test-only."""
     try:
-        job = _ask(call, request, test_only=True)
+        job = _ask(command, request, test_only=True)
     except Refused as refusal:
-        call.abort(f"allocation failure: {refusal}")
-    controller = call.controller
+        command.abort(f"allocation failure: {refusal}")
+    controller = command.controller
     partition = controller.partitions[job.partitions[0]]
     placement = place(controller, job, partition, controller.nodes.in_service)
     start = max(controller.now, job.begin_time)
@@ -59,33 +61,28 @@ def test(call: Invocation, request: JobRequest) -> Exit:
         names = [share.node.name for share in placement.shares]
         cpus = sum(share.cpus for share in placement.shares)
     else:
-        call.not_modelled("--test-only", "for a job that must wait, its start and nodes are a rough guess")
+        command.not_modelled("--test-only", "for a job that must wait, its start and nodes are a rough guess")
         nodes = list(controller.nodes.members(job.shape.required or partition.mask))[: job.shape.min_nodes]
         names, cpus = [node.name for node in nodes], job.shape.min_cpus
         start = max([start, *(run.end_time for node in nodes for run in node.runs)])
-    call.log.info(
+    command.log.info(
         f"Job {job.id} to start at {format_moment(start)} a using {cpus} processors "  # Slurm's own stray a.
         f"on nodes {compress(names)} in partition {partition.name}"
     )
     return Exit(0)
 
 
-def _ask(call: Invocation, request: JobRequest, test_only: bool) -> Job:
-    controller = call.controller
+def _ask(command: Invocation, request: JobRequest, test_only: bool) -> Job:
+    controller = command.controller
     sent = replace(request, other=dict(request.other), environment=dict(request.environment))
     messages: list[str] = []
     try:
-        job = controller.rpc(lambda: admission.submit(controller, sent, call.user, messages, test_only))
+        job = controller.rpc(lambda: admission.submit(controller, sent, command.user, messages, test_only))
     except Refused:
-        show_messages(call, messages, "error")
+        command.log_plugin_messages(messages, "error")
         raise
-    show_messages(call, messages, "info")
+    command.log_plugin_messages(messages, "info")
     return job
-
-
-def show_messages(call: Invocation, messages: list[str], level: str) -> None:
-    for line in filter(None, "\n".join(messages).split("\n")):
-        call.log.write(level, line)
 
 
 def exit_status(wait_status: int) -> int:

@@ -8,14 +8,17 @@ from msgspec.structs import replace
 
 from workbench.cluster import node_admin
 from workbench.cluster.commands import update_job
-from workbench.cluster.commands.flags import listed, stands_for
+from workbench.cluster.commands.flags import full_keyword, stands_for
 from workbench.cluster.commands.invocation import Invocation
 from workbench.cluster.request import Refused
 from workbench.cluster.resource_admin import ResourceUpdate, update_resource
-from workbench.project.conf_nodes import PARTITION_STATES, parse_count
+from workbench.project.conf_nodes import parse_count
 from workbench.project.hostlist import BadHostlist, expand, sort_key
-from workbench.project.settings import UNLIMITED, PartitionConf
+from workbench.project.settings import PartitionConf
 from workbench.project.times import parse_limit
+from workbench.slurm.constants import INFINITE
+from workbench.slurm.states import PartitionState
+from workbench.util.text import split_commas
 
 Pairs = list[tuple[str, str]]
 HRES_KEYS = ("HRESName", "LayerName", "Count", "Nodes", "Base", "DisableLayer", "DisableHRES")
@@ -28,85 +31,79 @@ _NODE_STATES = ("DRAIN", "DOWN", "FAIL", "IDLE", "RESUME", "UNDRAIN")
 _OTHER_NODE_STATES = ("NORESP", "CANCEL_REBOOT", "FUTURE", "POWER_DOWN_ASAP", "POWER_DOWN_FORCE", "POWER_UP")
 
 
-def update(call: Invocation, words: list[str]) -> None:
+def update(command: Invocation, words: list[str]) -> None:
     for word in words:
         if "=" not in word:
-            _refuse(call, f"Invalid input: {word}")
+            _refuse(command, f"Invalid input: {word}")
     pairs = [(key, value) for key, _, value in (word.partition("=") for word in words)]
 
     def names(keyword: str, shortest: int) -> bool:
         return any(stands_for(key, keyword, shortest) for key, _ in pairs)
 
     if names("HRESName", 4) or names("LayerName", 5):
-        _resource(call, pairs)
+        _resource(command, pairs)
     elif names("JobId", 3) or names("JobName", 4):
-        update_job.update(call, pairs)
+        update_job.update(command, pairs)
     elif names("StepId", 4) or names("ReservationName", 5):
-        call.unavailable(f"update {pairs[0][0]}")
+        command.unavailable(f"update {pairs[0][0]}")
     elif names("NodeName", 3):
-        _nodes(call, _by_key(call, pairs, NODE_KEYS))
+        _nodes(command, _by_key(command, pairs, NODE_KEYS))
     elif names("PartitionName", 3):
-        _partition(call, _by_key(call, pairs, PARTITION_KEYS))
+        _partition(command, _by_key(command, pairs, PARTITION_KEYS))
     else:
-        call.abort(
+        command.abort(
             "No valid entity in update command",
             'Input line must include "NodeName", "PartitionName", "Reservation", "JobId", '
             'or "SlurmctldDebug"',
         )
 
 
-def _refuse(call: Invocation, text: str) -> NoReturn:
-    call.abort(text, "Request aborted")
+def _refuse(command: Invocation, text: str) -> NoReturn:
+    command.abort(text, "Request aborted")
 
 
-def _by_key(call: Invocation, pairs: Pairs, keys: Sequence[str]) -> dict[str, str]:
+def _by_key(command: Invocation, pairs: Pairs, keys: Sequence[str]) -> dict[str, str]:
     found = {}
     for key, value in pairs:
         sign = key[len(key.rstrip("+-")) :]
-        full = next((it for it in keys if stands_for(key.rstrip("+-"), it, 1)), None)
+        full = full_keyword(key.rstrip("+-"), keys, 1)
         if full is None and keys is HRES_KEYS:
-            _refuse(call, f"Invalid input: {key}={value}")
-        found[full or call.unavailable(f"update {keys[0]} {key}")] = sign + value
+            _refuse(command, f"Invalid input: {key}={value}")
+        found[full or command.unavailable(f"update {keys[0]} {key}")] = sign + value
     return found
 
 
-def _ask(call: Invocation, change: Callable[[], None]) -> None:
-    try:
-        call.controller.rpc(change)
-    except Refused as refusal:
-        call.abort(f"slurm_update error: {refusal}")
-
-
-def _hosts(text: str) -> list[str]:
+def node_names(text: str) -> list[str]:
+    """Expand a host list, or refuse it as slurmctld does."""
     try:
         return expand(text)
     except BadHostlist:
         raise Refused("ESLURM_INVALID_NODE_NAME") from None
 
 
-def _nodes(call: Invocation, given: dict[str, str]) -> None:
+def _nodes(command: Invocation, given: dict[str, str]) -> None:
     state, reason = given.get("State"), given.get("Reason", "").strip('"') or None
     if state is not None:
-        if any(stands_for(state, it, 3) for it in _OTHER_NODE_STATES):
-            call.unavailable(f"update State={state}")
-        state = next((it for it in _NODE_STATES if stands_for(state, it, 3)), None) or call.abort(
+        if full_keyword(state, _OTHER_NODE_STATES, 3):
+            command.unavailable(f"update State={state}")
+        state = full_keyword(state, _NODE_STATES, 3) or command.abort(
             f"Invalid input: State={state}", "Request aborted", f"Valid states are: {' '.join(_NODE_STATES)}"
         )
     if state in ("DRAIN", "DOWN", "FAIL") and not reason:
-        call.abort("You must specify a reason when DOWNING or DRAINING a node. Request denied")
+        command.abort("You must specify a reason when DOWNING or DRAINING a node. Request denied")
     if not state and not reason:
-        call.abort("No changes specified")
-    controller, text = call.controller, given["NodeName"]
+        command.abort("No changes specified")
+    controller, text = command.controller, given["NodeName"]
 
     def change() -> None:
-        names = list(controller.nodes.by_name) if text.upper() == "ALL" else _hosts(text)
-        node_admin.update_nodes(controller, names, state, reason, call.user)
+        names = list(controller.nodes.by_name) if text.upper() == "ALL" else node_names(text)
+        node_admin.update_nodes(controller, names, state, reason, command.user)
 
-    _ask(call, change)
+    command.rpc(change, "slurm_update error", lock="write")
 
 
-def _partition_state(text: str) -> str | None:
-    return next((state for state in PARTITION_STATES if stands_for(text, state, 1)), None)
+def _partition_state(text: str) -> PartitionState | None:
+    return full_keyword(text, PartitionState, 1)
 
 
 def _yes(text: str) -> bool | None:
@@ -123,16 +120,16 @@ _PARTITION_FIELDS: dict[str, tuple[str, Callable[[str], Any]]] = {
 }
 
 
-def _partition(call: Invocation, given: dict[str, str]) -> None:
-    controller, name = call.controller, given.pop("PartitionName")
+def _partition(command: Invocation, given: dict[str, str]) -> None:
+    controller, name = command.controller, given.pop("PartitionName")
     if not given:
-        call.fail("No changes specified")
+        command.fail("No changes specified")
     changes = {}
     for key, (field, parse) in _PARTITION_FIELDS.items():
         if key in given:
             changes[field] = parse(given[key])
             if changes[field] is None:
-                _refuse(call, f"Invalid input: {key}={given[key]}")
+                _refuse(command, f"Invalid input: {key}={given[key]}")
 
     def change() -> None:
         if name not in controller.partitions:
@@ -143,44 +140,44 @@ def _partition(call: Invocation, given: dict[str, str]) -> None:
             _new_nodes(old, given["Nodes"], list(controller.nodes.by_name)) if "Nodes" in given else old.nodes
         )
         node_admin.update_partition(
-            controller, replace(old, values=values, nodes=nodes, **changes), call.user
+            controller, replace(old, values=values, nodes=nodes, **changes), command.user
         )
         for other in controller.partitions.values() if changes.get("default") else ():
             other.conf = replace(other.conf, default=other.name == name)
 
-    _ask(call, change)
+    command.rpc(change, "slurm_update error", lock="write")
 
 
 def _new_nodes(old: PartitionConf, text: str, everything: list[str]) -> tuple[str, ...]:
-    named = set(everything if text.upper() == "ALL" else _hosts(text.lstrip("+-")))
+    named = set(everything if text.upper() == "ALL" else node_names(text.lstrip("+-")))
     nodes = {"+": named.union(old.nodes), "-": set(old.nodes) - named}.get(text[:1], named)
     return tuple(sorted(nodes, key=sort_key))
 
 
-def _resource(call: Invocation, pairs: Pairs) -> None:
-    given = _by_key(call, pairs, HRES_KEYS)
+def _resource(command: Invocation, pairs: Pairs) -> None:
+    given = _by_key(command, pairs, HRES_KEYS)
     if not given.get("HRESName"):
-        _refuse(call, "HRESName is required")
+        _refuse(command, "HRESName is required")
     if not given.keys() - {"HRESName", "LayerName"}:
-        _refuse(call, "No updates specified")
+        _refuse(command, "No updates specified")
     count, base = given.get("Count"), given.get("Base")
     if count is not None and not (
-        count == "-1" or (re.fullmatch("[0-9]{1,10}", count) and int(count) < UNLIMITED)
+        count == "-1" or (re.fullmatch("[0-9]{1,10}", count) and int(count) < INFINITE)
     ):
-        _refuse(call, f'Invalid Count "{count}"')
+        _refuse(command, f'Invalid Count "{count}"')
     if base and not re.fullmatch(r"([^:,]+:[0-9]{1,10}(,|$))+", base):
-        _refuse(call, f'Invalid Base "{base}"')
-    amounts = (item.partition(":") for item in listed(base))
+        _refuse(command, f'Invalid Base "{base}"')
+    amounts = (item.partition(":") for item in split_commas(base))
     wanted = ResourceUpdate(
         name=given["HRESName"],
         layer=given.get("LayerName"),
-        count=None if count is None else int(count) & UNLIMITED,
+        count=None if count is None else int(count) & INFINITE,
         nodes=given.get("Nodes"),
         base=None if base is None else tuple((name, int(amount)) for name, _, amount in amounts),
         disable_layer=given.get("DisableLayer"),
         disable_hres=given.get("DisableHRES"),
     )
     try:
-        call.controller.rpc(lambda: update_resource(call.controller, wanted, call.user))
+        command.controller.rpc(lambda: update_resource(command.controller, wanted, command.user))
     except Refused as refusal:
-        _refuse(call, f"Failed to update HRES: {refusal}")
+        _refuse(command, f"Failed to update HRES: {refusal}")

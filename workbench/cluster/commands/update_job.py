@@ -7,14 +7,14 @@ from msgspec.structs import replace
 
 from workbench.cluster import job_admin
 from workbench.cluster.commands import values as v
-from workbench.cluster.commands.flags import stands_for
+from workbench.cluster.commands.flags import full_keyword, stands_for
 from workbench.cluster.commands.invocation import Invocation
 from workbench.cluster.commands.job_ids import change_jobs, read_id, split_ids
 from workbench.cluster.commands.job_request import FIELDS, put
 from workbench.cluster.commands.show_values import time_limit
-from workbench.cluster.commands.submission import show_messages
 from workbench.cluster.job import Job
-from workbench.cluster.request import INFINITE, JobRequest, Refused
+from workbench.cluster.request import JobRequest, Refused
+from workbench.slurm.constants import INFINITE
 
 _SHARED = v.Kind(lambda text, _now: int(v.one_of("yes", "no", "1", "0").read(text, 0) in ("yes", "1")))
 # Each key with the length of its shortest form, the field of job_desc that it sets, and its kind.
@@ -78,94 +78,94 @@ _LEFT_OUT = (
 _NO_GROUP = 99
 
 
-def update(call: Invocation, pairs: list[tuple[str, str]]) -> None:
+def update(command: Invocation, pairs: list[tuple[str, str]]) -> None:
     ids = [value for key, value in pairs if stands_for(key, "JobId", 3)]
     if not ids:  # The name then picks the jobs.
         picker = next(pair for pair in pairs if stands_for(pair[0], "JobName", 4))
         ids, pairs = [f"Name={picker[1]}"], [pair for pair in pairs if pair is not picker]
-    request = JobRequest(call.user.uid, _NO_GROUP)
+    request = JobRequest(command.user.uid, _NO_GROUP)
     shift = 0  # TimeLimit+=N, and its like.
     for key, value in pairs:
         relative = re.fullmatch(r"(\w+)(?:([-+])=|=([-+])(?!1$))(.*)", f"{key}={value}")
         if relative and stands_for(relative[1], "TimeLimit", 5):
             key, value, shift = relative[1], relative[4], int(f"{relative[2] or relative[3]}1")
         if not stands_for(key, "JobId", 3):
-            _put(call, request, key, value)
+            _put(command, request, key, value)
     if not request.typed:
-        call.complain("No changes specified")
+        command.complain("No changes specified")
         return
 
     def adjusted(job: Job) -> JobRequest:
         if not shift:
             return request
-        limit = time_limit(call.controller, job)
+        limit = time_limit(command.controller, job)
         if limit == INFINITE or limit + shift * (request.time_limit or 0) <= 0:
             raise Refused("ESLURM_INVALID_TIME_LIMIT")
         return replace(request, time_limit=min(limit + shift * (request.time_limit or 0), INFINITE))
 
-    _send(call, ids[-1:], adjusted)
+    _send(command, ids[-1:], adjusted)
 
 
-def _put(call: Invocation, request: JobRequest, key: str, text: str) -> None:
-    found = next((it for it in KEYS if stands_for(key, it[0], it[1])), None)
+def _put(command: Invocation, request: JobRequest, key: str, text: str) -> None:
+    found = next((entry for entry in KEYS if stands_for(key, entry[0], entry[1])), None)
     if found is None:
-        if any(stands_for(key, name, 3) for name in _LEFT_OUT.split()):
-            call.unavailable(f"update {key}")
-        call.abort(f"Update of this parameter is not supported: {key}={text}", "Request aborted")
+        if full_keyword(key, _LEFT_OUT.split(), 3):
+            command.unavailable(f"update {key}")
+        command.abort(f"Update of this parameter is not supported: {key}={text}", "Request aborted")
     name, _, field, kind = found
     try:
-        value = kind.read(text, call.controller.now)
+        value = kind.read(text, command.controller.now)
     except v.BadValue:
-        call.fail(f"Invalid {name} value" + f": {text}" * (kind is not v.MINUTES))
+        command.fail(f"Invalid {name} value" + f": {text}" * (kind is not v.MINUTES))
     if kind is v.NODE_RANGE:
         value, request.max_nodes = value[0], value[1] or None
     if field not in FIELDS and field not in ("extra", "wckey"):
-        call.not_modelled(f"update {name}", "the cluster does not act on it")
+        command.not_modelled(f"update {name}", "the cluster does not act on it")
     put(request, field, value)
     request.typed[field] = f"{key}={text}"
 
 
-def hold(call: Invocation, words: list[str], priority: int, user_hold: bool = False) -> None:
-    request = JobRequest(call.user.uid, _NO_GROUP, priority=priority, typed={"priority": call.words[0]})
-    if refusal := _send(call, words, lambda _job: request, user_hold):
-        call.complain(f"slurm_suspend error:{refusal}")
+def hold(command: Invocation, words: list[str], priority: int, user_hold: bool = False) -> None:
+    request = JobRequest(command.user.uid, _NO_GROUP, priority=priority, typed={"priority": command.words[0]})
+    if refusal := _send(command, words, lambda _job: request, user_hold):
+        command.complain(f"slurm_suspend error:{refusal}")
 
 
 def _send(
-    call: Invocation, words: list[str], request_for: Callable[[Job], JobRequest], user_hold: bool = False
+    command: Invocation, words: list[str], request_for: Callable[[Job], JobRequest], user_hold: bool = False
 ) -> Refused | None:
     def change(job: Job) -> None:
         request, messages = request_for(job), list[str]()
         sent = replace(request, other=dict(request.other))
         try:
-            job_admin.update_job(call.controller, job, sent, call.user, messages, user_hold)
+            job_admin.update_job(command.controller, job, sent, command.user, messages, user_hold)
         finally:
-            show_messages(call, messages, "error")
+            command.log_plugin_messages(messages, "error")
 
-    return each_job(call, words, change)
+    return each_job(command, words, change)
 
 
-def each_job(call: Invocation, words: list[str], change: Callable[[Job], object]) -> Refused | None:
+def each_job(command: Invocation, words: list[str], change: Callable[[Job], object]) -> Refused | None:
     """Gives the last refusal."""
     last = None
-    for text in [text for word in words for text in _ids_in(call, word)]:
+    for text in [text for word in words for text in _ids_in(command, word)]:
         try:
             if (wanted := read_id(text)) is None or wanted.step:
                 raise Refused("ESLURM_INVALID_JOB_ID")
-            change_jobs(call, wanted, change)
+            change_jobs(command, wanted, change)
         except Refused as refusal:
-            call.complain(f"{refusal} for job {text}")
+            command.complain(f"{refusal} for job {text}")
             last = refusal
     return last
 
 
-def _ids_in(call: Invocation, word: str) -> list[str]:
+def _ids_in(command: Invocation, word: str) -> list[str]:
     key, sign, value = word.partition("=")
     if not sign or key.lower() not in ("name", "jobname"):
         return split_ids([value if sign and stands_for(key, "JobId", 3) else word]) or [word]
 
     def look() -> list[str]:
-        jobs = call.controller.jobs.values()
+        jobs = command.controller.jobs.values()
         return [str(job.id) for job in jobs if job.request.name == value and not job.finished]
 
-    return call.read(look, "slurm_load_jobs error")
+    return command.rpc(look, "slurm_load_jobs error")

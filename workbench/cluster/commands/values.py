@@ -6,8 +6,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from workbench.cluster.request import INFINITE
 from workbench.project import times
+from workbench.slurm.constants import INFINITE, NO_VAL
 
 MAIL_TYPES = {
     "ARRAY_TASKS": 512, "INVALID_DEPEND": 1024, "BEGIN": 1, "END": 2, "FAIL": 4, "REQUEUE": 8,
@@ -120,9 +120,9 @@ def read_nice(text: str) -> int:
 
 
 def _read_priority(text: str, _now: int) -> int:
-    priority = INFINITE - 2 if text.upper() == "TOP" else _leading_number(text)
-    if not 0 <= priority < INFINITE - 1:
-        raise BadValue("Priority must be >= 0" if priority < 0 else f"Priority must be < {INFINITE - 1}")
+    priority = NO_VAL - 1 if text.upper() == "TOP" else _leading_number(text)
+    if not 0 <= priority < NO_VAL:
+        raise BadValue("Priority must be >= 0" if priority < 0 else f"Priority must be < {NO_VAL}")
     return priority
 
 
