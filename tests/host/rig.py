@@ -2,8 +2,8 @@
 
 import pytest
 
-from workbench.host import Machines
 from workbench.host.jail.status import jail_status
+from workbench.host.machines import Machines
 from workbench.host.process import Log, Process
 from workbench.project.scenario import read_scenario
 from workbench.sim import SECOND, Sim
@@ -19,7 +19,9 @@ class Rig:
         files = {name: text.encode() for name, text in {**(files or {}), "a.scenario.yaml": scenario}.items()}
         self.setup = Setup("test", files, "a.scenario.yaml", links=links or {})
         self.sim = Sim()
-        self.machines = Machines(self.sim, self.setup, read_scenario("a", scenario.encode()))
+        parsed = read_scenario("a", scenario.encode())
+        self.machines = Machines(self.sim, self.setup, parsed)
+        self.shell = self.machines.shell
 
     def process(self, host="n1", user="root"):
         return Process(host, self.machines.user(user), Log(self.sim, host, "test"), cwd="/tmp")
@@ -31,7 +33,7 @@ class Rig:
         return results[0] if results else None
 
     def run(self, line, stdin=b"", **who):
-        return self.on_thread(lambda: self.machines.run(self.process(**who), line, stdin))
+        return self.on_thread(lambda: self.shell.run(self.process(**who), line, stdin))
 
     def say(self, line, **who):
         """The output of a line that must succeed."""

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.host.rig import NO_JAIL, Rig
-from workbench.host import LimitExceeded
+from workbench.host.limits import LimitExceeded
 from workbench.host.process import Completed
 from workbench.sim import SECOND
 from workbench.trace.events import CommandEnded, StubWanted
@@ -118,18 +118,16 @@ def test_replies_come_in_turn_and_the_last_repeats():
 
 def test_a_fault_spoils_only_the_next_stubbed_command():
     rig = Rig(STUBS)
-    rig.machines.spoil(SpoilCommand(fails=True))
-    rig.machines.spoil(SpoilCommand(slowdown=10))
+    rig.shell.stubs.spoil(SpoilCommand(fails=True))
+    rig.shell.stubs.spoil(SpoilCommand(slowdown=10))
     assert [rig.run(line).status for line in ("true", *["qpuctl reserve"] * 3)] == [0, 1, 0, 0]
-    sleeps = [moment.lasts_us / SECOND for moment in rig.machines.moments if moment.kind == "sleep"]
+    sleeps = [moment.lasts_us / SECOND for moment in rig.sim.moments if moment.kind == "sleep"]
     assert sleeps == [5, 50, 5]
 
 
 def test_slurm_commands_answer_from_any_folder():
     rig = Rig(NO_JAIL)
-    rig.machines.add_program(
-        "sinfo", lambda process, words, _: Completed(0, f"{process.host} {words}".encode())
-    )
+    rig.shell.programs["sinfo"] = lambda process, words, _: Completed(0, f"{process.host} {words}".encode())
     assert rig.say("/opt/slurm/bin/sinfo -o '%N %T' 2>/dev/null") == "n1 ['sinfo', '-o', '%N %T']"
 
 
@@ -150,7 +148,7 @@ def test_without_a_jail_a_shell_program_says_what_it_needs():
 
 def test_a_killed_command_still_ends_in_the_trace():
     rig = Rig()
-    thread = rig.sim.spawn("hook", "n1", lambda: rig.machines.run(rig.process(), "timeout 50 sleep 40"))
+    thread = rig.sim.spawn("hook", "n1", lambda: rig.shell.run(rig.process(), "timeout 50 sleep 40"))
     rig.sim.spawn("killer", "n1", lambda: rig.sim.kill(thread), delay_us=SECOND)
     rig.sim.run()
     assert ([event.status for event in rig.events(CommandEnded)], rig.seconds) == ([137], 1)

@@ -1,8 +1,8 @@
 import pytest
 
 from tests.host.rig import NO_JAIL, Rig
-from workbench.host import LimitExceeded
 from workbench.host.browse import files_at
+from workbench.host.limits import LimitExceeded
 from workbench.sim import EPOCH
 from workbench.trace.problems import BadInput
 

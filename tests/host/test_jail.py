@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 
 from tests.host.rig import Rig, needs_jail
-from workbench.host import LimitExceeded
-from workbench.host.jail import status
+from workbench.host.jail import shells
+from workbench.host.limits import LimitExceeded
 from workbench.host.process import Completed
 from workbench.sim import SECOND
 from workbench.trace.events import CommandEnded
@@ -31,7 +31,7 @@ SCRIPT = "#!/bin/sh\nTOOL=/opt/site/site-probe\n$TOOL\nqpuctl reserve | cut -c5-
 
 def make_rig(scenario=STUBS):
     rig = Rig(scenario, {"helper.sh": SCRIPT})
-    rig.machines.add_program("sinfo", lambda _, words, stdin: Completed(0, " ".join(words).encode() + stdin))
+    rig.shell.programs["sinfo"] = lambda _, words, stdin: Completed(0, " ".join(words).encode() + stdin)
     return rig
 
 
@@ -80,7 +80,7 @@ def test_an_unknown_command_is_reported_even_if_its_errors_are_discarded():
 
 
 def lose_the_jail(monkeypatch):
-    monkeypatch.setattr(status, "probe", lambda: "bubblewrap is not installed.")
+    monkeypatch.setattr(shells, "probe", lambda: "bubblewrap is not installed.")
 
 
 @needs_jail
@@ -95,7 +95,7 @@ def test_a_replay_needs_no_jail(line, monkeypatch):
     live, replay = make_rig(), make_rig()
     done = live.run(line)
     lose_the_jail(monkeypatch)
-    replay.machines.recall(live.journal, mark_missing=True)
+    replay.shell.real_shells.recall(live.journal, mark_missing=True)
     assert (replay.run(line), replay.sim.events) == (done, live.sim.events)
 
 
@@ -103,7 +103,7 @@ def test_a_replay_needs_no_jail(line, monkeypatch):
 def test_a_replay_marks_what_its_journal_lacks():
     live, replay = make_rig(), make_rig()
     live.run("(echo old)")
-    replay.machines.recall(live.journal, mark_missing=True)
+    replay.shell.real_shells.recall(live.journal, mark_missing=True)
     assert [replay.say(line) for line in ("(echo new)", "(echo old)")] == ["new\n", "old\n"]
     assert [event.afresh for event in replay.events(CommandEnded)] == [True, False]
 
@@ -113,7 +113,7 @@ def test_a_run_that_had_no_jail_replays_the_same_with_one(monkeypatch):
     with monkeypatch.context() as patch:
         lose_the_jail(patch)
         assert live.run("(echo a)").status == 127
-    replay.machines.recall(live.journal, mark_missing=True)
+    replay.shell.real_shells.recall(live.journal, mark_missing=True)
     replay.run("(echo a)")
     assert replay.sim.events == live.sim.events
     assert "bubblewrap is not installed" in live.problems[0].message
@@ -208,7 +208,7 @@ def test_limits_end_a_shell_and_leave_nothing_behind(line, message):
 DOOMED_ENGINE = """
 from tests.host.rig import Rig
 rig = Rig()
-rig.machines.add_program("sinfo", lambda *_: (print("running", flush=True), input()))
+rig.shell.programs["sinfo"] = lambda *_: (print("running", flush=True), input())
 rig.run("(tail -f /dev/null & sinfo)")
 """
 

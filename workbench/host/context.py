@@ -1,20 +1,21 @@
 """What a running command has around it."""
 
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Literal
+from collections.abc import Callable, Mapping, Sequence
+from typing import Literal
 
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from workbench.host.disk import Node
 from workbench.host.files import FileTree
 from workbench.host.limits import MEGABYTE, LimitExceeded
-from workbench.host.process import Process
+from workbench.host.machines import Machines
+from workbench.host.process import Process, Program
+from workbench.host.stubs import StubTable
 from workbench.host.tasks import Task
 from workbench.host.text import encode
+from workbench.sim import Signal, Sim
 from workbench.trace.events import Place
-
-if TYPE_CHECKING:
-    from workbench.host.machines import Machines
 
 Output = Callable[[bytes], object]
 AnsweredBy = Literal["built-in", "stub", "shell", "nobody"]
@@ -47,12 +48,27 @@ class Command(Struct):
 
 
 class ShellExit(Exception):
+    """Raised to end a shell with an exit status."""
+
     def __init__(self, status: int) -> None:
         self.status = status
 
 
+class FileLocks:
+    """The files that `flock` has locked."""
+
+    def __init__(self, sim: Sim) -> None:
+        self.held: set[Node] = set()
+        self.released = Signal(sim, "flock")
+
+
 class Context(Struct):
-    machines: "Machines"
+    """The state of one shell process: its variables, working directory and streams."""
+
+    machines: Machines
+    stubs: StubTable
+    programs: Mapping[str, Program]
+    locks: FileLocks
     command: Command
     process: Process
     files: FileTree  # With the working folder and the umask.
@@ -64,11 +80,19 @@ class Context(Struct):
     depth: int = 0  # Of commands that run commands.
     background: list[Task[int]] = field(default_factory=list)
 
+    @property
+    def sim(self) -> Sim:
+        return self.machines.sim
+
     def child(self) -> "Context":
         """For a process of its own, whose folder and variables its parent does not see."""
         if self.depth >= 16:
             raise LimitExceeded("Commands were nested more than 16 deep.")
         return replace(self, files=replace(self.files), env=dict(self.env), depth=self.depth + 1)
+
+    def variable(self, name: str) -> str:
+        special = {"?": str(self.status), "$": str(self.process.pid)}
+        return special.get(name) or self.env.get(name, "")
 
     def program_file(self, name: str) -> str | None:
         """The file on the host that a command's name stands for."""

@@ -1,47 +1,47 @@
 """Variables and file patterns in a shell's words."""
 
 import re
+from collections.abc import Callable
 from fnmatch import fnmatchcase
 
-from workbench.host.context import Context
 from workbench.host.files import FileTree
 from workbench.host.syntax import Piece, Word
 
+Lookup = Callable[[str], str]  # Returns the value of a variable.
 _WILDCARD = re.compile(r"[*?\[]")
 
 
-def _value(context: Context, piece: Piece) -> str:
-    if not piece.variable:
-        return piece.text
-    special = {"?": str(context.status), "$": str(context.process.pid)}
-    return special.get(piece.text) or context.env.get(piece.text, "")
-
-
-def expand_text(context: Context, word: Word) -> str:
+def expand_text(word: Word, lookup: Lookup) -> str:
     """As in an assignment or a redirection: no splitting and no patterns."""
-    return "".join(_value(context, piece) for piece in word)
+    return "".join(lookup(piece.text) if piece.kind == "variable" else piece.text for piece in word)
 
 
-def expand(context: Context, word: Word) -> list[str]:
-    if len(word) == 1 and not word[0].variable and not _WILDCARD.search(text := word[0].text) and text:
-        return [text]
-    fields: list[list[tuple[str, bool]]] = [[]]
+def split_fields(word: Word, lookup: Lookup) -> list[Word]:
+    """Substitute the variables in a word, and split it at the blanks in those that are not quoted."""
+    fields: list[Word] = [[]]
     for piece in word:
-        text = _value(context, piece)
-        parts = re.split("[ \t\n]+", text) if piece.variable and not piece.quoted else [text]
+        text = lookup(piece.text) if piece.kind == "variable" else piece.text
+        parts = re.split("[ \t\n]+", text) if piece.kind == "variable" and not piece.quoted else [text]
         for number, part in enumerate(parts):
             if number:
                 fields.append([])
             if part or piece.quoted:
-                fields[-1].append((part, piece.quoted))
-    return [name for parts in fields if parts for name in _names(context.files, parts)]
+                fields[-1].append(Piece(part, piece.quoted))
+    return [field for field in fields if field]
 
 
-def _names(files: FileTree, parts: list[tuple[str, bool]]) -> list[str]:
-    plain = "".join(text for text, _ in parts)
-    if not any(_WILDCARD.search(text) for text, quoted in parts if not quoted):
+def expand(word: Word, lookup: Lookup, files: FileTree) -> list[str]:
+    """Return the arguments that a word stands for, after variables, splitting and file patterns."""
+    if len(word) == 1 and word[0].kind == "text" and not _WILDCARD.search(text := word[0].text) and text:
+        return [text]
+    return [name for field in split_fields(word, lookup) for name in _names(files, field)]
+
+
+def _names(files: FileTree, field: Word) -> list[str]:
+    plain = "".join(piece.text for piece in field)
+    if not any(_WILDCARD.search(piece.text) for piece in field if not piece.quoted):
         return [plain]
-    pattern = "".join(_WILDCARD.sub(r"[\g<0>]", text) if quoted else text for text, quoted in parts)
+    pattern = "".join(_WILDCARD.sub(r"[\g<0>]", text) if quoted else text for text, quoted, _ in field)
     found = [""]
     for number, step in enumerate(pattern.split("/")):
         found = [path + "/" * bool(number) for path in found]

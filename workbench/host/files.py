@@ -1,5 +1,7 @@
 """File operations on one host, as one user does them. Each change is an event."""
 
+from string import ascii_letters, digits
+
 from msgspec import Struct
 
 from workbench.host.disk import KINDS, MAX_DEPTH, SHARED, Disk, Kind, Node, Route, path_of
@@ -14,6 +16,11 @@ from workbench.trace.journal import FileEffect
 
 def effect_of(path: str, node: Node, start: int = 0) -> FileEffect:
     return FileEffect(path, node.kind, bytes(node.content[start:]), node.mode, node.owner, node.modified)
+
+
+def temporary_suffix(sim: Sim, length: int) -> str:
+    """Return the random part of a temporary file's name."""
+    return "".join(sim.rng.choices(ascii_letters + digits, k=length))
 
 
 class FileTree(Struct):

@@ -1,8 +1,4 @@
-"""The ordinary Unix tools that a real shell may use, and a rough reading of which commands a text runs."""
-
-import re
-
-from workbench.host.syntax import KEYWORDS
+"""The ordinary Unix tools that a real shell may use."""
 
 SYSTEM_FOLDERS = ("/usr/bin", "/bin", "/usr/sbin", "/sbin")
 
@@ -18,28 +14,8 @@ _REAL_TOOLS = """
 """
 REAL_TOOLS = frozenset(_REAL_TOOLS.split())
 
-_NAME = re.compile(r"[\w/.][\w/.+-]*", re.ASCII)
-_SEPARATOR = re.compile(r"&&|\|\||(?<![<>])&(?!>)|[|;\n`()]|(?<=-c )['\"]|-exec ")
-# What may stand before a command's name: keywords, assignments, and tools that run their arguments.
-_LEAD = re.compile(
-    r"""(?:\s*(?:(?:if|then|else|elif|while|until|do|exec|command|env|nohup|nice|sudo|xargs|timeout|time|!|\{"""
-    r"""|\w+=(?:"[^"]*"|'[^']*'|\S*)|-\S+|[\d.]+[smhd]?)(?:\s+|$)))*\s*"""
-)
-
 
 def tool_name(word: str) -> str:
     """`sleep` for /bin/sleep. A path elsewhere stays as it is."""
     folder, _, name = word.rpartition("/")
     return name if folder in SYSTEM_FOLDERS else word
-
-
-def commands_in(text: str) -> list[tuple[str, str]]:
-    """The name and text of all that may be a command. It finds too many rather than too few."""
-    found = []
-    for part in _SEPARATOR.split(text.replace("\\\n", "")):
-        lead = _LEAD.match(part)
-        command = part[lead.end() if lead else 0 :].strip()
-        name = command.split()[0].strip("'\"") if command else ""
-        if _NAME.fullmatch(name) and name not in KEYWORDS:
-            found.append((name, command))
-    return found

@@ -7,13 +7,16 @@ from posixpath import basename
 
 from msgspec.structs import replace
 
+from workbench.host.command_search import commands_in
 from workbench.host.context import Capture, Context, Output, ShellExit
 from workbench.host.expansion import expand, expand_text
+from workbench.host.jail.shells import RealShells
 from workbench.host.offers import offer_command_stub
-from workbench.host.real_tools import REAL_TOOLS, commands_in, tool_name
+from workbench.host.parser import parse
+from workbench.host.real_tools import REAL_TOOLS, tool_name
 from workbench.host.stubs import StubCall
-from workbench.host.syntax import Chain, Pipeline, Redirection, SimpleCommand, Unsupported, parse
-from workbench.host.tasks import Task
+from workbench.host.syntax import Chain, Pipeline, Redirection, SimpleCommand, Unsupported
+from workbench.host.tasks import Task, script_sleep
 from workbench.host.text import encode
 from workbench.host.tools import SHELL_TOOLS, TOOLS
 from workbench.host.wrappers import WRAPPERS
@@ -23,67 +26,114 @@ NOT_FOUND = 127
 _NEEDS_JAIL = "It needs a real shell. "
 
 
-def run_line(context: Context, line: str) -> int:
-    stubs = context.machines.stubs
-    whole = stubs.matching([line])
-    try:
-        chains = parse(line)
-        parts = _sources(chains)
-    except Unsupported:
-        chains, parts = None, [text for _, text in commands_in(line)]
-    # A stub that is found in the line, but in none of its commands, stands for all of it.
-    if whole and parts != [line] and whole[0] not in stubs.matching(parts):
-        return _run_stub(context, whole[0], line, line.split())
-    if chains is not None:
-        try:
-            _refuse_real_pipes(context, chains)
-        except Unsupported:
-            pass
+class Interpreter:
+    """Runs the command lines that it can simulate, and hands the others to a real shell."""
+
+    def __init__(self, real_shells: RealShells) -> None:
+        self._real_shells = real_shells
+
+    def run_line(self, context: Context, line: str) -> int:
+        stubs = context.stubs
+        whole = stubs.matching([line])
+        script = parse(line)
+        if script.needs_real_shell:
+            parts = [command.text for command in commands_in(line)] if whole else []
         else:
-            return _run_chains(context, chains)
-    status = context.machines.shells.run(context, line, answer)
-    if isinstance(status, int):
-        return status
-    if whole:
-        return _run_stub(context, whole[0], line, line.split())
-    return _not_found(context, next((name for name, _ in commands_in(line)), "sh"), _NEEDS_JAIL + status)
+            parts = [command.source for command in script.commands]
+        # A stub that is found in the line, but in none of its commands, stands for all of it.
+        if whole and parts != [line] and whole[0] not in stubs.matching(parts):
+            return _run_stub(context, whole[0], line, line.split())
+        if not script.needs_real_shell and not _has_real_pipe(context, script.chains):
+            return self._run_chains(context, script.chains)
+        status = self._real_shells.run(context, line, self.answer)
+        if isinstance(status, int):
+            return status
+        if whole:
+            return _run_stub(context, whole[0], line, line.split())
+        return _not_found(context, next((name for name, _ in commands_in(line)), "sh"), _NEEDS_JAIL + status)
 
+    def run_words(self, context: Context, words: Sequence[str], source: str = "") -> int:
+        try:
+            return self.answer(context, words, source)
+        except Unsupported:
+            status = self._real_shells.run(context, shlex.join(words), self.answer)
+            return status if isinstance(status, int) else _not_found(context, words[0], _NEEDS_JAIL + status)
 
-def run_words(context: Context, words: Sequence[str], source: str = "") -> int:
-    try:
-        return answer(context, words, source)
-    except Unsupported:
-        status = context.machines.shells.run(context, shlex.join(words), answer)
-        return status if isinstance(status, int) else _not_found(context, words[0], _NEEDS_JAIL + status)
-
-
-def answer(context: Context, words: Sequence[str], source: str = "") -> int:
-    """Run one command within the simulation. Raises Unsupported if it takes a real program."""
-    machines, name = context.machines, tool_name(words[0])
-    stubs = machines.stubs.matching(filter(None, (source, *_spellings(words))))
-    if name in WRAPPERS:
-        # In `timeout 5 tool`, the stub for the tool is not one for timeout.
-        inner = [source.partition(" ")[2], *_spellings(words[1:])]
-        stubs = [number for number in stubs if number not in machines.stubs.matching(inner)]
-    if stubs:
-        return _run_stub(context, stubs[0], source or " ".join(words), words)
-    if program := machines.programs.get(words[0].rpartition("/")[2]):
-        process = replace(context.process, env=context.env, cwd=context.files.cwd)
-        done = program(process, [words[0].rpartition("/")[2], *words[1:]], context.stdin)
-        context.out(done.stdout)
-        context.err(done.stderr)
-        return done.status
-    try:
+    def answer(self, context: Context, words: Sequence[str], source: str = "") -> int:
+        """Run one command within the simulation. Raises Unsupported if it takes a real program."""
+        name = tool_name(words[0])
+        stubs = context.stubs.matching(filter(None, (source, *_spellings(words))))
         if name in WRAPPERS:
-            return WRAPPERS[name](context.child(), list(words[1:]), run_words, run_line)
-        if name in TOOLS:
-            return TOOLS[name](context, list(words[1:]))
-    except Unsupported:
-        if name not in REAL_TOOLS:
-            return _not_found(context, words[0], "The built-in one does not take these arguments.")
-    if name in REAL_TOOLS or context.program_file(words[0]):
-        raise Unsupported
-    return _not_found(context, words[0])
+            # In `timeout 5 tool`, the stub for the tool is not one for timeout.
+            inner = [source.partition(" ")[2], *_spellings(words[1:])]
+            stubs = [number for number in stubs if number not in context.stubs.matching(inner)]
+        if stubs:
+            return _run_stub(context, stubs[0], source or " ".join(words), words)
+        if program := context.programs.get(words[0].rpartition("/")[2]):
+            process = replace(context.process, env=context.env, cwd=context.files.cwd)
+            done = program(process, [words[0].rpartition("/")[2], *words[1:]], context.stdin)
+            context.out(done.stdout)
+            context.err(done.stderr)
+            return done.status
+        try:
+            if name in WRAPPERS:
+                return WRAPPERS[name](context.child(), list(words[1:]), self)
+            if name in TOOLS:
+                return TOOLS[name](context, list(words[1:]))
+        except Unsupported:
+            if name not in REAL_TOOLS:
+                return _not_found(context, words[0], "The built-in one does not take these arguments.")
+        if name in REAL_TOOLS or context.program_file(words[0]):
+            raise Unsupported
+        return _not_found(context, words[0])
+
+    def _run_chains(self, context: Context, chains: list[Chain]) -> int:
+        try:
+            for chain in chains:
+                if chain.background:
+                    name = _simple_commands(chain.pipelines[0])[0].name
+                    body = partial(self._run_chains, context.child(), [Chain(chain.pipelines)])
+                    context.background.append(Task(context.sim, name, body))
+                    context.status = 0
+                    continue
+                for pipeline in chain.pipelines:
+                    if not pipeline.after or (pipeline.after == "&&") == (context.status == 0):
+                        status = self._run_pipeline(context, pipeline)
+                        context.status = int(not status) if pipeline.negated else status
+        except ShellExit as stop:
+            return stop.status
+        return context.status
+
+    def _run_pipeline(self, context: Context, pipeline: Pipeline) -> int:
+        commands = _simple_commands(pipeline)
+        if len(commands) == 1:
+            return self._run_simple(context, commands[0])
+        stdin, status = context.stdin, 0
+        for command in commands:
+            pipe = Capture(context.machines.limits.output_mb)
+            out = context.out if command is commands[-1] else pipe
+            status = self._run_chains(
+                replace(context.child(), stdin=stdin, out=out), [Chain([Pipeline(commands=[command])])]
+            )
+            stdin = bytes(pipe.data)
+        return status
+
+    def _run_simple(self, context: Context, command: SimpleCommand) -> int:
+        words = [text for word in command.words for text in expand(word, context.variable, context.files)]
+        values = {name: expand_text(word, context.variable) for name, word in command.assignments}
+        # Only the shell's own commands can change its folder and variables.
+        inner = replace(context) if not words or words[0] in SHELL_TOOLS else context.child()
+        inner.env.update(values)
+        for redirection in command.redirections:
+            target = expand_text(redirection.target, context.variable)
+            try:
+                _redirect(inner, redirection, target)
+            except OSError as error:
+                verb = "open" if redirection.operator == "<" else "create"
+                return inner.complain(f"sh: 1: cannot {verb} {target}: {error.strerror}", 2)
+        if words[:1] == ["exec"]:
+            raise ShellExit(self.run_words(inner, words[1:]))
+        return self.run_words(inner, words, command.source) if words else 0
 
 
 def _spellings(words: Sequence[str]) -> tuple[str, str]:
@@ -91,70 +141,20 @@ def _spellings(words: Sequence[str]) -> tuple[str, str]:
     return " ".join(words), " ".join([*map(basename, words[:1]), *words[1:]])
 
 
-def _sources(chains: list[Chain]) -> list[str]:
-    return [
-        command.source for chain in chains for pipeline in chain.pipelines for command in pipeline.commands
-    ]
+def _simple_commands(pipeline: Pipeline) -> list[SimpleCommand]:
+    """Return all of its commands: a line with a compound command goes to a real shell instead."""
+    return [command for command in pipeline.commands if isinstance(command, SimpleCommand)]
 
 
-def _refuse_real_pipes(context: Context, chains: list[Chain]) -> None:
+def _has_real_pipe(context: Context, chains: list[Chain]) -> bool:
     """Here a pipeline's commands run one after the other, which `yes | head` would not survive."""
     for pipeline in (pipeline for chain in chains for pipeline in chain.pipelines):
-        for command in pipeline.commands if len(pipeline.commands) > 1 else ():
+        for command in _simple_commands(pipeline) if len(pipeline.commands) > 1 else ():
             name = tool_name(command.name)
             real = name in REAL_TOOLS and name not in TOOLS and name not in WRAPPERS
-            if real and not context.machines.stubs.matching([command.source]):
-                raise Unsupported
-
-
-def _run_chains(context: Context, chains: list[Chain]) -> int:
-    try:
-        for chain in chains:
-            if chain.background:
-                name = chain.pipelines[0].commands[0].name
-                body = partial(_run_chains, context.child(), [Chain(chain.pipelines)])
-                context.background.append(Task(context.machines.sim, name, body))
-                context.status = 0
-                continue
-            for pipeline in chain.pipelines:
-                if not pipeline.after or (pipeline.after == "&&") == (context.status == 0):
-                    status = _run_pipeline(context, pipeline)
-                    context.status = int(not status) if pipeline.negated else status
-    except ShellExit as stop:
-        return stop.status
-    return context.status
-
-
-def _run_pipeline(context: Context, pipeline: Pipeline) -> int:
-    if len(pipeline.commands) == 1:
-        return _run_simple(context, pipeline.commands[0])
-    stdin, status = context.stdin, 0
-    for command in pipeline.commands:
-        pipe = Capture(context.machines.limits.output_mb)
-        out = context.out if command is pipeline.commands[-1] else pipe
-        status = _run_chains(
-            replace(context.child(), stdin=stdin, out=out), [Chain([Pipeline(commands=[command])])]
-        )
-        stdin = bytes(pipe.data)
-    return status
-
-
-def _run_simple(context: Context, command: SimpleCommand) -> int:
-    words = [text for word in command.words for text in expand(context, word)]
-    values = {name: expand_text(context, word) for name, word in command.assignments}
-    # Only the shell's own commands can change its folder and variables.
-    inner = replace(context) if not words or words[0] in SHELL_TOOLS else context.child()
-    inner.env.update(values)
-    for redirection in command.redirections:
-        target = expand_text(context, redirection.target)
-        try:
-            _redirect(inner, redirection, target)
-        except OSError as error:
-            verb = "open" if redirection.operator == "<" else "create"
-            return inner.complain(f"sh: 1: cannot {verb} {target}: {error.strerror}", 2)
-    if words[:1] == ["exec"]:
-        raise ShellExit(run_words(inner, words[1:]))
-    return run_words(inner, words, command.source) if words else 0
+            if real and not context.stubs.matching([command.source]):
+                return True
+    return False
 
 
 def _redirect(context: Context, redirection: Redirection, target: str) -> None:
@@ -179,12 +179,11 @@ def _open_output(context: Context, target: str, truncate: bool) -> Output:
 
 
 def _run_stub(context: Context, number: int, line: str, words: Sequence[str]) -> int:
-    machines = context.machines
     context.command.credit("stub")
-    machines.note("stub")
-    reply = machines.stubs.answer(number, StubCall(context.process, line, words, context.stdin))
+    context.sim.note_moment("stub")
+    reply = context.stubs.answer(number, StubCall(context.process, line, words, context.stdin))
     if reply.takes:
-        machines.sleep(round(reply.takes * SECOND), line)
+        script_sleep(context.sim, round(reply.takes * SECOND), line)
     context.out(encode(reply.stdout))
     context.err(encode(reply.stderr))
     return reply.exit
@@ -192,5 +191,5 @@ def _run_stub(context: Context, number: int, line: str, words: Sequence[str]) ->
 
 def _not_found(context: Context, name: str, why: str = "") -> int:
     context.command.credit("nobody")
-    offer_command_stub(context.machines.sim, name, context.command.place, why)
+    offer_command_stub(context.sim, name, context.command.place, why)
     return context.complain(f"sh: 1: {name}: not found", NOT_FOUND)

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from workbench.host.process import Process
-from workbench.project.machine import CommandStub, Reply
+from workbench.project.machine import Reply, Stubs
 from workbench.trace.journal import SpoilCommand
 
 
@@ -22,11 +22,14 @@ class StubCall(Struct, frozen=True):
 
 
 class StubTable:
-    def __init__(self, stubs: Sequence[CommandStub]) -> None:
-        self.stubs = stubs
+    """The stubs of a scenario, with the number of times that each has been used."""
+
+    def __init__(self, stubs: Stubs) -> None:
+        self.stubs = stubs.commands
+        self.modules = stubs.modules
         # Runs the function of a project file. `lua` sets it, since this package knows no Lua.
         self.ask_lua: Callable[[str, StubCall], Reply] | None = None
-        self._patterns = [re.compile(stub.match) for stub in stubs]
+        self._patterns = [re.compile(stub.match) for stub in stubs.commands]
         self._uses: Counter[int] = Counter()
         self._spoilers: list[SpoilCommand] = []
 
@@ -34,6 +37,10 @@ class StubTable:
         """The numbers of the stubs that are found in any of these texts, first match first."""
         texts = set(spellings)
         return [n for n, pattern in enumerate(self._patterns) if any(map(pattern.search, texts))]
+
+    def has_program(self, name: str) -> bool:
+        """Return whether a stub matches this name, in which case the program counts as installed."""
+        return bool(self.matching([name, f"{name} "]))
 
     def spoil(self, action: SpoilCommand) -> None:
         self._spoilers.append(action)

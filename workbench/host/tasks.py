@@ -4,12 +4,21 @@ from collections.abc import Callable
 from typing import Generic, TypeVar
 
 from workbench.host.limits import LimitExceeded
+from workbench.host.text import printable
 from workbench.sim import NEVER, Signal, Sim
 
 T = TypeVar("T")
 
 
+def script_sleep(sim: Sim, duration_us: int, reason: str) -> None:
+    """Sleep on behalf of a script, and tell the explorer that it can inject a fault meanwhile."""
+    sim.note_moment("sleep", duration_us)
+    sim.sleep(duration_us, printable(reason))
+
+
 class Task(Generic[T]):
+    """A child process of a script, which runs on its own simulated thread."""
+
     def __init__(self, sim: Sim, name: str, body: Callable[[], T]) -> None:
         self.done = False
         self._sim = sim

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
+from typing import Protocol
 
 from msgspec.structs import replace
 
@@ -14,18 +15,24 @@ from workbench.host.tools import TOOLS
 from workbench.host.tools.options import duration_us, read_options
 from workbench.sim import NEVER
 
-RunWords = Callable[[Context, Sequence[str]], int]
-RunLine = Callable[[Context, str], int]
 _TIMED_OUT = 124
 
 
-def _timeout(context: Context, args: list[str], run: RunWords, _: RunLine) -> int:
+class Runner(Protocol):
+    """The part of the interpreter that a wrapper needs to run its inner command."""
+
+    def run_line(self, context: Context, line: str) -> int: ...
+
+    def run_words(self, context: Context, words: Sequence[str]) -> int: ...
+
+
+def _timeout(context: Context, args: list[str], runner: Runner) -> int:
     long = {"kill-after=": "k", "signal=": "s", "foreground": "f", "preserve-status": "p"}
     options, words = read_options(args, "+k:s:", long)
     limit_us = duration_us(words[0]) if words else None
     if limit_us is None or len(words) < 2:
         return context.complain("Try 'timeout --help' for more information.", 125)
-    task = Task(context.machines.sim, words[1], lambda: run(context, words[1:]))
+    task = Task(context.sim, words[1], lambda: runner.run_words(context, words[1:]))
     try:
         status = task.wait(limit_us or NEVER)
     finally:
@@ -37,38 +44,38 @@ def _timeout(context: Context, args: list[str], run: RunWords, _: RunLine) -> in
     return 128 + 15 if "p" in options else _TIMED_OUT
 
 
-def _sh(context: Context, args: list[str], _: RunWords, run_line: RunLine) -> int:
+def _sh(context: Context, args: list[str], runner: Runner) -> int:
     if len(args) != 2 or args[0] != "-c":
         raise Unsupported
-    return run_line(context, args[1])
+    return runner.run_line(context, args[1])
 
 
-def _bash(context: Context, args: list[str], run: RunWords, run_line: RunLine) -> int:
+def _bash(context: Context, args: list[str], runner: Runner) -> int:
     """Its own language is more than sh's, so only plain words are taken here."""
     if any(mark in "".join(args) for mark in "{}()[]$`\\<"):
         raise Unsupported
-    return _sh(context, args, run, run_line)
+    return _sh(context, args, runner)
 
 
-def _env(context: Context, args: list[str], run: RunWords, _: RunLine) -> int:
+def _env(context: Context, args: list[str], runner: Runner) -> int:
     options, words = read_options(args, "+iu:")
     if "i" in options:
         context.env.clear()
     context.env.pop(options.get("u", ""), None)
     while words and "=" in words[0]:
         name, _equals, context.env[name] = words.pop(0).partition("=")
-    return run(context, words) if words else context.print(*(f"{k}={v}" for k, v in context.env.items()))
+    return runner.run_words(context, words) if words else TOOLS["printenv"](context, [])
 
 
-def _plainly(context: Context, args: list[str], run: RunWords, _: RunLine) -> int:
+def _plainly(context: Context, args: list[str], runner: Runner) -> int:
     """nice, nohup and setsid change nothing that is simulated."""
     words = read_options(args, "+n:")[1]
     if not words:
         raise Unsupported
-    return run(context, words)
+    return runner.run_words(context, words)
 
 
-def _sudo(context: Context, args: list[str], run: RunWords, _: RunLine) -> int:
+def _sudo(context: Context, args: list[str], runner: Runner) -> int:
     options, words = read_options(args, "+nEHu:", {"user=": "u", "non-interactive": "n"})
     name = options.get("u", "root")
     user = context.machines.user(name.removeprefix("#"))
@@ -77,10 +84,10 @@ def _sudo(context: Context, args: list[str], run: RunWords, _: RunLine) -> int:
     context.process = replace(context.process, user=user, env={})
     context.env = context.machines.environment(context.process)
     context.files.owner = user.name
-    return run(context, words)
+    return runner.run_words(context, words)
 
 
-def _flock(context: Context, args: list[str], run: RunWords, run_line: RunLine) -> int:
+def _flock(context: Context, args: list[str], runner: Runner) -> int:
     long = {"nonblock": "n", "exclusive": "x", "wait=": "w", "timeout=": "w", "conflict-exit-code=": "E"}
     options, words = read_options(args, "+nxew:E:", long)
     patience_us = 0 if "n" in options else duration_us(options["w"]) if "w" in options else NEVER
@@ -90,39 +97,39 @@ def _flock(context: Context, args: list[str], run: RunWords, run_line: RunLine) 
         lock = context.files.open_to_write(words[0], truncate=False)[1]
     except OSError as error:
         return context.complain(f"flock: cannot open lock file {words[0]}: {error.strerror}", 66)
-    machines = context.machines
-    if not machines.unlocked.wait_until(lambda: lock not in machines.locked, patience_us):
+    if not context.locks.released.wait_until(lambda: lock not in context.locks.held, patience_us):
         return int(options.get("E", "1"))
-    machines.locked.add(lock)
+    context.locks.held.add(lock)
     try:
-        return run_line(context, words[-1]) if words[1] in ("-c", "--command") else run(context, words[1:])
+        if words[1] in ("-c", "--command"):
+            return runner.run_line(context, words[-1])
+        return runner.run_words(context, words[1:])
     finally:
-        machines.locked.remove(lock)
-        machines.unlocked.notify()
+        context.locks.held.remove(lock)
+        context.locks.released.notify()
 
 
-def _command(context: Context, args: list[str], run: RunWords, run_line: RunLine) -> int:
+def _command(context: Context, args: list[str], runner: Runner) -> int:
     options, words = read_options(args, "+vp")
     if "v" in options:
-        return _which(context, words, run, run_line) and 127
-    return run(context, words) if words else 0
+        return _which(context, words, runner) and 127
+    return runner.run_words(context, words) if words else 0
 
 
-def _which(context: Context, names: list[str], _run: RunWords, _run_line: RunLine) -> int:
-    machines = context.machines
+def _which(context: Context, names: list[str], _runner: Runner) -> int:
     status = 0
     for name in names:
-        known = name in machines.programs or name in REAL_TOOLS or name in TOOLS or name in WRAPPERS
+        known = name in context.programs or name in REAL_TOOLS or name in TOOLS or name in WRAPPERS
         if path := context.program_file(name):
             context.print(path)
-        elif known or machines.stubs.matching([name, f"{name} "]):
+        elif known or context.stubs.has_program(name):
             context.print(name if "/" in name else f"/usr/bin/{name}")
         else:
             status = 1
     return status
 
 
-WRAPPERS: Mapping[str, Callable[[Context, list[str], RunWords, RunLine], int]] = MappingProxyType(
+WRAPPERS: Mapping[str, Callable[[Context, list[str], Runner], int]] = MappingProxyType(
     {
         "bash": _bash,
         "command": _command,

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from functools import cached_property
 from heapq import heappop, heappush
 from itertools import count
 from random import Random
@@ -9,6 +10,7 @@ from random import Random
 from greenlet import getcurrent, greenlet
 from msgspec.structs import force_setattr
 
+from workbench.sim.moments import Moment, MomentKind
 from workbench.sim.names import Names
 from workbench.trace.events import Event
 
@@ -51,6 +53,7 @@ class Sim:
         self.now_us = 0
         self.step = 0
         self.events: list[Event] = []
+        self.moments: list[Moment] = []
         self.threads: dict[Thread, None] = {}  # The live ones, oldest first.
         self.current = self._outside = Thread("", "", None, lambda: None)
         self.previous = self._outside  # The one that was last dispatched.
@@ -77,6 +80,14 @@ class Sim:
     @property
     def in_thread(self) -> bool:
         return self.current is not self._outside
+
+    @cached_property
+    def rng(self) -> Random:
+        """The random numbers that scripts see. Drawing from it does not affect the order of threads."""
+        return Random(self.seed)
+
+    def note_moment(self, kind: MomentKind, lasts_us: int = 0) -> None:
+        self.moments.append(Moment(kind, self.step, self.now_us, self.current.call, lasts_us))
 
     def record(self, event: Event) -> None:
         force_setattr(event, "time_us", self.now_us)

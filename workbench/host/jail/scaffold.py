@@ -2,17 +2,17 @@
 
 import re
 
+from workbench.host.command_search import commands_in
 from workbench.host.context import Context
 from workbench.host.jail.system import DEVICES, HOME, System
-from workbench.host.real_tools import REAL_TOOLS, commands_in, tool_name
+from workbench.host.real_tools import REAL_TOOLS, tool_name
 from workbench.host.text import decode, encode
 from workbench.sim import EPOCH
 from workbench.trace.journal import FileEffect
 
 # The real ones would tell of this machine's clock, name and users, or wait in real time.
 _SIMULATED = (
-    *("sleep", "timeout", "flock", "date", "find", "ls", "stat", "chown"),
-    *("hostname", "uname", "id", "whoami", "groups", "getent", "sudo", "logger", "which"),
+    "sleep timeout flock date find ls stat chown hostname uname id whoami groups getent sudo logger which"
 )
 _LINKS = {
     "/bin": "usr/bin",
@@ -35,23 +35,23 @@ class Scaffold:
         self.reserved = {HOME, "/proc", *DEVICES, *system.libraries}
         self.files: dict[str, FileEffect] = {}
         self._context = context
-        self._text = _with_scripts(context, line)
+        texts = _with_scripts(context, line)
+        self._text = "\n".join(texts)
         self._spelt_out: set[str] = set()
         for path, target in _LINKS.items():
             self._link(path, target)
         for name, target in system.tools.items():
             self._link(f"/usr/bin/{name}", target)
-        machines = context.machines
-        for name in (*_SIMULATED, *machines.programs):
+        for name in (*_SIMULATED.split(), *context.programs):
             self._shim(name)
-        for name, command in commands_in(self._text):
+        for name, command in (found for text in texts for found in commands_in(text)):
             is_there = tool_name(name) in system.tools or context.program_file(name)
             # A shim would be in the way of a data file that only looks like a command.
             is_program = "/" not in name or _PROGRAM_PATH.search(name)
-            if machines.stubs.matching([command]) or (is_program and not is_there):
+            if context.stubs.matching([command]) or (is_program and not is_there):
                 self._shim(name)
         # A tool may be called through a variable: TOOL=/opt/bin/tool.
-        names = {*machines.programs, *_WORD.findall(" ".join(stub.match for stub in machines.stubs.stubs))}
+        names = {*context.programs, *_WORD.findall(" ".join(stub.match for stub in context.stubs.stubs))}
         for word in re.findall(r"=['\"]?([\w/.+-]+)", self._text, re.ASCII):
             is_named = word in names or word.rpartition("/")[2] in names
             if is_named and tool_name(word) not in REAL_TOOLS and not context.files.find(word):
@@ -83,7 +83,7 @@ class Scaffold:
             self.files[path] = FileEffect(path, "link", encode(target), 0o777, "root", EPOCH)
 
 
-def _with_scripts(context: Context, line: str) -> str:
+def _with_scripts(context: Context, line: str) -> list[str]:
     """The line, and the host's shell scripts that it names, and those that they name."""
     scripts = {
         path.rpartition("/")[2]: node.content
@@ -94,4 +94,4 @@ def _with_scripts(context: Context, line: str) -> str:
     for text in texts:
         names = (word.rpartition("/")[2] for word in _WORD.findall(text))
         texts += [decode(bytes(scripts.pop(name)[:_LONGEST_SCRIPT])) for name in names if name in scripts]
-    return "\n".join(texts)
+    return texts

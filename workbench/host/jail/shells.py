@@ -1,13 +1,15 @@
 """Real shells and their journal. Live or replayed, a shell has the same effects in the same order."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
-import msgspec
 from msgspec.structs import replace
 
 from workbench.host.context import Capture, Context
+from workbench.host.jail.session import Serve, Session
+from workbench.host.jail.status import probe
+from workbench.host.jail.system import JailUnavailable
 from workbench.host.limits import LimitExceeded
 from workbench.host.offers import offer_command_stub, report_not_modelled
 from workbench.host.process import KILLED, Completed
@@ -23,15 +25,18 @@ _BACKGROUND = re.compile(r"(?<![&<>|])&[ \t]*(?:$|\n|\)|\s(?:wait|done|sleep)\b)
 
 
 class RealShells:
+    """Runs lines in a real shell in the jail, or repeats the results that a journal has recorded."""
+
     def __init__(self) -> None:
         self._recorded: dict[str, list[ShellResult]] = {}
         self._is_replay = False
 
-    def recall(self, results: Sequence[ShellResult], is_replay: bool) -> None:
+    def recall(self, results: Iterable[ShellResult], mark_missing: bool = False) -> None:
+        """Use these recorded results from here on. `mark_missing` flags each line that has none."""
         self._recorded = {}
         for result in results:
             self._recorded.setdefault(result.line, []).append(result)
-        self._is_replay = is_replay
+        self._is_replay = mark_missing
 
     def run(self, context: Context, line: str, answer: Answer) -> int | str:
         """The exit status, or why there is no real shell."""
@@ -47,9 +52,7 @@ class RealShells:
                 for request in result.requests:
                     serve(request)
             finally:
-                context.machines.sim.record(
-                    Journaled(msgspec.structs.replace(result, command=context.command.id))
-                )
+                context.sim.record(Journaled(replace(result, command=context.command.id)))
         return result.detail if result.ended == "no-jail" else _conclude(context, result)
 
     def _take(self, line: str, command: int) -> ShellResult | None:
@@ -61,11 +64,7 @@ class RealShells:
         return results.pop(same or 0)
 
 
-def _run_live(context: Context, line: str, serve: Callable[[ShellRequest], Completed | None]) -> ShellResult:
-    from workbench.host.jail.session import Session
-    from workbench.host.jail.status import probe
-    from workbench.host.jail.system import JailUnavailable
-
+def _run_live(context: Context, line: str, serve: Serve) -> ShellResult:
     session = Session(
         context, line, ShellResult(printable(line), KILLED, command=context.command.id, ended="killed")
     )
@@ -74,9 +73,9 @@ def _run_live(context: Context, line: str, serve: Callable[[ShellRequest], Compl
             raise JailUnavailable(system)
         session.run(system, serve)
     except (JailUnavailable, OSError) as reason:
-        session.result = msgspec.structs.replace(session.result, ended="no-jail", detail=str(reason))
+        session.result = replace(session.result, ended="no-jail", detail=str(reason))
     finally:
-        context.machines.sim.record(Journaled(session.result))
+        context.sim.record(Journaled(session.result))
     return session.result
 
 
@@ -95,12 +94,12 @@ def _serve(context: Context, answer: Answer, request: ShellRequest) -> Completed
         if tool_name(words[0]) == "date":
             message = f"`{' '.join(words)}` was answered by the real date, on this machine's clock."
             fix = "Use a plainer form, or add a stub for it."
-            report_not_modelled(context.machines.sim, message, fix, context.command.place)
+            report_not_modelled(context.sim, message, fix, context.command.place)
         return None
 
 
 def _conclude(context: Context, result: ShellResult) -> int:
-    sim, place = context.machines.sim, context.command.place
+    sim, place = context.sim, context.command.place
     context.command.credit("shell")
     for effect in result.files:
         context.files.apply(effect)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from workbench.host.context import Context
 from workbench.host.errors import failure, is_failure
-from workbench.host.files import FileTree
+from workbench.host.files import FileTree, temporary_suffix
 from workbench.host.syntax import Unsupported
 from workbench.host.tools.clock import read_date
 from workbench.host.tools.options import octal, read_options
@@ -68,7 +68,7 @@ def rm(context: Context, args: list[str]) -> int:
 def touch(context: Context, args: list[str]) -> int:
     options, paths = _read(args, "cmd:")
     files = context.files
-    when = read_date(options.get("d", "now"), context.machines.sim.unix_time)
+    when = read_date(options.get("d", "now"), context.sim.unix_time)
 
     def stamp(path: str) -> None:
         if files.find(path) is None:
@@ -206,7 +206,7 @@ def mktemp(context: Context, args: list[str]) -> int:
         raise Unsupported
     if not operands or options.keys() & {"p", "t"}:
         template = f"{options.get('p') or context.env.get('TMPDIR', '/tmp')}/{template}"
-    path = template.rstrip("X") + context.machines.random_letters(len(marks[0]))
+    path = template.rstrip("X") + temporary_suffix(context.sim, len(marks[0]))
 
     def make(_template: str) -> None:
         if "d" in options:

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from workbench.host.calendar import format_time
 from workbench.host.context import Context
 from workbench.host.syntax import Unsupported
+from workbench.host.tasks import script_sleep
 from workbench.host.tools.options import duration_us, read_options
 from workbench.sim import SECOND
 
@@ -23,7 +24,7 @@ def sleep(context: Context, args: list[str]) -> int:
         if (duration := duration_us(text)) is None:
             return context.complain(f"sleep: invalid time interval '{text}'")
         total_us += duration
-    context.machines.sleep(total_us, " ".join(["sleep", *args]))
+    script_sleep(context.sim, total_us, " ".join(["sleep", *args]))
     return 0
 
 
@@ -56,7 +57,7 @@ def date(context: Context, args: list[str]) -> int:
         if len(operands) > 1 or not operands[0].startswith("+"):
             raise Unsupported
         form = operands[0][1:]
-    sim = context.machines.sim
+    sim = context.sim
     moment, nanoseconds = sim.unix_time, sim.now_us % SECOND * 1000
     if "d" in options:
         moment, nanoseconds = read_date(options["d"], moment), 0

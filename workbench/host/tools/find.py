@@ -69,7 +69,7 @@ def _test(context: Context, word: str, value: str) -> Test:
     if word == "-newer" and (other := context.files.find(value)):
         return lambda _, node: node.modified > other.modified
     if (age := re.fullmatch("-([amc])(min|time)", word)) and re.fullmatch("[-+]?[0-9]{1,9}", value):
-        now = context.machines.sim.unix_time
+        now = context.sim.unix_time
         return lambda _, node: _is_aged(
             now - (node.changed if age[1] == "c" else node.modified), age[2], value
         )

@@ -159,5 +159,5 @@ def _holds(context: Context, args: list[str]) -> bool:
             if node := context.files.find(path):
                 return bool({"-s": node.size, "-x": node.mode & 0o111}.get(flag, True))
             # A program that a stub stands for is there.
-            return flag in ("-e", "-x") and bool(context.machines.stubs.matching([path, f"{path} "]))
+            return flag in ("-e", "-x") and context.stubs.has_program(path)
     raise Unsupported

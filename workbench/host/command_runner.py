@@ -1,0 +1,70 @@
+"""The entry point for running a command line on a simulated host."""
+
+from typing import Literal
+
+from workbench.host.context import Capture, Command, Context, FileLocks
+from workbench.host.jail.shells import RealShells
+from workbench.host.machines import Machines
+from workbench.host.process import KILLED, Completed, Process, Program
+from workbench.host.shell import Interpreter
+from workbench.host.stubs import StubTable
+from workbench.host.text import printable
+from workbench.project.machine import Stubs
+from workbench.sim import MILLISECOND
+from workbench.trace.events import CommandEnded, CommandStarted, Place
+
+_FORK_US = MILLISECOND
+
+
+class Shell:
+    """Runs command lines on the hosts of one run, and holds the state that those commands share."""
+
+    def __init__(self, machines: Machines, stubs: Stubs) -> None:
+        self.machines = machines
+        self.stubs = StubTable(stubs)
+        self.programs: dict[str, Program] = {}  # Slurm's commands, by name.
+        self.real_shells = RealShells()
+        self._locks = FileLocks(machines.sim)
+        self._interpreter = Interpreter(self.real_shells)
+
+    def run(
+        self,
+        process: Process,
+        line: str,
+        stdin: bytes = b"",
+        origin: Literal["scenario", "console", "script"] = "script",
+        place: Place | None = None,
+    ) -> Completed:
+        """Run a line as `sh -c` would, in simulated time. Raises LimitExceeded."""
+        machines, sim = self.machines, self.machines.sim
+        thread, began_us = sim.current, sim.now_us
+        command = Command(sim.next_id("command"), place)
+        user, shown = process.user.name, printable(line)
+        sim.record(CommandStarted(command.id, shown, process.host, user, origin, thread.call, place))
+        sim.note_moment("command")
+        out, err = Capture(machines.limits.output_mb), Capture(machines.limits.output_mb)
+        context = Context(
+            machines=machines,
+            stubs=self.stubs,
+            programs=self.programs,
+            locks=self._locks,
+            command=command,
+            process=process,
+            files=machines.files_of(process, place),
+            env=machines.environment(process),
+            out=out,
+            err=err,
+            stdin=stdin,
+        )
+        outer, thread.command = thread.command, command.id
+        status = KILLED
+        try:
+            result = self._interpreter.run_line(context, line)
+            if sim.now_us == began_us:
+                sim.sleep(sim.latency(_FORK_US), shown)
+            status = result
+        finally:
+            thread.command = outer
+            stdout, stderr = printable(out.data), printable(err.data)
+            sim.record(CommandEnded(command.id, status, stdout, stderr, command.answered_by, command.afresh))
+        return Completed(status, bytes(out.data), bytes(err.data))
