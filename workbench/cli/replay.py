@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import click
-from msgspec import structs
+from msgspec import Struct, structs
 
 from workbench import __version__
 from workbench.cli import options, printing
@@ -13,7 +13,7 @@ from workbench.reports import data, describe, values
 from workbench.reports.comparison import Mismatch, compare, cure
 from workbench.reports.diff import diff
 from workbench.reports.verdict import judge
-from workbench.trace.events import Event
+from workbench.trace.events import Event, Place, Value
 from workbench.trace.file import read_trace
 from workbench.trace.index import TraceIndex
 from workbench.trace.model import Trace
@@ -82,22 +82,52 @@ def _as_data(mismatch: Mismatch, recorded: TraceIndex, replayed: TraceIndex) -> 
         "event": mismatch.position + 1,
         "recorded": words(mismatch.recorded, recorded),
         "replayed": words(mismatch.replayed, replayed),
-        "fields": {name: [repr(before), repr(after)] for name, before, after in mismatch.fields()},
+        "fields": {
+            _field_name(field.path): [_in_words(field.recorded), _in_words(field.replayed)]
+            for field in mismatch.fields
+        },
     }
+
+
+def _field_name(path: tuple[str | int, ...]) -> str:
+    """For example "stack[2].text". Positions count from 1, as in Lua."""
+    return "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in path).lstrip(".")
+
+
+def _in_words(value: object) -> str:
+    match value:
+        case None:
+            return "none"
+        case bool():
+            return "yes" if value else "no"
+        case str():
+            return f'"{value}"'
+        case bytes():
+            return f'"{values.payload_text(value)}"'
+        case Value():
+            return f"{value.name} = {value.text}" if value.name else value.text
+        case Place():
+            return values.place(value)
+        case tuple():
+            return ", ".join(map(_in_words, value)) or "empty"
+        case Struct():
+            fields = structs.asdict(value).items()
+            return ", ".join(f"{name} {_in_words(part)}" for name, part in fields if part)
+    return str(value)
 
 
 def _print_mismatch(terminal: Terminal, mismatch: data.Data) -> None:
     terminal.line((f"  event {mismatch['event']:,}", "strong"))
     terminal.labelled("recorded", mismatch["recorded"], "good")
     terminal.labelled("replayed", mismatch["replayed"], "warning")
-    if mismatch["recorded"] == mismatch["replayed"]:
-        for name, pair in mismatch["fields"].items():
-            terminal.labelled(f"{name} ", " → ".join(values.one_line(text, 400) for text in pair))
+    for name, pair in list(mismatch["fields"].items())[:_MOST_LISTED]:
+        before, after = (values.one_line(text, 400) for text in pair)
+        terminal.line(f"The field {name} was {before} in the trace and is {after} in the replay.", indent=4)
 
 
 def _try_fix(recorded: Trace, replayed: Trace, as_json: bool) -> int:
     index = TraceIndex.of(replayed)
-    verdict, change = judge(index, replayed.findings), cure(recorded.findings, replayed.findings)
+    verdict, change = judge(index, replayed.findings), cure(recorded, replayed)
     failed_before = not judge(TraceIndex.of(recorded), recorded.findings).ok
     cured = verdict.ok and change.works(failed_before)
     differences = diff(recorded, replayed)

@@ -7,11 +7,10 @@ from typing import TypeVar
 from workbench.explore.trial import Cause
 from workbench.trace import events as ev
 from workbench.trace import journal
-from workbench.trace.problems import Problem
+from workbench.trace.problems import Problem, RuleId
 
-ALWAYS_RULES = ("unbalanced", "file-left", "end-state")
-UNWRITTEN_RULES = ("lua-error", "hang", "requeue-loop")
-ENGINE_FAILURE = "engine-failure"
+ALWAYS_RULES = (RuleId.UNBALANCED, RuleId.FILE_LEFT, RuleId.END_STATE)
+UNWRITTEN_RULES = (RuleId.LUA_ERROR, RuleId.HANG, RuleId.REQUEUE_LOOP)
 
 E = TypeVar("E", bound=ev.Event)
 
@@ -33,7 +32,7 @@ class Evidence:
     def breaches(self, findings: Iterable[Problem]) -> dict[Cause, Problem]:
         found: dict[Cause, Problem] = {}
         for it in findings:
-            if it.rule in (*ALWAYS_RULES, *UNWRITTEN_RULES, ENGINE_FAILURE) and not self._excuses(it):
+            if it.rule in (*ALWAYS_RULES, *UNWRITTEN_RULES, RuleId.ENGINE_FAILURE) and not self._excuses(it):
                 hook = self.calls[it.call].hook if it.call in self.calls else ""
                 found.setdefault(Cause(it.rule, it.file, it.line, hook), it)
         return found
@@ -91,9 +90,9 @@ class Evidence:
 
     def _excuses(self, problem: Problem) -> bool:
         """Whether it is only what the faults were bound to do."""
-        if problem.rule == "requeue-loop":
+        if problem.rule == RuleId.REQUEUE_LOOP:
             return problem.count <= len(self.spoilt())
-        if problem.rule == "hang":
+        if problem.rule == RuleId.HANG:
             return self._waited_for_slow_command(problem)
         if problem.rule not in ALWAYS_RULES:
             return False
@@ -119,7 +118,7 @@ class Evidence:
     def _is_on_dead_node(self, problem: Problem) -> bool:
         """No hook will ever run there again, so none could remove the file."""
         dead = [it.action.node for it in self.all(ev.Journaled) if isinstance(it.action, journal.FailNode)]
-        return problem.rule == "file-left" and any(
+        return problem.rule == RuleId.FILE_LEFT and any(
             it.host in dead and not it.shared and problem.message.startswith(f"{it.effect.path} ")
             for it in self.all(ev.FileChanged)
             if it.call == problem.call

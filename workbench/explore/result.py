@@ -4,19 +4,18 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, json
 
-from workbench.explore.judging import ENGINE_FAILURE
 from workbench.explore.story import Beat
 from workbench.explore.trial import Cause, Kind
 from workbench.reports.values import counted
 from workbench.trace.model import LuaVersion
-from workbench.trace.problems import Problem
+from workbench.trace.problems import Problem, RuleId
 
 FORMAT_VERSION = 1
 MOST_SHARDS = 100_000
 NO_RULE = Problem(
-    "no-rule",
+    RuleId.NO_RULE,
     "There is no `always` rule, so only Lua errors, hangs and requeue loops count.",
     fix="To find leaks, name two of the script's log lines in a NAME.scenario.yaml: "
     r"always: [balanced: {open: 'reserved (\S+)', close: 'released (\S+)'}]",
@@ -81,18 +80,18 @@ class Result(Struct, tag=True):
 
     @property
     def findings(self) -> list[Failure]:
-        return [it for it in self._ranked() if it.cause.rule != ENGINE_FAILURE]
+        return [it for it in self._ranked() if it.cause.rule != RuleId.ENGINE_FAILURE]
 
     @property
     def engine_failures(self) -> list[Failure]:
-        return [it for it in self._ranked() if it.cause.rule == ENGINE_FAILURE]
+        return [it for it in self._ranked() if it.cause.rule == RuleId.ENGINE_FAILURE]
 
     @property
     def missing_shards(self) -> list[int]:
         return sorted(set(range(self.subject.shards)) - set(self.shards))
 
     def _ranked(self) -> list[Failure]:
-        return sorted(self.failures, key=lambda it: (it.rank, repr(it.cause)))
+        return sorted(self.failures, key=lambda it: (it.rank, json.encode(it.cause)))
 
     @property
     def all_clear(self) -> str:

@@ -10,7 +10,7 @@ from workbench.reports.values import code, duration, one_line, place
 from workbench.trace import events as ev
 from workbench.trace import journal
 from workbench.trace.model import Header
-from workbench.trace.problems import Problem
+from workbench.trace.problems import Problem, RuleId
 
 _MOST_CONSEQUENCES = 4
 
@@ -27,14 +27,16 @@ class Beat(Struct, frozen=True):
 
 def tell(header: Header, evidence: Evidence, problem: Problem, plain_seed: int) -> list[Beat]:
     faults = list(_faults(evidence))
-    last = _breach(evidence, problem, decisive=not faults or problem.rule in ("lua-error", "hang"))
+    last = _breach(evidence, problem, decisive=not faults or problem.rule in (RuleId.LUA_ERROR, RuleId.HANG))
     if not last.decisive:
         it = faults[-1]
         faults[-1] = Beat(it.text, it.time_us, it.step, it.call, decisive=True)
     since = faults[0].step if faults else 0
-    until = last.step if problem.rule in ("lua-error", "hang") else evidence.events[-1].step
+    until = last.step if problem.rule in (RuleId.LUA_ERROR, RuleId.HANG) else evidence.events[-1].step
     firsts: dict[str, Beat] = {}  # What happened before the fault too is no consequence of it.
-    for beat in _consequences(header, evidence, problem) if faults or problem.rule == "requeue-loop" else ():
+    for beat in (
+        _consequences(header, evidence, problem) if faults or problem.rule == RuleId.REQUEUE_LOOP else ()
+    ):
         firsts.setdefault(beat.text, beat)
     sequel = [beat for beat in firsts.values() if since <= beat.step <= until][:_MOST_CONSEQUENCES]
     beats = sorted([*faults, *sequel], key=lambda it: it.step)
@@ -102,6 +104,7 @@ def _consequences(header: Header, evidence: Evidence, problem: Problem) -> Itera
     hooks = {hook.name: hook for kind in header.declarations for hook in kind.hooks}
     carriers = {evidence.calls[it.call].job for it in evidence.endings.values() if it.payload is not None}
     used_hosts = {it.host for it in evidence.calls.values() if it.call == problem.call}
+    starts = 0
     for event in evidence.events:
         call = evidence.calls.get(getattr(event, "call", None) or 0)
         job = call.job if call else getattr(event, "job", None)
@@ -121,7 +124,9 @@ def _consequences(header: Header, evidence: Evidence, problem: Problem) -> Itera
                 text = f"{event.hook} did not run on {event.host}"
             case ev.JobRequeued() if event.by_failure:
                 text = f"job {event.job} was requeued"
-            case ev.DaemonChanged(daemon="slurmctld", state="running") if event.cause.text != "the run began":
+            case ev.DaemonChanged(daemon="slurmctld", state="starting"):
+                starts += 1
+            case ev.DaemonChanged(daemon="slurmctld", state="running") if starts > 1:
                 text = "the new slurmctld had none of the old one's Lua variables"
             case ev.DaemonChanged(state="refused"):
                 text = f"{event.daemon} refused to start"
@@ -140,7 +145,7 @@ def _breach(evidence: Evidence, problem: Problem, decisive: bool) -> Beat:
     ]
     at = at_line[0] if at_line else evidence.endings.get(problem.call or 0) or evidence.events[-1]
     sentence = problem.message.split(". ")[0].rstrip(".")
-    if problem.rule == "unbalanced":
+    if problem.rule == RuleId.UNBALANCED:
         line = sentence[: sentence.rindex('" was logged') + 1] if '" was logged' in sentence else sentence
         how = "came again before it was closed" if '" was logged again' in sentence else "was never closed"
         text = f"{line}, logged at {where}, {how}"

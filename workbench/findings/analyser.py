@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from workbench.findings.common import COMMON_RULES
-from workbench.findings.rule import NO_RULES, Rules
+from workbench.findings.rule import NO_RULES, Rules, check_source
 from workbench.findings.run import Run
 from workbench.findings.source.facts import Script
 from workbench.trace.events import Event
-from workbench.trace.model import Header, Trace
+from workbench.trace.model import Header
 from workbench.trace.problems import Problem
 
 
@@ -48,10 +48,4 @@ class Analyser:
         return problems
 
     def _check_source(self, script: Script) -> list[Problem]:
-        return script.check((*COMMON_RULES.source, *self._own[script.declaration.kind].source))
-
-
-def analyse(trace: Trace, rules: Mapping[str, Rules] | None = None) -> list[Problem]:
-    analyser = Analyser(trace.header, rules)
-    analyser.feed(trace.events)
-    return analyser.problems()
+        return check_source(script, (*COMMON_RULES.source, *self._own[script.declaration.kind].source))

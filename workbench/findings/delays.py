@@ -3,7 +3,7 @@
 from workbench.findings.rule import EventRule, Handlers, sentences
 from workbench.findings.run import Call, Run
 from workbench.trace import events as ev
-from workbench.trace.problems import Problem
+from workbench.trace.problems import Problem, RuleId
 
 STALL_US = 1_000_000
 _BOUND_COMMANDS = "Bound the command itself, as in `timeout 5 COMMAND`."
@@ -30,8 +30,8 @@ def _seconds(microseconds: int) -> str:
     return f"{round(microseconds / 1e6, 1):g} s"
 
 
-def _taken_to_loop(why: str) -> str:
-    hint = "; if it does end, raise `machine.limits.lines` in the scenario" if why.endswith("lines") else ""
+def _taken_to_loop(why: str, line_limit: bool) -> str:
+    hint = "; if it does end, raise `machine.limits.lines` in the scenario" if line_limit else ""
     return f"The workbench took it for endless, as {why}{hint}."
 
 
@@ -64,7 +64,7 @@ class Delays(EventRule):
             )
             fix = "Move slow work to a hook that holds no lock, or to a process in the background."
             message = sentences(message, slowest_command(call))
-            self.run.report_at(call, "controller-stall", message, fix, call.slowest_place, "warning")
+            self.run.report_at(call, RuleId.CONTROLLER_STALL, message, fix, call.slowest_place, "warning")
 
     def _timeout(self, call: Call, event: ev.CallEnded, took_us: int) -> None:
         hook, setting = call.hook, call.hook.timeout or "its timeout"
@@ -79,21 +79,26 @@ class Delays(EventRule):
         )
         timeout, fix = event.timeout or ev.Timeout(), fix.format(setting=setting)
         if timeout.cut_short and not blocked:
-            fix = sentences(fix, _taken_to_loop(timeout.cut_short))
-        self.run.report_at(call, "timeout", message, fix, call.slowest_place if blocked else timeout.place)
+            fix = sentences(fix, _taken_to_loop(timeout.cut_short, timeout.line_limit))
+        self.run.report_at(
+            call, RuleId.TIMEOUT, message, fix, call.slowest_place if blocked else timeout.place
+        )
 
     def _observed(self, event: ev.Observed) -> None:
         if event.what != "hang":
             return
-        fix = sentences("Bound the loop, by a count of tries or by `os.time`.", _taken_to_loop(event.detail))
+        fix = sentences(
+            "Bound the loop, by a count of tries or by `os.time`.",
+            _taken_to_loop(event.detail, event.line_limit),
+        )
         if call := self.run.call(event.call):
             self._hung.add(call.id)
             stuck = (
                 "The whole controller would be stuck." if call.locked else "What waits for it would be stuck."
             )
             message = f"{call.hook.name} never returns, and no deadline ends it. {stuck}"
-            self.run.report_at(call, "hang", message, fix, event.place)
+            self.run.report_at(call, RuleId.HANG, message, fix, event.place)
         elif event.call is None and event.place:
             what = "A `__gc` function" if event.name == "__gc" else "The script's top level"
             message = f"{what} never ends, and no deadline covers it. The daemon would be stuck."
-            self.run.report(Problem("hang", message, event.place.file, event.place.line, fix))
+            self.run.report(Problem(RuleId.HANG, message, event.place.file, event.place.line, fix))

@@ -2,15 +2,17 @@
 
 import re
 
+from msgspec.structs import replace
+
 from workbench.findings import fields, names
 from workbench.findings.hooks import misfit
-from workbench.findings.rule import EventRule, Handlers
-from workbench.findings.run import Call, Run, problem_at
+from workbench.findings.rule import EventRule, Handlers, check_source
+from workbench.findings.run import Call, Run
 from workbench.findings.source import syntax
 from workbench.findings.source.facts import Script
 from workbench.findings.source.values import Value, declared, member
 from workbench.trace import events as ev
-from workbench.trace.problems import Problem
+from workbench.trace.problems import Problem, RuleId
 
 _IN_SOURCE = {
     "field-absent": (fields.unknown_fields, names.unknown_slurm_names),
@@ -42,7 +44,7 @@ def _was_followed(script: Script, event: ev.Observed, place: ev.Place, name: str
 class Evidence(EventRule):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
-        self._verdicts: dict[tuple[object, ...], fields.Finding | None] = {}
+        self._verdicts: dict[tuple[object, ...], Problem | None] = {}
 
     def handlers(self) -> Handlers:
         return {ev.Observed: self._observed}
@@ -57,16 +59,17 @@ class Evidence(EventRule):
         if key not in self._verdicts:
             self._verdicts[key] = self._judge(call, event, event.place)
         if found := self._verdicts[key]:
-            self.run.report(problem_at(call, *found, event.place), about=found[1])
+            problem = replace(found, file=event.place.file, line=event.place.line, call=call.id, job=call.job)
+            self.run.report(problem, about=problem.subject)
 
     def _not_modelled(self, event: ev.Observed, call: Call | None) -> None:
         file, line = (event.place.file, event.place.line) if event.place else (None, None)
         message = f"`{event.name}` is not as in Slurm's Lua: {event.detail.rstrip('.')}."
         fix = "Try what depends on it on a real cluster."
         job = call.job if call else None
-        self.run.report(Problem("not-modelled", message, file, line, fix, "note", event.call, job))
+        self.run.report(Problem(RuleId.NOT_MODELLED, message, file, line, fix, "note", event.call, job))
 
-    def _judge(self, call: Call, event: ev.Observed, place: ev.Place) -> fields.Finding | None:
+    def _judge(self, call: Call, event: ev.Observed, place: ev.Place) -> Problem | None:
         unread = Script(call.state.file, self.run.declarations[call.plugin], self.run.header.setup.lua)
         script = self.run.script(event.state) or unread
         steps = re.findall(r"\[\d+\]|[^.\[]+", event.name) or [""]
@@ -75,9 +78,10 @@ class Evidence(EventRule):
             return None
         if _was_followed(script, event, place, name):
             # The source tells a mistake from an idiom. The run adds who met it, and how often.
-            for problem in script.check(_IN_SOURCE[event.what]):
-                if (problem.file, problem.line) == (place.file, place.line) and f"{name}`" in problem.message:
-                    return problem.rule, problem.message, problem.fix
+            for problem in check_source(script, _IN_SOURCE[event.what]):
+                is_here = (problem.file, problem.line) == (place.file, place.line)
+                if is_here and f".{problem.subject}".endswith(f".{name}"):
+                    return problem
             return None
         if event.what == "proxy-listed":
             return fields.listed_proxy(Value(path=event.name))
@@ -87,6 +91,5 @@ class Evidence(EventRule):
         if event.name == "slurm.user_msg":
             return None  # `slurm.log_user` looked for it, and the error that follows says so.
         if base.path == "slurm":
-            found = names.unknown_slurm_name(script, name)
-            return found and ("unknown-name", *found)
+            return names.unknown_slurm_name(script, name)
         return fields.unknown_field(base, name) if fields.lacks(base, name) and name[:1] != "[" else None

@@ -11,7 +11,7 @@ from workbench.findings.spelling import listed
 from workbench.project.scripts import missing_script_fix
 from workbench.trace import events as ev
 from workbench.trace.declarations import Hook
-from workbench.trace.problems import Problem
+from workbench.trace.problems import Problem, RuleId
 
 REQUEUES_IN_A_LOOP = 3
 NO_USER_MESSAGES = "Use `slurm.log_info`, which writes to the daemon's log."
@@ -28,15 +28,12 @@ _FIXES = (
     (r"nil value|got nil|with nil|compare nil", "Test the value for nil first, or give a default with `or`."),
     (r"not enough memory|stack overflow", "Look for a loop or recursion that does not end."),
 )
-# No `pcall` catches these.
-_UNCATCHABLE = (
-    (
-        r"machine\.limits\.|processes at once",
-        "was ended by the workbench",
-        "Make it use less, or raise the limit.",
-    ),
-    (r"the script called os\.exit", "would have ended Slurm's own process", "Return a code instead."),
-)
+_LIMIT_FIX = "Make it use less, or raise the limit."
+# What happened and the fix, for each kind of failure that no `pcall` catches.
+_UNCATCHABLE = {
+    "limit": ("was ended by the workbench", _LIMIT_FIX),
+    "exit": ("would have ended Slurm's own process", "Return a code instead."),
+}
 
 
 def _quoted(failure: ev.LuaFailure) -> str:
@@ -71,17 +68,17 @@ class LuaErrors(EventRule):
             return
         if call := self.run.call(event.call):
             failure, hook = event.failure, call.hook
-            for pattern, how, remedy in _UNCATCHABLE:
-                if re.search(pattern, failure.message):
-                    message = f"{hook.name} {how}: {_quoted(failure)}."
-                    self.run.report_at(call, "lua-error", message, remedy, failure.place)
-                    return
+            if failure.kind in _UNCATCHABLE:
+                how, remedy = _UNCATCHABLE[failure.kind]
+                message = f"{hook.name} {how}: {_quoted(failure)}."
+                self.run.report_at(call, RuleId.LUA_ERROR, message, remedy, failure.place)
+                return
             message = f"{hook.name} raised an error: {_quoted(failure)}."
             fix = _lost_argument(failure, self.run.script(call.state.state)) or _fix(
                 failure.message, "Remove the cause, or catch the error with `pcall` and return a code."
             )
             consequence = hook.on_error or hook.on_failure
-            self.run.report_at(call, "lua-error", sentences(message, consequence), fix, failure.place)
+            self.run.report_at(call, RuleId.LUA_ERROR, sentences(message, consequence), fix, failure.place)
 
     def _load_failed(self, event: ev.LoadFailed) -> None:
         place, declaration = event.failure.place, self.run.declarations.get(event.plugin)
@@ -89,12 +86,16 @@ class LuaErrors(EventRule):
         file, line = (place.file, place.line) if place else (event.file, None if event.state is None else 1)
         if missing:
             why, fix = f"it lacks {listed(event.missing)}", missing_hooks_fix(missing)
-        elif event.failure.message.startswith("Unable to stat"):
+        elif event.state is None:
             why, fix = _quoted(event.failure), missing_script_fix(event.file, self.run.header.setup.files)
+        elif event.failure.kind == "limit":
+            why, fix = _quoted(event.failure), _LIMIT_FIX
         else:
             why = _quoted(event.failure)
             fix = _fix(why, "Correct this line." if place else "Check the script's path and its top level.")
-        self.run.report(Problem("lua-error", f"Slurm could not load {event.file}: {why}.", file, line, fix))
+        self.run.report(
+            Problem(RuleId.LUA_ERROR, f"Slurm could not load {event.file}: {why}.", file, line, fix)
+        )
         if event.kept_previous:
             message = (
                 f"The edit of {event.file} did not load, so the old script still answers, "
@@ -102,7 +103,7 @@ class LuaErrors(EventRule):
                 "The daemon's next start will be fatal."
             )
             fix = "Repair the script before a restart, and run `slurm-workbench lint` before you install one."
-            self.run.report(Problem("old-script", message, file, line, fix))
+            self.run.report(Problem(RuleId.OLD_SCRIPT, message, file, line, fix))
 
 
 def _lost_argument(failure: ev.LuaFailure, script: Script | None) -> str:
@@ -143,5 +144,5 @@ class RequeueLoops(EventRule):
             )
             fix = "Refuse such a job earlier, in a hook whose failure rejects or holds it."
             self.run.report_at(
-                call, "requeue-loop", sentences(message, call.hook.on_failure * bool(call.rc)), fix
+                call, RuleId.REQUEUE_LOOP, sentences(message, call.hook.on_failure * bool(call.rc)), fix
             )

@@ -8,9 +8,7 @@ from workbench.findings.source import syntax
 from workbench.findings.source.facts import Access, Script, Site
 from workbench.findings.source.values import Value, member
 from workbench.findings.spelling import listed, nearest
-from workbench.trace.problems import Problem
-
-Finding = tuple[str, str, str]  # The rule, the message and the fix.
+from workbench.trace.problems import Problem, RuleId
 
 
 def _is_environment(base: Value) -> bool:
@@ -24,22 +22,16 @@ def lacks(base: Value, key: object) -> bool:
     return field.shape == "list" or all(child.name != key for child in field.fields)
 
 
-def unknown_field(base: Value, name: str) -> Finding:
+def unknown_field(base: Value, name: str) -> Problem:
     assert base.field
     names = [child.name for child in base.field.fields]
     message = f"`{base.path}` has no field `{name}`, so it reads as nil."
     if base.field.shape == "list":
-        return (
-            "unknown-name",
-            message,
-            f"It is a list, by position: go through it with `ipairs({base.path})`.",
-        )
-    meant = nearest(name, names) or next((known for known in names if name in known.split("_")), None)
-    return (
-        "unknown-name",
-        message,
-        f"Did you mean `{meant}`?" if meant else f"Its fields are {listed(names)}.",
-    )
+        fix = f"It is a list, by position: go through it with `ipairs({base.path})`."
+    else:
+        meant = nearest(name, names) or next((known for known in names if name in known.split("_")), None)
+        fix = f"Did you mean `{meant}`?" if meant else f"Its fields are {listed(names)}."
+    return Problem(RuleId.UNKNOWN_NAME, message, fix=fix, subject=f"{base.path}.{name}")
 
 
 def _has_fallback(access: Access) -> bool:
@@ -72,24 +64,22 @@ def unknown_fields(script: Script) -> Iterator[Problem]:
         if all(lacks(read.base, read.key) for read in reads):
             read = reads[0]
             if not (misfit(script, read.hook) or _is_own_field(script, read) or _has_fallback(read)):
-                yield read.site.problem(*unknown_field(read.base, str(read.key)))
+                yield read.site.locate(unknown_field(read.base, str(read.key)))
 
 
-def dropped_write(base: Value, name: str) -> Finding | None:
+def dropped_write(base: Value, name: str) -> Problem | None:
     field = base.field
     if field is None or field.shape == "value":
         return None
     target = member(base, name if field.shape != "list" else None).field
     if target and (target.writable or (field.shape == "list" and any(f.writable for f in target.fields))):
         return None
-    path = f"{base.path}.{name}" if name else f"an entry of {base.path}"
+    subject = f"{base.path}.{name}"
+    path = subject if name else f"an entry of {base.path}"
     if _is_environment(base):
         message = f"Setting `{path}` does nothing: the task's environment stays as it is."
-        return (
-            "env-misuse",
-            message,
-            "Set the variable in a `TaskProlog` script, or leave the value in a file.",
-        )
+        fix = "Set the variable in a `TaskProlog` script, or leave the value in a file."
+        return Problem(RuleId.ENV_MISUSE, message, fix=fix, subject=subject)
     writable = [child.name for child in field.fields if child.writable]
     meant = None if target else nearest(name, writable)
     if meant:
@@ -101,7 +91,8 @@ def dropped_write(base: Value, name: str) -> Finding | None:
             "Each call gets new arguments, and this hook can change none of this one. "
             "Keep the value elsewhere."
         )
-    return "write-dropped", f"Slurm does not take `{path}` back, so this write is lost.", fix
+    message = f"Slurm does not take `{path}` back, so this write is lost."
+    return Problem(RuleId.WRITE_DROPPED, message, fix=fix, subject=subject)
 
 
 def _is_used_later(script: Script, position: int) -> bool:
@@ -121,7 +112,7 @@ def _is_used_later(script: Script, position: int) -> bool:
 
 
 def dropped_writes(script: Script) -> Iterator[Problem]:
-    verdicts: dict[Site, list[Finding | None]] = defaultdict(list)
+    verdicts: dict[Site, list[Problem | None]] = defaultdict(list)
     for position, access in enumerate(script.accesses):
         if access.written and not access.base.library:
             field = access.base.field
@@ -132,15 +123,16 @@ def dropped_writes(script: Script) -> Iterator[Problem]:
     for site, findings in verdicts.items():
         # A helper's write is wanted if any hook can make it.
         if findings[0] and all(findings):
-            yield site.problem(*findings[0])
+            yield site.locate(findings[0])
 
 
-def listed_proxy(base: Value) -> Finding:
+def listed_proxy(base: Value) -> Problem:
     message = (
         f"`{base.path}` is an empty table that looks each name up when asked, so listing it yields nothing."
     )
-    rule = "env-misuse" if _is_environment(base) else "proxy-listed"
-    return rule, message, f"Read the names that you need one by one, as in `{base.path}.NAME`."
+    rule = RuleId.ENV_MISUSE if _is_environment(base) else RuleId.PROXY_LISTED
+    fix = f"Read the names that you need one by one, as in `{base.path}.NAME`."
+    return Problem(rule, message, fix=fix, subject=base.path)
 
 
 def listed_proxies(script: Script) -> Iterator[Problem]:
@@ -152,4 +144,4 @@ def listed_proxies(script: Script) -> Iterator[Problem]:
         proxies = [table for table in tables if table.field and table.field.proxy]
         # A general dump of any table loses nothing by meeting a proxy among others.
         if len(proxies) == len(tables):
-            yield site.problem(*listed_proxy(proxies[0]))
+            yield site.locate(listed_proxy(proxies[0]))

@@ -10,7 +10,7 @@ from workbench.findings.source.facts import Script, Site
 from workbench.findings.source.values import Closure
 from workbench.findings.spelling import CLOSE, listed, nearest
 from workbench.trace.declarations import Hook
-from workbench.trace.problems import Problem
+from workbench.trace.problems import Problem, RuleId
 
 
 def _undefined(script: Script) -> list[Hook]:
@@ -33,13 +33,15 @@ def _misspellings(script: Script) -> Iterator[tuple[str, Closure, str]]:
 def misspelt_hooks(script: Script) -> Iterator[Problem]:
     for name, function, meant in _misspellings(script):
         message = f"{script.declaration.title} has no hook `{name}`, so Slurm never calls this function."
-        yield Site(function.file, function.node).problem("unknown-name", message, f"Did you mean `{meant}`?")
+        yield Site(function.file, function.node).problem(
+            RuleId.UNKNOWN_NAME, message, f"Did you mean `{meant}`?"
+        )
     for hook in _undefined(script):
         local = script.top_locals.get(hook.name)
         if local and local.function and not script.open_ended:
             site = Site(local.function.file, local.function.node)
             message = f"{hook.name} is local, and Slurm looks only for a global function."
-            yield site.problem("unknown-name", message, "Remove `local`.")
+            yield site.problem(RuleId.UNKNOWN_NAME, message, "Remove `local`.")
 
 
 def missing_hooks(script: Script) -> Iterator[Problem]:
@@ -49,7 +51,7 @@ def missing_hooks(script: Script) -> Iterator[Problem]:
         message = (
             f"The script lacks {names}, which {script.declaration.title} requires, so it would not load."
         )
-        yield Problem("lua-error", message, script.file, 1, missing_hooks_fix(missing))
+        yield Problem(RuleId.LUA_ERROR, message, script.file, 1, missing_hooks_fix(missing))
 
 
 def misfit(script: Script, name: str) -> str:
@@ -93,5 +95,5 @@ def wrong_parameters(script: Script) -> Iterator[Problem]:
             )
             site = Site(function.file, function.node)
             yield site.problem(
-                "wrong-parameters", f"{message} {problem}", f"Write `function {name}({passed})`."
+                RuleId.WRONG_PARAMETERS, f"{message} {problem}", f"Write `function {name}({passed})`."
             )

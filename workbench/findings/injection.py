@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from workbench.findings.source import patterns, syntax
 from workbench.findings.source.facts import LibraryCall, Script
 from workbench.findings.source.values import Taint
-from workbench.trace.problems import Problem
+from workbench.trace.problems import Problem, RuleId
 
 # Slurm overwrites these variables of a task, whatever its owner exported.
 _SET_BY_SLURM = (
@@ -54,7 +54,7 @@ def shell_injection(script: Script) -> Iterator[Problem]:
             f"Quote it with `{_QUOTE}`, or check it against a strict pattern. "
             "Bare quotes and %q are not enough."
         )
-        yield call.origin.problem("shell-injection", message, fix)
+        yield call.origin.problem(RuleId.SHELL_INJECTION, message, fix)
 
 
 def format_strings(script: Script) -> Iterator[Problem]:
@@ -66,7 +66,7 @@ def format_strings(script: Script) -> Iterator[Problem]:
                 "A % in it raises an error."
             )
             fix = f'Give the text as an argument: `{call.name}("%s", text)`.'
-            yield call.origin.problem("format-string", message, fix)
+            yield call.origin.problem(RuleId.FORMAT_STRING, message, fix)
 
 
 def missing_format_arguments(script: Script) -> Iterator[Problem]:
@@ -80,5 +80,5 @@ def missing_format_arguments(script: Script) -> Iterator[Problem]:
                 f"This format takes {wanted} value(s) and gets {len(written) - 1}, so `{call.name}` raises."
             )
             yield call.site.problem(
-                "lua-error", message, "Pass a value for each % item; write a literal % as %%."
+                RuleId.LUA_ERROR, message, "Pass a value for each % item; write a literal % as %%."
             )

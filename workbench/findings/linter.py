@@ -5,11 +5,12 @@ from collections.abc import Mapping
 
 from workbench.findings.common import COMMON_RULES
 from workbench.findings.dialects import syntax_error, syntax_fix
-from workbench.findings.rule import NO_RULES, Rules
+from workbench.findings.rule import NO_RULES, Rules, check_source
 from workbench.findings.run import lua_sources
+from workbench.findings.source.reader import read_script
 from workbench.trace.declarations import Declaration
 from workbench.trace.model import LuaVersion
-from workbench.trace.problems import Problem
+from workbench.trace.problems import Problem, RuleId
 
 
 def lint(
@@ -21,12 +22,12 @@ def lint(
     rules: Rules = NO_RULES,
 ) -> list[Problem]:
     """`files` is the rest of the project, for `require` and `dofile`. `rules` are the plugin kind's own."""
-    from workbench.findings.source.reader import read_script
-
     if error := syntax_error(source, lua):
         return [_syntax_problem(file, source, declaration, lua, error)]
     script = read_script(file, dict(lua_sources(file, {**(files or {}), file: source})), declaration, lua)
-    return script.check((*COMMON_RULES.source, *COMMON_RULES.lint_only, *rules.source, *rules.lint_only))
+    return check_source(
+        script, (*COMMON_RULES.source, *COMMON_RULES.lint_only, *rules.source, *rules.lint_only)
+    )
 
 
 def _syntax_problem(
@@ -35,4 +36,4 @@ def _syntax_problem(
     place = re.match(r"script:(\d+): ", error)
     message = f"Lua {lua} cannot compile this, so {declaration.title} would not load it: "
     message += f"{error[place.end() if place else 0 :]}."
-    return Problem("lua-error", message, file, int(place[1]) if place else 1, syntax_fix(source, lua))
+    return Problem(RuleId.LUA_ERROR, message, file, int(place[1]) if place else 1, syntax_fix(source, lua))

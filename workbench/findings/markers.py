@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from workbench.findings.rule import sentences
 from workbench.findings.source.facts import Operation, Script
 from workbench.findings.source.values import MARKERS, number_of
-from workbench.trace.problems import Problem
+from workbench.trace.problems import Problem, RuleId
 
 _ORDER = ("<", ">", "<=", ">=")
 _ARITHMETIC = ("+", "-", "*", "/", "//", "^")
@@ -58,7 +58,7 @@ def unset_markers(script: Script) -> Iterator[Problem]:
                 message = f"When it is not given, `{path}` is {value}. {mistake}"
                 here = [other for other in operations if other.site == use.site]
                 message = sentences(message, _why_not_given(script, here))
-                yield use.site.problem("unset-marker", message, f"Test `{path} == {name}` first.")
+                yield use.site.problem(RuleId.UNSET_MARKER, message, f"Test `{path} == {name}` first.")
 
 
 def _why_not_given(script: Script, uses: list[Operation]) -> str:
@@ -71,7 +71,7 @@ def _why_not_given(script: Script, uses: list[Operation]) -> str:
                     f"In {hook.name}, `{root}` holds only what is to change: "
                     f"the job's own value is `{param.name}.{name}`."
                 )
-    return field.doc.partition(". ")[2] if field else ""
+    return field.unset_hint if field else ""
 
 
 def _mistake(use: Operation, unset: str) -> str:

@@ -9,7 +9,7 @@ from workbench.findings.rule import sentences
 from workbench.findings.slurm_names import slurm_fields
 from workbench.findings.source.facts import Access, Operation, Script
 from workbench.findings.spelling import CLOSE, nearest
-from workbench.trace.problems import Problem
+from workbench.trace.problems import Problem, RuleId
 
 _SLURMS_GLOBALS = ("slurm", "slurm_backtrace_on_error")
 _REPLACEMENTS = {
@@ -33,8 +33,8 @@ def _foreign_reads(script: Script, owners: tuple[str, ...]) -> Iterator[tuple[st
             yield f"{owner}.{access.key}".removeprefix("_G."), access
 
 
-def unknown_slurm_name(script: Script, name: str) -> tuple[str, str] | None:
-    """The message and the fix, unless the name exists or the script asks whether it does."""
+def unknown_slurm_name(script: Script, name: str) -> Problem | None:
+    """The problem, unless the name exists or the script asks whether it does."""
     known = slurm_fields(script.declaration)
     if name in known or (f"slurm.{name}" in script.tested and not _is_slip(name, list(known))):
         return None
@@ -46,7 +46,8 @@ def unknown_slurm_name(script: Script, name: str) -> tuple[str, str] | None:
         hook = script.hook(returns[0].hook)
         message = sentences(message, f"{hook.name} returns it, and nil is not a number.", hook.on_non_numeric)
     meant = nearest(name, known)
-    return message, f"Did you mean `slurm.{meant}`?" if meant else "Use a name that this plugin has."
+    fix = f"Did you mean `slurm.{meant}`?" if meant else "Use a name that this plugin has."
+    return Problem(RuleId.UNKNOWN_NAME, message, fix=fix, subject=f"slurm.{name}")
 
 
 def _is_slip(name: str, known: list[str]) -> bool:
@@ -58,7 +59,7 @@ def unknown_slurm_names(script: Script) -> Iterator[Problem]:
     known = slurm_fields(script.declaration)
     for _, access in _foreign_reads(script, ("slurm",)):
         if access.key not in known and (found := unknown_slurm_name(script, str(access.key))):
-            yield access.site.problem("unknown-name", *found)
+            yield access.site.locate(found)
 
 
 def unknown_globals(script: Script) -> Iterator[Problem]:
@@ -74,7 +75,9 @@ def unknown_globals(script: Script) -> Iterator[Problem]:
         elif not script.open_ended and not name.startswith("_"):
             meant = _meant(script, name)
             fix = f"Did you mean `{meant}`?" if meant else "Define it first, as a `local` above this line."
-            yield access.site.problem("unknown-name", f"Nothing defines `{name}`, so it reads as nil.", fix)
+            yield access.site.problem(
+                RuleId.UNKNOWN_NAME, f"Nothing defines `{name}`, so it reads as nil.", fix
+            )
 
 
 def _meant(script: Script, name: str) -> str | None:
@@ -95,7 +98,7 @@ def _of_another_lua(script: Script, name: str, access: Access, having: Sequence[
         )
         instead = f"Use {_REPLACEMENTS[name]}" if name in _REPLACEMENTS else "Do without it"
         yield access.site.problem(
-            "unknown-name", message, f"{instead}, or choose the Lua that your Slurm links."
+            RuleId.UNKNOWN_NAME, message, f"{instead}, or choose the Lua that your Slurm links."
         )
 
 
@@ -108,7 +111,7 @@ def messages_to_nobody(script: Script) -> Iterator[Problem]:
                 f"`slurm.log_user` raises an error in {script.declaration.title}, "
                 "which has no `slurm.user_msg`."
             )
-            yield call.site.problem("lua-error", message, NO_USER_MESSAGES)
+            yield call.site.problem(RuleId.LUA_ERROR, message, NO_USER_MESSAGES)
 
 
 def execute_status(script: Script) -> Iterator[Problem]:
@@ -130,4 +133,4 @@ def execute_status(script: Script) -> Iterator[Problem]:
         else:
             continue
         if not script.is_named("_VERSION"):
-            yield operations[0].site.problem("lua-version", message, fix)
+            yield operations[0].site.problem(RuleId.LUA_VERSION, message, fix)

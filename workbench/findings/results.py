@@ -8,7 +8,7 @@ from workbench.findings.source import syntax
 from workbench.findings.source.facts import Script, Site
 from workbench.trace import events as ev
 from workbench.trace.declarations import Hook
-from workbench.trace.problems import Problem
+from workbench.trace.problems import Problem, RuleId
 
 _NIL = ev.Value("nil", "nil")
 _CUT_OFF = ev.Value("", "…")  # Results beyond those that Slurm keeps.
@@ -86,11 +86,11 @@ class Results(EventRule):
         if results and results[0].text in ("0", "0.0") and len(results) == 1:
             return
         if found := _not_a_number(hook, results, event.rc != 0):
-            self.run.report_at(call, "non-numeric-return", f"{hook.name} returned {found[0]}", found[1])
+            self.run.report_at(call, RuleId.NON_NUMERIC_RETURN, f"{hook.name} returned {found[0]}", found[1])
         elif hook.results[0] == "code" and event.rc == 0 and results and _is_nonzero(results[0]):
             message = f"{hook.name} returned {results[0].text}, which Slurm cuts down to 0: a success."
             self.run.report_at(
-                call, "value-refused", message, "Return `slurm.ERROR` or another code to fail."
+                call, RuleId.VALUE_REFUSED, message, "Return `slurm.ERROR` or another code to fail."
             )
         if event.rc == 0:
             self._check_payload(call, _payload(hook, results))
@@ -101,14 +101,16 @@ class Results(EventRule):
 
     def _check_payload(self, call: Call, payload: ev.Value) -> None:
         if what := _no_payload(payload):
-            self.run.report_at(call, "payload-dropped", f"{call.hook.name} returned {what}", _PAYLOAD_FIX)
+            self.run.report_at(
+                call, RuleId.PAYLOAD_DROPPED, f"{call.hook.name} returned {what}", _PAYLOAD_FIX
+            )
         elif payload.text == '""' and call.had_payload:
             message = (
                 f"{call.hook.name} returned an empty payload. That does not clear the earlier one, "
                 "which stays."
             )
             self.run.report_at(
-                call, "payload-dropped", message, 'Return a word such as "none".', None, "warning"
+                call, RuleId.PAYLOAD_DROPPED, message, 'Return a word such as "none".', None, "warning"
             )
 
     def _call_dropped(self, event: ev.CallDropped) -> None:
@@ -130,7 +132,7 @@ class Results(EventRule):
             "Before it returns, have the hook check whether the job has ended, "
             "and if so undo its work and leave no payload."
         )
-        self.run.report_at(call, "payload-dropped", message, fix, None, "warning")
+        self.run.report_at(call, RuleId.PAYLOAD_DROPPED, message, fix, None, "warning")
 
 
 def written_results(script: Script) -> Iterator[Problem]:
@@ -140,14 +142,14 @@ def written_results(script: Script) -> Iterator[Problem]:
         written = [ev.Value(_LITERALS.get(node.type, "string"), Site("", node).text) for node in fact.nodes]
         is_literal = not fact.nodes or fact.nodes[0].type in _LITERALS
         if is_literal and (found := _not_a_number(hook, written, False)):
-            yield fact.site.problem("non-numeric-return", f"This returns {found[0]}", found[1])
+            yield fact.site.problem(RuleId.NON_NUMERIC_RETURN, f"This returns {found[0]}", found[1])
         payload = _payload(hook, [ev.Value(value.type or "nil", "") for value in fact.values])
         if (what := _no_payload(payload)) and fact.values[0].library in ("", "slurm.SUCCESS"):
-            yield fact.site.problem("payload-dropped", f"This returns {what}", _PAYLOAD_FIX)
+            yield fact.site.problem(RuleId.PAYLOAD_DROPPED, f"This returns {what}", _PAYLOAD_FIX)
     for name in sorted(script.endless):
         function = script.hooks[name]
         if found := _not_a_number(script.hook(name), [], False):
             message = f"{name} can reach its end and return {found[0]}"
             yield Problem(
-                "non-numeric-return", message, function.file, syntax.last_line(function.node), found[1]
+                RuleId.NON_NUMERIC_RETURN, message, function.file, syntax.last_line(function.node), found[1]
             )

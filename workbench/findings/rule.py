@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
+from workbench.findings.source.facts import Script
 from workbench.trace.events import CallEnded, Event
 from workbench.trace.problems import Problem
 
 if TYPE_CHECKING:
     from workbench.findings.run import Call, Run
-    from workbench.findings.source.facts import Script
 
 Handlers = Mapping[type[Event], Callable[[Any], None]]
-SourceRule = Callable[["Script"], Iterable[Problem]]
+SourceRule = Callable[[Script], Iterable[Problem]]
 
 
 class EventRule:
@@ -56,6 +56,12 @@ class Rules(Struct, frozen=True):
 
 
 NO_RULES = Rules()
+
+
+def check_source(script: Script, rules: Iterable[SourceRule]) -> list[Problem]:
+    """Apply source rules to a script. Each problem is listed once, in the order of files and lines."""
+    found = (problem for rule in rules for problem in rule(script)) if script.understood else ()
+    return sorted(dict.fromkeys(found), key=lambda problem: (problem.file or "", problem.line or 0))
 
 
 def sentences(*parts: str) -> str:

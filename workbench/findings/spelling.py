@@ -1,14 +1,13 @@
 """The existing name that was probably meant."""
 
 from collections.abc import Iterable
+from difflib import get_close_matches
 
 CLOSE = 0.8
 SOMEWHAT_CLOSE = 0.6
 
 
 def nearest(name: str, names: Iterable[str], cutoff: float = SOMEWHAT_CLOSE) -> str | None:
-    from difflib import get_close_matches
-
     by_lower = {known.lower(): known for known in sorted(names)}
     matches = get_close_matches(name.lower(), by_lower, 1, cutoff)
     return by_lower[matches[0]] if matches else None

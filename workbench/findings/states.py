@@ -10,7 +10,7 @@ from workbench.findings.run import Call, Run, problem_at
 from workbench.findings.source.facts import Script, VariableUse
 from workbench.findings.source.values import Cell
 from workbench.trace import events as ev
-from workbench.trace.problems import Problem
+from workbench.trace.problems import Problem, RuleId
 
 
 def _sharing_fix(run: Run, call: Call) -> str:
@@ -63,11 +63,14 @@ class Globals(EventRule):
                     "and Lua states share nothing"
                 )
             message = f"The global `{name}` is nil in {call.hook.name}. {setter.hook.name} set it, but {why}."
-            self.run.report_at(call, "state-not-shared", message, _sharing_fix(self.run, call), missed.place)
+            self.run.report_at(
+                call, RuleId.STATE_NOT_SHARED, message, _sharing_fix(self.run, call), missed.place
+            )
 
-    def _request(self, call: Call) -> str:
+    def _request(self, call: Call) -> tuple[int | None, int | None]:
+        """The job that a call is about or, if there is none, the command that it answers."""
         job = call.job or self._job_of_command.get(call.command)
-        return f"job {job}" if job else f"request {call.command}" if call.command is not None else ""
+        return (job, None) if job else (None, call.command)
 
     def _check_leak(self, call: Call, setter: Call | None, event: ev.Observed) -> None:
         script = self.run.script(call.state.state)
@@ -75,15 +78,15 @@ class Globals(EventRule):
         if not (setter and script and (site := script.job_globals.get(event.name))):
             return
         earlier, now = self._request(setter), self._request(call)
-        if earlier and now and earlier != now:
-            whose = earlier if earlier.startswith("job") else "an earlier request"
+        if earlier != now and (None, None) not in (earlier, now):
+            whose = f"job {earlier[0]}" if earlier[0] else "an earlier request"
             message = (
                 f"{call.hook.name} read the global `{event.name}`, "
                 f"which {setter.hook.name} had set for {whose}. "
                 "The Lua state lasts from job to job, so one job's value reaches the next."
             )
             fix = f"Make `{event.name}` (line {site.line}) local to the call, or keep it in a table by job."
-            self.run.report_at(call, "global-leak", message, fix, event.place)
+            self.run.report_at(call, RuleId.GLOBAL_LEAK, message, fix, event.place)
 
 
 class TopLevelVariables(EventRule):
@@ -136,6 +139,6 @@ class TopLevelVariables(EventRule):
                 f"{use.hook} does not see what {writer} stores in `{writers[writer].site.text}`. It runs in "
                 "another Lua state, which has only what the script's top level makes."
             )
-            problem = problem_at(reader, "state-not-shared", message, _sharing_fix(self.run, reader))
+            problem = problem_at(reader, RuleId.STATE_NOT_SHARED, message, _sharing_fix(self.run, reader))
             yield replace(problem, file=use.site.file, line=use.site.line)
             del writes[use.cell]

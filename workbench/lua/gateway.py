@@ -88,11 +88,13 @@ class Gateway:
         """Once the state is closed. Those objects refer back to this one."""
         self._machine, self.closers = None, []
 
-    def hang(self, why: str) -> NoReturn:
+    def hang(self, why: str, line_limit: bool = False) -> NoReturn:
         activity = self.activity
         assert activity
         if self.lua.kill_time(self.sim.current) is None:
-            self.sim.record(Observed("hang", activity.name, self.state, activity.call, self.place(), why))
+            self.sim.record(
+                Observed("hang", activity.name, self.state, activity.call, self.place(), why, line_limit)
+            )
             self._pause(activity, "hang", why)
         while True:
             self.sim.suspend("a script that never returns")

@@ -39,11 +39,12 @@ class Meter:
     """
 
     def __init__(
-        self, sim: Sim, patience: Patience, deadline_us: int | None, hang: Callable[[str], NoReturn]
+        self, sim: Sim, patience: Patience, deadline_us: int | None, hang: Callable[[str, bool], NoReturn]
     ) -> None:
         self.lines = 0
         self.timed_out = False
         self.cut_short = ""  # Why the rest of the time until its deadline was skipped.
+        self.line_limit = False  # It was skipped because the call ran too many lines.
         self.extra_us = 0  # A slowdown that the user asked for and that is still to pass.
         self._sim = sim
         self.patience = patience
@@ -127,7 +128,7 @@ class Meter:
         if self._waits >= (_LONG_WAIT_LIMIT if long_over else _WAIT_LIMIT):
             self._give_up(f"it waited {self._waits:,} times")
         elif self._work >= self.patience.full * _POLLING_WORK_FACTOR:
-            self._give_up(f"it ran {self.lines:,} lines")
+            self._give_up(f"it ran {self.lines:,} lines", line_limit=True)
 
     def _count_poll(self) -> None:
         """A script that has done little else for long waits for a change, so time leaps."""
@@ -141,7 +142,7 @@ class Meter:
         if self._leapt_us >= _POLLING_LIMIT_US:
             self._give_up("it polled for an hour")
         elif self.lines >= self.patience.full * _POLLING_WORK_FACTOR:
-            self._give_up(f"it polled through {self.lines:,} lines")
+            self._give_up(f"it polled through {self.lines:,} lines", line_limit=True)
         leap_us = min(max(MILLISECOND, self._leapt_us // 16), SECOND - self._sim.now_us % SECOND)
         if self._deadline_us is not None and not self.timed_out:
             leap_us = max(0, min(leap_us, self._deadline_us - self._sim.now_us))
@@ -153,12 +154,12 @@ class Meter:
         done = self.lines - self._timed_out_at if self.timed_out else self._work - self._polled_at
         if done >= self.patience.spinning:
             self.patience.spinning = self.patience.worn
-            self._give_up(f"it ran {self.lines:,} lines")
+            self._give_up(f"it ran {self.lines:,} lines", line_limit=True)
 
-    def _give_up(self, why: str) -> None:
+    def _give_up(self, why: str, line_limit: bool = False) -> None:
         if self.timed_out:
-            self._hang("it catches every timeout and goes on")
+            self._hang("it catches every timeout and goes on", False)
         if self._deadline_us is None:
-            self._hang(why)
-        self.cut_short, self._charged = why, self.lines
+            self._hang(why, line_limit)
+        self.cut_short, self.line_limit, self._charged = why, line_limit, self.lines
         self._sim.sleep(max(0, self._deadline_us - self._sim.now_us), "its deadline")

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from msgspec.structs import replace
+
 from workbench.lua.call import OUT_OF_MEMORY, RUNTIME_ERROR, Call, CallSite, Ending
 from workbench.lua.gateway import Activity, Gateway, OutOfMemory
 from workbench.lua.meter import Meter
@@ -167,7 +169,7 @@ class LuaState:
         else:
             ending = Ending(values if activity.forced is None else activity.forced, place)
         if meter.timed_out:
-            return ending._replace(timeout=Timeout(activity.timed_out_at, meter.cut_short))
+            return ending._replace(timeout=Timeout(activity.timed_out_at, meter.cut_short, meter.line_limit))
         return ending
 
     def _failure(
@@ -183,6 +185,8 @@ class LuaState:
         place = next((frame.place for frame in activity.frames if frame.place), place)
         failure = LuaFailure(code_text(code) if data is None else c_text(data), place, activity.frames)
         exit_status = escape.status if isinstance(escape, ScriptExit) else None
+        if escape:
+            failure = replace(failure, kind="limit" if exit_status is None else "exit")
         self.alive = exit_status is None
         return Ending([error], place, code, failure, exit_status)
 

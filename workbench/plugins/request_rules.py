@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from workbench.findings.source.facts import Script, Site
 from workbench.findings.source.values import Value
-from workbench.trace.problems import Problem
+from workbench.trace.problems import Problem, RuleId
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -52,7 +52,7 @@ def gres_prefix(script: Script) -> Iterator[Problem]:
             '"gres/gpu:1". This expects it without.'
         )
         yield site.problem(
-            "wrong-parameters", message, 'Take the prefix off first: `text:gsub("gres/", "")`.'
+            RuleId.WRONG_PARAMETERS, message, 'Take the prefix off first: `text:gsub("gres/", "")`.'
         )
 
 
@@ -75,7 +75,9 @@ def unchecked_nil(script: Script) -> Iterator[Problem]:
         if is_optional and value.path not in known:
             known.add(value.path)
             message = f"`{value.path}` can be nil, and this line then raises an error."
-            yield site.problem("lua-error", message, "Test it first, or give a default with `or`.", "warning")
+            yield site.problem(
+                RuleId.LUA_ERROR, message, "Test it first, or give a default with `or`.", "warning"
+            )
 
 
 def ancestors(node: "Node") -> "Iterator[Node]":
@@ -103,7 +105,7 @@ def _leak(name: str, kept_at: Site, uses: list[tuple[Site, bool]]) -> Iterator[P
                 f"This can read `{name}` as an earlier job left it on line {kept_at.line}: "
                 "the Lua state lasts from job to job."
             )
-            yield site.problem("global-leak", message, f"Make `{name}` local to the call.")
+            yield site.problem(RuleId.GLOBAL_LEAK, message, f"Make `{name}` local to the call.")
             return
 
 

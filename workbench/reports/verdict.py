@@ -7,7 +7,7 @@ from msgspec import Struct
 from workbench.reports.values import counted
 from workbench.trace import events as ev
 from workbench.trace.index import TraceIndex
-from workbench.trace.problems import Problem
+from workbench.trace.problems import Problem, RuleId
 from workbench.trace.records import NOW
 
 
@@ -50,7 +50,7 @@ def judge(index: TraceIndex, findings: list[Problem]) -> Verdict:
     checks = index.all(ev.ExpectationChecked)
     failed = [position for position, check in zip(positions, checks, strict=True) if not check.ok]
     setup = index.header.setup
-    refusal = next((problem for problem in findings if problem.rule == "limit"), None)
+    refusal = next((problem for problem in findings if problem.rule == RuleId.LIMIT), None)
     if setup.scenario in setup.made_up or not checks:
         refusal = _refused_file(index, NOW) or _unloaded_script(index, findings) or refusal
     elif failed:
@@ -72,6 +72,6 @@ def _unloaded_script(index: TraceIndex, findings: list[Problem]) -> Problem | No
         return None
     place = failed.failure.place or ev.Place(failed.file, 1)
     explained = (
-        it for it in findings if it.rule == "lua-error" and it.call is None and it.file == place.file
+        it for it in findings if it.rule == RuleId.LUA_ERROR and it.call is None and it.file == place.file
     )
-    return next(explained, Problem("lua-error", failed.failure.message, place.file, place.line))
+    return next(explained, Problem(RuleId.LUA_ERROR, failed.failure.message, place.file, place.line))

@@ -18,6 +18,7 @@ class Field(Struct, frozen=True, omit_defaults=True):
     writable: bool = False  # Slurm takes a write back.
     user_text: bool = False  # The job's owner chooses it; in a map, its values.
     unset: str = ""  # The name in `slurm` of the marker that stands for "not given".
+    unset_hint: str = ""  # A sentence that an `unset-marker` finding adds for this field.
 
 
 class Change(Struct, frozen=True, omit_defaults=True):
@@ -46,6 +47,8 @@ class Hook(Struct, frozen=True, omit_defaults=True):
     changes: tuple[Change, ...] = ()
     invented: bool = False  # The workbench's own: a real Slurm never calls it.
     source: str = ""  # Where in Slurm these facts come from.
+    client_side: bool = False  # It runs in the user's command, such as sbatch, and not in a daemon.
+    periodic: bool = False  # A background thread of slurmctld calls it at intervals.
 
 
 class Declaration(Struct, frozen=True, omit_defaults=True):

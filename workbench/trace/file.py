@@ -15,6 +15,7 @@ from workbench.trace.decoding import EventDecoder
 from workbench.trace.events import Event
 from workbench.trace.model import SUFFIX, Header, Trace
 from workbench.trace.problems import BadInput, Problem
+from workbench.trace.upgrade import upgrade
 
 VERSION = 1
 MAX_FILE_BYTES = 2**30
@@ -38,6 +39,7 @@ class _Label(msgspec.Struct):
 class _Front(msgspec.Struct):
     header: Header
     findings: list[Problem]
+    revision: int = 0  # The header omits its default, which differs between releases.
 
 
 class _Refused(Exception):
@@ -52,7 +54,8 @@ def write_trace(path: Path, trace: Trace) -> None:
 
 
 def write_front(stream: BinaryIO, trace: Trace) -> None:
-    stream.write(_member([_Label(_FORMAT, VERSION), _Front(trace.header, trace.findings)]))
+    front = _Front(header=trace.header, findings=trace.findings, revision=trace.header.revision)
+    stream.write(_member([_Label(_FORMAT, VERSION), front]))
 
 
 def write_events(stream: BinaryIO, events: list[Event]) -> None:
@@ -125,13 +128,13 @@ def _parse(stream: BufferedReader) -> Trace:
         if trace is None:
             first, _, lines = lines.partition(b"\n")
             front = msgspec.json.decode(first, type=_Front)
-            trace = Trace(front.header, [], front.findings)
+            trace = Trace(msgspec.structs.replace(front.header, revision=front.revision), [], front.findings)
         trace.events += decoder.decode(lines)
         if len(trace.events) > MAX_EVENTS:
             raise _too_large(f"{MAX_EVENTS:,} events")
     if trace is None:
         raise ValueError("it ends before its header does")
-    return trace
+    return upgrade(trace)
 
 
 def _check_label(text: BufferedIOBase) -> None:

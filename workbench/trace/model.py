@@ -12,6 +12,9 @@ from workbench.trace.problems import Problem
 SUFFIX = ".slwtrace"
 PART_ENDING = ".part"  # After the name of a trace whose run goes on.
 
+# Counts the releases that added fields within one version of the file format.
+REVISION = 1
+
 LuaVersion = Literal["5.1", "5.3", "5.4"]
 
 
@@ -35,6 +38,7 @@ class Header(Struct, frozen=True, omit_defaults=True):
     note: str = ""
     redacted: bool = False
     settled: bool = True  # After the last step the run went on until the cluster was idle.
+    revision: int = REVISION  # That of the workbench which recorded the events.
 
     def with_note(self, note: str) -> "Header":
         """A command's arguments need not be UTF-8, as a trace's text must."""

@@ -1,22 +1,71 @@
 """The one record behind a finding, a lint warning and a refusal of bad input."""
 
-from typing import Literal
+from enum import StrEnum
+from typing import Annotated, Literal
 
 from msgspec import Struct
+
+from workbench.util.field_markers import AddedIn, Prose, QuotedProse
 
 Severity = Literal["error", "warning", "note"]
 
 
+class RuleId(StrEnum):
+    """The id of every rule that a `Problem` can have. docs/findings.md describes each one."""
+
+    LUA_ERROR = "lua-error"
+    OLD_SCRIPT = "old-script"
+    NON_NUMERIC_RETURN = "non-numeric-return"
+    PAYLOAD_DROPPED = "payload-dropped"
+    VALUE_REFUSED = "value-refused"
+    STATE_NOT_SHARED = "state-not-shared"
+    GLOBAL_LEAK = "global-leak"
+    TIMEOUT = "timeout"
+    HANG = "hang"
+    CONTROLLER_STALL = "controller-stall"
+    REQUEUE_LOOP = "requeue-loop"
+    UNKNOWN_NAME = "unknown-name"
+    WRONG_PARAMETERS = "wrong-parameters"
+    WRITE_DROPPED = "write-dropped"
+    ENV_MISUSE = "env-misuse"
+    PROXY_LISTED = "proxy-listed"
+    UNSET_MARKER = "unset-marker"
+    SHELL_INJECTION = "shell-injection"
+    FORMAT_STRING = "format-string"
+    LUA_VERSION = "lua-version"
+    RESULT_IGNORED = "result-ignored"
+    BARE_CODE = "bare-code"
+    STALE_RECORD = "stale-record"
+    UNBALANCED = "unbalanced"
+    RULE_UNUSED = "rule-unused"
+    NOT_MODELLED = "not-modelled"
+    FILE_LEFT = "file-left"
+    END_STATE = "end-state"
+    LIMIT = "limit"
+    BAD_INPUT = "bad-input"
+    ACTION_SKIPPED = "action-skipped"
+    NO_RULE = "no-rule"
+    EXPECTATION = "expectation"
+    PROJECT_GONE = "project-gone"
+    ENGINE_FAILURE = "engine-failure"
+    ENGINE_DIED = "engine-died"
+
+
 class Problem(Struct, frozen=True, omit_defaults=True):
-    rule: str
-    message: str  # What happened, and what Slurm made of it.
+    """A finding, a lint warning or the reason why an input was rejected."""
+
+    rule: str  # A `RuleId`. A file from a newer release can hold others, so compare it with `==`.
+    message: QuotedProse  # What happened, and what Slurm made of it.
     file: str | None = None  # Relative to the project where it lies inside.
     line: int | None = None
-    fix: str = ""
+    fix: Prose = ""
     severity: Severity = "error"
     call: int | None = None
     job: int | None = None
     count: int = 1  # How often the run met it.
+    # The name, path or log text that the problem is about, for the rules whose readers need it.
+    subject: Annotated[str, AddedIn(revision=1)] = ""
+    summary: Prose = ""  # A clause for the explorer's reports, if the message's first sentence is too long.
 
     def __str__(self) -> str:
         place = ":".join(str(part) for part in (self.file, self.line) if part)
@@ -28,7 +77,7 @@ class BadInput(Exception):
 
     def __init__(self, message: str, file: str | None = None, line: int | None = None, fix: str = "") -> None:
         super().__init__(message, file, line, fix)
-        self.problem = Problem("bad-input", message, file, line, fix)
+        self.problem = Problem(RuleId.BAD_INPUT, message, file, line, fix)
 
     def __str__(self) -> str:
         return str(self.problem)

@@ -1,21 +1,19 @@
 """What a script was seen to do. Source rules read this, and never walk the syntax tree."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from workbench.findings.source import syntax
 from workbench.findings.source.values import Cell, Closure, Value
 from workbench.trace.declarations import Declaration, Hook
 from workbench.trace.model import LuaVersion
-from workbench.trace.problems import Problem, Severity
+from workbench.trace.problems import Problem, RuleId, Severity
 
 if TYPE_CHECKING:
     from tree_sitter import Node
-
-    from workbench.findings.rule import SourceRule
 
 
 class Site(Struct, frozen=True):
@@ -31,8 +29,12 @@ class Site(Struct, frozen=True):
         written = " ".join(syntax.text(self.node).split())
         return written if len(written) <= 60 else f"{written[:59]}…"
 
-    def problem(self, rule: str, message: str, fix: str, severity: Severity = "error") -> Problem:
+    def problem(self, rule: RuleId, message: str, fix: str, severity: Severity = "error") -> Problem:
         return Problem(rule, message, self.file, self.line, fix, severity)
+
+    def locate(self, problem: Problem) -> Problem:
+        """Return the problem with this file and line."""
+        return structs.replace(problem, file=self.file, line=self.line)
 
 
 class Fact(Struct, frozen=True):
@@ -99,11 +101,6 @@ class Script(Struct):
     vetted: set[tuple[str, str]] = set()  # Each hook, with the `Taint.key` of a text that it checks.
     job_globals: dict[str, Site] = {}  # Globals that are set to something of the job in hand.
     job_locals: dict[str, Site] = {}  # Likewise, locals of the top level.
-
-    def check(self, rules: "Iterable[SourceRule]") -> list[Problem]:
-        """What the rules find, once each and by line."""
-        found = (problem for rule in rules for problem in rule(self)) if self.understood else ()
-        return sorted(dict.fromkeys(found), key=lambda problem: (problem.file or "", problem.line or 0))
 
     def hook(self, name: str) -> Hook:
         return next(hook for hook in self.declaration.hooks if hook.name == name)

@@ -7,7 +7,7 @@ from workbench.findings.run import Call, Run
 from workbench.findings.source.facts import Script
 from workbench.plugins.burst_buffer import hooks
 from workbench.trace import events as ev
-from workbench.trace.problems import Problem
+from workbench.trace.problems import Problem, RuleId
 
 _TESTS = (hooks.TEST_DATA_IN.name, hooks.TEST_DATA_OUT.name)
 _RESPONSE_FIX = 'Return the code alone, or give a text: `return code, message or ""`.'
@@ -48,11 +48,11 @@ class _Responses(CallRule):
                 f"{name} returned {response.text} as its second result, which Slurm takes as the failure -1."
             )
             self.run.report_at(
-                call, "non-numeric-return", sentences(message, call.hook.on_failure), _RESPONSE_FIX
+                call, RuleId.NON_NUMERIC_RETURN, sentences(message, call.hook.on_failure), _RESPONSE_FIX
             )
         elif response.text.upper() == '"BUSY"' and (why := self._why_not_busy(call, event.rc)):
             message = f"{name} responded BUSY, but Slurm does not poll: {why[0]}"
-            self.run.report_at(call, "result-ignored", message, why[1])
+            self.run.report_at(call, RuleId.RESULT_IGNORED, message, why[1])
 
     def _why_not_busy(self, call: Call, code: int) -> tuple[str, str] | None:
         if call.hook.name not in _TESTS:
@@ -67,7 +67,7 @@ class _Responses(CallRule):
         for complaint, (name, fix) in _REFUSED_RESPONSES.items() if event.level == "error" else ():
             if event.call is None and complaint in event.text and name in self._last:
                 message = f"Slurm could not use the response of {name}, and goes on without it."
-                self.run.report_at(self._last[name], "value-refused", message, fix)
+                self.run.report_at(self._last[name], RuleId.VALUE_REFUSED, message, fix)
 
 
 def _hurry_is_text(script: Script) -> Iterator[Problem]:
@@ -75,14 +75,14 @@ def _hurry_is_text(script: Script) -> Iterator[Problem]:
         by_truth = fact.operator == "if" or isinstance(fact.other.constant, bool)
         if fact.operand.path == "hurry" and by_truth:
             message = '`hurry` is the text "true" or "false", and both are true in Lua.'
-            yield fact.site.problem("value-refused", message, 'Test `hurry == "true"`.')
+            yield fact.site.problem(RuleId.VALUE_REFUSED, message, 'Test `hurry == "true"`.')
 
 
 def _response_is_no_text(script: Script) -> Iterator[Problem]:
     for fact in script.returns:
         if fact.values[1:] and (kind := fact.values[1].type) in ("nil", "boolean", "table"):
             message = f"The second result is of type {kind}, which Slurm takes as the failure -1."
-            yield fact.site.problem("non-numeric-return", message, _RESPONSE_FIX)
+            yield fact.site.problem(RuleId.NON_NUMERIC_RETURN, message, _RESPONSE_FIX)
 
 
 RULES = Rules(events=(_Responses,), source=(_hurry_is_text,), lint_only=(_response_is_no_text,))

@@ -44,6 +44,7 @@ _OFFSET = Field("offset", "number", "The component of a heterogeneous job, from 
 _hook = partial(
     Hook,
     runs_in="the command, as the user",
+    client_side=True,
     state="command",
     family="submit",
     on_failure="The command prints `cli_filter plugin terminated with error` and exits with 1.",

@@ -9,7 +9,7 @@ from workbench.findings.source import syntax
 from workbench.findings.source.facts import Operation, Script
 from workbench.plugins.cli_filter.hooks import BY_NAME
 from workbench.plugins.request_rules import gres_prefix, unchecked_nil
-from workbench.trace.problems import Problem
+from workbench.trace.problems import Problem, RuleId
 
 _WHOLE_NUMBERS = (values.COUNT, values.NUMBER, values.MEGABYTES, values.MINUTES, values.NODE_RANGE)
 
@@ -40,7 +40,7 @@ def _never_nil(script: Script) -> Iterator[Problem]:
             continue
         for use in filter(_asks_for_nil, uses):
             message = f'When `--{name}` is not given it reads "{unset}", never nil, so this test cannot tell.'
-            yield use.site.problem("unset-marker", message, f'Compare it with "{unset}".')
+            yield use.site.problem(RuleId.UNSET_MARKER, message, f'Compare it with "{unset}".')
 
 
 def _taken_for_numbers(script: Script) -> Iterator[Problem]:
@@ -50,7 +50,7 @@ def _taken_for_numbers(script: Script) -> Iterator[Problem]:
             if use.other.type == "number" and (is_equality or use.operator in ("<", ">", "<=", ">=")):
                 message = f"`--{name}` reads as text, so comparing it with a number "
                 message += "never finds them equal." if is_equality else "raises an error."
-                yield use.site.problem("wrong-parameters", message, "Convert it with `tonumber` first.")
+                yield use.site.problem(RuleId.WRONG_PARAMETERS, message, "Convert it with `tonumber` first.")
 
 
 def _floats_written(script: Script) -> Iterator[Problem]:
@@ -67,7 +67,7 @@ def _floats_written(script: Script) -> Iterator[Problem]:
                     f"Slurm cannot read that as a value of `--{option.name}`."
                 )
                 fix = 'Write `string.format("%d", math.floor(number))`.'
-                yield access.site.problem("value-refused", message, fix)
+                yield access.site.problem(RuleId.VALUE_REFUSED, message, fix)
             elif node.type in ("binary_expression", "parenthesized_expression"):
                 pending += syntax.parts(node)
             elif node.type == "function_call" and syntax.text(syntax.part(node, "name")) == "tostring":

@@ -105,6 +105,8 @@ _hook = partial(
 )
 _in_controller = partial(_hook, runs_in="slurmctld, as SlurmUser", state="controller")
 _on_node = partial(_hook, state="node")
+# The warning that Slurm logs when hres_maintenance runs past its timeout.
+SLOW_MAINTENANCE_WARNING = "Warning: Note very large processing time from hres/lua"
 _ONLY_LOGGED = "Slurm logs it and goes on."
 _TASK_FAILS = "The task exits with status 1 before its program starts."
 
@@ -128,6 +130,7 @@ MAINTENANCE = _hook(
     (_CTX, _MAINTAINED_LAYERS),
     "At start and then every `maintenance_cycle` seconds, rounded up to 5; never if that is 0.",
     runs_in="a thread of slurmctld, as SlurmUser",
+    periodic=True,
     state="maintenance",
     family="daemon",
     on_failure="Slurm logs it, and applies the changes to the layers all the same.",

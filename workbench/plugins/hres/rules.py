@@ -6,9 +6,10 @@ from workbench.findings.delays import slowest_command
 from workbench.findings.rule import CallRule, Handlers, Rules, sentences
 from workbench.findings.run import Call, Run, problem_at
 from workbench.findings.source.facts import Access, Script
+from workbench.plugins.hres.hooks import SLOW_MAINTENANCE_WARNING
 from workbench.trace import events as ev
 from workbench.trace.codes import code_name, code_text
-from workbench.trace.problems import Problem
+from workbench.trace.problems import Problem, RuleId
 
 _MAINTENANCE = "hres_maintenance"
 _DISABLE, _DOWN = 7501, 7502
@@ -53,12 +54,14 @@ class _Codes(CallRule):
             )
             fix = "Set `disable_layer` or `down` in hres_maintenance."
             self.run.report_at(
-                call, "result-ignored", sentences(message, call.hook.on_failure), fix, None, "warning"
+                call, RuleId.RESULT_IGNORED, sentences(message, call.hook.on_failure), fix, None, "warning"
             )
         elif event.rc == 1 and not event.failure:
             message = f'{name} returned 1, which is not true but the error "{code_text(1)}".'
             fix = "Return `slurm.SUCCESS`, or `slurm.ERROR` if a failure is meant."
-            self.run.report_at(call, "bare-code", sentences(message, call.hook.on_failure), fix, None, "note")
+            self.run.report_at(
+                call, RuleId.BARE_CODE, sentences(message, call.hook.on_failure), fix, None, "note"
+            )
 
     def standing(self) -> Iterator[Problem]:
         if self._doubt:
@@ -69,19 +72,19 @@ class _Codes(CallRule):
             )
             flag = "down" if call.rc == _DOWN else "disable_layer"
             yield problem_at(
-                call, "result-ignored", message, f"Set `layers[i].{flag} = true` on the layers meant."
+                call, RuleId.RESULT_IGNORED, message, f"Set `layers[i].{flag} = true` on the layers meant."
             )
 
     def _logged(self, event: ev.Logged) -> None:
         call = self._maintained
-        if call and event.call is None and "very large processing time from hres/lua" in event.text:
+        if call and event.call is None and SLOW_MAINTENANCE_WARNING in event.text:
             message = sentences(
                 f"{_MAINTENANCE} ran past its maintenance_timeout.",
                 slowest_command(call),
                 "Slurm only logs that, at level verbose, and the maintenance of all other resources waits.",
             )
             fix = "Make the hook quicker, or raise maintenance_timeout in resources.yaml."
-            self.run.report_at(call, "timeout", message, fix, call.slowest_place, "warning")
+            self.run.report_at(call, RuleId.TIMEOUT, message, fix, call.slowest_place, "warning")
 
 
 def _flag_accesses(script: Script) -> list[Access]:
@@ -104,20 +107,20 @@ def _read_back(script: Script) -> Iterator[Problem]:
                 f"Slurm reads `{access.key}` by Lua's truth, in which any {value.type} is true: "
                 "the layer goes off."
             )
-            yield access.site.problem("value-refused", message, "Assign `false`.")
+            yield access.site.problem(RuleId.VALUE_REFUSED, message, "Assign `false`.")
         elif value and access.key == "down" and value.constant is not True and not sets_disable:
             message = (
                 "Clearing `down` does not bring a layer back. Slurm turns it into `disable_layer`, "
                 "which stays set."
             )
             fix = "Set `disable_layer = false` when the layer is well again."
-            yield access.site.problem("write-dropped", message, fix, "warning")
+            yield access.site.problem(RuleId.WRITE_DROPPED, message, fix, "warning")
         elif not value and access.key == "down" and not has_set_down:
             message = (
                 "Slurm passes no `down`, so it reads as nil. "
                 "A layer that was set down comes with `disable_layer`."
             )
-            yield access.site.problem("unknown-name", message, "Read `disable_layer`.")
+            yield access.site.problem(RuleId.UNKNOWN_NAME, message, "Read `disable_layer`.")
         has_set_down |= bool(value) and access.key == "down"
     if any(access.written for access in accesses):
         for call in script.calls:
@@ -127,7 +130,7 @@ def _read_back(script: Script) -> Iterator[Problem]:
                     "Slurm reads `layers` back by position, "
                     f"so after `{call.name}` the flags reach other layers."
                 )
-                yield call.site.problem("write-dropped", message, "Work on a copy of the list.")
+                yield call.site.problem(RuleId.WRITE_DROPPED, message, "Work on a copy of the list.")
 
 
 def _down_without_flag(script: Script) -> Iterator[Problem]:
@@ -138,7 +141,7 @@ def _down_without_flag(script: Script) -> Iterator[Problem]:
         if fact.hook == _MAINTENANCE and code == f"slurm.{code_name(_DOWN)}":
             message = f"Slurm only logs {code_name(_DOWN)} from {_MAINTENANCE}. No job is requeued."
             yield fact.site.problem(
-                "result-ignored", message, "Set `layers[i].down = true` on the layers meant."
+                RuleId.RESULT_IGNORED, message, "Set `layers[i].down = true` on the layers meant."
             )
 
 
@@ -152,7 +155,7 @@ def _payload_from_another_hook(script: Script) -> Iterator[Problem]:
                 f"Slurm ignores a second result of {fact.hook}. Only the two preruns can leave a payload."
             )
             fix = "Return it from a prerun, or leave it in a file."
-            yield fact.site.problem("payload-dropped", message, fix, "warning")
+            yield fact.site.problem(RuleId.PAYLOAD_DROPPED, message, fix, "warning")
 
 
 def _rank_from_environment(script: Script) -> Iterator[Problem]:
@@ -164,7 +167,7 @@ def _rank_from_environment(script: Script) -> Iterator[Problem]:
                 f"hres_node_task_prolog runs before Slurm sets {read.key}, so it is nil or another task's."
             )
             yield read.site.problem(
-                "env-misuse", message, "Use the parameter `global_tid` or `node_tid`.", "warning"
+                RuleId.ENV_MISUSE, message, "Use the parameter `global_tid` or `node_tid`.", "warning"
             )
 
 

@@ -16,7 +16,7 @@ from workbench.plugins.request_rules import (
     unchecked_nil,
 )
 from workbench.trace import events as ev
-from workbench.trace.problems import Problem
+from workbench.trace.problems import Problem, RuleId
 
 
 class _Fates(EventRule):
@@ -60,7 +60,9 @@ class _Fates(EventRule):
                 "created when the script returned. A user who tries again has two jobs."
             )
             fix = "Answer from a file or a table that something else keeps up to date."
-            self.run.report(problem_at(call, "controller-stall", message, fix, call.slowest_place), "ghost")
+            self.run.report(
+                problem_at(call, RuleId.CONTROLLER_STALL, message, fix, call.slowest_place), "ghost"
+            )
 
     def _check_bookings(self, call: Call, refusal: ev.Place | None) -> None:
         script, jobless = self.run.script(call.state.state), self._jobless.get(call.state.state)
@@ -74,7 +76,7 @@ class _Fates(EventRule):
                     "and for requests that Slurm refuses afterwards."
                 )
                 fix = "Count what exists instead, from `slurm.jobs`."
-                self.run.report_at(call, "global-leak", message, fix, ev.Place(site.file, site.line))
+                self.run.report_at(call, RuleId.GLOBAL_LEAK, message, fix, ev.Place(site.file, site.line))
 
 
 def _bookings(script: Script) -> Iterator[tuple[str, Site]]:
@@ -111,7 +113,7 @@ def _keyed_by_name(script: Script) -> Iterator[Problem]:
         name = table.path or table.library
         if name in ("part_list", "slurm.jobs", "slurm.reservations"):
             message = f"The keys of `{name}` are strings, so `ipairs` and `#` find nothing in it."
-            yield site.problem("proxy-listed", message, f"Go through it with `pairs({name})`.")
+            yield site.problem(RuleId.PROXY_LISTED, message, f"Go through it with `pairs({name})`.")
 
 
 def _zero_is_true(script: Script) -> Iterator[Problem]:
@@ -119,7 +121,7 @@ def _zero_is_true(script: Script) -> Iterator[Problem]:
     if all(use.operator == "if" or isinstance(use.other.constant, bool) for use in uses):
         for use in uses:
             message = "`flag_default` is 0 or 1, and both are true in Lua."
-            yield use.site.problem("value-refused", message, "Test `flag_default == 1`.")
+            yield use.site.problem(RuleId.VALUE_REFUSED, message, "Test `flag_default == 1`.")
 
 
 def _sleeps(script: Script) -> Iterator[Problem]:
@@ -129,7 +131,7 @@ def _sleeps(script: Script) -> Iterator[Problem]:
             message = (
                 f"This sleeps while {call.hook} holds the controller's locks. After 10 s sbatch gives up."
             )
-            yield call.site.problem("controller-stall", message, "Refuse or accept at once.", "warning")
+            yield call.site.problem(RuleId.CONTROLLER_STALL, message, "Refuse or accept at once.", "warning")
 
 
 def _nil_assigned(script: Script) -> Iterator[Problem]:
@@ -139,7 +141,9 @@ def _nil_assigned(script: Script) -> Iterator[Problem]:
         if target and target.writable and access.written and access.written.type == "nil":
             empty = '`""`' if "string" in target.type else f"`slurm.{target.unset}`" if target.unset else "0"
             message = f"Assigning nil to `job_desc.{target.name}` raises an error, which refuses the request."
-            yield access.site.problem("lua-error", message, f"Clear it with {empty.replace('slurm.0', '0')}.")
+            yield access.site.problem(
+                RuleId.LUA_ERROR, message, f"Clear it with {empty.replace('slurm.0', '0')}."
+            )
 
 
 RULES = Rules(

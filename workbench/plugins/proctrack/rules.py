@@ -4,28 +4,29 @@ from workbench.findings.rule import CallRule, Rules
 from workbench.findings.run import Call
 from workbench.plugins.proctrack import hooks
 from workbench.trace import events as ev
+from workbench.trace.problems import RuleId
 
 _LARGEST_EXACT = 2**53
 
 
-def _misread(hook: str, result: ev.Value) -> tuple[str, str, str] | None:
+def _misread(hook: str, result: ev.Value) -> tuple[RuleId, str, str] | None:
     """The rule, what Slurm makes of the result, and the fix."""
     is_number = result.type == "number"
     if hook == hooks.CREATE.name:
         if result.type in ("boolean", "table"):
             what = "a success with the id 0, so nothing is signalled or waited for at the step's end"
-            return "non-numeric-return", what, "Return the id, or nil to fail."
+            return RuleId.NON_NUMERIC_RETURN, what, "Return the id, or nil to fail."
         if is_number and result.text.startswith("-"):
-            return "result-ignored", "an id, not a failure", "Return nil to fail."
+            return RuleId.RESULT_IGNORED, "an id, not a failure", "Return nil to fail."
         if is_number and result.text.isdecimal() and int(result.text) > _LARGEST_EXACT:
-            return "value-refused", "a float, which loses the id's low bits", "Keep ids below 2^53."
+            return RuleId.VALUE_REFUSED, "a float, which loses the id's low bits", "Keep ids below 2^53."
     elif hook == hooks.HAS_PID.name and is_number:
-        return "value-refused", "yes, since every number is true in Lua", "Return true or false."
+        return RuleId.VALUE_REFUSED, "yes, since every number is true in Lua", "Return true or false."
     elif hook == hooks.GET_PIDS.name and result.type == "table":
         keys = [field.name.strip("[]") for field in result.fields if field.name.strip("[]…")]
         if keys != [str(position) for position in range(1, len(keys) + 1)]:
             what = "a list. Other keys, or holes, make a real slurmstepd write past its buffer"
-            return "value-refused", what, "Return the pids at 1, 2, 3 and so on."
+            return RuleId.VALUE_REFUSED, what, "Return the pids at 1, 2, 3 and so on."
     return None
 
 

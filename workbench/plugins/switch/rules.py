@@ -4,6 +4,7 @@ from workbench.findings.rule import CallRule, Rules
 from workbench.findings.run import Call
 from workbench.plugins.switch import hooks
 from workbench.trace import events as ev
+from workbench.trace.problems import RuleId
 
 _EAGAIN = 11
 _ONLY_NEGATIVE = [hook.name for hook in (hooks.JOB_COMPLETE, hooks.PREINIT, hooks.INIT, hooks.POSTFINI)]
@@ -21,14 +22,14 @@ class _Results(CallRule):
                 f"{name} returned {event.rc}. Slurm logs a positive code, and goes on as after a success."
             )
             self.run.report_at(
-                call, "result-ignored", message, "Return `slurm.ERROR` to fail.", None, "warning"
+                call, RuleId.RESULT_IGNORED, message, "Return `slurm.ERROR` to fail.", None, "warning"
             )
         elif name == hooks.JOB_START.name and event.stack[0].text in ("0", "0.0"):
             message = (
                 f"Slurm cannot keep the jobinfo that {name} returned, so the setup fails and is torn down."
             )
             fix = "Return a table of texts, numbers and booleans, of at most 16 levels and 32768 entries."
-            self.run.report_at(call, "value-refused", message, fix)
+            self.run.report_at(call, RuleId.VALUE_REFUSED, message, fix)
 
 
 RULES = Rules(events=(_Results,))

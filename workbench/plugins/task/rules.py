@@ -4,6 +4,7 @@ from workbench.findings.rule import CallRule, Rules
 from workbench.findings.run import Call
 from workbench.plugins.task import hooks
 from workbench.trace import events as ev
+from workbench.trace.problems import RuleId
 
 
 class _IgnoredCodes(CallRule):
@@ -20,7 +21,7 @@ class _IgnoredCodes(CallRule):
         else:
             return
         message = f"{name} returned {event.rc}, which only stops the stack: the step starts all the same."
-        self.run.report_at(call, "result-ignored", message, fix, None, "warning")
+        self.run.report_at(call, RuleId.RESULT_IGNORED, message, fix, None, "warning")
 
 
 RULES = Rules(events=(_IgnoredCodes,))

@@ -2,6 +2,9 @@
 
 from msgspec import Struct
 
+from workbench.trace.problems import Problem
+from workbench.util.field_markers import Prose
+
 
 class Event(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False, tag_field="event", tag=True):
     """A fact about a run. `Sim.record` stamps both clocks."""
@@ -13,6 +16,7 @@ class Event(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False, tag
 class Cause(Struct, frozen=True, omit_defaults=True, gc=False):
     """Why something changed: in words, and the call or command behind it."""
 
-    text: str
+    text: Prose
     call: int | None = None
     command: int | None = None
+    problem: Problem | None = None  # The bad input that kept a daemon from starting.

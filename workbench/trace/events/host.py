@@ -5,6 +5,7 @@ from typing import Literal
 from workbench.trace.events.base import Event
 from workbench.trace.events.lua import Place
 from workbench.trace.journal import FileEffect
+from workbench.util.field_markers import QuotedProse
 
 
 class Logged(Event, frozen=True):
@@ -15,6 +16,7 @@ class Logged(Event, frozen=True):
     call: int | None = None
     muted: bool = False  # Below the daemon's log level: a real log would lack it.
     place: Place | None = None  # The script line that logged it.
+    note: QuotedProse = ""  # The workbench's explanation, if the line is one that Slurm would not log.
 
 
 class Printed(Event, frozen=True):

@@ -1,10 +1,11 @@
 """Events of Lua states and hook calls."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from msgspec import Struct
 
 from workbench.trace.events.base import Event
+from workbench.util.field_markers import Explanatory, Prose
 
 Outcome = Literal["ok", "failed", "error", "timeout", "dropped", "killed"]
 
@@ -30,9 +31,13 @@ class Frame(Struct, frozen=True, omit_defaults=True, gc=False):
 
 
 class LuaFailure(Struct, frozen=True, omit_defaults=True, gc=False):
-    message: str
+    """The error that ended a call or the loading of a script."""
+
+    message: Annotated[str, Explanatory(when=lambda failure: failure.kind != "error", quoted=True)]
     place: Place | None = None  # The user's own line, even where the message names Slurm's wrapper.
     frames: tuple[Frame, ...] = ()  # Innermost first.
+    # The workbench ends a call that exceeds a "limit" or calls `os.exit`. No `pcall` catches that.
+    kind: Literal["error", "limit", "exit"] = "error"
 
 
 class StateOpened(Event, frozen=True):
@@ -84,15 +89,22 @@ class Timeout(Struct, frozen=True, omit_defaults=True, gc=False):
     """Slurm's hook raised "timed out" in a call."""
 
     place: Place | None = None  # Where it first did.
-    cut_short: str = ""  # Why the workbench skipped the time until the deadline, if it did.
+    cut_short: Prose = ""  # Why the workbench skipped the time until the deadline, if it did.
+    line_limit: bool = False  # It did so because the call exceeded `machine.limits.lines`.
+
+
+def _ended_by_workbench(ended: "CallEnded") -> bool:
+    """In that case the stack holds the workbench's own message as its error value."""
+    return ended.failure is not None and ended.failure.kind != "error"
 
 
 class CallEnded(Event, frozen=True):
     call: int
     outcome: Outcome
     rc: int
-    stack: tuple[Value, ...] = ()  # The Lua C stack just after the call.
-    reading: str = ""  # How Slurm read the results, in words.
+    # The Lua C stack just after the call.
+    stack: Annotated[tuple[Value, ...], Explanatory(when=_ended_by_workbench)] = ()
+    reading: Prose = ""  # How Slurm read the results, in words.
     payload: bytes | None = None  # The one that it left.
     place: Place | None = None  # The last line that ran.
     returned: int = 0  # How many values the hook gave, before Slurm padded or cut them.
@@ -106,14 +118,14 @@ class CallDropped(Event, frozen=True):
     """The result of an ended call came too late; its outcome is now "dropped"."""
 
     call: int
-    reason: str
+    reason: Prose
 
 
 class CallSkipped(Event, frozen=True):
     plugin: str
     hook: str
     host: str
-    reason: str
+    reason: Prose
     job: int | None = None
     resource: str = ""
 
@@ -135,7 +147,8 @@ class Observed(Event, frozen=True):
     state: int
     call: int | None = None
     place: Place | None = None
-    detail: str = ""
+    detail: Annotated[str, Explanatory(when=lambda event: event.what in ("not-modelled", "hang"))] = ""
+    line_limit: bool = False  # The call counts as a hang because it exceeded `machine.limits.lines`.
 
 
 class LinesCovered(Event, frozen=True):

@@ -5,6 +5,7 @@ from typing import Literal
 from workbench.trace.events.base import Event
 from workbench.trace.journal import Action
 from workbench.trace.problems import Problem
+from workbench.util.field_markers import Prose
 
 
 class Journaled(Event, frozen=True):
@@ -24,8 +25,8 @@ class ExpectationChecked(Event, frozen=True):
     file: str
     line: int
     ok: bool
-    expected: str
-    actual: str = ""
+    expected: Prose
+    actual: Prose = ""
 
 
 class ProblemFound(Event, frozen=True):
@@ -37,4 +38,4 @@ class ProblemFound(Event, frozen=True):
 class RunEnded(Event, frozen=True):
     # "idle": nothing was left to do. "finished": the steps were over, though jobs were not.
     reason: Literal["idle", "finished", "stopped", "limit"]
-    detail: str = ""
+    detail: Prose = ""
