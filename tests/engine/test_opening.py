@@ -2,6 +2,7 @@ import pytest
 
 from tests.engine.projects import ONE_JOB, THE_REST, project, write_project
 from tests.support import events_of, failures, log_of
+from workbench.engine import protocol as wire
 from workbench.engine.neighbours import belonging
 from workbench.engine.opening import find_scenarios, lint_path, open_path
 from workbench.engine.run import play
@@ -153,3 +154,12 @@ def test_lint_finds_the_script_of_any_path(tmp_path, path):
     assert {file: [it.rule for it in problems] for file, problems in found.items()} == {
         "hres.lua": ["unknown-name"]
     }
+
+
+def test_scenarios_with_either_suffix_are_listed_and_can_be_chosen_by_name(tmp_path, engine):
+    (tmp_path / "slurm.conf").write_text("ClusterName=test\n")
+    for name in ("a.scenario.yaml", "b.scenario.yml", ".hidden.scenario.yaml"):
+        (tmp_path / name).write_text("steps: [{sleep: 1}]\n")
+    opened = engine.ask(wire.Open, str(tmp_path), "b")
+    assert opened.scenarios == ("a.scenario.yaml", "b.scenario.yml")
+    assert opened.header.setup.scenario == "b.scenario.yml"

@@ -13,8 +13,8 @@ from workbench.reports.checks import Checked
 from workbench.reports.coverage import Coverage
 from workbench.reports.diff import Difference, diff
 from workbench.reports.story import Tone
-from workbench.reports.values import counted
 from workbench.trace.model import Trace
+from workbench.util.text import counted
 
 _STATUSES: tuple[tuple[str, str, Tone], ...] = (
     ("PASS", "passed", "good"),

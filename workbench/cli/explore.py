@@ -11,9 +11,9 @@ from workbench.cli import options, printing
 from workbench.cli.interruptions import stop_requests
 from workbench.cli.progress import progress_bar
 from workbench.cli.terminal import Terminal
-from workbench.reports.values import counted
 from workbench.trace.model import LuaVersion
 from workbench.trace.problems import BadInput
+from workbench.util.text import counted
 from workbench.worker.process import MAX_PROCESSES, default_process_count
 
 

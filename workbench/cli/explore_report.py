@@ -8,9 +8,10 @@ from workbench.cli.json_output import print_json
 from workbench.cli.terminal import Terminal, report_error
 from workbench.explore.result import Failure, Result
 from workbench.reports import data
-from workbench.reports.values import clock, counted
+from workbench.reports.values import clock
 from workbench.trace.model import Setup
 from workbench.trace.problems import BadInput
+from workbench.util.text import counted
 
 
 def report_result(

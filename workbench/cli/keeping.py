@@ -9,12 +9,12 @@ import click
 from msgspec import structs
 
 from workbench.cli.terminal import Terminal
-from workbench.reports.values import counted
 from workbench.trace.growing import GrowingTrace
 from workbench.trace.model import Trace
 from workbench.trace.problems import BadInput
 from workbench.trace.redaction import redact
 from workbench.trace.secrets import find_secrets
+from workbench.util.text import counted
 
 _SOURCE_KINDS = (".lua", ".conf", ".yaml", ".sh")
 

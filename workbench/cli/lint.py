@@ -9,9 +9,9 @@ from workbench.cli import options, printing
 from workbench.cli.json_output import print_json
 from workbench.cli.terminal import Terminal
 from workbench.reports import data
-from workbench.reports.values import counted
 from workbench.trace.model import LuaVersion
 from workbench.trace.problems import BadInput, Problem
+from workbench.util.text import counted
 
 
 @click.command("lint")

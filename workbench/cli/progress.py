@@ -8,7 +8,7 @@ from time import monotonic
 
 import click
 
-from workbench.reports.values import one_line
+from workbench.util.text import one_line
 
 _REDRAW_INTERVAL_S = 0.1
 _TEMPLATE = "\x1b[?7l[%(bar)s]  %(info)s\x1b[?7h"  # Line wrapping is off, so a long remark is cut short.

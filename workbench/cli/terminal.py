@@ -6,8 +6,8 @@ import sys
 from typing import TextIO
 
 from workbench.reports.story import Tone
-from workbench.reports.values import printable
 from workbench.trace.problems import BadInput, Problem
+from workbench.util.text import escape_controls
 
 Part = str | tuple[str, Tone]
 
@@ -37,7 +37,7 @@ class Terminal:
 
     def _painted(self, part: Part, indent: int) -> str:
         text, tone = (part, "plain") if isinstance(part, str) else part
-        text = printable(text).replace("\n", "\n" + " " * indent)
+        text = escape_controls(text).replace("\n", "\n" + " " * indent)
         return (
             f"\x1b[{_COLOURS[tone]}m{text}\x1b[0m" if self._coloured and text and tone in _COLOURS else text
         )

@@ -14,7 +14,6 @@ from workbench.reports import data, describe
 from workbench.reports.diff import diff
 from workbench.reports.export import FORMATS
 from workbench.reports.story import Story
-from workbench.reports.values import counted
 from workbench.reports.verdict import judge
 from workbench.trace.atomic import write_atomically
 from workbench.trace.file import read_trace, write_trace
@@ -22,6 +21,7 @@ from workbench.trace.index import TraceIndex
 from workbench.trace.model import SUFFIX
 from workbench.trace.problems import BadInput
 from workbench.trace.unpack import unpack
+from workbench.util.text import counted
 
 
 @click.group("trace")

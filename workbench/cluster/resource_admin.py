@@ -6,7 +6,8 @@ from workbench.cluster.controller import Controller
 from workbench.cluster.request import Refused
 from workbench.cluster.resources import PLAIN, Layer, Resource
 from workbench.project.hostlist import BadHostlist, compress, expand
-from workbench.project.settings import UNLIMITED, User
+from workbench.project.settings import User
+from workbench.slurm.constants import INFINITE
 
 
 class ResourceUpdate(Struct, frozen=True):
@@ -76,7 +77,7 @@ def _resize(resource: Resource, layer: Layer, update: ResourceUpdate) -> None:
     layer.count = layer.count if update.count is None else update.count
     layer.base = layer.base if update.base is None else update.base
     resource.sum_bases()
-    overflow = any(it.base_usage >= UNLIMITED for it in layer.lineage())
+    overflow = any(it.base_usage >= INFINITE for it in layer.lineage())
     if overflow or any(it.base_usage > it.count for it in layer.lineage()):
         layer.count, layer.base = old
         resource.sum_bases()

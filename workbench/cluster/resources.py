@@ -9,8 +9,9 @@ from msgspec import Struct, field
 from workbench.cluster.licenses import BadRequest, Charge, LayerCharge, LicenseRequest, Want, parse_request
 from workbench.cluster.node import NodeTable
 from workbench.project.hostlist import compress
-from workbench.project.settings import UNLIMITED, ResourceConf
+from workbench.project.settings import ResourceConf
 from workbench.sim import Sim
+from workbench.slurm.constants import INFINITE
 from workbench.trace.events import Cause, LayerChanged
 
 PLAIN = 0  # The mode of a plain license, which has one layer without a name.
@@ -29,11 +30,11 @@ class Layer(Struct, eq=False):
 
     @property
     def total(self) -> int:
-        return UNLIMITED if self.count == UNLIMITED else self.count - self.base_usage
+        return INFINITE if self.count == INFINITE else self.count - self.base_usage
 
     @property
     def free(self) -> int:
-        return UNLIMITED if self.count == UNLIMITED else max(0, self.count - self.base_usage - self.used)
+        return INFINITE if self.count == INFINITE else max(0, self.count - self.base_usage - self.used)
 
     def lineage(self) -> Iterator[Layer]:
         layer: Layer | None = self
@@ -176,7 +177,7 @@ class Resources:
                 resource.name,
                 layer.name,
                 "license" if resource.mode == PLAIN else f"mode {resource.mode}",
-                None if layer.count == UNLIMITED else layer.total,
+                None if layer.count == INFINITE else layer.total,
                 layer.used,
                 cause,
                 layer.nodes,

@@ -6,7 +6,7 @@ from workbench.cluster.job import Share
 from workbench.cluster.node import Node, NodeTable
 from workbench.cluster.request import Shape
 from workbench.cluster.resources import Layer, Resource
-from workbench.project.settings import UNLIMITED
+from workbench.slurm.constants import INFINITE
 
 
 def task_room(shape: Shape, node: Node, empty: bool) -> int:
@@ -29,7 +29,7 @@ def task_room(shape: Shape, node: Node, empty: bool) -> int:
         [cpus // shape.cpus_per_task, *(gres_free(k) // n for k, n in shape.gres_per_task.items() if n)]
     )
     if shape.tasks_per_node:
-        return shape.tasks_per_node if room >= min(shape.tasks_per_node, shape.tasks or UNLIMITED) else 0
+        return shape.tasks_per_node if room >= min(shape.tasks_per_node, shape.tasks or INFINITE) else 0
     return room
 
 

@@ -5,7 +5,8 @@ import re
 from workbench.cluster.node import NodeTable
 from workbench.cluster.request import JobRequest, Refused, Shape
 from workbench.project.hostlist import BadHostlist, expand
-from workbench.project.settings import UNLIMITED, PartitionConf, SlurmConf
+from workbench.project.settings import PartitionConf, SlurmConf
+from workbench.slurm.constants import INFINITE
 
 _GRES = re.compile(r"gres[/:]([^:=]+(?::(?![0-9]+[kKmMgG]?$)[^:=]+)?)(?:[:=]([0-9]{1,18})([kKmMgG]?))?")
 
@@ -15,7 +16,7 @@ def shape_of(request: JobRequest, conf: SlurmConf, partition: PartitionConf, nod
     allowed = ~_named_nodes(request.exc_nodes, nodes) & _with_features(request.features, nodes)
     tasks, per_node = request.num_tasks or None, request.ntasks_per_node or None
     min_nodes = request.min_nodes or max(1, required.bit_count())
-    if required.bit_count() > (request.max_nodes or UNLIMITED):
+    if required.bit_count() > (request.max_nodes or INFINITE):
         allowed, required = allowed & required, 0  # A list longer than the count is a choice.
     min_nodes = max(min_nodes, required.bit_count(), -(-tasks // per_node) if tasks and per_node else 1)
     if tasks:

@@ -9,12 +9,11 @@ from msgspec.structs import replace
 from workbench.cluster.cluster import Cluster
 from workbench.host.limits import LimitExceeded
 from workbench.host.process import Completed, Log, Process
-from workbench.host.text import printable
 from workbench.project.settings import CONTROLLER_HOST, PROJECT_ROOT, User
-from workbench.project.text import suggest
 from workbench.sim import Signal, Thread
 from workbench.trace.events import CommandEnded, CommandStarted
 from workbench.trace.problems import BadInput
+from workbench.util.text import escape_invalid_utf8, suggest_choice
 
 Origin = Literal["scenario", "console"]
 
@@ -78,14 +77,18 @@ class Admin:
         sim.current.command = command = sim.next_id("command")
         sim.record(CommandStarted(command, line, CONTROLLER_HOST, user.name, origin))
         done = machines.programs[words[0]](replace(process, env=machines.environment(process)), words, b"")
-        sim.record(CommandEnded(command, done.status, printable(done.stdout), printable(done.stderr)))
+        sim.record(
+            CommandEnded(
+                command, done.status, escape_invalid_utf8(done.stdout), escape_invalid_utf8(done.stderr)
+            )
+        )
         return done
 
     def node_failure(self, name: str) -> Callable[[], None]:
         """Checks the name now, and gives the function that fails the node."""
         nodes = self._cluster.controller.nodes.by_name
         if name not in nodes:
-            raise BadInput(f"The cluster has no node `{name}`.", fix=suggest(name, nodes))
+            raise BadInput(f"The cluster has no node `{name}`.", fix=suggest_choice(name, nodes))
         return lambda: (
             self._cluster.fail_node(name) if name in self._cluster.controller.nodes.by_name else None
         )

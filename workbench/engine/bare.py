@@ -9,7 +9,7 @@ from workbench.engine.probe import probe
 from workbench.findings.script_kind import KindMatch, match_kind
 from workbench.plugins import KINDS
 from workbench.plugins.kind import BARE_SCENARIO, PluginKind
-from workbench.project.scenario import SUFFIX
+from workbench.project.scenario_names import is_scenario_file
 from workbench.project.scripts import SCRIPT_ENDINGS
 from workbench.project.settings import CONFIGURATION, PROJECT_ROOT
 from workbench.trace.model import LuaVersion, Setup
@@ -38,7 +38,7 @@ def folder_setup(folder: Path, files: dict[str, bytes], links: dict[str, str], l
     if not (configured and (scripts_in(files) or not read_conf(files))) and (script := script_in(files)):
         return bare_setup(script, files, links, lua, [name for name in files if name.endswith(".lua")])
     if not configured:
-        below = next((name for name in files if name.endswith(SUFFIX)), None)
+        below = next(filter(is_scenario_file, files), None)
         fix = f"Name one of the projects in it, such as {folder / below}." if below else ""
         message = "This folder has no scenario, slurm.conf or plugin script."
         raise BadInput(message, str(folder), fix=fix or "`slurm-workbench new KIND DIR` makes a project.")

@@ -2,13 +2,13 @@
 
 from workbench.engine.history import History
 from workbench.engine.probe import lone_script
-from workbench.host.text import printable
 from workbench.lua.compiler import compile_script
 from workbench.lua.helper import Helper, HelperFailed
 from workbench.project.settings import CONTROLLER_HOST, PROJECT_ROOT
 from workbench.trace.declarations import Declaration
 from workbench.trace.events import FileChanged
 from workbench.trace.model import LuaVersion, Setup
+from workbench.util.text import escape_invalid_utf8
 
 _NAMES = "jobs, nodes, layers, calls, log, files"
 _VERDICT = 'return held and "" or tostring(why or "it is false")'
@@ -24,7 +24,7 @@ def objection(rule: str, lua: LuaVersion, history: History, written: list[tuple[
         (verdict,) = Helper(script, source.encode())(*_arguments(history, written))
     except HelperFailed as failure:
         return str(failure).removeprefix(f"{PROJECT_ROOT}/")
-    return printable(verdict) if isinstance(verdict, bytes) else str(verdict)
+    return escape_invalid_utf8(verdict) if isinstance(verdict, bytes) else str(verdict)
 
 
 def _arguments(history: History, written: list[tuple[FileChanged, bytes]]) -> list[object]:

@@ -10,9 +10,9 @@ from workbench.engine.history import History
 from workbench.host.process import Completed
 from workbench.project.scenario import CallPattern, FindingPattern, JobCondition, Run
 from workbench.reports.describe import problem_place
-from workbench.reports.values import counted, one_line
 from workbench.trace.events import JobChanged
 from workbench.trace.problems import Problem
+from workbench.util.text import counted, one_line
 
 _LONGEST_OUTPUT = 4000
 _MOST_LISTED = 6

@@ -15,14 +15,14 @@ from workbench.plugins.kind import BARE_SCENARIO, PluginKind
 from workbench.project.folder import no_such_path, read_beside, read_file, read_folder
 from workbench.project.limits import MAX_FOLDER_DEPTH
 from workbench.project.resources import read_resources
-from workbench.project.scenario import SUFFIX
+from workbench.project.scenario_names import SCENARIO_SUFFIX, SCENARIO_SUFFIXES, is_scenario_file
 from workbench.project.scripts import SCRIPT_ENDINGS, TEMPLATE_ENDINGS, file_at, namesakes
 from workbench.project.settings import CONFIGURATION
 from workbench.project.slurm_conf import read_slurm_conf
-from workbench.project.text import suggest
 from workbench.trace.file import is_trace
 from workbench.trace.model import LuaVersion, Setup
 from workbench.trace.problems import BadInput, Problem
+from workbench.util.text import suggest_choice
 
 _DEFAULT_LUA: LuaVersion = "5.4"
 
@@ -36,7 +36,7 @@ def find_scenarios(path: Path) -> list[Path]:
         folder = Path(walked)
         deep = len(folder.relative_to(path).parts) >= MAX_FOLDER_DEPTH
         folders[:] = [] if deep else [name for name in folders if not name.startswith(".")]
-        scenarios += [folder / name for name in names if _is_scenario(name)]
+        scenarios += [folder / name for name in names if is_scenario_file(name)]
         if scenarios or any(folder.is_relative_to(it) for it in others):
             continue
         scripts = [name for kind in KINDS for name in namesakes(kind.declaration.script, names)]
@@ -45,10 +45,6 @@ def find_scenarios(path: Path) -> list[Path]:
         else:
             others += [folder / name for name in scripts]
     return sorted(scenarios or others or [path])
-
-
-def _is_scenario(name: str) -> bool:
-    return name.endswith((SUFFIX, ".scenario.yml")) and not name.startswith(".")
 
 
 def folder_of(path: Path) -> Path:
@@ -149,7 +145,7 @@ def _is_script(path: Path) -> bool:
     raise BadInput(
         "This is neither a scenario nor a Lua script.",
         str(path),
-        fix=f"Name a project folder, a NAME{SUFFIX} or a .lua file.",
+        fix=f"Name a project folder, a NAME{SCENARIO_SUFFIX} or a .lua file.",
     )
 
 
@@ -166,10 +162,10 @@ def _project_setup(path: Path, scenario: str | None, lua: LuaVersion) -> Setup:
 
 
 def _chosen(name: str | None, files: Mapping[str, bytes], folder: Path) -> str | None:
-    scenarios = [file for file in files if _is_scenario(file) and "/" not in file]
+    scenarios = [file for file in files if is_scenario_file(file) and "/" not in file]
     if name is None or (name == BARE_SCENARIO and name not in files):
         return scenarios[0] if scenarios else None
-    for file in (name + SUFFIX, name):
+    for file in (*(name + suffix for suffix in SCENARIO_SUFFIXES), name):
         if file in files:
             return file
-    raise BadInput(f"The project has no scenario `{name}`.", str(folder), fix=suggest(name, scenarios))
+    raise BadInput(f"The project has no scenario `{name}`.", str(folder), fix=suggest_choice(name, scenarios))

@@ -19,9 +19,9 @@ from workbench.project.limits import MAX_DAYS
 from workbench.project.resources import read_resources
 from workbench.project.settings import PROJECT_ROOT, ConfigRefused, SlurmConf
 from workbench.project.slurm_conf import read_slurm_conf
-from workbench.project.text import in_quotes, suggest
 from workbench.trace.model import Header, Setup, Trace
 from workbench.trace.problems import BadInput, Problem
+from workbench.util.text import suggest_choice, yaml_quoted
 
 _Files = tuple[tuple[str, bytes], ...]
 # Each file is read once, and a fork inherits what its parent has read.
@@ -78,12 +78,15 @@ class Plan:
                     message = f"There is no user `{step.user}`."
                     fix = "Use alice, bob or root, or add one under `users`."
                 case steps.Copy(copy=pair) if pair.source not in files:
-                    message, fix = f"The project has no file `{pair.source}`.", suggest(pair.source, files)
+                    message, fix = (
+                        f"The project has no file `{pair.source}`.",
+                        suggest_choice(pair.source, files),
+                    )
                 case steps.Copy(copy=pair) if not is_project_path(pair.target):
                     message = f"`{pair.target}` is not a file of the project."
                     fix = "Give a path relative to its folder, such as `hres.lua`."
                 case steps.ExpectCall(expect_call=call) if call.hook not in hooks:
-                    message, fix = f"No plugin has a hook `{call.hook}`.", suggest(call.hook, hooks)
+                    message, fix = f"No plugin has a hook `{call.hook}`.", suggest_choice(call.hook, hooks)
                 case _:
                     continue
             raise BadInput(message, self.setup.scenario, step.line, fix)
@@ -131,7 +134,7 @@ def one_job_each(files: Mapping[str, bytes]) -> str:
     lines = ["title: One job for each resource that has a script" if options else "title: One job", "steps:"]
     for option in options or [""]:
         command = f"sbatch {option}--wrap {shlex.quote('srun sleep 5')}"
-        lines += [f"  - run: {in_quotes(command)}", "    exit: any"]
+        lines += [f"  - run: {yaml_quoted(command)}", "    exit: any"]
     return "\n".join([*lines, ""])
 
 

@@ -5,9 +5,9 @@ from io import StringIO
 
 from workbench.host.offers import command_pattern
 from workbench.project.scenario import read_scenario
-from workbench.project.text import in_quotes
 from workbench.project.yaml_tree import Mapping, Node, Scalar, read_yaml
 from workbench.trace.problems import BadInput
+from workbench.util.text import yaml_quoted
 
 _FILE = "the scenario"
 _LINE_END = re.compile(r"\r\n|\r|\n")
@@ -27,7 +27,7 @@ def add_module_stub(text: str, module: str, file: str) -> str:
 def _quoted(text: str) -> str:
     if re.fullmatch(r"[A-Za-z_][\w./-]*", text, re.ASCII) and text.lower() != "null":
         return text
-    return "'{}'".format(text.replace("'", "''")) if text.isprintable() else in_quotes(text)
+    return "'{}'".format(text.replace("'", "''")) if text.isprintable() else yaml_quoted(text)
 
 
 def _added(text: str, section: str, entry: str) -> str:

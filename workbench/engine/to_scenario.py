@@ -10,7 +10,6 @@ from workbench.engine.watchdog import Watchdog
 from workbench.project import scenario as steps
 from workbench.project.scenario import Scenario, Step, Timed, read_scenario
 from workbench.project.scenario_writer import write_scenario
-from workbench.reports.values import one_line
 from workbench.sim import SECOND
 from workbench.trace.events import (
     CommandEnded,
@@ -22,6 +21,7 @@ from workbench.trace.events import (
 )
 from workbench.trace.journal import Entry, FailNode, RestartController, RunCommand, SaveFile, ShellResult
 from workbench.trace.model import Setup, Trace
+from workbench.util.text import one_line
 
 _MOST_JOBS = 20
 _MOST_REPAIRS = 4

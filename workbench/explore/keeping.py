@@ -13,7 +13,7 @@ from workbench.explore.result import Failure
 from workbench.explore.staging import stage
 from workbench.explore.story import tell
 from workbench.explore.trial import Cause, Trial
-from workbench.project import scenario
+from workbench.project.scenario_names import SCENARIO_SUFFIX, scenario_stem
 from workbench.project.scenario_writer import write_scenario
 from workbench.trace.atomic import write_atomically
 from workbench.trace.file import write_trace
@@ -54,7 +54,7 @@ class Keeper:
         needed = [file for file in setup.made_up if file != setup.scenario]
         for file in needed:
             write_atomically(self.path(f"{name}/{file}"), setup.files[file])
-        file = (f"{name}/" if needed else "") + name + scenario.SUFFIX
+        file = (f"{name}/" if needed else "") + name + SCENARIO_SUFFIX
         title = f"No {cause.rule} finding if {story[0].text}" if trial.points else f"No {cause.rule} finding"
         text = write_scenario(structs.replace(staged.scenario, title=title))
         write_atomically(self.path(file), text.encode())
@@ -62,7 +62,7 @@ class Keeper:
 
     def _name(self, setup: Setup, cause: Cause) -> str:
         if cause not in self._names:
-            parts = (setup.scenario.removesuffix(scenario.SUFFIX)[:80], cause.rule, cause.line, self.tag)
+            parts = (scenario_stem(setup.scenario)[:80], cause.rule, cause.line, self.tag)
             stem = re.sub(r"[^\w-]+", "_", "-".join(str(part) for part in parts if part))
             names = (stem + (f"-{number}" if number > 1 else "") for number in range(1, len(self._names) + 2))
             self._names[cause] = next(name for name in names if name not in self._names.values())

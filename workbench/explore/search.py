@@ -13,7 +13,7 @@ from workbench.explore.result import NO_RULE, Result, Subject
 from workbench.explore.schedule import Errand, Schedule, task_of
 from workbench.explore.shrinking import intricacy, shrink
 from workbench.explore.trial import Cause, Outcome, Request, Task, Trial
-from workbench.project.scenario import SUFFIX
+from workbench.project.scenario_names import is_scenario_file
 from workbench.reports.verdict import judge
 from workbench.trace.index import TraceIndex
 from workbench.trace.model import Setup
@@ -155,7 +155,7 @@ def _digest(setup: Setup) -> str:
     """It leaves out what a job array may write into the project meanwhile."""
     digest = sha256()
     for name, data in sorted(setup.files.items()):
-        source = name.endswith((".lua", ".conf", ".yaml")) and not name.endswith(SUFFIX)
+        source = name.endswith((".lua", ".conf", ".yaml")) and not is_scenario_file(name)
         if source or name == setup.scenario:
             digest.update(sha256(data).digest())
     return digest.hexdigest()[:16]

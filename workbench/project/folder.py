@@ -14,6 +14,7 @@ from workbench.project.limits import (
     MIB,
     TooLarge,
 )
+from workbench.project.scenario_names import SCENARIO_SUFFIXES
 from workbench.project.scripts import SCRIPT_ENDINGS
 from workbench.trace.model import PART_ENDING, SUFFIX
 from workbench.trace.problems import BadInput
@@ -21,8 +22,7 @@ from workbench.util.text import closest_match
 
 _TRACES = (SUFFIX, SUFFIX + PART_ENDING)
 _SKIPPED = ("__pycache__", "node_modules")
-_OWN_KINDS = (*SCRIPT_ENDINGS, ".conf", ".yaml", ".sh")  # Never left out in silence.
-_LUA_KINDS = _OWN_KINDS[:3]
+_OWN_KINDS = (*SCRIPT_ENDINGS, *SCENARIO_SUFFIXES, ".conf", ".yaml", ".sh")  # Never left out in silence.
 _SMALL_BYTES = MIB // 4
 
 Contents = tuple[dict[str, bytes], dict[str, str]]
@@ -117,13 +117,13 @@ class _Reader:
             if self._strict and not prefix:
                 raise BadInput(f"The folder cannot be read: {error.strerror}.", str(self._root)) from None
             return []
-        return sorted(listed, key=lambda entry: (not entry.name.endswith(_LUA_KINDS), entry.name))
+        return sorted(listed, key=lambda entry: (not entry.name.endswith(SCRIPT_ENDINGS), entry.name))
 
     def _file(self, name: str, entry: os.DirEntry[str]) -> None:
         needed = self._strict and name.endswith(_OWN_KINDS)
         if not self._strict and entry.name.startswith("."):
             return
-        largest = MAX_FILE_BYTES if self._strict or name.endswith(_LUA_KINDS) else _SMALL_BYTES
+        largest = MAX_FILE_BYTES if self._strict or name.endswith(SCRIPT_ENDINGS) else _SMALL_BYTES
         try:
             if needed or entry.stat().st_size <= largest:
                 self.files[name] = read_file(Path(entry.path))

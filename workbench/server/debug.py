@@ -12,7 +12,7 @@ from workbench.engine.options import Order
 from workbench.engine.plan import Plan
 from workbench.engine.reporter import Pulse
 from workbench.engine.to_scenario import scenario_text
-from workbench.project.scenario import SUFFIX
+from workbench.project.scenario_names import is_scenario_file
 from workbench.trace.events import Journaled, ProblemFound, RunEnded
 from workbench.trace.journal import Entry
 from workbench.trace.problems import BadInput, Problem
@@ -179,7 +179,7 @@ class EngineServer:
 def _open(request: wire.Open) -> wire.Opened:
     path = Path(request.path)
     setup = open_path(path, request.scenario, request.seed, request.lua)
-    scenarios = tuple(file for file in setup.files if file.endswith(SUFFIX) and "/" not in file)
+    scenarios = tuple(file for file in setup.files if is_scenario_file(file) and "/" not in file)
     plan = Plan(setup)
     folder, title = str(folder_of(path)), plan.scenario.title
     return wire.Opened(request.request, plan.header(settled=True), folder, scenarios, title)

@@ -7,6 +7,7 @@ from workbench.findings.rule import NO_RULES
 from workbench.plugins import KINDS
 from workbench.project import scenario
 from workbench.project.resources import read_resources, resource_notes
+from workbench.project.scenario_names import is_scenario_file
 from workbench.project.slurm_conf import read_slurm_conf
 from workbench.trace.declarations import Declaration
 from workbench.trace.problems import BadInput, Problem
@@ -21,7 +22,7 @@ def problems_of(file: str, request: LintRequest) -> list[Problem]:
     try:
         if file in request.lua_files:
             return _lint_script(file, request)
-        if file.endswith(scenario.SUFFIX):
+        if is_scenario_file(file):
             scenario.read_scenario(file, files[file])
         elif file == "resources.yaml":
             read_resources(files, read_slurm_conf(files))

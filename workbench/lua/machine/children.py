@@ -11,10 +11,10 @@ from workbench.host.context import Capture
 from workbench.host.errors import failure
 from workbench.host.process import KILLED
 from workbench.host.tasks import Task
-from workbench.host.text import printable
 from workbench.lua.machine.files import FileCalls, c_string
 from workbench.lua.port import Port
 from workbench.sim import MILLISECOND, NEVER, Signal
+from workbench.util.text import escape_invalid_utf8
 
 _FIRST_PID = 30000
 _MOST_DESCRIPTORS = 1024
@@ -158,7 +158,7 @@ class ChildCalls:
             finally:
                 self._end(child, "exited", status)
 
-        child.task = Task(port.sim, printable(line)[:60], body)
+        child.task = Task(port.sim, escape_invalid_utf8(line)[:60], body)
 
     def exit(self, status: int) -> None:
         self._end(self._running.pop(), "exited", status % 256)

@@ -11,10 +11,11 @@ from workbench.host.errors import failure
 from workbench.host.limits import MEGABYTE
 from workbench.host.process import Completed, Process
 from workbench.host.tasks import Task
-from workbench.host.text import decode, printable
+from workbench.host.text import decode
 from workbench.lua.machine.streams import CommandInput, CommandOutput, DeviceStream, FileStream, Stream
 from workbench.lua.port import Port
 from workbench.trace.events import Place, Printed
+from workbench.util.text import escape_invalid_utf8
 
 MOST_OPEN = 65536
 _EVENT_BYTES = 64  # What each piece of output costs beside its text.
@@ -64,13 +65,13 @@ class FileCalls:
         process = self._port.process
         done = self._run(process, line, stdin, self._port.place())
         if process.stdout and done.stdout:
-            process.stdout(printable(done.stdout))
+            process.stdout(escape_invalid_utf8(done.stdout))
         return done.status
 
     def _run(self, process: Process, line: str, stdin: bytes, place: Place | None) -> Completed:
         done = self._port.machines.run(process, line, stdin, place=place)
         if process.stderr and done.stderr:
-            process.stderr(printable(done.stderr))
+            process.stderr(escape_invalid_utf8(done.stderr))
         return done
 
     def open(self, name: bytes, mode: bytes) -> int:
@@ -96,7 +97,7 @@ class FileCalls:
             raise failure("EINVAL")
         number = self._add(Stream())
         run = partial(self._run, port.process, line, b"", port.place())
-        self._streams[number] = CommandOutput(Task(port.sim, printable(line)[:60], run))
+        self._streams[number] = CommandOutput(Task(port.sim, escape_invalid_utf8(line)[:60], run))
         return number
 
     def read(self, number: int, size: int | None = None) -> bytes | None:
@@ -152,7 +153,7 @@ class FileCalls:
 
     def _print(self, stream: Literal["stdout", "stderr"], data: bytes) -> None:
         self._count_output(len(data) + _EVENT_BYTES)
-        sim, process, text = self._port.sim, self._port.process, printable(data)
+        sim, process, text = self._port.sim, self._port.process, escape_invalid_utf8(data)
         sim.record(Printed(process.host, stream, text, sim.current.call))
         if sink := process.stdout if stream == "stdout" else process.stderr:
             sink(text)

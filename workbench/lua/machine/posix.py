@@ -4,12 +4,12 @@ from stat import filemode
 
 from workbench.host.errors import ERRORS, failure
 from workbench.host.offers import report_not_modelled
-from workbench.host.text import printable
 from workbench.host.tools.looking import TYPE_BITS
 from workbench.host.users import home_of
 from workbench.lua.machine.files import FileCalls, c_string
 from workbench.lua.port import Port
 from workbench.sim import EPOCH, SECOND
+from workbench.util.text import escape_invalid_utf8
 
 _LONGEST_SLEEP_S = 2**32
 
@@ -24,7 +24,7 @@ class PosixCalls:
         self._port, self._files = port, files
 
     def lacks(self, what: bytes) -> None:
-        message = f"The stand-in for luaposix does not simulate {printable(what)}."
+        message = f"The stand-in for luaposix does not simulate {escape_invalid_utf8(what)}."
         fix = "Replace the module, or the one that wraps it, under stubs.modules in the scenario."
         report_not_modelled(self._port.sim, message, fix, self._port.place())
 

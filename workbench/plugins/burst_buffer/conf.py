@@ -7,7 +7,7 @@ from msgspec import Struct, field
 from workbench.host.process import Log
 from workbench.plugins.burst_buffer.sizes import parse_size
 from workbench.project.conf_lines import ConfFile, Pair
-from workbench.project.text import suggest
+from workbench.util.text import suggest_choice
 
 _LONGEST_TIMEOUT_S = 2073600
 _SECONDS = {
@@ -51,7 +51,10 @@ def read_buffer_conf(files: Mapping[str, bytes], log: Log) -> BufferConf:
         if key is None:
             error = f"_parse_next_key: Parsing error at unrecognized key: {pair.spelling}"
             source.refuse(
-                pair, f"`{pair.spelling}` is not a key of {source.name}.", suggest(pair.key, _KEYS), error
+                pair,
+                f"`{pair.spelling}` is not a key of {source.name}.",
+                suggest_choice(pair.key, _KEYS),
+                error,
             )
         elif key in _SECONDS:
             _set_seconds(conf, key, pair, source, log)

@@ -3,7 +3,7 @@
 from workbench.plugins.hres.hooks import PRERUN, REQUIRED
 from workbench.plugins.kind import BARE_SCENARIO, BARE_SLURM_CONF
 from workbench.project.settings import PROJECT_ROOT
-from workbench.project.text import in_quotes
+from workbench.util.text import yaml_quoted
 
 # Slurm calls revoke only when a later resource's prerun fails, so the tour needs a resource that does.
 BUILT_IN_SCRIPT = "workbench-busy-once.lua"
@@ -57,7 +57,7 @@ steps:
 
 
 def bare_project(script: str, source: bytes) -> dict[str, str]:
-    path = in_quotes(f"{PROJECT_ROOT}/{script}")
+    path = yaml_quoted(f"{PROJECT_ROOT}/{script}")
     return {
         "slurm.conf": f"{BARE_SLURM_CONF}PrologEpilogTimeout=60\n",
         "resources.yaml": _RESOURCES.format(path=path, built_in=f"{PROJECT_ROOT}/{BUILT_IN_SCRIPT}"),
