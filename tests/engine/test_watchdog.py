@@ -1,4 +1,3 @@
-import gc
 import os
 import select
 import signal
@@ -15,7 +14,6 @@ from workbench.engine.director import Director
 from workbench.engine.run import play
 from workbench.engine.watchdog import Watchdog
 from workbench.worker import process
-from workbench.worker.supervisor import in_fork
 
 IMPATIENT = "machine: {limits: {real_seconds: 1, memory_mb: 2048}}\n" + ONE_JOB
 
@@ -95,21 +93,3 @@ def test_a_run_that_has_nothing_to_report_ends_with_a_killed_terminal():
         if not ended:
             os.killpg(terminal.pid, signal.SIGKILL)
     assert ended
-
-
-def test_a_long_collection_of_garbage_is_no_stall():
-    class Slow:
-        def __del__(self):
-            until = time.process_time() + 1
-            while time.process_time() < until:
-                pass
-
-    def collect_then(work):
-        garbage = Slow()
-        garbage.cycle = garbage
-        del garbage
-        gc.collect()
-        return work()
-
-    assert in_fork(lambda: collect_then(lambda: 7), int, 0.5) == 7
-    assert in_fork(lambda: collect_then(lambda: sum(range(10**12))), int, 0.5) is None

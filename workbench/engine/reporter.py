@@ -19,10 +19,10 @@ from workbench.worker.process import allow_processor
 PULSE_STEPS = 2_000
 OWN_WORK_S = 120  # Of processor time, to read a project or to analyse a trace.
 _LONGEST_STEP_S = 30  # Outside Lua, such as the start of a huge cluster.
-_GLANCE_S = 0.25
-_BEAT_S = 0.04
+_TIMER_INTERVAL_S = 0.25
+_HEARTBEAT_INTERVAL_S = 0.04
 _BATCH_EVENTS = 2_000
-_WORTH_FORGETTING = 2_000  # Events.
+_MIN_EVENTS_TO_RELEASE = 2_000
 
 
 def problem_of(bug: Exception) -> Problem:
@@ -60,10 +60,10 @@ class Reporter:
         self._beat_at = 0.0
         self._progressed_at = 0.0
         self._watching = False
-        signal.signal(signal.SIGVTALRM, self._glance)
-        signal.setitimer(signal.ITIMER_VIRTUAL, _GLANCE_S, _GLANCE_S)
+        signal.signal(signal.SIGVTALRM, self._on_timer)
+        signal.setitimer(signal.ITIMER_VIRTUAL, _TIMER_INTERVAL_S, _TIMER_INTERVAL_S)
 
-    def _glance(self, *_: object) -> None:
+    def _on_timer(self, *_: object) -> None:
         """The scenario's limit on real time is for scripts; the simulation around them gets longer."""
         in_lua = self._run.sim.current in self._run.lua.activities
         if self._watching and not in_lua and process_time() - self._progressed_at < _LONGEST_STEP_S:
@@ -82,7 +82,7 @@ class Reporter:
         self.alarm_step = step + PULSE_STEPS
         if (now := monotonic()) < self._beat_at:
             return False
-        self._beat_at = now + _BEAT_S
+        self._beat_at = now + _HEARTBEAT_INTERVAL_S
         self.expect_progress()
         return True
 
@@ -99,7 +99,7 @@ class Reporter:
 
     def forget(self, count: int) -> None:
         """The reader keeps the trace, so a long run need not do so too."""
-        if count >= self._run.forgotten + _WORTH_FORGETTING:
+        if count >= self._run.forgotten + _MIN_EVENTS_TO_RELEASE:
             with self.own_work():
                 self._run.forget(count)
 

@@ -1,9 +1,10 @@
 """What is open: a project, scenario or bare script on disk, or a trace."""
 
+from asyncio import Task
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec import structs
 from PySide6.QtCore import QObject, Signal
@@ -19,14 +20,13 @@ from workbench.trace.index import TraceIndex
 from workbench.trace.model import Header, LuaVersion, Trace
 from workbench.trace.problems import BadInput, Problem
 
-if TYPE_CHECKING:
-    from asyncio import Task
-
 _SCENARIO_SUFFIX = ".scenario.yaml"
-_LARGEST_MENDABLE_FILE = 4 << 20
+_MAX_INVALID_FILE_BYTES = 4 << 20
 
 
 class Project(QObject):
+    """Opens a project or a trace, holds its files, and starts its runs."""
+
     changed = Signal()  # Being read, read, or refused.
     watches_changed = Signal()
     loaded = Signal(bool)  # Its files are known. True: it is another project than before.
@@ -66,7 +66,7 @@ class Project(QObject):
         self.folder, self.header, self.report = None, trace.header, trace
         self.files, self.scenarios = dict(trace.header.setup.files), (trace.header.setup.scenario,)
         self._recording.replace(trace, index)
-        self._done(True)
+        self._done(is_new=True)
 
     def run(self, motion: p.Motion, at_step: int | None = None) -> None:
         """From the start: a project as it is on disk now, a trace with its journal."""
@@ -74,7 +74,7 @@ class Project(QObject):
             self._session.start(self.report.header.setup, motion, self.report.journal(), at_step)
         elif self.path:
             self._begin(self.path)
-            self._task = self._session.tasks.start(self._read_project(self.path, motion, False))
+            self._task = self._session.tasks.start(self._read_project(self.path, motion, is_new=False))
 
     def choose(self, scenario: str | None, seed: int | None, lua: LuaVersion | None) -> None:
         if scenario:
@@ -86,7 +86,7 @@ class Project(QObject):
     def add_scenario(self, file: str, content: bytes) -> None:
         self.files[file] = content
         self.scenarios = tuple(sorted({*self.scenarios, file}))
-        self._done(False)
+        self._done(is_new=False)
 
     def set_watches(self, expressions: list[str]) -> None:
         self.memory.watches = list(dict.fromkeys(expressions))
@@ -110,7 +110,7 @@ class Project(QObject):
             if is_trace(path):
                 self._show_trace(path, *await in_thread(lambda: _read_and_index(path)))
             else:
-                await self._read_project(path, "hook", True)
+                await self._read_project(path, "hook", is_new=True)
         except BadInput as error:
             self._leave_unopened(error.problem)
         except OSError as error:
@@ -140,9 +140,9 @@ class Project(QObject):
             self._done(is_new)
         elif isinstance(answer, p.Refused):
             self._session.forget()
-            self._offer_for_mending(answer.problem, is_new)
+            self._open_invalid_file(answer.problem, is_new)
 
-    def _offer_for_mending(self, problem: Problem, is_new: bool) -> None:
+    def _open_invalid_file(self, problem: Problem, is_new: bool) -> None:
         """The engine gave no files, but the user needs the one at fault and the other scenarios."""
         assert self.folder and self.path
         with suppress(OSError):
@@ -152,7 +152,7 @@ class Project(QObject):
                 self.scenarios = tuple(sorted(path.name for path in self.folder.glob(f"*{_SCENARIO_SUFFIX}")))
             faulty = (self.folder / (problem.file or "")).resolve()
             is_inside = faulty.is_relative_to(self.folder.resolve()) and faulty.is_file()
-            if problem.file and is_inside and faulty.stat().st_size < _LARGEST_MENDABLE_FILE:
+            if problem.file and is_inside and faulty.stat().st_size < _MAX_INVALID_FILE_BYTES:
                 self.files[problem.file] = faulty.read_bytes()
         self.loaded.emit(is_new)
         self._refuse(problem)

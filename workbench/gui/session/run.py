@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Sequence
 from enum import Enum, auto
+from functools import partial
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
@@ -19,6 +20,8 @@ _STEP_PATIENCE_MS = 150
 
 
 class State(Enum):
+    """What the run in the engine is doing, as far as the window knows."""
+
     NONE = auto()  # There is no run in the engine, though there may be a trace.
     STEPPING = auto()  # Just set going. Most steps end at once, so the views keep their paused look.
     RUNNING = auto()
@@ -27,6 +30,8 @@ class State(Enum):
 
 
 class Session(QObject):
+    """Sends the debugger's requests to the engine, and applies its reports to the window's state."""
+
     changed = Signal()  # The state, the pause or the chosen frame.
     halted = Signal()  # A pause, or the end.
     progressed = Signal()
@@ -99,8 +104,9 @@ class Session(QObject):
         self.forget()
         self._starts_due += 1
         self.furthest_step = self.notes_made = 0
+        breakpoints = tuple(self._breakpoints.all())
         self.link.send(
-            p.Start(setup, tuple(journal), tuple(self._breakpoints.all()), self.pace, motion, at_step)
+            p.Start(setup, tuple(journal), breakpoints, pace=self.pace, motion=motion, stop_at_step=at_step)
         )
         self._set_going()
 
@@ -158,7 +164,7 @@ class Session(QObject):
 
     async def act(self, action: Action) -> p.Report:
         self._send_saves()
-        return await self.link.ask(lambda request: p.Act(request, action))
+        return await self.link.ask(partial(p.Act, action=action))
 
     def file_saved(self, file: str, content: bytes) -> None:
         """In the past or after the end a save alone is no reason to change the trace, so there it waits."""
@@ -169,7 +175,7 @@ class Session(QObject):
     def _send_saves(self) -> None:
         while self._unsent_saves:
             save = SaveFile(*self._unsent_saves.popitem())
-            self.link.ask(lambda request, save=save: p.Act(request, save))  # type: ignore[misc]
+            self.link.ask(partial(p.Act, action=save))
 
     def _send_breakpoints(self) -> None:
         if self.is_alive:

@@ -1,26 +1,22 @@
-"""Coroutines on Qt's event loop, through qasync. Both are imported late: the first paint needs neither."""
+"""Coroutines on Qt's event loop, through qasync."""
 
+import asyncio
 import sys
+from asyncio import AbstractEventLoop, Task
 from collections.abc import Awaitable, Callable, Coroutine
-from typing import TYPE_CHECKING, Any, TypeVar
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
 
-if TYPE_CHECKING:
-    from asyncio import AbstractEventLoop, Task
+import qasync
 
 T = TypeVar("T")
 
 
-def event_loop() -> "AbstractEventLoop":
+def event_loop() -> AbstractEventLoop:
     """The process's one loop. Qt drives it, so nobody runs or stops it."""
-    import asyncio
-
     try:
         return asyncio.get_running_loop()
     except RuntimeError:
-        from concurrent.futures import ThreadPoolExecutor
-
-        import qasync
-
         loop: AbstractEventLoop = qasync.QEventLoop(already_running=True)
         # qasync's own QThreads abort the process if they outlive the application.
         loop.set_default_executor(ThreadPoolExecutor(2))
@@ -38,7 +34,7 @@ class Tasks:
     def __init__(self) -> None:
         self._running: set[Task[Any]] = set()
 
-    def start(self, coroutine: Coroutine[Any, Any, object]) -> "Task[Any]":
+    def start(self, coroutine: Coroutine[Any, Any, object]) -> Task[Any]:
         task = event_loop().create_task(coroutine)
         self._running.add(task)
         task.add_done_callback(self._on_done)
@@ -48,7 +44,7 @@ class Tasks:
         for task in self._running:
             task.cancel()
 
-    def _on_done(self, task: "Task[Any]") -> None:
+    def _on_done(self, task: Task[Any]) -> None:
         self._running.discard(task)
         if not task.cancelled() and (error := task.exception()):
             sys.excepthook(type(error), error, error.__traceback__)
