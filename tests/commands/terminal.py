@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from workbench.cluster.cluster import Cluster
 from workbench.cluster.commands.catalog import programs
+from workbench.host.command_runner import Shell
 from workbench.host.machines import Machines
 from workbench.host.process import Log, Process
 from workbench.project.scenario import read_scenario
@@ -41,10 +42,11 @@ class Terminal:
             name: it if isinstance(it, bytes) else it.encode() for name, it in (FILES | (files or {})).items()
         }
         self.sim = Sim()
-        machines = Machines(self.sim, Setup("project", files, ""), read_scenario("s", scenario.encode()))
-        self.cluster = Cluster(self.sim, machines)
+        parsed = read_scenario("s", scenario.encode())
+        shell = Shell(Machines(self.sim, Setup("project", files, ""), parsed), parsed.stubs)
+        self.cluster = Cluster(self.sim, shell, {name: qos.priority for name, qos in parsed.qos.items()})
         for name, program in programs(self.cluster).items():
-            machines.add_program(name, program)
+            shell.programs[name] = program
         for plugin in plugins:
             self.cluster.offer_plugin(lambda plugin=plugin: plugin)
         self.do(self.cluster.start)
@@ -68,7 +70,7 @@ class Terminal:
         words = shlex.split(line) if isinstance(line, str) else line
         log = Log(self.sim, CONTROLLER_HOST, words[0])
         process = Process(CONTROLLER_HOST, self.cluster.machines.user(user), log, 99, cwd=PROJECT_ROOT)
-        done = self.do(lambda: self.cluster.machines.programs[words[0]](process, words, stdin))
+        done = self.do(lambda: self.cluster.shell.programs[words[0]](process, words, stdin))
         return done and Answer(done.status, done.stdout.decode(), done.stderr.decode())
 
     def ok(self, line, user="alice"):

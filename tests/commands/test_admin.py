@@ -187,7 +187,7 @@ def test_sacctmgr(terminal_for, words, output):
 def test_help_lists_the_catalog(terminal, name):
     shown = terminal.ok(f"{name} --help")
     assert all(f"--{flag.name}" in shown for flag in COMMANDS[name].flags)
-    assert set(COMMANDS) == set(terminal.cluster.machines.programs)
+    assert set(COMMANDS) == set(terminal.cluster.shell.programs)
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import pytest
 
+from workbench.host.command_runner import Shell
 from workbench.host.jail.status import jail_status
 from workbench.host.machines import Machines
 from workbench.host.process import Log, Process
@@ -21,7 +22,7 @@ class Rig:
         self.sim = Sim()
         parsed = read_scenario("a", scenario.encode())
         self.machines = Machines(self.sim, self.setup, parsed)
-        self.shell = self.machines.shell
+        self.shell = Shell(self.machines, parsed.stubs)
 
     def process(self, host="n1", user="root"):
         return Process(host, self.machines.user(user), Log(self.sim, host, "test"), cwd="/tmp")

@@ -18,7 +18,7 @@ class Run(NamedTuple):
 
 def run_script(source, version="5.4", scenario="title: test", files=None, links=None):
     rig = Rig(scenario, {"main.lua": source, **(files or {})}, links)
-    lua = LuaHost(rig.sim, rig.machines, version, "cluster", {})
+    lua = LuaHost(rig.sim, rig.shell, version, "cluster", {})
     script = Script(lua, Declaration("test", "test", "main.lua", ()), "/etc/slurm/main.lua", rig.process())
     rig.on_thread(lambda: (script.load(), script.close()))
     failure = script.failure.message if script.failure else ""

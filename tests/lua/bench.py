@@ -1,5 +1,6 @@
 """A Lua host with no cluster around it."""
 
+from workbench.host.command_runner import Shell
 from workbench.host.machines import Machines
 from workbench.host.process import Log, Process
 from workbench.lua import LuaHost, Script
@@ -45,7 +46,7 @@ class Bench:
         self.machines = Machines(
             self.sim, Setup("site", contents, "a.scenario.yaml", seed, version), scenario
         )
-        self.lua = LuaHost(self.sim, self.machines, version, "cluster", {"high": 100})
+        self.lua = LuaHost(self.sim, Shell(self.machines, scenario.stubs), version, "cluster", {"high": 100})
         self.process = Process("head", self.machines.user("root"), Log(self.sim, "head", "slurmctld"))
         self.script = Script(self.lua, declaration, PATH, self.process, **options)
 

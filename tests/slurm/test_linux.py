@@ -28,7 +28,7 @@ terminal.sleep(10)
 print(terminal("scancel --verbose --signal=USR1 1").err)
 terminal.sleep(1)
 print(terminal.ok("scontrol errnumstr 11"))
-terminal.sim.spawn("user", "head", lambda: terminal.cluster.machines.programs["scancel"](
+terminal.sim.spawn("user", "head", lambda: terminal.cluster.shell.programs["scancel"](
     terminal.cluster.controller.process, ["scancel", "--signal=USR2", "2.0"], b""
 ), delay_us=20_000_000)
 print(terminal("srun sleep 100").err)

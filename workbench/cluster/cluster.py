@@ -5,7 +5,7 @@ from workbench.cluster.controller import Controller, PluginFactory
 from workbench.cluster.job import Job
 from workbench.cluster.queue import BATCH_DELAY_US
 from workbench.cluster.slurmd import Slurmds
-from workbench.host.machines import Machines
+from workbench.host.command_runner import Shell
 from workbench.project.settings import CONTROLLER_HOST
 from workbench.sim import Signal, Sim
 from workbench.slurm.states import BURST_BUFFER_REASONS, PARTITION_REASONS, JobReason
@@ -25,10 +25,12 @@ _STUCK_REASONS = {
 class Cluster:
     """Its methods wait in cluster time, so call them on a simulated thread."""
 
-    def __init__(self, sim: Sim, machines: Machines) -> None:
+    def __init__(self, sim: Sim, shell: Shell, qos_priorities: dict[str, int]) -> None:
         self.sim = sim
-        self.machines = machines
-        self.controller = Controller(sim, machines)
+        self.shell = shell
+        self.machines = shell.machines
+        self.qos_priorities = qos_priorities
+        self.controller = Controller(sim, shell)
         self.slurmds = self.controller.slurmds = Slurmds(self.controller)
 
     @property

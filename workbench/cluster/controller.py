@@ -12,7 +12,7 @@ from workbench.cluster.queue import Queue
 from workbench.cluster.request import Refused, Reservation
 from workbench.cluster.resources import Resources
 from workbench.cluster.slurmd_rpc import SlurmdRpc
-from workbench.host.machines import Machines
+from workbench.host.command_runner import Shell
 from workbench.host.process import LEVELS, Log, Process
 from workbench.project.settings import CONTROLLER_HOST, SlurmConf, User
 from workbench.sim import MILLISECOND, SECOND, Lock, Signal, Sim, Thread
@@ -41,9 +41,10 @@ class Controller:
 
     slurmds: SlurmdRpc  # Set by `Cluster`, because the node daemons need the controller first.
 
-    def __init__(self, sim: Sim, machines: Machines) -> None:
+    def __init__(self, sim: Sim, shell: Shell) -> None:
         self.sim = sim
-        self.machines = machines
+        self.shell = shell
+        self.machines = shell.machines
         self.plugin_factories: dict[PluginFactory, Plugin | None] = {}  # With the plugin that each has made.
         self.plugins: list[Plugin] = []
         self.state: Literal["starting", "running", "stopping", "down"] = "down"

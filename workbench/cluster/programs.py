@@ -37,7 +37,7 @@ class _RunningTask(Struct):
             duration_us -= sim.now_us - began_us
 
     def srun(self, words: list[str], env: dict[str, str]) -> int:
-        return self.controller.machines.programs["srun"](replace(self.process, env=env), words, b"").status
+        return self.controller.shell.programs["srun"](replace(self.process, env=env), words, b"").status
 
     def not_modelled(self, message: str, fix: str) -> None:
         self.controller.not_modelled(message, fix)

@@ -71,7 +71,7 @@ class Actions:
             case journal.SaveFile():
                 raise BadInput(f"`{action.file}` is not a file of the project.")
             case journal.SpoilCommand():
-                return lambda: machines.spoil(action)
+                return lambda: self._cluster.shell.stubs.spoil(action)
             case journal.HoldThread():
                 thread = self._thread_to_hold(action)
                 return lambda: self._sim.hold(thread, action.held)

@@ -68,15 +68,15 @@ class Admin:
         sim = self._sim
         log = Log(sim, CONTROLLER_HOST, words[0])
         process = Process(CONTROLLER_HOST, user, log, sim.new_pid(), cwd=PROJECT_ROOT)
-        machines = self._cluster.machines
-        if words[0] not in machines.programs:
+        shell, machines = self._cluster.shell, self._cluster.machines
+        if words[0] not in shell.programs:
             try:
-                return machines.run(process, shlex.join(words), origin=origin)
+                return shell.run(process, shlex.join(words), origin=origin)
             except LimitExceeded as limit:
                 return Completed(1, stderr=str(limit).encode())
         sim.current.command = command = sim.next_id("command")
         sim.record(CommandStarted(command, line, CONTROLLER_HOST, user.name, origin))
-        done = machines.programs[words[0]](replace(process, env=machines.environment(process)), words, b"")
+        done = shell.programs[words[0]](replace(process, env=machines.environment(process)), words, b"")
         sim.record(
             CommandEnded(
                 command, done.status, escape_invalid_utf8(done.stdout), escape_invalid_utf8(done.stderr)

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from workbench.host.command_runner import Shell
 from workbench.host.machines import Machines
 from workbench.host.process import Log, Process
 from workbench.lua import LuaHost, Script
@@ -26,10 +27,11 @@ class Probe(Struct, frozen=True):
 
 def lone_script(setup: Setup, file: str, declaration: Declaration) -> Script:
     sim = Sim()
-    machines = Machines(sim, setup, Scenario(machine=Machine(shell=False)))
+    scenario = Scenario(machine=Machine(shell=False))
+    shell = Shell(Machines(sim, setup, scenario), scenario.stubs)
     process = Process(CONTROLLER_HOST, User("root", 0, 0), Log(sim, CONTROLLER_HOST, "slurmctld"))
     return Script(
-        LuaHost(sim, machines, setup.lua, "cluster", {}), declaration, f"{PROJECT_ROOT}/{file}", process
+        LuaHost(sim, shell, setup.lua, "cluster", {}), declaration, f"{PROJECT_ROOT}/{file}", process
     )
 
 

@@ -15,6 +15,7 @@ from workbench.engine.history import History
 from workbench.engine.limits import Limits
 from workbench.engine.options import Options, Order
 from workbench.engine.plan import Plan, new_analyser
+from workbench.host.command_runner import Shell
 from workbench.host.machines import Machines
 from workbench.lua.host import LuaHost
 from workbench.plugins import KINDS
@@ -66,17 +67,18 @@ class Run:
         self.header = plan.header(settled=options.settle or bool(plan.scenario.always))
         self.sim = sim = Sim(plan.setup.seed)
         self.machines = Machines(sim, plan.setup, plan.scenario)
-        self.lua = LuaHost(sim, self.machines, plan.setup.lua, plan.cluster_name, plan.qos_priorities)
-        self.cluster = Cluster(sim, self.machines)
+        self.shell = Shell(self.machines, plan.scenario.stubs)
+        self.lua = LuaHost(sim, self.shell, plan.setup.lua, plan.cluster_name, plan.qos_priorities)
+        self.cluster = Cluster(sim, self.shell, plan.qos_priorities)
         for name, program in programs(self.cluster).items():
-            self.machines.add_program(name, program)
+            self.shell.programs[name] = program
         for kind in KINDS:
             kind.attach(self.cluster, self.lua)
         if options.coverage:
             self.lua.collect_coverage()
 
         entries = list(journal)
-        self.machines.recall(
+        self.shell.real_shells.recall(
             [it.action for it in entries if isinstance(it.action, ShellResult)], options.mark_afresh
         )
         self._journal = Agenda(
@@ -202,7 +204,7 @@ class Run:
             return None
         if entry:  # A new action replaces the rest of the journal.
             self._journal.items.clear()
-            self.machines.forget()
+            self.shell.real_shells.recall(())  # The recorded results may no longer be true.
             return Item(entry.step, entry.time_us, entry.action)
         first, second = self._journal, self._timed
         if not first.is_at_its_step() and (second.is_at_its_step() or second.next_us < first.next_us):

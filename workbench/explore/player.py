@@ -65,7 +65,7 @@ def _survey(run: Run, request: Request) -> list[Point]:
         return []
     pairs = [rule.balanced for rule in scenario.always if isinstance(rule, Balanced)]
     watched = [re.compile(pattern) for pair in pairs for pattern in (pair.open, pair.close)]
-    spots = spots_of(run.sim.events, run.machines.moments, watched)
+    spots = spots_of(run.sim.events, run.sim.moments, watched)
     after_us = trial.points[-1].strikes_us if trial.points else -1
     if request.survey == "some":
         return some_points(spots, kinds, after_us, Random(request.chance))

@@ -9,7 +9,7 @@ from itertools import islice
 from operator import attrgetter
 from typing import Literal, NamedTuple
 
-from workbench.host.machines import Moment
+from workbench.sim.moments import Moment
 from workbench.slurm.states import UNFINISHED_STATES, JobState
 from workbench.trace import events as ev
 

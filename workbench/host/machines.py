@@ -1,23 +1,17 @@
 """All the simulated hosts of one run."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 from workbench.host.disk import Disk
-from workbench.host.files import FileTree, temporary_suffix
+from workbench.host.files import FileTree
 from workbench.host.image import build_image, file_node
-from workbench.host.process import Process, Program
-from workbench.host.tasks import script_sleep
+from workbench.host.process import Process
 from workbench.host.users import Users, home_of
 from workbench.project.scenario import Scenario
 from workbench.project.settings import PROJECT_ROOT, User
 from workbench.sim import EPOCH, Sim
-from workbench.sim.moments import Moment as Moment
 from workbench.trace.events import Place, ProjectFileChanged
 from workbench.trace.model import Setup
-
-if TYPE_CHECKING:
-    pass
 
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
@@ -34,31 +28,6 @@ class Machines:
         self._project_times: dict[str, int] = {}
         self._image = build_image(setup, scenario, self.users)
         self._trees: dict[str, FileTree] = {}
-        # BEGIN forwarding: callers should use `Shell` and `Sim` directly.
-        from workbench.host.command_runner import Shell
-
-        self.shell: Shell = Shell(self, scenario.stubs)
-        self.run, self.programs, self.stubs = self.shell.run, self.shell.programs, self.shell.stubs
-        self.modules, self.spoil, self.recall = (
-            self.stubs.modules,
-            self.stubs.spoil,
-            self.shell.real_shells.recall,
-        )
-        self.qos, self.moments, self.note, self.chance = scenario.qos, sim.moments, sim.note_moment, sim.rng
-
-    def add_program(self, name: str, program: Program) -> None:
-        self.programs[name] = program
-
-    def forget(self) -> None:
-        self.recall(())
-
-    def random_letters(self, count: int) -> str:
-        return temporary_suffix(self.sim, count)
-
-    def sleep(self, duration_us: int, why: str) -> None:
-        script_sleep(self.sim, duration_us, why)
-
-    # END forwarding
 
     @property
     def project_files(self) -> Mapping[str, bytes]:

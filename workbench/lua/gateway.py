@@ -61,6 +61,7 @@ class Gateway:
     def __init__(self, script: "Script", state: int) -> None:
         lua = self.lua = script.lua
         self.sim, self.machines, self.version = lua.sim, lua.machines, lua.version
+        self.shell = lua.shell
         self.script = script
         self.state = state
         self.activity: Activity | None = None

@@ -16,7 +16,7 @@ from workbench.trace.events import CallEnded, Place, Value
 from workbench.trace.model import LuaVersion
 
 if TYPE_CHECKING:
-    from workbench.host.machines import Machines
+    from workbench.host.command_runner import Shell
     from workbench.lua.gateway import Activity
     from workbench.lua.state import LuaState
 
@@ -25,17 +25,18 @@ class LuaHost:
     def __init__(
         self,
         sim: Sim,
-        machines: "Machines",
+        shell: "Shell",
         version: LuaVersion,
         cluster_name: str,
         qos_priorities: Mapping[str, int],
     ) -> None:
         self.sim = sim
-        self.machines = machines
+        self.shell = shell
+        self.machines = shell.machines
         self.version = version
         self.cluster_name = cluster_name
         self.qos_priorities = qos_priorities
-        self.limits = machines.limits
+        self.limits = shell.machines.limits
         self.states: dict[int, LuaState] = {}  # The open ones.
         self.activities: dict[Thread, list[Activity]] = {}  # What each thread runs, innermost last.
         self.ended: dict[Thread, CallEnded] = {}  # While a thread is at the step that follows a call.

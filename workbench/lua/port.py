@@ -9,6 +9,7 @@ from workbench.trace.events import Place
 from workbench.trace.model import LuaVersion
 
 if TYPE_CHECKING:
+    from workbench.host.command_runner import Shell
     from workbench.host.machines import Machines
     from workbench.lua.host import LuaHost
 
@@ -51,6 +52,9 @@ class Port(Protocol):
 
     @property
     def machines(self) -> "Machines": ...
+
+    @property
+    def shell(self) -> "Shell": ...
 
     @property
     def process(self) -> Process: ...

@@ -66,7 +66,7 @@ def _accounts(command: Invocation) -> list[Record]:
 
 def _qos(command: Invocation) -> list[Record]:
     priorities = {name: 0 for user in _users(command) for name in user.qos}
-    priorities |= {name: qos.priority for name, qos in command.cluster.machines.qos.items()}
+    priorities |= command.cluster.qos_priorities
     return [{"name": name, "priority": str(priority)} for name, priority in priorities.items()]
 
 

@@ -43,9 +43,7 @@ def main(command: Invocation) -> None:
         return
     env = command.process.env | job_variables(run, command.controller.conf) | run.environment
     try:
-        command.relay(
-            command.cluster.machines.run(replace(command.process, env=env), shlex.join(options.argv))
-        )
+        command.relay(command.cluster.shell.run(replace(command.process, env=env), shlex.join(options.argv)))
         if run.ending:
             command.log.info(f"Job allocation {job.id} has been revoked.")
         else:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from workbench.host import LimitExceeded
+from workbench.host.limits import LimitExceeded
 from workbench.lua.machine.files import FileCalls
 from workbench.lua.machine.system import SystemCalls
 from workbench.lua.port import LimitReached, Port
@@ -27,7 +27,7 @@ class Bridge(Mapping[str, Callable[..., object]]):
 
     def __init__(self, port: Port) -> None:
         self._port = port
-        stubs = port.machines.stubs
+        stubs = port.shell.stubs
         if stubs.ask_lua is None and any(stub.lua for stub in stubs.stubs):
             from workbench.lua.machine.stubs import LuaStubs
 

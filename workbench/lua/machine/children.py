@@ -142,7 +142,7 @@ class ChildCalls:
     def exec(self, *words: bytes) -> None:
         line = shlex.join(map(c_string, words))
         child, port = self._running.pop(), self._port
-        run = partial(port.machines.run, port.process, line, place=port.place())
+        run = partial(port.shell.run, port.process, line, place=port.place())
 
         def body() -> None:
             status, source = KILLED, child.descriptors.get(0)

@@ -5,10 +5,10 @@ from functools import partial
 from itertools import count
 from typing import Literal
 
-from workbench.host import FileTree, LimitExceeded
 from workbench.host.disk import Node
 from workbench.host.errors import failure
-from workbench.host.limits import MEGABYTE
+from workbench.host.files import FileTree
+from workbench.host.limits import MEGABYTE, LimitExceeded
 from workbench.host.process import Completed, Process
 from workbench.host.tasks import Task
 from workbench.host.text import decode
@@ -55,7 +55,7 @@ class FileCalls:
     def tree(self) -> FileTree:
         """The files, for an operation of the script's current line."""
         port = self._port
-        port.machines.note("file")
+        port.sim.note_moment("file")
         files = port.machines.files_of(port.process, port.place())
         files.umask = self.umask
         return files
@@ -69,7 +69,7 @@ class FileCalls:
         return done.status
 
     def _run(self, process: Process, line: str, stdin: bytes, place: Place | None) -> Completed:
-        done = self._port.machines.run(process, line, stdin, place=place)
+        done = self._port.shell.run(process, line, stdin, place=place)
         if process.stderr and done.stderr:
             process.stderr(escape_invalid_utf8(done.stderr))
         return done
@@ -148,7 +148,7 @@ class FileCalls:
         if name in ("stdout", "stderr"):
             return self._standard(1 if name == "stdout" else 2)
         if name in ("random", "urandom"):
-            return DeviceStream(source=self._port.machines.chance.randbytes)
+            return DeviceStream(source=self._port.sim.rng.randbytes)
         return DeviceStream(source=bytes if name == "zero" else None)
 
     def _print(self, stream: Literal["stdout", "stderr"], data: bytes) -> None:

@@ -22,7 +22,7 @@ class ModuleCalls:
         return self._port.machines.files_of(self._port.process).find(c_string(name)) is not None
 
     def stub(self, name: bytes) -> str | None:
-        file = self._port.machines.modules.get(c_string(name))
+        file = self._port.shell.stubs.modules.get(c_string(name))
         return file and f"{PROJECT_ROOT}/{project_key(file)}"
 
     def unescape(self, escape: bytes) -> bytes | None:

@@ -4,6 +4,7 @@ from stat import filemode
 
 from workbench.host.errors import ERRORS, failure
 from workbench.host.offers import report_not_modelled
+from workbench.host.tasks import script_sleep
 from workbench.host.tools.looking import TYPE_BITS
 from workbench.host.users import home_of
 from workbench.lua.machine.files import FileCalls, c_string
@@ -33,7 +34,7 @@ class PosixCalls:
 
     def sleep(self, seconds: float) -> int:
         seconds = min(seconds, _LONGEST_SLEEP_S) if seconds > 0 else 0
-        self._port.machines.sleep(round(seconds * SECOND), f"sleep {seconds:g}")
+        script_sleep(self._port.sim, round(seconds * SECOND), f"sleep {seconds:g}")
         return 0
 
     def now(self) -> tuple[int, int]:

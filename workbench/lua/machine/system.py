@@ -5,6 +5,7 @@ import time
 from datetime import date
 
 from workbench.host.calendar import format_time
+from workbench.host.files import temporary_suffix
 from workbench.host.text import decode
 from workbench.lua.machine.files import FileCalls, c_string
 from workbench.lua.port import Port, ScriptExit
@@ -54,7 +55,7 @@ class SystemCalls:
         return True
 
     def tmpname(self) -> str:
-        path = f"/tmp/lua_{self._port.machines.random_letters(6)}"
+        path = f"/tmp/lua_{temporary_suffix(self._port.sim, 6)}"
         return self._files.tree().open_to_write(path, truncate=True, mode=0o600)[0]
 
     def time(self) -> int:
