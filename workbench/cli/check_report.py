@@ -14,6 +14,7 @@ from workbench.reports.coverage import Coverage
 from workbench.reports.diff import Difference, diff
 from workbench.reports.story import Tone
 from workbench.trace.model import Trace
+from workbench.trace.problems import RuleId
 from workbench.util.text import counted
 
 _STATUSES: tuple[tuple[str, str, Tone], ...] = (
@@ -49,7 +50,7 @@ class CheckReport:
                 str(result.path),
                 ("".join(f" · {note}" for note in notes if note), "quiet"),
             )
-            unused = [found for found in result.findings if found.rule == "rule-unused"]
+            unused = [found for found in result.findings if found.rule == RuleId.RULE_UNUSED]
             shown = result.findings if self._verbose or not verdict.ok else unused
             if trace and not verdict.refusal and (shown or not verdict.ok):
                 printing.failures(terminal, verdict.failures, folder)

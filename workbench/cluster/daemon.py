@@ -97,7 +97,7 @@ def _boot(controller: Controller, cause: Cause) -> None:
             for level, text in lines or (("fatal", refusal.problem.message),):
                 controller.log.write(level, text)
             controller.sim.record(ProblemFound(refusal.problem))
-            _die(controller, "refused", Cause(str(refusal)))
+            _die(controller, "refused", Cause(str(refusal), problem=refusal.problem))
             return
         except StartRefused as refusal:
             _die(controller, "refused", refusal.cause)

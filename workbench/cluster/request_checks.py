@@ -89,7 +89,7 @@ def checked_licenses(controller: Controller, text: str | None, job: Job | None) 
     licenses = _read_licenses(controller, text, job)
     if isinstance(licenses, Cause):
         controller.log.info(f"Job's requested licenses are invalid: {text}")
-        controller.log.write("debug", f"(workbench) {licenses.text}")
+        controller.log.note("debug", licenses.text)
         raise Refused("ESLURM_INVALID_LICENSES")
     return licenses
 

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
+from msgspec.structs import replace
+
 from workbench.engine.history import History
 from workbench.engine.plan import Plan
 from workbench.host.machines import Machines
@@ -11,7 +13,7 @@ from workbench.project.scenario import Balanced, EndState, NoFilesLeft, Rule
 from workbench.project.settings import PROJECT_ROOT
 from workbench.reports.values import clock
 from workbench.trace.events import ExpectationChecked, FileChanged, Logged, Place, ProblemFound
-from workbench.trace.problems import Problem
+from workbench.trace.problems import Problem, RuleId
 
 _MOST_PROBLEMS = 20
 
@@ -49,7 +51,7 @@ class Judge:
 
             if why := objection(rule.end_state, self._plan.setup.lua, self._history, self._written()):
                 message = f"Once the cluster was idle, the scenario's `end_state` rule did not hold: {why}."
-                yield Problem("end-state", message, self._plan.setup.scenario, rule.line)
+                yield Problem(RuleId.END_STATE, message, self._plan.setup.scenario, rule.line)
 
     def _unused(self, rule: Rule) -> Iterator[Problem]:
         """A pattern with a slip in it would pass for ever."""
@@ -57,7 +59,7 @@ class Judge:
         if isinstance(rule, Balanced) and not any(re.search(rule.balanced.open, line) for line in lines):
             message = f'No log line matches "{rule.balanced.open}", so this rule tested nothing.'
             fix = "Match a line that the script logs. Commands and their output are not log."
-            yield Problem("rule-unused", message, self._plan.setup.scenario, rule.line, fix, "note")
+            yield Problem(RuleId.RULE_UNUSED, message, self._plan.setup.scenario, rule.line, fix, "note")
 
     def _unbalanced(self, rule: Balanced, idle: bool) -> Iterator[Problem]:
         opener, closer = re.compile(rule.balanced.open), re.compile(rule.balanced.close)
@@ -71,13 +73,17 @@ class Judge:
                         since = f"nothing had closed the one at {clock(earlier[0].time_us)}"
                         message = f'"{match[0]}" was logged again at {clock(entry.time_us)}, though {since}.'
                         fix = "Release it on every path, or look for one that is left before taking another."
-                        yield self._problem("unbalanced", message, fix, rule, entry.call, entry.place)
+                        problem = self._problem(
+                            RuleId.UNBALANCED, message, fix, rule, entry.call, entry.place
+                        )
+                        yield _with_summary(problem, match[0], "came again before it was closed")
                     opened[match.groups()] = entry, match[0]
         for entry, text in opened.values() if idle else ():
             when = clock(entry.time_us)
             message = f'"{text}" was logged at {when}, and nothing had closed it once the cluster was idle.'
             fix = "Release it on every path: also after a failure, a cancel, a requeue or a restart."
-            yield self._problem("unbalanced", message, fix, rule, entry.call, entry.place)
+            problem = self._problem(RuleId.UNBALANCED, message, fix, rule, entry.call, entry.place)
+            yield _with_summary(problem, text, "was never closed")
 
     def _files_left(self, rule: NoFilesLeft) -> Iterator[Problem]:
         for change, _ in self._written():
@@ -88,7 +94,8 @@ class Judge:
             if not given and any(fnmatchcase(path, glob) for glob in rule.no_files_left):
                 message = f"{path} was still on {change.host} once the cluster was idle."
                 fix = "Remove it on every path: also after a failure, a cancel or a timeout."
-                yield self._problem("file-left", message, fix, rule, change.call, change.place)
+                problem = self._problem(RuleId.FILE_LEFT, message, fix, rule, change.call, change.place)
+                yield replace(problem, subject=path)
 
     def _written(self) -> list[tuple[FileChanged, bytes]]:
         """Each path that a script changed and that still exists: its first change and its content now."""
@@ -105,13 +112,17 @@ class Judge:
         return [(change, bytes(node.content)) for change, node in nodes if node]
 
     def _problem(
-        self, name: str, message: str, fix: str, rule: Rule, call: int | None, place: Place | None
+        self, name: RuleId, message: str, fix: str, rule: Rule, call: int | None, place: Place | None
     ) -> Problem:
         started = self._history.calls.get(call or 0)
         place = place or (started and started.place) or Place(self._plan.setup.scenario, rule.line)
         return Problem(
             name, message, place.file, place.line, fix, call=call, job=started.job if started else None
         )
+
+
+def _with_summary(problem: Problem, logged: str, outcome: str) -> Problem:
+    return replace(problem, summary=f'"{logged}", logged at {problem.file}:{problem.line}, {outcome}')
 
 
 def _promise(rule: Rule) -> str:

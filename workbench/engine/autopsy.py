@@ -9,7 +9,7 @@ from workbench.engine.protocol import Events, Report, Running
 from workbench.engine.reporter import OWN_WORK_S, PULSE_STEPS, Pulse, Reporter
 from workbench.engine.run import Run
 from workbench.trace.events import Event, ProblemFound, RunEnded
-from workbench.trace.problems import Problem
+from workbench.trace.problems import Problem, RuleId
 from workbench.worker.framing import Channel
 from workbench.worker.process import MEMORY_BYTES, OUT_OF_MEMORY, STALLED, allow_processor
 from workbench.worker.supervisor import Supervisor
@@ -80,11 +80,11 @@ class _CrashLocator(Reporter):
 
 def _explain(status: int, last: Running) -> tuple[Problem, str]:
     if status == STALLED and not last.place:
-        rule, detail = "limit", "it stopped making progress"
+        rule, detail = RuleId.LIMIT, "it stopped making progress"
         message = "One step of the simulation took too much real time, so the run was ended."
         fix = "Look for a regular expression in the scenario that backtracks, or make the cluster smaller."
     elif status == STALLED:
-        rule, detail = "hang", "it stopped making progress"
+        rule, detail = RuleId.HANG, "it stopped making progress"
         message = (
             "Lua stayed here for seconds of real time without reaching another line, so the run was ended. "
             "No deadline can interrupt that: Slurm's daemon would be stuck as well."
@@ -94,12 +94,12 @@ def _explain(status: int, last: Running) -> tuple[Problem, str]:
             "If the work is real, raise `machine.limits.real_seconds` in the scenario."
         )
     elif status == OUT_OF_MEMORY:
-        rule, detail = "limit", "it ran out of memory"
+        rule, detail = RuleId.LIMIT, "it ran out of memory"
         message = f"The run needed more than {MEMORY_BYTES >> 30} GiB of memory, and was ended."
         fix = "Look for data that grows without end, or shorten the scenario."
     else:
         cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-        rule, detail = "engine-failure", "its process died"
+        rule, detail = RuleId.ENGINE_FAILURE, "its process died"
         message = f"The process that ran the simulation died ({cause})."
         fix = "Please report this, with the trace."
         if last.place:

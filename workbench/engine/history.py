@@ -30,7 +30,6 @@ from workbench.trace.events import (
 # A job that failures have requeued so often, or for which one hook has failed so often, will go on like that.
 _LOOPING_REQUEUES = 12
 _LOOPING_FAILURES = 100
-_REASON = "debug:  (workbench) "
 
 
 class EndedCall(NamedTuple):
@@ -131,8 +130,8 @@ class History:
         if type(event) is Logged:
             if not event.muted:
                 self.log.append(event)
-            if event.text.startswith(_REASON):
-                self.reasons.append(event.text.removeprefix(_REASON))
+            if event.note and event.level == "debug":  # A note at this level explains a rejection.
+                self.reasons.append(event.note)
         elif type(event) is ExpectationChecked:
             self.failed |= not event.ok
         elif type(event) is CallStarted:

@@ -12,7 +12,7 @@ from workbench.engine.protocol import Events, Finished
 from workbench.engine.run import Run
 from workbench.trace.events import ProblemFound, RunEnded
 from workbench.trace.journal import Entry
-from workbench.trace.problems import Problem
+from workbench.trace.problems import Problem, RuleId
 from workbench.worker.framing import Channel
 from workbench.worker.process import allow_processor
 
@@ -29,7 +29,7 @@ def problem_of(bug: Exception) -> Problem:
     where = traceback.extract_tb(bug.__traceback__)[-1]
     file = where.filename.rpartition("/workbench/")[2]
     message = f"The workbench failed, not the script: {type(bug).__name__}: {bug} ({file}:{where.lineno})."
-    return Problem("engine-failure", message, fix="Please report this, with the trace.")
+    return Problem(RuleId.ENGINE_FAILURE, message, fix="Please report this, with the trace.")
 
 
 class Pulse:

@@ -119,7 +119,7 @@ class Evidence:
         """No hook will ever run there again, so none could remove the file."""
         dead = [it.action.node for it in self.all(ev.Journaled) if isinstance(it.action, journal.FailNode)]
         return problem.rule == RuleId.FILE_LEFT and any(
-            it.host in dead and not it.shared and problem.message.startswith(f"{it.effect.path} ")
+            it.host in dead and not it.shared and it.effect.path == problem.subject
             for it in self.all(ev.FileChanged)
             if it.call == problem.call
         )

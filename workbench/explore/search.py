@@ -17,7 +17,7 @@ from workbench.project.scenario_names import is_scenario_file
 from workbench.reports.verdict import judge
 from workbench.trace.index import TraceIndex
 from workbench.trace.model import Setup
-from workbench.trace.problems import BadInput
+from workbench.trace.problems import BadInput, RuleId
 
 _MOST_FAILURES = 50
 
@@ -80,7 +80,7 @@ class Search:
             trace = watchdog.play(self._plan.setup)
         if problem := judge(TraceIndex.of(trace), trace.findings).refusal:
             raise BadInput(problem.message, problem.file, problem.line, problem.fix)
-        self.result.caveats += [it for it in trace.findings if it.rule == "not-modelled"]
+        self.result.caveats += [it for it in trace.findings if it.rule == RuleId.NOT_MODELLED]
 
     def _played(self, pool: Pool) -> Iterator[tuple[_Turn, list[Outcome]]]:
         """This shard's runs, in their order."""

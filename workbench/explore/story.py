@@ -145,12 +145,7 @@ def _breach(evidence: Evidence, problem: Problem, decisive: bool) -> Beat:
     ]
     at = at_line[0] if at_line else evidence.endings.get(problem.call or 0) or evidence.events[-1]
     sentence = problem.message.split(". ")[0].rstrip(".")
-    if problem.rule == RuleId.UNBALANCED:
-        line = sentence[: sentence.rindex('" was logged') + 1] if '" was logged' in sentence else sentence
-        how = "came again before it was closed" if '" was logged again' in sentence else "was never closed"
-        text = f"{line}, logged at {where}, {how}"
-    else:
-        text = sentence[0].lower() + sentence[1:] + (f" ({where})" if where else "")
+    text = problem.summary or sentence[0].lower() + sentence[1:] + (f" ({where})" if where else "")
     return Beat(text, at.time_us, at.step, problem.call, decisive)
 
 

@@ -3,8 +3,8 @@
 import re
 from collections import Counter
 
-from workbench.findings.rule import EventRule, Handlers, sentences
-from workbench.findings.run import Call, Run
+from workbench.findings.rule import EventRule, sentences
+from workbench.findings.run import Call, Handlers, Run
 from workbench.findings.source import syntax
 from workbench.findings.source.facts import Script
 from workbench.findings.spelling import listed

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from workbench.findings.rule import EventRule, Handlers, sentences
-from workbench.findings.run import Call, Run
+from workbench.findings.rule import EventRule, sentences
+from workbench.findings.run import Call, Handlers, Run
 from workbench.findings.source import syntax
 from workbench.findings.source.facts import Script, Site
 from workbench.trace import events as ev

@@ -1,25 +1,21 @@
 """What a rule is, and what it is handed."""
 
-from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable
 
 from msgspec import Struct
 
+from workbench.findings.run import Call, Handlers, Run
 from workbench.findings.source.facts import Script
-from workbench.trace.events import CallEnded, Event
+from workbench.trace.events import CallEnded
 from workbench.trace.problems import Problem
 
-if TYPE_CHECKING:
-    from workbench.findings.run import Call, Run
-
-Handlers = Mapping[type[Event], Callable[[Any], None]]
 SourceRule = Callable[[Script], Iterable[Problem]]
 
 
 class EventRule:
     """Watches a run's events, one by one, and tells `run.report` what it finds."""
 
-    def __init__(self, run: "Run") -> None:
+    def __init__(self, run: Run) -> None:
         self.run = run
 
     def handlers(self) -> Handlers:
@@ -43,7 +39,7 @@ class CallRule(EventRule):
         if call and call.plugin == self.kind:
             self.judge(call, event)
 
-    def judge(self, call: "Call", event: CallEnded) -> None:
+    def judge(self, call: Call, event: CallEnded) -> None:
         raise NotImplementedError
 
 

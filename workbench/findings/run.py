@@ -1,18 +1,20 @@
 """What the event rules share: the calls so far, the scripts that were loaded, and the findings."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from workbench.findings.rule import Handlers
 from workbench.findings.source.facts import Script
+from workbench.findings.source.reader import read_script
 from workbench.trace import events as ev
 from workbench.trace.declarations import Declaration, Hook
 from workbench.trace.model import Header, LuaVersion
-from workbench.trace.problems import Problem, Severity
+from workbench.trace.problems import Problem, RuleId, Severity
 
+Handlers = Mapping[type[ev.Event], Callable[[Any], None]]
 Key = tuple[object, ...]
 
 
@@ -82,7 +84,7 @@ class Run:
     def report_at(
         self,
         call: Call,
-        rule: str,
+        rule: RuleId,
         message: str,
         fix: str,
         place: ev.Place | None = None,
@@ -137,7 +139,12 @@ class Run:
 
 
 def problem_at(
-    call: Call, rule: str, message: str, fix: str, place: ev.Place | None = None, severity: Severity = "error"
+    call: Call,
+    rule: RuleId,
+    message: str,
+    fix: str,
+    place: ev.Place | None = None,
+    severity: Severity = "error",
 ) -> Problem:
     place = place or call.place
     file, line = (place.file, place.line) if place else (call.state.file, None)
@@ -150,6 +157,4 @@ def lua_sources(script: str, files: Mapping[str, bytes]) -> tuple[tuple[str, byt
 
 @lru_cache(maxsize=32)  # The explorer plays one project thousands of times.
 def _read(file: str, files: Iterable[tuple[str, bytes]], declaration: Declaration, lua: LuaVersion) -> Script:
-    from workbench.findings.source.reader import read_script
-
     return read_script(file, dict(files), declaration, lua)

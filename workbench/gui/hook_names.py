@@ -11,7 +11,7 @@ _PLACE_WORDS = ("controller", "node", "job")  # The lane says as much.
 
 def controller_side(hook: Hook | None) -> str:
     """What runs a hook on the controller's host: the daemon and its children, or a user's command."""
-    return "client" if hook and hook.runs_in.startswith("the command") else "slurmctld"
+    return "client" if hook and hook.client_side else "slurmctld"
 
 
 def runs_at(index: TraceIndex, call: CallStarted | CallSkipped) -> str:

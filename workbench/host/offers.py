@@ -6,7 +6,7 @@ from workbench.host.text import printable
 from workbench.project.text import in_quotes
 from workbench.sim import Sim
 from workbench.trace.events import Place, ProblemFound, StubWanted
-from workbench.trace.problems import Problem
+from workbench.trace.problems import Problem, RuleId
 
 
 def command_pattern(name: str) -> str:
@@ -19,9 +19,11 @@ def module_file(name: str) -> str:
     return "stubs/" + re.sub(r"[^\w.-]", "_", name, flags=re.ASCII) + ".lua"
 
 
-def report_not_modelled(sim: Sim, message: str, fix: str, place: Place | None) -> None:
+def report_not_modelled(sim: Sim, message: str, fix: str, place: Place | None, subject: str = "") -> None:
     file, line = (place.file, place.line) if place else (None, None)
-    problem = Problem("not-modelled", printable(message), file, line, fix, "warning", sim.current.call)
+    problem = Problem(
+        RuleId.NOT_MODELLED, printable(message), file, line, fix, "warning", sim.current.call, subject=subject
+    )
     sim.record(ProblemFound(problem))
 
 
@@ -33,7 +35,7 @@ def offer_command_stub(sim: Sim, name: str, place: Place | None, why: str = "") 
     if why:
         message = f"This use of {name} is not simulated, so it exited with 127. {why}"
     sim.record(StubWanted("command", name, sim.current.call, place))
-    report_not_modelled(sim, message, fix, place)
+    report_not_modelled(sim, message, fix, place, subject=name)
 
 
 def offer_module_stub(sim: Sim, name: str, place: Place | None) -> None:
@@ -41,4 +43,5 @@ def offer_module_stub(sim: Sim, name: str, place: Place | None) -> None:
     entry = f"{in_quotes(name)}: {module_file(name)}"
     fix = f"Write a stand-in in Lua and name it in the scenario: stubs: {{modules: {{{entry}}}}}"
     sim.record(StubWanted("module", name, sim.current.call, place))
-    report_not_modelled(sim, f"The module {name} is not in the project, so require failed.", fix, place)
+    message = f"The module {name} is not in the project, so require failed."
+    report_not_modelled(sim, message, fix, place, subject=name)

@@ -27,13 +27,18 @@ class Log(Struct, frozen=True):
     prefix: str = ""  # Ahead of the level's mark: "[1.batch] ", "sbatch: ".
     sink: Sink | None = None
 
-    def write(self, level: str, text: str, place: Place | None = None) -> None:
+    def write(self, level: str, text: str, place: Place | None = None, note: str = "") -> None:
         line = f"{self.prefix}{_MARK[level]}{text}"
         muted = _RANK[level] > _RANK[self.level]
         if self.sink is None:
-            self.sim.record(Logged(self.host, self.daemon, level, line, self.sim.current.call, muted, place))
+            call = self.sim.current.call
+            self.sim.record(Logged(self.host, self.daemon, level, line, call, muted, place, note))
         elif not muted:
             self.sink(line + "\n")
+
+    def note(self, level: str, text: str) -> None:
+        """Log an explanation that comes from the workbench and that Slurm would not log."""
+        self.write(level, f"(workbench) {text}", note=text)
 
     def fatal(self, text: str) -> None:
         self.write("fatal", text)

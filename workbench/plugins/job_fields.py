@@ -20,6 +20,10 @@ _IN_EVERY_RECORD = (
     "alloc_node", "gres_req", "name", "original_sluid", "partition", "sluid", "tres_fmt_req_str",
     "tres_req_str", "work_dir",
 )  # fmt: skip
+_UNSET_HINTS = {
+    "num_tasks": "It is not worked out from `--nodes` and `--ntasks-per-node`.",
+    "pn_min_memory": "Prefer `min_mem_per_*`.",
+}
 
 
 class JobField(NamedTuple):
@@ -40,7 +44,13 @@ class JobField(NamedTuple):
             return Field(self.name, "table", self.doc, (), "map", proxy=True, writable=True, user_text=True)
         kind = _TYPES.get(self.holds, "number").removesuffix("?" * always)
         return Field(
-            self.name, kind, self.doc, writable=writable, user_text=self.holds == "user", unset=unset
+            self.name,
+            kind,
+            self.doc,
+            writable=writable,
+            user_text=self.holds == "user",
+            unset=unset,
+            unset_hint=_UNSET_HINTS.get(self.name, ""),
         )
 
 

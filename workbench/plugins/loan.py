@@ -8,7 +8,7 @@ from workbench.lua.host import LuaHost
 from workbench.lua.snapshots import quoted
 from workbench.lua.values import LuaValue, Proxy, number_text
 from workbench.trace.events import FieldReview, Observed, Place, ProblemFound, RequestReviewed
-from workbench.trace.problems import Problem, Severity
+from workbench.trace.problems import Problem, RuleId, Severity
 
 
 class Loan:
@@ -48,7 +48,7 @@ class Loan:
         activities = self.lua.activities.get(self.lua.sim.current)
         if activities and not activities[-1].gateway.aside:
             self.report(
-                "stale-record",
+                RuleId.STALE_RECORD,
                 f"This uses the `{name}` of an earlier call. It points into Slurm's memory, which may be "
                 "freed by now: a real Slurm can crash here.",
                 "Copy the fields that you need into a table of your own.",

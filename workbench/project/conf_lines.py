@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from workbench.project.limits import MAX_CONF_BYTES, MAX_INCLUDES, MIB, TooLarge
 from workbench.project.settings import PROJECT_ROOT, ConfigRefused
-from workbench.trace.problems import Problem, Severity
+from workbench.trace.problems import Problem, RuleId, Severity
 from workbench.util.text import decode_text_file
 
 HOLE = "\0"  # Stands where a template had a placeholder.
@@ -60,7 +60,12 @@ class ConfFile:
         return f"{PROJECT_ROOT}/{pair.file}"
 
     def note(
-        self, at: Pair, message: str, fix: str = "", rule: str = "not-modelled", severity: Severity = "note"
+        self,
+        at: Pair,
+        message: str,
+        fix: str = "",
+        rule: str = RuleId.NOT_MODELLED,
+        severity: Severity = "note",
     ) -> None:
         if not self.has_enough_notes:
             self.notes.append(Problem(rule, message, at.file, at.line, fix, severity))

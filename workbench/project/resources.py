@@ -12,7 +12,7 @@ from workbench.project.limits import MAX_MEMBERSHIPS, SMALLER_CLUSTER, TooLarge
 from workbench.project.settings import ConfigRefused, LayerConf, PluginConf, ResourceConf, SlurmConf
 from workbench.slurm.constants import INFINITE
 from workbench.trace.codes import code_text, codes_by_name
-from workbench.trace.problems import BadInput, Problem
+from workbench.trace.problems import BadInput, Problem, RuleId
 from workbench.util.text import closest_match, suggest_choice
 
 _MODES = {"MODE_1": 1, "MODE_2": 2, "MODE_3": 3}
@@ -92,7 +92,7 @@ class _Reader:
             raise _unreadable(f"`{mode}` is no mode.", keys["mode"].line, fix, "ESLURM_DATA_FLAGS_INVALID")
         if topology := keys.get("topology"):
             message = "`topology` is not simulated: nodes are chosen without regard to blocks."
-            self.notes.append(Problem("not-modelled", message, FILE, topology.line, severity="note"))
+            self.notes.append(Problem(RuleId.NOT_MODELLED, message, FILE, topology.line, severity="note"))
         items = _items(keys["layers"], "`layers`")
         named = "plugin" in keys or any(
             isinstance(i, yaml.Mapping) and "layer_name" in i.values for i in items
@@ -174,7 +174,7 @@ class _Reader:
             message = f"{label} has no key `{key}`. Slurm drops it without a word."
             line = node.key_lines[key]
             self.notes.append(
-                Problem("unknown-name", message, FILE, line, suggest_choice(key, known), "warning")
+                Problem(RuleId.UNKNOWN_NAME, message, FILE, line, suggest_choice(key, known), "warning")
             )
         return node.values
 

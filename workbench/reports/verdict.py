@@ -61,8 +61,7 @@ def judge(index: TraceIndex, findings: list[Problem]) -> Verdict:
 def _refused_file(index: TraceIndex, upto: int) -> Problem | None:
     for history in index.daemons.values():
         if (change := history.at(upto)) and change.state == "refused":
-            found = (event.problem for event in index.all(ev.ProblemFound))
-            return next((problem for problem in found if str(problem) == change.cause.text), None)
+            return change.cause.problem
     return None
 
 

@@ -10,7 +10,7 @@ from workbench.project.resources import read_resources, resource_notes
 from workbench.project.scenario_names import is_scenario_file
 from workbench.project.slurm_conf import read_slurm_conf
 from workbench.trace.declarations import Declaration
-from workbench.trace.problems import BadInput, Problem
+from workbench.trace.problems import BadInput, Problem, RuleId
 from workbench.worker.framing import Channel
 from workbench.worker.process import serve_window
 
@@ -39,7 +39,9 @@ def _lint_script(file: str, request: LintRequest) -> list[Problem]:
     declaration = guess_declaration(file, source, request.declarations)
     if declaration is None:  # A module has no hooks; the rest is found through the script that loads it.
         return [
-            problem for problem in lint(file, source, _MODULE, request.lua) if problem.rule == "lua-error"
+            problem
+            for problem in lint(file, source, _MODULE, request.lua)
+            if problem.rule == RuleId.LUA_ERROR
         ]
     rules = next((kind.rules for kind in KINDS if kind.declaration.kind == declaration.kind), NO_RULES)
     return lint(file, source, declaration, request.lua, request.files, rules)

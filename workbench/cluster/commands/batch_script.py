@@ -5,7 +5,7 @@ import shlex
 from typing import NoReturn
 
 from workbench.cluster.commands.invocation import Invocation
-from workbench.trace.problems import Problem
+from workbench.trace.problems import Problem, RuleId
 
 _NO_SHEBANG = (
     "This does not look like a batch script.  The first",
@@ -30,7 +30,7 @@ def read_script(command: Invocation, name: str | None) -> str:
         """For a fault that an editor does not show."""
         line = script.count("\n", 0, script.index(mark)) + 1
         command.report(
-            Problem("bad-input", f"sbatch refuses {cause}.", name and command.path(name), line, fix)
+            Problem(RuleId.BAD_INPUT, f"sbatch refuses {cause}.", name and command.path(name), line, fix)
         )
         command.fail(*errors)
 
@@ -54,7 +54,7 @@ def read_script(command: Invocation, name: str | None) -> str:
             "sbatch accepts CR line ends, but they end no line. All that follows is part of the `#!` line, "
             "so no #SBATCH line counts there, and the job fails as it starts."
         )
-        command.report(Problem("bad-input", message, name and command.path(name), 1, _USE_LF))
+        command.report(Problem(RuleId.BAD_INPUT, message, name and command.path(name), 1, _USE_LF))
     return script
 
 

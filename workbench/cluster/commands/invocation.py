@@ -14,7 +14,7 @@ from workbench.cluster.request import Refused
 from workbench.host.process import LEVELS, Completed, Log, Process
 from workbench.project.settings import PROJECT_ROOT
 from workbench.trace.events import ProblemFound
-from workbench.trace.problems import Problem
+from workbench.trace.problems import Problem, RuleId
 
 T = TypeVar("T")
 
@@ -134,7 +134,7 @@ class Invocation:
         line: int | None = None,
     ) -> None:
         message = f"`{self.name} {what[:80]}` is not simulated: {instead}."
-        self.report(Problem("not-modelled", message, file, line, severity="note"))
+        self.report(Problem(RuleId.NOT_MODELLED, message, file, line, severity="note"))
 
     def unavailable(self, what: str) -> NoReturn:
         """Real Slurm has it, but no answer of ours would be true."""

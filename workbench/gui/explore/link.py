@@ -10,10 +10,10 @@ from workbench.explore.commission import Commission, ExploreProgress
 from workbench.explore.result import Result
 from workbench.gui.session.client import WorkerClient
 from workbench.trace.model import Setup
-from workbench.trace.problems import Problem
+from workbench.trace.problems import Problem, RuleId
 
 _DIED = Problem(
-    "engine-died", "The explorer's process ended unexpectedly.", fix="Explore again to start a new one."
+    RuleId.ENGINE_DIED, "The explorer's process ended unexpectedly.", fix="Explore again to start a new one."
 )
 
 
@@ -37,7 +37,7 @@ class Exploration(QObject):
             self.client.send(Commission(setup, runs, os.fsencode(self.folder)))
         else:
             self.is_running = False
-            self.trouble = Problem("bad-input", f"No temporary folder: {self._temporary.errorString()}.")
+            self.trouble = Problem(RuleId.BAD_INPUT, f"No temporary folder: {self._temporary.errorString()}.")
 
     def cancel(self) -> None:
         """What was found stays."""

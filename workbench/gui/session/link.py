@@ -9,10 +9,10 @@ from PySide6.QtCore import Signal
 from workbench.engine import protocol
 from workbench.gui.session.client import WorkerClient
 from workbench.gui.session.tasks import event_loop
-from workbench.trace.problems import Problem
+from workbench.trace.problems import Problem, RuleId
 
 ENGINE_DIED = Problem(
-    "engine-died",
+    RuleId.ENGINE_DIED,
     "The engine's process ended unexpectedly. The trace so far and your edits are kept.",
     fix="Run again to start a new engine.",
 )

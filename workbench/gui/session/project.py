@@ -18,7 +18,7 @@ from workbench.gui.state.recording import Recording
 from workbench.trace.file import is_trace, read_trace
 from workbench.trace.index import TraceIndex
 from workbench.trace.model import Header, LuaVersion, Trace
-from workbench.trace.problems import BadInput, Problem
+from workbench.trace.problems import BadInput, Problem, RuleId
 
 _SCENARIO_SUFFIX = ".scenario.yaml"
 _MAX_INVALID_FILE_BYTES = 4 << 20
@@ -114,7 +114,9 @@ class Project(QObject):
         except BadInput as error:
             self._leave_unopened(error.problem)
         except OSError as error:
-            self._leave_unopened(Problem("bad-input", f"It cannot be read: {error.strerror}.", str(path)))
+            self._leave_unopened(
+                Problem(RuleId.BAD_INPUT, f"It cannot be read: {error.strerror}.", str(path))
+            )
 
     async def _read_project(self, path: Path, motion: p.Motion, is_new: bool) -> None:
         scenario = path.name if path.name.endswith(_SCENARIO_SUFFIX) else None
@@ -126,7 +128,7 @@ class Project(QObject):
             self._recording.replace(None)
         elif not home.exists():
             gone = f"{home} is gone. The window still has its files and the last run."
-            self._refuse(Problem("project-gone", gone))
+            self._refuse(Problem(RuleId.PROJECT_GONE, gone))
             return
         chosen = self.memory.scenario
         if chosen and not (_folder_of(home) / chosen).exists():

@@ -137,7 +137,7 @@ class Chart:
             return self._host_lane(event.host)
         if hook.family == "async":
             return self._member(self._threads, event.thread, self._threads.size)
-        if hook.family == "daemon" and "thread" in hook.runs_in:
+        if hook.periodic:
             return self._own_lane("maintenance", _CHORES)
         return self._host_lane(event.host, controller_side(hook))
 

@@ -14,7 +14,7 @@ from workbench.project.machine import Reply
 from workbench.project.settings import PROJECT_ROOT
 from workbench.trace.declarations import Declaration
 from workbench.trace.events import ProblemFound
-from workbench.trace.problems import Problem
+from workbench.trace.problems import Problem, RuleId
 
 _STUB = Declaration("stub", "stub", "", ())
 _CANNOT_RUN = 126
@@ -34,7 +34,9 @@ class LuaStubs:
             place = re.search(r"\.lua:(\d+): ", str(error))
             message = f"The stub failed, so the command exited with {_CANNOT_RUN}: {error}"
             line = int(place[1]) if place else None
-            sim.record(ProblemFound(Problem("lua-error", message, file, line, _FIX, call=sim.current.call)))
+            sim.record(
+                ProblemFound(Problem(RuleId.LUA_ERROR, message, file, line, _FIX, call=sim.current.call))
+            )
             return Reply(exit=_CANNOT_RUN)
 
     def _ask(self, file: str, call: StubCall) -> Reply:

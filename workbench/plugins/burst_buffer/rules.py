@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from workbench.findings.rule import CallRule, Handlers, Rules, sentences
-from workbench.findings.run import Call, Run
+from workbench.findings.rule import CallRule, Rules, sentences
+from workbench.findings.run import Call, Handlers, Run
 from workbench.findings.source.facts import Script
 from workbench.plugins.burst_buffer import hooks
 from workbench.trace import events as ev

@@ -5,6 +5,7 @@ from workbench.cluster.commands.options import EARLY, Options
 from workbench.lua.values import LuaValue
 from workbench.plugins.cli_filter.hooks import BY_NAME, PRE_SUBMIT
 from workbench.plugins.loan import Loan
+from workbench.trace.problems import RuleId
 
 _NAMES = tuple(field.name for field in PRE_SUBMIT.params[0].fields)
 
@@ -55,13 +56,15 @@ class LentOptions:
             and text.lower() in ("unset", "no", "false", "0")
         ):
             message = f'Any text turns `--{name}` on, "{text}" too.'
-            self._loan.report("value-refused", message, "A script cannot turn a switch off: refuse the job.")
+            self._loan.report(
+                RuleId.VALUE_REFUSED, message, "A script cannot turn a switch off: refuse the job."
+            )
 
     def _report_refused(self, name: str, text: str, consequence: str) -> None:
         whole, point, fraction = text.partition(".")
         is_float = point and whole.isdecimal() and fraction[:1].isdecimal()
         self._loan.report(
-            "value-refused",
+            RuleId.VALUE_REFUSED,
             f"Slurm cannot read {self._loan.spelt(text[:80])} as a value of `--{name}`. {consequence}",
             'A float keeps its point as text. Write `string.format("%d", math.floor(number))`.'
             if is_float
@@ -76,7 +79,7 @@ class LentOptions:
             # slurm_cli_setup_defaults has made the same write in the early pass.
             if name not in self._options.given or name in self._options.typed:
                 message = f"sbatch takes `--{name}` only in its early pass, so this write is lost."
-                self._loan.report("write-dropped", message, "Set it in slurm_cli_setup_defaults.")
+                self._loan.report(RuleId.WRITE_DROPPED, message, "Set it in slurm_cli_setup_defaults.")
         else:
             message = f"{command} has no `--{name}`, so it ignores this write."
-            self._loan.report("write-dropped", message, "Test `options.type` first.", "note")
+            self._loan.report(RuleId.WRITE_DROPPED, message, "Test `options.type` first.", "note")

@@ -7,7 +7,7 @@ from workbench.cluster.controller import Controller
 from workbench.cluster.job import Job
 from workbench.plugins.hres.arguments import layer_tables
 from workbench.plugins.hres.context import Context
-from workbench.plugins.hres.hooks import DECLARATION, MAINTENANCE
+from workbench.plugins.hres.hooks import DECLARATION, MAINTENANCE, SLOW_MAINTENANCE_WARNING
 from workbench.plugins.hres.results import read_result
 from workbench.sim import EPOCH, MILLISECOND, SECOND, Lock
 from workbench.trace.events import CallSkipped, Cause
@@ -63,7 +63,7 @@ class Maintenance:
         if sim.now_us - began_us > context.conf.maintenance_timeout * SECOND:
             clock = time.strftime("%H:%M:%S", time.gmtime(EPOCH + began_us // SECOND))
             controller.log.verbose(
-                "Warning: Note very large processing time from hres/lua: "
+                f"{SLOW_MAINTENANCE_WARNING}: "
                 f"usec={sim.now_us - began_us} began={clock}.{began_us // MILLISECOND % 1000:03}"
             )
         if result.code:

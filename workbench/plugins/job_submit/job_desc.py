@@ -18,6 +18,7 @@ from workbench.slurm.constants import (
     NO_VAL16,
     NO_VAL64,
 )
+from workbench.trace.problems import RuleId
 
 _ALIASES = {
     "gres": "tres_per_node",
@@ -98,7 +99,9 @@ class JobDesc:
         self._loan.note_write(name, self.get(name), dropped=value)
         if name == "environment":
             message = "Slurm does not take `job_desc.environment` back as a whole, so this write is lost."
-            self._loan.report("write-dropped", message, "Set each variable: `job_desc.environment.NAME = …`.")
+            self._loan.report(
+                RuleId.WRITE_DROPPED, message, "Set each variable: `job_desc.environment.NAME = …`."
+            )
         else:
             self._loan.note_unknown_write("job_desc", name)
 
@@ -133,11 +136,13 @@ class JobDesc:
                 f"`job_desc.nice` includes `slurm.NICE_OFFSET`, so {raw} means {raw - NICE_OFFSET}: "
                 "the highest priority."
             )
-            self._loan.report("value-refused", message, f"Write `slurm.NICE_OFFSET + {raw}`.")
+            self._loan.report(RuleId.VALUE_REFUSED, message, f"Write `slurm.NICE_OFFSET + {raw}`.")
         elif not -1 < number < 2**bits and raw < 2**bits - 2 and name != "site_factor":
             message = f"`job_desc.{name}` has {bits} bits and no sign, so {number:.0f} is stored as {raw}."
             fix = "Keep the value in range. No number unsets a field of 64 bits: set it only if you must."
-            self._loan.report("value-refused", message, fix if bits == 64 else "Keep the value in range.")
+            self._loan.report(
+                RuleId.VALUE_REFUSED, message, fix if bits == 64 else "Keep the value in range."
+            )
 
     def _set_memory(self, raw: int) -> None:
         given, per_cpu = raw != NO_VAL64, raw >= MEM_PER_CPU
@@ -181,7 +186,9 @@ class JobDesc:
         self._log.info(_BATCH_ONLY.format("_set_job_env_field") + " ")
         self._loan.note_write(path, None, dropped=value)
         message = f"Only a batch job has an environment here, so Slurm drops this write to `job_desc.{path}`."
-        self._loan.report("write-dropped", message, "Set it only if `job_desc.script` is there.", "warning")
+        self._loan.report(
+            RuleId.WRITE_DROPPED, message, "Set it only if `job_desc.script` is there.", "warning"
+        )
 
 
 _WORKED_OUT: dict[str, Callable[[JobDesc], object]] = {

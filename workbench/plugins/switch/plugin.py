@@ -50,7 +50,7 @@ class SwitchPlugin(Plugin):
         text = self._controller.conf.options("SlurmctldParameters").get(name, "")
         if text.isascii() and text.isdecimal() and len(text) < 10:
             return int(text)
-        self._controller.log.info(f"(workbench) {name} is not set; {_ASSUMED[name]} is assumed")
+        self._controller.log.note("info", f"{name} is not set; {_ASSUMED[name]} is assumed")
         return _ASSUMED[name]
 
     def resume(self) -> None:
