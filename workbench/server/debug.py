@@ -32,14 +32,14 @@ class EngineServer:
         self._window = window
         self._pulse = Pulse()
         self._supervisor = Supervisor[wire.Report](report_type=wire.Report, request_type=wire.Request)
-        self._unanswered: dict[int, wire.Request] = {}
+        self._unanswered: set[int] = set()  # The numbers of requests that the child has yet to answer.
         self._start: wire.Start | None = None  # With the latest breakpoints and pace.
-        self._done: list[tuple[int, Entry]] = []  # The journal so far, by position among the events.
-        self._to_come: list[Entry] = []
-        self._events = 0  # How many the window has.
+        self._applied: list[tuple[int, Entry]] = []  # The journal so far, by position among the events.
+        self._pending: list[Entry] = []  # The rest of the journal, which the run has yet to reach.
+        self._event_count = 0  # How many the window has.
         self._findings: list[Problem] = []
         self._time_us = 0
-        self._at_rest = False
+        self._is_finished = False
         self._rewinding = False  # The fork has not yet reached the events that the window has.
         self._previous_line_step: int | None = None
         self._furthest_step = 0
@@ -76,10 +76,10 @@ class EngineServer:
                 text = scenario_text(request.setup, request.journal, request.title)
                 self._window.send(wire.ScenarioWritten(request.request, text))
             case wire.Start():
-                self._start, self._to_come = request, list(request.journal)
-                self._done, self._findings = [], []
-                self._events = self._time_us = self._furthest_step = 0
-                self._begin(request, None)
+                self._start, self._pending = request, list(request.journal)
+                self._applied, self._findings = [], []
+                self._event_count = self._time_us = self._furthest_step = 0
+                self._start_child(request, None)
             case wire.Stop():
                 self._stop()
             case wire.GoTo() if self._start and (
@@ -87,73 +87,74 @@ class EngineServer:
             ):
                 self._furthest_step = max(self._furthest_step, self._pulse.step)
                 start = structs.replace(self._start, journal=self._journal(), stop_at_step=request.step)
-                self._begin(start, Past(self._events, self._furthest_step))
+                self._start_child(start, Past(self._event_count, self._furthest_step))
             case _:
-                self._pass_on(request)
+                self._forward(request)
 
-    def _pass_on(self, request: wire.Request) -> None:
+    def _forward(self, request: wire.Request) -> None:
         if self._start and isinstance(request, wire.SetBreakpoints | wire.SetPace):
             self._start = structs.replace(self._start, **structs.asdict(request))
         number = getattr(request, "request", None)
         if self._supervisor.has_child:
             self._supervisor.channel.send(request)
             if number is not None:
-                self._unanswered[number] = request
+                self._unanswered.add(number)
         elif number is not None:
             raise BadInput("No run is going on.", fix="Start one.")
         elif isinstance(request, wire.SetBreakpoints):
             self._window.send(wire.Bound(()))
 
     def _journal(self) -> tuple[Entry, ...]:
-        return (*(entry for _, entry in self._done), *self._to_come)
+        return (*(entry for _, entry in self._applied), *self._pending)
 
-    def _begin(self, start: wire.Start, past: Past | None) -> None:
-        self._end_fork()
+    def _start_child(self, start: wire.Start, past: Past | None) -> None:
+        self._stop_child()
         self._pulse.step, self._rewinding = 0, past is not None
         self._supervisor.start(lambda channel: serve(start, past, channel, self._pulse))
 
-    def _end_fork(self) -> int:
+    def _stop_child(self) -> int:
         status = self._supervisor.stop()
         while self._unanswered:
-            number, _ = self._unanswered.popitem()
-            self._window.send(wire.Refused(number, BadInput("The run has ended.").problem))
+            self._window.send(wire.Refused(self._unanswered.pop(), BadInput("The run has ended.").problem))
         return status
 
     def _relay(self, report: wire.Report) -> None:
-        self._unanswered.pop(getattr(report, "request", -1), None)
+        self._unanswered.discard(getattr(report, "request", -1))
         if isinstance(report, wire.Running | wire.Paused | wire.Finished) and not self._rewinding:
             self._time_us = report.time_us
-            self._at_rest = isinstance(report, wire.Finished)
+            self._is_finished = isinstance(report, wire.Finished)
             self._previous_line_step = getattr(report, "previous_line_step", None)
         match report:
             case wire.Events():
-                self._note_events(report)
+                self._track_events(report)
             case wire.Findings():
                 self._findings = report.findings
             case wire.Rewound():
-                self._to_come[:0] = [entry for position, entry in self._done if position >= report.events]
-                self._done = [(position, entry) for position, entry in self._done if position < report.events]
-                self._events, self._rewinding = report.events, False
+                self._pending[:0] = [entry for position, entry in self._applied if position >= report.events]
+                self._applied = [
+                    (position, entry) for position, entry in self._applied if position < report.events
+                ]
+                self._event_count, self._rewinding = report.events, False
             case wire.Refused(request=0) | wire.Finished(alive=False):
-                self._end_fork()
+                self._stop_child()
         self._window.send(report)
 
-    def _note_events(self, report: wire.Events) -> None:
-        for position, event in enumerate(report.events, self._events):
+    def _track_events(self, report: wire.Events) -> None:
+        for position, event in enumerate(report.events, self._event_count):
             if isinstance(event, Journaled):
                 entry = Entry(event.step, event.time_us, event.action)
-                self._done.append((position, entry))
-                if self._to_come[:1] == [entry]:
-                    del self._to_come[0]
-                else:  # Someone acted in the past, so the old future will not come.
-                    self._to_come, self._furthest_step = [], 0
-        self._events += len(report.events)
+                self._applied.append((position, entry))
+                if self._pending[:1] == [entry]:
+                    del self._pending[0]
+                else:  # The user changed the run at an earlier step, which discards the rest of the journal.
+                    self._pending, self._furthest_step = [], 0
+        self._event_count += len(report.events)
         self._time_us = max(self._time_us, report.events[-1].time_us)
 
     def _stop(self) -> None:
         if self._supervisor.has_child:
-            self._end_fork()
-            if self._events and not self._at_rest and not self._rewinding:
+            self._stop_child()
+            if self._event_count and not self._is_finished and not self._rewinding:
                 self._relay(wire.Events([RunEnded("stopped", time_us=self._time_us, step=self._pulse.step)]))
         previous = self._previous_line_step
         self._window.send(
@@ -163,12 +164,12 @@ class EngineServer:
     def _report_death(self) -> None:
         assert self._start
         if self._rewinding:
-            message = f"The run died on its way back (status {self._end_fork()}). Its trace is kept."
+            message = f"The run died on its way back (status {self._stop_child()}). Its trace is kept."
             self._window.send(wire.Refused(0, Problem("engine-failure", message)))
             return
         order = Order(self._start.setup, self._journal())
         last = wire.Running(self._time_us, self._pulse.step)
-        events = last_events(order, self._events, last, self._end_fork())
+        events = last_events(order, self._event_count, last, self._stop_child())
         self._relay(wire.Events(events))
         found = [event.problem for event in events if isinstance(event, ProblemFound)]
         self._relay(wire.Findings([*self._findings, *found]))
