@@ -72,7 +72,8 @@ def test_a_supported_script_gives_no_finding(script, status, seconds):
         "X=$(case a in a) sleep 9;; esac)",
         "echo `sleep 9`",
         "sleep ${X:-9}",
-        "exit $((1 + (2)))",
+        "sleep $((1 + (2)))",
+        "sleep $RANDOM",
         "set -n",
     ],
 )
@@ -98,8 +99,10 @@ def test_an_unsupported_construct_is_skipped_as_a_whole(construct):
         ("sleep() { :; }; sleep 5", 0, 0, "`sleep` is not executed"),
         ("sleep 5 && exit 3 & wait", 0, 5, "runs in the background"),
         ("sleep 5 | sleep 5", 0, 10, "one after the other"),
-        ("srun 3 $(date)", 0, 0, "The step got it as literal text"),
-        ("sleep 5\nif true; then\nexit 3", 0, 5, "cannot be parsed from line 2"),
+        ("srun 3 $(date)", 0, 0, "may have been started with wrong arguments"),
+        ("sleep 5\nif true; then\nexit 3", 0, 5, "line 2 of the job's script cannot be parsed"),
+        ("exit ${X:-3}; sleep 5", 0, 0, "`exit ${X:-3}` on line 1"),
+        ("true\nsh -c '(exit 3)'", 0, 0, "on line 1 of the job's `sh -c` command"),
         ("""export X='sh -c "$X"'; sh -c "$X" """, 0, 0, "`sh` is not executed"),
     ],
 )

@@ -22,6 +22,7 @@ _ALWAYS_SUCCEED = {":", "true", "echo", "printf", "hostname", "date", "pwd", "en
 # These take no time, but whether they succeed depends on the site.
 _USUALLY_SUCCEED = {"cd", "module"}
 _MAY_SET_VARIABLES = KEYWORDS - {"trap", "ulimit"} | {"declare", "typeset", "let", "mapfile"}
+_SET_BY_THE_SHELL = {"$", "BASHPID", "EUID", "LINENO", "PIPESTATUS", "PPID", "RANDOM", "SECONDS", "UID"}
 _SET_OPTIONS = {"e": "errexit", "u": "nounset", "v": "verbose", "x": "xtrace"}
 _MAX_DEPTH = 16
 _STAND_IN = (
@@ -59,6 +60,7 @@ class JobShell(Struct):
     status: _Status = _Status(0)
     depth: int = 0
     text: str = ""
+    text_name: str = "the job's script"  # What findings call the text.
 
     @classmethod
     def start(cls, task: JobTask, env: Mapping[str, str]) -> "JobShell":
@@ -75,8 +77,8 @@ class JobShell(Struct):
         if script.error_at is None:
             return self.status.code
         self.task.not_modelled(
-            f"The job's script cannot be parsed from line {self._line_at(script.error_at)} on, "
-            "so the rest was skipped and assumed to succeed. "
+            f"The command on line {self._line_at(script.error_at)} of {self.text_name} cannot be parsed, "
+            "so it and all later commands were skipped and assumed to succeed. "
             "If it has a syntax error, the real job fails with exit code 2.",
             "Check the script with `bash -n`.",
         )
@@ -89,6 +91,7 @@ class JobShell(Struct):
         if name in ("sh", "bash") and args[:1] == ["-c"] and args[1:] and self.depth < _MAX_DEPTH:
             shell = JobShell.start(self.task, env)
             shell.depth, shell.unknown_variables = self.depth + 1, set(self.unknown_variables)
+            shell.text_name = f"the job's `{name} -c` command"
             return _Status(shell.run_script(args[1]), shell.status.assumed_for)
         if name == "sleep":
             durations = [duration for arg in args if (duration := duration_us(arg)) is not None]
@@ -153,7 +156,7 @@ class JobShell(Struct):
             return self._run_command(commands[0])
         if (
             sum(
-                isinstance(each, SimpleCommand) and basename(each.name) in ("sleep", "srun")
+                isinstance(each, SimpleCommand) and basename(each.name) in ("sleep", "srun", "sh", "bash")
                 for each in commands
             )
             > 1
@@ -230,9 +233,9 @@ class JobShell(Struct):
         if name == "srun":  # Skipping it would also skip every hook of the step.
             self._report(
                 command,
-                "has an expansion that is not simulated. "
-                "The step got it as literal text, and is assumed to succeed.",
-                fix="Replace the expansion with its value.",
+                "needs a value that the workbench cannot work out. "
+                "The step may have been started with wrong arguments, and was assumed to succeed.",
+                fix="Write the value itself in place of the variable or substitution.",
             )
             self.task.srun(self._expand(command), self._environment(command))
             return _Status(0, assumed_for=name)
@@ -241,7 +244,10 @@ class JobShell(Struct):
             or not all(piece.kind == "text" or piece.text == "~" for piece in command.words[0])
             or any(inner.name not in _ALWAYS_SUCCEED for inner in command.substituted)
         ):
-            return self._skip(command, "needs a value that the workbench cannot work out")
+            self.status = self._skip(command, "needs a value that the workbench cannot work out")
+            if name == "exit" or (name == "exec" and command.words[1:]):
+                raise ShellExit(self.status.code)
+            return self.status
         return None
 
     def set_options(self, args: list[str]) -> bool:
@@ -270,7 +276,7 @@ class JobShell(Struct):
             return piece.text not in self.unknown_variables
         # A skipped command, such as `source`, may have set any variable. With `set -u` an unset variable ends
         # the script, but the real job may well have it.
-        return not (piece.text == "$" or self.unknown_variables or "nounset" in self.options)
+        return not (piece.text in _SET_BY_THE_SHELL or self.unknown_variables or "nounset" in self.options)
 
     def _expand(self, command: SimpleCommand) -> list[str]:
         if command.name == "export":  # Its arguments are assignments, which are not split.
@@ -305,7 +311,7 @@ class JobShell(Struct):
             )
 
     def _report(self, command: SimpleCommand | CompoundCommand, what: str, fix: str = _STAND_IN) -> None:
-        where = f"`{_excerpt(command)}` on line {self._line_at(command.start)} of the job's script"
+        where = f"`{_excerpt(command)}` on line {self._line_at(command.start)} of {self.text_name}"
         self.task.not_modelled(f"{where} {what}", fix)
 
     def _line_at(self, offset: int) -> int:
