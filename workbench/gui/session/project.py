@@ -1,5 +1,6 @@
 """What is open: a project, scenario or bare script on disk, or a trace."""
 
+import os
 from asyncio import Task
 from collections.abc import Callable
 from contextlib import suppress
@@ -15,12 +16,12 @@ from workbench.gui.session.tasks import in_thread
 from workbench.gui.state.breakpoints import Breakpoints
 from workbench.gui.state.preferences import Preferences, ProjectMemory
 from workbench.gui.state.recording import Recording
+from workbench.project.scenario_names import is_scenario_file
 from workbench.trace.file import is_trace, read_trace
 from workbench.trace.index import TraceIndex
 from workbench.trace.model import Header, LuaVersion, Trace
 from workbench.trace.problems import BadInput, Problem, RuleId
 
-_SCENARIO_SUFFIX = ".scenario.yaml"
 _MAX_INVALID_FILE_BYTES = 4 << 20
 
 
@@ -119,7 +120,7 @@ class Project(QObject):
             )
 
     async def _read_project(self, path: Path, motion: p.Motion, is_new: bool) -> None:
-        scenario = path.name if path.name.endswith(_SCENARIO_SUFFIX) else None
+        scenario = path.name if is_scenario_file(path.name) else None
         home = path.parent if scenario else path
         if is_new:
             self._switch_to(path, home)
@@ -148,10 +149,10 @@ class Project(QObject):
         """The engine gave no files, but the user needs the one at fault and the other scenarios."""
         assert self.folder and self.path
         with suppress(OSError):
-            if self.path != self.folder and not self.path.name.endswith(_SCENARIO_SUFFIX):
+            if self.path != self.folder and not is_scenario_file(self.path.name):
                 self.scenarios = ()
             else:
-                self.scenarios = tuple(sorted(path.name for path in self.folder.glob(f"*{_SCENARIO_SUFFIX}")))
+                self.scenarios = tuple(sorted(filter(is_scenario_file, os.listdir(self.folder))))
             faulty = (self.folder / (problem.file or "")).resolve()
             is_inside = faulty.is_relative_to(self.folder.resolve()) and faulty.is_file()
             if problem.file and is_inside and faulty.stat().st_size < _MAX_INVALID_FILE_BYTES:
