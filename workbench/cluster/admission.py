@@ -11,10 +11,7 @@ from workbench.cluster.placement import why_impossible
 from workbench.cluster.request import JobRequest, Refused
 from workbench.cluster.request_checks import checked_licenses, checked_shape, open_partition
 from workbench.project.settings import User
-from workbench.slurm.states import (
-    JobReason,
-    JobState,
-)
+from workbench.slurm.states import JobReason, JobState
 
 
 def submit(

@@ -62,7 +62,7 @@ class Cluster:
         node = self.controller.nodes.by_name[name]
         cause = self.controller.cause(f"{name} failed")
         self.slurmds.power_off(node)
-        self.controller.post(lambda: node_admin.set_down(self.controller, node, "Not responding", cause))
+        self.controller.post(lambda: node_admin.set_not_responding(self.controller, node, cause))
 
     def idle(self) -> bool:
         """No job is active or due to start, and no hook but maintenance runs."""

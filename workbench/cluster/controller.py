@@ -16,9 +16,7 @@ from workbench.host.command_runner import Shell
 from workbench.host.process import LEVELS, Log, Process
 from workbench.project.settings import CONTROLLER_HOST, SlurmConf, User
 from workbench.sim import MILLISECOND, SECOND, Lock, Signal, Sim, Thread
-from workbench.slurm.states import (
-    JobReason,
-)
+from workbench.slurm.states import JobReason
 from workbench.trace.events import Cause, JobChanged, JobSubmitted, NodeChanged, ProblemFound
 from workbench.trace.problems import Problem
 

@@ -5,10 +5,7 @@ import re
 from workbench.cluster.controller import Controller
 from workbench.cluster.job import Job
 from workbench.cluster.request import Refused
-from workbench.slurm.states import (
-    JobReason,
-    JobState,
-)
+from workbench.slurm.states import JobReason, JobState
 
 _CLAUSE = re.compile(
     r"(after(?:any|ok|notok|corr|burstbuffer)?)((?::[0-9]{1,9}(?:_[0-9*]+)?(?:\+[0-9]{1,9})?)+)"
@@ -64,18 +61,20 @@ def _targets(controller: Controller, target: str) -> list[Job]:
     return [job for job in family if job.array_task_id == int(task) or int(task) in job.array_tasks]
 
 
+def _has_earlier_namesake(controller: Controller, job: Job) -> bool:
+    """Whether a job of the same user and name runs, or waits ahead of this one."""
+    return any(
+        other.user.uid == job.user.uid
+        and other.request.name == job.request.name
+        and (other.active or (other.state == JobState.PENDING and other.id < job.id))
+        for other in controller.jobs.values()
+    )
+
+
 def _met(controller: Controller, job: Job, clause: str) -> bool | None:
     """None: not yet."""
     if clause == "singleton":
-        return (
-            not any(
-                other.user.uid == job.user.uid
-                and other.request.name == job.request.name
-                and (other.active or (other.state == JobState.PENDING and other.id < job.id))
-                for other in controller.jobs.values()
-            )
-            or None
-        )
+        return None if _has_earlier_namesake(controller, job) else True
     kind, _, target = clause.partition(":")
     others = _targets(controller, target)
     if kind == "after":

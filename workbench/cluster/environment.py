@@ -58,9 +58,9 @@ def step_variables(step: Step) -> dict[str, str]:
         "SLURM_STEPID": step.id,
         "SLURM_STEP_NODELIST": step.nodes,
         "SLURM_STEP_NUM_NODES": str(len(counts)),
-        "SLURM_STEP_NUM_TASKS": str(sum(counts)),
+        "SLURM_STEP_NUM_TASKS": str(step.task_count),
         "SLURM_STEP_TASKS_PER_NODE": _repeats(counts),
-        "SLURM_NTASKS": str(sum(counts)),
+        "SLURM_NTASKS": str(step.task_count),
     }
 
 
@@ -68,7 +68,7 @@ def task_variables(task: Task) -> dict[str, str]:
     return {
         "SLURM_PROCID": str(task.global_id),
         "SLURM_LOCALID": str(task.local_id),
-        "SLURM_NODEID": str(list(task.step.tasks).index(task.node)),
+        "SLURM_NODEID": str(task.step.node_index(task.node)),
         "SLURM_TASK_PID": str(task.pid),
         "SLURMD_NODENAME": task.node,
     }

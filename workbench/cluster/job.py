@@ -10,14 +10,8 @@ from workbench.cluster.licenses import NO_LICENSES, Charge, LicenseRequest
 from workbench.cluster.node import Node
 from workbench.cluster.request import JobRequest, Shape
 from workbench.project.settings import User
-from workbench.slurm.constants import (
-    INFINITE,
-)
-from workbench.slurm.states import (
-    ACTIVE_STATES,
-    JobReason,
-    JobState,
-)
+from workbench.slurm.constants import INFINITE
+from workbench.slurm.states import ACTIVE_STATES, JobReason, JobState
 from workbench.trace.events import Cause
 
 if TYPE_CHECKING:

@@ -10,17 +10,15 @@ from workbench.cluster.licenses import LicenseRequest
 from workbench.cluster.request import JobRequest, Refused
 from workbench.cluster.request_checks import checked_licenses, checked_shape, open_partition
 from workbench.project.settings import User
-from workbench.slurm.constants import (
-    INFINITE,
-)
-from workbench.slurm.states import (
-    JobReason,
-    JobState,
-)
+from workbench.slurm.constants import INFINITE
+from workbench.slurm.linux import SIGNAL_NUMBERS
+from workbench.slurm.states import JobReason, JobState
 
 _NOT_CHANGES = ("user_id", "group_id", "argv", "environment", "other", "submit_line", "typed", "priority")
 _WHILE_RUNNING = ("name", "comment", "admin_comment", "time_limit", "time_min", "requeue", "nice", "licenses")
-_HARMLESS_SIGNALS = (17, 18, 19, 20, 21, 22, 23, 28)
+_HARMLESS_SIGNALS = {
+    SIGNAL_NUMBERS[f"SIG{name}"] for name in ("CHLD", "CONT", "STOP", "TSTP", "TTIN", "TTOU", "URG", "WINCH")
+}
 
 
 def _check_owner(controller: Controller, job: Job, user: User, refusal: str = "ESLURM_ACCESS_DENIED") -> None:
@@ -121,10 +119,7 @@ def _apply(
     if job.state == JobState.PENDING:
         shape = checked_shape(controller, new, open_partition(controller, new, job.user, messages))
     if request.licenses is not None and new.licenses != job.request.licenses:
-        licenses = checked_licenses(controller, new.licenses, job)
-        wants = (*job.licenses.wants, *licenses.wants)
-        if job.active and not all(want.name in controller.conf.licenses for want in wants):
-            raise Refused("ESLURM_JOB_NOT_PENDING")
+        licenses = _checked_license_change(controller, job, new.licenses)
     if request.dependency is not None:
         dependency = dependencies.normalise(controller, new.dependency)
     if job.run and job.active and licenses is not job.licenses:
@@ -135,19 +130,28 @@ def _apply(
     if request.begin_time is not None:
         job.begin_time = request.begin_time
     if request.time_limit is not None:
-        job.time_limit = request.time_limit
-        if job.run and job.active:
-            job.end_time = job.run.planned_end_time = (
-                job.start_time + job.suspended_s + limit_seconds(job.time_limit)
-            )
+        _set_time_limit(job, request.time_limit)
+
+
+def _checked_license_change(controller: Controller, job: Job, text: str | None) -> LicenseRequest:
+    """A running job may only exchange plain licenses."""
+    licenses = checked_licenses(controller, text, job)
+    wants = (*job.licenses.wants, *licenses.wants)
+    if job.active and not all(want.name in controller.conf.licenses for want in wants):
+        raise Refused("ESLURM_JOB_NOT_PENDING")
+    return licenses
+
+
+def _set_time_limit(job: Job, minutes: int) -> None:
+    job.time_limit = minutes
+    if job.run and job.active:
+        job.end_time = job.run.planned_end_time = job.start_time + job.suspended_s + limit_seconds(minutes)
 
 
 def _recharge(controller: Controller, run: Run, licenses: LicenseRequest) -> None:
     """Slurm does not ask whether a running job's new licenses are free."""
-    resources, cause = (
-        controller.resources,
-        controller.cause(f"the licenses of job {run.job.id} were changed"),
-    )
+    resources = controller.resources
+    cause = controller.cause(f"the licenses of job {run.job.id} were changed")
     resources.book(run.job.id, run.charges, cause, taken=False)
     run.charges = [resources.plan(want, 0) for want in licenses.wants[: 1 if licenses.either else None]]
     resources.book(run.job.id, run.charges, cause)

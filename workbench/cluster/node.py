@@ -9,9 +9,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct, field
 
 from workbench.project.settings import NodeConf, PartitionConf
-from workbench.slurm.states import (
-    PartitionState,
-)
+from workbench.slurm.states import PartitionState
 
 if TYPE_CHECKING:
     from workbench.cluster.job import Run
@@ -23,6 +21,7 @@ class Node(Struct, eq=False):
     started: bool = False  # Its slurmd has been, with or without success.
     drained: bool = False
     down: bool = False
+    responds: bool = True  # False from the failure of the node or its slurmd until it is resumed.
     reason: str = ""
     reason_user: str = "root"
     reason_time: int = 0

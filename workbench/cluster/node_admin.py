@@ -32,16 +32,26 @@ def update_nodes(
         if state in ("DRAIN", "FAIL"):
             node.drained = True
         elif state in ("RESUME", "IDLE", "UNDRAIN"):
-            node.drained, node.down = False, node.down and state == "UNDRAIN"
-            node.reason = node.reason if node.down else ""
-            if not node.down:
-                controller.slurmds.power_on(node)
-            controller.queue.ask_for_pass()
+            _undrain(controller, node, stays_down=node.down and state == "UNDRAIN")
         elif state:
             raise Refused("ESLURM_INVALID_NODE_STATE")
         controller.publish_node(node, cause)
     if refused:
         raise Refused("ESLURM_INVALID_NODE_STATE_TRANSITION")
+
+
+def _undrain(controller: Controller, node: Node, stays_down: bool) -> None:
+    node.drained = False
+    if not stays_down:
+        node.down, node.responds, node.reason = False, True, ""
+        controller.slurmds.power_on(node)
+    controller.queue.ask_for_pass()
+
+
+def set_not_responding(controller: Controller, node: Node, cause: Cause) -> None:
+    """Set a node DOWN because it has failed, or because its slurmd did not start."""
+    node.responds = False
+    set_down(controller, node, "Not responding", cause)
 
 
 def set_down(controller: Controller, node: Node, reason: str, cause: Cause) -> None:

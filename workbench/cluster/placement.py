@@ -10,9 +10,7 @@ from workbench.cluster.plugin import Veto
 from workbench.cluster.resources import PLAIN
 from workbench.cluster.selection import TreeBudget, choose
 from workbench.project.hostlist import compress
-from workbench.slurm.states import (
-    JobReason,
-)
+from workbench.slurm.states import JobReason
 from workbench.trace.events import Cause
 
 _TOO_FEW_NODES = "Nodes required for job are DOWN, DRAINED or reserved for jobs in higher priority partitions"

@@ -11,9 +11,7 @@ from workbench.cluster.request import JobRequest
 from workbench.cluster.step import Step
 from workbench.host.process import Completed, Process
 from workbench.project.settings import User
-from workbench.slurm.states import (
-    JobReason,
-)
+from workbench.slurm.states import JobReason
 from workbench.trace.events import Cause
 
 # A subject of `scontrol show`: it gets the caller and the words after the subject.

@@ -4,7 +4,6 @@ from msgspec import Struct, field
 
 from workbench.trace.codes import code_text, codes_by_name
 
-INFINITE = 0xFFFFFFFF
 # The controller was away or too busy to answer.
 _TRANSIENT_ERRORS = (
     "SLURMCTLD_COMMUNICATIONS_CONNECTION_ERROR",

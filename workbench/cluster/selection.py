@@ -6,6 +6,7 @@ from workbench.cluster.job import Share
 from workbench.cluster.node import Node, NodeTable
 from workbench.cluster.request import Shape
 from workbench.cluster.resources import Layer, Resource
+from workbench.cluster.step import distribute_tasks
 from workbench.slurm.constants import INFINITE
 
 
@@ -66,6 +67,19 @@ def choose(
     single = shape.min_nodes == 1 and not shape.required and (shape.tasks or shape.max_nodes == 1)
     if single and (node := _best_fit(shape, candidates, nodes, budget, empty)):
         return [_share(shape, node, shape.tasks or shape.tasks_per_node or 1)]
+    rooms = _gather_nodes(shape, candidates, nodes, budget, empty)
+    if rooms is None:
+        return None
+    rooms = dict(sorted(rooms.items(), key=lambda item: item[0].bit))
+    if shape.tasks is None:
+        return [_share(shape, node, shape.tasks_per_node or 1) for node in rooms]
+    return [_share(shape, node, tasks) for node, tasks in distribute_tasks(shape.tasks, rooms).items()]
+
+
+def _gather_nodes(
+    shape: Shape, candidates: int, nodes: NodeTable, budget: TreeBudget | None, empty: bool
+) -> dict[Node, int] | None:
+    """Take the required nodes and then the lightest ones, until the job fits. Returns each node's room."""
     rooms: dict[Node, int] = {}
     total_room = 0
     for group in (shape.required, *(candidates & weight & ~shape.required for weight in nodes.by_weight)):
@@ -85,7 +99,7 @@ def choose(
                 return None
     if len(rooms) < shape.min_nodes or total_room < (shape.tasks or 0):
         return None
-    return _spread(shape, dict(sorted(rooms.items(), key=lambda item: item[0].bit)))
+    return rooms
 
 
 def _best_fit(
@@ -104,18 +118,6 @@ def _best_fit(
         if best := best or next(filter(fits, nodes.members(candidates & weight & ~in_use)), None):
             return best
     return None
-
-
-def _spread(shape: Shape, rooms: dict[Node, int]) -> list[Share]:
-    if shape.tasks is None:
-        return [_share(shape, node, shape.tasks_per_node or 1) for node in rooms]
-    shares = []
-    spare = shape.tasks - len(rooms)  # Each node gets one; the rest fill node after node.
-    for node, room in rooms.items():
-        extra = min(spare, room - 1)
-        spare -= extra
-        shares.append(_share(shape, node, 1 + extra))
-    return shares
 
 
 def _share(shape: Shape, node: Node, tasks: int) -> Share:

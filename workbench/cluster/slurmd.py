@@ -10,10 +10,11 @@ from workbench.cluster.node import Node
 from workbench.cluster.node_plugin import Failure
 from workbench.cluster.node_runtime import NodeRuntime
 from workbench.cluster.step import Step
-from workbench.cluster.stepd import FORK_US, SIGCONT, SIGKILL, SIGSTOP, SIGTERM, SIGTSTP, Stepd
+from workbench.cluster.stepd import FORK_US, Stepd
 from workbench.cluster.steps import batch_step, close_step, extern_step
 from workbench.host.process import Process
 from workbench.sim import SECOND
+from workbench.slurm.linux import SIGCONT, SIGKILL, SIGSTOP, SIGTERM, SIGTSTP
 from workbench.trace.events import DaemonChanged
 
 # PrologFlags.
@@ -51,7 +52,7 @@ class Slurmds:
             process.log.error("slurmd initialization failed")
             self.sim.record(DaemonChanged(node.name, "slurmd", "refused", cause))
             self.power_off(node)
-            node_admin.set_down(self.controller, node, "Not responding", cause)
+            node_admin.set_not_responding(self.controller, node, cause)
 
     @property
     def _prolog_at_allocation(self) -> bool:

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+from typing import TypeVar
+
 from msgspec import Struct, field
 
 from workbench.cluster.job import Run
 from workbench.cluster.request import StepRequest
 from workbench.host.process import Process
 from workbench.sim import Signal, Thread
-from workbench.slurm.constants import (
-    BATCH_STEP_ID,
-    EXTERN_STEP_ID,
-)
+from workbench.slurm.constants import BATCH_STEP_ID, EXTERN_STEP_ID
 
+NodeKey = TypeVar("NodeKey")
 OUT_OF_MEMORY = 253  # The wait status that Slurm gives such a task.
+FAILED_STATUS = 1 << 8  # The wait status of `exit 1`.
 
 
 class Task(Struct, eq=False):
@@ -62,6 +63,13 @@ class Step(Struct, eq=False):
     def cpus_per_task(self) -> int:
         return self.request.cpus_per_task or self.run.job.shape.cpus_per_task
 
+    @property
+    def task_count(self) -> int:
+        return sum(map(len, self.tasks.values()))
+
+    def node_index(self, node: str) -> int:
+        return list(self.tasks).index(node)
+
     def refusal(self, node: str, why: str) -> list[str]:
         """What srun prints if slurmd there does not launch the step."""
         return [
@@ -81,4 +89,15 @@ class Step(Struct, eq=False):
     @property
     def status(self) -> int:
         """The worst wait status; a task that never ran counts as `exit 1`."""
-        return max((1 << 8 if task.status is None else task.status for task in self.all_tasks), default=0)
+        return max(
+            (FAILED_STATUS if task.status is None else task.status for task in self.all_tasks), default=0
+        )
+
+
+def distribute_tasks(tasks: int, rooms: dict[NodeKey, int]) -> dict[NodeKey, int]:
+    """Give each node one task, and fill the nodes with the remaining tasks one after another."""
+    layout, spare = {}, tasks - len(rooms)
+    for node, room in rooms.items():
+        layout[node] = 1 + min(spare, room - 1)
+        spare -= layout[node] - 1
+    return layout

@@ -11,16 +11,15 @@ from workbench.cluster.environment import task_variables
 from workbench.cluster.job import Share
 from workbench.cluster.node_runtime import NodeRuntime
 from workbench.cluster.programs import play_batch_script, play_command
-from workbench.cluster.step import Step, Task
+from workbench.cluster.step import FAILED_STATUS, Step, Task
 from workbench.cluster.step_plugin import Phase, StepAborted, StepPlugin
 from workbench.host.process import Process
 from workbench.sim import SECOND, Lock, Thread
+from workbench.slurm.linux import SIGKILL
 from workbench.trace.codes import code_text
 from workbench.trace.events import Cause, TaskChanged
 
-SIGKILL, SIGTERM, SIGCONT, SIGSTOP, SIGTSTP = 9, 15, 18, 19, 20
 FORK_US = 500
-_FAILED = 1 << 8
 
 
 class Stepd:
@@ -108,7 +107,7 @@ class Stepd:
         as_root = replace(self.process, pid=task.pid, env=self.environment)
         if any([plugin.task_prolog(task, as_root) for plugin in job_plugins]):  # noqa: C419 - each one runs
             self._runtime.skip("user_task_prolog", step.run, self.node, "the task prolog failed")
-            task.status = _FAILED
+            task.status = FAILED_STATUS
             return
         self._progress.wait_until(lambda: self.phase == "running")
         env = self.environment | task_variables(task)
@@ -122,9 +121,9 @@ class Stepd:
         )
         if not all(plugin.pre_launch(task, env) for plugin in self.plugins):
             self._runtime.skip("user_task_prolog", step.run, self.node, "the task had already failed")
-            task.status = _FAILED
+            task.status = FAILED_STATUS
         elif any([plugin.user_task_prolog(task, as_user) for plugin in job_plugins]):  # noqa: C419
-            task.status = _FAILED
+            task.status = FAILED_STATUS
         else:
             code = 0 if self.node in step.signals else self._run_program(task, as_user)
             task.status = step.signals.get(self.node) or code << 8

@@ -7,15 +7,13 @@ from msgspec.structs import replace
 from workbench.cluster import lifecycle
 from workbench.cluster.controller import Controller
 from workbench.cluster.environment import job_variables, step_variables
-from workbench.cluster.job import Job, Run
+from workbench.cluster.job import Job, Run, Share
 from workbench.cluster.request import Refused, StepRequest
-from workbench.cluster.step import Step, Task
+from workbench.cluster.step import Step, Task, distribute_tasks
 from workbench.host.process import Process
 from workbench.project.hostlist import compress
 from workbench.sim import NEVER, Signal
-from workbench.slurm.states import (
-    JobState,
-)
+from workbench.slurm.states import JobState
 from workbench.trace.events import StepChanged
 
 
@@ -66,8 +64,7 @@ def extern_step(controller: Controller, run: Run) -> Step:
     return _open(controller, run, "extern", request, dict.fromkeys(run.shares, 0))
 
 
-def _layout(run: Run, request: StepRequest) -> dict[str, int]:
-    """Tasks by node: one on each, and the rest filling node after node."""
+def _step_nodes(run: Run, request: StepRequest) -> list[Share]:
     if any(name not in run.shares for name in request.node_list):
         raise Refused("ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE")
     if (request.nodes or 0) > len(run.shares):
@@ -75,8 +72,12 @@ def _layout(run: Run, request: StepRequest) -> dict[str, int]:
     shares = [
         share for name, share in run.shares.items() if not request.node_list or name in request.node_list
     ]
-    shares = shares[: request.nodes][: request.tasks]
-    shape = run.job.shape
+    return shares[: request.nodes][: request.tasks]
+
+
+def _layout(run: Run, request: StepRequest) -> dict[str, int]:
+    """The number of the step's tasks on each of its nodes."""
+    shares, shape = _step_nodes(run, request), run.job.shape
     if (
         request.tasks is None
         and request.tasks_per_node is None
@@ -88,11 +89,7 @@ def _layout(run: Run, request: StepRequest) -> dict[str, int]:
     tasks = request.tasks or (request.tasks_per_node or 0) * len(shares) or sum(it.tasks for it in shares)
     if tasks > sum(rooms.values()) or not all(rooms.values()):
         raise Refused("ESLURM_TOO_MANY_REQUESTED_CPUS")
-    layout, spare = {}, tasks - len(rooms)
-    for name, room in rooms.items():
-        layout[name] = 1 + min(spare, room - 1)
-        spare -= layout[name] - 1
-    return layout
+    return distribute_tasks(tasks, rooms)
 
 
 def _open(

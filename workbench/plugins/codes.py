@@ -2,10 +2,20 @@
 
 from functools import lru_cache
 
+from msgspec import Struct
+
 from workbench.host.process import Log
 from workbench.lua.call import Call
 from workbench.lua.values import LuaValue
 from workbench.trace.codes import code_name
+from workbench.trace.events import Cause
+
+
+class Outcome(Struct, frozen=True):
+    """The code that Slurm takes from a hook call, and the cause of whatever follows from it."""
+
+    code: int
+    cause: Cause
 
 
 @lru_cache(maxsize=256)  # Every call's event holds such a text.
@@ -26,6 +36,16 @@ def code_or_success(call: Call) -> tuple[int, str]:
     if first.number is None:
         return 0, f"A {first.type} is no number, so it counts as success."
     return first.integer, _verdict(first.integer)
+
+
+def read_code(call: Call, log: Log, plugin: str, function: str, path: str) -> tuple[int, str]:
+    """The code, and how it was read. A Lua error and anything but a number give 0, and a line in the log."""
+    if call.code:
+        log.error(f"{function}/lua: {path}: {call.message}")
+        return 0, "It raised an error."
+    if call.results[0].number is None:
+        log.info(f"{plugin}: {function}: {function}/lua: {path}: non-numeric return code")
+    return code_or_success(call)
 
 
 def apply_variables(table: LuaValue, env: dict[str, str], log: Log, caller: str) -> None:

@@ -4,11 +4,7 @@ from collections.abc import Collection
 from functools import cache
 from typing import NamedTuple
 
-from workbench.slurm.constants import (
-    NO_VAL,
-    NO_VAL16,
-    NO_VAL64,
-)
+from workbench.slurm.constants import NO_VAL, NO_VAL16, NO_VAL64
 from workbench.slurm.tables import slurm_table
 from workbench.trace.declarations import Field
 

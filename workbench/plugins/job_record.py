@@ -8,10 +8,7 @@ from workbench.cluster.controller import Controller
 from workbench.cluster.job import Job, Run
 from workbench.plugins.job_fields import MEM_PER_CPU, job_fields
 from workbench.project.settings import CONTROLLER_HOST
-from workbench.slurm.constants import (
-    NICE_OFFSET,
-    NO_VAL,
-)
+from workbench.slurm.constants import NICE_OFFSET, NO_VAL
 
 _NO_ENERGY = "3=18446744073709551614"
 _RENAMED = {"gres": "tres_per_node", "resv_name": "reservation", "orig_dependency": "dependency"}

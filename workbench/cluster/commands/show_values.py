@@ -119,12 +119,8 @@ def base_state(node: Node) -> str:
     return "IDLE" if not busy else "ALLOCATED" if busy >= node.conf.cpus else "MIXED"
 
 
-def responds(node: Node) -> bool:
-    return not (node.down and node.reason == "Not responding")
-
-
 def full_state(node: Node) -> str:
-    flags = {"COMPLETING": node.completing, "DRAIN": node.drained, "NOT_RESPONDING": not responds(node)}
+    flags = {"COMPLETING": node.completing, "DRAIN": node.drained, "NOT_RESPONDING": not node.responds}
     return "+".join([base_state(node), *(name for name, present in flags.items() if present)])
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from workbench.cluster.commands.columns import Table
 from workbench.cluster.commands.flags import COMMON, Flag, FlagSet, left_out
 from workbench.cluster.commands.invocation import Invocation
-from workbench.cluster.commands.show_values import full_state, responds
+from workbench.cluster.commands.show_values import full_state
 from workbench.cluster.commands.sinfo_fields import FIELDS, RANGED, SUMMED, Row, long_state, short_state
 from workbench.cluster.node import Node, Partition
 from workbench.cluster.request_checks import may_use
@@ -82,7 +82,7 @@ def _node_test(command: Invocation, flags: dict[str, str]) -> Callable[[Node], b
         command.fail(f'Bad state string: "{state}"', f"valid states: {_STATES.replace(' ', ',')}")
 
     def wanted(node: Node) -> bool:
-        if (names and node.name not in names) or ("responding" if not responds(node) else "dead") in flags:
+        if (names and node.name not in names) or ("responding" if not node.responds else "dead") in flags:
             return False
         own = {
             *full_state(node).lower().split("+"),
@@ -90,7 +90,7 @@ def _node_test(command: Invocation, flags: dict[str, str]) -> Callable[[Node], b
             short_state(node).rstrip("*"),
         }
         own |= {"alloc", "allocated"} if "mixed" in own else set()
-        own |= set() if responds(node) else {"no_respond"}
+        own |= set() if node.responds else {"no_respond"}
         return bool(states & own) if states else "future" not in own
 
     return wanted

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from workbench.cluster.commands.columns import Field
-from workbench.cluster.commands.show_values import base_state, full_state, gres_of, or_null, responds
+from workbench.cluster.commands.show_values import base_state, full_state, gres_of, or_null
 from workbench.cluster.controller import Controller
 from workbench.cluster.node import Node, Partition
 from workbench.project.hostlist import compress
@@ -40,12 +40,12 @@ def _plain_state(node: Node) -> str:
 
 
 def long_state(node: Node) -> str:
-    return _plain_state(node) + "*" * (not responds(node))
+    return _plain_state(node) + "*" * (not node.responds)
 
 
 def short_state(node: Node) -> str:
     state = _plain_state(node)
-    return _SHORT.get(state, state) + "*" * (not responds(node))
+    return _SHORT.get(state, state) + "*" * (not node.responds)
 
 
 def _state_number(row: Row) -> int:

@@ -8,9 +8,7 @@ from workbench.cluster.request import Refused
 from workbench.host.process import Log
 from workbench.plugins.burst_buffer.pools import Pool
 from workbench.plugins.burst_buffer.sizes import parse_size
-from workbench.slurm.constants import (
-    NO_VAL,
-)
+from workbench.slurm.constants import NO_VAL
 
 INVALID = "ESLURM_INVALID_BURST_BUFFER_REQUEST"
 

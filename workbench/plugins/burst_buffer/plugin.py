@@ -22,9 +22,7 @@ from workbench.plugins.burst_buffer.show import burst_lines
 from workbench.plugins.burst_buffer.stages import Stages
 from workbench.project.settings import User
 from workbench.sim import SECOND
-from workbench.slurm.states import (
-    JobReason,
-)
+from workbench.slurm.states import JobReason
 from workbench.trace.events import Cause
 
 _POOLS_PERIOD_US = 30 * SECOND

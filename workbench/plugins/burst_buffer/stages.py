@@ -14,9 +14,7 @@ from workbench.plugins.burst_buffer.pools import Pools
 from workbench.plugins.job_info import job_info
 from workbench.project.times import format_moment
 from workbench.sim import SECOND, Thread, ThreadGroup
-from workbench.slurm.states import (
-    JobReason,
-)
+from workbench.slurm.states import JobReason
 from workbench.trace.declarations import Hook
 from workbench.trace.events import Cause
 

@@ -14,12 +14,10 @@ from workbench.lua.script import Script
 from workbench.lua.values import LuaValue
 from workbench.plugins.cli_filter import hooks, scripts
 from workbench.plugins.cli_filter.options import LentOptions
+from workbench.plugins.codes import read_code
 from workbench.plugins.loan import Loan
-from workbench.plugins.results import read_code
 from workbench.sim import Killed
-from workbench.slurm.constants import (
-    NO_VAL,
-)
+from workbench.slurm.constants import NO_VAL
 from workbench.trace.declarations import Hook
 from workbench.trace.events import CallEnded, Place
 

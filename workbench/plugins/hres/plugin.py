@@ -17,9 +17,7 @@ from workbench.plugins.hres.maintenance import Maintenance
 from workbench.plugins.hres.node_hooks import NodeHooks
 from workbench.plugins.hres.results import REMOTE_FAIL, UNUSABLE, Result
 from workbench.project.settings import CONTROLLER_HOST, PluginConf
-from workbench.slurm.states import (
-    JobReason,
-)
+from workbench.slurm.states import JobReason
 from workbench.trace.declarations import Hook
 from workbench.trace.events import Cause, ProblemFound
 from workbench.trace.problems import BadInput

@@ -12,12 +12,7 @@ from workbench.plugins.job_fields import MARKERS, MEM_PER_CPU, job_fields
 from workbench.plugins.job_record import as_lua
 from workbench.plugins.loan import Loan
 from workbench.project.settings import CONTROLLER_HOST, User
-from workbench.slurm.constants import (
-    NICE_OFFSET,
-    NO_VAL,
-    NO_VAL16,
-    NO_VAL64,
-)
+from workbench.slurm.constants import NICE_OFFSET, NO_VAL, NO_VAL16, NO_VAL64
 from workbench.trace.problems import RuleId
 
 _ALIASES = {

@@ -14,11 +14,11 @@ from workbench.lua.port import LimitReached
 from workbench.lua.script import Script
 from workbench.lua.state import LuaState
 from workbench.lua.values import LuaValue, Proxy
+from workbench.plugins.codes import read_code
 from workbench.plugins.job_record import record_field, record_names
 from workbench.plugins.job_submit import hooks, scripts, tables
 from workbench.plugins.job_submit.job_desc import JobDesc
 from workbench.plugins.loan import Loan
-from workbench.plugins.results import read_code
 from workbench.project.settings import PartitionConf, User
 from workbench.trace.events import Cause
 

@@ -7,11 +7,11 @@ from workbench.lua.call import CallSite
 from workbench.lua.host import LuaHost
 from workbench.lua.script import Script
 from workbench.lua.values import LuaValue
+from workbench.plugins.codes import read_code
 from workbench.plugins.job_record import record_field, record_names
 from workbench.plugins.jobcomp import scripts
 from workbench.plugins.jobcomp.hooks import DECLARATION, LOG_RECORD, SCRIPT_PATH
 from workbench.plugins.loan import Loan
-from workbench.plugins.results import read_code
 from workbench.trace.events import Cause
 
 _REQUEUED = 1024.0

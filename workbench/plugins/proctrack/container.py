@@ -5,7 +5,6 @@ from typing import TypeVar
 
 from workbench.cluster.step import Task
 from workbench.cluster.step_plugin import EXECVE_FAILED, SETUP_FAILED, StepAborted, StepdContext, StepPlugin
-from workbench.cluster.stepd import SIGKILL
 from workbench.lua.call import Call, CallSite
 from workbench.lua.host import LuaHost
 from workbench.lua.script import Script
@@ -13,6 +12,7 @@ from workbench.plugins.codes import code_or_success
 from workbench.plugins.proctrack import hooks
 from workbench.plugins.proctrack.loading import load_script
 from workbench.sim import SECOND
+from workbench.slurm.linux import SIGKILL
 from workbench.trace.declarations import Hook
 from workbench.trace.events import Cause, ContainerChanged
 
@@ -62,9 +62,9 @@ class Container(StepPlugin):
         numbers = {
             "jobid": job.id,
             "stepid": step.number,
-            "nodeid": list(step.tasks).index(stepd.node),
+            "nodeid": step.node_index(stepd.node),
             "nnodes": len(step.tasks),
-            "ntasks": sum(map(len, step.tasks.values())),
+            "ntasks": step.task_count,
             "node_tasks": len(stepd.tasks),
             "cpus_per_task": step.cpus_per_task,
             "uid": job.user.uid,

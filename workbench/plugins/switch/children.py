@@ -11,9 +11,9 @@ from workbench.cluster.job import Run
 from workbench.lua.conversion import ConversionRefused, TooManyEntries
 from workbench.lua.host import LuaHost
 from workbench.lua.values import LuaValue, Proxy
-from workbench.plugins.codes import named
+from workbench.plugins.codes import Outcome, named
 from workbench.plugins.switch import hooks
-from workbench.plugins.switch.script import SwitchScript, Verdict, as_payload, site_of
+from workbench.plugins.switch.script import SwitchScript, as_payload, site_of
 from workbench.trace.events import Cause
 
 T = TypeVar("T")
@@ -56,7 +56,7 @@ class Children:
     def set_up(self, run: Run, job: Proxy) -> Report | None:
         return self._run(run, lambda script: _set_up(script, run, job))
 
-    def tear_down(self, run: Run, job: Proxy, jobinfo: object) -> Verdict | None:
+    def tear_down(self, run: Run, job: Proxy, jobinfo: object) -> Outcome | None:
         return self._run(
             run, lambda script: script.enforce(hooks.JOB_COMPLETE, [job, jobinfo], site_of(run, jobinfo))
         )

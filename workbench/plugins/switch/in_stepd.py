@@ -5,9 +5,9 @@ from collections.abc import Callable
 from workbench.cluster.step import Task
 from workbench.cluster.step_plugin import INTERCONNECT_FAILED, StepAborted, StepdContext, StepPlugin
 from workbench.lua.host import LuaHost
-from workbench.plugins.codes import apply_variables
+from workbench.plugins.codes import Outcome, apply_variables
 from workbench.plugins.switch import hooks
-from workbench.plugins.switch.script import SwitchScript, Verdict, site_of, step_proxy
+from workbench.plugins.switch.script import SwitchScript, site_of, step_proxy
 from workbench.trace.declarations import Hook
 from workbench.trace.events import Cause
 
@@ -23,7 +23,7 @@ class SwitchInStepd(StepPlugin):
         self._on_end = on_end
         self._script = SwitchScript(lua, stepd.process, "process")
 
-    def _call(self, hook: Hook, *more: object, env: dict[str, str] | None = None) -> Verdict | None:
+    def _call(self, hook: Hook, *more: object, env: dict[str, str] | None = None) -> Outcome | None:
         """Gives the verdict if it is a failure."""
         step, script = self._stepd.step, self._script
         special = hook is hooks.INIT and step.id == "batch" and script.special_steps

@@ -7,6 +7,7 @@ from workbench.cluster.job import Run
 from workbench.cluster.plugin import Plugin, StartRefused, Veto
 from workbench.cluster.step import Step
 from workbench.cluster.step_plugin import StepdContext, StepPlugin
+from workbench.lua.call import Call
 from workbench.lua.host import LuaHost
 from workbench.plugins.codes import code_or_success
 from workbench.plugins.job_info import job_info
@@ -15,12 +16,14 @@ from workbench.plugins.switch.children import Children, read_info
 from workbench.plugins.switch.in_stepd import SwitchInStepd
 from workbench.plugins.switch.script import SwitchScript, as_payload, site_of, step_proxy
 from workbench.plugins.switch.setups import Setup, Setups, give_up
-from workbench.slurm.states import (
-    JobReason,
-)
+from workbench.slurm.states import JobReason
 from workbench.trace.events import Cause
 
 _ASSUMED = {"switch_timeout": 300, "switch_retries": 3}  # Slurm's own defaults are not known.
+
+
+def _code_ignoring_errors(call: Call) -> tuple[int, str]:
+    return (0, "A Lua error counts as 0 here.") if call.code else code_or_success(call)
 
 
 class SwitchPlugin(Plugin):
@@ -76,7 +79,7 @@ class SwitchPlugin(Plugin):
         )
         if call is None:
             return None
-        code, reading = (0, "A Lua error counts as 0 here.") if call.code else code_or_success(call)
+        code, reading = _code_ignoring_errors(call)
         reason = call.results[1].text or ""
         call.finish(code, reading)
         return (
@@ -102,7 +105,7 @@ class SwitchPlugin(Plugin):
             return
         site = site_of(step.run, info, step, locked=True)
         if call := self._script.begin(hooks.STEPINFO_BUILD, [step_proxy(step), info], site):
-            code, reading = (0, "A Lua error counts as 0 here.") if call.code else code_or_success(call)
+            code, reading = _code_ignoring_errors(call)
             built = None if code else read_info(call.results[1])[0]
             call.finish(code, reading, as_payload(built))
             info = info if built is None else built

@@ -3,8 +3,6 @@
 import json
 from collections.abc import Callable, Sequence
 
-from msgspec import Struct
-
 from workbench.cluster.job import Run
 from workbench.cluster.step import Step
 from workbench.host.process import Process
@@ -12,12 +10,13 @@ from workbench.lua.call import Call, CallSite
 from workbench.lua.host import LuaHost
 from workbench.lua.script import Script
 from workbench.lua.values import LuaValue, Proxy, to_bytes
-from workbench.plugins.codes import code_or_success, named
+from workbench.plugins.codes import Outcome, code_or_success, named
 from workbench.plugins.switch import hooks
+from workbench.slurm.linux import ERROR_NUMBERS
 from workbench.trace.declarations import Hook
 from workbench.trace.events import Cause
 
-EAGAIN = 11
+EAGAIN = ERROR_NUMBERS["EAGAIN"]
 
 
 def as_payload(info: object) -> bytes | None:
@@ -36,11 +35,6 @@ def site_of(run: Run, info: object, step: Step | None = None, locked: bool = Fal
     return CallSite(run.job.id, step.id if step else "", payload=as_payload(info), locked=locked)
 
 
-class Verdict(Struct, frozen=True):
-    code: int  # 0, EAGAIN or negative.
-    cause: Cause
-
-
 class SwitchScript:
     def __init__(self, lua: LuaHost, process: Process, kind: str) -> None:
         self.log = process.log
@@ -53,12 +47,9 @@ class SwitchScript:
             hooks.SCRIPT_PATH,
             process,
             kind,
-            (),
-            "",
-            extras,
-            "",
-            self._write_log,
-            True,
+            extras=extras,
+            write_log=self._write_log,
+            print_logs=True,
         )
 
     def _write_log(self, level: str, text: str) -> None:
@@ -105,16 +96,16 @@ class SwitchScript:
         args: Sequence[object],
         site: CallSite,
         on_second: Callable[[LuaValue], object] | None = None,
-    ) -> Verdict:
+    ) -> Outcome:
         """Call a function of which only a negative code counts, and EAGAIN or an error in a teardown."""
         call = self.begin(hook, args, site)
         if call is None:
             loaded = self.script.state is not None
-            return Verdict(0 if loaded else -1, Cause(f"{hooks.DECLARATION.script} did not load"))
+            return Outcome(0 if loaded else -1, Cause(f"{hooks.DECLARATION.script} did not load"))
         if call.code:
             code = -1 if hook is hooks.JOB_COMPLETE else 0
             call.finish(call.code, f"A Lua error is {'a failure' if code else 'only logged'} here.")
-            return Verdict(code, Cause(f"{hook.name} raised: {call.message}", call.id))
+            return Outcome(code, Cause(f"{hook.name} raised: {call.message}", call.id))
         code, reading = code_or_success(call)
         again = code == EAGAIN and hook in (hooks.JOB_COMPLETE, hooks.COMPLETE_SYNC)
         if call.results[0].number is None and not hook.invented:
@@ -126,6 +117,6 @@ class SwitchScript:
         if on_second and code >= 0:
             on_second(call.results[1])
         call.finish(code, "It asks to be called again." if again else reading)
-        return Verdict(
+        return Outcome(
             code if again or code < 0 else 0, Cause(f"{hook.name} returned {named(code)}", call.id)
         )

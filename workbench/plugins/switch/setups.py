@@ -9,15 +9,13 @@ from workbench.cluster import lifecycle
 from workbench.cluster.controller import Controller
 from workbench.cluster.job import Run
 from workbench.lua.values import Proxy
+from workbench.plugins.codes import Outcome
 from workbench.plugins.job_info import job_info
 from workbench.plugins.switch import hooks
 from workbench.plugins.switch.children import Children, Report
-from workbench.plugins.switch.script import EAGAIN, SwitchScript, Verdict, site_of
+from workbench.plugins.switch.script import EAGAIN, SwitchScript, site_of
 from workbench.sim import SECOND, ThreadGroup
-from workbench.slurm.states import (
-    JobReason,
-    JobState,
-)
+from workbench.slurm.states import JobReason, JobState
 from workbench.trace.events import CallDropped, Cause
 
 _HOLDER = "switch"
@@ -187,7 +185,7 @@ class Setups:
 
         self._spawn(setup, tear_down)
 
-    def _settle(self, setup: Setup, verdict: Verdict) -> None:
+    def _settle(self, setup: Setup, verdict: Outcome) -> None:
         controller, run, label = self._controller, setup.run, setup.run.job.label
         if verdict.code == EAGAIN and _HOLDER in setup.run.holds:
             if setup.retries:

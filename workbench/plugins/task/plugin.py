@@ -11,10 +11,10 @@ from workbench.cluster.step_plugin import EXECVE_FAILED, StepAborted, StepdConte
 from workbench.host.process import Process
 from workbench.lua.host import LuaHost
 from workbench.lua.values import LuaValue
-from workbench.plugins.codes import apply_variables
+from workbench.plugins.codes import Outcome, apply_variables
 from workbench.plugins.task import hooks
 from workbench.plugins.task.binding import verbose_line
-from workbench.plugins.task.stack import ENOMEM, Stack, Stop
+from workbench.plugins.task.stack import ENOMEM, Stack
 from workbench.trace.codes import code_text
 from workbench.trace.declarations import Hook
 from workbench.trace.events import Cause, Printed
@@ -34,9 +34,9 @@ def _step_table(step: Step, node: str, memory_mb: int) -> dict[str, object]:
         "user_name": job.user.name,
         "group_id": job.request.group_id,
         "node_name": node,
-        "node_id": list(step.tasks).index(node),
+        "node_id": step.node_index(node),
         "num_nodes": len(step.tasks),
-        "num_tasks": sum(map(len, step.tasks.values())),
+        "num_tasks": step.task_count,
         "node_tasks": len(step.tasks[node]),
         "cpus_per_task": step.cpus_per_task,
         "job_mem": memory_mb,
@@ -90,7 +90,7 @@ class _InStepd(StepPlugin):
     def _step(self) -> dict[str, object]:
         return _step_table(self._stepd.step, self._stepd.node, self._stepd.memory_mb)
 
-    def _run(self, hook: Hook, *args: object, task: Task | None = None) -> Stop | None:
+    def _run(self, hook: Hook, *args: object, task: Task | None = None) -> Outcome | None:
         return self._stack.run(hook, args, self._stepd.process, self._stepd.step, task)
 
     def pre_setuid(self) -> None:

@@ -2,29 +2,21 @@
 
 from collections.abc import Callable, Sequence
 
-from msgspec import Struct
-
 from workbench.cluster.step import Step, Task
 from workbench.host.process import Process
 from workbench.lua.call import CallSite
 from workbench.lua.host import LuaHost
 from workbench.lua.script import Script
 from workbench.lua.values import LuaValue
-from workbench.plugins.codes import code_or_success, named
+from workbench.plugins.codes import Outcome, code_or_success, named
 from workbench.plugins.task import hooks
+from workbench.slurm.linux import ERROR_NUMBERS
 from workbench.trace.codes import code_text
 from workbench.trace.declarations import Hook
 from workbench.trace.events import Cause
 
-ENOMEM = 12
+ENOMEM = ERROR_NUMBERS["ENOMEM"]
 _LOGGED_AS_ERROR = (hooks.PRE_SETUID.name, hooks.UPDATE_MEM_LIMIT.name)
-
-
-class Stop(Struct, frozen=True):
-    """The first result that was not 0."""
-
-    code: int
-    cause: Cause
 
 
 class Stack:
@@ -36,7 +28,16 @@ class Stack:
 
     def script(self, name: str, process: Process) -> Script:
         extras = {"ENOMEM": float(ENOMEM)}
-        return Script(self._lua, hooks.DECLARATION, self.paths[name], process, "node", (), name, extras, name)
+        return Script(
+            self._lua,
+            hooks.DECLARATION,
+            self.paths[name],
+            process,
+            "node",
+            resource=name,
+            extras=extras,
+            label=name,
+        )
 
     def run(
         self,
@@ -46,8 +47,8 @@ class Stack:
         step: Step,
         task: Task | None = None,
         on_second: Callable[[int, LuaValue], object] | None = None,
-    ) -> Stop | None:
-        """`on_second` gets each script's code and second result."""
+    ) -> Outcome | None:
+        """Return the first result that is not 0. `on_second` gets each script's code and second result."""
         site = CallSite(step.run.job.id, step.id, task.global_id if task else None)
         for name in self.paths:
             code, call_id, what = -1, None, "could not run, because the script did not load"
@@ -70,5 +71,5 @@ class Stack:
                 process.log.write(
                     level, f"{hook.name.replace('task_', 'task_g_', 1)}: {name}: {code_text(code)}"
                 )
-                return Stop(code, Cause(f"{hook.name} of {name} {what}", call_id))
+                return Outcome(code, Cause(f"{hook.name} of {name} {what}", call_id))
         return None
