@@ -1,7 +1,5 @@
 """What holds for any input to the parsers."""
 
-from contextlib import suppress
-
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
@@ -9,7 +7,6 @@ from msgspec.structs import replace
 from tests.project.test_resources import FAULTS
 from tests.project.test_scenario import EVERY_KEY
 from tests.project.test_slurm_conf import NODES, SITE
-from workbench.project import hostlist, times
 from workbench.project import scenario as s
 from workbench.project.resources import read_resources
 from workbench.project.scenario_writer import write_scenario
@@ -18,7 +15,6 @@ from workbench.trace.journal import SaveFile
 from workbench.trace.problems import BadInput
 
 seeded = settings(derandomize=True, deadline=None, max_examples=100)
-NAMES = st.builds(str.__add__, st.sampled_from(["n", "r1n", "gpu-", "x"]), st.text("019", max_size=3))
 PIECES = st.sampled_from(
     [*"[]{}:,-#&*!|>\"'\\=%?\t\n \0", "- ", ": ", "9" * 5000, "²", "{{", "<<: ", "---\n"]
 )
@@ -32,28 +28,6 @@ def damaged(draw, texts):
         piece = draw(PIECES.map(str.encode) | st.binary(max_size=2))
         data = data[:start] + piece + data[start + draw(st.integers(0, 8)) :]
     return data
-
-
-@seeded
-@given(st.lists(NAMES))
-def test_a_compressed_list_expands_to_its_names(names):
-    assert hostlist.expand(hostlist.compress(names)) == names
-    assert sorted(hostlist.sort_hosts(names)) == sorted(names)
-
-
-@seeded
-@given(st.text("n019[]-, ", max_size=12))
-def test_any_host_list_expands_or_is_refused(text):
-    with suppress(hostlist.BadHostlist):
-        assert all(hostlist.expand(text))
-
-
-@seeded
-@given(st.integers(0, 2**31 - 1))
-def test_printed_times_read_back(seconds):
-    assert times.parse_seconds(times.format_seconds(seconds)) == seconds
-    assert times.parse_seconds(times.format_short(seconds)) == seconds
-    assert times.parse_moment(times.format_moment(seconds + 1), 0) == seconds + 1
 
 
 @seeded

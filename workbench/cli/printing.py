@@ -15,6 +15,7 @@ from workbench.trace.events import ExpectationChecked
 from workbench.trace.index import TraceIndex
 from workbench.trace.model import Header
 from workbench.trace.problems import Problem
+from workbench.util.text import counted, one_line
 
 _SEVERITY_TONES: dict[str, Tone] = {"error": "bad", "warning": "warning", "note": "change"}
 _MOST_JOBS = 20
@@ -50,7 +51,7 @@ def heading(terminal: Terminal, header: Header) -> None:
 def story(terminal: Terminal, lines: Iterable[Line], index: TraceIndex) -> None:
     width = min(max(map(len, ("head", *index.nodes))), 16)
     for line in lines:
-        lead = f"{values.clock(line.time_us)} {values.one_line(line.host):<{width}} "
+        lead = f"{values.clock(line.time_us)} {one_line(line.host):<{width}} "
         terminal.line(
             (lead, "quiet"),
             (f"{line.mark} ", "quiet" if line.mark in "│»" else line.tone),
@@ -103,7 +104,7 @@ def findings(
             (times, "quiet"),
         )
         if code := values.source_line(files.get(problem.file or "", b""), problem.line):
-            terminal.line((f"    {problem.line} │ {values.one_line(code, 160)}", "quiet"))
+            terminal.line((f"    {problem.line} │ {one_line(code, 160)}", "quiet"))
         terminal.line("    ", problem.message, indent=4)
         if problem.fix:
             terminal.line(("    fix: ", "good"), problem.fix, indent=9)
@@ -119,7 +120,7 @@ def conclusion(terminal: Terminal, verdict: Verdict, index: TraceIndex, problems
 def tally(problems: Sequence[Problem]) -> list[str]:
     notes = sum(problem.severity == "note" for problem in problems)
     counts = {"finding": len(problems) - notes, "note": notes}
-    return [values.counted(count, noun) for noun, count in counts.items() if count]
+    return [counted(count, noun) for noun, count in counts.items() if count]
 
 
 def differences(terminal: Terminal, found: Iterable[Difference], first: str, second: str) -> None:

@@ -17,6 +17,7 @@ from workbench.trace.events import Event, Place, Value
 from workbench.trace.file import read_trace
 from workbench.trace.index import TraceIndex
 from workbench.trace.model import Trace
+from workbench.util.text import counted, one_line
 
 _MOST_LISTED = 10
 
@@ -53,11 +54,11 @@ def _compare(recorded: Trace, replayed: Trace, as_json: bool) -> int:
             "The trace is redacted: it ran with placeholders, so the hidden values were not compared."
         )
     if uncompared:
-        terminal.line(f"Could not compare the text of {values.counted(len(uncompared), 'event')}:")
+        terminal.line(f"Could not compare the text of {counted(len(uncompared), 'event')}:")
     for mismatch in uncompared[:_MOST_LISTED]:
         _print_mismatch(terminal, mismatch)
     if first is None:
-        same = values.counted(len(recorded.events) - len(uncompared), "event")
+        same = counted(len(recorded.events) - len(uncompared), "event")
         terminal.line((f"The replay gave the same {same}.", "good"))
         return 0
     terminal.line(("The replay differs. The first difference:", "bad"))
@@ -121,7 +122,7 @@ def _print_mismatch(terminal: Terminal, mismatch: data.Data) -> None:
     terminal.labelled("recorded", mismatch["recorded"], "good")
     terminal.labelled("replayed", mismatch["replayed"], "warning")
     for name, pair in list(mismatch["fields"].items())[:_MOST_LISTED]:
-        before, after = (values.one_line(text, 400) for text in pair)
+        before, after = (one_line(text, 400) for text in pair)
         terminal.line(f"The field {name} was {before} in the trace and is {after} in the replay.", indent=4)
 
 

@@ -8,9 +8,9 @@ from msgspec import Meta, Struct, json
 
 from workbench.explore.story import Beat
 from workbench.explore.trial import Cause, Kind
-from workbench.reports.values import counted
 from workbench.trace.model import LuaVersion
 from workbench.trace.problems import Problem, RuleId
+from workbench.util.text import counted
 
 FORMAT_VERSION = 1
 MOST_SHARDS = 100_000

@@ -12,6 +12,7 @@ from workbench.explore.judging import ALWAYS_RULES, Evidence
 from workbench.explore.trial import Cause, Trial
 from workbench.project import scenario as steps
 from workbench.project.scenario import Scenario, Step
+from workbench.project.scenario_names import SCENARIO_SUFFIX
 from workbench.project.scenario_writer import write_scenario
 from workbench.trace.events import ExpectationChecked
 from workbench.trace.model import Setup, Trace
@@ -42,7 +43,7 @@ def stage(setup: Setup, trial: Trial, cause: Cause, name: str) -> Staged | None:
             steps=tuple(_deeds(scenario.steps, unmet)),
         )
         # With no expectation that the fault was bound to break, a replay can tell whether a fix works.
-        file = name + steps.SUFFIX
+        file = name + SCENARIO_SUFFIX
         bare = structs.replace(setup, files=setup.files | {file: write_scenario(scenario).encode()})
         again = watchdog.play(structs.replace(bare, scenario=file), trial.journal)
     if any((it.rule, it.message) == (problem.rule, problem.message) for it in again.findings):

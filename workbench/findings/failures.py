@@ -7,11 +7,11 @@ from workbench.findings.rule import EventRule, sentences
 from workbench.findings.run import Call, Handlers, Run
 from workbench.findings.source import syntax
 from workbench.findings.source.facts import Script
-from workbench.findings.spelling import listed
 from workbench.project.scripts import missing_script_fix
 from workbench.trace import events as ev
 from workbench.trace.declarations import Hook
 from workbench.trace.problems import Problem, RuleId
+from workbench.util.text import join_truncated
 
 REQUEUES_IN_A_LOOP = 3
 NO_USER_MESSAGES = "Use `slurm.log_info`, which writes to the daemon's log."
@@ -85,7 +85,7 @@ class LuaErrors(EventRule):
         missing = [hook for hook in declaration.hooks if hook.name in event.missing] if declaration else []
         file, line = (place.file, place.line) if place else (event.file, None if event.state is None else 1)
         if missing:
-            why, fix = f"it lacks {listed(event.missing)}", missing_hooks_fix(missing)
+            why, fix = f"it lacks {join_truncated(event.missing)}", missing_hooks_fix(missing)
         elif event.state is None:
             why, fix = _quoted(event.failure), missing_script_fix(event.file, self.run.header.setup.files)
         elif event.failure.kind == "limit":

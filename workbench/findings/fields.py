@@ -7,8 +7,8 @@ from workbench.findings.hooks import misfit
 from workbench.findings.source import syntax
 from workbench.findings.source.facts import Access, Script, Site
 from workbench.findings.source.values import Value, member
-from workbench.findings.spelling import listed, nearest
 from workbench.trace.problems import Problem, RuleId
+from workbench.util.text import closest_match, join_truncated
 
 
 def _is_environment(base: Value) -> bool:
@@ -29,8 +29,10 @@ def unknown_field(base: Value, name: str) -> Problem:
     if base.field.shape == "list":
         fix = f"It is a list, by position: go through it with `ipairs({base.path})`."
     else:
-        meant = nearest(name, names) or next((known for known in names if name in known.split("_")), None)
-        fix = f"Did you mean `{meant}`?" if meant else f"Its fields are {listed(names)}."
+        meant = closest_match(name, names) or next(
+            (known for known in names if name in known.split("_")), None
+        )
+        fix = f"Did you mean `{meant}`?" if meant else f"Its fields are {join_truncated(names)}."
     return Problem(RuleId.UNKNOWN_NAME, message, fix=fix, subject=f"{base.path}.{name}")
 
 
@@ -39,7 +41,7 @@ def _has_fallback(access: Access) -> bool:
     parent, field = access.site.node.parent, access.base.field
     if not (parent and field and parent.type == "binary_expression"):
         return False
-    meant = nearest(str(access.key), (child.name for child in field.fields))
+    meant = closest_match(str(access.key), (child.name for child in field.fields))
     return bool(meant and syntax.part(parent, "operator").type == "or" and syntax.mentions(parent, meant))
 
 
@@ -81,11 +83,11 @@ def dropped_write(base: Value, name: str) -> Problem | None:
         fix = "Set the variable in a `TaskProlog` script, or leave the value in a file."
         return Problem(RuleId.ENV_MISUSE, message, fix=fix, subject=subject)
     writable = [child.name for child in field.fields if child.writable]
-    meant = None if target else nearest(name, writable)
+    meant = None if target else closest_match(name, writable)
     if meant:
         fix = f"Did you mean `{meant}`?"
     elif writable:
-        fix = f"Of `{base.path}`, Slurm takes back {listed(writable)}."
+        fix = f"Of `{base.path}`, Slurm takes back {join_truncated(writable)}."
     else:
         fix = (
             "Each call gets new arguments, and this hook can change none of this one. "

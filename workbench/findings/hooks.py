@@ -8,9 +8,9 @@ from workbench.findings.rule import sentences
 from workbench.findings.source import syntax
 from workbench.findings.source.facts import Script, Site
 from workbench.findings.source.values import Closure
-from workbench.findings.spelling import CLOSE, listed, nearest
 from workbench.trace.declarations import Hook
 from workbench.trace.problems import Problem, RuleId
+from workbench.util.text import STRICT_CUTOFF, closest_match, join_truncated
 
 
 def _undefined(script: Script) -> list[Hook]:
@@ -25,7 +25,9 @@ def _misspellings(script: Script) -> Iterator[tuple[str, Closure, str]]:
     called = {access.key for access in script.accesses if access.written is None}
     for name, value in script.globals.items():
         if value.function and name not in hooks and name not in called:
-            meant = nearest(name, undefined, CLOSE) or (name.startswith(prefix) and nearest(name, hooks, 0.7))
+            meant = closest_match(name, undefined, STRICT_CUTOFF) or (
+                name.startswith(prefix) and closest_match(name, hooks, 0.7)
+            )
             if meant:
                 yield name, value.function, meant
 
@@ -47,7 +49,7 @@ def misspelt_hooks(script: Script) -> Iterator[Problem]:
 def missing_hooks(script: Script) -> Iterator[Problem]:
     missing = [hook for hook in _undefined(script) if hook.required]
     if missing and not script.open_ended:
-        names = listed((hook.name for hook in missing), len(missing))
+        names = join_truncated((hook.name for hook in missing), len(missing))
         message = (
             f"The script lacks {names}, which {script.declaration.title} requires, so it would not load."
         )

@@ -8,8 +8,8 @@ from workbench.findings.failures import NO_USER_MESSAGES
 from workbench.findings.rule import sentences
 from workbench.findings.slurm_names import slurm_fields
 from workbench.findings.source.facts import Access, Operation, Script
-from workbench.findings.spelling import CLOSE, nearest
 from workbench.trace.problems import Problem, RuleId
+from workbench.util.text import STRICT_CUTOFF, closest_match
 
 _SLURMS_GLOBALS = ("slurm", "slurm_backtrace_on_error")
 _REPLACEMENTS = {
@@ -45,14 +45,14 @@ def unknown_slurm_name(script: Script, name: str) -> Problem | None:
     if returns:
         hook = script.hook(returns[0].hook)
         message = sentences(message, f"{hook.name} returns it, and nil is not a number.", hook.on_non_numeric)
-    meant = nearest(name, known)
+    meant = closest_match(name, known)
     fix = f"Did you mean `slurm.{meant}`?" if meant else "Use a name that this plugin has."
     return Problem(RuleId.UNKNOWN_NAME, message, fix=fix, subject=f"slurm.{name}")
 
 
 def _is_slip(name: str, known: list[str]) -> bool:
     """Codes come and go with releases, so a tested one is only a slip if it is nearly another."""
-    return nearest(name, known, 0.92) is not None
+    return closest_match(name, known, 0.92) is not None
 
 
 def unknown_slurm_names(script: Script) -> Iterator[Problem]:
@@ -84,7 +84,7 @@ def _meant(script: Script, name: str) -> str | None:
     if name in slurm_fields(script.declaration):
         return f"slurm.{name}"
     others = {*library_names(script.lua), *script.globals, *script.top_locals, "slurm"} - {name}
-    return nearest(name, others, CLOSE)
+    return closest_match(name, others, STRICT_CUTOFF)
 
 
 def _of_another_lua(script: Script, name: str, access: Access, having: Sequence[str]) -> Iterator[Problem]:

@@ -8,10 +8,10 @@ from workbench.host.machines import Machines
 from workbench.host.process import KILLED, Completed, Process, Program
 from workbench.host.shell import Interpreter
 from workbench.host.stubs import StubTable
-from workbench.host.text import printable
 from workbench.project.machine import Stubs
 from workbench.sim import MILLISECOND
 from workbench.trace.events import CommandEnded, CommandStarted, Place
+from workbench.util.text import escape_invalid_utf8
 
 _FORK_US = MILLISECOND
 
@@ -39,7 +39,7 @@ class Shell:
         machines, sim = self.machines, self.machines.sim
         thread, began_us = sim.current, sim.now_us
         command = Command(sim.next_id("command"), place)
-        user, shown = process.user.name, printable(line)
+        user, shown = process.user.name, escape_invalid_utf8(line)
         sim.record(CommandStarted(command.id, shown, process.host, user, origin, thread.call, place))
         sim.note_moment("command")
         out, err = Capture(machines.limits.output_mb), Capture(machines.limits.output_mb)
@@ -65,6 +65,6 @@ class Shell:
             status = result
         finally:
             thread.command = outer
-            stdout, stderr = printable(out.data), printable(err.data)
+            stdout, stderr = escape_invalid_utf8(out.data), escape_invalid_utf8(err.data)
             sim.record(CommandEnded(command.id, status, stdout, stderr, command.answered_by, command.afresh))
         return Completed(status, bytes(out.data), bytes(err.data))

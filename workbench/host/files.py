@@ -7,11 +7,12 @@ from msgspec import Struct
 from workbench.host.disk import KINDS, MAX_DEPTH, SHARED, Disk, Kind, Node, Route, path_of
 from workbench.host.errors import failure
 from workbench.host.limits import MEGABYTE, LimitExceeded
-from workbench.host.text import encode, printable
+from workbench.host.text import encode
 from workbench.project.machine import Limits
 from workbench.sim import Sim
 from workbench.trace.events import FileChanged, Place
 from workbench.trace.journal import FileEffect
+from workbench.util.text import escape_invalid_utf8
 
 
 def effect_of(path: str, node: Node, start: int = 0) -> FileEffect:
@@ -39,7 +40,7 @@ class FileTree(Struct):
     def locate(self, path: str, follow: bool = True) -> tuple[Route, Node | None]:
         if not path:
             raise failure("ENOENT")
-        return self.disk.locate(printable(path if path[0] == "/" else f"{self.cwd}/{path}"), follow)
+        return self.disk.locate(escape_invalid_utf8(path if path[0] == "/" else f"{self.cwd}/{path}"), follow)
 
     def existing(self, path: str, follow: bool = True) -> tuple[Route, Node]:
         route, node = self.locate(path, follow)

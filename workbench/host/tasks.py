@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Generic, TypeVar
 
 from workbench.host.limits import LimitExceeded
-from workbench.host.text import printable
 from workbench.sim import NEVER, Signal, Sim
+from workbench.util.text import escape_invalid_utf8
 
 T = TypeVar("T")
 
@@ -13,7 +13,7 @@ T = TypeVar("T")
 def script_sleep(sim: Sim, duration_us: int, reason: str) -> None:
     """Sleep on behalf of a script, and tell the explorer that it can inject a fault meanwhile."""
     sim.note_moment("sleep", duration_us)
-    sim.sleep(duration_us, printable(reason))
+    sim.sleep(duration_us, escape_invalid_utf8(reason))
 
 
 class Task(Generic[T]):

@@ -7,9 +7,9 @@ from io import BytesIO
 from pathlib import Path
 
 from workbench.reports import data
-from workbench.reports.values import one_line, printable
 from workbench.reports.verdict import Verdict
 from workbench.trace.problems import Problem
+from workbench.util.text import escape_controls, one_line
 
 
 @dataclass
@@ -48,7 +48,7 @@ def junit(results: Iterable[Checked]) -> bytes:
         case = TestCase(name, folder, round(result.real_seconds, 3))
         if not verdict.ok:
             outcome = (Error if verdict.refusal else Failure)(one_line(str(verdict.refusal or verdict)))
-            outcome.text = printable(
+            outcome.text = escape_controls(
                 "\n".join(
                     f"{it.file}:{it.line}\nexpected: {it.expected}\nactual: {it.actual}\n"
                     for it in verdict.failures

@@ -10,6 +10,7 @@ from workbench.trace.declarations import Field
 from workbench.trace.index import TraceIndex
 from workbench.trace.problems import Problem
 from workbench.trace.records import NOW, Call, Job
+from workbench.util.text import counted, one_line
 
 _OUTCOMES = {
     None: "running",
@@ -50,7 +51,7 @@ def _joined(separator: str, *parts: object) -> str:
 
 
 def extent(index: TraceIndex) -> str:
-    return f"{values.counted(len(index.calls), 'call')} in {values.duration(index.end_us)} of cluster time"
+    return f"{counted(len(index.calls), 'call')} in {values.duration(index.end_us)} of cluster time"
 
 
 def outcome(result: ev.Outcome | None) -> str:
@@ -109,7 +110,7 @@ def cause(why: ev.Cause, index: TraceIndex) -> str:
     elif why.command in index.commands:
         command = index.commands[why.command].started
         parts = (command.user, command.line)
-        behind = _joined(": ", *(values.one_line(part, 80) for part in parts if part not in why.text))
+        behind = _joined(": ", *(one_line(part, 80) for part in parts if part not in why.text))
     return _joined(" ", why.text, behind and f"[{behind}]")
 
 
@@ -253,7 +254,7 @@ def _of_lua(e: ev.Event, index: TraceIndex) -> str:
             said = _OBSERVATIONS.get(e.what, e.what + " {}").format(e.name)
             return _joined(" ", values.place(e.place) or "the script", said)
         case ev.LinesCovered():
-            return f"{e.file}: {sum(map(bool, e.hits.values()))} of {values.counted(len(e.hits), 'line')} ran"
+            return f"{e.file}: {sum(map(bool, e.hits.values()))} of {counted(len(e.hits), 'line')} ran"
     return ""
 
 
@@ -273,7 +274,7 @@ def _of_host(e: ev.Event, index: TraceIndex) -> str:
         case ev.FileChanged() if e.kept and not e.effect.content:
             return f"{e.host}: changed the mode, owner or time of {e.effect.path}"
         case ev.FileChanged():
-            size = values.counted(len(e.effect.content), "byte")
+            size = counted(len(e.effect.content), "byte")
             did = _FILE_EFFECTS.get(e.effect.kind) or f"{'appended' if e.kept else 'wrote'} {size} to"
             return f"{e.host}: {did} {e.effect.path}"
     return ""

@@ -12,6 +12,7 @@ from workbench.trace import events as ev
 from workbench.trace.index import TraceIndex
 from workbench.trace.model import Trace
 from workbench.trace.records import Call, Job
+from workbench.util.text import counted
 
 T = TypeVar("T")
 Kind = Literal["submission", "call", "result", "payload", "log", "job"]
@@ -161,6 +162,4 @@ def _fate(job: Job | None) -> str:
     if last is None:
         return "not queued"
     reason = "" if last.reason == "None" else f" ({last.reason})"
-    return (
-        last.state + reason + (f" after {values.counted(last.restarts, 'restart')}" if last.restarts else "")
-    )
+    return last.state + reason + (f" after {counted(last.restarts, 'restart')}" if last.restarts else "")

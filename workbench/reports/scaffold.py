@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from workbench.project.folder import read_folder
-from workbench.project.scenario import SUFFIX
+from workbench.project.scenario_names import SCENARIO_SUFFIX
 from workbench.project.scenario_schema import json_schema
 from workbench.reports.definitions import lua_definitions
 from workbench.trace.declarations import Declaration
@@ -17,7 +17,7 @@ SCHEMA_LINE = f"# yaml-language-server: $schema={EDITOR_FOLDER}/scenario.schema.
 def project_files(template: Path, declaration: Declaration) -> dict[str, bytes]:
     files, _ = read_folder(template)
     for name in files:
-        if name.endswith(SUFFIX):
+        if name.endswith(SCENARIO_SUFFIX):
             files[name] = f"{SCHEMA_LINE}\n".encode() + files[name]
     return files | editor_files(declaration)
 

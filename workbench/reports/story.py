@@ -8,6 +8,7 @@ from workbench.trace import events as ev
 from workbench.trace.index import TraceIndex
 from workbench.trace.journal import ShellResult
 from workbench.trace.records import Call, Job
+from workbench.util.text import one_line
 
 Tone = Literal["plain", "quiet", "strong", "good", "warning", "bad", "change"]
 BRIEF_US = 100_000  # A call that ends this soon gets one line, not one for its start and one for its end.
@@ -154,5 +155,5 @@ class Story:
                 if text.strip():
                     yield started.host, "│" if by_script else "»", text.rstrip(), "plain", ""
         if self._detailed or e.status or e.afresh:
-            words = f"{values.one_line(started.line, 60)} {describe.command_result(e)}"
+            words = f"{one_line(started.line, 60)} {describe.command_result(e)}"
             yield started.host, "│" if by_script else "»", words, "warning" if e.status else "quiet", ""

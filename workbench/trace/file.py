@@ -1,6 +1,5 @@
 """The trace file: JSON lines in gzip. docs/traces.md describes it."""
 
-import gc
 import gzip
 import zlib
 from collections.abc import Iterator, Sequence
@@ -89,8 +88,6 @@ def is_trace(path: Path) -> bool:
 def read_trace(path: Path) -> Trace:
     """A file that was cut off gives the events that it has, and so no `RunEnded`."""
     again = "Ask for the file again, sent as a binary attachment."
-    collecting = gc.isenabled()
-    gc.disable()  # Millions of new tuples, none of them garbage.
     try:
         if path.exists() and not path.is_file():
             raise _Refused("This is not a file.", "Name a trace, as `run --trace` or Export trace writes it.")
@@ -106,9 +103,6 @@ def read_trace(path: Path) -> Trace:
         raise BadInput("The trace does not fit into this machine's memory.", str(path)) from None
     except OSError as error:
         raise BadInput(f"Cannot read the trace: {error.strerror}.", str(path)) from None
-    finally:
-        if collecting:
-            gc.enable()
 
 
 def _too_large(limit: str) -> _Refused:

@@ -14,8 +14,8 @@ from workbench.host.files import FileTree, effect_of
 from workbench.host.jail.safe_files import closing, open_in, path_of, pin, read_in, write_in
 from workbench.host.jail.system import as_jail_owner
 from workbench.host.limits import MEGABYTE, LimitExceeded
-from workbench.host.text import printable
 from workbench.trace.journal import FileEffect
+from workbench.util.text import escape_invalid_utf8
 
 _KINDS = {S_IFREG: "file", S_IFDIR: "folder", S_IFLNK: "link"}
 _OWN_RIGHTS = {"file": 0o600, "folder": 0o700, "link": 0o777}  # Modes are shown, not enforced.
@@ -143,7 +143,7 @@ class Mirror:
 
     def _scan(self, fd: int, folder: str, most: int) -> Iterator[tuple[str, os.stat_result, bytes]]:
         for name in sorted(os.listdir(fd)):
-            path = f"{folder}/{printable(name)}"
+            path = f"{folder}/{escape_invalid_utf8(name)}"
             if path in self._reserved or path.count("/") > MAX_DEPTH:
                 continue
             with suppress(OSError), closing(pin(fd, name)) as pinned:

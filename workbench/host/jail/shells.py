@@ -15,9 +15,10 @@ from workbench.host.offers import offer_command_stub, report_not_modelled
 from workbench.host.process import KILLED, Completed
 from workbench.host.real_tools import tool_name
 from workbench.host.syntax import Unsupported
-from workbench.host.text import decode, printable
+from workbench.host.text import decode
 from workbench.trace.events import Journaled
 from workbench.trace.journal import ShellRequest, ShellResult
+from workbench.util.text import escape_invalid_utf8
 
 Answer = Callable[[Context, Sequence[str]], int]
 _NOT_FOUND = re.compile(rb": (?:line )?\d+: ([^\s:]+): (?:command )?not found$", re.MULTILINE)
@@ -43,7 +44,7 @@ class RealShells:
         if not context.machines.settings.shell:
             return "The scenario has machine.shell: false."
         serve = partial(_serve, context, answer)
-        result = self._take(printable(line), context.command.id)
+        result = self._take(escape_invalid_utf8(line), context.command.id)
         if result is None:
             context.command.afresh |= self._is_replay
             result = _run_live(context, line, serve)
@@ -66,7 +67,9 @@ class RealShells:
 
 def _run_live(context: Context, line: str, serve: Serve) -> ShellResult:
     session = Session(
-        context, line, ShellResult(printable(line), KILLED, command=context.command.id, ended="killed")
+        context,
+        line,
+        ShellResult(escape_invalid_utf8(line), KILLED, command=context.command.id, ended="killed"),
     )
     try:
         if isinstance(system := probe(), str):

@@ -8,8 +8,9 @@ from workbench.host.calendar import format_time
 from workbench.host.context import Context
 from workbench.host.disk import Node
 from workbench.host.syntax import Unsupported
-from workbench.host.text import encode, printable
+from workbench.host.text import encode
 from workbench.host.tools.options import read_options
+from workbench.util.text import escape_invalid_utf8
 
 TYPE_BITS = {"file": S_IFREG, "folder": S_IFDIR, "link": S_IFLNK, "device": S_IFCHR}
 _TYPE_NAMES = {
@@ -69,7 +70,7 @@ def _listing(context: Context, entries: dict[str, Node], options: dict[str, str]
     text = ""
     for name, (mode, links, user, group, size) in zip(names, rows, strict=True):
         node = entries[name]
-        target = f" -> {printable(node.content)}" if node.kind == "link" else ""
+        target = f" -> {escape_invalid_utf8(node.content)}" if node.kind == "link" else ""
         owners = f"{user:{widths[2]}} {group:{widths[3]}}"
         when = format_time("%b %e %R", node.modified)
         text += f"{mode} {links:>{widths[1]}} {owners} {size:>{widths[4]}} {when} {name}{target}\n"
@@ -125,7 +126,7 @@ def readlink(context: Context, args: list[str]) -> int:
             return context.print(context.files.real_path(paths[0]))
     except OSError:
         return 1
-    return context.print(printable(node.content)) if node and node.kind == "link" else 1
+    return context.print(escape_invalid_utf8(node.content)) if node and node.kind == "link" else 1
 
 
 def bracket(context: Context, args: list[str]) -> int:

@@ -8,6 +8,7 @@ from workbench.reports.story import Story
 from workbench.reports.verdict import judge
 from workbench.trace.index import TraceIndex
 from workbench.trace.model import Trace
+from workbench.util.text import escape_controls, one_line
 
 _MOST_ITEMS = 20
 _MOST_LINES = 120
@@ -23,13 +24,13 @@ def _fence(text: str, shortest: int) -> str:
 
 
 def _code(text: object) -> str:
-    line = values.one_line(str(text), _WIDEST)
+    line = one_line(str(text), _WIDEST)
     gap = " " if "`" in line or not line else ""
     return f"{_fence(line, 1)}{gap}{line}{gap}{_fence(line, 1)}"
 
 
 def _block(*lines: str) -> str:
-    text = values.printable("\n".join(line for line in lines if line))
+    text = escape_controls("\n".join(line for line in lines if line))
     return f"{_fence(text, 3)}text\n{text}\n{_fence(text, 3)}"
 
 
@@ -87,4 +88,4 @@ def _listing(title: str, lines: list[str], most: int) -> Iterator[str]:
     if lines:
         rest = f"… and {len(lines) - most:,} more, in the trace" if len(lines) > most else ""
         yield f"### {title}"
-        yield _block(*(values.one_line(line, _WIDEST) for line in lines[:most]), rest)
+        yield _block(*(one_line(line, _WIDEST) for line in lines[:most]), rest)

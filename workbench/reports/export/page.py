@@ -15,6 +15,7 @@ from workbench.trace.index import TraceIndex
 from workbench.trace.model import Trace
 from workbench.trace.records import NOW, Call
 from workbench.trace.secret_rules import is_lua
+from workbench.util.text import escape_controls
 
 _LARGEST_SOURCE = 2**19
 
@@ -58,7 +59,7 @@ def _highlighted(name: str, content: bytes) -> list[list[tuple[str, str]]]:
     from pygments.lexers import get_lexer_by_name
     from pygments.token import Comment, Keyword, Name, Number, Operator, String, is_token_subtype
 
-    text = values.printable("\n".join(values.source_lines(content))).removesuffix("\n")
+    text = escape_controls("\n".join(values.source_lines(content))).removesuffix("\n")
     if not is_lua(name):
         return [[("", line)] for line in text.split("\n")]
     classes = {Comment: "c", String: "s", Number: "n", Keyword: "k", Operator.Word: "k", Name.Function: "f"}
