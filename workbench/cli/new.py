@@ -6,21 +6,23 @@ import click
 
 from workbench.cli import options, printing
 from workbench.cli.terminal import Terminal
-from workbench.plugins import KINDS
 from workbench.trace.atomic import write_atomically
 from workbench.trace.unpack import write_folder
 
-_BY_NAME = {kind.declaration.kind: kind for kind in KINDS}
+# The names of `plugins.KINDS`. Importing them would load the whole simulator for `--help` and completion.
+KIND_NAMES = ("burst_buffer", "hres", "switch", "proctrack", "task", "job_submit", "cli_filter", "jobcomp")
 
 
 @click.command("new")
-@click.argument("name", metavar="KIND", type=click.Choice(list(_BY_NAME), case_sensitive=False))
+@click.argument("name", metavar="KIND", type=click.Choice(KIND_NAMES, case_sensitive=False))
 @click.argument("folder", metavar="DIR", type=options.PATH)
 @click.option("--editor-files", is_flag=True, help="Only add the schema and Lua definitions to a project.")
 def command(name: str, folder: Path, editor_files: bool) -> None:
+    from workbench.plugins import KINDS
     from workbench.reports import scaffold
 
-    kind, terminal = _BY_NAME[name], Terminal()
+    kind = next(kind for kind in KINDS if kind.declaration.kind == name)
+    terminal = Terminal()
     if editor_files:
         (folder / scaffold.EDITOR_FOLDER).mkdir(exist_ok=True)
         for file, content in scaffold.editor_files(kind.declaration).items():
@@ -40,4 +42,4 @@ def command(name: str, folder: Path, editor_files: bool) -> None:
         printing.suggest(terminal, *words, folder)
 
 
-command.help = f"Write a working project with a scenario.\n\nKIND is one of: {', '.join(_BY_NAME)}."
+command.help = f"Write a working project with a scenario.\n\nKIND is one of: {', '.join(KIND_NAMES)}."

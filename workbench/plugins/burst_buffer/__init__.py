@@ -1,14 +1,9 @@
 """burst_buffer/lua: scripts that stage data in before a job, and out after it."""
 
-from collections.abc import Mapping
-
-from workbench.plugins.burst_buffer.hooks import DECLARATION, SCRIPT_PATH
+from workbench.plugins.burst_buffer.bare import bare_project
+from workbench.plugins.burst_buffer.hooks import DECLARATION, scripts
+from workbench.plugins.burst_buffer.plugin import BurstBufferPlugin
+from workbench.plugins.burst_buffer.rules import RULES
 from workbench.plugins.kind import PluginKind
-from workbench.project.settings import SlurmConf
 
-
-def scripts(conf: SlurmConf, files: Mapping[str, bytes]) -> list[str]:
-    return [SCRIPT_PATH] if conf.names_lua("BurstBufferType") else []
-
-
-KIND = PluginKind(DECLARATION, scripts)
+KIND = PluginKind(DECLARATION, scripts, plugin=BurstBufferPlugin, rules=RULES, bare_project=bare_project)

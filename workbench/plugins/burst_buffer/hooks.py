@@ -1,9 +1,10 @@
 """The thirteen functions of burst_buffer/lua."""
 
+from collections.abc import Mapping
 from functools import partial
 
 from workbench.plugins.job_info_fields import job_info_field
-from workbench.project.settings import PROJECT_ROOT
+from workbench.project.settings import PROJECT_ROOT, SlurmConf
 from workbench.trace.declarations import Change, Declaration, Field, Hook
 
 _JOB_ID = Field("job_id", "string", "The job's id, as text.")
@@ -165,3 +166,7 @@ DECLARATION = Declaration(
     slurm_adds=(Field("SLURM_BB_BUSY", "string", "The response that has a test function called again."),),
 )
 SCRIPT_PATH = f"{PROJECT_ROOT}/{DECLARATION.script}"
+
+
+def scripts(conf: SlurmConf, files: Mapping[str, bytes]) -> list[str]:
+    return [SCRIPT_PATH] if conf.names_lua("BurstBufferType") else []

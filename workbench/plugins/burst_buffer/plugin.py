@@ -13,7 +13,7 @@ from workbench.cluster.request import JobRequest, Refused
 from workbench.host.process import Completed, Process
 from workbench.lua.host import LuaHost
 from workbench.lua.values import to_bytes
-from workbench.plugins.burst_buffer import hooks, scripts
+from workbench.plugins.burst_buffer import hooks
 from workbench.plugins.burst_buffer.buffer import Buffer
 from workbench.plugins.burst_buffer.caller import Caller
 from workbench.plugins.burst_buffer.conf import BufferConf, read_buffer_conf
@@ -44,7 +44,7 @@ class BurstBufferPlugin(Plugin):
     def start(self) -> None:
         controller = self._controller
         files = controller.machines.project_files
-        self._in_use, self._up = bool(scripts(controller.conf, files)), False
+        self._in_use, self._up = bool(hooks.scripts(controller.conf, files)), False
         if not self._in_use:
             for buffer in self._buffers.values():
                 buffer.enter("complete")
@@ -298,6 +298,3 @@ class BurstBufferPlugin(Plugin):
             return Completed(stdout=to_bytes(self._controller.rpc(text, lock="none")))
         except Refused as refusal:
             return Completed(1, stderr=f"{function} error: {refusal}\n".encode())
-
-
-PLUGIN = BurstBufferPlugin

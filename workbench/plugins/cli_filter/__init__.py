@@ -1,16 +1,9 @@
 """cli_filter/lua: defaults and checks inside sbatch, salloc and srun."""
 
-from collections.abc import Mapping
-
-from workbench.plugins.cli_filter.hooks import DECLARATION, SCRIPT_PATH
+from workbench.plugins.cli_filter.bare import bare_project
+from workbench.plugins.cli_filter.hooks import DECLARATION, scripts
+from workbench.plugins.cli_filter.plugin import CliFilterPlugin
+from workbench.plugins.cli_filter.rules import RULES
 from workbench.plugins.kind import PluginKind
-from workbench.project.settings import SlurmConf
 
-
-def scripts(conf: SlurmConf, files: Mapping[str, bytes]) -> list[str]:
-    if not {"lua", DECLARATION.title} & conf.options("CliFilterPlugins").keys():
-        return []
-    return [conf.options("CliFilterParameters").get("cli_filter_lua_path") or SCRIPT_PATH]
-
-
-KIND = PluginKind(DECLARATION, scripts)
+KIND = PluginKind(DECLARATION, scripts, plugin=CliFilterPlugin, rules=RULES, bare_project=bare_project)

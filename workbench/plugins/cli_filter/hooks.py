@@ -1,10 +1,11 @@
 """The three functions of cli_filter/lua, and the options that they are given."""
 
+from collections.abc import Mapping
 from functools import partial
 
 from workbench.cluster.commands import values
 from workbench.cluster.commands.option_table import LETTERS, OPTIONS, Option
-from workbench.project.settings import PROJECT_ROOT
+from workbench.project.settings import PROJECT_ROOT, SlurmConf
 from workbench.trace.declarations import Declaration, Field, Hook
 
 # A name that two commands use differently has the meaning of the first.
@@ -88,3 +89,9 @@ DECLARATION = Declaration(
     ),
 )
 SCRIPT_PATH = f"{PROJECT_ROOT}/{DECLARATION.script}"
+
+
+def scripts(conf: SlurmConf, files: Mapping[str, bytes]) -> list[str]:
+    if not {"lua", DECLARATION.title} & conf.options("CliFilterPlugins").keys():
+        return []
+    return [conf.options("CliFilterParameters").get("cli_filter_lua_path") or SCRIPT_PATH]

@@ -12,7 +12,7 @@ from workbench.lua.call import Call, CallSite
 from workbench.lua.host import LuaHost
 from workbench.lua.script import Script
 from workbench.lua.values import LuaValue
-from workbench.plugins.cli_filter import hooks, scripts
+from workbench.plugins.cli_filter import hooks
 from workbench.plugins.cli_filter.options import LentOptions
 from workbench.plugins.codes import read_code
 from workbench.plugins.loan import Loan
@@ -31,7 +31,7 @@ class CliFilterPlugin(FilteringPlugin):
 
     @contextmanager
     def option_filter(self, process: Process) -> Iterator[OptionFilter | None]:
-        paths = scripts(self._controller.conf, {})
+        paths = hooks.scripts(self._controller.conf, {})
         if not paths:
             yield None
             return
@@ -134,6 +134,3 @@ class _Filter:
 
     def _retrieve(self, *arguments: LuaValue) -> tuple[str | None]:
         return (self._stored.get(arguments[-1].integer if arguments else 0),)
-
-
-PLUGIN = CliFilterPlugin

@@ -1,9 +1,12 @@
 """The thirteen hooks of hres/lua."""
 
+from collections.abc import Mapping
 from functools import partial
 
 from msgspec.structs import replace
 
+from workbench.project.resources import read_resources
+from workbench.project.settings import PROJECT_ROOT, SlurmConf
 from workbench.trace.declarations import Declaration, Field, Hook
 
 
@@ -246,3 +249,10 @@ DECLARATION = Declaration(
     ),
 )
 REQUIRED = tuple(hook.name for hook in DECLARATION.hooks if hook.required)
+
+
+def scripts(conf: SlurmConf, files: Mapping[str, bytes]) -> list[str]:
+    usual_path = f"{PROJECT_ROOT}/{DECLARATION.script}"
+    plugins = filter(None, (resource.plugin for resource in read_resources(files, conf)))
+    # One that names no script is in use all the same: it keeps slurmctld from starting.
+    return list(dict.fromkeys(plugin.config.get("path") or usual_path for plugin in plugins))

@@ -139,6 +139,3 @@ class HresPlugin(NodeHooks):
             self.skip(hook, prep, CONTROLLER_HOST, f"{prep.name} no longer has a plugin")
         elif (result := context.call_for_job(hook, prep)).code:
             self.controller.log.error(f"{prep.run.job.label} HRES {prep.name} {what} failed: {result.text}")
-
-
-PLUGIN = HresPlugin

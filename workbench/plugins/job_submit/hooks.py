@@ -1,9 +1,10 @@
 """The two functions of job_submit/lua, and the records that they are given."""
 
+from collections.abc import Mapping
 from functools import partial
 
 from workbench.plugins.job_fields import MARKERS, job_fields, record_fields
-from workbench.project.settings import PROJECT_ROOT
+from workbench.project.settings import PROJECT_ROOT, SlurmConf
 from workbench.trace.declarations import Change, Declaration, Field, Hook
 
 # Numbers that are 0, and no marker, when they are not given.
@@ -156,3 +157,7 @@ DECLARATION = Declaration(
     ),
 )
 SCRIPT_PATH = f"{PROJECT_ROOT}/{DECLARATION.script}"
+
+
+def scripts(conf: SlurmConf, files: Mapping[str, bytes]) -> list[str]:
+    return [SCRIPT_PATH] if {"lua", DECLARATION.title} & conf.options("JobSubmitPlugins").keys() else []

@@ -16,7 +16,7 @@ from workbench.lua.state import LuaState
 from workbench.lua.values import LuaValue, Proxy
 from workbench.plugins.codes import read_code
 from workbench.plugins.job_record import record_field, record_names
-from workbench.plugins.job_submit import hooks, scripts, tables
+from workbench.plugins.job_submit import hooks, tables
 from workbench.plugins.job_submit.job_desc import JobDesc
 from workbench.plugins.loan import Loan
 from workbench.project.settings import PartitionConf, User
@@ -46,7 +46,7 @@ class JobSubmitPlugin(Plugin):
 
     def start(self) -> None:
         controller = self._controller
-        if not scripts(controller.conf, {}):
+        if not hooks.scripts(controller.conf, {}):
             return
         self._extras = {"user_msg": self._add_message}
         self._jobs, self._listed_at, self._reservations, self._partitions = {}, 0, None, {}
@@ -169,6 +169,3 @@ class JobSubmitPlugin(Plugin):
             return tables.reservation_values(reservation, self._controller.now)
 
         return Proxy(lambda name: values().get(name), keys=values)
-
-
-PLUGIN = JobSubmitPlugin

@@ -1,14 +1,9 @@
 """jobcomp/lua: a record of each job that ends."""
 
-from collections.abc import Mapping
-
-from workbench.plugins.jobcomp.hooks import DECLARATION, SCRIPT_PATH
+from workbench.plugins.jobcomp.bare import bare_project
+from workbench.plugins.jobcomp.hooks import DECLARATION, scripts
+from workbench.plugins.jobcomp.plugin import JobcompPlugin
+from workbench.plugins.jobcomp.rules import RULES
 from workbench.plugins.kind import PluginKind
-from workbench.project.settings import SlurmConf
 
-
-def scripts(conf: SlurmConf, files: Mapping[str, bytes]) -> list[str]:
-    return [SCRIPT_PATH] if conf.names_lua("JobCompType") else []
-
-
-KIND = PluginKind(DECLARATION, scripts)
+KIND = PluginKind(DECLARATION, scripts, plugin=JobcompPlugin, rules=RULES, bare_project=bare_project)

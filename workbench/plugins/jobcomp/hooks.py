@@ -1,7 +1,9 @@
 """The one function of jobcomp/lua."""
 
+from collections.abc import Mapping
+
 from workbench.plugins.job_fields import record_fields
-from workbench.project.settings import PROJECT_ROOT
+from workbench.project.settings import PROJECT_ROOT, SlurmConf
 from workbench.trace.declarations import Change, Declaration, Field, Hook
 
 LOG_RECORD = Hook(
@@ -26,3 +28,7 @@ LOG_RECORD = Hook(
 )
 DECLARATION = Declaration("jobcomp", "jobcomp/lua", "jobcomp.lua", (LOG_RECORD,))
 SCRIPT_PATH = f"{PROJECT_ROOT}/{DECLARATION.script}"
+
+
+def scripts(conf: SlurmConf, files: Mapping[str, bytes]) -> list[str]:
+    return [SCRIPT_PATH] if conf.names_lua("JobCompType") else []

@@ -9,8 +9,7 @@ from workbench.lua.script import Script
 from workbench.lua.values import LuaValue
 from workbench.plugins.codes import read_code
 from workbench.plugins.job_record import record_field, record_names
-from workbench.plugins.jobcomp import scripts
-from workbench.plugins.jobcomp.hooks import DECLARATION, LOG_RECORD, SCRIPT_PATH
+from workbench.plugins.jobcomp.hooks import DECLARATION, LOG_RECORD, SCRIPT_PATH, scripts
 from workbench.plugins.loan import Loan
 from workbench.trace.events import Cause
 
@@ -73,6 +72,3 @@ class JobcompPlugin(Plugin):
         loan.end()
         code, reading = read_code(call, log, DECLARATION.title, "jobcomp_p_record_job_end", SCRIPT_PATH)
         call.finish(code or call.code, f"{reading} That changes nothing.")
-
-
-PLUGIN = JobcompPlugin

@@ -77,6 +77,3 @@ class ProctrackPlugin(Plugin):
 
 def _answer(question: Callable[[Container], T], container: Container, answers: list[T]) -> None:
     answers.append(question(container))
-
-
-PLUGIN = ProctrackPlugin

@@ -129,6 +129,3 @@ class SwitchPlugin(Plugin):
         if self._script:
             site = site_of(step.run, info, step, locked=True)
             self._script.enforce(hooks.STEP_COMPLETE, [step_proxy(step), info, step.nodes], site)
-
-
-PLUGIN = SwitchPlugin

@@ -149,6 +149,3 @@ class _InStepd(StepPlugin):
         return not self._run(
             hooks.UPDATE_MEM_LIMIT, self._step(), job_mb, _step_memory(self._stepd.step, job_mb)
         )
-
-
-PLUGIN = TaskPlugin
