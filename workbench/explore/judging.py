@@ -1,66 +1,54 @@
 """Which findings of a run count against the script, given what was done to that run."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from hashlib import blake2b
-from typing import TypeVar
 
 from workbench.explore.trial import Cause
+from workbench.slurm.states import JobReason, JobState
 from workbench.trace import events as ev
 from workbench.trace import journal
+from workbench.trace.index import TraceIndex
 from workbench.trace.problems import Problem, RuleId
+from workbench.trace.records import Command
 
 ALWAYS_RULES = (RuleId.UNBALANCED, RuleId.FILE_LEFT, RuleId.END_STATE)
 UNWRITTEN_RULES = (RuleId.LUA_ERROR, RuleId.HANG, RuleId.REQUEUE_LOOP)
 
-E = TypeVar("E", bound=ev.Event)
 
-
-class Evidence:
-    """A finished run."""
-
-    def __init__(self, events: Sequence[ev.Event]) -> None:
-        self.events = events
-        self._by_type: dict[type[ev.Event], list[ev.Event]] = {}
-        for event in events:
-            self._by_type.setdefault(type(event), []).append(event)
-        self.calls = {it.call: it for it in self.all(ev.CallStarted)}
-        self.endings = {it.call: it for it in self.all(ev.CallEnded)}
-
-    def all(self, kind: type[E]) -> list[E]:
-        return self._by_type.get(kind, [])  # type: ignore[return-value]
+class Evidence(TraceIndex):
+    """The index of a finished run, with the questions that the explorer asks about that run."""
 
     def breaches(self, findings: Iterable[Problem]) -> dict[Cause, Problem]:
         found: dict[Cause, Problem] = {}
         for it in findings:
             if it.rule in (*ALWAYS_RULES, *UNWRITTEN_RULES, RuleId.ENGINE_FAILURE) and not self._excuses(it):
-                hook = self.calls[it.call].hook if it.call in self.calls else ""
+                hook = self.calls[it.call].started.hook if it.call in self.calls else ""
                 found.setdefault(Cause(it.rule, it.file, it.line, hook), it)
         return found
 
     def unjudged(self) -> str:
         if self._start_was_spoilt():
             return "slurmctld could not start without the spoilt command"
-        endings = self.all(ev.RunEnded)
-        if endings and endings[-1].reason == "limit":
+        if self.ended and self.ended.reason == "limit":
             return "the run passed a limit"
-        if endings and endings[-1].reason == "idle":
+        if self.ended and self.ended.reason == "idle":
             return ""
         return self._stranded_command() or "the cluster never became idle"
 
     def _stranded_command(self) -> str:
         """srun, salloc and `sbatch --wait` wait for a pending job without limit, as Slurm's do."""
-        ended = {it.command for it in self.all(ev.CommandEnded)}
-        jobs = {it.job: it for it in self.all(ev.JobChanged)}
+        running = {number for number, command in self.commands.items() if not command.ended}
         awaited = [
-            jobs[it.job]
-            for it in self.all(ev.JobSubmitted)
-            if it.command is not None and it.command not in ended and it.job in jobs
+            change
+            for job in self.jobs.values()
+            if job.submitted and job.submitted.command in running and (change := job.history.at())
         ]
-        if not awaited or any(job.state != "PENDING" for job in awaited):
+        if not awaited or any(job.state != JobState.PENDING for job in awaited):
             return ""
-        nodes = {it.node: it.state for it in self.all(ev.NodeChanged)}
-        wants_nodes = any(job.reason in ("Resources", "ReqNodeNotAvail") for job in awaited)
-        if wants_nodes and set(nodes.values()) != {"up"}:
+        wants_nodes = any(
+            job.reason in (JobReason.RESOURCES, JobReason.REQ_NODE_NOT_AVAIL) for job in awaited
+        )
+        if wants_nodes and {node.events[-1].state for node in self.nodes.values()} != {"up"}:
             return "a command such as srun still waited for nodes that were down or drained"
         return "a command such as srun still waited for a job that never started"
 
@@ -69,23 +57,21 @@ class Evidence:
             (call.hook, call.job, call.host, call.task, call.resource, getattr(event, "outcome", ""))
             for event in self.events
             if (type(event) is ev.CallStarted or type(event) is ev.CallEnded)
-            and (call := self.calls.get(event.call))
+            and event.call in self.calls
+            and (call := self.calls[event.call].started)
         ]
         return int.from_bytes(blake2b(repr(calls).encode(), digest_size=6).digest())
 
-    def spoilt(self) -> list[tuple[journal.SpoilCommand, ev.CommandStarted, ev.CommandEnded | None]]:
-        """Each spoiler, with the command that met it."""
-        actions = [
-            (it, it.action) for it in self.all(ev.Journaled) if isinstance(it.action, journal.SpoilCommand)
-        ]
-        ends = {it.command: it for it in self.all(ev.CommandEnded)} if actions else {}
+    def spoilt(self) -> list[tuple[journal.SpoilCommand, Command]]:
+        """Each injected command fault, with the stubbed command that it hit."""
         pairs = []
-        for entry, action in actions:
-            for started in self.all(ev.CommandStarted):
-                end = ends.get(started.command)
-                if started.step >= entry.step and (end is None or end.answered_by == "stub"):
-                    pairs.append((action, started, end))
-                    break
+        for entry in self.all(ev.Journaled):
+            if isinstance(entry.action, journal.SpoilCommand):
+                for command in self.commands.values():
+                    may_be_stub = command.ended is None or command.ended.answered_by == "stub"
+                    if command.started.step >= entry.step and may_be_stub:
+                        pairs.append((entry.action, command))
+                        break
         return pairs
 
     def _excuses(self, problem: Problem) -> bool:
@@ -97,15 +83,17 @@ class Evidence:
         if problem.rule not in ALWAYS_RULES:
             return False
         # Maintenance may be half-way when the cluster is idle.
-        unfinished = problem.call in self.calls and problem.call not in self.endings
+        unfinished = problem.call in self.calls and not self.calls[problem.call].ended
         return unfinished or self._start_was_spoilt() or self._is_on_dead_node(problem)
 
     def _waited_for_slow_command(self, problem: Problem) -> bool:
         hangs = (it for it in self.all(ev.Observed) if it.what == "hang" and it.call == problem.call)
         hang = next(hangs, None)
         return hang is not None and any(
-            action.slowdown > 1 and started.step < hang.step and (end is None or end.step > hang.step)
-            for action, started, end in self.spoilt()
+            action.slowdown > 1
+            and command.started.step < hang.step
+            and (not command.ended or command.ended.step > hang.step)
+            for action, command in self.spoilt()
         )
 
     def _start_was_spoilt(self) -> bool:
@@ -113,7 +101,8 @@ class Evidence:
         changes = [it for it in self.all(ev.DaemonChanged) if it.daemon == "slurmctld"]
         if len(changes) < 2 or changes[-1].state != "refused":
             return False
-        return any(changes[-2].step <= started.step <= changes[-1].step for _, started, _ in self.spoilt())
+        first, last = changes[-2].step, changes[-1].step
+        return any(first <= command.started.step <= last for _, command in self.spoilt())
 
     def _is_on_dead_node(self, problem: Problem) -> bool:
         """No hook will ever run there again, so none could remove the file."""

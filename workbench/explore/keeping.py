@@ -46,7 +46,7 @@ class Keeper:
             trace = structs.replace(trace, findings=[*trace.findings, problem])
             trace = redact(trace, find_secrets(trace, self.secrets))
             problem = trace.findings.pop()
-        story = tell(trace.header, Evidence(trace.events), problem, setup.seed)
+        story = tell(Evidence.of(trace), problem, setup.seed)
         told = "; ".join(beat.text for beat in story)
         trace = structs.replace(trace, header=structs.replace(trace.header, note=told))
         write_trace(self.path(name + SUFFIX), trace)

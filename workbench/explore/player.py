@@ -48,7 +48,7 @@ def _play(plan: Plan, request: Request, channel: Channel[Any], pulse: Pulse) -> 
     guard = _Guard(run, channel, pulse)
     run.play(guard)
     guard.allow(OWN_WORK_S)
-    evidence = Evidence(run.sim.events)
+    evidence = Evidence(run.header, run.sim.events)
     outcome = Outcome(trial, list(evidence.breaches(run.findings())), evidence.order(), evidence.unjudged())
     for file, hits in run.coverage().items():
         outcome.reached[file] = [line for line, count in hits.items() if count]

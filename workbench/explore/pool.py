@@ -48,7 +48,7 @@ class _Worker(Supervisor[Outcome]):
         trial = self._request.trial
         with Watchdog() as watchdog:
             trace = watchdog.carry_out(Order(trial.seeded(self._plan.setup), trial.journal, OPTIONS))
-        evidence = Evidence(trace.events)
+        evidence = Evidence.of(trace)
         return Outcome(trial, list(evidence.breaches(trace.findings)), evidence.order(), evidence.unjudged())
 
 

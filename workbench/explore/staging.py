@@ -31,7 +31,7 @@ def stage(setup: Setup, trial: Trial, cause: Cause, name: str) -> Staged | None:
     scenario = Plan(setup).scenario
     with Watchdog() as watchdog:
         trace = watchdog.play(setup, trial.journal)
-        evidence = Evidence(trace.events)
+        evidence = Evidence.of(trace)
         problem = evidence.breaches(trace.findings).get(cause)
         if problem is None:
             return None

@@ -7,12 +7,13 @@ from msgspec import Struct
 from workbench.explore.judging import Evidence
 from workbench.reports import describe
 from workbench.reports.values import code, duration, one_line, place
+from workbench.slurm.states import JobState
 from workbench.trace import events as ev
 from workbench.trace import journal
-from workbench.trace.model import Header
 from workbench.trace.problems import Problem, RuleId
 
 _MOST_CONSEQUENCES = 4
+_STATES_ON_NODES = (JobState.CONFIGURING, JobState.RUNNING, JobState.COMPLETING)
 
 
 class Beat(Struct, frozen=True):
@@ -25,8 +26,8 @@ class Beat(Struct, frozen=True):
     decisive: bool = False
 
 
-def tell(header: Header, evidence: Evidence, problem: Problem, plain_seed: int) -> list[Beat]:
-    faults = list(_faults(evidence))
+def tell(evidence: Evidence, problem: Problem, plain_seed: int) -> list[Beat]:
+    faults, seed = list(_faults(evidence)), evidence.header.setup.seed
     last = _breach(evidence, problem, decisive=not faults or problem.rule in (RuleId.LUA_ERROR, RuleId.HANG))
     if not last.decisive:
         it = faults[-1]
@@ -34,14 +35,12 @@ def tell(header: Header, evidence: Evidence, problem: Problem, plain_seed: int) 
     since = faults[0].step if faults else 0
     until = last.step if problem.rule in (RuleId.LUA_ERROR, RuleId.HANG) else evidence.events[-1].step
     firsts: dict[str, Beat] = {}  # What happened before the fault too is no consequence of it.
-    for beat in (
-        _consequences(header, evidence, problem) if faults or problem.rule == RuleId.REQUEUE_LOOP else ()
-    ):
+    for beat in _consequences(evidence, problem) if faults or problem.rule == RuleId.REQUEUE_LOOP else ():
         firsts.setdefault(beat.text, beat)
     sequel = [beat for beat in firsts.values() if since <= beat.step <= until][:_MOST_CONSEQUENCES]
     beats = sorted([*faults, *sequel], key=lambda it: it.step)
-    if header.setup.seed != plain_seed:
-        beats.insert(0, Beat(f"the threads ran in the order of seed {header.setup.seed}", 0, 0))
+    if seed != plain_seed:
+        beats.insert(0, Beat(f"the threads ran in the order of seed {seed}", 0, 0))
     elif not faults:
         beats.insert(0, Beat("no fault was needed", 0, 0))
     return [*beats, last]
@@ -60,13 +59,15 @@ def _faults(evidence: Evidence) -> Iterator[Beat]:
             case journal.FailNode(node=node):
                 yield _during(evidence, entry, f"node {node} died", host=node)
             case journal.SlowCall(call=call, extra_us=extra_us) if call in evidence.calls:
-                text = f"{_title(evidence.calls[call])} lost its processor for {duration(extra_us)}"
+                text = f"{_title(evidence.calls[call].started)} lost its processor for {duration(extra_us)}"
                 yield Beat(f"{text} before a file operation", entry.time_us, entry.step, call)
             case journal.SpoilCommand() if met := next(spoilt, None):
-                action, command, _ = met
+                action, command = met[0], met[1].started
                 how = "failed" if action.fails else f"took {action.slowdown} times as long"
                 caller = evidence.calls.get(command.call or 0)
-                text = f"`{one_line(command.line, 60)}` {how}" + (f" in {_title(caller)}" if caller else "")
+                text = f"`{one_line(command.line, 60)}` {how}" + (
+                    f" in {_title(caller.started)}" if caller else ""
+                )
                 yield Beat(text, command.time_us, command.step, command.call)
 
 
@@ -79,11 +80,11 @@ def _arrival(evidence: Evidence, entry: ev.Journaled) -> ev.Event:
 
 def _during(evidence: Evidence, at: ev.Event, what: str, job: int | None = None, host: str = "") -> Beat:
     running = [
-        call
-        for call in evidence.calls.values()
-        if call.step < at.step <= getattr(evidence.endings.get(call.call), "step", at.step)
-        and (job is None or call.job == job)
-        and host in ("", call.host)
+        call.started
+        for call in evidence.call_list
+        if call.started.step < at.step <= (call.ended or at).step
+        and job in (None, call.started.job)
+        and host in ("", call.started.host)
     ]
     if running:
         call = max(running, key=lambda it: (it.job is not None, it.step))
@@ -93,26 +94,26 @@ def _during(evidence: Evidence, at: ev.Event, what: str, job: int | None = None,
     states = {it.job: it.state for it in evidence.all(ev.JobChanged) if it.step < at.step}
     if job in states:
         what += f" while it was {states[job]}"
-    elif active := [
-        (job, it) for job, it in states.items() if it in ("CONFIGURING", "RUNNING", "COMPLETING")
-    ]:
+    elif active := [(job, state) for job, state in states.items() if state in _STATES_ON_NODES]:
         what += " while " + " and ".join(f"job {job} was {state}" for job, state in active[:2])
     return Beat(what, at.time_us, at.step)
 
 
-def _consequences(header: Header, evidence: Evidence, problem: Problem) -> Iterator[Beat]:
-    hooks = {hook.name: hook for kind in header.declarations for hook in kind.hooks}
-    carriers = {evidence.calls[it.call].job for it in evidence.endings.values() if it.payload is not None}
-    used_hosts = {it.host for it in evidence.calls.values() if it.call == problem.call}
+def _consequences(evidence: Evidence, problem: Problem) -> Iterator[Beat]:
+    carriers = {
+        call.started.job for call in evidence.call_list if call.ended and call.ended.payload is not None
+    }
+    failed_call = evidence.calls.get(problem.call or 0)
     starts = 0
     for event in evidence.events:
-        call = evidence.calls.get(getattr(event, "call", None) or 0)
+        record = evidence.calls.get(getattr(event, "call", None) or 0)
+        call = record.started if record else None
         job = call.job if call else getattr(event, "job", None)
         if problem.job is not None and job not in (problem.job, None):
             continue
         text = ""
         match event:
-            case ev.CallStarted() if event.hook in hooks and hooks[event.hook].family == "end":
+            case ev.CallStarted() if record and (hook := evidence.hook(record)) and hook.family == "end":
                 lacks = event.payload is None and job in carriers
                 text = f"{_title(event, problem.job)} ran" + (" with no payload" if lacks else "")
             case ev.CallEnded() if call and event.outcome in ("failed", "timeout", "killed"):
@@ -120,7 +121,7 @@ def _consequences(header: Header, evidence: Evidence, problem: Problem) -> Itera
                 text = f"{_title(call, problem.job)} {how or f'returned {code(event.rc)}'}"
             case ev.CallDropped() if call:
                 text = f"the result of {_title(call, problem.job)} came too late and was dropped"
-            case ev.CallSkipped() if event.host in used_hosts:
+            case ev.CallSkipped() if failed_call and event.host == failed_call.started.host:
                 text = f"{event.hook} did not run on {event.host}"
             case ev.JobRequeued() if event.by_failure:
                 text = f"job {event.job} was requeued"
@@ -143,7 +144,8 @@ def _breach(evidence: Evidence, problem: Problem, decisive: bool) -> Beat:
         and not isinstance(event, ev.CallStarted)
         and place(getattr(event, "place", None)) == where
     ]
-    at = at_line[0] if at_line else evidence.endings.get(problem.call or 0) or evidence.events[-1]
+    call = evidence.calls.get(problem.call or 0)
+    at = at_line[0] if at_line else (call and call.ended) or evidence.events[-1]
     sentence = problem.message.split(". ")[0].rstrip(".")
     text = problem.summary or sentence[0].lower() + sentence[1:] + (f" ({where})" if where else "")
     return Beat(text, at.time_us, at.step, problem.call, decisive)
