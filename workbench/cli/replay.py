@@ -123,7 +123,7 @@ def _print_mismatch(terminal: Terminal, mismatch: data.Data) -> None:
     terminal.labelled("replayed", mismatch["replayed"], "warning")
     for name, pair in list(mismatch["fields"].items())[:_MOST_LISTED]:
         before, after = (one_line(text, 400) for text in pair)
-        terminal.line(f"The field {name} was {before} in the trace and is {after} in the replay.", indent=4)
+        terminal.line(f"    The field {name} was {before} in the trace and is {after} in the replay.")
 
 
 def _try_fix(recorded: Trace, replayed: Trace, as_json: bool) -> int:

@@ -3,18 +3,15 @@
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
+from tree_sitter import Node
 
 from workbench.findings.slurm_names import slurm_fields
 from workbench.findings.source import syntax
 from workbench.findings.source.values import UNKNOWN, Value, declared, member
 from workbench.trace.declarations import Declaration, Field, Hook
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
 
 __all__ = ["Function", "completions", "guess_declaration", "hover", "outline", "slurm_fields"]
 
@@ -115,7 +112,7 @@ def outline(text: str) -> list[Function]:
     return list(_functions(syntax.parse(text.encode("utf-8", "replace"))))
 
 
-def _functions(root: "Node") -> Iterator[Function]:
+def _functions(root: Node) -> Iterator[Function]:
     waiting = list(reversed(syntax.parts(root)))
     while waiting:
         node = waiting.pop()

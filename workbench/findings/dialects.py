@@ -1,11 +1,10 @@
 """What each Lua version compiles and which names it has, asked of that Lua itself."""
 
 import codecs
-import importlib
-import re
 from functools import cache
 from typing import Any, get_args
 
+from workbench.lua.compiler import binding, strip_file_header
 from workbench.trace.model import LuaVersion
 
 VERSIONS: tuple[LuaVersion, ...] = get_args(LuaVersion)
@@ -28,7 +27,7 @@ return table.concat(names, " ")
 
 
 def _runtime(lua: LuaVersion) -> Any:
-    return importlib.import_module(f"lupa.lua{lua.replace('.', '')}").LuaRuntime(encoding=None)
+    return binding(lua).LuaRuntime(encoding=None)
 
 
 @cache
@@ -40,9 +39,7 @@ def library_names(lua: LuaVersion) -> frozenset[str]:
 
 def syntax_error(source: bytes, lua: LuaVersion) -> str:
     """Lua's own message, as `script:LINE: TEXT`. The source is compiled, and never run."""
-    if lua != "5.1":
-        source = source.removeprefix(codecs.BOM_UTF8)
-    source = re.sub(rb"\A#[^\n]*", b"", source)
+    source = strip_file_header(source, lua)
     if source.startswith(b"\x1b"):
         return "it is precompiled, and the workbench reads only source"
     message: bytes | None = _runtime(lua).execute(_COMPILE, source)

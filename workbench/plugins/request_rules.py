@@ -3,14 +3,12 @@
 import re
 from collections.abc import Iterator
 from itertools import product
-from typing import TYPE_CHECKING
+
+from tree_sitter import Node
 
 from workbench.findings.source.facts import Script, Site
 from workbench.findings.source.values import Value
 from workbench.trace.problems import Problem, RuleId
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
 
 _GRES_FIELD = re.compile(r"\.(gres|tres_per_(job|node|socket|task)|cpus_per_tres|mem_per_tres)$")
 _KNOWS_PREFIX = re.compile(rb"gres(/|\)?\[|\.[?*\"'g]|%[pW])|\[\^[^\]]*/|\.[*+-]/|/gpu")
@@ -80,7 +78,7 @@ def unchecked_nil(script: Script) -> Iterator[Problem]:
             )
 
 
-def ancestors(node: "Node") -> "Iterator[Node]":
+def ancestors(node: Node) -> Iterator[Node]:
     """The nodes around one, up to its function."""
     while (parent := node.parent) and not node.type.startswith("function_de"):
         yield (node := parent)

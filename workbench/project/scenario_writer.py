@@ -46,7 +46,7 @@ def _plain(value: Any) -> Any:
             return value
     if isinstance(value, float) and value.is_integer():
         return int(value)
-    return _text(value) if isinstance(value, str) else value
+    return _text(str(value)) if isinstance(value, str) else value  # YAML cannot represent a `StrEnum`.
 
 
 def _text(text: str, block: bool = True) -> Any:

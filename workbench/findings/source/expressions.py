@@ -2,9 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
+from tree_sitter import Node
 
 from workbench.findings.source import library, syntax
 from workbench.findings.source.facts import LibraryCall, Script, Site
@@ -22,9 +22,6 @@ from workbench.findings.source.values import (
     number_of,
 )
 
-if TYPE_CHECKING:
-    from tree_sitter import Node
-
 MAX_STEPS = 400_000
 _MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
 
@@ -33,9 +30,12 @@ class TooIntricate(Exception):
     """Following the script would take too long."""
 
 
-class Expressions(Memory, ABC):
+class Expressions(ABC):
+    """Evaluates expressions to abstract values, and records what they do in `memory`."""
+
     def __init__(self, script: Script) -> None:
-        super().__init__(script)
+        self.script = script
+        self.memory = Memory(script)
         self.scope: Scope = {}
         self.varargs: list[Value] = []
         self.origin: Site | None = None
@@ -50,7 +50,7 @@ class Expressions(Memory, ABC):
     def load(self, loader: str, name: Value) -> Value:
         """The result of `require` or `dofile`."""
 
-    def value(self, node: "Node") -> Value:
+    def value(self, node: Node) -> Value:
         self._steps += 1
         if self._steps > MAX_STEPS:
             raise TooIntricate
@@ -58,10 +58,10 @@ class Expressions(Memory, ABC):
             case "identifier":
                 name = syntax.text(node)
                 if name in self.scope:
-                    return self.get(self.scope[name], node) or UNKNOWN
-                return self.index(GLOBALS, literal(name), node)
+                    return self.memory.get(self.scope[name], node) or UNKNOWN
+                return self.memory.index(GLOBALS, literal(name), node)
             case "dot_index_expression" | "bracket_index_expression":
-                return self.index(self.value(syntax.part(node, "table")), self.key(node), node)
+                return self.memory.index(self.value(syntax.part(node, "table")), self.key(node), node)
             case "string":
                 return literal(syntax.string_value(node))
             case "number":
@@ -84,7 +84,7 @@ class Expressions(Memory, ABC):
                 return self.closure(node)
         return UNKNOWN
 
-    def values(self, nodes: "Sequence[Node]", answers: bool = False) -> list[Value]:
+    def values(self, nodes: Sequence[Node], answers: bool = False) -> list[Value]:
         """Of a list of expressions, whose last one may give several."""
         if not nodes:
             return []
@@ -93,37 +93,37 @@ class Expressions(Memory, ABC):
             return found + self._call(nodes[-1], answers)
         return found + (self.varargs if nodes[-1].type == "vararg_expression" else [self.value(nodes[-1])])
 
-    def key(self, node: "Node") -> Value:
+    def key(self, node: Node) -> Value:
         if node.type == "bracket_index_expression":
             return self.value(syntax.part(node, "field"))
         return literal(syntax.text(syntax.parts(node)[-1]))
 
-    def condition(self, node: "Node") -> Value:
+    def condition(self, node: Node) -> Value:
         value = self.value(node)
-        self.test(value, node)
+        self.memory.test(value, node)
         return value
 
-    def closure(self, node: "Node", method: bool = False) -> Value:
-        self.closures.append(Closure(self.file, node, dict(self.scope), method))
+    def closure(self, node: Node, method: bool = False) -> Value:
+        self.closures.append(Closure(self.memory.file, node, dict(self.scope), method))
         return Value("function", function=self.closures[-1])
 
-    def _unary(self, node: "Node") -> Value:
+    def _unary(self, node: Node) -> Value:
         operator, operand = node.children[0].type, syntax.part(node, "operand")
         if operator == "not":
             return computed_from([self.condition(operand)], "boolean")
         value = self.value(operand)
-        self.operate(operator, value, UNKNOWN, node)
+        self.memory.operate(operator, value, UNKNOWN, node)
         if operator == "-" and isinstance(value.constant, float):
             return literal(-value.constant)
         return computed_from([value], "number")
 
-    def _binary(self, node: "Node") -> Value:
+    def _binary(self, node: Node) -> Value:
         operator = syntax.part(node, "operator").type
         left, right = self.value(syntax.part(node, "left")), self.value(syntax.part(node, "right"))
         if operator == "..":
             for one, other in ((left, right), (right, left)):
                 if one.field:
-                    self.operate(operator, one, other, node)
+                    self.memory.operate(operator, one, other, node)
             if left.text is not None and right.text is not None and len(left.text) + len(right.text) < 1000:
                 return literal(left.text + right.text)
             return joined([left, right])
@@ -131,19 +131,19 @@ class Expressions(Memory, ABC):
             return self._logical(operator, left, right, node)
         if operator == "*" and (factor := number_of(left)) and (other_factor := number_of(right)):
             return literal(factor * other_factor)
-        self.operate(operator, left, right, node)
-        self.operate(_MIRRORED.get(operator, operator), right, left, node)
+        self.memory.operate(operator, left, right, node)
+        self.memory.operate(_MIRRORED.get(operator, operator), right, left, node)
         if operator in ("==", "~="):
             for one, other in ((left, right), (right, left)):
                 if other.type == "nil":
                     self.script.tested.add(one.library)
                 elif other.text != "":
-                    self.vet(one)
+                    self.memory.vet(one)
         is_verdict = operator in ("==", "~=") or operator in _MIRRORED
         return computed_from([left, right], "boolean" if is_verdict else "number")
 
-    def _logical(self, operator: str, left: Value, right: Value, node: "Node") -> Value:
-        self.test(left, node)
+    def _logical(self, operator: str, left: Value, right: Value, node: Node) -> Value:
+        self.memory.test(left, node)
         if operator == "and":
             return replace(right, type="", constant=None, of_job=left.of_job or right.of_job)
         if left.library and right.library:
@@ -155,34 +155,34 @@ class Expressions(Memory, ABC):
         # In `cache = cache or {}` the left side is a global that is not there yet.
         return right if left.library and (right.table or right.function) else merged
 
-    def _table(self, node: "Node") -> Value:
+    def _table(self, node: Node) -> Value:
         fields = [(field, field.child_by_field_name("name")) for field in syntax.parts(node)]
         listed = self.values([syntax.part(field, "value") for field, name in fields if not name])
-        made = library.packed(listed, self.at_top)
+        made = library.packed(listed, self.memory.at_top)
         for field, name in fields:
             if name:
                 key = self.value(name) if field.children[0].type == "[" else literal(syntax.text(name))
-                self.assign(made, key, self.value(syntax.part(field, "value")), field)
+                self.memory.assign(made, key, self.value(syntax.part(field, "value")), field)
         return made
 
-    def _call(self, node: "Node", answers: bool) -> list[Value]:
+    def _call(self, node: Node, answers: bool) -> list[Value]:
         name, arguments = syntax.part(node, "name"), syntax.parts(syntax.part(node, "arguments"))
         if name.type != "method_index_expression":
             return self._apply(self.value(name), self.values(arguments), node, answers)
         owner, method = self.value(syntax.part(name, "table")), self.key(name)
         if owner.table:
-            callee = self.index(owner, method, name)
+            callee = self.memory.index(owner, method, name)
         elif method.text in library.STRING_METHODS:
             callee = Value(library=f"string.{method.text}")
         else:
             callee = Value(library=f"io.file.{method.text}")
         return self._apply(callee, [owner, *self.values(arguments)], node, answers)
 
-    def _apply(self, callee: Value, args: list[Value], node: "Node", answers: bool = False) -> list[Value]:
+    def _apply(self, callee: Value, args: list[Value], node: Node, answers: bool = False) -> list[Value]:
         if callee.function:
             outer = self.origin
             embeds = any(taint.embedded for arg in args for taint in arg.taints)
-            self.origin = (outer or self.site(node)) if embeds else None
+            self.origin = (outer or self.memory.site(node)) if embeds else None
             results = self.enter(callee.function, args, answers)
             self.origin = outer
             return results
@@ -192,9 +192,11 @@ class Expressions(Memory, ABC):
             return [UNKNOWN, *self._apply(args[0], args[1 if name == "pcall" else 2 :], node)]
         if name in ("require", "dofile") and args:
             return [self.load(name, args[0])]
-        site, after = self.site(node), len(self.script.accesses)
-        self.script.calls.append(LibraryCall(site, self.hook, name, tuple(args), self.origin or site, after))
+        site, after = self.memory.site(node), len(self.script.accesses)
+        self.script.calls.append(
+            LibraryCall(site, self.memory.hook, name, tuple(args), self.origin or site, after)
+        )
         for arg in args:
             if arg.function:
                 self.enter(arg.function, [])
-        return library.results(self, name, args, node)
+        return library.results(self.memory, name, args, node)

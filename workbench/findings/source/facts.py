@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 from msgspec import Struct, structs
+from tree_sitter import Node
 
 from workbench.findings.source import syntax
 from workbench.findings.source.values import Cell, Closure, Value
@@ -12,13 +12,10 @@ from workbench.trace.declarations import Declaration, Hook
 from workbench.trace.model import LuaVersion
 from workbench.trace.problems import Problem, RuleId, Severity
 
-if TYPE_CHECKING:
-    from tree_sitter import Node
-
 
 class Site(Struct, frozen=True):
     file: str
-    node: "Node"
+    node: Node
 
     @property
     def line(self) -> int:
@@ -77,7 +74,7 @@ class Operation(Fact, frozen=True):
 class Return(Fact, frozen=True):
     """A `return` whose values Slurm gets."""
 
-    nodes: "tuple[Node, ...]"
+    nodes: tuple[Node, ...]
     values: tuple[Value, ...]
 
 

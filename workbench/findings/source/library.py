@@ -1,6 +1,6 @@
 """What the functions of Lua's library do to the values that pass through them."""
 
-from typing import TYPE_CHECKING
+from tree_sitter import Node
 
 from workbench.findings.source import patterns
 from workbench.findings.source.memory import GLOBALS, Memory
@@ -15,9 +15,6 @@ from workbench.findings.source.values import (
     member,
 )
 
-if TYPE_CHECKING:
-    from tree_sitter import Node
-
 STRING_METHODS = frozenset(
     ("byte", "find", "format", "gmatch", "gsub", "len", "lower", "match", "rep", "reverse", "sub", "upper")
 )
@@ -27,7 +24,7 @@ _CHECK_NOTHING = frozenset(
 )
 
 
-def results(memory: Memory, name: str, args: list[Value], node: "Node") -> list[Value]:
+def results(memory: Memory, name: str, args: list[Value], node: Node) -> list[Value]:
     first, second, third = [*args, UNKNOWN, UNKNOWN, UNKNOWN][:3]
     match name:
         case "tostring":
@@ -83,7 +80,7 @@ def packed(values: list[Value], lasting: bool = False) -> Value:
     return Value("table", table=table)
 
 
-def _items(memory: Memory, listed: Value, node: "Node") -> list[Value]:
+def _items(memory: Memory, listed: Value, node: Node) -> list[Value]:
     if listed.table:
         return memory.contents(listed.table, node)
     return [member(listed, None)] if listed.field and listed.field.shape == "list" else []

@@ -1,9 +1,9 @@
 """The variables and tables of a script that is being read, and the facts gathered on the way."""
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
+from tree_sitter import Node
 
 from workbench.findings.source import syntax
 from workbench.findings.source.facts import Access, Operation, Script, Site, VariableUse
@@ -17,9 +17,6 @@ from workbench.findings.source.values import (
     member,
 )
 
-if TYPE_CHECKING:
-    from tree_sitter import Node
-
 GLOBALS = Value("table", library="_G")
 
 
@@ -32,6 +29,8 @@ def _without_taint(value: Value | None) -> Value | None:
 
 
 class Memory:
+    """Holds the variables of a script during static analysis, and records each access as a fact."""
+
     def __init__(self, script: Script) -> None:
         self.script = script
         self.file = script.file
@@ -42,15 +41,15 @@ class Memory:
         self.conditions: list[tuple[Node, Value]] = []  # Of the `if` statements around the line in hand.
         self._undo: list[dict[Cell, Value | None]] = []
 
-    def site(self, node: "Node") -> Site:
+    def site(self, node: Node) -> Site:
         return Site(self.file, node)
 
-    def get(self, cell: Cell, node: "Node") -> Value | None:
+    def get(self, cell: Cell, node: Node) -> Value | None:
         if cell.lasting and self.hook:
             self.script.uses.append(VariableUse(self.site(node), self.hook, cell, False))
         return cell.value
 
-    def put(self, cell: Cell, value: Value, node: "Node") -> None:
+    def put(self, cell: Cell, value: Value, node: Node) -> None:
         if cell.lasting and self.hook and value.type != "nil":
             self.script.uses.append(VariableUse(self.site(node), self.hook, cell, True))
             name = syntax.text(node)
@@ -87,7 +86,7 @@ class Memory:
             self._store(cell, any_of(value for value in values if value))
         return not going_on
 
-    def index(self, base: Value, key: Value, node: "Node") -> Value:
+    def index(self, base: Value, key: Value, node: Node) -> Value:
         name = _key(key)
         if not base.table or base.table.known():
             self.vet(key)  # It is looked up in a list of what is allowed.
@@ -106,22 +105,22 @@ class Memory:
         replaced = self.globals.entries.get(path)
         return replaced.value if replaced and replaced.value else Value(library=path)
 
-    def _global(self, name: str, node: "Node") -> Value:
+    def _global(self, name: str, node: Node) -> Value:
         if name in ("_G", "_ENV"):
             return GLOBALS
         return self.get(self.globals.entry(name), node) or Value(library=name)
 
-    def _entry(self, table: Table, name: str | float | None, node: "Node") -> Value:
+    def _entry(self, table: Table, name: str | float | None, node: Node) -> Value:
         if name is None:
             return any_of(self.contents(table, node))
         rest = self.get(table.rest, node)
         return self.get(table.entry(name), node) or rest or UNKNOWN
 
-    def contents(self, table: Table, node: "Node") -> list[Value]:
+    def contents(self, table: Table, node: Node) -> list[Value]:
         values = (self.get(cell, node) for cell in (*table.entries.values(), table.rest))
         return [value for value in values if value]
 
-    def assign(self, base: Value, key: Value, value: Value, node: "Node") -> None:
+    def assign(self, base: Value, key: Value, value: Value, node: Node) -> None:
         name = _key(key)
         if base.table:
             if name is None:
@@ -138,21 +137,21 @@ class Memory:
         elif base.library and isinstance(name, str):
             self._store(self.globals.entry(f"{base.library}.{name}"), value)
 
-    def append(self, table: Table, value: Value, node: "Node") -> None:
+    def append(self, table: Table, value: Value, node: Node) -> None:
         if node.type == "bracket_index_expression" and syntax.part(node, "field").type == "identifier":
             # `words[i] = quote(word)` in a loop replaces what was there.
             for cell in (*table.entries.values(), table.rest):
                 self._store(cell, _without_taint(cell.value))
         self.put(table.rest, either(table.rest.value, value) if table.rest.value else value, node)
 
-    def _set_global(self, name: str, value: Value, node: "Node") -> None:
+    def _set_global(self, name: str, value: Value, node: Node) -> None:
         cell = self.globals.entry(name)
         cell.lasting |= self.at_top
         self.put(cell, value, node)
         if self._is_of_the_job(name, value, node):
             self.script.job_globals.setdefault(name, self.site(node))
 
-    def _is_of_the_job(self, name: str, value: Value, node: "Node") -> bool:
+    def _is_of_the_job(self, name: str, value: Value, node: Node) -> bool:
         """Whether an assignment keeps something of the job in hand, and is no counter or cache."""
         if self.at_top or value.table or value.type == "nil":
             return False
@@ -163,11 +162,11 @@ class Memory:
         of_job = value.of_job or any(verdict.of_job for _, verdict in self.conditions)
         return of_job and not counts and not set_once
 
-    def operate(self, operator: str, operand: Value, other: Value, node: "Node") -> None:
+    def operate(self, operator: str, operand: Value, other: Value, node: Node) -> None:
         if operand.field or operand.library:
             self.script.operations.append(Operation(self.site(node), self.hook, operator, operand, other))
 
-    def test(self, value: Value, node: "Node") -> None:
+    def test(self, value: Value, node: Node) -> None:
         """The script asks whether the value is there."""
         self.operate("if", value, UNKNOWN, node)
         if value.library:

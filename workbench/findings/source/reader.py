@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 from itertools import zip_longest
-from typing import TYPE_CHECKING
+
+from tree_sitter import Node
 
 from workbench.findings.source import syntax
 from workbench.findings.source.expressions import TooIntricate
@@ -11,9 +12,6 @@ from workbench.findings.source.statements import Statements
 from workbench.findings.source.values import UNKNOWN, Closure, Value, any_of, declared
 from workbench.trace.declarations import Declaration
 from workbench.trace.model import LuaVersion
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
 
 _MAX_DEPTH = 12
 _MAX_BYTES = 2**20  # Of one file. Its syntax tree takes hundreds of times as much.
@@ -44,27 +42,27 @@ class _Reader(Statements):
         script = self.script
         script.sources = self._sources
         self.statements(self._parse(script.file))
-        self.at_top = False
-        script.globals = {str(name): value for name, value in self.globals.known()}
+        self.memory.at_top = False
+        script.globals = {str(name): value for name, value in self.memory.globals.known()}
         script.top_locals = {name: cell.value or UNKNOWN for name, cell in self.scope.items()}
         for hook in script.declaration.hooks:
             if function := script.globals.get(hook.name, UNKNOWN).function:
                 script.hooks[hook.name] = function
-                self.hook = hook.name
+                self.memory.hook = hook.name
                 self.enter(function, [declared(param.name, param) for param in hook.params], answers=True)
-        self.hook = ""
+        self.memory.hook = ""
         for function in self.closures:  # It grows meanwhile.
             if (function.file, function.node) not in self._entered:
                 self.enter(function, [])
 
-    def _parse(self, file: str) -> "Node":
+    def _parse(self, file: str) -> Node:
         source = self._files[file]
         if len(source) > _MAX_BYTES or (root := syntax.parse(source)).has_error:
             raise TooIntricate
         return root
 
     def enter(self, function: Closure, args: list[Value], answers: bool = False) -> list[Value]:
-        key = (function, self.hook, answers, self.origin, self.argument_writes, tuple(args))
+        key = (function, self.memory.hook, answers, self.origin, self.memory.argument_writes, tuple(args))
         if key in self._results:
             return self._results[key]
         if function.node in self._active or len(self._active) >= _MAX_DEPTH:
@@ -81,18 +79,18 @@ class _Reader(Statements):
     def _follow(
         self,
         function: Closure,
-        body: "Node | None",
+        body: Node | None,
         given: dict[str, Value],
         more: list[Value],
         answers: bool,
     ) -> list[Value]:
-        outer = self.file, self.scope, self.varargs, self.returned, self.answers
-        self.file, self.scope, self.varargs = function.file, function.scope, more
+        outer = self.memory.file, self.scope, self.varargs, self.returned, self.answers
+        self.memory.file, self.scope, self.varargs = function.file, function.scope, more
         self.returned, self.answers = [], answers
         if not self.block(body, given) and answers and len(self._active) == 1:
-            self.script.endless.add(self.hook)
+            self.script.endless.add(self.memory.hook)
         results = [any_of(filter(None, column)) for column in zip_longest(*self.returned)]
-        self.file, self.scope, self.varargs, self.returned, self.answers = outer
+        self.memory.file, self.scope, self.varargs, self.returned, self.answers = outer
         return results
 
     def load(self, loader: str, name: Value) -> Value:
@@ -109,8 +107,8 @@ class _Reader(Statements):
             self._sources[file] = self._files[file]
             root = self._parse(file)
             # A module is loaded once for each Lua state, wherever the call stands.
-            outer = self.hook, self.at_top
-            self.hook, self.at_top = "", True
+            outer = self.memory.hook, self.memory.at_top
+            self.memory.hook, self.memory.at_top = "", True
             self._modules[file] = [*self._follow(Closure(file, root, {}), root, {}, [], False), UNKNOWN][0]
-            self.hook, self.at_top = outer
+            self.memory.hook, self.memory.at_top = outer
         return self._modules.get(file, UNKNOWN)

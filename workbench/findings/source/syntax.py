@@ -2,59 +2,53 @@
 
 import re
 from functools import cache
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from tree_sitter import Language, Node
+import tree_sitter_lua
+from tree_sitter import Language, Node, Parser
 
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "a": "\a", "b": "\b", "f": "\f", "v": "\v"}
 
 
 @cache
-def _language() -> "Language":
-    import tree_sitter
-    import tree_sitter_lua
-
-    return tree_sitter.Language(tree_sitter_lua.language())
+def _language() -> Language:
+    return Language(tree_sitter_lua.language())
 
 
-def parse(source: bytes) -> "Node":
-    from tree_sitter import Parser
-
+def parse(source: bytes) -> Node:
     # tree-sitter counts only \n as a line's end; Lua also counts a lone \r.
     clean = re.sub(r"\r\n|\n\r|\r", "\n", source.decode("utf-8-sig", "replace"))
     # The grammar reserves `global` for Lua 5.5. Here it is a name like any other.
     return Parser(_language()).parse(re.sub(r"\bglobal\b", "Global", clean).encode()).root_node
 
 
-def text(node: "Node") -> str:
+def text(node: Node) -> str:
     return (node.text or b"").decode("utf-8", "replace")
 
 
-def line(node: "Node") -> int:
+def line(node: Node) -> int:
     return node.start_point[0] + 1
 
 
-def last_line(node: "Node") -> int:
+def last_line(node: Node) -> int:
     return node.end_point[0] + 1
 
 
-def parts(node: "Node | None") -> "list[Node]":
+def parts(node: Node | None) -> list[Node]:
     """A node's children, without punctuation and comments."""
     return [child for child in node.named_children if child.type != "comment"] if node else []
 
 
-def part(node: "Node", name: str) -> "Node":
+def part(node: Node, name: str) -> Node:
     child = node.child_by_field_name(name)
     assert child is not None, f"the grammar gives every {node.type} a {name}"
     return child
 
 
-def mentions(node: "Node", name: str) -> bool:
+def mentions(node: Node, name: str) -> bool:
     return re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text(node)) is not None
 
 
-def string_value(node: "Node") -> str:
+def string_value(node: Node) -> str:
     content = node.child_by_field_name("content")
     written = text(content) if content else ""
     if text(node).startswith("["):

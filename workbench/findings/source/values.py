@@ -1,15 +1,12 @@
 """What is known of a Lua value without running the script."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
+from tree_sitter import Node
 
 from workbench.findings.source import syntax
 from workbench.trace.declarations import Field
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
 
 # A `Field.unset` of "0" is for fields that Slurm leaves at zero.
 MARKERS = {"0": 0.0, "NO_VAL8": 254.0, "NO_VAL16": 65534.0, "NO_VAL": 4294967294.0, "NO_VAL64": 2.0**64}
@@ -78,7 +75,7 @@ Scope = dict[str, Cell]
 class Closure:
     __slots__ = ("file", "method", "node", "scope")
 
-    def __init__(self, file: str, node: "Node", scope: Scope, method: bool = False) -> None:
+    def __init__(self, file: str, node: Node, scope: Scope, method: bool = False) -> None:
         self.file, self.node, self.scope, self.method = file, node, scope, method
 
     @property
