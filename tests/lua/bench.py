@@ -3,8 +3,10 @@
 from workbench.host.command_runner import Shell
 from workbench.host.machines import Machines
 from workbench.host.process import Log, Process
-from workbench.lua import LuaHost, Script
 from workbench.lua.compiler import binding
+from workbench.lua.host import LuaHost
+from workbench.lua.script import Script
+from workbench.lua.slurm_api.functions import ClusterInfo
 from workbench.project.scenario import read_scenario
 from workbench.sim import Sim
 from workbench.trace.declarations import Declaration, Field, Hook
@@ -46,7 +48,8 @@ class Bench:
         self.machines = Machines(
             self.sim, Setup("site", contents, "a.scenario.yaml", seed, version), scenario
         )
-        self.lua = LuaHost(self.sim, Shell(self.machines, scenario.stubs), version, "cluster", {"high": 100})
+        cluster = ClusterInfo("cluster", {"high": 100})
+        self.lua = LuaHost(self.sim, Shell(self.machines, scenario.stubs), version, cluster)
         self.process = Process("head", self.machines.user("root"), Log(self.sim, "head", "slurmctld"))
         self.script = Script(self.lua, declaration, PATH, self.process, **options)
 

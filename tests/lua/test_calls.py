@@ -3,7 +3,8 @@
 import pytest
 
 from tests.lua.bench import HOOK, PATH, VERSIONS, Bench, answer, hook
-from workbench.lua import ConversionRefused, Proxy
+from workbench.lua.conversion import ConversionRefused, to_data
+from workbench.lua.values import Proxy
 from workbench.trace.events import CallEnded, CallStarted, Observed
 
 JOB = {"id": 3, "account": None, "config": {"a": "b"}, "layers": [{"name": "rack"}, {"name": "row"}]}
@@ -61,9 +62,9 @@ def test_a_hook_that_is_no_function_and_one_that_overflows_the_stack(version):
 
 def test_conversion_to_data():
     good, bad = Bench(hook('return {a = {1, 2.5}, [3] = "x\\0y", b = {}}, {print}')).call().results
-    assert good.to_data() == {"3": "x", "a": [1, 2.5], "b": []}
+    assert to_data(good) == {"3": "x", "a": [1, 2.5], "b": []}
     with pytest.raises(ConversionRefused):
-        bad.to_data()
+        to_data(bad)
 
 
 @pytest.mark.parametrize("version", VERSIONS)

@@ -5,10 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.lua.bench import VERSIONS, Bench, hook
-from workbench.lua import Proxy
 from workbench.lua.compiler import lua_release, runnable_lines
 from workbench.lua.helper import Helper, HelperFailed
 from workbench.lua.inspection import Inspector
+from workbench.lua.values import Proxy
 from workbench.sim import NEVER, SECOND
 from workbench.trace.events import CallEnded, Place
 
@@ -50,7 +50,7 @@ def run_to(line, look, version, source=SCRIPT, file="site.lua", files=None, **op
             seen.append(look(inspector, bench.thread))
 
     bench.sim.on_alarm = stop
-    bench.lua.set_breakpoints({file: {line}})
+    bench.lua.breakpoints.replace({file: {line}})
     call = bench.call({"id": 3}, Proxy.of({"HOME": "/root"}), **options)
     return seen[0], call, bench
 
@@ -120,7 +120,7 @@ def test_stepping(version, line, motion, reached):
             sim.alarm_step = NEVER
 
     sim.on_alarm = stop
-    bench.lua.set_breakpoints({"site.lua": {line}})
+    bench.lua.breakpoints.replace({"site.lua": {line}})
     bench.call()
     assert lines == [reached]
 
@@ -250,9 +250,9 @@ def test_looking_changes_nothing(version, lines, every_step, coverage):
             inspector.look(1, expression)
 
     watched.sim.alarm_step, watched.sim.on_alarm = 0 if every_step else NEVER, look
-    watched.lua.set_breakpoints({"site.lua": lines})
+    watched.lua.breakpoints.replace({"site.lua": lines})
     if coverage:
-        watched.lua.collect_coverage()
+        watched.lua.coverage.enabled = True
     for bench in (plain, watched):
         bench.call({"id": 3})
         bench.play(bench.script.close)
@@ -263,10 +263,10 @@ def test_looking_changes_nothing(version, lines, every_step, coverage):
 def test_coverage_lists_the_lines_that_can_run(version):
     source = "-- note\nfunction hook(job)\n  if job then\n    return 1\n  end\n\n  return 2\nend\n"
     bench = Bench(source, version)
-    bench.lua.collect_coverage()
+    bench.lua.coverage.enabled = True
     bench.call()
     bench.call()
-    hits = bench.lua.coverage()["site.lua"]
+    hits = bench.lua.coverage.hits_by_file()["site.lua"]
     assert {line: hits[line] for line in hits.keys() - {2, 8}} == {3: 2, 4: 0, 7: 2}
     assert runnable_lines(version, source.encode()) == hits.keys()
     assert runnable_lines(version, b"x = = 1") == set()
@@ -296,11 +296,11 @@ def test_a_helper_keeps_its_state_and_leaves_no_mark(version):
 
 def test_a_hot_line_stops_being_counted_but_still_breaks():
     bench, stops = Bench(hook("for i = 1, 1500 do\nlocal a = i\nlocal b = i\nend\nreturn 0")), []
-    bench.lua.collect_coverage()
-    bench.lua.set_breakpoints({"site.lua": {3}})
+    bench.lua.coverage.enabled = True
+    bench.lua.breakpoints.replace({"site.lua": {3}})
     bench.sim.on_alarm = lambda: stops.append(bench.lua.place(bench.thread))
     bench.call()
-    hits = bench.lua.coverage()["site.lua"]
+    hits = bench.lua.coverage.hits_by_file()["site.lua"]
     assert (hits[2], hits[3], hits[5], stops.count(Place("site.lua", 3))) == (1000, 1000, 1, 1500)
 
 

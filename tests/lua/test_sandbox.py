@@ -3,8 +3,8 @@
 import pytest
 
 from tests.lua.bench import VERSIONS, Bench, answer, hook
-from workbench.lua import Proxy
 from workbench.lua.compiler import compile_script, new_runtime
+from workbench.lua.values import Proxy
 from workbench.trace.events import CallEnded, LoadFailed, Observed
 
 pytestmark = pytest.mark.parametrize("version", VERSIONS)
@@ -66,7 +66,7 @@ def test_a_search_of_all_that_is_reachable_finds_nothing_of_ours(version):
     bench = Bench(CRAWLER, version)
     call = bench.call({"id": 1}, Proxy.of({}))
     assert call.message == ""
-    runtime = bench.script.state.gateway.interpreter._runtime.lua
+    runtime = bench.script.state.interpreter._runtime.lua
     secrets = runtime.execute(b"""
         local loaded = debug.getregistry()._LOADED
         return {globals = _G, registry = debug.getregistry(), load = load, sethook = debug.sethook,

@@ -7,7 +7,8 @@ import pytest
 from msgspec.structs import replace
 
 from tests.lua.bench import DECLARATION, HOOK, PATH, VERSIONS, Bench, answer, hook
-from workbench.lua import BadArgument, slurm_table
+from workbench.lua import slurm_table
+from workbench.lua.port import BadArgument
 from workbench.trace.events import Logged, Place
 
 RECORDED = json.loads((Path(__file__).parent / "recorded.json").read_text())

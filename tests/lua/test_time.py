@@ -124,7 +124,7 @@ def test_a_wait_loop_leaves_the_limit_on_other_work_as_it_is(version):
 def test_a_swallowed_timeout_keeps_the_line_of_its_loop(version):
     bench = Bench(hook("pcall(function()\nwhile true do end\nend)\nreturn 0"), version, limits=FEW_LINES)
     bench.call(timeout_s=1)
-    assert ended(bench).timeout == Timeout(Place("site.lua", 2), "it ran 20,000 lines")
+    assert ended(bench).timeout == Timeout(Place("site.lua", 2), "it ran 20,000 lines", line_limit=True)
 
 
 def test_a_timeout_names_the_callers_line(version):
@@ -201,7 +201,7 @@ def test_a_killed_call_does_nothing_more(version):
 def test_a_child_is_killed_when_its_time_is_up(version, sleeps, line):
     bench = Bench(STUBBORN, version, limits=FEW_LINES)
     child = bench.sim.spawn("child", "head", lambda: call_in_fresh_state(bench, sleeps))
-    assert bench.play(lambda: bench.lua.supervise(child, 7)) is True
+    assert bench.play(lambda: bench.lua.children.supervise(child, 7)) is True
     end = ended(bench)
     assert (end.outcome, end.overrun, end.time_us, end.place.line) == ("timeout", "killed", 7 * SECOND, line)
     assert bench.events(CallStarted)[0].deadline_us == 7 * SECOND
@@ -211,7 +211,10 @@ def test_a_child_is_killed_when_its_time_is_up(version, sleeps, line):
 def test_a_child_that_ends_in_time_is_left_alone(version):
     bench = Bench(hook('os.execute("sleep 2")'), version)
     child = bench.sim.spawn("child", "head", lambda: call_in_fresh_state(bench, None))
-    assert bench.play(lambda: (bench.lua.supervise(child, 7), bench.sim.now_us // SECOND)) == (False, 2)
+    assert bench.play(lambda: (bench.lua.children.supervise(child, 7), bench.sim.now_us // SECOND)) == (
+        False,
+        2,
+    )
 
 
 def test_os_exit_ends_the_process(version):

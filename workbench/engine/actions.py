@@ -8,7 +8,7 @@ from workbench.engine.admin import Admin
 from workbench.engine.agenda import Item
 from workbench.engine.history import History
 from workbench.engine.plan import is_project_path
-from workbench.lua import LuaHost
+from workbench.lua.host import LuaHost
 from workbench.sim import MILLISECOND, Thread
 from workbench.trace import journal
 from workbench.trace.events import Journaled, ProblemFound

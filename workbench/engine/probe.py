@@ -5,7 +5,8 @@ from msgspec import Struct
 from workbench.host.command_runner import Shell
 from workbench.host.machines import Machines
 from workbench.host.process import Log, Process
-from workbench.lua import LuaHost, Script
+from workbench.lua.host import LuaHost
+from workbench.lua.script import Script
 from workbench.plugins import KINDS
 from workbench.plugins.kind import PluginKind
 from workbench.project.machine import Machine
@@ -30,9 +31,7 @@ def lone_script(setup: Setup, file: str, declaration: Declaration) -> Script:
     scenario = Scenario(machine=Machine(shell=False))
     shell = Shell(Machines(sim, setup, scenario), scenario.stubs)
     process = Process(CONTROLLER_HOST, User("root", 0, 0), Log(sim, CONTROLLER_HOST, "slurmctld"))
-    return Script(
-        LuaHost(sim, shell, setup.lua, "cluster", {}), declaration, f"{PROJECT_ROOT}/{file}", process
-    )
+    return Script(LuaHost(sim, shell, setup.lua), declaration, f"{PROJECT_ROOT}/{file}", process)
 
 
 def probe(setup: Setup, file: str, likely: PluginKind) -> Probe:

@@ -18,6 +18,8 @@ from workbench.engine.plan import Plan, new_analyser
 from workbench.host.command_runner import Shell
 from workbench.host.machines import Machines
 from workbench.lua.host import LuaHost
+from workbench.lua.scripts.stubs import LuaStubs
+from workbench.lua.slurm_api.functions import ClusterInfo
 from workbench.plugins import KINDS
 from workbench.sim import NEVER, Sim
 from workbench.trace.events import Event, LinesCovered, Place, ProblemFound, RunEnded
@@ -68,14 +70,16 @@ class Run:
         self.sim = sim = Sim(plan.setup.seed)
         self.machines = Machines(sim, plan.setup, plan.scenario)
         self.shell = Shell(self.machines, plan.scenario.stubs)
-        self.lua = LuaHost(sim, self.shell, plan.setup.lua, plan.cluster_name, plan.qos_priorities)
+        cluster_info = ClusterInfo(plan.cluster_name, plan.qos_priorities)
+        self.lua = LuaHost(sim, self.shell, plan.setup.lua, cluster_info)
+        self.shell.stubs.ask_lua = LuaStubs(self.lua).answer
         self.cluster = Cluster(sim, self.shell, plan.qos_priorities)
         for name, program in programs(self.cluster).items():
             self.shell.programs[name] = program
         for kind in KINDS:
             kind.attach(self.cluster, self.lua)
         if options.coverage:
-            self.lua.collect_coverage()
+            self.lua.coverage.enabled = True
 
         entries = list(journal)
         self.shell.real_shells.recall(
@@ -166,7 +170,9 @@ class Run:
 
     def coverage(self) -> dict[str, dict[int, int]]:
         return {
-            file: hits for file, hits in self.lua.coverage().items() if file not in self.plan.setup.made_up
+            file: hits
+            for file, hits in self.lua.coverage.hits_by_file().items()
+            if file not in self.plan.setup.made_up
         }
 
     def record_coverage(self) -> None:

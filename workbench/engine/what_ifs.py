@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from workbench.engine.history import History
-from workbench.lua import LuaHost
+from workbench.lua.host import LuaHost
 from workbench.lua.inspection import Inspector
 from workbench.sim import Thread
 from workbench.trace.journal import ForceResult, RunLua, SlowCall

@@ -3,12 +3,11 @@
 import codecs
 import re
 from functools import cache, lru_cache
-from importlib import import_module
+from importlib import import_module, resources
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple, NoReturn
 
-import workbench.lua
 from workbench.lua.compilation import bytecode
 from workbench.lua.compilation.tail_calls import parenthesize_library_tail_calls
 from workbench.trace.model import LuaVersion
@@ -63,7 +62,7 @@ def _dumper(version: LuaVersion) -> Any:
 @cache
 def compile_prelude(version: LuaVersion, module: bytes) -> bytes:
     """One of our own Lua files, without lines: they are no steps, and show in no message."""
-    source = (Path(workbench.lua.__file__).parent / f"{module.decode()}.lua").read_bytes()
+    source = (resources.files("workbench.lua") / f"{module.decode()}.lua").read_bytes()
     code, problem = _dumper(version)(source, b"=?", True)
     assert code, f"{module!r}: {problem!r}"
     return bytecode.without_lines(code, version) if version == "5.1" else bytes(code)

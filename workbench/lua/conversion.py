@@ -1,30 +1,29 @@
 """Slurm's conversion of a Lua value to data, with its refusals."""
 
-from typing import TYPE_CHECKING
-
 from workbench.lua.port import LimitReached
-from workbench.lua.values import to_text
-
-if TYPE_CHECKING:
-    from workbench.lua.interpreter import Interpreter
+from workbench.lua.values import LuaValue, to_text
 
 _DEPTH_LIMIT = 16
 _ENTRY_LIMIT = 1_000_000  # Ours: a few tables that hold each other many times are billions of entries.
 
 
 class ConversionRefused(Exception):
+    """Slurm cannot convert the value, or a value inside it."""
+
     def __init__(self, inside_table: bool) -> None:
         super().__init__(inside_table)
         self.inside_table = inside_table
 
 
 class TooManyEntries(ConversionRefused, LimitReached):
+    """The value exceeds the workbench's own limit on size."""
+
     def __str__(self) -> str:
         return f"a table with over {_ENTRY_LIMIT:,} entries in all is too large for the workbench to convert"
 
 
-def to_data(interpreter: "Interpreter", root: object) -> object:
-    """None, bool, int, float, str, a list, or a dict with str keys."""
+def to_data(root: LuaValue) -> object:
+    """Convert a value as `slurm.to_json` does: to None, bool, int, float, str, list or dict."""
     entries_seen = 0
 
     def key_text(key: object) -> str:
@@ -42,7 +41,7 @@ def to_data(interpreter: "Interpreter", root: object) -> object:
             return key_text(value)
         if value is None or isinstance(value, int | float):
             return value
-        entries = interpreter.flatten(value) if interpreter.type_of(value) == "table" else None
+        entries = root.reader.flatten(value) if root.reader.type_of(value) == "table" else None
         if entries is None:
             raise ConversionRefused(inside_table=depth > 0)
         entries_seen += len(entries) + 1
@@ -53,4 +52,4 @@ def to_data(interpreter: "Interpreter", root: object) -> object:
             return [item for _, item in items]
         return dict(items)
 
-    return convert(root, 0)
+    return convert(root.raw, 0)

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from workbench.lua.compiler import compile_script
-from workbench.lua.conversion import ConversionRefused
-from workbench.lua.gateway import Gateway
+from workbench.lua.conversion import ConversionRefused, to_data
 from workbench.lua.script import Script
+from workbench.lua.scripts.gateway import Gateway
 from workbench.lua.values import LuaValue, c_text, to_bytes
 
 
@@ -23,9 +23,10 @@ class Helper:
         code, problem = compile_script(script.lua.version, source, b"@" + to_bytes(script.path))
         if not code:
             raise HelperFailed(c_text(problem))
-        self._gateway = Gateway(script, 0)
-        self._gateway.aside = "looking"
-        found = self._apply(self._gateway.interpreter.enter(b"prelude/core", b"open", code, b""), ())
+        self._path = script.path
+        self._state = Gateway(script.lua, script.config, state_id=0).state
+        self._state.debugger_mode = "read-only"
+        found = self._apply(self._state.interpreter.enter(b"prelude/core", b"load_script", code, b""), ())
         if not found or found[0].type != "function":
             raise HelperFailed(f"{script.path}: the file must return a function")
         self._function = found[0].raw
@@ -33,18 +34,18 @@ class Helper:
     def __call__(self, *arguments: object) -> list[object]:
         """Its results, converted as `slurm.to_json` would."""
         try:
-            return [result.to_data() for result in self._apply(self._function, arguments)]
+            return [to_data(result) for result in self._apply(self._function, arguments)]
         except ConversionRefused:
-            raise HelperFailed(f"{self._gateway.script.path}: the function must return plain data") from None
+            raise HelperFailed(f"{self._path}: the function must return plain data") from None
 
     def _apply(self, body: object, arguments: Sequence[object]) -> list[LuaValue]:
-        gateway, interpreter = self._gateway, self._gateway.interpreter
+        state, interpreter = self._state, self._state.interpreter
         pushed = map(interpreter.push, arguments)
         status, values, count = interpreter.enter(b"prelude/evaluate", b"apply", body, *pushed)
-        if escape := gateway.escape:
-            gateway.escape = None
-            interpreter.enter(b"prelude/core", b"recover")
-            raise HelperFailed(f"{gateway.script.path}: {escape}") from escape
+        if exception := state.pending_exception:
+            state.pending_exception = None
+            interpreter.enter(b"prelude/core", b"clear_abort")
+            raise HelperFailed(f"{self._path}: {exception}") from exception
         if status != b"ok":
-            raise HelperFailed(LuaValue(values, interpreter).text or f"{gateway.script.path}: it raised")
+            raise HelperFailed(LuaValue(values, interpreter).text or f"{self._path}: it raised")
         return [LuaValue(values[index + 1], interpreter) for index in range(count)]

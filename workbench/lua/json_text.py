@@ -56,7 +56,11 @@ class _Reader:
         if self._take("{"):
             return self._map(depth)
         if number := self._match(_NUMBER):
-            return float(number[0]) if number[1] else int(max(-(2**63), min(2**63 - 1, _whole(number[0]))))
+            return (
+                float(number[0])
+                if number[1]
+                else int(max(-(2**63), min(2**63 - 1, _parse_integer(number[0]))))
+            )
         if word := self._match(_WORD):
             return _WORDS[word[0].lower()] if word[0].lower() in _WORDS else float(word[0])
         return self._string()
@@ -65,11 +69,11 @@ class _Reader:
         self._match(_BLANK)
         if not (string := self._match(_STRING)):
             raise ValueError("no value")
-        body = string[1] if string[2] is None else re.sub(r'(\\.)|"', lambda it: it[1] or '\\"', string[2])
+        body = string[1] if string[2] is None else re.sub(r'(\\.)|"', lambda m: m[1] or '\\"', string[2])
         text = str(json.loads(f'"{body}"', strict=False)).partition("\0")[0]
         return re.sub("[\ud800-\udc7f\udd00-\udfff]", "\ufffd", text)
 
-    def _goes_on(self, closer: str, is_first: bool) -> bool:
+    def _has_next_item(self, closer: str, is_first: bool) -> bool:
         if self._take(closer):
             return False
         if not is_first and not self._take(","):
@@ -78,13 +82,13 @@ class _Reader:
 
     def _list(self, depth: int) -> list[object]:
         items: list[object] = []
-        while self._goes_on("]", not items):
+        while self._has_next_item("]", not items):
             items.append(self.value(depth + 1))
         return items
 
     def _map(self, depth: int) -> dict[str, object]:
         items: dict[str, object] = {}
-        while self._goes_on("}", not items):
+        while self._has_next_item("}", not items):
             key = self._string()
             if not self._take(":"):
                 raise ValueError("no colon")
@@ -92,6 +96,6 @@ class _Reader:
         return items
 
 
-def _whole(digits: str) -> float:
+def _parse_integer(digits: str) -> float:
     """Python refuses to read thousands of digits as an integer."""
     return int(digits) if len(digits) < 100 else float(digits)

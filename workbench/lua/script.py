@@ -3,25 +3,26 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from functools import partial
 
-from workbench.host.process import LEVELS, Process
+from workbench.host.process import LEVELS, Log, Process
 from workbench.lua.call import pcall_line
 from workbench.lua.compiler import compile_script
+from workbench.lua.host import LuaHost
+from workbench.lua.scripts.config import ScriptConfig
 from workbench.lua.state import LuaState
 from workbench.lua.values import LuaValue, c_text, to_bytes
 from workbench.sim import Lock
 from workbench.trace.declarations import Declaration
 from workbench.trace.events import LoadFailed, LuaFailure, Place
 
-if TYPE_CHECKING:
-    from workbench.lua.host import LuaHost
-
 _LOGS_LOADS = LEVELS[LEVELS.index("debug3") :]
 
 
 class Script:
-    """`extras` adds to `slurm`: values as for arguments, or functions that take `LuaValue`s.
+    """A script file that a plugin loads into Lua states.
+
+    `extras` adds to `slurm`: values as for arguments, or functions that take `LuaValue`s.
 
     `write_log(level, text)` takes the script's log lines in place of the usual "lua: TEXT". With
     `print_logs`, `print` goes there too. With `logs_failures` off, the plugin words a failed load itself,
@@ -31,7 +32,7 @@ class Script:
 
     def __init__(
         self,
-        lua: "LuaHost",
+        lua: LuaHost,
         declaration: Declaration,
         path: str,
         process: Process,
@@ -46,32 +47,30 @@ class Script:
         inert_globals: Sequence[str] = (),
     ) -> None:
         self.lua = lua
-        self.declaration = declaration
         self.path = path
         self.process = process
-        self.kind = kind
-        self.required = required
-        self.resource = resource
-        self.extras = extras or {}
         self.label = label or declaration.title
-        self.print_logs = print_logs
-        self.inert_globals = inert_globals
+        self.config = ScriptConfig(
+            declaration=declaration,
+            path=path,
+            process=process,
+            write_log=write_log or partial(_write_log, lua, process.log),
+            kind=kind,
+            resource=resource,
+            extras=extras or {},
+            print_logs=print_logs,
+            inert_globals=inert_globals,
+        )
         self.state: LuaState | None = None
         # Of the last load: "file", "syntax", "top level", "result", "required", or "" if it worked.
         self.failed_at = ""
         self.failure: LuaFailure | None = None
         self.missing: Sequence[str] = ()
         self.exit_status: int | None = None  # If the top level called `os.exit`.
-        self._write_log = write_log
+        self._required = required
         self._logs_failures = logs_failures
         self._loaded_time = 0
         self._loading = Lock(lua.sim, "the loading of a script")
-
-    def write_log(self, level: str, text: str) -> None:
-        if self._write_log:
-            self._write_log(level, text)
-        else:
-            self.process.log.write(level, f"lua: {text}", self.lua.place(self.lua.sim.current))
 
     def load(self) -> LuaState | None:
         """The kept state, replaced first if the file is newer and loads."""
@@ -115,7 +114,7 @@ class Script:
             return kept, kept_time
         if log.level in _LOGS_LOADS:
             log.write("debug3", f"slurm_lua_loadscript: {self.label}: loading Lua script: {self.path}")
-        state = LuaState(self)
+        state = LuaState(self.lua, self.config)
         try:
             if problem := self._run(state, source):
                 self._fail(*problem, state, kept)
@@ -131,19 +130,18 @@ class Script:
         code, problem = compile_script(self.lua.version, source, chunk_name)
         if not code:
             line = re.search(rb":(\d+): ", problem)
-            return "syntax", LuaFailure(
-                c_text(problem), Place(self.lua.file_of(self.path), int(line[1]) if line else 1)
-            )
-        self.lua.note_chunk(chunk_name, code)
-        ending = state.run_top_level(code)
-        if ending.failure:
-            self.exit_status = ending.exit_status
+            place = Place(self.lua.source_map.file_of(self.path), int(line[1]) if line else 1)
+            return "syntax", LuaFailure(c_text(problem), place)
+        self.lua.coverage.add_chunk(chunk_name, code)
+        result = state.run_top_level(code)
+        if result.failure:
+            self.exit_status = result.exit_status
             if self._logs_failures:
-                self.process.log.error(pcall_line("slurm_lua_loadscript", state.id, 0, 1, ending))
-            return "top level", ending.failure
-        if ending.values and (result := LuaValue(ending.values[0], state.gateway.interpreter).integer):
-            return "result", LuaFailure(f"returned {result} on load", ending.place)
-        if self.required and (missing := state.lacking(self.required)):
+                self.process.log.error(pcall_line("slurm_lua_loadscript", state.id, 0, 1, result))
+            return "top level", result.failure
+        if result.values and (returned := LuaValue(result.values[0], state.interpreter).integer):
+            return "result", LuaFailure(f"returned {returned} on load", result.place)
+        if self._required and (missing := state.missing_functions(self._required)):
             self.missing = missing
             return "required", LuaFailure("required function(s) not present")
         return None
@@ -155,7 +153,18 @@ class Script:
             for name in self.missing:
                 log.error(f"{about}: missing required function {name}")
             log.error(f"{about}: {failure.message}{', using previous script' if kept else ''}")
-        file, state_id = self.lua.file_of(self.path), state.id if state else None
+        file, state_id = self.lua.source_map.file_of(self.path), state.id if state else None
         self.lua.sim.record(
-            LoadFailed(state_id, self.declaration.kind, file, failure, tuple(self.missing), kept is not None)
+            LoadFailed(
+                state=state_id,
+                plugin=self.config.declaration.kind,
+                file=file,
+                failure=failure,
+                missing=tuple(self.missing),
+                kept_previous=kept is not None,
+            )
         )
+
+
+def _write_log(lua: LuaHost, log: Log, level: str, text: str) -> None:
+    log.write(level, f"lua: {text}", lua.place(lua.sim.current))

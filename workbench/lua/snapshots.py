@@ -2,25 +2,25 @@
 
 import marshal
 import re
-from collections.abc import Callable
 from itertools import islice
 from typing import Any
 
 from msgspec.structs import replace
 
-from workbench.lua.interpreter import Interpreter, in_pairs
+from workbench.lua.runtime.interpreter import Interpreter, in_pairs
+from workbench.lua.runtime.source_map import SourceMap
 from workbench.lua.values import Proxy, number_text, to_bytes, to_text
-from workbench.trace.events import Frame, Place, Value
+from workbench.trace.events import Frame, Value
 
 Entries = list[tuple[object, object]]
 
-_DEPTH = 5
-_ENTRIES = 200  # Of one table.
-_VALUES = 1000  # In one snapshot.
-_LINE = 120  # Characters of a table's text.
-_STRING = 4096
-_FRAMES = 20
-_SHARED = 16_384
+_MAX_DEPTH = 5
+_MAX_ENTRIES = 200  # Of one table.
+_MAX_VALUES = 1000  # In one snapshot.
+_MAX_LINE = 120  # Characters of a table's text.
+_MAX_STRING = 4096
+_MAX_FRAMES = 20
+_CACHE_SIZE = 16_384
 _LITERALS = frozenset({str, bytes, int})  # Not float or bool, since 1 == 1.0 == True.
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _UNPRINTABLE = re.compile('[\x00-\x1f"\\\\\x7f-\x9f\u2028\u2029\udc80-\udcff]')
@@ -33,44 +33,39 @@ def quoted(value: str | bytes) -> str:
     def escape(match: re.Match[str]) -> str:
         return _ESCAPES.get(match[0]) or "".join(f"\\x{byte:02x}" for byte in to_bytes(match[0]))
 
-    head = value[:_STRING]
+    head = value[:_MAX_STRING]
     text = _UNPRINTABLE.sub(escape, head if isinstance(head, str) else to_text(head))
-    return f'"{text}"' if len(value) <= _STRING else f'"{text}"… ({len(value)} bytes)'
+    return f'"{text}"' if len(value) <= _MAX_STRING else f'"{text}"… ({len(value)} bytes)'
 
 
 class Snapshots:
     """Describes both the Python values that go into a state and the Lua values that come out."""
 
-    def __init__(
-        self,
-        interpreter: Interpreter,
-        place_of: Callable[[bytes, int], Place | None],
-        shared: dict[object, Value],
-    ) -> None:
+    def __init__(self, interpreter: Interpreter, source_map: SourceMap, cache: dict[object, Value]) -> None:
         self._interpreter = interpreter
-        self._place_of = place_of
-        self._shared = shared  # Of the whole run: most arguments come again and again.
-        self._room = 0
+        self._source_map = source_map
+        self._cache = cache  # Of the whole run: most arguments come again and again.
+        self._values_left = 0
 
-    def of(self, value: object, name: str = "", depth: int = _DEPTH) -> Value:
+    def of(self, value: object, name: str = "", depth: int = _MAX_DEPTH) -> Value:
         try:
             plain: Any = _without_proxies(value)
             key = (name, depth, marshal.dumps(plain, 2))
         except ValueError:  # It is a Lua object, or a list with a proxy.
-            self._room = _VALUES
+            self._values_left = _MAX_VALUES
             return self._describe(value, name, depth, ())
-        if (found := self._shared.get(key)) is None:
-            self._room = _VALUES
-            found = self._share(key, self._describe(plain, name, depth, ()))
+        if (found := self._cache.get(key)) is None:
+            self._values_left = _MAX_VALUES
+            found = self._intern(key, self._describe(plain, name, depth, ()))
         return found
 
     def function(self, name: str) -> Value:
-        return self._shared.get(name) or self._share(name, Value("function", f"function {name}", name))
+        return self._cache.get(name) or self._intern(name, Value("function", f"function {name}", name))
 
-    def _share(self, key: object, value: Value) -> Value:
-        if len(self._shared) >= _SHARED:
-            self._shared.clear()
-        return self._shared.setdefault(key, value)
+    def _intern(self, key: object, value: Value) -> Value:
+        if len(self._cache) >= _CACHE_SIZE:
+            self._cache.clear()
+        return self._cache.setdefault(key, value)
 
     def entries(self, value: object, first: int, limit: int, preview: bool = False) -> tuple[Entries, int]:
         """Some entries of a table or proxy, counted from 0, and how many it has.
@@ -84,9 +79,11 @@ class Snapshots:
             )
             if source is None:
                 return in_pairs(flat, size), total
-            value = _listed(source) | {to_text(k): v for k, v in in_pairs(flat, size) if isinstance(k, bytes)}
+            value = _proxy_entries(source) | {
+                to_text(k): v for k, v in in_pairs(flat, size) if isinstance(k, bytes)
+            }
         elif isinstance(value, Proxy):
-            value = _listed(value)
+            value = _proxy_entries(value)
         items = value.items() if isinstance(value, dict) else enumerate(value, 1)
         present: Entries = [(key, item) for key, item in items if item is not None or not preview]
         return list(islice(present, first, first + limit)), len(present)
@@ -107,13 +104,13 @@ class Snapshots:
         if type(key) not in _LITERALS or type(item) not in _LITERALS:
             return self._describe(item, self.key_name(key), depth, enclosing)
         # Tables that differ, such as two tasks' variables, still have most entries in common.
-        if found := self._shared.get((key, item)):
-            self._room -= 1
+        if found := self._cache.get((key, item)):
+            self._values_left -= 1
             return found
-        return self._share((key, item), self._describe(item, self.key_name(key), depth, enclosing))
+        return self._intern((key, item), self._describe(item, self.key_name(key), depth, enclosing))
 
     def _describe(self, value: Any, name: str, depth: int, enclosing: tuple[object, ...]) -> Value:
-        self._room -= 1
+        self._values_left -= 1
         kind = self.type_of(value)
         if kind == "table":
             return self._describe_table(value, name, depth, enclosing)
@@ -124,8 +121,8 @@ class Snapshots:
         elif kind == "boolean":
             text = "true" if value else "false"
         elif kind == "function":
-            source, line = self._interpreter.enter(b"prelude/inspect", b"origin", value)
-            place = source and self._place_of(source, line)
+            source, line = self._interpreter.enter(b"prelude/inspect", b"defined_at", value)
+            place = source and self._source_map.place_of(source, line)
             text = f"function <{place.file}:{place.line}>" if place else kind
         else:
             text = kind
@@ -133,33 +130,33 @@ class Snapshots:
 
     def _describe_table(self, table: object, name: str, depth: int, enclosing: tuple[object, ...]) -> Value:
         if not isinstance(table, dict | list | tuple | Proxy):
-            if self._interpreter.enter(b"prelude/inspect", b"is_among", table, *enclosing):
+            if self._interpreter.enter(b"prelude/inspect", b"is_one_of", table, *enclosing):
                 return Value("table", "{…}", name)
             enclosing = (*enclosing, table)
-        if depth == 0 or self._room <= 0:
+        if depth == 0 or self._values_left <= 0:
             return Value("table", "{…}", name)
-        entries, total = self.entries(table, 0, min(_ENTRIES, self._room), preview=True)
+        entries, total = self.entries(table, 0, min(_MAX_ENTRIES, self._values_left), preview=True)
         fields = tuple([self._entry(key, item, depth - 1, enclosing) for key, item in entries])
         text, shown = "", 0
         for field in fields:
             part = field.text if field.name == f"[{shown + 1}]" else f"{field.name} = {field.text}"
-            if len(text) + len(part) > _LINE:
+            if len(text) + len(part) > _MAX_LINE:
                 break
             text, shown = f"{text}, {part}" if text else part, shown + 1
         if shown < total:
             text = f"{text}, …" if text else "…"
         value = Value("table", f"{{{text}}}", name, fields)
-        return self._share(value, value)
+        return self._intern(value, value)
 
-    def raw_frames(self, limit: int = _FRAMES) -> list[Any]:
+    def raw_frames(self, limit: int = _MAX_FRAMES) -> list[Any]:
         return list(self._interpreter.enter(b"prelude/inspect", b"frames", limit).values())
 
-    def frames(self, outermost: str, with_locals: bool = True, limit: int = _FRAMES) -> tuple[Frame, ...]:
+    def frames(self, outermost: str, with_locals: bool = True, limit: int = _MAX_FRAMES) -> tuple[Frame, ...]:
         """The script's frames, innermost first. Lua does not know the name of the one that C called."""
         frames = [
             Frame(
                 _function_name(frame),
-                self._place_of(frame[b"source"], frame[b"currentline"]),
+                self._source_map.place_of(frame[b"source"], frame[b"currentline"]),
                 tuple(self.of(value, name, 2) for name, value in variables(frame[b"locals"]) if with_locals),
             )
             for frame in self.raw_frames(limit + 1)
@@ -182,11 +179,11 @@ def _function_name(frame: Any) -> str:
 
 def _without_proxies(value: object) -> object:
     if isinstance(value, Proxy):
-        value = _listed(value)
+        value = _proxy_entries(value)
     if isinstance(value, dict) and Proxy in map(type, value.values()):
-        return {key: _without_proxies(it) if type(it) is Proxy else it for key, it in value.items()}
+        return {key: _without_proxies(item) if type(item) is Proxy else item for key, item in value.items()}
     return value
 
 
-def _listed(proxy: Proxy) -> dict[str, object]:
+def _proxy_entries(proxy: Proxy) -> dict[str, object]:
     return {key: proxy.get(key) for key in proxy.keys()}  # noqa: SIM118

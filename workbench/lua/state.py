@@ -1,14 +1,16 @@
 """One Lua state with a script in it."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
-from workbench.lua.call import OUT_OF_MEMORY, RUNTIME_ERROR, Call, CallSite, Ending
-from workbench.lua.gateway import Activity, Gateway, OutOfMemory
-from workbench.lua.meter import Meter
-from workbench.lua.port import LimitReached, ScriptExit
+from workbench.lua.call import OUT_OF_MEMORY, RUNTIME_ERROR, Call, CallSite, PcallResult
+from workbench.lua.host import LuaHost
+from workbench.lua.port import LimitReached, OutOfMemory, ScriptExit
+from workbench.lua.runtime.line_budget import LineBudget
+from workbench.lua.runtime.state_handle import Activity
+from workbench.lua.scripts.config import ScriptConfig
+from workbench.lua.scripts.gateway import Gateway
 from workbench.lua.values import LuaValue, c_text, to_bytes
 from workbench.sim import SECOND, Killed, Signal
 from workbench.trace.codes import code_text
@@ -23,54 +25,58 @@ from workbench.trace.events import (
     Timeout,
 )
 
-if TYPE_CHECKING:
-    from workbench.lua.script import Script
-
-_LOAD_US = 800
+_LOAD_US, _CALL_US = 800, 50
 _UNDECLARED = Field("", "")
 
 
-class Task(NamedTuple):
-    name: str
-    call: int | None = None
-    deadline_us: int | None = None
-
-
 class LuaState:
-    def __init__(self, script: "Script") -> None:
-        self.script = script
-        self._lua = lua = script.lua
+    """One Lua state with one script loaded in it. `Script` creates these."""
+
+    def __init__(self, lua: LuaHost, config: ScriptConfig) -> None:
+        self._lua = lua
+        self._config = config
         self._sim = sim = lua.sim
         self.id = sim.next_id("state")
-        self.alive = True  # Until it is closed, or its process dies in mid-call.
-        self.closing = False  # It was closed in mid-call.
-        self._free = Signal(sim, "a Lua state")
-        self.gateway = Gateway(script, self.id)
-        self._interpreter = self.gateway.interpreter
-        kind, host = script.declaration.kind, script.process.host
-        sim.record(StateOpened(self.id, kind, script.kind, host, lua.file_of(script.path), script.resource))
-        lua.adopt(self)
+        self.alive = True  # This is false once it is closed, or its process has died during a call.
+        self._close_requested = False  # `close` was called during a call.
+        self._idle = Signal(sim, "a Lua state")
+        self._gateway = Gateway(lua, config, self.id)
+        self._handle = self._gateway.state
+        self.interpreter = self._handle.interpreter
+        sim.record(
+            StateOpened(
+                state=self.id,
+                plugin=config.declaration.kind,
+                kind=config.kind,
+                host=config.process.host,
+                file=lua.source_map.file_of(config.path),
+                resource=config.resource,
+            )
+        )
+        lua.add_state(self._handle)
 
-    def run_top_level(self, bytecode: bytes) -> Ending:
-        body = self._interpreter.enter(b"prelude/core", b"open", bytecode, b"@" + to_bytes(self.script.path))
-        if self.script.print_logs:
-            self._interpreter.enter(b"prelude/globals", b"print_to_log")
-        for name in self.script.inert_globals:
-            self._interpreter.enter(b"prelude/globals", b"add_inert", name.encode())
-        return self._run(Task("top level"), body, (), _LOAD_US)
+    def run_top_level(self, bytecode: bytes) -> PcallResult:
+        body = self.interpreter.enter(
+            b"prelude/core", b"load_script", bytecode, b"@" + to_bytes(self._config.path)
+        )
+        if self._config.print_logs:
+            self.interpreter.enter(b"prelude/globals", b"print_to_log")
+        for name in self._config.inert_globals:
+            self.interpreter.enter(b"prelude/globals", b"add_noop_function", name.encode())
+        return self._run("top level", body, base_us=_LOAD_US)
 
     def defines(self, name: str) -> bool:
         """Whether that global is a function."""
-        return not self.lacking([name])
+        return not self.missing_functions([name])
 
-    def lacking(self, names: Sequence[str]) -> list[str]:
-        found = self._interpreter.enter(b"prelude/globals", b"lacking", " ".join(names).encode())
+    def missing_functions(self, names: Sequence[str]) -> list[str]:
+        found = self.interpreter.enter(b"prelude/globals", b"missing_functions", " ".join(names).encode())
         return str(found.decode()).split()
 
     def set_slurm(self, name: str, value: object) -> None:
         """Give an entry of `slurm` a new value. Only a script that reads it pays for the conversion."""
-        self.gateway.services.extras[name] = value
-        self._interpreter.enter(b"prelude/globals", b"refresh_slurm", name.encode())
+        self._gateway.slurm.extras[name] = value
+        self.interpreter.enter(b"prelude/globals", b"refresh_slurm", name.encode())
 
     def call(
         self,
@@ -86,12 +92,17 @@ class LuaState:
 
         Arguments are None, bool, int, float, str, bytes, lists, dicts (with str or int keys) and proxies.
         `results` is how many Slurm asks for; None takes all. `timeout_s` is the deadline that Slurm's count
-        hook enforces; for one that kills the process, see `LuaHost.supervise`.
+        hook enforces; for one that kills the process, see `ChildSupervisor`.
         """
-        sim, interpreter, snapshots = self._sim, self._interpreter, self.gateway.snapshots
-        if self.gateway.activity in self._lua.activities.get(sim.current, ()):
-            self.gateway.hang("it waits for a command that needs this very script to answer")
-        self._free.wait_until(lambda: self.gateway.activity is None)
+        sim, config, interpreter, snapshots = (
+            self._sim,
+            self._config,
+            self.interpreter,
+            self._handle.snapshots,
+        )
+        if self._handle.activity in self._lua.activities.get(sim.current, ()):
+            self._gateway.hang("it waits for a command that needs this very script to answer")
+        self._idle.wait_until(lambda: self._handle.activity is None)
         name, thread, call = name or hook.name, sim.current, sim.next_id("call")
         params = [*hook.params, *[_UNDECLARED] * (len(args) - len(hook.params))]
         body, source, line = interpreter.enter(b"prelude/globals", b"hook", name.encode())
@@ -100,112 +111,144 @@ class LuaState:
         stack.insert(0, snapshots.function(name) if source else snapshots.of(body, name))
         if keep_below is not None:
             stack.insert(0, stack[keep_below + 1])
-        defined_at = self._lua.place_of(source, line) if source else None
+        defined_at = self._lua.source_map.place_of(source, line) if source else None
         deadline_us = sim.now_us + timeout_s * SECOND if timeout_s else None
-        kill_us = self._lua.kill_time(thread)
-        process = self.script.process
+        kill_us = self._lua.children.kill_times_us.get(thread)
         sim.record(
             CallStarted(
-                *(call, self.script.declaration.kind, name, process.host, thread.name, process.user.name),
-                *(self.id, tuple(stack), defined_at, site.job, site.job_step, site.task),
-                *(site.resource or self.script.resource, site.payload, deadline_us or kill_us, site.locked),
-                *(thread.command, site.built_in),
+                call=call,
+                plugin=config.declaration.kind,
+                hook=name,
+                host=config.process.host,
+                thread=thread.name,
+                user=config.process.user.name,
+                state=self.id,
+                stack=tuple(stack),
+                place=defined_at,
+                job=site.job,
+                job_step=site.job_step,
+                task=site.task,
+                resource=site.resource or config.resource,
+                payload=site.payload,
+                deadline_us=deadline_us or kill_us,
+                locked=site.locked,
+                command=thread.command,
+                built_in=site.built_in,
             )
         )
         outer_call, thread.call = thread.call, call
         try:
-            ending = self._run(Task(name, call, deadline_us), body, pushed)
+            result = self._run(name, body, pushed, base_us=_CALL_US, call=call, deadline_us=deadline_us)
         except Killed:
             if kill_us is not None and sim.now_us >= kill_us:
-                place = self._lua.killed_at.pop(thread, None)
+                place = self._lua.children.killed_at.pop(thread, None)
                 sim.record(CallEnded(call, "timeout", -1, place=place, overrun="killed"))
             else:
                 sim.record(CallEnded(call, "killed", -1))
             raise
         finally:
             thread.call = outer_call
-        ending = ending._replace(place=ending.place or defined_at)
+        result = result._replace(place=result.place or defined_at)
         return Call(
-            self,
-            call,
-            hook,
-            name,
-            list(zip(args, pushed, strict=True)),
-            ending,
-            results,
-            deadline_us,
-            keep_below,
+            lua=self._lua,
+            state=self._handle,
+            call=call,
+            hook=hook,
+            name=name,
+            arguments=list(zip(args, pushed, strict=True)),
+            result=result,
+            wanted=results,
+            deadline_us=deadline_us,
+            keep_below=keep_below,
+            on_finish=self._close_if_requested,
         )
 
-    def _run(self, task: Task, body: object, args: Sequence[object], *base_us: int) -> Ending:
-        gateway, lua = self.gateway, self._lua
-        meter = Meter(self._sim, lua.patience[self.script.path, task.name], task.deadline_us, gateway.hang)
-        activity = gateway.activity = Activity(gateway, task.name, task.call, meter)
+    def _close_if_requested(self) -> None:
+        if self._close_requested:
+            self.close(killed=True)
+
+    def _run(
+        self,
+        name: str,
+        body: object,
+        args: Sequence[object] = (),
+        *,
+        base_us: int,
+        call: int | None = None,
+        deadline_us: int | None = None,
+    ) -> PcallResult:
+        """Run a Lua function on the current thread. `base_us` is the time that it takes besides its lines."""
+        state, lua = self._handle, self._lua
+        budget = LineBudget(
+            self._sim, lua.loop_limits[self._config.path, name], deadline_us, self._gateway.hang
+        )
+        activity = state.activity = Activity(state, name, call, budget)
         activities = lua.activities.setdefault(thread := self._sim.current, [])
         activities.append(activity)
         try:
-            lines, source, line, ok, *values = self._interpreter.enter(
-                b"prelude/core", b"run", meter.budget, task.call, body, *args
+            lines, source, line, ok, *values = self.interpreter.enter(
+                b"prelude/core", b"run", budget.lines_until_check, call, body, *args
             )
-            escape, gateway.escape = gateway.escape, None
-            if escape and not isinstance(escape, LimitReached | ScriptExit):
-                raise escape
-            meter.count(lines)
-            meter.finish(*base_us)
+            exception, state.pending_exception = state.pending_exception, None
+            if exception and not isinstance(exception, LimitReached | ScriptExit):
+                raise exception
+            budget.count(lines)
+            budget.finish(base_us)
         except BaseException:
             self.alive = False
             raise
         finally:
-            gateway.activity = None
+            state.activity = None
             activities.pop()
             if not activities:
                 del lua.activities[thread]
-            self._free.notify()
-            if self.closing and not self.alive:
+            self._idle.notify()
+            if self._close_requested and not self.alive:
                 self.close(killed=True)
-        place = lua.place_of(source, line) if source and line else None
-        if escape or not (ok or activity.forced is not None):
-            ending = self._failure(activity, escape, values[0] if values else None, place)
+        place = lua.source_map.place_of(source, line) if source and line else None
+        if exception or not (ok or activity.forced_results is not None):
+            result = self._failure(activity, exception, values[0] if values else None, place)
         else:
-            ending = Ending(values if activity.forced is None else activity.forced, place)
-        if meter.timed_out:
-            return ending._replace(timeout=Timeout(activity.timed_out_at, meter.cut_short, meter.line_limit))
-        return ending
+            result = PcallResult(
+                values if activity.forced_results is None else activity.forced_results, place
+            )
+        if budget.timed_out:
+            return result._replace(
+                timeout=Timeout(activity.timed_out_at, budget.skip_reason, budget.line_limit)
+            )
+        return result
 
     def _failure(
-        self, activity: Activity, escape: BaseException | None, error: object, place: Place | None
-    ) -> Ending:
-        error = to_bytes(str(escape)) if escape else error
-        code = (
-            OUT_OF_MEMORY
-            if isinstance(escape, OutOfMemory) or error == b"not enough memory"
-            else RUNTIME_ERROR
-        )
-        data = LuaValue(error, self._interpreter).data
+        self, activity: Activity, exception: BaseException | None, error: object, place: Place | None
+    ) -> PcallResult:
+        error = to_bytes(str(exception)) if exception else error
+        out_of_memory = isinstance(exception, OutOfMemory) or error == b"not enough memory"
+        code = OUT_OF_MEMORY if out_of_memory else RUNTIME_ERROR
+        data = LuaValue(error, self.interpreter).data
         place = next((frame.place for frame in activity.frames if frame.place), place)
         failure = LuaFailure(code_text(code) if data is None else c_text(data), place, activity.frames)
-        exit_status = escape.status if isinstance(escape, ScriptExit) else None
-        if escape:
+        exit_status = exception.status if isinstance(exception, ScriptExit) else None
+        if exception:
             failure = replace(failure, kind="limit" if exit_status is None else "exit")
         self.alive = exit_status is None
-        return Ending([error], place, code, failure, exit_status)
+        return PcallResult([error], place, code=code, failure=failure, exit_status=exit_status)
 
     def close(self, killed: bool = False) -> None:
         """Run the finalizers, unless the process was killed. A state in mid-call closes when that ends."""
-        gateway, enter = self.gateway, self._interpreter.enter
-        self.closing = gateway.activity is not None
-        if self.closing or self.id not in self._lua.states:
+        gateway, enter = self._gateway, self.interpreter.enter
+        self._close_requested = self._handle.activity is not None
+        if self._close_requested or self.id not in self._lua.states:
             return
         try:
             if self.alive and not killed and self._sim.in_thread and not self._sim.current.killed:
                 if gateway.has_finalizers:
-                    self._run(Task("__gc"), enter(b"prelude/collector", b"finalizer"), (), 0)
-                for closer in gateway.closers:
-                    closer()
+                    self._run("__gc", enter(b"prelude/collector", b"finalizer"), base_us=0)
+                for action in gateway.close_actions:
+                    action()
         finally:
             was_alive, self.alive = self.alive, False
-            if self._lua.release(self):
-                if (runtime := self._interpreter.close()) and was_alive:
+            if self._lua.remove_state(self._handle):
+                if (runtime := self.interpreter.close()) and was_alive:
                     self._lua.idle_runtimes.append(runtime)
-                gateway.drop_machine()
+                gateway.release_libraries()
                 self._sim.record(StateClosed(self.id))

@@ -2,15 +2,12 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Self
+from typing import Protocol, Self
 
 from msgspec import Struct
 
 from workbench.lua.port import BadArgument
 from workbench.trace.model import LuaVersion
-
-if TYPE_CHECKING:
-    from workbench.lua.interpreter import Interpreter
 
 _INT_MIN = -(2**31)
 
@@ -37,6 +34,18 @@ def number_text(number: float, version: LuaVersion) -> str:
     return f"{text}.0" if version != "5.1" and text.lstrip("-").isdigit() else text
 
 
+class ValueReader(Protocol):
+    """What a `LuaValue` needs from the interpreter that it belongs to."""
+
+    version: LuaVersion
+
+    def type_of(self, value: object) -> str: ...
+
+    def to_number(self, text: bytes) -> float | None: ...
+
+    def flatten(self, table: object, protected_too: bool = False) -> list[tuple[object, object]] | None: ...
+
+
 class Proxy(Struct, frozen=True, eq=False):
     """An empty table whose metatable asks Python for each name.
 
@@ -59,11 +68,11 @@ class LuaValue(Struct, frozen=True):
     """A value that a script gave, read as the functions of Lua's C interface read it."""
 
     raw: object
-    interpreter: "Interpreter"
+    reader: ValueReader
 
     @property
     def type(self) -> str:
-        return self.interpreter.type_of(self.raw)
+        return self.reader.type_of(self.raw)
 
     @property
     def truthy(self) -> bool:
@@ -74,7 +83,7 @@ class LuaValue(Struct, frozen=True):
         """A number, or a string that Lua reads as one."""
         raw = self.raw
         if isinstance(raw, bytes):
-            raw = self.interpreter.enter(b"prelude/core", b"tonumber", raw)
+            raw = self.reader.to_number(raw)
         return raw if isinstance(raw, int | float) and not isinstance(raw, bool) else None
 
     @property
@@ -89,7 +98,7 @@ class LuaValue(Struct, frozen=True):
         if isinstance(self.raw, bytes):
             return self.raw
         number = self.number
-        return None if number is None else number_text(number, self.interpreter.version).encode()
+        return None if number is None else number_text(number, self.reader.version).encode()
 
     @property
     def text(self) -> str | None:
@@ -110,11 +119,5 @@ class LuaValue(Struct, frozen=True):
 
     def items(self) -> "list[tuple[LuaValue, LuaValue]]":
         """A table's entries in the order of `next`; none for any other value."""
-        entries = self.interpreter.flatten(self.raw, protected_too=True) if self.type == "table" else None
-        return [(LuaValue(k, self.interpreter), LuaValue(v, self.interpreter)) for k, v in entries or ()]
-
-    def to_data(self) -> object:
-        """As `slurm.to_json` reads it. Raises `ConversionRefused`."""
-        from workbench.lua.conversion import to_data
-
-        return to_data(self.interpreter, self.raw)
+        entries = self.reader.flatten(self.raw, protected_too=True) if self.type == "table" else None
+        return [(LuaValue(k, self.reader), LuaValue(v, self.reader)) for k, v in entries or ()]

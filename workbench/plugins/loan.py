@@ -46,7 +46,7 @@ class Loan:
 
     def _report_kept(self, name: str) -> None:
         activities = self.lua.activities.get(self.lua.sim.current)
-        if activities and not activities[-1].gateway.aside:
+        if activities and not activities[-1].state.debugger_mode:
             self.report(
                 RuleId.STALE_RECORD,
                 f"This uses the `{name}` of an earlier call. It points into Slurm's memory, which may be "
@@ -85,11 +85,11 @@ class Loan:
     def note_unknown_write(self, record: str, name: str) -> None:
         """The common rules word this one, with the nearest name that exists."""
         thread = self.lua.sim.current
-        gateway = self.lua.activities[thread][-1].gateway
+        state = self.lua.activities[thread][-1].state
         if (name, self.place) not in self._reported:
             self._reported.add((name, self.place))
             path = f"{record}.{name}"
-            self.lua.sim.record(Observed("write-dropped", path, gateway.state, thread.call, self.place))
+            self.lua.sim.record(Observed("write-dropped", path, state.id, thread.call, self.place))
 
     def review(
         self,

@@ -41,7 +41,7 @@ class Breakpoints:
                 self._on[it.on].append(it)
                 if it.on == "line":
                     lines[it.file].add(it.line)
-        self._run.lua.set_breakpoints(dict(lines))
+        self._run.lua.breakpoints.replace(dict(lines))
         self.events_read = len(self._run.sim.events)
 
     def bound(self) -> Bound:

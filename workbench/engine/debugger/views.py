@@ -4,7 +4,7 @@ from typing import Literal
 
 from workbench.engine import protocol as wire
 from workbench.engine.debugger.evaluation import Evaluator, Pager, Row, row_of
-from workbench.lua import LuaHost
+from workbench.lua.host import LuaHost
 from workbench.sim import Thread
 from workbench.trace.problems import BadInput
 

@@ -8,7 +8,7 @@ local known, count = setmetatable({}, { __mode = "k" }), 0
 function addresses.address(value)
     if not known[value] then
         count = count + 1
-        local heap = (core.seed * 257 + core.serial * 61) % 0x10000
+        local heap = (core.seed * 257 + core.state_id * 61) % 0x10000
         known[value] = string.format("0x55%04x%06x", heap, 0x1000 + count * 0x40)
     end
     return known[value]
@@ -20,7 +20,7 @@ local function metafield(value, name)
 end
 
 -- Whether Lua would print the value's address.
-function addresses.shows(value)
+function addresses.is_printed(value)
     return OBJECTS[type(value)] and metafield(value, "__tostring") == nil
 end
 
@@ -34,7 +34,7 @@ function addresses.tostring(...)
     elseif kind == "boolean" then
         return tostring(value)
     elseif value == nil then
-        return core.relay("tostring", pcall(tostring, ...))
+        return core.rethrow("tostring", pcall(tostring, ...))
     end
     local convert = metafield(value, "__tostring")
     if convert == nil then
@@ -64,16 +64,16 @@ function addresses.format(template, ...)
         if conversion == "p" and (OBJECTS[type(value)] or type(value) == "string") then
             values[position] = addresses.address(value)
             return "%" .. flags .. "s"
-        elseif conversion == "s" and addresses.shows(value) then
+        elseif conversion == "s" and addresses.is_printed(value) then
             values[position] = addresses.tostring(value)
         end
     end)
     return string.format(template, core.unpack(values, 1, values.n))
 end
 
-function addresses.any_shown(template, ...)
+function addresses.any_printed(template, ...)
     for position = 1, select("#", ...) do
-        if addresses.shows((select(position, ...))) then
+        if addresses.is_printed((select(position, ...))) then
             return true
         end
     end

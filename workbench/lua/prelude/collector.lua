@@ -5,12 +5,12 @@ local collector = {}
 local pinned, is_pinned = {}, {}
 local collect_at = 1000
 -- lupa keeps a record of each userdata for as long as the runtime lives.
-local MOST_USERDATA = 500
+local MAX_USERDATA = 500
 
 -- The real lua_close comes whenever Python frees the runtime, so it must run nothing of the script's.
--- It finalizes the newest object first, and that is always `core.guard`.
-local function disarm()
-    core.shut()
+-- It finalizes the newest object first, and that is always `core.sentinel`.
+local function clear_finalizers()
+    core.disconnect()
     for _, object in ipairs(pinned) do
         debug.setmetatable(object, nil)
     end
@@ -18,10 +18,10 @@ end
 
 -- Once the state is closed: nothing of it may be finalized while the runtime serves another.
 function collector.release()
-    disarm()
-    if core.guard then
-        debug.setmetatable(core.guard, nil)
-        core.guard = false
+    clear_finalizers()
+    if core.sentinel then
+        debug.setmetatable(core.sentinel, nil)
+        core.sentinel = false
     end
 end
 
@@ -31,16 +31,16 @@ local function add(object)
     end
 end
 
-local function renew_guard()
-    if core.guard then
-        debug.setmetatable(core.guard, nil)
+local function renew_sentinel()
+    if core.sentinel then
+        debug.setmetatable(core.sentinel, nil)
     end
-    core.guard = core.version == 51 and newproxy(false) or {}
-    debug.setmetatable(core.guard, { __gc = disarm })
+    core.sentinel = core.version == 51 and newproxy(false) or {}
+    debug.setmetatable(core.sentinel, { __gc = clear_finalizers })
 end
 
 function collector.collect()
-    core.spent = true -- An error in a finalizer would leave objects unpinned.
+    core.tainted = true -- An error in a finalizer would leave objects unpinned.
     local survivors, count = setmetatable(pinned, { __mode = "v" }), #pinned
     pinned, is_pinned = {}, {}
     collectgarbage()
@@ -59,7 +59,7 @@ end
 
 local function pin(object)
     add(object)
-    renew_guard()
+    renew_sentinel()
     if #pinned == 1 then
         core.python("finalizers")
     elseif #pinned >= collect_at then
@@ -70,20 +70,20 @@ end
 
 -- For an object whose finalizer is the script's own.
 function collector.pin(object)
-    core.spent = true
+    core.tainted = true
     return pin(object)
 end
 
 function collector.userdata(metatable)
     local object = core.version == 51 and newproxy(false) or core.python("userdata")
     debug.setmetatable(object, metatable)
-    core.userdata_made = core.userdata_made + 1
-    core.spent = core.spent or core.userdata_made > MOST_USERDATA
+    core.userdata_count = core.userdata_count + 1
+    core.tainted = core.tainted or core.userdata_count > MAX_USERDATA
     return pin(object)
 end
 
 function collector.newproxy(...)
-    return collector.pin(core.relay("newproxy", pcall(newproxy, ...)))
+    return collector.pin(core.rethrow("newproxy", pcall(newproxy, ...)))
 end
 
 -- What lua_close would run, as ordinary lines that count and can be stepped.

@@ -1,12 +1,12 @@
--- The first chunk of every runtime: the one door to Python, the line hook, and protected calls.
+-- The first chunk of every runtime: the only way to call Python, the line hook, and protected calls.
 -- The prelude is compiled without line numbers and keeps the real globals; scripts get `core.globals`.
 local version, seed, memory_limit_kb = ...
 local gateway
 
 local error, getinfo, sethook, select = error, debug.getinfo, debug.sethook, select
-local core = { version = version, seed = seed, coroutines = {}, userdata_made = 0 }
+local core = { version = version, seed = seed, coroutines = {}, userdata_count = 0 }
 
--- Nothing in here needs the real machine, so a slip in the prelude has nothing to hand out.
+-- Nothing in here needs the real machine, so a bug in the prelude cannot give a script access to it.
 os = { date = os.date, time = os.time, difftime = os.difftime }
 package.loaded.python = nil
 python, io, package, require, module, dofile, loadfile, print = nil
@@ -17,57 +17,57 @@ core.pack = table.pack or function(...)
 end
 core.load = loadstring or load
 
--- Lines that may run before Python must hear of them, and how many that was to begin with.
-local left, granted = 0, 0
-local last_line, aborting, collected
+-- How many more lines may run before Python must be called, and how many Python allowed at first.
+local lines_left, granted = 0, 0
+local last_line, aborting, gc_has_run
 
-local function answer(budget, trouble, ...)
+local function handle_reply(budget, error_kind, ...)
     if budget then
-        left, granted = budget, budget
+        lines_left, granted = budget, budget
     end
-    if not trouble then
+    if not error_kind then
         return ...
-    elseif trouble == "abort" then
+    elseif error_kind == "abort" then
         -- From now on every line raises, so no pcall can hold the unwinding up.
-        aborting, left, granted = true, 0, 0
+        aborting, lines_left, granted = true, 0, 0
         error("aborted", 0)
     end
-    core.import("prelude/errors")[trouble](...)
+    core.import("prelude/errors")[error_kind](...)
 end
 
-local function ask(name, ...)
-    local used = granted - left
-    granted = left
-    return answer(gateway(name, used, ...))
+local function call_python(name, ...)
+    local used = granted - lines_left
+    granted = lines_left
+    return handle_reply(gateway(name, used, ...))
 end
 
 local function check_memory()
-    collected = false
+    gc_has_run = false
     if collectgarbage("count") > memory_limit_kb then
         core.import("prelude/collector").collect()
         if collectgarbage("count") > memory_limit_kb then
-            ask("memory")
+            call_python("memory")
         end
     end
 end
 
 function core.python(...)
-    if collected then
+    if gc_has_run then
         check_memory()
     end
-    return ask(...)
+    return call_python(...)
 end
 
-function core.reserve(bytes)
+function core.check_allocation(bytes)
     if bytes > memory_limit_kb * 1024 then
-        ask("memory")
+        call_python("memory")
     end
 end
 
 -- A few lines can double a string past any limit, so each cycle of the collector asks for a check.
 local function watch_collector()
     local function cycle_ended()
-        collected, granted, left = true, granted - left, 0
+        gc_has_run, granted, lines_left = true, granted - lines_left, 0
         watch_collector()
     end
     if version == 51 then
@@ -82,25 +82,26 @@ if version == 51 then
 end
 
 -- A runtime serves one state after another. These modules keep nothing of a state and hand a script no
--- table, so they last; the others are run anew for each.
-local LASTING = {
-    ["prelude/errors"] = true, ["prelude/keys"] = true, ["prelude/order"] = true, ["prelude/place"] = true,
-    ["prelude/providers"] = true, ["prelude/sort"] = true, ["prelude/stack"] = true, ["prelude/veils"] = true,
+-- table, so they are reused. The others are run again for each state.
+local REUSABLE = {
+    ["prelude/errors"] = true, ["prelude/key_order"] = true, ["prelude/iteration"] = true,
+    ["prelude/current_line"] = true, ["prelude/global_modules"] = true, ["prelude/sort"] = true,
+    ["prelude/stack"] = true, ["prelude/tracked_tables"] = true,
 }
-local entries = {}
-local chunks, lasting, modules = {}, { ["prelude/core"] = entries }, {}
+local api = {}
+local chunks, reusable, modules = {}, { ["prelude/core"] = api }, {}
 
 local function chunk_of(name)
-    chunks[name] = chunks[name] or core.load(ask("import", name)) or error("C stack overflow", 0)
+    chunks[name] = chunks[name] or core.load(call_python("import", name)) or error("C stack overflow", 0)
     return chunks[name]
 end
 
 function core.import(name)
-    local module = lasting[name] or modules[name]
+    local module = reusable[name] or modules[name]
     if not module then
         module = chunk_of(name)(core)
-        if LASTING[name] then
-            lasting[name] = module
+        if REUSABLE[name] then
+            reusable[name] = module
         else
             modules[name] = module
         end
@@ -110,7 +111,7 @@ end
 
 local HELPERS = {
     fail = "errors", bad_argument = "errors", type_error = "errors", check_string = "errors",
-    check_number = "errors", check_integer = "errors", check_type = "errors", relay = "errors",
+    check_number = "errors", check_integer = "errors", check_type = "errors", rethrow = "errors",
     tostring = "addresses", address = "addresses", userdata = "collector", compile = "loading",
 }
 setmetatable(core, {
@@ -118,40 +119,40 @@ setmetatable(core, {
         return HELPERS[name] and core.import("prelude/" .. HELPERS[name])[name]
     end,
 })
-core.muted, core.muted_line, core.call = false, false, false
+core.muted, core.on_muted_line, core.call = false, false, false
 
 -- Asking Lua which file a line is in costs more than the rest of the hook. It is done only once a state
--- has several chunks: on marked lines, and on the first lines of each call.
+-- has several chunks: on lines with a breakpoint, and on the first lines of each call.
 local TRACKED_LINES = 2000
-local COUNTED_HITS = 1000
--- A line is attended to once no more lines are left than `marks` has for it. One comparison then does for
--- both the budget and the marks, and each instruction of the hook costs a fiftieth of a busy script's time.
-local MARKED = math.huge
-local EVERY_LINE = { __index = function() return MARKED end }
-local OTHER_LINES = { __index = function(lines, line) lines[line] = 0 return 0 end }
-local NO_MARKS = setmetatable({}, OTHER_LINES)
-local break_lines, break_marks = {}, NO_MARKS
-local marks = break_marks
+local MAX_HITS = 1000
+-- A line is handled once `lines_left` is at most its entry in `thresholds`. One comparison then checks both
+-- the budget and the breakpoints. This matters: each instruction of the hook adds 2% to a busy script's time.
+local ALWAYS = math.huge
+local EVERY_LINE = { __index = function() return ALWAYS end }
+local DEFAULT_ZERO = { __index = function(lines, line) lines[line] = 0 return 0 end }
+local NO_LINES = setmetatable({}, DEFAULT_ZERO)
+local break_lines, break_thresholds = {}, NO_LINES
+local thresholds = break_thresholds
 local main_source, several_chunks, tracked_source, tracked_line
 local to_track = 0
 local hits -- By source and line, while coverage is collected.
 
-local function mark()
-    marks = (hits or to_track > 0) and setmetatable({}, EVERY_LINE) or break_marks
+local function update_thresholds()
+    thresholds = (hits or to_track > 0) and setmetatable({}, EVERY_LINE) or break_thresholds
 end
 
 function core.chunk_added()
     if not several_chunks then
         several_chunks, to_track, tracked_source, tracked_line = true, TRACKED_LINES, main_source, last_line
-        mark()
+        update_thresholds()
     end
 end
 
-local function attend(line)
+local function handle_line(line)
     if aborting then
         error("aborted", 0)
     elseif core.muted then
-        return core.muted_line and core.muted_line()
+        return core.on_muted_line and core.on_muted_line()
     end
     local source = several_chunks and getinfo(3, "S").source or main_source
     if to_track > 0 then
@@ -160,7 +161,7 @@ local function attend(line)
         end
         to_track = to_track - 1
         if to_track == 0 then
-            mark()
+            update_thresholds()
         end
     end
     if hits then
@@ -170,15 +171,15 @@ local function attend(line)
             hits[source] = lines
         end
         local count = lines[line] or 0
-        if count < COUNTED_HITS then
+        if count < MAX_HITS then
             lines[line] = count + 1
         elseif not several_chunks and not break_lines[line] then
-            marks[line] = 0 -- A hot line goes back to full speed.
+            thresholds[line] = 0 -- A hot line goes back to full speed.
         end
     end
-    if left <= 0 or break_lines[line] then
+    if lines_left <= 0 or break_lines[line] then
         check_memory()
-        if ask("line", source, line) then
+        if call_python("line", source, line) then
             error("timed out", 4) -- As from Slurm's hook: at the caller of the running function.
         end
     end
@@ -187,10 +188,10 @@ end
 local function hook(_, line)
     if line then
         last_line = line
-        local now_left = left - 1
-        left = now_left
-        if now_left <= marks[line] then
-            attend(line)
+        local remaining = lines_left - 1
+        lines_left = remaining
+        if remaining <= thresholds[line] then
+            handle_line(line)
         end
     end
 end
@@ -199,16 +200,16 @@ core.hook = hook
 local function unmute(was_muted, line, was_left, was_granted, ...)
     core.muted, last_line = was_muted, line
     if not aborting then
-        left, granted = was_left, was_granted
+        lines_left, granted = was_left, was_granted
     end
     return ...
 end
 
--- A protected call whose lines are no steps and leave no evidence.
-function core.unseen(...)
+-- A protected call whose lines are not counted as steps and record no events.
+function core.muted_pcall(...)
     local was_muted = core.muted
-    local was_left, was_granted = left, granted
-    core.muted, left, granted = true, 0, 0
+    local was_left, was_granted = lines_left, granted
+    core.muted, lines_left, granted = true, 0, 0
     return unmute(was_muted, last_line, was_left, was_granted, pcall(...))
 end
 
@@ -218,21 +219,23 @@ function core.observe(what, name, detail)
         local key = what .. name .. (last_line or 0)
         if not observed[key] then
             observed[key] = true
-            ask("observe", what, name, detail)
+            call_python("observe", what, name, detail)
         end
     end
 end
 
-local function on_error(problem)
+local function on_error(message)
     if not aborting then
-        if type(problem) == "string" then
-            local ok, placed = pcall(function() return core.import("prelude/errors").placed(problem) end)
-            problem = ok and placed or problem
+        if type(message) == "string" then
+            local ok, located = pcall(function()
+                return core.import("prelude/errors").add_position(message)
+            end)
+            message = ok and located or message
         end
-        local is_text = type(problem) == "string" or type(problem) == "number"
-        pcall(ask, "failed", is_text and problem .. "" or nil)
+        local is_text = type(message) == "string" or type(message) == "number"
+        pcall(call_python, "failed", is_text and message .. "" or nil)
     end
-    return problem
+    return message
 end
 
 local function protected(body, ...)
@@ -242,65 +245,65 @@ local function protected(body, ...)
         return xpcall(body, on_error, ...)
     end
     local arguments, results = core.pack(...), nil
-    local ok, problem = xpcall(function()
+    local ok, message = xpcall(function()
         results = core.pack(body(core.unpack(arguments, 1, arguments.n)))
     end, on_error)
     if ok then
         return true, core.unpack(results, 1, results.n)
     end
-    return false, problem
+    return false, message
 end
 
-local function leave(...)
+local function end_run(...)
     sethook()
-    local used, source, line = granted - left, main_source, last_line
+    local used, source, line = granted - lines_left, main_source, last_line
     if several_chunks then
         source, line = to_track > 0 and tracked_source, tracked_line
     end
-    left, granted, aborting, core.call = 0, 0, false, false
+    lines_left, granted, aborting, core.call = 0, 0, false, false
     return used, source, line, ...
 end
 
 -- Returns the lines not yet reported, the last line's source and number, and what pcall would.
-function entries.run(budget, call, body, ...)
-    left, granted, last_line, observed, core.call = budget, budget, nil, {}, call or false
+function api.run(budget, call, body, ...)
+    lines_left, granted, last_line, observed, core.call = budget, budget, nil, {}, call or false
     if several_chunks then
         to_track, tracked_source = TRACKED_LINES, nil
-        mark()
+        update_thresholds()
     end
     sethook(hook, "l")
-    return leave(protected(body, ...))
+    return end_run(protected(body, ...))
 end
 
-function entries.begin(new_gateway, serial)
-    gateway, core.serial, core.default_environment = new_gateway, serial, false
-    break_lines, break_marks, hits, several_chunks, to_track = {}, NO_MARKS, nil, false, 0
-    mark()
+function api.begin_state(new_gateway, state_id)
+    gateway, core.state_id, core.default_environment = new_gateway, state_id, false
+    break_lines, break_thresholds, hits, several_chunks, to_track = {}, NO_LINES, nil, false, 0
+    update_thresholds()
     if version == 51 then -- It can load nothing while it handles an overflow of the C stack.
-        for _, name in ipairs({ "errors", "evaluate", "inspect", "keys", "place", "stack" }) do
+        for _, name in ipairs({ "errors", "evaluate", "inspect", "key_order", "current_line", "stack" }) do
             chunk_of("prelude/" .. name)
         end
     end
 end
 
-local KEPT_KB = 1024
+local MAX_REUSE_KB = 1024
 
--- Whether the runtime can serve another state. `core.spent` says that this one may have left a mark on it.
-function entries.finish()
+-- Whether the runtime can serve another state. `core.tainted` says that this one may have changed it.
+function api.end_state()
     if modules["prelude/collector"] then
         modules["prelude/collector"].release()
     end
     gateway, modules, core.globals = nil, {}, nil
-    return not core.spent and collectgarbage("count") < KEPT_KB
+    return not core.tainted and collectgarbage("count") < MAX_REUSE_KB
 end
 
-function core.shut()
+function core.disconnect()
     gateway = nil
 end
 
 local last_bytecode, last_script
 
-function entries.open(bytecode, source)
+function api.load_script(bytecode, source)
     main_source = source
     core.import("prelude/globals")
     if bytecode ~= last_bytecode then
@@ -314,30 +317,30 @@ function entries.open(bytecode, source)
     return last_script
 end
 
-function entries.break_at(lines)
-    break_lines, break_marks = lines, setmetatable({}, OTHER_LINES)
+function api.set_breakpoints(lines)
+    break_lines, break_thresholds = lines, setmetatable({}, DEFAULT_ZERO)
     for line in next, lines do
-        break_marks[line] = MARKED
+        break_thresholds[line] = ALWAYS
     end
-    mark()
+    update_thresholds()
 end
 
 -- Starts counting lines afresh, and gives the counts so far.
-function entries.cover()
+function api.take_coverage()
     local so_far = hits
     hits = {}
-    mark()
+    update_thresholds()
     return so_far
 end
 
--- What was aborted was only text that the user typed.
-function entries.recover()
+-- Lets the script continue after code that the user typed was aborted.
+function api.clear_abort()
     aborting = false
 end
 
-entries.tonumber = tonumber
+api.tonumber = tonumber
 
--- Python's way in.
+-- Python calls every function of the prelude through this one.
 return function(module, name, ...)
     return core.import(module)[name](...)
 end

@@ -8,7 +8,7 @@ local library = {
 }
 
 local function create(name, ...)
-    local thread = core.relay(name, pcall(coroutine.create, ...))
+    local thread = core.rethrow(name, pcall(coroutine.create, ...))
     debug.sethook(thread, core.hook, "l")
     return thread
 end
@@ -31,7 +31,7 @@ end
 
 function library.resume(...)
     if type((...)) ~= "thread" then
-        core.relay("coroutine.resume", pcall(coroutine.resume, ...))
+        core.rethrow("coroutine.resume", pcall(coroutine.resume, ...))
     end
     return resume(...)
 end

@@ -1,7 +1,7 @@
 -- The script's debug library. It serves the script's own functions and frames, and nothing of ours.
 local core = ...
-local stack, veils = core.import("prelude/stack"), core.import("prelude/veils")
-core.spent = true -- It can set the metatables of whole types.
+local stack, tracked = core.import("prelude/stack"), core.import("prelude/tracked_tables")
+core.tainted = true -- It can set the metatables of whole types.
 local library = { getuservalue = debug.getuservalue, setuservalue = debug.setuservalue }
 
 -- The optional first argument: how many places it takes, and the coroutine unless it is the running one.
@@ -29,13 +29,13 @@ function library.getinfo(...)
     local info
     if type(subject) ~= "function" then
         local level = core.check_integer(skip + 1, "debug.getinfo", ...)
-        info = stack.visible(thread, level + 1)[level + 1]
+        info = stack.visible_frames(thread, level + 1)[level + 1]
         if not info then
             return nil
         elseif info.level and string.find(options, "L", 1, true) then
             info.activelines = debug.getinfo(info.func, "L").activelines
         end
-    elseif stack.is_scripts(subject) then
+    elseif stack.is_script_function(subject) then
         return debug.getinfo(subject, options)
     else
         info = stack.as_c_function({})
@@ -57,7 +57,7 @@ local function function_text(frame)
     elseif frame.what == "main" then
         return "in main chunk"
     elseif frame.what == "Lua" then
-        local globals = core.version > 51 and veils.contents(core.globals, true) or {}
+        local globals = core.version > 51 and tracked.contents(core.globals, true) or {}
         for name, value in core.library("pairs")(globals) do
             if rawequal(value, frame.func) and type(name) == "string" then
                 return "in function '" .. name .. "'"
@@ -79,7 +79,7 @@ function library.traceback(...)
     end
     level = level == nil and (thread and 0 or 1) or core.check_integer(skip + 2, "debug.traceback", ...)
     local lines = { (given and message .. "\n" or "") .. "stack traceback:" }
-    local frames = stack.visible(thread, level + TRACEBACK_FRAMES + 1)
+    local frames = stack.visible_frames(thread, level + TRACEBACK_FRAMES + 1)
     for index = math.max(level, 0) + 1, math.min(#frames, level + TRACEBACK_FRAMES) do
         local frame = frames[index]
         local line = frame.currentline > 0 and frame.currentline .. ":" or ""
@@ -94,7 +94,7 @@ end
 local function access_local(name, setting, ...)
     local skip, thread = thread_of(...)
     local level, index = core.check_integer(skip + 1, name, ...), core.check_integer(skip + 2, name, ...)
-    local frame = stack.visible(thread, level + 1)[level + 1]
+    local frame = stack.visible_frames(thread, level + 1)[level + 1]
     if not frame then
         core.bad_argument(skip + 1, name, "level out of range")
     elseif not frame.level or index == 0 or index < 0 and core.version == 51 or math.abs(index) > 1e6 then
@@ -117,7 +117,7 @@ end
 function library.getlocal(...)
     local subject, index = select(thread_of(...) + 1, ...)
     if type(subject) == "function" and core.version > 51 then
-        return core.relay("debug.getlocal", pcall(debug.getlocal, subject, index))
+        return core.rethrow("debug.getlocal", pcall(debug.getlocal, subject, index))
     end
     local name, value = access_local("debug.getlocal", false, ...)
     if name then
@@ -134,25 +134,25 @@ for _, name in ipairs({ "getupvalue", "setupvalue", "upvalueid", "upvaluejoin" }
     library[name] = debug[name] and function(...)
         local body = core.check_type(1, "debug." .. name, "function", ...)
         local other = name == "upvaluejoin" and core.check_type(3, "debug." .. name, "function", ...) or body
-        if stack.is_scripts(body) and stack.is_scripts(other) then
-            return core.relay("debug." .. name, pcall(debug[name], ...))
+        if stack.is_script_function(body) and stack.is_script_function(other) then
+            return core.rethrow("debug." .. name, pcall(debug[name], ...))
         end
     end
 end
 
 function library.getmetatable(...)
-    if select("#", ...) > 0 and veils.is_veiled((...)) then
+    if select("#", ...) > 0 and tracked.is_tracked((...)) then
         return nil
     end
-    return core.relay("debug.getmetatable", pcall(debug.getmetatable, ...))
+    return core.rethrow("debug.getmetatable", pcall(debug.getmetatable, ...))
 end
 
 function library.setmetatable(...)
     local value, metatable = ...
-    if veils.is_veiled(value) then
-        veils.lift(value)
+    if tracked.is_tracked(value) then
+        tracked.untrack(value)
     end
-    local result = core.relay("debug.setmetatable", pcall(debug.setmetatable, ...))
+    local result = core.rethrow("debug.setmetatable", pcall(debug.setmetatable, ...))
     local finalized = type(value) == "userdata" or type(value) == "table" and core.version > 51
     if finalized and metatable and rawget(metatable, "__gc") ~= nil then
         core.import("prelude/collector").pin(value)

@@ -3,12 +3,12 @@ local core = ...
 local stack = core.import("prelude/stack")
 local environments = {}
 
-local function is_scripts(object)
-    return type(object) == "function" and stack.is_scripts(object)
+local function is_script_function(object)
+    return type(object) == "function" and stack.is_script_function(object)
 end
 
 function environments.get(object)
-    if is_scripts(object) then
+    if is_script_function(object) then
         return getfenv(object)
     end
     local kind = type(object)
@@ -17,7 +17,7 @@ end
 
 function environments.set(...)
     local environment = core.check_type(2, "setfenv", "table", ...)
-    if not is_scripts((...)) then
+    if not is_script_function((...)) then
         core.fail("'setfenv' cannot change environment of given object")
     end
     return (setfenv(..., environment))
@@ -31,7 +31,7 @@ local function function_at(name, ...)
     if level < 0 then
         core.bad_argument(1, name, "level must be non-negative")
     end
-    local frame = stack.visible(nil, level + 1)[level + 1]
+    local frame = stack.visible_frames(nil, level + 1)[level + 1]
     if not frame then
         core.bad_argument(1, name, "invalid level")
     elseif frame.what == "tail" then
@@ -42,7 +42,7 @@ end
 
 function environments.getfenv(...)
     local body = function_at("getfenv", ...)
-    return is_scripts(body) and getfenv(body) or core.default_environment or core.globals
+    return is_script_function(body) and getfenv(body) or core.default_environment or core.globals
 end
 
 function environments.setfenv(...)

@@ -25,7 +25,7 @@ function errors.where()
 end
 
 -- An error that Lua itself raised inside the prelude or its hook gets the script's position.
-function errors.placed(message)
+function errors.add_position(message)
     local rest = string.match(message, "^%?:[-%d?]+: (.*)")
     if not rest and message ~= "invalid order function for sorting" and message ~= "stack overflow" then
         return message
@@ -38,7 +38,7 @@ function errors.fail(message)
     error(errors.where() .. message, 0)
 end
 
-function errors.bare(message)
+function errors.fail_without_position(message)
     error(message, 0)
 end
 
@@ -107,7 +107,7 @@ function errors.check_integer(position, name, ...)
 end
 
 -- Takes what pcall gave for one of Lua's own functions, and raises as if the script had called it.
-function errors.relay(name, ok, ...)
+function errors.rethrow(name, ok, ...)
     if ok then
         return ...
     end

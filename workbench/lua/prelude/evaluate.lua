@@ -1,6 +1,6 @@
 -- Text typed by the user, run as if it stood in a paused frame.
 local core = ...
-local stack, veils = core.import("prelude/stack"), core.import("prelude/veils")
+local stack, tracked = core.import("prelude/stack"), core.import("prelude/tracked_tables")
 local inspect = core.import("prelude/inspect")
 local evaluate = {}
 local CHUNK_NAME = "=input"
@@ -43,7 +43,7 @@ local function scope_of(frame, locals)
             debug.setupvalue(frame.func, variable.index, value)
         end
     end
-    veils.harmless[metatable.__index] = true
+    tracked.side_effect_free[metatable.__index] = true
     return setmetatable({}, metatable)
 end
 
@@ -58,11 +58,11 @@ local function compile(source, scope)
 end
 
 -- Runs in a coroutine, because hooks are off in a thread that is paused inside one.
-local function run_bounded(body, pure_only, extras)
-    local thread, impure, spent = coroutine.create(body), false, 0
-    local function spend(instructions)
-        spent = spent + instructions
-        if spent > INSTRUCTION_LIMIT then
+local function run_bounded(body, pure_only, varargs)
+    local thread, impure, executed = coroutine.create(body), false, 0
+    local function count_instructions(instructions)
+        executed = executed + instructions
+        if executed > INSTRUCTION_LIMIT then
             if coroutine.running() == thread then
                 debug.sethook(function() error("it runs for too long", 0) end, "", 1) -- Past any pcall.
             end
@@ -70,33 +70,33 @@ local function run_bounded(body, pure_only, extras)
         end
     end
     -- The script's own coroutines have the line hook in place of this one.
-    core.muted_line = function() spend(INSTRUCTIONS_PER_LINE) end
+    core.on_muted_line = function() count_instructions(INSTRUCTIONS_PER_LINE) end
     debug.sethook(thread, function(event)
         if event == "count" then
-            return spend(1000)
+            return count_instructions(1000)
         end
         local callee, caller = debug.getinfo(2, "f").func, debug.getinfo(3, "f")
-        local allowed = callee == body or PURE[callee] or veils.harmless[callee]
-        if not allowed and (stack.is_scripts(callee) or not caller or caller.func == body) then
+        local allowed = callee == body or PURE[callee] or tracked.side_effect_free[callee]
+        if not allowed and (stack.is_script_function(callee) or not caller or caller.func == body) then
             impure = true
             error("impure", 0)
         end
     end, pure_only and "c" or "", 1000)
     local function resume()
-        return core.pack(coroutine.resume(thread, core.unpack(extras, 1, extras.n)))
+        return core.pack(coroutine.resume(thread, core.unpack(varargs, 1, varargs.n)))
     end
-    local results = select(2, core.unseen(resume))
-    core.muted_line = false
+    local results = select(2, core.muted_pcall(resume))
+    core.on_muted_line = false
     return impure, results
 end
 
 -- Returns "impure", or "error" and the problem, or "ok" and a table of results with its size.
 function evaluate.run(source, frame_index, statements, pure_only)
-    local frame = stack.of_script(frame_index + 1)[frame_index + 1]
-    local locals, extras = frame and inspect.locals_of(frame) or {}, { n = 0 }
+    local frame = stack.script_frames(frame_index + 1)[frame_index + 1]
+    local locals, varargs = frame and inspect.locals_of(frame) or {}, { n = 0 }
     for _, variable in ipairs(locals) do
         if variable.extra then
-            extras[variable.extra], extras.n = variable.value, variable.extra
+            varargs[variable.extra], varargs.n = variable.value, variable.extra
         end
     end
     local scope = scope_of(frame, locals)
@@ -109,7 +109,7 @@ function evaluate.run(source, frame_index, statements, pure_only)
     if not body then
         return "error", problem, 0
     end
-    local impure, results = run_bounded(body, pure_only, extras)
+    local impure, results = run_bounded(body, pure_only, varargs)
     for _, variable in ipairs(locals) do
         if variable.changed and frame.thread then
             debug.setlocal(frame.thread, frame.level, variable.index, variable.value)

@@ -1,9 +1,9 @@
--- The script's globals: only what is listed here and in providers.lua, each part built when it is first used.
+-- The script's globals: only those listed here and in global_modules.lua. Each is built on first use.
 local core = ...
-local veils = core.import("prelude/veils")
+local tracked = core.import("prelude/tracked_tables")
 local type, rawget, rawset = type, rawget, rawset
-local providers = core.import("prelude/providers")
-local MODULES, PARTS = providers.modules, providers.parts
+local global_modules = core.import("prelude/global_modules")
+local MODULES, PARTS = global_modules.modules, global_modules.parts
 
 local standard = {
     _VERSION = _VERSION, assert = assert, error = error, pcall = pcall, rawequal = rawequal,
@@ -25,7 +25,7 @@ end
 -- can tell which call set them.
 local direct, watched, set_by, assigned = {}, {}, {}, {}
 
-local function missing(_, name)
+local function read_missing(_, name)
     local value = watched[name]
     if value ~= nil then
         local call = set_by[name]
@@ -81,7 +81,7 @@ local function entries(own_only)
     return all
 end
 
-core.globals = veils.new(direct, missing, assign, entries)
+core.globals = tracked.new(direct, read_missing, assign, entries)
 standard._G = core.globals
 
 local globals = { standard = standard }
@@ -89,23 +89,23 @@ local globals = { standard = standard }
 -- As lua_getglobal, but an absent hook is no evidence.
 function globals.get(name)
     local value = rawget(direct, name)
-    if value ~= nil and veils.is_veiled(core.globals) then
+    if value ~= nil and tracked.is_tracked(core.globals) then
         return value
     end
-    local ok, found = core.unseen(function() return core.globals[name] end)
+    local ok, found = core.muted_pcall(function() return core.globals[name] end)
     if ok then
         return found
     end
 end
 
 -- Those of the blank-separated names that are not functions.
-function globals.lacking(names)
+function globals.missing_functions(names)
     return (string.gsub(names, "%S+", function(name)
         return type(globals.get(name)) == "function" and ""
     end))
 end
 
-function globals.add_inert(name)
+function globals.add_noop_function(name)
     standard[name] = function() end
 end
 
@@ -129,7 +129,7 @@ end
 
 function globals.refresh_slurm(name)
     if standard.slurm then
-        core.refresh(name)
+        core.refresh_slurm(name)
     end
 end
 

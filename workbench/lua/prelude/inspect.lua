@@ -1,18 +1,18 @@
 -- What Python needs to show values and frames. Nothing here runs a metamethod or changes the state.
 local core = ...
-local stack, veils = core.import("prelude/stack"), core.import("prelude/veils")
+local stack, tracked = core.import("prelude/stack"), core.import("prelude/tracked_tables")
 local inspect = {}
 
 -- Where a function of the script is defined.
-function inspect.origin(body)
-    if stack.is_scripts(body) then
+function inspect.defined_at(body)
+    if stack.is_script_function(body) then
         local info = debug.getinfo(body, "S")
         return info.source, info.linedefined
     end
     return nil, nil
 end
 
-function inspect.is_among(value, ...)
+function inspect.is_one_of(value, ...)
     for position = 1, select("#", ...) do
         if rawequal(value, (select(position, ...))) then
             return true
@@ -26,7 +26,7 @@ local SORTED_IN_PREVIEWS = 5000
 -- Keys and values in turn from position `first`, how many of them that is, the size of the table, and
 -- the Python object behind a proxy.
 function inspect.entries(value, first, limit, preview)
-    local entries, keys, flat = veils.contents(value, true), {}, {}
+    local entries, keys, flat = tracked.contents(value, true), {}, {}
     for key in next, entries do
         keys[#keys + 1] = key
     end
@@ -37,19 +37,19 @@ function inspect.entries(value, first, limit, preview)
             keys[#keys + 1] = #keys + 1
         end
     else
-        keys = core.import("prelude/keys").arrange(entries, keys)
+        keys = core.import("prelude/key_order").sort(entries, keys)
     end
     for index = first, math.min(#keys, first + limit - 1) do
         flat[#flat + 1] = keys[index]
         flat[#flat + 1] = rawget(entries, keys[index])
     end
-    return flat, #flat, size, veils.proxies[value] and veils.proxies[value].source
+    return flat, #flat, size, tracked.proxies[value] and tracked.proxies[value].source
 end
 
 -- The globals that the script made or replaced.
 function inspect.globals()
     local own, standard = {}, core.import("prelude/globals").standard
-    for name, value in next, veils.contents(core.globals, true) do
+    for name, value in next, tracked.contents(core.globals, true) do
         if not rawequal(standard[name], value) then
             own[name] = value
         end
@@ -97,9 +97,9 @@ function inspect.upvalues_of(frame)
 end
 
 function inspect.frames(limit)
-    local frames = stack.of_script(limit)
+    local frames = stack.script_frames(limit)
     local global_names = {}
-    for name, value in next, veils.contents(core.globals, true) do
+    for name, value in next, tracked.contents(core.globals, true) do
         local is_named = type(value) == "function" and type(name) == "string"
         if is_named and name < (global_names[value] or "\255") then
             global_names[value] = name
@@ -116,7 +116,7 @@ end
 function inspect.item_flag(list, index, key)
     local item = rawget(list, index)
     if type(item) == "table" then
-        local ok, value = core.unseen(function() return item[key] end)
+        local ok, value = core.muted_pcall(function() return item[key] end)
         return ok and not not value
     end
 end

@@ -7,41 +7,41 @@ for name, value in next, math do
 end
 
 local MODULUS = 2147483647
-local state = (core.seed * 7919 + core.serial * 104729) % (MODULUS - 1) + 1
+local state = (core.seed * 7919 + core.state_id * 104729) % (MODULUS - 1) + 1
 
-local function draw()
+local function next_random()
     state = state * 48271 % MODULUS
     return (state - 1) / (MODULUS - 1)
 end
-draw()
+next_random()
 
 if core.version == 54 then
     -- Its generator belongs to the state, so a script's own seed gives what it gives in Slurm.
     math.randomseed(state)
     function library.randomseed(...)
         if select("#", ...) == 0 then
-            draw()
-            return math.randomseed(state, core.serial)
+            next_random()
+            return math.randomseed(state, core.state_id)
         end
-        return core.relay("math.randomseed", pcall(math.randomseed, ...))
+        return core.rethrow("math.randomseed", pcall(math.randomseed, ...))
     end
 else
     function library.random(...)
-        core.relay("math.random", pcall(math.random, ...)) -- For its checks.
+        core.rethrow("math.random", pcall(math.random, ...)) -- For its checks.
         if select("#", ...) == 0 then
-            return draw()
+            return next_random()
         end
         local low, high = 1, core.check_integer(1, "math.random", ...)
         if select("#", ...) == 2 then
             low, high = high, core.check_integer(2, "math.random", ...)
         end
-        return low + math.floor(draw() * (high - low + 1.0))
+        return low + math.floor(next_random() * (high - low + 1.0))
     end
     function library.randomseed(...)
         local seed = core.check_number(1, "math.randomseed", ...) % (MODULUS - 1)
         state = (seed == seed and math.floor(seed) or 0) + 1
-        draw()
-        draw()
+        next_random()
+        next_random()
     end
 end
 

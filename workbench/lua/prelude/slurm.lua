@@ -1,8 +1,8 @@
 -- The `slurm` table. Python knows its names; each is fetched when it is first read.
 local core = ...
-local veils = core.import("prelude/veils")
+local tracked = core.import("prelude/tracked_tables")
 local type, select, rawget = type, select, rawget
-local data, settled = {}, {}
+local data, resolved = {}, {}
 local slurm
 
 local function text_of(value)
@@ -25,7 +25,7 @@ end
 -- shows in errors. That chunk runs here too, unless the outcome is plain to see.
 local function logger(target, level)
     local chunk
-    local function is_plain()
+    local function is_unmodified()
         local globals, strings = core.globals, core.library("string")
         local holder = core.version == 51 and globals or globals.table
         return rawequal(globals.slurm, slurm) and native[target] and rawequal(slurm[target], native[target])
@@ -33,7 +33,7 @@ local function logger(target, level)
             and type(holder) == "table" and holder.unpack == core.unpack
     end
     return function(...)
-        if is_plain() then
+        if is_unmodified() then
             local ok, text = pcall(core.format, core.unpack({ ... }))
             if ok then
                 core.python("log", level, text)
@@ -55,11 +55,11 @@ local LOGGERS = {
 }
 
 local function fetch(name)
-    settled[name] = true
+    resolved[name] = true
     local kind, value = core.python("slurm.get", name)
     if kind == "python" then
         value = function(...)
-            core.passed = core.pack(...)
+            core.arguments = core.pack(...)
             return core.python("slurm.call", name)
         end
     elseif kind == "lua" then
@@ -69,9 +69,9 @@ local function fetch(name)
     return value
 end
 
-local function missing(_, name)
+local function read_missing(_, name)
     if type(name) == "string" then
-        local value = not settled[name] and fetch(name) or rawget(data, name)
+        local value = not resolved[name] and fetch(name) or rawget(data, name)
         if value == nil then
             core.observe("field-absent", "slurm." .. name, "slurm")
         end
@@ -80,26 +80,26 @@ local function missing(_, name)
 end
 
 local function assign(_, name, value)
-    settled[name] = true
+    resolved[name] = true
     rawset(data, name, value)
 end
 
 local function entries()
     for name in string.gmatch(core.python("slurm.names"), "%S+") do
-        if not settled[name] then
+        if not resolved[name] then
             fetch(name)
         end
     end
     return data
 end
 
-slurm = veils.new(data, missing, assign, entries)
+slurm = tracked.new(data, read_missing, assign, entries)
 
 -- Python has a new value for the name.
-function core.refresh(name)
-    settled[name] = nil
+function core.refresh_slurm(name)
+    resolved[name] = nil
     rawset(data, name, nil)
-    if not veils.is_veiled(slurm) then
+    if not tracked.is_tracked(slurm) then
         rawset(slurm, name, fetch(name))
     end
 end

@@ -2,18 +2,18 @@
 -- often a comparison runs. This is the same quicksort with the middle element as its pivot throughout.
 local core = ...
 
-local function partition(list, low, high, pivot, before)
+local function partition(list, low, high, pivot, compare)
     local up, down = low, high - 1
     while true do
         up = up + 1
-        while before(list[up], pivot) do
+        while compare(list[up], pivot) do
             if up == high - 1 then
                 core.fail("invalid order function for sorting")
             end
             up = up + 1
         end
         down = down - 1
-        while before(pivot, list[down]) do
+        while compare(pivot, list[down]) do
             if down < up then
                 core.fail("invalid order function for sorting")
             end
@@ -27,18 +27,18 @@ local function partition(list, low, high, pivot, before)
     end
 end
 
-local function quicksort(list, low, high, before)
+local function quicksort(list, low, high, compare)
     while low < high do
-        if before(list[high], list[low]) then
+        if compare(list[high], list[low]) then
             list[low], list[high] = list[high], list[low]
         end
         if high - low == 1 then
             return
         end
         local middle = math.floor((low + high) / 2)
-        if before(list[middle], list[low]) then
+        if compare(list[middle], list[low]) then
             list[middle], list[low] = list[low], list[middle]
-        elseif before(list[high], list[middle]) then
+        elseif compare(list[high], list[middle]) then
             list[middle], list[high] = list[high], list[middle]
         end
         if high - low == 2 then
@@ -46,12 +46,12 @@ local function quicksort(list, low, high, before)
         end
         local pivot = list[middle]
         list[middle], list[high - 1] = list[high - 1], pivot
-        middle = partition(list, low, high, pivot, before)
+        middle = partition(list, low, high, pivot, compare)
         if middle - low < high - middle then
-            quicksort(list, low, middle - 1, before)
+            quicksort(list, low, middle - 1, compare)
             low = middle + 1
         else
-            quicksort(list, middle + 1, high, before)
+            quicksort(list, middle + 1, high, compare)
             high = middle - 1
         end
     end
@@ -64,6 +64,6 @@ local function less(a, b)
     return a < b
 end
 
-return function(list, before)
-    quicksort(list, 1, #list, before or less)
+return function(list, compare)
+    quicksort(list, 1, #list, compare or less)
 end

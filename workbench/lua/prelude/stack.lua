@@ -3,7 +3,7 @@
 local core = ...
 local stack = {}
 
-function stack.is_scripts(body)
+function stack.is_script_function(body)
     local info = debug.getinfo(body, "S")
     return info.what ~= "C" and info.source ~= "=?"
 end
@@ -17,7 +17,7 @@ end
 
 -- At most `limit` frames of a coroutine, or with no `thread` of the running one, innermost first.
 -- A frame of the script has its real `level`, counted from the caller of this function.
-function stack.visible(thread, limit)
+function stack.visible_frames(thread, limit)
     local frames, hidden = {}, {}
     local function show_hidden()
         local first = #hidden
@@ -61,11 +61,11 @@ function stack.visible(thread, limit)
 end
 
 -- The script's own frames through all running coroutines. Only Python calls this, on the main thread.
-function stack.of_script(limit)
+function stack.script_frames(limit)
     local frames = {}
     for depth = #core.coroutines, 0, -1 do
         local thread = core.coroutines[depth]
-        for _, frame in ipairs(stack.visible(thread, 3 * limit)) do
+        for _, frame in ipairs(stack.visible_frames(thread, 3 * limit)) do
             if frame.level and #frames < limit then
                 frame.thread, frame.nesting = thread, depth
                 frame.level = thread and frame.level or frame.level - 1
@@ -79,7 +79,7 @@ end
 -- Where the script is, for stepping: the innermost coroutine and how many enclose it, how many frames lie
 -- under the running function, whether a tail call began that, and which it is.
 function stack.position()
-    local frame = stack.of_script(1)[1]
+    local frame = stack.script_frames(1)[1]
     if not frame then
         return nil
     end

@@ -15,9 +15,9 @@ function library.format(...)
         return text
     elseif ok then
         local addresses = core.import("prelude/addresses")
-        return addresses.any_shown(...) and addresses.format(...) or text
+        return addresses.any_printed(...) and addresses.format(...) or text
     end
-    core.relay("string.format", ok, text)
+    core.rethrow("string.format", ok, text)
 end
 
 function library.rep(...)
@@ -27,19 +27,19 @@ function library.rep(...)
         size = size + (type(separator) == "string" and #separator or 0)
         local bytes = size * core.check_integer(2, "string.rep", ...)
         if bytes < 2 ^ 63 then -- Past that, Lua has an error of its own.
-            core.reserve(bytes)
+            core.check_allocation(bytes)
         end
     end
     local ok, result = pcall(rep, ...)
     if ok then
         return result
     end
-    core.relay("string.rep", ok, result)
+    core.rethrow("string.rep", ok, result)
 end
 
 function library.dump(...)
     local body = core.check_type(1, "string.dump", "function", ...)
-    if not core.import("prelude/stack").is_scripts(body) then
+    if not core.import("prelude/stack").is_script_function(body) then
         core.fail("unable to dump given function")
     end
     return string.dump(...)

@@ -7,18 +7,18 @@ local library = {
     unpack = table.unpack, foreachi = table.foreachi, getn = table.getn, maxn = table.maxn, setn = table.setn,
 }
 
-local ALWAYS_REPEATS = 128 -- Up to this length, Lua's own sort never looks at the clock.
+local MAX_NATIVE_SORT = 128 -- Up to this length, Lua's own sort never looks at the clock.
 
 function library.sort(...)
-    local list, before = ...
+    local list, compare = ...
     if type(list) ~= "table" then
         core.type_error(1, "table.sort", "table", ...)
-    elseif before ~= nil and type(before) ~= "function" and (core.version == 51 or #list > 1) then
+    elseif compare ~= nil and type(compare) ~= "function" and (core.version == 51 or #list > 1) then
         core.type_error(2, "table.sort", "function", ...)
-    elseif core.version == 51 or #list <= ALWAYS_REPEATS or before == nil and type(list[1]) ~= "table" then
-        table.sort(list, before)
+    elseif core.version == 51 or #list <= MAX_NATIVE_SORT or compare == nil and type(list[1]) ~= "table" then
+        table.sort(list, compare)
     else
-        core.import("prelude/sort")(list, before)
+        core.import("prelude/sort")(list, compare)
     end
 end
 

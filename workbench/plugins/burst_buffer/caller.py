@@ -83,7 +83,7 @@ class Caller:
         if on_start:
             on_start(child)
         scriptd = replace(controller.log, prefix="slurmscriptd: ")
-        if self._lua.supervise(child, timeout_s):
+        if self._lua.children.supervise(child, timeout_s):
             scriptd.error(f"run_command_poll_child: {hook.name} poll timeout @ {timeout_s * 1000} msec")
             return Answer(_ERROR)
         if not answers:

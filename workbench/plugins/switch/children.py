@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from workbench.cluster.controller import Controller
 from workbench.cluster.job import Run
-from workbench.lua.conversion import ConversionRefused, TooManyEntries
+from workbench.lua.conversion import ConversionRefused, TooManyEntries, to_data
 from workbench.lua.host import LuaHost
 from workbench.lua.values import LuaValue, Proxy
 from workbench.plugins.codes import Outcome, named
@@ -50,7 +50,7 @@ class Children:
                 script.script.close()
 
         child = controller.spawn(f"switch job {run.job.id}", live, controller.sim.latency(_FORK_US))
-        self._lua.supervise(child, self.timeout_s)
+        self._lua.children.supervise(child, self.timeout_s)
         return next(iter(results), None)
 
     def set_up(self, run: Run, job: Proxy) -> Report | None:
@@ -101,7 +101,7 @@ def _set_up(script: SwitchScript, run: Run, job: Proxy) -> Report:
 def read_info(value: LuaValue) -> tuple[object, str]:
     """The table as data, or why Slurm refuses it."""
     try:
-        data = value.to_data()
+        data = to_data(value)
     except TooManyEntries:
         return None, _TOO_LARGE
     except ConversionRefused:

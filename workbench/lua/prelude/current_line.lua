@@ -1,0 +1,29 @@
+-- The innermost line that is in a file. Only Python asks, on the main thread, and for each log line.
+local core = ...
+local getinfo = debug.getinfo
+local current_line = {}
+
+function current_line.find()
+    for depth = #core.coroutines, 0, -1 do
+        local thread = core.coroutines[depth]
+        for level = 0, 200 do
+            local info
+            if thread then
+                info = getinfo(thread, level, "l")
+            else
+                info = getinfo(level, "l")
+            end
+            if not info then
+                break
+            elseif info.currentline > 0 then
+                local source = (thread and getinfo(thread, level, "S") or getinfo(level, "S")).source
+                if string.byte(source) == 64 then -- "@"
+                    return source, info.currentline
+                end
+            end
+        end
+    end
+    return nil, nil
+end
+
+return current_line

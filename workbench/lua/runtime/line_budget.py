@@ -1,0 +1,165 @@
+"""Counts the lines of one call or top level, charges simulated time for them, and stops infinite loops."""
+
+from collections.abc import Callable
+from typing import NoReturn
+
+from workbench.sim import MILLISECOND, SECOND, Sim
+
+_LINES_PER_US = 10
+_DEADLINE_LINES = 250  # Slurm reads its deadline every 1,000 instructions.
+_CHARGE_LINES = 20_000
+# Work is measured in lines. A call to the host counts as this many, and as more if it polls.
+_HOST_CALL_WORK, _POLL_WORK = 10, 100
+# In a polling loop, time skips ahead after this much work. The skips grow up to one second.
+_WORK_PER_SKIP = 5_000
+_POLLING_LIMIT_US = 3600 * SECOND
+_POLLING_WORK_FACTOR = 10
+_WAIT_LIMIT, _LONG_WAIT_LIMIT, _DAY_US = 10_000, 100, 24 * 3600 * SECOND
+_MIN_REDUCED_LIMIT = 10_000
+
+
+class LoopLimits:
+    """How much work a hook may do before it is treated as an infinite loop or as a polling loop.
+
+    All calls of a hook in a run share this. A hook that has looped once will do so again, perhaps on a
+    thousand nodes, so later calls get the reduced limit.
+    """
+
+    def __init__(self, lines: int) -> None:
+        self.configured = self.until_infinite = self.until_polling = lines
+        self.reduced = min(lines, max(lines // 20, _MIN_REDUCED_LIMIT))
+        self.log_limit_reached = False
+
+
+class LineBudget:
+    """Decides when one call times out, skips time or hangs, from its lines and host calls alone.
+
+    A debugger therefore changes none of these decisions. The time for the lines is charged in one piece, as
+    soon as it could be observed. Until then no other thread runs.
+    """
+
+    def __init__(
+        self, sim: Sim, limits: LoopLimits, deadline_us: int | None, hang: Callable[[str, bool], NoReturn]
+    ) -> None:
+        self.lines = 0
+        self.timed_out = False
+        self.skip_reason = ""  # Why the rest of the time until its deadline was skipped.
+        self.line_limit = False  # It was skipped because the call ran too many lines.
+        self.slowdown_us = 0  # A slowdown that the user asked for and that is still to pass.
+        self._sim = sim
+        self.limits = limits
+        self._deadline_us = deadline_us
+        self._hang = hang
+        self._interval = min(_CHARGE_LINES, limits.configured) if deadline_us is None else _DEADLINE_LINES
+        self._check_at = self._interval
+        self._started_us = sim.now_us
+        self._host_call_work = self._waits = self._skipped_us = 0
+        self._charged = self._host_call_at = self._timed_out_at = 0  # In lines.
+        self._polled_at = self._waited_at = self._skipped_at = 0  # In work.
+
+    def count(self, lines: int) -> None:
+        self.lines += lines
+        self._sim.step += lines
+
+    @property
+    def lines_until_check(self) -> int:
+        """How many lines may run before the line hook must call Python again."""
+        return max(1, min(self._check_at - self.lines, self._sim.alarm_step - self._sim.step))
+
+    @property
+    def _work(self) -> int:
+        return self.lines + self._host_call_work
+
+    @property
+    def _uncharged_us(self) -> int:
+        return (self.lines - self._charged) // _LINES_PER_US
+
+    def check_line(self) -> bool:
+        """Return whether Slurm's count hook raises "timed out" at this line."""
+        slowed = self._apply_slowdown()
+        if self.lines >= self._check_at:
+            self._check_at = self.lines + self._interval
+            self._check_infinite_loop()
+        elif not slowed:
+            return False
+        if self._deadline_us is None or self._sim.now_us + self._uncharged_us < self._deadline_us:
+            return False
+        if not self.timed_out:
+            self._charge()
+            self.timed_out, self._timed_out_at = True, self.lines
+        return True
+
+    def before_host_call(self) -> None:
+        """Call this before the script uses a file, a command, the clock or the `slurm` table."""
+        if self.lines - self._host_call_at >= _CHARGE_LINES:
+            self._charge()
+        self._host_call_at = self.lines
+
+    def after_host_call(self, polled: bool, waited: bool) -> None:
+        """It `polled` if it asked for something that time or another thread can change."""
+        self._host_call_work += _POLL_WORK if polled else _HOST_CALL_WORK
+        if waited:
+            self._count_wait()
+        elif polled:
+            self._count_poll()
+        if self._apply_slowdown():
+            self._check_at = self.lines + 1
+
+    def finish(self, base_us: int) -> None:
+        self._charge(base_us)
+        self._apply_slowdown()
+
+    def _apply_slowdown(self) -> bool:
+        slowed = self.slowdown_us > 0
+        while self.slowdown_us:
+            slowdown_us, self.slowdown_us = self.slowdown_us, 0
+            self._sim.sleep(slowdown_us, "a slowdown")
+        return slowed
+
+    def _charge(self, base_us: int = 0) -> None:
+        duration_us, self._charged = base_us + self._uncharged_us, self.lines
+        if duration_us and self._sim.in_thread:
+            self._sim.sleep(duration_us)
+
+    def _count_wait(self) -> None:
+        self._polled_at = self._waited_at = self._work
+        self._waits += 1
+        over_a_day = self._sim.now_us - self._started_us >= _DAY_US
+        if self._waits >= (_LONG_WAIT_LIMIT if over_a_day else _WAIT_LIMIT):
+            self._stop_loop(f"it waited {self._waits:,} times")
+        elif self._work >= self.limits.configured * _POLLING_WORK_FACTOR:
+            self._stop_loop(f"it ran {self.lines:,} lines", line_limit=True)
+
+    def _count_poll(self) -> None:
+        """A script that has mostly polled for a long time is waiting for a change, so time skips ahead."""
+        work = self._polled_at = self._work
+        if work - self._waited_at < self.limits.until_polling:
+            self._skipped_at = work
+            return
+        if work - self._skipped_at < _WORK_PER_SKIP:
+            return
+        self.limits.until_polling, self._skipped_at = self.limits.reduced, work
+        if self._skipped_us >= _POLLING_LIMIT_US:
+            self._stop_loop("it polled for an hour")
+        elif self.lines >= self.limits.configured * _POLLING_WORK_FACTOR:
+            self._stop_loop(f"it polled through {self.lines:,} lines", line_limit=True)
+        skip_us = min(max(MILLISECOND, self._skipped_us // 16), SECOND - self._sim.now_us % SECOND)
+        if self._deadline_us is not None and not self.timed_out:
+            skip_us = max(0, min(skip_us, self._deadline_us - self._sim.now_us))
+        self._skipped_us += skip_us
+        self._charged = self.lines  # The skip includes the time for these lines.
+        self._sim.sleep(skip_us, "its loop")
+
+    def _check_infinite_loop(self) -> None:
+        done = self.lines - self._timed_out_at if self.timed_out else self._work - self._polled_at
+        if done >= self.limits.until_infinite:
+            self.limits.until_infinite = self.limits.reduced
+            self._stop_loop(f"it ran {self.lines:,} lines", line_limit=True)
+
+    def _stop_loop(self, why: str, line_limit: bool = False) -> None:
+        if self.timed_out:
+            self._hang("it catches every timeout and goes on", False)
+        if self._deadline_us is None:
+            self._hang(why, line_limit)
+        self.skip_reason, self.line_limit, self._charged = why, line_limit, self.lines
+        self._sim.sleep(max(0, self._deadline_us - self._sim.now_us), "its deadline")

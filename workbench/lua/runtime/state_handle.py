@@ -1,0 +1,49 @@
+"""What is running in a Lua state."""
+
+from typing import Literal
+
+from msgspec import Struct, field
+
+from workbench.lua.runtime.interpreter import Interpreter
+from workbench.lua.runtime.line_budget import LineBudget
+from workbench.lua.runtime.source_map import SourceMap
+from workbench.lua.snapshots import Snapshots
+from workbench.trace.events import Frame, Place
+
+PauseKind = Literal["line", "error", "hang", "ended"]
+DebuggerMode = Literal["read-only", "read-write"]
+
+
+class Activity(Struct, eq=False):
+    """A hook call, a script's top level or its finalizers, while that code runs."""
+
+    state: "StateHandle"
+    name: str
+    call: int | None
+    budget: LineBudget
+    pause: PauseKind = "line"
+    message: str = ""  # The error or hang at which it is paused.
+    frames: tuple[Frame, ...] = ()  # The call stack of its last error.
+    observed: set[object] = field(default_factory=set)
+    logged_bytes: int = 0
+    timed_out_at: Place | None = None  # Where it first timed out.
+    forced_results: list[object] | None = None  # The debugger's replacement for its own results.
+
+
+class StateHandle(Struct, eq=False):
+    """The part of a Lua state that the debugger, coverage and the `slurm` table can see."""
+
+    id: int
+    interpreter: Interpreter
+    snapshots: Snapshots
+    source_map: SourceMap
+    activity: Activity | None = None
+    # This is set while the state runs the user's own code, such as a watch. Those lines are not counted.
+    debugger_mode: DebuggerMode | None = None
+    # An exception from a callback cannot pass through Lua, so it waits here while Lua unwinds.
+    pending_exception: BaseException | None = None
+
+    def place(self) -> Place | None:
+        """Return the innermost running line that is in a file."""
+        chunk_name, line = self.interpreter.enter(b"prelude/current_line", b"find")
+        return self.source_map.place_of(chunk_name, line) if chunk_name else None

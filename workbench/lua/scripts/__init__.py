@@ -1,0 +1,1 @@
+"""Loads scripts into Lua states and calls their hooks."""

@@ -1,0 +1,1 @@
+"""The `slurm` table that Slurm gives to every script."""

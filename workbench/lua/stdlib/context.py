@@ -1,0 +1,30 @@
+"""What the libraries need from the Lua state that calls them."""
+
+from collections.abc import Callable
+from typing import NoReturn, Protocol
+
+from workbench.host.command_runner import Shell
+from workbench.host.machines import Machines
+from workbench.host.process import Process
+from workbench.sim import Sim
+from workbench.trace.events import Place
+from workbench.trace.model import LuaVersion
+
+
+class CallbackContext(Protocol):
+    """The simulation, the process and the script on whose behalf a library function runs."""
+
+    sim: Sim
+    machines: Machines
+    shell: Shell
+    process: Process
+    version: LuaVersion
+
+    def place(self) -> Place | None:
+        """Return the script's current line."""
+
+    def hang(self, why: str) -> NoReturn:
+        """Record that the script waits forever, and leave its thread waiting."""
+
+    def on_close(self, action: Callable[[], object]) -> None:
+        """Run this after the finalizers when the state is closed, unless its process was killed."""

@@ -1,0 +1,168 @@
+"""The Python half of io.lua and print.lua. Handles are numbers here."""
+
+from contextlib import suppress
+from functools import partial
+from itertools import count
+from typing import Literal
+
+from workbench.host.disk import Node
+from workbench.host.errors import failure
+from workbench.host.files import FileTree
+from workbench.host.limits import MEGABYTE, LimitExceeded
+from workbench.host.process import Completed, Process
+from workbench.host.tasks import Task
+from workbench.host.text import decode
+from workbench.lua.stdlib.context import CallbackContext
+from workbench.lua.stdlib.streams import CommandInput, CommandOutput, DeviceStream, FileStream, Stream
+from workbench.trace.events import Place, Printed
+from workbench.util.text import escape_invalid_utf8
+
+_MAX_OPEN_FILES = 65536
+_EVENT_BYTES = 64  # What each piece of output costs beside its text.
+
+
+def c_string(data: bytes) -> str:
+    """A path or a command as C would take it."""
+    return decode(data.partition(b"\0")[0])
+
+
+class IoCalls:
+    """The open files of one Lua state."""
+
+    CALLS = frozenset(
+        {
+            "open",
+            "tmpfile",
+            "popen",
+            "read",
+            "read_line",
+            "read_numeral",
+            "write",
+            "seek",
+            "setvbuf",
+            "flush",
+            "close",
+        }
+    )
+
+    def __init__(self, context: CallbackContext) -> None:
+        self._context = context
+        self._streams: dict[int, Stream] = {number: self._standard(number) for number in range(3)}
+        self._numbers = count(3)
+        self.umask = 0o022
+        self._output_call: int | None = None
+        self._output_bytes = 0
+        context.on_close(self.flush_all)
+
+    def tree(self) -> FileTree:
+        """The files, for an operation of the script's current line."""
+        context = self._context
+        context.sim.note_moment("file")
+        files = context.machines.files_of(context.process, context.place())
+        files.umask = self.umask
+        return files
+
+    def run(self, line: str, stdin: bytes = b"") -> int:
+        """Run a command whose output goes where the script's own does."""
+        process = self._context.process
+        done = self._run(process, line, stdin, self._context.place())
+        if process.stdout and done.stdout:
+            process.stdout(escape_invalid_utf8(done.stdout))
+        return done.status
+
+    def _run(self, process: Process, line: str, stdin: bytes, place: Place | None) -> Completed:
+        done = self._context.shell.run(process, line, stdin, place=place)
+        if process.stderr and done.stderr:
+            process.stderr(escape_invalid_utf8(done.stderr))
+        return done
+
+    def open(self, name: bytes, mode: bytes) -> int:
+        path, files = c_string(name), self.tree()
+        if mode[:1] not in (b"r", b"w", b"a"):
+            raise failure("EINVAL")
+        if mode[:1] == b"r":
+            node = files.stat(path)
+        if mode[:1] != b"r" or b"+" in mode:
+            path, node = files.open_to_write(path, truncate=mode[:1] == b"w")
+        if node.kind == "device":
+            return self._add(self._device(node.content.decode()))
+        return self._add(FileStream(self.tree, path, node, mode))
+
+    def tmpfile(self) -> int:
+        return self._add(FileStream(self.tree, "", Node("file", 0o600), b"w+"))
+
+    def popen(self, command: bytes, mode: bytes) -> int:
+        context, line = self._context, c_string(command)
+        if mode == b"w":
+            return self._add(CommandInput(partial(self.run, line), self._count_output))
+        if mode != b"r":
+            raise failure("EINVAL")
+        number = self._add(Stream())
+        run = partial(self._run, context.process, line, b"", context.place())
+        self._streams[number] = CommandOutput(Task(context.sim, escape_invalid_utf8(line)[:60], run))
+        return number
+
+    def read(self, number: int, size: int | None = None) -> bytes | None:
+        return self._streams[number].read(size)
+
+    def read_line(self, number: int, keep_end: bool) -> bytes | None:
+        line = self._streams[number].read_line()
+        return line if keep_end or line is None else line.removesuffix(b"\n")
+
+    def read_numeral(self, number: int) -> bytes:
+        return self._streams[number].read_numeral()
+
+    def write(self, number: int, data: bytes) -> bool:
+        self._streams[number].write(data)
+        return True
+
+    def seek(self, number: int, whence: bytes, offset: int) -> int:
+        return self._streams[number].seek(whence, int(offset))
+
+    def setvbuf(self, number: int, mode: bytes) -> bool:
+        self._streams[number].buffering = mode
+        return True
+
+    def flush(self, number: int) -> bool:
+        self._streams[number].flush()
+        return True
+
+    def close(self, number: int) -> int | bool:
+        status = self._streams.pop(number).close()
+        return True if status is None else status
+
+    def flush_all(self) -> None:
+        for stream in self._streams.values():
+            with suppress(LimitExceeded):  # No call is left to end.
+                stream.flush()
+
+    def _add(self, stream: Stream) -> int:
+        if len(self._streams) >= _MAX_OPEN_FILES:
+            raise failure("EMFILE")
+        number = next(self._numbers)
+        self._streams[number] = stream
+        return number
+
+    def _standard(self, number: int) -> Stream:
+        return DeviceStream(partial(self._print, "stdout" if number == 1 else "stderr") if number else None)
+
+    def _device(self, name: str) -> Stream:
+        if name in ("stdout", "stderr"):
+            return self._standard(1 if name == "stdout" else 2)
+        if name in ("random", "urandom"):
+            return DeviceStream(source=self._context.sim.rng.randbytes)
+        return DeviceStream(source=bytes if name == "zero" else None)
+
+    def _print(self, stream: Literal["stdout", "stderr"], data: bytes) -> None:
+        self._count_output(len(data) + _EVENT_BYTES)
+        sim, process, text = self._context.sim, self._context.process, escape_invalid_utf8(data)
+        sim.record(Printed(process.host, stream, text, sim.current.call))
+        if sink := process.stdout if stream == "stdout" else process.stderr:
+            sink(text)
+
+    def _count_output(self, size: int) -> None:
+        call, limit_mb = self._context.sim.current.call, self._context.machines.limits.output_mb
+        self._output_bytes = size + (self._output_bytes if call == self._output_call else 0)
+        self._output_call = call
+        if self._output_bytes > limit_mb * MEGABYTE:
+            raise LimitExceeded.of(f"The script wrote more than {limit_mb} MB of output", "output_mb")

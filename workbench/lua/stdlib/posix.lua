@@ -1,0 +1,205 @@
+-- A stand-in for the parts of luaposix that Slurm scripts use. Returns the modules by name.
+local core = ...
+local python = core.python
+local common = core.import("stdlib/common")
+local file_result = common.file_result
+
+local TYPES = { [2] = "character device", [4] = "directory", [8] = "regular", [10] = "link" }
+local PERMISSIONS = "rwxrwxrwx"
+local all = { SIGHUP = 1, SIGINT = 2, SIGKILL = 9, SIGTERM = 15, CLOCK_REALTIME = 0, CLOCK_MONOTONIC = 1 }
+local errors = python("posix.errors")
+
+for _, members in ipairs({ errors, core.import("stdlib/process") }) do
+  for name, value in pairs(members) do
+    all[name] = value
+  end
+end
+
+for _, name in ipairs({ "getpid", "getuid", "geteuid", "getgid", "getegid", "getcwd" }) do
+  all[name] = function()
+    return python("posix.identity")[string.sub(name, -3)]
+  end
+end
+
+for _, name in ipairs({ "getpwnam", "getpwuid", "getgrnam", "getgrgid" }) do
+  local database = string.find(name, "pw") and "user" or "group"
+  local check = string.find(name, "id$") and "check_integer" or "check_string"
+  all[name] = function(...)
+    return (python("posix." .. database, core[check](1, name, ...)))
+  end
+end
+
+local function type_of(mode)
+  return TYPES[math.floor(mode / 4096)]
+end
+
+for name, kind in pairs({ S_ISDIR = "directory", S_ISREG = "regular", S_ISLNK = "link" }) do
+  all[name] = function(...)
+    return type_of(core.check_integer(1, name, ...)) == kind and 1 or 0
+  end
+end
+
+for name, follows in pairs({ stat = true, lstat = false }) do
+  all[name] = function(...)
+    local path = core.check_string(1, name, ...)
+    local info, message, code = file_result(path, python("posix.stat", path, follows))
+    if not info then
+      return nil, message, code
+    end
+    info.permissions = nil
+    local status = {}
+    for key, value in pairs(info) do
+      status["st_" .. key] = value
+    end
+    return status
+  end
+end
+
+for name, is_folder in pairs({ rmdir = true, unlink = false }) do
+  all[name] = function(...)
+    local path = core.check_string(1, name, ...)
+    return file_result(path, python("posix.remove", path, is_folder))
+  end
+end
+
+function all.sleep(...)
+  return python("posix.sleep", core.check_integer(1, "sleep", ...))
+end
+
+function all.nanosleep(...)
+  local seconds, nanoseconds = ...
+  if type(seconds) == "table" then
+    seconds, nanoseconds = seconds.tv_sec or 0, seconds.tv_nsec
+  end
+  nanoseconds = common.optional_integer(2, "nanosleep", 0, seconds, nanoseconds)
+  return python("posix.sleep", core.check_integer(1, "nanosleep", seconds) + nanoseconds / 1e9)
+end
+
+function all.time()
+  return (python("posix.now"))
+end
+
+function all.gettimeofday()
+  local seconds, microseconds = python("posix.now")
+  return { tv_sec = seconds, tv_usec = microseconds, sec = seconds, usec = microseconds }
+end
+
+function all.clock_gettime()
+  local seconds, microseconds = python("posix.now")
+  return { tv_sec = seconds, tv_nsec = microseconds * 1000 }
+end
+
+function all.uname()
+  return { sysname = "Linux", nodename = python("posix.identity").host, machine = "x86_64" }
+end
+
+function all.getenv(...)
+  return (python("os.getenv", core.check_string(1, "getenv", ...)))
+end
+
+function all.setenv(...)
+  local name = core.check_string(1, "setenv", ...)
+  return python("posix.setenv", name, common.optional_string(2, "setenv", nil, ...))
+end
+
+function all.access(...)
+  local path, wanted = core.check_string(1, "access", ...), common.optional_string(2, "access", "f", ...)
+  local info, message, code = python("posix.stat", path, true)
+  if info and string.find(wanted, "x") and not string.find(info.permissions, "x") then
+    info, message, code = nil, "Permission denied", errors.EACCES
+  end
+  return file_result(path, info and 0, message, code)
+end
+
+function all.dir(...)
+  local path = common.optional_string(1, "dir", ".", ...)
+  local names, message = python("posix.dir", path)
+  if not names then
+    core.bad_argument(1, "dir", path .. ": " .. message)
+  end
+  return names
+end
+
+function all.mkdir(...)
+  local path = core.check_string(1, "mkdir", ...)
+  return file_result(path, python("posix.mkdir", path, common.optional_integer(2, "mkdir", 511, ...)))
+end
+
+function all.umask(...)
+  return python("posix.umask", core.check_integer(1, "umask", ...))
+end
+
+-- The module `posix` itself keeps older forms of a few functions.
+local legacy = {}
+
+function legacy.stat(...)
+  local path, field = core.check_string(1, "stat", ...), select(2, ...)
+  local info, message, code = file_result(path, python("posix.stat", path, false))
+  if not info then
+    return nil, message, code
+  end
+  info.type, info.mode, info.permissions = type_of(info.mode), info.permissions, nil
+  return type(field) == "string" and info[field] or info
+end
+
+-- It takes and gives the permissions that remain, in octal or as "rwxr-x---".
+function legacy.umask(...)
+  local text = common.optional_string(1, "umask", nil, ...)
+  if text then
+    local bits = string.gsub(string.gsub(text, "[rwx]", "1"), "%-", "0")
+    local left = #text == #PERMISSIONS and tonumber(bits, 2) or tonumber(text, 8)
+    if not left then
+      core.bad_argument(1, "umask", "bad mode")
+    end
+    python("posix.umask", 511 - left % 512)
+  end
+  local mask, weight = python("posix.umask"), 512
+  return (string.gsub(PERMISSIONS, ".", function(letter)
+    weight = weight / 2
+    return math.floor(mask / weight) % 2 == 1 and "-" or letter
+  end))
+end
+
+local function new_module(name, members)
+  return setmetatable(members, {
+    __index = function(_, key)
+      if not core.muted then
+        python("posix.unsupported", name .. "." .. core.tostring(key))
+      end
+    end,
+  })
+end
+
+local PARTS = {
+  dirent = "dir",
+  grp = "getgrgid getgrnam",
+  poll = "poll rpoll",
+  pwd = "getpwnam getpwuid",
+  signal = "kill SIGHUP SIGINT SIGKILL SIGTERM",
+  stdlib = "getenv setenv",
+  time = "clock_gettime nanosleep time CLOCK_MONOTONIC CLOCK_REALTIME",
+  unistd = "_exit access close dup2 exec execp fork getcwd getegid geteuid getgid getpid getuid pipe "
+    .. "read rmdir sleep unlink write STDERR_FILENO STDIN_FILENO STDOUT_FILENO",
+  ["sys.stat"] = "lstat mkdir stat umask S_ISDIR S_ISLNK S_ISREG",
+  ["sys.time"] = "gettimeofday",
+  ["sys.utsname"] = "uname",
+  ["sys.wait"] = "wait WNOHANG",
+}
+local modules = { ["posix.errno"] = new_module("posix.errno", errors) }
+local flat = { sys = new_module("posix.sys", {}) }
+
+for name, value in pairs(all) do
+  flat[name] = legacy[name] or value
+end
+for part, names in pairs(PARTS) do
+  local module = {}
+  for name in string.gmatch(names, "%S+") do
+    module[name] = all[name]
+  end
+  modules["posix." .. part] = new_module("posix." .. part, module)
+  local holder, name = string.find(part, "^sys") and flat.sys or flat, string.match(part, "[^.]*$")
+  holder[name] = rawget(holder, name) or module
+end
+modules.posix = new_module("posix", flat)
+
+return modules

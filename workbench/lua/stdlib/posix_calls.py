@@ -1,0 +1,106 @@
+"""The Python half of posix.lua: files, users and time."""
+
+from stat import filemode
+
+from workbench.host.errors import ERRORS, failure
+from workbench.host.offers import report_not_modelled
+from workbench.host.tasks import script_sleep
+from workbench.host.tools.looking import TYPE_BITS
+from workbench.host.users import home_of
+from workbench.lua.stdlib.context import CallbackContext
+from workbench.lua.stdlib.io_calls import IoCalls, c_string
+from workbench.sim import EPOCH, SECOND
+from workbench.util.text import escape_invalid_utf8
+
+_MAX_SLEEP_S = 2**32
+
+
+class PosixCalls:
+    """The functions behind luaposix, except those for pipes and processes."""
+
+    CALLS = frozenset(
+        {"unsupported", "errors", "sleep", "now", "identity", "user", "group", "setenv"}
+        | {"stat", "dir", "mkdir", "remove", "umask"}
+    )
+
+    def __init__(self, context: CallbackContext, files: IoCalls) -> None:
+        self._context, self._files = context, files
+
+    def unsupported(self, what: bytes) -> None:
+        message = f"The stand-in for luaposix does not simulate {escape_invalid_utf8(what)}."
+        fix = "Replace the module, or the one that wraps it, under stubs.modules in the scenario."
+        report_not_modelled(self._context.sim, message, fix, self._context.place())
+
+    def errors(self) -> dict[str, int]:
+        return {name: number for name, (number, _) in ERRORS.items()}
+
+    def sleep(self, seconds: float) -> int:
+        seconds = min(seconds, _MAX_SLEEP_S) if seconds > 0 else 0
+        script_sleep(self._context.sim, round(seconds * SECOND), f"sleep {seconds:g}")
+        return 0
+
+    def now(self) -> tuple[int, int]:
+        return divmod(EPOCH * SECOND + self._context.sim.now_us, SECOND)
+
+    def identity(self) -> dict[str, int | str]:
+        process = self._context.process
+        user = process.user
+        return {
+            "pid": process.pid,
+            "uid": user.uid,
+            "gid": user.gid,
+            "host": process.host,
+            "cwd": process.cwd,
+        }
+
+    def user(self, key: bytes | int) -> dict[str, int | str] | None:
+        user = self._context.machines.user(c_string(key) if isinstance(key, bytes) else key)
+        if user is None:
+            return None
+        texts = {"pw_name": user.name, "pw_passwd": "x", "pw_gecos": user.name, "pw_shell": "/bin/bash"}
+        return {**texts, "pw_uid": user.uid, "pw_gid": user.gid, "pw_dir": home_of(user)}
+
+    def group(self, key: bytes | int) -> dict[str, object] | None:
+        users = self._context.machines.users
+        name = users.find_group(c_string(key) if isinstance(key, bytes) else key)
+        return {"gr_name": name, "gr_gid": users.gids[name], "gr_mem": users.members(name)} if name else None
+
+    def setenv(self, name: bytes, value: bytes | None) -> int:
+        if value is None:
+            self._context.process.env.pop(c_string(name), None)
+        else:
+            self._context.process.env[c_string(name)] = c_string(value)
+        return 0
+
+    def stat(self, path: bytes, follow: bool) -> dict[str, int | str]:
+        node = self._files.tree().stat(c_string(path), follow)
+        owner = self._context.machines.users.owner(node.owner)
+        mode = TYPE_BITS[node.kind] | node.mode
+        times = {"atime": node.modified, "mtime": node.modified, "ctime": node.changed}
+        return {
+            **times,
+            "mode": mode,
+            "permissions": filemode(mode)[1:],
+            "uid": owner.uid,
+            "gid": owner.gid,
+            "size": node.size,
+        }
+
+    def dir(self, path: bytes) -> list[str]:
+        return [".", "..", *self._files.tree().names(c_string(path))]
+
+    def mkdir(self, path: bytes, mode: int) -> int:
+        self._files.tree().make_folder(c_string(path), mode & 0o7777)
+        return 0
+
+    def remove(self, name: bytes, is_folder: bool) -> int:
+        files, path = self._files.tree(), c_string(name)
+        if (files.stat(path, follow=False).kind == "folder") != is_folder:
+            raise failure("ENOTDIR" if is_folder else "EISDIR")
+        files.remove(path)
+        return 0
+
+    def umask(self, mask: int | None = None) -> int:
+        old = self._files.umask
+        self._files.umask = old if mask is None else mask & 0o777
+        return old

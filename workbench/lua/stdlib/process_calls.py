@@ -1,0 +1,198 @@
+"""The Python half of process.lua: descriptors, pipes and the processes that luaposix starts."""
+
+import shlex
+from collections.abc import Callable
+from functools import partial
+from itertools import count
+
+from msgspec import Struct, field
+
+from workbench.host.context import Capture
+from workbench.host.errors import failure
+from workbench.host.process import KILLED
+from workbench.host.tasks import Task
+from workbench.lua.stdlib.context import CallbackContext
+from workbench.lua.stdlib.io_calls import IoCalls, c_string
+from workbench.sim import MILLISECOND, NEVER, Signal
+from workbench.util.text import escape_invalid_utf8
+
+_FIRST_PID = 30000
+_MAX_DESCRIPTORS = 1024
+
+
+class PipeEnd(Struct, frozen=True):
+    """The reading or the writing end of a pipe."""
+
+    pipe: Capture
+    writes: bool
+
+
+Descriptors = dict[int, PipeEnd | int]  # A number is one of the standard streams.
+
+
+class _Process(Struct):
+    descriptors: Descriptors = field(default_factory=dict)
+    task: Task[None] | None = None
+    wait_status: tuple[str, int] | None = None  # As `wait` tells it.
+
+
+class ProcessCalls:
+    """The file descriptors and child processes of one Lua state."""
+
+    CALLS = frozenset(
+        {"pipe", "dup2", "close", "read", "write", "poll", "fork", "exec", "exit", "wait", "kill"}
+    )
+
+    def __init__(self, context: CallbackContext, files: IoCalls) -> None:
+        self._context, self._files = context, files
+        self._changed = Signal(context.sim, "a child process")
+        self._own = _Process({0: 0, 1: 1, 2: 2})
+        self._children: dict[int, _Process] = {}
+        self._running = [self._own]  # Whose Lua code runs: a forked child's comes before its parent's.
+
+    @property
+    def _descriptors(self) -> Descriptors:
+        return self._running[-1].descriptors
+
+    def _get(self, fd: int) -> PipeEnd | int:
+        if fd not in self._descriptors:
+            raise failure("EBADF")
+        return self._descriptors[fd]
+
+    def _add(self, end: PipeEnd) -> int:
+        fd = next(fd for fd in count() if fd not in self._descriptors)
+        if fd >= _MAX_DESCRIPTORS:
+            raise failure("EMFILE")
+        self._descriptors[fd] = end
+        return fd
+
+    def _is_at_eof(self, pipe: Capture) -> bool:
+        holders = (self._own, *self._children.values())
+        return all(PipeEnd(pipe, True) not in holder.descriptors.values() for holder in holders)
+
+    def _readiness(self, fd: int) -> str:
+        end = self._descriptors.get(fd)
+        if not isinstance(end, PipeEnd):
+            return "NVAL" if end is None else "OUT" if end else "IN"
+        return "OUT" if end.writes else "IN" * bool(end.pipe.data) + " HUP" * self._is_at_eof(end.pipe)
+
+    def pipe(self) -> tuple[int, int]:
+        pipe = Capture(self._context.machines.limits.output_mb)
+        return self._add(PipeEnd(pipe, False)), self._add(PipeEnd(pipe, True))
+
+    def dup2(self, fd: int, new_fd: int) -> int:
+        self._descriptors[new_fd] = self._get(fd)
+        return new_fd
+
+    def close(self, fd: int) -> int:
+        self._get(fd)
+        del self._descriptors[fd]
+        self._changed.notify()
+        return 0
+
+    def read(self, fd: int, size: int) -> bytes:
+        end = self._get(fd)
+        if not isinstance(end, PipeEnd):
+            return b""
+        if end.writes:
+            raise failure("EBADF")
+        self._wait(lambda: end.pipe.data or self._is_at_eof(end.pipe))
+        data = bytes(end.pipe.data[:size])
+        del end.pipe.data[:size]
+        return data
+
+    def write(self, fd: int, data: bytes) -> int:
+        self._send(self._get(fd), data)
+        return len(data)
+
+    def _send(self, end: PipeEnd | int, data: bytes) -> None:
+        if not isinstance(end, PipeEnd):
+            self._files.write(end, data)
+        elif end.writes:
+            end.pipe(data)
+            self._changed.notify()
+        else:
+            raise failure("EBADF")
+
+    def poll(self, timeout_ms: int, *fds: int) -> tuple[str, ...]:
+        """For each descriptor, the events that it has."""
+        self._wait(
+            lambda: any(map(self._readiness, fds)), NEVER if timeout_ms < 0 else timeout_ms * MILLISECOND
+        )
+        return tuple(map(self._readiness, fds))
+
+    def _wait(self, condition: Callable[[], object], timeout_us: int = NEVER) -> None:
+        if timeout_us != NEVER:
+            self._changed.wait_until(condition, timeout_us)
+        elif self._changed.wait_until(lambda: condition() or self._is_deadlocked()) and not condition():
+            self._context.hang("it waits on a pipe whose writing end is still open in this process")
+        for child in self._children.values():
+            if child.task and child.wait_status:
+                child.task.wait()  # Raises if it passed a limit.
+
+    def _is_deadlocked(self) -> bool:
+        """Whether no child can do anything before this process does."""
+        inputs = [
+            child.descriptors.get(0)
+            for child in self._children.values()
+            if child.task and not child.wait_status
+        ]
+        return all(isinstance(end, PipeEnd) and not self._is_at_eof(end.pipe) for end in inputs)
+
+    def fork(self) -> int:
+        pid = _FIRST_PID + self._context.sim.next_id("child")
+        self._children[pid] = _Process(dict(self._descriptors))
+        self._running.append(self._children[pid])
+        return pid
+
+    def exec(self, *words: bytes) -> None:
+        line = shlex.join(map(c_string, words))
+        child, context = self._running.pop(), self._context
+        run = partial(context.shell.run, context.process, line, place=context.place())
+
+        def body() -> None:
+            status, source = KILLED, child.descriptors.get(0)
+            try:
+                if isinstance(source, PipeEnd):
+                    self._changed.wait_until(lambda: self._is_at_eof(source.pipe))
+                done = run(bytes(source.pipe.data) if isinstance(source, PipeEnd) else b"")
+                for fd, data in ((1, done.stdout), (2, done.stderr)):
+                    target = child.descriptors.get(fd)
+                    if data and isinstance(target, PipeEnd) and target.writes:
+                        self._send(target, data)
+                status = done.status
+            finally:
+                self._end(child, "exited", status)
+
+        child.task = Task(context.sim, escape_invalid_utf8(line)[:60], body)
+
+    def exit(self, status: int) -> None:
+        self._end(self._running.pop(), "exited", status % 256)
+
+    def _end(self, child: _Process, how: str, status: int) -> None:
+        child.wait_status = child.wait_status or (how, status)
+        child.descriptors = {}
+        self._changed.notify()
+
+    def wait(self, pid: int, blocks: bool) -> tuple[int, str] | tuple[int, str, int]:
+        wanted = {number: child for number, child in self._children.items() if pid <= 0 or number == pid}
+        if not wanted:
+            raise failure("ECHILD")
+        self._wait(
+            lambda: any(child.wait_status for child in wanted.values()), NEVER if blocks else MILLISECOND
+        )
+        for number, child in wanted.items():
+            if child.wait_status:
+                del self._children[number]
+                return number, *child.wait_status
+        return 0, "running"
+
+    def kill(self, pid: int, signal: int) -> int:
+        """A process that is not the script's child is left to the command `kill`, which a stub can answer."""
+        child = self._children.get(pid)
+        if child is None and self._files.run(f"kill -{signal} {pid}"):
+            raise failure("ESRCH")
+        if child and child.task and signal:
+            self._end(child, "killed", signal)
+            child.task.kill()
+        return 0
