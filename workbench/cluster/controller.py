@@ -18,7 +18,7 @@ from workbench.project.settings import CONTROLLER_HOST, SlurmConf, User
 from workbench.sim import MILLISECOND, SECOND, Lock, Signal, Sim, Thread
 from workbench.slurm.states import JobReason
 from workbench.trace.events import Cause, JobChanged, JobSubmitted, NodeChanged, ProblemFound
-from workbench.trace.problems import Problem
+from workbench.trace.problems import Problem, RuleId
 
 T = TypeVar("T")
 PluginFactory = Callable[[], Plugin | None]
@@ -193,4 +193,4 @@ class Controller:
             self.publish_node(node, cause)
 
     def not_modelled(self, message: str, fix: str = "") -> None:
-        self.sim.record(ProblemFound(Problem("not-modelled", message, fix=fix, severity="note")))
+        self.sim.record(ProblemFound(Problem(RuleId.NOT_MODELLED, message, fix=fix, severity="note")))

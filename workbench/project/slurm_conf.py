@@ -9,6 +9,7 @@ from workbench.project.conf_nodes import LINE_KEYS, NodeTable, read_number
 from workbench.project.resources import nodes_named
 from workbench.project.settings import SlurmConf
 from workbench.slurm.constants import INFINITE
+from workbench.trace.problems import RuleId
 from workbench.util.text import closest_match
 
 FILE = "slurm.conf"
@@ -67,7 +68,7 @@ def _note_key(conf: ConfFile, pair: Pair, known: Mapping[str, str], unmodelled: 
         message = (
             f"Slurm has no key `{pair.spelling}` here. It is ignored, but a real slurmctld would not start."
         )
-        conf.note(pair, message, f"Did you mean `{close}`?" if close else "", "unknown-name", "warning")
+        conf.note(pair, message, f"Did you mean `{close}`?" if close else "", RuleId.UNKNOWN_NAME, "warning")
     elif pair.key in unmodelled and not conf_keys.is_off(pair.value) and HOLE not in pair.value:
         conf.note(pair, f"`{pair}` is not simulated: {unmodelled[pair.key]}.")
 

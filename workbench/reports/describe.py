@@ -33,7 +33,6 @@ _OBSERVATIONS = {
     "field-absent": "read {}, which does not exist",
     "write-dropped": "set {}, which Slurm does not take back",
     "proxy-listed": "iterated over {}, which lists nothing",
-    "log-format": "used the job's text as a log format: {}",
     "hang": "{} never returns",
 }
 _ENDINGS = {
@@ -207,8 +206,7 @@ def change(e: ev.Event) -> str:
         case ev.StepChanged():
             return f"step {e.job}.{e.job_step} {e.state} on {e.nodes}"
         case ev.TaskChanged():
-            did = f"started as pid {e.pid}" if e.status is None else _wait_status(e.status)
-            return f"task {e.task} of step {e.job}.{e.job_step} on {e.node} {did}"
+            return f"task {e.task} of step {e.job}.{e.job_step} on {e.node} {task_state(e)}"
         case ev.ContainerChanged():
             holds = "destroyed" if e.pids is None else f"holds {_joined(', ', *e.pids) or 'no process'}"
             return f"container {e.container} of step {e.job}.{e.job_step} on {e.node} {holds}"
@@ -220,8 +218,27 @@ def change(e: ev.Event) -> str:
     return ""
 
 
-def _wait_status(status: int) -> str:
+def task_state(change: ev.TaskChanged) -> str:
+    """For example "started as pid 1042" or "exited with 0"."""
+    if (status := change.status) is None:
+        return f"started as pid {change.pid}"
     return f"died of signal {status & 0x7F}" if status & 0x7F else f"exited with {status >> 8}"
+
+
+def skipped_call(skipped: ev.CallSkipped, with_host: bool) -> str:
+    subject = _joined(", ", skipped.job is not None and f"job {skipped.job}", skipped.resource)
+    host = with_host and f"on {skipped.host}"
+    return _joined(" ", skipped.hook, host, subject and f"({subject})", f"skipped: {skipped.reason}")
+
+
+def file_change(change: ev.FileChanged) -> str:
+    """For example "wrote 12 bytes to /tmp/state"."""
+    effect = change.effect
+    if change.kept and not effect.content:
+        return f"changed the mode, owner or time of {effect.path}"
+    size = values.counted(len(effect.content), "byte")
+    did = _FILE_EFFECTS.get(effect.kind) or f"{'appended' if change.kept else 'wrote'} {size} to"
+    return f"{did} {effect.path}"
 
 
 def _title(call: int, index: TraceIndex) -> str:
@@ -237,8 +254,7 @@ def _of_lua(e: ev.Event, index: TraceIndex) -> str:
         case ev.CallDropped():
             return f"{_title(e.call, index)}: {outcome('dropped')}: {e.reason}"
         case ev.CallSkipped():
-            subject = _joined(", ", e.job is not None and f"job {e.job}", e.resource)
-            return _joined(" ", e.hook, "on", e.host, subject and f"({subject})", f"skipped: {e.reason}")
+            return skipped_call(e, with_host=True)
         case ev.RequestReviewed():
             changed = (field_review(f) for f in e.fields if f.left != f.got or f.dropped)
             verdict = _joined(" at ", "accepted" if e.accepted else "refused", values.place(e.place))
@@ -271,12 +287,14 @@ def _of_host(e: ev.Event, index: TraceIndex) -> str:
             return _joined(": ", f"{line} {command_result(e)}", (e.stdout + e.stderr).rstrip())
         case ev.StubWanted():
             return f"nothing here answers the {e.kind} {e.name}"
-        case ev.FileChanged() if e.kept and not e.effect.content:
-            return f"{e.host}: changed the mode, owner or time of {e.effect.path}"
         case ev.FileChanged():
+<<<<<<< ours
             size = counted(len(e.effect.content), "byte")
             did = _FILE_EFFECTS.get(e.effect.kind) or f"{'appended' if e.kept else 'wrote'} {size} to"
             return f"{e.host}: {did} {e.effect.path}"
+=======
+            return f"{e.host}: {file_change(e)}"
+>>>>>>> theirs
     return ""
 
 

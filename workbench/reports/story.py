@@ -81,7 +81,7 @@ class Story:
             case ev.CommandEnded() if e.command in index.commands:
                 yield from self._answer(index.commands[e.command].started, e)
             case ev.CallSkipped():
-                yield e.host, "○", describe.event(e, index).replace(f" on {e.host}", "", 1), "quiet", ""
+                yield e.host, "○", describe.skipped_call(e, with_host=False), "quiet", ""
             case ev.ExpectationChecked():
                 yield "", "✓" if e.ok else "✗", describe.event(e, index), "good" if e.ok else "bad", ""
             case ev.LoadFailed() | ev.CallDropped():

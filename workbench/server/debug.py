@@ -15,7 +15,7 @@ from workbench.engine.to_scenario import scenario_text
 from workbench.project.scenario_names import is_scenario_file
 from workbench.trace.events import Journaled, ProblemFound, RunEnded
 from workbench.trace.journal import Entry
-from workbench.trace.problems import BadInput, Problem
+from workbench.trace.problems import BadInput, Problem, RuleId
 from workbench.worker.framing import Channel, wait_for_input
 from workbench.worker.process import serve_window
 from workbench.worker.supervisor import Supervisor
@@ -165,7 +165,7 @@ class EngineServer:
         assert self._start
         if self._rewinding:
             message = f"The run died on its way back (status {self._stop_child()}). Its trace is kept."
-            self._window.send(wire.Refused(0, Problem("engine-failure", message)))
+            self._window.send(wire.Refused(0, Problem(RuleId.ENGINE_FAILURE, message)))
             return
         order = Order(self._start.setup, self._journal())
         last = wire.Running(self._time_us, self._pulse.step)
