@@ -73,7 +73,10 @@ def _check_privileges(request: JobRequest, messages: list[str]) -> None:
 
 
 def _with_defaults(controller: Controller, request: JobRequest, user: User) -> JobRequest:
-    default = next((it.name for it in reversed(controller.partitions.values()) if it.conf.default), None)
+    default = next(
+        (partition.name for partition in reversed(controller.partitions.values()) if partition.conf.default),
+        None,
+    )
     if not request.partition and default is None:
         raise Refused("ESLURM_DEFAULT_PARTITION_NOT_SET")
     return replace(

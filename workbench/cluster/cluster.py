@@ -7,7 +7,7 @@ from workbench.cluster.queue import BATCH_DELAY_US
 from workbench.cluster.slurmd import Slurmds
 from workbench.host.command_runner import Shell
 from workbench.project.settings import CONTROLLER_HOST
-from workbench.sim import Signal, Sim
+from workbench.sim import Sim
 from workbench.slurm.states import BURST_BUFFER_REASONS, PARTITION_REASONS, JobReason
 from workbench.trace.events import Cause
 
@@ -36,11 +36,6 @@ class Cluster:
     @property
     def jobs(self) -> dict[int, Job]:
         return self.controller.jobs
-
-    @property
-    def changed(self) -> Signal:
-        """Notified when a job's state or the daemon's changes."""
-        return self.controller.changed
 
     def offer_plugin(self, make: PluginFactory) -> None:
         """`make` is asked at each start of slurmctld, until the configuration makes it give its plugin."""

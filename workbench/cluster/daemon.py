@@ -138,7 +138,7 @@ def _configure(controller: Controller, cause: Cause) -> list[Node]:
         if node.name not in known:
             controller.publish_node(node, cause)
     controller.partitions = {
-        it.name: Partition(it, controller.nodes.mask(it.nodes)) for it in conf.partitions
+        part.name: Partition(part, controller.nodes.mask(part.nodes)) for part in conf.partitions
     }
     controller.resources = Resources(sim, controller.nodes, conf.licenses, resource_confs)
     for resource in controller.resources:

@@ -80,7 +80,10 @@ def _met(controller: Controller, job: Job, clause: str) -> bool | None:
     if kind == "after":
         delay_s = int(target.partition("+")[2] or 0) * 60
         return (
-            all(it.state != JobState.PENDING and controller.now >= it.start_time + delay_s for it in others)
+            all(
+                other.state != JobState.PENDING and controller.now >= other.start_time + delay_s
+                for other in others
+            )
             or None
         )
     if any(not other.finished or other.completing for other in others):
@@ -89,5 +92,5 @@ def _met(controller: Controller, job: Job, clause: str) -> bool | None:
         plugin.has_buffer(other) for plugin in controller.plugins for other in others
     ):
         return None
-    succeeded = all(it.state == JobState.COMPLETED for it in others)
+    succeeded = all(other.state == JobState.COMPLETED for other in others)
     return {"afterok": succeeded, "aftercorr": succeeded, "afternotok": not succeeded}.get(kind, True)

@@ -12,8 +12,8 @@ def _repeats(counts: list[int]) -> str:
     return ",".join(f"{count}(x{times})" if times > 1 else str(count) for count, times in runs)
 
 
-def job_variables(run: Run, conf: SlurmConf) -> dict[str, str]:
-    job, request = run.job, run.job.request
+def job_variables(alloc: Run, conf: SlurmConf) -> dict[str, str]:
+    job, request = alloc.job, alloc.job.request
     in_array = job.array_task_id is not None
     values = {
         "SLURM_CLUSTER_NAME": conf.get("ClusterName", "cluster"),
@@ -26,16 +26,16 @@ def job_variables(run: Run, conf: SlurmConf) -> dict[str, str]:
         "SLURM_JOB_GID": job.user.gid,
         "SLURM_JOB_ACCOUNT": request.account,
         "SLURM_JOB_QOS": request.qos,
-        "SLURM_JOB_PARTITION": run.partition,
+        "SLURM_JOB_PARTITION": alloc.partition,
         "SLURM_JOB_LICENSES": request.licenses,
-        "SLURM_JOB_NODELIST": run.nodes,
-        "SLURM_NODELIST": run.nodes,
-        "SLURM_JOB_NUM_NODES": len(run.shares),
-        "SLURM_NNODES": len(run.shares),
-        "SLURM_JOB_CPUS_PER_NODE": _repeats([share.cpus for share in run.shares.values()]),
-        "SLURM_TASKS_PER_NODE": _repeats([share.tasks for share in run.shares.values()]),
-        "SLURM_JOB_START_TIME": run.start_time,
-        "SLURM_JOB_END_TIME": run.end_time,
+        "SLURM_JOB_NODELIST": alloc.nodes,
+        "SLURM_NODELIST": alloc.nodes,
+        "SLURM_JOB_NUM_NODES": len(alloc.shares),
+        "SLURM_NNODES": len(alloc.shares),
+        "SLURM_JOB_CPUS_PER_NODE": _repeats([share.cpus for share in alloc.shares.values()]),
+        "SLURM_TASKS_PER_NODE": _repeats([share.tasks for share in alloc.shares.values()]),
+        "SLURM_JOB_START_TIME": alloc.start_time,
+        "SLURM_JOB_END_TIME": alloc.end_time,
         "SLURM_NTASKS": request.num_tasks,
         "SLURM_CPUS_PER_TASK": request.cpus_per_task,
         "SLURM_MEM_PER_NODE": request.min_mem_per_node,

@@ -45,9 +45,9 @@ def signal_job(
     if not job.active or job.run is None:
         raise Refused("ESLURM_JOB_PENDING" if job.state == JobState.PENDING else "ESLURM_ALREADY_DONE")
     steps = [
-        it
-        for it in job.run.steps
-        if (it.id == step_id if step_id else it.normal or (batch and it.id == "batch"))
+        step
+        for step in job.run.steps
+        if (step.id == step_id if step_id else step.normal or (batch and step.id == "batch"))
     ]
     if step_id and not steps:
         raise Refused("ESLURM_INVALID_JOB_ID")
@@ -148,22 +148,22 @@ def _set_time_limit(job: Job, minutes: int) -> None:
         job.end_time = job.run.planned_end_time = job.start_time + job.suspended_s + limit_seconds(minutes)
 
 
-def _recharge(controller: Controller, run: Run, licenses: LicenseRequest) -> None:
+def _recharge(controller: Controller, alloc: Run, licenses: LicenseRequest) -> None:
     """Slurm does not ask whether a running job's new licenses are free."""
     resources = controller.resources
-    cause = controller.cause(f"the licenses of job {run.job.id} were changed")
-    resources.book(run.job.id, run.charges, cause, taken=False)
-    run.charges = [resources.plan(want, 0) for want in licenses.wants[: 1 if licenses.either else None]]
-    resources.book(run.job.id, run.charges, cause)
+    cause = controller.cause(f"the licenses of job {alloc.job.id} were changed")
+    resources.book(alloc.job.id, alloc.charges, cause, taken=False)
+    alloc.charges = [resources.plan(want, 0) for want in licenses.wants[: 1 if licenses.either else None]]
+    resources.book(alloc.job.id, alloc.charges, cause)
 
 
-def _lower_memory(controller: Controller, run: Run, memory_mb: int) -> None:
-    run.job.shape = replace(run.job.shape, memory_per_node=memory_mb)
-    for share in run.shares.values():
+def _lower_memory(controller: Controller, alloc: Run, memory_mb: int) -> None:
+    alloc.job.shape = replace(alloc.job.shape, memory_per_node=memory_mb)
+    for share in alloc.shares.values():
         freed = max(0, share.memory_mb - memory_mb)
         share.memory_mb -= freed
         share.node.memory_used -= freed
-    controller.slurmds.lower_memory(run, memory_mb)
+    controller.slurmds.lower_memory(alloc, memory_mb)
 
 
 def _set_priority(controller: Controller, job: Job, priority: int, user: User, user_hold: bool) -> None:
@@ -197,8 +197,8 @@ def requeue_job(controller: Controller, job: Job, user: User, hold: bool = False
 def suspend_job(controller: Controller, job: Job, user: User, suspend: bool = True) -> None:
     if not controller.is_operator(user):
         raise Refused("ESLURM_ACCESS_DENIED")
-    run = job.run
-    if run is None or not job.active:
+    alloc = job.run
+    if alloc is None or not job.active:
         raise Refused("ESLURM_JOB_PENDING" if job.state == JobState.PENDING else "ESLURM_ALREADY_DONE")
     if suspend and (job.state != JobState.RUNNING or job.configuring):
         raise Refused("ESLURM_JOB_NOT_RUNNING")
@@ -207,9 +207,9 @@ def suspend_job(controller: Controller, job: Job, user: User, suspend: bool = Tr
     if not suspend:
         paused_s = controller.now - job.suspend_time
         job.suspended_s += paused_s
-        job.end_time = run.planned_end_time = job.end_time + paused_s
+        job.end_time = alloc.planned_end_time = job.end_time + paused_s
     job.state, job.suspend_time = JobState.SUSPENDED if suspend else JobState.RUNNING, controller.now
-    lifecycle.lend_cpus(controller, run, 1 if suspend else -1)
-    controller.slurmds.suspend(run, suspend)
+    lifecycle.lend_cpus(controller, alloc, 1 if suspend else -1)
+    controller.slurmds.suspend(alloc, suspend)
     controller.publish(job, controller.cause(f"{user.name} {'suspended' if suspend else 'resumed'} it"))
     controller.queue.ask_for_pass()

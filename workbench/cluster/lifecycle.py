@@ -30,7 +30,7 @@ def start(
     minutes = min(job.time_limit or partition.conf.max_minutes, partition.conf.max_minutes)
     charges = [controller.resources.plan(want, mask) for want in wants]
     now = controller.now
-    run = Run(
+    alloc = Run(
         job=job,
         sluid=job.sluid,
         partition=partition.name,
@@ -41,45 +41,46 @@ def start(
         planned_end_time=now + limit_seconds(minutes),
     )
     for index, plugin in enumerate(controller.plugins):
-        if veto := plugin.prepare(run):
+        if veto := plugin.prepare(alloc):
             for earlier in reversed(controller.plugins[:index]):
-                earlier.revoke(run)
+                earlier.revoke(alloc)
             return veto
 
     controller.queue.discard(job)
     controller.allocated[job.id] = job
-    job.run, job.state, job.time_limit, job.backfilled = run, JobState.RUNNING, minutes, backfill
-    job.start_time, job.end_time, job.exit_status, job.suspended_s = now, run.end_time, 0, 0
+    job.run, job.state, job.time_limit, job.backfilled = alloc, JobState.RUNNING, minutes, backfill
+    job.start_time, job.end_time, job.exit_status, job.suspended_s = now, alloc.end_time, 0, 0
     job.reason, job.description = JobReason.NONE, ""
     for share in shares.values():
-        occupy(controller, run, share, 1)
+        occupy(controller, alloc, share, 1)
     controller.resources.book(job.id, charges, controller.cause(f"job {job.id} started"))
     if backfill:
         controller.log.info(
-            f"sched/backfill: _start_job: Started {job.label} in {run.partition} on {run.nodes}"
+            f"sched/backfill: _start_job: Started {job.label} in {alloc.partition} on {alloc.nodes}"
         )
     else:
         controller.log.info(
-            f"sched: Allocate {job.label} NodeList={run.nodes} #CPUs={run.cpus} Partition={run.partition}"
+            f"sched: Allocate {job.label} NodeList={alloc.nodes} #CPUs={alloc.cpus} "
+            f"Partition={alloc.partition}"
         )
     job.configuring = True
     for plugin in controller.plugins:
-        plugin.allocated(run)
+        plugin.allocated(alloc)
     carry_on(
         controller,
         job,
-        controller.cause(f"{'backfill' if backfill else 'the scheduler'} gave it {run.nodes}"),
+        controller.cause(f"{'backfill' if backfill else 'the scheduler'} gave it {alloc.nodes}"),
     )
     return None
 
 
-def occupy(controller: Controller, run: Run, share: Share, sign: int) -> None:
+def occupy(controller: Controller, alloc: Run, share: Share, sign: int) -> None:
     """Take a node's share (1) or give it back (-1)."""
     node = share.node
     if sign > 0:
-        node.runs[run] = None
+        node.runs[alloc] = None
     else:
-        del node.runs[run]
+        del node.runs[alloc]
     node.cpus_used += sign * share.cpus
     node.memory_used += sign * share.memory_mb
     node.gres_used.update({key: sign * count for key, count in share.gres.items()})
@@ -106,37 +107,37 @@ def prepared(controller: Controller, job: Job, cause: Cause) -> None:
 
 def carry_on(controller: Controller, job: Job, cause: Cause) -> None:
     """Take the job as far as it can go: to its launch, or to its release."""
-    run = job.run
-    if run is None:
+    alloc = job.run
+    if alloc is None:
         return
     if job.configuring and not job.preparing:
-        job.configuring, run.launched = False, True
-        controller.slurmds.launch(run)
-        if run.awaits_prologs:
+        job.configuring, alloc.launched = False, True
+        controller.slurmds.launch(alloc)
+        if alloc.awaits_prologs:
             job.reason = JobReason.PROLOG
-    if job.completing and not run.holds and all(share.epilog_done for share in run.shares.values()):
-        _release(controller, run)
+    if job.completing and not alloc.holds and all(share.epilog_done for share in alloc.shares.values()):
+        _release(controller, alloc)
     controller.publish(job, cause)
 
 
-def prolog_done(controller: Controller, run: Run, share: Share, failure: Failure | None) -> None:
-    job = run.job
+def prolog_done(controller: Controller, alloc: Run, share: Share, failure: Failure | None) -> None:
+    job = alloc.job
     if failure and not failure.spares_node:
         controller.log.error(
             f"validate_node_specs: Prolog or job env setup failure on node {share.node.name}, "
             "draining the node"
         )
         controller.drain(share.node, "Prolog error", failure.cause)
-    if run.ending:
+    if alloc.ending:
         return
     if failure:
         hold = "nohold_on_prolog_fail" not in controller.conf.options("SchedulerParameters")
         launch_failed(controller, job, failure.cause, hold)
-    elif run.awaits_prologs and all(it.prolog == "done" for it in run.shares.values()):
-        run.awaits_prologs = False
+    elif alloc.awaits_prologs and all(other.prolog == "done" for other in alloc.shares.values()):
+        alloc.awaits_prologs = False
         if job.reason == JobReason.PROLOG:
             controller.set_reason(job, JobReason.NONE, Cause("all its job prologs have ended"))
-        controller.slurmds.start_script(run)
+        controller.slurmds.start_script(alloc)
 
 
 def launch_failed(controller: Controller, job: Job, cause: Cause, hold: bool) -> None:
@@ -157,26 +158,26 @@ def launch_failed(controller: Controller, job: Job, cause: Cause, hold: bool) ->
         )
 
 
-def batch_aborted(controller: Controller, run: Run, share: Share, abort: StepAborted) -> None:
+def batch_aborted(controller: Controller, alloc: Run, share: Share, abort: StepAborted) -> None:
     """The batch script's slurmstepd gave up before the script started."""
-    job = run.job
+    job = alloc.job
     controller.log.error(
         f"slurmd error running {job.label} on node(s)={share.node.name}: {code_text(abort.code)}"
     )
     controller.drain(share.node, "batch job complete failure", abort.cause)
-    if not run.ending and job.requeueable:
+    if not alloc.ending and job.requeueable:
         launch_failed(controller, job, abort.cause, hold=False)
-    elif not run.ending:
+    elif not alloc.ending:
         finish(controller, job, JobState.FAILED, abort.cause, JobReason.JOB_LAUNCH_FAILURE, exit_status=1)
 
 
-def complete(controller: Controller, run: Run, status: int) -> None:
+def complete(controller: Controller, alloc: Run, status: int) -> None:
     """The batch script, srun or salloc has ended with this wait status."""
-    job = run.job
-    if job.run is not run or run.requeued:
+    job = alloc.job
+    if job.run is not alloc or alloc.requeued:
         return
     job.exit_status = status
-    if run.ending or any(share.prolog == "failed" for share in run.shares.values()):
+    if alloc.ending or any(share.prolog == "failed" for share in alloc.shares.values()):
         return  # slurmd reports a failed prolog before it refuses the step, so that report decides.
     if status == OUT_OF_MEMORY:
         controller.log.info(f"_job_complete: {job.label} OOM failure")
@@ -245,13 +246,13 @@ def requeue(
     controller.publish(job, cause)
 
 
-def abort_lost_launch(controller: Controller, run: Run, cause: Cause) -> None:
+def abort_lost_launch(controller: Controller, alloc: Run, cause: Cause) -> None:
     """Requeue or cancel a job whose preparation was lost in a crash.
 
     The new slurmctld cannot tell whether the job was launched, so it asks the nodes to end it.
     """
-    run.launched = True
-    requeue_or_cancel(controller, run.job, cause)
+    alloc.launched = True
+    requeue_or_cancel(controller, alloc.job, cause)
 
 
 def requeue_or_cancel(controller: Controller, job: Job, cause: Cause) -> None:
@@ -273,22 +274,22 @@ def _stop(controller: Controller, job: Job, exit_status: int | None) -> None:
     job.end_time = controller.now
 
 
-def lend_cpus(controller: Controller, run: Run, sign: int) -> None:
+def lend_cpus(controller: Controller, alloc: Run, sign: int) -> None:
     """A suspended job keeps its memory and lends its CPUs (1) until it takes them back (-1)."""
-    for share in run.shares.values():
+    for share in alloc.shares.values():
         share.node.cpus_used -= sign * share.cpus
         controller.nodes.refresh(share.node)
 
 
 def _wind_down(controller: Controller, job: Job, cause: Cause, requeued: bool) -> None:
-    run = job.run if job.run and job.completing and not job.run.ending else None
-    if run:
-        run.ending, run.real_end_time, run.cause = True, controller.now, cause
-        for share in run.shares.values():
+    alloc = job.run if job.run and job.completing and not job.run.ending else None
+    if alloc:
+        alloc.ending, alloc.real_end_time, alloc.cause = True, controller.now, cause
+        for share in alloc.shares.values():
             controller.nodes.refresh(share.node)
         for plugin in controller.plugins:
-            plugin.deallocating(run)
-        controller.slurmds.terminate(run)
+            plugin.deallocating(alloc)
+        controller.slurmds.terminate(alloc)
         controller.publish(job, cause)
     for plugin in controller.plugins:
         plugin.ended(job, requeued)
@@ -299,15 +300,15 @@ def _wind_down(controller: Controller, job: Job, cause: Cause, requeued: bool) -
         controller.queue.ask_for_pass()
 
 
-def epilog_done(controller: Controller, run: Run, share: Share, failure: Failure | None) -> None:
+def epilog_done(controller: Controller, alloc: Run, share: Share, failure: Failure | None) -> None:
     if failure and not failure.spares_node and not share.epilog_done:
         controller.log.error(
-            f"job_epilog_complete: {run.job.label} epilog error on {share.node.name}, draining the node"
+            f"job_epilog_complete: {alloc.job.label} epilog error on {share.node.name}, draining the node"
         )
         controller.drain(share.node, "Epilog error", failure.cause)
     share.epilog_done = True
-    if run.job.run is run:
-        carry_on(controller, run.job, run.cause)
+    if alloc.job.run is alloc:
+        carry_on(controller, alloc.job, alloc.cause)
 
 
 def begin_stage_out(job: Job, description: str) -> None:
@@ -323,29 +324,29 @@ def end_stage_out(job: Job, description: str = "") -> None:
         job.description = ""
 
 
-def hold_nodes(run: Run, holder: str) -> None:
+def hold_nodes(alloc: Run, holder: str) -> None:
     """Keep the job COMPLETING, and its nodes allocated, until the plugin named `holder` releases them."""
-    run.holds.add(holder)
+    alloc.holds.add(holder)
 
 
-def let_go(controller: Controller, run: Run, holder: str) -> None:
+def let_go(controller: Controller, alloc: Run, holder: str) -> None:
     """A plugin no longer keeps the run's nodes."""
-    run.holds.discard(holder)
-    if run.job.run is run:
-        carry_on(controller, run.job, run.cause)
+    alloc.holds.discard(holder)
+    if alloc.job.run is alloc:
+        carry_on(controller, alloc.job, alloc.cause)
 
 
-def _release(controller: Controller, run: Run) -> None:
-    job = run.job
+def _release(controller: Controller, alloc: Run) -> None:
+    job = alloc.job
     for plugin in reversed(controller.plugins):
-        plugin.released(run)
-    controller.resources.book(job.id, run.charges, Cause(f"job {job.id} gave its charge back"), taken=False)
-    for share in run.shares.values():
-        occupy(controller, run, share, -1)
+        plugin.released(alloc)
+    controller.resources.book(job.id, alloc.charges, Cause(f"job {job.id} gave its charge back"), taken=False)
+    for share in alloc.shares.values():
+        occupy(controller, alloc, share, -1)
     del controller.allocated[job.id]
     job.completing = False
     controller.queue.ask_for_pass(at_once=True)
-    if run.requeued:
+    if alloc.requeued:
         _back_in_queue(controller, job)
 
 

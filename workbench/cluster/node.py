@@ -36,7 +36,7 @@ class Node(Struct, eq=False):
 
     @property
     def completing(self) -> bool:
-        return any(run.ending for run in self.runs)
+        return any(alloc.ending for alloc in self.runs)
 
     def gres_total(self, key: str) -> int:
         return sum(count for name, kind, count in self.conf.gres if key in (name, f"{name}:{kind}"))

@@ -58,11 +58,11 @@ def set_down(controller: Controller, node: Node, reason: str, cause: Cause) -> N
     """Its jobs are requeued where they may be, and nobody waits for its epilogs."""
     node.down, node.reason, node.reason_time = True, reason, controller.now
     controller.publish_node(node, cause)
-    for run in list(node.runs):
-        job = run.job
-        if run.ending:
-            controller.slurmds.give_up(run, run.shares[node.name])
-            lifecycle.carry_on(controller, job, run.cause)
+    for alloc in list(node.runs):
+        job = alloc.job
+        if alloc.ending:
+            controller.slurmds.give_up(alloc, alloc.shares[node.name])
+            lifecycle.carry_on(controller, job, alloc.cause)
         elif job.requeueable:
             controller.log.info(f"requeue job {job.label} due to failure of node {node.name}")
             lifecycle.requeue(controller, job, cause)

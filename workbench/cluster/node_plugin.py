@@ -31,11 +31,11 @@ class NodePlugin:
         """What a new slurmstepd loads."""
         return []
 
-    def job_prolog(self, run: Run, process: Process) -> Failure | None:
+    def job_prolog(self, alloc: Run, process: Process) -> Failure | None:
         """Once on each node, before its first step."""
         return None
 
-    def job_epilog(self, run: Run, process: Process) -> Failure | None:
+    def job_epilog(self, alloc: Run, process: Process) -> Failure | None:
         return None
 
     def task_prolog(self, task: Task, process: Process) -> Failure | None:
@@ -48,5 +48,5 @@ class NodePlugin:
     def task_epilog(self, task: Task, process: Process) -> None:
         """In slurmstepd, after the task has exited."""
 
-    def skipped(self, point: SkippedPoint, run: Run, host: str, reason: str) -> None:
+    def skipped(self, point: SkippedPoint, alloc: Run, host: str, reason: str) -> None:
         """Slurm passes a point over."""

@@ -49,6 +49,6 @@ class NodeRuntime:
         log = Log(self.sim, host, daemon, log_level(self.controller.conf, "SlurmdDebug"), prefix)
         return Process(host, ROOT, log, self.sim.new_pid() if prefix else 900)
 
-    def skip(self, point: SkippedPoint, run: Run, host: str, reason: str) -> None:
+    def skip(self, point: SkippedPoint, alloc: Run, host: str, reason: str) -> None:
         for plugin in self.controller.plugins:
-            plugin.skipped(point, run, host, reason)
+            plugin.skipped(point, alloc, host, reason)

@@ -114,8 +114,8 @@ def why_impossible(controller: Controller, job: Job) -> Impossible | None:
         members = list(nodes.members(partition.mask))
         if shape.min_nodes > len(members):
             return None  # Above the partition's limits: it is accepted, and waits.
-        if shape.min_cpus > sum(it.conf.cpus for it in members) and any(
-            it.conf.cpus >= shape.min_cpus_per_node for it in members
+        if shape.min_cpus > sum(node.conf.cpus for node in members) and any(
+            node.conf.cpus >= shape.min_cpus_per_node for node in members
         ):
             return None
         usable |= partition.mask & shape.allowed

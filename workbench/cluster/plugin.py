@@ -74,14 +74,14 @@ class Plugin(NodePlugin):
         """A scheduling pass has reached an eligible job; no nodes are chosen yet."""
         return None
 
-    def prepare(self, run: Run) -> Veto | None:
+    def prepare(self, alloc: Run) -> Veto | None:
         """Nodes and layers are chosen, and nothing is charged."""
         return None
 
-    def revoke(self, run: Run) -> None:
+    def revoke(self, alloc: Run) -> None:
         """`prepare` succeeded, but a later plugin's did not."""
 
-    def allocated(self, run: Run) -> None:
+    def allocated(self, alloc: Run) -> None:
         """The job has its nodes. `lifecycle.begin_preparation` keeps it CONFIGURING for a while."""
 
     def step_created(self, step: Step) -> None:
@@ -93,13 +93,13 @@ class Plugin(NodePlugin):
     def ended(self, job: Job, requeued: bool) -> None:
         """The job has its final state, or is being requeued; its epilogs are still to come."""
 
-    def deallocating(self, run: Run) -> None:
+    def deallocating(self, alloc: Run) -> None:
         """Just before the nodes hear of the end; it must not wait.
 
         `lifecycle.hold_nodes` keeps the nodes allocated for a while.
         """
 
-    def released(self, run: Run) -> None:
+    def released(self, alloc: Run) -> None:
         """All node epilogs are done; the charge is returned next."""
 
     def has_buffer(self, job: Job) -> bool:

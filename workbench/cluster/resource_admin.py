@@ -32,14 +32,14 @@ def update_resource(controller: Controller, update: ResourceUpdate, user: User) 
     if update.layer is not None and layer is None:
         raise Refused("ESLURM_INVALID_HRES_NAME")
     if layer is None and any(
-        it is not None for it in (update.count, update.nodes, update.base, disable_layer)
+        value is not None for value in (update.count, update.nodes, update.base, disable_layer)
     ):
         raise Refused("ESLURM_HRES_MISSING_LAYER_NAME")
 
-    def shown(it: Layer) -> tuple[object, ...]:
-        return it.total, it.mask, it.disabled or resource.disabled
+    def shown(member: Layer) -> tuple[object, ...]:
+        return member.total, member.mask, member.disabled or resource.disabled
 
-    before = [shown(it) for it in resource.layers]
+    before = [shown(member) for member in resource.layers]
     if layer:
         mask = None if update.nodes is None else _new_mask(controller, resource, layer, update.nodes)
         _resize(resource, layer, update)
@@ -47,9 +47,9 @@ def update_resource(controller: Controller, update: ResourceUpdate, user: User) 
             _move(controller, resource, layer, mask)
         layer.disabled = layer.disabled if disable_layer is None else disable_layer
     resource.disabled = resource.disabled if disable_hres is None else disable_hres
-    for it, old in zip(resource.layers, before, strict=True):
-        if shown(it) != old:
-            controller.resources.publish(resource, it, controller.cause(f"{user.name} updated it"))
+    for member, old in zip(resource.layers, before, strict=True):
+        if shown(member) != old:
+            controller.resources.publish(resource, member, controller.cause(f"{user.name} updated it"))
     controller.queue.ask_for_pass()
 
 
@@ -77,8 +77,8 @@ def _resize(resource: Resource, layer: Layer, update: ResourceUpdate) -> None:
     layer.count = layer.count if update.count is None else update.count
     layer.base = layer.base if update.base is None else update.base
     resource.sum_bases()
-    overflow = any(it.base_usage >= INFINITE for it in layer.lineage())
-    if overflow or any(it.base_usage > it.count for it in layer.lineage()):
+    overflow = any(above.base_usage >= INFINITE for above in layer.lineage())
+    if overflow or any(above.base_usage > above.count for above in layer.lineage()):
         layer.count, layer.base = old
         resource.sum_bases()
         raise Refused("ESLURM_HRES_BASE_OVERFLOW" if overflow else "ESLURM_INVALID_HRES_COUNT")
@@ -86,6 +86,6 @@ def _resize(resource: Resource, layer: Layer, update: ResourceUpdate) -> None:
 
 def _move(controller: Controller, resource: Resource, layer: Layer, mask: int) -> None:
     dropped = layer.mask & ~mask
-    for it in layer.lineage():
-        it.mask = it.mask & ~dropped | mask
-        it.nodes = compress(controller.nodes.names(it.mask))
+    for above in layer.lineage():
+        above.mask = above.mask & ~dropped | mask
+        above.nodes = compress(controller.nodes.names(above.mask))

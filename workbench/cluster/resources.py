@@ -97,19 +97,19 @@ class Resources:
 
     def _build(self, conf: ResourceConf) -> Resource:
         layers = {
-            it.name: Layer(
-                it.name,
-                it.count,
-                self._nodes.mask(it.nodes),
-                compress(it.nodes),
-                it.base,
-                disabled=it.disabled,
+            spec.name: Layer(
+                spec.name,
+                spec.count,
+                self._nodes.mask(spec.nodes),
+                compress(spec.nodes),
+                spec.base,
+                disabled=spec.disabled,
             )
-            for it in conf.layers
+            for spec in conf.layers
         }
         resource = Resource(conf.name, conf.mode, list(layers.values()), conf, conf.disabled)
-        for it in conf.layers:
-            layers[it.name].parent = resource.layer(it.parent)
+        for spec in conf.layers:
+            layers[spec.name].parent = resource.layer(spec.parent)
         parents = {layer.parent for layer in resource.layers}
         resource.leaves = [layer for layer in resource.layers if layer not in parents]
         resource.sum_bases()
@@ -151,7 +151,7 @@ class Resources:
             for layer in touched
         )
         if resource.conf and resource.conf.named:
-            where = "(" + ",".join(f"{it.layer}*{it.amount}" for it in layers) + ")"
+            where = "(" + ",".join(f"{part.layer}*{part.amount}" for part in layers) + ")"
         else:
             where = f"({touched[0].nodes})" if resource.mode == 1 else ""
         return Charge(want, layers, f"{want.name}{where}:{want.count}{want.args_text}")

@@ -131,7 +131,7 @@ def _backfill(controller: Controller) -> None:
 
 def _outlook(nodes: NodeTable) -> _Outlook:
     return sorted(
-        (max((run.end_time for run in node.runs), default=0), node.bit, node.conf.cpus) for node in nodes
+        (max((alloc.end_time for alloc in node.runs), default=0), node.bit, node.conf.cpus) for node in nodes
     )
 
 
@@ -140,7 +140,7 @@ def _plan(controller: Controller, job: Job, candidates: int, outlook: _Outlook) 
     shape = job.shape
     usable = shape.required or candidates & shape.allowed
     mask = cpus = 0
-    for start_time, bit, node_cpus in (it for it in outlook if it[1] & usable):
+    for start_time, bit, node_cpus in (entry for entry in outlook if entry[1] & usable):
         mask, cpus = mask | bit, cpus + node_cpus
         if mask.bit_count() >= shape.min_nodes and cpus >= shape.min_cpus:
             return (start_time, mask) if 0 < start_time <= controller.now + _BACKFILL_WINDOW_S else None
@@ -149,11 +149,11 @@ def _plan(controller: Controller, job: Job, candidates: int, outlook: _Outlook) 
 
 def grant_at_once(controller: Controller, job: Job) -> None:
     """srun and salloc are given nodes as they ask, unless an eligible job waits ahead of them."""
-    ahead = (it for it in controller.queue.jobs if it is not job and it.priority >= job.priority)
+    ahead = (other for other in controller.queue.jobs if other is not job and other.priority >= job.priority)
     first = not any(
-        it.reason in (JobReason.NONE, JobReason.RESOURCES, JobReason.PRIORITY)
-        and it.partitions == job.partitions
-        for it in ahead
+        other.reason in (JobReason.NONE, JobReason.RESOURCES, JobReason.PRIORITY)
+        and other.partitions == job.partitions
+        for other in ahead
     )
     veto = None
     if first and eligible(controller, job):

@@ -35,20 +35,22 @@ class Slurmds:
         self.runtime = NodeRuntime(controller)
         self._stepds: dict[Step, dict[str, Stepd]] = {}  # Those that are alive, by step and node name.
 
-    def stepds(self, run: Run) -> list[Stepd]:
-        return [stepd for step in run.steps for stepd in self._stepds.get(step, {}).values()]
+    def stepds(self, alloc: Run) -> list[Stepd]:
+        return [stepd for step in alloc.steps for stepd in self._stepds.get(step, {}).values()]
 
     def _stepd(self, step: Step, node_name: str) -> Stepd | None:
         return self._stepds.get(step, {}).get(node_name)
 
-    def _handle(self, run: Run, node: Node, request: Callable[[], object]) -> None:
+    def _handle(self, alloc: Run, node: Node, request: Callable[[], object]) -> None:
         """Have the node's slurmd handle a request about the job, on a new thread."""
-        self.runtime.spawn(node, f"slurmd job {run.job.id}", request)
+        self.runtime.spawn(node, f"slurmd job {alloc.job.id}", request)
 
     def start(self, node: Node) -> None:
         """A node whose slurmd cannot load its plugins never answers."""
         process = self.runtime.process(node.name, "slurmd")
-        if cause := next(filter(None, (it.start_slurmd(process) for it in self.controller.plugins)), None):
+        if cause := next(
+            filter(None, (plugin.start_slurmd(process) for plugin in self.controller.plugins)), None
+        ):
             process.log.error("slurmd initialization failed")
             self.sim.record(DaemonChanged(node.name, "slurmd", "refused", cause))
             self.power_off(node)
@@ -58,21 +60,21 @@ class Slurmds:
     def _prolog_at_allocation(self) -> bool:
         return not _AT_ALLOCATION.isdisjoint(self.controller.conf.options("PrologFlags"))
 
-    def launch(self, run: Run) -> None:
+    def launch(self, alloc: Run) -> None:
         flags, everywhere = self.controller.conf.options("PrologFlags"), self._prolog_at_allocation
-        run.awaits_prologs = everywhere and "nohold" not in flags
+        alloc.awaits_prologs = everywhere and "nohold" not in flags
         if not _WITH_EXTERN_STEP.isdisjoint(flags):
-            self.start_step(extern_step(self.controller, run))
+            self.start_step(extern_step(self.controller, alloc))
         elif everywhere:
-            for share in run.shares.values():
-                self._handle(run, share.node, partial(self._prolog, run, share))
-        if not (run.awaits_prologs and "deferbatch" in flags):
-            self.start_script(run)
+            for share in alloc.shares.values():
+                self._handle(alloc, share.node, partial(self._prolog, alloc, share))
+        if not (alloc.awaits_prologs and "deferbatch" in flags):
+            self.start_script(alloc)
 
-    def start_script(self, run: Run) -> None:
+    def start_script(self, alloc: Run) -> None:
         """If the job has one, and it has not been sent yet."""
-        if run.job.batch and all(step.id != "batch" for step in run.steps):
-            self.start_step(batch_step(self.controller, run))
+        if alloc.job.batch and all(step.id != "batch" for step in alloc.steps):
+            self.start_step(batch_step(self.controller, alloc))
 
     def start_step(self, step: Step) -> None:
         step.sent = True
@@ -88,7 +90,7 @@ class Slurmds:
         plugins, process = self.controller.plugins, self.runtime.process(name, "slurmd")
         if self._prolog_at_allocation:
             self._prolog(step.run, share)
-        if refusal := next(filter(None, (it.refuses_launch(step, process) for it in plugins)), None):
+        if refusal := next(filter(None, (plugin.refuses_launch(step, process) for plugin in plugins)), None):
             step.launch_errors += refusal
             why = "slurmd refused the step"
         elif not self._prolog(step.run, share):
@@ -119,27 +121,27 @@ class Slurmds:
         if step.done:
             self._stepds.pop(step, None)
 
-    def _job_process(self, run: Run, share: Share) -> Process:
+    def _job_process(self, alloc: Run, share: Share) -> Process:
         if "runinjob" in self.controller.conf.options("PrologFlags"):
-            return self.runtime.process(share.node.name, "slurmstepd", f"[{run.job.id}.extern] ")
+            return self.runtime.process(share.node.name, "slurmstepd", f"[{alloc.job.id}.extern] ")
         return self.runtime.process(share.node.name, "slurmd")
 
-    def _prolog(self, run: Run, share: Share) -> bool:
+    def _prolog(self, alloc: Run, share: Share) -> bool:
         """Run the job prolog unless it has run; False if it failed."""
         if not share.prolog and not share.heard_of_end:
             share.prolog = "running"
-            process = self._job_process(run, share)
-            failure = _worst([plugin.job_prolog(run, process) for plugin in self.controller.plugins])
+            process = self._job_process(alloc, share)
+            failure = _worst([plugin.job_prolog(alloc, process) for plugin in self.controller.plugins])
             share.prolog = "failed" if failure else "done"
             self.runtime.progress(share.node).notify()
-            self.controller.post(lambda: lifecycle.prolog_done(self.controller, run, share, failure))
+            self.controller.post(lambda: lifecycle.prolog_done(self.controller, alloc, share, failure))
         self.runtime.progress(share.node).wait_until(lambda: share.prolog != "running")
         return share.prolog != "failed"
 
-    def _at_daemons(self, run: Run, action: Callable[[Stepd], object]) -> None:
-        for stepd in self.stepds(run):
+    def _at_daemons(self, alloc: Run, action: Callable[[Stepd], object]) -> None:
+        for stepd in self.stepds(alloc):
             if stepd.plugins:
-                self._handle(run, stepd.share.node, partial(action, stepd))
+                self._handle(alloc, stepd.share.node, partial(action, stepd))
 
     def signal(self, step: Step, signal: int, deadly: bool) -> None:
         """The batch script is signalled directly, past the plugins."""
@@ -153,44 +155,44 @@ class Slurmds:
         for name in step.tasks:
             self._handle(step.run, step.run.shares[name].node, partial(deliver, name))
 
-    def suspend(self, run: Run, suspended: bool) -> None:
-        for step in run.steps:
+    def suspend(self, alloc: Run, suspended: bool) -> None:
+        for step in alloc.steps:
             step.suspended = suspended
             step.changed.notify()
         signals = (SIGTSTP, SIGSTOP) if suspended else (SIGCONT,)
-        self._at_daemons(run, lambda stepd: stepd.signal(*signals, pause_us=2 * SECOND))
+        self._at_daemons(alloc, lambda stepd: stepd.signal(*signals, pause_us=2 * SECOND))
 
-    def lower_memory(self, run: Run, memory_mb: int) -> None:
-        self._at_daemons(run, lambda stepd: stepd.lower_memory(memory_mb))
+    def lower_memory(self, alloc: Run, memory_mb: int) -> None:
+        self._at_daemons(alloc, lambda stepd: stepd.lower_memory(memory_mb))
 
-    def terminate(self, run: Run) -> None:
-        for share in run.shares.values():
-            if not run.launched:
+    def terminate(self, alloc: Run) -> None:
+        for share in alloc.shares.values():
+            if not alloc.launched:
                 share.epilog_done = True
                 self.runtime.skip(
-                    "job_epilog", run, share.node.name, "the job ended before its nodes heard of it"
+                    "job_epilog", alloc, share.node.name, "the job ended before its nodes heard of it"
                 )
             elif share.node.down:
-                self.give_up(run, share)
+                self.give_up(alloc, share)
             else:
                 self.runtime.spawn(
-                    share.node, f"slurmd job {run.job.id} end", partial(self._terminate, run, share)
+                    share.node, f"slurmd job {alloc.job.id} end", partial(self._terminate, alloc, share)
                 )
 
-    def give_up(self, run: Run, share: Share) -> None:
+    def give_up(self, alloc: Run, share: Share) -> None:
         if not share.epilog_done:
             share.epilog_done = True
-            self.runtime.skip("job_epilog", run, share.node.name, f"{share.node.name} is down")
+            self.runtime.skip("job_epilog", alloc, share.node.name, f"{share.node.name} is down")
 
-    def _terminate(self, run: Run, share: Share) -> None:
+    def _terminate(self, alloc: Run, share: Share) -> None:
         name, progress = share.node.name, self.runtime.progress(share.node)
         share.heard_of_end = True
         if not share.prolog:
-            self.runtime.skip("job_prolog", run, name, f"no step of the job started on {name}")
+            self.runtime.skip("job_prolog", alloc, name, f"no step of the job started on {name}")
         progress.wait_until(lambda: share.prolog != "running")
 
         def steps_here() -> list[Step]:
-            return [step for step in run.steps if step.sent and name in step.busy_nodes]
+            return [step for step in alloc.steps if step.sent and name in step.busy_nodes]
 
         for step in steps_here():
             if stepd := self._stepd(step, name):
@@ -204,15 +206,15 @@ class Slurmds:
                     stepd.signal(SIGKILL)
                     stepd.kill_tasks(SIGKILL)
             progress.wait_until(lambda: not steps_here())
-        process = self._job_process(run, share)
-        failure = _worst([plugin.job_epilog(run, process) for plugin in reversed(self.controller.plugins)])
-        self.controller.post(lambda: lifecycle.epilog_done(self.controller, run, share, failure))
+        process = self._job_process(alloc, share)
+        failure = _worst([plugin.job_epilog(alloc, process) for plugin in reversed(self.controller.plugins)])
+        self.controller.post(lambda: lifecycle.epilog_done(self.controller, alloc, share, failure))
 
     def power_off(self, node: Node) -> None:
         self.runtime.powered_off.add(node)
         self.sim.kill_process(node)
-        for run in node.runs:
-            for step in run.steps:
+        for alloc in node.runs:
+            for step in alloc.steps:
                 if node.name in step.busy_nodes:
                     self._close_step(step, node.name)
 

@@ -24,26 +24,26 @@ class SlurmdRpc(Protocol):
     def power_on(self, node: Node) -> None:
         """Let the node accept requests again."""
 
-    def launch(self, run: Run) -> None:
+    def launch(self, alloc: Run) -> None:
         """Tell the nodes about a new allocation, which starts its prologs or its batch script."""
 
-    def start_script(self, run: Run) -> None:
+    def start_script(self, alloc: Run) -> None:
         """Start the batch script, if the job has one and it has not been started yet."""
 
     def signal(self, step: Step, signal: int, deadly: bool) -> None:
         """Send a signal to the tasks of a step. If it is `deadly`, their programs end."""
 
-    def suspend(self, run: Run, suspended: bool) -> None:
+    def suspend(self, alloc: Run, suspended: bool) -> None:
         """Suspend or resume all steps of the job."""
 
-    def lower_memory(self, run: Run, memory_mb: int) -> None:
+    def lower_memory(self, alloc: Run, memory_mb: int) -> None:
         """Lower the memory limit of the job's running steps."""
 
-    def terminate(self, run: Run) -> None:
+    def terminate(self, alloc: Run) -> None:
         """End the job's steps, and run its epilog on each node."""
 
-    def give_up(self, run: Run, share: Share) -> None:
+    def give_up(self, alloc: Run, share: Share) -> None:
         """Skip the job's epilog on a node that is down."""
 
-    def stepds(self, run: Run) -> Sequence[StepdContext]:
+    def stepds(self, alloc: Run) -> Sequence[StepdContext]:
         """The job's slurmstepd processes that are alive, in the order of its steps."""

@@ -36,7 +36,7 @@ class Stepd:
         self.memory_mb = step.run.memory_limit_mb(self.node)
         self.process = runtime.process(self.node, "slurmstepd", f"[{step.run.job.id}.{step.id}] ")
         self.phase: Phase = "starting"
-        self.plugins = [it for plugin in controller.plugins for it in plugin.step_plugins(self)]
+        self.plugins = [loaded for plugin in controller.plugins for loaded in plugin.step_plugins(self)]
         self._runtime = runtime
         self._progress = runtime.progress(share.node)
         self._signalling = Lock(controller.sim, "an earlier signal")
@@ -61,7 +61,7 @@ class Stepd:
         if abort:
             self.process.log.error(f"job_manager: exiting abnormally: {code_text(abort.code)}")
             step.launch_errors += [
-                f"task {it.global_id} launch failed: {code_text(abort.code)}" for it in self.tasks
+                f"task {task.global_id} launch failed: {code_text(abort.code)}" for task in self.tasks
             ]
         if step.id == "batch" and abort:
             controller.post(partial(lifecycle.batch_aborted, controller, step.run, self.share, abort))

@@ -23,22 +23,22 @@ def wait_for_nodes(controller: Controller, job: Job, timeout_us: int = NEVER) ->
     return job.run if job.active and not job.configuring else None
 
 
-def give_back(controller: Controller, run: Run, status: int) -> None:
+def give_back(controller: Controller, alloc: Run, status: int) -> None:
     """srun or salloc ends its job with a wait status."""
-    controller.post(lambda: lifecycle.complete(controller, run, status))
+    controller.post(lambda: lifecycle.complete(controller, alloc, status))
 
 
-def create_step(controller: Controller, run: Run, request: StepRequest, client: Process) -> Step:
+def create_step(controller: Controller, alloc: Run, request: StepRequest, client: Process) -> Step:
     """Ask slurmctld for a step, as srun does. Raises Refused if the allocation cannot hold it."""
     made: list[Step] = []  # A request that timed out is still carried out; the next one adopts its step.
 
     def create() -> Step:
         if made:
             return made[0]
-        if run.ending:
+        if alloc.ending:
             raise Refused("ESLURM_ALREADY_DONE")
-        step_id = str(sum(step.normal for step in run.steps))
-        step = _open(controller, run, step_id, request, _layout(run, request), client)
+        step_id = str(sum(step.normal for step in alloc.steps))
+        step = _open(controller, alloc, step_id, request, _layout(alloc, request), client)
         made.append(step)
         for plugin in controller.plugins:
             plugin.step_created(step)
@@ -53,40 +53,44 @@ def create_step(controller: Controller, run: Run, request: StepRequest, client: 
             controller.changed.wait_until(lambda: controller.state == "running")
 
 
-def batch_step(controller: Controller, run: Run) -> Step:
-    job = run.job
-    request = StepRequest(job.request.argv, job.request.environment | run.environment, "batch")
-    return _open(controller, run, "batch", request, {run.batch_host: 1})
+def batch_step(controller: Controller, alloc: Run) -> Step:
+    job = alloc.job
+    request = StepRequest(job.request.argv, job.request.environment | alloc.environment, "batch")
+    return _open(controller, alloc, "batch", request, {alloc.batch_host: 1})
 
 
-def extern_step(controller: Controller, run: Run) -> Step:
+def extern_step(controller: Controller, alloc: Run) -> Step:
     request = StepRequest((), {}, "extern")
-    return _open(controller, run, "extern", request, dict.fromkeys(run.shares, 0))
+    return _open(controller, alloc, "extern", request, dict.fromkeys(alloc.shares, 0))
 
 
-def _step_nodes(run: Run, request: StepRequest) -> list[Share]:
-    if any(name not in run.shares for name in request.node_list):
+def _step_nodes(alloc: Run, request: StepRequest) -> list[Share]:
+    if any(name not in alloc.shares for name in request.node_list):
         raise Refused("ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE")
-    if (request.nodes or 0) > len(run.shares):
+    if (request.nodes or 0) > len(alloc.shares):
         raise Refused("ESLURM_INVALID_NODE_COUNT")
     shares = [
-        share for name, share in run.shares.items() if not request.node_list or name in request.node_list
+        share for name, share in alloc.shares.items() if not request.node_list or name in request.node_list
     ]
     return shares[: request.nodes][: request.tasks]
 
 
-def _layout(run: Run, request: StepRequest) -> dict[str, int]:
+def _layout(alloc: Run, request: StepRequest) -> dict[str, int]:
     """The number of the step's tasks on each of its nodes."""
-    shares, shape = _step_nodes(run, request), run.job.shape
+    shares, shape = _step_nodes(alloc, request), alloc.job.shape
     if (
         request.tasks is None
         and request.tasks_per_node is None
-        and (shape.tasks is None or len(shares) == len(run.shares))
+        and (shape.tasks is None or len(shares) == len(alloc.shares))
     ):
         return {share.node.name: share.tasks for share in shares}
     per_task = request.cpus_per_task or shape.cpus_per_task
-    rooms = {it.node.name: min(request.tasks_per_node or it.cpus, it.cpus // per_task) for it in shares}
-    tasks = request.tasks or (request.tasks_per_node or 0) * len(shares) or sum(it.tasks for it in shares)
+    rooms = {
+        share.node.name: min(request.tasks_per_node or share.cpus, share.cpus // per_task) for share in shares
+    }
+    tasks = (
+        request.tasks or (request.tasks_per_node or 0) * len(shares) or sum(share.tasks for share in shares)
+    )
     if tasks > sum(rooms.values()) or not all(rooms.values()):
         raise Refused("ESLURM_TOO_MANY_REQUESTED_CPUS")
     return distribute_tasks(tasks, rooms)
@@ -94,32 +98,32 @@ def _layout(run: Run, request: StepRequest) -> dict[str, int]:
 
 def _open(
     controller: Controller,
-    run: Run,
+    alloc: Run,
     step_id: str,
     request: StepRequest,
     layout: dict[str, int],
     client: Process | None = None,
 ) -> Step:
     step = Step(
-        run=run,
+        run=alloc,
         id=step_id,
         request=request,
         nodes=compress(list(layout)),
         start_time=controller.now,
         client=client,
-        changed=Signal(controller.sim, f"step {run.job.id}.{step_id}"),
-        planned_end_time=run.end_time,
+        changed=Signal(controller.sim, f"step {alloc.job.id}.{step_id}"),
+        planned_end_time=alloc.end_time,
         busy_nodes=set(layout),
-        suspended=run.job.state == JobState.SUSPENDED,
+        suspended=alloc.job.state == JobState.SUSPENDED,
     )
     rank = 0
     for name, count in layout.items():
         step.tasks[name] = [Task(step, name, local_id, rank + local_id) for local_id in range(count)]
         rank += count
-    variables = job_variables(run, controller.conf) | step_variables(step)
+    variables = job_variables(alloc, controller.conf) | step_variables(step)
     step.request = replace(request, environment=request.environment | variables)
-    run.steps.append(step)
-    controller.sim.record(StepChanged(run.job.id, step_id, "RUNNING", step.nodes))
+    alloc.steps.append(step)
+    controller.sim.record(StepChanged(alloc.job.id, step_id, "RUNNING", step.nodes))
     return step
 
 

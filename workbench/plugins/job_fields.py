@@ -58,7 +58,7 @@ def job_fields() -> dict[str, JobField]:
 def record_fields(writable: Collection[str] = ()) -> tuple[Field, ...]:
     unset = dict.fromkeys(("array_task_id", "max_cpus", "time_limit"), "NO_VAL")
     return tuple(
-        it.declared(it.name in writable, unset.get(it.name, ""), it.name in _IN_EVERY_RECORD)
-        for it in job_fields().values()
-        if it.in_record != "-"
+        field.declared(field.name in writable, unset.get(field.name, ""), field.name in _IN_EVERY_RECORD)
+        for field in job_fields().values()
+        if field.in_record != "-"
     )

@@ -55,15 +55,15 @@ def _requested_fields(job: Job) -> dict[str, object]:
 
 def _allocation_fields(job: Job) -> dict[str, object]:
     """The size of the allocation, or that of the request while the job has no allocation."""
-    run, shape = job.run, job.shape
+    alloc, shape = job.run, job.shape
     return {
-        "batch_host": run.batch_host if run and run.launched else None,
-        "billable_tres": float(run.cpus if run else NO_VAL),
-        "max_nodes": 0 if run else shape.max_nodes,
-        "nodes": run.nodes if run else None,
-        "num_cpus": run.cpus if run else shape.min_cpus,
-        "num_nodes": len(run.shares) if run else shape.min_nodes,
-        "tres_alloc_str": tres(run.cpus, run.memory_mb, len(run.shares)) if run else None,
+        "batch_host": alloc.batch_host if alloc and alloc.launched else None,
+        "billable_tres": float(alloc.cpus if alloc else NO_VAL),
+        "max_nodes": 0 if alloc else shape.max_nodes,
+        "nodes": alloc.nodes if alloc else None,
+        "num_cpus": alloc.cpus if alloc else shape.min_cpus,
+        "num_nodes": len(alloc.shares) if alloc else shape.min_nodes,
+        "tres_alloc_str": tres(alloc.cpus, alloc.memory_mb, len(alloc.shares)) if alloc else None,
     }
 
 

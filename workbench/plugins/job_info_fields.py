@@ -47,14 +47,19 @@ _DOCS = {
 def job_info_field(name: str) -> Field:
     fields = (
         *(
-            Field(it, "integer", _DOCS.get(it, ""), unset="NO_VAL" * (it == "array_task_id"))
-            for it in NUMBERS
+            Field(key, "integer", _DOCS.get(key, ""), unset="NO_VAL" * (key == "array_task_id"))
+            for key in NUMBERS
         ),
-        *(Field(it, "string?", _DOCS.get(it, ""), user_text=it in USER_TEXTS) for it in USER_TEXTS + TEXTS),
+        *(
+            Field(key, "string?", _DOCS.get(key, ""), user_text=key in USER_TEXTS)
+            for key in USER_TEXTS + TEXTS
+        ),
         Field("billable_tres", "number"),
         Field("gres_detail_str", "table?"),
         Field("min_mem_per_cpu", "integer?", "MiB; nil unless memory was asked for by CPU."),
         Field("min_mem_per_node", "integer?", "MiB; nil if memory was asked for by CPU."),
     )
     doc = "A snapshot of the job, taken just before the call."
-    return Field(name, "table", doc, tuple(sorted(fields, key=lambda it: it.name)), "record", proxy=True)
+    return Field(
+        name, "table", doc, tuple(sorted(fields, key=lambda field: field.name)), "record", proxy=True
+    )

@@ -21,7 +21,7 @@ def as_lua(value: object) -> object:
 
 @cache
 def record_names() -> tuple[str, ...]:
-    return tuple(it.name for it in job_fields().values() if it.in_record != "-")
+    return tuple(field.name for field in job_fields().values() if field.in_record != "-")
 
 
 def record_field(controller: Controller, job: Job, name: str) -> object:
@@ -48,8 +48,8 @@ def _by_number(cpus: int, memory_mb: int, nodes: int, energy: str = "") -> str:
     )
 
 
-def _given(run: Run) -> tuple[int, int, int]:
-    return run.cpus, run.memory_mb, len(run.shares)
+def _given(alloc: Run) -> tuple[int, int, int]:
+    return alloc.cpus, alloc.memory_mb, len(alloc.shares)
 
 
 def _memory(job: Job) -> int:
@@ -104,11 +104,11 @@ _OF_JOB: dict[str, Callable[[Job], object]] = {
     "user_name": lambda job: job.user.name if _has_accounting(job) else None,
 }
 _OF_RUN: dict[str, Callable[[Run], object]] = {
-    "batch_host": lambda run: run.batch_host,
-    "derived_ec": lambda run: max((step.status for step in run.steps if step.id != "batch"), default=0),
-    "nodes": lambda run: run.nodes,
-    "total_cpus": lambda run: run.cpus,
-    "total_nodes": lambda run: len(run.shares),
-    "tres_alloc_str": lambda run: _by_number(*_given(run), _NO_ENERGY),
-    "tres_fmt_alloc_str": lambda run: tres(*_given(run)),
+    "batch_host": lambda alloc: alloc.batch_host,
+    "derived_ec": lambda alloc: max((step.status for step in alloc.steps if step.id != "batch"), default=0),
+    "nodes": lambda alloc: alloc.nodes,
+    "total_cpus": lambda alloc: alloc.cpus,
+    "total_nodes": lambda alloc: len(alloc.shares),
+    "tres_alloc_str": lambda alloc: _by_number(*_given(alloc), _NO_ENERGY),
+    "tres_fmt_alloc_str": lambda alloc: tres(*_given(alloc)),
 }

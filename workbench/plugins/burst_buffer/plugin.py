@@ -84,11 +84,13 @@ class BurstBufferPlugin(Plugin):
 
     def after_resume(self) -> None:
         for buffer in self._allocated():
-            if buffer.state == "pre-run" and (run := buffer.job.run):
-                if veto := self._paths(buffer, run):
-                    lifecycle.requeue(self._controller, run.job, veto.cause, (veto.reason, ""), counted=False)
+            if buffer.state == "pre-run" and (alloc := buffer.job.run):
+                if veto := self._paths(buffer, alloc):
+                    lifecycle.requeue(
+                        self._controller, alloc.job, veto.cause, (veto.reason, ""), counted=False
+                    )
                 else:
-                    self._stages.pre_run(buffer, run)
+                    self._stages.pre_run(buffer, alloc)
 
     def _allocated(self) -> list[Buffer]:
         return [buffer for buffer in self._buffers.values() if buffer.charge is not None]
@@ -189,7 +191,9 @@ class BurstBufferPlugin(Plugin):
 
     def _split(self, buffer: Buffer) -> None:
         controller, job = self._controller, buffer.job
-        waiting = sum(it.array_job_id == job.array_job_id and it is not job for it in controller.queue.jobs)
+        waiting = sum(
+            other.array_job_id == job.array_job_id and other is not job for other in controller.queue.jobs
+        )
         for _ in range(min(_ARRAY_TASKS_STAGED - waiting, len(job.array_tasks))):
             task = split_array(controller, job)
             self._buffers.setdefault(task.id, replace(buffer, job=task))
@@ -220,11 +224,11 @@ class BurstBufferPlugin(Plugin):
         pool = self._stages.pools.by_name.get(buffer.pool)
         return buffer.size <= (pool.total if pool else 0)
 
-    def prepare(self, run: Run) -> Veto | None:
-        buffer = self._buffers.get(run.job.id)
-        return self._paths(buffer, run) if buffer else None
+    def prepare(self, alloc: Run) -> Veto | None:
+        buffer = self._buffers.get(alloc.job.id)
+        return self._paths(buffer, alloc) if buffer else None
 
-    def _paths(self, buffer: Buffer, run: Run) -> Veto | None:
+    def _paths(self, buffer: Buffer, alloc: Run) -> Veto | None:
         job, log = buffer.job, self._controller.log
         buffer.enter("pre-run")
         answer = self._caller.inline(hooks.PATHS, self._stages.arguments(buffer, hooks.PATHS), job.id)
@@ -236,16 +240,16 @@ class BurstBufferPlugin(Plugin):
         if "burstbuffer" in self._controller.conf.options("DebugFlags"):
             for name, value in variables.items():
                 log.verbose(f"burst_buffer/lua: _update_job_env: BURST_BUF: {name}={value}")
-        run.environment |= variables
+        alloc.environment |= variables
         return None
 
-    def revoke(self, run: Run) -> None:
-        if buffer := self._buffers.get(run.job.id):
+    def revoke(self, alloc: Run) -> None:
+        if buffer := self._buffers.get(alloc.job.id):
             buffer.enter("staged-in")
 
-    def allocated(self, run: Run) -> None:
-        if buffer := self._buffers.get(run.job.id):
-            self._stages.pre_run(buffer, run)
+    def allocated(self, alloc: Run) -> None:
+        if buffer := self._buffers.get(alloc.job.id):
+            self._stages.pre_run(buffer, alloc)
 
     def cancelling(self, job: Job, hurry: bool) -> None:
         if hurry and (buffer := self._buffers.get(job.id)):
@@ -254,8 +258,8 @@ class BurstBufferPlugin(Plugin):
                 self._stages.tear_down(buffer, hurry=True)
                 self._controller.publish(job, self._controller.cause("its stage-out was given up"))
 
-    def deallocating(self, run: Run) -> None:
-        buffer = self._buffers.get(run.job.id)
+    def deallocating(self, alloc: Run) -> None:
+        buffer = self._buffers.get(alloc.job.id)
         if buffer and buffer.state == "running" and not buffer.hurry:
             self._stages.stage_out(buffer)
         elif buffer and buffer.state in ("pre-run", "running"):
@@ -278,7 +282,7 @@ class BurstBufferPlugin(Plugin):
         private = "PrivateData" in conf.flags and not self._controller.is_operator(user)
 
         def text() -> str:
-            shown = [it for it in self._allocated() if not private or it.job.user.uid == user.uid]
+            shown = [buffer for buffer in self._allocated() if not private or buffer.job.user.uid == user.uid]
             return "".join(f"{line}\n" for line in burst_lines(conf, self._stages.pools, shown))
 
         return self._answer(text, "slurm_load_burst_buffer")

@@ -63,8 +63,8 @@ class Pools:
             self._controller.log.error(f'_bb_get_pools: Problem parsing "{response}": Failure during parsing')
             return {}
         listed = document.get("pools") if isinstance(document, dict) else None
-        entries = [it for it in listed if isinstance(it, dict)] if isinstance(listed, list) else []
-        if not entries or not all(isinstance(it.get("id"), str) for it in entries):
+        entries = [entry for entry in listed if isinstance(entry, dict)] if isinstance(listed, list) else []
+        if not entries or not all(isinstance(entry.get("id"), str) for entry in entries):
             self._controller.log.error(
                 f'_bb_get_pools: Did not find a list of pools with ids in "{response}"'
             )

@@ -20,7 +20,7 @@ def burst_lines(conf: BufferConf, pools: Pools, allocated: list[Buffer]) -> Iter
             "UsedSpace": pool.used,
         }
         yield f"  PoolName[{index}]={name} " + " ".join(
-            f"{key}={format_size(it)}" for key, it in sizes.items()
+            f"{key}={format_size(size)}" for key, size in sizes.items()
         )
     yield f"  Flags={','.join(conf.flags)}"
     yield f"  PollInterval={conf.seconds['PollInterval']}"

@@ -52,9 +52,9 @@ class Stages:
         attempt = buffer.attempt
         self._begin(buffer, lambda: self._stage_in(buffer, attempt))
 
-    def pre_run(self, buffer: Buffer, run: Run) -> None:
+    def pre_run(self, buffer: Buffer, alloc: Run) -> None:
         lifecycle.begin_preparation(buffer.job)
-        self._begin(buffer, lambda: self._pre_run(buffer, run))
+        self._begin(buffer, lambda: self._pre_run(buffer, alloc))
 
     def stage_out(self, buffer: Buffer) -> None:
         buffer.enter("post-run")
@@ -155,7 +155,7 @@ class Stages:
             buffer.enter("staged-in")
             controller.queue.ask_for_pass()
 
-    def _pre_run(self, buffer: Buffer, run: Run) -> None:
+    def _pre_run(self, buffer: Buffer, alloc: Run) -> None:
         controller, job = self._controller, buffer.job
         try:
             answer = self._call(buffer, hooks.PRE_RUN, only_in="pre-run")
@@ -163,9 +163,9 @@ class Stages:
             answer = end.answer
         cause = answer.cause(hooks.PRE_RUN)
         with controller.lock:
-            if not answer.status and not run.ending:
+            if not answer.status and not alloc.ending:
                 buffer.enter("running")
-            elif not run.ending:
+            elif not alloc.ending:
                 controller.log.error(f"{hooks.PRE_RUN.name} failed for JobId={job.id}")
                 self._comment(buffer, "pre_run", answer)
                 self.tear_down(buffer, hurry=True)

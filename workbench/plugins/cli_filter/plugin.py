@@ -126,7 +126,9 @@ class _Filter:
 
     def _json_environment(self, *_: LuaValue) -> str:
         variables = self._lua.machines.environment(self._process)
-        return _compact({name: it for name, it in variables.items() if not name.startswith(_OWN_VARIABLES)})
+        return _compact(
+            {name: value for name, value in variables.items() if not name.startswith(_OWN_VARIABLES)}
+        )
 
     def _store(self, *arguments: LuaValue) -> None:
         if arguments:

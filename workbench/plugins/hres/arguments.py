@@ -32,7 +32,7 @@ class Prep(Struct, eq=False):
             "config": self.config,
             "plugin_args": self.charge.want.args,
             "layers": [
-                {"count": it.amount, "name": it.layer, "nodes": it.nodes} for it in self.charge.layers
+                {"count": part.amount, "name": part.layer, "nodes": part.nodes} for part in self.charge.layers
             ],
             "async_running": self.async_running,
         }
@@ -53,25 +53,25 @@ def is_built_in(config: dict[str, str]) -> bool:
     return config.get("path") == f"{PROJECT_ROOT}/{BUILT_IN_SCRIPT}"
 
 
-def preps_of(run: Run) -> list[Prep]:
+def preps_of(alloc: Run) -> list[Prep]:
     """In the order of resources.yaml."""
-    preps = run.plugin_data.setdefault("hres", [])
+    preps = alloc.plugin_data.setdefault("hres", [])
     assert isinstance(preps, list)
     return preps
 
 
-def job_table(run: Run, nodes: str = "", end_time: int = 0) -> Table:
-    job = run.job
+def job_table(alloc: Run, nodes: str = "", end_time: int = 0) -> Table:
+    job = alloc.job
     return {
         "job_id": job.id,
-        "sluid": run.sluid,
+        "sluid": alloc.sluid,
         "user_id": job.user.uid,
         "user_name": job.user.name,
         "group_id": job.request.group_id,
         "account": job.request.account,
-        "partition": run.partition,
-        "nodes": nodes or run.nodes,
-        "end_time": end_time or run.end_time,
+        "partition": alloc.partition,
+        "nodes": nodes or alloc.nodes,
+        "end_time": end_time or alloc.end_time,
     }
 
 

@@ -24,7 +24,7 @@ class AsyncPreruns:
         state = script.load()
         args, site = [context.table(), job_table(prep.run), prep.table()], prep.site()
 
-        def run() -> None:
+        def call_hook() -> None:
             try:
                 result = Result(ASYNC_PRERUN, ERROR)
                 with script.lua.results_in_doubt():
@@ -41,21 +41,21 @@ class AsyncPreruns:
         lifecycle.begin_preparation(job)
         prep.async_running = True
         name = f"async {context.name} job {job.id}"
-        self.threads.add(controller.spawn(name, run, controller.sim.latency(_THREAD_START_US)))
+        self.threads.add(controller.spawn(name, call_hook, controller.sim.latency(_THREAD_START_US)))
 
     def _apply(self, prep: Prep, result: Result) -> None:
-        controller, run, job = self._controller, prep.run, prep.run.job
+        controller, alloc, job = self._controller, prep.run, prep.run.job
         cause = Cause(f"the async prerun of {prep.name} ended", result.call)
         # A run whose prerun was revoked never became the job's run.
-        if job.run is not run or (run.ending and not job.completing):
+        if job.run is not alloc or (alloc.ending and not job.completing):
             if result.call is not None:
-                gone = run.cause.text if run.ending else "the prerun was revoked"
+                gone = alloc.cause.text if alloc.ending else "the prerun was revoked"
                 controller.sim.record(CallDropped(result.call, f"The job no longer waited for it: {gone}."))
         else:
             prep.async_running = False
             prep.payload = result.payload or prep.payload
             if result.code:
                 controller.log.error(f"hres/lua: async pre-run failed for {job.label}: {result.text}")
-                if not run.ending:
+                if not alloc.ending:
                     lifecycle.requeue_or_cancel(controller, job, result.cause(prep.name))
         lifecycle.prepared(controller, job, cause)

@@ -87,7 +87,9 @@ class Maintenance:
         with controller.lock:
             for job in list(controller.allocated.values()):
                 if job.active and (
-                    name := next((it for it in _charged(job, context.name) if it in down), None)
+                    name := next(
+                        (charged for charged in _charged(job, context.name) if charged in down), None
+                    )
                 ):
                     controller.log.info(f"{job.label} uses a down HRES layer, requeuing")
                     cause = Cause(f"{MAINTENANCE.name} marked layer {name} of {context.name} down", call)

@@ -37,11 +37,11 @@ class NodeHooks(Plugin):
         self.controller = controller
         self.lua = lua
 
-    def job_prolog(self, run: Run, process: Process) -> Failure | None:
-        return _failure(self._for_all(hooks.JOB_PROLOG, preps_of(run), process))
+    def job_prolog(self, alloc: Run, process: Process) -> Failure | None:
+        return _failure(self._for_all(hooks.JOB_PROLOG, preps_of(alloc), process))
 
-    def job_epilog(self, run: Run, process: Process) -> Failure | None:
-        return _failure(self._for_all(hooks.JOB_EPILOG, preps_of(run)[::-1], process))
+    def job_epilog(self, alloc: Run, process: Process) -> Failure | None:
+        return _failure(self._for_all(hooks.JOB_EPILOG, preps_of(alloc)[::-1], process))
 
     def task_prolog(self, task: Task, process: Process) -> Failure | None:
         return _failure(self._for_all(hooks.TASK_PROLOG, preps_of(task.step.run), process, task))
@@ -55,8 +55,8 @@ class NodeHooks(Plugin):
     def task_epilog(self, task: Task, process: Process) -> None:
         self._for_all(hooks.TASK_EPILOG, preps_of(task.step.run)[::-1], process, task)
 
-    def skipped(self, point: SkippedPoint, run: Run, host: str, reason: str) -> None:
-        for prep in preps_of(run):
+    def skipped(self, point: SkippedPoint, alloc: Run, host: str, reason: str) -> None:
+        for prep in preps_of(alloc):
             self.skip(_HOOK_AT[point], prep, host, reason)
 
     def skip(self, hook: Hook, prep: Prep, host: str, reason: str) -> None:
@@ -85,7 +85,7 @@ class NodeHooks(Plugin):
                 which = f" task {task.global_id}" if task else ""
                 process.log.error(f"{function}: HRES {prep.name}{which} {what} failed: {result.text}")
                 failed.append((prep, result))
-        return min(failed, key=lambda it: it[1].code == REMOTE_FAIL, default=None)
+        return min(failed, key=lambda failure: failure[1].code == REMOTE_FAIL, default=None)
 
     def _call(self, hook: Hook, prep: Prep, process: Process, args: list[object], site: CallSite) -> Result:
         conf = self.controller.conf

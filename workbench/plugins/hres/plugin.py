@@ -97,17 +97,17 @@ class HresPlugin(NodeHooks):
                     return result.cause(want.name)
         return None
 
-    def prepare(self, run: Run) -> Veto | None:
-        charges = {charge.want.name: charge for charge in run.charges}
+    def prepare(self, alloc: Run) -> Veto | None:
+        charges = {charge.want.name: charge for charge in alloc.charges}
         for context in reversed(self._contexts.values()):
             if context.name not in charges:
                 continue
-            prep = Prep(run, charges[context.name], context.conf.config)
+            prep = Prep(alloc, charges[context.name], context.conf.config)
             result = context.call_for_job(hooks.PRERUN, prep)
             if result.code:
                 return self._fail_attempt(prep, result)
             prep.payload = result.payload
-            preps_of(run).append(prep)
+            preps_of(alloc).append(prep)
             if context.script.state and context.script.state.defines(hooks.ASYNC_PRERUN.name):
                 self._async.begin(context, prep)
         return None
@@ -125,12 +125,12 @@ class HresPlugin(NodeHooks):
             cause, JobReason.JOB_HELD_ADMIN, description, hold=True, refusal="ESLURM_HRES_PRERUN_FAIL"
         )
 
-    def revoke(self, run: Run) -> None:
-        for prep in reversed(preps_of(run)):
+    def revoke(self, alloc: Run) -> None:
+        for prep in reversed(preps_of(alloc)):
             self._answer(hooks.REVOKE, prep, "revoke")
 
-    def released(self, run: Run) -> None:
-        for prep in reversed(preps_of(run)):
+    def released(self, alloc: Run) -> None:
+        for prep in reversed(preps_of(alloc)):
             self._answer(hooks.CONTROLLER_EPILOG, prep, "epilog")
 
     def _answer(self, hook: Hook, prep: Prep, what: str) -> None:

@@ -43,7 +43,7 @@ class JobDesc:
         self._request, self._owner, self._zero, self._loan, self._log = request, owner, zero, loan, log
         self._has_environment = request.script is not None
         self._default_bits = sum(bit for name, bit in _DEFAULT_BITS.items() if self._stored(name) is None)
-        self.names = [it.name for it in job_fields().values() if it.in_request != "-"]
+        self.names = [field.name for field in job_fields().values() if field.in_request != "-"]
         self.proxy = loan.lend("job_desc", self.get, lambda: self.names, self._set)
 
     def values(self) -> dict[str, object]:
@@ -188,15 +188,15 @@ class JobDesc:
 
 _WORKED_OUT: dict[str, Callable[[JobDesc], object]] = {
     "alloc_node": lambda _: CONTROLLER_HOST,
-    "argc": lambda it: len(it._request.argv),
-    "argv": lambda it: dict(enumerate(it._request.argv)) or None,
-    "assoc_qos": lambda it: ",".join(sorted(it._qos_names())) or None,
+    "argc": lambda desc: len(desc._request.argv),
+    "argv": lambda desc: dict(enumerate(desc._request.argv)) or None,
+    "assoc_qos": lambda desc: ",".join(sorted(desc._qos_names())) or None,
     "bitflags": JobDesc._bitflags,
-    "cron_job": lambda it: bool(it._bitflags() & _CRON_JOB),
-    "default_account": lambda it: next(iter(it._owner.accounts), None),
-    "default_qos": lambda it: next(iter(it._qos_names()), None),
+    "cron_job": lambda desc: bool(desc._bitflags() & _CRON_JOB),
+    "default_account": lambda desc: next(iter(desc._owner.accounts), None),
+    "default_qos": lambda desc: next(iter(desc._qos_names()), None),
     "environment": JobDesc._environment,
-    "nice": lambda it: NO_VAL if it._request.nice is None else it._request.nice + NICE_OFFSET,
+    "nice": lambda desc: NO_VAL if desc._request.nice is None else desc._request.nice + NICE_OFFSET,
     "pn_min_memory": JobDesc._memory,
-    "user_name": lambda it: it._owner.name,
+    "user_name": lambda desc: desc._owner.name,
 }

@@ -150,7 +150,7 @@ class JobSubmitPlugin(Plugin):
             self._offer(
                 state,
                 "reservations",
-                {name: self._reservation(it) for name, it in self._reservations.items()},
+                {name: self._reservation(value) for name, value in self._reservations.items()},
             )
 
     def _offer(self, state: LuaState, name: str, table: dict[str, Proxy]) -> None:

@@ -72,20 +72,20 @@ def _sharing(conf: PartitionConf) -> int:
     return {"EXCLUSIVE": 0, "YES": jobs, "FORCE": jobs | _FORCED}.get(how, 1)
 
 
-def reservation_values(it: Reservation, now: int) -> dict[str, object]:
+def reservation_values(reservation: Reservation, now: int) -> dict[str, object]:
     values = {
-        "accounts": it.accounts,
-        "duration": NO_VAL if it.duration is None else it.duration,
-        "end_time": it.end_time,
-        "features": it.features,
-        "flags": it.flags,
-        "flags_set_node": it.start_time <= now < it.end_time,
+        "accounts": reservation.accounts,
+        "duration": NO_VAL if reservation.duration is None else reservation.duration,
+        "end_time": reservation.end_time,
+        "features": reservation.features,
+        "flags": reservation.flags,
+        "flags_set_node": reservation.start_time <= now < reservation.end_time,
         "full_nodes": True,
-        "licenses": it.licenses,
-        "node_cnt": len(it.nodes),
-        "node_list": compress(list(it.nodes)) or None,
-        "partition": it.partition,
-        "start_time": it.start_time,
-        "users": it.users,
+        "licenses": reservation.licenses,
+        "node_cnt": len(reservation.nodes),
+        "node_list": compress(list(reservation.nodes)) or None,
+        "partition": reservation.partition,
+        "start_time": reservation.start_time,
+        "users": reservation.users,
     }
     return {name: as_lua(value) for name, value in values.items()}

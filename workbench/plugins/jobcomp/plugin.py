@@ -44,8 +44,8 @@ class JobcompPlugin(Plugin):
         if script:
             script.close(killed=crashed)
 
-    def allocated(self, run: Run) -> None:
-        run.plugin_data[DECLARATION.kind] = float(run.job.restarts)
+    def allocated(self, alloc: Run) -> None:
+        alloc.plugin_data[DECLARATION.kind] = float(alloc.job.restarts)
 
     def ended(self, job: Job, requeued: bool) -> None:
         state = self._script.load() if self._script else None

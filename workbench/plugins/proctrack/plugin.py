@@ -48,11 +48,14 @@ class ProctrackPlugin(Plugin):
         """On a cluster these are run on a node, and see its steps. Here they see those of all nodes."""
         controller = self._controller
         runs = [job.run for job in controller.allocated.values() if job.run]
-        for stepd in [stepd for run in runs for stepd in controller.slurmds.stepds(run)]:
+        for stepd in [stepd for alloc in runs for stepd in controller.slurmds.stepds(alloc)]:
             job_id = stepd.step.run.job.id
             if stepd.phase != "running" or about not in ("", str(job_id), f"{job_id}.{stepd.step.id}"):
                 continue
-            container, answers = next(it for it in stepd.plugins if isinstance(it, Container)), list[T]()
+            container, answers = (
+                next(plugin for plugin in stepd.plugins if isinstance(plugin, Container)),
+                list[T](),
+            )
             controller.sim.join(stepd.spawn(partial(_answer, question, container, answers)))
             yield from ((stepd, answer) for answer in answers)
 
@@ -68,7 +71,9 @@ class ProctrackPlugin(Plugin):
 
     def _pid_info(self, _process: Process, words: list[str]) -> Completed:
         pid = int(words[0]) if words and words[0].isascii() and words[0].isdecimal() else 0
-        owner = next((stepd for stepd, holds in self._ask(lambda it: it.holds(pid)) if holds), None)
+        owner = next(
+            (stepd for stepd, holds in self._ask(lambda container: container.holds(pid)) if holds), None
+        )
         if owner is None:
             return Completed(1, stderr=b"Failed to locate job for requested pid\n")
         job = owner.step.run.job

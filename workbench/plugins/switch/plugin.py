@@ -71,11 +71,11 @@ class SwitchPlugin(Plugin):
     def busy(self) -> bool:
         return self._setups is not None and self._setups.busy
 
-    def prepare(self, run: Run) -> Veto | None:
-        if not (self._script and run.job.request.network):
+    def prepare(self, alloc: Run) -> Veto | None:
+        if not (self._script and alloc.job.request.network):
             return None
         call = self._script.begin(
-            hooks.JOB_TEST, [job_info(self._controller, run.job)], site_of(run, None, locked=True)
+            hooks.JOB_TEST, [job_info(self._controller, alloc.job)], site_of(alloc, None, locked=True)
         )
         if call is None:
             return None
@@ -88,16 +88,16 @@ class SwitchPlugin(Plugin):
             else None
         )
 
-    def allocated(self, run: Run) -> None:
-        if self._setups and run.job.request.network:
-            self._setups.start(Setup(run))
+    def allocated(self, alloc: Run) -> None:
+        if self._setups and alloc.job.request.network:
+            self._setups.start(Setup(alloc))
 
-    def deallocating(self, run: Run) -> None:
-        if self._setups and (setup := self._saved.get(run)):
+    def deallocating(self, alloc: Run) -> None:
+        if self._setups and (setup := self._saved.get(alloc)):
             self._setups.deallocating(setup)
 
-    def _jobinfo(self, run: Run) -> object:
-        return setup.jobinfo if (setup := self._saved.get(run)) else None
+    def _jobinfo(self, alloc: Run) -> object:
+        return setup.jobinfo if (setup := self._saved.get(alloc)) else None
 
     def step_created(self, step: Step) -> None:
         info = self._jobinfo(step.run)

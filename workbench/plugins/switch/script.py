@@ -25,14 +25,14 @@ def as_payload(info: object) -> bytes | None:
 
 
 def step_proxy(step: Step) -> Proxy:
-    run = step.run
+    alloc = step.run
     return Proxy.of(
-        {"job_id": run.job.id, "sluid": run.sluid, "partition": run.partition if step.normal else None}
+        {"job_id": alloc.job.id, "sluid": alloc.sluid, "partition": alloc.partition if step.normal else None}
     )
 
 
-def site_of(run: Run, info: object, step: Step | None = None, locked: bool = False) -> CallSite:
-    return CallSite(run.job.id, step.id if step else "", payload=as_payload(info), locked=locked)
+def site_of(alloc: Run, info: object, step: Step | None = None, locked: bool = False) -> CallSite:
+    return CallSite(alloc.job.id, step.id if step else "", payload=as_payload(info), locked=locked)
 
 
 class SwitchScript:

@@ -34,21 +34,21 @@ class Setup(Struct, eq=False):
     calls: int = 0  # Tells the report of the present call from a late one.
 
 
-def _drain(controller: Controller, run: Run, complaint: str, cause: Cause) -> None:
+def _drain(controller: Controller, alloc: Run, complaint: str, cause: Cause) -> None:
     controller.log.error(complaint)
     if controller.conf.options("SlurmctldParameters").get("switch_drain_on_failure", "").lower() == "no":
         return
-    for share in run.shares.values():
+    for share in alloc.shares.values():
         controller.drain(share.node, "Switch job complete failed", cause)
-    controller.log.error(f"{run.job.label} drained {run.nodes} after a failed switch teardown")
+    controller.log.error(f"{alloc.job.label} drained {alloc.nodes} after a failed switch teardown")
 
 
 def give_up(controller: Controller, saved: dict[Run, Setup]) -> None:
     """slurmctld has started without the plugin, so no teardown can be repeated."""
-    for run in [run for run in saved if _HOLDER in run.holds]:
+    for alloc in [alloc for alloc in saved if _HOLDER in alloc.holds]:
         cause = Cause("its teardown was under way, and switch/lua is no longer configured")
-        _drain(controller, run, f"{run.job.label} had unresolved switch cleanup", cause)
-        lifecycle.let_go(controller, run, _HOLDER)
+        _drain(controller, alloc, f"{alloc.job.label} had unresolved switch cleanup", cause)
+        lifecycle.let_go(controller, alloc, _HOLDER)
     saved.clear()
 
 
@@ -92,29 +92,29 @@ class Setups:
         self._threads.add(self._controller.spawn(f"slurmctld switch of job {setup.run.job.id}", body))
 
     def start(self, setup: Setup) -> None:
-        controller, run = self._controller, setup.run
-        self._saved[run] = setup
-        lifecycle.begin_preparation(run.job)
-        job = job_info(controller, run.job)
+        controller, alloc = self._controller, setup.run
+        self._saved[alloc] = setup
+        lifecycle.begin_preparation(alloc.job)
+        job = job_info(controller, alloc.job)
 
         @self._script.script.lua.results_in_doubt()
         def set_up() -> None:
-            report = self._children.set_up(run, job)
+            report = self._children.set_up(alloc, job)
             if report is None:
-                controller.log.info(f"switch/lua: setup of JobId={run.job.id} was cut off")
+                controller.log.info(f"switch/lua: setup of JobId={alloc.job.id} was cut off")
                 return
             controller.sim.sleep(self._report_delay_us, "its delayed report")
             with controller.lock:
-                awaited = self._saved.get(run) is setup and setup.state in ("starting", "waiting")
+                awaited = self._saved.get(alloc) is setup and setup.state in ("starting", "waiting")
                 if awaited:
                     self._take(setup, report)
             if not awaited:
-                self._undo(run, job, report)
+                self._undo(alloc, job, report)
 
         self._spawn(setup, set_up)
 
     def _take(self, setup: Setup, report: Report, description: str = "switch setup failed") -> None:
-        controller, run, job = self._controller, setup.run, setup.run.job
+        controller, alloc, job = self._controller, setup.run, setup.run.job
         was_waiting, setup.jobinfo = setup.state == "waiting", report.jobinfo
         setup.state = "abandoned" if report.jobinfo is None else "managed"
         if report.jobinfo is None and not report.needs_teardown:
@@ -130,9 +130,9 @@ class Setups:
             lifecycle.finish(
                 controller, job, JobState.CANCELLED, report.cause, JobReason.SYSTEM_FAILURE, description
             )
-        lifecycle.prepared(controller, run.job, report.cause)
+        lifecycle.prepared(controller, alloc.job, report.cause)
 
-    def _undo(self, run: Run, job: Proxy, report: Report) -> None:
+    def _undo(self, alloc: Run, job: Proxy, report: Report) -> None:
         controller = self._controller
         if report.cause.call is not None:
             controller.sim.record(
@@ -140,13 +140,13 @@ class Setups:
             )
         if report.jobinfo is None and not report.needs_teardown:
             return
-        verdict = self._children.tear_down(run, job, report.jobinfo)
+        verdict = self._children.tear_down(alloc, job, report.jobinfo)
         if verdict and not verdict.code:
-            controller.log.info(f"switch/lua: tore down the late setup of JobId={run.job.id}")
+            controller.log.info(f"switch/lua: tore down the late setup of JobId={alloc.job.id}")
         else:
             status = (verdict.code if verdict else -1) % 256
             controller.log.error(
-                f"switch/lua: teardown of the late setup of JobId={run.job.id} failed, exit status {status}"
+                f"switch/lua: teardown of the late setup of JobId={alloc.job.id} failed, exit status {status}"
             )
 
     def deallocating(self, setup: Setup) -> None:
@@ -169,32 +169,32 @@ class Setups:
         self._try_teardown(setup)
 
     def _try_teardown(self, setup: Setup) -> None:
-        controller, run = self._controller, setup.run
+        controller, alloc = self._controller, setup.run
         setup.state = "tearing down"
-        job, call = job_info(controller, run.job), setup.calls + 1
+        job, call = job_info(controller, alloc.job), setup.calls + 1
 
         def tear_down() -> None:
             if self._synchronous:
                 with controller.lock:
-                    site = site_of(run, setup.jobinfo, locked=True)
+                    site = site_of(alloc, setup.jobinfo, locked=True)
                     self._settle(setup, self._script.enforce(hooks.COMPLETE_SYNC, [job, setup.jobinfo], site))
-            elif verdict := self._children.tear_down(run, job, setup.jobinfo):
+            elif verdict := self._children.tear_down(alloc, job, setup.jobinfo):
                 with controller.lock:
-                    if run in self._saved and setup.calls == call:
+                    if alloc in self._saved and setup.calls == call:
                         self._settle(setup, verdict)
 
         self._spawn(setup, tear_down)
 
     def _settle(self, setup: Setup, verdict: Outcome) -> None:
-        controller, run, label = self._controller, setup.run, setup.run.job.label
+        controller, alloc, label = self._controller, setup.run, setup.run.job.label
         if verdict.code == EAGAIN and _HOLDER in setup.run.holds:
             if setup.retries:
                 setup.state, setup.retries = "again", setup.retries - 1
                 return
             complaint = f"{label} switch teardown still not done after {self._retries} retries"
-            _drain(controller, run, complaint, verdict.cause)
+            _drain(controller, alloc, complaint, verdict.cause)
         elif verdict.code:
-            _drain(controller, run, f"switch teardown failed for {label}", verdict.cause)
+            _drain(controller, alloc, f"switch teardown failed for {label}", verdict.cause)
         self._forget(setup)
 
     def _forget(self, setup: Setup) -> None:
