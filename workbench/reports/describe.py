@@ -236,7 +236,7 @@ def file_change(change: ev.FileChanged) -> str:
     effect = change.effect
     if change.kept and not effect.content:
         return f"changed the mode, owner or time of {effect.path}"
-    size = values.counted(len(effect.content), "byte")
+    size = counted(len(effect.content), "byte")
     did = _FILE_EFFECTS.get(effect.kind) or f"{'appended' if change.kept else 'wrote'} {size} to"
     return f"{did} {effect.path}"
 
@@ -288,13 +288,7 @@ def _of_host(e: ev.Event, index: TraceIndex) -> str:
         case ev.StubWanted():
             return f"nothing here answers the {e.kind} {e.name}"
         case ev.FileChanged():
-<<<<<<< ours
-            size = counted(len(e.effect.content), "byte")
-            did = _FILE_EFFECTS.get(e.effect.kind) or f"{'appended' if e.kept else 'wrote'} {size} to"
-            return f"{e.host}: {did} {e.effect.path}"
-=======
             return f"{e.host}: {file_change(e)}"
->>>>>>> theirs
     return ""
 
 
