@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 
 from msgspec.structs import replace
 
+from workbench.engine.end_state import objection
 from workbench.engine.history import History
 from workbench.engine.plan import Plan
 from workbench.host.machines import Machines
@@ -47,15 +48,14 @@ class Judge:
         elif idle and isinstance(rule, NoFilesLeft):
             yield from self._files_left(rule)
         elif idle and isinstance(rule, EndState):
-            from workbench.engine.end_state import objection
-
-            if why := objection(rule.end_state, self._plan.setup.lua, self._history, self._written()):
+            why = objection(rule.end_state, self._plan.setup.lua, self._history, self._written())
+            if why:
                 message = f"Once the cluster was idle, the scenario's `end_state` rule did not hold: {why}."
                 yield Problem(RuleId.END_STATE, message, self._plan.setup.scenario, rule.line)
 
     def _unused(self, rule: Rule) -> Iterator[Problem]:
         """A pattern with a slip in it would pass for ever."""
-        lines = (line for entry in self._history.log for line in entry.text.split("\n"))
+        lines = self._history.log_lines()
         if isinstance(rule, Balanced) and not any(re.search(rule.balanced.open, line) for line in lines):
             message = f'No log line matches "{rule.balanced.open}", so this rule tested nothing.'
             fix = "Match a line that the script logs. Commands and their output are not log."
@@ -115,7 +115,7 @@ class Judge:
         self, name: RuleId, message: str, fix: str, rule: Rule, call: int | None, place: Place | None
     ) -> Problem:
         started = self._history.calls.get(call or 0)
-        place = place or (started and started.place) or Place(self._plan.setup.scenario, rule.line)
+        place = place or (started and started.definition) or Place(self._plan.setup.scenario, rule.line)
         return Problem(
             name, message, place.file, place.line, fix, call=call, job=started.job if started else None
         )

@@ -8,12 +8,11 @@ from workbench.engine.admin import Admin
 from workbench.engine.expectations import Verdict
 from workbench.engine.history import History
 from workbench.engine.plan import Plan
-from workbench.host.process import Completed
 from workbench.project import scenario as steps
 from workbench.project.settings import CONTROLLER_HOST
 from workbench.sim import MILLISECOND, SECOND, Thread
 from workbench.trace.events import ExpectationChecked
-from workbench.trace.problems import BadInput, Problem
+from workbench.trace.problems import BadInput
 
 # On a cluster `until` polls squeue, so what a change sets off at once has happened when it returns.
 _POLL_LAG_US = 50 * MILLISECOND
@@ -27,15 +26,11 @@ def microseconds(seconds: float) -> int:
 
 
 class Director:
+    """Runs the steps of a scenario in order, and records whether each expectation was met."""
+
     def __init__(
-        self,
-        plan: Plan,
-        cluster: Cluster,
-        admin: Admin,
-        history: History,
-        findings: Callable[[], list[Problem]] | None,
+        self, plan: Plan, cluster: Cluster, admin: Admin, history: History, *, check_expectations: bool
     ) -> None:
-        """Without `findings` no expectation is tested."""
         self.line: int | None = None  # Of the step that is being played.
         self.steps_begun = 0
         self.awaits_idle = False
@@ -44,7 +39,7 @@ class Director:
         self._sim = cluster.sim
         self._admin = admin
         self._history = history
-        self._findings = findings
+        self._check_expectations = check_expectations
         self._awaited: Callable[[], bool] | None = None
         self.thread = self._sim.spawn("scenario", CONTROLLER_HOST, self._play)
 
@@ -64,8 +59,8 @@ class Director:
         for step in self._plan.scenario.steps:
             self.line = step.line
             self.steps_begun += 1
-            if not self._do(step) and self._findings:
-                self._record(step, self._test(step, self._findings))
+            if not self._do(step) and self._check_expectations:
+                self._record(step, self._test(step))
         self.line = None
 
     def _do(self, step: steps.Step) -> bool:
@@ -95,7 +90,7 @@ class Director:
                 return False
         return True
 
-    def _test(self, step: steps.Step, findings: Callable[[], list[Problem]]) -> Iterable[Verdict]:
+    def _test(self, step: steps.Step) -> Iterable[Verdict]:
         history = self._history.catch_up()
         match step:
             case steps.LogHas():
@@ -107,18 +102,18 @@ class Director:
             case steps.ExpectCall():
                 return [expectations.of_calls(step.expect_call, history)]
             case steps.ExpectFinding():
-                return [expectations.of_findings(step.expect_finding, findings())]
+                return [expectations.of_findings(step.expect_finding, history.findings())]
         assert isinstance(step, steps.ExpectNoFindings)
-        return [expectations.of_no_findings(findings())]
+        return [expectations.of_no_findings(history.findings())]
 
     def _record(self, step: steps.Step, verdicts: Iterable[Verdict]) -> None:
-        if self._findings:
+        if self._check_expectations:
             for ok, expected, actual in verdicts:
                 file = self._plan.setup.scenario
                 self._sim.record(ExpectationChecked(file, step.line, ok, expected, "" if ok else actual))
 
     def _run(self, step: steps.Run) -> None:
-        command: Callable[[], Completed] = self._admin.command(step.run, step.user, "scenario")
+        command = self._admin.command(step.run, step.user, "scenario")
 
         def run_and_test() -> None:
             known = len(self._history.catch_up().reasons)

@@ -41,7 +41,7 @@ def _arguments(history: History, written: list[tuple[FileChanged, bytes]]) -> li
             name: {"used": it.used, "total": it.total, "disabled": it.disabled}
             for name, it in history.layers.items()
         },
-        [call._asdict() for call in history.ended_calls()],
+        list(history.ended_calls()),
         [entry.text for entry in history.log],
         {host: files.get(host, {}) for host in (CONTROLLER_HOST, *history.nodes)},
     ]

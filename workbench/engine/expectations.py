@@ -10,6 +10,7 @@ from workbench.engine.history import History
 from workbench.host.process import Completed
 from workbench.project.scenario import CallPattern, FindingPattern, JobCondition, Run
 from workbench.reports.describe import problem_place
+from workbench.slurm.states import JobReason
 from workbench.trace.events import JobChanged
 from workbench.trace.problems import Problem
 from workbench.util.text import counted, one_line
@@ -63,16 +64,12 @@ def of_job(goal: JobCondition, job: JobChanged | None) -> Verdict:
     expected = f"job {goal.job} is {goal.state}{reason} within {goal.within:g} s"
     if job is None:
         return Verdict(False, expected, "there is no such job")
-    reason = f" ({job.reason})" if job.reason != "None" or goal.reason else ""
+    reason = f" ({job.reason})" if job.reason != JobReason.NONE or goal.reason else ""
     return Verdict(job_is(goal, job), expected, f"it is {job.state}{reason}: {job.cause.text}")
 
 
-def _log_lines(history: History) -> list[str]:
-    return [line for entry in history.log for line in entry.text.split("\n")]
-
-
 def of_log_order(texts: Iterable[str], history: History) -> Iterator[Verdict]:
-    lines = _log_lines(history)
+    lines = history.log_lines()
     position = 0
     for text in texts:
         found = next((i for i in range(position, len(lines)) if text in lines[i]), None)
@@ -93,7 +90,7 @@ def _nearest_line(text: str, lines: Sequence[str]) -> str:
 
 
 def of_log_counts(counts: Iterable[tuple[str, int]], history: History) -> Iterator[Verdict]:
-    lines = _log_lines(history)
+    lines = history.log_lines()
     for text, wanted in counts:
         found = [line for line in lines if text in line]
         expected = (
@@ -106,9 +103,9 @@ def of_calls(pattern: CallPattern, history: History) -> Verdict:
     wanted = {key: value for key, value in structs.asdict(pattern).items() if value is not None}
     wanted.pop("count", None)
     calls = [
-        it._asdict() | {"payload": it.payload or ""}
-        for it in history.ended_calls()
-        if it.hook == pattern.hook
+        call | {"payload": call["payload"] or ""}
+        for call in history.ended_calls()
+        if call["hook"] == pattern.hook
     ]
     found = sum(wanted.items() <= call.items() for call in calls)
     expected = f"{_how_many(pattern.count, 'call')} of {pattern.hook}{_with(wanted)}"

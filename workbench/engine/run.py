@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from enum import Enum, auto
-from typing import TYPE_CHECKING, Literal, Protocol, Self
+from typing import Literal, Protocol, Self
 
 from workbench.cluster.cluster import Cluster
 from workbench.cluster.commands.catalog import programs
@@ -26,9 +26,6 @@ from workbench.trace.events import Event, LinesCovered, Place, ProblemFound, Run
 from workbench.trace.journal import Entry, ShellResult
 from workbench.trace.model import Setup, Trace
 from workbench.trace.problems import Problem
-
-if TYPE_CHECKING:
-    from workbench.findings import Analyser
 
 _FORGOTTEN = Event()
 
@@ -96,11 +93,12 @@ class Run:
         timed = sorted(plan.scenario.actions, key=lambda it: it.at)
         self._timed = Agenda(sim, (Item(it.step or 0, microseconds(it.at), it.do, it.line) for it in timed))
 
-        self.history = History(sim.events)
+        self._analyser = new_analyser(self.header)
+        self.history = History(sim.events, self._analyser)
         self.admin = Admin(self.cluster)
         self.actions = Actions(self.cluster, self.lua, self.admin, self.history, plan.setup.scenario)
         self.director = Director(
-            plan, self.cluster, self.admin, self.history, self.findings if options.expectations else None
+            plan, self.cluster, self.admin, self.history, check_expectations=options.expectations
         )
         self.state = RunState.RUNNING
         steps = len(plan.scenario.steps) + len(timed)
@@ -108,8 +106,6 @@ class Run:
         self._judge = Judge(plan, self.machines, self.history)
         self._steps_seen = (0, False)
         self._observer: Observer | None = None
-        self._analyser: Analyser | None = None
-        self._analysed = 0
         self.forgotten = 0  # How many events `forget` has freed.
 
     @classmethod
@@ -153,20 +149,14 @@ class Run:
         return bool(self._journal.items)
 
     def findings(self) -> list[Problem]:
-        return self._analyse().problems()
+        return self.history.findings()
 
     def forget(self, count: int) -> None:
         """Free the first events, once another process has them. Positions stay as they are."""
-        self._analyse()
-        self.history.catch_up().drop_stacks(but=[ended.call for ended in self.lua.ended.values()])
+        self.history.catch_up()
+        self._analyser.index.release_arguments(keep=[ended.call for ended in self.lua.ended.values()])
         self.sim.events[self.forgotten : count] = [_FORGOTTEN] * (count - self.forgotten)
         self.forgotten = count
-
-    def _analyse(self) -> "Analyser":
-        self._analyser = self._analyser or new_analyser(self.header)
-        self._analyser.feed(self.sim.events[self._analysed :])
-        self._analysed = len(self.sim.events)
-        return self._analyser
 
     def coverage(self) -> dict[str, dict[int, int]]:
         return {

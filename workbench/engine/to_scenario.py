@@ -5,20 +5,23 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import convert, structs
 
-from workbench.engine.history import History
 from workbench.engine.watchdog import Watchdog
 from workbench.project import scenario as steps
 from workbench.project.scenario import Scenario, Step, Timed, read_scenario
 from workbench.project.scenario_writer import write_scenario
+from workbench.reports.values import payload_text
 from workbench.sim import SECOND
+from workbench.slurm.states import JobState
 from workbench.trace.events import (
     CommandEnded,
     CommandStarted,
     Event,
     ExpectationChecked,
+    JobChanged,
     Journaled,
     RunEnded,
 )
+from workbench.trace.index import TraceIndex
 from workbench.trace.journal import Entry, FailNode, RestartController, RunCommand, SaveFile, ShellResult
 from workbench.trace.model import Setup, Trace
 from workbench.util.text import one_line
@@ -149,14 +152,22 @@ def _mended(old: Sequence[Step], events: Sequence[Event]) -> Iterator[Step]:
 
 
 def _end_state(trace: Trace) -> Iterator[Step]:
-    history = History(trace.events).catch_up()
-    jobs = sorted(history.jobs)[-_MOST_JOBS:]
-    for job in (history.jobs[number] for number in jobs):
+    index = TraceIndex.of(trace)
+    latest = {change.job: change for change in index.all(JobChanged)}
+    jobs = sorted(latest)[-_MOST_JOBS:]
+    for job in (latest[number] for number in jobs):
         condition = {"job": job.job, "state": job.state, "within": 0}
-        reason = job.reason if job.state == "PENDING" else None
+        reason = job.reason if job.state == JobState.PENDING else None
         yield steps.Until(structs.replace(convert(condition, steps.JobCondition), reason=reason))
     calls = Counter(
-        (it.job, it.hook, it.outcome, it.payload or "") for it in history.ended_calls() if it.job in jobs
+        (
+            call.started.job,
+            call.started.hook,
+            call.outcome,
+            payload_text(call.payload) if call.payload else "",
+        )
+        for call in sorted(index.call_list, key=lambda call: call.end_position)
+        if call.ended and call.started.job in jobs
     )
     for (number, hook, outcome, payload), count in calls.items():
         alone = sum(key[:3] == (number, hook, outcome) for key in calls) == 1

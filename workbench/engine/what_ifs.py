@@ -30,7 +30,7 @@ class ScriptLocator:
         pause = self.inspector.pause(thread)
         if not (pause and pause.ended):
             return self.inspector.state_of(thread)
-        state = self._history.catch_up().calls[pause.ended.call].state
+        state = self._history.catch_up().calls[pause.ended.call].state.state
         return state if state in self._lua.states else None
 
 

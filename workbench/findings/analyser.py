@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+from workbench.findings.call_index import CallIndex
 from workbench.findings.common import COMMON_RULES
 from workbench.findings.rule import NO_RULES, Rules, check_source
 from workbench.findings.run import Run
@@ -17,13 +18,18 @@ class Analyser:
     """`rules` has the plugin kinds' own rules, by `Declaration.kind`."""
 
     def __init__(self, header: Header, rules: Mapping[str, Rules] | None = None) -> None:
-        self._run = Run(header)
+        self.index = CallIndex(header)
+        self._run = Run(header, self.index)
         self._own = {kind: (rules or {}).get(kind, NO_RULES) for kind in self._run.declarations}
         kinds = (rule for each in (COMMON_RULES, *self._own.values()) for rule in each.events)
         self._rules = [rule(self._run) for rule in kinds]
         self._in_source: dict[tuple[str, str, int], list[Problem]] = {}
         self._handlers: dict[type[Event], list[Callable[[Any], None]]] = defaultdict(list)
-        for handlers in (self._run.handlers(), *(rule.handlers() for rule in self._rules)):
+        for handlers in (
+            self.index.handlers(),
+            self._run.handlers(),
+            *(rule.handlers() for rule in self._rules),
+        ):
             for event_type, handler in handlers.items():
                 self._handlers[event_type].append(handler)
 

@@ -1,7 +1,8 @@
 """Hooks that take too long: past a deadline, for ever, or under the controller's locks."""
 
+from workbench.findings.call_index import Call
 from workbench.findings.rule import EventRule, sentences
-from workbench.findings.run import Call, Handlers, Run
+from workbench.findings.run import Handlers, Run
 from workbench.trace import events as ev
 from workbench.trace.problems import Problem, RuleId
 

@@ -5,9 +5,10 @@ import re
 from msgspec.structs import replace
 
 from workbench.findings import fields, names
+from workbench.findings.call_index import Call
 from workbench.findings.hooks import misfit
 from workbench.findings.rule import EventRule, check_source
-from workbench.findings.run import Call, Handlers, Run
+from workbench.findings.run import Handlers, Run
 from workbench.findings.source import syntax
 from workbench.findings.source.facts import Script
 from workbench.findings.source.values import Value, declared, member

@@ -3,8 +3,9 @@
 import re
 from collections import Counter
 
+from workbench.findings.call_index import Call
 from workbench.findings.rule import EventRule, sentences
-from workbench.findings.run import Call, Handlers, Run
+from workbench.findings.run import Handlers, Run
 from workbench.findings.source import syntax
 from workbench.findings.source.facts import Script
 from workbench.project.scripts import missing_script_fix

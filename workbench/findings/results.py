@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from workbench.findings.call_index import Call
 from workbench.findings.rule import EventRule, sentences
-from workbench.findings.run import Call, Handlers, Run
+from workbench.findings.run import Handlers, Run
 from workbench.findings.source import syntax
 from workbench.findings.source.facts import Script, Site
 from workbench.trace import events as ev

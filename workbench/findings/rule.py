@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable
 
 from msgspec import Struct
 
-from workbench.findings.run import Call, Handlers, Run
+from workbench.findings.call_index import Call
+from workbench.findings.run import Handlers, Run
 from workbench.findings.source.facts import Script
 from workbench.trace.events import CallEnded
 from workbench.trace.problems import Problem

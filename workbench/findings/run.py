@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from typing import Any
 
-from msgspec import Struct
 from msgspec.structs import replace
 
+from workbench.findings.call_index import Call, CallIndex
 from workbench.findings.source.facts import Script
 from workbench.findings.source.reader import read_script
 from workbench.trace import events as ev
-from workbench.trace.declarations import Declaration, Hook
+from workbench.trace.declarations import Declaration
 from workbench.trace.model import Header, LuaVersion
 from workbench.trace.problems import Problem, RuleId, Severity
 
@@ -18,57 +18,33 @@ Handlers = Mapping[type[ev.Event], Callable[[Any], None]]
 Key = tuple[object, ...]
 
 
-class Call(Struct, gc=False):
-    """As much of a call as rules need later, without its stacks."""
-
-    id: int
-    plugin: str
-    hook: Hook
-    state: ev.StateOpened
-    start_us: int
-    job: int | None
-    command: int | None
-    locked: bool
-    deadline_us: int | None
-    had_payload: bool
-    place: ev.Place | None  # Its definition; once it has ended, its last line.
-    rc: int = 0
-    slowest: ev.CommandStarted | None = None  # Of the commands that it ran.
-    slowest_us: int = 0
-
-    @property
-    def slowest_place(self) -> ev.Place | None:
-        return self.slowest.place if self.slowest else None
-
-
 class Run:
-    def __init__(self, header: Header) -> None:
+    """What the event rules know about a run so far, and the findings that they have reported."""
+
+    def __init__(self, header: Header, index: CallIndex) -> None:
         self.header = header
         self.declarations = {declaration.kind: declaration for declaration in header.declarations}
-        self.calls: dict[int, Call] = {}  # Without the built-in ones, which raise no finding.
-        self.states: dict[int, ev.StateOpened] = {}
+        self.calls = index.calls
+        self.states = index.states
         self.scripts: dict[tuple[str, str, int], Script] = {}  # By plugin, file and edit.
         self.staged_jobs: set[int | None] = set()  # Those that the made-up resource trips up.
         self.found: dict[Key, Problem] = {}
-        self._hooks = {(kind.kind, hook.name): hook for kind in header.declarations for hook in kind.hooks}
         self._files = dict(header.setup.files)
         self._edits = 0
         self._loaded: dict[int, Script] = {}
-        self._commands: dict[int, ev.CommandStarted] = {}
 
     def handlers(self) -> Handlers:
         return {
             ev.StateOpened: self._state_opened,
             ev.CallStarted: self._call_started,
-            ev.CallEnded: self._call_ended,
-            ev.CommandStarted: self._command_started,
-            ev.CommandEnded: self._command_ended,
             ev.ProjectFileChanged: self._file_changed,
             ev.ProblemFound: lambda event: self.report(event.problem, event.problem.message),
         }
 
-    def call(self, call: int | None) -> Call | None:
-        return None if call is None else self.calls.get(call)
+    def call(self, number: int | None) -> Call | None:
+        """Return a call if the rules apply to it."""
+        call = self.calls.get(number or 0)
+        return call if call and call.checked else None
 
     def script(self, state: int | None) -> Script | None:
         """The source that a Lua state was loaded from, if it could be followed."""
@@ -93,7 +69,6 @@ class Run:
         self.report(problem_at(call, rule, message, fix, place, severity))
 
     def _state_opened(self, event: ev.StateOpened) -> None:
-        self.states[event.state] = event
         key = (event.plugin, event.file, self._edits)
         if key not in self.scripts:
             if event.file not in self._files or event.plugin not in self.declarations:
@@ -107,31 +82,6 @@ class Run:
     def _call_started(self, event: ev.CallStarted) -> None:
         if event.built_in and event.job is not None:
             self.staged_jobs.add(event.job)
-        hook, state = self._hooks.get((event.plugin, event.hook)), self.states.get(event.state)
-        if hook and state and not event.built_in:
-            self.calls[event.call] = Call(
-                event.call, event.plugin, hook, state, event.time_us, event.job, event.command,
-                event.locked, event.deadline_us, event.payload is not None, event.place,
-            )  # fmt: skip
-
-    def _call_ended(self, event: ev.CallEnded) -> None:
-        if call := self.calls.get(event.call):
-            call.place, call.rc = event.place or call.place, event.rc
-            for started in [started for started in self._commands.values() if started.call == call.id]:
-                self._time_command(self._commands.pop(started.command), event.time_us)
-
-    def _command_started(self, event: ev.CommandStarted) -> None:
-        if event.call in self.calls:
-            self._commands[event.command] = event
-
-    def _command_ended(self, event: ev.CommandEnded) -> None:
-        if started := self._commands.pop(event.command, None):
-            self._time_command(started, event.time_us)
-
-    def _time_command(self, started: ev.CommandStarted, end_us: int) -> None:
-        call = self.call(started.call)
-        if call and end_us - started.time_us > call.slowest_us:
-            call.slowest, call.slowest_us = started, end_us - started.time_us
 
     def _file_changed(self, event: ev.ProjectFileChanged) -> None:
         self._files[event.file] = event.content

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from workbench.findings.call_index import Call
 from workbench.findings.rule import EventRule
-from workbench.findings.run import Call, Handlers, Run, problem_at
+from workbench.findings.run import Handlers, Run, problem_at
 from workbench.findings.source.facts import Script, VariableUse
 from workbench.findings.source.values import Cell
 from workbench.trace import events as ev

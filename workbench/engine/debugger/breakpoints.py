@@ -107,7 +107,7 @@ class Breakpoints:
         return here
 
     def _hook(self, call: int | None) -> str:
-        return self._run.history.catch_up().calls[call].hook if call else ""
+        return self._run.history.catch_up().calls[call].hook.name if call else ""
 
     def _stops(self, breakpoint: Breakpoint, pause: Pause) -> bool:
         if breakpoint.condition:

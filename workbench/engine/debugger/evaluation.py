@@ -59,7 +59,7 @@ class Evaluator(ScriptLocator):
             return Result(None, "no script is paused here")
         pause = self.inspector.pause(thread)
         if pause and pause.ended:
-            expression = _with_arguments(expression, self._history.calls[pause.ended.call].stack)
+            expression = _with_arguments(expression, self._history.calls[pause.ended.call].arguments)
         if (seen := self.inspector.look(state, expression, frame)) is not None:
             return Result(row_of(seen.values[0]) if seen.values else None, seen.error, seen.truthy)
         return _forked(lambda: self.inspector.execute(state, expression, frame, may_wait=False))

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from workbench.findings.call_index import Call
 from workbench.findings.rule import CallRule, Rules, sentences
-from workbench.findings.run import Call, Handlers, Run
+from workbench.findings.run import Handlers, Run
 from workbench.findings.source.facts import Script
 from workbench.plugins.burst_buffer import hooks
 from workbench.trace import events as ev

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
+from workbench.findings.call_index import Call
 from workbench.findings.delays import slowest_command
 from workbench.findings.rule import CallRule, Rules, sentences
-from workbench.findings.run import Call, Handlers, Run, problem_at
+from workbench.findings.run import Handlers, Run, problem_at
 from workbench.findings.source.facts import Access, Script
 from workbench.plugins.hres.hooks import SLOW_MAINTENANCE_WARNING
 from workbench.trace import events as ev

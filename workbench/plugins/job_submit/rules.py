@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from workbench.findings.call_index import Call
 from workbench.findings.rule import EventRule, Rules
-from workbench.findings.run import Call, Handlers, Run, problem_at
+from workbench.findings.run import Handlers, Run, problem_at
 from workbench.findings.source import syntax
 from workbench.findings.source.facts import Script, Site
 from workbench.plugins.job_submit.hooks import SUBMIT

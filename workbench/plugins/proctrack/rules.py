@@ -1,7 +1,7 @@
 """Results that proctrack/lua reads otherwise than they look."""
 
+from workbench.findings.call_index import Call
 from workbench.findings.rule import CallRule, Rules
-from workbench.findings.run import Call
 from workbench.plugins.proctrack import hooks
 from workbench.trace import events as ev
 from workbench.trace.problems import RuleId

@@ -1,7 +1,7 @@
 """Traps that only switch/lua has."""
 
+from workbench.findings.call_index import Call
 from workbench.findings.rule import CallRule, Rules
-from workbench.findings.run import Call
 from workbench.plugins.switch import hooks
 from workbench.trace import events as ev
 from workbench.trace.problems import RuleId

@@ -1,7 +1,7 @@
 """Traps that only the task stack has."""
 
+from workbench.findings.call_index import Call
 from workbench.findings.rule import CallRule, Rules
-from workbench.findings.run import Call
 from workbench.plugins.task import hooks
 from workbench.trace import events as ev
 from workbench.trace.problems import RuleId

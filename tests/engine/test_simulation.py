@@ -1,0 +1,104 @@
+"""The states of the run loop, and what a run still knows once it has freed its events."""
+
+from itertools import groupby
+
+import pytest
+
+from tests.engine.projects import CONF, ONE_JOB, hres_setup, project
+from tests.support import events_of, failures, play_project
+from workbench.engine import limits
+from workbench.engine.options import Options
+from workbench.engine.plan import Plan
+from workbench.engine.run import Run, RunState, play
+from workbench.trace import events as ev
+from workbench.trace import journal
+
+LUA_ERROR = "function hres_node_job_epilog() return undefined.field end"
+
+
+class StateRecorder:
+    """Records each state that a run is in when it visits, and gives an action in the states of `actions`."""
+
+    alarm_step = 0
+
+    def __init__(self, run, actions):
+        self.run, self.actions, self.seen = run, dict(actions), []
+
+    def visit(self):
+        self.seen.append(self.run.state)
+        action = self.actions.pop(self.run.state, None)
+        return action and journal.Entry(self.run.sim.step, self.run.sim.now_us, action)
+
+
+def states_of(actions=(), **options):
+    run = Run(Plan(hres_setup()), options=Options(**options))
+    recorder = StateRecorder(run, actions)
+    run.play(recorder)
+    states = [state.name for state, _ in groupby([*recorder.seen, run.state])]
+    run.close()
+    return states
+
+
+def test_a_plain_run_finishes():
+    assert states_of() == ["RUNNING", "FINISHED"]
+
+
+def test_an_action_continues_a_finished_run():
+    states = states_of({RunState.FINISHED: journal.RunCommand("squeue")})
+    assert states == ["RUNNING", "FINISHED", "AFTER_ACTION", "RUNNING", "FINISHED"]
+
+
+def test_a_held_thread_blocks_the_run_which_finishes_if_nothing_releases_it():
+    states = states_of({RunState.RUNNING: journal.HoldThread("scenario", held=True)})
+    assert states == ["RUNNING", "AFTER_ACTION", "BLOCKED", "FINISHED"]
+
+
+def test_a_run_stops_after_its_last_step():
+    assert states_of(last_step=5) == ["RUNNING", "STOPPED"]
+
+
+def test_no_action_continues_a_run_that_passed_a_limit(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_EVENTS", 10)
+    assert states_of({RunState.STOPPED: journal.RunCommand("squeue")}) == ["RUNNING", "STOPPED"]
+
+
+class EventReleaser:
+    """Frees all events at each visit, after it has copied them as a reader would."""
+
+    alarm_step = 0
+
+    def __init__(self, run):
+        self.run, self.events = run, []
+
+    def visit(self):
+        self.events += self.run.sim.events[len(self.events) :]
+        self.run.forget(len(self.events))
+
+
+def test_expectations_and_findings_do_not_need_the_freed_events():
+    steps = "  - until_idle: true\n  - expect_call: {hook: hres_node_job_epilog, outcome: error, count: 1}\n"
+    setup = hres_setup(LUA_ERROR, ONE_JOB + steps + "  - expect_finding: {rule: lua-error}\n")
+    run, plain = Run(Plan(setup)), play(setup)
+    reader = EventReleaser(run)
+    run.play(reader)
+    assert failures(plain) == []
+    assert (reader.events, run.findings()) == (plain.events, plain.findings)
+    assert {type(event) for event in run.sim.events} == {ev.Event}
+    with_arguments = {call.id for call in run.history.calls.values() if call.arguments}
+    assert len(with_arguments) < len(run.history.calls) / 2
+    run.close()
+
+
+@pytest.mark.parametrize(("outcome", "passes"), [("failed", True), ("ok", False)])
+def test_a_call_can_be_expected_of_a_plugin_that_an_edit_enables(outcome, passes):
+    scenario = (
+        "steps:\n  - sleep: 5\n  - restart: slurmctld\n  - run: sbatch job.sh\n    exit: 1\n"
+        f"  - expect_call: {{hook: slurm_job_submit, outcome: {outcome}}}\n"
+    )
+    script = "function slurm_job_submit() return slurm.ERROR end function slurm_job_modify() return 0 end"
+    edit = journal.SaveFile("slurm.conf", f"{CONF}JobSubmitPlugins=lua\n".encode())
+    files = project(scenario=scenario, **{"job_submit.lua": script})
+    trace = play_project(files, journal=[journal.Entry(0, 1_000_000, edit)])
+    assert [declaration.kind for declaration in trace.header.declarations] == ["hres"]
+    assert "slurm_job_submit" in {call.hook for call in events_of(trace, ev.CallStarted)}
+    assert (not failures(trace)) == passes
