@@ -27,8 +27,14 @@ JOB = {"id": 3, "account": None, "config": {"a": "b"}, "layers": [{"name": "rack
     ],
 )
 def test_results_are_read_as_c_reads_them(expression, kind, truthy, number, integer, data):
-    (it,) = Bench(hook(f"return {expression}")).call(results=1).results
-    assert (it.type, it.truthy, it.number, it.integer, it.data) == (kind, truthy, number, integer, data)
+    (got,) = Bench(hook(f"return {expression}")).call(results=1).results
+    assert (got.type, got.truthy, got.number, got.integer, got.data) == (
+        kind,
+        truthy,
+        number,
+        integer,
+        data,
+    )
 
 
 @pytest.mark.parametrize("version", VERSIONS)
@@ -76,8 +82,8 @@ def test_a_list_is_read_back_by_position_and_truth(version):
         None,
         {"down": False, "off": True},
     ]
-    assert [it.name for it in bench.events(CallStarted)[0].stack] == ["job", "hook", "job"]
-    assert [it.name for it in bench.events(CallEnded)[0].stack] == ["job", "error"]
+    assert [value.name for value in bench.events(CallStarted)[0].stack] == ["job", "hook", "job"]
+    assert [value.name for value in bench.events(CallEnded)[0].stack] == ["job", "error"]
 
 
 def test_snapshots_spell_values_as_lua_does_and_are_shared():
@@ -85,7 +91,7 @@ def test_snapshots_spell_values_as_lua_does_and_are_shared():
     bench.call(JOB, Proxy.of({"HOME": "/root"}))
     bench.call(dict(JOB))
     first, second = bench.events(CallStarted)
-    assert [it.text for it in first.stack] == [
+    assert [value.text for value in first.stack] == [
         "function hook",
         '{id = 3, config = {a = "b"}, layers = {{name = "rack"}, {name = "row"}}}',
         '{HOME = "/root"}',
@@ -158,15 +164,15 @@ def test_a_write_to_a_read_only_proxy_only_shadows():
 def test_evidence(version, body, evidence):
     bench = Bench(hook(f"\n{body}"), version)
     bench.call(JOB, Proxy.of({}))
-    assert [(it.what, it.name) for it in bench.events(Observed)] == evidence
-    assert all((it.call, it.place.line) == (1, 2) for it in bench.events(Observed))
+    assert [(event.what, event.name) for event in bench.events(Observed)] == evidence
+    assert all((event.call, event.place.line) == (1, 2) for event in bench.events(Observed))
 
 
 def test_a_global_of_an_earlier_call_names_that_call():
     bench = Bench("limit = 5\n" + hook("if job then last = job else return last, limit end"))
     bench.call(7)
     bench.call(None)
-    assert [(it.what, it.call, it.detail) for it in bench.events(Observed)] == [
+    assert [(event.what, event.call, event.detail) for event in bench.events(Observed)] == [
         ("global-set", 1, ""),
         ("global-read", 2, "1"),
     ]
@@ -181,7 +187,7 @@ def test_a_top_level_gives_its_evidence_once():
                 state.call(HOOK, []).finish(0)
 
     bench.play(call_twice)
-    assert [(it.what, it.call) for it in bench.events(Observed)] == [("global-absent", None)]
+    assert [(event.what, event.call) for event in bench.events(Observed)] == [("global-absent", None)]
 
 
 @pytest.mark.parametrize("version", VERSIONS)

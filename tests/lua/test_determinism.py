@@ -61,5 +61,5 @@ def test_the_order_of_a_table_does_not_depend_on_those_walked_before(version, se
         return seen
     end """
     sets = ["gfedcba", "abcdefg", "abcdef", "abcdefh", "abcdef1", "abcdefgh", "hgfedcba"]
-    together = answer(walk + "return " + ", ".join(f'walk("{it}")' for it in sets), version, seed=seed)
-    assert together == tuple(answer(walk + f'return walk("{it}")', version, seed=seed) for it in sets)
+    together = answer(walk + "return " + ", ".join(f'walk("{keys}")' for keys in sets), version, seed=seed)
+    assert together == tuple(answer(walk + f'return walk("{keys}")', version, seed=seed) for keys in sets)

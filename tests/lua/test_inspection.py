@@ -89,7 +89,7 @@ def test_cyclic_tables_and_proxies_open_lazily(version):
         huge = inspector.execute(1, "local t = {} for i = 1, 20000 do t[i] = i end return t").values[0]
         page, total = huge.table.page(15000, 2)
         own = inspector.globals(1).page()[0]
-        return [shown(it) for it in (ring.page(0, 1)[0], tables["env"].page()[0], page, own)], total
+        return [shown(page) for page in (ring.page(0, 1)[0], tables["env"].page()[0], page, own)], total
 
     (pages, total), _, _ = run_to(17, look, version)
     assert pages == [
@@ -144,8 +144,10 @@ def test_looking_answers_plain_expressions_and_refuses_the_rest(version):
         "pcall(add, 1)",
         "rawset(ring, 1, 1)",
     ]
-    found, _, _ = run_to(17, lambda inspector, _: [inspector.look(1, it) for it in plain + others], version)
-    assert [it.values[0].text for it in found[:5]] == ["true", '"/ROOT"', "14", "true", "nil"]
+    found, _, _ = run_to(
+        17, lambda inspector, _: [inspector.look(1, text) for text in plain + others], version
+    )
+    assert [result.values[0].text for result in found[:5]] == ["true", '"/ROOT"', "14", "true", "nil"]
     assert found[5].error.startswith("attempt to index")
     assert "near" in found[6].error
     assert found[7:] == [None] * len(others)
@@ -166,7 +168,9 @@ def test_the_prompt_changes_variables_and_takes_no_steps(version, line, frame, s
 
 @every_version
 def test_the_prompt_sets_a_local_of_the_main_thread(version):
-    _, call, _ = run_to(2, lambda it, _: it.execute(1, "x = x + 1"), version, hook("local x = 1\nreturn x"))
+    _, call, _ = run_to(
+        2, lambda inspector, _: inspector.execute(1, "x = x + 1"), version, hook("local x = 1\nreturn x")
+    )
     assert call.results[0].integer == 2
 
 

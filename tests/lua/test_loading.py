@@ -118,9 +118,9 @@ def test_a_failure_in_a_module_has_its_frames_and_locals(version):
     bench.call(7)
     inner, outer = bench.events(CallEnded)[0].failure.frames
     assert (inner.function, inner.place) == ("check", Place("util.lua", 3))
-    assert [(it.name, it.text) for it in inner.locals] == [("name", '"abc"'), ("size", "3")]
+    assert [(value.name, value.text) for value in inner.locals] == [("name", '"abc"'), ("size", "3")]
     assert (outer.function, outer.place) == ("hook", Place("site.lua", 2))
-    assert [it.text for it in outer.locals] == ["7", "nil", "function <util.lua:1>"]
+    assert [value.text for value in outer.locals] == ["7", "nil", "function <util.lua:1>"]
 
 
 def test_the_last_line_of_a_call_may_be_in_a_module():

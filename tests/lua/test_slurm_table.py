@@ -29,8 +29,8 @@ def test_helpers_give_what_slurm_gave(function):
     for text in RECORDED[function]:
         ok, result = bench.call(text).results
         found[text] = as_recorded(result) if ok.truthy else {"error": result.text}
-    assert {text: repr(it) for text, it in found.items()} == {
-        t: repr(it) for t, it in RECORDED[function].items()
+    assert {text: repr(value) for text, value in found.items()} == {
+        t: repr(value) for t, value in RECORDED[function].items()
     }
 
 

@@ -132,10 +132,10 @@ local function f(n) if n == 0 then return tostring(n) end return f(n - 1) end re
 @pytest.mark.parametrize("version", VERSIONS)
 def test_scripts_cannot_tell_the_prelude_from_lua(version):
     expected = {snippet: stock_answer(snippet, version) for snippet in SNIPPETS}
-    compiled = {snippet: it for snippet, it in expected.items() if it != "does not compile"}
+    compiled = {snippet: value for snippet, value in expected.items() if value != "does not compile"}
     found = {snippet: answer(f"\n{snippet}", version) for snippet in compiled}
     assert len(compiled) >= len(SNIPPETS) - 1
-    assert {snippet: None if it == () else it for snippet, it in found.items()} == compiled
+    assert {snippet: None if value == () else value for snippet, value in found.items()} == compiled
 
 
 @pytest.mark.parametrize(

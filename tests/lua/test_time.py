@@ -112,7 +112,7 @@ def test_only_the_first_of_many_spinning_calls_runs_to_the_limit(version):
     for node in range(9):
         bench.sim.spawn(f"n{node}", "head", spin)
     bench.play(spin)
-    assert [it.time_us // SECOND for it in bench.events(CallEnded)] == [5] * 10
+    assert [event.time_us // SECOND for event in bench.events(CallEnded)] == [5] * 10
     assert bench.sim.step < 600_000
 
 
@@ -147,7 +147,7 @@ def test_a_timeout_names_the_callers_line(version):
 def test_an_endless_call_without_a_deadline_hangs(version, loop):
     bench = Bench(hook(f"\n{loop}"), version, limits=FEW_LINES)
     assert bench.call() is None
-    assert [(it.what, it.call, it.place) for it in bench.events(Observed)] == [
+    assert [(event.what, event.call, event.place) for event in bench.events(Observed)] == [
         ("hang", 1, Place("site.lua", 2))
     ]
     assert not bench.thread.done
@@ -235,7 +235,7 @@ def test_two_threads_never_share_a_state_at_once(version):
 def test_a_call_that_needs_its_own_state_hangs(version):
     bench = Bench(hook("\nslurm.submit()"), version, extras={"submit": lambda: bench.call_now()})
     assert bench.call() is None
-    assert [(it.what, it.place.line) for it in bench.events(Observed)] == [("hang", 2)]
+    assert [(event.what, event.place.line) for event in bench.events(Observed)] == [("hang", 2)]
     bench.sim.close()
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
+from msgspec import Struct
+
 from workbench.host.process import Log
 from workbench.lua.host import LuaHost
 from workbench.lua.runtime.state_handle import StateHandle
@@ -27,7 +29,7 @@ class CallSite(NamedTuple):
     built_in: bool = False
 
 
-class PcallResult(NamedTuple):
+class PcallResult(Struct):
     """How a protected call in Lua ended."""
 
     values: list[object]  # The results, or the error.

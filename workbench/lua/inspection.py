@@ -47,6 +47,8 @@ class Position(NamedTuple):
 
 
 class Variable(NamedTuple):
+    """A named Lua value as the debugger shows it."""
+
     name: str
     type: str
     text: str
@@ -67,6 +69,8 @@ class Table(NamedTuple):
 
 
 class Evaluation(NamedTuple):
+    """The values or the error that the user's own Lua code gave."""
+
     values: list[Variable]
     error: str = ""
     truthy: bool = False  # Of the first value.

@@ -56,9 +56,8 @@ class LuaState:
         lua.add_state(self._handle)
 
     def run_top_level(self, bytecode: bytes) -> PcallResult:
-        body = self.interpreter.enter(
-            b"prelude/core", b"load_script", bytecode, b"@" + to_bytes(self._config.path)
-        )
+        chunk_name = b"@" + to_bytes(self._config.path)
+        body = self.interpreter.enter(b"prelude/core", b"load_script", bytecode, chunk_name)
         if self._config.print_logs:
             self.interpreter.enter(b"prelude/globals", b"print_to_log")
         for name in self._config.inert_globals:
@@ -94,12 +93,8 @@ class LuaState:
         `results` is how many Slurm asks for; None takes all. `timeout_s` is the deadline that Slurm's count
         hook enforces; for one that kills the process, see `ChildSupervisor`.
         """
-        sim, config, interpreter, snapshots = (
-            self._sim,
-            self._config,
-            self.interpreter,
-            self._handle.snapshots,
-        )
+        sim, config = self._sim, self._config
+        interpreter, snapshots = self.interpreter, self._handle.snapshots
         if self._handle.activity in self._lua.activities.get(sim.current, ()):
             self._gateway.hang("it waits for a command that needs this very script to answer")
         self._idle.wait_until(lambda: self._handle.activity is None)
@@ -148,7 +143,7 @@ class LuaState:
             raise
         finally:
             thread.call = outer_call
-        result = result._replace(place=result.place or defined_at)
+        result.place = result.place or defined_at
         return Call(
             lua=self._lua,
             state=self._handle,
@@ -179,9 +174,8 @@ class LuaState:
     ) -> PcallResult:
         """Run a Lua function on the current thread. `base_us` is the time that it takes besides its lines."""
         state, lua = self._handle, self._lua
-        budget = LineBudget(
-            self._sim, lua.loop_limits[self._config.path, name], deadline_us, self._gateway.hang
-        )
+        limits = lua.loop_limits[self._config.path, name]
+        budget = LineBudget(self._sim, limits, deadline_us, self._gateway.hang)
         activity = state.activity = Activity(state, name, call, budget)
         activities = lua.activities.setdefault(thread := self._sim.current, [])
         activities.append(activity)
@@ -206,16 +200,13 @@ class LuaState:
             if self._close_requested and not self.alive:
                 self.close(killed=True)
         place = lua.source_map.place_of(source, line) if source and line else None
-        if exception or not (ok or activity.forced_results is not None):
+        forced = activity.forced_results
+        if exception or not (ok or forced is not None):
             result = self._failure(activity, exception, values[0] if values else None, place)
         else:
-            result = PcallResult(
-                values if activity.forced_results is None else activity.forced_results, place
-            )
+            result = PcallResult(values if forced is None else forced, place)
         if budget.timed_out:
-            return result._replace(
-                timeout=Timeout(activity.timed_out_at, budget.skip_reason, budget.line_limit)
-            )
+            result.timeout = Timeout(activity.timed_out_at, budget.skip_reason, budget.line_limit)
         return result
 
     def _failure(

@@ -14,6 +14,8 @@ _BOOLEAN, _STRINGS, _NUMBERS = 1, (4, 20), (3, 19)
 
 
 class Prototype(NamedTuple):
+    """Where one function's instructions and line numbers are in the bytecode."""
+
     code_at: int
     lines_at: int
     lines: tuple[int, ...]  # One for each instruction.

@@ -60,6 +60,8 @@ class Stream:
 
 
 class FileStream(Stream):
+    """An open file on the simulated machine."""
+
     def __init__(self, files: Callable[[], FileTree], path: str, node: Node, mode: bytes) -> None:
         super().__init__()
         self._files, self._path, self._node = files, path, node
