@@ -3,9 +3,11 @@
 import json
 from pathlib import Path
 
+from tests import support
 from tests.support import events_of, log_of, play_project
 from workbench.trace.events import CommandEnded, CommandStarted
 
+TESTS = Path(support.__file__).parent
 NODES = """\
 SelectTypeParameters=CR_CPU
 GresTypes=gpu
@@ -69,5 +71,6 @@ class Site:
 
 
 def facts(name):
-    tests = Path(__file__).parent.parent
-    return json.loads(next(tests.glob(f"*/facts/{name}.json")).read_text().replace("<PROJECT>", "/etc/slurm"))
+    return json.loads(
+        next(TESTS.glob(f"**/facts/{name}.json")).read_text().replace("<PROJECT>", "/etc/slurm")
+    )

@@ -1,11 +1,10 @@
 """Every field reads, and takes writes, as it did on a real Slurm."""
 
 import json
-from pathlib import Path
 
 import pytest
 
-from tests.submit.site import Site, cli_filter, facts, job_submit, jobcomp
+from tests.submit.site import TESTS, Site, cli_filter, facts, job_submit, jobcomp
 from tests.support import events_of
 from workbench.plugins.cli_filter.hooks import PRE_SUBMIT
 from workbench.plugins.job_submit.hooks import DECLARATION, MODIFY, SUBMIT
@@ -138,7 +137,7 @@ def test_declarations_have_the_recorded_names_and_types(field, file, part):
     ],
 )
 def test_what_each_kind_adds_to_the_slurm_table(kind, added):
-    common = json.loads((Path(__file__).parent.parent / "lua" / "recorded.json").read_text())["slurm"]
+    common = json.loads((TESTS / "lua" / "recorded.json").read_text())["slurm"]
     site = Site(kind("for name in pairs(slurm) do print(name) end"), "sbatch job.sh", {"until_idle": True})
     names = "".join(it.text for it in events_of(site.trace, Printed)).split()
     older = [name for name in names if name in common or not name.startswith("ESLURM_")]

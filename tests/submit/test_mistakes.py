@@ -1,17 +1,15 @@
 """Each kind of mistake is found at the user's own line, and its nearest correct twin is not."""
 
-from pathlib import Path
-
 import pytest
 from msgspec.structs import replace
 
-from tests.submit.site import Site, cli_filter, job_submit, jobcomp
+from tests.submit.site import TESTS, Site, cli_filter, job_submit, jobcomp
 from workbench.engine.opening import open_path
 from workbench.engine.run import play
 from workbench.findings import lint
 from workbench.plugins import KINDS
 
-REPORTS = Path(__file__).parent.parent / "conformance" / "reports"
+REPORTS = TESTS / "conformance" / "reports"
 STEPS = (
     "sbatch -H -A a --comment=b --gres=gpu:1 -t 5 -o %j.out job.sh",
     "sbatch -H job.sh",

@@ -94,7 +94,7 @@ def _create(controller: Controller, request: JobRequest, user: User, messages: l
         raise Refused("ESLURM_MAX_JOB_COUNT")
     array_tasks, array_limit = read_array(controller, request)
     partition = open_partition(controller, request, user, messages)
-    shape = checked_shape(controller, request, partition)
+    needs = checked_shape(controller, request, partition)
     if request.reservation:
         if request.reservation not in controller.reservations:
             raise Refused("ESLURM_RESERVATION_INVALID")
@@ -105,7 +105,7 @@ def _create(controller: Controller, request: JobRequest, user: User, messages: l
     for plugin in controller.plugins:
         plugin.check_request(request, user, messages)
     sluid = controller.new_sluid()
-    job = Job(controller.next_job_id, request, user, sluid, sluid, controller.now, shape, licenses)
+    job = Job(controller.next_job_id, request, user, sluid, sluid, controller.now, needs, licenses)
     controller.next_job_id += 1
     job.dependency = dependency
     job.begin_time = request.begin_time or 0

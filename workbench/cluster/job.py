@@ -75,8 +75,8 @@ class Run(Struct, eq=False):
 
     def memory_limit_mb(self, node: str) -> int:
         """What the job may use there, whether or not the scheduler counts memory."""
-        share, shape = self.shares[node], self.job.shape
-        asked = shape.memory_per_node or shape.memory_per_cpu * share.cpus
+        share, needs = self.shares[node], self.job.shape
+        asked = needs.memory_per_node or needs.memory_per_cpu * share.cpus
         return share.memory_mb or asked or share.node.conf.memory_mb
 
 

@@ -115,16 +115,16 @@ def _apply(
         setattr(new, name, None if value == "" else value)
     if request.min_mem_per_node is not None:
         new.min_mem_per_cpu = None
-    shape, licenses, dependency = job.shape, job.licenses, job.dependency
+    needs, licenses, dependency = job.shape, job.licenses, job.dependency
     if job.state == JobState.PENDING:
-        shape = checked_shape(controller, new, open_partition(controller, new, job.user, messages))
+        needs = checked_shape(controller, new, open_partition(controller, new, job.user, messages))
     if request.licenses is not None and new.licenses != job.request.licenses:
         licenses = _checked_license_change(controller, job, new.licenses)
     if request.dependency is not None:
         dependency = dependencies.normalise(controller, new.dependency)
     if job.run and job.active and licenses is not job.licenses:
         _recharge(controller, job.run, licenses)
-    job.request, job.shape, job.licenses, job.dependency = new, shape, licenses, dependency
+    job.request, job.shape, job.licenses, job.dependency = new, needs, licenses, dependency
     if request.min_mem_per_node and job.run and job.active:
         _lower_memory(controller, job.run, request.min_mem_per_node)
     if request.begin_time is not None:
@@ -136,8 +136,8 @@ def _apply(
 def _checked_license_change(controller: Controller, job: Job, text: str | None) -> LicenseRequest:
     """A running job may only exchange plain licenses."""
     licenses = checked_licenses(controller, text, job)
-    wants = (*job.licenses.wants, *licenses.wants)
-    if job.active and not all(want.name in controller.conf.licenses for want in wants):
+    demands = (*job.licenses.wants, *licenses.wants)
+    if job.active and not all(demand.name in controller.conf.licenses for demand in demands):
         raise Refused("ESLURM_JOB_NOT_PENDING")
     return licenses
 
@@ -153,7 +153,7 @@ def _recharge(controller: Controller, alloc: Run, licenses: LicenseRequest) -> N
     resources = controller.resources
     cause = controller.cause(f"the licenses of job {alloc.job.id} were changed")
     resources.book(alloc.job.id, alloc.charges, cause, taken=False)
-    alloc.charges = [resources.plan(want, 0) for want in licenses.wants[: 1 if licenses.either else None]]
+    alloc.charges = [resources.plan(demand, 0) for demand in licenses.wants[: 1 if licenses.either else None]]
     resources.book(alloc.job.id, alloc.charges, cause)
 
 

@@ -31,7 +31,7 @@ class LicenseRequest(Struct, frozen=True):
 
     def __str__(self) -> str:
         joint = "|" if self.either else ";"
-        return joint.join(f"{want.name}:{want.count}{want.args_text}" for want in self.wants)
+        return joint.join(f"{demand.name}:{demand.count}{demand.args_text}" for demand in self.wants)
 
 
 NO_LICENSES = LicenseRequest(())
@@ -54,17 +54,17 @@ def parse_request(text: str, variable: Callable[[str, str], int | None]) -> Lice
     either = "|" in text
     if either and re.search(r"[,;(\[]", text):
         raise BadRequest("`|` cannot stand together with `,`, `;`, `(` or `[`")
-    wants: dict[str, Want] = {}
+    demands: dict[str, Want] = {}
     for item in filter(None, text.split("|") if either else _SEPARATOR.split(text)):
-        want = _parse_item(item, variable)
-        if want.count == 0:
+        demand = _parse_item(item, variable)
+        if demand.count == 0:
             continue
-        if earlier := wants.get(want.name):
-            if earlier.args and want.args:
-                raise BadRequest(f"{want.name} is given arguments twice")
-            want = Want(want.name, earlier.count + want.count, earlier.args or want.args)
-        wants[want.name] = want
-    return LicenseRequest(tuple(wants.values()), either)
+        if earlier := demands.get(demand.name):
+            if earlier.args and demand.args:
+                raise BadRequest(f"{demand.name} is given arguments twice")
+            demand = Want(demand.name, earlier.count + demand.count, earlier.args or demand.args)
+        demands[demand.name] = demand
+    return LicenseRequest(tuple(demands.values()), either)
 
 
 def _parse_item(item: str, variable: Callable[[str, str], int | None]) -> Want:

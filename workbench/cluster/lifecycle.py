@@ -20,7 +20,7 @@ def start(
     job: Job,
     partition: Partition,
     chosen: list[Share],
-    wants: tuple[Want, ...],
+    demands: tuple[Want, ...],
     *,
     backfill: bool,
 ) -> Veto | None:
@@ -28,7 +28,7 @@ def start(
     shares = {share.node.name: share for share in chosen}
     mask = controller.nodes.mask(shares)
     minutes = min(job.time_limit or partition.conf.max_minutes, partition.conf.max_minutes)
-    charges = [controller.resources.plan(want, mask) for want in wants]
+    charges = [controller.resources.plan(demand, mask) for demand in demands]
     now = controller.now
     alloc = Run(
         job=job,

@@ -27,22 +27,22 @@ class Impossible(Struct, frozen=True):
 
 
 def _choices(job: Job) -> list[tuple[Want, ...]]:
-    wants = job.licenses.wants
-    return [(want,) for want in wants] if job.licenses.either else [wants]
+    demands = job.licenses.wants
+    return [(demand,) for demand in demands] if job.licenses.either else [demands]
 
 
-def _budget(controller: Controller, wants: tuple[Want, ...], empty: bool) -> TreeBudget | None:
-    for want in wants:
-        if (resource := controller.resources.by_name[want.name]).mode == 3:
-            return TreeBudget(resource, want.count, empty)
+def _budget(controller: Controller, demands: tuple[Want, ...], empty: bool) -> TreeBudget | None:
+    for demand in demands:
+        if (resource := controller.resources.by_name[demand.name]).mode == 3:
+            return TreeBudget(resource, demand.count, empty)
     return None
 
 
 def place(controller: Controller, job: Job, partition: Partition, available: int) -> Placement | Veto:
     """`available` is the nodes in service, less those that the pass keeps for earlier jobs."""
     veto = None
-    for wants in _choices(job):
-        outcome = _place(controller, job, wants, partition, available)
+    for demands in _choices(job):
+        outcome = _place(controller, job, demands, partition, available)
         if isinstance(outcome, Placement):
             return outcome
         veto = veto or outcome
@@ -50,28 +50,30 @@ def place(controller: Controller, job: Job, partition: Partition, available: int
 
 
 def _place(
-    controller: Controller, job: Job, wants: tuple[Want, ...], partition: Partition, available: int
+    controller: Controller, job: Job, demands: tuple[Want, ...], partition: Partition, available: int
 ) -> Placement | Veto:
-    nodes, shape, candidates = controller.nodes, job.shape, partition.mask & available
+    nodes, needs, candidates = controller.nodes, job.shape, partition.mask & available
     serving = -1
-    for want in wants:
-        resource = controller.resources.by_name.get(want.name)
-        if resource is None or (resource.mode == PLAIN and want.count > resource.layers[0].free):
-            return Veto(Cause(f"too few {want.name} licenses are free"), JobReason.LICENSES)
-        serving &= resource.serving(want.count)
-    shares = choose(shape, candidates & serving & nodes.with_room, nodes, _budget(controller, wants, False))
-    return Placement(shares, wants) if shares else _obstacle(controller, job, wants, partition, candidates)
+    for demand in demands:
+        resource = controller.resources.by_name.get(demand.name)
+        if resource is None or (resource.mode == PLAIN and demand.count > resource.layers[0].free):
+            return Veto(Cause(f"too few {demand.name} licenses are free"), JobReason.LICENSES)
+        serving &= resource.serving(demand.count)
+    shares = choose(needs, candidates & serving & nodes.with_room, nodes, _budget(controller, demands, False))
+    return (
+        Placement(shares, demands) if shares else _obstacle(controller, job, demands, partition, candidates)
+    )
 
 
 def _obstacle(
-    controller: Controller, job: Job, wants: tuple[Want, ...], partition: Partition, candidates: int
+    controller: Controller, job: Job, demands: tuple[Want, ...], partition: Partition, candidates: int
 ) -> Veto:
-    nodes, shape = controller.nodes, job.shape
+    nodes, needs = controller.nodes, job.shape
 
     def could_ever_fit(mask: int) -> bool:
-        return choose(shape, mask, nodes, empty=True) is not None
+        return choose(needs, mask, nodes, empty=True) is not None
 
-    resources = [(controller.resources.by_name[want.name], want) for want in wants]
+    resources = [(controller.resources.by_name[demand.name], demand) for demand in demands]
     for resource, _ in resources:
         switched_off = resource.disabled or any(layer.disabled for layer in resource.layers)
         if switched_off and not could_ever_fit(partition.mask & resource.serving(0)):
@@ -79,49 +81,49 @@ def _obstacle(
                 Cause(f"the layers of {resource.name} that could serve it are disabled"),
                 JobReason.HRES_DISABLED,
             )
-    if candidates.bit_count() < shape.min_nodes:
+    if candidates.bit_count() < needs.min_nodes:
         cause = Cause("too few nodes are in service and not kept for earlier jobs")
         return Veto(cause, JobReason.RESOURCES, _TOO_FEW_NODES, lacks_nodes=True)
     if not could_ever_fit(candidates):
-        out = (shape.required or partition.mask) & ~nodes.in_service
+        out = (needs.required or partition.mask) & ~nodes.in_service
         detail = f"UnavailableNodes:{compress(nodes.names(out))}" if out else "May be reserved for other job"
         cause = Cause("nodes that it needs are out of service or kept for an earlier job")
         return Veto(cause, JobReason.REQ_NODE_NOT_AVAIL, f"ReqNodeNotAvail, {detail}")
-    for resource, want in resources:
+    for resource, demand in resources:
         if resource.mode in (1, 2):
-            candidates &= resource.serving(want.count)
+            candidates &= resource.serving(demand.count)
             if not could_ever_fit(candidates):
-                cause = Cause(f"no layer of {want.name} has {want.count} free for its nodes")
+                cause = Cause(f"no layer of {demand.name} has {demand.count} free for its nodes")
                 return Veto(
                     cause, JobReason.REQ_NODE_NOT_AVAIL, "ReqNodeNotAvail, May be reserved for other job"
                 )
     tree = next((resource.name for resource, _ in resources if resource.mode == 3), None)
-    if tree and choose(shape, candidates & nodes.with_room, nodes):
+    if tree and choose(needs, candidates & nodes.with_room, nodes):
         return Veto(Cause(f"the layers of {tree} have too little room"), JobReason.RESOURCES)
     return Veto(Cause("the nodes that it could use are busy"), JobReason.RESOURCES)
 
 
 def why_impossible(controller: Controller, job: Job) -> Impossible | None:
     """Why no partition of the job could run it even if nothing else ran; None if one could, or may later."""
-    nodes, shape = controller.nodes, job.shape
+    nodes, needs = controller.nodes, job.shape
     usable = 0
     for partition in (controller.partitions[name] for name in job.partitions):
         if any(
-            choose(shape, partition.mask, nodes, _budget(controller, wants, True), empty=True)
-            for wants in _choices(job)
+            choose(needs, partition.mask, nodes, _budget(controller, demands, True), empty=True)
+            for demands in _choices(job)
         ):
             return None
         members = list(nodes.members(partition.mask))
-        if shape.min_nodes > len(members):
+        if needs.min_nodes > len(members):
             return None  # Above the partition's limits: it is accepted, and waits.
-        if shape.min_cpus > sum(node.conf.cpus for node in members) and any(
-            node.conf.cpus >= shape.min_cpus_per_node for node in members
+        if needs.min_cpus > sum(node.conf.cpus for node in members) and any(
+            node.conf.cpus >= needs.min_cpus_per_node for node in members
         ):
             return None
-        usable |= partition.mask & shape.allowed
+        usable |= partition.mask & needs.allowed
     confs = [node.conf for node in nodes.members(usable)]
-    if confs and all(conf.cpus < shape.min_cpus_per_node for conf in confs):
+    if confs and all(conf.cpus < needs.min_cpus_per_node for conf in confs):
         return Impossible("CPU count per node can not be satisfied", told=True)
-    if confs and all(conf.memory_mb < (shape.memory_per_node or shape.memory_per_cpu) for conf in confs):
+    if confs and all(conf.memory_mb < (needs.memory_per_node or needs.memory_per_cpu) for conf in confs):
         return Impossible("Memory specification can not be satisfied", told=True)
     return Impossible("no set of nodes and layers could ever serve its request", told=False)

@@ -60,7 +60,7 @@ class Plugin(NodePlugin):
     def review_update(self, request: JobRequest, job: Job, user: User, messages: list[str]) -> None:
         """Before an update, hold or release is applied. May raise Refused."""
 
-    def refuses_request(self, wants: tuple[Want, ...], job: Job | None) -> Cause | None:
+    def refuses_request(self, demands: tuple[Want, ...], job: Job | None) -> Cause | None:
         """A well-formed license request is submitted, changed or checked again."""
         return None
 

@@ -41,37 +41,37 @@ def open_partition(controller: Controller, request: JobRequest, user: User, mess
 
 
 def partition_limit(
-    controller: Controller, shape: Shape, minutes: int | None, partition: Partition
+    controller: Controller, needs: Shape, minutes: int | None, partition: Partition
 ) -> JobReason | None:
     conf = partition.conf
     if partition.state == PartitionState.DOWN:
         return JobReason.PARTITION_DOWN
     if partition.state == PartitionState.INACTIVE:
         return JobReason.PARTITION_INACTIVE
-    if shape.min_nodes > min(conf.max_nodes, partition.mask.bit_count()) or shape.max_nodes < conf.min_nodes:
+    if needs.min_nodes > min(conf.max_nodes, partition.mask.bit_count()) or needs.max_nodes < conf.min_nodes:
         return JobReason.PARTITION_NODE_LIMIT
     if minutes is not None and minutes > conf.max_minutes:
         return JobReason.PARTITION_TIME_LIMIT
-    if shape.min_cpus > shape.min_nodes:
+    if needs.min_cpus > needs.min_nodes:
         cpus = 0
         for node in controller.nodes.members(partition.mask):
-            if (cpus := cpus + node.conf.cpus) >= shape.min_cpus:
+            if (cpus := cpus + node.conf.cpus) >= needs.min_cpus:
                 return None
         return JobReason.PARTITION_CONFIG
     return None
 
 
 def checked_shape(controller: Controller, request: JobRequest, partition: Partition) -> Shape:
-    shape = shape_of(request, controller.conf, partition.conf, controller.nodes)
-    if shape.required & ~partition.mask:
+    needs = shape_of(request, controller.conf, partition.conf, controller.nodes)
+    if needs.required & ~partition.mask:
         raise Refused("ESLURM_REQUESTED_NODES_NOT_IN_PARTITION")
     if controller.conf.get("EnforcePartLimits", "no").lower() != "no":
-        limit = partition_limit(controller, shape, request.time_limit, partition)
+        limit = partition_limit(controller, needs, request.time_limit, partition)
         if limit == JobReason.PARTITION_NODE_LIMIT:
             raise Refused("ESLURM_INVALID_NODE_COUNT")
         if limit == JobReason.PARTITION_TIME_LIMIT:
             raise Refused("ESLURM_INVALID_TIME_LIMIT")
-    return shape
+    return needs
 
 
 def _read_licenses(controller: Controller, text: str, job: Job | None) -> LicenseRequest | Cause:

@@ -137,12 +137,12 @@ def _outlook(nodes: NodeTable) -> _Outlook:
 
 def _plan(controller: Controller, job: Job, candidates: int, outlook: _Outlook) -> tuple[int, int] | None:
     """The nodes that will be empty soonest, if that is within the window."""
-    shape = job.shape
-    usable = shape.required or candidates & shape.allowed
+    needs = job.shape
+    usable = needs.required or candidates & needs.allowed
     mask = cpus = 0
     for start_time, bit, node_cpus in (entry for entry in outlook if entry[1] & usable):
         mask, cpus = mask | bit, cpus + node_cpus
-        if mask.bit_count() >= shape.min_nodes and cpus >= shape.min_cpus:
+        if mask.bit_count() >= needs.min_nodes and cpus >= needs.min_cpus:
             return (start_time, mask) if 0 < start_time <= controller.now + _BACKFILL_WINDOW_S else None
     return None
 

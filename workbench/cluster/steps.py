@@ -77,14 +77,14 @@ def _step_nodes(alloc: Run, request: StepRequest) -> list[Share]:
 
 def _layout(alloc: Run, request: StepRequest) -> dict[str, int]:
     """The number of the step's tasks on each of its nodes."""
-    shares, shape = _step_nodes(alloc, request), alloc.job.shape
+    shares, needs = _step_nodes(alloc, request), alloc.job.shape
     if (
         request.tasks is None
         and request.tasks_per_node is None
-        and (shape.tasks is None or len(shares) == len(alloc.shares))
+        and (needs.tasks is None or len(shares) == len(alloc.shares))
     ):
         return {share.node.name: share.tasks for share in shares}
-    per_task = request.cpus_per_task or shape.cpus_per_task
+    per_task = request.cpus_per_task or needs.cpus_per_task
     rooms = {
         share.node.name: min(request.tasks_per_node or share.cpus, share.cpus // per_task) for share in shares
     }

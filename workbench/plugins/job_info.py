@@ -36,7 +36,7 @@ def job_info(controller: Controller, job: Job, expected_start: int = 0) -> Proxy
 
 def _requested_fields(job: Job) -> dict[str, object]:
     """The default of every field, replaced by what the user asked for."""
-    request, shape = job.request, job.shape
+    request, needs = job.request, job.shape
     values: dict[str, object] = {**NUMBERS, **dict.fromkeys(USER_TEXTS + TEXTS)}
     values |= {name: value for name, value in request.other.items() if name in values}
     values |= {name: value for name in _FROM_REQUEST if (value := getattr(request, name)) is not None}
@@ -44,25 +44,25 @@ def _requested_fields(job: Job) -> dict[str, object]:
         "array_max_tasks": job.array_limit,
         "batch_flag": int(job.batch),
         "command": next(iter(request.argv), None),
-        "cpus_per_task": shape.cpus_per_task,
-        "exclusive": int(shape.exclusive),
+        "cpus_per_task": needs.cpus_per_task,
+        "exclusive": int(needs.exclusive),
         "group_id": request.group_id,
         "mail_user": request.other.get("mail_user", job.user.name),
-        "num_tasks": shape.min_cpus // shape.cpus_per_task,
+        "num_tasks": needs.min_cpus // needs.cpus_per_task,
         "user_id": job.user.uid,
     }
 
 
 def _allocation_fields(job: Job) -> dict[str, object]:
     """The size of the allocation, or that of the request while the job has no allocation."""
-    alloc, shape = job.run, job.shape
+    alloc, needs = job.run, job.shape
     return {
         "batch_host": alloc.batch_host if alloc and alloc.launched else None,
         "billable_tres": float(alloc.cpus if alloc else NO_VAL),
-        "max_nodes": 0 if alloc else shape.max_nodes,
+        "max_nodes": 0 if alloc else needs.max_nodes,
         "nodes": alloc.nodes if alloc else None,
-        "num_cpus": alloc.cpus if alloc else shape.min_cpus,
-        "num_nodes": len(alloc.shares) if alloc else shape.min_nodes,
+        "num_cpus": alloc.cpus if alloc else needs.min_cpus,
+        "num_nodes": len(alloc.shares) if alloc else needs.min_nodes,
         "tres_alloc_str": tres(alloc.cpus, alloc.memory_mb, len(alloc.shares)) if alloc else None,
     }
 

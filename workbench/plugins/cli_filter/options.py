@@ -11,9 +11,9 @@ _NAMES = tuple(field.name for field in PRE_SUBMIT.params[0].fields)
 
 
 class LentOptions:
-    def __init__(self, options: Options, loan: Loan) -> None:
-        self._options, self._loan = options, loan
-        self.proxy = loan.lend("options", self.get, lambda: _NAMES, self._set)
+    def __init__(self, options: Options, scope: Loan) -> None:
+        self._options, self._scope = options, scope
+        self.proxy = scope.lend("options", self.get, lambda: _NAMES, self._set)
 
     def values(self) -> dict[str, object]:
         return {name: self.get(name) for name in self._options.given}
@@ -36,7 +36,7 @@ class LentOptions:
             else:
                 self._report_ignored(name)
         finally:
-            self._loan.note_write(name, before, None if taken else value)
+            self._scope.note_write(name, before, None if taken else value)
 
     def _write(self, name: str, text: str) -> bool:
         try:
@@ -56,16 +56,16 @@ class LentOptions:
             and text.lower() in ("unset", "no", "false", "0")
         ):
             message = f'Any text turns `--{name}` on, "{text}" too.'
-            self._loan.report(
+            self._scope.report(
                 RuleId.VALUE_REFUSED, message, "A script cannot turn a switch off: refuse the job."
             )
 
     def _report_refused(self, name: str, text: str, consequence: str) -> None:
         whole, point, fraction = text.partition(".")
         is_float = point and whole.isdecimal() and fraction[:1].isdecimal()
-        self._loan.report(
+        self._scope.report(
             RuleId.VALUE_REFUSED,
-            f"Slurm cannot read {self._loan.spelt(text[:80])} as a value of `--{name}`. {consequence}",
+            f"Slurm cannot read {self._scope.spelt(text[:80])} as a value of `--{name}`. {consequence}",
             'A float keeps its point as text. Write `string.format("%d", math.floor(number))`.'
             if is_float
             else "Give the text that a user would type.",
@@ -74,12 +74,12 @@ class LentOptions:
     def _report_ignored(self, name: str) -> None:
         command = self._options.command
         if name not in BY_NAME:
-            self._loan.note_unknown_write("options", name)
+            self._scope.note_unknown_write("options", name)
         elif name in EARLY and self._options.past_early:
             # slurm_cli_setup_defaults has made the same write in the early pass.
             if name not in self._options.given or name in self._options.typed:
                 message = f"sbatch takes `--{name}` only in its early pass, so this write is lost."
-                self._loan.report(RuleId.WRITE_DROPPED, message, "Set it in slurm_cli_setup_defaults.")
+                self._scope.report(RuleId.WRITE_DROPPED, message, "Set it in slurm_cli_setup_defaults.")
         else:
             message = f"{command} has no `--{name}`, so it ignores this write."
-            self._loan.report(RuleId.WRITE_DROPPED, message, "Test `options.type` first.", "note")
+            self._scope.report(RuleId.WRITE_DROPPED, message, "Test `options.type` first.", "note")

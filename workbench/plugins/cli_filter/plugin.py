@@ -81,21 +81,21 @@ class _Filter:
         call.finish(code or call.code, f"{reading} That changes nothing.")
 
     def _review(self, hook: Hook, options: Options, more: list[float]) -> bool:
-        self._options, loan = options, Loan(self._lua)
-        lent = LentOptions(options, loan)
-        got, typed = lent.values(), options.typed_as()
+        self._options, scope = options, Loan(self._lua)
+        exposed = LentOptions(options, scope)
+        got, typed = exposed.values(), options.typed_as()
         try:
-            call = self._call(hook, [lent.proxy, *more], CallSite())
+            call = self._call(hook, [exposed.proxy, *more], CallSite())
         except Exit as end:  # A value that the script set has ended the command.
-            assert loan.last_write
-            call_id, place = loan.last_write
-            loan.review(call_id, place, False, typed, got, lent.get)
+            assert scope.last_write
+            call_id, place = scope.last_write
+            scope.review(call_id, place, False, typed, got, exposed.get)
             self._record_exit(call_id, place, end.status)
             raise
         exited = call.exit_status is not None
         code, reading = (0, "") if exited else self._code(call)
-        loan.review(call.id, call.place, not (code or exited), typed, got, lent.get)
-        loan.end()
+        scope.review(call.id, call.place, not (code or exited), typed, got, exposed.get)
+        scope.end()
         self._stop_if_exited(call)
         call.finish(code or call.code, f"{reading} The command {'exits' if code else 'goes on'}.")
         return not code

@@ -89,12 +89,14 @@ class HresPlugin(NodeHooks):
     def busy(self) -> bool:
         return self._async.threads.busy
 
-    def refuses_request(self, wants: tuple[Want, ...], job: Job | None) -> Cause | None:
-        for want in wants:
-            if context := self._contexts.get(want.name):
-                result = context.call(hooks.VALIDATE, context.site(True, job.id if job else None), want.args)
+    def refuses_request(self, demands: tuple[Want, ...], job: Job | None) -> Cause | None:
+        for demand in demands:
+            if context := self._contexts.get(demand.name):
+                result = context.call(
+                    hooks.VALIDATE, context.site(True, job.id if job else None), demand.args
+                )
                 if result.code:
-                    return result.cause(want.name)
+                    return result.cause(demand.name)
         return None
 
     def prepare(self, alloc: Run) -> Veto | None:

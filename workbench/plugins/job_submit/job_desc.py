@@ -39,12 +39,12 @@ def cut(number: float, bits: int) -> int:
 class JobDesc:
     """Writes go straight into the request."""
 
-    def __init__(self, request: JobRequest, owner: User, zero: frozenset[str], loan: Loan, log: Log) -> None:
-        self._request, self._owner, self._zero, self._loan, self._log = request, owner, zero, loan, log
+    def __init__(self, request: JobRequest, owner: User, zero: frozenset[str], scope: Loan, log: Log) -> None:
+        self._request, self._owner, self._zero, self._scope, self._log = request, owner, zero, scope, log
         self._has_environment = request.script is not None
         self._default_bits = sum(bit for name, bit in _DEFAULT_BITS.items() if self._stored(name) is None)
         self.names = [field.name for field in job_fields().values() if field.in_request != "-"]
-        self.proxy = loan.lend("job_desc", self.get, lambda: self.names, self._set)
+        self.proxy = scope.lend("job_desc", self.get, lambda: self.names, self._set)
 
     def values(self) -> dict[str, object]:
         """Each value once, under its own name."""
@@ -87,18 +87,18 @@ class JobDesc:
             self._store(target, (with_gres_prefix(text) if name == "gres" else text) or None)
         else:
             self._set_number(target, field.holds, value.check_number(3))
-        self._loan.note_write(target, before)
+        self._scope.note_write(target, before)
 
     def _drop(self, name: str, value: LuaValue) -> None:
         self._log.error(f"_set_job_field: unrecognized field: {name}")
-        self._loan.note_write(name, self.get(name), dropped=value)
+        self._scope.note_write(name, self.get(name), dropped=value)
         if name == "environment":
             message = "Slurm does not take `job_desc.environment` back as a whole, so this write is lost."
-            self._loan.report(
+            self._scope.report(
                 RuleId.WRITE_DROPPED, message, "Set each variable: `job_desc.environment.NAME = …`."
             )
         else:
-            self._loan.note_unknown_write("job_desc", name)
+            self._scope.note_unknown_write("job_desc", name)
 
     def _set_number(self, name: str, holds: str, number: float) -> None:
         if holds == "time":  # The one kind with a sign.
@@ -131,11 +131,11 @@ class JobDesc:
                 f"`job_desc.nice` includes `slurm.NICE_OFFSET`, so {raw} means {raw - NICE_OFFSET}: "
                 "the highest priority."
             )
-            self._loan.report(RuleId.VALUE_REFUSED, message, f"Write `slurm.NICE_OFFSET + {raw}`.")
+            self._scope.report(RuleId.VALUE_REFUSED, message, f"Write `slurm.NICE_OFFSET + {raw}`.")
         elif not -1 < number < 2**bits and raw < 2**bits - 2 and name != "site_factor":
             message = f"`job_desc.{name}` has {bits} bits and no sign, so {number:.0f} is stored as {raw}."
             fix = "Keep the value in range. No number unsets a field of 64 bits: set it only if you must."
-            self._loan.report(
+            self._scope.report(
                 RuleId.VALUE_REFUSED, message, fix if bits == 64 else "Keep the value in range."
             )
 
@@ -163,7 +163,7 @@ class JobDesc:
 
     def _environment(self) -> Proxy:
         variables = self._request.environment if self._has_environment else {}
-        return self._loan.lend("job_desc.environment", self._variable, variables.keys, self._set_variable)
+        return self._scope.lend("job_desc.environment", self._variable, variables.keys, self._set_variable)
 
     def _variable(self, name: str) -> str | None:
         if not self._has_environment:
@@ -175,13 +175,13 @@ class JobDesc:
         path, variables = f"environment.{name}", self._request.environment
         if self._has_environment:
             text = value.check_text(3)
-            self._loan.note_write(path, variables.get(name))
+            self._scope.note_write(path, variables.get(name))
             variables[name] = text
             return
         self._log.info(_BATCH_ONLY.format("_set_job_env_field") + " ")
-        self._loan.note_write(path, None, dropped=value)
+        self._scope.note_write(path, None, dropped=value)
         message = f"Only a batch job has an environment here, so Slurm drops this write to `job_desc.{path}`."
-        self._loan.report(
+        self._scope.report(
             RuleId.WRITE_DROPPED, message, "Set it only if `job_desc.script` is there.", "warning"
         )
 

@@ -87,19 +87,19 @@ class JobSubmitPlugin(Plugin):
     def _review(
         self, script: Script, request: JobRequest, job: Job | None, user: User, messages: list[str]
     ) -> None:
-        controller, loan = self._controller, Loan(self._lua)
+        controller, scope = self._controller, Loan(self._lua)
         state = script.load()
         if state is None:
             raise Refused(-1)
         self._refresh_tables(state)
         owner = job.user if job else user
         zero = hooks.ZERO_IN_UPDATE if job else hooks.ZERO_IN_SUBMISSION
-        desc = JobDesc(request, owner, zero, loan, controller.log)
+        desc = JobDesc(request, owner, zero, scope, controller.log)
         got = desc.values()
-        record = [loan.lend("job_rec", partial(record_field, controller, job), record_names)] if job else []
+        record = [scope.lend("job_rec", partial(record_field, controller, job), record_names)] if job else []
         call = state.call(
             hooks.MODIFY if job else hooks.SUBMIT,
-            [desc.proxy, *record, self._part_list(owner, user, loan), float(user.uid)],
+            [desc.proxy, *record, self._part_list(owner, user, scope), float(user.uid)],
             CallSite(job=job.id if job else None, locked=True),
         )
         function = "job_modify" if job else "job_submit"
@@ -108,8 +108,8 @@ class JobSubmitPlugin(Plugin):
         code = code or call.code
         said = self._take_messages()
         messages += [call.message] if call.code else said
-        loan.review(call.id, call.place, not code, request.typed, got, desc.reviewed)
-        loan.end()
+        scope.review(call.id, call.place, not code, request.typed, got, desc.reviewed)
+        scope.end()
         call.finish(code, f"{reading} The request is {'refused' if code else 'accepted'}.")
         if code:
             raise Refused(code)
@@ -129,14 +129,14 @@ class JobSubmitPlugin(Plugin):
         messages, self._messages, self._message_bytes = self._messages, [], 0
         return messages
 
-    def _part_list(self, owner: User, asker: User, loan: Loan) -> dict[str, Proxy]:
+    def _part_list(self, owner: User, asker: User, scope: Loan) -> dict[str, Proxy]:
         listed = {}
         for name, partition in self._controller.partitions.items():
             if name not in self._partitions or self._partitions[name][0] is not partition.conf:
                 self._partitions[name] = partition.conf, tables.partition_values(self._controller, partition)
             if may_use(partition, owner, asker):
                 values = self._partitions[name][1]
-                listed[name] = loan.lend(f"part_list.{name}", values.get, values.keys)
+                listed[name] = scope.lend(f"part_list.{name}", values.get, values.keys)
         return listed
 
     def _refresh_tables(self, state: LuaState) -> None:

@@ -51,7 +51,7 @@ class JobcompPlugin(Plugin):
         state = self._script.load() if self._script else None
         if state is None:
             return
-        log, loan = self._controller.log, Loan(self._lua)
+        log, scope = self._controller.log, Loan(self._lua)
         # Slurm writes this record before it counts the restart.
         own: dict[str, object] = {}
         if requeued and job.run:
@@ -65,10 +65,10 @@ class JobcompPlugin(Plugin):
                 job.request.admin_comment = value.check_text(3) or None
             else:
                 log.error(f"_set_job_rec_field_index: unrecognized field: {name}")
-                loan.note_unknown_write("job_rec", name)
+                scope.note_unknown_write("job_rec", name)
 
-        record = loan.lend("job_rec", get, record_names, put)
+        record = scope.lend("job_rec", get, record_names, put)
         call = state.call(LOG_RECORD, [record], CallSite(job=job.id, locked=True))
-        loan.end()
+        scope.end()
         code, reading = read_code(call, log, DECLARATION.title, "jobcomp_p_record_job_end", SCRIPT_PATH)
         call.finish(code or call.code, f"{reading} That changes nothing.")

@@ -37,7 +37,7 @@ class Children:
         self._controller = controller
         self._lua = lua
 
-    def _run(self, run: Run, work: Callable[[SwitchScript], T]) -> T | None:
+    def _run(self, alloc: Run, work: Callable[[SwitchScript], T]) -> T | None:
         """None if the process was killed."""
         controller, results = self._controller, list[T]()
         process = replace(controller.process, pid=controller.sim.new_pid())
@@ -49,22 +49,22 @@ class Children:
             finally:
                 script.script.close()
 
-        child = controller.spawn(f"switch job {run.job.id}", live, controller.sim.latency(_FORK_US))
+        child = controller.spawn(f"switch job {alloc.job.id}", live, controller.sim.latency(_FORK_US))
         self._lua.children.supervise(child, self.timeout_s)
         return next(iter(results), None)
 
-    def set_up(self, run: Run, job: Proxy) -> Report | None:
-        return self._run(run, lambda script: _set_up(script, run, job))
+    def set_up(self, alloc: Run, job: Proxy) -> Report | None:
+        return self._run(alloc, lambda script: _set_up(script, alloc, job))
 
-    def tear_down(self, run: Run, job: Proxy, jobinfo: object) -> Outcome | None:
+    def tear_down(self, alloc: Run, job: Proxy, jobinfo: object) -> Outcome | None:
         return self._run(
-            run, lambda script: script.enforce(hooks.JOB_COMPLETE, [job, jobinfo], site_of(run, jobinfo))
+            alloc, lambda script: script.enforce(hooks.JOB_COMPLETE, [job, jobinfo], site_of(alloc, jobinfo))
         )
 
 
-def _set_up(script: SwitchScript, run: Run, job: Proxy) -> Report:
+def _set_up(script: SwitchScript, alloc: Run, job: Proxy) -> Report:
     name = hooks.JOB_START.name
-    call = script.begin(hooks.JOB_START, [job], site_of(run, None))
+    call = script.begin(hooks.JOB_START, [job], site_of(alloc, None))
     if call is None:
         loaded = script.script.state is not None
         return Report(
@@ -80,7 +80,7 @@ def _set_up(script: SwitchScript, run: Run, job: Proxy) -> Report:
     code, info = call.results
     if call.exit_status is not None:
         return failure(
-            "exited", f"bad setup response for JobId={run.job.id}, exit status {call.exit_status}", True
+            "exited", f"bad setup response for JobId={alloc.job.id}, exit status {call.exit_status}", True
         )
     if call.code:
         return failure(f"raised: {call.message}", code=call.code)
