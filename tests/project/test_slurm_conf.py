@@ -56,7 +56,6 @@ def test_a_site_file():
     assert conf.partitions[0].values["defmempercpu"] == "2048"
     assert conf.licenses == {"solver": 3, "viewer": 1}
     assert (conf.get("ClusterName"), conf.number("PrologTimeout", 0)) == ("orion", 30)
-    assert conf.places["prologtimeout"] == ("slurm.conf", 8)
     assert conf.ignored == (
         "SlurmctldHost",
         "AuthType",

@@ -11,6 +11,7 @@ from workbench.reports import describe, values
 from workbench.reports.diff import Difference
 from workbench.reports.story import Line, Tone
 from workbench.reports.verdict import Verdict
+from workbench.slurm.states import JobState
 from workbench.trace.events import ExpectationChecked
 from workbench.trace.index import TraceIndex
 from workbench.trace.model import Header
@@ -64,7 +65,7 @@ def story(terminal: Terminal, lines: Iterable[Line], index: TraceIndex) -> None:
 def jobs(terminal: Terminal, index: TraceIndex) -> None:
     """How each ended; in a large run, only those that did not complete."""
     queued = [job for job in index.jobs.values() if job.history]
-    unusual = [job for job in queued if job.history.events[-1].state != "COMPLETED"]
+    unusual = [job for job in queued if job.history.events[-1].state != JobState.COMPLETED]
     shown = queued if len(queued) <= _MOST_JOBS else unusual[:_MOST_JOBS]
     if queued:
         terminal.line()

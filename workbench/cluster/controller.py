@@ -46,7 +46,7 @@ class Controller:
         self.plugin_factories: dict[PluginFactory, Plugin | None] = {}  # With the plugin that each has made.
         self.plugins: list[Plugin] = []
         self.state: Literal["starting", "running", "stopping", "down"] = "down"
-        self.conf = SlurmConf((), (), {}, {}, {})
+        self.conf = SlurmConf(nodes=(), partitions=(), licenses={}, values={})
         self.process = Process(CONTROLLER_HOST, ROOT, Log(sim, CONTROLLER_HOST, "slurmctld"))
         self.lock = Lock(sim, "the controller's locks")
         self.changed = Signal(sim, "the controller")  # A job's state did, or the daemon's.

@@ -1,6 +1,5 @@
 """Runs a task's batch script or command in the simulation. No program is executed."""
 
-import errno
 import re
 
 from msgspec import Struct
@@ -10,6 +9,7 @@ from workbench.cluster.controller import Controller
 from workbench.cluster.step import Task
 from workbench.host.job_shell import JobShell
 from workbench.host.process import Process
+from workbench.slurm.linux import ERROR_NUMBERS
 
 _INTERPRETER = re.compile(r"(?:#!)?[ \t]*([^ \t]*)[ \t]*(-?)")
 _SHEBANG = re.compile(r"#!\s*(?:\S*/env\s+(?:-S\s+)?)?(\S.*)")
@@ -68,7 +68,7 @@ def _garbled_start(line: str) -> int:
     match = _INTERPRETER.match(line)
     assert match
     if match.end(1) >= _LONGEST_START:
-        return errno.ENOEXEC  # slurmstepd exits with the error of its execve().
+        return ERROR_NUMBERS["ENOEXEC"]  # slurmstepd exits with the error of its execve().
     if "\r" in match[1]:
-        return errno.ENOENT
+        return ERROR_NUMBERS["ENOENT"]
     return 2 if match[2] else 127  # The interpreter knows no such option, or finds no such file.

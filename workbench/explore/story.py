@@ -6,11 +6,12 @@ from msgspec import Struct
 
 from workbench.explore.judging import Evidence
 from workbench.reports import describe
-from workbench.reports.values import code, duration, one_line, place
+from workbench.reports.values import code, duration, place
 from workbench.slurm.states import JobState
 from workbench.trace import events as ev
 from workbench.trace import journal
 from workbench.trace.problems import Problem, RuleId
+from workbench.util.text import one_line
 
 _MOST_CONSEQUENCES = 4
 _STATES_ON_NODES = (JobState.CONFIGURING, JobState.RUNNING, JobState.COMPLETING)

@@ -2,11 +2,10 @@
 
 import re
 
-from workbench.host.text import printable
-from workbench.project.text import in_quotes
 from workbench.sim import Sim
 from workbench.trace.events import Place, ProblemFound, StubWanted
 from workbench.trace.problems import Problem, RuleId
+from workbench.util.text import escape_invalid_utf8, yaml_quoted
 
 
 def command_pattern(name: str) -> str:
@@ -22,14 +21,21 @@ def module_file(name: str) -> str:
 def report_not_modelled(sim: Sim, message: str, fix: str, place: Place | None, subject: str = "") -> None:
     file, line = (place.file, place.line) if place else (None, None)
     problem = Problem(
-        RuleId.NOT_MODELLED, printable(message), file, line, fix, "warning", sim.current.call, subject=subject
+        RuleId.NOT_MODELLED,
+        escape_invalid_utf8(message),
+        file,
+        line,
+        fix,
+        "warning",
+        sim.current.call,
+        subject=subject,
     )
     sim.record(ProblemFound(problem))
 
 
 def offer_command_stub(sim: Sim, name: str, place: Place | None, why: str = "") -> None:
-    name = printable(name)[:200]
-    entry = f'{{match: {in_quotes(command_pattern(name))}, stdout: "", exit: 0}}'
+    name = escape_invalid_utf8(name)[:200]
+    entry = f'{{match: {yaml_quoted(command_pattern(name))}, stdout: "", exit: 0}}'
     fix = f"Add a stub to the scenario: stubs: {{commands: [{entry}]}}"
     message = f"The workbench has no command {name}, so it exited with 127."
     if why:
@@ -39,8 +45,8 @@ def offer_command_stub(sim: Sim, name: str, place: Place | None, why: str = "") 
 
 
 def offer_module_stub(sim: Sim, name: str, place: Place | None) -> None:
-    name = printable(name)[:200]
-    entry = f"{in_quotes(name)}: {module_file(name)}"
+    name = escape_invalid_utf8(name)[:200]
+    entry = f"{yaml_quoted(name)}: {module_file(name)}"
     fix = f"Write a stand-in in Lua and name it in the scenario: stubs: {{modules: {{{entry}}}}}"
     sim.record(StubWanted("module", name, sim.current.call, place))
     message = f"The module {name} is not in the project, so require failed."

@@ -8,8 +8,3 @@ def decode(data: bytes) -> str:
 
 def encode(text: str) -> bytes:
     return text.encode("utf-8", "surrogateescape")
-
-
-def printable(value: str | bytes | bytearray) -> str:
-    """Text that can be stored and shown, with \\xNN for bytes that are not UTF-8."""
-    return (encode(value) if isinstance(value, str) else value).decode("utf-8", "backslashreplace")

@@ -7,7 +7,6 @@ from typing import Annotated, Literal, get_args
 from msgspec import Meta, Struct
 
 from workbench.project.machine import Machine, Stubs
-from workbench.project.scenario_names import SCENARIO_SUFFIX
 from workbench.project.settings import User
 from workbench.project.yaml_tree import Mapping, Scalar, read_yaml
 from workbench.project.yaml_types import convert
@@ -17,7 +16,6 @@ from workbench.trace.model import LuaVersion
 from workbench.trace.problems import BadInput
 
 FORMAT_VERSION = 1
-SUFFIX = SCENARIO_SUFFIX
 
 Seconds = Annotated[float, Meta(ge=0, le=1e9)]
 Count = Annotated[int, Meta(ge=0)]

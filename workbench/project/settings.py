@@ -11,7 +11,6 @@ from workbench.trace.problems import BadInput, Problem
 PROJECT_ROOT = "/etc/slurm"
 CONFIGURATION = ("slurm.conf", "resources.yaml")
 CONTROLLER_HOST = "head"
-UNLIMITED = INFINITE
 
 
 class User(Struct, frozen=True):
@@ -57,7 +56,6 @@ class SlurmConf(Struct, frozen=True):
     partitions: tuple[PartitionConf, ...]
     licenses: dict[str, int]
     values: dict[str, str]  # Every other key, in lower case.
-    places: dict[str, tuple[str, int]]  # The file and line of each of those keys.
     ignored: tuple[str, ...] = ()  # Keys that nothing here acts on, as they were spelt.
     notes: tuple[Problem, ...] = ()  # What would matter on a real cluster, and is left out here.
 

@@ -50,9 +50,15 @@ def read_slurm_conf(files: Mapping[str, bytes]) -> SlurmConf:
     values["clustername"] = values["clustername"].lower()
     licenses = _licenses(conf, pairs["licenses"]) if "licenses" in pairs else {}
     table = NodeTable(conf, lambda: nodes_named(files))
-    places = {key: (pair.file, pair.line) for key, pair in pairs.items()}
     notes = sorted(dict.fromkeys(conf.notes), key=lambda note: (note.file or "", note.line or 0))
-    return SlurmConf(table.nodes, table.partitions, licenses, values, places, (*ignored.values(),), (*notes,))
+    return SlurmConf(
+        nodes=table.nodes,
+        partitions=table.partitions,
+        licenses=licenses,
+        values=values,
+        ignored=tuple(ignored.values()),
+        notes=tuple(notes),
+    )
 
 
 def _note_placeholders(conf: ConfFile, line: list[Pair]) -> None:

@@ -4,6 +4,7 @@ The text may hold whatever a script wrote: show it as plain text, and in a termi
 """
 
 from workbench.reports import values
+from workbench.slurm.states import JobReason
 from workbench.trace import events as ev
 from workbench.trace import journal
 from workbench.trace.declarations import Field
@@ -121,7 +122,7 @@ def command_result(ended: ev.CommandEnded) -> str:
 
 def job_state(change: ev.JobChanged) -> str:
     """Such as "RUNNING on n[1-2]" or "PENDING (JobHeldAdmin)"."""
-    reason = _joined(": ", change.reason != "None" and change.reason, change.description)
+    reason = _joined(": ", change.reason != JobReason.NONE and change.reason, change.description)
     return _joined(" ", change.state, change.nodes and f"on {change.nodes}", reason and f"({reason})")
 
 

@@ -8,6 +8,7 @@ from typing import Literal, TypeVar
 from msgspec import Struct
 
 from workbench.reports import describe, values
+from workbench.slurm.states import JobReason
 from workbench.trace import events as ev
 from workbench.trace.index import TraceIndex
 from workbench.trace.model import Trace
@@ -161,5 +162,5 @@ def _fate(job: Job | None) -> str:
     last = job.history.at() if job else None
     if last is None:
         return "not queued"
-    reason = "" if last.reason == "None" else f" ({last.reason})"
+    reason = "" if last.reason == JobReason.NONE else f" ({last.reason})"
     return last.state + reason + (f" after {counted(last.restarts, 'restart')}" if last.restarts else "")

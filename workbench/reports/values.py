@@ -2,18 +2,19 @@
 
 import re
 
+from workbench.slurm.constants import INFINITE, INFINITE16, NO_VAL, NO_VAL16, NO_VAL64
 from workbench.trace.codes import code_name, code_text
 from workbench.trace.events import Place, Value
 
 # All but the tab and the line feed, and the marks that reorder or break a line.
 _CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 _MARKERS: dict[float, str] = {
-    0xFFFE: "NO_VAL16, not given",
-    0xFFFF: "INFINITE16, no limit",
-    0xFFFF_FFFE: "NO_VAL, not given",
-    0xFFFF_FFFF: "INFINITE, no limit",
+    NO_VAL16: "NO_VAL16, not given",
+    INFINITE16: "INFINITE16, no limit",
+    NO_VAL: "NO_VAL, not given",
+    INFINITE: "INFINITE, no limit",
     # A Lua float cannot tell NO_VAL64 from INFINITE64.
-    2**64: "NO_VAL64, not given",
+    float(NO_VAL64): "NO_VAL64, not given",
 }
 _NUMBER = re.compile(r"\d{1,20}(\.\d+)?(e\+?\d{1,2})?")
 
@@ -103,7 +104,7 @@ def with_marker(text: str) -> str:
         return text
     number = float(text)
     # Lua prints 14 digits.
-    meaning = _MARKERS.get(2**64 if abs(number / 2**64 - 1) < 1e-13 else number)
+    meaning = _MARKERS.get(float(NO_VAL64) if abs(number / NO_VAL64 - 1) < 1e-13 else number)
     return f"{text} ({meaning})" if meaning else text
 
 

@@ -4,11 +4,11 @@ from typing import Literal
 
 from msgspec import Struct
 
-from workbench.reports.values import counted
 from workbench.trace import events as ev
 from workbench.trace.index import TraceIndex
 from workbench.trace.problems import Problem, RuleId
 from workbench.trace.records import NOW
+from workbench.util.text import counted
 
 
 class Verdict(Struct, frozen=True):

@@ -6,10 +6,17 @@ from msgspec import Struct
 from tree_sitter import Node
 
 from workbench.findings.source import syntax
+from workbench.slurm.constants import NO_VAL, NO_VAL8, NO_VAL16, NO_VAL64
 from workbench.trace.declarations import Field
 
 # A `Field.unset` of "0" is for fields that Slurm leaves at zero.
-MARKERS = {"0": 0.0, "NO_VAL8": 254.0, "NO_VAL16": 65534.0, "NO_VAL": 4294967294.0, "NO_VAL64": 2.0**64}
+MARKERS = {
+    "0": 0.0,
+    "NO_VAL8": float(NO_VAL8),
+    "NO_VAL16": float(NO_VAL16),
+    "NO_VAL": float(NO_VAL),
+    "NO_VAL64": float(NO_VAL64),
+}
 
 
 class Taint(Struct, frozen=True, order=True):

@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from workbench.slurm.states import UNFINISHED_STATES
 from workbench.trace.events import JobChanged
 from workbench.trace.index import TraceIndex
 from workbench.trace.records import Call, Job
-
-_ENDED_STATES = ("COMPLETED", "CANCELLED", "FAILED", "TIMEOUT", "NODE_FAIL", "DEADLINE")
 
 
 class Lane(NamedTuple):
@@ -54,5 +53,5 @@ def job_spans(job: Job, index: TraceIndex) -> Iterator[tuple[JobChanged, int]]:
     """Each state, with the time at which it ended. A final state takes no time."""
     changes = job.history.events
     for change, following in zip(changes, [*changes[1:], None], strict=False):
-        last_us = change.time_us if change.state in _ENDED_STATES else index.end_us
+        last_us = index.end_us if change.state in UNFINISHED_STATES else change.time_us
         yield change, following.time_us if following else last_us
