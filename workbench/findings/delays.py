@@ -44,15 +44,15 @@ def slowest_command(call: Call) -> str:
 
 
 class Delays(EventRule):
-    def __init__(self, run: Run) -> None:
-        super().__init__(run)
+    def __init__(self, context: Run) -> None:
+        super().__init__(context)
         self._hung: set[int] = set()
 
     def handlers(self) -> Handlers:
         return {ev.CallEnded: self._call_ended, ev.Observed: self._observed}
 
     def _call_ended(self, event: ev.CallEnded) -> None:
-        call = self.run.call(event.call)
+        call = self.context.call(event.call)
         if call is None or call.id in self._hung:
             return
         took_us = event.time_us - call.start_us
@@ -65,7 +65,7 @@ class Delays(EventRule):
             )
             fix = "Move slow work to a hook that holds no lock, or to a process in the background."
             message = sentences(message, slowest_command(call))
-            self.run.report_at(call, RuleId.CONTROLLER_STALL, message, fix, call.slowest_place, "warning")
+            self.context.report_at(call, RuleId.CONTROLLER_STALL, message, fix, call.slowest_place, "warning")
 
     def _timeout(self, call: Call, event: ev.CallEnded, took_us: int) -> None:
         hook, setting = call.hook, call.hook.timeout or "its timeout"
@@ -81,7 +81,7 @@ class Delays(EventRule):
         timeout, fix = event.timeout or ev.Timeout(), fix.format(setting=setting)
         if timeout.cut_short and not blocked:
             fix = sentences(fix, _taken_to_loop(timeout.cut_short, timeout.line_limit))
-        self.run.report_at(
+        self.context.report_at(
             call, RuleId.TIMEOUT, message, fix, call.slowest_place if blocked else timeout.place
         )
 
@@ -92,14 +92,14 @@ class Delays(EventRule):
             "Bound the loop, by a count of tries or by `os.time`.",
             _taken_to_loop(event.detail, event.line_limit),
         )
-        if call := self.run.call(event.call):
+        if call := self.context.call(event.call):
             self._hung.add(call.id)
             stuck = (
                 "The whole controller would be stuck." if call.locked else "What waits for it would be stuck."
             )
             message = f"{call.hook.name} never returns, and no deadline ends it. {stuck}"
-            self.run.report_at(call, RuleId.HANG, message, fix, event.place)
+            self.context.report_at(call, RuleId.HANG, message, fix, event.place)
         elif event.call is None and event.place:
             what = "A `__gc` function" if event.name == "__gc" else "The script's top level"
             message = f"{what} never ends, and no deadline covers it. The daemon would be stuck."
-            self.run.report(Problem(RuleId.HANG, message, event.place.file, event.place.line, fix))
+            self.context.report(Problem(RuleId.HANG, message, event.place.file, event.place.line, fix))

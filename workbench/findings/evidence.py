@@ -43,15 +43,15 @@ def _was_followed(script: Script, event: ev.Observed, place: ev.Place, name: str
 
 
 class Evidence(EventRule):
-    def __init__(self, run: Run) -> None:
-        super().__init__(run)
+    def __init__(self, context: Run) -> None:
+        super().__init__(context)
         self._verdicts: dict[tuple[object, ...], Problem | None] = {}
 
     def handlers(self) -> Handlers:
         return {ev.Observed: self._observed}
 
     def _observed(self, event: ev.Observed) -> None:
-        call = self.run.call(event.call)
+        call = self.context.call(event.call)
         if event.what == "not-modelled":
             self._not_modelled(event, call)
         if event.what not in _IN_SOURCE or not call or not event.place:
@@ -61,18 +61,20 @@ class Evidence(EventRule):
             self._verdicts[key] = self._judge(call, event, event.place)
         if found := self._verdicts[key]:
             problem = replace(found, file=event.place.file, line=event.place.line, call=call.id, job=call.job)
-            self.run.report(problem, about=problem.subject)
+            self.context.report(problem, about=problem.subject)
 
     def _not_modelled(self, event: ev.Observed, call: Call | None) -> None:
         file, line = (event.place.file, event.place.line) if event.place else (None, None)
         message = f"`{event.name}` is not as in Slurm's Lua: {event.detail.rstrip('.')}."
         fix = "Try what depends on it on a real cluster."
         job = call.job if call else None
-        self.run.report(Problem(RuleId.NOT_MODELLED, message, file, line, fix, "note", event.call, job))
+        self.context.report(Problem(RuleId.NOT_MODELLED, message, file, line, fix, "note", event.call, job))
 
     def _judge(self, call: Call, event: ev.Observed, place: ev.Place) -> Problem | None:
-        unread = Script(call.state.file, self.run.declarations[call.plugin], self.run.header.setup.lua)
-        script = self.run.script(event.state) or unread
+        unread = Script(
+            call.state.file, self.context.declarations[call.plugin], self.context.header.setup.lua
+        )
+        script = self.context.script(event.state) or unread
         steps = re.findall(r"\[\d+\]|[^.\[]+", event.name) or [""]
         name = steps[-1]
         if misfit(script, call.hook.name):

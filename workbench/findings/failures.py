@@ -67,34 +67,36 @@ class LuaErrors(EventRule):
             or event.overrun in ("raised", "killed")
         ):
             return
-        if call := self.run.call(event.call):
+        if call := self.context.call(event.call):
             failure, hook = event.failure, call.hook
             if failure.kind in _UNCATCHABLE:
                 how, remedy = _UNCATCHABLE[failure.kind]
                 message = f"{hook.name} {how}: {_quoted(failure)}."
-                self.run.report_at(call, RuleId.LUA_ERROR, message, remedy, failure.place)
+                self.context.report_at(call, RuleId.LUA_ERROR, message, remedy, failure.place)
                 return
             message = f"{hook.name} raised an error: {_quoted(failure)}."
-            fix = _lost_argument(failure, self.run.script(call.state.state)) or _fix(
+            fix = _lost_argument(failure, self.context.script(call.state.state)) or _fix(
                 failure.message, "Remove the cause, or catch the error with `pcall` and return a code."
             )
             consequence = hook.on_error or hook.on_failure
-            self.run.report_at(call, RuleId.LUA_ERROR, sentences(message, consequence), fix, failure.place)
+            self.context.report_at(
+                call, RuleId.LUA_ERROR, sentences(message, consequence), fix, failure.place
+            )
 
     def _load_failed(self, event: ev.LoadFailed) -> None:
-        place, declaration = event.failure.place, self.run.declarations.get(event.plugin)
+        place, declaration = event.failure.place, self.context.declarations.get(event.plugin)
         missing = [hook for hook in declaration.hooks if hook.name in event.missing] if declaration else []
         file, line = (place.file, place.line) if place else (event.file, None if event.state is None else 1)
         if missing:
             why, fix = f"it lacks {join_truncated(event.missing)}", missing_hooks_fix(missing)
         elif event.state is None:
-            why, fix = _quoted(event.failure), missing_script_fix(event.file, self.run.header.setup.files)
+            why, fix = _quoted(event.failure), missing_script_fix(event.file, self.context.header.setup.files)
         elif event.failure.kind == "limit":
             why, fix = _quoted(event.failure), _LIMIT_FIX
         else:
             why = _quoted(event.failure)
             fix = _fix(why, "Correct this line." if place else "Check the script's path and its top level.")
-        self.run.report(
+        self.context.report(
             Problem(RuleId.LUA_ERROR, f"Slurm could not load {event.file}: {why}.", file, line, fix)
         )
         if event.kept_previous:
@@ -104,7 +106,7 @@ class LuaErrors(EventRule):
                 "The daemon's next start will be fatal."
             )
             fix = "Repair the script before a restart, and run `slurm-workbench lint` before you install one."
-            self.run.report(Problem(RuleId.OLD_SCRIPT, message, file, line, fix))
+            self.context.report(Problem(RuleId.OLD_SCRIPT, message, file, line, fix))
 
 
 def _lost_argument(failure: ev.LuaFailure, script: Script | None) -> str:
@@ -125,15 +127,15 @@ def _lost_argument(failure: ev.LuaFailure, script: Script | None) -> str:
 
 
 class RequeueLoops(EventRule):
-    def __init__(self, run: Run) -> None:
-        super().__init__(run)
+    def __init__(self, context: Run) -> None:
+        super().__init__(context)
         self._requeues: Counter[tuple[int, str]] = Counter()
 
     def handlers(self) -> Handlers:
         return {ev.JobRequeued: self._requeued}
 
     def _requeued(self, event: ev.JobRequeued) -> None:
-        call: Call | None = self.run.call(event.cause.call)
+        call: Call | None = self.context.call(event.cause.call)
         if not event.by_failure or call is None:
             return
         cause = (event.job, f"{call.hook.name} {call.state.resource} {call.rc}")
@@ -144,6 +146,6 @@ class RequeueLoops(EventRule):
                 f"each time because of {call.hook.name}."
             )
             fix = "Refuse such a job earlier, in a hook whose failure rejects or holds it."
-            self.run.report_at(
+            self.context.report_at(
                 call, RuleId.REQUEUE_LOOP, sentences(message, call.hook.on_failure * bool(call.rc)), fix
             )

@@ -72,25 +72,27 @@ def _returned(call: Call, event: ev.CallEnded) -> list[ev.Value]:
 
 
 class Results(EventRule):
-    def __init__(self, run: Run) -> None:
-        super().__init__(run)
+    def __init__(self, context: Run) -> None:
+        super().__init__(context)
         self._with_payload: set[int] = set()  # Calls that returned a payload.
 
     def handlers(self) -> Handlers:
         return {ev.CallEnded: self._call_ended, ev.CallDropped: self._call_dropped}
 
     def _call_ended(self, event: ev.CallEnded) -> None:
-        call = self.run.call(event.call)
+        call = self.context.call(event.call)
         if call is None or event.failure or event.outcome not in ("ok", "failed", "dropped"):
             return
         hook, results = call.hook, _returned(call, event)
         if results and results[0].text in ("0", "0.0") and len(results) == 1:
             return
         if found := _not_a_number(hook, results, event.rc != 0):
-            self.run.report_at(call, RuleId.NON_NUMERIC_RETURN, f"{hook.name} returned {found[0]}", found[1])
+            self.context.report_at(
+                call, RuleId.NON_NUMERIC_RETURN, f"{hook.name} returned {found[0]}", found[1]
+            )
         elif hook.results[0] == "code" and event.rc == 0 and results and _is_nonzero(results[0]):
             message = f"{hook.name} returned {results[0].text}, which Slurm cuts down to 0: a success."
-            self.run.report_at(
+            self.context.report_at(
                 call, RuleId.VALUE_REFUSED, message, "Return `slurm.ERROR` or another code to fail."
             )
         if event.rc == 0:
@@ -102,7 +104,7 @@ class Results(EventRule):
 
     def _check_payload(self, call: Call, payload: ev.Value) -> None:
         if what := _no_payload(payload):
-            self.run.report_at(
+            self.context.report_at(
                 call, RuleId.PAYLOAD_DROPPED, f"{call.hook.name} returned {what}", _PAYLOAD_FIX
             )
         elif payload.text == '""' and call.had_payload:
@@ -110,7 +112,7 @@ class Results(EventRule):
                 f"{call.hook.name} returned an empty payload. That does not clear the earlier one, "
                 "which stays."
             )
-            self.run.report_at(
+            self.context.report_at(
                 call, RuleId.PAYLOAD_DROPPED, message, 'Return a word such as "none".', None, "warning"
             )
 
@@ -121,8 +123,8 @@ class Results(EventRule):
         if call_id not in self._with_payload:
             return
         self._with_payload.remove(call_id)
-        call = self.run.calls[call_id]
-        if call.job in self.run.staged_jobs:
+        call = self.context.calls[call_id]
+        if call.job in self.context.staged_jobs:
             return
         message = sentences(
             f"The result of {call.hook.name} for job {call.job} came too late.",
@@ -133,7 +135,7 @@ class Results(EventRule):
             "Before it returns, have the hook check whether the job has ended, "
             "and if so undo its work and leave no payload."
         )
-        self.run.report_at(call, RuleId.PAYLOAD_DROPPED, message, fix, None, "warning")
+        self.context.report_at(call, RuleId.PAYLOAD_DROPPED, message, fix, None, "warning")
 
 
 def written_results(script: Script) -> Iterator[Problem]:

@@ -14,10 +14,10 @@ SourceRule = Callable[[Script], Iterable[Problem]]
 
 
 class EventRule:
-    """Watches a run's events, one by one, and tells `run.report` what it finds."""
+    """Watches a run's events, one by one, and tells `context.report` what it finds."""
 
-    def __init__(self, run: Run) -> None:
-        self.run = run
+    def __init__(self, context: Run) -> None:
+        self.context = context
 
     def handlers(self) -> Handlers:
         raise NotImplementedError
@@ -36,7 +36,7 @@ class CallRule(EventRule):
         return {CallEnded: self._call_ended}
 
     def _call_ended(self, event: CallEnded) -> None:
-        call = self.run.call(event.call)
+        call = self.context.call(event.call)
         if call and call.plugin == self.kind:
             self.judge(call, event)
 

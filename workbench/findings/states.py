@@ -14,8 +14,8 @@ from workbench.trace import events as ev
 from workbench.trace.problems import Problem, RuleId
 
 
-def _sharing_fix(run: Run, call: Call) -> str:
-    has_payload = any("payload" in hook.results for hook in run.declarations[call.plugin].hooks)
+def _sharing_fix(context: Run, call: Call) -> str:
+    has_payload = any("payload" in hook.results for hook in context.declarations[call.plugin].hooks)
     return f"Pass the value {'in the payload or ' * has_payload}in a file, or work it out where it is needed."
 
 
@@ -24,8 +24,8 @@ def _script_of(call: Call) -> tuple[str, str, str]:
 
 
 class Globals(EventRule):
-    def __init__(self, run: Run) -> None:
-        super().__init__(run)
+    def __init__(self, context: Run) -> None:
+        super().__init__(context)
         self._setters: dict[tuple[object, ...], Call] = {}  # The last one, by script and name.
         self._missed: dict[int, dict[str, ev.Observed]] = defaultdict(dict)  # By running call.
         self._job_of_command: dict[int | None, int] = {}
@@ -38,7 +38,7 @@ class Globals(EventRule):
             self._job_of_command[event.command] = event.job
 
     def _observed(self, event: ev.Observed) -> None:
-        call = self.run.call(event.call)
+        call = self.context.call(event.call)
         if call is None:
             return
         if event.what == "global-set":
@@ -48,11 +48,11 @@ class Globals(EventRule):
         elif event.what == "global-absent":
             self._missed[call.id].setdefault(event.name, event)
         elif event.what == "global-read" and event.detail.isdecimal():
-            self._check_leak(call, self.run.call(int(event.detail)), event)
+            self._check_leak(call, self.context.call(int(event.detail)), event)
 
     def _call_ended(self, event: ev.CallEnded) -> None:
         for name, missed in self._missed.pop(event.call, {}).items():
-            call = self.run.calls[event.call]
+            call = self.context.calls[event.call]
             setter = self._setters.get((*_script_of(call), name))
             if setter is None or setter.state.state == call.state.state:
                 continue
@@ -64,8 +64,8 @@ class Globals(EventRule):
                     "and Lua states share nothing"
                 )
             message = f"The global `{name}` is nil in {call.hook.name}. {setter.hook.name} set it, but {why}."
-            self.run.report_at(
-                call, RuleId.STATE_NOT_SHARED, message, _sharing_fix(self.run, call), missed.place
+            self.context.report_at(
+                call, RuleId.STATE_NOT_SHARED, message, _sharing_fix(self.context, call), missed.place
             )
 
     def _request(self, call: Call) -> tuple[int | None, int | None]:
@@ -74,7 +74,7 @@ class Globals(EventRule):
         return (job, None) if job else (None, call.command)
 
     def _check_leak(self, call: Call, setter: Call | None, event: ev.Observed) -> None:
-        script = self.run.script(call.state.state)
+        script = self.context.script(call.state.state)
         # Counters, caches and tables by job are meant to last: only the source tells them apart.
         if not (setter and script and (site := script.job_globals.get(event.name))):
             return
@@ -87,14 +87,14 @@ class Globals(EventRule):
                 "The Lua state lasts from job to job, so one job's value reaches the next."
             )
             fix = f"Make `{event.name}` (line {site.line}) local to the call, or keep it in a table by job."
-            self.run.report_at(call, RuleId.GLOBAL_LEAK, message, fix, event.place)
+            self.context.report_at(call, RuleId.GLOBAL_LEAK, message, fix, event.place)
 
 
 class TopLevelVariables(EventRule):
     """What the top level makes is in every state, so no read finds it absent. The source shows it."""
 
-    def __init__(self, run: Run) -> None:
-        super().__init__(run)
+    def __init__(self, context: Run) -> None:
+        super().__init__(context)
         self._first: dict[tuple[str, str, str], dict[str, Call]] = defaultdict(dict)  # By script and hook.
         self._lasting: set[tuple[str, str]] = set()  # Kinds of state that served more than one call.
         self._used: set[int] = set()
@@ -106,7 +106,7 @@ class TopLevelVariables(EventRule):
         }
 
     def _call_started(self, event: ev.CallStarted) -> None:
-        if call := self.run.call(event.call):
+        if call := self.context.call(event.call):
             self._first[_script_of(call)].setdefault(event.hook, call)
             if event.state in self._used:
                 self._lasting.add((call.plugin, call.hook.state))
@@ -114,7 +114,7 @@ class TopLevelVariables(EventRule):
 
     def standing(self) -> Iterator[Problem]:
         for calls in self._first.values():
-            script = self.run.script(next(iter(calls.values())).state.state)
+            script = self.context.script(next(iter(calls.values())).state.state)
             found = self._unshared(script, calls) if script else ()
             yield from {(problem.file, problem.line): problem for problem in found}.values()
 
@@ -140,6 +140,6 @@ class TopLevelVariables(EventRule):
                 f"{use.hook} does not see what {writer} stores in `{writers[writer].site.text}`. It runs in "
                 "another Lua state, which has only what the script's top level makes."
             )
-            problem = problem_at(reader, RuleId.STATE_NOT_SHARED, message, _sharing_fix(self.run, reader))
+            problem = problem_at(reader, RuleId.STATE_NOT_SHARED, message, _sharing_fix(self.context, reader))
             yield replace(problem, file=use.site.file, line=use.site.line)
             del writes[use.cell]

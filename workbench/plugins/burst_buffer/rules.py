@@ -25,8 +25,8 @@ _REFUSED_RESPONSES = {
 class _Responses(CallRule):
     kind = hooks.DECLARATION.kind
 
-    def __init__(self, run: Run) -> None:
-        super().__init__(run)
+    def __init__(self, context: Run) -> None:
+        super().__init__(context)
         self._printed: set[int | None] = set()
         self._last: dict[str, Call] = {}
 
@@ -48,12 +48,12 @@ class _Responses(CallRule):
             message = (
                 f"{name} returned {response.text} as its second result, which Slurm takes as the failure -1."
             )
-            self.run.report_at(
+            self.context.report_at(
                 call, RuleId.NON_NUMERIC_RETURN, sentences(message, call.hook.on_failure), _RESPONSE_FIX
             )
         elif response.text.upper() == '"BUSY"' and (why := self._why_not_busy(call, event.rc)):
             message = f"{name} responded BUSY, but Slurm does not poll: {why[0]}"
-            self.run.report_at(call, RuleId.RESULT_IGNORED, message, why[1])
+            self.context.report_at(call, RuleId.RESULT_IGNORED, message, why[1])
 
     def _why_not_busy(self, call: Call, code: int) -> tuple[str, str] | None:
         if call.hook.name not in _TESTS:
@@ -68,7 +68,7 @@ class _Responses(CallRule):
         for complaint, (name, fix) in _REFUSED_RESPONSES.items() if event.level == "error" else ():
             if event.call is None and complaint in event.text and name in self._last:
                 message = f"Slurm could not use the response of {name}, and goes on without it."
-                self.run.report_at(self._last[name], RuleId.VALUE_REFUSED, message, fix)
+                self.context.report_at(self._last[name], RuleId.VALUE_REFUSED, message, fix)
 
 
 def _hurry_is_text(script: Script) -> Iterator[Problem]:

@@ -23,8 +23,8 @@ class _Codes(CallRule):
 
     kind = "hres"
 
-    def __init__(self, run: Run) -> None:
-        super().__init__(run)
+    def __init__(self, context: Run) -> None:
+        super().__init__(context)
         self._disabled: set[tuple[str, str]] = set()
         self._maintained: Call | None = None
         self._doubt: tuple[Call, int] | None = None  # The read-back may come after the call's end.
@@ -44,7 +44,7 @@ class _Codes(CallRule):
         name = call.hook.name
         if name == _MAINTENANCE:
             for problem in self.standing():
-                self.run.report(problem)
+                self.context.report(problem)
             is_off = any(resource == call.state.resource for resource, _ in self._disabled)
             self._maintained = call
             self._doubt = (call, event.time_us) if event.rc in (_DISABLE, _DOWN) and not is_off else None
@@ -54,13 +54,13 @@ class _Codes(CallRule):
                 "it is a failure like any other."
             )
             fix = "Set `disable_layer` or `down` in hres_maintenance."
-            self.run.report_at(
+            self.context.report_at(
                 call, RuleId.RESULT_IGNORED, sentences(message, call.hook.on_failure), fix, None, "warning"
             )
         elif event.rc == 1 and not event.failure:
             message = f'{name} returned 1, which is not true but the error "{code_text(1)}".'
             fix = "Return `slurm.SUCCESS`, or `slurm.ERROR` if a failure is meant."
-            self.run.report_at(
+            self.context.report_at(
                 call, RuleId.BARE_CODE, sentences(message, call.hook.on_failure), fix, None, "note"
             )
 
@@ -85,7 +85,7 @@ class _Codes(CallRule):
                 "Slurm only logs that, at level verbose, and the maintenance of all other resources waits.",
             )
             fix = "Make the hook quicker, or raise maintenance_timeout in resources.yaml."
-            self.run.report_at(call, RuleId.TIMEOUT, message, fix, call.slowest_place, "warning")
+            self.context.report_at(call, RuleId.TIMEOUT, message, fix, call.slowest_place, "warning")
 
 
 def _flag_accesses(script: Script) -> list[Access]:

@@ -23,8 +23,8 @@ from workbench.trace.problems import Problem, RuleId
 class _Fates(EventRule):
     """What became of the requests that the script accepted: no job, or one that the user never hears of."""
 
-    def __init__(self, run: Run) -> None:
-        super().__init__(run)
+    def __init__(self, context: Run) -> None:
+        super().__init__(context)
         self._waiting: dict[int | None, Call] = {}  # By command.
         self._given_up: set[int | None] = set()
         self._jobless: dict[int, int] = {}  # How many, by Lua state.
@@ -38,7 +38,7 @@ class _Fates(EventRule):
         }
 
     def _call_started(self, event: ev.CallStarted) -> None:
-        if event.hook == SUBMIT.name and (call := self.run.call(event.call)):
+        if event.hook == SUBMIT.name and (call := self.context.call(event.call)):
             self._waiting[event.command] = call
 
     def _reviewed(self, event: ev.RequestReviewed) -> None:
@@ -61,12 +61,12 @@ class _Fates(EventRule):
                 "created when the script returned. A user who tries again has two jobs."
             )
             fix = "Answer from a file or a table that something else keeps up to date."
-            self.run.report(
+            self.context.report(
                 problem_at(call, RuleId.CONTROLLER_STALL, message, fix, call.slowest_place), "ghost"
             )
 
     def _check_bookings(self, call: Call, refusal: ev.Place | None) -> None:
-        script, jobless = self.run.script(call.state.state), self._jobless.get(call.state.state)
+        script, jobless = self.context.script(call.state.state), self._jobless.get(call.state.state)
         if not (script and jobless and refusal):
             return
         for name, site in _bookings(script):
@@ -77,7 +77,7 @@ class _Fates(EventRule):
                     "and for requests that Slurm refuses afterwards."
                 )
                 fix = "Count what exists instead, from `slurm.jobs`."
-                self.run.report_at(call, RuleId.GLOBAL_LEAK, message, fix, ev.Place(site.file, site.line))
+                self.context.report_at(call, RuleId.GLOBAL_LEAK, message, fix, ev.Place(site.file, site.line))
 
 
 def _bookings(script: Script) -> Iterator[tuple[str, Site]]:

@@ -37,7 +37,7 @@ class _Quirks(CallRule):
         if event.outcome == "ok" and event.stack and (found := _misread(call.hook.name, event.stack[0])):
             rule, what, fix = found
             message = f"{call.hook.name} returned {event.stack[0].text}, which Slurm takes as {what}."
-            self.run.report_at(call, rule, message, fix)
+            self.context.report_at(call, rule, message, fix)
 
 
 RULES = Rules(events=(_Quirks,))

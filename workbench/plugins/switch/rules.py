@@ -21,7 +21,7 @@ class _Results(CallRule):
             message = (
                 f"{name} returned {event.rc}. Slurm logs a positive code, and goes on as after a success."
             )
-            self.run.report_at(
+            self.context.report_at(
                 call, RuleId.RESULT_IGNORED, message, "Return `slurm.ERROR` to fail.", None, "warning"
             )
         elif name == hooks.JOB_START.name and event.stack[0].text in ("0", "0.0"):
@@ -29,7 +29,7 @@ class _Results(CallRule):
                 f"Slurm cannot keep the jobinfo that {name} returned, so the setup fails and is torn down."
             )
             fix = "Return a table of texts, numbers and booleans, of at most 16 levels and 32768 entries."
-            self.run.report_at(call, RuleId.VALUE_REFUSED, message, fix)
+            self.context.report_at(call, RuleId.VALUE_REFUSED, message, fix)
 
 
 RULES = Rules(events=(_Results,))

@@ -21,7 +21,7 @@ class _IgnoredCodes(CallRule):
         else:
             return
         message = f"{name} returned {event.rc}, which only stops the stack: the step starts all the same."
-        self.run.report_at(call, RuleId.RESULT_IGNORED, message, fix, None, "warning")
+        self.context.report_at(call, RuleId.RESULT_IGNORED, message, fix, None, "warning")
 
 
 RULES = Rules(events=(_IgnoredCodes,))
