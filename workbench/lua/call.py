@@ -104,11 +104,13 @@ class Call:
 
     def read_back(self, argument: int, keys: Sequence[str]) -> list[dict[str, bool] | None]:
         """For each item that a list argument had, the truth of some fields now; None where no table is."""
-        enter, (given, items) = self._state.interpreter.enter, self._arguments[argument]
+        invoke, (given, items) = self._state.interpreter.invoke, self._arguments[argument]
         assert isinstance(given, list)
         found: list[dict[str, bool] | None] = []
         for index in range(1, len(given) + 1):
-            flags = {key: enter(b"prelude/inspect", b"item_flag", items, index, key.encode()) for key in keys}
+            flags = {
+                key: invoke(b"prelude/inspect", b"item_flag", items, index, key.encode()) for key in keys
+            }
             found.append(None if None in flags.values() else flags)
         return found
 

@@ -1,7 +1,8 @@
 """Slurm's conversion of a Lua value to data, with its refusals."""
 
+from workbench.host.text import decode
 from workbench.lua.port import LimitReached
-from workbench.lua.values import LuaValue, to_text
+from workbench.lua.values import LuaValue
 
 _DEPTH_LIMIT = 16
 _ENTRY_LIMIT = 1_000_000  # Ours: a few tables that hold each other many times are billions of entries.
@@ -28,7 +29,7 @@ def to_data(root: LuaValue) -> object:
 
     def key_text(key: object) -> str:
         if isinstance(key, bytes):
-            return to_text(key.partition(b"\0")[0])
+            return decode(key.partition(b"\0")[0])
         if type(key) is not int:
             raise ConversionRefused(inside_table=True)
         return str(key)

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
+from workbench.host.text import encode
 from workbench.lua.compiler import compile_script
 from workbench.lua.conversion import ConversionRefused, to_data
 from workbench.lua.script import Script
 from workbench.lua.scripts.gateway import Gateway
-from workbench.lua.values import LuaValue, c_text, to_bytes
+from workbench.lua.values import LuaValue, c_text
 
 
 class HelperFailed(Exception):
@@ -20,13 +21,13 @@ class Helper:
     """
 
     def __init__(self, script: Script, source: bytes) -> None:
-        code, problem = compile_script(script.lua.version, source, b"@" + to_bytes(script.path))
+        code, problem = compile_script(script.lua.version, source, b"@" + encode(script.path))
         if not code:
             raise HelperFailed(c_text(problem))
         self._path = script.path
         self._state = Gateway(script.lua, script.config, state_id=0).state
         self._state.debugger_mode = "read-only"
-        found = self._apply(self._state.interpreter.enter(b"prelude/core", b"load_script", code, b""), ())
+        found = self._apply(self._state.interpreter.invoke(b"prelude/core", b"load_script", code, b""), ())
         if not found or found[0].type != "function":
             raise HelperFailed(f"{script.path}: the file must return a function")
         self._function = found[0].raw
@@ -41,10 +42,10 @@ class Helper:
     def _apply(self, body: object, arguments: Sequence[object]) -> list[LuaValue]:
         state, interpreter = self._state, self._state.interpreter
         pushed = map(interpreter.push, arguments)
-        status, values, count = interpreter.enter(b"prelude/evaluate", b"apply", body, *pushed)
+        status, values, count = interpreter.invoke(b"prelude/evaluate", b"apply", body, *pushed)
         if exception := state.pending_exception:
             state.pending_exception = None
-            interpreter.enter(b"prelude/core", b"clear_abort")
+            interpreter.invoke(b"prelude/core", b"clear_abort")
             raise HelperFailed(f"{self._path}: {exception}") from exception
         if status != b"ok":
             raise HelperFailed(LuaValue(values, interpreter).text or f"{self._path}: it raised")

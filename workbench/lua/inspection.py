@@ -2,11 +2,12 @@
 
 from typing import Literal, NamedTuple
 
+from workbench.host.text import encode
 from workbench.lua.host import LuaHost
 from workbench.lua.port import LimitReached, ScriptExit
 from workbench.lua.runtime.state_handle import Activity, DebuggerMode, PauseKind, StateHandle
 from workbench.lua.snapshots import variables
-from workbench.lua.values import LuaValue, to_bytes
+from workbench.lua.values import LuaValue
 from workbench.sim import Thread
 from workbench.trace.events import CallEnded, Frame, Place
 
@@ -101,7 +102,7 @@ class Inspector:
 
     def position(self, thread: Thread) -> Position | None:
         activity = self._lua.activity(thread)
-        found = activity and activity.state.interpreter.enter(b"prelude/stack", b"position")
+        found = activity and activity.state.interpreter.invoke(b"prelude/stack", b"position")
         return Position(activity, *found) if activity and found else None
 
     def state_of(self, thread: Thread) -> int | None:
@@ -126,7 +127,7 @@ class Inspector:
         if state not in self._lua.states:
             return None
         handle = self._lua.states[state]
-        return Table(handle, handle.interpreter.enter(b"prelude/inspect", b"globals"))
+        return Table(handle, handle.interpreter.invoke(b"prelude/inspect", b"globals"))
 
     def look(self, state: int, expression: str, frame: int = 0) -> Evaluation | None:
         """Evaluate with no effect at all, in a frame if the state is in a call.
@@ -183,10 +184,10 @@ def _evaluate(
     statements: bool = False,
     pure: bool = False,
 ) -> tuple[bytes, list[object]]:
-    enter, earlier_exception = handle.interpreter.enter, handle.pending_exception
+    invoke, earlier_exception = handle.interpreter.invoke, handle.pending_exception
     outer_mode, handle.debugger_mode = handle.debugger_mode, mode
     try:
-        status, values, count = enter(b"prelude/evaluate", b"run", to_bytes(source), frame, statements, pure)
+        status, values, count = invoke(b"prelude/evaluate", b"run", encode(source), frame, statements, pure)
     finally:
         handle.debugger_mode = outer_mode
     if (exception := handle.pending_exception) is not earlier_exception:
@@ -194,8 +195,8 @@ def _evaluate(
             assert exception
             raise exception
         handle.pending_exception = earlier_exception
-        enter(b"prelude/core", b"clear_abort")
-        return b"error", [to_bytes(str(exception))]
+        invoke(b"prelude/core", b"clear_abort")
+        return b"error", [encode(str(exception))]
     return status, [values[index + 1] for index in range(count)] if status == b"ok" else [values]
 
 

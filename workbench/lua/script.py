@@ -6,12 +6,13 @@ from contextlib import contextmanager
 from functools import partial
 
 from workbench.host.process import LEVELS, Log, Process
+from workbench.host.text import encode
 from workbench.lua.call import pcall_line
 from workbench.lua.compiler import compile_script
 from workbench.lua.host import LuaHost
 from workbench.lua.scripts.config import ScriptConfig
 from workbench.lua.state import LuaState
-from workbench.lua.values import LuaValue, c_text, to_bytes
+from workbench.lua.values import LuaValue, c_text
 from workbench.sim import Lock
 from workbench.trace.declarations import Declaration
 from workbench.trace.events import LoadFailed, LuaFailure, Place
@@ -126,7 +127,7 @@ class Script:
         return state, modified
 
     def _run(self, state: LuaState, source: bytes) -> tuple[str, LuaFailure] | None:
-        chunk_name = b"@" + to_bytes(self.path)
+        chunk_name = b"@" + encode(self.path)
         code, problem = compile_script(self.lua.version, source, chunk_name)
         if not code:
             line = re.search(rb":(\d+): ", problem)

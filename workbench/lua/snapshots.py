@@ -7,9 +7,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from workbench.host.text import decode, encode
 from workbench.lua.runtime.interpreter import Interpreter, in_pairs
 from workbench.lua.runtime.source_map import SourceMap
-from workbench.lua.values import Proxy, number_text, to_bytes, to_text
+from workbench.lua.values import Proxy, number_text
 from workbench.trace.events import Frame, Value
 
 Entries = list[tuple[object, object]]
@@ -31,10 +32,10 @@ def quoted(value: str | bytes) -> str:
     """A string as Lua source would spell it."""
 
     def escape(match: re.Match[str]) -> str:
-        return _ESCAPES.get(match[0]) or "".join(f"\\x{byte:02x}" for byte in to_bytes(match[0]))
+        return _ESCAPES.get(match[0]) or "".join(f"\\x{byte:02x}" for byte in encode(match[0]))
 
     head = value[:_MAX_STRING]
-    text = _UNPRINTABLE.sub(escape, head if isinstance(head, str) else to_text(head))
+    text = _UNPRINTABLE.sub(escape, head if isinstance(head, str) else decode(head))
     return f'"{text}"' if len(value) <= _MAX_STRING else f'"{text}"… ({len(value)} bytes)'
 
 
@@ -73,14 +74,14 @@ class Snapshots:
         Except in a preview, a proxy also lists its names that are nil.
         """
         if not isinstance(value, dict | list | tuple | Proxy):
-            enter = self._interpreter.enter
-            flat, size, total, source = enter(
+            invoke = self._interpreter.invoke
+            flat, size, total, source = invoke(
                 b"prelude/inspect", b"entries", value, first + 1, limit, preview
             )
             if source is None:
                 return in_pairs(flat, size), total
             value = _proxy_entries(source) | {
-                to_text(k): v for k, v in in_pairs(flat, size) if isinstance(k, bytes)
+                decode(k): v for k, v in in_pairs(flat, size) if isinstance(k, bytes)
             }
         elif isinstance(value, Proxy):
             value = _proxy_entries(value)
@@ -95,7 +96,7 @@ class Snapshots:
 
     def key_name(self, key: object) -> str:
         """`name` or `[key]`, as in a table constructor."""
-        text = to_text(key) if isinstance(key, bytes) else key
+        text = decode(key) if isinstance(key, bytes) else key
         if isinstance(text, str) and _NAME.fullmatch(text):
             return text
         return f"[{self._describe(key, '', 0, ()).text}]"
@@ -121,7 +122,7 @@ class Snapshots:
         elif kind == "boolean":
             text = "true" if value else "false"
         elif kind == "function":
-            source, line = self._interpreter.enter(b"prelude/inspect", b"defined_at", value)
+            source, line = self._interpreter.invoke(b"prelude/inspect", b"defined_at", value)
             place = source and self._source_map.place_of(source, line)
             text = f"function <{place.file}:{place.line}>" if place else kind
         else:
@@ -130,7 +131,7 @@ class Snapshots:
 
     def _describe_table(self, table: object, name: str, depth: int, enclosing: tuple[object, ...]) -> Value:
         if not isinstance(table, dict | list | tuple | Proxy):
-            if self._interpreter.enter(b"prelude/inspect", b"is_one_of", table, *enclosing):
+            if self._interpreter.invoke(b"prelude/inspect", b"is_one_of", table, *enclosing):
                 return Value("table", "{…}", name)
             enclosing = (*enclosing, table)
         if depth == 0 or self._values_left <= 0:
@@ -149,7 +150,7 @@ class Snapshots:
         return self._intern(value, value)
 
     def raw_frames(self, limit: int = _MAX_FRAMES) -> list[Any]:
-        return list(self._interpreter.enter(b"prelude/inspect", b"frames", limit).values())
+        return list(self._interpreter.invoke(b"prelude/inspect", b"frames", limit).values())
 
     def frames(self, outermost: str, with_locals: bool = True, limit: int = _MAX_FRAMES) -> tuple[Frame, ...]:
         """The script's frames, innermost first. Lua does not know the name of the one that C called."""
@@ -167,7 +168,7 @@ class Snapshots:
 
 
 def variables(found: Any) -> list[tuple[str, object]]:
-    return [(to_text(variable[b"name"]), variable[b"value"]) for variable in found.values()]
+    return [(decode(variable[b"name"]), variable[b"value"]) for variable in found.values()]
 
 
 def _function_name(frame: Any) -> str:

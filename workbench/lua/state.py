@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from workbench.host.text import encode
 from workbench.lua.call import OUT_OF_MEMORY, RUNTIME_ERROR, Call, CallSite, PcallResult
 from workbench.lua.host import LuaHost
 from workbench.lua.port import LimitReached, OutOfMemory, ScriptExit
@@ -11,7 +12,7 @@ from workbench.lua.runtime.line_budget import LineBudget
 from workbench.lua.runtime.state_handle import Activity
 from workbench.lua.scripts.config import ScriptConfig
 from workbench.lua.scripts.gateway import Gateway
-from workbench.lua.values import LuaValue, c_text, to_bytes
+from workbench.lua.values import LuaValue, c_text
 from workbench.sim import SECOND, Killed, Signal
 from workbench.trace.codes import code_text
 from workbench.trace.declarations import Field, Hook
@@ -56,12 +57,12 @@ class LuaState:
         lua.add_state(self._handle)
 
     def run_top_level(self, bytecode: bytes) -> PcallResult:
-        chunk_name = b"@" + to_bytes(self._config.path)
-        body = self.interpreter.enter(b"prelude/core", b"load_script", bytecode, chunk_name)
+        chunk_name = b"@" + encode(self._config.path)
+        body = self.interpreter.invoke(b"prelude/core", b"load_script", bytecode, chunk_name)
         if self._config.print_logs:
-            self.interpreter.enter(b"prelude/globals", b"print_to_log")
+            self.interpreter.invoke(b"prelude/globals", b"print_to_log")
         for name in self._config.inert_globals:
-            self.interpreter.enter(b"prelude/globals", b"add_noop_function", name.encode())
+            self.interpreter.invoke(b"prelude/globals", b"add_noop_function", name.encode())
         return self._run("top level", body, base_us=_LOAD_US)
 
     def defines(self, name: str) -> bool:
@@ -69,13 +70,13 @@ class LuaState:
         return not self.missing_functions([name])
 
     def missing_functions(self, names: Sequence[str]) -> list[str]:
-        found = self.interpreter.enter(b"prelude/globals", b"missing_functions", " ".join(names).encode())
+        found = self.interpreter.invoke(b"prelude/globals", b"missing_functions", " ".join(names).encode())
         return str(found.decode()).split()
 
     def set_slurm(self, name: str, value: object) -> None:
         """Give an entry of `slurm` a new value. Only a script that reads it pays for the conversion."""
         self._gateway.slurm.extras[name] = value
-        self.interpreter.enter(b"prelude/globals", b"refresh_slurm", name.encode())
+        self.interpreter.invoke(b"prelude/globals", b"refresh_slurm", name.encode())
 
     def call(
         self,
@@ -100,7 +101,7 @@ class LuaState:
         self._idle.wait_until(lambda: self._handle.activity is None)
         name, thread, call = name or hook.name, sim.current, sim.next_id("call")
         params = [*hook.params, *[_UNDECLARED] * (len(args) - len(hook.params))]
-        body, source, line = interpreter.enter(b"prelude/globals", b"hook", name.encode())
+        body, source, line = interpreter.invoke(b"prelude/globals", b"hook", name.encode())
         pushed = [interpreter.push(a, p, p.name.encode(), call) for a, p in zip(args, params, strict=False)]
         stack = [snapshots.of(arg, param.name) for arg, param in zip(args, params, strict=False)]
         stack.insert(0, snapshots.function(name) if source else snapshots.of(body, name))
@@ -180,7 +181,7 @@ class LuaState:
         activities = lua.activities.setdefault(thread := self._sim.current, [])
         activities.append(activity)
         try:
-            lines, source, line, ok, *values = self.interpreter.enter(
+            lines, source, line, ok, *values = self.interpreter.invoke(
                 b"prelude/core", b"run", budget.lines_until_check, call, body, *args
             )
             exception, state.pending_exception = state.pending_exception, None
@@ -212,7 +213,7 @@ class LuaState:
     def _failure(
         self, activity: Activity, exception: BaseException | None, error: object, place: Place | None
     ) -> PcallResult:
-        error = to_bytes(str(exception)) if exception else error
+        error = encode(str(exception)) if exception else error
         out_of_memory = isinstance(exception, OutOfMemory) or error == b"not enough memory"
         code = OUT_OF_MEMORY if out_of_memory else RUNTIME_ERROR
         data = LuaValue(error, self.interpreter).data
@@ -226,14 +227,14 @@ class LuaState:
 
     def close(self, killed: bool = False) -> None:
         """Run the finalizers, unless the process was killed. A state in mid-call closes when that ends."""
-        gateway, enter = self._gateway, self.interpreter.enter
+        gateway, invoke = self._gateway, self.interpreter.invoke
         self._close_requested = self._handle.activity is not None
         if self._close_requested or self.id not in self._lua.states:
             return
         try:
             if self.alive and not killed and self._sim.in_thread and not self._sim.current.killed:
                 if gateway.has_finalizers:
-                    self._run("__gc", enter(b"prelude/collector", b"finalizer"), base_us=0)
+                    self._run("__gc", invoke(b"prelude/collector", b"finalizer"), base_us=0)
                 for action in gateway.close_actions:
                     action()
         finally:

@@ -12,15 +12,6 @@ from workbench.trace.model import LuaVersion
 _INT_MIN = -(2**31)
 
 
-def to_bytes(text: str) -> bytes:
-    return text.encode("utf-8", "surrogateescape")
-
-
-def to_text(data: bytes) -> str:
-    """For Python's own use; `to_bytes` restores every byte."""
-    return data.decode("utf-8", "surrogateescape")
-
-
 def c_text(data: bytes) -> str:
     """What C prints of a string, fit for an event: bytes that are no text are spelled \\xNN."""
     return data.partition(b"\0")[0].decode("utf-8", "backslashreplace")

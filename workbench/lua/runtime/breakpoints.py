@@ -32,4 +32,4 @@ class BreakpointTable:
     def _send(self, interpreter: Interpreter) -> None:
         """The line hook compares only the line number, because finding out the file is slow."""
         lines = {line: True for lines in self._lines.values() for line in lines}
-        interpreter.enter(b"prelude/core", b"set_breakpoints", interpreter.push(lines))
+        interpreter.invoke(b"prelude/core", b"set_breakpoints", interpreter.push(lines))

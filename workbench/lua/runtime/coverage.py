@@ -35,7 +35,7 @@ class LineCoverage:
 
     def collect(self, state: StateHandle) -> None:
         """Take over a state's counts so far, and make it count from zero."""
-        if self.enabled and (counts := state.interpreter.enter(b"prelude/core", b"take_coverage")):
+        if self.enabled and (counts := state.interpreter.invoke(b"prelude/core", b"take_coverage")):
             for chunk_name, lines in counts.items():
                 if place := self._source_map.place_of(chunk_name, 1):
                     self._hits[place.file].update(dict(lines.items()))

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
+from workbench.host.text import decode, encode
 from workbench.lua.compiler import binding, compile_prelude, new_runtime
-from workbench.lua.values import LuaValue, Proxy, to_bytes, to_text
+from workbench.lua.values import LuaValue, Proxy
 from workbench.trace.declarations import Field
 from workbench.trace.model import LuaVersion
 
@@ -21,7 +22,9 @@ class Runtime:
         self.version = version
         self.lua = new_runtime(version)
         core, number = compile_prelude(version, b"prelude/core"), int(version.replace(".", ""))
-        self.enter: Callable[..., Any] = self.lua.execute(_BOOT, core, number, seed % 2**31, memory_mb * 1024)
+        self.invoke: Callable[..., Any] = self.lua.execute(
+            _BOOT, core, number, seed % 2**31, memory_mb * 1024
+        )
 
 
 class Interpreter:
@@ -30,15 +33,15 @@ class Interpreter:
     def __init__(self, runtime: Runtime) -> None:
         self.version = runtime.version
         self.fields: dict[bytes, Field] = {}  # The declarations of the tables passed in, by their paths.
-        # `enter(module, function, *arguments)` calls a function of the prelude.
-        self.enter = runtime.enter
+        # `invoke(module, function, *arguments)` calls a function of the prelude.
+        self.invoke = runtime.invoke
         self._runtime: Runtime | None = runtime
         self._table_from = runtime.lua.table_from
 
     def close(self) -> Runtime | None:
         """Gives the runtime, if nothing of this state can show in another."""
-        runtime = self._runtime if self.enter(b"prelude/core", b"end_state") else None
-        self._runtime, self.enter, self._table_from = None, _closed, _closed
+        runtime = self._runtime if self.invoke(b"prelude/core", b"end_state") else None
+        self._runtime, self.invoke, self._table_from = None, _closed, _closed
         return runtime
 
     def type_of(self, value: object) -> str:
@@ -49,7 +52,7 @@ class Interpreter:
         return binding(self.version).lua_type(value) or "userdata"
 
     def to_number(self, text: bytes) -> float | None:
-        number: float | None = self.enter(b"prelude/core", b"tonumber", text)
+        number: float | None = self.invoke(b"prelude/core", b"tonumber", text)
         return number
 
     def push(
@@ -57,7 +60,7 @@ class Interpreter:
     ) -> Any:
         """A Python value for Lua. In a call's arguments, the tables that `field` declares are tracked."""
         if isinstance(value, str):
-            return to_bytes(value)
+            return encode(value)
         if isinstance(value, dict):
             return self._push_dict(value, field, path, call)
         if isinstance(value, list | tuple):
@@ -67,7 +70,7 @@ class Interpreter:
             )
         if isinstance(value, Proxy):
             self.fields[path] = field
-            return self.enter(b"prelude/tracked_tables", b"new_proxy", value, path, value.set is not None)
+            return self.invoke(b"prelude/tracked_tables", b"new_proxy", value, path, value.set is not None)
         if isinstance(value, int) and not -(2**63) <= value < 2**63:
             return float(value)
         return value
@@ -91,24 +94,24 @@ class Interpreter:
         if not tracked:
             return table
         self.fields[path] = field
-        return self.enter(b"prelude/tracked_tables", b"new_record", table, path, call)
+        return self.invoke(b"prelude/tracked_tables", b"new_record", table, path, call)
 
     def is_declared(self, path: bytes, name: bytes, writable: bool) -> bool:
         """Whether Slurm offers that name, as in "job.account", or with `writable` takes it back."""
         field = self.fields.get(path, _UNDECLARED)
         if field.shape == "map":
             return field.writable or not writable
-        key = to_text(name[len(path) + 1 :])
+        key = decode(name[len(path) + 1 :])
         return any(inner.name == key and (inner.writable or not writable) for inner in field.fields)
 
     def take_arguments(self) -> list[LuaValue]:
         """Return the arguments that the prelude has stored for the running callback."""
-        values = self.enter(b"prelude/tracked_tables", b"take_arguments")
+        values = self.invoke(b"prelude/tracked_tables", b"take_arguments")
         return [LuaValue(values[index], self) for index in range(1, values[b"n"] + 1)]
 
     def flatten(self, table: object, protected_too: bool = False) -> list[tuple[object, object]] | None:
         """Its entries in the order of `next`; None if it has a `__metatable`."""
-        flat, size = self.enter(b"prelude/iteration", b"flatten", table, protected_too)
+        flat, size = self.invoke(b"prelude/iteration", b"flatten", table, protected_too)
         return None if flat is None else in_pairs(flat, size)
 
 

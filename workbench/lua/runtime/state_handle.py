@@ -45,5 +45,5 @@ class StateHandle(Struct, eq=False):
 
     def place(self) -> Place | None:
         """Return the innermost running line that is in a file."""
-        chunk_name, line = self.interpreter.enter(b"prelude/current_line", b"find")
+        chunk_name, line = self.interpreter.invoke(b"prelude/current_line", b"find")
         return self.source_map.place_of(chunk_name, line) if chunk_name else None

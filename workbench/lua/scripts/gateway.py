@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any, NoReturn
 
+from workbench.host.text import encode
 from workbench.lua.compiler import binding, compile_prelude, compile_script
 from workbench.lua.host import LuaHost
 from workbench.lua.port import BadArgument, LimitReached, OutOfMemory, ScriptError, ScriptExit, UnlocatedError
@@ -13,7 +14,7 @@ from workbench.lua.scripts.config import ScriptConfig
 from workbench.lua.slurm_api.functions import SlurmApi
 from workbench.lua.snapshots import Snapshots
 from workbench.lua.stdlib.callbacks import LibraryCallbacks, call_math
-from workbench.lua.values import c_text, to_bytes
+from workbench.lua.values import c_text
 from workbench.trace.events import Observed, Place
 
 _STACK_IS_FULL = re.compile("stack overflow|error in error handling|could not reserve memory")
@@ -57,7 +58,7 @@ class Gateway:
             write_log=config.write_log,
             output_limit_mb=lua.limits.output_mb,
         )
-        interpreter.enter(b"prelude/core", b"begin_state", self._dispatch, state_id)
+        interpreter.invoke(b"prelude/core", b"begin_state", self._dispatch, state_id)
 
     def place(self) -> Place | None:
         return self.state.place()
@@ -146,12 +147,12 @@ class Gateway:
                 raise
             return b"fail", b"C stack overflow" if "C stack" in str(error) else b"stack overflow"
         except UnlocatedError as error:
-            return b"fail_without_position", to_bytes(str(error))
+            return b"fail_without_position", encode(str(error))
         except ScriptError as error:
-            return b"fail", to_bytes(str(error))
+            return b"fail", encode(str(error))
         except BadArgument as error:
             function = arguments[0] if name == b"slurm.call" else b"?"
-            return b"bad_argument", error.position, function, to_bytes(error.why)
+            return b"bad_argument", error.position, function, encode(error.why)
         if isinstance(result, tuple):
             return None, *map(self._interpreter.push, result)
         return None, self._interpreter.push(result)

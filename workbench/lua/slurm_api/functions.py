@@ -5,12 +5,13 @@ from collections.abc import Callable, Mapping
 from msgspec import Struct
 
 from workbench.host.process import Log
+from workbench.host.text import decode
 from workbench.lua import slurm_table
 from workbench.lua.port import LimitReached
 from workbench.lua.runtime.interpreter import inner_field
 from workbench.lua.runtime.state_handle import StateHandle
 from workbench.lua.slurm_api import serializers
-from workbench.lua.values import LuaValue, Proxy, c_text, to_text
+from workbench.lua.values import LuaValue, Proxy, c_text
 from workbench.project.times import parse_minutes
 from workbench.trace.declarations import Declaration
 
@@ -58,7 +59,7 @@ class SlurmApi(Struct, eq=False):
 
     def entry(self, raw_name: bytes) -> tuple[str, object]:
         """Return "value" and the value, or the language that implements the function: "lua" or "python"."""
-        name = to_text(raw_name)
+        name = decode(raw_name)
         if name in self.extras:
             value = self.extras[name]
             if callable(value):
@@ -74,7 +75,7 @@ class SlurmApi(Struct, eq=False):
         return "value", self.cluster.name if name == "CLUSTER_NAME" else slurm_table.constants().get(name)
 
     def call(self, raw_name: bytes) -> object:
-        interpreter, name = self.state.interpreter, to_text(raw_name)
+        interpreter, name = self.state.interpreter, decode(raw_name)
         arguments = interpreter.take_arguments()
         if callable(extra := self.extras.get(name)):
             result = extra(*arguments)
@@ -94,7 +95,7 @@ class SlurmApi(Struct, eq=False):
         return (float(priority),)
 
     def read_proxy(self, proxy: Proxy, path: bytes, key: bytes) -> tuple[object]:
-        interpreter, name = self.state.interpreter, to_text(key.partition(b"\0")[0])
+        interpreter, name = self.state.interpreter, decode(key.partition(b"\0")[0])
         field = inner_field(interpreter.fields[path], name)
         return (interpreter.push(proxy.get(name), field, b"%b.%b" % (path, key)),)
 

@@ -1,11 +1,12 @@
 """`slurm.to_json`, `to_yaml`, `from_json` and `from_yaml`, with Slurm's errors."""
 
 from workbench.host.process import Log
+from workbench.host.text import decode
 from workbench.lua.conversion import ConversionRefused, TooManyEntries, to_data
 from workbench.lua.json_text import read_json, write_json
 from workbench.lua.port import ScriptError, UnlocatedError
 from workbench.lua.slurm_api.yaml_text import read_yaml, write_yaml
-from workbench.lua.values import LuaValue, to_text
+from workbench.lua.values import LuaValue
 from workbench.trace.codes import code_text
 
 _INVALID_TYPE = 7408
@@ -16,7 +17,7 @@ def convert(function: str, argument: LuaValue, log: Log) -> object:
     direction, _, language = function.partition("_")
     failed = f"Conversion {direction} application/{language} failed"
     if direction == "from":
-        return _read(language, to_text(argument.data or b""), failed)
+        return _read(language, decode(argument.data or b""), failed)
     try:
         data = to_data(argument)
     except TooManyEntries:

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from workbench.cluster.controller import Controller
 from workbench.cluster.job import Job
-from workbench.lua.values import to_bytes, to_text
+from workbench.host.text import decode, encode
 from workbench.plugins.burst_buffer import hooks
 from workbench.plugins.burst_buffer.directives import with_patterns_filled
 from workbench.project.settings import CONTROLLER_HOST
@@ -46,7 +46,7 @@ class JobFiles:
     def variables(self, job: Job) -> dict[str, str]:
         """What slurm_bb_paths wrote."""
         try:
-            lines = to_text(self._files.read(self._path(job, "path"))).split("\n")
+            lines = decode(self._files.read(self._path(job, "path"))).split("\n")
         except OSError:
             return {}
         return {name: value for name, sign, value in (line.partition("=") for line in lines) if sign}
@@ -54,4 +54,4 @@ class JobFiles:
     def _write(self, path: str, text: str) -> None:
         # The script may have put something else there; it then finds the file missing, as on a cluster.
         with suppress(OSError):
-            self._files.write(path, to_bytes(text))
+            self._files.write(path, encode(text))

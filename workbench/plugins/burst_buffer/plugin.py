@@ -11,8 +11,8 @@ from workbench.cluster.job import Job, Run
 from workbench.cluster.plugin import Plugin, Show, StartRefused, Veto
 from workbench.cluster.request import JobRequest, Refused
 from workbench.host.process import Completed, Process
+from workbench.host.text import encode
 from workbench.lua.host import LuaHost
-from workbench.lua.values import to_bytes
 from workbench.plugins.burst_buffer import hooks
 from workbench.plugins.burst_buffer.buffer import Buffer
 from workbench.plugins.burst_buffer.caller import Caller
@@ -299,6 +299,6 @@ class BurstBufferPlugin(Plugin):
 
     def _answer(self, text: Callable[[], str], function: str) -> Completed:
         try:
-            return Completed(stdout=to_bytes(self._controller.rpc(text, lock="none")))
+            return Completed(stdout=encode(self._controller.rpc(text, lock="none")))
         except Refused as refusal:
             return Completed(1, stderr=f"{function} error: {refusal}\n".encode())

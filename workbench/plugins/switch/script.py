@@ -6,10 +6,11 @@ from collections.abc import Callable, Sequence
 from workbench.cluster.job import Run
 from workbench.cluster.step import Step
 from workbench.host.process import Process
+from workbench.host.text import encode
 from workbench.lua.call import Call, CallSite
 from workbench.lua.host import LuaHost
 from workbench.lua.script import Script
-from workbench.lua.values import LuaValue, Proxy, to_bytes
+from workbench.lua.values import LuaValue, Proxy
 from workbench.plugins.codes import Outcome, code_or_success, named
 from workbench.plugins.switch import hooks
 from workbench.slurm.linux import ERROR_NUMBERS
@@ -21,7 +22,7 @@ EAGAIN = ERROR_NUMBERS["EAGAIN"]
 
 def as_payload(info: object) -> bytes | None:
     """A jobinfo or stepinfo, as the trace shows it on its way."""
-    return None if info is None else to_bytes(json.dumps(info, ensure_ascii=False, sort_keys=True))
+    return None if info is None else encode(json.dumps(info, ensure_ascii=False, sort_keys=True))
 
 
 def step_proxy(step: Step) -> Proxy:
