@@ -1,6 +1,7 @@
 """A host's files in memory. Hosts share the nodes of one image until they write to them."""
 
 from collections.abc import Iterator
+from stat import S_IFCHR, S_IFDIR, S_IFLNK, S_IFREG
 from typing import Literal
 
 from msgspec import Struct, field
@@ -17,6 +18,7 @@ MAX_DEPTH = 100  # Linux has no such limit; it keeps every walk of a tree within
 
 Kind = Literal["file", "folder", "link", "device"]
 KINDS: dict[str, Kind] = {"file": "file", "folder": "folder", "link": "link"}  # That an effect can make.
+TYPE_BITS = {"file": S_IFREG, "folder": S_IFDIR, "link": S_IFLNK, "device": S_IFCHR}
 Route = tuple[str, ...]  # The names from the root down, with no link among them but perhaps the last.
 
 

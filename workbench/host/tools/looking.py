@@ -2,17 +2,16 @@
 
 import operator
 import re
-from stat import S_IFCHR, S_IFDIR, S_IFLNK, S_IFREG, filemode
+from stat import filemode
 
 from workbench.host.calendar import format_time
 from workbench.host.context import Context
-from workbench.host.disk import Node
+from workbench.host.disk import TYPE_BITS, Node
 from workbench.host.syntax import Unsupported
 from workbench.host.text import encode
 from workbench.host.tools.options import read_options
 from workbench.util.text import escape_invalid_utf8
 
-TYPE_BITS = {"file": S_IFREG, "folder": S_IFDIR, "link": S_IFLNK, "device": S_IFCHR}
 _TYPE_NAMES = {
     "file": "regular file",
     "folder": "directory",
