@@ -12,6 +12,7 @@ from tests.benchmarks.figures import Bound
 from tests.benchmarks.large_project import write_project
 from tests.gui.user import User
 from workbench.bundled import FIRST_SAMPLE
+from workbench.gui import gc_policy
 
 NODES = 1_000
 TICK_MS = 5
@@ -22,11 +23,13 @@ def measure():
     application = QApplication.instance() or QApplication([])
     with TemporaryDirectory() as folder:
         user = User(Path(folder, "settings"), FIRST_SAMPLE, (1720, 1040))
+        gc_policy.install(user.workspace.recording)
+        back, previous_hook = user.workspace.actions.step_back, user.workspace.actions.previous_hook
         user.press("F5")
-        yield Bound("The previous line, at the end of the first sample", slowest(user, "back"), under=1)
+        yield Bound("The previous line, at the end of the first sample", slowest(user, back), under=1)
         user.open(write_project(Path(folder, "large"), NODES))
         yield Bound("The longest wait of input while the large run streams in", longest_wait(user), under=0.1)
-        yield Bound("The previous hook, at its end", slowest(user, "previous-hook"), under=1)
+        yield Bound("The previous hook, at its end", slowest(user, previous_hook), under=1)
         user.close()
     application.processEvents()
 
@@ -49,7 +52,7 @@ def slowest(user, action):
     times = []
     for _ in range(STEPS_BACK):
         before, start = user.status, perf_counter()
-        user.workspace.actions[action].trigger()
+        action.trigger()
         user.settle()
         times.append(perf_counter() - start)
         assert user.status != before, before

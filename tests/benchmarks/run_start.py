@@ -8,7 +8,7 @@ from tests.benchmarks.processes import WORKBENCH, processor_time_of
 from workbench.bundled import FIRST_SAMPLE
 
 ROUNDS = 15
-TARGET = 20  # A round of the baseline is so many starts, or it alone could slip into a quiet moment.
+TARGET = 30  # A round of the baseline is so many starts, or it alone could slip into a quiet moment.
 
 
 def measure():

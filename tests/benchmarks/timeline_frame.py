@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QApplication
 
 from tests.benchmarks.figures import Bound, Ratio
 from tests.gui.timeline.story import crowd
+from workbench.gui import gc_policy
 from workbench.gui.state.recording import Recording
 from workbench.gui.state.selection import Selection
 from workbench.gui.theme import current_theme
@@ -27,6 +28,7 @@ def measure():
 def frame_times(application, spans):
     """At 1600x800 with every group open, from the whole run down to a single span."""
     recording = Recording()
+    gc_policy.install(recording)
     panel = TimelinePanel(recording, Selection())
     panel.resize(1600, 800)
     panel.show()

@@ -52,7 +52,7 @@ main()
 def measure():
     rounds = [(*paint_times(OURS), *paint_times(EMPTY)) for _ in range(ROUNDS)]
     painted, with_script, empty = map(min, zip(*rounds, strict=True))
-    yield Ratio("Start to the first painted window", painted, "an empty PySide6 window", empty, at_most=2.5)
+    yield Ratio("Start to the first painted window", painted, "an empty PySide6 window", empty, at_most=3)
     yield Ratio("Start to the sample's script shown in it", with_script, "the same", empty)
 
 

@@ -10,27 +10,27 @@ if not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
 
 
 @pytest.fixture
-def sit_down(qtbot, tmp_path, monkeypatch):
+def open_window(qtbot, tmp_path, monkeypatch):
     """Opens a window on a path. All the windows of one test share their settings."""
     from tests.gui.user import User
 
     monkeypatch.chdir(tmp_path)
     users = []
 
-    def sit_down(path):
+    def open_window(path):
         users.append(User(tmp_path / "settings", path))
         return users[-1]
 
-    yield sit_down
+    yield open_window
     for user in users:
         user.close()
 
 
 @pytest.fixture
-def copy_of(tmp_path):
+def copy_sample(tmp_path):
     """A sample in a folder of its own, with some of its text replaced."""
 
-    def copy_of(sample, **edits):
+    def copy_sample(sample, **edits):
         folder = shutil.copytree(SAMPLES / sample, tmp_path / sample)
         for file, (old, new) in edits.items():
             path = next(folder.glob(f"{file}.*"))
@@ -38,10 +38,10 @@ def copy_of(tmp_path):
             path.write_text(path.read_text().replace(old, new, 1))
         return folder
 
-    return copy_of
+    return copy_sample
 
 
 @pytest.fixture
-def user(sit_down, copy_of):
+def user(open_window, copy_sample):
     """At the first sample, paused in its first hook."""
-    return sit_down(copy_of("device-reservation"))
+    return open_window(copy_sample("device-reservation"))

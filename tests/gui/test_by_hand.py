@@ -100,9 +100,11 @@ def test_a_save_during_the_run_is_reloaded(user):
     assert user.panel("log").lines.rowCount() >= 4
 
 
-def test_an_unknown_command_gets_its_stub_in_one_click(sit_down, copy_of):
-    user = sit_down(
-        copy_of("device-reservation", hres=("local kept = {}", 'local kept = {} os.execute("vendorctl up")'))
+def test_an_unknown_command_gets_its_stub_in_one_click(open_window, copy_sample):
+    user = open_window(
+        copy_sample(
+            "device-reservation", hres=("local kept = {}", 'local kept = {} os.execute("vendorctl up")')
+        )
     )
     user.press("F5")
     user.click_row("problems", "vendorctl")
@@ -134,11 +136,11 @@ def test_log_lines_filter_and_lead_to_their_call(user):
     assert log.view.hasFocus()
 
 
-def test_a_scenario_saved_from_a_bare_script_comes_with_a_project(sit_down, tmp_path):
+def test_a_scenario_saved_from_a_bare_script_comes_with_a_project(open_window, tmp_path):
     script = tmp_path / "site.lua"
     template = next(kind.template for kind in KINDS if kind.declaration.kind == "hres")
     script.write_bytes((template / "hres.lua").read_bytes())
-    user = sit_down(script)
+    user = open_window(script)
     user.press("F5")
     user.command("Save as scenario")
     user.confirm(user.form())
@@ -148,12 +150,12 @@ def test_a_scenario_saved_from_a_bare_script_comes_with_a_project(sit_down, tmp_
     assert "all expectations held" in user.status
 
 
-def test_the_console_says_where_it_leaves_commands_out(sit_down, copy_of, tmp_path):
-    folder = copy_of("device-reservation")
+def test_the_console_says_where_it_leaves_commands_out(open_window, copy_sample, tmp_path):
+    folder = copy_sample("device-reservation")
     scenario = folder / "many.scenario.yaml"
     scenario.write_text("steps:\n" + "  - run: squeue -h\n" * 400 + "  - run: sinfo -h\n")
     write_trace(tmp_path / "many.slwtrace", play(open_path(scenario)))
-    user = sit_down(tmp_path / "many.slwtrace")
+    user = open_window(tmp_path / "many.slwtrace")
     user.click_tab("Console")
     text = user.wait(user.panel("console").output.toPlainText)
     assert (text.startswith("… Some commands are left out"), "alice$ sinfo -h" in text) == (True, True)

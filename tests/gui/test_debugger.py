@@ -92,7 +92,7 @@ def test_a_condition_and_a_log_point(user):
     user.confirm(form)
     user.press("F5")
     assert "breakpoint in hres_controller_job_async_prerun on head (job 3" in user.status
-    assert user.workspace.docks.by_name["lua"].is_in_front
+    assert user.dock("lua").is_in_front
     assert user.panel("lua").output.toPlainText().count(" asks") == 3
 
 
@@ -108,8 +108,10 @@ def test_breakpoints_on_a_hook_and_on_a_result(user):
     user.press_until("F5", "Paused on a non-zero result in hres_validate_args", at_most=2)
 
 
-def test_a_lua_error_stops_at_its_line_with_locals_alive(sit_down, copy_of):
-    user = sit_down(copy_of("device-reservation", hres=("    if session then", "    if session.x.y then")))
+def test_a_lua_error_stops_at_its_line_with_locals_alive(open_window, copy_sample):
+    user = open_window(
+        copy_sample("device-reservation", hres=("    if session then", "    if session.x.y then"))
+    )
     user.press("F5")
     assert user.status.startswith("Paused on a Lua error")
     assert "attempt to index" in user.status
@@ -170,8 +172,8 @@ def test_a_race_staged_by_holding_a_thread(user):
     assert "async prerun result dropped" in user.rows("jobs")
 
 
-def test_lua_states_show_that_globals_are_not_shared(sit_down, copy_of):
-    user = sit_down(copy_of("find-the-bugs"))
+def test_lua_states_show_that_globals_are_not_shared(open_window, copy_sample):
+    user = open_window(copy_sample("find-the-bugs"))
     user.press_until("F8", "hres_controller_job_async_prerun")
     user.open_row("states", "async state")
     assert not any(row.startswith("server ") for row in user.rows("states"))
@@ -188,15 +190,15 @@ def test_pace_pause_and_stop(user):
     assert user.window.toolbar.clock.text() < "00:30"
     user.press("Shift+F5")
     user.wait(lambda: "the run was stopped" in user.status)
-    assert user.workspace.actions["export"].isEnabled()
+    assert user.workspace.actions.export.isEnabled()
     user.press("F8")
     assert "hres_create_context" in user.status
 
 
-def test_steps_go_into_a_coroutine_and_out_again(sit_down, copy_of):
+def test_steps_go_into_a_coroutine_and_out_again(open_window, copy_sample):
     body = "local next_one = coroutine.wrap(function()\nlocal inner = 7\ncoroutine.yield(inner)\nend)\n"
-    user = sit_down(
-        copy_of(
+    user = open_window(
+        copy_sample(
             "device-reservation", hres=("local kept = {}", f"{body}local got = next_one()\nlocal kept = {{}}")
         )
     )

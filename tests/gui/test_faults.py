@@ -20,9 +20,9 @@ def test_corrupt_settings_are_put_aside(qapp, tmp_path, content):
     assert not Preferences(tmp_path).trouble
 
 
-def test_settings_that_cannot_be_read_or_saved_do_not_stop_the_work(sit_down, copy_of, tmp_path):
+def test_settings_that_cannot_be_read_or_saved_do_not_stop_the_work(open_window, copy_sample, tmp_path):
     (tmp_path / "settings").write_text("a file where the folder should be")
-    user = sit_down(copy_of("device-reservation"))
+    user = open_window(copy_sample("device-reservation"))
     user.wait(lambda: "are not being saved" in user.notices)
     user.press("F5")
     assert user.status.startswith("Ended")
@@ -82,9 +82,9 @@ def test_what_cannot_be_opened_leaves_the_run_alone(user, tmp_path):
     assert "all expectations held" in user.status
 
 
-def test_a_bad_scenario_opens_at_its_line_and_runs_once_saved(sit_down, copy_of):
-    folder = copy_of("device-reservation", **{"busy-morning": ("  - sleep: 2", "  - slep: 2")})
-    user = sit_down(folder)
+def test_a_bad_scenario_opens_at_its_line_and_runs_once_saved(open_window, copy_sample):
+    folder = copy_sample("device-reservation", **{"busy-morning": ("  - sleep: 2", "  - slep: 2")})
+    user = open_window(folder)
     line = user.line_of("slep")
     assert f"busy-morning.scenario.yaml:{line}" in user.notices
     assert user.editor.current_line == line

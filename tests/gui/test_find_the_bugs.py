@@ -6,10 +6,10 @@ RULES = (
 )
 
 
-def test_a_plain_run_shows_eight_and_a_cancel_by_hand_the_ninth(sit_down, copy_of):
-    user = sit_down(copy_of("find-the-bugs"))
+def test_a_plain_run_shows_eight_and_a_cancel_by_hand_the_ninth(open_window, copy_sample):
+    user = open_window(copy_sample("find-the-bugs"))
     user.press("F5")
-    assert user.workspace.docks.by_name["problems"].is_in_front
+    assert user.dock("problems").is_in_front
     assert {row.split()[0] for row in user.rows("problems")} == set(RULES.split())
 
     user.click_row("problems", "state-not-shared")

@@ -55,7 +55,7 @@ def test_the_timeline_keeps_the_height_that_the_user_gave_it(user):
 
 def test_a_wide_timeline_leaves_the_call_legible_and_gives_the_room_back(user):
     user.press("F5", "Ctrl+T")
-    call, variables = user.panel("call"), user.workspace.docks.by_name["variables"]
+    call, variables = user.panel("call"), user.dock("variables")
     assert user.panel("timeline").width() == user.window.width()
     assert call.heading.height() >= call.heading.minimumSizeHint().height()
     user.press("Ctrl+T")
@@ -63,40 +63,40 @@ def test_a_wide_timeline_leaves_the_call_legible_and_gives_the_room_back(user):
     assert user.panel("timeline").width() < user.window.width()
 
 
-def test_a_bare_script_opens_alone_and_a_long_name_keeps_its_tab_short(sit_down, copy_of):
-    folder = copy_of("device-reservation")
+def test_a_bare_script_opens_alone_and_a_long_name_keeps_its_tab_short(open_window, copy_sample):
+    folder = copy_sample("device-reservation")
     loose = folder.with_name("loose")
     loose.mkdir()
     name = f"<b>&{'long' * 40}.lua"
     for file in ("hres.lua", name):
         shutil.copy(folder / "hres.lua", loose / file)
-    user = sit_down(loose / name)
+    user = open_window(loose / name)
     assert "made up a scenario" in user.notices
     assert list(user.editor.open_files) == [name, "tour.scenario.yaml"]
     user.click_tab("tour.scenario.yaml")
     assert user.editor.current_file == "tour.scenario.yaml"
 
 
-def test_a_refused_configuration_is_not_buried_under_failed_expectations(sit_down, copy_of):
-    user = sit_down(copy_of("device-reservation", resources=("count: 2", "count: [two")))
+def test_a_refused_configuration_is_not_buried_under_failed_expectations(open_window, copy_sample):
+    user = open_window(copy_sample("device-reservation", resources=("count: 2", "count: [two")))
     rules = [row.split()[0] for row in user.rows("problems")]
     assert (rules[0], rules.count("expectation")) == ("bad-input", 1)
 
 
-def test_a_trace_opens_at_its_first_problem(sit_down, copy_of, tmp_path):
-    write_trace(tmp_path / "report.slwtrace", play(open_path(copy_of("device-reservation"))))
-    user = sit_down(tmp_path / "report.slwtrace")
-    assert user.workspace.docks.by_name["problems"].is_in_front
+def test_a_trace_opens_at_its_first_problem(open_window, copy_sample, tmp_path):
+    write_trace(tmp_path / "report.slwtrace", play(open_path(copy_sample("device-reservation"))))
+    user = open_window(tmp_path / "report.slwtrace")
+    assert user.dock("problems").is_in_front
     assert user.panel("call").heading.result.text().startswith("Timed out")
     assert "attach" in user.editor.view.textCursor().block().text()
 
 
-def test_calls_of_other_kinds_say_where_they_ran_and_for_what(user, copy_of):
-    user.open(copy_of("cli-defaults"))
+def test_calls_of_other_kinds_say_where_they_ran_and_for_what(user, copy_sample):
+    user.open(copy_sample("cli-defaults"))
     user.press("F5")
     assert lanes(user)[0] == "client"
     assert "pre submit sbatch --exclusive job.sh" in "\n".join(user.rows("jobs"))
-    user.open(copy_of("private-fabric"))
+    user.open(copy_sample("private-fabric"))
     user.press("F5")
     assert "client" not in lanes(user)
     assert any(row.startswith("block job complete n3") for row in user.rows("jobs"))

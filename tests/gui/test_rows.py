@@ -33,7 +33,7 @@ def test_markup_in_a_tooltip_stays_text(qapp):
     assert QTextDocumentFragment.fromHtml(plain_tooltip(text)).toPlainText() == text
 
 
-def test_ten_thousand_jobs_make_few_rows_and_one_is_still_revealed(sit_down, tmp_path, qtmodeltester):
+def test_ten_thousand_jobs_make_few_rows_and_one_is_still_revealed(open_window, tmp_path, qtmodeltester):
     events = []
     for job in range(1, JOBS + 1):
         events += [
@@ -45,7 +45,7 @@ def test_ten_thousand_jobs_make_few_rows_and_one_is_still_revealed(sit_down, tmp
     write_trace(
         tmp_path / "large.slwtrace", Trace(Header(Setup("large", {"s": b""}, "s"), (), "0", "Lua"), events)
     )
-    user = sit_down(tmp_path / "large.slwtrace")
+    user = open_window(tmp_path / "large.slwtrace")
     assert len(user.rows("jobs")) == 100
     log = user.panel("log")
     user.click(log.filter)
@@ -57,7 +57,7 @@ def test_ten_thousand_jobs_make_few_rows_and_one_is_still_revealed(sit_down, tmp
     assert len(user.rows("jobs")) < 210
 
 
-def test_a_kind_that_the_window_never_heard_of_is_shown_in_full(sit_down, tmp_path):
+def test_a_kind_that_the_window_never_heard_of_is_shown_in_full(open_window, tmp_path):
     hook = Hook("odd_start", (), "", "slurmd", "fresh", "node")
     kind = Declaration(
         "odd",
@@ -78,7 +78,7 @@ def test_a_kind_that_the_window_never_heard_of_is_shown_in_full(sit_down, tmp_pa
     write_trace(
         tmp_path / "odd.slwtrace", Trace(Header(Setup("odd", {"s": b""}, "s"), (kind,), "0", "Lua"), events)
     )
-    user = sit_down(tmp_path / "odd.slwtrace")
+    user = open_window(tmp_path / "odd.slwtrace")
     assert user.rows("layers") == ["scratch pool", "fast 300G/1T", "job 1 holds 300G", "slow disabled 0/∞"]
     assert "the run was cut off" in user.status
     user.press("F8")

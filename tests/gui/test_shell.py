@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
-from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence
+from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import (
     QAbstractButton,
     QAbstractItemView,
@@ -18,28 +18,21 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from workbench.gui.shell.actions import ACTIONS, MENUS
 from workbench.gui.shell.panels import PANELS
 from workbench.gui.state.preferences import Preferences
 from workbench.gui.theme import DARK, colors
 from workbench.plugins import KINDS
 
 
-def test_no_two_actions_share_a_name_a_key_or_a_letter_in_their_menu(qapp):
-    keys = [
-        key.toString()
-        for action in ACTIONS
-        if action.keys
-        for key in QKeySequence.listFromString(action.keys)
-    ]
+def test_no_action_is_listed_twice_or_shares_a_key_or_a_letter_in_its_menu(user):
+    items = [(menu, item.action) for menu, item in user.window.menus.items]
+    actions = [action for _, action in items]
+    keys = [key.toString() for action in actions for key in action.shortcuts()]
     letters = [
-        (menu, found[1].lower())
-        for menu, groups in MENUS.items()
-        for group in groups
-        for action in group
-        if (found := re.search("&(.)", action.title))
+        (menu, found[1].lower()) for menu, action in items if (found := re.search("&(.)", action.text()))
     ]
-    for things in ([action.name for action in ACTIONS], keys, letters):
+    assert set(vars(user.workspace.actions).values()) <= set(actions)
+    for things in (actions, keys, letters):
         assert [thing for thing, count in Counter(things).items() if count > 1] == []
 
 
@@ -65,7 +58,7 @@ def test_every_panel_is_reached_by_keyboard_and_every_control_has_a_name(user):
     user.press_until("F8", "hres_controller_job_prerun")
     for entry in PANELS:
         user.command(f"{entry.title} View")
-        dock = user.workspace.docks.by_name[entry.name]
+        dock = user.dock(entry.name)
         assert dock.is_in_front
         assert dock.isAncestorOf(QApplication.focusWidget()), entry.name
         for widget in user.window.findChildren(QWidget):
@@ -80,34 +73,34 @@ def test_every_panel_is_reached_by_keyboard_and_every_control_has_a_name(user):
     assert (user.window.width(), user.window.height()) == (1366, 768)
 
 
-def test_layout_theme_breakpoints_and_watches_are_remembered(sit_down, copy_of):
-    folder = copy_of("device-reservation")
+def test_layout_theme_breakpoints_and_watches_are_remembered(open_window, copy_sample):
+    folder = copy_sample("device-reservation")
     before = sorted(folder.iterdir())
-    user = sit_down(folder)
+    user = open_window(folder)
     line = user.line_of("local session = qpuctl")
     user.click_gutter(line)
     user.command("Add a watch", "job.sluid")
     user.command("Light or dark", "dark")
     user.command("Choose the scenario", "unhealthy")
     user.command("Rearrange")
-    user.click(user.workspace.docks.by_name["jobs"].findChild(QAbstractButton, "qt_dockwidget_closebutton"))
+    user.click(user.dock("jobs").findChild(QAbstractButton, "qt_dockwidget_closebutton"))
     user.window.close()
 
-    user = sit_down(folder)
+    user = open_window(folder)
     assert colors() is DARK
     assert user.window.toolbar.choosers.scenario.currentText() == "unhealthy-rack"
-    assert not user.workspace.docks.by_name["jobs"].isVisible()
+    assert not user.dock("jobs").isVisible()
     user.press("F5")
     assert user.status.endswith(f"hres.lua:{line}")
     assert any(row.startswith('job.sluid "s') for row in user.rows("variables"))
     user.command("Reset the layout")
-    assert user.workspace.docks.by_name["jobs"].is_in_front
+    assert user.dock("jobs").is_in_front
     assert sorted(folder.iterdir()) == before
 
 
 def test_the_toolbar_runs_and_chooses(user):
     toolbar = user.window.toolbar
-    user.click(toolbar.button("next-hook"))
+    user.click(toolbar.button(user.workspace.actions.next_hook))
     assert "hres_create_context" not in user.status
     toolbar.choosers.lua.setFocus()
     user.press("End")
@@ -116,9 +109,9 @@ def test_the_toolbar_runs_and_chooses(user):
     user.enter("7")
     setup = user.workspace.recording.index.header.setup
     assert (setup.seed, setup.lua) == (7, "5.1")
-    user.click(toolbar.button("run"))
+    user.click(toolbar.button(user.workspace.actions.run))
     assert user.status.startswith("Ended")
-    assert not toolbar.button("next-hook").isEnabled()
+    assert not toolbar.button(user.workspace.actions.next_hook).isEnabled()
 
 
 def test_a_dropped_bare_script_runs_and_the_project_before_is_recent(user, tmp_path):
@@ -160,13 +153,13 @@ def test_every_key_of_version_1_settings_survives(qapp, tmp_path):
     assert (preferences.trouble, saved | json.loads(sample.read_bytes())) == ("", saved)
 
 
-def test_settings_of_version_1_are_read(sit_down, copy_of, tmp_path):
-    folder = copy_of("device-reservation")
+def test_settings_of_version_1_are_read(open_window, copy_sample, tmp_path):
+    folder = copy_sample("device-reservation")
     project = {"breakpoints": [{"on": "hook", "hook": "hres_node_job_epilog"}], "watches": ["prep.payload"]}
     (tmp_path / "settings").mkdir()
     (tmp_path / "settings/settings.json").write_text(
         json.dumps({"version": 1, "projects": {str(folder): project}})
     )
-    user = sit_down(folder)
+    user = open_window(folder)
     user.press("F5")
     assert "hres_node_job_epilog" in user.status

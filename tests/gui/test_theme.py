@@ -7,6 +7,7 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QTreeView
 
 from workbench.gui.theme import DARK, LIGHT, colors, current_theme, icon
+from workbench.gui.theme.roles import family_hue
 from workbench.trace.declarations import Hook
 
 GROUNDS = ("window", "base", "stripe", "hover", "selection")
@@ -61,7 +62,7 @@ def test_marks_and_the_focus_ring_meet_aa(roles):
 @both_themes
 def test_each_hook_family_has_a_hue_of_its_own_and_none_is_red(roles):
     families = get_args(get_type_hints(Hook)["family"])
-    hues = {roles.family(family) for family in families} - {roles.hues["red"], roles.hues["grey"]}
+    hues = {roles.hues[family_hue(family)] for family in families} - {roles.hues["red"], roles.hues["grey"]}
     assert len(hues) == len(families)
 
 

@@ -14,8 +14,8 @@ TOKEN = "hunter2-9f8e7d6c"
 WITH_TOKEN = {"resources": ("    config:\n", f"    config:\n      - {{name: api_token, value: {TOKEN}}}\n")}
 
 
-def test_the_export_form_shows_and_hides_secrets(sit_down, copy_of, tmp_path):
-    user = sit_down(copy_of("device-reservation", **WITH_TOKEN))
+def test_the_export_form_shows_and_hides_secrets(open_window, copy_sample, tmp_path):
+    user = open_window(copy_sample("device-reservation", **WITH_TOKEN))
     user.press("F5", "Ctrl+E")
     form = user.form()
     user.wait(lambda: any(TOKEN in row for row in user.rows(form.contents)))
@@ -53,10 +53,10 @@ def test_a_trace_with_hand_made_changes_replays_with_its_project_deleted(user, t
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-def test_a_trace_can_be_walked_debugged_and_unpacked(sit_down, copy_of, tmp_path):
-    folder = copy_of("device-reservation")
+def test_a_trace_can_be_walked_debugged_and_unpacked(open_window, copy_sample, tmp_path):
+    folder = copy_sample("device-reservation")
     write_trace(tmp_path / "report.slwtrace", play(open_path(folder)))
-    user = sit_down(tmp_path / "report.slwtrace")
+    user = open_window(tmp_path / "report.slwtrace")
     assert not user.workspace.session.is_alive
     assert user.panel("log").lines.rowCount() > 10
     assert "alice$ scancel 3" in user.panel("console").output.toPlainText()
@@ -79,12 +79,12 @@ def test_a_trace_can_be_walked_debugged_and_unpacked(sit_down, copy_of, tmp_path
     assert not user.editor.view.isReadOnly()
 
 
-def test_two_runs_are_compared(sit_down, copy_of, tmp_path):
-    folder = copy_of("device-reservation")
+def test_two_runs_are_compared(open_window, copy_sample, tmp_path):
+    folder = copy_sample("device-reservation")
     write_trace(tmp_path / "before.slwtrace", play(open_path(folder)))
     script = folder / "hres.lua"
     script.write_text(script.read_text().replace("slurm.SUCCESS, session", 'slurm.SUCCESS, session .. ""'))
-    user = sit_down(folder)
+    user = open_window(folder)
     user.press("F5")
     user.command("Compare with a trace")
     chooser = user.form()

@@ -39,9 +39,9 @@ def cursor_line(user):
     return user.editor.view.textCursor().blockNumber() + 1
 
 
-def test_a_pasted_line_gets_its_verdict(sit_down, copy_of):
-    user = sit_down(copy_of("submit-policy"))
-    assert user.workspace.docks.by_name["verdict"].is_in_front
+def test_a_pasted_line_gets_its_verdict(open_window, copy_sample):
+    user = open_window(copy_sample("submit-policy"))
+    assert user.dock("verdict").is_in_front
     panel = paste(user, "$ sbatch --gres=gpu:2 \\\n  job.sh")
     assert headline(panel) == "Accepted as job 4 by slurm_job_submit"
     assert cells(panel, "tres_per_node") == ["--gres=gpu:2", '"gres/gpu:2"', ""]
@@ -73,8 +73,8 @@ def test_a_pasted_line_gets_its_verdict(sit_down, copy_of):
     assert (panel.count.text(), panel.title.text()) == ("4 of 10", "Refused")
 
 
-def test_an_edit_counts_at_once_and_a_dropped_write_shows(sit_down, copy_of):
-    user = sit_down(copy_of("submit-policy"))
+def test_an_edit_counts_at_once_and_a_dropped_write_shows(open_window, copy_sample):
+    user = open_window(copy_sample("submit-policy"))
     user.press("F5", "Ctrl+G")
     user.enter(str(user.line_of("if wants_gpus(job_desc)")))
     user.type("job_desc.user_id = 0 ")
@@ -83,24 +83,24 @@ def test_an_edit_counts_at_once_and_a_dropped_write_shows(sit_down, copy_of):
     assert cells(panel, "user_id") == ["", "1000.0", "0 was dropped"]
 
 
-def test_a_cli_filter_that_raises_lets_the_job_through(sit_down, copy_of):
-    user = sit_down(copy_of("cli-defaults", cli_filter=('(options["time"] or "none")', "options.qos")))
+def test_a_cli_filter_that_raises_lets_the_job_through(open_window, copy_sample):
+    user = open_window(copy_sample("cli-defaults", cli_filter=('(options["time"] or "none")', "options.qos")))
     panel = paste(user, "sbatch -c 2 job.sh")
     assert headline(panel).endswith("though slurm_cli_pre_submit raised an error")
     assert cells(panel, "mem-per-cpu") == ["", "nil (not given)", '"4000"']
     assert cells(panel, "ntasks-per-node") == ["", '"-2" (not given)', ""]
 
 
-def test_the_debugger_lists_all_of_job_desc(sit_down, copy_of):
-    user = sit_down(copy_of("submit-policy"))
+def test_the_debugger_lists_all_of_job_desc(open_window, copy_sample):
+    user = open_window(copy_sample("submit-policy"))
     user.open_row("variables", "job_desc {", "1 … 100")
     assert {"account nil", "num_tasks 4294967294.0 (NO_VAL, not given)"} <= set(user.rows("variables"))
 
 
-def test_other_projects_keep_the_timeline_in_front(sit_down, copy_of):
-    user = sit_down(copy_of("submit-policy"))
-    user.open(copy_of("device-reservation"))
-    assert user.workspace.docks.by_name["timeline"].is_in_front
+def test_other_projects_keep_the_timeline_in_front(open_window, copy_sample):
+    user = open_window(copy_sample("submit-policy"))
+    user.open(copy_sample("device-reservation"))
+    assert user.dock("timeline").is_in_front
 
 
 @pytest.mark.parametrize(

@@ -80,8 +80,10 @@ def test_open_step_break_read_see_a_timeout_export_and_reopen(user, tmp_path):
         ),
     ],
 )
-def test_bad_input_is_named_with_its_line_and_can_be_mended_in_place(sit_down, copy_of, edit, place, words):
-    user = sit_down(copy_of("device-reservation", **edit))
+def test_bad_input_is_named_with_its_line_and_can_be_mended_in_place(
+    open_window, copy_sample, edit, place, words
+):
+    user = open_window(copy_sample("device-reservation", **edit))
     if user.status.startswith("Paused"):
         user.press("F5")
     assert place in user.notices

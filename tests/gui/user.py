@@ -23,7 +23,6 @@ class User:
         self.editor = self.workspace.editor
         self.window.show()
         self.come_back()
-        self.wait(lambda: self.workspace.docks.is_awake)
         self.settle()
 
     def close(self):
@@ -127,8 +126,11 @@ class User:
                     return self.click(bar, bar.tabRect(tab).center())
         raise AssertionError(f"There is no tab {title}")
 
+    def dock(self, name):
+        return next(dock for dock in self.window.docks.all if dock.entry.name == name)
+
     def panel(self, name):
-        dock = self.workspace.docks.by_name[name]
+        dock = self.dock(name)
         if not dock.is_in_front:
             self.click_tab(dock.entry.title)
         self.settle()
@@ -159,7 +161,7 @@ class User:
 
     def drag_line_above(self, panel, by):
         """The line between a panel and the editor."""
-        start = self.workspace.docks.by_name[panel].geometry().topLeft() + QPoint(100, -1)
+        start = self.dock(panel).geometry().topLeft() + QPoint(100, -1)
         QTest.mousePress(self.window, LEFT, pos=start)
         QTest.mouseMove(self.window, start + QPoint(0, by))
         self.settle()

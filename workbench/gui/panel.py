@@ -5,9 +5,11 @@ from time import monotonic
 
 from PySide6.QtCore import QSize, QTimer, SignalInstance
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QStackedLayout, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QStackedLayout, QWidget
 
 from workbench.gui.session.run import State
+from workbench.gui.state.selection import Picked
+from workbench.gui.widgets.layout import hbox, surface, vbox
 from workbench.gui.widgets.placeholder import Placeholder, Vacancy
 from workbench.gui.widgets.row_tree import RowTree
 from workbench.gui.widgets.rows import Row
@@ -26,16 +28,12 @@ class Panel(QWidget):
         self.workspace = workspace
         self.recording = workspace.recording
         self.session = workspace.session
+        self.shared_actions = workspace.actions
         self.placeholder = Placeholder()
         content = QWidget()
-        self.body = QVBoxLayout(content)
-        self.body.setContentsMargins(0, 0, 0, 0)
-        self.body.setSpacing(0)
+        self.body = vbox(content, spacing=0)
         self._pages = QStackedLayout()
-        self._column = QVBoxLayout(self)
-        self._column.setContentsMargins(0, 0, 0, 0)
-        self._column.setSpacing(0)
-        self._column.addLayout(self._pages, 1)
+        self._column = vbox(self, self._pages, spacing=0, stretch=self._pages)
         self._pages.addWidget(content)
         self._pages.addWidget(self.placeholder)
         self._stale = True
@@ -51,18 +49,21 @@ class Panel(QWidget):
 
     def add_footer(self, first: QWidget, *others: QWidget) -> None:
         """A row of controls that stays when the placeholder shows."""
-        footer = QFrame()
-        footer.setProperty("surface", "base")
-        row = QHBoxLayout(footer)
-        row.setContentsMargins(6, 1, 6, 3)
-        row.addWidget(first, 1)
-        for other in others:
-            row.addWidget(other)
+        footer = surface("base")
+        hbox(footer, first, *others, margins=(6, 1, 6, 3), stretch=first)
         self._column.addWidget(footer)
+
+    def pick(self, picked: Picked | None) -> None:
+        """Make this the window's selection, with this panel as its origin."""
+        if picked:
+            self.workspace.selection.pick(picked, self)
 
     def refresh_on(self, *signals: SignalInstance) -> None:
         for signal in signals:
             signal.connect(self.invalidate)
+
+    def pick_row(self, row: Row) -> None:
+        self.pick(row.picked)
 
     def invalidate(self) -> None:
         self._stale = True
@@ -101,7 +102,7 @@ class TreePanel(Panel):
         self.tree = RowTree(name)
         self.body.addWidget(self.tree, 1)
         self.setFocusProxy(self.tree)
-        self.tree.chosen.connect(self._on_chosen)
+        self.tree.chosen.connect(self.pick_row)
 
     def rows(self) -> Sequence[Row] | Vacancy:
         raise NotImplementedError
@@ -110,7 +111,3 @@ class TreePanel(Panel):
         rows = self.rows()
         self.tree.show_rows(() if isinstance(rows, Vacancy) else rows)
         return rows if isinstance(rows, Vacancy) else None
-
-    def _on_chosen(self, row: Row) -> None:
-        if row.picked:
-            self.workspace.selection.pick(row.picked, self)

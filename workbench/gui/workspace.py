@@ -1,10 +1,11 @@
 """The objects that all parts of one window share. A panel is handed this and nothing else."""
 
-from typing import TYPE_CHECKING, get_args
+from typing import get_args
 
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QWidget
 
+from workbench.gui.actions import SharedActions, button_command
 from workbench.gui.editor.tabs import EditorTabs
 from workbench.gui.editor.text_file import TextFile
 from workbench.gui.session.debugger import Debugger
@@ -17,48 +18,35 @@ from workbench.gui.state.recording import Recording
 from workbench.gui.state.selection import Selection
 from workbench.gui.widgets.notices import Notices
 from workbench.gui.widgets.placeholder import Vacancy
-from workbench.gui.widgets.rows import Command
+from workbench.gui.widgets.quick_pick import QuickPick
 from workbench.trace.events import ExpectationChecked, Place
 from workbench.trace.problems import Problem, Severity
 from workbench.trace.records import Call
 
-if TYPE_CHECKING:
-    from workbench.gui.shell.docks import Docks
-    from workbench.gui.widgets.quick_pick import QuickPick
-
 
 class Workspace:
-    docks: "Docks"  # Set by the window, since docks are made from a workspace.
+    """The models, the debug session, the editor and the shared actions of one window."""
 
     def __init__(self, window: QWidget, preferences: Preferences, link: EngineLink) -> None:
         self.window = window  # The parent of dialogs.
         self.preferences = preferences
-        self.recording = Recording()
-        self.selection = Selection()
-        self.breakpoints = Breakpoints()
+        self.recording = Recording(window)
+        self.selection = Selection(window)
+        self.breakpoints = Breakpoints(window)
         self.session = Session(link, self.recording, self.breakpoints)
         self.project = Project(self.session, self.recording, self.breakpoints, self.preferences)
         self.debugger = Debugger(self.project, self.session, self.recording, self.selection)
         self.editor = EditorTabs(self.breakpoints, preferences.folder / "drafts")
         self.notices = Notices()
-        self.actions: dict[str, QAction] = {}  # By their names in the action table.
+        self.actions = SharedActions(window)
         self.panels_rest_until = 0.0  # By `time.monotonic`.
         self.debugger.before_run = self.editor.save_all
         self.project.unsaved = self.unsaved
         self.recording.replaced.connect(self.selection.clear)
-        for shared in (
-            self.preferences,
-            self.recording,
-            self.selection,
-            self.breakpoints,
-            self.session,
-            self.project,
-        ):
+        for shared in (self.preferences, self.session, self.project):
             shared.setParent(window)
 
-    def quick_pick(self, prompt: str) -> "QuickPick":
-        from workbench.gui.widgets.quick_pick import QuickPick
-
+    def quick_pick(self, prompt: str) -> QuickPick:
         return QuickPick(self.window, prompt)
 
     def unsaved(self) -> dict[str, bytes]:
@@ -96,21 +84,18 @@ class Workspace:
         if problem.file:
             self.editor.reveal(Place(problem.file, problem.line or 1))
 
-    def command(self, name: str, with_keys: bool = True) -> Command:
-        """An action as a button's command, with its key: "Run (F5)"."""
-        action = self.actions[name]
-        keys = with_keys and action.shortcut().toString()
-        return Command(f"{action.iconText()} ({keys})" if keys else action.iconText(), action.trigger)
-
-    def vacancy(self, icon: str, reason: str, action: str = "") -> Vacancy:
+    def vacancy(self, icon: str, reason: str, action: QAction | None = None, role: str = "muted") -> Vacancy:
         """Why a panel is empty: the reason given, unless there is no run at all."""
         if self.recording.trace:
-            is_useful = action and (self.actions[action].isEnabled() or self.session.is_running)
-            return Vacancy(icon, reason, self.command(action) if is_useful else None)
+            if action and (action.isEnabled() or self.session.is_running):
+                return Vacancy(icon, reason, button_command(action), role)
+            return Vacancy(icon, reason, role=role)
         if self.project.reading or self.session.is_running:
             return Vacancy("loading", "Loading…")
         if self.project.trouble or self.session.trouble:
-            return Vacancy("error", "The run could not start.", self.command("show-problems"), "error")
+            return Vacancy(
+                "error", "The run could not start.", button_command(self.actions.show_problems), "error"
+            )
         if self.project.path is None:
-            return Vacancy(icon, "Nothing is open.", self.command("open-folder"))
-        return Vacancy(icon, "No run yet.", self.command("run"))
+            return Vacancy(icon, "Nothing is open.", button_command(self.actions.open_folder))
+        return Vacancy(icon, "No run yet.", button_command(self.actions.run))

@@ -4,7 +4,7 @@ from tests.gui.editor.desk import Desk
 
 
 @pytest.fixture
-def desk(qtbot, tmp_path):
-    desk = Desk(qtbot, tmp_path)
-    yield desk
-    desk.tabs.close()
+def editor(qtbot, tmp_path):
+    editor = Desk(qtbot, tmp_path)
+    yield editor
+    editor.tabs.close()

@@ -27,57 +27,57 @@ from workbench.gui.theme import DARK, LIGHT, current_theme
         ("job.sh", "if true; then :; fi", "then", "keyword"),
     ],
 )
-def test_highlighting(desk, file, text, word, role):
-    desk.open(text, file)
-    assert desk.colour(text.count("\n") + 1, word) == getattr(LIGHT, role)
+def test_highlighting(editor, file, text, word, role):
+    editor.open(text, file)
+    assert editor.colour(text.count("\n") + 1, word) == getattr(LIGHT, role)
 
 
-def test_an_opened_comment_reaches_lines_far_below_and_ends_with_undo(desk):
-    desk.open("\n" + "return 1\n" * 500)
-    desk.type("--[[")
-    desk.press(Key.Key_End, Modifier.ControlModifier)
-    assert desk.colour(500, "return") == LIGHT.comment
-    desk.press(Key.Key_Z, Modifier.ControlModifier)
-    desk.press(Key.Key_End, Modifier.ControlModifier)
-    assert desk.colour(500, "return") == LIGHT.keyword
+def test_an_opened_comment_reaches_lines_far_below_and_ends_with_undo(editor):
+    editor.open("\n" + "return 1\n" * 500)
+    editor.type("--[[")
+    editor.press(Key.Key_End, Modifier.ControlModifier)
+    assert editor.colour(500, "return") == LIGHT.comment
+    editor.press(Key.Key_Z, Modifier.ControlModifier)
+    editor.press(Key.Key_End, Modifier.ControlModifier)
+    assert editor.colour(500, "return") == LIGHT.keyword
 
 
-def test_colours_follow_the_theme_and_are_no_edit(desk):
-    desk.open()
-    assert desk.colour(2, "local") == LIGHT.keyword
+def test_colours_follow_the_theme_and_are_no_edit(editor):
+    editor.open()
+    assert editor.colour(2, "local") == LIGHT.keyword
     current_theme().choose("dark")
-    assert desk.colour(2, "local") == DARK.keyword
-    assert desk.tabs.unsaved_files == []
+    assert editor.colour(2, "local") == DARK.keyword
+    assert editor.tabs.unsaved_files == []
 
 
 @pytest.mark.parametrize("unit", ["\t", "  ", "    "])
-def test_typing_indents_as_the_file_does(desk, unit):
-    view = desk.open(f"do\n{unit}x()\nend\n")
-    desk.press(Key.Key_End, Modifier.ControlModifier)
-    desk.type("if a then -- do\nb()\nelse\nc()\nend\n")
+def test_typing_indents_as_the_file_does(editor, unit):
+    view = editor.open(f"do\n{unit}x()\nend\n")
+    editor.press(Key.Key_End, Modifier.ControlModifier)
+    editor.type("if a then -- do\nb()\nelse\nc()\nend\n")
     assert view.text.split("\n")[3:] == ["if a then -- do", f"{unit}b()", "else", f"{unit}c()", "end", ""]
 
 
-def test_tab_indents_a_selection_and_shift_tab_takes_it_back(desk):
-    view = desk.open("a\n\nb\nc")
+def test_tab_indents_a_selection_and_shift_tab_takes_it_back(editor):
+    view = editor.open("a\n\nb\nc")
     for _ in range(3):
-        desk.press(Key.Key_Down, Modifier.ShiftModifier)
-    desk.press(Key.Key_Tab)
+        editor.press(Key.Key_Down, Modifier.ShiftModifier)
+    editor.press(Key.Key_Tab)
     assert view.text == "    a\n\n    b\nc"
-    desk.press(Key.Key_Backtab, Modifier.ShiftModifier)
+    editor.press(Key.Key_Backtab, Modifier.ShiftModifier)
     assert view.text == "a\n\nb\nc"
 
 
 @pytest.mark.parametrize(("file", "sign"), [("a.lua", "--"), ("a.yaml", "#")])
-def test_comments_toggle_and_undo_in_one_step(desk, file, sign):
-    view = desk.open("  a\n\n    b", file)
-    desk.press(Key.Key_A, Modifier.ControlModifier)
-    desk.tabs.toggle_comment()
+def test_comments_toggle_and_undo_in_one_step(editor, file, sign):
+    view = editor.open("  a\n\n    b", file)
+    editor.press(Key.Key_A, Modifier.ControlModifier)
+    editor.view.toggle_comment()
     commented = f"  {sign} a\n\n  {sign}   b"
     assert view.text == commented
-    desk.tabs.toggle_comment()
+    editor.view.toggle_comment()
     assert view.text == "  a\n\n    b"
-    desk.press(Key.Key_Z, Modifier.ControlModifier)
+    editor.press(Key.Key_Z, Modifier.ControlModifier)
     assert view.text == commented
 
 
@@ -89,39 +89,39 @@ def test_comments_toggle_and_undo_in_one_step(desk, file, sign):
         ("f(1", 1, 1, []),
     ],
 )
-def test_the_partner_of_a_bracket_is_marked(desk, text, line, column, marked):
-    view = desk.open(text)
-    desk.click(view.viewport(), desk.point(line, column))
+def test_the_partner_of_a_bracket_is_marked(editor, text, line, column, marked):
+    view = editor.open(text)
+    editor.click(view.viewport(), editor.point(line, column))
     selections = view.extraSelections()
     assert sorted((each.cursor.selectionStart(), each.cursor.selectedText()) for each in selections) == marked
 
 
-def test_escape_then_tab_leaves_the_editor(desk):
-    view = desk.open()
-    desk.press(Key.Key_Escape)
-    desk.press(Key.Key_Tab)
+def test_escape_then_tab_leaves_the_editor(editor):
+    view = editor.open()
+    editor.press(Key.Key_Escape)
+    editor.press(Key.Key_Tab)
     assert not view.hasFocus()
     assert view.text == SCRIPT
     view.setFocus()
-    desk.press(Key.Key_Tab)
+    editor.press(Key.Key_Tab)
     assert view.text == "    " + SCRIPT
 
 
-def test_find_walks_the_matches_and_goes_round(desk):
-    view = desk.open()
-    desk.tabs.find()
-    desk.type("DOUBLE")
-    assert (desk.tabs.current_line, desk.tabs.find_bar.count.text()) == (2, "1 of 2")
-    desk.press(Key.Key_Return)
-    assert (desk.tabs.current_line, desk.tabs.find_bar.count.text()) == (9, "2 of 2")
-    desk.press(Key.Key_Return)
-    desk.press(Key.Key_Return, Modifier.ShiftModifier)
-    assert desk.tabs.current_line == 9
-    desk.click(desk.tabs.find_bar.case)
-    assert desk.tabs.find_bar.count.text() == "No results"
-    desk.press(Key.Key_Escape)
+def test_find_walks_the_matches_and_goes_round(editor):
+    view = editor.open()
+    editor.tabs.find_bar.open(editor.view, replacing=False)
+    editor.type("DOUBLE")
+    assert (editor.tabs.current_line, editor.tabs.find_bar.count.text()) == (2, "1 of 2")
+    editor.press(Key.Key_Return)
+    assert (editor.tabs.current_line, editor.tabs.find_bar.count.text()) == (9, "2 of 2")
+    editor.press(Key.Key_Return)
+    editor.press(Key.Key_Return, Modifier.ShiftModifier)
+    assert editor.tabs.current_line == 9
+    editor.click(editor.tabs.find_bar.case)
+    assert editor.tabs.find_bar.count.text() == "No results"
+    editor.press(Key.Key_Escape)
     assert view.hasFocus()
-    assert desk.tabs.find_bar.isHidden()
+    assert editor.tabs.find_bar.isHidden()
 
 
 @pytest.mark.parametrize(
@@ -134,40 +134,40 @@ def test_find_walks_the_matches_and_goes_round(desk):
         ("regex", "id", r"\9", True, "🙂 id job_id id"),
     ],
 )
-def test_replace(desk, option, query, replacement, everywhere, result):
-    view = desk.open("🙂 id job_id id")
-    desk.tabs.replace()
+def test_replace(editor, option, query, replacement, everywhere, result):
+    view = editor.open("🙂 id job_id id")
+    editor.tabs.find_bar.open(editor.view, replacing=True)
     if option:
-        desk.click(getattr(desk.tabs.find_bar, option))
-    desk.type(query)
-    desk.press(Key.Key_Tab)
-    desk.type(replacement)
-    desk.press(Key.Key_Return, Modifier.ControlModifier if everywhere else Modifier.NoModifier)
+        editor.click(getattr(editor.tabs.find_bar, option))
+    editor.type(query)
+    editor.press(Key.Key_Tab)
+    editor.type(replacement)
+    editor.press(Key.Key_Return, Modifier.ControlModifier if everywhere else Modifier.NoModifier)
     assert view.text == result
-    desk.tabs.undo()
+    editor.view.undo()
     assert view.text == "🙂 id job_id id"
 
 
-def test_hooks_come_first_among_the_places_to_go(desk):
-    desk.open()
-    assert desk.tabs.hooks_in_file() == [("demo_start", 6), ("double", 2)]
-    desk.tabs.go_to_line(6)
-    desk.type("--")
-    assert desk.view.text.split("\n")[5] == "--function demo_start(job)"
+def test_hooks_come_first_among_the_places_to_go(editor):
+    editor.open()
+    assert editor.tabs.hooks_in_file() == [("demo_start", 6), ("double", 2)]
+    editor.tabs.go_to_line(6)
+    editor.type("--")
+    assert editor.view.text.split("\n")[5] == "--function demo_start(job)"
 
 
-def test_backspace_takes_back_a_whole_indent(desk):
-    view = desk.open("do\n  a\n    b")
-    desk.tabs.go_to_line(3)
-    desk.press(Key.Key_Backspace)
+def test_backspace_takes_back_a_whole_indent(editor):
+    view = editor.open("do\n  a\n    b")
+    editor.tabs.go_to_line(3)
+    editor.press(Key.Key_Backspace)
     assert view.text == "do\n  a\n  b"
 
 
-def test_a_line_moves_with_its_breakpoint(desk):
-    view = desk.open("a\nb\nc")
-    desk.tabs.toggle_breakpoint()
+def test_a_line_moves_with_its_breakpoint(editor):
+    view = editor.open("a\nb\nc")
+    editor.tabs.toggle_breakpoint()
     for _ in range(3):
-        desk.press(Key.Key_Down, Modifier.AltModifier)
-    desk.press(Key.Key_Up, Modifier.AltModifier)
-    assert (view.text, desk.tabs.current_line) == ("b\na\nc", 2)
-    assert list(desk.breakpoints.in_file("demo.lua")) == [2]
+        editor.press(Key.Key_Down, Modifier.AltModifier)
+    editor.press(Key.Key_Up, Modifier.AltModifier)
+    assert (view.text, editor.tabs.current_line) == ("b\na\nc", 2)
+    assert list(editor.breakpoints.in_file("demo.lua")) == [2]

@@ -15,9 +15,9 @@ PAIR = Path(__file__).parents[2] / "conformance" / "explore" / "cancel-during-as
 
 
 @pytest.fixture
-def explorer(sit_down, tmp_path):
+def explorer(open_window, tmp_path):
     def explorer(twin, runs):
-        user = sit_down(shutil.copytree(PAIR / twin, tmp_path / twin))
+        user = open_window(shutil.copytree(PAIR / twin, tmp_path / twin))
         user.command("Explore")
         panel = user.panel("explore")
         user.fill(panel.runs, str(runs))
@@ -64,8 +64,8 @@ def test_a_pass_says_what_was_covered(explorer):
     assert panel.button.text() == "Explore"
 
 
-def test_the_key_starts_it_and_its_death_is_told(sit_down):
-    user = sit_down(PAIR / "fixed")
+def test_the_key_starts_it_and_its_death_is_told(open_window):
+    user = open_window(PAIR / "fixed")
     user.press("Ctrl+Shift+E")
     panel = user.panel("explore")
     pid = user.wait(lambda: panel.exploration and panel.exploration.process.processId())

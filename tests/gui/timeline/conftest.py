@@ -62,13 +62,13 @@ class Bench:
 
 
 @pytest.fixture
-def bench(qtbot):
+def timeline(qtbot):
     return Bench(qtbot)
 
 
 @pytest.fixture
-def day(bench):
-    """A job of two hours beside one that times out, shown on the bench. Gives the ids of what happened."""
+def long_run(timeline):
+    """A job of two hours beside one that times out, shown on the timeline. Gives the ids of what happened."""
     story, hours = Story(), 7200 * SECOND
     ids = SimpleNamespace(
         sweep=story.call("demo_sweep", 10, 20),
@@ -86,5 +86,5 @@ def day(bench):
     story.job(1, PENDING=500, RUNNING=6_500_000, COMPLETED=hours + 100)
     story.job(2, PENDING=900_000, FAILED=22 * SECOND)
     ids.trace = story.trace()
-    bench.show(ids.trace)
+    timeline.show(ids.trace)
     return ids

@@ -10,139 +10,142 @@ from workbench.trace import events as ev
 from workbench.trace.model import Trace
 
 
-def length(bench):
-    first, last = bench.lens.range()
+def length(timeline):
+    first, last = timeline.lens.range()
     return last - first
 
 
-def test_keys_zoom_pan_and_show_all(bench, day):
-    whole = length(bench)
-    bench.type("wwws")
-    assert length(bench) == pytest.approx(whole / 1.5**2)
-    before = bench.lens.range()
-    bench.type("d")
-    assert bench.lens.range()[0] > before[0]
-    bench.type("a")
-    assert bench.lens.range() == pytest.approx(before)
-    bench.type("0ss")
-    assert length(bench) == whole
+def test_keys_zoom_pan_and_show_all(timeline, long_run):
+    whole = length(timeline)
+    timeline.type("wwws")
+    assert length(timeline) == pytest.approx(whole / 1.5**2)
+    before = timeline.lens.range()
+    timeline.type("d")
+    assert timeline.lens.range()[0] > before[0]
+    timeline.type("a")
+    assert timeline.lens.range() == pytest.approx(before)
+    timeline.type("0ss")
+    assert length(timeline) == whole
 
 
-def test_the_wheel_zooms_about_the_pointer_and_a_drag_pans(bench, day):
-    point, viewport = QPointF(700, 60), bench.canvas.viewport()
-    whole, under = length(bench), bench.frame.scale.time(700)
+def test_the_wheel_zooms_about_the_pointer_and_a_drag_pans(timeline, long_run):
+    point, viewport = QPointF(700, 60), timeline.canvas.viewport()
+    whole, under = length(timeline), timeline.frame.scale.time(700)
     buttons, held = Qt.MouseButton.NoButton, Qt.KeyboardModifier.ControlModifier
     turn = QWheelEvent(
         point, point, QPoint(), QPoint(0, 240), buttons, held, Qt.ScrollPhase.NoScrollPhase, False
     )
     QApplication.sendEvent(viewport, turn)
-    assert length(bench) < whole / 2
-    assert bench.frame.scale.x(under) == pytest.approx(700)
-    bench.drag(viewport, QPoint(700, 60), QPoint(600, 60))
-    assert bench.frame.scale.x(under) == pytest.approx(600)
-    assert bench.selection.picked == Picked()
+    assert length(timeline) < whole / 2
+    assert timeline.frame.scale.x(under) == pytest.approx(700)
+    timeline.drag(viewport, QPoint(700, 60), QPoint(600, 60))
+    assert timeline.frame.scale.x(under) == pytest.approx(600)
+    assert timeline.selection.picked == Picked()
 
 
-def test_keys_walk_frame_activate_and_deselect(bench, day):
-    bench.click(bench.box(day.sweep).center())
-    bench.type("...,")
-    assert bench.selection.picked.call == day.begin
-    bench.type("f")
-    assert bench.box(day.begin).width() > 300
-    with bench.qtbot.waitSignal(bench.panel.activated) as activation:
-        bench.press(Qt.Key.Key_Return)
-    assert activation.args == [day.begin]
-    bench.press(Qt.Key.Key_Escape)
-    assert bench.selection.picked == Picked()
+def test_keys_walk_frame_activate_and_deselect(timeline, long_run):
+    timeline.click(timeline.box(long_run.sweep).center())
+    timeline.type("...,")
+    assert timeline.selection.picked.call == long_run.begin
+    timeline.type("f")
+    assert timeline.box(long_run.begin).width() > 300
+    with timeline.qtbot.waitSignal(timeline.panel.activated) as activation:
+        timeline.press(Qt.Key.Key_Return)
+    assert activation.args == [long_run.begin]
+    timeline.press(Qt.Key.Key_Escape)
+    assert timeline.selection.picked == Picked()
 
 
-def test_a_command_is_picked_inside_its_call(bench, day):
-    bench.click(bench.frame.box(bench.recording.index.commands[day.command].position).center())
-    assert (bench.selection.picked.command, bench.selection.picked.call) == (day.command, day.fetch)
+def test_a_command_is_picked_inside_its_call(timeline, long_run):
+    timeline.click(timeline.frame.box(timeline.recording.index.commands[long_run.command].position).center())
+    assert (timeline.selection.picked.command, timeline.selection.picked.call) == (
+        long_run.command,
+        long_run.fetch,
+    )
 
 
-def test_a_pick_elsewhere_is_revealed_without_zoom_or_focus(bench, day):
-    bench.type("wwwww")
-    bench.panel.query.setFocus()
-    zoomed = length(bench)
-    assert bench.box(day.last) is None
-    bench.selection.pick(Picked(call=day.last))
-    assert bench.box(day.last) is not None
-    assert length(bench) == pytest.approx(zoomed)
-    assert bench.panel.query.hasFocus()
+def test_a_pick_elsewhere_is_revealed_without_zoom_or_focus(timeline, long_run):
+    timeline.type("wwwww")
+    timeline.panel.query.setFocus()
+    zoomed = length(timeline)
+    assert timeline.box(long_run.last) is None
+    timeline.selection.pick(Picked(call=long_run.last))
+    assert timeline.box(long_run.last) is not None
+    assert length(timeline) == pytest.approx(zoomed)
+    assert timeline.panel.query.hasFocus()
 
 
-def test_a_zoomed_view_follows_the_present_unless_it_was_left(bench, day):
-    bench.type("www" + "d" * 30)
-    now = bench.recording.now_us
-    bench.recording.extend([ev.JobChanged(3, "PENDING", ev.Cause(""), time_us=now * 2)])
-    assert bench.frame.scale.x(now * 2) < bench.frame.scale.right
-    bench.type("aaaa")
-    left = bench.lens.range()
-    bench.recording.advance_clock(now * 3)
-    assert bench.lens.range() == left
+def test_a_zoomed_view_follows_the_present_unless_it_was_left(timeline, long_run):
+    timeline.type("www" + "d" * 30)
+    now = timeline.recording.now_us
+    timeline.recording.extend([ev.JobChanged(3, "PENDING", ev.Cause(""), time_us=now * 2)])
+    assert timeline.frame.scale.x(now * 2) < timeline.frame.scale.right
+    timeline.type("aaaa")
+    left = timeline.lens.range()
+    timeline.recording.advance_clock(now * 3)
+    assert timeline.lens.range() == left
 
 
-def test_the_minimap_marks_out_a_part_and_moves_it(bench, day):
-    minimap, whole = bench.panel.minimap, length(bench)
+def test_the_minimap_marks_out_a_part_and_moves_it(timeline, long_run):
+    minimap, whole = timeline.panel.minimap, length(timeline)
     width = minimap.width()
-    bench.drag(minimap, QPoint(width // 4, 5), QPoint(width // 2, 5))
-    assert length(bench) == pytest.approx(whole / 4, rel=0.02)
-    bench.click(QPoint(2, 5), minimap)
-    assert bench.lens.range()[0] == bench.lens.whole()[0]
+    timeline.drag(minimap, QPoint(width // 4, 5), QPoint(width // 2, 5))
+    assert length(timeline) == pytest.approx(whole / 4, rel=0.02)
+    timeline.click(QPoint(2, 5), minimap)
+    assert timeline.lens.range()[0] == timeline.lens.whole()[0]
 
 
-def test_search_counts_and_walks_its_matches(bench, day):
-    bench.type("/")
-    bench.type("ENTER n2")
-    assert bench.panel.count.text() == "2 found"
-    for call, said in ((day.late, "1 of 2"), (day.beside, "2 of 2"), (day.late, "1 of 2")):
-        bench.press(Qt.Key.Key_Return)
-        assert (bench.selection.picked.call, bench.panel.count.text()) == (call, said)
-    bench.press(Qt.Key.Key_Escape)
-    assert bench.canvas.hasFocus()
-    assert bench.canvas.sought is None
+def test_search_counts_and_walks_its_matches(timeline, long_run):
+    timeline.type("/")
+    timeline.type("ENTER n2")
+    assert timeline.panel.count.text() == "2 found"
+    for call, said in ((long_run.late, "1 of 2"), (long_run.beside, "2 of 2"), (long_run.late, "1 of 2")):
+        timeline.press(Qt.Key.Key_Return)
+        assert (timeline.selection.picked.call, timeline.panel.count.text()) == (call, said)
+    timeline.press(Qt.Key.Key_Escape)
+    assert timeline.canvas.hasFocus()
+    assert timeline.canvas.sought is None
 
 
-def test_the_filter_shows_one_job_and_says_when_there_is_none(bench, day):
-    bench.panel.job.setFocus()
-    bench.type("2")
-    assert bench.lanes == ["async 2", "n2", "job 2"]
-    bench.type("7")
-    assert bench.panel.placeholder.reason.text() == "Nothing concerns job 27."
-    bench.click(QPoint(5, 5), bench.panel.placeholder.button)
-    assert "job 1" in bench.lanes
+def test_the_filter_shows_one_job_and_says_when_there_is_none(timeline, long_run):
+    timeline.panel.job.setFocus()
+    timeline.type("2")
+    assert timeline.lanes == ["async 2", "n2", "job 2"]
+    timeline.type("7")
+    assert timeline.panel.placeholder.reason.text() == "Nothing concerns job 27."
+    timeline.click(QPoint(5, 5), timeline.panel.placeholder.button)
+    assert "job 1" in timeline.lanes
 
 
-def test_the_list_holds_every_span_and_shares_the_selection(bench, day, qtmodeltester):
-    twin = bench.panel.twin
+def test_the_list_holds_every_span_and_shares_the_selection(timeline, long_run, qtmodeltester):
+    twin = timeline.panel.twin
     qtmodeltester.check(twin.model())
-    bench.click(QPoint(5, 5), bench.panel.list_button)
+    timeline.click(QPoint(5, 5), timeline.panel.list_button)
     assert twin.model().rowCount() == 13
-    bench.selection.pick(Picked(call=day.late))
+    timeline.selection.pick(Picked(call=long_run.late))
     assert [cell.data() for cell in twin.selectedIndexes()] == [
         "00:11.000000",
         "n2",
         "10 s",
         "demo_node_enter on n2 (job 2): timed out",
     ]
-    bench.qtbot.keyClick(twin, Qt.Key.Key_Down)
-    assert bench.selection.picked.call == day.beside
+    timeline.qtbot.keyClick(twin, Qt.Key.Key_Down)
+    assert timeline.selection.picked.call == long_run.beside
 
 
-def test_the_legend_opens_and_escape_closes_it(bench):
-    assert "No run yet" in bench.panel.placeholder.reason.text()
-    bench.click(QPoint(5, 5), bench.panel.legend_button)
-    legend = bench.panel.findChild(Legend)
+def test_the_legend_opens_and_escape_closes_it(timeline):
+    assert "No run yet" in timeline.panel.placeholder.reason.text()
+    timeline.click(QPoint(5, 5), timeline.panel.legend_button)
+    legend = timeline.panel.findChild(Legend)
     assert not legend.grab().isNull()
-    bench.qtbot.keyClick(legend, Qt.Key.Key_Escape)
+    timeline.qtbot.keyClick(legend, Qt.Key.Key_Escape)
     assert not legend.isVisible()
 
 
-def test_a_search_keeps_up_with_a_live_run(bench, day):
-    bench.type("/")
-    bench.type("timed out")
-    bench.recording.replace(Trace(HEADER))
-    for event in day.trace.events:
-        bench.recording.extend([event])
-    assert bench.panel.count.text() == "1 found"
+def test_a_search_keeps_up_with_a_live_run(timeline, long_run):
+    timeline.type("/")
+    timeline.type("timed out")
+    timeline.recording.replace(Trace(HEADER))
+    for event in long_run.trace.events:
+        timeline.recording.extend([event])
+    assert timeline.panel.count.text() == "1 found"

@@ -3,15 +3,16 @@ from workbench.engine.opening import open_path
 from workbench.engine.run import play
 
 
-def test_the_first_sample_tells_its_story_unzoomed(bench):
-    bench.panel.resize(1366, 350)
-    bench.show(play(open_path(SAMPLES / "device-reservation")))
-    frame, index = bench.frame, bench.recording.index
+def test_the_first_sample_tells_its_story_unzoomed(timeline):
+    timeline.panel.resize(1366, 350)
+    timeline.show(play(open_path(SAMPLES / "device-reservation")))
+    frame, index = timeline.frame, timeline.recording.index
     threads = {call.started.thread for call in index.call_list if index.hook(call).family == "async"}
-    assert {"slurmctld", "maintenance", "n1", "n4", "job 1", "job 5", *threads} <= set(bench.lanes)
+    assert {"slurmctld", "maintenance", "n1", "n4", "job 1", "job 5", *threads} <= set(timeline.lanes)
     said = " | ".join(frame.labels.values())
     for words in ("async prerun dropped", "prolog timed out", "skipped", "CANCELLED", "RUNNING on n[1-2]"):
         assert words in said
     assert all(
-        bench.canvas.span_at(frame.box(call.position).center()) == call.position for call in index.call_list
+        timeline.canvas.span_at(frame.box(call.position).center()) == call.position
+        for call in index.call_list
     )

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from posixpath import join
 from stat import filemode
 
-from PySide6.QtWidgets import QSplitter
-
 from workbench.gui.panel import TreePanel
 from workbench.gui.state.selection import Picked
+from workbench.gui.widgets.layout import splitter
 from workbench.gui.widgets.placeholder import Vacancy
 from workbench.gui.widgets.rows import Row, Span, note, paged
 from workbench.gui.widgets.text_view import TextView
@@ -30,11 +29,7 @@ class FilesPanel(TreePanel):
         self._chosen: tuple[str, str] | None = None
         self.content = TextView("File content")
         self.content.setPlaceholderText("Pick a file to read it. These files exist only in the simulation.")
-        halves = QSplitter(childrenCollapsible=False)
-        halves.addWidget(self.tree)
-        halves.addWidget(self.content)
-        halves.setSizes([500, 500])
-        self.body.addWidget(halves)
+        self.body.addWidget(splitter(self.tree, self.content))
         self.recording.replaced.connect(self._roots.clear)
 
     def rows(self) -> Sequence[Row] | Vacancy:
@@ -83,9 +78,8 @@ class FilesPanel(TreePanel):
         is_folder, names = node.kind == "folder", node.children
 
         def inside() -> list[Row]:
-            return paged(sorted(names), lambda name: self._row(host, join(path, name), name)) or [
-                note("empty")
-            ]
+            rows = paged(sorted(names), lambda name: self._row(host, join(path, name), name))
+            return rows or [note("empty")]
 
         return Row(
             title,

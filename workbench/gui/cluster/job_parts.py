@@ -116,7 +116,7 @@ class JobParts:
         known = self._job.steps.get(step)
         history = known.tasks.get(task) if known and isinstance(task, int) else None
         now = history.at(self._upto) if history else None
-        return describe.change(now).partition(f" on {now.node} ")[2] if now else ""
+        return describe.task_state(now) if now else ""
 
     def _skipped_row(self, position: int, skipped: CallSkipped) -> Row:
         return Row(

@@ -73,7 +73,7 @@ class JobsPanel(TreePanel):
         rows = paged(jobs, self._job_row, lambda job: str(job.id), lambda job: job.id)
         if calls := self._jobless[: bisect_right(self._jobless, upto, key=lambda call: call.position)]:
             rows.append(self._jobless_row(calls))
-        return rows or self.workspace.vacancy("list-tree", "No jobs yet.", "submit")
+        return rows or self.workspace.vacancy("list-tree", "No jobs yet.", self.shared_actions.submit)
 
     def _jobless_row(self, calls: list[Call]) -> Row:
         return Row(

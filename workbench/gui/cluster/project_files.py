@@ -20,13 +20,8 @@ class ProjectPanel(TreePanel):
     def _row(self, file: str) -> Row:
         project = self.workspace.project
         setup = project.header.setup if project.header else None
-        tail = (
-            "made up"
-            if setup and file in setup.made_up
-            else "playing"
-            if setup and file == setup.scenario
-            else ""
-        )
+        is_playing = setup and file == setup.scenario
+        tail = "made up" if setup and file in setup.made_up else "playing" if is_playing else ""
         is_scenario = file in project.scenarios
         play = Command("Play this scenario", partial(self.workspace.debugger.restart_with, file))
         return Row(

@@ -9,9 +9,9 @@ from workbench.engine.protocol import Breakpoint, Trigger
 from workbench.gui.panel import TreePanel
 from workbench.gui.state.selection import Picked
 from workbench.gui.theme import mono_font
-from workbench.gui.widgets.choice import Choice
 from workbench.gui.widgets.form import Form
 from workbench.gui.widgets.placeholder import Vacancy
+from workbench.gui.widgets.quick_pick import Choice
 from workbench.gui.widgets.rows import Command, Row, Span
 from workbench.gui.workspace import Workspace
 from workbench.trace.events import Place
@@ -25,7 +25,7 @@ def _title(breakpoint: Breakpoint) -> str:
 
 class BreakpointForm(Form):
     def __init__(self, workspace: Workspace, breakpoint: Breakpoint) -> None:
-        super().__init__(workspace.window, f"Breakpoint: {_title(breakpoint)}", "Set breakpoint")
+        super().__init__(workspace, f"Breakpoint: {_title(breakpoint)}", "Set breakpoint")
         self._breakpoints, self._breakpoint = workspace.breakpoints, breakpoint
         self.condition = QLineEdit(breakpoint.condition, placeholderText="job.job_id == 3")
         self.log = QLineEdit(breakpoint.log, placeholderText="job {job.job_id} came here")

@@ -30,7 +30,9 @@ class StatesPanel(TreePanel):
         rows = paged(
             states, lambda s: self._row(s, handles.get(s.opened.state)), lambda s: str(s.opened.state)
         )
-        return rows or self.workspace.vacancy("symbol-namespace", "No Lua state is open.", "next-hook")
+        return rows or self.workspace.vacancy(
+            "symbol-namespace", "No Lua state is open.", self.shared_actions.next_hook
+        )
 
     def _row(self, state: LuaState, handle: int | None) -> Row:
         opened = state.opened

@@ -32,7 +32,9 @@ class ThreadsPanel(TreePanel):
             shown = {thread.name for thread in busy}
             if others := [thread for thread in threads if thread.name not in shown]:
                 rows = [*(rows or [note("No hook is running.")]), self._others_row(others)]
-        return rows or self.workspace.vacancy("type-hierarchy-sub", "No hook is running.", "next-hook")
+        return rows or self.workspace.vacancy(
+            "type-hierarchy-sub", "No hook is running.", self.shared_actions.next_hook
+        )
 
     def _others_row(self, threads: list[ThreadView]) -> Row:
         return Row(

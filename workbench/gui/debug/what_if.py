@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from workbench.gui.widgets.choice import Choice
+from workbench.gui.widgets.quick_pick import Choice
 from workbench.gui.workspace import Workspace
 from workbench.reports import describe, values
 from workbench.trace import journal

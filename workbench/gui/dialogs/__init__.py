@@ -1,1 +1,1 @@
-"""The few forms that need a window of their own. Each is imported when it is first wanted."""
+"""The few forms that need a window of their own."""

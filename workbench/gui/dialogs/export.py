@@ -8,7 +8,6 @@ from PySide6.QtWidgets import (
     QApplication,
     QCheckBox,
     QComboBox,
-    QHBoxLayout,
     QLineEdit,
     QPlainTextEdit,
     QPushButton,
@@ -17,6 +16,7 @@ from PySide6.QtWidgets import (
 
 from workbench.gui.session.tasks import in_thread
 from workbench.gui.widgets.form import Form, PathField
+from workbench.gui.widgets.layout import hbox
 from workbench.gui.widgets.row_tree import RowTree
 from workbench.gui.widgets.rows import Command, Row, Span, group, note, paged
 from workbench.gui.workspace import Workspace
@@ -41,13 +41,6 @@ def _suffix(kind: str) -> str:
     return FORMATS[kind].suffix if kind in FORMATS else SUFFIX
 
 
-def _snapshot(workspace: Workspace) -> Trace:
-    """The run may go on while a thread reads this."""
-    trace = workspace.recording.trace
-    assert trace
-    return Trace(trace.header, list(trace.events), list(trace.findings))
-
-
 def copy_bug_report(workspace: Workspace) -> None:
     async def copy() -> None:
         text = await in_thread(lambda: FORMATS["markdown"].render(redact(trace, find_secrets(trace, marked))))
@@ -56,14 +49,14 @@ def copy_bug_report(workspace: Workspace) -> None:
             "done", "note", "A bug report in Markdown is on the clipboard, with secrets hidden."
         )
 
-    trace, marked = _snapshot(workspace), list(workspace.project.marked_secrets)
+    trace, marked = workspace.recording.snapshot(), list(workspace.project.marked_secrets)
     workspace.session.tasks.start(copy())
 
 
 class ExportForm(Form):
     def __init__(self, workspace: Workspace, kind: str = "trace") -> None:
-        super().__init__(workspace.window, "Export trace", "Export")
-        self._workspace, self._trace = workspace, _snapshot(workspace)
+        super().__init__(workspace, "Export trace", "Export")
+        self._trace = workspace.recording.snapshot()
         self._kept: set[bytes] = set()  # What the user says is no secret.
         self._preview: Preview | None = None
         self._replaceable: Path | None = None
@@ -86,7 +79,9 @@ class ExportForm(Form):
         self.add_field("&File", self.file)
         self.add_field("F&ormat", self.kind)
         self.add_field("&Note", self.note)
-        for part in (self.hide_secrets, self.contents, _side_by_side(self.mark, self.mark_button)):
+        mark_row = QWidget()
+        hbox(mark_row, self.mark, self.mark_button, stretch=self.mark)
+        for part in (self.hide_secrets, self.contents, mark_row):
             self.add_field("", part)
         self.kind.currentIndexChanged.connect(self._on_kind)
         self.hide_secrets.toggled.connect(self._show_contents)
@@ -99,7 +94,7 @@ class ExportForm(Form):
 
     def _mark(self) -> None:
         if text := self.mark.text().strip():
-            self._workspace.project.marked_secrets.append(text)
+            self.workspace.project.marked_secrets.append(text)
             self.mark.clear()
             self._look_for_secrets()
 
@@ -108,10 +103,10 @@ class ExportForm(Form):
             self._preview = await in_thread(lambda: preview(trace, find_secrets(trace, marked)))
             self._show_contents()
 
-        trace, marked = self._trace, list(self._workspace.project.marked_secrets)
+        trace, marked = self._trace, list(self.workspace.project.marked_secrets)
         self._preview = None
         self._show_contents()
-        self.finished.connect(self._workspace.session.tasks.start(look()).cancel)
+        self.finished.connect(self.workspace.session.tasks.start(look()).cancel)
 
     def _show_contents(self) -> None:
         seen = self._preview
@@ -128,15 +123,9 @@ class ExportForm(Form):
             f"{values.counted(seen.events, 'event')}: calls, values, payloads, log, commands, written files",
             "text",
         )
-        self.contents.show_rows(
-            [
-                group(
-                    "Will be hidden",
-                    lambda: hidden or [note("Nothing looks like a secret. Mark yours below.")],
-                ),
-                group("Will leave", lambda: [events, *files]),
-            ]
-        )
+        hidden = hidden or [note("Nothing looks like a secret. Mark yours below.")]
+        groups = [group("Will be hidden", hidden.copy), group("Will leave", lambda: [events, *files])]
+        self.contents.show_rows(groups)
 
     def _secret_row(self, found: tuple[Secret, int]) -> Row:
         secret, count = found
@@ -158,10 +147,10 @@ class ExportForm(Form):
         had_text = self.mark.hasFocus() and self.mark.text().strip()
         self._mark()
         if not had_text:
-            self.start(self._workspace.session.tasks, self._export())
+            super().submit()
 
-    async def _export(self) -> None:
-        workspace, path, kind = self._workspace, self.file.path, self.kind.currentData()
+    async def save(self) -> None:
+        workspace, path, kind = self.workspace, self.file.path, self.kind.currentData()
         if path.exists() and path != self._replaceable:
             self._replaceable = path
             raise BadInput(
@@ -189,12 +178,3 @@ def _write(path: Path, kind: str, trace: Trace, marked: Sequence[str] | None, ke
 
 def _file_row(file: tuple[str, int]) -> Row:
     return Row(file[0], [Span(file[0])], "file", tail=Span(values.counted(file[1], "byte"), "muted"))
-
-
-def _side_by_side(first: QWidget, second: QWidget) -> QWidget:
-    pair = QWidget()
-    row = QHBoxLayout(pair)
-    row.setContentsMargins(0, 0, 0, 0)
-    row.addWidget(first, 1)
-    row.addWidget(second)
-    return pair

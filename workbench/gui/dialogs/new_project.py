@@ -7,19 +7,19 @@ from PySide6.QtWidgets import QComboBox
 from workbench.gui.widgets.form import Form, PathField
 from workbench.gui.widgets.text import plain_label
 from workbench.gui.workspace import Workspace
+from workbench.plugins import KINDS
+from workbench.reports.scaffold import project_files
 from workbench.trace.unpack import write_folder
 
 
 class NewProjectForm(Form):
     def __init__(self, workspace: Workspace) -> None:
-        from workbench.plugins import KINDS
-
-        super().__init__(workspace.window, "New project", "Create")
-        self._workspace, self._kinds = workspace, KINDS
+        super().__init__(workspace, "New project", "Create")
         self.kind = QComboBox()
-        self.kind.addItems([kind.declaration.title for kind in KINDS])
+        for kind in KINDS:
+            self.kind.addItem(kind.declaration.title, kind.declaration.kind)
         if (header := workspace.project.header) and header.declarations:
-            self.kind.setCurrentText(header.declarations[0].title)
+            self.kind.setCurrentIndex(max(self.kind.findData(header.declarations[0].kind), 0))
         self.folder = PathField(Path(), is_folder=True)
         self.caveat = plain_label(tone="warning", wrap=True)
         self.add_field(
@@ -31,39 +31,30 @@ class NewProjectForm(Form):
         self._on_kind()
 
     def _on_kind(self) -> None:
-        declaration = self._kinds[self.kind.currentIndex()].declaration
+        declaration = KINDS[self.kind.currentIndex()].declaration
         self.caveat.setText(declaration.caveat)
         self.fields.setRowVisible(self.caveat, bool(declaration.caveat))
         if not self.folder.input.isModified():
-            self.folder.set_path(self._workspace.preferences.output_folder / f"my-{declaration.kind}")
+            self.folder.set_path(self.workspace.preferences.output_folder / f"my-{declaration.kind}")
 
-    def submit(self) -> None:
-        self.start(self._workspace.session.tasks, self._create())
-
-    async def _create(self) -> None:
-        from workbench.reports.scaffold import project_files
-
-        kind = self._kinds[self.kind.currentIndex()]
+    async def save(self) -> None:
+        kind = KINDS[self.kind.currentIndex()]
         write_folder(self.folder.path, project_files(kind.template, kind.declaration), {})
-        self._workspace.preferences.output_folder = self.folder.path.parent
-        self._workspace.project.open(self.folder.path)
+        self.workspace.preferences.output_folder = self.folder.path.parent
+        self.workspace.project.open(self.folder.path)
 
 
 class UnpackForm(Form):
     """For a trace, a bare script with its made-up cluster, a read-only sample, or a project that is gone."""
 
     def __init__(self, workspace: Workspace, why: str = "") -> None:
-        super().__init__(workspace.window, "Save as a project", "Save")
-        self._workspace = workspace
+        super().__init__(workspace, "Save as a project", "Save")
         self.folder = PathField(suggested_folder(workspace), is_folder=True)
         what = "Scripts, configuration and scenarios go into a new or empty folder, which then opens."
         self.add_field("&Folder", self.folder, why or what)
 
-    def submit(self) -> None:
-        self.start(self._workspace.session.tasks, self._save())
-
-    async def _save(self) -> None:
-        save_as_project(self._workspace, self.folder.path)
+    async def save(self) -> None:
+        save_as_project(self.workspace, self.folder.path)
 
 
 def suggested_folder(workspace: Workspace) -> Path:

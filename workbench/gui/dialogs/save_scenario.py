@@ -17,8 +17,7 @@ _SUFFIX = ".scenario.yaml"
 
 class SaveScenarioForm(Form):
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace.window, "Save as scenario", "Save")
-        self._workspace = workspace
+        super().__init__(workspace, "Save as scenario", "Save")
         self.title = QLineEdit(placeholderText="A cancel during the prerun leaks nothing")
         self.name = QLineEdit("by-hand")
         self.add_field(
@@ -40,11 +39,8 @@ class SaveScenarioForm(Form):
         if not self.name.isModified():
             self.name.setText("-".join(re.findall(r"\w+", title.lower())[:6]) or "by-hand")
 
-    def submit(self) -> None:
-        self.start(self._workspace.session.tasks, self._save())
-
-    async def _save(self) -> None:
-        workspace, name = self._workspace, self.name.text().strip().removesuffix(_SUFFIX)
+    async def save(self) -> None:
+        workspace, name = self.workspace, self.name.text().strip().removesuffix(_SUFFIX)
         folder, trace = self._home or self.folder.path, workspace.recording.trace
         assert trace
         if not name or "/" in name:

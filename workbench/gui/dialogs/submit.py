@@ -4,14 +4,11 @@ import shlex
 
 from PySide6.QtWidgets import QComboBox, QLineEdit, QSpinBox
 
-from workbench.gui.output.console import user_chooser
-from workbench.gui.output.console_words import batch_scripts, requestable
+from workbench.gui.output.console_words import batch_scripts, requestable, user_chooser
 from workbench.gui.theme import mono_font
 from workbench.gui.widgets.form import Form
 from workbench.gui.workspace import Workspace
 from workbench.trace.journal import RunCommand
-
-_NO_SCRIPT = "none: just sleep for a minute"
 
 
 def _count_box() -> QSpinBox:
@@ -22,10 +19,11 @@ def _count_box() -> QSpinBox:
 
 class SubmitForm(Form):
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace.window, "Submit job", "Submit")
-        self._workspace = workspace
+        super().__init__(workspace, "Submit job", "Submit")
         self.script, self.user = QComboBox(), user_chooser()
-        self.script.addItems([*batch_scripts(workspace.project.files), _NO_SCRIPT])
+        for script in batch_scripts(workspace.project.files):
+            self.script.addItem(script, script)
+        self.script.addItem("none: just sleep for a minute", None)
         self.resources = QComboBox(editable=True)
         self.resources.addItems([*(f"{name}:1" for name in requestable(workspace.recording.index)), ""])
         self.nodes, self.tasks = _count_box(), _count_box()
@@ -59,18 +57,18 @@ class SubmitForm(Form):
             "partition": self.partition.text().strip(),
             "time": self.time.text().strip(),
         }
-        script = self.script.currentText()
+        script = self.script.currentData()
         words = [
             "sbatch",
             *(f"--{name}={shlex.quote(str(value))}" for name, value in options.items() if value),
             self.more.text().strip(),
-            "--wrap='sleep 60'" if script == _NO_SCRIPT else shlex.quote(script),
+            "--wrap='sleep 60'" if script is None else shlex.quote(script),
         ]
         self.line.setText(" ".join(filter(None, words)))
 
     def submit(self) -> None:
-        workspace = self._workspace
+        workspace = self.workspace
         workspace.preferences.history("console").append(self.line.text())
         workspace.debugger.act(RunCommand(self.line.text(), self.user.currentText().strip()))
-        workspace.actions["show-console"].trigger()
+        workspace.actions.show_console.trigger()
         self.accept()

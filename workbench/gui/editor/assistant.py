@@ -10,6 +10,7 @@ from PySide6.QtGui import QKeyEvent, QTextCursor
 from PySide6.QtWidgets import QToolTip
 from shiboken6 import isValid
 
+from workbench.findings.assist import completions, hover
 from workbench.gui.editor.code_view import CodeView
 from workbench.gui.editor.completions import CompletionList
 from workbench.gui.editor.lexing import TOP_LEVEL_FUNCTION
@@ -56,8 +57,6 @@ class Assistant(QObject):
             self.completions.hide()
 
     def _offer(self, asked: bool) -> None:
-        from workbench.findings.assist import completions
-
         cursor, declaration = self._view.textCursor(), self._context.declaration_of(self._view.file)
         column = _column(cursor)
         code = self._view.highlighter.code(cursor.block())[:column]
@@ -107,12 +106,10 @@ class Assistant(QObject):
                 )
                 QToolTip.showText(view.viewport().mapToGlobal(point), text, view.viewport(), around)
 
-        if path and (declaration := self._context.declaration_of(view.file)):
-            from workbench.findings.assist import hover
-
-            if field := hover(*self._excerpt(cursor), declaration):
-                notes.insert(0, f"{field.name}: {field.type}\n{field.doc}".strip())
-                path = "" if field.type.startswith("function") else path  # Its value would add nothing.
+        declaration = self._context.declaration_of(view.file) if path else None
+        if declaration and (field := hover(*self._excerpt(cursor), declaration)):
+            notes.insert(0, f"{field.name}: {field.type}\n{field.doc}".strip())
+            path = "" if field.type.startswith("function") else path  # Its value would add nothing.
         show()
         if path and view.language == "lua" and self._context.evaluate_hover:
             self._context.evaluate_hover(path, lambda value: show(f"{path} = {value}"))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from PySide6.QtCore import QEvent, QPoint, QRect, QRectF, Qt, Signal
+from PySide6.QtCore import QEvent, QPoint, QRect, Qt, Signal
 from PySide6.QtGui import (
     QFontMetricsF,
     QHelpEvent,
@@ -18,9 +18,9 @@ from PySide6.QtWidgets import QPlainTextEdit, QTextEdit
 
 from workbench.gui.editor import brackets, decorations, editing
 from workbench.gui.editor.gutter import Gutter
-from workbench.gui.editor.highlighter import Highlighter, qt_length
-from workbench.gui.editor.lexing import language_of
-from workbench.gui.editor.marks import Marks, indentation
+from workbench.gui.editor.highlighter import qt_length
+from workbench.gui.editor.marked_text import MarkedText
+from workbench.gui.editor.marks import indentation
 from workbench.gui.editor.overview import Overview
 from workbench.gui.state.breakpoints import Breakpoints
 from workbench.gui.theme import color, current_theme, mono_font, small_font
@@ -30,24 +30,20 @@ _Key = Qt.Key
 _WINDOWS_KEYS = (_Key.Key_B, _Key.Key_E, _Key.Key_Slash)
 
 
-class CodeView(QPlainTextEdit):
-    breakpoint_edit_requested = Signal(str, int)
+class CodeView(MarkedText):
+    """The editor for one file: its text, its gutter, and the keys that edit it."""
+
     typed = Signal(str)  # What a key has just put in; empty for one that moves the cursor.
     hovered = Signal(QPoint)
     left = Signal()  # The user clicked, scrolled or went elsewhere.
 
     def __init__(self, file: str, text: str, breakpoints: Breakpoints) -> None:
-        super().__init__()
-        self.file = file
+        super().__init__(file, text)
         self.intercept_key: Callable[[QKeyEvent], bool] = lambda _event: False
-        self.language = language_of(file)
         self.saved_text = text  # What a run's line numbers refer to.
-        self.setPlainText(text)
         self.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
         self.setAccessibleName(file)
         self.setAccessibleDescription("Press Escape, then Tab, to leave the editor.")
-        self.highlighter = Highlighter(self.document(), self.language)
-        self.marks = Marks(self.document())
         self.gutter = Gutter(self, breakpoints)
         self.setVerticalScrollBar(Overview(self.document(), self.marks))
         self._breakpoints = breakpoints
@@ -104,21 +100,6 @@ class CodeView(QPlainTextEdit):
     def repaint_marks(self) -> None:
         for part in (self.viewport(), self.gutter, self.verticalScrollBar()):
             part.update()
-
-    def row(self, block: QTextBlock) -> QRectF:
-        return self.blockBoundingGeometry(block).translated(self.contentOffset())
-
-    def visible_rows(self, within: QRect | None = None) -> list[tuple[QTextBlock, QRectF]]:
-        within = within or self.viewport().rect()
-        block, offset = self.firstVisibleBlock(), self.contentOffset()
-        top, rows = offset.y(), []
-        while block.isValid() and top <= within.bottom():
-            self.blockBoundingRect(block)  # Lays it out; the last block's own rectangle includes a margin.
-            height = block.layout().boundingRect().height()
-            if top + height >= within.top():
-                rows.append((block, QRectF(offset.x(), top, within.width(), height)))
-            top, block = top + height, block.next()
-        return rows
 
     def indent(self) -> None:
         if not self.isReadOnly():

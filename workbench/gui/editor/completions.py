@@ -2,10 +2,11 @@
 
 from PySide6.QtCore import QPoint, QRect, Qt, Signal
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QFrame, QHeaderView, QTreeWidget, QTreeWidgetItem, QVBoxLayout
+from PySide6.QtWidgets import QFrame, QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from workbench.gui.editor.code_view import CodeView
 from workbench.gui.theme import color, icon
+from workbench.gui.widgets.layout import vbox
 from workbench.gui.widgets.text import plain_label
 from workbench.trace.declarations import Field
 
@@ -30,11 +31,7 @@ class CompletionList(QFrame):
         self.rows.header().setSectionResizeMode(0, QHeaderView.ResizeMode.ResizeToContents)
         self.doc = plain_label(tone="muted", wrap=True)
         self.doc.setContentsMargins(8, 4, 8, 6)
-        column = QVBoxLayout(self)
-        column.setContentsMargins(1, 1, 1, 1)
-        column.setSpacing(0)
-        column.addWidget(self.rows)
-        column.addWidget(self.doc)
+        vbox(self, self.rows, self.doc, margins=(1, 1, 1, 1), spacing=0)
         self.setProperty("surface", "popup")
         self.rows.clicked.connect(self._choose)
         view.left.connect(self.hide)

@@ -5,12 +5,13 @@ from bisect import bisect_left
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent, QTextCursor
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QLineEdit
+from PySide6.QtWidgets import QFrame, QLineEdit
 
 from workbench.gui.editor import editing
 from workbench.gui.editor.code_view import CodeView
 from workbench.gui.editor.highlighter import qt_length
 from workbench.gui.theme.controls import tool_button
+from workbench.gui.widgets.layout import hbox
 from workbench.gui.widgets.text import plain_label, restyle
 
 Match = tuple[int, int, re.Match[str]]  # Its start and end in the document.
@@ -34,10 +35,7 @@ class FindBar(QFrame):
             tool_button("replace", "Replace (Enter)", self._replace),
             self.replace_all_button,
         )
-        row = QHBoxLayout(self)
-        row.setContentsMargins(6, 3, 4, 3)
-        row.setSpacing(2)
-        for widget in (
+        parts = (
             self.query,
             self.case,
             self.word,
@@ -47,8 +45,8 @@ class FindBar(QFrame):
             tool_button("arrow-down", "Next match (Enter)", self._next),
             *self._replacing,
             tool_button("close", "Close (Escape)", self._close),
-        ):
-            row.addWidget(widget)
+        )
+        hbox(self, *parts, margins=(6, 3, 4, 3), spacing=2)
         self.count.setMinimumWidth(self.fontMetrics().horizontalAdvance("No results "))
         self.count.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.setTabOrder(self.query, self.replacement)

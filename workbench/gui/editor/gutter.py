@@ -1,20 +1,16 @@
 """The strip beside the code: breakpoints, the debugger's arrow, line numbers and lines never reached."""
 
-from typing import TYPE_CHECKING
-
 from msgspec import structs
 from PySide6.QtCore import QEvent, QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QContextMenuEvent, QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QPen, QPolygonF
 from PySide6.QtWidgets import QMenu, QToolTip, QWidget
 
+from workbench.gui.editor.marked_text import MarkedText
 from workbench.gui.editor.marks import SEVERITY_ROLES, Execution
 from workbench.gui.state.breakpoints import Breakpoint, Breakpoints
 from workbench.gui.theme import color
 from workbench.gui.widgets.text import plain_tooltip
 from workbench.reports.values import counted
-
-if TYPE_CHECKING:
-    from workbench.gui.editor.code_view import CodeView
 
 _ARROW_ROLES = {"current": "warning", "caller": "success", "history": "violet", "error": "error"}
 _ARROW_FILLS = {"current": "pointer", "caller": "base"}
@@ -24,7 +20,7 @@ _DIAMOND = ((0, -1.2), (1.2, 0), (0, 1.2), (-1.2, 0))
 
 
 class Gutter(QWidget):
-    def __init__(self, view: "CodeView", breakpoints: Breakpoints) -> None:
+    def __init__(self, view: MarkedText, breakpoints: Breakpoints) -> None:
         super().__init__(view)
         self._view = view
         self._breakpoints = breakpoints

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 from functools import cache
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
-if TYPE_CHECKING:
-    from pygments.lexer import Lexer
+from pygments.lexer import Lexer
+from pygments.lexers import get_lexer_by_name
 
 Language = Literal["lua", "yaml", "conf", "shell", "text"]
 Run = tuple[int, int, str]  # Start, end and colour role.
@@ -101,7 +101,5 @@ def _role(token: str) -> str:
 
 
 @cache
-def _lexer(language: Language) -> "Lexer":
-    from pygments.lexers import get_lexer_by_name
-
+def _lexer(language: Language) -> Lexer:
     return get_lexer_by_name(language)

@@ -6,12 +6,13 @@ from typing import Generic, Literal, TypeVar
 from PySide6.QtGui import QTextCursor, QTextDocument
 
 from workbench.gui.state.breakpoints import Breakpoint
+from workbench.gui.theme.icons import SEVERITY_MARKS
 from workbench.trace.problems import Problem
 
 T = TypeVar("T")
 Execution = Literal["current", "caller", "history", "error"]
 
-SEVERITY_ROLES = {"error": "error", "warning": "warning", "note": "accent"}  # Worst first.
+SEVERITY_ROLES = {severity: role for severity, (_, role) in SEVERITY_MARKS.items()}  # Worst first.
 
 
 class Anchored(dict[int, T], Generic[T]):

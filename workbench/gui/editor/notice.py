@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Mapping
 
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QPushButton
+from PySide6.QtWidgets import QFrame, QPushButton
 
+from workbench.gui.theme.icons import SEVERITY_MARKS
+from workbench.gui.widgets.layout import hbox
 from workbench.gui.widgets.text import IconLabel, plain_label, restyle
 
 Choices = Mapping[str, Callable[[], object]]  # By the title of their buttons.
-
-_ICONS = {"error": ("error", "error"), "warning": ("warning", "warning"), "note": ("info", "accent")}
 
 
 class Notice(QFrame):
@@ -17,10 +17,7 @@ class Notice(QFrame):
         self.label = plain_label(wrap=True)
         self.buttons: dict[str, QPushButton] = {}
         self._icon = IconLabel()
-        self._row = QHBoxLayout(self)
-        self._row.setContentsMargins(8, 3, 6, 3)
-        self._row.addWidget(self._icon)
-        self._row.addWidget(self.label, 1)
+        self._row = hbox(self, self._icon, self.label, margins=(8, 3, 6, 3), stretch=self.label)
         self.hide()
 
     def say(self, severity: str, text: str, choices: Choices | None = None) -> None:
@@ -35,6 +32,6 @@ class Notice(QFrame):
             button.clicked.connect(act)
             self._row.addWidget(button)
         self.label.setText(text)
-        self._icon.show_icon(*_ICONS[severity])
+        self._icon.show_icon(*SEVERITY_MARKS[severity])
         restyle(self, "banner", severity)
         self.show()

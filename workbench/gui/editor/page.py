@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from PySide6.QtCore import QTimer, Signal
-from PySide6.QtWidgets import QFileDialog, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QFileDialog, QWidget
 
 from workbench.gui.editor.code_view import CodeView
 from workbench.gui.editor.drafts import Drafts
@@ -12,6 +12,7 @@ from workbench.gui.editor.notice import Choices, Notice
 from workbench.gui.editor.text_file import TextFile, write_file
 from workbench.gui.editor.watcher import read_file
 from workbench.gui.state.breakpoints import Breakpoints
+from workbench.gui.widgets.layout import vbox
 
 _DRAFT_EVERY_MS = 700
 
@@ -32,11 +33,9 @@ class Page(QWidget):
         self.editor = CodeView(file, self._on_disk.text, breakpoints)
         self.view = self.editor  # Or, in its place, the version that ran.
         self._version_notice = Notice()
-        self._column = QVBoxLayout(self)
-        self._column.setContentsMargins(0, 0, 0, 0)
-        self._column.setSpacing(0)
-        for widget in (self.notice, self._version_notice, self.editor):
-            self._column.addWidget(widget, widget is self.editor)
+        self._column = vbox(
+            self, self.notice, self._version_notice, self.editor, spacing=0, stretch=self.editor
+        )
         self.setFocusProxy(self.editor)
         self._draft_timer = QTimer(self, singleShot=True, interval=_DRAFT_EVERY_MS)
         self._draft_timer.timeout.connect(self.keep_draft)

@@ -1,20 +1,15 @@
 """What the run says about the project's files, kept also for those that have no tab yet."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
+from workbench.gui.editor.code_view import CodeView
 from workbench.gui.editor.lexing import TOP_LEVEL_FUNCTION
 from workbench.gui.editor.marks import Execution, by_line
 from workbench.reports.values import one_line
 from workbench.trace.events import Place
 from workbench.trace.problems import Problem
-
-if TYPE_CHECKING:
-    from workbench.gui.editor.code_view import CodeView
 
 _FARTHEST_LINES = 200
 _LONGEST_VALUE = 48

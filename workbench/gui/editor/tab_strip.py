@@ -1,22 +1,19 @@
 """The row of tabs, the menu of the project's files, and the page that is in front."""
 
-from __future__ import annotations
-
 from functools import partial
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QMenu, QStackedWidget, QTabBar, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QMenu, QStackedWidget, QTabBar, QWidget
 
 from workbench.gui.editor.lexing import language_of
+from workbench.gui.editor.page import Page
 from workbench.gui.theme import icon
 from workbench.gui.theme.controls import tool_button
+from workbench.gui.widgets.layout import hbox, surface, vbox
 from workbench.gui.widgets.placeholder import Placeholder, Vacancy
 from workbench.gui.widgets.rows import Command
 from workbench.gui.widgets.text import plain_tooltip, without_mnemonic
-
-if TYPE_CHECKING:
-    from workbench.gui.editor.page import Page
 
 _WIDEST_TAB = 18  # In heights of a line.
 _ICONS = {
@@ -33,7 +30,7 @@ class TabStrip(QWidget):
     close_requested = Signal(object)  # A page.
     view_left = Signal()
 
-    def __init__(self) -> None:
+    def __init__(self, find_bar: QWidget) -> None:
         super().__init__()
         self._pages: dict[str, Page] = {}
         self._files: list[str] = []
@@ -48,17 +45,9 @@ class TabStrip(QWidget):
         )
         self._stack = QStackedWidget()
         self._stack.addWidget(self._empty)
-        top = QFrame()
-        top.setProperty("surface", "bar")
-        row = QHBoxLayout(top)
-        row.setContentsMargins(0, 0, 4, 1)
-        row.addWidget(self.bar, 1)
-        row.addWidget(self.files_button)
-        self._column = column = QVBoxLayout(self)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.setSpacing(0)
-        column.addWidget(top)
-        column.addWidget(self._stack, 1)
+        top = surface("bar")
+        hbox(top, self.bar, self.files_button, margins=(0, 0, 4, 1), stretch=self.bar)
+        vbox(self, top, find_bar, self._stack, spacing=0, stretch=self._stack)
         self.bar.currentChanged.connect(self._bring_forward)
         self.bar.tabCloseRequested.connect(self._on_close_clicked)
 
@@ -69,13 +58,10 @@ class TabStrip(QWidget):
     @property
     def current(self) -> Page | None:
         page = self._stack.currentWidget()
-        return None if page is self._empty else cast("Page", page)
+        return None if page is self._empty else cast(Page, page)
 
     def page_of(self, file: str) -> Page | None:
         return self._pages.get(file)
-
-    def add_above_pages(self, widget: QWidget) -> None:
-        self._column.insertWidget(1, widget)
 
     def offer(self, files: list[str]) -> None:
         self._files = sorted(files, key=lambda file: (list(_ICONS).index(language_of(file)), file))

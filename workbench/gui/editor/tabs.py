@@ -1,35 +1,33 @@
-"""The editor as the window sees it: the project's files in tabs. Their insides are imported late."""
-
-from __future__ import annotations
+"""The editor as the window sees it: the project's files in tabs."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QHideEvent
-from PySide6.QtWidgets import QVBoxLayout, QWidget
+from PySide6.QtWidgets import QWidget
 
+from workbench.findings.assist import guess_declaration, outline
+from workbench.gui.editor.assistant import Assistant, Evaluate
+from workbench.gui.editor.code_view import CodeView
 from workbench.gui.editor.drafts import Drafts
+from workbench.gui.editor.editing import replace_text
+from workbench.gui.editor.find_bar import FindBar
 from workbench.gui.editor.lexing import language_of
 from workbench.gui.editor.linter import Linter, Request
 from workbench.gui.editor.marks import Execution, by_line
+from workbench.gui.editor.page import Page
 from workbench.gui.editor.shown import Shown
 from workbench.gui.editor.tab_strip import TabStrip
 from workbench.gui.editor.text_file import TextFile
 from workbench.gui.editor.watcher import Watcher
 from workbench.gui.state.breakpoints import Breakpoints
+from workbench.gui.widgets.layout import vbox
 from workbench.trace.declarations import Declaration
 from workbench.trace.events import Place
 from workbench.trace.model import LuaVersion
 from workbench.trace.problems import Problem
-
-if TYPE_CHECKING:
-    from workbench.gui.editor.assistant import Evaluate
-    from workbench.gui.editor.code_view import CodeView
-    from workbench.gui.editor.find_bar import FindBar
-    from workbench.gui.editor.page import Page
 
 
 class EditorTabs(QWidget):
@@ -51,12 +49,12 @@ class EditorTabs(QWidget):
         self._lint: dict[str, list[Problem]] = {}
         self._shown = Shown()
         self._zoom = 0
-        self.strip = TabStrip()
+        self.find_bar = FindBar()
+        self.strip = TabStrip(self.find_bar)
+        self.strip.view_left.connect(self.find_bar.dismiss)
         self.strip.file_chosen.connect(self.open_file)
         self.strip.close_requested.connect(self._close)
-        column = QVBoxLayout(self)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.addWidget(self.strip)
+        vbox(self, self.strip)
         self._linter = Linter(self._lint_request, self)
         self._linter.answered.connect(self._on_linted)
         self._watcher = Watcher(self)
@@ -90,14 +88,6 @@ class EditorTabs(QWidget):
             if self._drafts.find(path, files[file]):
                 self._page(file)
         self._linter.lint_soon()
-
-    @cached_property
-    def find_bar(self) -> FindBar:
-        from workbench.gui.editor.find_bar import FindBar
-
-        self.strip.add_above_pages(bar := FindBar())
-        self.strip.view_left.connect(bar.dismiss)
-        return bar
 
     @property
     def view(self) -> CodeView | None:
@@ -141,22 +131,16 @@ class EditorTabs(QWidget):
         return page.editor.text if page else TextFile(self._files.get(file, b"")).text
 
     def set_text(self, file: str, text: str) -> None:
-        from workbench.gui.editor.editing import replace_text
-
         if (page := self._page(file)) and page.path:
             replace_text(page.editor.document(), text)
 
     def declaration_of(self, file: str) -> Declaration | None:
-        from workbench.findings.assist import guess_declaration
-
         if file not in self._kinds and language_of(file) == "lua":
             guessed = guess_declaration(file, self.text(file).encode(errors="replace"), self._declarations)
             self._kinds[file] = guessed or next(iter(self._declarations), None)  # A module shares `slurm`.
         return self._kinds.get(file)
 
     def hooks_in_file(self) -> list[tuple[str, int]]:
-        from workbench.findings.assist import outline
-
         hooks = {hook.name for declaration in self._declarations for hook in declaration.hooks}
         functions = outline(self.view.text) if self.view and self.view.language == "lua" else []
         return [(each.name, each.line) for each in sorted(functions, key=lambda each: each.name not in hooks)]
@@ -208,44 +192,10 @@ class EditorTabs(QWidget):
         if self.strip.current:
             self._close(self.strip.current)
 
-    def next_tab(self) -> None:
-        self.strip.step(1)
-
-    def previous_tab(self) -> None:
-        self.strip.step(-1)
-
-    def undo(self) -> None:
-        if self.view:
-            self.view.undo()
-
-    def redo(self) -> None:
-        if self.view:
-            self.view.redo()
-
-    def find(self) -> None:  # type: ignore[override]
-        if self.view:
-            self.find_bar.open(self.view, replacing=False)
-
-    def replace(self) -> None:
-        if self.view:
-            self.find_bar.open(self.view, replacing=True)
-
     def go_to_line(self, line: int) -> None:
         if self.view:
             self.view.show_line(line)
             self.view.setFocus()
-
-    def toggle_comment(self) -> None:
-        if self.view:
-            self.view.toggle_comment()
-
-    def indent(self) -> None:
-        if self.view:
-            self.view.indent()
-
-    def unindent(self) -> None:
-        if self.view:
-            self.view.unindent()
 
     def toggle_breakpoint(self) -> None:
         if self.view and self.view.language == "lua":
@@ -268,8 +218,6 @@ class EditorTabs(QWidget):
         return (page.view for page in self.strip.pages)
 
     def _page(self, file: str) -> Page | None:
-        from workbench.gui.editor.page import Page
-
         page = self.strip.page_of(file)
         if page is None and file in self._files:
             page = Page(file, self._files[file], self._paths.get(file), self._breakpoints, self._drafts)
@@ -284,8 +232,6 @@ class EditorTabs(QWidget):
         return page
 
     def _equip(self, page: Page) -> None:
-        from workbench.gui.editor.assistant import Assistant
-
         view = page.view
         self.strip.view_left.emit()
         if not view.findChild(Assistant):
@@ -310,14 +256,10 @@ class EditorTabs(QWidget):
             page.revert()
             self._remove(page)
 
-        choices = {
-            "Save": save,
-            "Discard": discard,
-            "Cancel": page.setFocus,
-        }
+        choices = {"Save": save, "Discard": discard, "Cancel": page.setFocus}
         self.strip.show_page(page)
         page.notice.say("warning", f"Save your changes to {page.file}?", choices)
-        page.notice.buttons["Save"].setFocus()
+        next(iter(page.notice.buttons.values())).setFocus()
 
     def _remove(self, page: Page) -> None:
         page.keep_draft()

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QProgressBar, QPushButton, QSpinBox
 from workbench.engine import protocol as p
 from workbench.explore.result import Failure
 from workbench.explore.story import Beat
+from workbench.gui.actions import button_command
 from workbench.gui.explore.link import Exploration
 from workbench.gui.panel import TreePanel
 from workbench.gui.session.tasks import in_thread
@@ -76,7 +77,7 @@ class ExplorePanel(TreePanel):
         if exploration is None:
             if self.workspace.project.header is None:
                 return self.workspace.vacancy("search", "There is no scenario to explore.")
-            return Vacancy("search", _INVITATION, self.workspace.command("explore"))
+            return Vacancy("search", _INVITATION, button_command(self.shared_actions.explore))
         result, trouble = exploration.result, exploration.trouble
         failures = [*result.findings, *result.engine_failures] if result else []
         if trouble and not failures:

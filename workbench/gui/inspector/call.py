@@ -43,10 +43,9 @@ class CallPanel(Panel):
         self.reading = plain_label(wrap=True)
         self.reading.setProperty("surface", "base")
         self.reading.setContentsMargins(8, 0, 8, 5)
-        for part in (self.why, self.heading, self.reading):
-            self.body.addWidget(part)
-        self.body.addWidget(self.tabs, 1)
-        self.effects.chosen.connect(self._on_effect_chosen)
+        for part in (self.why, self.heading, self.reading, self.tabs):
+            self.body.addWidget(part, stretch=int(part is self.tabs))
+        self.effects.chosen.connect(self.pick_row)
         self.refresh_on(workspace.selection.changed, self.recording.clock_moved)
 
     def refresh(self) -> Vacancy | None:
@@ -57,7 +56,7 @@ class CallPanel(Panel):
             if why:
                 return Vacancy("info", why, role="accent")
             return self.workspace.vacancy(
-                "inspect", "Pick a call in the job tree or on the timeline.", "next-hook"
+                "inspect", "Pick a call in the job tree or on the timeline.", self.shared_actions.next_hook
             )
         self.why.setText(why)
         self.why.setVisible(bool(why))
@@ -84,10 +83,8 @@ class CallPanel(Panel):
             return []
         call = index.calls[ended.call]
         row = call_row(self.workspace, call)
-        row.key, row.spans = (
-            "last",
-            [Span("Last ended", bold=True), *row.spans, Span(runs_at(index, call.started), "muted")],
-        )
+        row.key = "last"
+        row.spans = [Span("Last ended", bold=True), *row.spans, Span(runs_at(index, call.started), "muted")]
         row.icon, row.picked, row.starts_open = "", None, True
         row.children = lambda: stack_rows(ended.stack)
         return [row]
@@ -100,10 +97,6 @@ class CallPanel(Panel):
             return ""
         words = values.one_line(describe.event(event, self.recording.index), 400)
         return f"At {values.clock(event.time_us, 1)}, {words}"
-
-    def _on_effect_chosen(self, row: Row) -> None:
-        if row.picked:
-            self.workspace.selection.pick(row.picked, self)
 
 
 def _stack_groups(call: Call, ended: CallEnded | None) -> list[Row]:

@@ -40,7 +40,7 @@ def _effect_row(recording: Recording, call: Call, position: int) -> Row:
         case ev.CommandStarted():
             _fill_command(row, recording.index.commands[event.command], recording.upto)
         case ev.FileChanged():
-            row.icon, row.spans = "file", [Span(words.partition(": ")[2])]
+            row.icon, row.spans = "file", [Span(describe.file_change(event))]
             if content := event.effect.content:
                 row.children = lambda: _text_rows(values.payload_text(content[:8192]), "content", "string")
         case ev.Logged() | ev.Printed():

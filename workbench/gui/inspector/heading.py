@@ -1,15 +1,14 @@
 """The top of the call inspector: which call, where it runs, how it went, and its deadline."""
 
-import re
-
 from PySide6.QtCore import QRect, QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QFrame, QWidget
 
 from workbench.gui.hook_names import runs_at
 from workbench.gui.state.recording import Recording
 from workbench.gui.theme import color, small_font
 from workbench.gui.trace_rows import outcome_mark
+from workbench.gui.widgets.layout import hbox, vbox
 from workbench.gui.widgets.text import ElidedLabel, IconLabel, plain_label, plain_tooltip, restyle
 from workbench.reports import describe, values
 from workbench.trace.records import Call
@@ -63,16 +62,10 @@ class CallHeading(QFrame):
         self.deadline = DeadlineBar()
         self.caveat = plain_label(tone="warning", wrap=True)
         self.caveat.setFont(small_font())
-        title = QHBoxLayout()
-        title.setSpacing(5)
-        title.addWidget(self._icon)
-        title.addWidget(self.hook, 1)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(8, 6, 8, 5)
-        layout.setSpacing(2)
-        layout.addLayout(title)
-        for part in (self.where, self.result, self.deadline, self.caveat):
-            layout.addWidget(part)
+        title = hbox(None, self._icon, self.hook, spacing=5, stretch=self.hook)
+        vbox(
+            self, title, self.where, self.result, self.deadline, self.caveat, margins=(8, 6, 8, 5), spacing=2
+        )
 
     def show_call(self, recording: Recording, call: Call) -> None:
         index, started = recording.index, call.started
@@ -89,7 +82,7 @@ class CallHeading(QFrame):
             state and f"{state.opened.kind} state",
         )
         self.where.show_text(" · ".join(part for part in parts if part))
-        result = re.sub("^ok", "succeeded", describe.call_result(call, recording.upto))
+        result = describe.call_result(call, recording.upto, success="succeeded")
         spent_us = (call.duration_us or 0) if outcome else recording.now_us - started.time_us
         timing = f"{' · took' if outcome else ' for'} {values.duration(spent_us)}" if spent_us > 0 else ""
         locks = f" · {'held' if outcome else 'holds'} the locks" if started.locked else ""

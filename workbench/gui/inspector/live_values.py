@@ -1,7 +1,7 @@
 """Values in the paused engine, fetched only when their row is open, and compared with the pause before."""
 
+from asyncio import Future
 from collections.abc import Callable, Hashable, Sequence
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
 
@@ -10,9 +10,6 @@ from workbench.gui.inspector.value_rows import value_span
 from workbench.gui.session.run import Session
 from workbench.gui.widgets.rows import PAGE, Row, Span, note, paged
 from workbench.reports.values import counted, one_line
-
-if TYPE_CHECKING:
-    from asyncio import Future
 
 # What a value is, apart from any handle: its scope, then the names that lead to it.
 Name = tuple[Hashable, ...]
@@ -108,7 +105,7 @@ class LiveValues(QObject):
             self._asked.add(key)
             halts, answers = session.halts, self._answers
 
-            def keep(answer: "Future[p.Report]") -> None:
+            def keep(answer: Future[p.Report]) -> None:
                 if halts == session.halts or not isinstance(answer.result(), p.Refused):
                     answers[key] = answer.result()
                     self.arrived.emit()

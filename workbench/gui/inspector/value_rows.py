@@ -28,7 +28,7 @@ def value_text(name: str, type: str, text: str) -> str:
     if type != "number":
         return text
     if (whole := _WHOLE_NUMBER.fullmatch(text)) and _CODE_NAME.search(name):
-        return text + values.code(int(whole[1])).removeprefix(str(int(whole[1])))
+        return values.with_code_name(text, int(whole[1]))
     return values.with_marker(text)
 
 

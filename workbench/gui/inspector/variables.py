@@ -6,8 +6,8 @@ from workbench.engine.protocol import FrameView
 from workbench.gui.inspector.live_values import GLOBALS, LiveValues
 from workbench.gui.inspector.value_rows import snapshot_rows
 from workbench.gui.panel import TreePanel
-from workbench.gui.widgets.choice import Choice
 from workbench.gui.widgets.placeholder import Vacancy
+from workbench.gui.widgets.quick_pick import Choice
 from workbench.gui.widgets.rows import Command, Row, Span, group, note
 from workbench.gui.workspace import Workspace
 from workbench.reports import values
@@ -17,7 +17,7 @@ from workbench.trace.records import Call
 def ask_for_watch(workspace: Workspace) -> None:
     def add(expression: str) -> None:
         workspace.project.set_watches([*workspace.project.memory.watches, expression])
-        workspace.actions["show-variables"].trigger()
+        workspace.actions.show_variables.trigger()
 
     pick = workspace.quick_pick("A Lua expression to watch, such as job.job_id")
     pick.offer([], lambda text: Choice(f"Watch {text}", lambda: add(text)))
@@ -39,9 +39,11 @@ class VariablesPanel(TreePanel):
             return self._recorded_rows(call)
         if self.session.is_running:
             return self.workspace.vacancy(
-                "variable-group", "Variables show while the run is paused.", "pause"
+                "variable-group", "Variables show while the run is paused.", self.shared_actions.pause
             )
-        return self.workspace.vacancy("variable-group", "Pause in a hook to see its variables.", "next-hook")
+        return self.workspace.vacancy(
+            "variable-group", "Pause in a hook to see its variables.", self.shared_actions.next_hook
+        )
 
     def _live_rows(self, frame: FrameView) -> list[Row]:
         session, live = self.session, self._values

@@ -1,12 +1,10 @@
 """The console: Slurm's commands at any moment, among those of the scenario and the what-ifs."""
 
-from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 
-from PySide6.QtWidgets import QComboBox
-
 from workbench.engine import protocol as p
-from workbench.gui.output.console_words import console_words
+from workbench.gui.actions import button_command
+from workbench.gui.output.console_words import console_words, user_chooser
 from workbench.gui.panel import Panel
 from workbench.gui.theme import current_theme
 from workbench.gui.widgets.notices import link_button
@@ -25,15 +23,6 @@ _MOST_EVENTS_WHILE_RUNNING = 300
 _GAP = "\n… Some commands are left out here. The timeline and the trace have them all."
 _MOST_LINES = 5000
 _LONGEST_OUTPUT = 100_000
-USERS = ("alice", "bob", "root")
-
-
-def user_chooser() -> QComboBox:
-    chooser = QComboBox(editable=True)
-    chooser.setAccessibleName("User")
-    chooser.setToolTip("Who runs the command")
-    chooser.addItems(USERS)
-    return chooser
 
 
 class ConsolePanel(Panel):
@@ -47,8 +36,8 @@ class ConsolePanel(Panel):
         self.prompt.setPlaceholderText("sbatch, scancel, squeue, scontrol…  Tab completes")
         self.prompt.entered.connect(self._run)
         self.user = user_chooser()
-        self.submit = link_button(workspace.command("submit", with_keys=False))
-        self.save = link_button(workspace.command("save-scenario", with_keys=False))
+        self.submit = link_button(button_command(workspace.actions.submit, with_keys=False))
+        self.save = link_button(button_command(workspace.actions.save_scenario, with_keys=False))
         self.body.addWidget(self.output, 1)
         self.body.addWidget(prompt_bar("$", self.prompt, self.user, self.submit, self.save))
         self.setFocusProxy(self.prompt)
@@ -60,11 +49,8 @@ class ConsolePanel(Panel):
         known = min(len(index.events), self.recording.upto + 1)
         if known < self._read:
             self._start_over()
-        positions: list[int] = []
-        for kind in _SHOWN:
-            of_kind = index.positions(kind)
-            positions += of_kind[bisect_left(of_kind, self._read) : bisect_right(of_kind, known - 1)]
-        events = [event for at in sorted(positions) if self._belongs(event := index.events[at])]
+        positions = self.recording.positions_since(self._read, _SHOWN)
+        events = [event for at in positions if self._belongs(event := index.events[at])]
         most = _MOST_EVENTS_WHILE_RUNNING if self.session.is_running else _MOST_EVENTS_AT_ONCE
         gap = [Span(_GAP, "muted")] if len(events) > most else []
         self.output.append_spans([*gap, *(span for event in events[-most:] for span in self._spans(event))])
@@ -72,8 +58,8 @@ class ConsolePanel(Panel):
         title = values.one_line(self.workspace.project.title)
         lead = f"Scenario: {title}\nIts" if title else "The scenario's"
         self.output.setPlaceholderText(f"{lead} commands appear here as the run goes on, and so do yours.")
-        self.submit.setEnabled(self.workspace.actions["submit"].isEnabled())
-        self.save.setEnabled(self.workspace.actions["save-scenario"].isEnabled())
+        self.submit.setEnabled(self.shared_actions.submit.isEnabled())
+        self.save.setEnabled(self.shared_actions.save_scenario.isEnabled())
         return None
 
     def _start_over(self) -> None:
@@ -98,14 +84,10 @@ class ConsolePanel(Panel):
             yield Span(values.printable(event.line), bold=event.origin == "console")
         elif isinstance(event, ev.CommandEnded):
             if event.command != self._last_command and (event.stdout or event.stderr or event.status):
-                yield from (
-                    stamp,
-                    Span(f"from {values.printable(index.commands[event.command].started.line)}", "muted"),
-                )
-            for text, role in (
-                (event.stdout, "text"),
-                (event.stderr, "error" if event.status else "warning"),
-            ):
+                line = index.commands[event.command].started.line
+                yield from (stamp, Span(f"from {values.printable(line)}", "muted"))
+            stderr_role = "error" if event.status else "warning"
+            for text, role in ((event.stdout, "text"), (event.stderr, stderr_role)):
                 if text:
                     yield Span("\n" + values.printable(text[:_LONGEST_OUTPUT].rstrip("\n")), role)
             if event.status:

@@ -1,11 +1,23 @@
-"""What Tab offers in the console."""
+"""What the prompts and forms for Slurm commands offer: users, scripts, resources and completions."""
 
 from collections.abc import Iterator
 
+from PySide6.QtWidgets import QComboBox
+
+from workbench.cluster.commands.catalog import completions
 from workbench.trace.index import TraceIndex
 
 _TAKE_A_JOB = ("scancel", "hold", "release", "requeue", "job")
 _RECENT_JOBS = 50
+USERS = ("alice", "bob", "root")
+
+
+def user_chooser() -> QComboBox:
+    chooser = QComboBox(editable=True)
+    chooser.setAccessibleName("User")
+    chooser.setToolTip("Who runs the command")
+    chooser.addItems(USERS)
+    return chooser
 
 
 def batch_scripts(files: dict[str, bytes]) -> list[str]:
@@ -19,8 +31,6 @@ def requestable(index: TraceIndex) -> list[str]:
 
 
 def console_words(before: list[str], index: TraceIndex, files: dict[str, bytes]) -> Iterator[str]:
-    from workbench.cluster.commands.catalog import completions
-
     command = before[0] if before else ""
     jobs = list(index.jobs)[-_RECENT_JOBS:]
     yield from completions(before)

@@ -50,8 +50,8 @@ class DifferencesPanel(TreePanel):
         self.session.tasks.start(read())
 
     def _keep_this_run(self) -> None:
-        if trace := self.recording.trace:
-            self._compare_with(Trace(trace.header, list(trace.events), trace.findings), "the kept run")
+        if self.recording.trace:
+            self._compare_with(self.recording.snapshot(), "the kept run")
 
     def _compare_with(self, other: Trace, name: str) -> None:
         self._other, self._other_name, self._trouble = other, name, ""
@@ -65,7 +65,9 @@ class DifferencesPanel(TreePanel):
         if not (other and trace):
             return Vacancy("diff", "Keep this run, change something and run again; or compare with a trace.")
         if self.session.is_running or self.session.pause:
-            return self.workspace.vacancy("diff", "The comparison waits for the end of this run.", "run")
+            return self.workspace.vacancy(
+                "diff", "The comparison waits for the end of this run.", self.shared_actions.run
+            )
         self._update(other, trace)
         if self._differences is None:
             return Vacancy("loading", "Comparing…")
@@ -90,21 +92,18 @@ class DifferencesPanel(TreePanel):
         known, wanted = self._compared, (other, trace, len(trace.events))
         if not (known and known[0] is other and known[1] is trace and known[2] == len(trace.events)):
             self._compared, self._differences = wanted, None
-            copy = Trace(trace.header, list(trace.events), trace.findings)
+            copy = self.recording.snapshot()
             self.session.tasks.start(compare())
 
 
 def _row(numbered: tuple[int, Difference]) -> Row:
     number, difference = numbered
     before, after = difference.before or "absent", difference.after or "absent"
+    one_sided = "diff-added" if difference.after else "diff-removed"
     return Row(
         number,
         [Span(difference.what), Span(f"{values.one_line(before, 60)} →", "muted"), Span(after, "changed")],
-        "diff-modified"
-        if difference.before and difference.after
-        else "diff-added"
-        if difference.after
-        else "diff-removed",
+        "diff-modified" if difference.before and difference.after else one_sided,
         tooltip=f"{difference.what}\nBefore: {before}\nNow: {after}",
         picked=Picked(difference.call_b) if difference.call_b is not None else None,
     )

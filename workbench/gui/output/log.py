@@ -1,16 +1,17 @@
 """The daemons' logs and the scripts' own output, merged by time."""
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import QAbstractListModel, QItemSelectionModel, QModelIndex, QSignalBlocker, Qt
 from PySide6.QtGui import QFocusEvent, QKeyEvent, QKeySequence
-from PySide6.QtWidgets import QApplication, QCheckBox, QFrame, QHeaderView, QLineEdit, QTableView
+from PySide6.QtWidgets import QApplication, QCheckBox, QFrame, QLineEdit, QTableView
 
 from workbench.gui.panel import Panel
 from workbench.gui.state.recording import Recording
 from workbench.gui.state.selection import Picked
+from workbench.gui.widgets.layout import fix_row_height
 from workbench.gui.widgets.placeholder import Vacancy
 from workbench.gui.widgets.row_delegate import Index, RowDelegate, row_height
 from workbench.gui.widgets.rows import Command, Row, Span
@@ -44,15 +45,11 @@ class LogModel(QAbstractListModel):
             self.beginRemoveRows(ROOT, kept, len(self.positions) - 1)
             del self.positions[kept:]
             self.endRemoveRows()
-        new: list[int] = []
-        for of_kind in (index.positions(Logged), index.positions(Printed)):
-            new += filter(
-                self._passes, of_kind[bisect_left(of_kind, self._read) : bisect_right(of_kind, known - 1)]
-            )
+        new = list(filter(self._passes, self._recording.positions_since(self._read, (Logged, Printed))))
         self._read = known
         if new:
             self.beginInsertRows(ROOT, len(self.positions), len(self.positions) + len(new) - 1)
-            self.positions += sorted(new)
+            self.positions += new
             self.endInsertRows()
 
     def rowCount(self, parent: Index = ROOT) -> int:
@@ -64,12 +61,11 @@ class LogModel(QAbstractListModel):
     def row(self, index: Index) -> Row:
         position = self.positions[index.row()]
         line = self._line(position)
-        source, role = (
-            f"{line.host} {line.stream}" if isinstance(line, Printed) else f"{line.host} {line.daemon}",
-            "text",
-        )
         if isinstance(line, Logged):
+            source = f"{line.host} {line.daemon}"
             role = "error" if line.level in ("error", "fatal") else "muted" if line.muted else "text"
+        else:
+            source, role = f"{line.host} {line.stream}", "text"
         call = self._recording.index.calls.get(line.call or 0)
         return Row(
             position,
@@ -112,11 +108,7 @@ class LogView(QTableView):
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.horizontalHeader().hide()
         self.horizontalHeader().setStretchLastSection(True)
-        rows = self.verticalHeader()
-        rows.hide()
-        rows.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
-        rows.setMinimumSectionSize(1)
-        rows.setDefaultSectionSize(row_height(self) - 2)
+        fix_row_height(self, row_height(self) - 2)
 
     def focusInEvent(self, event: QFocusEvent) -> None:
         """Arriving by keyboard picks nothing, and the arrows start from the lines in sight."""
@@ -169,7 +161,7 @@ class LogPanel(Panel):
             return Vacancy(
                 "filter", "No log line matches the filter.", Command("Clear the filter", self.filter.clear)
             )
-        return self.workspace.vacancy("output", "Nothing is logged yet.", "next-hook")
+        return self.workspace.vacancy("output", "Nothing is logged yet.", self.shared_actions.next_hook)
 
     def _quietly(self, change: Callable[[], object]) -> None:
         self._revealing = True
@@ -181,8 +173,8 @@ class LogPanel(Panel):
         self.invalidate()
 
     def _on_chosen(self, index: QModelIndex) -> None:
-        if index.isValid() and not self._revealing and (picked := self.lines.row(index).picked):
-            self.workspace.selection.pick(picked, self)
+        if index.isValid() and not self._revealing:
+            self.pick(self.lines.row(index).picked)
 
     def _on_selection(self, origin: object) -> None:
         if origin is not self:

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QScrollArea, QSplitter, QVBoxLayout
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QScrollArea
 
 from workbench.gui.output.stub_offer import stub_commands
 from workbench.gui.panel import TreePanel
 from workbench.gui.state.selection import pick_problem
+from workbench.gui.theme.icons import SEVERITY_MARKS
+from workbench.gui.widgets.layout import splitter, surface, vbox
 from workbench.gui.widgets.notices import link_button
 from workbench.gui.widgets.placeholder import Vacancy
 from workbench.gui.widgets.rows import Command, Row, Span, paged
@@ -15,8 +17,6 @@ from workbench.gui.widgets.text import plain_label
 from workbench.gui.workspace import Workspace
 from workbench.reports import describe
 from workbench.trace.problems import Problem
-
-_MARKS = {"error": ("error", "error"), "warning": ("warning", "warning"), "note": ("info", "accent")}
 
 
 class ProblemDetail(QScrollArea):
@@ -31,12 +31,8 @@ class ProblemDetail(QScrollArea):
         self.message, self.fix = plain_label(wrap=True), plain_label(tone="success", wrap=True)
         self._problem: Problem | None = None
         self._buttons = QHBoxLayout()
-        page = QFrame()
-        page.setProperty("surface", "base")
-        column = QVBoxLayout(page)
-        column.setContentsMargins(8, 3, 8, 3)
-        column.setSpacing(1)
-        column.addLayout(self._buttons)
+        page = surface("base")
+        column = vbox(page, self._buttons, margins=(8, 3, 8, 3), spacing=1)
         for label in (self.message, self.fix):
             label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
             label.setMinimumWidth(1)
@@ -65,20 +61,14 @@ class ProblemsPanel(TreePanel):
         super().__init__(workspace, "Problems")
         self._chosen: Problem | None = None
         self.detail = ProblemDetail()
-        halves = QSplitter(childrenCollapsible=False)
-        halves.addWidget(self.tree)
-        halves.addWidget(self.detail)
-        halves.setSizes([500, 500])
-        self.body.addWidget(halves)
+        self.body.addWidget(splitter(self.tree, self.detail))
         self.refresh_on(self.recording.findings_changed, workspace.editor.lint_changed)
 
     def rows(self) -> Sequence[Row] | Vacancy:
         problems = self.workspace.problems()
         if not problems:
-            vacancy = self.workspace.vacancy(
-                "pass", "No problems so far." if self.session.is_alive else "No problems."
-            )
-            return vacancy._replace(role="success") if vacancy.icon == "pass" else vacancy
+            reason = "No problems so far." if self.session.is_alive else "No problems."
+            return self.workspace.vacancy("pass", reason, role="success")
         self._show(self._chosen if self._chosen and self._chosen in problems else problems[0])
         return paged(problems, self._row, lambda problem: problem.rule)
 
@@ -97,11 +87,13 @@ class ProblemsPanel(TreePanel):
             self.workspace.debugger.debug_call(known)
 
     def _row(self, problem: Problem) -> Row:
+        icon, role = SEVERITY_MARKS[problem.severity]
         times = f" ×{problem.count:,}" if problem.count > 1 else ""  # noqa: RUF001
         return Row(
             (problem.rule, problem.file, problem.line, problem.message),
             [Span(problem.rule, bold=True), Span(problem.message)],
-            *_MARKS[problem.severity],
+            icon=icon,
+            icon_role=role,
             tail=Span(describe.problem_place(problem) + times, "muted"),
             tooltip=str(problem),
             copied=str(problem),

@@ -3,8 +3,12 @@
 from functools import partial
 from pathlib import Path
 
+from workbench.engine.stubbing import add_command_stub, add_module_stub
+from workbench.gui.actions import button_command
+from workbench.gui.dialogs.new_project import UnpackForm
 from workbench.gui.widgets.rows import Command
 from workbench.gui.workspace import Workspace
+from workbench.host.offers import module_file
 from workbench.trace.atomic import write_atomically
 from workbench.trace.events import StubWanted
 from workbench.trace.problems import BadInput, Problem
@@ -36,8 +40,6 @@ def _add(workspace: Workspace, want: StubWanted) -> None:
         return
     setup = project.header.setup
     if setup.scenario in setup.made_up:
-        from workbench.gui.dialogs.new_project import UnpackForm
-
         why = "A stub goes into a scenario, and this one is made up. Save a project, then add the stub."
         UnpackForm(workspace, why).open()
         return
@@ -50,9 +52,6 @@ def _add(workspace: Workspace, want: StubWanted) -> None:
 
 
 def _write_stub(workspace: Workspace, want: StubWanted, folder: Path, scenario: str) -> None:
-    from workbench.engine.stubbing import add_command_stub, add_module_stub
-    from workbench.host.offers import module_file
-
     editor = workspace.editor
     before = editor.text(scenario)
     if want.kind == "command":
@@ -70,5 +69,5 @@ def _write_stub(workspace: Workspace, want: StubWanted, folder: Path, scenario: 
     pairs = zip([*before.splitlines(), None], after.splitlines(), strict=False)
     editor.go_to_line(next((line for line, (old, new) in enumerate(pairs, 1) if old != new), 1))
     workspace.notices.say(
-        "stub", "note", f"The stub is in {scenario}. {advice}.", workspace.command("restart")
+        "stub", "note", f"The stub is in {scenario}. {advice}.", button_command(workspace.actions.restart)
     )

@@ -1,311 +1,206 @@
-"""The one table of what the user can do. Menus, toolbar, shortcuts and the palette all come from it."""
+"""The contents of each menu. The shortcuts and the command palette come from the same items."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from PySide6.QtGui import QAction
+
+from workbench.gui.actions import new_action
 from workbench.gui.debug import what_if
+from workbench.gui.debug.breakpoints import ask_for_hook_breakpoint, edit_line_breakpoint
+from workbench.gui.dialogs.export import ExportForm, copy_bug_report
+from workbench.gui.dialogs.new_project import NewProjectForm, UnpackForm
+from workbench.gui.dialogs.save_scenario import SaveScenarioForm
+from workbench.gui.dialogs.submit import SubmitForm
+from workbench.gui.editor.code_view import CodeView
+from workbench.gui.explore.panel import ExplorePanel
+from workbench.gui.inspector.variables import VariablesPanel, ask_for_watch
+from workbench.gui.output.console import ConsolePanel
+from workbench.gui.output.differences import DifferencesPanel
+from workbench.gui.output.problems import ProblemsPanel
 from workbench.gui.session.run import State
 from workbench.gui.shell import choices, commands
+from workbench.gui.shell.docks import Docks
 from workbench.gui.shell.panels import PANELS
 from workbench.gui.workspace import Workspace
 from workbench.trace.journal import RestartController, SpoilCommand
 
 
-def _always(w: Workspace) -> bool:
-    return True
+class MenuItem(NamedTuple):
+    """An action, what it does, and the condition under which it is enabled."""
+
+    action: QAction
+    run: Callable[[], object]
+    when: Callable[[], bool] = lambda: True
 
 
-def _has_trace(w: Workspace) -> bool:
-    return w.recording.trace is not None
+Groups = Sequence[Sequence[MenuItem]]  # The menu draws a separator between two groups.
 
 
-def _has_files(w: Workspace) -> bool:
-    return bool(w.project.files)
+class MenuContents:
+    """Builds the items of each menu for one window."""
 
+    def __init__(self, workspace: Workspace, docks: Docks, show_palette: Callable[[bool], None]) -> None:
+        self._workspace, self._docks, self._show_palette = workspace, docks, show_palette
+        self._shared, self._new = workspace.actions, partial(new_action, workspace.window)
 
-def _alive(w: Workspace) -> bool:
-    return w.session.is_alive
+    def file(self) -> Groups:
+        w, new, shared = self._workspace, self._new, self._shared
+        has_files, has_trace = self._has_files, lambda: w.recording.trace is not None
+        opening = [
+            MenuItem(new("&New project…", "Ctrl+N"), lambda: NewProjectForm(w).open()),
+            MenuItem(shared.open_folder, partial(commands.open_folder, w)),
+            MenuItem(new("&Open script, scenario or trace…", "Ctrl+O"), partial(commands.open_file, w)),
+            MenuItem(new("Open &recent…", "Ctrl+R"), partial(commands.open_recent, w)),
+            MenuItem(new("Open sa&mple…"), partial(commands.open_sample, w)),
+        ]
+        saving = [
+            MenuItem(new("&Save", "Ctrl+S"), w.editor.save, has_files),
+            MenuItem(new("Save &all", "Ctrl+Shift+S"), w.editor.save_all, has_files),
+            MenuItem(shared.save_scenario, lambda: SaveScenarioForm(w).open(), has_trace),
+            MenuItem(shared.save_project, lambda: UnpackForm(w).open(), has_files),
+            MenuItem(new("Close &tab", "Ctrl+W"), w.editor.close_tab, has_files),
+        ]
+        export_other = new("Export as &HTML, Markdown or Perfetto…")
+        sharing = [
+            MenuItem(shared.export, lambda: ExportForm(w).open(), has_trace),
+            MenuItem(export_other, lambda: ExportForm(w, kind="html").open(), has_trace),
+            MenuItem(new("Copy as &bug report"), partial(copy_bug_report, w), has_trace),
+            MenuItem(new("Compare &with a trace…"), self._compare, has_trace),
+        ]
+        return opening, saving, sharing, [MenuItem(new("&Quit", "Ctrl+Q"), w.window.close)]
 
+    def edit(self) -> Groups:
+        editor = self._workspace.editor
 
-def _can_step(w: Workspace) -> bool:
-    return w.debugger.can_step
+        def item(title: str, keys: str, edit: Callable[[CodeView], object]) -> MenuItem:
+            return MenuItem(
+                self._new(title, keys), lambda: editor.view and edit(editor.view), self._has_files
+            )
 
+        history = [item("&Undo", "Ctrl+Z", CodeView.undo), item("&Redo", "Ctrl+Shift+Z", CodeView.redo)]
+        searching = [
+            item("&Find", "Ctrl+F", partial(editor.find_bar.open, replacing=False)),
+            item("Re&place", "Ctrl+H", partial(editor.find_bar.open, replacing=True)),
+        ]
+        formatting = [
+            item("Toggle &comment", "Ctrl+/", CodeView.toggle_comment),
+            item("&Indent", "Ctrl+]", CodeView.indent),
+            item("U&nindent", "Ctrl+[", CodeView.unindent),
+        ]
+        return history, searching, formatting
 
-def _can_go_back(w: Workspace) -> bool:
-    return w.debugger.can_go_back
+    def view(self) -> Groups:
+        w, new, docks = self._workspace, self._new, self._docks
+        general = [
+            MenuItem(new("&Command palette…", "Ctrl+Shift+P; F1"), partial(self._show_palette, False)),
+            MenuItem(new("&Editor", "Ctrl+1"), w.editor.focus),
+        ]
+        shared: dict[object, QAction] = {
+            VariablesPanel: self._shared.show_variables,
+            ConsolePanel: self._shared.show_console,
+            ProblemsPanel: self._shared.show_problems,
+        }
+        panels = [
+            MenuItem(
+                shared.get(entry.widget) or new(entry.title, entry.keys), docks.of(entry.widget).bring_up
+            )
+            for entry in PANELS
+        ]
+        appearance = [
+            MenuItem(new("Light or &dark…"), partial(choices.choose_theme, w)),
+            MenuItem(new("Larger code", "Ctrl+=; Ctrl++"), partial(w.editor.zoom, 1)),
+            MenuItem(new("Smaller code", "Ctrl+-"), partial(w.editor.zoom, -1)),
+            MenuItem(new("&Wide timeline", "Ctrl+T"), docks.toggle_wide_bottom),
+            MenuItem(new("Re&arrange panels"), partial(commands.rearrange, w, docks)),
+            MenuItem(new("&Reset the layout"), docks.reset),
+        ]
+        return general, panels, appearance
 
+    def go(self) -> Groups:
+        w, new, has_files = self._workspace, self._new, self._has_files
+        places = [
+            MenuItem(new("Go to &file…", "Ctrl+P"), partial(commands.go_to_file, w), has_files),
+            MenuItem(new("Go to &hook…", "Ctrl+Shift+O"), partial(commands.go_to_hook, w), has_files),
+            MenuItem(new("Go to &line…", "Ctrl+G"), partial(commands.go_to_line, w), has_files),
+        ]
+        tabs = [
+            MenuItem(new("&Next tab", "Ctrl+PgDown"), partial(w.editor.strip.step, 1), has_files),
+            MenuItem(new("&Previous tab", "Ctrl+PgUp"), partial(w.editor.strip.step, -1), has_files),
+        ]
+        return places, tabs
 
-def _in_a_call(w: Workspace) -> bool:
-    return w.session.is_alive and what_if.target_call(w) is not None
+    def run(self) -> Groups:
+        w, new, shared, has_files = self._workspace, self._new, self._shared, self._has_files
+        debugger, is_project = w.debugger, lambda: w.project.folder is not None
+        running = [
+            MenuItem(shared.run, debugger.run, lambda: debugger.can_run),
+            MenuItem(shared.pause, w.session.interrupt, lambda: w.session.is_running),
+            MenuItem(shared.restart, debugger.restart, lambda: w.project.path is not None),
+            MenuItem(shared.stop, w.session.stop, lambda: w.session.is_alive),
+        ]
+        forwards = [
+            MenuItem(shared.next_hook, debugger.next_hook, lambda: debugger.can_step),
+            MenuItem(shared.step_over, partial(debugger.step, "over"), lambda: debugger.can_step),
+            MenuItem(shared.step_into, partial(debugger.step, "into"), lambda: debugger.can_step),
+            MenuItem(shared.step_out, partial(debugger.step, "out"), lambda: debugger.can_step),
+        ]
+        backwards = [
+            MenuItem(shared.step_back, debugger.step_back, lambda: debugger.can_go_back),
+            MenuItem(shared.previous_hook, debugger.previous_hook, lambda: debugger.can_go_back),
+            MenuItem(shared.return_to_present, debugger.return_to_present, lambda: debugger.in_history),
+        ]
+        breakpoints = [
+            MenuItem(new("Toggle brea&kpoint", "F9"), w.editor.toggle_breakpoint, has_files),
+            MenuItem(new("&Condition or log point…", "Shift+F9"), self._edit_breakpoint, has_files),
+            MenuItem(new("Breakpoint on a hook…"), partial(ask_for_hook_breakpoint, w), has_files),
+            MenuItem(new("Remove all breakpoints"), w.breakpoints.remove_placed),
+            MenuItem(new("Add a &watch…", "Ctrl+Shift+W"), partial(ask_for_watch, w)),
+        ]
+        exploring = [MenuItem(shared.explore, self._explore, lambda: w.project.header is not None)]
+        options = [
+            MenuItem(new("Choose the scenario…"), partial(choices.choose_scenario, w), is_project),
+            MenuItem(new("Choose the Lua version…"), partial(choices.choose_lua, w), is_project),
+            MenuItem(shared.choose_seed, partial(choices.choose_seed, w), is_project),
+            MenuItem(new("Choose the pace…"), partial(choices.choose_pace, w)),
+        ]
+        return running, forwards, backwards, breakpoints, exploring, options
 
+    def what_if(self) -> Groups:
+        w, new, act = self._workspace, self._new, self._workspace.debugger.act
+        is_alive, is_paused = lambda: w.session.is_alive, lambda: w.session.state is State.PAUSED
+        hooks = [
+            MenuItem(new("&Force this hook's result…"), partial(what_if.force_result, w), self._is_in_call),
+            MenuItem(new("Make this hook s&low…"), partial(what_if.slow_call, w), self._is_in_call),
+            MenuItem(new("&Hold or release a thread…"), partial(what_if.hold_or_release, w), is_paused),
+            MenuItem(new("Fail the next stubbed c&ommand"), partial(act, SpoilCommand(fails=True)), is_alive),
+        ]
+        cluster = [
+            MenuItem(new("&Cancel a job…"), partial(what_if.cancel_job, w), is_alive),
+            MenuItem(new("Re&queue a job…"), partial(what_if.requeue_job, w), is_alive),
+            MenuItem(new("Fail a &node…"), partial(what_if.fail_node, w), is_alive),
+            MenuItem(new("&Restart the controller"), partial(act, RestartController()), is_alive),
+            MenuItem(new("Cr&ash the controller"), partial(act, RestartController(crash=True)), is_alive),
+        ]
+        return [MenuItem(self._shared.submit, lambda: SubmitForm(w).open(), is_alive)], hooks, cluster
 
-def _is_project(w: Workspace) -> bool:
-    return w.project.folder is not None
+    def help(self) -> Groups:
+        shortcuts = MenuItem(self._new("&Keyboard shortcuts"), partial(self._show_palette, True))
+        return [[shortcuts, MenuItem(self._new("&About"), partial(commands.about, self._workspace))]]
 
+    def _has_files(self) -> bool:
+        return bool(self._workspace.project.files)
 
-class Action(NamedTuple):
-    name: str
-    title: str  # With & before its letter in the menu.
-    run: Callable[[Workspace], object]
-    keys: str = ""  # Several are separated by "; ".
-    icon: str = ""
-    when: Callable[[Workspace], bool] = _always
-    short: str = ""  # On the toolbar and in buttons.
+    def _is_in_call(self) -> bool:
+        return self._workspace.session.is_alive and what_if.target_call(self._workspace) is not None
 
+    def _compare(self) -> None:
+        self._docks.of(DifferencesPanel).bring_up().ask_for_trace()
 
-Menu = tuple[tuple[Action, ...], ...]  # In groups, with a line between two.
+    def _explore(self) -> None:
+        self._docks.of(ExplorePanel).bring_up().start()
 
-
-def _editor(name: str, title: str, keys: str) -> Action:
-    method = name.replace("-", "_")
-    return Action(name, title, lambda w: getattr(w.editor, method)(), keys, when=_has_files)
-
-
-def _show(name: str, w: Workspace) -> None:
-    w.docks.bring_up(name)
-
-
-_FILE: Menu = (
-    (
-        Action("new", "&New project…", commands.new_project, "Ctrl+N"),
-        Action("open-folder", "Open &folder…", commands.open_folder, "Ctrl+K"),
-        Action("open", "&Open script, scenario or trace…", commands.open_file, "Ctrl+O"),
-        Action("recent", "Open &recent…", commands.open_recent, "Ctrl+R"),
-        Action("sample", "Open sa&mple…", commands.open_sample),
-    ),
-    (
-        _editor("save", "&Save", "Ctrl+S"),
-        _editor("save-all", "Save &all", "Ctrl+Shift+S"),
-        Action(
-            "save-scenario",
-            "Save as s&cenario…",
-            commands.save_scenario,
-            when=_has_trace,
-        ),
-        Action("unpack", "Save as a &project…", commands.unpack, when=_has_files),
-        _editor("close-tab", "Close &tab", "Ctrl+W"),
-    ),
-    (
-        Action("export", "&Export trace…", commands.export, "Ctrl+E", "export", _has_trace, "Export trace"),
-        Action(
-            "export-other",
-            "Export as &HTML, Markdown or Perfetto…",
-            lambda w: commands.export(w, "html"),
-            when=_has_trace,
-        ),
-        Action("bug-report", "Copy as &bug report", commands.copy_bug_report, when=_has_trace),
-        Action("compare", "Compare &with a trace…", commands.compare, when=_has_trace),
-    ),
-    (Action("quit", "&Quit", lambda w: w.window.close(), "Ctrl+Q"),),
-)
-_EDIT: Menu = (
-    (_editor("undo", "&Undo", "Ctrl+Z"), _editor("redo", "&Redo", "Ctrl+Shift+Z")),
-    (_editor("find", "&Find", "Ctrl+F"), _editor("replace", "Re&place", "Ctrl+H")),
-    (
-        _editor("toggle-comment", "Toggle &comment", "Ctrl+/"),
-        _editor("indent", "&Indent", "Ctrl+]"),
-        _editor("unindent", "U&nindent", "Ctrl+["),
-    ),
-)
-_VIEW: Menu = (
-    (
-        Action("palette", "&Command palette…", commands.palette, "Ctrl+Shift+P; F1"),
-        Action("show-editor", "&Editor", lambda w: w.editor.focus(), "Ctrl+1"),
-    ),
-    tuple(
-        Action(f"show-{panel.name}", panel.title, partial(_show, panel.name), panel.keys) for panel in PANELS
-    ),
-    (
-        Action("theme", "Light or &dark…", choices.choose_theme),
-        Action("zoom-in", "Larger code", lambda w: w.editor.zoom(1), "Ctrl+=; Ctrl++"),
-        Action("zoom-out", "Smaller code", lambda w: w.editor.zoom(-1), "Ctrl+-"),
-        Action("wide", "&Wide timeline", lambda w: w.docks.toggle_wide_bottom(), "Ctrl+T"),
-        Action("rearrange", "Re&arrange panels", commands.rearrange),
-        Action("reset-layout", "&Reset the layout", lambda w: w.docks.reset()),
-    ),
-)
-_GO: Menu = (
-    (
-        Action("go-to-file", "Go to &file…", commands.go_to_file, "Ctrl+P", when=_has_files),
-        Action("go-to-hook", "Go to &hook…", commands.go_to_hook, "Ctrl+Shift+O", when=_has_files),
-        Action("go-to-line", "Go to &line…", commands.go_to_line, "Ctrl+G", when=_has_files),
-    ),
-    (_editor("next-tab", "&Next tab", "Ctrl+PgDown"), _editor("previous-tab", "&Previous tab", "Ctrl+PgUp")),
-)
-_RUN: Menu = (
-    (
-        Action(
-            "run",
-            "&Run or continue",
-            lambda w: w.debugger.run(),
-            "F5",
-            "debug-continue",
-            lambda w: w.debugger.can_run,
-            "Run",
-        ),
-        Action(
-            "pause",
-            "&Pause",
-            lambda w: w.session.interrupt(),
-            "F6",
-            "debug-pause",
-            lambda w: w.session.is_running,
-        ),
-        Action(
-            "restart",
-            "Rest&art at the first hook",
-            lambda w: w.debugger.restart(),
-            "Ctrl+Shift+F5",
-            "debug-restart",
-            lambda w: w.project.path is not None,
-            "Restart",
-        ),
-        Action("stop", "&Stop", lambda w: w.session.stop(), "Shift+F5", "debug-stop", _alive),
-    ),
-    (
-        Action(
-            "next-hook",
-            "&Next hook",
-            lambda w: w.debugger.next_hook(),
-            "F8",
-            "debug-continue-small",
-            _can_step,
-        ),
-        Action(
-            "over",
-            "Step &over",
-            lambda w: w.debugger.step("over"),
-            "F10",
-            "debug-step-over",
-            _can_step,
-            "Over",
-        ),
-        Action(
-            "into",
-            "Step &into",
-            lambda w: w.debugger.step("into"),
-            "F11",
-            "debug-step-into",
-            _can_step,
-            "Into",
-        ),
-        Action(
-            "out",
-            "Step o&ut",
-            lambda w: w.debugger.step("out"),
-            "Shift+F11",
-            "debug-step-out",
-            _can_step,
-            "Out",
-        ),
-    ),
-    (
-        Action(
-            "back",
-            "Step &back one line",
-            lambda w: w.debugger.step_back(),
-            "Ctrl+B",
-            "debug-step-back",
-            _can_go_back,
-            "Back",
-        ),
-        Action(
-            "previous-hook",
-            "Previous &hook",
-            lambda w: w.debugger.previous_hook(),
-            "Shift+F8",
-            "debug-reverse-continue",
-            _can_go_back,
-        ),
-        Action(
-            "present",
-            "Return to &the present",
-            lambda w: w.debugger.return_to_present(),
-            "Ctrl+F8",
-            when=lambda w: w.debugger.in_history,
-        ),
-    ),
-    (
-        _editor("toggle-breakpoint", "Toggle brea&kpoint", "F9"),
-        Action(
-            "edit-breakpoint",
-            "&Condition or log point…",
-            commands.edit_breakpoint,
-            "Shift+F9",
-            when=_has_files,
-        ),
-        Action("hook-breakpoint", "Breakpoint on a hook…", commands.hook_breakpoint, when=_has_files),
-        Action("clear-breakpoints", "Remove all breakpoints", lambda w: w.breakpoints.remove_placed()),
-        Action("watch", "Add a &watch…", commands.watch, "Ctrl+Shift+W"),
-    ),
-    (
-        Action(
-            "explore",
-            "E&xplore faults and thread orders",
-            commands.explore,
-            "Ctrl+Shift+E",
-            "search",
-            lambda w: w.project.header is not None,
-            "Explore",
-        ),
-    ),
-    (
-        Action("scenario", "Choose the scenario…", choices.choose_scenario, when=_is_project),
-        Action("lua", "Choose the Lua version…", choices.choose_lua, when=_is_project),
-        Action("seed", "Choose the seed…", choices.choose_seed, when=_is_project),
-        Action("pace", "Choose the pace…", choices.choose_pace),
-    ),
-)
-_WHAT_IF: Menu = (
-    (Action("submit", "&Submit job…", commands.submit, "Ctrl+J", when=_alive),),
-    (
-        Action("force", "&Force this hook's result…", what_if.force_result, when=_in_a_call),
-        Action("slow", "Make this hook s&low…", what_if.slow_call, when=_in_a_call),
-        Action(
-            "hold",
-            "&Hold or release a thread…",
-            what_if.hold_or_release,
-            when=lambda w: w.session.state is State.PAUSED,
-        ),
-        Action(
-            "spoil",
-            "Fail the next stubbed c&ommand",
-            lambda w: w.debugger.act(SpoilCommand(fails=True)),
-            when=_alive,
-        ),
-    ),
-    (
-        Action("cancel-job", "&Cancel a job…", what_if.cancel_job, when=_alive),
-        Action("requeue-job", "Re&queue a job…", what_if.requeue_job, when=_alive),
-        Action("fail-node", "Fail a &node…", what_if.fail_node, when=_alive),
-        Action(
-            "restart-controller",
-            "&Restart the controller",
-            lambda w: w.debugger.act(RestartController()),
-            when=_alive,
-        ),
-        Action(
-            "crash-controller",
-            "Cr&ash the controller",
-            lambda w: w.debugger.act(RestartController(crash=True)),
-            when=_alive,
-        ),
-    ),
-)
-_HELP: Menu = (
-    (
-        Action("keys", "&Keyboard shortcuts", partial(commands.palette, only_with_keys=True)),
-        Action("about", "&About", commands.about),
-    ),
-)
-MENUS = {
-    "&File": _FILE,
-    "&Edit": _EDIT,
-    "&View": _VIEW,
-    "&Go": _GO,
-    "&Run": _RUN,
-    "&What if": _WHAT_IF,
-    "&Help": _HELP,
-}
-ACTIONS = tuple(action for groups in MENUS.values() for group in groups for action in group)
+    def _edit_breakpoint(self) -> None:
+        editor = self._workspace.editor
+        edit_line_breakpoint(self._workspace, editor.current_file, editor.current_line)

@@ -1,13 +1,19 @@
 """Decides which notices stand above the editor: history, stale runs, refused input, caveats."""
 
 import sys
+import traceback
 from types import TracebackType
 
 from PySide6.QtCore import QObject
 from PySide6.QtGui import QGuiApplication
 
 from workbench.bundled import SAMPLES
+from workbench.gui.actions import button_command
+from workbench.gui.debug.lua_prompt import LuaPanel
+from workbench.gui.output.console import ConsolePanel
+from workbench.gui.output.problems import ProblemsPanel
 from workbench.gui.session.run import State
+from workbench.gui.shell.docks import Docks
 from workbench.gui.state.selection import pick_problem
 from workbench.gui.widgets.rows import Command
 from workbench.gui.workspace import Workspace
@@ -18,10 +24,10 @@ from workbench.trace.problems import Problem
 
 
 class Announcer(QObject):
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, docks: Docks) -> None:
         super().__init__(workspace.window)
-        self._workspace, self._docks = workspace, workspace.docks
-        self._notices = workspace.notices
+        self._workspace, self._docks = workspace, docks
+        self._notices, self._actions = workspace.notices, workspace.actions
         self._end_explained = self._has_halted = False
         self._is_first_launch = not workspace.preferences.values.recent
         session, project = workspace.session, workspace.project
@@ -46,8 +52,6 @@ class Announcer(QObject):
         self, kind: type[BaseException], error: BaseException, where: TracebackType | None
     ) -> None:
         """As `sys.excepthook`: a bug of ours in one view must not pass unseen, nor end the window."""
-        import traceback
-
         details = "".join(traceback.format_exception(kind, error, where))
         sys.stderr.write(details)
         copy = Command("Copy the details", lambda: QGuiApplication.clipboard().setText(details))
@@ -60,10 +64,10 @@ class Announcer(QObject):
         self._notices.withdraw("welcome", "stale", "stub", "declined", "done", "refused")
         if not is_new:
             return
-        for name, dock in self._docks.by_name.items():
+        for dock in self._docks.all:
             if wanted := dock.entry.wanted:
                 if header and any(map(wanted, header.declarations)):
-                    self._docks.bring_up(name, focus=False)
+                    dock.bring_up(focus=False)
                 else:
                     dock.hide()
         self._notices.withdraw("caveat", "report")
@@ -73,7 +77,7 @@ class Announcer(QObject):
             hidden = " Its secrets are hidden." if header.redacted else ""
             note = f" Its note: “{values.one_line(header.note)}”" if header.note else ""
             again = Command("Run it again", workspace.debugger.restart)
-            unpack = workspace.command("unpack")._replace(title="Unpack…")
+            unpack = Command("Unpack…", self._actions.save_project.trigger)
             self._notices.say(
                 "report", "note", f"A trace of {header.setup.name}.{hidden}{note}", again, unpack
             )
@@ -83,7 +87,7 @@ class Announcer(QObject):
 
     def _welcome(self, setup: Setup) -> None:
         """For a newcomer, a sample or a bare script: what this is, and what to press."""
-        workspace, folder = self._workspace, self._workspace.project.folder
+        folder = self._workspace.project.folder
         if setup.scenario in setup.made_up:
             text = "The workbench made up a scenario to play this script."
         elif self._is_first_launch or (folder and folder.parent == SAMPLES):
@@ -91,8 +95,8 @@ class Announcer(QObject):
         else:
             return
         self._is_first_launch = False
-        play = workspace.command("run")._replace(title="Play the whole run (F5)")
-        self._notices.say("welcome", "welcome", text, play, workspace.command("next-hook"))
+        play = Command("Play the whole run (F5)", self._actions.run.trigger)
+        self._notices.say("welcome", "welcome", text, play, button_command(self._actions.next_hook))
 
     def _show_history(self) -> None:
         workspace = self._workspace
@@ -104,9 +108,9 @@ class Announcer(QObject):
             self._notices.withdraw("history")
         elif workspace.session.is_alive:
             text = "History. A command or what-if here starts a new future."
-            self._notices.say("history", "history", text, workspace.command("present"))
+            self._notices.say("history", "history", text, button_command(self._actions.return_to_present))
         else:
-            to_end = workspace.command("present")._replace(title="Go to the end")
+            to_end = Command("Go to the end", self._actions.return_to_present.trigger)
             self._notices.say("history", "history", "History. F10 debugs this call line by line.", to_end)
 
     def _show_raised(self) -> None:
@@ -128,8 +132,9 @@ class Announcer(QObject):
             self._notices.withdraw("trouble")
             return
         self._notices.withdraw("welcome")
-        offer = "unpack" if trouble.rule == "project-gone" and workspace.project.files else "restart"
-        offers = [workspace.command(offer, with_keys=False)] if workspace.project.path else []
+        can_restore = trouble.rule == "project-gone" and workspace.project.files
+        offer = self._actions.save_project if can_restore else self._actions.restart
+        offers = [button_command(offer, with_keys=False)] if workspace.project.path else []
         self._notices.say("trouble", "error", str(trouble), *offers)
 
     def _show_stale(self, file: str) -> None:
@@ -149,7 +154,7 @@ class Announcer(QObject):
         text = f"The trace is stale: {file} has changed."
         if ".lua" in file and workspace.session.is_alive and not is_unsaved:
             text = f"{file} is saved. The run reloads it as Slurm would; earlier calls ran the old one."
-        self._notices.say("stale", "note", text, workspace.command("restart"))
+        self._notices.say("stale", "note", text, button_command(self._actions.restart))
 
     def _on_halt(self) -> None:
         self._notices.withdraw("declined")
@@ -161,16 +166,15 @@ class Announcer(QObject):
         self._end_explained = True
         self._notices.withdraw("welcome")
         problems = workspace.problems()
-        if not self._docks.by_name["console"].isAncestorOf(
-            workspace.window.focusWidget() or workspace.window
-        ):
+        focused = workspace.window.focusWidget() or workspace.window
+        if not self._docks.of(ConsolePanel).isAncestorOf(focused):
             self._show_first_problem(problems)
         self._explain_dead_end(problems)
 
     def _show_first_problem(self, problems: list[Problem]) -> None:
         """With its call and its line, so that every view tells what went wrong."""
         if problems:
-            self._docks.bring_up("problems", focus=False)
+            self._docks.of(ProblemsPanel).bring_up(focus=False)
             if problems[0].call is not None and problems[0].severity != "note":
                 self._workspace.selection.pick(pick_problem(problems[0]))
 
@@ -186,16 +190,18 @@ class Announcer(QObject):
         why = str(causes[0]) if causes else limit or (next(fatal, "") if refusal else "")
         lead = f"{refusal.daemon} refused to start. " if refusal else ""
         if lead or why:
-            self._notices.say("refused", "error", lead + why, workspace.command("restart", with_keys=False))
+            self._notices.say(
+                "refused", "error", lead + why, button_command(self._actions.restart, with_keys=False)
+            )
         if causes:
             workspace.reveal_problem(causes[0])
 
     def _on_note(self) -> None:
         """The first of a run: a log point whose text nobody sees would seem not to work."""
         if self._workspace.session.notes_made == 1:
-            self._docks.bring_up("lua", focus=False)
+            self._docks.of(LuaPanel).bring_up(focus=False)
 
     def _title_problems(self) -> None:
         if not self._workspace.session.is_running:
-            count = len(self._workspace.problems())
-            self._docks.by_name["problems"].setWindowTitle(f"Problems · {count:,}" if count else "Problems")
+            count, dock = len(self._workspace.problems()), self._docks.of(ProblemsPanel)
+            dock.setWindowTitle(f"{dock.entry.title} · {count:,}" if count else dock.entry.title)

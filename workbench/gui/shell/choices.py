@@ -5,7 +5,7 @@ from typing import get_args
 
 from workbench.gui.theme import Choice as Look
 from workbench.gui.theme import current_theme
-from workbench.gui.widgets.choice import Choice, number_choice
+from workbench.gui.widgets.quick_pick import Choice, number_choice
 from workbench.gui.workspace import Workspace
 from workbench.trace.model import LuaVersion
 

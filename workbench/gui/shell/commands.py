@@ -1,4 +1,4 @@
-"""Actions that ask the user something. The forms' modules are imported late, to keep the start quick."""
+"""The commands that open a project, go to a place in it, or show a notice."""
 
 from functools import partial
 from pathlib import Path
@@ -7,7 +7,9 @@ from PySide6.QtWidgets import QFileDialog
 
 import workbench
 from workbench.bundled import SAMPLES
-from workbench.gui.widgets.choice import Choice, number_choice
+from workbench.gui.shell.docks import Docks
+from workbench.gui.widgets.form import browse_for
+from workbench.gui.widgets.quick_pick import Choice, number_choice
 from workbench.gui.widgets.rows import Command
 from workbench.gui.workspace import Workspace
 from workbench.trace.model import SUFFIX
@@ -15,18 +17,7 @@ from workbench.trace.model import SUFFIX
 _OPENABLE = f"Scripts, scenarios and traces (*.lua *.lua.* *.scenario.yaml *{SUFFIX});;All files (*)"
 
 
-def palette(workspace: Workspace, only_with_keys: bool = False) -> None:
-    choices = [
-        Choice(action.text().replace("&", ""), action.trigger, action.data(), action.shortcut().toString())
-        for action in workspace.actions.values()
-        if (not action.shortcut().isEmpty() if only_with_keys else action.isEnabled())
-    ]
-    workspace.quick_pick("Keyboard shortcuts" if only_with_keys else "Type a command").offer(choices)
-
-
-def _browse(workspace: Workspace, title: str, mode: "QFileDialog.FileMode", filters: str = "") -> None:
-    from workbench.gui.widgets.form import browse_for
-
+def _browse(workspace: Workspace, title: str, mode: QFileDialog.FileMode, filters: str = "") -> None:
     browse_for(
         workspace.window, title, workspace.preferences.output_folder, mode, workspace.project.open, filters
     )
@@ -83,85 +74,15 @@ def go_to_line(workspace: Workspace) -> None:
     )
 
 
-def rearrange(workspace: Workspace) -> None:
+def rearrange(workspace: Workspace, docks: Docks) -> None:
     def lock() -> None:
-        workspace.docks.set_unlocked(False)
+        docks.set_unlocked(False)
         workspace.notices.withdraw("layout")
 
-    workspace.docks.set_unlocked(True)
+    docks.set_unlocked(True)
     workspace.notices.say("layout", "note", "Drag a panel by its title, or close it.", Command("Done", lock))
 
 
 def about(workspace: Workspace) -> None:
     text = f"Slurm Lua Workbench {workbench.__version__}. The icons are Microsoft's Codicons (CC BY 4.0)."
     workspace.notices.say("done", "note", text)
-
-
-def edit_breakpoint(workspace: Workspace) -> None:
-    from workbench.gui.debug.breakpoints import edit_line_breakpoint
-
-    edit_line_breakpoint(workspace, workspace.editor.current_file, workspace.editor.current_line)
-
-
-def hook_breakpoint(workspace: Workspace) -> None:
-    from workbench.gui.debug.breakpoints import ask_for_hook_breakpoint
-
-    ask_for_hook_breakpoint(workspace)
-
-
-def watch(workspace: Workspace) -> None:
-    from workbench.gui.inspector.variables import ask_for_watch
-
-    ask_for_watch(workspace)
-
-
-def submit(workspace: Workspace) -> None:
-    from workbench.gui.dialogs.submit import SubmitForm
-
-    SubmitForm(workspace).open()
-
-
-def save_scenario(workspace: Workspace) -> None:
-    from workbench.gui.dialogs.save_scenario import SaveScenarioForm
-
-    SaveScenarioForm(workspace).open()
-
-
-def export(workspace: Workspace, kind: str = "trace") -> None:
-    from workbench.gui.dialogs.export import ExportForm
-
-    ExportForm(workspace, kind).open()
-
-
-def copy_bug_report(workspace: Workspace) -> None:
-    from workbench.gui.dialogs import export
-
-    export.copy_bug_report(workspace)
-
-
-def new_project(workspace: Workspace) -> None:
-    from workbench.gui.dialogs.new_project import NewProjectForm
-
-    NewProjectForm(workspace).open()
-
-
-def unpack(workspace: Workspace) -> None:
-    from workbench.gui.dialogs.new_project import UnpackForm
-
-    UnpackForm(workspace).open()
-
-
-def compare(workspace: Workspace) -> None:
-    from workbench.gui.output.differences import DifferencesPanel
-
-    panel = workspace.docks.bring_up("differences")
-    assert isinstance(panel, DifferencesPanel)
-    panel.ask_for_trace()
-
-
-def explore(workspace: Workspace) -> None:
-    from workbench.gui.explore.panel import ExplorePanel
-
-    panel = workspace.docks.bring_up("explore")
-    assert isinstance(panel, ExplorePanel)
-    panel.start()

@@ -1,12 +1,14 @@
 """The docks: their default places, what is remembered of them, and panels that are built when first seen."""
 
-from importlib import import_module
-from typing import Literal
+from collections.abc import Callable
+from typing import Generic, Literal, cast
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
-from PySide6.QtWidgets import QDockWidget, QFrame, QMainWindow, QTabBar, QTabWidget, QWidget
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabBar, QTabWidget, QWidget
 
-from workbench.gui.shell.panels import PANELS, PanelEntry, Slot
+from workbench.gui.shell.panels import PANELS, P, PanelEntry, Slot
+from workbench.gui.shell.timeline import DockedTimeline
+from workbench.gui.widgets.layout import surface
 from workbench.gui.workspace import Workspace
 
 _Area = Qt.DockWidgetArea
@@ -22,26 +24,22 @@ _LESSER: tuple[Slot, ...] = ("cluster", "values", "threads")
 _ROOMY_LINES = 58  # A window so many lines tall has room for the trees above the timeline.
 
 
-class Dock(QDockWidget):
-    def __init__(self, entry: PanelEntry, workspace: Workspace) -> None:
+class Dock(QDockWidget, Generic[P]):
+    """A dock that builds its panel when the panel is first shown or used."""
+
+    def __init__(self, entry: PanelEntry[P], workspace: Workspace) -> None:
         super().__init__(entry.title)
         self.entry, self._workspace = entry, workspace
-        self._panel: QWidget | None = None
+        self._panel: P | None = None
         self._title: Title = "bar"
         self.setObjectName(entry.name)
         self.setAccessibleName(entry.title)
-        ground = QFrame()
-        ground.setProperty("surface", "base")
-        self.setWidget(ground)
+        self.setWidget(surface("base"))
 
     @property
-    def panel(self) -> QWidget:
+    def panel(self) -> P:
         if self._panel is None:
-            module, _, maker = self.entry.widget.partition(":")
-            ground, self._panel = (
-                self.widget(),
-                getattr(import_module(f"workbench.gui.{module}"), maker)(self._workspace),
-            )
+            ground, self._panel = self.widget(), self.entry.widget(self._workspace)
             self.setWidget(self._panel)
             self._panel.show()
             if ground:
@@ -49,13 +47,18 @@ class Dock(QDockWidget):
         return self._panel
 
     @property
-    def is_built(self) -> bool:
-        return self._panel is not None
-
-    @property
     def is_in_front(self) -> bool:
         """A dock behind another's tab is parked outside the window, yet counts as visible."""
         return self.isVisible() and (self.isFloating() or self.geometry().right() >= 0)
+
+    def bring_up(self, focus: bool = True) -> P:
+        """Show the dock in front of its neighbours, and return its panel."""
+        self.show()
+        self.raise_()
+        if focus:
+            self.activateWindow()
+            self.panel.setFocus(Qt.FocusReason.ShortcutFocusReason)
+        return self.panel
 
     def show_title(self, kind: Title) -> None:
         if kind == self._title:
@@ -83,8 +86,8 @@ class Docks(QObject):
     def __init__(self, window: QMainWindow, workspace: Workspace) -> None:
         super().__init__(window)
         self._window, self._preferences = window, workspace.preferences
-        self._unlocked = self.is_awake = False
-        self.by_name = {entry.name: Dock(entry, workspace) for entry in PANELS}
+        self._unlocked = False
+        self.all = [Dock(entry, workspace) for entry in PANELS]
         self._settler = QTimer(self, singleShot=True, interval=0)
         self._settler.timeout.connect(self._settle)
         window.setDockOptions(
@@ -95,21 +98,20 @@ class Docks(QObject):
         self._place()
         if not window.restoreState(self._preferences.values.docks, _LAYOUT_VERSION):
             self._size()
-        for dock in self.by_name.values():
+        for dock in self.all:
             for signal in (dock.visibilityChanged, dock.topLevelChanged, dock.dockLocationChanged):
                 signal.connect(self._settle_soon)
         self._settle()
 
-    def wake(self) -> None:
-        """From now on, build the panels that can be seen."""
-        self.is_awake = True
-        self._settle()
+    def of(self, panel_class: Callable[[Workspace], P]) -> Dock[P]:
+        """Return the dock that holds the panel of this class."""
+        return next(cast(Dock[P], dock) for dock in self.all if dock.entry.widget is panel_class)
 
     def remember(self) -> None:
         self._preferences.values.docks = bytes(self._window.saveState(_LAYOUT_VERSION).data())
 
     def reset(self) -> None:
-        for dock in self.by_name.values():
+        for dock in self.all:
             dock.setFloating(False)
             self._window.removeDockWidget(dock)
         self._preferences.values.fit_timeline = True
@@ -125,16 +127,16 @@ class Docks(QObject):
         # Above a wide timeline, a low window has room for one panel a side.
         if is_wide or not self._is_roomy():
             for slot in _LESSER:
-                for dock in self._in_slot(slot):
+                for dock in self.in_slot(slot):
                     dock.setVisible(is_wide and dock.entry.shown)
-                self._in_slot(slot)[0].raise_()
+                self.in_slot(slot)[0].raise_()
         self._size()
 
     def size_timeline(self, height: int) -> None:
         """The panels that share its place need their usual room, so with their tabs it has at least that."""
         heights = self._heights(_Area.BottomDockWidgetArea)
-        has_tabs = sum(dock.isVisible() for dock in self._in_slot("timeline")) > 1
-        is_behind = not self.by_name["timeline"].is_in_front
+        has_tabs = sum(dock.isVisible() for dock in self.in_slot("timeline")) > 1
+        is_behind = not self.of(DockedTimeline).is_in_front
         heights["timeline"] = max(heights["timeline"], 0 if is_behind else height) if has_tabs else height
         self._resize(heights, Qt.Orientation.Vertical)
 
@@ -149,24 +151,15 @@ class Docks(QObject):
         self._unlocked = unlocked
         self._settle()
 
-    def bring_up(self, name: str, focus: bool = True) -> QWidget:
-        dock = self.by_name[name]
-        dock.show()
-        dock.raise_()
-        if focus:
-            dock.activateWindow()
-            dock.panel.setFocus(Qt.FocusReason.ShortcutFocusReason)
-        return dock.panel
-
     def _place(self) -> None:
         window = self._window
         window.setCorner(Qt.Corner.BottomRightCorner, _Area.RightDockWidgetArea)
         window.setCorner(Qt.Corner.BottomLeftCorner, self._owner_of_left_corner())
         for area, slots in _SIDES.items():
             for slot in slots:
-                window.addDockWidget(area, self._in_slot(slot)[0], Qt.Orientation.Vertical)
+                window.addDockWidget(area, self.in_slot(slot)[0], Qt.Orientation.Vertical)
             for slot in slots:
-                first, *others = self._in_slot(slot)
+                first, *others = self.in_slot(slot)
                 for dock in others:
                     window.tabifyDockWidget(first, dock)
                 for dock in (first, *others):
@@ -190,25 +183,23 @@ class Docks(QObject):
         return {slot: round(share * room) for slot, share in _SIDES[area].items()}
 
     def _resize(self, sizes: dict[Slot, int], direction: Qt.Orientation) -> None:
-        self._window.resizeDocks([self._in_slot(slot)[0] for slot in sizes], list(sizes.values()), direction)
+        self._window.resizeDocks([self.in_slot(slot)[0] for slot in sizes], list(sizes.values()), direction)
 
-    def _in_slot(self, slot: Slot) -> list[Dock]:
-        return [dock for dock in self.by_name.values() if dock.entry.slot == slot]
+    def in_slot(self, slot: Slot) -> list[Dock[QWidget]]:
+        return [dock for dock in self.all if dock.entry.slot == slot]
 
     def _settle_soon(self) -> None:
         self._settler.start()
 
     def _settle(self) -> None:
-        for dock in self.by_name.values():
+        for dock in self.all:
             has_tab = any(not other.isHidden() for other in self._window.tabifiedDockWidgets(dock))
             if self._unlocked or dock.isFloating():
                 dock.show_title("bar")
             else:
                 dock.show_title("tab" if dock.entry.titled and not has_tab else "none")
-        unbuilt = (dock for dock in self.by_name.values() if dock.is_in_front and not dock.is_built)
-        if self.is_awake and (next_one := next(unbuilt, None)):
-            next_one.panel.update()
-            self._settle_soon()  # One at a time, so that input is answered in between.
+            if dock.is_in_front:
+                dock.panel.show()
         for bar in self._window.findChildren(QTabBar, options=Qt.FindChildOption.FindDirectChildrenOnly):
             bar.setExpanding(False)
             bar.setAccessibleName("Panels")

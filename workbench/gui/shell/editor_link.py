@@ -1,10 +1,12 @@
 """Keeps the editor in step with the project, the pause and the selection, and the run with its saves."""
 
 from collections.abc import Callable
+from functools import partial
 
 from PySide6.QtCore import QObject
 
 from workbench.engine import protocol as p
+from workbench.gui.debug.breakpoints import edit_line_breakpoint
 from workbench.gui.inspector.value_rows import value_text
 from workbench.gui.session.run import State
 from workbench.gui.state.selection import Picked
@@ -30,7 +32,7 @@ class EditorLink(QObject):
             signal.connect(self._mark_findings)
         workspace.selection.changed.connect(self._on_selection)
         self._editor.saved.connect(self._on_saved)
-        self._editor.breakpoint_edit_requested.connect(self._edit_breakpoint)
+        self._editor.breakpoint_edit_requested.connect(partial(edit_line_breakpoint, workspace))
 
     def _on_loaded(self, is_new: bool) -> None:
         project, header = self._project, self._project.header
@@ -63,11 +65,6 @@ class EditorLink(QObject):
             self._project.run("hook")
         elif self._session.is_alive and file not in self._project.scenarios:
             self._session.file_saved(file, content)
-
-    def _edit_breakpoint(self, file: str, line: int) -> None:
-        from workbench.gui.debug.breakpoints import edit_line_breakpoint
-
-        edit_line_breakpoint(self._workspace, file, line)
 
     def _select_paused_call(self) -> None:
         pause = self._session.pause

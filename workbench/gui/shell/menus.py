@@ -1,29 +1,34 @@
-"""Turns the action table into Qt's actions and menus, and keeps them enabled as the run's state allows."""
+"""The menu bar and the command palette. Their actions are enabled according to the state of the run."""
 
 from typing import cast
 
 from PySide6.QtCore import QEvent, QObject
-from PySide6.QtGui import QAction, QKeyEvent, QKeySequence
+from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QApplication, QMenu, QMenuBar, QWidget
 
-from workbench.gui.shell.actions import ACTIONS, MENUS, Action
-from workbench.gui.theme import icon
+from workbench.gui.shell.actions import Groups, MenuContents, MenuItem
+from workbench.gui.shell.docks import Docks
+from workbench.gui.widgets.quick_pick import Choice
 from workbench.gui.workspace import Workspace
 
 _CONTESTED_KEYS = ("Ctrl+E", "Ctrl+K", "Ctrl+B", "Ctrl+H", "Ctrl+W")
-_ICON_ROLES = {"run": "success", "restart": "success", "stop": "text", "export": "text"}
 
 
 class Menus(QObject):
-    def __init__(self, bar: QMenuBar, workspace: Workspace) -> None:
+    """Fills the menu bar, and keeps text fields from taking the window's shortcuts."""
+
+    def __init__(self, bar: QMenuBar, workspace: Workspace, docks: Docks) -> None:
         super().__init__(bar)
-        self._workspace = workspace
-        self.by_title: dict[str, QMenu] = {}
-        for title, groups in MENUS.items():
-            menu = self.by_title[title.replace("&", "")] = bar.addMenu(title)
-            for group in groups:
-                menu.addSeparator()
-                menu.addActions([self._make(action, title.replace("&", "")) for action in group])
+        self._bar, self._workspace = bar, workspace
+        self.items: list[tuple[QMenu, MenuItem]] = []
+        contents = MenuContents(workspace, docks, self._show_palette)
+        self._add_menu("&File", contents.file())
+        self._add_menu("&Edit", contents.edit())
+        self._add_menu("&View", contents.view())
+        self._add_menu("&Go", contents.go())
+        self._add_menu("&Run", contents.run())
+        self.what_if = self._add_menu("&What if", contents.what_if())
+        self._add_menu("&Help", contents.help())
         recording = workspace.recording
         for signal in (
             workspace.session.changed,
@@ -47,18 +52,27 @@ class Menus(QObject):
             return False
         return QKeySequence(cast(QKeyEvent, event).keyCombination()).toString() in _CONTESTED_KEYS
 
-    def _make(self, action: Action, menu: str) -> QAction:
-        made = self._workspace.actions[action.name] = QAction(action.title, self._workspace.window)
-        plain = action.title.replace("&", "").removesuffix("…")
-        made.setIconText(action.short or action.title.replace("&", ""))
-        made.setShortcuts(QKeySequence.listFromString(action.keys) if action.keys else [])
-        made.setToolTip(f"{plain} ({made.shortcut().toString()})" if action.keys else plain)
-        made.setData(menu)
-        if action.icon:
-            made.setIcon(icon(action.icon, _ICON_ROLES.get(action.name, "accent")))
-        made.triggered.connect(lambda: action.run(self._workspace))
-        return made
+    def _add_menu(self, title: str, groups: Groups) -> QMenu:
+        menu = self._bar.addMenu(title)
+        for group in groups:
+            menu.addSeparator()
+            for item in group:
+                item.action.triggered.connect(lambda _checked=False, run=item.run: run())
+                menu.addAction(item.action)
+                self.items.append((menu, item))
+        return menu
 
     def _enable(self) -> None:
-        for action in ACTIONS:
-            self._workspace.actions[action.name].setEnabled(action.when(self._workspace))
+        for _, item in self.items:
+            item.action.setEnabled(item.when())
+
+    def _show_palette(self, only_with_keys: bool) -> None:
+        choices = []
+        for menu, (action, _, _) in self.items:
+            keys = action.shortcut().toString()
+            if keys if only_with_keys else action.isEnabled():
+                title, menu_title = action.text().replace("&", ""), menu.title().replace("&", "")
+                choices.append(Choice(title, action.trigger, detail=menu_title, tail=keys))
+        self._workspace.quick_pick("Keyboard shortcuts" if only_with_keys else "Type a command").offer(
+            choices
+        )

@@ -1,22 +1,45 @@
 """The list of panels. A new one is one line here: it gets a dock, a menu entry and a palette command."""
 
 from collections.abc import Callable
-from typing import Literal, NamedTuple
+from typing import Generic, Literal, NamedTuple, TypeVar
 
+from PySide6.QtWidgets import QWidget
+
+from workbench.gui.cluster.files import FilesPanel
+from workbench.gui.cluster.jobs import JobsPanel
+from workbench.gui.cluster.layers import LayersPanel
+from workbench.gui.cluster.project_files import ProjectPanel
+from workbench.gui.debug.breakpoints import BreakpointsPanel
+from workbench.gui.debug.lua_prompt import LuaPanel
+from workbench.gui.debug.states import StatesPanel
+from workbench.gui.debug.threads import ThreadsPanel
+from workbench.gui.explore.panel import ExplorePanel
+from workbench.gui.inspector.call import CallPanel
+from workbench.gui.inspector.variables import VariablesPanel
+from workbench.gui.output.console import ConsolePanel
+from workbench.gui.output.differences import DifferencesPanel
+from workbench.gui.output.log import LogPanel
+from workbench.gui.output.problems import ProblemsPanel
+from workbench.gui.shell.timeline import DockedTimeline
+from workbench.gui.verdict.panel import VerdictPanel
+from workbench.gui.workspace import Workspace
 from workbench.trace.declarations import Declaration
 
 # Panels of one slot share it as tabs. The slots of a side stand one above the other.
 Slot = Literal["cluster", "jobs", "call", "values", "threads", "timeline", "output"]
 
 
-class PanelEntry(NamedTuple):
-    name: str
+P = TypeVar("P", bound=QWidget, covariant=True)
+
+
+class PanelEntry(NamedTuple, Generic[P]):
+    """Describes a panel and its place in the default layout."""
+
+    name: str  # The saved layout in the settings refers to the dock by this name.
     title: str
-    widget: (
-        str  # "module:Class" below workbench.gui. It is imported, and given the workspace, when first seen.
-    )
+    widget: Callable[[Workspace], P]  # The panel's class, which also identifies the dock in the code.
     slot: Slot
-    keys: str = ""
+    keys: str = ""  # A panel whose action is in `SharedActions` has its shortcut there.
     shown: bool = True  # In the default layout.
     titled: bool = True  # False for one that explains itself and needs the room.
     # If given, it comes forward for a project with such a plugin, and leaves for any other.
@@ -28,30 +51,30 @@ def _reviews_requests(declaration: Declaration) -> bool:
     return any(field.writable and field.user_text for param in params for field in param.fields)
 
 
-PANELS = (
-    PanelEntry("layers", "Layers", "cluster.layers:LayersPanel", "cluster", "Ctrl+2"),
-    PanelEntry("project", "Project", "cluster.project_files:ProjectPanel", "cluster"),
-    PanelEntry("jobs", "Jobs", "cluster.jobs:JobsPanel", "jobs", "Ctrl+3"),
-    PanelEntry("call", "Call", "inspector.call:CallPanel", "call", "Ctrl+4", titled=False),
-    PanelEntry("variables", "Variables", "inspector.variables:VariablesPanel", "values", "Ctrl+5"),
-    PanelEntry("states", "Lua states", "debug.states:StatesPanel", "values"),
-    PanelEntry("threads", "Threads and call stack", "debug.threads:ThreadsPanel", "threads", "Ctrl+6"),
-    PanelEntry("breakpoints", "Breakpoints", "debug.breakpoints:BreakpointsPanel", "threads"),
-    PanelEntry("timeline", "Timeline", "shell.timeline:timeline_panel", "timeline", "Ctrl+7", titled=False),
+PANELS: tuple[PanelEntry[QWidget], ...] = (
+    PanelEntry("layers", "Layers", LayersPanel, "cluster", keys="Ctrl+2"),
+    PanelEntry("project", "Project", ProjectPanel, "cluster"),
+    PanelEntry("jobs", "Jobs", JobsPanel, "jobs", keys="Ctrl+3"),
+    PanelEntry("call", "Call", CallPanel, "call", keys="Ctrl+4", titled=False),
+    PanelEntry("variables", "Variables", VariablesPanel, "values"),
+    PanelEntry("states", "Lua states", StatesPanel, "values"),
+    PanelEntry("threads", "Threads and call stack", ThreadsPanel, "threads", keys="Ctrl+6"),
+    PanelEntry("breakpoints", "Breakpoints", BreakpointsPanel, "threads"),
+    PanelEntry("timeline", "Timeline", DockedTimeline, "timeline", keys="Ctrl+7", titled=False),
     PanelEntry(
         "verdict",
         "Verdict",
-        "verdict.panel:VerdictPanel",
+        VerdictPanel,
         "timeline",
-        "Ctrl+Shift+V",
+        keys="Ctrl+Shift+V",
         shown=False,
         wanted=_reviews_requests,
     ),
-    PanelEntry("explore", "Explore", "explore.panel:ExplorePanel", "timeline", shown=False),
-    PanelEntry("console", "Console", "output.console:ConsolePanel", "output", "Ctrl+8"),
-    PanelEntry("log", "Log", "output.log:LogPanel", "output", "Ctrl+9"),
-    PanelEntry("problems", "Problems", "output.problems:ProblemsPanel", "output", "Ctrl+Shift+M"),
-    PanelEntry("lua", "Lua prompt", "debug.lua_prompt:LuaPanel", "output", "Ctrl+Shift+Y"),
-    PanelEntry("files", "Host files", "cluster.files:FilesPanel", "output"),
-    PanelEntry("differences", "Differences", "output.differences:DifferencesPanel", "output", shown=False),
+    PanelEntry("explore", "Explore", ExplorePanel, "timeline", shown=False),
+    PanelEntry("console", "Console", ConsolePanel, "output"),
+    PanelEntry("log", "Log", LogPanel, "output", keys="Ctrl+9"),
+    PanelEntry("problems", "Problems", ProblemsPanel, "output"),
+    PanelEntry("lua", "Lua prompt", LuaPanel, "output", keys="Ctrl+Shift+Y"),
+    PanelEntry("files", "Host files", FilesPanel, "output"),
+    PanelEntry("differences", "Differences", DifferencesPanel, "output", shown=False),
 )

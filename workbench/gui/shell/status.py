@@ -101,7 +101,7 @@ class StatusBar(QStatusBar):
         self.label.setAccessibleName("Status")
         self.problems = QPushButton()
         self.problems.setCursor(Qt.CursorShape.PointingHandCursor)
-        self.problems.clicked.connect(workspace.actions["show-problems"].trigger)
+        self.problems.clicked.connect(workspace.actions.show_problems.trigger)
         self._release = plain_label()
         self.addWidget(self._icon)
         self.addWidget(self.label, 1)

@@ -1,12 +1,14 @@
 """Joins the timeline, which knows only a recording, to the debugger."""
 
-from workbench.gui.shell.timeline_room import TimelineRoom
+from workbench.gui.actions import button_command
 from workbench.gui.timeline.panel import TimelinePanel
 from workbench.gui.workspace import Workspace
 
 
-def timeline_panel(workspace: Workspace) -> TimelinePanel:
-    panel = TimelinePanel(workspace.recording, workspace.selection, workspace.command("run"))
-    panel.activated.connect(lambda call: workspace.debugger.go_to_call(workspace.recording.index.calls[call]))
-    TimelineRoom(workspace, panel)
-    return panel
+class DockedTimeline(TimelinePanel):
+    """The timeline in the main window, where activating a call takes the debugger to it."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        recording = workspace.recording
+        super().__init__(recording, workspace.selection, run=button_command(workspace.actions.run))
+        self.activated.connect(lambda call: workspace.debugger.go_to_call(recording.index.calls[call]))

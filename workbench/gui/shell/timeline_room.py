@@ -2,7 +2,8 @@
 
 from PySide6.QtCore import QEvent, QObject, QTimer
 
-from workbench.gui.timeline.panel import TimelinePanel
+from workbench.gui.shell.docks import Docks
+from workbench.gui.shell.timeline import DockedTimeline
 from workbench.gui.workspace import Workspace
 
 # The most that it takes of the window's height: while the code matters, and once the run is there to read.
@@ -10,18 +11,18 @@ _AT_WORK, _AFTER_THE_RUN = 0.33, 0.46
 
 
 class TimelineRoom(QObject):
-    def __init__(self, workspace: Workspace, panel: TimelinePanel) -> None:
-        super().__init__(panel)
-        self._workspace, self._panel = workspace, panel
-        self._docks = workspace.docks
+    def __init__(self, workspace: Workspace, docks: Docks) -> None:
+        super().__init__(workspace.window)
+        self._workspace, self._docks = workspace, docks
+        self._panel = docks.of(DockedTimeline).panel
         self._needed = 0  # It only grows during a run, so that a filter moves nothing under the pointer.
         self._is_editing = False
         self._pressed_with: list[int] | None = None
         self._timer = QTimer(self, singleShot=True, interval=0)
         self._timer.timeout.connect(self._fit)
-        panel.laid_out.connect(self._fit_soon)
+        self._panel.laid_out.connect(self._fit_soon)
         self._docks.rearranged.connect(self._fit_soon)
-        self._docks.by_name["timeline"].topLevelChanged.connect(self._leave_to_the_user)
+        docks.of(DockedTimeline).topLevelChanged.connect(self._leave_to_the_user)
         workspace.project.loaded.connect(self._on_loaded)
         workspace.session.halted.connect(self._on_halt)
         workspace.editor.edited.connect(self._on_edit)
@@ -42,7 +43,7 @@ class TimelineRoom(QObject):
         return False
 
     def _heights(self) -> list[int]:
-        return [dock.height() for dock in self._docks.by_name.values() if dock.entry.slot == "timeline"]
+        return [dock.height() for dock in self._docks.in_slot("timeline")]
 
     def _leave_to_the_user(self) -> None:
         self._workspace.preferences.values.fit_timeline = False

@@ -1,24 +1,18 @@
 """The toolbar: the debugger's buttons, what to run and how fast, the cluster's clock, and Export."""
 
+from collections.abc import Iterable
+
 from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QComboBox, QHBoxLayout, QMenu, QSizePolicy, QToolBar, QToolButton, QWidget
+from PySide6.QtGui import QAction, QResizeEvent
+from PySide6.QtWidgets import QComboBox, QMenu, QSizePolicy, QToolBar, QToolButton, QWidget
 
 from workbench.gui.shell.choices import LUA_VERSIONS, PACES
 from workbench.gui.theme import icon, mono_font
 from workbench.gui.theme.controls import tool_button
+from workbench.gui.widgets.layout import hbox
 from workbench.gui.widgets.text import plain_label
 from workbench.gui.workspace import Workspace
 from workbench.reports import values
-
-_BUTTONS = (
-    ("run", "pause"),
-    ("next-hook", "over", "into", "out"),
-    ("back", "previous-hook"),
-    ("restart", "stop"),
-)
-_ALWAYS_NAMED = ("run", "next-hook", "export")
-_NAMED_IF_ROOM = (("over", "into", "out", "back"), ("pause", "stop"), ("previous-hook", "restart"))
 
 
 def _combo(name: str, tip: str) -> QComboBox:
@@ -41,15 +35,11 @@ class Choosers(QWidget):
             self.lua.addItem(f"Lua {version}", version)
         self.seed = QToolButton()
         self.seed.setToolTip("The seed decides the order of threads that could run at once")
-        self.seed.clicked.connect(workspace.actions["seed"].trigger)
+        self.seed.clicked.connect(workspace.actions.choose_seed.trigger)
         self.pace = _combo("Pace", "How fast cluster time passes")
         for title, pace in PACES.items():
             self.pace.addItem(title, pace)
-        row = QHBoxLayout(self)
-        row.setContentsMargins(0, 0, 0, 0)
-        row.setSpacing(4)
-        for part in (self.scenario, self.lua, self.pace, self.seed):
-            row.addWidget(part)
+        hbox(self, self.scenario, self.lua, self.pace, self.seed, spacing=4)
         restart_with = workspace.debugger.restart_with
         self.scenario.activated.connect(lambda: restart_with(scenario=self.scenario.currentData()))
         self.lua.activated.connect(lambda: restart_with(lua=self.lua.currentData()))
@@ -78,13 +68,24 @@ class Choosers(QWidget):
 class Toolbar(QToolBar):
     def __init__(self, workspace: Workspace, what_if: QMenu) -> None:
         super().__init__("Debugger")
-        self._workspace = workspace
+        self._workspace, actions = workspace, workspace.actions
         self.setObjectName("toolbar")
         self.setMovable(False)
         self.setIconSize(QSize(1, 1) * (self.fontMetrics().height() + 1))
         self.toggleViewAction().setVisible(False)
-        for group in _BUTTONS:
-            self.addActions([workspace.actions[name] for name in group])
+        steps = actions.step_over, actions.step_into, actions.step_out
+        self._named_if_room = (  # In a narrow window, the last group loses its labels first.
+            (*steps, actions.step_back),
+            (actions.pause, actions.stop),
+            (actions.previous_hook, actions.restart),
+        )
+        for group in (
+            (actions.run, actions.pause),
+            (actions.next_hook, *steps),
+            (actions.step_back, actions.previous_hook),
+            (actions.restart, actions.stop),
+        ):
+            self.addActions(group)
             self.addSeparator()
         self.what_if = tool_button("wand", "What if: change the run by hand", lambda: None)
         self.what_if.setText("What if")
@@ -102,14 +103,14 @@ class Toolbar(QToolBar):
         self.addSeparator()
         self.addWidget(self.clock)
         self.addSeparator()
-        self.addAction(workspace.actions["export"])
-        self._name_buttons(_ALWAYS_NAMED, True)
+        self.addAction(actions.export)
+        self._name_buttons((actions.run, actions.next_hook, actions.export), named=True)
         workspace.project.changed.connect(self._fit_names)
         workspace.recording.clock_moved.connect(self._show_time)
         workspace.recording.replaced.connect(self._show_time)
 
-    def button(self, name: str) -> QToolButton:
-        button = self.widgetForAction(self._workspace.actions[name])
+    def button(self, action: QAction) -> QToolButton:
+        button = self.widgetForAction(action)
         assert isinstance(button, QToolButton)
         return button
 
@@ -119,20 +120,20 @@ class Toolbar(QToolBar):
             self._fit_names()
 
     def _fit_names(self) -> None:
-        for names in _NAMED_IF_ROOM:
-            self._name_buttons(names, True)
-        for names in reversed(_NAMED_IF_ROOM):
+        for actions in self._named_if_room:
+            self._name_buttons(actions, named=True)
+        for actions in reversed(self._named_if_room):
             if self._needed_width() > self.width():
-                self._name_buttons(names, False)
+                self._name_buttons(actions, named=False)
 
     def _needed_width(self) -> int:
         widgets = (self.widgetForAction(action) for action in self.actions())
         return sum(max(widget.sizeHint().width(), 0) + 2 for widget in widgets) + 24
 
-    def _name_buttons(self, names: tuple[str, ...], named: bool) -> None:
+    def _name_buttons(self, actions: Iterable[QAction], named: bool) -> None:
         styles = Qt.ToolButtonStyle
-        for name in names:
-            self.button(name).setToolButtonStyle(
+        for action in actions:
+            self.button(action).setToolButtonStyle(
                 styles.ToolButtonTextBesideIcon if named else styles.ToolButtonIconOnly
             )
 

@@ -1,7 +1,7 @@
 """The trace that the window shows, live or from a file, and how far back the user has stepped in it."""
 
-import gc
-from collections.abc import Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Sequence
 
 from PySide6.QtCore import QObject, Signal
 
@@ -13,7 +13,6 @@ from workbench.trace.records import NOW
 from workbench.trace.sharing import Sharer
 
 _NO_HEADER = Header(Setup("", {}, ""), (), "", "")
-_EVENTS_A_FREEZE = 10_000
 
 
 class Recording(QObject):
@@ -53,14 +52,23 @@ class Recording(QObject):
 
     def replace(self, trace: Trace | None, index: TraceIndex | None = None) -> None:
         """Indexing a large trace takes seconds, so its reader does that on another thread."""
-        if len(self.events) >= _EVENTS_A_FREEZE:
-            gc.unfreeze()
         self.index = index or TraceIndex.of(trace or Trace(_NO_HEADER))
-        self._spare_the_collector(0)
         self.trace = trace and Trace(trace.header, self.index.events, trace.findings)
         self.cursor = None
         self.now_us = self._present_us = self.index.end_us
         self.replaced.emit()
+
+    def snapshot(self) -> Trace:
+        """Return a copy of the trace that another thread can read while the run continues."""
+        assert self.trace
+        return Trace(self.trace.header, list(self.trace.events), list(self.trace.findings))
+
+    def positions_since(self, start: int, kinds: Iterable[type[Event]]) -> list[int]:
+        """Return the positions of the events of these kinds, from `start` up to the cursor, in order."""
+        found: list[int] = []
+        for positions in map(self.index.positions, kinds):
+            found += positions[bisect_left(positions, start) : bisect_right(positions, self.upto)]
+        return sorted(found)
 
     def truncate(self, length: int) -> None:
         """The run went back: only so many events have happened."""
@@ -71,14 +79,8 @@ class Recording(QObject):
         if batch:
             self._sharer.share(batch)
             first = self.index.extend(batch).first
-            self._spare_the_collector(first)
             self.advance_clock(self.index.end_us)
             self.extended.emit(first)
-
-    def _spare_the_collector(self, known_before: int) -> None:
-        """A full collection would walk the whole index, and stall the window for longer the more there is."""
-        if len(self.events) // _EVENTS_A_FREEZE > known_before // _EVENTS_A_FREEZE:
-            gc.freeze()
 
     def advance_clock(self, time_us: int) -> None:
         self.set_clock(max(self._present_us, time_us))

@@ -1,25 +1,15 @@
-"""Codicons (CC BY 4.0), read from QtAwesome's files: importing it would double the time to start."""
+"""Icons from the Codicons font (CC BY 4.0) that QtAwesome provides, in the theme's colours."""
 
-import json
 from functools import cache
-from importlib.util import find_spec
-from pathlib import Path
 
+import qtawesome
 from PySide6.QtCore import QRect, QSize, Qt
-from PySide6.QtGui import QFont, QFontDatabase, QIcon, QIconEngine, QPainter, QPixmap
+from PySide6.QtGui import QFont, QIcon, QIconEngine, QPainter, QPixmap
 
 from workbench.gui.theme.roles import color
 
-
-@cache
-def _codicons() -> tuple[str, dict[str, str]]:
-    """The font's family, and the code point of each name."""
-    spec = find_spec("qtawesome")
-    assert spec and spec.origin
-    folder = Path(spec.origin).with_name("fonts")
-    font = QFontDatabase.addApplicationFont(str(next(folder.glob("codicon*.ttf"))))
-    charmap = json.loads(next(folder.glob("codicon-charmap*.json")).read_bytes())
-    return QFontDatabase.applicationFontFamilies(font)[0], charmap
+# The icon and its colour role for each severity of a problem or notice, with the worst first.
+SEVERITY_MARKS = {"error": ("error", "error"), "warning": ("warning", "warning"), "note": ("info", "accent")}
 
 
 class _Glyph(QIconEngine):
@@ -28,14 +18,13 @@ class _Glyph(QIconEngine):
     def __init__(self, name: str, role: str) -> None:
         super().__init__()
         self._name, self._role = name, role
-        self._family, charmap = _codicons()
-        self._character = chr(int(charmap[name], 16))
+        self._font, self._character = qtawesome.font("msc", 1), qtawesome.charmap(f"msc.{name}")
 
     def clone(self) -> QIconEngine:
         return _Glyph(self._name, self._role)
 
     def paint(self, painter: QPainter, rect: QRect, mode: QIcon.Mode, state: QIcon.State) -> None:
-        font = QFont(self._family)
+        font = QFont(self._font)
         font.setPixelSize(max(1, min(rect.width(), rect.height())))
         font.setStyleStrategy(QFont.StyleStrategy.NoSubpixelAntialias)
         painter.save()

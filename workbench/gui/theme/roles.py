@@ -56,14 +56,6 @@ class Colors(NamedTuple):
     builtin: str
     hues: Mapping[str, Hue]
 
-    def family(self, family: str) -> Hue:
-        """The hue of a `Hook.family`."""
-        return self.hues[family_hue(family)]
-
-    def job_state(self, state: str) -> Hue:
-        """The hue of a job's state, as squeue spells it."""
-        return self.hues[job_state_hue(state)]
-
 
 _FAMILY_HUES = {
     "daemon": "slate",

@@ -119,7 +119,7 @@ class Canvas(QAbstractScrollArea):
         return track.spans[last] if running and x < frame.scale.x(frame.present_us) else None
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        from workbench.gui.timeline.picture import paint_frame  # It brings numpy.
+        from workbench.gui.timeline.picture import paint_frame  # Importing numpy would delay the start.
 
         recording, size = self._recording, self.viewport().size()
         self.frame = Frame(

@@ -70,20 +70,18 @@ def _call_look(chart: Chart, call: Call, upto: int, spot: Spot) -> Look:
     index = chart.index
     started, outcome, hook = call.started, call.outcome_at(upto), index.hook(call)
     name = short_hook_name(index, started.plugin, started.hook)
-    said = name if outcome in (None, "ok") else f"{name} {describe.outcome(outcome).removeprefix('result ')}"
+    problem = (
+        "" if outcome in (None, "ok") else "dropped" if outcome == "dropped" else describe.outcome(outcome)
+    )
+    said = f"{name} {problem}" if problem else name
     whose = said if started.job is None else f"{said} · job {started.job}"
-    labels = [whose, said, said.removeprefix(f"{name} ")]
+    labels = [whose, said, problem or name]
     if spot.end_us - spot.start_us >= 1_000 and call.duration_us:
         labels.insert(0, f"{whose} · {values.duration(call.duration_us)}")
     if commands := chart.nested.get(call.id):
         labels.insert(0, f"{labels[0]} · $ {values.one_line(commands[0].started.line, _LONGEST_LABEL)}")
-    hue = (
-        "red"
-        if outcome in FAILURES
-        else "grey"
-        if outcome == "killed"
-        else family_hue(hook.family if hook else "")
-    )
+    usual_hue = "grey" if outcome == "killed" else family_hue(hook.family if hook else "")
+    hue = "red" if outcome in FAILURES else usual_hue
     shape: Shape = "hatched" if outcome in ("dropped", "killed") else "bar"
     return Look(tuple(dict.fromkeys(labels)), hue, shape, SIGNS.get(outcome or "", ""), call)
 

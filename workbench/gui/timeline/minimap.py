@@ -31,7 +31,7 @@ class Minimap(QWidget):
             painter.drawRect(self.rect().adjusted(0, 0, -1, -1))
             if not lens.chart.spans:
                 return
-            from workbench.gui.timeline.binning import Bins  # It brings numpy.
+            from workbench.gui.timeline.binning import Bins  # Importing numpy would delay the start.
 
             bins = Bins(scale, lens.present_us)
             painter.setOpacity(0.6)

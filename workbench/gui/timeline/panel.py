@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import QRegularExpression, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QKeyEvent, QRegularExpressionValidator
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QLineEdit, QStackedWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QLineEdit, QStackedWidget, QWidget
 
 from workbench.gui.state.recording import Recording
 from workbench.gui.state.selection import Selection
@@ -16,6 +16,7 @@ from workbench.gui.timeline.lens import Lens
 from workbench.gui.timeline.minimap import Minimap
 from workbench.gui.timeline.search import Search
 from workbench.gui.timeline.twin import Twin
+from workbench.gui.widgets.layout import hbox, surface, vbox
 from workbench.gui.widgets.placeholder import Placeholder, Vacancy
 from workbench.gui.widgets.rows import Command
 from workbench.gui.widgets.text import plain_label
@@ -100,22 +101,15 @@ class TimelinePanel(QWidget):
         return field
 
     def _assemble(self) -> None:
-        bar = QFrame()
-        bar.setProperty("surface", "bar")
-        row = QHBoxLayout(bar)
-        row.setContentsMargins(4, 1, 4, 1)
-        row.setSpacing(4)
+        bar = surface("bar")
+        row = hbox(bar, margins=(4, 1, 4, 1), spacing=4)
         buttons = (self.all_button, self.fold_button, self.list_button, self.legend_button)
         for widget in (self.query, self.count, self.job, self.minimap, *buttons):
             row.addWidget(widget, 2 if widget is self.minimap else isinstance(widget, QLineEdit))
         for page in (self.placeholder, self.canvas, self.twin):
             page.setMinimumHeight(self.fontMetrics().height() * 3)
             self._stack.addWidget(page)
-        column = QVBoxLayout(self)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.setSpacing(0)
-        column.addWidget(bar)
-        column.addWidget(self._stack, 1)
+        vbox(self, bar, self._stack, spacing=0, stretch=self._stack)
 
     def _rebuild(self) -> None:
         self.twin.spans.show(())

@@ -4,19 +4,20 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from math import inf
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, QPersistentModelIndex, Qt, Signal
-from PySide6.QtWidgets import QHeaderView, QTableView
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, Qt, Signal
+from PySide6.QtWidgets import QTableView
 
 from workbench.gui.state.recording import Recording
 from workbench.gui.theme import color
 from workbench.gui.timeline import looks
 from workbench.gui.timeline.lens import Lens
+from workbench.gui.widgets.layout import fix_row_height
+from workbench.gui.widgets.row_delegate import Index
 from workbench.reports.values import clock, duration, one_line
-
-Index = QModelIndex | QPersistentModelIndex
 
 _ROOT = QModelIndex()
 _COLUMNS = ("Time", "Lane", "Took", "What")
+_DESCRIPTION_COLUMN = 3
 _Role = Qt.ItemDataRole
 
 
@@ -45,11 +46,8 @@ class SpanModel(QAbstractTableModel):
         return 0 if parent.isValid() else len(_COLUMNS)
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = _Role.DisplayRole) -> object:
-        return (
-            _COLUMNS[section]
-            if orientation == Qt.Orientation.Horizontal and role == _Role.DisplayRole
-            else None
-        )
+        is_title = orientation == Qt.Orientation.Horizontal and role == _Role.DisplayRole
+        return _COLUMNS[section] if is_title else None
 
     def data(self, index: Index, role: int = _Role.DisplayRole) -> object:
         if not index.isValid() or role not in (_Role.DisplayRole, _Role.ForegroundRole):
@@ -59,7 +57,7 @@ class SpanModel(QAbstractTableModel):
             return color("muted") if span > upto else None
         spot = self._lens.chart.spot(span)
         assert spot
-        if _COLUMNS[index.column()] == "What":
+        if index.column() == _DESCRIPTION_COLUMN:
             return one_line(looks.title(self._lens.chart, span, upto), 400)
         took = duration(int(spot.end_us - spot.start_us)) if spot.start_us < spot.end_us < inf else ""
         return (clock(int(spot.start_us), 6), spot.row.title, took)[index.column()]
@@ -79,10 +77,7 @@ class Twin(QTableView):
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
         line = self.fontMetrics().height()
-        self.verticalHeader().hide()
-        self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
-        self.verticalHeader().setMinimumSectionSize(line)
-        self.verticalHeader().setDefaultSectionSize(line + 4)
+        fix_row_height(self, line + 4)
         self.horizontalHeader().setDefaultSectionSize(line * 8)
         self.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
         self.horizontalHeader().setHighlightSections(False)
@@ -95,7 +90,7 @@ class Twin(QTableView):
         row = bisect_left(spans, -1 if span is None else span)
         self._revealing = True
         if row < self.spans.rowCount() and spans[row] == span:
-            self.setCurrentIndex(self.spans.index(row, len(_COLUMNS) - 1))
+            self.setCurrentIndex(self.spans.index(row, _DESCRIPTION_COLUMN))
         else:
             self.clearSelection()
         self._revealing = False

@@ -79,7 +79,7 @@ class FieldTable(QTreeWidget):
             for column, tip in enumerate((line.doc, line.typed, line.got, left + where)):
                 item.setFont(column, font)
                 item.setToolTip(column, plain_tooltip(tip.strip()))
-            item.setForeground(2, color("muted" if line.got.endswith("not given)") else "text"))
+            item.setForeground(2, color("muted" if line.is_unset else "text"))
             item.setForeground(3, color("error" if line.dropped else "changed"))
             if line.dropped:
                 item.setIcon(3, icon("circle-slash", "error"))

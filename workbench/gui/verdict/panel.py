@@ -4,10 +4,9 @@ from functools import partial
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QSplitter
+from PySide6.QtWidgets import QFrame
 
-from workbench.gui.output.console import user_chooser
-from workbench.gui.output.console_words import console_words
+from workbench.gui.output.console_words import console_words, user_chooser
 from workbench.gui.panel import Panel
 from workbench.gui.state.selection import Picked
 from workbench.gui.theme import current_theme
@@ -15,10 +14,11 @@ from workbench.gui.theme.controls import tool_button
 from workbench.gui.verdict import reading
 from workbench.gui.verdict.fields import FieldTable
 from workbench.gui.verdict.trial import Trial
-from workbench.gui.widgets.choice import Choice
+from workbench.gui.widgets.layout import hbox, splitter, surface
 from workbench.gui.widgets.notices import link_button
 from workbench.gui.widgets.placeholder import Vacancy
 from workbench.gui.widgets.prompt import Prompt, prompt_bar
+from workbench.gui.widgets.quick_pick import Choice
 from workbench.gui.widgets.rows import Command, Span
 from workbench.gui.widgets.text import (
     ElidedLabel,
@@ -47,15 +47,12 @@ class VerdictPanel(Panel):
         self.trial = Trial(workspace, self)
         self.trial.ended.connect(self._choose_newest)
         self.fields = FieldTable()
-        self.fields.chosen.connect(self._pick)
+        self.fields.chosen.connect(self.pick)
         self.terminal = TextView("The user's terminal", wrap=True)
         self.terminal.setMinimumHeight(self.fontMetrics().height() * 2)
-        halves = self._halves = QSplitter(childrenCollapsible=False)
-        halves.addWidget(self.fields)
-        halves.addWidget(self.terminal)
-        halves.setSizes([7000, 3000])
+        self._halves = splitter(self.fields, self.terminal, sizes=(7000, 3000))
         self.body.addWidget(self._headline())
-        self.body.addWidget(halves, 1)
+        self.body.addWidget(self._halves, 1)
         self.prompt = Prompt(
             "A command to try",
             workspace.preferences.history("verdict"),
@@ -76,19 +73,15 @@ class VerdictPanel(Panel):
         font = self.title.font()
         font.setBold(True)
         self.title.setFont(font)
-        self.line = link_button(Command("", lambda: self._pick(self._deciding)))
+        self.line = link_button(Command("", lambda: self.pick(self._deciding)))
         self.line.setAccessibleName("The line that decided")
         self.earlier = tool_button("chevron-left", "Earlier request", lambda: self._move(-1))
         self.count = link_button(Command("", self._list_requests))
         self.count.setToolTip("List all requests")
         self.later = tool_button("chevron-right", "Later request", lambda: self._move(1))
-        bar = QFrame()
-        bar.setProperty("surface", "base")
-        row = QHBoxLayout(bar)
-        row.setContentsMargins(6, 2, 4, 0)
-        row.setSpacing(4)
-        for widget in (self._mark, self.title, self.detail, self.line, self.earlier, self.count, self.later):
-            row.addWidget(widget, int(widget is self.detail))
+        bar = surface("base")
+        parts = self._mark, self.title, self.detail, self.line, self.earlier, self.count, self.later
+        hbox(bar, *parts, margins=(6, 2, 4, 0), spacing=4, stretch=self.detail)
         return bar
 
     def minimumSizeHint(self) -> QSize:
@@ -106,7 +99,9 @@ class VerdictPanel(Panel):
         if self.trial.trouble:
             return Vacancy("error", self.trial.trouble, role="error")
         if self.trial.waiting:
-            return self.workspace.vacancy("watch", "Your line is tried when the scenario is over.", "run")
+            return self.workspace.vacancy(
+                "watch", "Your line is tried when the scenario is over.", self.shared_actions.run
+            )
         if not self._requests:
             return self.workspace.vacancy("law", "Paste a command below to see what the script makes of it.")
         position = self._position()
@@ -160,7 +155,7 @@ class VerdictPanel(Panel):
     def _choose(self, request: reading.Request) -> None:
         self._chosen, self.trial.trouble = request.command.started.command, ""
         if call := reading.verdict(request).call:
-            self._pick(Picked(call.id, request.job, place=reading.deciding_place(call)))
+            self.pick(Picked(call.id, request.job, place=reading.deciding_place(call)))
         self.invalidate()
 
     def _choose_newest(self) -> None:
@@ -176,9 +171,6 @@ class VerdictPanel(Panel):
             return Choice(line, partial(self._choose, request), tail=reading.verdict(request).title)
 
         self.workspace.quick_pick("A request of this run").offer([choice(it) for it in self._requests])
-
-    def _pick(self, picked: Picked) -> None:
-        self.workspace.selection.pick(picked, self)
 
     def _follow_selection(self, origin: object) -> None:
         if origin is self:

@@ -36,6 +36,7 @@ class FieldLine(NamedTuple):
     dropped: str = ""
     place: ev.Place | None = None
     doc: str = ""
+    is_unset: bool = False  # The value in `got` stands for "not given".
 
 
 def requests(index: TraceIndex, upto: int) -> list[Request]:
@@ -90,11 +91,8 @@ def _doubt(call: Call) -> str:
         return "raised an error"
     if ended and ended.stack and ended.stack[0].type != "number":
         return f"returned {values.one_line(ended.stack[0].text, 30) if ended.returned else 'nothing'}"
-    return (
-        "made a write that was dropped"
-        if call.review and any(it.dropped for it in call.review.fields)
-        else ""
-    )
+    was_dropped = call.review and any(field.dropped for field in call.review.fields)
+    return "made a write that was dropped" if was_dropped else ""
 
 
 def deciding_place(call: Call) -> ev.Place | None:
@@ -130,9 +128,11 @@ def touched_fields(index: TraceIndex, call: Call) -> Iterator[FieldLine]:
         call.review.fields if call.review else (), key=lambda it: it.got == it.left and not it.dropped
     ):
         field = declared.get(it.name)
-        got = _explained(field, it.got, is_given=bool(it.typed))
+        got, is_unset = _explained(field, it.got, is_given=bool(it.typed))
         left = values.with_marker(it.left) if it.left != it.got else ""
-        yield FieldLine(it.name, it.typed, got, left, it.dropped, it.place, field.doc if field else "")
+        yield FieldLine(
+            it.name, it.typed, got, left, it.dropped, it.place, field.doc if field else "", is_unset
+        )
 
 
 def other_fields(index: TraceIndex, call: Call) -> Iterator[FieldLine]:
@@ -142,10 +142,12 @@ def other_fields(index: TraceIndex, call: Call) -> Iterator[FieldLine]:
     texts = {it.name.strip('["]'): it.text for it in record}
     for name, field in _declared(index, call).items():
         if name not in touched:
-            yield FieldLine(name, "", _explained(field, texts.get(name, "nil"), False), doc=field.doc)
+            got, is_unset = _explained(field, texts.get(name, "nil"), is_given=False)
+            yield FieldLine(name, typed="", got=got, doc=field.doc, is_unset=is_unset)
 
 
-def _explained(field: Field | None, text: str, is_given: bool) -> str:
+def _explained(field: Field | None, text: str, is_given: bool) -> tuple[str, bool]:
+    """Return the value with its meaning, and whether it stands for "not given"."""
     if field and not is_given and text.removesuffix(".0") in ("nil", field.unset):
-        return f"{text} (not given)"
-    return values.with_marker(text)
+        return f"{text} (not given)", True
+    return values.with_marker(text), values.is_unset_marker(text)

@@ -1,9 +1,8 @@
 """A small dialog that never blocks, and shows what went wrong inside itself."""
 
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable
 from os.path import expanduser
 from pathlib import Path
-from typing import Any
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
@@ -11,26 +10,28 @@ from PySide6.QtWidgets import (
     QDialogButtonBox,
     QFileDialog,
     QFormLayout,
-    QHBoxLayout,
     QLineEdit,
     QPushButton,
-    QVBoxLayout,
     QWidget,
 )
 
-from workbench.gui.session.tasks import Tasks
 from workbench.gui.theme import small_font
+from workbench.gui.widgets.layout import hbox, vbox
 from workbench.gui.widgets.text import plain_label
+from workbench.gui.workspace import Workspace
 from workbench.trace.problems import BadInput
 
 
 class Form(QDialog):
-    def __init__(self, parent: QWidget, title: str, verb: str) -> None:
-        super().__init__(parent)
+    """A dialog with labelled fields. A subclass implements `save`, or overrides `submit` if it cannot fail."""
+
+    def __init__(self, workspace: Workspace, title: str, verb: str) -> None:
+        super().__init__(workspace.window)
+        self.workspace = workspace
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setProperty("form", True)
         self.setWindowTitle(title)
-        self.finished.connect(parent.activateWindow)
+        self.finished.connect(workspace.window.activateWindow)
         self.setMinimumWidth(self.fontMetrics().height() * 34)
         self.fields = QFormLayout()
         self.fields.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
@@ -42,15 +43,10 @@ class Form(QDialog):
         self.confirm.setDefault(True)
         buttons.accepted.connect(self.submit)
         buttons.rejected.connect(self.reject)
-        column = QVBoxLayout(self)
-        column.setContentsMargins(16, 14, 16, 12)
-        column.addWidget(plain_label(title, "heading"))
-        column.addLayout(self.fields)
-        column.addWidget(self.error)
-        column.addWidget(buttons)
+        vbox(self, plain_label(title, "heading"), self.fields, self.error, buttons, margins=(16, 14, 16, 12))
 
-    def submit(self) -> None:
-        """Do the work and `accept`, or `start` it."""
+    async def save(self) -> None:
+        """Do the form's work. The form shows a `BadInput` or `OSError` that this raises."""
         raise NotImplementedError
 
     def add_field(self, label: str, field: QWidget, hint: str = "") -> None:
@@ -65,12 +61,12 @@ class Form(QDialog):
         if hint:
             self.fields.addRow("", note)
 
-    def start(self, tasks: Tasks, work: Coroutine[Any, Any, None]) -> None:
+    def submit(self) -> None:
         """Close when the work is done, or stay open with the reason why it could not be."""
 
         async def attempt() -> None:
             try:
-                await work
+                await self.save()
             except BadInput as error:
                 self._complain(str(error))
             except OSError as error:
@@ -79,7 +75,7 @@ class Form(QDialog):
                 self.accept()
 
         self.confirm.setEnabled(False)
-        self.rejected.connect(tasks.start(attempt()).cancel)
+        self.rejected.connect(self.workspace.session.tasks.start(attempt()).cancel)
 
     def _complain(self, text: str) -> None:
         self.error.setText(text)
@@ -101,10 +97,7 @@ class PathField(QWidget):
         mode = QFileDialog.FileMode.Directory if is_folder else QFileDialog.FileMode.AnyFile
         browse = QPushButton("Browse…", autoDefault=False)
         browse.clicked.connect(lambda: browse_for(self, "Choose", self.path, mode, self.set_path))
-        row = QHBoxLayout(self)
-        row.setContentsMargins(0, 0, 0, 0)
-        row.addWidget(self.input, 1)
-        row.addWidget(browse)
+        hbox(self, self.input, browse, stretch=self.input)
         self.setFocusProxy(self.input)
 
     @property

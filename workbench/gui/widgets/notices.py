@@ -4,20 +4,16 @@ from collections.abc import Sequence
 from typing import Literal
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QPushButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QFrame, QPushButton, QWidget
 
 from workbench.gui.theme.controls import tool_button
+from workbench.gui.theme.icons import SEVERITY_MARKS
+from workbench.gui.widgets.layout import hbox, vbox
 from workbench.gui.widgets.rows import Command
 from workbench.gui.widgets.text import IconLabel, plain_label, plain_tooltip, without_mnemonic
 
 Tone = Literal["error", "warning", "note", "welcome", "history"]
-_MARKS = {
-    "error": ("error", "error"),
-    "warning": ("warning", "warning"),
-    "note": ("info", "accent"),
-    "welcome": ("info", "accent"),
-    "history": ("history", "violet"),
-}
+_MARKS = SEVERITY_MARKS | {"welcome": SEVERITY_MARKS["note"], "history": ("history", "violet")}
 _LONGEST = 420
 
 
@@ -46,12 +42,7 @@ class Notice(QFrame):
             first = self.buttons[commands[0].title]
             first.setProperty("link", False)
             first.setProperty("primary", True)
-        self.row = QHBoxLayout(self)
-        self.row.setContentsMargins(8, 3, 4, 3)
-        self.row.addWidget(mark)
-        self.row.addWidget(label, 1)
-        for button in self.buttons.values():
-            self.row.addWidget(button)
+        self.row = hbox(self, mark, label, *self.buttons.values(), margins=(8, 3, 4, 3), stretch=label)
 
 
 class Notices(QWidget):
@@ -60,9 +51,7 @@ class Notices(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.shown: dict[str, Notice] = {}
-        self._column = QVBoxLayout(self)
-        self._column.setContentsMargins(0, 0, 0, 0)
-        self._column.setSpacing(0)
+        self._column = vbox(self, spacing=0)
 
     def say(self, topic: str, tone: Tone, text: str, *commands: Command) -> None:
         old = self.shown.get(topic)

@@ -4,8 +4,10 @@ from typing import NamedTuple
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QFrame, QPushButton, QVBoxLayout
+from PySide6.QtWidgets import QFrame
 
+from workbench.gui.widgets.layout import vbox
+from workbench.gui.widgets.notices import link_button
 from workbench.gui.widgets.rows import Command
 from workbench.gui.widgets.text import IconLabel, plain_label
 
@@ -25,14 +27,9 @@ class Placeholder(QFrame):
         self._icon = IconLabel(4)
         self.reason = plain_label(tone="muted", wrap=True)
         self.reason.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self.button = QPushButton()
-        self.button.setProperty("link", True)
-        self.button.setCursor(Qt.CursorShape.PointingHandCursor)
-        self.button.clicked.connect(self._run)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(12, 2, 12, 2)
-        layout.setSpacing(3)
-        layout.setSizeConstraint(QVBoxLayout.SizeConstraint.SetNoConstraint)
+        self.button = link_button(Command("", self._run))
+        layout = vbox(self, margins=(12, 2, 12, 2), spacing=3)
+        layout.setSizeConstraint(layout.SizeConstraint.SetNoConstraint)
         layout.addStretch()
         layout.addWidget(self._icon, alignment=Qt.AlignmentFlag.AlignHCenter)
         layout.addWidget(self.reason)

@@ -5,9 +5,10 @@ from os.path import commonprefix
 
 from PySide6.QtCore import QEvent, QStringListModel, Qt, Signal
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QCompleter, QFrame, QHBoxLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QCompleter, QFrame, QLineEdit, QWidget
 
 from workbench.gui.theme import mono_font
+from workbench.gui.widgets.layout import hbox, surface
 from workbench.gui.widgets.text import plain_label
 
 _HISTORY_LIMIT = 200
@@ -106,15 +107,8 @@ class Prompt(QLineEdit):
 
 
 def prompt_bar(sign: str, prompt: Prompt, *extras: QWidget) -> QFrame:
-    bar = QFrame()
-    bar.setProperty("surface", "base")
+    bar = surface("base")
     label = plain_label(sign, "muted")
     label.setFont(mono_font())
-    row = QHBoxLayout(bar)
-    row.setContentsMargins(6, 1, 4, 3)
-    row.setSpacing(4)
-    row.addWidget(label)
-    row.addWidget(prompt, 1)
-    for extra in extras:
-        row.addWidget(extra)
+    hbox(bar, label, prompt, *extras, margins=(6, 1, 4, 3), spacing=4, stretch=prompt)
     return bar

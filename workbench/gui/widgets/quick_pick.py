@@ -1,13 +1,14 @@
 """A box at the top of the window in which to type and pick: the palette, and every small question."""
 
 from collections.abc import Callable, Sequence
-from typing import cast
+from functools import partial
+from typing import NamedTuple, cast
 
 from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QApplication, QFrame, QLineEdit, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QApplication, QFrame, QLineEdit, QWidget
 
-from workbench.gui.widgets.choice import Choice
+from workbench.gui.widgets.layout import vbox
 from workbench.gui.widgets.row_delegate import row_height
 from workbench.gui.widgets.row_tree import RowItem, RowTree
 from workbench.gui.widgets.rows import Command, Row, Span, note
@@ -16,6 +17,23 @@ from workbench.gui.widgets.text import plain_label
 _VISIBLE_ROWS = 14
 _MOST_ROWS = 200
 _LIST_KEYS = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
+
+
+class Choice(NamedTuple):
+    """One of the answers that a `QuickPick` offers."""
+
+    title: str
+    run: Callable[[], object]
+    detail: str = ""
+    tail: str = ""
+
+
+def number_choice(title: str, use: Callable[[int], object]) -> Callable[[str], Choice | None]:
+    def typed(text: str) -> Choice | None:
+        is_number = text.isdecimal() and len(text) < 10
+        return Choice(title.format(text), partial(use, int(text))) if is_number else None
+
+    return typed
 
 
 class QuickPick(QFrame):
@@ -32,11 +50,8 @@ class QuickPick(QFrame):
         self.list = RowTree("Choices")
         self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.list.itemClicked.connect(self._accept)
-        column = QVBoxLayout(self)
-        column.setContentsMargins(6, 5, 6, 5)
-        column.setSpacing(4)
-        for part in (plain_label(prompt, "muted", wrap=True), self.input, self.list):
-            column.addWidget(part)
+        label = plain_label(prompt, "muted", wrap=True)
+        vbox(self, label, self.input, self.list, margins=(6, 5, 6, 5), spacing=4)
 
     def offer(self, choices: Sequence[Choice], typed: Callable[[str], Choice | None] | None = None) -> None:
         """`typed` makes one more choice out of the text itself."""

@@ -1,0 +1,37 @@
+"""The part of the code view that its gutter reads."""
+
+from PySide6.QtCore import QRect, QRectF, Signal
+from PySide6.QtGui import QTextBlock
+from PySide6.QtWidgets import QPlainTextEdit
+
+from workbench.gui.editor.highlighter import Highlighter
+from workbench.gui.editor.lexing import language_of
+from workbench.gui.editor.marks import Marks
+
+
+class MarkedText(QPlainTextEdit):
+    """A file's highlighted text, with the marks and the on-screen position of each line."""
+
+    breakpoint_edit_requested = Signal(str, int)
+
+    def __init__(self, file: str, text: str) -> None:
+        super().__init__()
+        self.file, self.language = file, language_of(file)
+        self.setPlainText(text)
+        self.highlighter = Highlighter(self.document(), self.language)
+        self.marks = Marks(self.document())
+
+    def row(self, block: QTextBlock) -> QRectF:
+        return self.blockBoundingGeometry(block).translated(self.contentOffset())
+
+    def visible_rows(self, within: QRect | None = None) -> list[tuple[QTextBlock, QRectF]]:
+        within = within or self.viewport().rect()
+        block, offset = self.firstVisibleBlock(), self.contentOffset()
+        top, rows = offset.y(), []
+        while block.isValid() and top <= within.bottom():
+            self.blockBoundingRect(block)  # Lays it out; the last block's own rectangle includes a margin.
+            height = block.layout().boundingRect().height()
+            if top + height >= within.top():
+                rows.append((block, QRectF(offset.x(), top, within.width(), height)))
+            top, block = top + height, block.next()
+        return rows
