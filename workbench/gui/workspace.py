@@ -20,7 +20,7 @@ from workbench.gui.widgets.notices import Notices
 from workbench.gui.widgets.placeholder import Vacancy
 from workbench.gui.widgets.quick_pick import QuickPick
 from workbench.trace.events import ExpectationChecked, Place
-from workbench.trace.problems import Problem, Severity
+from workbench.trace.problems import Problem, RuleId, Severity
 from workbench.trace.records import Call
 
 
@@ -33,15 +33,17 @@ class Workspace:
         self.recording = Recording(window)
         self.selection = Selection(window)
         self.breakpoints = Breakpoints(window)
-        self.session = Session(link, self.recording, self.breakpoints)
-        self.project = Project(self.session, self.recording, self.breakpoints, self.preferences)
-        self.debugger = Debugger(self.project, self.session, self.recording, self.selection)
         self.editor = EditorTabs(self.breakpoints, preferences.folder / "drafts")
+        self.session = Session(link, self.recording, self.breakpoints)
+        self.project = Project(
+            self.session, self.recording, self.breakpoints, preferences, unsaved=self.unsaved
+        )
+        self.debugger = Debugger(
+            self.project, self.session, self.recording, self.selection, before_run=self.editor.save_all
+        )
         self.notices = Notices()
         self.actions = SharedActions(window)
         self.panels_rest_until = 0.0  # By `time.monotonic`.
-        self.debugger.before_run = self.editor.save_all
-        self.project.unsaved = self.unsaved
         self.recording.replaced.connect(self.selection.clear)
         for shared in (self.preferences, self.session, self.project):
             shared.setParent(window)
@@ -66,7 +68,10 @@ class Workspace:
         troubles = [trouble for trouble in (self.project.trouble, self.session.trouble) if trouble]
         unmet = [
             Problem(
-                "expectation", f"Expected {check.expected}. Actual: {check.actual}", check.file, check.line
+                RuleId.EXPECTATION,
+                f"Expected {check.expected}. Actual: {check.actual}",
+                check.file,
+                check.line,
             )
             for check in self.recording.index.all(ExpectationChecked)
             if not check.ok

@@ -11,20 +11,21 @@ from workbench.gui.widgets.placeholder import Vacancy
 from workbench.gui.widgets.rows import Command, Row, Span, paged
 from workbench.gui.workspace import Workspace
 from workbench.reports import describe, values
+from workbench.slurm.states import JobReason, JobState
 from workbench.trace.events import JobChanged
 from workbench.trace.journal import RunCommand
 from workbench.trace.records import Call, Job
 
 _JOBLESS = "jobless"
-_STATE_MARKS = {
-    "PENDING": ("circle-large", "muted"),
-    "CONFIGURING": ("sync", "violet"),
-    "RUNNING": ("play-circle", "green"),
-    "COMPLETING": ("sync", "amber"),
-    "STAGE_OUT": ("sync", "teal"),
-    "COMPLETED": ("pass", "blue"),
-    "CANCELLED": ("circle-slash", "slate"),
-    "SUSPENDED": ("debug-pause", "muted"),
+_STATE_MARKS: dict[str, tuple[str, str]] = {
+    JobState.PENDING: ("circle-large", "muted"),
+    JobState.CONFIGURING: ("sync", "violet"),
+    JobState.RUNNING: ("play-circle", "green"),
+    JobState.COMPLETING: ("sync", "amber"),
+    JobState.STAGE_OUT: ("sync", "teal"),
+    JobState.COMPLETED: ("pass", "blue"),
+    JobState.CANCELLED: ("circle-slash", "slate"),
+    JobState.SUSPENDED: ("debug-pause", "muted"),
 }
 
 
@@ -102,7 +103,7 @@ class JobsPanel(TreePanel):
         index, upto = self.recording.index, self.recording.upto
         now = job.history.at(upto)
         icon, role = _state_mark(now.state) if now else ("circle-large", "muted")
-        reason = now.reason if now and now.reason != "None" else ""
+        reason = now.reason if now and now.reason != JobReason.NONE else ""
         user, name = (job.submitted.user, job.submitted.name) if job.submitted else ("", "")
         return Row(
             job.id,

@@ -6,13 +6,13 @@ from functools import partial
 from workbench.gui.widgets.quick_pick import Choice
 from workbench.gui.workspace import Workspace
 from workbench.reports import describe, values
+from workbench.slurm.states import UNFINISHED_STATES
 from workbench.trace import journal
 from workbench.trace.codes import codes_by_name
 from workbench.trace.records import Call
 
 _SLOWDOWNS_S = (1, 5, 30, 120, 600)
 _LONGEST_SLOWDOWN_S = 1e7
-_ENDED = ("COMPLETED", "CANCELLED", "FAILED", "TIMEOUT", "NODE_FAIL")
 
 
 def target_call(workspace: Workspace) -> Call | None:
@@ -65,7 +65,9 @@ def _ask_for_job(workspace: Workspace, prompt: str, command: str) -> None:
         return partial(workspace.debugger.act, journal.RunCommand(f"{command} {job}", "root"))
 
     states = [now for job in recording.index.jobs.values() if (now := job.history.at(recording.upto))]
-    states.sort(key=lambda now: (now.job != workspace.selection.picked.job, now.state in _ENDED))
+    states.sort(
+        key=lambda now: (now.job != workspace.selection.picked.job, now.state not in UNFINISHED_STATES)
+    )
     workspace.quick_pick(prompt).offer(
         [Choice(f"job {now.job}", run(now.job), describe.job_state(now)) for now in states]
     )

@@ -9,10 +9,9 @@ from workbench.gui.dialogs.new_project import save_as_project, suggested_folder
 from workbench.gui.widgets.form import Form, PathField
 from workbench.gui.widgets.rows import Command
 from workbench.gui.workspace import Workspace
+from workbench.project.scenario_names import SCENARIO_SUFFIX, scenario_stem
 from workbench.trace.atomic import write_atomically
 from workbench.trace.problems import BadInput
-
-_SUFFIX = ".scenario.yaml"
 
 
 class SaveScenarioForm(Form):
@@ -25,7 +24,7 @@ class SaveScenarioForm(Form):
             self.title,
             "Your commands and what-ifs become steps. What happened becomes what is expected.",
         )
-        self.add_field("&File name", self.name, f"In the project's folder, with {_SUFFIX} after it.")
+        self.add_field("&File name", self.name, f"In the project's folder, with {SCENARIO_SUFFIX} after it.")
         project = workspace.project
         self._home = None if project.header and project.header.setup.made_up else project.folder
         if self._home is None:
@@ -40,12 +39,12 @@ class SaveScenarioForm(Form):
             self.name.setText("-".join(re.findall(r"\w+", title.lower())[:6]) or "by-hand")
 
     async def save(self) -> None:
-        workspace, name = self.workspace, self.name.text().strip().removesuffix(_SUFFIX)
+        workspace, name = self.workspace, scenario_stem(self.name.text().strip())
         folder, trace = self._home or self.folder.path, workspace.recording.trace
         assert trace
         if not name or "/" in name:
             raise BadInput("Give a plain file name, without a folder.")
-        path = folder / f"{name}{_SUFFIX}"
+        path = folder / f"{name}{SCENARIO_SUFFIX}"
         if path.exists():
             raise BadInput(f"{path.name} exists already.", fix="Give another name.")
         setup, journal, title = trace.header.setup, tuple(trace.journal()), self.title.text().strip() or name

@@ -11,7 +11,7 @@ from workbench.gui.workspace import Workspace
 from workbench.host.offers import module_file
 from workbench.trace.atomic import write_atomically
 from workbench.trace.events import StubWanted
-from workbench.trace.problems import BadInput, Problem
+from workbench.trace.problems import BadInput, Problem, RuleId
 
 _STAND_IN = (
     b"-- A stand-in for the module. Add the functions that your script calls.\nlocal M = {}\n\nreturn M\n"
@@ -19,12 +19,12 @@ _STAND_IN = (
 
 
 def stub_commands(workspace: Workspace, problem: Problem) -> list[Command]:
-    if problem.rule != "not-modelled" or workspace.project.folder is None:
+    if problem.rule != RuleId.NOT_MODELLED or workspace.project.folder is None:
         return []
     wanted = {
         (want.kind, want.name): want
         for want in workspace.recording.index.all(StubWanted)
-        if want.name in problem.message
+        if want.name == problem.subject
         and (problem.file, problem.line)
         == ((want.place.file, want.place.line) if want.place else (None, None))
     }

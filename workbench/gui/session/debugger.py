@@ -16,11 +16,16 @@ class Debugger:
     """Earlier calls are read from the trace by moving the cursor. Lines and changes need a replay."""
 
     def __init__(
-        self, project: Project, session: Session, recording: Recording, selection: Selection
+        self,
+        project: Project,
+        session: Session,
+        recording: Recording,
+        selection: Selection,
+        before_run: Callable[[], object],
     ) -> None:
         self._project, self._session = project, session
         self._recording, self._selection = recording, selection
-        self.before_run: Callable[[], object] = lambda: None
+        self._before_run = before_run
 
     @property
     def in_history(self) -> bool:
@@ -52,7 +57,7 @@ class Debugger:
         return bool(self._recording.index.calls) and self._session.state is not State.RUNNING
 
     def restart(self, motion: p.Motion = "hook") -> None:
-        self.before_run()
+        self._before_run()
         self._project.run(motion)
 
     def restart_with(

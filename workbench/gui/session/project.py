@@ -33,7 +33,12 @@ class Project(QObject):
     loaded = Signal(bool)  # Its files are known. True: it is another project than before.
 
     def __init__(
-        self, session: Session, recording: Recording, breakpoints: Breakpoints, preferences: Preferences
+        self,
+        session: Session,
+        recording: Recording,
+        breakpoints: Breakpoints,
+        preferences: Preferences,
+        unsaved: Callable[[], dict[str, bytes]],
     ) -> None:
         super().__init__()
         self._session, self._recording = session, recording
@@ -52,7 +57,7 @@ class Project(QObject):
         self.reading: Path | None = None
         self.trouble: Problem | None = None
         # Text that could not be saved, as in a read-only folder, is run all the same.
-        self.unsaved: Callable[[], dict[str, bytes]] = dict
+        self._unsaved = unsaved
         self._task: Task[Any] | None = None
         breakpoints.changed.connect(self.remember)
 
@@ -138,7 +143,7 @@ class Project(QObject):
         if isinstance(answer, p.Opened):
             self.folder, self.header, self.scenarios = Path(answer.folder), answer.header, answer.scenarios
             self.files, self.title = dict(answer.header.setup.files), answer.title
-            edited = self.files | ({} if is_new else self.unsaved())
+            edited = self.files | ({} if is_new else self._unsaved())
             self._session.start(structs.replace(answer.header.setup, files=edited), motion)
             self._done(is_new)
         elif isinstance(answer, p.Refused):

@@ -20,7 +20,7 @@ from workbench.gui.workspace import Workspace
 from workbench.reports import values
 from workbench.trace.events import DaemonChanged, LoadFailed, Logged
 from workbench.trace.model import Setup
-from workbench.trace.problems import Problem
+from workbench.trace.problems import Problem, RuleId
 
 
 class Announcer(QObject):
@@ -132,7 +132,7 @@ class Announcer(QObject):
             self._notices.withdraw("trouble")
             return
         self._notices.withdraw("welcome")
-        can_restore = trouble.rule == "project-gone" and workspace.project.files
+        can_restore = trouble.rule == RuleId.PROJECT_GONE and workspace.project.files
         offer = self._actions.save_project if can_restore else self._actions.restart
         offers = [button_command(offer, with_keys=False)] if workspace.project.path else []
         self._notices.say("trouble", "error", str(trouble), *offers)
@@ -183,9 +183,11 @@ class Announcer(QObject):
         workspace, index = self._workspace, self._workspace.recording.index
         refusal = next((e for e in index.all(DaemonChanged) if e.state == "refused"), None)
         limit = index.ended.detail if index.ended and index.ended.reason == "limit" else ""
-        causes = [problem for problem in problems if problem.rule == "hang"]
+        causes = [problem for problem in problems if problem.rule == RuleId.HANG]
         if refusal or limit or index.positions(LoadFailed):
-            causes += [p for p in problems if p.severity == "error" and p.file and p.rule != "expectation"]
+            causes += [
+                p for p in problems if p.severity == "error" and p.file and p.rule != RuleId.EXPECTATION
+            ]
         fatal = (line.text for line in index.all(Logged) if line.level == "fatal")
         why = str(causes[0]) if causes else limit or (next(fatal, "") if refusal else "")
         lead = f"{refusal.daemon} refused to start. " if refusal else ""

@@ -12,9 +12,11 @@ from workbench.gui.widgets.form import browse_for
 from workbench.gui.widgets.quick_pick import Choice, number_choice
 from workbench.gui.widgets.rows import Command
 from workbench.gui.workspace import Workspace
+from workbench.project.scenario_names import SCENARIO_SUFFIXES
 from workbench.trace.model import SUFFIX
 
-_OPENABLE = f"Scripts, scenarios and traces (*.lua *.lua.* *.scenario.yaml *{SUFFIX});;All files (*)"
+_SCENARIOS = " ".join(f"*{suffix}" for suffix in SCENARIO_SUFFIXES)
+_OPENABLE = f"Scripts, scenarios and traces (*.lua *.lua.* {_SCENARIOS} *{SUFFIX});;All files (*)"
 
 
 def _browse(workspace: Workspace, title: str, mode: QFileDialog.FileMode, filters: str = "") -> None:

@@ -12,6 +12,7 @@ from workbench.gui.theme.controls import tool_button
 from workbench.gui.widgets.layout import hbox
 from workbench.gui.widgets.text import plain_label
 from workbench.gui.workspace import Workspace
+from workbench.project.scenario_names import scenario_stem
 from workbench.reports import values
 
 
@@ -56,7 +57,7 @@ class Choosers(QWidget):
         playing = project.memory.scenario if project.trouble else setup and setup.scenario
         self.scenario.clear()
         for file in dict.fromkeys((*project.scenarios, *([playing] if playing else []))):
-            self.scenario.addItem(icon("beaker", "muted"), file.removesuffix(".scenario.yaml"), file)
+            self.scenario.addItem(icon("beaker", "muted"), scenario_stem(file), file)
         self.scenario.setCurrentIndex(self.scenario.findData(playing))
         self.scenario.view().setMinimumWidth(self.scenario.view().sizeHintForColumn(0) + 20)
         self.lua.setCurrentIndex(self.lua.findData(setup.lua if setup else "5.4"))

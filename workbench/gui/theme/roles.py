@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from PySide6.QtGui import QColor, QGuiApplication
 
+from workbench.slurm.states import JobState
+
 
 class Hue(NamedTuple):
     """One hue at two strengths. `Colors.text` can be read on `fill`; `ink` can be read on any ground."""
@@ -66,14 +68,15 @@ _FAMILY_HUES = {
     "task": "green",
     "end": "amber",
 }
-_JOB_STATE_HUES = {
-    "CONFIGURING": "violet",
-    "RUNNING": "green",
-    "COMPLETING": "amber",
-    "COMPLETED": "blue",
-    "STAGE_OUT": "teal",
-    "CANCELLED": "slate",
-    **dict.fromkeys(("FAILED", "TIMEOUT", "NODE_FAIL", "BOOT_FAIL", "OUT_OF_MEMORY", "DEADLINE"), "red"),
+_JOB_STATE_HUES: dict[str, str] = {
+    JobState.CONFIGURING: "violet",
+    JobState.RUNNING: "green",
+    JobState.COMPLETING: "amber",
+    JobState.COMPLETED: "blue",
+    JobState.STAGE_OUT: "teal",
+    JobState.CANCELLED: "slate",
+    **dict.fromkeys((JobState.FAILED, JobState.TIMEOUT, JobState.DEADLINE, JobState.OUT_OF_MEMORY), "red"),
+    **dict.fromkeys((JobState.NODE_FAIL, JobState.BOOT_FAIL), "red"),
 }
 
 LIGHT = Colors(

@@ -10,6 +10,7 @@ from workbench.gui.theme import LIGHT
 from workbench.gui.theme.roles import family_hue, job_state_hue
 from workbench.gui.timeline.axis import Axis
 from workbench.gui.timeline.lanes import Group, Lane, Row
+from workbench.slurm.states import UNFINISHED_STATES, JobState
 from workbench.trace import events as ev
 from workbench.trace.declarations import Hook
 from workbench.trace.index import TraceIndex
@@ -17,16 +18,6 @@ from workbench.trace.records import Command
 
 HUES = tuple(LIGHT.hues)
 FAILURES = ("failed", "error", "timeout")
-# With squeue's short names. A job in any other state has ended.
-LASTING_STATES = {
-    "PENDING": "PD",
-    "CONFIGURING": "CF",
-    "RUNNING": "R",
-    "SUSPENDED": "S",
-    "COMPLETING": "CG",
-    "STAGE_OUT": "SO",
-}
-
 _HUE_NUMBERS = {hue: number for number, hue in enumerate(HUES)}
 _SLOW_US = 100_000
 _DAEMON, _CHORES, _COMMANDS = range(3)  # The order of the lanes that belong to no group.
@@ -120,11 +111,12 @@ class Chart:
             self._own = sorted([*self._own, self._lanes["own", title]], key=lambda lane: lane.order)
         return self._lanes["own", title]
 
-    def _member(self, group: Group, title: str, order: int) -> Lane:
-        lane = self._lanes.get((group.noun, title))
+    def _member(self, group: Group, name: str, order: int) -> Lane:
+        lane = self._lanes.get((group.noun, name))
         if lane is None:
-            overview = None if group is self._jobs else self.overview
-            lane = self._lanes[group.noun, title] = group.add(title, order, overview)
+            title, overview = (f"job {name}", None) if group is self._jobs else (name, self.overview)
+            short_name = name.rpartition(" ")[2]  # A thread's name ends with its number.
+            lane = self._lanes[group.noun, name] = group.add(title, short_name, order, overview)
         return lane
 
     def _host_lane(self, host: str, daemon: str = "slurmctld") -> Lane:
@@ -199,12 +191,14 @@ class Chart:
             return
         if event.job in self._states:
             row, before = self._states[event.job]
-            if before.state == event.state and (event.state != "PENDING" or before.reason == event.reason):
+            if before.state == event.state and (
+                event.state != JobState.PENDING or before.reason == event.reason
+            ):
                 return
             row.finish(event.time_us)
             del self._states[event.job]
-        lane = self._member(self._jobs, f"job {event.job}", event.job - 1)
-        if event.state in LASTING_STATES:
+        lane = self._member(self._jobs, str(event.job), event.job - 1)
+        if event.state in UNFINISHED_STATES:
             self._knot(event.time_us)
             self._states[event.job] = (
                 self._begin(lane, position, event.time_us, job_state_hue(event.state)),

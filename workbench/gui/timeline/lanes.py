@@ -64,15 +64,17 @@ class Group(Track):
     def title(self) -> str:
         if self.parent is None:
             return counted(self.size, self.noun)
-        return f"{self.members[0].title} … {self.members[-1].title.rpartition(' ')[2]}"
+        last = self.members[-1]
+        assert isinstance(last, Lane)
+        return f"{self.members[0].title} … {last.name}"
 
-    def add(self, title: str, order: int, overview: "Group | None") -> "Lane":
+    def add(self, title: str, name: str, order: int, overview: "Group | None") -> "Lane":
         number = bisect_left(self.members, order // _GROUP_SIZE, key=_ORDER)
         if number == len(self.members) or self.members[number].order != order // _GROUP_SIZE:
             self.members.insert(number, Group(self.noun, order // _GROUP_SIZE, self))
         part = self.members[number]
         assert isinstance(part, Group)
-        lane = Lane(title, order, (self, part), overview)
+        lane = Lane(title, order, (self, part), overview, name)
         insort(part.members, lane, key=_ORDER)
         self.size += 1
         return lane
@@ -89,8 +91,11 @@ class Group(Track):
 
 
 class Lane:
-    def __init__(self, title: str, order: int, groups: tuple[Group, ...], overview: Group | None) -> None:
+    def __init__(
+        self, title: str, order: int, groups: tuple[Group, ...], overview: Group | None, name: str = ""
+    ) -> None:
         self.title, self.order, self.groups = title, order, groups
+        self.name = name  # What tells it from the other lanes of its group, such as a job's id.
         self.tallies = (*groups, overview) if overview else groups
         self.rows: list[Row] = []
 

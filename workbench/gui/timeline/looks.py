@@ -6,8 +6,9 @@ from workbench.gui.hook_names import short_hook_name
 from workbench.gui.state.selection import Picked
 from workbench.gui.theme.roles import family_hue, job_state_hue
 from workbench.gui.timeline.axis import Scale
-from workbench.gui.timeline.chart import FAILURES, HUES, LASTING_STATES, Chart, Spot
+from workbench.gui.timeline.chart import FAILURES, HUES, Chart, Spot
 from workbench.reports import describe, values
+from workbench.slurm.states import STATE_ABBREVIATIONS, UNFINISHED_STATES, JobReason, JobState
 from workbench.trace import events as ev
 from workbench.trace.index import TraceIndex
 from workbench.trace.records import Call
@@ -56,14 +57,14 @@ def look_of(chart: Chart, spot: Spot, upto: int) -> Look:
 
 def _job_look(event: ev.JobChanged) -> Look:
     hue = job_state_hue(event.state)
-    if event.state not in LASTING_STATES:
+    if event.state not in UNFINISHED_STATES:
         return Look((event.state,), hue, "diamond")
-    if event.state == "PENDING":
-        detail = "" if event.reason == "None" else f" ({event.reason})"
+    if event.state == JobState.PENDING:
+        detail = "" if event.reason == JobReason.NONE else f" ({event.reason})"
     else:
         detail = event.nodes and f" on {event.nodes}"
     whole = values.one_line(event.state + detail, _LONGEST_LABEL)
-    return Look((whole, event.state, LASTING_STATES[event.state]), hue, "band")
+    return Look((whole, event.state, STATE_ABBREVIATIONS[event.state]), hue, "band")
 
 
 def _call_look(chart: Chart, call: Call, upto: int, spot: Spot) -> Look:

@@ -35,7 +35,7 @@ class Trial(QObject):
         self.waiting.append(RunCommand(as_command(pasted), user))
         self.trouble, self._is_under_way, self._commands_before = "", True, None
         workspace.recording.move_cursor(None)
-        workspace.debugger.before_run()
+        workspace.editor.save_all()
         if workspace.session.state is State.RESTING:
             self._send()
         elif workspace.session.state is not State.RUNNING:

@@ -23,7 +23,7 @@ from workbench.trace.problems import BadInput
 
 
 class Form(QDialog):
-    """A dialog with labelled fields. A subclass implements `save`, or overrides `submit` if it cannot fail."""
+    """A dialog with fields. A subclass implements `save`, or overrides `submit` if it cannot fail."""
 
     def __init__(self, workspace: Workspace, title: str, verb: str) -> None:
         super().__init__(workspace.window)
