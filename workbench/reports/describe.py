@@ -72,15 +72,15 @@ def call_title(call: Call) -> str:
     return _joined(" ", call.started.hook, "on", call.started.host, subject and f"({subject})")
 
 
-def call_result(call: Call, upto: int = NOW) -> str:
+def call_result(call: Call, upto: int = NOW, success: str = _OUTCOMES["ok"]) -> str:
     """Such as `ok, payload "r-17" (4 bytes)` or "failed with -1 (ERROR)"."""
     if call.dropped and call.drop_position <= upto:
         return f"{outcome('dropped')}: {call.dropped.reason}"
-    return ending(call.ended) if call.ended and call.end_position <= upto else outcome(None)
+    return ending(call.ended, success) if call.ended and call.end_position <= upto else outcome(None)
 
 
-def ending(ended: ev.CallEnded) -> str:
-    words = outcome(ended.outcome)
+def ending(ended: ev.CallEnded, success: str = _OUTCOMES["ok"]) -> str:
+    words = success if ended.outcome == "ok" else outcome(ended.outcome)
     if ended.outcome == "failed":
         words += f" with {values.code(ended.rc)}"
     elif ended.failure and ended.outcome == "error":

@@ -66,10 +66,20 @@ def duration(span_us: int) -> str:
 
 def code(number: int, explain: bool = False) -> str:
     """Such as "-1 (ERROR)". With `explain`, Slurm's text for it follows the name."""
-    name = {0: "SUCCESS", -1: "ERROR"}.get(number) or code_name(number)
+    name = _name_of_code(number)
     if name is None:
         return str(number)
     return f"{number} ({name}: {code_text(number)})" if explain and number else f"{number} ({name})"
+
+
+def with_code_name(text: str, number: int) -> str:
+    """Add the name of the code to a number as Lua printed it, as in "-1.0 (ERROR)"."""
+    name = _name_of_code(number)
+    return f"{text} ({name})" if name else text
+
+
+def _name_of_code(number: int) -> str | None:
+    return {0: "SUCCESS", -1: "ERROR"}.get(number) or code_name(number)
 
 
 def place(where: Place | None) -> str:
@@ -100,12 +110,19 @@ def hex_dump(payload: bytes, width: int = 16) -> str:
 
 def with_marker(text: str) -> str:
     """A number that stands for something else says so: "4294967294.0 (NO_VAL, not given)"."""
-    if not _NUMBER.fullmatch(text):
-        return text
-    number = float(text)
-    # Lua prints 14 digits.
-    meaning = _MARKERS.get(float(NO_VAL64) if abs(number / NO_VAL64 - 1) < 1e-13 else number)
+    meaning = _MARKERS.get(_exact_number(text))
     return f"{text} ({meaning})" if meaning else text
+
+
+def is_unset_marker(text: str) -> bool:
+    """Return whether the text is one of the numbers that Slurm uses for a value that was not given."""
+    return _exact_number(text) in (NO_VAL16, NO_VAL, float(NO_VAL64))
+
+
+def _exact_number(text: str) -> float:
+    """Return the number that Lua printed, or NaN. Lua prints only 14 of the digits of NO_VAL64."""
+    number = float(text if _NUMBER.fullmatch(text) else "nan")
+    return float(NO_VAL64) if abs(number / NO_VAL64 - 1) < 1e-13 else number
 
 
 def value(snapshot: Value) -> str:

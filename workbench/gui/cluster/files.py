@@ -15,6 +15,7 @@ from workbench.host.browse import files_at
 from workbench.host.disk import Node
 from workbench.reports import values
 from workbench.trace.events import FileChanged, ProjectFileChanged
+from workbench.util.text import counted
 
 _SHOWN_BYTES = 256 * 1024
 _HOSTS_OPEN_AT_FIRST = 4
@@ -85,7 +86,7 @@ class FilesPanel(TreePanel):
             title,
             [Span(title)],
             _ICONS.get(node.kind, "file"),
-            tail=None if is_folder else Span(values.counted(node.size, "byte"), "muted"),
+            tail=None if is_folder else Span(counted(node.size, "byte"), "muted"),
             tooltip=f"{path}\n{filemode(node.mode & 0o7777)[1:]} {node.owner}",
             copied=path,
             picked=picked,

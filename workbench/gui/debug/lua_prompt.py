@@ -13,6 +13,7 @@ from workbench.gui.widgets.text_view import TextView
 from workbench.gui.workspace import Workspace
 from workbench.reports import values
 from workbench.trace.journal import RunLua
+from workbench.util.text import escape_controls
 
 _KEPT_SPANS = 2000
 
@@ -56,7 +57,7 @@ class LuaPanel(Panel):
             self._spans.append(
                 Span(f"\n{values.clock(noted.time_us)} {values.place(noted.place)}  ", "muted")
             )
-            self._spans.append(Span(values.printable(noted.text), "error" if noted.error else "text"))
+            self._spans.append(Span(escape_controls(noted.text), "error" if noted.error else "text"))
 
     def _say(self, *spans: Span) -> None:
         self._take_notes()
@@ -78,7 +79,7 @@ class LuaPanel(Panel):
         if isinstance(answer, p.Refused):
             self._say(Span(f"\n{answer.problem.message}", "error"))
         elif isinstance(answer, p.Acted) and answer.text:
-            self._say(Span(f"\n{values.printable(answer.text)}", "error" if answer.error else "string"))
+            self._say(Span(f"\n{escape_controls(answer.text)}", "error" if answer.error else "string"))
 
     def _names(self, before: list[str]) -> list[str]:
         """The names, with their fields, that the script itself uses."""

@@ -28,6 +28,7 @@ from workbench.trace.model import SUFFIX, Trace
 from workbench.trace.problems import BadInput
 from workbench.trace.redaction import Preview, preview, redact
 from workbench.trace.secrets import Secret, find_secrets
+from workbench.util.text import counted, one_line
 
 _TITLES = {
     "trace": "Trace: opens and replays in the workbench",
@@ -115,12 +116,10 @@ class ExportForm(Form):
             return
         hidden = paged(seen.hidden, self._secret_row, lambda found: found[0].placeholder[:12])
         if not self.hide_secrets.isChecked():
-            hidden = [
-                note(f"Nothing: {values.counted(len(seen.hidden), 'secret')} will be readable.", "warning")
-            ]
+            hidden = [note(f"Nothing: {counted(len(seen.hidden), 'secret')} will be readable.", "warning")]
         files = paged(seen.files, _file_row, lambda file: file[0])
         events = note(
-            f"{values.counted(seen.events, 'event')}: calls, values, payloads, log, commands, written files",
+            f"{counted(seen.events, 'event')}: calls, values, payloads, log, commands, written files",
             "text",
         )
         hidden = hidden or [note("Nothing looks like a secret. Mark yours below.")]
@@ -136,8 +135,8 @@ class ExportForm(Form):
 
         return Row(
             secret.value,
-            [Span(values.one_line(values.payload_text(secret.value[:200]), 28)), Span(secret.why, "muted")],
-            tail=Span(values.counted(count, "place"), "muted"),
+            [Span(one_line(values.payload_text(secret.value[:200]), 28)), Span(secret.why, "muted")],
+            tail=Span(counted(count, "place"), "muted"),
             tooltip=f"{secret.why}\nIt becomes {secret.placeholder[:60]}",
             checked=secret.value not in self._kept,
             toggle=toggle,
@@ -177,4 +176,4 @@ def _write(path: Path, kind: str, trace: Trace, marked: Sequence[str] | None, ke
 
 
 def _file_row(file: tuple[str, int]) -> Row:
-    return Row(file[0], [Span(file[0])], "file", tail=Span(values.counted(file[1], "byte"), "muted"))
+    return Row(file[0], [Span(file[0])], "file", tail=Span(counted(file[1], "byte"), "muted"))

@@ -5,7 +5,7 @@ from PySide6.QtGui import QColor, QPainter, QPen, QTextBlock
 
 from workbench.gui.editor.marks import SEVERITY_ROLES, Marks, indentation
 from workbench.gui.theme import color, colors
-from workbench.reports.values import one_line
+from workbench.util.text import one_line
 
 _TINTS = {"current": "current_line", "caller": "caller_line", "error": "error_tint"}
 _NOTE_TINTS = {"error": "error_tint", "warning": "warning_tint", "note": "accent_tint"}

@@ -10,7 +10,7 @@ from workbench.gui.editor.marks import SEVERITY_ROLES, Execution
 from workbench.gui.state.breakpoints import Breakpoint, Breakpoints
 from workbench.gui.theme import color
 from workbench.gui.widgets.text import plain_tooltip
-from workbench.reports.values import counted
+from workbench.util.text import counted
 
 _ARROW_ROLES = {"current": "warning", "caller": "success", "history": "violet", "error": "error"}
 _ARROW_FILLS = {"current": "pointer", "caller": "base"}

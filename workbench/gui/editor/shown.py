@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from workbench.gui.editor.code_view import CodeView
 from workbench.gui.editor.lexing import TOP_LEVEL_FUNCTION
 from workbench.gui.editor.marks import Execution, by_line
-from workbench.reports.values import one_line
 from workbench.trace.events import Place
 from workbench.trace.problems import Problem
+from workbench.util.text import one_line
 
 _FARTHEST_LINES = 200
 _LONGEST_VALUE = 48

@@ -20,11 +20,12 @@ from workbench.gui.widgets.rows import Command, Row, Span, note
 from workbench.gui.widgets.text import ElidedLabel
 from workbench.gui.workspace import Workspace
 from workbench.reports import describe
-from workbench.reports.values import clock, counted
+from workbench.reports.values import clock
 from workbench.trace.atomic import write_atomically
 from workbench.trace.events import Place
 from workbench.trace.file import read_trace
 from workbench.trace.problems import BadInput
+from workbench.util.text import counted
 
 _INVITATION = "Plays the scenario again and again, with faults and other thread orders, to break a rule."
 

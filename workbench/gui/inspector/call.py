@@ -19,6 +19,7 @@ from workbench.gui.workspace import Workspace
 from workbench.reports import describe, values
 from workbench.trace.events import CallEnded
 from workbench.trace.records import Call
+from workbench.util.text import counted, one_line
 
 _SHOWN_PAYLOAD_BYTES = 64 * 1024
 _HEX_WIDTH = 8
@@ -95,7 +96,7 @@ class CallPanel(Panel):
         event = self.recording.events[position] if position is not None else None
         if event is None or not (describe.change(event) or hasattr(event, "reason")):
             return ""
-        words = values.one_line(describe.event(event, self.recording.index), 400)
+        words = one_line(describe.event(event, self.recording.index), 400)
         return f"At {values.clock(event.time_us, 1)}, {words}"
 
 
@@ -105,7 +106,7 @@ def _stack_groups(call: Call, ended: CallEnded | None) -> list[Row]:
     if ended is None:
         return [going_in]
     coming_out = group("Out", lambda: stack_rows(ended.stack, True) or [note("empty")], "after the call")
-    coming_out.tail = Span(f"returned {values.counted(ended.returned, 'value')}", "muted")
+    coming_out.tail = Span(f"returned {counted(ended.returned, 'value')}", "muted")
     return [coming_out, going_in]
 
 
@@ -115,7 +116,7 @@ def _payload_report(call: Call, ended: CallEnded | None) -> str:
         if payload is not None:
             shown = payload[:_SHOWN_PAYLOAD_BYTES]
             cut = f", the first {len(shown):,} shown" if shown != payload else ""
-            size = values.counted(len(payload), "byte")
+            size = counted(len(payload), "byte")
             text, dump = values.payload_text(shown), values.hex_dump(shown, _HEX_WIDTH)
             parts.append(f"{title} this call: {size}{cut}\n{text}\n\n{dump}")
     return "\n\n".join(parts) or "This call was given no payload" + (", and left none." if ended else ".")

@@ -12,6 +12,7 @@ from workbench.gui.widgets.layout import hbox, vbox
 from workbench.gui.widgets.text import ElidedLabel, IconLabel, plain_label, plain_tooltip, restyle
 from workbench.reports import describe, values
 from workbench.trace.records import Call
+from workbench.util.text import one_line
 
 _NEARLY_OVER = 0.75
 _LONGEST_RESULT = 220
@@ -86,7 +87,7 @@ class CallHeading(QFrame):
         spent_us = (call.duration_us or 0) if outcome else recording.now_us - started.time_us
         timing = f"{' · took' if outcome else ' for'} {values.duration(spent_us)}" if spent_us > 0 else ""
         locks = f" · {'held' if outcome else 'holds'} the locks" if started.locked else ""
-        self.result.setText(values.one_line(result[0].upper() + result[1:], _LONGEST_RESULT) + timing + locks)
+        self.result.setText(one_line(result[0].upper() + result[1:], _LONGEST_RESULT) + timing + locks)
         self.result.setToolTip(plain_tooltip(result))
         restyle(self.result, "tone", role if role in ("error", "warning") else "")
         self.deadline.setVisible(started.deadline_us is not None)

@@ -9,7 +9,7 @@ from workbench.engine import protocol as p
 from workbench.gui.inspector.value_rows import value_span
 from workbench.gui.session.run import Session
 from workbench.gui.widgets.rows import PAGE, Row, Span, note, paged
-from workbench.reports.values import counted, one_line
+from workbench.util.text import counted, one_line
 
 # What a value is, apart from any handle: its scope, then the names that lead to it.
 Name = tuple[Hashable, ...]

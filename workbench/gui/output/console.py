@@ -16,6 +16,7 @@ from workbench.gui.workspace import Workspace
 from workbench.reports import describe, values
 from workbench.trace import events as ev
 from workbench.trace import journal
+from workbench.util.text import escape_controls, one_line
 
 _SHOWN = (ev.CommandStarted, ev.CommandEnded, ev.Journaled, ev.ExpectationChecked)
 _MOST_EVENTS_AT_ONCE = 600
@@ -55,7 +56,7 @@ class ConsolePanel(Panel):
         gap = [Span(_GAP, "muted")] if len(events) > most else []
         self.output.append_spans([*gap, *(span for event in events[-most:] for span in self._spans(event))])
         self._read = known
-        title = values.one_line(self.workspace.project.title)
+        title = one_line(self.workspace.project.title)
         lead = f"Scenario: {title}\nIts" if title else "The scenario's"
         self.output.setPlaceholderText(f"{lead} commands appear here as the run goes on, and so do yours.")
         self.submit.setEnabled(self.shared_actions.submit.isEnabled())
@@ -81,20 +82,20 @@ class ConsolePanel(Panel):
         if isinstance(event, ev.CommandStarted):
             self._last_command = event.command
             yield from (stamp, Span(f"{event.user}$ ", "accent"))
-            yield Span(values.printable(event.line), bold=event.origin == "console")
+            yield Span(escape_controls(event.line), bold=event.origin == "console")
         elif isinstance(event, ev.CommandEnded):
             if event.command != self._last_command and (event.stdout or event.stderr or event.status):
                 line = index.commands[event.command].started.line
-                yield from (stamp, Span(f"from {values.printable(line)}", "muted"))
+                yield from (stamp, Span(f"from {escape_controls(line)}", "muted"))
             stderr_role = "error" if event.status else "warning"
             for text, role in ((event.stdout, "text"), (event.stderr, stderr_role)):
                 if text:
-                    yield Span("\n" + values.printable(text[:_LONGEST_OUTPUT].rstrip("\n")), role)
+                    yield Span("\n" + escape_controls(text[:_LONGEST_OUTPUT].rstrip("\n")), role)
             if event.status:
                 yield Span(f"\nexit {event.status}", "muted")
         else:
             role = "violet" if isinstance(event, ev.Journaled) else "error"
-            yield from (stamp, Span(values.printable(describe.event(event, index)), role))
+            yield from (stamp, Span(escape_controls(describe.event(event, index)), role))
 
     def _words(self, before: list[str]) -> Iterator[str]:
         return console_words(before, self.recording.index, self.workspace.project.files)

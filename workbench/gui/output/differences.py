@@ -14,11 +14,11 @@ from workbench.gui.widgets.placeholder import Vacancy
 from workbench.gui.widgets.rows import Command, Row, Span, paged
 from workbench.gui.widgets.text import ElidedLabel
 from workbench.gui.workspace import Workspace
-from workbench.reports import values
 from workbench.reports.diff import Difference, diff
 from workbench.trace.file import read_trace
 from workbench.trace.model import SUFFIX, Trace
 from workbench.trace.problems import BadInput
+from workbench.util.text import counted, one_line
 
 
 class DifferencesPanel(TreePanel):
@@ -72,7 +72,7 @@ class DifferencesPanel(TreePanel):
         if self._differences is None:
             return Vacancy("loading", "Comparing…")
         self.summary.show_text(
-            f"{values.counted(len(self._differences), 'difference')}: {self._other_name} → this run"
+            f"{counted(len(self._differences), 'difference')}: {self._other_name} → this run"
         )
         if not self._differences:
             return Vacancy(
@@ -102,7 +102,7 @@ def _row(numbered: tuple[int, Difference]) -> Row:
     one_sided = "diff-added" if difference.after else "diff-removed"
     return Row(
         number,
-        [Span(difference.what), Span(f"{values.one_line(before, 60)} →", "muted"), Span(after, "changed")],
+        [Span(difference.what), Span(f"{one_line(before, 60)} →", "muted"), Span(after, "changed")],
         "diff-modified" if difference.before and difference.after else one_sided,
         tooltip=f"{difference.what}\nBefore: {before}\nNow: {after}",
         picked=Picked(difference.call_b) if difference.call_b is not None else None,

@@ -18,6 +18,7 @@ from workbench.gui.widgets.rows import Command, Row, Span
 from workbench.gui.workspace import Workspace
 from workbench.reports import values
 from workbench.trace.events import Logged, Printed
+from workbench.util.text import escape_controls
 
 ROOT = QModelIndex()
 _HOST_WIDTH = 14
@@ -71,7 +72,7 @@ class LogModel(QAbstractListModel):
             position,
             [
                 Span(f"{values.clock(line.time_us)} {source:<{_HOST_WIDTH}}", "muted"),
-                Span(values.printable(line.text.rstrip("\n")), role),
+                Span(escape_controls(line.text.rstrip("\n")), role),
             ],
             mono=True,
             picked=Picked(line.call, call.started.job if call else None, event=position),

@@ -21,6 +21,7 @@ from workbench.reports import values
 from workbench.trace.events import DaemonChanged, LoadFailed, Logged
 from workbench.trace.model import Setup
 from workbench.trace.problems import Problem, RuleId
+from workbench.util.text import one_line
 
 
 class Announcer(QObject):
@@ -75,7 +76,7 @@ class Announcer(QObject):
             self._notices.say("caveat", "note", " ".join(caveats))
         if header and workspace.project.report:
             hidden = " Its secrets are hidden." if header.redacted else ""
-            note = f" Its note: “{values.one_line(header.note)}”" if header.note else ""
+            note = f" Its note: “{one_line(header.note)}”" if header.note else ""
             again = Command("Run it again", workspace.debugger.restart)
             unpack = Command("Unpack…", self._actions.save_project.trigger)
             self._notices.say(

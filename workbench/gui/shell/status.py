@@ -12,6 +12,7 @@ from workbench.gui.widgets.text import ElidedLabel, IconLabel, plain_label, rest
 from workbench.gui.workspace import Workspace
 from workbench.reports import describe, values
 from workbench.trace.events import ExpectationChecked
+from workbench.util.text import counted
 
 _PAUSES = {
     "pause": "Paused",
@@ -36,7 +37,7 @@ def status(workspace: Workspace) -> Status:
     if session.is_running:
         replay = session.progress is not None and f"Replaying to that line: {session.progress:.0%}"
         return Status(
-            "running", "play", replay or f"Running: {values.counted(len(index.calls), 'hook call')} so far"
+            "running", "play", replay or f"Running: {counted(len(index.calls), 'hook call')} so far"
         )
     if project.reading:
         return Status("", "loading", f"Opening {project.reading.name}…")
@@ -79,9 +80,9 @@ def _ended(workspace: Workspace) -> Status:
     lead = "Trace" if workspace.project.report and not workspace.session.halt else "Ended"
     parts = [
         f"{lead}: {describe.event(refused, index) if refused else ending}",
-        values.counted(len(index.calls), "hook call"),
+        counted(len(index.calls), "hook call"),
         checks and (f"{unmet} of {len(checks)} expectations failed" if unmet else "all expectations held"),
-        workspace.recording.findings and values.counted(len(workspace.recording.findings), "finding"),
+        workspace.recording.findings and counted(len(workspace.recording.findings), "finding"),
         workspace.session.is_alive and not refused and "the console still works",
     ]
     is_bad = unmet or refused or (index.ended and index.ended.reason == "limit")
@@ -138,6 +139,4 @@ class StatusBar(QStatusBar):
 
     def _count_problems(self) -> None:
         counts = Counter(problem.severity for problem in self._workspace.problems())
-        self.problems.setText(
-            ", ".join(values.counted(n, kind) for kind, n in counts.items()) or "No problems"
-        )
+        self.problems.setText(", ".join(counted(n, kind) for kind, n in counts.items()) or "No problems")

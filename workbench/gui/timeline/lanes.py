@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from math import inf
 from operator import attrgetter
 
-from workbench.reports.values import counted
+from workbench.util.text import counted
 
 _MOST_UNGROUPED = 16
 _GROUP_SIZE = 50

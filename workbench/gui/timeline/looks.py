@@ -12,6 +12,7 @@ from workbench.slurm.states import STATE_ABBREVIATIONS, UNFINISHED_STATES, JobRe
 from workbench.trace import events as ev
 from workbench.trace.index import TraceIndex
 from workbench.trace.records import Call
+from workbench.util.text import one_line
 
 Shape = Literal["bar", "band", "hatched", "diamond", "hollow"]
 
@@ -43,7 +44,7 @@ def look_of(chart: Chart, spot: Spot, upto: int) -> Look:
             name = short_hook_name(index, event.plugin, event.hook)
             return Look((f"{name} skipped", "skipped"), hue, "hollow")
         case ev.CommandStarted():
-            line = values.one_line(event.line, _LONGEST_LABEL)
+            line = one_line(event.line, _LONGEST_LABEL)
             ended = index.commands[event.command].ended
             return Look(
                 (line, line.partition(" ")[0]), hue, sign="error-small" if ended and ended.status else ""
@@ -63,7 +64,7 @@ def _job_look(event: ev.JobChanged) -> Look:
         detail = "" if event.reason == JobReason.NONE else f" ({event.reason})"
     else:
         detail = event.nodes and f" on {event.nodes}"
-    whole = values.one_line(event.state + detail, _LONGEST_LABEL)
+    whole = one_line(event.state + detail, _LONGEST_LABEL)
     return Look((whole, event.state, STATE_ABBREVIATIONS[event.state]), hue, "band")
 
 
@@ -80,7 +81,7 @@ def _call_look(chart: Chart, call: Call, upto: int, spot: Spot) -> Look:
     if spot.end_us - spot.start_us >= 1_000 and call.duration_us:
         labels.insert(0, f"{whose} · {values.duration(call.duration_us)}")
     if commands := chart.nested.get(call.id):
-        labels.insert(0, f"{labels[0]} · $ {values.one_line(commands[0].started.line, _LONGEST_LABEL)}")
+        labels.insert(0, f"{labels[0]} · $ {one_line(commands[0].started.line, _LONGEST_LABEL)}")
     usual_hue = "grey" if outcome == "killed" else family_hue(hook.family if hook else "")
     hue = "red" if outcome in FAILURES else usual_hue
     shape: Shape = "hatched" if outcome in ("dropped", "killed") else "bar"
@@ -121,7 +122,7 @@ def tooltip(chart: Chart, span: int, upto: int, now_us: int) -> str:
         f", for {values.duration(int(end_us) - event.time_us)}" if end_us and end_us > event.time_us else ""
     )
     lines.append(f"At {values.clock(event.time_us, 6)}{lasted}")
-    return "\n".join(values.one_line(line, 300) for line in lines if line)
+    return "\n".join(one_line(line, 300) for line in lines if line)
 
 
 def moment(scale: Scale, x: float, present_us: int) -> str:

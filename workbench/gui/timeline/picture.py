@@ -11,7 +11,8 @@ from workbench.gui.timeline.frame import Frame
 from workbench.gui.timeline.lanes import Group
 from workbench.gui.timeline.shapes import Shapes
 from workbench.gui.timeline.spans import SpanPainter
-from workbench.reports.values import clock, duration, one_line
+from workbench.reports.values import clock, duration
+from workbench.util.text import one_line
 
 _MOST_ARROWS = 40
 _MOST_FOLDS = 60

@@ -13,7 +13,8 @@ from workbench.gui.timeline import looks
 from workbench.gui.timeline.lens import Lens
 from workbench.gui.widgets.layout import fix_row_height
 from workbench.gui.widgets.row_delegate import Index
-from workbench.reports.values import clock, duration, one_line
+from workbench.reports.values import clock, duration
+from workbench.util.text import one_line
 
 _ROOT = QModelIndex()
 _COLUMNS = ("Time", "Lane", "Took", "What")

@@ -14,6 +14,7 @@ from workbench.gui.widgets.text import plain_tooltip
 from workbench.reports import values
 from workbench.trace.index import TraceIndex
 from workbench.trace.records import Call
+from workbench.util.text import counted, one_line
 
 _COLUMNS = ("Field", "As typed", "The script got", "The script left")
 _WIDEST = (0.21, 0.21, 0.36)  # Of the table; the last column has the rest.
@@ -22,7 +23,7 @@ _LONGEST_CELL = 300
 
 class _Item(QTreeWidgetItem):
     def __init__(self, parent: QTreeWidgetItem, cells: Iterable[str], picked: Picked) -> None:
-        super().__init__(parent, [values.one_line(cell, _LONGEST_CELL) for cell in cells])
+        super().__init__(parent, [one_line(cell, _LONGEST_CELL) for cell in cells])
         self.picked = picked
 
 
@@ -54,7 +55,7 @@ class FieldTable(QTreeWidget):
             changed = sum(bool(it.left or it.dropped) for it in touched)
             group = self.invisibleRootItem()
             if len(calls) > 1:
-                group = self._heading(group, f"{hook}: {values.counted(changed, 'change')}", call)
+                group = self._heading(group, f"{hook}: {counted(changed, 'change')}", call)
                 group.setForeground(0, color("text"))
             self._add(group, touched, call)
             self._others[hook] = self._heading(group, f"The other {len(others)} fields", call)

@@ -31,6 +31,7 @@ from workbench.gui.widgets.text import (
 from workbench.gui.widgets.text_view import TextView
 from workbench.gui.workspace import Workspace
 from workbench.reports import values
+from workbench.util.text import escape_controls, one_line
 
 _ICONS = {"success": "pass", "warning": "warning", "error": "error", "muted": "info"}
 _LONGEST_OUTPUT = 100_000
@@ -130,16 +131,16 @@ class VerdictPanel(Panel):
         if verdict.call and place:
             self._deciding = Picked(verdict.call.id, place=place)
             source = self.recording.index.source_of(verdict.call, place.file) or b""
-            self.line.setText(without_mnemonic(values.one_line(values.place(place), 40)))
+            self.line.setText(without_mnemonic(one_line(values.place(place), 40)))
             self.line.setToolTip(plain_tooltip(values.source_line(source, place.line)))
 
     def _show_terminal(self, request: reading.Request) -> None:
         started, ended = request.command.started, request.ended
-        spans = [Span(f"{started.user}$ ", "accent"), Span(values.printable(started.line))]
+        spans = [Span(f"{started.user}$ ", "accent"), Span(escape_controls(started.line))]
         if ended:
             for text, role in ((ended.stderr, "error" if ended.status else "text"), (ended.stdout, "text")):
                 if text:
-                    spans.append(Span("\n" + values.printable(text[:_LONGEST_OUTPUT].rstrip("\n")), role))
+                    spans.append(Span("\n" + escape_controls(text[:_LONGEST_OUTPUT].rstrip("\n")), role))
             spans.append(Span(f"\nexit {ended.status}", "muted"))
         self.terminal.clear()
         self.terminal.append_spans(spans)
@@ -167,7 +168,7 @@ class VerdictPanel(Panel):
 
     def _list_requests(self) -> None:
         def choice(request: reading.Request) -> Choice:
-            line = values.one_line(request.command.started.line, 200)
+            line = one_line(request.command.started.line, 200)
             return Choice(line, partial(self._choose, request), tail=reading.verdict(request).title)
 
         self.workspace.quick_pick("A request of this run").offer([choice(it) for it in self._requests])

@@ -9,6 +9,7 @@ from workbench.trace import events as ev
 from workbench.trace.declarations import Field
 from workbench.trace.index import TraceIndex
 from workbench.trace.records import Call, Command
+from workbench.util.text import one_line
 
 SUBMITTING = ("sbatch", "salloc", "srun")
 Tone = Literal["success", "warning", "error", "muted"]
@@ -90,7 +91,7 @@ def _doubt(call: Call) -> str:
     if ended and ended.failure:
         return "raised an error"
     if ended and ended.stack and ended.stack[0].type != "number":
-        return f"returned {values.one_line(ended.stack[0].text, 30) if ended.returned else 'nothing'}"
+        return f"returned {one_line(ended.stack[0].text, 30) if ended.returned else 'nothing'}"
     was_dropped = call.review and any(field.dropped for field in call.review.fields)
     return "made a write that was dropped" if was_dropped else ""
 
