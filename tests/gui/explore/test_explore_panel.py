@@ -68,7 +68,7 @@ def test_the_key_starts_it_and_its_death_is_told(open_window):
     user = open_window(PAIR / "fixed")
     user.press("Ctrl+Shift+E")
     panel = user.panel("explore")
-    pid = user.wait(lambda: panel.exploration and panel.exploration.process.processId())
+    pid = user.wait(lambda: panel.exploration and panel.exploration.client.process.pid)
     os.kill(pid, signal.SIGKILL)
     user.wait(lambda: "ended unexpectedly" in panel.placeholder.reason.text())
 
@@ -76,7 +76,7 @@ def test_the_key_starts_it_and_its_death_is_told(open_window):
 def test_closing_the_window_ends_it(explorer):
     user, panel = explorer("fixed", 100_000)
     user.wait(lambda: panel.exploration and panel.exploration.result)
-    pid, folder = panel.exploration.process.processId(), panel.exploration.folder
+    pid, folder = panel.exploration.client.process.pid, panel.exploration.folder
     user.window.close()
     assert not folder.exists()
     with pytest.raises(ProcessLookupError):
