@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import pytest
 
 from workbench.project.conf_keys import MODELLED
@@ -162,6 +160,6 @@ def test_includes_that_multiply():
         read_slurm_conf(files | {"slurm.conf": b"Include 0.conf"})
 
 
-def test_the_manual_names_every_simulated_key():
-    manual = (Path(__file__).parents[2] / "docs" / "configuration.md").read_text("utf-8").lower()
+def test_the_manual_names_every_simulated_key(pytestconfig):
+    manual = (pytestconfig.rootpath / "docs" / "configuration.md").read_text("utf-8").lower()
     assert [key for key in MODELLED if f"`{key}`" not in manual] == []

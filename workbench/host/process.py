@@ -6,13 +6,14 @@ from msgspec import Struct, field
 
 from workbench.project.settings import User
 from workbench.sim import Sim
+from workbench.slurm.linux import SIGKILL
 from workbench.trace.events import Logged, Place
 
 LEVELS = ("quiet", "fatal", "error", "info", "verbose", "debug", "debug2", "debug3", "debug4", "debug5")
 _RANK = {level: rank for rank, level in enumerate(LEVELS)}
 _MARK = {level: f"{level}: " for level in LEVELS} | {"info": "", "verbose": "", "debug": "debug:  "}
 
-KILLED = 128 + 9  # The status that a shell gives for SIGKILL.
+KILLED = 128 + SIGKILL  # The status that a shell gives for SIGKILL.
 
 Sink = Callable[[str], object]
 

@@ -3,15 +3,21 @@
 from stat import filemode
 
 from workbench.host.disk import TYPE_BITS
-from workbench.host.errors import ERRORS, failure
+from workbench.host.errors import failure
 from workbench.host.offers import report_not_modelled
 from workbench.host.tasks import script_sleep
 from workbench.host.users import home_of
 from workbench.lua.stdlib.context import CallbackContext
 from workbench.lua.stdlib.io_calls import IoCalls, c_string
 from workbench.sim import EPOCH, SECOND
+from workbench.slurm.linux import ERROR_NUMBERS
 from workbench.util.text import escape_invalid_utf8
 
+# The errors that a simulated call can give. `posix.errno` offers these.
+_ERROR_NAMES = (
+    "EPERM ENOENT ESRCH EINTR EBADF ECHILD EAGAIN EACCES EBUSY EEXIST EXDEV ENOTDIR "
+    "EISDIR EINVAL EMFILE ESPIPE EPIPE ENAMETOOLONG ENOTEMPTY ELOOP"
+)
 _MAX_SLEEP_S = 2**32
 
 
@@ -32,7 +38,7 @@ class PosixCalls:
         report_not_modelled(self._context.sim, message, fix, self._context.place())
 
     def errors(self) -> dict[str, int]:
-        return {name: number for name, (number, _) in ERRORS.items()}
+        return {name: ERROR_NUMBERS[name] for name in _ERROR_NAMES.split()}
 
     def sleep(self, seconds: float) -> int:
         seconds = min(seconds, _MAX_SLEEP_S) if seconds > 0 else 0
