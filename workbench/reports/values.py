@@ -5,9 +5,8 @@ import re
 from workbench.slurm.constants import INFINITE, INFINITE16, NO_VAL, NO_VAL16, NO_VAL64
 from workbench.trace.codes import code_name, code_text
 from workbench.trace.events import Place, Value
+from workbench.util.text import counted, escape_controls, one_line
 
-# All but the tab and the line feed, and the marks that reorder or break a line.
-_CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 _MARKERS: dict[float, str] = {
     NO_VAL16: "NO_VAL16, not given",
     INFINITE16: "INFINITE16, no limit",
@@ -17,28 +16,6 @@ _MARKERS: dict[float, str] = {
     float(NO_VAL64): "NO_VAL64, not given",
 }
 _NUMBER = re.compile(r"\d{1,20}(\.\d+)?(e\+?\d{1,2})?")
-
-
-def printable(text: str) -> str:
-    """With control characters spelt out, so that a script's text cannot steer a terminal."""
-    if text.isprintable() or text.replace("\n", "").isprintable():
-        return text
-    return re.sub(_CONTROL, lambda match: _escape(ord(match[0])), text)
-
-
-def _escape(point: int) -> str:
-    if 0xDC80 <= point <= 0xDCFF:  # A byte that was not UTF-8.
-        point -= 0xDC00
-    return f"\\x{point:02x}" if point < 0x100 else f"\\u{point:04x}"
-
-
-def one_line(text: str, width: int | None = None) -> str:
-    line = printable(text).replace("\n", "\\n").replace("\t", "\\t")
-    return line if width is None or len(line) <= width else line[: width - 1] + "…"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def clock(time_us: int, digits: int = 3) -> str:
@@ -88,7 +65,7 @@ def place(where: Place | None) -> str:
 
 def payload_text(payload: bytes) -> str:
     """With \\xNN for bytes that are not text."""
-    return printable(payload.decode("utf-8", "surrogateescape"))
+    return escape_controls(payload.decode("utf-8", "surrogateescape"))
 
 
 def payload_summary(payload: bytes | None, width: int = 40) -> str:

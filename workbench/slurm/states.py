@@ -34,11 +34,6 @@ class JobState(StrEnum):
         """The value in a job's `job_state` field: the number of a base state, or the bit of a flag."""
         return _STATE_FLAGS.get(self) or BASE_STATES.index(self)
 
-    @property
-    def abbreviation(self) -> str:
-        """The short name that squeue's %t prints."""
-        return STATE_ABBREVIATIONS[self]
-
 
 _STATE_FLAGS = {JobState.CONFIGURING: 0x4000, JobState.COMPLETING: 0x8000, JobState.STAGE_OUT: 0x80_0000}
 

@@ -1,1 +1,1 @@
-"""Small general-purpose helpers that know nothing about Slurm."""
+"""General-purpose helpers that do not depend on the simulation: text, YAML, files and input errors."""
