@@ -63,6 +63,7 @@ def test_a_parameter_with_a_library_name_is_the_scripts_own(version, statement):
         'local format = string.format\nreturn format("%d", {})',
         'format = string.format\nreturn format("%d", {})',
         "local tostring = tostring\nreturn tostring()",
+        "tostring = tostring or print\nreturn tostring()",
         "local function other(next) end\nreturn next(1)",
         "do local function next() end end\nreturn next(1)",
         "do local next\nnext = function() end end\nreturn next(1)",

@@ -6,10 +6,8 @@ frame. The compiler therefore turns these calls, and no others, into ordinary ca
 """
 
 import re
-from bisect import insort
 from collections import defaultdict
 from functools import cache
-from typing import NamedTuple
 
 import tree_sitter_lua
 from tree_sitter import Language, Node, Parser, Query, QueryCursor
@@ -56,17 +54,14 @@ def _query() -> Query:
     return Query(_LANGUAGE, _QUERY)
 
 
-class _Variable(NamedTuple):
-    scope: range  # The offsets in the source at which the variable is visible.
-    value: Node | None
-
-
 class _Names:
     """The variables and fields that a chunk defines, each with the expression that gives it its value."""
 
     def __init__(self, captures: dict[str, list[Node]]) -> None:
-        self._locals: dict[bytes, list[_Variable]] = defaultdict(list)
-        self._assigned: dict[bytes, list[tuple[Node, Node]]] = defaultdict(list)  # Targets and values.
+        # A scope is the range of offsets in the source at which a local variable is visible.
+        self._scopes: dict[bytes, list[range]] = defaultdict(list)
+        self._values: dict[tuple[bytes, range | None], list[Node]] = defaultdict(list)
+        self._assignments: list[tuple[Node, Node]] = []
         self._fields = {_text(name) for name in captures.get("field", ())}
         for name in (*captures.get("parameter", ()), *captures.get("loop_variable", ())):
             header = _parent(name) if _parent(name).type == "parameters" else _parent(_parent(name))
@@ -79,9 +74,13 @@ class _Names:
             if function.children[0].type == "local":
                 self._declare(name, function, name.end_byte, _parent(function))
             else:
-                self._assign(name, function)
+                self._assignments.append((name, function))
         for statement in captures.get("assignment", ()):
             self._add_assignment(statement)
+        for target, value in sorted(self._assignments, key=lambda pair: pair[0].start_byte):
+            self._values[self._variable(target)].append(value)
+            if target.type != "identifier":
+                self._fields.update(_text(key) for key in _children(target)[-1:])
 
     def _add_assignment(self, statement: Node) -> None:
         lists = _children(statement)
@@ -91,15 +90,17 @@ class _Names:
             if declaration.type == "variable_declaration":
                 self._declare(target, value, statement.end_byte, _parent(declaration))
             else:
-                self._assign(target, value)
+                self._assignments.append((target, value))
 
     def _declare(self, name: Node, value: Node | None, start: int, block: Node) -> None:
-        self._locals[_text(name)].append(_Variable(range(start, block.end_byte), value))
+        self._scopes[_text(name)].append(scope := range(start, block.end_byte))
+        self._values[_text(name), scope] = [value] if value else []
 
-    def _assign(self, target: Node, value: Node) -> None:
-        insort(self._assigned[_text(target)], (target, value), key=lambda pair: pair[0].start_byte)
-        if target.type != "identifier":
-            self._fields.update(_text(key) for key in _children(target)[-1:])
+    def _variable(self, name: Node) -> tuple[bytes, range | None]:
+        """Return a name with the scope of the local variable that it refers to, if there is one."""
+        offset = name.start_byte
+        scopes = [scope for scope in self._scopes.get(_text(name), ()) if offset in scope]
+        return _text(name), max(scopes, key=lambda scope: scope.start, default=None)
 
     def is_library_function(self, callee: Node) -> bool:
         if callee.type != "method_index_expression":
@@ -124,25 +125,14 @@ class _Names:
             return self._is_from_library(children[0], depth + 1)
         if node.type not in ("identifier", "dot_index_expression"):
             return False
-        if variable := self._variable(node):
-            return variable.value is not None and self._is_from_library(variable.value, depth + 1)
+        variable = name, scope = self._variable(node)
+        for value in reversed(self._values.get(variable, ())):
+            # The last value counts. But within `loadstring = loadstring or load`, the one before it does.
+            if not value.start_byte <= node.start_byte < value.end_byte or value.type in _BODIES:
+                return self._is_from_library(value, depth + 1)
         if children:
             return self._is_from_library(children[0], depth + 1)
-        return _text(node) in _LIBRARIES or bool(_FUNCTIONS.fullmatch(_text(node)))
-
-    def _variable(self, name: Node) -> _Variable | None:
-        """Return the variable or field with its last value, or None if the chunk does not define it."""
-        local = self._local(name)
-        for target, value in reversed(self._assigned.get(_text(name), ())):
-            # In `loadstring = loadstring or load`, the value refers to the earlier variable.
-            is_earlier = value.start_byte <= name.start_byte < value.end_byte and value.type not in _BODIES
-            if self._local(target) is local and not is_earlier:
-                return _Variable(range(0), value)
-        return local
-
-    def _local(self, name: Node) -> _Variable | None:
-        visible = [local for local in self._locals.get(_text(name), ()) if name.start_byte in local.scope]
-        return max(visible, key=lambda local: local.scope.start, default=None)
+        return scope is None and (name in _LIBRARIES or bool(_FUNCTIONS.fullmatch(name)))
 
 
 def _text(node: Node) -> bytes:
