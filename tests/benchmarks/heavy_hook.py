@@ -39,7 +39,7 @@ PLAIN_CALLS = 3  # In a round, which then lasts as long as ours, and slips into 
 
 def measure():
     bench, plain = Bench(SCRIPT), binding("5.4").LuaRuntime()
-    bench.lua.set_breakpoints({"site.lua": {2}})
+    bench.lua.breakpoints.replace({"site.lua": {2}})
     plain.execute(SCRIPT)
     assert bench.call().results[0].number == plain.globals().hook()
     ours, baseline = best_of(

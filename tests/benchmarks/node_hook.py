@@ -7,7 +7,8 @@ from time import process_time
 
 from tests.benchmarks.figures import Ratio, Unavailable, best_of
 from tests.lua.bench import PATH, Bench
-from workbench.lua import CallSite, Script
+from workbench.lua.call import CallSite
+from workbench.lua.script import Script
 from workbench.plugins import KINDS
 
 DECLARATION = next(kind.declaration for kind in KINDS if kind.declaration.kind == "hres")
