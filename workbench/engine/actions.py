@@ -12,7 +12,7 @@ from workbench.lua.host import LuaHost
 from workbench.sim import MILLISECOND, Thread
 from workbench.trace import journal
 from workbench.trace.events import Journaled, ProblemFound
-from workbench.trace.problems import BadInput, Problem
+from workbench.trace.problems import BadInput, Problem, RuleId
 
 # A thread that is paused at a line stands aside for this long at most, so that a command can be answered.
 ERRAND_US = 100 * MILLISECOND
@@ -38,7 +38,9 @@ class Actions:
         except BadInput as refusal:
             message = f"An action could not be done at its moment. {refusal.problem.message}"
             file = self._scenario_file if item.line else None
-            sim.record(ProblemFound(Problem("action-skipped", message, file, item.line, severity="warning")))
+            sim.record(
+                ProblemFound(Problem(RuleId.ACTION_SKIPPED, message, file, item.line, severity="warning"))
+            )
             return
         if item.line is None:
             sim.record(Journaled(item.action))

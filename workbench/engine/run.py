@@ -25,7 +25,7 @@ from workbench.sim import NEVER, Sim
 from workbench.trace.events import Event, LinesCovered, Place, ProblemFound, RunEnded
 from workbench.trace.journal import Entry, ShellResult
 from workbench.trace.model import Setup, Trace
-from workbench.trace.problems import Problem
+from workbench.trace.problems import Problem, RuleId
 
 _FORGOTTEN = Event()
 
@@ -230,7 +230,9 @@ class Run:
         if self.state in _ACTIVE_STATES and (limit := self._limits.passed(next_us if next_us < NEVER else 0)):
             message = f"The run was stopped, because {limit}."
             fix = "Shorten the scenario's waits, or look for a loop that never lets a job end."
-            sim.record(ProblemFound(Problem("limit", message, self.plan.setup.scenario, director.line, fix)))
+            sim.record(
+                ProblemFound(Problem(RuleId.LIMIT, message, self.plan.setup.scenario, director.line, fix))
+            )
             sim.record(RunEnded("limit", limit))
             self.state = RunState.STOPPED
 
