@@ -1,5 +1,14 @@
 import pytest
 
+from tests.engine.client import Client
+
+
+@pytest.fixture(scope="session")
+def engine():
+    client = Client()
+    yield client
+    client.close()
+
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):

@@ -2,46 +2,18 @@ import shutil
 import subprocess
 import sys
 
-import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from tests.engine.projects import SUBMIT, hres_setup, line_of, project, write_project
-from tests.support import events_of, failures, log_of, play_project
+from tests.engine.debugged_run import IN_ASYNC, SCENARIO, SCRIPT, by_hand
+from tests.engine.projects import SUBMIT, hres_setup, project, write_project
+from tests.support import log_of
 from workbench.engine import protocol as wire
 from workbench.engine.replay import replay
 from workbench.engine.run import play
-from workbench.engine.to_scenario import scenario_text
-from workbench.project.scenario import read_scenario
-from workbench.trace import events as ev
 from workbench.trace import journal
 from workbench.trace.file import read_trace, write_trace
 from workbench.trace.journal import RunCommand
-
-SCRIPT = """\
-local function token(job)
-  local parts = {}
-  for key in pairs {a = 1, b = 2, c = 3} do parts[#parts + 1] = key end
-  return table.concat(parts) .. math.random(1000) .. "-" .. job.job_id
-end
-function hres_controller_job_prerun(_, job)
-  slurm.log_info("%s", tostring({}))
-  return 0
-end
-function hres_controller_job_async_prerun(_, job)
-  local next_token = coroutine.wrap(function()
-    coroutine.yield(token(job))
-  end)
-  os.execute("sleep 2")
-  return 0, next_token()
-end
-function hres_node_job_prolog(prep, job)
-  slurm.log_info("attached %s", prep.payload)
-  return job.job_id == 2 and undefined.field or 0
-end
-"""
-SCENARIO = SUBMIT + "  - run: sbatch -L qpu:1 job.sh\n  - until: {job: 1, state: COMPLETED, within: 60}\n"
-IN_ASYNC = wire.Breakpoint(file="hres.lua", line=line_of(SCRIPT, "sleep 2"))
 
 BREAKPOINTS = st.lists(
     st.builds(
@@ -119,18 +91,6 @@ def test_whatever_is_done_by_hand_replays(engine, moves, seed):
     assert replay(engine.trace).events == engine.trace.events
 
 
-def by_hand(engine, setup):
-    call = engine.start(setup, IN_ASYNC).call
-    engine.act(RunCommand("squeue"))
-    engine.act(journal.ForceResult(call, "0, 'forced'"))
-    engine.act(RunCommand("scancel 2"))
-    engine.finish()
-    engine.act(RunCommand("sbatch -L qpu:1 job.sh", "bob"))
-    engine.act(RunCommand("scancel --bogus"))
-    assert "lua: attached forced" in log_of(engine.trace)
-    return engine.trace
-
-
 def test_an_exported_session_replays_in_another_process_with_the_project_gone(engine, tmp_path):
     folder = write_project(tmp_path / "project", project(SCRIPT, SCENARIO))
     trace = by_hand(engine, engine.ask(wire.Open, str(folder)).header.setup)
@@ -164,38 +124,6 @@ def test_another_script_gets_the_journal_at_the_same_times(engine, tmp_path):
         abs(new.time_us - old.time_us) < 1000
         for new, old in zip(again.journal(), trace.journal(), strict=True)
     )
-
-
-@pytest.mark.parametrize("seed", [0, 5])
-def test_a_session_saved_as_a_scenario_passes_and_notices_a_change(engine, seed):
-    setup = hres_setup(SCRIPT, SCENARIO + "  - log_count: {attached: 2}\n", seed=seed)
-    trace = by_hand(engine, setup)
-    assert failures(trace)
-    text = engine.ask(wire.WriteScenario, setup, tuple(trace.journal()), "By hand").text
-    saved = play_project(project(SCRIPT, text), settle=False)
-    assert not failures(saved)
-    assert log_of(saved) == log_of(trace)
-    scenario = read_scenario("saved", text.encode())
-    assert (scenario.title, len(scenario.actions)) == ("By hand", 3)
-    assert "Submitted batch job 3" in text
-    assert len(events_of(saved, ev.ExpectationChecked)) > 10
-    assert failures(play_project(project(SCRIPT.replace("== 2", "== 3"), text), settle=False))
-
-
-def test_a_saved_scenario_says_that_it_plays_an_edit_from_the_start():
-    setup = hres_setup(SCRIPT, SCENARIO)
-    edited = setup.files["hres.lua"].replace(b"job.job_id == 2", b"false")
-    text = scenario_text(setup, [journal.Entry(0, 5_000_000, journal.SaveFile("hres.lua", edited))], "Edited")
-    assert text.startswith("# hres.lua was edited during the run.")
-    assert "It fails" not in text
-    assert not failures(play_project(setup.files | {"hres.lua": edited, setup.scenario: text}, settle=False))
-
-
-def test_a_saved_scenario_says_which_rule_makes_it_fail():
-    rule = "always:\n  - balanced: {open: 'attached (.+)', close: 'detached (.+)'}\n"
-    text = scenario_text(hres_setup(SCRIPT, rule + SCENARIO), [], "Leaky")
-    assert text.startswith('# It fails for now. Expected: each "attached (.+)" is closed')
-    assert len(failures(play_project(project(SCRIPT, text)))) == 1
 
 
 LOOPS = """\

@@ -1,7 +1,7 @@
 import pytest
 
-from tests.findings.scripts import GATE, HRES
-from workbench.findings.assist import completions, guess_declaration, hover, outline
+from tests.findings.scripts import HRES
+from workbench.findings.assist import completions, hover, outline
 
 PROLOG = "function hres_node_job_prolog(p, j)\n"
 
@@ -59,15 +59,3 @@ def test_outline():
         ("M.b", 4, 4),
         ("M:c", 5, 5),
     ]
-
-
-@pytest.mark.parametrize(
-    ("file", "source", "kind"),
-    [
-        ("x.lua", b"function slurm_gate_submit(", GATE),
-        ("a/hres.lua", b"", HRES),
-        ("x.lua", b"return {}", None),
-    ],
-)
-def test_guess_declaration(file, source, kind):
-    assert guess_declaration(file, source, [HRES, GATE]) is kind

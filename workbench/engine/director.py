@@ -59,12 +59,13 @@ class Director:
         for step in self._plan.scenario.steps:
             self.line = step.line
             self.steps_begun += 1
-            if not self._do(step) and self._check_expectations:
+            if isinstance(step, steps.ActionStep):
+                self._do(step)
+            elif self._check_expectations:
                 self._record(step, self._test(step))
         self.line = None
 
-    def _do(self, step: steps.Step) -> bool:
-        """Whether the step is one that acts or waits."""
+    def _do(self, step: steps.ActionStep) -> None:
         match step:
             case steps.Run():
                 self._run(step)
@@ -86,11 +87,8 @@ class Director:
                 self._cluster.machines.replace_project_file(step.copy.target, content)
             case steps.FailNode():
                 self._fail_node(step)
-            case _:
-                return False
-        return True
 
-    def _test(self, step: steps.Step) -> Iterable[Verdict]:
+    def _test(self, step: steps.ExpectationStep) -> Iterable[Verdict]:
         history = self._history.catch_up()
         match step:
             case steps.LogHas():
@@ -103,8 +101,8 @@ class Director:
                 return [expectations.of_calls(step.expect_call, history)]
             case steps.ExpectFinding():
                 return [expectations.of_findings(step.expect_finding, history.findings())]
-        assert isinstance(step, steps.ExpectNoFindings)
-        return [expectations.of_no_findings(history.findings())]
+            case steps.ExpectNoFindings():
+                return [expectations.of_no_findings(history.findings())]
 
     def _record(self, step: steps.Step, verdicts: Iterable[Verdict]) -> None:
         if self._check_expectations:

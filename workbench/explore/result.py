@@ -61,7 +61,7 @@ class Subject(Struct, frozen=True):
     workbench: str
 
 
-class Result(Struct, tag=True):
+class Result(Struct, tag="Result"):
     subject: Subject
     shards: list[int]
     planned: int  # The runs of these shards.

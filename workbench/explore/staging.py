@@ -63,14 +63,5 @@ def _deeds(old: Sequence[Step], unmet: set[int]) -> Iterator[Step]:
             yield steps.Run(step.run, step.user, "any", background=step.background)
         elif isinstance(step, steps.Until) and step.line in unmet:
             yield steps.Sleep(step.until.within)
-        elif isinstance(
-            step,
-            steps.Sleep
-            | steps.Until
-            | steps.UntilIdle
-            | steps.Restart
-            | steps.Crash
-            | steps.Copy
-            | steps.FailNode,
-        ):
+        elif isinstance(step, steps.ActionStep):
             yield step

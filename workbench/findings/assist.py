@@ -1,8 +1,7 @@
 """What an editor needs: completion, hover and an outline. Text that is being typed need not parse."""
 
 import re
-from collections.abc import Iterable, Iterator
-from pathlib import PurePosixPath
+from collections.abc import Iterator
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -13,7 +12,7 @@ from workbench.findings.source import syntax
 from workbench.findings.source.values import UNKNOWN, Value, declared, member
 from workbench.trace.declarations import Declaration, Field, Hook
 
-__all__ = ["Function", "completions", "guess_declaration", "hover", "outline", "slurm_fields"]
+__all__ = ["Function", "completions", "hover", "outline", "slurm_fields"]
 
 _NAME = r"[A-Za-z_]\w*"
 _PATH = rf"{_NAME}(?:\.{_NAME}|\[[^\[\]\n]*\])*"
@@ -124,16 +123,3 @@ def _functions(root: Node) -> Iterator[Function]:
                 yield Function(syntax.text(inner[0]), syntax.line(node), syntax.last_line(node))
         elif node.type != "function_definition":
             waiting += reversed(inner)
-
-
-def guess_declaration(file: str, source: bytes, declarations: Iterable[Declaration]) -> Declaration | None:
-    """The plugin kind whose hooks a file names most, or whose usual name it has. None for a plain module."""
-    words = {word.decode() for word in re.findall(rb"\w+", source)}
-
-    def likeness(declaration: Declaration) -> tuple[int, bool]:
-        return sum(hook.name in words for hook in declaration.hooks), PurePosixPath(
-            file
-        ).name == declaration.script
-
-    best = max(declarations, key=likeness, default=None)
-    return best if best and any(likeness(best)) else None

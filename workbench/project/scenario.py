@@ -171,10 +171,9 @@ class ExpectNoFindings(Placed, frozen=True):
     expect_no_findings: Literal[True]
 
 
-Step = (
-    Run | Sleep | Until | UntilIdle | Restart | Crash | Copy | FailNode
-    | LogHas | LogLacks | LogCount | ExpectCall | ExpectFinding | ExpectNoFindings
-)  # fmt: skip
+ActionStep = Run | Sleep | Until | UntilIdle | Restart | Crash | Copy | FailNode  # These act or wait.
+ExpectationStep = LogHas | LogLacks | LogCount | ExpectCall | ExpectFinding | ExpectNoFindings
+Step = ActionStep | ExpectationStep
 
 
 class PatternPair(_Keys, frozen=True):

@@ -2,8 +2,8 @@
 
 from workbench.engine.protocol import LintRequest
 from workbench.findings import lint
-from workbench.findings.assist import guess_declaration
 from workbench.findings.rule import NO_RULES
+from workbench.findings.script_kind import guess_declaration
 from workbench.plugins import KINDS
 from workbench.project import scenario
 from workbench.project.resources import read_resources, resource_notes

@@ -8,7 +8,8 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QWidget
 
-from workbench.findings.assist import guess_declaration, outline
+from workbench.findings.assist import outline
+from workbench.findings.script_kind import guess_declaration
 from workbench.gui.editor.assistant import Assistant, Evaluate
 from workbench.gui.editor.code_view import CodeView
 from workbench.gui.editor.drafts import Drafts
