@@ -10,7 +10,6 @@ from workbench.gui.editor.lexing import language_of
 from workbench.gui.session.client import WorkerClient
 
 _QUIET_MS = 300
-Request = LintRequest
 
 
 class Linter(QObject):

@@ -8,6 +8,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QWidget
 
+from workbench.engine.protocol import LintRequest
 from workbench.findings.assist import outline
 from workbench.findings.script_kind import guess_declaration
 from workbench.gui.editor.assistant import Assistant, Evaluate
@@ -16,7 +17,7 @@ from workbench.gui.editor.drafts import Drafts
 from workbench.gui.editor.editing import replace_text
 from workbench.gui.editor.find_bar import FindBar
 from workbench.gui.editor.lexing import language_of
-from workbench.gui.editor.linter import Linter, Request
+from workbench.gui.editor.linter import Linter
 from workbench.gui.editor.marks import Execution, by_line
 from workbench.gui.editor.page import Page
 from workbench.gui.editor.shown import Shown
@@ -284,11 +285,11 @@ class EditorTabs(QWidget):
         if data is not None and data != self._files[file]:
             self._on_saved(file, data)
 
-    def _lint_request(self) -> Request:
+    def _lint_request(self) -> LintRequest:
         typed = {
             page.file: page.editor.text.encode(errors="replace") for page in self.strip.pages if page.unsaved
         }
-        return Request(self.open_files, self._files | typed, self._declarations, self._lua)
+        return LintRequest(self.open_files, self._files | typed, self._declarations, self._lua)
 
     def _on_linted(self, problems: dict[str, list[Problem]]) -> None:
         lint = {file: found for file, found in problems.items() if found and self.strip.page_of(file)}
