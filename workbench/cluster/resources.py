@@ -118,17 +118,17 @@ class Resources:
     def read_request(self, text: str) -> LicenseRequest:
         """Raises BadRequest for one that Slurm refuses before any plugin sees it."""
         request = parse_request(text, self._variable)
-        for want in request.wants:
-            resource = self.by_name.get(want.name)
+        for demand in request.wants:
+            resource = self.by_name.get(demand.name)
             if resource is None:
-                raise BadRequest(f"there is no license or resource {want.name}")
-            if want.args and resource.mode == PLAIN:
-                raise BadRequest(f"the plain license {want.name} takes no arguments")
+                raise BadRequest(f"there is no license or resource {demand.name}")
+            if demand.args and resource.mode == PLAIN:
+                raise BadRequest(f"the plain license {demand.name} takes no arguments")
             measure = resource.layers[-1:] if resource.mode == 3 else resource.layers[:1]
-            if want.count > sum(layer.total for layer in measure):
+            if demand.count > sum(layer.total for layer in measure):
                 which = {PLAIN: "total", 3: "root layer"}.get(resource.mode, "first layer")
-                raise BadRequest(f"{want.count} is more than the {which} of {want.name} offers")
-        if sum(self.by_name[want.name].mode == 3 for want in request.wants) > 1:
+                raise BadRequest(f"{demand.count} is more than the {which} of {demand.name} offers")
+        if sum(self.by_name[demand.name].mode == 3 for demand in request.wants) > 1:
             raise BadRequest("a job may ask for only one mode 3 resource")
         return request
 
@@ -136,16 +136,16 @@ class Resources:
         resource = self.by_name.get(resource_name)
         return resource.conf.variables.get(name) if resource and resource.conf else None
 
-    def plan(self, want: Want, mask: int) -> Charge:
+    def plan(self, demand: Want, mask: int) -> Charge:
         """What a job on these nodes would be charged."""
-        resource = self.by_name[want.name]
+        resource = self.by_name[demand.name]
         touched = [layer for layer in resource.layers if layer.mask & mask or resource.mode == PLAIN]
         if resource.mode == 1:
-            touched = [next(layer for layer in touched if resource.usable(layer, want.count))]
+            touched = [next(layer for layer in touched if resource.usable(layer, demand.count))]
         layers = tuple(
             LayerCharge(
                 layer.name,
-                want.count * ((layer.mask & mask).bit_count() if resource.mode == 3 else 1),
+                demand.count * ((layer.mask & mask).bit_count() if resource.mode == 3 else 1),
                 compress(self._nodes.names(layer.mask & mask)),
             )
             for layer in touched
@@ -154,7 +154,7 @@ class Resources:
             where = "(" + ",".join(f"{part.layer}*{part.amount}" for part in layers) + ")"
         else:
             where = f"({touched[0].nodes})" if resource.mode == 1 else ""
-        return Charge(want, layers, f"{want.name}{where}:{want.count}{want.args_text}")
+        return Charge(demand, layers, f"{demand.name}{where}:{demand.count}{demand.args_text}")
 
     def book(self, job_id: int, charges: Iterable[Charge], cause: Cause, taken: bool = True) -> None:
         """Take a job's charges or give them back. Layers that are no longer configured are passed over."""

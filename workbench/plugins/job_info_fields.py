@@ -23,8 +23,8 @@ NUMBERS: dict[str, int] = {
     "start_protocol_ver": 11776,
 }
 # Texts that the job's owner chooses, and the others. Each is nil while unset.
-USER_TEXTS = """account burst_buffer command comment container container_id mail_user mcs_label name network
-    selinux_context std_err std_in std_out wckey work_dir""".split()  # noqa: SIM905
+USER_TEXTS = """account burst_buffer command comment container container_id mail_user mcs_label
+    name network selinux_context std_err std_in std_out wckey work_dir""".split()  # noqa: SIM905
 TEXTS = """admin_comment alloc_node array_task_str batch_features batch_host burst_buffer_state cluster
     cluster_features cpus_per_tres cronspec dependency exc_nodes features fed_origin_str
     fed_siblings_active_str fed_siblings_viable_str gres_total het_job_id_set licenses mem_per_tres nodes
