@@ -34,9 +34,8 @@ AfterPaint(window, lambda: os._exit(0))
 window.show()
 application.exec()
 """
+COMMAND = "from workbench.cli import main"  # The installed command imports this before Qt.
 OURS = """
-from workbench.cli import main
-
 def watch(application, loop=QApplication.exec):
     (window,) = (it for it in application.topLevelWidgets() if isinstance(it, QMainWindow))
     project, editor = window.workspace.project, window.workspace.editor
@@ -50,7 +49,7 @@ main()
 
 
 def measure():
-    rounds = [(*paint_times(OURS), *paint_times(EMPTY)) for _ in range(ROUNDS)]
+    rounds = [(*paint_times(COMMAND + WATCH + OURS), *paint_times(WATCH + EMPTY)) for _ in range(ROUNDS)]
     painted, with_script, empty = map(min, zip(*rounds, strict=True))
     yield Ratio("Start to the first painted window", painted, "an empty PySide6 window", empty, at_most=3)
     yield Ratio("Start to the sample's script shown in it", with_script, "the same", empty)
@@ -59,7 +58,5 @@ def measure():
 def paint_times(program):
     with TemporaryDirectory() as settings:
         environment, start = ENVIRONMENT | {"XDG_CONFIG_HOME": settings}, monotonic()
-        printed = subprocess.check_output(
-            [sys.executable, "-c", WATCH + program], env=environment, timeout=60
-        )
+        printed = subprocess.check_output([sys.executable, "-c", program], env=environment, timeout=60)
     return [float(moment) - start for moment in printed.split()]

@@ -14,7 +14,7 @@ KIND = Declaration(
     "demo/lua",
     "demo.lua",
     (
-        Hook("demo_sweep", (), "", "slurmctld thread", "main", "daemon"),
+        Hook("demo_sweep", (), "", "slurmctld thread", "main", "daemon", periodic=True),
         Hook("demo_controller_begin", (), "", "slurmctld", "main", "start"),
         Hook("demo_fetch", (), "", "slurmctld thread", "fresh", "async"),
         Hook("demo_node_enter", (), "", "slurmd", "fresh", "node"),

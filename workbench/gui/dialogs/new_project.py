@@ -7,16 +7,18 @@ from PySide6.QtWidgets import QComboBox
 from workbench.gui.widgets.form import Form, PathField
 from workbench.gui.widgets.text import plain_label
 from workbench.gui.workspace import Workspace
-from workbench.plugins import KINDS
 from workbench.reports.scaffold import project_files
 from workbench.trace.unpack import write_folder
 
 
 class NewProjectForm(Form):
     def __init__(self, workspace: Workspace) -> None:
+        from workbench.plugins import KINDS  # This loads the whole simulator, which the window does not run.
+
         super().__init__(workspace, "New project", "Create")
+        self._kinds = KINDS
         self.kind = QComboBox()
-        for kind in KINDS:
+        for kind in self._kinds:
             self.kind.addItem(kind.declaration.title, kind.declaration.kind)
         if (header := workspace.project.header) and header.declarations:
             self.kind.setCurrentIndex(max(self.kind.findData(header.declarations[0].kind), 0))
@@ -31,14 +33,14 @@ class NewProjectForm(Form):
         self._on_kind()
 
     def _on_kind(self) -> None:
-        declaration = KINDS[self.kind.currentIndex()].declaration
+        declaration = self._kinds[self.kind.currentIndex()].declaration
         self.caveat.setText(declaration.caveat)
         self.fields.setRowVisible(self.caveat, bool(declaration.caveat))
         if not self.folder.input.isModified():
             self.folder.set_path(self.workspace.preferences.output_folder / f"my-{declaration.kind}")
 
     async def save(self) -> None:
-        kind = KINDS[self.kind.currentIndex()]
+        kind = self._kinds[self.kind.currentIndex()]
         write_folder(self.folder.path, project_files(kind.template, kind.declaration), {})
         self.workspace.preferences.output_folder = self.folder.path.parent
         self.workspace.project.open(self.folder.path)

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from PySide6.QtWidgets import QComboBox
 
-from workbench.cluster.commands.catalog import completions
 from workbench.trace.index import TraceIndex
 
 _TAKE_A_JOB = ("scancel", "hold", "release", "requeue", "job")
@@ -31,6 +30,9 @@ def requestable(index: TraceIndex) -> list[str]:
 
 
 def console_words(before: list[str], index: TraceIndex, files: dict[str, bytes]) -> Iterator[str]:
+    # This loads the simulated cluster, which the window does not run.
+    from workbench.cluster.commands.catalog import completions
+
     command = before[0] if before else ""
     jobs = list(index.jobs)[-_RECENT_JOBS:]
     yield from completions(before)

@@ -3,7 +3,6 @@
 from functools import partial
 from pathlib import Path
 
-from workbench.engine.stubbing import add_command_stub, add_module_stub
 from workbench.gui.actions import button_command
 from workbench.gui.dialogs.new_project import UnpackForm
 from workbench.gui.widgets.rows import Command
@@ -52,6 +51,9 @@ def _add(workspace: Workspace, want: StubWanted) -> None:
 
 
 def _write_stub(workspace: Workspace, want: StubWanted, folder: Path, scenario: str) -> None:
+    # This loads PyYAML, which the window needs for nothing else.
+    from workbench.engine.stubbing import add_command_stub, add_module_stub
+
     editor = workspace.editor
     before = editor.text(scenario)
     if want.kind == "command":

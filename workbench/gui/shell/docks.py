@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Generic, Literal, cast
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
+from PySide6.QtGui import QPaintEvent
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabBar, QTabWidget, QWidget
 
 from workbench.gui.shell.panels import PANELS, P, PanelEntry, Slot
@@ -50,6 +51,11 @@ class Dock(QDockWidget, Generic[P]):
     def is_in_front(self) -> bool:
         """A dock behind another's tab is parked outside the window, yet counts as visible."""
         return self.isVisible() and (self.isFloating() or self.geometry().right() >= 0)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        if self._panel is None:  # Widgets must not be replaced during a paint.
+            QTimer.singleShot(0, self, lambda: self.panel)
 
     def bring_up(self, focus: bool = True) -> P:
         """Show the dock in front of its neighbours, and return its panel."""
@@ -198,8 +204,6 @@ class Docks(QObject):
                 dock.show_title("bar")
             else:
                 dock.show_title("tab" if dock.entry.titled and not has_tab else "none")
-            if dock.is_in_front:
-                dock.panel.show()
         for bar in self._window.findChildren(QTabBar, options=Qt.FindChildOption.FindDirectChildrenOnly):
             bar.setExpanding(False)
             bar.setAccessibleName("Panels")

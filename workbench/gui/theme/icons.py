@@ -1,15 +1,32 @@
-"""Icons from the Codicons font (CC BY 4.0) that QtAwesome provides, in the theme's colours."""
+"""Icons from the Codicons font (CC BY 4.0), in the theme's colours.
 
+The font comes with QtAwesome, whose version is pinned for that reason. The package is not imported: it
+initialises every Qt class and loads twelve fonts, which takes longer than opening an empty window.
+"""
+
+import json
 from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
 
-import qtawesome
 from PySide6.QtCore import QRect, QSize, Qt
-from PySide6.QtGui import QFont, QIcon, QIconEngine, QPainter, QPixmap
+from PySide6.QtGui import QFont, QFontDatabase, QIcon, QIconEngine, QPainter, QPixmap
 
 from workbench.gui.theme.roles import color
 
 # The icon and its colour role for each severity of a problem or notice, with the worst first.
 SEVERITY_MARKS = {"error": ("error", "error"), "warning": ("warning", "warning"), "note": ("info", "accent")}
+
+
+@cache
+def _codicons() -> tuple[str, dict[str, str]]:
+    """Load the font, and return its family and the code point of each icon."""
+    spec = find_spec("qtawesome")
+    assert spec and spec.origin
+    folder = Path(spec.origin).with_name("fonts")
+    font = QFontDatabase.addApplicationFont(str(folder / "codicon-0.0.36.ttf"))
+    charmap = json.loads((folder / "codicon-charmap-0.0.36.json").read_bytes())
+    return QFontDatabase.applicationFontFamilies(font)[0], charmap
 
 
 class _Glyph(QIconEngine):
@@ -18,13 +35,14 @@ class _Glyph(QIconEngine):
     def __init__(self, name: str, role: str) -> None:
         super().__init__()
         self._name, self._role = name, role
-        self._font, self._character = qtawesome.font("msc", 1), qtawesome.charmap(f"msc.{name}")
+        self._family, charmap = _codicons()
+        self._character = chr(int(charmap[name], 16))
 
     def clone(self) -> QIconEngine:
         return _Glyph(self._name, self._role)
 
     def paint(self, painter: QPainter, rect: QRect, mode: QIcon.Mode, state: QIcon.State) -> None:
-        font = QFont(self._font)
+        font = QFont(self._family)
         font.setPixelSize(max(1, min(rect.width(), rect.height())))
         font.setStyleStrategy(QFont.StyleStrategy.NoSubpixelAntialias)
         painter.save()

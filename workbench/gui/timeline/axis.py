@@ -16,10 +16,9 @@ _BUSY_LEAST = 3.0  # So that the shortest hook has a width.
 _IDLE_MOST = 18.0
 _FOLD_FROM_US = 1_000_000
 _SECOND = 1_000_000
-_ROUND_US = (
-    *(seconds * _SECOND for seconds in (86_400, 21_600, 3_600, 1_800, 600, 300, 60, 30, 10, 5, 1)),
-    *(500_000, 100_000, 50_000, 10_000, 5_000, 1_000, 500, 100, 50, 10, 5, 1),
-)
+_ROUND_SECONDS = (86_400, 21_600, 3_600, 1_800, 600, 300, 60, 30, 10, 5, 1)
+_ROUND_FRACTIONS_US = (500_000, 100_000, 50_000, 10_000, 5_000, 1_000, 500, 100, 50, 10, 5, 1)
+_ROUND_US = tuple(seconds * _SECOND for seconds in _ROUND_SECONDS) + _ROUND_FRACTIONS_US
 
 
 def _width(span_us: float) -> float:
