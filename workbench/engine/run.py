@@ -104,6 +104,7 @@ class Run:
         steps = len(plan.scenario.steps) + len(timed)
         self._limits = Limits(sim, self.history, plan.scenario.machine.limits.lines, steps)
         self._judge = Judge(plan, self.machines, self.history)
+        self._stop_step = NEVER if options.last_step is None else options.last_step + 1
         self._steps_seen = (0, False)
         self._observer: Observer | None = None
         self.forgotten = 0  # How many events `forget` has freed.
@@ -172,15 +173,14 @@ class Run:
 
     def _on_step(self) -> None:
         """The body of the run loop. `Sim` calls it between any two threads, and in a thread at an alarm."""
-        sim = self.sim
+        sim, in_thread = self.sim, self.sim.in_thread
         if self.state is RunState.AFTER_ACTION:
             self.state = RunState.RUNNING
-        while item := self._next_action():
+        while item := self._next_action(in_thread):
             self._perform(item)
-        last_step = NEVER if self.options.last_step is None else self.options.last_step + 1
         alarm_step = self._observer.alarm_step if self._observer else NEVER
-        sim.alarm_step = min(alarm_step, last_step, self._journal.alarm_step, self._timed.alarm_step)
-        if sim.in_thread:
+        sim.alarm_step = min(alarm_step, self._stop_step, self._journal.alarm_step, self._timed.alarm_step)
+        if in_thread:
             if sim.current.held and not sim.current.killed:
                 sim.sleep(0, "its release")
         elif self.state not in _ACTIVE_STATES:
@@ -188,12 +188,12 @@ class Run:
                 self._finish("finished", "a thread is held")
             sim.stop()
 
-    def _next_action(self) -> Item | None:
+    def _next_action(self, in_thread: bool) -> Item | None:
         """Update the state, visit the observer, and return the action that is due, if there is one."""
-        if self.options.last_step is not None and self.sim.step > self.options.last_step:
+        if self.sim.step >= self._stop_step:
             self.break_off()
             return None
-        if not self.sim.in_thread:
+        if not in_thread:
             self._between_threads()
         entry = self._observer.visit() if self._observer else None
         if not (entry or self._journal.items or self._timed.items) or self.state is RunState.STOPPED:
