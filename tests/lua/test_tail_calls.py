@@ -49,6 +49,7 @@ def test_the_scripts_own_tail_calls_add_no_frames(version, definition, callee):
         "return next(n - 1, next)",
         "local format = next\nreturn format(n - 1, next)",
         'return next(tonumber(("%d"):format(n - 1)), next)',
+        "return rawget({ next }, 1)(n - 1, next)",
         "if n < 0 then return tostring(n) end return next(n - 1, next)",
     ],
 )
