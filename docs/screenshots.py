@@ -13,7 +13,7 @@ from PySide6.QtGui import QImage
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from tests.gui.user import User
+from tests.gui.user import WindowDriver
 from workbench.bundled import SAMPLES
 
 
@@ -94,7 +94,7 @@ def main(images):
             (buggy_sample, "find-the-bugs", (1366, 768)),
         ):
             folder = shutil.copytree(SAMPLES / sample, Path(scratch, tour.__name__, sample))
-            user = User(folder.with_name("settings"), folder, size)
+            user = WindowDriver(folder.with_name("settings"), folder, size)
             tour(user, images)
             user.close()
     application.quit()

@@ -2,26 +2,26 @@
 
 from msgspec import structs
 
-from workbench.engine.plan import Plan
-from workbench.engine.run import play
+from workbench.engine.plan import RunPlan
+from workbench.engine.run import simulate
 from workbench.project.scenario_names import SCENARIO_SUFFIX
 from workbench.trace.events import ExpectationChecked, Logged, RunEnded
 from workbench.trace.model import Setup
 
 
-def setup_of(files, scenario=None, seed=None, lua=None):
+def make_setup(files, scenario=None, seed=None, lua=None):
     """`files` maps names to text or bytes. By default the scenario is the first of them."""
     files = {name: text.encode() if isinstance(text, str) else text for name, text in files.items()}
     setup = Setup(
         "project", files, scenario or next(name for name in files if name.endswith(SCENARIO_SUFFIX))
     )
-    own = Plan(setup).scenario
+    own = RunPlan(setup).scenario
     return structs.replace(setup, seed=own.seed or 0 if seed is None else seed, lua=lua or own.lua or "5.4")
 
 
-def play_project(files, scenario=None, seed=None, lua=None, **options):
+def simulate_project(files, scenario=None, seed=None, lua=None, **options):
     """The options are those of `play`: journal, coverage, settle and expectations."""
-    return play(setup_of(files, scenario, seed, lua), **options)
+    return simulate(make_setup(files, scenario, seed, lua), **options)
 
 
 def events_of(trace, kind):

@@ -6,7 +6,7 @@ from tests.benchmarks.figures import Bound, Ratio
 from tests.benchmarks.large_project import JOBS_A_NODE, RACK, write_project
 from tests.support import events_of, failures
 from workbench.engine.opening import open_path
-from workbench.engine.run import play
+from workbench.engine.run import simulate
 from workbench.trace.events import JobChanged
 
 
@@ -27,6 +27,6 @@ def test_a_figure_is_judged_by_its_target(figure, row):
 
 
 def test_every_job_of_the_large_project_completes(tmp_path):
-    trace = play(open_path(write_project(tmp_path / "project", RACK)))
+    trace = simulate(open_path(write_project(tmp_path / "project", RACK)))
     completed = {event.job for event in events_of(trace, JobChanged) if event.state == "COMPLETED"}
     assert (len(completed), failures(trace), trace.findings) == (RACK * JOBS_A_NODE, [], [])

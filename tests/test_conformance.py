@@ -6,7 +6,7 @@ import pytest
 
 from tests.support import events_of, failures
 from workbench.engine.opening import find_scenarios, open_path
-from workbench.engine.run import play
+from workbench.engine.run import simulate
 from workbench.trace.events import ExpectationChecked
 
 CASES = Path(__file__).parent / "conformance"
@@ -14,6 +14,6 @@ CASES = Path(__file__).parent / "conformance"
 
 @pytest.mark.parametrize("path", find_scenarios(CASES), ids=lambda path: str(path.parent.relative_to(CASES)))
 def test_case_passes(path):
-    trace = play(open_path(path), settle=False)
+    trace = simulate(open_path(path), settle=False)
     assert not failures(trace), "\n".join(failures(trace))
     assert events_of(trace, ExpectationChecked)

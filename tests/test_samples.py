@@ -5,7 +5,7 @@ import pytest
 from tests.support import failures
 from workbench.bundled import SAMPLES
 from workbench.engine.opening import open_path
-from workbench.engine.run import play
+from workbench.engine.run import simulate
 from workbench.plugins import KINDS
 
 FOLDERS = [*sorted(set(SAMPLES.iterdir()) - {SAMPLES / "find-the-bugs"}), *(kind.template for kind in KINDS)]
@@ -16,6 +16,6 @@ MEANT = {"busy-morning.scenario.yaml": ["timeout"]}
 @pytest.mark.parametrize("lua", ["5.1", "5.3", "5.4"])
 @pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda path: "/".join(path.parts[-3:]))
 def test_a_correct_sample_passes(scenario, lua):
-    trace = play(open_path(scenario, lua=lua))
+    trace = simulate(open_path(scenario, lua=lua))
     assert failures(trace) == []
     assert [problem.rule for problem in trace.findings] == MEANT.get(scenario.name, [])

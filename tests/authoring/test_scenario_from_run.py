@@ -2,9 +2,9 @@ import pytest
 
 from tests.engine.debugged_run import SCENARIO, SCRIPT, by_hand
 from tests.engine.projects import hres_setup, project
-from tests.support import events_of, failures, log_of, play_project
+from tests.support import events_of, failures, log_of, simulate_project
 from workbench.engine import protocol as wire
-from workbench.engine.to_scenario import scenario_text
+from workbench.engine.to_scenario import scenario_from_run
 from workbench.project.scenario import read_scenario
 from workbench.trace import events as ev
 from workbench.trace import journal
@@ -16,27 +16,31 @@ def test_a_session_saved_as_a_scenario_passes_and_notices_a_change(engine, seed)
     trace = by_hand(engine, setup)
     assert failures(trace)
     text = engine.ask(wire.WriteScenario, setup, tuple(trace.journal()), "By hand").text
-    saved = play_project(project(SCRIPT, text), settle=False)
+    saved = simulate_project(project(SCRIPT, text), settle=False)
     assert not failures(saved)
     assert log_of(saved) == log_of(trace)
     scenario = read_scenario("saved", text.encode())
     assert (scenario.title, len(scenario.actions)) == ("By hand", 3)
     assert "Submitted batch job 3" in text
     assert len(events_of(saved, ev.ExpectationChecked)) > 10
-    assert failures(play_project(project(SCRIPT.replace("== 2", "== 3"), text), settle=False))
+    assert failures(simulate_project(project(SCRIPT.replace("== 2", "== 3"), text), settle=False))
 
 
 def test_a_saved_scenario_says_that_it_plays_an_edit_from_the_start():
     setup = hres_setup(SCRIPT, SCENARIO)
     edited = setup.files["hres.lua"].replace(b"job.job_id == 2", b"false")
-    text = scenario_text(setup, [journal.Entry(0, 5_000_000, journal.SaveFile("hres.lua", edited))], "Edited")
+    text = scenario_from_run(
+        setup, [journal.JournalEntry(0, 5_000_000, journal.SaveFile("hres.lua", edited))], "Edited"
+    )
     assert text.startswith("# hres.lua was edited during the run.")
     assert "It fails" not in text
-    assert not failures(play_project(setup.files | {"hres.lua": edited, setup.scenario: text}, settle=False))
+    assert not failures(
+        simulate_project(setup.files | {"hres.lua": edited, setup.scenario: text}, settle=False)
+    )
 
 
 def test_a_saved_scenario_says_which_rule_makes_it_fail():
     rule = "always:\n  - balanced: {open: 'attached (.+)', close: 'detached (.+)'}\n"
-    text = scenario_text(hres_setup(SCRIPT, rule + SCENARIO), [], "Leaky")
+    text = scenario_from_run(hres_setup(SCRIPT, rule + SCENARIO), [], "Leaky")
     assert text.startswith('# It fails for now. Expected: each "attached (.+)" is closed')
-    assert len(failures(play_project(project(SCRIPT, text)))) == 1
+    assert len(failures(simulate_project(project(SCRIPT, text)))) == 1

@@ -9,9 +9,9 @@ from time import perf_counter
 from tests.benchmarks.figures import Ratio, Unavailable, processor_time
 from workbench.bundled import FIRST_SAMPLE
 from workbench.engine.opening import open_path
-from workbench.engine.run import play
-from workbench.explore.keeping import Keeper
-from workbench.explore.search import Search, Share
+from workbench.engine.run import simulate
+from workbench.explore.keeping import ArtifactWriter
+from workbench.explore.search import Explorer, Workload
 
 RUNS = 80
 ROUNDS = 4
@@ -21,17 +21,17 @@ def explore(setup, processes):
     """Seconds on the clock and of all its processes, for each run."""
     with TemporaryDirectory() as folder:
         start, used = perf_counter(), sum(os.times()[:4])
-        Search(setup, Share(RUNS, processes), Keeper(Path(folder))).run()
+        Explorer(setup, Workload(RUNS, processes), ArtifactWriter(Path(folder))).run()
         return (perf_counter() - start) / RUNS, (sum(os.times()[:4]) - used) / RUNS
 
 
 def plain(setup):
-    return sum(processor_time(lambda: play(setup)) for _ in range(RUNS)) / RUNS
+    return sum(processor_time(lambda: simulate(setup)) for _ in range(RUNS)) / RUNS
 
 
 def measure():
     setup = open_path(FIRST_SAMPLE)
-    play(setup)  # Both sides start with their imports done.
+    simulate(setup)  # Both sides start with their imports done.
     rounds = [(plain(setup), *explore(setup, 1), explore(setup, 2)[0]) for _ in range(ROUNDS)]
     plain_s, one_s, used_s, two_s = map(mean, zip(*rounds, strict=True))
     yield Ratio("One explorer run of the first sample", used_s, "a plain run", plain_s, at_most=1.3)

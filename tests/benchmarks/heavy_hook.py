@@ -3,8 +3,8 @@
 from statistics import mean
 
 from tests.benchmarks.figures import Ratio, best_of, processor_time
-from tests.lua.bench import Bench
-from workbench.lua.compiler import binding
+from tests.lua.bench import LuaHarness
+from workbench.lua.compiler import lupa_module
 
 SCRIPT = """\
 function never_called()
@@ -38,7 +38,7 @@ PLAIN_CALLS = 3  # In a round, which then lasts as long as ours, and slips into 
 
 
 def measure():
-    bench, plain = Bench(SCRIPT), binding("5.4").LuaRuntime()
+    bench, plain = LuaHarness(SCRIPT), lupa_module("5.4").LuaRuntime()
     bench.lua.breakpoints.replace({"site.lua": {2}})
     plain.execute(SCRIPT)
     assert bench.call().results[0].number == plain.globals().hook()

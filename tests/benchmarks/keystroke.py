@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QApplication
 from tests.benchmarks.figures import Ratio
 from tests.gui.editor.desk import KIND
 from workbench.gui.editor.tabs import EditorTabs
-from workbench.gui.state.breakpoints import Breakpoints
+from workbench.gui.state.breakpoints import BreakpointStore
 from workbench.gui.theme import current_theme
 
 TEN_LINES = """\
@@ -43,7 +43,7 @@ def keystroke_time(application, lines):
     source = "".join(TEN_LINES.format(number) for number in range(lines // 10)).encode()
     with TemporaryDirectory() as folder:
         (Path(folder) / KIND.script).write_bytes(source)
-        tabs = EditorTabs(Breakpoints(), Path(folder) / "drafts")
+        tabs = EditorTabs(BreakpointStore(), Path(folder) / "drafts")
         tabs.set_project(Path(folder), {KIND.script: source}, (), [KIND])
         view = tabs.open_file(KIND.script)
         tabs.resize(900, 600)

@@ -59,7 +59,7 @@ def run_and_report(project):
     from workbench.cli import printing, run
 
     conclusions = []
-    printing.conclusion = lambda _, verdict, index, findings: conclusions.append((verdict, len(index.events)))
+    printing.summary = lambda _, verdict, index, findings: conclusions.append((verdict, len(index.events)))
     gc.set_threshold(50_000)  # As the program sets it.
     with redirect_stdout(StringIO()) as printed:
         run.command.main(["--quiet", project], standalone_mode=False)

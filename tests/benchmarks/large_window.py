@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QApplication
 
 from tests.benchmarks.figures import Bound
 from tests.benchmarks.large_project import write_project
-from tests.gui.user import User
+from tests.gui.user import WindowDriver
 from workbench.bundled import FIRST_SAMPLE
 from workbench.gui import gc_policy
 
@@ -22,7 +22,7 @@ STEPS_BACK = 5
 def measure():
     application = QApplication.instance() or QApplication([])
     with TemporaryDirectory() as folder:
-        user = User(Path(folder, "settings"), FIRST_SAMPLE, (1720, 1040))
+        user = WindowDriver(Path(folder, "settings"), FIRST_SAMPLE, (1720, 1040))
         gc_policy.install(user.workspace.recording)
         back, previous_hook = user.workspace.actions.step_back, user.workspace.actions.previous_hook
         user.press("F5")

@@ -6,9 +6,9 @@ from tempfile import TemporaryDirectory
 from time import process_time
 
 from tests.benchmarks.figures import Ratio, Unavailable, best_of
-from tests.lua.bench import PATH, Bench
+from tests.lua.bench import PATH, LuaHarness
 from workbench.lua.call import CallSite
-from workbench.lua.script import Script
+from workbench.lua.script import LuaScript
 from workbench.plugins import KINDS
 
 DECLARATION = next(kind.declaration for kind in KINDS if kind.declaration.kind == "hres")
@@ -60,12 +60,14 @@ def build_baseline(program):
 
 
 def hook_time(source):
-    bench = Bench(source, declaration=DECLARATION)
+    bench = LuaHarness(source, declaration=DECLARATION)
 
     def call_all():
         for number in range(CALLS):
             job = number // NODES
-            with Script(bench.lua, DECLARATION, PATH, bench.process, "node", REQUIRED).fresh() as state:
+            with LuaScript(
+                bench.lua, DECLARATION, PATH, bench.process, "node", REQUIRED
+            ).fresh_state() as state:
                 call = state.call(PROLOG, [PREP, JOB | {"job_id": job}], CallSite(job=job), timeout_s=2)
                 assert not call.code, call.message
                 call.finish(call.results[0].integer)

@@ -6,7 +6,7 @@ from time import process_time
 from PySide6.QtWidgets import QApplication
 
 from tests.benchmarks.figures import Bound, Ratio
-from tests.gui.timeline.story import crowd
+from tests.gui.timeline.story import large_trace
 from workbench.gui import gc_policy
 from workbench.gui.state.recording import Recording
 from workbench.gui.state.selection import Selection
@@ -32,8 +32,8 @@ def frame_times(application, spans):
     panel = TimelinePanel(recording, Selection())
     panel.resize(1600, 800)
     panel.show()
-    recording.replace(crowd(spans, NODES))
-    while panel.lens.chart.behind:
+    recording.replace(large_trace(spans, NODES))
+    while panel.lens.chart.has_unread:
         application.processEvents()
     for span in panel.lens.chart.spans[NODES - 1 :: -1]:
         panel.canvas.reveal(span)

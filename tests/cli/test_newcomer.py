@@ -8,9 +8,9 @@ import subprocess
 import pytest
 
 from tests.cli.support import COMMAND, ONE_JOB, PRERUN, PROLOG, project, workbench, write
-from tests.support import failures, play_project
+from tests.support import failures, simulate_project
 from workbench.engine.opening import find_scenarios, lint_path, open_path
-from workbench.engine.run import play
+from workbench.engine.run import simulate
 from workbench.trace.problems import BadInput
 
 POLICY = """\
@@ -33,15 +33,15 @@ def rules(problems):
 
 @pytest.mark.parametrize("script", [f"{DEEP}.in", "job_submit.lua.example"])
 def test_a_template_is_played_as_the_script_that_it_becomes(tmp_path, script):
-    found = play(open_path(site(tmp_path, script))).findings
+    found = simulate(open_path(site(tmp_path, script))).findings
     assert ("unknown-name", script, 1) in [(it.rule, it.file, it.line) for it in found]
 
 
 def test_a_script_that_lies_elsewhere_is_offered_a_mount_that_works(tmp_path):
-    (missing,) = play(open_path(site(tmp_path, DEEP))).findings
+    (missing,) = simulate(open_path(site(tmp_path, DEEP))).findings
     assert missing.fix.endswith(MOUNT)
     write(tmp_path, {"a.scenario.yaml": f"{MOUNT}\nsteps: [run: sbatch --wrap true]"})
-    assert {it.file for it in play(open_path(tmp_path)).findings} == {DEEP}
+    assert {it.file for it in simulate(open_path(tmp_path)).findings} == {DEEP}
 
 
 @pytest.mark.parametrize("conf", ["JobSubmitPlugins=lua\n", "ClusterName=unused\n"])
@@ -92,17 +92,17 @@ def test_notes_on_a_real_slurm_conf_take_a_line_each_and_fail_nothing(tmp_path):
 @pytest.mark.parametrize("line", ["/opt/lm/bin/lmctl checkout", "timeout 9 /opt/lm/bin/lmctl checkout"])
 def test_a_stub_also_answers_its_program_by_a_full_path(line):
     scenario = f'stubs: {{commands: [{{match: "^lmctl checkout"}}]}}\n{ONE_JOB}'
-    trace = play_project(project(scenario, **{PROLOG: f'return os.execute("{line}") and 0 or -1'}))
+    trace = simulate_project(project(scenario, **{PROLOG: f'return os.execute("{line}") and 0 or -1'}))
     assert (failures(trace), trace.findings) == ([], [])
 
 
 def test_a_rule_alone_is_a_whole_scenario():
-    trace = play_project(project(BALANCED, **{PRERUN: 'slurm.log_info("took r-17") return 0'}))
+    trace = simulate_project(project(BALANCED, **{PRERUN: 'slurm.log_info("took r-17") return 0'}))
     assert rules(trace.findings) == ["unbalanced"]
 
 
 def test_an_unused_rule_does_not_distract_from_a_failure():
-    trace = play_project(project(f"{BALANCED}\n{ONE_JOB}", **{PRERUN: "if job then"}))
+    trace = simulate_project(project(f"{BALANCED}\n{ONE_JOB}", **{PRERUN: "if job then"}))
     assert rules(trace.findings) == ["lua-error"]
 
 
@@ -121,11 +121,11 @@ def test_check_says_when_it_tested_nothing(tmp_path):
     ],
 )
 def test_a_failed_step_names_a_likely_slip(step, said):
-    assert re.search(said, failures(play_project(project(f"steps:\n  - {step}")))[0])
+    assert re.search(said, failures(simulate_project(project(f"steps:\n  - {step}")))[0])
 
 
 def test_a_missing_end_is_not_blamed_on_the_last_line():
-    assert "lacks its `end`" in play_project(project(**{PRERUN: "if job then"})).findings[0].fix
+    assert "lacks its `end`" in simulate_project(project(**{PRERUN: "if job then"})).findings[0].fix
 
 
 @pytest.mark.parametrize(

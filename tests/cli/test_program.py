@@ -42,11 +42,11 @@ def test_without_a_display_the_sample_plays_in_the_terminal():
 
 def test_a_missing_library_is_named_with_its_packages(monkeypatch):
     monkeypatch.setattr(display, "_is_missing", lambda library: "icccm" in library)
-    message, fix = display.missing_libraries("xcb")
+    message, fix = display.check_libraries("xcb")
     assert "libxcb-icccm.so.4" in message
     assert "apt install libxcb-icccm4\n" in fix
     assert fix.endswith("dnf install xcb-util-wm")
-    assert display.missing_libraries("offscreen") is None
+    assert display.check_libraries("offscreen") is None
 
 
 @pytest.mark.parametrize(("no_color", "shown"), [("", "\x1b[32mok\x1b[0m\n"), ("1", "ok\n")])

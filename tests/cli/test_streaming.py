@@ -11,11 +11,11 @@ import pytest
 from tests.cli.support import COMMAND, PRERUN, PROLOG, environment, project, script, workbench, write
 from workbench.bundled import FIRST_SAMPLE
 from workbench.engine.opening import open_path
-from workbench.engine.run import play
-from workbench.engine.watchdog import Watchdog
+from workbench.engine.run import simulate
+from workbench.engine.watchdog import SupervisedRunner
 from workbench.trace import events as ev
 from workbench.trace.file import read_trace
-from workbench.trace.growing import GrowingTrace
+from workbench.trace.growing import TraceStreamWriter
 from workbench.trace.model import Trace
 
 ASYNC = "hres_controller_job_async_prerun"
@@ -113,11 +113,11 @@ def test_a_killed_run_leaves_the_old_trace_and_a_private_part_that_can_be_export
 
 
 def test_a_grown_trace_is_the_whole_trace(tmp_path):
-    whole, target = play(open_path(FIRST_SAMPLE)), tmp_path / "run.slwtrace"
-    trace, file = Trace(whole.header), GrowingTrace(target)
+    whole, target = simulate(open_path(FIRST_SAMPLE)), tmp_path / "run.slwtrace"
+    trace, file = Trace(whole.header), TraceStreamWriter(target)
     for first in range(0, 300, 100):
         trace.events += whole.events[first : first + 100]
-        file.catch_up(trace)
+        file.write_new_events(trace)
         assert read_trace(tmp_path / "run.slwtrace.part").events == trace.events
     trace.events += whole.events[300:]
     trace.findings = whole.findings
@@ -152,8 +152,8 @@ def test_a_long_run_gives_the_same_though_the_engine_forgets_its_events(tmp_path
     )
     bodies = {PRERUN: 'return 0, "given"', PROLOG: 'slurm.log_info("marker") return false'}
     setup = open_path(write(tmp_path, project(steps, **bodies)))
-    with Watchdog() as watchdog:
-        trace = watchdog.play(setup)
+    with SupervisedRunner() as watchdog:
+        trace = watchdog.run(setup)
     checks = [it.ok for it in trace.events if isinstance(it, ev.ExpectationChecked)]
-    assert (trace, checks) == (play(setup), [True] * 5)
+    assert (trace, checks) == (simulate(setup), [True] * 5)
     assert len(trace.events) > 6000

@@ -5,11 +5,11 @@ import pytest
 from msgspec import structs
 
 from tests.cli.support import PRERUN, PROLOG, project, script, workbench, write
-from tests.support import play_project
+from tests.support import simulate_project
 from workbench.host.jail.status import jail_status
 from workbench.trace.events import Logged
 from workbench.trace.file import read_trace, write_trace
-from workbench.trace.journal import Entry, ForceResult, RunCommand
+from workbench.trace.journal import ForceResult, JournalEntry, RunCommand
 
 TOKEN = "9f86d081884c7d659a2feaa0c55ad015"
 
@@ -17,7 +17,7 @@ TOKEN = "9f86d081884c7d659a2feaa0c55ad015"
 @pytest.fixture
 def report(tmp_path):
     """A trace in which job 1 is held by a failed prolog."""
-    write_trace(tmp_path / "report", play_project(project(**{PROLOG: "return job.size.total"})))
+    write_trace(tmp_path / "report", simulate_project(project(**{PROLOG: "return job.size.total"})))
     return tmp_path / "report"
 
 
@@ -37,13 +37,13 @@ def test_show_gives_the_json_of_run(tmp_path):
 
 
 def test_console_commands_and_what_ifs_replay_in_another_process(tmp_path):
-    plain = play_project(project())
+    plain = simulate_project(project())
     prolog = next(it for it in plain.events if getattr(it, "hook", "") == PROLOG)
     journal = [
-        Entry(prolog.step + 1, prolog.time_us, ForceResult(prolog.call, "slurm.ERROR")),
-        Entry(prolog.step + 3, prolog.time_us + 1000, RunCommand("scancel 1")),
+        JournalEntry(prolog.step + 1, prolog.time_us, ForceResult(prolog.call, "slurm.ERROR")),
+        JournalEntry(prolog.step + 3, prolog.time_us + 1000, RunCommand("scancel 1")),
     ]
-    trace = play_project(project(), journal=journal)
+    trace = simulate_project(project(), journal=journal)
     assert len(trace.journal()) == 2
     write_trace(tmp_path / "t", trace)
     done = workbench("trace", "replay", "t", cwd=tmp_path)
@@ -87,7 +87,7 @@ def test_a_fix_may_run_commands_that_the_journal_lacks(report, tmp_path):
 
 
 def test_diff_exits_1_on_a_difference(report, tmp_path):
-    write_trace(tmp_path / "good", play_project(project()))
+    write_trace(tmp_path / "good", simulate_project(project()))
     assert workbench("trace", "diff", report, report).returncode == 0
     done = workbench("trace", "diff", tmp_path / "good", report)
     assert done.returncode == 1
@@ -95,7 +95,7 @@ def test_diff_exits_1_on_a_difference(report, tmp_path):
 
 
 def test_export_hides_secrets_unless_told_not_to(tmp_path):
-    write_trace(tmp_path / "t", play_project(project(**{PRERUN: f'return 0, "{TOKEN} Zurich"'})))
+    write_trace(tmp_path / "t", simulate_project(project(**{PRERUN: f'return 0, "{TOKEN} Zurich"'})))
     workbench("trace", "export", "t", "-o", "t.html", "--secret", "Zurich", cwd=tmp_path)
     page = (tmp_path / "t.html").read_text()
     assert (TOKEN in page, "Zurich" in page, "REDACTED2" in page) == (False, False, True)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support import failures, log_of, play_project
+from tests.support import failures, log_of, simulate_project
 
 NODES = "NodeName=n[1-2] CPUs=4 RealMemory=4000\nPartitionName=main Nodes=n[1-2] Default=YES\n"
 # `T(1, nil, "a")` logs `T 1 nil a;`. Every script has it, on a line that it shares with its own first.
@@ -74,7 +74,7 @@ def play_steps(files, steps, conf="", job="sleep 20", **options):
         "test.scenario.yaml": "steps:\n" + "".join(f"  - {json.dumps(step)}\n" for step in steps),
     }
     project |= {name: LUA_HELPERS * name.endswith(".lua") + text for name, text in files.items()}
-    trace = play_project(project, settle=False, **options)
+    trace = simulate_project(project, settle=False, **options)
     assert not failures(trace), "\n".join([*failures(trace), "The log:", *log_of(trace)[-40:]])
     return trace
 

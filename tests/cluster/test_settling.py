@@ -3,7 +3,7 @@
 import pytest
 
 from tests.cli.support import project
-from tests.support import failures, play_project
+from tests.support import failures, simulate_project
 
 ONE_NODE_LOST = """\
 steps:
@@ -25,4 +25,4 @@ steps:
 @pytest.mark.parametrize("scenario", [ONE_NODE_LOST, STEP_REQUEST_TIMES_OUT], ids=["queue", "step"])
 def test_nothing_waits_for_ever(scenario):
     files = project(scenario, hres_controller_job_prerun='os.execute("sleep 25")')
-    assert not failures(play_project(files | {"steps.sh": "#!/bin/sh\nsleep 5\nsrun true\n"}))
+    assert not failures(simulate_project(files | {"steps.sh": "#!/bin/sh\nsleep 5\nsrun true\n"}))

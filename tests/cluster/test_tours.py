@@ -9,7 +9,7 @@ from tests.proctrack.project import LOGGING_HOOKS as CONTAINER_HOOKS
 from tests.support import events_of, failures
 from tests.task.project import LOGGING_HOOKS as TASK_HOOKS
 from workbench.engine.opening import open_path
-from workbench.engine.run import play
+from workbench.engine.run import simulate
 from workbench.trace.events import CallStarted
 
 ALL_HRES = QUIET_HOOKS + "function hres_validate_args() end "
@@ -43,7 +43,7 @@ START = "function slurm_switch_job_start() return %s end"
 def test_a_tour(tmp_path, source, hooks, rules):
     script = tmp_path / "site.lua"
     script.write_text(LUA_HELPERS + source)
-    trace = play(open_path(script))
+    trace = simulate(open_path(script))
     assert failures(trace) == []
     assert len({call.hook for call in events_of(trace, CallStarted)}) == hooks
     assert rules_of(trace) == rules

@@ -48,7 +48,7 @@ class Terminal:
         for name, program in programs(self.cluster).items():
             shell.programs[name] = program
         for plugin in plugins:
-            self.cluster.offer_plugin(lambda plugin=plugin: plugin)
+            self.cluster.register_plugin(lambda plugin=plugin: plugin)
         self.do(self.cluster.start)
 
     def do(self, action, patience_s=1000):
@@ -69,7 +69,7 @@ class Terminal:
     def __call__(self, line, user="alice", stdin=b""):
         words = shlex.split(line) if isinstance(line, str) else line
         log = Log(self.sim, CONTROLLER_HOST, words[0])
-        process = Process(CONTROLLER_HOST, self.cluster.machines.user(user), log, 99, cwd=PROJECT_ROOT)
+        process = Process(CONTROLLER_HOST, self.cluster.machines.find_user(user), log, 99, cwd=PROJECT_ROOT)
         done = self.do(lambda: self.cluster.shell.programs[words[0]](process, words, stdin))
         return done and Answer(done.status, done.stdout.decode(), done.stderr.decode())
 

@@ -6,7 +6,7 @@ from contextlib import nullcontext
 import pytest
 
 from tests.commands.terminal import facts
-from workbench.cluster.commands.options import FilteringPlugin
+from workbench.cluster.commands.options import OptionFilterPlugin
 
 # What tells one machine or moment from another.
 VARYING = re.compile(
@@ -45,7 +45,7 @@ def test_host_lists(terminal, command):
     assert terminal(command["run"]) == (command["exit"], command["stdout"], command["stderr"])
 
 
-class Spy(FilteringPlugin):
+class Spy(OptionFilterPlugin):
     def __init__(self, names=(), writes=None):
         self.names, self.writes, self.seen, self.order = names, writes or {}, {}, []
 

@@ -3,7 +3,7 @@
 import pytest
 
 from workbench.cluster.plugin import Plugin
-from workbench.cluster.request import Refused
+from workbench.cluster.request import SlurmError
 
 
 class Reviewer(Plugin):
@@ -16,7 +16,7 @@ class Reviewer(Plugin):
         self.requests.append(request)
         messages.append(self.message)
         if self.codes:
-            raise Refused(self.codes.pop(0))
+            raise SlurmError(self.codes.pop(0))
 
 
 @pytest.mark.parametrize(
@@ -208,4 +208,4 @@ def test_a_step_in_another_job(terminal):
     terminal.ok("salloc -N2 --no-shell")
     assert "Access/permission denied" in terminal("srun --jobid=1 true", "bob").err
     terminal.ok("srun --jobid=1 -w n2 true")
-    assert [step.nodes for step in terminal.cluster.jobs[1].run.steps] == ["n2"]
+    assert [step.nodes for step in terminal.cluster.jobs[1].allocation.steps] == ["n2"]

@@ -16,7 +16,7 @@ class Client:
         self.process = subprocess.Popen(
             wire.server_command("debug"), stdin=subprocess.PIPE, stdout=subprocess.PIPE
         )
-        self._channel = Channel(self.process.stdout.fileno(), self.process.stdin.fileno(), wire.Report)
+        self._channel = Channel(self.process.stdout.fileno(), self.process.stdin.fileno(), wire.EngineReport)
         self.send = self._channel.send
         self._waiting = deque()
         self._numbers = count(1)
@@ -42,13 +42,13 @@ class Client:
     def _take(self, report):
         self.reports.append(report)
         match report:
-            case wire.Started():
+            case wire.RunStarted():
                 self.trace, self.reports = Trace(report.header), []
-            case wire.Events():
+            case wire.EventBatch():
                 self.trace.events += report.events
             case wire.Rewound():
                 del self.trace.events[report.events :]
-            case wire.Findings():
+            case wire.FindingsUpdate():
                 self.trace.findings = report.findings
             case wire.Paused() | wire.Finished():
                 self.halt = report
@@ -57,19 +57,19 @@ class Client:
         return self.wait_for(wire.Paused, wire.Finished)
 
     def launch(self, setup, *breakpoints, **options):
-        self.send(wire.Start(setup, breakpoints=breakpoints, **options))
-        self.wait_for(wire.Started)
+        self.send(wire.StartRun(setup, breakpoints=breakpoints, **options))
+        self.wait_for(wire.RunStarted)
 
     def start(self, setup, *breakpoints, **options):
         self.launch(setup, *breakpoints, **options)
         return self.halted()
 
     def go(self, motion="run"):
-        self.send(wire.Resume(motion))
+        self.send(wire.ResumeRun(motion))
         return self.halted()
 
     def go_to(self, step):
-        self.send(wire.GoTo(step))
+        self.send(wire.GoToStep(step))
         return self.halted()
 
     def finish(self):
@@ -89,8 +89,8 @@ class Client:
 
     def act(self, action):
         """While halted: goes on until the run halts again. A Lua statement that waits may answer later."""
-        answer = self.ask(wire.Act, action, unless=wire.Paused)
-        if isinstance(answer, wire.Acted):
+        answer = self.ask(wire.PerformAction, action, unless=wire.Paused)
+        if isinstance(answer, wire.ActionResult):
             self.halted()
         return answer
 

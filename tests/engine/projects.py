@@ -1,6 +1,6 @@
 """Small hres projects for the engine's tests."""
 
-from tests.support import setup_of
+from tests.support import make_setup
 from workbench.plugins.hres.hooks import DECLARATION
 
 RESOURCES = """\
@@ -38,7 +38,7 @@ def project(script="", scenario=ONE_JOB, **more):
 
 
 def hres_setup(script="", scenario=ONE_JOB, **options):
-    return setup_of(project(script, scenario), **options)
+    return make_setup(project(script, scenario), **options)
 
 
 def write_project(folder, files):

@@ -4,7 +4,7 @@ from tests.engine.projects import FEW_LINES, ONE_JOB, SUBMIT, hres_setup, line_o
 from tests.support import events_of, log_of
 from workbench.engine import protocol as wire
 from workbench.engine.protocol import Breakpoint
-from workbench.engine.run import play
+from workbench.engine.run import simulate
 from workbench.trace import events as ev
 from workbench.trace import journal
 from workbench.trace.journal import RunCommand
@@ -132,7 +132,10 @@ def test_a_condition_picks_its_job_and_a_log_point_only_speaks(engine):
         hres_setup(SCRIPT, TWO_JOBS), at("return slurm.S", condition="job.job_id == 2"), logger
     )
     assert (halt.reason, engine.evaluate("device")) == ("breakpoint", '"r-2"')
-    assert [it.text.partition(" <")[0] for it in engine.all(wire.Noted)] == ["r-1 for 1,", "r-2 for 2,"]
+    assert [it.text.partition(" <")[0] for it in engine.all(wire.LogPointOutput)] == [
+        "r-1 for 1,",
+        "r-2 for 2,",
+    ]
 
 
 @pytest.mark.parametrize("lua", ["5.1", "5.3", "5.4"])
@@ -152,7 +155,7 @@ function hres_create_context()
 end"""
     points = at("local text", script, log="{i}"), at("text = j", script, log="{i}.{j}")
     engine.start(hres_setup(script, "steps: []", lua=lua), *points)
-    assert [it.text for it in engine.all(wire.Noted)] == ["1", "1.1", "1.2", "2", "2.1", "2.2"]
+    assert [it.text for it in engine.all(wire.LogPointOutput)] == ["1", "1.1", "1.2", "2", "2.1", "2.2"]
 
 
 def test_a_faulty_condition_halts_and_says_why(engine):
@@ -160,7 +163,7 @@ def test_a_faulty_condition_halts_and_says_why(engine):
         engine.start(hres_setup(SCRIPT), at("local first", condition="jbo.job_id == 1")).reason
         == "breakpoint"
     )
-    (note,) = engine.all(wire.Noted)
+    (note,) = engine.all(wire.LogPointOutput)
     assert note.error
     assert "jbo" in note.text
 
@@ -180,7 +183,7 @@ def test_breakpoints_on_what_a_hook_does(engine, body, breakpoint, reason, line,
     halt = engine.start(hres_setup(script, FEW_LINES + ONE_JOB), breakpoint)
     assert (halt.reason, halt.place) == (reason, ev.Place("hres.lua", line))
     assert message in halt.message
-    assert not engine.all(wire.Noted)
+    assert not engine.all(wire.LogPointOutput)
     if message:
         assert engine.values(halt.frames[0].locals)["x"].text == "7"
 
@@ -188,7 +191,7 @@ def test_breakpoints_on_what_a_hook_does(engine, body, breakpoint, reason, line,
 def test_a_breakpoint_where_no_code_is_does_not_bind(engine):
     nowhere = Breakpoint(file="hres.lua", line=900), Breakpoint("hook", hook="hres_prerun")
     engine.start(hres_setup(SCRIPT), at("local first"), *nowhere)
-    assert engine.all(wire.Bound) == [wire.Bound(nowhere)]
+    assert engine.all(wire.BreakpointsVerified) == [wire.BreakpointsVerified(nowhere)]
 
 
 def test_variables_open_lazily_and_go_stale(engine):
@@ -201,7 +204,7 @@ def test_variables_open_lazily_and_go_stale(engine):
     assert "bump" in engine.values(halt.states[0].globals)
     assert engine.evaluate("first", 1) == "1"
     engine.go("over")
-    assert isinstance(engine.ask(wire.Inspect, inner.locals), wire.Refused)
+    assert isinstance(engine.ask(wire.Inspect, inner.locals), wire.RequestFailed)
 
 
 def test_watches_change_nothing(engine):
@@ -213,7 +216,7 @@ def test_watches_change_nothing(engine):
     assert engine.evaluate("numbers()") == "1"
     assert "too long" in engine.evaluate("(function() while true do end end)()")
     assert "would change the run" in engine.evaluate("os.remove('/etc/slurm/hres.lua')")
-    assert engine.finish().events == play(setup).events
+    assert engine.finish().events == simulate(setup).events
 
 
 def test_the_prompt_changes_the_run(engine):
@@ -282,7 +285,7 @@ def test_a_held_thread_keeps_its_lock(engine):
 )
 def test_what_ifs_in_a_node_hook(engine, what_if, outcome):
     call = engine.start(hres_setup(SCRIPT), at("prolog with")).call
-    assert isinstance(engine.act(what_if(call)), wire.Acted)
+    assert isinstance(engine.act(what_if(call)), wire.ActionResult)
     assert isinstance(engine.halt, wire.Paused)
     assert next(it.outcome for it in events_of(engine.finish(), ev.CallEnded) if it.call == call) == outcome
 
@@ -300,7 +303,7 @@ def test_what_ifs_in_a_node_hook(engine, what_if, outcome):
 )
 def test_an_action_that_cannot_be_done_is_refused_and_not_journaled(engine, action):
     engine.start(hres_setup(SCRIPT), at("local first"))
-    assert isinstance(engine.act(action), wire.Refused)
+    assert isinstance(engine.act(action), wire.RequestFailed)
     assert engine.finish().journal() == []
 
 
@@ -313,7 +316,7 @@ def test_a_save_reloads_the_script(engine):
 
 def test_the_console_works_after_the_end(engine):
     assert engine.start(hres_setup(SCRIPT)).alive
-    assert engine.all(wire.Covered)[0].hits["hres.lua"][line_of(SCRIPT, "yield(2)")] == 0
+    assert engine.all(wire.CoverageUpdate)[0].hits["hres.lua"][line_of(SCRIPT, "yield(2)")] == 0
     engine.act(RunCommand("sbatch -L qpu:1 job.sh"))
     assert isinstance(engine.halt, wire.Finished)
     assert (last_state(engine.trace, 2), engine.trace.events[-1].reason) == ("COMPLETED", "idle")
@@ -323,12 +326,12 @@ def test_a_paced_run_takes_commands_and_pauses_between_its_events(engine):
     engine.launch(hres_setup(scenario="steps:\n  - sleep: 2000\n"), pace=2)
     while engine.wait_for(wire.Running).time_us < 200_000:
         pass
-    engine.ask(wire.Act, RunCommand("sinfo"))
-    engine.send(wire.Pause())
+    engine.ask(wire.PerformAction, RunCommand("sinfo"))
+    engine.send(wire.PauseRun())
     assert 200_000 <= engine.trace.journal()[0].time_us <= engine.halted().time_us < 2000_000_000
-    engine.send(wire.SetPace(0))
+    engine.send(wire.SetSpeed(0))
     trace = engine.finish()
-    assert trace.events == play(trace.header.setup, trace.journal()).events
+    assert trace.events == simulate(trace.header.setup, trace.journal()).events
 
 
 def test_a_spinning_hook_can_be_paused_at_its_line(engine):
@@ -336,8 +339,8 @@ def test_a_spinning_hook_can_be_paused_at_its_line(engine):
     engine.start(
         hres_setup(f"function {PRERUN}()\nwhile true do end\nend", scenario), Breakpoint("hook", hook=PRERUN)
     )
-    engine.send(wire.Resume())
-    engine.send(wire.Pause())
+    engine.send(wire.ResumeRun())
+    engine.send(wire.PauseRun())
     assert engine.halted().place == ev.Place("hres.lua", 2)
 
 
@@ -348,9 +351,9 @@ STUCK = (
 
 def test_stop_ends_even_a_run_that_is_stuck_inside_lua(engine):
     engine.start(hres_setup(STUCK), at("string.find", STUCK))
-    engine.send(wire.Resume())
+    engine.send(wire.ResumeRun())
     engine.wait_for(wire.Running)
-    engine.send(wire.Stop())
+    engine.send(wire.StopRun())
     assert not engine.halted().alive
     assert engine.trace.events[-1].reason == "stopped"
     assert engine.go_to(events_of(engine.trace, ev.CallStarted)[-1].step + 1).place.line == 2
@@ -365,5 +368,5 @@ def test_a_run_that_lua_hangs_ends_with_a_finding_and_the_engine_lives(engine):
 
 def test_bad_input_is_refused_with_its_line(engine, tmp_path):
     (tmp_path / "a.scenario.yaml").write_text("steps:\n  - slep: 1\n")
-    problem = engine.ask(wire.Open, str(tmp_path)).problem
+    problem = engine.ask(wire.OpenProject, str(tmp_path)).problem
     assert (problem.file, problem.line) == ("a.scenario.yaml", 2)

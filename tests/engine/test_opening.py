@@ -3,9 +3,9 @@ import pytest
 from tests.engine.projects import ONE_JOB, THE_REST, project, write_project
 from tests.support import events_of, failures, log_of
 from workbench.engine import protocol as wire
-from workbench.engine.neighbours import belonging
+from workbench.engine.neighbours import referenced_files
 from workbench.engine.opening import find_scenarios, lint_path, open_path
-from workbench.engine.run import play
+from workbench.engine.run import simulate
 from workbench.plugins.hres.hooks import DECLARATION
 from workbench.trace import events as ev
 from workbench.trace.problems import BadInput
@@ -22,7 +22,7 @@ def hooks_called(trace):
 
 @pytest.mark.parametrize("name", ["site.lua", "my site.lua.in", "site.lua.example", "caf\udce9: #1.LUA"])
 def test_a_bare_script_goes_through_every_hook(tmp_path, name):
-    trace = play(open_path(write_project(tmp_path, {name: SPELT_BACKWARDS}) / name))
+    trace = simulate(open_path(write_project(tmp_path, {name: SPELT_BACKWARDS}) / name))
     assert hooks_called(trace) == {hook.name for hook in DECLARATION.hooks}
     assert (failures(trace), trace.findings) == ([], [])
 
@@ -37,7 +37,7 @@ def test_a_bare_script_brings_the_neighbours_that_it_names_and_no_others(tmp_pat
     }
     setup = open_path(write_project(tmp_path, files) / "site.lua")
     assert setup.files.keys() - setup.made_up == {"site.lua", "lib/greeting.lua", "word.txt"}
-    assert "lua: hello" in log_of(play(setup))
+    assert "lua: hello" in log_of(simulate(setup))
 
 
 HOME = ("token", "id", "old/util.lua", "old/sites.txt", "job_notes.lua", "rules/gpu.lua", "rules/why.txt")
@@ -61,14 +61,14 @@ HOME = ("token", "id", "old/util.lua", "old/sites.txt", "job_notes.lua", "rules/
 )
 def test_a_bare_script_brings_what_a_computed_name_can_mean_and_no_chance_match(line, brought):
     files = dict.fromkeys(HOME, b"") | {"site.lua": line.encode()}
-    assert list(belonging(["site.lua"], files, {})[0]) == sorted(["site.lua", *brought])
+    assert list(referenced_files(["site.lua"], files, {})[0]) == sorted(["site.lua", *brought])
 
 
 def test_a_bare_script_brings_a_module_behind_a_linked_folder(tmp_path):
     script = "slurm.log_info(dofile '/etc/slurm/lib/word.lua')\n" + THE_REST
     write_project(tmp_path, {"site.lua": script, "common/lua/word.lua": "return 'hello'"})
     (tmp_path / "lib").symlink_to("common/lua")
-    assert "lua: hello" in log_of(play(open_path(tmp_path / "site.lua")))
+    assert "lua: hello" in log_of(simulate(open_path(tmp_path / "site.lua")))
 
 
 def test_a_folder_brings_all_its_modules(tmp_path):
@@ -90,7 +90,7 @@ def test_a_folder_brings_all_its_modules(tmp_path):
     ],
 )
 def test_a_bare_script_that_does_not_load_gets_a_finding_with_its_line(tmp_path, name, source, line, words):
-    findings = play(open_path(write_project(tmp_path, {name: source}) / name)).findings
+    findings = simulate(open_path(write_project(tmp_path, {name: source}) / name)).findings
     assert any((it.file, it.line) == (name, line) and words in it.message for it in findings), findings
 
 
@@ -135,7 +135,7 @@ def test_a_folder_gives_its_first_scenario_or_the_one_asked_for(tmp_path):
     ("kept", "resource"), [(("slurm.conf", "resources.yaml", "hres.lua"), "qpu"), (("hres.lua",), "device")]
 )
 def test_a_folder_without_scenarios_runs_a_job_through_its_script(tmp_path, kept, resource):
-    trace = play(open_path(write_project(tmp_path, {name: project()[name] for name in kept})))
+    trace = simulate(open_path(write_project(tmp_path, {name: project()[name] for name in kept})))
     assert resource in {
         it.resource for it in events_of(trace, ev.CallStarted) if it.hook == "hres_node_task_epilog"
     }
@@ -160,6 +160,6 @@ def test_scenarios_with_either_suffix_are_listed_and_can_be_chosen_by_name(tmp_p
     (tmp_path / "slurm.conf").write_text("ClusterName=test\n")
     for name in ("a.scenario.yaml", "b.scenario.yml", ".hidden.scenario.yaml"):
         (tmp_path / name).write_text("steps: [{sleep: 1}]\n")
-    opened = engine.ask(wire.Open, str(tmp_path), "b")
+    opened = engine.ask(wire.OpenProject, str(tmp_path), "b")
     assert opened.scenarios == ("a.scenario.yaml", "b.scenario.yml")
     assert opened.header.setup.scenario == "b.scenario.yml"

@@ -10,7 +10,7 @@ from tests.engine.projects import SUBMIT, hres_setup, project, write_project
 from tests.support import log_of
 from workbench.engine import protocol as wire
 from workbench.engine.replay import replay
-from workbench.engine.run import play
+from workbench.engine.run import simulate
 from workbench.trace import journal
 from workbench.trace.file import read_trace, write_trace
 from workbench.trace.journal import RunCommand
@@ -79,7 +79,7 @@ def test_debugging_leaves_the_events_of_a_plain_run(engine, breakpoints, moves, 
     engine.start(setup, *breakpoints, motion="hook")
     for move in moves:
         make_move(engine, move)
-    assert engine.finish().events == play(setup).events
+    assert engine.finish().events == simulate(setup).events
 
 
 @QUICKLY
@@ -93,7 +93,7 @@ def test_whatever_is_done_by_hand_replays(engine, moves, seed):
 
 def test_an_exported_session_replays_in_another_process_with_the_project_gone(engine, tmp_path):
     folder = write_project(tmp_path / "project", project(SCRIPT, SCENARIO))
-    trace = by_hand(engine, engine.ask(wire.Open, str(folder)).header.setup)
+    trace = by_hand(engine, engine.ask(wire.OpenProject, str(folder)).header.setup)
     write_trace(tmp_path / "report", trace)
     shutil.rmtree(folder)
     program = (
@@ -106,7 +106,7 @@ def test_an_exported_session_replays_in_another_process_with_the_project_gone(en
 
 def test_a_stopped_run_replays_as_far_as_it_went(engine):
     engine.start(hres_setup(SCRIPT, SCENARIO), IN_ASYNC)
-    engine.send(wire.Stop())
+    engine.send(wire.StopRun())
     engine.halted()
     assert replay(engine.trace).events == engine.trace.events
 
@@ -142,7 +142,7 @@ end
 
 def test_stepping_through_loops_leaves_the_events_of_a_plain_run(engine):
     setup = hres_setup(LOOPS, "machine: {limits: {lines: 50000}}\n" + SUBMIT)
-    plain = play(setup)
+    plain = simulate(setup)
     assert [(it.rule, it.line) for it in plain.findings] == [("timeout", 8)]
     engine.start(setup, motion="hook")
     for step in range(300, plain.events[-1].step, 17_001):

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.engine.projects import FEW_LINES, ONE_JOB, RESOURCES, SUBMIT, project
-from tests.support import events_of, failures, log_of, play_project
+from tests.support import events_of, failures, log_of, simulate_project
 from workbench.engine import limits
 from workbench.trace import events as ev
 from workbench.trace.problems import BadInput
@@ -66,7 +66,7 @@ function hres_node_job_epilog(prep) os.remove("/tmp/" .. prep.payload) return 0 
     ],
 )
 def test_a_failed_step_gives_its_line_and_what_happened(passing, failing, expected, actual):
-    trace = play_project(project(SCRIPT, f"{ONE_JOB}  - {passing}\n  - {failing}\n  - run: sinfo\n"))
+    trace = simulate_project(project(SCRIPT, f"{ONE_JOB}  - {passing}\n  - {failing}\n  - run: sinfo\n"))
     checks = events_of(trace, ev.ExpectationChecked)
     (failed,) = [it for it in checks if not it.ok]
     assert (failed.file, failed.line, checks[-1].line) == ("test.scenario.yaml", 5, 6)
@@ -78,7 +78,7 @@ def test_findings_can_be_expected_and_forbidden():
     steps = "  - expect_finding: {rule: lua-error, file: hres.lua, line: 1, count: 1}\n"
     steps += "  - expect_no_findings: true\n"
     (failure,) = failures(
-        play_project(project("function hres_node_job_epilog() error('x') end", ONE_JOB + steps))
+        simulate_project(project("function hres_node_job_epilog() error('x') end", ONE_JOB + steps))
     )
     assert failure.startswith("test.scenario.yaml:5: expected no findings")
 
@@ -94,12 +94,12 @@ def test_findings_can_be_expected_and_forbidden():
 )
 def test_a_step_that_cannot_work_is_refused_before_the_run(step, message):
     with pytest.raises(BadInput, match=f"test.scenario.yaml:2: .*{message}"):
-        play_project(project(scenario=f"steps:\n  - {step}\n"))
+        simulate_project(project(scenario=f"steps:\n  - {step}\n"))
 
 
 def test_a_stub_for_the_script_does_not_answer_the_scenario():
     stubs = "stubs: {commands: [{match: ^sbatch, exit: 1}]}\n"
-    assert not failures(play_project(project(scenario=stubs + ONE_JOB)))
+    assert not failures(simulate_project(project(scenario=stubs + ONE_JOB)))
 
 
 def test_a_background_command_is_judged_when_it_exits():
@@ -109,7 +109,7 @@ steps:
   - sleep: 1
   - {run: squeue -h -o %i, stdout: "1"}
 """
-    checks = events_of(play_project(project(scenario=scenario)), ev.ExpectationChecked)
+    checks = events_of(simulate_project(project(scenario=scenario)), ev.ExpectationChecked)
     assert [(it.line, it.ok) for it in checks] == [(4, True), (4, True), (2, False)]
 
 
@@ -117,12 +117,12 @@ steps:
     ("settle", "state", "reason"), [(True, "COMPLETED", "idle"), (False, "PENDING", "finished")]
 )
 def test_a_run_plays_on_until_idle_only_if_asked(settle, state, reason):
-    trace = play_project(project(scenario=SUBMIT.replace("sbatch", "sbatch -b now+60")), settle=settle)
+    trace = simulate_project(project(scenario=SUBMIT.replace("sbatch", "sbatch -b now+60")), settle=settle)
     assert (events_of(trace, ev.JobChanged)[-1].state, trace.events[-1].reason) == (state, reason)
 
 
 def test_without_expectations_an_unmet_until_just_expires():
-    trace = play_project(project(scenario=ONE_JOB.replace("COMPLETED", "FAILED")), expectations=False)
+    trace = simulate_project(project(scenario=ONE_JOB.replace("COMPLETED", "FAILED")), expectations=False)
     assert not events_of(trace, ev.ExpectationChecked)
     assert trace.events[-1].time_us // 1_000_000 == 300
 
@@ -133,7 +133,7 @@ actions:
   - {at: 2.5, step: 7, do: {action: command, line: scancel 1}}
   - {at: 1, do: {action: hold, thread: nobody}}
 """
-    trace = play_project(project(scenario=actions + ONE_JOB.replace("COMPLETED", "CANCELLED")))
+    trace = simulate_project(project(scenario=actions + ONE_JOB.replace("COMPLETED", "CANCELLED")))
     assert not failures(trace)
     assert events_of(trace, ev.CommandStarted)[-1].time_us == 2_500_000
     assert [(it.rule, it.line) for it in trace.findings] == [("action-skipped", 3)]
@@ -151,7 +151,7 @@ actions:
 def test_always_rules_catch_a_leak_and_pass_its_tidy_twin(rule, finding):
     scenario = f"always:\n  - {rule}\n{SUBMIT}"
     leaky, tidy = (
-        play_project(project(script, scenario), settle=False) for script in (SCRIPT, SCRIPT + TIDY)
+        simulate_project(project(script, scenario), settle=False) for script in (SCRIPT, SCRIPT + TIDY)
     )
     assert [(it.rule, it.file, it.line) for it in leaky.findings] == [finding]
     assert [it.partition(" ")[0] for it in failures(leaky)] == ["test.scenario.yaml:2:"]
@@ -171,7 +171,7 @@ def test_balanced_follows_each_key(lines, broken):
         f'function hres_create_context() for it in ("{lines}"):gmatch("[^,]+") do slurm.log_info(it) end end'
     )
     scenario = r"always: [{balanced: {open: 'lua: open (\w)', close: 'lua: close (\w)'}}]"
-    assert bool(failures(play_project(project(script, scenario)))) == broken
+    assert bool(failures(simulate_project(project(script, scenario)))) == broken
 
 
 @pytest.mark.parametrize(
@@ -186,7 +186,9 @@ def test_balanced_follows_each_key(lines, broken):
     ],
 )
 def test_an_end_state_rule_sees_the_cluster(source, objection):
-    found = failures(play_project(project(SCRIPT, f"always:\n  - end_state: |\n      {source}\n{SUBMIT}")))
+    found = failures(
+        simulate_project(project(SCRIPT, f"always:\n  - end_state: |\n      {source}\n{SUBMIT}"))
+    )
     assert [objection in it for it in found] == ([True] if objection else [])
 
 
@@ -201,7 +203,7 @@ def test_a_daemon_that_hangs_does_not_hang_the_run(hook):
   - {{run: srun -L qpu:1 true, exit: 1}}
   - log_lacks: [never]
 """
-    trace = play_project(project(f"function {hook}()\nwhile true do end\nend", scenario))
+    trace = simulate_project(project(f"function {hook}()\nwhile true do end\nend", scenario))
     assert [(it.rule, it.line) for it in trace.findings if it.rule == "hang"] == [("hang", 2)]
     assert not failures(trace)
     assert "never" in events_of(trace, ev.ExpectationChecked)[-1].expected
@@ -216,26 +218,26 @@ def test_after_a_hang_a_run_plays_on_only_while_a_job_can_end(hook, neighbour, m
     script = f"function hres_controller_job_{hook}()\nwhile true do end\nend"
     steps = "steps:\n  - run: sbatch --wrap 'sleep 600'\n  - sleep: 5\n  - run: sbatch -L qpu:1 job.sh\n"
     cycling = RESOURCES.replace("    config:", "    maintenance_cycle: 20\n    config:")
-    trace = play_project(project(script, FEW_LINES + steps, **{"resources.yaml": cycling}))
+    trace = simulate_project(project(script, FEW_LINES + steps, **{"resources.yaml": cycling}))
     assert [it.state for it in events_of(trace, ev.JobChanged) if it.job == 1][-1] == neighbour
     assert minutes[0] <= trace.events[-1].time_us / 60e6 < minutes[1]
 
 
 def test_jobs_that_submit_jobs_for_ever_are_stopped(monkeypatch):
-    monkeypatch.setattr(limits, "MAX_OFFSPRING", 20)
+    monkeypatch.setattr(limits, "MAX_SCRIPT_SUBMISSIONS", 20)
     script = 'function slurm_jobcomp_log_record() os.execute("sbatch --wrap=true &") return 0 end'
     files = {
         "slurm.conf": "JobCompType=jobcomp/lua\nNodeName=n1\nPartitionName=main Nodes=n1 Default=YES\n",
         "jobcomp.lua": script,
         "test.scenario.yaml": "steps:\n  - run: sbatch --wrap=true\n",
     }
-    trace = play_project(files)
+    trace = simulate_project(files)
     assert trace.events[-1].detail == "its scripts submitted more than 20 jobs of their own"
 
 
 def test_a_command_that_can_never_exit_fails_its_step():
     (failure,) = failures(
-        play_project(project(scenario="steps:\n  - run: srun --hold true\n  - run: sinfo\n"))
+        simulate_project(project(scenario="steps:\n  - run: srun --hold true\n  - run: sinfo\n"))
     )
     assert failure.startswith("test.scenario.yaml:2: expected `srun --hold true` exits; got after 600 s")
 
@@ -246,7 +248,7 @@ def test_a_command_that_can_never_exit_fails_its_step():
 )
 def test_a_scenario_that_never_ends_is_stopped_at_its_line(monkeypatch, limit, value, words):
     monkeypatch.setattr(limits, limit, value)
-    trace = play_project(project(scenario="steps:\n  - sleep: 30000000\n"))
+    trace = simulate_project(project(scenario="steps:\n  - sleep: 30000000\n"))
     (finding,) = trace.findings
     assert (finding.rule, trace.events[-1].reason) == ("limit", "limit")
     assert words in finding.message
@@ -257,6 +259,6 @@ def test_a_job_that_is_retried_for_ever_ends_the_run_and_fails_an_always_rule():
     script = (
         "function hres_controller_job_prerun() slurm.log_info('try') return slurm.ESLURM_HRES_REMOTE_FAIL end"
     )
-    trace = play_project(project(script, "always: [{no_files_left: ['*']}]\n" + SUBMIT))
+    trace = simulate_project(project(script, "always: [{no_files_left: ['*']}]\n" + SUBMIT))
     assert log_of(trace).count("lua: try") > 10
     assert [it.rpartition("got ")[2] for it in failures(trace)] == ["the cluster never became idle"]

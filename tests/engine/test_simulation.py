@@ -5,11 +5,11 @@ from itertools import groupby
 import pytest
 
 from tests.engine.projects import CONF, ONE_JOB, hres_setup, project
-from tests.support import events_of, failures, play_project
+from tests.support import events_of, failures, simulate_project
 from workbench.engine import limits
-from workbench.engine.options import Options
-from workbench.engine.plan import Plan
-from workbench.engine.run import Run, RunState, play
+from workbench.engine.options import RunOptions
+from workbench.engine.plan import RunPlan
+from workbench.engine.run import RunState, Simulation, simulate
 from workbench.trace import events as ev
 from workbench.trace import journal
 
@@ -27,13 +27,13 @@ class StateRecorder:
     def visit(self):
         self.seen.append(self.run.state)
         action = self.actions.pop(self.run.state, None)
-        return action and journal.Entry(self.run.sim.step, self.run.sim.now_us, action)
+        return action and journal.JournalEntry(self.run.sim.step, self.run.sim.now_us, action)
 
 
 def states_of(actions=(), **options):
-    run = Run(Plan(hres_setup()), options=Options(**options))
+    run = Simulation(RunPlan(hres_setup()), options=RunOptions(**options))
     recorder = StateRecorder(run, actions)
-    run.play(recorder)
+    run.run(recorder)
     states = [state.name for state, _ in groupby([*recorder.seen, run.state])]
     run.close()
     return states
@@ -78,9 +78,9 @@ class EventReleaser:
 def test_expectations_and_findings_do_not_need_the_freed_events():
     steps = "  - until_idle: true\n  - expect_call: {hook: hres_node_job_epilog, outcome: error, count: 1}\n"
     setup = hres_setup(LUA_ERROR, ONE_JOB + steps + "  - expect_finding: {rule: lua-error}\n")
-    run, plain = Run(Plan(setup)), play(setup)
+    run, plain = Simulation(RunPlan(setup)), simulate(setup)
     reader = EventReleaser(run)
-    run.play(reader)
+    run.run(reader)
     assert failures(plain) == []
     assert (reader.events, run.findings()) == (plain.events, plain.findings)
     assert {type(event) for event in run.sim.events} == {ev.Event}
@@ -98,7 +98,7 @@ def test_a_call_can_be_expected_of_a_plugin_that_an_edit_enables(outcome, passes
     script = "function slurm_job_submit() return slurm.ERROR end function slurm_job_modify() return 0 end"
     edit = journal.SaveFile("slurm.conf", f"{CONF}JobSubmitPlugins=lua\n".encode())
     files = project(scenario=scenario, **{"job_submit.lua": script})
-    trace = play_project(files, journal=[journal.Entry(0, 1_000_000, edit)])
+    trace = simulate_project(files, journal=[journal.JournalEntry(0, 1_000_000, edit)])
     assert [declaration.kind for declaration in trace.header.declarations] == ["hres"]
     assert "slurm_job_submit" in {call.hook for call in events_of(trace, ev.CallStarted)}
     assert (not failures(trace)) == passes

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.engine.projects import project
-from tests.support import events_of, play_project
+from tests.support import events_of, simulate_project
 from workbench.engine.stubbing import add_command_stub, add_module_stub
 from workbench.project.scenario import read_scenario
 from workbench.trace.events import StubWanted
@@ -46,7 +46,7 @@ def test_stubs_are_added_and_all_else_is_kept(text):
 def test_a_new_stub_matches_its_program_and_no_other(command, other):
     def wanted(scenario):
         script = f"function hres_create_context() os.execute[[{command}]] os.execute[[{other}]] end"
-        return [it.name for it in events_of(play_project(project(script, scenario)), StubWanted)]
+        return [it.name for it in events_of(simulate_project(project(script, scenario)), StubWanted)]
 
     program, other_program = wanted(STEPS)
     assert wanted(add_command_stub(STEPS, program)) == [other_program]

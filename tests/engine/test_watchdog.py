@@ -10,9 +10,9 @@ import pytest
 
 from tests.engine.projects import ONE_JOB, hres_setup
 from tests.support import failures, log_of
-from workbench.engine.director import Director
-from workbench.engine.run import play
-from workbench.engine.watchdog import Watchdog
+from workbench.engine.director import ScenarioRunner
+from workbench.engine.run import simulate
+from workbench.engine.watchdog import SupervisedRunner
 from workbench.worker import process
 
 IMPATIENT = "machine: {limits: {real_seconds: 1, memory_mb: 2048}}\n" + ONE_JOB
@@ -26,11 +26,11 @@ def doomed(line, lua="5.4"):
 
 def test_a_guarded_run_streams_the_trace_of_a_plain_one():
     streamed = []
-    with Watchdog() as watchdog:
-        trace = watchdog.play(
+    with SupervisedRunner() as watchdog:
+        trace = watchdog.run(
             hres_setup(), coverage=True, on_events=lambda it, first: streamed.extend(it.events[first:])
         )
-    assert trace == play(hres_setup(), coverage=True)
+    assert trace == simulate(hres_setup(), coverage=True)
     assert streamed == trace.events
 
 
@@ -42,18 +42,18 @@ def test_a_guarded_run_streams_the_trace_of_a_plain_one():
     ],
 )
 def test_a_run_that_takes_lua_down_keeps_its_trace_and_names_the_line(line, lua, rule):
-    with Watchdog() as watchdog:
-        trace = watchdog.play(doomed(line, lua))
-        assert not failures(watchdog.play(hres_setup()))
+    with SupervisedRunner() as watchdog:
+        trace = watchdog.run(doomed(line, lua))
+        assert not failures(watchdog.run(hres_setup()))
     assert [(it.rule, it.file, it.line) for it in trace.findings] == [(rule, "hres.lua", 3)]
     assert (log_of(trace)[-1], trace.events[-1].reason) == ("lua: before", "limit")
 
 
 def test_a_run_that_needs_too_much_memory_is_ended(monkeypatch):
-    monkeypatch.setattr(process, "MEMORY_BYTES", 2**28)
-    monkeypatch.setattr(Director, "_until", lambda *_: bytearray(2**29))
-    with Watchdog() as watchdog:
-        assert [it.rule for it in watchdog.play(hres_setup()).findings] == ["limit"]
+    monkeypatch.setattr(process, "MEMORY_LIMIT_BYTES", 2**28)
+    monkeypatch.setattr(ScenarioRunner, "_until", lambda *_: bytearray(2**29))
+    with SupervisedRunner() as watchdog:
+        assert [it.rule for it in watchdog.run(hres_setup()).findings] == ["limit"]
 
 
 def test_slow_work_outside_lua_is_not_taken_for_a_hang(monkeypatch):
@@ -62,15 +62,15 @@ def test_slow_work_outside_lua_is_not_taken_for_a_hang(monkeypatch):
         while time.process_time() - began < 1.5:
             sum(range(100_000))
 
-    monkeypatch.setattr(Director, "_until", work)
-    with Watchdog() as watchdog:
-        assert watchdog.play(hres_setup(scenario=IMPATIENT)).events[-1].reason == "idle"
+    monkeypatch.setattr(ScenarioRunner, "_until", work)
+    with SupervisedRunner() as watchdog:
+        assert watchdog.run(hres_setup(scenario=IMPATIENT)).events[-1].reason == "idle"
 
 
 def test_a_mistake_of_the_workbench_is_told_apart_from_the_script(monkeypatch):
-    monkeypatch.setattr(Director, "_until", lambda *_: 1 / 0)
-    with Watchdog() as watchdog:
-        trace = watchdog.play(hres_setup())
+    monkeypatch.setattr(ScenarioRunner, "_until", lambda *_: 1 / 0)
+    with SupervisedRunner() as watchdog:
+        trace = watchdog.run(hres_setup())
     assert "The workbench failed, not the script: ZeroDivisionError" in trace.findings[0].message
     assert failures(trace) == ["the workbench failed"]
 

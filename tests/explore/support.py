@@ -1,10 +1,10 @@
 """Explore a project that a test spells out."""
 
-from tests.support import setup_of
-from workbench.explore.keeping import Keeper
-from workbench.explore.search import Search, Share
+from tests.support import make_setup
+from workbench.explore.keeping import ArtifactWriter
+from workbench.explore.search import Explorer, Workload
 
 
 def explore(files, folder, runs=300, processes=1, until_found=False):
-    search = Search(setup_of(files), Share(runs, processes), Keeper(folder))
+    search = Explorer(make_setup(files), Workload(runs, processes), ArtifactWriter(folder))
     return search.run(should_stop=lambda: until_found and bool(search.result.failures))

@@ -6,7 +6,7 @@ import pytest
 
 from tests.explore.pairs import PAIRS, Pair, twin
 from tests.explore.support import explore
-from tests.support import failures, play_project
+from tests.support import failures, simulate_project
 from workbench.engine.replay import replay
 from workbench.project.folder import read_folder
 from workbench.trace.file import read_trace
@@ -26,7 +26,7 @@ def twins():
 
 @pytest.mark.parametrize(("buggy", "fixed"), list(twins()))
 def test_twins_are_told_apart(buggy, fixed, tmp_path):
-    plain = play_project(buggy.files)
+    plain = simulate_project(buggy.files)
     assert not failures(plain)
     assert buggy.rule not in {it.rule for it in plain.findings}
 
@@ -39,7 +39,7 @@ def test_twins_are_told_apart(buggy, fixed, tmp_path):
     assert buggy.rule in {it.rule for it in again.findings}
 
     saved = {failure.scenario: (tmp_path / failure.scenario).read_bytes()}
-    assert failures(play_project(buggy.files | saved, failure.scenario, settle=False))
-    assert not failures(play_project(fixed | saved, failure.scenario, settle=False))
+    assert failures(simulate_project(buggy.files | saved, failure.scenario, settle=False))
+    assert not failures(simulate_project(fixed | saved, failure.scenario, settle=False))
 
     assert explore(fixed, tmp_path, _RUNS_OF_A_FIXED_TWIN).failures == []

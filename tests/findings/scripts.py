@@ -5,7 +5,7 @@ import re
 from workbench.findings import lint
 from workbench.plugins.hres.hooks import DECLARATION as HRES
 from workbench.plugins.hres.rules import RULES
-from workbench.trace.declarations import Change, Declaration, Field, Hook
+from workbench.trace.declarations import Field, Hook, HookChange, PluginDeclaration
 
 HOOKS = {hook.name: hook for hook in HRES.hooks}
 SHORT = {
@@ -63,7 +63,7 @@ _REQUEST = Field(
         Field("begin_time", "number", writable=True, unset="0"),
     ),
 )
-GATE = Declaration(
+GATE = PluginDeclaration(
     "gate",
     "gate/lua",
     "gate.lua",
@@ -84,7 +84,10 @@ GATE = Declaration(
             "slurmctld",
             "controller",
             "daemon",
-            changes=(Change("23.02", "It gained uid and gid.", ("...",)), Change("21.08", "It is new.")),
+            changes=(
+                HookChange("23.02", "It gained uid and gid.", ("...",)),
+                HookChange("21.08", "It is new."),
+            ),
         ),
     ),
     slurm_adds=(Field("user_msg", "function"),),

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.findings.scripts import hres, marked, places
-from tests.support import play_project
+from tests.support import simulate_project
 from workbench.findings import Analyser
 from workbench.plugins.hres.rules import RULES
 
@@ -32,7 +32,7 @@ SPIN = "while true do end"
 def play(source, steps=TWO_JOBS, **more):
     scenario = f"machine: {{limits: {{lines: 20000}}}}\nsteps: {steps}"
     files = {"hres.lua": source, "slurm.conf": CONF, "resources.yaml": RESOURCES, "a.scenario.yaml": scenario}
-    return play_project(files | {f"{name}.lua": text for name, text in more.items()})
+    return simulate_project(files | {f"{name}.lua": text for name, text in more.items()})
 
 
 CASES = {

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from tests.findings.scripts import lint_hres, places
 from workbench.bundled import SAMPLES
 from workbench.engine.opening import open_path
-from workbench.engine.run import play
+from workbench.engine.run import simulate
 from workbench.plugins import KINDS
 from workbench.trace import journal
 
@@ -26,8 +26,8 @@ def test_lint_finds_nothing_in_a_correct_sample(folder, lua):
 
 def test_the_buggy_sample_has_the_bugs_that_its_answers_list():
     rows = re.findall(r"^\| (\d+) \| `([\w-]+)`", (BUGGY / "README.md").read_text(), re.MULTILINE)
-    cancel = journal.Entry(0, 5_000_000, journal.RunCommand("scancel 1"))
-    findings = play(open_path(BUGGY), journal=[cancel]).findings
+    cancel = journal.JournalEntry(0, 5_000_000, journal.RunCommand("scancel 1"))
+    findings = simulate(open_path(BUGGY), journal=[cancel]).findings
     assert set(places(findings)) == {(rule, int(line)) for line, rule in rows}
 
 
@@ -37,7 +37,7 @@ FAULTS = st.one_of(
     ),
     st.builds(journal.RestartController, st.booleans()),
     st.builds(journal.FailNode, st.sampled_from(["n1", "n2", "n3", "n4"])),
-    st.sampled_from([journal.SpoilCommand(fails=True), journal.SpoilCommand(slowdown=100)]),
+    st.sampled_from([journal.InjectCommandFault(fails=True), journal.InjectCommandFault(slowdown=100)]),
 )
 
 
@@ -45,7 +45,8 @@ FAULTS = st.one_of(
 @given(st.lists(st.tuples(st.integers(0, 600), FAULTS), min_size=2, max_size=2))
 def test_no_two_faults_make_the_first_sample_leak(faults):
     entries = [
-        journal.Entry(0, tenths * 100_000, fault) for tenths, fault in sorted(faults, key=lambda it: it[0])
+        journal.JournalEntry(0, tenths * 100_000, fault)
+        for tenths, fault in sorted(faults, key=lambda it: it[0])
     ]
-    trace = play(open_path(CORRECT[0]), journal=entries, settle=True)
+    trace = simulate(open_path(CORRECT[0]), journal=entries, settle=True)
     assert {problem.rule for problem in trace.findings} <= {"timeout", "controller-stall", "payload-dropped"}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from workbench.engine.bare import kind_of
+from workbench.engine.bare import detect_kind
 from workbench.findings.script_kind import guess_declaration
 from workbench.plugins import KINDS
 
@@ -15,7 +15,7 @@ def in_the_editor(file, source):
 
 
 def in_a_run(file, source):
-    return kind_of(file, {file: source}, {}, "5.4").declaration.kind
+    return detect_kind(file, {file: source}, {}, "5.4").declaration.kind
 
 
 @pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.declaration.kind)

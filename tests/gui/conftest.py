@@ -12,13 +12,13 @@ if not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
 @pytest.fixture
 def open_window(qtbot, tmp_path, monkeypatch):
     """Opens a window on a path. All the windows of one test share their settings."""
-    from tests.gui.user import User
+    from tests.gui.user import WindowDriver
 
     monkeypatch.chdir(tmp_path)
     users = []
 
     def open_window(path):
-        users.append(User(tmp_path / "settings", path))
+        users.append(WindowDriver(tmp_path / "settings", path))
         return users[-1]
 
     yield open_window

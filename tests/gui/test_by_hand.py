@@ -3,7 +3,7 @@
 import pytest
 
 from workbench.engine.opening import open_path
-from workbench.engine.run import play
+from workbench.engine.run import simulate
 from workbench.plugins import KINDS
 from workbench.reports import describe
 from workbench.trace.events import ExpectationChecked, JobChanged
@@ -82,7 +82,7 @@ def test_what_was_done_by_hand_becomes_a_scenario_that_passes(user):
     user.confirm(form)
     assert user.editor.current_file == "cancel-in-the-prolog.scenario.yaml"
 
-    events = play(open_path(user.workspace.project.folder / user.editor.current_file)).events
+    events = simulate(open_path(user.workspace.project.folder / user.editor.current_file)).events
     assert {event.ok for event in events if isinstance(event, ExpectationChecked)} == {True}
     assert [e.state for e in events if isinstance(e, JobChanged) and e.job == 1][-1] == "CANCELLED"
 
@@ -144,7 +144,7 @@ def test_a_scenario_saved_from_a_bare_script_comes_with_a_project(open_window, t
     user.press("F5")
     user.command("Save as scenario")
     user.confirm(user.form())
-    assert user.window.toolbar.choosers.scenario.currentText() == "by-hand"
+    assert user.window.toolbar.selectors.scenario.currentText() == "by-hand"
     assert (tmp_path / "site/site.lua").read_bytes() == script.read_bytes()
     user.press("F5")
     assert "all expectations held" in user.status
@@ -154,7 +154,7 @@ def test_the_console_says_where_it_leaves_commands_out(open_window, copy_sample,
     folder = copy_sample("device-reservation")
     scenario = folder / "many.scenario.yaml"
     scenario.write_text("steps:\n" + "  - run: squeue -h\n" * 400 + "  - run: sinfo -h\n")
-    write_trace(tmp_path / "many.slwtrace", play(open_path(scenario)))
+    write_trace(tmp_path / "many.slwtrace", simulate(open_path(scenario)))
     user = open_window(tmp_path / "many.slwtrace")
     user.click_tab("Console")
     text = user.wait(user.panel("console").output.toPlainText)

@@ -15,9 +15,9 @@ def test_corrupt_settings_are_put_aside(qapp, tmp_path, content):
     (tmp_path / "settings.json").write_bytes(content)
     preferences = Preferences(tmp_path)
     preferences.save()
-    assert "defaults apply" in preferences.trouble
+    assert "defaults apply" in preferences.load_error
     assert (tmp_path / "settings.json.old").read_bytes() == content
-    assert not Preferences(tmp_path).trouble
+    assert not Preferences(tmp_path).load_error
 
 
 def test_settings_that_cannot_be_read_or_saved_do_not_stop_the_work(open_window, copy_sample, tmp_path):

@@ -3,7 +3,7 @@
 import shutil
 
 from workbench.engine.opening import open_path
-from workbench.engine.run import play
+from workbench.engine.run import simulate
 from workbench.trace.file import write_trace
 
 
@@ -45,7 +45,7 @@ def test_the_first_screen_says_what_it_is_and_one_press_tells_the_whole_story(us
 def test_the_timeline_keeps_the_height_that_the_user_gave_it(user):
     timeline = user.panel("timeline")
     fitted = timeline.height()
-    user.drag_line_above("timeline", by=-40)
+    user.drag_separator_above("timeline", by=-40)
     dragged = timeline.height()
     user.press("F5")
     assert timeline.height() == dragged > fitted
@@ -84,7 +84,7 @@ def test_a_refused_configuration_is_not_buried_under_failed_expectations(open_wi
 
 
 def test_a_trace_opens_at_its_first_problem(open_window, copy_sample, tmp_path):
-    write_trace(tmp_path / "report.slwtrace", play(open_path(copy_sample("device-reservation"))))
+    write_trace(tmp_path / "report.slwtrace", simulate(open_path(copy_sample("device-reservation"))))
     user = open_window(tmp_path / "report.slwtrace")
     assert user.dock("problems").is_in_front
     assert user.panel("call").heading.result.text().startswith("Timed out")

@@ -7,9 +7,9 @@ from PySide6.QtWidgets import QApplication
 from workbench.gui.inspector.value_rows import value_text
 from workbench.gui.widgets.text import plain_tooltip
 from workbench.trace import events as ev
-from workbench.trace.declarations import Declaration, Hook
+from workbench.trace.declarations import Hook, PluginDeclaration
 from workbench.trace.file import write_trace
-from workbench.trace.model import Header, Setup, Trace
+from workbench.trace.model import Setup, Trace, TraceHeader
 
 JOBS = 10_000
 
@@ -43,7 +43,8 @@ def test_ten_thousand_jobs_make_few_rows_and_one_is_still_revealed(open_window, 
             ev.CallEnded(job, "ok", 0, time_us=job),
         ]
     write_trace(
-        tmp_path / "large.slwtrace", Trace(Header(Setup("large", {"s": b""}, "s"), (), "0", "Lua"), events)
+        tmp_path / "large.slwtrace",
+        Trace(TraceHeader(Setup("large", {"s": b""}, "s"), (), "0", "Lua"), events),
     )
     user = open_window(tmp_path / "large.slwtrace")
     assert len(user.rows("jobs")) == 100
@@ -59,7 +60,7 @@ def test_ten_thousand_jobs_make_few_rows_and_one_is_still_revealed(open_window, 
 
 def test_a_kind_that_the_window_never_heard_of_is_shown_in_full(open_window, tmp_path):
     hook = Hook("odd_start", (), "", "slurmd", "fresh", "node")
-    kind = Declaration(
+    kind = PluginDeclaration(
         "odd",
         "odd/lua",
         "odd.lua",
@@ -76,7 +77,8 @@ def test_a_kind_that_the_window_never_heard_of_is_shown_in_full(open_window, tmp
         ev.CallSkipped("odd", "odd_end", "n1", "it was not wanted", 1),
     ]
     write_trace(
-        tmp_path / "odd.slwtrace", Trace(Header(Setup("odd", {"s": b""}, "s"), (kind,), "0", "Lua"), events)
+        tmp_path / "odd.slwtrace",
+        Trace(TraceHeader(Setup("odd", {"s": b""}, "s"), (kind,), "0", "Lua"), events),
     )
     user = open_window(tmp_path / "odd.slwtrace")
     assert user.rows("layers") == ["scratch pool", "fast 300G/1T", "job 1 holds 300G", "slow disabled 0/∞"]

@@ -88,7 +88,7 @@ def test_layout_theme_breakpoints_and_watches_are_remembered(open_window, copy_s
 
     user = open_window(folder)
     assert colors() is DARK
-    assert user.window.toolbar.choosers.scenario.currentText() == "unhealthy-rack"
+    assert user.window.toolbar.selectors.scenario.currentText() == "unhealthy-rack"
     assert not user.dock("jobs").isVisible()
     user.press("F5")
     assert user.status.endswith(f"hres.lua:{line}")
@@ -102,10 +102,10 @@ def test_the_toolbar_runs_and_chooses(user):
     toolbar = user.window.toolbar
     user.click(toolbar.button(user.workspace.actions.next_hook))
     assert "hres_create_context" not in user.status
-    toolbar.choosers.lua.setFocus()
+    toolbar.selectors.lua.setFocus()
     user.press("End")
     assert user.workspace.recording.index.header.lua_release.startswith("Lua 5.1")
-    user.click(toolbar.choosers.seed)
+    user.click(toolbar.selectors.seed)
     user.enter("7")
     setup = user.workspace.recording.index.header.setup
     assert (setup.seed, setup.lua) == (7, "5.1")
@@ -150,7 +150,7 @@ def test_every_key_of_version_1_settings_survives(qapp, tmp_path):
     preferences = Preferences(tmp_path)
     preferences.save()
     saved = json.loads((tmp_path / "settings.json").read_bytes())
-    assert (preferences.trouble, saved | json.loads(sample.read_bytes())) == ("", saved)
+    assert (preferences.load_error, saved | json.loads(sample.read_bytes())) == ("", saved)
 
 
 def test_settings_of_version_1_are_read(open_window, copy_sample, tmp_path):

@@ -7,7 +7,7 @@ import sys
 from PySide6.QtWidgets import QApplication, QLineEdit
 
 from workbench.engine.opening import open_path
-from workbench.engine.run import play
+from workbench.engine.run import simulate
 from workbench.trace.file import read_trace, write_trace
 
 TOKEN = "hunter2-9f8e7d6c"
@@ -55,7 +55,7 @@ def test_a_trace_with_hand_made_changes_replays_with_its_project_deleted(user, t
 
 def test_a_trace_can_be_walked_debugged_and_unpacked(open_window, copy_sample, tmp_path):
     folder = copy_sample("device-reservation")
-    write_trace(tmp_path / "report.slwtrace", play(open_path(folder)))
+    write_trace(tmp_path / "report.slwtrace", simulate(open_path(folder)))
     user = open_window(tmp_path / "report.slwtrace")
     assert not user.workspace.session.is_alive
     assert user.panel("log").lines.rowCount() > 10
@@ -81,7 +81,7 @@ def test_a_trace_can_be_walked_debugged_and_unpacked(open_window, copy_sample, t
 
 def test_two_runs_are_compared(open_window, copy_sample, tmp_path):
     folder = copy_sample("device-reservation")
-    write_trace(tmp_path / "before.slwtrace", play(open_path(folder)))
+    write_trace(tmp_path / "before.slwtrace", simulate(open_path(folder)))
     script = folder / "hres.lua"
     script.write_text(script.read_text().replace("slurm.SUCCESS, session", 'slurm.SUCCESS, session .. ""'))
     user = open_window(folder)
@@ -90,7 +90,7 @@ def test_two_runs_are_compared(open_window, copy_sample, tmp_path):
     chooser = user.form()
     user.fill(chooser.findChild(QLineEdit), "before.slwtrace")
     user.press("Return", "Return")
-    user.come_back()
+    user.activate_window()
     panel = user.panel("differences")
     user.wait(lambda: panel.placeholder.reason.text().startswith("The same calls"))
 

@@ -7,50 +7,50 @@ from PySide6.QtGui import QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QDialog, QPushButton, QTabBar
 
-from workbench.gui.session.link import EngineLink
+from workbench.gui.session.link import EngineClient
 from workbench.gui.state.preferences import Preferences
 from workbench.gui.widgets.quick_pick import QuickPick
-from workbench.gui.window import Window
+from workbench.gui.window import MainWindow
 
 LEFT = Qt.MouseButton.LeftButton
-PATIENCE_MS = 30_000  # Far more than anything takes, so that a busy machine fails no test.
+TIMEOUT_MS = 30_000  # Far more than anything takes, so that a busy machine fails no test.
 
 
-class User:
+class WindowDriver:
     def __init__(self, settings_folder, path, size=(1366, 768)):
-        self.window = Window(Preferences(settings_folder), EngineLink(), path, size)
+        self.window = MainWindow(Preferences(settings_folder), EngineClient(), path, size)
         self.workspace = self.window.workspace
         self.editor = self.workspace.editor
         self.window.show()
-        self.come_back()
-        self.settle()
+        self.activate_window()
+        self.wait_until_idle()
 
     def close(self):
         self.window.close()
         self.window.deleteLater()
         QTest.qWait(1)
 
-    def come_back(self):
+    def activate_window(self):
         """With no window manager, nobody else gives the window the keyboard."""
         self.window.activateWindow()
         self.wait(lambda: QApplication.activeWindow() is self.window)
 
     def wait(self, condition):
-        deadline = time.monotonic() + PATIENCE_MS / 1000
+        deadline = time.monotonic() + TIMEOUT_MS / 1000
         while not (result := condition()):
             assert time.monotonic() < deadline, f"Waited in vain. The status bar says: {self.status}"
             QTest.qWait(2)
             time.sleep(0.001)  # `qWait` keeps Python's other threads from running.
         return result
 
-    def settle(self):
+    def wait_until_idle(self):
         """Until the run stands still and the views have had their answers."""
         calm_turns = 0
 
         def is_calm():
             nonlocal calm_turns
             session = self.workspace.session
-            is_busy = session.is_running or session.link.is_waiting or self.workspace.project.reading
+            is_busy = session.is_running or session.engine.is_waiting or self.workspace.project.loading_path
             calm_turns = 0 if is_busy else calm_turns + 1
             return calm_turns > 2
 
@@ -62,7 +62,7 @@ class User:
             target = QApplication.activePopupWidget() or QApplication.focusWidget() or self.window
             QTest.keyClick(target, combination.key(), combination.keyboardModifiers())
             if settle:
-                self.settle()
+                self.wait_until_idle()
 
     def press_until(self, key, text, at_most=80):
         for _ in range(at_most):
@@ -91,7 +91,7 @@ class User:
     def click(self, widget, point=None):
         assert widget.isVisible()
         QTest.mouseClick(widget, LEFT, pos=point or widget.rect().center())
-        self.settle()
+        self.wait_until_idle()
 
     def click_button(self, text, inside=None):
         buttons = (inside or self.window).findChildren(QPushButton)
@@ -133,7 +133,7 @@ class User:
         dock = self.dock(name)
         if not dock.is_in_front:
             self.click_tab(dock.entry.title)
-        self.settle()
+        self.wait_until_idle()
         return dock.panel
 
     def rows(self, tree):
@@ -159,14 +159,14 @@ class User:
         viewport, place = self._row_place(tree, text)
         self.click(viewport, QPoint(place.right() - 8, place.center().y()))
 
-    def drag_line_above(self, panel, by):
+    def drag_separator_above(self, panel, by):
         """The line between a panel and the editor."""
         start = self.dock(panel).geometry().topLeft() + QPoint(100, -1)
         QTest.mousePress(self.window, LEFT, pos=start)
         QTest.mouseMove(self.window, start + QPoint(0, by))
-        self.settle()
+        self.wait_until_idle()
         QTest.mouseRelease(self.window, LEFT, pos=start + QPoint(0, by))
-        self.settle()
+        self.wait_until_idle()
 
     def open_row(self, tree, *texts):
         for text in texts:
@@ -185,8 +185,8 @@ class User:
     def confirm(self, form):
         QTest.mouseClick(form.confirm, LEFT)
         self.wait(lambda: not any(dialog.isVisible() for dialog in self.window.findChildren(QDialog)))
-        self.come_back()
-        self.settle()
+        self.activate_window()
+        self.wait_until_idle()
 
     def open(self, path):
         self.press("Ctrl+R")

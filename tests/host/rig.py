@@ -15,7 +15,7 @@ needs_jail = pytest.mark.skipif(not jail_status().works, reason=jail_status().de
 NO_JAIL = "machine: {shell: false}\n"
 
 
-class Rig:
+class HostHarness:
     def __init__(self, scenario="title: test\n", files=None, links=None):
         files = {name: text.encode() for name, text in {**(files or {}), "a.scenario.yaml": scenario}.items()}
         self.setup = Setup("test", files, "a.scenario.yaml", links=links or {})
@@ -25,7 +25,7 @@ class Rig:
         self.shell = Shell(self.machines, parsed.stubs)
 
     def process(self, host="n1", user="root"):
-        return Process(host, self.machines.user(user), Log(self.sim, host, "test"), cwd="/tmp")
+        return Process(host, self.machines.find_user(user), Log(self.sim, host, "test"), cwd="/tmp")
 
     def on_thread(self, body):
         results = []

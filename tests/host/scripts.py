@@ -2,27 +2,29 @@
 
 from typing import NamedTuple
 
-from tests.host.rig import Rig
-from workbench.lua.host import LuaHost
-from workbench.lua.script import Script
+from tests.host.rig import HostHarness
+from workbench.lua.host import LuaEnvironment
+from workbench.lua.script import LuaScript
 from workbench.lua.scripts.stubs import LuaStubs
-from workbench.trace.declarations import Declaration
+from workbench.trace.declarations import PluginDeclaration
 from workbench.trace.events import Printed
 
 VERSIONS = ("5.1", "5.3", "5.4")
 
 
-class Run(NamedTuple):
-    rig: Rig
+class ScriptRun(NamedTuple):
+    rig: HostHarness
     output: str
     failure: str
 
 
 def run_script(source, version="5.4", scenario="title: test", files=None, links=None):
-    rig = Rig(scenario, {"main.lua": source, **(files or {})}, links)
-    lua = LuaHost(rig.sim, rig.shell, version)
-    rig.shell.stubs.ask_lua = LuaStubs(lua).answer
-    script = Script(lua, Declaration("test", "test", "main.lua", ()), "/etc/slurm/main.lua", rig.process())
+    rig = HostHarness(scenario, {"main.lua": source, **(files or {})}, links)
+    lua = LuaEnvironment(rig.sim, rig.shell, version)
+    rig.shell.stubs.lua_handler = LuaStubs(lua).answer
+    script = LuaScript(
+        lua, PluginDeclaration("test", "test", "main.lua", ()), "/etc/slurm/main.lua", rig.process()
+    )
     rig.on_thread(lambda: (script.load(), script.close()))
     failure = script.failure.message if script.failure else ""
-    return Run(rig, "".join(event.text for event in rig.events(Printed)) + failure, failure)
+    return ScriptRun(rig, "".join(event.text for event in rig.events(Printed)) + failure, failure)

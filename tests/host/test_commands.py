@@ -8,12 +8,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.host.rig import NO_JAIL, Rig
-from workbench.host.limits import LimitExceeded
-from workbench.host.process import Completed
+from tests.host.rig import NO_JAIL, HostHarness
+from workbench.host.limits import HostLimitExceeded
+from workbench.host.process import CommandResult
 from workbench.sim import SECOND
 from workbench.trace.events import CommandEnded, StubWanted
-from workbench.trace.journal import SpoilCommand
+from workbench.trace.journal import InjectCommandFault
 
 LIKE_A_REAL_SHELL = [
     "echo a  'b  c' \"d $UNSET\"e\\ f # comment",
@@ -46,7 +46,7 @@ LIKE_A_REAL_SHELL = [
 def test_built_in_tools_answer_as_the_real_ones(line, tmp_path):
     env = {"PATH": "/usr/bin:/bin", "LC_ALL": "C"}
     real = subprocess.run(["dash", "-c", line], cwd=tmp_path, env=env, capture_output=True, umask=0o022)
-    assert Rig(NO_JAIL).run(line) == Completed(real.returncode, real.stdout, real.stderr)
+    assert HostHarness(NO_JAIL).run(line) == CommandResult(real.returncode, real.stdout, real.stderr)
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,7 @@ def test_built_in_tools_answer_as_the_real_ones(line, tmp_path):
     ],
 )
 def test_commands_take_cluster_time(line, status, seconds):
-    rig = Rig(NO_JAIL + "stubs: {commands: [{match: probe, exit: 3, takes: 7}]}")
+    rig = HostHarness(NO_JAIL + "stubs: {commands: [{match: probe, exit: 3, takes: 7}]}")
     assert (rig.run(line).status, rig.seconds) == (status, seconds)
 
 
@@ -84,7 +84,7 @@ def test_a_command_knows_its_host_user_and_time(line, expected):
     scenario = (
         "users: {carol: {uid: 1500, groups: [physics]}}\nmachine: {shell: false, environment: {SITE: north}}"
     )
-    assert Rig(scenario).say(line, host="n2", user="carol") == expected
+    assert HostHarness(scenario).say(line, host="n2", user="carol") == expected
 
 
 STUBS = r"""
@@ -99,55 +99,59 @@ stubs:
 
 
 def test_the_first_matching_stub_answers_each_command_of_a_line():
-    rig = Rig(NO_JAIL + STUBS)
+    rig = HostHarness(NO_JAIL + STUBS)
     assert rig.say("cd /run && qpuctl reserve 'a b' > id; qpuctl other; echo $?; cat id") == "9\nr-17\n"
     assert rig.seconds == 5
     assert rig.events(CommandEnded)[0].answered_by == "stub"
 
 
 def test_a_stub_may_stand_for_a_whole_line_or_a_built_in():
-    rig = Rig(NO_JAIL + STUBS)
+    rig = HostHarness(NO_JAIL + STUBS)
     assert (rig.say("df | awk '{print $4}'"), rig.say("sleep 99"), rig.seconds) == ("whole", "first", 0)
 
 
 def test_replies_come_in_turn_and_the_last_repeats():
-    rig = Rig(STUBS)
-    expected = [Completed(1, b"", b"busy"), Completed(0, b"ready"), Completed(0, b"ready")]
+    rig = HostHarness(STUBS)
+    expected = [CommandResult(1, b"", b"busy"), CommandResult(0, b"ready"), CommandResult(0, b"ready")]
     assert [rig.run("qpuctl poll") for _ in expected] == expected
 
 
 def test_a_fault_spoils_only_the_next_stubbed_command():
-    rig = Rig(STUBS)
-    rig.shell.stubs.spoil(SpoilCommand(fails=True))
-    rig.shell.stubs.spoil(SpoilCommand(slowdown=10))
+    rig = HostHarness(STUBS)
+    rig.shell.stubs.inject_fault(InjectCommandFault(fails=True))
+    rig.shell.stubs.inject_fault(InjectCommandFault(slowdown=10))
     assert [rig.run(line).status for line in ("true", *["qpuctl reserve"] * 3)] == [0, 1, 0, 0]
-    sleeps = [moment.lasts_us / SECOND for moment in rig.sim.moments if moment.kind == "sleep"]
+    sleeps = [moment.duration_us / SECOND for moment in rig.sim.host_operations if moment.kind == "sleep"]
     assert sleeps == [5, 50, 5]
 
 
 def test_slurm_commands_answer_from_any_folder():
-    rig = Rig(NO_JAIL)
-    rig.shell.programs["sinfo"] = lambda process, words, _: Completed(0, f"{process.host} {words}".encode())
+    rig = HostHarness(NO_JAIL)
+    rig.shell.programs["sinfo"] = lambda process, words, _: CommandResult(
+        0, f"{process.host} {words}".encode()
+    )
     assert rig.say("/opt/slurm/bin/sinfo -o '%N %T' 2>/dev/null") == "n1 ['sinfo', '-o', '%N %T']"
 
 
 def test_an_unknown_command_exits_127_and_offers_a_stub_that_works():
-    rig = Rig()
-    assert rig.run("/opt/x/kubectl delete pod") == Completed(127, b"", b"sh: 1: /opt/x/kubectl: not found\n")
+    rig = HostHarness()
+    assert rig.run("/opt/x/kubectl delete pod") == CommandResult(
+        127, b"", b"sh: 1: /opt/x/kubectl: not found\n"
+    )
     assert [(event.kind, event.name) for event in rig.events(StubWanted)] == [("command", "/opt/x/kubectl")]
     [problem] = rig.problems
     assert problem.rule == "not-modelled"
-    assert Rig(problem.fix.partition(": ")[2]).run("/opt/x/kubectl delete pod").status == 0
+    assert HostHarness(problem.fix.partition(": ")[2]).run("/opt/x/kubectl delete pod").status == 0
 
 
 def test_without_a_jail_a_shell_program_says_what_it_needs():
-    rig = Rig(NO_JAIL)
+    rig = HostHarness(NO_JAIL)
     assert rig.run("for i in 1 2; do grep x f; done").status == 127
     assert "needs a real shell" in rig.problems[0].message
 
 
 def test_a_killed_command_still_ends_in_the_trace():
-    rig = Rig()
+    rig = HostHarness()
     thread = rig.sim.spawn("hook", "n1", lambda: rig.shell.run(rig.process(), "timeout 50 sleep 40"))
     rig.sim.spawn("killer", "n1", lambda: rig.sim.kill(thread), delay_us=SECOND)
     rig.sim.run()
@@ -155,8 +159,8 @@ def test_a_killed_command_still_ends_in_the_trace():
 
 
 def test_output_is_limited():
-    rig = Rig("machine: {limits: {output_mb: 1}}", {"big": "x" * 600_000})
-    with pytest.raises(LimitExceeded, match="output_mb"):
+    rig = HostHarness("machine: {limits: {output_mb: 1}}", {"big": "x" * 600_000})
+    with pytest.raises(HostLimitExceeded, match="output_mb"):
         rig.run("cat /etc/slurm/big /etc/slurm/big")
 
 
@@ -167,4 +171,4 @@ MARKS = "-c -r -s -p -d -name / .. /tmp f * 1 %s + ' \" \\ $ $X ; && | & > < 2>&
 @settings(derandomize=True, deadline=None, max_examples=300)
 @given(st.lists(st.sampled_from(f"{WORDS} {MARKS}".split(" ")), max_size=7))
 def test_any_line_gives_a_status(words):
-    assert 0 <= Rig(NO_JAIL).run(" ".join(words)).status <= 255
+    assert 0 <= HostHarness(NO_JAIL).run(" ".join(words)).status <= 255

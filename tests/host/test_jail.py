@@ -11,10 +11,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.host.rig import Rig, needs_jail
+from tests.host.rig import HostHarness, needs_jail
 from workbench.host.jail import shells
-from workbench.host.limits import LimitExceeded
-from workbench.host.process import Completed
+from workbench.host.limits import HostLimitExceeded
+from workbench.host.process import CommandResult
 from workbench.sim import SECOND
 from workbench.trace.events import CommandEnded
 
@@ -30,8 +30,8 @@ SCRIPT = "#!/bin/sh\nTOOL=/opt/site/site-probe\n$TOOL\nqpuctl reserve | cut -c5-
 
 
 def make_rig(scenario=STUBS):
-    rig = Rig(scenario, {"helper.sh": SCRIPT})
-    rig.shell.programs["sinfo"] = lambda _, words, stdin: Completed(0, " ".join(words).encode() + stdin)
+    rig = HostHarness(scenario, {"helper.sh": SCRIPT})
+    rig.shell.programs["sinfo"] = lambda _, words, stdin: CommandResult(0, " ".join(words).encode() + stdin)
     return rig
 
 
@@ -95,7 +95,7 @@ def test_a_replay_needs_no_jail(line, monkeypatch):
     live, replay = make_rig(), make_rig()
     done = live.run(line)
     lose_the_jail(monkeypatch)
-    replay.shell.real_shells.recall(live.journal, mark_missing=True)
+    replay.shell.real_shells.load_recorded(live.journal, mark_missing=True)
     assert (replay.run(line), replay.sim.events) == (done, live.sim.events)
 
 
@@ -103,7 +103,7 @@ def test_a_replay_needs_no_jail(line, monkeypatch):
 def test_a_replay_marks_what_its_journal_lacks():
     live, replay = make_rig(), make_rig()
     live.run("(echo old)")
-    replay.shell.real_shells.recall(live.journal, mark_missing=True)
+    replay.shell.real_shells.load_recorded(live.journal, mark_missing=True)
     assert [replay.say(line) for line in ("(echo new)", "(echo old)")] == ["new\n", "old\n"]
     assert [event.afresh for event in replay.events(CommandEnded)] == [True, False]
 
@@ -113,7 +113,7 @@ def test_a_run_that_had_no_jail_replays_the_same_with_one(monkeypatch):
     with monkeypatch.context() as patch:
         lose_the_jail(patch)
         assert live.run("(echo a)").status == 127
-    replay.shell.real_shells.recall(live.journal, mark_missing=True)
+    replay.shell.real_shells.load_recorded(live.journal, mark_missing=True)
     replay.run("(echo a)")
     assert replay.sim.events == live.sim.events
     assert "bubblewrap is not installed" in live.problems[0].message
@@ -200,7 +200,7 @@ def test_limits_end_a_shell_and_leave_nothing_behind(line, message):
     others = "output_mb: 1, files_mb: 1, files: 20, memory_mb: 32"
     rig = make_rig(f"machine: {{limits: {{real_seconds: {seconds}, {others}}}}}")
     open_before = os.listdir("/proc/self/fd")
-    with pytest.raises(LimitExceeded, match=message):
+    with pytest.raises(HostLimitExceeded, match=message):
         rig.run(line)
     assert os.listdir("/proc/self/fd") == open_before
 

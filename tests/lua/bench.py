@@ -3,13 +3,13 @@
 from workbench.host.command_runner import Shell
 from workbench.host.machines import Machines
 from workbench.host.process import Log, Process
-from workbench.lua.compiler import binding
-from workbench.lua.host import LuaHost
-from workbench.lua.script import Script
+from workbench.lua.compiler import lupa_module
+from workbench.lua.host import LuaEnvironment
+from workbench.lua.script import LuaScript
 from workbench.lua.slurm_api.functions import ClusterInfo
 from workbench.project.scenario import read_scenario
 from workbench.sim import Sim
-from workbench.trace.declarations import Declaration, Field, Hook
+from workbench.trace.declarations import Field, Hook, PluginDeclaration
 from workbench.trace.events import Logged
 from workbench.trace.model import Setup
 
@@ -28,7 +28,7 @@ JOB = Field(
     shape="record",
 )
 HOOK = Hook("hook", (JOB, Field("extra", "any")), "", "", "controller", "start", results=("code", "payload"))
-DECLARATION = Declaration("site", "site/lua", "site.lua", (HOOK,))
+DECLARATION = PluginDeclaration("site", "site/lua", "site.lua", (HOOK,))
 STOCK = b"""
 local body, problem = (loadstring or load)(...)
 if not body then return "does not compile" end
@@ -37,7 +37,7 @@ return (function(ok, ...) if ok then return ... end return tostring((...)) end)(
 """
 
 
-class Bench:
+class LuaHarness:
     def __init__(
         self, source, version="5.4", seed=0, files=None, limits="", declaration=DECLARATION, **options
     ):
@@ -49,9 +49,9 @@ class Bench:
             self.sim, Setup("site", contents, "a.scenario.yaml", seed, version), scenario
         )
         cluster = ClusterInfo("cluster", {"high": 100})
-        self.lua = LuaHost(self.sim, Shell(self.machines, scenario.stubs), version, cluster)
-        self.process = Process("head", self.machines.user("root"), Log(self.sim, "head", "slurmctld"))
-        self.script = Script(self.lua, declaration, PATH, self.process, **options)
+        self.lua = LuaEnvironment(self.sim, Shell(self.machines, scenario.stubs), version, cluster)
+        self.process = Process("head", self.machines.find_user("root"), Log(self.sim, "head", "slurmctld"))
+        self.script = LuaScript(self.lua, declaration, PATH, self.process, **options)
 
     def play(self, body):
         """What `body` gives on a simulated thread; None if it never ends."""
@@ -83,17 +83,17 @@ def hook(body):
     return f"function hook(job, extra) {body}\nend"
 
 
-def answer(body, version="5.4", *args, **options):
+def run_hook(body, version="5.4", *args, **options):
     """The hook's results as Python values, or its error message."""
-    call = Bench(hook(body), version, **options).call(*args)
+    call = LuaHarness(hook(body), version, **options).call(*args)
     if call.code:
         return call.message
     values = [result.raw.decode() if result.type == "string" else result.raw for result in call.results]
     return values[0] if len(values) == 1 else tuple(values)
 
 
-def stock_answer(snippet, version):
-    runtime = binding(version).LuaRuntime(encoding=None)
+def run_in_plain_lua(snippet, version):
+    runtime = lupa_module(version).LuaRuntime(encoding=None)
     source = f"function hook(job, extra)\n{snippet}\nend".encode()
     found = runtime.execute(b"local pcall, tostring = pcall, tostring " + STOCK, source, b"@" + PATH.encode())
     results = found if type(found) is tuple else [found]

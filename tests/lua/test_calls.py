@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.lua.bench import HOOK, PATH, VERSIONS, Bench, answer, hook
-from workbench.lua.conversion import ConversionRefused, to_data
+from tests.lua.bench import HOOK, PATH, VERSIONS, LuaHarness, hook, run_hook
+from workbench.lua.conversion import ConversionError, to_data
 from workbench.lua.values import Proxy
 from workbench.trace.events import CallEnded, CallStarted, Observed
 
@@ -27,7 +27,7 @@ JOB = {"id": 3, "account": None, "config": {"a": "b"}, "layers": [{"name": "rack
     ],
 )
 def test_results_are_read_as_c_reads_them(expression, kind, truthy, number, integer, data):
-    (got,) = Bench(hook(f"return {expression}")).call(results=1).results
+    (got,) = LuaHarness(hook(f"return {expression}")).call(results=1).results
     assert (got.type, got.truthy, got.number, got.integer, got.data) == (
         kind,
         truthy,
@@ -40,18 +40,18 @@ def test_results_are_read_as_c_reads_them(expression, kind, truthy, number, inte
 @pytest.mark.parametrize("version", VERSIONS)
 @pytest.mark.parametrize(("expression", "count"), [("", 0), ("nil", 1), ("0, nil", 2), ("1, 2, 3", 3)])
 def test_the_count_of_results_is_kept(version, expression, count):
-    call = Bench(hook(f"return {expression}"), version).call(results=2)
+    call = LuaHarness(hook(f"return {expression}"), version).call(results=2)
     assert (call.returned, len(call.results)) == (count, 2)
 
 
 def test_arguments_keep_their_types_and_bytes():
     body = "return math.type(extra[0]), math.type(extra[1]), extra[2], #extra[3], extra[4], extra[5]"
     extra = {0: 1, 1: 1.0, 2: 2**64 - 2, 3: b"\0\xff", 4: False, 5: None}
-    assert answer(body, "5.4", None, extra) == ("integer", "float", 2.0**64, 2, False, None)
+    assert run_hook(body, "5.4", None, extra) == ("integer", "float", 2.0**64, 2, False, None)
 
 
 def test_an_error_that_is_no_string_gets_the_codes_text():
-    bench = Bench(hook("error({})"))
+    bench = LuaHarness(hook("error({})"))
     call = bench.call(1, 2, results=1)
     call.log_failure(bench.process.log, "hook")
     text = "Lua function execution failed due to runtime error"
@@ -60,24 +60,26 @@ def test_an_error_that_is_no_string_gets_the_codes_text():
 
 @pytest.mark.parametrize("version", VERSIONS)
 def test_a_hook_that_is_no_function_and_one_that_overflows_the_stack(version):
-    assert Bench("hook = 5", version).call().message == "attempt to call a number value"
-    bench = Bench(hook("\nreturn 1 + hook()"), version)
+    assert LuaHarness("hook = 5", version).call().message == "attempt to call a number value"
+    bench = LuaHarness(hook("\nreturn 1 + hook()"), version)
     assert bench.call().message.startswith(f"{PATH}:2: stack overflow")
     assert bench.events(CallEnded)[0].failure.place.line == 2
 
 
 def test_conversion_to_data():
-    good, bad = Bench(hook('return {a = {1, 2.5}, [3] = "x\\0y", b = {}}, {print}')).call().results
+    good, bad = LuaHarness(hook('return {a = {1, 2.5}, [3] = "x\\0y", b = {}}, {print}')).call().results
     assert to_data(good) == {"3": "x", "a": [1, 2.5], "b": []}
-    with pytest.raises(ConversionRefused):
+    with pytest.raises(ConversionError):
         to_data(bad)
 
 
 @pytest.mark.parametrize("version", VERSIONS)
 def test_a_list_is_read_back_by_position_and_truth(version):
-    bench = Bench(hook("job[1].down = 0 job[2] = 5 job[3] = {off = true} job[4] = {} error('x')"), version)
+    bench = LuaHarness(
+        hook("job[1].down = 0 job[2] = 5 job[3] = {off = true} job[4] = {} error('x')"), version
+    )
     call = bench.call([{"off": True}, {}, {"down": True}], keep_below=0)
-    assert call.read_back(0, ["down", "off"]) == [
+    assert call.read_item_flags(0, ["down", "off"]) == [
         {"down": True, "off": True},
         None,
         {"down": False, "off": True},
@@ -87,8 +89,8 @@ def test_a_list_is_read_back_by_position_and_truth(version):
 
 
 def test_snapshots_spell_values_as_lua_does_and_are_shared():
-    bench = Bench(hook('local t = {1, "a\\n\\255", ["b c"] = 2.0} t.me = t return t, ("x"):rep(5000)'))
-    bench.call(JOB, Proxy.of({"HOME": "/root"}))
+    bench = LuaHarness(hook('local t = {1, "a\\n\\255", ["b c"] = 2.0} t.me = t return t, ("x"):rep(5000)'))
+    bench.call(JOB, Proxy.read_only({"HOME": "/root"}))
     bench.call(dict(JOB))
     first, second = bench.events(CallStarted)
     assert [value.text for value in first.stack] == [
@@ -103,7 +105,7 @@ def test_snapshots_spell_values_as_lua_does_and_are_shared():
 
 
 def test_the_snapshot_of_a_huge_table_is_cut():
-    bench = Bench(hook("local t = {} for i = 1, 9000 do t[i] = {i} end return t"))
+    bench = LuaHarness(hook("local t = {} for i = 1, 9000 do t[i] = {i} end return t"))
     bench.call()
     (table,) = bench.events(CallEnded)[0].stack
     assert (len(table.fields), len(table.text) < 130, table.text[-4:]) == (200, True, ", …}")
@@ -121,7 +123,7 @@ def test_a_proxy_reads_and_writes_through_and_looks_empty(version):
     inner = {"PATH": "/bin"}
     outer = {"env": writable_proxy(inner), "argv": {0: "a"}}
     body = 'job.count = "4" job.env.NEW = 5 return job.count, job.env.PATH, job.argv[0], next(job), #job'
-    assert answer(body, version, writable_proxy(outer)) == (4, "/bin", "a", None, 0)
+    assert run_hook(body, version, writable_proxy(outer)) == (4, "/bin", "a", None, 0)
     assert inner["NEW"] == "5"
 
 
@@ -134,12 +136,12 @@ def test_a_proxy_reads_and_writes_through_and_looks_empty(version):
     ],
 )
 def test_a_proxys_errors_are_raised_at_the_scripts_line(statement, problem):
-    assert answer(f"\n{statement}", "5.4", writable_proxy({})) == f"{PATH}:2: {problem}"
+    assert run_hook(f"\n{statement}", "5.4", writable_proxy({})) == f"{PATH}:2: {problem}"
 
 
 def test_a_write_to_a_read_only_proxy_only_shadows():
     values = {"A": "1", "5": "five"}
-    assert answer('job.A = "2" return job.A, job[5]', "5.4", Proxy.of(values)) == ("2", "five")
+    assert run_hook('job.A = "2" return job.A, job[5]', "5.4", Proxy.read_only(values)) == ("2", "five")
     assert values["A"] == "1"
 
 
@@ -162,14 +164,14 @@ def test_a_write_to_a_read_only_proxy_only_shadows():
     ],
 )
 def test_evidence(version, body, evidence):
-    bench = Bench(hook(f"\n{body}"), version)
-    bench.call(JOB, Proxy.of({}))
+    bench = LuaHarness(hook(f"\n{body}"), version)
+    bench.call(JOB, Proxy.read_only({}))
     assert [(event.what, event.name) for event in bench.events(Observed)] == evidence
     assert all((event.call, event.place.line) == (1, 2) for event in bench.events(Observed))
 
 
 def test_a_global_of_an_earlier_call_names_that_call():
-    bench = Bench("limit = 5\n" + hook("if job then last = job else return last, limit end"))
+    bench = LuaHarness("limit = 5\n" + hook("if job then last = job else return last, limit end"))
     bench.call(7)
     bench.call(None)
     assert [(event.what, event.call, event.detail) for event in bench.events(Observed)] == [
@@ -179,11 +181,11 @@ def test_a_global_of_an_earlier_call_names_that_call():
 
 
 def test_a_top_level_gives_its_evidence_once():
-    bench = Bench("cache = cache or {}\n" + hook(""))
+    bench = LuaHarness("cache = cache or {}\n" + hook(""))
 
     def call_twice():
         for _ in range(2):
-            with bench.script.fresh() as state:
+            with bench.script.fresh_state() as state:
                 state.call(HOOK, []).finish(0)
 
     bench.play(call_twice)
@@ -200,7 +202,7 @@ def test_watched_tables_pass_for_plain_ones(version):
     local id = rawget(job, "id")
     setmetatable(job, {__index = {other = 1}})
     return count, json, hidden, id, job.id, job.other, #job.layers"""
-    assert answer(body, version, JOB) == (3, '{"1":"x","a":"b"}', None, 3, 3, 1, 2)
+    assert run_hook(body, version, JOB) == (3, '{"1":"x","a":"b"}', None, 3, 3, 1, 2)
 
 
 @pytest.mark.parametrize("version", VERSIONS)
@@ -209,6 +211,6 @@ def test_watched_tables_pass_for_plain_ones(version):
 )
 def test_a_recursion_that_overflows_inside_a_callback_is_the_scripts_error(version, work):
     body = f"\nreturn setmetatable({{}}, {{__index = function(t, k) {work} return t[k] end}}).x"
-    bench = Bench(hook(body), version)
+    bench = LuaHarness(hook(body), version)
     assert "stack overflow" in bench.call({"id": 1}).message
     assert bench.events(CallEnded)[0].failure.place.line == 2

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.lua.bench import VERSIONS, answer
+from tests.lua.bench import VERSIONS, run_hook
 
 VARYING = """
 local words, seen = {"x", "y"}, {}
@@ -23,7 +23,7 @@ return table.concat(seen, " "), math.random(1e6), tostring(print) .. text, compa
 
 
 def answers(seed):
-    return [answer(VARYING, version, seed=seed) for version in VERSIONS]
+    return [run_hook(VARYING, version, seed=seed) for version in VERSIONS]
 
 
 def test_another_process_gives_the_same():
@@ -37,7 +37,7 @@ def test_another_process_gives_the_same():
 
 @pytest.mark.parametrize("version", VERSIONS)
 def test_seeds_vary_the_order_but_not_that_of_a_sequence(version):
-    orders, numbers, *_ = zip(*(answer(VARYING, version, seed=seed) for seed in range(4)), strict=True)
+    orders, numbers, *_ = zip(*(run_hook(VARYING, version, seed=seed) for seed in range(4)), strict=True)
     assert orders[0] == "1 2 apple date fig kiwi lime pear plum 1 2"
     assert len(set(orders)) == len(set(numbers)) == 4
     assert all(order.startswith("1 2 ") for order in orders)
@@ -46,9 +46,9 @@ def test_seeds_vary_the_order_but_not_that_of_a_sequence(version):
 @pytest.mark.parametrize("version", VERSIONS)
 def test_a_scripts_own_seed_repeats_its_numbers(version):
     body = "math.randomseed(42) return math.random(1e6), math.random(1e6)"
-    first, second = answer(body, version, seed=1)
+    first, second = run_hook(body, version, seed=1)
     assert first != second
-    assert answer(body, version, seed=2) == (first, second)
+    assert run_hook(body, version, seed=2) == (first, second)
 
 
 @pytest.mark.parametrize("version", VERSIONS)
@@ -61,5 +61,5 @@ def test_the_order_of_a_table_does_not_depend_on_those_walked_before(version, se
         return seen
     end """
     sets = ["gfedcba", "abcdefg", "abcdef", "abcdefh", "abcdef1", "abcdefgh", "hgfedcba"]
-    together = answer(walk + "return " + ", ".join(f'walk("{keys}")' for keys in sets), version, seed=seed)
-    assert together == tuple(answer(walk + f'return walk("{keys}")', version, seed=seed) for keys in sets)
+    together = run_hook(walk + "return " + ", ".join(f'walk("{keys}")' for keys in sets), version, seed=seed)
+    assert together == tuple(run_hook(walk + f'return walk("{keys}")', version, seed=seed) for keys in sets)

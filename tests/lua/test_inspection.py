@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.lua.bench import VERSIONS, Bench, hook
+from tests.lua.bench import VERSIONS, LuaHarness, hook
 from workbench.lua.compiler import lua_release, runnable_lines
-from workbench.lua.helper import Helper, HelperFailed
-from workbench.lua.inspection import Inspector
+from workbench.lua.helper import UserFunction, UserFunctionError
+from workbench.lua.inspection import LuaInspector
 from workbench.lua.values import Proxy
 from workbench.sim import NEVER, SECOND
 from workbench.trace.events import CallEnded, Place
@@ -42,8 +42,8 @@ end
 
 def run_to(line, look, version, source=SCRIPT, file="site.lua", files=None, **options):
     """Calls `look(inspector, thread)` the first time that the line is reached in a call."""
-    bench, seen = Bench(source, version, files=files), []
-    inspector = Inspector(bench.lua)
+    bench, seen = LuaHarness(source, version, files=files), []
+    inspector = LuaInspector(bench.lua)
 
     def stop():
         if not seen and inspector.pause(bench.thread).call:
@@ -51,7 +51,7 @@ def run_to(line, look, version, source=SCRIPT, file="site.lua", files=None, **op
 
     bench.sim.on_alarm = stop
     bench.lua.breakpoints.replace({file: {line}})
-    call = bench.call({"id": 3}, Proxy.of({"HOME": "/root"}), **options)
+    call = bench.call({"id": 3}, Proxy.read_only({"HOME": "/root"}), **options)
     return seen[0], call, bench
 
 
@@ -75,7 +75,7 @@ def test_frames_reach_through_coroutines(version):
 def test_a_breakpoint_stops_only_in_its_own_file(version):
     source = hook("\nlocal x = 1\ndofile('/etc/slurm/util.lua')")
     files = {"util.lua": "local a = 1\nlocal b = 2"}
-    place, _, _ = run_to(2, Inspector.place, version, source, "util.lua", files)
+    place, _, _ = run_to(2, LuaInspector.place, version, source, "util.lua", files)
     assert place == Place("util.lua", 2)
 
 
@@ -107,8 +107,8 @@ def test_cyclic_tables_and_proxies_open_lazily(version):
     [(17, "over", 18), (13, "over", 14), (14, "over", 18), (3, "out", 14), (13, "out", 18), (7, "over", 19)],
 )
 def test_stepping(version, line, motion, reached):
-    bench, lines = Bench(SCRIPT, version), []
-    inspector, sim, starts = Inspector(bench.lua), bench.sim, []
+    bench, lines = LuaHarness(SCRIPT, version), []
+    inspector, sim, starts = LuaInspector(bench.lua), bench.sim, []
 
     def stop():
         position = inspector.position(bench.thread)
@@ -163,7 +163,7 @@ def test_the_prompt_changes_variables_and_takes_no_steps(version, line, frame, s
         line, lambda inspector, _: inspector.execute(1, statement, frame), version
     )
     assert (evaluation.error, call.results[0].integer) == ("", result)
-    assert bench.sim.step == run_to(line, Inspector.place, version)[2].sim.step
+    assert bench.sim.step == run_to(line, LuaInspector.place, version)[2].sim.step
 
 
 @every_version
@@ -192,12 +192,14 @@ def test_the_call_survives_the_prompt(version, statement, error):
 
 @every_version
 def test_an_error_pauses_with_its_locals_alive_and_a_result_can_be_forced(version):
-    bench, seen = Bench(hook("local size = 4\npcall(error)\nreturn size.x"), version), []
-    inspector = Inspector(bench.lua)
+    bench, seen = LuaHarness(hook("local size = 4\npcall(error)\nreturn size.x"), version), []
+    inspector = LuaInspector(bench.lua)
 
     def stop():
         if (pause := inspector.pause(bench.thread)).kind == "error":
-            seen.append((inspector.place(bench.thread).line, inspector.look(1, "size").values[0].text))
+            seen.append(
+                (inspector.place(bench.thread).line, inspector.evaluate_pure(1, "size").values[0].text)
+            )
             assert "near" in inspector.force_result(pause.call, "1 +")
             assert inspector.force_result(pause.call, 'size + 1, "x"') == ""
 
@@ -217,11 +219,13 @@ def test_a_slowed_call_meets_its_deadline(seconds, outcome):
 
 @every_version
 def test_a_waiting_thread_can_be_inspected(version):
-    bench, seen = Bench(hook('local wait = 5\nos.execute("sleep " .. wait)\nreturn wait'), version), []
-    inspector = Inspector(bench.lua)
+    bench, seen = LuaHarness(hook('local wait = 5\nos.execute("sleep " .. wait)\nreturn wait'), version), []
+    inspector = LuaInspector(bench.lua)
 
     def look():
-        seen.append((inspector.place(bench.thread).line, inspector.look(1, "wait * 2").values[0].text))
+        seen.append(
+            (inspector.place(bench.thread).line, inspector.evaluate_pure(1, "wait * 2").values[0].text)
+        )
         seen.append(inspector.execute(1, "os.execute('sleep 1')").error)
 
     bench.sim.spawn("other", "head", look, None, SECOND)
@@ -235,8 +239,8 @@ def test_looking_changes_nothing(version, lines, every_step, coverage):
     source = SCRIPT.replace(
         "step(1)", "step(1) for k in next, ring do slurm.log(0, k) end for i = 1, 9 do x = {} end"
     )
-    plain, watched = Bench(source, version, seed=5), Bench(source, version, seed=5)
-    inspector = Inspector(watched.lua)
+    plain, watched = LuaHarness(source, version, seed=5), LuaHarness(source, version, seed=5)
+    inspector = LuaInspector(watched.lua)
 
     def look():
         inspector.frames(watched.thread, with_locals=True)
@@ -251,7 +255,7 @@ def test_looking_changes_nothing(version, lines, every_step, coverage):
             "io",
             "add(1)",
         ):
-            inspector.look(1, expression)
+            inspector.evaluate_pure(1, expression)
 
     watched.sim.alarm_step, watched.sim.on_alarm = 0 if every_step else NEVER, look
     watched.lua.breakpoints.replace({"site.lua": lines})
@@ -266,7 +270,7 @@ def test_looking_changes_nothing(version, lines, every_step, coverage):
 @every_version
 def test_coverage_lists_the_lines_that_can_run(version):
     source = "-- note\nfunction hook(job)\n  if job then\n    return 1\n  end\n\n  return 2\nend\n"
-    bench = Bench(source, version)
+    bench = LuaHarness(source, version)
     bench.lua.coverage.enabled = True
     bench.call()
     bench.call()
@@ -283,8 +287,8 @@ def test_the_release_is_named(version):
 
 @every_version
 def test_a_helper_keeps_its_state_and_leaves_no_mark(version):
-    bench = Bench("", version)
-    helper = Helper(bench.script, b"local n = 0 return function(t) n = n + t.by return n, {t.by} end")
+    bench = LuaHarness("", version)
+    helper = UserFunction(bench.script, b"local n = 0 return function(t) n = n + t.by return n, {t.by} end")
     assert [helper({"by": 2}), helper({"by": 3})] == [[2, [2]], [5, [3]]]
     for source in (
         b"x = = 1",
@@ -293,13 +297,13 @@ def test_a_helper_keeps_its_state_and_leaves_no_mark(version):
         b"io.open('/tmp/x', 'w')",
         b"return function() return print end",
     ):
-        with pytest.raises(HelperFailed):
-            Helper(bench.script, source)()
+        with pytest.raises(UserFunctionError):
+            UserFunction(bench.script, source)()
     assert (bench.sim.events, bench.sim.step) == ([], 0)
 
 
 def test_a_hot_line_stops_being_counted_but_still_breaks():
-    bench, stops = Bench(hook("for i = 1, 1500 do\nlocal a = i\nlocal b = i\nend\nreturn 0")), []
+    bench, stops = LuaHarness(hook("for i = 1, 1500 do\nlocal a = i\nlocal b = i\nend\nreturn 0")), []
     bench.lua.coverage.enabled = True
     bench.lua.breakpoints.replace({"site.lua": {3}})
     bench.sim.on_alarm = lambda: stops.append(bench.lua.place(bench.thread))
@@ -309,8 +313,8 @@ def test_a_hot_line_stops_being_counted_but_still_breaks():
 
 
 def test_a_proxy_lists_its_unset_names_and_a_plugins_globals_are_not_the_scripts():
-    bench = Bench("kept = type(_old)" + hook("given = job"), inert_globals=["_old"])
-    bench.call(Proxy.of({"name": "a", "account": None}))
-    own, _ = Inspector(bench.lua).globals(1).page()
+    bench = LuaHarness("kept = type(_old)" + hook("given = job"), inert_globals=["_old"])
+    bench.call(Proxy.read_only({"name": "a", "account": None}))
+    own, _ = LuaInspector(bench.lua).globals(1).page()
     assert shown(own) == {"given": '{name = "a"}', "hook": "function <site.lua:1>", "kept": '"function"'}
     assert shown(own[0].table.page()[0]) == {"name": '"a"', "account": "nil"}

@@ -4,7 +4,7 @@ import gc
 
 import pytest
 
-from tests.lua.bench import HOOK, PATH, VERSIONS, Bench, hook
+from tests.lua.bench import HOOK, PATH, VERSIONS, LuaHarness, hook
 from workbench.trace.events import CallEnded, LoadFailed, Place, StateClosed, StateOpened
 
 COUNTER = "calls = 0 function hook() calls = calls + 1 return calls end"
@@ -39,28 +39,28 @@ ABOUT = f"error: site/lua: {PATH}: "
     ],
 )
 def test_a_failed_load(source, stage, line, log):
-    bench = Bench(source, required=["hook", "b", "a"])
+    bench = LuaHarness(source, required=["hook", "b", "a"])
     assert bench.play(bench.script.load) is None
-    assert (bench.log, bench.script.failed_at) == (log, stage)
+    assert (bench.log, bench.script.failed_stage) == (log, stage)
     assert bench.events(LoadFailed)[0].failure.place == (line and Place("site.lua", line))
     assert len(bench.events(StateOpened)) == len(bench.events(StateClosed)) == 1
 
 
 def test_a_missing_file():
-    bench = Bench("")
+    bench = LuaHarness("")
     bench.machines.files("head").remove(PATH)
     assert bench.play(bench.script.load) is None
     assert bench.log == [f"error: site/lua: Unable to stat {PATH}: No such file or directory"]
 
 
 def test_a_plugin_may_word_its_own_failures():
-    bench = Bench("error('no', 0)", logs_failures=False)
+    bench = LuaHarness("error('no', 0)", logs_failures=False)
     bench.play(bench.script.load)
     assert (bench.log, bench.script.failure.message) == ([], "no")
 
 
 def test_a_state_is_kept_until_a_later_file_loads():
-    bench = Bench(COUNTER)
+    bench = LuaHarness(COUNTER)
     counts = [bench.call().results[0].integer for _ in range(2)]
     bench.machines.replace_project_file("site.lua", b"slurm.log(0, 'tried') return 1")
     counts += [bench.call().results[0].integer for _ in range(2)]
@@ -72,7 +72,7 @@ def test_a_state_is_kept_until_a_later_file_loads():
 
 
 def test_an_edit_within_the_same_second_goes_unnoticed():
-    bench = Bench(COUNTER)
+    bench = LuaHarness(COUNTER)
     bench.play(lambda: bench.machines.files("head").write(PATH, COUNTER.encode()))
     bench.call()
     bench.play(lambda: bench.machines.files("head").write(PATH, b"broken"))
@@ -85,12 +85,12 @@ def test_line_endings_latin_1_and_a_first_line_for_the_shell(version, ending):
     source = b"#!/usr/bin/lua\n" + b"-- caf\xe9\nfunction hook()\n\treturn ('%d'):format({})\nend".replace(
         b"\n", ending
     )
-    assert Bench(source, version).call().message.startswith(f"{PATH}:4: bad argument #1 to 'format'")
+    assert LuaHarness(source, version).call().message.startswith(f"{PATH}:4: bad argument #1 to 'format'")
 
 
 @pytest.mark.parametrize(("version", "loads"), [("5.1", False), ("5.3", True), ("5.4", True)])
 def test_a_byte_order_mark_is_read_as_that_lua_reads_it(version, loads):
-    bench = Bench(b"\xef\xbb\xbf" + COUNTER.encode(), version)
+    bench = LuaHarness(b"\xef\xbb\xbf" + COUNTER.encode(), version)
     assert bool(bench.play(bench.script.load)) is loads
 
 
@@ -103,7 +103,7 @@ def test_finalizers_run_when_the_state_closes(version, killed, log):
       getmetatable(object).__gc = function() slurm.log(0, name) error("ignored") end
     end
     for i = 1, 20000 do local garbage = {} end"""
-    bench = Bench(source, version)
+    bench = LuaHarness(source, version)
     bench.play(bench.script.load)
     assert bench.log == []
     bench.play(lambda: bench.script.close(killed))
@@ -114,7 +114,7 @@ def test_finalizers_run_when_the_state_closes(version, killed, log):
 def test_a_failure_in_a_module_has_its_frames_and_locals(version):
     files = {"util.lua": "return function(name)\nlocal size = #name\nreturn name.x.y\nend"}
     body = 'local check = dofile("/etc/slurm/util.lua")\ncheck("abc")'
-    bench = Bench(hook(body), version, files=files)
+    bench = LuaHarness(hook(body), version, files=files)
     bench.call(7)
     inner, outer = bench.events(CallEnded)[0].failure.frames
     assert (inner.function, inner.place) == ("check", Place("util.lua", 3))
@@ -125,7 +125,7 @@ def test_a_failure_in_a_module_has_its_frames_and_locals(version):
 
 def test_the_last_line_of_a_call_may_be_in_a_module():
     files = {"util.lua": "return function()\n\nreturn false\nend"}
-    bench = Bench('local f = dofile("/etc/slurm/util.lua") function hook() return f() end', files=files)
+    bench = LuaHarness('local f = dofile("/etc/slurm/util.lua") function hook() return f() end', files=files)
     bench.call()
     assert bench.events(CallEnded)[0].place == Place("util.lua", 3)
 
@@ -136,7 +136,7 @@ def test_a_state_that_is_never_closed_runs_nothing_when_python_frees_it(version)
     keep = newproxy and newproxy(true) or setmetatable({}, {__gc = true})
     getmetatable(keep).__gc = function() slurm.log(0, "finalized") while true do end end
     file = io.open("/tmp/left-open", "w")"""
-    bench = Bench(source, version)
+    bench = LuaHarness(source, version)
     bench.play(bench.script.load)
     events, count = bench.sim.events, len(bench.sim.events)
     del bench
@@ -164,10 +164,10 @@ def test_a_state_that_is_never_closed_runs_nothing_when_python_frees_it(version)
     ],
 )
 def test_a_fresh_state_shows_nothing_of_an_earlier_one(version, mark, probe):
-    bench = Bench(hook(f"local found = {probe}; {mark}; return found, tostring({{}})"), version)
+    bench = LuaHarness(hook(f"local found = {probe}; {mark}; return found, tostring({{}})"), version)
 
     def call_fresh():
-        with bench.script.fresh() as state:
+        with bench.script.fresh_state() as state:
             return [result.raw for result in state.call(HOOK, [], results=2).results]
 
     (first, address), (second, other_address) = bench.play(call_fresh), bench.play(call_fresh)
@@ -180,10 +180,10 @@ def test_a_file_that_a_killed_state_left_open_is_nothing_to_the_next(version):
     body = """local file = io.open("/tmp/log", "a") file:write(job)
     for _ = 1, 20000 do local garbage = {} end
     return 0"""
-    bench = Bench(hook(body), version)
+    bench = LuaHarness(hook(body), version)
 
     def call_fresh(text, killed):
-        with bench.script.fresh() as state:
+        with bench.script.fresh_state() as state:
             assert not state.call(HOOK, [text]).code
             state.close(killed)
         return list(bench.lua.idle_runtimes)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.lua.bench import VERSIONS, Bench, answer, hook
+from tests.lua.bench import VERSIONS, LuaHarness, hook, run_hook
 from workbench.lua.compiler import compile_script, new_runtime
 from workbench.lua.values import Proxy
 from workbench.trace.events import CallEnded, LoadFailed, Observed
@@ -63,8 +63,8 @@ return #found
 
 
 def test_a_search_of_all_that_is_reachable_finds_nothing_of_ours(version):
-    bench = Bench(CRAWLER, version)
-    call = bench.call({"id": 1}, Proxy.of({}))
+    bench = LuaHarness(CRAWLER, version)
+    call = bench.call({"id": 1}, Proxy.read_only({}))
     assert call.message == ""
     runtime = bench.script.state.interpreter._runtime.lua
     secrets = runtime.execute(b"""
@@ -76,7 +76,7 @@ def test_a_search_of_all_that_is_reachable_finds_nothing_of_ours(version):
 
 
 def test_there_is_no_python_bridge(version):
-    assert answer('return python, package.loaded.python, (pcall(require, "python"))', version) == (
+    assert run_hook('return python, package.loaded.python, (pcall(require, "python"))', version) == (
         None,
         None,
         False,
@@ -99,20 +99,20 @@ def test_a_python_object_that_got_in_would_show_nothing(version):
 def test_binary_chunks_do_not_load(version, attempt):
     files = {"code.luac": compile_script(version, b"return 1", b"=code").bytecode}
     body = f"local code = string.dump(function() end) return {attempt}"
-    nothing, message = answer(body, version, files=files)
+    nothing, message = run_hook(body, version, files=files)
     assert nothing is None
     assert "binary chunk" in message
 
 
 @pytest.mark.parametrize("start", [b"", b"#!lua\n"])
 def test_a_binary_script_does_not_load(version, start):
-    bench = Bench(start + compile_script(version, b"return 0", b"=code").bytecode, version)
+    bench = LuaHarness(start + compile_script(version, b"return 0", b"=code").bytecode, version)
     assert bench.play(bench.script.load) is None
     assert len(bench.events(LoadFailed)) == 1
 
 
 def test_a_script_cannot_remove_the_line_hook(version):
-    bench = Bench(
+    bench = LuaHarness(
         hook('debug.sethook() debug.sethook(print, "l") while true do end'), version, limits="lines: 999"
     )
     assert bench.call(timeout_s=1).timed_out
@@ -126,11 +126,11 @@ def test_the_preludes_functions_cannot_be_changed_or_dumped(version):
     for index = 1, 20 do debug.setupvalue(string.format, index, error) end
     if debug.upvaluejoin then debug.upvaluejoin(function() return job end, 1, string.format, 1) end
     return ("%d"):format(1), (pcall(string.dump, pairs)), (pcall(setfenv, pairs, {}))"""
-    assert answer(body, version) == ("1", False, False)
+    assert run_hook(body, version) == ("1", False, False)
 
 
 def test_a_loops_hidden_variables_cannot_be_set(version):
-    assert answer('for i = 1, 2 do return debug.setlocal(1, 3, "x") end', version) is None
+    assert run_hook('for i = 1, 2 do return debug.setlocal(1, 3, "x") end', version) is None
 
 
 def test_a_script_that_wrecks_its_libraries_does_not_wreck_ours(version):
@@ -140,7 +140,7 @@ def test_a_script_that_wrecks_its_libraries_does_not_wreck_ours(version):
     for name in pairs(table) do table[name] = nil end
     for name in pairs(_G) do if name ~= "_G" then _G[name] = nil end end
     log(0, "still here") fail("boom", 0)"""
-    bench = Bench(hook(body), version)
+    bench = LuaHarness(hook(body), version)
     assert bench.call().message == "boom"
     assert bench.log == ["lua: still here"]
     assert bench.events(CallEnded)[0].failure.place.line == 6
@@ -151,7 +151,7 @@ def test_a_bug_in_a_callback_passes_every_pcall_and_is_never_seen_by_the_script(
         raise ZeroDivisionError
 
     body = "while true do slurm.log(0, tostring(pcall(slurm.broken))) end"
-    bench = Bench(hook(body), version, extras={"broken": broken})
+    bench = LuaHarness(hook(body), version, extras={"broken": broken})
     with pytest.raises(ZeroDivisionError):
         bench.call()
     assert bench.log == []
@@ -168,7 +168,7 @@ def test_a_bug_in_a_callback_passes_every_pcall_and_is_never_seen_by_the_script(
     ],
 )
 def test_the_memory_limit_ends_the_call_past_any_pcall(version, greed):
-    bench = Bench(
+    bench = LuaHarness(
         hook(f"if job then pcall(function()\n{greed} end) end return 0"), version, limits="memory_mb: 4"
     )
     call = bench.call(True)
@@ -179,18 +179,20 @@ def test_the_memory_limit_ends_the_call_past_any_pcall(version, greed):
 
 def test_garbage_does_not_count_toward_the_memory_limit(version):
     assert (
-        answer('for i = 1, 99 do local s = ("x"):rep(500000) end return 1', version, limits="memory_mb: 2")
+        run_hook('for i = 1, 99 do local s = ("x"):rep(500000) end return 1', version, limits="memory_mb: 2")
         == 1
     )
 
 
 def test_the_limit_on_log_lines(version):
     body = 'while true do pcall(slurm.log, 0, ("x"):rep(100000)) end'
-    assert "logged more than 1 MiB" in answer(body, version, limits="output_mb: 1")
+    assert "logged more than 1 MiB" in run_hook(body, version, limits="output_mb: 1")
 
 
 def test_a_hook_that_flooded_the_log_is_cut_short_the_next_time(version):
-    bench = Bench(hook('while true do slurm.log(0, ("x"):rep(1000)) end'), version, limits="output_mb: 1")
+    bench = LuaHarness(
+        hook('while true do slurm.log(0, ("x"):rep(1000)) end'), version, limits="output_mb: 1"
+    )
     assert ["more than 1 MiB" in bench.call().message, "more than 0.01 MiB" in bench.call().message] == [
         True
     ] * 2

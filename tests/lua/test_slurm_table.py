@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from tests.lua.bench import DECLARATION, HOOK, PATH, VERSIONS, Bench, answer, hook
+from tests.lua.bench import DECLARATION, HOOK, PATH, VERSIONS, LuaHarness, hook, run_hook
 from workbench.lua import slurm_table
 from workbench.lua.port import BadArgument
 from workbench.trace.events import Logged, Place
@@ -24,7 +24,7 @@ def as_recorded(value):
 @pytest.mark.parametrize("function", ["time_str2mins", "to_json", "to_yaml", "from_json", "from_yaml"])
 def test_helpers_give_what_slurm_gave(function):
     argument = 'load("return " .. job)()' if function.startswith("to_") else "job"
-    bench = Bench(hook(f"return pcall(slurm.{function}, {argument})"))
+    bench = LuaHarness(hook(f"return pcall(slurm.{function}, {argument})"))
     found = {}
     for text in RECORDED[function]:
         ok, result = bench.call(text).results
@@ -35,7 +35,7 @@ def test_helpers_give_what_slurm_gave(function):
 
 
 def test_the_table_holds_what_slurms_held():
-    (table,) = Bench(hook("return slurm")).call().results
+    (table,) = LuaHarness(hook("return slurm")).call().results
     found = {
         key.text: "function" if item.type == "function" else as_recorded(item) for key, item in table.items()
     }
@@ -47,7 +47,7 @@ def test_the_table_holds_what_slurms_held():
 
 
 def test_the_globals_are_slurms():
-    (table,) = Bench(hook("return _G")).call().results
+    (table,) = LuaHarness(hook("return _G")).call().results
     assert [key.text for key, _ in table.items() if key.text != "hook"] == RECORDED["globals"]
 
 
@@ -76,13 +76,13 @@ def test_the_globals_are_slurms():
     ],
 )
 def test_log_lines(statement, line, muted):
-    bench = Bench(hook(statement))
+    bench = LuaHarness(hook(statement))
     assert bench.call().code == 0
     assert [(event.text, event.muted) for event in bench.events(Logged)] == [(line, muted)]
 
 
 def test_a_log_line_knows_its_place_and_a_negative_level_logs_nothing():
-    bench = Bench(hook('slurm.log(-1, "x")\nslurm.log_info("y")'))
+    bench = LuaHarness(hook('slurm.log(-1, "x")\nslurm.log_info("y")'))
     bench.call()
     assert [event.place for event in bench.events(Logged)] == [Place("site.lua", 2)]
 
@@ -105,7 +105,7 @@ def test_a_log_line_knows_its_place_and_a_negative_level_logs_nothing():
     ],
 )
 def test_errors_point_at_the_users_line(statement, message):
-    bench = Bench(hook(f"\n{statement}"))
+    bench = LuaHarness(hook(f"\n{statement}"))
     call = bench.call()
     assert message in call.message
     assert bench.sim.events[-1].failure.place == Place("site.lua", 2)
@@ -113,22 +113,22 @@ def test_errors_point_at_the_users_line(statement, message):
 
 @pytest.mark.parametrize(("tables", "converts"), [(16, True), (17, False)])
 def test_a_value_may_lie_inside_sixteen_tables(tables, converts):
-    assert answer(f"return (pcall(slurm.to_json, {'{' * tables}1{'}' * tables}))") is converts
+    assert run_hook(f"return (pcall(slurm.to_json, {'{' * tables}1{'}' * tables}))") is converts
 
 
 @pytest.mark.parametrize("text", ["a: b", "?", " lead", "tab\\there", "two\\nlines", "é", "#x", "it's"])
 def test_text_that_yaml_must_quote_comes_back(text):
-    assert answer(f'local t = "{text}" return slurm.from_yaml(slurm.to_yaml({{[t] = t}}))[t] == t') is True
+    assert run_hook(f'local t = "{text}" return slurm.from_yaml(slurm.to_yaml({{[t] = t}}))[t] == t') is True
 
 
 def test_json_integers_are_clamped():
-    assert answer('return slurm.from_json("[99999999999999999999]")[1]') == 2**63 - 1
+    assert run_hook('return slurm.from_json("[99999999999999999999]")[1]') == 2**63 - 1
 
 
 @pytest.mark.parametrize("version", VERSIONS)
 def test_constants_are_floats(version):
     expected = "0 100" if version == "5.1" else "0.0 100.0"
-    assert answer('return slurm.SUCCESS .. " " .. slurm.get_qos_priority("high")', version) == expected
+    assert run_hook('return slurm.SUCCESS .. " " .. slurm.get_qos_priority("high")', version) == expected
 
 
 def test_a_plugin_adds_functions_and_values_and_refreshes_them():
@@ -140,16 +140,16 @@ def test_a_plugin_adds_functions_and_values_and_refreshes_them():
         said.append(text.text)
 
     body = 'slurm.log_user("%d jobs", #slurm.jobs) if job then\nslurm.user_msg(job) end'
-    bench = Bench(hook(body), extras={"user_msg": user_msg, "jobs": [1]})
+    bench = LuaHarness(hook(body), extras={"user_msg": user_msg, "jobs": [1]})
     bench.call()
-    bench.script.state.set_slurm("jobs", [1, 2])
+    bench.script.state.set_slurm_entry("jobs", [1, 2])
     assert bench.call({}).message == f"{PATH}:2: bad argument #1 to 'user_msg' (no tables)"
     assert said == ["1 jobs", "2 jobs"]
 
 
 def test_a_plugin_may_have_a_smaller_table_and_its_own_log():
     lines = []
-    bench = Bench(
+    bench = LuaHarness(
         hook('slurm.log_info("a") print("b", 1) return slurm.to_json, slurm.NO_VAL, slurm.SUCCESS'),
         declaration=replace(DECLARATION, slurm_only=("log", "log_info", "SUCCESS")),
         write_log=lambda level, text: lines.append((level, text)),

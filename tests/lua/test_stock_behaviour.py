@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.lua.bench import PATH, VERSIONS, answer, stock_answer
+from tests.lua.bench import PATH, VERSIONS, run_hook, run_in_plain_lua
 
 # The body of a function each. One that a version cannot compile or run must fail alike there.
 SNIPPETS = r"""
@@ -131,9 +131,9 @@ local function f(n) if n == 0 then return tostring(n) end return f(n - 1) end re
 
 @pytest.mark.parametrize("version", VERSIONS)
 def test_scripts_cannot_tell_the_prelude_from_lua(version):
-    expected = {snippet: stock_answer(snippet, version) for snippet in SNIPPETS}
+    expected = {snippet: run_in_plain_lua(snippet, version) for snippet in SNIPPETS}
     compiled = {snippet: value for snippet, value in expected.items() if value != "does not compile"}
-    found = {snippet: answer(f"\n{snippet}", version) for snippet in compiled}
+    found = {snippet: run_hook(f"\n{snippet}", version) for snippet in compiled}
     assert len(compiled) >= len(SNIPPETS) - 1
     assert {snippet: None if value == () else value for snippet, value in found.items()} == compiled
 
@@ -155,10 +155,10 @@ def test_scripts_cannot_tell_the_prelude_from_lua(version):
     ],
 )
 def test_what_distributions_keep_in_lua_5_3(expression, expected):
-    assert answer(f"return {expression}", "5.3") == expected
+    assert run_hook(f"return {expression}", "5.3") == expected
 
 
 def test_an_error_in_a_tail_call_of_the_library_names_the_line_of_that_call():
     body = 'local function size()\nreturn {}\nend\nreturn string.format("%d", size())'
     for version in VERSIONS:
-        assert answer(body, version).startswith(f"{PATH}:4: bad argument #2 to 'format'")
+        assert run_hook(body, version).startswith(f"{PATH}:4: bad argument #2 to 'format'")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.lua.bench import PATH, VERSIONS, answer, stock_answer
+from tests.lua.bench import PATH, VERSIONS, run_hook, run_in_plain_lua
 from workbench.lua.compiler import strip_file_header
 
 pytestmark = pytest.mark.parametrize("version", VERSIONS)
@@ -35,12 +35,12 @@ RECURSIONS = {
 @pytest.mark.parametrize("name", ["format", "next", "print", "load"])
 def test_a_function_with_a_library_name_recurses_without_a_stack_overflow(version, name):
     body = f"local function {name}(n)\nif n == 0 then return 'done' end\nreturn {name}(n - 1)\nend\n"
-    assert answer(f"{body}return ({name}(1100000))", version, limits="lines: 10000000") == "done"
+    assert run_hook(f"{body}return ({name}(1100000))", version, limits="lines: 10000000") == "done"
 
 
 @pytest.mark.parametrize(("definition", "callee"), RECURSIONS.values(), ids=RECURSIONS)
 def test_the_scripts_own_tail_calls_add_no_frames(version, definition, callee):
-    assert answer(f"{DEPTH}{definition.format(callee)}return {callee}(9) - {callee}(0)", version) == 0
+    assert run_hook(f"{DEPTH}{definition.format(callee)}return {callee}(9) - {callee}(0)", version) == 0
 
 
 @pytest.mark.parametrize(
@@ -55,7 +55,7 @@ def test_the_scripts_own_tail_calls_add_no_frames(version, definition, callee):
 )
 def test_a_parameter_with_a_library_name_is_the_scripts_own(version, statement):
     walk = f"local function walk(n, next)\nif n == 0 then return (depth()) end\n{statement}\nend\n"
-    assert answer(f"{DEPTH}{walk}return walk(9, walk) - walk(0, walk)", version) == 0
+    assert run_hook(f"{DEPTH}{walk}return walk(9, walk) - walk(0, walk)", version) == 0
 
 
 @pytest.mark.parametrize(
@@ -77,13 +77,13 @@ def test_a_parameter_with_a_library_name_is_the_scripts_own(version, statement):
     ],
 )
 def test_an_error_in_a_tail_call_of_a_library_is_the_same_as_in_plain_lua(version, body):
-    expected = stock_answer(body, version)
+    expected = run_in_plain_lua(body, version)
     assert expected.startswith(f"{PATH}:")
-    assert answer(f"\n{body}", version) == expected
+    assert run_hook(f"\n{body}", version) == expected
 
 
 def test_a_tail_call_of_a_library_returns_all_results(version):
-    assert answer("return next({ 7 })", version) == (1, 7)
+    assert run_hook("return next({ 7 })", version) == (1, 7)
 
 
 def test_a_file_header_is_removed_as_lua_does_it(version):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.lua.bench import HOOK, PATH, VERSIONS, Bench, hook
+from tests.lua.bench import HOOK, PATH, VERSIONS, LuaHarness, hook
 from workbench.sim import MILLISECOND, SECOND
 from workbench.trace.events import CallEnded, CallStarted, Observed, Place, StateClosed, Timeout
 
@@ -16,7 +16,7 @@ def ended(bench):
 
 def test_only_the_scripts_lines_are_steps(version):
     def steps(line):
-        bench = Bench(hook(f"\n{line}\n{line}\nreturn 0"), version)
+        bench = LuaHarness(hook(f"\n{line}\n{line}\nreturn 0"), version)
         bench.call({"id": 1, "account": "a"})
         return ended(bench).step - bench.events(CallStarted)[0].step
 
@@ -26,13 +26,13 @@ def test_only_the_scripts_lines_are_steps(version):
 
 def test_the_alarm_rings_once_at_each_step(version):
     body = "for i = 1, 300 do\nos.time()\nend\ncoroutine.wrap(function()\nos.execute('sleep 1')\nend)()"
-    bench, visited = Bench(hook(body + " error('x')"), version), []
+    bench, visited = LuaHarness(hook(body + " error('x')"), version), []
     bench.sim.between_threads = bench.sim.on_alarm = lambda: visited.append(bench.sim.step)
     bench.sim.alarm_step = 0
     bench.call(timeout_s=9)
     assert visited == list(range(1, bench.sim.step + 1))
     for step in (40, 300, 555):
-        again, rung = Bench(hook(body + " error('x')"), version), []
+        again, rung = LuaHarness(hook(body + " error('x')"), version), []
 
         def ring(sim=again.sim, rung=rung):
             if sim.step >= sim.alarm_step:
@@ -64,7 +64,7 @@ def test_the_alarm_rings_once_at_each_step(version):
     ],
 )
 def test_deadlines(version, body, outcome, overrun, seconds):
-    bench = Bench(hook(body), version, limits=FEW_LINES)
+    bench = LuaHarness(hook(body), version, limits=FEW_LINES)
     bench.call(timeout_s=10)
     assert (ended(bench).outcome, ended(bench).overrun) == (outcome, overrun)
     assert seconds <= ended(bench).time_us / SECOND < seconds + (1 if overrun else 0.01)
@@ -78,7 +78,7 @@ def test_deadlines(version, body, outcome, overrun, seconds):
     ],
 )
 def test_long_work_that_ends_is_no_loop_by_default(version, body):
-    bench = Bench(hook(body), version)
+    bench = LuaHarness(hook(body), version)
     assert bench.call().code == 0
     assert ended(bench).time_us < SECOND / 4
 
@@ -92,21 +92,21 @@ def test_long_work_that_ends_is_no_loop_by_default(version, body):
     ],
 )
 def test_what_time_cannot_change_is_not_waited_for(version, body):
-    bench = Bench(hook(body), version, files={"users.txt": "alice\n" * 1000}, limits=FEW_LINES)
+    bench = LuaHarness(hook(body), version, files={"users.txt": "alice\n" * 1000}, limits=FEW_LINES)
     bench.call()
     assert ended(bench).time_us < 2 * MILLISECOND
 
 
 def test_a_script_can_time_its_own_work(version):
     body = "local began = os.clock() for i = 1, 100000 do end return os.clock() - began"
-    assert Bench(hook(body), version).call().results[0].number == pytest.approx(0.01, rel=0.01)
+    assert LuaHarness(hook(body), version).call().results[0].number == pytest.approx(0.01, rel=0.01)
 
 
 def test_only_the_first_of_many_spinning_calls_runs_to_the_limit(version):
-    bench = Bench(hook("while true do end"), version, limits="lines: 400000")
+    bench = LuaHarness(hook("while true do end"), version, limits="lines: 400000")
 
     def spin():
-        with bench.script.fresh() as state:
+        with bench.script.fresh_state() as state:
             state.call(HOOK, [], timeout_s=5).finish(0)
 
     for node in range(9):
@@ -118,18 +118,18 @@ def test_only_the_first_of_many_spinning_calls_runs_to_the_limit(version):
 
 def test_a_wait_loop_leaves_the_limit_on_other_work_as_it_is(version):
     body = "local t = os.time() + 2 while os.time() < t do end for i = 1, 15000 do end"
-    assert Bench(hook(body), version, limits=FEW_LINES).call().code == 0
+    assert LuaHarness(hook(body), version, limits=FEW_LINES).call().code == 0
 
 
 def test_a_swallowed_timeout_keeps_the_line_of_its_loop(version):
-    bench = Bench(hook("pcall(function()\nwhile true do end\nend)\nreturn 0"), version, limits=FEW_LINES)
+    bench = LuaHarness(hook("pcall(function()\nwhile true do end\nend)\nreturn 0"), version, limits=FEW_LINES)
     bench.call(timeout_s=1)
     assert ended(bench).timeout == Timeout(Place("site.lua", 2), "it ran 20,000 lines", line_limit=True)
 
 
 def test_a_timeout_names_the_callers_line(version):
     source = "local function spin()\nwhile true do end\nend\nfunction hook()\nspin()\nend"
-    bench = Bench(source, version, limits=FEW_LINES)
+    bench = LuaHarness(source, version, limits=FEW_LINES)
     assert bench.call(timeout_s=1).message == f"{PATH}:5: timed out"
     assert ended(bench).failure.place == Place("site.lua", 2)
 
@@ -145,7 +145,7 @@ def test_a_timeout_names_the_callers_line(version):
     ],
 )
 def test_an_endless_call_without_a_deadline_hangs(version, loop):
-    bench = Bench(hook(f"\n{loop}"), version, limits=FEW_LINES)
+    bench = LuaHarness(hook(f"\n{loop}"), version, limits=FEW_LINES)
     assert bench.call() is None
     assert [(event.what, event.call, event.place) for event in bench.events(Observed)] == [
         ("hang", 1, Place("site.lua", 2))
@@ -157,14 +157,14 @@ def test_an_endless_call_without_a_deadline_hangs(version, loop):
 
 def test_a_loop_that_swallows_its_timeouts_ends_or_hangs(version):
     body = "local function spin() while true do end end\nwhile true do pcall(spin) end"
-    bench = Bench(hook(body), version, limits=FEW_LINES)
+    bench = LuaHarness(hook(body), version, limits=FEW_LINES)
     assert bench.call(timeout_s=1) is None
     assert "catches every timeout" in bench.events(Observed)[0].detail
     bench.sim.close()
 
 
 def test_polling_ends_when_another_thread_makes_the_file(version):
-    bench = Bench(hook('while not io.open("/tmp/ready") do end return 0'), version, limits=FEW_LINES)
+    bench = LuaHarness(hook('while not io.open("/tmp/ready") do end return 0'), version, limits=FEW_LINES)
     bench.sim.spawn(
         "other", "head", lambda: bench.machines.files("head").write("/tmp/ready", b""), None, 20 * SECOND
     )
@@ -185,12 +185,12 @@ end"""
 
 
 def call_in_fresh_state(bench, argument):
-    with bench.script.fresh() as state:
+    with bench.script.fresh_state() as state:
         state.call(HOOK, [argument]).finish(0)
 
 
 def test_a_killed_call_does_nothing_more(version):
-    bench = Bench(STUBBORN, version)
+    bench = LuaHarness(STUBBORN, version)
     bench.sim.spawn("killer", "head", lambda: bench.sim.kill(bench.thread), None, SECOND)
     bench.play(lambda: call_in_fresh_state(bench, True))
     assert (ended(bench).outcome, bench.log, bench.thread.done) == ("killed", [], True)
@@ -199,7 +199,7 @@ def test_a_killed_call_does_nothing_more(version):
 
 @pytest.mark.parametrize(("sleeps", "line"), [(True, 6), (False, 8)])
 def test_a_child_is_killed_when_its_time_is_up(version, sleeps, line):
-    bench = Bench(STUBBORN, version, limits=FEW_LINES)
+    bench = LuaHarness(STUBBORN, version, limits=FEW_LINES)
     child = bench.sim.spawn("child", "head", lambda: call_in_fresh_state(bench, sleeps))
     assert bench.play(lambda: bench.lua.children.supervise(child, 7)) is True
     end = ended(bench)
@@ -209,7 +209,7 @@ def test_a_child_is_killed_when_its_time_is_up(version, sleeps, line):
 
 
 def test_a_child_that_ends_in_time_is_left_alone(version):
-    bench = Bench(hook('os.execute("sleep 2")'), version)
+    bench = LuaHarness(hook('os.execute("sleep 2")'), version)
     child = bench.sim.spawn("child", "head", lambda: call_in_fresh_state(bench, None))
     assert bench.play(lambda: (bench.lua.children.supervise(child, 7), bench.sim.now_us // SECOND)) == (
         False,
@@ -218,7 +218,7 @@ def test_a_child_that_ends_in_time_is_left_alone(version):
 
 
 def test_os_exit_ends_the_process(version):
-    bench = Bench(
+    bench = LuaHarness(
         "calls = 0 " + hook("calls = calls + 1 if job then pcall(os.exit, 3) end return calls"), version
     )
     assert bench.call(True).exit_status == 3
@@ -226,21 +226,21 @@ def test_os_exit_ends_the_process(version):
 
 
 def test_two_threads_never_share_a_state_at_once(version):
-    bench = Bench(hook('os.execute("sleep 2")'), version)
+    bench = LuaHarness(hook('os.execute("sleep 2")'), version)
     bench.sim.spawn("other", "head", bench.call_now)
     bench.call()
     assert [event.time_us // SECOND for event in bench.events(CallEnded)] == [2, 4]
 
 
 def test_a_call_that_needs_its_own_state_hangs(version):
-    bench = Bench(hook("\nslurm.submit()"), version, extras={"submit": lambda: bench.call_now()})
+    bench = LuaHarness(hook("\nslurm.submit()"), version, extras={"submit": lambda: bench.call_now()})
     assert bench.call() is None
     assert [(event.what, event.place.line) for event in bench.events(Observed)] == [("hang", 2)]
     bench.sim.close()
 
 
 def test_a_state_that_is_closed_in_mid_call_closes_after_it(version):
-    bench = Bench(hook('os.execute("sleep 2") return 0, {}'), version)
+    bench = LuaHarness(hook('os.execute("sleep 2") return 0, {}'), version)
     bench.sim.spawn("other", "head", bench.script.close, None, SECOND)
     bench.call()
     assert [type(event) for event in bench.sim.events[-2:]] == [CallEnded, StateClosed]

@@ -3,8 +3,8 @@ import os
 import pytest
 
 from workbench.project import folder
-from workbench.project.folder import read_beside, read_folder
-from workbench.project.limits import MAX_FILE_BYTES, TooLarge
+from workbench.project.folder import read_folder, read_script_and_nearby_files
+from workbench.project.limits import MAX_FILE_BYTES, InputTooLarge
 
 
 @pytest.fixture
@@ -34,7 +34,7 @@ def test_a_large_file_is_refused_only_if_it_matters(project):
         file.truncate(MAX_FILE_BYTES + 1)
     assert "core" not in read_folder(project)[0]
     (project / "core").rename(project / "big.lua")
-    with pytest.raises(TooLarge, match=r"big\.lua"):
+    with pytest.raises(InputTooLarge, match=r"big\.lua"):
         read_folder(project)
 
 
@@ -42,8 +42,8 @@ def test_a_huge_folder_is_refused_but_a_script_in_it_opens(project, monkeypatch)
     monkeypatch.setattr(folder, "MAX_PROJECT_FILES", 50)
     for name in [*map(str, range(60)), "sibling.lua"]:
         (project / name).touch()
-    with pytest.raises(TooLarge, match="at most 50 files"):
+    with pytest.raises(InputTooLarge, match="at most 50 files"):
         read_folder(project)
-    files, _ = read_beside(project / "hres.lua")
+    files, _ = read_script_and_nearby_files(project / "hres.lua")
     assert {"hres.lua", "sibling.lua"} <= files.keys()
     assert len(files) < 50

@@ -59,7 +59,7 @@ def test_any_scenario_is_read_or_refused_with_its_file(data):
     st.text() | st.lists(PIECES | st.sampled_from(["null", "~", "a"]), max_size=4).map("".join), st.binary()
 )
 def test_any_text_survives_writing(text, content):
-    steps = s.Run("x", stdout=text, stdout_has=(text,)), s.LogCount({text: 1})
-    action = s.Timed(at=0.000001, do=SaveFile(text, content))
+    steps = s.CommandStep("x", stdout=text, stdout_has=(text,)), s.LogCount({text: 1})
+    action = s.TimedAction(at=0.000001, do=SaveFile(text, content))
     found = s.read_scenario("a", write_scenario(s.Scenario(steps=steps, actions=(action,))).encode())
     assert tuple(replace(it, line=0) for it in (*found.steps, *found.actions)) == (*steps, action)

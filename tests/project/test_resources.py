@@ -1,8 +1,8 @@
 import pytest
 
-from workbench.project.limits import TooLarge
+from workbench.project.limits import InputTooLarge
 from workbench.project.resources import read_resources, resource_notes
-from workbench.project.settings import ConfigRefused, LayerConf, PluginConf
+from workbench.project.settings import ConfigRejected, LayerConf, PluginConf
 from workbench.project.slurm_conf import read_slurm_conf
 
 CONF = read_slurm_conf({"slurm.conf": b"Licenses=seat\nNodeName=n[1-4]"})
@@ -97,7 +97,7 @@ FAULTS = [
 
 @pytest.mark.parametrize(("text", "line", "log"), FAULTS, ids=[log[0][-30:] for *_, log in FAULTS])
 def test_faults(text, line, log):
-    with pytest.raises(ConfigRefused) as refusal:
+    with pytest.raises(ConfigRejected) as refusal:
         read(text)
     problem, lines = refusal.value.problem, refusal.value.log
     assert (problem.file, problem.line) == ("resources.yaml", line)
@@ -111,5 +111,5 @@ def test_a_key_that_slurm_drops_is_noted():
 
 
 def test_too_many_nodes():
-    with pytest.raises(TooLarge, match=r"resources\.yaml:4: "):
+    with pytest.raises(InputTooLarge, match=r"resources\.yaml:4: "):
         read(resource("MODE_1", 'nodes: ["n[1-999999999]"]'))

@@ -1,7 +1,7 @@
 import pytest
 
 from workbench.project import scenario as s
-from workbench.project.limits import TooLarge
+from workbench.project.limits import InputTooLarge
 from workbench.project.scenario_schema import json_schema
 from workbench.project.scenario_writer import write_scenario
 from workbench.project.settings import User
@@ -41,8 +41,8 @@ def read(text):
 def test_reading():
     scenario = read(EVERY_KEY)
     assert scenario.users == (User("carol", 7, 7, accounts=("lab",)),)
-    assert scenario.actions == (s.Timed(at=1.5, do=RunCommand("scancel 1"), line=12),)
-    assert scenario.steps[0] == s.Run("squeue -h", stdout="1\n2\n", line=15)
+    assert scenario.actions == (s.TimedAction(at=1.5, do=RunCommand("scancel 1"), line=12),)
+    assert scenario.steps[0] == s.CommandStep("squeue -h", stdout="1\n2\n", line=15)
     assert [step.line for step in scenario.steps] == [15, 19, 20, 21, 22]
 
 
@@ -63,7 +63,7 @@ def test_text_stays_as_it_was_written(text):
 def test_short_forms():
     scenario = read("lua: 5.3\nsteps:\n- &a {run: x, user: bob}\n- {<<: *a, exit: 1}\n- expect_no_findings")
     assert scenario.lua == "5.3"
-    assert scenario.steps[1:] == (s.Run("x", "bob", 1, line=4), s.ExpectNoFindings(True, line=5))
+    assert scenario.steps[1:] == (s.CommandStep("x", "bob", 1, line=4), s.ExpectNoFindings(True, line=5))
 
 
 @pytest.mark.parametrize(
@@ -108,7 +108,7 @@ def test_a_mistake_names_its_line(text, line, message):
     ],
 )
 def test_limits(text):
-    with pytest.raises(TooLarge):
+    with pytest.raises(InputTooLarge):
         read(text)
 
 

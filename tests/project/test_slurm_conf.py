@@ -1,8 +1,8 @@
 import pytest
 
 from workbench.project.conf_keys import MODELLED
-from workbench.project.limits import TooLarge
-from workbench.project.settings import ConfigRefused, NodeConf
+from workbench.project.limits import InputTooLarge
+from workbench.project.settings import ConfigRejected, NodeConf
 from workbench.project.slurm_conf import read_slurm_conf
 
 SITE = """\
@@ -54,7 +54,7 @@ def test_a_site_file():
     assert conf.partitions[0].values["defmempercpu"] == "2048"
     assert conf.licenses == {"solver": 3, "viewer": 1}
     assert (conf.get("ClusterName"), conf.number("PrologTimeout", 0)) == ("orion", 30)
-    assert conf.ignored == (
+    assert conf.ignored_keys == (
         "SlurmctldHost",
         "AuthType",
         "MpiDefault",
@@ -141,7 +141,7 @@ def test_what_would_matter_is_noted(line, rule, text):
     ],
 )
 def test_what_stops_slurmctld(line, text):
-    with pytest.raises(ConfigRefused) as refusal:
+    with pytest.raises(ConfigRejected) as refusal:
         read(f"NodeName=n1\n{line}")
     assert str(refusal.value).startswith("slurm.conf:2: ")
     assert text in str(refusal.value)
@@ -150,13 +150,13 @@ def test_what_stops_slurmctld(line, text):
 
 @pytest.mark.parametrize("hosts", ["n[1-999999999]", "a[1-9999]b[1-9999]", "a[1-40000],b[1-40000]"])
 def test_too_many_nodes(hosts):
-    with pytest.raises(TooLarge, match=r"slurm\.conf:1: "):
+    with pytest.raises(InputTooLarge, match=r"slurm\.conf:1: "):
         read(f"NodeName={hosts}")
 
 
 def test_includes_that_multiply():
     files = {f"{n}.conf": f"Include {n + 1}.conf\n".encode() * 9 for n in range(20)}
-    with pytest.raises(TooLarge, match="includes"):
+    with pytest.raises(InputTooLarge, match="includes"):
         read_slurm_conf(files | {"slurm.conf": b"Include 0.conf"})
 
 

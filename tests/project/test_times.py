@@ -3,12 +3,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from workbench.project.times import (
-    format_moment,
     format_seconds,
-    format_short,
+    format_short_duration,
+    format_timestamp,
     parse_minutes,
-    parse_moment,
     parse_seconds,
+    parse_timestamp,
 )
 
 NOW = 1_798_761_600 + 10 * 3600  # 2027-01-01T10:00:00
@@ -40,12 +40,12 @@ def test_minutes_as_slurm_gave_them(text, minutes):
     ],
 )
 def test_moments(text, moment):
-    assert format_moment(parse_moment(text, NOW)) == moment
+    assert format_timestamp(parse_timestamp(text, NOW)) == moment
 
 
 @settings(derandomize=True, deadline=None, max_examples=100)
 @given(st.integers(0, 2**31 - 1))
 def test_printed_times_read_back(seconds):
     assert parse_seconds(format_seconds(seconds)) == seconds
-    assert parse_seconds(format_short(seconds)) == seconds
-    assert parse_moment(format_moment(seconds + 1), 0) == seconds + 1
+    assert parse_seconds(format_short_duration(seconds)) == seconds
+    assert parse_timestamp(format_timestamp(seconds + 1), 0) == seconds + 1

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from workbench.plugins import KINDS
-from workbench.reports.manual import refreshed
+from workbench.reports.manual import refresh_tables
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -11,7 +11,7 @@ DOCS = Path(__file__).parents[2] / "docs"
 def stale_pages():
     """Each with its text as it should be."""
     pages = {page: page.read_text("utf-8") for page in sorted(DOCS.rglob("*.md"))}
-    fresh = {page: refreshed(text, [kind.declaration for kind in KINDS]) for page, text in pages.items()}
+    fresh = {page: refresh_tables(text, [kind.declaration for kind in KINDS]) for page, text in pages.items()}
     return {page: text for page, text in fresh.items() if text != pages[page]}
 
 

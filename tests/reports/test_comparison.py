@@ -7,12 +7,12 @@ import pytest
 from msgspec.structs import replace
 
 from tests.cli.support import workbench
-from workbench.reports.comparison import compare, cure
+from workbench.reports.comparison import compare_findings, compare_replay
 from workbench.trace import events as ev
 from workbench.trace.file import read_trace, write_trace
-from workbench.trace.model import REVISION, Header, Setup, Trace
+from workbench.trace.model import REVISION, Setup, Trace, TraceHeader
 from workbench.trace.problems import Problem, RuleId
-from workbench.trace.texts import rewrite
+from workbench.trace.texts import rewrite_texts
 
 TRACES = Path(__file__).parents[1] / "trace"
 FAILURES = TRACES / "released" / "failures.slwtrace"
@@ -20,7 +20,7 @@ PROBLEM = Problem(RuleId.NOT_MODELLED, "It is not simulated.", "slurm.conf", 3)
 
 
 def trace_of(*events, revision=REVISION, script="", findings=()):
-    header = Header(Setup("", {"hres.lua": script.encode()}, ""), (), "", "", revision=revision)
+    header = TraceHeader(Setup("", {"hres.lua": script.encode()}, ""), (), "", "", revision=revision)
     return Trace(header, list(events), list(findings))
 
 
@@ -54,9 +54,11 @@ def test_a_released_trace_replays(path):
 )
 def test_only_the_workbenchs_wording_may_change_in_a_released_trace(old, is_ignored):
     recorded = read_trace(FAILURES)
-    reworded = rewrite(recorded, lambda text: text.replace(old, "other words") if type(text) is str else text)
+    reworded = rewrite_texts(
+        recorded, lambda text: text.replace(old, "other words") if type(text) is str else text
+    )
     assert reworded.events != recorded.events
-    assert (compare(recorded, reworded).first_difference is None) == is_ignored
+    assert (compare_replay(recorded, reworded).first_difference is None) == is_ignored
 
 
 @pytest.mark.parametrize(
@@ -75,7 +77,7 @@ def test_only_the_workbenchs_wording_may_change_in_a_released_trace(old, is_igno
     ],
 )
 def test_a_fact_next_to_explanatory_text_is_compared(before, after, path):
-    mismatch = compare(trace_of(before), trace_of(after)).first_difference
+    mismatch = compare_replay(trace_of(before), trace_of(after)).first_difference
     assert [field.path for field in mismatch.fields] == [path]
 
 
@@ -83,19 +85,19 @@ def test_output_is_compared_even_if_an_expectation_repeats_it():
     def run(output):
         return trace_of(ev.CommandEnded(1, 0, output), ev.ExpectationChecked("s", 1, False, "c", output))
 
-    assert compare(run("a"), run("b")).first_difference.position == 0
+    assert compare_replay(run("a"), run("b")).first_difference.position == 0
 
 
 def test_a_missing_or_extra_event_is_a_difference():
-    assert compare(trace_of(ended("a")), trace_of()).first_difference.replayed is None
-    assert compare(trace_of(), trace_of(ended("a"))).first_difference.recorded is None
+    assert compare_replay(trace_of(ended("a")), trace_of()).first_difference.replayed is None
+    assert compare_replay(trace_of(), trace_of(ended("a"))).first_difference.recorded is None
 
 
 @pytest.mark.parametrize(("revision", "is_ignored"), [(0, True), (1, False)])
 def test_a_newer_field_is_ignored_only_if_the_trace_could_not_have_it(revision, is_ignored):
     recorded = trace_of(ev.ProblemFound(PROBLEM), revision=revision)
     replayed = trace_of(ev.ProblemFound(replace(PROBLEM, subject="Key")))
-    assert (compare(recorded, replayed).first_difference is None) == is_ignored
+    assert (compare_replay(recorded, replayed).first_difference is None) == is_ignored
 
 
 def test_a_difference_is_shown_by_field_and_without_python_syntax(tmp_path):
@@ -113,7 +115,7 @@ def test_a_difference_is_shown_by_field_and_without_python_syntax(tmp_path):
 def test_reworded_findings_are_paired_by_the_text_of_their_line():
     fixed, kept = (Problem(RuleId.UNKNOWN_NAME, f"Old text {line}.", "hres.lua", line) for line in (1, 2))
     again = replace(kept, message="New text.", line=1)
-    change = cure(
+    change = compare_findings(
         trace_of(script="a()\nb()", findings=[fixed, kept]), trace_of(script="b()", findings=[again])
     )
     assert (change.gone, change.remaining, change.new) == ([fixed], [again], [])

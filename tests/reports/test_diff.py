@@ -1,8 +1,8 @@
 from tests.cli.support import PRERUN, PROLOG, project
-from tests.support import play_project
+from tests.support import simulate_project
 from workbench.reports.diff import diff
 from workbench.trace import events as ev
-from workbench.trace.model import Header, Setup, Trace
+from workbench.trace.model import Setup, Trace, TraceHeader
 
 
 def rows(a, b, **options):
@@ -11,14 +11,15 @@ def rows(a, b, **options):
 
 def test_times_and_line_numbers_are_no_difference_and_logs_only_on_request():
     slow = '\n\nos.execute("sleep 1") slurm.log_info("slow") return slurm.SUCCESS'
-    a, b = play_project(project()), play_project(project(**{PROLOG: slow}), seed=3)
+    a, b = simulate_project(project()), simulate_project(project(**{PROLOG: slow}), seed=3)
     assert rows(a, b) == []
     assert rows(a, b, logs=True) == [("log", f"{PROLOG} on n1 (job 1, qpu)", "nothing", "lua: slow")]
 
 
 def test_calls_results_and_payloads():
     found = rows(
-        play_project(project()), play_project(project(**{PRERUN: 'return 0, "r-17"', PROLOG: "return 5"}))
+        simulate_project(project()),
+        simulate_project(project(**{PRERUN: 'return 0, "r-17"', PROLOG: "return 5"})),
     )
     assert ("payload", f"{PRERUN} on head (job 1, qpu)", "none", '"r-17" (4 bytes)') in found
     assert ("result", f"{PROLOG} on n1 (job 1, qpu)", "ok", "failed with 5") in found
@@ -40,7 +41,7 @@ def submissions(*verdicts):
             job += 1
             events.append(ev.JobSubmitted(job, "job", "alice", "main", command=number))
             events.append(ev.JobChanged(job, "COMPLETED", ev.Cause("it ended")))
-    return Trace(Header(Setup("site", {}, ""), (), "1", "Lua"), events)
+    return Trace(TraceHeader(Setup("site", {}, ""), (), "1", "Lua"), events)
 
 
 def test_submissions_are_paired_by_their_command_though_job_ids_shift():

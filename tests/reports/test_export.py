@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 from msgspec import structs
 
 from tests.cli.support import PRERUN, PROLOG, project
-from tests.support import play_project
+from tests.support import simulate_project
 from tests.trace.sample import sample_path
 from workbench.reports.export import FORMATS
 from workbench.trace.file import read_trace
@@ -23,7 +23,7 @@ CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 @pytest.fixture(scope="module")
 def marked_up():
     bodies = {PRERUN: f"return 0, {json.dumps(MARKUP)}", PROLOG: "error(prep.payload)"}
-    trace = play_project(project(**bodies))
+    trace = simulate_project(project(**bodies))
     setup = structs.replace(trace.header.setup, name=MARKUP)
     return structs.replace(trace, header=structs.replace(trace.header, note=MARKUP, setup=setup))
 

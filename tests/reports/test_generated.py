@@ -4,11 +4,11 @@ import pytest
 from tests.reports.refresh_docs import stale_pages
 from workbench.plugins import KINDS
 from workbench.reports.definitions import lua_definitions
-from workbench.reports.manual import refreshed
-from workbench.trace.declarations import Declaration, Field, Hook
+from workbench.reports.manual import refresh_tables
+from workbench.trace.declarations import Field, Hook, PluginDeclaration
 
 JOB = Field("job", "table", "The job.", (Field("limit", "number", "A | B.", unset="NO_VAL"),), "record")
-TOY = Declaration(
+TOY = PluginDeclaration(
     "toy", "toy/lua", "toy.lua", (Hook("start", (JOB,), "At the start.", "slurmd", "node", "node"),)
 )
 
@@ -18,7 +18,7 @@ def test_the_manuals_tables_are_current():
 
 
 def test_only_the_marked_block_is_replaced():
-    page = refreshed("before\n<!-- generated: fields toy -->\nold\n<!-- end -->\nafter\n", [TOY])
+    page = refresh_tables("before\n<!-- generated: fields toy -->\nold\n<!-- end -->\nafter\n", [TOY])
     assert page.startswith("before\n<!-- generated: fields toy -->\n| Name |")
     assert page.endswith(
         "| `job.limit` | `number` | A \\| B. `slurm.NO_VAL` if not given. |\n<!-- end -->\nafter\n"

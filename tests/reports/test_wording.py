@@ -2,7 +2,7 @@ import pytest
 
 from tests.trace.sample import sample_path
 from workbench.reports import describe, values
-from workbench.reports.story import Story
+from workbench.reports.story import Transcript
 from workbench.trace.file import read_trace
 from workbench.trace.index import TraceIndex
 
@@ -20,9 +20,9 @@ from workbench.trace.index import TraceIndex
         (values.code, 7501, "7501 (ESLURM_HRES_MAINTENANCE_DISABLE)"),
         (values.code, 123456, "123456"),
         (values.payload_text, "é".encode() + b"\0\xff", "é\\x00\\xff"),
-        (values.with_marker, "4294967294.0", "4294967294.0 (NO_VAL, not given)"),
-        (values.with_marker, "1.844674407371e+19", "1.844674407371e+19 (NO_VAL64, not given)"),
-        (values.with_marker, "4294967293", "4294967293"),
+        (values.explain_marker, "4294967294.0", "4294967294.0 (NO_VAL, not given)"),
+        (values.explain_marker, "1.844674407371e+19", "1.844674407371e+19 (NO_VAL64, not given)"),
+        (values.explain_marker, "4294967293", "4294967293"),
         (values.hex_dump, b"r-17\0", f"000000  {'72 2d 31 37 00':<48} r-17."),
     ],
 )
@@ -38,9 +38,9 @@ def test_every_event_of_a_run_has_words_of_its_own():
 def test_a_story_is_the_same_in_whatever_batches_the_events_come():
     trace = read_trace(sample_path(1))
     index = TraceIndex(trace.header)
-    story, told = Story(index), []
+    story, told = Transcript(index), []
     for event in trace.events:
         index.extend([event])
         told += story.next_lines(complete=False)
     assert told
-    assert [*told, *story.next_lines(complete=True)] == list(Story(index).next_lines(complete=True))
+    assert [*told, *story.next_lines(complete=True)] == list(Transcript(index).next_lines(complete=True))

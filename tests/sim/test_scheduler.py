@@ -1,6 +1,6 @@
 import pytest
 
-from workbench.sim import SECOND, Killed, Lock, Signal, Sim, ThreadGroup
+from workbench.sim import SECOND, Condition, Lock, Sim, ThreadGroup, ThreadKilled
 
 
 def order_of_ties(seed):
@@ -58,11 +58,11 @@ def test_a_killed_thread_gives_up_its_claim_on_a_lock(victims, expected):
 def test_a_held_thread_keeps_its_lock_until_it_is_released():
     sim = Sim()
     (first, second), entered = locked_workers(sim, "ab")
-    sim.spawn("hold", "head", lambda: sim.hold(first, True), delay_us=SECOND)
+    sim.spawn("hold", "head", lambda: sim.set_held(first, True), delay_us=SECOND)
     sim.run()
     assert entered == [("a", 0)]
     assert second.blocked_by() is first
-    sim.spawn("release", "head", lambda: sim.hold(first, False), delay_us=5 * SECOND)
+    sim.spawn("release", "head", lambda: sim.set_held(first, False), delay_us=5 * SECOND)
     sim.run()
     assert entered == [("a", 0), ("b", 15)]
 
@@ -70,7 +70,7 @@ def test_a_held_thread_keeps_its_lock_until_it_is_released():
 @pytest.mark.parametrize(("ready_after", "expected"), [(2, (True, 2)), (9, (False, 5))])
 def test_a_signal_wakes_its_waiter_or_the_time_runs_out(ready_after, expected):
     sim, ready, results = Sim(), [], []
-    signal = Signal(sim, "ready")
+    signal = Condition(sim, "ready")
 
     def wait():
         results.append((signal.wait_until(lambda: ready, 5 * SECOND), sim.now_us // SECOND))
@@ -94,7 +94,7 @@ def test_a_victim_may_kill_its_killer():
         sim.kill(doomed)
         try:
             sim.sleep(1)
-        except Killed:
+        except ThreadKilled:
             seen.append("killed at its next wait")
 
     doomed = sim.spawn("victim", "head", victim)
@@ -118,7 +118,7 @@ def test_closing_unwinds_a_thread_that_abandoned_the_run():
 
     def body():
         try:
-            sim.abandon()
+            sim.stop_immediately()
             seen.append("went on")
         finally:
             seen.append("unwound")

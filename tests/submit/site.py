@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from tests import support
-from tests.support import events_of, log_of, play_project
+from tests.support import events_of, log_of, simulate_project
 from workbench.trace.events import CommandEnded, CommandStarted
 
 TESTS = Path(support.__file__).parent
@@ -51,7 +51,7 @@ class Site:
         kind, source = script
         steps = [{"run": step} if isinstance(step, str) else step for step in steps or ["sbatch job.sh"]]
         steps = [{"exit": "any", **step} if "run" in step else step for step in steps]
-        self.trace = play_project(
+        self.trace = simulate_project(
             {
                 f"{kind}.lua": source,
                 "slurm.conf": f"{SETTINGS[kind]}\n{NODES}{conf}",

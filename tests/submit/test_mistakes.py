@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from tests.submit.site import TESTS, Site, cli_filter, job_submit, jobcomp
 from workbench.engine.opening import open_path
-from workbench.engine.run import play
+from workbench.engine.run import simulate
 from workbench.findings import lint
 from workbench.plugins import KINDS
 
@@ -46,7 +46,7 @@ def linted(file, source):
 def test_each_report_names_its_cause(case, rule, line, cause, by_lint):
     """`by_lint` is None where the fault is in a later edit."""
     setup = open_path(REPORTS / case)
-    found = [it for it in play(setup).findings if (it.rule, it.line) == (rule, line) and cause in str(it)]
+    found = [it for it in simulate(setup).findings if (it.rule, it.line) == (rule, line) and cause in str(it)]
     assert len(found) == 1
     if by_lint:
         assert (rule, line) in [
@@ -247,7 +247,7 @@ def test_a_mended_report_has_no_finding(case, old, new):
     setup = open_path(REPORTS / case)
     (file,) = (name for name in setup.files if name.endswith(".lua"))
     source = setup.files[file].replace(old.encode(), new.encode())
-    assert play(replace(setup, files={**setup.files, file: source})).findings == []
+    assert simulate(replace(setup, files={**setup.files, file: source})).findings == []
     assert linted(file, source) == []
 
 

@@ -5,7 +5,7 @@ import pytest
 from tests.support import events_of, failures
 from workbench.bundled import SAMPLES
 from workbench.engine.opening import find_scenarios, open_path
-from workbench.engine.run import play
+from workbench.engine.run import simulate
 from workbench.findings import lint
 from workbench.plugins import cli_filter, job_submit, jobcomp
 from workbench.trace.events import CallStarted, CommandEnded
@@ -21,7 +21,7 @@ def test_sample_and_template_pass_with_no_findings(sample, lua):
         script = folder / kind.declaration.script
         assert lint(script.name, script.read_bytes(), kind.declaration, lua, rules=kind.rules) == []
         for path in find_scenarios(folder):
-            trace = play(open_path(path, lua=lua))
+            trace = simulate(open_path(path, lua=lua))
             assert (failures(trace), trace.findings) == ([], [])
 
 
@@ -30,7 +30,7 @@ def test_a_bare_script_reaches_every_hook_with_valid_commands(kind, tmp_path):
     hooks = {hook.name for hook in kind.declaration.hooks}
     script = tmp_path / "site.lua"
     script.write_text("".join(f"function {name}() local partition = 'big' return 0 end\n" for name in hooks))
-    trace = play(open_path(script))
+    trace = simulate(open_path(script))
     assert {it.hook for it in events_of(trace, CallStarted)} == hooks
     assert [it.stderr for it in events_of(trace, CommandEnded) if it.status] == []
     assert trace.findings == []

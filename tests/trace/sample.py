@@ -4,16 +4,18 @@ from pathlib import Path
 
 from workbench.bundled import SAMPLES
 from workbench.engine.opening import open_path
-from workbench.engine.run import play
+from workbench.engine.run import simulate
 from workbench.trace.file import VERSION, write_trace
-from workbench.trace.journal import Entry, RunCommand
-from workbench.trace.model import SUFFIX
+from workbench.trace.journal import JournalEntry, RunCommand
+from workbench.trace.model import TRACE_SUFFIX
 
 
 def sample_path(version):
-    return Path(__file__).with_name(f"version-{version}{SUFFIX}")
+    return Path(__file__).with_name(f"version-{version}{TRACE_SUFFIX}")
 
 
 if __name__ == "__main__":
-    journal = [Entry(0, 20_000_000, RunCommand("squeue"))]
-    write_trace(sample_path(VERSION), play(open_path(SAMPLES / "device-reservation"), journal, coverage=True))
+    journal = [JournalEntry(0, 20_000_000, RunCommand("squeue"))]
+    write_trace(
+        sample_path(VERSION), simulate(open_path(SAMPLES / "device-reservation"), journal, coverage=True)
+    )

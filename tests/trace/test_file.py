@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.cli.support import PRERUN, project
-from tests.support import play_project
+from tests.support import simulate_project
 from tests.trace.sample import sample_path
 from workbench.reports.export import FORMATS
 from workbench.trace import events as ev
@@ -23,7 +23,7 @@ FUZZ = settings(derandomize=True, deadline=None, max_examples=60, database=None)
 
 @pytest.fixture(scope="module")
 def trace():
-    return play_project(project(**{PRERUN: r'return false, "\0\255"'}))
+    return simulate_project(project(**{PRERUN: r'return false, "\0\255"'}))
 
 
 @pytest.fixture(scope="module")

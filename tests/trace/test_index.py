@@ -1,7 +1,7 @@
 import pytest
 
 from tests.cli.support import PRERUN, project, script
-from tests.support import play_project
+from tests.support import simulate_project
 from tests.trace.sample import sample_path
 from workbench.trace import events as ev
 from workbench.trace.file import read_trace
@@ -41,7 +41,7 @@ def test_a_call_has_its_own_log_commands_and_source():
     job = "  - run: sbatch --resources=qpu:1 job.sh\n  - sleep: 10\n"
     files = project(f"steps:\n{job}  - copy: {{from: new.lua, to: hres.lua}}\n{job}")
     files["new.lua"] = script(**{PRERUN: 'slurm.log_info("new") os.execute("true") return 0'})
-    index = TraceIndex.of(play_project(files))
+    index = TraceIndex.of(simulate_project(files))
     old, new = (call for call in index.call_list if call.started.hook == PRERUN)
     assert [index.source_of(call, "hres.lua").decode() for call in (old, new)] == [script(), files["new.lua"]]
     assert [line.text for line in index.effects(new, ev.Logged)] == ["lua: new"]

@@ -6,14 +6,14 @@ import pytest
 from msgspec import structs
 
 from tests.cli.support import ONE_JOB, PRERUN, PROLOG, RESOURCES, project
-from tests.support import log_of, play_project
+from tests.support import log_of, simulate_project
 from workbench.bundled import SAMPLES
-from workbench.engine.run import play
+from workbench.engine.run import simulate
 from workbench.project.folder import read_folder
 from workbench.reports.export import FORMATS
 from workbench.trace.events import Printed
-from workbench.trace.journal import Entry, RunCommand
-from workbench.trace.model import Header, Setup, Trace
+from workbench.trace.journal import JournalEntry, RunCommand
+from workbench.trace.model import Setup, Trace, TraceHeader
 from workbench.trace.redaction import preview, redact
 from workbench.trace.secrets import find_secrets
 
@@ -23,7 +23,7 @@ JWT = "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJhbGljZSJ9.c2lnbmF0dXJl"
 
 def trace_of(*texts, **files):
     setup = Setup("site", {name.replace("_", "."): text.encode() for name, text in files.items()}, "")
-    return Trace(Header(setup, (), "1", "Lua"), [Printed("n1", "stdout", text) for text in texts])
+    return Trace(TraceHeader(setup, (), "1", "Lua"), [Printed("n1", "stdout", text) for text in texts])
 
 
 def values(trace):
@@ -93,7 +93,7 @@ def test_secrets_in_files(files, secrets):
 
 def test_the_samples_have_no_false_secret():
     files, _ = read_folder(SAMPLES / "device-reservation")
-    assert values(Trace(Header(Setup("sample", files, ""), (), "1", "Lua"))) == []
+    assert values(Trace(TraceHeader(Setup("sample", files, ""), (), "1", "Lua"))) == []
 
 
 @pytest.mark.parametrize(
@@ -147,7 +147,9 @@ def planted():
     files["resources.yaml"] = RESOURCES.replace(
         "  layers:", f"      - {{name: api_token, value: {TOKEN}}}\n  layers:"
     )
-    trace = play_project(files, journal=[Entry(0, 1_000_000, RunCommand(f"sbatch --comment={TOKEN} job.sh"))])
+    trace = simulate_project(
+        files, journal=[JournalEntry(0, 1_000_000, RunCommand(f"sbatch --comment={TOKEN} job.sh"))]
+    )
     return structs.replace(trace, header=structs.replace(trace.header, note=f"it is {TOKEN}"))
 
 
@@ -166,4 +168,4 @@ def test_a_redacted_trace_replays_exactly(planted):
     hidden = redact(planted)
     assert hidden.header.redacted
     assert "lua: r-17" in log_of(hidden)
-    assert play(hidden.header.setup, hidden.journal()).events == hidden.events
+    assert simulate(hidden.header.setup, hidden.journal()).events == hidden.events

@@ -6,12 +6,12 @@ import pytest
 from msgspec import structs
 
 from tests.support import events_of
-from workbench.engine.plan import findings_of
-from workbench.reports.verdict import judge
+from workbench.engine.plan import analyse_trace
+from workbench.reports.verdict import evaluate_run
 from workbench.trace import events as ev
 from workbench.trace.file import read_trace, write_trace
 from workbench.trace.index import TraceIndex
-from workbench.trace.model import REVISION, Header, Setup, Trace
+from workbench.trace.model import REVISION, Setup, Trace, TraceHeader
 from workbench.trace.problems import Problem, RuleId
 
 RELEASED = Path(__file__).with_name("released")
@@ -48,13 +48,13 @@ def test_a_released_trace_gives_the_findings_that_it_recorded(failures):
     def places(problems):
         return [(problem.rule, problem.file, problem.line) for problem in problems]
 
-    assert places(findings_of(failures)) == places(failures.findings)
+    assert places(analyse_trace(failures)) == places(failures.findings)
 
 
 def test_a_rejected_configuration_still_gives_exit_status_2():
     trace = read_trace(RELEASED / "bad-conf.slwtrace")
-    result = judge(TraceIndex.of(trace), trace.findings)
-    assert (result.status, result.refusal.file, result.refusal.line) == (2, "slurm.conf", 2)
+    result = evaluate_run(TraceIndex.of(trace), trace.findings)
+    assert (result.status, result.input_error.file, result.input_error.line) == (2, "slurm.conf", 2)
 
 
 def test_a_released_trace_keeps_its_revision_when_it_is_saved_again(failures, tmp_path):
@@ -65,7 +65,7 @@ def test_a_released_trace_keeps_its_revision_when_it_is_saved_again(failures, tm
 
 def test_a_current_trace_is_not_upgraded(tmp_path):
     line = ev.Logged("head", "slurmctld", "info", "(workbench) written by a script")
-    write_trace(tmp_path / "trace", Trace(Header(Setup("", {}, ""), (), "", ""), [line]))
+    write_trace(tmp_path / "trace", Trace(TraceHeader(Setup("", {}, ""), (), "", ""), [line]))
     trace = read_trace(tmp_path / "trace")
     assert (trace.header.revision, trace.events) == (REVISION, [line])
 

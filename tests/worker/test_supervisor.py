@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from workbench.worker.supervisor import Supervisor, in_fork
+from workbench.worker.supervisor import Supervisor, call_in_fork
 
 LARGER_THAN_A_PIPE = b"x" * 3_000_000
 
@@ -69,5 +69,5 @@ def test_a_long_collection_of_garbage_is_no_stall():
         gc.collect()
         return work()
 
-    assert in_fork(lambda: collect_then(lambda: 7), int, 0.5) == 7
-    assert in_fork(lambda: collect_then(lambda: sum(range(10**12))), int, 0.5) is None
+    assert call_in_fork(lambda: collect_then(lambda: 7), int, 0.5) == 7
+    assert call_in_fork(lambda: collect_then(lambda: sum(range(10**12))), int, 0.5) is None

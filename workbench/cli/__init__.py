@@ -12,7 +12,7 @@ from typing import NoReturn
 import click
 
 from workbench import __version__
-from workbench.cli.interruptions import Terminated, discard_output, leave_soon
+from workbench.cli.interruptions import Terminated, discard_output, discard_output_after_timeout
 from workbench.cli.terminal import report_error
 
 PROGRAM = "slurm-workbench"
@@ -77,7 +77,7 @@ def main() -> NoReturn:
         status = 128 + signal.SIGINT
         if isinstance(interruption, Terminated):
             status = 128 + signal.SIGTERM
-            leave_soon()
+            discard_output_after_timeout()
         click.echo("\nInterrupted.", err=True)
     except Exception as error:
         if os.environ.get("SLURM_WORKBENCH_TRACEBACK"):
@@ -93,7 +93,7 @@ def main() -> NoReturn:
 
 
 def _prepare_streams() -> None:
-    codecs.register_error("plain-marks", _plain_marks)
+    codecs.register_error("plain-marks", _ascii_fallback)
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:  # It was closed.
             setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
@@ -101,7 +101,7 @@ def _prepare_streams() -> None:
             reconfigure(errors="plain-marks")
 
 
-def _plain_marks(error: UnicodeError) -> tuple[str, int]:
+def _ascii_fallback(error: UnicodeError) -> tuple[str, int]:
     """For a terminal that lacks UTF-8."""
     assert isinstance(error, UnicodeEncodeError)
     text = error.object[error.start : error.end].translate(str.maketrans("✓✗▶○●│»·←→…µ", "+x>o*|>-<>~u"))

@@ -8,8 +8,8 @@ from workbench.cli import options
 from workbench.cli.check_report import CheckReport
 from workbench.cli.keeping import check_target
 from workbench.cli.terminal import Terminal
-from workbench.reports.checks import junit
-from workbench.reports.coverage import Coverage
+from workbench.reports.checks import junit_report
+from workbench.reports.coverage import CoverageReport
 from workbench.trace.atomic import write_atomically
 from workbench.trace.model import LuaVersion
 
@@ -56,14 +56,14 @@ def command(
 ) -> int:
     """Play every scenario under each PATH and test its expectations."""
     from workbench.cli.checker import Checker
-    from workbench.engine.watchdog import Watchdog
+    from workbench.engine.watchdog import SupervisedRunner
 
     for target in filter(None, (junit_file, lcov_file)):
         target.parent.mkdir(parents=True, exist_ok=True)
         check_target(target, *paths)
     report = CheckReport(None if as_json else Terminal(), verbose=verbose, quiet=quiet)
-    coverage = Coverage() if lcov_file else None
-    with Watchdog() as watchdog:
+    coverage = CoverageReport() if lcov_file else None
+    with SupervisedRunner() as watchdog:
         checker = Checker(
             watchdog, report, seed=seed, coverage=coverage, out=out, no_redact=no_redact, secrets=secrets
         )
@@ -72,7 +72,7 @@ def command(
             checker.without_secrets(result, trace) if junit_file else result for result, trace in results
         ]
     if junit_file:
-        write_atomically(junit_file, junit(cases))
+        write_atomically(junit_file, junit_report(cases))
     if lcov_file and coverage:
         write_atomically(lcov_file, coverage.lcov().encode(errors="surrogateescape"))
     return report.finish(coverage)

@@ -9,9 +9,9 @@ from msgspec import structs
 from workbench.cli import printing
 from workbench.cli.json_output import print_json
 from workbench.cli.terminal import Terminal
-from workbench.reports.checks import Checked
-from workbench.reports.coverage import Coverage
-from workbench.reports.diff import Difference, diff
+from workbench.reports.checks import ScenarioResult
+from workbench.reports.coverage import CoverageReport
+from workbench.reports.diff import RunDifference, diff
 from workbench.reports.story import Tone
 from workbench.trace.model import Trace
 from workbench.trace.problems import RuleId
@@ -22,28 +22,28 @@ _STATUSES: tuple[tuple[str, str, Tone], ...] = (
     ("FAIL", "failed", "bad"),
     ("ERROR", "refused", "bad"),
 )
-_MOST_DIFFERENCES = 10
+_MAX_DIFFERENCES = 10
 
 
 class CheckReport:
     """Prints each result as it arrives, and a summary at the end. Without a terminal it prints JSON."""
 
     def __init__(self, terminal: Terminal | None, verbose: bool, quiet: bool) -> None:
-        self.results: list[Checked] = []
-        self._differences: list[tuple[Path, str, str, Difference]] = []
+        self.results: list[ScenarioResult] = []
+        self._differences: list[tuple[Path, str, str, RunDifference]] = []
         self._terminal = terminal
         self._verbose = verbose
         self._quiet = quiet
 
-    def add(self, result: Checked, trace: Trace | None, name_lua: bool = False) -> None:
+    def add(self, result: ScenarioResult, trace: Trace | None, name_lua: bool = False) -> None:
         self.results.append(result)
-        terminal, verdict, folder = self._terminal, result.verdict, printing.folder_of(result.path)
+        terminal, verdict, folder = self._terminal, result.verdict, printing.project_folder(result.path)
         if terminal and not (self._quiet and verdict.ok):
             word, _, tone = _STATUSES[verdict.status]
             notes = [
                 f"Lua {result.lua}" if name_lua and result.lua else "",
                 "no expectations" if trace and verdict.ok and not verdict.checked else "",
-                *printing.tally(result.findings),
+                *printing.count_findings(result.findings),
             ]
             terminal.line(
                 (f"{word:<6}", tone),
@@ -52,15 +52,15 @@ class CheckReport:
             )
             unused = [found for found in result.findings if found.rule == RuleId.RULE_UNUSED]
             shown = result.findings if self._verbose or not verdict.ok else unused
-            if trace and not verdict.refusal and (shown or not verdict.ok):
+            if trace and not verdict.input_error and (shown or not verdict.ok):
                 printing.failures(terminal, verdict.failures, folder)
                 printing.findings(terminal, shown, trace.header.setup.files, folder)
                 terminal.line()
             if result.trace:
                 terminal.line(("      trace: ", "quiet"), str(result.trace))
             sys.stdout.flush()
-        if verdict.refusal:
-            printing.refuse(verdict.refusal, folder)
+        if verdict.input_error:
+            printing.report_refusal(verdict.input_error, folder)
 
     def compare(self, path: Path, a: Trace, b: Trace) -> None:
         first, second = a.header.setup.lua, b.header.setup.lua
@@ -69,10 +69,10 @@ class CheckReport:
         if self._terminal and found:
             words = f"{path} depends on its Lua: {counted(len(found), 'difference')} from {first} to {second}"
             self._terminal.line(("DIFF  ", "warning"), words)
-            shown = found if self._verbose else found[:_MOST_DIFFERENCES]
+            shown = found if self._verbose else found[:_MAX_DIFFERENCES]
             printing.differences(self._terminal, shown, f"Lua {first}", f"Lua {second}")
 
-    def finish(self, coverage: Coverage | None) -> int:
+    def finish(self, coverage: CoverageReport | None) -> int:
         statuses = Counter(result.verdict.status for result in self.results)
         status = max(statuses, default=0)
         files = coverage.files if coverage else {}
@@ -90,7 +90,7 @@ class CheckReport:
         self._terminal.line((f"{tally}.", _STATUSES[status][2]))
         return status
 
-    def _as_data(self, status: int, coverage: Coverage | None) -> dict[str, object]:
+    def _as_data(self, status: int, coverage: CoverageReport | None) -> dict[str, object]:
         scenarios = [result.as_data() for result in self.results]
         return {
             "ok": status == 0,

@@ -9,17 +9,17 @@ from pathlib import Path
 
 from workbench.cli.check_report import CheckReport
 from workbench.cli.keeping import prepare_for_export
-from workbench.cli.printing import folder_of
+from workbench.cli.printing import project_folder
 from workbench.cli.progress import progress_bar
 from workbench.cli.terminal import report_error
 from workbench.engine.opening import find_scenarios, open_path
-from workbench.engine.watchdog import Watchdog
-from workbench.reports.checks import Checked
-from workbench.reports.coverage import Coverage
-from workbench.reports.verdict import Verdict, judge
+from workbench.engine.watchdog import SupervisedRunner
+from workbench.reports.checks import ScenarioResult
+from workbench.reports.coverage import CoverageReport
+from workbench.reports.verdict import RunResult, evaluate_run
 from workbench.trace.file import write_trace
 from workbench.trace.index import TraceIndex
-from workbench.trace.model import SUFFIX, LuaVersion, Trace
+from workbench.trace.model import TRACE_SUFFIX, LuaVersion, Trace
 from workbench.trace.problems import BadInput, Problem
 
 
@@ -27,10 +27,10 @@ from workbench.trace.problems import BadInput, Problem
 class Checker:
     """Runs scenarios, adds their results to the report, and writes the traces of those that fail."""
 
-    watchdog: Watchdog
+    watchdog: SupervisedRunner
     report: CheckReport
     seed: int | None
-    coverage: Coverage | None
+    coverage: CoverageReport | None
     out: Path | None  # Where the traces of failures go; a new temporary folder if None.
     no_redact: bool
     secrets: tuple[str, ...]
@@ -38,7 +38,7 @@ class Checker:
 
     def check_all(
         self, paths: Sequence[Path], luas: list[LuaVersion | None]
-    ) -> Iterator[tuple[Checked, Trace | None]]:
+    ) -> Iterator[tuple[ScenarioResult, Trace | None]]:
         """Run every scenario under the paths with each Lua version, and compare the versions."""
         scenarios: dict[Path, None] = {}
         for path in paths:
@@ -64,36 +64,39 @@ class Checker:
                 first = first or trace
                 yield result, trace
 
-    def _check(self, path: Path, lua: LuaVersion | None) -> tuple[Checked, Trace | None]:
+    def _check(self, path: Path, lua: LuaVersion | None) -> tuple[ScenarioResult, Trace | None]:
         start = time.perf_counter()
         try:
             setup = open_path(path, None, self.seed, lua)
             # A made-up scenario has no last step that means anything, so it is played out.
             settle = setup.scenario in setup.made_up
-            trace = self.watchdog.play(setup, coverage=self.coverage is not None, settle=settle)
+            trace = self.watchdog.run(setup, coverage=self.coverage is not None, settle=settle)
         except BadInput as refusal:
             return _refused(path, refusal.problem), None
         index = TraceIndex.of(trace)
         if self.coverage:
-            self.coverage.add(index, folder_of(path))
-        verdict = judge(index, trace.findings)
+            self.coverage.add(index, project_folder(path))
+        verdict = evaluate_run(index, trace.findings)
         seconds = time.perf_counter() - start
-        return Checked(path, verdict, setup.lua, setup.seed, trace.findings, seconds), trace
+        return ScenarioResult(path, verdict, setup.lua, setup.seed, trace.findings, seconds), trace
 
-    def without_secrets(self, result: Checked, trace: Trace | None) -> Checked:
+    def without_secrets(self, result: ScenarioResult, trace: Trace | None) -> ScenarioResult:
         """For a report that leaves the machine."""
         if trace is None or (result.verdict.ok and not result.findings):
             return result
         trace, _ = prepare_for_export(trace, self.no_redact, self.secrets)
-        return replace(result, verdict=judge(TraceIndex.of(trace), trace.findings), findings=trace.findings)
+        return replace(
+            result, verdict=evaluate_run(TraceIndex.of(trace), trace.findings), findings=trace.findings
+        )
 
-    def _keep(self, result: Checked, trace: Trace) -> Path:
+    def _keep(self, result: ScenarioResult, trace: Trace) -> Path:
         self.out = self.out or Path(tempfile.mkdtemp(prefix="slurm-workbench-"))
         self.out.mkdir(parents=True, exist_ok=True)
         scenario = result.path.name.partition(".")[0]
         stem = re.sub(r"[^\w.-]+", "_", f"{trace.header.setup.name[:80]}-{scenario[:80]}-lua{result.lua}")
         names = (
-            self.out / f"{stem}{f'-{n}' if n > 1 else ''}{SUFFIX}" for n in range(1, len(self._kept) + 2)
+            self.out / f"{stem}{f'-{n}' if n > 1 else ''}{TRACE_SUFFIX}"
+            for n in range(1, len(self._kept) + 2)
         )
         target = next(name for name in names if name not in self._kept)
         self._kept.add(target)
@@ -101,5 +104,5 @@ class Checker:
         return target
 
 
-def _refused(path: Path, problem: Problem) -> Checked:
-    return Checked(path, Verdict(0, [], problem, None))
+def _refused(path: Path, problem: Problem) -> ScenarioResult:
+    return ScenarioResult(path, RunResult(0, [], problem, None))

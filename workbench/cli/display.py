@@ -48,12 +48,12 @@ _FOR_WAYLAND = {
 }
 
 
-class Obstacle(NamedTuple):
+class DisplayProblem(NamedTuple):
     message: str
     fix: str
 
 
-def platform() -> str:
+def qt_platform() -> str:
     """The one that Qt will try first; empty where there is no display."""
     if sys.platform != "linux":
         return sys.platform
@@ -65,9 +65,9 @@ def platform() -> str:
     return "xcb" if os.environ.get("DISPLAY") else ""
 
 
-def missing_libraries(for_platform: str) -> Obstacle | None:
+def check_libraries(for_platform: str) -> DisplayProblem | None:
     if find_spec("PySide6") is None:
-        return Obstacle("PySide6 is not installed.", "pip install PySide6-Essentials")
+        return DisplayProblem("PySide6 is not installed.", "pip install PySide6-Essentials")
     if sys.platform != "linux":
         return None
     needed = _FOR_QT | {"xcb": _FOR_X11, "wayland": _FOR_WAYLAND}.get(for_platform, {})
@@ -75,7 +75,7 @@ def missing_libraries(for_platform: str) -> Obstacle | None:
     if not missing:
         return None
     debian, rhel = (" ".join(dict.fromkeys(names)) for names in zip(*missing.values(), strict=True))
-    return Obstacle(
+    return DisplayProblem(
         f"The window needs system libraries that this machine lacks: {', '.join(missing)}.",
         f"On Debian or Ubuntu: sudo apt install {debian}\n"
         f"On RHEL or Fedora (with EPEL): sudo dnf install {rhel}",
@@ -90,15 +90,17 @@ def _is_missing(library: str) -> bool:
     return False
 
 
-def no_display() -> Obstacle | None:
+def check_display() -> DisplayProblem | None:
     fix = "For the window, use a desktop, or log in with `ssh -X`."
-    if not platform():
-        return Obstacle("There is no display.", fix)
-    if platform() == "xcb" and not _is_missing("libxcb.so.1") and not _x_server_answers():
-        return Obstacle(f"There is no display: {os.environ['DISPLAY']} does not answer.", fix)
-    if platform() == "wayland" and not os.environ.get("DISPLAY"):
+    if not qt_platform():
+        return DisplayProblem("There is no display.", fix)
+    if qt_platform() == "xcb" and not _is_missing("libxcb.so.1") and not _x_server_answers():
+        return DisplayProblem(f"There is no display: {os.environ['DISPLAY']} does not answer.", fix)
+    if qt_platform() == "wayland" and not os.environ.get("DISPLAY"):
         socket = Path(os.environ.get("XDG_RUNTIME_DIR", "/"), os.environ["WAYLAND_DISPLAY"])
-        return None if socket.exists() else Obstacle(f"There is no display: {socket} does not exist.", fix)
+        return (
+            None if socket.exists() else DisplayProblem(f"There is no display: {socket} does not exist.", fix)
+        )
     return None
 
 

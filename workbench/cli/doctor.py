@@ -17,7 +17,7 @@ from workbench.cli import PROGRAM, display, options
 from workbench.cli.json_output import print_json
 from workbench.cli.terminal import Terminal
 from workbench.trace.atomic import write_atomically
-from workbench.worker.process import MEMORY_BYTES, can_limit_memory
+from workbench.worker.process import MEMORY_LIMIT_BYTES, can_limit_memory
 
 
 class _Check(NamedTuple):
@@ -43,7 +43,7 @@ def command(as_json: bool, install: bool) -> int:
             terminal.line("\n".join(f"Wrote {path}" for path in written))
         return 0
     luas = list(map(_lua, options.LUA_VERSIONS))
-    checks = [*luas, _Check("jail", *jail_status()), *_surroundings()]
+    checks = [*luas, _Check("jail", *jail_status()), *_system_checks()]
     ok = all(check.works for check in luas)  # The terminal commands need nothing else.
     if as_json:
         print_json({"ok": ok, "workbench": __version__, "checks": [check._asdict() for check in checks]})
@@ -66,15 +66,17 @@ def _lua(version: str) -> _Check:
     return _Check(f"Lua {version}", True, f"{runtime.eval('_VERSION')} from lupa {metadata.version('lupa')}")
 
 
-def _surroundings() -> Iterator[_Check]:
+def _system_checks() -> Iterator[_Check]:
     if can_limit_memory():
-        yield _Check("memory", True, f"A run is stopped if it needs more than {MEMORY_BYTES >> 30} GiB.")
+        yield _Check(
+            "memory", True, f"A run is stopped if it needs more than {MEMORY_LIMIT_BYTES >> 30} GiB."
+        )
     else:
         detail = "The total memory of a run is not limited, because this system has no /proc."
         yield _Check("memory", False, detail, "Use Linux to run projects that you do not trust.")
-    absent = display.no_display()
-    yield _Check("display", False, *absent) if absent else _Check("display", True, display.platform())
-    if missing := display.missing_libraries(display.platform() or "xcb"):
+    absent = display.check_display()
+    yield _Check("display", False, *absent) if absent else _Check("display", True, display.qt_platform())
+    if missing := display.check_libraries(display.qt_platform() or "xcb"):
         yield _Check("Qt", False, *missing)
     else:
         yield _Check(

@@ -80,21 +80,21 @@ def command(
     from workbench.cli.explore_report import report_result
     from workbench.engine.opening import open_path
     from workbench.explore import shards
-    from workbench.explore.keeping import Keeper
-    from workbench.explore.search import Search, Share
+    from workbench.explore.keeping import ArtifactWriter
+    from workbench.explore.search import Explorer, Workload
 
     if merge:
         if shard or out:
             raise click.UsageError("--merge reads the folder PATH, and takes neither --shard nor --out.")
-        return report_result(shards.merge(path), out=path, setup=None, project=None, as_json=as_json)
-    project = printing.folder_of(path)
-    keeper = Keeper(out, no_redact, secrets, f"shard-{shard[0]}" if shard else "")
+        return report_result(shards.merge_shards(path), out=path, setup=None, project=None, as_json=as_json)
+    project = printing.project_folder(path)
+    keeper = ArtifactWriter(out, no_redact, secrets, f"shard-{shard[0]}" if shard else "")
     try:
         setup = open_path(path, scenario, seed, lua)
         if out:
             out.mkdir(parents=True, exist_ok=True)
         index, count = shard or (0, 1)
-        search = Search(setup, Share(runs, jobs or default_process_count(), index, count), keeper)
+        search = Explorer(setup, Workload(runs, jobs or default_process_count(), index, count), keeper)
         for caveat in search.result.caveats if sys.stderr.isatty() else ():
             Terminal(sys.stderr).line((caveat.message, "warning"))
         with stop_requests() as should_stop, progress_bar(search.result.planned) as show:
@@ -103,7 +103,7 @@ def command(
                 should_stop,
             )
     except BadInput as refusal:
-        printing.refuse(refusal.problem, project)
+        printing.report_refusal(refusal.problem, project)
         return 2
     if shard:
         shards.write_result(keeper.path(""), result)

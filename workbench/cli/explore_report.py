@@ -6,7 +6,7 @@ from pathlib import Path
 from workbench.cli import printing
 from workbench.cli.json_output import print_json
 from workbench.cli.terminal import Terminal, report_error
-from workbench.explore.result import Failure, Result
+from workbench.explore.result import ExploreFailure, ExploreResult
 from workbench.reports import data
 from workbench.reports.values import clock
 from workbench.trace.model import Setup
@@ -15,7 +15,7 @@ from workbench.util.text import counted
 
 
 def report_result(
-    result: Result, *, out: Path | None, setup: Setup | None, project: Path | None, as_json: bool
+    result: ExploreResult, *, out: Path | None, setup: Setup | None, project: Path | None, as_json: bool
 ) -> int:
     """Print the result and return the exit status. With no `setup`, the result was merged from shards."""
     missing = [] if setup else result.missing_shards
@@ -32,7 +32,7 @@ def report_result(
     return 2 if missing else 128 + signal.SIGINT if result.interrupted else 0
 
 
-def _print(result: Result, out: Path | None, setup: Setup | None, project: Path | None) -> None:
+def _print(result: ExploreResult, out: Path | None, setup: Setup | None, project: Path | None) -> None:
     terminal, subject = Terminal(), result.subject
     share = f" · shard {result.shards[0]}/{subject.shards}" if setup and subject.shards > 1 else ""
     scenario = "a made-up scenario" if setup and setup.scenario in setup.made_up else subject.scenario
@@ -50,7 +50,7 @@ def _print(result: Result, out: Path | None, setup: Setup | None, project: Path 
             terminal.labelled(clock(beat.time_us) + " ", beat.text)
         terminal.labelled("and so", end.text, "warning")
         terminal.line()
-        terminal.labelled("seen in", failure.extent())
+        terminal.labelled("seen in", failure.frequency())
         terminal.labelled("trace", str(out / failure.trace))
         terminal.labelled("scenario", f"{out / failure.scenario}  (copy it into the project)")
     terminal.line()
@@ -61,17 +61,17 @@ def _print(result: Result, out: Path | None, setup: Setup | None, project: Path 
     if result.findings:
         terminal.line((f"Found {counted(len(result.findings), 'failure')}.", "bad"))
     else:
-        terminal.line((result.all_clear, "warning" if result.caveats else "good"))
+        terminal.line((result.pass_message, "warning" if result.caveats else "good"))
 
 
-def _as_data(result: Result, out: Path | None, missing: list[int]) -> dict[str, object]:
-    def of_failure(failure: Failure) -> dict[str, object]:
+def _as_data(result: ExploreResult, out: Path | None, missing: list[int]) -> dict[str, object]:
+    def of_failure(failure: ExploreFailure) -> dict[str, object]:
         assert out
-        return data.of_problem(failure.problem) | {
-            "story": failure.told,
+        return data.problem_to_json(failure.problem) | {
+            "story": failure.explanation,
             "faults": failure.faults,
             "seed": failure.seed,
-            "time": failure.decisive.time_us / 1e6,
+            "time": failure.decisive_line.time_us / 1e6,
             "runs": failure.runs,
             "trace": (out / failure.trace).absolute(),
             "scenario": (out / failure.scenario).absolute(),
@@ -84,7 +84,7 @@ def _as_data(result: Result, out: Path | None, missing: list[int]) -> dict[str, 
         "interrupted": result.interrupted,
         "findings": list(map(of_failure, result.findings)),
         "engine_failures": list(map(of_failure, result.engine_failures)),
-        "caveats": list(map(data.of_problem, result.caveats)),
+        "caveats": list(map(data.problem_to_json, result.caveats)),
         "missing_shards": missing,
         "coverage": {
             "fault_points": result.points,

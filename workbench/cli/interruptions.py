@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NoReturn, Self, TextIO
 
-PATIENCE_S = 5
+OUTPUT_TIMEOUT_S = 5
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
@@ -53,42 +53,42 @@ def discard_output(*streams: TextIO) -> None:
             os.dup2(null.fileno(), stream.fileno())
 
 
-def leave_soon() -> None:
+def discard_output_after_timeout() -> None:
     """After SIGTERM, a reader that has stalled must not keep the process alive."""
     signal.signal(signal.SIGALRM, lambda *_: discard_output(sys.stdout, sys.stderr))
-    signal.alarm(PATIENCE_S)
+    signal.alarm(OUTPUT_TIMEOUT_S)
 
 
-class Uninterrupted:
+class DeferredSignals:
     """The first signal waits for the end of the block. A second does not."""
 
     def __enter__(self) -> Self:
-        self._waiting: int | None = None
+        self._pending_signal: int | None = None
         self._is_printing = False
-        self._handlers = {number: signal.signal(number, self._put_off) for number in _SIGNALS}
+        self._handlers = {number: signal.signal(number, self._defer) for number in _SIGNALS}
         return self
 
     def __exit__(self, *_: object) -> None:
         self._restore()
-        if self._waiting:
+        if self._pending_signal:
             signal.alarm(0)
             self._deliver()
 
     def begin_printing(self) -> None:
         """From here on a signal waits for a few seconds only, since a pipe may never drain."""
         self._is_printing = True
-        if self._waiting:
+        if self._pending_signal:
             signal.signal(signal.SIGALRM, self._deliver)
-            signal.alarm(PATIENCE_S)
+            signal.alarm(OUTPUT_TIMEOUT_S)
 
-    def _put_off(self, number: int, _frame: object) -> None:
-        self._waiting = number
+    def _defer(self, number: int, _frame: object) -> None:
+        self._pending_signal = number
         self._restore()
         if self._is_printing:
             self.begin_printing()
 
     def _deliver(self, *_: object) -> None:
-        number, self._waiting = self._waiting, None
+        number, self._pending_signal = self._pending_signal, None
         if number:
             signal.raise_signal(number)
 

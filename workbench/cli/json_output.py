@@ -11,10 +11,10 @@ import msgspec
 
 # What JSON allows in a string, but a terminal acts on.
 _RAW_IN_JSON = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8-\xae]|\xe2\x81[\xa6-\xa9]")
-_ITEMS_A_PIECE = 1000
+_ITEMS_PER_WRITE = 1000
 
 
-class JsonObject:
+class JsonObjectWriter:
     """Writes the keys of one object as they become known, so that a long run is not buffered."""
 
     def __init__(self) -> None:
@@ -42,7 +42,7 @@ class JsonObject:
 
     def extend(self, items: Iterable[object]) -> None:
         items = iter(items)
-        while piece := list(islice(items, _ITEMS_A_PIECE)):
+        while piece := list(islice(items, _ITEMS_PER_WRITE)):
             self._stream.write(b"," * self._has_items + _encoded(piece)[1:-1])
             self._has_items = True
         self._stream.flush()
@@ -57,7 +57,7 @@ class JsonObject:
 
 
 def print_json(data: Mapping[str, object]) -> None:
-    output = JsonObject()
+    output = JsonObjectWriter()
     output.add(data)
     output.end()
 

@@ -9,14 +9,14 @@ import click
 from msgspec import structs
 
 from workbench.cli.terminal import Terminal
-from workbench.trace.growing import GrowingTrace
+from workbench.trace.growing import TraceStreamWriter
 from workbench.trace.model import Trace
 from workbench.trace.problems import BadInput
 from workbench.trace.redaction import redact
 from workbench.trace.secrets import find_secrets
 from workbench.util.text import counted
 
-_SOURCE_KINDS = (".lua", ".conf", ".yaml", ".sh")
+_SOURCE_SUFFIXES = (".lua", ".conf", ".yaml", ".sh")
 
 
 class TraceWriter:
@@ -27,11 +27,11 @@ class TraceWriter:
             fix = "Name a file, and send that on with `slurm-workbench trace export FILE --format trace`."
             raise BadInput("The report of the run goes there too.", str(target), fix=fix)
         self._target = target
-        self._file = GrowingTrace(target)
+        self._file = TraceStreamWriter(target)
         self._no_redact, self._marked = no_redact, marked
 
-    def catch_up(self, trace: Trace) -> None:
-        self._file.catch_up(trace)
+    def update(self, trace: Trace) -> None:
+        self._file.write_new_events(trace)
 
     def finish(self, trace: Trace) -> None:
         trace, hidden = prepare_for_export(trace, self._no_redact, self._marked)
@@ -69,6 +69,6 @@ def check_target(target: Path, *inputs: Path) -> None:
     if not target.parent.is_dir():
         raise BadInput("There is no such folder.", str(target.parent), fix="Make it, or name another.")
     if target.exists() and (
-        target.suffix in _SOURCE_KINDS or any(path.exists() and target.samefile(path) for path in inputs)
+        target.suffix in _SOURCE_SUFFIXES or any(path.exists() and target.samefile(path) for path in inputs)
     ):
         raise BadInput("This file would be overwritten.", str(target), fix="Name another file to write.")

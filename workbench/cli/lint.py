@@ -28,11 +28,11 @@ def command(paths: tuple[Path, ...], lua: LuaVersion | None, as_json: bool) -> i
     refused = False
     projects = (_projects(path, find_scenarios(path)) if path.is_dir() else [path] for path in paths)
     for path in chain.from_iterable(projects):
-        folder = printing.folder_of(path)
+        folder = printing.project_folder(path)
         try:
             by_script = lint_path(path, lua)
         except BadInput as refusal:
-            printing.refuse(refusal.problem, folder)
+            printing.report_refusal(refusal.problem, folder)
             refused = True
             continue
         for script, problems in by_script.items():
@@ -41,7 +41,7 @@ def command(paths: tuple[Path, ...], lua: LuaVersion | None, as_json: bool) -> i
     ok = not refused and all(problem.severity == "note" for _, problem in found)
     if as_json:
         listed = [
-            data.of_problem(problem) | {"path": problem.file and folder / problem.file}
+            data.problem_to_json(problem) | {"path": problem.file and folder / problem.file}
             for folder, problem in found
         ]
         print_json({"ok": ok, "scripts": sorted(scripts), "findings": listed})

@@ -39,7 +39,7 @@ def command(name: str, folder: Path, editor_files: bool) -> None:
         terminal.line((kind.declaration.caveat, "warning"))
     terminal.line("Play it, test it, or open it in the window:")
     for words in (["run"], ["check"], ["open"]):
-        printing.suggest(terminal, *words, folder)
+        printing.suggest_command(terminal, *words, folder)
 
 
 command.help = f"Write a working project with a scenario.\n\nKIND is one of: {', '.join(KIND_NAMES)}."

@@ -8,37 +8,37 @@ from msgspec import structs
 
 from workbench.cli.terminal import Terminal, report_problem
 from workbench.reports import describe, values
-from workbench.reports.diff import Difference
-from workbench.reports.story import Line, Tone
-from workbench.reports.verdict import Verdict
+from workbench.reports.diff import RunDifference
+from workbench.reports.story import Tone, TranscriptLine
+from workbench.reports.verdict import RunResult
 from workbench.slurm.states import JobState
 from workbench.trace.events import ExpectationChecked
 from workbench.trace.index import TraceIndex
-from workbench.trace.model import Header
+from workbench.trace.model import TraceHeader
 from workbench.trace.problems import Problem
 from workbench.util.text import counted, one_line
 
 _SEVERITY_TONES: dict[str, Tone] = {"error": "bad", "warning": "warning", "note": "change"}
-_MOST_JOBS = 20
+_MAX_JOBS = 20
 
 
-def folder_of(path: Path) -> Path:
+def project_folder(path: Path) -> Path:
     """Where the files of the project at a PATH lie."""
     return path if path.is_dir() else path.parent
 
 
-def on_disk(problem: Problem, folder: Path) -> Problem:
+def with_disk_path(problem: Problem, folder: Path) -> Problem:
     """With its file named from the working folder, so that an editor or a CI log can link to it."""
     if problem.file and (folder / problem.file).is_file():
         return structs.replace(problem, file=str(folder / problem.file))
     return problem
 
 
-def refuse(problem: Problem, folder: Path) -> None:
-    report_problem(on_disk(problem, folder))
+def report_refusal(problem: Problem, folder: Path) -> None:
+    report_problem(with_disk_path(problem, folder))
 
 
-def heading(terminal: Terminal, header: Header) -> None:
+def heading(terminal: Terminal, header: TraceHeader) -> None:
     setup = header.setup
     scenario = "a made-up scenario" if setup.scenario in setup.made_up else setup.scenario
     terminal.line((setup.name, "strong"), f" · {scenario} · {header.lua_release} · seed {setup.seed}")
@@ -49,7 +49,7 @@ def heading(terminal: Terminal, header: Header) -> None:
         terminal.labelled("note", header.note, indent=0)
 
 
-def story(terminal: Terminal, lines: Iterable[Line], index: TraceIndex) -> None:
+def event_lines(terminal: Terminal, lines: Iterable[TranscriptLine], index: TraceIndex) -> None:
     width = min(max(map(len, ("head", *index.nodes))), 16)
     for line in lines:
         lead = f"{values.clock(line.time_us)} {one_line(line.host):<{width}} "
@@ -66,11 +66,11 @@ def jobs(terminal: Terminal, index: TraceIndex) -> None:
     """How each ended; in a large run, only those that did not complete."""
     queued = [job for job in index.jobs.values() if job.history]
     unusual = [job for job in queued if job.history.events[-1].state != JobState.COMPLETED]
-    shown = queued if len(queued) <= _MOST_JOBS else unusual[:_MOST_JOBS]
+    shown = queued if len(queued) <= _MAX_JOBS else unusual[:_MAX_JOBS]
     if queued:
         terminal.line()
     for job in shown:
-        terminal.line(describe.job_verdict(job, index), indent=4)
+        terminal.line(describe.job_explanation(job, index), indent=4)
     if len(shown) < len(queued):
         terminal.line(f"{len(queued) - len(unusual):,} of {len(queued):,} jobs completed")
 
@@ -89,7 +89,7 @@ def findings(
 ) -> None:
     in_notes = False
     for problem in problems:
-        place = describe.problem_place(on_disk(problem, folder) if folder else problem)
+        place = describe.problem_place(with_disk_path(problem, folder) if folder else problem)
         times = f" ({problem.count:,} times)" if problem.count > 1 else ""
         if problem.severity == "note" and not problem.fix:  # A site's slurm.conf gives many.
             if not in_notes:
@@ -111,26 +111,26 @@ def findings(
             terminal.line(("    fix: ", "good"), problem.fix, indent=9)
 
 
-def conclusion(terminal: Terminal, verdict: Verdict, index: TraceIndex, problems: Sequence[Problem]) -> None:
+def summary(terminal: Terminal, verdict: RunResult, index: TraceIndex, problems: Sequence[Problem]) -> None:
     none = ["no findings"] if verdict.ending else []  # A run that was killed had no time to look for any.
-    counts = ", ".join((describe.extent(index), *(tally(problems) or none)))
+    counts = ", ".join((describe.run_size(index), *(count_findings(problems) or none)))
     terminal.line()
-    terminal.line((f"{verdict}.", "good" if verdict.ended_well else "bad"), f" {counts}.")
+    terminal.line((f"{verdict}.", "good" if verdict.passed_and_complete else "bad"), f" {counts}.")
 
 
-def tally(problems: Sequence[Problem]) -> list[str]:
+def count_findings(problems: Sequence[Problem]) -> list[str]:
     notes = sum(problem.severity == "note" for problem in problems)
     counts = {"finding": len(problems) - notes, "note": notes}
     return [counted(count, noun) for noun, count in counts.items() if count]
 
 
-def differences(terminal: Terminal, found: Iterable[Difference], first: str, second: str) -> None:
+def differences(terminal: Terminal, found: Iterable[RunDifference], first: str, second: str) -> None:
     for difference in found:
         terminal.line((f"{difference.kind}: ", "change"), (difference.what, "strong"), indent=4)
         terminal.labelled(first, difference.before, "warning")
         terminal.labelled(second, difference.after, "good")
 
 
-def suggest(terminal: Terminal, *words: object) -> None:
+def suggest_command(terminal: Terminal, *words: object) -> None:
     """A command to copy."""
     terminal.line(("    $ ", "quiet"), shlex.join(["slurm-workbench", *map(str, words)]))

@@ -10,9 +10,9 @@ from workbench.cli import options, printing
 from workbench.cli.json_output import print_json
 from workbench.cli.terminal import Terminal
 from workbench.reports import data, describe, values
-from workbench.reports.comparison import Mismatch, compare, cure
+from workbench.reports.comparison import EventMismatch, compare_findings, compare_replay
 from workbench.reports.diff import diff
-from workbench.reports.verdict import judge
+from workbench.reports.verdict import evaluate_run
 from workbench.trace.events import Event, Place, Value
 from workbench.trace.file import read_trace
 from workbench.trace.index import TraceIndex
@@ -40,7 +40,7 @@ def command(file: Path, script: Path | None, as_json: bool) -> int:
 
 
 def _compare(recorded: Trace, replayed: Trace, as_json: bool) -> int:
-    comparison, header = compare(recorded, replayed), recorded.header
+    comparison, header = compare_replay(recorded, replayed), recorded.header
     indexes = TraceIndex.of(recorded), TraceIndex.of(replayed)
     first = _as_data(comparison.first_difference, *indexes) if comparison.first_difference else None
     uncompared = [_as_data(mismatch, *indexes) for mismatch in comparison.uncompared]
@@ -73,7 +73,7 @@ def _compare(recorded: Trace, replayed: Trace, as_json: bool) -> int:
     return 1
 
 
-def _as_data(mismatch: Mismatch, recorded: TraceIndex, replayed: TraceIndex) -> data.Data:
+def _as_data(mismatch: EventMismatch, recorded: TraceIndex, replayed: TraceIndex) -> data.JsonData:
     def words(event: Event | None, index: TraceIndex) -> str:
         return (
             f"{values.clock(event.time_us, 6)} {describe.event(event, index)}" if event else "no more events"
@@ -117,7 +117,7 @@ def _in_words(value: object) -> str:
     return str(value)
 
 
-def _print_mismatch(terminal: Terminal, mismatch: data.Data) -> None:
+def _print_mismatch(terminal: Terminal, mismatch: data.JsonData) -> None:
     terminal.line((f"  event {mismatch['event']:,}", "strong"))
     terminal.labelled("recorded", mismatch["recorded"], "good")
     terminal.labelled("replayed", mismatch["replayed"], "warning")
@@ -128,14 +128,16 @@ def _print_mismatch(terminal: Terminal, mismatch: data.Data) -> None:
 
 def _try_fix(recorded: Trace, replayed: Trace, as_json: bool) -> int:
     index = TraceIndex.of(replayed)
-    verdict, change = judge(index, replayed.findings), cure(recorded, replayed)
-    failed_before = not judge(TraceIndex.of(recorded), recorded.findings).ok
-    cured = verdict.ok and change.works(failed_before)
+    verdict, change = evaluate_run(index, replayed.findings), compare_findings(recorded, replayed)
+    failed_before = not evaluate_run(TraceIndex.of(recorded), recorded.findings).ok
+    cured = verdict.ok and change.is_fixed(failed_before)
     differences = diff(recorded, replayed)
     afresh = [it.started.line for it in index.commands.values() if it.ended and it.ended.afresh]
     if as_json:
-        findings = {name: list(map(data.of_problem, found)) for name, found in structs.asdict(change).items()}
-        failures = map(data.of_expectation, verdict.failures)
+        findings = {
+            name: list(map(data.problem_to_json, found)) for name, found in structs.asdict(change).items()
+        }
+        failures = map(data.expectation_to_json, verdict.failures)
         found = map(structs.asdict, differences)
         print_json({"ok": cured, **findings, "failures": failures, "differences": found, "afresh": afresh})
     else:
@@ -150,6 +152,6 @@ def _try_fix(recorded: Trace, replayed: Trace, as_json: bool) -> int:
         tally = f" Findings: {len(change.gone)} gone, {len(change.remaining)} left, {len(change.new)} new."
         terminal.line()
         terminal.line(("The fix works.", "good") if cured else ("Not cured.", "bad"), f" {verdict}.", tally)
-    if verdict.refusal:
-        printing.refuse(verdict.refusal, Path())
+    if verdict.input_error:
+        printing.report_refusal(verdict.input_error, Path())
     return 0 if cured else verdict.status or 1

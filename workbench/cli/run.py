@@ -42,7 +42,7 @@ def command(
     from workbench.cli.run_output import JsonOutput, TextOutput
     from workbench.engine.opening import open_path
 
-    writer, folder = None, printing.folder_of(path)
+    writer, folder = None, printing.project_folder(path)
     if target:
         check_target(target, path)
         writer = TraceWriter(target, no_redact, secrets)
@@ -53,11 +53,11 @@ def command(
     )
     try:
         with interrupted_by_sigterm():
-            verdict = follower.play(open_path(path, scenario, seed, lua))
+            verdict = follower.run(open_path(path, scenario, seed, lua))
     except BadInput as refusal:
-        printing.refuse(refusal.problem, folder)
+        printing.report_refusal(refusal.problem, folder)
         return 2
-    if verdict.refusal:
+    if verdict.input_error:
         sys.stdout.flush()
-        printing.refuse(verdict.refusal, folder)
+        printing.report_refusal(verdict.input_error, folder)
     return verdict.status

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from workbench.cli.interruptions import Terminated, Uninterrupted, leave_soon
+from workbench.cli.interruptions import DeferredSignals, Terminated, discard_output_after_timeout
 from workbench.cli.keeping import TraceWriter
 from workbench.cli.run_output import JsonOutput, TextOutput
-from workbench.engine.plan import findings_of
-from workbench.engine.watchdog import Watchdog
-from workbench.reports.verdict import Verdict, judge
+from workbench.engine.plan import analyse_trace
+from workbench.engine.watchdog import SupervisedRunner
+from workbench.reports.verdict import RunResult, evaluate_run
 from workbench.trace.index import TraceIndex
 from workbench.trace.model import Setup, Trace
 from workbench.trace.problems import BadInput
@@ -28,17 +28,17 @@ class RunFollower:
         self._trace: Trace | None = None
         self._output: _Output | None = None
 
-    def play(self, setup: Setup) -> Verdict:
+    def run(self, setup: Setup) -> RunResult:
         try:
-            with Watchdog() as watchdog:
-                trace = watchdog.play(setup, on_events=lambda trace, _: self._follow(trace, watchdog.settled))
+            with SupervisedRunner() as watchdog:
+                trace = watchdog.run(setup, on_events=lambda trace, _: self._follow(trace, watchdog.settled))
         except (Exception, KeyboardInterrupt) as stop:
             if self._trace:
                 self._finish_early(self._trace, stop)
             raise
         assert self._output
-        with Uninterrupted() as block:
-            verdict = judge(self._index, trace.findings)
+        with DeferredSignals() as block:
+            verdict = evaluate_run(self._index, trace.findings)
             try:
                 self._finish_trace(trace)
             finally:
@@ -47,30 +47,30 @@ class RunFollower:
         return verdict
 
     def _follow(self, trace: Trace, settled: int) -> None:
-        with Uninterrupted() as block:
+        with DeferredSignals() as block:
             if self._trace is None:
                 trace.header = trace.header.with_note(self._note)
                 self._trace, self._index = trace, TraceIndex(trace.header)
             self._index.extend(trace.events[len(self._index.events) :])
             if self._writer:
-                self._writer.catch_up(trace)
+                self._writer.update(trace)
             block.begin_printing()
             self._output = self._output or self._new_output(self._index)
-            self._output.catch_up(settled)
+            self._output.update(settled)
 
     def _finish_early(self, trace: Trace, stop: BaseException) -> None:
         """The trace comes first, as the output's reader may be gone or stalled."""
         wants_json = isinstance(self._output, JsonOutput) and isinstance(stop, BadInput | KeyboardInterrupt)
         if not (self._writer or wants_json):
             return
-        trace.findings = [*findings_of(trace), *([stop.problem] if isinstance(stop, BadInput) else [])]
+        trace.findings = [*analyse_trace(trace), *([stop.problem] if isinstance(stop, BadInput) else [])]
         self._finish_trace(trace)
         if isinstance(stop, Terminated):
-            leave_soon()
+            discard_output_after_timeout()
         if wants_json and self._output:  # Whoever reads it still gets a whole object.
             self._index.extend(trace.events[len(self._index.events) :])
             with suppress(OSError):
-                self._output.end(trace.findings, judge(self._index, trace.findings))
+                self._output.end(trace.findings, evaluate_run(self._index, trace.findings))
 
     def _finish_trace(self, trace: Trace) -> None:
         if self._writer:

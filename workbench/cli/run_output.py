@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from workbench.cli import printing
-from workbench.cli.json_output import JsonObject
+from workbench.cli.json_output import JsonObjectWriter
 from workbench.cli.terminal import Terminal
 from workbench.engine.plan import read_conf
 from workbench.reports import data
-from workbench.reports.story import Story
-from workbench.reports.verdict import Verdict
+from workbench.reports.story import Transcript
+from workbench.reports.verdict import RunResult
 from workbench.trace.index import TraceIndex
 from workbench.trace.problems import Problem
 
@@ -19,30 +19,30 @@ class TextOutput:
     def __init__(self, index: TraceIndex, folder: Path, verbose: bool, quiet: bool) -> None:
         self._index, self._folder = index, folder
         self._terminal = terminal = Terminal()
-        self._story = None if quiet else Story(index, verbose)
+        self._story = None if quiet else Transcript(index, verbose)
         if self._story:
             printing.heading(terminal, index.header)
             if ignored := _ignored_keys(index):
                 terminal.line((f"Ignored in slurm.conf: {', '.join(ignored)}", "quiet"))
             terminal.line()
 
-    def catch_up(self, _settled: int) -> None:
-        self._tell(complete=False)
+    def update(self, _settled: int) -> None:
+        self._print_events(complete=False)
 
-    def end(self, findings: list[Problem], verdict: Verdict) -> None:
+    def end(self, findings: list[Problem], verdict: RunResult) -> None:
         terminal, index = self._terminal, self._index
-        self._tell(complete=True)
+        self._print_events(complete=True)
         if self._story:
             printing.jobs(terminal, index)
-        if not verdict.refusal:
+        if not verdict.input_error:
             printing.failures(terminal, verdict.failures, self._folder)
-        others = [problem for problem in findings if problem != verdict.refusal]
+        others = [problem for problem in findings if problem != verdict.input_error]
         printing.findings(terminal, others, index.header.setup.files, self._folder)
-        printing.conclusion(terminal, verdict, index, findings)
+        printing.summary(terminal, verdict, index, findings)
 
-    def _tell(self, complete: bool) -> None:
+    def _print_events(self, complete: bool) -> None:
         if self._story:
-            printing.story(self._terminal, self._story.next_lines(complete), self._index)
+            printing.event_lines(self._terminal, self._story.next_lines(complete), self._index)
             self._terminal.stream.flush()
 
 
@@ -52,26 +52,26 @@ class JsonOutput:
     def __init__(self, index: TraceIndex) -> None:
         self._index = index
         self._written = 0
-        self._object = JsonObject()
-        self._object.add(data.of_header(index.header) | {"ignored_keys": _ignored_keys(index)})
+        self._object = JsonObjectWriter()
+        self._object.add(data.header_to_json(index.header) | {"ignored_keys": _ignored_keys(index)})
         self._object.begin_list("calls")
 
-    def catch_up(self, settled: int) -> None:
+    def update(self, settled: int) -> None:
         calls, count = self._index.call_list, self._written
         while count < len(calls) and calls[count].ended and calls[count].position < settled:
             count += 1
         self._write_calls(count)
 
-    def end(self, findings: list[Problem], verdict: Verdict) -> None:
+    def end(self, findings: list[Problem], verdict: RunResult) -> None:
         self._write_calls(len(self._index.call_list))
-        self._object.add(data.of_run(self._index, findings, verdict))
+        self._object.add(data.run_to_json(self._index, findings, verdict))
         self._object.end()
 
     def _write_calls(self, count: int) -> None:
-        self._object.extend(map(data.of_call, self._index.call_list[self._written : count]))
+        self._object.extend(map(data.call_to_json, self._index.call_list[self._written : count]))
         self._written = count
 
 
 def _ignored_keys(index: TraceIndex) -> tuple[str, ...]:
     conf = read_conf(index.header.setup.files)
-    return conf.ignored if conf else ()
+    return conf.ignored_keys if conf else ()

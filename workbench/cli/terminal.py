@@ -30,12 +30,12 @@ class Terminal:
 
     def line(self, *parts: Part, indent: int = 0) -> None:
         """Further lines of the text are indented by `indent`, so that none passes for one of ours."""
-        self.stream.write("".join(self._painted(part, indent) for part in parts).rstrip(" ") + "\n")
+        self.stream.write("".join(self._styled(part, indent) for part in parts).rstrip(" ") + "\n")
 
     def labelled(self, label: str, text: str, tone: Tone = "plain", indent: int = 4) -> None:
         self.line((f"{' ' * indent}{label:<10}", "quiet"), (text, tone), indent=indent + 10)
 
-    def _painted(self, part: Part, indent: int) -> str:
+    def _styled(self, part: Part, indent: int) -> str:
         text, tone = (part, "plain") if isinstance(part, str) else part
         text = escape_controls(text).replace("\n", "\n" + " " * indent)
         return (

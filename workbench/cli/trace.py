@@ -13,12 +13,12 @@ from workbench.cli.terminal import Terminal
 from workbench.reports import data, describe
 from workbench.reports.diff import diff
 from workbench.reports.export import FORMATS
-from workbench.reports.story import Story
-from workbench.reports.verdict import judge
+from workbench.reports.story import Transcript
+from workbench.reports.verdict import evaluate_run
 from workbench.trace.atomic import write_atomically
 from workbench.trace.file import read_trace, write_trace
 from workbench.trace.index import TraceIndex
-from workbench.trace.model import SUFFIX
+from workbench.trace.model import TRACE_SUFFIX
 from workbench.trace.problems import BadInput
 from workbench.trace.unpack import unpack
 from workbench.util.text import counted
@@ -48,26 +48,28 @@ def show(file: Path, number: int | None, as_json: bool, verbose: bool, quiet: bo
     job = None if number is None else index.jobs[number]
     calls = {call.id for call in job.calls} if job else set()
     findings = [found for found in trace.findings if not job or found.job == job.id or found.call in calls]
-    verdict = judge(index, trace.findings)
+    verdict = evaluate_run(index, trace.findings)
     if as_json:
-        print_json(data.of_run(index, findings, verdict, job))
+        print_json(data.run_to_json(index, findings, verdict, job))
         return
-    terminal, story = Terminal(), Story(index, verbose)
+    terminal, story = Terminal(), Transcript(index, verbose)
     printing.heading(terminal, trace.header)
     hidden = "; secrets stand as REDACTED1, REDACTED2, …" if trace.header.redacted else ""
     terminal.line((f"Recorded by Slurm Lua Workbench {trace.header.workbench}{hidden}", "quiet"))
     if not quiet:
         terminal.line()
-        printing.story(terminal, story.of_job(job) if job else story.next_lines(complete=True), index)
+        printing.event_lines(
+            terminal, story.job_lines(job) if job else story.next_lines(complete=True), index
+        )
     if not job:
         printing.jobs(terminal, index)
         printing.failures(terminal, verdict.failures)
     printing.findings(terminal, findings, trace.header.setup.files)
     if job:
         terminal.line()
-        terminal.line((describe.job_verdict(job, index), "strong"), indent=4)
+        terminal.line((describe.job_explanation(job, index), "strong"), indent=4)
     else:
-        printing.conclusion(terminal, verdict, index, findings)
+        printing.summary(terminal, verdict, index, findings)
 
 
 @command.command("diff")
@@ -108,7 +110,7 @@ def export(
 ) -> None:
     """Write a trace in another format, with its secrets hidden."""
     output = None if output == Path("-") else output
-    by_suffix = {SUFFIX: "trace"} | {form.suffix: name for name, form in FORMATS.items()}
+    by_suffix = {TRACE_SUFFIX: "trace"} | {form.suffix: name for name, form in FORMATS.items()}
     kind = kind or by_suffix.get(output.suffix.lower() if output else "")
     if kind is None:
         raise click.UsageError(f"Give --format, or an OUT that ends in one of {', '.join(by_suffix)}.")
@@ -138,4 +140,6 @@ def unpack_project(file: Path, folder: Path) -> None:
     terminal.line(f"Wrote {counted(len(written), 'file')} to {folder}.")
     for link in setup.links.keys() - written:
         terminal.line((f"Left out {link}: it is a link to {setup.links[link]}.", "warning"))
-    printing.suggest(terminal, "run", folder / setup.scenario, "--seed", setup.seed, "--lua", setup.lua)
+    printing.suggest_command(
+        terminal, "run", folder / setup.scenario, "--seed", setup.seed, "--lua", setup.lua
+    )

@@ -18,20 +18,20 @@ from workbench.trace.problems import BadInput
 @click.pass_context
 def command(context: click.Context, path: Path | None) -> int:
     """Open the window on PATH, or on a sample. This is the default command."""
-    from workbench.project.folder import no_such_path
+    from workbench.project.folder import missing_path_error
 
     if path and not os.path.exists(path):
-        raise no_such_path(path)
-    if obstacle := display.no_display():
+        raise missing_path_error(path)
+    if obstacle := display.check_display():
         return _in_terminal(context, path, obstacle)
-    if obstacle := display.missing_libraries(display.platform()):
+    if obstacle := display.check_libraries(display.qt_platform()):
         raise BadInput(obstacle.message, fix=obstacle.fix)
     from workbench.gui.app import launch
 
     return launch(path)
 
 
-def _in_terminal(context: click.Context, path: Path | None, obstacle: display.Obstacle) -> int:
+def _in_terminal(context: click.Context, path: Path | None, obstacle: display.DisplayProblem) -> int:
     what = path or f"the sample {FIRST_SAMPLE.name}"
     Terminal(sys.stderr).line(
         (f"{obstacle.message} Showing {what} in the terminal. {obstacle.fix}", "warning")

@@ -3,13 +3,13 @@
 from msgspec.structs import replace
 
 from workbench.cluster import dependencies, lifecycle, scheduler
-from workbench.cluster.arrays import read_array
+from workbench.cluster.arrays import parse_array
 from workbench.cluster.controller import Controller
 from workbench.cluster.eligibility import waiting_reason
 from workbench.cluster.job import MAX_JOBS, Job
-from workbench.cluster.placement import why_impossible
-from workbench.cluster.request import JobRequest, Refused
-from workbench.cluster.request_checks import checked_licenses, checked_shape, open_partition
+from workbench.cluster.placement import why_unsatisfiable
+from workbench.cluster.request import JobRequest, SlurmError
+from workbench.cluster.request_checks import checked_licenses, checked_requirements, first_usable_partition
 from workbench.project.settings import User
 from workbench.slurm.states import JobReason, JobState
 
@@ -20,7 +20,7 @@ def submit(
     """Raises Refused. Lines for the user are added to `messages` either way."""
     try:
         return _submit(controller, request, user, messages, test_only)
-    except Refused as refusal:
+    except SlurmError as refusal:
         handler = "allocate_resources" if request.script is None else "submit_batch_job"
         controller.log.info(f"_slurm_rpc_{handler}: {refusal}")
         raise
@@ -37,13 +37,13 @@ def _submit(
     job = _create(controller, _with_defaults(controller, request, user), user, messages)
     for plugin in () if test_only else controller.plugins:
         plugin.admit(job, messages)
-    impossible = why_impossible(controller, job)
-    if impossible and impossible.told:
+    impossible = why_unsatisfiable(controller, job)
+    if impossible and impossible.shown_to_user:
         messages.append(impossible.text)
     if not test_only:
         _enqueue(controller, job)
         if impossible:
-            lifecycle.finish(
+            lifecycle.finish_job(
                 controller,
                 job,
                 JobState.FAILED,
@@ -53,11 +53,11 @@ def _submit(
             )
         elif job.batch:
             controller.log.info(f"_slurm_rpc_submit_batch_job: {job.label} InitPrio={job.priority} usec=0")
-            controller.queue.ask_for_pass()
+            controller.queue.request_pass()
         else:
-            scheduler.grant_at_once(controller, job)
+            scheduler.allocate_immediately(controller, job)
     if impossible:
-        raise Refused("ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE")
+        raise SlurmError("ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE")
     return job
 
 
@@ -65,11 +65,11 @@ def _check_privileges(request: JobRequest, messages: list[str]) -> None:
     """Before any plugin sees the request, so a script may set these for anybody."""
     request.priority = None if request.priority else request.priority
     if (request.nice or 0) < 0:
-        raise Refused("ESLURM_INVALID_NICE")
+        raise SlurmError("ESLURM_INVALID_NICE")
     if request.other.get("reboot"):
         messages.append("rebooting of nodes is only allowed for admins")
     if request.other.get("reboot") or request.admin_comment is not None:
-        raise Refused("ESLURM_ACCESS_DENIED")
+        raise SlurmError("ESLURM_ACCESS_DENIED")
 
 
 def _with_defaults(controller: Controller, request: JobRequest, user: User) -> JobRequest:
@@ -78,7 +78,7 @@ def _with_defaults(controller: Controller, request: JobRequest, user: User) -> J
         None,
     )
     if not request.partition and default is None:
-        raise Refused("ESLURM_DEFAULT_PARTITION_NOT_SET")
+        raise SlurmError("ESLURM_DEFAULT_PARTITION_NOT_SET")
     return replace(
         request,
         partition=request.partition or default,
@@ -91,17 +91,17 @@ def _with_defaults(controller: Controller, request: JobRequest, user: User) -> J
 
 def _create(controller: Controller, request: JobRequest, user: User, messages: list[str]) -> Job:
     if len(controller.jobs) >= MAX_JOBS:
-        raise Refused("ESLURM_MAX_JOB_COUNT")
-    array_tasks, array_limit = read_array(controller, request)
-    partition = open_partition(controller, request, user, messages)
-    needs = checked_shape(controller, request, partition)
+        raise SlurmError("ESLURM_MAX_JOB_COUNT")
+    array_tasks, array_limit = parse_array(controller, request)
+    partition = first_usable_partition(controller, request, user, messages)
+    needs = checked_requirements(controller, request, partition)
     if request.reservation:
         if request.reservation not in controller.reservations:
-            raise Refused("ESLURM_RESERVATION_INVALID")
-        if not controller.reservations[request.reservation].admits(user.name, request.account):
-            raise Refused("ESLURM_RESERVATION_ACCESS")
+            raise SlurmError("ESLURM_RESERVATION_INVALID")
+        if not controller.reservations[request.reservation].allows(user.name, request.account):
+            raise SlurmError("ESLURM_RESERVATION_ACCESS")
     licenses = checked_licenses(controller, request.licenses, None)
-    dependency = dependencies.normalise(controller, request.dependency)
+    dependency = dependencies.normalise_dependency(controller, request.dependency)
     for plugin in controller.plugins:
         plugin.check_request(request, user, messages)
     sluid = controller.new_sluid()
@@ -117,9 +117,9 @@ def _create(controller: Controller, request: JobRequest, user: User, messages: l
 
 
 def _enqueue(controller: Controller, job: Job) -> None:
-    controller.register(job)
+    controller.register_job(job)
     if job.priority == 0:
         job.reason = JobReason.JOB_HELD_USER
     else:
         job.reason = waiting_reason(controller, job) or JobReason.NONE
-    controller.publish(job, controller.cause(f"{job.user.name} submitted it"))
+    controller.record_job(job, controller.cause(f"{job.user.name} submitted it"))

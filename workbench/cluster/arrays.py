@@ -6,10 +6,10 @@ from msgspec.structs import replace
 
 from workbench.cluster.controller import Controller
 from workbench.cluster.job import MAX_JOBS, Job
-from workbench.cluster.request import JobRequest, Refused
+from workbench.cluster.request import JobRequest, SlurmError
 
 
-def read_array(controller: Controller, request: JobRequest) -> tuple[list[int], int]:
+def parse_array(controller: Controller, request: JobRequest) -> tuple[list[int], int]:
     """The task ids, and how many may run at once (0: any number)."""
     if not request.array_inx:
         return [], 0
@@ -18,10 +18,10 @@ def read_array(controller: Controller, request: JobRequest) -> tuple[list[int], 
     for item in ranges.split(","):
         match = re.fullmatch(r"([0-9]{1,9})(?:-([0-9]{1,9})(?::([1-9][0-9]{0,8}))?)?", item)
         if not match or not re.fullmatch(r"[0-9]{0,9}", limit):
-            raise Refused("ESLURM_INVALID_ARRAY")
+            raise SlurmError("ESLURM_INVALID_ARRAY")
         first, last = int(match[1]), int(match[2] or match[1])
         if not first <= last < min(controller.conf.number("MaxArraySize", 1001), MAX_JOBS):
-            raise Refused("ESLURM_INVALID_ARRAY")
+            raise SlurmError("ESLURM_INVALID_ARRAY")
         tasks.update(range(first, last + 1, int(match[3] or 1)))
     return sorted(tasks), int(limit or 0)
 
@@ -39,13 +39,13 @@ def split_array(controller: Controller, job: Job, task_id: int | None = None) ->
         id=controller.next_job_id,
         request=replace(job.request),
         sluid=sluid,
-        first_sluid=sluid,
+        original_sluid=sluid,
         array_task_id=task_id,
         array_tasks=[],
-        details=dict(job.details),
-        published=(),
+        show_job_fields=dict(job.show_job_fields),
+        last_recorded=(),
     )
     controller.next_job_id += 1
-    controller.register(task)
-    controller.publish(task, controller.cause(f"it is task {task_id} of array {job.array_job_id}"))
+    controller.register_job(task)
+    controller.record_job(task, controller.cause(f"it is task {task_id} of array {job.array_job_id}"))
     return task

@@ -4,7 +4,7 @@ from workbench.cluster import daemon, node_admin
 from workbench.cluster.controller import Controller, PluginFactory
 from workbench.cluster.job import Job
 from workbench.cluster.queue import BATCH_DELAY_US
-from workbench.cluster.slurmd import Slurmds
+from workbench.cluster.slurmd import NodeDaemons
 from workbench.host.command_runner import Shell
 from workbench.project.settings import CONTROLLER_HOST
 from workbench.sim import Sim
@@ -31,13 +31,13 @@ class Cluster:
         self.machines = shell.machines
         self.qos_priorities = qos_priorities
         self.controller = Controller(sim, shell)
-        self.slurmds = self.controller.slurmds = Slurmds(self.controller)
+        self.slurmds = self.controller.slurmds = NodeDaemons(self.controller)
 
     @property
     def jobs(self) -> dict[int, Job]:
         return self.controller.jobs
 
-    def offer_plugin(self, make: PluginFactory) -> None:
+    def register_plugin(self, make: PluginFactory) -> None:
         """`make` is asked at each start of slurmctld, until the configuration makes it give its plugin."""
         self.controller.plugin_factories[make] = None
 
@@ -59,15 +59,15 @@ class Cluster:
         self.slurmds.power_off(node)
         self.controller.post(lambda: node_admin.set_not_responding(self.controller, node, cause))
 
-    def idle(self) -> bool:
+    def is_idle(self) -> bool:
         """No job is active or due to start, and no hook but maintenance runs."""
         controller = self.controller
         if controller.state == "down":
             return not self.slurmds.runtime.busy
         if (
             controller.state != "running"
-            or controller.allocated
-            or controller.has_mail
+            or controller.allocated_jobs
+            or controller.has_pending_messages
             or controller.lock.owner
         ):
             return False
@@ -78,11 +78,11 @@ class Cluster:
     def _due_to_start(self, job: Job) -> bool:
         if job.priority == 0:
             return False
-        if job.last_considered == 0 or self.controller.queue.next_pass_us <= self.sim.now_us + BATCH_DELAY_US:
+        if job.last_sched_eval == 0 or self.controller.queue.next_pass_us <= self.sim.now_us + BATCH_DELAY_US:
             return True
         if job.reason == JobReason.PRIORITY:  # Unless the job ahead of it is due, only backfill can start it.
             return self.controller.queue.awaits_backfill
         waits_for_others = job.reason == JobReason.DEPENDENCY or (
-            job.reason == JobReason.RESOURCES and job.lacks_nodes
+            job.reason == JobReason.RESOURCES and job.too_few_nodes
         )
         return not (waits_for_others or job.reason in _STUCK_REASONS)

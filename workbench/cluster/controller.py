@@ -8,21 +8,21 @@ from typing import Literal, TypeVar
 from workbench.cluster.job import Job
 from workbench.cluster.node import Node, NodeTable, Partition
 from workbench.cluster.plugin import Plugin
-from workbench.cluster.queue import Queue
-from workbench.cluster.request import Refused, Reservation
-from workbench.cluster.resources import Resources
+from workbench.cluster.queue import JobQueue
+from workbench.cluster.request import Reservation, SlurmError
+from workbench.cluster.resources import ResourceTable
 from workbench.cluster.slurmd_rpc import SlurmdRpc
 from workbench.host.command_runner import Shell
-from workbench.host.process import LEVELS, Log, Process
+from workbench.host.process import LOG_LEVELS, Log, Process
 from workbench.project.settings import CONTROLLER_HOST, SlurmConf, User
-from workbench.sim import MILLISECOND, SECOND, Lock, Signal, Sim, Thread
+from workbench.sim import MILLISECOND, SECOND, Condition, Lock, Sim, SimThread
 from workbench.slurm.states import JobReason
 from workbench.trace.events import Cause, JobChanged, JobSubmitted, NodeChanged, ProblemFound
 from workbench.trace.problems import Problem, RuleId
 
 T = TypeVar("T")
 PluginFactory = Callable[[], Plugin | None]
-MESSAGE_US = MILLISECOND
+MESSAGE_LATENCY_US = MILLISECOND
 ROOT = User("root", 0, 0)
 _SLUID_DIGITS = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 
@@ -30,8 +30,8 @@ _SLUID_DIGITS = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 def log_level(conf: SlurmConf, key: str) -> str:
     text = conf.get(key, "info").lower()
     if text.isdecimal():
-        return LEVELS[min(int(text), len(LEVELS) - 1)]
-    return text if text in LEVELS else "info"
+        return LOG_LEVELS[min(int(text), len(LOG_LEVELS) - 1)]
+    return text if text in LOG_LEVELS else "info"
 
 
 class Controller:
@@ -49,14 +49,14 @@ class Controller:
         self.conf = SlurmConf(nodes=(), partitions=(), licenses={}, values={})
         self.process = Process(CONTROLLER_HOST, ROOT, Log(sim, CONTROLLER_HOST, "slurmctld"))
         self.lock = Lock(sim, "the controller's locks")
-        self.changed = Signal(sim, "the controller")  # A job's state did, or the daemon's.
+        self.changed = Condition(sim, "the controller")  # A job's state did, or the daemon's.
         self.nodes = NodeTable()
         self.partitions: dict[str, Partition] = {}
-        self.resources = Resources(sim, self.nodes, {}, ())
+        self.resources = ResourceTable(sim, self.nodes, {}, ())
         self.reservations: dict[str, Reservation] = {}  # Scripts see them; the scheduler does not.
         self.jobs: dict[int, Job] = {}
-        self.queue = Queue(sim)
-        self.allocated: dict[int, Job] = {}  # Those with nodes, completing ones too.
+        self.queue = JobQueue(sim)
+        self.allocated_jobs: dict[int, Job] = {}  # Those with nodes, completing ones too.
         self.next_job_id = 0
         self.started_us = 0
         self._readers_pass = False
@@ -90,7 +90,7 @@ class Controller:
     def cause(self, text: str, call: int | None = None) -> Cause:
         return Cause(text, call, self.sim.current.command)
 
-    def spawn(self, name: str, body: Callable[[], object], delay_us: int = 0) -> Thread:
+    def spawn(self, name: str, body: Callable[[], object], delay_us: int = 0) -> SimThread:
         """A thread that dies with the daemon."""
         return self.sim.spawn(name, CONTROLLER_HOST, body, self.process, delay_us)
 
@@ -100,26 +100,26 @@ class Controller:
         timeout_us = self.conf.number("MessageTimeout", 10) * SECOND
         self.changed.wait_until(lambda: self.state in ("running", "down"), timeout_us)
         if self.state != "running":
-            raise Refused("SLURMCTLD_COMMUNICATIONS_CONNECTION_ERROR")
+            raise SlurmError("SLURMCTLD_COMMUNICATIONS_CONNECTION_ERROR")
         answers: list[T] = []
-        refusals: list[Refused] = []
-        answered = Signal(sim, "slurmctld's answer")
+        refusals: list[SlurmError] = []
+        answered = Condition(sim, "slurmctld's answer")
 
         def serve() -> None:
             unlocked = lock == "none" or (lock == "read" and self._readers_pass)
             try:
                 with nullcontext() if unlocked else self.lock:
                     answers.append(handler())
-            except Refused as refusal:
+            except SlurmError as refusal:
                 refusals.append(refusal)
             finally:
                 if not answers and not refusals:
-                    refusals.append(Refused("SLURM_PROTOCOL_SOCKET_ZERO_BYTES_SENT"))
+                    refusals.append(SlurmError("SLURM_PROTOCOL_SOCKET_ZERO_BYTES_SENT"))
                 answered.notify()
 
-        self.spawn("slurmctld", serve, sim.latency(MESSAGE_US)).command = sim.current.command
+        self.spawn("slurmctld", serve, sim.latency(MESSAGE_LATENCY_US)).command = sim.current.command
         if not answered.wait_until(lambda: answers or refusals, timeout_us):
-            raise Refused("SLURM_PROTOCOL_SOCKET_IMPL_TIMEOUT")
+            raise SlurmError("SLURM_PROTOCOL_SOCKET_IMPL_TIMEOUT")
         if refusals:
             raise refusals[0]
         return answers[0]
@@ -144,7 +144,7 @@ class Controller:
             self._deliver(handler)
 
     @property
-    def has_mail(self) -> bool:
+    def has_pending_messages(self) -> bool:
         return bool(self._undelivered)
 
     def _deliver(self, handler: Callable[[], object]) -> None:
@@ -155,9 +155,9 @@ class Controller:
                     del self._undelivered[handler]
                     self.changed.notify()
 
-        self.spawn("slurmctld", serve, self.sim.latency(MESSAGE_US))
+        self.spawn("slurmctld", serve, self.sim.latency(MESSAGE_LATENCY_US))
 
-    def register(self, job: Job) -> None:
+    def register_job(self, job: Job) -> None:
         self.jobs[job.id] = job
         self.queue.add(job)
         texts = (job.request.name, job.user.name, job.request.partition, job.request.licenses)
@@ -166,22 +166,26 @@ class Controller:
 
     def set_reason(self, job: Job, reason: JobReason, cause: Cause, description: str = "") -> None:
         job.reason, job.description = reason, description
-        self.publish(job, cause)
+        self.record_job(job, cause)
 
     def hold(self, job: Job, reason: JobReason, cause: Cause, description: str = "") -> None:
         self.queue.set_priority(job, 0)
         self.set_reason(job, reason, cause, description)
 
-    def publish(self, job: Job, cause: Cause) -> None:
+    def record_job(self, job: Job, cause: Cause) -> None:
         """Record the job's state, if it differs from the last record."""
-        state, reason, nodes = job.shown_state.value, job.reason.value, job.run.nodes if job.run else ""
+        state, reason, nodes = (
+            job.display_state.value,
+            job.reason.value,
+            job.allocation.nodes if job.allocation else "",
+        )
         shown = (state, reason, job.description, nodes, job.restarts)
-        if shown != job.published:
-            job.published = shown
+        if shown != job.last_recorded:
+            job.last_recorded = shown
             self.sim.record(JobChanged(job.id, state, cause, reason, job.description, nodes, job.restarts))
             self.changed.notify()
 
-    def publish_node(self, node: Node, cause: Cause) -> None:
+    def record_node(self, node: Node, cause: Cause) -> None:
         self.nodes.refresh(node)
         state: Literal["up", "drain", "down"] = "down" if node.down else "drain" if node.drained else "up"
         self.sim.record(NodeChanged(node.name, state, cause, node.reason))
@@ -190,7 +194,7 @@ class Controller:
         if not node.drained:
             node.drained = True
             node.reason, node.reason_user, node.reason_time = reason, self.process.user.name, self.now
-            self.publish_node(node, cause)
+            self.record_node(node, cause)
 
-    def not_modelled(self, message: str, fix: str = "") -> None:
+    def report_not_modelled(self, message: str, fix: str = "") -> None:
         self.sim.record(ProblemFound(Problem(RuleId.NOT_MODELLED, message, fix=fix, severity="note")))

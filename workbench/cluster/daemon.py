@@ -5,11 +5,11 @@ from typing import Literal
 from workbench.cluster import lifecycle, node_admin, scheduler
 from workbench.cluster.controller import Controller, log_level
 from workbench.cluster.node import Node, Partition
-from workbench.cluster.plugin import StartRefused
-from workbench.cluster.resources import Resources
+from workbench.cluster.plugin import DaemonStartFailed
+from workbench.cluster.resources import ResourceTable
 from workbench.host.process import Log, Process
 from workbench.project.resources import read_resources, resource_notes
-from workbench.project.settings import CONTROLLER_HOST, ConfigRefused, User
+from workbench.project.settings import CONTROLLER_HOST, ConfigRejected, User
 from workbench.project.slurm_conf import read_slurm_conf
 from workbench.sim import MILLISECOND
 from workbench.trace.events import Cause, DaemonChanged, ProblemFound
@@ -93,26 +93,26 @@ def _boot(controller: Controller, cause: Cause) -> None:
             for plugin in controller.plugins:
                 plugin.start()
         except BadInput as refusal:
-            lines = refusal.log if isinstance(refusal, ConfigRefused) else ()
+            lines = refusal.log if isinstance(refusal, ConfigRejected) else ()
             for level, text in lines or (("fatal", refusal.problem.message),):
                 controller.log.write(level, text)
             controller.sim.record(ProblemFound(refusal.problem))
             _die(controller, "refused", Cause(str(refusal), problem=refusal.problem))
             return
-        except StartRefused as refusal:
+        except DaemonStartFailed as refusal:
             _die(controller, "refused", refusal.cause)
             return
         for node in controller.nodes:
-            if not node.started:
-                node.started = True
-                controller.slurmds.start(node)
+            if not node.slurmd_started:
+                node.slurmd_started = True
+                controller.slurmds.start_slurmd(node)
         _recover_jobs(controller, gone, cause)
         controller.state = "running"
         controller.started_us = controller.sim.now_us
         controller.log.info("Running as primary controller")
         _announce(controller, "running", cause)
         controller.redeliver()
-        controller.spawn("slurmctld scheduler", lambda: scheduler.keep_scheduling(controller))
+        controller.spawn("slurmctld scheduler", lambda: scheduler.scheduler_loop(controller))
 
 
 def _configure(controller: Controller, cause: Cause) -> list[Node]:
@@ -127,7 +127,7 @@ def _configure(controller: Controller, cause: Cause) -> list[Node]:
     # The threads of this start know the process by identity, so the one that runs here moves over too.
     controller.process = sim.current.process = Process(
         CONTROLLER_HOST,
-        machines.user(slurm_user) or User(slurm_user, _SLURM_UID, _SLURM_UID),
+        machines.find_user(slurm_user) or User(slurm_user, _SLURM_UID, _SLURM_UID),
         Log(sim, CONTROLLER_HOST, "slurmctld", log_level(conf, "SlurmctldDebug")),
         controller.process.pid,
     )
@@ -136,41 +136,41 @@ def _configure(controller: Controller, cause: Cause) -> list[Node]:
     gone = controller.nodes.configure(conf.nodes)
     for node in controller.nodes:
         if node.name not in known:
-            controller.publish_node(node, cause)
+            controller.record_node(node, cause)
     controller.partitions = {
         part.name: Partition(part, controller.nodes.mask(part.nodes)) for part in conf.partitions
     }
-    controller.resources = Resources(sim, controller.nodes, conf.licenses, resource_confs)
+    controller.resources = ResourceTable(sim, controller.nodes, conf.licenses, resource_confs)
     for resource in controller.resources:
         for layer in resource.layers:
-            controller.resources.publish(resource, layer, Cause("slurmctld read its configuration"))
+            controller.resources.record_layer(resource, layer, Cause("slurmctld read its configuration"))
     return gone
 
 
 def _recover_jobs(controller: Controller, gone: list[Node], cause: Cause) -> None:
     for job in controller.jobs.values():
-        job.preparing = 0
-        if job.licenses.wants:
+        job.pending_preparations = 0
+        if job.licenses.demands:
             job.request.licenses = str(job.licenses)
         controller.log.info(f"Recovered {job.label} Assoc=0")
     if controller.has_saved_state:
         controller.log.info(f"Recovered information about {len(controller.jobs)} jobs")
-    for job in controller.allocated.values():
-        assert job.run
-        controller.resources.book(
-            job.id, job.run.charges, Cause(f"job {job.id} kept its charge over the restart")
+    for job in controller.allocated_jobs.values():
+        assert job.allocation
+        controller.resources.book_charges(
+            job.id, job.allocation.charges, Cause(f"job {job.id} kept its charge over the restart")
         )
     for job in list(controller.queue.jobs):
         lifecycle.revalidate(controller, job)
-        controller.publish(job, cause)
+        controller.record_job(job, cause)
     for plugin in controller.plugins:
-        plugin.resume()
+        plugin.recover_state()
     for plugin in controller.plugins:
-        plugin.after_resume()
+        plugin.after_recovery()
     for node in gone:
         controller.slurmds.power_off(node)
         node_admin.set_down(controller, node, "Removed from slurm.conf", cause)
-    for job in list(controller.allocated.values()):
-        lifecycle.carry_on(controller, job, cause)
+    for job in list(controller.allocated_jobs.values()):
+        lifecycle.advance(controller, job, cause)
     controller.queue.last_pass_us = controller.sim.now_us
-    controller.queue.ask_for_pass()
+    controller.queue.request_pass()

@@ -4,7 +4,7 @@ import re
 
 from workbench.cluster.controller import Controller
 from workbench.cluster.job import Job
-from workbench.cluster.request import Refused
+from workbench.cluster.request import SlurmError
 from workbench.slurm.states import JobReason, JobState
 
 _CLAUSE = re.compile(
@@ -12,12 +12,12 @@ _CLAUSE = re.compile(
 )
 
 
-def normalise(controller: Controller, text: str | None) -> str:
+def normalise_dependency(controller: Controller, text: str | None) -> str:
     """One clause for each job, joined by `,` (all of them) or `?` (any)."""
     if not text or text == "0":
         return ""
     if "," in text and "?" in text:
-        raise Refused("ESLURM_DEPENDENCY")
+        raise SlurmError("ESLURM_DEPENDENCY")
     clauses = []
     for clause in re.split(r"[,?]", text.lower()):
         if clause == "singleton":
@@ -25,16 +25,16 @@ def normalise(controller: Controller, text: str | None) -> str:
             continue
         match = _CLAUSE.fullmatch(f"afterany:{clause}" if clause[:1].isdigit() else clause)
         if not match:
-            raise Refused("ESLURM_DEPENDENCY")
+            raise SlurmError("ESLURM_DEPENDENCY")
         for target in match[2][1:].split(":"):
             if _targets(controller, target):
                 clauses.append(f"{match[1]}:{target}")
             elif match[1] in ("afterok", "afternotok"):
-                raise Refused("ESLURM_DEPENDENCY")
+                raise SlurmError("ESLURM_DEPENDENCY")
     return ("?" if "?" in text else ",").join(clauses)
 
 
-def unmet(controller: Controller, job: Job) -> JobReason | None:
+def pending_reason(controller: Controller, job: Job) -> JobReason | None:
     """The pending reason, if the job must wait. Clauses that are met are dropped from it."""
     any_of = "?" in job.dependency
     verdicts = {clause: _met(controller, job, clause) for clause in re.split(r"[,?]", job.dependency)}

@@ -5,7 +5,7 @@ from workbench.cluster.controller import Controller
 from workbench.cluster.job import Job
 from workbench.cluster.node import Partition
 from workbench.cluster.plugin import Veto
-from workbench.cluster.request_checks import partition_limit
+from workbench.cluster.request_checks import partition_limit_reason
 from workbench.slurm.states import JobReason
 from workbench.trace.events import Cause
 
@@ -19,14 +19,14 @@ _WHY_WAITING = {
 }
 
 
-def open_partitions(controller: Controller, job: Job) -> tuple[list[Partition], JobReason | None]:
+def usable_partitions(controller: Controller, job: Job) -> tuple[list[Partition], JobReason | None]:
     """The job's partitions whose limits it keeps, or else the first one's reason."""
     minutes = job.request.time_min or job.time_limit
     within: list[Partition] = []
     reason = None
     for name in job.partitions:
         if partition := controller.partitions.get(name):
-            if limit := partition_limit(controller, job.shape, minutes, partition):
+            if limit := partition_limit_reason(controller, job.requirements, minutes, partition):
                 reason = reason or limit
             else:
                 within.append(partition)
@@ -35,23 +35,23 @@ def open_partitions(controller: Controller, job: Job) -> tuple[list[Partition], 
 
 def waiting_reason(controller: Controller, job: Job) -> JobReason | None:
     """Why the job is not yet eligible; None if it is."""
-    if job.dependency and (reason := dependencies.unmet(controller, job)):
+    if job.dependency and (reason := dependencies.pending_reason(controller, job)):
         return reason
     if job.begin_time > controller.now:
         return JobReason.BEGIN_TIME
     if job.array_limit:
-        running = sum(other.array_job_id == job.array_job_id for other in controller.allocated.values())
+        running = sum(other.array_job_id == job.array_job_id for other in controller.allocated_jobs.values())
         if running >= job.array_limit:
             return JobReason.JOB_ARRAY_TASK_LIMIT
     job.eligible_time = job.eligible_time or controller.now
-    return open_partitions(controller, job)[1]
+    return usable_partitions(controller, job)[1]
 
 
-def eligible(controller: Controller, job: Job) -> bool:
+def check_eligible(controller: Controller, job: Job) -> bool:
     """Sets the reason of a job that is not."""
-    job.last_considered = controller.now
+    job.last_sched_eval = controller.now
     reason: JobReason | None
-    if job.preparing:
+    if job.pending_preparations:
         reason = JobReason.CLEANING
     elif job.priority == 0:
         if job.reason != JobReason.CLEANING:
@@ -66,12 +66,12 @@ def eligible(controller: Controller, job: Job) -> bool:
             )
         return False
     for plugin in controller.plugins:
-        if veto := plugin.consider(job):
-            obey(controller, job, veto)
+        if veto := plugin.check_eligibility(job):
+            apply_veto(controller, job, veto)
             return False
     return True
 
 
-def obey(controller: Controller, job: Job, veto: Veto) -> None:
-    job.lacks_nodes = veto.lacks_nodes
+def apply_veto(controller: Controller, job: Job, veto: Veto) -> None:
+    job.too_few_nodes = veto.too_few_nodes
     (controller.hold if veto.hold else controller.set_reason)(job, veto.reason, veto.cause, veto.description)

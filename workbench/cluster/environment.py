@@ -2,7 +2,7 @@
 
 from itertools import groupby
 
-from workbench.cluster.job import Run
+from workbench.cluster.job import Allocation
 from workbench.cluster.step import Step, Task
 from workbench.project.settings import CONTROLLER_HOST, PROJECT_ROOT, SlurmConf
 
@@ -12,7 +12,7 @@ def _repeats(counts: list[int]) -> str:
     return ",".join(f"{count}(x{times})" if times > 1 else str(count) for count, times in runs)
 
 
-def job_variables(alloc: Run, conf: SlurmConf) -> dict[str, str]:
+def job_variables(alloc: Allocation, conf: SlurmConf) -> dict[str, str]:
     job, request = alloc.job, alloc.job.request
     in_array = job.array_task_id is not None
     values = {
@@ -30,10 +30,10 @@ def job_variables(alloc: Run, conf: SlurmConf) -> dict[str, str]:
         "SLURM_JOB_LICENSES": request.licenses,
         "SLURM_JOB_NODELIST": alloc.nodes,
         "SLURM_NODELIST": alloc.nodes,
-        "SLURM_JOB_NUM_NODES": len(alloc.shares),
-        "SLURM_NNODES": len(alloc.shares),
-        "SLURM_JOB_CPUS_PER_NODE": _repeats([share.cpus for share in alloc.shares.values()]),
-        "SLURM_TASKS_PER_NODE": _repeats([share.tasks for share in alloc.shares.values()]),
+        "SLURM_JOB_NUM_NODES": len(alloc.by_node),
+        "SLURM_NNODES": len(alloc.by_node),
+        "SLURM_JOB_CPUS_PER_NODE": _repeats([share.cpus for share in alloc.by_node.values()]),
+        "SLURM_TASKS_PER_NODE": _repeats([share.tasks for share in alloc.by_node.values()]),
         "SLURM_JOB_START_TIME": alloc.start_time,
         "SLURM_JOB_END_TIME": alloc.end_time,
         "SLURM_NTASKS": request.num_tasks,
@@ -50,7 +50,7 @@ def job_variables(alloc: Run, conf: SlurmConf) -> dict[str, str]:
 
 
 def step_variables(step: Step) -> dict[str, str]:
-    if not step.normal:
+    if not step.numbered:
         return {}
     counts = [len(tasks) for tasks in step.tasks.values()]
     return {

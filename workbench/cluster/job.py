@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct, field
 
-from workbench.cluster.licenses import NO_LICENSES, Charge, LicenseRequest
+from workbench.cluster.licenses import NO_LICENSES, LicenseCharge, LicenseRequest
 from workbench.cluster.node import Node
-from workbench.cluster.request import JobRequest, Shape
+from workbench.cluster.request import JobRequest, ResourceRequirements
 from workbench.project.settings import User
 from workbench.slurm.constants import INFINITE
 from workbench.slurm.states import ACTIVE_STATES, JobReason, JobState
@@ -18,11 +18,11 @@ if TYPE_CHECKING:
     from workbench.cluster.step import Step
 
 MAX_JOBS = 1_000_000
-YEAR = 365 * 24 * 3600
+YEAR_S = 365 * 24 * 3600
 _STILL_RUNNING = Cause("it has not ended")
 
 
-class Share(Struct, eq=False):
+class NodeAllocation(Struct, eq=False):
     """What a run has of one node, and how far it has got there."""
 
     node: Node
@@ -31,19 +31,19 @@ class Share(Struct, eq=False):
     memory_mb: int  # 0 where memory is not counted.
     gres: dict[str, int]
     prolog: str = ""  # "running", then "done" or "failed".
-    heard_of_end: bool = False
+    terminating: bool = False
     epilog_done: bool = False
 
 
-class Run(Struct, eq=False):
+class Allocation(Struct, eq=False):
     """One allocation of a job, or an attempt at one. A requeued job gets another."""
 
     job: Job
     sluid: str
     partition: str
-    shares: dict[str, Share]  # By node name, in node order.
+    by_node: dict[str, NodeAllocation]  # By node name, in node order.
     nodes: str  # Ranged.
-    charges: list[Charge]
+    charges: list[LicenseCharge]
     start_time: int
     planned_end_time: int
     real_end_time: int = 0
@@ -51,8 +51,8 @@ class Run(Struct, eq=False):
     awaits_prologs: bool = False  # Those that began with the allocation; srun and salloc wait for them.
     ending: bool = False
     requeued: bool = False
-    cause: Cause = _STILL_RUNNING  # Of its end.
-    holds: set[str] = field(default_factory=set)  # Plugins that keep its nodes COMPLETING.
+    end_cause: Cause = _STILL_RUNNING  # Of its end.
+    held_by: set[str] = field(default_factory=set)  # Plugins that keep its nodes COMPLETING.
     steps: list[Step] = field(default_factory=list)
     environment: dict[str, str] = field(default_factory=dict)  # Added by plugins.
     plugin_data: dict[str, object] = field(default_factory=dict)
@@ -63,19 +63,19 @@ class Run(Struct, eq=False):
 
     @property
     def cpus(self) -> int:
-        return sum(share.cpus for share in self.shares.values())
+        return sum(share.cpus for share in self.by_node.values())
 
     @property
     def memory_mb(self) -> int:
-        return sum(share.memory_mb for share in self.shares.values())
+        return sum(share.memory_mb for share in self.by_node.values())
 
     @property
     def batch_host(self) -> str:
-        return next(iter(self.shares))
+        return next(iter(self.by_node))
 
     def memory_limit_mb(self, node: str) -> int:
         """What the job may use there, whether or not the scheduler counts memory."""
-        share, needs = self.shares[node], self.job.shape
+        share, needs = self.by_node[node], self.job.requirements
         asked = needs.memory_per_node or needs.memory_per_cpu * share.cpus
         return share.memory_mb or asked or share.node.conf.memory_mb
 
@@ -85,18 +85,18 @@ class Job(Struct, eq=False):
     request: JobRequest  # As accepted: partition and name are filled in.
     user: User
     sluid: str
-    first_sluid: str  # A requeue gives it another.
+    original_sluid: str  # A requeue gives it another.
     submit_time: int
-    shape: Shape
+    requirements: ResourceRequirements
     licenses: LicenseRequest = NO_LICENSES
     state: JobState = JobState.PENDING
     completing: bool = False
     configuring: bool = False
     staging_out: bool = False
-    preparing: int = 0  # Plugins' threads that must end before it launches, or starts again.
+    pending_preparations: int = 0  # Plugins' threads that must end before it launches, or starts again.
     reason: JobReason = JobReason.NONE
     description: str = ""  # Printed in place of the reason.
-    lacks_nodes: bool = False  # As the last veto had it.
+    too_few_nodes: bool = False  # As the last veto had it.
     priority: int = 1
     restarts: int = 0
     launch_failures: int = 0
@@ -108,7 +108,7 @@ class Job(Struct, eq=False):
     end_time: int = 0
     suspend_time: int = 0
     suspended_s: int = 0
-    last_considered: int = 0
+    last_sched_eval: int = 0
     backfilled: bool = False
     system_comment: str = ""
     dependency: str = ""  # What is still unmet.
@@ -116,12 +116,12 @@ class Job(Struct, eq=False):
     array_task_id: int | None = None
     array_tasks: list[int] = field(default_factory=list)  # Those that this pending record still stands for.
     array_limit: int = 0
-    run: Run | None = None  # The present or last one; None again after a requeue.
-    details: dict[str, str] = field(default_factory=dict)  # Plugins' lines for `scontrol show job`.
-    published: tuple[object, ...] = ()
+    allocation: Allocation | None = None  # The present or last one; None again after a requeue.
+    show_job_fields: dict[str, str] = field(default_factory=dict)  # Plugins' lines for `scontrol show job`.
+    last_recorded: tuple[object, ...] = ()
 
     @property
-    def shown_state(self) -> JobState:
+    def display_state(self) -> JobState:
         """As squeue's %T prints it."""
         if self.completing:
             return JobState.COMPLETING
@@ -177,4 +177,4 @@ class Job(Struct, eq=False):
 
 
 def limit_seconds(minutes: int | None) -> int:
-    return YEAR if minutes is None or minutes == INFINITE else minutes * 60
+    return YEAR_S if minutes is None or minutes == INFINITE else minutes * 60

@@ -5,10 +5,10 @@ from msgspec.structs import asdict, replace
 from workbench.cluster import dependencies, lifecycle
 from workbench.cluster.controller import Controller
 from workbench.cluster.eligibility import waiting_reason
-from workbench.cluster.job import Job, Run, limit_seconds
+from workbench.cluster.job import Allocation, Job, limit_seconds
 from workbench.cluster.licenses import LicenseRequest
-from workbench.cluster.request import JobRequest, Refused
-from workbench.cluster.request_checks import checked_licenses, checked_shape, open_partition
+from workbench.cluster.request import JobRequest, SlurmError
+from workbench.cluster.request_checks import checked_licenses, checked_requirements, first_usable_partition
 from workbench.project.settings import User
 from workbench.slurm.constants import INFINITE
 from workbench.slurm.linux import SIGNAL_NUMBERS
@@ -23,7 +23,7 @@ _HARMLESS_SIGNALS = {
 
 def _check_owner(controller: Controller, job: Job, user: User, refusal: str = "ESLURM_ACCESS_DENIED") -> None:
     if user.uid != job.user.uid and not controller.is_operator(user):
-        raise Refused(refusal)
+        raise SlurmError(refusal)
 
 
 def cancel(controller: Controller, job: Job, user: User, hurry: bool = False) -> None:
@@ -32,9 +32,11 @@ def cancel(controller: Controller, job: Job, user: User, hurry: bool = False) ->
     for plugin in controller.plugins:
         plugin.cancelling(job, hurry)
     if not job.finished:
-        lifecycle.finish(controller, job, JobState.CANCELLED, controller.cause(f"{user.name} cancelled it"))
+        lifecycle.finish_job(
+            controller, job, JobState.CANCELLED, controller.cause(f"{user.name} cancelled it")
+        )
     elif not (hurry and job.staging_out):
-        raise Refused("ESLURM_ALREADY_DONE")
+        raise SlurmError("ESLURM_ALREADY_DONE")
 
 
 def signal_job(
@@ -42,15 +44,15 @@ def signal_job(
 ) -> None:
     """`scancel --signal`, or scancel of one step. The batch script gets it only with `batch`."""
     _check_owner(controller, job, user)
-    if not job.active or job.run is None:
-        raise Refused("ESLURM_JOB_PENDING" if job.state == JobState.PENDING else "ESLURM_ALREADY_DONE")
+    if not job.active or job.allocation is None:
+        raise SlurmError("ESLURM_JOB_PENDING" if job.state == JobState.PENDING else "ESLURM_ALREADY_DONE")
     steps = [
         step
-        for step in job.run.steps
-        if (step.id == step_id if step_id else step.normal or (batch and step.id == "batch"))
+        for step in job.allocation.steps
+        if (step.id == step_id if step_id else step.numbered or (batch and step.id == "batch"))
     ]
     if step_id and not steps:
-        raise Refused("ESLURM_INVALID_JOB_ID")
+        raise SlurmError("ESLURM_INVALID_JOB_ID")
     for step in steps:
         controller.slurmds.signal(step, signal, deadly=signal not in _HARMLESS_SIGNALS)
 
@@ -67,9 +69,9 @@ def update_job(
     _check_owner(controller, job, user, "ESLURM_USER_ID_MISSING")
     operator = controller.is_operator(user)
     if job.finished:
-        raise Refused("ESLURM_JOB_FINISHED")
+        raise SlurmError("ESLURM_JOB_FINISHED")
     if request.admin_comment is not None and not operator:
-        raise Refused("ESLURM_ACCESS_DENIED")
+        raise SlurmError("ESLURM_ACCESS_DENIED")
     request.user_id = job.user.uid
     for plugin in controller.plugins:
         plugin.review_update(request, job, user, messages)
@@ -78,16 +80,16 @@ def update_job(
         for name, value in asdict(request).items()
         if name not in _NOT_CHANGES and value is not None
     }
-    less_memory = 0 < (request.min_mem_per_node or 0) < (job.shape.memory_per_node or INFINITE)
+    less_memory = 0 < (request.min_mem_per_node or 0) < (job.requirements.memory_per_node or INFINITE)
     allowed = (*_WHILE_RUNNING, "min_mem_per_node") if less_memory else _WHILE_RUNNING
     if job.state != JobState.PENDING and any(name not in allowed for name in changes):
-        raise Refused("ESLURM_JOB_NOT_PENDING")
+        raise SlurmError("ESLURM_JOB_NOT_PENDING")
     _check_raises(controller, job, request, operator)
     if changes or request.other:
         _apply(controller, job, request, changes, messages)
     if request.priority is not None:
         _set_priority(controller, job, request.priority, user, user_hold)
-    controller.queue.ask_for_pass()
+    controller.queue.request_pass()
 
 
 def _check_raises(controller: Controller, job: Job, request: JobRequest, operator: bool) -> None:
@@ -101,9 +103,9 @@ def _check_raises(controller: Controller, job: Job, request: JobRequest, operato
     else:
         more_priority = (request.priority or 0) > job.priority
     if job.active and request.licenses not in (None, "", job.request.licenses):
-        raise Refused("ESLURM_JOB_NOT_PENDING")
+        raise SlurmError("ESLURM_JOB_NOT_PENDING")
     if more_priority or (request.time_limit or 0) > limit or (request.nice or 0) < 0:
-        raise Refused("ESLURM_ACCESS_DENIED")
+        raise SlurmError("ESLURM_ACCESS_DENIED")
 
 
 def _apply(
@@ -115,18 +117,20 @@ def _apply(
         setattr(new, name, None if value == "" else value)
     if request.min_mem_per_node is not None:
         new.min_mem_per_cpu = None
-    needs, licenses, dependency = job.shape, job.licenses, job.dependency
+    needs, licenses, dependency = job.requirements, job.licenses, job.dependency
     if job.state == JobState.PENDING:
-        needs = checked_shape(controller, new, open_partition(controller, new, job.user, messages))
+        needs = checked_requirements(
+            controller, new, first_usable_partition(controller, new, job.user, messages)
+        )
     if request.licenses is not None and new.licenses != job.request.licenses:
         licenses = _checked_license_change(controller, job, new.licenses)
     if request.dependency is not None:
-        dependency = dependencies.normalise(controller, new.dependency)
-    if job.run and job.active and licenses is not job.licenses:
-        _recharge(controller, job.run, licenses)
-    job.request, job.shape, job.licenses, job.dependency = new, needs, licenses, dependency
-    if request.min_mem_per_node and job.run and job.active:
-        _lower_memory(controller, job.run, request.min_mem_per_node)
+        dependency = dependencies.normalise_dependency(controller, new.dependency)
+    if job.allocation and job.active and licenses is not job.licenses:
+        _recharge(controller, job.allocation, licenses)
+    job.request, job.requirements, job.licenses, job.dependency = new, needs, licenses, dependency
+    if request.min_mem_per_node and job.allocation and job.active:
+        _lower_memory(controller, job.allocation, request.min_mem_per_node)
     if request.begin_time is not None:
         job.begin_time = request.begin_time
     if request.time_limit is not None:
@@ -136,30 +140,34 @@ def _apply(
 def _checked_license_change(controller: Controller, job: Job, text: str | None) -> LicenseRequest:
     """A running job may only exchange plain licenses."""
     licenses = checked_licenses(controller, text, job)
-    demands = (*job.licenses.wants, *licenses.wants)
+    demands = (*job.licenses.demands, *licenses.demands)
     if job.active and not all(demand.name in controller.conf.licenses for demand in demands):
-        raise Refused("ESLURM_JOB_NOT_PENDING")
+        raise SlurmError("ESLURM_JOB_NOT_PENDING")
     return licenses
 
 
 def _set_time_limit(job: Job, minutes: int) -> None:
     job.time_limit = minutes
-    if job.run and job.active:
-        job.end_time = job.run.planned_end_time = job.start_time + job.suspended_s + limit_seconds(minutes)
+    if job.allocation and job.active:
+        job.end_time = job.allocation.planned_end_time = (
+            job.start_time + job.suspended_s + limit_seconds(minutes)
+        )
 
 
-def _recharge(controller: Controller, alloc: Run, licenses: LicenseRequest) -> None:
+def _recharge(controller: Controller, alloc: Allocation, licenses: LicenseRequest) -> None:
     """Slurm does not ask whether a running job's new licenses are free."""
     resources = controller.resources
     cause = controller.cause(f"the licenses of job {alloc.job.id} were changed")
-    resources.book(alloc.job.id, alloc.charges, cause, taken=False)
-    alloc.charges = [resources.plan(demand, 0) for demand in licenses.wants[: 1 if licenses.either else None]]
-    resources.book(alloc.job.id, alloc.charges, cause)
+    resources.book_charges(alloc.job.id, alloc.charges, cause, taken=False)
+    alloc.charges = [
+        resources.plan_charge(demand, 0) for demand in licenses.demands[: 1 if licenses.any_of else None]
+    ]
+    resources.book_charges(alloc.job.id, alloc.charges, cause)
 
 
-def _lower_memory(controller: Controller, alloc: Run, memory_mb: int) -> None:
-    alloc.job.shape = replace(alloc.job.shape, memory_per_node=memory_mb)
-    for share in alloc.shares.values():
+def _lower_memory(controller: Controller, alloc: Allocation, memory_mb: int) -> None:
+    alloc.job.requirements = replace(alloc.job.requirements, memory_per_node=memory_mb)
+    for share in alloc.by_node.values():
         freed = max(0, share.memory_mb - memory_mb)
         share.memory_mb -= freed
         share.node.memory_used -= freed
@@ -185,31 +193,31 @@ def _set_priority(controller: Controller, job: Job, priority: int, user: User, u
 def requeue_job(controller: Controller, job: Job, user: User, hold: bool = False) -> None:
     _check_owner(controller, job, user)
     if not job.batch:
-        raise Refused("ESLURM_BATCH_ONLY")
+        raise SlurmError("ESLURM_BATCH_ONLY")
     if not job.requeueable:
-        raise Refused("ESLURM_DISABLED")
+        raise SlurmError("ESLURM_DISABLED")
     if job.state == JobState.PENDING:
-        raise Refused("ESLURM_JOB_PENDING")
+        raise SlurmError("ESLURM_JOB_PENDING")
     held = (JobReason.JOB_HELD_USER, "job requeued in held state") if hold else None
     lifecycle.requeue(controller, job, controller.cause(f"{user.name} requeued it"), held, by_failure=False)
 
 
 def suspend_job(controller: Controller, job: Job, user: User, suspend: bool = True) -> None:
     if not controller.is_operator(user):
-        raise Refused("ESLURM_ACCESS_DENIED")
-    alloc = job.run
+        raise SlurmError("ESLURM_ACCESS_DENIED")
+    alloc = job.allocation
     if alloc is None or not job.active:
-        raise Refused("ESLURM_JOB_PENDING" if job.state == JobState.PENDING else "ESLURM_ALREADY_DONE")
+        raise SlurmError("ESLURM_JOB_PENDING" if job.state == JobState.PENDING else "ESLURM_ALREADY_DONE")
     if suspend and (job.state != JobState.RUNNING or job.configuring):
-        raise Refused("ESLURM_JOB_NOT_RUNNING")
+        raise SlurmError("ESLURM_JOB_NOT_RUNNING")
     if not suspend and job.state != JobState.SUSPENDED:
-        raise Refused("ESLURM_JOB_NOT_SUSPENDED")
+        raise SlurmError("ESLURM_JOB_NOT_SUSPENDED")
     if not suspend:
         paused_s = controller.now - job.suspend_time
         job.suspended_s += paused_s
         job.end_time = alloc.planned_end_time = job.end_time + paused_s
     job.state, job.suspend_time = JobState.SUSPENDED if suspend else JobState.RUNNING, controller.now
-    lifecycle.lend_cpus(controller, alloc, 1 if suspend else -1)
+    lifecycle.adjust_suspended_cpus(controller, alloc, 1 if suspend else -1)
     controller.slurmds.suspend(alloc, suspend)
-    controller.publish(job, controller.cause(f"{user.name} {'suspended' if suspend else 'resumed'} it"))
-    controller.queue.ask_for_pass()
+    controller.record_job(job, controller.cause(f"{user.name} {'suspended' if suspend else 'resumed'} it"))
+    controller.queue.request_pass()

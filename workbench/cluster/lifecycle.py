@@ -1,13 +1,13 @@
 """A job's life in the controller, from its allocation to the return of its charge."""
 
 from workbench.cluster.controller import Controller
-from workbench.cluster.job import Job, Run, Share, limit_seconds
-from workbench.cluster.licenses import Want
+from workbench.cluster.job import Allocation, Job, NodeAllocation, limit_seconds
+from workbench.cluster.licenses import LicenseDemand
 from workbench.cluster.node import Partition
-from workbench.cluster.node_plugin import Failure
+from workbench.cluster.node_plugin import NodeHookFailure
 from workbench.cluster.plugin import Veto
-from workbench.cluster.request_checks import recheck_licenses, reshape
-from workbench.cluster.step import OUT_OF_MEMORY
+from workbench.cluster.request_checks import recheck_licenses, update_requirements
+from workbench.cluster.step import OUT_OF_MEMORY_STATUS
 from workbench.cluster.step_plugin import StepAborted
 from workbench.project.hostlist import compress
 from workbench.slurm.states import JobReason, JobState
@@ -15,12 +15,12 @@ from workbench.trace.codes import code_text, codes_by_name
 from workbench.trace.events import Cause, JobRequeued
 
 
-def start(
+def start_job(
     controller: Controller,
     job: Job,
     partition: Partition,
-    chosen: list[Share],
-    demands: tuple[Want, ...],
+    chosen: list[NodeAllocation],
+    demands: tuple[LicenseDemand, ...],
     *,
     backfill: bool,
 ) -> Veto | None:
@@ -28,13 +28,13 @@ def start(
     shares = {share.node.name: share for share in chosen}
     mask = controller.nodes.mask(shares)
     minutes = min(job.time_limit or partition.conf.max_minutes, partition.conf.max_minutes)
-    charges = [controller.resources.plan(demand, mask) for demand in demands]
+    charges = [controller.resources.plan_charge(demand, mask) for demand in demands]
     now = controller.now
-    alloc = Run(
+    alloc = Allocation(
         job=job,
         sluid=job.sluid,
         partition=partition.name,
-        shares=shares,
+        by_node=shares,
         nodes=compress(list(shares)),
         charges=charges,
         start_time=now,
@@ -47,13 +47,13 @@ def start(
             return veto
 
     controller.queue.discard(job)
-    controller.allocated[job.id] = job
-    job.run, job.state, job.time_limit, job.backfilled = alloc, JobState.RUNNING, minutes, backfill
+    controller.allocated_jobs[job.id] = job
+    job.allocation, job.state, job.time_limit, job.backfilled = alloc, JobState.RUNNING, minutes, backfill
     job.start_time, job.end_time, job.exit_status, job.suspended_s = now, alloc.end_time, 0, 0
     job.reason, job.description = JobReason.NONE, ""
     for share in shares.values():
-        occupy(controller, alloc, share, 1)
-    controller.resources.book(job.id, charges, controller.cause(f"job {job.id} started"))
+        adjust_node_usage(controller, alloc, share, 1)
+    controller.resources.book_charges(job.id, charges, controller.cause(f"job {job.id} started"))
     if backfill:
         controller.log.info(
             f"sched/backfill: _start_job: Started {job.label} in {alloc.partition} on {alloc.nodes}"
@@ -66,7 +66,7 @@ def start(
     job.configuring = True
     for plugin in controller.plugins:
         plugin.allocated(alloc)
-    carry_on(
+    advance(
         controller,
         job,
         controller.cause(f"{'backfill' if backfill else 'the scheduler'} gave it {alloc.nodes}"),
@@ -74,13 +74,13 @@ def start(
     return None
 
 
-def occupy(controller: Controller, alloc: Run, share: Share, sign: int) -> None:
+def adjust_node_usage(controller: Controller, alloc: Allocation, share: NodeAllocation, sign: int) -> None:
     """Take a node's share (1) or give it back (-1)."""
     node = share.node
     if sign > 0:
-        node.runs[alloc] = None
+        node.allocations[alloc] = None
     else:
-        del node.runs[alloc]
+        del node.allocations[alloc]
     node.cpus_used += sign * share.cpus
     node.memory_used += sign * share.memory_mb
     node.gres_used.update({key: sign * count for key, count in share.gres.items()})
@@ -89,40 +89,42 @@ def occupy(controller: Controller, alloc: Run, share: Share, sign: int) -> None:
 
 def begin_preparation(job: Job) -> None:
     """A plugin starts work that must end before the job is launched, or is scheduled again."""
-    job.preparing += 1
+    job.pending_preparations += 1
 
 
 def cancel_preparation(job: Job) -> None:
     """A job that is being deallocated no longer waits for one piece of such work."""
-    job.preparing -= 1
+    job.pending_preparations -= 1
 
 
-def prepared(controller: Controller, job: Job, cause: Cause) -> None:
+def end_preparation(controller: Controller, job: Job, cause: Cause) -> None:
     """The work that `begin_preparation` announced has ended."""
-    job.preparing -= 1
+    job.pending_preparations -= 1
     if job.state == JobState.PENDING:
-        controller.queue.ask_for_pass()
-    carry_on(controller, job, cause)
+        controller.queue.request_pass()
+    advance(controller, job, cause)
 
 
-def carry_on(controller: Controller, job: Job, cause: Cause) -> None:
+def advance(controller: Controller, job: Job, cause: Cause) -> None:
     """Take the job as far as it can go: to its launch, or to its release."""
-    alloc = job.run
+    alloc = job.allocation
     if alloc is None:
         return
-    if job.configuring and not job.preparing:
+    if job.configuring and not job.pending_preparations:
         job.configuring, alloc.launched = False, True
         controller.slurmds.launch(alloc)
         if alloc.awaits_prologs:
             job.reason = JobReason.PROLOG
-    if job.completing and not alloc.holds and all(share.epilog_done for share in alloc.shares.values()):
+    if job.completing and not alloc.held_by and all(share.epilog_done for share in alloc.by_node.values()):
         _release(controller, alloc)
-    controller.publish(job, cause)
+    controller.record_job(job, cause)
 
 
-def prolog_done(controller: Controller, alloc: Run, share: Share, failure: Failure | None) -> None:
+def prolog_done(
+    controller: Controller, alloc: Allocation, share: NodeAllocation, failure: NodeHookFailure | None
+) -> None:
     job = alloc.job
-    if failure and not failure.spares_node:
+    if failure and not failure.skip_drain:
         controller.log.error(
             f"validate_node_specs: Prolog or job env setup failure on node {share.node.name}, "
             "draining the node"
@@ -133,11 +135,11 @@ def prolog_done(controller: Controller, alloc: Run, share: Share, failure: Failu
     if failure:
         hold = "nohold_on_prolog_fail" not in controller.conf.options("SchedulerParameters")
         launch_failed(controller, job, failure.cause, hold)
-    elif alloc.awaits_prologs and all(other.prolog == "done" for other in alloc.shares.values()):
+    elif alloc.awaits_prologs and all(other.prolog == "done" for other in alloc.by_node.values()):
         alloc.awaits_prologs = False
         if job.reason == JobReason.PROLOG:
             controller.set_reason(job, JobReason.NONE, Cause("all its job prologs have ended"))
-        controller.slurmds.start_script(alloc)
+        controller.slurmds.start_batch_script(alloc)
 
 
 def launch_failed(controller: Controller, job: Job, cause: Cause, hold: bool) -> None:
@@ -158,7 +160,9 @@ def launch_failed(controller: Controller, job: Job, cause: Cause, hold: bool) ->
         )
 
 
-def batch_aborted(controller: Controller, alloc: Run, share: Share, abort: StepAborted) -> None:
+def batch_aborted(
+    controller: Controller, alloc: Allocation, share: NodeAllocation, abort: StepAborted
+) -> None:
     """The batch script's slurmstepd gave up before the script started."""
     job = alloc.job
     controller.log.error(
@@ -168,20 +172,20 @@ def batch_aborted(controller: Controller, alloc: Run, share: Share, abort: StepA
     if not alloc.ending and job.requeueable:
         launch_failed(controller, job, abort.cause, hold=False)
     elif not alloc.ending:
-        finish(controller, job, JobState.FAILED, abort.cause, JobReason.JOB_LAUNCH_FAILURE, exit_status=1)
+        finish_job(controller, job, JobState.FAILED, abort.cause, JobReason.JOB_LAUNCH_FAILURE, exit_status=1)
 
 
-def complete(controller: Controller, alloc: Run, status: int) -> None:
+def complete(controller: Controller, alloc: Allocation, status: int) -> None:
     """The batch script, srun or salloc has ended with this wait status."""
     job = alloc.job
-    if job.run is not alloc or alloc.requeued:
+    if job.allocation is not alloc or alloc.requeued:
         return
     job.exit_status = status
-    if alloc.ending or any(share.prolog == "failed" for share in alloc.shares.values()):
+    if alloc.ending or any(share.prolog == "failed" for share in alloc.by_node.values()):
         return  # slurmd reports a failed prolog before it refuses the step, so that report decides.
-    if status == OUT_OF_MEMORY:
+    if status == OUT_OF_MEMORY_STATUS:
         controller.log.info(f"_job_complete: {job.label} OOM failure")
-        finish(
+        finish_job(
             controller,
             job,
             JobState.OUT_OF_MEMORY,
@@ -195,11 +199,11 @@ def complete(controller: Controller, alloc: Run, status: int) -> None:
     )
     cause = Cause(f"it was killed by signal {signal}" if signal else f"it exited with status {code}")
     reason = JobReason.RAISED_SIGNAL if signal else JobReason.NON_ZERO_EXIT_CODE if code else JobReason.NONE
-    finish(controller, job, JobState.FAILED if status else JobState.COMPLETED, cause, reason)
+    finish_job(controller, job, JobState.FAILED if status else JobState.COMPLETED, cause, reason)
     controller.log.info(f"_job_complete: {job.label} done")
 
 
-def finish(
+def finish_job(
     controller: Controller,
     job: Job,
     state: JobState,
@@ -214,8 +218,8 @@ def finish(
     _stop(controller, job, exit_status)
     job.state, job.reason, job.description = state, reason, description
     job.start_time = job.start_time or controller.now
-    if job.run:
-        job.run.requeued = False
+    if job.allocation:
+        job.allocation.requeued = False
     _wind_down(controller, job, cause, requeued=False)
 
 
@@ -237,16 +241,16 @@ def requeue(
     job.state, job.restarts = JobState.PENDING, job.restarts + counted
     job.reason, job.description = hold or (JobReason.BEGIN_TIME, "")
     job.priority = 0 if hold else job.priority
-    if job.run:
-        job.run.requeued = True
+    if job.allocation:
+        job.allocation.requeued = True
     if was_active:
         _wind_down(controller, job, cause, requeued=True)
     elif not job.completing:
         _back_in_queue(controller, job)
-    controller.publish(job, cause)
+    controller.record_job(job, cause)
 
 
-def abort_lost_launch(controller: Controller, alloc: Run, cause: Cause) -> None:
+def abort_lost_launch(controller: Controller, alloc: Allocation, cause: Cause) -> None:
     """Requeue or cancel a job whose preparation was lost in a crash.
 
     The new slurmctld cannot tell whether the job was launched, so it asks the nodes to end it.
@@ -261,54 +265,56 @@ def requeue_or_cancel(controller: Controller, job: Job, cause: Cause) -> None:
     else:
         why = code_text(codes_by_name()["ESLURM_DISABLED" if job.batch else "ESLURM_BATCH_ONLY"])
         controller.log.info(f"Unable to requeue {job.label}: {why}")
-        finish(controller, job, JobState.CANCELLED, cause)
+        finish_job(controller, job, JobState.CANCELLED, cause)
 
 
 def _stop(controller: Controller, job: Job, exit_status: int | None) -> None:
     if exit_status is not None:
         job.exit_status = exit_status
-    if job.run and job.state == JobState.SUSPENDED:
-        lend_cpus(controller, job.run, -1)
+    if job.allocation and job.state == JobState.SUSPENDED:
+        adjust_suspended_cpus(controller, job.allocation, -1)
     job.completing = job.completing or job.active
     job.configuring = False
     job.end_time = controller.now
 
 
-def lend_cpus(controller: Controller, alloc: Run, sign: int) -> None:
+def adjust_suspended_cpus(controller: Controller, alloc: Allocation, sign: int) -> None:
     """A suspended job keeps its memory and lends its CPUs (1) until it takes them back (-1)."""
-    for share in alloc.shares.values():
+    for share in alloc.by_node.values():
         share.node.cpus_used -= sign * share.cpus
         controller.nodes.refresh(share.node)
 
 
 def _wind_down(controller: Controller, job: Job, cause: Cause, requeued: bool) -> None:
-    alloc = job.run if job.run and job.completing and not job.run.ending else None
+    alloc = job.allocation if job.allocation and job.completing and not job.allocation.ending else None
     if alloc:
-        alloc.ending, alloc.real_end_time, alloc.cause = True, controller.now, cause
-        for share in alloc.shares.values():
+        alloc.ending, alloc.real_end_time, alloc.end_cause = True, controller.now, cause
+        for share in alloc.by_node.values():
             controller.nodes.refresh(share.node)
         for plugin in controller.plugins:
             plugin.deallocating(alloc)
         controller.slurmds.terminate(alloc)
-        controller.publish(job, cause)
+        controller.record_job(job, cause)
     for plugin in controller.plugins:
         plugin.ended(job, requeued)
-    if job.run:
-        carry_on(controller, job, cause)
+    if job.allocation:
+        advance(controller, job, cause)
     else:
-        controller.publish(job, cause)
-        controller.queue.ask_for_pass()
+        controller.record_job(job, cause)
+        controller.queue.request_pass()
 
 
-def epilog_done(controller: Controller, alloc: Run, share: Share, failure: Failure | None) -> None:
-    if failure and not failure.spares_node and not share.epilog_done:
+def epilog_done(
+    controller: Controller, alloc: Allocation, share: NodeAllocation, failure: NodeHookFailure | None
+) -> None:
+    if failure and not failure.skip_drain and not share.epilog_done:
         controller.log.error(
             f"job_epilog_complete: {alloc.job.label} epilog error on {share.node.name}, draining the node"
         )
         controller.drain(share.node, "Epilog error", failure.cause)
     share.epilog_done = True
-    if alloc.job.run is alloc:
-        carry_on(controller, alloc.job, alloc.cause)
+    if alloc.job.allocation is alloc:
+        advance(controller, alloc.job, alloc.end_cause)
 
 
 def begin_stage_out(job: Job, description: str) -> None:
@@ -324,28 +330,30 @@ def end_stage_out(job: Job, description: str = "") -> None:
         job.description = ""
 
 
-def hold_nodes(alloc: Run, holder: str) -> None:
+def hold_nodes(alloc: Allocation, holder: str) -> None:
     """Keep the job COMPLETING, and its nodes allocated, until the plugin named `holder` releases them."""
-    alloc.holds.add(holder)
+    alloc.held_by.add(holder)
 
 
-def let_go(controller: Controller, alloc: Run, holder: str) -> None:
+def release_held_nodes(controller: Controller, alloc: Allocation, holder: str) -> None:
     """A plugin no longer keeps the run's nodes."""
-    alloc.holds.discard(holder)
-    if alloc.job.run is alloc:
-        carry_on(controller, alloc.job, alloc.cause)
+    alloc.held_by.discard(holder)
+    if alloc.job.allocation is alloc:
+        advance(controller, alloc.job, alloc.end_cause)
 
 
-def _release(controller: Controller, alloc: Run) -> None:
+def _release(controller: Controller, alloc: Allocation) -> None:
     job = alloc.job
     for plugin in reversed(controller.plugins):
         plugin.released(alloc)
-    controller.resources.book(job.id, alloc.charges, Cause(f"job {job.id} gave its charge back"), taken=False)
-    for share in alloc.shares.values():
-        occupy(controller, alloc, share, -1)
-    del controller.allocated[job.id]
+    controller.resources.book_charges(
+        job.id, alloc.charges, Cause(f"job {job.id} gave its charge back"), taken=False
+    )
+    for share in alloc.by_node.values():
+        adjust_node_usage(controller, alloc, share, -1)
+    del controller.allocated_jobs[job.id]
     job.completing = False
-    controller.queue.ask_for_pass(at_once=True)
+    controller.queue.request_pass(at_once=True)
     if alloc.requeued:
         _back_in_queue(controller, job)
 
@@ -353,7 +361,7 @@ def _release(controller: Controller, alloc: Run) -> None:
 def _back_in_queue(controller: Controller, job: Job) -> None:
     delay = controller.conf.options("SchedulerParameters").get("requeue_delay", "")
     job.begin_time = controller.now + (int(delay) if delay.isdecimal() else 120) + 1
-    job.run, job.sluid = None, controller.new_sluid()
+    job.allocation, job.sluid = None, controller.new_sluid()
     job.submit_time, job.eligible_time, job.start_time, job.end_time = controller.now, 0, 0, 0
     controller.queue.add(job)
     revalidate(controller, job)
@@ -361,7 +369,7 @@ def _back_in_queue(controller: Controller, job: Job) -> None:
 
 def revalidate(controller: Controller, job: Job) -> None:
     """A pending job's request meets the configuration as it is now."""
-    if cause := reshape(controller, job):
-        finish(controller, job, JobState.FAILED, cause, JobReason.BAD_CONSTRAINTS)
+    if cause := update_requirements(controller, job):
+        finish_job(controller, job, JobState.FAILED, cause, JobReason.BAD_CONSTRAINTS)
     else:
         recheck_licenses(controller, job)

@@ -12,13 +12,13 @@ from workbench.project.settings import NodeConf, PartitionConf
 from workbench.slurm.states import PartitionState
 
 if TYPE_CHECKING:
-    from workbench.cluster.job import Run
+    from workbench.cluster.job import Allocation
 
 
 class Node(Struct, eq=False):
     conf: NodeConf
     bit: int = 0
-    started: bool = False  # Its slurmd has been, with or without success.
+    slurmd_started: bool = False  # Its slurmd has been, with or without success.
     drained: bool = False
     down: bool = False
     responds: bool = True  # False from the failure of the node or its slurmd until it is resumed.
@@ -28,7 +28,7 @@ class Node(Struct, eq=False):
     cpus_used: int = 0
     memory_used: int = 0
     gres_used: Counter[str] = field(default_factory=Counter)  # By "gpu" and by "gpu:a100".
-    runs: dict[Run, None] = field(default_factory=dict)
+    allocations: dict[Allocation, None] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -36,7 +36,7 @@ class Node(Struct, eq=False):
 
     @property
     def completing(self) -> bool:
-        return any(alloc.ending for alloc in self.runs)
+        return any(alloc.ending for alloc in self.allocations)
 
     def gres_total(self, key: str) -> int:
         return sum(count for name, kind, count in self.conf.gres if key in (name, f"{name}:{kind}"))
@@ -61,7 +61,7 @@ class NodeTable:
     def __init__(self) -> None:
         self.by_name: dict[str, Node] = {}
         self.in_service = 0  # Neither drained nor down.
-        self.with_room = 0  # Some CPU is free, and no job is completing.
+        self.with_free_cpus = 0  # Some CPU is free, and no job is completing.
         self.in_use = 0
         self.by_weight: list[int] = []  # One set for each weight, lightest first.
         self._order: list[Node] = []
@@ -72,7 +72,7 @@ class NodeTable:
     def configure(self, confs: Iterable[NodeConf]) -> list[Node]:
         """Known nodes keep their state. Gives the nodes that are gone."""
         old, self.by_name = self.by_name, {}
-        self.in_service = self.with_room = self.in_use = 0
+        self.in_service = self.with_free_cpus = self.in_use = 0
         weights: dict[int, int] = {}
         for index, conf in enumerate(confs):
             state = conf.state.upper()
@@ -94,8 +94,10 @@ class NodeTable:
             return mask | node.bit if member else mask & ~node.bit
 
         self.in_service = marked(self.in_service, not (node.drained or node.down))
-        self.with_room = marked(self.with_room, node.cpus_used < node.conf.cpus and not node.completing)
-        self.in_use = marked(self.in_use, bool(node.runs))
+        self.with_free_cpus = marked(
+            self.with_free_cpus, node.cpus_used < node.conf.cpus and not node.completing
+        )
+        self.in_use = marked(self.in_use, bool(node.allocations))
 
     def mask(self, names: Iterable[str]) -> int:
         """Raises KeyError for an unknown name."""

@@ -3,7 +3,7 @@
 from workbench.cluster import lifecycle
 from workbench.cluster.controller import Controller
 from workbench.cluster.node import Node
-from workbench.cluster.request import Refused
+from workbench.cluster.request import SlurmError
 from workbench.project.settings import PartitionConf, User
 from workbench.slurm.states import JobReason, JobState
 from workbench.trace.events import Cause
@@ -14,9 +14,9 @@ def update_nodes(
 ) -> None:
     """`state` is DRAIN, FAIL, DOWN, RESUME, IDLE or UNDRAIN."""
     if not controller.is_operator(user):
-        raise Refused("ESLURM_USER_ID_MISSING")
+        raise SlurmError("ESLURM_USER_ID_MISSING")
     if any(name not in controller.nodes.by_name for name in names):
-        raise Refused("ESLURM_INVALID_NODE_NAME")
+        raise SlurmError("ESLURM_INVALID_NODE_NAME")
     cause = controller.cause(f"{user.name} set it to {state}" if state else f"{user.name} changed its reason")
     refused = False
     for node in (controller.nodes.by_name[name] for name in names):
@@ -34,10 +34,10 @@ def update_nodes(
         elif state in ("RESUME", "IDLE", "UNDRAIN"):
             _undrain(controller, node, stays_down=node.down and state == "UNDRAIN")
         elif state:
-            raise Refused("ESLURM_INVALID_NODE_STATE")
-        controller.publish_node(node, cause)
+            raise SlurmError("ESLURM_INVALID_NODE_STATE")
+        controller.record_node(node, cause)
     if refused:
-        raise Refused("ESLURM_INVALID_NODE_STATE_TRANSITION")
+        raise SlurmError("ESLURM_INVALID_NODE_STATE_TRANSITION")
 
 
 def _undrain(controller: Controller, node: Node, stays_down: bool) -> None:
@@ -45,7 +45,7 @@ def _undrain(controller: Controller, node: Node, stays_down: bool) -> None:
     if not stays_down:
         node.down, node.responds, node.reason = False, True, ""
         controller.slurmds.power_on(node)
-    controller.queue.ask_for_pass()
+    controller.queue.request_pass()
 
 
 def set_not_responding(controller: Controller, node: Node, cause: Cause) -> None:
@@ -57,27 +57,29 @@ def set_not_responding(controller: Controller, node: Node, cause: Cause) -> None
 def set_down(controller: Controller, node: Node, reason: str, cause: Cause) -> None:
     """Its jobs are requeued where they may be, and nobody waits for its epilogs."""
     node.down, node.reason, node.reason_time = True, reason, controller.now
-    controller.publish_node(node, cause)
-    for alloc in list(node.runs):
+    controller.record_node(node, cause)
+    for alloc in list(node.allocations):
         job = alloc.job
         if alloc.ending:
-            controller.slurmds.give_up(alloc, alloc.shares[node.name])
-            lifecycle.carry_on(controller, job, alloc.cause)
+            controller.slurmds.skip_epilog(alloc, alloc.by_node[node.name])
+            lifecycle.advance(controller, job, alloc.end_cause)
         elif job.requeueable:
             controller.log.info(f"requeue job {job.label} due to failure of node {node.name}")
             lifecycle.requeue(controller, job, cause)
         else:
             controller.log.info(f"Killing {job.label} on failed node {node.name}")
-            lifecycle.finish(controller, job, JobState.NODE_FAIL, cause, JobReason.NODE_DOWN, exit_status=1)
+            lifecycle.finish_job(
+                controller, job, JobState.NODE_FAIL, cause, JobReason.NODE_DOWN, exit_status=1
+            )
 
 
 def update_partition(controller: Controller, conf: PartitionConf, user: User) -> None:
     """Put `conf` in place of the partition of that name, until the next restart."""
     if not controller.is_operator(user):
-        raise Refused("ESLURM_USER_ID_MISSING")
+        raise SlurmError("ESLURM_USER_ID_MISSING")
     partition = controller.partitions[conf.name]
     try:
         partition.conf, partition.mask = conf, controller.nodes.mask(conf.nodes)
     except KeyError:
-        raise Refused("ESLURM_INVALID_NODE_NAME") from None
-    controller.queue.ask_for_pass()
+        raise SlurmError("ESLURM_INVALID_NODE_NAME") from None
+    controller.queue.request_pass()

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from workbench.cluster.job import Run
+from workbench.cluster.job import Allocation
 from workbench.cluster.step import Step, Task
 from workbench.cluster.step_plugin import StepdContext, StepPlugin
 from workbench.host.process import Process
@@ -13,9 +13,9 @@ from workbench.trace.events import Cause
 SkippedPoint = Literal["job_prolog", "job_epilog", "task_prolog", "user_task_prolog"]
 
 
-class Failure(Struct, frozen=True):
+class NodeHookFailure(Struct, frozen=True):
     cause: Cause
-    spares_node: bool = False
+    skip_drain: bool = False
 
 
 class NodePlugin:
@@ -23,7 +23,7 @@ class NodePlugin:
         """At the start of the run. A cause keeps that node's slurmd from starting."""
         return None
 
-    def refuses_launch(self, step: Step, process: Process) -> list[str]:
+    def check_launch(self, step: Step, process: Process) -> list[str]:
         """slurmd has been asked for a step. Lines for srun to print refuse it."""
         return []
 
@@ -31,22 +31,22 @@ class NodePlugin:
         """What a new slurmstepd loads."""
         return []
 
-    def job_prolog(self, alloc: Run, process: Process) -> Failure | None:
+    def job_prolog(self, alloc: Allocation, process: Process) -> NodeHookFailure | None:
         """Once on each node, before its first step."""
         return None
 
-    def job_epilog(self, alloc: Run, process: Process) -> Failure | None:
+    def job_epilog(self, alloc: Allocation, process: Process) -> NodeHookFailure | None:
         return None
 
-    def task_prolog(self, task: Task, process: Process) -> Failure | None:
+    def task_prolog(self, task: Task, process: Process) -> NodeHookFailure | None:
         """In the task's process, still as root."""
         return None
 
-    def user_task_prolog(self, task: Task, process: Process) -> Failure | None:
+    def user_task_prolog(self, task: Task, process: Process) -> NodeHookFailure | None:
         return None
 
     def task_epilog(self, task: Task, process: Process) -> None:
         """In slurmstepd, after the task has exited."""
 
-    def skipped(self, point: SkippedPoint, alloc: Run, host: str, reason: str) -> None:
+    def skipped(self, point: SkippedPoint, alloc: Allocation, host: str, reason: str) -> None:
         """Slurm passes a point over."""

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
-from workbench.cluster.controller import MESSAGE_US, ROOT, Controller, log_level
-from workbench.cluster.job import Run
+from workbench.cluster.controller import MESSAGE_LATENCY_US, ROOT, Controller, log_level
+from workbench.cluster.job import Allocation
 from workbench.cluster.node import Node
 from workbench.cluster.node_plugin import SkippedPoint
 from workbench.host.process import Log, Process
-from workbench.sim import Signal, Thread
+from workbench.sim import Condition, SimThread
 
 
 class NodeRuntime:
@@ -18,13 +18,15 @@ class NodeRuntime:
         self.sim = controller.sim
         self.powered_off: set[Node] = set()
         self._threads = 0
-        self._progress: dict[Node, Signal] = {}
+        self._progress: dict[Node, Condition] = {}
 
     @property
     def busy(self) -> bool:
         return self._threads > 0
 
-    def spawn(self, node: Node, name: str, body: Callable[[], object], delay_us: int = MESSAGE_US) -> Thread:
+    def spawn(
+        self, node: Node, name: str, body: Callable[[], object], delay_us: int = MESSAGE_LATENCY_US
+    ) -> SimThread:
         """A thread that dies with its node."""
 
         def live() -> None:
@@ -40,15 +42,15 @@ class NodeRuntime:
 
         return self.sim.spawn(f"{node.name} {name}", node.name, live, node, self.sim.latency(delay_us))
 
-    def progress(self, node: Node) -> Signal:
+    def progress(self, node: Node) -> Condition:
         if node not in self._progress:
-            self._progress[node] = Signal(self.sim, "the job's prolog or steps")
+            self._progress[node] = Condition(self.sim, "the job's prolog or steps")
         return self._progress[node]
 
-    def process(self, host: str, daemon: str, prefix: str = "") -> Process:
+    def new_process(self, host: str, daemon: str, prefix: str = "") -> Process:
         log = Log(self.sim, host, daemon, log_level(self.controller.conf, "SlurmdDebug"), prefix)
         return Process(host, ROOT, log, self.sim.new_pid() if prefix else 900)
 
-    def skip(self, point: SkippedPoint, alloc: Run, host: str, reason: str) -> None:
+    def report_skipped(self, point: SkippedPoint, alloc: Allocation, host: str, reason: str) -> None:
         for plugin in self.controller.plugins:
             plugin.skipped(point, alloc, host, reason)

@@ -3,12 +3,12 @@
 from msgspec import Struct
 
 from workbench.cluster.controller import Controller
-from workbench.cluster.job import Job, Share
-from workbench.cluster.licenses import Want
+from workbench.cluster.job import Job, NodeAllocation
+from workbench.cluster.licenses import LicenseDemand
 from workbench.cluster.node import Partition
 from workbench.cluster.plugin import Veto
-from workbench.cluster.resources import PLAIN
-from workbench.cluster.selection import TreeBudget, choose
+from workbench.cluster.resources import PLAIN_LICENSE
+from workbench.cluster.selection import TreeBudget, select_nodes
 from workbench.project.hostlist import compress
 from workbench.slurm.states import JobReason
 from workbench.trace.events import Cause
@@ -17,28 +17,28 @@ _TOO_FEW_NODES = "Nodes required for job are DOWN, DRAINED or reserved for jobs 
 
 
 class Placement(Struct, frozen=True):
-    shares: list[Share]
-    wants: tuple[Want, ...]
+    shares: list[NodeAllocation]
+    demands: tuple[LicenseDemand, ...]
 
 
-class Impossible(Struct, frozen=True):
+class Unsatisfiable(Struct, frozen=True):
     text: str
-    told: bool  # Slurm prints it to the user. Otherwise it is our own explanation.
+    shown_to_user: bool  # Slurm prints it to the user. Otherwise it is our own explanation.
 
 
-def _choices(job: Job) -> list[tuple[Want, ...]]:
-    demands = job.licenses.wants
-    return [(demand,) for demand in demands] if job.licenses.either else [demands]
+def _choices(job: Job) -> list[tuple[LicenseDemand, ...]]:
+    demands = job.licenses.demands
+    return [(demand,) for demand in demands] if job.licenses.any_of else [demands]
 
 
-def _budget(controller: Controller, demands: tuple[Want, ...], empty: bool) -> TreeBudget | None:
+def _budget(controller: Controller, demands: tuple[LicenseDemand, ...], empty: bool) -> TreeBudget | None:
     for demand in demands:
         if (resource := controller.resources.by_name[demand.name]).mode == 3:
             return TreeBudget(resource, demand.count, empty)
     return None
 
 
-def place(controller: Controller, job: Job, partition: Partition, available: int) -> Placement | Veto:
+def place_job(controller: Controller, job: Job, partition: Partition, available: int) -> Placement | Veto:
     """`available` is the nodes in service, less those that the pass keeps for earlier jobs."""
     veto = None
     for demands in _choices(job):
@@ -50,66 +50,72 @@ def place(controller: Controller, job: Job, partition: Partition, available: int
 
 
 def _place(
-    controller: Controller, job: Job, demands: tuple[Want, ...], partition: Partition, available: int
+    controller: Controller, job: Job, demands: tuple[LicenseDemand, ...], partition: Partition, available: int
 ) -> Placement | Veto:
-    nodes, needs, candidates = controller.nodes, job.shape, partition.mask & available
+    nodes, needs, candidates = controller.nodes, job.requirements, partition.mask & available
     serving = -1
     for demand in demands:
         resource = controller.resources.by_name.get(demand.name)
-        if resource is None or (resource.mode == PLAIN and demand.count > resource.layers[0].free):
+        if resource is None or (resource.mode == PLAIN_LICENSE and demand.count > resource.layers[0].free):
             return Veto(Cause(f"too few {demand.name} licenses are free"), JobReason.LICENSES)
-        serving &= resource.serving(demand.count)
-    shares = choose(needs, candidates & serving & nodes.with_room, nodes, _budget(controller, demands, False))
+        serving &= resource.eligible_nodes(demand.count)
+    shares = select_nodes(
+        needs, candidates & serving & nodes.with_free_cpus, nodes, _budget(controller, demands, False)
+    )
     return (
         Placement(shares, demands) if shares else _obstacle(controller, job, demands, partition, candidates)
     )
 
 
 def _obstacle(
-    controller: Controller, job: Job, demands: tuple[Want, ...], partition: Partition, candidates: int
+    controller: Controller,
+    job: Job,
+    demands: tuple[LicenseDemand, ...],
+    partition: Partition,
+    candidates: int,
 ) -> Veto:
-    nodes, needs = controller.nodes, job.shape
+    nodes, needs = controller.nodes, job.requirements
 
     def could_ever_fit(mask: int) -> bool:
-        return choose(needs, mask, nodes, empty=True) is not None
+        return select_nodes(needs, mask, nodes, empty=True) is not None
 
     resources = [(controller.resources.by_name[demand.name], demand) for demand in demands]
     for resource, _ in resources:
         switched_off = resource.disabled or any(layer.disabled for layer in resource.layers)
-        if switched_off and not could_ever_fit(partition.mask & resource.serving(0)):
+        if switched_off and not could_ever_fit(partition.mask & resource.eligible_nodes(0)):
             return Veto(
                 Cause(f"the layers of {resource.name} that could serve it are disabled"),
                 JobReason.HRES_DISABLED,
             )
     if candidates.bit_count() < needs.min_nodes:
         cause = Cause("too few nodes are in service and not kept for earlier jobs")
-        return Veto(cause, JobReason.RESOURCES, _TOO_FEW_NODES, lacks_nodes=True)
+        return Veto(cause, JobReason.RESOURCES, _TOO_FEW_NODES, too_few_nodes=True)
     if not could_ever_fit(candidates):
-        out = (needs.required or partition.mask) & ~nodes.in_service
+        out = (needs.required_nodes or partition.mask) & ~nodes.in_service
         detail = f"UnavailableNodes:{compress(nodes.names(out))}" if out else "May be reserved for other job"
         cause = Cause("nodes that it needs are out of service or kept for an earlier job")
         return Veto(cause, JobReason.REQ_NODE_NOT_AVAIL, f"ReqNodeNotAvail, {detail}")
     for resource, demand in resources:
         if resource.mode in (1, 2):
-            candidates &= resource.serving(demand.count)
+            candidates &= resource.eligible_nodes(demand.count)
             if not could_ever_fit(candidates):
                 cause = Cause(f"no layer of {demand.name} has {demand.count} free for its nodes")
                 return Veto(
                     cause, JobReason.REQ_NODE_NOT_AVAIL, "ReqNodeNotAvail, May be reserved for other job"
                 )
     tree = next((resource.name for resource, _ in resources if resource.mode == 3), None)
-    if tree and choose(needs, candidates & nodes.with_room, nodes):
+    if tree and select_nodes(needs, candidates & nodes.with_free_cpus, nodes):
         return Veto(Cause(f"the layers of {tree} have too little room"), JobReason.RESOURCES)
     return Veto(Cause("the nodes that it could use are busy"), JobReason.RESOURCES)
 
 
-def why_impossible(controller: Controller, job: Job) -> Impossible | None:
+def why_unsatisfiable(controller: Controller, job: Job) -> Unsatisfiable | None:
     """Why no partition of the job could run it even if nothing else ran; None if one could, or may later."""
-    nodes, needs = controller.nodes, job.shape
+    nodes, needs = controller.nodes, job.requirements
     usable = 0
     for partition in (controller.partitions[name] for name in job.partitions):
         if any(
-            choose(needs, partition.mask, nodes, _budget(controller, demands, True), empty=True)
+            select_nodes(needs, partition.mask, nodes, _budget(controller, demands, True), empty=True)
             for demands in _choices(job)
         ):
             return None
@@ -120,10 +126,10 @@ def why_impossible(controller: Controller, job: Job) -> Impossible | None:
             node.conf.cpus >= needs.min_cpus_per_node for node in members
         ):
             return None
-        usable |= partition.mask & needs.allowed
+        usable |= partition.mask & needs.allowed_nodes
     confs = [node.conf for node in nodes.members(usable)]
     if confs and all(conf.cpus < needs.min_cpus_per_node for conf in confs):
-        return Impossible("CPU count per node can not be satisfied", told=True)
+        return Unsatisfiable("CPU count per node can not be satisfied", shown_to_user=True)
     if confs and all(conf.memory_mb < (needs.memory_per_node or needs.memory_per_cpu) for conf in confs):
-        return Impossible("Memory specification can not be satisfied", told=True)
-    return Impossible("no set of nodes and layers could ever serve its request", told=False)
+        return Unsatisfiable("Memory specification can not be satisfied", shown_to_user=True)
+    return Unsatisfiable("no set of nodes and layers could ever serve its request", shown_to_user=False)

@@ -4,21 +4,21 @@ from collections.abc import Callable, Mapping
 
 from msgspec import Struct
 
-from workbench.cluster.job import Job, Run
-from workbench.cluster.licenses import Want
+from workbench.cluster.job import Allocation, Job
+from workbench.cluster.licenses import LicenseDemand
 from workbench.cluster.node_plugin import NodePlugin
 from workbench.cluster.request import JobRequest
 from workbench.cluster.step import Step
-from workbench.host.process import Completed, Process
+from workbench.host.process import CommandResult, Process
 from workbench.project.settings import User
 from workbench.slurm.states import JobReason
 from workbench.trace.events import Cause
 
 # A subject of `scontrol show`: it gets the caller and the words after the subject.
-Show = Callable[[Process, list[str]], Completed]
+ShowHandler = Callable[[Process, list[str]], CommandResult]
 
 
-class StartRefused(Exception):
+class DaemonStartFailed(Exception):
     """A plugin has logged a fatal line, and slurmctld ends."""
 
     def __init__(self, cause: Cause) -> None:
@@ -32,8 +32,8 @@ class Veto(Struct, frozen=True):
     reason: JobReason  # The job's pending reason. RESOURCES counts as busy nodes.
     description: str = ""
     hold: bool = False
-    refusal: str = ""  # The code for an srun or salloc that was being granted nodes at once.
-    lacks_nodes: bool = False  # With RESOURCES: too few are left to choose from, busy or not.
+    error_name: str = ""  # The code for an srun or salloc that was being granted nodes at once.
+    too_few_nodes: bool = False  # With RESOURCES: too few are left to choose from, busy or not.
 
 
 class Plugin(NodePlugin):
@@ -42,10 +42,10 @@ class Plugin(NodePlugin):
     def start(self) -> None:
         """slurmctld has read its configuration; saved jobs are not counted yet. May raise StartRefused."""
 
-    def resume(self) -> None:
+    def recover_state(self) -> None:
         """The saved jobs are back, each with `preparing` at 0. It must not end any of them."""
 
-    def after_resume(self) -> None:
+    def after_recovery(self) -> None:
         """Every plugin knows its jobs again, so those whose work was lost may be ended."""
 
     def quiesce(self) -> None:
@@ -60,7 +60,7 @@ class Plugin(NodePlugin):
     def review_update(self, request: JobRequest, job: Job, user: User, messages: list[str]) -> None:
         """Before an update, hold or release is applied. May raise Refused."""
 
-    def refuses_request(self, demands: tuple[Want, ...], job: Job | None) -> Cause | None:
+    def check_licenses(self, demands: tuple[LicenseDemand, ...], job: Job | None) -> Cause | None:
         """A well-formed license request is submitted, changed or checked again."""
         return None
 
@@ -70,18 +70,18 @@ class Plugin(NodePlugin):
     def admit(self, job: Job, messages: list[str]) -> None:
         """The job has its id and is about to be queued. May raise Refused, which spends the id."""
 
-    def consider(self, job: Job) -> Veto | None:
+    def check_eligibility(self, job: Job) -> Veto | None:
         """A scheduling pass has reached an eligible job; no nodes are chosen yet."""
         return None
 
-    def prepare(self, alloc: Run) -> Veto | None:
+    def prepare(self, alloc: Allocation) -> Veto | None:
         """Nodes and layers are chosen, and nothing is charged."""
         return None
 
-    def revoke(self, alloc: Run) -> None:
+    def revoke(self, alloc: Allocation) -> None:
         """`prepare` succeeded, but a later plugin's did not."""
 
-    def allocated(self, alloc: Run) -> None:
+    def allocated(self, alloc: Allocation) -> None:
         """The job has its nodes. `lifecycle.begin_preparation` keeps it CONFIGURING for a while."""
 
     def step_created(self, step: Step) -> None:
@@ -93,13 +93,13 @@ class Plugin(NodePlugin):
     def ended(self, job: Job, requeued: bool) -> None:
         """The job has its final state, or is being requeued; its epilogs are still to come."""
 
-    def deallocating(self, alloc: Run) -> None:
+    def deallocating(self, alloc: Allocation) -> None:
         """Just before the nodes hear of the end; it must not wait.
 
         `lifecycle.hold_nodes` keeps the nodes allocated for a while.
         """
 
-    def released(self, alloc: Run) -> None:
+    def released(self, alloc: Allocation) -> None:
         """All node epilogs are done; the charge is returned next."""
 
     def has_buffer(self, job: Job) -> bool:
@@ -110,5 +110,5 @@ class Plugin(NodePlugin):
         """Whether it has work in hand that keeps the cluster from being idle."""
         return False
 
-    def shows(self) -> Mapping[str, Show]:
+    def show_handlers(self) -> Mapping[str, ShowHandler]:
         return {}

@@ -25,7 +25,7 @@ class _RunningTask(Struct):
 
     @property
     def killed(self) -> bool:
-        return self.task.node in self.task.step.signals
+        return self.task.node in self.task.step.fatal_signals
 
     def sleep(self, duration_us: int) -> None:
         """Sleep until the time is up or the task is killed. Time spent suspended does not count."""
@@ -40,15 +40,15 @@ class _RunningTask(Struct):
         return self.controller.shell.programs["srun"](replace(self.process, env=env), words, b"").status
 
     def not_modelled(self, message: str, fix: str) -> None:
-        self.controller.not_modelled(message, fix)
+        self.controller.report_not_modelled(message, fix)
 
 
-def play_command(controller: Controller, words: list[str], task: Task, process: Process) -> int:
+def run_task_command(controller: Controller, words: list[str], task: Task, process: Process) -> int:
     shell = JobShell.start(_RunningTask(controller, task, process), process.env)
     return shell.run_program(words, process.env).code
 
 
-def play_batch_script(controller: Controller, script: str, task: Task, process: Process) -> int:
+def run_batch_script(controller: Controller, script: str, task: Task, process: Process) -> int:
     first_line = script.partition("\n")[0]
     if "\r" in first_line:
         return _garbled_start(first_line)

@@ -3,7 +3,7 @@
 from bisect import bisect_left, insort
 
 from workbench.cluster.job import Job
-from workbench.sim import NEVER, SECOND, Signal, Sim
+from workbench.sim import NEVER, SECOND, Condition, Sim
 
 BATCH_DELAY_US = 3 * SECOND
 
@@ -12,13 +12,13 @@ def _rank(job: Job) -> tuple[int, int]:
     return -job.priority, job.id
 
 
-class Queue:
+class JobQueue:
     def __init__(self, sim: Sim) -> None:
         self.jobs: list[Job] = []
         self.last_pass_us = 0
         self.next_pass_us = NEVER
         self.awaits_backfill = False  # Something has changed since the last one.
-        self._hurried = Signal(sim, "the next scheduling pass")
+        self._hurried = Condition(sim, "the next scheduling pass")
         self._sim = sim
 
     def add(self, job: Job) -> None:
@@ -37,7 +37,7 @@ class Queue:
         if queued:
             self.add(job)
 
-    def ask_for_pass(self, at_once: bool = False) -> None:
+    def request_pass(self, at_once: bool = False) -> None:
         """slurmctld looks once a second, and leaves three between the passes that submissions cause."""
         self.awaits_backfill = True
         now_us = self._sim.now_us

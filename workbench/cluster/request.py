@@ -12,7 +12,7 @@ _TRANSIENT_ERRORS = (
 )
 
 
-class Refused(Exception):
+class SlurmError(Exception):
     """The controller answered with an error code."""
 
     def __init__(self, code: int | str) -> None:
@@ -74,7 +74,7 @@ class JobRequest(Struct, eq=False):
     typed: dict[str, str] = field(default_factory=dict)  # By field: the option that filled it, as given.
 
 
-class Shape(Struct, frozen=True):
+class ResourceRequirements(Struct, frozen=True):
     """The nodes, CPUs, memory and GRES that a job needs, with the defaults applied."""
 
     min_nodes: int
@@ -89,8 +89,8 @@ class Shape(Struct, frozen=True):
     exclusive: bool
     gres_per_node: dict[str, int]
     gres_per_task: dict[str, int]
-    required: int  # Sets of nodes.
-    allowed: int
+    required_nodes: int  # Sets of nodes.
+    allowed_nodes: int
 
     @property
     def min_cpus(self) -> int:
@@ -131,7 +131,7 @@ class Reservation(Struct, frozen=True):
     features: str | None = None
     licenses: str | None = None
 
-    def admits(self, user: str, account: str | None) -> bool:
+    def allows(self, user: str, account: str | None) -> bool:
         lists = ((self.users, user), (self.accounts, account))
         return all(
             (f"-{name}" not in names.split(",")) if names.startswith("-") else name in names.split(",")

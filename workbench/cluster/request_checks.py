@@ -2,16 +2,16 @@
 
 from workbench.cluster.controller import Controller
 from workbench.cluster.job import Job
-from workbench.cluster.licenses import NO_LICENSES, BadRequest, LicenseRequest
+from workbench.cluster.licenses import NO_LICENSES, InvalidLicenseRequest, LicenseRequest
 from workbench.cluster.node import Partition
-from workbench.cluster.request import JobRequest, Refused, Shape
-from workbench.cluster.shape import shape_of
+from workbench.cluster.request import JobRequest, ResourceRequirements, SlurmError
+from workbench.cluster.shape import requirements_of
 from workbench.project.settings import User
 from workbench.slurm.states import JobReason, PartitionState
 from workbench.trace.events import Cause
 
 
-def may_use(partition: Partition, user: User, asker: User | None = None) -> bool:
+def may_use_partition(partition: Partition, user: User, asker: User | None = None) -> bool:
     """Whether a job of `user` may run in the partition. `asker` is another user who asks for it."""
     conf = partition.conf
     if user.uid == 0:
@@ -21,27 +21,29 @@ def may_use(partition: Partition, user: User, asker: User | None = None) -> bool
     return allowed and ((asker or user).uid == 0 or not conf.flag("RootOnly"))
 
 
-def open_partition(controller: Controller, request: JobRequest, user: User, messages: list[str]) -> Partition:
+def first_usable_partition(
+    controller: Controller, request: JobRequest, user: User, messages: list[str]
+) -> Partition:
     """The first of the request's partitions that takes the job."""
     names = (request.partition or "").split(",")
     for name in names:
         if name not in controller.partitions:
             messages.append(f"invalid partition specified: {name}")
-            raise Refused("ESLURM_INVALID_PARTITION_NAME")
+            raise SlurmError("ESLURM_INVALID_PARTITION_NAME")
     refusal = ""
     for partition in (controller.partitions[name] for name in names):
         if partition.state in (PartitionState.DRAIN, PartitionState.INACTIVE):
             refusal = "ESLURM_PARTITION_NOT_AVAIL"
-        elif not may_use(partition, user):
+        elif not may_use_partition(partition, user):
             by_group = user.uid != 0 and not partition.conf.flag("RootOnly")
             refusal = "ESLURM_JOB_MISSING_REQUIRED_PARTITION_GROUP" if by_group else "ESLURM_ACCESS_DENIED"
         else:
             return partition
-    raise Refused(refusal)
+    raise SlurmError(refusal)
 
 
-def partition_limit(
-    controller: Controller, needs: Shape, minutes: int | None, partition: Partition
+def partition_limit_reason(
+    controller: Controller, needs: ResourceRequirements, minutes: int | None, partition: Partition
 ) -> JobReason | None:
     conf = partition.conf
     if partition.state == PartitionState.DOWN:
@@ -61,25 +63,27 @@ def partition_limit(
     return None
 
 
-def checked_shape(controller: Controller, request: JobRequest, partition: Partition) -> Shape:
-    needs = shape_of(request, controller.conf, partition.conf, controller.nodes)
-    if needs.required & ~partition.mask:
-        raise Refused("ESLURM_REQUESTED_NODES_NOT_IN_PARTITION")
+def checked_requirements(
+    controller: Controller, request: JobRequest, partition: Partition
+) -> ResourceRequirements:
+    needs = requirements_of(request, controller.conf, partition.conf, controller.nodes)
+    if needs.required_nodes & ~partition.mask:
+        raise SlurmError("ESLURM_REQUESTED_NODES_NOT_IN_PARTITION")
     if controller.conf.get("EnforcePartLimits", "no").lower() != "no":
-        limit = partition_limit(controller, needs, request.time_limit, partition)
+        limit = partition_limit_reason(controller, needs, request.time_limit, partition)
         if limit == JobReason.PARTITION_NODE_LIMIT:
-            raise Refused("ESLURM_INVALID_NODE_COUNT")
+            raise SlurmError("ESLURM_INVALID_NODE_COUNT")
         if limit == JobReason.PARTITION_TIME_LIMIT:
-            raise Refused("ESLURM_INVALID_TIME_LIMIT")
+            raise SlurmError("ESLURM_INVALID_TIME_LIMIT")
     return needs
 
 
 def _read_licenses(controller: Controller, text: str, job: Job | None) -> LicenseRequest | Cause:
     try:
-        licenses = controller.resources.read_request(text)
-    except BadRequest as fault:
+        licenses = controller.resources.parse_request(text)
+    except InvalidLicenseRequest as fault:
         return controller.cause(str(fault))
-    refusals = (plugin.refuses_request(licenses.wants, job) for plugin in controller.plugins)
+    refusals = (plugin.check_licenses(licenses.demands, job) for plugin in controller.plugins)
     return next(filter(None, refusals), licenses)
 
 
@@ -90,13 +94,13 @@ def checked_licenses(controller: Controller, text: str | None, job: Job | None) 
     if isinstance(licenses, Cause):
         controller.log.info(f"Job's requested licenses are invalid: {text}")
         controller.log.note("debug", licenses.text)
-        raise Refused("ESLURM_INVALID_LICENSES")
+        raise SlurmError("ESLURM_INVALID_LICENSES")
     return licenses
 
 
 def recheck_licenses(controller: Controller, job: Job) -> None:
     """After a requeue or a restart, a request that is no longer valid holds its job."""
-    if not job.licenses.wants:
+    if not job.licenses.demands:
         return
     text = job.request.licenses = str(job.licenses)
     licenses = _read_licenses(controller, text, job)
@@ -106,13 +110,13 @@ def recheck_licenses(controller: Controller, job: Job) -> None:
         controller.hold(job, JobReason.JOB_HELD_ADMIN, licenses, description)
 
 
-def reshape(controller: Controller, job: Job) -> Cause | None:
+def update_requirements(controller: Controller, job: Job) -> Cause | None:
     """Fit a job's request to the nodes as they are configured now. Gives why that cannot be done."""
     partition = next(filter(None, map(controller.partitions.get, job.partitions)), None)
     if partition is None:
         return Cause("its partition is no longer configured")
     try:
-        job.shape = shape_of(job.request, controller.conf, partition.conf, controller.nodes)
-    except Refused as refusal:
+        job.requirements = requirements_of(job.request, controller.conf, partition.conf, controller.nodes)
+    except SlurmError as refusal:
         return Cause(f"the new configuration refuses it: {refusal}")
     return None

@@ -3,8 +3,8 @@
 from msgspec import Struct
 
 from workbench.cluster.controller import Controller
-from workbench.cluster.request import Refused
-from workbench.cluster.resources import PLAIN, Layer, Resource
+from workbench.cluster.request import SlurmError
+from workbench.cluster.resources import PLAIN_LICENSE, Layer, Resource
 from workbench.project.hostlist import BadHostlist, compress, expand
 from workbench.project.settings import User
 from workbench.slurm.constants import INFINITE
@@ -23,18 +23,18 @@ class ResourceUpdate(Struct, frozen=True):
 def update_resource(controller: Controller, update: ResourceUpdate, user: User) -> None:
     """Raises Refused, and then changes nothing."""
     if not controller.is_operator(user):
-        raise Refused("ESLURM_USER_ID_MISSING")
+        raise SlurmError("ESLURM_USER_ID_MISSING")
     resource = controller.resources.by_name.get(update.name)
-    if resource is None or resource.mode == PLAIN:
-        raise Refused("ESLURM_INVALID_HRES_NAME")
+    if resource is None or resource.mode == PLAIN_LICENSE:
+        raise SlurmError("ESLURM_INVALID_HRES_NAME")
     disable_hres, disable_layer = _flag(update.disable_hres), _flag(update.disable_layer)
     layer = None if update.layer is None else resource.layer(update.layer)
     if update.layer is not None and layer is None:
-        raise Refused("ESLURM_INVALID_HRES_NAME")
+        raise SlurmError("ESLURM_INVALID_HRES_NAME")
     if layer is None and any(
         value is not None for value in (update.count, update.nodes, update.base, disable_layer)
     ):
-        raise Refused("ESLURM_HRES_MISSING_LAYER_NAME")
+        raise SlurmError("ESLURM_HRES_MISSING_LAYER_NAME")
 
     def shown(member: Layer) -> tuple[object, ...]:
         return member.total, member.mask, member.disabled or resource.disabled
@@ -49,26 +49,26 @@ def update_resource(controller: Controller, update: ResourceUpdate, user: User) 
     resource.disabled = resource.disabled if disable_hres is None else disable_hres
     for member, old in zip(resource.layers, before, strict=True):
         if shown(member) != old:
-            controller.resources.publish(resource, member, controller.cause(f"{user.name} updated it"))
-    controller.queue.ask_for_pass()
+            controller.resources.record_layer(resource, member, controller.cause(f"{user.name} updated it"))
+    controller.queue.request_pass()
 
 
 def _flag(text: str | None) -> bool | None:
     if text is not None and text.lower() not in ("true", "false"):
-        raise Refused("ESLURM_HRES_INVALID_DISABLE")
+        raise SlurmError("ESLURM_HRES_INVALID_DISABLE")
     return None if text is None else text.lower() == "true"
 
 
 def _new_mask(controller: Controller, resource: Resource, layer: Layer, text: str) -> int:
     if layer not in resource.leaves:
-        raise Refused("ESLURM_HRES_MODE3_NON_LEAF")
+        raise SlurmError("ESLURM_HRES_MODE3_NON_LEAF")
     try:
         named = controller.nodes.mask(expand(text.lstrip("+-"))) if text else 0
     except (KeyError, BadHostlist):
-        raise Refused("ESLURM_INVALID_HRES_NODES") from None
+        raise SlurmError("ESLURM_INVALID_HRES_NODES") from None
     mask = {"+": layer.mask | named, "-": layer.mask & ~named}.get(text[:1], named)
     if resource.mode == 3 and any(leaf.mask & mask for leaf in resource.leaves if leaf is not layer):
-        raise Refused("ESLURM_HRES_MODE3_OVERLAP")
+        raise SlurmError("ESLURM_HRES_MODE3_OVERLAP")
     return mask
 
 
@@ -76,16 +76,16 @@ def _resize(resource: Resource, layer: Layer, update: ResourceUpdate) -> None:
     old = layer.count, layer.base
     layer.count = layer.count if update.count is None else update.count
     layer.base = layer.base if update.base is None else update.base
-    resource.sum_bases()
-    overflow = any(above.base_usage >= INFINITE for above in layer.lineage())
-    if overflow or any(above.base_usage > above.count for above in layer.lineage()):
+    resource.update_base_usage()
+    overflow = any(above.base_usage >= INFINITE for above in layer.path_to_root())
+    if overflow or any(above.base_usage > above.count for above in layer.path_to_root()):
         layer.count, layer.base = old
-        resource.sum_bases()
-        raise Refused("ESLURM_HRES_BASE_OVERFLOW" if overflow else "ESLURM_INVALID_HRES_COUNT")
+        resource.update_base_usage()
+        raise SlurmError("ESLURM_HRES_BASE_OVERFLOW" if overflow else "ESLURM_INVALID_HRES_COUNT")
 
 
 def _move(controller: Controller, resource: Resource, layer: Layer, mask: int) -> None:
     dropped = layer.mask & ~mask
-    for above in layer.lineage():
+    for above in layer.path_to_root():
         above.mask = above.mask & ~dropped | mask
         above.nodes = compress(controller.nodes.names(above.mask))

@@ -6,7 +6,14 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import Struct, field
 
-from workbench.cluster.licenses import BadRequest, Charge, LayerCharge, LicenseRequest, Want, parse_request
+from workbench.cluster.licenses import (
+    InvalidLicenseRequest,
+    LayerCharge,
+    LicenseCharge,
+    LicenseDemand,
+    LicenseRequest,
+    parse_license_request,
+)
 from workbench.cluster.node import NodeTable
 from workbench.project.hostlist import compress
 from workbench.project.settings import ResourceConf
@@ -14,7 +21,7 @@ from workbench.sim import Sim
 from workbench.slurm.constants import INFINITE
 from workbench.trace.events import Cause, LayerChanged
 
-PLAIN = 0  # The mode of a plain license, which has one layer without a name.
+PLAIN_LICENSE = 0  # The mode of a plain license, which has one layer without a name.
 
 
 class Layer(Struct, eq=False):
@@ -36,7 +43,7 @@ class Layer(Struct, eq=False):
     def free(self) -> int:
         return INFINITE if self.count == INFINITE else max(0, self.count - self.base_usage - self.used)
 
-    def lineage(self) -> Iterator[Layer]:
+    def path_to_root(self) -> Iterator[Layer]:
         layer: Layer | None = self
         while layer:
             yield layer
@@ -58,16 +65,16 @@ class Resource(Struct, eq=False):
     def layer(self, name: str) -> Layer | None:
         return self.by_folded_name.get(name.lower())
 
-    def sum_bases(self) -> None:
+    def update_base_usage(self) -> None:
         for layer in self.layers:
             layer.base_usage = 0
         for layer in self.layers:
-            for above in layer.lineage():
+            for above in layer.path_to_root():
                 above.base_usage += sum(amount for _, amount in layer.base)
 
-    def serving(self, count: int) -> int:
+    def eligible_nodes(self, count: int) -> int:
         """The nodes that qualify for a request; a count of 0 asks only which are enabled."""
-        if self.mode == PLAIN:
+        if self.mode == PLAIN_LICENSE:
             return -1
         held = barred = 0
         for layer in self.layers:
@@ -81,7 +88,7 @@ class Resource(Struct, eq=False):
         return not (self.disabled or layer.disabled) and count <= layer.free
 
 
-class Resources:
+class ResourceTable:
     """All of them, licenses first and then in the file's order. Made anew at each start of slurmctld."""
 
     def __init__(
@@ -89,7 +96,9 @@ class Resources:
     ) -> None:
         self._sim = sim
         self._nodes = nodes
-        self.by_name = {name: Resource(name, PLAIN, [Layer("", count)]) for name, count in licenses.items()}
+        self.by_name = {
+            name: Resource(name, PLAIN_LICENSE, [Layer("", count)]) for name, count in licenses.items()
+        }
         self.by_name |= {conf.name: self._build(conf) for conf in confs}
 
     def __iter__(self) -> Iterator[Resource]:
@@ -112,34 +121,36 @@ class Resources:
             layers[spec.name].parent = resource.layer(spec.parent)
         parents = {layer.parent for layer in resource.layers}
         resource.leaves = [layer for layer in resource.layers if layer not in parents]
-        resource.sum_bases()
+        resource.update_base_usage()
         return resource
 
-    def read_request(self, text: str) -> LicenseRequest:
+    def parse_request(self, text: str) -> LicenseRequest:
         """Raises BadRequest for one that Slurm refuses before any plugin sees it."""
-        request = parse_request(text, self._variable)
-        for demand in request.wants:
+        request = parse_license_request(text, self._variable)
+        for demand in request.demands:
             resource = self.by_name.get(demand.name)
             if resource is None:
-                raise BadRequest(f"there is no license or resource {demand.name}")
-            if demand.args and resource.mode == PLAIN:
-                raise BadRequest(f"the plain license {demand.name} takes no arguments")
+                raise InvalidLicenseRequest(f"there is no license or resource {demand.name}")
+            if demand.args and resource.mode == PLAIN_LICENSE:
+                raise InvalidLicenseRequest(f"the plain license {demand.name} takes no arguments")
             measure = resource.layers[-1:] if resource.mode == 3 else resource.layers[:1]
             if demand.count > sum(layer.total for layer in measure):
-                which = {PLAIN: "total", 3: "root layer"}.get(resource.mode, "first layer")
-                raise BadRequest(f"{demand.count} is more than the {which} of {demand.name} offers")
-        if sum(self.by_name[demand.name].mode == 3 for demand in request.wants) > 1:
-            raise BadRequest("a job may ask for only one mode 3 resource")
+                which = {PLAIN_LICENSE: "total", 3: "root layer"}.get(resource.mode, "first layer")
+                raise InvalidLicenseRequest(
+                    f"{demand.count} is more than the {which} of {demand.name} offers"
+                )
+        if sum(self.by_name[demand.name].mode == 3 for demand in request.demands) > 1:
+            raise InvalidLicenseRequest("a job may ask for only one mode 3 resource")
         return request
 
     def _variable(self, resource_name: str, name: str) -> int | None:
         resource = self.by_name.get(resource_name)
         return resource.conf.variables.get(name) if resource and resource.conf else None
 
-    def plan(self, demand: Want, mask: int) -> Charge:
+    def plan_charge(self, demand: LicenseDemand, mask: int) -> LicenseCharge:
         """What a job on these nodes would be charged."""
         resource = self.by_name[demand.name]
-        touched = [layer for layer in resource.layers if layer.mask & mask or resource.mode == PLAIN]
+        touched = [layer for layer in resource.layers if layer.mask & mask or resource.mode == PLAIN_LICENSE]
         if resource.mode == 1:
             touched = [next(layer for layer in touched if resource.usable(layer, demand.count))]
         layers = tuple(
@@ -154,29 +165,31 @@ class Resources:
             where = "(" + ",".join(f"{part.layer}*{part.amount}" for part in layers) + ")"
         else:
             where = f"({touched[0].nodes})" if resource.mode == 1 else ""
-        return Charge(demand, layers, f"{demand.name}{where}:{demand.count}{demand.args_text}")
+        return LicenseCharge(demand, layers, f"{demand.name}{where}:{demand.count}{demand.args_text}")
 
-    def book(self, job_id: int, charges: Iterable[Charge], cause: Cause, taken: bool = True) -> None:
+    def book_charges(
+        self, job_id: int, charges: Iterable[LicenseCharge], cause: Cause, taken: bool = True
+    ) -> None:
         """Take a job's charges or give them back. Layers that are no longer configured are passed over."""
         for charge in charges:
-            resource = self.by_name.get(charge.want.name)
+            resource = self.by_name.get(charge.demand.name)
             for part in charge.layers:
                 if resource and (layer := resource.layer(part.layer)):
                     layer.used += part.amount if taken else -part.amount
-                    self.publish(resource, layer, cause, job_id, part.amount if taken else 0)
+                    self.record_layer(resource, layer, cause, job_id, part.amount if taken else 0)
 
     def set_disabled(self, resource: Resource, layer: Layer, disabled: bool, cause: Cause) -> None:
         layer.disabled = disabled
-        self.publish(resource, layer, cause)
+        self.record_layer(resource, layer, cause)
 
-    def publish(
+    def record_layer(
         self, resource: Resource, layer: Layer, cause: Cause, job_id: int | None = None, share: int = 0
     ) -> None:
         self._sim.record(
             LayerChanged(
                 resource.name,
                 layer.name,
-                "license" if resource.mode == PLAIN else f"mode {resource.mode}",
+                "license" if resource.mode == PLAIN_LICENSE else f"mode {resource.mode}",
                 None if layer.count == INFINITE else layer.total,
                 layer.used,
                 cause,

@@ -3,12 +3,12 @@
 from workbench.cluster import lifecycle
 from workbench.cluster.arrays import split_array
 from workbench.cluster.controller import Controller
-from workbench.cluster.eligibility import eligible, obey, open_partitions
+from workbench.cluster.eligibility import apply_veto, check_eligible, usable_partitions
 from workbench.cluster.job import Job, limit_seconds
 from workbench.cluster.node import NodeTable, Partition
-from workbench.cluster.placement import Placement, place
+from workbench.cluster.placement import Placement, place_job
 from workbench.cluster.plugin import Veto
-from workbench.cluster.request import Refused
+from workbench.cluster.request import SlurmError
 from workbench.sim import NEVER, SECOND
 from workbench.slurm.states import PARTITION_REASONS, JobReason, JobState
 from workbench.trace.events import Cause
@@ -20,7 +20,7 @@ _BACKFILL_DEPTH = 500
 _BACKFILL_WINDOW_S = 24 * 3600
 
 
-def keep_scheduling(controller: Controller) -> None:
+def scheduler_loop(controller: Controller) -> None:
     sim, queue = controller.sim, controller.queue
     periods = 1
     while True:
@@ -46,10 +46,10 @@ def keep_scheduling(controller: Controller) -> None:
 
 def _end_overdue_jobs(controller: Controller) -> None:
     grace_s = controller.conf.number("OverTimeLimit", 0) * 60
-    for job in list(controller.allocated.values()):
+    for job in list(controller.allocated_jobs.values()):
         if job.state == JobState.RUNNING and job.end_time + grace_s <= controller.now:
             controller.log.info(f"Time limit exhausted for {job.label}")
-            lifecycle.finish(
+            lifecycle.finish_job(
                 controller, job, JobState.TIMEOUT, Cause("its time limit passed"), JobReason.TIME_LIMIT
             )
 
@@ -59,18 +59,18 @@ def _attempt(
 ) -> Veto | None:
     """Start the job, or as many tasks of an array as fit."""
     while True:
-        placement = place(controller, job, partition, available)
+        placement = place_job(controller, job, partition, available)
         if not isinstance(placement, Placement):
             if not backfill:
-                obey(controller, job, placement)
+                apply_veto(controller, job, placement)
             return placement
         task = split_array(controller, job) if job.array_tasks else job
-        if veto := lifecycle.start(
-            controller, task, partition, placement.shares, placement.wants, backfill=backfill
+        if veto := lifecycle.start_job(
+            controller, task, partition, placement.shares, placement.demands, backfill=backfill
         ):
-            obey(controller, task, veto)
+            apply_veto(controller, task, veto)
             return veto
-        if task is job or not eligible(controller, job):
+        if task is job or not check_eligible(controller, job):
             return None
 
 
@@ -79,9 +79,9 @@ def _main_pass(controller: Controller, depth: int) -> None:
     available = controller.nodes.in_service
     blocked_by: dict[Partition, Job] = {}
     for job in controller.queue.jobs[:depth]:
-        if job.state != JobState.PENDING or not eligible(controller, job):
+        if job.state != JobState.PENDING or not check_eligible(controller, job):
             continue
-        for partition in open_partitions(controller, job)[0]:
+        for partition in usable_partitions(controller, job)[0]:
             if blocker := blocked_by.get(partition):
                 if job.reason != JobReason.PRIORITY:
                     controller.set_reason(
@@ -93,8 +93,11 @@ def _main_pass(controller: Controller, depth: int) -> None:
                 break
             if veto.reason != JobReason.RESOURCES:
                 continue
-            if job.shape.required.bit_count() >= job.shape.min_nodes and not veto.description:
-                available &= ~job.shape.required
+            if (
+                job.requirements.required_nodes.bit_count() >= job.requirements.min_nodes
+                and not veto.description
+            ):
+                available &= ~job.requirements.required_nodes
             else:
                 blocked_by[partition] = job
                 available &= ~partition.mask
@@ -108,22 +111,22 @@ def _backfill(controller: Controller) -> None:
     planned: list[tuple[int, int]] = []  # When, and which nodes.
     outlook: _Outlook = []
     for job in controller.queue.jobs[:_BACKFILL_DEPTH]:
-        if not nodes.in_service & nodes.with_room:
+        if not nodes.in_service & nodes.with_free_cpus:
             return
-        if job.state != JobState.PENDING or not eligible(controller, job):
+        if job.state != JobState.PENDING or not check_eligible(controller, job):
             continue
-        for partition in open_partitions(controller, job)[0]:
+        for partition in usable_partitions(controller, job)[0]:
             end_time = controller.now + limit_seconds(job.time_limit or partition.conf.max_minutes)
             available = nodes.in_service
             for start_time, mask in planned:
                 available &= ~mask if start_time < end_time else -1
-            running = len(controller.allocated)
+            running = len(controller.allocated_jobs)
             veto = _attempt(controller, job, partition, available, backfill=True)
-            if len(controller.allocated) != running:
+            if len(controller.allocated_jobs) != running:
                 outlook = []
             if veto is None or veto.hold:
                 break
-            if veto.reason == JobReason.RESOURCES and partition.mask & available & nodes.with_room:
+            if veto.reason == JobReason.RESOURCES and partition.mask & available & nodes.with_free_cpus:
                 outlook = outlook or _outlook(nodes)
                 if plan := _plan(controller, job, partition.mask & available, outlook):
                     planned.append(plan)
@@ -131,14 +134,15 @@ def _backfill(controller: Controller) -> None:
 
 def _outlook(nodes: NodeTable) -> _Outlook:
     return sorted(
-        (max((alloc.end_time for alloc in node.runs), default=0), node.bit, node.conf.cpus) for node in nodes
+        (max((alloc.end_time for alloc in node.allocations), default=0), node.bit, node.conf.cpus)
+        for node in nodes
     )
 
 
 def _plan(controller: Controller, job: Job, candidates: int, outlook: _Outlook) -> tuple[int, int] | None:
     """The nodes that will be empty soonest, if that is within the window."""
-    needs = job.shape
-    usable = needs.required or candidates & needs.allowed
+    needs = job.requirements
+    usable = needs.required_nodes or candidates & needs.allowed_nodes
     mask = cpus = 0
     for start_time, bit, node_cpus in (entry for entry in outlook if entry[1] & usable):
         mask, cpus = mask | bit, cpus + node_cpus
@@ -147,7 +151,7 @@ def _plan(controller: Controller, job: Job, candidates: int, outlook: _Outlook) 
     return None
 
 
-def grant_at_once(controller: Controller, job: Job) -> None:
+def allocate_immediately(controller: Controller, job: Job) -> None:
     """srun and salloc are given nodes as they ask, unless an eligible job waits ahead of them."""
     ahead = (other for other in controller.queue.jobs if other is not job and other.priority >= job.priority)
     first = not any(
@@ -156,16 +160,20 @@ def grant_at_once(controller: Controller, job: Job) -> None:
         for other in ahead
     )
     veto = None
-    if first and eligible(controller, job):
-        veto = _attempt(controller, job, open_partitions(controller, job)[0][0], controller.nodes.in_service)
+    if first and check_eligible(controller, job):
+        veto = _attempt(
+            controller, job, usable_partitions(controller, job)[0][0], controller.nodes.in_service
+        )
     if job.state != JobState.PENDING:
         return
-    refusal = veto.refusal if veto else ""
+    refusal = veto.error_name if veto else ""
     if refusal or job.request.immediate == 1:
         beyond_limits = job.reason in PARTITION_REASONS
         cause = veto.cause if veto else controller.cause("it could not start at once")
-        lifecycle.finish(controller, job, JobState.FAILED, cause, JobReason.BAD_CONSTRAINTS, exit_status=1)
-        raise Refused(
+        lifecycle.finish_job(
+            controller, job, JobState.FAILED, cause, JobReason.BAD_CONSTRAINTS, exit_status=1
+        )
+        raise SlurmError(
             refusal or ("ESLURM_REQUESTED_PART_CONFIG_UNAVAILABLE" if beyond_limits else "ESLURM_NODES_BUSY")
         )
-    controller.queue.ask_for_pass()
+    controller.queue.request_pass()

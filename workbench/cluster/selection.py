@@ -2,17 +2,17 @@
 
 from collections import Counter
 
-from workbench.cluster.job import Share
+from workbench.cluster.job import NodeAllocation
 from workbench.cluster.node import Node, NodeTable
-from workbench.cluster.request import Shape
+from workbench.cluster.request import ResourceRequirements
 from workbench.cluster.resources import Layer, Resource
 from workbench.cluster.step import distribute_tasks
 from workbench.slurm.constants import INFINITE
 
 
-def task_room(needs: Shape, node: Node, empty: bool) -> int:
+def task_capacity(needs: ResourceRequirements, node: Node, empty: bool) -> int:
     """How many of the job's tasks fit on a node as it is or, with `empty`, if nothing ran there."""
-    if needs.exclusive and node.runs and not empty:
+    if needs.exclusive and node.allocations and not empty:
         return 0
     cpus = node.conf.cpus - (0 if empty else node.cpus_used)
     memory = node.conf.memory_mb - (0 if empty else node.memory_used)
@@ -44,7 +44,7 @@ class TreeBudget:
         self._taken: Counter[Layer] = Counter()
 
     def _lineage(self, node: Node) -> list[Layer]:
-        return next((list(leaf.lineage()) for leaf in self._leaves if leaf.mask & node.bit), [])
+        return next((list(leaf.path_to_root()) for leaf in self._leaves if leaf.mask & node.bit), [])
 
     def fits(self, node: Node) -> bool:
         layers = self._lineage(node)
@@ -57,14 +57,18 @@ class TreeBudget:
         self._taken.update(dict.fromkeys(self._lineage(node), self._count))
 
 
-def choose(
-    needs: Shape, candidates: int, nodes: NodeTable, budget: TreeBudget | None = None, empty: bool = False
-) -> list[Share] | None:
+def select_nodes(
+    needs: ResourceRequirements,
+    candidates: int,
+    nodes: NodeTable,
+    budget: TreeBudget | None = None,
+    empty: bool = False,
+) -> list[NodeAllocation] | None:
     """The job's shares of nodes among `candidates`, in node order; None if it does not fit."""
-    candidates &= needs.allowed
-    if needs.required & ~candidates or candidates.bit_count() < needs.min_nodes:
+    candidates &= needs.allowed_nodes
+    if needs.required_nodes & ~candidates or candidates.bit_count() < needs.min_nodes:
         return None
-    single = needs.min_nodes == 1 and not needs.required and (needs.tasks or needs.max_nodes == 1)
+    single = needs.min_nodes == 1 and not needs.required_nodes and (needs.tasks or needs.max_nodes == 1)
     if single and (node := _best_fit(needs, candidates, nodes, budget, empty)):
         return [_share(needs, node, needs.tasks or needs.tasks_per_node or 1)]
     rooms = _gather_nodes(needs, candidates, nodes, budget, empty)
@@ -77,17 +81,20 @@ def choose(
 
 
 def _gather_nodes(
-    needs: Shape, candidates: int, nodes: NodeTable, budget: TreeBudget | None, empty: bool
+    needs: ResourceRequirements, candidates: int, nodes: NodeTable, budget: TreeBudget | None, empty: bool
 ) -> dict[Node, int] | None:
     """Take the required nodes and then the lightest ones, until the job fits. Returns each node's room."""
     rooms: dict[Node, int] = {}
     total_room = 0
-    for group in (needs.required, *(candidates & weight & ~needs.required for weight in nodes.by_weight)):
+    for group in (
+        needs.required_nodes,
+        *(candidates & weight & ~needs.required_nodes for weight in nodes.by_weight),
+    ):
         for node in nodes.members(group):
             enough = len(rooms) >= needs.min_nodes and needs.tasks and total_room >= needs.tasks
             if enough or len(rooms) >= needs.max_nodes:
                 break
-            room = task_room(needs, node, empty)
+            room = task_capacity(needs, node, empty)
             # The nodes still to come must be able to take the rest.
             last = len(rooms) == needs.max_nodes - 1 and total_room + room < (needs.tasks or 0)
             if room and not last and (budget is None or budget.fits(node)):
@@ -95,7 +102,7 @@ def _gather_nodes(
                 total_room += room
                 if budget:
                     budget.take(node)
-            elif node.bit & needs.required:
+            elif node.bit & needs.required_nodes:
                 return None
     if len(rooms) < needs.min_nodes or total_room < (needs.tasks or 0):
         return None
@@ -103,12 +110,14 @@ def _gather_nodes(
 
 
 def _best_fit(
-    needs: Shape, candidates: int, nodes: NodeTable, budget: TreeBudget | None, empty: bool
+    needs: ResourceRequirements, candidates: int, nodes: NodeTable, budget: TreeBudget | None, empty: bool
 ) -> Node | None:
     """One node for the whole job: the fullest that has room, as cons_tres packs them."""
 
     def fits(node: Node) -> bool:
-        return task_room(needs, node, empty) >= (needs.tasks or 1) and (budget is None or budget.fits(node))
+        return task_capacity(needs, node, empty) >= (needs.tasks or 1) and (
+            budget is None or budget.fits(node)
+        )
 
     whole_node = needs.exclusive or (needs.counts_memory and needs.memory_per_node == 0)
     for weight in nodes.by_weight:
@@ -120,11 +129,11 @@ def _best_fit(
     return None
 
 
-def _share(needs: Shape, node: Node, tasks: int) -> Share:
+def _share(needs: ResourceRequirements, node: Node, tasks: int) -> NodeAllocation:
     cpus = node.conf.cpus if needs.exclusive else max(tasks * needs.cpus_per_task, needs.cpus_per_node)
     if needs.memory_per_node is None:
         memory = min(cpus * needs.memory_per_cpu, node.conf.memory_mb)
     else:
         memory = needs.memory_per_node or node.conf.memory_mb
     gres = needs.gres_per_node | {key: count * tasks for key, count in needs.gres_per_task.items()}
-    return Share(node, tasks, cpus, memory if needs.counts_memory else 0, gres)
+    return NodeAllocation(node, tasks, cpus, memory if needs.counts_memory else 0, gres)

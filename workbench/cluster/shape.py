@@ -3,7 +3,7 @@
 import re
 
 from workbench.cluster.node import NodeTable
-from workbench.cluster.request import JobRequest, Refused, Shape
+from workbench.cluster.request import JobRequest, ResourceRequirements, SlurmError
 from workbench.project.hostlist import BadHostlist, expand
 from workbench.project.settings import PartitionConf, SlurmConf
 from workbench.slurm.constants import INFINITE
@@ -11,7 +11,9 @@ from workbench.slurm.constants import INFINITE
 _GRES = re.compile(r"gres[/:]([^:=]+(?::(?![0-9]+[kKmMgG]?$)[^:=]+)?)(?:[:=]([0-9]{1,18})([kKmMgG]?))?")
 
 
-def shape_of(request: JobRequest, conf: SlurmConf, partition: PartitionConf, nodes: NodeTable) -> Shape:
+def requirements_of(
+    request: JobRequest, conf: SlurmConf, partition: PartitionConf, nodes: NodeTable
+) -> ResourceRequirements:
     required = _named_nodes(request.req_nodes, nodes)
     allowed = ~_named_nodes(request.exc_nodes, nodes) & _with_features(request.features, nodes)
     tasks, per_node = request.num_tasks or None, request.ntasks_per_node or None
@@ -25,7 +27,7 @@ def shape_of(request: JobRequest, conf: SlurmConf, partition: PartitionConf, nod
     gres_per_node = _gres(request.tres_per_node, conf) | _gres(request.tres_per_socket, conf)
     gres_per_node |= {key: -(-count // min_nodes) for key, count in _gres(request.tres_per_job, conf).items()}
     selection = partition.values.get("selecttypeparameters") or conf.get("SelectTypeParameters", "Memory")
-    return Shape(
+    return ResourceRequirements(
         min_nodes=min_nodes,
         max_nodes=max(min_nodes, request.max_nodes or (tasks if tasks and not per_node else 0)),
         tasks=tasks and max(tasks, min_nodes),
@@ -40,8 +42,8 @@ def shape_of(request: JobRequest, conf: SlurmConf, partition: PartitionConf, nod
         or partition.values.get("oversubscribe", "").lower() == "exclusive",
         gres_per_node=gres_per_node,
         gres_per_task=_gres(request.tres_per_task, conf),
-        required=required,
-        allowed=allowed,
+        required_nodes=required,
+        allowed_nodes=allowed,
     )
 
 
@@ -49,7 +51,7 @@ def _named_nodes(hostlist: str | None, nodes: NodeTable) -> int:
     try:
         return nodes.mask(expand(hostlist)) if hostlist else 0
     except (KeyError, BadHostlist):
-        raise Refused("ESLURM_INVALID_NODE_NAME") from None
+        raise SlurmError("ESLURM_INVALID_NODE_NAME") from None
 
 
 def _with_features(expression: str | None, nodes: NodeTable) -> int:
@@ -73,7 +75,7 @@ def _with_features(expression: str | None, nodes: NodeTable) -> int:
                     nodes.mask(node.name for node in nodes if name in node.conf.features) if name else -1
                 )
                 if not operand:
-                    raise Refused("ESLURM_INVALID_FEATURE")
+                    raise SlurmError("ESLURM_INVALID_FEATURE")
             mask = mask | operand if joint == "|" else mask & operand
     return mask
 
@@ -98,7 +100,7 @@ def _gres(text: str | None, conf: SlurmConf) -> dict[str, int]:
             continue
         match = _GRES.fullmatch(item)
         if not match or match[1].partition(":")[0].lower() not in conf.options("GresTypes"):
-            raise Refused("ESLURM_INVALID_GRES")
+            raise SlurmError("ESLURM_INVALID_GRES")
         count = int(match[2] or 1) * 1024 ** " kmg".index((match[3] or " ").lower())
         # A typed request also draws on the plain name.
         wanted |= dict.fromkeys((match[1], match[1].partition(":")[0]), count)

@@ -5,9 +5,9 @@ from functools import partial
 
 from workbench.cluster import lifecycle, node_admin
 from workbench.cluster.controller import Controller
-from workbench.cluster.job import Run, Share
+from workbench.cluster.job import Allocation, NodeAllocation
 from workbench.cluster.node import Node
-from workbench.cluster.node_plugin import Failure
+from workbench.cluster.node_plugin import NodeHookFailure
 from workbench.cluster.node_runtime import NodeRuntime
 from workbench.cluster.step import Step
 from workbench.cluster.stepd import FORK_US, Stepd
@@ -22,11 +22,11 @@ _WITH_EXTERN_STEP = {"contain", "x11", "runinjob"}
 _AT_ALLOCATION = {"alloc", "deferbatch", "nohold", "forcerequeueonfail", *_WITH_EXTERN_STEP}
 
 
-def _worst(failures: list[Failure | None]) -> Failure | None:
-    return min(filter(None, failures), key=lambda failure: failure.spares_node, default=None)
+def _worst(failures: list[NodeHookFailure | None]) -> NodeHookFailure | None:
+    return min(filter(None, failures), key=lambda failure: failure.skip_drain, default=None)
 
 
-class Slurmds:
+class NodeDaemons:
     """All of them. They outlive restarts of the controller, and reach it only by `post`."""
 
     def __init__(self, controller: Controller) -> None:
@@ -35,19 +35,19 @@ class Slurmds:
         self.runtime = NodeRuntime(controller)
         self._stepds: dict[Step, dict[str, Stepd]] = {}  # Those that are alive, by step and node name.
 
-    def stepds(self, alloc: Run) -> list[Stepd]:
+    def stepds(self, alloc: Allocation) -> list[Stepd]:
         return [stepd for step in alloc.steps for stepd in self._stepds.get(step, {}).values()]
 
     def _stepd(self, step: Step, node_name: str) -> Stepd | None:
         return self._stepds.get(step, {}).get(node_name)
 
-    def _handle(self, alloc: Run, node: Node, request: Callable[[], object]) -> None:
+    def _handle(self, alloc: Allocation, node: Node, request: Callable[[], object]) -> None:
         """Have the node's slurmd handle a request about the job, on a new thread."""
         self.runtime.spawn(node, f"slurmd job {alloc.job.id}", request)
 
-    def start(self, node: Node) -> None:
+    def start_slurmd(self, node: Node) -> None:
         """A node whose slurmd cannot load its plugins never answers."""
-        process = self.runtime.process(node.name, "slurmd")
+        process = self.runtime.new_process(node.name, "slurmd")
         if cause := next(
             filter(None, (plugin.start_slurmd(process) for plugin in self.controller.plugins)), None
         ):
@@ -60,57 +60,57 @@ class Slurmds:
     def _prolog_at_allocation(self) -> bool:
         return not _AT_ALLOCATION.isdisjoint(self.controller.conf.options("PrologFlags"))
 
-    def launch(self, alloc: Run) -> None:
+    def launch(self, alloc: Allocation) -> None:
         flags, everywhere = self.controller.conf.options("PrologFlags"), self._prolog_at_allocation
         alloc.awaits_prologs = everywhere and "nohold" not in flags
         if not _WITH_EXTERN_STEP.isdisjoint(flags):
             self.start_step(extern_step(self.controller, alloc))
         elif everywhere:
-            for share in alloc.shares.values():
+            for share in alloc.by_node.values():
                 self._handle(alloc, share.node, partial(self._prolog, alloc, share))
         if not (alloc.awaits_prologs and "deferbatch" in flags):
-            self.start_script(alloc)
+            self.start_batch_script(alloc)
 
-    def start_script(self, alloc: Run) -> None:
+    def start_batch_script(self, alloc: Allocation) -> None:
         """If the job has one, and it has not been sent yet."""
         if alloc.job.batch and all(step.id != "batch" for step in alloc.steps):
             self.start_step(batch_step(self.controller, alloc))
 
     def start_step(self, step: Step) -> None:
-        step.sent = True
+        step.launch_sent = True
         for name in step.tasks:
-            share = step.run.shares[name]
+            share = step.allocation.by_node[name]
             if share.node in self.runtime.powered_off:
                 self._close_step(step, name)
             else:
-                self._handle(step.run, share.node, partial(self._launch_step, step, share))
+                self._handle(step.allocation, share.node, partial(self._launch_step, step, share))
 
-    def _launch_step(self, step: Step, share: Share) -> None:
+    def _launch_step(self, step: Step, share: NodeAllocation) -> None:
         name = share.node.name
-        plugins, process = self.controller.plugins, self.runtime.process(name, "slurmd")
+        plugins, process = self.controller.plugins, self.runtime.new_process(name, "slurmd")
         if self._prolog_at_allocation:
-            self._prolog(step.run, share)
-        if refusal := next(filter(None, (plugin.refuses_launch(step, process) for plugin in plugins)), None):
+            self._prolog(step.allocation, share)
+        if refusal := next(filter(None, (plugin.check_launch(step, process) for plugin in plugins)), None):
             step.launch_errors += refusal
             why = "slurmd refused the step"
-        elif not self._prolog(step.run, share):
-            step.launch_errors += step.refusal(name, "Job prolog failed")
+        elif not self._prolog(step.allocation, share):
+            step.launch_errors += step.launch_error_lines(name, "Job prolog failed")
             why = "the job prolog failed"
-        elif share.heard_of_end:
+        elif share.terminating:
             why = "the job ended before its tasks could start"
         else:
             self._start_stepd(step, share)
             return
         if step.tasks[name]:
-            self.runtime.skip("task_prolog", step.run, name, why)
+            self.runtime.report_skipped("task_prolog", step.allocation, name, why)
         self._close_step(step, name)
 
-    def _start_stepd(self, step: Step, share: Share) -> None:
+    def _start_stepd(self, step: Step, share: NodeAllocation) -> None:
         stepd = Stepd(self.runtime, step, share)
         self._stepds.setdefault(step, {})[stepd.node] = stepd
 
         def main() -> None:
-            stepd.manage()
+            stepd.run_step()
             self._close_step(step, stepd.node)
 
         stepd.spawn(main, delay_us=FORK_US)
@@ -121,14 +121,14 @@ class Slurmds:
         if step.done:
             self._stepds.pop(step, None)
 
-    def _job_process(self, alloc: Run, share: Share) -> Process:
+    def _job_process(self, alloc: Allocation, share: NodeAllocation) -> Process:
         if "runinjob" in self.controller.conf.options("PrologFlags"):
-            return self.runtime.process(share.node.name, "slurmstepd", f"[{alloc.job.id}.extern] ")
-        return self.runtime.process(share.node.name, "slurmd")
+            return self.runtime.new_process(share.node.name, "slurmstepd", f"[{alloc.job.id}.extern] ")
+        return self.runtime.new_process(share.node.name, "slurmd")
 
-    def _prolog(self, alloc: Run, share: Share) -> bool:
+    def _prolog(self, alloc: Allocation, share: NodeAllocation) -> bool:
         """Run the job prolog unless it has run; False if it failed."""
-        if not share.prolog and not share.heard_of_end:
+        if not share.prolog and not share.terminating:
             share.prolog = "running"
             process = self._job_process(alloc, share)
             failure = _worst([plugin.job_prolog(alloc, process) for plugin in self.controller.plugins])
@@ -138,7 +138,7 @@ class Slurmds:
         self.runtime.progress(share.node).wait_until(lambda: share.prolog != "running")
         return share.prolog != "failed"
 
-    def _at_daemons(self, alloc: Run, action: Callable[[Stepd], object]) -> None:
+    def _at_daemons(self, alloc: Allocation, action: Callable[[Stepd], object]) -> None:
         for stepd in self.stepds(alloc):
             if stepd.plugins:
                 self._handle(alloc, stepd.share.node, partial(action, stepd))
@@ -150,54 +150,54 @@ class Slurmds:
             if step.id != "batch" and (stepd := self._stepd(step, name)):
                 stepd.signal(signal)
             if deadly:
-                step.doom(name, signal)
+                step.deliver_fatal_signal(name, signal)
 
         for name in step.tasks:
-            self._handle(step.run, step.run.shares[name].node, partial(deliver, name))
+            self._handle(step.allocation, step.allocation.by_node[name].node, partial(deliver, name))
 
-    def suspend(self, alloc: Run, suspended: bool) -> None:
+    def suspend(self, alloc: Allocation, suspended: bool) -> None:
         for step in alloc.steps:
             step.suspended = suspended
             step.changed.notify()
         signals = (SIGTSTP, SIGSTOP) if suspended else (SIGCONT,)
         self._at_daemons(alloc, lambda stepd: stepd.signal(*signals, pause_us=2 * SECOND))
 
-    def lower_memory(self, alloc: Run, memory_mb: int) -> None:
+    def lower_memory(self, alloc: Allocation, memory_mb: int) -> None:
         self._at_daemons(alloc, lambda stepd: stepd.lower_memory(memory_mb))
 
-    def terminate(self, alloc: Run) -> None:
-        for share in alloc.shares.values():
+    def terminate(self, alloc: Allocation) -> None:
+        for share in alloc.by_node.values():
             if not alloc.launched:
                 share.epilog_done = True
-                self.runtime.skip(
+                self.runtime.report_skipped(
                     "job_epilog", alloc, share.node.name, "the job ended before its nodes heard of it"
                 )
             elif share.node.down:
-                self.give_up(alloc, share)
+                self.skip_epilog(alloc, share)
             else:
                 self.runtime.spawn(
                     share.node, f"slurmd job {alloc.job.id} end", partial(self._terminate, alloc, share)
                 )
 
-    def give_up(self, alloc: Run, share: Share) -> None:
+    def skip_epilog(self, alloc: Allocation, share: NodeAllocation) -> None:
         if not share.epilog_done:
             share.epilog_done = True
-            self.runtime.skip("job_epilog", alloc, share.node.name, f"{share.node.name} is down")
+            self.runtime.report_skipped("job_epilog", alloc, share.node.name, f"{share.node.name} is down")
 
-    def _terminate(self, alloc: Run, share: Share) -> None:
+    def _terminate(self, alloc: Allocation, share: NodeAllocation) -> None:
         name, progress = share.node.name, self.runtime.progress(share.node)
-        share.heard_of_end = True
+        share.terminating = True
         if not share.prolog:
-            self.runtime.skip("job_prolog", alloc, name, f"no step of the job started on {name}")
+            self.runtime.report_skipped("job_prolog", alloc, name, f"no step of the job started on {name}")
         progress.wait_until(lambda: share.prolog != "running")
 
         def steps_here() -> list[Step]:
-            return [step for step in alloc.steps if step.sent and name in step.busy_nodes]
+            return [step for step in alloc.steps if step.launch_sent and name in step.busy_nodes]
 
         for step in steps_here():
             if stepd := self._stepd(step, name):
                 stepd.signal(SIGCONT, SIGTERM)
-            step.doom(name, SIGTERM)
+            step.deliver_fatal_signal(name, SIGTERM)
         if not progress.wait_until(
             lambda: not steps_here(), self.controller.conf.number("KillWait", 30) * SECOND
         ):
@@ -213,7 +213,7 @@ class Slurmds:
     def power_off(self, node: Node) -> None:
         self.runtime.powered_off.add(node)
         self.sim.kill_process(node)
-        for alloc in node.runs:
+        for alloc in node.allocations:
             for step in alloc.steps:
                 if node.name in step.busy_nodes:
                     self._close_step(step, node.name)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from workbench.cluster.job import Run, Share
+from workbench.cluster.job import Allocation, NodeAllocation
 from workbench.cluster.node import Node
 from workbench.cluster.step import Step
 from workbench.cluster.step_plugin import StepdContext
@@ -15,7 +15,7 @@ class SlurmdRpc(Protocol):
     Results come back through `Controller.post`.
     """
 
-    def start(self, node: Node) -> None:
+    def start_slurmd(self, node: Node) -> None:
         """Start slurmd on a node that is configured for the first time."""
 
     def power_off(self, node: Node) -> None:
@@ -24,26 +24,26 @@ class SlurmdRpc(Protocol):
     def power_on(self, node: Node) -> None:
         """Let the node accept requests again."""
 
-    def launch(self, alloc: Run) -> None:
+    def launch(self, alloc: Allocation) -> None:
         """Tell the nodes about a new allocation, which starts its prologs or its batch script."""
 
-    def start_script(self, alloc: Run) -> None:
+    def start_batch_script(self, alloc: Allocation) -> None:
         """Start the batch script, if the job has one and it has not been started yet."""
 
     def signal(self, step: Step, signal: int, deadly: bool) -> None:
         """Send a signal to the tasks of a step. If it is `deadly`, their programs end."""
 
-    def suspend(self, alloc: Run, suspended: bool) -> None:
+    def suspend(self, alloc: Allocation, suspended: bool) -> None:
         """Suspend or resume all steps of the job."""
 
-    def lower_memory(self, alloc: Run, memory_mb: int) -> None:
+    def lower_memory(self, alloc: Allocation, memory_mb: int) -> None:
         """Lower the memory limit of the job's running steps."""
 
-    def terminate(self, alloc: Run) -> None:
+    def terminate(self, alloc: Allocation) -> None:
         """End the job's steps, and run its epilog on each node."""
 
-    def give_up(self, alloc: Run, share: Share) -> None:
+    def skip_epilog(self, alloc: Allocation, share: NodeAllocation) -> None:
         """Skip the job's epilog on a node that is down."""
 
-    def stepds(self, alloc: Run) -> Sequence[StepdContext]:
+    def stepds(self, alloc: Allocation) -> Sequence[StepdContext]:
         """The job's slurmstepd processes that are alive, in the order of its steps."""

@@ -6,14 +6,14 @@ from typing import TypeVar
 
 from msgspec import Struct, field
 
-from workbench.cluster.job import Run
+from workbench.cluster.job import Allocation
 from workbench.cluster.request import StepRequest
 from workbench.host.process import Process
-from workbench.sim import Signal, Thread
+from workbench.sim import Condition, SimThread
 from workbench.slurm.constants import BATCH_STEP_ID, EXTERN_STEP_ID
 
 NodeKey = TypeVar("NodeKey")
-OUT_OF_MEMORY = 253  # The wait status that Slurm gives such a task.
+OUT_OF_MEMORY_STATUS = 253  # The wait status that Slurm gives such a task.
 FAILED_STATUS = 1 << 8  # The wait status of `exit 1`.
 
 
@@ -24,25 +24,27 @@ class Task(Struct, eq=False):
     global_id: int
     pid: int = 0
     status: int | None = None  # A wait status, once it has ended.
-    thread: Thread | None = None
+    thread: SimThread | None = None
 
     def table(self) -> dict[str, int]:
         return {"local_id": self.local_id, "global_id": self.global_id, "pid": self.pid}
 
 
 class Step(Struct, eq=False):
-    run: Run
+    allocation: Allocation
     id: str  # "batch", "extern", "0", "1", ...
     request: StepRequest
     nodes: str  # Ranged.
     start_time: int
     client: Process | None  # The srun that waits for it.
-    changed: Signal
+    changed: Condition
     planned_end_time: int  # The job's, as the step's credential has it.
     tasks: dict[str, list[Task]] = field(default_factory=dict)  # By node.
     busy_nodes: set[str] = field(default_factory=set)  # Where its slurmstepd has not ended.
-    signals: dict[str, int] = field(default_factory=dict)  # By node: the deadly signal that it was sent.
-    sent: bool = False  # Its nodes have been asked for it. srun can die between its grant and that.
+    fatal_signals: dict[str, int] = field(
+        default_factory=dict
+    )  # By node: the deadly signal that it was sent.
+    launch_sent: bool = False  # Its nodes have been asked for it. srun can die between its grant and that.
     suspended: bool = False
     launch_errors: list[str] = field(default_factory=list)  # For srun to print.
 
@@ -56,12 +58,12 @@ class Step(Struct, eq=False):
         return {"batch": BATCH_STEP_ID, "extern": EXTERN_STEP_ID}.get(self.id) or int(self.id)
 
     @property
-    def normal(self) -> bool:
+    def numbered(self) -> bool:
         return self.id.isdecimal()
 
     @property
     def cpus_per_task(self) -> int:
-        return self.request.cpus_per_task or self.run.job.shape.cpus_per_task
+        return self.request.cpus_per_task or self.allocation.job.requirements.cpus_per_task
 
     @property
     def task_count(self) -> int:
@@ -70,16 +72,16 @@ class Step(Struct, eq=False):
     def node_index(self, node: str) -> int:
         return list(self.tasks).index(node)
 
-    def refusal(self, node: str, why: str) -> list[str]:
+    def launch_error_lines(self, node: str, why: str) -> list[str]:
         """What srun prints if slurmd there does not launch the step."""
         return [
-            f"Task launch for StepId={self.run.job.id}.{self.id} failed on node {node}: {why}",
+            f"Task launch for StepId={self.allocation.job.id}.{self.id} failed on node {node}: {why}",
             f"Application launch failed: {why}",
         ]
 
-    def doom(self, node: str, signal: int) -> None:
+    def deliver_fatal_signal(self, node: str, signal: int) -> None:
         """Its programs there die. A task that is still in a hook dies only after it."""
-        self.signals.setdefault(node, signal)
+        self.fatal_signals.setdefault(node, signal)
         self.changed.notify()
 
     @property

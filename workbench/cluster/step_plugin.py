@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Literal, Protocol
 
-from workbench.cluster.job import Share
+from workbench.cluster.job import NodeAllocation
 from workbench.cluster.step import Step, Task
 from workbench.host.process import Process
-from workbench.sim import Sim, Thread
+from workbench.sim import Sim, SimThread
 from workbench.trace.events import Cause
 
 INTERCONNECT_FAILED, SETUP_FAILED, EXECVE_FAILED = 2022, 4014, 4020
-Phase = Literal["starting", "running", "ending"]
+StepdPhase = Literal["starting", "running", "ending"]
 
 
 class StepAborted(Exception):
@@ -28,16 +28,16 @@ class StepdContext(Protocol):
 
     sim: Sim
     step: Step
-    share: Share
+    share: NodeAllocation
     node: str
     tasks: list[Task]  # Only those on this node.
     process: Process
     environment: dict[str, str]
     memory_mb: int
-    phase: Phase
+    phase: StepdPhase
     plugins: list[StepPlugin]
 
-    def spawn(self, body: Callable[[], object]) -> Thread:
+    def spawn(self, body: Callable[[], object]) -> SimThread:
         """Handle a request on a new thread of this slurmstepd."""
 
     def drain(self, reason: str, cause: Cause) -> None:

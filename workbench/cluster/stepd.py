@@ -6,15 +6,15 @@ from functools import partial
 from msgspec.structs import replace
 
 from workbench.cluster import lifecycle
-from workbench.cluster.controller import MESSAGE_US
+from workbench.cluster.controller import MESSAGE_LATENCY_US
 from workbench.cluster.environment import task_variables
-from workbench.cluster.job import Share
+from workbench.cluster.job import NodeAllocation
 from workbench.cluster.node_runtime import NodeRuntime
-from workbench.cluster.programs import play_batch_script, play_command
+from workbench.cluster.programs import run_batch_script, run_task_command
 from workbench.cluster.step import FAILED_STATUS, Step, Task
-from workbench.cluster.step_plugin import Phase, StepAborted, StepPlugin
+from workbench.cluster.step_plugin import StepAborted, StepdPhase, StepPlugin
 from workbench.host.process import Process
-from workbench.sim import SECOND, Lock, Thread
+from workbench.sim import SECOND, Lock, SimThread
 from workbench.slurm.linux import SIGKILL
 from workbench.trace.codes import code_text
 from workbench.trace.events import Cause, TaskChanged
@@ -25,7 +25,7 @@ FORK_US = 500
 class Stepd:
     """One slurmstepd process. It runs the tasks of a step on one node, and calls the step's plugins."""
 
-    def __init__(self, runtime: NodeRuntime, step: Step, share: Share) -> None:
+    def __init__(self, runtime: NodeRuntime, step: Step, share: NodeAllocation) -> None:
         self.controller = controller = runtime.controller
         self.sim = controller.sim
         self.step = step
@@ -33,15 +33,15 @@ class Stepd:
         self.node = share.node.name
         self.tasks = step.tasks[self.node]
         self.environment = dict(step.request.environment)
-        self.memory_mb = step.run.memory_limit_mb(self.node)
-        self.process = runtime.process(self.node, "slurmstepd", f"[{step.run.job.id}.{step.id}] ")
-        self.phase: Phase = "starting"
+        self.memory_mb = step.allocation.memory_limit_mb(self.node)
+        self.process = runtime.new_process(self.node, "slurmstepd", f"[{step.allocation.job.id}.{step.id}] ")
+        self.phase: StepdPhase = "starting"
         self.plugins = [loaded for plugin in controller.plugins for loaded in plugin.step_plugins(self)]
         self._runtime = runtime
         self._progress = runtime.progress(share.node)
         self._signalling = Lock(controller.sim, "an earlier signal")
 
-    def manage(self) -> None:
+    def run_step(self) -> None:
         controller, step, abort = self.controller, self.step, None
         try:
             self._each(lambda plugin: plugin.load())
@@ -64,16 +64,16 @@ class Stepd:
                 f"task {task.global_id} launch failed: {code_text(abort.code)}" for task in self.tasks
             ]
         if step.id == "batch" and abort:
-            controller.post(partial(lifecycle.batch_aborted, controller, step.run, self.share, abort))
+            controller.post(partial(lifecycle.batch_aborted, controller, step.allocation, self.share, abort))
         elif step.id == "batch":
-            controller.post(partial(lifecycle.complete, controller, step.run, step.status))
+            controller.post(partial(lifecycle.complete, controller, step.allocation, step.status))
         self._each(lambda plugin: plugin.unload())
 
     def _each(self, point: Callable[[StepPlugin], object]) -> None:
         for plugin in self.plugins:
             point(plugin)
 
-    def _enter(self, phase: Phase) -> None:
+    def _enter(self, phase: StepdPhase) -> None:
         self.phase = phase
         self._progress.notify()
 
@@ -81,12 +81,12 @@ class Stepd:
         step, sim = self.step, self.sim
         if step.id == "extern":  # It has no task of its own, and lasts as long as the job.
             self._enter("running")
-            step.changed.wait_until(lambda: self.node in step.signals)
+            step.changed.wait_until(lambda: self.node in step.fatal_signals)
             return
         for task in self.tasks:
             task.pid = sim.new_pid()
             self._publish(task, None)
-            name = f"task {step.run.job.id}.{step.id}.{task.global_id}"
+            name = f"task {step.allocation.job.id}.{step.id}.{task.global_id}"
             task.thread = self._runtime.spawn(self.share.node, name, partial(self._live, task), FORK_US)
         for task in self.tasks:
             for plugin in self.plugins:
@@ -103,10 +103,12 @@ class Stepd:
 
     def _live(self, task: Task) -> None:
         """The task's own process."""
-        step, job, job_plugins = self.step, self.step.run.job, self.controller.plugins
+        step, job, job_plugins = self.step, self.step.allocation.job, self.controller.plugins
         as_root = replace(self.process, pid=task.pid, env=self.environment)
         if any([plugin.task_prolog(task, as_root) for plugin in job_plugins]):  # noqa: C419 - each one runs
-            self._runtime.skip("user_task_prolog", step.run, self.node, "the task prolog failed")
+            self._runtime.report_skipped(
+                "user_task_prolog", step.allocation, self.node, "the task prolog failed"
+            )
             task.status = FAILED_STATUS
             return
         self._progress.wait_until(lambda: self.phase == "running")
@@ -120,19 +122,23 @@ class Stepd:
             stderr=step.client.stderr if step.client else None,
         )
         if not all(plugin.pre_launch(task, env) for plugin in self.plugins):
-            self._runtime.skip("user_task_prolog", step.run, self.node, "the task had already failed")
+            self._runtime.report_skipped(
+                "user_task_prolog", step.allocation, self.node, "the task had already failed"
+            )
             task.status = FAILED_STATUS
         elif any([plugin.user_task_prolog(task, as_user) for plugin in job_plugins]):  # noqa: C419
             task.status = FAILED_STATUS
         else:
-            code = 0 if self.node in step.signals else self._run_program(task, as_user)
-            task.status = step.signals.get(self.node) or code << 8
+            code = 0 if self.node in step.fatal_signals else self._run_program(task, as_user)
+            task.status = step.fatal_signals.get(self.node) or code << 8
 
     def _run_program(self, task: Task, process: Process) -> int:
         """Run the batch script or the command of srun, and return its exit status."""
         if self.step.id == "batch":
-            return play_batch_script(self.controller, self.step.run.job.request.script or "", task, process)
-        return play_command(self.controller, list(self.step.request.argv), task, process)
+            return run_batch_script(
+                self.controller, self.step.allocation.job.request.script or "", task, process
+            )
+        return run_task_command(self.controller, list(self.step.request.argv), task, process)
 
     def _reap(self, task: Task) -> None:
         env = self.environment | task_variables(task) | {"SLURM_SCRIPT_CONTEXT": "epilog_task"}
@@ -144,7 +150,7 @@ class Stepd:
             task.status = plugin.post_term(task)
 
     def _publish(self, task: Task, status: int | None) -> None:
-        job_id, sim = self.step.run.job.id, self.sim
+        job_id, sim = self.step.allocation.job.id, self.sim
         sim.record(TaskChanged(job_id, self.step.id, task.global_id, self.node, task.pid, status))
 
     def _wind_up(self) -> None:
@@ -159,15 +165,15 @@ class Stepd:
         if not self._progress.wait_until(lambda: emptying.done, limit_s * SECOND):
             emptying.joiners.clear()
             controller.sim.kill(emptying)
-            reason = f"Kill task failed (JobId={step.run.job.id} StepId={step.id})"
+            reason = f"Kill task failed (JobId={step.allocation.job.id} StepId={step.id})"
             self.drain(reason, Cause(f"its container was not empty after {limit_s} s"))
         if step.id == "extern":
             self._each(lambda plugin: plugin.post_term(Task(step, self.node, 0, 0, status=0)))
         self._each(lambda plugin: plugin.postfini())
         self._each(lambda plugin: plugin.post_step())
 
-    def spawn(self, body: Callable[[], object], delay_us: int = MESSAGE_US) -> Thread:
-        name = f"slurmstepd {self.step.run.job.id}.{self.step.id}"
+    def spawn(self, body: Callable[[], object], delay_us: int = MESSAGE_LATENCY_US) -> SimThread:
+        name = f"slurmstepd {self.step.allocation.job.id}.{self.step.id}"
         return self._runtime.spawn(self.share.node, name, body, delay_us)
 
     def drain(self, reason: str, cause: Cause) -> None:

@@ -4,33 +4,35 @@ from collections.abc import Callable
 
 from workbench.cluster.cluster import Cluster
 from workbench.engine import what_ifs
-from workbench.engine.admin import Admin
-from workbench.engine.agenda import Item
-from workbench.engine.history import History
+from workbench.engine.admin import Operator
+from workbench.engine.agenda import QueuedAction
+from workbench.engine.history import RunHistory
 from workbench.engine.plan import is_project_path
-from workbench.lua.host import LuaHost
-from workbench.sim import MILLISECOND, Thread
+from workbench.lua.host import LuaEnvironment
+from workbench.sim import MILLISECOND, SimThread
 from workbench.trace import journal
 from workbench.trace.events import Journaled, ProblemFound
 from workbench.trace.problems import BadInput, Problem, RuleId
 
 # A thread that is paused at a line stands aside for this long at most, so that a command can be answered.
-ERRAND_US = 100 * MILLISECOND
+ACTION_WAIT_US = 100 * MILLISECOND
 
 
-class Actions:
+class ActionExecutor:
     def __init__(
-        self, cluster: Cluster, lua: LuaHost, admin: Admin, history: History, scenario_file: str
+        self, cluster: Cluster, lua: LuaEnvironment, admin: Operator, history: RunHistory, scenario_file: str
     ) -> None:
-        self.errand: Thread | None = None  # The thread that carries out the last action, if it needs one.
+        self.action_thread: SimThread | None = (
+            None  # The thread that carries out the last action, if it needs one.
+        )
         self.on_done: Callable[[str, bool], object] | None = None  # Hears the next action's reply.
         self._cluster = cluster
         self._sim = cluster.sim
         self._scripts = what_ifs.ScriptLocator(lua, history)
-        self._admin = admin
+        self._operator = admin
         self._scenario_file = scenario_file
 
-    def do(self, item: Item) -> None:
+    def perform(self, item: QueuedAction) -> None:
         sim = self._sim
         sim.now_us = max(sim.now_us, item.time_us)
         try:
@@ -44,59 +46,59 @@ class Actions:
             return
         if item.line is None:
             sim.record(Journaled(item.action))
-        on_done, self.on_done, self.errand = self.on_done, None, None
+        on_done, self.on_done, self.action_thread = self.on_done, None, None
         result = None
         try:
             result = effect()
         finally:  # A Lua statement may wait, and its process die meanwhile.
             if on_done:
                 on_done(*(result if isinstance(result, tuple) else ("", False)))
-        if isinstance(result, Thread):
-            self.errand = result
+        if isinstance(result, SimThread):
+            self.action_thread = result
             if sim.in_thread:
-                self._stand_aside(result)
+                self._yield_to(result)
 
-    def prepare(self, action: journal.Action) -> Callable[[], Thread | what_ifs.Reply | None]:
+    def prepare(self, action: journal.Action) -> Callable[[], SimThread | what_ifs.Reply | None]:
         """Changes nothing yet. Raises BadInput if the action cannot be done here and now."""
-        admin, machines = self._admin, self._cluster.machines
+        admin, machines = self._operator, self._cluster.machines
         match action:
             case journal.RunCommand():
-                command = admin.command(action.line, action.user, "console")
-                return lambda: admin.send("console", command)
+                command = admin.prepare_command(action.line, action.user, "console")
+                return lambda: admin.spawn("console", command)
             case journal.RestartController():
-                return lambda: admin.send("console", lambda: self._cluster.restart(crash=action.crash))
+                return lambda: admin.spawn("console", lambda: self._cluster.restart(crash=action.crash))
             case journal.FailNode():
-                failure = admin.node_failure(action.node)
-                return lambda: admin.send("console", failure)
+                failure = admin.prepare_node_failure(action.node)
+                return lambda: admin.spawn("console", failure)
             case journal.SaveFile() if is_project_path(action.file):
                 return lambda: machines.replace_project_file(action.file, action.content)
             case journal.SaveFile():
                 raise BadInput(f"`{action.file}` is not a file of the project.")
-            case journal.SpoilCommand():
-                return lambda: self._cluster.shell.stubs.spoil(action)
+            case journal.InjectCommandFault():
+                return lambda: self._cluster.shell.stubs.inject_fault(action)
             case journal.HoldThread():
                 thread = self._thread_to_hold(action)
-                return lambda: self._sim.hold(thread, action.held)
+                return lambda: self._sim.set_held(thread, action.held)
             case journal.ForceResult() | journal.SlowCall() | journal.RunLua():
                 return what_ifs.prepare(self._scripts, action)
         raise BadInput("Only a run itself can give a shell's answer.")
 
-    def _thread_to_hold(self, action: journal.HoldThread) -> Thread:
+    def _thread_to_hold(self, action: journal.HoldThread) -> SimThread:
         for thread in self._sim.threads:
             if thread.name == action.thread and thread.held != action.held:
                 return thread
         raise BadInput(f"No thread `{action.thread}` is {'going on' if action.held else 'held'}.")
 
-    def _stand_aside(self, errand: Thread) -> None:
+    def _yield_to(self, errand: SimThread) -> None:
         """The paused thread keeps its locks, as if the kernel had given its processor to another."""
         sim, me = self._sim, self._sim.current
 
-        def waits_for_me(thread: Thread) -> bool:
+        def waits_for_me(thread: SimThread) -> bool:
             serves = thread is errand or (errand.command is not None and thread.command == errand.command)
             return serves and thread.blocked_by is not None and thread.blocked_by() is me
 
         me.paused = True
-        for _ in range(ERRAND_US // MILLISECOND):
+        for _ in range(ACTION_WAIT_US // MILLISECOND):
             sim.sleep(MILLISECOND, "the debugger")
             if errand.done or any(map(waits_for_me, sim.threads)):
                 break

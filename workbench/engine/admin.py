@@ -7,30 +7,30 @@ from typing import Literal
 from msgspec.structs import replace
 
 from workbench.cluster.cluster import Cluster
-from workbench.host.limits import LimitExceeded
-from workbench.host.process import Completed, Log, Process
+from workbench.host.limits import HostLimitExceeded
+from workbench.host.process import CommandResult, Log, Process
 from workbench.project.settings import CONTROLLER_HOST, PROJECT_ROOT, User
-from workbench.sim import Signal, Thread
+from workbench.sim import Condition, SimThread
 from workbench.trace.events import CommandEnded, CommandStarted
 from workbench.trace.problems import BadInput
 from workbench.util.text import escape_invalid_utf8, suggest_choice
 
-Origin = Literal["scenario", "console"]
+CommandOrigin = Literal["scenario", "console"]
 
 
-class Admin:
+class Operator:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self._sim = cluster.sim
-        self._errands: list[Thread] = []
+        self._threads: list[SimThread] = []
         self._booted = False
-        self._boot = Signal(cluster.sim, "the cluster to start")
+        self._boot = Condition(cluster.sim, "the cluster to start")
 
-    def open_doors(self) -> None:
+    def mark_booted(self) -> None:
         self._booted = True
         self._boot.notify()
 
-    def send(self, name: str, errand: Callable[[], object]) -> Thread:
+    def spawn(self, name: str, errand: Callable[[], object]) -> SimThread:
         """Do it on a thread of its own, once the cluster has started."""
 
         def body() -> None:
@@ -38,21 +38,21 @@ class Admin:
             errand()
 
         thread = self._sim.spawn(f"{name} {self._sim.next_id(name)}", CONTROLLER_HOST, body)
-        self._errands.append(thread)
+        self._threads.append(thread)
         return thread
 
     @property
     def busy(self) -> bool:
-        while self._errands and self._errands[-1].done:
-            self._errands.pop()
-        return bool(self._errands)
+        while self._threads and self._threads[-1].done:
+            self._threads.pop()
+        return bool(self._threads)
 
-    def user(self, name: str) -> User:
-        if user := self._cluster.machines.user(name):
+    def find_user(self, name: str) -> User:
+        if user := self._cluster.machines.find_user(name):
             return user
         raise BadInput(f"There is no user `{name}`.", fix="Use alice, bob or root, or add one under `users`.")
 
-    def command(self, line: str, user: str, origin: Origin) -> Callable[[], Completed]:
+    def prepare_command(self, line: str, user: str, origin: CommandOrigin) -> Callable[[], CommandResult]:
         """Checks the line now, and gives the function that runs it."""
         try:
             words = shlex.split(line)
@@ -60,10 +60,10 @@ class Admin:
             raise BadInput(f"The command cannot be split into words: {str(error).lower()}.") from None
         if not words:
             raise BadInput("The command is empty.")
-        who = self.user(user)
+        who = self.find_user(user)
         return lambda: self._run(line, words, who, origin)
 
-    def _run(self, line: str, words: list[str], user: User, origin: Origin) -> Completed:
+    def _run(self, line: str, words: list[str], user: User, origin: CommandOrigin) -> CommandResult:
         """Slurm's own commands get past the stubs, which are there for the script."""
         sim = self._sim
         log = Log(sim, CONTROLLER_HOST, words[0])
@@ -72,8 +72,8 @@ class Admin:
         if words[0] not in shell.programs:
             try:
                 return shell.run(process, shlex.join(words), origin=origin)
-            except LimitExceeded as limit:
-                return Completed(1, stderr=str(limit).encode())
+            except HostLimitExceeded as limit:
+                return CommandResult(1, stderr=str(limit).encode())
         sim.current.command = command = sim.next_id("command")
         sim.record(CommandStarted(command, line, CONTROLLER_HOST, user.name, origin))
         done = shell.programs[words[0]](replace(process, env=machines.environment(process)), words, b"")
@@ -84,7 +84,7 @@ class Admin:
         )
         return done
 
-    def node_failure(self, name: str) -> Callable[[], None]:
+    def prepare_node_failure(self, name: str) -> Callable[[], None]:
         """Checks the name now, and gives the function that fails the node."""
         nodes = self._cluster.controller.nodes.by_name
         if name not in nodes:

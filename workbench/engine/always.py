@@ -6,32 +6,35 @@ from fnmatch import fnmatchcase
 
 from msgspec.structs import replace
 
-from workbench.engine.end_state import objection
-from workbench.engine.history import History
-from workbench.engine.plan import Plan
+from workbench.engine.end_state import failure_reason
+from workbench.engine.history import RunHistory
+from workbench.engine.plan import RunPlan
 from workbench.host.machines import Machines
-from workbench.project.scenario import Balanced, EndState, NoFilesLeft, Rule
+from workbench.project.scenario import Balanced, EndState, Invariant, NoFilesLeft
 from workbench.project.settings import PROJECT_ROOT
 from workbench.reports.values import clock
 from workbench.trace.events import ExpectationChecked, FileChanged, Logged, Place, ProblemFound
 from workbench.trace.problems import Problem, RuleId
 
-_MOST_PROBLEMS = 20
+_MAX_PROBLEMS = 20
 
 
-class Judge:
-    def __init__(self, plan: Plan, machines: Machines, history: History) -> None:
+class InvariantChecker:
+    def __init__(self, plan: RunPlan, machines: Machines, history: RunHistory) -> None:
         self._plan = plan
         self._machines = machines
         self._history = history
         self._reported: set[Problem] = set()
 
-    def judge(self, idle: bool) -> None:
+    def check(self, idle: bool) -> None:
         sim = self._machines.sim
-        self._history.catch_up()
+        self._history.update()
         for rule in self._plan.scenario.always:
-            problems = list(self._breaches(rule, idle))[:_MOST_PROBLEMS]
-            for problem in (*problems, *(self._unused(rule) if idle and not self._history.failed else ())):
+            problems = list(self._violations(rule, idle))[:_MAX_PROBLEMS]
+            for problem in (
+                *problems,
+                *(self._unused(rule) if idle and not self._history.expectation_failed else ()),
+            ):
                 if problem not in self._reported:
                     self._reported.add(problem)
                     sim.record(ProblemFound(problem))
@@ -39,21 +42,23 @@ class Judge:
                 "" if idle else "the cluster never became idle"
             )
             sim.record(
-                ExpectationChecked(self._plan.setup.scenario, rule.line, not actual, _promise(rule), actual)
+                ExpectationChecked(
+                    self._plan.setup.scenario, rule.line, not actual, _expectation_text(rule), actual
+                )
             )
 
-    def _breaches(self, rule: Rule, idle: bool) -> Iterator[Problem]:
+    def _violations(self, rule: Invariant, idle: bool) -> Iterator[Problem]:
         if isinstance(rule, Balanced):
             yield from self._unbalanced(rule, idle)
         elif idle and isinstance(rule, NoFilesLeft):
             yield from self._files_left(rule)
         elif idle and isinstance(rule, EndState):
-            why = objection(rule.end_state, self._plan.setup.lua, self._history, self._written())
+            why = failure_reason(rule.end_state, self._plan.setup.lua, self._history, self._written())
             if why:
                 message = f"Once the cluster was idle, the scenario's `end_state` rule did not hold: {why}."
                 yield Problem(RuleId.END_STATE, message, self._plan.setup.scenario, rule.line)
 
-    def _unused(self, rule: Rule) -> Iterator[Problem]:
+    def _unused(self, rule: Invariant) -> Iterator[Problem]:
         """A pattern with a slip in it would pass for ever."""
         lines = self._history.log_lines()
         if isinstance(rule, Balanced) and not any(re.search(rule.balanced.open, line) for line in lines):
@@ -112,7 +117,7 @@ class Judge:
         return [(change, bytes(node.content)) for change, node in nodes if node]
 
     def _problem(
-        self, name: RuleId, message: str, fix: str, rule: Rule, call: int | None, place: Place | None
+        self, name: RuleId, message: str, fix: str, rule: Invariant, call: int | None, place: Place | None
     ) -> Problem:
         started = self._history.calls.get(call or 0)
         place = place or (started and started.definition) or Place(self._plan.setup.scenario, rule.line)
@@ -125,7 +130,7 @@ def _with_summary(problem: Problem, logged: str, outcome: str) -> Problem:
     return replace(problem, summary=f'"{logged}", logged at {problem.file}:{problem.line}, {outcome}')
 
 
-def _promise(rule: Rule) -> str:
+def _expectation_text(rule: Invariant) -> str:
     if isinstance(rule, Balanced):
         return f'each "{rule.balanced.open}" is closed by a "{rule.balanced.close}"'
     if isinstance(rule, NoFilesLeft):

@@ -4,24 +4,24 @@ import signal
 from contextlib import suppress
 from typing import Any
 
-from workbench.engine.options import Order
-from workbench.engine.protocol import Events, Report, Running
-from workbench.engine.reporter import OWN_WORK_S, PULSE_STEPS, Pulse, Reporter
-from workbench.engine.run import Run
+from workbench.engine.options import RunRequest
+from workbench.engine.protocol import EngineReport, EventBatch, Running
+from workbench.engine.reporter import ENGINE_CPU_LIMIT_S, HEARTBEAT_STEPS, Heartbeat, RunReporter
+from workbench.engine.run import Simulation
 from workbench.trace.events import Event, ProblemFound, RunEnded
 from workbench.trace.problems import Problem, RuleId
 from workbench.worker.framing import Channel
-from workbench.worker.process import MEMORY_BYTES, OUT_OF_MEMORY, STALLED, allow_processor
+from workbench.worker.process import EXIT_CPU_LIMIT, EXIT_OUT_OF_MEMORY, MEMORY_LIMIT_BYTES, set_cpu_limit
 from workbench.worker.supervisor import Supervisor
 
 _LAST_STEPS_S = 1
 
 
-def last_events(order: Order, known: int, last: Running, status: int) -> list[Event]:
+def diagnose_crash(order: RunRequest, known: int, last: Running, status: int) -> list[Event]:
     """What follows the `known` events of a run that ended with `status` soon after `last`."""
     events: list[Event] = []
     if status != -signal.SIGKILL:  # That came from outside, and would not come again.
-        events, last = _repeat(order, known, last)
+        events, last = _replay_to_crash(order, known, last)
     problem, detail = _explain(status, last)
     time_us = max(last.time_us, events[-1].time_us if events else 0)
     return [
@@ -31,19 +31,19 @@ def last_events(order: Order, known: int, last: Running, status: int) -> list[Ev
     ]
 
 
-def _repeat(order: Order, known: int, last: Running) -> tuple[list[Event], Running]:
+def _replay_to_crash(order: RunRequest, known: int, last: Running) -> tuple[list[Event], Running]:
     def body(channel: Channel[Any]) -> None:
-        allow_processor(OWN_WORK_S)
-        run = Run.of(order)
-        run.play(_CrashLocator(run, channel, known, last.step))
+        set_cpu_limit(ENGINE_CPU_LIMIT_S)
+        run = Simulation.from_request(order)
+        run.run(_CrashLocator(run, channel, known, last.step))
 
     events: list[Event] = []
     latest = last
-    with Supervisor[Report](report_type=Report) as supervisor:
+    with Supervisor[EngineReport](report_type=EngineReport) as supervisor:
         supervisor.start(body)
         with suppress(EOFError):
             for report in supervisor.channel:
-                if isinstance(report, Events):
+                if isinstance(report, EventBatch):
                     events += report.events
                 elif isinstance(report, Running):
                     latest = report
@@ -51,11 +51,11 @@ def _repeat(order: Order, known: int, last: Running) -> tuple[list[Event], Runni
     return (events, latest) if died_again else ([], last)
 
 
-class _CrashLocator(Reporter):
+class _CrashLocator(RunReporter):
     """Reports each line that the repeated run reaches after the last known step."""
 
-    def __init__(self, run: Run, channel: Channel[Any], known: int, from_step: int) -> None:
-        super().__init__(run, channel, Pulse(), known)
+    def __init__(self, run: Simulation, channel: Channel[Any], known: int, from_step: int) -> None:
+        super().__init__(run, channel, Heartbeat(), known)
         self._from_step = from_step
         self._arrived = False
 
@@ -65,11 +65,11 @@ class _CrashLocator(Reporter):
             self.beat()
             self.alarm_step = min(self.alarm_step, self._from_step)
             return
-        if sim.step > self._from_step + PULSE_STEPS:
-            run.break_off()
+        if sim.step > self._from_step + HEARTBEAT_STEPS:
+            run.abort()
         if not self._arrived:
             self._arrived = True
-            self.allow(_LAST_STEPS_S)
+            self.set_fixed_cpu_limit(_LAST_STEPS_S)
         self.flush()
         thread = sim.current
         if not sim.in_thread:  # The next one may stall in the rest of the line at which it waits.
@@ -79,11 +79,11 @@ class _CrashLocator(Reporter):
 
 
 def _explain(status: int, last: Running) -> tuple[Problem, str]:
-    if status == STALLED and not last.place:
+    if status == EXIT_CPU_LIMIT and not last.place:
         rule, detail = RuleId.LIMIT, "it stopped making progress"
         message = "One step of the simulation took too much real time, so the run was ended."
         fix = "Look for a regular expression in the scenario that backtracks, or make the cluster smaller."
-    elif status == STALLED:
+    elif status == EXIT_CPU_LIMIT:
         rule, detail = RuleId.HANG, "it stopped making progress"
         message = (
             "Lua stayed here for seconds of real time without reaching another line, so the run was ended. "
@@ -93,9 +93,9 @@ def _explain(status: int, last: Running) -> tuple[Problem, str]:
             "Look for a pattern that backtracks, or an endless loop in a `__gc` or an error handler. "
             "If the work is real, raise `machine.limits.real_seconds` in the scenario."
         )
-    elif status == OUT_OF_MEMORY:
+    elif status == EXIT_OUT_OF_MEMORY:
         rule, detail = RuleId.LIMIT, "it ran out of memory"
-        message = f"The run needed more than {MEMORY_BYTES >> 30} GiB of memory, and was ended."
+        message = f"The run needed more than {MEMORY_LIMIT_BYTES >> 30} GiB of memory, and was ended."
         fix = "Look for data that grows without end, or shorten the scenario."
     else:
         cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"

@@ -4,20 +4,20 @@ from collections.abc import Callable, Iterable
 
 from workbench.cluster.cluster import Cluster
 from workbench.engine import expectations
-from workbench.engine.admin import Admin
-from workbench.engine.expectations import Verdict
-from workbench.engine.history import History
-from workbench.engine.plan import Plan
+from workbench.engine.admin import Operator
+from workbench.engine.expectations import CheckResult
+from workbench.engine.history import RunHistory
+from workbench.engine.plan import RunPlan
 from workbench.project import scenario as steps
 from workbench.project.settings import CONTROLLER_HOST
-from workbench.sim import MILLISECOND, SECOND, Thread
+from workbench.sim import MILLISECOND, SECOND, SimThread
 from workbench.trace.events import ExpectationChecked
 from workbench.trace.problems import BadInput
 
 # On a cluster `until` polls squeue, so what a change sets off at once has happened when it returns.
 _POLL_LAG_US = 50 * MILLISECOND
-_PATIENCE_US = 600 * SECOND  # How often a step that has not ended is asked whether it still can.
-_DOOMED_PATIENCE_US = 60 * SECOND
+_RECHECK_US = 600 * SECOND  # How often a step that has not ended is asked whether it still can.
+_RECHECK_AFTER_HANG_US = 60 * SECOND
 _LONGEST_STEP_US = 30 * 86_400 * SECOND
 
 
@@ -25,19 +25,25 @@ def microseconds(seconds: float) -> int:
     return round(seconds * SECOND)
 
 
-class Director:
+class ScenarioRunner:
     """Runs the steps of a scenario in order, and records whether each expectation was met."""
 
     def __init__(
-        self, plan: Plan, cluster: Cluster, admin: Admin, history: History, *, check_expectations: bool
+        self,
+        plan: RunPlan,
+        cluster: Cluster,
+        admin: Operator,
+        history: RunHistory,
+        *,
+        check_expectations: bool,
     ) -> None:
         self.line: int | None = None  # Of the step that is being played.
-        self.steps_begun = 0
+        self.steps_started = 0
         self.awaits_idle = False
         self._plan = plan
         self._cluster = cluster
         self._sim = cluster.sim
-        self._admin = admin
+        self._operator = admin
         self._history = history
         self._check_expectations = check_expectations
         self._awaited: Callable[[], bool] | None = None
@@ -46,19 +52,19 @@ class Director:
     def poll(self) -> None:
         """Call it between threads: a state that one thread sets and undoes could never be seen."""
         if self._awaited and self._awaited():
-            self.go_on()
+            self.resume()
 
-    def go_on(self) -> None:
+    def resume(self) -> None:
         self._awaited = None
         self.awaits_idle = False
         self._sim.wake(self.thread)
 
     def _play(self) -> None:
         self._wait_for(self._sim.spawn("boot", CONTROLLER_HOST, self._cluster.start))
-        self._admin.open_doors()
+        self._operator.mark_booted()
         for step in self._plan.scenario.steps:
             self.line = step.line
-            self.steps_begun += 1
+            self.steps_started += 1
             if isinstance(step, steps.ActionStep):
                 self._do(step)
             elif self._check_expectations:
@@ -67,91 +73,91 @@ class Director:
 
     def _do(self, step: steps.ActionStep) -> None:
         match step:
-            case steps.Run():
+            case steps.CommandStep():
                 self._run(step)
-            case steps.Sleep():
+            case steps.SleepStep():
                 self._sim.sleep(microseconds(step.sleep), "a `sleep` step")
-            case steps.Until():
+            case steps.UntilStep():
                 self._until(step)
-            case steps.UntilIdle():
+            case steps.UntilIdleStep():
                 self.awaits_idle = True
                 self._sim.suspend("the cluster to be idle")
                 if self._plan.setup.scenario not in self._plan.setup.made_up:  # A tour forbids nothing.
-                    idle = self._cluster.idle()
-                    self._record(step, [Verdict(idle, "the cluster is idle", "it stays busy")])
-            case steps.Restart() | steps.Crash():
-                crash = isinstance(step, steps.Crash)
-                self._wait_for(self._admin.send("restart", lambda: self._cluster.restart(crash=crash)))
-            case steps.Copy():
+                    idle = self._cluster.is_idle()
+                    self._record(step, [CheckResult(idle, "the cluster is idle", "it stays busy")])
+            case steps.RestartStep() | steps.CrashStep():
+                crash = isinstance(step, steps.CrashStep)
+                self._wait_for(self._operator.spawn("restart", lambda: self._cluster.restart(crash=crash)))
+            case steps.CopyStep():
                 content = self._plan.setup.files[step.copy.source]
                 self._cluster.machines.replace_project_file(step.copy.target, content)
-            case steps.FailNode():
+            case steps.FailNodeStep():
                 self._fail_node(step)
 
-    def _test(self, step: steps.ExpectationStep) -> Iterable[Verdict]:
-        history = self._history.catch_up()
+    def _test(self, step: steps.ExpectationStep) -> Iterable[CheckResult]:
+        history = self._history.update()
         match step:
             case steps.LogHas():
-                return expectations.of_log_order(step.log_has, history)
+                return expectations.check_log_order(step.log_has, history)
             case steps.LogLacks():
-                return expectations.of_log_counts(((text, 0) for text in step.log_lacks), history)
+                return expectations.check_log_counts(((text, 0) for text in step.log_lacks), history)
             case steps.LogCount():
-                return expectations.of_log_counts(step.log_count.items(), history)
+                return expectations.check_log_counts(step.log_count.items(), history)
             case steps.ExpectCall():
-                return [expectations.of_calls(step.expect_call, history)]
+                return [expectations.check_calls(step.expect_call, history)]
             case steps.ExpectFinding():
-                return [expectations.of_findings(step.expect_finding, history.findings())]
+                return [expectations.check_findings(step.expect_finding, history.findings())]
             case steps.ExpectNoFindings():
-                return [expectations.of_no_findings(history.findings())]
+                return [expectations.check_no_findings(history.findings())]
 
-    def _record(self, step: steps.Step, verdicts: Iterable[Verdict]) -> None:
+    def _record(self, step: steps.ScenarioStep, verdicts: Iterable[CheckResult]) -> None:
         if self._check_expectations:
             for ok, expected, actual in verdicts:
                 file = self._plan.setup.scenario
                 self._sim.record(ExpectationChecked(file, step.line, ok, expected, "" if ok else actual))
 
-    def _run(self, step: steps.Run) -> None:
-        command = self._admin.command(step.run, step.user, "scenario")
+    def _run(self, step: steps.CommandStep) -> None:
+        command = self._operator.prepare_command(step.run, step.user, "scenario")
 
         def run_and_test() -> None:
-            known = len(self._history.catch_up().reasons)
+            known = len(self._history.update().rejection_reasons)
             done = command()
-            reasons = self._history.catch_up().reasons[known:]
-            self._record(step, expectations.of_command(step, done, reasons))
+            reasons = self._history.update().rejection_reasons[known:]
+            self._record(step, expectations.check_command(step, done, reasons))
 
-        thread = self._admin.send("shell", run_and_test)
+        thread = self._operator.spawn("shell", run_and_test)
         began_us = self._sim.now_us
         if not step.background and not self._wait_for(thread):
             waited_s = (self._sim.now_us - began_us) // SECOND
             actual = f"after {waited_s} s it still waits for {thread.waiting_for or 'an answer'}"
-            self._record(step, [Verdict(False, f"`{step.run}` exits", actual)])
+            self._record(step, [CheckResult(False, f"`{step.run}` exits", actual)])
 
-    def _wait_for(self, errand: Thread) -> bool:
+    def _wait_for(self, errand: SimThread) -> bool:
         """A daemon that hangs, or a job that can never start, must not hold up the other steps for ever."""
         began_us = self._sim.now_us
-        doomed = self._history.catch_up().only_hangs_are_left()
+        doomed = self._history.update().all_jobs_stuck()
         while not self._wait(
-            lambda: errand.done, _DOOMED_PATIENCE_US if doomed else _PATIENCE_US, errand.name
+            lambda: errand.done, _RECHECK_AFTER_HANG_US if doomed else _RECHECK_US, errand.name
         ):
             waited_us = self._sim.now_us - began_us
-            hopeless = self._history.catch_up().hung or self._cluster.idle()
+            hopeless = self._history.update().hung_calls or self._cluster.is_idle()
             if (hopeless and errand.due_us is None) or waited_us >= _LONGEST_STEP_US:
                 return False
         return True
 
-    def _until(self, step: steps.Until) -> None:
+    def _until(self, step: steps.UntilStep) -> None:
         goal = step.until
         seen = None
 
         def reached() -> bool:
             nonlocal seen
-            seen = self._history.catch_up().jobs.get(goal.job)
-            return expectations.job_is(goal, seen)
+            seen = self._history.update().jobs.get(goal.job)
+            return expectations.job_matches(goal, seen)
 
         waited = not reached() and self._wait(
             reached, microseconds(goal.within), f"job {goal.job} to be {goal.state}"
         )
-        self._record(step, [expectations.of_job(goal, seen)])
+        self._record(step, [expectations.check_job(goal, seen)])
         if waited:
             self._sim.sleep(_POLL_LAG_US, "squeue")
 
@@ -161,8 +167,8 @@ class Director:
         met, self._awaited = self._awaited is None, None
         return met
 
-    def _fail_node(self, step: steps.FailNode) -> None:
+    def _fail_node(self, step: steps.FailNodeStep) -> None:
         try:
-            self._admin.node_failure(step.fail_node)()
+            self._operator.prepare_node_failure(step.fail_node)()
         except BadInput as refusal:
-            self._record(step, [Verdict(False, f"{step.fail_node} fails", str(refusal))])
+            self._record(step, [CheckResult(False, f"{step.fail_node} fails", str(refusal))])

@@ -1,11 +1,11 @@
 """A scenario's Lua predicate over the end of a run."""
 
-from workbench.engine.history import History
-from workbench.engine.probe import lone_script
+from workbench.engine.history import RunHistory
+from workbench.engine.probe import standalone_script
 from workbench.lua.compiler import compile_script
-from workbench.lua.helper import Helper, HelperFailed
+from workbench.lua.helper import UserFunction, UserFunctionError
 from workbench.project.settings import CONTROLLER_HOST, PROJECT_ROOT
-from workbench.trace.declarations import Declaration
+from workbench.trace.declarations import PluginDeclaration
 from workbench.trace.events import FileChanged
 from workbench.trace.model import LuaVersion, Setup
 from workbench.util.text import escape_invalid_utf8
@@ -14,20 +14,22 @@ _NAMES = "jobs, nodes, layers, calls, log, files"
 _VERDICT = 'return held and "" or tostring(why or "it is false")'
 
 
-def objection(rule: str, lua: LuaVersion, history: History, written: list[tuple[FileChanged, bytes]]) -> str:
+def failure_reason(
+    rule: str, lua: LuaVersion, history: RunHistory, written: list[tuple[FileChanged, bytes]]
+) -> str:
     """Why the rule does not hold; empty if it does."""
     is_expression = compile_script(lua, f"return {rule}".encode(), b"=")[0]
     body = f"return {rule}" if is_expression else rule
     source = f"return function(...) local held, why = (function({_NAMES}) {body}\nend)(...); {_VERDICT} end"
-    script = lone_script(Setup("", {}, "", lua=lua), "end_state", Declaration("", "", "", ()))
+    script = standalone_script(Setup("", {}, "", lua=lua), "end_state", PluginDeclaration("", "", "", ()))
     try:
-        (verdict,) = Helper(script, source.encode())(*_arguments(history, written))
-    except HelperFailed as failure:
+        (verdict,) = UserFunction(script, source.encode())(*_arguments(history, written))
+    except UserFunctionError as failure:
         return str(failure).removeprefix(f"{PROJECT_ROOT}/")
     return escape_invalid_utf8(verdict) if isinstance(verdict, bytes) else str(verdict)
 
 
-def _arguments(history: History, written: list[tuple[FileChanged, bytes]]) -> list[object]:
+def _arguments(history: RunHistory, written: list[tuple[FileChanged, bytes]]) -> list[object]:
     files: dict[str, dict[str, bytes]] = {}
     for change, content in written:
         files.setdefault(change.host, {})[change.effect.path] = content

@@ -6,45 +6,45 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from workbench.engine.history import History
-from workbench.host.process import Completed
-from workbench.project.scenario import CallPattern, FindingPattern, JobCondition, Run
+from workbench.engine.history import RunHistory
+from workbench.host.process import CommandResult
+from workbench.project.scenario import CallPattern, CommandStep, FindingPattern, JobCondition
 from workbench.reports.describe import problem_place
 from workbench.slurm.states import JobReason
 from workbench.trace.events import JobChanged
 from workbench.trace.problems import Problem
 from workbench.util.text import counted, one_line
 
-_LONGEST_OUTPUT = 4000
-_MOST_LISTED = 6
+_MAX_OUTPUT = 4000
+_MAX_LISTED = 6
 
 
-class Verdict(NamedTuple):
+class CheckResult(NamedTuple):
     ok: bool
     expected: str
     actual: str = ""
 
 
-def of_command(step: Run, done: Completed, reasons: Sequence[str]) -> Iterator[Verdict]:
+def check_command(step: CommandStep, done: CommandResult, reasons: Sequence[str]) -> Iterator[CheckResult]:
     stdout, stderr = (_trimmed(data.decode(errors="backslashreplace")) for data in (done.stdout, done.stderr))
     if step.exit != "any":
-        actual = f"exit status {done.status}" + (f"\n{stderr[:_LONGEST_OUTPUT]}" if stderr else "")
+        actual = f"exit status {done.status}" + (f"\n{stderr[:_MAX_OUTPUT]}" if stderr else "")
         actual += "".join(f"\nwhy: {reason}" for reason in reasons[-1:])
         if " | " in step.run:
             actual += "\nA step has no pipes: test the output with `stdout_has`."
-        yield Verdict(done.status == step.exit, f"`{step.run}` exits with {step.exit}", actual)
+        yield CheckResult(done.status == step.exit, f"`{step.run}` exits with {step.exit}", actual)
     if step.stdout is not None:
         wanted = _trimmed(step.stdout)
-        yield Verdict(stdout == wanted, _shown(wanted), _shown(stdout))
+        yield CheckResult(stdout == wanted, _shown(wanted), _shown(stdout))
     for stream, data, has, lacks in (
         ("output", done.stdout, step.stdout_has, step.stdout_lacks),
         ("error output", done.stderr, step.stderr_has, step.stderr_lacks),
     ):
         output = data.decode(errors="backslashreplace")
         for text in has:
-            yield Verdict(text in output, f'the {stream} has "{text}"', _shown(output))
+            yield CheckResult(text in output, f'the {stream} has "{text}"', _shown(output))
         for text in lacks:
-            yield Verdict(text not in output, f'the {stream} lacks "{text}"', _shown(output))
+            yield CheckResult(text not in output, f'the {stream} lacks "{text}"', _shown(output))
 
 
 def _trimmed(output: str) -> str:
@@ -52,23 +52,23 @@ def _trimmed(output: str) -> str:
 
 
 def _shown(output: str) -> str:
-    return output.rstrip()[:_LONGEST_OUTPUT] or "(no output)"
+    return output.rstrip()[:_MAX_OUTPUT] or "(no output)"
 
 
-def job_is(goal: JobCondition, job: JobChanged | None) -> bool:
+def job_matches(goal: JobCondition, job: JobChanged | None) -> bool:
     return job is not None and job.state == goal.state and goal.reason in (None, job.reason)
 
 
-def of_job(goal: JobCondition, job: JobChanged | None) -> Verdict:
+def check_job(goal: JobCondition, job: JobChanged | None) -> CheckResult:
     reason = f" ({goal.reason})" if goal.reason else ""
     expected = f"job {goal.job} is {goal.state}{reason} within {goal.within:g} s"
     if job is None:
-        return Verdict(False, expected, "there is no such job")
+        return CheckResult(False, expected, "there is no such job")
     reason = f" ({job.reason})" if job.reason != JobReason.NONE or goal.reason else ""
-    return Verdict(job_is(goal, job), expected, f"it is {job.state}{reason}: {job.cause.text}")
+    return CheckResult(job_matches(goal, job), expected, f"it is {job.state}{reason}: {job.cause.text}")
 
 
-def of_log_order(texts: Iterable[str], history: History) -> Iterator[Verdict]:
+def check_log_order(texts: Iterable[str], history: RunHistory) -> Iterator[CheckResult]:
     lines = history.log_lines()
     position = 0
     for text in texts:
@@ -79,7 +79,7 @@ def of_log_order(texts: Iterable[str], history: History) -> Iterator[Verdict]:
             actual = f'no line after "{lines[position - 1]}" has it, only an earlier one'
         else:
             actual = _nearest_line(text, lines)
-        yield Verdict(found is not None, f'the log has "{text}"', actual)
+        yield CheckResult(found is not None, f'the log has "{text}"', actual)
 
 
 def _nearest_line(text: str, lines: Sequence[str]) -> str:
@@ -89,17 +89,17 @@ def _nearest_line(text: str, lines: Sequence[str]) -> str:
     return "no line has it"
 
 
-def of_log_counts(counts: Iterable[tuple[str, int]], history: History) -> Iterator[Verdict]:
+def check_log_counts(counts: Iterable[tuple[str, int]], history: RunHistory) -> Iterator[CheckResult]:
     lines = history.log_lines()
     for text, wanted in counts:
         found = [line for line in lines if text in line]
         expected = (
             f'the log has "{text}" in {counted(wanted, "line")}' if wanted else f'the log lacks "{text}"'
         )
-        yield Verdict(len(found) == wanted, expected, _listed(counted(len(found), "line"), found))
+        yield CheckResult(len(found) == wanted, expected, _listed(counted(len(found), "line"), found))
 
 
-def of_calls(pattern: CallPattern, history: History) -> Verdict:
+def check_calls(pattern: CallPattern, history: RunHistory) -> CheckResult:
     wanted = {key: value for key, value in structs.asdict(pattern).items() if value is not None}
     wanted.pop("count", None)
     calls = [
@@ -111,9 +111,9 @@ def of_calls(pattern: CallPattern, history: History) -> Verdict:
     expected = f"{_how_many(pattern.count, 'call')} of {pattern.hook}{_with(wanted)}"
     if not calls:
         actual = "no call of it has ended yet; this step does not wait, as `until` and `until_idle` do"
-        return Verdict(pattern.count == 0, expected, actual)
+        return CheckResult(pattern.count == 0, expected, actual)
     seen = (pattern.hook + _with({key: call[key] for key in wanted}) for call in calls)
-    return Verdict(_enough(found, pattern.count), expected, _listed(f"{found} such, among", seen))
+    return CheckResult(_enough(found, pattern.count), expected, _listed(f"{found} such, among", seen))
 
 
 def _with(facts: dict[str, object]) -> str:
@@ -123,20 +123,20 @@ def _with(facts: dict[str, object]) -> str:
     return f" with {', '.join(parts)}" if parts else ""
 
 
-def of_findings(pattern: FindingPattern, findings: Sequence[Problem]) -> Verdict:
+def check_findings(pattern: FindingPattern, findings: Sequence[Problem]) -> CheckResult:
     found = sum(
         it.rule == pattern.rule and pattern.file in (None, it.file) and pattern.line in (None, it.line)
         for it in findings
     )
     place = _with({key: value for key in ("file", "line") if (value := getattr(pattern, key))})
     expected = f"{_how_many(pattern.count, f'{pattern.rule} finding')}{place}"
-    return Verdict(_enough(found, pattern.count), expected, _findings(findings))
+    return CheckResult(_enough(found, pattern.count), expected, _findings(findings))
 
 
-def of_no_findings(findings: Sequence[Problem]) -> Verdict:
+def check_no_findings(findings: Sequence[Problem]) -> CheckResult:
     """Notes do not count: any real slurm.conf has keys that are not simulated."""
     mistakes = [it for it in findings if it.severity != "note"]
-    return Verdict(not mistakes, "no findings", _findings(mistakes))
+    return CheckResult(not mistakes, "no findings", _findings(mistakes))
 
 
 def _findings(findings: Sequence[Problem]) -> str:
@@ -161,6 +161,6 @@ def _listed(heading: str, items: Iterable[str]) -> str:
     rows = [
         one_line(item, 200) + (f" ({times} times)" if times > 1 else "") for item, times in distinct.items()
     ]
-    if len(rows) > _MOST_LISTED:
-        rows[_MOST_LISTED:] = [f"and {len(rows) - _MOST_LISTED} more"]
+    if len(rows) > _MAX_LISTED:
+        rows[_MAX_LISTED:] = [f"and {len(rows) - _MAX_LISTED} more"]
     return "\n".join([f"{heading}:", *rows]) if rows else heading

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Self
 
 from workbench.findings import Analyser
-from workbench.findings.call_index import Call
+from workbench.findings.call_index import CallSummary
 from workbench.reports.values import payload_text
 from workbench.slurm.states import JobState
 from workbench.trace.events import (
@@ -29,7 +29,7 @@ _LOOPING_REQUEUES = 12
 _LOOPING_FAILURES = 100
 
 
-class History:
+class RunHistory:
     """What has happened so far in a run. Call `catch_up` before reading it.
 
     It passes each new event on to the analyser, and shares the analyser's index of calls. Neither of them
@@ -44,18 +44,18 @@ class History:
         self.file_changes: list[FileChanged] = []
         self.log: list[Logged] = []
         self.submissions: set[int] = set()  # Commands, each of which may make a whole array.
-        self.looping: set[int] = set()
-        self.hung: list[Call | None] = []  # None for a top level or a finalizer.
-        self.moved_us = 0  # When a job last changed, or a script hung.
-        self.failed = False  # An expectation has.
-        self.reasons: list[str] = []  # Why requests were refused, where Slurm does not say.
+        self.looping_jobs: set[int] = set()
+        self.hung_calls: list[CallSummary | None] = []  # None for a top level or a finalizer.
+        self.last_change_us = 0  # When a job last changed, or a script hung.
+        self.expectation_failed = False  # An expectation has.
+        self.rejection_reasons: list[str] = []  # Why requests were refused, where Slurm does not say.
         self.progress = 0  # Changes of jobs and tasks, but for those that loop.
         self._analyser = analyser
-        self._setbacks: Counter[object] = Counter()
+        self._failure_counts: Counter[object] = Counter()
         self._events = events
         self._read = 0
 
-    def catch_up(self) -> Self:
+    def update(self) -> Self:
         if self._read < len(self._events):
             events, self._read = self._events[self._read :], len(self._events)
             self._analyser.feed(events)
@@ -64,7 +64,7 @@ class History:
         return self
 
     def findings(self) -> list[Problem]:
-        self.catch_up()
+        self.update()
         return self._analyser.problems()
 
     def ended_calls(self) -> Iterator[dict[str, object]]:
@@ -83,37 +83,37 @@ class History:
     def log_lines(self) -> list[str]:
         return [line for entry in self.log for line in entry.text.split("\n")]
 
-    def only_hangs_are_left(self) -> bool:
+    def all_jobs_stuck(self) -> bool:
         """Whether no job can end: a hung call has the controller's locks, or no other job runs."""
-        if not self.hung:
+        if not self.hung_calls:
             return False
-        if any(call and call.locked for call in self.hung):
+        if any(call and call.locked for call in self.hung_calls):
             return True
-        stuck = {call.job for call in self.hung if call}
+        stuck = {call.job for call in self.hung_calls if call}
         running = {job for job, change in self.jobs.items() if change.state == JobState.RUNNING}
         return running <= stuck
 
     def _count(self, setback: object, job: int, limit: int) -> None:
-        self._setbacks[setback] += 1
-        if self._setbacks[setback] >= limit:
-            self.looping.add(job)
+        self._failure_counts[setback] += 1
+        if self._failure_counts[setback] >= limit:
+            self.looping_jobs.add(job)
 
     def _add(self, event: Event) -> None:
         if type(event) is Logged:
             if not event.muted:
                 self.log.append(event)
             if event.note and event.level == "debug":  # A note at this level explains a rejection.
-                self.reasons.append(event.note)
+                self.rejection_reasons.append(event.note)
         elif type(event) is ExpectationChecked:
-            self.failed |= not event.ok
+            self.expectation_failed |= not event.ok
         elif type(event) is CallEnded and event.outcome != "ok":
             if (call := self.calls[event.call]).job is not None:
                 self._count((call.job, call.hook.name, call.host, call.task), call.job, _LOOPING_FAILURES)
         elif type(event) is JobChanged:
-            self.jobs[event.job], self.moved_us = event, event.time_us
-            self.progress += event.job not in self.looping
+            self.jobs[event.job], self.last_change_us = event, event.time_us
+            self.progress += event.job not in self.looping_jobs
         elif type(event) is TaskChanged:
-            self.progress += event.job not in self.looping
+            self.progress += event.job not in self.looping_jobs
         elif type(event) is NodeChanged:
             self.nodes[event.node] = event
         elif type(event) is LayerChanged:
@@ -125,5 +125,5 @@ class History:
         elif type(event) is JobRequeued and event.by_failure:
             self._count(event.job, event.job, _LOOPING_REQUEUES)
         elif type(event) is Observed and event.what == "hang":
-            self.hung.append(self.calls.get(event.call or 0))
-            self.moved_us = event.time_us
+            self.hung_calls.append(self.calls.get(event.call or 0))
+            self.last_change_us = event.time_us

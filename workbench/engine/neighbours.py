@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from pathlib import PurePosixPath
 
-from workbench.project.scripts import SCRIPT_ENDINGS
+from workbench.project.scripts import SCRIPT_SUFFIXES
 from workbench.project.settings import PROJECT_ROOT
 
 _PATH = re.compile(r"[\w./+-]+")
@@ -13,7 +13,7 @@ _LOADING_LINE = re.compile(r"\b(?:require|dofile|loadfile)\b.*")
 _FIXED_START = re.compile(r"""["']([\w./-]+)(?:["']\s*\.\.|%s)""")  # As in "rules." .. name
 
 
-class Mentions:
+class References:
     """The names that some scripts spell out."""
 
     def __init__(self) -> None:
@@ -35,14 +35,14 @@ class Mentions:
             self._starts.update(_relative(start).replace(".", "/") for start in _FIXED_START.findall(line))
         self._starts.discard("")
 
-    def lead_through(self, folder: PurePosixPath) -> bool:
+    def includes_folder(self, folder: PurePosixPath) -> bool:
         return all(self._folders.issuperset(part.split(".")) for part in folder.parts)
 
-    def include(self, name: str) -> bool:
+    def includes_file(self, name: str) -> bool:
         path = PurePosixPath(name)
         if not _PATH.fullmatch(name):  # With a blank in it, say.
             return name in self._text
-        if not self.lead_through(path.parent):
+        if not self.includes_folder(path.parent):
             return False
         tails = ["/".join(path.parts[first:]) for first in range(len(path.parts))]
         if path.suffix != ".lua":
@@ -58,24 +58,24 @@ def _relative(path: str) -> str:
     return path.removeprefix(f"{PROJECT_ROOT}/").removeprefix("./").lstrip("/")
 
 
-def belonging(
+def referenced_files(
     scripts: Iterable[str], files: Mapping[str, bytes], links: Mapping[str, str]
 ) -> tuple[dict[str, bytes], dict[str, str]]:
     """These scripts, and the files and links that they name, directly or through other scripts."""
-    mentions = Mentions()
+    mentions = References()
     kept: set[str] = set()
     named_links: dict[str, str] = {}
     found = list(scripts)
     while found:
         for name in found:
-            if not kept or name.endswith((*SCRIPT_ENDINGS, ".sh")):
+            if not kept or name.endswith((*SCRIPT_SUFFIXES, ".sh")):
                 mentions.read(files[name])
             kept.add(name)
         for name, target in links.items():
             if name not in named_links and (
-                mentions.include(name) or mentions.lead_through(PurePosixPath(name))
+                mentions.includes_file(name) or mentions.includes_folder(PurePosixPath(name))
             ):
                 named_links[name] = target
                 mentions.read(target.encode(errors="replace"))
-        found = [name for name in files if name not in kept and mentions.include(name)]
+        found = [name for name in files if name not in kept and mentions.includes_file(name)]
     return {name: files[name] for name in sorted(kept)}, named_links

@@ -10,16 +10,16 @@ from msgspec import structs
 
 from workbench import __version__
 from workbench.findings import Analyser
-from workbench.host.users import Users
+from workbench.host.users import UserDatabase
 from workbench.lua.compiler import lua_release
 from workbench.plugins import KINDS
 from workbench.plugins.kind import PluginKind
 from workbench.project import scenario as steps
 from workbench.project.limits import MAX_DAYS
 from workbench.project.resources import read_resources
-from workbench.project.settings import PROJECT_ROOT, ConfigRefused, SlurmConf
+from workbench.project.settings import PROJECT_ROOT, ConfigRejected, SlurmConf
 from workbench.project.slurm_conf import read_slurm_conf
-from workbench.trace.model import Header, Setup, Trace
+from workbench.trace.model import Setup, Trace, TraceHeader
 from workbench.trace.problems import BadInput, Problem
 from workbench.util.text import suggest_choice, yaml_quoted
 
@@ -28,7 +28,7 @@ _Files = tuple[tuple[str, bytes], ...]
 _read_scenario = lru_cache(maxsize=4)(steps.read_scenario)
 
 
-class Plan:
+class RunPlan:
     """Raises BadInput for a faulty scenario. What slurmctld would refuse is left for the run to show."""
 
     def __init__(self, setup: Setup) -> None:
@@ -37,52 +37,56 @@ class Plan:
         self.setup = setup
         self.scenario = _read_scenario(setup.scenario, setup.files[setup.scenario])
         if self.scenario.always and not (self.scenario.steps or self.scenario.actions):
-            self.scenario = self._with_made_up_steps()
+            self.scenario = self._with_default_steps()
         self.qos_priorities = {name: qos.priority for name, qos in self.scenario.qos.items()}
         self._check_steps()
         conf = read_conf(setup.files)
         self.cluster_name = conf.get("ClusterName", "cluster") if conf else "cluster"
-        used = {kind.declaration.kind for files in self._versions() for kind, _ in scripts_in(files)}
+        used = {
+            kind.declaration.kind for files in self._file_versions() for kind, _ in configured_scripts(files)
+        }
         self.kinds = tuple(kind for kind in KINDS if kind.declaration.kind in used)
 
-    def header(self, settled: bool) -> Header:
+    def header(self, settled: bool) -> TraceHeader:
         declarations = tuple(kind.declaration for kind in self.kinds)
-        return Header(self.setup, declarations, __version__, lua_release(self.setup.lua), settled=settled)
+        return TraceHeader(
+            self.setup, declarations, __version__, lua_release(self.setup.lua), settled=settled
+        )
 
-    def _with_made_up_steps(self) -> steps.Scenario:
+    def _with_default_steps(self) -> steps.Scenario:
         """Rules alone would hold for want of anything to judge."""
-        made_up = _read_scenario(self.setup.scenario, one_job_each(self.setup.files).encode()).steps
+        made_up = _read_scenario(self.setup.scenario, default_scenario(self.setup.files).encode()).steps
         line = self.scenario.always[0].line
         return structs.replace(self.scenario, steps=tuple(structs.replace(it, line=line) for it in made_up))
 
-    def _versions(self) -> Iterator[Mapping[str, bytes]]:
+    def _file_versions(self) -> Iterator[Mapping[str, bytes]]:
         """The project's files at first, and after each `copy` that changes its configuration."""
         files = self.setup.files
         yield files
         for step in self.scenario.steps:
-            if isinstance(step, steps.Copy) and not step.copy.target.endswith(".lua"):
+            if isinstance(step, steps.CopyStep) and not step.copy.target.endswith(".lua"):
                 files = files | {step.copy.target: self.setup.files[step.copy.source]}
                 yield files
 
     def _check_steps(self) -> None:
-        files, users = self.setup.files, Users(self.scenario.users)
+        files, users = self.setup.files, UserDatabase(self.scenario.users)
         hooks = [hook.name for kind in KINDS for hook in kind.declaration.hooks]
         slept_s = 0.0
         for step in self.scenario.steps:
-            slept_s += step.sleep if isinstance(step, steps.Sleep) else 0
+            slept_s += step.sleep if isinstance(step, steps.SleepStep) else 0
             match step:
-                case steps.Sleep() if slept_s > MAX_DAYS * 86_400:
+                case steps.SleepStep() if slept_s > MAX_DAYS * 86_400:
                     message = f"The scenario would last over {MAX_DAYS} days of cluster time."
                     fix = "Shorten its waits. `sleep` takes seconds."
-                case steps.Run() if not users.find(step.user):
+                case steps.CommandStep() if not users.find(step.user):
                     message = f"There is no user `{step.user}`."
                     fix = "Use alice, bob or root, or add one under `users`."
-                case steps.Copy(copy=pair) if pair.source not in files:
+                case steps.CopyStep(copy=pair) if pair.source not in files:
                     message, fix = (
                         f"The project has no file `{pair.source}`.",
                         suggest_choice(pair.source, files),
                     )
-                case steps.Copy(copy=pair) if not is_project_path(pair.target):
+                case steps.CopyStep(copy=pair) if not is_project_path(pair.target):
                     message = f"`{pair.target}` is not a file of the project."
                     fix = "Give a path relative to its folder, such as `hres.lua`."
                 case steps.ExpectCall(expect_call=call) if call.hook not in hooks:
@@ -105,11 +109,11 @@ def read_conf(files: Mapping[str, bytes]) -> SlurmConf | None:
 def _read_conf(files: _Files) -> SlurmConf | None:
     try:
         return read_slurm_conf(dict(files))
-    except ConfigRefused:
+    except ConfigRejected:
         return None
 
 
-def scripts_in(files: Mapping[str, bytes]) -> list[tuple[PluginKind, str]]:
+def configured_scripts(files: Mapping[str, bytes]) -> list[tuple[PluginKind, str]]:
     """The scripts that the configuration loads; if it is refused, those that have a kind's usual name."""
     return list(_scripts_in(tuple(files.items())))
 
@@ -118,17 +122,17 @@ def scripts_in(files: Mapping[str, bytes]) -> list[tuple[PluginKind, str]]:
 def _scripts_in(items: _Files) -> list[tuple[PluginKind, str]]:
     files = dict(items)
     if conf := _read_conf(items):
-        with suppress(ConfigRefused):
+        with suppress(ConfigRejected):
             read_resources(files, conf)
             found = [(kind, normpath(path)) for kind in KINDS for path in kind.scripts(conf, files)]
             return [(kind, path.removeprefix(f"{PROJECT_ROOT}/")) for kind, path in found]
     return [(kind, kind.declaration.script) for kind in KINDS if kind.declaration.script in files]
 
 
-def one_job_each(files: Mapping[str, bytes]) -> str:
+def default_scenario(files: Mapping[str, bytes]) -> str:
     """The scenario of a project that has none."""
     options = []
-    with suppress(ConfigRefused):
+    with suppress(ConfigRejected):
         if conf := read_conf(files):
             options = [f"--resources={it.name}:1 " for it in read_resources(files, conf) if it.plugin]
     lines = ["title: One job for each resource that has a script" if options else "title: One job", "steps:"]
@@ -138,12 +142,12 @@ def one_job_each(files: Mapping[str, bytes]) -> str:
     return "\n".join([*lines, ""])
 
 
-def new_analyser(header: Header) -> Analyser:
+def new_analyser(header: TraceHeader) -> Analyser:
     used = {declaration.kind for declaration in header.declarations}
     return Analyser(header, {it.declaration.kind: it.rules for it in KINDS if it.declaration.kind in used})
 
 
-def findings_of(trace: Trace) -> list[Problem]:
+def analyse_trace(trace: Trace) -> list[Problem]:
     analyser = new_analyser(trace.header)
     analyser.feed(trace.events)
     return analyser.problems()

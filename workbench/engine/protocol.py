@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
-from workbench.trace.declarations import Declaration
-from workbench.trace.decoding import any_event
+from workbench.trace.declarations import PluginDeclaration
 from workbench.trace.events import Event, Place
-from workbench.trace.journal import Action, Entry
-from workbench.trace.model import Header, LuaVersion, Setup
+from workbench.trace.journal import Action, JournalEntry
+from workbench.trace.model import LuaVersion, Setup, TraceHeader
 from workbench.trace.problems import Problem
 
 if TYPE_CHECKING:
@@ -21,10 +20,10 @@ if TYPE_CHECKING:
 else:
     AnyEvent = any_event()
 
-Motion = Literal["run", "hook", "over", "into", "out"]
-Trigger = Literal["line", "hook", "error", "failure", "timeout"]
+StepMode = Literal["run", "hook", "over", "into", "out"]
+BreakpointTrigger = Literal["line", "hook", "error", "failure", "timeout"]
 # "stuck": the run waits for a held thread to be released.
-Reason = Literal["pause", "step", "hook", "breakpoint", "error", "failure", "timeout", "history", "stuck"]
+StopReason = Literal["pause", "step", "hook", "breakpoint", "error", "failure", "timeout", "history", "stuck"]
 
 
 def server_command(server: str) -> tuple[str, ...]:
@@ -38,7 +37,7 @@ class _Message(Struct, frozen=True, tag=True, omit_defaults=True):
 
 
 class Breakpoint(Struct, frozen=True, omit_defaults=True):
-    on: Trigger = "line"  # "failure" is a non-zero result.
+    on: BreakpointTrigger = "line"  # "failure" is a non-zero result.
     file: str = ""  # A key of `Setup.files`.
     line: int = 0
     hook: str = ""
@@ -55,7 +54,7 @@ class Breakpoint(Struct, frozen=True, omit_defaults=True):
 # Requests. One with a `request` number gets exactly one report with that number, which may be `Refused`.
 
 
-class Open(_Message, frozen=True):
+class OpenProject(_Message, frozen=True):
     """Read a scenario, folder or bare script. Answered by `Opened`; a run goes on undisturbed."""
 
     request: int
@@ -70,35 +69,35 @@ class WriteScenario(_Message, frozen=True):
 
     request: int
     setup: Setup
-    journal: tuple[Entry, ...]
+    journal: tuple[JournalEntry, ...]
     title: str
 
 
-class Start(_Message, frozen=True):
+class StartRun(_Message, frozen=True):
     """End the present run, if any, and begin another. Answered by `Started`, or `Refused` with request 0."""
 
     setup: Setup
-    journal: tuple[Entry, ...] = ()
+    journal: tuple[JournalEntry, ...] = ()
     breakpoints: tuple[Breakpoint, ...] = ()
     pace: float = 0
-    motion: Motion = "run"
+    motion: StepMode = "run"
     stop_at_step: int | None = None  # Go there at full speed, past all breakpoints, and pause.
     coverage: bool = True
 
 
-class Resume(_Message, frozen=True):
-    motion: Motion = "run"  # "hook" pauses at the first line of the next hook call.
+class ResumeRun(_Message, frozen=True):
+    motion: StepMode = "run"  # "hook" pauses at the first line of the next hook call.
 
 
-class Pause(_Message, frozen=True):
+class PauseRun(_Message, frozen=True):
     pass
 
 
-class Stop(_Message, frozen=True):
+class StopRun(_Message, frozen=True):
     """Answered by `Finished` with `alive` false."""
 
 
-class GoTo(_Message, frozen=True):
+class GoToStep(_Message, frozen=True):
     """Pause at that step: `Paused.previous_line_step`, or an event's. An earlier one is reached by replay.
 
     Going on from the past repeats the journal. An `Act` there drops the rest of it.
@@ -107,7 +106,7 @@ class GoTo(_Message, frozen=True):
     step: int
 
 
-class SetPace(_Message, frozen=True):
+class SetSpeed(_Message, frozen=True):
     pace: float  # Cluster seconds in a real one; 0 is as fast as possible.
 
 
@@ -117,7 +116,7 @@ class SetBreakpoints(_Message, frozen=True):
     breakpoints: tuple[Breakpoint, ...]
 
 
-class Act(_Message, frozen=True):
+class PerformAction(_Message, frozen=True):
     """Change the run, at any moment while it is alive. Answered by `Acted`.
 
     A command's output comes as events. A paused run pauses again once the command has answered or must wait.
@@ -146,17 +145,17 @@ class Evaluate(_Message, frozen=True):
     thread: str = ""  # By default the paused one.
 
 
-Request = (
-    Open
+EngineRequest = (
+    OpenProject
     | WriteScenario
-    | Start
-    | Resume
-    | Pause
-    | Stop
-    | GoTo
-    | SetPace
+    | StartRun
+    | ResumeRun
+    | PauseRun
+    | StopRun
+    | GoToStep
+    | SetSpeed
     | SetBreakpoints
-    | Act
+    | PerformAction
     | Inspect
     | Evaluate
 )
@@ -165,9 +164,9 @@ Request = (
 # Reports
 
 
-class Opened(_Message, frozen=True):
+class ProjectOpened(_Message, frozen=True):
     request: int
-    header: Header  # With the `Setup` to start, and the declarations of the plugin kinds in use.
+    header: TraceHeader  # With the `Setup` to start, and the declarations of the plugin kinds in use.
     folder: str  # Where the keys of `Setup.files` lie on disk, but for `Setup.made_up`.
     scenarios: tuple[str, ...]  # Keys of `Setup.files`.
     title: str  # Of the scenario.
@@ -178,23 +177,23 @@ class ScenarioWritten(_Message, frozen=True):
     text: str
 
 
-class Refused(_Message, frozen=True):
+class RequestFailed(_Message, frozen=True):
     request: int
     problem: Problem
 
 
-class Started(_Message, frozen=True):
+class RunStarted(_Message, frozen=True):
     """Reports before this one were about the previous run."""
 
-    header: Header
+    header: TraceHeader
 
 
-class Events(_Message, frozen=True):
+class EventBatch(_Message, frozen=True):
     events: list[AnyEvent]
     settled: int = 0  # No call that started before this position will be dropped from now on.
 
 
-class Findings(_Message, frozen=True):
+class FindingsUpdate(_Message, frozen=True):
     """All of them so far. Sent before each `Paused` and `Finished`, and now and then in a long run."""
 
     findings: list[Problem]
@@ -241,7 +240,7 @@ class StateView(Struct, frozen=True, omit_defaults=True):
 
 
 class Paused(_Message, frozen=True):
-    reason: Reason
+    reason: StopReason
     step: int
     time_us: int
     thread: str = ""  # Empty if no thread is in a script; then there is no call, place or frame either.
@@ -269,19 +268,19 @@ class Finished(_Message, frozen=True):
     previous_line_step: int | None = None
 
 
-class Covered(_Message, frozen=True):
+class CoverageUpdate(_Message, frozen=True):
     """Sent before `Finished`. By file: every line that can run, with how often it did."""
 
     hits: dict[str, dict[int, int]]
 
 
-class Bound(_Message, frozen=True):
+class BreakpointsVerified(_Message, frozen=True):
     """Also sent after `Started` and after a save."""
 
     unbound: tuple[Breakpoint, ...]  # No code is on that line, or no such hook exists.
 
 
-class Noted(_Message, frozen=True):
+class LogPointOutput(_Message, frozen=True):
     """A log point's text, or the error of a condition. It is no part of the trace."""
 
     text: str
@@ -291,48 +290,48 @@ class Noted(_Message, frozen=True):
     error: bool = False
 
 
-class Acted(_Message, frozen=True):
+class ActionResult(_Message, frozen=True):
     request: int
     text: str = ""  # What a Lua statement gave.
     error: bool = False
 
 
-class Variable(Struct, frozen=True, omit_defaults=True):
+class VariableView(Struct, frozen=True, omit_defaults=True):
     name: str
     type: str
     text: str
     handle: int = 0  # For `Inspect`; 0 if there is nothing inside.
 
 
-class Listed(_Message, frozen=True):
+class Variables(_Message, frozen=True):
     request: int
-    variables: tuple[Variable, ...]
+    variables: tuple[VariableView, ...]
     total: int
 
 
-class Evaluated(_Message, frozen=True):
+class EvaluateResult(_Message, frozen=True):
     request: int
-    value: Variable | None
+    value: VariableView | None
     error: str = ""
 
 
-Report = (
-    Opened
+EngineReport = (
+    ProjectOpened
     | ScenarioWritten
-    | Refused
-    | Started
-    | Events
-    | Findings
+    | RequestFailed
+    | RunStarted
+    | EventBatch
+    | FindingsUpdate
     | Running
     | Rewound
     | Paused
     | Finished
-    | Covered
-    | Bound
-    | Noted
-    | Acted
-    | Listed
-    | Evaluated
+    | CoverageUpdate
+    | BreakpointsVerified
+    | LogPointOutput
+    | ActionResult
+    | Variables
+    | EvaluateResult
 )
 
 
@@ -341,7 +340,7 @@ class LintRequest(Struct, frozen=True):
 
     check: list[str]  # The keys of `files` to lint.
     files: dict[str, bytes]
-    declarations: tuple[Declaration, ...]
+    declarations: tuple[PluginDeclaration, ...]
     lua: LuaVersion
     lua_files: tuple[str, ...] = ()  # The files in `check` that the editor shows as Lua.
 

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from msgspec import structs
 
-from workbench.engine.options import Options, Order
-from workbench.engine.plan import findings_of
-from workbench.engine.watchdog import Watchdog
+from workbench.engine.options import RunOptions, RunRequest
+from workbench.engine.plan import analyse_trace
+from workbench.engine.watchdog import SupervisedRunner
 from workbench.project.folder import read_file
 from workbench.trace.events import LinesCovered, RunEnded, StateOpened
 from workbench.trace.journal import SaveFile
@@ -17,28 +17,28 @@ from workbench.trace.problems import BadInput
 def replay(trace: Trace, script: Path | None = None) -> Trace:
     """As far as the trace went. With another `script` in place of the project's, to the end."""
     events = [event for event in trace.events if not isinstance(event, LinesCovered)]
-    options = Options(trace.header.settled, coverage=len(events) < len(trace.events), mark_afresh=True)
-    order = Order(trace.header.setup, tuple(trace.journal()), options)
+    options = RunOptions(trace.header.settled, coverage=len(events) < len(trace.events), mark_unrecorded=True)
+    order = RunRequest(trace.header.setup, tuple(trace.journal()), options)
     last = events[-1] if events else None
-    with Watchdog() as watchdog:
+    with SupervisedRunner() as watchdog:
         if script:
-            return watchdog.carry_out(_with_script(order, trace, script))
+            return watchdog.run_request(_with_script(order, trace, script))
         if isinstance(last, RunEnded) and last.reason != "stopped":
-            return watchdog.carry_out(order)
+            return watchdog.run_request(order)
         options = structs.replace(options, last_step=last.step if last else 0)
-        again = watchdog.carry_out(structs.replace(order, options=options))
+        again = watchdog.run_request(structs.replace(order, options=options))
     del again.events[len(events) :]
     if isinstance(last, RunEnded):
         again.events[len(events) - 1 :] = [last]  # Someone stopped it, which is no part of the run.
-    again.findings = findings_of(again)
+    again.findings = analyse_trace(again)
     return again
 
 
-def _with_script(order: Order, trace: Trace, script: Path) -> Order:
+def _with_script(order: RunRequest, trace: Trace, script: Path) -> RunRequest:
     file = _file_to_replace(trace, script)
     setup = structs.replace(order.setup, files=order.setup.files | {file: read_file(script)})
     kept = (it for it in order.journal if not (isinstance(it.action, SaveFile) and it.action.file == file))
-    return Order(setup, tuple(kept), order.options)
+    return RunRequest(setup, tuple(kept), order.options)
 
 
 def _file_to_replace(trace: Trace, script: Path) -> str:

@@ -3,9 +3,9 @@
 import re
 from io import StringIO
 
-from workbench.host.offers import command_pattern
+from workbench.host.offers import command_stub_pattern
 from workbench.project.scenario import read_scenario
-from workbench.project.yaml_tree import Mapping, Node, Scalar, read_yaml
+from workbench.project.yaml_tree import YamlMapping, YamlNode, YamlScalar, read_yaml
 from workbench.trace.problems import BadInput
 from workbench.util.text import yaml_quoted
 
@@ -15,13 +15,13 @@ _LINE_END = re.compile(r"\r\n|\r|\n")
 
 def add_command_stub(text: str, program: str) -> str:
     """For the name in a `StubWanted`. The stub succeeds, says nothing and takes no time."""
-    pattern = _quoted(command_pattern(program))
-    return _added(text, "commands", f'- {{match: {pattern}, stdout: "", exit: 0, takes: 0}}')
+    pattern = _quoted(command_stub_pattern(program))
+    return _add_entry(text, "commands", f'- {{match: {pattern}, stdout: "", exit: 0, takes: 0}}')
 
 
 def add_module_stub(text: str, module: str, file: str) -> str:
     """Make `require(module)` load that project file."""
-    return _added(text, "modules", f"{_quoted(module)}: {_quoted(file)}")
+    return _add_entry(text, "modules", f"{_quoted(module)}: {_quoted(file)}")
 
 
 def _quoted(text: str) -> str:
@@ -30,9 +30,9 @@ def _quoted(text: str) -> str:
     return "'{}'".format(text.replace("'", "''")) if text.isprintable() else yaml_quoted(text)
 
 
-def _added(text: str, section: str, entry: str) -> str:
+def _add_entry(text: str, section: str, entry: str) -> str:
     read_scenario(_FILE, text.encode())
-    for edit in (_spliced, _rewritten):
+    for edit in (_insert_lines, _rewrite_document):
         try:
             edited = edit(text, section, entry)
             read_scenario(_FILE, edited.encode())
@@ -44,16 +44,16 @@ def _added(text: str, section: str, entry: str) -> str:
     )
 
 
-def _spliced(text: str, section: str, entry: str) -> str:
+def _insert_lines(text: str, section: str, entry: str) -> str:
     newline = next(iter(_LINE_END.findall(text)), "\n")
     lines = _LINE_END.split(text.removesuffix(newline))
     root = read_yaml(_FILE, text.encode())
-    stubs = root.values.get("stubs") if isinstance(root, Mapping) else None
-    if not isinstance(root, Mapping) or stubs is None:
+    stubs = root.values.get("stubs") if isinstance(root, YamlMapping) else None
+    if not isinstance(root, YamlMapping) or stubs is None:
         at, new = len(lines), ["stubs:", f"  {section}:", f"    {entry}"]
-        if isinstance(root, Mapping) and root.key_lines.get("steps", 1) > 1:
+        if isinstance(root, YamlMapping) and root.key_lines.get("steps", 1) > 1:
             at = _above_comments(lines, root.key_lines["steps"] - 1)
-    elif not isinstance(stubs, Mapping) or section not in stubs.values:
+    elif not isinstance(stubs, YamlMapping) or section not in stubs.values:
         indent = _indent(lines, stubs, "  ")
         at, new = root.key_lines["stubs"], [f"{indent}{section}:", f"{indent}  {entry}"]
     else:
@@ -69,14 +69,14 @@ def _above_comments(lines: list[str], at: int) -> int:
     return at
 
 
-def _indent(lines: list[str], block: Node, if_empty: str) -> str:
-    if isinstance(block, Scalar):
+def _indent(lines: list[str], block: YamlNode, if_empty: str) -> str:
+    if isinstance(block, YamlScalar):
         return if_empty
     line = lines[block.line - 1]
     return line[: len(line) - len(line.lstrip(" "))]
 
 
-def _rewritten(text: str, section: str, entry: str) -> str:
+def _rewrite_document(text: str, section: str, entry: str) -> str:
     """For stubs in flow style, where no line can be slipped in. Comments stay; the layout may not."""
     from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import convert, structs
 
-from workbench.engine.watchdog import Watchdog
+from workbench.engine.watchdog import SupervisedRunner
 from workbench.project import scenario as steps
-from workbench.project.scenario import Scenario, Step, Timed, read_scenario
+from workbench.project.scenario import Scenario, ScenarioStep, TimedAction, read_scenario
 from workbench.project.scenario_writer import write_scenario
 from workbench.reports.values import payload_text
 from workbench.sim import SECOND
@@ -22,54 +22,61 @@ from workbench.trace.events import (
     RunEnded,
 )
 from workbench.trace.index import TraceIndex
-from workbench.trace.journal import Entry, FailNode, RestartController, RunCommand, SaveFile, ShellResult
+from workbench.trace.journal import (
+    FailNode,
+    JournalEntry,
+    RestartController,
+    RunCommand,
+    SaveFile,
+    ShellResult,
+)
 from workbench.trace.model import Setup, Trace
 from workbench.util.text import one_line
 
-_MOST_JOBS = 20
-_MOST_REPAIRS = 4
+_MAX_JOBS = 20
+_MAX_REPAIRS = 4
 _LONGEST_REMARK = 300
 _WAIT_IF_NEVER_IDLE_S = 600
 
 
-def timed_actions(journal: Sequence[Entry]) -> tuple[Timed, ...]:
+def timed_actions(journal: Sequence[JournalEntry]) -> tuple[TimedAction, ...]:
     """Saves stay out: a scenario tests the files as they are on disk."""
     return tuple(
-        Timed(at=entry.time_us / SECOND, step=entry.step, do=entry.action)
+        TimedAction(at=entry.time_us / SECOND, step=entry.step, do=entry.action)
         for entry in journal
         if not isinstance(entry.action, ShellResult | SaveFile)
     )
 
 
-def scenario_text(setup: Setup, journal: Sequence[Entry], title: str) -> str:
+def scenario_from_run(setup: Setup, journal: Sequence[JournalEntry], title: str) -> str:
     """Comments at its top say what it leaves out, and whether it fails as the project stands."""
     saved = {it.action.file: it.action.content for it in journal if isinstance(it.action, SaveFile)}
     saved.pop(setup.scenario, None)
     setup_now = structs.replace(setup, files=setup.files | saved)
-    with Watchdog() as watchdog:
-        draft = structs.replace(_with_journal(watchdog.play(setup, journal)), title=title)
+    with SupervisedRunner() as watchdog:
+        draft = structs.replace(_with_journal(watchdog.run(setup, journal)), title=title)
         draft, trace = _repaired(draft, setup_now, watchdog)
         draft = structs.replace(draft, steps=(*draft.steps, *_end_state(trace)))
         draft, trace = _repaired(draft, setup_now, watchdog)
-    remarks = (f"# {one_line(remark, _LONGEST_REMARK)}\n" for remark in _remarks(saved, trace))
+    remarks = (f"# {one_line(remark, _LONGEST_REMARK)}\n" for remark in _header_comments(saved, trace))
     return "".join(remarks) + write_scenario(draft)
 
 
-def _repaired(draft: Scenario, setup: Setup, watchdog: Watchdog) -> tuple[Scenario, Trace]:
+def _repaired(draft: Scenario, setup: Setup, watchdog: SupervisedRunner) -> tuple[Scenario, Trace]:
     """With its run. One repair can upset the steps after it, so there are several rounds."""
-    repairs_left = _MOST_REPAIRS
+    repairs_left = _MAX_REPAIRS
     while True:
         text = write_scenario(draft).encode()
         draft = read_scenario(setup.scenario, text)  # Now each step knows its line.
         files = setup.files | {setup.scenario: text}
-        trace = watchdog.play(structs.replace(setup, files=files), settle=False)
-        mended = tuple(_mended(draft.steps, trace.events))
+        trace = watchdog.run(structs.replace(setup, files=files), settle=False)
+        mended = tuple(_with_actual_results(draft.steps, trace.events))
         if mended == draft.steps or not repairs_left:
             return draft, trace
         draft, repairs_left = structs.replace(draft, steps=mended), repairs_left - 1
 
 
-def _remarks(saved: Iterable[str], trace: Trace) -> Iterator[str]:
+def _header_comments(saved: Iterable[str], trace: Trace) -> Iterator[str]:
     for file in saved:
         yield f"{file} was edited during the run. This scenario plays its last version from the start."
     for event in trace.events:
@@ -85,7 +92,7 @@ def _with_journal(trace: Trace) -> Scenario:
     rest = next((i for i, event in enumerate(trace.events) if isinstance(event, RunEnded)), len(trace.events))
     later = trace.events[rest:]
     actions = [event.action for event in later if isinstance(event, Journaled)]
-    added: list[Step] = [steps.UntilIdle(True)]
+    added: list[ScenarioStep] = [steps.UntilIdleStep(True)]
     if all(
         isinstance(it, RunCommand | RestartController | FailNode | SaveFile | ShellResult) for it in actions
     ):
@@ -100,7 +107,7 @@ def _with_journal(trace: Trace) -> Scenario:
     )
 
 
-def _as_steps(events: Sequence[Event]) -> Iterator[Step]:
+def _as_steps(events: Sequence[Event]) -> Iterator[ScenarioStep]:
     """What was done after the scenario's own steps, and the waits between."""
     typed = [it.command for it in events if isinstance(it, CommandStarted) and it.origin == "console"]
     ends = {it.command: it for it in events if isinstance(it, CommandEnded)}
@@ -108,57 +115,61 @@ def _as_steps(events: Sequence[Event]) -> Iterator[Step]:
     now_us = 0
     for event in events:
         if isinstance(event, RunEnded):
-            yield steps.UntilIdle(True)
+            yield steps.UntilIdleStep(True)
             now_us = event.time_us
         elif entries and event is entries[0]:
             action = entries.pop(0).action
             if event.time_us > now_us:
-                yield steps.Sleep((event.time_us - now_us) / SECOND)
+                yield steps.SleepStep((event.time_us - now_us) / SECOND)
                 now_us = event.time_us
             if isinstance(action, RunCommand):
                 end = ends.get(typed.pop(0)) if typed else None
                 background = end is None or bool(entries and entries[0].time_us < end.time_us)
-                yield _answered(steps.Run(action.line, action.user, stdout="", background=background), end)
+                yield _expecting_result(
+                    steps.CommandStep(action.line, action.user, stdout="", background=background), end
+                )
                 now_us = end.time_us if end and not background else now_us
             elif isinstance(action, RestartController):
-                yield steps.Crash("slurmctld") if action.crash else steps.Restart("slurmctld")
+                yield steps.CrashStep("slurmctld") if action.crash else steps.RestartStep("slurmctld")
             elif isinstance(action, FailNode):
-                yield steps.FailNode(action.node)
+                yield steps.FailNodeStep(action.node)
 
 
-def _answered(step: steps.Run, end: CommandEnded | None) -> steps.Run:
+def _expecting_result(step: steps.CommandStep, end: CommandEnded | None) -> steps.CommandStep:
     if end is None:
-        return steps.Run(step.run, step.user, "any", background=True)
+        return steps.CommandStep(step.run, step.user, "any", background=True)
     stdout = end.stdout.rstrip() if step.stdout is not None or step.stdout_has or step.stdout_lacks else None
     reasons = tuple(end.stderr.splitlines()[:1]) if end.status else ()
-    return steps.Run(step.run, step.user, end.status, stdout, stderr_has=reasons, background=step.background)
+    return steps.CommandStep(
+        step.run, step.user, end.status, stdout, stderr_has=reasons, background=step.background
+    )
 
 
-def _mended(old: Sequence[Step], events: Sequence[Event]) -> Iterator[Step]:
+def _with_actual_results(old: Sequence[ScenarioStep], events: Sequence[Event]) -> Iterator[ScenarioStep]:
     """Each step whose expectation failed now expects what happened, or only takes the time that it took."""
     failed = {it.line for it in events if isinstance(it, ExpectationChecked) and not it.ok}
     started = (it.command for it in events if isinstance(it, CommandStarted) and it.origin == "scenario")
     ends = {it.command: it for it in events if isinstance(it, CommandEnded)}
     for step in old:
-        end = ends.get(next(started, 0)) if isinstance(step, steps.Run) else None
+        end = ends.get(next(started, 0)) if isinstance(step, steps.CommandStep) else None
         if step.line not in failed:
             yield step
-        elif isinstance(step, steps.Run):
-            yield _answered(step, end)
-        elif isinstance(step, steps.Until):
-            yield steps.Sleep(step.until.within)
-        elif isinstance(step, steps.UntilIdle):
-            yield steps.Sleep(_WAIT_IF_NEVER_IDLE_S)
+        elif isinstance(step, steps.CommandStep):
+            yield _expecting_result(step, end)
+        elif isinstance(step, steps.UntilStep):
+            yield steps.SleepStep(step.until.within)
+        elif isinstance(step, steps.UntilIdleStep):
+            yield steps.SleepStep(_WAIT_IF_NEVER_IDLE_S)
 
 
-def _end_state(trace: Trace) -> Iterator[Step]:
+def _end_state(trace: Trace) -> Iterator[ScenarioStep]:
     index = TraceIndex.of(trace)
     latest = {change.job: change for change in index.all(JobChanged)}
-    jobs = sorted(latest)[-_MOST_JOBS:]
+    jobs = sorted(latest)[-_MAX_JOBS:]
     for job in (latest[number] for number in jobs):
         condition = {"job": job.job, "state": job.state, "within": 0}
         reason = job.reason if job.state == JobState.PENDING else None
-        yield steps.Until(structs.replace(convert(condition, steps.JobCondition), reason=reason))
+        yield steps.UntilStep(structs.replace(convert(condition, steps.JobCondition), reason=reason))
     calls = Counter(
         (
             call.started.job,

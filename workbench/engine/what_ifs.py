@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from workbench.engine.history import History
-from workbench.lua.host import LuaHost
-from workbench.lua.inspection import Inspector
-from workbench.sim import Thread
+from workbench.engine.history import RunHistory
+from workbench.lua.host import LuaEnvironment
+from workbench.lua.inspection import LuaInspector
+from workbench.sim import SimThread
 from workbench.trace.journal import ForceResult, RunLua, SlowCall
 from workbench.trace.problems import BadInput
 
@@ -15,22 +15,22 @@ Reply = tuple[str, bool]  # A text, and whether it is an error.
 class ScriptLocator:
     """Finds the thread and the Lua state of a paused script."""
 
-    def __init__(self, lua: LuaHost, history: History) -> None:
+    def __init__(self, lua: LuaEnvironment, history: RunHistory) -> None:
         self.sim = lua.sim
-        self.inspector = Inspector(lua)
+        self.inspector = LuaInspector(lua)
         self._lua = lua
         self._history = history
 
-    def thread_named(self, name: str) -> Thread:
+    def thread_named(self, name: str) -> SimThread:
         """Return the named thread if it is in a script, and otherwise the current thread."""
         return next((thread for thread in self._lua.activities if thread.name == name), self.sim.current)
 
-    def state_of(self, thread: Thread) -> int | None:
+    def state_of(self, thread: SimThread) -> int | None:
         """Return the Lua state that a thread is in, or that its call ran in if the call has just ended."""
         pause = self.inspector.pause(thread)
         if not (pause and pause.ended):
             return self.inspector.state_of(thread)
-        state = self._history.catch_up().calls[pause.ended.call].state.state
+        state = self._history.update().calls[pause.ended.call].state.state
         return state if state in self._lua.states else None
 
 

@@ -2,11 +2,11 @@
 
 from msgspec import Struct
 
-from workbench.explore.result import Result
+from workbench.explore.result import ExploreResult
 from workbench.trace.model import Setup
 
 
-class Commission(Struct, tag=True):
+class ExploreRequest(Struct, tag=True):
     """Starts an exploration. The last answer is a final `ExploreProgress`, or `Refused`."""
 
     setup: Setup
@@ -17,5 +17,5 @@ class Commission(Struct, tag=True):
 class ExploreProgress(Struct, tag=True):
     """The result so far."""
 
-    result: Result
+    result: ExploreResult
     is_final: bool = False

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Generic, Self
 
-from workbench.engine.options import Order
-from workbench.engine.plan import Plan
-from workbench.engine.watchdog import Watchdog
-from workbench.explore.judging import Evidence
-from workbench.explore.player import OPTIONS, serve
-from workbench.explore.trial import Outcome, Request, T, Task
+from workbench.engine.options import RunRequest
+from workbench.engine.plan import RunPlan
+from workbench.engine.watchdog import SupervisedRunner
+from workbench.explore.judging import Oracle
+from workbench.explore.player import TRIAL_OPTIONS, serve
+from workbench.explore.trial import T, TrialRequest, TrialResult, TrialSequence
 from workbench.worker.framing import wait_for_input
 from workbench.worker.supervisor import Supervisor
 
@@ -19,19 +19,19 @@ _TASKS_AHEAD = 16  # For each process, while an earlier task is not done.
 _STOP_CHECK_S = 0.1
 
 
-class Stopped(Exception):
+class ExploreStopped(Exception):
     """The user has had enough."""
 
 
-class _Worker(Supervisor[Outcome]):
+class _Worker(Supervisor[TrialResult]):
     """Runs trials in a forked child, one at a time."""
 
-    def __init__(self, plan: Plan) -> None:
-        super().__init__(report_type=Outcome, request_type=Request)
+    def __init__(self, plan: RunPlan) -> None:
+        super().__init__(report_type=TrialResult, request_type=TrialRequest)
         self._plan = plan
         self._runs = 0
 
-    def begin(self, request: Request) -> None:
+    def begin(self, request: TrialRequest) -> None:
         if not self.has_child or self._runs >= _RUNS_PER_PROCESS:
             self.start(lambda channel: serve(self._plan, channel))
             self._runs = 0
@@ -39,29 +39,36 @@ class _Worker(Supervisor[Outcome]):
         self._runs += 1
         self.channel.send(request)
 
-    def outcome(self) -> Outcome:
+    def outcome(self) -> TrialResult:
         """If the child has died, the trial is repeated under a watchdog, which finds out why."""
         try:
             return self.channel.receive()[0]
         except EOFError:
             self.stop()
         trial = self._request.trial
-        with Watchdog() as watchdog:
-            trace = watchdog.carry_out(Order(trial.seeded(self._plan.setup), trial.journal, OPTIONS))
-        evidence = Evidence.of(trace)
-        return Outcome(trial, list(evidence.breaches(trace.findings)), evidence.order(), evidence.unjudged())
+        with SupervisedRunner() as watchdog:
+            trace = watchdog.run_request(
+                RunRequest(trial.seeded(self._plan.setup), trial.journal, TRIAL_OPTIONS)
+            )
+        evidence = Oracle.of(trace)
+        return TrialResult(
+            trial,
+            list(evidence.violations(trace.findings)),
+            evidence.order_digest(),
+            evidence.unchecked_reason(),
+        )
 
 
 @dataclass
-class _Job(Generic[T]):
-    task: Task[T]
+class _PendingTask(Generic[T]):
+    task: TrialSequence[T]
     result: list[T] = field(default_factory=list)  # Empty until the task is done.
 
 
-class Pool:
+class WorkerPool:
     """A fixed number of workers, which are killed at the end of a `with` block."""
 
-    def __init__(self, plan: Plan, size: int, should_stop: Callable[[], bool] = lambda: False) -> None:
+    def __init__(self, plan: RunPlan, size: int, should_stop: Callable[[], bool] = lambda: False) -> None:
         self._workers = [_Worker(plan) for _ in range(size)]
         self._should_stop = should_stop
 
@@ -72,13 +79,13 @@ class Pool:
         for worker in self._workers:
             worker.stop()
 
-    def results(self, tasks: Iterable[Task[T]]) -> Iterator[T]:
+    def results(self, tasks: Iterable[TrialSequence[T]]) -> Iterator[T]:
         """Raises Stopped."""
         waiting = iter(tasks)
-        jobs: deque[_Job[T]] = deque()
-        busy: dict[_Worker, _Job[T]] = {}
+        jobs: deque[_PendingTask[T]] = deque()
+        busy: dict[_Worker, _PendingTask[T]] = {}
 
-        def advance(worker: _Worker, job: _Job[T], outcome: Outcome | None) -> None:
+        def advance(worker: _Worker, job: _PendingTask[T], outcome: TrialResult | None) -> None:
             try:
                 worker.begin(job.task.send(outcome) if outcome else next(job.task))
                 busy[worker] = job
@@ -89,14 +96,14 @@ class Pool:
             for worker in self._workers:
                 room = len(jobs) < _TASKS_AHEAD * len(self._workers)
                 if room and worker not in busy and (task := next(waiting, None)):
-                    jobs.append(_Job(task))
+                    jobs.append(_PendingTask(task))
                     advance(worker, jobs[-1], None)
             if not jobs:
                 return
             while jobs and jobs[0].result:
                 yield jobs.popleft().result[0]
             if self._should_stop():
-                raise Stopped
+                raise ExploreStopped
             readable = wait_for_input([worker.channel for worker in busy], _STOP_CHECK_S) if busy else []
             for worker in [worker for worker in busy if worker.channel in readable]:
                 advance(worker, busy.pop(worker), worker.outcome())

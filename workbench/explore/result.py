@@ -6,14 +6,14 @@ from typing import Annotated
 
 from msgspec import Meta, Struct, json
 
-from workbench.explore.story import Beat
-from workbench.explore.trial import Cause, Kind
+from workbench.explore.story import ExplanationLine
+from workbench.explore.trial import FailureSignature, FaultKind
 from workbench.trace.model import LuaVersion
 from workbench.trace.problems import Problem, RuleId
 from workbench.util.text import counted
 
 FORMAT_VERSION = 1
-MOST_SHARDS = 100_000
+MAX_SHARDS = 100_000
 NO_RULE = Problem(
     RuleId.NO_RULE,
     "There is no `always` rule, so only Lua errors, hangs and requeue loops count.",
@@ -23,32 +23,32 @@ NO_RULE = Problem(
 )
 
 
-class Failure(Struct):
-    cause: Cause
+class ExploreFailure(Struct):
+    cause: FailureSignature
     problem: Problem
-    story: list[Beat]
-    faults: list[Kind]
+    story: list[ExplanationLine]
+    faults: list[FaultKind]
     seed: int
     trace: str  # Relative to the output folder.
     scenario: str
     rank: tuple[int, ...]  # Of the run that it was shrunk from. The lowest stands for its cause.
     runs: int = 0  # That failed so.
-    single_faults: set[Kind] = set()  # Those that bring it about alone.
+    single_faults: set[FaultKind] = set()  # Those that bring it about alone.
 
     @property
-    def told(self) -> str:
+    def explanation(self) -> str:
         return "; ".join(beat.text for beat in self.story)
 
     @property
-    def decisive(self) -> Beat:
+    def decisive_line(self) -> ExplanationLine:
         return next(beat for beat in self.story if beat.decisive)
 
-    def extent(self) -> str:
+    def frequency(self) -> str:
         others = sorted(self.single_faults - {*self.faults, "pause"}) if self.faults else []
         return counted(self.runs, "run") + (f", also with {', '.join(others)}" if others else "")
 
 
-class Subject(Struct, frozen=True):
+class ExploreIdentity(Struct, frozen=True):
     """Shards belong together if they agree in this."""
 
     project: str
@@ -57,19 +57,19 @@ class Subject(Struct, frozen=True):
     seed: int
     lua: LuaVersion
     runs: int
-    shards: Annotated[int, Meta(ge=1, le=MOST_SHARDS)]
+    shards: Annotated[int, Meta(ge=1, le=MAX_SHARDS)]
     workbench: str
 
 
-class Result(Struct, tag="Result"):
-    subject: Subject
+class ExploreResult(Struct, tag="Result"):
+    subject: ExploreIdentity
     shards: list[int]
     planned: int  # The runs of these shards.
     version: int = FORMAT_VERSION
     caveats: list[Problem] = []  # What keeps a pass from meaning much.
     runs: int = 0
     interrupted: bool = False
-    failures: list[Failure] = []
+    failures: list[ExploreFailure] = []
     points: int = 0  # For single faults, in the plain run.
     points_tried: int = 0
     combinations: int = 0  # Runs with more than one fault.
@@ -79,22 +79,22 @@ class Result(Struct, tag="Result"):
     lines_reached: dict[str, set[int]] = {}
 
     @property
-    def findings(self) -> list[Failure]:
+    def findings(self) -> list[ExploreFailure]:
         return [it for it in self._ranked() if it.cause.rule != RuleId.ENGINE_FAILURE]
 
     @property
-    def engine_failures(self) -> list[Failure]:
+    def engine_failures(self) -> list[ExploreFailure]:
         return [it for it in self._ranked() if it.cause.rule == RuleId.ENGINE_FAILURE]
 
     @property
     def missing_shards(self) -> list[int]:
         return sorted(set(range(self.subject.shards)) - set(self.shards))
 
-    def _ranked(self) -> list[Failure]:
+    def _ranked(self) -> list[ExploreFailure]:
         return sorted(self.failures, key=lambda it: (it.rank, json.encode(it.cause)))
 
     @property
-    def all_clear(self) -> str:
+    def pass_message(self) -> str:
         """The verdict, if there is no finding."""
         if any(it.rule == NO_RULE.rule for it in self.caveats):
             return "No run met a Lua error, a hang or a requeue loop. Nothing else was judged."
@@ -122,7 +122,7 @@ class Result(Struct, tag="Result"):
         for why, runs in sorted(self.unjudged.items()):
             yield f"In {counted(runs, 'run')} the end was not judged, since {why}."
 
-    def absorb(self, other: "Result") -> None:
+    def merge(self, other: "ExploreResult") -> None:
         self.shards = sorted(self.shards + other.shards)
         self.planned += other.planned
         self.runs += other.runs
@@ -138,7 +138,7 @@ class Result(Struct, tag="Result"):
         for failure in other.failures:
             self.add(failure)
 
-    def add(self, failure: Failure) -> None:
+    def add(self, failure: ExploreFailure) -> None:
         if known := self.failure(failure.cause):
             self.failures.remove(known)
             runs, single_faults = known.runs + failure.runs, known.single_faults | failure.single_faults
@@ -146,5 +146,5 @@ class Result(Struct, tag="Result"):
             failure.runs, failure.single_faults = runs, single_faults
         self.failures.append(failure)
 
-    def failure(self, cause: Cause) -> Failure | None:
+    def failure(self, cause: FailureSignature) -> ExploreFailure | None:
         return next((it for it in self.failures if it.cause == cause), None)

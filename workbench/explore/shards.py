@@ -4,7 +4,7 @@ from pathlib import Path
 
 import msgspec
 
-from workbench.explore.result import FORMAT_VERSION, Result
+from workbench.explore.result import FORMAT_VERSION, ExploreResult
 from workbench.project.folder import read_file
 from workbench.trace.atomic import write_atomically
 from workbench.trace.problems import BadInput
@@ -16,13 +16,13 @@ class _Label(msgspec.Struct):
     version: int
 
 
-def write_result(folder: Path, result: Result) -> Path:
+def write_result(folder: Path, result: ExploreResult) -> Path:
     path = folder / f"shard-{result.shards[0]}-of-{result.subject.shards}.json"
     write_atomically(path, msgspec.json.encode(result, order="deterministic") + b"\n")
     return path
 
 
-def merge(folder: Path) -> Result:
+def merge_shards(folder: Path) -> ExploreResult:
     if not (paths := sorted(folder.glob(_PATTERN))):
         fix = "Name the folder that `explore --shard I/N --out DIR` wrote to."
         raise BadInput(f"There is no {_PATTERN} here.", str(folder), fix=fix)
@@ -37,17 +37,17 @@ def merge(folder: Path) -> Result:
             raise BadInput(message, str(path), fix="Give each exploration a folder of its own.")
         if set(part.shards) & set(whole.shards):
             raise BadInput("Another file here holds the same shard.", str(path), fix="Remove the copy.")
-        whole.absorb(part)
+        whole.merge(part)
     return whole
 
 
-def _read(path: Path) -> Result:
+def _read(path: Path) -> ExploreResult:
     data = read_file(path).removeprefix(b"\xef\xbb\xbf")
     try:
         if (version := msgspec.json.decode(data, type=_Label).version) > FORMAT_VERSION:
             message = f"This result has format {version}; this workbench reads up to {FORMAT_VERSION}."
             raise BadInput(message, str(path), fix="Install a newer workbench.")
-        result = msgspec.json.decode(data, type=Result)
+        result = msgspec.json.decode(data, type=ExploreResult)
     except (ValueError, RecursionError) as error:
         raise BadInput(
             f"This is no shard's result: {error}.", str(path), fix="Run that shard again."

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from workbench.engine.plan import Plan
+from workbench.engine.plan import RunPlan
 from workbench.engine.to_scenario import timed_actions
-from workbench.engine.watchdog import Watchdog
-from workbench.explore.judging import ALWAYS_RULES, Evidence
-from workbench.explore.trial import Cause, Trial
+from workbench.engine.watchdog import SupervisedRunner
+from workbench.explore.judging import ALWAYS_RULES, Oracle
+from workbench.explore.trial import FailureSignature, Trial
 from workbench.project import scenario as steps
-from workbench.project.scenario import Scenario, Step
+from workbench.project.scenario import Scenario, ScenarioStep
 from workbench.project.scenario_names import SCENARIO_SUFFIX
 from workbench.project.scenario_writer import write_scenario
 from workbench.trace.events import ExpectationChecked
@@ -19,20 +19,20 @@ from workbench.trace.model import Setup, Trace
 from workbench.trace.problems import Problem
 
 
-class Staged(NamedTuple):
+class Reproducer(NamedTuple):
     trace: Trace
     problem: Problem
     scenario: Scenario
 
 
-def stage(setup: Setup, trial: Trial, cause: Cause, name: str) -> Staged | None:
+def build_reproducer(setup: Setup, trial: Trial, cause: FailureSignature, name: str) -> Reproducer | None:
     """None if the run does not fail again, as when a real shell command answers otherwise."""
     setup = trial.seeded(setup)
-    scenario = Plan(setup).scenario
-    with Watchdog() as watchdog:
-        trace = watchdog.play(setup, trial.journal)
-        evidence = Evidence.of(trace)
-        problem = evidence.breaches(trace.findings).get(cause)
+    scenario = RunPlan(setup).scenario
+    with SupervisedRunner() as watchdog:
+        trace = watchdog.run(setup, trial.journal)
+        evidence = Oracle.of(trace)
+        problem = evidence.violations(trace.findings).get(cause)
         if problem is None:
             return None
         unmet = {it.line for it in evidence.all(ExpectationChecked) if not it.ok}
@@ -40,28 +40,28 @@ def stage(setup: Setup, trial: Trial, cause: Cause, name: str) -> Staged | None:
             scenario,
             seed=setup.seed or None,
             lua=None if setup.lua == "5.4" else setup.lua,
-            steps=tuple(_deeds(scenario.steps, unmet)),
+            steps=tuple(_action_steps(scenario.steps, unmet)),
         )
         # With no expectation that the fault was bound to break, a replay can tell whether a fix works.
         file = name + SCENARIO_SUFFIX
         bare = structs.replace(setup, files=setup.files | {file: write_scenario(scenario).encode()})
-        again = watchdog.play(structs.replace(bare, scenario=file), trial.journal)
+        again = watchdog.run(structs.replace(bare, scenario=file), trial.journal)
     if any((it.rule, it.message) == (problem.rule, problem.message) for it in again.findings):
         trace = again
     if cause.rule not in ALWAYS_RULES:
         demand = steps.ExpectFinding(steps.FindingPattern(cause.rule, count=0))
-        scenario = structs.replace(scenario, steps=(*scenario.steps, steps.UntilIdle(True), demand))
+        scenario = structs.replace(scenario, steps=(*scenario.steps, steps.UntilIdleStep(True), demand))
     actions = (structs.replace(it, step=it.step or None) for it in timed_actions(trial.journal))
     timed = tuple(sorted((*scenario.actions, *actions), key=lambda it: it.at))
-    return Staged(trace, problem, structs.replace(scenario, actions=timed))
+    return Reproducer(trace, problem, structs.replace(scenario, actions=timed))
 
 
-def _deeds(old: Sequence[Step], unmet: set[int]) -> Iterator[Step]:
+def _action_steps(old: Sequence[ScenarioStep], unmet: set[int]) -> Iterator[ScenarioStep]:
     """The steps that act or wait, without their expectations."""
     for step in old:
-        if isinstance(step, steps.Run):
-            yield steps.Run(step.run, step.user, "any", background=step.background)
-        elif isinstance(step, steps.Until) and step.line in unmet:
-            yield steps.Sleep(step.until.within)
+        if isinstance(step, steps.CommandStep):
+            yield steps.CommandStep(step.run, step.user, "any", background=step.background)
+        elif isinstance(step, steps.UntilStep) and step.line in unmet:
+            yield steps.SleepStep(step.until.within)
         elif isinstance(step, steps.ActionStep):
             yield step

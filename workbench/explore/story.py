@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from workbench.explore.judging import Evidence
+from workbench.explore.judging import Oracle
 from workbench.reports import describe
 from workbench.reports.values import code, duration, place
 from workbench.slurm.states import JobState
@@ -13,11 +13,11 @@ from workbench.trace import journal
 from workbench.trace.problems import Problem, RuleId
 from workbench.util.text import one_line
 
-_MOST_CONSEQUENCES = 4
+_MAX_CONSEQUENCES = 4
 _STATES_ON_NODES = (JobState.CONFIGURING, JobState.RUNNING, JobState.COMPLETING)
 
 
-class Beat(Struct, frozen=True):
+class ExplanationLine(Struct, frozen=True):
     """One sentence, and its moment in the trace."""
 
     text: str
@@ -27,28 +27,30 @@ class Beat(Struct, frozen=True):
     decisive: bool = False
 
 
-def tell(evidence: Evidence, problem: Problem, plain_seed: int) -> list[Beat]:
+def explain(evidence: Oracle, problem: Problem, plain_seed: int) -> list[ExplanationLine]:
     faults, seed = list(_faults(evidence)), evidence.header.setup.seed
-    last = _breach(evidence, problem, decisive=not faults or problem.rule in (RuleId.LUA_ERROR, RuleId.HANG))
+    last = _violation(
+        evidence, problem, decisive=not faults or problem.rule in (RuleId.LUA_ERROR, RuleId.HANG)
+    )
     if not last.decisive:
         it = faults[-1]
-        faults[-1] = Beat(it.text, it.time_us, it.step, it.call, decisive=True)
+        faults[-1] = ExplanationLine(it.text, it.time_us, it.step, it.call, decisive=True)
     since = faults[0].step if faults else 0
     until = last.step if problem.rule in (RuleId.LUA_ERROR, RuleId.HANG) else evidence.events[-1].step
-    firsts: dict[str, Beat] = {}  # What happened before the fault too is no consequence of it.
+    firsts: dict[str, ExplanationLine] = {}  # What happened before the fault too is no consequence of it.
     for beat in _consequences(evidence, problem) if faults or problem.rule == RuleId.REQUEUE_LOOP else ():
         firsts.setdefault(beat.text, beat)
-    sequel = [beat for beat in firsts.values() if since <= beat.step <= until][:_MOST_CONSEQUENCES]
+    sequel = [beat for beat in firsts.values() if since <= beat.step <= until][:_MAX_CONSEQUENCES]
     beats = sorted([*faults, *sequel], key=lambda it: it.step)
     if seed != plain_seed:
-        beats.insert(0, Beat(f"the threads ran in the order of seed {seed}", 0, 0))
+        beats.insert(0, ExplanationLine(f"the threads ran in the order of seed {seed}", 0, 0))
     elif not faults:
-        beats.insert(0, Beat("no fault was needed", 0, 0))
+        beats.insert(0, ExplanationLine("no fault was needed", 0, 0))
     return [*beats, last]
 
 
-def _faults(evidence: Evidence) -> Iterator[Beat]:
-    spoilt = iter(evidence.spoilt())
+def _faults(evidence: Oracle) -> Iterator[ExplanationLine]:
+    spoilt = iter(evidence.faulted_commands())
     for entry in evidence.all(ev.Journaled):
         match entry.action:
             case journal.RunCommand(line=line):
@@ -61,25 +63,27 @@ def _faults(evidence: Evidence) -> Iterator[Beat]:
                 yield _during(evidence, entry, f"node {node} died", host=node)
             case journal.SlowCall(call=call, extra_us=extra_us) if call in evidence.calls:
                 text = f"{_title(evidence.calls[call].started)} lost its processor for {duration(extra_us)}"
-                yield Beat(f"{text} before a file operation", entry.time_us, entry.step, call)
-            case journal.SpoilCommand() if met := next(spoilt, None):
+                yield ExplanationLine(f"{text} before a file operation", entry.time_us, entry.step, call)
+            case journal.InjectCommandFault() if met := next(spoilt, None):
                 action, command = met[0], met[1].started
                 how = "failed" if action.fails else f"took {action.slowdown} times as long"
                 caller = evidence.calls.get(command.call or 0)
                 text = f"`{one_line(command.line, 60)}` {how}" + (
                     f" in {_title(caller.started)}" if caller else ""
                 )
-                yield Beat(text, command.time_us, command.step, command.call)
+                yield ExplanationLine(text, command.time_us, command.step, command.call)
 
 
-def _arrival(evidence: Evidence, entry: ev.Journaled) -> ev.Event:
+def _arrival(evidence: Oracle, entry: ev.Journaled) -> ev.Event:
     """When the command reached the job, having waited for the controller's locks."""
     typed = (it for it in evidence.all(ev.CommandStarted) if it.origin == "console" and it.step >= entry.step)
     command = next((it.command for it in typed), 0)
     return next((it for it in evidence.all(ev.JobChanged) if it.cause.command == command), entry)
 
 
-def _during(evidence: Evidence, at: ev.Event, what: str, job: int | None = None, host: str = "") -> Beat:
+def _during(
+    evidence: Oracle, at: ev.Event, what: str, job: int | None = None, host: str = ""
+) -> ExplanationLine:
     running = [
         call.started
         for call in evidence.call_list
@@ -91,16 +95,16 @@ def _during(evidence: Evidence, at: ev.Event, what: str, job: int | None = None,
         call = max(running, key=lambda it: (it.job is not None, it.step))
         into_us = at.time_us - call.time_us
         when = f"{duration(into_us)} into" if into_us else "in the middle of"
-        return Beat(f"{what} {when} {_title(call, job)}", at.time_us, at.step, call.call)
+        return ExplanationLine(f"{what} {when} {_title(call, job)}", at.time_us, at.step, call.call)
     states = {it.job: it.state for it in evidence.all(ev.JobChanged) if it.step < at.step}
     if job in states:
         what += f" while it was {states[job]}"
     elif active := [(job, state) for job, state in states.items() if state in _STATES_ON_NODES]:
         what += " while " + " and ".join(f"job {job} was {state}" for job, state in active[:2])
-    return Beat(what, at.time_us, at.step)
+    return ExplanationLine(what, at.time_us, at.step)
 
 
-def _consequences(evidence: Evidence, problem: Problem) -> Iterator[Beat]:
+def _consequences(evidence: Oracle, problem: Problem) -> Iterator[ExplanationLine]:
     carriers = {
         call.started.job for call in evidence.call_list if call.ended and call.ended.payload is not None
     }
@@ -133,10 +137,10 @@ def _consequences(evidence: Evidence, problem: Problem) -> Iterator[Beat]:
             case ev.DaemonChanged(state="refused"):
                 text = f"{event.daemon} refused to start"
         if text:
-            yield Beat(text, event.time_us, event.step, call.call if call else None)
+            yield ExplanationLine(text, event.time_us, event.step, call.call if call else None)
 
 
-def _breach(evidence: Evidence, problem: Problem, decisive: bool) -> Beat:
+def _violation(evidence: Oracle, problem: Problem, decisive: bool) -> ExplanationLine:
     where = describe.problem_place(problem)
     at_line = [
         event
@@ -149,7 +153,7 @@ def _breach(evidence: Evidence, problem: Problem, decisive: bool) -> Beat:
     at = at_line[0] if at_line else (call and call.ended) or evidence.events[-1]
     sentence = problem.message.split(". ")[0].rstrip(".")
     text = problem.summary or sentence[0].lower() + sentence[1:] + (f" ({where})" if where else "")
-    return Beat(text, at.time_us, at.step, problem.call, decisive)
+    return ExplanationLine(text, at.time_us, at.step, problem.call, decisive)
 
 
 def _title(call: ev.CallStarted, known_job: int | None = None) -> str:

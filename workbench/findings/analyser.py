@@ -6,20 +6,20 @@ from typing import Any
 
 from workbench.findings.call_index import CallIndex
 from workbench.findings.common import COMMON_RULES
-from workbench.findings.rule import NO_RULES, Rules, check_source
-from workbench.findings.run import Run
-from workbench.findings.source.facts import Script
+from workbench.findings.rule import NO_RULES, RuleSet, check_source
+from workbench.findings.run import AnalysisContext
+from workbench.findings.source.facts import ScriptFacts
 from workbench.trace.events import Event
-from workbench.trace.model import Header
+from workbench.trace.model import TraceHeader
 from workbench.trace.problems import Problem
 
 
 class Analyser:
     """`rules` has the plugin kinds' own rules, by `Declaration.kind`."""
 
-    def __init__(self, header: Header, rules: Mapping[str, Rules] | None = None) -> None:
+    def __init__(self, header: TraceHeader, rules: Mapping[str, RuleSet] | None = None) -> None:
         self.index = CallIndex(header)
-        self._run = Run(header, self.index)
+        self._run = AnalysisContext(header, self.index)
         self._own = {kind: (rules or {}).get(kind, NO_RULES) for kind in self._run.declarations}
         kinds = (rule for each in (COMMON_RULES, *self._own.values()) for rule in each.events)
         self._rules = [rule(self._run) for rule in kinds]
@@ -46,12 +46,12 @@ class Analyser:
         for key, script in self._run.scripts.items():
             if key not in self._in_source:
                 self._in_source[key] = self._check_source(script)
-        standing = [list(rule.standing()) for rule in self._rules]
+        standing = [list(rule.provisional_problems()) for rule in self._rules]
         for group in (*standing, *self._in_source.values()):
             new = [problem for problem in group if (problem.rule, problem.file, problem.line) not in taken]
             taken.update((problem.rule, problem.file, problem.line) for problem in new)
             problems += new
         return problems
 
-    def _check_source(self, script: Script) -> list[Problem]:
+    def _check_source(self, script: ScriptFacts) -> list[Problem]:
         return check_source(script, (*COMMON_RULES.source, *self._own[script.declaration.kind].source))

@@ -9,8 +9,8 @@ from tree_sitter import Node
 
 from workbench.findings.slurm_names import slurm_fields
 from workbench.findings.source import syntax
-from workbench.findings.source.values import UNKNOWN, Value, declared, member
-from workbench.trace.declarations import Declaration, Field, Hook
+from workbench.findings.source.values import UNKNOWN, AbstractValue, declared_value, member_value
+from workbench.trace.declarations import Field, Hook, PluginDeclaration
 
 __all__ = ["Function", "completions", "hover", "outline", "slurm_fields"]
 
@@ -29,13 +29,13 @@ _ALIAS = re.compile(
 _LOOK_BACK = 300  # Characters: more than any path has.
 
 
-class Function(Struct, frozen=True):
+class OutlineEntry(Struct, frozen=True):
     name: str
     line: int
     last_line: int
 
 
-def completions(text: str, offset: int, declaration: Declaration) -> list[Field]:
+def completions(text: str, offset: int, declaration: PluginDeclaration) -> list[Field]:
     """The names that may stand at the offset, whatever part of one has been typed."""
     before = text[max(0, offset - _LOOK_BACK) : offset].rpartition("\n")[2].replace("..", "  ")
     if re.search(r"(?<!local )\bfunction\s+\w*$", before):
@@ -49,7 +49,7 @@ def completions(text: str, offset: int, declaration: Declaration) -> list[Field]
     return list(field.fields) if field and field.shape == "record" else []
 
 
-def hover(text: str, offset: int, declaration: Declaration) -> Field | None:
+def hover(text: str, offset: int, declaration: PluginDeclaration) -> Field | None:
     """What the name at the offset stands for. The field's name is its whole path."""
     end = offset + len(re.split(r"\W", text[offset : offset + _LOOK_BACK], maxsplit=1)[0])
     before = text[max(0, end - _LOOK_BACK) : end].replace("..", "  ")
@@ -69,7 +69,7 @@ def _as_field(hook: Hook) -> Field:
     return Field(hook.name, f"function({', '.join(param.name for param in hook.params)})", doc)
 
 
-def _names_in_scope(text: str, declaration: Declaration) -> dict[str, Value]:
+def _names_in_scope(text: str, declaration: PluginDeclaration) -> dict[str, AbstractValue]:
     slurm = Field(
         "slurm",
         "table",
@@ -77,7 +77,7 @@ def _names_in_scope(text: str, declaration: Declaration) -> dict[str, Value]:
         tuple(slurm_fields(declaration).values()),
         "record",
     )
-    names = {"slurm": declared("slurm", slurm)}
+    names = {"slurm": declared_value("slurm", slurm)}
     headers = list(_HEADER.finditer(text))
     if not headers:
         return names
@@ -89,37 +89,39 @@ def _names_in_scope(text: str, declaration: Declaration) -> dict[str, Value]:
     else:  # A helper's parameter is taken for the hooks' parameter of the same name.
         every = {param.name: param for hook in declaration.hooks for param in hook.params}
         params = {name: every[name] for name in written if name in every}
-    names |= {name: declared(param.name, param) for name, param in params.items() if name.isidentifier()}
+    names |= {
+        name: declared_value(param.name, param) for name, param in params.items() if name.isidentifier()
+    }
     for alias in _ALIAS.finditer(text, header.end()):
         names[alias["local"] or alias["item"]] = _follow(alias["value"] or f"{alias['list']}[i]", names)
     return names
 
 
-def _follow(path: str, names: dict[str, Value]) -> Value:
+def _follow(path: str, names: dict[str, AbstractValue]) -> AbstractValue:
     root, *steps = re.findall(r"\[[^\]]*\]|\w+", path)
     value = names.get(root, UNKNOWN)
     for step in steps:
         if value.field is None or value.field.shape == "value":
             return UNKNOWN
         quoted = re.fullmatch(r"""\[\s*["'](.*)["']\s*\]""", step)
-        value = member(value, quoted[1] if quoted else None if step.startswith("[") else step)
+        value = member_value(value, quoted[1] if quoted else None if step.startswith("[") else step)
     return value
 
 
-def outline(text: str) -> list[Function]:
+def outline(text: str) -> list[OutlineEntry]:
     """The functions of the top level."""
     return list(_functions(syntax.parse(text.encode("utf-8", "replace"))))
 
 
-def _functions(root: Node) -> Iterator[Function]:
-    waiting = list(reversed(syntax.parts(root)))
+def _functions(root: Node) -> Iterator[OutlineEntry]:
+    waiting = list(reversed(syntax.named_children(root)))
     while waiting:
         node = waiting.pop()
-        inner = syntax.parts(node)
+        inner = syntax.named_children(node)
         if node.type == "function_declaration":
-            yield Function(syntax.text(inner[0]), syntax.line(node), syntax.last_line(node))
+            yield OutlineEntry(syntax.text(inner[0]), syntax.line(node), syntax.last_line(node))
         elif node.type == "assignment_statement":
-            if [value.type for value in syntax.parts(inner[-1])] == ["function_definition"]:
-                yield Function(syntax.text(inner[0]), syntax.line(node), syntax.last_line(node))
+            if [value.type for value in syntax.named_children(inner[-1])] == ["function_definition"]:
+                yield OutlineEntry(syntax.text(inner[0]), syntax.line(node), syntax.last_line(node))
         elif node.type != "function_definition":
             waiting += reversed(inner)

@@ -7,10 +7,10 @@ from msgspec import Struct
 
 from workbench.trace import events as ev
 from workbench.trace.declarations import Hook
-from workbench.trace.model import Header
+from workbench.trace.model import TraceHeader
 
 
-class Call(Struct, gc=False, kw_only=True):
+class CallSummary(Struct, gc=False, kw_only=True):
     """A summary of one hook call. It copies what it needs, so that the call's events can be freed."""
 
     id: int
@@ -47,9 +47,9 @@ class CallIndex:
     Unlike `TraceIndex`, it does not keep the events, so it suits a long run that frees them.
     """
 
-    def __init__(self, header: Header) -> None:
-        self.calls: dict[int, Call] = {}
-        self.ended: list[Call] = []  # In the order in which they ended.
+    def __init__(self, header: TraceHeader) -> None:
+        self.calls: dict[int, CallSummary] = {}
+        self.ended: list[CallSummary] = []  # In the order in which they ended.
         self.states: dict[int, ev.StateOpened] = {}
         self._hooks = {(kind.kind, hook.name): hook for kind in header.declarations for hook in kind.hooks}
         self._running_commands: dict[int, ev.CommandStarted] = {}
@@ -79,7 +79,7 @@ class CallIndex:
             return
         # An edit of slurm.conf during the run can enable a plugin kind that the header does not declare.
         hook = self._hooks.get((event.plugin, event.hook))
-        self.calls[event.call] = Call(
+        self.calls[event.call] = CallSummary(
             id=event.call,
             plugin=event.plugin,
             hook=hook or Hook(event.hook, params=(), doc="", runs_in="", state="", family="daemon"),

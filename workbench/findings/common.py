@@ -12,31 +12,31 @@ from workbench.findings import (
     results,
     states,
 )
-from workbench.findings.rule import Rules
+from workbench.findings.rule import RuleSet
 
-COMMON_RULES = Rules(
+COMMON_RULES = RuleSet(
     events=(
-        failures.LuaErrors,
-        failures.RequeueLoops,
-        delays.Delays,
-        results.Results,
-        states.Globals,
-        states.TopLevelVariables,
-        evidence.Evidence,
+        failures.LuaErrorRule,
+        failures.RequeueLoopRule,
+        delays.DelayRule,
+        results.ReturnValueRule,
+        states.GlobalVariableRule,
+        states.TopLevelVariableRule,
+        evidence.ObservationRule,
     ),
     source=(
         hooks.misspelt_hooks,
         hooks.wrong_parameters,
         names.unknown_slurm_names,
         names.unknown_globals,
-        names.messages_to_nobody,
-        names.execute_status,
+        names.unsupported_log_user,
+        names.execute_status_tests,
         fields.unknown_fields,
         fields.dropped_writes,
-        fields.listed_proxies,
+        fields.proxy_iterations,
         injection.shell_injection,
         injection.format_strings,
         markers.unset_markers,
     ),
-    lint_only=(hooks.missing_hooks, results.written_results, injection.missing_format_arguments),
+    lint_only=(hooks.missing_hooks, results.literal_return_values, injection.missing_format_arguments),
 )

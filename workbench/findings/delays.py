@@ -1,12 +1,12 @@
 """Hooks that take too long: past a deadline, for ever, or under the controller's locks."""
 
-from workbench.findings.call_index import Call
-from workbench.findings.rule import EventRule, sentences
-from workbench.findings.run import Handlers, Run
+from workbench.findings.call_index import CallSummary
+from workbench.findings.rule import EventRule, join_sentences
+from workbench.findings.run import AnalysisContext, Handlers
 from workbench.trace import events as ev
 from workbench.trace.problems import Problem, RuleId
 
-STALL_US = 1_000_000
+STALL_THRESHOLD_US = 1_000_000
 _BOUND_COMMANDS = "Bound the command itself, as in `timeout 5 COMMAND`."
 _OVERRUNS = {
     "raised": (
@@ -36,15 +36,15 @@ def _taken_to_loop(why: str, line_limit: bool) -> str:
     return f"The workbench took it for endless, as {why}{hint}."
 
 
-def slowest_command(call: Call) -> str:
+def describe_slowest_command(call: CallSummary) -> str:
     if call.slowest is None:
         return ""
     line = call.slowest.line
     return f"`{line if len(line) <= 50 else line[:49] + '…'}` took {_seconds(call.slowest_us)}."
 
 
-class Delays(EventRule):
-    def __init__(self, context: Run) -> None:
+class DelayRule(EventRule):
+    def __init__(self, context: AnalysisContext) -> None:
         super().__init__(context)
         self._hung: set[int] = set()
 
@@ -58,29 +58,29 @@ class Delays(EventRule):
         took_us = event.time_us - call.start_us
         if event.overrun or event.outcome == "timeout":
             self._timeout(call, event, took_us)
-        elif call.locked and took_us >= STALL_US:
+        elif call.locked and took_us >= STALL_THRESHOLD_US:
             message = (
                 f"{call.hook.name} held the controller's locks for {_seconds(took_us)}. "
                 "Scheduling and most commands wait meanwhile."
             )
             fix = "Move slow work to a hook that holds no lock, or to a process in the background."
-            message = sentences(message, slowest_command(call))
+            message = join_sentences(message, describe_slowest_command(call))
             self.context.report_at(call, RuleId.CONTROLLER_STALL, message, fix, call.slowest_place, "warning")
 
-    def _timeout(self, call: Call, event: ev.CallEnded, took_us: int) -> None:
+    def _timeout(self, call: CallSummary, event: ev.CallEnded, took_us: int) -> None:
         hook, setting = call.hook, call.hook.timeout or "its timeout"
         how, fix = _OVERRUNS[event.overrun or "raised"]
         limit = f" of {_seconds(call.deadline_us - call.start_us)}" if call.deadline_us else ""
         blocked = call.slowest_us * 2 > took_us
-        message = sentences(
+        message = join_sentences(
             f"{hook.name} ran for {_seconds(took_us)}, past its {setting}{limit}.",
-            slowest_command(call) if blocked else "",
+            describe_slowest_command(call) if blocked else "",
             how,
             hook.on_failure if event.rc else "",
         )
         timeout, fix = event.timeout or ev.Timeout(), fix.format(setting=setting)
         if timeout.cut_short and not blocked:
-            fix = sentences(fix, _taken_to_loop(timeout.cut_short, timeout.line_limit))
+            fix = join_sentences(fix, _taken_to_loop(timeout.cut_short, timeout.line_limit))
         self.context.report_at(
             call, RuleId.TIMEOUT, message, fix, call.slowest_place if blocked else timeout.place
         )
@@ -88,7 +88,7 @@ class Delays(EventRule):
     def _observed(self, event: ev.Observed) -> None:
         if event.what != "hang":
             return
-        fix = sentences(
+        fix = join_sentences(
             "Bound the loop, by a count of tries or by `os.time`.",
             _taken_to_loop(event.detail, event.line_limit),
         )

@@ -4,14 +4,14 @@ import codecs
 from functools import cache
 from typing import Any, get_args
 
-from workbench.lua.compiler import binding, strip_file_header
+from workbench.lua.compiler import lupa_module, strip_file_header
 from workbench.trace.model import LuaVersion
 
-VERSIONS: tuple[LuaVersion, ...] = get_args(LuaVersion)
+LUA_VERSIONS: tuple[LuaVersion, ...] = get_args(LuaVersion)
 LIBRARIES = ("coroutine", "debug", "io", "math", "os", "package", "string", "table", "utf8")
 # Distributions build Lua 5.3 and 5.4 with or without these.
 _OLD_MATH = ("atan2", "cosh", "frexp", "ldexp", "log10", "pow", "sinh", "tanh")
-BY_BUILD = frozenset({"bit32", *(f"math.{name}" for name in _OLD_MATH)})
+BUILD_DEPENDENT_NAMES = frozenset({"bit32", *(f"math.{name}" for name in _OLD_MATH)})
 
 _COMPILE = b"local _, why = (loadstring or load)(..., '=script'); return why"
 _LIST_NAMES = b"""
@@ -27,7 +27,7 @@ return table.concat(names, " ")
 
 
 def _runtime(lua: LuaVersion) -> Any:
-    return binding(lua).LuaRuntime(encoding=None)
+    return lupa_module(lua).LuaRuntime(encoding=None)
 
 
 @cache
@@ -49,7 +49,7 @@ def syntax_error(source: bytes, lua: LuaVersion) -> str:
 def syntax_fix(source: bytes, lua: LuaVersion) -> str:
     if lua == "5.1" and source.startswith(codecs.BOM_UTF8):
         return "Save the file without a byte order mark, which Lua 5.1 does not skip."
-    others = [other for other in VERSIONS if not syntax_error(source, other)]
+    others = [other for other in LUA_VERSIONS if not syntax_error(source, other)]
     if not others:
         return "Correct the syntax at or just before this line."
     return (

@@ -5,32 +5,35 @@ import re
 from msgspec.structs import replace
 
 from workbench.findings import fields, names
-from workbench.findings.call_index import Call
-from workbench.findings.hooks import misfit
+from workbench.findings.call_index import CallSummary
+from workbench.findings.hooks import parameter_mismatch
 from workbench.findings.rule import EventRule, check_source
-from workbench.findings.run import Handlers, Run
+from workbench.findings.run import AnalysisContext, Handlers
 from workbench.findings.source import syntax
-from workbench.findings.source.facts import Script
-from workbench.findings.source.values import Value, declared, member
+from workbench.findings.source.facts import ScriptFacts
+from workbench.findings.source.values import AbstractValue, declared_value, member_value
 from workbench.trace import events as ev
 from workbench.trace.problems import Problem, RuleId
 
 _IN_SOURCE = {
     "field-absent": (fields.unknown_fields, names.unknown_slurm_names),
     "write-dropped": (fields.dropped_writes,),
-    "proxy-listed": (fields.listed_proxies,),
+    "proxy-listed": (fields.proxy_iterations,),
 }
 
 
-def _resolve(call: Call, steps: list[str]) -> Value:
+def _resolve(call: CallSummary, steps: list[str]) -> AbstractValue:
     root = steps[0]
-    base = next((declared(root, param) for param in call.hook.params if param.name == root), Value(path=root))
+    base = next(
+        (declared_value(root, param) for param in call.hook.params if param.name == root),
+        AbstractValue(path=root),
+    )
     for step in steps[1:]:
-        base = member(base, None if step.startswith("[") else step) if base.field else base
+        base = member_value(base, None if step.startswith("[") else step) if base.field else base
     return base
 
 
-def _was_followed(script: Script, event: ev.Observed, place: ev.Place, name: str) -> bool:
+def _was_followed(script: ScriptFacts, event: ev.Observed, place: ev.Place, name: str) -> bool:
     """Whether reading the source showed this very use."""
     if event.what == "proxy-listed":
         sites = [call.site for call in script.calls if call.args and call.args[0].field]
@@ -42,8 +45,8 @@ def _was_followed(script: Script, event: ev.Observed, place: ev.Place, name: str
     )
 
 
-class Evidence(EventRule):
-    def __init__(self, context: Run) -> None:
+class ObservationRule(EventRule):
+    def __init__(self, context: AnalysisContext) -> None:
         super().__init__(context)
         self._verdicts: dict[tuple[object, ...], Problem | None] = {}
 
@@ -63,21 +66,21 @@ class Evidence(EventRule):
             problem = replace(found, file=event.place.file, line=event.place.line, call=call.id, job=call.job)
             self.context.report(problem, about=problem.subject)
 
-    def _not_modelled(self, event: ev.Observed, call: Call | None) -> None:
+    def _not_modelled(self, event: ev.Observed, call: CallSummary | None) -> None:
         file, line = (event.place.file, event.place.line) if event.place else (None, None)
         message = f"`{event.name}` is not as in Slurm's Lua: {event.detail.rstrip('.')}."
         fix = "Try what depends on it on a real cluster."
         job = call.job if call else None
         self.context.report(Problem(RuleId.NOT_MODELLED, message, file, line, fix, "note", event.call, job))
 
-    def _judge(self, call: Call, event: ev.Observed, place: ev.Place) -> Problem | None:
-        unread = Script(
+    def _judge(self, call: CallSummary, event: ev.Observed, place: ev.Place) -> Problem | None:
+        unread = ScriptFacts(
             call.state.file, self.context.declarations[call.plugin], self.context.header.setup.lua
         )
         script = self.context.script(event.state) or unread
         steps = re.findall(r"\[\d+\]|[^.\[]+", event.name) or [""]
         name = steps[-1]
-        if misfit(script, call.hook.name):
+        if parameter_mismatch(script, call.hook.name):
             return None
         if _was_followed(script, event, place, name):
             # The source tells a mistake from an idiom. The run adds who met it, and how often.
@@ -87,7 +90,7 @@ class Evidence(EventRule):
                     return problem
             return None
         if event.what == "proxy-listed":
-            return fields.listed_proxy(Value(path=event.name))
+            return fields.proxy_iteration(AbstractValue(path=event.name))
         base = _resolve(call, steps[:-1] or steps)
         if event.what == "write-dropped":
             return fields.dropped_write(base, name)
@@ -95,4 +98,6 @@ class Evidence(EventRule):
             return None  # `slurm.log_user` looked for it, and the error that follows says so.
         if base.path == "slurm":
             return names.unknown_slurm_name(script, name)
-        return fields.unknown_field(base, name) if fields.lacks(base, name) and name[:1] != "[" else None
+        return (
+            fields.unknown_field(base, name) if fields.lacks_field(base, name) and name[:1] != "[" else None
+        )

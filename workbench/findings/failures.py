@@ -3,21 +3,21 @@
 import re
 from collections import Counter
 
-from workbench.findings.call_index import Call
-from workbench.findings.rule import EventRule, sentences
-from workbench.findings.run import Handlers, Run
+from workbench.findings.call_index import CallSummary
+from workbench.findings.rule import EventRule, join_sentences
+from workbench.findings.run import AnalysisContext, Handlers
 from workbench.findings.source import syntax
-from workbench.findings.source.facts import Script
+from workbench.findings.source.facts import ScriptFacts
 from workbench.project.scripts import missing_script_fix
 from workbench.trace import events as ev
 from workbench.trace.declarations import Hook
 from workbench.trace.problems import Problem, RuleId
 from workbench.util.text import join_truncated
 
-REQUEUES_IN_A_LOOP = 3
-NO_USER_MESSAGES = "Use `slurm.log_info`, which writes to the daemon's log."
+REQUEUE_LOOP_THRESHOLD = 3
+USER_MESSAGE_FIX = "Use `slurm.log_info`, which writes to the daemon's log."
 _FIXES = (
-    (r"field 'user_msg'", f"This plugin cannot send a message to the user. {NO_USER_MESSAGES}"),
+    (r"field 'user_msg'", f"This plugin cannot send a message to the user. {USER_MESSAGE_FIX}"),
     (r"to 'format' \(no value\)", "Pass a value for each % item. Slurm's log calls lose a trailing nil."),
     (
         r"to 'format' \(string expected",
@@ -53,10 +53,10 @@ def missing_hooks_fix(hooks: list[Hook]) -> str:
     stub = (
         f"function {first.name}({', '.join(param.name for param in first.params)}) return slurm.SUCCESS end"
     )
-    return sentences(*added, f"Add `{stub}`{' and the like' if len(hooks) > 1 else ''}.")
+    return join_sentences(*added, f"Add `{stub}`{' and the like' if len(hooks) > 1 else ''}.")
 
 
-class LuaErrors(EventRule):
+class LuaErrorRule(EventRule):
     def handlers(self) -> Handlers:
         return {ev.CallEnded: self._call_ended, ev.LoadFailed: self._load_failed}
 
@@ -80,7 +80,7 @@ class LuaErrors(EventRule):
             )
             consequence = hook.on_error or hook.on_failure
             self.context.report_at(
-                call, RuleId.LUA_ERROR, sentences(message, consequence), fix, failure.place
+                call, RuleId.LUA_ERROR, join_sentences(message, consequence), fix, failure.place
             )
 
     def _load_failed(self, event: ev.LoadFailed) -> None:
@@ -109,7 +109,7 @@ class LuaErrors(EventRule):
             self.context.report(Problem(RuleId.OLD_SCRIPT, message, file, line, fix))
 
 
-def _lost_argument(failure: ev.LuaFailure, script: Script | None) -> str:
+def _lost_argument(failure: ev.LuaFailure, script: ScriptFacts | None) -> str:
     """Slurm's log calls lose a trailing nil, and the error then names no argument of the script's."""
     lost = re.search(r"bad argument #(\d+) to 'format' \(no value\)", failure.message)
     if not (lost and script and failure.place):
@@ -117,7 +117,9 @@ def _lost_argument(failure: ev.LuaFailure, script: Script | None) -> str:
     for call in script.calls:
         here = call.site.file == failure.place.file and call.name.startswith("slurm.log_")
         if here and call.site.line <= failure.place.line <= syntax.last_line(call.site.node):
-            arguments = syntax.parts(syntax.part(call.site.node, "arguments"))[int(lost[1]) - 1 :]
+            arguments = syntax.named_children(syntax.child_field(call.site.node, "arguments"))[
+                int(lost[1]) - 1 :
+            ]
             if arguments and arguments[0].type != "vararg_expression":
                 name = syntax.text(arguments[0])
                 return (
@@ -126,8 +128,8 @@ def _lost_argument(failure: ev.LuaFailure, script: Script | None) -> str:
     return ""
 
 
-class RequeueLoops(EventRule):
-    def __init__(self, context: Run) -> None:
+class RequeueLoopRule(EventRule):
+    def __init__(self, context: AnalysisContext) -> None:
         super().__init__(context)
         self._requeues: Counter[tuple[int, str]] = Counter()
 
@@ -135,17 +137,17 @@ class RequeueLoops(EventRule):
         return {ev.JobRequeued: self._requeued}
 
     def _requeued(self, event: ev.JobRequeued) -> None:
-        call: Call | None = self.context.call(event.cause.call)
+        call: CallSummary | None = self.context.call(event.cause.call)
         if not event.by_failure or call is None:
             return
         cause = (event.job, f"{call.hook.name} {call.state.resource} {call.rc}")
         self._requeues[cause] += 1
-        if self._requeues[cause] >= REQUEUES_IN_A_LOOP:
+        if self._requeues[cause] >= REQUEUE_LOOP_THRESHOLD:
             message = (
-                f"Job {event.job} was requeued {REQUEUES_IN_A_LOOP} times or more, "
+                f"Job {event.job} was requeued {REQUEUE_LOOP_THRESHOLD} times or more, "
                 f"each time because of {call.hook.name}."
             )
             fix = "Refuse such a job earlier, in a hook whose failure rejects or holds it."
             self.context.report_at(
-                call, RuleId.REQUEUE_LOOP, sentences(message, call.hook.on_failure * bool(call.rc)), fix
+                call, RuleId.REQUEUE_LOOP, join_sentences(message, call.hook.on_failure * bool(call.rc)), fix
             )

@@ -3,26 +3,26 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from workbench.findings.hooks import misfit
+from workbench.findings.hooks import parameter_mismatch
 from workbench.findings.source import syntax
-from workbench.findings.source.facts import Access, Script, Site
-from workbench.findings.source.values import Value, member
+from workbench.findings.source.facts import ScriptFacts, SourceSite, TableAccess
+from workbench.findings.source.values import AbstractValue, member_value
 from workbench.trace.problems import Problem, RuleId
 from workbench.util.text import closest_match, join_truncated
 
 
-def _is_environment(base: Value) -> bool:
+def _is_environment(base: AbstractValue) -> bool:
     return base.path in ("env", "environment") or base.path.endswith(".environment")
 
 
-def lacks(base: Value, key: object) -> bool:
+def lacks_field(base: AbstractValue, key: object) -> bool:
     field = base.field
     if field is None or not isinstance(key, str) or field.shape not in ("record", "list"):
         return False
     return field.shape == "list" or all(child.name != key for child in field.fields)
 
 
-def unknown_field(base: Value, name: str) -> Problem:
+def unknown_field(base: AbstractValue, name: str) -> Problem:
     assert base.field
     names = [child.name for child in base.field.fields]
     message = f"`{base.path}` has no field `{name}`, so it reads as nil."
@@ -36,44 +36,48 @@ def unknown_field(base: Value, name: str) -> Problem:
     return Problem(RuleId.UNKNOWN_NAME, message, fix=fix, subject=f"{base.path}.{name}")
 
 
-def _has_fallback(access: Access) -> bool:
+def _has_fallback(access: TableAccess) -> bool:
     """As in `job.user_name or job.username`, for another release of Slurm."""
     parent, field = access.site.node.parent, access.base.field
     if not (parent and field and parent.type == "binary_expression"):
         return False
     meant = closest_match(str(access.key), (child.name for child in field.fields))
-    return bool(meant and syntax.part(parent, "operator").type == "or" and syntax.mentions(parent, meant))
+    return bool(
+        meant and syntax.child_field(parent, "operator").type == "or" and syntax.mentions(parent, meant)
+    )
 
 
-def _reads_by_site(script: Script) -> dict[tuple[Site, object], list[Access]]:
-    reads: dict[tuple[Site, object], list[Access]] = defaultdict(list)
+def _reads_by_site(script: ScriptFacts) -> dict[tuple[SourceSite, object], list[TableAccess]]:
+    reads: dict[tuple[SourceSite, object], list[TableAccess]] = defaultdict(list)
     for access in script.accesses:
         if access.written is None and not access.base.library:
             reads[access.site, access.key].append(access)
     return reads
 
 
-def _is_own_field(script: Script, read: Access) -> bool:
+def _is_own_field(script: ScriptFacts, read: TableAccess) -> bool:
     return any(
         access.written and (access.key, access.base.path) == (read.key, read.base.path)
         for access in script.accesses
     )
 
 
-def unknown_fields(script: Script) -> Iterator[Problem]:
+def unknown_fields(script: ScriptFacts) -> Iterator[Problem]:
     for reads in _reads_by_site(script).values():
         # A helper may serve several kinds of table, of which only some have the field.
-        if all(lacks(read.base, read.key) for read in reads):
+        if all(lacks_field(read.base, read.key) for read in reads):
             read = reads[0]
-            if not (misfit(script, read.hook) or _is_own_field(script, read) or _has_fallback(read)):
+            if not (
+                parameter_mismatch(script, read.hook) or _is_own_field(script, read) or _has_fallback(read)
+            ):
                 yield read.site.locate(unknown_field(read.base, str(read.key)))
 
 
-def dropped_write(base: Value, name: str) -> Problem | None:
+def dropped_write(base: AbstractValue, name: str) -> Problem | None:
     field = base.field
     if field is None or field.shape == "value":
         return None
-    target = member(base, name if field.shape != "list" else None).field
+    target = member_value(base, name if field.shape != "list" else None).field
     if target and (target.writable or (field.shape == "list" and any(f.writable for f in target.fields))):
         return None
     subject = f"{base.path}.{name}"
@@ -97,7 +101,7 @@ def dropped_write(base: Value, name: str) -> Problem | None:
     return Problem(RuleId.WRITE_DROPPED, message, fix=fix, subject=subject)
 
 
-def _is_used_later(script: Script, position: int) -> bool:
+def _is_used_later(script: ScriptFacts, position: int) -> bool:
     """A plain table keeps a write for the rest of the call, and a script may want no more than that."""
     write = script.accesses[position]
     assert write.base.field
@@ -106,21 +110,21 @@ def _is_used_later(script: Script, position: int) -> bool:
     later = (
         access for access in script.accesses[position:] if access.hook == write.hook and not access.written
     )
-    calls = (call for call in script.calls if call.hook == write.hook and call.after > position)
+    calls = (call for call in script.calls if call.hook == write.hook and call.accesses_before > position)
     return any(
         access.base.path == write.base.path and (None in (access.key, write.key) or access.key == write.key)
         for access in later
     ) or any(arg.path and write.base.path.startswith(arg.path) for call in calls for arg in call.args)
 
 
-def dropped_writes(script: Script) -> Iterator[Problem]:
-    verdicts: dict[Site, list[Problem | None]] = defaultdict(list)
+def dropped_writes(script: ScriptFacts) -> Iterator[Problem]:
+    verdicts: dict[SourceSite, list[Problem | None]] = defaultdict(list)
     for position, access in enumerate(script.accesses):
         if access.written and not access.base.library:
             field = access.base.field
             is_unknown_key = access.key is None and field and any(child.writable for child in field.fields)
             found = None if is_unknown_key else dropped_write(access.base, str(access.key or ""))
-            excused = found and (misfit(script, access.hook) or _is_used_later(script, position))
+            excused = found and (parameter_mismatch(script, access.hook) or _is_used_later(script, position))
             verdicts[access.site].append(None if excused else found)
     for site, findings in verdicts.items():
         # A helper's write is wanted if any hook can make it.
@@ -128,7 +132,7 @@ def dropped_writes(script: Script) -> Iterator[Problem]:
             yield site.locate(findings[0])
 
 
-def listed_proxy(base: Value) -> Problem:
+def proxy_iteration(base: AbstractValue) -> Problem:
     message = (
         f"`{base.path}` is an empty table that looks each name up when asked, so listing it yields nothing."
     )
@@ -137,8 +141,8 @@ def listed_proxy(base: Value) -> Problem:
     return Problem(rule, message, fix=fix, subject=base.path)
 
 
-def listed_proxies(script: Script) -> Iterator[Problem]:
-    listings: dict[Site, list[Value]] = defaultdict(list)
+def proxy_iterations(script: ScriptFacts) -> Iterator[Problem]:
+    listings: dict[SourceSite, list[AbstractValue]] = defaultdict(list)
     for call in script.calls:
         if call.name in ("pairs", "ipairs", "next", "slurm.to_json", "slurm.to_yaml") and call.args:
             listings[call.site].append(call.args[0])
@@ -146,4 +150,4 @@ def listed_proxies(script: Script) -> Iterator[Problem]:
         proxies = [table for table in tables if table.field and table.field.proxy]
         # A general dump of any table loses nothing by meeting a proxy among others.
         if len(proxies) == len(tables):
-            yield site.locate(listed_proxy(proxies[0]))
+            yield site.locate(proxy_iteration(proxies[0]))

@@ -4,20 +4,20 @@ import re
 from collections.abc import Iterator
 
 from workbench.findings.failures import missing_hooks_fix
-from workbench.findings.rule import sentences
+from workbench.findings.rule import join_sentences
 from workbench.findings.source import syntax
-from workbench.findings.source.facts import Script, Site
+from workbench.findings.source.facts import ScriptFacts, SourceSite
 from workbench.findings.source.values import Closure
 from workbench.trace.declarations import Hook
 from workbench.trace.problems import Problem, RuleId
 from workbench.util.text import STRICT_CUTOFF, closest_match, join_truncated
 
 
-def _undefined(script: Script) -> list[Hook]:
+def _undefined(script: ScriptFacts) -> list[Hook]:
     return [hook for hook in script.declaration.hooks if hook.name not in script.globals]
 
 
-def _misspellings(script: Script) -> Iterator[tuple[str, Closure, str]]:
+def _misspellings(script: ScriptFacts) -> Iterator[tuple[str, Closure, str]]:
     """Global functions that look like hooks and that nothing calls, each with the hook probably meant."""
     hooks = [hook.name for hook in script.declaration.hooks]
     prefix = tuple({hook.partition("_")[0] + "_" for hook in hooks})
@@ -32,23 +32,23 @@ def _misspellings(script: Script) -> Iterator[tuple[str, Closure, str]]:
                 yield name, value.function, meant
 
 
-def misspelt_hooks(script: Script) -> Iterator[Problem]:
+def misspelt_hooks(script: ScriptFacts) -> Iterator[Problem]:
     for name, function, meant in _misspellings(script):
         message = f"{script.declaration.title} has no hook `{name}`, so Slurm never calls this function."
-        yield Site(function.file, function.node).problem(
+        yield SourceSite(function.file, function.node).problem(
             RuleId.UNKNOWN_NAME, message, f"Did you mean `{meant}`?"
         )
     for hook in _undefined(script):
         local = script.top_locals.get(hook.name)
-        if local and local.function and not script.open_ended:
-            site = Site(local.function.file, local.function.node)
+        if local and local.function and not script.may_define_unknown_globals:
+            site = SourceSite(local.function.file, local.function.node)
             message = f"{hook.name} is local, and Slurm looks only for a global function."
             yield site.problem(RuleId.UNKNOWN_NAME, message, "Remove `local`.")
 
 
-def missing_hooks(script: Script) -> Iterator[Problem]:
+def missing_hooks(script: ScriptFacts) -> Iterator[Problem]:
     missing = [hook for hook in _undefined(script) if hook.required]
-    if missing and not script.open_ended:
+    if missing and not script.may_define_unknown_globals:
         names = join_truncated((hook.name for hook in missing), len(missing))
         message = (
             f"The script lacks {names}, which {script.declaration.title} requires, so it would not load."
@@ -56,7 +56,7 @@ def missing_hooks(script: Script) -> Iterator[Problem]:
         yield Problem(RuleId.LUA_ERROR, message, script.file, 1, missing_hooks_fix(missing))
 
 
-def misfit(script: Script, name: str) -> str:
+def parameter_mismatch(script: ScriptFacts, name: str) -> str:
     """What is wrong with a hook's parameters. They may be renamed, and left out at the end."""
     function = script.hooks.get(name)
     if function is None:
@@ -66,7 +66,7 @@ def misfit(script: Script, name: str) -> str:
     for change in hook.changes:
         before = list(change.params_before or ())
         if before and written == before and passed[: len(before)] != before:
-            return sentences(f"These were its parameters before Slurm {change.release}.", change.note)
+            return join_sentences(f"These were its parameters before Slurm {change.release}.", change.note)
     is_shared = sum(other.node == function.node for other in script.hooks.values()) > 1
     body = function.node.child_by_field_name("body")
     for position, parameter in enumerate(written):
@@ -82,20 +82,20 @@ def misfit(script: Script, name: str) -> str:
     return ""
 
 
-def _may_be_absent(script: Script, hook: str, parameter: str) -> bool:
+def _may_be_absent(script: ScriptFacts, hook: str, parameter: str) -> bool:
     """The function tests for the parameter, or the script itself may call it with one."""
     tests = rf"\b{parameter}\s+(and|or|then)\b|\bnot\s+{parameter}\b|\b{parameter}\s*[~=]=\s*nil"
-    return script.is_named(hook, 2) or bool(re.search(tests, syntax.text(script.hooks[hook].node)))
+    return script.mentions(hook, 2) or bool(re.search(tests, syntax.text(script.hooks[hook].node)))
 
 
-def wrong_parameters(script: Script) -> Iterator[Problem]:
+def wrong_parameters(script: ScriptFacts) -> Iterator[Problem]:
     for name, function in script.hooks.items():
-        if problem := misfit(script, name):
+        if problem := parameter_mismatch(script, name):
             passed = ", ".join(param.name for param in script.hook(name).params)
             message = (
                 f"{name} is declared with ({', '.join(function.parameters)}), but Slurm passes ({passed})."
             )
-            site = Site(function.file, function.node)
+            site = SourceSite(function.file, function.node)
             yield site.problem(
                 RuleId.WRONG_PARAMETERS, f"{message} {problem}", f"Write `function {name}({passed})`."
             )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from workbench.findings.source import patterns, syntax
-from workbench.findings.source.facts import LibraryCall, Script
+from workbench.findings.source.facts import LibraryCall, ScriptFacts
 from workbench.findings.source.values import Taint
 from workbench.trace.problems import Problem, RuleId
 
@@ -15,19 +15,19 @@ _SET_BY_SLURM = (
 _QUOTE = r""""'" .. text:gsub("'", [['\'']]) .. "'" """.strip()
 
 
-def _is_vetted(script: Script, hook: str, taint: Taint) -> bool:
+def _is_vetted(script: ScriptFacts, hook: str, taint: Taint) -> bool:
     """A check counts if this hook makes it, or one that can refuse the job when it is submitted."""
     if re.fullmatch(_SET_BY_SLURM, taint.path):
         return True
     gates = [gate.name for gate in script.declaration.hooks if gate.family == "submit"]
-    for checker, key in script.vetted:
+    for checker, key in script.sanitized:
         is_entry = taint.key != "*key" and "args" in taint.path
         if checker in (hook, *gates) and (key == taint.key or (is_entry and "*" in (key, taint.key))):
             return True
     return False
 
 
-def _unchecked(script: Script, call: LibraryCall) -> str:
+def _unchecked(script: ScriptFacts, call: LibraryCall) -> str:
     """The first of the user's texts in the call's first argument."""
     taints = sorted(call.args[0].taints) if call.args else []
     return next((taint.path for taint in taints if not _is_vetted(script, call.hook, taint)), "")
@@ -37,7 +37,7 @@ def _is_log_call(call: LibraryCall) -> bool:
     return call.name.startswith("slurm.log_")
 
 
-def shell_injection(script: Script) -> Iterator[Problem]:
+def shell_injection(script: ScriptFacts) -> Iterator[Problem]:
     reported = set()
     for call in script.calls:
         path = _unchecked(script, call) if call.name in ("os.execute", "io.popen") else ""
@@ -57,7 +57,7 @@ def shell_injection(script: Script) -> Iterator[Problem]:
         yield call.origin.problem(RuleId.SHELL_INJECTION, message, fix)
 
 
-def format_strings(script: Script) -> Iterator[Problem]:
+def format_strings(script: ScriptFacts) -> Iterator[Problem]:
     for call in script.calls:
         is_format = _is_log_call(call) or call.name == "string.format"
         if is_format and (path := _unchecked(script, call)):
@@ -69,12 +69,12 @@ def format_strings(script: Script) -> Iterator[Problem]:
             yield call.origin.problem(RuleId.FORMAT_STRING, message, fix)
 
 
-def missing_format_arguments(script: Script) -> Iterator[Problem]:
+def missing_format_arguments(script: ScriptFacts) -> Iterator[Problem]:
     for call in script.calls:
-        written = syntax.parts(syntax.part(call.site.node, "arguments"))
+        written = syntax.named_children(syntax.child_field(call.site.node, "arguments"))
         if not (_is_log_call(call) and written and written[0].type == "string"):
             continue
-        wanted = len(patterns.conversions(syntax.string_value(written[0])))
+        wanted = len(patterns.format_conversions(syntax.string_value(written[0])))
         if wanted >= len(written) and written[-1].type not in ("function_call", "vararg_expression"):
             message = (
                 f"This format takes {wanted} value(s) and gets {len(written) - 1}, so `{call.name}` raises."

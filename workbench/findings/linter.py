@@ -5,10 +5,10 @@ from collections.abc import Mapping
 
 from workbench.findings.common import COMMON_RULES
 from workbench.findings.dialects import syntax_error, syntax_fix
-from workbench.findings.rule import NO_RULES, Rules, check_source
+from workbench.findings.rule import NO_RULES, RuleSet, check_source
 from workbench.findings.run import lua_sources
-from workbench.findings.source.reader import read_script
-from workbench.trace.declarations import Declaration
+from workbench.findings.source.reader import analyse_script
+from workbench.trace.declarations import PluginDeclaration
 from workbench.trace.model import LuaVersion
 from workbench.trace.problems import Problem, RuleId
 
@@ -16,22 +16,22 @@ from workbench.trace.problems import Problem, RuleId
 def lint(
     file: str,
     source: bytes,
-    declaration: Declaration,
+    declaration: PluginDeclaration,
     lua: LuaVersion = "5.4",
     files: Mapping[str, bytes] | None = None,
-    rules: Rules = NO_RULES,
+    rules: RuleSet = NO_RULES,
 ) -> list[Problem]:
     """`files` is the rest of the project, for `require` and `dofile`. `rules` are the plugin kind's own."""
     if error := syntax_error(source, lua):
         return [_syntax_problem(file, source, declaration, lua, error)]
-    script = read_script(file, dict(lua_sources(file, {**(files or {}), file: source})), declaration, lua)
+    script = analyse_script(file, dict(lua_sources(file, {**(files or {}), file: source})), declaration, lua)
     return check_source(
         script, (*COMMON_RULES.source, *COMMON_RULES.lint_only, *rules.source, *rules.lint_only)
     )
 
 
 def _syntax_problem(
-    file: str, source: bytes, declaration: Declaration, lua: LuaVersion, error: str
+    file: str, source: bytes, declaration: PluginDeclaration, lua: LuaVersion, error: str
 ) -> Problem:
     place = re.match(r"script:(\d+): ", error)
     message = f"Lua {lua} cannot compile this, so {declaration.title} would not load it: "

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from workbench.findings.rule import sentences
-from workbench.findings.source.facts import Operation, Script
-from workbench.findings.source.values import MARKERS, number_of
+from workbench.findings.rule import join_sentences
+from workbench.findings.source.facts import Operation, ScriptFacts
+from workbench.findings.source.values import UNSET_MARKERS, number_of
 from workbench.trace.problems import Problem, RuleId
 
 _ORDER = ("<", ">", "<=", ">=")
@@ -25,7 +25,7 @@ def _checks_for(marker: float, use: Operation) -> bool:
     return use.operator in _ORDER and (marker == 0 or is_bound)
 
 
-def _clamps(script: Script, use: Operation) -> bool:
+def _clamps(script: ScriptFacts, use: Operation) -> bool:
     """`if job.time_limit > MAX then job.time_limit = MAX end` replaces the marker too."""
     test = use.site.node.parent
     while test and test.type.endswith("_expression"):
@@ -40,28 +40,28 @@ def _clamps(script: Script, use: Operation) -> bool:
     )
 
 
-def unset_markers(script: Script) -> Iterator[Problem]:
+def unset_markers(script: ScriptFacts) -> Iterator[Problem]:
     uses: dict[tuple[str, str], list[Operation]] = defaultdict(list)
     for use in script.operations:
         field = use.operand.field
-        if field and field.unset in MARKERS:
+        if field and field.unset in UNSET_MARKERS:
             uses[use.operand.path, field.unset].append(use)
     for (path, unset), operations in uses.items():
-        if any(_checks_for(MARKERS[unset], use) or _clamps(script, use) for use in operations):
+        if any(_checks_for(UNSET_MARKERS[unset], use) or _clamps(script, use) for use in operations):
             continue
         name = "0" if unset == "0" else f"slurm.{unset}"
-        value = name if unset == "0" else f"{name} ({MARKERS[unset]:.0f})"
+        value = name if unset == "0" else f"{name} ({UNSET_MARKERS[unset]:.0f})"
         reported = set()
         for use in sorted(operations, key=lambda use: use.operator not in _ORDER + _ARITHMETIC):
             if (mistake := _mistake(use, unset)) and use.site.line not in reported:
                 reported.add(use.site.line)
                 message = f"When it is not given, `{path}` is {value}. {mistake}"
                 here = [other for other in operations if other.site == use.site]
-                message = sentences(message, _why_not_given(script, here))
+                message = join_sentences(message, _why_not_given(script, here))
                 yield use.site.problem(RuleId.UNSET_MARKER, message, f"Test `{path} == {name}` first.")
 
 
-def _why_not_given(script: Script, uses: list[Operation]) -> str:
+def _why_not_given(script: ScriptFacts, uses: list[Operation]) -> str:
     """Another argument may hold the value that was meant. Else the field's own remark, if it has one."""
     field, (root, _, name) = uses[0].operand.field, uses[0].operand.path.partition(".")
     for hook in (script.hook(use.hook) for use in uses if use.hook):
@@ -78,7 +78,7 @@ def _mistake(use: Operation, unset: str) -> str:
     is_equality = use.operator in ("==", "~=")
     if use.operator == "if" or (is_equality and use.other.type == "nil"):
         return "It is never nil, so this test cannot tell."
-    if is_equality and number_of(use.other) and number_of(use.other) in MARKERS.values():
+    if is_equality and number_of(use.other) and number_of(use.other) in UNSET_MARKERS.values():
         return "This compares it with another marker, which it never equals."
     if unset != "0" and use.operator in _ORDER + _ARITHMETIC:
         return "This takes that for a quantity."

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from workbench.findings.dialects import BY_BUILD, LIBRARIES, VERSIONS, library_names
-from workbench.findings.failures import NO_USER_MESSAGES
-from workbench.findings.rule import sentences
+from workbench.findings.dialects import BUILD_DEPENDENT_NAMES, LIBRARIES, LUA_VERSIONS, library_names
+from workbench.findings.failures import USER_MESSAGE_FIX
+from workbench.findings.rule import join_sentences
 from workbench.findings.slurm_names import slurm_fields
-from workbench.findings.source.facts import Access, Operation, Script
+from workbench.findings.source.facts import Operation, ScriptFacts, TableAccess
 from workbench.trace.problems import Problem, RuleId
 from workbench.util.text import STRICT_CUTOFF, closest_match
 
@@ -24,7 +24,7 @@ _REPLACEMENTS = {
 }
 
 
-def _foreign_reads(script: Script, owners: tuple[str, ...]) -> Iterator[tuple[str, Access]]:
+def _foreign_reads(script: ScriptFacts, owners: tuple[str, ...]) -> Iterator[tuple[str, TableAccess]]:
     """Reads from these tables of names that the script never sets there, each with its whole name."""
     own = {(access.base.library, access.key) for access in script.accesses if access.written}
     for access in script.accesses:
@@ -33,10 +33,10 @@ def _foreign_reads(script: Script, owners: tuple[str, ...]) -> Iterator[tuple[st
             yield f"{owner}.{access.key}".removeprefix("_G."), access
 
 
-def unknown_slurm_name(script: Script, name: str) -> Problem | None:
+def unknown_slurm_name(script: ScriptFacts, name: str) -> Problem | None:
     """The problem, unless the name exists or the script asks whether it does."""
     known = slurm_fields(script.declaration)
-    if name in known or (f"slurm.{name}" in script.tested and not _is_slip(name, list(known))):
+    if name in known or (f"slurm.{name}" in script.tested_names and not _is_slip(name, list(known))):
         return None
     message = f"{script.declaration.title} has no `slurm.{name}`, so it reads as nil."
     returns = [
@@ -44,7 +44,9 @@ def unknown_slurm_name(script: Script, name: str) -> Problem | None:
     ]
     if returns:
         hook = script.hook(returns[0].hook)
-        message = sentences(message, f"{hook.name} returns it, and nil is not a number.", hook.on_non_numeric)
+        message = join_sentences(
+            message, f"{hook.name} returns it, and nil is not a number.", hook.on_non_numeric
+        )
     meant = closest_match(name, known)
     fix = f"Did you mean `slurm.{meant}`?" if meant else "Use a name that this plugin has."
     return Problem(RuleId.UNKNOWN_NAME, message, fix=fix, subject=f"slurm.{name}")
@@ -55,24 +57,24 @@ def _is_slip(name: str, known: list[str]) -> bool:
     return closest_match(name, known, 0.92) is not None
 
 
-def unknown_slurm_names(script: Script) -> Iterator[Problem]:
+def unknown_slurm_names(script: ScriptFacts) -> Iterator[Problem]:
     known = slurm_fields(script.declaration)
     for _, access in _foreign_reads(script, ("slurm",)):
         if access.key not in known and (found := unknown_slurm_name(script, str(access.key))):
             yield access.site.locate(found)
 
 
-def unknown_globals(script: Script) -> Iterator[Problem]:
+def unknown_globals(script: ScriptFacts) -> Iterator[Problem]:
     here = library_names(script.lua)
     reads = [
         (name, access) for name, access in _foreign_reads(script, ("_G", *LIBRARIES)) if name not in here
     ]
     for name, access in reads:
-        if name in script.tested or name in BY_BUILD or name in _SLURMS_GLOBALS:
+        if name in script.tested_names or name in BUILD_DEPENDENT_NAMES or name in _SLURMS_GLOBALS:
             continue
-        if having := [lua for lua in VERSIONS if name in library_names(lua)]:
+        if having := [lua for lua in LUA_VERSIONS if name in library_names(lua)]:
             yield from _of_another_lua(script, name, access, having)
-        elif not script.open_ended and not name.startswith("_"):
+        elif not script.may_define_unknown_globals and not name.startswith("_"):
             meant = _meant(script, name)
             fix = f"Did you mean `{meant}`?" if meant else "Define it first, as a `local` above this line."
             yield access.site.problem(
@@ -80,19 +82,21 @@ def unknown_globals(script: Script) -> Iterator[Problem]:
             )
 
 
-def _meant(script: Script, name: str) -> str | None:
+def _meant(script: ScriptFacts, name: str) -> str | None:
     if name in slurm_fields(script.declaration):
         return f"slurm.{name}"
     others = {*library_names(script.lua), *script.globals, *script.top_locals, "slurm"} - {name}
     return closest_match(name, others, STRICT_CUTOFF)
 
 
-def _of_another_lua(script: Script, name: str, access: Access, having: Sequence[str]) -> Iterator[Problem]:
-    varying = frozenset.union(*map(library_names, VERSIONS)) - frozenset.intersection(
-        *map(library_names, VERSIONS)
+def _of_another_lua(
+    script: ScriptFacts, name: str, access: TableAccess, having: Sequence[str]
+) -> Iterator[Problem]:
+    varying = frozenset.union(*map(library_names, LUA_VERSIONS)) - frozenset.intersection(
+        *map(library_names, LUA_VERSIONS)
     )
     # A script that asks which Lua it has is taken to know what it does.
-    if not script.tested & varying and not script.is_named("_VERSION"):
+    if not script.tested_names & varying and not script.mentions("_VERSION"):
         message = (
             f"Lua {script.lua} has no `{name}`, so it reads as nil. It belongs to Lua {' and '.join(having)}."
         )
@@ -102,8 +106,8 @@ def _of_another_lua(script: Script, name: str, access: Access, having: Sequence[
         )
 
 
-def messages_to_nobody(script: Script) -> Iterator[Problem]:
-    if "user_msg" in slurm_fields(script.declaration) or script.is_named("user_msg"):
+def unsupported_log_user(script: ScriptFacts) -> Iterator[Problem]:
+    if "user_msg" in slurm_fields(script.declaration) or script.mentions("user_msg"):
         return
     for call in script.calls:
         if call.name == "slurm.log_user" and not call.site.text.startswith(("pcall", "xpcall")):
@@ -111,10 +115,10 @@ def messages_to_nobody(script: Script) -> Iterator[Problem]:
                 f"`slurm.log_user` raises an error in {script.declaration.title}, "
                 "which has no `slurm.user_msg`."
             )
-            yield call.site.problem(RuleId.LUA_ERROR, message, NO_USER_MESSAGES)
+            yield call.site.problem(RuleId.LUA_ERROR, message, USER_MESSAGE_FIX)
 
 
-def execute_status(script: Script) -> Iterator[Problem]:
+def execute_status_tests(script: ScriptFacts) -> Iterator[Problem]:
     """The first result of `os.execute` is a number in Lua 5.1, and true or nil since."""
     uses: dict[str, list[Operation]] = defaultdict(list)
     for operation in script.operations:
@@ -132,5 +136,5 @@ def execute_status(script: Script) -> Iterator[Problem]:
             message = "In Lua 5.1 `os.execute` gives a number, which is true even if the command failed."
         else:
             continue
-        if not script.is_named("_VERSION"):
+        if not script.mentions("_VERSION"):
             yield operations[0].site.problem(RuleId.LUA_VERSION, message, fix)

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from workbench.findings.call_index import Call
-from workbench.findings.rule import EventRule, sentences
-from workbench.findings.run import Handlers, Run
+from workbench.findings.call_index import CallSummary
+from workbench.findings.rule import EventRule, join_sentences
+from workbench.findings.run import AnalysisContext, Handlers
 from workbench.findings.source import syntax
-from workbench.findings.source.facts import Script, Site
+from workbench.findings.source.facts import ScriptFacts, SourceSite
 from workbench.trace import events as ev
 from workbench.trace.declarations import Hook
 from workbench.trace.problems import Problem, RuleId
@@ -40,7 +40,7 @@ def _not_a_number(hook: Hook, results: list[ev.Value], failed: bool) -> tuple[st
         fix = (
             f"The payload is the second result: `return slurm.SUCCESS, {code.text}`. To fail, return a code."
         )
-    message = sentences(f"{shown}, which is not a number.", hook.on_non_numeric)
+    message = join_sentences(f"{shown}, which is not a number.", hook.on_non_numeric)
     payload = _payload(hook, results)
     if payload.type in ("string", "number") and not failed:
         message += f" The payload is {payload.text}."
@@ -64,15 +64,15 @@ def _no_payload(payload: ev.Value) -> str:
     )
 
 
-def _returned(call: Call, event: ev.CallEnded) -> list[ev.Value]:
+def _returned(call: CallSummary, event: ev.CallEnded) -> list[ev.Value]:
     """The hook's own results, without what lies under them on the stack and the nils that pad them."""
     parameters = [param.name for param in call.hook.params]
     results = [value for value in event.stack if value.name not in parameters][: event.returned]
     return [*results, _CUT_OFF] if event.returned > len(results) else results
 
 
-class Results(EventRule):
-    def __init__(self, context: Run) -> None:
+class ReturnValueRule(EventRule):
+    def __init__(self, context: AnalysisContext) -> None:
         super().__init__(context)
         self._with_payload: set[int] = set()  # Calls that returned a payload.
 
@@ -102,7 +102,7 @@ class Results(EventRule):
         if event.outcome == "dropped":
             self._late(call.id, "")
 
-    def _check_payload(self, call: Call, payload: ev.Value) -> None:
+    def _check_payload(self, call: CallSummary, payload: ev.Value) -> None:
         if what := _no_payload(payload):
             self.context.report_at(
                 call, RuleId.PAYLOAD_DROPPED, f"{call.hook.name} returned {what}", _PAYLOAD_FIX
@@ -124,9 +124,9 @@ class Results(EventRule):
             return
         self._with_payload.remove(call_id)
         call = self.context.calls[call_id]
-        if call.job in self.context.staged_jobs:
+        if call.job in self.context.demo_jobs:
             return
-        message = sentences(
+        message = join_sentences(
             f"The result of {call.hook.name} for job {call.job} came too late.",
             reason,
             "Slurm dropped it and calls no hook for it, so only the call itself can give back what it took.",
@@ -138,18 +138,20 @@ class Results(EventRule):
         self.context.report_at(call, RuleId.PAYLOAD_DROPPED, message, fix, None, "warning")
 
 
-def written_results(script: Script) -> Iterator[Problem]:
+def literal_return_values(script: ScriptFacts) -> Iterator[Problem]:
     """The same mistakes, where a `return` spells them out."""
     for fact in script.returns:
         hook = script.hook(fact.hook)
-        written = [ev.Value(_LITERALS.get(node.type, "string"), Site("", node).text) for node in fact.nodes]
+        written = [
+            ev.Value(_LITERALS.get(node.type, "string"), SourceSite("", node).text) for node in fact.nodes
+        ]
         is_literal = not fact.nodes or fact.nodes[0].type in _LITERALS
         if is_literal and (found := _not_a_number(hook, written, False)):
             yield fact.site.problem(RuleId.NON_NUMERIC_RETURN, f"This returns {found[0]}", found[1])
         payload = _payload(hook, [ev.Value(value.type or "nil", "") for value in fact.values])
         if (what := _no_payload(payload)) and fact.values[0].library in ("", "slurm.SUCCESS"):
             yield fact.site.problem(RuleId.PAYLOAD_DROPPED, f"This returns {what}", _PAYLOAD_FIX)
-    for name in sorted(script.endless):
+    for name in sorted(script.hooks_without_return):
         function = script.hooks[name]
         if found := _not_a_number(script.hook(name), [], False):
             message = f"{name} can reach its end and return {found[0]}"

@@ -4,25 +4,25 @@ from collections.abc import Callable, Iterable
 
 from msgspec import Struct
 
-from workbench.findings.call_index import Call
-from workbench.findings.run import Handlers, Run
-from workbench.findings.source.facts import Script
+from workbench.findings.call_index import CallSummary
+from workbench.findings.run import AnalysisContext, Handlers
+from workbench.findings.source.facts import ScriptFacts
 from workbench.trace.events import CallEnded
 from workbench.trace.problems import Problem
 
-SourceRule = Callable[[Script], Iterable[Problem]]
+SourceRule = Callable[[ScriptFacts], Iterable[Problem]]
 
 
 class EventRule:
     """Watches a run's events, one by one, and tells `context.report` what it finds."""
 
-    def __init__(self, context: Run) -> None:
+    def __init__(self, context: AnalysisContext) -> None:
         self.context = context
 
     def handlers(self) -> Handlers:
         raise NotImplementedError
 
-    def standing(self) -> Iterable[Problem]:
+    def provisional_problems(self) -> Iterable[Problem]:
         """Findings that hold so far, but that a later event may withdraw."""
         return ()
 
@@ -38,13 +38,13 @@ class CallRule(EventRule):
     def _call_ended(self, event: CallEnded) -> None:
         call = self.context.call(event.call)
         if call and call.plugin == self.kind:
-            self.judge(call, event)
+            self.check_call(call, event)
 
-    def judge(self, call: Call, event: CallEnded) -> None:
+    def check_call(self, call: CallSummary, event: CallEnded) -> None:
         raise NotImplementedError
 
 
-class Rules(Struct, frozen=True):
+class RuleSet(Struct, frozen=True):
     """A set of rules. A plugin kind adds its own to the common ones."""
 
     events: tuple[type[EventRule], ...] = ()
@@ -52,14 +52,14 @@ class Rules(Struct, frozen=True):
     lint_only: tuple[SourceRule, ...] = ()  # A run has better evidence for these.
 
 
-NO_RULES = Rules()
+NO_RULES = RuleSet()
 
 
-def check_source(script: Script, rules: Iterable[SourceRule]) -> list[Problem]:
+def check_source(script: ScriptFacts, rules: Iterable[SourceRule]) -> list[Problem]:
     """Apply source rules to a script. Each problem is listed once, in the order of files and lines."""
-    found = (problem for rule in rules for problem in rule(script)) if script.understood else ()
+    found = (problem for rule in rules for problem in rule(script)) if script.analysed else ()
     return sorted(dict.fromkeys(found), key=lambda problem: (problem.file or "", problem.line or 0))
 
 
-def sentences(*parts: str) -> str:
+def join_sentences(*parts: str) -> str:
     return " ".join(part for part in parts if part)

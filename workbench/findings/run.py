@@ -6,32 +6,32 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from workbench.findings.call_index import Call, CallIndex
-from workbench.findings.source.facts import Script
-from workbench.findings.source.reader import read_script
+from workbench.findings.call_index import CallIndex, CallSummary
+from workbench.findings.source.facts import ScriptFacts
+from workbench.findings.source.reader import analyse_script
 from workbench.trace import events as ev
-from workbench.trace.declarations import Declaration
-from workbench.trace.model import Header, LuaVersion
+from workbench.trace.declarations import PluginDeclaration
+from workbench.trace.model import LuaVersion, TraceHeader
 from workbench.trace.problems import Problem, RuleId, Severity
 
 Handlers = Mapping[type[ev.Event], Callable[[Any], None]]
 Key = tuple[object, ...]
 
 
-class Run:
+class AnalysisContext:
     """What the event rules know about a run so far, and the findings that they have reported."""
 
-    def __init__(self, header: Header, index: CallIndex) -> None:
+    def __init__(self, header: TraceHeader, index: CallIndex) -> None:
         self.header = header
         self.declarations = {declaration.kind: declaration for declaration in header.declarations}
         self.calls = index.calls
         self.states = index.states
-        self.scripts: dict[tuple[str, str, int], Script] = {}  # By plugin, file and edit.
-        self.staged_jobs: set[int | None] = set()  # Those that the made-up resource trips up.
+        self.scripts: dict[tuple[str, str, int], ScriptFacts] = {}  # By plugin, file and edit.
+        self.demo_jobs: set[int | None] = set()  # Those that the made-up resource trips up.
         self.found: dict[Key, Problem] = {}
         self._files = dict(header.setup.files)
         self._edits = 0
-        self._loaded: dict[int, Script] = {}
+        self._loaded: dict[int, ScriptFacts] = {}
 
     def handlers(self) -> Handlers:
         return {
@@ -41,15 +41,15 @@ class Run:
             ev.ProblemFound: lambda event: self.report(event.problem, event.problem.message),
         }
 
-    def call(self, number: int | None) -> Call | None:
+    def call(self, number: int | None) -> CallSummary | None:
         """Return a call if the rules apply to it."""
         call = self.calls.get(number or 0)
         return call if call and call.checked else None
 
-    def script(self, state: int | None) -> Script | None:
+    def script(self, state: int | None) -> ScriptFacts | None:
         """The source that a Lua state was loaded from, if it could be followed."""
         script = None if state is None else self._loaded.get(state)
-        return script if script and script.understood else None
+        return script if script and script.analysed else None
 
     def report(self, problem: Problem, about: str = "") -> None:
         """Findings of one rule at one line are one finding, unless they are `about` different things."""
@@ -59,7 +59,7 @@ class Run:
 
     def report_at(
         self,
-        call: Call,
+        call: CallSummary,
         rule: RuleId,
         message: str,
         fix: str,
@@ -81,7 +81,7 @@ class Run:
 
     def _call_started(self, event: ev.CallStarted) -> None:
         if event.built_in and event.job is not None:
-            self.staged_jobs.add(event.job)
+            self.demo_jobs.add(event.job)
 
     def _file_changed(self, event: ev.ProjectFileChanged) -> None:
         self._files[event.file] = event.content
@@ -89,7 +89,7 @@ class Run:
 
 
 def problem_at(
-    call: Call,
+    call: CallSummary,
     rule: RuleId,
     message: str,
     fix: str,
@@ -106,5 +106,7 @@ def lua_sources(script: str, files: Mapping[str, bytes]) -> tuple[tuple[str, byt
 
 
 @lru_cache(maxsize=32)  # The explorer plays one project thousands of times.
-def _read(file: str, files: Iterable[tuple[str, bytes]], declaration: Declaration, lua: LuaVersion) -> Script:
-    return read_script(file, dict(files), declaration, lua)
+def _read(
+    file: str, files: Iterable[tuple[str, bytes]], declaration: PluginDeclaration, lua: LuaVersion
+) -> ScriptFacts:
+    return analyse_script(file, dict(files), declaration, lua)

@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from workbench.project.scripts import namesakes
-from workbench.trace.declarations import Declaration
+from workbench.project.scripts import files_named_like
+from workbench.trace.declarations import PluginDeclaration
 
 
 class KindMatch(NamedTuple):
@@ -24,7 +24,7 @@ class KindMatch(NamedTuple):
 
 
 def match_kind(
-    declaration: Declaration, file: str, source: bytes, defined: Collection[str] = ()
+    declaration: PluginDeclaration, file: str, source: bytes, defined: Collection[str] = ()
 ) -> KindMatch:
     """Compare a file with one plugin kind. `defined` lists the functions that loading the file defines."""
     hooks = [hook.name for hook in declaration.hooks]
@@ -34,13 +34,15 @@ def match_kind(
     return KindMatch(
         hooks_defined=sum(hook in defined for hook in hooks),
         hooks_named=sum(bool(re.search(rb"\b%s\b" % re.escape(hook), source)) for hook in mentioned),
-        has_usual_name=bool(namesakes(declaration.script, [file])),
+        has_usual_name=bool(files_named_like(declaration.script, [file])),
         has_similar_name=declaration.script.removesuffix(".lua") in file.lower(),
         has_similar_words=bool(mentioned) or any(prefix.encode() in source for prefix in prefixes),
     )
 
 
-def guess_declaration(file: str, source: bytes, declarations: Iterable[Declaration]) -> Declaration | None:
+def guess_declaration(
+    file: str, source: bytes, declarations: Iterable[PluginDeclaration]
+) -> PluginDeclaration | None:
     """Return the plugin kind that matches a file best, or None if the file looks like a helper module."""
     best = max(declarations, key=lambda declaration: match_kind(declaration, file, source), default=None)
     return best if best and match_kind(best, file, source).is_script else None

@@ -5,28 +5,28 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from workbench.findings.call_index import Call
+from workbench.findings.call_index import CallSummary
 from workbench.findings.rule import EventRule
-from workbench.findings.run import Handlers, Run, problem_at
-from workbench.findings.source.facts import Script, VariableUse
+from workbench.findings.run import AnalysisContext, Handlers, problem_at
+from workbench.findings.source.facts import ScriptFacts, VariableUse
 from workbench.findings.source.values import Cell
 from workbench.trace import events as ev
 from workbench.trace.problems import Problem, RuleId
 
 
-def _sharing_fix(context: Run, call: Call) -> str:
+def _sharing_fix(context: AnalysisContext, call: CallSummary) -> str:
     has_payload = any("payload" in hook.results for hook in context.declarations[call.plugin].hooks)
     return f"Pass the value {'in the payload or ' * has_payload}in a file, or work it out where it is needed."
 
 
-def _script_of(call: Call) -> tuple[str, str, str]:
+def _script_of(call: CallSummary) -> tuple[str, str, str]:
     return call.plugin, call.state.file, call.state.resource
 
 
-class Globals(EventRule):
-    def __init__(self, context: Run) -> None:
+class GlobalVariableRule(EventRule):
+    def __init__(self, context: AnalysisContext) -> None:
         super().__init__(context)
-        self._setters: dict[tuple[object, ...], Call] = {}  # The last one, by script and name.
+        self._setters: dict[tuple[object, ...], CallSummary] = {}  # The last one, by script and name.
         self._missed: dict[int, dict[str, ev.Observed]] = defaultdict(dict)  # By running call.
         self._job_of_command: dict[int | None, int] = {}
 
@@ -68,12 +68,12 @@ class Globals(EventRule):
                 call, RuleId.STATE_NOT_SHARED, message, _sharing_fix(self.context, call), missed.place
             )
 
-    def _request(self, call: Call) -> tuple[int | None, int | None]:
+    def _request(self, call: CallSummary) -> tuple[int | None, int | None]:
         """The job that a call is about or, if there is none, the command that it answers."""
         job = call.job or self._job_of_command.get(call.command)
         return (job, None) if job else (None, call.command)
 
-    def _check_leak(self, call: Call, setter: Call | None, event: ev.Observed) -> None:
+    def _check_leak(self, call: CallSummary, setter: CallSummary | None, event: ev.Observed) -> None:
         script = self.context.script(call.state.state)
         # Counters, caches and tables by job are meant to last: only the source tells them apart.
         if not (setter and script and (site := script.job_globals.get(event.name))):
@@ -90,12 +90,14 @@ class Globals(EventRule):
             self.context.report_at(call, RuleId.GLOBAL_LEAK, message, fix, event.place)
 
 
-class TopLevelVariables(EventRule):
+class TopLevelVariableRule(EventRule):
     """What the top level makes is in every state, so no read finds it absent. The source shows it."""
 
-    def __init__(self, context: Run) -> None:
+    def __init__(self, context: AnalysisContext) -> None:
         super().__init__(context)
-        self._first: dict[tuple[str, str, str], dict[str, Call]] = defaultdict(dict)  # By script and hook.
+        self._first: dict[tuple[str, str, str], dict[str, CallSummary]] = defaultdict(
+            dict
+        )  # By script and hook.
         self._lasting: set[tuple[str, str]] = set()  # Kinds of state that served more than one call.
         self._used: set[int] = set()
 
@@ -112,18 +114,18 @@ class TopLevelVariables(EventRule):
                 self._lasting.add((call.plugin, call.hook.state))
             self._used.add(event.state)
 
-    def standing(self) -> Iterator[Problem]:
+    def provisional_problems(self) -> Iterator[Problem]:
         for calls in self._first.values():
             script = self.context.script(next(iter(calls.values())).state.state)
             found = self._unshared(script, calls) if script else ()
             yield from {(problem.file, problem.line): problem for problem in found}.values()
 
-    def _unshared(self, script: Script, calls: dict[str, Call]) -> Iterator[Problem]:
+    def _unshared(self, script: ScriptFacts, calls: dict[str, CallSummary]) -> Iterator[Problem]:
         writes: dict[Cell, dict[str, VariableUse]] = defaultdict(dict)
-        for use in script.uses:
+        for use in script.variable_uses:
             if use.writes:
                 writes[use.cell].setdefault(use.hook, use)
-        for use in script.uses:
+        for use in script.variable_uses:
             writers, reader = writes.get(use.cell), calls.get(use.hook)
             if not writers or not reader or use.hook in writers:
                 continue

@@ -6,7 +6,7 @@ from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QWidget
 
 from workbench.gui import theme
-from workbench.gui.widgets.rows import Command
+from workbench.gui.widgets.rows import UiCommand
 
 
 def new_action(
@@ -23,10 +23,10 @@ def new_action(
     return action
 
 
-def button_command(action: QAction, with_keys: bool = True) -> Command:
+def button_command(action: QAction, with_keys: bool = True) -> UiCommand:
     """Return the command for a button that triggers the action, with a title such as "Run (F5)"."""
     keys = with_keys and action.shortcut().toString()
-    return Command(f"{action.iconText()} ({keys})" if keys else action.iconText(), action.trigger)
+    return UiCommand(f"{action.iconText()} ({keys})" if keys else action.iconText(), action.trigger)
 
 
 class SharedActions:

@@ -10,21 +10,21 @@ from PySide6.QtWidgets import QApplication
 
 from workbench.bundled import FIRST_SAMPLE, RESOURCES
 from workbench.gui import gc_policy
-from workbench.gui.session.link import EngineLink
+from workbench.gui.session.link import EngineClient
 from workbench.gui.state.preferences import Preferences
-from workbench.gui.window import NAME, Window
+from workbench.gui.window import NAME, MainWindow
 
 
 def launch(path: Path | None) -> int:
     """Open the window on a project, scenario, script or trace; by default on a sample."""
-    link = EngineLink()  # The engine's process loads while this one builds the window.
+    link = EngineClient()  # The engine's process loads while this one builds the window.
     application = QApplication(["slurm-workbench"])
     application.setApplicationDisplayName(NAME)
     application.setDesktopFileName("slurm-workbench")
     folder = QStandardPaths.writableLocation(QStandardPaths.StandardLocation.GenericConfigLocation)
-    window = Window(Preferences(Path(folder) / "slurm-workbench"), link, path or FIRST_SAMPLE)
+    window = MainWindow(Preferences(Path(folder) / "slurm-workbench"), link, path or FIRST_SAMPLE)
     gc_policy.install(window.workspace.recording)
-    sys.excepthook = window.announcer.report_own_fault
+    sys.excepthook = window.notifications.report_internal_error
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's handler would wait for Qt's loop to call it.
     application.setWindowIcon(QIcon(str(RESOURCES / "icon.svg")))
     window.show()

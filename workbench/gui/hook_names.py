@@ -9,15 +9,15 @@ from workbench.trace.index import TraceIndex
 _PLACE_WORDS = ("controller", "node", "job")  # The lane says as much.
 
 
-def controller_side(hook: Hook | None) -> str:
+def controller_process_name(hook: Hook | None) -> str:
     """What runs a hook on the controller's host: the daemon and its children, or a user's command."""
     return "client" if hook and hook.client_side else "slurmctld"
 
 
-def runs_at(index: TraceIndex, call: CallStarted | CallSkipped) -> str:
+def call_location(index: TraceIndex, call: CallStarted | CallSkipped) -> str:
     """A node goes by its name, but that of the controller's host says little."""
     is_controller = (call.host, "slurmctld") in index.daemons
-    return controller_side(index.hooks.get((call.plugin, call.hook))) if is_controller else call.host
+    return controller_process_name(index.hooks.get((call.plugin, call.hook))) if is_controller else call.host
 
 
 def short_hook_name(index: TraceIndex, plugin: str, hook: str) -> str:

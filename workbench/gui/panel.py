@@ -7,12 +7,12 @@ from PySide6.QtCore import QSize, QTimer, SignalInstance
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QStackedLayout, QWidget
 
-from workbench.gui.session.run import State
-from workbench.gui.state.selection import Picked
+from workbench.gui.session.run import ClientState
+from workbench.gui.state.selection import SelectionTarget
 from workbench.gui.widgets.layout import hbox, surface, vbox
-from workbench.gui.widgets.placeholder import Placeholder, Vacancy
+from workbench.gui.widgets.placeholder import EmptyState, Placeholder
 from workbench.gui.widgets.row_tree import RowTree
-from workbench.gui.widgets.rows import Row
+from workbench.gui.widgets.rows import TreeRow
 from workbench.gui.workspace import Workspace
 
 _PACED_REFRESH_MS = 100
@@ -38,12 +38,12 @@ class Panel(QWidget):
         self._pages.addWidget(self.placeholder)
         self._stale = True
         self._timer = QTimer(self, singleShot=True)
-        self._timer.timeout.connect(self._take_turn)
+        self._timer.timeout.connect(self._on_refresh_timer)
         recording = self.recording
         self.refresh_on(recording.replaced, recording.extended, recording.cursor_moved)
         self.refresh_on(self.session.changed, workspace.project.changed)
 
-    def refresh(self) -> Vacancy | None:
+    def refresh(self) -> EmptyState | None:
         """Bring the content up to date, or say why there is none."""
         raise NotImplementedError
 
@@ -53,7 +53,7 @@ class Panel(QWidget):
         hbox(footer, first, *others, margins=(6, 1, 6, 3), stretch=first)
         self._column.addWidget(footer)
 
-    def pick(self, picked: Picked | None) -> None:
+    def pick(self, picked: SelectionTarget | None) -> None:
         """Make this the window's selection, with this panel as its origin."""
         if picked:
             self.workspace.selection.pick(picked, self)
@@ -62,33 +62,33 @@ class Panel(QWidget):
         for signal in signals:
             signal.connect(self.invalidate)
 
-    def pick_row(self, row: Row) -> None:
+    def pick_row(self, row: TreeRow) -> None:
         self.pick(row.picked)
 
     def invalidate(self) -> None:
         self._stale = True
         if not self.session.is_running:
             self._timer.start(0)
-        elif self.session.state is State.RUNNING and not self._timer.isActive():
+        elif self.session.state is ClientState.RUNNING and not self._timer.isActive():
             self._timer.start(_PACED_REFRESH_MS if self.session.pace else _STREAMING_REFRESH_MS)
 
-    def _take_turn(self) -> None:
+    def _on_refresh_timer(self) -> None:
         """While events stream in, panels refresh one after another, with time for input in between."""
-        if self.session.is_running and monotonic() < self.workspace.panels_rest_until:
+        if self.session.is_running and monotonic() < self.workspace.next_panel_refresh_time:
             self._timer.start(_REST_MS)
         elif self._stale and self.isVisible():
-            self.catch_up()
-            self.workspace.panels_rest_until = monotonic() + _REST_MS / 1000
+            self.refresh_if_stale()
+            self.workspace.next_panel_refresh_time = monotonic() + _REST_MS / 1000
 
-    def catch_up(self) -> None:
+    def refresh_if_stale(self) -> None:
         if self._stale and self.isVisible():
             self._stale = False
             if vacancy := self.refresh():
-                self.placeholder.explain(vacancy)
+                self.placeholder.show_state(vacancy)
             self._pages.setCurrentIndex(1 if vacancy else 0)
 
     def showEvent(self, event: QShowEvent) -> None:
-        self.catch_up()
+        self.refresh_if_stale()
 
     def minimumSizeHint(self) -> QSize:
         return QSize(8, 3) * self.fontMetrics().height()
@@ -104,10 +104,10 @@ class TreePanel(Panel):
         self.setFocusProxy(self.tree)
         self.tree.chosen.connect(self.pick_row)
 
-    def rows(self) -> Sequence[Row] | Vacancy:
+    def rows(self) -> Sequence[TreeRow] | EmptyState:
         raise NotImplementedError
 
-    def refresh(self) -> Vacancy | None:
+    def refresh(self) -> EmptyState | None:
         rows = self.rows()
-        self.tree.show_rows(() if isinstance(rows, Vacancy) else rows)
-        return rows if isinstance(rows, Vacancy) else None
+        self.tree.show_rows(() if isinstance(rows, EmptyState) else rows)
+        return rows if isinstance(rows, EmptyState) else None

@@ -1,13 +1,13 @@
 """Rows for a trace's calls and changes, which look the same in every tree."""
 
 from workbench.gui.hook_names import short_hook_name
-from workbench.gui.state.selection import Picked
-from workbench.gui.widgets.rows import Command, Row, Span
+from workbench.gui.state.selection import SelectionTarget
+from workbench.gui.widgets.rows import TextSpan, TreeRow, UiCommand
 from workbench.gui.workspace import Workspace
 from workbench.reports import describe, values
 from workbench.trace.events import Cause, Outcome
 from workbench.trace.index import TraceIndex
-from workbench.trace.records import Call, E, History
+from workbench.trace.records import CallRecord, E, EventHistory
 
 _OUTCOME_MARKS: dict[Outcome | None, tuple[str, str]] = {
     None: ("debug-stackframe", "accent"),
@@ -20,51 +20,55 @@ _OUTCOME_MARKS: dict[Outcome | None, tuple[str, str]] = {
 }
 
 
-def outcome_mark(outcome: Outcome | None) -> tuple[str, str]:
+def outcome_icon(outcome: Outcome | None) -> tuple[str, str]:
     """An icon and its colour role."""
     return _OUTCOME_MARKS[outcome]
 
 
-def history_until(history: History[E], upto: int) -> list[tuple[int, E]]:
+def history_until(history: EventHistory[E], upto: int) -> list[tuple[int, E]]:
     """The events that had happened, each with its position."""
     return list(zip(history.positions, history.until(upto), strict=False))
 
 
-def pick_call(call: Call) -> Picked:
-    return Picked(call=call.id, job=call.started.job)
+def call_selection(call: CallRecord) -> SelectionTarget:
+    return SelectionTarget(call=call.id, job=call.started.job)
 
 
-def call_row(workspace: Workspace, call: Call) -> Row:
+def call_row(workspace: Workspace, call: CallRecord) -> TreeRow:
     index, upto = workspace.recording.index, workspace.recording.upto
     outcome = call.outcome_at(upto)
-    icon, role = outcome_mark(outcome)
+    icon, role = outcome_icon(outcome)
     kind = call.started.plugin if len(index.header.declarations) > 1 else ""
     took = values.duration(call.duration_us or 0) if outcome == "ok" else describe.outcome(outcome)
-    return Row(
+    return TreeRow(
         ("call", call.id),
-        [Span(short_hook_name(index, call.started.plugin, call.started.hook)), Span(kind, "muted")],
+        [TextSpan(short_hook_name(index, call.started.plugin, call.started.hook)), TextSpan(kind, "muted")],
         icon,
         role,
-        tail=Span(took, "muted" if outcome == "ok" else role),
-        tail_yields=outcome == "ok",
+        tail=TextSpan(took, "muted" if outcome == "ok" else role),
+        tail_is_optional=outcome == "ok",
         tooltip=f"{describe.call_title(call)}\n{describe.call_result(call, upto)}",
-        picked=pick_call(call),
-        commands=[Command("Go back to this call", lambda: workspace.debugger.go_to_call(call))],
-        menu=[Command("Debug this call", lambda: workspace.debugger.debug_call(call))],
+        picked=call_selection(call),
+        commands=[UiCommand("Go back to this call", lambda: workspace.debugger.go_to_call(call))],
+        menu=[UiCommand("Debug this call", lambda: workspace.debugger.debug_call(call))],
     )
 
 
-def pick_cause(index: TraceIndex, cause: Cause, position: int, job: int | None = None) -> Picked:
+def cause_selection(
+    index: TraceIndex, cause: Cause, position: int, job: int | None = None
+) -> SelectionTarget:
     """A change, and with it the call and line, or the command, that brought it about."""
     call = index.calls.get(cause.call) if cause.call is not None else None
-    return Picked(cause.call, job, cause.command, position, call.last_place if call else None)
+    return SelectionTarget(cause.call, job, cause.command, position, call.last_place if call else None)
 
 
-def change_row(index: TraceIndex, position: int, what: Span, cause: Cause, job: int | None = None) -> Row:
+def change_row(
+    index: TraceIndex, position: int, what: TextSpan, cause: Cause, job: int | None = None
+) -> TreeRow:
     event = index.events[position]
-    return Row(
+    return TreeRow(
         ("change", position),
-        [Span(values.clock(event.time_us, 1), "muted"), what, Span(cause.text, "muted")],
+        [TextSpan(values.clock(event.time_us, 1), "muted"), what, TextSpan(cause.text, "muted")],
         tooltip=describe.event(event, index),
-        picked=pick_cause(index, cause, position, job),
+        picked=cause_selection(index, cause, position, job),
     )

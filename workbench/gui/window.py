@@ -6,13 +6,13 @@ from PySide6.QtCore import QMimeData, QSize
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QWidget
 
-from workbench.gui.session.link import EngineLink
-from workbench.gui.shell.announcer import Announcer
+from workbench.gui.session.link import EngineClient
+from workbench.gui.shell.announcer import Notifications
 from workbench.gui.shell.docks import Docks
-from workbench.gui.shell.editor_link import EditorLink
+from workbench.gui.shell.editor_link import EditorSync
 from workbench.gui.shell.menus import Menus
 from workbench.gui.shell.status import StatusBar
-from workbench.gui.shell.timeline_room import TimelineRoom
+from workbench.gui.shell.timeline_room import TimelineSizer
 from workbench.gui.shell.toolbar import Toolbar
 from workbench.gui.state.preferences import Preferences
 from workbench.gui.theme import current_theme
@@ -24,11 +24,11 @@ NAME = "Slurm Lua Workbench"
 _LARGEST_DEFAULT = (1720, 1040)
 
 
-class Window(QMainWindow):
+class MainWindow(QMainWindow):
     """The main window, which opens the project, scenario, script or trace at `path`."""
 
     def __init__(
-        self, preferences: Preferences, link: EngineLink, path: Path, size: tuple[int, int] | None = None
+        self, preferences: Preferences, link: EngineClient, path: Path, size: tuple[int, int] | None = None
     ) -> None:
         current_theme().choose(preferences.values.theme)
         super().__init__()
@@ -47,9 +47,9 @@ class Window(QMainWindow):
         self.addToolBar(self.toolbar)
         self.status = StatusBar(workspace)
         self.setStatusBar(self.status)
-        EditorLink(workspace)
-        self.announcer = Announcer(workspace, self.docks)
-        TimelineRoom(workspace, self.docks)
+        EditorSync(workspace)
+        self.notifications = Notifications(workspace, self.docks)
+        TimelineSizer(workspace, self.docks)
         workspace.project.loaded.connect(self._show_title)
         workspace.project.open(path)
 
@@ -70,7 +70,7 @@ class Window(QMainWindow):
         """Nothing is asked: the editor keeps unsaved text as a draft, and brings it back."""
         workspace = self.workspace
         workspace.preferences.values.geometry = bytes(self.saveGeometry().data())
-        self.docks.remember()
+        self.docks.save_layout()
         workspace.preferences.save()
         workspace.session.close()
         super().closeEvent(event)

@@ -8,42 +8,42 @@ from PySide6.QtWidgets import QWidget
 from workbench.gui.actions import SharedActions, button_command
 from workbench.gui.editor.tabs import EditorTabs
 from workbench.gui.editor.text_file import TextFile
-from workbench.gui.session.debugger import Debugger
-from workbench.gui.session.link import EngineLink
-from workbench.gui.session.project import Project
-from workbench.gui.session.run import Session
-from workbench.gui.state.breakpoints import Breakpoints
+from workbench.gui.session.debugger import DebugController
+from workbench.gui.session.link import EngineClient
+from workbench.gui.session.project import ProjectController
+from workbench.gui.session.run import DebugClient
+from workbench.gui.state.breakpoints import BreakpointStore
 from workbench.gui.state.preferences import Preferences
 from workbench.gui.state.recording import Recording
 from workbench.gui.state.selection import Selection
-from workbench.gui.widgets.notices import Notices
-from workbench.gui.widgets.placeholder import Vacancy
+from workbench.gui.widgets.notices import NoticeArea
+from workbench.gui.widgets.placeholder import EmptyState
 from workbench.gui.widgets.quick_pick import QuickPick
 from workbench.trace.events import ExpectationChecked, Place
 from workbench.trace.problems import Problem, RuleId, Severity
-from workbench.trace.records import Call
+from workbench.trace.records import CallRecord
 
 
 class Workspace:
     """The models, the debug session, the editor and the shared actions of one window."""
 
-    def __init__(self, window: QWidget, preferences: Preferences, link: EngineLink) -> None:
+    def __init__(self, window: QWidget, preferences: Preferences, link: EngineClient) -> None:
         self.window = window  # The parent of dialogs.
         self.preferences = preferences
         self.recording = Recording(window)
         self.selection = Selection(window)
-        self.breakpoints = Breakpoints(window)
+        self.breakpoints = BreakpointStore(window)
         self.editor = EditorTabs(self.breakpoints, preferences.folder / "drafts")
-        self.session = Session(link, self.recording, self.breakpoints)
-        self.project = Project(
-            self.session, self.recording, self.breakpoints, preferences, unsaved=self.unsaved
+        self.session = DebugClient(link, self.recording, self.breakpoints)
+        self.project = ProjectController(
+            self.session, self.recording, self.breakpoints, preferences, unsaved=self.unsaved_contents
         )
-        self.debugger = Debugger(
+        self.debugger = DebugController(
             self.project, self.session, self.recording, self.selection, before_run=self.editor.save_all
         )
-        self.notices = Notices()
+        self.notices = NoticeArea()
         self.actions = SharedActions(window)
-        self.panels_rest_until = 0.0  # By `time.monotonic`.
+        self.next_panel_refresh_time = 0.0  # By `time.monotonic`.
         self.recording.replaced.connect(self.selection.clear)
         for shared in (self.preferences, self.session, self.project):
             shared.setParent(window)
@@ -51,21 +51,21 @@ class Workspace:
     def quick_pick(self, prompt: str) -> QuickPick:
         return QuickPick(self.window, prompt)
 
-    def unsaved(self) -> dict[str, bytes]:
+    def unsaved_contents(self) -> dict[str, bytes]:
         """The editor's text that is not on disk, as it would be saved."""
         files, editor = self.project.files, self.editor
         return {
             file: TextFile(files.get(file, b"")).encode(editor.text(file)) for file in editor.unsaved_files
         }
 
-    def selected_call(self) -> Call | None:
+    def selected_call(self) -> CallRecord | None:
         """Unless the cursor stands before it."""
         call = self.recording.index.calls.get(self.selection.picked.call or 0)
         return call if call and call.position <= self.recording.upto else None
 
     def problems(self) -> list[Problem]:
         """The worst first. Where the run and lint agree, the run's is kept: it names the call."""
-        troubles = [trouble for trouble in (self.project.trouble, self.session.trouble) if trouble]
+        troubles = [trouble for trouble in (self.project.error, self.session.error) if trouble]
         unmet = [
             Problem(
                 RuleId.EXPECTATION,
@@ -76,7 +76,7 @@ class Workspace:
             for check in self.recording.index.all(ExpectationChecked)
             if not check.ok
         ]
-        if self.recording.refusal:
+        if self.recording.failed_daemon_start:
             del unmet[1:]  # The rest would only bury the cause.
         found = [*troubles, *self.recording.findings, *unmet]
         known = {(problem.rule, problem.file, problem.line) for problem in found}
@@ -89,18 +89,20 @@ class Workspace:
         if problem.file:
             self.editor.reveal(Place(problem.file, problem.line or 1))
 
-    def vacancy(self, icon: str, reason: str, action: QAction | None = None, role: str = "muted") -> Vacancy:
+    def empty_state(
+        self, icon: str, reason: str, action: QAction | None = None, role: str = "muted"
+    ) -> EmptyState:
         """Why a panel is empty: the reason given, unless there is no run at all."""
         if self.recording.trace:
             if action and (action.isEnabled() or self.session.is_running):
-                return Vacancy(icon, reason, button_command(action), role)
-            return Vacancy(icon, reason, role=role)
-        if self.project.reading or self.session.is_running:
-            return Vacancy("loading", "Loading…")
-        if self.project.trouble or self.session.trouble:
-            return Vacancy(
+                return EmptyState(icon, reason, button_command(action), role)
+            return EmptyState(icon, reason, role=role)
+        if self.project.loading_path or self.session.is_running:
+            return EmptyState("loading", "Loading…")
+        if self.project.error or self.session.error:
+            return EmptyState(
                 "error", "The run could not start.", button_command(self.actions.show_problems), "error"
             )
         if self.project.path is None:
-            return Vacancy(icon, "Nothing is open.", button_command(self.actions.open_folder))
-        return Vacancy(icon, "No run yet.", button_command(self.actions.run))
+            return EmptyState(icon, "Nothing is open.", button_command(self.actions.open_folder))
+        return EmptyState(icon, "No run yet.", button_command(self.actions.run))

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from contextlib import suppress
 
-from workbench.host.disk import KINDS, Disk, Node
-from workbench.host.image import build_image, file_node
-from workbench.host.users import Users
+from workbench.host.disk import KINDS, Disk, Inode
+from workbench.host.image import build_image, file_inode
+from workbench.host.users import UserDatabase
 from workbench.project.scenario import Scenario, read_scenario
 from workbench.project.settings import PROJECT_ROOT
 from workbench.sim import EPOCH, SECOND
@@ -14,18 +14,18 @@ from workbench.trace.model import Setup
 from workbench.trace.problems import BadInput
 
 
-def files_at(setup: Setup, events: Iterable[Event], host: str) -> Node:
+def files_after_events(setup: Setup, events: Iterable[Event], host: str) -> Inode:
     """The root folder after these events."""
     try:
         scenario = read_scenario(setup.scenario, setup.files.get(setup.scenario, b""))
-        disk = build_image(setup, scenario, Users(scenario.users))
+        disk = build_image(setup, scenario, UserDatabase(scenario.users))
     except BadInput:  # Redaction may have spoilt it.
-        disk = build_image(Setup(setup.name, {}, ""), Scenario(), Users(()))
+        disk = build_image(Setup(setup.name, {}, ""), Scenario(), UserDatabase(()))
     for event in events:
         with suppress(OSError):
             if isinstance(event, ProjectFileChanged):
-                disk.plant(
-                    f"{PROJECT_ROOT}/{event.file}", file_node(event.content, EPOCH + event.time_us // SECOND)
+                disk.install(
+                    f"{PROJECT_ROOT}/{event.file}", file_inode(event.content, EPOCH + event.time_us // SECOND)
                 )
             elif isinstance(event, FileChanged) and (event.host == host or event.shared):
                 _repeat(disk, event)
@@ -37,7 +37,7 @@ def _repeat(disk: Disk, event: FileChanged) -> None:
     route, old = disk.locate(effect.path, follow=False)
     if effect.kind in KINDS:
         content = (old.content if old and event.kept else bytearray()) + effect.content
-        node = Node(KINDS[effect.kind], effect.mode, effect.owner, effect.modified, content=content)
-        disk.plant(effect.path, node)
+        node = Inode(KINDS[effect.kind], effect.mode, effect.owner, effect.modified, content=content)
+        disk.install(effect.path, node)
     elif old and route:
-        del disk.own(route[:-1]).children[route[-1]]
+        del disk.writable_inode(route[:-1]).children[route[-1]]

@@ -19,7 +19,7 @@ _SHORTHANDS = {
 _NUMBERS = "CdgGHIjmMSuUVwWyY"  # Every system's strftime agrees on these.
 
 
-def format_time(form: str, unix_time: int) -> str:
+def strftime(form: str, unix_time: int) -> str:
     """Raises ValueError for a conversion that glibc lacks."""
     moment = time.gmtime(unix_time)
     day, month = _DAYS[moment.tm_wday], _MONTHS.split()[moment.tm_mon - 1]
@@ -44,7 +44,7 @@ def format_time(form: str, unix_time: int) -> str:
     def convert(found: re.Match[str]) -> str:
         letter = found[2]
         if letter in _SHORTHANDS:
-            return format_time(_SHORTHANDS[letter], unix_time)
+            return strftime(_SHORTHANDS[letter], unix_time)
         if letter in words:
             text = words[letter]
         elif letter and letter in _NUMBERS:

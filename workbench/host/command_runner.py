@@ -2,11 +2,11 @@
 
 from typing import Literal
 
-from workbench.host.context import Capture, Command, Context, FileLocks
+from workbench.host.context import FileLocks, OutputBuffer, RunningCommand, ShellContext
 from workbench.host.jail.shells import RealShells
 from workbench.host.machines import Machines
-from workbench.host.process import KILLED, Completed, Process, Program
-from workbench.host.shell import Interpreter
+from workbench.host.process import KILLED_STATUS, CommandResult, Process, Program
+from workbench.host.shell import ShellInterpreter
 from workbench.host.stubs import StubTable
 from workbench.project.machine import Stubs
 from workbench.sim import MILLISECOND
@@ -25,7 +25,7 @@ class Shell:
         self.programs: dict[str, Program] = {}  # Slurm's commands, by name.
         self.real_shells = RealShells()
         self._locks = FileLocks(machines.sim)
-        self._interpreter = Interpreter(self.real_shells)
+        self._interpreter = ShellInterpreter(self.real_shells)
 
     def run(
         self,
@@ -34,30 +34,30 @@ class Shell:
         stdin: bytes = b"",
         origin: Literal["scenario", "console", "script"] = "script",
         place: Place | None = None,
-    ) -> Completed:
+    ) -> CommandResult:
         """Run a line as `sh -c` would, in simulated time. Raises LimitExceeded."""
         machines, sim = self.machines, self.machines.sim
         thread, began_us = sim.current, sim.now_us
-        command = Command(sim.next_id("command"), place)
+        command = RunningCommand(sim.next_id("command"), place)
         user, shown = process.user.name, escape_invalid_utf8(line)
         sim.record(CommandStarted(command.id, shown, process.host, user, origin, thread.call, place))
-        sim.note_moment("command")
-        out, err = Capture(machines.limits.output_mb), Capture(machines.limits.output_mb)
-        context = Context(
+        sim.record_host_operation("command")
+        out, err = OutputBuffer(machines.limits.output_mb), OutputBuffer(machines.limits.output_mb)
+        context = ShellContext(
             machines=machines,
             stubs=self.stubs,
             programs=self.programs,
             locks=self._locks,
             command=command,
             process=process,
-            files=machines.files_of(process, place),
+            files=machines.files_for_process(process, place),
             env=machines.environment(process),
             out=out,
             err=err,
             stdin=stdin,
         )
         outer, thread.command = thread.command, command.id
-        status = KILLED
+        status = KILLED_STATUS
         try:
             result = self._interpreter.run_line(context, line)
             if sim.now_us == began_us:
@@ -66,5 +66,7 @@ class Shell:
         finally:
             thread.command = outer
             stdout, stderr = escape_invalid_utf8(out.data), escape_invalid_utf8(err.data)
-            sim.record(CommandEnded(command.id, status, stdout, stderr, command.answered_by, command.afresh))
-        return Completed(status, bytes(out.data), bytes(err.data))
+            sim.record(
+                CommandEnded(command.id, status, stdout, stderr, command.answered_by, command.not_recorded)
+            )
+        return CommandResult(status, bytes(out.data), bytes(err.data))

@@ -6,15 +6,15 @@ from typing import Literal
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from workbench.host.disk import Node
-from workbench.host.files import FileTree
-from workbench.host.limits import MEGABYTE, LimitExceeded
+from workbench.host.disk import Inode
+from workbench.host.files import FileSystem
+from workbench.host.limits import MEGABYTE, HostLimitExceeded
 from workbench.host.machines import Machines
 from workbench.host.process import Process, Program
 from workbench.host.stubs import StubTable
-from workbench.host.tasks import Task
+from workbench.host.tasks import BackgroundProcess
 from workbench.host.text import encode
-from workbench.sim import Signal, Sim
+from workbench.sim import Condition, Sim
 from workbench.trace.events import Place
 
 Output = Callable[[bytes], object]
@@ -22,7 +22,7 @@ AnsweredBy = Literal["built-in", "stub", "shell", "nobody"]
 _PRECEDENCE = ("built-in", "stub", "shell", "nobody")
 
 
-class Capture:
+class OutputBuffer:
     """Collects output, up to the scenario's limit."""
 
     def __init__(self, limit_mb: int) -> None:
@@ -31,19 +31,21 @@ class Capture:
 
     def __call__(self, data: bytes) -> None:
         if len(self.data) + len(data) > self._limit_mb * MEGABYTE:
-            raise LimitExceeded.of(f"A command wrote more than {self._limit_mb} MB of output", "output_mb")
+            raise HostLimitExceeded.for_setting(
+                f"A command wrote more than {self._limit_mb} MB of output", "output_mb"
+            )
         self.data += data
 
 
-class Command(Struct):
+class RunningCommand(Struct):
     """One line that a script ran, with all the processes that it starts."""
 
     id: int
     place: Place | None
     answered_by: AnsweredBy = "built-in"
-    afresh: bool = False
+    not_recorded: bool = False
 
-    def credit(self, answered_by: AnsweredBy) -> None:
+    def note_answered_by(self, answered_by: AnsweredBy) -> None:
         self.answered_by = max(self.answered_by, answered_by, key=_PRECEDENCE.index)
 
 
@@ -58,43 +60,43 @@ class FileLocks:
     """The files that `flock` has locked."""
 
     def __init__(self, sim: Sim) -> None:
-        self.held: set[Node] = set()
-        self.released = Signal(sim, "flock")
+        self.held: set[Inode] = set()
+        self.released = Condition(sim, "flock")
 
 
-class Context(Struct):
+class ShellContext(Struct):
     """The state of one shell process: its variables, working directory and streams."""
 
     machines: Machines
     stubs: StubTable
     programs: Mapping[str, Program]
     locks: FileLocks
-    command: Command
+    command: RunningCommand
     process: Process
-    files: FileTree  # With the working folder and the umask.
+    files: FileSystem  # With the working folder and the umask.
     env: dict[str, str]
     out: Output
     err: Output
     stdin: bytes = b""
     status: int = 0  # Of the last command.
     depth: int = 0  # Of commands that run commands.
-    background: list[Task[int]] = field(default_factory=list)
+    background: list[BackgroundProcess[int]] = field(default_factory=list)
 
     @property
     def sim(self) -> Sim:
         return self.machines.sim
 
-    def child(self) -> "Context":
+    def child(self) -> "ShellContext":
         """For a process of its own, whose folder and variables its parent does not see."""
         if self.depth >= 16:
-            raise LimitExceeded("Commands were nested more than 16 deep.")
+            raise HostLimitExceeded("Commands were nested more than 16 deep.")
         return replace(self, files=replace(self.files), env=dict(self.env), depth=self.depth + 1)
 
     def variable(self, name: str) -> str:
         special = {"?": str(self.status), "$": str(self.process.pid)}
         return special.get(name) or self.env.get(name, "")
 
-    def program_file(self, name: str) -> str | None:
+    def find_program(self, name: str) -> str | None:
         """The file on the host that a command's name stands for."""
         paths = (
             [name] if "/" in name else [f"{folder}/{name}" for folder in self.env.get("PATH", "").split(":")]
@@ -106,16 +108,16 @@ class Context(Struct):
         self.out(encode("".join(f"{line}\n" for line in lines)))
         return 0
 
-    def complain(self, text: str, status: int = 1) -> int:
+    def print_error(self, text: str, status: int = 1) -> int:
         self.err(encode(text + "\n"))
         return status
 
-    def each(self, paths: Sequence[str], act: Callable[[str], object], complaint: str) -> int:
+    def for_each_path(self, paths: Sequence[str], act: Callable[[str], object], complaint: str) -> int:
         """Do something to each path. A failure is told by `complaint`, with the path for its {}."""
         status = 0
         for path in paths:
             try:
                 act(path)
             except OSError as error:
-                status = self.complain(f"{complaint.format(path)}: {error.strerror}")
+                status = self.print_error(f"{complaint.format(path)}: {error.strerror}")
         return status

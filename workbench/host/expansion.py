@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable
 from fnmatch import fnmatchcase
 
-from workbench.host.files import FileTree
-from workbench.host.syntax import Piece, Word
+from workbench.host.files import FileSystem
+from workbench.host.syntax import Word, WordPart
 
 Lookup = Callable[[str], str]  # Returns the value of a variable.
 _WILDCARD = re.compile(r"[*?\[]")
@@ -26,18 +26,18 @@ def split_fields(word: Word, lookup: Lookup) -> list[Word]:
             if number:
                 fields.append([])
             if part or piece.quoted:
-                fields[-1].append(Piece(part, piece.quoted))
+                fields[-1].append(WordPart(part, piece.quoted))
     return [field for field in fields if field]
 
 
-def expand(word: Word, lookup: Lookup, files: FileTree) -> list[str]:
+def expand(word: Word, lookup: Lookup, files: FileSystem) -> list[str]:
     """Return the arguments that a word stands for, after variables, splitting and file patterns."""
     if len(word) == 1 and word[0].kind == "text" and not _WILDCARD.search(text := word[0].text) and text:
         return [text]
     return [name for field in split_fields(word, lookup) for name in _names(files, field)]
 
 
-def _names(files: FileTree, field: Word) -> list[str]:
+def _names(files: FileSystem, field: Word) -> list[str]:
     plain = "".join(piece.text for piece in field)
     if not any(_WILDCARD.search(piece.text) for piece in field if not piece.quoted):
         return [plain]
@@ -49,7 +49,7 @@ def _names(files: FileTree, field: Word) -> list[str]:
     return [path for path in found if files.find(path, follow=False)] or [plain]
 
 
-def _matches(files: FileTree, folder: str, step: str) -> list[str]:
+def _matches(files: FileSystem, folder: str, step: str) -> list[str]:
     if not _WILDCARD.search(step):
         return [step]
     node = files.find(folder)

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from posixpath import normpath
 
-from workbench.host.disk import SHARED, Disk, Node
+from workbench.host.disk import SHARED, Disk, Inode
 from workbench.host.text import encode
-from workbench.host.users import Users, home_of
+from workbench.host.users import UserDatabase, home_of
 from workbench.project.machine import SeededFile
 from workbench.project.scenario import Scenario
 from workbench.project.settings import PROJECT_ROOT
@@ -29,14 +29,14 @@ _LINKS = {"/var/run": "/run", "/var/lock": "/run/lock"}
 _DEVICES = ("null", "zero", "random", "urandom", "stdin", "stdout", "stderr")
 
 
-def file_node(data: bytes, modified: int = EPOCH) -> Node:
+def file_inode(data: bytes, modified: int = EPOCH) -> Inode:
     """A trace keeps no modes, so what looks like a program may be run."""
     mode = 0o755 if data.startswith(b"#!") else 0o644
-    return Node("file", mode, "root", modified, modified, bytearray(data))
+    return Inode("file", mode, "root", modified, modified, bytearray(data))
 
 
-def _link(target: str) -> Node:
-    return Node("link", 0o777, content=bytearray(encode(target)))
+def _link(target: str) -> Inode:
+    return Inode("link", 0o777, content=bytearray(encode(target)))
 
 
 def project_key(name: str) -> str:
@@ -44,50 +44,50 @@ def project_key(name: str) -> str:
     return normpath(name).removeprefix(PROJECT_ROOT + "/")
 
 
-def build_image(setup: Setup, scenario: Scenario, users: Users) -> Disk:
+def build_image(setup: Setup, scenario: Scenario, users: UserDatabase) -> Disk:
     image = Disk()
-    _plant_system(image, users)
+    _install_system_files(image, users)
     for name, data in setup.files.items():
-        with _blaming(setup, name):
-            image.plant(f"{PROJECT_ROOT}/{name}", file_node(data))
+        with _as_input_error(setup, name):
+            image.install(f"{PROJECT_ROOT}/{name}", file_inode(data))
     for name, target in setup.links.items():
-        with _blaming(setup, name):
-            image.plant(f"{PROJECT_ROOT}/{name}", _link(target))
+        with _as_input_error(setup, name):
+            image.install(f"{PROJECT_ROOT}/{name}", _link(target))
     for name in scenario.stubs.project_files():
         _require(image, setup, name)
     for path, name in scenario.machine.mounts.items():
-        with _blaming(setup, path):
+        with _as_input_error(setup, path):
             source = _require(image, setup, name)
             if normpath(path) != source:
-                image.plant(path, _link(source))
+                image.install(path, _link(source))
     for path, seeded in scenario.stubs.files.items():
-        with _blaming(setup, path):
-            image.plant(path, _seeded_node(path, seeded))
+        with _as_input_error(setup, path):
+            image.install(path, _seeded_node(path, seeded))
     for path in scenario.machine.shared:
-        with _blaming(setup, path):
+        with _as_input_error(setup, path):
             _share(image, path)
     return image
 
 
-def _plant_system(image: Disk, users: Users) -> None:
+def _install_system_files(image: Disk, users: UserDatabase) -> None:
     for path in _FOLDERS:
-        image.plant(path, Node("folder", 0o755))
+        image.install(path, Inode("folder", 0o755))
     for path in _SCRATCH_FOLDERS:
-        image.plant(path, Node("folder", 0o1777))
+        image.install(path, Inode("folder", 0o1777))
     for path, target in _LINKS.items():
-        image.plant(path, _link(target))
+        image.install(path, _link(target))
     for name in _DEVICES:
-        image.plant(f"/dev/{name}", Node("device", 0o666, content=bytearray(name.encode())))
+        image.install(f"/dev/{name}", Inode("device", 0o666, content=bytearray(name.encode())))
     for user in users.by_name.values():
-        image.plant(home_of(user), Node("folder", 0o750, user.name))
-    image.plant("/etc/passwd", file_node(encode(users.passwd_file())))
-    image.plant("/etc/group", file_node(encode(users.group_file())))
+        image.install(home_of(user), Inode("folder", 0o750, user.name))
+    image.install("/etc/passwd", file_inode(encode(users.passwd_file())))
+    image.install("/etc/group", file_inode(encode(users.group_file())))
 
 
-def _seeded_node(path: str, seeded: str | SeededFile) -> Node:
+def _seeded_node(path: str, seeded: str | SeededFile) -> Inode:
     if isinstance(seeded, str):
         seeded = SeededFile(seeded)
-    node = Node("folder", 0o755) if path.endswith("/") else file_node(encode(seeded.text))
+    node = Inode("folder", 0o755) if path.endswith("/") else file_inode(encode(seeded.text))
     node.owner = seeded.owner
     if seeded.mode:
         node.mode = int(seeded.mode, 8)
@@ -100,9 +100,9 @@ def _share(image: Disk, path: str) -> None:
     except OSError:
         found = None
     if found is None:
-        image.plant(path, found := Node("folder", 0o755))
+        image.install(path, found := Inode("folder", 0o755))
     for _, node in found.walk(path):
-        node.keeper = SHARED
+        node.owning_disk = SHARED
 
 
 def _require(image: Disk, setup: Setup, name: str) -> str:
@@ -123,7 +123,7 @@ def _line_of(setup: Setup, text: str) -> int | None:
 
 
 @contextmanager
-def _blaming(setup: Setup, path: str) -> Iterator[None]:
+def _as_input_error(setup: Setup, path: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -14,8 +14,8 @@ from msgspec.structs import replace
 from workbench.host.context import ShellExit
 from workbench.host.expansion import expand_text, split_fields
 from workbench.host.parser import parse
-from workbench.host.syntax import KEYWORDS, Chain, CompoundCommand, Piece, Pipeline, SimpleCommand
-from workbench.host.tools.options import duration_us
+from workbench.host.syntax import KEYWORDS, AndOrList, CompoundCommand, Pipeline, SimpleCommand, WordPart
+from workbench.host.tools.options import parse_duration_us
 
 # These take no time and succeed on a cluster too.
 _ALWAYS_SUCCEED = {":", "true", "echo", "printf", "hostname", "date", "pwd", "env", "wait", "id"}
@@ -94,7 +94,7 @@ class JobShell(Struct):
             shell.text_name = f"the job's `{name} -c` command"
             return _Status(shell.run_script(args[1]), shell.status.assumed_for)
         if name == "sleep":
-            durations = [duration for arg in args if (duration := duration_us(arg)) is not None]
+            durations = [duration for arg in args if (duration := parse_duration_us(arg)) is not None]
             if not args or len(durations) < len(args):
                 return _Status(1)
             self.task.sleep(sum(durations))
@@ -114,14 +114,14 @@ class JobShell(Struct):
         )
         return _Status(0, assumed_for=name)
 
-    def _run_chain(self, chain: Chain) -> None:
+    def _run_chain(self, chain: AndOrList) -> None:
         if chain.background:
             self._report(
                 chain.pipelines[0].commands[0],
                 "runs in the background, but the simulation waits for it. The real job may end sooner.",
                 fix="To run tasks in parallel, start them with a single srun.",
             )
-            self._run_in_subshell(Chain(chain.pipelines))
+            self._run_in_subshell(AndOrList(chain.pipelines))
             self.status = _Status(0)
             return
         for pipeline in chain.pipelines:
@@ -136,7 +136,7 @@ class JobShell(Struct):
             elif self.status.code and "errexit" in self.options and pipeline is chain.pipelines[-1]:
                 raise ShellExit(self.status.code)
 
-    def _run_in_subshell(self, chain: Chain) -> _Status:
+    def _run_in_subshell(self, chain: AndOrList) -> _Status:
         shell = replace(
             self,
             variables=dict(self.variables),
@@ -166,7 +166,7 @@ class JobShell(Struct):
                 "starts a pipeline whose commands are simulated one after the other. "
                 "The real job may end sooner.",
             )
-        statuses = [self._run_in_subshell(Chain([Pipeline(commands=[command])])) for command in commands]
+        statuses = [self._run_in_subshell(AndOrList([Pipeline(commands=[command])])) for command in commands]
         if "pipefail" in self.options:
             return max(reversed(statuses), key=lambda status: (status.code != 0, status.assumed_for != ""))
         return statuses[-1]
@@ -269,7 +269,7 @@ class JobShell(Struct):
     def _lookup(self, name: str) -> str:
         return str(self.status.code) if name == "?" else self.variables.get(name, "")
 
-    def _is_known(self, piece: Piece) -> bool:
+    def _is_known(self, piece: WordPart) -> bool:
         if piece.kind != "variable" or piece.text == "?":
             return piece.kind != "expansion"
         if piece.text in self.variables:

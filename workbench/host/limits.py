@@ -3,9 +3,9 @@
 MEGABYTE = 1 << 20
 
 
-class LimitExceeded(Exception):
+class HostLimitExceeded(Exception):
     """Ends the hook call. Its text is the finding."""
 
     @classmethod
-    def of(cls, what: str, key: str) -> "LimitExceeded":
+    def for_setting(cls, what: str, key: str) -> "HostLimitExceeded":
         return cls(f"{what}. If that is meant, raise machine.limits.{key} in the scenario.")

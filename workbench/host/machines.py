@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 
 from workbench.host.disk import Disk
-from workbench.host.files import FileTree
-from workbench.host.image import build_image, file_node
+from workbench.host.files import FileSystem
+from workbench.host.image import build_image, file_inode
 from workbench.host.process import Process
-from workbench.host.users import Users, home_of
+from workbench.host.users import UserDatabase, home_of
 from workbench.project.scenario import Scenario
 from workbench.project.settings import PROJECT_ROOT, User
 from workbench.sim import EPOCH, Sim
@@ -23,11 +23,11 @@ class Machines:
         self.sim = sim
         self.settings = scenario.machine
         self.limits = scenario.machine.limits
-        self.users = Users(scenario.users)
+        self.users = UserDatabase(scenario.users)
         self._project_files = dict(setup.files)
         self._project_times: dict[str, int] = {}
         self._image = build_image(setup, scenario, self.users)
-        self._trees: dict[str, FileTree] = {}
+        self._trees: dict[str, FileSystem] = {}
 
     @property
     def project_files(self) -> Mapping[str, bytes]:
@@ -39,22 +39,22 @@ class Machines:
         self._project_files[name], self._project_times[name] = data, modified
         for disk in (self._image, *(tree.disk for tree in self._trees.values())):
             try:
-                disk.plant(f"{PROJECT_ROOT}/{name}", file_node(data, modified))
+                disk.install(f"{PROJECT_ROOT}/{name}", file_inode(data, modified))
             except OSError:
                 continue  # A script has put a file where this host's folder was.
         self.sim.record(ProjectFileChanged(name, data))
 
-    def files(self, host: str) -> FileTree:
+    def files(self, host: str) -> FileSystem:
         """As Slurm sees and changes them."""
         tree = self._trees.get(host)
         if tree is None:
-            tree = self._trees[host] = FileTree(self.sim, host, Disk(self._image), self.limits)
+            tree = self._trees[host] = FileSystem(self.sim, host, Disk(self._image), self.limits)
         return tree
 
-    def files_of(self, process: Process, place: Place | None = None) -> FileTree:
+    def files_for_process(self, process: Process, place: Place | None = None) -> FileSystem:
         """As a script in that process sees and changes them."""
-        self.users.admit(process.user)
-        return FileTree(
+        self.users.add_if_missing(process.user)
+        return FileSystem(
             sim=self.sim,
             host=process.host,
             disk=self.files(process.host).disk,
@@ -65,7 +65,7 @@ class Machines:
             is_script=True,
         )
 
-    def user(self, name_or_uid: str | int) -> User | None:
+    def find_user(self, name_or_uid: str | int) -> User | None:
         return self.users.find(name_or_uid)
 
     def environment(self, process: Process) -> dict[str, str]:

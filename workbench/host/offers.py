@@ -8,12 +8,12 @@ from workbench.trace.problems import Problem, RuleId
 from workbench.util.text import escape_invalid_utf8, yaml_quoted
 
 
-def command_pattern(name: str) -> str:
+def command_stub_pattern(name: str) -> str:
     """The `match` of a stub for every use of a command."""
     return "^" + re.sub(r"[.^$*+?()\[\]{}|\\]", r"\\\g<0>", name) + "( |$)"
 
 
-def module_file(name: str) -> str:
+def module_stub_path(name: str) -> str:
     """Where a module's stand-in would go in the project."""
     return "stubs/" + re.sub(r"[^\w.-]", "_", name, flags=re.ASCII) + ".lua"
 
@@ -33,9 +33,9 @@ def report_not_modelled(sim: Sim, message: str, fix: str, place: Place | None, s
     sim.record(ProblemFound(problem))
 
 
-def offer_command_stub(sim: Sim, name: str, place: Place | None, why: str = "") -> None:
+def suggest_command_stub(sim: Sim, name: str, place: Place | None, why: str = "") -> None:
     name = escape_invalid_utf8(name)[:200]
-    entry = f'{{match: {yaml_quoted(command_pattern(name))}, stdout: "", exit: 0}}'
+    entry = f'{{match: {yaml_quoted(command_stub_pattern(name))}, stdout: "", exit: 0}}'
     fix = f"Add a stub to the scenario: stubs: {{commands: [{entry}]}}"
     message = f"The workbench has no command {name}, so it exited with 127."
     if why:
@@ -44,9 +44,9 @@ def offer_command_stub(sim: Sim, name: str, place: Place | None, why: str = "") 
     report_not_modelled(sim, message, fix, place, subject=name)
 
 
-def offer_module_stub(sim: Sim, name: str, place: Place | None) -> None:
+def suggest_module_stub(sim: Sim, name: str, place: Place | None) -> None:
     name = escape_invalid_utf8(name)[:200]
-    entry = f"{yaml_quoted(name)}: {module_file(name)}"
+    entry = f"{yaml_quoted(name)}: {module_stub_path(name)}"
     fix = f"Write a stand-in in Lua and name it in the scenario: stubs: {{modules: {{{entry}}}}}"
     sim.record(StubWanted("module", name, sim.current.call, place))
     message = f"The module {name} is not in the project, so require failed."

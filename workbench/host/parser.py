@@ -9,14 +9,14 @@ from functools import lru_cache
 
 from workbench.host.syntax import (
     KEYWORDS,
-    Chain,
+    AndOrList,
     CompoundCommand,
-    Piece,
     Pipeline,
     Redirection,
     ShellScript,
     SimpleCommand,
     Word,
+    WordPart,
 )
 
 _WORD_END = r"(?![^ \t\n|&;<>()])"
@@ -79,8 +79,8 @@ class _Parser:
                     script.chains.append(chain)
         return script
 
-    def _chain(self) -> Chain:
-        chain = Chain([self._pipeline(after="")])
+    def _chain(self) -> AndOrList:
+        chain = AndOrList([self._pipeline(after="")])
         while operator := self._take(_AND_OR):
             self._skip_lines()
             chain.pipelines.append(self._pipeline(after=operator[0]))
@@ -187,7 +187,7 @@ class _Parser:
         self._take(_BLANKS)
         number, operator, target = found[1], found[2], self._word()
         if not operator:
-            return [Redirection(1, found[0][1:], target), Redirection(2, ">&", [Piece("1", quoted=False)])]
+            return [Redirection(1, found[0][1:], target), Redirection(2, ">&", [WordPart("1", quoted=False)])]
         redirection = Redirection(int(number) if number else int(operator[0] == ">"), operator, target)
         if operator in ("<<", "<<-"):
             self._open_here_documents.append(redirection)
@@ -209,7 +209,7 @@ class _Parser:
         word: Word = []
         if self._skip("~"):
             self._script.needs_real_shell = True
-            word.append(Piece("~", quoted=False, kind="expansion"))
+            word.append(WordPart("~", quoted=False, kind="expansion"))
         while pieces := self._next_pieces():
             word += pieces
         return word
@@ -217,31 +217,31 @@ class _Parser:
     def _next_pieces(self) -> Word:
         """Read the next plain text, quoted string or expansion. Return nothing at the end of a word."""
         if bare := self._take(_BARE):
-            return [Piece(bare[0], quoted=False)]
+            return [WordPart(bare[0], quoted=False)]
         if quoted := self._take(_SINGLE_QUOTED):
-            return [Piece(quoted[1], quoted=True)]
+            return [WordPart(quoted[1], quoted=True)]
         if self._skip("\\"):
             self._at += 1
-            return [Piece((self._text[self._at - 1 : self._at] or "\\").strip("\n"), quoted=True)]
+            return [WordPart((self._text[self._at - 1 : self._at] or "\\").strip("\n"), quoted=True)]
         if self._skip('"'):
             return self._double_quoted()
         return [piece] if (piece := self._expansion(quoted=False)) else []
 
     def _double_quoted(self) -> Word:
-        word = [Piece("", quoted=True)]
+        word = [WordPart("", quoted=True)]
         while not self._skip('"'):
             if not self._sees(_VARIABLE) and (text := self._take(_DOUBLE_QUOTED)):
-                word.append(Piece(text[1].strip("\n") if text[1] else text[0], quoted=True))
+                word.append(WordPart(text[1].strip("\n") if text[1] else text[0], quoted=True))
             elif piece := self._expansion(quoted=True):
                 word.append(piece)
             else:
                 raise _ShellSyntaxError
         return word
 
-    def _expansion(self, quoted: bool) -> Piece | None:
+    def _expansion(self, quoted: bool) -> WordPart | None:
         start = self._at
         if variable := self._take(_VARIABLE):
-            return Piece(variable[1] or variable[2], quoted, kind="variable")
+            return WordPart(variable[1] or variable[2], quoted, kind="variable")
         if self._take(_SUBSTITUTION):
             if self._commands_until_closer() != ")":
                 raise _ShellSyntaxError
@@ -254,7 +254,7 @@ class _Parser:
         elif not self._take(_OTHER_DOLLAR):
             return None
         self._script.needs_real_shell = True
-        return Piece(self._text[start : self._at], quoted, kind="expansion")
+        return WordPart(self._text[start : self._at], quoted, kind="expansion")
 
     def _skip_past(self, closer: str) -> None:
         """Move past the closing bracket, ignoring those that are quoted or nested."""

@@ -9,11 +9,11 @@ from workbench.sim import Sim
 from workbench.slurm.linux import SIGKILL
 from workbench.trace.events import Logged, Place
 
-LEVELS = ("quiet", "fatal", "error", "info", "verbose", "debug", "debug2", "debug3", "debug4", "debug5")
-_RANK = {level: rank for rank, level in enumerate(LEVELS)}
-_MARK = {level: f"{level}: " for level in LEVELS} | {"info": "", "verbose": "", "debug": "debug:  "}
+LOG_LEVELS = ("quiet", "fatal", "error", "info", "verbose", "debug", "debug2", "debug3", "debug4", "debug5")
+_RANK = {level: rank for rank, level in enumerate(LOG_LEVELS)}
+_MARK = {level: f"{level}: " for level in LOG_LEVELS} | {"info": "", "verbose": "", "debug": "debug:  "}
 
-KILLED = 128 + SIGKILL  # The status that a shell gives for SIGKILL.
+KILLED_STATUS = 128 + SIGKILL  # The status that a shell gives for SIGKILL.
 
 Sink = Callable[[str], object]
 
@@ -66,7 +66,7 @@ class Process(Struct, frozen=True, eq=False):
     stderr: Sink | None = None
 
 
-class Completed(Struct, frozen=True):
+class CommandResult(Struct, frozen=True):
     """What a command gave."""
 
     status: int = 0
@@ -75,4 +75,4 @@ class Completed(Struct, frozen=True):
 
 
 # A built-in command: it gets its caller, its words (the name first) and its standard input.
-Program = Callable[[Process, list[str], bytes], Completed]
+Program = Callable[[Process, list[str], bytes], CommandResult]

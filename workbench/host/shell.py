@@ -8,15 +8,15 @@ from posixpath import basename
 from msgspec.structs import replace
 
 from workbench.host.command_search import commands_in
-from workbench.host.context import Capture, Context, Output, ShellExit
+from workbench.host.context import Output, OutputBuffer, ShellContext, ShellExit
 from workbench.host.expansion import expand, expand_text
 from workbench.host.jail.shells import RealShells
-from workbench.host.offers import offer_command_stub
+from workbench.host.offers import suggest_command_stub
 from workbench.host.parser import parse
 from workbench.host.real_tools import REAL_TOOLS, tool_name
 from workbench.host.stubs import StubCall
-from workbench.host.syntax import Chain, Pipeline, Redirection, SimpleCommand, Unsupported
-from workbench.host.tasks import Task, script_sleep
+from workbench.host.syntax import AndOrList, NeedsRealShell, Pipeline, Redirection, SimpleCommand
+from workbench.host.tasks import BackgroundProcess, script_sleep
 from workbench.host.text import encode
 from workbench.host.tools import SHELL_TOOLS, TOOLS
 from workbench.host.wrappers import WRAPPERS
@@ -26,13 +26,13 @@ NOT_FOUND = 127
 _NEEDS_JAIL = "It needs a real shell. "
 
 
-class Interpreter:
+class ShellInterpreter:
     """Runs the command lines that it can simulate, and hands the others to a real shell."""
 
     def __init__(self, real_shells: RealShells) -> None:
         self._real_shells = real_shells
 
-    def run_line(self, context: Context, line: str) -> int:
+    def run_line(self, context: ShellContext, line: str) -> int:
         stubs = context.stubs
         whole = stubs.matching([line])
         script = parse(line)
@@ -45,21 +45,21 @@ class Interpreter:
             return _run_stub(context, whole[0], line, line.split())
         if not script.needs_real_shell and not _has_real_pipe(context, script.chains):
             return self._run_chains(context, script.chains)
-        status = self._real_shells.run(context, line, self.answer)
+        status = self._real_shells.run(context, line, self.run_simulated)
         if isinstance(status, int):
             return status
         if whole:
             return _run_stub(context, whole[0], line, line.split())
         return _not_found(context, next((name for name, _ in commands_in(line)), "sh"), _NEEDS_JAIL + status)
 
-    def run_words(self, context: Context, words: Sequence[str], source: str = "") -> int:
+    def run_words(self, context: ShellContext, words: Sequence[str], source: str = "") -> int:
         try:
-            return self.answer(context, words, source)
-        except Unsupported:
-            status = self._real_shells.run(context, shlex.join(words), self.answer)
+            return self.run_simulated(context, words, source)
+        except NeedsRealShell:
+            status = self._real_shells.run(context, shlex.join(words), self.run_simulated)
             return status if isinstance(status, int) else _not_found(context, words[0], _NEEDS_JAIL + status)
 
-    def answer(self, context: Context, words: Sequence[str], source: str = "") -> int:
+    def run_simulated(self, context: ShellContext, words: Sequence[str], source: str = "") -> int:
         """Run one command within the simulation. Raises Unsupported if it takes a real program."""
         name = tool_name(words[0])
         stubs = context.stubs.matching(filter(None, (source, *_spellings(words))))
@@ -80,20 +80,20 @@ class Interpreter:
                 return WRAPPERS[name](context.child(), list(words[1:]), self)
             if name in TOOLS:
                 return TOOLS[name](context, list(words[1:]))
-        except Unsupported:
+        except NeedsRealShell:
             if name not in REAL_TOOLS:
                 return _not_found(context, words[0], "The built-in one does not take these arguments.")
-        if name in REAL_TOOLS or context.program_file(words[0]):
-            raise Unsupported
+        if name in REAL_TOOLS or context.find_program(words[0]):
+            raise NeedsRealShell
         return _not_found(context, words[0])
 
-    def _run_chains(self, context: Context, chains: list[Chain]) -> int:
+    def _run_chains(self, context: ShellContext, chains: list[AndOrList]) -> int:
         try:
             for chain in chains:
                 if chain.background:
                     name = _simple_commands(chain.pipelines[0])[0].name
-                    body = partial(self._run_chains, context.child(), [Chain(chain.pipelines)])
-                    context.background.append(Task(context.sim, name, body))
+                    body = partial(self._run_chains, context.child(), [AndOrList(chain.pipelines)])
+                    context.background.append(BackgroundProcess(context.sim, name, body))
                     context.status = 0
                     continue
                 for pipeline in chain.pipelines:
@@ -104,21 +104,21 @@ class Interpreter:
             return stop.status
         return context.status
 
-    def _run_pipeline(self, context: Context, pipeline: Pipeline) -> int:
+    def _run_pipeline(self, context: ShellContext, pipeline: Pipeline) -> int:
         commands = _simple_commands(pipeline)
         if len(commands) == 1:
             return self._run_simple(context, commands[0])
         stdin, status = context.stdin, 0
         for command in commands:
-            pipe = Capture(context.machines.limits.output_mb)
+            pipe = OutputBuffer(context.machines.limits.output_mb)
             out = context.out if command is commands[-1] else pipe
             status = self._run_chains(
-                replace(context.child(), stdin=stdin, out=out), [Chain([Pipeline(commands=[command])])]
+                replace(context.child(), stdin=stdin, out=out), [AndOrList([Pipeline(commands=[command])])]
             )
             stdin = bytes(pipe.data)
         return status
 
-    def _run_simple(self, context: Context, command: SimpleCommand) -> int:
+    def _run_simple(self, context: ShellContext, command: SimpleCommand) -> int:
         words = [text for word in command.words for text in expand(word, context.variable, context.files)]
         values = {name: expand_text(word, context.variable) for name, word in command.assignments}
         # Only the shell's own commands can change its folder and variables.
@@ -130,7 +130,7 @@ class Interpreter:
                 _redirect(inner, redirection, target)
             except OSError as error:
                 verb = "open" if redirection.operator == "<" else "create"
-                return inner.complain(f"sh: 1: cannot {verb} {target}: {error.strerror}", 2)
+                return inner.print_error(f"sh: 1: cannot {verb} {target}: {error.strerror}", 2)
         if words[:1] == ["exec"]:
             raise ShellExit(self.run_words(inner, words[1:]))
         return self.run_words(inner, words, command.source) if words else 0
@@ -146,7 +146,7 @@ def _simple_commands(pipeline: Pipeline) -> list[SimpleCommand]:
     return [command for command in pipeline.commands if isinstance(command, SimpleCommand)]
 
 
-def _has_real_pipe(context: Context, chains: list[Chain]) -> bool:
+def _has_real_pipe(context: ShellContext, chains: list[AndOrList]) -> bool:
     """Here a pipeline's commands run one after the other, which `yes | head` would not survive."""
     for pipeline in (pipeline for chain in chains for pipeline in chain.pipelines):
         for command in _simple_commands(pipeline) if len(pipeline.commands) > 1 else ():
@@ -157,7 +157,7 @@ def _has_real_pipe(context: Context, chains: list[Chain]) -> bool:
     return False
 
 
-def _redirect(context: Context, redirection: Redirection, target: str) -> None:
+def _redirect(context: ShellContext, redirection: Redirection, target: str) -> None:
     if redirection.operator == "<":
         context.stdin = context.files.read(target)
         return
@@ -170,7 +170,7 @@ def _redirect(context: Context, redirection: Redirection, target: str) -> None:
         context.err = output
 
 
-def _open_output(context: Context, target: str, truncate: bool) -> Output:
+def _open_output(context: ShellContext, target: str, truncate: bool) -> Output:
     if target in ("/dev/stdout", "/dev/stderr"):
         return context.out if target == "/dev/stdout" else context.err
     files = context.files
@@ -178,9 +178,9 @@ def _open_output(context: Context, target: str, truncate: bool) -> Output:
     return lambda data: files.write_at(path, node, len(node.content), data)
 
 
-def _run_stub(context: Context, number: int, line: str, words: Sequence[str]) -> int:
-    context.command.credit("stub")
-    context.sim.note_moment("stub")
+def _run_stub(context: ShellContext, number: int, line: str, words: Sequence[str]) -> int:
+    context.command.note_answered_by("stub")
+    context.sim.record_host_operation("stub")
     reply = context.stubs.answer(number, StubCall(context.process, line, words, context.stdin))
     if reply.takes:
         script_sleep(context.sim, round(reply.takes * SECOND), line)
@@ -189,7 +189,7 @@ def _run_stub(context: Context, number: int, line: str, words: Sequence[str]) ->
     return reply.exit
 
 
-def _not_found(context: Context, name: str, why: str = "") -> int:
-    context.command.credit("nobody")
-    offer_command_stub(context.sim, name, context.command.place, why)
-    return context.complain(f"sh: 1: {name}: not found", NOT_FOUND)
+def _not_found(context: ShellContext, name: str, why: str = "") -> int:
+    context.command.note_answered_by("nobody")
+    suggest_command_stub(context.sim, name, context.command.place, why)
+    return context.print_error(f"sh: 1: {name}: not found", NOT_FOUND)

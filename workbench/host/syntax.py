@@ -5,11 +5,11 @@ from typing import Literal, NamedTuple
 from msgspec import Struct, field
 
 
-class Unsupported(Exception):
+class NeedsRealShell(Exception):
     """Only a real shell or tool can do this. It is raised before anything was done."""
 
 
-class Piece(NamedTuple):
+class WordPart(NamedTuple):
     """A part of a word: literal text, a variable's name, or the source of any other expansion."""
 
     text: str
@@ -17,7 +17,7 @@ class Piece(NamedTuple):
     kind: Literal["text", "variable", "expansion"] = "text"
 
 
-Word = list[Piece]
+Word = list[WordPart]
 
 
 class Redirection(NamedTuple):
@@ -61,7 +61,7 @@ class Pipeline(Struct):
     commands: list[SimpleCommand | CompoundCommand] = field(default_factory=list)
 
 
-class Chain(Struct):
+class AndOrList(Struct):
     """Pipelines that are joined by `&&` and `||`."""
 
     pipelines: list[Pipeline] = field(default_factory=list)
@@ -71,7 +71,7 @@ class Chain(Struct):
 class ShellScript(Struct):
     """A parsed script or command line."""
 
-    chains: list[Chain] = field(default_factory=list)  # They end before the first syntax error.
+    chains: list[AndOrList] = field(default_factory=list)  # They end before the first syntax error.
     error_at: int | None = None  # The offset of the first chain that has a syntax error.
     commands: list[SimpleCommand] = field(default_factory=list)  # At any depth, and also after an error.
     here_documents: list[str] = field(default_factory=list)

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
-from workbench.host.limits import LimitExceeded
-from workbench.sim import NEVER, Signal, Sim
+from workbench.host.limits import HostLimitExceeded
+from workbench.sim import NEVER, Condition, Sim
 from workbench.util.text import escape_invalid_utf8
 
 T = TypeVar("T")
@@ -12,20 +12,20 @@ T = TypeVar("T")
 
 def script_sleep(sim: Sim, duration_us: int, reason: str) -> None:
     """Sleep on behalf of a script, and tell the explorer that it can inject a fault meanwhile."""
-    sim.note_moment("sleep", duration_us)
+    sim.record_host_operation("sleep", duration_us)
     sim.sleep(duration_us, escape_invalid_utf8(reason))
 
 
-class Task(Generic[T]):
+class BackgroundProcess(Generic[T]):
     """A child process of a script, which runs on its own simulated thread."""
 
     def __init__(self, sim: Sim, name: str, body: Callable[[], T]) -> None:
         self.done = False
         self._sim = sim
         self._body = body
-        self._ended = Signal(sim, name)
+        self._ended = Condition(sim, name)
         self._result: T | None = None
-        self._limit: LimitExceeded | None = None
+        self._limit: HostLimitExceeded | None = None
         parent = sim.current
         self._thread = sim.spawn(f"{parent.name}: {name}", parent.host, self._run, parent.process)
         self._thread.call, self._thread.command = parent.call, parent.command
@@ -33,7 +33,7 @@ class Task(Generic[T]):
     def _run(self) -> None:
         try:
             self._result = self._body()
-        except LimitExceeded as limit:
+        except HostLimitExceeded as limit:
             self._limit = limit
         finally:
             self.done = True

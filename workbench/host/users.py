@@ -12,14 +12,14 @@ def home_of(user: User) -> str:
     return "/root" if user.uid == 0 else f"/home/{user.name}"
 
 
-class Users:
+class UserDatabase:
     def __init__(self, extra: Iterable[User]) -> None:
         self.by_name = {user.name: user for user in (*_USUAL, *extra)}
         self.gids = {user.name: user.gid for user in self.by_name.values()}
         others = [group for user in self.by_name.values() for group in user.groups if group not in self.gids]
         self.gids |= {group: _FIRST_FREE_GID + n for n, group in enumerate(dict.fromkeys(others))}
 
-    def admit(self, user: User) -> None:
+    def add_if_missing(self, user: User) -> None:
         """Know a user whom only slurm.conf names: the SlurmUser."""
         self.by_name.setdefault(user.name, user)
         self.gids.setdefault(user.name, user.gid)

@@ -6,13 +6,13 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
-from workbench.host.context import Context
-from workbench.host.process import KILLED
+from workbench.host.context import ShellContext
+from workbench.host.process import KILLED_STATUS
 from workbench.host.real_tools import REAL_TOOLS
-from workbench.host.syntax import Unsupported
-from workbench.host.tasks import Task
+from workbench.host.syntax import NeedsRealShell
+from workbench.host.tasks import BackgroundProcess
 from workbench.host.tools import TOOLS
-from workbench.host.tools.options import duration_us, read_options
+from workbench.host.tools.options import parse_duration_us, parse_options
 from workbench.sim import NEVER
 
 _TIMED_OUT = 124
@@ -21,18 +21,18 @@ _TIMED_OUT = 124
 class Runner(Protocol):
     """The part of the interpreter that a wrapper needs to run its inner command."""
 
-    def run_line(self, context: Context, line: str) -> int: ...
+    def run_line(self, context: ShellContext, line: str) -> int: ...
 
-    def run_words(self, context: Context, words: Sequence[str]) -> int: ...
+    def run_words(self, context: ShellContext, words: Sequence[str]) -> int: ...
 
 
-def _timeout(context: Context, args: list[str], runner: Runner) -> int:
+def _timeout(context: ShellContext, args: list[str], runner: Runner) -> int:
     long = {"kill-after=": "k", "signal=": "s", "foreground": "f", "preserve-status": "p"}
-    options, words = read_options(args, "+k:s:", long)
-    limit_us = duration_us(words[0]) if words else None
+    options, words = parse_options(args, "+k:s:", long)
+    limit_us = parse_duration_us(words[0]) if words else None
     if limit_us is None or len(words) < 2:
-        return context.complain("Try 'timeout --help' for more information.", 125)
-    task = Task(context.sim, words[1], lambda: runner.run_words(context, words[1:]))
+        return context.print_error("Try 'timeout --help' for more information.", 125)
+    task = BackgroundProcess(context.sim, words[1], lambda: runner.run_words(context, words[1:]))
     try:
         status = task.wait(limit_us or NEVER)
     finally:
@@ -40,25 +40,25 @@ def _timeout(context: Context, args: list[str], runner: Runner) -> int:
     if status is not None:
         return status
     if options.get("s", "").removeprefix("SIG") in ("KILL", "9"):
-        return KILLED
+        return KILLED_STATUS
     return 128 + 15 if "p" in options else _TIMED_OUT
 
 
-def _sh(context: Context, args: list[str], runner: Runner) -> int:
+def _sh(context: ShellContext, args: list[str], runner: Runner) -> int:
     if len(args) != 2 or args[0] != "-c":
-        raise Unsupported
+        raise NeedsRealShell
     return runner.run_line(context, args[1])
 
 
-def _bash(context: Context, args: list[str], runner: Runner) -> int:
+def _bash(context: ShellContext, args: list[str], runner: Runner) -> int:
     """Its own language is more than sh's, so only plain words are taken here."""
     if any(mark in "".join(args) for mark in "{}()[]$`\\<"):
-        raise Unsupported
+        raise NeedsRealShell
     return _sh(context, args, runner)
 
 
-def _env(context: Context, args: list[str], runner: Runner) -> int:
-    options, words = read_options(args, "+iu:")
+def _env(context: ShellContext, args: list[str], runner: Runner) -> int:
+    options, words = parse_options(args, "+iu:")
     if "i" in options:
         context.env.clear()
     context.env.pop(options.get("u", ""), None)
@@ -67,36 +67,36 @@ def _env(context: Context, args: list[str], runner: Runner) -> int:
     return runner.run_words(context, words) if words else TOOLS["printenv"](context, [])
 
 
-def _plainly(context: Context, args: list[str], runner: Runner) -> int:
+def _run_unchanged(context: ShellContext, args: list[str], runner: Runner) -> int:
     """nice, nohup and setsid change nothing that is simulated."""
-    words = read_options(args, "+n:")[1]
+    words = parse_options(args, "+n:")[1]
     if not words:
-        raise Unsupported
+        raise NeedsRealShell
     return runner.run_words(context, words)
 
 
-def _sudo(context: Context, args: list[str], runner: Runner) -> int:
-    options, words = read_options(args, "+nEHu:", {"user=": "u", "non-interactive": "n"})
+def _sudo(context: ShellContext, args: list[str], runner: Runner) -> int:
+    options, words = parse_options(args, "+nEHu:", {"user=": "u", "non-interactive": "n"})
     name = options.get("u", "root")
-    user = context.machines.user(name.removeprefix("#"))
+    user = context.machines.find_user(name.removeprefix("#"))
     if user is None or not words:
-        return context.complain(f"sudo: unknown user {name}" if words else "usage: sudo [-u user] command")
+        return context.print_error(f"sudo: unknown user {name}" if words else "usage: sudo [-u user] command")
     context.process = replace(context.process, user=user, env={})
     context.env = context.machines.environment(context.process)
     context.files.owner = user.name
     return runner.run_words(context, words)
 
 
-def _flock(context: Context, args: list[str], runner: Runner) -> int:
+def _flock(context: ShellContext, args: list[str], runner: Runner) -> int:
     long = {"nonblock": "n", "exclusive": "x", "wait=": "w", "timeout=": "w", "conflict-exit-code=": "E"}
-    options, words = read_options(args, "+nxew:E:", long)
-    patience_us = 0 if "n" in options else duration_us(options["w"]) if "w" in options else NEVER
+    options, words = parse_options(args, "+nxew:E:", long)
+    patience_us = 0 if "n" in options else parse_duration_us(options["w"]) if "w" in options else NEVER
     if len(words) < 2 or patience_us is None or not options.get("E", "1").isdecimal():
-        raise Unsupported
+        raise NeedsRealShell
     try:
         lock = context.files.open_to_write(words[0], truncate=False)[1]
     except OSError as error:
-        return context.complain(f"flock: cannot open lock file {words[0]}: {error.strerror}", 66)
+        return context.print_error(f"flock: cannot open lock file {words[0]}: {error.strerror}", 66)
     if not context.locks.released.wait_until(lambda: lock not in context.locks.held, patience_us):
         return int(options.get("E", "1"))
     context.locks.held.add(lock)
@@ -109,18 +109,18 @@ def _flock(context: Context, args: list[str], runner: Runner) -> int:
         context.locks.released.notify()
 
 
-def _command(context: Context, args: list[str], runner: Runner) -> int:
-    options, words = read_options(args, "+vp")
+def _command(context: ShellContext, args: list[str], runner: Runner) -> int:
+    options, words = parse_options(args, "+vp")
     if "v" in options:
         return _which(context, words, runner) and 127
     return runner.run_words(context, words) if words else 0
 
 
-def _which(context: Context, names: list[str], _runner: Runner) -> int:
+def _which(context: ShellContext, names: list[str], _runner: Runner) -> int:
     status = 0
     for name in names:
         known = name in context.programs or name in REAL_TOOLS or name in TOOLS or name in WRAPPERS
-        if path := context.program_file(name):
+        if path := context.find_program(name):
             context.print(path)
         elif known or context.stubs.has_program(name):
             context.print(name if "/" in name else f"/usr/bin/{name}")
@@ -129,15 +129,15 @@ def _which(context: Context, names: list[str], _runner: Runner) -> int:
     return status
 
 
-WRAPPERS: Mapping[str, Callable[[Context, list[str], Runner], int]] = MappingProxyType(
+WRAPPERS: Mapping[str, Callable[[ShellContext, list[str], Runner], int]] = MappingProxyType(
     {
         "bash": _bash,
         "command": _command,
         "env": _env,
         "flock": _flock,
-        "nice": _plainly,
-        "nohup": _plainly,
-        "setsid": _plainly,
+        "nice": _run_unchanged,
+        "nohup": _run_unchanged,
+        "setsid": _run_unchanged,
         "sh": _sh,
         "sudo": _sudo,
         "timeout": _timeout,

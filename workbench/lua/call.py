@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from workbench.host.process import Log
-from workbench.lua.host import LuaHost
+from workbench.lua.host import LuaEnvironment
 from workbench.lua.runtime.state_handle import StateHandle
 from workbench.lua.values import LuaValue
 from workbench.trace.declarations import Hook
@@ -40,20 +40,20 @@ class PcallResult(Struct):
     timeout: Timeout | None = None
 
 
-def pcall_line(caller: str, state: int, arguments: int, results: int, result: PcallResult) -> str:
+def pcall_error_message(caller: str, state: int, arguments: int, results: int, result: PcallResult) -> str:
     assert result.failure
     address = 0x55D0_0000_0008 + state * 0x1000
     outcome = f"{_STATUS[result.code]}={result.failure.message}"
     return f"{caller}: lua_pcall({address:#x}, {arguments}, {results}, 0)={outcome}"
 
 
-class Call:
+class HookCall:
     """A hook call that has returned. The plugin reads its results and then calls `finish`."""
 
     def __init__(
         self,
         *,
-        lua: LuaHost,
+        lua: LuaEnvironment,
         state: StateHandle,
         call: int,
         hook: Hook,
@@ -73,7 +73,7 @@ class Call:
         self.place = result.place  # The last line that ran.
         self.exit_status = result.exit_status  # Of `os.exit`, which also counts as an error.
         values = [] if result.failure else result.values
-        self.returned = len(values)
+        self.result_count = len(values)
         if wanted is not None:
             values = [*values, *[None] * wanted][:wanted]
         self.results = [LuaValue(value, state.interpreter) for value in values]
@@ -90,19 +90,21 @@ class Call:
         snapshots = self._state.snapshots
         stack = []
         if keep_below is not None:
-            stack.append(snapshots.of(self._arguments[keep_below][1], hook.params[keep_below].name))
+            stack.append(snapshots.describe(self._arguments[keep_below][1], hook.params[keep_below].name))
         if self._result.failure:
-            return (*stack, snapshots.of(self._result.values[0], "error"))
+            return (*stack, snapshots.describe(self._result.values[0], "error"))
         names = iter(hook.results)
         shown = self.results[:_RESULTS_SHOWN]
-        return (*stack, *(snapshots.of(value.raw, next(names, "")) for value in shown))
+        return (*stack, *(snapshots.describe(value.raw, next(names, "")) for value in shown))
 
     def log_failure(self, log: Log, caller: str) -> None:
         """The line of Slurm's shared protected call, if the hook raised."""
         if self._result.failure:
-            log.error(pcall_line(caller, self._state.id, len(self._arguments), self._wanted, self._result))
+            log.error(
+                pcall_error_message(caller, self._state.id, len(self._arguments), self._wanted, self._result)
+            )
 
-    def read_back(self, argument: int, keys: Sequence[str]) -> list[dict[str, bool] | None]:
+    def read_item_flags(self, argument: int, keys: Sequence[str]) -> list[dict[str, bool] | None]:
         """For each item that a list argument had, the truth of some fields now; None where no table is."""
         invoke, (given, items) = self._state.interpreter.invoke, self._arguments[argument]
         assert isinstance(given, list)
@@ -129,10 +131,10 @@ class Call:
             reading=reading,
             payload=payload,
             place=result.place,
-            returned=self.returned,
+            returned=self.result_count,
             failure=result.failure,
             overrun=overrun,
             timeout=result.timeout,
         )
-        self._lua.record_end(ended)
+        self._lua.record_call_end(ended)
         self._on_finish()

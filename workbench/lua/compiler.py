@@ -23,13 +23,13 @@ end
 _MAY_HAVE_TAIL_CALL = re.compile(rb"\breturn\b\s*[-(A-Za-z_]")
 
 
-class Compiled(NamedTuple):
+class CompiledChunk(NamedTuple):
     bytecode: bytes  # Empty if it did not compile.
-    problem: bytes
+    error: bytes
 
 
 @cache
-def binding(version: LuaVersion) -> ModuleType:
+def lupa_module(version: LuaVersion) -> ModuleType:
     return import_module(f"lupa.lua{version.replace('.', '')}")
 
 
@@ -38,7 +38,7 @@ def _refuse_attribute(*_: object) -> NoReturn:
 
 
 def new_runtime(version: LuaVersion) -> Any:
-    return binding(version).LuaRuntime(
+    return lupa_module(version).LuaRuntime(
         encoding=None,
         register_eval=False,
         register_builtins=False,
@@ -50,7 +50,9 @@ def new_runtime(version: LuaVersion) -> Any:
 @cache
 def lua_release(version: LuaVersion) -> str:
     """Such as "Lua 5.4.8"."""
-    built = re.search(rb"\$Lua(?:Version)?: (Lua [\d.]+)", Path(binding(version).__file__ or "").read_bytes())
+    built = re.search(
+        rb"\$Lua(?:Version)?: (Lua [\d.]+)", Path(lupa_module(version).__file__ or "").read_bytes()
+    )
     return built[1].decode() if built else f"Lua {version}"
 
 
@@ -78,20 +80,20 @@ def strip_file_header(source: bytes, version: LuaVersion) -> bytes:
 
 
 @lru_cache(maxsize=256)
-def compile_script(version: LuaVersion, source: bytes, chunk_name: bytes) -> Compiled:
+def compile_script(version: LuaVersion, source: bytes, chunk_name: bytes) -> CompiledChunk:
     """Compile the user's source. As in Lua, a chunk name that starts with @ is the name of a file."""
     if chunk_name.startswith(b"@"):
         source = strip_file_header(source, version)
     if source.startswith(b"\x1b"):
-        return Compiled(b"", b"attempt to load a binary chunk (mode is 't')")
+        return CompiledChunk(b"", b"attempt to load a binary chunk (mode is 't')")
     code, problem = _dumper(version)(source, chunk_name, False)
     if not code:
-        return Compiled(b"", problem)
+        return CompiledChunk(b"", problem)
     if _MAY_HAVE_TAIL_CALL.search(source) and (marked := parenthesize_library_tail_calls(source)) != source:
         # The parentheses can exceed Lua's limit on nesting. The calls then stay as they are.
         parenthesized, _ = _dumper(version)(marked, chunk_name, False)
         code = bytecode.without_tail_calls(code, version, parenthesized or code)
-    return Compiled(code, b"")
+    return CompiledChunk(code, b"")
 
 
 def runnable_lines(version: LuaVersion, source: bytes) -> frozenset[int]:

@@ -1,14 +1,14 @@
 """Slurm's conversion of a Lua value to data, with its refusals."""
 
 from workbench.host.text import decode
-from workbench.lua.port import LimitReached
+from workbench.lua.port import ScriptLimitExceeded
 from workbench.lua.values import LuaValue
 
 _DEPTH_LIMIT = 16
 _ENTRY_LIMIT = 1_000_000  # Ours: a few tables that hold each other many times are billions of entries.
 
 
-class ConversionRefused(Exception):
+class ConversionError(Exception):
     """Slurm cannot convert the value, or a value inside it."""
 
     def __init__(self, inside_table: bool) -> None:
@@ -16,7 +16,7 @@ class ConversionRefused(Exception):
         self.inside_table = inside_table
 
 
-class TooManyEntries(ConversionRefused, LimitReached):
+class TooManyEntries(ConversionError, ScriptLimitExceeded):
     """The value exceeds the workbench's own limit on size."""
 
     def __str__(self) -> str:
@@ -31,20 +31,20 @@ def to_data(root: LuaValue) -> object:
         if isinstance(key, bytes):
             return decode(key.partition(b"\0")[0])
         if type(key) is not int:
-            raise ConversionRefused(inside_table=True)
+            raise ConversionError(inside_table=True)
         return str(key)
 
     def convert(value: object, depth: int) -> object:
         nonlocal entries_seen
         if depth > _DEPTH_LIMIT:
-            raise ConversionRefused(inside_table=True)
+            raise ConversionError(inside_table=True)
         if isinstance(value, bytes):
             return key_text(value)
         if value is None or isinstance(value, int | float):
             return value
         entries = root.reader.flatten(value) if root.reader.type_of(value) == "table" else None
         if entries is None:
-            raise ConversionRefused(inside_table=depth > 0)
+            raise ConversionError(inside_table=depth > 0)
         entries_seen += len(entries) + 1
         if entries_seen > _ENTRY_LIMIT:
             raise TooManyEntries(inside_table=True)

@@ -7,18 +7,18 @@ from contextlib import contextmanager
 from workbench.host.command_runner import Shell
 from workbench.lua.runtime.breakpoints import BreakpointTable
 from workbench.lua.runtime.coverage import LineCoverage
-from workbench.lua.runtime.interpreter import Runtime
+from workbench.lua.runtime.interpreter import PooledRuntime
 from workbench.lua.runtime.line_budget import LoopLimits
 from workbench.lua.runtime.source_map import SourceMap
 from workbench.lua.runtime.state_handle import Activity, StateHandle
 from workbench.lua.scripts.supervisor import ChildSupervisor
 from workbench.lua.slurm_api.functions import ClusterInfo
-from workbench.sim import Sim, Thread
+from workbench.sim import Sim, SimThread
 from workbench.trace.events import CallEnded, Place, Value
 from workbench.trace.model import LuaVersion
 
 
-class LuaHost:
+class LuaEnvironment:
     """Keeps track of a run's open Lua states and of the script that each thread is running."""
 
     def __init__(
@@ -31,8 +31,10 @@ class LuaHost:
         self.cluster = cluster or ClusterInfo()
         self.limits = machines.limits
         self.states: dict[int, StateHandle] = {}  # The open states, by id.
-        self.activities: dict[Thread, list[Activity]] = {}  # What each thread runs, innermost last.
-        self.ended: dict[Thread, CallEnded] = {}  # A thread is in here during the step that follows a call.
+        self.activities: dict[SimThread, list[Activity]] = {}  # What each thread runs, innermost last.
+        self.just_ended: dict[
+            SimThread, CallEnded
+        ] = {}  # A thread is in here during the step that follows a call.
         self.source_map = SourceMap(machines)
         self.breakpoints = BreakpointTable(self.source_map, self.states)
         self.coverage = LineCoverage(self.source_map, self.states, version, machines.project_files)
@@ -43,23 +45,23 @@ class LuaHost:
         self.loop_limits: dict[tuple[str, str], LoopLimits] = defaultdict(
             lambda: LoopLimits(self.limits.lines)
         )
-        self.idle_runtimes: list[Runtime] = []
+        self.idle_runtimes: list[PooledRuntime] = []
         self._pending_since: list[int] = []  # Positions among the events, oldest first.
 
-    def activity(self, thread: Thread) -> Activity | None:
+    def activity(self, thread: SimThread) -> Activity | None:
         """Return the innermost Lua code that a thread is running."""
         activities = self.activities.get(thread)
         return activities[-1] if activities else None
 
-    def place(self, thread: Thread) -> Place | None:
+    def place(self, thread: SimThread) -> Place | None:
         """Return the line that a thread is at, if it is running a script."""
         activities = self.activities.get(thread)
         return activities[-1].state.place() if activities else None
 
-    def take_runtime(self) -> Runtime:
+    def take_runtime(self) -> PooledRuntime:
         if self.idle_runtimes:
             return self.idle_runtimes.pop()
-        return Runtime(self.version, self.sim.seed, self.limits.memory_mb)
+        return PooledRuntime(self.version, self.sim.seed, self.limits.memory_mb)
 
     def add_state(self, state: StateHandle) -> None:
         self.states[state.id] = state
@@ -72,18 +74,18 @@ class LuaHost:
             self.coverage.collect(state)
         return self.states.pop(state.id, None) is not None
 
-    def record_end(self, ended: CallEnded) -> None:
+    def record_call_end(self, ended: CallEnded) -> None:
         """Record the end of a call, and take a step at which the debugger can pause to show it."""
         thread = self.sim.current
         self.sim.record(ended)
-        self.ended[thread] = ended
+        self.just_ended[thread] = ended
         try:
             self.sim.tick()
         finally:
-            del self.ended[thread]
+            del self.just_ended[thread]
 
     @contextmanager
-    def results_in_doubt(self) -> Iterator[None]:
+    def pending_results(self) -> Iterator[None]:
         """Enclose calls whose results Slurm may still drop, together with that decision."""
         self._pending_since.append(position := len(self.sim.events))
         try:
@@ -92,6 +94,6 @@ class LuaHost:
             self._pending_since.remove(position)
 
     @property
-    def settled(self) -> int:
+    def final_event_count(self) -> int:
         """The position among the events before which no call can still be dropped."""
         return self._pending_since[0] if self._pending_since else len(self.sim.events)

@@ -3,19 +3,19 @@
 from typing import Literal, NamedTuple
 
 from workbench.host.text import encode
-from workbench.lua.host import LuaHost
-from workbench.lua.port import LimitReached, ScriptExit
+from workbench.lua.host import LuaEnvironment
+from workbench.lua.port import ScriptExit, ScriptLimitExceeded
 from workbench.lua.runtime.state_handle import Activity, DebuggerMode, PauseKind, StateHandle
 from workbench.lua.snapshots import variables
 from workbench.lua.values import LuaValue
-from workbench.sim import Thread
+from workbench.sim import SimThread
 from workbench.trace.events import CallEnded, Frame, Place
 
 _MAX_FRAMES = 200
 _PREVIEW_DEPTH = 2
 
 
-class Pause(NamedTuple):
+class PauseInfo(NamedTuple):
     """Why a thread is at a step."""
 
     kind: PauseKind
@@ -27,7 +27,7 @@ class Pause(NamedTuple):
     ended: CallEnded | None = None
 
 
-class Position(NamedTuple):
+class StackPosition(NamedTuple):
     """How deep a thread is in its script."""
 
     activity: Activity
@@ -36,7 +36,7 @@ class Position(NamedTuple):
     tail_called: bool
     function: bytes
 
-    def ends_step(self, start: "Position", motion: Literal["over", "out"]) -> bool:
+    def ends_step(self, start: "StackPosition", motion: Literal["over", "out"]) -> bool:
         """Whether a step that began at `start`, on the same thread, is done here."""
         if self.activity is not start.activity or not self.coroutines.startswith(start.coroutines):
             return True  # Its call has ended, or its coroutine has yielded or ended.
@@ -47,47 +47,47 @@ class Position(NamedTuple):
         return self.depth < start.depth
 
 
-class Variable(NamedTuple):
+class LuaVariable(NamedTuple):
     """A named Lua value as the debugger shows it."""
 
     name: str
     type: str
     text: str
-    table: "Table | None"  # To list what is inside.
+    table: "TableHandle | None"  # To list what is inside.
 
 
-class Table(NamedTuple):
+class TableHandle(NamedTuple):
     """It keeps its Lua table alive, so drop it when the run goes on."""
 
     handle: StateHandle
     value: object
 
-    def page(self, first: int = 0, limit: int = 200) -> tuple[list[Variable], int]:
+    def page(self, first: int = 0, limit: int = 200) -> tuple[list[LuaVariable], int]:
         """Some entries, and how many there are in all. A proxy lists what `pairs` cannot."""
         snapshots = self.handle.snapshots
         entries, total = snapshots.entries(self.value, first, limit)
         return [_variable(self.handle, snapshots.key_name(key), item) for key, item in entries], total
 
 
-class Evaluation(NamedTuple):
+class LuaEvaluation(NamedTuple):
     """The values or the error that the user's own Lua code gave."""
 
-    values: list[Variable]
+    values: list[LuaVariable]
     error: str = ""
     truthy: bool = False  # Of the first value.
 
 
-class Inspector:
+class LuaInspector:
     """The debugger's access to Lua. Only `execute`, `force_result` and `slow_call` change the run."""
 
-    def __init__(self, lua: LuaHost) -> None:
+    def __init__(self, lua: LuaEnvironment) -> None:
         self._lua = lua
 
-    def pause(self, thread: Thread) -> Pause | None:
-        if ended := self._lua.ended.get(thread):
-            return Pause("ended", ended.call, timed_out=ended.outcome == "timeout", ended=ended)
+    def pause(self, thread: SimThread) -> PauseInfo | None:
+        if ended := self._lua.just_ended.get(thread):
+            return PauseInfo("ended", ended.call, timed_out=ended.outcome == "timeout", ended=ended)
         if activity := self._lua.activity(thread):
-            return Pause(
+            return PauseInfo(
                 kind=activity.pause,
                 call=activity.call,
                 name=activity.name,
@@ -97,24 +97,26 @@ class Inspector:
             )
         return None
 
-    def place(self, thread: Thread) -> Place | None:
+    def place(self, thread: SimThread) -> Place | None:
         return self._lua.place(thread)
 
-    def position(self, thread: Thread) -> Position | None:
+    def position(self, thread: SimThread) -> StackPosition | None:
         activity = self._lua.activity(thread)
         found = activity and activity.state.interpreter.invoke(b"prelude/stack", b"position")
-        return Position(activity, *found) if activity and found else None
+        return StackPosition(activity, *found) if activity and found else None
 
-    def state_of(self, thread: Thread) -> int | None:
+    def state_of(self, thread: SimThread) -> int | None:
         activity = self._lua.activity(thread)
         return activity.state.id if activity else None
 
-    def frames(self, thread: Thread, with_locals: bool = False) -> tuple[Frame, ...]:
+    def frames(self, thread: SimThread, with_locals: bool = False) -> tuple[Frame, ...]:
         """Innermost first, through all running coroutines. Other methods take an index into these."""
         activity = self._lua.activity(thread)
         return activity.state.snapshots.frames(activity.name, with_locals, _MAX_FRAMES) if activity else ()
 
-    def variables(self, thread: Thread, frame: int, scope: Literal["locals", "upvalues"]) -> list[Variable]:
+    def variables(
+        self, thread: SimThread, frame: int, scope: Literal["locals", "upvalues"]
+    ) -> list[LuaVariable]:
         activity = self._lua.activity(thread)
         frames = activity.state.snapshots.raw_frames(frame + 1) if activity else []
         if not activity or not 0 <= frame < len(frames):
@@ -122,14 +124,14 @@ class Inspector:
         visible = dict(variables(frames[frame][scope.encode()]))
         return [_variable(activity.state, name, value) for name, value in visible.items() if name != "_ENV"]
 
-    def globals(self, state: int) -> Table | None:
+    def globals(self, state: int) -> TableHandle | None:
         """Those that the script made or replaced, in any open state."""
         if state not in self._lua.states:
             return None
         handle = self._lua.states[state]
-        return Table(handle, handle.interpreter.invoke(b"prelude/inspect", b"globals"))
+        return TableHandle(handle, handle.interpreter.invoke(b"prelude/inspect", b"globals"))
 
-    def look(self, state: int, expression: str, frame: int = 0) -> Evaluation | None:
+    def evaluate_pure(self, state: int, expression: str, frame: int = 0) -> LuaEvaluation | None:
         """Evaluate with no effect at all, in a frame if the state is in a call.
 
         None if that would call a function which may have one: then `execute` it in a throw-away fork.
@@ -141,7 +143,7 @@ class Inspector:
         finally:
             del self._lua.sim.events[recorded:]  # Reading a proxy may log.
 
-    def execute(self, state: int, source: str, frame: int = 0, may_wait: bool = True) -> Evaluation:
+    def execute(self, state: int, source: str, frame: int = 0, may_wait: bool = True) -> LuaEvaluation:
         """Run statements or an expression for real. Its lines are no steps, and an endless loop is cut off.
 
         It can reach commands and files only with `may_wait`, and from the thread that the state runs on.
@@ -150,7 +152,7 @@ class Inspector:
         is_current = handle.activity and handle.activity is self._lua.activity(self._lua.sim.current)
         mode: DebuggerMode = "read-write" if may_wait and is_current else "read-only"
         status, values = _evaluate(handle, mode, source, frame, statements=True)
-        return _evaluation(handle, status, values) or Evaluation([])
+        return _evaluation(handle, status, values) or LuaEvaluation([])
 
     def force_result(self, call: int, results: str) -> str:
         """When the call ends, or raises, it gives these values instead. Returns a complaint, or ""."""
@@ -191,7 +193,7 @@ def _evaluate(
     finally:
         handle.debugger_mode = outer_mode
     if (exception := handle.pending_exception) is not earlier_exception:
-        if not isinstance(exception, LimitReached | ScriptExit):
+        if not isinstance(exception, ScriptLimitExceeded | ScriptExit):
             assert exception
             raise exception
         handle.pending_exception = earlier_exception
@@ -200,21 +202,21 @@ def _evaluate(
     return status, [values[index + 1] for index in range(count)] if status == b"ok" else [values]
 
 
-def _evaluation(handle: StateHandle, status: bytes, values: list[object]) -> Evaluation | None:
+def _evaluation(handle: StateHandle, status: bytes, values: list[object]) -> LuaEvaluation | None:
     if status == b"impure":
         return None
     if status == b"error":
-        return Evaluation([], _error_text(handle, values[0]))
+        return LuaEvaluation([], _error_text(handle, values[0]))
     truthy = bool(values) and LuaValue(values[0], handle.interpreter).truthy
-    return Evaluation([_variable(handle, "", value) for value in values], truthy=truthy)
+    return LuaEvaluation([_variable(handle, "", value) for value in values], truthy=truthy)
 
 
 def _error_text(handle: StateHandle, error: object) -> str:
-    text = LuaValue(error, handle.interpreter).text or handle.snapshots.of(error).text
+    text = LuaValue(error, handle.interpreter).text or handle.snapshots.describe(error).text
     return text.removeprefix("input:1: ")
 
 
-def _variable(handle: StateHandle, name: str, value: object) -> Variable:
-    shown = handle.snapshots.of(value, depth=_PREVIEW_DEPTH)
+def _variable(handle: StateHandle, name: str, value: object) -> LuaVariable:
+    shown = handle.snapshots.describe(value, depth=_PREVIEW_DEPTH)
     has_entries = shown.type == "table" and shown.text != "{}"
-    return Variable(name, shown.type, shown.text, Table(handle, value) if has_entries else None)
+    return LuaVariable(name, shown.type, shown.text, TableHandle(handle, value) if has_entries else None)

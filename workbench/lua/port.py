@@ -18,11 +18,11 @@ class BadArgument(Exception):
         self.why = why
 
 
-class LimitReached(Exception):
+class ScriptLimitExceeded(Exception):
     """Ends the call as a failure with this message. No `pcall` catches it."""
 
 
-class OutOfMemory(LimitReached):
+class OutOfMemory(ScriptLimitExceeded):
     """The state uses more memory than the scenario allows."""
 
 

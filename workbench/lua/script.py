@@ -5,22 +5,22 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 
-from workbench.host.process import LEVELS, Log, Process
+from workbench.host.process import LOG_LEVELS, Log, Process
 from workbench.host.text import encode
-from workbench.lua.call import pcall_line
+from workbench.lua.call import pcall_error_message
 from workbench.lua.compiler import compile_script
-from workbench.lua.host import LuaHost
+from workbench.lua.host import LuaEnvironment
 from workbench.lua.scripts.config import ScriptConfig
 from workbench.lua.state import LuaState
-from workbench.lua.values import LuaValue, c_text
+from workbench.lua.values import LuaValue, c_string_text
 from workbench.sim import Lock
-from workbench.trace.declarations import Declaration
+from workbench.trace.declarations import PluginDeclaration
 from workbench.trace.events import LoadFailed, LuaFailure, Place
 
-_LOGS_LOADS = LEVELS[LEVELS.index("debug3") :]
+_LOGS_LOADS = LOG_LEVELS[LOG_LEVELS.index("debug3") :]
 
 
-class Script:
+class LuaScript:
     """A script file that a plugin loads into Lua states.
 
     `extras` adds to `slurm`: values as for arguments, or functions that take `LuaValue`s.
@@ -33,8 +33,8 @@ class Script:
 
     def __init__(
         self,
-        lua: LuaHost,
-        declaration: Declaration,
+        lua: LuaEnvironment,
+        declaration: PluginDeclaration,
         path: str,
         process: Process,
         kind: str = "controller",
@@ -64,9 +64,9 @@ class Script:
         )
         self.state: LuaState | None = None
         # Of the last load: "file", "syntax", "top level", "result", "required", or "" if it worked.
-        self.failed_at = ""
+        self.failed_stage = ""
         self.failure: LuaFailure | None = None
-        self.missing: Sequence[str] = ()
+        self.missing_functions: Sequence[str] = ()
         self.exit_status: int | None = None  # If the top level called `os.exit`.
         self._required = required
         self._logs_failures = logs_failures
@@ -85,7 +85,7 @@ class Script:
             return state
 
     @contextmanager
-    def fresh(self) -> Iterator[LuaState | None]:
+    def fresh_state(self) -> Iterator[LuaState | None]:
         state, _ = self._open(None, 0)
         try:
             yield state
@@ -101,7 +101,7 @@ class Script:
 
     def _open(self, kept: LuaState | None, kept_time: int) -> tuple[LuaState | None, int]:
         files, log = self.lua.machines.files(self.process.host), self.process.log
-        self.failed_at, self.failure, self.missing, self.exit_status = "", None, (), None
+        self.failed_stage, self.failure, self.missing_functions, self.exit_status = "", None, (), None
         try:
             modified = files.mtime(self.path)
             if kept and modified <= kept_time:
@@ -132,26 +132,26 @@ class Script:
         if not code:
             line = re.search(rb":(\d+): ", problem)
             place = Place(self.lua.source_map.file_of(self.path), int(line[1]) if line else 1)
-            return "syntax", LuaFailure(c_text(problem), place)
+            return "syntax", LuaFailure(c_string_text(problem), place)
         self.lua.coverage.add_chunk(chunk_name, code)
         result = state.run_top_level(code)
         if result.failure:
             self.exit_status = result.exit_status
             if self._logs_failures:
-                self.process.log.error(pcall_line("slurm_lua_loadscript", state.id, 0, 1, result))
+                self.process.log.error(pcall_error_message("slurm_lua_loadscript", state.id, 0, 1, result))
             return "top level", result.failure
         if result.values and (returned := LuaValue(result.values[0], state.interpreter).integer):
             return "result", LuaFailure(f"returned {returned} on load", result.place)
         if self._required and (missing := state.missing_functions(self._required)):
-            self.missing = missing
+            self.missing_functions = missing
             return "required", LuaFailure("required function(s) not present")
         return None
 
     def _fail(self, stage: str, failure: LuaFailure, state: LuaState | None, kept: LuaState | None) -> None:
-        self.failed_at, self.failure = stage, failure
+        self.failed_stage, self.failure = stage, failure
         if self._logs_failures:
             log, about = self.process.log, self.label if stage == "file" else f"{self.label}: {self.path}"
-            for name in self.missing:
+            for name in self.missing_functions:
                 log.error(f"{about}: missing required function {name}")
             log.error(f"{about}: {failure.message}{', using previous script' if kept else ''}")
         file, state_id = self.lua.source_map.file_of(self.path), state.id if state else None
@@ -161,11 +161,11 @@ class Script:
                 plugin=self.config.declaration.kind,
                 file=file,
                 failure=failure,
-                missing=tuple(self.missing),
+                missing=tuple(self.missing_functions),
                 kept_previous=kept is not None,
             )
         )
 
 
-def _write_log(lua: LuaHost, log: Log, level: str, text: str) -> None:
+def _write_log(lua: LuaEnvironment, log: Log, level: str, text: str) -> None:
     log.write(level, f"lua: {text}", lua.place(lua.sim.current))

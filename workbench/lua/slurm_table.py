@@ -4,7 +4,7 @@ from functools import cache
 
 from workbench.slurm.tables import slurm_table
 from workbench.trace.codes import code_text, codes_by_name
-from workbench.trace.declarations import Declaration, Field
+from workbench.trace.declarations import Field, PluginDeclaration
 
 _FORMATS = "Formats its arguments with `string.format`; a trailing nil is lost."
 LOG_FUNCTIONS = {
@@ -34,7 +34,7 @@ def constants() -> dict[str, float]:
     return codes | {name: float(value) for name, value, _ in slurm_table("constants")}
 
 
-def names(declaration: Declaration) -> list[str]:
+def names(declaration: PluginDeclaration) -> list[str]:
     """Without the plugin's own additions."""
     if declaration.slurm_only is not None:
         return list(declaration.slurm_only)
@@ -51,7 +51,7 @@ def _common_fields() -> tuple[Field, ...]:
     )
 
 
-def fields(declaration: Declaration | None = None) -> tuple[Field, ...]:
+def fields(declaration: PluginDeclaration | None = None) -> tuple[Field, ...]:
     """For lint, completion and hovers: a plugin kind's whole table, or the common one."""
     if declaration is None:
         return _common_fields()

@@ -8,9 +8,9 @@ from typing import Any
 from msgspec.structs import replace
 
 from workbench.host.text import decode, encode
-from workbench.lua.runtime.interpreter import Interpreter, in_pairs
+from workbench.lua.runtime.interpreter import LuaInterpreter, in_pairs
 from workbench.lua.runtime.source_map import SourceMap
-from workbench.lua.values import Proxy, number_text
+from workbench.lua.values import Proxy, format_number
 from workbench.trace.events import Frame, Value
 
 Entries = list[tuple[object, object]]
@@ -28,7 +28,7 @@ _UNPRINTABLE = re.compile('[\x00-\x1f"\\\\\x7f-\x9f\u2028\u2029\udc80-\udcff]')
 _ESCAPES = {"\n": "\\n", "\t": "\\t", "\r": "\\r", '"': '\\"', "\\": "\\\\"}
 
 
-def quoted(value: str | bytes) -> str:
+def quote_lua_string(value: str | bytes) -> str:
     """A string as Lua source would spell it."""
 
     def escape(match: re.Match[str]) -> str:
@@ -39,16 +39,18 @@ def quoted(value: str | bytes) -> str:
     return f'"{text}"' if len(value) <= _MAX_STRING else f'"{text}"… ({len(value)} bytes)'
 
 
-class Snapshots:
+class SnapshotBuilder:
     """Describes both the Python values that go into a state and the Lua values that come out."""
 
-    def __init__(self, interpreter: Interpreter, source_map: SourceMap, cache: dict[object, Value]) -> None:
+    def __init__(
+        self, interpreter: LuaInterpreter, source_map: SourceMap, cache: dict[object, Value]
+    ) -> None:
         self._interpreter = interpreter
         self._source_map = source_map
         self._cache = cache  # Of the whole run: most arguments come again and again.
         self._values_left = 0
 
-    def of(self, value: object, name: str = "", depth: int = _MAX_DEPTH) -> Value:
+    def describe(self, value: object, name: str = "", depth: int = _MAX_DEPTH) -> Value:
         try:
             plain: Any = _without_proxies(value)
             key = (name, depth, marshal.dumps(plain, 2))
@@ -116,9 +118,9 @@ class Snapshots:
         if kind == "table":
             return self._describe_table(value, name, depth, enclosing)
         if kind == "string":
-            text = quoted(value)
+            text = quote_lua_string(value)
         elif kind == "number":
-            text = number_text(value, self._interpreter.version)
+            text = format_number(value, self._interpreter.version)
         elif kind == "boolean":
             text = "true" if value else "false"
         elif kind == "function":
@@ -158,7 +160,11 @@ class Snapshots:
             Frame(
                 _function_name(frame),
                 self._source_map.place_of(frame[b"source"], frame[b"currentline"]),
-                tuple(self.of(value, name, 2) for name, value in variables(frame[b"locals"]) if with_locals),
+                tuple(
+                    self.describe(value, name, 2)
+                    for name, value in variables(frame[b"locals"])
+                    if with_locals
+                ),
             )
             for frame in self.raw_frames(limit + 1)
         ]

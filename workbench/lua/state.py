@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from workbench.host.text import encode
-from workbench.lua.call import OUT_OF_MEMORY, RUNTIME_ERROR, Call, CallSite, PcallResult
-from workbench.lua.host import LuaHost
-from workbench.lua.port import LimitReached, OutOfMemory, ScriptExit
+from workbench.lua.call import OUT_OF_MEMORY, RUNTIME_ERROR, CallSite, HookCall, PcallResult
+from workbench.lua.host import LuaEnvironment
+from workbench.lua.port import OutOfMemory, ScriptExit, ScriptLimitExceeded
 from workbench.lua.runtime.line_budget import LineBudget
 from workbench.lua.runtime.state_handle import Activity
 from workbench.lua.scripts.config import ScriptConfig
 from workbench.lua.scripts.gateway import Gateway
-from workbench.lua.values import LuaValue, c_text
-from workbench.sim import SECOND, Killed, Signal
+from workbench.lua.values import LuaValue, c_string_text
+from workbench.sim import SECOND, Condition, ThreadKilled
 from workbench.trace.codes import code_text
 from workbench.trace.declarations import Field, Hook
 from workbench.trace.events import (
@@ -33,14 +33,14 @@ _UNDECLARED = Field("", "")
 class LuaState:
     """One Lua state with one script loaded in it. `Script` creates these."""
 
-    def __init__(self, lua: LuaHost, config: ScriptConfig) -> None:
+    def __init__(self, lua: LuaEnvironment, config: ScriptConfig) -> None:
         self._lua = lua
         self._config = config
         self._sim = sim = lua.sim
         self.id = sim.next_id("state")
         self.alive = True  # This is false once it is closed, or its process has died during a call.
         self._close_requested = False  # `close` was called during a call.
-        self._idle = Signal(sim, "a Lua state")
+        self._idle = Condition(sim, "a Lua state")
         self._gateway = Gateway(lua, config, self.id)
         self._handle = self._gateway.state
         self.interpreter = self._handle.interpreter
@@ -73,7 +73,7 @@ class LuaState:
         found = self.interpreter.invoke(b"prelude/globals", b"missing_functions", " ".join(names).encode())
         return str(found.decode()).split()
 
-    def set_slurm(self, name: str, value: object) -> None:
+    def set_slurm_entry(self, name: str, value: object) -> None:
         """Give an entry of `slurm` a new value. Only a script that reads it pays for the conversion."""
         self._gateway.slurm.extras[name] = value
         self.interpreter.invoke(b"prelude/globals", b"refresh_slurm", name.encode())
@@ -87,7 +87,7 @@ class LuaState:
         timeout_s: int = 0,
         keep_below: int | None = None,
         name: str = "",
-    ) -> Call:
+    ) -> HookCall:
         """Run a hook, or the function `name` in its place. The caller reads the results, and must `finish`.
 
         Arguments are None, bool, int, float, str, bytes, lists, dicts (with str or int keys) and proxies.
@@ -103,8 +103,8 @@ class LuaState:
         params = [*hook.params, *[_UNDECLARED] * (len(args) - len(hook.params))]
         body, source, line = interpreter.invoke(b"prelude/globals", b"hook", name.encode())
         pushed = [interpreter.push(a, p, p.name.encode(), call) for a, p in zip(args, params, strict=False)]
-        stack = [snapshots.of(arg, param.name) for arg, param in zip(args, params, strict=False)]
-        stack.insert(0, snapshots.function(name) if source else snapshots.of(body, name))
+        stack = [snapshots.describe(arg, param.name) for arg, param in zip(args, params, strict=False)]
+        stack.insert(0, snapshots.function(name) if source else snapshots.describe(body, name))
         if keep_below is not None:
             stack.insert(0, stack[keep_below + 1])
         defined_at = self._lua.source_map.place_of(source, line) if source else None
@@ -135,7 +135,7 @@ class LuaState:
         outer_call, thread.call = thread.call, call
         try:
             result = self._run(name, body, pushed, base_us=_CALL_US, call=call, deadline_us=deadline_us)
-        except Killed:
+        except ThreadKilled:
             if kill_us is not None and sim.now_us >= kill_us:
                 place = self._lua.children.killed_at.pop(thread, None)
                 sim.record(CallEnded(call, "timeout", -1, place=place, overrun="killed"))
@@ -145,7 +145,7 @@ class LuaState:
         finally:
             thread.call = outer_call
         result.place = result.place or defined_at
-        return Call(
+        return HookCall(
             lua=self._lua,
             state=self._handle,
             call=call,
@@ -185,7 +185,7 @@ class LuaState:
                 b"prelude/core", b"run", budget.lines_until_check, call, body, *args
             )
             exception, state.pending_exception = state.pending_exception, None
-            if exception and not isinstance(exception, LimitReached | ScriptExit):
+            if exception and not isinstance(exception, ScriptLimitExceeded | ScriptExit):
                 raise exception
             budget.count(lines)
             budget.finish(base_us)
@@ -218,7 +218,7 @@ class LuaState:
         code = OUT_OF_MEMORY if out_of_memory else RUNTIME_ERROR
         data = LuaValue(error, self.interpreter).data
         place = next((frame.place for frame in activity.frames if frame.place), place)
-        failure = LuaFailure(code_text(code) if data is None else c_text(data), place, activity.frames)
+        failure = LuaFailure(code_text(code) if data is None else c_string_text(data), place, activity.frames)
         exit_status = exception.status if isinstance(exception, ScriptExit) else None
         if exception:
             failure = replace(failure, kind="limit" if exit_status is None else "exit")

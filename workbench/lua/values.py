@@ -12,12 +12,12 @@ from workbench.trace.model import LuaVersion
 _INT_MIN = -(2**31)
 
 
-def c_text(data: bytes) -> str:
+def c_string_text(data: bytes) -> str:
     """What C prints of a string, fit for an event: bytes that are no text are spelled \\xNN."""
     return data.partition(b"\0")[0].decode("utf-8", "backslashreplace")
 
 
-def number_text(number: float, version: LuaVersion) -> str:
+def format_number(number: float, version: LuaVersion) -> str:
     """As `tostring` gives it."""
     if isinstance(number, int) and version != "5.1":
         return str(number)
@@ -50,7 +50,7 @@ class Proxy(Struct, frozen=True, eq=False):
     keys: Callable[[], Iterable[str]] = tuple
 
     @classmethod
-    def of(cls, values: Mapping[str, object]) -> Self:
+    def read_only(cls, values: Mapping[str, object]) -> Self:
         """One that is read only."""
         return cls(values.get, keys=values.keys)
 
@@ -89,13 +89,13 @@ class LuaValue(Struct, frozen=True):
         if isinstance(self.raw, bytes):
             return self.raw
         number = self.number
-        return None if number is None else number_text(number, self.reader.version).encode()
+        return None if number is None else format_number(number, self.reader.version).encode()
 
     @property
     def text(self) -> str | None:
         """`data` as C's string functions see it."""
         data = self.data
-        return None if data is None else c_text(data)
+        return None if data is None else c_string_text(data)
 
     def check_text(self, position: int) -> str:
         """As `luaL_checkstring`. The value that is assigned to a proxy is argument 3."""

@@ -5,13 +5,13 @@ from functools import lru_cache
 from msgspec import Struct
 
 from workbench.host.process import Log
-from workbench.lua.call import Call
+from workbench.lua.call import HookCall
 from workbench.lua.values import LuaValue
 from workbench.trace.codes import code_name
 from workbench.trace.events import Cause
 
 
-class Outcome(Struct, frozen=True):
+class HookOutcome(Struct, frozen=True):
     """The code that Slurm takes from a hook call, and the cause of whatever follows from it."""
 
     code: int
@@ -20,25 +20,25 @@ class Outcome(Struct, frozen=True):
 
 @lru_cache(maxsize=256)  # Every call's event holds such a text.
 def _verdict(code: int) -> str:
-    return f"The code is {named(code)}: {'a failure' if code else 'success'}."
+    return f"The code is {code_with_name(code)}: {'a failure' if code else 'success'}."
 
 
-def named(code: int) -> str:
+def code_with_name(code: int) -> str:
     name = code_name(code)
     return f"{code} ({name})" if name else str(code)
 
 
-def code_or_success(call: Call) -> tuple[int, str]:
+def code_or_success(call: HookCall) -> tuple[int, str]:
     """The first result as a code, 0 if it is no number; and that in words."""
     first = call.results[0]
-    if not call.returned:
+    if not call.result_count:
         return 0, "It returned nothing, which counts as success."
     if first.number is None:
         return 0, f"A {first.type} is no number, so it counts as success."
     return first.integer, _verdict(first.integer)
 
 
-def read_code(call: Call, log: Log, plugin: str, function: str, path: str) -> tuple[int, str]:
+def read_code(call: HookCall, log: Log, plugin: str, function: str, path: str) -> tuple[int, str]:
     """The code, and how it was read. A Lua error and anything but a number give 0, and a line in the log."""
     if call.code:
         log.error(f"{function}/lua: {path}: {call.message}")

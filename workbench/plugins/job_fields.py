@@ -9,7 +9,7 @@ from workbench.slurm.tables import slurm_table
 from workbench.trace.declarations import Field
 
 # By a number's width in bits: the name of the marker for "not given", and its value.
-MARKERS = {"16": ("NO_VAL16", NO_VAL16), "32": ("NO_VAL", NO_VAL), "64": ("NO_VAL64", NO_VAL64)}
+UNSET_MARKERS = {"16": ("NO_VAL16", NO_VAL16), "32": ("NO_VAL", NO_VAL), "64": ("NO_VAL64", NO_VAL64)}
 MEM_PER_CPU = 2**63
 _TYPES = {"text": "string?", "user": "string?", "boolean": "boolean", "number?": "number?"}
 _IN_EVERY_RECORD = (
@@ -24,27 +24,27 @@ _UNSET_HINTS = {
 
 class JobField(NamedTuple):
     name: str
-    holds: str  # A width, "time", "text", "user" (text of the owner's choice), "list", or a type.
+    value_type: str  # A width, "time", "text", "user" (text of the owner's choice), "list", or a type.
     in_request: str  # "r", "w", or "-" if `job_desc` lacks it.
     in_record: str
     doc: str
 
     @property
     def is_text(self) -> bool:
-        return self.holds in ("text", "user")
+        return self.value_type in ("text", "user")
 
-    def declared(self, writable: bool, unset: str = "", always: bool = False) -> Field:
-        if self.holds == "list":
+    def to_declaration(self, writable: bool, unset: str = "", always: bool = False) -> Field:
+        if self.value_type == "list":
             return Field(self.name, "table?", self.doc, shape="list", user_text=True)
-        if self.holds == "environment":
+        if self.value_type == "environment":
             return Field(self.name, "table", self.doc, (), "map", proxy=True, writable=True, user_text=True)
-        kind = _TYPES.get(self.holds, "number").removesuffix("?" * always)
+        kind = _TYPES.get(self.value_type, "number").removesuffix("?" * always)
         return Field(
             self.name,
             kind,
             self.doc,
             writable=writable,
-            user_text=self.holds == "user",
+            user_text=self.value_type == "user",
             unset=unset,
             unset_hint=_UNSET_HINTS.get(self.name, ""),
         )
@@ -58,7 +58,9 @@ def job_fields() -> dict[str, JobField]:
 def record_fields(writable: Collection[str] = ()) -> tuple[Field, ...]:
     unset = dict.fromkeys(("array_task_id", "max_cpus", "time_limit"), "NO_VAL")
     return tuple(
-        field.declared(field.name in writable, unset.get(field.name, ""), field.name in _IN_EVERY_RECORD)
+        field.to_declaration(
+            field.name in writable, unset.get(field.name, ""), field.name in _IN_EVERY_RECORD
+        )
         for field in job_fields().values()
         if field.in_record != "-"
     )

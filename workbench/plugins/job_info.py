@@ -1,10 +1,10 @@
 """A job as the `job_info` proxy shows it."""
 
-from workbench.cluster.commands.show_values import requested_tres, tres
+from workbench.cluster.commands.show_values import format_tres, requested_tres
 from workbench.cluster.controller import Controller
 from workbench.cluster.job import Job
 from workbench.lua.values import Proxy
-from workbench.plugins.job_info_fields import NUMBERS, TEXTS, USER_TEXTS
+from workbench.plugins.job_info_fields import NUMBER_DEFAULTS, TEXT_FIELDS, USER_TEXT_FIELDS
 from workbench.plugins.job_record import SHARED_FIELDS
 from workbench.project.hostlist import compress
 from workbench.slurm.constants import INFINITE, NO_VAL
@@ -31,13 +31,13 @@ def job_info(controller: Controller, job: Job, expected_start: int = 0) -> Proxy
     }
     if expected_start:
         values |= {"start_time": expected_start, "end_time": expected_start + minutes * 60 % 2**32}
-    return Proxy.of(values)
+    return Proxy.read_only(values)
 
 
 def _requested_fields(job: Job) -> dict[str, object]:
     """The default of every field, replaced by what the user asked for."""
-    request, needs = job.request, job.shape
-    values: dict[str, object] = {**NUMBERS, **dict.fromkeys(USER_TEXTS + TEXTS)}
+    request, needs = job.request, job.requirements
+    values: dict[str, object] = {**NUMBER_DEFAULTS, **dict.fromkeys(USER_TEXT_FIELDS + TEXT_FIELDS)}
     values |= {name: value for name, value in request.other.items() if name in values}
     values |= {name: value for name in _FROM_REQUEST if (value := getattr(request, name)) is not None}
     return values | {
@@ -55,15 +55,15 @@ def _requested_fields(job: Job) -> dict[str, object]:
 
 def _allocation_fields(job: Job) -> dict[str, object]:
     """The size of the allocation, or that of the request while the job has no allocation."""
-    alloc, needs = job.run, job.shape
+    alloc, needs = job.allocation, job.requirements
     return {
         "batch_host": alloc.batch_host if alloc and alloc.launched else None,
         "billable_tres": float(alloc.cpus if alloc else NO_VAL),
         "max_nodes": 0 if alloc else needs.max_nodes,
         "nodes": alloc.nodes if alloc else None,
         "num_cpus": alloc.cpus if alloc else needs.min_cpus,
-        "num_nodes": len(alloc.shares) if alloc else needs.min_nodes,
-        "tres_alloc_str": tres(alloc.cpus, alloc.memory_mb, len(alloc.shares)) if alloc else None,
+        "num_nodes": len(alloc.by_node) if alloc else needs.min_nodes,
+        "tres_alloc_str": format_tres(alloc.cpus, alloc.memory_mb, len(alloc.by_node)) if alloc else None,
     }
 
 
@@ -72,10 +72,10 @@ def _status_fields(job: Job) -> dict[str, object]:
     return {
         "accrue_time": job.eligible_time,
         "array_task_str": compress([f"_{task_id}" for task_id in job.array_tasks]).strip("_[]") or None,
-        "burst_buffer_state": job.details.get("BurstBufferState"),
+        "burst_buffer_state": job.show_job_fields.get("BurstBufferState"),
         "dependency": job.dependency or None,
         "eligible_time": job.eligible_time,
-        "last_sched_eval": job.last_considered or job.submit_time,
+        "last_sched_eval": job.last_sched_eval or job.submit_time,
         "pre_sus_time": job.suspended_s,
         "state_desc": job.description or None,
         "state_reason": job.reason.number,

@@ -4,7 +4,7 @@ from workbench.slurm.constants import INFINITE16, NICE_OFFSET, NO_VAL, NO_VAL16
 from workbench.trace.declarations import Field
 
 # What each numeric field holds while nothing has set it.
-NUMBERS: dict[str, int] = {
+NUMBER_DEFAULTS: dict[str, int] = {
     **dict.fromkeys(
         """accrue_time alloc_sid array_job_id array_max_tasks assoc_id batch_flag boards_per_node contiguous
         deadline delay_boot derived_ec eligible_time end_time exclusive exit_code gres_detail_cnt group_id
@@ -23,9 +23,9 @@ NUMBERS: dict[str, int] = {
     "start_protocol_ver": 11776,
 }
 # Texts that the job's owner chooses, and the others. Each is nil while unset.
-USER_TEXTS = """account burst_buffer command comment container container_id mail_user mcs_label
+USER_TEXT_FIELDS = """account burst_buffer command comment container container_id mail_user mcs_label
     name network selinux_context std_err std_in std_out wckey work_dir""".split()  # noqa: SIM905
-TEXTS = """admin_comment alloc_node array_task_str batch_features batch_host burst_buffer_state cluster
+TEXT_FIELDS = """admin_comment alloc_node array_task_str batch_features batch_host burst_buffer_state cluster
     cluster_features cpus_per_tres cronspec dependency exc_nodes features fed_origin_str
     fed_siblings_active_str fed_siblings_viable_str gres_total het_job_id_set licenses mem_per_tres nodes
     partition prefer qos req_nodes resv_name runtime sched_nodes sluid state_desc system_comment
@@ -48,11 +48,11 @@ def job_info_field(name: str) -> Field:
     fields = (
         *(
             Field(key, "integer", _DOCS.get(key, ""), unset="NO_VAL" * (key == "array_task_id"))
-            for key in NUMBERS
+            for key in NUMBER_DEFAULTS
         ),
         *(
-            Field(key, "string?", _DOCS.get(key, ""), user_text=key in USER_TEXTS)
-            for key in USER_TEXTS + TEXTS
+            Field(key, "string?", _DOCS.get(key, ""), user_text=key in USER_TEXT_FIELDS)
+            for key in USER_TEXT_FIELDS + TEXT_FIELDS
         ),
         Field("billable_tres", "number"),
         Field("gres_detail_str", "table?"),

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from functools import cache
 
-from workbench.cluster.commands.show_values import requested_memory, requested_tres, tres
+from workbench.cluster.commands.show_values import format_tres, requested_memory, requested_tres
 from workbench.cluster.controller import Controller
-from workbench.cluster.job import Job, Run
+from workbench.cluster.job import Allocation, Job
 from workbench.plugins.job_fields import MEM_PER_CPU, job_fields
 from workbench.project.settings import CONTROLLER_HOST
 from workbench.slurm.constants import NICE_OFFSET, NO_VAL
@@ -14,13 +14,13 @@ _NO_ENERGY = "3=18446744073709551614"
 _RENAMED = {"gres": "tres_per_node", "resv_name": "reservation", "orig_dependency": "dependency"}
 
 
-def as_lua(value: object) -> object:
+def as_lua_float(value: object) -> object:
     """These plugins push every number as a float."""
     return float(value) if type(value) is int else value
 
 
 @cache
-def record_names() -> tuple[str, ...]:
+def record_field_names() -> tuple[str, ...]:
     return tuple(field.name for field in job_fields().values() if field.in_record != "-")
 
 
@@ -29,17 +29,19 @@ def record_field(controller: Controller, job: Job, name: str) -> object:
     if field is None or field.in_record == "-":
         return None
     if name in _OF_JOB:
-        return as_lua(_OF_JOB[name](job))
+        return as_lua_float(_OF_JOB[name](job))
     if name in _OF_RUN:
-        value = _OF_RUN[name](job.run) if job.run else None
+        value = _OF_RUN[name](job.allocation) if job.allocation else None
     elif name in ("gres_req", "tres_fmt_req_str"):
         value = requested_tres(controller, job)
     elif name == "tres_req_str":
-        value = _by_number(job.shape.min_cpus, requested_memory(controller, job), job.shape.min_nodes)
+        value = _by_number(
+            job.requirements.min_cpus, requested_memory(controller, job), job.requirements.min_nodes
+        )
     else:
         source = _RENAMED.get(name, name)
         value = getattr(job.request, source, job.request.other.get(source))
-    return as_lua(0 if value is None and field.declared(False).type == "number" else value)
+    return as_lua_float(0 if value is None and field.to_declaration(False).type == "number" else value)
 
 
 def _by_number(cpus: int, memory_mb: int, nodes: int, energy: str = "") -> str:
@@ -48,13 +50,13 @@ def _by_number(cpus: int, memory_mb: int, nodes: int, energy: str = "") -> str:
     )
 
 
-def _given(alloc: Run) -> tuple[int, int, int]:
-    return alloc.cpus, alloc.memory_mb, len(alloc.shares)
+def _given(alloc: Allocation) -> tuple[int, int, int]:
+    return alloc.cpus, alloc.memory_mb, len(alloc.by_node)
 
 
 def _memory(job: Job) -> int:
-    per_node = job.shape.memory_per_node
-    return MEM_PER_CPU | job.shape.memory_per_cpu if per_node is None else per_node
+    per_node = job.requirements.memory_per_node
+    return MEM_PER_CPU | job.requirements.memory_per_cpu if per_node is None else per_node
 
 
 def _output(job: Job) -> str | None:
@@ -75,11 +77,11 @@ SHARED_FIELDS: dict[str, Callable[[Job], object]] = {
     "exit_code": lambda job: job.exit_status,
     "job_id": lambda job: job.id,
     "job_state": lambda job: job.state_number,
-    "min_mem_per_cpu": lambda job: job.shape.memory_per_cpu or None,
-    "min_mem_per_node": lambda job: job.shape.memory_per_node,
+    "min_mem_per_cpu": lambda job: job.requirements.memory_per_cpu or None,
+    "min_mem_per_node": lambda job: job.requirements.memory_per_node,
     "nice": lambda job: NICE_OFFSET + (job.request.nice or 0),
-    "partition": lambda job: job.run.partition if job.run else job.request.partition,
-    "pn_min_cpus": lambda job: job.shape.min_cpus_per_node,
+    "partition": lambda job: job.allocation.partition if job.allocation else job.request.partition,
+    "pn_min_cpus": lambda job: job.requirements.min_cpus_per_node,
     "restart_cnt": lambda job: job.restarts,
     "sluid": lambda job: job.sluid,
     "start_time": lambda job: job.start_time,
@@ -94,21 +96,21 @@ _OF_JOB: dict[str, Callable[[Job], object]] = {
     "curr_dependency": lambda job: job.dependency or None,
     "direct_set_prio": lambda job: int(bool(job.request.priority)),
     "max_cpus": lambda job: job.request.other.get("max_cpus", NO_VAL),
-    "min_cpus": lambda job: job.shape.min_cpus,
-    "min_nodes": lambda job: job.shape.min_nodes,
-    "original_sluid": lambda job: job.first_sluid,
+    "min_cpus": lambda job: job.requirements.min_cpus,
+    "min_nodes": lambda job: job.requirements.min_nodes,
+    "original_sluid": lambda job: job.original_sluid,
     "pn_min_memory": _memory,
     "priority": lambda job: job.priority,
     "qos": lambda job: job.request.qos if _has_accounting(job) else None,
     "time_limit": lambda job: job.time_limit or NO_VAL,
     "user_name": lambda job: job.user.name if _has_accounting(job) else None,
 }
-_OF_RUN: dict[str, Callable[[Run], object]] = {
+_OF_RUN: dict[str, Callable[[Allocation], object]] = {
     "batch_host": lambda alloc: alloc.batch_host,
     "derived_ec": lambda alloc: max((step.status for step in alloc.steps if step.id != "batch"), default=0),
     "nodes": lambda alloc: alloc.nodes,
     "total_cpus": lambda alloc: alloc.cpus,
-    "total_nodes": lambda alloc: len(alloc.shares),
+    "total_nodes": lambda alloc: len(alloc.by_node),
     "tres_alloc_str": lambda alloc: _by_number(*_given(alloc), _NO_ENERGY),
-    "tres_fmt_alloc_str": lambda alloc: tres(*_given(alloc)),
+    "tres_fmt_alloc_str": lambda alloc: format_tres(*_given(alloc)),
 }

@@ -8,13 +8,13 @@ from msgspec import Struct
 from workbench.cluster.cluster import Cluster
 from workbench.cluster.controller import Controller
 from workbench.cluster.plugin import Plugin
-from workbench.findings.rule import Rules
-from workbench.lua.host import LuaHost
+from workbench.findings.rule import RuleSet
+from workbench.lua.host import LuaEnvironment
 from workbench.project.settings import SlurmConf
-from workbench.trace.declarations import Declaration
+from workbench.trace.declarations import PluginDeclaration
 
-BARE_SCENARIO = "tour.scenario.yaml"
-BARE_SLURM_CONF = """\
+DEFAULT_SCENARIO = "tour.scenario.yaml"
+DEFAULT_SLURM_CONF = """\
 # Made up for a script that has no slurm.conf.
 SelectTypeParameters=CR_CPU
 NodeName=n[1-2] CPUs=4 RealMemory=4000
@@ -25,20 +25,20 @@ PartitionName=main Nodes=n[1-2] Default=YES
 class PluginKind(Struct, frozen=True):
     """One kind of Lua plugin, such as hres or job_submit. Each kind's package defines one as `KIND`."""
 
-    declaration: Declaration
+    declaration: PluginDeclaration
     # The absolute paths of the scripts that a configuration loads; none if the kind is not in use.
     scripts: Callable[[SlurmConf, Mapping[str, bytes]], list[str]]
-    plugin: Callable[[Controller, LuaHost], Plugin]
-    rules: Rules  # The finding rules that only this kind has.
+    plugin: Callable[[Controller, LuaEnvironment], Plugin]
+    rules: RuleSet  # The finding rules that only this kind has.
     # Generates a project around a script, given the script's name and source. One file is BARE_SCENARIO.
-    bare_project: Callable[[str, bytes], dict[str, str]]
+    default_project: Callable[[str, bytes], dict[str, str]]
 
     @property
     def template(self) -> Path:
         """The project that `new` copies."""
         return Path(__file__).parent / self.declaration.kind / "template"
 
-    def attach(self, cluster: Cluster, lua: LuaHost) -> None:
+    def attach(self, cluster: Cluster, lua: LuaEnvironment) -> None:
         """The plugin is made once a configuration loads a script of this kind."""
 
         def make() -> Plugin | None:
@@ -46,4 +46,4 @@ class PluginKind(Struct, frozen=True):
                 return None
             return self.plugin(cluster.controller, lua)
 
-        cluster.offer_plugin(make)
+        cluster.register_plugin(make)

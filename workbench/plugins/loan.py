@@ -4,22 +4,22 @@ from collections.abc import Callable, Iterable, Mapping
 
 from msgspec.structs import replace
 
-from workbench.lua.host import LuaHost
-from workbench.lua.snapshots import quoted
-from workbench.lua.values import LuaValue, Proxy, number_text
+from workbench.lua.host import LuaEnvironment
+from workbench.lua.snapshots import quote_lua_string
+from workbench.lua.values import LuaValue, Proxy, format_number
 from workbench.trace.events import FieldReview, Observed, Place, ProblemFound, RequestReviewed
 from workbench.trace.problems import Problem, RuleId, Severity
 
 
-class Loan:
-    def __init__(self, lua: LuaHost) -> None:
+class CallScope:
+    def __init__(self, lua: LuaEnvironment) -> None:
         self.lua = lua
         self.last_write: tuple[int, Place | None] | None = None  # Its call and line.
         self._over = False
         self._writes: dict[str, FieldReview] = {}
         self._reported: set[tuple[str, Place | None]] = set()
 
-    def lend(
+    def proxy(
         self,
         name: str,
         get: Callable[[str], object],
@@ -41,7 +41,7 @@ class Loan:
 
         return Proxy(read, put and write, lambda: () if self._over else keys())
 
-    def end(self) -> None:
+    def close(self) -> None:
         self._over = True
 
     def _report_kept(self, name: str) -> None:
@@ -66,19 +66,19 @@ class Loan:
             file, line = (place.file, place.line) if place else (None, None)
             sim.record(ProblemFound(Problem(rule, message, file, line, fix, severity, sim.current.call)))
 
-    def spelt(self, value: object) -> str:
+    def lua_repr(self, value: object) -> str:
         """A field's value as Lua source would have it."""
         if isinstance(value, str | bytes):
-            return quoted(value)
+            return quote_lua_string(value)
         if isinstance(value, bool):
             return str(value).lower()
         if isinstance(value, int | float):
-            return number_text(value, self.lua.version)
+            return format_number(value, self.lua.version)
         return "nil" if value is None else "{…}"
 
     def note_write(self, name: str, before: object, dropped: LuaValue | None = None) -> None:
-        first = self._writes.get(name) or FieldReview(name, "", self.spelt(before), "")
-        lost = self.spelt(dropped.raw) if dropped else ""
+        first = self._writes.get(name) or FieldReview(name, "", self.lua_repr(before), "")
+        lost = self.lua_repr(dropped.raw) if dropped else ""
         self._writes[name] = replace(first, dropped=lost, place=(place := self.place))
         self.last_write = self.lua.sim.current.call or 0, place
 
@@ -91,7 +91,7 @@ class Loan:
             path = f"{record}.{name}"
             self.lua.sim.record(Observed("write-dropped", path, state.id, thread.call, self.place))
 
-    def review(
+    def record_review(
         self,
         call: int,
         place: Place | None,
@@ -105,7 +105,9 @@ class Loan:
         fields = []
         for name in sorted({*(name for name in typed if name in got), *self._writes, *changed}):
             field = self._writes.get(name) or FieldReview(name, "", "", "")
-            before = self.spelt(got[name]) if name in got else field.got
-            fields.append(replace(field, typed=typed.get(name, ""), got=before, left=self.spelt(get(name))))
+            before = self.lua_repr(got[name]) if name in got else field.got
+            fields.append(
+                replace(field, typed=typed.get(name, ""), got=before, left=self.lua_repr(get(name)))
+            )
         sim = self.lua.sim
         sim.record(RequestReviewed(call, sim.current.command, accepted, tuple(fields), place))

@@ -6,8 +6,8 @@ from itertools import product
 
 from tree_sitter import Node
 
-from workbench.findings.source.facts import Script, Site
-from workbench.findings.source.values import Value
+from workbench.findings.source.facts import ScriptFacts, SourceSite
+from workbench.findings.source.values import AbstractValue
 from workbench.trace.problems import Problem, RuleId
 
 _GRES_FIELD = re.compile(r"\.(gres|tres_per_(job|node|socket|task)|cpus_per_tres|mem_per_tres)$")
@@ -19,11 +19,11 @@ _SPLITS = re.compile(r"\^?\(?\[\^[^\]]*[:,]|[:,]$")
 _NEEDS_A_VALUE = ("..", "#", "+", "-", "*", "/", "//", "%", "^", "<", ">", "<=", ">=")
 
 
-def _gres_source(value: Value) -> str:
+def _gres_source(value: AbstractValue) -> str:
     return next((taint.path for taint in sorted(value.taints) if _GRES_FIELD.search(taint.path)), "")
 
 
-def _bare_gres_uses(script: Script, code: bytes) -> Iterator[tuple[Site, str]]:
+def _bare_gres_uses(script: ScriptFacts, code: bytes) -> Iterator[tuple[SourceSite, str]]:
     searches = [it for it in script.calls if it.args[1:] and (it.name in _SEARCHES or "split" in it.name)]
     # It takes the text apart and knows the parts by "gpu", but never searches for that inside one.
     compares_parts = re.search(rb"""["']gpu["']""", code) and not any(
@@ -40,7 +40,7 @@ def _bare_gres_uses(script: Script, code: bytes) -> Iterator[tuple[Site, str]]:
             yield use.site, path
 
 
-def gres_prefix(script: Script) -> Iterator[Problem]:
+def missing_gres_prefix(script: ScriptFacts) -> Iterator[Problem]:
     code = re.sub(rb"--[^\n]*", b"", b"\n".join(script.sources.values()))
     if _KNOWS_PREFIX.search(code):
         return
@@ -54,7 +54,7 @@ def gres_prefix(script: Script) -> Iterator[Problem]:
         )
 
 
-def _needed(script: Script) -> Iterator[tuple[Site, Value]]:
+def _needed(script: ScriptFacts) -> Iterator[tuple[SourceSite, AbstractValue]]:
     """Values that raise an error where they are used, should they be nil."""
     yield from ((use.site, use.operand) for use in script.operations if use.operator in _NEEDS_A_VALUE)
     for call in script.calls:
@@ -64,7 +64,7 @@ def _needed(script: Script) -> Iterator[tuple[Site, Value]]:
             yield call.site, call.args[0]
 
 
-def unchecked_nil(script: Script) -> Iterator[Problem]:
+def unchecked_nil(script: ScriptFacts) -> Iterator[Problem]:
     known = {use.operand.path for use in script.operations if use.operator in ("if", "==", "~=")}
     known |= {f"{access.base.path}.{access.key}" for access in script.accesses if access.written}
     known |= {arg.path for call in script.calls if call.name in ("type", "assert") for arg in call.args}
@@ -84,7 +84,7 @@ def ancestors(node: Node) -> Iterator[Node]:
         yield (node := parent)
 
 
-def _may_skip(write: Site, read: Site) -> bool:
+def _may_skip(write: SourceSite, read: SourceSite) -> bool:
     """Whether an `if` of the same function can pass the write by on the way to the read."""
     around_write, around_read = list(ancestors(write.node)), list(ancestors(read.node))
     return around_write[-1:] == around_read[-1:] and any(
@@ -95,7 +95,7 @@ def _may_skip(write: Site, read: Site) -> bool:
     )
 
 
-def _leak(name: str, kept_at: Site, uses: list[tuple[Site, bool]]) -> Iterator[Problem]:
+def _leak(name: str, kept_at: SourceSite, uses: list[tuple[SourceSite, bool]]) -> Iterator[Problem]:
     """`uses` are those of one hook, in order, each with whether it writes."""
     for position, (site, writes) in enumerate(uses if any(writes for _, writes in uses) else ()):
         if not writes and all(_may_skip(earlier, site) for earlier, wrote in uses[:position] if wrote):
@@ -107,17 +107,17 @@ def _leak(name: str, kept_at: Site, uses: list[tuple[Site, bool]]) -> Iterator[P
             return
 
 
-def leaking_globals(script: Script) -> Iterator[Problem]:
+def leaking_globals(script: ScriptFacts) -> Iterator[Problem]:
     for (name, site), hook in product(script.job_globals.items(), script.hooks):
         uses = (it for it in script.accesses if (it.hook, it.base.library, it.key) == (hook, "_G", name))
         yield from _leak(name, site, [(it.site, it.written is not None) for it in uses])
 
 
-def leaking_locals(script: Script) -> Iterator[Problem]:
+def leaking_locals(script: ScriptFacts) -> Iterator[Problem]:
     """A run cannot watch a local of the top level, as it does a global."""
     code = b"\n".join(script.sources.values())
     for (name, site), hook in product(script.job_locals.items(), script.hooks):
-        uses = (it for it in script.uses if it.hook == hook and it.site.text == name)
+        uses = (it for it in script.variable_uses if it.hook == hook and it.site.text == name)
         is_cleared = re.search(rb"\s%s\s*=\s*nil" % name.encode(), code.replace(b"local ", b"local_"))
         if not is_cleared:
             yield from _leak(name, site, [(it.site, it.writes) for it in uses])

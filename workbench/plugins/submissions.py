@@ -2,7 +2,7 @@
 
 import re
 
-from workbench.plugins.kind import BARE_SCENARIO
+from workbench.plugins.kind import DEFAULT_SCENARIO
 
 _SLURM_CONF = """\
 # Made up for a script that has no slurm.conf.
@@ -37,7 +37,7 @@ _NAMED_PARTITION = re.compile(rb"""partition(?:["']\])?\s*[=~]?=\s*["']([A-Za-z]
 _MOST_NAMED = 4
 
 
-def everyday_project(setting: str, source: bytes) -> dict[str, str]:
+def sample_submissions_project(setting: str, source: bytes) -> dict[str, str]:
     """A partition that the script names is made up too, and gets a job with and one without a GPU."""
     found = dict.fromkeys(name.decode() for name in _NAMED_PARTITION.findall(source))
     named = [name for name in found if name.lower() not in ("main", "debug", "gpu", "default")][:_MOST_NAMED]
@@ -50,5 +50,5 @@ def everyday_project(setting: str, source: bytes) -> dict[str, str]:
     return {
         "slurm.conf": f"{_SLURM_CONF}{partitions}{setting}\n",
         "job.sh": "#!/bin/sh\nsleep 5\n",
-        BARE_SCENARIO: f"{_SCENARIO}{steps}  - until_idle: true\n",
+        DEFAULT_SCENARIO: f"{_SCENARIO}{steps}  - until_idle: true\n",
     }

@@ -9,11 +9,11 @@ def _keys(names: str) -> frozenset[str]:
     return frozenset(names.lower().split())
 
 
-NUMBERS = _keys(
+NUMERIC_KEYS = _keys(
     "DefMemPerCPU DefMemPerNode EpilogTimeout FirstJobId JobRequeue KillWait MaxArraySize MaxBatchRequeue "
     "MessageTimeout OverTimeLimit PrologEpilogTimeout PrologTimeout UnkillableStepTimeout"
 )
-MODELLED = NUMBERS | _keys(
+MODELLED = NUMERIC_KEYS | _keys(
     "BurstBufferType CliFilterParameters CliFilterPlugins ClusterName DebugFlags EnforcePartLimits GresTypes "
     "JobCompParams JobCompType JobSubmitPlugins Licenses ProctrackType PrologFlags SchedulerParameters "
     "SchedulerType SelectType SelectTypeParameters SlurmUser SlurmctldDebug SlurmctldParameters SlurmdDebug "
@@ -98,7 +98,7 @@ _PARTITION_KEYS = (
     "State SuspendTime SuspendTimeout Topology TRESBillingWeights"
 )
 # By a line's first key: Slurm's spelling of the keys that it may hold, and those that are not simulated.
-IN_LINE = {
+KEYS_BY_LINE_TYPE = {
     "nodename": ({key.lower(): key for key in _NODE_KEYS.split()}, _UNMODELLED_IN_NODE),
     "partitionname": ({key.lower(): key for key in _PARTITION_KEYS.split()}, _UNMODELLED_IN_PARTITION),
 }
@@ -113,12 +113,12 @@ def is_off(value: str) -> bool:
 
 
 @cache
-def shown_defaults() -> dict[str, str]:
+def displayed_defaults() -> dict[str, str]:
     """Every key that Slurm has or had, with what `scontrol show config` prints for it; - for no line."""
     return {row[0]: row[1] for row in slurm_table("conf-keys")}
 
 
 @cache
-def known() -> dict[str, str]:
+def known_keys() -> dict[str, str]:
     """Slurm's spelling of each key, by its lower case."""
-    return {key.lower(): key for key in shown_defaults()}
+    return {key.lower(): key for key in displayed_defaults()}

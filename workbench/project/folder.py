@@ -12,30 +12,30 @@ from workbench.project.limits import (
     MAX_PROJECT_BYTES,
     MAX_PROJECT_FILES,
     MIB,
-    TooLarge,
+    InputTooLarge,
 )
 from workbench.project.scenario_names import SCENARIO_SUFFIXES
-from workbench.project.scripts import SCRIPT_ENDINGS
-from workbench.trace.model import PART_ENDING, SUFFIX
+from workbench.project.scripts import SCRIPT_SUFFIXES
+from workbench.trace.model import PARTIAL_SUFFIX, TRACE_SUFFIX
 from workbench.trace.problems import BadInput
 from workbench.util.text import closest_match
 
-_TRACES = (SUFFIX, SUFFIX + PART_ENDING)
+_TRACES = (TRACE_SUFFIX, TRACE_SUFFIX + PARTIAL_SUFFIX)
 _SKIPPED = ("__pycache__", "node_modules")
-_OWN_KINDS = (*SCRIPT_ENDINGS, *SCENARIO_SUFFIXES, ".conf", ".yaml", ".sh")  # Never left out in silence.
+_OWN_KINDS = (*SCRIPT_SUFFIXES, *SCENARIO_SUFFIXES, ".conf", ".yaml", ".sh")  # Never left out in silence.
 _SMALL_BYTES = MIB // 4
 
-Contents = tuple[dict[str, bytes], dict[str, str]]
+FolderContents = tuple[dict[str, bytes], dict[str, str]]
 
 
-def read_folder(path: Path) -> Contents:
+def read_folder(path: Path) -> FolderContents:
     """Files and symbolic links by relative path. Hidden folders, and large files of other kinds, stay out."""
     reader = _Reader(path, strict=True)
     reader.read()
     return reader.contents()
 
 
-def read_beside(script: Path) -> Contents:
+def read_script_and_nearby_files(script: Path) -> FolderContents:
     """A bare script, and the Lua files and small files nearest to it: the folder may be a whole home."""
     reader = _Reader(script.parent, strict=False)
     reader.files[script.name] = read_file(script)
@@ -44,7 +44,7 @@ def read_beside(script: Path) -> Contents:
     return reader.contents()
 
 
-def no_such_path(path: Path) -> BadInput:
+def missing_path_error(path: Path) -> BadInput:
     neighbours = []
     with suppress(OSError):
         neighbours = os.listdir(path.parent)
@@ -62,7 +62,9 @@ def read_file(path: Path) -> bytes:
     except OSError as error:
         raise BadInput(f"The file cannot be read: {error.strerror}.", str(path)) from None
     if len(data) > MAX_FILE_BYTES:
-        raise TooLarge(f"The file is larger than {MAX_FILE_BYTES // MIB} MiB.", str(path), fix="Split it.")
+        raise InputTooLarge(
+            f"The file is larger than {MAX_FILE_BYTES // MIB} MiB.", str(path), fix="Split it."
+        )
     return data
 
 
@@ -75,7 +77,7 @@ class _Reader:
         self._entries_left = MAX_PROJECT_FILES if strict else MAX_PROJECT_FILES // 5
         self._bytes_left = MAX_PROJECT_BYTES if strict else MAX_PROJECT_BYTES // 16
 
-    def contents(self) -> Contents:
+    def contents(self) -> FolderContents:
         return dict(sorted(self.files.items())), dict(sorted(self.links.items()))
 
     def read(self) -> None:
@@ -95,7 +97,7 @@ class _Reader:
                 if self._entries_left < 0 or self._bytes_left < 0:
                     break
         if self._strict and (folders or self._entries_left < 0 or self._bytes_left < 0):
-            raise TooLarge(
+            raise InputTooLarge(
                 f"A project holds at most {MAX_PROJECT_FILES:,} files and {MAX_PROJECT_BYTES // MIB} MiB.",
                 str(self._root),
                 fix="Give the scripts and their configuration a folder of their own, or open one .lua file.",
@@ -104,7 +106,7 @@ class _Reader:
     def _list(self, prefix: str) -> list[os.DirEntry[str]]:
         if prefix.count("/") > MAX_FOLDER_DEPTH:
             if self._strict:
-                raise TooLarge(
+                raise InputTooLarge(
                     f"Folders are nested more than {MAX_FOLDER_DEPTH} deep.",
                     str(self._root / prefix),
                     fix="Name a folder that holds only the project.",
@@ -117,13 +119,13 @@ class _Reader:
             if self._strict and not prefix:
                 raise BadInput(f"The folder cannot be read: {error.strerror}.", str(self._root)) from None
             return []
-        return sorted(listed, key=lambda entry: (not entry.name.endswith(SCRIPT_ENDINGS), entry.name))
+        return sorted(listed, key=lambda entry: (not entry.name.endswith(SCRIPT_SUFFIXES), entry.name))
 
     def _file(self, name: str, entry: os.DirEntry[str]) -> None:
         needed = self._strict and name.endswith(_OWN_KINDS)
         if not self._strict and entry.name.startswith("."):
             return
-        largest = MAX_FILE_BYTES if self._strict or name.endswith(SCRIPT_ENDINGS) else _SMALL_BYTES
+        largest = MAX_FILE_BYTES if self._strict or name.endswith(SCRIPT_SUFFIXES) else _SMALL_BYTES
         try:
             if needed or entry.stat().st_size <= largest:
                 self.files[name] = read_file(Path(entry.path))

@@ -7,7 +7,7 @@ from math import prod
 
 from msgspec import Struct
 
-from workbench.project.limits import MAX_HOST_NAME, MAX_HOSTS_IN_LIST, MAX_NODES, TooLarge
+from workbench.project.limits import MAX_HOST_NAME, MAX_HOSTS_IN_LIST, MAX_NODES, InputTooLarge
 
 _SEPARATORS = ", \t\n"
 _GROUP = re.compile(r"\[([^\[\]]*)\]")
@@ -62,13 +62,13 @@ def expand(text: str) -> list[str]:
     return names
 
 
-def expand_at(text: str, file: str, line: int) -> list[str]:
+def expand_in_file(text: str, file: str, line: int) -> list[str]:
     """For a list in a file. One that is merely malformed still raises BadHostlist."""
     try:
         return expand(text)
     except TooManyHosts as error:
         message = f"The host list `{text[:80]}` is too large: {error}."
-        raise TooLarge(message, file, line, f"A cluster may have up to {MAX_NODES:,} nodes.") from None
+        raise InputTooLarge(message, file, line, f"A cluster may have up to {MAX_NODES:,} nodes.") from None
 
 
 def compress(names: Iterable[str]) -> str:
@@ -84,7 +84,7 @@ def compress(names: Iterable[str]) -> str:
     return ",".join(lists)
 
 
-def sort_key(name: str) -> tuple[list[str | int], str]:
+def node_sort_key(name: str) -> tuple[list[str | int], str]:
     """The order of Slurm's node table: numbers count by value, so n2 precedes n10."""
     return [int(part) if index % 2 else part for index, part in enumerate(_NUMBER.split(name))], name
 
@@ -92,7 +92,7 @@ def sort_key(name: str) -> tuple[list[str | int], str]:
 def sort_hosts(names: Iterable[str]) -> list[str]:
     """The order of `scontrol show hostlistsorted`, which keeps numbers of one padding together."""
     keyed = [
-        (sort_key(run.prefix), run.width, value, run.prefix + run.number(value))
+        (node_sort_key(run.prefix), run.width, value, run.prefix + run.number(value))
         for run in _runs(names)
         for value in range(run.low, run.high + 1)
     ]

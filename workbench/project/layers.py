@@ -5,20 +5,20 @@ from collections import Counter
 from msgspec import Struct
 from msgspec.structs import replace
 
-from workbench.project.hostlist import compress, sort_key
-from workbench.project.settings import ConfigRefused, LayerConf, ResourceConf
+from workbench.project.hostlist import compress, node_sort_key
+from workbench.project.settings import ConfigRejected, LayerConf, ResourceConf
 from workbench.util.text import suggest_choice
 
-FILE = "resources.yaml"
+RESOURCES_FILE = "resources.yaml"
 MAX_DEPTH = 16
 _RESERVED = ",;|:=()*"
 _NO_BITMAP = "Can't set hres_id or bitmap"
 
 
-class Draft(Struct, eq=False):
+class LayerDraft(Struct, eq=False):
     layer: LayerConf
     line: int
-    parent: "Draft | None" = None
+    parent: "LayerDraft | None" = None
     depth: int = 1
 
     @property
@@ -26,14 +26,14 @@ class Draft(Struct, eq=False):
         return self.layer.name
 
 
-def refusal(message: str, line: int | None, fix: str, *log: str) -> ConfigRefused:
+def rejection(message: str, line: int | None, fix: str, *log: str) -> ConfigRejected:
     """The last line of `log` is the fatal one."""
     errors = [("error", text) for text in log[:-1]]
-    return ConfigRefused(message, FILE, line, fix).logging(*errors, ("fatal", log[-1]))
+    return ConfigRejected(message, RESOURCES_FILE, line, fix).with_log(*errors, ("fatal", log[-1]))
 
 
 def arrange_layers(
-    resource: ResourceConf, drafts: list[Draft], rank: dict[str, int]
+    resource: ResourceConf, drafts: list[LayerDraft], rank: dict[str, int]
 ) -> tuple[LayerConf, ...]:
     """`rank` has each node's place in the cluster's order."""
     for draft in drafts:
@@ -48,25 +48,25 @@ def arrange_layers(
     return tuple(replace(draft.layer, parent=draft.parent.name if draft.parent else "") for draft in drafts)
 
 
-def _place_nodes(resource: ResourceConf, draft: Draft, rank: dict[str, int]) -> None:
+def _place_nodes(resource: ResourceConf, draft: LayerDraft, rank: dict[str, int]) -> None:
     layer = draft.layer
     where = f"_foreach_license_set_hres: HRES={resource.name} layer={layer.name}"
     if layer.parent and resource.mode != 3:
         fatal = f"{where} parent specified for non-mode 3 HRES"
-        raise refusal("Only a MODE_3 layer has a parent.", draft.line, "Remove `parent_name`.", fatal)
+        raise rejection("Only a MODE_3 layer has a parent.", draft.line, "Remove `parent_name`.", fatal)
     if unknown := compress(node for node in layer.nodes if node not in rank):
         errors = [
             f'node_name2bitmap: invalid node specified: "{next(n for n in layer.nodes if n not in rank)}"'
         ]
-        listed = compress(sorted(layer.nodes, key=sort_key))
+        listed = compress(sorted(layer.nodes, key=node_sort_key))
         fatal = f"{where} can't set node_bitmap for nodes={listed}" if resource.named else _NO_BITMAP
         message = f"slurm.conf does not declare `{unknown[:80]}`."
-        raise refusal(message, draft.line, "Add a NodeName line, or take it out here.", *errors, fatal)
+        raise rejection(message, draft.line, "Add a NodeName line, or take it out here.", *errors, fatal)
     nodes = tuple(sorted(layer.nodes, key=rank.__getitem__))
     draft.layer = replace(layer, nodes=nodes, name=layer.name if resource.named else compress(nodes))
 
 
-def _check_names(resource: ResourceConf, drafts: list[Draft]) -> None:
+def _check_names(resource: ResourceConf, drafts: list[LayerDraft]) -> None:
     seen = set()
     for draft in drafts:
         name = draft.name
@@ -76,34 +76,34 @@ def _check_names(resource: ResourceConf, drafts: list[Draft]) -> None:
                 f'"{_RESERVED}" or whitespace'
             )
             fix = f"Use no white space and none of {' '.join(_RESERVED)}."
-            raise refusal(f"`{name}` cannot be a layer's name.", draft.line, fix, fatal)
+            raise rejection(f"`{name}` cannot be a layer's name.", draft.line, fix, fatal)
         if name.lower() in seen:
             message = f"`{resource.name}` has two layers named `{name}`; case does not count."
-            raise refusal(message, draft.line, "Rename one.", f"Detected duplicate HRES layer_name: {name}")
+            raise rejection(message, draft.line, "Rename one.", f"Detected duplicate HRES layer_name: {name}")
         seen.add(name.lower())
 
 
-def _check_distinct(resource: ResourceConf, drafts: list[Draft]) -> None:
+def _check_distinct(resource: ResourceConf, drafts: list[LayerDraft]) -> None:
     seen = {""}
     for draft in drafts:
         if draft.name in seen:
             message = "A layer without a name is known by its nodes, so it needs a list of its own."
             error = f"_foreach_license_set_hres HRes {resource.name} duplicate layer"
-            raise refusal(message, draft.line, "Give every layer a `layer_name`.", error, _NO_BITMAP)
+            raise rejection(message, draft.line, "Give every layer a `layer_name`.", error, _NO_BITMAP)
         seen.add(draft.name)
 
 
-def _bad_tree(message: str, draft: Draft, fix: str, error: str) -> ConfigRefused:
-    return refusal(message, draft.line, fix, f"_foreach_license_set_mode3{error}", "Can't set MODE3")
+def _bad_tree(message: str, draft: LayerDraft, fix: str, error: str) -> ConfigRejected:
+    return rejection(message, draft.line, fix, f"_foreach_license_set_mode3{error}", "Can't set MODE3")
 
 
-def _check_one_root(resource: ResourceConf, roots: list[Draft], fix: str) -> None:
+def _check_one_root(resource: ResourceConf, roots: list[LayerDraft], fix: str) -> None:
     if len(roots) > 1:
         message = f"`{resource.name}` has two roots, `{roots[0].name}` and `{roots[1].name}`."
         raise _bad_tree(message, roots[1], fix, f" {resource.name} isn't a rooted tree")
 
 
-def _link_by_name(resource: ResourceConf, drafts: list[Draft]) -> None:
+def _link_by_name(resource: ResourceConf, drafts: list[LayerDraft]) -> None:
     by_name = {draft.name.lower(): draft for draft in drafts}
     hres = f"HRES={resource.name}"
     roots = []
@@ -130,9 +130,9 @@ def _link_by_name(resource: ResourceConf, drafts: list[Draft]) -> None:
             raise _bad_tree(message, parent, "Remove its `nodes`: it has those of its children.", error)
 
 
-def _link_by_nodes(resource: ResourceConf, drafts: list[Draft]) -> None:
+def _link_by_nodes(resource: ResourceConf, drafts: list[LayerDraft]) -> None:
     holders: dict[
-        str, list[tuple[Draft, set[str]]]
+        str, list[tuple[LayerDraft, set[str]]]
     ] = {}  # The larger layers that hold a node, smallest last.
     for draft in sorted(drafts, key=lambda draft: -len(draft.layer.nodes)):
         nodes = set(draft.layer.nodes)
@@ -144,7 +144,7 @@ def _link_by_nodes(resource: ResourceConf, drafts: list[Draft]) -> None:
     _check_one_root(resource, roots, "Add a layer that lists the nodes of all the others.")
 
 
-def _leaves_first(resource: ResourceConf, drafts: list[Draft]) -> list[Draft]:
+def _leaves_first(resource: ResourceConf, drafts: list[LayerDraft]) -> list[LayerDraft]:
     name = resource.name
     for draft in drafts:
         above = draft.parent
@@ -158,7 +158,7 @@ def _leaves_first(resource: ResourceConf, drafts: list[Draft]) -> list[Draft]:
                     "Can't set MODE3 path",
                 ]
             message = f"The parents of `{draft.name}` form a cycle, or more than {MAX_DEPTH} levels."
-            raise refusal(message, draft.line, "Make the layers a tree with one root.", *log)
+            raise rejection(message, draft.line, "Make the layers a tree with one root.", *log)
     drafts = sorted(drafts, key=lambda draft: -draft.depth)
     parents, deepest = {draft.parent for draft in drafts}, drafts[0]
     for leaf in drafts:
@@ -171,12 +171,12 @@ def _leaves_first(resource: ResourceConf, drafts: list[Draft]) -> list[Draft]:
             if not resource.named:
                 log = [f"_foreach_license_set_cnt {name} isn't a perfect tree", "Can't set MODE3 cnt"]
             message = f"The leaf `{leaf.name}` is nearer to the root than the leaf `{deepest.name}`."
-            raise refusal(message, leaf.line, "Add layers until all leaves are at one depth.", *log)
+            raise rejection(message, leaf.line, "Add layers until all leaves are at one depth.", *log)
     return drafts
 
 
-def _gather_nodes(resource: ResourceConf, drafts: list[Draft], rank: dict[str, int]) -> None:
-    owners: dict[str, Draft] = {}
+def _gather_nodes(resource: ResourceConf, drafts: list[LayerDraft], rank: dict[str, int]) -> None:
+    owners: dict[str, LayerDraft] = {}
     for leaf in drafts:
         for node in leaf.layer.nodes:
             if (first := owners.setdefault(node, leaf)) is not leaf:
@@ -186,7 +186,7 @@ def _gather_nodes(resource: ResourceConf, drafts: list[Draft], rank: dict[str, i
                     f"nodes={compress(leaf.layer.nodes)}. Mode 3 layers on the same level must be disjoint."
                 )
                 message = f"`{node}` is in both `{first.name}` and `{leaf.name}`."
-                raise refusal(message, leaf.line, "Put each node in one leaf.", error, "Invalid MODE3")
+                raise rejection(message, leaf.line, "Put each node in one leaf.", error, "Invalid MODE3")
     gathered = {draft: list(draft.layer.nodes) for draft in drafts}
     for draft in drafts:
         draft.layer = replace(draft.layer, nodes=tuple(sorted(gathered[draft], key=rank.__getitem__)))
@@ -194,8 +194,8 @@ def _gather_nodes(resource: ResourceConf, drafts: list[Draft], rank: dict[str, i
             gathered[draft.parent] += gathered[draft]
 
 
-def _check_base(resource: ResourceConf, drafts: list[Draft]) -> None:
-    usage: Counter[Draft | None] = Counter()
+def _check_base(resource: ResourceConf, drafts: list[LayerDraft]) -> None:
+    usage: Counter[LayerDraft | None] = Counter()
     for draft in drafts:
         usage[draft] += sum(value for _, value in draft.layer.base)
         if usage[draft] > draft.layer.count:
@@ -203,5 +203,5 @@ def _check_base(resource: ResourceConf, drafts: list[Draft]) -> None:
             error = f"{function} HRes {resource.name} base greater than total"
             message = f"The base of `{draft.name}`, {usage[draft]}, is above its count, {draft.layer.count}."
             fix = "Raise `count`. In mode 3 the base of a layer also counts in all above it."
-            raise refusal(message, draft.line, fix, error, "Can't set base")
+            raise rejection(message, draft.line, fix, error, "Can't set base")
         usage[draft.parent] += usage[draft]

@@ -22,8 +22,8 @@ MAX_FOLDER_DEPTH = 16
 
 MAX_DAYS = 366  # Of cluster time.
 
-SMALLER_CLUSTER = "Simulate a part of the cluster."
+SMALLER_CLUSTER_FIX = "Simulate a part of the cluster."
 
 
-class TooLarge(BadInput):
+class InputTooLarge(BadInput):
     """The input passes one of these limits."""

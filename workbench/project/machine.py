@@ -9,7 +9,7 @@ AbsolutePath = Annotated[str, Meta(pattern="^/")]
 Positive = Annotated[int, Meta(gt=0)]
 
 
-class Reply(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class StubReply(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """One answer of a stubbed command."""
 
     stdout: str = ""
@@ -18,11 +18,11 @@ class Reply(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     takes: Annotated[float, Meta(ge=0, le=1e9, description="Cluster seconds.")] = 0
 
 
-class CommandStub(Reply, frozen=True, kw_only=True):
+class CommandStub(StubReply, frozen=True, kw_only=True):
     """Answers each command in which `match` is found."""
 
     match: Annotated[str, Meta(description="A regular expression, searched in the command.")]
-    replies: Annotated[tuple[Reply, ...], Meta(description="Given in turn; the last one repeats.")] = ()
+    replies: Annotated[tuple[StubReply, ...], Meta(description="Given in turn; the last one repeats.")] = ()
     lua: Annotated[str, Meta(description="A project file that returns the function which answers.")] = ""
 
     def __post_init__(self) -> None:
@@ -58,7 +58,7 @@ class Stubs(Struct, frozen=True, forbid_unknown_fields=True):
         return [*self.modules.values(), *(stub.lua for stub in self.commands if stub.lua)]
 
 
-class Limits(Struct, frozen=True, forbid_unknown_fields=True):
+class ScriptLimits(Struct, frozen=True, forbid_unknown_fields=True):
     """What a script may use before its call is ended."""
 
     lines: Annotated[Positive, Meta(description="Lua lines in one call, before it counts as spinning.")] = (
@@ -73,7 +73,7 @@ class Limits(Struct, frozen=True, forbid_unknown_fields=True):
     ] = 5
 
 
-class Machine(Struct, frozen=True, forbid_unknown_fields=True):
+class MachineSettings(Struct, frozen=True, forbid_unknown_fields=True):
     """How the simulated hosts are set up."""
 
     mounts: Annotated[
@@ -82,4 +82,4 @@ class Machine(Struct, frozen=True, forbid_unknown_fields=True):
     shared: Annotated[tuple[AbsolutePath, ...], Meta(description="Folders that all hosts share.")] = ()
     environment: Annotated[dict[str, str], Meta(description="Variables that every script sees.")] = {}
     shell: Annotated[bool, Meta(description="Whether a real sh in a jail may answer commands.")] = True
-    limits: Limits = Limits()
+    limits: ScriptLimits = ScriptLimits()

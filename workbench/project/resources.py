@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 from msgspec.structs import replace
 
 from workbench.project import yaml_tree as yaml
-from workbench.project.hostlist import BadHostlist, expand_at
-from workbench.project.layers import FILE, Draft, arrange_layers, refusal
-from workbench.project.limits import MAX_MEMBERSHIPS, SMALLER_CLUSTER, TooLarge
-from workbench.project.settings import ConfigRefused, LayerConf, PluginConf, ResourceConf, SlurmConf
+from workbench.project.hostlist import BadHostlist, expand_in_file
+from workbench.project.layers import RESOURCES_FILE, LayerDraft, arrange_layers, rejection
+from workbench.project.limits import MAX_MEMBERSHIPS, SMALLER_CLUSTER_FIX, InputTooLarge
+from workbench.project.settings import ConfigRejected, LayerConf, PluginConf, ResourceConf, SlurmConf
 from workbench.slurm.constants import INFINITE
 from workbench.trace.codes import code_text, codes_by_name
 from workbench.trace.problems import BadInput, Problem, RuleId
@@ -25,7 +25,7 @@ _TRUTH |= {"false": False, "no": False, "n": False, "f": False, "off": False}
 
 def read_resources(files: Mapping[str, bytes], conf: SlurmConf) -> tuple[ResourceConf, ...]:
     """Raises ConfigRefused with slurmctld's log lines. Faults of a plugin show only when it is loaded."""
-    merged: dict[str, tuple[ResourceConf, list[Draft]]] = {}
+    merged: dict[str, tuple[ResourceConf, list[LayerDraft]]] = {}
     for resource, drafts in _Reader(files).resources:
         first, layers = merged.setdefault(resource.name, (resource, []))
         if resource.name in conf.licenses or first.mode != resource.mode:
@@ -34,7 +34,7 @@ def read_resources(files: Mapping[str, bytes], conf: SlurmConf) -> tuple[Resourc
             )
             text = f"_foreach_license_set_hres HRES Mode mismatch {resource.name}"
             log = [text] if resource.named else [text, "Can't set hres_id or bitmap"]
-            raise refusal(f"`{resource.name}` is also {other}.", resource.line, "Rename one of them.", *log)
+            raise rejection(f"`{resource.name}` is also {other}.", resource.line, "Rename one of them.", *log)
         if first.named != resource.named and drafts:
             raise _missing("layer_name", (drafts if first.named else layers or drafts)[0].line)
         layers += drafts
@@ -51,20 +51,20 @@ def resource_notes(files: Mapping[str, bytes]) -> list[Problem]:
     return _Reader(files).notes
 
 
-def nodes_named(files: Mapping[str, bytes]) -> Iterator[str]:
+def referenced_nodes(files: Mapping[str, bytes]) -> Iterator[str]:
     try:
         resources = _Reader(files).resources
-    except ConfigRefused:  # read_resources will say why.
+    except ConfigRejected:  # read_resources will say why.
         resources = []
     return (node for _, drafts in resources for draft in drafts for node in draft.layer.nodes)
 
 
-def _unreadable(message: str, line: int | None, fix: str, code: str, *errors: str) -> ConfigRefused:
-    fatal = f"Something wrong with reading {FILE}: {code_text(codes_by_name()[code])}"
-    return refusal(message, line, fix, *errors, fatal)
+def _unreadable(message: str, line: int | None, fix: str, code: str, *errors: str) -> ConfigRejected:
+    fatal = f"Something wrong with reading {RESOURCES_FILE}: {code_text(codes_by_name()[code])}"
+    return rejection(message, line, fix, *errors, fatal)
 
 
-def _missing(key: str, line: int, present: tuple[str, ...] = ()) -> ConfigRefused:
+def _missing(key: str, line: int, present: tuple[str, ...] = ()) -> ConfigRejected:
     close = closest_match(key, present)
     fix = f"Is `{close}` a misspelling of it?" if close else f"Add `{key}: …`."
     error = f"Missing required field '{key}' in dictionary"
@@ -76,15 +76,19 @@ class _Reader:
         self.notes: list[Problem] = []
         self._memberships = 0
         try:
-            root = yaml.read_yaml(FILE, files[FILE], as_slurm=True) if FILE in files else None
-        except TooLarge:
+            root = (
+                yaml.read_yaml(RESOURCES_FILE, files[RESOURCES_FILE], as_slurm=True)
+                if RESOURCES_FILE in files
+                else None
+            )
+        except InputTooLarge:
             raise
         except BadInput as error:
             problem = error.problem
             raise _unreadable(problem.message, problem.line, problem.fix, "ESLURM_DATA_CONV_FAILED") from None
         self.resources = [self._resource(item) for item in _items(root, "The file")]
 
-    def _resource(self, node: yaml.Node) -> tuple[ResourceConf, list[Draft]]:
+    def _resource(self, node: yaml.YamlNode) -> tuple[ResourceConf, list[LayerDraft]]:
         keys = self._keys(node, "A resource", _RESOURCE_KEYS, ("resource", "mode", "layers"))
         mode = _text(keys["mode"], "mode")
         if mode.upper() not in _MODES:
@@ -92,10 +96,12 @@ class _Reader:
             raise _unreadable(f"`{mode}` is no mode.", keys["mode"].line, fix, "ESLURM_DATA_FLAGS_INVALID")
         if topology := keys.get("topology"):
             message = "`topology` is not simulated: nodes are chosen without regard to blocks."
-            self.notes.append(Problem(RuleId.NOT_MODELLED, message, FILE, topology.line, severity="note"))
+            self.notes.append(
+                Problem(RuleId.NOT_MODELLED, message, RESOURCES_FILE, topology.line, severity="note")
+            )
         items = _items(keys["layers"], "`layers`")
         named = "plugin" in keys or any(
-            isinstance(i, yaml.Mapping) and "layer_name" in i.values for i in items
+            isinstance(i, yaml.YamlMapping) and "layer_name" in i.values for i in items
         )
         resource = ResourceConf(
             name=_text(keys["resource"], "resource"),
@@ -109,7 +115,7 @@ class _Reader:
         )
         return resource, [self._layer(item, named) for item in items]
 
-    def _plugin(self, node: yaml.Node) -> PluginConf:
+    def _plugin(self, node: yaml.YamlNode) -> PluginConf:
         keys = self._keys(node, "`plugin`", _PLUGIN_KEYS, ("type",))
         return PluginConf(
             type=_text(keys["type"], "type"),
@@ -121,7 +127,7 @@ class _Reader:
             line=node.line,
         )
 
-    def _layer(self, node: yaml.Node, named: bool) -> Draft:
+    def _layer(self, node: yaml.YamlNode, named: bool) -> LayerDraft:
         keys = self._keys(node, "A layer", _LAYER_KEYS, ("layer_name",) if named else ("nodes",))
         layer = LayerConf(
             name=_text(keys.get("layer_name"), "layer_name"),
@@ -131,39 +137,39 @@ class _Reader:
             parent=_text(keys.get("parent_name"), "parent_name") if named else "",
             disabled=_flag(keys.get("disable_layer"), "disable_layer"),
         )
-        return Draft(layer, node.line)
+        return LayerDraft(layer, node.line)
 
-    def _nodes(self, node: yaml.Node | None) -> tuple[str, ...]:
+    def _nodes(self, node: yaml.YamlNode | None) -> tuple[str, ...]:
         names: list[str] = []
-        for item in [node] if isinstance(node, yaml.Scalar) else _items(node, "`nodes`"):
+        for item in [node] if isinstance(node, yaml.YamlScalar) else _items(node, "`nodes`"):
             try:
-                hosts = expand_at(_text(item, "nodes"), FILE, item.line)
+                hosts = expand_in_file(_text(item, "nodes"), RESOURCES_FILE, item.line)
             except BadHostlist as error:
                 message, fix = f"This is not a host list: {error}.", 'Write it like "n[1-4,7]", in quotes.'
                 raise _unreadable(message, item.line, fix, "ESLURM_DATA_CONV_FAILED") from None
             self._memberships += len(hosts)
             if self._memberships > MAX_MEMBERSHIPS:
-                raise TooLarge(
+                raise InputTooLarge(
                     f"The layers hold more than {MAX_MEMBERSHIPS:,} nodes in all.",
-                    FILE,
+                    RESOURCES_FILE,
                     item.line,
-                    SMALLER_CLUSTER,
+                    SMALLER_CLUSTER_FIX,
                 )
             names += hosts
         return tuple(dict.fromkeys(names))
 
-    def _counts(self, node: yaml.Node | None, label: str) -> tuple[tuple[str, int], ...]:
+    def _counts(self, node: yaml.YamlNode | None, label: str) -> tuple[tuple[str, int], ...]:
         return tuple((name, _number(value, "value")) for name, value in self._pairs(node, label))
 
-    def _pairs(self, node: yaml.Node | None, label: str) -> Iterator[tuple[str, yaml.Node]]:
+    def _pairs(self, node: yaml.YamlNode | None, label: str) -> Iterator[tuple[str, yaml.YamlNode]]:
         for item in _items(node, label, "Write each item as `- {name: NAME, value: VALUE}`."):
             keys = self._keys(item, f"An item of {label}", ("name", "value"), ("name", "value"))
             yield _text(keys["name"], "name"), keys["value"]
 
     def _keys(
-        self, node: yaml.Node, label: str, known: tuple[str, ...], required: tuple[str, ...]
-    ) -> dict[str, yaml.Node]:
-        if not isinstance(node, yaml.Mapping):
+        self, node: yaml.YamlNode, label: str, known: tuple[str, ...], required: tuple[str, ...]
+    ) -> dict[str, yaml.YamlNode]:
+        if not isinstance(node, yaml.YamlMapping):
             message, fix = f"{label} must hold keys and values.", f"It needs: {', '.join(required)}."
             raise _unreadable(message, node.line, fix, "ESLURM_DATA_EXPECTED_DICT")
         unknown = tuple(key for key in node.values if key not in known)
@@ -174,28 +180,32 @@ class _Reader:
             message = f"{label} has no key `{key}`. Slurm drops it without a word."
             line = node.key_lines[key]
             self.notes.append(
-                Problem(RuleId.UNKNOWN_NAME, message, FILE, line, suggest_choice(key, known), "warning")
+                Problem(
+                    RuleId.UNKNOWN_NAME, message, RESOURCES_FILE, line, suggest_choice(key, known), "warning"
+                )
             )
         return node.values
 
 
-def _items(node: yaml.Node | None, label: str, fix: str = "Start each item with `- `.") -> list[yaml.Node]:
-    if node is None or (isinstance(node, yaml.Scalar) and node.is_null):
+def _items(
+    node: yaml.YamlNode | None, label: str, fix: str = "Start each item with `- `."
+) -> list[yaml.YamlNode]:
+    if node is None or (isinstance(node, yaml.YamlScalar) and node.is_null):
         return []
-    if not isinstance(node, yaml.Sequence):
+    if not isinstance(node, yaml.YamlSequence):
         raise _unreadable(f"{label} must be a list.", node.line, fix, "ESLURM_DATA_EXPECTED_LIST")
     return node.items
 
 
-def _text(node: yaml.Node | None, key: str) -> str:
-    if node is not None and not isinstance(node, yaml.Scalar):
+def _text(node: yaml.YamlNode | None, key: str) -> str:
+    if node is not None and not isinstance(node, yaml.YamlScalar):
         raise _unreadable(
             f"`{key}` must be text.", node.line, "Put quotes around it.", "ESLURM_DATA_CONV_FAILED"
         )
     return node.text if node else ""
 
 
-def _number(node: yaml.Node | None, key: str, default: int = 0) -> int:
+def _number(node: yaml.YamlNode | None, key: str, default: int = 0) -> int:
     text = _text(node, key)
     if node is None or not text:
         return default
@@ -207,7 +217,7 @@ def _number(node: yaml.Node | None, key: str, default: int = 0) -> int:
     return int(text)
 
 
-def _flag(node: yaml.Node | None, key: str) -> bool:
+def _flag(node: yaml.YamlNode | None, key: str) -> bool:
     text = _text(node, key).lower()
     if node is None or text in ("", "0", "1"):
         return text == "1"

@@ -6,10 +6,10 @@ from typing import Annotated, Literal, get_args
 
 from msgspec import Meta, Struct
 
-from workbench.project.machine import Machine, Stubs
+from workbench.project.machine import MachineSettings, Stubs
 from workbench.project.settings import User
-from workbench.project.yaml_tree import Mapping, Scalar, read_yaml
-from workbench.project.yaml_types import convert
+from workbench.project.yaml_tree import YamlMapping, YamlScalar, read_yaml
+from workbench.project.yaml_types import to_struct
 from workbench.slurm.constants import NO_VAL
 from workbench.trace import journal
 from workbench.trace.model import LuaVersion
@@ -20,11 +20,11 @@ FORMAT_VERSION = 1
 Seconds = Annotated[float, Meta(ge=0, le=1e9)]
 Count = Annotated[int, Meta(ge=0)]
 Id = Annotated[int, Meta(ge=0, lt=NO_VAL)]
-Texts = tuple[str, ...]
-Outcome = Literal["ok", "failed", "error", "timeout", "dropped", "killed"]
-Fault = Literal["cancel", "requeue", "restart", "crash", "node-down", "command-fails", "command-slow"]
-FAULTS: tuple[Fault, ...] = get_args(Fault)
-JobState = Literal[
+Strings = tuple[str, ...]
+OutcomeName = Literal["ok", "failed", "error", "timeout", "dropped", "killed"]
+FaultName = Literal["cancel", "requeue", "restart", "crash", "node-down", "command-fails", "command-slow"]
+FAULTS: tuple[FaultName, ...] = get_args(FaultName)
+JobStateName = Literal[
     "PENDING", "CONFIGURING", "RUNNING", "SUSPENDED", "COMPLETING", "STAGE_OUT", "COMPLETED", "CANCELLED",
     "FAILED", "TIMEOUT", "NODE_FAIL", "REQUEUED", "REQUEUE_HOLD", "SPECIAL_EXIT", "DEADLINE",
     "OUT_OF_MEMORY",
@@ -35,23 +35,23 @@ class _Keys(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_
     pass
 
 
-class Placed(_Keys, frozen=True, kw_only=True):
+class Located(_Keys, frozen=True, kw_only=True):
     """An item of a list that knows its line in the file. `line` is not one of its keys."""
 
     line: int = 0
 
 
-class Run(Placed, frozen=True):
+class CommandStep(Located, frozen=True):
     """Run one Slurm command and wait until it exits."""
 
     run: str
     user: str = "alice"
     exit: Annotated[int, Meta(ge=0, le=255)] | Literal["any"] = 0
     stdout: str | None = None
-    stdout_has: Texts = ()
-    stdout_lacks: Texts = ()
-    stderr_has: Texts = ()
-    stderr_lacks: Texts = ()
+    stdout_has: Strings = ()
+    stdout_lacks: Strings = ()
+    stderr_has: Strings = ()
+    stderr_lacks: Strings = ()
     background: Annotated[bool, Meta(description="Go on to the next step at once.")] = False
 
     def __post_init__(self) -> None:
@@ -63,7 +63,7 @@ class Run(Placed, frozen=True):
             raise ValueError("The command is empty")
 
 
-class Sleep(Placed, frozen=True):
+class SleepStep(Located, frozen=True):
     """Let that many cluster seconds pass."""
 
     sleep: Seconds
@@ -71,30 +71,30 @@ class Sleep(Placed, frozen=True):
 
 class JobCondition(_Keys, frozen=True):
     job: Id
-    state: JobState
+    state: JobStateName
     within: Seconds
     reason: str | None = None
 
 
-class Until(Placed, frozen=True):
+class UntilStep(Located, frozen=True):
     """Pass time until a job has a state."""
 
     until: JobCondition
 
 
-class UntilIdle(Placed, frozen=True):
+class UntilIdleStep(Located, frozen=True):
     """Pass time until no job is active or due to start, and no hook but maintenance runs."""
 
     until_idle: Literal[True]
 
 
-class Restart(Placed, frozen=True):
+class RestartStep(Located, frozen=True):
     """Stop the daemon cleanly and start it from its saved state."""
 
     restart: Literal["slurmctld"]
 
 
-class Crash(Placed, frozen=True):
+class CrashStep(Located, frozen=True):
     """Kill the daemon and start it from its saved state."""
 
     crash: Literal["slurmctld"]
@@ -105,31 +105,31 @@ class FilePair(_Keys, frozen=True, rename={"source": "from", "target": "to"}):
     target: str
 
 
-class Copy(Placed, frozen=True):
+class CopyStep(Located, frozen=True):
     """Replace a project file for the rest of the run."""
 
     copy: FilePair
 
 
-class FailNode(Placed, frozen=True):
+class FailNodeStep(Located, frozen=True):
     """The node stops answering."""
 
     fail_node: str
 
 
-class LogHas(Placed, frozen=True):
+class LogHas(Located, frozen=True):
     """Each text occurs in a log line so far, in this order."""
 
-    log_has: Texts
+    log_has: Strings
 
 
-class LogLacks(Placed, frozen=True):
+class LogLacks(Located, frozen=True):
     """No log line so far holds any of these texts."""
 
-    log_lacks: Texts
+    log_lacks: Strings
 
 
-class LogCount(Placed, frozen=True):
+class LogCount(Located, frozen=True):
     """Exactly so many log lines so far hold each text."""
 
     log_count: dict[str, Count]
@@ -140,13 +140,13 @@ class CallPattern(_Keys, frozen=True):
     host: str | None = None
     job: Id | None = None
     resource: str | None = None
-    outcome: Outcome | None = None
+    outcome: OutcomeName | None = None
     rc: int | None = None
     payload: Annotated[str | None, Meta(description="An empty text stands for no payload.")] = None
     count: Annotated[Count | None, Meta(description="At least one, if left out.")] = None
 
 
-class ExpectCall(Placed, frozen=True):
+class ExpectCall(Located, frozen=True):
     """Such a hook call has ended so far."""
 
     expect_call: CallPattern
@@ -159,21 +159,23 @@ class FindingPattern(_Keys, frozen=True):
     count: Annotated[Count | None, Meta(description="At least one, if left out.")] = None
 
 
-class ExpectFinding(Placed, frozen=True):
+class ExpectFinding(Located, frozen=True):
     """The run so far has such a finding."""
 
     expect_finding: FindingPattern
 
 
-class ExpectNoFindings(Placed, frozen=True):
+class ExpectNoFindings(Located, frozen=True):
     """The run so far has no finding, but for notes."""
 
     expect_no_findings: Literal[True]
 
 
-ActionStep = Run | Sleep | Until | UntilIdle | Restart | Crash | Copy | FailNode  # These act or wait.
+ActionStep = (
+    CommandStep | SleepStep | UntilStep | UntilIdleStep | RestartStep | CrashStep | CopyStep | FailNodeStep
+)  # These act or wait.
 ExpectationStep = LogHas | LogLacks | LogCount | ExpectCall | ExpectFinding | ExpectNoFindings
-Step = ActionStep | ExpectationStep
+ScenarioStep = ActionStep | ExpectationStep
 
 
 class PatternPair(_Keys, frozen=True):
@@ -188,33 +190,33 @@ class PatternPair(_Keys, frozen=True):
                 raise ValueError(f"`{key}` is not a regular expression: {error}") from None
 
 
-class Balanced(Placed, frozen=True):
+class Balanced(Located, frozen=True):
     """What a log line opens, a later one closes before it is opened again or the cluster is idle."""
 
     balanced: PatternPair
 
 
-class NoFilesLeft(Placed, frozen=True):
+class NoFilesLeft(Located, frozen=True):
     """Once the cluster is idle, no host has a file that a script made and one of these globs matches."""
 
-    no_files_left: Texts
+    no_files_left: Strings
 
 
-class EndState(Placed, frozen=True):
+class EndState(Located, frozen=True):
     """Lua source that must give a true value once the cluster is idle."""
 
     end_state: str
 
 
-Rule = Balanced | NoFilesLeft | EndState
+Invariant = Balanced | NoFilesLeft | EndState
 
 
-class Explore(_Keys, frozen=True):
-    faults: tuple[Fault, ...] = FAULTS
+class ExploreSettings(_Keys, frozen=True):
+    faults: tuple[FaultName, ...] = FAULTS
     max_faults: Annotated[int, Meta(ge=0, le=100, description="In one run.")] = 2
 
 
-class Timed(Placed, frozen=True, kw_only=True):
+class TimedAction(Located, frozen=True, kw_only=True):
     """Something done from outside at one moment, beside the steps."""
 
     at: Annotated[Seconds, Meta(description="Cluster seconds from the start.")]
@@ -223,19 +225,19 @@ class Timed(Placed, frozen=True, kw_only=True):
     )
     do: (
         journal.RunCommand | journal.RestartController | journal.FailNode | journal.SaveFile
-        | journal.HoldThread | journal.ForceResult | journal.SlowCall | journal.RunLua | journal.SpoilCommand
+        | journal.HoldThread | journal.ForceResult | journal.SlowCall | journal.RunLua | journal.InjectCommandFault
     )  # fmt: skip
 
 
 class UserEntry(_Keys, frozen=True):
     uid: Id
     gid: Annotated[Id | None, Meta(description="The uid, if left out.")] = None
-    groups: Texts = ()
-    accounts: Annotated[Texts, Meta(description="The default one first.")] = ()
-    qos: Annotated[Texts, Meta(description="The default one first.")] = ()
+    groups: Strings = ()
+    accounts: Annotated[Strings, Meta(description="The default one first.")] = ()
+    qos: Annotated[Strings, Meta(description="The default one first.")] = ()
 
 
-class Qos(_Keys, frozen=True):
+class QosSettings(_Keys, frozen=True):
     priority: Id = 0
 
 
@@ -247,13 +249,13 @@ class Scenario(_Keys, frozen=True, rename={"user_entries": "users"}):
     lua: Annotated[LuaVersion | None, Meta(description="Unless the command line names one.")] = None
     seed: Annotated[Count | None, Meta(description="Unless the command line names one.")] = None
     user_entries: Annotated[dict[str, UserEntry], Meta(description="Besides alice, bob and root.")] = {}
-    qos: dict[str, Qos] = {}
+    qos: dict[str, QosSettings] = {}
     stubs: Stubs = Stubs()
-    machine: Machine = Machine()
-    always: tuple[Rule, ...] = ()
-    explore: Explore = Explore()
-    actions: tuple[Timed, ...] = ()
-    steps: tuple[Step, ...] = ()
+    machine: MachineSettings = MachineSettings()
+    always: tuple[Invariant, ...] = ()
+    explore: ExploreSettings = ExploreSettings()
+    actions: tuple[TimedAction, ...] = ()
+    steps: tuple[ScenarioStep, ...] = ()
 
     @property
     def users(self) -> tuple[User, ...]:
@@ -266,12 +268,12 @@ class Scenario(_Keys, frozen=True, rename={"user_entries": "users"}):
 def read_scenario(name: str, data: bytes) -> Scenario:
     """Raises BadInput with the line of the first mistake."""
     root = read_yaml(name, data)
-    version = root.values.get("version") if isinstance(root, Mapping) else None
+    version = root.values.get("version") if isinstance(root, YamlMapping) else None
     if (
-        isinstance(version, Scalar)
+        isinstance(version, YamlScalar)
         and re.fullmatch("[0-9]{1,9}", version.text)
         and int(version.text) > FORMAT_VERSION
     ):
         message = f"This scenario has format {version.text}; this workbench reads up to {FORMAT_VERSION}."
         raise BadInput(message, name, version.line, "Install a newer workbench.")
-    return convert(root, Scenario, name, Placed)
+    return to_struct(root, Scenario, name, Located)

@@ -5,7 +5,7 @@ from typing import Any, get_args, get_origin
 
 import msgspec
 
-from workbench.project.scenario import Placed, Scenario
+from workbench.project.scenario import Located, Scenario
 
 _DIALECT = "https://json-schema.org/draft/2020-12/schema"
 _AS_TEXT = ["string", "number", "boolean"]  # A scalar is read as its literal text.
@@ -22,7 +22,7 @@ def json_schema() -> dict[str, Any]:
             default = field.default if field.default_factory is msgspec.NODEFAULT else field.default_factory()
             others.append((field.encode_name, field.type, default))
     head = msgspec.defstruct("Scenario", others, forbid_unknown_fields=True)
-    placed = Placed.__subclasses__()
+    placed = Located.__subclasses__()
     references, definitions = msgspec.json.schema_components([*placed, head])
     named = {
         struct: item["$ref"].rpartition("/")[2] for struct, item in zip(placed, references, strict=False)

@@ -9,7 +9,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString, LiteralScalarString
 
-from workbench.project.scenario import Placed, Scenario
+from workbench.project.scenario import Located, Scenario
 
 _LONGEST_ON_ONE_LINE = 70
 
@@ -29,11 +29,11 @@ def _plain(value: Any) -> Any:
         keys = {config.tag_field: config.tag} if config.tag_field else {}
         for field in msgspec.structs.fields(value):
             default = field.default if field.default_factory is msgspec.NODEFAULT else field.default_factory()
-            hidden = isinstance(value, Placed) and field.name in Placed.__struct_fields__
+            hidden = isinstance(value, Located) and field.name in Located.__struct_fields__
             if not hidden and getattr(value, field.name) != default:
                 keys[field.encode_name] = getattr(value, field.name)
         mapping = CommentedMap((key, _plain(item)) for key, item in keys.items())
-        return mapping if isinstance(value, Placed | Scenario) else _compact(mapping, list(mapping.values()))
+        return mapping if isinstance(value, Located | Scenario) else _compact(mapping, list(mapping.values()))
     if isinstance(value, dict):
         return CommentedMap((_text(key, block=False), _plain(item)) for key, item in value.items())
     if isinstance(value, tuple):

@@ -9,7 +9,7 @@ from workbench.slurm.states import PartitionState
 from workbench.trace.problems import BadInput, Problem
 
 PROJECT_ROOT = "/etc/slurm"
-CONFIGURATION = ("slurm.conf", "resources.yaml")
+CONFIG_FILES = ("slurm.conf", "resources.yaml")
 CONTROLLER_HOST = "head"
 
 
@@ -56,13 +56,13 @@ class SlurmConf(Struct, frozen=True):
     partitions: tuple[PartitionConf, ...]
     licenses: dict[str, int]
     values: dict[str, str]  # Every other key, in lower case.
-    ignored: tuple[str, ...] = ()  # Keys that nothing here acts on, as they were spelt.
+    ignored_keys: tuple[str, ...] = ()  # Keys that nothing here acts on, as they were spelt.
     notes: tuple[Problem, ...] = ()  # What would matter on a real cluster, and is left out here.
 
     def get(self, key: str, default: str = "") -> str:
         return self.values.get(key.lower(), default)
 
-    def names_lua(self, key: str) -> bool:
+    def selects_lua(self, key: str) -> bool:
         """Whether a plugin setting is `lua`, with or without its type in front."""
         return self.get(key).lower().rpartition("/")[2] == "lua"
 
@@ -105,11 +105,11 @@ class ResourceConf(Struct, frozen=True):
     line: int = 0
 
 
-class ConfigRefused(BadInput):
+class ConfigRejected(BadInput):
     """A real slurmctld would not start on this file. `log` has its lines, as level and text."""
 
     log: tuple[tuple[str, str], ...] = ()
 
-    def logging(self, *lines: tuple[str, str]) -> Self:
+    def with_log(self, *lines: tuple[str, str]) -> Self:
         self.log = lines
         return self

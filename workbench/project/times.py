@@ -48,7 +48,7 @@ def parse_minutes(text: str) -> int:
     return seconds if seconds in (_SIGNED_INFINITE, _SIGNED_NO_VAL) else int((seconds + 59) / 60)
 
 
-def parse_limit(text: str) -> int | None:
+def parse_time_limit(text: str) -> int | None:
     """A time limit in minutes, or INFINITE; None if it is malformed."""
     minutes = parse_minutes(text)
     if minutes == _SIGNED_INFINITE:
@@ -56,7 +56,7 @@ def parse_limit(text: str) -> int | None:
     return minutes if minutes >= 0 else None
 
 
-def parse_moment(text: str, now: int) -> int | None:
+def parse_timestamp(text: str, now: int) -> int | None:
     """The Unix time of `now+5minutes`, `16:00`, `tomorrow` or `2027-01-02T08:00`; None if malformed."""
     text = text.strip().lower()
     if found := re.fullmatch(r"now(?:([+-][0-9]{1,9})\s*(second|minute|hour|day|week)?s?)?", text):
@@ -100,7 +100,7 @@ def format_minutes(minutes: int) -> str:
     return "UNLIMITED" if minutes in (INFINITE, _SIGNED_INFINITE) else format_seconds(minutes * 60)
 
 
-def format_short(seconds: int) -> str:
+def format_short_duration(seconds: int) -> str:
     """As squeue and sinfo print a duration: `0:02`, `1:00:00`, `1-02:00:00`."""
     if seconds >= 86400:
         return format_seconds(seconds)
@@ -108,5 +108,5 @@ def format_short(seconds: int) -> str:
     return f"{hours}:{minutes:02}:{seconds % 60:02}" if hours else f"{minutes}:{seconds % 60:02}"
 
 
-def format_moment(unix_time: int | None, unset: str = "Unknown") -> str:
+def format_timestamp(unix_time: int | None, unset: str = "Unknown") -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(unix_time)) if unix_time else unset

@@ -7,14 +7,14 @@ from typing import Any
 from msgspec import Struct, field
 
 from workbench.project.libyaml import MarkedYAMLError, ReaderError, YAMLError, events, parse
-from workbench.project.limits import MAX_YAML_BYTES, MAX_YAML_DEPTH, MAX_YAML_VALUES, MIB, TooLarge
+from workbench.project.limits import MAX_YAML_BYTES, MAX_YAML_DEPTH, MAX_YAML_VALUES, MIB, InputTooLarge
 from workbench.trace.problems import BadInput
 from workbench.util.text import decode_text_file
 
 _TAG_PREFIX = "tag:yaml.org,2002:"
 
 
-class Scalar(Struct):
+class YamlScalar(Struct):
     line: int
     text: str
     plain: bool = True  # Neither quoted nor a block.
@@ -25,25 +25,25 @@ class Scalar(Struct):
         return self.tag == "null" or (self.plain and self.text in ("", "~", "null", "Null", "NULL"))
 
 
-class Sequence(Struct):
+class YamlSequence(Struct):
     line: int
-    items: list["Node"] = field(default_factory=list)
+    items: list["YamlNode"] = field(default_factory=list)
 
 
-class Mapping(Struct):
+class YamlMapping(Struct):
     line: int
-    values: dict[str, "Node"] = field(default_factory=dict)
+    values: dict[str, "YamlNode"] = field(default_factory=dict)
     key_lines: dict[str, int] = field(default_factory=dict)
 
 
-Node = Scalar | Sequence | Mapping
+YamlNode = YamlScalar | YamlSequence | YamlMapping
 
 
 @lru_cache(maxsize=4)  # resources.yaml is asked for many times in a run. Nothing changes a tree.
-def read_yaml(file: str, data: bytes, as_slurm: bool = False) -> Node:
+def read_yaml(file: str, data: bytes, as_slurm: bool = False) -> YamlNode:
     """`as_slurm` refuses aliases, and lets the last of two equal keys win."""
     if len(data) > MAX_YAML_BYTES:
-        raise TooLarge(f"The file is larger than {MAX_YAML_BYTES // MIB} MiB.", file, fix="Split it.")
+        raise InputTooLarge(f"The file is larger than {MAX_YAML_BYTES // MIB} MiB.", file, fix="Split it.")
     text = decode_text_file(data)
     try:
         return _Builder(file, parse(text), as_slurm).document()
@@ -78,8 +78,8 @@ def _syntax_error(file: str, text: str, error: MarkedYAMLError) -> BadInput:
     return BadInput(f"This is not valid YAML: {error.problem or error.context}.", file, line, fix)
 
 
-def _too_deep(file: str, line: int) -> TooLarge:
-    return TooLarge(
+def _too_deep(file: str, line: int) -> InputTooLarge:
+    return InputTooLarge(
         f"Values are nested more than {MAX_YAML_DEPTH} deep.", file, line, "Look for open brackets."
     )
 
@@ -89,12 +89,12 @@ class _Builder:
         self._file = file
         self._stream = stream
         self._as_slurm = as_slurm
-        self._anchors: dict[str, tuple[Node, int]] = {}
+        self._anchors: dict[str, tuple[YamlNode, int]] = {}
         self._size = 0
         self._alias_line = 0
 
-    def document(self) -> Node:
-        root: Node | None = None
+    def document(self) -> YamlNode:
+        root: YamlNode | None = None
         for event in self._stream:
             line = event.start_mark.line + 1
             if isinstance(event, events.NodeEvent):
@@ -105,9 +105,9 @@ class _Builder:
             raise BadInput(
                 "Slurm refuses YAML aliases.", self._file, self._alias_line, "Write the value out."
             )
-        return root or Scalar(1, "")
+        return root or YamlScalar(1, "")
 
-    def _node(self, event: Any, depth: int) -> Node:
+    def _node(self, event: Any, depth: int) -> YamlNode:
         line = event.start_mark.line + 1
         if depth > MAX_YAML_DEPTH:
             raise _too_deep(self._file, line)
@@ -115,27 +115,27 @@ class _Builder:
             return self._alias(event.anchor or "", line)
         size_before = self._size
         self._grow(1, line)
-        node: Node
+        node: YamlNode
         if isinstance(event, events.ScalarEvent):
-            node = Scalar(line, event.value, not event.style, (event.tag or "").removeprefix(_TAG_PREFIX))
+            node = YamlScalar(line, event.value, not event.style, (event.tag or "").removeprefix(_TAG_PREFIX))
         elif isinstance(event, events.SequenceStartEvent):
-            node = Sequence(line, list(self._children(depth)))
+            node = YamlSequence(line, list(self._children(depth)))
         else:
             node = self._mapping(line, list(self._children(depth)))
         if event.anchor:
             self._anchors[event.anchor] = node, self._size - size_before
         return node
 
-    def _children(self, depth: int) -> Iterator[Node]:
+    def _children(self, depth: int) -> Iterator[YamlNode]:
         while not isinstance(event := next(self._stream), events.CollectionEndEvent):
             yield self._node(event, depth + 1)
 
-    def _mapping(self, line: int, children: list[Node]) -> Mapping:
-        own, merged = Mapping(line), Mapping(line)
+    def _mapping(self, line: int, children: list[YamlNode]) -> YamlMapping:
+        own, merged = YamlMapping(line), YamlMapping(line)
         for key, value in zip(children[::2], children[1::2], strict=True):
-            if not isinstance(key, Scalar):
+            if not isinstance(key, YamlScalar):
                 raise BadInput("A key must be text.", self._file, key.line, "Put quotes around it.")
-            if key.text == "<<" and isinstance(value, Mapping) and not self._as_slurm:
+            if key.text == "<<" and isinstance(value, YamlMapping) and not self._as_slurm:
                 merged = value
                 continue
             if key.text in own.values and not self._as_slurm:
@@ -146,9 +146,9 @@ class _Builder:
                     "Remove one, or start a new item with `- `.",
                 )
             own.values[key.text], own.key_lines[key.text] = value, key.line
-        return Mapping(line, merged.values | own.values, merged.key_lines | own.key_lines)
+        return YamlMapping(line, merged.values | own.values, merged.key_lines | own.key_lines)
 
-    def _alias(self, name: str, line: int) -> Node:
+    def _alias(self, name: str, line: int) -> YamlNode:
         self._alias_line = self._alias_line or line
         if name not in self._anchors:
             raise BadInput(
@@ -163,4 +163,4 @@ class _Builder:
         if self._size > MAX_YAML_VALUES:
             aliases = ", with its aliases written out" if self._alias_line else ""
             message = f"The file has more than {MAX_YAML_VALUES:,} values{aliases}."
-            raise TooLarge(message, self._file, line, "Split it, or submit many jobs as one array.")
+            raise InputTooLarge(message, self._file, line, "Split it, or submit many jobs as one array.")

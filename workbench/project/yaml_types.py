@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, TypeVar, Union, cast, get_args, get_
 import msgspec
 from msgspec import Struct
 
-from workbench.project.yaml_tree import Mapping, Node, Scalar, Sequence
+from workbench.project.yaml_tree import YamlMapping, YamlNode, YamlScalar, YamlSequence
 from workbench.trace.problems import BadInput
 from workbench.util.text import suggest_choice
 
@@ -17,7 +17,7 @@ BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, 
 _WANTED = {int: "a whole number", float: "a number", bool: "true or false", str: "text", bytes: "text"}
 
 
-def convert(node: Node, struct: type[T], file: str, placed: type[Struct]) -> T:
+def to_struct(node: YamlNode, struct: type[T], file: str, placed: type[Struct]) -> T:
     """Subclasses of `placed` get their line. A union of them is told apart by each one's first key."""
     return cast(T, _Converter(file, placed).value(node, struct, "The file"))
 
@@ -56,7 +56,7 @@ class _Converter:
         self._file = file
         self._placed = placed
 
-    def value(self, node: Node, wanted: Any, label: str) -> Any:
+    def value(self, node: YamlNode, wanted: Any, label: str) -> Any:
         bare = _bare(wanted)
         origin, parts = get_origin(bare), get_args(bare)
         if origin is tuple:
@@ -64,42 +64,42 @@ class _Converter:
         if origin is dict:
             mapping = self._mapping(node, label)
             return {
-                self._scalar(Scalar(mapping.key_lines[key], key), [parts[0]], f"A key of {label}"): (
+                self._scalar(YamlScalar(mapping.key_lines[key], key), [parts[0]], f"A key of {label}"): (
                     self.value(item, parts[1], f"`{key}`")
                 )
                 for key, item in mapping.values.items()
             }
         structs, scalars = _choices(wanted)
-        if structs and (isinstance(node, Mapping) or not scalars):
+        if structs and (isinstance(node, YamlMapping) or not scalars):
             return self._one_of(node, structs, label)
         return self._scalar(node, scalars, label)
 
     @staticmethod
-    def _items(node: Node) -> list[Node]:
-        if isinstance(node, Sequence):
+    def _items(node: YamlNode) -> list[YamlNode]:
+        if isinstance(node, YamlSequence):
             return node.items
-        return [] if isinstance(node, Scalar) and node.is_null else [node]
+        return [] if isinstance(node, YamlScalar) and node.is_null else [node]
 
-    def _mapping(self, node: Node, label: str) -> Mapping:
-        if isinstance(node, Scalar) and node.is_null:
-            return Mapping(node.line)
-        if not isinstance(node, Mapping):
+    def _mapping(self, node: YamlNode, label: str) -> YamlMapping:
+        if isinstance(node, YamlScalar) and node.is_null:
+            return YamlMapping(node.line)
+        if not isinstance(node, YamlMapping):
             fix = "Write `key: value`, with a space after the colon."
             raise BadInput(f"{label} must hold keys and values.", self._file, node.line, fix)
         return node
 
-    def _one_of(self, node: Node, structs: list[type[Struct]], label: str) -> Struct:
+    def _one_of(self, node: YamlNode, structs: list[type[Struct]], label: str) -> Struct:
         if len(structs) == 1:
             return self._struct(self._mapping(node, label), structs[0], label)
         if tag_key := structs[0].__struct_config__.tag_field:
             return self._tagged(self._mapping(node, label), structs, tag_key, label)
         by_key = {struct.__struct_encode_fields__[0]: struct for struct in structs}
-        word = node.text if isinstance(node, Scalar) else ""
+        word = node.text if isinstance(node, YamlScalar) else ""
         if (
             word in by_key and _keys(by_key[word], self._placed)[word].type == Literal[True]
         ):  # `- expect_no_findings`
-            node = Mapping(node.line, {word: Scalar(node.line, "true")}, {word: node.line})
-        if isinstance(node, Scalar) and not node.is_null:
+            node = YamlMapping(node.line, {word: YamlScalar(node.line, "true")}, {word: node.line})
+        if isinstance(node, YamlScalar) and not node.is_null:
             fix = f"Write `KEY: value`, where KEY is one of: {', '.join(by_key)}."
             raise BadInput(f"{label} must hold keys and values.", self._file, node.line, fix)
         mapping = self._mapping(node, label)
@@ -114,15 +114,15 @@ class _Converter:
             )
         return self._struct(mapping, by_key[found[0]], f"`{found[0]}`")
 
-    def _tagged(self, mapping: Mapping, structs: list[type[Struct]], key: str, label: str) -> Struct:
+    def _tagged(self, mapping: YamlMapping, structs: list[type[Struct]], key: str, label: str) -> Struct:
         by_tag = {str(struct.__struct_config__.tag): struct for struct in structs}
         if key not in mapping.values:
             raise BadInput(f"{label} lacks `{key}`.", self._file, mapping.line, suggest_choice("", by_tag))
         tag = self._scalar(mapping.values[key], [Literal[tuple(by_tag)]], f"`{key}`")
         rest = {name: value for name, value in mapping.values.items() if name != key}
-        return self._struct(Mapping(mapping.line, rest, mapping.key_lines), by_tag[tag], f"`{tag}`")
+        return self._struct(YamlMapping(mapping.line, rest, mapping.key_lines), by_tag[tag], f"`{tag}`")
 
-    def _struct(self, mapping: Mapping, struct: type[Struct], label: str) -> Struct:
+    def _struct(self, mapping: YamlMapping, struct: type[Struct], label: str) -> Struct:
         fields = _keys(struct, self._placed)
         values: dict[str, Any] = {"line": mapping.line} if issubclass(struct, self._placed) else {}
         for key, node in mapping.values.items():
@@ -138,9 +138,9 @@ class _Converter:
         except ValueError as error:
             raise BadInput(f"{error}.", self._file, mapping.line) from None
 
-    def _scalar(self, node: Node, choices: list[Any], label: str) -> Any:
+    def _scalar(self, node: YamlNode, choices: list[Any], label: str) -> Any:
         kinds = [choice for choice in choices if choice is not NoneType]
-        if not isinstance(node, Scalar):
+        if not isinstance(node, YamlScalar):
             message = f"{label} must be {' or '.join(map(_describe, kinds))}, not a list or mapping."
             raise BadInput(message, self._file, node.line, "Put quotes around text that holds `: ` or `[`.")
         if node.is_null and node.text and len(kinds) < len(choices):
@@ -164,7 +164,7 @@ class _Converter:
         raise BadInput(message, self._file, node.line)
 
 
-def _read_scalar(node: Scalar, wanted: Any) -> Any:
+def _read_scalar(node: YamlScalar, wanted: Any) -> Any:
     if get_origin(wanted) is Literal:
         return {str(choice).lower(): choice for choice in get_args(wanted)}[node.text.lower()]
     if wanted is bool:

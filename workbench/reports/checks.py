@@ -7,37 +7,37 @@ from io import BytesIO
 from pathlib import Path
 
 from workbench.reports import data
-from workbench.reports.verdict import Verdict
+from workbench.reports.verdict import RunResult
 from workbench.trace.problems import Problem
 from workbench.util.text import escape_controls, one_line
 
 
 @dataclass
-class Checked:
+class ScenarioResult:
     path: Path  # The scenario, or the folder or script for which one was made up.
-    verdict: Verdict
+    verdict: RunResult
     lua: str | None = None  # None if it could not be opened.
     seed: int | None = None
     findings: list[Problem] = field(default_factory=list)
     real_seconds: float = 0
     trace: Path | None = None
 
-    def as_data(self) -> data.Data:
-        refusal = self.verdict.refusal
+    def as_data(self) -> data.JsonData:
+        refusal = self.verdict.input_error
         return {
             "path": self.path,
             "ok": self.verdict.ok,
             "lua": self.lua,
             "seed": self.seed,
             "expectations": self.verdict.checked,
-            "failures": [data.of_expectation(check) for check in self.verdict.failures],
-            "error": refusal and data.of_problem(refusal),
-            "findings": [data.of_problem(problem) for problem in self.findings],
+            "failures": [data.expectation_to_json(check) for check in self.verdict.failures],
+            "error": refusal and data.problem_to_json(refusal),
+            "findings": [data.problem_to_json(problem) for problem in self.findings],
             "trace": self.trace,
         }
 
 
-def junit(results: Iterable[Checked]) -> bytes:
+def junit_report(results: Iterable[ScenarioResult]) -> bytes:
     """A suite for each folder, and a case for each scenario and Lua."""
     from junitparser import Error, Failure, JUnitXml, TestCase, TestSuite
 
@@ -47,7 +47,9 @@ def junit(results: Iterable[Checked]) -> bytes:
         name = one_line(result.path.name) + (f" [Lua {result.lua}]" if result.lua else "")
         case = TestCase(name, folder, round(result.real_seconds, 3))
         if not verdict.ok:
-            outcome = (Error if verdict.refusal else Failure)(one_line(str(verdict.refusal or verdict)))
+            outcome = (Error if verdict.input_error else Failure)(
+                one_line(str(verdict.input_error or verdict))
+            )
             outcome.text = escape_controls(
                 "\n".join(
                     f"{it.file}:{it.line}\nexpected: {it.expected}\nactual: {it.actual}\n"

@@ -11,7 +11,7 @@ from workbench.reports.values import source_line
 from workbench.trace.events import CommandEnded, Event
 from workbench.trace.model import Trace
 from workbench.trace.problems import Problem
-from workbench.trace.texts import rewrite
+from workbench.trace.texts import rewrite_texts
 from workbench.util.field_markers import AddedIn, Explanatory
 
 
@@ -24,7 +24,7 @@ class FieldDifference(NamedTuple):
     explanatory: Explanatory | None = None  # Set if the value is only the workbench's own wording.
 
 
-class Mismatch(Struct, frozen=True):
+class EventMismatch(Struct, frozen=True):
     """Two events at the same position that differ. An event is None if its trace has ended."""
 
     position: int
@@ -33,24 +33,26 @@ class Mismatch(Struct, frozen=True):
     fields: list[FieldDifference]  # Empty unless both events are of the same type.
 
 
-class Comparison(Struct, frozen=True):
+class ReplayComparison(Struct, frozen=True):
     """The result of comparing a trace with its replay."""
 
-    first_difference: Mismatch | None
+    first_difference: EventMismatch | None
     # Of a redacted trace: events that are alike but for their text, which may be made from a secret.
-    uncompared: list[Mismatch]
+    uncompared: list[EventMismatch]
 
 
-def compare(recorded: Trace, replayed: Trace) -> Comparison:
+def compare_replay(recorded: Trace, replayed: Trace) -> ReplayComparison:
     """Compare what Slurm and the script did. The annotations of `field_markers` say what is ignored."""
     revision = recorded.header.revision
     mismatches = []
     for position, (before, after) in enumerate(zip_longest(recorded.events, replayed.events)):
         if type(before) is not type(after):
-            mismatches.append(Mismatch(position, before, after, fields=[]))
+            mismatches.append(EventMismatch(position, before, after, fields=[]))
             break
         if before != after:
-            mismatches.append(Mismatch(position, before, after, list(_differences(before, after, revision))))
+            mismatches.append(
+                EventMismatch(position, before, after, list(_differences(before, after, revision)))
+            )
     # A log line can quote a message before the event that declares it, so these are collected first.
     rewordings = {
         (field.recorded, field.replayed)
@@ -58,18 +60,18 @@ def compare(recorded: Trace, replayed: Trace) -> Comparison:
         for field in mismatch.fields
         if field.explanatory and field.explanatory.quoted and field.recorded
     }
-    uncompared: list[Mismatch] = []
+    uncompared: list[EventMismatch] = []
     for mismatch in mismatches:
         if type(mismatch.recorded) is not type(mismatch.replayed):
-            return Comparison(mismatch, uncompared)
+            return ReplayComparison(mismatch, uncompared)
         fields = [field for field in mismatch.fields if not _is_rewording(field, rewordings)]
         if not fields:
             continue
         mismatch = structs.replace(mismatch, fields=fields)
         if not (recorded.header.redacted and _differs_only_in_text(mismatch, revision)):
-            return Comparison(mismatch, uncompared)
+            return ReplayComparison(mismatch, uncompared)
         uncompared.append(mismatch)
-    return Comparison(None, uncompared)
+    return ReplayComparison(None, uncompared)
 
 
 @cache
@@ -115,7 +117,7 @@ def _is_rewording(field: FieldDifference, rewordings: set[tuple[str, str]]) -> b
     return bool(text == field.replayed)
 
 
-def _differs_only_in_text(mismatch: Mismatch, revision: int) -> bool:
+def _differs_only_in_text(mismatch: EventMismatch, revision: int) -> bool:
     before, after = _without_text(mismatch.recorded), _without_text(mismatch.replayed)
     return all(field.explanatory for field in _differences(before, after, revision))
 
@@ -123,24 +125,24 @@ def _differs_only_in_text(mismatch: Mismatch, revision: int) -> bool:
 def _without_text(event: Event | None) -> Event | None:
     if isinstance(event, CommandEnded):
         event = structs.replace(event, afresh=False)  # Its line differed, so the journal had no answer.
-    return rewrite(event, lambda text: text[:0])
+    return rewrite_texts(event, lambda text: text[:0])
 
 
-class Cure(Struct, frozen=True):
+class FindingChanges(Struct, frozen=True):
     """How the findings of a trace changed when it was replayed with another script."""
 
     gone: list[Problem]
     remaining: list[Problem]
     new: list[Problem]
 
-    def works(self, failed_before: bool) -> bool:
+    def is_fixed(self, failed_before: bool) -> bool:
         """No error is left, and if there was anything to cure, something has gone."""
         left = [problem for problem in (*self.remaining, *self.new) if problem.severity != "note"]
         stuck = not (self.gone or failed_before) and any(problem in left for problem in self.remaining)
         return not stuck and all(problem.severity != "error" for problem in left)
 
 
-def cure(before: Trace, after: Trace) -> Cure:
+def compare_findings(before: Trace, after: Trace) -> FindingChanges:
     """Pair the findings of two runs whose scripts differ.
 
     An edit moves lines, and another release may word a message differently. Findings of the same rule
@@ -156,7 +158,7 @@ def cure(before: Trace, after: Trace) -> Cure:
                 gone.remove(twin)
                 new.remove(problem)
                 remaining.append(problem)
-    return Cure(gone, remaining, new)
+    return FindingChanges(gone, remaining, new)
 
 
 def _pairing_keys(problem: Problem, trace: Trace) -> tuple[object, ...]:

@@ -25,7 +25,7 @@ class FileCoverage:
         return [hook for hook in self.hook_lines if not self.hook_calls[hook]]
 
 
-class Coverage:
+class CoverageReport:
     def __init__(self) -> None:
         self.files: dict[Path, FileCoverage] = {}
 

@@ -4,36 +4,38 @@ from collections.abc import Iterable
 from typing import Any
 
 from workbench.reports import describe, values
-from workbench.reports.verdict import Verdict
+from workbench.reports.verdict import RunResult
 from workbench.trace import events as ev
 from workbench.trace.index import TraceIndex
-from workbench.trace.model import Header
+from workbench.trace.model import TraceHeader
 from workbench.trace.problems import Problem
-from workbench.trace.records import Call, Command, Job
+from workbench.trace.records import CallRecord, CommandRecord, JobRecord
 
-Data = dict[str, Any]
+JsonData = dict[str, Any]
 
 
-def of_run(index: TraceIndex, findings: Iterable[Problem], verdict: Verdict, job: Job | None = None) -> Data:
+def run_to_json(
+    index: TraceIndex, findings: Iterable[Problem], verdict: RunResult, job: JobRecord | None = None
+) -> JsonData:
     """The long lists are generators, so that they can be written piece by piece."""
     calls = job.calls if job else index.call_list
     ids = {call.id for call in calls} if job else set()
     return {
-        "ok": verdict.ended_well,
-        **of_header(index.header),
+        "ok": verdict.passed_and_complete,
+        **header_to_json(index.header),
         "ended": verdict.ending.reason if verdict.ending else "cut-off",
         "seconds": _seconds(index.end_us),
-        "calls": map(of_call, calls),
+        "calls": map(call_to_json, calls),
         "skipped": map(_of_skipped, job.skipped if job else index.all(ev.CallSkipped)),
         "log": (_of_log(it) for it in index.all(ev.Logged) if not it.muted and (not job or it.call in ids)),
         "commands": (_of_command(it) for it in index.commands.values() if not job or it.started.call in ids),
         "jobs": (_of_job(it, index) for it in ([job] if job else index.jobs.values()) if it.history),
-        "expectations": map(of_expectation, index.all(ev.ExpectationChecked)),
-        "findings": [of_problem(problem) for problem in findings],
+        "expectations": map(expectation_to_json, index.all(ev.ExpectationChecked)),
+        "findings": [problem_to_json(problem) for problem in findings],
     }
 
 
-def of_header(header: Header) -> Data:
+def header_to_json(header: TraceHeader) -> JsonData:
     setup = header.setup
     return {
         "project": setup.name,
@@ -46,7 +48,7 @@ def of_header(header: Header) -> Data:
     }
 
 
-def of_call(call: Call) -> Data:
+def call_to_json(call: CallRecord) -> JsonData:
     started, ended = call.started, call.ended
     where = call.last_place
     return {
@@ -75,12 +77,12 @@ def of_call(call: Call) -> Data:
     }
 
 
-def of_problem(problem: Problem) -> Data:
+def problem_to_json(problem: Problem) -> JsonData:
     names = ("rule", "message", "file", "line", "fix", "severity", "call", "job", "count")
     return {name: getattr(problem, name) for name in names}
 
 
-def of_expectation(check: ev.ExpectationChecked) -> Data:
+def expectation_to_json(check: ev.ExpectationChecked) -> JsonData:
     return {name: getattr(check, name) for name in ("ok", "file", "line", "expected", "actual")}
 
 
@@ -88,21 +90,21 @@ def _seconds(time_us: int) -> float:
     return time_us / 1e6
 
 
-def _of_stack(stack: Iterable[ev.Value]) -> list[Data]:
+def _of_stack(stack: Iterable[ev.Value]) -> list[JsonData]:
     return [{"type": value.type, "text": value.text} for value in stack]
 
 
-def _of_skipped(skipped: ev.CallSkipped) -> Data:
+def _of_skipped(skipped: ev.CallSkipped) -> JsonData:
     fields = {name: getattr(skipped, name) for name in ("hook", "host", "job", "reason")}
     return {"time": _seconds(skipped.time_us), **fields}
 
 
-def _of_log(line: ev.Logged) -> Data:
+def _of_log(line: ev.Logged) -> JsonData:
     fields = {name: getattr(line, name) for name in ("host", "daemon", "level", "text", "call")}
     return {"time": _seconds(line.time_us), **fields}
 
 
-def _of_command(command: Command) -> Data:
+def _of_command(command: CommandRecord) -> JsonData:
     started, ended = command.started, command.ended
     return {
         "start": _seconds(started.time_us),
@@ -112,7 +114,7 @@ def _of_command(command: Command) -> Data:
     }
 
 
-def _of_job(job: Job, index: TraceIndex) -> Data:
+def _of_job(job: JobRecord, index: TraceIndex) -> JsonData:
     history = [
         {
             "time": _seconds(change.time_us),

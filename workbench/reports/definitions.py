@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable, Iterator
 
 from workbench.findings.slurm_names import slurm_fields
-from workbench.reports.describe import meaning
-from workbench.trace.declarations import Declaration, Field, Hook
+from workbench.reports.describe import field_description
+from workbench.trace.declarations import Field, Hook, PluginDeclaration
 
 
-def lua_definitions(declaration: Declaration) -> str:
+def lua_definitions(declaration: PluginDeclaration) -> str:
     classes: dict[str, list[str]] = {}
     slurm = _fields(slurm_fields(declaration).values(), "slurm", classes)
     hooks = ["\n".join(_hook(hook, declaration.kind, classes)) for hook in declaration.hooks]
@@ -33,7 +33,7 @@ def _type(field: Field, owner: str, classes: dict[str, list[str]]) -> str:
 
 
 def _doc(field: Field) -> str:
-    words = meaning(field)
+    words = field_description(field)
     return words and f" # {words}"
 
 

@@ -10,7 +10,7 @@ from workbench.trace import journal
 from workbench.trace.declarations import Field
 from workbench.trace.index import TraceIndex
 from workbench.trace.problems import Problem
-from workbench.trace.records import NOW, Call, Job
+from workbench.trace.records import NOW, CallRecord, JobRecord
 from workbench.util.text import counted, one_line
 
 _OUTCOMES = {
@@ -50,7 +50,7 @@ def _joined(separator: str, *parts: object) -> str:
     return separator.join(str(part) for part in parts if part)
 
 
-def extent(index: TraceIndex) -> str:
+def run_size(index: TraceIndex) -> str:
     return f"{counted(len(index.calls), 'call')} in {values.duration(index.end_us)} of cluster time"
 
 
@@ -66,20 +66,20 @@ def call_subject(started: ev.CallStarted) -> str:
     )
 
 
-def call_title(call: Call) -> str:
+def call_title(call: CallRecord) -> str:
     """Such as "hres_node_job_prolog on n2 (job 1, qpu)"."""
     subject = call_subject(call.started)
     return _joined(" ", call.started.hook, "on", call.started.host, subject and f"({subject})")
 
 
-def call_result(call: Call, upto: int = NOW, success: str = _OUTCOMES["ok"]) -> str:
+def call_result(call: CallRecord, upto: int = NOW, success: str = _OUTCOMES["ok"]) -> str:
     """Such as `ok, payload "r-17" (4 bytes)` or "failed with -1 (ERROR)"."""
     if call.dropped and call.drop_position <= upto:
         return f"{outcome('dropped')}: {call.dropped.reason}"
-    return ending(call.ended, success) if call.ended and call.end_position <= upto else outcome(None)
+    return call_ending(call.ended, success) if call.ended and call.end_position <= upto else outcome(None)
 
 
-def ending(ended: ev.CallEnded, success: str = _OUTCOMES["ok"]) -> str:
+def call_ending(ended: ev.CallEnded, success: str = _OUTCOMES["ok"]) -> str:
     words = success if ended.outcome == "ok" else outcome(ended.outcome)
     if ended.outcome == "failed":
         words += f" with {values.code(ended.rc)}"
@@ -89,7 +89,7 @@ def ending(ended: ev.CallEnded, success: str = _OUTCOMES["ok"]) -> str:
     return _joined(", ", words, left, _OVERRUNS.get(ended.overrun))
 
 
-def deadline(call: Call, now_us: int) -> str:
+def deadline(call: CallRecord, now_us: int) -> str:
     """Such as "6 s of 10 s used, 4 s left"; empty for a call without one."""
     started = call.started
     if started.deadline_us is None:
@@ -126,7 +126,7 @@ def job_state(change: ev.JobChanged) -> str:
     return _joined(" ", change.state, change.nodes and f"on {change.nodes}", reason and f"({reason})")
 
 
-def job_verdict(job: Job, index: TraceIndex, upto: int = NOW) -> str:
+def job_explanation(job: JobRecord, index: TraceIndex, upto: int = NOW) -> str:
     """Why a job is as it is, in one line."""
     change = job.history.at(upto)
     if change is None:
@@ -146,12 +146,12 @@ def layer_use(change: ev.LayerChanged) -> str:
 
 def field_review(field: ev.FieldReview) -> str:
     """Such as "time_limit: 4294967294.0 (NO_VAL, not given) → 60.0"."""
-    became = field.left != field.got and f"→ {values.with_marker(field.left)}"
+    became = field.left != field.got and f"→ {values.explain_marker(field.left)}"
     dropped = field.dropped and f"(Slurm dropped the write of {field.dropped})"
-    return _joined(" ", f"{field.name}:", values.with_marker(field.got), became, dropped)
+    return _joined(" ", f"{field.name}:", values.explain_marker(field.got), became, dropped)
 
 
-def meaning(declared: Field) -> str:
+def field_description(declared: Field) -> str:
     """What a hook's parameter or field means, and what stands for "not given"."""
     marker = f"`slurm.{declared.unset}`" if declared.unset.isidentifier() else declared.unset
     return _joined(" ", *declared.doc.split(), declared.unset and f"{marker} if not given.")
@@ -179,7 +179,7 @@ def action(done: journal.Action) -> str:
             return f"call {done.call} was slowed by {values.duration(done.extra_us)}"
         case journal.RunLua():
             return f"typed at the Lua prompt: {done.source}"
-        case journal.SpoilCommand():
+        case journal.InjectCommandFault():
             return f"the next stubbed command {'fails' if done.fails else f'takes {done.slowdown}x as long'}"
         case journal.ShellResult():
             return f"a real shell answered with status {done.status}: {done.line}"
@@ -251,7 +251,7 @@ def _of_lua(e: ev.Event, index: TraceIndex) -> str:
         case ev.CallStarted():
             return f"{_title(e.call, index)} called"
         case ev.CallEnded():
-            return f"{_title(e.call, index)}: {ending(e)}"
+            return f"{_title(e.call, index)}: {call_ending(e)}"
         case ev.CallDropped():
             return f"{_title(e.call, index)}: {outcome('dropped')}: {e.reason}"
         case ev.CallSkipped():

@@ -12,14 +12,14 @@ from workbench.slurm.states import JobReason
 from workbench.trace import events as ev
 from workbench.trace.index import TraceIndex
 from workbench.trace.model import Trace
-from workbench.trace.records import Call, Job
+from workbench.trace.records import CallRecord, JobRecord
 from workbench.util.text import counted
 
 T = TypeVar("T")
 Kind = Literal["submission", "call", "result", "payload", "log", "job"]
 
 
-class Difference(Struct, frozen=True):
+class RunDifference(Struct, frozen=True):
     kind: Kind
     what: str
     before: str
@@ -28,10 +28,10 @@ class Difference(Struct, frozen=True):
     call_b: int | None = None
 
 
-def diff(a: Trace, b: Trace, logs: bool = False) -> list[Difference]:
+def diff(a: Trace, b: Trace, logs: bool = False) -> list[RunDifference]:
     """Times and order are left out. With `logs`, what each call's script logged counts too."""
     first, second = _Side(a), _Side(b)
-    found: list[Difference] = []
+    found: list[RunDifference] = []
     for before, after in _paired(first.calls, second.calls):
         call = before or after
         assert call is not None
@@ -43,13 +43,13 @@ def diff(a: Trace, b: Trace, logs: bool = False) -> list[Difference]:
                 changes += _changed("log", "", first.log(before), second.log(after))
         else:
             changes = [("call", "", _whole_call(before), _whole_call(after))]
-        found += (Difference(kind, title + part, old, new, *ids) for kind, part, old, new in changes)
+        found += (RunDifference(kind, title + part, old, new, *ids) for kind, part, old, new in changes)
     for old_job, new_job in _paired(first.jobs, second.jobs):
         numbers = dict.fromkeys(str(job.id) for job in (old_job, new_job) if job)
         for kind, what, old, new in _changed(
             "job", f"job {' → '.join(numbers)}", _fate(old_job), _fate(new_job)
         ):
-            found.append(Difference(kind, what, old, new))
+            found.append(RunDifference(kind, what, old, new))
     return sorted(found, key=lambda difference: difference.kind != "submission")
 
 
@@ -68,18 +68,18 @@ class _Side:
         )
         job_keys: dict[int | None, Hashable] = {job.id: key for key, job in self.jobs.items()}
 
-        def key(call: Call) -> Hashable:
+        def key(call: CallRecord) -> Hashable:
             it = call.started
             about = commands.get(it.command or 0) or job_keys.get(it.job, it.job)
             return it.hook, it.host, about, it.job_step, it.task, it.resource
 
         self.calls = _numbered((key(call), call) for call in index.call_list)
 
-    def title(self, call: Call) -> str:
+    def title(self, call: CallRecord) -> str:
         command = self._index.commands.get(call.review.command or 0) if call.review else None
         return f"{command.started.line} ({call.started.hook})" if command else describe.call_title(call)
 
-    def log(self, call: Call) -> str:
+    def log(self, call: CallRecord) -> str:
         return (
             "\n".join(line.text for line in self._index.effects(call, ev.Logged) if line.place) or "nothing"
         )
@@ -102,7 +102,7 @@ def _changed(kind: Kind, part: str, before: str, after: str) -> list[tuple[Kind,
     return [] if before == after else [(kind, part, before, after)]
 
 
-def _of_calls(a: Call, b: Call) -> Iterator[tuple[Kind, str, str, str]]:
+def _of_calls(a: CallRecord, b: CallRecord) -> Iterator[tuple[Kind, str, str, str]]:
     if a.review and b.review and a.review.accepted != b.review.accepted:
         yield "submission", "", _whole_call(a), _whole_call(b)
     elif _result(a, "") != _result(b, ""):
@@ -124,7 +124,7 @@ def _of_calls(a: Call, b: Call) -> Iterator[tuple[Kind, str, str, str]]:
 def _field_values(a: ev.FieldReview | None, b: ev.FieldReview | None) -> tuple[str, str]:
     """A field that one review does not list was left as it came."""
     got = next(field.got for field in (a, b) if field)
-    before, after = (values.with_marker(_number(field.left if field else got)) for field in (a, b))
+    before, after = (values.explain_marker(_number(field.left if field else got)) for field in (a, b))
     return before, after
 
 
@@ -133,11 +133,11 @@ def _number(text: str) -> str:
     return re.sub(r"^(-?\d+)\.0$", r"\1", text)
 
 
-def _error(call: Call) -> str:
+def _error(call: CallRecord) -> str:
     return f": {call.ended.failure.message}" if call.ended and call.ended.failure else ""
 
 
-def _result(call: Call, error: str) -> str:
+def _result(call: CallRecord, error: str) -> str:
     """A Lua error's text is shown but not compared: it holds a line number, which any edit moves."""
     words = describe.outcome(call.outcome)
     ended = call.ended
@@ -149,7 +149,7 @@ def _result(call: Call, error: str) -> str:
     return ", returning ".join((words, *returned))
 
 
-def _whole_call(call: Call | None) -> str:
+def _whole_call(call: CallRecord | None) -> str:
     if call is None:
         return "not called"
     if call.review:
@@ -158,7 +158,7 @@ def _whole_call(call: Call | None) -> str:
     return describe.call_result(call)
 
 
-def _fate(job: Job | None) -> str:
+def _fate(job: JobRecord | None) -> str:
     last = job.history.at() if job else None
     if last is None:
         return "not queued"

@@ -6,24 +6,24 @@ A page holds `<!-- generated: hooks KIND -->` or `<!-- generated: fields KIND --
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from workbench.reports.describe import meaning
-from workbench.trace.declarations import Declaration, Field, Hook
+from workbench.reports.describe import field_description
+from workbench.trace.declarations import Field, Hook, PluginDeclaration
 
 _BLOCK = re.compile(r"^(<!-- generated: (\w+) (\w+) -->\n).*?^(<!-- end -->)$", re.M | re.S)
 
 
-def refreshed(page: str, declarations: Iterable[Declaration]) -> str:
+def refresh_tables(page: str, declarations: Iterable[PluginDeclaration]) -> str:
     by_kind = {declaration.kind: declaration for declaration in declarations}
     tables = {"hooks": hook_table, "fields": field_table}
     return _BLOCK.sub(lambda block: f"{block[1]}{tables[block[2]](by_kind[block[3]])}{block[4]}", page)
 
 
-def hook_table(declaration: Declaration) -> str:
+def hook_table(declaration: PluginDeclaration) -> str:
     head = ("Hook", "When", "Runs in", "Returns", "On failure")
     return _table(head, map(_hook_row, declaration.hooks))
 
 
-def field_table(declaration: Declaration) -> str:
+def field_table(declaration: PluginDeclaration) -> str:
     """The hooks' parameters with their fields, and what the kind adds to the `slurm` table."""
     params = (row for hook in declaration.hooks for row in _field_rows(hook.params, ""))
     rows = dict.fromkeys((*params, *_field_rows(declaration.slurm_adds, "slurm.")))
@@ -58,7 +58,7 @@ def _field_rows(fields: Iterable[Field], prefix: str) -> Iterator[tuple[str, str
         yield (
             f"`{prefix}{field.name}`",
             f"`{field.type}`",
-            f"{meaning(field)} {'Writable.' * field.writable}",
+            f"{field_description(field)} {'Writable.' * field.writable}",
         )
         inside = {"list": "[i].", "map": "[key]."}.get(field.shape, ".")
         yield from _field_rows(field.fields, f"{prefix}{field.name}{inside}")

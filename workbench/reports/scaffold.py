@@ -7,14 +7,14 @@ from workbench.project.folder import read_folder
 from workbench.project.scenario_names import SCENARIO_SUFFIX
 from workbench.project.scenario_schema import json_schema
 from workbench.reports.definitions import lua_definitions
-from workbench.trace.declarations import Declaration
+from workbench.trace.declarations import PluginDeclaration
 
 # Hidden, so that it is no part of the project that a run reads.
 EDITOR_FOLDER = ".workbench"
 SCHEMA_LINE = f"# yaml-language-server: $schema={EDITOR_FOLDER}/scenario.schema.json"
 
 
-def project_files(template: Path, declaration: Declaration) -> dict[str, bytes]:
+def project_files(template: Path, declaration: PluginDeclaration) -> dict[str, bytes]:
     files, _ = read_folder(template)
     for name in files:
         if name.endswith(SCENARIO_SUFFIX):
@@ -22,7 +22,7 @@ def project_files(template: Path, declaration: Declaration) -> dict[str, bytes]:
     return files | editor_files(declaration)
 
 
-def editor_files(declaration: Declaration) -> dict[str, bytes]:
+def editor_files(declaration: PluginDeclaration) -> dict[str, bytes]:
     settings = {
         "runtime.version": "Lua 5.4",
         "workspace.library": [EDITOR_FOLDER],

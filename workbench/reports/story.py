@@ -7,11 +7,13 @@ from workbench.reports import describe, values
 from workbench.trace import events as ev
 from workbench.trace.index import TraceIndex
 from workbench.trace.journal import ShellResult
-from workbench.trace.records import Call, Job
+from workbench.trace.records import CallRecord, JobRecord
 from workbench.util.text import one_line
 
 Tone = Literal["plain", "quiet", "strong", "good", "warning", "bad", "change"]
-BRIEF_US = 100_000  # A call that ends this soon gets one line, not one for its start and one for its end.
+SHORT_CALL_US = (
+    100_000  # A call that ends this soon gets one line, not one for its start and one for its end.
+)
 
 _LOG_TONES: dict[str, Tone] = {"error": "bad", "fatal": "bad", "warning": "warning", "info": "plain"}
 _ONLY_IN_DETAIL = (
@@ -20,7 +22,7 @@ _ONLY_IN_DETAIL = (
 )  # fmt: skip
 
 
-class Line(NamedTuple):
+class TranscriptLine(NamedTuple):
     """`mark`, `text` and `aside` are read in that order; `text` may have line breaks."""
 
     time_us: int
@@ -31,20 +33,20 @@ class Line(NamedTuple):
     aside: str = ""
 
 
-class Story:
+class Transcript:
     def __init__(self, index: TraceIndex, detailed: bool = False) -> None:
         self._index = index
         self._detailed = detailed
         self._told = 0
 
-    def next_lines(self, complete: bool) -> Iterator[Line]:
+    def next_lines(self, complete: bool) -> Iterator[TranscriptLine]:
         """Until the trace is `complete`, its newest events wait: their calls may yet prove brief."""
         index = self._index
-        end = len(index.events) if complete else index.position_at(index.end_us - BRIEF_US - 1) + 1
+        end = len(index.events) if complete else index.position_at(index.end_us - SHORT_CALL_US - 1) + 1
         start, self._told = self._told, max(end, self._told)
         return self.lines(range(start, end))
 
-    def of_job(self, job: Job) -> Iterator[Line]:
+    def job_lines(self, job: JobRecord) -> Iterator[TranscriptLine]:
         """Its changes and calls, what those did, and the commands that caused any of it."""
         index = self._index
         positions = {*job.positions, *(position for call in job.calls for position in call.effects)}
@@ -57,11 +59,11 @@ class Story:
                 positions.update((call.position, call.end_position, *call.effects))
         return self.lines(sorted(position for position in positions if position < len(index.events)))
 
-    def lines(self, positions: Iterable[int]) -> Iterator[Line]:
+    def lines(self, positions: Iterable[int]) -> Iterator[TranscriptLine]:
         for position in positions:
             event = self._index.events[position]
             for host, mark, text, tone, aside in self._tell(event):
-                yield Line(event.time_us, host, mark, text, tone, aside)
+                yield TranscriptLine(event.time_us, host, mark, text, tone, aside)
 
     def _tell(self, e: ev.Event) -> Iterator[tuple[str, str, str, Tone, str]]:
         index = self._index
@@ -117,12 +119,12 @@ class Story:
                 return
 
     def _call(
-        self, call: Call, e: ev.CallStarted | ev.CallEnded
+        self, call: CallRecord, e: ev.CallStarted | ev.CallEnded
     ) -> Iterator[tuple[str, str, str, Tone, str]]:
         started, ended, took = call.started, call.ended, call.duration_us
         subject = describe.call_subject(started)
         title = f"{started.hook} ({subject})" if subject else started.hook
-        brief = took is not None and took <= BRIEF_US and not self._detailed
+        brief = took is not None and took <= SHORT_CALL_US and not self._detailed
         if e is started and not brief:
             limit = (
                 started.deadline_us and f", with {values.duration(started.deadline_us - e.time_us)} to finish"
@@ -132,7 +134,7 @@ class Story:
             fine = ended.outcome == "ok"
             where = "" if fine or not call.last_place else f" at {values.place(call.last_place)}"
             after = "" if brief else f" after {values.duration(took or 0)}"
-            words = f"{title}: {describe.ending(ended)}"
+            words = f"{title}: {describe.call_ending(ended)}"
             yield (
                 started.host,
                 "✓" if fine else "✗",

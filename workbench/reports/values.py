@@ -85,7 +85,7 @@ def hex_dump(payload: bytes, width: int = 16) -> str:
     return "\n".join(rows)
 
 
-def with_marker(text: str) -> str:
+def explain_marker(text: str) -> str:
     """A number that stands for something else says so: "4294967294.0 (NO_VAL, not given)"."""
     meaning = _MARKERS.get(_exact_number(text))
     return f"{text} ({meaning})" if meaning else text
@@ -103,7 +103,7 @@ def _exact_number(text: str) -> float:
 
 
 def value(snapshot: Value) -> str:
-    return with_marker(snapshot.text) if snapshot.type == "number" else snapshot.text
+    return explain_marker(snapshot.text) if snapshot.type == "number" else snapshot.text
 
 
 def source_lines(source: bytes) -> list[str]:

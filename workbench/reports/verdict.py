@@ -11,16 +11,16 @@ from workbench.trace.records import NOW
 from workbench.util.text import counted
 
 
-class Verdict(Struct, frozen=True):
+class RunResult(Struct, frozen=True):
     checked: int
     failures: list[ev.ExpectationChecked]
-    refusal: Problem | None  # The input could not be used, and the scenario did not expect that.
+    input_error: Problem | None  # The input could not be used, and the scenario did not expect that.
     ending: ev.RunEnded | None  # None if the trace was cut off.
 
     @property
     def status(self) -> Literal[0, 1, 2]:
         """As a command exits."""
-        if self.refusal:
+        if self.input_error:
             return 2
         return 1 if self.failures or (self.ending and self.ending.reason == "limit") else 0
 
@@ -29,12 +29,12 @@ class Verdict(Struct, frozen=True):
         return self.status == 0
 
     @property
-    def ended_well(self) -> bool:
+    def passed_and_complete(self) -> bool:
         """A trace that was cut off is `ok` as far as it goes, but no success."""
         return self.ok and self.ending is not None
 
     def __str__(self) -> str:
-        if self.refusal:
+        if self.input_error:
             return "Refused: the project cannot be run as it is"
         if self.failures:
             return f"Failed: {len(self.failures)} of {counted(self.checked, 'expectation')} did not hold"
@@ -45,7 +45,7 @@ class Verdict(Struct, frozen=True):
         return f"Passed: {counted(self.checked, 'expectation')} held" if self.checked else "Finished"
 
 
-def judge(index: TraceIndex, findings: list[Problem]) -> Verdict:
+def evaluate_run(index: TraceIndex, findings: list[Problem]) -> RunResult:
     positions = index.positions(ev.ExpectationChecked)
     checks = index.all(ev.ExpectationChecked)
     failed = [position for position, check in zip(positions, checks, strict=True) if not check.ok]
@@ -55,7 +55,7 @@ def judge(index: TraceIndex, findings: list[Problem]) -> Verdict:
         refusal = _refused_file(index, NOW) or _unloaded_script(index, findings) or refusal
     elif failed:
         refusal = _refused_file(index, failed[0]) or refusal
-    return Verdict(len(checks), [check for check in checks if not check.ok], refusal, index.ended)
+    return RunResult(len(checks), [check for check in checks if not check.ok], refusal, index.ended)
 
 
 def _refused_file(index: TraceIndex, upto: int) -> Problem | None:

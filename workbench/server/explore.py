@@ -4,11 +4,11 @@ import os
 from pathlib import Path
 from time import monotonic
 
-from workbench.engine.protocol import Refused, Stop
-from workbench.explore.commission import Commission, ExploreProgress
-from workbench.explore.keeping import Keeper
-from workbench.explore.result import Result
-from workbench.explore.search import Search, Share
+from workbench.engine.protocol import RequestFailed, StopRun
+from workbench.explore.commission import ExploreProgress, ExploreRequest
+from workbench.explore.keeping import ArtifactWriter
+from workbench.explore.result import ExploreResult
+from workbench.explore.search import Explorer, Workload
 from workbench.trace.problems import BadInput
 from workbench.worker.framing import Channel
 from workbench.worker.process import default_process_count, serve_window
@@ -17,13 +17,13 @@ _REPORT_INTERVAL_S = 0.2
 _NICENESS = 5  # The window and its debugger come first.
 
 
-def _serve(window: Channel[Commission | Stop]) -> None:
+def _serve(window: Channel[ExploreRequest | StopRun]) -> None:
     os.nice(_NICENESS)
     request, *stop_requests = window.receive()
-    assert isinstance(request, Commission)
+    assert isinstance(request, ExploreRequest)
     next_report_at = 0.0
 
-    def report(result: Result) -> None:
+    def report(result: ExploreResult) -> None:
         nonlocal next_report_at
         if monotonic() >= next_report_at:
             window.send(ExploreProgress(result))
@@ -31,13 +31,13 @@ def _serve(window: Channel[Commission | Stop]) -> None:
 
     try:
         # The window replays these traces, and hides secrets when it exports one.
-        keeper = Keeper(Path(os.fsdecode(request.folder)), no_redact=True)
-        search = Search(request.setup, Share(request.runs, default_process_count()), keeper)
+        keeper = ArtifactWriter(Path(os.fsdecode(request.folder)), no_redact=True)
+        search = Explorer(request.setup, Workload(request.runs, default_process_count()), keeper)
         result = search.run(report, should_stop=lambda: bool(stop_requests or window.receive(0)))
         window.send(ExploreProgress(result, is_final=True))
     except BadInput as refusal:
-        window.send(Refused(0, refusal.problem))
+        window.send(RequestFailed(0, refusal.problem))
 
 
 if __name__ == "__main__":
-    serve_window(_serve, Commission | Stop)
+    serve_window(_serve, ExploreRequest | StopRun)

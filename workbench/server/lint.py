@@ -9,15 +9,15 @@ from workbench.project import scenario
 from workbench.project.resources import read_resources, resource_notes
 from workbench.project.scenario_names import is_scenario_file
 from workbench.project.slurm_conf import read_slurm_conf
-from workbench.trace.declarations import Declaration
+from workbench.trace.declarations import PluginDeclaration
 from workbench.trace.problems import BadInput, Problem, RuleId
 from workbench.worker.framing import Channel
 from workbench.worker.process import serve_window
 
-_MODULE = Declaration("module", "Slurm", "", ())
+_MODULE = PluginDeclaration("module", "Slurm", "", ())
 
 
-def problems_of(file: str, request: LintRequest) -> list[Problem]:
+def lint_file(file: str, request: LintRequest) -> list[Problem]:
     files = request.files
     try:
         if file in request.lua_files:
@@ -49,7 +49,7 @@ def _lint_script(file: str, request: LintRequest) -> list[Problem]:
 
 def _serve(window: Channel[LintRequest]) -> None:
     for request in window:
-        window.send({file: problems_of(file, request) for file in request.check if file in request.files})
+        window.send({file: lint_file(file, request) for file in request.check if file in request.files})
 
 
 if __name__ == "__main__":

@@ -1,17 +1,17 @@
 """Virtual time, simulated threads and locks. Nothing here knows Slurm."""
 
-from workbench.sim.scheduler import EPOCH, MILLISECOND, NEVER, SECOND, Killed, Sim, Thread
-from workbench.sim.sync import Lock, Signal, ThreadGroup
+from workbench.sim.scheduler import EPOCH, MILLISECOND, NEVER, SECOND, Sim, SimThread, ThreadKilled
+from workbench.sim.sync import Condition, Lock, ThreadGroup
 
 __all__ = [
     "EPOCH",
     "MILLISECOND",
     "NEVER",
     "SECOND",
-    "Killed",
+    "Condition",
     "Lock",
-    "Signal",
     "Sim",
-    "Thread",
+    "SimThread",
     "ThreadGroup",
+    "ThreadKilled",
 ]

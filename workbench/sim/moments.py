@@ -2,14 +2,14 @@
 
 from typing import Literal, NamedTuple
 
-MomentKind = Literal["command", "stub", "sleep", "file"]
+HostOperationKind = Literal["command", "stub", "sleep", "file"]
 
 
-class Moment(NamedTuple):
+class HostOperation(NamedTuple):
     """A point at which a hook touched its machine, and so one at which a fault may matter."""
 
-    kind: MomentKind
+    kind: HostOperationKind
     step: int
     time_us: int
     call: int | None
-    lasts_us: int = 0
+    duration_us: int = 0

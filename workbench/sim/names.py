@@ -3,13 +3,13 @@
 from heapq import heappop, heappush
 
 
-class Names:
+class ThreadNames:
     def __init__(self) -> None:
         self._taken: dict[str, tuple[str, int]] = {}  # Each with the name that was wanted, and its number.
         self._highest: dict[str, int] = {}
         self._free: dict[str, list[int]] = {}  # Heaps, since thousands of requests can be served at once.
 
-    def take(self, wanted: str) -> str:
+    def allocate(self, wanted: str) -> str:
         """That name, or else the first free one of "NAME (2)", "NAME (3)" and so on."""
         name, number = wanted, 1
         while name in self._taken:
@@ -21,7 +21,7 @@ class Names:
         self._taken[name] = wanted, number
         return name
 
-    def give_back(self, name: str) -> None:
+    def release(self, name: str) -> None:
         wanted, number = self._taken.pop(name)
         if number > 1:
             heappush(self._free.setdefault(wanted, []), number)

@@ -10,8 +10,8 @@ from random import Random
 from greenlet import getcurrent, greenlet
 from msgspec.structs import force_setattr
 
-from workbench.sim.moments import Moment, MomentKind
-from workbench.sim.names import Names
+from workbench.sim.moments import HostOperation, HostOperationKind
+from workbench.sim.names import ThreadNames
 from workbench.trace.events import Event
 
 MILLISECOND = 1_000
@@ -20,11 +20,11 @@ NEVER = 2**62
 EPOCH = 1_798_761_600  # The Unix time at which every run starts: 2027-01-01 00:00 UTC.
 
 
-class Killed(BaseException):
+class ThreadKilled(BaseException):
     """Raised in a thread, wherever it waits, when its process dies."""
 
 
-class Thread:
+class SimThread:
     def __init__(self, name: str, host: str, process: object, body: Callable[[], object]) -> None:
         self.name = name  # No other live thread has it.
         self.host = host
@@ -32,7 +32,7 @@ class Thread:
         self.call: int | None = None  # The hook call that it is in.
         self.command: int | None = None  # The command that it serves.
         self.waiting_for = ""
-        self.blocked_by: Callable[[], Thread | None] | None = None  # The owner of the lock that it wants.
+        self.blocked_by: Callable[[], SimThread | None] | None = None  # The owner of the lock that it wants.
         self.due_us: int | None = None
         self.held = False
         self.paused = False  # It waits at a debugger's pause, to which it returns even if it is held.
@@ -42,7 +42,7 @@ class Thread:
         self.fiber: greenlet | None = None
         self.ticket = -1  # Of its one valid entry in the heap.
         self.parked = False  # It came due while held.
-        self.joiners: list[Thread] = []
+        self.joiners: list[SimThread] = []
 
 
 class Sim:
@@ -53,10 +53,10 @@ class Sim:
         self.now_us = 0
         self.step = 0
         self.events: list[Event] = []
-        self.moments: list[Moment] = []
-        self.threads: dict[Thread, None] = {}  # The live ones, oldest first.
-        self.current = self._outside = Thread("", "", None, lambda: None)
-        self.previous = self._outside  # The one that was last dispatched.
+        self.host_operations: list[HostOperation] = []
+        self.threads: dict[SimThread, None] = {}  # The live ones, oldest first.
+        self.current = self._outside = SimThread("", "", None, lambda: None)
+        self.last_dispatched = self._outside  # The one that was last dispatched.
         # Each step is one point between two threads, or one inside a thread, such as a script's line.
         # `between_threads` runs at all of the first kind; `on_alarm` at the others, but at lines only from
         # `alarm_step` on. An event of a type in `alarm_after` sets that to the next step.
@@ -64,13 +64,13 @@ class Sim:
         self.alarm_step = NEVER
         self.alarm_after: tuple[type[Event], ...] = ()
         self.on_alarm: Callable[[], None] = lambda: None
-        self._due: list[tuple[int, float, int, Thread]] = []
+        self._due: list[tuple[int, float, int, SimThread]] = []
         self._tickets = count()
         self._ids: Counter[str] = Counter()
-        self._names = Names()
-        self._chooser = Random(seed) if seed else None
+        self._names = ThreadNames()
+        self._order_rng = Random(seed) if seed else None
         self._hub = getcurrent()
-        self._killers: list[Thread] = []  # Each waits in `kill` while its victim unwinds.
+        self._killers: list[SimThread] = []  # Each waits in `kill` while its victim unwinds.
         self._stopping = False
 
     @property
@@ -86,8 +86,8 @@ class Sim:
         """The random numbers that scripts see. Drawing from it does not affect the order of threads."""
         return Random(self.seed)
 
-    def note_moment(self, kind: MomentKind, lasts_us: int = 0) -> None:
-        self.moments.append(Moment(kind, self.step, self.now_us, self.current.call, lasts_us))
+    def record_host_operation(self, kind: HostOperationKind, lasts_us: int = 0) -> None:
+        self.host_operations.append(HostOperation(kind, self.step, self.now_us, self.current.call, lasts_us))
 
     def record(self, event: Event) -> None:
         force_setattr(event, "time_us", self.now_us)
@@ -106,25 +106,25 @@ class Sim:
 
     def spawn(
         self, name: str, host: str, body: Callable[[], object], process: object = None, delay_us: int = 0
-    ) -> Thread:
-        thread = Thread(self._names.take(name), host, process, body)
+    ) -> SimThread:
+        thread = SimThread(self._names.allocate(name), host, process, body)
         self.threads[thread] = None
         self.wake(thread, delay_us)
         return thread
 
     def latency(self, usual_us: int) -> int:
         """How long a message or a fork takes. Seeds vary it, so that threads meet in other orders."""
-        if self._chooser is None:
+        if self._order_rng is None:
             return usual_us
-        return int(usual_us * self._chooser.uniform(0.25, 4))
+        return int(usual_us * self._order_rng.uniform(0.25, 4))
 
-    def wake(self, thread: Thread, delay_us: int = 0) -> None:
+    def wake(self, thread: SimThread, delay_us: int = 0) -> None:
         """Make a waiting thread due, in place of any wake-up that it had."""
         assert delay_us >= 0
         thread.ticket = next(self._tickets)
         thread.parked = False
         thread.due_us = due_us = self.now_us + delay_us
-        rank = self._chooser.random() if self._chooser else 0.0
+        rank = self._order_rng.random() if self._order_rng else 0.0
         heappush(self._due, (due_us, rank, thread.ticket, thread))
 
     def sleep(self, delay_us: int, why: str = "") -> None:
@@ -136,25 +136,25 @@ class Sim:
         thread = self.current
         assert thread is not self._outside, "only a simulated thread can wait"
         if thread.killed:
-            raise Killed
+            raise ThreadKilled
         thread.waiting_for = why
         try:
             self._hub.switch()
         finally:
             thread.waiting_for = ""
 
-    def join(self, thread: Thread) -> None:
+    def join(self, thread: SimThread) -> None:
         while not thread.done:
             thread.joiners.append(self.current)
             self.suspend(thread.name)
 
-    def hold(self, thread: Thread, held: bool) -> None:
+    def set_held(self, thread: SimThread, held: bool) -> None:
         """A held thread keeps its locks and is not run."""
         thread.held = held
         if thread.parked and not held:
             self.wake(thread)
 
-    def kill(self, thread: Thread) -> None:
+    def kill(self, thread: SimThread) -> None:
         """End a thread now. It unwinds before this returns; the current one, at its next wait."""
         if thread.done or thread.killed:
             return
@@ -166,7 +166,7 @@ class Sim:
             self.current = thread
             thread.fiber.parent = getcurrent()
             try:
-                thread.fiber.throw(Killed)
+                thread.fiber.throw(ThreadKilled)
             finally:
                 self.current = self._killers.pop()
 
@@ -208,7 +208,7 @@ class Sim:
     def stop(self) -> None:
         self._stopping = True
 
-    def abandon(self) -> None:
+    def stop_immediately(self) -> None:
         """End the run from inside a thread, which stays where it is until `close`."""
         self.stop()
         self._hub.switch()
@@ -220,28 +220,28 @@ class Sim:
             thread.killed = False  # One that was killed while it ran may not have unwound yet.
             self.kill(thread)
 
-    def _dispatch(self, thread: Thread) -> None:
-        self.current = self.previous = thread
+    def _dispatch(self, thread: SimThread) -> None:
+        self.current = self.last_dispatched = thread
         thread.ticket = -1
         if thread.fiber is None:
-            thread.fiber = greenlet(self._live)
+            thread.fiber = greenlet(self._run_thread)
         try:
             thread.fiber.switch()
         finally:
             self.current = self._outside
 
-    def _live(self) -> None:
+    def _run_thread(self) -> None:
         thread = self.current
         try:
             thread.body()
-        except Killed:
+        except ThreadKilled:
             pass
         finally:
             self._retire(thread)
 
-    def _retire(self, thread: Thread) -> None:
+    def _retire(self, thread: SimThread) -> None:
         thread.done = True
         del self.threads[thread]
-        self._names.give_back(thread.name)
+        self._names.release(thread.name)
         for joiner in thread.joiners:
             self.wake(joiner)

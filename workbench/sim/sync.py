@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from workbench.sim.scheduler import NEVER, Killed, Sim, Thread
+from workbench.sim.scheduler import NEVER, Sim, SimThread, ThreadKilled
 
 
 class Lock:
@@ -10,13 +10,13 @@ class Lock:
 
     def __init__(self, sim: Sim, name: str) -> None:
         self.name = name
-        self.owner: Thread | None = None
+        self.owner: SimThread | None = None
         self._sim = sim
         self._depth = 0
-        self._waiters: list[Thread] = []
+        self._waiters: list[SimThread] = []
 
     @property
-    def mine(self) -> bool:
+    def held_by_current_thread(self) -> bool:
         return self.owner is self._sim.current
 
     def __enter__(self) -> None:
@@ -29,7 +29,7 @@ class Lock:
             try:
                 while self.owner is not thread:
                     self._sim.suspend(self.name)
-            except Killed:
+            except ThreadKilled:
                 if self.owner is thread:
                     self._hand_over()
                 else:
@@ -50,13 +50,13 @@ class Lock:
             self._sim.wake(self.owner)
 
 
-class Signal:
+class Condition:
     """Lets threads wait for a condition that others change."""
 
     def __init__(self, sim: Sim, name: str) -> None:
         self._sim = sim
         self._name = name
-        self._waiters: dict[Thread, Callable[[], object]] = {}
+        self._waiters: dict[SimThread, Callable[[], object]] = {}
 
     def wait_until(self, condition: Callable[[], object], timeout_us: int = NEVER) -> bool:
         """Whether the condition held before the time was up."""
@@ -85,9 +85,9 @@ class ThreadGroup:
 
     def __init__(self, sim: Sim) -> None:
         self._sim = sim
-        self._threads: list[Thread] = []
+        self._threads: list[SimThread] = []
 
-    def add(self, thread: Thread) -> None:
+    def add(self, thread: SimThread) -> None:
         self._threads.append(thread)
 
     @property

@@ -10,7 +10,7 @@ from workbench.trace.problems import BadInput
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
+def atomic_writer(path: Path) -> Iterator[BinaryIO]:
     """A stream whose content takes the place of `path` once all of it is on disk."""
     try:
         if path.exists() and not path.is_file():  # A pipe or a device must stay one.
@@ -40,5 +40,5 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 
 def write_atomically(path: Path, data: bytes) -> None:
-    with replacing(path) as stream:
+    with atomic_writer(path) as stream:
         stream.write(data)

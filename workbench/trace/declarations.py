@@ -21,7 +21,7 @@ class Field(Struct, frozen=True, omit_defaults=True):
     unset_hint: str = ""  # A sentence that an `unset-marker` finding adds for this field.
 
 
-class Change(Struct, frozen=True, omit_defaults=True):
+class HookChange(Struct, frozen=True, omit_defaults=True):
     """How a hook differed before a release of Slurm."""
 
     release: str
@@ -44,14 +44,14 @@ class Hook(Struct, frozen=True, omit_defaults=True):
     on_non_numeric: str = ""  # What it makes of a result that is no number; empty if none is expected.
     may_return_nothing: bool = False
     timeout: str = ""  # The setting that bounds it.
-    changes: tuple[Change, ...] = ()
+    changes: tuple[HookChange, ...] = ()
     invented: bool = False  # The workbench's own: a real Slurm never calls it.
     source: str = ""  # Where in Slurm these facts come from.
     client_side: bool = False  # It runs in the user's command, such as sbatch, and not in a daemon.
     periodic: bool = False  # A background thread of slurmctld calls it at intervals.
 
 
-class Declaration(Struct, frozen=True, omit_defaults=True):
+class PluginDeclaration(Struct, frozen=True, omit_defaults=True):
     """One plugin kind."""
 
     kind: str  # As typed after `new`: "hres".

@@ -33,7 +33,7 @@ def _union(kinds: Iterable[type]) -> Any:
 
 
 @cache
-def any_event() -> Any:
+def event_union() -> Any:
     """The union of all event types, for a decoder."""
     return _union(_event_types())
 

@@ -9,10 +9,10 @@ from typing import BinaryIO
 
 import msgspec
 
-from workbench.trace.atomic import replacing
+from workbench.trace.atomic import atomic_writer
 from workbench.trace.decoding import EventDecoder
 from workbench.trace.events import Event
-from workbench.trace.model import SUFFIX, Header, Trace
+from workbench.trace.model import TRACE_SUFFIX, Trace, TraceHeader
 from workbench.trace.problems import BadInput, Problem
 from workbench.trace.upgrade import upgrade
 
@@ -30,39 +30,39 @@ _READ_BYTES = 2**16
 _BLOCK_EVENTS = 2048
 
 
-class _Label(msgspec.Struct):
+class _FormatLine(msgspec.Struct):
     format: str
     version: int
 
 
-class _Front(msgspec.Struct):
-    header: Header
+class _HeaderLine(msgspec.Struct):
+    header: TraceHeader
     findings: list[Problem]
     revision: int = 0  # The header omits its default, which differs between releases.
 
 
-class _Refused(Exception):
+class _InvalidTrace(Exception):
     """Carries a message and a fix."""
 
 
 def write_trace(path: Path, trace: Trace) -> None:
     """Writes the trace as it is: redact it first."""
-    with replacing(path) as stream:
-        write_front(stream, trace)
+    with atomic_writer(path) as stream:
+        write_header(stream, trace)
         write_events(stream, trace.events)
 
 
-def write_front(stream: BinaryIO, trace: Trace) -> None:
-    front = _Front(header=trace.header, findings=trace.findings, revision=trace.header.revision)
-    stream.write(_member([_Label(_FORMAT, VERSION), front]))
+def write_header(stream: BinaryIO, trace: Trace) -> None:
+    front = _HeaderLine(header=trace.header, findings=trace.findings, revision=trace.header.revision)
+    stream.write(_gzip_member([_FormatLine(_FORMAT, VERSION), front]))
 
 
 def write_events(stream: BinaryIO, events: list[Event]) -> None:
     for start in range(0, len(events), _BLOCK_EVENTS):
-        stream.write(_member(events[start : start + _BLOCK_EVENTS]))
+        stream.write(_gzip_member(events[start : start + _BLOCK_EVENTS]))
 
 
-def _member(lines: Sequence[object]) -> bytes:
+def _gzip_member(lines: Sequence[object]) -> bytes:
     block = msgspec.json.Encoder().encode_lines(lines)
     member = zlib.compress(block, 4, wbits=31)
     if len(block) < len(member) * MAX_RATIO // 2:
@@ -76,7 +76,7 @@ def is_trace(path: Path) -> bool:
     """Whether to hand the path to `read_trace`, by its name or else by how it starts."""
     if not path.is_file():
         return False
-    if path.suffix == SUFFIX:
+    if path.suffix == TRACE_SUFFIX:
         return True
     try:
         with path.open("rb") as stream:
@@ -90,12 +90,14 @@ def read_trace(path: Path) -> Trace:
     again = "Ask for the file again, sent as a binary attachment."
     try:
         if path.exists() and not path.is_file():
-            raise _Refused("This is not a file.", "Name a trace, as `run --trace` or Export trace writes it.")
+            raise _InvalidTrace(
+                "This is not a file.", "Name a trace, as `run --trace` or Export trace writes it."
+            )
         if path.stat().st_size > MAX_FILE_BYTES:
             raise _too_large(f"{MAX_FILE_BYTES >> 30} GiB")
         with path.open("rb") as stream:
             return _parse(stream)
-    except _Refused as refusal:
+    except _InvalidTrace as refusal:
         raise BadInput(refusal.args[0], str(path), fix=refusal.args[1]) from None
     except (gzip.BadGzipFile, zlib.error, ValueError, msgspec.DecodeError, RecursionError) as error:
         raise BadInput(f"The trace is damaged: {str(error)[:200]}.", str(path), fix=again) from None
@@ -105,8 +107,8 @@ def read_trace(path: Path) -> Trace:
         raise BadInput(f"Cannot read the trace: {error.strerror}.", str(path)) from None
 
 
-def _too_large(limit: str) -> _Refused:
-    return _Refused(f"The trace is over the limit of {limit}.", "Ask for a trace of a shorter scenario.")
+def _too_large(limit: str) -> _InvalidTrace:
+    return _InvalidTrace(f"The trace is over the limit of {limit}.", "Ask for a trace of a shorter scenario.")
 
 
 def _unzipped(stream: BufferedReader) -> BufferedIOBase:
@@ -121,7 +123,7 @@ def _parse(stream: BufferedReader) -> Trace:
     for lines in _whole_lines(text, stream):
         if trace is None:
             first, _, lines = lines.partition(b"\n")
-            front = msgspec.json.decode(first, type=_Front)
+            front = msgspec.json.decode(first, type=_HeaderLine)
             trace = Trace(msgspec.structs.replace(front.header, revision=front.revision), [], front.findings)
         trace.events += decoder.decode(lines)
         if len(trace.events) > MAX_EVENTS:
@@ -133,16 +135,16 @@ def _parse(stream: BufferedReader) -> Trace:
 
 def _check_label(text: BufferedIOBase) -> None:
     try:
-        label = msgspec.json.decode(text.readline(1024), type=_Label)
+        label = msgspec.json.decode(text.readline(1024), type=_FormatLine)
     except (msgspec.DecodeError, ValueError, EOFError):
         label = None
     if label is None or label.format != _FORMAT or label.version < 1:
-        raise _Refused("This is not a trace.", "Name a file that `run --trace` or Export trace wrote.")
+        raise _InvalidTrace("This is not a trace.", "Name a file that `run --trace` or Export trace wrote.")
     if label.version > VERSION:
         message = (
             f"The trace has format version {label.version}; this workbench reads up to version {VERSION}."
         )
-        raise _Refused(message, "Install a newer Slurm Lua Workbench.")
+        raise _InvalidTrace(message, "Install a newer Slurm Lua Workbench.")
 
 
 def _whole_lines(text: BufferedIOBase, stream: BufferedReader) -> Iterator[bytes]:
@@ -158,7 +160,7 @@ def _whole_lines(text: BufferedIOBase, stream: BufferedReader) -> Iterator[bytes
         total += len(piece)
         if total > _FREE_BYTES + MAX_RATIO * stream.tell():
             message = f"The file unpacks to over {MAX_RATIO} times its size, which no trace does."
-            raise _Refused(message, "Ask for the file as the workbench wrote it.")
+            raise _InvalidTrace(message, "Ask for the file as the workbench wrote it.")
         if total > MAX_TEXT_BYTES:
             raise _too_large(f"{MAX_TEXT_BYTES >> 30} GiB unpacked")
         if end := piece.rfind(b"\n") + 1:

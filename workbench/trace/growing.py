@@ -6,25 +6,25 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from workbench.trace.atomic import replacing
+from workbench.trace.atomic import atomic_writer
 from workbench.trace.events import Event
-from workbench.trace.file import write_events, write_front, write_trace
-from workbench.trace.model import PART_ENDING, Trace
+from workbench.trace.file import write_events, write_header, write_trace
+from workbench.trace.model import PARTIAL_SUFFIX, Trace
 
 
-class GrowingTrace:
+class TraceStreamWriter:
     """Until `finish` it is a cut-off trace beside the target, with its secrets, for its owner alone."""
 
     def __init__(self, target: Path) -> None:
         self._target = target
-        self._part = Path(os.path.realpath(target) + PART_ENDING)
+        self._part = Path(os.path.realpath(target) + PARTIAL_SUFFIX)
         self._stream: BinaryIO | None = None
         self._wanted = target.is_file() or not target.exists()  # A pipe or a device has no "beside".
         self._events: list[Event] = []  # The run's own list.
         self._written = 0
         self._events_from = self._events_to = 0  # Bytes. An interrupted write may have left more.
 
-    def catch_up(self, trace: Trace) -> None:
+    def write_new_events(self, trace: Trace) -> None:
         if not self._wanted:
             return
         try:
@@ -38,8 +38,8 @@ class GrowingTrace:
     def finish(self, trace: Trace) -> None:
         """Writes the target. The part stays if that fails."""
         if self._stream and trace.events is self._events:  # No secret was hidden in them.
-            with replacing(self._target) as stream:
-                write_front(stream, trace)
+            with atomic_writer(self._target) as stream:
+                write_header(stream, trace)
                 self._stream.truncate(self._events_to)
                 self._stream.seek(self._events_from)
                 shutil.copyfileobj(self._stream, stream)
@@ -51,7 +51,7 @@ class GrowingTrace:
     def _begin(self, trace: Trace) -> BinaryIO:
         self._part.unlink(missing_ok=True)  # A new file, so that it is no link and nobody else has it open.
         self._stream = stream = open(self._part, "x+b", opener=_for_owner)  # noqa: SIM115
-        write_front(stream, trace)
+        write_header(stream, trace)
         self._events_from = stream.tell()
         return stream
 

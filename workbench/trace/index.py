@@ -9,46 +9,56 @@ from msgspec import Struct, field
 
 from workbench.trace import events as ev
 from workbench.trace.declarations import Hook
-from workbench.trace.model import Header, Trace
-from workbench.trace.records import NOW, Call, Command, History, Job, Layer, LuaState, Step, Thread
+from workbench.trace.model import Trace, TraceHeader
+from workbench.trace.records import (
+    NOW,
+    CallRecord,
+    CommandRecord,
+    EventHistory,
+    JobRecord,
+    LayerRecord,
+    LuaStateRecord,
+    StepRecord,
+    ThreadRecord,
+)
 
 E = TypeVar("E", bound=ev.Event)
 _CHECKPOINT_EVERY = 1024
 
 
-class Changes(Struct):
+class IndexChanges(Struct):
     """What one batch added or altered, so that a view need refresh nothing else."""
 
     first: int  # The position of its first event.
-    started: list[Call] = field(default_factory=list)
-    ended: list[Call] = field(default_factory=list)  # Or dropped.
-    jobs: dict[int, Job] = field(default_factory=dict)
-    layers: dict[tuple[str, str], Layer] = field(default_factory=dict)
+    started: list[CallRecord] = field(default_factory=list)
+    ended: list[CallRecord] = field(default_factory=list)  # Or dropped.
+    jobs: dict[int, JobRecord] = field(default_factory=dict)
+    layers: dict[tuple[str, str], LayerRecord] = field(default_factory=dict)
 
 
 class TraceIndex:
     """Every table keeps the order of first appearance. An event about something unknown is only listed."""
 
-    def __init__(self, header: Header, events: Iterable[ev.Event] = ()) -> None:
+    def __init__(self, header: TraceHeader, events: Iterable[ev.Event] = ()) -> None:
         self.header = header
         self.hooks = {(kind.kind, hook.name): hook for kind in header.declarations for hook in kind.hooks}
         self.events: list[ev.Event] = []
-        self.calls: dict[int, Call] = {}
-        self.call_list: list[Call] = []
-        self.commands: dict[int, Command] = {}
-        self.jobs: dict[int, Job] = {}
-        self.layers: dict[tuple[str, str], Layer] = {}  # By resource and layer.
-        self.nodes: dict[str, History[ev.NodeChanged]] = {}
-        self.daemons: dict[tuple[str, str], History[ev.DaemonChanged]] = {}  # By host and daemon.
-        self.threads: dict[str, Thread] = {}
-        self.states: dict[int, LuaState] = {}
-        self.edits: dict[str, History[ev.ProjectFileChanged]] = {}
+        self.calls: dict[int, CallRecord] = {}
+        self.call_list: list[CallRecord] = []
+        self.commands: dict[int, CommandRecord] = {}
+        self.jobs: dict[int, JobRecord] = {}
+        self.layers: dict[tuple[str, str], LayerRecord] = {}  # By resource and layer.
+        self.nodes: dict[str, EventHistory[ev.NodeChanged]] = {}
+        self.daemons: dict[tuple[str, str], EventHistory[ev.DaemonChanged]] = {}  # By host and daemon.
+        self.threads: dict[str, ThreadRecord] = {}
+        self.states: dict[int, LuaStateRecord] = {}
+        self.edits: dict[str, EventHistory[ev.ProjectFileChanged]] = {}
         self.ended: ev.RunEnded | None = None
         self._positions: defaultdict[type[ev.Event], list[int]] = defaultdict(list)
         self._by_type: defaultdict[type[ev.Event], list[Any]] = defaultdict(list)
-        self._running: dict[int, Call] = {}
-        self._checkpoints: list[tuple[Call, ...]] = []  # `_running` before every 1024th call.
-        self._changes = Changes(0)
+        self._running: dict[int, CallRecord] = {}
+        self._checkpoints: list[tuple[CallRecord, ...]] = []  # `_running` before every 1024th call.
+        self._changes = IndexChanges(0)
         self._handlers: dict[type[ev.Event], Callable[[int, Any], None]] = {
             ev.CallStarted: self._call_started,
             ev.CallEnded: self._call_ended,
@@ -83,9 +93,9 @@ class TraceIndex:
     def of(cls, trace: Trace) -> Self:
         return cls(trace.header, trace.events)
 
-    def extend(self, batch: Iterable[ev.Event]) -> Changes:
+    def extend(self, batch: Iterable[ev.Event]) -> IndexChanges:
         events, positions, handlers = self.events, self._positions, self._handlers
-        self._changes = Changes(len(events))
+        self._changes = IndexChanges(len(events))
         for position, event in enumerate(batch, len(events)):
             events.append(event)
             positions[type(event)].append(position)
@@ -106,14 +116,14 @@ class TraceIndex:
         """The events of one type. This too grows with the trace."""
         return self._by_type[kind]
 
-    def effects(self, call: Call, kind: type[E]) -> list[E]:
+    def effects(self, call: CallRecord, kind: type[E]) -> list[E]:
         """What a call did of one kind, such as its `Logged`, `CommandStarted` or `FileChanged` events."""
         return [event for position in call.effects if isinstance(event := self.events[position], kind)]
 
-    def hook(self, call: Call) -> Hook | None:
+    def hook(self, call: CallRecord) -> Hook | None:
         return self.hooks.get((call.started.plugin, call.started.hook))
 
-    def running(self, upto: int = NOW) -> list[Call]:
+    def running(self, upto: int = NOW) -> list[CallRecord]:
         """The calls that had started and not ended."""
         if upto >= len(self.events) - 1:
             return list(self._running.values())
@@ -137,23 +147,25 @@ class TraceIndex:
         edit = self.edits[file].at(upto) if file in self.edits else None
         return edit.content if edit else self.header.setup.files.get(file)
 
-    def source_of(self, call: Call, file: str) -> bytes | None:
+    def source_of(self, call: CallRecord, file: str) -> bytes | None:
         """A file as the call's Lua state loaded it, which after an edit that failed is not the newest."""
         state = self.states.get(call.started.state)
         return self.source(file, state.position if state else call.position)
 
-    def _job(self, position: int, number: int) -> Job:
+    def _job(self, position: int, number: int) -> JobRecord:
         job = self.jobs.get(number)
         if job is None:
-            job = self.jobs[number] = Job(number, position)
+            job = self.jobs[number] = JobRecord(number, position)
         job.positions.append(position)
         self._changes.jobs[number] = job
         return job
 
-    def _step(self, position: int, event: ev.StepChanged | ev.TaskChanged | ev.ContainerChanged) -> Step:
+    def _step(
+        self, position: int, event: ev.StepChanged | ev.TaskChanged | ev.ContainerChanged
+    ) -> StepRecord:
         steps = self._job(position, event.job).steps
         if event.job_step not in steps:
-            steps[event.job_step] = Step(event.job_step, position)
+            steps[event.job_step] = StepRecord(event.job_step, position)
         return steps[event.job_step]
 
     def _effect(self, position: int, event: ev.Logged | ev.CommandStarted | ev.Cause) -> None:
@@ -163,11 +175,11 @@ class TraceIndex:
     def _call_started(self, position: int, event: ev.CallStarted) -> None:
         if len(self.call_list) % _CHECKPOINT_EVERY == 0:
             self._checkpoints.append(tuple(self._running.values()))
-        call = self.calls[event.call] = self._running[event.call] = Call(event, position)
+        call = self.calls[event.call] = self._running[event.call] = CallRecord(event, position)
         self.call_list.append(call)
         self._changes.started.append(call)
         if event.thread not in self.threads:
-            self.threads[event.thread] = Thread(event.thread, event.host)
+            self.threads[event.thread] = ThreadRecord(event.thread, event.host)
         self.threads[event.thread].calls.append(call)
         if event.job is not None:
             self._job(position, event.job).calls.append(call)
@@ -182,7 +194,7 @@ class TraceIndex:
             call.dropped, call.drop_position = event, position
             self._call_changed(position, call)
 
-    def _call_changed(self, position: int, call: Call) -> None:
+    def _call_changed(self, position: int, call: CallRecord) -> None:
         self._changes.ended.append(call)
         if call.started.job is not None:
             self._job(position, call.started.job)
@@ -197,7 +209,7 @@ class TraceIndex:
             call.effects.append(position)
 
     def _command_started(self, position: int, event: ev.CommandStarted) -> None:
-        self.commands[event.command] = Command(event, position)
+        self.commands[event.command] = CommandRecord(event, position)
         self._effect(position, event)
 
     def _command_ended(self, position: int, event: ev.CommandEnded) -> None:
@@ -206,7 +218,7 @@ class TraceIndex:
             self._effect(position, command.started)
 
     def _state_opened(self, position: int, event: ev.StateOpened) -> None:
-        self.states[event.state] = LuaState(event, position)
+        self.states[event.state] = LuaStateRecord(event, position)
 
     def _state_closed(self, position: int, event: ev.StateClosed) -> None:
         if event.state in self.states:
@@ -231,23 +243,23 @@ class TraceIndex:
         self._step(position, event).history.add(position, event)
 
     def _task_changed(self, position: int, event: ev.TaskChanged) -> None:
-        self._step(position, event).tasks.setdefault(event.task, History()).add(position, event)
+        self._step(position, event).tasks.setdefault(event.task, EventHistory()).add(position, event)
 
     def _container_changed(self, position: int, event: ev.ContainerChanged) -> None:
-        self._step(position, event).containers.setdefault(event.node, History()).add(position, event)
+        self._step(position, event).containers.setdefault(event.node, EventHistory()).add(position, event)
 
     def _node_changed(self, position: int, event: ev.NodeChanged) -> None:
-        self.nodes.setdefault(event.node, History()).add(position, event)
+        self.nodes.setdefault(event.node, EventHistory()).add(position, event)
         self._effect(position, event.cause)
 
     def _daemon_changed(self, position: int, event: ev.DaemonChanged) -> None:
-        self.daemons.setdefault((event.host, event.daemon), History()).add(position, event)
+        self.daemons.setdefault((event.host, event.daemon), EventHistory()).add(position, event)
         self._effect(position, event.cause)
 
     def _layer_changed(self, position: int, event: ev.LayerChanged) -> None:
         key = (event.resource, event.layer)
         if key not in self.layers:
-            self.layers[key] = Layer(*key)
+            self.layers[key] = LayerRecord(*key)
         layer = self._changes.layers[key] = self.layers[key]
         layer.history.add(position, event)
         self._effect(position, event.cause)
@@ -259,7 +271,7 @@ class TraceIndex:
                 layer.held.pop(event.job, None)
 
     def _file_edited(self, position: int, event: ev.ProjectFileChanged) -> None:
-        self.edits.setdefault(event.file, History()).add(position, event)
+        self.edits.setdefault(event.file, EventHistory()).add(position, event)
 
     def _run_ended(self, position: int, event: ev.RunEnded) -> None:
         self.ended = event

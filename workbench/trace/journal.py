@@ -52,7 +52,7 @@ class RunLua(_Action, tag="lua", frozen=True):
     thread: str = ""  # By default the one that is paused.
 
 
-class SpoilCommand(_Action, tag="spoil-command", frozen=True):
+class InjectCommandFault(_Action, tag="spoil-command", frozen=True):
     """The next stubbed command exits with 1, or takes `slowdown` times as long."""
 
     fails: bool = False
@@ -103,12 +103,12 @@ Action = (
     | ForceResult
     | SlowCall
     | RunLua
-    | SpoilCommand
+    | InjectCommandFault
     | ShellResult
 )
 
 
-class Entry(Struct, frozen=True):
+class JournalEntry(Struct, frozen=True):
     step: int
     time_us: int
     action: Action

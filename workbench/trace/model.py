@@ -4,13 +4,13 @@ from typing import Literal
 
 from msgspec import Struct, structs
 
-from workbench.trace.declarations import Declaration
+from workbench.trace.declarations import PluginDeclaration
 from workbench.trace.events import Event, Journaled
-from workbench.trace.journal import Entry
+from workbench.trace.journal import JournalEntry
 from workbench.trace.problems import Problem
 
-SUFFIX = ".slwtrace"
-PART_ENDING = ".part"  # After the name of a trace whose run goes on.
+TRACE_SUFFIX = ".slwtrace"
+PARTIAL_SUFFIX = ".part"  # After the name of a trace whose run goes on.
 
 # Counts the releases that added fields within one version of the file format.
 REVISION = 1
@@ -30,9 +30,9 @@ class Setup(Struct, frozen=True, omit_defaults=True):
     made_up: tuple[str, ...] = ()  # Keys of `files` that the workbench wrote.
 
 
-class Header(Struct, frozen=True, omit_defaults=True):
+class TraceHeader(Struct, frozen=True, omit_defaults=True):
     setup: Setup
-    declarations: tuple[Declaration, ...]  # Of the plugin kinds in use.
+    declarations: tuple[PluginDeclaration, ...]  # Of the plugin kinds in use.
     workbench: str  # Its version.
     lua_release: str  # Such as "Lua 5.4.8".
     note: str = ""
@@ -40,15 +40,15 @@ class Header(Struct, frozen=True, omit_defaults=True):
     settled: bool = True  # After the last step the run went on until the cluster was idle.
     revision: int = REVISION  # That of the workbench which recorded the events.
 
-    def with_note(self, note: str) -> "Header":
+    def with_note(self, note: str) -> "TraceHeader":
         """A command's arguments need not be UTF-8, as a trace's text must."""
         return structs.replace(self, note=note.encode(errors="replace").decode())
 
 
 class Trace(Struct):
-    header: Header
+    header: TraceHeader
     events: list[Event] = []
     findings: list[Problem] = []
 
-    def journal(self) -> list[Entry]:
-        return [Entry(e.step, e.time_us, e.action) for e in self.events if isinstance(e, Journaled)]
+    def journal(self) -> list[JournalEntry]:
+        return [JournalEntry(e.step, e.time_us, e.action) for e in self.events if isinstance(e, Journaled)]

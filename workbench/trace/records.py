@@ -35,7 +35,7 @@ NOW = 2**62
 E = TypeVar("E", bound=Event)
 
 
-class History(Generic[E]):
+class EventHistory(Generic[E]):
     """The events about one thing, oldest first."""
 
     __slots__ = ("events", "positions")
@@ -62,7 +62,7 @@ class History(Generic[E]):
         return len(self.events)
 
 
-class Call(Struct, eq=False):
+class CallRecord(Struct, eq=False):
     started: CallStarted
     position: int
     ended: CallEnded | None = None
@@ -105,36 +105,36 @@ class Call(Struct, eq=False):
         return self.ended.time_us - self.started.time_us if self.ended else None
 
 
-class Command(Struct, eq=False):
+class CommandRecord(Struct, eq=False):
     started: CommandStarted
     position: int
     ended: CommandEnded | None = None
     end_position: int = NOW
 
 
-class Step(Struct, eq=False):
+class StepRecord(Struct, eq=False):
     name: str  # "batch", "0", ...
     position: int
-    history: History[StepChanged] = field(default_factory=History)
-    tasks: dict[int, History[TaskChanged]] = field(default_factory=dict)
-    containers: dict[str, History[ContainerChanged]] = field(default_factory=dict)  # By node.
+    history: EventHistory[StepChanged] = field(default_factory=EventHistory)
+    tasks: dict[int, EventHistory[TaskChanged]] = field(default_factory=dict)
+    containers: dict[str, EventHistory[ContainerChanged]] = field(default_factory=dict)  # By node.
 
 
-class Job(Struct, eq=False):
+class JobRecord(Struct, eq=False):
     id: int
     position: int
     submitted: JobSubmitted | None = None  # None if hooks saw the id but the job was refused.
-    history: History[JobChanged] = field(default_factory=History)
-    steps: dict[str, Step] = field(default_factory=dict)
-    calls: list[Call] = field(default_factory=list)
+    history: EventHistory[JobChanged] = field(default_factory=EventHistory)
+    steps: dict[str, StepRecord] = field(default_factory=dict)
+    calls: list[CallRecord] = field(default_factory=list)
     skipped: list[CallSkipped] = field(default_factory=list)
     positions: list[int] = field(default_factory=list)  # Of every event that names it, and its calls' ends.
 
 
-class Layer(Struct, eq=False):
+class LayerRecord(Struct, eq=False):
     resource: str
     name: str
-    history: History[LayerChanged] = field(default_factory=History)
+    history: EventHistory[LayerChanged] = field(default_factory=EventHistory)
     held: dict[int, int] = field(default_factory=dict)
 
     def holders(self, upto: int = NOW) -> dict[int, int]:
@@ -145,15 +145,15 @@ class Layer(Struct, eq=False):
         return {job: share for job, share in shares.items() if job is not None and share}
 
 
-class Thread(Struct, eq=False):
+class ThreadRecord(Struct, eq=False):
     """A simulated thread that ran at least one hook."""
 
     name: str
     host: str
-    calls: list[Call] = field(default_factory=list)
+    calls: list[CallRecord] = field(default_factory=list)
 
 
-class LuaState(Struct, eq=False):
+class LuaStateRecord(Struct, eq=False):
     opened: StateOpened
     position: int
     close_position: int = NOW

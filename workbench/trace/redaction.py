@@ -7,14 +7,14 @@ from msgspec import Struct, structs
 
 from workbench.trace.model import Trace
 from workbench.trace.secrets import Secret, find_secrets
-from workbench.trace.spellings import Replacer
-from workbench.trace.texts import Texts, as_bytes, rewrite
+from workbench.trace.spellings import SecretReplacer
+from workbench.trace.texts import TextInventory, as_bytes, rewrite_texts
 
 # No secret can be found in a compressed file, such as an older trace that lies in the project.
 _ARCHIVES = (b"\x1f\x8b", b"PK\x03\x04", b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
 
 
-class Preview(Struct, frozen=True):
+class RedactionPreview(Struct, frozen=True):
     hidden: list[tuple[Secret, int]]  # With how often each occurs.
     files: list[tuple[str, int]]  # The project's files that leave, with their sizes.
     events: int
@@ -31,22 +31,24 @@ def redact(trace: Trace, secrets: Sequence[Secret] | None = None) -> Trace:
         new = b"" if data in archives else replacer.replace(data)
         return text if new == data else new if isinstance(text, bytes) else new.decode("utf-8", "replace")
 
-    result = rewrite(trace, hide) if secrets or archives else trace
+    result = rewrite_texts(trace, hide) if secrets or archives else trace
     if result.header == trace.header and result.events == trace.events:
         return result  # Nothing was hidden, so a replay must match in full.
     return structs.replace(result, header=structs.replace(result.header, redacted=True))
 
 
-def preview(trace: Trace, secrets: Sequence[Secret]) -> Preview:
+def preview(trace: Trace, secrets: Sequence[Secret]) -> RedactionPreview:
     replacer = _replacer(secrets)
     counts: Counter[bytes] = Counter()
-    for text, times in Texts(trace).counts.items() if secrets else ():
+    for text, times in TextInventory(trace).counts.items() if secrets else ():
         for value in replacer.values_in(as_bytes(text)):
             counts[value] += times
     files = trace.header.setup.files
     leaving = [(name, len(content)) for name, content in files.items() if not content.startswith(_ARCHIVES)]
-    return Preview([(secret, counts[secret.value]) for secret in secrets], leaving, len(trace.events))
+    return RedactionPreview(
+        [(secret, counts[secret.value]) for secret in secrets], leaving, len(trace.events)
+    )
 
 
-def _replacer(secrets: Sequence[Secret]) -> Replacer:
-    return Replacer({secret.value: secret.placeholder.encode() for secret in secrets})
+def _replacer(secrets: Sequence[Secret]) -> SecretReplacer:
+    return SecretReplacer({secret.value: secret.placeholder.encode() for secret in secrets})

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-Found = Iterator[tuple[bytes, str]]  # Values, each with the reason.
+SecretMatches = Iterator[tuple[bytes, str]]  # Values, each with the reason.
 
 _WORD = (
     rb"token|secret|passw(?:or)?d|passphrase|(?<!by)(?<!com)pass(?![a-z])|credential|cookie|jwt|authorization"
@@ -74,7 +74,7 @@ def is_lua(name: str) -> bool:
     return re.search(r"\.lua(\.\w+)?$", name, re.I) is not None
 
 
-def in_text(text: bytes) -> Found:
+def in_text(text: bytes) -> SecretMatches:
     for match in _PAIR.finditer(text):
         bare, sign = match["bare"], match["sign"].strip()
         value = _value_of(match)
@@ -90,7 +90,7 @@ def in_text(text: bytes) -> Found:
     yield from _shaped(text)
 
 
-def in_file(name: str, content: bytes) -> Found:
+def in_file(name: str, content: bytes) -> SecretMatches:
     if is_lua(name):
         yield from _in_lua(content)
         return
@@ -109,7 +109,7 @@ def _value_of(match: re.Match[bytes]) -> bytes:
     return match["bare"] or match["inner"] or match["double"] or match["single"]
 
 
-def under_key(key: bytes, spelt: bytes) -> Found:
+def under_key(key: bytes, spelt: bytes) -> SecretMatches:
     """`spelt` is the value as it stands between quotes."""
     if _is_secret_name(key):
         value = re.sub(rb"^(Bearer|Basic) |(\\[rn])+$", b"", spelt.strip())
@@ -120,12 +120,12 @@ def _is_secret_name(key: bytes) -> bool:
     return bool(_SECRET_NAME.search(key)) and not _ABOUT.search(key)
 
 
-def _worth_hiding(value: bytes, why: str) -> Found:
+def _worth_hiding(value: bytes, why: str) -> SecretMatches:
     if len(value) >= 4 and not _NO_SECRET.fullmatch(value):
         yield value, why
 
 
-def _in_lua(source: bytes) -> Found:
+def _in_lua(source: bytes) -> SecretMatches:
     """Only literals and comments hold secrets: in `token = read(file)` the value is code."""
     for match in _LUA_TEXT.finditer(source):
         literal = match["double"] or match["single"] or match["long"]
@@ -134,7 +134,7 @@ def _in_lua(source: bytes) -> Found:
         yield from in_text(literal or match["block"] or match["comment"] or b"")
 
 
-def _shaped(text: bytes) -> Found:
+def _shaped(text: bytes) -> SecretMatches:
     for why, shape in _SHAPES:
         for match in shape.finditer(text):
             for line in match[1].split():

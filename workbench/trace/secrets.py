@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from workbench.trace import secret_rules as rules
 from workbench.trace.model import Trace
-from workbench.trace.spellings import Replacer, decoded
-from workbench.trace.texts import Texts, as_bytes
+from workbench.trace.spellings import SecretReplacer, decode_base64
+from workbench.trace.texts import TextInventory, as_bytes
 
 PLACEHOLDER = re.compile(rb"REDACTED(\d{1,9})x*")
 _ELLIPSIS = "…".encode()
@@ -24,7 +24,7 @@ class Secret(Struct, frozen=True):
 
 def find_secrets(trace: Trace, marked: Iterable[str] = ()) -> list[Secret]:
     """Always in the same order, the `marked` ones last, so that marking one more renumbers none."""
-    texts = Texts(trace)
+    texts = TextInventory(trace)
     found: dict[bytes, str] = {}
     for value, why in _candidates(texts):
         found.setdefault(value, why)
@@ -38,7 +38,7 @@ def find_secrets(trace: Trace, marked: Iterable[str] = ()) -> list[Secret]:
     ]
 
 
-def _candidates(texts: Texts) -> rules.Found:
+def _candidates(texts: TextInventory) -> rules.SecretMatches:
     for name, content in texts.files:
         yield from rules.in_file(name, content)
     for name, text in texts.strings:
@@ -49,12 +49,12 @@ def _candidates(texts: Texts) -> rules.Found:
 
 def _without_copies(found: dict[bytes, str]) -> dict[bytes, str]:
     """A secret's hex, its base64 and its beginning look like secrets too, but must share its placeholder."""
-    replacer = Replacer({value: b"?" for value in found if _ELLIPSIS not in value})
+    replacer = SecretReplacer({value: b"?" for value in found if _ELLIPSIS not in value})
 
     def is_copy(value: bytes) -> bool:
         if _ELLIPSIS in value:
             return replacer.replace(value).startswith(b"?")
-        plain = decoded(value)
+        plain = decode_base64(value)
         with suppress(ValueError):
             plain = bytes.fromhex(value.decode())
         return bool(replacer.values_in(plain))

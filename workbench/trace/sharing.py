@@ -11,11 +11,11 @@ _REMEMBERED = 50_000  # What recurs does so soon, such as the tables of a job wh
 _SHARED_AS_THEY_ARE = frozenset({str, int, Place, Cause})
 
 
-class Sharer:
+class Interner:
     def __init__(self) -> None:
         self._known: dict[object, Any] = {}
 
-    def share(self, events: Iterable[Event]) -> None:
+    def intern(self, events: Iterable[Event]) -> None:
         """The events stay equal to what they were."""
         if len(self._known) >= _REMEMBERED:
             self._known.clear()

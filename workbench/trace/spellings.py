@@ -15,7 +15,7 @@ _SHORTEST_PART = 6  # Fewer characters of a value would match by chance.
 _URL_SAFE = bytes.maketrans(b"+/", b"-_")
 
 
-def _spellings(value: bytes) -> Iterator[bytes]:
+def _encodings(value: bytes) -> Iterator[bytes]:
     yield value
     text = value.decode("utf-8", "backslashreplace")
     yield text.encode()
@@ -44,7 +44,7 @@ def _base64_cores(value: bytes) -> Iterator[bytes]:
             yield core.translate(_URL_SAFE)
 
 
-def decoded(run: bytes) -> bytes:
+def decode_base64(run: bytes) -> bytes:
     """What a run of base64 stands for; empty if it is none."""
     try:
         return base64.b64decode(run.rstrip(b"=") + b"==", b"-_") if _BASE64_RUN.fullmatch(run) else b""
@@ -52,14 +52,14 @@ def decoded(run: bytes) -> bytes:
         return b""
 
 
-class Replacer:
+class SecretReplacer:
     """Its time does not grow with the number of values: a run may have a token for each job."""
 
     def __init__(self, placeholders: Mapping[bytes, bytes]) -> None:
         # By spelling: the placeholder spelt likewise, so that a replay which encodes it gives the same text.
         self._table: dict[bytes, tuple[bytes, bytes]] = {v: (p, v) for v, p in placeholders.items()}
         for value, placeholder in placeholders.items():
-            for spelt, stand_in in zip(_spellings(value), _spellings(placeholder), strict=False):
+            for spelt, stand_in in zip(_encodings(value), _encodings(placeholder), strict=False):
                 self._table.setdefault(spelt, (stand_in, value))
             for core in _base64_cores(value):
                 self._table.setdefault(core, (placeholder, value))
@@ -80,7 +80,7 @@ class Replacer:
 
     def _replace_in_base64(self, match: re.Match[bytes]) -> bytes:
         run = match[0]
-        plain = decoded(run)
+        plain = decode_base64(run)
         hidden = self._replace_plain(plain)
         if hidden == plain or (run in self._table and self._table[run][1] == run):
             return run

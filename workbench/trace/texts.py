@@ -31,7 +31,7 @@ def _text_fields(record: type) -> tuple[str, ...]:
     )
 
 
-class Texts:
+class TextInventory:
     """The distinct texts in a record, with how often each occurs."""
 
     def __init__(self, record: Struct) -> None:
@@ -79,7 +79,7 @@ class Texts:
             self.files.update(dict.fromkeys(item.files.items()))
 
 
-def rewrite(record: T, new_text: Callable[[Any], Any]) -> T:
+def rewrite_texts(record: T, new_text: Callable[[Any], Any]) -> T:
     """A copy with each text replaced by `new_text` of it. What did not change is shared."""
     new_text = cache(new_text)
 

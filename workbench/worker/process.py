@@ -14,10 +14,10 @@ from typing import Any, NoReturn
 from workbench.worker.framing import Channel
 
 MAX_PROCESSES = 256  # Each one costs the parent two file descriptors, and `select` handles only 1,024.
-MEMORY_BYTES = 4 * 2**30  # Beyond what the process had when it was forked.
-OUT_OF_MEMORY = 3  # An exit status.
-STALLED = -signal.SIGPROF
-_LONGEST_COLLECTION_S = 60
+MEMORY_LIMIT_BYTES = 4 * 2**30  # Beyond what the process had when it was forked.
+EXIT_OUT_OF_MEMORY = 3  # An exit status.
+EXIT_CPU_LIMIT = -signal.SIGPROF
+_MAX_COLLECTION_S = 60
 _MEMORY_STATISTICS = Path("/proc/self/statm")
 
 
@@ -32,7 +32,7 @@ def can_limit_memory() -> bool:
     return _MEMORY_STATISTICS.exists()
 
 
-def allow_processor(seconds: float) -> None:
+def set_cpu_limit(seconds: float) -> None:
     """End this process after so much more processor time, whatever it is doing. Waiting costs none."""
     signal.setitimer(signal.ITIMER_PROF, seconds)
 
@@ -59,7 +59,7 @@ def run_and_exit(body: Callable[[], object]) -> NoReturn:
         body()
         status = 0
     except MemoryError:
-        status = OUT_OF_MEMORY
+        status = EXIT_OUT_OF_MEMORY
     except (EOFError, BrokenPipeError):
         status = 0
     except BaseException:
@@ -77,11 +77,11 @@ class _GarbageCollectionAllowance:
         if phase == "start":
             self._left_s = signal.getitimer(signal.ITIMER_PROF)[0]
         if self._left_s:
-            allow_processor(self._left_s + (_LONGEST_COLLECTION_S if phase == "start" else 0))
+            set_cpu_limit(self._left_s + (_MAX_COLLECTION_S if phase == "start" else 0))
 
 
 def _limit_resources() -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with suppress(OSError, ValueError):  # No /proc, or a lower limit is in force.
         size = int(_MEMORY_STATISTICS.read_text().split()[0]) * resource.getpagesize()
-        resource.setrlimit(resource.RLIMIT_AS, (size + MEMORY_BYTES, size + MEMORY_BYTES))
+        resource.setrlimit(resource.RLIMIT_AS, (size + MEMORY_LIMIT_BYTES, size + MEMORY_LIMIT_BYTES))

@@ -1,10 +1,10 @@
 import pytest
 
-from tests.gui.editor.desk import Desk
+from tests.gui.editor.desk import EditorDriver
 
 
 @pytest.fixture
 def editor(qtbot, tmp_path):
-    editor = Desk(qtbot, tmp_path)
+    editor = EditorDriver(qtbot, tmp_path)
     yield editor
     editor.tabs.close()

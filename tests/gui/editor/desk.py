@@ -4,11 +4,11 @@ from PySide6.QtCore import QEvent, QPoint, Qt
 from PySide6.QtGui import QHelpEvent, QTextCursor, QTextDocumentFragment
 from PySide6.QtWidgets import QApplication, QToolTip
 
-from tests.gui.user import PATIENCE_MS
+from tests.gui.user import TIMEOUT_MS
 from workbench.gui.editor.tabs import EditorTabs
-from workbench.gui.state.breakpoints import Breakpoints
+from workbench.gui.state.breakpoints import BreakpointStore
 from workbench.gui.theme import current_theme
-from workbench.trace.declarations import Declaration, Field, Hook
+from workbench.trace.declarations import Field, Hook, PluginDeclaration
 
 Key, Modifier = Qt.Key, Qt.KeyboardModifier
 
@@ -19,7 +19,7 @@ JOB = Field(
     (Field("job_id", "integer", "Its number."), Field("user_name", "string", "Its <b>owner</b>.")),
     "record",
 )
-KIND = Declaration(
+KIND = PluginDeclaration(
     "demo", "demo/lua", "demo.lua", (Hook("demo_start", (JOB,), "At a start.", "slurmctld", "main", "start"),)
 )
 SCRIPT = """\
@@ -38,12 +38,12 @@ end
 """
 
 
-class Desk:
+class EditorDriver:
     def __init__(self, qtbot, root):
         current_theme().choose("light")
         self.qtbot, self.folder, self.drafts = qtbot, root / "project", root / "drafts"
         self.folder.mkdir()
-        self.breakpoints = Breakpoints()
+        self.breakpoints = BreakpointStore()
         self.start()
 
     def start(self):
@@ -52,7 +52,7 @@ class Desk:
         self.tabs.saved.connect(lambda file, data: self.saved.append((file, data)))
         self.qtbot.addWidget(self.tabs)
         self.tabs.resize(800, 400)
-        with self.qtbot.waitActive(self.tabs, timeout=PATIENCE_MS):
+        with self.qtbot.waitActive(self.tabs, timeout=TIMEOUT_MS):
             self.tabs.show()
             self.tabs.activateWindow()
 
@@ -106,7 +106,7 @@ class Desk:
         spans = [span for span in block.layout().formats() if span.start <= at < span.start + span.length]
         return spans[-1].format.foreground().color().name() if spans else None
 
-    def ground(self, line):
+    def line_background(self, line):
         """The colour at the far end of a line."""
         image = self.view.viewport().grab().toImage()
         return image.pixelColor(image.width() - 2, self.view.gutter.line_rect(line).center().y()).name()

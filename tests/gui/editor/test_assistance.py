@@ -1,7 +1,7 @@
 import pytest
 
 from tests.gui.editor.desk import Key, Modifier, shown_tooltip, tooltip_at
-from tests.gui.user import PATIENCE_MS
+from tests.gui.user import TIMEOUT_MS
 from workbench.gui.editor.completions import CompletionList
 
 
@@ -64,9 +64,9 @@ def test_lint_follows_the_typing(editor):
 
     editor.tabs.go_to_line(7)
     editor.type("print(job.username) ")
-    editor.qtbot.waitUntil(lambda: found() == [("unknown-name", 7)], timeout=PATIENCE_MS)
+    editor.qtbot.waitUntil(lambda: found() == [("unknown-name", 7)], timeout=TIMEOUT_MS)
     assert "user_name" in tooltip_at(view.viewport(), editor.point(7, 2))
     editor.type("= ")
-    editor.qtbot.waitUntil(lambda: found() == [("lua-error", 7)], timeout=PATIENCE_MS)
+    editor.qtbot.waitUntil(lambda: found() == [("lua-error", 7)], timeout=TIMEOUT_MS)
     editor.open("steps:\n  - slep: 1\n", "a.scenario.yaml")
-    editor.qtbot.waitUntil(lambda: ("bad-input", 2) in found(), timeout=PATIENCE_MS)
+    editor.qtbot.waitUntil(lambda: ("bad-input", 2) in found(), timeout=TIMEOUT_MS)

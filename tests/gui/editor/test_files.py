@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.gui.editor.desk import SCRIPT, Key, Modifier
-from tests.gui.user import PATIENCE_MS
+from tests.gui.user import TIMEOUT_MS
 from workbench.gui.editor.text_file import TextFile, write_file
 
 
@@ -119,7 +119,7 @@ def test_when_both_changed_the_file_the_user_chooses(editor, choice, kept):
 def test_a_deleted_project_keeps_its_text(editor):
     view = editor.open()
     shutil.rmtree(editor.folder)
-    editor.qtbot.waitUntil(editor.notice.isVisible, timeout=PATIENCE_MS)
+    editor.qtbot.waitUntil(editor.notice.isVisible, timeout=TIMEOUT_MS)
     assert not editor.tabs.save()
     assert "No such file" in editor.notice.label.text()
     assert view.text == SCRIPT
@@ -128,7 +128,7 @@ def test_a_deleted_project_keeps_its_text(editor):
 def test_unsaved_text_survives_a_crash(editor):
     editor.open()
     editor.type("x")
-    editor.qtbot.waitUntil(lambda: any(editor.drafts.glob("*.json")), timeout=PATIENCE_MS)
+    editor.qtbot.waitUntil(lambda: any(editor.drafts.glob("*.json")), timeout=TIMEOUT_MS)
     editor.start()  # The first editor was not closed.
     editor.load()
     assert editor.view.text == "x" + SCRIPT

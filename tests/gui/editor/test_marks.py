@@ -63,7 +63,7 @@ def test_marks_follow_their_lines(editor):
     editor.tabs.set_execution(Place("demo.lua", 7))
     editor.type("\n\n")
     assert list(editor.breakpoints.in_file("demo.lua")) == [3, 9]
-    assert (editor.ground(7), editor.ground(9)) == (LIGHT.base, LIGHT.current_line)
+    assert (editor.line_background(7), editor.line_background(9)) == (LIGHT.base, LIGHT.current_line)
     editor.tabs.set_text("demo.lua", "-- New.\n" + view.text.replace("n * 2", "n + n"))
     assert list(editor.breakpoints.in_file("demo.lua")) == [4, 10]
 
@@ -74,7 +74,7 @@ def test_a_pause_opens_the_file_and_shows_the_line_without_taking_the_focus(edit
     editor.tabs.strip.files_button.setFocus()
     editor.tabs.set_execution(Place("other.lua", 200), "caller")
     assert editor.tabs.current_file == "other.lua"
-    assert editor.ground(200) == LIGHT.caller_line
+    assert editor.line_background(200) == LIGHT.caller_line
     assert editor.tabs.strip.files_button.hasFocus()
     editor.tabs.reveal(Place("/usr/share/lua/elsewhere.lua", 1))
     assert editor.tabs.current_file == "other.lua"
@@ -97,10 +97,10 @@ def test_a_finding_is_underlined_and_explained_as_plain_text(editor):
 def test_lines_never_reached_are_marked_until_an_edit(editor):
     view = editor.open()
     editor.tabs.set_coverage({"demo.lua": {7: 2, 9: 0}})
-    assert (editor.ground(7), editor.ground(9)) == (LIGHT.base, LIGHT.window)
+    assert (editor.line_background(7), editor.line_background(9)) == (LIGHT.base, LIGHT.window)
     assert "never reached" in tooltip_at(view.gutter, view.gutter.line_rect(9).center())
     editor.type(" ")
-    assert editor.ground(9) == LIGHT.base
+    assert editor.line_background(9) == LIGHT.base
 
 
 def test_the_version_that_ran_stands_in_for_a_file_that_has_changed(editor):
@@ -120,7 +120,7 @@ def test_a_runs_lines_are_found_among_unsaved_edits(editor):
     findings = [Problem("timeout", "Late.", "demo.lua", 9)]
     editor.tabs.set_findings(findings)
     editor.tabs.set_execution(Place("demo.lua", 7))
-    assert (list(view.marks.findings), editor.ground(9)) == ([11], LIGHT.current_line)
+    assert (list(view.marks.findings), editor.line_background(9)) == ([11], LIGHT.current_line)
     editor.tabs.save()
     editor.tabs.set_findings(findings)
     assert list(view.marks.findings) == [11]

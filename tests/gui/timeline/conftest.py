@@ -3,15 +3,15 @@ from types import SimpleNamespace
 import pytest
 from PySide6.QtCore import QPoint, Qt
 
-from tests.gui.timeline.story import SECOND, Story
-from tests.gui.user import PATIENCE_MS
+from tests.gui.timeline.story import SECOND, TraceBuilder
+from tests.gui.user import TIMEOUT_MS
 from workbench.gui.state.recording import Recording
 from workbench.gui.state.selection import Selection
 from workbench.gui.theme import current_theme
 from workbench.gui.timeline.panel import TimelinePanel
 
 
-class Bench:
+class TimelineDriver:
     """A timeline on its own, and a person's ways with it."""
 
     def __init__(self, qtbot):
@@ -21,13 +21,13 @@ class Bench:
         self.canvas, self.lens = self.panel.canvas, self.panel.lens
         qtbot.addWidget(self.panel)
         self.panel.resize(1366, 260)
-        with qtbot.waitActive(self.panel, timeout=PATIENCE_MS):
+        with qtbot.waitActive(self.panel, timeout=TIMEOUT_MS):
             self.panel.show()
             self.panel.activateWindow()
 
     def show(self, trace):
         self.recording.replace(trace)
-        self.qtbot.waitUntil(lambda: not self.lens.chart.behind, timeout=PATIENCE_MS)
+        self.qtbot.waitUntil(lambda: not self.lens.chart.has_unread, timeout=TIMEOUT_MS)
         self.canvas.setFocus()
 
     @property
@@ -63,13 +63,13 @@ class Bench:
 
 @pytest.fixture
 def timeline(qtbot):
-    return Bench(qtbot)
+    return TimelineDriver(qtbot)
 
 
 @pytest.fixture
 def long_run(timeline):
     """A job of two hours beside one that times out, shown on the timeline. Gives the ids of what happened."""
-    story, hours = Story(), 7200 * SECOND
+    story, hours = TraceBuilder(), 7200 * SECOND
     ids = SimpleNamespace(
         sweep=story.call("demo_sweep", 10, 20),
         begin=story.call("demo_controller_begin", 1_000, 20, job=1, locked=True),

@@ -4,12 +4,12 @@ from itertools import count
 from operator import attrgetter
 
 from workbench.trace import events as ev
-from workbench.trace.declarations import Declaration, Hook
-from workbench.trace.model import Header, Setup, Trace
+from workbench.trace.declarations import Hook, PluginDeclaration
+from workbench.trace.model import Setup, Trace, TraceHeader
 
 SECOND = 1_000_000
 WHY = ev.Cause("because")
-KIND = Declaration(
+KIND = PluginDeclaration(
     "demo",
     "demo/lua",
     "demo.lua",
@@ -20,10 +20,10 @@ KIND = Declaration(
         Hook("demo_node_enter", (), "", "slurmd", "fresh", "node"),
     ),
 )
-HEADER = Header(Setup("demo", {}, ""), (KIND,), "1", "Lua 5.4")
+HEADER = TraceHeader(Setup("demo", {}, ""), (KIND,), "1", "Lua 5.4")
 
 
-class Story:
+class TraceBuilder:
     def __init__(self, nodes=2):
         self.events = [ev.NodeChanged(f"n{number + 1}", "up", WHY) for number in range(nodes)]
         self._ids = count(1)
@@ -55,9 +55,9 @@ class Story:
         return Trace(HEADER, sorted(self.events, key=attrgetter("time_us")))
 
 
-def crowd(spans, nodes):
+def large_trace(spans, nodes):
     """So many calls, spread evenly over the nodes; one in a thousand fails."""
-    story = Story(nodes)
+    story = TraceBuilder(nodes)
     for number in range(spans):
         node, outcome = number % nodes, "ok" if number % 1009 else "failed"
         start = number // nodes * 50_000 + node * 7

@@ -4,7 +4,7 @@ from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QApplication
 
 from tests.gui.timeline.story import HEADER
-from workbench.gui.state.selection import Picked
+from workbench.gui.state.selection import SelectionTarget
 from workbench.gui.timeline.legend import Legend
 from workbench.trace import events as ev
 from workbench.trace.model import Trace
@@ -40,7 +40,7 @@ def test_the_wheel_zooms_about_the_pointer_and_a_drag_pans(timeline, long_run):
     assert timeline.frame.scale.x(under) == pytest.approx(700)
     timeline.drag(viewport, QPoint(700, 60), QPoint(600, 60))
     assert timeline.frame.scale.x(under) == pytest.approx(600)
-    assert timeline.selection.picked == Picked()
+    assert timeline.selection.picked == SelectionTarget()
 
 
 def test_keys_walk_frame_activate_and_deselect(timeline, long_run):
@@ -53,7 +53,7 @@ def test_keys_walk_frame_activate_and_deselect(timeline, long_run):
         timeline.press(Qt.Key.Key_Return)
     assert activation.args == [long_run.begin]
     timeline.press(Qt.Key.Key_Escape)
-    assert timeline.selection.picked == Picked()
+    assert timeline.selection.picked == SelectionTarget()
 
 
 def test_a_command_is_picked_inside_its_call(timeline, long_run):
@@ -69,7 +69,7 @@ def test_a_pick_elsewhere_is_revealed_without_zoom_or_focus(timeline, long_run):
     timeline.panel.query.setFocus()
     zoomed = length(timeline)
     assert timeline.box(long_run.last) is None
-    timeline.selection.pick(Picked(call=long_run.last))
+    timeline.selection.pick(SelectionTarget(call=long_run.last))
     assert timeline.box(long_run.last) is not None
     assert length(timeline) == pytest.approx(zoomed)
     assert timeline.panel.query.hasFocus()
@@ -99,12 +99,12 @@ def test_search_counts_and_walks_its_matches(timeline, long_run):
     timeline.type("/")
     timeline.type("ENTER n2")
     assert timeline.panel.count.text() == "2 found"
-    for call, said in ((long_run.late, "1 of 2"), (long_run.beside, "2 of 2"), (long_run.late, "1 of 2")):
+    for call, said in ((long_run.late, "1 of 2"), (long_run.next_match, "2 of 2"), (long_run.late, "1 of 2")):
         timeline.press(Qt.Key.Key_Return)
         assert (timeline.selection.picked.call, timeline.panel.count.text()) == (call, said)
     timeline.press(Qt.Key.Key_Escape)
     assert timeline.canvas.hasFocus()
-    assert timeline.canvas.sought is None
+    assert timeline.canvas.matches_search is None
 
 
 def test_the_filter_shows_one_job_and_says_when_there_is_none(timeline, long_run):
@@ -118,11 +118,11 @@ def test_the_filter_shows_one_job_and_says_when_there_is_none(timeline, long_run
 
 
 def test_the_list_holds_every_span_and_shares_the_selection(timeline, long_run, qtmodeltester):
-    twin = timeline.panel.twin
+    twin = timeline.panel.table
     qtmodeltester.check(twin.model())
     timeline.click(QPoint(5, 5), timeline.panel.list_button)
     assert twin.model().rowCount() == 13
-    timeline.selection.pick(Picked(call=long_run.late))
+    timeline.selection.pick(SelectionTarget(call=long_run.late))
     assert [cell.data() for cell in twin.selectedIndexes()] == [
         "00:11.000000",
         "n2",
@@ -130,7 +130,7 @@ def test_the_list_holds_every_span_and_shares_the_selection(timeline, long_run, 
         "demo_node_enter on n2 (job 2): timed out",
     ]
     timeline.qtbot.keyClick(twin, Qt.Key.Key_Down)
-    assert timeline.selection.picked.call == long_run.beside
+    assert timeline.selection.picked.call == long_run.next_match
 
 
 def test_the_legend_opens_and_escape_closes_it(timeline):

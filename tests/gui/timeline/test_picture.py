@@ -4,10 +4,10 @@ from PySide6.QtCore import QPoint, QPointF
 from PySide6.QtGui import QImage
 
 from tests.gui.editor.desk import tooltip_at
-from tests.gui.timeline.story import HEADER, SECOND, Story, crowd
-from workbench.gui.state.selection import Picked
+from tests.gui.timeline.story import HEADER, SECOND, TraceBuilder, large_trace
+from workbench.gui.state.selection import SelectionTarget
 from workbench.gui.theme import LIGHT
-from workbench.gui.timeline.axis import Axis, Scale, ticks
+from workbench.gui.timeline.axis import TimeAxis, TimeScale, ticks
 from workbench.trace import events as ev
 from workbench.trace.model import Trace
 
@@ -24,7 +24,7 @@ def test_lanes_follow_from_the_declarations_and_overlaps_stack(timeline, long_ru
         "job 1",
         "job 2",
     ]
-    assert timeline.box(long_run.beside).top() > timeline.box(long_run.late).bottom()
+    assert timeline.box(long_run.next_match).top() > timeline.box(long_run.late).bottom()
 
 
 def test_a_hook_of_microseconds_is_named_and_clickable_beside_a_job_of_hours(timeline, long_run):
@@ -49,7 +49,7 @@ def test_outcomes_differ_without_their_colours(timeline):
     cases = [{"outcome": outcome} for outcome in ("ok", "failed", "error", "timeout", "dropped", "killed")]
     cases += [{"locked": True}, {"deadline_us": 900}]
     for details in cases:
-        story = Story()
+        story = TraceBuilder()
         call = story.call("demo_node_enter", 0, 1_000, "n1", **details)
         timeline.show(story.trace())
         span = timeline.canvas.viewport().grab(timeline.box(call).toRect().adjusted(0, -2, 4, 2)).toImage()
@@ -59,7 +59,7 @@ def test_outcomes_differ_without_their_colours(timeline):
 
 
 def test_a_skipped_hook_has_a_mark_and_a_reason(timeline):
-    story = Story()
+    story = TraceBuilder()
     story.events.append(ev.CallSkipped("demo", "demo_node_enter", "n2", "the job has ended", 1, time_us=5))
     timeline.show(story.trace())
     [(span, label)] = timeline.frame.labels.items()
@@ -117,17 +117,17 @@ def test_in_history_a_call_has_not_yet_failed_and_the_future_is_faint(timeline, 
 
 
 def test_many_nodes_fold_into_groups_that_open_on_a_click_or_a_selection(timeline):
-    timeline.show(crowd(6_000, 120))
+    timeline.show(large_trace(6_000, 120))
     assert timeline.lanes == ["120 nodes"]
     timeline.click(QPoint(20, timeline.frame.y(0) + 5))
     assert timeline.lanes == ["120 nodes", "n1 … n50", "n51 … n100", "n101 … n120"]
-    timeline.selection.pick(Picked(call=120))
+    timeline.selection.pick(SelectionTarget(call=120))
     frame = timeline.frame
     assert "n120" in [frame.lines[number][0].title for number in frame.shown()]
 
 
 def test_no_crowd_hides_a_failure_and_any_span_in_it_can_be_picked(timeline):
-    timeline.show(crowd(10_000, 2))
+    timeline.show(large_trace(10_000, 2))
     frame = timeline.frame
     failures = [span for _, span in frame.targets]
     assert len(failures) == 10
@@ -142,7 +142,7 @@ def test_no_crowd_hides_a_failure_and_any_span_in_it_can_be_picked(timeline):
 @settings(derandomize=True, deadline=None)
 @given(st.lists(st.tuples(st.integers(1, 10**10), st.booleans()), max_size=20), st.integers(0, 10**11))
 def test_the_axis_keeps_order_and_can_be_read_back(gaps, time_us):
-    axis = Axis()
+    axis = TimeAxis()
     for gap, busy in gaps:
         axis.add(int(axis.times[-1]) + gap, busy)
     assert axis.unit(time_us) < axis.unit(time_us + 1_000)
@@ -150,7 +150,7 @@ def test_the_axis_keeps_order_and_can_be_read_back(gaps, time_us):
 
 
 def test_ticks_land_on_round_times():
-    found = ticks(Scale(None, 58 * SECOND, 62 * SECOND, 0, 400), 40, 10**9)
+    found = ticks(TimeScale(None, 58 * SECOND, 62 * SECOND, 0, 400), 40, 10**9)
     assert [label for _, label in found] == ["01:00", "00:58", "00:59", "01:01"]
 
 
@@ -160,7 +160,7 @@ def test_a_fold_says_how_long_it_is(timeline, long_run):
 
 
 def test_a_call_with_thousands_of_commands_shows_them_to_its_end(timeline):
-    story = Story()
+    story = TraceBuilder()
     call = story.call("demo_node_enter", 0, 5_000 * SECOND, "n1")
     for second in range(5_000):
         story.command("poll", second * SECOND, SECOND // 2, call)

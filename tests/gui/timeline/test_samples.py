@@ -1,11 +1,11 @@
 from workbench.bundled import SAMPLES
 from workbench.engine.opening import open_path
-from workbench.engine.run import play
+from workbench.engine.run import simulate
 
 
 def test_the_first_sample_tells_its_story_unzoomed(timeline):
     timeline.panel.resize(1366, 350)
-    timeline.show(play(open_path(SAMPLES / "device-reservation")))
+    timeline.show(simulate(open_path(SAMPLES / "device-reservation")))
     frame, index = timeline.frame, timeline.recording.index
     threads = {call.started.thread for call in index.call_list if index.hook(call).family == "async"}
     assert {"slurmctld", "maintenance", "n1", "n4", "job 1", "job 5", *threads} <= set(timeline.lanes)

@@ -2,32 +2,32 @@
 
 from workbench.cluster import job_admin, steps
 from workbench.cluster.commands import submission
-from workbench.cluster.commands.invocation import Exit, Invocation
+from workbench.cluster.commands.invocation import CommandExit, CommandInvocation
 from workbench.cluster.commands.job_request import build_request
-from workbench.cluster.commands.options import Options
-from workbench.cluster.job import Job, Run
-from workbench.cluster.request import Refused
+from workbench.cluster.commands.options import ParsedOptions
+from workbench.cluster.job import Allocation, Job
+from workbench.cluster.request import SlurmError
 from workbench.sim import NEVER, SECOND
 from workbench.slurm.states import JobState
 
 
-def read_words(command: Invocation, options: Options) -> None:
-    options.argv = options.parse(command.words)
+def parse_arguments(command: CommandInvocation, options: ParsedOptions) -> None:
+    options.argv = options.parse(command.args)
     if ":" in options.argv:
-        command.unavailable(": (a heterogeneous job)")
+        command.fail_not_modelled(": (a heterogeneous job)")
     options.pre_submit()
 
 
-def request_job(command: Invocation, options: Options, name: str, failure: str) -> Job:
+def request_job(command: CommandInvocation, options: ParsedOptions, name: str, failure: str) -> Job:
     request = build_request(command, options, name)
     if "bbf" in options.values:
         request.burst_buffer = submission.read_bbf(command, options.values["bbf"])
     if "test-only" in options.values:
-        raise submission.test(command, request)
+        raise submission.test_only_exit(command, request)
     return submission.submit(command, request, failure)
 
 
-def await_nodes(command: Invocation, options: Options, job: Job) -> Run:
+def wait_for_allocation(command: CommandInvocation, options: ParsedOptions, job: Job) -> Allocation:
     controller, queued = command.controller, job.state == JobState.PENDING
     if queued:
         command.log.info(f"job {job.id} queued and waiting for resources")
@@ -35,16 +35,16 @@ def await_nodes(command: Invocation, options: Options, job: Job) -> Run:
     run = steps.wait_for_nodes(controller, job, patience_s * SECOND if queued and patience_s else NEVER)
     if run is None and not job.finished:
         controller.post(lambda: None if job.finished else job_admin.cancel(controller, job, command.user))
-        command.fail(f"Unable to allocate resources: {Refused('ESLURM_NODES_BUSY')}")
+        command.fail(f"Unable to allocate resources: {SlurmError('ESLURM_NODES_BUSY')}")
     if run is None:
         command.log.info(f"Job allocation {job.id} has been revoked")
-        raise Exit(1)
+        raise CommandExit(1)
     if queued:
         command.log.info(f"job {job.id} has been allocated resources")
     return run
 
 
-def await_prologs(command: Invocation, run: Run) -> None:
+def wait_for_prologs(command: CommandInvocation, run: Allocation) -> None:
     command.controller.changed.wait_until(lambda: run.ending or not run.awaits_prologs)
     if run.awaits_prologs:
         command.fail(f"Job allocation {run.job.id} has been revoked")

@@ -4,7 +4,7 @@ import re
 import shlex
 from typing import NoReturn
 
-from workbench.cluster.commands.invocation import Invocation
+from workbench.cluster.commands.invocation import CommandInvocation
 from workbench.trace.problems import Problem, RuleId
 
 _NO_SHEBANG = (
@@ -15,11 +15,11 @@ _NO_SHEBANG = (
 _USE_LF = "Save the script with LF line ends."
 
 
-def wrap(command: str) -> str:
+def wrap_command(command: str) -> str:
     return f"#!/bin/sh\n# This script was created by sbatch --wrap.\n\n{command}\n"
 
 
-def read_script(command: Invocation, name: str | None) -> str:
+def read_script(command: CommandInvocation, name: str | None) -> str:
     """From standard input if it has no name."""
     data = command.stdin if name is None else command.read_file(name)
     if data is None:
@@ -29,7 +29,7 @@ def read_script(command: Invocation, name: str | None) -> str:
     def refuse(mark: str, cause: str, fix: str, *errors: str) -> NoReturn:
         """For a fault that an editor does not show."""
         line = script.count("\n", 0, script.index(mark)) + 1
-        command.report(
+        command.report_problem(
             Problem(RuleId.BAD_INPUT, f"sbatch refuses {cause}.", name and command.path(name), line, fix)
         )
         command.fail(*errors)
@@ -54,11 +54,11 @@ def read_script(command: Invocation, name: str | None) -> str:
             "sbatch accepts CR line ends, but they end no line. All that follows is part of the `#!` line, "
             "so no #SBATCH line counts there, and the job fails as it starts."
         )
-        command.report(Problem(RuleId.BAD_INPUT, message, name and command.path(name), 1, _USE_LF))
+        command.report_problem(Problem(RuleId.BAD_INPUT, message, name and command.path(name), 1, _USE_LF))
     return script
 
 
-def directives(command: Invocation, script: str, name: str) -> list[tuple[int, list[str]]]:
+def directives(command: CommandInvocation, script: str, name: str) -> list[tuple[int, list[str]]]:
     """The number and the words of each #SBATCH line before the first command."""
     lines: list[tuple[int, list[str]]] = []
     for number, line in enumerate(script.split("\n"), 1):
@@ -68,7 +68,7 @@ def directives(command: Invocation, script: str, name: str) -> list[tuple[int, l
             except ValueError:
                 command.fatal(f'{name}: line {number}: Unmatched `"` in [{line[found.end() :].strip()}]')
             if words and words[0].lower() in ("hetjob", "packjob"):
-                command.unavailable("#SBATCH hetjob")
+                command.fail_not_modelled("#SBATCH hetjob")
             if lines and words and not words[0].startswith("-"):  # A value may stand on a line of its own.
                 lines[-1][1].extend(words)
             else:

@@ -22,14 +22,14 @@ from workbench.cluster.commands import (
     update_job,
 )
 from workbench.cluster.commands.flags import Flag, FlagSet
-from workbench.cluster.commands.invocation import Invocation
-from workbench.host.process import Completed, Process, Program
+from workbench.cluster.commands.invocation import CommandInvocation
+from workbench.host.process import CommandResult, Process, Program
 
 
 class CommandInfo(Struct, frozen=True):
     """A simulated command: its entry point and the options that it accepts."""
 
-    main: Callable[[Invocation], None]
+    main: Callable[[CommandInvocation], None]
     options: FlagSet[Any]
 
     @property
@@ -50,7 +50,7 @@ COMMANDS = {
     "pam_slurm_adopt": CommandInfo(pam_slurm_adopt.main, pam_slurm_adopt.FLAGS),
 }
 _UPDATES = {
-    "jobid": ("JobId", *(key for key, *_ in update_job.KEYS)),
+    "jobid": ("JobId", *(key for key, *_ in update_job.JOB_KEYS)),
     **{keys[0].lower(): keys for keys in (update.NODE_KEYS, update.PARTITION_KEYS, update.HRES_KEYS)},
 }
 
@@ -58,8 +58,8 @@ _UPDATES = {
 def programs(cluster: Cluster) -> dict[str, Program]:
     """Return each command as a program that a simulated host can run against this cluster."""
 
-    def run(name: str, process: Process, words: list[str], stdin: bytes) -> Completed:
-        return Invocation(cluster, name, process, words[1:], stdin).run(COMMANDS[name].main)
+    def run(name: str, process: Process, words: list[str], stdin: bytes) -> CommandResult:
+        return CommandInvocation(cluster, name, process, words[1:], stdin).run(COMMANDS[name].main)
 
     return {name: partial(run, name) for name in COMMANDS}
 
@@ -78,9 +78,9 @@ def completions(before: list[str]) -> list[str]:
 def _next_words(words: list[str]) -> list[str]:
     match words:
         case ["scontrol"]:
-            return [verb for verb, *_ in scontrol.VERBS]
+            return [verb for verb, *_ in scontrol.SUBCOMMANDS]
         case ["scontrol", "show"]:
-            return [subject for subject, *_ in show.SUBJECTS]
+            return [subject for subject, *_ in show.ENTITIES]
         case ["scontrol", "update"]:
             return [f"{keys[0]}=" for keys in _UPDATES.values()]
         case ["scontrol", "update", first, *_]:

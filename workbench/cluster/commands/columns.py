@@ -6,37 +6,41 @@ from typing import Any, Generic, TypeVar
 
 from msgspec import Struct
 
-from workbench.cluster.commands.invocation import Invocation
+from workbench.cluster.commands.invocation import CommandInvocation
 
 R = TypeVar("R")
 _LONG_WIDTH = 20
 _WIDEST = 1000
 
 
-class Field(Struct, Generic[R], frozen=True):
+class OutputField(Struct, Generic[R], frozen=True):
     letter: str
     name: str
     header: str
     text: Callable[[R], object]
     order: Callable[[R], Any] | None = None  # Where it is not that of `text`.
-    cut: bool = True  # Whether a long number is cut to the column's width.
+    truncate: bool = True  # Whether a long number is cut to the column's width.
 
 
-class Column(Struct, Generic[R], frozen=True):
-    field: Field[R]
+class OutputColumn(Struct, Generic[R], frozen=True):
+    field: OutputField[R]
     right: bool
     width: int | None  # None: as wide as its longest value. 0: no padding.
     suffix: str
 
 
-class Table(Generic[R]):
+class OutputTable(Generic[R]):
     def __init__(
-        self, command: Invocation, fields: Sequence[Field[R]], flags: dict[str, str], default: str
+        self,
+        command: CommandInvocation,
+        fields: Sequence[OutputField[R]],
+        flags: dict[str, str],
+        default: str,
     ) -> None:
         self._command = command
         self._fields = fields
         self._prefix = ""
-        self.columns: list[Column[R]] = []
+        self.columns: list[OutputColumn[R]] = []
         if "Format" in flags:
             self._read_long(flags["Format"])
         else:
@@ -56,11 +60,11 @@ class Table(Generic[R]):
             field = next((field for field in self._fields if field.name.lower() == name.lower()), None)
             self._add(field, name, dot, int(width or 0) if colon else _LONG_WIDTH, suffix)
 
-    def _add(self, field: Field[R] | None, word: str, dot: str, width: int | None, suffix: str) -> None:
+    def _add(self, field: OutputField[R] | None, word: str, dot: str, width: int | None, suffix: str) -> None:
         if field is None:
             self._command.not_modelled(f"field {word}", "its column shows N/A")
-            field = Field("", word, word.upper(), lambda _row: "N/A")
-        self.columns.append(Column(field, bool(dot), width and min(width, _WIDEST), suffix))
+            field = OutputField("", word, word.upper(), lambda _row: "N/A")
+        self.columns.append(OutputColumn(field, bool(dot), width and min(width, _WIDEST), suffix))
 
     def sort(self, rows: list[R], keys: str) -> None:
         for sign, letter in reversed(re.findall(r"([-+#]?)([A-Za-z])", keys)):
@@ -78,7 +82,7 @@ class Table(Generic[R]):
             field = column.field
             texts = [str(field.text(row)) for row in rows]
             width = max([9, *map(len, texts)]) if column.width is None else column.width
-            texts = [text[: width or None] if field.cut or text.isalpha() else text for text in texts]
+            texts = [text[: width or None] if field.truncate or text.isalpha() else text for text in texts]
             heading = field.header[: width or None]
             pad = str.rjust if column.right else str.ljust
             cells.append([pad(text, width) + column.suffix for text in [heading] * header + texts])

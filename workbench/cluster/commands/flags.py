@@ -5,7 +5,7 @@ from typing import Generic, TypeVar
 
 from msgspec import Struct
 
-from workbench.cluster.commands.invocation import Exit, Invocation
+from workbench.cluster.commands.invocation import CommandExit, CommandInvocation
 from workbench.slurm.constants import SLURM_VERSION
 
 
@@ -18,7 +18,7 @@ class Flag(Struct, frozen=True):
     help: str = ""  # Empty for one that is not simulated.
 
 
-def left_out(specs: str) -> list[Flag]:
+def parse_flag_specs(specs: str) -> list[Flag]:
     """Flags that are not simulated, each written `name`, `name/x`, `name=VALUE` or `name/x=[VALUE]`."""
     parts = (spec.partition("=") for spec in specs.split())
     return [Flag(names.partition("/")[0], names.partition("/")[2], value) for names, _, value in parts]
@@ -26,13 +26,13 @@ def left_out(specs: str) -> list[Flag]:
 
 F = TypeVar("F", bound=Flag)
 K = TypeVar("K", bound=str)
-COMMON = (
+COMMON_FLAGS = (
     Flag("help", help="Show the options."),
     Flag("usage", help="Show the options."),
     Flag("version", "V", help="Show the version."),
 )
 # Going on without these would print another format, or pick too many jobs.
-_NOT_TO_BE_PASSED_OVER = ("json", "yaml", "admin-comment", "notme", "wckey")
+_UNSAFE_TO_IGNORE = ("json", "yaml", "admin-comment", "notme", "wckey")
 
 
 class FlagSet(Generic[F]):
@@ -43,7 +43,7 @@ class FlagSet(Generic[F]):
         self._error_status = error_status
 
     def split(
-        self, command: Invocation, words: Sequence[str], mixed: bool = True
+        self, command: CommandInvocation, words: Sequence[str], mixed: bool = True
     ) -> tuple[list[tuple[F, str | None]], list[str]]:
         """The flags with their values, and the other words. Unless `mixed`, such a word ends the flags."""
         found: list[tuple[F, str | None]] = []
@@ -62,30 +62,30 @@ class FlagSet(Generic[F]):
                     break
         return found, [*others, *rest]
 
-    def read(self, command: Invocation) -> tuple[dict[str, str], list[str]]:
+    def parse(self, command: CommandInvocation) -> tuple[dict[str, str], list[str]]:
         """For a command whose last use of a flag wins. A switch has an empty text."""
-        found, others = self.split(command, command.words)
+        found, others = self.split(command, command.args)
         for flag, _ in found:
-            self.answer_common(command, flag.name)
-            if flag.name in _NOT_TO_BE_PASSED_OVER:
-                command.unavailable(f"--{flag.name}")
+            self.handle_help_and_version(command, flag.name)
+            if flag.name in _UNSAFE_TO_IGNORE:
+                command.fail_not_modelled(f"--{flag.name}")
             if not flag.help:
                 command.not_modelled(f"--{flag.name}")
         return {flag.name: value or "" for flag, value in found}, others
 
-    def answer_common(self, command: Invocation, name: str) -> None:
+    def handle_help_and_version(self, command: CommandInvocation, name: str) -> None:
         if name == "version":
             command.print(f"slurm {SLURM_VERSION}")
         elif name in ("help", "usage"):
             command.print(f"Usage: {command.name} {self.usage}", "")
             command.print(
-                *(f"  {spelling(flag):34} {flag.help}" for flag in self.by_name.values() if flag.help)
+                *(f"  {flag_syntax(flag):34} {flag.help}" for flag in self.by_name.values() if flag.help)
             )
         else:
             return
-        raise Exit(0)
+        raise CommandExit(0)
 
-    def _long(self, command: Invocation, word: str, rest: Iterator[str]) -> tuple[F, str | None]:
+    def _long(self, command: CommandInvocation, word: str, rest: Iterator[str]) -> tuple[F, str | None]:
         name, sign, value = word[2:].partition("=")
         names = (
             [name]
@@ -93,39 +93,41 @@ class FlagSet(Generic[F]):
             else [candidate for candidate in self.by_name if candidate.startswith(name)]
         )
         if not names:
-            raise self._misuse(command, f"unrecognized option '{word}'")
+            raise self._usage_error(command, f"unrecognized option '{word}'")
         if len({self.by_name[candidate].short or candidate for candidate in names}) > 1:
             choices = " ".join(f"'--{candidate}'" for candidate in names)
-            raise self._misuse(command, f"option '{word}' is ambiguous; possibilities: {choices}")
+            raise self._usage_error(command, f"option '{word}' is ambiguous; possibilities: {choices}")
         flag = self.by_name[names[0]]
         if sign and not flag.value:
-            raise self._misuse(command, f"option '--{flag.name}' doesn't allow an argument")
+            raise self._usage_error(command, f"option '--{flag.name}' doesn't allow an argument")
         if sign or not _needs_value(flag):
             return flag, value if sign else None
         if (following := next(rest, None)) is None:
-            raise self._misuse(command, f"option '--{flag.name}' requires an argument")
+            raise self._usage_error(command, f"option '--{flag.name}' requires an argument")
         return flag, following
 
-    def _shorts(self, command: Invocation, word: str, rest: Iterator[str]) -> Iterator[tuple[F, str | None]]:
+    def _shorts(
+        self, command: CommandInvocation, word: str, rest: Iterator[str]
+    ) -> Iterator[tuple[F, str | None]]:
         for end, letter in enumerate(word[1:], 2):
             if letter not in self._by_short:
-                raise self._misuse(command, f"invalid option -- '{letter}'")
+                raise self._usage_error(command, f"invalid option -- '{letter}'")
             flag = self._by_short[letter]
             if not flag.value:
                 yield flag, None
                 continue
             value = word[end:] or (next(rest, None) if _needs_value(flag) else None)
             if value is None and _needs_value(flag):
-                raise self._misuse(command, f"option requires an argument -- '{letter}'")
+                raise self._usage_error(command, f"option requires an argument -- '{letter}'")
             yield flag, value
             return
 
-    def _misuse(self, command: Invocation, text: str) -> Exit:
-        command.complain(f"{command.name}: {text}", f'Try "{command.name} --help" for more information')
-        return Exit(self._error_status)
+    def _usage_error(self, command: CommandInvocation, text: str) -> CommandExit:
+        command.print_error(f"{command.name}: {text}", f'Try "{command.name} --help" for more information')
+        return CommandExit(self._error_status)
 
 
-def spelling(flag: Flag) -> str:
+def flag_syntax(flag: Flag) -> str:
     value = f"[={flag.value[1:]}" if flag.value.startswith("[") else flag.value and f"={flag.value}"
     return f"{f'-{flag.short},' if flag.short else '   '} --{flag.name}{value}"
 
@@ -134,11 +136,11 @@ def _needs_value(flag: Flag) -> bool:
     return bool(flag.value) and not flag.value.startswith("[")
 
 
-def stands_for(word: str, keyword: str, shortest: int) -> bool:
+def abbreviates(word: str, keyword: str, shortest: int) -> bool:
     """scontrol and sacctmgr take the start of a keyword, in any case."""
     return len(word) >= shortest and keyword.lower().startswith(word.lower())
 
 
 def full_keyword(word: str, keywords: Iterable[K], shortest: int) -> K | None:
     """Return the first of the keywords that `word` abbreviates with at least `shortest` letters."""
-    return next((keyword for keyword in keywords if stands_for(word, keyword, shortest)), None)
+    return next((keyword for keyword in keywords if abbreviates(word, keyword, shortest)), None)

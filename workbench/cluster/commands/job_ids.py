@@ -6,10 +6,10 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from workbench.cluster.arrays import split_array
-from workbench.cluster.commands.invocation import Invocation
+from workbench.cluster.commands.invocation import CommandInvocation
 from workbench.cluster.controller import Controller
 from workbench.cluster.job import Job
-from workbench.cluster.request import Refused
+from workbench.cluster.request import SlurmError
 from workbench.project.hostlist import BadHostlist, expand
 from workbench.slurm.states import JobState
 
@@ -18,13 +18,13 @@ _ID = re.compile(
 )
 
 
-class JobId(Struct, frozen=True):
+class JobSelector(Struct, frozen=True):
     text: str
     job: int
     tasks: frozenset[int] | None  # None: the job, or all of its array.
     step: str | None
 
-    def covers(self, job: Job, task: int | None = None) -> bool:
+    def matches(self, job: Job, task: int | None = None) -> bool:
         if self.tasks is None:
             return self.job in (job.id, job.array_job_id)
         own = [task] if task is not None else [*job.array_tasks, job.array_task_id]
@@ -34,12 +34,12 @@ class JobId(Struct, frozen=True):
         """Raises Refused if it names none."""
         first = controller.jobs.get(self.job)
         family = controller.jobs.values() if first and first.array_job_id == self.job else [first]
-        jobs = [job for job in family if job and self.covers(job)]
+        jobs = [job for job in family if job and self.matches(job)]
         if not jobs:
-            raise Refused("ESLURM_INVALID_JOB_ID")
+            raise SlurmError("ESLURM_INVALID_JOB_ID")
         return jobs
 
-    def single_out(self, command: Invocation) -> list[Job]:
+    def find_and_split(self, command: CommandInvocation) -> list[Job]:
         """As `find`, but a pending task that is named gets a record of its own."""
         controller, jobs = command.controller, []
         for job in self.find(controller):
@@ -59,7 +59,7 @@ def split_ids(words: list[str]) -> list[str]:
     return [text for word in words for text in re.findall(r"(?:\[[^\]]*\]|[^,\s])+", word)]
 
 
-def read_id(text: str) -> JobId | None:
+def parse_job_id(text: str) -> JobSelector | None:
     found = _ID.fullmatch(text)
     if not found or not int(found[1]):
         return None
@@ -67,19 +67,19 @@ def read_id(text: str) -> JobId | None:
         tasks = None if found[2] in (None, "*") else frozenset(map(int, expand(f"[{found[2].strip('[]')}]")))
     except BadHostlist:
         return None
-    return JobId(text, int(found[1]), tasks, found[3])
+    return JobSelector(text, int(found[1]), tasks, found[3])
 
 
-def change_jobs(command: Invocation, wanted: JobId, change: Callable[[Job], object]) -> None:
+def change_jobs(command: CommandInvocation, wanted: JobSelector, change: Callable[[Job], object]) -> None:
     """Ask the controller to change each job. Ended tasks of an array do not count as refusals."""
 
     def handle() -> None:
-        jobs = wanted.single_out(command)
+        jobs = wanted.find_and_split(command)
         refusals = []
         for job in [job for job in jobs if not job.finished] or jobs:
             try:
                 change(job)
-            except Refused as refusal:
+            except SlurmError as refusal:
                 refusals.append(refusal)
         if refusals:
             raise refusals[0]

@@ -4,14 +4,14 @@ import posixpath
 import re
 from typing import Any
 
-from workbench.cluster.commands.invocation import Invocation
-from workbench.cluster.commands.options import Options
-from workbench.cluster.request import JobRequest, Refused
-from workbench.project.hostlist import BadHostlist, compress, expand, sort_key
+from workbench.cluster.commands.invocation import CommandInvocation
+from workbench.cluster.commands.options import ParsedOptions
+from workbench.cluster.request import JobRequest, SlurmError
+from workbench.project.hostlist import BadHostlist, compress, expand, node_sort_key
 from workbench.project.times import parse_seconds
 from workbench.util.text import split_commas
 
-FIELDS = frozenset(JobRequest.__struct_fields__)
+REQUEST_FIELDS = frozenset(JobRequest.__struct_fields__)
 # Slurm's job flags, by the option and the value that sets each.
 _BITFLAGS = (
     ("kill-on-invalid-dep", "yes", 1 << 0),
@@ -46,40 +46,40 @@ _SOURCES = {
 }
 
 
-def put(request: JobRequest, field: str, value: Any) -> None:
+def set_request_field(request: JobRequest, field: str, value: Any) -> None:
     """Set a field of job_desc by Slurm's name for it."""
-    if field in FIELDS:
+    if field in REQUEST_FIELDS:
         setattr(request, field, value)
     elif value is not None:
         request.other[field] = value
 
 
-def build_request(command: Invocation, options: Options, default_name: str) -> JobRequest:
+def build_request(command: CommandInvocation, options: ParsedOptions, default_name: str) -> JobRequest:
     _check_exclusions(command, options)
     values = options.values
     request = JobRequest(command.user.uid, command.user.gid, name=default_name, argv=tuple(options.argv))
     for option, _ in options.given.values():
         if option.field and option.slot in values:
-            put(request, option.field, values[option.slot])
+            set_request_field(request, option.field, values[option.slot])
             request.typed[option.field] = options.typed.get(option.slot, "")
     for field, slots in _SOURCES.items():
         if typed := " ".join(options.typed[slot] for slot in slots if slot in options.typed):
             request.typed[field] = typed
-    request.submit_line = " ".join([command.name, *command.words])
+    request.submit_line = " ".join([command.name, *command.args])
     request.work_dir = values.get("chdir", command.process.cwd)
     request.licenses = _joined(values.get("licenses"), values.get("resources"))
     request.priority = 0 if "hold" in values else values.get("priority") or None
     request.immediate = 1 if values.get("immediate") == 1 else None
     for field in ("std_in", "std_out", "std_err"):
         if path := values.get(_SOURCES[field][0]):
-            put(request, field, posixpath.join(request.work_dir or "/", path))
+            set_request_field(request, field, posixpath.join(request.work_dir or "/", path))
     _fill_tres(command, request, values)
     _fill_size(command, request, values)
     _fill_other(request, values)
     return request
 
 
-def _check_exclusions(command: Invocation, options: Options) -> None:
+def _check_exclusions(command: CommandInvocation, options: ParsedOptions) -> None:
     if sum(slot in options.values for slot in ("mem", "mem-per-cpu", "mem-per-gpu")) > 1:
         command.fatal("--mem, --mem-per-cpu, and --mem-per-gpu are mutually exclusive.")
     if "exclusive" in options.given and "oversubscribe" in options.given:
@@ -98,7 +98,7 @@ def _gpus(text: object) -> str | None:
     return _joined(*(f"gres/gpu:{item}" for item in split_commas(str(text or ""))))
 
 
-def _fill_tres(command: Invocation, request: JobRequest, values: dict[str, Any]) -> None:
+def _fill_tres(command: CommandInvocation, request: JobRequest, values: dict[str, Any]) -> None:
     gres = values.get("gres", "")
     request.tres_per_job = _gpus(values.get("gpus"))
     request.tres_per_node = _joined(
@@ -117,23 +117,23 @@ def _fill_tres(command: Invocation, request: JobRequest, values: dict[str, Any])
     known = split_commas(command.controller.conf.get("GresTypes"))
     unknown = any(name not in known for name in re.findall(r"gres/([^:=,]*)", everything or ""))
     if unknown and command.controller.state != "down":  # The command checks, so job_submit never sees it.
-        command.fail(str(Refused("ESLURM_INVALID_GRES")))
+        command.fail(str(SlurmError("ESLURM_INVALID_GRES")))
 
 
-def named_nodes(command: Invocation, values: dict[str, Any]) -> list[str]:
+def requested_nodes(command: CommandInvocation, values: dict[str, Any]) -> list[str]:
     text = values.get("nodelist", "")
     if path := values.get("nodefile") or (text if "/" in text else ""):
         if (data := command.read_file(path)) is None:
             command.fail(f'"{path}" is not a valid node file')
         text = re.sub("#.*|\r", "", data.decode(errors="replace"))
     try:
-        return sorted(set(expand(text)), key=sort_key)
+        return sorted(set(expand(text)), key=node_sort_key)
     except BadHostlist:
         command.fatal("Invalid node list specified")
 
 
-def _fill_size(command: Invocation, request: JobRequest, values: dict[str, Any]) -> None:
-    nodes = named_nodes(command, values)
+def _fill_size(command: CommandInvocation, request: JobRequest, values: dict[str, Any]) -> None:
+    nodes = requested_nodes(command, values)
     request.req_nodes = compress(nodes) or None
     least, most = values.get("nodes") or (len(nodes) or None, 0)
     tasks, per_node = request.num_tasks, request.ntasks_per_node
@@ -153,20 +153,20 @@ def _fill_size(command: Invocation, request: JobRequest, values: dict[str, Any])
 
 
 def _fill_other(request: JobRequest, values: dict[str, Any]) -> None:
-    put(request, "cpus_per_tres", _gpus(values.get("cpus-per-gpu")))
-    put(request, "mem_per_tres", _gpus(values.get("mem-per-gpu")))
-    put(request, "tres_freq", values.get("gpu-freq") and f"gpu:{values['gpu-freq']}")
+    set_request_field(request, "cpus_per_tres", _gpus(values.get("cpus-per-gpu")))
+    set_request_field(request, "mem_per_tres", _gpus(values.get("mem-per-gpu")))
+    set_request_field(request, "tres_freq", values.get("gpu-freq") and f"gpu:{values['gpu-freq']}")
     per_task = re.search(r"gres/gpu[^,=]*=([0-9]+)", request.tres_per_task or "")
     if binding := values.get("gpu-bind") or (per_task and f"per_task:{per_task[1]}"):
         request.other.setdefault("tres_bind", f"gres/gpu:{binding}")
     if switches := re.fullmatch(r"([0-9]{1,9})(?:@(.*))?", values.get("switches", "")):
-        put(request, "req_switch", int(switches[1]))
-        put(request, "wait4switch", switches[2] and max(parse_seconds(switches[2]), 0))
+        set_request_field(request, "req_switch", int(switches[1]))
+        set_request_field(request, "wait4switch", switches[2] and max(parse_seconds(switches[2]), 0))
     flags = sum(bit for slot, word, bit in _BITFLAGS if slot in values and word in str(values[slot]).lower())
-    put(request, "bitflags", flags or None)
+    set_request_field(request, "bitflags", flags or None)
 
 
-def exported(environment: dict[str, str], export: str | None) -> dict[str, str]:
+def exported_environment(environment: dict[str, str], export: str | None) -> dict[str, str]:
     """What --export lets through. Slurm's own variables always pass."""
     items = split_commas(export or "ALL")
     everything = any(item.upper() == "ALL" for item in items)

@@ -1,35 +1,35 @@
 """Every option of sbatch (b), srun (r) and salloc (a), declared once."""
 
 from workbench.cluster.commands import values as v
-from workbench.cluster.commands.flags import Flag, left_out
+from workbench.cluster.commands.flags import Flag, parse_flag_specs
 from workbench.slurm.constants import NO_VAL16
 
-LETTERS = {"sbatch": "b", "srun": "r", "salloc": "a"}
-FOREIGN = "invalid-context"
+COMMAND_LETTERS = {"sbatch": "b", "srun": "r", "salloc": "a"}
+INVALID_CONTEXT = "invalid-context"
 
 
-class Option(Flag, frozen=True):
-    kind: v.Kind = v.TEXT
+class SubmitOption(Flag, frozen=True):
+    kind: v.ValueType = v.TEXT
     field: str = ""  # The field of job_desc that takes the value as it is.
     commands: str = "bra"
     unset: str | None = None  # What a cli_filter reads while it is not given.
-    foreign: str | None = FOREIGN  # What it reads in a command that lacks the option.
+    in_other_commands: str | None = INVALID_CONTEXT  # What it reads in a command that lacks the option.
     slot: str = ""  # The option whose value it shares.
 
 
 def _options(
     specs: str,
-    kind: v.Kind = v.TEXT,
+    kind: v.ValueType = v.TEXT,
     field: str = "",
     help: str = "",
     of: str = "bra",
     unset: str | None = None,
-    foreign: str | None = FOREIGN,
+    foreign: str | None = INVALID_CONTEXT,
     slot: str = "",
-) -> list[Option]:
+) -> list[SubmitOption]:
     """`specs` as for `left_out`. A `field` of = is the option's name with underscores."""
     return [
-        Option(
+        SubmitOption(
             name=flag.name,
             short=flag.short,
             value=flag.value,
@@ -38,10 +38,10 @@ def _options(
             field=flag.name.replace("-", "_") if field == "=" else field,
             commands=of,
             unset=unset or (None if flag.value or kind is not v.TEXT else "unset"),
-            foreign=foreign,
+            in_other_commands=foreign,
             slot=slot or flag.name,
         )
-        for flag in left_out(specs)
+        for flag in parse_flag_specs(specs)
     ]
 
 
@@ -51,7 +51,7 @@ _SIMULATED = (
     *_o("array/a=INDEXES", field="array_inx", help="Submit an array, such as 1-9:2%3.", of="b"),
     *_o("bb=TEXT", field="burst_buffer", help="Burst buffer directives."),
     *_o("bbf=FILE", help="A file of burst buffer directives."),
-    *_o("begin/b=TIME", v.MOMENT, "begin_time", "Start no sooner, such as now+1hour.", unset="Unknown"),
+    *_o("begin/b=TIME", v.TIMESTAMP, "begin_time", "Start no sooner, such as now+1hour.", unset="Unknown"),
     *_o("chdir/D=FOLDER", help="The job's working directory."),
     *_o("comment=TEXT", field="=", help="A free text."),
     *_o("constraint/C=FEATURES", field="features", help="Features that the nodes must have."),
@@ -124,7 +124,7 @@ _PASSED_ON = (
     *_o("core-spec/S=N thread-spec=N", v.NUMBER, "=", unset="unset"),
     *_o("cores-per-socket=N sockets-per-node=N threads-per-core=N", v.COUNT, "=", unset="-2"),
     *_o("cpus-per-gpu=N", v.COUNT, unset="0"),
-    *_o("deadline=TIME", v.MOMENT, "=", unset="Unknown"),
+    *_o("deadline=TIME", v.TIMESTAMP, "=", unset="Unknown"),
     *_o("delay-boot=TIME", v.SECONDS, "="),
     *_o("gpu-bind=X gpu-freq=X gpus-per-socket=X"),
     *_o("gres-flags=X switches=X", unset="unset"),
@@ -165,8 +165,8 @@ _OPTIONS_ONLY = (
         of="r",
     ),
 )
-OPTIONS = (*_SIMULATED, *_PASSED_ON, *_OPTIONS_ONLY)
+SUBMIT_OPTIONS = (*_SIMULATED, *_PASSED_ON, *_OPTIONS_ONLY)
 
 
-def options_of(command: str) -> list[Option]:
-    return [option for option in OPTIONS if LETTERS[command] in option.commands]
+def options_of(command: str) -> list[SubmitOption]:
+    return [option for option in SUBMIT_OPTIONS if COMMAND_LETTERS[command] in option.commands]

@@ -7,33 +7,40 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any, Protocol
 
 from workbench.cluster.commands.flags import FlagSet
-from workbench.cluster.commands.invocation import Exit, Invocation
-from workbench.cluster.commands.option_table import OPTIONS, Option
-from workbench.cluster.commands.values import BadValue
+from workbench.cluster.commands.invocation import CommandExit, CommandInvocation
+from workbench.cluster.commands.option_table import SUBMIT_OPTIONS, SubmitOption
+from workbench.cluster.commands.values import BadOptionValue
 from workbench.cluster.plugin import Plugin
 from workbench.host.process import Process
 
 BAD_OPTION_STATUS = 255
-EARLY = ("wrap", "quiet", "verbose", "help", "usage", "version")  # sbatch takes these in its first pass only.
+EARLY_OPTIONS = (
+    "wrap",
+    "quiet",
+    "verbose",
+    "help",
+    "usage",
+    "version",
+)  # sbatch takes these in its first pass only.
 _VARIABLES = {
     "ACCOUNT": "account", "CONSTRAINT": "constraint", "GPUS": "gpus", "GRES": "gres", "NETWORK": "network",
     "PARTITION": "partition", "QOS": "qos", "RESERVATION": "reservation", "TIMELIMIT": "time",
     "WCKEY": "wckey",
 }  # fmt: skip
-Place = tuple[str | None, int | None]
+SourceLine = tuple[str | None, int | None]
 
 
 class OptionFilter(Protocol):
     """Lives for one command. False from the first two ends the command."""
 
-    def setup_defaults(self, options: Options) -> bool: ...
+    def setup_defaults(self, options: ParsedOptions) -> bool: ...
 
-    def pre_submit(self, options: Options) -> bool: ...
+    def pre_submit(self, options: ParsedOptions) -> bool: ...
 
     def post_submit(self, job_id: int, step_id: int | None) -> None: ...
 
 
-class FilteringPlugin(Plugin):
+class OptionFilterPlugin(Plugin):
     """A plugin that also runs inside the commands that submit."""
 
     def option_filter(self, process: Process) -> AbstractContextManager[OptionFilter | None]:
@@ -44,14 +51,16 @@ class FilteringPlugin(Plugin):
         raise NotImplementedError
 
 
-class Options:
-    def __init__(self, command: Invocation, flags: FlagSet[Option], filters: Sequence[OptionFilter]) -> None:
+class ParsedOptions:
+    def __init__(
+        self, command: CommandInvocation, flags: FlagSet[SubmitOption], filters: Sequence[OptionFilter]
+    ) -> None:
         self.command = command.name
         self.argv: list[str] = []  # The script or program, and its arguments.
         self.values: dict[str, Any] = {}  # By slot.
-        self.given: dict[str, tuple[Option, Place]] = {}  # By name.
+        self.given: dict[str, tuple[SubmitOption, SourceLine]] = {}  # By name.
         self.typed: dict[str, str] = {}  # By slot: the option as the user gave it.
-        self.past_early = False
+        self.early_pass_done = False
         self._command = command
         self._flags = flags
         self._filters = filters
@@ -60,14 +69,14 @@ class Options:
         """What a cli_filter reads."""
         option = self._flags.by_name.get(name)
         if option is None:
-            return next((other.foreign for other in OPTIONS if other.name == name), None)
+            return next((other.in_other_commands for other in SUBMIT_OPTIONS if other.name == name), None)
         if option.slot in self.values:
             return option.kind.show(self.values[option.slot])
         return self._command.process.cwd if name == "chdir" else option.unset
 
     def takes(self, name: str) -> bool:
         """Whether a cli_filter can set the option now."""
-        return name in self._flags.by_name and not (self.past_early and name in EARLY)
+        return name in self._flags.by_name and not (self.early_pass_done and name in EARLY_OPTIONS)
 
     def typed_as(self) -> dict[str, str]:
         """What the user gave, by each option's name."""
@@ -89,19 +98,19 @@ class Options:
             return False
         return True
 
-    def parse(self, words: Sequence[str], place: Place = (None, None)) -> list[str]:
+    def parse(self, words: Sequence[str], place: SourceLine = (None, None)) -> list[str]:
         """Take the options that `words` begin with, and give the rest."""
         found, rest = self._flags.split(self._command, words, mixed=False)
         for option, text in found:
-            if self.past_early and option.name in EARLY:
+            if self.early_pass_done and option.name in EARLY_OPTIONS:
                 continue
-            self._flags.answer_common(self._command, option.name)
+            self._flags.handle_help_and_version(self._command, option.name)
             if not self._set(option, text or "", place):
-                raise Exit(BAD_OPTION_STATUS)
+                raise CommandExit(BAD_OPTION_STATUS)
             self.typed[option.slot] = f"--{option.name}" if text is None else f"--{option.name}={text}"
         return rest
 
-    def take_environment(self, prefix: str, environment: dict[str, str]) -> None:
+    def read_environment(self, prefix: str, environment: dict[str, str]) -> None:
         for variable, name in _VARIABLES.items():
             if value := environment.get(prefix + variable):
                 self.parse([f"--{name}={value}"])
@@ -126,14 +135,14 @@ class Options:
         if not passed:
             self._command.fail("cli_filter plugin terminated with error")
 
-    def _set(self, option: Option, text: str, place: Place) -> bool:
+    def _set(self, option: SubmitOption, text: str, place: SourceLine) -> bool:
         try:
             value = option.kind.read(text, self._command.controller.now)
-        except BadValue as error:
+        except BadOptionValue as error:
             head, mark, tail = str(error).rpartition("{}")
             self._command.log.error(f"{head}{mark and f'--{option.name}'}{tail}")
             if error.fatal:
-                raise Exit(1) from None
+                raise CommandExit(1) from None
             return False
         self.values[option.slot] = self._command.path(value) if option.name == "chdir" else value
         self.given[option.name] = option, place
@@ -141,10 +150,10 @@ class Options:
 
 
 @contextmanager
-def open_options(command: Invocation, flags: FlagSet[Option]) -> Iterator[Options]:
-    names = [option.name for option, _ in flags.split(command, command.words, mixed=False)[0]]
+def open_options(command: CommandInvocation, flags: FlagSet[SubmitOption]) -> Iterator[ParsedOptions]:
+    names = [option.name for option, _ in flags.split(command, command.args, mixed=False)[0]]
     command.set_verbosity(names.count("verbose"), "quiet" in names)
     with ExitStack() as stack:
-        plugins = (plugin for plugin in command.controller.plugins if isinstance(plugin, FilteringPlugin))
+        plugins = (plugin for plugin in command.controller.plugins if isinstance(plugin, OptionFilterPlugin))
         filters = [stack.enter_context(plugin.option_filter(command.process)) for plugin in plugins]
-        yield Options(command, flags, [option_filter for option_filter in filters if option_filter])
+        yield ParsedOptions(command, flags, [option_filter for option_filter in filters if option_filter])

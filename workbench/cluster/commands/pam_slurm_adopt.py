@@ -1,20 +1,20 @@
 """The workbench's stand-in for an ssh login to a node, which joins the extern step of the user's job."""
 
-from workbench.cluster.commands.flags import COMMON, FlagSet
-from workbench.cluster.commands.invocation import Invocation
+from workbench.cluster.commands.flags import COMMON_FLAGS, FlagSet
+from workbench.cluster.commands.invocation import CommandInvocation
 
-FLAGS = FlagSet(COMMON, "NODE")
+FLAGS = FlagSet(COMMON_FLAGS, "NODE")
 
 
-def main(command: Invocation) -> None:
+def main(command: CommandInvocation) -> None:
     controller = command.controller
-    _, words = FLAGS.read(command)
+    _, words = FLAGS.parse(command)
     node = controller.nodes.by_name.get(words[0]) if len(words) == 1 else None
     if node is None:
         command.fail("name one node of the cluster")
     daemons = [
         stepd
-        for run in node.runs
+        for run in node.allocations
         if run.job.user.uid == command.user.uid
         for stepd in command.cluster.slurmds.stepds(run)
         if stepd.step.id == "extern" and stepd.node == node.name and stepd.phase == "running"

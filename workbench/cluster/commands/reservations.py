@@ -1,14 +1,14 @@
 """`scontrol create reservation` and `delete`: records for `slurm.reservations`, which keep no node free."""
 
-from workbench.cluster.commands.flags import stands_for
-from workbench.cluster.commands.invocation import Invocation
+from workbench.cluster.commands.flags import abbreviates
+from workbench.cluster.commands.invocation import CommandInvocation
 from workbench.cluster.commands.show_values import or_null
 from workbench.cluster.commands.update import node_names
 from workbench.cluster.controller import Controller
 from workbench.cluster.job import limit_seconds
-from workbench.cluster.request import Refused, Reservation
+from workbench.cluster.request import Reservation, SlurmError
 from workbench.project import times
-from workbench.project.hostlist import compress, sort_key
+from workbench.project.hostlist import compress, node_sort_key
 from workbench.slurm.constants import INFINITE
 from workbench.util.text import split_commas
 
@@ -23,12 +23,12 @@ _FLAG_BITS = {
 }  # fmt: skip
 
 
-def create(command: Invocation, words: list[str]) -> None:
+def create(command: CommandInvocation, words: list[str]) -> None:
     given = _read(command, "create", words)
     now = command.controller.now
-    start = times.parse_moment(given.get("StartTime", ""), now)
-    duration = times.parse_limit(given["Duration"]) if "Duration" in given else None
-    end = times.parse_moment(given.get("EndTime", ""), now)
+    start = times.parse_timestamp(given.get("StartTime", ""), now)
+    duration = times.parse_time_limit(given["Duration"]) if "Duration" in given else None
+    end = times.parse_timestamp(given.get("EndTime", ""), now)
     if not start:
         command.fail("A start time must be given.  No reservation created.")
     if not (duration or end):
@@ -42,7 +42,7 @@ def create(command: Invocation, words: list[str]) -> None:
         owner = split_commas(given.get("Accounts") or given["Users"])[:1]
         name = given.get("ReservationName") or f"{''.join(owner)}_{len(controller.reservations) + 1}"
         if name in controller.reservations:
-            raise Refused("ESLURM_RESERVATION_NAME_DUP")
+            raise SlurmError("ESLURM_RESERVATION_NAME_DUP")
         controller.reservations[name] = Reservation(
             name=name,
             start_time=start,
@@ -63,7 +63,7 @@ def create(command: Invocation, words: list[str]) -> None:
     command.not_modelled("create reservation", "scripts see it, but it keeps no node free and never ends")
 
 
-def delete(command: Invocation, words: list[str]) -> None:
+def delete(command: CommandInvocation, words: list[str]) -> None:
     if len(words) == 2 and "=" not in words[0]:
         words = ["=".join(words)]
     name = _read(command, "delete", words).get("ReservationName", "")
@@ -71,39 +71,39 @@ def delete(command: Invocation, words: list[str]) -> None:
     def remove() -> None:
         controller = _as_operator(command)
         if name not in controller.reservations:
-            raise Refused("ESLURM_RESERVATION_INVALID")
+            raise SlurmError("ESLURM_RESERVATION_INVALID")
         if any(job.request.reservation == name and not job.finished for job in controller.jobs.values()):
-            raise Refused("ESLURM_RESERVATION_BUSY")
+            raise SlurmError("ESLURM_RESERVATION_BUSY")
         del controller.reservations[name]
 
     command.rpc(remove, f"delete_reservation {name}", lock="write")
 
 
-def _read(command: Invocation, verb: str, words: list[str]) -> dict[str, str]:
+def _read(command: CommandInvocation, verb: str, words: list[str]) -> dict[str, str]:
     pairs = [word.partition("=") for word in words]
-    if not any(stands_for(key, "ReservationName", 3) for key, _, _ in pairs):
-        command.unavailable(f"{verb} {pairs[0][0]}")
+    if not any(abbreviates(key, "ReservationName", 3) for key, _, _ in pairs):
+        command.fail_not_modelled(f"{verb} {pairs[0][0]}")
     given = {}
     for key, _, value in pairs:
         full = next(
-            (keyword for keyword, shortest in _KEYS.items() if stands_for(key, keyword, shortest)), None
+            (keyword for keyword, shortest in _KEYS.items() if abbreviates(key, keyword, shortest)), None
         )
-        given[full or command.unavailable(f"{verb} reservation {key}")] = value
+        given[full or command.fail_not_modelled(f"{verb} reservation {key}")] = value
     return given
 
 
-def _flags(command: Invocation, given: dict[str, str]) -> int:
+def _flags(command: CommandInvocation, given: dict[str, str]) -> int:
     names = set(split_commas(given.get("Flags", "").upper()))
     if unknown := names - _FLAG_BITS.keys():
-        command.unavailable(f"create reservation Flags={min(unknown)}")
+        command.fail_not_modelled(f"create reservation Flags={min(unknown)}")
     if nodes := given.get("Nodes"):
         names |= {"SPEC_NODES", "ALL_NODES"} if nodes.upper() == "ALL" else {"SPEC_NODES"}
     return sum(1 << _FLAG_BITS[name] for name in names)
 
 
-def _as_operator(command: Invocation) -> Controller:
+def _as_operator(command: CommandInvocation) -> Controller:
     if not command.by_operator:
-        raise Refused("ESLURM_USER_ID_MISSING")
+        raise SlurmError("ESLURM_USER_ID_MISSING")
     return command.controller
 
 
@@ -111,15 +111,15 @@ def _nodes(controller: Controller, given: dict[str, str]) -> tuple[str, ...]:
     everything = list(controller.nodes.by_name)
     if name := given.get("PartitionName"):
         if name not in controller.partitions:
-            raise Refused("ESLURM_INVALID_PARTITION_NAME")
+            raise SlurmError("ESLURM_INVALID_PARTITION_NAME")
         everything = list(controller.partitions[name].conf.nodes)
     text, count = given.get("Nodes", ""), given.get("NodeCnt") or given.get("NodeCount", "")
     if not text or text.upper() == "ALL":
         return tuple(everything[: int(count[:9])] if count.isdecimal() else everything)
     nodes = set(node_names(text))
     if nodes - controller.nodes.by_name.keys():
-        raise Refused("ESLURM_INVALID_NODE_NAME")
-    return tuple(sorted(nodes, key=sort_key))
+        raise SlurmError("ESLURM_INVALID_NODE_NAME")
+    return tuple(sorted(nodes, key=node_sort_key))
 
 
 def lines(reservation: Reservation, now: int) -> list[str]:
@@ -127,8 +127,8 @@ def lines(reservation: Reservation, now: int) -> list[str]:
     minutes = INFINITE if reservation.duration == INFINITE else (end - start) // 60
     flags = ",".join(name for name, bit in _FLAG_BITS.items() if reservation.flags >> bit & 1)
     return [
-        f"ReservationName={reservation.name} StartTime={times.format_moment(start)} "
-        f"EndTime={times.format_moment(end)} Duration={times.format_minutes(minutes)}",
+        f"ReservationName={reservation.name} StartTime={times.format_timestamp(start)} "
+        f"EndTime={times.format_timestamp(end)} Duration={times.format_minutes(minutes)}",
         f"   Nodes={compress(nodes)} NodeCnt={len(nodes)} Features={or_null(reservation.features)} "
         f"PartitionName={or_null(reservation.partition)} Flags={flags}",
         f"   Users={or_null(reservation.users)} Groups=(null) Accounts={or_null(reservation.accounts)} "

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from workbench.cluster.commands.flags import Flag, FlagSet, full_keyword, left_out, stands_for
-from workbench.cluster.commands.invocation import Invocation
+from workbench.cluster.commands.flags import Flag, FlagSet, abbreviates, full_keyword, parse_flag_specs
+from workbench.cluster.commands.invocation import CommandInvocation
 from workbench.project.settings import User
 from workbench.util.text import split_commas
 
@@ -16,7 +16,7 @@ FLAGS = FlagSet(
         Flag("parsable2", "P", help="Put | between values."),
         Flag("readonly", "r", help="As it always is here."),
         Flag("version", "V", help="Show the version."),
-        *left_out("immediate/i json=[X] oneliner/o quiet/Q verbose/v yaml=[X]"),
+        *parse_flag_specs("immediate/i json=[X] oneliner/o quiet/Q verbose/v yaml=[X]"),
     ),
     "[OPTIONS...] show user|account|association|qos|cluster [KEY=VALUE...] [format=FIELDS]",
 )
@@ -37,7 +37,7 @@ _FIELDS = {
 _ASSOCIATION = "cluster,account,user,partition,qos,defaultqos"
 
 
-def _users(command: Invocation) -> list[User]:
+def _users(command: CommandInvocation) -> list[User]:
     return sorted(command.cluster.machines.users.by_name.values(), key=lambda user: user.name)
 
 
@@ -46,7 +46,7 @@ def _user(user: User) -> Record:
     return {"user": user.name, "defaultaccount": next(iter(user.accounts), ""), "adminlevel": admin}
 
 
-def _associations(command: Invocation) -> list[Record]:
+def _associations(command: CommandInvocation) -> list[Record]:
     cluster = command.controller.conf.get("ClusterName")
     return [
         _user(user)
@@ -57,21 +57,21 @@ def _associations(command: Invocation) -> list[Record]:
     ]
 
 
-def _accounts(command: Invocation) -> list[Record]:
+def _accounts(command: CommandInvocation) -> list[Record]:
     return [
         {"account": name}
         for name in sorted({account for user in _users(command) for account in user.accounts})
     ]
 
 
-def _qos(command: Invocation) -> list[Record]:
+def _qos(command: CommandInvocation) -> list[Record]:
     priorities = {name: 0 for user in _users(command) for name in user.qos}
     priorities |= command.cluster.qos_priorities
     return [{"name": name, "priority": str(priority)} for name, priority in priorities.items()]
 
 
 # Each with the field that names one, its default format and its records.
-ENTITIES: dict[str, tuple[str, str, Callable[[Invocation], list[Record]]]] = {
+ENTITIES: dict[str, tuple[str, str, Callable[[CommandInvocation], list[Record]]]] = {
     "users": (
         "user",
         "user,defaultaccount,adminlevel",
@@ -88,39 +88,41 @@ ENTITIES: dict[str, tuple[str, str, Callable[[Invocation], list[Record]]]] = {
 }
 
 
-def main(command: Invocation) -> None:
-    flags, words = FLAGS.read(command)
+def main(command: CommandInvocation) -> None:
+    flags, words = FLAGS.parse(command)
     verb, entity, *rest = [*words, "", ""][: max(len(words), 2)]
     name = full_keyword(entity, ENTITIES, 3)
-    if name is None or not (stands_for(verb, "show", 3) or stands_for(verb, "list", 3)):
-        command.unavailable(" ".join(words[:2]) or "without a subcommand")
+    if name is None or not (abbreviates(verb, "show", 3) or abbreviates(verb, "list", 3)):
+        command.fail_not_modelled(" ".join(words[:2]) or "without a subcommand")
     naming, columns, find = ENTITIES[name]
-    widened = "associations" in flags or any(stands_for(word, "withassoc", 5) for word in rest)
+    widened = "associations" in flags or any(abbreviates(word, "withassoc", 5) for word in rest)
     if widened and name in ("users", "accounts"):
         columns, find = _ASSOCIATION, _associations
     records = find(command)
     for word in rest:
         key, sign, value = word.partition("=")
-        if stands_for(key, "format", 1) and sign:
+        if abbreviates(key, "format", 1) and sign:
             columns = value
-        elif word.lower() != "where" and not stands_for(word, "withassoc", 5):
+        elif word.lower() != "where" and not abbreviates(word, "withassoc", 5):
             field = _field(key.removesuffix("s") if key.lower() != "qos" else key) if sign else "name"
             records = _where(command, records, naming if field == "name" else field, value if sign else word)
     _print(command, flags, split_commas(columns), records)
 
 
 def _field(word: str) -> str:
-    return next((name for name, (shortest, *_) in _FIELDS.items() if stands_for(word, name, shortest)), word)
+    return next((name for name, (shortest, *_) in _FIELDS.items() if abbreviates(word, name, shortest)), word)
 
 
-def _where(command: Invocation, records: list[Record], field: str, text: str) -> list[Record]:
+def _where(command: CommandInvocation, records: list[Record], field: str, text: str) -> list[Record]:
     if records and field not in records[0]:
-        command.unavailable(f"where {field}=")
+        command.fail_not_modelled(f"where {field}=")
     wanted = set(split_commas(text.lower()))
     return [record for record in records if not wanted.isdisjoint(record[field].lower().split(","))]
 
 
-def _print(command: Invocation, flags: dict[str, str], specs: list[str], records: list[Record]) -> None:
+def _print(
+    command: CommandInvocation, flags: dict[str, str], specs: list[str], records: list[Record]
+) -> None:
     fields, headers, widths = [], [], []
     for word, _, size in (spec.partition("%") for spec in specs):
         field = _field(word)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from workbench.cluster import steps
 from workbench.cluster.commands import allocation
 from workbench.cluster.commands.flags import FlagSet
-from workbench.cluster.commands.invocation import Invocation
+from workbench.cluster.commands.invocation import CommandInvocation
 from workbench.cluster.commands.option_table import options_of
 from workbench.cluster.commands.options import BAD_OPTION_STATUS, open_options
 from workbench.cluster.environment import job_variables
@@ -17,22 +17,22 @@ from workbench.slurm.states import JobState
 FLAGS = FlagSet(options_of("salloc"), "[OPTIONS...] [COMMAND [ARGUMENTS...]]", BAD_OPTION_STATUS)
 
 
-def main(command: Invocation) -> None:
+def main(command: CommandInvocation) -> None:
     with open_options(command, FLAGS) as options:
         options.setup_defaults()
-        options.take_environment("SALLOC_", command.environment)
-        allocation.read_words(command, options)
+        options.read_environment("SALLOC_", command.environment)
+        allocation.parse_arguments(command, options)
         no_shell = "no-shell" in options.values
         name = "no-shell" if no_shell else basename(options.argv[0]) if options.argv else "interactive"
         job = allocation.request_job(command, options, name, "Job submit/allocate failed")
         if job.state == JobState.PENDING:
             command.log.info(f"Pending job allocation {job.id}")
-        run = allocation.await_nodes(command, options, job)
+        run = allocation.wait_for_allocation(command, options, job)
         command.log.info(f"Granted job allocation {job.id}")
         options.post_submit(job.id)
     if run.awaits_prologs:
         command.log.info("Waiting for resource configuration")
-        allocation.await_prologs(command, run)
+        allocation.wait_for_prologs(command, run)
         command.log.info(f"Nodes {run.nodes} are ready for job")
     if no_shell:
         return
@@ -43,10 +43,12 @@ def main(command: Invocation) -> None:
         return
     env = command.process.env | job_variables(run, command.controller.conf) | run.environment
     try:
-        command.relay(command.cluster.shell.run(replace(command.process, env=env), shlex.join(options.argv)))
+        command.forward_output(
+            command.cluster.shell.run(replace(command.process, env=env), shlex.join(options.argv))
+        )
         if run.ending:
             command.log.info(f"Job allocation {job.id} has been revoked.")
         else:
             command.log.info(f"Relinquishing job allocation {job.id}")
     finally:
-        steps.give_back(command.controller, run, command.status << 8)
+        steps.release_allocation(command.controller, run, command.status << 8)

@@ -4,16 +4,16 @@ from posixpath import basename
 
 from workbench.cluster.commands import batch_script, submission
 from workbench.cluster.commands.flags import FlagSet
-from workbench.cluster.commands.invocation import Invocation
-from workbench.cluster.commands.job_request import build_request, exported
+from workbench.cluster.commands.invocation import CommandInvocation
+from workbench.cluster.commands.job_request import build_request, exported_environment
 from workbench.cluster.commands.option_table import options_of
-from workbench.cluster.commands.options import BAD_OPTION_STATUS, Options, open_options
+from workbench.cluster.commands.options import BAD_OPTION_STATUS, ParsedOptions, open_options
 from workbench.cluster.job import Job
 
 FLAGS = FlagSet(options_of("sbatch"), "[OPTIONS...] SCRIPT [ARGUMENTS...]", BAD_OPTION_STATUS)
 
 
-def main(command: Invocation) -> None:
+def main(command: CommandInvocation) -> None:
     with open_options(command, FLAGS) as options:
         script = _read_all(command, options)
         values = options.values
@@ -23,9 +23,9 @@ def main(command: Invocation) -> None:
             script = batch_script.with_directives(script, submission.read_bbf(command, values["bbf"]))
         request.script = script
         request.std_in = request.std_in or "/dev/null"
-        request.environment = exported(command.environment, values.get("export"))
+        request.environment = exported_environment(command.environment, values.get("export"))
         if "test-only" in values:
-            raise submission.test(command, request)
+            raise submission.test_only_exit(command, request)
         job = submission.submit(command, request, "Batch job submission failed")
         options.post_submit(job.id)
     if "quiet" not in values:
@@ -34,32 +34,32 @@ def main(command: Invocation) -> None:
         command.status = _wait(command, job)
 
 
-def _read_all(command: Invocation, options: Options) -> str:
+def _read_all(command: CommandInvocation, options: ParsedOptions) -> str:
     """Gives the script. The command line is read twice: to find the script, and to win over it."""
     options.setup_defaults()
-    rest = options.parse(command.words)
+    rest = options.parse(command.args)
     if rest[:1] == [":"]:
-        command.unavailable(": (a heterogeneous job)")
+        command.fail_not_modelled(": (a heterogeneous job)")
     if rest and "wrap" in options.values:
         command.fail("Script arguments not permitted with --wrap option")
     if "wrap" in options.values:
-        script = batch_script.wrap(options.values["wrap"])
+        script = batch_script.wrap_command(options.values["wrap"])
     else:
         script = batch_script.read_script(command, rest[0] if rest else None)
     options.argv = [command.path(rest[0]), *rest[1:]] if rest else []
-    options.past_early = True
+    options.early_pass_done = True
     options.setup_defaults()
     file = options.argv[0] if rest else None
     for line, words in batch_script.directives(command, script, basename(file or "stdin")):
         if stray := options.parse(words, (file, line)):
             command.fail(f"Invalid directive found in batch script: {stray[0]}", status=BAD_OPTION_STATUS)
-    options.take_environment("SBATCH_", command.environment)
-    options.parse(command.words)
+    options.read_environment("SBATCH_", command.environment)
+    options.parse(command.args)
     options.pre_submit()
     return script
 
 
-def _wait(command: Invocation, job: Job) -> int:
+def _wait(command: CommandInvocation, job: Job) -> int:
     def family() -> list[Job]:
         if not job.array_job_id:
             return [job]

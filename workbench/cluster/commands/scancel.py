@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 from workbench.cluster import job_admin
 from workbench.cluster.commands import job_filter
-from workbench.cluster.commands.flags import COMMON, Flag, FlagSet, left_out
-from workbench.cluster.commands.invocation import Invocation
-from workbench.cluster.commands.job_ids import JobId, change_jobs, read_id, split_ids
+from workbench.cluster.commands.flags import COMMON_FLAGS, Flag, FlagSet, parse_flag_specs
+from workbench.cluster.commands.invocation import CommandInvocation
+from workbench.cluster.commands.job_ids import JobSelector, change_jobs, parse_job_id, split_ids
 from workbench.cluster.job import Job
-from workbench.cluster.request import Refused
+from workbench.cluster.request import SlurmError
 from workbench.slurm.linux import SIGKILL, SIGNAL_NUMBERS, SIGRTMAX
 from workbench.slurm.states import JobState
 from workbench.trace.codes import code_name
@@ -32,21 +32,21 @@ FLAGS = FlagSet(
         Flag("state", "t", "STATE", "Only jobs in this state."),
         Flag("user", "u", "USER", "Only jobs of this user."),
         Flag("verbose", "v", help="Report each job."),
-        *COMMON,
-        *left_out("admin-comment=X clusters/M=X cron/c interactive/i sibling=X wckey=X"),
+        *COMMON_FLAGS,
+        *parse_flag_specs("admin-comment=X clusters/M=X cron/c interactive/i sibling=X wckey=X"),
     ),
     "[OPTIONS...] [JOB[_TASK][.STEP]...]",
 )
 
 
-def main(command: Invocation) -> None:
-    flags, words = FLAGS.read(command)
+def main(command: CommandInvocation) -> None:
+    flags, words = FLAGS.parse(command)
     command.set_verbosity("verbose" in flags, "quiet" in flags)
     if "jobname" in flags:
         flags["name"] = flags["jobname"]
     number = _signal_number(command, flags["signal"]) if "signal" in flags else None
-    wanted = [read_id(text) or command.fail(f"Invalid job id {text}") for text in split_ids(words)]
-    tests = job_filter.tests_for(command, flags)
+    wanted = [parse_job_id(text) or command.fail(f"Invalid job id {text}") for text in split_ids(words)]
+    tests = job_filter.job_predicates(command, flags)
     if tests or number or any(job_id.step for job_id in wanted):
         wanted, named = (
             command.rpc(lambda: _alive(command, wanted, flags), "slurm_load_jobs error"),
@@ -62,7 +62,7 @@ def main(command: Invocation) -> None:
         _send(command, job_id, number, flags)
 
 
-def _signal_number(command: Invocation, text: str) -> int:
+def _signal_number(command: CommandInvocation, text: str) -> int:
     if text.isdecimal() and len(text) < 3 and 0 < int(text) <= SIGRTMAX:
         return int(text)
     name = "SIG" + text.upper().removeprefix("SIG")
@@ -71,40 +71,44 @@ def _signal_number(command: Invocation, text: str) -> int:
     return SIGNAL_NUMBERS[name]
 
 
-def _alive(command: Invocation, wanted: list[JobId], flags: dict[str, str]) -> list[JobId]:
+def _alive(command: CommandInvocation, wanted: list[JobSelector], flags: dict[str, str]) -> list[JobSelector]:
     """Only a plain cancel is silent about a job that is unknown or has ended."""
     jobs = [job for job in command.controller.jobs.values() if not job.finished or job.staging_out]
-    alive = [job_id for job_id in wanted if any(map(job_id.covers, jobs))]
+    alive = [job_id for job_id in wanted if any(map(job_id.matches, jobs))]
     for job_id in wanted:
         if job_id not in alive:
             command.status = 1
             if "quiet" not in flags:
-                _complain(command, job_id, Refused("ESLURM_INVALID_JOB_ID"))
+                _complain(command, job_id, SlurmError("ESLURM_INVALID_JOB_ID"))
     return alive
 
 
-def _complain(command: Invocation, wanted: JobId, refusal: Refused) -> None:
+def _complain(command: CommandInvocation, wanted: JobSelector, refusal: SlurmError) -> None:
     command.log.error(f"Kill job error on job {'step ' * bool(wanted.step)}id {wanted.text}: {refusal}")
 
 
-def _matching(command: Invocation, wanted: list[JobId], tests: list[Callable[[Job], bool]]) -> list[JobId]:
+def _matching(
+    command: CommandInvocation, wanted: list[JobSelector], tests: list[Callable[[Job], bool]]
+) -> list[JobSelector]:
     jobs = [
         job
         for job in command.controller.jobs.values()
         if not job.finished and all(test(job) for test in tests)
     ]
     if wanted:
-        return [job_id for job_id in wanted if any(map(job_id.covers, jobs))]
+        return [job_id for job_id in wanted if any(map(job_id.matches, jobs))]
     return [_only(job) for job in sorted(jobs, key=lambda job: job.state != JobState.PENDING)]
 
 
-def _only(job: Job) -> JobId:
+def _only(job: Job) -> JobSelector:
     if not job.array_job_id:
-        return JobId(str(job.id), job.id, None, None)
-    return JobId(str(job.id), job.array_job_id, frozenset(job.array_tasks or [job.array_task_id or 0]), None)
+        return JobSelector(str(job.id), job.id, None, None)
+    return JobSelector(
+        str(job.id), job.array_job_id, frozenset(job.array_tasks or [job.array_task_id or 0]), None
+    )
 
 
-def _send(command: Invocation, wanted: JobId, number: int | None, flags: dict[str, str]) -> None:
+def _send(command: CommandInvocation, wanted: JobSelector, number: int | None, flags: dict[str, str]) -> None:
     controller, user = command.controller, command.user
     step = wanted.step or ("batch" if "batch" in flags and number else None)
     cancels = step is None and number in (None, SIGKILL)
@@ -121,7 +125,7 @@ def _send(command: Invocation, wanted: JobId, number: int | None, flags: dict[st
     )
     try:
         change_jobs(command, wanted, change)
-    except Refused as refusal:
+    except SlurmError as refusal:
         gone = code_name(refusal.code) in ("ESLURM_ALREADY_DONE", "ESLURM_INVALID_JOB_ID")
         if not gone or "verbose" in flags:
             _complain(command, wanted, refusal)

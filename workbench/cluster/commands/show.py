@@ -4,22 +4,22 @@ from collections.abc import Callable
 from functools import partial
 
 from workbench.cluster.commands import reservations, show_cluster, show_jobs
-from workbench.cluster.commands.flags import full_keyword, stands_for
-from workbench.cluster.commands.invocation import Exit, Invocation
-from workbench.cluster.commands.job_ids import read_id
-from workbench.cluster.request import Refused
+from workbench.cluster.commands.flags import abbreviates, full_keyword
+from workbench.cluster.commands.invocation import CommandExit, CommandInvocation
+from workbench.cluster.commands.job_ids import parse_job_id
+from workbench.cluster.request import SlurmError
 from workbench.project.hostlist import BadHostlist, compress, expand, sort_hosts
 from workbench.project.settings import CONTROLLER_HOST
 
 Flags = dict[str, str]
-_LEFT_OUT = "aliases assoc_mgr cache daemons dwstat federation resources slurmd topoconf topology"
+_NOT_MODELLED = "aliases assoc_mgr cache daemons dwstat federation resources slurmd topoconf topology"
 
 
-def show(command: Invocation, flags: Flags, words: list[str]) -> None:
+def show(command: CommandInvocation, flags: Flags, words: list[str]) -> None:
     subject, sign, name = words[0].partition("=")
     rest = [name, *words[1:]] if sign else words[1:]
     keyword, printer = next(
-        ((keyword, how) for keyword, n, how in SUBJECTS if stands_for(subject, keyword, n)), (subject, None)
+        ((keyword, how) for keyword, n, how in ENTITIES if abbreviates(subject, keyword, n)), (subject, None)
     )
     if ask_plugins(command, keyword, rest):
         return
@@ -28,21 +28,23 @@ def show(command: Invocation, flags: Flags, words: list[str]) -> None:
             command.abort("too many arguments for keyword:show")
         printer(command, flags, rest[0] if rest else None)
         return
-    if full_keyword(subject, _LEFT_OUT.split(), 2):
-        command.unavailable(f"show {subject}")
+    if full_keyword(subject, _NOT_MODELLED.split(), 2):
+        command.fail_not_modelled(f"show {subject}")
     command.abort(f"invalid entity:{subject} for keyword:show")
 
 
-def ask_plugins(command: Invocation, keyword: str, words: list[str]) -> bool:
+def ask_plugins(command: CommandInvocation, keyword: str, words: list[str]) -> bool:
     """Whether a plugin has answered."""
     for plugin in command.controller.plugins:
-        if answer := plugin.shows().get(keyword):
-            command.relay(answer(command.process, words))
+        if answer := plugin.show_handlers().get(keyword):
+            command.forward_output(answer(command.process, words))
             return True
     return False
 
 
-def _print_records(command: Invocation, flags: Flags, records: list[list[str]], indent: int = 3) -> None:
+def _print_records(
+    command: CommandInvocation, flags: Flags, records: list[list[str]], indent: int = 3
+) -> None:
     for lines in records:
         if "oneliner" in flags:
             command.print(" ".join(line.lstrip() for line in lines))
@@ -50,12 +52,12 @@ def _print_records(command: Invocation, flags: Flags, records: list[list[str]], 
             command.print(("\n" + " " * indent).join(lines), *[""] * (indent == 3))
 
 
-def _jobs(command: Invocation, flags: Flags, name: str | None) -> None:
+def _jobs(command: CommandInvocation, flags: Flags, name: str | None) -> None:
     controller = command.controller
 
-    wanted = None if name is None else read_id(name)
+    wanted = None if name is None else parse_job_id(name)
     if name is not None and wanted is None:
-        command.abort(f"scontrol_print_job error: {Refused('ESLURM_INVALID_JOB_ID')}")
+        command.abort(f"scontrol_print_job error: {SlurmError('ESLURM_INVALID_JOB_ID')}")
 
     def look() -> list[list[str]]:
         jobs = wanted.find(controller) if wanted else controller.jobs.values()
@@ -67,14 +69,14 @@ def _jobs(command: Invocation, flags: Flags, name: str | None) -> None:
         command.print("No jobs in the system")
 
 
-def _steps(command: Invocation, flags: Flags, name: str | None) -> None:
-    wanted = read_id(name) if name else None
+def _steps(command: CommandInvocation, flags: Flags, name: str | None) -> None:
+    wanted = parse_job_id(name) if name else None
 
     def look() -> list[list[str]]:
         if name and not wanted:
-            raise Refused("ESLURM_INVALID_JOB_ID")
-        jobs = wanted.find(command.controller) if wanted else command.controller.allocated.values()
-        steps = [step for job in jobs if job.run for step in job.run.steps if not step.done]
+            raise SlurmError("ESLURM_INVALID_JOB_ID")
+        jobs = wanted.find(command.controller) if wanted else command.controller.allocated_jobs.values()
+        steps = [step for job in jobs if job.allocation for step in job.allocation.steps if not step.done]
         return [show_jobs.step_lines(step) for step in steps if not wanted or wanted.step in (None, step.id)]
 
     records = command.rpc(look, "slurm_get_job_steps error")
@@ -83,12 +85,12 @@ def _steps(command: Invocation, flags: Flags, name: str | None) -> None:
         _not_found(command, "Job step", name, "job steps")
 
 
-def _not_found(command: Invocation, kind: str, name: str | None, plural: str) -> None:
+def _not_found(command: CommandInvocation, kind: str, name: str | None, plural: str) -> None:
     command.print(f"{kind} {name} not found" if name else f"No {plural} in the system")
     command.status = int(name is not None)
 
 
-def _nodes(command: Invocation, flags: Flags, name: str | None) -> None:
+def _nodes(command: CommandInvocation, flags: Flags, name: str | None) -> None:
     controller = command.controller
     names = _expand(command, name) if name else None
 
@@ -106,7 +108,7 @@ def _nodes(command: Invocation, flags: Flags, name: str | None) -> None:
         _print_records(command, flags, [lines])
 
 
-def _partitions(command: Invocation, flags: Flags, name: str | None) -> None:
+def _partitions(command: CommandInvocation, flags: Flags, name: str | None) -> None:
     controller = command.controller
     everything = "all" in flags or name is not None or command.by_operator
 
@@ -123,7 +125,7 @@ def _partitions(command: Invocation, flags: Flags, name: str | None) -> None:
         _not_found(command, "Partition", name, "partitions")
 
 
-def _licenses(command: Invocation, flags: Flags, name: str | None) -> None:
+def _licenses(command: CommandInvocation, flags: Flags, name: str | None) -> None:
     def look() -> list[list[str]]:
         resources = sorted(command.controller.resources, key=lambda resource: resource.name)
         wanted = [resource for resource in resources if name in (None, resource.name)]
@@ -139,23 +141,23 @@ def _licenses(command: Invocation, flags: Flags, name: str | None) -> None:
         command.print("No licenses configured in Slurm.")
 
 
-def _config(command: Invocation, _flags: Flags, _name: str | None) -> None:
+def _config(command: CommandInvocation, _flags: Flags, _name: str | None) -> None:
     command.print(
         *command.rpc(lambda: show_cluster.config_lines(command.controller), "slurm_load_ctl_conf error")
     )
     ping(command)
 
 
-def ping(command: Invocation) -> None:
+def ping(command: CommandInvocation) -> None:
     try:
         command.controller.rpc(lambda: None, "none")
         command.print(f"Slurmctld(primary) at {CONTROLLER_HOST} is UP")
-    except Refused as refusal:
+    except SlurmError as refusal:
         command.print(f"Slurmctld(primary) at {CONTROLLER_HOST} is DOWN")
-        command.complain(str(refusal))
+        command.print_error(str(refusal))
 
 
-def _reservations(command: Invocation, _flags: Flags, name: str | None) -> None:
+def _reservations(command: CommandInvocation, _flags: Flags, name: str | None) -> None:
     found = command.rpc(
         lambda: list(command.controller.reservations.values()), "slurm_load_reservations error"
     )
@@ -166,21 +168,21 @@ def _reservations(command: Invocation, _flags: Flags, name: str | None) -> None:
         _not_found(command, "Reservation", name, "reservations")
 
 
-def _no_plugin(command: Invocation, _flags: Flags, _name: str | None) -> None:
+def _no_plugin(command: CommandInvocation, _flags: Flags, _name: str | None) -> None:
     command.rpc(lambda: None, "slurm_load_burst_buffer error")
 
 
-def _expand(command: Invocation, text: str, status: int = 1) -> list[str]:
+def _expand(command: CommandInvocation, text: str, status: int = 1) -> list[str]:
     try:
         return expand(text)
     except BadHostlist as error:
         if error.log:
             command.log.error(error.log)
-        command.complain(f"Invalid hostlist: {text}")
-        raise Exit(status) from None
+        command.print_error(f"Invalid hostlist: {text}")
+        raise CommandExit(status) from None
 
 
-def _hostnames(command: Invocation, _flags: Flags, text: str | None) -> None:
+def _hostnames(command: CommandInvocation, _flags: Flags, text: str | None) -> None:
     text = command.environment.get("SLURM_NODELIST") if text is None else text
     if text is None:
         command.fail("host list is empty")
@@ -190,7 +192,7 @@ def _hostnames(command: Invocation, _flags: Flags, text: str | None) -> None:
 
 
 def _hostlist(
-    order: Callable[[list[str]], list[str]], command: Invocation, _flags: Flags, text: str | None
+    order: Callable[[list[str]], list[str]], command: CommandInvocation, _flags: Flags, text: str | None
 ) -> None:
     if text is None:
         command.abort("invalid encode argument")
@@ -201,7 +203,7 @@ def _hostlist(
 
 
 # Each with the length of its shortest form. A plugin's subject of the same name comes first.
-SUBJECTS: tuple[tuple[str, int, Callable[[Invocation, Flags, str | None], None]], ...] = (
+ENTITIES: tuple[tuple[str, int, Callable[[CommandInvocation, Flags, str | None], None]], ...] = (
     ("config", 1, _config),
     ("hostnames", 5, _hostnames),
     ("hostlist", 5, partial(_hostlist, list)),

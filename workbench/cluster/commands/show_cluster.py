@@ -1,27 +1,27 @@
 """`scontrol show node`, `partition`, `license` and `config`, each record as its lines."""
 
 from workbench.cluster.commands import show_values as show
-from workbench.cluster.commands.show_values import or_null, tres
-from workbench.cluster.commands.values import show_size
+from workbench.cluster.commands.show_values import format_tres, or_null
+from workbench.cluster.commands.values import format_size
 from workbench.cluster.controller import Controller
 from workbench.cluster.node import Node, Partition
-from workbench.cluster.resources import PLAIN, Layer, Resource
+from workbench.cluster.resources import PLAIN_LICENSE, Layer, Resource
 from workbench.project import conf_keys
 from workbench.project.hostlist import compress
-from workbench.project.times import format_minutes, format_moment
+from workbench.project.times import format_minutes, format_timestamp
 from workbench.sim import EPOCH, SECOND
 from workbench.slurm.constants import INFINITE, SLURM_VERSION
 
 
 def node_lines(controller: Controller, node: Node) -> list[str]:
-    conf, boot = node.conf, format_moment(EPOCH)
+    conf, boot = node.conf, format_timestamp(EPOCH)
     features = or_null(",".join(conf.features))
     partitions = ",".join(
         partition.name for partition in controller.partitions.values() if partition.mask & node.bit
     )
     used = [f"cpu={node.cpus_used}"] * bool(node.cpus_used)
-    used += [f"mem={show_size(node.memory_used)}"] * bool(node.memory_used)
-    why = f"Reason={node.reason} [{node.reason_user}@{format_moment(node.reason_time or EPOCH)}]"
+    used += [f"mem={format_size(node.memory_used)}"] * bool(node.memory_used)
+    why = f"Reason={node.reason} [{node.reason_user}@{format_timestamp(node.reason_time or EPOCH)}]"
     return [
         f"NodeName={node.name} Arch=x86_64 CoresPerSocket={conf.cores_per_socket} ",
         f"CPUAlloc={node.cpus_used} CPUEfctv={conf.cpus} CPUTot={conf.cpus} CPULoad=0.00",
@@ -37,7 +37,7 @@ def node_lines(controller: Controller, node: Node) -> list[str]:
         *[f"Partitions={partitions} "] * bool(partitions),
         f"BootTime={boot} SlurmdStartTime={boot}",
         f"LastBusyTime={boot} ResumeAfterTime=None SuspendTime=INFINITE",
-        f"CfgTRES={tres(conf.cpus, conf.memory_mb, None)}",
+        f"CfgTRES={format_tres(conf.cpus, conf.memory_mb, None)}",
         f"AllocTRES={','.join(used)}",
         "CurrentWatts=0 AveWatts=0",
         *[why] * bool(node.reason),
@@ -77,7 +77,7 @@ def partition_lines(controller: Controller, partition: Partition) -> list[str]:
         "JobDefaults=(null)",
         f"{first_set('DefMemPerNode', 'DefMemPerCPU', default='UNLIMITED')} "
         f"{first_set('MaxMemPerNode', 'MaxMemPerCPU', default='UNLIMITED')}",
-        f"TRES={tres(cpus, sum(node.conf.memory_mb for node in nodes), len(nodes)) if nodes else '(null)'}",
+        f"TRES={format_tres(cpus, sum(node.conf.memory_mb for node in nodes), len(nodes)) if nodes else '(null)'}",
     ]
 
 
@@ -86,7 +86,7 @@ def license_lines(resource: Resource, layer: Layer) -> list[str]:
         f"LicenseName={resource.name}",
         f"Total={layer.total} Used={layer.used} Free={layer.free} Reserved=0 Remote=no",
     ]
-    if resource.mode == PLAIN or resource.conf is None:
+    if resource.mode == PLAIN_LICENSE or resource.conf is None:
         return lines
     where = f"Nodes={or_null(layer.nodes)} Mode={resource.mode}"
     if not resource.conf.named:
@@ -103,7 +103,7 @@ def license_lines(resource: Resource, layer: Layer) -> list[str]:
 def config_lines(controller: Controller) -> list[str]:
     conf, user = controller.conf, controller.process.user
     values = conf.values | {
-        "boot_time": format_moment(EPOCH + controller.started_us // SECOND),
+        "boot_time": format_timestamp(EPOCH + controller.started_us // SECOND),
         "maxnodecount": str(len(conf.nodes)),
         "next_job_id": str(controller.next_job_id),
         "selecttypeparameters": conf.get("SelectTypeParameters").upper(),
@@ -111,7 +111,7 @@ def config_lines(controller: Controller) -> list[str]:
         "slurmuser": f"{user.name}({user.uid})",
     }
     shown = {}
-    for key, default in conf_keys.shown_defaults().items():
+    for key, default in conf_keys.displayed_defaults().items():
         value = values.get(key.lower())
         if key.lower().endswith("pass") or key == "SlurmctldHost":
             value = None
@@ -120,7 +120,7 @@ def config_lines(controller: Controller) -> list[str]:
         if value is not None or default != "-":
             shown[key] = default if value is None else value
     return [
-        f"Configuration data as of {format_moment(controller.now)}",
+        f"Configuration data as of {format_timestamp(controller.now)}",
         *(f"{key:23} = {value}" for key, value in shown.items()),
         "",
     ]

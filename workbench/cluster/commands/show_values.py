@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from workbench.cluster.commands.values import show_size
+from workbench.cluster.commands.values import format_size
 from workbench.cluster.controller import Controller
 from workbench.cluster.job import Job
 from workbench.cluster.node import Node
@@ -18,7 +18,7 @@ def or_null(value: object) -> str:
     return NULL if value in (None, "") else str(value)
 
 
-def ranges(numbers: Iterable[int]) -> str:
+def format_ranges(numbers: Iterable[int]) -> str:
     return compress(map(str, numbers)).strip("[]")
 
 
@@ -27,7 +27,7 @@ def array_tasks(job: Job) -> str:
     tasks = job.array_tasks
     stride = tasks[1] - tasks[0] if len(tasks) > 10 else 1
     regular = stride > 1 and tasks == list(range(tasks[0], tasks[-1] + 1, stride))
-    text = f"{tasks[0]}-{tasks[-1]}:{stride}" if regular else ranges(tasks)
+    text = f"{tasks[0]}-{tasks[-1]}:{stride}" if regular else format_ranges(tasks)
     return f"{text}%{job.array_limit}" if job.array_limit else text
 
 
@@ -45,41 +45,47 @@ def time_used(controller: Controller, job: Job) -> int:
 
 
 def partition_of(job: Job) -> str:
-    return job.run.partition if job.run else job.request.partition or ""
+    return job.allocation.partition if job.allocation else job.request.partition or ""
 
 
 def nodes_of(job: Job) -> str:
     """While it is completing, those that still are."""
-    if job.run is None:
+    if job.allocation is None:
         return ""
-    busy = [name for name, share in job.run.shares.items() if not share.epilog_done] if job.completing else []
-    return compress(busy) or job.run.nodes
+    busy = (
+        [name for name, share in job.allocation.by_node.items() if not share.epilog_done]
+        if job.completing
+        else []
+    )
+    return compress(busy) or job.allocation.nodes
 
 
 def node_count(job: Job) -> int:
-    return len(job.run.shares) if job.run else job.shape.min_nodes
+    return len(job.allocation.by_node) if job.allocation else job.requirements.min_nodes
 
 
 def cpu_count(job: Job) -> int:
-    return job.run.cpus if job.run else job.shape.min_cpus
+    return job.allocation.cpus if job.allocation else job.requirements.min_cpus
 
 
 def task_count(job: Job) -> int:
-    return job.shape.tasks or node_count(job) * (job.shape.tasks_per_node or 1)
+    return job.requirements.tasks or node_count(job) * (job.requirements.tasks_per_node or 1)
 
 
-def tres(cpus: int, memory_mb: int, nodes: int | None) -> str:
-    amounts = {"mem": memory_mb and show_size(memory_mb), "node": nodes}
+def format_tres(cpus: int, memory_mb: int, nodes: int | None) -> str:
+    amounts = {"mem": memory_mb and format_size(memory_mb), "node": nodes}
     given = (f"{name}={amount}" for name, amount in amounts.items() if amount)
     return ",".join([f"cpu={cpus}", *given, f"billing={cpus}"])
 
 
 def requested_tres(controller: Controller, job: Job) -> str:
-    return tres(job.shape.min_cpus, requested_memory(controller, job), job.shape.min_nodes)
+    return format_tres(
+        job.requirements.min_cpus, requested_memory(controller, job), job.requirements.min_nodes
+    )
 
 
 def requested_memory(controller: Controller, job: Job) -> int:
-    shape, partition = job.shape, controller.partitions.get(job.partitions[0])
+    shape, partition = job.requirements, controller.partitions.get(job.partitions[0])
     if shape.memory_per_node is None:
         return shape.memory_per_cpu * shape.min_cpus
     nodes = controller.nodes.members(partition.mask if partition else 0)
@@ -92,7 +98,7 @@ def dependency(job: Job) -> str:
 
 
 def licenses_allocated(job: Job) -> str:
-    return or_null(";".join(charge.text for charge in job.run.charges) if job.run else None)
+    return or_null(";".join(charge.text for charge in job.allocation.charges) if job.allocation else None)
 
 
 def exit_code(wait_status: int) -> str:
@@ -112,8 +118,8 @@ def base_state(node: Node) -> str:
     if node.down:
         return "FUTURE" if node.conf.state == "FUTURE" else "DOWN"
     busy = sum(
-        run.shares[node.name].cpus
-        for run in node.runs
+        run.by_node[node.name].cpus
+        for run in node.allocations
         if run.job.state == JobState.RUNNING and not run.ending
     )
     return "IDLE" if not busy else "ALLOCATED" if busy >= node.conf.cpus else "MIXED"

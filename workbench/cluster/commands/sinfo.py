@@ -3,13 +3,20 @@
 import time
 from collections.abc import Callable
 
-from workbench.cluster.commands.columns import Table
-from workbench.cluster.commands.flags import COMMON, Flag, FlagSet, left_out
-from workbench.cluster.commands.invocation import Invocation
+from workbench.cluster.commands.columns import OutputTable
+from workbench.cluster.commands.flags import COMMON_FLAGS, Flag, FlagSet, parse_flag_specs
+from workbench.cluster.commands.invocation import CommandInvocation
 from workbench.cluster.commands.show_values import full_state
-from workbench.cluster.commands.sinfo_fields import FIELDS, RANGED, SUMMED, Row, long_state, short_state
+from workbench.cluster.commands.sinfo_fields import (
+    FIELDS,
+    RANGED_FIELDS,
+    SUMMED_FIELDS,
+    SinfoRow,
+    long_state,
+    short_state,
+)
 from workbench.cluster.node import Node, Partition
-from workbench.cluster.request_checks import may_use
+from workbench.cluster.request_checks import may_use_partition
 from workbench.project.hostlist import BadHostlist, expand
 from workbench.util.text import split_commas
 
@@ -31,8 +38,8 @@ FLAGS = FlagSet(
         Flag("sort", "S", "LETTERS", "Sort by these columns, such as P,-t."),
         Flag("states", "t", "STATES", "Only nodes in these states."),
         Flag("summarize", "s", help="One line for each partition."),
-        *COMMON,
-        *left_out(
+        *COMMON_FLAGS,
+        *parse_flag_specs(
             "clusters/M=X federation future/F hide iterate/i=X json=[X] local noconvert verbose/v yaml=[X]"
         ),
     ),
@@ -51,13 +58,13 @@ _STATES = (
 )
 
 
-def main(command: Invocation) -> None:
-    flags, _ = FLAGS.read(command)
+def main(command: CommandInvocation) -> None:
+    flags, _ = FLAGS.parse(command)
     if "reservation" in flags:
         command.print(command.rpc(lambda: "No reservations in the system", "slurm_load_reservations"))
         return
     view = next(name for name in _FORMATS if name in flags or not name)
-    table = Table(command, FIELDS, flags, _FORMATS[view]["long" in flags])
+    table = OutputTable(command, FIELDS, flags, _FORMATS[view]["long" in flags])
     wanted = _node_test(command, flags)
     if "long" in flags and "noheader" not in flags:
         command.print(time.asctime(time.gmtime(command.controller.now)))
@@ -70,7 +77,7 @@ def main(command: Invocation) -> None:
     command.print(*command.rpc(look, "slurm_load_partitions"))
 
 
-def _node_test(command: Invocation, flags: dict[str, str]) -> Callable[[Node], bool]:
+def _node_test(command: CommandInvocation, flags: dict[str, str]) -> Callable[[Node], bool]:
     try:
         names = set(expand(flags.get("nodes", "")))
     except BadHostlist:
@@ -96,7 +103,7 @@ def _node_test(command: Invocation, flags: dict[str, str]) -> Callable[[Node], b
     return wanted
 
 
-def _partitions(command: Invocation, flags: dict[str, str]) -> list[Partition]:
+def _partitions(command: CommandInvocation, flags: dict[str, str]) -> list[Partition]:
     partitions = list(command.controller.partitions.values())
     if "partition" in flags:
         return [partition for partition in partitions if partition.name in split_commas(flags["partition"])]
@@ -106,23 +113,26 @@ def _partitions(command: Invocation, flags: dict[str, str]) -> list[Partition]:
         partition
         for partition in partitions
         if not partition.conf.flag("Hidden")
-        and (may_use(partition, command.user) or partition.conf.flag("RootOnly"))
+        and (may_use_partition(partition, command.user) or partition.conf.flag("RootOnly"))
     ]
 
 
 def _rows(
-    command: Invocation, flags: dict[str, str], table: Table[Row], wanted: Callable[[Node], bool]
-) -> list[Row]:
+    command: CommandInvocation,
+    flags: dict[str, str],
+    table: OutputTable[SinfoRow],
+    wanted: Callable[[Node], bool],
+) -> list[SinfoRow]:
     """Nodes share a line unless a column that is shown tells them apart."""
-    merged = SUMMED if "exact" in flags else SUMMED + RANGED
+    merged = SUMMED_FIELDS if "exact" in flags else SUMMED_FIELDS + RANGED_FIELDS
     telling = [column.field for column in table.columns if column.field.name not in merged]
-    rows: dict[tuple[object, ...], Row] = {}
+    rows: dict[tuple[object, ...], SinfoRow] = {}
     for rank, partition in enumerate(_partitions(command, flags)):
         nodes = list(filter(wanted, command.controller.nodes.members(partition.mask)))
         for node in nodes:
-            alone = Row(command.controller, partition, rank, {node: None})
+            alone = SinfoRow(command.controller, partition, rank, {node: None})
             key = (node.name, rank) if "Node" in flags else tuple(field.text(alone) for field in telling)
             rows.setdefault(key, alone).nodes[node] = None
         if not nodes and "Node" not in flags and any(field.letter in ("P", "R") for field in telling):
-            rows[partition.name,] = Row(command.controller, partition, rank, {})
+            rows[partition.name,] = SinfoRow(command.controller, partition, rank, {})
     return list(rows.values())

@@ -4,17 +4,17 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from workbench.cluster.commands.columns import Field
+from workbench.cluster.commands.columns import OutputField
 from workbench.cluster.commands.show_values import base_state, full_state, gres_of, or_null
 from workbench.cluster.controller import Controller
 from workbench.cluster.node import Node, Partition
 from workbench.project.hostlist import compress
 from workbench.project.settings import PartitionConf
-from workbench.project.times import format_moment, format_short
+from workbench.project.times import format_short_duration, format_timestamp
 from workbench.slurm.constants import INFINITE
 
-SUMMED = ("NodeList", "Nodes", "NodeAI", "NodeAIOT", "CPUsState", "AllocMem")
-RANGED = ("CPUs", "Memory", "Weight", "Sockets", "Cores", "Threads", "SocketCoreThread")
+SUMMED_FIELDS = ("NodeList", "Nodes", "NodeAI", "NodeAIOT", "CPUsState", "AllocMem")
+RANGED_FIELDS = ("CPUs", "Memory", "Weight", "Sockets", "Cores", "Threads", "SocketCoreThread")
 _SHORT = {
     "allocated": "alloc", "completing": "comp", "drained": "drain", "draining": "drng", "future": "futr",
     "mixed": "mix",
@@ -25,7 +25,7 @@ _STATE_NUMBERS = {
 }  # fmt: skip
 
 
-class Row(Struct, frozen=True):
+class SinfoRow(Struct, frozen=True):
     controller: Controller
     partition: Partition
     rank: int  # The partition's place in slurm.conf.
@@ -35,7 +35,7 @@ class Row(Struct, frozen=True):
 def _plain_state(node: Node) -> str:
     base = base_state(node)
     if node.drained:
-        return "draining" if node.runs and not node.down else "drained"
+        return "draining" if node.allocations and not node.down else "drained"
     return "completing" if node.completing and base == "IDLE" else base.lower()
 
 
@@ -48,17 +48,17 @@ def short_state(node: Node) -> str:
     return _SHORT.get(state, state) + "*" * (not node.responds)
 
 
-def _state_number(row: Row) -> int:
+def _state_number(row: SinfoRow) -> int:
     return next((sum(map(_STATE_NUMBERS.__getitem__, full_state(node).split("+"))) for node in row.nodes), 0)
 
 
-def _node_counts(row: Row) -> list[int]:
-    allocated = sum(bool(node.runs) and not node.down for node in row.nodes)
-    idle = sum(not (node.runs or node.down or node.drained) for node in row.nodes)
+def _node_counts(row: SinfoRow) -> list[int]:
+    allocated = sum(bool(node.allocations) and not node.down for node in row.nodes)
+    idle = sum(not (node.allocations or node.down or node.drained) for node in row.nodes)
     return [allocated, idle, len(row.nodes) - allocated - idle, len(row.nodes)]
 
 
-def _cpu_counts(row: Row) -> list[int]:
+def _cpu_counts(row: SinfoRow) -> list[int]:
     total, allocated = sum(node.conf.cpus for node in row.nodes), sum(node.cpus_used for node in row.nodes)
     idle = sum(node.conf.cpus - node.cpus_used for node in row.nodes if not (node.down or node.drained))
     return [allocated, idle, total - allocated - idle, total]
@@ -68,17 +68,23 @@ def _slashed(numbers: list[int]) -> str:
     return "/".join(map(str, numbers))
 
 
-def _least(row: Row, field: str) -> int:
+def _least(row: SinfoRow, field: str) -> int:
     return min((int(getattr(node.conf, field)) for node in row.nodes), default=0)
 
 
-def _range(row: Row, field: str) -> str:
+def _range(row: SinfoRow, field: str) -> str:
     least = _least(row, field)
     return f"{least}{'+' * any(getattr(node.conf, field) != least for node in row.nodes)}"
 
 
 def _limit(minutes: int | None) -> str:
-    return "n/a" if minutes is None else "infinite" if minutes == INFINITE else format_short(minutes * 60)
+    return (
+        "n/a"
+        if minutes is None
+        else "infinite"
+        if minutes == INFINITE
+        else format_short_duration(minutes * 60)
+    )
 
 
 def _job_size(conf: PartitionConf) -> str:
@@ -86,45 +92,53 @@ def _job_size(conf: PartitionConf) -> str:
     return str(least) if least == most else f"{least}-{most}"
 
 
-def _sized(letter: str, name: str, header: str, field: str) -> Field[Row]:
-    return Field(letter, name, header, lambda row: _range(row, field), lambda row: _least(row, field))
+def _sized(letter: str, name: str, header: str, field: str) -> OutputField[SinfoRow]:
+    return OutputField(letter, name, header, lambda row: _range(row, field), lambda row: _least(row, field))
 
 
-def _of_node(letter: str, name: str, header: str, value: Callable[[Node], object]) -> Field[Row]:
-    return Field(letter, name, header, lambda row: next((str(value(node)) for node in row.nodes), "n/a"))
+def _of_node(letter: str, name: str, header: str, value: Callable[[Node], object]) -> OutputField[SinfoRow]:
+    return OutputField(
+        letter, name, header, lambda row: next((str(value(node)) for node in row.nodes), "n/a")
+    )
 
 
-def _state(letter: str, name: str, header: str, value: Callable[[Node], str]) -> Field[Row]:
-    return Field(letter, name, header, _of_node(letter, name, header, value).text, _state_number)
+def _state(letter: str, name: str, header: str, value: Callable[[Node], str]) -> OutputField[SinfoRow]:
+    return OutputField(letter, name, header, _of_node(letter, name, header, value).text, _state_number)
 
 
 def _of_partition(
     letter: str, name: str, header: str, value: Callable[[PartitionConf], object]
-) -> Field[Row]:
-    return Field(letter, name, header, lambda row: value(row.partition.conf))
+) -> OutputField[SinfoRow]:
+    return OutputField(letter, name, header, lambda row: value(row.partition.conf))
 
 
-def _reason_user(row: Row) -> str:
-    user = next((row.controller.machines.user(node.reason_user) for node in row.nodes if node.reason), None)
+def _reason_user(row: SinfoRow) -> str:
+    user = next(
+        (row.controller.machines.find_user(node.reason_user) for node in row.nodes if node.reason), None
+    )
     return f"{user.name}({user.uid})" if user else "Unknown"
 
 
-def _names(row: Row) -> str:
+def _names(row: SinfoRow) -> str:
     return compress(node.name for node in sorted(row.nodes, key=lambda node: node.bit))
 
 
 _SHAPE = ("sockets", "cores_per_socket", "threads_per_core")
-FIELDS: tuple[Field[Row], ...] = (
-    Field("N", "NodeList", "NODELIST", _names, lambda row: min((node.bit for node in row.nodes), default=0)),
-    Field("D", "Nodes", "NODES", lambda row: len(row.nodes)),
-    Field("A", "NodeAI", "NODES(A/I)", lambda row: _slashed(_node_counts(row)[:2])),
-    Field("F", "NodeAIOT", "NODES(A/I/O/T)", lambda row: _slashed(_node_counts(row))),
-    Field("C", "CPUsState", "CPUS(A/I/O/T)", lambda row: _slashed(_cpu_counts(row))),
-    Field("z", "SocketCoreThread", "S:C:T", lambda row: ":".join(_range(row, field) for field in _SHAPE)),
-    Field("U", "UserLong", "USER", _reason_user),
-    Field("V", "Cluster", "CLUSTER", lambda row: row.controller.conf.get("ClusterName")),
-    Field("", "AllocMem", "ALLOCMEM", lambda row: sum(node.memory_used for node in row.nodes)),
-    Field("#P", "", "", lambda row: row.rank),
+FIELDS: tuple[OutputField[SinfoRow], ...] = (
+    OutputField(
+        "N", "NodeList", "NODELIST", _names, lambda row: min((node.bit for node in row.nodes), default=0)
+    ),
+    OutputField("D", "Nodes", "NODES", lambda row: len(row.nodes)),
+    OutputField("A", "NodeAI", "NODES(A/I)", lambda row: _slashed(_node_counts(row)[:2])),
+    OutputField("F", "NodeAIOT", "NODES(A/I/O/T)", lambda row: _slashed(_node_counts(row))),
+    OutputField("C", "CPUsState", "CPUS(A/I/O/T)", lambda row: _slashed(_cpu_counts(row))),
+    OutputField(
+        "z", "SocketCoreThread", "S:C:T", lambda row: ":".join(_range(row, field) for field in _SHAPE)
+    ),
+    OutputField("U", "UserLong", "USER", _reason_user),
+    OutputField("V", "Cluster", "CLUSTER", lambda row: row.controller.conf.get("ClusterName")),
+    OutputField("", "AllocMem", "ALLOCMEM", lambda row: sum(node.memory_used for node in row.nodes)),
+    OutputField("#P", "", "", lambda row: row.rank),
     _sized("c", "CPUs", "CPUS", "cpus"),
     _sized("m", "Memory", "MEMORY", "memory_mb"),
     _sized("w", "Weight", "WEIGHT", "weight"),
@@ -140,7 +154,7 @@ FIELDS: tuple[Field[Row], ...] = (
     _of_node("f", "Features", "AVAIL_FEATURES", lambda node: or_null(",".join(node.conf.features))),
     _of_node("G", "Gres", "GRES", gres_of),
     _of_node(
-        "H", "TimeStamp", "TIMESTAMP", lambda node: format_moment(node.reason_time if node.reason else 0)
+        "H", "TimeStamp", "TIMESTAMP", lambda node: format_timestamp(node.reason_time if node.reason else 0)
     ),
     _of_node("i", "Reservation", "RESERVATION", lambda _node: ""),
     _of_node("n", "NodeHost", "HOSTNAMES", lambda node: node.name),

@@ -3,11 +3,11 @@
 import time
 
 from workbench.cluster.commands import job_filter
-from workbench.cluster.commands.columns import Table
-from workbench.cluster.commands.flags import COMMON, Flag, FlagSet, left_out
-from workbench.cluster.commands.invocation import Invocation
-from workbench.cluster.commands.job_ids import JobId, read_id, split_ids
-from workbench.cluster.commands.squeue_fields import JOB_FIELDS, STEP_FIELDS, JobRow, StepRow
+from workbench.cluster.commands.columns import OutputTable
+from workbench.cluster.commands.flags import COMMON_FLAGS, Flag, FlagSet, parse_flag_specs
+from workbench.cluster.commands.invocation import CommandInvocation
+from workbench.cluster.commands.job_ids import JobSelector, parse_job_id, split_ids
+from workbench.cluster.commands.squeue_fields import JOB_FIELDS, STEP_FIELDS, SqueueJobRow, SqueueStepRow
 from workbench.cluster.job import Job
 
 FLAGS = FlagSet(
@@ -32,8 +32,8 @@ FLAGS = FlagSet(
         Flag("states", "t", "STATES", "Only jobs in these states, or all."),
         Flag("steps", "s", "[IDS]", "Show steps."),
         Flag("users", "u", "USERS", "Only jobs of these users."),
-        *COMMON,
-        *left_out(
+        *COMMON_FLAGS,
+        *parse_flag_specs(
             "clusters/M=X expand-patterns federation hide iterate/i=X json=[X] local noconvert notme "
             "only-job-state priority/P sibling start verbose/v yaml=[X]"
         ),
@@ -52,8 +52,8 @@ _LONG = "%.18i %.9P %.8j %.8u %.8T %.10M %.9l %.6D %R"
 _STEPS = "%.15i %.8j %.9P %.8u %.9M %N"
 
 
-def main(command: Invocation) -> None:
-    flags, words = FLAGS.read(command)
+def main(command: CommandInvocation) -> None:
+    flags, words = FLAGS.parse(command)
     flags = {_FILTER_NAMES.get(name, name): value for name, value in flags.items()}
     if words[("jobs" in flags or "steps" in flags) :]:
         command.fail(f"Unrecognized option: {words[-1]}")
@@ -62,8 +62,8 @@ def main(command: Invocation) -> None:
             "Options -o(--format) and -l(--long) are mutually exclusive. Please remove one and retry."
         )
     texts = split_ids([flags.get("jobs", ""), flags.get("steps", ""), *words])
-    wanted = [read_id(text) or command.fail(f"Invalid job id: {text}") for text in texts]
-    tests = job_filter.tests_for(command, flags)
+    wanted = [parse_job_id(text) or command.fail(f"Invalid job id: {text}") for text in texts]
+    tests = job_filter.job_predicates(command, flags)
     if "long" in flags and "noheader" not in flags:
         command.print(time.asctime(time.gmtime(command.controller.now)))
 
@@ -74,44 +74,46 @@ def main(command: Invocation) -> None:
     command.print(*command.rpc(look, "slurm_load_jobs error"))
 
 
-def _visible(command: Invocation, flags: dict[str, str], wanted: list[JobId]) -> list[Job]:
+def _visible(command: CommandInvocation, flags: dict[str, str], wanted: list[JobSelector]) -> list[Job]:
     controller = command.controller
     jobs = wanted[0].find(controller) if len(wanted) == 1 else list(controller.jobs.values())
     if "state" not in flags:
         jobs = [job for job in jobs if not job.finished or job.completing or job.staging_out]
     if wanted:
-        return [job for job in jobs if any(job_id.covers(job) for job_id in wanted)]
+        return [job for job in jobs if any(job_id.matches(job) for job_id in wanted)]
     if "all" in flags or "partition" in flags or command.by_operator:
         return jobs
     hidden = {name for name, partition in controller.partitions.items() if partition.conf.flag("Hidden")}
     return [job for job in jobs if not hidden.issuperset(job.partitions)]
 
 
-def _job_lines(command: Invocation, flags: dict[str, str], jobs: list[Job], wanted: list[JobId]) -> list[str]:
-    table = Table(command, JOB_FIELDS, flags, _LONG if "long" in flags else _PLAIN)
+def _job_lines(
+    command: CommandInvocation, flags: dict[str, str], jobs: list[Job], wanted: list[JobSelector]
+) -> list[str]:
+    table = OutputTable(command, JOB_FIELDS, flags, _LONG if "long" in flags else _PLAIN)
     # Ties keep this order: the latest start first, and of those that have not started the newest.
     jobs = sorted(jobs, key=lambda job: (-job.start_time, job.id if job.start_time else -job.id))
     apart = "array" in flags or any(job_id.tasks for job_id in wanted)
     rows = [
-        JobRow(command.controller, job, task)
+        SqueueJobRow(command.controller, job, task)
         for job in jobs
         for task in (job.array_tasks if apart and job.array_tasks else [job.array_task_id])
-        if not wanted or any(job_id.covers(job, task) for job_id in wanted)
+        if not wanted or any(job_id.matches(job, task) for job_id in wanted)
     ]
     table.sort(rows, flags.get("sort", "P,t,-p"))
     return table.lines(rows, "noheader" not in flags)
 
 
 def _step_lines(
-    command: Invocation, flags: dict[str, str], jobs: list[Job], wanted: list[JobId]
+    command: CommandInvocation, flags: dict[str, str], jobs: list[Job], wanted: list[JobSelector]
 ) -> list[str]:
-    table = Table(command, STEP_FIELDS, flags, _STEPS)
+    table = OutputTable(command, STEP_FIELDS, flags, _STEPS)
     rows = [
-        StepRow(command.controller, step)
+        SqueueStepRow(command.controller, step)
         for job in jobs
-        for step in (job.run.steps if job.run else ())
+        for step in (job.allocation.steps if job.allocation else ())
         if not step.done
-        and (not wanted or any(job_id.covers(job) and job_id.step in (None, step.id) for job_id in wanted))
+        and (not wanted or any(job_id.matches(job) and job_id.step in (None, step.id) for job_id in wanted))
     ]
     table.sort(rows, flags.get("sort", "P,i"))
     return table.lines(rows, "noheader" not in flags)

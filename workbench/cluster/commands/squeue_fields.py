@@ -5,18 +5,18 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from workbench.cluster.commands import show_values as show
-from workbench.cluster.commands.columns import Field
+from workbench.cluster.commands.columns import OutputField
 from workbench.cluster.commands.show_values import or_null
-from workbench.cluster.commands.values import show_size
+from workbench.cluster.commands.values import format_size
 from workbench.cluster.controller import Controller
 from workbench.cluster.job import Job
 from workbench.cluster.step import Step
-from workbench.project.times import format_moment, format_short
+from workbench.project.times import format_short_duration, format_timestamp
 from workbench.slurm.constants import INFINITE
 from workbench.slurm.states import STATE_ABBREVIATIONS, JobState
 
 
-class JobRow(Struct, frozen=True):
+class SqueueJobRow(Struct, frozen=True):
     controller: Controller
     job: Job
     task: int | None  # Of an array; None also for a record that stands for several.
@@ -46,16 +46,18 @@ class JobRow(Struct, frozen=True):
         return show.time_limit(self.controller, self.job)
 
     def until_limit(self, used: int) -> str:
-        return "UNLIMITED" if self.limit == INFINITE else format_short(max(self.limit * 60 - used, 0))
+        return (
+            "UNLIMITED" if self.limit == INFINITE else format_short_duration(max(self.limit * 60 - used, 0))
+        )
 
 
-class StepRow(Struct, frozen=True):
+class SqueueStepRow(Struct, frozen=True):
     controller: Controller
     step: Step
 
     @property
     def job(self) -> Job:
-        return self.step.run.job
+        return self.step.allocation.job
 
     @property
     def used(self) -> int:
@@ -67,46 +69,75 @@ def _reason(job: Job) -> str:
 
 
 def _nodes_or_reason(job: Job) -> str:
-    explained = job.shown_state in (JobState.PENDING, JobState.STAGE_OUT, JobState.TIMEOUT, JobState.FAILED)
+    explained = job.display_state in (JobState.PENDING, JobState.STAGE_OUT, JobState.TIMEOUT, JobState.FAILED)
     return f"({_reason(job)})" if explained else show.nodes_of(job)
 
 
-def _end(row: JobRow) -> str:
-    return "NONE" if row.job.active and row.limit == INFINITE else format_moment(row.job.end_time, "N/A")
+def _end(row: SqueueJobRow) -> str:
+    return "NONE" if row.job.active and row.limit == INFINITE else format_timestamp(row.job.end_time, "N/A")
 
 
 def _memory(job: Job) -> int:
-    return job.shape.memory_per_cpu if job.shape.memory_per_node is None else job.shape.memory_per_node
+    return (
+        job.requirements.memory_per_cpu
+        if job.requirements.memory_per_node is None
+        else job.requirements.memory_per_node
+    )
 
 
-def _job(letter: str, name: str, header: str, value: Callable[[Job], object]) -> Field[JobRow]:
-    return Field(letter, name, header, lambda row: value(row.job))
+def _job(letter: str, name: str, header: str, value: Callable[[Job], object]) -> OutputField[SqueueJobRow]:
+    return OutputField(letter, name, header, lambda row: value(row.job))
 
 
-def _asked(letter: str, name: str, header: str, field: str, unset: str = show.NULL) -> Field[JobRow]:
+def _asked(
+    letter: str, name: str, header: str, field: str, unset: str = show.NULL
+) -> OutputField[SqueueJobRow]:
     return _job(letter, name, header, lambda job: getattr(job.request, field) or unset)
 
 
-def _moment(letter: str, name: str, header: str, field: str) -> Field[JobRow]:
-    return _job(letter, name, header, lambda job: format_moment(getattr(job, field), "N/A"))
+def _moment(letter: str, name: str, header: str, field: str) -> OutputField[SqueueJobRow]:
+    return _job(letter, name, header, lambda job: format_timestamp(getattr(job, field), "N/A"))
 
 
-JOB_FIELDS: tuple[Field[JobRow], ...] = (
-    Field("i", "JobArrayId", "JOBID", lambda row: row.id, lambda row: row.rank),
-    Field("K", "ArrayTaskId", "ARRAY_TASK_ID", lambda row: row.tasks),
-    Field("M", "TimeUsed", "TIME", lambda row: format_short(row.used), lambda row: row.used, cut=False),
-    Field("l", "TimeLimit", "TIME_LIMIT", lambda row: row.until_limit(0), lambda row: row.limit, cut=False),
-    Field("L", "TimeLeft", "TIME_LEFT", lambda row: row.until_limit(row.used), cut=False),
-    Field(
-        "m", "MinMemory", "MIN_MEMORY", lambda row: show_size(_memory(row.job)), lambda row: _memory(row.job)
+JOB_FIELDS: tuple[OutputField[SqueueJobRow], ...] = (
+    OutputField("i", "JobArrayId", "JOBID", lambda row: row.id, lambda row: row.rank),
+    OutputField("K", "ArrayTaskId", "ARRAY_TASK_ID", lambda row: row.tasks),
+    OutputField(
+        "M",
+        "TimeUsed",
+        "TIME",
+        lambda row: format_short_duration(row.used),
+        lambda row: row.used,
+        truncate=False,
     ),
-    Field("p", "Priority", "PRIORITY", lambda row: f"{row.job.priority / INFINITE:16.14f}"),
-    Field("e", "EndTime", "END_TIME", _end),
-    Field("", "Cluster", "CLUSTER", lambda row: row.controller.conf.get("ClusterName")),
+    OutputField(
+        "l", "TimeLimit", "TIME_LIMIT", lambda row: row.until_limit(0), lambda row: row.limit, truncate=False
+    ),
+    OutputField("L", "TimeLeft", "TIME_LEFT", lambda row: row.until_limit(row.used), truncate=False),
+    OutputField(
+        "m",
+        "MinMemory",
+        "MIN_MEMORY",
+        lambda row: format_size(_memory(row.job)),
+        lambda row: _memory(row.job),
+    ),
+    OutputField("p", "Priority", "PRIORITY", lambda row: f"{row.job.priority / INFINITE:16.14f}"),
+    OutputField("e", "EndTime", "END_TIME", _end),
+    OutputField("", "Cluster", "CLUSTER", lambda row: row.controller.conf.get("ClusterName")),
     _job("A", "JobId", "JOBID", lambda job: job.id),
     _job("F", "ArrayJobId", "ARRAY_JOB_ID", lambda job: job.array_job_id or job.id),
-    _job("B", "BatchHost", "EXEC_HOST", lambda job: next(iter(job.run.shares)) if job.run else "n/a"),
-    _job("c", "MinCPUs", "MIN_CPUS", lambda job: max(job.shape.cpus_per_node, job.shape.cpus_per_task)),
+    _job(
+        "B",
+        "BatchHost",
+        "EXEC_HOST",
+        lambda job: next(iter(job.allocation.by_node)) if job.allocation else "n/a",
+    ),
+    _job(
+        "c",
+        "MinCPUs",
+        "MIN_CPUS",
+        lambda job: max(job.requirements.cpus_per_node, job.requirements.cpus_per_task),
+    ),
     _job("C", "NumCPUs", "CPUS", show.cpu_count),
     _job("D", "NumNodes", "NODES", show.node_count),
     _job("E", "Dependency", "DEPENDENCY", show.dependency),
@@ -119,18 +150,21 @@ JOB_FIELDS: tuple[Field[JobRow], ...] = (
     _job("r", "Reason", "REASON", _reason),
     _job("R", "ReasonList", "NODELIST(REASON)", _nodes_or_reason),
     _job("s", "SLUID", "SLUID", lambda job: job.sluid),
-    _job("t", "StateCompact", "ST", lambda job: STATE_ABBREVIATIONS[job.shown_state]),
-    _job("T", "State", "STATE", lambda job: job.shown_state),
+    _job("t", "StateCompact", "ST", lambda job: STATE_ABBREVIATIONS[job.display_state]),
+    _job("T", "State", "STATE", lambda job: job.display_state),
     _job("u", "UserName", "USER", lambda job: job.user.name),
     _job("U", "UserId", "UID", lambda job: job.user.uid),
     _job("w", "WCKey", "WCKEY", lambda job: or_null(job.request.other.get("wckey"))),
     _job("y", "Nice", "NICE", lambda job: job.request.nice or 0),
     _job("", "BatchFlag", "BATCH_FLAG", lambda job: int(job.batch)),
-    _job("", "BurstBuffer", "BURST_BUFFER", lambda job: or_null(job.details.get("BurstBuffer"))),
+    _job("", "BurstBuffer", "BURST_BUFFER", lambda job: or_null(job.show_job_fields.get("BurstBuffer"))),
     _job(
-        "", "BurstBufferState", "BURST_BUFFER_STATE", lambda job: or_null(job.details.get("BurstBufferState"))
+        "",
+        "BurstBufferState",
+        "BURST_BUFFER_STATE",
+        lambda job: or_null(job.show_job_fields.get("BurstBufferState")),
     ),
-    _job("", "cpus-per-task", "CPUS_PER_TASK", lambda job: job.shape.cpus_per_task),
+    _job("", "cpus-per-task", "CPUS_PER_TASK", lambda job: job.requirements.cpus_per_task),
     _job("", "exit_code", "EXIT_CODE", lambda job: job.exit_status),
     _job("", "LicensesAlloc", "LICENSES_ALLOC", show.licenses_allocated),
     _job("", "NumTasks", "TASKS", show.task_count),
@@ -160,20 +194,27 @@ JOB_FIELDS: tuple[Field[JobRow], ...] = (
 )
 
 
-def _step_rank(row: StepRow) -> tuple[int, int]:
+def _step_rank(row: SqueueStepRow) -> tuple[int, int]:
     return row.job.id, int(row.step.id) if row.step.id.isdecimal() else INFINITE
 
 
-STEP_FIELDS: tuple[Field[StepRow], ...] = (
-    Field("i", "StepId", "STEPID", lambda row: f"{row.job.id}.{row.step.id}", _step_rank),
-    Field("A", "NumTasks", "TASKS", lambda row: len(row.step.all_tasks)),
-    Field("j", "StepName", "NAME", lambda row: row.step.request.name),
-    Field("l", "TimeLimit", "TIME_LIMIT", lambda _row: "UNLIMITED"),
-    Field("M", "TimeUsed", "TIME", lambda row: format_short(row.used), lambda row: row.used, cut=False),
-    Field("N", "Nodes", "NODELIST", lambda row: row.step.nodes),
-    Field("P", "Partition", "PARTITION", lambda row: row.step.run.partition),
-    Field("S", "StartTime", "START_TIME", lambda row: format_moment(row.step.start_time)),
-    Field("u", "UserName", "USER", lambda row: row.job.user.name),
-    Field("U", "UserId", "UID", lambda row: row.job.user.uid),
-    Field("", "JobId", "JOB_ID", lambda row: row.job.id),
+STEP_FIELDS: tuple[OutputField[SqueueStepRow], ...] = (
+    OutputField("i", "StepId", "STEPID", lambda row: f"{row.job.id}.{row.step.id}", _step_rank),
+    OutputField("A", "NumTasks", "TASKS", lambda row: len(row.step.all_tasks)),
+    OutputField("j", "StepName", "NAME", lambda row: row.step.request.name),
+    OutputField("l", "TimeLimit", "TIME_LIMIT", lambda _row: "UNLIMITED"),
+    OutputField(
+        "M",
+        "TimeUsed",
+        "TIME",
+        lambda row: format_short_duration(row.used),
+        lambda row: row.used,
+        truncate=False,
+    ),
+    OutputField("N", "Nodes", "NODELIST", lambda row: row.step.nodes),
+    OutputField("P", "Partition", "PARTITION", lambda row: row.step.allocation.partition),
+    OutputField("S", "StartTime", "START_TIME", lambda row: format_timestamp(row.step.start_time)),
+    OutputField("u", "UserName", "USER", lambda row: row.job.user.name),
+    OutputField("U", "UserId", "UID", lambda row: row.job.user.uid),
+    OutputField("", "JobId", "JOB_ID", lambda row: row.job.id),
 )

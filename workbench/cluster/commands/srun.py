@@ -6,14 +6,14 @@ from posixpath import basename
 from workbench.cluster import steps
 from workbench.cluster.commands import allocation
 from workbench.cluster.commands.flags import FlagSet
-from workbench.cluster.commands.invocation import Invocation
-from workbench.cluster.commands.job_request import exported, named_nodes
+from workbench.cluster.commands.invocation import CommandInvocation
+from workbench.cluster.commands.job_request import exported_environment, requested_nodes
 from workbench.cluster.commands.option_table import options_of
-from workbench.cluster.commands.options import BAD_OPTION_STATUS, Options, open_options
-from workbench.cluster.commands.show_values import ranges
+from workbench.cluster.commands.options import BAD_OPTION_STATUS, ParsedOptions, open_options
+from workbench.cluster.commands.show_values import format_ranges
 from workbench.cluster.commands.submission import exit_status
-from workbench.cluster.job import Run
-from workbench.cluster.request import Refused, StepRequest
+from workbench.cluster.job import Allocation
+from workbench.cluster.request import SlurmError, StepRequest
 from workbench.cluster.step import Step
 from workbench.slurm.linux import signal_text
 from workbench.slurm.states import JobState
@@ -26,13 +26,13 @@ _STEP_OPTIONS = (
 )
 
 
-def main(command: Invocation) -> None:
+def main(command: CommandInvocation) -> None:
     environment = command.environment
     with open_options(command, FLAGS) as options:
         if "SLURM_JOB_ID" not in environment:
             options.setup_defaults()
-            options.take_environment("SLURM_", environment)
-        allocation.read_words(command, options)
+            options.read_environment("SLURM_", environment)
+        allocation.parse_arguments(command, options)
         if not options.argv and "test-only" not in options.values:
             command.fatal("No command given to execute.")
         if job_id := str(options.values.get("jobid") or environment.get("SLURM_JOB_ID", "")):
@@ -41,59 +41,61 @@ def main(command: Invocation) -> None:
             return
         name = basename(options.argv[0]) if options.argv else "srun"
         job = allocation.request_job(command, options, name, "Unable to allocate resources")
-        run = allocation.await_nodes(command, options, job)
-        allocation.await_prologs(command, run)
+        run = allocation.wait_for_allocation(command, options, job)
+        allocation.wait_for_prologs(command, run)
         status = _FAILED
         try:
             status = _run_step(command, options, run, whole=True)
         finally:
-            steps.give_back(command.controller, run, status)
+            steps.release_allocation(command.controller, run, status)
         command.status = exit_status(status)
 
 
-def _report_unused(command: Invocation, options: Options) -> None:
+def _report_unused(command: CommandInvocation, options: ParsedOptions) -> None:
     for option, _ in options.given.values():
         if option.help and option.slot not in _STEP_OPTIONS.split():
             command.not_modelled(f"--{option.name}", "it has no effect on a step inside a job")
 
 
-def _allocation(command: Invocation, job_id: str) -> Run:
+def _allocation(command: CommandInvocation, job_id: str) -> Allocation:
     job = command.controller.jobs.get(int(job_id)) if job_id.isdecimal() and len(job_id) < 11 else None
     if job is None:
         command.fail(
-            f"Unable to confirm allocation for job {job_id}: {Refused('ESLURM_INVALID_JOB_ID')}",
+            f"Unable to confirm allocation for job {job_id}: {SlurmError('ESLURM_INVALID_JOB_ID')}",
         )
-    if job.state == JobState.PENDING and job.run is None:
-        command.fail(f"Unable to confirm allocation for job {job_id}: {Refused('ESLURM_JOB_PENDING')}")
+    if job.state == JobState.PENDING and job.allocation is None:
+        command.fail(f"Unable to confirm allocation for job {job_id}: {SlurmError('ESLURM_JOB_PENDING')}")
     if not command.may_access(job):
-        command.fail(f"Unable to create step for job {job_id}: {Refused('ESLURM_ACCESS_DENIED')}")
+        command.fail(f"Unable to create step for job {job_id}: {SlurmError('ESLURM_ACCESS_DENIED')}")
     run = None if job.completing else steps.wait_for_nodes(command.controller, job)
     if run is None:
         command.fail(f"Slurm job {job_id} has expired")
     return run
 
 
-def _run_step(command: Invocation, options: Options, run: Run, whole: bool = False) -> int:
+def _run_step(
+    command: CommandInvocation, options: ParsedOptions, run: Allocation, whole: bool = False
+) -> int:
     """Gives a wait status. The step of a job of its own is as large as that job."""
     sizes = {} if whole else options.values
     least, most = sizes.get("nodes", (0, 0))
-    if least > len(run.shares):
-        command.fail(f"Only allocated {len(run.shares)} nodes asked for {least}")
+    if least > len(run.by_node):
+        command.fail(f"Only allocated {len(run.by_node)} nodes asked for {least}")
     request = StepRequest(
         argv=tuple(options.argv),
-        environment=exported(command.environment, options.values.get("export")) | run.environment,
+        environment=exported_environment(command.environment, options.values.get("export")) | run.environment,
         name=options.values.get("job-name") or basename(options.argv[0]),
-        nodes=max(least, min(most, len(run.shares))) or None,
+        nodes=max(least, min(most, len(run.by_node))) or None,
         tasks=sizes.get("ntasks"),
         tasks_per_node=sizes.get("ntasks-per-node"),
         cpus_per_task=sizes.get("cpus-per-task"),
-        node_list=tuple(named_nodes(command, sizes)),
+        node_list=tuple(requested_nodes(command, sizes)),
         cpu_bind=options.values.get("cpu-bind"),
         memory_mb=options.values.get("mem"),
     )
     try:
         step = steps.create_step(command.controller, run, request, command.process)
-    except Refused as refusal:
+    except SlurmError as refusal:
         command.log.error(f"Unable to create step for job {run.job.id}: {refusal}")
         return _FAILED
     options.post_submit(run.job.id, int(step.id))
@@ -103,10 +105,10 @@ def _run_step(command: Invocation, options: Options, run: Run, whole: bool = Fal
     return step.status
 
 
-def _report_tasks(command: Invocation, step: Step) -> None:
+def _report_tasks(command: CommandInvocation, step: Step) -> None:
     for error in step.launch_errors:
         command.log.error(error)
-    if step.signals and step.run.ending:
+    if step.fatal_signals and step.allocation.ending:
         command.log.info("Job step aborted: Waiting up to 32 seconds for job step to finish.")
     for node, tasks in step.tasks.items():
         for status, group in groupby(tasks, lambda task: task.status):
@@ -114,4 +116,4 @@ def _report_tasks(command: Invocation, step: Step) -> None:
                 ranks = [task.global_id for task in group]
                 number = status & 0x7F
                 fate = signal_text(number) if number else f"Exited with exit code {status >> 8}"
-                command.log.error(f"{node}: task{'s' * (len(ranks) > 1)} {ranges(ranks)}: {fate}")
+                command.log.error(f"{node}: task{'s' * (len(ranks) > 1)} {format_ranges(ranks)}: {fate}")

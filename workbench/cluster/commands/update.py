@@ -8,14 +8,14 @@ from msgspec.structs import replace
 
 from workbench.cluster import node_admin
 from workbench.cluster.commands import update_job
-from workbench.cluster.commands.flags import full_keyword, stands_for
-from workbench.cluster.commands.invocation import Invocation
-from workbench.cluster.request import Refused
+from workbench.cluster.commands.flags import abbreviates, full_keyword
+from workbench.cluster.commands.invocation import CommandInvocation
+from workbench.cluster.request import SlurmError
 from workbench.cluster.resource_admin import ResourceUpdate, update_resource
 from workbench.project.conf_nodes import parse_count
-from workbench.project.hostlist import BadHostlist, expand, sort_key
+from workbench.project.hostlist import BadHostlist, expand, node_sort_key
 from workbench.project.settings import PartitionConf
-from workbench.project.times import parse_limit
+from workbench.project.times import parse_time_limit
 from workbench.slurm.constants import INFINITE
 from workbench.slurm.states import PartitionState
 from workbench.util.text import split_commas
@@ -31,21 +31,21 @@ _NODE_STATES = ("DRAIN", "DOWN", "FAIL", "IDLE", "RESUME", "UNDRAIN")
 _OTHER_NODE_STATES = ("NORESP", "CANCEL_REBOOT", "FUTURE", "POWER_DOWN_ASAP", "POWER_DOWN_FORCE", "POWER_UP")
 
 
-def update(command: Invocation, words: list[str]) -> None:
+def update(command: CommandInvocation, words: list[str]) -> None:
     for word in words:
         if "=" not in word:
             _refuse(command, f"Invalid input: {word}")
     pairs = [(key, value) for key, _, value in (word.partition("=") for word in words)]
 
     def names(keyword: str, shortest: int) -> bool:
-        return any(stands_for(key, keyword, shortest) for key, _ in pairs)
+        return any(abbreviates(key, keyword, shortest) for key, _ in pairs)
 
     if names("HRESName", 4) or names("LayerName", 5):
         _resource(command, pairs)
     elif names("JobId", 3) or names("JobName", 4):
         update_job.update(command, pairs)
     elif names("StepId", 4) or names("ReservationName", 5):
-        command.unavailable(f"update {pairs[0][0]}")
+        command.fail_not_modelled(f"update {pairs[0][0]}")
     elif names("NodeName", 3):
         _nodes(command, _by_key(command, pairs, NODE_KEYS))
     elif names("PartitionName", 3):
@@ -58,18 +58,18 @@ def update(command: Invocation, words: list[str]) -> None:
         )
 
 
-def _refuse(command: Invocation, text: str) -> NoReturn:
+def _refuse(command: CommandInvocation, text: str) -> NoReturn:
     command.abort(text, "Request aborted")
 
 
-def _by_key(command: Invocation, pairs: Pairs, keys: Sequence[str]) -> dict[str, str]:
+def _by_key(command: CommandInvocation, pairs: Pairs, keys: Sequence[str]) -> dict[str, str]:
     found = {}
     for key, value in pairs:
         sign = key[len(key.rstrip("+-")) :]
         full = full_keyword(key.rstrip("+-"), keys, 1)
         if full is None and keys is HRES_KEYS:
             _refuse(command, f"Invalid input: {key}={value}")
-        found[full or command.unavailable(f"update {keys[0]} {key}")] = sign + value
+        found[full or command.fail_not_modelled(f"update {keys[0]} {key}")] = sign + value
     return found
 
 
@@ -78,14 +78,14 @@ def node_names(text: str) -> list[str]:
     try:
         return expand(text)
     except BadHostlist:
-        raise Refused("ESLURM_INVALID_NODE_NAME") from None
+        raise SlurmError("ESLURM_INVALID_NODE_NAME") from None
 
 
-def _nodes(command: Invocation, given: dict[str, str]) -> None:
+def _nodes(command: CommandInvocation, given: dict[str, str]) -> None:
     state, reason = given.get("State"), given.get("Reason", "").strip('"') or None
     if state is not None:
         if full_keyword(state, _OTHER_NODE_STATES, 3):
-            command.unavailable(f"update State={state}")
+            command.fail_not_modelled(f"update State={state}")
         state = full_keyword(state, _NODE_STATES, 3) or command.abort(
             f"Invalid input: State={state}", "Request aborted", f"Valid states are: {' '.join(_NODE_STATES)}"
         )
@@ -107,20 +107,20 @@ def _partition_state(text: str) -> PartitionState | None:
 
 
 def _yes(text: str) -> bool | None:
-    return True if stands_for(text, "YES", 1) else False if stands_for(text, "NO", 1) else None
+    return True if abbreviates(text, "YES", 1) else False if abbreviates(text, "NO", 1) else None
 
 
 _PARTITION_FIELDS: dict[str, tuple[str, Callable[[str], Any]]] = {
     "State": ("state", _partition_state),
     "Default": ("default", _yes),
-    "DefaultTime": ("default_minutes", parse_limit),
-    "MaxTime": ("max_minutes", parse_limit),
+    "DefaultTime": ("default_minutes", parse_time_limit),
+    "MaxTime": ("max_minutes", parse_time_limit),
     "MinNodes": ("min_nodes", parse_count),
     "MaxNodes": ("max_nodes", parse_count),
 }
 
 
-def _partition(command: Invocation, given: dict[str, str]) -> None:
+def _partition(command: CommandInvocation, given: dict[str, str]) -> None:
     controller, name = command.controller, given.pop("PartitionName")
     if not given:
         command.fail("No changes specified")
@@ -133,7 +133,7 @@ def _partition(command: Invocation, given: dict[str, str]) -> None:
 
     def change() -> None:
         if name not in controller.partitions:
-            raise Refused("ESLURM_INVALID_PARTITION_NAME")
+            raise SlurmError("ESLURM_INVALID_PARTITION_NAME")
         old = controller.partitions[name].conf
         values = old.values | {key.lower(): value for key, value in given.items()}
         nodes = (
@@ -151,10 +151,10 @@ def _partition(command: Invocation, given: dict[str, str]) -> None:
 def _new_nodes(old: PartitionConf, text: str, everything: list[str]) -> tuple[str, ...]:
     named = set(everything if text.upper() == "ALL" else node_names(text.lstrip("+-")))
     nodes = {"+": named.union(old.nodes), "-": set(old.nodes) - named}.get(text[:1], named)
-    return tuple(sorted(nodes, key=sort_key))
+    return tuple(sorted(nodes, key=node_sort_key))
 
 
-def _resource(command: Invocation, pairs: Pairs) -> None:
+def _resource(command: CommandInvocation, pairs: Pairs) -> None:
     given = _by_key(command, pairs, HRES_KEYS)
     if not given.get("HRESName"):
         _refuse(command, "HRESName is required")
@@ -179,5 +179,5 @@ def _resource(command: Invocation, pairs: Pairs) -> None:
     )
     try:
         command.controller.rpc(lambda: update_resource(command.controller, wanted, command.user))
-    except Refused as refusal:
+    except SlurmError as refusal:
         _refuse(command, f"Failed to update HRES: {refusal}")

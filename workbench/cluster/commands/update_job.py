@@ -7,18 +7,18 @@ from msgspec.structs import replace
 
 from workbench.cluster import job_admin
 from workbench.cluster.commands import values as v
-from workbench.cluster.commands.flags import full_keyword, stands_for
-from workbench.cluster.commands.invocation import Invocation
-from workbench.cluster.commands.job_ids import change_jobs, read_id, split_ids
-from workbench.cluster.commands.job_request import FIELDS, put
+from workbench.cluster.commands.flags import abbreviates, full_keyword
+from workbench.cluster.commands.invocation import CommandInvocation
+from workbench.cluster.commands.job_ids import change_jobs, parse_job_id, split_ids
+from workbench.cluster.commands.job_request import REQUEST_FIELDS, set_request_field
 from workbench.cluster.commands.show_values import time_limit
 from workbench.cluster.job import Job
-from workbench.cluster.request import JobRequest, Refused
+from workbench.cluster.request import JobRequest, SlurmError
 from workbench.slurm.constants import INFINITE
 
-_SHARED = v.Kind(lambda text, _now: int(v.one_of("yes", "no", "1", "0").read(text, 0) in ("yes", "1")))
+_SHARED = v.ValueType(lambda text, _now: int(v.one_of("yes", "no", "1", "0").read(text, 0) in ("yes", "1")))
 # Each key with the length of its shortest form, the field of job_desc that it sets, and its kind.
-KEYS = (
+JOB_KEYS = (
     ("AdminComment", 6, "admin_comment", v.TEXT),
     ("Comment", 3, "comment", v.TEXT),
     ("Extra", 3, "extra", v.TEXT),
@@ -63,36 +63,36 @@ KEYS = (
     ("BurstBuffer", 1, "burst_buffer", v.TEXT),
     ("Dependency", 1, "dependency", v.TEXT),
     ("Licenses", 1, "licenses", v.TEXT),
-    ("EligibleTime", 2, "begin_time", v.MOMENT),
-    ("StartTime", 2, "begin_time", v.MOMENT),
-    ("Deadline", 3, "deadline", v.MOMENT),
+    ("EligibleTime", 2, "begin_time", v.TIMESTAMP),
+    ("StartTime", 2, "begin_time", v.TIMESTAMP),
+    ("Deadline", 3, "deadline", v.TIMESTAMP),
     ("WorkDir", 2, "work_dir", v.TEXT),
     ("MailType", 5, "mail_type", v.MAIL_TYPE),
     ("MailUser", 5, "mail_user", v.TEXT),
     ("MCSLabel", 4, "mcs_label", v.TEXT),
 )
-_LEFT_OUT = (
+_NOT_MODELLED = (
     "ArrayTaskThrottle Clusters ClusterFeatures CoreSpec CpusPerTres DelayBoot EndTime MemPerTres Reboot "
     "ReqCores ReqSockets ReqThreads SegmentSize SiteFactor Switches ThreadSpec TresBind TresFreq UserID"
 )
 _NO_GROUP = 99
 
 
-def update(command: Invocation, pairs: list[tuple[str, str]]) -> None:
-    ids = [value for key, value in pairs if stands_for(key, "JobId", 3)]
+def update(command: CommandInvocation, pairs: list[tuple[str, str]]) -> None:
+    ids = [value for key, value in pairs if abbreviates(key, "JobId", 3)]
     if not ids:  # The name then picks the jobs.
-        picker = next(pair for pair in pairs if stands_for(pair[0], "JobName", 4))
+        picker = next(pair for pair in pairs if abbreviates(pair[0], "JobName", 4))
         ids, pairs = [f"Name={picker[1]}"], [pair for pair in pairs if pair is not picker]
     request = JobRequest(command.user.uid, _NO_GROUP)
     shift = 0  # TimeLimit+=N, and its like.
     for key, value in pairs:
         relative = re.fullmatch(r"(\w+)(?:([-+])=|=([-+])(?!1$))(.*)", f"{key}={value}")
-        if relative and stands_for(relative[1], "TimeLimit", 5):
+        if relative and abbreviates(relative[1], "TimeLimit", 5):
             key, value, shift = relative[1], relative[4], int(f"{relative[2] or relative[3]}1")
-        if not stands_for(key, "JobId", 3):
+        if not abbreviates(key, "JobId", 3):
             _put(command, request, key, value)
     if not request.typed:
-        command.complain("No changes specified")
+        command.print_error("No changes specified")
         return
 
     def adjusted(job: Job) -> JobRequest:
@@ -100,40 +100,43 @@ def update(command: Invocation, pairs: list[tuple[str, str]]) -> None:
             return request
         limit = time_limit(command.controller, job)
         if limit == INFINITE or limit + shift * (request.time_limit or 0) <= 0:
-            raise Refused("ESLURM_INVALID_TIME_LIMIT")
+            raise SlurmError("ESLURM_INVALID_TIME_LIMIT")
         return replace(request, time_limit=min(limit + shift * (request.time_limit or 0), INFINITE))
 
     _send(command, ids[-1:], adjusted)
 
 
-def _put(command: Invocation, request: JobRequest, key: str, text: str) -> None:
-    found = next((entry for entry in KEYS if stands_for(key, entry[0], entry[1])), None)
+def _put(command: CommandInvocation, request: JobRequest, key: str, text: str) -> None:
+    found = next((entry for entry in JOB_KEYS if abbreviates(key, entry[0], entry[1])), None)
     if found is None:
-        if full_keyword(key, _LEFT_OUT.split(), 3):
-            command.unavailable(f"update {key}")
+        if full_keyword(key, _NOT_MODELLED.split(), 3):
+            command.fail_not_modelled(f"update {key}")
         command.abort(f"Update of this parameter is not supported: {key}={text}", "Request aborted")
     name, _, field, kind = found
     try:
         value = kind.read(text, command.controller.now)
-    except v.BadValue:
+    except v.BadOptionValue:
         command.fail(f"Invalid {name} value" + f": {text}" * (kind is not v.MINUTES))
     if kind is v.NODE_RANGE:
         value, request.max_nodes = value[0], value[1] or None
-    if field not in FIELDS and field not in ("extra", "wckey"):
+    if field not in REQUEST_FIELDS and field not in ("extra", "wckey"):
         command.not_modelled(f"update {name}", "the cluster does not act on it")
-    put(request, field, value)
+    set_request_field(request, field, value)
     request.typed[field] = f"{key}={text}"
 
 
-def hold(command: Invocation, words: list[str], priority: int, user_hold: bool = False) -> None:
-    request = JobRequest(command.user.uid, _NO_GROUP, priority=priority, typed={"priority": command.words[0]})
+def hold(command: CommandInvocation, words: list[str], priority: int, user_hold: bool = False) -> None:
+    request = JobRequest(command.user.uid, _NO_GROUP, priority=priority, typed={"priority": command.args[0]})
     if refusal := _send(command, words, lambda _job: request, user_hold):
-        command.complain(f"slurm_suspend error:{refusal}")
+        command.print_error(f"slurm_suspend error:{refusal}")
 
 
 def _send(
-    command: Invocation, words: list[str], request_for: Callable[[Job], JobRequest], user_hold: bool = False
-) -> Refused | None:
+    command: CommandInvocation,
+    words: list[str],
+    request_for: Callable[[Job], JobRequest],
+    user_hold: bool = False,
+) -> SlurmError | None:
     def change(job: Job) -> None:
         request, messages = request_for(job), list[str]()
         sent = replace(request, other=dict(request.other))
@@ -142,27 +145,29 @@ def _send(
         finally:
             command.log_plugin_messages(messages, "error")
 
-    return each_job(command, words, change)
+    return change_each_job(command, words, change)
 
 
-def each_job(command: Invocation, words: list[str], change: Callable[[Job], object]) -> Refused | None:
+def change_each_job(
+    command: CommandInvocation, words: list[str], change: Callable[[Job], object]
+) -> SlurmError | None:
     """Gives the last refusal."""
     last = None
     for text in [text for word in words for text in _ids_in(command, word)]:
         try:
-            if (wanted := read_id(text)) is None or wanted.step:
-                raise Refused("ESLURM_INVALID_JOB_ID")
+            if (wanted := parse_job_id(text)) is None or wanted.step:
+                raise SlurmError("ESLURM_INVALID_JOB_ID")
             change_jobs(command, wanted, change)
-        except Refused as refusal:
-            command.complain(f"{refusal} for job {text}")
+        except SlurmError as refusal:
+            command.print_error(f"{refusal} for job {text}")
             last = refusal
     return last
 
 
-def _ids_in(command: Invocation, word: str) -> list[str]:
+def _ids_in(command: CommandInvocation, word: str) -> list[str]:
     key, sign, value = word.partition("=")
     if not sign or key.lower() not in ("name", "jobname"):
-        return split_ids([value if sign and stands_for(key, "JobId", 3) else word]) or [word]
+        return split_ids([value if sign and abbreviates(key, "JobId", 3) else word]) or [word]
 
     def look() -> list[str]:
         jobs = command.controller.jobs.values()

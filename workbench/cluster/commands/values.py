@@ -14,11 +14,11 @@ MAIL_TYPES = {
     "STAGE_OUT": 256, "TIME_LIMIT_50": 128, "TIME_LIMIT_80": 64, "TIME_LIMIT_90": 32, "TIME_LIMIT": 16,
 }  # fmt: skip
 _ALL_MAIL = 1024 | 1 | 2 | 4 | 8 | 256
-SHARING = ("exclusive", "oversubscribe", "user", "mcs", "", "topo")  # By Slurm's number for each.
+SHARING_MODES = ("exclusive", "oversubscribe", "user", "mcs", "", "topo")  # By Slurm's number for each.
 _INT_MAX = 2**31 - 1
 
 
-class BadValue(ValueError):
+class BadOptionValue(ValueError):
     """`{}` in the message stands for the option. A `fatal` one ends the command even in a cli_filter."""
 
     def __init__(self, message: str = "Invalid {} specification", fatal: bool = False) -> None:
@@ -26,23 +26,23 @@ class BadValue(ValueError):
         self.fatal = fatal
 
 
-class Kind(Struct, frozen=True):
+class ValueType(Struct, frozen=True):
     read: Callable[[str, int], Any]  # Gets the text, empty if none was given, and the time now.
     show: Callable[[Any], str] = str
 
 
 def read_count(text: str, least: int = 1) -> int:
     if not re.fullmatch(r"\s*\+?[0-9]{1,30}", text) or int(text) < least:
-        raise BadValue(f'Invalid numeric value "{text}" for {{}}.', fatal=True)
+        raise BadOptionValue(f'Invalid numeric value "{text}" for {{}}.', fatal=True)
     if int(text) >= _INT_MAX:
-        raise BadValue(f"Numeric argument ({int(text)}) too large for {{}}.", fatal=True)
+        raise BadOptionValue(f"Numeric argument ({int(text)}) too large for {{}}.", fatal=True)
     return int(text)
 
 
 def read_megabytes(text: str) -> int:
     found = re.fullmatch(r"\s*\+?([0-9]{1,12})(?:([kmgt])(?:i?b)?)?", text.lower())
     if not found:
-        raise BadValue
+        raise BadOptionValue
     return -(-(int(found[1]) << 10 * "kmgt".index(found[2] or "m")) // 1024)
 
 
@@ -54,7 +54,7 @@ def _show_megabytes(size: int) -> str:
     return f"{size}{unit if size else '?'}"  # Slurm runs off the end of its units for 0.
 
 
-def show_size(megabytes: int) -> str:
+def format_size(megabytes: int) -> str:
     """As scontrol and squeue print memory: `4000M`, `1G`, `1.50G`."""
     size, unit = float(megabytes), 0
     while size >= 1024 and size % 512 == 0 and unit < 3:
@@ -63,21 +63,21 @@ def show_size(megabytes: int) -> str:
 
 
 def read_minutes(text: str) -> int:
-    minutes = times.parse_limit(text)
+    minutes = times.parse_time_limit(text)
     if minutes is None:
-        raise BadValue
+        raise BadOptionValue
     return minutes or INFINITE
 
 
 def _read_seconds(text: str, _now: int) -> int:
     if (seconds := times.parse_seconds(text)) < 0:
-        raise BadValue
+        raise BadOptionValue
     return seconds
 
 
-def read_moment(text: str, now: int) -> int:
-    if not (moment := times.parse_moment(text, now)):
-        raise BadValue
+def read_timestamp(text: str, now: int) -> int:
+    if not (moment := times.parse_timestamp(text, now)):
+        raise BadOptionValue
     return moment
 
 
@@ -85,11 +85,11 @@ def read_node_range(text: str) -> tuple[int, int]:
     """The least and the most; 0 for no most."""
     found = re.fullmatch(r"([0-9]{1,9})(k?)(-(?:([0-9]{1,9})(k?))?)?", text.lower())
     if not found:
-        raise BadValue(f'"{text}" is not a valid node count')
+        raise BadOptionValue(f'"{text}" is not a valid node count')
     least = int(found[1]) * (1024 if found[2] else 1)
     most = int(found[4] or 0) * (1024 if found[5] else 1) if found[3] else least
     if 0 < most < least:
-        raise BadValue(f"Maximum node count {most} is less than minimum node count {least}")
+        raise BadOptionValue(f"Maximum node count {most} is less than minimum node count {least}")
     return least, most
 
 
@@ -99,11 +99,11 @@ def read_mail_type(text: str) -> int:
     for name in names:
         mask |= _ALL_MAIL if name == "ALL" else MAIL_TYPES.get(name, 0)
     if not mask and "NONE" not in names:
-        raise BadValue
+        raise BadOptionValue
     return 0 if "NONE" in names else mask
 
 
-def show_mail_type(mask: int) -> str:
+def format_mail_type(mask: int) -> str:
     return ",".join(name for name, bit in MAIL_TYPES.items() if mask & bit) or "NONE"
 
 
@@ -115,23 +115,23 @@ def _leading_number(text: str) -> int:
 def read_nice(text: str) -> int:
     nice = _leading_number(text) if text else 100
     if abs(nice) > _INT_MAX - 2:
-        raise BadValue(f"Invalid --nice value, out of range (+/- {_INT_MAX - 2})")
+        raise BadOptionValue(f"Invalid --nice value, out of range (+/- {_INT_MAX - 2})")
     return nice
 
 
 def _read_priority(text: str, _now: int) -> int:
     priority = NO_VAL - 1 if text.upper() == "TOP" else _leading_number(text)
     if not 0 <= priority < NO_VAL:
-        raise BadValue("Priority must be >= 0" if priority < 0 else f"Priority must be < {NO_VAL}")
+        raise BadOptionValue("Priority must be >= 0" if priority < 0 else f"Priority must be < {NO_VAL}")
     return priority
 
 
 def _read_sharing(text: str, _now: int) -> int:
     if text.lower() in ("", "allocation"):
         return 0
-    if text.lower() not in SHARING:
-        raise BadValue
-    return SHARING.index(text.lower())
+    if text.lower() not in SHARING_MODES:
+        raise BadOptionValue
+    return SHARING_MODES.index(text.lower())
 
 
 def with_gres_prefix(text: str) -> str:
@@ -140,19 +140,19 @@ def with_gres_prefix(text: str) -> str:
     return ",".join(f"gres/{re.sub('^gres[:/]', '', item)}" for item in text.split(",") if item)
 
 
-def one_of(*choices: str, bare: str = "") -> Kind:
+def one_of(*choices: str, bare: str = "") -> ValueType:
     """`bare` is what the option means without a value."""
 
     def read(text: str, _now: int) -> str:
         if (text.lower() or bare) not in choices:
-            raise BadValue
+            raise BadOptionValue
         return text.lower() or bare
 
-    return Kind(read)
+    return ValueType(read)
 
 
-def _plain(read: Callable[[str], Any], show: Callable[[Any], str] = str) -> Kind:
-    return Kind(lambda text, _now: read(text), show)
+def _plain(read: Callable[[str], Any], show: Callable[[Any], str] = str) -> ValueType:
+    return ValueType(lambda text, _now: read(text), show)
 
 
 TEXT = _plain(str)
@@ -163,14 +163,14 @@ NUMBER = _plain(lambda text: read_count(text, least=0))
 WAIT_SECONDS = _plain(lambda text: read_count(text or "1", least=0))
 MEGABYTES = _plain(read_megabytes, _show_megabytes)
 MINUTES = _plain(read_minutes, times.format_minutes)
-SECONDS = Kind(_read_seconds, times.format_seconds)
-MOMENT = Kind(read_moment, times.format_moment)
+SECONDS = ValueType(_read_seconds, times.format_seconds)
+TIMESTAMP = ValueType(read_timestamp, times.format_timestamp)
 NODE_RANGE = _plain(read_node_range, lambda pair: "-".join(map(str, dict.fromkeys(pair))))
-MAIL_TYPE = _plain(read_mail_type, show_mail_type)
+MAIL_TYPE = _plain(read_mail_type, format_mail_type)
 NICE = _plain(read_nice)
-PRIORITY = Kind(_read_priority)
-EXCLUSIVE = Kind(_read_sharing, SHARING.__getitem__)
-OVERSUBSCRIBE = _plain(lambda _text: 1, SHARING.__getitem__)
+PRIORITY = ValueType(_read_priority)
+EXCLUSIVE = ValueType(_read_sharing, SHARING_MODES.__getitem__)
+OVERSUBSCRIBE = _plain(lambda _text: 1, SHARING_MODES.__getitem__)
 REQUEUE = _plain(lambda _text: 1, ("no-requeue", "requeue").__getitem__)
 NO_REQUEUE = _plain(lambda _text: 0, REQUEUE.show)
 GRES = _plain(with_gres_prefix)

@@ -6,25 +6,27 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from workbench.engine.debugger.evaluation import Evaluator
-from workbench.engine.debugger.statements import Statements
-from workbench.engine.protocol import Bound, Breakpoint, Noted, Reason
-from workbench.engine.run import Run
+from workbench.engine.debugger.statements import MultilineStatements
+from workbench.engine.protocol import Breakpoint, BreakpointsVerified, LogPointOutput, StopReason
+from workbench.engine.run import Simulation
 from workbench.lua.compiler import runnable_lines
-from workbench.lua.inspection import Pause
+from workbench.lua.inspection import PauseInfo
 from workbench.reports import describe
 from workbench.trace.events import CallEnded
 
 _HOLE = re.compile(r"\{((?:[^{}]|\{[^{}]*\})+)\}")
 
 
-class Halt(NamedTuple):
-    reason: Reason
+class PauseReason(NamedTuple):
+    reason: StopReason
     message: str = ""
 
 
-class Breakpoints:
-    def __init__(self, run: Run, evaluator: Evaluator, note: Callable[[Noted], object]) -> None:
-        self.statements = Statements(evaluator.inspector, run.lua.activities)
+class BreakpointChecker:
+    def __init__(
+        self, run: Simulation, evaluator: Evaluator, note: Callable[[LogPointOutput], object]
+    ) -> None:
+        self.statements = MultilineStatements(evaluator.inspector, run.lua.activities)
         self._run = run
         self._evaluator = evaluator
         self._note = note
@@ -44,7 +46,7 @@ class Breakpoints:
         self._run.lua.breakpoints.replace(dict(lines))
         self.events_read = len(self._run.sim.events)
 
-    def bound(self) -> Bound:
+    def verify(self) -> BreakpointsVerified:
         files, header = self._run.machines.project_files, self._run.header
         hooks = {hook.name for declaration in header.declarations for hook in declaration.hooks}
         named = {it.file for it in self._all if it.on == "line"}
@@ -53,9 +55,9 @@ class Breakpoints:
         def binds(it: Breakpoint) -> bool:
             return it.line in lines[it.file] if it.on == "line" else not it.hook or it.hook in hooks
 
-        return Bound(tuple(it for it in self._all if not binds(it)))
+        return BreakpointsVerified(tuple(it for it in self._all if not binds(it)))
 
-    def in_thread(self, pause: Pause) -> Halt | None:
+    def in_thread(self, pause: PauseInfo) -> PauseReason | None:
         """Every log point here has its say, even if another breakpoint halts the run."""
         halts = [
             halt
@@ -65,7 +67,7 @@ class Breakpoints:
         ]
         return halts[0] if halts else None
 
-    def between_threads(self) -> Halt | None:
+    def between_threads(self) -> PauseReason | None:
         """A hook whose process is killed for its timeout has no point of its own at which to halt."""
         events, first = self._run.sim.events, self.events_read
         self.events_read = len(events)
@@ -73,52 +75,54 @@ class Breakpoints:
             if isinstance(event, CallEnded) and event.overrun == "killed":
                 hook = self._hook(event.call)
                 if any(not it.log and it.hook in ("", hook) for it in self._on["timeout"]):
-                    return Halt("timeout", f"{hook}: {describe.ending(event)}")
+                    return PauseReason("timeout", f"{hook}: {describe.call_ending(event)}")
         return None
 
-    def _candidates(self, pause: Pause) -> Iterator[tuple[Halt, list[Breakpoint]]]:
+    def _candidates(self, pause: PauseInfo) -> Iterator[tuple[PauseReason, list[Breakpoint]]]:
         if ended := pause.ended:
             if ended.overrun in ("caught", "outlived"):
-                yield Halt("timeout", describe.ending(ended)), self._on["timeout"]
+                yield PauseReason("timeout", describe.call_ending(ended)), self._on["timeout"]
             if ended.outcome == "failed":
-                yield Halt("failure", describe.ending(ended)), self._on["failure"]
+                yield PauseReason("failure", describe.call_ending(ended)), self._on["failure"]
         elif pause.timed_out:
-            yield Halt("timeout", pause.message), self._on["timeout"]
+            yield PauseReason("timeout", pause.message), self._on["timeout"]
         elif pause.kind == "hang":
             yield (
-                Halt("error", f"It never returns: {pause.message}."),
+                PauseReason("error", f"It never returns: {pause.message}."),
                 self._on["error"] + self._on["timeout"],
             )
         elif pause.kind == "error":
-            yield Halt("error", pause.message), self._on["error"]
+            yield PauseReason("error", pause.message), self._on["error"]
         else:
             if pause.lines == 1 and pause.call:
-                yield Halt("breakpoint"), self._on["hook"]
-            yield Halt("breakpoint"), self._on_this_line()
+                yield PauseReason("breakpoint"), self._on["hook"]
+            yield PauseReason("breakpoint"), self._on_this_line()
 
     def _on_this_line(self) -> list[Breakpoint]:
         thread = self._run.sim.current
-        place = self._run.place() if self._on["line"] or self.statements.follows(thread) else None
+        place = self._run.current_place() if self._on["line"] or self.statements.is_tracking(thread) else None
         if self.statements.is_return_visit(thread, place) or not place:
             return []
         here = [it for it in self._on["line"] if (it.file, it.line) == (place.file, place.line)]
         if here:
-            self.statements.met(thread, place, self._run.machines.project_files.get(place.file, b""))
+            self.statements.start_tracking(
+                thread, place, self._run.machines.project_files.get(place.file, b"")
+            )
         return here
 
     def _hook(self, call: int | None) -> str:
-        return self._run.history.catch_up().calls[call].hook.name if call else ""
+        return self._run.history.update().calls[call].hook.name if call else ""
 
-    def _stops(self, breakpoint: Breakpoint, pause: Pause) -> bool:
+    def _stops(self, breakpoint: Breakpoint, pause: PauseInfo) -> bool:
         if breakpoint.condition:
             result = self._evaluator.evaluate(self._run.sim.current, breakpoint.condition)
             if result.error:  # To pass in silence would look like a condition that never held.
-                self._say(f"The condition `{breakpoint.condition}` failed: {result.error}", pause, error=True)
+                self._log(f"The condition `{breakpoint.condition}` failed: {result.error}", pause, error=True)
                 return not breakpoint.log
             if not result.truthy:
                 return False
         if breakpoint.log:
-            self._say(_HOLE.sub(lambda hole: self._text_of(hole[1]), breakpoint.log), pause)
+            self._log(_HOLE.sub(lambda hole: self._text_of(hole[1]), breakpoint.log), pause)
         return not breakpoint.log
 
     def _text_of(self, expression: str) -> str:
@@ -127,6 +131,6 @@ class Breakpoints:
             return f"<{error}>" if error else "nil"
         return value.text.removeprefix('"').removesuffix('"') if value.type == "string" else value.text
 
-    def _say(self, text: str, pause: Pause, error: bool = False) -> None:
-        place = pause.ended.place if pause.ended else self._run.place()
-        self._note(Noted(text, self._run.sim.now_us, place, pause.call, error))
+    def _log(self, text: str, pause: PauseInfo, error: bool = False) -> None:
+        place = pause.ended.place if pause.ended else self._run.current_place()
+        self._note(LogPointOutput(text, self._run.sim.now_us, place, pause.call, error))

@@ -7,7 +7,7 @@ from workbench.sim import SECOND
 _LAG_S = 0.25  # A run that has fallen behind by more does not rush to catch up.
 
 
-class Pace:
+class SpeedLimit:
     def __init__(self, speed: float) -> None:
         self.speed = speed  # 0 is as fast as possible.
         self._real_s = 0.0

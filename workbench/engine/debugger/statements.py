@@ -5,41 +5,41 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from workbench.findings.source import syntax
-from workbench.lua.inspection import Inspector, Position
-from workbench.sim import Thread
+from workbench.lua.inspection import LuaInspector, StackPosition
+from workbench.sim import SimThread
 from workbench.trace.events import Place
 
 _SIMPLE = ("function_call", "assignment_statement", "variable_declaration", "return_statement")
 
 
 @dataclass(slots=True)
-class _Pass:
-    start: Position
+class _Execution:
+    start: StackPosition
     lines: range
     latest: int
     seen: set[int] = field(default_factory=set)
 
 
-class Statements:
+class MultilineStatements:
     """Follows each thread, line by line, through such a statement once a breakpoint in it was met."""
 
-    def __init__(self, inspector: Inspector, running: Container[Thread]) -> None:
+    def __init__(self, inspector: LuaInspector, running: Container[SimThread]) -> None:
         self._running = running  # The threads that are in a script.
-        self._passes: dict[Thread, _Pass] = {}
+        self._passes: dict[SimThread, _Execution] = {}
         self._inspector = inspector
 
-    def follows(self, thread: Thread | None) -> bool:
+    def is_tracking(self, thread: SimThread | None) -> bool:
         """With None: whether it follows any."""
         if self._passes:
             self._passes = {it: through for it, through in self._passes.items() if it in self._running}
         return thread in self._passes if thread else bool(self._passes)
 
-    def met(self, thread: Thread, place: Place, source: bytes) -> None:
+    def start_tracking(self, thread: SimThread, place: Place, source: bytes) -> None:
         lines = None if thread in self._passes else _spans(source).get(place.line)
         if lines and (start := self._inspector.position(thread)):
-            self._passes[thread] = _Pass(start, lines, place.line, {place.line})
+            self._passes[thread] = _Execution(start, lines, place.line, {place.line})
 
-    def is_return_visit(self, thread: Thread, place: Place | None) -> bool:
+    def is_return_visit(self, thread: SimThread, place: Place | None) -> bool:
         """Call it at each line of a thread that it follows."""
         if not (through := self._passes.get(thread)):
             return False

@@ -3,29 +3,29 @@
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
-from workbench.sim import Sim, Thread
+from workbench.sim import Sim, SimThread
 
 
 @dataclass(slots=True)
-class _Track:
+class _ThreadLines:
     last: int | None = None
     before: int | None = None  # The line before the point at which the thread is.
     hidden: bool = False
 
 
-class Trail:
+class LineHistory:
     """Every step that is no line is visited, so the steps between two visits are one thread's lines."""
 
     def __init__(self, sim: Sim) -> None:
         self._sim = sim
-        self._tracks: WeakKeyDictionary[Thread, _Track] = WeakKeyDictionary()
+        self._tracks: WeakKeyDictionary[SimThread, _ThreadLines] = WeakKeyDictionary()
         self._last: int | None = None
         self._visited = 0
 
     def visit(self) -> None:
         sim = self._sim
         if sim.step - 1 > self._visited:
-            self._ran(self._track(sim.current if sim.in_thread else sim.previous), sim.step - 1)
+            self._ran(self._track(sim.current if sim.in_thread else sim.last_dispatched), sim.step - 1)
         self._visited = sim.step
 
     def arrive(self, at_line: bool, first: bool, hidden: bool) -> None:
@@ -37,7 +37,7 @@ class Trail:
         if at_line:
             self._ran(track, self._sim.step)
 
-    def is_hidden(self, thread: Thread) -> bool:
+    def is_hidden(self, thread: SimThread) -> bool:
         """Whether it runs a script that the workbench made up."""
         return self._track(thread).hidden
 
@@ -46,9 +46,9 @@ class Trail:
         """Within a call its own previous line, whatever other threads ran meanwhile."""
         return self._track(self._sim.current).before if self._sim.in_thread else self._last
 
-    def _track(self, thread: Thread) -> _Track:
-        return self._tracks.get(thread) or self._tracks.setdefault(thread, _Track())
+    def _track(self, thread: SimThread) -> _ThreadLines:
+        return self._tracks.get(thread) or self._tracks.setdefault(thread, _ThreadLines())
 
-    def _ran(self, track: _Track, step: int) -> None:
+    def _ran(self, track: _ThreadLines, step: int) -> None:
         if not track.hidden:
             track.last = self._last = step

@@ -7,13 +7,13 @@ from msgspec import Struct, structs
 from tree_sitter import Node
 
 from workbench.findings.source import syntax
-from workbench.findings.source.values import Cell, Closure, Value
-from workbench.trace.declarations import Declaration, Hook
+from workbench.findings.source.values import AbstractValue, Cell, Closure
+from workbench.trace.declarations import Hook, PluginDeclaration
 from workbench.trace.model import LuaVersion
 from workbench.trace.problems import Problem, RuleId, Severity
 
 
-class Site(Struct, frozen=True):
+class SourceSite(Struct, frozen=True):
     file: str
     node: Node
 
@@ -37,16 +37,16 @@ class Site(Struct, frozen=True):
 class Fact(Struct, frozen=True):
     """A helper function gives its facts anew for each hook, and each set of arguments, that reaches it."""
 
-    site: Site
+    site: SourceSite
     hook: str  # Empty at the top level, and in a function that no hook was seen to call.
 
 
-class Access(Fact, frozen=True):
+class TableAccess(Fact, frozen=True):
     """A read of `base[key]`, or a write. For a global, `base` is `_G`."""
 
-    base: Value
+    base: AbstractValue
     key: str | float | None  # None if it is not known.
-    written: Value | None = None
+    written: AbstractValue | None = None
 
 
 class VariableUse(Fact, frozen=True):
@@ -58,51 +58,51 @@ class VariableUse(Fact, frozen=True):
 
 class LibraryCall(Fact, frozen=True):
     name: str
-    args: tuple[Value, ...]
-    origin: Site  # The call that handed a helper the job's text inside a longer one; else `site`.
-    after: int  # So many of `Script.accesses` came before it.
+    args: tuple[AbstractValue, ...]
+    origin: SourceSite  # The call that handed a helper the job's text inside a longer one; else `site`.
+    accesses_before: int  # So many of `Script.accesses` came before it.
 
 
 class Operation(Fact, frozen=True):
     """An operator applied to something of Slurm's or of Lua's. A test for truth is "if"."""
 
     operator: str
-    operand: Value
-    other: Value
+    operand: AbstractValue
+    other: AbstractValue
 
 
-class Return(Fact, frozen=True):
+class HookReturn(Fact, frozen=True):
     """A `return` whose values Slurm gets."""
 
     nodes: tuple[Node, ...]
-    values: tuple[Value, ...]
+    values: tuple[AbstractValue, ...]
 
 
-class Script(Struct):
+class ScriptFacts(Struct):
     file: str
-    declaration: Declaration
+    declaration: PluginDeclaration
     lua: LuaVersion
     sources: Mapping[str, bytes] = {}  # The script, and the project's files that it loads.
-    understood: bool = True  # If not, there are no facts.
-    open_ended: bool = False  # It may define globals in a way that could not be followed.
-    globals: dict[str, Value] = {}  # As the top level leaves them.
-    top_locals: dict[str, Value] = {}
+    analysed: bool = True  # If not, there are no facts.
+    may_define_unknown_globals: bool = False  # It may define globals in a way that could not be followed.
+    globals: dict[str, AbstractValue] = {}  # As the top level leaves them.
+    top_locals: dict[str, AbstractValue] = {}
     hooks: dict[str, Closure] = {}
-    endless: set[str] = set()  # Hooks that can reach their `end` without a `return`.
-    accesses: list[Access] = []
-    uses: list[VariableUse] = []
+    hooks_without_return: set[str] = set()  # Hooks that can reach their `end` without a `return`.
+    accesses: list[TableAccess] = []
+    variable_uses: list[VariableUse] = []
     calls: list[LibraryCall] = []
     operations: list[Operation] = []
-    returns: list[Return] = []
-    tested: set[str] = set()  # Library names that it checks for before it uses them.
-    vetted: set[tuple[str, str]] = set()  # Each hook, with the `Taint.key` of a text that it checks.
-    job_globals: dict[str, Site] = {}  # Globals that are set to something of the job in hand.
-    job_locals: dict[str, Site] = {}  # Likewise, locals of the top level.
+    returns: list[HookReturn] = []
+    tested_names: set[str] = set()  # Library names that it checks for before it uses them.
+    sanitized: set[tuple[str, str]] = set()  # Each hook, with the `Taint.key` of a text that it checks.
+    job_globals: dict[str, SourceSite] = {}  # Globals that are set to something of the job in hand.
+    job_locals: dict[str, SourceSite] = {}  # Likewise, locals of the top level.
 
     def hook(self, name: str) -> Hook:
         return next(hook for hook in self.declaration.hooks if hook.name == name)
 
-    def is_named(self, name: str, times: int = 1) -> bool:
+    def mentions(self, name: str, times: int = 1) -> bool:
         """Whether a word occurs so often in the sources, comments included."""
         word = rb"(?<!\w)%s(?!\w)" % re.escape(name.encode())
         return sum(len(re.findall(word, source)) for source in self.sources.values()) >= times

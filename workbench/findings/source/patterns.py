@@ -14,7 +14,7 @@ def _is_wide(item: str) -> bool:
     return item == "." or item.startswith("%b") or any(wide in item for wide in _WIDE_CLASSES)
 
 
-def wide_captures(pattern: str) -> list[bool]:
+def unrestricted_captures(pattern: str) -> list[bool]:
     """For each result of `match`, whether it can hold any text."""
     captures: list[bool] = []
     unclosed: list[int] = []
@@ -39,11 +39,11 @@ def checks_characters(pattern: str) -> bool:
     return re.search(r"\[\^|%[WDAXp]|['`;]|%%|%\$", pattern) is not None
 
 
-def escapes(pattern: str) -> bool:
+def is_escaping_pattern(pattern: str) -> bool:
     """Whether `gsub` with this pattern is there to escape or remove special characters."""
     return re.search(r"""['"`;\[]|%[WDAXp%$]|^\(?\.\)?$""", pattern) is not None
 
 
-def conversions(format_text: str) -> list[str]:
+def format_conversions(format_text: str) -> list[str]:
     """The letter of each `%` item that takes an argument."""
     return [letter for letter in _FORMAT_ITEM.findall(format_text) if letter != "%"]

@@ -33,12 +33,12 @@ def last_line(node: Node) -> int:
     return node.end_point[0] + 1
 
 
-def parts(node: Node | None) -> list[Node]:
+def named_children(node: Node | None) -> list[Node]:
     """A node's children, without punctuation and comments."""
     return [child for child in node.named_children if child.type != "comment"] if node else []
 
 
-def part(node: Node, name: str) -> Node:
+def child_field(node: Node, name: str) -> Node:
     child = node.child_by_field_name(name)
     assert child is not None, f"the grammar gives every {node.type} a {name}"
     return child

@@ -10,7 +10,7 @@ from workbench.slurm.constants import NO_VAL, NO_VAL8, NO_VAL16, NO_VAL64
 from workbench.trace.declarations import Field
 
 # A `Field.unset` of "0" is for fields that Slurm leaves at zero.
-MARKERS = {
+UNSET_MARKERS = {
     "0": 0.0,
     "NO_VAL8": float(NO_VAL8),
     "NO_VAL16": float(NO_VAL16),
@@ -27,16 +27,16 @@ class Taint(Struct, frozen=True, order=True):
     embedded: bool = False  # It has been put into a longer text.
 
 
-class Value(Struct, frozen=True):
+class AbstractValue(Struct, frozen=True):
     type: str = ""  # Lua's name for it, if it is certain.
     constant: str | float | bool | None = None
     path: str = ""  # The way to it from a hook's parameter: "prep.layers[i].name".
     field: Field | None = None  # The declaration of that path, if there is one.
     library: str = ""  # A global that the script did not define, or a part of one: "os.execute".
     function: "Closure | None" = None
-    table: "Table | None" = None
+    table: "AbstractTable | None" = None
     taints: frozenset[Taint] = frozenset()
-    of_job: bool = False  # It differs from job to job.
+    depends_on_job: bool = False  # It differs from job to job.
 
     def __hash__(self) -> int:
         return hash((self.constant, self.path, self.library, self.function, self.table, self.taints))
@@ -46,33 +46,33 @@ class Value(Struct, frozen=True):
         return self.constant if isinstance(self.constant, str) else None
 
 
-UNKNOWN = Value()
-NIL = Value("nil")
+UNKNOWN = AbstractValue()
+NIL = AbstractValue("nil")
 
 
 class Cell:
     """A variable, or an entry of a table."""
 
-    __slots__ = ("lasting", "value")
+    __slots__ = ("persistent", "value")
 
-    def __init__(self, value: Value | None, lasting: bool = False) -> None:
+    def __init__(self, value: AbstractValue | None, lasting: bool = False) -> None:
         self.value = value  # None until it is assigned.
-        self.lasting = lasting  # The top level made it, so it lives as long as its Lua state.
+        self.persistent = lasting  # The top level made it, so it lives as long as its Lua state.
 
 
-class Table:
-    __slots__ = ("entries", "rest")
+class AbstractTable:
+    __slots__ = ("entries", "unknown_keys")
 
     def __init__(self, lasting: bool = False) -> None:
         self.entries: dict[str | float, Cell] = {}
-        self.rest = Cell(None, lasting)  # Whatever was stored under keys that are not known.
+        self.unknown_keys = Cell(None, lasting)  # Whatever was stored under keys that are not known.
 
     def entry(self, key: str | float) -> Cell:
         if key not in self.entries:
-            self.entries[key] = Cell(None, self.rest.lasting)
+            self.entries[key] = Cell(None, self.unknown_keys.persistent)
         return self.entries[key]
 
-    def known(self) -> list[tuple[str | float, Value]]:
+    def known_entries(self) -> list[tuple[str | float, AbstractValue]]:
         return [(key, cell.value) for key, cell in self.entries.items() if cell.value]
 
 
@@ -87,44 +87,44 @@ class Closure:
 
     @property
     def parameters(self) -> list[str]:
-        written = syntax.parts(self.node.child_by_field_name("parameters"))
+        written = syntax.named_children(self.node.child_by_field_name("parameters"))
         return ["self"] * self.method + [syntax.text(name) for name in written]
 
 
-def literal(constant: str | float | bool) -> Value:
+def literal(constant: str | float | bool) -> AbstractValue:
     kind = "string" if isinstance(constant, str) else "boolean" if isinstance(constant, bool) else "number"
-    return Value(kind, constant)
+    return AbstractValue(kind, constant)
 
 
-def number_of(value: Value) -> float | None:
+def number_of(value: AbstractValue) -> float | None:
     if isinstance(value.constant, float):
         return value.constant
     name = value.library.removeprefix("slurm.")
-    return MARKERS["NO_VAL64"] if name == "INFINITE64" else MARKERS.get(name)
+    return UNSET_MARKERS["NO_VAL64"] if name == "INFINITE64" else UNSET_MARKERS.get(name)
 
 
-def made_from(values: Iterable[Value], kind: str = "") -> Value:
+def text_containing(values: Iterable[AbstractValue], kind: str = "") -> AbstractValue:
     """Text that holds these values."""
     taints: frozenset[Taint] = frozenset()
     of_job = False
     for value in values:
         taints |= value.taints
-        of_job |= value.of_job
-    return Value(kind, taints=taints, of_job=of_job)
+        of_job |= value.depends_on_job
+    return AbstractValue(kind, taints=taints, depends_on_job=of_job)
 
 
-def joined(values: Iterable[Value]) -> Value:
-    text = made_from(values)
+def concatenation(values: Iterable[AbstractValue]) -> AbstractValue:
+    text = text_containing(values)
     taints = frozenset(Taint(taint.path, taint.key, True) for taint in text.taints)
-    return Value("string", taints=taints, of_job=text.of_job)
+    return AbstractValue("string", taints=taints, depends_on_job=text.depends_on_job)
 
 
-def computed_from(values: Iterable[Value], kind: str = "") -> Value:
+def computed_from(values: Iterable[AbstractValue], kind: str = "") -> AbstractValue:
     """A number, a verdict or a safe text that depends on these values."""
-    return Value(kind, of_job=any(value.of_job for value in values))
+    return AbstractValue(kind, depends_on_job=any(value.depends_on_job for value in values))
 
 
-def either(first: Value, second: Value) -> Value:
+def merge(first: AbstractValue, second: AbstractValue) -> AbstractValue:
     """A value that may be one or the other."""
     if first == second:
         return first
@@ -132,7 +132,7 @@ def either(first: Value, second: Value) -> Value:
         first, second = second, first
     absent = second.type == "nil"
     same = absent or first.path == second.path
-    return Value(
+    return AbstractValue(
         type=first.type if first.type == second.type else "",
         path=first.path if same else "",
         field=first.field if same else None,
@@ -140,26 +140,28 @@ def either(first: Value, second: Value) -> Value:
         function=first.function or second.function,
         table=first.table or second.table,
         taints=first.taints | second.taints,
-        of_job=first.of_job or second.of_job,
+        depends_on_job=first.depends_on_job or second.depends_on_job,
     )
 
 
-def any_of(values: Iterable[Value]) -> Value:
+def merge_all(values: Iterable[AbstractValue]) -> AbstractValue:
     found = None
     for value in values:
-        found = either(found, value) if found else value
+        found = merge(found, value) if found else value
     return found or UNKNOWN
 
 
-def declared(path: str, field: Field, inside: Value = UNKNOWN, key: str = "") -> Value:
+def declared_value(path: str, field: Field, inside: AbstractValue = UNKNOWN, key: str = "") -> AbstractValue:
     """A hook's parameter, or a part of the parameter `inside`."""
     is_text = field.user_text and field.shape == "value"
     taints = frozenset({Taint(path, key or field.name)} if is_text else ())
-    of_job = inside.of_job or is_text or field.name.startswith(("job", "payload")) or "uid" in field.name
-    return Value(path=path, field=field, taints=taints, of_job=of_job)
+    of_job = (
+        inside.depends_on_job or is_text or field.name.startswith(("job", "payload")) or "uid" in field.name
+    )
+    return AbstractValue(path=path, field=field, taints=taints, depends_on_job=of_job)
 
 
-def member(base: Value, key: str | float | None) -> Value:
+def member_value(base: AbstractValue, key: str | float | None) -> AbstractValue:
     """What Slurm's table `base` holds under a key, which is None if it is not known."""
     field = base.field
     assert field is not None
@@ -167,10 +169,10 @@ def member(base: Value, key: str | float | None) -> Value:
     if field.shape == "record":
         named = next((child for child in field.fields if child.name == key), None)
         if named:
-            return declared(path, named, base)
-        return Value(path=path if isinstance(key, str) else "", of_job=base.of_job)
+            return declared_value(path, named, base)
+        return AbstractValue(path=path if isinstance(key, str) else "", depends_on_job=base.depends_on_job)
     if field.shape == "list" and isinstance(key, str):
-        return Value(path=path)
+        return AbstractValue(path=path)
     item = Field(
         field.name,
         "table" if field.fields else "string?",
@@ -180,4 +182,4 @@ def member(base: Value, key: str | float | None) -> Value:
         writable=field.writable,
         user_text=field.user_text,
     )
-    return declared(path, item, base, key if isinstance(key, str) else "*")
+    return declared_value(path, item, base, key if isinstance(key, str) else "*")

@@ -4,16 +4,16 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
-from workbench.gui.hook_names import runs_at, short_hook_name
-from workbench.gui.state.selection import Picked
+from workbench.gui.hook_names import call_location, short_hook_name
+from workbench.gui.state.selection import SelectionTarget
 from workbench.gui.trace_rows import call_row, history_until
-from workbench.gui.widgets.rows import Row, Span, paged
+from workbench.gui.widgets.rows import TextSpan, TreeRow, paged
 from workbench.gui.workspace import Workspace
 from workbench.project import hostlist
 from workbench.reports import describe
 from workbench.trace.events import CallSkipped, ContainerChanged
 from workbench.trace.index import TraceIndex
-from workbench.trace.records import Call, History, Job
+from workbench.trace.records import CallRecord, EventHistory, JobRecord
 
 Key = tuple[str, Hashable]
 
@@ -24,7 +24,7 @@ class _Branch:
 
     key: Key
     time_us: int
-    leaf: Callable[[], Row] | None = None
+    leaf: Callable[[], TreeRow] | None = None
     below: "dict[Key, _Branch]" = field(default_factory=dict)
     failed: bool = False
 
@@ -36,19 +36,19 @@ def _place_keys(host: str, step: str = "", task: int | None = None) -> list[Key]
     return keys
 
 
-def call_keys(index: TraceIndex, call: Call) -> list[Key]:
+def call_keys(index: TraceIndex, call: CallRecord) -> list[Key]:
     """The way from a job's row to one of its calls."""
     started = call.started
-    return [*_place_keys(runs_at(index, started), started.job_step, started.task), ("call", call.id)]
+    return [*_place_keys(call_location(index, started), started.job_step, started.task), ("call", call.id)]
 
 
-class JobParts:
-    def __init__(self, workspace: Workspace, job: Job) -> None:
+class JobDetails:
+    def __init__(self, workspace: Workspace, job: JobRecord) -> None:
         self._workspace = workspace
         self._index, self._upto = workspace.recording.index, workspace.recording.upto
         self._job = job
 
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[TreeRow]:
         root = _Branch(("job", self._job.id), 0)
         for keys, time_us, leaf, failed in self._parts():
             branch = root
@@ -59,7 +59,7 @@ class JobParts:
             branch.leaf = leaf
         return self._rows_below(root, "")
 
-    def _parts(self) -> Iterator[tuple[list[Key], int, Callable[[], Row] | None, bool]]:
+    def _parts(self) -> Iterator[tuple[list[Key], int, Callable[[], TreeRow] | None, bool]]:
         job, upto = self._job, self._upto
         for call in job.calls:
             if call.position <= upto:
@@ -68,7 +68,7 @@ class JobParts:
                 yield keys, call.started.time_us, partial(call_row, self._workspace, call), failed
         for position in job.positions if job.skipped else ():
             if position <= upto and isinstance(skipped := self._index.events[position], CallSkipped):
-                keys = [*_place_keys(runs_at(self._index, skipped)), ("skipped", position)]
+                keys = [*_place_keys(call_location(self._index, skipped)), ("skipped", position)]
                 yield keys, skipped.time_us, partial(self._skipped_row, position, skipped), False
         for step in job.steps.values():
             for history in step.tasks.values():
@@ -82,7 +82,7 @@ class JobParts:
             for node in _expanded(now.nodes):
                 yield _place_keys(node), now.time_us, None, False
 
-    def _rows_below(self, parent: _Branch, step: str) -> list[Row]:
+    def _rows_below(self, parent: _Branch, step: str) -> list[TreeRow]:
         branches = sorted(parent.below.values(), key=lambda branch: branch.time_us)
         return paged(
             branches,
@@ -91,24 +91,30 @@ class JobParts:
             lambda branch: branch.key,
         )
 
-    def _branch_row(self, branch: _Branch, step: str) -> Row:
+    def _branch_row(self, branch: _Branch, step: str) -> TreeRow:
         kind, name = branch.key
         if kind == "host":
-            icon, spans = "server", [Span(str(name))]
+            icon, spans = "server", [TextSpan(str(name))]
         elif kind == "step":
             step = str(name)
             known = self._job.steps.get(step)
             now = known.history.at(self._upto) if known else None
-            icon, spans = "list-ordered", [Span(f"step {step}"), Span(now.state if now else "", "muted")]
+            icon, spans = (
+                "list-ordered",
+                [TextSpan(f"step {step}"), TextSpan(now.state if now else "", "muted")],
+            )
         else:
-            icon, spans = "terminal", [Span(f"task {name}"), Span(self._task_state(step, name), "muted")]
-        return Row(
+            icon, spans = (
+                "terminal",
+                [TextSpan(f"task {name}"), TextSpan(self._task_state(step, name), "muted")],
+            )
+        return TreeRow(
             branch.key,
             spans,
             icon,
             "error" if branch.failed else "muted",
-            tail=Span("a call failed", "error") if branch.failed and kind == "host" else None,
-            picked=Picked(job=self._job.id),
+            tail=TextSpan("a call failed", "error") if branch.failed and kind == "host" else None,
+            picked=SelectionTarget(job=self._job.id),
             children=partial(self._rows_below, branch, step) if branch.below else None,
         )
 
@@ -118,22 +124,22 @@ class JobParts:
         now = history.at(self._upto) if history else None
         return describe.task_state(now) if now else ""
 
-    def _skipped_row(self, position: int, skipped: CallSkipped) -> Row:
-        return Row(
+    def _skipped_row(self, position: int, skipped: CallSkipped) -> TreeRow:
+        return TreeRow(
             ("skipped", position),
-            [Span(short_hook_name(self._index, skipped.plugin, skipped.hook), "muted")],
+            [TextSpan(short_hook_name(self._index, skipped.plugin, skipped.hook), "muted")],
             "debug-step-over",
-            tail=Span("skipped", "muted"),
+            tail=TextSpan("skipped", "muted"),
             tooltip=describe.event(skipped, self._index),
-            picked=Picked(job=self._job.id, event=position),
+            picked=SelectionTarget(job=self._job.id, event=position),
         )
 
-    def _container_row(self, history: History[ContainerChanged]) -> Row:
+    def _container_row(self, history: EventHistory[ContainerChanged]) -> TreeRow:
         position, now = history_until(history, self._upto)[-1]
         pids = "destroyed" if now.pids is None else f"pids {', '.join(map(str, now.pids)) or 'none'}"
-        spans = [Span(f"container {now.container}"), Span(pids, "muted")]
-        picked = Picked(job=self._job.id, event=position)
-        return Row(("container", 0), spans, "package", picked=picked)
+        spans = [TextSpan(f"container {now.container}"), TextSpan(pids, "muted")]
+        picked = SelectionTarget(job=self._job.id, event=position)
+        return TreeRow(("container", 0), spans, "package", picked=picked)
 
 
 def _expanded(nodes: str) -> list[str]:

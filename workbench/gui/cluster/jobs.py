@@ -3,18 +3,18 @@
 from bisect import bisect_right
 from collections.abc import Hashable, Sequence
 
-from workbench.gui.cluster.job_parts import JobParts, call_keys
+from workbench.gui.cluster.job_parts import JobDetails, call_keys
 from workbench.gui.panel import TreePanel
-from workbench.gui.state.selection import Picked
-from workbench.gui.trace_rows import call_row, change_row, history_until, pick_cause
-from workbench.gui.widgets.placeholder import Vacancy
-from workbench.gui.widgets.rows import Command, Row, Span, paged
+from workbench.gui.state.selection import SelectionTarget
+from workbench.gui.trace_rows import call_row, cause_selection, change_row, history_until
+from workbench.gui.widgets.placeholder import EmptyState
+from workbench.gui.widgets.rows import TextSpan, TreeRow, UiCommand, paged
 from workbench.gui.workspace import Workspace
 from workbench.reports import describe, values
 from workbench.slurm.states import JobReason, JobState
 from workbench.trace.events import JobChanged
 from workbench.trace.journal import RunCommand
-from workbench.trace.records import Call, Job
+from workbench.trace.records import CallRecord, JobRecord
 
 _JOBLESS = "jobless"
 _STATE_MARKS: dict[str, tuple[str, str]] = {
@@ -36,7 +36,7 @@ def _state_mark(state: str) -> tuple[str, str]:
 class JobsPanel(TreePanel):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace, "Jobs")
-        self._jobless: list[Call] = []
+        self._jobless: list[CallRecord] = []
         self._calls_sorted = 0
         self._reveal_due = True
         self.recording.replaced.connect(self._forget)
@@ -50,14 +50,14 @@ class JobsPanel(TreePanel):
             self._reveal_due = True
             self.invalidate()
 
-    def refresh(self) -> Vacancy | None:
+    def refresh(self) -> EmptyState | None:
         vacancy = super().refresh()
         if self._reveal_due:
             self._reveal_due = False
             self.tree.reveal(self._keys(self.workspace.selection.picked))
         return vacancy
 
-    def _keys(self, picked: Picked) -> Sequence[Hashable]:
+    def _keys(self, picked: SelectionTarget) -> Sequence[Hashable]:
         call = self.recording.index.calls.get(picked.call) if picked.call is not None else None
         if call and call.started.job is not None and picked.job in (None, call.started.job):
             return call.started.job, *call_keys(self.recording.index, call)
@@ -65,7 +65,7 @@ class JobsPanel(TreePanel):
             return (picked.job,)
         return (_JOBLESS, ("call", call.id)) if call else ()
 
-    def rows(self) -> Sequence[Row] | Vacancy:
+    def rows(self) -> Sequence[TreeRow] | EmptyState:
         index, upto = self.recording.index, self.recording.upto
         self._jobless += [call for call in index.call_list[self._calls_sorted :] if call.started.job is None]
         self._calls_sorted = len(index.call_list)
@@ -74,14 +74,14 @@ class JobsPanel(TreePanel):
         rows = paged(jobs, self._job_row, lambda job: str(job.id), lambda job: job.id)
         if calls := self._jobless[: bisect_right(self._jobless, upto, key=lambda call: call.position)]:
             rows.append(self._jobless_row(calls))
-        return rows or self.workspace.vacancy("list-tree", "No jobs yet.", self.shared_actions.submit)
+        return rows or self.workspace.empty_state("list-tree", "No jobs yet.", self.shared_actions.submit)
 
-    def _jobless_row(self, calls: list[Call]) -> Row:
-        return Row(
+    def _jobless_row(self, calls: list[CallRecord]) -> TreeRow:
+        return TreeRow(
             _JOBLESS,
-            [Span("Calls without a job", "muted")],
+            [TextSpan("Calls without a job", "muted")],
             "server-process",
-            tail=Span(f"{len(calls):,}", "muted"),
+            tail=TextSpan(f"{len(calls):,}", "muted"),
             children=lambda: paged(
                 calls,
                 self._jobless_call_row,
@@ -90,62 +90,64 @@ class JobsPanel(TreePanel):
             ),
         )
 
-    def _jobless_call_row(self, call: Call) -> Row:
+    def _jobless_call_row(self, call: CallRecord) -> TreeRow:
         """With what tells it from its like: the command that it answers, its node or its resource."""
         index, started = self.recording.index, call.started
         command = index.commands.get(started.command) if started.command is not None else None
         place = started.host if started.host in index.nodes else started.resource
         row = call_row(self.workspace, call)
-        row.spans = [*row.spans, Span(command.started.line if command else place, "muted")]
+        row.spans = [*row.spans, TextSpan(command.started.line if command else place, "muted")]
         return row
 
-    def _job_row(self, job: Job) -> Row:
+    def _job_row(self, job: JobRecord) -> TreeRow:
         index, upto = self.recording.index, self.recording.upto
         now = job.history.at(upto)
         icon, role = _state_mark(now.state) if now else ("circle-large", "muted")
         reason = now.reason if now and now.reason != JobReason.NONE else ""
         user, name = (job.submitted.user, job.submitted.name) if job.submitted else ("", "")
-        return Row(
+        return TreeRow(
             job.id,
             [
-                Span(str(job.id), bold=True),
-                Span(now.state if now else "not queued", role),
-                Span(reason or (now.nodes if now else ""), "muted"),
+                TextSpan(str(job.id), bold=True),
+                TextSpan(now.state if now else "not queued", role),
+                TextSpan(reason or (now.nodes if now else ""), "muted"),
             ],
             icon,
             role,
-            tail=Span(user, "muted"),
-            tail_yields=True,
-            tooltip=f"{name}  {user}\n{describe.job_verdict(job, index, upto)}".strip(),
-            picked=self._pick_why(job) if now else Picked(job=job.id),
-            children=lambda: self._history_rows(job) + JobParts(self.workspace, job).rows(),
+            tail=TextSpan(user, "muted"),
+            tail_is_optional=True,
+            tooltip=f"{name}  {user}\n{describe.job_explanation(job, index, upto)}".strip(),
+            picked=self._pick_why(job) if now else SelectionTarget(job=job.id),
+            children=lambda: self._history_rows(job) + JobDetails(self.workspace, job).rows(),
             menu=self._what_ifs(job),
         )
 
-    def _pick_why(self, job: Job) -> Picked:
+    def _pick_why(self, job: JobRecord) -> SelectionTarget:
         position, now = history_until(job.history, self.recording.upto)[-1]
-        return pick_cause(self.recording.index, now.cause, position, job.id)
+        return cause_selection(self.recording.index, now.cause, position, job.id)
 
-    def _history_rows(self, job: Job) -> list[Row]:
+    def _history_rows(self, job: JobRecord) -> list[TreeRow]:
         changes = history_until(job.history, self.recording.upto)
 
-        def row(change: tuple[int, JobChanged]) -> Row:
+        def row(change: tuple[int, JobChanged]) -> TreeRow:
             position, event = change
-            state = Span(event.state, _state_mark(event.state)[1])
+            state = TextSpan(event.state, _state_mark(event.state)[1])
             return change_row(self.recording.index, position, state, event.cause, job.id)
 
-        summary = Row(
+        summary = TreeRow(
             "history",
-            [Span("State changes")],
+            [TextSpan("State changes")],
             "history",
-            tail=Span(str(len(changes)), "muted"),
+            tail=TextSpan(str(len(changes)), "muted"),
             children=lambda: paged(changes, row, lambda change: values.clock(change[1].time_us, 0)),
         )
         return [summary] if changes else []
 
-    def _what_ifs(self, job: Job) -> list[Command]:
-        def command(title: str, line: str) -> Command:
-            return Command(title, lambda: self.workspace.debugger.act(RunCommand(f"{line} {job.id}", "root")))
+    def _what_ifs(self, job: JobRecord) -> list[UiCommand]:
+        def command(title: str, line: str) -> UiCommand:
+            return UiCommand(
+                title, lambda: self.workspace.debugger.act(RunCommand(f"{line} {job.id}", "root"))
+            )
 
         if not self.session.is_alive:
             return []

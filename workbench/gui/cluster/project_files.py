@@ -4,31 +4,31 @@ from collections.abc import Sequence
 from functools import partial
 
 from workbench.gui.panel import TreePanel
-from workbench.gui.widgets.placeholder import Vacancy
-from workbench.gui.widgets.rows import Command, Row, Span, paged
+from workbench.gui.widgets.placeholder import EmptyState
+from workbench.gui.widgets.rows import TextSpan, TreeRow, UiCommand, paged
 from workbench.gui.workspace import Workspace
 
 
-class ProjectPanel(TreePanel):
+class ProjectFilesPanel(TreePanel):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace, "Project files")
 
-    def rows(self) -> Sequence[Row] | Vacancy:
+    def rows(self) -> Sequence[TreeRow] | EmptyState:
         files = sorted(self.workspace.project.files, key=lambda file: (".lua" not in file, "/" in file, file))
-        return paged(files, self._row) or self.workspace.vacancy("files", "The project has no files.")
+        return paged(files, self._row) or self.workspace.empty_state("files", "The project has no files.")
 
-    def _row(self, file: str) -> Row:
+    def _row(self, file: str) -> TreeRow:
         project = self.workspace.project
         setup = project.header.setup if project.header else None
         is_playing = setup and file == setup.scenario
         tail = "made up" if setup and file in setup.made_up else "playing" if is_playing else ""
         is_scenario = file in project.scenarios
-        play = Command("Play this scenario", partial(self.workspace.debugger.restart_with, file))
-        return Row(
+        play = UiCommand("Play this scenario", partial(self.workspace.debugger.restart_with, file))
+        return TreeRow(
             file,
-            [Span(file)],
+            [TextSpan(file)],
             "beaker" if is_scenario else "file-code" if ".lua" in file else "file",
-            tail=Span(tail, "muted"),
+            tail=TextSpan(tail, "muted"),
             choose=partial(self.workspace.editor.open_file, file),
-            menu=[play] if is_scenario and not project.report else [],
+            menu=[play] if is_scenario and not project.opened_trace else [],
         )

@@ -5,18 +5,22 @@ from collections.abc import Sequence
 from msgspec import structs
 from PySide6.QtWidgets import QCheckBox, QLineEdit
 
-from workbench.engine.protocol import Breakpoint, Trigger
+from workbench.engine.protocol import Breakpoint, BreakpointTrigger
 from workbench.gui.panel import TreePanel
-from workbench.gui.state.selection import Picked
+from workbench.gui.state.selection import SelectionTarget
 from workbench.gui.theme import mono_font
 from workbench.gui.widgets.form import Form
-from workbench.gui.widgets.placeholder import Vacancy
-from workbench.gui.widgets.quick_pick import Choice
-from workbench.gui.widgets.rows import Command, Row, Span
+from workbench.gui.widgets.placeholder import EmptyState
+from workbench.gui.widgets.quick_pick import PickItem
+from workbench.gui.widgets.rows import TextSpan, TreeRow, UiCommand
 from workbench.gui.workspace import Workspace
 from workbench.trace.events import Place
 
-_ANYWHERE: dict[Trigger, str] = {"error": "Lua errors", "failure": "Non-zero results", "timeout": "Timeouts"}
+_ANYWHERE: dict[BreakpointTrigger, str] = {
+    "error": "Lua errors",
+    "failure": "Non-zero results",
+    "timeout": "Timeouts",
+}
 
 
 def _title(breakpoint: Breakpoint) -> str:
@@ -54,31 +58,31 @@ def edit_line_breakpoint(workspace: Workspace, file: str | None, line: int) -> N
 
 
 def ask_for_hook_breakpoint(workspace: Workspace) -> None:
-    def choice(hook: str, kind: str) -> Choice:
-        return Choice(hook, lambda: workspace.breakpoints.put(Breakpoint("hook", hook=hook)), tail=kind)
+    def choice(hook: str, kind: str) -> PickItem:
+        return PickItem(hook, lambda: workspace.breakpoints.put(Breakpoint("hook", hook=hook)), tail=kind)
 
     declarations = workspace.project.header.declarations if workspace.project.header else ()
     choices = [choice(hook.name, kind.title) for kind in declarations for hook in kind.hooks]
-    workspace.quick_pick("Stop whenever this hook is called").offer(choices)
+    workspace.quick_pick("Stop whenever this hook is called").show_items(choices)
 
 
 class BreakpointsPanel(TreePanel):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace, "Breakpoints")
-        self.refresh_on(workspace.breakpoints.changed, workspace.breakpoints.bound)
+        self.refresh_on(workspace.breakpoints.changed, workspace.breakpoints.verified)
 
-    def rows(self) -> Sequence[Row] | Vacancy:
+    def rows(self) -> Sequence[TreeRow] | EmptyState:
         everything = self.workspace.breakpoints.all()
         anywhere = {on: Breakpoint(on, enabled=False) for on in _ANYWHERE}
         anywhere |= {b.on: b for b in everything if b.on in _ANYWHERE}
         placed = sorted((b for b in everything if b.on not in _ANYWHERE), key=lambda b: b.key)
-        add = Row("add", [Span("Add a hook breakpoint…", "accent")], "add", "accent")
+        add = TreeRow("add", [TextSpan("Add a hook breakpoint…", "accent")], "add", "accent")
         add.click = lambda: ask_for_hook_breakpoint(self.workspace)
         return [*map(self._row, (*placed, *anywhere.values())), add]
 
-    def _row(self, breakpoint: Breakpoint) -> Row:
+    def _row(self, breakpoint: Breakpoint) -> TreeRow:
         store = self.workspace.breakpoints
-        is_placed, is_unbound = breakpoint.on not in _ANYWHERE, breakpoint.key in store.unbound
+        is_placed, is_unbound = breakpoint.on not in _ANYWHERE, breakpoint.key in store.unverified
         shape = "debug-breakpoint-log" if breakpoint.log else "debug-breakpoint"
         if breakpoint.condition and not breakpoint.log:
             shape = "debug-breakpoint-conditional"
@@ -86,15 +90,17 @@ class BreakpointsPanel(TreePanel):
             breakpoint.condition and f"if {breakpoint.condition}",
             breakpoint.log and f"log {breakpoint.log}",
         )
-        return Row(
+        return TreeRow(
             breakpoint.key,
-            [Span(_title(breakpoint)), Span(", ".join(filter(None, details)), "muted")],
+            [TextSpan(_title(breakpoint)), TextSpan(", ".join(filter(None, details)), "muted")],
             (f"{shape}-unverified" if is_unbound else shape) if is_placed else "",
             "breakpoint" if breakpoint.enabled and not is_unbound else "muted",
-            tail=Span("no code here", "muted") if is_unbound else None,
-            picked=Picked(place=Place(breakpoint.file, breakpoint.line)) if breakpoint.file else None,
+            tail=TextSpan("no code here", "muted") if is_unbound else None,
+            picked=SelectionTarget(place=Place(breakpoint.file, breakpoint.line))
+            if breakpoint.file
+            else None,
             checked=breakpoint.enabled,
             toggle=lambda: store.put(structs.replace(breakpoint, enabled=not breakpoint.enabled)),
-            commands=[Command("Edit…", lambda: BreakpointForm(self.workspace, breakpoint).open(), "edit")],
+            commands=[UiCommand("Edit…", lambda: BreakpointForm(self.workspace, breakpoint).open(), "edit")],
             remove=(lambda: store.remove(breakpoint)) if is_placed else None,
         )

@@ -6,9 +6,9 @@ from collections import deque
 from workbench.engine import protocol as p
 from workbench.gui.panel import Panel
 from workbench.gui.theme import current_theme
-from workbench.gui.widgets.placeholder import Vacancy
+from workbench.gui.widgets.placeholder import EmptyState
 from workbench.gui.widgets.prompt import Prompt, prompt_bar
-from workbench.gui.widgets.rows import Span
+from workbench.gui.widgets.rows import TextSpan
 from workbench.gui.widgets.text_view import TextView
 from workbench.gui.workspace import Workspace
 from workbench.reports import values
@@ -18,11 +18,11 @@ from workbench.util.text import escape_controls
 _KEPT_SPANS = 2000
 
 
-class LuaPanel(Panel):
+class LuaPromptPanel(Panel):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self._spans: deque[Span] = deque(maxlen=_KEPT_SPANS)
-        self._shown: list[Span] = []
+        self._spans: deque[TextSpan] = deque(maxlen=_KEPT_SPANS)
+        self._shown: list[TextSpan] = []
         self.output = TextView("Lua output", wrap=True)
         self.output.setPlaceholderText(
             "Run Lua in the paused frame: look at a value, or set one. Log points write here too."
@@ -32,11 +32,11 @@ class LuaPanel(Panel):
         self.body.addWidget(self.output, 1)
         self.body.addWidget(prompt_bar(">", self.prompt))
         self.setFocusProxy(self.prompt)
-        self.refresh_on(self.session.noted)
+        self.refresh_on(self.session.log_point_hit)
         current_theme().changed.connect(self._recolour)
 
-    def refresh(self) -> Vacancy | None:
-        self._take_notes()
+    def refresh(self) -> EmptyState | None:
+        self._take_log_point_output()
         if self._shown != list(self._spans):
             self._shown = list(self._spans)
             self.output.clear()
@@ -51,35 +51,35 @@ class LuaPanel(Panel):
         self._shown = []
         self.invalidate()
 
-    def _take_notes(self) -> None:
-        while self.session.notes:
-            noted = self.session.notes.popleft()
+    def _take_log_point_output(self) -> None:
+        while self.session.log_point_output:
+            noted = self.session.log_point_output.popleft()
             self._spans.append(
-                Span(f"\n{values.clock(noted.time_us)} {values.place(noted.place)}  ", "muted")
+                TextSpan(f"\n{values.clock(noted.time_us)} {values.place(noted.place)}  ", "muted")
             )
-            self._spans.append(Span(escape_controls(noted.text), "error" if noted.error else "text"))
+            self._spans.append(TextSpan(escape_controls(noted.text), "error" if noted.error else "text"))
 
-    def _say(self, *spans: Span) -> None:
-        self._take_notes()
+    def _append(self, *spans: TextSpan) -> None:
+        self._take_log_point_output()
         self._spans.extend(spans)
         self.invalidate()
 
     def _run(self, source: str) -> None:
         session = self.session
-        self._say(Span("\n> ", "accent"), Span(source))
-        if not (session.frame or self.workspace.debugger.visited_call):
-            self._say(Span("\nNo hook is paused. Next hook (F8) stops in one.", "error"))
+        self._append(TextSpan("\n> ", "accent"), TextSpan(source))
+        if not (session.frame or self.workspace.debugger.call_at_cursor):
+            self._append(TextSpan("\nNo hook is paused. Next hook (F8) stops in one.", "error"))
         else:
             is_other = session.pause and session.thread_name != session.pause.thread
             frame = session.frame_number if session.pause else 0
             statement = RunLua(source, frame, session.thread_name if is_other else "")
             self.workspace.debugger.act(statement, self._on_answer)
 
-    def _on_answer(self, answer: p.Report) -> None:
-        if isinstance(answer, p.Refused):
-            self._say(Span(f"\n{answer.problem.message}", "error"))
-        elif isinstance(answer, p.Acted) and answer.text:
-            self._say(Span(f"\n{escape_controls(answer.text)}", "error" if answer.error else "string"))
+    def _on_answer(self, answer: p.EngineReport) -> None:
+        if isinstance(answer, p.RequestFailed):
+            self._append(TextSpan(f"\n{answer.problem.message}", "error"))
+        elif isinstance(answer, p.ActionResult) and answer.text:
+            self._append(TextSpan(f"\n{escape_controls(answer.text)}", "error" if answer.error else "string"))
 
     def _names(self, before: list[str]) -> list[str]:
         """The names, with their fields, that the script itself uses."""

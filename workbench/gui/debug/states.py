@@ -4,21 +4,21 @@ from collections.abc import Sequence
 
 from workbench.gui.inspector.live_values import GLOBALS, LiveValues
 from workbench.gui.panel import TreePanel
-from workbench.gui.widgets.placeholder import Vacancy
-from workbench.gui.widgets.rows import Row, Span, note, paged
+from workbench.gui.widgets.placeholder import EmptyState
+from workbench.gui.widgets.rows import TextSpan, TreeRow, note_row, paged
 from workbench.gui.workspace import Workspace
 from workbench.reports import values
 from workbench.trace.events import Observed
-from workbench.trace.records import LuaState
+from workbench.trace.records import LuaStateRecord
 
 
-class StatesPanel(TreePanel):
+class LuaStatesPanel(TreePanel):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace, "Lua states")
         self._values = LiveValues(self.session, self)
         self.refresh_on(self._values.arrived)
 
-    def rows(self) -> Sequence[Row] | Vacancy:
+    def rows(self) -> Sequence[TreeRow] | EmptyState:
         upto = self.recording.upto
         is_live = self.session.is_alive and self.recording.cursor is None
         handles = (
@@ -30,21 +30,21 @@ class StatesPanel(TreePanel):
         rows = paged(
             states, lambda s: self._row(s, handles.get(s.opened.state)), lambda s: str(s.opened.state)
         )
-        return rows or self.workspace.vacancy(
+        return rows or self.workspace.empty_state(
             "symbol-namespace", "No Lua state is open.", self.shared_actions.next_hook
         )
 
-    def _row(self, state: LuaState, handle: int | None) -> Row:
+    def _row(self, state: LuaStateRecord, handle: int | None) -> TreeRow:
         opened = state.opened
         call = self.recording.index.calls.get(self.session.frame_call or 0)
         is_paused = bool(call and call.started.state == opened.state)
         where = " · ".join(filter(None, (opened.host, opened.resource, opened.file)))
-        return Row(
+        return TreeRow(
             opened.state,
-            [Span(f"{opened.kind} state", bold=is_paused), Span(where, "muted")],
+            [TextSpan(f"{opened.kind} state", bold=is_paused), TextSpan(where, "muted")],
             "debug-stackframe" if is_paused else "symbol-namespace",
             "changed" if is_paused else "muted",
-            tail=Span(f"#{opened.state}", "muted"),
+            tail=TextSpan(f"#{opened.state}", "muted"),
             tooltip=f"{opened.kind} state: {where}\nMade at {values.clock(opened.time_us)}",
             children=lambda: (
                 self._recorded_globals(opened.state)
@@ -53,14 +53,16 @@ class StatesPanel(TreePanel):
             ),
         )
 
-    def _recorded_globals(self, state: int) -> list[Row]:
+    def _recorded_globals(self, state: int) -> list[TreeRow]:
         index = self.recording.index
         seen = (index.events[at] for at in index.positions(Observed) if at <= self.recording.upto)
         sets = {
             e.name: e for e in seen if isinstance(e, Observed) and (e.what, e.state) == ("global-set", state)
         }
         rows = [
-            Row(name, [Span(name), Span(f"set at {values.place(event.place)}", "muted")], mono=True)
+            TreeRow(
+                name, [TextSpan(name), TextSpan(f"set at {values.place(event.place)}", "muted")], mono=True
+            )
             for name, event in sets.items()
         ]
-        return [*rows, note("Values show while a live run is paused.")]
+        return [*rows, note_row("Values show while a live run is paused.")]

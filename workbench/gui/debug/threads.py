@@ -5,21 +5,21 @@ from collections.abc import Sequence
 from workbench.engine.protocol import FrameView, ThreadView
 from workbench.gui.hook_names import short_hook_name
 from workbench.gui.panel import TreePanel
-from workbench.gui.state.selection import Picked
-from workbench.gui.trace_rows import pick_call
-from workbench.gui.widgets.placeholder import Vacancy
-from workbench.gui.widgets.rows import Command, Row, Span, note, paged
+from workbench.gui.state.selection import SelectionTarget
+from workbench.gui.trace_rows import call_selection
+from workbench.gui.widgets.placeholder import EmptyState
+from workbench.gui.widgets.rows import TextSpan, TreeRow, UiCommand, note_row, paged
 from workbench.gui.workspace import Workspace
 from workbench.reports import describe, values
 from workbench.trace.journal import HoldThread
-from workbench.trace.records import Call
+from workbench.trace.records import CallRecord
 
 
 class ThreadsPanel(TreePanel):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace, "Threads and call stack")
 
-    def rows(self) -> Sequence[Row] | Vacancy:
+    def rows(self) -> Sequence[TreeRow] | EmptyState:
         halt = self.session.halt if self.recording.cursor is None and self.session.is_alive else None
         if halt is None:
             calls = self.recording.index.running(self.recording.upto)
@@ -31,54 +31,54 @@ class ThreadsPanel(TreePanel):
             rows = paged(busy, self._thread_row, lambda thread: thread.name)
             shown = {thread.name for thread in busy}
             if others := [thread for thread in threads if thread.name not in shown]:
-                rows = [*(rows or [note("No hook is running.")]), self._others_row(others)]
-        return rows or self.workspace.vacancy(
+                rows = [*(rows or [note_row("No hook is running.")]), self._others_row(others)]
+        return rows or self.workspace.empty_state(
             "type-hierarchy-sub", "No hook is running.", self.shared_actions.next_hook
         )
 
-    def _others_row(self, threads: list[ThreadView]) -> Row:
-        return Row(
+    def _others_row(self, threads: list[ThreadView]) -> TreeRow:
+        return TreeRow(
             ("others",),
-            [Span("Other threads", "muted")],
-            tail=Span(str(len(threads)), "muted"),
+            [TextSpan("Other threads", "muted")],
+            tail=TextSpan(str(len(threads)), "muted"),
             children=lambda: paged(threads, self._thread_row, lambda thread: thread.name),
         )
 
-    def _recorded_row(self, call: Call) -> Row:
+    def _recorded_row(self, call: CallRecord) -> TreeRow:
         started = call.started
-        return Row(
+        return TreeRow(
             started.thread,
             [
-                Span(started.thread),
-                Span(short_hook_name(self.recording.index, started.plugin, started.hook), "muted"),
+                TextSpan(started.thread),
+                TextSpan(short_hook_name(self.recording.index, started.plugin, started.hook), "muted"),
             ],
             "debug-stackframe",
             "accent",
-            tail=Span(values.duration(max(self.recording.now_us - started.time_us, 0)), "muted"),
+            tail=TextSpan(values.duration(max(self.recording.now_us - started.time_us, 0)), "muted"),
             tooltip=describe.call_title(call),
-            picked=pick_call(call),
+            picked=call_selection(call),
         )
 
-    def _thread_row(self, thread: ThreadView) -> Row:
+    def _thread_row(self, thread: ThreadView) -> TreeRow:
         pause = self.session.pause
         is_paused = bool(pause and pause.thread == thread.name)
         frames = pause.frames if pause and is_paused else thread.frames
         call = self.recording.index.calls.get(thread.call or 0)
         doing = "held" if thread.held else "paused" if is_paused else self._waiting(thread)
-        hold = Command(
+        hold = UiCommand(
             "Release this thread" if thread.held else "Hold this thread while the others run",
             lambda: self.workspace.debugger.act(HoldThread(thread.name, not thread.held)),
             "unlock" if thread.held else "lock",
         )
-        return Row(
+        return TreeRow(
             thread.name,
-            [Span(thread.name, bold=is_paused), Span(doing, "warning" if thread.held else "muted")],
+            [TextSpan(thread.name, bold=is_paused), TextSpan(doing, "warning" if thread.held else "muted")],
             "lock" if thread.held else "debug-pause" if is_paused else "watch",
             "warning" if thread.held else "changed" if is_paused else "muted",
             tooltip="\n".join(
                 filter(None, (f"{thread.name}: {doing}", describe.call_title(call) if call else ""))
             ),
-            picked=pick_call(call) if call else None,
+            picked=call_selection(call) if call else None,
             choose=(lambda: self.session.choose_frame(thread.name)) if frames else None,
             children=(lambda: self._frame_rows(thread, frames)) if frames else None,
             starts_open=is_paused,
@@ -97,20 +97,20 @@ class ThreadsPanel(TreePanel):
         holder = thread.blocked_by and f", which {thread.blocked_by} has"
         return f"waits{left or ''} for {thread.waiting_for}{holder}"
 
-    def _frame_rows(self, thread: ThreadView, frames: Sequence[FrameView]) -> list[Row]:
+    def _frame_rows(self, thread: ThreadView, frames: Sequence[FrameView]) -> list[TreeRow]:
         session = self.session
         call = self.recording.index.calls.get(thread.call or 0)
 
-        def row(number: int) -> Row:
+        def row(number: int) -> TreeRow:
             frame = frames[number]
             is_chosen = (session.thread_name, session.frame_number) == (thread.name, number)
-            return Row(
+            return TreeRow(
                 len(frames) - number,
-                [Span(frame.function, "text" if frame.place else "muted")],
+                [TextSpan(frame.function, "text" if frame.place else "muted")],
                 "debug-stackframe" if is_chosen else "blank",
                 "changed",
-                tail=Span(values.place(frame.place), "muted"),
-                picked=pick_call(call) if call else Picked(),
+                tail=TextSpan(values.place(frame.place), "muted"),
+                picked=call_selection(call) if call else SelectionTarget(),
                 choose=lambda: session.choose_frame(thread.name, number),
             )
 

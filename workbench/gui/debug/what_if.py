@@ -3,22 +3,22 @@
 from collections.abc import Callable
 from functools import partial
 
-from workbench.gui.widgets.quick_pick import Choice
+from workbench.gui.widgets.quick_pick import PickItem
 from workbench.gui.workspace import Workspace
 from workbench.reports import describe, values
 from workbench.slurm.states import UNFINISHED_STATES
 from workbench.trace import journal
 from workbench.trace.codes import codes_by_name
-from workbench.trace.records import Call
+from workbench.trace.records import CallRecord
 
 _SLOWDOWNS_S = (1, 5, 30, 120, 600)
 _LONGEST_SLOWDOWN_S = 1e7
 
 
-def target_call(workspace: Workspace) -> Call | None:
+def target_call(workspace: Workspace) -> CallRecord | None:
     """For a forced result or a delay: the call of the chosen frame, or the one visited in history."""
     recording = workspace.recording
-    call = workspace.debugger.visited_call or recording.index.calls.get(workspace.session.frame_call or 0)
+    call = workspace.debugger.call_at_cursor or recording.index.calls.get(workspace.session.frame_call or 0)
     return call if call and call.outcome_at(recording.upto) is None else None
 
 
@@ -26,8 +26,10 @@ def force_result(workspace: Workspace) -> None:
     call = target_call(workspace)
     assert call
 
-    def choice(results: str, detail: str = "") -> Choice:
-        return Choice(results, partial(workspace.debugger.act, journal.ForceResult(call.id, results)), detail)
+    def choice(results: str, detail: str = "") -> PickItem:
+        return PickItem(
+            results, partial(workspace.debugger.act, journal.ForceResult(call.id, results)), detail
+        )
 
     codes = [
         choice(f"slurm.{name}", str(code))
@@ -36,18 +38,18 @@ def force_result(workspace: Workspace) -> None:
     ]
     usual = [choice("slurm.ERROR", "-1"), choice("slurm.SUCCESS", "0"), choice("nil"), choice("false")]
     prompt = f'What {call.started.hook} shall return: any Lua expressions, such as slurm.SUCCESS, "text"'
-    workspace.quick_pick(prompt).offer([*usual, *codes], lambda text: choice(text, "as typed"))
+    workspace.quick_pick(prompt).show_items([*usual, *codes], lambda text: choice(text, "as typed"))
 
 
 def slow_call(workspace: Workspace) -> None:
     call = target_call(workspace)
     assert call
 
-    def choice(seconds: float) -> Choice:
+    def choice(seconds: float) -> PickItem:
         slow = journal.SlowCall(call.id, round(seconds * 1e6))
-        return Choice(values.duration(slow.extra_us), partial(workspace.debugger.act, slow))
+        return PickItem(values.duration(slow.extra_us), partial(workspace.debugger.act, slow))
 
-    def typed(text: str) -> Choice | None:
+    def typed(text: str) -> PickItem | None:
         try:
             seconds = float(text.removesuffix("s"))
         except ValueError:
@@ -55,7 +57,7 @@ def slow_call(workspace: Workspace) -> None:
         return choice(seconds) if 0 < seconds <= _LONGEST_SLOWDOWN_S else None
 
     prompt = f"How many more cluster seconds {call.started.hook} shall take"
-    workspace.quick_pick(prompt).offer([choice(seconds) for seconds in _SLOWDOWNS_S], typed)
+    workspace.quick_pick(prompt).show_items([choice(seconds) for seconds in _SLOWDOWNS_S], typed)
 
 
 def _ask_for_job(workspace: Workspace, prompt: str, command: str) -> None:
@@ -68,8 +70,8 @@ def _ask_for_job(workspace: Workspace, prompt: str, command: str) -> None:
     states.sort(
         key=lambda now: (now.job != workspace.selection.picked.job, now.state not in UNFINISHED_STATES)
     )
-    workspace.quick_pick(prompt).offer(
-        [Choice(f"job {now.job}", run(now.job), describe.job_state(now)) for now in states]
+    workspace.quick_pick(prompt).show_items(
+        [PickItem(f"job {now.job}", run(now.job), describe.job_state(now)) for now in states]
     )
 
 
@@ -84,8 +86,8 @@ def requeue_job(workspace: Workspace) -> None:
 def fail_node(workspace: Workspace) -> None:
     call = workspace.selected_call()
     nodes = sorted(workspace.recording.index.nodes, key=lambda node: not call or node != call.started.host)
-    choices = [Choice(node, partial(workspace.debugger.act, journal.FailNode(node))) for node in nodes]
-    workspace.quick_pick("The node that shall fail").offer(choices)
+    choices = [PickItem(node, partial(workspace.debugger.act, journal.FailNode(node))) for node in nodes]
+    workspace.quick_pick("The node that shall fail").show_items(choices)
 
 
 def hold_or_release(workspace: Workspace) -> None:
@@ -95,10 +97,10 @@ def hold_or_release(workspace: Workspace) -> None:
         key=lambda t: (t.name != session.thread_name, not t.held),
     )
     choices = [
-        Choice(
+        PickItem(
             f"{'Release' if thread.held else 'Hold'} {thread.name}",
             partial(workspace.debugger.act, journal.HoldThread(thread.name, not thread.held)),
         )
         for thread in threads
     ]
-    workspace.quick_pick("A held thread stands still while the others run").offer(choices)
+    workspace.quick_pick("A held thread stands still while the others run").show_items(choices)

@@ -18,15 +18,15 @@ from workbench.gui.session.tasks import in_thread
 from workbench.gui.widgets.form import Form, PathField
 from workbench.gui.widgets.layout import hbox
 from workbench.gui.widgets.row_tree import RowTree
-from workbench.gui.widgets.rows import Command, Row, Span, group, note, paged
+from workbench.gui.widgets.rows import TextSpan, TreeRow, UiCommand, group_row, note_row, paged
 from workbench.gui.workspace import Workspace
 from workbench.reports import values
 from workbench.reports.export import FORMATS
 from workbench.trace.atomic import write_atomically
 from workbench.trace.file import write_trace
-from workbench.trace.model import SUFFIX, Trace
+from workbench.trace.model import TRACE_SUFFIX, Trace
 from workbench.trace.problems import BadInput
-from workbench.trace.redaction import Preview, preview, redact
+from workbench.trace.redaction import RedactionPreview, preview, redact
 from workbench.trace.secrets import Secret, find_secrets
 from workbench.util.text import counted, one_line
 
@@ -39,14 +39,14 @@ _TITLES = {
 
 
 def _suffix(kind: str) -> str:
-    return FORMATS[kind].suffix if kind in FORMATS else SUFFIX
+    return FORMATS[kind].suffix if kind in FORMATS else TRACE_SUFFIX
 
 
 def copy_bug_report(workspace: Workspace) -> None:
     async def copy() -> None:
         text = await in_thread(lambda: FORMATS["markdown"].render(redact(trace, find_secrets(trace, marked))))
         QApplication.clipboard().setText(text)
-        workspace.notices.say(
+        workspace.notices.post(
             "done", "note", "A bug report in Markdown is on the clipboard, with secrets hidden."
         )
 
@@ -59,7 +59,7 @@ class ExportForm(Form):
         super().__init__(workspace, "Export trace", "Export")
         self._trace = workspace.recording.snapshot()
         self._kept: set[bytes] = set()  # What the user says is no secret.
-        self._preview: Preview | None = None
+        self._preview: RedactionPreview | None = None
         self._replaceable: Path | None = None
         self.kind = QComboBox()
         for name in ("trace", *FORMATS):
@@ -112,31 +112,33 @@ class ExportForm(Form):
     def _show_contents(self) -> None:
         seen = self._preview
         if seen is None:
-            self.contents.show_rows([note("Looking for secrets…")])
+            self.contents.show_rows([note_row("Looking for secrets…")])
             return
         hidden = paged(seen.hidden, self._secret_row, lambda found: found[0].placeholder[:12])
         if not self.hide_secrets.isChecked():
-            hidden = [note(f"Nothing: {counted(len(seen.hidden), 'secret')} will be readable.", "warning")]
+            hidden = [
+                note_row(f"Nothing: {counted(len(seen.hidden), 'secret')} will be readable.", "warning")
+            ]
         files = paged(seen.files, _file_row, lambda file: file[0])
-        events = note(
+        events = note_row(
             f"{counted(seen.events, 'event')}: calls, values, payloads, log, commands, written files",
             "text",
         )
-        hidden = hidden or [note("Nothing looks like a secret. Mark yours below.")]
-        groups = [group("Will be hidden", hidden.copy), group("Will leave", lambda: [events, *files])]
+        hidden = hidden or [note_row("Nothing looks like a secret. Mark yours below.")]
+        groups = [group_row("Will be hidden", hidden.copy), group_row("Will leave", lambda: [events, *files])]
         self.contents.show_rows(groups)
 
-    def _secret_row(self, found: tuple[Secret, int]) -> Row:
+    def _secret_row(self, found: tuple[Secret, int]) -> TreeRow:
         secret, count = found
 
         def toggle() -> None:
             self._kept ^= {secret.value}
             self._show_contents()
 
-        return Row(
+        return TreeRow(
             secret.value,
-            [Span(one_line(values.payload_text(secret.value[:200]), 28)), Span(secret.why, "muted")],
-            tail=Span(counted(count, "place"), "muted"),
+            [TextSpan(one_line(values.payload_text(secret.value[:200]), 28)), TextSpan(secret.why, "muted")],
+            tail=TextSpan(counted(count, "place"), "muted"),
             tooltip=f"{secret.why}\nIt becomes {secret.placeholder[:60]}",
             checked=secret.value not in self._kept,
             toggle=toggle,
@@ -161,9 +163,9 @@ class ExportForm(Form):
         kept = frozenset(self._kept)
         await in_thread(lambda: _write(path, kind, trace, marked, kept))
         workspace.preferences.output_folder = path.parent
-        offers = [Command("Open it", lambda: workspace.project.open(path))] if kind == "trace" else []
+        offers = [UiCommand("Open it", lambda: workspace.project.open(path))] if kind == "trace" else []
         state = "with nothing hidden" if marked is None else "with secrets hidden"
-        workspace.notices.say("done", "note", f"Exported {path}, {state}.", *offers)
+        workspace.notices.post("done", "note", f"Exported {path}, {state}.", *offers)
 
 
 def _write(path: Path, kind: str, trace: Trace, marked: Sequence[str] | None, kept: frozenset[bytes]) -> None:
@@ -175,5 +177,5 @@ def _write(path: Path, kind: str, trace: Trace, marked: Sequence[str] | None, ke
         write_trace(path, trace)
 
 
-def _file_row(file: tuple[str, int]) -> Row:
-    return Row(file[0], [Span(file[0])], "file", tail=Span(counted(file[1], "byte"), "muted"))
+def _file_row(file: tuple[str, int]) -> TreeRow:
+    return TreeRow(file[0], [TextSpan(file[0])], "file", tail=TextSpan(counted(file[1], "byte"), "muted"))

@@ -46,7 +46,7 @@ class NewProjectForm(Form):
         self.workspace.project.open(self.folder.path)
 
 
-class UnpackForm(Form):
+class SaveProjectForm(Form):
     """For a trace, a bare script with its made-up cluster, a read-only sample, or a project that is gone."""
 
     def __init__(self, workspace: Workspace, why: str = "") -> None:
@@ -68,9 +68,9 @@ def save_as_project(workspace: Workspace, folder: Path, scenario: tuple[str, byt
     """Write what is open, unsaved text included, and open that. `scenario` is one more, to be played."""
     project = workspace.project
     setup = project.header.setup if project.header else None
-    files = project.files | workspace.unsaved() | dict([scenario] if scenario else [])
+    files = project.files | workspace.unsaved_contents() | dict([scenario] if scenario else [])
     write_folder(folder, files, setup.links if setup else {})
     memory = workspace.preferences.project(folder)
-    memory.breakpoints, memory.watches = project.memory.breakpoints, list(project.memory.watches)
+    memory.breakpoints, memory.watches = project.settings.breakpoints, list(project.settings.watches)
     memory.scenario = scenario[0] if scenario else setup.scenario if setup else None
     project.open(folder)

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QLineEdit
 from workbench.engine import protocol as p
 from workbench.gui.dialogs.new_project import save_as_project, suggested_folder
 from workbench.gui.widgets.form import Form, PathField
-from workbench.gui.widgets.rows import Command
+from workbench.gui.widgets.rows import UiCommand
 from workbench.gui.workspace import Workspace
 from workbench.project.scenario_names import SCENARIO_SUFFIX, scenario_stem
 from workbench.trace.atomic import write_atomically
@@ -48,10 +48,10 @@ class SaveScenarioForm(Form):
         if path.exists():
             raise BadInput(f"{path.name} exists already.", fix="Give another name.")
         setup, journal, title = trace.header.setup, tuple(trace.journal()), self.title.text().strip() or name
-        answer = await workspace.session.link.ask(
+        answer = await workspace.session.engine.ask(
             lambda request: p.WriteScenario(request, setup, journal, title)
         )
-        if isinstance(answer, p.Refused):
+        if isinstance(answer, p.RequestFailed):
             raise BadInput(str(answer.problem))
         assert isinstance(answer, p.ScenarioWritten)
         if self._home is None:
@@ -60,7 +60,7 @@ class SaveScenarioForm(Form):
         write_atomically(path, answer.text.encode())
         workspace.project.add_scenario(path.name, answer.text.encode())
         workspace.editor.open_file(path.name)
-        play = Command("Play it", lambda: workspace.debugger.restart_with(path.name))
-        workspace.notices.say(
+        play = UiCommand("Play it", lambda: workspace.debugger.restart_with(path.name))
+        workspace.notices.post(
             "done", "note", f"Saved {path.name}. `slurm-workbench check` will test it.", play
         )

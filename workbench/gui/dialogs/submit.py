@@ -4,7 +4,7 @@ import shlex
 
 from PySide6.QtWidgets import QComboBox, QLineEdit, QSpinBox
 
-from workbench.gui.output.console_words import batch_scripts, requestable, user_chooser
+from workbench.gui.output.console_words import batch_scripts, requestable_resources, user_chooser
 from workbench.gui.theme import mono_font
 from workbench.gui.widgets.form import Form
 from workbench.gui.workspace import Workspace
@@ -25,7 +25,9 @@ class SubmitForm(Form):
             self.script.addItem(script, script)
         self.script.addItem("none: just sleep for a minute", None)
         self.resources = QComboBox(editable=True)
-        self.resources.addItems([*(f"{name}:1" for name in requestable(workspace.recording.index)), ""])
+        self.resources.addItems(
+            [*(f"{name}:1" for name in requestable_resources(workspace.recording.index)), ""]
+        )
         self.nodes, self.tasks = _count_box(), _count_box()
         self.partition = QLineEdit(placeholderText="the default")
         self.time = QLineEdit(placeholderText="minutes, or h:mm:ss")

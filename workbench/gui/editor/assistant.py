@@ -15,9 +15,9 @@ from workbench.gui.editor.code_view import CodeView
 from workbench.gui.editor.completions import CompletionList
 from workbench.gui.editor.lexing import TOP_LEVEL_FUNCTION
 from workbench.gui.widgets.text import plain_tooltip
-from workbench.trace.declarations import Declaration, Field
+from workbench.trace.declarations import Field, PluginDeclaration
 
-Evaluate = Callable[[str, Callable[[str], None]], None]
+HoverEvaluator = Callable[[str, Callable[[str], None]], None]
 
 _FARTHEST_LINES = 300
 _NAME_LETTERS = string.ascii_letters + string.digits + "_"
@@ -27,14 +27,14 @@ _KEYWORD = re.compile(
 )
 
 
-class Context(Protocol):
-    evaluate_hover: Evaluate | None
+class AssistantContext(Protocol):
+    evaluate_hover: HoverEvaluator | None
 
-    def declaration_of(self, file: str) -> Declaration | None: ...
+    def declaration_of(self, file: str) -> PluginDeclaration | None: ...
 
 
-class Assistant(QObject):
-    def __init__(self, view: CodeView, context: Context) -> None:
+class CodeAssistant(QObject):
+    def __init__(self, view: CodeView, context: AssistantContext) -> None:
         super().__init__(view)
         self._view, self._context = view, context
         self._hovers = 0

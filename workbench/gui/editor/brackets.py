@@ -7,7 +7,7 @@ from PySide6.QtGui import QTextBlock, QTextCursor
 
 from workbench.gui.editor.highlighter import qt_length
 
-Span = tuple[int, int]
+TextRange = tuple[int, int]
 
 _FARTHEST_LINES = 200  # Keeps an unmatched one cheap.
 _PAIRS = (
@@ -20,7 +20,7 @@ _PAIRS = (
 _TOKEN = re.compile(r"[()\[\]{}]|\b(?:function|if|do|end|repeat|until)\b")
 
 
-def matching(cursor: QTextCursor, code: Callable[[QTextBlock], str]) -> list[Span]:
+def matching_brackets(cursor: QTextCursor, code: Callable[[QTextBlock], str]) -> list[TextRange]:
     """Both ends in the document, or neither. `code` gives a line without its strings and comments."""
     at = cursor.position()
     touching = [(word, span) for word, span in _tokens(cursor.block(), code) if span[0] <= at <= span[1]]
@@ -43,7 +43,7 @@ def matching(cursor: QTextCursor, code: Callable[[QTextBlock], str]) -> list[Spa
     return []
 
 
-def _tokens(block: QTextBlock, code: Callable[[QTextBlock], str]) -> Iterator[tuple[str, Span]]:
+def _tokens(block: QTextBlock, code: Callable[[QTextBlock], str]) -> Iterator[tuple[str, TextRange]]:
     text = block.text()
     for token in _TOKEN.finditer(code(block)):
         start = block.position() + qt_length(text[: token.start()])

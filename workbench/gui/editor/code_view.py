@@ -21,8 +21,8 @@ from workbench.gui.editor.gutter import Gutter
 from workbench.gui.editor.highlighter import qt_length
 from workbench.gui.editor.marked_text import MarkedText
 from workbench.gui.editor.marks import indentation
-from workbench.gui.editor.overview import Overview
-from workbench.gui.state.breakpoints import Breakpoints
+from workbench.gui.editor.overview import OverviewScrollBar
+from workbench.gui.state.breakpoints import BreakpointStore
 from workbench.gui.theme import color, current_theme, mono_font, small_font
 
 _Key = Qt.Key
@@ -37,7 +37,7 @@ class CodeView(MarkedText):
     hovered = Signal(QPoint)
     left = Signal()  # The user clicked, scrolled or went elsewhere.
 
-    def __init__(self, file: str, text: str, breakpoints: Breakpoints) -> None:
+    def __init__(self, file: str, text: str, breakpoints: BreakpointStore) -> None:
         super().__init__(file, text)
         self.intercept_key: Callable[[QKeyEvent], bool] = lambda _event: False
         self.saved_text = text  # What a run's line numbers refer to.
@@ -45,7 +45,7 @@ class CodeView(MarkedText):
         self.setAccessibleName(file)
         self.setAccessibleDescription("Press Escape, then Tab, to leave the editor.")
         self.gutter = Gutter(self, breakpoints)
-        self.setVerticalScrollBar(Overview(self.document(), self.marks))
+        self.setVerticalScrollBar(OverviewScrollBar(self.document(), self.marks))
         self._breakpoints = breakpoints
         self._lines = self.blockCount()
         self._unit = editing.indent_unit(text, self.language)
@@ -65,11 +65,11 @@ class CodeView(MarkedText):
     def text(self) -> str:
         return editing.text_of(self.document())
 
-    def line_now(self, line: int) -> int:
+    def current_line_of(self, line: int) -> int:
         """Where a line of the saved text is, after the unsaved edits."""
         return editing.moved_line(self.saved_text, self.text, line) if self.document().isModified() else line
 
-    def lock(self) -> None:
+    def make_read_only(self) -> None:
         """Read-only, but with a cursor, so that the keyboard still reaches every line."""
         flags = Qt.TextInteractionFlag
         self.setReadOnly(True)
@@ -155,7 +155,7 @@ class CodeView(MarkedText):
             editing.move_lines(cursor, down=key == _Key.Key_Down)
             self.setTextCursor(cursor)
         elif key in (_Key.Key_Return, _Key.Key_Enter):
-            with editing.one_step(cursor):
+            with editing.single_undo_step(cursor):
                 self._outdent_closer(cursor)
                 before = self.highlighter.code(cursor.block())[: cursor.positionInBlock()]
                 editing.new_line(cursor, before, self.language, self._unit)
@@ -171,7 +171,7 @@ class CodeView(MarkedText):
         with QPainter(self.viewport()) as painter:
             for block, row in rows:
                 has_cursor = block == cursor.block() and not cursor.hasSelection()
-                decorations.paint_ground(painter, block, row, self.marks, has_cursor)
+                decorations.paint_background(painter, block, row, self.marks, has_cursor)
                 decorations.paint_guides(painter, block, row, len(self._unit))
         super().paintEvent(event)
         with QPainter(self.viewport()) as painter:
@@ -180,7 +180,7 @@ class CodeView(MarkedText):
             font.setPointSizeF(self.font().pointSizeF() * 0.88)
             painter.setFont(font)
             for block, row in rows:
-                decorations.paint_remarks(painter, block, row, self.marks)
+                decorations.paint_annotations(painter, block, row, self.marks)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         """The cursor's line, which is often the paused one, stays in sight when a panel grows."""
@@ -206,7 +206,9 @@ class CodeView(MarkedText):
 
     def _highlight(self) -> None:
         """The search's matches on screen, and the brackets at the cursor."""
-        spans = [(span, "hover") for span in brackets.matching(self.textCursor(), self.highlighter.code)]
+        spans = [
+            (span, "hover") for span in brackets.matching_brackets(self.textCursor(), self.highlighter.code)
+        ]
         for block, _ in self.visible_rows() if self._searched else ():
             spans += [(span, "match") for span in matches_in(block, self._searched)]
         self.setExtraSelections([self._selection(*span, role) for span, role in spans])

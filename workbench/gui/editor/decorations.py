@@ -3,7 +3,7 @@
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen, QTextBlock
 
-from workbench.gui.editor.marks import SEVERITY_ROLES, Marks, indentation
+from workbench.gui.editor.marks import SEVERITY_ROLES, LineMarks, indentation
 from workbench.gui.theme import color, colors
 from workbench.util.text import one_line
 
@@ -12,7 +12,9 @@ _NOTE_TINTS = {"error": "error_tint", "warning": "warning_tint", "note": "accent
 _LONGEST_NOTE = 200
 
 
-def paint_ground(painter: QPainter, block: QTextBlock, row: QRectF, marks: Marks, has_cursor: bool) -> None:
+def paint_background(
+    painter: QPainter, block: QTextBlock, row: QRectF, marks: LineMarks, has_cursor: bool
+) -> None:
     line = block.blockNumber() + 1
     band = QRectF(0, row.top(), painter.viewport().width(), row.height())
     if marks.execution.get(line) == "history":
@@ -37,7 +39,7 @@ def paint_guides(painter: QPainter, block: QTextBlock, row: QRectF, step: int) -
         painter.fillRect(QRectF(round(_x(block, row, column)), row.top(), 1, row.height()), color("border"))
 
 
-def paint_remarks(painter: QPainter, block: QTextBlock, row: QRectF, marks: Marks) -> None:
+def paint_annotations(painter: QPainter, block: QTextBlock, row: QRectF, marks: LineMarks) -> None:
     """A wave under a problem; and past the line's end its values, or else the problem's message."""
     line = block.blockNumber() + 1
     problems = marks.problems(line)

@@ -20,7 +20,7 @@ class Drafts:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def keep(self, path: Path, text: str, base: bytes) -> None:
+    def save(self, path: Path, text: str, base: bytes) -> None:
         """Raises OSError."""
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         write_file(self._place(path), msgspec.json.encode(_Draft(text, sha256(base).hexdigest())))
@@ -33,7 +33,7 @@ class Drafts:
             return None
         return draft.text, draft.base != sha256(on_disk).hexdigest()
 
-    def forget(self, path: Path) -> None:
+    def delete(self, path: Path) -> None:
         with suppress(OSError):
             self._place(path).unlink()
 

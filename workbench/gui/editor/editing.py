@@ -23,7 +23,7 @@ _CLOSES_BLOCK = re.compile(r"\s+(end|else|elseif|until|\})[,)\s]*")
 
 
 @contextmanager
-def one_step(cursor: QTextCursor) -> Iterator[None]:
+def single_undo_step(cursor: QTextCursor) -> Iterator[None]:
     cursor.beginEditBlock()
     try:
         yield
@@ -55,7 +55,7 @@ def replace_text(document: QTextDocument, text: str) -> None:
     """Touches only the lines that differ, so that the cursor and the marks stay with theirs."""
     old, new = (re.findall(r"[^\n]*\n|[^\n]+", whole) for whole in (text_of(document), text))
     starts = [0, *accumulate(map(qt_length, old))]
-    with one_step(QTextCursor(document)):
+    with single_undo_step(QTextCursor(document)):
         for change, first, last, new_first, new_last in reversed(
             SequenceMatcher(None, old, new).get_opcodes()
         ):
@@ -98,14 +98,14 @@ def _splice(block: QTextBlock, column: int, removed: int, text: str = "") -> Non
 
 
 def indent(cursor: QTextCursor, unit: str) -> None:
-    with one_step(cursor):
+    with single_undo_step(cursor):
         for block in _selected_lines(cursor):
             if block.text() or not cursor.hasSelection():
                 _splice(block, 0, 0, unit)
 
 
 def unindent(cursor: QTextCursor, unit: str) -> None:
-    with one_step(cursor):
+    with single_undo_step(cursor):
         for block in _selected_lines(cursor):
             if step := re.match(rf"\t| {{1,{len(unit.expandtabs(4))}}}", block.text()):
                 _splice(block, 0, step.end())
@@ -126,7 +126,7 @@ def move_lines(cursor: QTextCursor, down: bool) -> None:
         return
     start, end = lines[0].position(), lines[-1].position() + lines[-1].length() - 1
     text, length, anchor, position = other.text(), other.length(), cursor.anchor(), cursor.position()
-    with one_step(cursor):
+    with single_undo_step(cursor):
         if down:
             replace_span(document, end, end + length, "")
             replace_span(document, start, start, text + "\n")
@@ -144,7 +144,7 @@ def toggle_comment(cursor: QTextCursor, language: Language) -> None:
     lines = [block for block in lines if block.text().strip()] or lines
     signs = [re.match(rf"\s*({sign} ?)", block.text()) for block in lines]
     column = min(len(indentation(block.text())) for block in lines)
-    with one_step(cursor):
+    with single_undo_step(cursor):
         for block, found in zip(lines, signs, strict=True):
             if found and all(signs):
                 _splice(block, found.start(1), len(found[1]))

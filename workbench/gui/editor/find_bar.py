@@ -153,7 +153,7 @@ class FindBar(QFrame):
         except (re.error, IndexError):
             self.count.setText("Bad replacement")
             return False
-        with editing.one_step(view.textCursor()):
+        with editing.single_undo_step(view.textCursor()):
             for (start, end, _), new in zip(reversed(matches), reversed(texts), strict=True):
                 editing.replace_span(view.document(), start, end, new)
         return True

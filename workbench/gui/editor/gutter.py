@@ -6,8 +6,8 @@ from PySide6.QtGui import QContextMenuEvent, QHelpEvent, QMouseEvent, QPainter, 
 from PySide6.QtWidgets import QMenu, QToolTip, QWidget
 
 from workbench.gui.editor.marked_text import MarkedText
-from workbench.gui.editor.marks import SEVERITY_ROLES, Execution
-from workbench.gui.state.breakpoints import Breakpoint, Breakpoints
+from workbench.gui.editor.marks import SEVERITY_ROLES, ExecutionMark
+from workbench.gui.state.breakpoints import Breakpoint, BreakpointStore
 from workbench.gui.theme import color
 from workbench.gui.widgets.text import plain_tooltip
 from workbench.util.text import counted
@@ -20,7 +20,7 @@ _DIAMOND = ((0, -1.2), (1.2, 0), (0, 1.2), (-1.2, 0))
 
 
 class Gutter(QWidget):
-    def __init__(self, view: MarkedText, breakpoints: Breakpoints) -> None:
+    def __init__(self, view: MarkedText, breakpoints: BreakpointStore) -> None:
         super().__init__(view)
         self._view = view
         self._breakpoints = breakpoints
@@ -156,7 +156,7 @@ def _paint_breakpoint(
             painter.fillRect(bar, color("base"))
 
 
-def _paint_arrow(painter: QPainter, centre: QPointF, radius: float, kind: Execution) -> None:
+def _paint_arrow(painter: QPainter, centre: QPointF, radius: float, kind: ExecutionMark) -> None:
     ink = color(_ARROW_ROLES[kind])
     painter.setPen(QPen(ink, 1.4))
     painter.setBrush(color(_ARROW_FILLS.get(kind, _ARROW_ROLES[kind])))

@@ -5,7 +5,14 @@ from collections.abc import Iterable
 from PySide6.QtCore import QObject
 from PySide6.QtGui import QTextBlock, QTextCharFormat, QTextDocument, QTextLayout
 
-from workbench.gui.editor.lexing import Carry, Language, Run, blank_out, colour_runs, lua_quoted
+from workbench.gui.editor.lexing import (
+    ColorRun,
+    Language,
+    LexerState,
+    blank_out,
+    color_runs,
+    lua_strings_and_comments,
+)
 from workbench.gui.theme import color, colors
 
 
@@ -19,7 +26,7 @@ class Highlighter(QObject):
         super().__init__(document)
         self._document = document
         self._language = language
-        self._carries: list[Carry] = [None]  # Into each line, as far as anyone has asked.
+        self._carries: list[LexerState] = [None]  # Into each line, as far as anyone has asked.
         document.contentsChange.connect(self._forget_from)
 
     def colour(self, blocks: Iterable[QTextBlock]) -> None:
@@ -30,26 +37,30 @@ class Highlighter(QObject):
             if block.userState() != stamp:
                 block.setUserState(stamp)
                 block.layout().setFormats(
-                    [_format(text, run) for run in colour_runs(self._language, text, carry)]
+                    [_format(text, run) for run in color_runs(self._language, text, carry)]
                 )
                 self._document.markContentsDirty(block.position(), block.length())
 
-    def quoted(self, block: QTextBlock) -> list[Run]:
+    def quoted(self, block: QTextBlock) -> list[ColorRun]:
         """The strings and comments of a line of Lua."""
-        return lua_quoted(block.text(), self._carry_into(block))[0] if self._language == "lua" else []
+        return (
+            lua_strings_and_comments(block.text(), self._carry_into(block))[0]
+            if self._language == "lua"
+            else []
+        )
 
     def code(self, block: QTextBlock) -> str:
         """A line with spaces for its strings and comments."""
         return blank_out(block.text(), self.quoted(block))
 
-    def _carry_into(self, block: QTextBlock) -> Carry:
+    def _carry_into(self, block: QTextBlock) -> LexerState:
         if self._language != "lua":
             return None
         number = block.blockNumber()
         if number >= len(self._carries):
             earlier = self._document.findBlockByNumber(len(self._carries) - 1)
             while number >= len(self._carries):
-                self._carries.append(lua_quoted(earlier.text(), self._carries[-1])[1])
+                self._carries.append(lua_strings_and_comments(earlier.text(), self._carries[-1])[1])
                 earlier = earlier.next()
         return self._carries[number]
 
@@ -57,7 +68,7 @@ class Highlighter(QObject):
         del self._carries[max(self._document.findBlock(position).blockNumber(), 0) + 1 :]
 
 
-def _format(text: str, run: Run) -> QTextLayout.FormatRange:
+def _format(text: str, run: ColorRun) -> QTextLayout.FormatRange:
     start, end, role = run
     look = QTextCharFormat()
     look.setForeground(color(role))

@@ -9,9 +9,9 @@ from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
 
 Language = Literal["lua", "yaml", "conf", "shell", "text"]
-Run = tuple[int, int, str]  # Start, end and colour role.
+ColorRun = tuple[int, int, str]  # Start, end and colour role.
 # What a line leaves open for the next: the role, and a pattern for its end.
-Carry = tuple[str, str] | None
+LexerState = tuple[str, str] | None
 
 TOP_LEVEL_FUNCTION = re.compile(r"(local\s+)?function\b|\S.*=\s*function\b")
 
@@ -41,9 +41,9 @@ def language_of(file: str) -> Language:
     return next((kinds[suffix] for suffix in reversed(suffixes) if suffix in kinds), "text")
 
 
-def lua_quoted(line: str, carry: Carry) -> tuple[list[Run], Carry]:
+def lua_strings_and_comments(line: str, carry: LexerState) -> tuple[list[ColorRun], LexerState]:
     """A line's strings and comments. Pygments cannot resume inside a long bracket, so we find them."""
-    runs: list[Run] = []
+    runs: list[ColorRun] = []
     start = position = 0
     while True:
         if carry is None:
@@ -66,22 +66,22 @@ def lua_quoted(line: str, carry: Carry) -> tuple[list[Run], Carry]:
         runs.append((start, position, role))
 
 
-def blank_out(line: str, runs: list[Run]) -> str:
+def blank_out(line: str, runs: list[ColorRun]) -> str:
     for start, end, _ in runs:
         line = line[:start] + " " * (end - start) + line[end:]
     return line
 
 
-def colour_runs(language: Language, line: str, carry: Carry) -> list[Run]:
+def color_runs(language: Language, line: str, carry: LexerState) -> list[ColorRun]:
     """Where two overlap, the later wins."""
     line = line[:_LONGEST_COLOURED]
-    quoted = lua_quoted(line, carry)[0] if language == "lua" else []
+    quoted = lua_strings_and_comments(line, carry)[0] if language == "lua" else []
     code = blank_out(line, quoted)
     own = _OWN_WORDS[language].finditer(code) if language in _OWN_WORDS else ()
     return [*_pygments_runs(language, code), *((*word.span(), word.lastgroup or "") for word in own), *quoted]
 
 
-def _pygments_runs(language: Language, code: str) -> Iterator[Run]:
+def _pygments_runs(language: Language, code: str) -> Iterator[ColorRun]:
     if language in ("conf", "text") or not code.strip():
         return
     if language == "lua":

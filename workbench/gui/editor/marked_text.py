@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QPlainTextEdit
 
 from workbench.gui.editor.highlighter import Highlighter
 from workbench.gui.editor.lexing import language_of
-from workbench.gui.editor.marks import Marks
+from workbench.gui.editor.marks import LineMarks
 
 
 class MarkedText(QPlainTextEdit):
@@ -19,7 +19,7 @@ class MarkedText(QPlainTextEdit):
         self.file, self.language = file, language_of(file)
         self.setPlainText(text)
         self.highlighter = Highlighter(self.document(), self.language)
-        self.marks = Marks(self.document())
+        self.marks = LineMarks(self.document())
 
     def row(self, block: QTextBlock) -> QRectF:
         return self.blockBoundingGeometry(block).translated(self.contentOffset())

@@ -6,16 +6,16 @@ from typing import Generic, Literal, TypeVar
 from PySide6.QtGui import QTextCursor, QTextDocument
 
 from workbench.gui.state.breakpoints import Breakpoint
-from workbench.gui.theme.icons import SEVERITY_MARKS
+from workbench.gui.theme.icons import SEVERITY_ICONS
 from workbench.trace.problems import Problem
 
 T = TypeVar("T")
-Execution = Literal["current", "caller", "history", "error"]
+ExecutionMark = Literal["current", "caller", "history", "error"]
 
-SEVERITY_ROLES = {severity: role for severity, (_, role) in SEVERITY_MARKS.items()}  # Worst first.
+SEVERITY_ROLES = {severity: role for severity, (_, role) in SEVERITY_ICONS.items()}  # Worst first.
 
 
-class Anchored(dict[int, T], Generic[T]):
+class LineAnchors(dict[int, T], Generic[T]):
     """Values by line number, from 1."""
 
     def __init__(self, document: QTextDocument) -> None:
@@ -43,14 +43,14 @@ class Anchored(dict[int, T], Generic[T]):
         return {old: new for old, new in now.items() if old != new}
 
 
-class Marks:
+class LineMarks:
     def __init__(self, document: QTextDocument) -> None:
-        self.breakpoints: Anchored[Breakpoint] = Anchored(document)
-        self.execution: Anchored[Execution] = Anchored(document)
-        self.revealed: Anchored[bool] = Anchored(document)
-        self.values: Anchored[str] = Anchored(document)
-        self.findings: Anchored[list[Problem]] = Anchored(document)
-        self.lint: Anchored[list[Problem]] = Anchored(document)
+        self.breakpoints: LineAnchors[Breakpoint] = LineAnchors(document)
+        self.execution: LineAnchors[ExecutionMark] = LineAnchors(document)
+        self.revealed: LineAnchors[bool] = LineAnchors(document)
+        self.values: LineAnchors[str] = LineAnchors(document)
+        self.findings: LineAnchors[list[Problem]] = LineAnchors(document)
+        self.lint: LineAnchors[list[Problem]] = LineAnchors(document)
         self.hits: Mapping[int, int] = {}  # Of the text that ran; any edit ends it.
 
     def follow(self) -> dict[int, int]:

@@ -4,14 +4,14 @@ from collections.abc import Callable, Mapping
 
 from PySide6.QtWidgets import QFrame, QPushButton
 
-from workbench.gui.theme.icons import SEVERITY_MARKS
+from workbench.gui.theme.icons import SEVERITY_ICONS
 from workbench.gui.widgets.layout import hbox
 from workbench.gui.widgets.text import IconLabel, plain_label, restyle
 
-Choices = Mapping[str, Callable[[], object]]  # By the title of their buttons.
+BannerButtons = Mapping[str, Callable[[], object]]  # By the title of their buttons.
 
 
-class Notice(QFrame):
+class FileBanner(QFrame):
     def __init__(self) -> None:
         super().__init__()
         self.label = plain_label(wrap=True)
@@ -20,7 +20,7 @@ class Notice(QFrame):
         self._row = hbox(self, self._icon, self.label, margins=(8, 3, 6, 3), stretch=self.label)
         self.hide()
 
-    def say(self, severity: str, text: str, choices: Choices | None = None) -> None:
+    def show_message(self, severity: str, text: str, choices: BannerButtons | None = None) -> None:
         """Any choice closes the strip."""
         for button in self.buttons.values():
             button.hide()
@@ -32,6 +32,6 @@ class Notice(QFrame):
             button.clicked.connect(act)
             self._row.addWidget(button)
         self.label.setText(text)
-        self._icon.show_icon(*SEVERITY_MARKS[severity])
+        self._icon.show_icon(*SEVERITY_ICONS[severity])
         restyle(self, "banner", severity)
         self.show()

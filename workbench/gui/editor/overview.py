@@ -4,14 +4,14 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QTextDocument
 from PySide6.QtWidgets import QScrollBar
 
-from workbench.gui.editor.marks import SEVERITY_ROLES, Marks
+from workbench.gui.editor.marks import SEVERITY_ROLES, LineMarks
 from workbench.gui.theme import color
 
 _MARK_PX = 3
 
 
-class Overview(QScrollBar):
-    def __init__(self, document: QTextDocument, marks: Marks) -> None:
+class OverviewScrollBar(QScrollBar):
+    def __init__(self, document: QTextDocument, marks: LineMarks) -> None:
         super().__init__(Qt.Orientation.Vertical)
         self._document, self._marks = document, marks
 

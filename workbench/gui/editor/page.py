@@ -8,40 +8,40 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 from workbench.gui.editor.code_view import CodeView
 from workbench.gui.editor.drafts import Drafts
 from workbench.gui.editor.editing import replace_text
-from workbench.gui.editor.notice import Choices, Notice
+from workbench.gui.editor.notice import BannerButtons, FileBanner
 from workbench.gui.editor.text_file import TextFile, write_file
 from workbench.gui.editor.watcher import read_file
-from workbench.gui.state.breakpoints import Breakpoints
+from workbench.gui.state.breakpoints import BreakpointStore
 from workbench.gui.widgets.layout import vbox
 
 _DRAFT_EVERY_MS = 700
 
 
-class Page(QWidget):
+class EditorPage(QWidget):
     saved = Signal(str, bytes)
     view_swapped = Signal()
 
     def __init__(
-        self, file: str, data: bytes, path: Path | None, breakpoints: Breakpoints, drafts: Drafts
+        self, file: str, data: bytes, path: Path | None, breakpoints: BreakpointStore, drafts: Drafts
     ) -> None:
         """Without a path it is read-only."""
         super().__init__()
         self.file, self.path = file, path
         self._on_disk = TextFile(data)
         self._breakpoints, self._drafts = breakpoints, drafts
-        self.notice = Notice()
+        self.notice = FileBanner()
         self.editor = CodeView(file, self._on_disk.text, breakpoints)
         self.view = self.editor  # Or, in its place, the version that ran.
-        self._version_notice = Notice()
+        self._version_notice = FileBanner()
         self._column = vbox(
             self, self.notice, self._version_notice, self.editor, spacing=0, stretch=self.editor
         )
         self.setFocusProxy(self.editor)
         self._draft_timer = QTimer(self, singleShot=True, interval=_DRAFT_EVERY_MS)
-        self._draft_timer.timeout.connect(self.keep_draft)
+        self._draft_timer.timeout.connect(self.save_draft)
         self.editor.textChanged.connect(self._on_edited)
         if path is None:
-            self.editor.lock()
+            self.editor.make_read_only()
 
     @property
     def unsaved(self) -> bool:
@@ -53,27 +53,29 @@ class Page(QWidget):
             replace_text(self.editor.document(), draft[0])
             stale = " The file has changed since, and saving replaces that change." if draft[1] else ""
             choices = {"Keep": self.editor.setFocus, "Discard": self.revert}
-            self.notice.say(
+            self.notice.show_message(
                 "warning" if stale else "note", f"Your unsaved text was restored.{stale}", choices
             )
 
-    def keep_draft(self) -> None:
+    def save_draft(self) -> None:
         self._draft_timer.stop()
         if self.path and not self.unsaved:
-            self._drafts.forget(self.path)
+            self._drafts.delete(self.path)
         elif self.path:
             try:
-                self._drafts.keep(self.path, self.editor.text, self._on_disk.data)
+                self._drafts.save(self.path, self.editor.text, self._on_disk.data)
             except OSError as error:
                 if self.notice.isHidden():
-                    self.notice.say("warning", f"Unsaved text would not survive a crash: {error.strerror}.")
+                    self.notice.show_message(
+                        "warning", f"Unsaved text would not survive a crash: {error.strerror}."
+                    )
 
     def save(self) -> bool:
         if self.path is None:
             return True
         data = read_file(self.path)
         if data is not None and data != self._on_disk.data:
-            self.take_from_disk(data)
+            self.on_disk_changed(data)
             return not self.unsaved
         return self._write(self.path) if self.unsaved or data is None else True
 
@@ -81,13 +83,13 @@ class Page(QWidget):
         replace_text(self.editor.document(), self._on_disk.text)
         self._mark_clean()
 
-    def take_from_disk(self, data: bytes | None) -> None:
+    def on_disk_changed(self, data: bytes | None) -> None:
         """Something else changed the file, or deleted it."""
         if data is None:
             self.editor.document().setModified(True)
-            self.keep_draft()
-            self.notice.say(
-                "warning", f"{self.file} is no longer on disk. Its text is kept here.", self._ways_out()
+            self.save_draft()
+            self.notice.show_message(
+                "warning", f"{self.file} is no longer on disk. Its text is kept here.", self._save_buttons()
             )
         elif not self.unsaved or self.editor.text in (self._on_disk.text, TextFile(data).text):
             self._on_disk = TextFile(data)
@@ -95,7 +97,9 @@ class Page(QWidget):
         elif data != self._on_disk.data:
             self._on_disk = TextFile(data)
             choices = {"Load Theirs": self.revert, "Save Mine": self.save}
-            self.notice.say("warning", f"Another program changed {self.file} while you edited it.", choices)
+            self.notice.show_message(
+                "warning", f"Another program changed {self.file} while you edited it.", choices
+            )
 
     def show_version(self, data: bytes | None) -> None:
         """Show what ran in place of the file, where the two differ."""
@@ -109,10 +113,10 @@ class Page(QWidget):
             self._version_notice.hide()
         else:
             self.view = CodeView(self.file, text, self._breakpoints)
-            self.view.lock()
+            self.view.make_read_only()
             self._column.addWidget(self.view, 1)
             choices = {"Show the File": lambda: self.show_version(None)}
-            self._version_notice.say(
+            self._version_notice.show_message(
                 "note", "This is the version that ran. The file has changed since.", choices
             )
         self.view.show()
@@ -133,24 +137,26 @@ class Page(QWidget):
             reason = (
                 f"the file's encoding, {error.encoding}, lacks {error.object[error.start]!r} on line {line}"
             )
-            self._refuse(reason, {"Save as UTF-8": self._save_as_utf8})
+            self._show_save_error(reason, {"Save as UTF-8": self._save_as_utf8})
             return False
         except OSError as error:
-            self._refuse(error.strerror or str(error), self._ways_out())
+            self._show_save_error(error.strerror or str(error), self._save_buttons())
             return False
         if path == self.path:
             self._on_disk = TextFile(data)
             self._mark_clean()
             self.saved.emit(self.file, data)
         else:
-            self.notice.say("note", f"A copy is in {path}.", {"Close": self.editor.setFocus})
+            self.notice.show_message("note", f"A copy is in {path}.", {"Close": self.editor.setFocus})
         return True
 
-    def _refuse(self, reason: str, choices: Choices) -> None:
-        self.notice.say("error", f"{self.file} was not saved: {reason}. Your text is kept here.", choices)
-        self.keep_draft()
+    def _show_save_error(self, reason: str, choices: BannerButtons) -> None:
+        self.notice.show_message(
+            "error", f"{self.file} was not saved: {reason}. Your text is kept here.", choices
+        )
+        self.save_draft()
 
-    def _ways_out(self) -> Choices:
+    def _save_buttons(self) -> BannerButtons:
         return {"Save": self.save, "Save a Copy…": self._choose_copy}
 
     def _choose_copy(self) -> None:
@@ -169,7 +175,7 @@ class Page(QWidget):
         self.editor.saved_text = self._on_disk.text
         self.editor.document().setModified(False)
         self.notice.hide()
-        self.keep_draft()
+        self.save_draft()
 
     def _on_edited(self) -> None:
         if not self._draft_timer.isActive():

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from workbench.gui.editor.code_view import CodeView
 from workbench.gui.editor.lexing import TOP_LEVEL_FUNCTION
-from workbench.gui.editor.marks import Execution, by_line
+from workbench.gui.editor.marks import ExecutionMark, by_line
 from workbench.trace.events import Place
 from workbench.trace.problems import Problem
 from workbench.util.text import one_line
@@ -18,8 +18,8 @@ _DECLARATION = re.compile(r"\bfunction\b[^(]*\(([^)]*)|\b(?:local|for)\s+(\w+(?:
 
 
 @dataclass
-class Shown:
-    execution: tuple[Place, Execution] | None = None
+class Annotations:
+    execution: tuple[Place, ExecutionMark] | None = None
     values: tuple[Place, Mapping[str, str]] | None = None
     findings: Sequence[Problem] = ()
     coverage: Mapping[str, Mapping[int, int]] = field(default_factory=dict)
@@ -28,14 +28,14 @@ class Shown:
     def mark_execution(self, view: CodeView) -> None:
         place, kind = self.execution or (None, "current")
         view.marks.execution.reset(
-            {view.line_now(place.line): kind} if place and place.file == view.file else {}
+            {view.current_line_of(place.line): kind} if place and place.file == view.file else {}
         )
         view.repaint_marks()
 
     def mark_values(self, view: CodeView) -> None:
         place, values = self.values or (None, {})
         view.marks.values.reset(
-            _inline_values(view, view.line_now(place.line), values)
+            _inline_values(view, view.current_line_of(place.line), values)
             if place and place.file == view.file
             else {}
         )
@@ -43,7 +43,7 @@ class Shown:
 
     def mark_findings(self, view: CodeView) -> None:
         lines = by_line(problem for problem in self.findings if problem.file == view.file)
-        view.marks.findings.reset({view.line_now(line): problems for line, problems in lines.items()})
+        view.marks.findings.reset({view.current_line_of(line): problems for line, problems in lines.items()})
         view.repaint_marks()
 
     def mark_coverage(self, view: CodeView) -> None:

@@ -7,12 +7,12 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QMenu, QStackedWidget, QTabBar, QWidget
 
 from workbench.gui.editor.lexing import language_of
-from workbench.gui.editor.page import Page
+from workbench.gui.editor.page import EditorPage
 from workbench.gui.theme import icon
 from workbench.gui.theme.controls import tool_button
 from workbench.gui.widgets.layout import hbox, surface, vbox
-from workbench.gui.widgets.placeholder import Placeholder, Vacancy
-from workbench.gui.widgets.rows import Command
+from workbench.gui.widgets.placeholder import EmptyState, Placeholder
+from workbench.gui.widgets.rows import UiCommand
 from workbench.gui.widgets.text import plain_tooltip, without_mnemonic
 
 _WIDEST_TAB = 18  # In heights of a line.
@@ -32,7 +32,7 @@ class TabStrip(QWidget):
 
     def __init__(self, find_bar: QWidget) -> None:
         super().__init__()
-        self._pages: dict[str, Page] = {}
+        self._pages: dict[str, EditorPage] = {}
         self._files: list[str] = []
         self.bar = QTabBar(tabsClosable=True, movable=True, expanding=False, documentMode=True)
         self.bar.setAccessibleName("Open files")
@@ -40,8 +40,8 @@ class TabStrip(QWidget):
         self.bar.setProperty("files", True)
         self.files_button = tool_button("files", "Open a file of the project", self._show_files)
         self._empty = Placeholder()
-        self._empty.explain(
-            Vacancy("file-code", "No file is open.", Command("Open a file", self._show_files))
+        self._empty.show_state(
+            EmptyState("file-code", "No file is open.", UiCommand("Open a file", self._show_files))
         )
         self._stack = QStackedWidget()
         self._stack.addWidget(self._empty)
@@ -52,21 +52,21 @@ class TabStrip(QWidget):
         self.bar.tabCloseRequested.connect(self._on_close_clicked)
 
     @property
-    def pages(self) -> list[Page]:
+    def pages(self) -> list[EditorPage]:
         return [self._pages[self.bar.tabData(number)] for number in range(self.bar.count())]
 
     @property
-    def current(self) -> Page | None:
+    def current(self) -> EditorPage | None:
         page = self._stack.currentWidget()
-        return None if page is self._empty else cast(Page, page)
+        return None if page is self._empty else cast(EditorPage, page)
 
-    def page_of(self, file: str) -> Page | None:
+    def page_of(self, file: str) -> EditorPage | None:
         return self._pages.get(file)
 
     def offer(self, files: list[str]) -> None:
         self._files = sorted(files, key=lambda file: (list(_ICONS).index(language_of(file)), file))
 
-    def add(self, page: Page) -> None:
+    def add(self, page: EditorPage) -> None:
         self._pages[page.file] = page
         self._stack.addWidget(page)
         number = self.bar.addTab("")
@@ -75,7 +75,7 @@ class TabStrip(QWidget):
         self._label()
         self._bring_forward()
 
-    def remove(self, page: Page) -> None:
+    def remove(self, page: EditorPage) -> None:
         had_focus = page.isAncestorOf(self.window().focusWidget() or self)
         self.bar.removeTab(self.pages.index(page))
         del self._pages[page.file]
@@ -85,7 +85,7 @@ class TabStrip(QWidget):
         self._stack.removeWidget(page)
         page.deleteLater()
 
-    def show_page(self, page: Page) -> None:
+    def show_page(self, page: EditorPage) -> None:
         self.bar.setCurrentIndex(self.pages.index(page))
 
     def step(self, by: int) -> None:

@@ -11,22 +11,22 @@ from PySide6.QtWidgets import QWidget
 from workbench.engine.protocol import LintRequest
 from workbench.findings.assist import outline
 from workbench.findings.script_kind import guess_declaration
-from workbench.gui.editor.assistant import Assistant, Evaluate
+from workbench.gui.editor.assistant import CodeAssistant, HoverEvaluator
 from workbench.gui.editor.code_view import CodeView
 from workbench.gui.editor.drafts import Drafts
 from workbench.gui.editor.editing import replace_text
 from workbench.gui.editor.find_bar import FindBar
 from workbench.gui.editor.lexing import language_of
 from workbench.gui.editor.linter import Linter
-from workbench.gui.editor.marks import Execution, by_line
-from workbench.gui.editor.page import Page
-from workbench.gui.editor.shown import Shown
+from workbench.gui.editor.marks import ExecutionMark, by_line
+from workbench.gui.editor.page import EditorPage
+from workbench.gui.editor.shown import Annotations
 from workbench.gui.editor.tab_strip import TabStrip
 from workbench.gui.editor.text_file import TextFile
-from workbench.gui.editor.watcher import Watcher
-from workbench.gui.state.breakpoints import Breakpoints
+from workbench.gui.editor.watcher import FileWatcher
+from workbench.gui.state.breakpoints import BreakpointStore
 from workbench.gui.widgets.layout import vbox
-from workbench.trace.declarations import Declaration
+from workbench.trace.declarations import PluginDeclaration
 from workbench.trace.events import Place
 from workbench.trace.model import LuaVersion
 from workbench.trace.problems import Problem
@@ -38,18 +38,18 @@ class EditorTabs(QWidget):
     lint_changed = Signal()
     breakpoint_edit_requested = Signal(str, int)
 
-    def __init__(self, breakpoints: Breakpoints, recovery_folder: Path) -> None:
+    def __init__(self, breakpoints: BreakpointStore, recovery_folder: Path) -> None:
         super().__init__()
-        self.evaluate_hover: Evaluate | None = None
+        self.evaluate_hover: HoverEvaluator | None = None
         self._breakpoints, self._drafts = breakpoints, Drafts(recovery_folder)
         self._folder: Path | None = None
         self._files: dict[str, bytes] = {}
         self._paths: dict[str, Path] = {}  # Of the files that can be edited.
-        self._declarations: tuple[Declaration, ...] = ()
+        self._declarations: tuple[PluginDeclaration, ...] = ()
         self._lua: LuaVersion = "5.4"
-        self._kinds: dict[str, Declaration | None] = {}
+        self._kinds: dict[str, PluginDeclaration | None] = {}
         self._lint: dict[str, list[Problem]] = {}
-        self._shown = Shown()
+        self._annotations = Annotations()
         self._zoom = 0
         self.find_bar = FindBar()
         self.strip = TabStrip(self.find_bar)
@@ -59,15 +59,15 @@ class EditorTabs(QWidget):
         vbox(self, self.strip)
         self._linter = Linter(self._lint_request, self)
         self._linter.answered.connect(self._on_linted)
-        self._watcher = Watcher(self)
-        self._watcher.touched.connect(self._on_touched)
+        self._watcher = FileWatcher(self)
+        self._watcher.file_changed.connect(self._on_file_changed)
 
     def set_project(
         self,
         folder: Path | None,
         files: Mapping[str, bytes],
         read_only: Collection[str] = (),
-        declarations: Sequence[Declaration] = (),
+        declarations: Sequence[PluginDeclaration] = (),
         lua: LuaVersion = "5.4",
     ) -> None:
         """Tabs stay open if the folder does. Without a folder, all is read-only."""
@@ -79,9 +79,9 @@ class EditorTabs(QWidget):
             if folder != self._folder or not (same or page.unsaved):
                 self._remove(page)
             elif page.file in files and files[page.file] != self._files.get(page.file):
-                page.take_from_disk(files[page.file])
+                page.on_disk_changed(files[page.file])
         if folder != self._folder:
-            self._shown = Shown()
+            self._annotations = Annotations()
         self._folder, self._files, self._paths = folder, dict(files), paths
         self._declarations, self._lua, self._kinds = tuple(declarations), lua, {}
         self.strip.offer(list(files))
@@ -136,7 +136,7 @@ class EditorTabs(QWidget):
         if (page := self._page(file)) and page.path:
             replace_text(page.editor.document(), text)
 
-    def declaration_of(self, file: str) -> Declaration | None:
+    def declaration_of(self, file: str) -> PluginDeclaration | None:
         if file not in self._kinds and language_of(file) == "lua":
             guessed = guess_declaration(file, self.text(file).encode(errors="replace"), self._declarations)
             self._kinds[file] = guessed or next(iter(self._declarations), None)  # A module shares `slurm`.
@@ -147,33 +147,33 @@ class EditorTabs(QWidget):
         functions = outline(self.view.text) if self.view and self.view.language == "lua" else []
         return [(each.name, each.line) for each in sorted(functions, key=lambda each: each.name not in hooks)]
 
-    def set_execution(self, place: Place | None, kind: Execution = "current") -> None:
-        self._shown.execution = (place, kind) if place else None
+    def set_execution(self, place: Place | None, kind: ExecutionMark = "current") -> None:
+        self._annotations.execution = (place, kind) if place else None
         for view in self._views():
             view.marks.revealed.reset({})
-            self._shown.mark_execution(view)
+            self._annotations.mark_execution(view)
         if place and (there := self.open_file(place.file)):
-            there.show_line(there.line_now(place.line))
+            there.show_line(there.current_line_of(place.line))
 
     def set_values(self, place: Place | None, values: Mapping[str, str]) -> None:
-        self._shown.values = (place, values) if place else None
+        self._annotations.values = (place, values) if place else None
         for view in self._views():
-            self._shown.mark_values(view)
+            self._annotations.mark_values(view)
 
     def set_findings(self, problems: Sequence[Problem]) -> None:
-        if list(problems) == self._shown.findings:
+        if list(problems) == self._annotations.findings:
             return  # Their marks have followed the edits, also those that were saved.
-        self._shown.findings = list(problems)
+        self._annotations.findings = list(problems)
         for view in self._views():
-            self._shown.mark_findings(view)
+            self._annotations.mark_findings(view)
 
     def set_coverage(self, coverage: Mapping[str, Mapping[int, int]]) -> None:
-        self._shown.coverage = coverage
+        self._annotations.coverage = coverage
         for view in self._views():
-            self._shown.mark_coverage(view)
+            self._annotations.mark_coverage(view)
 
     def set_version(self, file: str, content: bytes | None) -> None:
-        self._shown.versions[file] = content
+        self._annotations.versions[file] = content
         if page := self.strip.page_of(file):
             page.show_version(content)
 
@@ -212,40 +212,40 @@ class EditorTabs(QWidget):
 
     def hideEvent(self, event: QHideEvent) -> None:
         for page in self.strip.pages:
-            page.keep_draft()
+            page.save_draft()
         if not event.spontaneous():
             self._linter.stop()
 
     def _views(self) -> Iterator[CodeView]:
         return (page.view for page in self.strip.pages)
 
-    def _page(self, file: str) -> Page | None:
+    def _page(self, file: str) -> EditorPage | None:
         page = self.strip.page_of(file)
         if page is None and file in self._files:
-            page = Page(file, self._files[file], self._paths.get(file), self._breakpoints, self._drafts)
+            page = EditorPage(file, self._files[file], self._paths.get(file), self._breakpoints, self._drafts)
             self.strip.add(page)
-            self._equip(page)
+            self._set_up_view(page)
             page.restore_draft()
             page.saved.connect(self._on_saved)
-            page.view_swapped.connect(partial(self._equip, page))
+            page.view_swapped.connect(partial(self._set_up_view, page))
             page.editor.textChanged.connect(partial(self._on_edited, page))
-            page.show_version(self._shown.versions.get(file))
+            page.show_version(self._annotations.versions.get(file))
             self._linter.lint_soon()
         return page
 
-    def _equip(self, page: Page) -> None:
+    def _set_up_view(self, page: EditorPage) -> None:
         view = page.view
         self.strip.view_left.emit()
-        if not view.findChild(Assistant):
-            Assistant(view, self)
+        if not view.findChild(CodeAssistant):
+            CodeAssistant(view, self)
             view.breakpoint_edit_requested.connect(self.breakpoint_edit_requested)
         view.set_zoom(self._zoom)
-        self._shown.mark_execution(view)
-        self._shown.mark_values(view)
-        self._shown.mark_findings(view)
-        self._shown.mark_coverage(view)
+        self._annotations.mark_execution(view)
+        self._annotations.mark_values(view)
+        self._annotations.mark_findings(view)
+        self._annotations.mark_coverage(view)
 
-    def _close(self, page: Page) -> None:
+    def _close(self, page: EditorPage) -> None:
         if not page.unsaved:
             self._remove(page)
             return
@@ -260,16 +260,16 @@ class EditorTabs(QWidget):
 
         choices = {"Save": save, "Discard": discard, "Cancel": page.setFocus}
         self.strip.show_page(page)
-        page.notice.say("warning", f"Save your changes to {page.file}?", choices)
+        page.notice.show_message("warning", f"Save your changes to {page.file}?", choices)
         next(iter(page.notice.buttons.values())).setFocus()
 
-    def _remove(self, page: Page) -> None:
-        page.keep_draft()
+    def _remove(self, page: EditorPage) -> None:
+        page.save_draft()
         self.strip.remove(page)
         if self._lint.pop(page.file, None):
             self.lint_changed.emit()
 
-    def _on_edited(self, page: Page) -> None:
+    def _on_edited(self, page: EditorPage) -> None:
         self._linter.lint_soon()
         self.edited.emit(page.file)
 
@@ -279,9 +279,9 @@ class EditorTabs(QWidget):
         self._linter.lint_soon()
         self.saved.emit(file, data)
 
-    def _on_touched(self, file: str, data: bytes | None) -> None:
+    def _on_file_changed(self, file: str, data: bytes | None) -> None:
         if page := self.strip.page_of(file):
-            page.take_from_disk(data)
+            page.on_disk_changed(data)
         if data is not None and data != self._files[file]:
             self._on_saved(file, data)
 

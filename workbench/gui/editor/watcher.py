@@ -16,8 +16,8 @@ def read_file(path: Path) -> bytes | None:
         return None
 
 
-class Watcher(QObject):
-    touched = Signal(str, object)  # A file, and its bytes or None.
+class FileWatcher(QObject):
+    file_changed = Signal(str, object)  # A file, and its bytes or None.
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
@@ -53,7 +53,7 @@ class Watcher(QObject):
         for file, path in self._paths.items():
             if (stamp := _stamp(path)) != self._stamps.get(file):
                 self._stamps[file] = stamp
-                self.touched.emit(file, read_file(path))
+                self.file_changed.emit(file, read_file(path))
 
 
 def _stamp(path: Path) -> tuple[int, int, int] | None:

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, QTemporaryDir, Signal
 
-from workbench.engine.protocol import Refused, Stop
-from workbench.explore.commission import Commission, ExploreProgress
-from workbench.explore.result import Result
+from workbench.engine.protocol import RequestFailed, StopRun
+from workbench.explore.commission import ExploreProgress, ExploreRequest
+from workbench.explore.result import ExploreResult
 from workbench.gui.session.client import WorkerClient
 from workbench.trace.model import Setup
 from workbench.trace.problems import Problem, RuleId
@@ -25,25 +25,25 @@ class Exploration(QObject):
     def __init__(self, parent: QObject, setup: Setup, runs: int) -> None:
         super().__init__(parent)
         self.setup, self.runs = setup, runs
-        self.result: Result | None = None
-        self.trouble: Problem | None = None
+        self.result: ExploreResult | None = None
+        self.error: Problem | None = None
         self.is_running, self.is_cancelled = True, False
         self._temporary = QTemporaryDir()
         self.folder = Path(self._temporary.path())
-        self.client = WorkerClient("explore", ExploreProgress | Refused)
+        self.client = WorkerClient("explore", ExploreProgress | RequestFailed)
         self.client.received.connect(self._on_report)
         self.client.died.connect(self._on_died)
         if self._temporary.isValid():
-            self.client.send(Commission(setup, runs, os.fsencode(self.folder)))
+            self.client.send(ExploreRequest(setup, runs, os.fsencode(self.folder)))
         else:
             self.is_running = False
-            self.trouble = Problem(RuleId.BAD_INPUT, f"No temporary folder: {self._temporary.errorString()}.")
+            self.error = Problem(RuleId.BAD_INPUT, f"No temporary folder: {self._temporary.errorString()}.")
 
     def cancel(self) -> None:
         """What was found stays."""
         self.is_cancelled = True
         if self.is_running:
-            self.client.send(Stop())
+            self.client.send(StopRun())
         self.changed.emit()
 
     def close(self) -> None:
@@ -54,14 +54,14 @@ class Exploration(QObject):
         self.client.close()
         self.is_running = False
 
-    def _on_report(self, report: ExploreProgress | Refused) -> None:
-        if isinstance(report, Refused):
-            self.trouble = report.problem
+    def _on_report(self, report: ExploreProgress | RequestFailed) -> None:
+        if isinstance(report, RequestFailed):
+            self.error = report.problem
         else:
             self.result = report.result
-        if isinstance(report, Refused) or report.is_final:
+        if isinstance(report, RequestFailed) or report.is_final:
             self._stop()
         self.changed.emit()
 
     def _on_died(self) -> None:
-        self._on_report(Refused(0, _DIED))
+        self._on_report(RequestFailed(0, _DIED))

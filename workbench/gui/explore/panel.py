@@ -8,15 +8,15 @@ from PySide6.QtCore import QEvent, QObject
 from PySide6.QtWidgets import QProgressBar, QPushButton, QSpinBox
 
 from workbench.engine import protocol as p
-from workbench.explore.result import Failure
-from workbench.explore.story import Beat
+from workbench.explore.result import ExploreFailure
+from workbench.explore.story import ExplanationLine
 from workbench.gui.actions import button_command
 from workbench.gui.explore.link import Exploration
 from workbench.gui.panel import TreePanel
 from workbench.gui.session.tasks import in_thread
-from workbench.gui.state.selection import Picked
-from workbench.gui.widgets.placeholder import Vacancy
-from workbench.gui.widgets.rows import Command, Row, Span, note
+from workbench.gui.state.selection import SelectionTarget
+from workbench.gui.widgets.placeholder import EmptyState
+from workbench.gui.widgets.rows import TextSpan, TreeRow, UiCommand, note_row
 from workbench.gui.widgets.text import ElidedLabel
 from workbench.gui.workspace import Workspace
 from workbench.reports import describe
@@ -27,7 +27,7 @@ from workbench.trace.file import read_trace
 from workbench.trace.problems import BadInput
 from workbench.util.text import counted
 
-_INVITATION = "Plays the scenario again and again, with faults and other thread orders, to break a rule."
+_INTRODUCTION = "Plays the scenario again and again, with faults and other thread orders, to break a rule."
 
 
 class ExplorePanel(TreePanel):
@@ -61,7 +61,7 @@ class ExplorePanel(TreePanel):
             self._forget()
         return False
 
-    def refresh(self) -> Vacancy | None:
+    def refresh(self) -> EmptyState | None:
         exploration = self.exploration
         self.button.setText("Cancel" if self.is_exploring else "Explore")
         self.button.setEnabled(self.workspace.project.header is not None or self.is_exploring)
@@ -73,26 +73,26 @@ class ExplorePanel(TreePanel):
         self.summary.show_text(self._progress())
         return super().refresh()
 
-    def rows(self) -> Sequence[Row] | Vacancy:
+    def rows(self) -> Sequence[TreeRow] | EmptyState:
         exploration = self.exploration
         if exploration is None:
             if self.workspace.project.header is None:
-                return self.workspace.vacancy("search", "There is no scenario to explore.")
-            return Vacancy("search", _INVITATION, button_command(self.shared_actions.explore))
-        result, trouble = exploration.result, exploration.trouble
+                return self.workspace.empty_state("search", "There is no scenario to explore.")
+            return EmptyState("search", _INTRODUCTION, button_command(self.shared_actions.explore))
+        result, trouble = exploration.result, exploration.error
         failures = [*result.findings, *result.engine_failures] if result else []
         if trouble and not failures:
-            return Vacancy("error", str(trouble), role="error")
+            return EmptyState("error", str(trouble), role="error")
         if result is None or (exploration.is_running and not failures):
-            return Vacancy("search", "No run has broken a rule so far.")
+            return EmptyState("search", "No run has broken a rule so far.")
         mark = ("warning", "warning") if result.caveats else ("pass", "success")
-        verdict = [] if failures else [Row("ok", [Span(result.all_clear, bold=True)], *mark)]
+        verdict = [] if failures else [TreeRow("ok", [TextSpan(result.pass_message, bold=True)], *mark)]
         return [
-            *([note(str(trouble), "error")] if trouble else []),
+            *([note_row(str(trouble), "error")] if trouble else []),
             *verdict,
             *(self._row(exploration, failure, failure is failures[0]) for failure in failures),
-            *(note(str(caveat), "warning") for caveat in result.caveats),
-            *([] if exploration.is_running else map(note, result.coverage())),
+            *(note_row(str(caveat), "warning") for caveat in result.caveats),
+            *([] if exploration.is_running else map(note_row, result.coverage())),
         ]
 
     def _progress(self) -> str:
@@ -106,39 +106,41 @@ class ExplorePanel(TreePanel):
         found = len(result.findings) if result else 0
         return f"{runs}, {counted(found, 'failure')}." + (" Double-click one to debug it." if found else "")
 
-    def _row(self, exploration: Exploration, failure: Failure, is_open: bool) -> Row:
+    def _row(self, exploration: Exploration, failure: ExploreFailure, is_open: bool) -> TreeRow:
         problem = failure.problem
 
-        def debug(beat: Beat) -> Command:
+        def debug(beat: ExplanationLine) -> UiCommand:
             steer = self._debug
-            return Command(
+            return UiCommand(
                 "Debug from here", lambda: self.session.tasks.start(steer(exploration, failure, beat))
             )
 
-        def beats() -> list[Row]:
+        def beats() -> list[TreeRow]:
             return [
-                Row(
+                TreeRow(
                     number,
-                    [Span(clock(beat.time_us), "muted"), Span(beat.text, bold=beat.decisive)],
+                    [TextSpan(clock(beat.time_us), "muted"), TextSpan(beat.text, bold=beat.decisive)],
                     commands=[debug(beat)],
                 )
                 for number, beat in enumerate(failure.story)
             ]
 
-        save = Command("Save as a scenario of the project", lambda: self._save(exploration, failure), "save")
+        save = UiCommand(
+            "Save as a scenario of the project", lambda: self._save(exploration, failure), "save"
+        )
         in_project = self.workspace.project.folder and Path(failure.scenario).name == failure.scenario
-        return Row(
+        return TreeRow(
             failure.cause,
-            [Span(problem.rule, bold=True), Span(problem.message)],
+            [TextSpan(problem.rule, bold=True), TextSpan(problem.message)],
             "error",
             "error",
-            tail=Span(f"{describe.problem_place(problem)} · {failure.extent()}", "muted"),
-            tooltip=f"{failure.told}.\n{problem.fix}",
-            copied=failure.told,
-            picked=Picked(place=Place(problem.file, problem.line or 1)) if problem.file else None,
+            tail=TextSpan(f"{describe.problem_place(problem)} · {failure.frequency()}", "muted"),
+            tooltip=f"{failure.explanation}.\n{problem.fix}",
+            clipboard_text=failure.explanation,
+            picked=SelectionTarget(place=Place(problem.file, problem.line or 1)) if problem.file else None,
             children=beats,
             starts_open=is_open,
-            commands=[debug(failure.decisive), *([save] if in_project else [])],
+            commands=[debug(failure.decisive_line), *([save] if in_project else [])],
         )
 
     async def _start(self) -> None:
@@ -146,41 +148,41 @@ class ExplorePanel(TreePanel):
         if project.header is None:
             return
         setup = project.header.setup
-        if not project.report:
+        if not project.opened_trace:
             path, scenario = str(project.path), setup.scenario
-            answer = await self.session.link.ask(
-                lambda n: p.Open(n, path, scenario, project.seed, project.lua)
+            answer = await self.session.engine.ask(
+                lambda n: p.OpenProject(n, path, scenario, project.seed, project.lua)
             )
-            if isinstance(answer, p.Refused):
-                self.session.declined.emit(str(answer.problem))
-            if not isinstance(answer, p.Opened) or path != str(project.path):
+            if isinstance(answer, p.RequestFailed):
+                self.session.request_failed.emit(str(answer.problem))
+            if not isinstance(answer, p.ProjectOpened) or path != str(project.path):
                 return
             setup = answer.header.setup
-            setup = structs.replace(setup, files=setup.files | self.workspace.unsaved())
+            setup = structs.replace(setup, files=setup.files | self.workspace.unsaved_contents())
         self._forget()
         self.exploration = Exploration(self, setup, self.runs.value())
         self.refresh_on(self.exploration.changed)
         self.invalidate()
 
-    async def _debug(self, exploration: Exploration, failure: Failure, beat: Beat) -> None:
+    async def _debug(self, exploration: Exploration, failure: ExploreFailure, beat: ExplanationLine) -> None:
         try:
             trace = await in_thread(lambda: read_trace(exploration.folder / failure.trace))
         except BadInput as refusal:
-            self.session.declined.emit(str(refusal))
+            self.session.request_failed.emit(str(refusal))
             return
         setup = structs.replace(exploration.setup, seed=failure.seed)
         self.session.start(setup, "hook", trace.journal(), max(beat.step, 1))
-        self.session.then(lambda: self._look_at(beat))
+        self.session.at_next_pause(lambda: self._look_at(beat))
 
-    def _look_at(self, beat: Beat) -> None:
+    def _look_at(self, beat: ExplanationLine) -> None:
         """A fault comes from outside, so the run is paused beside the hook that it strikes."""
         pause, call = self.session.pause, beat.call
-        self.workspace.notices.say("done", "note", f"The failing run, at this moment: {beat.text}.")
+        self.workspace.notices.post("done", "note", f"The failing run, at this moment: {beat.text}.")
         if thread := next((it for it in pause.threads if call and it.call == call), None) if pause else None:
             self.session.choose_frame(thread.name)
-            self.workspace.selection.pick(Picked(call), self)
+            self.workspace.selection.pick(SelectionTarget(call), self)
 
-    def _save(self, exploration: Exploration, failure: Failure) -> None:
+    def _save(self, exploration: Exploration, failure: ExploreFailure) -> None:
         workspace, name = self.workspace, failure.scenario
         assert workspace.project.folder
         target = workspace.project.folder / name
@@ -190,11 +192,11 @@ class ExplorePanel(TreePanel):
                 raise BadInput(f"{name} exists already.", fix="Rename or remove it first.")
             write_atomically(target, text)
         except (BadInput, OSError) as error:
-            self.session.declined.emit(str(error))
+            self.session.request_failed.emit(str(error))
             return
         workspace.project.add_scenario(name, text)
         workspace.editor.open_file(name)
-        workspace.notices.say("done", "note", f"Saved {name}. It fails until the script is fixed.")
+        workspace.notices.post("done", "note", f"Saved {name}. It fails until the script is fixed.")
 
     def _on_button(self) -> None:
         if self.exploration and self.is_exploring:

@@ -4,21 +4,21 @@ from bisect import bisect_right
 
 from PySide6.QtWidgets import QTabWidget
 
-from workbench.gui.hook_names import runs_at
+from workbench.gui.hook_names import call_location
 from workbench.gui.inspector.effects import effect_positions, effect_rows
-from workbench.gui.inspector.heading import CallHeading
+from workbench.gui.inspector.heading import CallHeader
 from workbench.gui.inspector.value_rows import stack_rows
 from workbench.gui.panel import Panel
 from workbench.gui.trace_rows import call_row
-from workbench.gui.widgets.placeholder import Vacancy
+from workbench.gui.widgets.placeholder import EmptyState
 from workbench.gui.widgets.row_tree import RowTree
-from workbench.gui.widgets.rows import Row, Span, group, note
+from workbench.gui.widgets.rows import TextSpan, TreeRow, group_row, note_row
 from workbench.gui.widgets.text import plain_label
 from workbench.gui.widgets.text_view import TextView
 from workbench.gui.workspace import Workspace
 from workbench.reports import describe, values
 from workbench.trace.events import CallEnded
-from workbench.trace.records import Call
+from workbench.trace.records import CallRecord
 from workbench.util.text import counted, one_line
 
 _SHOWN_PAYLOAD_BYTES = 64 * 1024
@@ -31,7 +31,7 @@ class CallPanel(Panel):
         self.why = plain_label(wrap=True)
         self.why.setProperty("banner", "note")
         self.why.setContentsMargins(8, 4, 8, 4)
-        self.heading = CallHeading()
+        self.heading = CallHeader()
         self.stack = RowTree("Lua C stack")
         self.payload = TextView("Payload", wrap=True)
         self.effects = RowTree("Effects")
@@ -49,14 +49,14 @@ class CallPanel(Panel):
         self.effects.chosen.connect(self.pick_row)
         self.refresh_on(workspace.selection.changed, self.recording.clock_moved)
 
-    def refresh(self) -> Vacancy | None:
+    def refresh(self) -> EmptyState | None:
         recording = self.recording
         call = self.workspace.selected_call()
         why = self._why()
         if call is None:
             if why:
-                return Vacancy("info", why, role="accent")
-            return self.workspace.vacancy(
+                return EmptyState("info", why, role="accent")
+            return self.workspace.empty_state(
                 "inspect", "Pick a call in the job tree or on the timeline.", self.shared_actions.next_hook
             )
         self.why.setText(why)
@@ -74,7 +74,7 @@ class CallPanel(Panel):
         self.tabs.setTabText(2, f"Effects · {effects:,}" if effects else "Effects")
         return None
 
-    def _last_results(self) -> list[Row]:
+    def _last_results(self) -> list[TreeRow]:
         """Stepping from hook to hook, one would otherwise never see a result."""
         index = self.recording.index
         endings = index.positions(CallEnded)
@@ -85,7 +85,11 @@ class CallPanel(Panel):
         call = index.calls[ended.call]
         row = call_row(self.workspace, call)
         row.key = "last"
-        row.spans = [Span("Last ended", bold=True), *row.spans, Span(runs_at(index, call.started), "muted")]
+        row.spans = [
+            TextSpan("Last ended", bold=True),
+            *row.spans,
+            TextSpan(call_location(index, call.started), "muted"),
+        ]
         row.icon, row.picked, row.starts_open = "", None, True
         row.children = lambda: stack_rows(ended.stack)
         return [row]
@@ -100,17 +104,21 @@ class CallPanel(Panel):
         return f"At {values.clock(event.time_us, 1)}, {words}"
 
 
-def _stack_groups(call: Call, ended: CallEnded | None) -> list[Row]:
+def _stack_groups(call: CallRecord, ended: CallEnded | None) -> list[TreeRow]:
     """The first has the columns' headings."""
-    going_in = group("In", lambda: stack_rows(call.started.stack, not ended), "the C stack before the call")
+    going_in = group_row(
+        "In", lambda: stack_rows(call.started.stack, not ended), "the C stack before the call"
+    )
     if ended is None:
         return [going_in]
-    coming_out = group("Out", lambda: stack_rows(ended.stack, True) or [note("empty")], "after the call")
-    coming_out.tail = Span(f"returned {counted(ended.returned, 'value')}", "muted")
+    coming_out = group_row(
+        "Out", lambda: stack_rows(ended.stack, True) or [note_row("empty")], "after the call"
+    )
+    coming_out.tail = TextSpan(f"returned {counted(ended.returned, 'value')}", "muted")
     return [coming_out, going_in]
 
 
-def _payload_report(call: Call, ended: CallEnded | None) -> str:
+def _payload_report(call: CallRecord, ended: CallEnded | None) -> str:
     parts = []
     for title, payload in (("Left by", ended.payload if ended else None), ("Given to", call.started.payload)):
         if payload is not None:

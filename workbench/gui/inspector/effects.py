@@ -1,11 +1,11 @@
 """What a call did to the world: commands, file writes, log lines and changes in the cluster."""
 
 from workbench.gui.state.recording import Recording
-from workbench.gui.state.selection import Picked
-from workbench.gui.widgets.rows import Row, Span, note, paged
+from workbench.gui.state.selection import SelectionTarget
+from workbench.gui.widgets.rows import TextSpan, TreeRow, note_row, paged
 from workbench.reports import describe, values
 from workbench.trace import events as ev
-from workbench.trace.records import Call, Command
+from workbench.trace.records import CallRecord, CommandRecord
 
 _ANSWERED_BY = {
     "stub": "answered by a stub of the scenario",
@@ -16,60 +16,60 @@ _ANSWERED_BY = {
 _SHOWN_LINES = 50
 
 
-def effect_positions(recording: Recording, call: Call) -> list[int]:
+def effect_positions(recording: Recording, call: CallRecord) -> list[int]:
     hidden = (ev.CommandEnded, ev.Observed)
     events = recording.events
     return [at for at in call.effects if at <= recording.upto and not isinstance(events[at], hidden)]
 
 
-def effect_rows(recording: Recording, call: Call) -> list[Row]:
+def effect_rows(recording: Recording, call: CallRecord) -> list[TreeRow]:
     rows = paged(
         effect_positions(recording, call),
         lambda position: _effect_row(recording, call, position),
         lambda position: values.clock(recording.events[position].time_us),
     )
-    return rows or [note("No command, file write or log line.")]
+    return rows or [note_row("No command, file write or log line.")]
 
 
-def _effect_row(recording: Recording, call: Call, position: int) -> Row:
+def _effect_row(recording: Recording, call: CallRecord, position: int) -> TreeRow:
     event = recording.events[position]
     words = describe.event(event, recording.index)
-    picked = Picked(call.id, call.started.job, event=position, place=getattr(event, "place", None))
-    row = Row(position, [Span(words)], "arrow-right", tooltip=words, picked=picked)
+    picked = SelectionTarget(call.id, call.started.job, event=position, place=getattr(event, "place", None))
+    row = TreeRow(position, [TextSpan(words)], "arrow-right", tooltip=words, picked=picked)
     match event:
         case ev.CommandStarted():
             _fill_command(row, recording.index.commands[event.command], recording.upto)
         case ev.FileChanged():
-            row.icon, row.spans = "file", [Span(describe.file_change(event))]
+            row.icon, row.spans = "file", [TextSpan(describe.file_change(event))]
             if content := event.effect.content:
                 row.children = lambda: _text_rows(values.payload_text(content[:8192]), "content", "string")
         case ev.Logged() | ev.Printed():
             failed = isinstance(event, ev.Logged) and event.level in ("error", "fatal")
-            row.icon, row.spans = "output", [Span(event.text.rstrip(), "error" if failed else "text")]
+            row.icon, row.spans = "output", [TextSpan(event.text.rstrip(), "error" if failed else "text")]
     return row
 
 
-def _fill_command(row: Row, command: Command, upto: int) -> None:
-    row.icon, row.mono, row.spans = "terminal", True, [Span(command.started.line)]
+def _fill_command(row: TreeRow, command: CommandRecord, upto: int) -> None:
+    row.icon, row.mono, row.spans = "terminal", True, [TextSpan(command.started.line)]
     ended = command.ended if command.end_position <= upto else None
     if ended is None:
-        row.tail = Span("running", "accent")
+        row.tail = TextSpan("running", "accent")
         return
     took = values.duration(ended.time_us - command.started.time_us)
-    row.tail = Span(f"exit {ended.status}", "error") if ended.status else Span(took, "muted")
+    row.tail = TextSpan(f"exit {ended.status}", "error") if ended.status else TextSpan(took, "muted")
     row.children = lambda: [
         *_text_rows(ended.stdout, "stdout", "string"),
         *_text_rows(ended.stderr, "stderr", "error"),
-        note(f"Exit {ended.status} after {took}, {_ANSWERED_BY[ended.answered_by]}"),
+        note_row(f"Exit {ended.status} after {took}, {_ANSWERED_BY[ended.answered_by]}"),
     ]
 
 
-def _text_rows(text: str, key: str, role: str) -> list[Row]:
+def _text_rows(text: str, key: str, role: str) -> list[TreeRow]:
     lines = text.splitlines()
     rows = [
-        Row((key, n), [Span(line, role)], mono=True, copied=text)
+        TreeRow((key, n), [TextSpan(line, role)], mono=True, clipboard_text=text)
         for n, line in enumerate(lines[:_SHOWN_LINES])
     ]
     return rows + (
-        [note(f"and {len(lines) - _SHOWN_LINES:,} more lines of {key}")] if lines[_SHOWN_LINES:] else []
+        [note_row(f"and {len(lines) - _SHOWN_LINES:,} more lines of {key}")] if lines[_SHOWN_LINES:] else []
     )

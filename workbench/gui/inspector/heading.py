@@ -4,14 +4,14 @@ from PySide6.QtCore import QRect, QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QFrame, QWidget
 
-from workbench.gui.hook_names import runs_at
+from workbench.gui.hook_names import call_location
 from workbench.gui.state.recording import Recording
 from workbench.gui.theme import color, small_font
-from workbench.gui.trace_rows import outcome_mark
+from workbench.gui.trace_rows import outcome_icon
 from workbench.gui.widgets.layout import hbox, vbox
 from workbench.gui.widgets.text import ElidedLabel, IconLabel, plain_label, plain_tooltip, restyle
 from workbench.reports import describe, values
-from workbench.trace.records import Call
+from workbench.trace.records import CallRecord
 from workbench.util.text import one_line
 
 _NEARLY_OVER = 0.75
@@ -51,7 +51,7 @@ class DeadlineBar(QWidget):
             )
 
 
-class CallHeading(QFrame):
+class CallHeader(QFrame):
     def __init__(self) -> None:
         super().__init__()
         self.setProperty("surface", "base")
@@ -68,16 +68,16 @@ class CallHeading(QFrame):
             self, title, self.where, self.result, self.deadline, self.caveat, margins=(8, 6, 8, 5), spacing=2
         )
 
-    def show_call(self, recording: Recording, call: Call) -> None:
+    def show_call(self, recording: Recording, call: CallRecord) -> None:
         index, started = recording.index, call.started
         outcome, hook = call.outcome_at(recording.upto), index.hook(call)
-        icon, role = outcome_mark(outcome)
+        icon, role = outcome_icon(outcome)
         self._icon.show_icon(icon, role)
         self.hook.show_text(started.hook)
         self.hook.setToolTip(plain_tooltip(f"{started.hook}\n{hook.doc}" if hook else started.hook))
         state = index.states.get(started.state)
         parts = (
-            runs_at(index, started),
+            call_location(index, started),
             describe.call_subject(started),
             started.user,
             state and f"{state.opened.kind} state",
@@ -96,7 +96,7 @@ class CallHeading(QFrame):
             self.deadline.show_use(share, describe.deadline(call, recording.now_us))
         self._show_caveat(recording, call)
 
-    def _show_caveat(self, recording: Recording, call: Call) -> None:
+    def _show_caveat(self, recording: Recording, call: CallRecord) -> None:
         kinds, hook = recording.index.header.declarations, recording.index.hook(call)
         caveat = next((kind.caveat for kind in kinds if kind.kind == call.started.plugin), "")
         if hook and hook.invented and not caveat:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from workbench.gui.widgets.rows import Row, Span, paged
+from workbench.gui.widgets.rows import TextSpan, TreeRow, paged
 from workbench.reports import values
 from workbench.trace.events import Value
 
@@ -19,7 +19,7 @@ _CODE_NAME = re.compile(
     r"(^|[_.])(rc|code|ret|retval|err|errno|error|result)\d?$|^slurm\.[A-Z]", re.IGNORECASE
 )
 _WHOLE_NUMBER = re.compile(r"(-?\d{1,9})(\.0)?")
-_GLIMPSED_FIELDS = 20
+_PREVIEW_FIELDS = 20
 _INDICES = "As C counts them: 1 is the bottom of the stack, and -1 its top."
 
 
@@ -29,53 +29,55 @@ def value_text(name: str, type: str, text: str) -> str:
         return text
     if (whole := _WHOLE_NUMBER.fullmatch(text)) and _CODE_NAME.search(name):
         return values.with_code_name(text, int(whole[1]))
-    return values.with_marker(text)
+    return values.explain_marker(text)
 
 
-def value_span(name: str, type: str, text: str) -> Span:
-    return Span(value_text(name, type, text), _TYPE_ROLES.get(type, "muted"))
+def value_span(name: str, type: str, text: str) -> TextSpan:
+    return TextSpan(value_text(name, type, text), _TYPE_ROLES.get(type, "muted"))
 
 
-def snapshot_row(value: Value, key: object, lead: Sequence[Span] = ()) -> Row:
+def snapshot_row(value: Value, key: object, lead: Sequence[TextSpan] = ()) -> TreeRow:
     shown = value_span(value.name, value.type, value.text)
-    return Row(
+    return TreeRow(
         (key, value.name),
-        [*lead, Span(value.name), shown],
+        [*lead, TextSpan(value.name), shown],
         mono=True,
         tooltip=f"{value.name} ({value.type})\n{shown.text}".strip(),
-        copied=value.text,
+        clipboard_text=value.text,
         children=(lambda: snapshot_rows(value.fields)) if value.fields else None,
     )
 
 
-def snapshot_rows(snapshots: Sequence[Value]) -> list[Row]:
+def snapshot_rows(snapshots: Sequence[Value]) -> list[TreeRow]:
     return paged(snapshots, lambda value: snapshot_row(value, None), lambda value: value.name)
 
 
-def stack_rows(stack: Sequence[Value], headed: bool = False) -> list[Row]:
+def stack_rows(stack: Sequence[Value], headed: bool = False) -> list[TreeRow]:
     """Top first, each slot with both of its indices as C counts them."""
 
-    def slot(number: int) -> Row:
+    def slot(number: int) -> TreeRow:
         value = stack[number - 1]
         lead = _columns(f"{number} ({number - len(stack) - 1})", value.type)
         row = snapshot_row(value, number, [lead])
         if value.type == "function" and value.name:
-            row.spans = [lead, Span(value.name, "function")]
+            row.spans = [lead, TextSpan(value.name, "function")]
         elif value.fields:
-            row.spans = [lead, Span(value.name), Span(_glimpse(value), "muted")]
+            row.spans = [lead, TextSpan(value.name), TextSpan(_table_preview(value), "muted")]
         row.tooltip = f"Index {number} from the bottom, {number - len(stack) - 1} from the top\n{row.tooltip}"
         return row
 
-    heading = Row("columns", [_columns("index", "type"), Span("value", "muted")], mono=True, tooltip=_INDICES)
+    heading = TreeRow(
+        "columns", [_columns("index", "type"), TextSpan("value", "muted")], mono=True, tooltip=_INDICES
+    )
     return ([heading] if headed and stack else []) + paged(range(len(stack), 0, -1), slot)
 
 
-def _columns(index: str, type: str) -> Span:
-    return Span(f"{index:<6} {type:<6}", "muted")
+def _columns(index: str, type: str) -> TextSpan:
+    return TextSpan(f"{index:<6} {type:<6}", "muted")
 
 
-def _glimpse(table: Value) -> str:
+def _table_preview(table: Value) -> str:
     """A row has room for few of a table's fields, so the plain ones come first, and tightly."""
-    fields = sorted(table.fields[:_GLIMPSED_FIELDS], key=lambda field: field.type == "table")
+    fields = sorted(table.fields[:_PREVIEW_FIELDS], key=lambda field: field.type == "table")
     pairs = [f"{field.name}={'{…}' if field.fields else field.text}" for field in fields]
-    return "{" + ", ".join(pairs + ["…"] * (len(table.fields) > _GLIMPSED_FIELDS)) + "}"
+    return "{" + ", ".join(pairs + ["…"] * (len(table.fields) > _PREVIEW_FIELDS)) + "}"

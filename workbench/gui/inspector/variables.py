@@ -6,21 +6,21 @@ from workbench.engine.protocol import FrameView
 from workbench.gui.inspector.live_values import GLOBALS, LiveValues
 from workbench.gui.inspector.value_rows import snapshot_rows
 from workbench.gui.panel import TreePanel
-from workbench.gui.widgets.placeholder import Vacancy
-from workbench.gui.widgets.quick_pick import Choice
-from workbench.gui.widgets.rows import Command, Row, Span, group, note
+from workbench.gui.widgets.placeholder import EmptyState
+from workbench.gui.widgets.quick_pick import PickItem
+from workbench.gui.widgets.rows import TextSpan, TreeRow, UiCommand, group_row, note_row
 from workbench.gui.workspace import Workspace
 from workbench.reports import values
-from workbench.trace.records import Call
+from workbench.trace.records import CallRecord
 
 
 def ask_for_watch(workspace: Workspace) -> None:
     def add(expression: str) -> None:
-        workspace.project.set_watches([*workspace.project.memory.watches, expression])
+        workspace.project.set_watches([*workspace.project.settings.watches, expression])
         workspace.actions.show_variables.trigger()
 
     pick = workspace.quick_pick("A Lua expression to watch, such as job.job_id")
-    pick.offer([], lambda text: Choice(f"Watch {text}", lambda: add(text)))
+    pick.show_items([], lambda text: PickItem(f"Watch {text}", lambda: add(text)))
     view = workspace.editor.view
     pick.input.setText(view.textCursor().selectedText() if view else "")
 
@@ -31,50 +31,52 @@ class VariablesPanel(TreePanel):
         self._values = LiveValues(self.session, self)
         self.refresh_on(self._values.arrived, workspace.selection.changed, workspace.project.watches_changed)
 
-    def rows(self) -> Sequence[Row] | Vacancy:
+    def rows(self) -> Sequence[TreeRow] | EmptyState:
         frame, call = self.session.frame, self.workspace.selected_call()
         if frame and (call is None or call.id == self.session.frame_call):
             return self._live_rows(frame)
         if call and not self.session.is_running:
             return self._recorded_rows(call)
         if self.session.is_running:
-            return self.workspace.vacancy(
+            return self.workspace.empty_state(
                 "variable-group", "Variables show while the run is paused.", self.shared_actions.pause
             )
-        return self.workspace.vacancy(
+        return self.workspace.empty_state(
             "variable-group", "Pause in a hook to see its variables.", self.shared_actions.next_hook
         )
 
-    def _live_rows(self, frame: FrameView) -> list[Row]:
+    def _live_rows(self, frame: FrameView) -> list[TreeRow]:
         session, live = self.session, self._values
         call = self.recording.index.calls.get(session.frame_call or 0)
         scope = (session.frame_call, len(session.frames) - session.frame_number, frame.function)
         state = call.started.state if call else None
         return [
-            group("Locals", lambda: live.rows((scope, "locals"), frame.locals), frame.function),
+            group_row("Locals", lambda: live.rows((scope, "locals"), frame.locals), frame.function),
             self._watch_group(),
-            group("Upvalues", lambda: live.rows((scope, "upvalues"), frame.upvalues), is_open=False),
-            group("Globals", lambda: live.rows((state, GLOBALS), frame.globals), is_open=False),
+            group_row("Upvalues", lambda: live.rows((scope, "upvalues"), frame.upvalues), is_open=False),
+            group_row("Globals", lambda: live.rows((state, GLOBALS), frame.globals), is_open=False),
         ]
 
-    def _watch_group(self) -> Row:
+    def _watch_group(self) -> TreeRow:
         project = self.workspace.project
 
-        def row(expression: str) -> Row:
+        def row(expression: str) -> TreeRow:
             shown = self._values.evaluated_row(expression)
-            shown.remove = lambda: project.set_watches([w for w in project.memory.watches if w != expression])
+            shown.remove = lambda: project.set_watches(
+                [w for w in project.settings.watches if w != expression]
+            )
             return shown
 
-        watches = group("Watch", lambda: [row(expression) for expression in project.memory.watches])
-        watches.children = watches.children if project.memory.watches else None
-        watches.commands = [Command("Add a watch", lambda: ask_for_watch(self.workspace), "add")]
+        watches = group_row("Watch", lambda: [row(expression) for expression in project.settings.watches])
+        watches.children = watches.children if project.settings.watches else None
+        watches.commands = [UiCommand("Add a watch", lambda: ask_for_watch(self.workspace), "add")]
         return watches
 
-    def _recorded_rows(self, call: Call) -> list[Row]:
-        debug = Command("Debug this call", lambda: self.workspace.debugger.debug_call(call))
-        offer = Row(
+    def _recorded_rows(self, call: CallRecord) -> list[TreeRow]:
+        debug = UiCommand("Debug this call", lambda: self.workspace.debugger.debug_call(call))
+        offer = TreeRow(
             "debug",
-            [Span("Debug this call", "accent"), Span("runs again up to it", "muted")],
+            [TextSpan("Debug this call", "accent"), TextSpan("runs again up to it", "muted")],
             "debug-alt",
             "accent",
         )
@@ -83,10 +85,13 @@ class VariablesPanel(TreePanel):
         is_paused_in_it = call.id == self.session.frame_call  # Just after it returned.
         rows = [offer, self._watch_group()] if is_paused_in_it else [offer]
         for depth, frame in enumerate(ended.failure.frames if ended and ended.failure else ()):
-            locals_then = snapshot_rows(frame.locals) or [note("no locals")]
-            row = group(frame.function, locals_then.copy, f"{values.place(frame.place)}, when it raised")
+            locals_then = snapshot_rows(frame.locals) or [note_row("no locals")]
+            row = group_row(frame.function, locals_then.copy, f"{values.place(frame.place)}, when it raised")
             row.key = depth
             rows += [row] if frame.place else []
         slots = [value.type for value in call.started.stack]
         arguments = call.started.stack[slots.index("function") + 1 :] if "function" in slots else ()
-        return [*rows, group("Arguments", lambda: snapshot_rows(arguments) or [note("none")], "as recorded")]
+        return [
+            *rows,
+            group_row("Arguments", lambda: snapshot_rows(arguments) or [note_row("none")], "as recorded"),
+        ]

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from workbench.engine import protocol as p
 from workbench.gui.actions import button_command
-from workbench.gui.output.console_words import console_words, user_chooser
+from workbench.gui.output.console_words import command_completions, user_chooser
 from workbench.gui.panel import Panel
 from workbench.gui.theme import current_theme
 from workbench.gui.widgets.notices import link_button
-from workbench.gui.widgets.placeholder import Vacancy
+from workbench.gui.widgets.placeholder import EmptyState
 from workbench.gui.widgets.prompt import Prompt, prompt_bar
-from workbench.gui.widgets.rows import Span
+from workbench.gui.widgets.rows import TextSpan
 from workbench.gui.widgets.text_view import TextView
 from workbench.gui.workspace import Workspace
 from workbench.reports import describe, values
@@ -42,18 +42,18 @@ class ConsolePanel(Panel):
         self.body.addWidget(self.output, 1)
         self.body.addWidget(prompt_bar("$", self.prompt, self.user, self.submit, self.save))
         self.setFocusProxy(self.prompt)
-        self.recording.replaced.connect(self._start_over)
-        current_theme().changed.connect(self._start_over)
+        self.recording.replaced.connect(self._reset)
+        current_theme().changed.connect(self._reset)
 
-    def refresh(self) -> Vacancy | None:
+    def refresh(self) -> EmptyState | None:
         index = self.recording.index
         known = min(len(index.events), self.recording.upto + 1)
         if known < self._read:
-            self._start_over()
+            self._reset()
         positions = self.recording.positions_since(self._read, _SHOWN)
         events = [event for at in positions if self._belongs(event := index.events[at])]
         most = _MOST_EVENTS_WHILE_RUNNING if self.session.is_running else _MOST_EVENTS_AT_ONCE
-        gap = [Span(_GAP, "muted")] if len(events) > most else []
+        gap = [TextSpan(_GAP, "muted")] if len(events) > most else []
         self.output.append_spans([*gap, *(span for event in events[-most:] for span in self._spans(event))])
         self._read = known
         title = one_line(self.workspace.project.title)
@@ -63,7 +63,7 @@ class ConsolePanel(Panel):
         self.save.setEnabled(self.shared_actions.save_scenario.isEnabled())
         return None
 
-    def _start_over(self) -> None:
+    def _reset(self) -> None:
         self._read, self._last_command = 0, None
         self.output.clear()
         self.invalidate()
@@ -77,28 +77,28 @@ class ConsolePanel(Panel):
                 return not isinstance(event.action, journal.RunCommand | journal.ShellResult)
         return isinstance(event, ev.ExpectationChecked) and not event.ok
 
-    def _spans(self, event: ev.Event) -> Iterator[Span]:
-        index, stamp = self.recording.index, Span(f"\n{values.clock(event.time_us, 1)} ", "muted")
+    def _spans(self, event: ev.Event) -> Iterator[TextSpan]:
+        index, stamp = self.recording.index, TextSpan(f"\n{values.clock(event.time_us, 1)} ", "muted")
         if isinstance(event, ev.CommandStarted):
             self._last_command = event.command
-            yield from (stamp, Span(f"{event.user}$ ", "accent"))
-            yield Span(escape_controls(event.line), bold=event.origin == "console")
+            yield from (stamp, TextSpan(f"{event.user}$ ", "accent"))
+            yield TextSpan(escape_controls(event.line), bold=event.origin == "console")
         elif isinstance(event, ev.CommandEnded):
             if event.command != self._last_command and (event.stdout or event.stderr or event.status):
                 line = index.commands[event.command].started.line
-                yield from (stamp, Span(f"from {escape_controls(line)}", "muted"))
+                yield from (stamp, TextSpan(f"from {escape_controls(line)}", "muted"))
             stderr_role = "error" if event.status else "warning"
             for text, role in ((event.stdout, "text"), (event.stderr, stderr_role)):
                 if text:
-                    yield Span("\n" + escape_controls(text[:_LONGEST_OUTPUT].rstrip("\n")), role)
+                    yield TextSpan("\n" + escape_controls(text[:_LONGEST_OUTPUT].rstrip("\n")), role)
             if event.status:
-                yield Span(f"\nexit {event.status}", "muted")
+                yield TextSpan(f"\nexit {event.status}", "muted")
         else:
             role = "violet" if isinstance(event, ev.Journaled) else "error"
-            yield from (stamp, Span(escape_controls(describe.event(event, index)), role))
+            yield from (stamp, TextSpan(escape_controls(describe.event(event, index)), role))
 
     def _words(self, before: list[str]) -> Iterator[str]:
-        return console_words(before, self.recording.index, self.workspace.project.files)
+        return command_completions(before, self.recording.index, self.workspace.project.files)
 
     def _run(self, line: str) -> None:
         self.output.scroll_to_end()
@@ -108,13 +108,13 @@ class ConsolePanel(Panel):
             )
         else:
             self.prompt.setText(line)
-            self._complain("No run is going on. Run (F5) or Next hook (F8) starts one.")
+            self._show_error("No run is going on. Run (F5) or Next hook (F8) starts one.")
 
-    def _on_answer(self, answer: p.Report) -> None:
-        if isinstance(answer, p.Refused):
-            self._complain(str(answer.problem))
-        elif isinstance(answer, p.Acted) and answer.error:
-            self._complain(answer.text)
+    def _on_answer(self, answer: p.EngineReport) -> None:
+        if isinstance(answer, p.RequestFailed):
+            self._show_error(str(answer.problem))
+        elif isinstance(answer, p.ActionResult) and answer.error:
+            self._show_error(answer.text)
 
-    def _complain(self, text: str) -> None:
-        self.output.append_spans([Span(f"\n{text}", "error")])
+    def _show_error(self, text: str) -> None:
+        self.output.append_spans([TextSpan(f"\n{text}", "error")])

@@ -23,13 +23,13 @@ def batch_scripts(files: dict[str, bytes]) -> list[str]:
     return [name for name, content in files.items() if content.startswith(b"#!") and ".lua" not in name]
 
 
-def requestable(index: TraceIndex) -> list[str]:
+def requestable_resources(index: TraceIndex) -> list[str]:
     """The resources that a job can name in --resources."""
     modes = {layer.resource: layer.history.events[0].mode for layer in index.layers.values()}
     return [name for name, mode in modes.items() if mode != "pool"]
 
 
-def console_words(before: list[str], index: TraceIndex, files: dict[str, bytes]) -> Iterator[str]:
+def command_completions(before: list[str], index: TraceIndex, files: dict[str, bytes]) -> Iterator[str]:
     # This loads the simulated cluster, which the window does not run.
     from workbench.cluster.commands.catalog import completions
 
@@ -39,7 +39,7 @@ def console_words(before: list[str], index: TraceIndex, files: dict[str, bytes])
     if command == "sbatch":
         yield from batch_scripts(files)
     if command in ("sbatch", "srun", "salloc"):
-        yield from (f"--resources={name}:" for name in requestable(index))
+        yield from (f"--resources={name}:" for name in requestable_resources(index))
     if before and before[-1] in _TAKE_A_JOB:
         yield from map(str, jobs)
     if before and before[-1] in ("node", "-w"):

@@ -7,16 +7,16 @@ from PySide6.QtWidgets import QFileDialog
 
 from workbench.gui.panel import TreePanel
 from workbench.gui.session.tasks import in_thread
-from workbench.gui.state.selection import Picked
+from workbench.gui.state.selection import SelectionTarget
 from workbench.gui.widgets.form import browse_for
 from workbench.gui.widgets.notices import link_button
-from workbench.gui.widgets.placeholder import Vacancy
-from workbench.gui.widgets.rows import Command, Row, Span, paged
+from workbench.gui.widgets.placeholder import EmptyState
+from workbench.gui.widgets.rows import TextSpan, TreeRow, UiCommand, paged
 from workbench.gui.widgets.text import ElidedLabel
 from workbench.gui.workspace import Workspace
-from workbench.reports.diff import Difference, diff
+from workbench.reports.diff import RunDifference, diff
 from workbench.trace.file import read_trace
-from workbench.trace.model import SUFFIX, Trace
+from workbench.trace.model import TRACE_SUFFIX, Trace
 from workbench.trace.problems import BadInput
 from workbench.util.text import counted, one_line
 
@@ -27,16 +27,21 @@ class DifferencesPanel(TreePanel):
         self._other: Trace | None = None
         self._other_name = self._trouble = ""
         self._compared: tuple[Trace, Trace, int] | None = None
-        self._differences: list[Difference] | None = None
+        self._differences: list[RunDifference] | None = None
         self.summary = ElidedLabel("muted")
-        self.keep = link_button(Command("Keep this run to compare with", self._keep_this_run))
-        self.browse = link_button(Command("Compare with a trace…", self.ask_for_trace))
+        self.keep = link_button(UiCommand("Keep this run to compare with", self._keep_this_run))
+        self.browse = link_button(UiCommand("Compare with a trace…", self.ask_for_trace))
         self.add_footer(self.summary, self.keep, self.browse)
 
     def ask_for_trace(self) -> None:
         start, mode = self.workspace.preferences.output_folder, QFileDialog.FileMode.ExistingFile
         browse_for(
-            self, "Compare with a trace", start, mode, self._read_soon, f"Traces (*{SUFFIX});;All files (*)"
+            self,
+            "Compare with a trace",
+            start,
+            mode,
+            self._read_soon,
+            f"Traces (*{TRACE_SUFFIX});;All files (*)",
         )
 
     def _read_soon(self, path: Path) -> None:
@@ -57,25 +62,27 @@ class DifferencesPanel(TreePanel):
         self._other, self._other_name, self._trouble = other, name, ""
         self.invalidate()
 
-    def rows(self) -> Sequence[Row] | Vacancy:
+    def rows(self) -> Sequence[TreeRow] | EmptyState:
         other, trace = self._other, self.recording.trace
         self.summary.show_text("")
         if self._trouble:
-            return Vacancy("error", self._trouble, role="error")
+            return EmptyState("error", self._trouble, role="error")
         if not (other and trace):
-            return Vacancy("diff", "Keep this run, change something and run again; or compare with a trace.")
+            return EmptyState(
+                "diff", "Keep this run, change something and run again; or compare with a trace."
+            )
         if self.session.is_running or self.session.pause:
-            return self.workspace.vacancy(
+            return self.workspace.empty_state(
                 "diff", "The comparison waits for the end of this run.", self.shared_actions.run
             )
         self._update(other, trace)
         if self._differences is None:
-            return Vacancy("loading", "Comparing…")
+            return EmptyState("loading", "Comparing…")
         self.summary.show_text(
             f"{counted(len(self._differences), 'difference')}: {self._other_name} → this run"
         )
         if not self._differences:
-            return Vacancy(
+            return EmptyState(
                 "pass",
                 f"The same calls, results, payloads and jobs as in {self._other_name}.",
                 role="success",
@@ -96,14 +103,18 @@ class DifferencesPanel(TreePanel):
             self.session.tasks.start(compare())
 
 
-def _row(numbered: tuple[int, Difference]) -> Row:
+def _row(numbered: tuple[int, RunDifference]) -> TreeRow:
     number, difference = numbered
     before, after = difference.before or "absent", difference.after or "absent"
     one_sided = "diff-added" if difference.after else "diff-removed"
-    return Row(
+    return TreeRow(
         number,
-        [Span(difference.what), Span(f"{one_line(before, 60)} →", "muted"), Span(after, "changed")],
+        [
+            TextSpan(difference.what),
+            TextSpan(f"{one_line(before, 60)} →", "muted"),
+            TextSpan(after, "changed"),
+        ],
         "diff-modified" if difference.before and difference.after else one_sided,
         tooltip=f"{difference.what}\nBefore: {before}\nNow: {after}",
-        picked=Picked(difference.call_b) if difference.call_b is not None else None,
+        picked=SelectionTarget(difference.call_b) if difference.call_b is not None else None,
     )

@@ -10,11 +10,11 @@ from PySide6.QtWidgets import QApplication, QCheckBox, QFrame, QLineEdit, QTable
 
 from workbench.gui.panel import Panel
 from workbench.gui.state.recording import Recording
-from workbench.gui.state.selection import Picked
+from workbench.gui.state.selection import SelectionTarget
 from workbench.gui.widgets.layout import fix_row_height
-from workbench.gui.widgets.placeholder import Vacancy
+from workbench.gui.widgets.placeholder import EmptyState
 from workbench.gui.widgets.row_delegate import Index, RowDelegate, row_height
-from workbench.gui.widgets.rows import Command, Row, Span
+from workbench.gui.widgets.rows import TextSpan, TreeRow, UiCommand
 from workbench.gui.workspace import Workspace
 from workbench.reports import values
 from workbench.trace.events import Logged, Printed
@@ -59,7 +59,7 @@ class LogModel(QAbstractListModel):
     def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> str | None:
         return self.row(index).text if index.isValid() and role == Qt.ItemDataRole.DisplayRole else None
 
-    def row(self, index: Index) -> Row:
+    def row(self, index: Index) -> TreeRow:
         position = self.positions[index.row()]
         line = self._line(position)
         if isinstance(line, Logged):
@@ -68,14 +68,14 @@ class LogModel(QAbstractListModel):
         else:
             source, role = f"{line.host} {line.stream}", "text"
         call = self._recording.index.calls.get(line.call or 0)
-        return Row(
+        return TreeRow(
             position,
             [
-                Span(f"{values.clock(line.time_us)} {source:<{_HOST_WIDTH}}", "muted"),
-                Span(escape_controls(line.text.rstrip("\n")), role),
+                TextSpan(f"{values.clock(line.time_us)} {source:<{_HOST_WIDTH}}", "muted"),
+                TextSpan(escape_controls(line.text.rstrip("\n")), role),
             ],
             mono=True,
-            picked=Picked(line.call, call.started.job if call else None, event=position),
+            picked=SelectionTarget(line.call, call.started.job if call else None, event=position),
         )
 
     def _line(self, position: int) -> Logged | Printed:
@@ -147,7 +147,7 @@ class LogPanel(Panel):
             signal.connect(self._on_chosen)
         workspace.selection.changed.connect(self._on_selection)
 
-    def refresh(self) -> Vacancy | None:
+    def refresh(self) -> EmptyState | None:
         bar = self.view.verticalScrollBar()
         was_at_end = bar.value() >= bar.maximum() - 1
         self._quietly(self.lines.catch_up)
@@ -159,10 +159,10 @@ class LogPanel(Panel):
         if self.lines.positions:
             return None
         if self.filter.text():
-            return Vacancy(
-                "filter", "No log line matches the filter.", Command("Clear the filter", self.filter.clear)
+            return EmptyState(
+                "filter", "No log line matches the filter.", UiCommand("Clear the filter", self.filter.clear)
             )
-        return self.workspace.vacancy("output", "Nothing is logged yet.", self.shared_actions.next_hook)
+        return self.workspace.empty_state("output", "Nothing is logged yet.", self.shared_actions.next_hook)
 
     def _quietly(self, change: Callable[[], object]) -> None:
         self._revealing = True

@@ -7,12 +7,12 @@ from PySide6.QtWidgets import QFrame, QHBoxLayout, QScrollArea
 
 from workbench.gui.output.stub_offer import stub_commands
 from workbench.gui.panel import TreePanel
-from workbench.gui.state.selection import pick_problem
-from workbench.gui.theme.icons import SEVERITY_MARKS
+from workbench.gui.state.selection import problem_selection
+from workbench.gui.theme.icons import SEVERITY_ICONS
 from workbench.gui.widgets.layout import splitter, surface, vbox
 from workbench.gui.widgets.notices import link_button
-from workbench.gui.widgets.placeholder import Vacancy
-from workbench.gui.widgets.rows import Command, Row, Span, paged
+from workbench.gui.widgets.placeholder import EmptyState
+from workbench.gui.widgets.rows import TextSpan, TreeRow, UiCommand, paged
 from workbench.gui.widgets.text import plain_label
 from workbench.gui.workspace import Workspace
 from workbench.reports import describe
@@ -40,7 +40,7 @@ class ProblemDetail(QScrollArea):
         column.addStretch()
         self.setWidget(page)
 
-    def show_problem(self, problem: Problem, commands: Sequence[Command]) -> None:
+    def show_problem(self, problem: Problem, commands: Sequence[UiCommand]) -> None:
         if problem == self._problem:
             return
         self._problem = problem
@@ -64,11 +64,11 @@ class ProblemsPanel(TreePanel):
         self.body.addWidget(splitter(self.tree, self.detail))
         self.refresh_on(self.recording.findings_changed, workspace.editor.lint_changed)
 
-    def rows(self) -> Sequence[Row] | Vacancy:
+    def rows(self) -> Sequence[TreeRow] | EmptyState:
         problems = self.workspace.problems()
         if not problems:
             reason = "No problems so far." if self.session.is_alive else "No problems."
-            return self.workspace.vacancy("pass", reason, role="success")
+            return self.workspace.empty_state("pass", reason, role="success")
         self._show(self._chosen if self._chosen and self._chosen in problems else problems[0])
         return paged(problems, self._row, lambda problem: problem.rule)
 
@@ -76,28 +76,28 @@ class ProblemsPanel(TreePanel):
         self._chosen = problem
         self.detail.show_problem(problem, self._commands(problem))
 
-    def _commands(self, problem: Problem) -> list[Command]:
+    def _commands(self, problem: Problem) -> list[UiCommand]:
         commands = stub_commands(self.workspace, problem)
         if call := self.recording.index.calls.get(problem.call or 0):
-            commands.append(Command("Debug this call", lambda: self._debug(call.id)))
+            commands.append(UiCommand("Debug this call", lambda: self._debug(call.id)))
         return commands
 
     def _debug(self, call: int) -> None:
         if known := self.recording.index.calls.get(call):
             self.workspace.debugger.debug_call(known)
 
-    def _row(self, problem: Problem) -> Row:
-        icon, role = SEVERITY_MARKS[problem.severity]
+    def _row(self, problem: Problem) -> TreeRow:
+        icon, role = SEVERITY_ICONS[problem.severity]
         times = f" ×{problem.count:,}" if problem.count > 1 else ""  # noqa: RUF001
-        return Row(
+        return TreeRow(
             (problem.rule, problem.file, problem.line, problem.message),
-            [Span(problem.rule, bold=True), Span(problem.message)],
+            [TextSpan(problem.rule, bold=True), TextSpan(problem.message)],
             icon=icon,
             icon_role=role,
-            tail=Span(describe.problem_place(problem) + times, "muted"),
+            tail=TextSpan(describe.problem_place(problem) + times, "muted"),
             tooltip=str(problem),
-            copied=str(problem),
-            picked=pick_problem(problem),
+            clipboard_text=str(problem),
+            picked=problem_selection(problem),
             choose=lambda: self._show(problem),
             menu=self._commands(problem),
         )

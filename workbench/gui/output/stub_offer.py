@@ -4,10 +4,10 @@ from functools import partial
 from pathlib import Path
 
 from workbench.gui.actions import button_command
-from workbench.gui.dialogs.new_project import UnpackForm
-from workbench.gui.widgets.rows import Command
+from workbench.gui.dialogs.new_project import SaveProjectForm
+from workbench.gui.widgets.rows import UiCommand
 from workbench.gui.workspace import Workspace
-from workbench.host.offers import module_file
+from workbench.host.offers import module_stub_path
 from workbench.trace.atomic import write_atomically
 from workbench.trace.events import StubWanted
 from workbench.trace.problems import BadInput, Problem, RuleId
@@ -17,7 +17,7 @@ _STAND_IN = (
 )
 
 
-def stub_commands(workspace: Workspace, problem: Problem) -> list[Command]:
+def stub_commands(workspace: Workspace, problem: Problem) -> list[UiCommand]:
     if problem.rule != RuleId.NOT_MODELLED or workspace.project.folder is None:
         return []
     wanted = {
@@ -28,7 +28,7 @@ def stub_commands(workspace: Workspace, problem: Problem) -> list[Command]:
         == ((want.place.file, want.place.line) if want.place else (None, None))
     }
     return [
-        Command(f"Add a stub for {want.name[:30]}", partial(_add, workspace, want))
+        UiCommand(f"Add a stub for {want.name[:30]}", partial(_add, workspace, want))
         for want in wanted.values()
     ]
 
@@ -40,14 +40,14 @@ def _add(workspace: Workspace, want: StubWanted) -> None:
     setup = project.header.setup
     if setup.scenario in setup.made_up:
         why = "A stub goes into a scenario, and this one is made up. Save a project, then add the stub."
-        UnpackForm(workspace, why).open()
+        SaveProjectForm(workspace, why).open()
         return
     try:
         _write_stub(workspace, want, project.folder, setup.scenario)
     except BadInput as error:
-        workspace.notices.say("stub", "error", str(error))
+        workspace.notices.post("stub", "error", str(error))
     except OSError as error:
-        workspace.notices.say("stub", "error", f"The stand-in cannot be written: {error.strerror}.")
+        workspace.notices.post("stub", "error", f"The stand-in cannot be written: {error.strerror}.")
 
 
 def _write_stub(workspace: Workspace, want: StubWanted, folder: Path, scenario: str) -> None:
@@ -59,7 +59,7 @@ def _write_stub(workspace: Workspace, want: StubWanted, folder: Path, scenario: 
     if want.kind == "command":
         after, advice = add_command_stub(before, want.name), "Fill in what it prints and how long it takes"
     else:
-        file = module_file(want.name)
+        file = module_stub_path(want.name)
         after, advice = add_module_stub(before, want.name, file), f"Its functions go into {file}"
         if (folder / file).parent.is_symlink() or (folder / file).is_symlink():
             raise BadInput("The stand-in would be written through a link.", file, fix="Write it by hand.")
@@ -70,6 +70,6 @@ def _write_stub(workspace: Workspace, want: StubWanted, folder: Path, scenario: 
     editor.open_file(scenario)
     pairs = zip([*before.splitlines(), None], after.splitlines(), strict=False)
     editor.go_to_line(next((line for line, (old, new) in enumerate(pairs, 1) if old != new), 1))
-    workspace.notices.say(
+    workspace.notices.post(
         "stub", "note", f"The stub is in {scenario}. {advice}.", button_command(workspace.actions.restart)
     )

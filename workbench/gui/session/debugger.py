@@ -3,22 +3,22 @@
 from collections.abc import Callable
 
 from workbench.engine import protocol as p
-from workbench.gui.session.project import Project
-from workbench.gui.session.run import Session, State
+from workbench.gui.session.project import ProjectController
+from workbench.gui.session.run import ClientState, DebugClient
 from workbench.gui.state.recording import Recording
-from workbench.gui.state.selection import Picked, Selection
+from workbench.gui.state.selection import Selection, SelectionTarget
 from workbench.trace.journal import Action
 from workbench.trace.model import LuaVersion
-from workbench.trace.records import Call
+from workbench.trace.records import CallRecord
 
 
-class Debugger:
+class DebugController:
     """Earlier calls are read from the trace by moving the cursor. Lines and changes need a replay."""
 
     def __init__(
         self,
-        project: Project,
-        session: Session,
+        project: ProjectController,
+        session: DebugClient,
         recording: Recording,
         selection: Selection,
         before_run: Callable[[], object],
@@ -33,7 +33,7 @@ class Debugger:
         return self._recording.cursor is not None or bool(pause and pause.in_past)
 
     @property
-    def visited_call(self) -> Call | None:
+    def call_at_cursor(self) -> CallRecord | None:
         """The call at whose start the cursor stands."""
         index = self._recording.index
         started = index.calls_started(self._recording.upto)
@@ -41,22 +41,22 @@ class Debugger:
 
     @property
     def can_run(self) -> bool:
-        return self._project.path is not None and self._session.state is not State.RUNNING
+        return self._project.path is not None and self._session.state is not ClientState.RUNNING
 
     @property
     def can_step(self) -> bool:
         """Not at the end of a run: one key too many would throw its trace away."""
-        is_over = self._session.halt is not None or self._session.trouble is not None
-        is_waiting = self._session.state is State.NONE and (not is_over or self._was_stopped())
+        is_over = self._session.halt is not None or self._session.error is not None
+        is_waiting = self._session.state is ClientState.NONE and (not is_over or self._was_stopped())
         return self.can_run and (
-            bool(self._session.pause or self.visited_call) or is_waiting or self._session.is_running
+            bool(self._session.pause or self.call_at_cursor) or is_waiting or self._session.is_running
         )
 
     @property
     def can_go_back(self) -> bool:
-        return bool(self._recording.index.calls) and self._session.state is not State.RUNNING
+        return bool(self._recording.index.calls) and self._session.state is not ClientState.RUNNING
 
-    def restart(self, motion: p.Motion = "hook") -> None:
+    def restart(self, motion: p.StepMode = "hook") -> None:
         self._before_run()
         self._project.run(motion)
 
@@ -67,7 +67,7 @@ class Debugger:
         self.restart()
 
     def run(self) -> None:
-        if self._session.state in (State.PAUSED, State.STEPPING):
+        if self._session.state in (ClientState.PAUSED, ClientState.STEPPING):
             self._session.resume("run")
         else:
             self.restart("run")
@@ -81,26 +81,26 @@ class Debugger:
                 self.go_to_call(later[0])
             else:
                 self.return_to_present()
-        elif self._project.report and not self._session.is_alive and index.call_list:
+        elif self._project.opened_trace and not self._session.is_alive and index.call_list:
             self.go_to_call(index.call_list[0])
         else:
             self.step("hook")
 
     def previous_hook(self) -> None:
         if self._session.is_running:
-            self._session.then(self.previous_hook)
+            self._session.at_next_pause(self.previous_hook)
             return
         index, pause = self._recording.index, self._session.pause
         started = index.calls_started(self._recording.upto)
         is_in_last = started and (
-            self.visited_call or (pause and pause.call == index.call_list[started - 1].id)
+            self.call_at_cursor or (pause and pause.call == index.call_list[started - 1].id)
         )
         earlier = started - (2 if is_in_last else 1)
         if earlier >= 0:
             self.go_to_call(index.call_list[earlier])
 
-    def step(self, motion: p.Motion) -> None:
-        if call := self.visited_call:
+    def step(self, motion: p.StepMode) -> None:
+        if call := self.call_at_cursor:
             self.debug_call(call)
         elif self._session.is_alive:
             self._session.resume(motion)
@@ -110,21 +110,21 @@ class Debugger:
     def step_back(self) -> None:
         halt = self._session.halt
         if self._session.is_running:
-            self._session.then(self.step_back)
-        elif call := self.visited_call:
+            self._session.at_next_pause(self.step_back)
+        elif call := self.call_at_cursor:
             self.debug_call(call)
-            self._session.then(self.step_back)
+            self._session.at_next_pause(self.step_back)
         elif halt and halt.previous_line_step is not None:
             self._session.go_to(halt.previous_line_step)
         elif halt is None:
             self.previous_hook()
 
-    def go_to_call(self, call: Call) -> None:
+    def go_to_call(self, call: CallRecord) -> None:
         if not self._session.is_running:
             self._recording.move_cursor(call.position + 1)
-            self._selection.pick(Picked(call.id, call.started.job), self)
+            self._selection.pick(SelectionTarget(call.id, call.started.job), self)
 
-    def debug_call(self, call: Call) -> None:
+    def debug_call(self, call: CallRecord) -> None:
         """Run again up to its first line, where its variables are alive."""
         self.debug_step(call.started.step + 1)
 
@@ -142,21 +142,21 @@ class Debugger:
         elif self.in_history:
             self._session.go_to(self._session.furthest_step)
 
-    def act(self, action: Action, on_answer: Callable[[p.Report], object] | None = None) -> None:
+    def act(self, action: Action, on_answer: Callable[[p.EngineReport], object] | None = None) -> None:
         """Change the run. In history that happens at the moment shown, and the old future is dropped."""
 
         async def send() -> None:
             answer = await self._session.act(action)
             if on_answer:
                 on_answer(answer)
-            elif isinstance(answer, p.Refused):
-                self._session.declined.emit(answer.problem.message)
-            elif isinstance(answer, p.Acted) and answer.error:
-                self._session.declined.emit(answer.text)
+            elif isinstance(answer, p.RequestFailed):
+                self._session.request_failed.emit(answer.problem.message)
+            elif isinstance(answer, p.ActionResult) and answer.error:
+                self._session.request_failed.emit(answer.text)
 
-        if call := self.visited_call:
+        if call := self.call_at_cursor:
             self.debug_call(call)
-            self._session.then(lambda: self._session.tasks.start(send()))
+            self._session.at_next_pause(lambda: self._session.tasks.start(send()))
         else:
             self._session.tasks.start(send())
 

@@ -18,15 +18,15 @@ ENGINE_DIED = Problem(
 )
 
 
-class EngineLink(WorkerClient):
+class EngineClient(WorkerClient):
     """The client of the debug server."""
 
     reported = Signal(object)  # A `Report` that answers no numbered request.
 
     def __init__(self) -> None:
-        super().__init__("debug", protocol.Report)
+        super().__init__("debug", protocol.EngineReport)
         self._numbers = count(1)
-        self._waiting: dict[int, Future[protocol.Report]] = {}
+        self._waiting: dict[int, Future[protocol.EngineReport]] = {}
         self.received.connect(self._deliver)
         self.died.connect(self._refuse_waiting)
         self.start()  # At once, so that the engine loads while the window is built.
@@ -35,7 +35,7 @@ class EngineLink(WorkerClient):
     def is_waiting(self) -> bool:
         return bool(self._waiting)
 
-    def ask(self, request: Callable[[int], protocol.Request]) -> Future[protocol.Report]:
+    def ask(self, request: Callable[[int], protocol.EngineRequest]) -> Future[protocol.EngineReport]:
         """Send a request, made from its number. If the engine dies, the answer is `Refused`."""
         number = next(self._numbers)
         answer = self._waiting[number] = event_loop().create_future()
@@ -44,9 +44,9 @@ class EngineLink(WorkerClient):
 
     def _refuse_waiting(self) -> None:
         for number in list(self._waiting):
-            self._deliver(protocol.Refused(number, ENGINE_DIED))
+            self._deliver(protocol.RequestFailed(number, ENGINE_DIED))
 
-    def _deliver(self, report: protocol.Report) -> None:
+    def _deliver(self, report: protocol.EngineReport) -> None:
         answer = self._waiting.pop(getattr(report, "request", 0), None)
         if answer is None:
             self.reported.emit(report)

@@ -11,21 +11,21 @@ from msgspec import structs
 from PySide6.QtCore import QObject, Signal
 
 from workbench.engine import protocol as p
-from workbench.gui.session.run import Session
+from workbench.gui.session.run import DebugClient
 from workbench.gui.session.tasks import in_thread
-from workbench.gui.state.breakpoints import Breakpoints
-from workbench.gui.state.preferences import Preferences, ProjectMemory
+from workbench.gui.state.breakpoints import BreakpointStore
+from workbench.gui.state.preferences import Preferences, ProjectPreferences
 from workbench.gui.state.recording import Recording
 from workbench.project.scenario_names import is_scenario_file
 from workbench.trace.file import is_trace, read_trace
 from workbench.trace.index import TraceIndex
-from workbench.trace.model import Header, LuaVersion, Trace
+from workbench.trace.model import LuaVersion, Trace, TraceHeader
 from workbench.trace.problems import BadInput, Problem, RuleId
 
 _MAX_INVALID_FILE_BYTES = 4 << 20
 
 
-class Project(QObject):
+class ProjectController(QObject):
     """Opens a project or a trace, holds its files, and starts its runs."""
 
     changed = Signal()  # Being read, read, or refused.
@@ -34,9 +34,9 @@ class Project(QObject):
 
     def __init__(
         self,
-        session: Session,
+        session: DebugClient,
         recording: Recording,
-        breakpoints: Breakpoints,
+        breakpoints: BreakpointStore,
         preferences: Preferences,
         unsaved: Callable[[], dict[str, bytes]],
     ) -> None:
@@ -45,68 +45,68 @@ class Project(QObject):
         self._breakpoints, self._preferences = breakpoints, preferences
         self.path: Path | None = None
         self.folder: Path | None = None  # None for a trace.
-        self.header: Header | None = None
+        self.header: TraceHeader | None = None
         self.files: dict[str, bytes] = {}
         self.scenarios: tuple[str, ...] = ()
         self.title = ""  # Of the scenario that is played.
-        self.report: Trace | None = None  # The trace that was opened, as it was.
-        self.memory = ProjectMemory()
+        self.opened_trace: Trace | None = None  # The trace that was opened, as it was.
+        self.settings = ProjectPreferences()
         self.marked_secrets: list[str] = []  # Never written to the settings.
         self.seed: int | None = None  # None: as the scenario says.
         self.lua: LuaVersion | None = None
-        self.reading: Path | None = None
-        self.trouble: Problem | None = None
+        self.loading_path: Path | None = None
+        self.error: Problem | None = None
         # Text that could not be saved, as in a read-only folder, is run all the same.
         self._unsaved = unsaved
         self._task: Task[Any] | None = None
-        breakpoints.changed.connect(self.remember)
+        breakpoints.changed.connect(self.save_settings)
 
     def open(self, path: Path) -> None:
         """A project is run up to its first hook, ready to step. A trace is only shown."""
         path = path.expanduser().absolute()
-        self._begin(path)
+        self._start_loading(path)
         self._task = self._session.tasks.start(self._read(path))
 
     def _show_trace(self, path: Path, trace: Trace, index: TraceIndex) -> None:
         self._switch_to(path, path)
-        self.folder, self.header, self.report = None, trace.header, trace
+        self.folder, self.header, self.opened_trace = None, trace.header, trace
         self.files, self.scenarios = dict(trace.header.setup.files), (trace.header.setup.scenario,)
         self._recording.replace(trace, index)
-        self._done(is_new=True)
+        self._finish_loading(is_new=True)
 
-    def run(self, motion: p.Motion, at_step: int | None = None) -> None:
+    def run(self, motion: p.StepMode, at_step: int | None = None) -> None:
         """From the start: a project as it is on disk now, a trace with its journal."""
-        if self.report:
-            self._session.start(self.report.header.setup, motion, self.report.journal(), at_step)
+        if self.opened_trace:
+            self._session.start(self.opened_trace.header.setup, motion, self.opened_trace.journal(), at_step)
         elif self.path:
-            self._begin(self.path)
+            self._start_loading(self.path)
             self._task = self._session.tasks.start(self._read_project(self.path, motion, is_new=False))
 
     def choose(self, scenario: str | None, seed: int | None, lua: LuaVersion | None) -> None:
         if scenario:
-            self.memory.scenario, self.seed = scenario, None
+            self.settings.scenario, self.seed = scenario, None
         self.seed = self.seed if seed is None else seed
         self.lua = lua or self.lua
-        self.remember()
+        self.save_settings()
 
     def add_scenario(self, file: str, content: bytes) -> None:
         self.files[file] = content
         self.scenarios = tuple(sorted({*self.scenarios, file}))
-        self._done(is_new=False)
+        self._finish_loading(is_new=False)
 
     def set_watches(self, expressions: list[str]) -> None:
-        self.memory.watches = list(dict.fromkeys(expressions))
-        self.remember()
+        self.settings.watches = list(dict.fromkeys(expressions))
+        self.save_settings()
         self.watches_changed.emit()
 
-    def remember(self) -> None:
-        self.memory.breakpoints = tuple(self._breakpoints.all())
+    def save_settings(self) -> None:
+        self.settings.breakpoints = tuple(self._breakpoints.all())
         self._preferences.save_soon()
 
-    def _begin(self, path: Path) -> None:
+    def _start_loading(self, path: Path) -> None:
         if self._task:
             self._task.cancel()
-        self.reading, self.trouble = path, None
+        self.loading_path, self.error = path, None
         self.changed.emit()
 
     async def _read(self, path: Path) -> None:
@@ -118,36 +118,38 @@ class Project(QObject):
             else:
                 await self._read_project(path, "hook", is_new=True)
         except BadInput as error:
-            self._leave_unopened(error.problem)
+            self._report_open_error(error.problem)
         except OSError as error:
-            self._leave_unopened(
+            self._report_open_error(
                 Problem(RuleId.BAD_INPUT, f"It cannot be read: {error.strerror}.", str(path))
             )
 
-    async def _read_project(self, path: Path, motion: p.Motion, is_new: bool) -> None:
+    async def _read_project(self, path: Path, motion: p.StepMode, is_new: bool) -> None:
         scenario = path.name if is_scenario_file(path.name) else None
         home = path.parent if scenario else path
         if is_new:
             self._switch_to(path, home)
-            self.memory.scenario = scenario or self.memory.scenario
+            self.settings.scenario = scenario or self.settings.scenario
             self.folder, self.header, self.files, self.scenarios = _folder_of(path), None, {}, ()
             self._recording.replace(None)
         elif not home.exists():
             gone = f"{home} is gone. The window still has its files and the last run."
-            self._refuse(Problem(RuleId.PROJECT_GONE, gone))
+            self._set_error(Problem(RuleId.PROJECT_GONE, gone))
             return
-        chosen = self.memory.scenario
+        chosen = self.settings.scenario
         if chosen and not (_folder_of(home) / chosen).exists():
             chosen = None
-        answer = await self._session.link.ask(lambda n: p.Open(n, str(home), chosen, self.seed, self.lua))
-        if isinstance(answer, p.Opened):
+        answer = await self._session.engine.ask(
+            lambda n: p.OpenProject(n, str(home), chosen, self.seed, self.lua)
+        )
+        if isinstance(answer, p.ProjectOpened):
             self.folder, self.header, self.scenarios = Path(answer.folder), answer.header, answer.scenarios
             self.files, self.title = dict(answer.header.setup.files), answer.title
             edited = self.files | ({} if is_new else self._unsaved())
             self._session.start(structs.replace(answer.header.setup, files=edited), motion)
-            self._done(is_new)
-        elif isinstance(answer, p.Refused):
-            self._session.forget()
+            self._finish_loading(is_new)
+        elif isinstance(answer, p.RequestFailed):
+            self._session.detach()
             self._open_invalid_file(answer.problem, is_new)
 
     def _open_invalid_file(self, problem: Problem, is_new: bool) -> None:
@@ -163,29 +165,29 @@ class Project(QObject):
             if problem.file and is_inside and faulty.stat().st_size < _MAX_INVALID_FILE_BYTES:
                 self.files[problem.file] = faulty.read_bytes()
         self.loaded.emit(is_new)
-        self._refuse(problem)
+        self._set_error(problem)
 
     def _switch_to(self, path: Path, home: Path) -> None:
-        self._session.forget()
-        self.path, self.report, self.seed, self.lua = path, None, None, None
+        self._session.detach()
+        self.path, self.opened_trace, self.seed, self.lua = path, None, None, None
         self.title = ""
-        self.memory = self._preferences.project(home)
+        self.settings = self._preferences.project(home)
         self._preferences.add_recent(path)
-        self._breakpoints.reset(self.memory.breakpoints)
+        self._breakpoints.reset(self.settings.breakpoints)
 
-    def _done(self, is_new: bool) -> None:
-        self.reading = None
+    def _finish_loading(self, is_new: bool) -> None:
+        self.loading_path = None
         self.loaded.emit(is_new)
         self.changed.emit()
 
-    def _leave_unopened(self, problem: Problem) -> None:
+    def _report_open_error(self, problem: Problem) -> None:
         """What was open stays as it is."""
-        self._refuse(None if self.path else problem)
+        self._set_error(None if self.path else problem)
         if self.path:
-            self._session.declined.emit(str(problem))
+            self._session.request_failed.emit(str(problem))
 
-    def _refuse(self, problem: Problem | None) -> None:
-        self.reading, self.trouble = None, problem
+    def _set_error(self, problem: Problem | None) -> None:
+        self.loading_path, self.error = None, problem
         self.changed.emit()
 
 

@@ -8,70 +8,72 @@ from functools import partial
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from workbench.engine import protocol as p
-from workbench.gui.session.link import ENGINE_DIED, EngineLink
-from workbench.gui.session.tasks import Tasks
-from workbench.gui.state.breakpoints import Breakpoints
+from workbench.gui.session.link import ENGINE_DIED, EngineClient
+from workbench.gui.session.tasks import WindowTasks
+from workbench.gui.state.breakpoints import BreakpointStore
 from workbench.gui.state.recording import Recording
-from workbench.trace.journal import Action, Entry, SaveFile
+from workbench.trace.journal import Action, JournalEntry, SaveFile
 from workbench.trace.model import Setup, Trace
 from workbench.trace.problems import Problem
 
-_STEP_PATIENCE_MS = 150
+_STEPPING_TIMEOUT_MS = 150
 
 
-class State(Enum):
+class ClientState(Enum):
     """What the run in the engine is doing, as far as the window knows."""
 
     NONE = auto()  # There is no run in the engine, though there may be a trace.
     STEPPING = auto()  # Just set going. Most steps end at once, so the views keep their paused look.
     RUNNING = auto()
     PAUSED = auto()
-    RESTING = auto()  # Over, but a console command would set it going again.
+    IDLE = auto()  # Over, but a console command would set it going again.
 
 
-class Session(QObject):
+class DebugClient(QObject):
     """Sends the debugger's requests to the engine, and applies its reports to the window's state."""
 
     changed = Signal()  # The state, the pause or the chosen frame.
     halted = Signal()  # A pause, or the end.
     progressed = Signal()
-    noted = Signal()
+    log_point_hit = Signal()
     pace_changed = Signal(float)
-    covered = Signal(object)  # Hits by file.
-    declined = Signal(str)  # Why something that the user asked for was not done.
+    coverage_changed = Signal(object)  # Hits by file.
+    request_failed = Signal(str)  # Why something that the user asked for was not done.
 
-    def __init__(self, link: EngineLink, recording: Recording, breakpoints: Breakpoints) -> None:
+    def __init__(self, link: EngineClient, recording: Recording, breakpoints: BreakpointStore) -> None:
         super().__init__()
-        self.link = link
-        self.tasks = Tasks()
-        self.state = State.NONE
+        self.engine = link
+        self.tasks = WindowTasks()
+        self.state = ClientState.NONE
         self.halt: p.Paused | p.Finished | None = None
-        self.halts = 0  # Handles of an earlier halt are void.
+        self.halt_count = 0  # Handles of an earlier halt are void.
         self.thread_name, self.frame_number = "", 0  # The frame whose variables are shown.
         self.progress: float | None = None  # Of a replay.
-        self.trouble: Problem | None = None  # Why the run could not start or go on.
+        self.error: Problem | None = None  # Why the run could not start or go on.
         self.furthest_step = 0  # The present, seen from the past.
-        self.notes: deque[p.Noted] = deque(maxlen=1000)  # Of log points, until a view takes them.
-        self.notes_made = 0
+        self.log_point_output: deque[p.LogPointOutput] = deque(
+            maxlen=1000
+        )  # Of log points, until a view takes them.
+        self.log_point_count = 0
         self.pace = 0.0
         self._recording, self._breakpoints = recording, breakpoints
-        self._starts_due = 0  # While there are any, reports are about an earlier run.
+        self._pending_starts = 0  # While there are any, reports are about an earlier run.
         self._ignoring = True
-        self._next: deque[Callable[[], object]] = deque()  # What to do at the coming pauses.
+        self._queued_actions: deque[Callable[[], object]] = deque()  # What to do at the coming pauses.
         self._unsent_saves: dict[str, bytes] = {}
-        self._patience = QTimer(self, singleShot=True, interval=_STEP_PATIENCE_MS)
-        self._patience.timeout.connect(lambda: self._enter(State.RUNNING))
-        self.link.reported.connect(self._on_report)
-        self.link.died.connect(self._on_died)
+        self._stepping_timer = QTimer(self, singleShot=True, interval=_STEPPING_TIMEOUT_MS)
+        self._stepping_timer.timeout.connect(lambda: self._enter(ClientState.RUNNING))
+        self.engine.reported.connect(self._on_report)
+        self.engine.died.connect(self._on_died)
         breakpoints.changed.connect(self._send_breakpoints)
 
     @property
     def is_running(self) -> bool:
-        return self.state in (State.STEPPING, State.RUNNING)
+        return self.state in (ClientState.STEPPING, ClientState.RUNNING)
 
     @property
     def is_alive(self) -> bool:
-        return self.state is not State.NONE
+        return self.state is not ClientState.NONE
 
     @property
     def pause(self) -> p.Paused | None:
@@ -99,61 +101,67 @@ class Session(QObject):
         return pause.call if self.thread_name == pause.thread else next(others, None)
 
     def start(
-        self, setup: Setup, motion: p.Motion, journal: Sequence[Entry] = (), at_step: int | None = None
+        self,
+        setup: Setup,
+        motion: p.StepMode,
+        journal: Sequence[JournalEntry] = (),
+        at_step: int | None = None,
     ) -> None:
-        self.forget()
-        self._starts_due += 1
-        self.furthest_step = self.notes_made = 0
+        self.detach()
+        self._pending_starts += 1
+        self.furthest_step = self.log_point_count = 0
         breakpoints = tuple(self._breakpoints.all())
-        self.link.send(
-            p.Start(setup, tuple(journal), breakpoints, pace=self.pace, motion=motion, stop_at_step=at_step)
+        self.engine.send(
+            p.StartRun(
+                setup, tuple(journal), breakpoints, pace=self.pace, motion=motion, stop_at_step=at_step
+            )
         )
-        self._set_going()
+        self._begin_stepping()
 
-    def forget(self) -> None:
+    def detach(self) -> None:
         """End the run, and hear no more of it."""
         self.stop()
-        self._ignoring, self.halt, self.trouble = True, None, None
+        self._ignoring, self.halt, self.error = True, None, None
         self._unsent_saves.clear()
-        self.covered.emit({})
-        self._enter(State.NONE)
+        self.coverage_changed.emit({})
+        self._enter(ClientState.NONE)
 
     def close(self) -> None:
-        self._patience.stop()
+        self._stepping_timer.stop()
         self.tasks.cancel_all()
-        self.link.close()
+        self.engine.close()
 
-    def resume(self, motion: p.Motion) -> None:
-        if self.state is State.STEPPING:
-            self.then(lambda: self.resume(motion))
-        elif self.state is State.PAUSED:
+    def resume(self, motion: p.StepMode) -> None:
+        if self.state is ClientState.STEPPING:
+            self.at_next_pause(lambda: self.resume(motion))
+        elif self.state is ClientState.PAUSED:
             if not (self.pause and self.pause.in_past):
                 self._send_saves()
-            self.link.send(p.Resume(motion))
-            self._set_going()
+            self.engine.send(p.ResumeRun(motion))
+            self._begin_stepping()
 
     def go_to(self, step: int) -> None:
-        self.link.send(p.GoTo(step))
-        self._set_going()
+        self.engine.send(p.GoToStep(step))
+        self._begin_stepping()
 
-    def then(self, action: Callable[[], object]) -> None:
+    def at_next_pause(self, action: Callable[[], object]) -> None:
         """Do this at the next pause, so that a key pressed during a step is not lost."""
-        self._next.append(action)
+        self._queued_actions.append(action)
 
     def interrupt(self) -> None:
-        self._next.clear()
-        self.link.send(p.Pause())
+        self._queued_actions.clear()
+        self.engine.send(p.PauseRun())
 
     def stop(self) -> None:
-        self._next.clear()
+        self._queued_actions.clear()
         if self.is_alive:
-            self.link.send(p.Stop())
+            self.engine.send(p.StopRun())
 
     def set_pace(self, pace: float) -> None:
         self.pace = pace
         self.pace_changed.emit(pace)
         if self.is_alive:
-            self.link.send(p.SetPace(pace))
+            self.engine.send(p.SetSpeed(pace))
 
     def choose_frame(self, thread: str, number: int | None = None) -> None:
         """By default the innermost that is in a script."""
@@ -162,9 +170,9 @@ class Session(QObject):
         self.frame_number = next(in_script, 0) if number is None else number
         self.changed.emit()
 
-    async def act(self, action: Action) -> p.Report:
+    async def act(self, action: Action) -> p.EngineReport:
         self._send_saves()
-        return await self.link.ask(partial(p.Act, action=action))
+        return await self.engine.ask(partial(p.PerformAction, action=action))
 
     def file_saved(self, file: str, content: bytes) -> None:
         """In the past or after the end a save alone is no reason to change the trace, so there it waits."""
@@ -175,40 +183,40 @@ class Session(QObject):
     def _send_saves(self) -> None:
         while self._unsent_saves:
             save = SaveFile(*self._unsent_saves.popitem())
-            self.link.ask(partial(p.Act, action=save))
+            self.engine.ask(partial(p.PerformAction, action=save))
 
     def _send_breakpoints(self) -> None:
         if self.is_alive:
-            self.link.send(p.SetBreakpoints(tuple(self._breakpoints.all())))
+            self.engine.send(p.SetBreakpoints(tuple(self._breakpoints.all())))
 
-    def _set_going(self) -> None:
-        self.halts += 1
-        self._enter(State.STEPPING)
-        self._patience.start()
+    def _begin_stepping(self) -> None:
+        self.halt_count += 1
+        self._enter(ClientState.STEPPING)
+        self._stepping_timer.start()
 
-    def _enter(self, state: State) -> None:
-        self._patience.stop()
+    def _enter(self, state: ClientState) -> None:
+        self._stepping_timer.stop()
         self.state = state
-        if state is State.RUNNING:
+        if state is ClientState.RUNNING:
             self.halt = None
             self._recording.move_cursor(None)
         self.changed.emit()
 
-    def _on_report(self, report: p.Report) -> None:
-        if isinstance(report, p.Started) or (isinstance(report, p.Refused) and self._starts_due):
-            self._starts_due = max(self._starts_due - 1, 0)
-            self._ignoring = bool(self._starts_due) or not self.is_alive
+    def _on_report(self, report: p.EngineReport) -> None:
+        if isinstance(report, p.RunStarted) or (isinstance(report, p.RequestFailed) and self._pending_starts):
+            self._pending_starts = max(self._pending_starts - 1, 0)
+            self._ignoring = bool(self._pending_starts) or not self.is_alive
         if not self._ignoring:
-            self._take(report)
+            self._apply_report(report)
 
-    def _take(self, report: p.Report) -> None:
+    def _apply_report(self, report: p.EngineReport) -> None:
         recording = self._recording
         match report:
-            case p.Started():
+            case p.RunStarted():
                 recording.replace(Trace(report.header))
-            case p.Events():
+            case p.EventBatch():
                 recording.extend(report.events)
-            case p.Findings():
+            case p.FindingsUpdate():
                 recording.set_findings(report.findings)
             case p.Rewound():
                 recording.truncate(report.events)
@@ -216,20 +224,20 @@ class Session(QObject):
                 self._on_running(report)
             case p.Paused() | p.Finished():
                 self._on_halt(report)
-            case p.Covered():
-                self.covered.emit(report.hits)
-            case p.Bound():
-                self._breakpoints.set_unbound(report.unbound)
-            case p.Noted():
-                self.notes.append(report)
-                self.notes_made += 1
-                self.noted.emit()
-            case p.Refused():
+            case p.CoverageUpdate():
+                self.coverage_changed.emit(report.hits)
+            case p.BreakpointsVerified():
+                self._breakpoints.set_unverified(report.unbound)
+            case p.LogPointOutput():
+                self.log_point_output.append(report)
+                self.log_point_count += 1
+                self.log_point_hit.emit()
+            case p.RequestFailed():
                 self._fail(report.problem)
 
     def _on_running(self, report: p.Running) -> None:
         if not self.is_running:
-            self._set_going()
+            self._begin_stepping()
         self.progress = report.step / report.goal_step if report.goal_step else None
         if self.progress is None:
             self._recording.advance_clock(report.time_us)
@@ -239,27 +247,27 @@ class Session(QObject):
         self.halt, self.progress = report, None
         if not (isinstance(report, p.Paused) and report.in_past):
             self.furthest_step = report.step
-        self.halts += 1
+        self.halt_count += 1
         self._recording.move_cursor(None)
         self._recording.set_clock(report.time_us)
         if isinstance(report, p.Paused):
             self.choose_frame(report.thread)
-            self._enter(State.PAUSED)
+            self._enter(ClientState.PAUSED)
         else:
-            self._enter(State.RESTING if report.alive else State.NONE)
+            self._enter(ClientState.IDLE if report.alive else ClientState.NONE)
         self.halted.emit()
         if not isinstance(report, p.Paused) or report.reason not in ("step", "hook", "history"):
-            self._next.clear()
-        while self._next and self.state is State.PAUSED:
-            self._next.popleft()()
+            self._queued_actions.clear()
+        while self._queued_actions and self.state is ClientState.PAUSED:
+            self._queued_actions.popleft()()
 
     def _on_died(self) -> None:
-        self._starts_due = 0
+        self._pending_starts = 0
         if self.is_alive:
             self._fail(ENGINE_DIED)
         self.halt = None
 
     def _fail(self, problem: Problem) -> None:
-        self._next.clear()
-        self.halt, self.trouble = None, problem
-        self._enter(State.NONE)
+        self._queued_actions.clear()
+        self.halt, self.error = None, problem
+        self._enter(ClientState.NONE)

@@ -28,7 +28,7 @@ def in_thread(work: Callable[[], T]) -> Awaitable[T]:
     return event_loop().run_in_executor(None, work)
 
 
-class Tasks:
+class WindowTasks:
     """One window's coroutines, which end with it."""
 
     def __init__(self) -> None:

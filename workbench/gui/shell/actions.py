@@ -10,7 +10,7 @@ from workbench.gui.actions import new_action
 from workbench.gui.debug import what_if
 from workbench.gui.debug.breakpoints import ask_for_hook_breakpoint, edit_line_breakpoint
 from workbench.gui.dialogs.export import ExportForm, copy_bug_report
-from workbench.gui.dialogs.new_project import NewProjectForm, UnpackForm
+from workbench.gui.dialogs.new_project import NewProjectForm, SaveProjectForm
 from workbench.gui.dialogs.save_scenario import SaveScenarioForm
 from workbench.gui.dialogs.submit import SubmitForm
 from workbench.gui.editor.code_view import CodeView
@@ -19,12 +19,12 @@ from workbench.gui.inspector.variables import VariablesPanel, ask_for_watch
 from workbench.gui.output.console import ConsolePanel
 from workbench.gui.output.differences import DifferencesPanel
 from workbench.gui.output.problems import ProblemsPanel
-from workbench.gui.session.run import State
+from workbench.gui.session.run import ClientState
 from workbench.gui.shell import choices, commands
 from workbench.gui.shell.docks import Docks
 from workbench.gui.shell.panels import PANELS
 from workbench.gui.workspace import Workspace
-from workbench.trace.journal import RestartController, SpoilCommand
+from workbench.trace.journal import InjectCommandFault, RestartController
 
 
 class MenuItem(NamedTuple):
@@ -59,7 +59,7 @@ class MenuContents:
             MenuItem(new("&Save", "Ctrl+S"), w.editor.save, has_files),
             MenuItem(new("Save &all", "Ctrl+Shift+S"), w.editor.save_all, has_files),
             MenuItem(shared.save_scenario, lambda: SaveScenarioForm(w).open(), has_trace),
-            MenuItem(shared.save_project, lambda: UnpackForm(w).open(), has_files),
+            MenuItem(shared.save_project, lambda: SaveProjectForm(w).open(), has_files),
             MenuItem(new("Close &tab", "Ctrl+W"), w.editor.close_tab, has_files),
         ]
         export_other = new("Export as &HTML, Markdown or Perfetto…")
@@ -155,7 +155,7 @@ class MenuContents:
             MenuItem(new("Toggle brea&kpoint", "F9"), w.editor.toggle_breakpoint, has_files),
             MenuItem(new("&Condition or log point…", "Shift+F9"), self._edit_breakpoint, has_files),
             MenuItem(new("Breakpoint on a hook…"), partial(ask_for_hook_breakpoint, w), has_files),
-            MenuItem(new("Remove all breakpoints"), w.breakpoints.remove_placed),
+            MenuItem(new("Remove all breakpoints"), w.breakpoints.remove_line_and_hook_breakpoints),
             MenuItem(new("Add a &watch…", "Ctrl+Shift+W"), partial(ask_for_watch, w)),
         ]
         exploring = [MenuItem(shared.explore, self._explore, lambda: w.project.header is not None)]
@@ -169,12 +169,14 @@ class MenuContents:
 
     def what_if(self) -> Groups:
         w, new, act = self._workspace, self._new, self._workspace.debugger.act
-        is_alive, is_paused = lambda: w.session.is_alive, lambda: w.session.state is State.PAUSED
+        is_alive, is_paused = lambda: w.session.is_alive, lambda: w.session.state is ClientState.PAUSED
         hooks = [
             MenuItem(new("&Force this hook's result…"), partial(what_if.force_result, w), self._is_in_call),
             MenuItem(new("Make this hook s&low…"), partial(what_if.slow_call, w), self._is_in_call),
             MenuItem(new("&Hold or release a thread…"), partial(what_if.hold_or_release, w), is_paused),
-            MenuItem(new("Fail the next stubbed c&ommand"), partial(act, SpoilCommand(fails=True)), is_alive),
+            MenuItem(
+                new("Fail the next stubbed c&ommand"), partial(act, InjectCommandFault(fails=True)), is_alive
+            ),
         ]
         cluster = [
             MenuItem(new("&Cancel a job…"), partial(what_if.cancel_job, w), is_alive),

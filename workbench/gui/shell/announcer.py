@@ -9,13 +9,13 @@ from PySide6.QtGui import QGuiApplication
 
 from workbench.bundled import SAMPLES
 from workbench.gui.actions import button_command
-from workbench.gui.debug.lua_prompt import LuaPanel
+from workbench.gui.debug.lua_prompt import LuaPromptPanel
 from workbench.gui.output.console import ConsolePanel
 from workbench.gui.output.problems import ProblemsPanel
-from workbench.gui.session.run import State
+from workbench.gui.session.run import ClientState
 from workbench.gui.shell.docks import Docks
-from workbench.gui.state.selection import pick_problem
-from workbench.gui.widgets.rows import Command
+from workbench.gui.state.selection import problem_selection
+from workbench.gui.widgets.rows import UiCommand
 from workbench.gui.workspace import Workspace
 from workbench.reports import values
 from workbench.trace.events import DaemonChanged, LoadFailed, Logged
@@ -24,7 +24,7 @@ from workbench.trace.problems import Problem, RuleId
 from workbench.util.text import one_line
 
 
-class Announcer(QObject):
+class Notifications(QObject):
     def __init__(self, workspace: Workspace, docks: Docks) -> None:
         super().__init__(workspace.window)
         self._workspace, self._docks = workspace, docks
@@ -34,52 +34,54 @@ class Announcer(QObject):
         session, project = workspace.session, workspace.project
         for signal in (session.changed, workspace.recording.cursor_moved):
             signal.connect(self._show_history)
-            signal.connect(self._show_raised)
+            signal.connect(self._show_lua_error)
         for signal in (session.changed, project.changed):
-            signal.connect(self._show_trouble)
+            signal.connect(self._show_error)
         project.loaded.connect(self._on_loaded)
         session.halted.connect(self._on_halt)
-        session.declined.connect(lambda text: self._notices.say("declined", "warning", text))
-        session.noted.connect(self._on_note)
-        workspace.recording.findings_changed.connect(self._title_problems)
-        workspace.editor.lint_changed.connect(self._title_problems)
+        session.request_failed.connect(lambda text: self._notices.post("declined", "warning", text))
+        session.log_point_hit.connect(self._on_log_point)
+        workspace.recording.findings_changed.connect(self._update_problem_count)
+        workspace.editor.lint_changed.connect(self._update_problem_count)
         workspace.editor.edited.connect(self._show_stale)
         workspace.editor.saved.connect(self._show_stale)
-        workspace.preferences.save_failed.connect(lambda text: self._notices.say("settings", "warning", text))
-        if workspace.preferences.trouble:
-            self._notices.say("settings", "warning", workspace.preferences.trouble)
+        workspace.preferences.save_failed.connect(
+            lambda text: self._notices.post("settings", "warning", text)
+        )
+        if workspace.preferences.load_error:
+            self._notices.post("settings", "warning", workspace.preferences.load_error)
 
-    def report_own_fault(
+    def report_internal_error(
         self, kind: type[BaseException], error: BaseException, where: TracebackType | None
     ) -> None:
         """As `sys.excepthook`: a bug of ours in one view must not pass unseen, nor end the window."""
         details = "".join(traceback.format_exception(kind, error, where))
         sys.stderr.write(details)
-        copy = Command("Copy the details", lambda: QGuiApplication.clipboard().setText(details))
+        copy = UiCommand("Copy the details", lambda: QGuiApplication.clipboard().setText(details))
         text = f"The workbench met a fault of its own ({kind.__name__}). Save your edits if it goes on."
-        self._notices.say("fault", "error", text, copy)
+        self._notices.post("fault", "error", text, copy)
 
     def _on_loaded(self, is_new: bool) -> None:
         workspace, header = self._workspace, self._workspace.project.header
         self._end_explained = self._has_halted = False
-        self._notices.withdraw("welcome", "stale", "stub", "declined", "done", "refused")
+        self._notices.dismiss("welcome", "stale", "stub", "declined", "done", "refused")
         if not is_new:
             return
         for dock in self._docks.all:
-            if wanted := dock.entry.wanted:
+            if wanted := dock.entry.shown_for:
                 if header and any(map(wanted, header.declarations)):
                     dock.bring_up(focus=False)
                 else:
                     dock.hide()
-        self._notices.withdraw("caveat", "report")
+        self._notices.dismiss("caveat", "report")
         if caveats := [kind.caveat for kind in header.declarations if kind.caveat] if header else []:
-            self._notices.say("caveat", "note", " ".join(caveats))
-        if header and workspace.project.report:
+            self._notices.post("caveat", "note", " ".join(caveats))
+        if header and workspace.project.opened_trace:
             hidden = " Its secrets are hidden." if header.redacted else ""
             note = f" Its note: “{one_line(header.note)}”" if header.note else ""
-            again = Command("Run it again", workspace.debugger.restart)
-            unpack = Command("Unpack…", self._actions.save_project.trigger)
-            self._notices.say(
+            again = UiCommand("Run it again", workspace.debugger.restart)
+            unpack = UiCommand("Unpack…", self._actions.save_project.trigger)
+            self._notices.post(
                 "report", "note", f"A trace of {header.setup.name}.{hidden}{note}", again, unpack
             )
             self._show_first_problem(workspace.problems())
@@ -96,47 +98,51 @@ class Announcer(QObject):
         else:
             return
         self._is_first_launch = False
-        play = Command("Play the whole run (F5)", self._actions.run.trigger)
-        self._notices.say("welcome", "welcome", text, play, button_command(self._actions.next_hook))
+        play = UiCommand("Play the whole run (F5)", self._actions.run.trigger)
+        self._notices.post("welcome", "welcome", text, play, button_command(self._actions.next_hook))
 
     def _show_history(self) -> None:
         workspace = self._workspace
         if self._has_halted and workspace.session.is_running:
-            self._notices.withdraw("welcome")
-        if workspace.session.state is State.STEPPING:
+            self._notices.dismiss("welcome")
+        if workspace.session.state is ClientState.STEPPING:
             return
         if not workspace.debugger.in_history:
-            self._notices.withdraw("history")
+            self._notices.dismiss("history")
         elif workspace.session.is_alive:
             text = "History. A command or what-if here starts a new future."
-            self._notices.say("history", "history", text, button_command(self._actions.return_to_present))
+            self._notices.post("history", "history", text, button_command(self._actions.return_to_present))
         else:
-            to_end = Command("Go to the end", self._actions.return_to_present.trigger)
-            self._notices.say("history", "history", "History. F10 debugs this call line by line.", to_end)
+            to_end = UiCommand("Go to the end", self._actions.return_to_present.trigger)
+            self._notices.post("history", "history", "History. F10 debugs this call line by line.", to_end)
 
-    def _show_raised(self) -> None:
+    def _show_lua_error(self) -> None:
         pause = self._workspace.session.pause
-        if pause and pause.reason in ("error", "timeout") and self._workspace.session.state is State.PAUSED:
+        if (
+            pause
+            and pause.reason in ("error", "timeout")
+            and self._workspace.session.state is ClientState.PAUSED
+        ):
             place = values.place(pause.place)
-            self._notices.withdraw("welcome")
-            self._notices.say(
+            self._notices.dismiss("welcome")
+            self._notices.post(
                 "raised", "error", pause.message if place in pause.message else f"{place}: {pause.message}"
             )
         else:
-            self._notices.withdraw("raised")
+            self._notices.dismiss("raised")
 
-    def _show_trouble(self) -> None:
+    def _show_error(self) -> None:
         workspace = self._workspace
-        trouble = workspace.project.trouble or workspace.session.trouble
-        self._title_problems()
+        trouble = workspace.project.error or workspace.session.error
+        self._update_problem_count()
         if trouble is None:
-            self._notices.withdraw("trouble")
+            self._notices.dismiss("trouble")
             return
-        self._notices.withdraw("welcome")
+        self._notices.dismiss("welcome")
         can_restore = trouble.rule == RuleId.PROJECT_GONE and workspace.project.files
         offer = self._actions.save_project if can_restore else self._actions.restart
         offers = [button_command(offer, with_keys=False)] if workspace.project.path else []
-        self._notices.say("trouble", "error", str(trouble), *offers)
+        self._notices.post("trouble", "error", str(trouble), *offers)
 
     def _show_stale(self, file: str) -> None:
         workspace = self._workspace
@@ -150,36 +156,36 @@ class Announcer(QObject):
             == workspace.recording.index.header.setup.files.get(file)
             == loaded
         ):
-            self._notices.withdraw("stale")
+            self._notices.dismiss("stale")
             return
         text = f"The trace is stale: {file} has changed."
         if ".lua" in file and workspace.session.is_alive and not is_unsaved:
             text = f"{file} is saved. The run reloads it as Slurm would; earlier calls ran the old one."
-        self._notices.say("stale", "note", text, button_command(self._actions.restart))
+        self._notices.post("stale", "note", text, button_command(self._actions.restart))
 
     def _on_halt(self) -> None:
-        self._notices.withdraw("declined")
-        self._title_problems()
+        self._notices.dismiss("declined")
+        self._update_problem_count()
         self._has_halted = True
         workspace = self._workspace
         if workspace.session.pause or not workspace.session.halt or self._end_explained:
             return
         self._end_explained = True
-        self._notices.withdraw("welcome")
+        self._notices.dismiss("welcome")
         problems = workspace.problems()
         focused = workspace.window.focusWidget() or workspace.window
         if not self._docks.of(ConsolePanel).isAncestorOf(focused):
             self._show_first_problem(problems)
-        self._explain_dead_end(problems)
+        self._explain_early_failure(problems)
 
     def _show_first_problem(self, problems: list[Problem]) -> None:
         """With its call and its line, so that every view tells what went wrong."""
         if problems:
             self._docks.of(ProblemsPanel).bring_up(focus=False)
             if problems[0].call is not None and problems[0].severity != "note":
-                self._workspace.selection.pick(pick_problem(problems[0]))
+                self._workspace.selection.pick(problem_selection(problems[0]))
 
-    def _explain_dead_end(self, problems: list[Problem]) -> None:
+    def _explain_early_failure(self, problems: list[Problem]) -> None:
         """A run in which the scenario had no chance must say why at once."""
         workspace, index = self._workspace, self._workspace.recording.index
         refusal = next((e for e in index.all(DaemonChanged) if e.state == "refused"), None)
@@ -193,18 +199,18 @@ class Announcer(QObject):
         why = str(causes[0]) if causes else limit or (next(fatal, "") if refusal else "")
         lead = f"{refusal.daemon} refused to start. " if refusal else ""
         if lead or why:
-            self._notices.say(
+            self._notices.post(
                 "refused", "error", lead + why, button_command(self._actions.restart, with_keys=False)
             )
         if causes:
             workspace.reveal_problem(causes[0])
 
-    def _on_note(self) -> None:
+    def _on_log_point(self) -> None:
         """The first of a run: a log point whose text nobody sees would seem not to work."""
-        if self._workspace.session.notes_made == 1:
-            self._docks.of(LuaPanel).bring_up(focus=False)
+        if self._workspace.session.log_point_count == 1:
+            self._docks.of(LuaPromptPanel).bring_up(focus=False)
 
-    def _title_problems(self) -> None:
+    def _update_problem_count(self) -> None:
         if not self._workspace.session.is_running:
             count, dock = len(self._workspace.problems()), self._docks.of(ProblemsPanel)
             dock.setWindowTitle(f"{dock.entry.title} · {count:,}" if count else dock.entry.title)

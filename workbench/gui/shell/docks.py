@@ -7,22 +7,22 @@ from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QPaintEvent
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabBar, QTabWidget, QWidget
 
-from workbench.gui.shell.panels import PANELS, P, PanelEntry, Slot
+from workbench.gui.shell.panels import PANELS, DockSlot, P, PanelEntry
 from workbench.gui.shell.timeline import DockedTimeline
 from workbench.gui.widgets.layout import surface
 from workbench.gui.workspace import Workspace
 
 _Area = Qt.DockWidgetArea
-Title = Literal["bar", "tab", "none"]
+TitleStyle = Literal["bar", "tab", "none"]
 _LAYOUT_VERSION = 1
-_SIDES: dict[_Area, dict[Slot, float]] = {  # With each slot's share of its height.
+_SIDES: dict[_Area, dict[DockSlot, float]] = {  # With each slot's share of its height.
     _Area.LeftDockWidgetArea: {"cluster": 0.36, "jobs": 0.64},
     _Area.RightDockWidgetArea: {"call": 0.46, "values": 0.3, "threads": 0.24},
     _Area.BottomDockWidgetArea: {"timeline": 0.375, "output": 0.2},
 }
-_WIDTHS: dict[Slot, float] = {"jobs": 0.185, "call": 0.275}
-_LESSER: tuple[Slot, ...] = ("cluster", "values", "threads")
-_ROOMY_LINES = 58  # A window so many lines tall has room for the trees above the timeline.
+_WIDTHS: dict[DockSlot, float] = {"jobs": 0.185, "call": 0.275}
+_SECONDARY_SLOTS: tuple[DockSlot, ...] = ("cluster", "values", "threads")
+_TALL_WINDOW_LINES = 58  # A window so many lines tall has room for the trees above the timeline.
 
 
 class Dock(QDockWidget, Generic[P]):
@@ -32,7 +32,7 @@ class Dock(QDockWidget, Generic[P]):
         super().__init__(entry.title)
         self.entry, self._workspace = entry, workspace
         self._panel: P | None = None
-        self._title: Title = "bar"
+        self._title: TitleStyle = "bar"
         self.setObjectName(entry.name)
         self.setAccessibleName(entry.title)
         self.setWidget(surface("base"))
@@ -66,7 +66,7 @@ class Dock(QDockWidget, Generic[P]):
             self.panel.setFocus(Qt.FocusReason.ShortcutFocusReason)
         return self.panel
 
-    def show_title(self, kind: Title) -> None:
+    def show_title(self, kind: TitleStyle) -> None:
         if kind == self._title:
             return
         self._title, old = kind, self.titleBarWidget()
@@ -94,26 +94,26 @@ class Docks(QObject):
         self._window, self._preferences = window, workspace.preferences
         self._unlocked = False
         self.all = [Dock(entry, workspace) for entry in PANELS]
-        self._settler = QTimer(self, singleShot=True, interval=0)
-        self._settler.timeout.connect(self._settle)
+        self._title_timer = QTimer(self, singleShot=True, interval=0)
+        self._title_timer.timeout.connect(self._update_titles)
         window.setDockOptions(
             QMainWindow.DockOption.AllowNestedDocks | QMainWindow.DockOption.AllowTabbedDocks
         )
         window.setTabPosition(_Area.AllDockWidgetAreas, QTabWidget.TabPosition.North)
         window.setDocumentMode(True)
-        self._place()
+        self._place_default()
         if not window.restoreState(self._preferences.values.docks, _LAYOUT_VERSION):
-            self._size()
+            self._apply_default_sizes()
         for dock in self.all:
             for signal in (dock.visibilityChanged, dock.topLevelChanged, dock.dockLocationChanged):
-                signal.connect(self._settle_soon)
-        self._settle()
+                signal.connect(self._schedule_title_update)
+        self._update_titles()
 
     def of(self, panel_class: Callable[[Workspace], P]) -> Dock[P]:
         """Return the dock that holds the panel of this class."""
         return next(cast(Dock[P], dock) for dock in self.all if dock.entry.widget is panel_class)
 
-    def remember(self) -> None:
+    def save_layout(self) -> None:
         self._preferences.values.docks = bytes(self._window.saveState(_LAYOUT_VERSION).data())
 
     def reset(self) -> None:
@@ -121,8 +121,8 @@ class Docks(QObject):
             dock.setFloating(False)
             self._window.removeDockWidget(dock)
         self._preferences.values.fit_timeline = True
-        self._place()
-        self._size()
+        self._place_default()
+        self._apply_default_sizes()
 
     def toggle_wide_bottom(self) -> None:
         """Let the timeline run across the whole window, or give its ends back to the sides."""
@@ -131,12 +131,12 @@ class Docks(QObject):
         window.setCorner(Qt.Corner.BottomRightCorner, _Area.RightDockWidgetArea if is_wide else bottom)
         window.setCorner(Qt.Corner.BottomLeftCorner, self._owner_of_left_corner() if is_wide else bottom)
         # Above a wide timeline, a low window has room for one panel a side.
-        if is_wide or not self._is_roomy():
-            for slot in _LESSER:
+        if is_wide or not self._is_tall():
+            for slot in _SECONDARY_SLOTS:
                 for dock in self.in_slot(slot):
-                    dock.setVisible(is_wide and dock.entry.shown)
+                    dock.setVisible(is_wide and dock.entry.shown_by_default)
                 self.in_slot(slot)[0].raise_()
-        self._size()
+        self._apply_default_sizes()
 
     def size_timeline(self, height: int) -> None:
         """The panels that share its place need their usual room, so with their tabs it has at least that."""
@@ -147,17 +147,17 @@ class Docks(QObject):
         self._resize(heights, Qt.Orientation.Vertical)
 
     def _owner_of_left_corner(self) -> _Area:
-        return _Area.BottomDockWidgetArea if self._is_roomy() else _Area.LeftDockWidgetArea
+        return _Area.BottomDockWidgetArea if self._is_tall() else _Area.LeftDockWidgetArea
 
-    def _is_roomy(self) -> bool:
-        return self._window.height() > self._window.fontMetrics().height() * _ROOMY_LINES
+    def _is_tall(self) -> bool:
+        return self._window.height() > self._window.fontMetrics().height() * _TALL_WINDOW_LINES
 
     def set_unlocked(self, unlocked: bool) -> None:
         """Unlocked, every dock has a title bar by which to drag or close it."""
         self._unlocked = unlocked
-        self._settle()
+        self._update_titles()
 
-    def _place(self) -> None:
+    def _place_default(self) -> None:
         window = self._window
         window.setCorner(Qt.Corner.BottomRightCorner, _Area.RightDockWidgetArea)
         window.setCorner(Qt.Corner.BottomLeftCorner, self._owner_of_left_corner())
@@ -169,41 +169,43 @@ class Docks(QObject):
                 for dock in others:
                     window.tabifyDockWidget(first, dock)
                 for dock in (first, *others):
-                    dock.setVisible(dock.entry.shown)
+                    dock.setVisible(dock.entry.shown_by_default)
                 first.raise_()
 
-    def _size(self) -> None:
+    def _apply_default_sizes(self) -> None:
         for area in _SIDES:
             self._resize(self._heights(area), Qt.Orientation.Vertical)
         widths = {slot: round(share * self._window.width()) for slot, share in _WIDTHS.items()}
         self._resize(widths, Qt.Orientation.Horizontal)
         self.rearranged.emit()
 
-    def _heights(self, area: _Area) -> dict[Slot, int]:
+    def _heights(self, area: _Area) -> dict[DockSlot, int]:
         window = self._window
         room = window.height() * 0.9  # The bars take the rest.
         if area == _Area.LeftDockWidgetArea and window.corner(Qt.Corner.BottomLeftCorner) != area:
             room *= 1 - sum(_SIDES[_Area.BottomDockWidgetArea].values())
         if area == _Area.BottomDockWidgetArea:
-            room = min(room, window.fontMetrics().height() * _ROOMY_LINES * 0.9)  # More goes to the code.
+            room = min(
+                room, window.fontMetrics().height() * _TALL_WINDOW_LINES * 0.9
+            )  # More goes to the code.
         return {slot: round(share * room) for slot, share in _SIDES[area].items()}
 
-    def _resize(self, sizes: dict[Slot, int], direction: Qt.Orientation) -> None:
+    def _resize(self, sizes: dict[DockSlot, int], direction: Qt.Orientation) -> None:
         self._window.resizeDocks([self.in_slot(slot)[0] for slot in sizes], list(sizes.values()), direction)
 
-    def in_slot(self, slot: Slot) -> list[Dock[QWidget]]:
+    def in_slot(self, slot: DockSlot) -> list[Dock[QWidget]]:
         return [dock for dock in self.all if dock.entry.slot == slot]
 
-    def _settle_soon(self) -> None:
-        self._settler.start()
+    def _schedule_title_update(self) -> None:
+        self._title_timer.start()
 
-    def _settle(self) -> None:
+    def _update_titles(self) -> None:
         for dock in self.all:
             has_tab = any(not other.isHidden() for other in self._window.tabifiedDockWidgets(dock))
             if self._unlocked or dock.isFloating():
                 dock.show_title("bar")
             else:
-                dock.show_title("tab" if dock.entry.titled and not has_tab else "none")
+                dock.show_title("tab" if dock.entry.has_title and not has_tab else "none")
         for bar in self._window.findChildren(QTabBar, options=Qt.FindChildOption.FindDirectChildrenOnly):
             bar.setExpanding(False)
             bar.setAccessibleName("Panels")

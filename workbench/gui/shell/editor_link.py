@@ -8,14 +8,14 @@ from PySide6.QtCore import QObject
 from workbench.engine import protocol as p
 from workbench.gui.debug.breakpoints import edit_line_breakpoint
 from workbench.gui.inspector.value_rows import value_text
-from workbench.gui.session.run import State
-from workbench.gui.state.selection import Picked
+from workbench.gui.session.run import ClientState
+from workbench.gui.state.selection import SelectionTarget
 from workbench.gui.workspace import Workspace
 from workbench.trace.events import Place
-from workbench.trace.records import Call
+from workbench.trace.records import CallRecord
 
 
-class EditorLink(QObject):
+class EditorSync(QObject):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace.window)
         self._workspace = workspace
@@ -26,7 +26,7 @@ class EditorLink(QObject):
         self._project.changed.connect(self._on_project_changed)
         self._session.changed.connect(self._mark_execution)
         self._session.halted.connect(self._select_paused_call)
-        self._session.covered.connect(self._editor.set_coverage)
+        self._session.coverage_changed.connect(self._editor.set_coverage)
         self._recording.cursor_moved.connect(self._mark_execution)
         for signal in (self._recording.findings_changed, self._recording.replaced):
             signal.connect(self._mark_findings)
@@ -53,15 +53,15 @@ class EditorLink(QObject):
 
     def _on_project_changed(self) -> None:
         self._mark_findings()
-        if self._project.trouble:
-            self._workspace.reveal_problem(self._project.trouble)
+        if self._project.error:
+            self._workspace.reveal_problem(self._project.error)
 
     def _mark_findings(self) -> None:
-        self._editor.set_findings([*self._recording.findings, *filter(None, [self._project.trouble])])
+        self._editor.set_findings([*self._recording.findings, *filter(None, [self._project.error])])
 
     def _on_saved(self, file: str, content: bytes) -> None:
         self._project.files[file] = content
-        if self._project.trouble and not self._session.is_alive:
+        if self._project.error and not self._session.is_alive:
             self._project.run("hook")
         elif self._session.is_alive and file not in self._project.scenarios:
             self._session.file_saved(file, content)
@@ -69,7 +69,7 @@ class EditorLink(QObject):
     def _select_paused_call(self) -> None:
         pause = self._session.pause
         if pause and (call := self._recording.index.calls.get(pause.call or 0)):
-            self._workspace.selection.pick(Picked(call.id, call.started.job), self)
+            self._workspace.selection.pick(SelectionTarget(call.id, call.started.job), self)
         elif pause:
             self._workspace.selection.clear(self)
 
@@ -85,21 +85,24 @@ class EditorLink(QObject):
             self._show_version(call, place)
             self._editor.reveal(place)
 
-    def _place_of(self, call: Call) -> Place | None:
+    def _place_of(self, call: CallRecord) -> Place | None:
         went_wrong = call.outcome_at(self._recording.upto) not in (None, "ok")
         return call.last_place if went_wrong else call.started.place
 
-    def _show_version(self, call: Call | None, place: Place) -> None:
+    def _show_version(self, call: CallRecord | None, place: Place) -> None:
         """A scenario may have replaced the script: then the line belongs to the text that ran."""
         ran = self._recording.index.source_of(call, place.file) if call else None
-        is_current = ran in (self._project.files.get(place.file), self._workspace.unsaved().get(place.file))
+        is_current = ran in (
+            self._project.files.get(place.file),
+            self._workspace.unsaved_contents().get(place.file),
+        )
         self._editor.set_version(place.file, None if is_current else ran)
 
     def _mark_execution(self) -> None:
-        session, visited = self._session, self._workspace.debugger.visited_call
+        session, visited = self._session, self._workspace.debugger.call_at_cursor
         pause, frame = session.pause, session.frame
         wanted = (visited, id(pause), session.thread_name, session.frame_number)
-        if session.state is State.STEPPING or wanted == self._marked:
+        if session.state is ClientState.STEPPING or wanted == self._marked:
             return
         self._marked = wanted
         place = visited.started.place if visited else frame.place if frame else pause.place if pause else None
@@ -121,21 +124,21 @@ class EditorLink(QObject):
             self._editor.set_values(None, {})
 
     async def _show_values(self, frame: p.FrameView, place: Place) -> None:
-        link = self._session.link
+        link = self._session.engine
         upvalues = link.ask(lambda request: p.Inspect(request, frame.upvalues))
         local_values = link.ask(lambda request: p.Inspect(request, frame.locals))
         scopes = [await upvalues, await local_values]
         if self._session.frame is frame:
-            variables = [v for scope in scopes if isinstance(scope, p.Listed) for v in scope.variables]
+            variables = [v for scope in scopes if isinstance(scope, p.Variables) for v in scope.variables]
             shown = {v.name: value_text(v.name, v.type, v.text) for v in variables if v.type != "function"}
             self._editor.set_values(place, shown)
 
     def _evaluate(self, expression: str, show: Callable[[str], None]) -> None:
         async def evaluate() -> None:
-            answer = await session.link.ask(
+            answer = await session.engine.ask(
                 lambda n: p.Evaluate(n, expression, session.frame_number, session.thread_name)
             )
-            if isinstance(answer, p.Evaluated) and answer.value:
+            if isinstance(answer, p.EvaluateResult) and answer.value:
                 show(value_text(expression, answer.value.type, answer.value.text))
 
         session = self._session

@@ -8,10 +8,10 @@ from PySide6.QtWidgets import QApplication, QMenu, QMenuBar, QWidget
 
 from workbench.gui.shell.actions import Groups, MenuContents, MenuItem
 from workbench.gui.shell.docks import Docks
-from workbench.gui.widgets.quick_pick import Choice
+from workbench.gui.widgets.quick_pick import PickItem
 from workbench.gui.workspace import Workspace
 
-_CONTESTED_KEYS = ("Ctrl+E", "Ctrl+K", "Ctrl+B", "Ctrl+H", "Ctrl+W")
+_RESERVED_KEYS = ("Ctrl+E", "Ctrl+K", "Ctrl+B", "Ctrl+H", "Ctrl+W")
 
 
 class Menus(QObject):
@@ -50,7 +50,7 @@ class Menus(QObject):
         """Text fields would claim these keys for Emacs's commands."""
         if event.type() != QEvent.Type.ShortcutOverride:
             return False
-        return QKeySequence(cast(QKeyEvent, event).keyCombination()).toString() in _CONTESTED_KEYS
+        return QKeySequence(cast(QKeyEvent, event).keyCombination()).toString() in _RESERVED_KEYS
 
     def _add_menu(self, title: str, groups: Groups) -> QMenu:
         menu = self._bar.addMenu(title)
@@ -72,7 +72,7 @@ class Menus(QObject):
             keys = action.shortcut().toString()
             if keys if only_with_keys else action.isEnabled():
                 title, menu_title = action.text().replace("&", ""), menu.title().replace("&", "")
-                choices.append(Choice(title, action.trigger, detail=menu_title, tail=keys))
-        self._workspace.quick_pick("Keyboard shortcuts" if only_with_keys else "Type a command").offer(
+                choices.append(PickItem(title, action.trigger, detail=menu_title, tail=keys))
+        self._workspace.quick_pick("Keyboard shortcuts" if only_with_keys else "Type a command").show_items(
             choices
         )

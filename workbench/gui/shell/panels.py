@@ -5,13 +5,13 @@ from typing import Generic, Literal, NamedTuple, TypeVar
 
 from PySide6.QtWidgets import QWidget
 
-from workbench.gui.cluster.files import FilesPanel
+from workbench.gui.cluster.files import HostFilesPanel
 from workbench.gui.cluster.jobs import JobsPanel
 from workbench.gui.cluster.layers import LayersPanel
-from workbench.gui.cluster.project_files import ProjectPanel
+from workbench.gui.cluster.project_files import ProjectFilesPanel
 from workbench.gui.debug.breakpoints import BreakpointsPanel
-from workbench.gui.debug.lua_prompt import LuaPanel
-from workbench.gui.debug.states import StatesPanel
+from workbench.gui.debug.lua_prompt import LuaPromptPanel
+from workbench.gui.debug.states import LuaStatesPanel
 from workbench.gui.debug.threads import ThreadsPanel
 from workbench.gui.explore.panel import ExplorePanel
 from workbench.gui.inspector.call import CallPanel
@@ -23,10 +23,10 @@ from workbench.gui.output.problems import ProblemsPanel
 from workbench.gui.shell.timeline import DockedTimeline
 from workbench.gui.verdict.panel import VerdictPanel
 from workbench.gui.workspace import Workspace
-from workbench.trace.declarations import Declaration
+from workbench.trace.declarations import PluginDeclaration
 
 # Panels of one slot share it as tabs. The slots of a side stand one above the other.
-Slot = Literal["cluster", "jobs", "call", "values", "threads", "timeline", "output"]
+DockSlot = Literal["cluster", "jobs", "call", "values", "threads", "timeline", "output"]
 
 
 P = TypeVar("P", bound=QWidget, covariant=True)
@@ -38,43 +38,43 @@ class PanelEntry(NamedTuple, Generic[P]):
     name: str  # The saved layout in the settings refers to the dock by this name.
     title: str
     widget: Callable[[Workspace], P]  # The panel's class, which also identifies the dock in the code.
-    slot: Slot
+    slot: DockSlot
     keys: str = ""  # A panel whose action is in `SharedActions` has its shortcut there.
-    shown: bool = True  # In the default layout.
-    titled: bool = True  # False for one that explains itself and needs the room.
+    shown_by_default: bool = True  # In the default layout.
+    has_title: bool = True  # False for one that explains itself and needs the room.
     # If given, it comes forward for a project with such a plugin, and leaves for any other.
-    wanted: Callable[[Declaration], bool] | None = None
+    shown_for: Callable[[PluginDeclaration], bool] | None = None
 
 
-def _reviews_requests(declaration: Declaration) -> bool:
+def _reviews_requests(declaration: PluginDeclaration) -> bool:
     params = (param for hook in declaration.hooks if hook.family == "submit" for param in hook.params)
     return any(field.writable and field.user_text for param in params for field in param.fields)
 
 
 PANELS: tuple[PanelEntry[QWidget], ...] = (
     PanelEntry("layers", "Layers", LayersPanel, "cluster", keys="Ctrl+2"),
-    PanelEntry("project", "Project", ProjectPanel, "cluster"),
+    PanelEntry("project", "Project", ProjectFilesPanel, "cluster"),
     PanelEntry("jobs", "Jobs", JobsPanel, "jobs", keys="Ctrl+3"),
-    PanelEntry("call", "Call", CallPanel, "call", keys="Ctrl+4", titled=False),
+    PanelEntry("call", "Call", CallPanel, "call", keys="Ctrl+4", has_title=False),
     PanelEntry("variables", "Variables", VariablesPanel, "values"),
-    PanelEntry("states", "Lua states", StatesPanel, "values"),
+    PanelEntry("states", "Lua states", LuaStatesPanel, "values"),
     PanelEntry("threads", "Threads and call stack", ThreadsPanel, "threads", keys="Ctrl+6"),
     PanelEntry("breakpoints", "Breakpoints", BreakpointsPanel, "threads"),
-    PanelEntry("timeline", "Timeline", DockedTimeline, "timeline", keys="Ctrl+7", titled=False),
+    PanelEntry("timeline", "Timeline", DockedTimeline, "timeline", keys="Ctrl+7", has_title=False),
     PanelEntry(
         "verdict",
         "Verdict",
         VerdictPanel,
         "timeline",
         keys="Ctrl+Shift+V",
-        shown=False,
-        wanted=_reviews_requests,
+        shown_by_default=False,
+        shown_for=_reviews_requests,
     ),
-    PanelEntry("explore", "Explore", ExplorePanel, "timeline", shown=False),
+    PanelEntry("explore", "Explore", ExplorePanel, "timeline", shown_by_default=False),
     PanelEntry("console", "Console", ConsolePanel, "output"),
     PanelEntry("log", "Log", LogPanel, "output", keys="Ctrl+9"),
     PanelEntry("problems", "Problems", ProblemsPanel, "output"),
-    PanelEntry("lua", "Lua prompt", LuaPanel, "output", keys="Ctrl+Shift+Y"),
-    PanelEntry("files", "Host files", FilesPanel, "output"),
-    PanelEntry("differences", "Differences", DifferencesPanel, "output", shown=False),
+    PanelEntry("lua", "Lua prompt", LuaPromptPanel, "output", keys="Ctrl+Shift+Y"),
+    PanelEntry("files", "Host files", HostFilesPanel, "output"),
+    PanelEntry("differences", "Differences", DifferencesPanel, "output", shown_by_default=False),
 )

@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QPushButton, QStatusBar
 
 from workbench.engine.protocol import Paused
-from workbench.gui.session.run import State
+from workbench.gui.session.run import ClientState
 from workbench.gui.widgets.text import ElidedLabel, IconLabel, plain_label, restyle
 from workbench.gui.workspace import Workspace
 from workbench.reports import describe, values
@@ -26,37 +26,39 @@ _PAUSES = {
 }
 
 
-class Status(NamedTuple):
-    look: str  # The style sheet's name for the bar's colour.
+class StatusMessage(NamedTuple):
+    style: str  # The style sheet's name for the bar's colour.
     icon: str
     text: str
 
 
-def status(workspace: Workspace) -> Status:
+def status(workspace: Workspace) -> StatusMessage:
     session, project, index = workspace.session, workspace.project, workspace.recording.index
     if session.is_running:
         replay = session.progress is not None and f"Replaying to that line: {session.progress:.0%}"
-        return Status(
+        return StatusMessage(
             "running", "play", replay or f"Running: {counted(len(index.calls), 'hook call')} so far"
         )
-    if project.reading:
-        return Status("", "loading", f"Opening {project.reading.name}…")
-    if call := workspace.debugger.visited_call:
+    if project.loading_path:
+        return StatusMessage("", "loading", f"Opening {project.loading_path.name}…")
+    if call := workspace.debugger.call_at_cursor:
         number = f"call {index.calls_started(call.position):,} of {len(index.calls):,}"
-        return Status("history", "history", f"History: {describe.call_title(call)}, {number}")
+        return StatusMessage("history", "history", f"History: {describe.call_title(call)}, {number}")
     if session.pause:
         return _paused(workspace, session.pause)
-    if trouble := project.trouble or session.trouble:
-        return Status("failed", "error", str(trouble))
+    if trouble := project.error or session.error:
+        return StatusMessage("failed", "error", str(trouble))
     if workspace.recording.trace:
         return _ended(workspace)
-    return Status("", "circle-large", "Ready")
+    return StatusMessage("", "circle-large", "Ready")
 
 
-def _paused(workspace: Workspace, pause: Paused) -> Status:
+def _paused(workspace: Workspace, pause: Paused) -> StatusMessage:
     call = workspace.recording.index.calls.get(pause.call or 0)
     if pause.reason == "stuck":
-        return Status("paused", "lock", "Paused: the rest waits for a held thread. Release it in Threads.")
+        return StatusMessage(
+            "paused", "lock", "Paused: the rest waits for a held thread. Release it in Threads."
+        )
     words = [_PAUSES[pause.reason]]
     if call and call.ended and pause.reason == "step":
         words = ["Paused at the end of", describe.call_title(call)]
@@ -65,19 +67,19 @@ def _paused(workspace: Workspace, pause: Paused) -> Status:
     text = " ".join(words) + (f", {values.place(pause.place)}" if pause.place else "")
     text += f": {pause.message}" if pause.message else ""
     if pause.in_past:
-        return Status("history", "history", f"History. {text}")
-    return Status(
+        return StatusMessage("history", "history", f"History. {text}")
+    return StatusMessage(
         "failed" if pause.reason in ("error", "failure", "timeout") else "paused", "debug-pause", text
     )
 
 
-def _ended(workspace: Workspace) -> Status:
+def _ended(workspace: Workspace) -> StatusMessage:
     index = workspace.recording.index
     checks = index.all(ExpectationChecked)
     unmet = sum(not check.ok for check in checks)
     ending = describe.event(index.ended, index) if index.ended else "the run was cut off"
-    refused = workspace.recording.refusal
-    lead = "Trace" if workspace.project.report and not workspace.session.halt else "Ended"
+    refused = workspace.recording.failed_daemon_start
+    lead = "Trace" if workspace.project.opened_trace and not workspace.session.halt else "Ended"
     parts = [
         f"{lead}: {describe.event(refused, index) if refused else ending}",
         counted(len(index.calls), "hook call"),
@@ -86,7 +88,7 @@ def _ended(workspace: Workspace) -> Status:
         workspace.session.is_alive and not refused and "the console still works",
     ]
     is_bad = unmet or refused or (index.ended and index.ended.reason == "limit")
-    return Status(
+    return StatusMessage(
         "failed" if is_bad else "", "error" if is_bad else "check", " · ".join(p for p in parts if p)
     )
 
@@ -127,12 +129,12 @@ class StatusBar(QStatusBar):
         self._count_problems()
 
     def _show_status(self) -> None:
-        if self._workspace.session.state is State.STEPPING:
+        if self._workspace.session.state is ClientState.STEPPING:
             return
         now = status(self._workspace)
-        restyle(self, "state", now.look)
-        restyle(self.problems, "state", now.look)
-        self._icon.show_icon(now.icon, "on_status" if now.look else "muted")
+        restyle(self, "state", now.style)
+        restyle(self.problems, "state", now.style)
+        self._icon.show_icon(now.icon, "on_status" if now.style else "muted")
         self.label.show_text(now.text)
         header = self._workspace.recording.index.header
         self._release.setText(" · ".join([*(kind.title for kind in header.declarations), header.lua_release]))

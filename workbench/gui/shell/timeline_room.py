@@ -7,10 +7,10 @@ from workbench.gui.shell.timeline import DockedTimeline
 from workbench.gui.workspace import Workspace
 
 # The most that it takes of the window's height: while the code matters, and once the run is there to read.
-_AT_WORK, _AFTER_THE_RUN = 0.33, 0.46
+_SHARE_WHILE_DEBUGGING, _SHARE_AFTER_RUN = 0.33, 0.46
 
 
-class TimelineRoom(QObject):
+class TimelineSizer(QObject):
     def __init__(self, workspace: Workspace, docks: Docks) -> None:
         super().__init__(workspace.window)
         self._workspace, self._docks = workspace, docks
@@ -22,7 +22,7 @@ class TimelineRoom(QObject):
         self._timer.timeout.connect(self._fit)
         self._panel.laid_out.connect(self._fit_soon)
         self._docks.rearranged.connect(self._fit_soon)
-        docks.of(DockedTimeline).topLevelChanged.connect(self._leave_to_the_user)
+        docks.of(DockedTimeline).topLevelChanged.connect(self._stop_auto_sizing)
         workspace.project.loaded.connect(self._on_loaded)
         workspace.session.halted.connect(self._on_halt)
         workspace.editor.edited.connect(self._on_edit)
@@ -36,7 +36,7 @@ class TimelineRoom(QObject):
             self._pressed_with = self._heights()
         elif kind == QEvent.Type.MouseButtonRelease and self._pressed_with:
             if self._pressed_with != self._heights():
-                self._leave_to_the_user()
+                self._stop_auto_sizing()
             self._pressed_with = None
         elif kind == QEvent.Type.Resize:
             self._fit_soon()
@@ -45,7 +45,7 @@ class TimelineRoom(QObject):
     def _heights(self) -> list[int]:
         return [dock.height() for dock in self._docks.in_slot("timeline")]
 
-    def _leave_to_the_user(self) -> None:
+    def _stop_auto_sizing(self) -> None:
         self._workspace.preferences.values.fit_timeline = False
 
     def _on_loaded(self) -> None:
@@ -71,6 +71,6 @@ class TimelineRoom(QObject):
         if not workspace.preferences.values.fit_timeline or self._pressed_with:
             return
         is_over = workspace.recording.index.ended is not None and not workspace.session.pause
-        share = _AFTER_THE_RUN if is_over and not self._is_editing else _AT_WORK
+        share = _SHARE_AFTER_RUN if is_over and not self._is_editing else _SHARE_WHILE_DEBUGGING
         self._needed = max(self._needed, self._panel.needed_height)
         self._docks.size_timeline(min(self._needed, round(share * workspace.window.height())))

@@ -24,7 +24,7 @@ def _combo(name: str, tip: str) -> QComboBox:
     return combo
 
 
-class Choosers(QWidget):
+class RunSelectors(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._project = workspace.project
@@ -54,7 +54,7 @@ class Choosers(QWidget):
     def _show_project(self) -> None:
         project = self._project
         setup = project.header.setup if project.header else None
-        playing = project.memory.scenario if project.trouble else setup and setup.scenario
+        playing = project.settings.scenario if project.error else setup and setup.scenario
         self.scenario.clear()
         for file in dict.fromkeys((*project.scenarios, *([playing] if playing else []))):
             self.scenario.addItem(icon("beaker", "muted"), scenario_stem(file), file)
@@ -93,20 +93,20 @@ class Toolbar(QToolBar):
         self.what_if.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.what_if.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
         self.what_if.setMenu(what_if)
-        self.choosers = Choosers(workspace)
+        self.selectors = RunSelectors(workspace)
         gap = QWidget()
         gap.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         self.clock = plain_label("00:00.000")
         self.clock.setFont(mono_font())
         self.clock.setToolTip("Cluster time since the start")
-        for widget in (self.what_if, gap, self.choosers):
+        for widget in (self.what_if, gap, self.selectors):
             self.addWidget(widget)
         self.addSeparator()
         self.addWidget(self.clock)
         self.addSeparator()
         self.addAction(actions.export)
-        self._name_buttons((actions.run, actions.next_hook, actions.export), named=True)
-        workspace.project.changed.connect(self._fit_names)
+        self._label_buttons((actions.run, actions.next_hook, actions.export), named=True)
+        workspace.project.changed.connect(self._fit_labels)
         workspace.recording.clock_moved.connect(self._show_time)
         workspace.recording.replaced.connect(self._show_time)
 
@@ -118,20 +118,20 @@ class Toolbar(QToolBar):
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
         if event.size().width() != event.oldSize().width():
-            self._fit_names()
+            self._fit_labels()
 
-    def _fit_names(self) -> None:
+    def _fit_labels(self) -> None:
         for actions in self._named_if_room:
-            self._name_buttons(actions, named=True)
+            self._label_buttons(actions, named=True)
         for actions in reversed(self._named_if_room):
             if self._needed_width() > self.width():
-                self._name_buttons(actions, named=False)
+                self._label_buttons(actions, named=False)
 
     def _needed_width(self) -> int:
         widgets = (self.widgetForAction(action) for action in self.actions())
         return sum(max(widget.sizeHint().width(), 0) + 2 for widget in widgets) + 24
 
-    def _name_buttons(self, actions: Iterable[QAction], named: bool) -> None:
+    def _label_buttons(self, actions: Iterable[QAction], named: bool) -> None:
         styles = Qt.ToolButtonStyle
         for action in actions:
             self.button(action).setToolButtonStyle(

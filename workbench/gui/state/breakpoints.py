@@ -10,13 +10,13 @@ from workbench.engine.protocol import Breakpoint
 __all__ = ["Breakpoint", "Breakpoints"]
 
 
-class Breakpoints(QObject):
+class BreakpointStore(QObject):
     changed = Signal()
-    bound = Signal()  # The engine said which of them can never stop a run.
+    verified = Signal()  # The engine said which of them can never stop a run.
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
-        self.unbound: frozenset[tuple[str, str, int, str]] = frozenset()
+        self.unverified: frozenset[tuple[str, str, int, str]] = frozenset()
         self._by_key: dict[tuple[str, str, int, str], Breakpoint] = {}
 
     def all(self) -> list[Breakpoint]:
@@ -46,13 +46,13 @@ class Breakpoints(QObject):
             structs.replace(b, line=moves.get(b.line, b.line)) if b.file == file else b for b in self.all()
         )
 
-    def remove_placed(self) -> None:
+    def remove_line_and_hook_breakpoints(self) -> None:
         """Those on lines and hooks. Stopping on errors is more of a setting, and stays."""
         self.reset(b for b in self.all() if b.on not in ("line", "hook"))
 
-    def set_unbound(self, breakpoints: Iterable[Breakpoint]) -> None:
-        self.unbound = frozenset(b.key for b in breakpoints)
-        self.bound.emit()
+    def set_unverified(self, breakpoints: Iterable[Breakpoint]) -> None:
+        self.unverified = frozenset(b.key for b in breakpoints)
+        self.verified.emit()
 
     def reset(self, breakpoints: Iterable[Breakpoint]) -> None:
         self._by_key = {b.key: b for b in breakpoints}

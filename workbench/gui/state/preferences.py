@@ -16,7 +16,7 @@ VERSION = 1
 _RECENT_LIMIT = 10
 
 
-class ProjectMemory(Struct, omit_defaults=True):
+class ProjectPreferences(Struct, omit_defaults=True):
     """Kept here and not in the project's folder, which may be read-only or be /etc/slurm."""
 
     breakpoints: tuple[Breakpoint, ...] = (Breakpoint("error"),)
@@ -24,7 +24,7 @@ class ProjectMemory(Struct, omit_defaults=True):
     scenario: str | None = None
 
 
-class Remembered(Struct):
+class StoredSettings(Struct):
     version: int = VERSION
     theme: Literal["system", "light", "dark"] = "system"
     geometry: bytes = b""
@@ -32,7 +32,7 @@ class Remembered(Struct):
     fit_timeline: bool = True  # Until the user gives it a height or a place.
     recent: list[str] = []
     histories: dict[str, list[str]] = {}  # Of each prompt, by its name.
-    projects: dict[str, ProjectMemory] = {}
+    projects: dict[str, ProjectPreferences] = {}
 
 
 class Preferences(QObject):
@@ -42,28 +42,30 @@ class Preferences(QObject):
         super().__init__()
         self.folder = folder
         self._file = folder / "settings.json"
-        self.trouble = ""  # Why the file could not be used.
+        self.load_error = ""  # Why the file could not be used.
         self.values = self._load()
         self.output_folder = Path.cwd()  # Where a file dialog starts. It lasts for this session.
         self._timer = QTimer(self, singleShot=True, interval=300)
         self._timer.timeout.connect(self.save)
 
-    def _load(self) -> Remembered:
+    def _load(self) -> StoredSettings:
         try:
-            values = msgspec.json.decode(self._file.read_bytes(), type=Remembered)
+            values = msgspec.json.decode(self._file.read_bytes(), type=StoredSettings)
         except FileNotFoundError:
-            return Remembered()
+            return StoredSettings()
         except (OSError, ValueError, RecursionError, msgspec.DecodeError) as error:
-            return self._start_afresh(f"could not be read ({error})")
+            return self._reset_to_defaults(f"could not be read ({error})")
         if values.version != VERSION:
-            return self._start_afresh("come from another version of the workbench")
+            return self._reset_to_defaults("come from another version of the workbench")
         return values
 
-    def _start_afresh(self, why: str) -> Remembered:
-        self.trouble = f"Your settings {why}, so the defaults apply."
+    def _reset_to_defaults(self, why: str) -> StoredSettings:
+        self.load_error = f"Your settings {why}, so the defaults apply."
         with suppress(OSError):
-            self.trouble += f" The old file is now {self._file.replace(self._file.with_suffix('.json.old'))}."
-        return Remembered()
+            self.load_error += (
+                f" The old file is now {self._file.replace(self._file.with_suffix('.json.old'))}."
+            )
+        return StoredSettings()
 
     def save_soon(self) -> None:
         self._timer.start()
@@ -76,8 +78,8 @@ class Preferences(QObject):
         except (OSError, BadInput) as error:
             self.save_failed.emit(f"Settings and breakpoints are not being saved. {error}")
 
-    def project(self, path: Path) -> ProjectMemory:
-        return self.values.projects.setdefault(_as_text(path), ProjectMemory())
+    def project(self, path: Path) -> ProjectPreferences:
+        return self.values.projects.setdefault(_as_text(path), ProjectPreferences())
 
     def history(self, prompt: str) -> list[str]:
         return self.values.histories.setdefault(prompt, [])

@@ -7,12 +7,12 @@ from PySide6.QtCore import QObject, Signal
 
 from workbench.trace.events import DaemonChanged, Event
 from workbench.trace.index import TraceIndex
-from workbench.trace.model import Header, Setup, Trace
+from workbench.trace.model import Setup, Trace, TraceHeader
 from workbench.trace.problems import Problem
 from workbench.trace.records import NOW
-from workbench.trace.sharing import Sharer
+from workbench.trace.sharing import Interner
 
-_NO_HEADER = Header(Setup("", {}, ""), (), "", "")
+_NO_HEADER = TraceHeader(Setup("", {}, ""), (), "", "")
 
 
 class Recording(QObject):
@@ -29,7 +29,7 @@ class Recording(QObject):
         self.cursor: int | None = None  # In history: how many events had happened. None is the present.
         self.now_us = 0  # The cluster's time, at the cursor if there is one.
         self._present_us = 0
-        self._sharer = Sharer()
+        self._sharer = Interner()
 
     @property
     def events(self) -> Sequence[Event]:
@@ -40,7 +40,7 @@ class Recording(QObject):
         return self.trace.findings if self.trace else ()
 
     @property
-    def refusal(self) -> DaemonChanged | None:
+    def failed_daemon_start(self) -> DaemonChanged | None:
         """Of a daemon that would not start, and has not since."""
         latest = (history.at() for history in self.index.daemons.values())
         return next((now for now in latest if now and now.state == "refused"), None)
@@ -77,7 +77,7 @@ class Recording(QObject):
 
     def extend(self, batch: Sequence[Event]) -> None:
         if batch:
-            self._sharer.share(batch)
+            self._sharer.intern(batch)
             first = self.index.extend(batch).first
             self.advance_clock(self.index.end_us)
             self.extended.emit(first)

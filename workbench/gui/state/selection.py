@@ -7,7 +7,7 @@ from workbench.trace.events import Place
 from workbench.trace.problems import Problem
 
 
-class Picked(Struct, frozen=True):
+class SelectionTarget(Struct, frozen=True):
     """What the user pointed at. Each view reveals the parts that it can show."""
 
     call: int | None = None
@@ -17,9 +17,9 @@ class Picked(Struct, frozen=True):
     place: Place | None = None
 
 
-def pick_problem(problem: Problem) -> Picked:
+def problem_selection(problem: Problem) -> SelectionTarget:
     place = Place(problem.file, problem.line or 1) if problem.file else None
-    return Picked(problem.call, problem.job, place=place)
+    return SelectionTarget(problem.call, problem.job, place=place)
 
 
 class Selection(QObject):
@@ -27,11 +27,11 @@ class Selection(QObject):
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
-        self.picked = Picked()
+        self.picked = SelectionTarget()
 
-    def pick(self, picked: Picked, origin: object = None) -> None:
+    def pick(self, picked: SelectionTarget, origin: object = None) -> None:
         self.picked = picked
         self.changed.emit(origin)
 
     def clear(self, origin: object = None) -> None:
-        self.pick(Picked(), origin)
+        self.pick(SelectionTarget(), origin)

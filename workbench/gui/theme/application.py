@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QApplication
 
 from workbench.gui.theme.roles import DARK, LIGHT, Colors
 
-Choice = Literal["system", "light", "dark"]
+ThemeChoice = Literal["system", "light", "dark"]
 
 _FOLDER = Path(__file__).parent
 _Role = QPalette.ColorRole
@@ -32,23 +32,23 @@ class Theme(QObject):
 
     def __init__(self, application: QApplication) -> None:
         super().__init__(application)
-        self.choice: Choice = "system"
+        self.choice: ThemeChoice = "system"
         self._application = application
-        self._worn: Colors | None = None
-        application.styleHints().colorSchemeChanged.connect(self._dress)
+        self._applied_colors: Colors | None = None
+        application.styleHints().colorSchemeChanged.connect(self._apply)
 
-    def choose(self, choice: Choice) -> None:
+    def choose(self, choice: ThemeChoice) -> None:
         self.choice = choice
-        self._dress()
+        self._apply()
 
-    def _dress(self) -> None:
+    def _apply(self) -> None:
         system_is_dark = self._application.styleHints().colorScheme() == Qt.ColorScheme.Dark
         wanted = DARK if self.choice == "dark" or (self.choice == "system" and system_is_dark) else LIGHT
-        if wanted is self._worn:
+        if wanted is self._applied_colors:
             return
-        if self._worn is None:
+        if self._applied_colors is None:
             self._application.setStyle("Fusion")
-        self._worn = wanted
+        self._applied_colors = wanted
         self._application.setPalette(_palette(wanted))
         sheet = Template((_FOLDER / "style.qss").read_text("utf-8"))
         self._application.setStyleSheet(sheet.substitute(wanted._asdict(), marks=_FOLDER / "marks"))

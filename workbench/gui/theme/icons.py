@@ -15,7 +15,7 @@ from PySide6.QtGui import QFont, QFontDatabase, QIcon, QIconEngine, QPainter, QP
 from workbench.gui.theme.roles import color
 
 # The icon and its colour role for each severity of a problem or notice, with the worst first.
-SEVERITY_MARKS = {"error": ("error", "error"), "warning": ("warning", "warning"), "note": ("info", "accent")}
+SEVERITY_ICONS = {"error": ("error", "error"), "warning": ("warning", "warning"), "note": ("info", "accent")}
 
 
 @cache

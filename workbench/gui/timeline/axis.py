@@ -25,7 +25,7 @@ def _width(span_us: float) -> float:
     return log10(1 + span_us / _GRAIN_US) ** 2
 
 
-class Axis:
+class TimeAxis:
     """Measures time in units of its own. It only ever grows at the end, so a live run does not shift."""
 
     def __init__(self) -> None:
@@ -70,10 +70,10 @@ def _between(known: "array[float]", wanted: "array[float]", value: float) -> flo
     return wanted[after - 1] + share * (wanted[after] - wanted[after - 1])
 
 
-class Scale(NamedTuple):
+class TimeScale(NamedTuple):
     """The units from `first` to `last` across the pixels from `left` to `right`."""
 
-    axis: Axis | None  # None for true proportions: a unit is a microsecond.
+    axis: TimeAxis | None  # None for true proportions: a unit is a microsecond.
     first: float
     last: float
     left: int
@@ -93,7 +93,7 @@ class Scale(NamedTuple):
         return self.axis.time(self.unit_at(x)) if self.axis else self.unit_at(x)
 
 
-def ticks(scale: Scale, every_px: int, until_us: float) -> list[tuple[int, str]]:
+def ticks(scale: TimeScale, every_px: int, until_us: float) -> list[tuple[int, str]]:
     """The roundest time in each stretch of pixels with its label, the roundest of all first."""
     found = []
     for x in range(scale.left, scale.right, every_px):

@@ -13,9 +13,9 @@ from PySide6.QtCore import QRectF
 from PySide6.QtGui import QColor, QImage, QPainter
 
 from workbench.gui.theme import colors
-from workbench.gui.timeline.axis import Scale
+from workbench.gui.timeline.axis import TimeScale
 from workbench.gui.timeline.chart import HUES
-from workbench.gui.timeline.lanes import Group, Row, Track
+from workbench.gui.timeline.lanes import LaneGroup, LaneRow, Track
 
 
 def _view(values: "array[Any]") -> NDArray[Any]:
@@ -23,10 +23,10 @@ def _view(values: "array[Any]") -> NDArray[Any]:
     return np.frombuffer(values, dtype=values.typecode)
 
 
-class Bins:
+class PixelBins:
     """The stretch of time under each pixel of a scale, up to the present."""
 
-    def __init__(self, scale: Scale, present_us: float) -> None:
+    def __init__(self, scale: TimeScale, present_us: float) -> None:
         self._left = scale.left
         right = int(min(scale.right, max(scale.x(present_us) + 1, scale.left + 1)))
         self._edges = np.linspace(scale.first, scale.unit_at(right), right - scale.left + 1)
@@ -41,7 +41,9 @@ class Bins:
         self._inks = np.array([QColor(hue.ink).rgba() for hue in hues], np.uint32)
         self._fills = np.array([QColor(hue.fill).rgba() for hue in hues], np.uint32)
 
-    def paint_row(self, painter: QPainter, row: Row, top: float, height: float, wide_px: int) -> list[int]:
+    def paint_row(
+        self, painter: QPainter, row: LaneRow, top: float, height: float, wide_px: int
+    ) -> list[int]:
         """Gives the numbers of the spans that are wide enough for a label."""
         counts = np.searchsorted(_view(row.starts), self._edges)
         last = np.maximum(counts[1:] - 1, 0)
@@ -54,7 +56,7 @@ class Bins:
         wide = last[wide_px:][(last[wide_px:] == last[:-wide_px]) & covered[wide_px:]]
         return list(wide[np.diff(wide, prepend=-1) > 0].tolist())
 
-    def paint_load(self, painter: QPainter, group: Group, top: float, height: float) -> None:
+    def paint_load(self, painter: QPainter, group: LaneGroup, top: float, height: float) -> None:
         """As high in each pixel as the number of spans that run there."""
         if not group.starts:
             return
@@ -65,14 +67,14 @@ class Bins:
         inks = self._inks[_view(group.hues)[np.maximum(started - 1, 0)]]
         self._paint(painter, inks * (np.arange(levels, 0, -1)[:, None] <= heights), top, levels)
 
-    def troubles(self, track: Track, apart_px: int) -> list[tuple[int, int]]:
+    def failures(self, track: Track, apart_px: int) -> list[tuple[int, int]]:
         """An x and a span for one failure in each stretch of pixels that has any."""
-        if not track.troubles:
+        if not track.failures:
             return []
-        counts = np.searchsorted(_view(track.trouble_times), self._edges)
+        counts = np.searchsorted(_view(track.failure_times), self._edges)
         xs = np.flatnonzero(np.diff(counts))
         xs = xs[np.diff(xs // apart_px, prepend=-1) > 0]
-        return [(self._left + x, track.troubles[counts[x]]) for x in xs.tolist()]
+        return [(self._left + x, track.failures[counts[x]]) for x in xs.tolist()]
 
     def _paint(self, painter: QPainter, pixels: NDArray[Any], top: float, height: float) -> None:
         data = pixels.astype(np.uint32).tobytes()

@@ -19,9 +19,9 @@ from PySide6.QtWidgets import QAbstractScrollArea, QApplication, QFrame, QToolTi
 from workbench.gui.state.recording import Recording
 from workbench.gui.theme import color, small_font
 from workbench.gui.timeline import looks
-from workbench.gui.timeline.frame import Frame, Line
-from workbench.gui.timeline.lanes import Group, Row
-from workbench.gui.timeline.lens import Lens
+from workbench.gui.timeline.frame import PaintState, VisibleTrack
+from workbench.gui.timeline.lanes import LaneGroup, LaneRow
+from workbench.gui.timeline.lens import Viewport
 from workbench.gui.widgets.text import plain_tooltip
 
 _Key = Qt.Key
@@ -32,19 +32,19 @@ _LEAST_PADDING, _USUAL_PADDING, _MOST_PADDING = 3, 7, 10  # What a row has beyon
 _FEWEST_LINES = 3
 
 
-class Canvas(QAbstractScrollArea):
+class TimelineCanvas(QAbstractScrollArea):
     picked = Signal(object)  # A span, or None.
     activated = Signal(int)
     search_requested = Signal()
 
-    def __init__(self, recording: Recording, lens: Lens) -> None:
+    def __init__(self, recording: Recording, lens: Viewport) -> None:
         super().__init__()
         self._recording, self._lens = recording, lens
         self.selected: int | None = None
-        self.sought: Callable[[int], bool] | None = None
-        self.frame: Frame | None = None  # As last painted.
-        self._lines: list[Line] = []
-        self._numbers: dict[Row | Group, int] = {}
+        self.matches_search: Callable[[int], bool] | None = None
+        self.frame: PaintState | None = None  # As last painted.
+        self._lines: list[VisibleTrack] = []
+        self._numbers: dict[LaneRow | LaneGroup, int] = {}
         self._hovered: int | None = None
         self._pointer: QPointF | None = None
         self._pressed: QPointF | None = None
@@ -88,7 +88,7 @@ class Canvas(QAbstractScrollArea):
         self.frame = self.selected = self._hovered = None
 
     def reveal(self, span: int) -> None:
-        spot = self._lens.chart.spot(span)
+        spot = self._lens.chart.locate(span)
         if spot is None:
             return
         if spot.row not in self._numbers:
@@ -122,7 +122,7 @@ class Canvas(QAbstractScrollArea):
         from workbench.gui.timeline.picture import paint_frame  # Importing numpy would delay the start.
 
         recording, size = self._recording, self.viewport().size()
-        self.frame = Frame(
+        self.frame = PaintState(
             self._lens.chart,
             self._lens.scale(self._names_width, size.width()),
             self._lines,
@@ -137,7 +137,7 @@ class Canvas(QAbstractScrollArea):
             in_history=recording.cursor is not None,
             selected=self.selected,
             hovered=self._hovered,
-            sought=self.sought,
+            matches_search=self.matches_search,
         )
         with QPainter(self.viewport()) as painter:
             painter.setFont(self._font)
@@ -183,7 +183,7 @@ class Canvas(QAbstractScrollArea):
         track = self._track_at(point)
         if clicked and point.x() >= self._names_width:
             self.picked.emit(self.span_at(point))
-        elif clicked and isinstance(track, Group):
+        elif clicked and isinstance(track, LaneGroup):
             track.expanded = not track.expanded
             self.lay_out()
 
@@ -225,7 +225,7 @@ class Canvas(QAbstractScrollArea):
     def _zoom(self, factor: float, point: QPointF | None) -> None:
         """About the pointer, or else the selection, or else the middle."""
         scale = self._lens.scale(self._names_width, self.viewport().width())
-        spot = self._lens.chart.spot(self.selected) if self.selected is not None else None
+        spot = self._lens.chart.locate(self.selected) if self.selected is not None else None
         xs = [point.x() if point else -1, scale.x(spot.start_us) if spot else -1]
         x = next((x for x in xs if scale.left <= x <= scale.right), (scale.left + scale.right) / 2)
         self._lens.zoom(factor, scale.unit_at(x))
@@ -235,7 +235,7 @@ class Canvas(QAbstractScrollArea):
             self.activated.emit(self.selected)
 
     def _frame_selection(self) -> None:
-        if self.selected is not None and (spot := self._lens.chart.spot(self.selected)):
+        if self.selected is not None and (spot := self._lens.chart.locate(self.selected)):
             self._lens.frame(spot.start_us, spot.end_us)
         else:
             self._lens.show_all()
@@ -251,7 +251,7 @@ class Canvas(QAbstractScrollArea):
             self.picked.emit(span)
             self.reveal(span)
 
-    def _track_at(self, point: QPointF) -> Row | Group | None:
+    def _track_at(self, point: QPointF) -> LaneRow | LaneGroup | None:
         number = self.frame.number_at(point.y()) if self.frame else None
         return self.frame.lines[number][0] if self.frame and number is not None else None
 
@@ -269,4 +269,4 @@ class Canvas(QAbstractScrollArea):
             return looks.tooltip(self._lens.chart, span, self._recording.upto, self._recording.now_us)
         if point.x() < self._names_width:
             return track.title if (track := self._track_at(point)) else ""
-        return looks.moment(self.frame.scale, point.x(), self.frame.present_us) if self.frame else ""
+        return looks.time_tooltip(self.frame.scale, point.x(), self.frame.present_us) if self.frame else ""

@@ -5,26 +5,26 @@ from bisect import bisect_left
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from workbench.gui.hook_names import controller_side
+from workbench.gui.hook_names import controller_process_name
 from workbench.gui.theme import LIGHT
 from workbench.gui.theme.roles import family_hue, job_state_hue
-from workbench.gui.timeline.axis import Axis
-from workbench.gui.timeline.lanes import Group, Lane, Row
+from workbench.gui.timeline.axis import TimeAxis
+from workbench.gui.timeline.lanes import LaneGroup, LaneRow, TimelineLane
 from workbench.slurm.states import UNFINISHED_STATES, JobState
 from workbench.trace import events as ev
 from workbench.trace.declarations import Hook
 from workbench.trace.index import TraceIndex
-from workbench.trace.records import Command
+from workbench.trace.records import CommandRecord
 
 HUES = tuple(LIGHT.hues)
-FAILURES = ("failed", "error", "timeout")
+FAILED_OUTCOMES = ("failed", "error", "timeout")
 _HUE_NUMBERS = {hue: number for number, hue in enumerate(HUES)}
 _SLOW_US = 100_000
-_DAEMON, _CHORES, _COMMANDS = range(3)  # The order of the lanes that belong to no group.
+_DAEMON, _MAINTENANCE, _COMMANDS = range(3)  # The order of the lanes that belong to no group.
 
 
-class Spot(NamedTuple):
-    row: Row
+class SpanLocation(NamedTuple):
+    row: LaneRow
     number: int
 
     @property
@@ -40,22 +40,22 @@ class Chart:
     def __init__(self, index: TraceIndex, job: int | None = None) -> None:
         """With a job, only what concerns that one."""
         self.index, self.job = index, job
-        self.axis = Axis()
-        self.overview = Group("call")
+        self.axis = TimeAxis()
+        self.overview = LaneGroup("call")
         self.spans = array("q")
         self.arrow_times = array("d")  # Of each payload's first arrival on a node or thread.
         self.arrows: list[tuple[int, int]] = []
-        self.nested: dict[int, list[Command]] = {}  # By the call that ran them.
-        self._rows: list[Row] = []  # Of each span.
+        self.nested: dict[int, list[CommandRecord]] = {}  # By the call that ran them.
+        self._rows: list[LaneRow] = []  # Of each span.
         self._read = 0
-        self._own: list[Lane] = []
-        self._threads, self._nodes, self._jobs = Group("thread"), Group("node"), Group("job")
-        self._lanes: dict[tuple[str, object], Lane] = {}
+        self._own: list[TimelineLane] = []
+        self._threads, self._nodes, self._jobs = LaneGroup("thread"), LaneGroup("node"), LaneGroup("job")
+        self._lanes: dict[tuple[str, object], TimelineLane] = {}
         self._node_order: dict[str, int] = {}
-        self._calls: dict[int, Row] = {}
-        self._commands: dict[int, Row] = {}
-        self._states: dict[int, tuple[Row, ev.JobChanged]] = {}
-        self._payloads: dict[tuple[int | None, str], tuple[int, bytes, set[Lane]]] = {}
+        self._calls: dict[int, LaneRow] = {}
+        self._commands: dict[int, LaneRow] = {}
+        self._states: dict[int, tuple[LaneRow, ev.JobChanged]] = {}
+        self._payloads: dict[tuple[int | None, str], tuple[int, bytes, set[TimelineLane]]] = {}
         self._busy = 0
         self._handlers: dict[type[ev.Event], Callable[[int, Any], None]] = {
             ev.CallStarted: self._call_started,
@@ -71,7 +71,7 @@ class Chart:
         }
 
     @property
-    def behind(self) -> bool:
+    def has_unread(self) -> bool:
         return self._read < len(self.index.events)
 
     def read(self, most: int) -> None:
@@ -81,37 +81,43 @@ class Chart:
                 handler(position, event)
         self._read += len(batch)
 
-    def lines(self) -> list[tuple[Row | Group, int]]:
+    def lines(self) -> list[tuple[LaneRow | LaneGroup, int]]:
         above = [lane for lane in self._own if lane.order != _COMMANDS]
-        parts: list[Lane | Group] = [*above, self._threads, self._nodes, self._jobs, *self._own[len(above) :]]
+        parts: list[TimelineLane | LaneGroup] = [
+            *above,
+            self._threads,
+            self._nodes,
+            self._jobs,
+            *self._own[len(above) :],
+        ]
         return [line for part in parts for line in part.lines()]
 
-    def spot(self, span: int) -> Spot | None:
+    def locate(self, span: int) -> SpanLocation | None:
         number = bisect_left(self.spans, span)
         if number == len(self.spans) or self.spans[number] != span:
             return None
-        return Spot(self._rows[number], bisect_left(self._rows[number].spans, span))
+        return SpanLocation(self._rows[number], bisect_left(self._rows[number].spans, span))
 
-    def _begin(self, lane: Lane, position: int, time_us: int, hue: str) -> Row:
+    def _begin(self, lane: TimelineLane, position: int, time_us: int, hue: str) -> LaneRow:
         row = lane.begin(position, time_us, _HUE_NUMBERS[hue])
         self.spans.append(position)
         self._rows.append(row)
         return row
 
-    def _instant(self, lane: Lane, position: int, time_us: int, hue: str) -> None:
-        self._knot(time_us)
+    def _instant(self, lane: TimelineLane, position: int, time_us: int, hue: str) -> None:
+        self._add_axis_point(time_us)
         self._begin(lane, position, time_us, hue).finish(time_us, failed=hue == "red")
 
-    def _knot(self, time_us: int) -> None:
+    def _add_axis_point(self, time_us: int) -> None:
         self.axis.add(time_us, self._busy > 0)
 
-    def _own_lane(self, title: str, order: int) -> Lane:
+    def _own_lane(self, title: str, order: int) -> TimelineLane:
         if ("own", title) not in self._lanes:
-            self._lanes["own", title] = Lane(title, order, (), self.overview)
+            self._lanes["own", title] = TimelineLane(title, order, (), self.overview)
             self._own = sorted([*self._own, self._lanes["own", title]], key=lambda lane: lane.order)
         return self._lanes["own", title]
 
-    def _member(self, group: Group, name: str, order: int) -> Lane:
+    def _member(self, group: LaneGroup, name: str, order: int) -> TimelineLane:
         lane = self._lanes.get((group.noun, name))
         if lane is None:
             title, overview = (f"job {name}", None) if group is self._jobs else (name, self.overview)
@@ -119,22 +125,22 @@ class Chart:
             lane = self._lanes[group.noun, name] = group.add(title, short_name, order, overview)
         return lane
 
-    def _host_lane(self, host: str, daemon: str = "slurmctld") -> Lane:
+    def _host_lane(self, host: str, daemon: str = "slurmctld") -> TimelineLane:
         if host in self._node_order:
             return self._member(self._nodes, host, self._node_order[host])
         return self._own_lane(daemon, _DAEMON)
 
-    def _call_lane(self, event: ev.CallStarted, hook: Hook | None) -> Lane:
+    def _call_lane(self, event: ev.CallStarted, hook: Hook | None) -> TimelineLane:
         if hook is None or event.host in self._node_order:
             return self._host_lane(event.host)
         if hook.family == "async":
             return self._member(self._threads, event.thread, self._threads.size)
         if hook.periodic:
-            return self._own_lane("maintenance", _CHORES)
-        return self._host_lane(event.host, controller_side(hook))
+            return self._own_lane("maintenance", _MAINTENANCE)
+        return self._host_lane(event.host, controller_process_name(hook))
 
-    def _is_chore(self, row: Row) -> bool:
-        return row.lane.order == _CHORES and not row.lane.groups
+    def _is_maintenance(self, row: LaneRow) -> bool:
+        return row.lane.order == _MAINTENANCE and not row.lane.groups
 
     def _call_started(self, position: int, event: ev.CallStarted) -> None:
         if self.job not in (None, event.job):
@@ -144,8 +150,8 @@ class Chart:
         row = self._calls[event.call] = self._begin(
             lane, position, event.time_us, family_hue(hook.family if hook else "")
         )
-        if not self._is_chore(row):
-            self._knot(event.time_us)
+        if not self._is_maintenance(row):
+            self._add_axis_point(event.time_us)
             self._busy += 1
         if event.payload is not None and (left := self._payloads.get((event.job, event.resource))):
             source, payload, reached = left
@@ -158,12 +164,12 @@ class Chart:
         row = self._calls.pop(event.call, None)
         if row is None:
             return
-        row.finish(event.time_us, event.outcome in FAILURES)
-        if not self._is_chore(row):
-            self._knot(event.time_us)
+        row.finish(event.time_us, event.outcome in FAILED_OUTCOMES)
+        if not self._is_maintenance(row):
+            self._add_axis_point(event.time_us)
             self._busy -= 1
         elif event.time_us - row.starts[-1] >= _SLOW_US:  # Quick chores would break up every idle stretch.
-            self._knot(int(row.starts[-1]))
+            self._add_axis_point(int(row.starts[-1]))
             self.axis.add(event.time_us, busy=True)
         if event.payload is not None:
             started = self.index.calls[event.call].started
@@ -177,13 +183,13 @@ class Chart:
         if event.call is not None:
             self.nested.setdefault(event.call, []).append(self.index.commands[event.command])
         elif self.job is None:
-            self._knot(event.time_us)
+            self._add_axis_point(event.time_us)
             lane = self._own_lane("commands", _COMMANDS)
             self._commands[event.command] = self._begin(lane, position, event.time_us, "grey")
 
     def _command_ended(self, position: int, event: ev.CommandEnded) -> None:
         if row := self._commands.pop(event.command, None):
-            self._knot(event.time_us)
+            self._add_axis_point(event.time_us)
             row.finish(event.time_us)
 
     def _job_changed(self, position: int, event: ev.JobChanged) -> None:
@@ -199,7 +205,7 @@ class Chart:
             del self._states[event.job]
         lane = self._member(self._jobs, str(event.job), event.job - 1)
         if event.state in UNFINISHED_STATES:
-            self._knot(event.time_us)
+            self._add_axis_point(event.time_us)
             self._states[event.job] = (
                 self._begin(lane, position, event.time_us, job_state_hue(event.state)),
                 event,
@@ -225,4 +231,4 @@ class Chart:
         self._instant(self._host_lane(state.opened.host if state else ""), position, event.time_us, "red")
 
     def _run_ended(self, position: int, event: ev.RunEnded) -> None:
-        self._knot(event.time_us)
+        self._add_axis_point(event.time_us)

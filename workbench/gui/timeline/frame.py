@@ -5,19 +5,19 @@ from dataclasses import dataclass, field
 
 from PySide6.QtCore import QRectF
 
-from workbench.gui.timeline.axis import Scale
-from workbench.gui.timeline.chart import Chart, Spot
-from workbench.gui.timeline.lanes import Group, Row
+from workbench.gui.timeline.axis import TimeScale
+from workbench.gui.timeline.chart import Chart, SpanLocation
+from workbench.gui.timeline.lanes import LaneGroup, LaneRow
 
-Line = tuple[Row | Group, int]  # With its depth among groups.
+VisibleTrack = tuple[LaneRow | LaneGroup, int]  # With its depth among groups.
 
 
 @dataclass
-class Frame:
+class PaintState:
     chart: Chart
-    scale: Scale
-    lines: list[Line]
-    numbers: dict[Row | Group, int]  # Where each is in `lines`.
+    scale: TimeScale
+    lines: list[VisibleTrack]
+    numbers: dict[LaneRow | LaneGroup, int]  # Where each is in `lines`.
     top: int  # The ruler is above.
     bottom: int
     line_height: int
@@ -28,7 +28,7 @@ class Frame:
     in_history: bool
     selected: int | None
     hovered: int | None
-    sought: Callable[[int], bool] | None  # While searching, other spans are faint.
+    matches_search: Callable[[int], bool] | None  # While searching, other spans are faint.
     # Filled in by painting: what can be clicked, where arrows end, and the labels that were shown.
     targets: list[tuple[QRectF, int]] = field(default_factory=list)
     arrow_heads: set[int] = field(default_factory=set)
@@ -45,9 +45,9 @@ class Frame:
         last = (self.scrolled + self.bottom - self.top) // self.line_height
         return range(self.scrolled // self.line_height, min(last + 1, len(self.lines)))
 
-    def middle(self, spot: Spot) -> float:
+    def middle(self, spot: SpanLocation) -> float:
         """Of the span's row, or else of the group that it is folded into."""
-        homes: list[Row | Group] = [spot.row, *reversed(spot.row.lane.groups)]
+        homes: list[LaneRow | LaneGroup] = [spot.row, *reversed(spot.row.lane.groups)]
         return (
             self.y(next((self.numbers[home] for home in homes if home in self.numbers), 0))
             + self.line_height / 2

@@ -21,23 +21,23 @@ class Track:
         self.ends = array("d")
         self.spans = array("q")
         self.hues = array("B")
-        self.trouble_times = array("d")  # Failures are painted last, so that no crowd hides one.
-        self.troubles = array("q")
+        self.failure_times = array("d")  # Failures are painted last, so that no crowd hides one.
+        self.failures = array("q")
 
     def begin(self, span: int, time_us: int, hue: int) -> None:
         self.starts.append(time_us)
         self.spans.append(span)
         self.hues.append(hue)
 
-    def flag(self, span: int, time_us: int) -> None:
-        self.trouble_times.append(time_us)
-        self.troubles.append(span)
+    def add_failure(self, span: int, time_us: int) -> None:
+        self.failure_times.append(time_us)
+        self.failures.append(span)
 
 
-class Row(Track):
+class LaneRow(Track):
     """Spans that do not overlap. The end of one that is still open is infinite."""
 
-    def __init__(self, lane: "Lane") -> None:
+    def __init__(self, lane: "TimelineLane") -> None:
         super().__init__()
         self.lane, self.title = lane, lane.title
 
@@ -47,16 +47,16 @@ class Row(Track):
             tally.ends.append(time_us)
         if failed:
             for track in (self, *self.lane.tallies):
-                track.flag(self.spans[-1], time_us)
+                track.add_failure(self.spans[-1], time_us)
 
 
-class Group(Track):
+class LaneGroup(Track):
     """Lanes that fold into one line. Its starts and ends are sorted apart, to count what runs at once."""
 
-    def __init__(self, noun: str, order: int = 0, parent: "Group | None" = None) -> None:
+    def __init__(self, noun: str, order: int = 0, parent: "LaneGroup | None" = None) -> None:
         super().__init__()
         self.noun, self.order, self.parent = noun, order, parent
-        self.members: list[Lane | Group] = []
+        self.members: list[TimelineLane | LaneGroup] = []
         self.size = 0
         self.expanded = False
 
@@ -65,21 +65,21 @@ class Group(Track):
         if self.parent is None:
             return counted(self.size, self.noun)
         last = self.members[-1]
-        assert isinstance(last, Lane)
+        assert isinstance(last, TimelineLane)
         return f"{self.members[0].title} … {last.name}"
 
-    def add(self, title: str, name: str, order: int, overview: "Group | None") -> "Lane":
+    def add(self, title: str, name: str, order: int, overview: "LaneGroup | None") -> "TimelineLane":
         number = bisect_left(self.members, order // _GROUP_SIZE, key=_ORDER)
         if number == len(self.members) or self.members[number].order != order // _GROUP_SIZE:
-            self.members.insert(number, Group(self.noun, order // _GROUP_SIZE, self))
+            self.members.insert(number, LaneGroup(self.noun, order // _GROUP_SIZE, self))
         part = self.members[number]
-        assert isinstance(part, Group)
-        lane = Lane(title, order, (self, part), overview, name)
+        assert isinstance(part, LaneGroup)
+        lane = TimelineLane(title, order, (self, part), overview, name)
         insort(part.members, lane, key=_ORDER)
         self.size += 1
         return lane
 
-    def lines(self, depth: int = 0) -> Iterator[tuple["Row | Group", int]]:
+    def lines(self, depth: int = 0) -> Iterator[tuple["LaneRow | LaneGroup", int]]:
         """What is shown of it, each with its depth. A few lanes need no heading."""
         whole = self.parent or self
         headed = whole.size > _MOST_UNGROUPED and (whole is self or len(whole.members) > 1)
@@ -90,22 +90,27 @@ class Group(Track):
                 yield from member.lines(depth + headed)
 
 
-class Lane:
+class TimelineLane:
     def __init__(
-        self, title: str, order: int, groups: tuple[Group, ...], overview: Group | None, name: str = ""
+        self,
+        title: str,
+        order: int,
+        groups: tuple[LaneGroup, ...],
+        overview: LaneGroup | None,
+        name: str = "",
     ) -> None:
         self.title, self.order, self.groups = title, order, groups
         self.name = name  # What tells it from the other lanes of its group, such as a job's id.
         self.tallies = (*groups, overview) if overview else groups
-        self.rows: list[Row] = []
+        self.rows: list[LaneRow] = []
 
-    def begin(self, span: int, time_us: int, hue: int) -> Row:
+    def begin(self, span: int, time_us: int, hue: int) -> LaneRow:
         """On the first row that is free, so that calls which overlap are stacked."""
         for row in self.rows:
             if row.ends[-1] <= time_us:
                 break
         else:
-            row = Row(self)
+            row = LaneRow(self)
             self.rows.append(row)
         row.begin(span, time_us, hue)
         row.ends.append(inf)
@@ -113,7 +118,7 @@ class Lane:
             tally.begin(span, time_us, hue)
         return row
 
-    def lines(self, depth: int = 0) -> Iterator[tuple[Row | Group, int]]:
+    def lines(self, depth: int = 0) -> Iterator[tuple[LaneRow | LaneGroup, int]]:
         return ((row, depth) for row in self.rows)
 
 

@@ -6,20 +6,20 @@ from PySide6.QtCore import QPoint, QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QFrame, QGridLayout, QWidget
 
-from workbench.gui.timeline.looks import SIGNS, Look, Shape
-from workbench.gui.timeline.shapes import Shapes
+from workbench.gui.timeline.looks import OUTCOME_ICONS, SpanShape, SpanStyle
+from workbench.gui.timeline.shapes import ShapePainter
 from workbench.gui.widgets.text import plain_label
 
-Drawing = Callable[[Shapes, QRectF], object]
+Drawing = Callable[[ShapePainter, QRectF], object]
 
 
-def _span(hue: str, shape: Shape = "bar", outcome: str = "", extra: Drawing | None = None) -> Drawing:
-    def draw(shapes: Shapes, box: QRectF) -> None:
+def _span(hue: str, shape: SpanShape = "bar", outcome: str = "", extra: Drawing | None = None) -> Drawing:
+    def draw(shapes: ShapePainter, box: QRectF) -> None:
         if shape in ("diamond", "hollow"):
             box.setWidth(box.height() * 0.75)
-        shapes.body(Look((), hue, shape), box)
+        shapes.body(SpanStyle((), hue, shape), box)
         if outcome:
-            shapes.sign(SIGNS[outcome], box.left() + 2, box)
+            shapes.sign(OUTCOME_ICONS[outcome], box.left() + 2, box)
         if extra:
             extra(shapes, box)
 
@@ -28,9 +28,9 @@ def _span(hue: str, shape: Shape = "bar", outcome: str = "", extra: Drawing | No
 
 _SHAPES: tuple[tuple[Drawing, str], ...] = (
     (_span("teal"), "A hook call; each family has its hue"),
-    (_span("blue", extra=Shapes.lid), "It holds the controller's locks"),
+    (_span("blue", extra=ShapePainter.lock_bar), "It holds the controller's locks"),
     (
-        _span("violet", extra=lambda s, box: s.sill(box, box.center().x(), box.right(), "violet")),
+        _span("violet", extra=lambda s, box: s.command_bar(box, box.center().x(), box.right(), "violet")),
         "It runs a command",
     ),
     (_span("teal", extra=lambda s, box: s.deadline(box, box.right() + 6, False)), "Its deadline"),
@@ -66,7 +66,7 @@ class _Sample(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            self._drawing(Shapes(painter), QRectF(self.rect().adjusted(1, 3, -12, -3)))
+            self._drawing(ShapePainter(painter), QRectF(self.rect().adjusted(1, 3, -12, -3)))
 
 
 class Legend(QFrame):

@@ -3,7 +3,7 @@
 from PySide6.QtCore import QObject, Signal
 
 from workbench.gui.state.recording import Recording
-from workbench.gui.timeline.axis import Scale
+from workbench.gui.timeline.axis import TimeScale
 from workbench.gui.timeline.chart import Chart
 
 _LEAST_FOLDED = 60.0  # Units, so that the first hook of a run does not fill the width.
@@ -12,7 +12,7 @@ _MARGINS = (0.008, 0.075)  # Of the whole; the last label needs room.
 _FINEST_US = 10
 
 
-class Lens(QObject):
+class Viewport(QObject):
     moved = Signal()
 
     def __init__(self, recording: Recording, parent: QObject) -> None:
@@ -26,7 +26,9 @@ class Lens(QObject):
     @property
     def present_us(self) -> int:
         chart, recording = self.chart, self._recording
-        return int(chart.axis.times[-1]) if chart.behind else max(recording.now_us, recording.index.end_us)
+        return (
+            int(chart.axis.times[-1]) if chart.has_unread else max(recording.now_us, recording.index.end_us)
+        )
 
     @property
     def shows_all(self) -> bool:
@@ -43,9 +45,9 @@ class Lens(QObject):
     def range(self) -> tuple[float, float]:
         return self._range or self.whole()
 
-    def scale(self, left: int, right: int, whole: bool = False) -> Scale:
+    def scale(self, left: int, right: int, whole: bool = False) -> TimeScale:
         units = self.whole() if whole else self.range()
-        return Scale(self.chart.axis if self.folded else None, *units, left, max(right, left + 1))
+        return TimeScale(self.chart.axis if self.folded else None, *units, left, max(right, left + 1))
 
     def show(self, first: float, last: float) -> None:
         (least, most), length = self.whole(), last - first

@@ -3,20 +3,20 @@
 from typing import Literal, NamedTuple
 
 from workbench.gui.hook_names import short_hook_name
-from workbench.gui.state.selection import Picked
+from workbench.gui.state.selection import SelectionTarget
 from workbench.gui.theme.roles import family_hue, job_state_hue
-from workbench.gui.timeline.axis import Scale
-from workbench.gui.timeline.chart import FAILURES, HUES, Chart, Spot
+from workbench.gui.timeline.axis import TimeScale
+from workbench.gui.timeline.chart import FAILED_OUTCOMES, HUES, Chart, SpanLocation
 from workbench.reports import describe, values
 from workbench.slurm.states import STATE_ABBREVIATIONS, UNFINISHED_STATES, JobReason, JobState
 from workbench.trace import events as ev
 from workbench.trace.index import TraceIndex
-from workbench.trace.records import Call
+from workbench.trace.records import CallRecord
 from workbench.util.text import one_line
 
-Shape = Literal["bar", "band", "hatched", "diamond", "hollow"]
+SpanShape = Literal["bar", "band", "hatched", "diamond", "hollow"]
 
-SIGNS = {
+OUTCOME_ICONS = {
     "failed": "error",
     "error": "warning",
     "timeout": "watch",
@@ -26,15 +26,15 @@ SIGNS = {
 _LONGEST_LABEL = 80
 
 
-class Look(NamedTuple):
+class SpanStyle(NamedTuple):
     labels: tuple[str, ...]  # Longest first: the first that fits is shown.
     hue: str
-    shape: Shape = "bar"
+    shape: SpanShape = "bar"
     sign: str = ""  # A Codicon.
-    call: Call | None = None
+    call: CallRecord | None = None
 
 
-def look_of(chart: Chart, spot: Spot, upto: int) -> Look:
+def style_of(chart: Chart, spot: SpanLocation, upto: int) -> SpanStyle:
     index, span = chart.index, spot.row.spans[spot.number]
     hue = HUES[spot.row.hues[spot.number]]
     match event := index.events[span]:
@@ -42,33 +42,33 @@ def look_of(chart: Chart, spot: Spot, upto: int) -> Look:
             return _call_look(chart, index.calls[event.call], upto, spot)
         case ev.CallSkipped():
             name = short_hook_name(index, event.plugin, event.hook)
-            return Look((f"{name} skipped", "skipped"), hue, "hollow")
+            return SpanStyle((f"{name} skipped", "skipped"), hue, "hollow")
         case ev.CommandStarted():
             line = one_line(event.line, _LONGEST_LABEL)
             ended = index.commands[event.command].ended
-            return Look(
+            return SpanStyle(
                 (line, line.partition(" ")[0]), hue, sign="error-small" if ended and ended.status else ""
             )
         case ev.JobChanged():
             return _job_look(event)
         case ev.NodeChanged() | ev.DaemonChanged():
-            return Look((event.state,), hue, "diamond")
-    return Look(("script did not load", "no load"), hue, "diamond")
+            return SpanStyle((event.state,), hue, "diamond")
+    return SpanStyle(("script did not load", "no load"), hue, "diamond")
 
 
-def _job_look(event: ev.JobChanged) -> Look:
+def _job_look(event: ev.JobChanged) -> SpanStyle:
     hue = job_state_hue(event.state)
     if event.state not in UNFINISHED_STATES:
-        return Look((event.state,), hue, "diamond")
+        return SpanStyle((event.state,), hue, "diamond")
     if event.state == JobState.PENDING:
         detail = "" if event.reason == JobReason.NONE else f" ({event.reason})"
     else:
         detail = event.nodes and f" on {event.nodes}"
     whole = one_line(event.state + detail, _LONGEST_LABEL)
-    return Look((whole, event.state, STATE_ABBREVIATIONS[event.state]), hue, "band")
+    return SpanStyle((whole, event.state, STATE_ABBREVIATIONS[event.state]), hue, "band")
 
 
-def _call_look(chart: Chart, call: Call, upto: int, spot: Spot) -> Look:
+def _call_look(chart: Chart, call: CallRecord, upto: int, spot: SpanLocation) -> SpanStyle:
     index = chart.index
     started, outcome, hook = call.started, call.outcome_at(upto), index.hook(call)
     name = short_hook_name(index, started.plugin, started.hook)
@@ -83,9 +83,9 @@ def _call_look(chart: Chart, call: Call, upto: int, spot: Spot) -> Look:
     if commands := chart.nested.get(call.id):
         labels.insert(0, f"{labels[0]} · $ {one_line(commands[0].started.line, _LONGEST_LABEL)}")
     usual_hue = "grey" if outcome == "killed" else family_hue(hook.family if hook else "")
-    hue = "red" if outcome in FAILURES else usual_hue
-    shape: Shape = "hatched" if outcome in ("dropped", "killed") else "bar"
-    return Look(tuple(dict.fromkeys(labels)), hue, shape, SIGNS.get(outcome or "", ""), call)
+    hue = "red" if outcome in FAILED_OUTCOMES else usual_hue
+    shape: SpanShape = "hatched" if outcome in ("dropped", "killed") else "bar"
+    return SpanStyle(tuple(dict.fromkeys(labels)), hue, shape, OUTCOME_ICONS.get(outcome or "", ""), call)
 
 
 def title(chart: Chart, span: int, upto: int) -> str:
@@ -116,7 +116,7 @@ def tooltip(chart: Chart, span: int, upto: int, now_us: int) -> str:
     if isinstance(event, ev.CommandStarted) and (ended := index.commands[event.command].ended):
         lines.append(f"Exited with {ended.status}")
         end_us = float(ended.time_us)
-    elif spot := chart.spot(span):
+    elif spot := chart.locate(span):
         end_us = min(spot.end_us, max(now_us, index.end_us))
     lasted = (
         f", for {values.duration(int(end_us) - event.time_us)}" if end_us and end_us > event.time_us else ""
@@ -125,7 +125,7 @@ def tooltip(chart: Chart, span: int, upto: int, now_us: int) -> str:
     return "\n".join(one_line(line, 300) for line in lines if line)
 
 
-def moment(scale: Scale, x: float, present_us: int) -> str:
+def time_tooltip(scale: TimeScale, x: float, present_us: int) -> str:
     """What there is to say where there is no span: the time, and why it is squeezed."""
     time_us = scale.time(x)
     if not 0 <= time_us <= present_us:
@@ -137,20 +137,20 @@ def moment(scale: Scale, x: float, present_us: int) -> str:
     return "\n".join([values.clock(round(time_us), 6), *folded])
 
 
-def picked(index: TraceIndex, span: int) -> Picked:
+def span_selection(index: TraceIndex, span: int) -> SelectionTarget:
     match event := index.events[span]:
         case ev.CallStarted():
-            return Picked(call=event.call, job=event.job, event=span)
+            return SelectionTarget(call=event.call, job=event.job, event=span)
         case ev.CommandStarted():
-            return Picked(call=event.call, command=event.command, event=span, place=event.place)
+            return SelectionTarget(call=event.call, command=event.command, event=span, place=event.place)
         case ev.JobChanged() | ev.CallSkipped():
-            return Picked(job=event.job, event=span)
+            return SelectionTarget(job=event.job, event=span)
         case ev.LoadFailed():
-            return Picked(event=span, place=event.failure.place)
-    return Picked(event=span)
+            return SelectionTarget(event=span, place=event.failure.place)
+    return SelectionTarget(event=span)
 
 
-def span_of(chart: Chart, pick: Picked) -> int | None:
+def span_of(chart: Chart, pick: SelectionTarget) -> int | None:
     """The span that best stands for what was picked, here or in another view."""
     index = chart.index
     candidates = [pick.event]
@@ -160,4 +160,4 @@ def span_of(chart: Chart, pick: Picked) -> int | None:
         candidates.append(index.commands[pick.command].position)
     if pick.job in index.jobs and pick.call is None:
         candidates += index.jobs[pick.job].history.positions
-    return next((span for span in candidates if span is not None and chart.spot(span)), None)
+    return next((span for span in candidates if span is not None and chart.locate(span)), None)

@@ -5,14 +5,14 @@ from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from workbench.gui.theme import color
-from workbench.gui.timeline.axis import Scale
-from workbench.gui.timeline.lens import Lens
+from workbench.gui.timeline.axis import TimeScale
+from workbench.gui.timeline.lens import Viewport
 
 _LEAST_PX = 4
 
 
 class Minimap(QWidget):
-    def __init__(self, lens: Lens) -> None:
+    def __init__(self, lens: Viewport) -> None:
         super().__init__()
         self._lens = lens
         self._pressed_unit = 0.0
@@ -31,14 +31,14 @@ class Minimap(QWidget):
             painter.drawRect(self.rect().adjusted(0, 0, -1, -1))
             if not lens.chart.spans:
                 return
-            from workbench.gui.timeline.binning import Bins  # Importing numpy would delay the start.
+            from workbench.gui.timeline.binning import PixelBins  # Importing numpy would delay the start.
 
-            bins = Bins(scale, lens.present_us)
+            bins = PixelBins(scale, lens.present_us)
             painter.setOpacity(0.6)
             bins.paint_load(painter, lens.chart.overview, 6, height - 7)
             painter.setOpacity(1)
             failure = color("error")
-            for x, _ in bins.troubles(lens.chart.overview, _LEAST_PX):
+            for x, _ in bins.failures(lens.chart.overview, _LEAST_PX):
                 painter.fillRect(x - 2, 1, _LEAST_PX, _LEAST_PX, failure)
             if not lens.shows_all:
                 left, right = map(scale.x_of_unit, lens.range())
@@ -66,5 +66,5 @@ class Minimap(QWidget):
         self._marking = True
         self._lens.show_all()
 
-    def _scale(self) -> Scale:
+    def _scale(self) -> TimeScale:
         return self._lens.scale(1, self.width() - 1, whole=True)

@@ -9,16 +9,16 @@ from workbench.gui.state.selection import Selection
 from workbench.gui.theme import icon
 from workbench.gui.theme.controls import tool_button
 from workbench.gui.timeline import looks
-from workbench.gui.timeline.canvas import Canvas
+from workbench.gui.timeline.canvas import TimelineCanvas
 from workbench.gui.timeline.chart import Chart
 from workbench.gui.timeline.legend import Legend
-from workbench.gui.timeline.lens import Lens
+from workbench.gui.timeline.lens import Viewport
 from workbench.gui.timeline.minimap import Minimap
-from workbench.gui.timeline.search import Search
-from workbench.gui.timeline.twin import Twin
+from workbench.gui.timeline.search import SpanSearch
+from workbench.gui.timeline.twin import SpanTable
 from workbench.gui.widgets.layout import hbox, surface, vbox
-from workbench.gui.widgets.placeholder import Placeholder, Vacancy
-from workbench.gui.widgets.rows import Command
+from workbench.gui.widgets.placeholder import EmptyState, Placeholder
+from workbench.gui.widgets.rows import UiCommand
 from workbench.gui.widgets.text import plain_label
 
 # Each slice takes some 20 ms, and input is answered between them.
@@ -31,14 +31,14 @@ class TimelinePanel(QWidget):
     activated = Signal(int)  # A call was double-clicked.
     laid_out = Signal()
 
-    def __init__(self, recording: Recording, selection: Selection, run: Command | None = None) -> None:
+    def __init__(self, recording: Recording, selection: Selection, run: UiCommand | None = None) -> None:
         """`run` is offered while there is nothing to show."""
         super().__init__()
         self._recording, self._selection, self._run = recording, selection, run
-        self._search: Search | None = None
-        self.lens = Lens(recording, self)
-        self.canvas = Canvas(recording, self.lens)
-        self.twin = Twin(recording, self.lens)
+        self._search: SpanSearch | None = None
+        self.lens = Viewport(recording, self)
+        self.canvas = TimelineCanvas(recording, self.lens)
+        self.table = SpanTable(recording, self.lens)
         self.minimap = Minimap(self.lens)
         self.placeholder = Placeholder()
         self.query = self._field("Search", "search", 10)
@@ -59,11 +59,11 @@ class TimelinePanel(QWidget):
         self._reader.timeout.connect(self._read)
         self._refresher = QTimer(self, singleShot=True, interval=_BUSY_REFRESH_MS)
         self._refresher.timeout.connect(self._refresh)
-        for source in (self.canvas, self.twin):
+        for source in (self.canvas, self.table):
             source.picked.connect(self._pick)
         self.canvas.activated.connect(self._activate)
         self.canvas.search_requested.connect(self.query.setFocus)
-        self.twin.span_activated.connect(self._activate)
+        self.table.span_activated.connect(self._activate)
         self.query.textChanged.connect(self._on_query)
         self.job.textChanged.connect(self._rebuild)
         selection.changed.connect(self._on_selection)
@@ -87,7 +87,7 @@ class TimelinePanel(QWidget):
             self.setFocus()
         elif field is self.query and self._search and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
             backwards = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
-            if (span := self._search.beside(self.canvas.selected, backwards)) is not None:
+            if (span := self._search.next_match(self.canvas.selected, backwards)) is not None:
                 self._pick(span)
                 self.canvas.reveal(span)
         else:
@@ -106,13 +106,13 @@ class TimelinePanel(QWidget):
         buttons = (self.all_button, self.fold_button, self.list_button, self.legend_button)
         for widget in (self.query, self.count, self.job, self.minimap, *buttons):
             row.addWidget(widget, 2 if widget is self.minimap else isinstance(widget, QLineEdit))
-        for page in (self.placeholder, self.canvas, self.twin):
+        for page in (self.placeholder, self.canvas, self.table):
             page.setMinimumHeight(self.fontMetrics().height() * 3)
             self._stack.addWidget(page)
         vbox(self, bar, self._stack, spacing=0, stretch=self._stack)
 
     def _rebuild(self) -> None:
-        self.twin.spans.show(())
+        self.table.spans.show(())
         self.canvas.forget()
         self.lens.chart = Chart(self._recording.index, int(self.job.text()) if self.job.text() else None)
         self.lens.show_all()
@@ -121,8 +121,8 @@ class TimelinePanel(QWidget):
         self._on_selection(None)
 
     def _on_query(self) -> None:
-        self._search = Search(self.lens.chart, self.query.text()) if self.query.text().strip() else None
-        self.canvas.sought = self._search.matches if self._search else None
+        self._search = SpanSearch(self.lens.chart, self.query.text()) if self.query.text().strip() else None
+        self.canvas.matches_search = self._search.matches if self._search else None
         self._read()
 
     def _read(self) -> None:
@@ -130,7 +130,7 @@ class TimelinePanel(QWidget):
         chart.read(_EVENTS_A_SLICE)
         if search:
             search.read(_SEARCHED_A_SLICE)
-        if not (chart.behind or (search and search.behind)):
+        if not (chart.has_unread or (search and search.has_unread)):
             self._refresh()
             return
         self._reader.start()
@@ -139,33 +139,37 @@ class TimelinePanel(QWidget):
 
     def _refresh(self) -> None:
         chart, recording = self.lens.chart, self._recording
-        shown: QWidget = self.twin if self.list_button.isChecked() else self.canvas
+        shown: QWidget = self.table if self.list_button.isChecked() else self.canvas
         if not chart.spans:
             shown = self.placeholder
-            self.placeholder.explain(self._vacancy())
+            self.placeholder.show_state(self._empty_state())
         self._stack.setCurrentWidget(shown)
         self.setFocusProxy(self.query if shown is self.placeholder else shown)
-        self.twin.spans.show(self._search.found if self._search else chart.spans)
+        self.table.spans.show(self._search.found if self._search else chart.spans)
         self.canvas.lay_out()
         self._mark(looks.span_of(chart, self._selection.picked) if recording.trace else None)
         self._on_clock()
         self.laid_out.emit()
 
-    def _vacancy(self) -> Vacancy:
+    def _empty_state(self) -> EmptyState:
         if self._recording.trace is None:
-            return Vacancy("pulse", "No run yet. Hook calls and jobs appear here as they happen.", self._run)
-        if self.lens.chart.behind:
-            return Vacancy("loading", "Reading the trace…")
+            return EmptyState(
+                "pulse", "No run yet. Hook calls and jobs appear here as they happen.", self._run
+            )
+        if self.lens.chart.has_unread:
+            return EmptyState("loading", "Reading the trace…")
         if self.job.text():
-            return Vacancy(
-                "filter", f"Nothing concerns job {self.job.text()}.", Command("Show all jobs", self.job.clear)
+            return EmptyState(
+                "filter",
+                f"Nothing concerns job {self.job.text()}.",
+                UiCommand("Show all jobs", self.job.clear),
             )
         ended = self._recording.index.ended
-        return Vacancy("pulse", "The run called no hook." if ended else "Waiting for the first hook…")
+        return EmptyState("pulse", "The run called no hook." if ended else "Waiting for the first hook…")
 
     def _on_clock(self) -> None:
         self.lens.follow_now()
-        for widget in (self.canvas.viewport(), self.twin.viewport(), self.minimap):
+        for widget in (self.canvas.viewport(), self.table.viewport(), self.minimap):
             widget.update()
 
     def _on_cursor(self) -> None:
@@ -179,10 +183,10 @@ class TimelinePanel(QWidget):
         if span is None:
             self._selection.clear(self)
         else:
-            self._selection.pick(looks.picked(self._recording.index, span), self)
+            self._selection.pick(looks.span_selection(self._recording.index, span), self)
 
     def _activate(self, span: int) -> None:
-        if (call := looks.picked(self._recording.index, span).call) is not None:
+        if (call := looks.span_selection(self._recording.index, span).call) is not None:
             self.activated.emit(call)
 
     def _on_selection(self, origin: object) -> None:
@@ -194,7 +198,7 @@ class TimelinePanel(QWidget):
     def _mark(self, span: int | None) -> None:
         if span != self.canvas.selected:
             self.canvas.selected = span
-            self.twin.reveal(span)
+            self.table.reveal(span)
             said = "" if span is None else looks.title(self.lens.chart, span, self._recording.upto)
             self.canvas.setAccessibleDescription(said)
         self.count.setText(self._search.summary(span) if self._search else "")

@@ -7,9 +7,9 @@ from PySide6.QtGui import QBrush, QPainter, QPen, QRegion
 
 from workbench.gui.theme import color, icon
 from workbench.gui.timeline.axis import ticks
-from workbench.gui.timeline.frame import Frame
-from workbench.gui.timeline.lanes import Group
-from workbench.gui.timeline.shapes import Shapes
+from workbench.gui.timeline.frame import PaintState
+from workbench.gui.timeline.lanes import LaneGroup
+from workbench.gui.timeline.shapes import ShapePainter
 from workbench.gui.timeline.spans import SpanPainter
 from workbench.reports.values import clock, duration
 from workbench.util.text import one_line
@@ -20,7 +20,7 @@ _FEW_SPANS = 2
 _CENTRED = Qt.AlignmentFlag.AlignCenter
 
 
-def paint_frame(painter: QPainter, frame: Frame) -> None:
+def paint_frame(painter: QPainter, frame: PaintState) -> None:
     scale = frame.scale
     painter.fillRect(0, 0, scale.right, frame.bottom, color("base"))
     _paint_names(painter, frame)
@@ -41,17 +41,17 @@ def paint_frame(painter: QPainter, frame: Frame) -> None:
     painter.setClipping(False)
 
 
-def _paint_names(painter: QPainter, frame: Frame) -> None:
+def _paint_names(painter: QPainter, frame: PaintState) -> None:
     metrics, rule = painter.fontMetrics(), color("hover")
     height, step = frame.line_height, metrics.height()
     painter.setPen(color("text"))
-    selected = frame.chart.spot(frame.selected) if frame.selected is not None else None
+    selected = frame.chart.locate(frame.selected) if frame.selected is not None else None
     for number in frame.shown():
         (track, depth), y = frame.lines[number], frame.y(number)
         left = 8 + depth * step // 2
-        if selected and not isinstance(track, Group) and track.lane is selected.row.lane:
+        if selected and not isinstance(track, LaneGroup) and track.lane is selected.row.lane:
             painter.fillRect(0, y, frame.scale.left, height, color("selection"))
-        if isinstance(track, Group):
+        if isinstance(track, LaneGroup):
             chevron = icon("chevron-down" if track.expanded else "chevron-right", "muted")
             chevron.paint(painter, QRect(left - 4, y, step, height))
             left, title = left + step - 2, track.title
@@ -65,7 +65,7 @@ def _paint_names(painter: QPainter, frame: Frame) -> None:
         painter.drawText(QRect(left, y, room, height), Qt.AlignmentFlag.AlignVCenter, shown)
 
 
-def _paint_ruler(painter: QPainter, frame: Frame) -> None:
+def _paint_ruler(painter: QPainter, frame: PaintState) -> None:
     """Labels take their room in turn: the present, the length of each fold, then the roundest times."""
     scale, metrics = frame.scale, painter.fontMetrics()
     taken: list[QRectF] = []
@@ -111,16 +111,16 @@ def _paint_ruler(painter: QPainter, frame: Frame) -> None:
         painter.drawText(chip, _CENTRED, now)
 
 
-def _paint_arrows(painter: QPainter, frame: Frame) -> None:
+def _paint_arrows(painter: QPainter, frame: PaintState) -> None:
     """From the call that left a payload to the first that is given it on each node or thread."""
-    chart, scale, shapes = frame.chart, frame.scale, Shapes(painter)
+    chart, scale, shapes = frame.chart, frame.scale, ShapePainter(painter)
     first = bisect_left(chart.arrow_times, scale.time(scale.left))
     last = bisect_right(chart.arrow_times, scale.time(scale.right))
     arrows = chart.arrows[first : min(last + _MOST_ARROWS, first + 50 * _MOST_ARROWS)]
     if last - first > _MOST_ARROWS:
         arrows = [arrow for arrow in arrows if frame.selected in arrow][:_MOST_ARROWS]
     for arrow in arrows:
-        source, target = chart.spot(arrow[0]), chart.spot(arrow[1])
+        source, target = chart.locate(arrow[0]), chart.locate(arrow[1])
         assert source and target
         start = QPointF(round(scale.x(source.end_us)) - 2.5, frame.middle(source))
         end = QPointF(round(scale.x(target.start_us)), frame.middle(target))
@@ -129,7 +129,7 @@ def _paint_arrows(painter: QPainter, frame: Frame) -> None:
             shapes.arrow(start, end, bold=frame.selected in arrow or frame.hovered in arrow)
 
 
-def _paint_now(painter: QPainter, frame: Frame) -> None:
+def _paint_now(painter: QPainter, frame: PaintState) -> None:
     x = round(frame.scale.x(frame.now_us))
     if frame.in_history:
         veil = color("base")
@@ -144,7 +144,7 @@ def _paint_now(painter: QPainter, frame: Frame) -> None:
     painter.fillRect(x, frame.top, 1, frame.bottom, color("violet" if frame.in_history else "accent"))
 
 
-def _paint_hint(painter: QPainter, frame: Frame) -> None:
+def _paint_hint(painter: QPainter, frame: PaintState) -> None:
     if len(frame.chart.spans) <= _FEW_SPANS and frame.chart.index.ended is None:
         below = QRect(frame.scale.left, frame.y(len(frame.lines)), 0, 0)
         below.setBottomRight(QPoint(frame.scale.right, frame.bottom))
@@ -152,9 +152,9 @@ def _paint_hint(painter: QPainter, frame: Frame) -> None:
         painter.drawText(below, _CENTRED, "More calls, threads and jobs appear here as the run goes on.")
 
 
-def _outline(painter: QPainter, frame: Frame, span: int, pen: QPen) -> None:
+def _outline(painter: QPainter, frame: PaintState, span: int, pen: QPen) -> None:
     box = frame.box(span)
-    if box is None and (spot := frame.chart.spot(span)):  # It is one of a crowd.
+    if box is None and (spot := frame.chart.locate(span)):  # It is one of a crowd.
         left, right = frame.scale.x(spot.start_us), frame.scale.x(min(spot.end_us, frame.present_us))
         box = QRectF(
             left, frame.middle(spot) - frame.line_height / 2 + 2, max(right - left, 3), frame.line_height - 4

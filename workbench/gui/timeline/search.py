@@ -8,7 +8,7 @@ from workbench.gui.timeline.chart import Chart
 from workbench.trace.records import NOW
 
 
-class Search:
+class SpanSearch:
     def __init__(self, chart: Chart, query: str) -> None:
         self._chart = chart
         self._words = query.lower().split()
@@ -17,7 +17,7 @@ class Search:
         self.found = array("q")
 
     @property
-    def behind(self) -> bool:
+    def has_unread(self) -> bool:
         return self._read < len(self._chart.spans)
 
     def matches(self, span: int) -> bool:
@@ -35,7 +35,7 @@ class Search:
             number = bisect_left(self.found, span)
             listed = number < len(self.found) and self.found[number] == span
             if span <= self._last_read and listed != (
-                self._chart.spot(span) is not None and self.matches(span)
+                self._chart.locate(span) is not None and self.matches(span)
             ):
                 self.found = (
                     self.found[:number] + array("q", [] if listed else [span]) + self.found[number + listed :]
@@ -45,7 +45,7 @@ class Search:
     def _last_read(self) -> int:
         return self._chart.spans[self._read - 1] if self._read else -1
 
-    def beside(self, span: int | None, backwards: bool) -> int | None:
+    def next_match(self, span: int | None, backwards: bool) -> int | None:
         """The next match, going round at the ends."""
         if not self.found:
             return None
@@ -54,7 +54,7 @@ class Search:
         return self.found[number % len(self.found)]
 
     def summary(self, span: int | None) -> str:
-        count = f"{len(self.found):,}{'+' if self.behind else ''}"
+        count = f"{len(self.found):,}{'+' if self.has_unread else ''}"
         number = bisect_left(self.found, -1 if span is None else span)
         if number < len(self.found) and self.found[number] == span:
             return f"{number + 1:,} of {count}"

@@ -4,13 +4,13 @@ from PySide6.QtCore import QPointF, QRect, QRectF, QSize, Qt
 from PySide6.QtGui import QBrush, QColor, QPainter, QPainterPath, QPen, QPixmap
 
 from workbench.gui.theme import color, colors, icon
-from workbench.gui.timeline.looks import Look
+from workbench.gui.timeline.looks import SpanStyle
 
-LEAST_PX = 4
+MIN_SPAN_WIDTH = 4
 _FAILURE_SIGNS = ("error", "error-small", "warning", "watch")
 
 
-class Shapes:
+class ShapePainter:
     def __init__(self, painter: QPainter) -> None:
         self._painter = painter
         self._hues = {name: (QColor(hue.ink), QColor(hue.fill)) for name, hue in colors().hues.items()}
@@ -21,11 +21,11 @@ class Shapes:
     def ink(self, hue: str) -> QColor:
         return self._hues[hue][0]
 
-    def lid(self, box: QRectF) -> None:
+    def lock_bar(self, box: QRectF) -> None:
         """On a call that holds the controller's locks."""
         self._painter.fillRect(QRectF(box.left(), box.top(), box.width() - 1, 2), self._text)
 
-    def sill(self, box: QRectF, left: float, right: float, hue: str) -> QRectF:
+    def command_bar(self, box: QRectF, left: float, right: float, hue: str) -> QRectF:
         """Under the part of a call that a command took."""
         left = min(max(left, box.left()) + 2, box.right() - 6)
         height = min(max(int(box.height()) - self._sign_px, 1), 3)
@@ -48,7 +48,7 @@ class Shapes:
         self._painter.setBrush(ink)
         self._painter.drawPolygon([end, end + QPointF(-5.5, -3), end + QPointF(-5.5, 3)])
 
-    def body(self, look: Look, box: QRectF, flat: bool = False) -> None:
+    def body(self, look: SpanStyle, box: QRectF, flat: bool = False) -> None:
         painter, (ink, fill) = self._painter, self._hues[look.hue]
         if look.shape in ("diamond", "hollow"):
             centre, radius = box.center(), box.width() / 2 - 0.5
@@ -63,7 +63,7 @@ class Shapes:
         elif look.shape == "band":
             painter.fillRect(box, fill)
             painter.fillRect(QRectF(box.left(), box.top(), 1, box.height()), ink)
-        elif box.width() <= 2 * LEAST_PX and look.shape == "bar":
+        elif box.width() <= 2 * MIN_SPAN_WIDTH and look.shape == "bar":
             painter.fillRect(box.adjusted(0, 0, -1, 0), ink)
         elif flat and look.shape == "bar":
             painter.fillRect(box.adjusted(0, 0, -1, 0), fill)

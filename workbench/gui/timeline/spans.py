@@ -7,13 +7,13 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter
 
 from workbench.gui.theme import color
-from workbench.gui.timeline.binning import Bins
-from workbench.gui.timeline.chart import Spot
-from workbench.gui.timeline.frame import Frame
-from workbench.gui.timeline.lanes import Group, Row
-from workbench.gui.timeline.looks import Look, look_of
-from workbench.gui.timeline.shapes import LEAST_PX, Shapes
-from workbench.trace.records import Call
+from workbench.gui.timeline.binning import PixelBins
+from workbench.gui.timeline.chart import SpanLocation
+from workbench.gui.timeline.frame import PaintState
+from workbench.gui.timeline.lanes import LaneGroup, LaneRow
+from workbench.gui.timeline.looks import SpanStyle, style_of
+from workbench.gui.timeline.shapes import MIN_SPAN_WIDTH, ShapePainter
+from workbench.trace.records import CallRecord
 
 _MOST_IN_DETAIL = 220  # Bounds the time of a frame.
 _MOST_TROUBLES = 400
@@ -35,32 +35,34 @@ def _fair_share(counts: list[int]) -> int:
 
 
 class SpanPainter:
-    def __init__(self, painter: QPainter, frame: Frame) -> None:
+    def __init__(self, painter: QPainter, frame: PaintState) -> None:
         self._painter, self._frame = painter, frame
         self._metrics = painter.fontMetrics()
         self._height = frame.line_height - min(
             max((frame.line_height - self._metrics.height()) // 2 + 1, 1), 4
         )
-        self._shapes = Shapes(painter)
+        self._shapes = ShapePainter(painter)
         self._text, self._base = color("text"), color("base")
         self._flat = False  # An outline would look odd beside a crowd.
 
     def paint(self) -> None:
         frame, scale = self._frame, self._frame.scale
-        bins = Bins(scale, frame.present_us)
+        bins = PixelBins(scale, frame.present_us)
         first, last = scale.time(scale.left - _MOST_NUDGE_PX), scale.time(scale.right)
         lines = []
         for number in frame.shown():
             track = frame.lines[number][0]
             seen = range(bisect_left(track.ends, first), bisect_right(track.starts, last))
             lines.append((track, seen, frame.y(number) + (frame.line_height - self._height) // 2))
-        share = _fair_share([len(seen) for track, seen, _ in lines if isinstance(track, Row)])
+        share = _fair_share([len(seen) for track, seen, _ in lines if isinstance(track, LaneRow)])
         self._flat = share < _MOST_IN_DETAIL
         for track, seen, top in lines:
-            if isinstance(track, Row) and len(seen) <= min(share, (scale.right - scale.left) // LEAST_PX):
+            if isinstance(track, LaneRow) and len(seen) <= min(
+                share, (scale.right - scale.left) // MIN_SPAN_WIDTH
+            ):
                 self._paint_row(track, list(seen), top, crowded=False)
                 continue
-            if isinstance(track, Group):
+            if isinstance(track, LaneGroup):
                 self._painter.setOpacity(0.35 if track.expanded else 0.75)
                 bins.paint_load(self._painter, track, top, self._height)
                 self._painter.setOpacity(1)
@@ -68,26 +70,28 @@ class SpanPainter:
                 wide = bins.paint_row(self._painter, track, top, self._height, 3 * self._height)
                 self._paint_row(track, wide if len(wide) <= share else [], top, crowded=True)
             apart = max(self._height, (scale.right - scale.left) * len(lines) // _MOST_TROUBLES)
-            for x, span in bins.troubles(track, apart):
+            for x, span in bins.failures(track, apart):
                 box = QRectF(x - self._height / 2, top, self._height, self._height)
                 self._shapes.sign("error", box.left(), box)
                 frame.targets.append((box, span))
 
-    def _paint_row(self, row: Row, numbers: list[int], top: int, crowded: bool) -> None:
+    def _paint_row(self, row: LaneRow, numbers: list[int], top: int, crowded: bool) -> None:
         frame, scale = self._frame, self._frame.scale
-        placed: list[tuple[int, Look, QRectF]] = []
+        placed: list[tuple[int, SpanStyle, QRectF]] = []
         edge = -1e9
         for number in numbers:
-            look = look_of(frame.chart, Spot(row, number), frame.upto)
+            look = style_of(frame.chart, SpanLocation(row, number), frame.upto)
             left, right = scale.x(row.starts[number]), scale.x(min(row.ends[number], frame.present_us))
-            least = self._height * 0.75 if look.shape in ("diamond", "hollow") else LEAST_PX
+            least = self._height * 0.75 if look.shape in ("diamond", "hollow") else MIN_SPAN_WIDTH
             left = round(min(max(left, edge), left + _MOST_NUDGE_PX))
             edge = round(max(right, left + least))
             placed.append((row.spans[number], look, QRectF(left, top, edge - left, self._height)))
         limits = [box.left() for _, _, box in placed[1:]] + [scale.right]
         taken = -1e9
         for (span, look, box), limit in zip(placed, limits, strict=False):
-            self._painter.setOpacity(1 if frame.sought is None or frame.sought(span) else _FAINT)
+            self._painter.setOpacity(
+                1 if frame.matches_search is None or frame.matches_search(span) else _FAINT
+            )
             frame.targets.append((box, span))
             self._shapes.body(look, box, self._flat)
             if look.call:
@@ -96,11 +100,11 @@ class SpanPainter:
             taken = self._paint_label(span, look, box, *free)
         self._painter.setOpacity(1)
 
-    def _paint_call_marks(self, call: Call, look: Look, box: QRectF, selected: bool) -> None:
+    def _paint_call_marks(self, call: CallRecord, look: SpanStyle, box: QRectF, selected: bool) -> None:
         frame, started = self._frame, call.started
         if started.locked:
-            self._shapes.lid(box)
-        commands = frame.chart.nested.get(call.id, []) if box.width() > 3 * LEAST_PX else []
+            self._shapes.lock_bar(box)
+        commands = frame.chart.nested.get(call.id, []) if box.width() > 3 * MIN_SPAN_WIDTH else []
         if commands:
             first = max(bisect_left(commands, frame.scale.time(frame.scale.left), key=_START) - 1, 0)
             end = bisect_right(commands, frame.scale.time(frame.scale.right), key=_START)
@@ -109,7 +113,7 @@ class SpanPainter:
                 command, ended = commands[number], commands[min(number + stride, end) - 1].ended
                 right = frame.scale.x(ended.time_us if ended else frame.present_us)
                 hue = "red" if command.ended and command.ended.status else look.hue
-                sill = self._shapes.sill(box, frame.scale.x(command.started.time_us), right, hue)
+                sill = self._shapes.command_bar(box, frame.scale.x(command.started.time_us), right, hue)
                 frame.targets.append((sill, command.position))
         if started.deadline_us is not None:
             running = call.position <= frame.upto < call.end_position
@@ -118,7 +122,7 @@ class SpanPainter:
                 passed = (call.ended.time_us if call.ended else frame.present_us) >= started.deadline_us
                 self._shapes.deadline(box, frame.scale.x(started.deadline_us), passed)
 
-    def _paint_label(self, span: int, look: Look, box: QRectF, before: float, after: float) -> float:
+    def _paint_label(self, span: int, look: SpanStyle, box: QRectF, before: float, after: float) -> float:
         """Inside if it fits, or else in the free room on either side. Gives where that room now ends."""
         scale, height = self._frame.scale, self._height
         inner_left = max(box.left(), scale.left) + 4

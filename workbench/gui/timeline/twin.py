@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QTableView
 from workbench.gui.state.recording import Recording
 from workbench.gui.theme import color
 from workbench.gui.timeline import looks
-from workbench.gui.timeline.lens import Lens
+from workbench.gui.timeline.lens import Viewport
 from workbench.gui.widgets.layout import fix_row_height
 from workbench.gui.widgets.row_delegate import Index
 from workbench.reports.values import clock, duration
@@ -23,7 +23,7 @@ _Role = Qt.ItemDataRole
 
 
 class SpanModel(QAbstractTableModel):
-    def __init__(self, recording: Recording, lens: Lens, parent: QObject) -> None:
+    def __init__(self, recording: Recording, lens: Viewport, parent: QObject) -> None:
         super().__init__(parent)
         self._recording, self._lens = recording, lens
         self.spans: Sequence[int] = ()
@@ -56,7 +56,7 @@ class SpanModel(QAbstractTableModel):
         span, upto = self.spans[index.row()], self._recording.upto
         if role == _Role.ForegroundRole:
             return color("muted") if span > upto else None
-        spot = self._lens.chart.spot(span)
+        spot = self._lens.chart.locate(span)
         assert spot
         if index.column() == _DESCRIPTION_COLUMN:
             return one_line(looks.title(self._lens.chart, span, upto), 400)
@@ -64,11 +64,11 @@ class SpanModel(QAbstractTableModel):
         return (clock(int(spot.start_us), 6), spot.row.title, took)[index.column()]
 
 
-class Twin(QTableView):
+class SpanTable(QTableView):
     picked = Signal(object)
     span_activated = Signal(int)
 
-    def __init__(self, recording: Recording, lens: Lens) -> None:
+    def __init__(self, recording: Recording, lens: Viewport) -> None:
         super().__init__(showGrid=False, wordWrap=False)
         self.spans = SpanModel(recording, lens, self)
         self._revealing = False

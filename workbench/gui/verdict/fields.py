@@ -7,13 +7,13 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QKeyEvent, QKeySequence, QResizeEvent
 from PySide6.QtWidgets import QApplication, QFrame, QTreeWidget, QTreeWidgetItem
 
-from workbench.gui.state.selection import Picked
+from workbench.gui.state.selection import SelectionTarget
 from workbench.gui.theme import color, icon, mono_font
 from workbench.gui.verdict import reading
 from workbench.gui.widgets.text import plain_tooltip
 from workbench.reports import values
 from workbench.trace.index import TraceIndex
-from workbench.trace.records import Call
+from workbench.trace.records import CallRecord
 from workbench.util.text import counted, one_line
 
 _COLUMNS = ("Field", "As typed", "The script got", "The script left")
@@ -22,7 +22,7 @@ _LONGEST_CELL = 300
 
 
 class _Item(QTreeWidgetItem):
-    def __init__(self, parent: QTreeWidgetItem, cells: Iterable[str], picked: Picked) -> None:
+    def __init__(self, parent: QTreeWidgetItem, cells: Iterable[str], picked: SelectionTarget) -> None:
         super().__init__(parent, [one_line(cell, _LONGEST_CELL) for cell in cells])
         self.picked = picked
 
@@ -44,7 +44,7 @@ class FieldTable(QTreeWidget):
         self.itemActivated.connect(self._choose)
         self.itemExpanded.connect(self._fit_columns)
 
-    def show_calls(self, index: TraceIndex, calls: list[Call]) -> None:
+    def show_calls(self, index: TraceIndex, calls: list[CallRecord]) -> None:
         for hook, item in self._others.items():
             (self._all_open.add if item.isExpanded() else self._all_open.discard)(hook)
         self._others = {}
@@ -52,7 +52,7 @@ class FieldTable(QTreeWidget):
         for call in calls:
             hook, touched = call.started.hook, list(reading.touched_fields(index, call))
             others = list(reading.other_fields(index, call))
-            changed = sum(bool(it.left or it.dropped) for it in touched)
+            changed = sum(bool(it.after or it.dropped) for it in touched)
             group = self.invisibleRootItem()
             if len(calls) > 1:
                 group = self._heading(group, f"{hook}: {counted(changed, 'change')}", call)
@@ -65,19 +65,21 @@ class FieldTable(QTreeWidget):
             group.setExpanded(bool(changed) or call is calls[-1])
         self._fit_columns()
 
-    def _heading(self, parent: QTreeWidgetItem, text: str, call: Call) -> _Item:
-        item = _Item(parent, [text], Picked(call.id))
+    def _heading(self, parent: QTreeWidgetItem, text: str, call: CallRecord) -> _Item:
+        item = _Item(parent, [text], SelectionTarget(call.id))
         item.setFirstColumnSpanned(True)
         item.setForeground(0, color("muted"))
         return item
 
-    def _add(self, parent: QTreeWidgetItem, lines: Iterable[reading.FieldLine], call: Call) -> None:
+    def _add(self, parent: QTreeWidgetItem, lines: Iterable[reading.FieldRow], call: CallRecord) -> None:
         font = mono_font()
         for line in lines:
-            left = f"{line.dropped} was dropped" if line.dropped else line.left
-            item = _Item(parent, (line.name, line.typed, line.got, left), Picked(call.id, place=line.place))
+            left = f"{line.dropped} was dropped" if line.dropped else line.after
+            item = _Item(
+                parent, (line.name, line.typed, line.before, left), SelectionTarget(call.id, place=line.place)
+            )
             where = f"\nSet at {values.place(line.place)}" if line.place else ""
-            for column, tip in enumerate((line.doc, line.typed, line.got, left + where)):
+            for column, tip in enumerate((line.doc, line.typed, line.before, left + where)):
                 item.setFont(column, font)
                 item.setToolTip(column, plain_tooltip(tip.strip()))
             item.setForeground(2, color("muted" if line.is_unset else "text"))

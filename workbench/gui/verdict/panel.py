@@ -6,20 +6,20 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame
 
-from workbench.gui.output.console_words import console_words, user_chooser
+from workbench.gui.output.console_words import command_completions, user_chooser
 from workbench.gui.panel import Panel
-from workbench.gui.state.selection import Picked
+from workbench.gui.state.selection import SelectionTarget
 from workbench.gui.theme import current_theme
 from workbench.gui.theme.controls import tool_button
 from workbench.gui.verdict import reading
 from workbench.gui.verdict.fields import FieldTable
-from workbench.gui.verdict.trial import Trial
+from workbench.gui.verdict.trial import PastedCommandRunner
 from workbench.gui.widgets.layout import hbox, splitter, surface
 from workbench.gui.widgets.notices import link_button
-from workbench.gui.widgets.placeholder import Vacancy
+from workbench.gui.widgets.placeholder import EmptyState
 from workbench.gui.widgets.prompt import Prompt, prompt_bar
-from workbench.gui.widgets.quick_pick import Choice
-from workbench.gui.widgets.rows import Command, Span
+from workbench.gui.widgets.quick_pick import PickItem
+from workbench.gui.widgets.rows import TextSpan, UiCommand
 from workbench.gui.widgets.text import (
     ElidedLabel,
     IconLabel,
@@ -41,12 +41,12 @@ _SIDE_BY_SIDE = 60  # The width, in line heights, from which the terminal stands
 class VerdictPanel(Panel):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self._requests: list[reading.Request] = []
+        self._requests: list[reading.Submission] = []
         self._chosen: int | None = None  # A command; None follows the newest.
         self._drawn: object = None
-        self._deciding = Picked()
-        self.trial = Trial(workspace, self)
-        self.trial.ended.connect(self._choose_newest)
+        self._deciding = SelectionTarget()
+        self.runner = PastedCommandRunner(workspace, self)
+        self.runner.ended.connect(self._choose_newest)
         self.fields = FieldTable()
         self.fields.chosen.connect(self.pick)
         self.terminal = TextView("The user's terminal", wrap=True)
@@ -57,14 +57,14 @@ class VerdictPanel(Panel):
         self.prompt = Prompt(
             "A command to try",
             workspace.preferences.history("verdict"),
-            lambda before: console_words(before, self.recording.index, workspace.project.files),
+            lambda before: command_completions(before, self.recording.index, workspace.project.files),
         )
         self.prompt.setPlaceholderText("Paste an sbatch, srun, salloc or scontrol line")
         self.prompt.entered.connect(self._try)
         self.user = user_chooser()
         self._column.addWidget(prompt_bar("$", self.prompt, self.user))
         self.setFocusProxy(self.prompt)
-        self.refresh_on(self.trial.changed, current_theme().changed)
+        self.refresh_on(self.runner.changed, current_theme().changed)
         current_theme().changed.connect(self._start_over)
         self.recording.replaced.connect(self._start_over)
         workspace.selection.changed.connect(self._follow_selection)
@@ -74,10 +74,10 @@ class VerdictPanel(Panel):
         font = self.title.font()
         font.setBold(True)
         self.title.setFont(font)
-        self.line = link_button(Command("", lambda: self.pick(self._deciding)))
+        self.line = link_button(UiCommand("", lambda: self.pick(self._deciding)))
         self.line.setAccessibleName("The line that decided")
         self.earlier = tool_button("chevron-left", "Earlier request", lambda: self._move(-1))
-        self.count = link_button(Command("", self._list_requests))
+        self.count = link_button(UiCommand("", self._list_requests))
         self.count.setToolTip("List all requests")
         self.later = tool_button("chevron-right", "Later request", lambda: self._move(1))
         bar = surface("base")
@@ -95,16 +95,18 @@ class VerdictPanel(Panel):
             self._halves.setOrientation(wanted)
             self._halves.setSizes([7000, 3000] if is_wide else [6300, 3700])
 
-    def refresh(self) -> Vacancy | None:
+    def refresh(self) -> EmptyState | None:
         self._requests = reading.requests(self.recording.index, self.recording.upto)
-        if self.trial.trouble:
-            return Vacancy("error", self.trial.trouble, role="error")
-        if self.trial.waiting:
-            return self.workspace.vacancy(
+        if self.runner.error:
+            return EmptyState("error", self.runner.error, role="error")
+        if self.runner.waiting:
+            return self.workspace.empty_state(
                 "watch", "Your line is tried when the scenario is over.", self.shared_actions.run
             )
         if not self._requests:
-            return self.workspace.vacancy("law", "Paste a command below to see what the script makes of it.")
+            return self.workspace.empty_state(
+                "law", "Paste a command below to see what the script makes of it."
+            )
         position = self._position()
         request = self._requests[position]
         self.count.setText(f"{position + 1} of {len(self._requests)}")
@@ -121,7 +123,7 @@ class VerdictPanel(Panel):
         numbers = [it.command.started.command for it in self._requests]
         return numbers.index(self._chosen) if self._chosen in numbers else len(numbers) - 1
 
-    def _show_verdict(self, verdict: reading.Verdict) -> None:
+    def _show_verdict(self, verdict: reading.SubmissionResult) -> None:
         self._mark.show_icon(_ICONS[verdict.tone], verdict.tone)
         self.title.setText(verdict.title)
         restyle(self.title, "tone", verdict.tone)
@@ -129,49 +131,49 @@ class VerdictPanel(Panel):
         place = reading.deciding_place(verdict.call) if verdict.call else None
         self.line.setVisible(place is not None)
         if verdict.call and place:
-            self._deciding = Picked(verdict.call.id, place=place)
+            self._deciding = SelectionTarget(verdict.call.id, place=place)
             source = self.recording.index.source_of(verdict.call, place.file) or b""
             self.line.setText(without_mnemonic(one_line(values.place(place), 40)))
             self.line.setToolTip(plain_tooltip(values.source_line(source, place.line)))
 
-    def _show_terminal(self, request: reading.Request) -> None:
+    def _show_terminal(self, request: reading.Submission) -> None:
         started, ended = request.command.started, request.ended
-        spans = [Span(f"{started.user}$ ", "accent"), Span(escape_controls(started.line))]
+        spans = [TextSpan(f"{started.user}$ ", "accent"), TextSpan(escape_controls(started.line))]
         if ended:
             for text, role in ((ended.stderr, "error" if ended.status else "text"), (ended.stdout, "text")):
                 if text:
-                    spans.append(Span("\n" + escape_controls(text[:_LONGEST_OUTPUT].rstrip("\n")), role))
-            spans.append(Span(f"\nexit {ended.status}", "muted"))
+                    spans.append(TextSpan("\n" + escape_controls(text[:_LONGEST_OUTPUT].rstrip("\n")), role))
+            spans.append(TextSpan(f"\nexit {ended.status}", "muted"))
         self.terminal.clear()
         self.terminal.append_spans(spans)
         self.terminal.verticalScrollBar().setValue(0)
 
     def _start_over(self) -> None:
-        self._drawn, self.trial.trouble = None, ""
+        self._drawn, self.runner.error = None, ""
 
     def _try(self, line: str) -> None:
         self._chosen = None
-        self.trial.start(line, self.user.currentText().strip())
+        self.runner.start(line, self.user.currentText().strip())
 
-    def _choose(self, request: reading.Request) -> None:
-        self._chosen, self.trial.trouble = request.command.started.command, ""
+    def _choose(self, request: reading.Submission) -> None:
+        self._chosen, self.runner.error = request.command.started.command, ""
         if call := reading.verdict(request).call:
-            self.pick(Picked(call.id, request.job, place=reading.deciding_place(call)))
+            self.pick(SelectionTarget(call.id, request.job, place=reading.deciding_place(call)))
         self.invalidate()
 
     def _choose_newest(self) -> None:
-        if not self.trial.trouble and (found := reading.requests(self.recording.index, self.recording.upto)):
+        if not self.runner.error and (found := reading.requests(self.recording.index, self.recording.upto)):
             self._choose(found[-1])
 
     def _move(self, distance: int) -> None:
         self._choose(self._requests[min(max(self._position() + distance, 0), len(self._requests) - 1)])
 
     def _list_requests(self) -> None:
-        def choice(request: reading.Request) -> Choice:
+        def choice(request: reading.Submission) -> PickItem:
             line = one_line(request.command.started.line, 200)
-            return Choice(line, partial(self._choose, request), tail=reading.verdict(request).title)
+            return PickItem(line, partial(self._choose, request), tail=reading.verdict(request).title)
 
-        self.workspace.quick_pick("A request of this run").offer([choice(it) for it in self._requests])
+        self.workspace.quick_pick("A request of this run").show_items([choice(it) for it in self._requests])
 
     def _follow_selection(self, origin: object) -> None:
         if origin is self:

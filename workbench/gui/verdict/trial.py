@@ -5,7 +5,7 @@ import re
 from PySide6.QtCore import QObject, Signal
 
 from workbench.engine import protocol as p
-from workbench.gui.session.run import State
+from workbench.gui.session.run import ClientState
 from workbench.gui.workspace import Workspace
 from workbench.trace.journal import RunCommand
 
@@ -16,7 +16,7 @@ def as_command(pasted: str) -> str:
     return f"sbatch {line}" if line.startswith("-") else line
 
 
-class Trial(QObject):
+class PastedCommandRunner(QObject):
     changed = Signal()
     ended = Signal()  # The last line has been tried.
 
@@ -24,7 +24,7 @@ class Trial(QObject):
         super().__init__(parent)
         self._workspace = workspace
         self.waiting: list[RunCommand] = []
-        self.trouble = ""
+        self.error = ""
         self._is_under_way = False
         self._commands_before: int | None = None  # When the last line was sent.
         workspace.session.halted.connect(self._on_halt)
@@ -33,12 +33,12 @@ class Trial(QObject):
     def start(self, pasted: str, user: str) -> None:
         workspace = self._workspace
         self.waiting.append(RunCommand(as_command(pasted), user))
-        self.trouble, self._is_under_way, self._commands_before = "", True, None
+        self.error, self._is_under_way, self._commands_before = "", True, None
         workspace.recording.move_cursor(None)
         workspace.editor.save_all()
-        if workspace.session.state is State.RESTING:
+        if workspace.session.state is ClientState.IDLE:
             self._send()
-        elif workspace.session.state is not State.RUNNING:
+        elif workspace.session.state is not ClientState.RUNNING:
             workspace.debugger.run()
         self.changed.emit()
 
@@ -55,10 +55,10 @@ class Trial(QObject):
                 session.resume("run")
         elif session.is_alive and len(self._workspace.recording.index.commands) == self._commands_before:
             return  # A saved edit went ahead of the line.
-        elif self.waiting and session.state is State.RESTING:
+        elif self.waiting and session.state is ClientState.IDLE:
             self._send()
         else:
-            self.trouble = "The run ended before your line could be tried." if self.waiting else self.trouble
+            self.error = "The run ended before your line could be tried." if self.waiting else self.error
             self.waiting, self._is_under_way = [], False
             self.ended.emit()
             self.changed.emit()
@@ -67,9 +67,9 @@ class Trial(QObject):
         self._commands_before = len(self._workspace.recording.index.commands)
         self._workspace.debugger.act(self.waiting.pop(0), self._on_answer)
 
-    def _on_answer(self, answer: p.Report) -> None:
-        if isinstance(answer, p.Refused):
-            self.trouble = str(answer.problem)
-        elif isinstance(answer, p.Acted) and answer.error:
-            self.trouble = answer.text
+    def _on_answer(self, answer: p.EngineReport) -> None:
+        if isinstance(answer, p.RequestFailed):
+            self.error = str(answer.problem)
+        elif isinstance(answer, p.ActionResult) and answer.error:
+            self.error = answer.text
         self.changed.emit()

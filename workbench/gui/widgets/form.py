@@ -68,16 +68,16 @@ class Form(QDialog):
             try:
                 await self.save()
             except BadInput as error:
-                self._complain(str(error))
+                self._show_error(str(error))
             except OSError as error:
-                self._complain(f"{error.strerror}: {error.filename}")
+                self._show_error(f"{error.strerror}: {error.filename}")
             else:
                 self.accept()
 
         self.confirm.setEnabled(False)
         self.rejected.connect(self.workspace.session.tasks.start(attempt()).cancel)
 
-    def _complain(self, text: str) -> None:
+    def _show_error(self, text: str) -> None:
         self.error.setText(text)
         self.error.show()
         self.confirm.setEnabled(True)

@@ -7,17 +7,17 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QPushButton, QWidget
 
 from workbench.gui.theme.controls import tool_button
-from workbench.gui.theme.icons import SEVERITY_MARKS
+from workbench.gui.theme.icons import SEVERITY_ICONS
 from workbench.gui.widgets.layout import hbox, vbox
-from workbench.gui.widgets.rows import Command
+from workbench.gui.widgets.rows import UiCommand
 from workbench.gui.widgets.text import IconLabel, plain_label, plain_tooltip, without_mnemonic
 
-Tone = Literal["error", "warning", "note", "welcome", "history"]
-_MARKS = SEVERITY_MARKS | {"welcome": SEVERITY_MARKS["note"], "history": ("history", "violet")}
+NoticeKind = Literal["error", "warning", "note", "welcome", "history"]
+_MARKS = SEVERITY_ICONS | {"welcome": SEVERITY_ICONS["note"], "history": ("history", "violet")}
 _LONGEST = 420
 
 
-def link_button(command: Command) -> QPushButton:
+def link_button(command: UiCommand) -> QPushButton:
     button = QPushButton(without_mnemonic(command.title))
     button.setProperty("link", True)
     button.setAutoDefault(False)
@@ -26,8 +26,8 @@ def link_button(command: Command) -> QPushButton:
     return button
 
 
-class Notice(QFrame):
-    def __init__(self, tone: Tone, text: str, commands: Sequence[Command]) -> None:
+class NoticeBanner(QFrame):
+    def __init__(self, tone: NoticeKind, text: str, commands: Sequence[UiCommand]) -> None:
         super().__init__()
         self.setProperty("banner", tone)
         self.tone, self.text = tone, text
@@ -45,25 +45,25 @@ class Notice(QFrame):
         self.row = hbox(self, mark, label, *self.buttons.values(), margins=(8, 3, 4, 3), stretch=label)
 
 
-class Notices(QWidget):
+class NoticeArea(QWidget):
     """One notice at most for each topic."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.shown: dict[str, Notice] = {}
+        self.shown: dict[str, NoticeBanner] = {}
         self._column = vbox(self, spacing=0)
 
-    def say(self, topic: str, tone: Tone, text: str, *commands: Command) -> None:
+    def post(self, topic: str, tone: NoticeKind, text: str, *commands: UiCommand) -> None:
         old = self.shown.get(topic)
         if old and (old.tone, old.text, list(old.buttons)) == (tone, text, [c.title for c in commands]):
             return
-        self.withdraw(topic)
-        notice = self.shown[topic] = Notice(tone, text, commands)
+        self.dismiss(topic)
+        notice = self.shown[topic] = NoticeBanner(tone, text, commands)
         if tone != "history":
-            notice.row.addWidget(tool_button("close", "Dismiss", lambda: self.withdraw(topic)))
+            notice.row.addWidget(tool_button("close", "Dismiss", lambda: self.dismiss(topic)))
         self._column.addWidget(notice)
 
-    def withdraw(self, *topics: str) -> None:
+    def dismiss(self, *topics: str) -> None:
         for topic in topics:
             if notice := self.shown.pop(topic, None):
                 notice.hide()

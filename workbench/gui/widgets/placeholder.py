@@ -8,14 +8,14 @@ from PySide6.QtWidgets import QFrame
 
 from workbench.gui.widgets.layout import vbox
 from workbench.gui.widgets.notices import link_button
-from workbench.gui.widgets.rows import Command
+from workbench.gui.widgets.rows import UiCommand
 from workbench.gui.widgets.text import IconLabel, plain_label
 
 
-class Vacancy(NamedTuple):
+class EmptyState(NamedTuple):
     icon: str
     reason: str
-    command: Command | None = None
+    command: UiCommand | None = None
     role: str = "muted"
 
 
@@ -23,11 +23,11 @@ class Placeholder(QFrame):
     def __init__(self) -> None:
         super().__init__()
         self.setProperty("surface", "base")
-        self.vacancy = Vacancy("info", "")
+        self.state = EmptyState("info", "")
         self._icon = IconLabel(4)
         self.reason = plain_label(tone="muted", wrap=True)
         self.reason.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self.button = link_button(Command("", self._run))
+        self.button = link_button(UiCommand("", self._run))
         layout = vbox(self, margins=(12, 2, 12, 2), spacing=3)
         layout.setSizeConstraint(layout.SizeConstraint.SetNoConstraint)
         layout.addStretch()
@@ -36,8 +36,8 @@ class Placeholder(QFrame):
         layout.addWidget(self.button, alignment=Qt.AlignmentFlag.AlignHCenter)
         layout.addStretch()
 
-    def explain(self, vacancy: Vacancy) -> None:
-        self.vacancy = vacancy
+    def show_state(self, vacancy: EmptyState) -> None:
+        self.state = vacancy
         self.reason.setText(vacancy.reason)
         self.button.setVisible(vacancy.command is not None)
         self.button.setText(vacancy.command.title if vacancy.command else "")
@@ -50,5 +50,5 @@ class Placeholder(QFrame):
         self._icon.setVisible(self.height() > self.fontMetrics().height() * 5.5)
 
     def _run(self) -> None:
-        if self.vacancy.command:
-            self.vacancy.command.run()
+        if self.state.command:
+            self.state.command.run()

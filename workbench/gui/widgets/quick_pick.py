@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QApplication, QFrame, QLineEdit, QWidget
 from workbench.gui.widgets.layout import vbox
 from workbench.gui.widgets.row_delegate import row_height
 from workbench.gui.widgets.row_tree import RowItem, RowTree
-from workbench.gui.widgets.rows import Command, Row, Span, note
+from workbench.gui.widgets.rows import TextSpan, TreeRow, UiCommand, note_row
 from workbench.gui.widgets.text import plain_label
 
 _VISIBLE_ROWS = 14
@@ -19,7 +19,7 @@ _MOST_ROWS = 200
 _LIST_KEYS = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
 
 
-class Choice(NamedTuple):
+class PickItem(NamedTuple):
     """One of the answers that a `QuickPick` offers."""
 
     title: str
@@ -28,10 +28,10 @@ class Choice(NamedTuple):
     tail: str = ""
 
 
-def number_choice(title: str, use: Callable[[int], object]) -> Callable[[str], Choice | None]:
-    def typed(text: str) -> Choice | None:
+def number_item(title: str, use: Callable[[int], object]) -> Callable[[str], PickItem | None]:
+    def typed(text: str) -> PickItem | None:
         is_number = text.isdecimal() and len(text) < 10
-        return Choice(title.format(text), partial(use, int(text))) if is_number else None
+        return PickItem(title.format(text), partial(use, int(text))) if is_number else None
 
     return typed
 
@@ -41,8 +41,8 @@ class QuickPick(QFrame):
         super().__init__(window)
         self.setProperty("surface", "popup")
         self._previous_focus = window.focusWidget()
-        self._choices: Sequence[Choice] = ()
-        self._typed: Callable[[str], Choice | None] = lambda text: None
+        self._choices: Sequence[PickItem] = ()
+        self._typed: Callable[[str], PickItem | None] = lambda text: None
         self.input = QLineEdit()
         self.input.setAccessibleName(prompt)
         self.input.installEventFilter(self)
@@ -53,7 +53,9 @@ class QuickPick(QFrame):
         label = plain_label(prompt, "muted", wrap=True)
         vbox(self, label, self.input, self.list, margins=(6, 5, 6, 5), spacing=4)
 
-    def offer(self, choices: Sequence[Choice], typed: Callable[[str], Choice | None] | None = None) -> None:
+    def show_items(
+        self, choices: Sequence[PickItem], typed: Callable[[str], PickItem | None] | None = None
+    ) -> None:
         """`typed` makes one more choice out of the text itself."""
         self._choices, self._typed = choices, typed or self._typed
         window = self.window()
@@ -73,15 +75,15 @@ class QuickPick(QFrame):
         if text.strip() and (typed := self._typed(text.strip())):
             found = [typed, *(choice for choice in found if choice.title != typed.title)]
         rows = [
-            Row(
+            TreeRow(
                 (number, choice.title),
-                [Span(choice.title), Span(choice.detail, "muted")],
-                tail=Span(choice.tail, "muted"),
-                commands=[Command(choice.title, choice.run)],
+                [TextSpan(choice.title), TextSpan(choice.detail, "muted")],
+                tail=TextSpan(choice.tail, "muted"),
+                commands=[UiCommand(choice.title, choice.run)],
             )
             for number, choice in enumerate(found[:_MOST_ROWS])
         ]
-        self.list.show_rows(rows or [note("Nothing matches.")])
+        self.list.show_rows(rows or [note_row("Nothing matches.")])
         self.list.setVisible(bool(rows or text))
         self.list.mark(next(self.list.shown_items()) if rows else None)
         self.list.setFixedHeight(row_height(self.list) * min(max(len(rows), 1), _VISIBLE_ROWS) + 4)

@@ -7,7 +7,7 @@ from PySide6.QtGui import QFont, QFontMetrics, QHelpEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import QAbstractItemView, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QToolTip
 
 from workbench.gui.theme import color, icon, mono_font
-from workbench.gui.widgets.rows import Command, Row, Span
+from workbench.gui.widgets.rows import TextSpan, TreeRow, UiCommand
 from workbench.gui.widgets.text import plain_tooltip
 
 Index = QModelIndex | QPersistentModelIndex
@@ -19,7 +19,7 @@ def row_height(view: QAbstractItemView) -> int:
     return view.fontMetrics().height() + 5
 
 
-def _buttons(row: Row, area: QRect) -> list[tuple[Command, QRect]]:
+def _buttons(row: TreeRow, area: QRect) -> list[tuple[UiCommand, QRect]]:
     side = area.height()
     commands = [command for command in row.all_commands if command.icon]
     left = area.right() - side * len(commands)
@@ -27,7 +27,7 @@ def _buttons(row: Row, area: QRect) -> list[tuple[Command, QRect]]:
 
 
 class RowDelegate(QStyledItemDelegate):
-    def __init__(self, view: QAbstractItemView, row_at: Callable[[Index], Row]) -> None:
+    def __init__(self, view: QAbstractItemView, row_at: Callable[[Index], TreeRow]) -> None:
         super().__init__(view)
         self._view = view
         self._row_at = row_at
@@ -73,11 +73,11 @@ class RowDelegate(QStyledItemDelegate):
         painter.setBrush(Qt.BrushStyle.NoBrush)
         area.setLeft(box.right() + _GAP + 1)
 
-    def _draw_right_end(self, painter: QPainter, area: QRect, row: Row, whole: QRect) -> None:
+    def _draw_right_end(self, painter: QPainter, area: QRect, row: TreeRow, whole: QRect) -> None:
         for command, place in reversed(_buttons(row, whole)):
             icon(command.icon, "text").paint(painter, place.adjusted(3, 3, -3, -3))
             area.setRight(place.left() - 2)
-        if row.tail and row.tail.text and not (row.tail_yields and self._width(row) > area.width()):
+        if row.tail and row.tail.text and not (row.tail_is_optional and self._width(row) > area.width()):
             half = area.adjusted(area.width() // 2, 0, 0, 0)
             width = self._draw_span(painter, half, row.tail, self._view.font(), Qt.AlignmentFlag.AlignRight)
             if row.fill is not None:
@@ -91,14 +91,14 @@ class RowDelegate(QStyledItemDelegate):
             painter.fillRect(used, color("accent"))
             area.setRight(track.left() - _GAP)
 
-    def _width(self, row: Row) -> int:
+    def _width(self, row: TreeRow) -> int:
         return self._view.fontMetrics().horizontalAdvance(row.text[:_LONGEST_SPAN]) + _GAP * len(row.spans)
 
     def _draw_span(
         self,
         painter: QPainter,
         area: QRect,
-        span: Span,
+        span: TextSpan,
         base: QFont,
         align: Qt.AlignmentFlag = Qt.AlignmentFlag.AlignLeft,
     ) -> int:

@@ -9,7 +9,7 @@ from PySide6.QtGui import QContextMenuEvent, QFocusEvent, QKeyEvent, QKeySequenc
 from PySide6.QtWidgets import QApplication, QFrame, QMenu, QTreeWidget, QTreeWidgetItem
 
 from workbench.gui.widgets.row_delegate import RowDelegate
-from workbench.gui.widgets.rows import Row
+from workbench.gui.widgets.rows import TreeRow
 from workbench.gui.widgets.text import without_mnemonic
 
 Path = tuple[Hashable, ...]
@@ -17,7 +17,7 @@ _INDICATOR = QTreeWidgetItem.ChildIndicatorPolicy
 
 
 class RowItem(QTreeWidgetItem):
-    def __init__(self, row: Row, path: Path) -> None:
+    def __init__(self, row: TreeRow, path: Path) -> None:
         super().__init__()
         self.row = row
         self.path = path
@@ -27,13 +27,13 @@ def _children(item: QTreeWidgetItem) -> list[RowItem]:
     return [cast(RowItem, item.child(i)) for i in range(item.childCount())]
 
 
-def _way_to(rows: Sequence[Row], keys: Sequence[Hashable]) -> Path:
+def _path_to(rows: Sequence[TreeRow], keys: Sequence[Hashable]) -> Path:
     """As many of the keys as lead somewhere, with those of the ranges between them."""
     for row in rows if keys else ():
-        is_range = row.holds is not None and row.holds(keys[0])
+        is_range = row.contains_key is not None and row.contains_key(keys[0])
         if is_range or row.key == keys[0]:
             rest = keys if is_range else keys[1:]
-            return (row.key, *_way_to(row.children() if row.children and rest else (), rest))
+            return (row.key, *_path_to(row.children() if row.children and rest else (), rest))
     return ()
 
 
@@ -44,8 +44,8 @@ class RowTree(QTreeWidget):
         super().__init__()
         self._open: dict[Path, bool] = {}  # What the user opened or closed.
         self._revealed: set[Path] = set()  # Open only until something else is revealed.
-        self._rows: Sequence[Row] = ()
-        self._renewing = False
+        self._rows: Sequence[TreeRow] = ()
+        self._is_syncing = False
         self.setAccessibleName(name)
         self.setHeaderHidden(True)
         self.setUniformRowHeights(True)
@@ -60,10 +60,10 @@ class RowTree(QTreeWidget):
         self.itemClicked.connect(lambda item: item.row.click and item.row.click())
         self.itemDoubleClicked.connect(self._run_first_command)
 
-    def show_rows(self, rows: Sequence[Row]) -> None:
+    def show_rows(self, rows: Sequence[TreeRow]) -> None:
         self._rows = rows
         self.setRootIsDecorated(any(row.children for row in rows))
-        self._quietly(lambda: self._renew(self.invisibleRootItem(), (), rows))
+        self._without_signals(lambda: self._sync_items(self.invisibleRootItem(), (), rows))
 
     def shown_items(self, parent: QTreeWidgetItem | None = None) -> Iterator[RowItem]:
         for item in _children(parent or self.invisibleRootItem()):
@@ -72,32 +72,32 @@ class RowTree(QTreeWidget):
 
     def reveal(self, path: Sequence[Hashable]) -> None:
         """Open the way to a row and select it, or the nearest above it, without taking the focus."""
-        way = _way_to(self._rows, path)
+        way = _path_to(self._rows, path)
         self._revealed = {way[:depth] for depth in range(1, len(way))}
         self.show_rows(self._rows)
         self.mark(next((item for item in self.shown_items() if item.path == way), None))
 
     def mark(self, item: RowItem | None) -> None:
         if item:
-            self._quietly(lambda: self.setCurrentItem(item))
+            self._without_signals(lambda: self.setCurrentItem(item))
             self.scrollToItem(item)
         else:
             self.clearSelection()
 
     @property
-    def current_row(self) -> Row | None:
+    def current_row(self) -> TreeRow | None:
         item = self.currentItem()
         return item.row if isinstance(item, RowItem) else None
 
-    def _quietly(self, change: Callable[[], object]) -> None:
+    def _without_signals(self, change: Callable[[], object]) -> None:
         """Make a change that is not the user's."""
-        was, self._renewing = self._renewing, True
+        was, self._is_syncing = self._is_syncing, True
         try:
             change()
         finally:
-            self._renewing = was
+            self._is_syncing = was
 
-    def _renew(self, parent: QTreeWidgetItem, path: Path, rows: Sequence[Row]) -> None:
+    def _sync_items(self, parent: QTreeWidgetItem, path: Path, rows: Sequence[TreeRow]) -> None:
         wanted = {row.key for row in rows}
         for position, item in reversed(list(enumerate(_children(parent)))):
             if item.row.key not in wanted:
@@ -112,7 +112,7 @@ class RowTree(QTreeWidget):
             item.setChildIndicatorPolicy(
                 _INDICATOR.ShowIndicator if row.children else _INDICATOR.DontShowIndicator
             )
-            self._renew_below(item)
+            self._sync_children(item)
         while parent.childCount() > len(rows):
             self._take(parent, len(rows))
         self.viewport().update()
@@ -125,20 +125,20 @@ class RowTree(QTreeWidget):
                 self.selectionModel().clear()
         parent.takeChild(position)
 
-    def _renew_below(self, item: RowItem) -> None:
+    def _sync_children(self, item: RowItem) -> None:
         is_open = item.path in self._revealed or self._open.get(item.path, item.row.starts_open)
         children = item.row.children if is_open else None
-        self._renew(item, item.path, children() if children else ())
+        self._sync_items(item, item.path, children() if children else ())
         item.setExpanded(children is not None)
 
     def _on_toggled(self, item: RowItem) -> None:
-        if not self._renewing:
+        if not self._is_syncing:
             self._revealed.discard(item.path)
             self._open[item.path] = item.isExpanded()
-            self._quietly(lambda: self._renew_below(item))
+            self._without_signals(lambda: self._sync_children(item))
 
     def _on_chosen(self, item: RowItem | None) -> None:
-        if item and not self._renewing:
+        if item and not self._is_syncing:
             row = item.row
             self._open |= dict.fromkeys((item.path[:depth] for depth in range(1, len(item.path))), True)
             if row.choose:
@@ -151,7 +151,7 @@ class RowTree(QTreeWidget):
 
     def focusInEvent(self, event: QFocusEvent) -> None:
         """Qt makes the first row current, but arriving by keyboard is not picking it."""
-        self._quietly(partial(super().focusInEvent, event))
+        self._without_signals(partial(super().focusInEvent, event))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         row = self.current_row
@@ -182,5 +182,5 @@ class RowTree(QTreeWidget):
             menu.popup(event.globalPos())
 
 
-def _copy(row: Row) -> None:
-    QApplication.clipboard().setText(row.copied or row.text)
+def _copy(row: TreeRow) -> None:
+    QApplication.clipboard().setText(row.clipboard_text or row.text)

@@ -4,19 +4,19 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
-from workbench.gui.state.selection import Picked
+from workbench.gui.state.selection import SelectionTarget
 
 T = TypeVar("T")
-PAGE = 100
+PAGE_SIZE = 100
 
 
-class Span(NamedTuple):
+class TextSpan(NamedTuple):
     text: str
     role: str = "text"  # A colour role of the theme.
     bold: bool = False
 
 
-class Command(NamedTuple):
+class UiCommand(NamedTuple):
     """Something that can be done with a row, or about an empty panel."""
 
     title: str
@@ -25,35 +25,37 @@ class Command(NamedTuple):
 
 
 @dataclass(slots=True)
-class Row:
+class TreeRow:
     key: Hashable  # Among its siblings. A row keeps its place, and stays open, while its key lasts.
-    spans: Sequence[Span]
+    spans: Sequence[TextSpan]
     icon: str = ""
     icon_role: str = "muted"
-    tail: Span | None = None  # At the right edge.
-    tail_yields: bool = False  # It is left out where the spans need its room.
+    tail: TextSpan | None = None  # At the right edge.
+    tail_is_optional: bool = False  # It is left out where the spans need its room.
     fill: float | None = None  # A bar before the tail.
     mono: bool = False
     tooltip: str = ""  # The row's text, if empty.
-    copied: str = ""  # Likewise.
-    picked: Picked | None = None
-    children: "Callable[[], Sequence[Row]] | None" = None  # Asked only while the row is open.
+    clipboard_text: str = ""  # Likewise.
+    picked: SelectionTarget | None = None
+    children: "Callable[[], Sequence[TreeRow]] | None" = None  # Asked only while the row is open.
     starts_open: bool = False
-    holds: Callable[[Hashable], bool] | None = None  # For a range of rows: whether a key is among them.
+    contains_key: Callable[[Hashable], bool] | None = (
+        None  # For a range of rows: whether a key is among them.
+    )
     checked: bool | None = None
     toggle: Callable[[], object] | None = None  # The check box was clicked.
     choose: Callable[[], object] | None = None  # The row became the current one.
     click: Callable[[], object] | None = None  # For a row that is a link: a click, or Enter.
-    commands: Sequence[Command] = ()  # In its menu. Enter or a double click runs the first.
-    menu: Sequence[Command] = ()  # More for its menu, too drastic for a stray double click.
+    commands: Sequence[UiCommand] = ()  # In its menu. Enter or a double click runs the first.
+    menu: Sequence[UiCommand] = ()  # More for its menu, too drastic for a stray double click.
     remove: Callable[[], object] | None = None  # The Delete key, or the cross at its end.
 
     @property
-    def all_commands(self) -> list[Command]:
+    def all_commands(self) -> list[UiCommand]:
         return [
             *self.commands,
             *self.menu,
-            *([Command("Remove", self.remove, "close")] if self.remove else []),
+            *([UiCommand("Remove", self.remove, "close")] if self.remove else []),
         ]
 
     @property
@@ -61,35 +63,39 @@ class Row:
         return " ".join(span.text for span in (*self.spans, self.tail) if span and span.text)
 
 
-def note(text: str, role: str = "muted") -> Row:
-    return Row(("note", text), [Span(text, role)])
+def note_row(text: str, role: str = "muted") -> TreeRow:
+    return TreeRow(("note", text), [TextSpan(text, role)])
 
 
-def group(title: str, children: Callable[[], Sequence[Row]], detail: str = "", is_open: bool = True) -> Row:
-    return Row(title, [Span(title, bold=True), Span(detail, "muted")], children=children, starts_open=is_open)
+def group_row(
+    title: str, children: Callable[[], Sequence[TreeRow]], detail: str = "", is_open: bool = True
+) -> TreeRow:
+    return TreeRow(
+        title, [TextSpan(title, bold=True), TextSpan(detail, "muted")], children=children, starts_open=is_open
+    )
 
 
 def paged(
     items: Sequence[T],
-    make_row: Callable[[T], Row],
+    make_row: Callable[[T], TreeRow],
     name: Callable[[T], str] = str,
     key: Callable[[T], Hashable] | None = None,
-) -> list[Row]:
+) -> list[TreeRow]:
     """Rows for the items; for many, rows for ranges of them, so that no level is ever long."""
-    if len(items) <= PAGE:
+    if len(items) <= PAGE_SIZE:
         return [make_row(item) for item in items]
-    size = PAGE
-    while len(items) > size * PAGE:
-        size *= PAGE
+    size = PAGE_SIZE
+    while len(items) > size * PAGE_SIZE:
+        size *= PAGE_SIZE
 
-    def page(start: int) -> Row:
+    def page(start: int) -> TreeRow:
         end = min(start + size, len(items))
-        return Row(
+        return TreeRow(
             ("page", size, start),
-            [Span(f"{name(items[start])} … {name(items[end - 1])}")],
-            tail=Span(f"{end - start:,}", "muted"),
+            [TextSpan(f"{name(items[start])} … {name(items[end - 1])}")],
+            tail=TextSpan(f"{end - start:,}", "muted"),
             children=lambda: paged(items[start:end], make_row, name, key),
-            holds=lambda wanted: key is not None and wanted in map(key, items[start:end]),
+            contains_key=lambda wanted: key is not None and wanted in map(key, items[start:end]),
         )
 
     return [page(start) for start in range(0, len(items), size)]

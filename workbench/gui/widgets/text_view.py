@@ -8,7 +8,7 @@ from PySide6.QtGui import QFont, QTextCharFormat, QTextCursor
 from PySide6.QtWidgets import QFrame, QPlainTextEdit
 
 from workbench.gui.theme import color, mono_font
-from workbench.gui.widgets.rows import Span
+from workbench.gui.widgets.rows import TextSpan
 
 
 def _look(role: str, bold: bool) -> QTextCharFormat:
@@ -38,7 +38,7 @@ class TextView(QPlainTextEdit):
         if text != self.toPlainText():
             self.setPlainText(text)
 
-    def append_spans(self, spans: Iterable[Span]) -> None:
+    def append_spans(self, spans: Iterable[TextSpan]) -> None:
         """Follows the end, unless the user has scrolled away from it."""
         bar = self.verticalScrollBar()
         was_at_end = bar.value() >= bar.maximum() - 1

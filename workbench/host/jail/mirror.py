@@ -10,10 +10,10 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from workbench.host.disk import MAX_DEPTH
-from workbench.host.files import FileTree, effect_of
+from workbench.host.files import FileSystem, effect_of
 from workbench.host.jail.safe_files import closing, open_in, path_of, pin, read_in, write_in
 from workbench.host.jail.system import as_jail_owner
-from workbench.host.limits import MEGABYTE, LimitExceeded
+from workbench.host.limits import MEGABYTE, HostLimitExceeded
 from workbench.trace.journal import FileEffect
 from workbench.util.text import escape_invalid_utf8
 
@@ -28,11 +28,11 @@ class _Copy(NamedTuple):
     stamp_ns: int  # Its time in the jail.
 
 
-class Mirror:
+class FileSync:
     """The jail's clock is the real one, so its files get their true ages rather than their dates."""
 
     def __init__(
-        self, root: int, files: FileTree, scaffold: Mapping[str, FileEffect], reserved: Collection[str]
+        self, root: int, files: FileSystem, scaffold: Mapping[str, FileEffect], reserved: Collection[str]
     ) -> None:
         """`scaffold` is what the jail has besides the host's files; `reserved`, paths that are left alone."""
         self._root, self._files = root, files
@@ -116,9 +116,11 @@ class Mirror:
                 bytes_left -= len(content)
                 if bytes_left < 0:
                     what = f"A shell command wrote more than {limits.files_mb} MB to files"
-                    raise LimitExceeded.of(what, "files_mb")
+                    raise HostLimitExceeded.for_setting(what, "files_mb")
                 if len(self._copies) >= len(before) + limits.files:
-                    raise LimitExceeded.of(f"A shell command made more than {limits.files} files", "files")
+                    raise HostLimitExceeded.for_setting(
+                        f"A shell command made more than {limits.files} files", "files"
+                    )
                 effect = self._describe(path, status, content, by_inode.get(status.st_ino))
                 self._copies[path] = _Copy(effect, status.st_ino, status.st_mtime_ns)
         gone = {path for path in before if path not in self._copies}

@@ -13,12 +13,12 @@ from pathlib import Path
 from stat import S_IFDIR, S_IFIFO
 
 from workbench.host.jail.safe_files import closing, open_in, read_in, write_in
-from workbench.host.jail.system import HOME, NOBODY, JailUnavailable, System, as_jail_owner
-from workbench.host.limits import MEGABYTE, LimitExceeded
+from workbench.host.jail.system import NOBODY, SUPPORT_FOLDER, Bubblewrap, JailUnavailable, as_jail_owner
+from workbench.host.limits import MEGABYTE, HostLimitExceeded
 from workbench.host.text import encode
-from workbench.project.machine import Limits
+from workbench.project.machine import ScriptLimits
 
-MOST_PROCESSES = 32
+MAX_PROCESSES = 32
 _START_SECONDS = 10
 _CHUNK = 1 << 16
 
@@ -26,18 +26,18 @@ _CHUNK = 1 << 16
 class Jail:
     """A context manager. It starts with an idle shell, so that its files can be put in place first."""
 
-    def __init__(self, system: System, limits: Limits, size: int) -> None:
+    def __init__(self, system: Bubblewrap, limits: ScriptLimits, size: int) -> None:
         self.stdout, self.stderr = bytearray(), bytearray()
         self.seconds_left: float = _START_SECONDS
         self._system, self._limits, self._size = system, limits, size
-        self._askers: deque[str] = deque()
+        self._waiting_shims: deque[str] = deque()
         self._cleanup = ExitStack()
         self._selector = selectors.PollSelector()
 
     def __enter__(self) -> "Jail":
         try:
             self._start()
-        except (OSError, LimitExceeded) as error:
+        except (OSError, HostLimitExceeded) as error:
             self._cleanup.close()
             reason = self.stderr.decode(errors="replace").strip() or str(error)
             raise JailUnavailable(f"bubblewrap cannot make a jail here: {reason}") from None
@@ -73,12 +73,12 @@ class Jail:
         for fd in self._open_streams:
             self._selector.register(fd, selectors.EVENT_READ)
         with suppress(BrokenPipeError):
-            self._say("echo")
+            self._send_line("echo")
         # Until that shell answers, the process's root may still be this machine's.
         while not self.stdout:
             if not self._open_streams:
                 raise OSError("it ended at once")
-            self._listen()
+            self._poll()
         self.stdout.clear()
         with as_jail_owner():
             self._enter(json.loads(os.read(info, _CHUNK))["child-pid"])
@@ -90,7 +90,7 @@ class Jail:
     def _enter(self, pid: int) -> None:
         self.root = self._keep(os.open(f"/proc/{pid}/root", os.O_RDONLY | os.O_DIRECTORY))
         self._proc = self._keep(open_in(self.root, "proc", os.O_RDONLY, S_IFDIR))
-        self._home = home = self._keep(open_in(self.root, HOME[1:], os.O_RDONLY, S_IFDIR))
+        self._home = home = self._keep(open_in(self.root, SUPPORT_FOLDER[1:], os.O_RDONLY, S_IFDIR))
         os.mkdir("calls", dir_fd=home)
         os.mkdir("real", dir_fd=home)
         os.mkfifo("requests", dir_fd=home)
@@ -101,7 +101,7 @@ class Jail:
         self._requests = self._keep(open_in(home, "requests", os.O_RDWR, S_IFIFO))
         self._selector.register(self._requests, selectors.EVENT_READ)
 
-    def _say(self, text: str) -> None:
+    def _send_line(self, text: str) -> None:
         assert self._process.stdin
         self._process.stdin.write(encode(text + "\n"))
 
@@ -110,10 +110,10 @@ class Jail:
         settings = " ".join(shlex.quote(f"{name}={value}") for name, value in env.items())
         start = f"""
             ulimit -c 0; ulimit -v {self._limits.memory_mb * 1024}; ulimit -f {self._size // 512}
-            ulimit -u {MOST_PROCESSES} 2>/dev/null || ulimit -p {MOST_PROCESSES}
+            ulimit -u {MAX_PROCESSES} 2>/dev/null || ulimit -p {MAX_PROCESSES}
             echo 1000 >/proc/self/oom_score_adj
             umask {umask:o}; cd {shlex.quote(cwd)} 2>/dev/null
-            exec {HOME}/real/env -i -- {settings} {HOME}/sh -c {shlex.quote(line)} sh
+            exec {SUPPORT_FOLDER}/real/env -i -- {settings} {SUPPORT_FOLDER}/sh -c {shlex.quote(line)} sh
         """.rstrip()
         shim = Path(__file__).with_name("shim.sh").read_bytes()
         with as_jail_owner():
@@ -121,41 +121,41 @@ class Jail:
             write_in(self._home, "input", stdin)
             write_in(self._home, "start", encode(start + (" 2>&1" if merge else "")))
         self.seconds_left = self._limits.real_seconds
-        self._say(f". {HOME}/start <{HOME}/input; exit")
+        self._send_line(f". {SUPPORT_FOLDER}/start <{SUPPORT_FOLDER}/input; exit")
 
-    def next_asker(self) -> str | None:
+    def next_waiting_shim(self) -> str | None:
         """The process id of a shim that waits for an answer; None once the line has ended."""
-        while self._open_streams and not self._askers:
-            self._listen()
-        return self._askers.popleft() if self._askers else None
+        while self._open_streams and not self._waiting_shims:
+            self._poll()
+        return self._waiting_shims.popleft() if self._waiting_shims else None
 
     def status(self) -> int:
         status = self._process.wait()
         return status if status >= 0 else 128 - status
 
-    def _listen(self) -> None:
+    def _poll(self) -> None:
         began = time.monotonic()
         for key, _ in self._selector.select(max(self.seconds_left, 0)):
             data = os.read(key.fd, _CHUNK)
             if key.fd not in self._open_streams:
-                self._askers += (word.decode() for word in data.split() if word.isdigit())
+                self._waiting_shims += (word.decode() for word in data.split() if word.isdigit())
             elif data:
                 self._open_streams[key.fd] += data
             else:
                 self._selector.unregister(key.fd)
                 del self._open_streams[key.fd]
-        self.spend(time.monotonic() - began)
+        self.charge_time(time.monotonic() - began)
         if len(self.stdout) + len(self.stderr) > self._limits.output_mb * MEGABYTE:
             del self.stdout[_CHUNK:], self.stderr[_CHUNK:]
-            raise LimitExceeded.of(
+            raise HostLimitExceeded.for_setting(
                 f"A command wrote more than {self._limits.output_mb} MB of output", "output_mb"
             )
 
-    def spend(self, seconds: float) -> None:
+    def charge_time(self, seconds: float) -> None:
         self.seconds_left -= seconds
         if self.seconds_left <= 0:
             what = f"A shell command took more than {self._limits.real_seconds} s of real time"
-            raise LimitExceeded.of(what, "real_seconds")
+            raise HostLimitExceeded.for_setting(what, "real_seconds")
 
     def read_call(self, asker: str, part: str) -> bytes | None:
         with as_jail_owner(), suppress(OSError):

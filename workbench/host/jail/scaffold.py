@@ -3,8 +3,8 @@
 import re
 
 from workbench.host.command_search import commands_in
-from workbench.host.context import Context
-from workbench.host.jail.system import DEVICES, HOME, System
+from workbench.host.context import ShellContext
+from workbench.host.jail.system import DEVICES, SUPPORT_FOLDER, Bubblewrap
 from workbench.host.real_tools import REAL_TOOLS, tool_name
 from workbench.host.text import decode, encode
 from workbench.sim import EPOCH
@@ -28,11 +28,11 @@ _PROGRAM_PATH = re.compile("/(?:s?bin|libexec)/")
 _LONGEST_SCRIPT = 200_000
 
 
-class Scaffold:
+class ShimLayout:
     """sh has no hook for a command that it cannot find, so each name that may be one gets a shim."""
 
-    def __init__(self, context: Context, system: System, line: str) -> None:
-        self.reserved = {HOME, "/proc", *DEVICES, *system.libraries}
+    def __init__(self, context: ShellContext, system: Bubblewrap, line: str) -> None:
+        self.reserved = {SUPPORT_FOLDER, "/proc", *DEVICES, *system.libraries}
         self.files: dict[str, FileEffect] = {}
         self._context = context
         texts = _with_scripts(context, line)
@@ -45,32 +45,32 @@ class Scaffold:
         for name in (*_SIMULATED.split(), *context.programs):
             self._shim(name)
         for name, command in (found for text in texts for found in commands_in(text)):
-            is_there = tool_name(name) in system.tools or context.program_file(name)
+            is_there = tool_name(name) in system.tools or context.find_program(name)
             # A shim would be in the way of a data file that only looks like a command.
             is_program = "/" not in name or _PROGRAM_PATH.search(name)
             if context.stubs.matching([command]) or (is_program and not is_there):
                 self._shim(name)
         # A tool may be called through a variable: TOOL=/opt/bin/tool.
-        names = {*context.programs, *_WORD.findall(" ".join(stub.match for stub in context.stubs.stubs))}
+        names = {*context.programs, *_WORD.findall(" ".join(stub.match for stub in context.stubs.commands))}
         for word in re.findall(r"=['\"]?([\w/.+-]+)", self._text, re.ASCII):
             is_named = word in names or word.rpartition("/")[2] in names
             if is_named and tool_name(word) not in REAL_TOOLS and not context.files.find(word):
                 self._shim(word)
 
-    def spelling(self, path: str) -> str:
+    def name_as_written(self, path: str) -> str:
         """A shim's name as the script wrote it."""
         return path if path in self._spelt_out else tool_name(path)
 
-    def is_fed(self, name: str) -> bool:
+    def receives_input(self, name: str) -> bool:
         """Whether input is piped or redirected to it. If not, what it inherits is for a later command."""
         name = re.escape(name)
         return bool(re.search(rf"(?<!\|)\|\s*{name}\b|{name}\b[^\n;|&]*<", self._text))
 
     def _shim(self, name: str) -> None:
         if "/" not in tool_name(name):
-            self._link(f"/usr/bin/{tool_name(name)}", f"{HOME}/shim")
+            self._link(f"/usr/bin/{tool_name(name)}", f"{SUPPORT_FOLDER}/shim")
         elif name.startswith("/") and not {"", ".", ".."} & set(name[1:].split("/")):
-            self._link(name, f"{HOME}/shim")
+            self._link(name, f"{SUPPORT_FOLDER}/shim")
         if "/" in name:
             self._spelt_out.add(name)
 
@@ -83,7 +83,7 @@ class Scaffold:
             self.files[path] = FileEffect(path, "link", encode(target), 0o777, "root", EPOCH)
 
 
-def _with_scripts(context: Context, line: str) -> list[str]:
+def _with_scripts(context: ShellContext, line: str) -> list[str]:
     """The line, and the host's shell scripts that it names, and those that they name."""
     scripts = {
         path.rpartition("/")[2]: node.content

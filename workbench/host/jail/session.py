@@ -5,13 +5,13 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from workbench.host.context import Context
-from workbench.host.jail.mirror import Mirror
-from workbench.host.jail.process import MOST_PROCESSES, Jail
-from workbench.host.jail.scaffold import Scaffold
-from workbench.host.jail.system import System
-from workbench.host.limits import MEGABYTE, LimitExceeded
-from workbench.host.process import Completed
+from workbench.host.context import ShellContext
+from workbench.host.jail.mirror import FileSync
+from workbench.host.jail.process import MAX_PROCESSES, Jail
+from workbench.host.jail.scaffold import ShimLayout
+from workbench.host.jail.system import Bubblewrap
+from workbench.host.limits import MEGABYTE, HostLimitExceeded
+from workbench.host.process import CommandResult
 from workbench.host.text import decode, encode
 from workbench.trace.journal import ShellRequest, ShellResult
 
@@ -19,26 +19,26 @@ _PAGE = 4096
 _SET_BY_THE_SHELL = (b"PWD=", b"OLDPWD=", b"SHLVL=", b"_=")
 
 # Gives None for a command that the real tool has to answer.
-Serve = Callable[[ShellRequest], Completed | None]
+Serve = Callable[[ShellRequest], CommandResult | None]
 
 
-class Session:
-    def __init__(self, context: Context, line: str, blank: ShellResult) -> None:
+class JailedCommand:
+    def __init__(self, context: ShellContext, line: str, blank: ShellResult) -> None:
         self.result = blank  # Kept up to date, since the thread may be killed at any request.
         self._context, self._line = context, line
 
-    def run(self, system: System, serve: Serve) -> None:
+    def run(self, system: Bubblewrap, serve: Serve) -> None:
         context = self._context
         files, limits = context.files, context.machines.limits
         used = sum(len(node.content) + _PAGE for _, node in files.disk.root.walk("/"))
         size = used + len(context.stdin) + (limits.files_mb + 2 * limits.output_mb) * MEGABYTE
-        self._scaffold = Scaffold(context, system, self._line)
+        self._scaffold = ShimLayout(context, system, self._line)
         with Jail(system, limits, size) as jail:
-            mirror = Mirror(jail.root, files, self._scaffold.files, self._scaffold.reserved)
+            mirror = FileSync(jail.root, files, self._scaffold.files, self._scaffold.reserved)
             mirror.push()
             env = {name: value.partition("\0")[0] for name, value in context.env.items()}
             jail.run(self._line, files.cwd, files.umask, env, context.stdin, context.out is context.err)
-            while heard := self._attempt(jail, mirror):
+            while heard := self._next_request(jail, mirror):
                 asker, request = heard
                 self.result = replace(self.result, requests=(*self.result.requests, request))
                 done = serve(request)
@@ -50,32 +50,32 @@ class Session:
                 else:
                     jail.reply(asker, str(done.status % 256), done.stdout, done.stderr)
 
-    def _attempt(self, jail: Jail, mirror: Mirror) -> tuple[str, ShellRequest] | None:
+    def _next_request(self, jail: Jail, mirror: FileSync) -> tuple[str, ShellRequest] | None:
         """The next request; or None, with the result complete."""
         try:
-            while asker := jail.next_asker():
+            while asker := jail.next_waiting_shim():
                 began = time.monotonic()
                 request = self._read_request(jail, mirror, asker)
-                jail.spend(time.monotonic() - began)
+                jail.charge_time(time.monotonic() - began)
                 if request:
                     return asker, request
             status = jail.status()
             if status:
-                _blame_limits(bytes(jail.stderr), self._context.machines.limits.memory_mb)
+                _raise_if_limit_was_hit(bytes(jail.stderr), self._context.machines.limits.memory_mb)
             self.result = replace(self.result, status=status, files=mirror.pull(), ended="exited")
-        except LimitExceeded as limit:
+        except HostLimitExceeded as limit:
             self.result = replace(self.result, ended="limit", detail=str(limit))
         self.result = replace(self.result, stdout=bytes(jail.stdout), stderr=bytes(jail.stderr))
         return None
 
-    def _read_request(self, jail: Jail, mirror: Mirror, asker: str) -> ShellRequest | None:
+    def _read_request(self, jail: Jail, mirror: FileSync, asker: str) -> ShellRequest | None:
         parts = (jail.read_call(asker, "words") or b"").split(b"\0")[:-1]
         if len(parts) < 2:
             return None
         cwd, path, *arguments = parts
-        name = self._scaffold.spelling(decode(path))
+        name = self._scaffold.name_as_written(decode(path))
         stdin = jail.read_call(asker, "input")
-        if stdin is None and self._scaffold.is_fed(name):
+        if stdin is None and self._scaffold.receives_input(name):
             jail.reply(asker, "input")
             return None
         known = {encode(f"{key}={value}") for key, value in self._context.env.items()}
@@ -84,10 +84,12 @@ class Session:
         return ShellRequest((encode(name), *arguments), cwd, added, stdin or b"", mirror.pull())
 
 
-def _blame_limits(stderr: bytes, memory_mb: int) -> None:
+def _raise_if_limit_was_hit(stderr: bytes, memory_mb: int) -> None:
     """The kernel enforces these two, and only a tool's complaint tells of it."""
     if b"Cannot fork" in stderr or b"fork: Resource temporarily unavailable" in stderr:
-        raise LimitExceeded(f"A shell command started more than {MOST_PROCESSES} processes at once.")
+        raise HostLimitExceeded(f"A shell command started more than {MAX_PROCESSES} processes at once.")
     words = (b"memory exhausted", b"out of memory", b"out of space", b"cannot allocate", b"memoryerror")
     if any(word in stderr.lower() for word in words):
-        raise LimitExceeded.of(f"A shell command needed more than {memory_mb} MB of memory", "memory_mb")
+        raise HostLimitExceeded.for_setting(
+            f"A shell command needed more than {memory_mb} MB of memory", "memory_mb"
+        )

@@ -6,21 +6,21 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from workbench.host.context import Capture, Context
-from workbench.host.jail.session import Serve, Session
+from workbench.host.context import OutputBuffer, ShellContext
+from workbench.host.jail.session import JailedCommand, Serve
 from workbench.host.jail.status import probe
 from workbench.host.jail.system import JailUnavailable
-from workbench.host.limits import LimitExceeded
-from workbench.host.offers import offer_command_stub, report_not_modelled
-from workbench.host.process import KILLED, Completed
+from workbench.host.limits import HostLimitExceeded
+from workbench.host.offers import report_not_modelled, suggest_command_stub
+from workbench.host.process import KILLED_STATUS, CommandResult
 from workbench.host.real_tools import tool_name
-from workbench.host.syntax import Unsupported
+from workbench.host.syntax import NeedsRealShell
 from workbench.host.text import decode
 from workbench.trace.events import Journaled
 from workbench.trace.journal import ShellRequest, ShellResult
 from workbench.util.text import escape_invalid_utf8
 
-Answer = Callable[[Context, Sequence[str]], int]
+Answer = Callable[[ShellContext, Sequence[str]], int]
 _NOT_FOUND = re.compile(rb": (?:line )?\d+: ([^\s:]+): (?:command )?not found$", re.MULTILINE)
 _BACKGROUND = re.compile(r"(?<![&<>|])&[ \t]*(?:$|\n|\)|\s(?:wait|done|sleep)\b)")
 
@@ -32,21 +32,21 @@ class RealShells:
         self._recorded: dict[str, list[ShellResult]] = {}
         self._is_replay = False
 
-    def recall(self, results: Iterable[ShellResult], mark_missing: bool = False) -> None:
+    def load_recorded(self, results: Iterable[ShellResult], mark_missing: bool = False) -> None:
         """Use these recorded results from here on. `mark_missing` flags each line that has none."""
         self._recorded = {}
         for result in results:
             self._recorded.setdefault(result.line, []).append(result)
         self._is_replay = mark_missing
 
-    def run(self, context: Context, line: str, answer: Answer) -> int | str:
+    def run(self, context: ShellContext, line: str, answer: Answer) -> int | str:
         """The exit status, or why there is no real shell."""
         if not context.machines.settings.shell:
             return "The scenario has machine.shell: false."
         serve = partial(_serve, context, answer)
         result = self._take(escape_invalid_utf8(line), context.command.id)
         if result is None:
-            context.command.afresh |= self._is_replay
+            context.command.not_recorded |= self._is_replay
             result = _run_live(context, line, serve)
         else:
             try:
@@ -54,7 +54,7 @@ class RealShells:
                     serve(request)
             finally:
                 context.sim.record(Journaled(replace(result, command=context.command.id)))
-        return result.detail if result.ended == "no-jail" else _conclude(context, result)
+        return result.detail if result.ended == "no-jail" else _apply_result(context, result)
 
     def _take(self, line: str, command: int) -> ShellResult | None:
         """A replay of a changed script numbers its commands differently, so there the line is enough."""
@@ -65,11 +65,11 @@ class RealShells:
         return results.pop(same or 0)
 
 
-def _run_live(context: Context, line: str, serve: Serve) -> ShellResult:
-    session = Session(
+def _run_live(context: ShellContext, line: str, serve: Serve) -> ShellResult:
+    session = JailedCommand(
         context,
         line,
-        ShellResult(escape_invalid_utf8(line), KILLED, command=context.command.id, ended="killed"),
+        ShellResult(escape_invalid_utf8(line), KILLED_STATUS, command=context.command.id, ended="killed"),
     )
     try:
         if isinstance(system := probe(), str):
@@ -82,18 +82,21 @@ def _run_live(context: Context, line: str, serve: Serve) -> ShellResult:
     return session.result
 
 
-def _serve(context: Context, answer: Answer, request: ShellRequest) -> Completed | None:
-    context.command.credit("shell")
+def _serve(context: ShellContext, answer: Answer, request: ShellRequest) -> CommandResult | None:
+    context.command.note_answered_by("shell")
     for effect in request.files:
-        context.files.apply(effect)
-    out, err = Capture(context.machines.limits.output_mb), Capture(context.machines.limits.output_mb)
+        context.files.apply_effect(effect)
+    out, err = (
+        OutputBuffer(context.machines.limits.output_mb),
+        OutputBuffer(context.machines.limits.output_mb),
+    )
     inner = replace(context.child(), out=out, err=err, stdin=request.stdin)
     inner.files.cwd = decode(request.cwd)
     inner.env.update(decode(setting).partition("=")[::2] for setting in request.env)
     words = [decode(word) for word in request.words]
     try:
-        return Completed(answer(inner, words), bytes(out.data), bytes(err.data))
-    except Unsupported:
+        return CommandResult(answer(inner, words), bytes(out.data), bytes(err.data))
+    except NeedsRealShell:
         if tool_name(words[0]) == "date":
             message = f"`{' '.join(words)}` was answered by the real date, on this machine's clock."
             fix = "Use a plainer form, or add a stub for it."
@@ -101,19 +104,19 @@ def _serve(context: Context, answer: Answer, request: ShellRequest) -> Completed
         return None
 
 
-def _conclude(context: Context, result: ShellResult) -> int:
+def _apply_result(context: ShellContext, result: ShellResult) -> int:
     sim, place = context.sim, context.command.place
-    context.command.credit("shell")
+    context.command.note_answered_by("shell")
     for effect in result.files:
-        context.files.apply(effect)
+        context.files.apply_effect(effect)
     context.out(result.stdout)
     context.err(result.stderr)
     if result.ended == "limit":
-        raise LimitExceeded(result.detail)
+        raise HostLimitExceeded(result.detail)
     asked = {request.words[0] for request in result.requests}
     for name in sorted(set(_NOT_FOUND.findall(result.stderr)) - asked)[:10]:
-        context.command.credit("nobody")
-        offer_command_stub(sim, decode(name), place)
+        context.command.note_answered_by("nobody")
+        suggest_command_stub(sim, decode(name), place)
     if _BACKGROUND.search(result.line):
         message = "In a real shell, background commands wait one after another and end with the shell."
         report_not_modelled(sim, message, "Give them a line of their own, such as `tool args &`.", place)

@@ -6,9 +6,9 @@ from functools import cache
 from typing import NamedTuple
 
 from workbench.host.jail.process import Jail
-from workbench.host.jail.system import HOME, JailUnavailable, System, find_system
-from workbench.host.limits import MEGABYTE, LimitExceeded
-from workbench.project.machine import Limits
+from workbench.host.jail.system import SUPPORT_FOLDER, Bubblewrap, JailUnavailable, find_bubblewrap
+from workbench.host.limits import MEGABYTE, HostLimitExceeded
+from workbench.project.machine import ScriptLimits
 
 _WITHOUT = "Without it, stubs, Slurm's commands and the built-in tools still answer."
 
@@ -20,16 +20,16 @@ class JailStatus(NamedTuple):
 
 
 @cache
-def probe() -> System | str:
+def probe() -> Bubblewrap | str:
     """The system, if a trial jail ran a pipeline; else why not."""
     try:
-        system = find_system()
-        with Jail(system, Limits(), MEGABYTE) as jail:
-            jail.run(f"echo works | {HOME}/real/cat", "/", 0o022, {}, b"", merge=True)
-            jail.next_asker()
+        system = find_bubblewrap()
+        with Jail(system, ScriptLimits(), MEGABYTE) as jail:
+            jail.run(f"echo works | {SUPPORT_FOLDER}/real/cat", "/", 0o022, {}, b"", merge=True)
+            jail.next_waiting_shim()
     except JailUnavailable as reason:
         return str(reason)
-    except (OSError, LimitExceeded, subprocess.SubprocessError) as error:
+    except (OSError, HostLimitExceeded, subprocess.SubprocessError) as error:
         return f"bubblewrap does not work here: {error}"
     said = bytes(jail.stdout + jail.stderr).decode(errors="replace").strip()
     return system if said == "works" else f"A shell in bubblewrap does not work here: {said}"
@@ -37,8 +37,8 @@ def probe() -> System | str:
 
 def jail_status() -> JailStatus:
     found = probe()
-    if isinstance(found, System):
-        return JailStatus(True, f"A real sh runs in bubblewrap ({found.bubblewrap}).")
+    if isinstance(found, Bubblewrap):
+        return JailStatus(True, f"A real sh runs in bubblewrap ({found.executable}).")
     if sys.platform != "linux":
         return JailStatus(False, found, _WITHOUT)
     if "not installed" in found:

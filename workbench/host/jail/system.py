@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from workbench.host.real_tools import REAL_TOOLS
 
-HOME = "/.workbench"  # In the jail: the real programs, and what the shims need.
+SUPPORT_FOLDER = "/.workbench"  # In the jail: the real programs, and what the shims need.
 NOBODY = 65534
 DEVICES = ("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom")
 _PROGRAM_FOLDERS = ("/usr/bin", "/bin")
@@ -33,15 +33,15 @@ class JailUnavailable(Exception):
     """Its text says why, in a sentence."""
 
 
-class System(Struct, frozen=True):
-    bubblewrap: str
+class Bubblewrap(Struct, frozen=True):
+    executable: str
     usage: str  # Its --help, which tells what this release can do.
     tools: Mapping[str, str]  # Where each real tool is, as the jail sees it.
     libraries: tuple[str, ...]
 
     def command(self, size: int, info_fd: int) -> list[str]:
         """Starts an idle shell whose root is an empty folder in memory, of that many bytes."""
-        words = [self.bubblewrap, *_ISOLATION, "--hostname", "jail", "--info-fd", str(info_fd)]
+        words = [self.executable, *_ISOLATION, "--hostname", "jail", "--info-fd", str(info_fd)]
         words += ["--uid", "1000", "--gid", "1000"]
         if "--disable-userns" in self.usage:
             words.append("--disable-userns")
@@ -54,13 +54,13 @@ class System(Struct, frozen=True):
             )
         for path in _PROGRAM_FOLDERS:
             if os.path.isdir(path) and not os.path.islink(path):
-                words += ["--ro-bind", path, HOME + path]
+                words += ["--ro-bind", path, SUPPORT_FOLDER + path]
         for path in DEVICES:
             words += ["--dev-bind", path, path]
         return [*words, self.tools["sh"]]
 
 
-def find_system() -> System:
+def find_bubblewrap() -> Bubblewrap:
     if sys.platform != "linux":
         raise JailUnavailable("The jail needs Linux.")
     bubblewrap = shutil.which("bwrap")
@@ -70,11 +70,11 @@ def find_system() -> System:
     for name in sorted(REAL_TOOLS):
         if path := shutil.which(name, path=os.pathsep.join(_PROGRAM_FOLDERS)):
             path = os.path.realpath(path)
-            tools[name] = HOME + path if os.path.dirname(path) in _PROGRAM_FOLDERS else path
+            tools[name] = SUPPORT_FOLDER + path if os.path.dirname(path) in _PROGRAM_FOLDERS else path
     if not tools.keys() >= {"sh", "cat", "mkfifo", "readlink"}:
         raise JailUnavailable("This system has no sh and coreutils in /usr/bin.")
     usage = subprocess.run([bubblewrap, "--help"], capture_output=True, text=True, timeout=10).stdout
-    return System(bubblewrap, usage, tools, tuple(filter(os.path.exists, _LIBRARIES)))
+    return Bubblewrap(bubblewrap, usage, tools, tuple(filter(os.path.exists, _LIBRARIES)))
 
 
 @contextmanager

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Mapping
 from types import MappingProxyType
 
-from workbench.host.context import Context
+from workbench.host.context import ShellContext
 from workbench.host.tools import basics, changing, clock, find, identity, looking
 
 # These change the shell that runs them.
 SHELL_TOOLS = frozenset({"cd", "exit", "export", "umask", "wait"})
 
-TOOLS: Mapping[str, Callable[[Context, list[str]], int]] = MappingProxyType(
+TOOLS: Mapping[str, Callable[[ShellContext, list[str]], int]] = MappingProxyType(
     {
         ":": basics.succeed,
         "[": looking.bracket,
@@ -29,7 +29,7 @@ TOOLS: Mapping[str, Callable[[Context, list[str]], int]] = MappingProxyType(
         "getent": identity.getent,
         "groups": identity.groups,
         "hostname": identity.hostname,
-        "id": identity.identify,
+        "id": identity.id_command,
         "ln": changing.ln,
         "logger": basics.succeed,
         "ls": looking.ls,

@@ -3,11 +3,11 @@
 import re
 from datetime import UTC, datetime
 
-from workbench.host.calendar import format_time
-from workbench.host.context import Context
-from workbench.host.syntax import Unsupported
+from workbench.host.calendar import strftime
+from workbench.host.context import ShellContext
+from workbench.host.syntax import NeedsRealShell
 from workbench.host.tasks import script_sleep
-from workbench.host.tools.options import duration_us, read_options
+from workbench.host.tools.options import parse_duration_us, parse_options
 from workbench.sim import SECOND
 
 _SECONDS = {"sec": 1, "second": 1, "min": 60, "minute": 60, "hour": 3600, "day": 86400, "week": 604800}
@@ -16,19 +16,19 @@ _RELATIVE = re.compile(rf"(?:now )?([-+]?) ?(\d{{1,6}}) ?({'|'.join(_SECONDS)})s
 _ISO_FORMS = {"date": "%F", "minutes": "%FT%R+00:00", "seconds": "%FT%T+00:00"}
 
 
-def sleep(context: Context, args: list[str]) -> int:
+def sleep(context: ShellContext, args: list[str]) -> int:
     if not args:
-        return context.complain("sleep: missing operand")
+        return context.print_error("sleep: missing operand")
     total_us = 0
     for text in args:
-        if (duration := duration_us(text)) is None:
-            return context.complain(f"sleep: invalid time interval '{text}'")
+        if (duration := parse_duration_us(text)) is None:
+            return context.print_error(f"sleep: invalid time interval '{text}'")
         total_us += duration
     script_sleep(context.sim, total_us, " ".join(["sleep", *args]))
     return 0
 
 
-def read_date(text: str, now: int) -> int:
+def parse_date(text: str, now: int) -> int:
     """The usual spellings of `date -d`."""
     text = text.strip()
     if re.fullmatch("@[0-9]{1,11}", text):
@@ -40,35 +40,35 @@ def read_date(text: str, now: int) -> int:
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:
-        raise Unsupported from None
+        raise NeedsRealShell from None
     return int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
 
 
-def date(context: Context, args: list[str]) -> int:
+def date(context: ShellContext, args: list[str]) -> int:
     form = "%a %b %e %H:%M:%S %Z %Y"
     for arg in list(args):
         if found := re.fullmatch(r"(?:-I|--iso-8601=?)(\w*)", arg):
             form = next((iso for unit, iso in _ISO_FORMS.items() if unit.startswith(found[1])), "%?")
             args.remove(arg)
-    options, operands = read_options(args, "ud:r:R", {"utc": "u", "date=": "d", "reference=": "r"})
+    options, operands = parse_options(args, "ud:r:R", {"utc": "u", "date=": "d", "reference=": "r"})
     if "R" in options:
         form = "%a, %d %b %Y %T %z"
     if operands:
         if len(operands) > 1 or not operands[0].startswith("+"):
-            raise Unsupported
+            raise NeedsRealShell
         form = operands[0][1:]
     sim = context.sim
     moment, nanoseconds = sim.unix_time, sim.now_us % SECOND * 1000
     if "d" in options:
-        moment, nanoseconds = read_date(options["d"], moment), 0
+        moment, nanoseconds = parse_date(options["d"], moment), 0
     elif "r" in options:
         if not (node := context.files.find(options["r"])):
-            return context.complain(f"date: {options['r']}: No such file or directory")
+            return context.print_error(f"date: {options['r']}: No such file or directory")
         moment, nanoseconds = node.modified, 0
     form = re.sub(
         r"%%|%([1-9]?)N", lambda n: n[0] if n[1] is None else f"{nanoseconds:09}"[: int(n[1] or 9)], form
     )
     try:
-        return context.print(format_time(form, moment))
+        return context.print(strftime(form, moment))
     except ValueError:
-        raise Unsupported from None
+        raise NeedsRealShell from None

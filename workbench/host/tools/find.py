@@ -4,17 +4,17 @@ import re
 from collections.abc import Callable
 from fnmatch import fnmatchcase
 
-from workbench.host.context import Context
-from workbench.host.disk import Node
-from workbench.host.syntax import Unsupported
+from workbench.host.context import ShellContext
+from workbench.host.disk import Inode
+from workbench.host.syntax import NeedsRealShell
 from workbench.host.text import encode
 
-Test = Callable[[str, Node], bool]
+Test = Callable[[str, Inode], bool]
 _KINDS = {"f": "file", "d": "folder", "l": "link"}
 _ACTIONS = ("-print", "-print0", "-delete")
 
 
-def find(context: Context, args: list[str]) -> int:
+def find(context: ShellContext, args: list[str]) -> int:
     roots = []
     while args and not args[0].startswith(("-", "!", "(")):
         roots.append(args.pop(0))
@@ -27,7 +27,7 @@ def find(context: Context, args: list[str]) -> int:
         if word in _ACTIONS and wanted:
             actions.append(word)
         elif actions or (not args and word != "-empty"):
-            raise Unsupported
+            raise NeedsRealShell
         elif word in ("!", "-not"):
             wanted = not wanted
         elif word in depths and re.fullmatch("[0-9]{1,9}", args[0]):
@@ -44,10 +44,10 @@ def find(context: Context, args: list[str]) -> int:
             if in_range and all(test(path, node) == wanted for test, wanted in tests):
                 _act(context, path, actions or ["-print"])
 
-    return context.each(roots or ["."], search, "find: '{}'")
+    return context.for_each_path(roots or ["."], search, "find: '{}'")
 
 
-def _act(context: Context, path: str, actions: list[str]) -> None:
+def _act(context: ShellContext, path: str, actions: list[str]) -> None:
     for action in actions:
         if action != "-delete":
             context.out(encode(path + ("\n" if action == "-print" else "\0")))
@@ -55,7 +55,7 @@ def _act(context: Context, path: str, actions: list[str]) -> None:
             context.files.remove(path)
 
 
-def _test(context: Context, word: str, value: str) -> Test:
+def _test(context: ShellContext, word: str, value: str) -> Test:
     if word == "-name":
         return lambda path, _: fnmatchcase(path.rstrip("/").rpartition("/")[2], value)
     if word == "-path":
@@ -73,7 +73,7 @@ def _test(context: Context, word: str, value: str) -> Test:
         return lambda _, node: _is_aged(
             now - (node.changed if age[1] == "c" else node.modified), age[2], value
         )
-    raise Unsupported
+    raise NeedsRealShell
 
 
 def _is_aged(seconds: int, unit: str, value: str) -> bool:

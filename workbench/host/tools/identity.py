@@ -1,35 +1,35 @@
 """Tools that tell who and where a hook is."""
 
-from workbench.host.context import Context
-from workbench.host.syntax import Unsupported
+from workbench.host.context import ShellContext
+from workbench.host.syntax import NeedsRealShell
 from workbench.host.text import encode
-from workbench.host.tools.options import read_options
+from workbench.host.tools.options import parse_options
 
 
-def hostname(context: Context, args: list[str]) -> int:
-    options, operands = read_options(args, "sf", {"short": "s", "fqdn": "f", "long": "f"})
+def hostname(context: ShellContext, args: list[str]) -> int:
+    options, operands = parse_options(args, "sf", {"short": "s", "fqdn": "f", "long": "f"})
     if operands:
-        raise Unsupported
+        raise NeedsRealShell
     host = context.process.host
     return context.print(host.partition(".")[0] if "s" in options else host)
 
 
-def uname(context: Context, args: list[str]) -> int:
-    options = read_options(args, "snm")[0] or {"s": ""}
+def uname(context: ShellContext, args: list[str]) -> int:
+    options = parse_options(args, "snm")[0] or {"s": ""}
     facts = {"s": "Linux", "n": context.process.host, "m": "x86_64"}
     return context.print(" ".join(fact for letter, fact in facts.items() if letter in options))
 
 
-def whoami(context: Context, _args: list[str]) -> int:
+def whoami(context: ShellContext, _args: list[str]) -> int:
     return context.print(context.process.user.name)
 
 
-def identify(context: Context, args: list[str]) -> int:
+def id_command(context: ShellContext, args: list[str]) -> int:
     long = {"user": "u", "group": "g", "groups": "G", "name": "n", "real": "r"}
-    options, names = read_options(args, "ugGnr", long)
-    user = context.machines.user(names[0]) if names else context.process.user
+    options, names = parse_options(args, "ugGnr", long)
+    user = context.machines.find_user(names[0]) if names else context.process.user
     if user is None:
-        return context.complain(f"id: '{names[0]}': no such user")
+        return context.print_error(f"id: '{names[0]}': no such user")
     member_of = list(context.machines.users.groups_of(user).items())
     choices = {"u": [(user.name, user.uid)], "g": member_of[:1], "G": member_of}
     for letter, pairs in choices.items():
@@ -39,15 +39,15 @@ def identify(context: Context, args: list[str]) -> int:
     return context.print(f"uid={uid} gid={gid} groups={gids}")
 
 
-def groups(context: Context, args: list[str]) -> int:
-    user = context.machines.user(args[0]) if args else context.process.user
+def groups(context: ShellContext, args: list[str]) -> int:
+    user = context.machines.find_user(args[0]) if args else context.process.user
     if user is None:
-        return context.complain(f"groups: '{args[0]}': no such user")
+        return context.print_error(f"groups: '{args[0]}': no such user")
     names = " ".join(context.machines.users.groups_of(user))
     return context.print(f"{args[0]} : {names}" if args else names)
 
 
-def getent(context: Context, args: list[str]) -> int:
+def getent(context: ShellContext, args: list[str]) -> int:
     users = context.machines.users
     database, *keys = args or [""]
     if database == "passwd":
@@ -57,6 +57,6 @@ def getent(context: Context, args: list[str]) -> int:
             users.group_file()
         ]
     else:
-        raise Unsupported
+        raise NeedsRealShell
     context.out(encode("".join(line or "" for line in lines)))
     return 0 if all(lines) else 2

@@ -4,12 +4,12 @@ import operator
 import re
 from stat import filemode
 
-from workbench.host.calendar import format_time
-from workbench.host.context import Context
-from workbench.host.disk import TYPE_BITS, Node
-from workbench.host.syntax import Unsupported
+from workbench.host.calendar import strftime
+from workbench.host.context import ShellContext
+from workbench.host.disk import TYPE_BITS, Inode
+from workbench.host.syntax import NeedsRealShell
 from workbench.host.text import encode
-from workbench.host.tools.options import read_options
+from workbench.host.tools.options import parse_options
 from workbench.util.text import escape_invalid_utf8
 
 _TYPE_NAMES = {
@@ -22,26 +22,26 @@ _KIND_TESTS = {"-f": "file", "-d": "folder", "-L": "link", "-h": "link", "-c": "
 _COMPARISONS = ("-eq", "-ne", "-lt", "-le", "-gt", "-ge")
 
 
-def cat(context: Context, args: list[str]) -> int:
-    paths = read_options(args, "")[1] or ["-"]
+def cat(context: ShellContext, args: list[str]) -> int:
+    paths = parse_options(args, "")[1] or ["-"]
     for path in paths:
         node = context.files.find(path)
         if (node.kind == "device" and node.content != b"null") if node else path.startswith("/proc/"):
-            raise Unsupported
-    return context.each(
+            raise NeedsRealShell
+    return context.for_each_path(
         paths, lambda path: context.out(context.stdin if path == "-" else context.files.read(path)), "cat: {}"
     )
 
 
-def ls(context: Context, args: list[str]) -> int:
-    options, paths = read_options(args, "1aAdtrl")
+def ls(context: ShellContext, args: list[str]) -> int:
+    options, paths = parse_options(args, "1aAdtrl")
     files, status = context.files, 0
-    named: dict[str, Node] = {}
+    named: dict[str, Inode] = {}
     for path in paths or ["."]:
         try:
             named[path] = files.stat(path, follow=not options.keys() & {"d", "l"})
         except OSError as error:
-            status = context.complain(f"ls: cannot access '{path}': {error.strerror}", 2)
+            status = context.print_error(f"ls: cannot access '{path}': {error.strerror}", 2)
     folders = {path: node for path, node in named.items() if node.kind == "folder" and "d" not in options}
     plain = {path: node for path, node in named.items() if path not in folders}
     blocks = [_listing(context, plain, options)] if plain else []
@@ -58,7 +58,7 @@ def ls(context: Context, args: list[str]) -> int:
     return status
 
 
-def _listing(context: Context, entries: dict[str, Node], options: dict[str, str]) -> str:
+def _listing(context: ShellContext, entries: dict[str, Inode], options: dict[str, str]) -> str:
     names = sorted(entries, key=lambda name: (-entries[name].modified if "t" in options else 0, name))
     if "r" in options:
         names.reverse()
@@ -71,12 +71,12 @@ def _listing(context: Context, entries: dict[str, Node], options: dict[str, str]
         node = entries[name]
         target = f" -> {escape_invalid_utf8(node.content)}" if node.kind == "link" else ""
         owners = f"{user:{widths[2]}} {group:{widths[3]}}"
-        when = format_time("%b %e %R", node.modified)
+        when = strftime("%b %e %R", node.modified)
         text += f"{mode} {links:>{widths[1]}} {owners} {size:>{widths[4]}} {when} {name}{target}\n"
     return text
 
 
-def _describe(context: Context, path: str, node: Node, letter: str) -> str:
+def _describe(context: ShellContext, path: str, node: Inode, letter: str) -> str:
     """One of stat's conversions."""
     users = context.machines.users
     owner = users.owner(node.owner)
@@ -98,27 +98,27 @@ def _describe(context: Context, path: str, node: Node, letter: str) -> str:
         "Z": node.changed,
     }
     if letter in "xyz":
-        return format_time("%F %T.000000000 %z", node.changed if letter == "z" else node.modified)
+        return strftime("%F %T.000000000 %z", node.changed if letter == "z" else node.modified)
     return str(facts[letter])
 
 
-def stat(context: Context, args: list[str]) -> int:
-    options, paths = read_options(args, "Lc:", {"dereference": "L", "format=": "c", "printf=": "p"})
+def stat(context: ShellContext, args: list[str]) -> int:
+    options, paths = parse_options(args, "Lc:", {"dereference": "L", "format=": "c", "printf=": "p"})
     form = options["c"] + "\n" if "c" in options else options.get("p", "%?").replace("\\n", "\n")
     if not paths or not re.fullmatch(r"(?:[^%\\]|%[%aAFgGhnsuUxXyYzZ])*", form):
-        raise Unsupported
+        raise NeedsRealShell
 
     def show(path: str) -> None:
         node = context.files.stat(path, follow="L" in options)
         context.out(encode(re.sub("%(.)", lambda found: _describe(context, path, node, found[1]), form)))
 
-    return context.each(paths, show, "stat: cannot statx '{}'")
+    return context.for_each_path(paths, show, "stat: cannot statx '{}'")
 
 
-def readlink(context: Context, args: list[str]) -> int:
-    options, paths = read_options(args, "fe")
+def readlink(context: ShellContext, args: list[str]) -> int:
+    options, paths = parse_options(args, "fe")
     if len(paths) != 1 or paths[0].startswith("/proc/"):
-        raise Unsupported
+        raise NeedsRealShell
     try:
         node = context.files.stat(paths[0], follow="e" in options) if "f" not in options else None
         if options:
@@ -128,15 +128,15 @@ def readlink(context: Context, args: list[str]) -> int:
     return context.print(escape_invalid_utf8(node.content)) if node and node.kind == "link" else 1
 
 
-def bracket(context: Context, args: list[str]) -> int:
-    return test(context, args[:-1]) if args[-1:] == ["]"] else context.complain("sh: 1: [: missing ]", 2)
+def bracket(context: ShellContext, args: list[str]) -> int:
+    return test(context, args[:-1]) if args[-1:] == ["]"] else context.print_error("sh: 1: [: missing ]", 2)
 
 
-def test(context: Context, args: list[str]) -> int:
+def test(context: ShellContext, args: list[str]) -> int:
     return int(not _holds(context, args))
 
 
-def _holds(context: Context, args: list[str]) -> bool:
+def _holds(context: ShellContext, args: list[str]) -> bool:
     match args:
         case []:
             return False
@@ -148,7 +148,7 @@ def _holds(context: Context, args: list[str]) -> bool:
             return (left == right) == (sign == "=")
         case [left, sign, right] if sign in _COMPARISONS:
             if not all(re.fullmatch("-?[0-9]{1,18}", number) for number in (left, right)):
-                raise Unsupported
+                raise NeedsRealShell
             return bool(getattr(operator, sign[1:])(int(left), int(right)))
         case ["!", *rest] if len(rest) <= 3:
             return not _holds(context, rest)
@@ -160,4 +160,4 @@ def _holds(context: Context, args: list[str]) -> bool:
                 return bool({"-s": node.size, "-x": node.mode & 0o111}.get(flag, True))
             # A program that a stub stands for is there.
             return flag in ("-e", "-x") and context.stubs.has_program(path)
-    raise Unsupported
+    raise NeedsRealShell

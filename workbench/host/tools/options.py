@@ -4,14 +4,14 @@ import re
 from collections.abc import Mapping
 from getopt import GetoptError, getopt, gnu_getopt
 
-from workbench.host.syntax import Unsupported
+from workbench.host.syntax import NeedsRealShell
 from workbench.sim import SECOND
 
 _UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _LONGEST_S = 10**9
 
 
-def read_options(
+def parse_options(
     args: list[str], short: str, long: Mapping[str, str] | None = None
 ) -> tuple[dict[str, str], list[str]]:
     """Options by their letter, and operands. After a leading + in `short`, the first operand ends them."""
@@ -20,18 +20,18 @@ def read_options(
     try:
         found, operands = read(args, short.lstrip("+"), list(long or ()))
     except GetoptError:
-        raise Unsupported from None
+        raise NeedsRealShell from None
     return {letters.get(flag, flag[1:]): value for flag, value in found}, operands
 
 
-def duration_us(text: str) -> int | None:
+def parse_duration_us(text: str) -> int | None:
     if text in ("inf", "infinity"):
         return _LONGEST_S * SECOND
     found = re.fullmatch(r"((?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)([smhd]?)", text, re.ASCII)
     return round(min(float(found[1]) * _UNITS[found[2]], _LONGEST_S) * SECOND) if found else None
 
 
-def octal(text: str) -> int:
+def parse_octal(text: str) -> int:
     if not re.fullmatch("0*[0-7]{1,4}", text):
-        raise Unsupported
+        raise NeedsRealShell
     return int(text, 8)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 
-from workbench.lua.runtime.interpreter import Interpreter
+from workbench.lua.runtime.interpreter import LuaInterpreter
 from workbench.lua.runtime.source_map import SourceMap
 from workbench.lua.runtime.state_handle import StateHandle
 
@@ -29,7 +29,7 @@ class BreakpointTable:
         place = self._source_map.place_of(chunk_name, line) if self._lines else None
         return place is not None and line in self._lines.get(place.file, ())
 
-    def _send(self, interpreter: Interpreter) -> None:
+    def _send(self, interpreter: LuaInterpreter) -> None:
         """The line hook compares only the line number, because finding out the file is slow."""
         lines = {line: True for lines in self._lines.values() for line in lines}
         interpreter.invoke(b"prelude/core", b"set_breakpoints", interpreter.push(lines))

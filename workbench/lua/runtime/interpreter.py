@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from workbench.host.text import decode, encode
-from workbench.lua.compiler import binding, compile_prelude, new_runtime
+from workbench.lua.compiler import compile_prelude, lupa_module, new_runtime
 from workbench.lua.values import LuaValue, Proxy
 from workbench.trace.declarations import Field
 from workbench.trace.model import LuaVersion
@@ -15,7 +15,7 @@ _NO_CONVERSION = frozenset({type(None), bool, float, bytes})
 _UNDECLARED = Field("", "")
 
 
-class Runtime:
+class PooledRuntime:
     """A lupa runtime with the prelude loaded. Creating one is slow, so each serves many states in turn."""
 
     def __init__(self, version: LuaVersion, seed: int, memory_mb: int) -> None:
@@ -27,18 +27,18 @@ class Runtime:
         )
 
 
-class Interpreter:
+class LuaInterpreter:
     """A runtime while it serves one state."""
 
-    def __init__(self, runtime: Runtime) -> None:
+    def __init__(self, runtime: PooledRuntime) -> None:
         self.version = runtime.version
         self.fields: dict[bytes, Field] = {}  # The declarations of the tables passed in, by their paths.
         # `invoke(module, function, *arguments)` calls a function of the prelude.
         self.invoke = runtime.invoke
-        self._runtime: Runtime | None = runtime
+        self._runtime: PooledRuntime | None = runtime
         self._table_from = runtime.lua.table_from
 
-    def close(self) -> Runtime | None:
+    def close(self) -> PooledRuntime | None:
         """Gives the runtime, if nothing of this state can show in another."""
         runtime = self._runtime if self.invoke(b"prelude/core", b"end_state") else None
         self._runtime, self.invoke, self._table_from = None, _closed, _closed
@@ -49,7 +49,7 @@ class Interpreter:
             return kind
         if type(value).__name__ == "_LuaCoroutineFunction":  # How lupa gives one that has not begun.
             return "thread"
-        return binding(self.version).lua_type(value) or "userdata"
+        return lupa_module(self.version).lua_type(value) or "userdata"
 
     def to_number(self, text: bytes) -> float | None:
         number: float | None = self.invoke(b"prelude/core", b"tonumber", text)

@@ -3,7 +3,7 @@
 import posixpath
 
 from workbench.host.machines import Machines
-from workbench.lua.values import c_text
+from workbench.lua.values import c_string_text
 from workbench.project.settings import CONTROLLER_HOST, PROJECT_ROOT
 from workbench.trace.events import Place
 
@@ -36,5 +36,7 @@ class SourceMap:
         """Return None if the chunk was not loaded from a file."""
         place = self._places.get((chunk_name, line))
         if place is None and chunk_name.startswith(b"@"):
-            place = self._places[chunk_name, line] = Place(self.file_of(c_text(chunk_name[1:])), max(line, 1))
+            place = self._places[chunk_name, line] = Place(
+                self.file_of(c_string_text(chunk_name[1:])), max(line, 1)
+            )
         return place

@@ -4,10 +4,10 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from workbench.lua.runtime.interpreter import Interpreter
+from workbench.lua.runtime.interpreter import LuaInterpreter
 from workbench.lua.runtime.line_budget import LineBudget
 from workbench.lua.runtime.source_map import SourceMap
-from workbench.lua.snapshots import Snapshots
+from workbench.lua.snapshots import SnapshotBuilder
 from workbench.trace.events import Frame, Place
 
 PauseKind = Literal["line", "error", "hang", "ended"]
@@ -34,8 +34,8 @@ class StateHandle(Struct, eq=False):
     """The part of a Lua state that the debugger, coverage and the `slurm` table can see."""
 
     id: int
-    interpreter: Interpreter
-    snapshots: Snapshots
+    interpreter: LuaInterpreter
+    snapshots: SnapshotBuilder
     source_map: SourceMap
     activity: Activity | None = None
     # This is set while the state runs the user's own code, such as a watch. Those lines are not counted.

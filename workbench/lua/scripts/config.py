@@ -5,13 +5,13 @@ from collections.abc import Callable, Mapping, Sequence
 from msgspec import Struct
 
 from workbench.host.process import Process
-from workbench.trace.declarations import Declaration
+from workbench.trace.declarations import PluginDeclaration
 
 
 class ScriptConfig(Struct, frozen=True):
     """What a Lua state needs to know about its script. `Script` describes the fields."""
 
-    declaration: Declaration
+    declaration: PluginDeclaration
     path: str
     process: Process
     write_log: Callable[[str, str], object]

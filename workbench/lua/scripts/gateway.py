@@ -5,16 +5,23 @@ from collections.abc import Callable, Mapping
 from typing import Any, NoReturn
 
 from workbench.host.text import encode
-from workbench.lua.compiler import binding, compile_prelude, compile_script
-from workbench.lua.host import LuaHost
-from workbench.lua.port import BadArgument, LimitReached, OutOfMemory, ScriptError, ScriptExit, UnlocatedError
-from workbench.lua.runtime.interpreter import Interpreter
+from workbench.lua.compiler import compile_prelude, compile_script, lupa_module
+from workbench.lua.host import LuaEnvironment
+from workbench.lua.port import (
+    BadArgument,
+    OutOfMemory,
+    ScriptError,
+    ScriptExit,
+    ScriptLimitExceeded,
+    UnlocatedError,
+)
+from workbench.lua.runtime.interpreter import LuaInterpreter
 from workbench.lua.runtime.state_handle import Activity, PauseKind, StateHandle
 from workbench.lua.scripts.config import ScriptConfig
 from workbench.lua.slurm_api.functions import SlurmApi
-from workbench.lua.snapshots import Snapshots
+from workbench.lua.snapshots import SnapshotBuilder
 from workbench.lua.stdlib.callbacks import LibraryCallbacks, call_math
-from workbench.lua.values import c_text
+from workbench.lua.values import c_string_text
 from workbench.trace.events import Observed, Place
 
 _STACK_IS_FULL = re.compile("stack overflow|error in error handling|could not reserve memory")
@@ -39,15 +46,15 @@ _SLURM_CALLBACKS: Mapping[bytes, Callable[..., object]] = {
 class Gateway:
     """Dispatches the callbacks of one Lua state. It is also the `CallbackContext` of the libraries."""
 
-    def __init__(self, lua: LuaHost, config: ScriptConfig, state_id: int) -> None:
+    def __init__(self, lua: LuaEnvironment, config: ScriptConfig, state_id: int) -> None:
         self._lua = lua
         self.sim, self.machines, self.shell, self.version = lua.sim, lua.machines, lua.shell, lua.version
         self.process = config.process
         self.has_finalizers = False
         self.close_actions: list[Callable[[], object]] = []
         self._libraries: LibraryCallbacks | None = None  # Most states never need them.
-        self._interpreter = interpreter = Interpreter(lua.take_runtime())
-        snapshots = Snapshots(interpreter, lua.source_map, lua.snapshot_cache)
+        self._interpreter = interpreter = LuaInterpreter(lua.take_runtime())
+        snapshots = SnapshotBuilder(interpreter, lua.source_map, lua.snapshot_cache)
         self.state = StateHandle(state_id, interpreter, snapshots, lua.source_map)
         self.slurm = SlurmApi(
             state=self.state,
@@ -112,7 +119,7 @@ class Gateway:
             reply = self._reply(activity, name, arguments)
         except BaseException as exception:
             state.pending_exception = exception
-            if activity and isinstance(exception, LimitReached | ScriptExit):
+            if activity and isinstance(exception, ScriptLimitExceeded | ScriptExit):
                 try:
                     self._pause_at_error(activity, str(exception))
                 except BaseException as later:
@@ -141,7 +148,7 @@ class Gateway:
                 activity.budget.after_host_call(polled, waited=self.sim.now_us > began_us)
             else:
                 result = self._call_host(name, arguments)
-        except (binding(self.version).LuaError, MemoryError) as error:
+        except (lupa_module(self.version).LuaError, MemoryError) as error:
             # The callback called back into Lua, where a runaway recursion had filled the stack.
             if not _STACK_IS_FULL.search(str(error)):
                 raise
@@ -175,7 +182,7 @@ class Gateway:
 
     def _on_error(self, message: bytes | None) -> None:
         if activity := self.state.activity:
-            self._pause_at_error(activity, c_text(message or b"(the error is no string)"))
+            self._pause_at_error(activity, c_string_text(message or b"(the error is no string)"))
 
     def _observe(self, what: bytes, name: bytes, detail: bytes | int | None) -> None:
         activity = self.state.activity
@@ -190,9 +197,9 @@ class Gateway:
         observed = activity.observed if activity.call else self._lua.observed_at_top_level
         if (what, name, place) not in observed:
             observed.add((what, name, place))
-            text = c_text(detail) if isinstance(detail, bytes) else str(detail or "")
+            text = c_string_text(detail) if isinstance(detail, bytes) else str(detail or "")
             kind: Any = what.decode()
-            self.sim.record(Observed(kind, c_text(name), self.state.id, activity.call, place, text))
+            self.sim.record(Observed(kind, c_string_text(name), self.state.id, activity.call, place, text))
 
     def _compile(self, source: bytes, chunk_name: bytes) -> tuple[bytes | None, bytes]:
         code, problem = compile_script(self.version, source, chunk_name)

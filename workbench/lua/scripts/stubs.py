@@ -7,16 +7,16 @@ import msgspec
 from workbench.host.image import project_key
 from workbench.host.stubs import StubCall
 from workbench.host.text import encode
-from workbench.lua.helper import Helper, HelperFailed
-from workbench.lua.host import LuaHost
-from workbench.lua.script import Script
-from workbench.project.machine import Reply
+from workbench.lua.helper import UserFunction, UserFunctionError
+from workbench.lua.host import LuaEnvironment
+from workbench.lua.script import LuaScript
+from workbench.project.machine import StubReply
 from workbench.project.settings import PROJECT_ROOT
-from workbench.trace.declarations import Declaration
+from workbench.trace.declarations import PluginDeclaration
 from workbench.trace.events import ProblemFound
 from workbench.trace.problems import Problem, RuleId
 
-_STUB = Declaration("stub", "stub", "", ())
+_STUB = PluginDeclaration("stub", "stub", "", ())
 _CANNOT_RUN = 126
 _FIX = "A stub's file returns `function(command)`, which returns text or {stdout, stderr, exit, takes}."
 
@@ -24,32 +24,32 @@ _FIX = "A stub's file returns `function(command)`, which returns text or {stdout
 class LuaStubs:
     """Answers the commands whose stubs are Lua files. Assign `answer` to the stub table's `ask_lua`."""
 
-    def __init__(self, lua: LuaHost) -> None:
+    def __init__(self, lua: LuaEnvironment) -> None:
         self._lua = lua
-        self._functions: dict[str, Helper] = {}
+        self._functions: dict[str, UserFunction] = {}
 
-    def answer(self, name: str, call: StubCall) -> Reply:
+    def answer(self, name: str, call: StubCall) -> StubReply:
         file, sim = project_key(name), self._lua.sim
         try:
             return self._ask(file, call)
-        except (HelperFailed, msgspec.ValidationError, OSError) as error:
+        except (UserFunctionError, msgspec.ValidationError, OSError) as error:
             place = re.search(r"\.lua:(\d+): ", str(error))
             message = f"The stub failed, so the command exited with {_CANNOT_RUN}: {error}"
             line = int(place[1]) if place else None
             sim.record(
                 ProblemFound(Problem(RuleId.LUA_ERROR, message, file, line, _FIX, call=sim.current.call))
             )
-            return Reply(exit=_CANNOT_RUN)
+            return StubReply(exit=_CANNOT_RUN)
 
-    def _ask(self, file: str, call: StubCall) -> Reply:
+    def _ask(self, file: str, call: StubCall) -> StubReply:
         process = call.process
         if file not in self._functions:
-            script = Script(self._lua, _STUB, f"{PROJECT_ROOT}/{file}", process)
+            script = LuaScript(self._lua, _STUB, f"{PROJECT_ROOT}/{file}", process)
             source = self._lua.machines.files(process.host).read(script.path)
-            self._functions[file] = Helper(script, source)
+            self._functions[file] = UserFunction(script, source)
         command = {"line": encode(call.line), "words": list(call.words), "stdin": call.stdin}
         results = self._functions[file](command | {"host": process.host, "user": process.user.name})
         result = results[0] if results else None
         if isinstance(result, str):
-            return Reply(stdout=result)
-        return Reply() if result in (None, []) else msgspec.convert(result, Reply, strict=False)
+            return StubReply(stdout=result)
+        return StubReply() if result in (None, []) else msgspec.convert(result, StubReply, strict=False)

@@ -2,20 +2,20 @@
 
 from collections.abc import Callable
 
-from workbench.sim import NEVER, SECOND, Killed, Signal, Sim, Thread
+from workbench.sim import NEVER, SECOND, Condition, Sim, SimThread, ThreadKilled
 from workbench.trace.events import Place
 
 
 class ChildSupervisor:
     """Waits for threads that simulate child processes, and kills those that run too long."""
 
-    def __init__(self, sim: Sim, place_of_thread: Callable[[Thread], Place | None]) -> None:
-        self.kill_times_us: dict[Thread, int] = {}
-        self.killed_at: dict[Thread, Place | None] = {}  # The line that a child is at while it is killed.
+    def __init__(self, sim: Sim, place_of_thread: Callable[[SimThread], Place | None]) -> None:
+        self.kill_times_us: dict[SimThread, int] = {}
+        self.killed_at: dict[SimThread, Place | None] = {}  # The line that a child is at while it is killed.
         self._sim = sim
         self._place_of_thread = place_of_thread
 
-    def supervise(self, child: Thread, timeout_s: int) -> bool:
+    def supervise(self, child: SimThread, timeout_s: int) -> bool:
         """Wait for a child that was just spawned, and return whether it was killed at its time limit.
 
         A limit of 0 means none. The call that a killed child was in ends as a timeout. If the waiting thread
@@ -27,13 +27,13 @@ class ChildSupervisor:
             self.kill_times_us[child] = sim.now_us + timeout_us
         try:
             child.joiners.append(sim.current)
-            ended = Signal(sim, child.name).wait_until(lambda: child.done, timeout_us)
+            ended = Condition(sim, child.name).wait_until(lambda: child.done, timeout_us)
             if not ended:
                 self.killed_at[child] = self._place_of_thread(child)
                 child.joiners.remove(sim.current)
                 sim.kill(child)
             return not ended
-        except Killed:
+        except ThreadKilled:
             sim.kill(child)
             raise
         finally:

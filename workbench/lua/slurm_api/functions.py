@@ -7,13 +7,13 @@ from msgspec import Struct
 from workbench.host.process import Log
 from workbench.host.text import decode
 from workbench.lua import slurm_table
-from workbench.lua.port import LimitReached
+from workbench.lua.port import ScriptLimitExceeded
 from workbench.lua.runtime.interpreter import inner_field
 from workbench.lua.runtime.state_handle import StateHandle
 from workbench.lua.slurm_api import serializers
-from workbench.lua.values import LuaValue, Proxy, c_text
+from workbench.lua.values import LuaValue, Proxy, c_string_text
 from workbench.project.times import parse_minutes
-from workbench.trace.declarations import Declaration
+from workbench.trace.declarations import PluginDeclaration
 
 _LEVELS = ("info", "verbose", "debug", "debug2", "debug3", "debug4")
 _LINE_OVERHEAD = 64  # What a log line costs besides its text, toward the limit on output.
@@ -31,7 +31,7 @@ class SlurmApi(Struct, eq=False):
 
     state: StateHandle
     cluster: ClusterInfo
-    declaration: Declaration
+    declaration: PluginDeclaration
     extras: dict[str, object]  # The entries that the plugin adds.
     daemon_log: Log
     write_log: Callable[[str, str], object]  # It takes the level and the text of the script's own lines.
@@ -45,14 +45,14 @@ class SlurmApi(Struct, eq=False):
             limit = self.output_limit_mb / 100 if limits.log_limit_reached else self.output_limit_mb
             if activity.logged_bytes > limit * 2**20:
                 limits.log_limit_reached = True
-                raise LimitReached(
+                raise ScriptLimitExceeded(
                     f"the script logged more than {limit} MiB in one call, which is the workbench's limit "
                     "(machine.limits.output_mb in the scenario)"
                 )
         if level is None:
-            self.write_log("error", c_text(message))
+            self.write_log("error", c_string_text(message))
         elif level > -1:
-            self.write_log(_LEVELS[int(min(level, len(_LEVELS) - 1))], c_text(message))
+            self.write_log(_LEVELS[int(min(level, len(_LEVELS) - 1))], c_string_text(message))
 
     def names(self) -> str:
         return " ".join([*slurm_table.names(self.declaration), *self.extras])
@@ -101,4 +101,4 @@ class SlurmApi(Struct, eq=False):
 
     def write_proxy(self, proxy: Proxy, key: bytes) -> None:
         assert proxy.set
-        proxy.set(c_text(key), self.state.interpreter.take_arguments()[0])
+        proxy.set(c_string_text(key), self.state.interpreter.take_arguments()[0])

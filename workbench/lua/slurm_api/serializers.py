@@ -2,7 +2,7 @@
 
 from workbench.host.process import Log
 from workbench.host.text import decode
-from workbench.lua.conversion import ConversionRefused, TooManyEntries, to_data
+from workbench.lua.conversion import ConversionError, TooManyEntries, to_data
 from workbench.lua.json_text import read_json, write_json
 from workbench.lua.port import ScriptError, UnlocatedError
 from workbench.lua.slurm_api.yaml_text import read_yaml, write_yaml
@@ -22,7 +22,7 @@ def convert(function: str, argument: LuaValue, log: Log) -> object:
         data = to_data(argument)
     except TooManyEntries:
         raise
-    except ConversionRefused as refusal:
+    except ConversionError as refusal:
         if refusal.inside_table:  # Slurm then leaves its walk of the table with a wrong key on the stack.
             raise UnlocatedError("invalid key to 'next'") from None
         log.error(f"_dump: {code_text(_INVALID_TYPE)}")

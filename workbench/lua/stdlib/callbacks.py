@@ -3,8 +3,8 @@
 import math
 from typing import Any
 
-from workbench.host.limits import LimitExceeded
-from workbench.lua.port import LimitReached
+from workbench.host.limits import HostLimitExceeded
+from workbench.lua.port import ScriptLimitExceeded
 from workbench.lua.stdlib.context import CallbackContext
 from workbench.lua.stdlib.io_calls import IoCalls
 from workbench.lua.stdlib.os_calls import OsCalls
@@ -34,8 +34,8 @@ class LibraryCallbacks:
             return getattr(self._groups[group], method)(*map(_as_c_argument, arguments))
         except OSError as error:
             return None, error.strerror, error.errno
-        except LimitExceeded as limit:
-            raise LimitReached(str(limit)) from None
+        except HostLimitExceeded as limit:
+            raise ScriptLimitExceeded(str(limit)) from None
 
 
 def _as_c_argument(value: object) -> object:

@@ -5,12 +5,12 @@ from functools import partial
 from itertools import count
 from typing import Literal
 
-from workbench.host.disk import Node
+from workbench.host.disk import Inode
 from workbench.host.errors import failure
-from workbench.host.files import FileTree
-from workbench.host.limits import MEGABYTE, LimitExceeded
-from workbench.host.process import Completed, Process
-from workbench.host.tasks import Task
+from workbench.host.files import FileSystem
+from workbench.host.limits import MEGABYTE, HostLimitExceeded
+from workbench.host.process import CommandResult, Process
+from workbench.host.tasks import BackgroundProcess
 from workbench.host.text import decode
 from workbench.lua.stdlib.context import CallbackContext
 from workbench.lua.stdlib.streams import CommandInput, CommandOutput, DeviceStream, FileStream, Stream
@@ -54,11 +54,11 @@ class IoCalls:
         self._output_bytes = 0
         context.on_close(self.flush_all)
 
-    def tree(self) -> FileTree:
+    def tree(self) -> FileSystem:
         """The files, for an operation of the script's current line."""
         context = self._context
-        context.sim.note_moment("file")
-        files = context.machines.files_of(context.process, context.place())
+        context.sim.record_host_operation("file")
+        files = context.machines.files_for_process(context.process, context.place())
         files.umask = self.umask
         return files
 
@@ -70,7 +70,7 @@ class IoCalls:
             process.stdout(escape_invalid_utf8(done.stdout))
         return done.status
 
-    def _run(self, process: Process, line: str, stdin: bytes, place: Place | None) -> Completed:
+    def _run(self, process: Process, line: str, stdin: bytes, place: Place | None) -> CommandResult:
         done = self._context.shell.run(process, line, stdin, place=place)
         if process.stderr and done.stderr:
             process.stderr(escape_invalid_utf8(done.stderr))
@@ -89,7 +89,7 @@ class IoCalls:
         return self._add(FileStream(self.tree, path, node, mode))
 
     def tmpfile(self) -> int:
-        return self._add(FileStream(self.tree, "", Node("file", 0o600), b"w+"))
+        return self._add(FileStream(self.tree, "", Inode("file", 0o600), b"w+"))
 
     def popen(self, command: bytes, mode: bytes) -> int:
         context, line = self._context, c_string(command)
@@ -99,7 +99,9 @@ class IoCalls:
             raise failure("EINVAL")
         number = self._add(Stream())
         run = partial(self._run, context.process, line, b"", context.place())
-        self._streams[number] = CommandOutput(Task(context.sim, escape_invalid_utf8(line)[:60], run))
+        self._streams[number] = CommandOutput(
+            BackgroundProcess(context.sim, escape_invalid_utf8(line)[:60], run)
+        )
         return number
 
     def read(self, number: int, size: int | None = None) -> bytes | None:
@@ -133,7 +135,7 @@ class IoCalls:
 
     def flush_all(self) -> None:
         for stream in self._streams.values():
-            with suppress(LimitExceeded):  # No call is left to end.
+            with suppress(HostLimitExceeded):  # No call is left to end.
                 stream.flush()
 
     def _add(self, stream: Stream) -> int:
@@ -165,4 +167,6 @@ class IoCalls:
         self._output_bytes = size + (self._output_bytes if call == self._output_call else 0)
         self._output_call = call
         if self._output_bytes > limit_mb * MEGABYTE:
-            raise LimitExceeded.of(f"The script wrote more than {limit_mb} MB of output", "output_mb")
+            raise HostLimitExceeded.for_setting(
+                f"The script wrote more than {limit_mb} MB of output", "output_mb"
+            )

@@ -4,7 +4,7 @@ import re
 import time
 from datetime import date
 
-from workbench.host.calendar import format_time
+from workbench.host.calendar import strftime
 from workbench.host.files import temporary_suffix
 from workbench.host.text import decode
 from workbench.lua.port import ScriptExit
@@ -79,7 +79,7 @@ class OsCalls:
 
         def convert(found: re.Match[str]) -> str:
             try:
-                return "GMT" if utc and found[0] == "%Z" else format_time(found[0], int(timestamp))
+                return "GMT" if utc and found[0] == "%Z" else strftime(found[0], int(timestamp))
             except ValueError:
                 return found[0]
 

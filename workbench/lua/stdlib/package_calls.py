@@ -1,7 +1,7 @@
 """The Python half of package.lua: where Lua files come from."""
 
 from workbench.host.image import project_key
-from workbench.host.offers import offer_module_stub, report_not_modelled
+from workbench.host.offers import report_not_modelled, suggest_module_stub
 from workbench.lua.stdlib.context import CallbackContext
 from workbench.lua.stdlib.io_calls import c_string
 from workbench.project.settings import PROJECT_ROOT
@@ -17,11 +17,13 @@ class PackageCalls:
 
     def source(self, name: bytes) -> tuple[bytes, str]:
         """The text and the real path, by which the debugger knows the file."""
-        files, path = self._context.machines.files_of(self._context.process), c_string(name)
+        files, path = self._context.machines.files_for_process(self._context.process), c_string(name)
         return files.read(path), files.real_path(path)
 
     def exists(self, name: bytes) -> bool:
-        return self._context.machines.files_of(self._context.process).find(c_string(name)) is not None
+        return (
+            self._context.machines.files_for_process(self._context.process).find(c_string(name)) is not None
+        )
 
     def stub(self, name: bytes) -> str | None:
         file = self._context.shell.stubs.modules.get(c_string(name))
@@ -35,7 +37,7 @@ class PackageCalls:
             return None
 
     def report_missing(self, name: bytes) -> None:
-        offer_module_stub(self._context.sim, c_string(name), self._context.place())
+        suggest_module_stub(self._context.sim, c_string(name), self._context.place())
 
     def report_native(self, path: bytes) -> None:
         message = f"The workbench loads no native code, so {c_string(path)} was not loaded."

@@ -60,7 +60,7 @@ class PosixCalls:
         }
 
     def user(self, key: bytes | int) -> dict[str, int | str] | None:
-        user = self._context.machines.user(c_string(key) if isinstance(key, bytes) else key)
+        user = self._context.machines.find_user(c_string(key) if isinstance(key, bytes) else key)
         if user is None:
             return None
         texts = {"pw_name": user.name, "pw_passwd": "x", "pw_gecos": user.name, "pw_shell": "/bin/bash"}
@@ -93,7 +93,7 @@ class PosixCalls:
         }
 
     def dir(self, path: bytes) -> list[str]:
-        return [".", "..", *self._files.tree().names(c_string(path))]
+        return [".", "..", *self._files.tree().list_folder(c_string(path))]
 
     def mkdir(self, path: bytes, mode: int) -> int:
         self._files.tree().make_folder(c_string(path), mode & 0o7777)

@@ -7,13 +7,13 @@ from itertools import count
 
 from msgspec import Struct, field
 
-from workbench.host.context import Capture
+from workbench.host.context import OutputBuffer
 from workbench.host.errors import failure
-from workbench.host.process import KILLED
-from workbench.host.tasks import Task
+from workbench.host.process import KILLED_STATUS
+from workbench.host.tasks import BackgroundProcess
 from workbench.lua.stdlib.context import CallbackContext
 from workbench.lua.stdlib.io_calls import IoCalls, c_string
-from workbench.sim import MILLISECOND, NEVER, Signal
+from workbench.sim import MILLISECOND, NEVER, Condition
 from workbench.util.text import escape_invalid_utf8
 
 _FIRST_PID = 30000
@@ -23,7 +23,7 @@ _MAX_DESCRIPTORS = 1024
 class PipeEnd(Struct, frozen=True):
     """The reading or the writing end of a pipe."""
 
-    pipe: Capture
+    pipe: OutputBuffer
     writes: bool
 
 
@@ -32,7 +32,7 @@ Descriptors = dict[int, PipeEnd | int]  # A number is one of the standard stream
 
 class _Process(Struct):
     descriptors: Descriptors = field(default_factory=dict)
-    task: Task[None] | None = None
+    task: BackgroundProcess[None] | None = None
     wait_status: tuple[str, int] | None = None  # As `wait` tells it.
 
 
@@ -45,7 +45,7 @@ class ProcessCalls:
 
     def __init__(self, context: CallbackContext, files: IoCalls) -> None:
         self._context, self._files = context, files
-        self._changed = Signal(context.sim, "a child process")
+        self._changed = Condition(context.sim, "a child process")
         self._own = _Process({0: 0, 1: 1, 2: 2})
         self._children: dict[int, _Process] = {}
         self._running = [self._own]  # Whose Lua code runs: a forked child's comes before its parent's.
@@ -66,7 +66,7 @@ class ProcessCalls:
         self._descriptors[fd] = end
         return fd
 
-    def _is_at_eof(self, pipe: Capture) -> bool:
+    def _is_at_eof(self, pipe: OutputBuffer) -> bool:
         holders = (self._own, *self._children.values())
         return all(PipeEnd(pipe, True) not in holder.descriptors.values() for holder in holders)
 
@@ -77,7 +77,7 @@ class ProcessCalls:
         return "OUT" if end.writes else "IN" * bool(end.pipe.data) + " HUP" * self._is_at_eof(end.pipe)
 
     def pipe(self) -> tuple[int, int]:
-        pipe = Capture(self._context.machines.limits.output_mb)
+        pipe = OutputBuffer(self._context.machines.limits.output_mb)
         return self._add(PipeEnd(pipe, False)), self._add(PipeEnd(pipe, True))
 
     def dup2(self, fd: int, new_fd: int) -> int:
@@ -151,7 +151,7 @@ class ProcessCalls:
         run = partial(context.shell.run, context.process, line, place=context.place())
 
         def body() -> None:
-            status, source = KILLED, child.descriptors.get(0)
+            status, source = KILLED_STATUS, child.descriptors.get(0)
             try:
                 if isinstance(source, PipeEnd):
                     self._changed.wait_until(lambda: self._is_at_eof(source.pipe))
@@ -164,7 +164,7 @@ class ProcessCalls:
             finally:
                 self._end(child, "exited", status)
 
-        child.task = Task(context.sim, escape_invalid_utf8(line)[:60], body)
+        child.task = BackgroundProcess(context.sim, escape_invalid_utf8(line)[:60], body)
 
     def exit(self, status: int) -> None:
         self._end(self._running.pop(), "exited", status % 256)

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Callable
 
-from workbench.host.disk import Node
+from workbench.host.disk import Inode
 from workbench.host.errors import failure
-from workbench.host.files import FileTree
-from workbench.host.process import KILLED, Completed
-from workbench.host.tasks import Task
+from workbench.host.files import FileSystem
+from workbench.host.process import KILLED_STATUS, CommandResult
+from workbench.host.tasks import BackgroundProcess
 
 BUFFER_SIZE = 4096
 _NUMERAL = re.compile(
@@ -62,7 +62,7 @@ class Stream:
 class FileStream(Stream):
     """An open file on the simulated machine."""
 
-    def __init__(self, files: Callable[[], FileTree], path: str, node: Node, mode: bytes) -> None:
+    def __init__(self, files: Callable[[], FileSystem], path: str, node: Inode, mode: bytes) -> None:
         super().__init__()
         self._files, self._path, self._node = files, path, node
         self._readable = mode[:1] == b"r" or b"+" in mode
@@ -128,12 +128,12 @@ class DeviceStream(Stream):
 class CommandOutput(Stream):
     """`io.popen(line)`: the command runs beside the script, which waits when it reads or closes."""
 
-    def __init__(self, task: Task[Completed]) -> None:
+    def __init__(self, task: BackgroundProcess[CommandResult]) -> None:
         super().__init__()
         self._task = task
 
-    def _result(self) -> Completed:
-        return self._task.wait() or Completed(KILLED)
+    def _result(self) -> CommandResult:
+        return self._task.wait() or CommandResult(KILLED_STATUS)
 
     def content(self) -> bytes:
         return self._result().stdout

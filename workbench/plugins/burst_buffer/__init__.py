@@ -1,9 +1,11 @@
 """burst_buffer/lua: scripts that stage data in before a job, and out after it."""
 
-from workbench.plugins.burst_buffer.bare import bare_project
+from workbench.plugins.burst_buffer.bare import default_project
 from workbench.plugins.burst_buffer.hooks import DECLARATION, scripts
 from workbench.plugins.burst_buffer.plugin import BurstBufferPlugin
 from workbench.plugins.burst_buffer.rules import RULES
 from workbench.plugins.kind import PluginKind
 
-KIND = PluginKind(DECLARATION, scripts, plugin=BurstBufferPlugin, rules=RULES, bare_project=bare_project)
+KIND = PluginKind(
+    DECLARATION, scripts, plugin=BurstBufferPlugin, rules=RULES, default_project=default_project
+)

@@ -2,7 +2,7 @@
 
 import re
 
-from workbench.plugins.kind import BARE_SCENARIO, BARE_SLURM_CONF
+from workbench.plugins.kind import DEFAULT_SCENARIO, DEFAULT_SLURM_CONF
 
 _SCENARIO = """\
 title: Stage in, run, stage out
@@ -14,7 +14,7 @@ steps:
 """
 
 
-def bare_project(script: str, source: bytes) -> dict[str, str]:
+def default_project(script: str, source: bytes) -> dict[str, str]:
     """The directive and the pool are taken from the script's text, where it spells them out."""
     named = re.search(rb"""["']\^?#([A-Z][A-Z_]+)\b""", source.replace(b"#SBATCH", b""))
     directive = named[1].decode() if named else "BB_LUA"
@@ -22,8 +22,8 @@ def bare_project(script: str, source: bytes) -> dict[str, str]:
     pool = re.search(rb"""\\?"id\\?"\s*:\s*\\?"([\w.-]+)""", live)
     request = f" pool={pool[1].decode()} capacity=1" if pool else ""
     return {
-        "slurm.conf": f"{BARE_SLURM_CONF}BurstBufferType=burst_buffer/lua\n",
+        "slurm.conf": f"{DEFAULT_SLURM_CONF}BurstBufferType=burst_buffer/lua\n",
         "burst_buffer.conf": f"# Made up for a bare script.\nDirective={directive}\n",
         "job.sh": f"#!/bin/sh\n#{directive}{request}\nsleep 5\n",
-        BARE_SCENARIO: _SCENARIO,
+        DEFAULT_SCENARIO: _SCENARIO,
     }

@@ -7,11 +7,11 @@ from msgspec.structs import replace
 
 from workbench.cluster.controller import Controller
 from workbench.host.process import Log, Process
-from workbench.lua.call import Call, CallSite
-from workbench.lua.host import LuaHost
-from workbench.lua.script import Script
+from workbench.lua.call import CallSite, HookCall
+from workbench.lua.host import LuaEnvironment
+from workbench.lua.script import LuaScript
 from workbench.plugins.burst_buffer.hooks import DECLARATION, SCRIPT_PATH
-from workbench.sim import Thread
+from workbench.sim import SimThread
 from workbench.trace.declarations import Hook
 from workbench.trace.events import Cause
 
@@ -21,7 +21,7 @@ _FORK_US = 2000
 _REQUIRED = tuple(hook.name for hook in DECLARATION.hooks)
 
 
-class Answer(Struct, frozen=True):
+class BufferHookResult(Struct, frozen=True):
     status: int
     response: str = ""
     call: int | None = None
@@ -35,36 +35,39 @@ class Answer(Struct, frozen=True):
         )
 
 
-class Caller:
+class HookRunner:
     """Every call loads the file into a new state."""
 
-    def __init__(self, controller: Controller, lua: LuaHost) -> None:
+    def __init__(self, controller: Controller, lua: LuaEnvironment) -> None:
         self._controller = controller
         self._lua = lua
 
-    def _script(self, process: Process, kind: str) -> Script:
+    def _script(self, process: Process, kind: str) -> LuaScript:
         extras = {"SLURM_BB_BUSY": BUSY}
-        return Script(self._lua, DECLARATION, SCRIPT_PATH, process, kind, _REQUIRED, extras=extras)
+        return LuaScript(self._lua, DECLARATION, SCRIPT_PATH, process, kind, _REQUIRED, extras=extras)
 
-    def loads(self) -> bool:
-        with self._script(self._controller.process, "inline").fresh() as state:
+    def script_loads(self) -> bool:
+        with self._script(self._controller.process, "inline").fresh_state() as state:
             return state is not None
 
-    def inline(self, hook: Hook, args: Sequence[object], job: int | None = None) -> Answer:
+    def call_inline(self, hook: Hook, args: Sequence[object], job: int | None = None) -> BufferHookResult:
         return self._call(
-            self._controller.process, hook, args, CallSite(job, locked=self._controller.lock.mine)
+            self._controller.process,
+            hook,
+            args,
+            CallSite(job, locked=self._controller.lock.held_by_current_thread),
         )
 
-    def in_child(
+    def call_in_child(
         self,
         hook: Hook,
         args: Sequence[object],
         timeout_s: int,
         job: int | None = None,
-        on_start: Callable[[Thread], object] | None = None,
-    ) -> Answer:
+        on_start: Callable[[SimThread], object] | None = None,
+    ) -> BufferHookResult:
         """The code comes back as an exit status, and all that the process printed as the response."""
-        controller, output, answers = self._controller, list[str](), list[Answer]()
+        controller, output, answers = self._controller, list[str](), list[BufferHookResult]()
         sim = controller.sim
         process = replace(
             controller.process,
@@ -85,30 +88,30 @@ class Caller:
         scriptd = replace(controller.log, prefix="slurmscriptd: ")
         if self._lua.children.supervise(child, timeout_s):
             scriptd.error(f"run_command_poll_child: {hook.name} poll timeout @ {timeout_s * 1000} msec")
-            return Answer(_ERROR)
+            return BufferHookResult(_ERROR)
         if not answers:
-            return Answer(_ERROR, terminated=True)
+            return BufferHookResult(_ERROR, terminated=True)
         status = answers[0].status % 256
         if status:
             scriptd.error(f"_run_script: JobId={job or 0} {hook.name} exit status {status}:0")
-        return Answer(status, "".join(output) + answers[0].response, answers[0].call)
+        return BufferHookResult(status, "".join(output) + answers[0].response, answers[0].call)
 
-    def _call(self, process: Process, hook: Hook, args: Sequence[object], site: CallSite) -> Answer:
+    def _call(self, process: Process, hook: Hook, args: Sequence[object], site: CallSite) -> BufferHookResult:
         script = self._script(process, hook.state)
-        with script.fresh() as state:
+        with script.fresh_state() as state:
             if state is None:
                 assert script.failure
-                about = "" if script.failed_at == "file" else f"{SCRIPT_PATH}: "
-                return Answer(_ERROR, about + script.failure.message)
+                about = "" if script.failed_stage == "file" else f"{SCRIPT_PATH}: "
+                return BufferHookResult(_ERROR, about + script.failure.message)
             call = state.call(hook, args, site, results=None)
             code, response, reading = _read(call, hook, process.log)
             if hook.state == "child" and code % 256 != code:
                 reading += f" As an exit status that is {code % 256}."
             call.finish(0 if hook.state == "child" and code % 256 == 0 else code, reading)
-        return Answer(code, response, call.id)
+        return BufferHookResult(code, response, call.id)
 
 
-def _read(call: Call, hook: Hook, log: Log) -> tuple[int, str, str]:
+def _read(call: HookCall, hook: Hook, log: Log) -> tuple[int, str, str]:
     """The code, the response, and how Slurm came by them."""
     if call.exit_status is not None:
         return call.exit_status, "", f"The process exited with status {call.exit_status}."

@@ -6,7 +6,7 @@ from msgspec import Struct, field
 
 from workbench.host.process import Log
 from workbench.plugins.burst_buffer.sizes import parse_size
-from workbench.project.conf_lines import ConfFile, Pair
+from workbench.project.conf_lines import ConfFile, ConfPair
 from workbench.util.text import suggest_choice
 
 _LONGEST_TIMEOUT_S = 2073600
@@ -50,7 +50,7 @@ def read_buffer_conf(files: Mapping[str, bytes], log: Log) -> BufferConf:
         key, items = _SPELLING.get(pair.key), [item for item in pair.value.split(",") if item]
         if key is None:
             error = f"_parse_next_key: Parsing error at unrecognized key: {pair.spelling}"
-            source.refuse(
+            source.reject(
                 pair,
                 f"`{pair.spelling}` is not a key of {source.name}.",
                 suggest_choice(pair.key, _KEYS),
@@ -79,10 +79,10 @@ def read_buffer_conf(files: Mapping[str, bytes], log: Log) -> BufferConf:
     return conf
 
 
-def _set_seconds(conf: BufferConf, key: str, pair: Pair, source: ConfFile, log: Log) -> None:
+def _set_seconds(conf: BufferConf, key: str, pair: ConfPair, source: ConfFile, log: Log) -> None:
     if not (pair.value.isascii() and pair.value.isdecimal() and len(pair.value) <= 10):
         error = f'{key} value "{pair.value}" is not a valid number'
-        source.refuse(pair, f"`{pair}` is not a number.", "Give whole seconds.", error)
+        source.reject(pair, f"`{pair}` is not a number.", "Give whole seconds.", error)
         return
     conf.seconds[key] = int(pair.value)
     if conf.seconds[key] > _LONGEST_TIMEOUT_S and key.endswith("Timeout"):

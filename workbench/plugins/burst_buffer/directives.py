@@ -4,13 +4,13 @@ import re
 from collections.abc import Mapping
 
 from workbench.cluster.job import Job
-from workbench.cluster.request import Refused
+from workbench.cluster.request import SlurmError
 from workbench.host.process import Log
-from workbench.plugins.burst_buffer.pools import Pool
+from workbench.plugins.burst_buffer.pools import BufferPool
 from workbench.plugins.burst_buffer.sizes import parse_size
 from workbench.slurm.constants import NO_VAL
 
-INVALID = "ESLURM_INVALID_BURST_BUFFER_REQUEST"
+INVALID_REQUEST = "ESLURM_INVALID_BURST_BUFFER_REQUEST"
 
 
 def find_directives(script: str, directive: str) -> str:
@@ -31,7 +31,9 @@ def find_directives(script: str, directive: str) -> str:
     return "\n".join(found)
 
 
-def read_capacity(directives: str, directive: str, pools: Mapping[str, Pool], log: Log) -> tuple[str, int]:
+def read_capacity(
+    directives: str, directive: str, pools: Mapping[str, BufferPool], log: Log
+) -> tuple[str, int]:
     """The last pool that is named, and the sum of the capacities. Raises Refused."""
     pool, total = "", 0
     for line in directives.split("\n"):
@@ -44,19 +46,19 @@ def read_capacity(directives: str, directive: str, pools: Mapping[str, Pool], lo
             log.error(
                 f"burst_buffer/lua: Invalid capacity (must be greater than 0) in burst buffer line:{rest}"
             )
-            raise Refused(INVALID)
+            raise SlurmError(INVALID_REQUEST)
         if not named:
             log.error("burst_buffer/lua: Must specify pool with capacity for burst buffer")
-            raise Refused(INVALID)
+            raise SlurmError(INVALID_REQUEST)
         pool = named[1]
         if pool not in pools:
             log.info(f"bb_valid_pool_test: Invalid pool requested ({pool})")
-            raise Refused(INVALID)
+            raise SlurmError(INVALID_REQUEST)
         total += -(-size // pools[pool].granularity) * pools[pool].granularity
     return pool, total
 
 
-def with_patterns_filled(job: Job) -> str:
+def expand_patterns(job: Job) -> str:
     """The script that some functions get in place of the job's own, if a directive holds a `%`."""
     task_id = NO_VAL if job.array_task_id is None else job.array_task_id
     values = {

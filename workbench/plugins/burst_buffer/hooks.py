@@ -5,7 +5,7 @@ from functools import partial
 
 from workbench.plugins.job_info_fields import job_info_field
 from workbench.project.settings import PROJECT_ROOT, SlurmConf
-from workbench.trace.declarations import Change, Declaration, Field, Hook
+from workbench.trace.declarations import Field, Hook, HookChange, PluginDeclaration
 
 _JOB_ID = Field("job_id", "string", "The job's id, as text.")
 _SCRIPT = Field("job_script", "string", "The path of a copy of the batch script.")
@@ -15,11 +15,11 @@ _JOB_INFO = job_info_field("job_info")
 _STAGE_PARAMS = (_JOB_ID, _SCRIPT, _UID, _GID, _JOB_INFO)
 
 
-def _before_23_02(*params: str) -> tuple[Change, ...]:
-    return (Change("23.02", "Parameters were added at the end.", params),)
+def _before_23_02(*params: str) -> tuple[HookChange, ...]:
+    return (HookChange("23.02", "Parameters were added at the end.", params),)
 
 
-_POLLING = (Change("24.05", "The two test functions are new, and required."),)
+_POLLING = (HookChange("24.05", "The two test functions are new, and required."),)
 _STAGE_IN_FAILS = (
     "The job is held until an operator releases it. Only with Flags=TeardownFailure is it torn down, "
     "so that a release starts over."
@@ -141,10 +141,10 @@ GET_STATUS = _in_child(
     "For `scontrol show bbstat`, which any user may run, and which prints the response.",
     timeout="OtherTimeout",
     on_failure='The user gets "Error running slurm_bb_get_status" in place of the response.',
-    changes=(Change("23.02", "The words come after uid and gid.", ("...",)),),
+    changes=(HookChange("23.02", "The words come after uid and gid.", ("...",)),),
 )
 
-DECLARATION = Declaration(
+DECLARATION = PluginDeclaration(
     kind="burst_buffer",
     title="burst_buffer/lua",
     script="burst_buffer.lua",
@@ -169,4 +169,4 @@ SCRIPT_PATH = f"{PROJECT_ROOT}/{DECLARATION.script}"
 
 
 def scripts(conf: SlurmConf, files: Mapping[str, bytes]) -> list[str]:
-    return [SCRIPT_PATH] if conf.names_lua("BurstBufferType") else []
+    return [SCRIPT_PATH] if conf.selects_lua("BurstBufferType") else []

@@ -6,7 +6,7 @@ from workbench.cluster.controller import Controller
 from workbench.cluster.job import Job
 from workbench.host.text import decode, encode
 from workbench.plugins.burst_buffer import hooks
-from workbench.plugins.burst_buffer.directives import with_patterns_filled
+from workbench.plugins.burst_buffer.directives import expand_patterns
 from workbench.project.settings import CONTROLLER_HOST
 from workbench.trace.declarations import Hook
 
@@ -31,14 +31,14 @@ class JobFiles:
     def script_for(self, job: Job, hook: Hook) -> str:
         directives = job.request.burst_buffer or ""
         if "%" in directives and hook in _GET_PATTERNS_FILLED:
-            path, text = self._path(job, "burst_buffer_script"), with_patterns_filled(job)
+            path, text = self._path(job, "burst_buffer_script"), expand_patterns(job)
         else:
             path, text = self._path(job, "script"), job.request.script or f"#!/bin/bash\n{directives}"
         if not self._files.find(path):
             self._write(path, text)
         return path
 
-    def emptied_path_file(self, job: Job) -> str:
+    def create_path_file(self, job: Job) -> str:
         path = self._path(job, "path")
         self._write(path, "")
         return path

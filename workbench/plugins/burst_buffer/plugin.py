@@ -7,19 +7,19 @@ from msgspec.structs import replace
 from workbench.cluster import lifecycle
 from workbench.cluster.arrays import split_array
 from workbench.cluster.controller import Controller
-from workbench.cluster.job import Job, Run
-from workbench.cluster.plugin import Plugin, Show, StartRefused, Veto
-from workbench.cluster.request import JobRequest, Refused
-from workbench.host.process import Completed, Process
+from workbench.cluster.job import Allocation, Job
+from workbench.cluster.plugin import DaemonStartFailed, Plugin, ShowHandler, Veto
+from workbench.cluster.request import JobRequest, SlurmError
+from workbench.host.process import CommandResult, Process
 from workbench.host.text import encode
-from workbench.lua.host import LuaHost
+from workbench.lua.host import LuaEnvironment
 from workbench.plugins.burst_buffer import hooks
 from workbench.plugins.burst_buffer.buffer import Buffer
-from workbench.plugins.burst_buffer.caller import Caller
+from workbench.plugins.burst_buffer.caller import HookRunner
 from workbench.plugins.burst_buffer.conf import BufferConf, read_buffer_conf
-from workbench.plugins.burst_buffer.directives import INVALID, find_directives, read_capacity
+from workbench.plugins.burst_buffer.directives import INVALID_REQUEST, find_directives, read_capacity
 from workbench.plugins.burst_buffer.show import burst_lines
-from workbench.plugins.burst_buffer.stages import Stages
+from workbench.plugins.burst_buffer.stages import BufferStages
 from workbench.project.settings import User
 from workbench.sim import SECOND
 from workbench.slurm.states import JobReason
@@ -32,10 +32,10 @@ _STAGING_IN = Veto(Cause("its data is being staged in"), JobReason.BURST_BUFFER_
 
 
 class BurstBufferPlugin(Plugin):
-    def __init__(self, controller: Controller, lua: LuaHost) -> None:
+    def __init__(self, controller: Controller, lua: LuaEnvironment) -> None:
         self._controller = controller
-        self._caller = Caller(controller, lua)
-        self._stages = Stages(controller, self._caller, BufferConf())
+        self._caller = HookRunner(controller, lua)
+        self._stages = BufferStages(controller, self._caller, BufferConf())
         self._buffers: dict[int, Buffer] = {}
         self._in_use = False
         self._up = False  # slurm_bb_pools has succeeded.
@@ -51,12 +51,12 @@ class BurstBufferPlugin(Plugin):
                 lifecycle.end_stage_out(buffer.job)
             self._buffers.clear()
             return
-        if not self._caller.loads():
+        if not self._caller.script_loads():
             controller.log.fatal("failed to initialize burst_buffer plugin")
-            raise StartRefused(Cause(f"{hooks.DECLARATION.script} did not load"))
-        self._stages = Stages(controller, self._caller, read_buffer_conf(files, controller.log))
+            raise DaemonStartFailed(Cause(f"{hooks.DECLARATION.script} did not load"))
+        self._stages = BufferStages(controller, self._caller, read_buffer_conf(files, controller.log))
 
-    def resume(self) -> None:
+    def recover_state(self) -> None:
         if not self._in_use:
             return
         controller, allocated = self._controller, self._allocated()
@@ -82,9 +82,9 @@ class BurstBufferPlugin(Plugin):
         elif buffer.state == "teardown":
             stages.tear_down(buffer, hurry=False)
 
-    def after_resume(self) -> None:
+    def after_recovery(self) -> None:
         for buffer in self._allocated():
-            if buffer.state == "pre-run" and (alloc := buffer.job.run):
+            if buffer.state == "pre-run" and (alloc := buffer.job.allocation):
                 if veto := self._paths(buffer, alloc):
                     lifecycle.requeue(
                         self._controller, alloc.job, veto.cause, (veto.reason, ""), counted=False
@@ -101,7 +101,7 @@ class BurstBufferPlugin(Plugin):
             self._read_pools()
 
     def _read_pools(self) -> None:
-        answer = self._caller.inline(hooks.POOLS, ())
+        answer = self._caller.call_inline(hooks.POOLS, ())
         if answer.status:
             self._controller.log.error(
                 f"Get pools returned error {answer.status}, cannot use pools unless get pools returns success"
@@ -110,7 +110,7 @@ class BurstBufferPlugin(Plugin):
         self._stages.pools.update(answer.response, Cause(f"{hooks.POOLS.name} reported it", answer.call))
         if not self._up:
             self._up = True
-            self._controller.queue.ask_for_pass()
+            self._controller.queue.request_pass()
 
     def has_buffer(self, job: Job) -> bool:
         buffer = self._buffers.get(job.id)
@@ -128,14 +128,14 @@ class BurstBufferPlugin(Plugin):
             request.script = f"{first}\n{request.burst_buffer}\n{rest}"
         directives = find_directives(request.script or request.burst_buffer or "", conf.directive)
         if not directives and request.script is None and request.burst_buffer:
-            raise Refused(INVALID)
+            raise SlurmError(INVALID_REQUEST)
         if request.script is not None:
             request.burst_buffer = directives or None
         if not directives:
             return
         self._capacity(request)
         if request.min_nodes == 0:
-            raise Refused(INVALID)
+            raise SlurmError(INVALID_REQUEST)
         names = {user.name, str(user.uid)}
         if user.uid == 0:
             refusal = "User root can not allocate burst buffers"
@@ -147,7 +147,7 @@ class BurstBufferPlugin(Plugin):
             return
         self._controller.log.info(f"burst_buffer/lua: bb_p_job_validate: {refusal}")
         messages.append(refusal)
-        raise Refused("ESLURM_BURST_BUFFER_PERMISSION")
+        raise SlurmError("ESLURM_BURST_BUFFER_PERMISSION")
 
     def _capacity(self, request: JobRequest) -> tuple[str, int]:
         stages = self._stages
@@ -165,15 +165,15 @@ class BurstBufferPlugin(Plugin):
                 f"burst_buffer/lua: bb_p_job_validate2: Burst buffer down, skip tests for {job.label}"
             )
         else:
-            answer = self._caller.inline(
+            answer = self._caller.call_inline(
                 hooks.JOB_PROCESS, self._stages.arguments(buffer, hooks.JOB_PROCESS), job.id
             )
             if answer.status:
                 messages += [f"burst_buffer/lua: {answer.response}"] if answer.response else []
-                raise Refused(INVALID)
+                raise SlurmError(INVALID_REQUEST)
         self._buffers[job.id] = buffer
 
-    def consider(self, job: Job) -> Veto | None:
+    def check_eligibility(self, job: Job) -> Veto | None:
         buffer = self._buffers.get(job.id)
         if buffer is None or buffer.state == "staged-in":
             return None
@@ -197,7 +197,7 @@ class BurstBufferPlugin(Plugin):
         for _ in range(min(_ARRAY_TASKS_STAGED - waiting, len(job.array_tasks))):
             task = split_array(controller, job)
             self._buffers.setdefault(task.id, replace(buffer, job=task))
-            controller.queue.ask_for_pass()
+            controller.queue.request_pass()
 
     def _why_no_room(self, buffer: Buffer) -> str:
         """A job that fits its pool, but not now, keeps the jobs behind it from staging in."""
@@ -224,17 +224,17 @@ class BurstBufferPlugin(Plugin):
         pool = self._stages.pools.by_name.get(buffer.pool)
         return buffer.size <= (pool.total if pool else 0)
 
-    def prepare(self, alloc: Run) -> Veto | None:
+    def prepare(self, alloc: Allocation) -> Veto | None:
         buffer = self._buffers.get(alloc.job.id)
         return self._paths(buffer, alloc) if buffer else None
 
-    def _paths(self, buffer: Buffer, alloc: Run) -> Veto | None:
+    def _paths(self, buffer: Buffer, alloc: Allocation) -> Veto | None:
         job, log = buffer.job, self._controller.log
         buffer.enter("pre-run")
-        answer = self._caller.inline(hooks.PATHS, self._stages.arguments(buffer, hooks.PATHS), job.id)
+        answer = self._caller.call_inline(hooks.PATHS, self._stages.arguments(buffer, hooks.PATHS), job.id)
         if answer.status:
             log.error(f"paths for JobId={job.id} failed")
-            log.error(f"bb_g_job_begin({job.label}): {Refused(INVALID)}")
+            log.error(f"bb_g_job_begin({job.label}): {SlurmError(INVALID_REQUEST)}")
             return Veto(answer.cause(hooks.PATHS), JobReason.JOB_HELD_ADMIN, hold=True)
         variables = self._stages.files.variables(job)
         if "burstbuffer" in self._controller.conf.options("DebugFlags"):
@@ -243,11 +243,11 @@ class BurstBufferPlugin(Plugin):
         alloc.environment |= variables
         return None
 
-    def revoke(self, alloc: Run) -> None:
+    def revoke(self, alloc: Allocation) -> None:
         if buffer := self._buffers.get(alloc.job.id):
             buffer.enter("staged-in")
 
-    def allocated(self, alloc: Run) -> None:
+    def allocated(self, alloc: Allocation) -> None:
         if buffer := self._buffers.get(alloc.job.id):
             self._stages.pre_run(buffer, alloc)
 
@@ -256,9 +256,9 @@ class BurstBufferPlugin(Plugin):
             buffer.hurry = True
             if buffer.state in ("post-run", "staging-out"):
                 self._stages.tear_down(buffer, hurry=True)
-                self._controller.publish(job, self._controller.cause("its stage-out was given up"))
+                self._controller.record_job(job, self._controller.cause("its stage-out was given up"))
 
-    def deallocating(self, alloc: Run) -> None:
+    def deallocating(self, alloc: Allocation) -> None:
         buffer = self._buffers.get(alloc.job.id)
         if buffer and buffer.state == "running" and not buffer.hurry:
             self._stages.stage_out(buffer)
@@ -267,17 +267,17 @@ class BurstBufferPlugin(Plugin):
 
     def ended(self, job: Job, requeued: bool) -> None:
         buffer = self._buffers.get(job.id)
-        if buffer is None or requeued or job.run:
+        if buffer is None or requeued or job.allocation:
             return
         if buffer.state == "pending":
             buffer.enter("complete")
         elif buffer.state in ("staging-in", "staged-in", "pre-run", "teardown"):
             self._stages.abandon(buffer)
 
-    def shows(self) -> Mapping[str, Show]:
+    def show_handlers(self) -> Mapping[str, ShowHandler]:
         return {"burstbuffer": self._show_buffers, "bbstat": self._show_status} if self._in_use else {}
 
-    def _show_buffers(self, process: Process, _words: list[str]) -> Completed:
+    def _show_buffers(self, process: Process, _words: list[str]) -> CommandResult:
         conf, user = self._stages.conf, process.user
         private = "PrivateData" in conf.flags and not self._controller.is_operator(user)
 
@@ -287,18 +287,18 @@ class BurstBufferPlugin(Plugin):
 
         return self._answer(text, "slurm_load_burst_buffer")
 
-    def _show_status(self, process: Process, words: list[str]) -> Completed:
+    def _show_status(self, process: Process, words: list[str]) -> CommandResult:
         hook = hooks.GET_STATUS
 
         def text() -> str:
             args = [str(process.user.uid), str(process.user.gid), *words]
-            answer = self._caller.in_child(hook, args, self._stages.conf.seconds[hook.timeout])
+            answer = self._caller.call_in_child(hook, args, self._stages.conf.seconds[hook.timeout])
             return f"Error running {hook.name}\n" if answer.status else answer.response
 
         return self._answer(text, "slurm_load_burst_buffer_stat")
 
-    def _answer(self, text: Callable[[], str], function: str) -> Completed:
+    def _answer(self, text: Callable[[], str], function: str) -> CommandResult:
         try:
-            return Completed(stdout=encode(self._controller.rpc(text, lock="none")))
-        except Refused as refusal:
-            return Completed(1, stderr=f"{function} error: {refusal}\n".encode())
+            return CommandResult(stdout=encode(self._controller.rpc(text, lock="none")))
+        except SlurmError as refusal:
+            return CommandResult(1, stderr=f"{function} error: {refusal}\n".encode())

@@ -7,7 +7,7 @@ from workbench.lua.json_text import read_json
 from workbench.trace.events import Cause, LayerChanged
 
 
-class Pool(Struct):
+class BufferPool(Struct):
     granularity: int = 1
     total: int = 0
     used: int = 0  # Slurm's own charges.
@@ -18,11 +18,11 @@ class Pool(Struct):
         return self.total - max(self.used, self.unfree)
 
 
-class Pools:
+class BufferPools:
     """Made anew at each start of slurmctld."""
 
     def __init__(self, controller: Controller, configured: dict[str, int]) -> None:
-        self.by_name = {name: Pool(total=total) for name, total in configured.items()}
+        self.by_name = {name: BufferPool(total=total) for name, total in configured.items()}
         self._controller = controller
         for name in self.by_name:
             self._publish(name, Cause("slurmctld read its configuration"))
@@ -38,7 +38,7 @@ class Pools:
         entries = self._entries(response)
         before = {name: (pool.total, pool.available) for name, pool in self.by_name.items()}
         for name, entry in entries.items():
-            pool = self.by_name.setdefault(name, Pool())
+            pool = self.by_name.setdefault(name, BufferPool())
             quantity = _count(entry.get("quantity")) or 0
             pool.granularity = _count(entry.get("granularity")) or 1
             pool.total = quantity * pool.granularity
@@ -52,7 +52,7 @@ class Pools:
                 pool.total = pool.used = pool.unfree = 0
             if before.get(name) != (pool.total, pool.available):
                 self._publish(name, cause)
-                self._controller.queue.ask_for_pass()
+                self._controller.queue.request_pass()
 
     def _entries(self, response: str) -> dict[str, dict[str, object]]:
         if not response:

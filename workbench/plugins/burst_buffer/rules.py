@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from workbench.findings.call_index import Call
-from workbench.findings.rule import CallRule, Rules, sentences
-from workbench.findings.run import Handlers, Run
-from workbench.findings.source.facts import Script
+from workbench.findings.call_index import CallSummary
+from workbench.findings.rule import CallRule, RuleSet, join_sentences
+from workbench.findings.run import AnalysisContext, Handlers
+from workbench.findings.source.facts import ScriptFacts
 from workbench.plugins.burst_buffer import hooks
 from workbench.trace import events as ev
 from workbench.trace.problems import Problem, RuleId
@@ -25,10 +25,10 @@ _REFUSED_RESPONSES = {
 class _Responses(CallRule):
     kind = hooks.DECLARATION.kind
 
-    def __init__(self, context: Run) -> None:
+    def __init__(self, context: AnalysisContext) -> None:
         super().__init__(context)
         self._printed: set[int | None] = set()
-        self._last: dict[str, Call] = {}
+        self._last: dict[str, CallSummary] = {}
 
     def handlers(self) -> Handlers:
         return {**super().handlers(), ev.Printed: self._note_output, ev.Logged: self._logged}
@@ -36,7 +36,7 @@ class _Responses(CallRule):
     def _note_output(self, event: ev.Printed) -> None:
         self._printed.add(event.call)
 
-    def judge(self, call: Call, event: ev.CallEnded) -> None:
+    def check_call(self, call: CallSummary, event: ev.CallEnded) -> None:
         if event.failure:
             return
         name = call.hook.name
@@ -49,13 +49,13 @@ class _Responses(CallRule):
                 f"{name} returned {response.text} as its second result, which Slurm takes as the failure -1."
             )
             self.context.report_at(
-                call, RuleId.NON_NUMERIC_RETURN, sentences(message, call.hook.on_failure), _RESPONSE_FIX
+                call, RuleId.NON_NUMERIC_RETURN, join_sentences(message, call.hook.on_failure), _RESPONSE_FIX
             )
         elif response.text.upper() == '"BUSY"' and (why := self._why_not_busy(call, event.rc)):
             message = f"{name} responded BUSY, but Slurm does not poll: {why[0]}"
             self.context.report_at(call, RuleId.RESULT_IGNORED, message, why[1])
 
-    def _why_not_busy(self, call: Call, code: int) -> tuple[str, str] | None:
+    def _why_not_busy(self, call: CallSummary, code: int) -> tuple[str, str] | None:
         if call.hook.name not in _TESTS:
             return "BUSY counts only from the two test functions.", f"Respond so from {' or '.join(_TESTS)}."
         if code:
@@ -71,7 +71,7 @@ class _Responses(CallRule):
                 self.context.report_at(self._last[name], RuleId.VALUE_REFUSED, message, fix)
 
 
-def _hurry_is_text(script: Script) -> Iterator[Problem]:
+def _hurry_is_text(script: ScriptFacts) -> Iterator[Problem]:
     for fact in script.operations:
         by_truth = fact.operator == "if" or isinstance(fact.other.constant, bool)
         if fact.operand.path == "hurry" and by_truth:
@@ -79,11 +79,11 @@ def _hurry_is_text(script: Script) -> Iterator[Problem]:
             yield fact.site.problem(RuleId.VALUE_REFUSED, message, 'Test `hurry == "true"`.')
 
 
-def _response_is_no_text(script: Script) -> Iterator[Problem]:
+def _response_is_no_text(script: ScriptFacts) -> Iterator[Problem]:
     for fact in script.returns:
         if fact.values[1:] and (kind := fact.values[1].type) in ("nil", "boolean", "table"):
             message = f"The second result is of type {kind}, which Slurm takes as the failure -1."
             yield fact.site.problem(RuleId.NON_NUMERIC_RETURN, message, _RESPONSE_FIX)
 
 
-RULES = Rules(events=(_Responses,), source=(_hurry_is_text,), lint_only=(_response_is_no_text,))
+RULES = RuleSet(events=(_Responses,), source=(_hurry_is_text,), lint_only=(_response_is_no_text,))

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 from workbench.plugins.burst_buffer.buffer import Buffer
 from workbench.plugins.burst_buffer.conf import BufferConf
-from workbench.plugins.burst_buffer.pools import Pools
+from workbench.plugins.burst_buffer.pools import BufferPools
 from workbench.plugins.burst_buffer.sizes import format_size
-from workbench.project.times import format_moment
+from workbench.project.times import format_timestamp
 
 
-def burst_lines(conf: BufferConf, pools: Pools, allocated: list[Buffer]) -> Iterator[str]:
+def burst_lines(conf: BufferConf, pools: BufferPools, allocated: list[Buffer]) -> Iterator[str]:
     yield "Name=lua DefaultPool=(null) Granularity=1 TotalSpace=0 FreeSpace=0 UsedSpace=0"
     for index, (name, pool) in enumerate(pools.by_name.items()):
         sizes = {
@@ -38,7 +38,7 @@ def burst_lines(conf: BufferConf, pools: Pools, allocated: list[Buffer]) -> Iter
         user = f"{buffer.job.user.name}({buffer.job.user.uid})"
         by_user[user] += buffer.charge or 0
         yield (
-            f"    JobID={buffer.job.id} CreateTime={format_moment(buffer.created)} "
+            f"    JobID={buffer.job.id} CreateTime={format_timestamp(buffer.created)} "
             f"Pool={buffer.pool or '(null)'} Size={format_size(buffer.charge or 0)} "
             f"State=allocated UserID={user}"
         )

@@ -4,16 +4,16 @@ from collections.abc import Callable
 
 from workbench.cluster import lifecycle
 from workbench.cluster.controller import Controller
-from workbench.cluster.job import Run
+from workbench.cluster.job import Allocation
 from workbench.plugins.burst_buffer import hooks
 from workbench.plugins.burst_buffer.buffer import Buffer
-from workbench.plugins.burst_buffer.caller import BUSY, Answer, Caller
+from workbench.plugins.burst_buffer.caller import BUSY, BufferHookResult, HookRunner
 from workbench.plugins.burst_buffer.conf import BufferConf
 from workbench.plugins.burst_buffer.job_files import JobFiles
-from workbench.plugins.burst_buffer.pools import Pools
+from workbench.plugins.burst_buffer.pools import BufferPools
 from workbench.plugins.job_info import job_info
-from workbench.project.times import format_moment
-from workbench.sim import SECOND, Thread, ThreadGroup
+from workbench.project.times import format_timestamp
+from workbench.sim import SECOND, SimThread, ThreadGroup
 from workbench.slurm.states import JobReason
 from workbench.trace.declarations import Hook
 from workbench.trace.events import Cause
@@ -24,18 +24,18 @@ _PRE_RUN_RETRIES = 3
 _SURVIVE_CANCEL = (hooks.POST_RUN, hooks.DATA_OUT, hooks.TEST_DATA_OUT)
 
 
-class StageEnded(Exception):
-    def __init__(self, hook: Hook, answer: Answer) -> None:
+class StageFailed(Exception):
+    def __init__(self, hook: Hook, answer: BufferHookResult) -> None:
         self.hook = hook
         self.answer = answer
 
 
-class Stages:
+class BufferStages:
     """Made anew at each start of slurmctld. Its public methods are called with the lock held."""
 
-    def __init__(self, controller: Controller, caller: Caller, conf: BufferConf) -> None:
+    def __init__(self, controller: Controller, caller: HookRunner, conf: BufferConf) -> None:
         self.conf = conf
-        self.pools = Pools(controller, conf.pools)
+        self.pools = BufferPools(controller, conf.pools)
         self.files = JobFiles(controller)
         self._controller = controller
         self._caller = caller
@@ -52,7 +52,7 @@ class Stages:
         attempt = buffer.attempt
         self._begin(buffer, lambda: self._stage_in(buffer, attempt))
 
-    def pre_run(self, buffer: Buffer, alloc: Run) -> None:
+    def pre_run(self, buffer: Buffer, alloc: Allocation) -> None:
         lifecycle.begin_preparation(buffer.job)
         self._begin(buffer, lambda: self._pre_run(buffer, alloc))
 
@@ -82,7 +82,7 @@ class Stages:
     def arguments(self, buffer: Buffer, hook: Hook, hurry: bool = False) -> list[object]:
         job = buffer.job
         starts = {"staging-in": buffer.created, "pre-run": self._controller.now}
-        expected_start = 0 if job.run else starts.get(buffer.state, 0)
+        expected_start = 0 if job.allocation else starts.get(buffer.state, 0)
         makers: dict[str, Callable[[], object]] = {
             "job_id": lambda: str(job.id),
             "uid": lambda: str(job.user.uid),
@@ -91,27 +91,27 @@ class Stages:
             "bb_size": lambda: str(buffer.size),
             "hurry": lambda: str(hurry).lower(),
             "job_script": lambda: self.files.script_for(job, hook),
-            "path_file": lambda: self.files.emptied_path_file(job),
+            "path_file": lambda: self.files.create_path_file(job),
             "job_info": lambda: job_info(self._controller, job, expected_start),
         }
         return [makers[param.name]() for param in hook.params]
 
-    def _call(self, buffer: Buffer, hook: Hook, hurry: bool = False, only_in: str = "") -> Answer:
+    def _call(self, buffer: Buffer, hook: Hook, hurry: bool = False, only_in: str = "") -> BufferHookResult:
         """Raises StageEnded unless it succeeds, or if the buffer has left the state `only_in`."""
         controller, job = self._controller, buffer.job
         with controller.lock:
             args = self.arguments(buffer, hook, hurry)
         if only_in and buffer.state != only_in:
-            raise StageEnded(hook, Answer(-1, terminated=True))
+            raise StageFailed(hook, BufferHookResult(-1, terminated=True))
 
-        def note_child(child: Thread) -> None:
+        def note_child(child: SimThread) -> None:
             buffer.child = buffer.child if hook in _SURVIVE_CANCEL else child
 
-        answer = self._caller.in_child(hook, args, self.conf.seconds[hook.timeout], job.id, note_child)
+        answer = self._caller.call_in_child(hook, args, self.conf.seconds[hook.timeout], job.id, note_child)
         if answer.terminated:
             controller.log.info(f"burst_buffer/lua: {hook.name} for JobId={job.id} terminated by slurmctld")
         if answer.status:
-            raise StageEnded(hook, answer)
+            raise StageFailed(hook, answer)
         return answer
 
     def _poll(self, buffer: Buffer, hook: Hook, only_in: str = "") -> None:
@@ -119,7 +119,7 @@ class Stages:
         controller, began = self._controller, self._controller.now
         while (answer := self._call(buffer, hook, only_in=only_in)).response.upper() == BUSY:
             if controller.now - began >= self.conf.seconds[hook.timeout]:
-                raise StageEnded(hook, Answer(-1, "Poll exceeded time limit", answer.call))
+                raise StageFailed(hook, BufferHookResult(-1, "Poll exceeded time limit", answer.call))
             controller.sim.sleep(self.conf.seconds["PollInterval"] * SECOND, "the next poll")
             only_in = ""
 
@@ -133,8 +133,12 @@ class Stages:
             self._call(buffer, hooks.SETUP, only_in="staging-in")
             self._call(buffer, hooks.DATA_IN, only_in="staging-in")
             self._poll(buffer, hooks.TEST_DATA_IN, only_in="staging-in")
-            size = self._call(buffer, hooks.REAL_SIZE, only_in="staging-in") if buffer.size else Answer(0)
-        except StageEnded as end:
+            size = (
+                self._call(buffer, hooks.REAL_SIZE, only_in="staging-in")
+                if buffer.size
+                else BufferHookResult(0)
+            )
+        except StageFailed as end:
             if not end.answer.terminated:
                 with controller.lock:
                     self._fail(buffer, end, hurry=True, hold=current())
@@ -153,13 +157,13 @@ class Stages:
                     Cause(f"{hooks.REAL_SIZE.name} gave a larger size", size.call),
                 )
             buffer.enter("staged-in")
-            controller.queue.ask_for_pass()
+            controller.queue.request_pass()
 
-    def _pre_run(self, buffer: Buffer, alloc: Run) -> None:
+    def _pre_run(self, buffer: Buffer, alloc: Allocation) -> None:
         controller, job = self._controller, buffer.job
         try:
             answer = self._call(buffer, hooks.PRE_RUN, only_in="pre-run")
-        except StageEnded as end:
+        except StageFailed as end:
             answer = end.answer
         cause = answer.cause(hooks.PRE_RUN)
         with controller.lock:
@@ -180,7 +184,7 @@ class Stages:
                     cause,
                     f"burst_buffer/lua: {hooks.PRE_RUN.name} failed: {answer.response}",
                 )
-            lifecycle.prepared(controller, job, cause)
+            lifecycle.end_preparation(controller, job, cause)
 
     def _stage_out(self, buffer: Buffer) -> None:
         controller = self._controller
@@ -190,15 +194,15 @@ class Stages:
                 buffer.enter("staging-out")
             self._call(buffer, hooks.DATA_OUT)
             self._poll(buffer, hooks.TEST_DATA_OUT)
-        except StageEnded as end:
+        except StageFailed as end:
             with controller.lock:
                 self._fail(buffer, end, hurry=False, hold=True)
             return
         with controller.lock:
             self.tear_down(buffer, hurry=False)
-            controller.publish(buffer.job, Cause("its data is staged out"))
+            controller.record_job(buffer.job, Cause("its data is staged out"))
 
-    def _fail(self, buffer: Buffer, end: StageEnded, hurry: bool, hold: bool) -> None:
+    def _fail(self, buffer: Buffer, end: StageFailed, hurry: bool, hold: bool) -> None:
         controller, job, name, answer = self._controller, buffer.job, end.hook.name, end.answer
         controller.log.error(
             f"{name} for JobId={job.id} failed, status={answer.status}, response={answer.response}."
@@ -215,8 +219,8 @@ class Stages:
             f"burst_buffer/lua: JobHeldAdmin: {name} failed: {answer.response}",
         )
 
-    def _comment(self, buffer: Buffer, what: str, answer: Answer) -> None:
-        moment = format_moment(self._controller.now).replace("T", " ")
+    def _comment(self, buffer: Buffer, what: str, answer: BufferHookResult) -> None:
+        moment = format_timestamp(self._controller.now).replace("T", " ")
         buffer.job.add_system_comment(f"{moment} burst_buffer/lua: {what}: {answer.response}")
 
     def _tear_down(self, buffer: Buffer, hurry: bool) -> None:
@@ -225,7 +229,7 @@ class Stages:
             try:
                 answer = self._call(buffer, hooks.TEARDOWN, hurry)
                 break
-            except StageEnded as end:
+            except StageFailed as end:
                 answer = end.answer
             if answer.terminated:
                 return
@@ -250,4 +254,4 @@ class Stages:
             if buffer.state == "teardown":
                 self._set_charge(buffer, None, Cause(f"job {job.id} was torn down", answer.call))
                 buffer.enter("complete")
-                controller.queue.ask_for_pass()
+                controller.queue.request_pass()

@@ -1,9 +1,9 @@
 """cli_filter/lua: defaults and checks inside sbatch, salloc and srun."""
 
-from workbench.plugins.cli_filter.bare import bare_project
+from workbench.plugins.cli_filter.bare import default_project
 from workbench.plugins.cli_filter.hooks import DECLARATION, scripts
 from workbench.plugins.cli_filter.plugin import CliFilterPlugin
 from workbench.plugins.cli_filter.rules import RULES
 from workbench.plugins.kind import PluginKind
 
-KIND = PluginKind(DECLARATION, scripts, plugin=CliFilterPlugin, rules=RULES, bare_project=bare_project)
+KIND = PluginKind(DECLARATION, scripts, plugin=CliFilterPlugin, rules=RULES, default_project=default_project)

@@ -4,18 +4,18 @@ from collections.abc import Mapping
 from functools import partial
 
 from workbench.cluster.commands import values
-from workbench.cluster.commands.option_table import LETTERS, OPTIONS, Option
+from workbench.cluster.commands.option_table import COMMAND_LETTERS, SUBMIT_OPTIONS, SubmitOption
 from workbench.project.settings import PROJECT_ROOT, SlurmConf
-from workbench.trace.declarations import Declaration, Field, Hook
+from workbench.trace.declarations import Field, Hook, PluginDeclaration
 
 # A name that two commands use differently has the meaning of the first.
-BY_NAME = {option.name: option for option in reversed(OPTIONS)}
+BY_NAME = {option.name: option for option in reversed(SUBMIT_OPTIONS)}
 
 
-def _field(option: Option) -> Field:
-    commands = [name for name, letter in LETTERS.items() if letter in option.commands]
-    only = f"Of {' and '.join(commands)}." if len(commands) < len(LETTERS) else ""
-    is_text = option.name == "chdir" or (option.unset and (option.foreign or not only))
+def _field(option: SubmitOption) -> Field:
+    commands = [name for name, letter in COMMAND_LETTERS.items() if letter in option.commands]
+    only = f"Of {' and '.join(commands)}." if len(commands) < len(COMMAND_LETTERS) else ""
+    is_text = option.name == "chdir" or (option.unset and (option.in_other_commands or not only))
     return Field(
         option.name,
         "string" if is_text else "string?",
@@ -76,7 +76,7 @@ POST_SUBMIT = _hook(
     on_error="The command prints it and goes on.",
     on_non_numeric="The user sees a line about it, and nothing else changes.",
 )
-DECLARATION = Declaration(
+DECLARATION = PluginDeclaration(
     "cli_filter",
     "cli_filter/lua",
     "cli_filter.lua",

@@ -1,19 +1,19 @@
 """A command's options as the `options` proxy reads and writes them."""
 
-from workbench.cluster.commands.invocation import Exit
-from workbench.cluster.commands.options import EARLY, Options
+from workbench.cluster.commands.invocation import CommandExit
+from workbench.cluster.commands.options import EARLY_OPTIONS, ParsedOptions
 from workbench.lua.values import LuaValue
 from workbench.plugins.cli_filter.hooks import BY_NAME, PRE_SUBMIT
-from workbench.plugins.loan import Loan
+from workbench.plugins.loan import CallScope
 from workbench.trace.problems import RuleId
 
 _NAMES = tuple(field.name for field in PRE_SUBMIT.params[0].fields)
 
 
-class LentOptions:
-    def __init__(self, options: Options, scope: Loan) -> None:
+class OptionsProxy:
+    def __init__(self, options: ParsedOptions, scope: CallScope) -> None:
         self._options, self._scope = options, scope
-        self.proxy = scope.lend("options", self.get, lambda: _NAMES, self._set)
+        self.proxy = scope.proxy("options", self.get, lambda: _NAMES, self._set)
 
     def values(self) -> dict[str, object]:
         return {name: self.get(name) for name in self._options.given}
@@ -43,7 +43,7 @@ class LentOptions:
             if self._options.write(name, text):
                 self._check_switch(name, text)
                 return True
-        except Exit:
+        except CommandExit:
             self._report_refused(name, text, "The command exits with 1.")
             raise
         self._report_refused(name, text, "The command prints an error, and submits the job without it.")
@@ -65,7 +65,7 @@ class LentOptions:
         is_float = point and whole.isdecimal() and fraction[:1].isdecimal()
         self._scope.report(
             RuleId.VALUE_REFUSED,
-            f"Slurm cannot read {self._scope.spelt(text[:80])} as a value of `--{name}`. {consequence}",
+            f"Slurm cannot read {self._scope.lua_repr(text[:80])} as a value of `--{name}`. {consequence}",
             'A float keeps its point as text. Write `string.format("%d", math.floor(number))`.'
             if is_float
             else "Give the text that a user would type.",
@@ -75,7 +75,7 @@ class LentOptions:
         command = self._options.command
         if name not in BY_NAME:
             self._scope.note_unknown_write("options", name)
-        elif name in EARLY and self._options.past_early:
+        elif name in EARLY_OPTIONS and self._options.early_pass_done:
             # slurm_cli_setup_defaults has made the same write in the early pass.
             if name not in self._options.given or name in self._options.typed:
                 message = f"sbatch takes `--{name}` only in its early pass, so this write is lost."

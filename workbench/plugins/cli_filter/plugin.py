@@ -4,19 +4,19 @@ import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from workbench.cluster.commands.invocation import Exit
-from workbench.cluster.commands.options import FilteringPlugin, OptionFilter, Options
+from workbench.cluster.commands.invocation import CommandExit
+from workbench.cluster.commands.options import OptionFilter, OptionFilterPlugin, ParsedOptions
 from workbench.cluster.controller import Controller
 from workbench.host.process import Process
-from workbench.lua.call import Call, CallSite
-from workbench.lua.host import LuaHost
-from workbench.lua.script import Script
+from workbench.lua.call import CallSite, HookCall
+from workbench.lua.host import LuaEnvironment
+from workbench.lua.script import LuaScript
 from workbench.lua.values import LuaValue
 from workbench.plugins.cli_filter import hooks
-from workbench.plugins.cli_filter.options import LentOptions
+from workbench.plugins.cli_filter.options import OptionsProxy
 from workbench.plugins.codes import read_code
-from workbench.plugins.loan import Loan
-from workbench.sim import Killed
+from workbench.plugins.loan import CallScope
+from workbench.sim import ThreadKilled
 from workbench.slurm.constants import NO_VAL
 from workbench.trace.declarations import Hook
 from workbench.trace.events import CallEnded, Place
@@ -24,8 +24,8 @@ from workbench.trace.events import CallEnded, Place
 _OWN_VARIABLES = ("SLURM_", "SPANK_", "_SLURM_SPANK_OPTION_")
 
 
-class CliFilterPlugin(FilteringPlugin):
-    def __init__(self, controller: Controller, lua: LuaHost) -> None:
+class CliFilterPlugin(OptionFilterPlugin):
+    def __init__(self, controller: Controller, lua: LuaEnvironment) -> None:
         self._controller = controller
         self._lua = lua
 
@@ -40,9 +40,9 @@ class CliFilterPlugin(FilteringPlugin):
         try:
             if script.load() is None:
                 process.log.fatal("failed to initialize cli_filter plugin")
-                raise Exit(1)
+                raise CommandExit(1)
             yield option_filter
-        except Killed:
+        except ThreadKilled:
             script.close(killed=True)
             raise
         finally:
@@ -54,9 +54,9 @@ def _compact(data: object) -> str:
 
 
 class _Filter:
-    def __init__(self, lua: LuaHost, path: str, process: Process) -> None:
+    def __init__(self, lua: LuaEnvironment, path: str, process: Process) -> None:
         self._lua, self._process = lua, process
-        self._options: Options | None = None
+        self._options: ParsedOptions | None = None
         self._stored: dict[int, str] = {}
         extras = {
             "json_cli_options": self._json_options,
@@ -65,12 +65,12 @@ class _Filter:
             "cli_retrieve": self._retrieve,
         }
         required = [hook.name for hook in hooks.DECLARATION.hooks]
-        self.script = Script(lua, hooks.DECLARATION, path, process, "command", required, extras=extras)
+        self.script = LuaScript(lua, hooks.DECLARATION, path, process, "command", required, extras=extras)
 
-    def setup_defaults(self, options: Options) -> bool:
+    def setup_defaults(self, options: ParsedOptions) -> bool:
         return self._review(hooks.SETUP_DEFAULTS, options, [])
 
-    def pre_submit(self, options: Options) -> bool:
+    def pre_submit(self, options: ParsedOptions) -> bool:
         return self._review(hooks.PRE_SUBMIT, options, [0.0])
 
     def post_submit(self, job_id: int, step_id: int | None) -> None:
@@ -80,43 +80,43 @@ class _Filter:
         code, reading = self._code(call)
         call.finish(code or call.code, f"{reading} That changes nothing.")
 
-    def _review(self, hook: Hook, options: Options, more: list[float]) -> bool:
-        self._options, scope = options, Loan(self._lua)
-        exposed = LentOptions(options, scope)
+    def _review(self, hook: Hook, options: ParsedOptions, more: list[float]) -> bool:
+        self._options, scope = options, CallScope(self._lua)
+        exposed = OptionsProxy(options, scope)
         got, typed = exposed.values(), options.typed_as()
         try:
             call = self._call(hook, [exposed.proxy, *more], CallSite())
-        except Exit as end:  # A value that the script set has ended the command.
+        except CommandExit as end:  # A value that the script set has ended the command.
             assert scope.last_write
             call_id, place = scope.last_write
-            scope.review(call_id, place, False, typed, got, exposed.get)
+            scope.record_review(call_id, place, False, typed, got, exposed.get)
             self._record_exit(call_id, place, end.status)
             raise
         exited = call.exit_status is not None
         code, reading = (0, "") if exited else self._code(call)
-        scope.review(call.id, call.place, not (code or exited), typed, got, exposed.get)
-        scope.end()
+        scope.record_review(call.id, call.place, not (code or exited), typed, got, exposed.get)
+        scope.close()
         self._stop_if_exited(call)
         call.finish(code or call.code, f"{reading} The command {'exits' if code else 'goes on'}.")
         return not code
 
-    def _call(self, hook: Hook, arguments: Sequence[object], site: CallSite) -> Call:
+    def _call(self, hook: Hook, arguments: Sequence[object], site: CallSite) -> HookCall:
         state = self.script.load()
         assert state, "it loaded when the command began, and a failed reload keeps it"
         return state.call(hook, arguments, site)
 
-    def _code(self, call: Call) -> tuple[int, str]:
+    def _code(self, call: HookCall) -> tuple[int, str]:
         function = call.name.replace("slurm_cli_", "cli_filter_p_")
         return read_code(call, self._process.log, self.script.label, function, self.script.path)
 
-    def _stop_if_exited(self, call: Call) -> None:
+    def _stop_if_exited(self, call: HookCall) -> None:
         if call.exit_status is not None:
             self._record_exit(call.id, call.place, call.exit_status)
-            raise Exit(call.exit_status)
+            raise CommandExit(call.exit_status)
 
     def _record_exit(self, call: int, place: Place | None, status: int) -> None:
         reading = f"The command exited with {status} in mid-call."
-        self._lua.record_end(CallEnded(call, "killed", status, reading=reading, place=place))
+        self._lua.record_call_end(CallEnded(call, "killed", status, reading=reading, place=place))
 
     def _json_options(self, *arguments: LuaValue) -> str | None:
         if not (self._options and arguments and arguments[-1].type == "table"):

@@ -4,17 +4,17 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from workbench.cluster.commands import values
-from workbench.findings.rule import Rules
+from workbench.findings.rule import RuleSet
 from workbench.findings.source import syntax
-from workbench.findings.source.facts import Operation, Script
+from workbench.findings.source.facts import Operation, ScriptFacts
 from workbench.plugins.cli_filter.hooks import BY_NAME
-from workbench.plugins.request_rules import gres_prefix, unchecked_nil
+from workbench.plugins.request_rules import missing_gres_prefix, unchecked_nil
 from workbench.trace.problems import Problem, RuleId
 
 _WHOLE_NUMBERS = (values.COUNT, values.NUMBER, values.MEGABYTES, values.MINUTES, values.NODE_RANGE)
 
 
-def _uses(script: Script) -> dict[str, list[Operation]]:
+def _uses(script: ScriptFacts) -> dict[str, list[Operation]]:
     uses = defaultdict(list)
     for use in script.operations:
         root, _, name = use.operand.path.partition(".")
@@ -27,7 +27,7 @@ def _asks_for_nil(use: Operation) -> bool:
     return use.operator == "if" or (use.operator in ("==", "~=") and use.other.type == "nil")
 
 
-def _never_nil(script: Script) -> Iterator[Problem]:
+def _never_nil(script: ScriptFacts) -> Iterator[Problem]:
     parsed = {
         call.args[0].path
         for call in script.calls
@@ -43,7 +43,7 @@ def _never_nil(script: Script) -> Iterator[Problem]:
             yield use.site.problem(RuleId.UNSET_MARKER, message, f'Compare it with "{unset}".')
 
 
-def _taken_for_numbers(script: Script) -> Iterator[Problem]:
+def _taken_for_numbers(script: ScriptFacts) -> Iterator[Problem]:
     for name, uses in _uses(script).items():
         for use in uses:
             is_equality = use.operator in ("==", "~=")
@@ -53,15 +53,15 @@ def _taken_for_numbers(script: Script) -> Iterator[Problem]:
                 yield use.site.problem(RuleId.WRONG_PARAMETERS, message, "Convert it with `tonumber` first.")
 
 
-def _floats_written(script: Script) -> Iterator[Problem]:
+def _floats_written(script: ScriptFacts) -> Iterator[Problem]:
     for access in script.accesses if script.lua != "5.1" else ():
         option = BY_NAME.get(str(access.key)) if access.written and access.base.path == "options" else None
         statement = access.site.node.parent and access.site.node.parent.parent
         if not (option and option.kind in _WHOLE_NUMBERS and statement):
             continue
-        pending = syntax.parts(syntax.parts(statement)[-1])
+        pending = syntax.named_children(syntax.named_children(statement)[-1])
         for node in pending:  # It grows meanwhile.
-            if node.type == "binary_expression" and syntax.part(node, "operator").type in ("/", "^"):
+            if node.type == "binary_expression" and syntax.child_field(node, "operator").type in ("/", "^"):
                 message = (
                     f'In Lua {script.lua} this gives a float, whose text is like "500.0". '
                     f"Slurm cannot read that as a value of `--{option.name}`."
@@ -69,11 +69,11 @@ def _floats_written(script: Script) -> Iterator[Problem]:
                 fix = 'Write `string.format("%d", math.floor(number))`.'
                 yield access.site.problem(RuleId.VALUE_REFUSED, message, fix)
             elif node.type in ("binary_expression", "parenthesized_expression"):
-                pending += syntax.parts(node)
-            elif node.type == "function_call" and syntax.text(syntax.part(node, "name")) == "tostring":
-                pending += syntax.parts(syntax.part(node, "arguments"))
+                pending += syntax.named_children(node)
+            elif node.type == "function_call" and syntax.text(syntax.child_field(node, "name")) == "tostring":
+                pending += syntax.named_children(syntax.child_field(node, "arguments"))
 
 
-RULES = Rules(
-    source=(gres_prefix, _never_nil, _taken_for_numbers, _floats_written), lint_only=(unchecked_nil,)
+RULES = RuleSet(
+    source=(missing_gres_prefix, _never_nil, _taken_for_numbers, _floats_written), lint_only=(unchecked_nil,)
 )

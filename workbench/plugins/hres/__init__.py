@@ -1,9 +1,9 @@
 """hres/lua: scripts behind hierarchical resources."""
 
-from workbench.plugins.hres.bare import bare_project
+from workbench.plugins.hres.bare import default_project
 from workbench.plugins.hres.hooks import DECLARATION, scripts
 from workbench.plugins.hres.plugin import HresPlugin
 from workbench.plugins.hres.rules import RULES
 from workbench.plugins.kind import PluginKind
 
-KIND = PluginKind(DECLARATION, scripts, plugin=HresPlugin, rules=RULES, bare_project=bare_project)
+KIND = PluginKind(DECLARATION, scripts, plugin=HresPlugin, rules=RULES, default_project=default_project)

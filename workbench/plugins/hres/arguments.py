@@ -2,8 +2,8 @@
 
 from msgspec import Struct
 
-from workbench.cluster.job import Run
-from workbench.cluster.licenses import Charge
+from workbench.cluster.job import Allocation
+from workbench.cluster.licenses import LicenseCharge
 from workbench.cluster.resources import Resource
 from workbench.lua.call import CallSite
 from workbench.plugins.hres.bare import BUILT_IN_SCRIPT
@@ -12,34 +12,34 @@ from workbench.project.settings import PROJECT_ROOT
 Table = dict[str, object]
 
 
-class Prep(Struct, eq=False):
+class ResourcePrep(Struct, eq=False):
     """A run's share of one resource. It is saved with the job, and travels to the nodes."""
 
-    run: Run
-    charge: Charge
+    allocation: Allocation
+    charge: LicenseCharge
     config: dict[str, str]
     payload: bytes | None = None
     async_running: bool = False
 
     @property
     def name(self) -> str:
-        return self.charge.want.name
+        return self.charge.demand.name
 
     def table(self) -> Table:
         return {
             "name": self.name,
             "payload": self.payload,
             "config": self.config,
-            "plugin_args": self.charge.want.args,
+            "plugin_args": self.charge.demand.args,
             "layers": [
                 {"count": part.amount, "name": part.layer, "nodes": part.nodes} for part in self.charge.layers
             ],
             "async_running": self.async_running,
         }
 
-    def site(self, locked: bool = False, job_step: str = "", task: int | None = None) -> CallSite:
+    def call_site(self, locked: bool = False, job_step: str = "", task: int | None = None) -> CallSite:
         return CallSite(
-            job=self.run.job.id,
+            job=self.allocation.job.id,
             job_step=job_step,
             task=task,
             resource=self.name,
@@ -53,14 +53,14 @@ def is_built_in(config: dict[str, str]) -> bool:
     return config.get("path") == f"{PROJECT_ROOT}/{BUILT_IN_SCRIPT}"
 
 
-def preps_of(alloc: Run) -> list[Prep]:
+def preps_of(alloc: Allocation) -> list[ResourcePrep]:
     """In the order of resources.yaml."""
     preps = alloc.plugin_data.setdefault("hres", [])
     assert isinstance(preps, list)
     return preps
 
 
-def job_table(alloc: Run, nodes: str = "", end_time: int = 0) -> Table:
+def job_table(alloc: Allocation, nodes: str = "", end_time: int = 0) -> Table:
     job = alloc.job
     return {
         "job_id": job.id,

@@ -2,11 +2,11 @@
 
 from workbench.cluster import lifecycle
 from workbench.cluster.controller import Controller
-from workbench.plugins.hres.arguments import Prep, job_table
-from workbench.plugins.hres.context import Context
+from workbench.plugins.hres.arguments import ResourcePrep, job_table
+from workbench.plugins.hres.context import ResourceContext
 from workbench.plugins.hres.hooks import ASYNC_PRERUN
-from workbench.plugins.hres.results import ERROR, Result, read_result
-from workbench.sim import Killed, ThreadGroup
+from workbench.plugins.hres.results import ERROR, HresResult, read_result
+from workbench.sim import ThreadGroup, ThreadKilled
 from workbench.trace.events import CallDropped, Cause
 
 _THREAD_START_US = 100
@@ -17,23 +17,23 @@ class AsyncPreruns:
         self._controller = controller
         self.threads = ThreadGroup(controller.sim)
 
-    def begin(self, context: Context, prep: Prep) -> None:
+    def begin(self, context: ResourceContext, prep: ResourcePrep) -> None:
         """The state is made and the arguments are fixed here, under the lock."""
-        controller, job = self._controller, prep.run.job
+        controller, job = self._controller, prep.allocation.job
         script = context.new_script("async", (ASYNC_PRERUN.name,))
         state = script.load()
-        args, site = [context.table(), job_table(prep.run), prep.table()], prep.site()
+        args, site = [context.table(), job_table(prep.allocation), prep.table()], prep.call_site()
 
         def call_hook() -> None:
             try:
-                result = Result(ASYNC_PRERUN, ERROR)
-                with script.lua.results_in_doubt():
+                result = HresResult(ASYNC_PRERUN, ERROR)
+                with script.lua.pending_results():
                     if state:
                         call = state.call(ASYNC_PRERUN, args, site, results=2)
                         result = read_result(call, ASYNC_PRERUN, controller.log)
                     with controller.lock:
                         self._apply(prep, result)
-            except Killed:
+            except ThreadKilled:
                 script.close(killed=True)
                 raise
             script.close()
@@ -43,13 +43,13 @@ class AsyncPreruns:
         name = f"async {context.name} job {job.id}"
         self.threads.add(controller.spawn(name, call_hook, controller.sim.latency(_THREAD_START_US)))
 
-    def _apply(self, prep: Prep, result: Result) -> None:
-        controller, alloc, job = self._controller, prep.run, prep.run.job
+    def _apply(self, prep: ResourcePrep, result: HresResult) -> None:
+        controller, alloc, job = self._controller, prep.allocation, prep.allocation.job
         cause = Cause(f"the async prerun of {prep.name} ended", result.call)
         # A run whose prerun was revoked never became the job's run.
-        if job.run is not alloc or (alloc.ending and not job.completing):
+        if job.allocation is not alloc or (alloc.ending and not job.completing):
             if result.call is not None:
-                gone = alloc.cause.text if alloc.ending else "the prerun was revoked"
+                gone = alloc.end_cause.text if alloc.ending else "the prerun was revoked"
                 controller.sim.record(CallDropped(result.call, f"The job no longer waited for it: {gone}."))
         else:
             prep.async_running = False
@@ -58,4 +58,4 @@ class AsyncPreruns:
                 controller.log.error(f"hres/lua: async pre-run failed for {job.label}: {result.text}")
                 if not alloc.ending:
                     lifecycle.requeue_or_cancel(controller, job, result.cause(prep.name))
-        lifecycle.prepared(controller, job, cause)
+        lifecycle.end_preparation(controller, job, cause)

@@ -1,7 +1,7 @@
 """The small cluster and scenario that take a bare hres script through all its hooks."""
 
 from workbench.plugins.hres.hooks import PRERUN, REQUIRED
-from workbench.plugins.kind import BARE_SCENARIO, BARE_SLURM_CONF
+from workbench.plugins.kind import DEFAULT_SCENARIO, DEFAULT_SLURM_CONF
 from workbench.project.settings import PROJECT_ROOT
 from workbench.util.text import yaml_quoted
 
@@ -56,12 +56,12 @@ steps:
 """
 
 
-def bare_project(script: str, source: bytes) -> dict[str, str]:
+def default_project(script: str, source: bytes) -> dict[str, str]:
     path = yaml_quoted(f"{PROJECT_ROOT}/{script}")
     return {
-        "slurm.conf": f"{BARE_SLURM_CONF}PrologEpilogTimeout=60\n",
+        "slurm.conf": f"{DEFAULT_SLURM_CONF}PrologEpilogTimeout=60\n",
         "resources.yaml": _RESOURCES.format(path=path, built_in=f"{PROJECT_ROOT}/{BUILT_IN_SCRIPT}"),
         "job.sh": "#!/bin/sh\nsrun sleep 5\n",
         BUILT_IN_SCRIPT: _BUSY_ONCE,
-        BARE_SCENARIO: _SCENARIO,
+        DEFAULT_SCENARIO: _SCENARIO,
     }

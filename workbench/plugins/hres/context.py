@@ -3,19 +3,21 @@
 from workbench.cluster.controller import Controller
 from workbench.cluster.resources import Resource
 from workbench.lua.call import CallSite
-from workbench.lua.host import LuaHost
-from workbench.lua.script import Script
-from workbench.plugins.hres.arguments import Prep, Table, is_built_in, job_table
+from workbench.lua.host import LuaEnvironment
+from workbench.lua.script import LuaScript
+from workbench.plugins.hres.arguments import ResourcePrep, Table, is_built_in, job_table
 from workbench.plugins.hres.hooks import DECLARATION, REQUIRED
-from workbench.plugins.hres.results import ERROR, Result, read_result
+from workbench.plugins.hres.results import ERROR, HresResult, read_result
 from workbench.project.settings import PluginConf
 from workbench.trace.declarations import Hook
 
 
-class Context:
+class ResourceContext:
     """The controller's lock guards its state: every caller holds it."""
 
-    def __init__(self, controller: Controller, lua: LuaHost, resource: Resource, conf: PluginConf) -> None:
+    def __init__(
+        self, controller: Controller, lua: LuaEnvironment, resource: Resource, conf: PluginConf
+    ) -> None:
         self.resource = resource
         self.conf = conf
         self._controller = controller
@@ -27,28 +29,30 @@ class Context:
     def name(self) -> str:
         return self.resource.name
 
-    def new_script(self, kind: str, required: tuple[str, ...] = REQUIRED) -> Script:
+    def new_script(self, kind: str, required: tuple[str, ...] = REQUIRED) -> LuaScript:
         path, process = self.conf.config["path"], self._controller.process
-        return Script(self._lua, DECLARATION, path, process, kind=kind, required=required, resource=self.name)
+        return LuaScript(
+            self._lua, DECLARATION, path, process, kind=kind, required=required, resource=self.name
+        )
 
     def table(self) -> Table:
         return {"name": self.name, "config": self.conf.config}
 
-    def site(self, locked: bool = False, job: int | None = None) -> CallSite:
+    def call_site(self, locked: bool = False, job: int | None = None) -> CallSite:
         return CallSite(job=job, resource=self.name, locked=locked, built_in=is_built_in(self.conf.config))
 
-    def call(self, hook: Hook, site: CallSite, *args: object) -> Result:
+    def call(self, hook: Hook, site: CallSite, *args: object) -> HresResult:
         """A hook that the script does not define succeeds."""
         state = self.script.load()
         if state is None:
-            return Result(hook, ERROR)
+            return HresResult(hook, ERROR)
         if not state.defines(hook.name):
-            return Result(hook, 0)
+            return HresResult(hook, 0)
         call = state.call(hook, [self.table(), *args], site, results=len(hook.results))
         return read_result(call, hook, self._controller.log)
 
-    def call_for_job(self, hook: Hook, prep: Prep) -> Result:
-        return self.call(hook, prep.site(locked=True), job_table(prep.run), prep.table())
+    def call_for_job(self, hook: Hook, prep: ResourcePrep) -> HresResult:
+        return self.call(hook, prep.call_site(locked=True), job_table(prep.allocation), prep.table())
 
     def close(self, crashed: bool) -> None:
         for script in (self.script, self.maintenance_script):

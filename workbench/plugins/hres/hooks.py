@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from workbench.project.resources import read_resources
 from workbench.project.settings import PROJECT_ROOT, SlurmConf
-from workbench.trace.declarations import Declaration, Field, Hook
+from workbench.trace.declarations import Field, Hook, PluginDeclaration
 
 
 def _record(name: str, doc: str, *fields: Field) -> Field:
@@ -228,7 +228,7 @@ TASK_EPILOG = _on_node(
     on_failure=_ONLY_LOGGED,
 )
 
-DECLARATION = Declaration(
+DECLARATION = PluginDeclaration(
     kind="hres",
     title="hres/lua",
     script="hres.lua",

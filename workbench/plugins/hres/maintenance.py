@@ -6,7 +6,7 @@ from workbench.cluster import lifecycle
 from workbench.cluster.controller import Controller
 from workbench.cluster.job import Job
 from workbench.plugins.hres.arguments import layer_tables
-from workbench.plugins.hres.context import Context
+from workbench.plugins.hres.context import ResourceContext
 from workbench.plugins.hres.hooks import DECLARATION, MAINTENANCE, SLOW_MAINTENANCE_WARNING
 from workbench.plugins.hres.results import read_result
 from workbench.sim import EPOCH, MILLISECOND, SECOND, Lock
@@ -16,10 +16,10 @@ _PAUSE_US = 5 * SECOND
 _LAYERS_ARGUMENT = 1
 
 
-class Maintenance:
-    def __init__(self, controller: Controller, contexts: list[Context]) -> None:
+class MaintenanceThread:
+    def __init__(self, controller: Controller, contexts: list[ResourceContext]) -> None:
         self._controller = controller
-        self._last_called: dict[Context, int | None] = dict.fromkeys(
+        self._last_called: dict[ResourceContext, int | None] = dict.fromkeys(
             context for context in contexts if context.conf.maintenance_cycle
         )
         self._in_pass = Lock(controller.sim, "the maintenance pass")
@@ -43,7 +43,7 @@ class Maintenance:
                         self._maintain(context)
             controller.sim.sleep(_PAUSE_US, "its next pass")
 
-    def _maintain(self, context: Context) -> None:
+    def _maintain(self, context: ResourceContext) -> None:
         controller, sim = self._controller, self._controller.sim
         began_us = sim.now_us
         layers = layer_tables(context.resource)
@@ -57,8 +57,10 @@ class Maintenance:
                 )
             )
             return
-        call = state.call(MAINTENANCE, [context.table(), layers], context.site(), keep_below=_LAYERS_ARGUMENT)
-        read = call.read_back(_LAYERS_ARGUMENT, ("disable_layer", "down"))
+        call = state.call(
+            MAINTENANCE, [context.table(), layers], context.call_site(), keep_below=_LAYERS_ARGUMENT
+        )
+        read = call.read_item_flags(_LAYERS_ARGUMENT, ("disable_layer", "down"))
         result = read_result(call, MAINTENANCE, controller.log)
         if sim.now_us - began_us > context.conf.maintenance_timeout * SECOND:
             clock = time.strftime("%H:%M:%S", time.gmtime(EPOCH + began_us // SECOND))
@@ -72,7 +74,7 @@ class Maintenance:
             )
         self._apply(context, [new or old for new, old in zip(read, passed_in, strict=True)], call.id)
 
-    def _apply(self, context: Context, flags: list[dict[str, bool]], call: int) -> None:
+    def _apply(self, context: ResourceContext, flags: list[dict[str, bool]], call: int) -> None:
         controller, resource = self._controller, context.resource
         down = [layer.name for layer, flag in zip(resource.layers, flags, strict=True) if flag["down"]]
         for layer, flag in zip(resource.layers, flags, strict=True):
@@ -81,11 +83,11 @@ class Maintenance:
                 done = "marked it down" if flag["down"] else "disabled it" if disabled else "enabled it"
                 cause = Cause(f"{MAINTENANCE.name} {done}", call)
                 controller.resources.set_disabled(resource, layer, disabled, cause)
-                controller.queue.ask_for_pass()
+                controller.queue.request_pass()
         if not down:
             return
         with controller.lock:
-            for job in list(controller.allocated.values()):
+            for job in list(controller.allocated_jobs.values()):
                 if job.active and (
                     name := next(
                         (charged for charged in _charged(job, context.name) if charged in down), None
@@ -97,5 +99,5 @@ class Maintenance:
 
 
 def _charged(job: Job, resource: str) -> list[str]:
-    charges = job.run.charges if job.run else []
-    return [part.layer for charge in charges if charge.want.name == resource for part in charge.layers]
+    charges = job.allocation.charges if job.allocation else []
+    return [part.layer for charge in charges if charge.demand.name == resource for part in charge.layers]

@@ -1,18 +1,18 @@
 """The five hooks that run on nodes, each call in a new Lua state and against a deadline."""
 
 from workbench.cluster.controller import Controller
-from workbench.cluster.job import Run
-from workbench.cluster.node_plugin import Failure, SkippedPoint
+from workbench.cluster.job import Allocation
+from workbench.cluster.node_plugin import NodeHookFailure, SkippedPoint
 from workbench.cluster.plugin import Plugin
 from workbench.cluster.step import Task
 from workbench.host.process import Process
 from workbench.lua.call import CallSite
-from workbench.lua.host import LuaHost
-from workbench.lua.script import Script
+from workbench.lua.host import LuaEnvironment
+from workbench.lua.script import LuaScript
 from workbench.lua.values import Proxy
 from workbench.plugins.hres import hooks
-from workbench.plugins.hres.arguments import Prep, job_table, preps_of
-from workbench.plugins.hres.results import ERROR, REMOTE_FAIL, Result, read_result
+from workbench.plugins.hres.arguments import ResourcePrep, job_table, preps_of
+from workbench.plugins.hres.results import ERROR, REMOTE_FAIL, HresResult, read_result
 from workbench.trace.declarations import Hook
 from workbench.trace.events import CallSkipped
 
@@ -33,51 +33,56 @@ _COMPLAINT = {
 
 
 class NodeHooks(Plugin):
-    def __init__(self, controller: Controller, lua: LuaHost) -> None:
+    def __init__(self, controller: Controller, lua: LuaEnvironment) -> None:
         self.controller = controller
         self.lua = lua
 
-    def job_prolog(self, alloc: Run, process: Process) -> Failure | None:
+    def job_prolog(self, alloc: Allocation, process: Process) -> NodeHookFailure | None:
         return _failure(self._for_all(hooks.JOB_PROLOG, preps_of(alloc), process))
 
-    def job_epilog(self, alloc: Run, process: Process) -> Failure | None:
+    def job_epilog(self, alloc: Allocation, process: Process) -> NodeHookFailure | None:
         return _failure(self._for_all(hooks.JOB_EPILOG, preps_of(alloc)[::-1], process))
 
-    def task_prolog(self, task: Task, process: Process) -> Failure | None:
-        return _failure(self._for_all(hooks.TASK_PROLOG, preps_of(task.step.run), process, task))
+    def task_prolog(self, task: Task, process: Process) -> NodeHookFailure | None:
+        return _failure(self._for_all(hooks.TASK_PROLOG, preps_of(task.step.allocation), process, task))
 
-    def user_task_prolog(self, task: Task, process: Process) -> Failure | None:
-        worst = self._for_all(hooks.USER_TASK_PROLOG, preps_of(task.step.run), process, task)
+    def user_task_prolog(self, task: Task, process: Process) -> NodeHookFailure | None:
+        worst = self._for_all(hooks.USER_TASK_PROLOG, preps_of(task.step.allocation), process, task)
         if worst:
             process.log.error(f"HRES user task prolog failed: {worst[1].text}")
         return _failure(worst)
 
     def task_epilog(self, task: Task, process: Process) -> None:
-        self._for_all(hooks.TASK_EPILOG, preps_of(task.step.run)[::-1], process, task)
+        self._for_all(hooks.TASK_EPILOG, preps_of(task.step.allocation)[::-1], process, task)
 
-    def skipped(self, point: SkippedPoint, alloc: Run, host: str, reason: str) -> None:
+    def skipped(self, point: SkippedPoint, alloc: Allocation, host: str, reason: str) -> None:
         for prep in preps_of(alloc):
             self.skip(_HOOK_AT[point], prep, host, reason)
 
-    def skip(self, hook: Hook, prep: Prep, host: str, reason: str) -> None:
-        event = CallSkipped(hooks.DECLARATION.kind, hook.name, host, reason, prep.run.job.id, prep.name)
+    def skip(self, hook: Hook, prep: ResourcePrep, host: str, reason: str) -> None:
+        event = CallSkipped(
+            hooks.DECLARATION.kind, hook.name, host, reason, prep.allocation.job.id, prep.name
+        )
         self.controller.sim.record(event)
 
     def _for_all(
-        self, hook: Hook, preps: list[Prep], process: Process, task: Task | None = None
-    ) -> tuple[Prep, Result] | None:
+        self, hook: Hook, preps: list[ResourcePrep], process: Process, task: Task | None = None
+    ) -> tuple[ResourcePrep, HresResult] | None:
         """Each resource's hook runs, whatever the others gave. Gives the worst failure."""
         failed = []
         for prep in preps:
             if task:
-                site = prep.site(job_step=task.step.id, task=task.global_id)
-                job = job_table(prep.run, task.step.nodes, task.step.planned_end_time)
-                args = [prep.table(), job, task.local_id, task.global_id, Proxy.of(process.env)]
+                site = prep.call_site(job_step=task.step.id, task=task.global_id)
+                job = job_table(prep.allocation, task.step.nodes, task.step.planned_end_time)
+                args = [prep.table(), job, task.local_id, task.global_id, Proxy.read_only(process.env)]
             else:
                 in_job = process.log.daemon == "slurmstepd"  # It has only the credential's end time.
                 site, args = (
-                    prep.site(),
-                    [prep.table(), job_table(prep.run, end_time=in_job * prep.run.planned_end_time)],
+                    prep.call_site(),
+                    [
+                        prep.table(),
+                        job_table(prep.allocation, end_time=in_job * prep.allocation.planned_end_time),
+                    ],
                 )
             result = self._call(hook, prep, process, args, site)
             if result.code:
@@ -87,11 +92,13 @@ class NodeHooks(Plugin):
                 failed.append((prep, result))
         return min(failed, key=lambda failure: failure[1].code == REMOTE_FAIL, default=None)
 
-    def _call(self, hook: Hook, prep: Prep, process: Process, args: list[object], site: CallSite) -> Result:
+    def _call(
+        self, hook: Hook, prep: ResourcePrep, process: Process, args: list[object], site: CallSite
+    ) -> HresResult:
         conf = self.controller.conf
         timeout_s = conf.number(hook.timeout, conf.number("PrologEpilogTimeout", 0))
         path = prep.config["path"]
-        script = Script(
+        script = LuaScript(
             self.lua,
             hooks.DECLARATION,
             path,
@@ -100,15 +107,15 @@ class NodeHooks(Plugin):
             required=hooks.REQUIRED,
             resource=prep.name,
         )
-        with script.fresh() as state:
+        with script.fresh_state() as state:
             if state is None:
                 self.skip(hook, prep, process.host, "the script did not load")
-                return Result(hook, ERROR)
+                return HresResult(hook, ERROR)
             return read_result(state.call(hook, args, site, timeout_s=timeout_s), hook, process.log)
 
 
-def _failure(worst: tuple[Prep, Result] | None) -> Failure | None:
+def _failure(worst: tuple[ResourcePrep, HresResult] | None) -> NodeHookFailure | None:
     if worst is None:
         return None
     prep, result = worst
-    return Failure(result.cause(prep.name), spares_node=result.code == REMOTE_FAIL)
+    return NodeHookFailure(result.cause(prep.name), skip_drain=result.code == REMOTE_FAIL)

@@ -4,18 +4,18 @@ from typing import NoReturn
 
 from workbench.cluster import lifecycle
 from workbench.cluster.controller import Controller
-from workbench.cluster.job import Job, Run
-from workbench.cluster.licenses import Want
-from workbench.cluster.plugin import StartRefused, Veto
+from workbench.cluster.job import Allocation, Job
+from workbench.cluster.licenses import LicenseDemand
+from workbench.cluster.plugin import DaemonStartFailed, Veto
 from workbench.cluster.resources import Resource
-from workbench.lua.host import LuaHost
+from workbench.lua.host import LuaEnvironment
 from workbench.plugins.hres import hooks
-from workbench.plugins.hres.arguments import Prep, layer_tables, preps_of
+from workbench.plugins.hres.arguments import ResourcePrep, layer_tables, preps_of
 from workbench.plugins.hres.async_prerun import AsyncPreruns
-from workbench.plugins.hres.context import Context
-from workbench.plugins.hres.maintenance import Maintenance
+from workbench.plugins.hres.context import ResourceContext
+from workbench.plugins.hres.maintenance import MaintenanceThread
 from workbench.plugins.hres.node_hooks import NodeHooks
-from workbench.plugins.hres.results import REMOTE_FAIL, UNUSABLE, Result
+from workbench.plugins.hres.results import REMOTE_FAIL, UNUSABLE_CODES, HresResult
 from workbench.project.settings import CONTROLLER_HOST, PluginConf
 from workbench.slurm.states import JobReason
 from workbench.trace.declarations import Hook
@@ -24,11 +24,11 @@ from workbench.trace.problems import BadInput
 
 
 class HresPlugin(NodeHooks):
-    def __init__(self, controller: Controller, lua: LuaHost) -> None:
+    def __init__(self, controller: Controller, lua: LuaEnvironment) -> None:
         super().__init__(controller, lua)
-        self._contexts: dict[str, Context] = {}  # In the order of their making: the file's, reversed.
+        self._contexts: dict[str, ResourceContext] = {}  # In the order of their making: the file's, reversed.
         self._async = AsyncPreruns(controller)
-        self._maintenance = Maintenance(controller, [])
+        self._maintenance = MaintenanceThread(controller, [])
 
     def start(self) -> None:
         for resource in reversed(self.controller.resources.by_name.values()):
@@ -47,32 +47,36 @@ class HresPlugin(NodeHooks):
             log.fatal(f"{failed}: Unspecified error")
             fix = "Add `{name: path, value: /etc/slurm/hres.lua}` to its `config`."
             self._refuse(f"The plugin of {name} names no script.", conf, fix)
-        context = self._contexts[name] = Context(controller, self.lua, resource, conf)
-        result = context.call(hooks.CREATE, context.site(), layer_tables(resource))
-        if result.code in UNUSABLE:
+        context = self._contexts[name] = ResourceContext(controller, self.lua, resource, conf)
+        result = context.call(hooks.CREATE, context.call_site(), layer_tables(resource))
+        if result.code in UNUSABLE_CODES:
             log.error(f"_foreach_add_ctx: HRES {name} is unusable, disabling its layers")
             for layer in resource.layers:
                 controller.resources.set_disabled(resource, layer, disabled=True, cause=result.cause(name))
         elif result.code:
             log.fatal(f"{failed}: {result.text}")
-            raise StartRefused(result.cause(name))
+            raise DaemonStartFailed(result.cause(name))
 
     def _refuse(self, message: str, conf: PluginConf, fix: str) -> NoReturn:
         fault = BadInput(f"{message} slurmctld does not start.", "resources.yaml", conf.line, fix)
         self.controller.sim.record(ProblemFound(fault.problem))
-        raise StartRefused(Cause(str(fault)))
+        raise DaemonStartFailed(Cause(str(fault)))
 
-    def resume(self) -> None:
-        self._maintenance = Maintenance(self.controller, list(self._contexts.values()))
+    def recover_state(self) -> None:
+        self._maintenance = MaintenanceThread(self.controller, list(self._contexts.values()))
         self._maintenance.start()
 
-    def after_resume(self) -> None:
+    def after_recovery(self) -> None:
         controller = self.controller
-        for job in list(controller.allocated.values()):
-            if job.run and job.configuring and any(prep.async_running for prep in preps_of(job.run)):
+        for job in list(controller.allocated_jobs.values()):
+            if (
+                job.allocation
+                and job.configuring
+                and any(prep.async_running for prep in preps_of(job.allocation))
+            ):
                 controller.log.info(f"{job.label} lost its HRES async pre-run, requeuing")
                 lifecycle.abort_lost_launch(
-                    controller, job.run, Cause("its async prerun was lost in the crash")
+                    controller, job.allocation, Cause("its async prerun was lost in the crash")
                 )
 
     def quiesce(self) -> None:
@@ -82,29 +86,29 @@ class HresPlugin(NodeHooks):
     def stop(self, crashed: bool) -> None:
         for name, context in list(self._contexts.items()):
             if not crashed:
-                context.call(hooks.DESTROY, context.site())
+                context.call(hooks.DESTROY, context.call_site())
             del self._contexts[name]
             context.close(crashed)
 
     def busy(self) -> bool:
         return self._async.threads.busy
 
-    def refuses_request(self, demands: tuple[Want, ...], job: Job | None) -> Cause | None:
+    def check_licenses(self, demands: tuple[LicenseDemand, ...], job: Job | None) -> Cause | None:
         for demand in demands:
             if context := self._contexts.get(demand.name):
                 result = context.call(
-                    hooks.VALIDATE, context.site(True, job.id if job else None), demand.args
+                    hooks.VALIDATE, context.call_site(True, job.id if job else None), demand.args
                 )
                 if result.code:
                     return result.cause(demand.name)
         return None
 
-    def prepare(self, alloc: Run) -> Veto | None:
-        charges = {charge.want.name: charge for charge in alloc.charges}
+    def prepare(self, alloc: Allocation) -> Veto | None:
+        charges = {charge.demand.name: charge for charge in alloc.charges}
         for context in reversed(self._contexts.values()):
             if context.name not in charges:
                 continue
-            prep = Prep(alloc, charges[context.name], context.conf.config)
+            prep = ResourcePrep(alloc, charges[context.name], context.conf.config)
             result = context.call_for_job(hooks.PRERUN, prep)
             if result.code:
                 return self._fail_attempt(prep, result)
@@ -114,30 +118,32 @@ class HresPlugin(NodeHooks):
                 self._async.begin(context, prep)
         return None
 
-    def _fail_attempt(self, prep: Prep, result: Result) -> Veto:
+    def _fail_attempt(self, prep: ResourcePrep, result: HresResult) -> Veto:
         self.controller.log.error(
-            f"{prep.run.job.label} HRES pre-run failed: {result.message or result.text}"
+            f"{prep.allocation.job.label} HRES pre-run failed: {result.message or result.text}"
         )
-        self.revoke(prep.run)
+        self.revoke(prep.allocation)
         cause = result.cause(prep.name)
         if result.code == REMOTE_FAIL:
             return Veto(cause, JobReason.RESOURCES)
         description = result.message or f"HRES pre-run failed: {result.text}"
         return Veto(
-            cause, JobReason.JOB_HELD_ADMIN, description, hold=True, refusal="ESLURM_HRES_PRERUN_FAIL"
+            cause, JobReason.JOB_HELD_ADMIN, description, hold=True, error_name="ESLURM_HRES_PRERUN_FAIL"
         )
 
-    def revoke(self, alloc: Run) -> None:
+    def revoke(self, alloc: Allocation) -> None:
         for prep in reversed(preps_of(alloc)):
             self._answer(hooks.REVOKE, prep, "revoke")
 
-    def released(self, alloc: Run) -> None:
+    def released(self, alloc: Allocation) -> None:
         for prep in reversed(preps_of(alloc)):
             self._answer(hooks.CONTROLLER_EPILOG, prep, "epilog")
 
-    def _answer(self, hook: Hook, prep: Prep, what: str) -> None:
+    def _answer(self, hook: Hook, prep: ResourcePrep, what: str) -> None:
         context = self._contexts.get(prep.name)
         if context is None:
             self.skip(hook, prep, CONTROLLER_HOST, f"{prep.name} no longer has a plugin")
         elif (result := context.call_for_job(hook, prep)).code:
-            self.controller.log.error(f"{prep.run.job.label} HRES {prep.name} {what} failed: {result.text}")
+            self.controller.log.error(
+                f"{prep.allocation.job.label} HRES {prep.name} {what} failed: {result.text}"
+            )

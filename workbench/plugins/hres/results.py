@@ -3,8 +3,8 @@
 from msgspec import Struct
 
 from workbench.host.process import Log
-from workbench.lua.call import Call
-from workbench.plugins.codes import code_or_success, named
+from workbench.lua.call import HookCall
+from workbench.plugins.codes import code_or_success, code_with_name
 from workbench.plugins.hres.hooks import ASYNC_PRERUN
 from workbench.trace.codes import code_text
 from workbench.trace.declarations import Hook
@@ -12,10 +12,10 @@ from workbench.trace.events import Cause
 
 ERROR = -1
 REMOTE_FAIL = 7500
-UNUSABLE = (7501, 7502)
+UNUSABLE_CODES = (7501, 7502)
 
 
-class Result(Struct, frozen=True):
+class HresResult(Struct, frozen=True):
     hook: Hook
     code: int
     call: int | None = None  # None: the script did not load.
@@ -32,18 +32,18 @@ class Result(Struct, frozen=True):
         elif self.message:
             what = f"raised: {self.message}"
         else:
-            what = f"returned {named(self.code)}"
+            what = f"returned {code_with_name(self.code)}"
         return Cause(f"{self.hook.name} of {resource} {what}", self.call)
 
 
-def read_result(call: Call, hook: Hook, log: Log) -> Result:
+def read_result(call: HookCall, hook: Hook, log: Log) -> HresResult:
     """Also ends the call, and logs what Slurm does."""
     if call.code:
         call.log_failure(log, hook.name)
         if hook is not ASYNC_PRERUN:
             log.error(f"hres/lua: {hook.name}: {call.message}")
-        call.finish(call.code, f"A Lua error is the code {named(call.code)}.")
-        return Result(hook, call.code, call.id, message=call.message)
+        call.finish(call.code, f"A Lua error is the code {code_with_name(call.code)}.")
+        return HresResult(hook, call.code, call.id, message=call.message)
 
     code, reading = code_or_success(call)
     if call.timed_out and not code:
@@ -60,4 +60,4 @@ def read_result(call: Call, hook: Hook, log: Log) -> Result:
                 f" {'An empty string' if second.type == 'string' else 'A ' + second.type} is no payload."
             )
     call.finish(code, reading, payload)
-    return Result(hook, code, call.id, payload)
+    return HresResult(hook, code, call.id, payload)

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from workbench.findings.call_index import Call
-from workbench.findings.delays import slowest_command
-from workbench.findings.rule import CallRule, Rules, sentences
-from workbench.findings.run import Handlers, Run, problem_at
-from workbench.findings.source.facts import Access, Script
+from workbench.findings.call_index import CallSummary
+from workbench.findings.delays import describe_slowest_command
+from workbench.findings.rule import CallRule, RuleSet, join_sentences
+from workbench.findings.run import AnalysisContext, Handlers, problem_at
+from workbench.findings.source.facts import ScriptFacts, TableAccess
 from workbench.plugins.hres.hooks import SLOW_MAINTENANCE_WARNING
 from workbench.trace import events as ev
 from workbench.trace.codes import code_name, code_text
@@ -23,11 +23,11 @@ class _Codes(CallRule):
 
     kind = "hres"
 
-    def __init__(self, context: Run) -> None:
+    def __init__(self, context: AnalysisContext) -> None:
         super().__init__(context)
         self._disabled: set[tuple[str, str]] = set()
-        self._maintained: Call | None = None
-        self._doubt: tuple[Call, int] | None = None  # The read-back may come after the call's end.
+        self._maintained: CallSummary | None = None
+        self._doubt: tuple[CallSummary, int] | None = None  # The read-back may come after the call's end.
 
     def handlers(self) -> Handlers:
         return {**super().handlers(), ev.LayerChanged: self._layer_changed, ev.Logged: self._logged}
@@ -40,10 +40,10 @@ class _Codes(CallRule):
         if self._doubt and (self._doubt[0].state.resource, self._doubt[1]) == (event.resource, event.time_us):
             self._doubt = None
 
-    def judge(self, call: Call, event: ev.CallEnded) -> None:
+    def check_call(self, call: CallSummary, event: ev.CallEnded) -> None:
         name = call.hook.name
         if name == _MAINTENANCE:
-            for problem in self.standing():
+            for problem in self.provisional_problems():
                 self.context.report(problem)
             is_off = any(resource == call.state.resource for resource, _ in self._disabled)
             self._maintained = call
@@ -55,16 +55,21 @@ class _Codes(CallRule):
             )
             fix = "Set `disable_layer` or `down` in hres_maintenance."
             self.context.report_at(
-                call, RuleId.RESULT_IGNORED, sentences(message, call.hook.on_failure), fix, None, "warning"
+                call,
+                RuleId.RESULT_IGNORED,
+                join_sentences(message, call.hook.on_failure),
+                fix,
+                None,
+                "warning",
             )
         elif event.rc == 1 and not event.failure:
             message = f'{name} returned 1, which is not true but the error "{code_text(1)}".'
             fix = "Return `slurm.SUCCESS`, or `slurm.ERROR` if a failure is meant."
             self.context.report_at(
-                call, RuleId.BARE_CODE, sentences(message, call.hook.on_failure), fix, None, "note"
+                call, RuleId.BARE_CODE, join_sentences(message, call.hook.on_failure), fix, None, "note"
             )
 
-    def standing(self) -> Iterator[Problem]:
+    def provisional_problems(self) -> Iterator[Problem]:
         if self._doubt:
             call = self._doubt[0]
             message = (
@@ -79,16 +84,16 @@ class _Codes(CallRule):
     def _logged(self, event: ev.Logged) -> None:
         call = self._maintained
         if call and event.call is None and SLOW_MAINTENANCE_WARNING in event.text:
-            message = sentences(
+            message = join_sentences(
                 f"{_MAINTENANCE} ran past its maintenance_timeout.",
-                slowest_command(call),
+                describe_slowest_command(call),
                 "Slurm only logs that, at level verbose, and the maintenance of all other resources waits.",
             )
             fix = "Make the hook quicker, or raise maintenance_timeout in resources.yaml."
             self.context.report_at(call, RuleId.TIMEOUT, message, fix, call.slowest_place, "warning")
 
 
-def _flag_accesses(script: Script) -> list[Access]:
+def _flag_accesses(script: ScriptFacts) -> list[TableAccess]:
     return [
         access
         for access in script.accesses
@@ -96,7 +101,7 @@ def _flag_accesses(script: Script) -> list[Access]:
     ]
 
 
-def _read_back(script: Script) -> Iterator[Problem]:
+def _read_back(script: ScriptFacts) -> Iterator[Problem]:
     """Slurm reads the flags by position and by Lua's truth, and passes `down` back as `disable_layer`."""
     accesses = _flag_accesses(script)
     sets_disable = any(access.written and access.key == "disable_layer" for access in script.accesses)
@@ -134,8 +139,8 @@ def _read_back(script: Script) -> Iterator[Problem]:
                 yield call.site.problem(RuleId.WRITE_DROPPED, message, "Work on a copy of the list.")
 
 
-def _down_without_flag(script: Script) -> Iterator[Problem]:
-    if any(access.key == "down" for access in script.accesses) or script.open_ended:
+def _down_without_flag(script: ScriptFacts) -> Iterator[Problem]:
+    if any(access.key == "down" for access in script.accesses) or script.may_define_unknown_globals:
         return
     for fact in script.returns:
         code = fact.values[0].library if fact.values else ""
@@ -146,7 +151,7 @@ def _down_without_flag(script: Script) -> Iterator[Problem]:
             )
 
 
-def _payload_from_another_hook(script: Script) -> Iterator[Problem]:
+def _payload_from_another_hook(script: ScriptFacts) -> Iterator[Problem]:
     shared = {fact.site for fact in script.returns if "payload" in script.hook(fact.hook).results}
     for fact in script.returns:
         is_success = len(fact.nodes) > 1 and fact.values[0].library == "slurm.SUCCESS"
@@ -159,7 +164,7 @@ def _payload_from_another_hook(script: Script) -> Iterator[Problem]:
             yield fact.site.problem(RuleId.PAYLOAD_DROPPED, message, fix, "warning")
 
 
-def _rank_from_environment(script: Script) -> Iterator[Problem]:
+def _rank_from_environment(script: ScriptFacts) -> Iterator[Problem]:
     reads = [access for access in script.accesses if access.base.path == "env" and access.key in _PER_TASK]
     shared = {read.site for read in reads if read.hook != "hres_node_task_prolog"}
     for read in reads:
@@ -172,7 +177,7 @@ def _rank_from_environment(script: Script) -> Iterator[Problem]:
             )
 
 
-RULES = Rules(
+RULES = RuleSet(
     events=(_Codes,),
     source=(_read_back, _down_without_flag, _payload_from_another_hook, _rank_from_environment),
 )

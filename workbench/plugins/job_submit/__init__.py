@@ -1,9 +1,9 @@
 """job_submit/lua: a site's policy on each submission and update, in the controller."""
 
-from workbench.plugins.job_submit.bare import bare_project
+from workbench.plugins.job_submit.bare import default_project
 from workbench.plugins.job_submit.hooks import DECLARATION, scripts
 from workbench.plugins.job_submit.plugin import JobSubmitPlugin
 from workbench.plugins.job_submit.rules import RULES
 from workbench.plugins.kind import PluginKind
 
-KIND = PluginKind(DECLARATION, scripts, plugin=JobSubmitPlugin, rules=RULES, bare_project=bare_project)
+KIND = PluginKind(DECLARATION, scripts, plugin=JobSubmitPlugin, rules=RULES, default_project=default_project)

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from functools import partial
 
-from workbench.plugins.job_fields import MARKERS, job_fields, record_fields
+from workbench.plugins.job_fields import UNSET_MARKERS, job_fields, record_fields
 from workbench.project.settings import PROJECT_ROOT, SlurmConf
-from workbench.trace.declarations import Change, Declaration, Field, Hook
+from workbench.trace.declarations import Field, Hook, HookChange, PluginDeclaration
 
 # Numbers that are 0, and no marker, when they are not given.
 _ALWAYS_ZERO = {"argc", "boards_per_node", "immediate", "ntasks_per_board", "sockets_per_board"}
@@ -20,10 +20,10 @@ def _job_desc(doc: str, zero: frozenset[str], *always_given: str) -> Field:
     def unset(name: str, holds: str) -> str:
         if name in zero or name in always_given:
             return "0" if holds == "time" else ""
-        return MARKERS.get(holds, ("", 0))[0]
+        return UNSET_MARKERS.get(holds, ("", 0))[0]
 
     fields = tuple(
-        it.declared(it.in_request == "w", unset(it.name, it.holds), it.name in always_given)
+        it.to_declaration(it.in_request == "w", unset(it.name, it.value_type), it.name in always_given)
         for it in job_fields().values()
         if it.in_request != "-"
     )
@@ -109,7 +109,7 @@ SUBMIT = _hook(
     "For each request of sbatch, salloc or srun, also with --test-only; once for an array. It has no id yet.",
     on_failure="The job is refused with the code's text, and no id is spent.",
     changes=tuple(
-        Change(release, note, ("job_desc", "part_list", "submit_uid"))
+        HookChange(release, note, ("job_desc", "part_list", "submit_uid"))
         for release, note in (
             ("23.02", "`assoc_comment` and `selinux_context` can be read."),
             ("23.11", "GRES texts start with `gres/`; `mcs_label` is new."),
@@ -131,7 +131,7 @@ MODIFY = _hook(
     "Before each update of an unfinished job, hold and release included. Not for scancel.",
     on_failure="The update is refused with the code's text.",
     changes=tuple(
-        Change(release, note, ("job_desc", "job_rec", "part_list", "modify_uid"))
+        HookChange(release, note, ("job_desc", "job_rec", "part_list", "modify_uid"))
         for release, note in (
             ("23.02", "Its messages reach the user; `job_rec.extra` is new."),
             ("24.05", "`job_rec.curr_dependency` and `orig_dependency` are new."),
@@ -139,7 +139,7 @@ MODIFY = _hook(
         )
     ),
 )
-DECLARATION = Declaration(
+DECLARATION = PluginDeclaration(
     "job_submit",
     "job_submit/lua",
     "job_submit.lua",

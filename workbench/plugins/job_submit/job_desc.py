@@ -3,14 +3,14 @@
 import math
 from collections.abc import Callable
 
-from workbench.cluster.commands.job_request import FIELDS
+from workbench.cluster.commands.job_request import REQUEST_FIELDS
 from workbench.cluster.commands.values import with_gres_prefix
 from workbench.cluster.request import JobRequest
 from workbench.host.process import Log
 from workbench.lua.values import LuaValue, Proxy
-from workbench.plugins.job_fields import MARKERS, MEM_PER_CPU, job_fields
-from workbench.plugins.job_record import as_lua
-from workbench.plugins.loan import Loan
+from workbench.plugins.job_fields import MEM_PER_CPU, UNSET_MARKERS, job_fields
+from workbench.plugins.job_record import as_lua_float
+from workbench.plugins.loan import CallScope
 from workbench.project.settings import CONTROLLER_HOST, User
 from workbench.slurm.constants import NICE_OFFSET, NO_VAL, NO_VAL16, NO_VAL64
 from workbench.trace.problems import RuleId
@@ -29,7 +29,7 @@ _LAST_SECOND = 2**35  # Ours: a later date could not be printed.
 _BATCH_ONLY = "job_submit/lua: {}: job_desc->environment only accessible for batch jobs."
 
 
-def cut(number: float, bits: int) -> int:
+def to_unsigned(number: float, bits: int) -> int:
     """What x86-64 makes of a C conversion from a double to an unsigned number."""
     number = float(number)
     fits = math.isfinite(number) and -(2**63) <= number < 2 ** (64 if bits == 64 else 63)
@@ -39,18 +39,20 @@ def cut(number: float, bits: int) -> int:
 class JobDesc:
     """Writes go straight into the request."""
 
-    def __init__(self, request: JobRequest, owner: User, zero: frozenset[str], scope: Loan, log: Log) -> None:
+    def __init__(
+        self, request: JobRequest, owner: User, zero: frozenset[str], scope: CallScope, log: Log
+    ) -> None:
         self._request, self._owner, self._zero, self._scope, self._log = request, owner, zero, scope, log
         self._has_environment = request.script is not None
         self._default_bits = sum(bit for name, bit in _DEFAULT_BITS.items() if self._stored(name) is None)
         self.names = [field.name for field in job_fields().values() if field.in_request != "-"]
-        self.proxy = scope.lend("job_desc", self.get, lambda: self.names, self._set)
+        self.proxy = scope.proxy("job_desc", self.get, lambda: self.names, self._set)
 
     def values(self) -> dict[str, object]:
         """Each value once, under its own name."""
         return {name: self.get(name) for name in self.names if name not in (*_ALIASES, "environment")}
 
-    def reviewed(self, name: str) -> object:
+    def value_for_review(self, name: str) -> object:
         variable = name.removeprefix("environment.")
         return self.get(name) if variable == name else self._request.environment.get(variable)
 
@@ -60,15 +62,15 @@ class JobDesc:
             return None
         own = _WORKED_OUT.get(name)
         value = own(self) if own else self._stored(_ALIASES.get(name, name))
-        if value is None and (name in self._zero or field.holds in MARKERS):
-            value = 0 if name in self._zero else MARKERS[field.holds][1]
-        return as_lua(value)
+        if value is None and (name in self._zero or field.value_type in UNSET_MARKERS):
+            value = 0 if name in self._zero else UNSET_MARKERS[field.value_type][1]
+        return as_lua_float(value)
 
     def _stored(self, name: str) -> object:
-        return getattr(self._request, name) if name in FIELDS else self._request.other.get(name)
+        return getattr(self._request, name) if name in REQUEST_FIELDS else self._request.other.get(name)
 
     def _store(self, name: str, value: str | int | None) -> None:
-        if name in FIELDS:
+        if name in REQUEST_FIELDS:
             setattr(self._request, name, value)
         elif value is None:
             self._request.other.pop(name, None)
@@ -86,7 +88,7 @@ class JobDesc:
             text = value.check_text(3)
             self._store(target, (with_gres_prefix(text) if name == "gres" else text) or None)
         else:
-            self._set_number(target, field.holds, value.check_number(3))
+            self._set_number(target, field.value_type, value.check_number(3))
         self._scope.note_write(target, before)
 
     def _drop(self, name: str, value: LuaValue) -> None:
@@ -106,8 +108,8 @@ class JobDesc:
             self._store(name, moment or None)
             return
         is_memory = "_mem" in name
-        bits = 64 if is_memory else int(holds) if holds in MARKERS else 16
-        raw = cut(number, bits)
+        bits = 64 if is_memory else int(holds) if holds in UNSET_MARKERS else 16
+        raw = to_unsigned(number, bits)
         if is_memory:
             self._set_memory(raw | MEM_PER_CPU * (name == "min_mem_per_cpu"))
         elif name in ("core_spec", "thread_spec"):
@@ -163,7 +165,7 @@ class JobDesc:
 
     def _environment(self) -> Proxy:
         variables = self._request.environment if self._has_environment else {}
-        return self._scope.lend("job_desc.environment", self._variable, variables.keys, self._set_variable)
+        return self._scope.proxy("job_desc.environment", self._variable, variables.keys, self._set_variable)
 
     def _variable(self, name: str) -> str | None:
         if not self._has_environment:

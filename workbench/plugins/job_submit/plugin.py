@@ -5,20 +5,20 @@ from itertools import takewhile
 
 from workbench.cluster.controller import Controller
 from workbench.cluster.job import Job
-from workbench.cluster.plugin import Plugin, StartRefused
-from workbench.cluster.request import JobRequest, Refused, Reservation
-from workbench.cluster.request_checks import may_use
+from workbench.cluster.plugin import DaemonStartFailed, Plugin
+from workbench.cluster.request import JobRequest, Reservation, SlurmError
+from workbench.cluster.request_checks import may_use_partition
 from workbench.lua.call import CallSite
-from workbench.lua.host import LuaHost
-from workbench.lua.port import LimitReached
-from workbench.lua.script import Script
+from workbench.lua.host import LuaEnvironment
+from workbench.lua.port import ScriptLimitExceeded
+from workbench.lua.script import LuaScript
 from workbench.lua.state import LuaState
 from workbench.lua.values import LuaValue, Proxy
 from workbench.plugins.codes import read_code
-from workbench.plugins.job_record import record_field, record_names
+from workbench.plugins.job_record import record_field, record_field_names
 from workbench.plugins.job_submit import hooks, tables
 from workbench.plugins.job_submit.job_desc import JobDesc
-from workbench.plugins.loan import Loan
+from workbench.plugins.loan import CallScope
 from workbench.project.settings import PartitionConf, User
 from workbench.trace.events import Cause
 
@@ -32,10 +32,10 @@ _OLD_INTERFACE = (
 
 
 class JobSubmitPlugin(Plugin):
-    def __init__(self, controller: Controller, lua: LuaHost) -> None:
+    def __init__(self, controller: Controller, lua: LuaEnvironment) -> None:
         self._controller = controller
         self._lua = lua
-        self._script: Script | None = None
+        self._script: LuaScript | None = None
         self._extras: dict[str, object] = {}
         self._messages: list[str] = []
         self._message_bytes = 0
@@ -52,7 +52,7 @@ class JobSubmitPlugin(Plugin):
         self._jobs, self._listed_at, self._reservations, self._partitions = {}, 0, None, {}
         self._take_messages()
         required = [hook.name for hook in hooks.DECLARATION.hooks]
-        self._script = Script(
+        self._script = LuaScript(
             self._lua,
             hooks.DECLARATION,
             hooks.SCRIPT_PATH,
@@ -63,7 +63,7 @@ class JobSubmitPlugin(Plugin):
         )
         if self._script.load() is None:
             controller.log.fatal("failed to initialize job_submit plugin")
-            raise StartRefused(Cause(f"{hooks.DECLARATION.script} did not load"))
+            raise DaemonStartFailed(Cause(f"{hooks.DECLARATION.script} did not load"))
 
     def stop(self, crashed: bool) -> None:
         script, self._script = self._script, None
@@ -76,7 +76,7 @@ class JobSubmitPlugin(Plugin):
         was_batch = request.script is not None
         self._review(self._script, request, None, user, messages)
         if was_batch and request.script is None:
-            raise Refused("ESLURM_JOB_SCRIPT_MISSING")
+            raise SlurmError("ESLURM_JOB_SCRIPT_MISSING")
         if not was_batch:
             request.script = None
 
@@ -85,18 +85,22 @@ class JobSubmitPlugin(Plugin):
             self._review(self._script, request, job, user, messages)
 
     def _review(
-        self, script: Script, request: JobRequest, job: Job | None, user: User, messages: list[str]
+        self, script: LuaScript, request: JobRequest, job: Job | None, user: User, messages: list[str]
     ) -> None:
-        controller, scope = self._controller, Loan(self._lua)
+        controller, scope = self._controller, CallScope(self._lua)
         state = script.load()
         if state is None:
-            raise Refused(-1)
+            raise SlurmError(-1)
         self._refresh_tables(state)
         owner = job.user if job else user
         zero = hooks.ZERO_IN_UPDATE if job else hooks.ZERO_IN_SUBMISSION
         desc = JobDesc(request, owner, zero, scope, controller.log)
         got = desc.values()
-        record = [scope.lend("job_rec", partial(record_field, controller, job), record_names)] if job else []
+        record = (
+            [scope.proxy("job_rec", partial(record_field, controller, job), record_field_names)]
+            if job
+            else []
+        )
         call = state.call(
             hooks.MODIFY if job else hooks.SUBMIT,
             [desc.proxy, *record, self._part_list(owner, user, scope), float(user.uid)],
@@ -108,11 +112,11 @@ class JobSubmitPlugin(Plugin):
         code = code or call.code
         said = self._take_messages()
         messages += [call.message] if call.code else said
-        scope.review(call.id, call.place, not code, request.typed, got, desc.reviewed)
-        scope.end()
+        scope.record_review(call.id, call.place, not code, request.typed, got, desc.value_for_review)
+        scope.close()
         call.finish(code, f"{reading} The request is {'refused' if code else 'accepted'}.")
         if code:
-            raise Refused(code)
+            raise SlurmError(code)
 
     def _add_message(self, *arguments: LuaValue) -> None:
         text = arguments[-1].text if arguments else None
@@ -120,7 +124,7 @@ class JobSubmitPlugin(Plugin):
             self._messages.append("(null)" if text is None else text)
             self._message_bytes += len(self._messages[-1]) + 1
         if self._message_bytes > (limit_mb := self._lua.limits.output_mb) * 2**20:
-            raise LimitReached(
+            raise ScriptLimitExceeded(
                 f"the script sent the user more than {limit_mb} MiB, which is the workbench's limit "
                 "(machine.limits.output_mb in the scenario)"
             )
@@ -129,14 +133,14 @@ class JobSubmitPlugin(Plugin):
         messages, self._messages, self._message_bytes = self._messages, [], 0
         return messages
 
-    def _part_list(self, owner: User, asker: User, scope: Loan) -> dict[str, Proxy]:
+    def _part_list(self, owner: User, asker: User, scope: CallScope) -> dict[str, Proxy]:
         listed = {}
         for name, partition in self._controller.partitions.items():
             if name not in self._partitions or self._partitions[name][0] is not partition.conf:
                 self._partitions[name] = partition.conf, tables.partition_values(self._controller, partition)
-            if may_use(partition, owner, asker):
+            if may_use_partition(partition, owner, asker):
                 values = self._partitions[name][1]
-                listed[name] = scope.lend(f"part_list.{name}", values.get, values.keys)
+                listed[name] = scope.proxy(f"part_list.{name}", values.get, values.keys)
         return listed
 
     def _refresh_tables(self, state: LuaState) -> None:
@@ -155,13 +159,15 @@ class JobSubmitPlugin(Plugin):
 
     def _offer(self, state: LuaState, name: str, table: dict[str, Proxy]) -> None:
         self._extras[name] = table  # A reloaded script has it from its top level on.
-        state.set_slurm(name, table)
+        state.set_slurm_entry(name, table)
 
     def _list_new_jobs(self) -> None:
         jobs = self._controller.jobs
         new = list(takewhile(lambda job: str(job.id) not in self._jobs, reversed(jobs.values())))
         for job in reversed(new):
-            self._jobs[str(job.id)] = Proxy(partial(record_field, self._controller, job), keys=record_names)
+            self._jobs[str(job.id)] = Proxy(
+                partial(record_field, self._controller, job), keys=record_field_names
+            )
             self._listed_at = max(self._listed_at, job.submit_time)
 
     def _reservation(self, reservation: Reservation) -> Proxy:

@@ -3,17 +3,17 @@
 import re
 from collections.abc import Iterator
 
-from workbench.findings.call_index import Call
-from workbench.findings.rule import EventRule, Rules
-from workbench.findings.run import Handlers, Run, problem_at
+from workbench.findings.call_index import CallSummary
+from workbench.findings.rule import EventRule, RuleSet
+from workbench.findings.run import AnalysisContext, Handlers, problem_at
 from workbench.findings.source import syntax
-from workbench.findings.source.facts import Script, Site
+from workbench.findings.source.facts import ScriptFacts, SourceSite
 from workbench.plugins.job_submit.hooks import SUBMIT
 from workbench.plugins.request_rules import (
     ancestors,
-    gres_prefix,
     leaking_globals,
     leaking_locals,
+    missing_gres_prefix,
     unchecked_nil,
 )
 from workbench.trace import events as ev
@@ -23,9 +23,9 @@ from workbench.trace.problems import Problem, RuleId
 class _Fates(EventRule):
     """What became of the requests that the script accepted: no job, or one that the user never hears of."""
 
-    def __init__(self, context: Run) -> None:
+    def __init__(self, context: AnalysisContext) -> None:
         super().__init__(context)
-        self._waiting: dict[int | None, Call] = {}  # By command.
+        self._waiting: dict[int | None, CallSummary] = {}  # By command.
         self._given_up: set[int | None] = set()
         self._jobless: dict[int, int] = {}  # How many, by Lua state.
 
@@ -65,7 +65,7 @@ class _Fates(EventRule):
                 problem_at(call, RuleId.CONTROLLER_STALL, message, fix, call.slowest_place), "ghost"
             )
 
-    def _check_bookings(self, call: Call, refusal: ev.Place | None) -> None:
+    def _check_bookings(self, call: CallSummary, refusal: ev.Place | None) -> None:
         script, jobless = self.context.script(call.state.state), self._jobless.get(call.state.state)
         if not (script and jobless and refusal):
             return
@@ -80,9 +80,9 @@ class _Fates(EventRule):
                 self.context.report_at(call, RuleId.GLOBAL_LEAK, message, fix, ev.Place(site.file, site.line))
 
 
-def _bookings(script: Script) -> Iterator[tuple[str, Site]]:
+def _bookings(script: ScriptFacts) -> Iterator[tuple[str, SourceSite]]:
     """Where a submission changes something that outlasts it, with that variable's name."""
-    sites = [use.site for use in script.uses if use.writes and use.hook == SUBMIT.name]
+    sites = [use.site for use in script.variable_uses if use.writes and use.hook == SUBMIT.name]
     sites += [
         access.site
         for access in script.accesses
@@ -95,7 +95,7 @@ def _bookings(script: Script) -> Iterator[tuple[str, Site]]:
             yield name[1], site
 
 
-def _decides(script: Script, name: str, refusal: ev.Place) -> bool:
+def _decides(script: ScriptFacts, name: str, refusal: ev.Place) -> bool:
     """Whether a test of the variable, or of a local that is made of it, leads to that line."""
     source = script.sources.get(refusal.file, b"").decode(errors="replace")
     names = [name, *re.findall(rf"local\s+(\w+)\s*=(?=[^\n]*\b{name}\b)", source)]
@@ -106,7 +106,7 @@ def _decides(script: Script, name: str, refusal: ev.Place) -> bool:
     return any(test and syntax.mentions(test, word) for test in tests for word in names)
 
 
-def _keyed_by_name(script: Script) -> Iterator[Problem]:
+def _keyed_by_name(script: ScriptFacts) -> Iterator[Problem]:
     """`part_list` and `slurm.jobs` look like lists, and are none."""
     listings = [(it.site, it.args[0]) for it in script.calls if it.name == "ipairs" and it.args]
     listings += [(it.site, it.operand) for it in script.operations if it.operator == "#"]
@@ -117,7 +117,7 @@ def _keyed_by_name(script: Script) -> Iterator[Problem]:
             yield site.problem(RuleId.PROXY_LISTED, message, f"Go through it with `pairs({name})`.")
 
 
-def _zero_is_true(script: Script) -> Iterator[Problem]:
+def _zero_is_true(script: ScriptFacts) -> Iterator[Problem]:
     uses = [use for use in script.operations if use.operand.path.endswith(".flag_default")]
     if all(use.operator == "if" or isinstance(use.other.constant, bool) for use in uses):
         for use in uses:
@@ -125,7 +125,7 @@ def _zero_is_true(script: Script) -> Iterator[Problem]:
             yield use.site.problem(RuleId.VALUE_REFUSED, message, "Test `flag_default == 1`.")
 
 
-def _sleeps(script: Script) -> Iterator[Problem]:
+def _sleeps(script: ScriptFacts) -> Iterator[Problem]:
     for call in script.calls:
         command = call.args[0].text if call.args and call.name in ("os.execute", "io.popen") else None
         if call.hook and re.search(r"(^|[;&|]\s*)(/\S*/)?sleep\s+[1-9][\d.]*\s*($|;|&&)", command or ""):
@@ -135,7 +135,7 @@ def _sleeps(script: Script) -> Iterator[Problem]:
             yield call.site.problem(RuleId.CONTROLLER_STALL, message, "Refuse or accept at once.", "warning")
 
 
-def _nil_assigned(script: Script) -> Iterator[Problem]:
+def _nil_assigned(script: ScriptFacts) -> Iterator[Problem]:
     for access in script.accesses:
         field = access.base.field if access.base.path == "job_desc" else None
         target = next((it for it in field.fields if it.name == access.key), None) if field else None
@@ -147,8 +147,8 @@ def _nil_assigned(script: Script) -> Iterator[Problem]:
             )
 
 
-RULES = Rules(
+RULES = RuleSet(
     events=(_Fates,),
-    source=(gres_prefix, leaking_locals, _keyed_by_name, _zero_is_true),
+    source=(missing_gres_prefix, leaking_locals, _keyed_by_name, _zero_is_true),
     lint_only=(unchecked_nil, leaking_globals, _sleeps, _nil_assigned),
 )

@@ -3,7 +3,7 @@
 from workbench.cluster.controller import Controller
 from workbench.cluster.node import Partition
 from workbench.cluster.request import Reservation
-from workbench.plugins.job_record import as_lua
+from workbench.plugins.job_record import as_lua_float
 from workbench.project.hostlist import compress
 from workbench.project.settings import PartitionConf
 from workbench.slurm.constants import INFINITE, NO_VAL
@@ -63,7 +63,7 @@ def partition_values(controller: Controller, partition: Partition) -> dict[str, 
     values |= {name: conf.values.get(key) for name, key in _TEXTS.items()}
     for name, key in _ALLOWED.items():
         values[name] = None if conf.values.get(key, "ALL").upper() == "ALL" else conf.values[key]
-    return {name: as_lua(value) for name, value in sorted(values.items())}
+    return {name: as_lua_float(value) for name, value in sorted(values.items())}
 
 
 def _sharing(conf: PartitionConf) -> int:
@@ -88,4 +88,4 @@ def reservation_values(reservation: Reservation, now: int) -> dict[str, object]:
         "start_time": reservation.start_time,
         "users": reservation.users,
     }
-    return {name: as_lua(value) for name, value in values.items()}
+    return {name: as_lua_float(value) for name, value in values.items()}

@@ -1,9 +1,9 @@
 """jobcomp/lua: a record of each job that ends."""
 
-from workbench.plugins.jobcomp.bare import bare_project
+from workbench.plugins.jobcomp.bare import default_project
 from workbench.plugins.jobcomp.hooks import DECLARATION, scripts
 from workbench.plugins.jobcomp.plugin import JobcompPlugin
 from workbench.plugins.jobcomp.rules import RULES
 from workbench.plugins.kind import PluginKind
 
-KIND = PluginKind(DECLARATION, scripts, plugin=JobcompPlugin, rules=RULES, bare_project=bare_project)
+KIND = PluginKind(DECLARATION, scripts, plugin=JobcompPlugin, rules=RULES, default_project=default_project)

@@ -1,6 +1,6 @@
 """The small cluster and scenario that show a bare jobcomp script each way in which a job ends."""
 
-from workbench.plugins.kind import BARE_SCENARIO, BARE_SLURM_CONF
+from workbench.plugins.kind import DEFAULT_SCENARIO, DEFAULT_SLURM_CONF
 
 _SCENARIO = """\
 title: Jobs that complete, fail, time out, are requeued and are cancelled
@@ -19,5 +19,5 @@ steps:
 """
 
 
-def bare_project(script: str, source: bytes) -> dict[str, str]:
-    return {"slurm.conf": f"{BARE_SLURM_CONF}JobCompType=jobcomp/lua\n", BARE_SCENARIO: _SCENARIO}
+def default_project(script: str, source: bytes) -> dict[str, str]:
+    return {"slurm.conf": f"{DEFAULT_SLURM_CONF}JobCompType=jobcomp/lua\n", DEFAULT_SCENARIO: _SCENARIO}

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from workbench.plugins.job_fields import record_fields
 from workbench.project.settings import PROJECT_ROOT, SlurmConf
-from workbench.trace.declarations import Change, Declaration, Field, Hook
+from workbench.trace.declarations import Field, Hook, HookChange, PluginDeclaration
 
 LOG_RECORD = Hook(
     "slurm_jobcomp_log_record",
@@ -17,7 +17,7 @@ LOG_RECORD = Hook(
     on_error="Slurm logs it and goes on, so this record is lost.",
     on_non_numeric="Slurm logs a line for each job, and nothing else changes.",
     changes=tuple(
-        Change(release, note, ("job_rec",))
+        HookChange(release, note, ("job_rec",))
         for release, note in (
             ("23.02", "`extra` is new."),
             ("24.05", "`curr_dependency` and `orig_dependency` are new."),
@@ -26,9 +26,9 @@ LOG_RECORD = Hook(
     ),
     source="jobcomp_lua.c",
 )
-DECLARATION = Declaration("jobcomp", "jobcomp/lua", "jobcomp.lua", (LOG_RECORD,))
+DECLARATION = PluginDeclaration("jobcomp", "jobcomp/lua", "jobcomp.lua", (LOG_RECORD,))
 SCRIPT_PATH = f"{PROJECT_ROOT}/{DECLARATION.script}"
 
 
 def scripts(conf: SlurmConf, files: Mapping[str, bytes]) -> list[str]:
-    return [SCRIPT_PATH] if conf.names_lua("JobCompType") else []
+    return [SCRIPT_PATH] if conf.selects_lua("JobCompType") else []

@@ -1,32 +1,32 @@
 """jobcomp/lua in the controller."""
 
 from workbench.cluster.controller import Controller
-from workbench.cluster.job import Job, Run
-from workbench.cluster.plugin import Plugin, StartRefused
+from workbench.cluster.job import Allocation, Job
+from workbench.cluster.plugin import DaemonStartFailed, Plugin
 from workbench.lua.call import CallSite
-from workbench.lua.host import LuaHost
-from workbench.lua.script import Script
+from workbench.lua.host import LuaEnvironment
+from workbench.lua.script import LuaScript
 from workbench.lua.values import LuaValue
 from workbench.plugins.codes import read_code
-from workbench.plugins.job_record import record_field, record_names
+from workbench.plugins.job_record import record_field, record_field_names
 from workbench.plugins.jobcomp.hooks import DECLARATION, LOG_RECORD, SCRIPT_PATH, scripts
-from workbench.plugins.loan import Loan
+from workbench.plugins.loan import CallScope
 from workbench.trace.events import Cause
 
 _REQUEUED = 1024.0
 
 
 class JobcompPlugin(Plugin):
-    def __init__(self, controller: Controller, lua: LuaHost) -> None:
+    def __init__(self, controller: Controller, lua: LuaEnvironment) -> None:
         self._controller = controller
         self._lua = lua
-        self._script: Script | None = None
+        self._script: LuaScript | None = None
 
     def start(self) -> None:
         controller = self._controller
         if not scripts(controller.conf, {}):
             return
-        self._script = Script(
+        self._script = LuaScript(
             self._lua,
             DECLARATION,
             SCRIPT_PATH,
@@ -36,7 +36,7 @@ class JobcompPlugin(Plugin):
         )
         if self._script.load() is None:
             controller.log.fatal("Failed to initialize jobcomp plugin")
-            raise StartRefused(Cause(f"{DECLARATION.script} did not load"))
+            raise DaemonStartFailed(Cause(f"{DECLARATION.script} did not load"))
         self._script.label = DECLARATION.title
 
     def stop(self, crashed: bool) -> None:
@@ -44,18 +44,18 @@ class JobcompPlugin(Plugin):
         if script:
             script.close(killed=crashed)
 
-    def allocated(self, alloc: Run) -> None:
+    def allocated(self, alloc: Allocation) -> None:
         alloc.plugin_data[DECLARATION.kind] = float(alloc.job.restarts)
 
     def ended(self, job: Job, requeued: bool) -> None:
         state = self._script.load() if self._script else None
         if state is None:
             return
-        log, scope = self._controller.log, Loan(self._lua)
+        log, scope = self._controller.log, CallScope(self._lua)
         # Slurm writes this record before it counts the restart.
         own: dict[str, object] = {}
-        if requeued and job.run:
-            own = {"job_state": _REQUEUED, "restart_cnt": job.run.plugin_data[DECLARATION.kind]}
+        if requeued and job.allocation:
+            own = {"job_state": _REQUEUED, "restart_cnt": job.allocation.plugin_data[DECLARATION.kind]}
 
         def get(name: str) -> object:
             return own[name] if name in own else record_field(self._controller, job, name)
@@ -67,8 +67,8 @@ class JobcompPlugin(Plugin):
                 log.error(f"_set_job_rec_field_index: unrecognized field: {name}")
                 scope.note_unknown_write("job_rec", name)
 
-        record = scope.lend("job_rec", get, record_names, put)
+        record = scope.proxy("job_rec", get, record_field_names, put)
         call = state.call(LOG_RECORD, [record], CallSite(job=job.id, locked=True))
-        scope.end()
+        scope.close()
         code, reading = read_code(call, log, DECLARATION.title, "jobcomp_p_record_job_end", SCRIPT_PATH)
         call.finish(code or call.code, f"{reading} That changes nothing.")

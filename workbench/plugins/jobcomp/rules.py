@@ -2,15 +2,20 @@
 
 from collections.abc import Iterator
 
-from workbench.findings.rule import Rules
-from workbench.findings.source.facts import Script
-from workbench.plugins.request_rules import gres_prefix, leaking_globals, leaking_locals, unchecked_nil
+from workbench.findings.rule import RuleSet
+from workbench.findings.source.facts import ScriptFacts
+from workbench.plugins.request_rules import (
+    leaking_globals,
+    leaking_locals,
+    missing_gres_prefix,
+    unchecked_nil,
+)
 from workbench.trace.problems import Problem, RuleId
 
 _ENDED_STATES = range(3, 9)
 
 
-def _state_with_flags(script: Script) -> Iterator[Problem]:
+def _state_with_flags(script: ScriptFacts) -> Iterator[Problem]:
     uses = [use for use in script.operations if use.operand.path == "job_rec.job_state"]
     if any(use.operator not in ("==", "~=") or use.other.constant not in _ENDED_STATES for use in uses):
         return  # It knows about the flags.
@@ -19,6 +24,7 @@ def _state_with_flags(script: Script) -> Iterator[Problem]:
         yield use.site.problem(RuleId.WRONG_PARAMETERS, message, "Compare `job_rec.job_state % 256`.")
 
 
-RULES = Rules(
-    source=(_state_with_flags, gres_prefix, leaking_locals), lint_only=(unchecked_nil, leaking_globals)
+RULES = RuleSet(
+    source=(_state_with_flags, missing_gres_prefix, leaking_locals),
+    lint_only=(unchecked_nil, leaking_globals),
 )

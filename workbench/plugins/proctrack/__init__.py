@@ -1,9 +1,9 @@
 """proctrack/lua: scripts that keep track of a step's processes. Slurm dropped it in 19.05."""
 
 from workbench.plugins.kind import PluginKind
-from workbench.plugins.proctrack.bare import bare_project
+from workbench.plugins.proctrack.bare import default_project
 from workbench.plugins.proctrack.hooks import DECLARATION, scripts
 from workbench.plugins.proctrack.plugin import ProctrackPlugin
 from workbench.plugins.proctrack.rules import RULES
 
-KIND = PluginKind(DECLARATION, scripts, plugin=ProctrackPlugin, rules=RULES, bare_project=bare_project)
+KIND = PluginKind(DECLARATION, scripts, plugin=ProctrackPlugin, rules=RULES, default_project=default_project)

@@ -1,6 +1,6 @@
 """The small cluster and scenario that take a bare proctrack script through the functions that Slurm calls."""
 
-from workbench.plugins.kind import BARE_SCENARIO, BARE_SLURM_CONF
+from workbench.plugins.kind import DEFAULT_SCENARIO, DEFAULT_SLURM_CONF
 
 _SCENARIO = """\
 title: A batch step and a step of two tasks, listed, suspended and resumed
@@ -16,9 +16,9 @@ steps:
 """
 
 
-def bare_project(script: str, source: bytes) -> dict[str, str]:
+def default_project(script: str, source: bytes) -> dict[str, str]:
     return {
-        "slurm.conf": f"{BARE_SLURM_CONF}ProctrackType=proctrack/lua\n",
+        "slurm.conf": f"{DEFAULT_SLURM_CONF}ProctrackType=proctrack/lua\n",
         "job.sh": "#!/bin/sh\nsrun sleep 5\n",
-        BARE_SCENARIO: _SCENARIO,
+        DEFAULT_SCENARIO: _SCENARIO,
     }

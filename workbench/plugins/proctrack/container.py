@@ -5,9 +5,9 @@ from typing import TypeVar
 
 from workbench.cluster.step import Task
 from workbench.cluster.step_plugin import EXECVE_FAILED, SETUP_FAILED, StepAborted, StepdContext, StepPlugin
-from workbench.lua.call import Call, CallSite
-from workbench.lua.host import LuaHost
-from workbench.lua.script import Script
+from workbench.lua.call import CallSite, HookCall
+from workbench.lua.host import LuaEnvironment
+from workbench.lua.script import LuaScript
 from workbench.plugins.codes import code_or_success
 from workbench.plugins.proctrack import hooks
 from workbench.plugins.proctrack.loading import load_script
@@ -21,23 +21,23 @@ _ADD_TRIES = 5
 
 
 class Container(StepPlugin):
-    def __init__(self, lua: LuaHost, stepd: StepdContext) -> None:
+    def __init__(self, lua: LuaEnvironment, stepd: StepdContext) -> None:
         self.id = 0
         self._lua = lua
         self._stepd = stepd
         self._log = stepd.process.log
-        self._script: Script | None = None
+        self._script: LuaScript | None = None
         self._pids: list[int] = []
         self._last_call: int | None = None
 
     def _call(
-        self, hook: Hook, args: list[object], read: Callable[[Call], tuple[T, int, str]], failed: T
+        self, hook: Hook, args: list[object], read: Callable[[HookCall], tuple[T, int, str]], failed: T
     ) -> T:
         """`read` gives the value, the code and how Slurm came by them."""
         state, step = self._script.state if self._script else None, self._stepd.step
         if state is None or not state.alive:
             return failed
-        call = state.call(hook, args, CallSite(step.run.job.id, step.id))
+        call = state.call(hook, args, CallSite(step.allocation.job.id, step.id))
         self._last_call = call.id
         function = hook.name.replace("_g_", "_p_")
         if call.code:
@@ -51,14 +51,14 @@ class Container(StepPlugin):
         return value
 
     def _code(self, hook: Hook, *args: object) -> int:
-        def read(call: Call) -> tuple[int, int, str]:
+        def read(call: HookCall) -> tuple[int, int, str]:
             code, reading = code_or_success(call)
             return code, code, reading
 
         return self._call(hook, list(args), read, -1)
 
     def _job(self) -> dict[str, object]:
-        stepd, step, job = self._stepd, self._stepd.step, self._stepd.step.run.job
+        stepd, step, job = self._stepd, self._stepd.step, self._stepd.step.allocation.job
         numbers = {
             "jobid": job.id,
             "stepid": step.number,
@@ -73,7 +73,7 @@ class Container(StepPlugin):
             "jmgr_pid": stepd.process.pid,
             "pgid": stepd.tasks[0].pid if stepd.tasks else 0,
         }
-        step_cpus = len(stepd.tasks) * step.cpus_per_task if step.normal else stepd.share.cpus
+        step_cpus = len(stepd.tasks) * step.cpus_per_task if step.numbered else stepd.share.cpus
         texts = {
             "JobCPUs": _cores(stepd.share.cpus),
             "StepCPUs": _cores(step_cpus),
@@ -83,7 +83,9 @@ class Container(StepPlugin):
 
     def _publish(self, pids: list[int] | None) -> None:
         stepd, shown = self._stepd, None if pids is None else tuple(pids)
-        stepd.sim.record(ContainerChanged(stepd.step.run.job.id, stepd.step.id, stepd.node, self.id, shown))
+        stepd.sim.record(
+            ContainerChanged(stepd.step.allocation.job.id, stepd.step.id, stepd.node, self.id, shown)
+        )
 
     def load(self) -> None:
         self._script = load_script(self._lua, self._stepd.process)
@@ -92,7 +94,7 @@ class Container(StepPlugin):
             raise StepAborted(EXECVE_FAILED, Cause(f"{hooks.DECLARATION.script} did not load"))
 
     def create_container(self) -> None:
-        def read(call: Call) -> tuple[int | None, int, str]:
+        def read(call: HookCall) -> tuple[int | None, int, str]:
             result = call.results[0]
             if result.type == "nil":
                 self._log.error("proctrack/lua: proctrack_p_create did not return id")
@@ -129,7 +131,7 @@ class Container(StepPlugin):
         return self._add(pid) == 0
 
     def pids(self) -> list[int]:
-        def read(call: Call) -> tuple[list[int], int, str]:
+        def read(call: HookCall) -> tuple[list[int], int, str]:
             if call.results[0].type != "table":
                 self._log.error("proctrack/lua: proctrack_p_get_pids: function should return a table")
                 return [], -1, f"A {call.results[0].type} is no list of pids, so it is a failure."
@@ -138,8 +140,8 @@ class Container(StepPlugin):
 
         return self._call(hooks.GET_PIDS, [float(self.id)], read, [])
 
-    def holds(self, pid: int) -> bool:
-        def read(call: Call) -> tuple[bool, int, str]:
+    def has_pid(self, pid: int) -> bool:
+        def read(call: HookCall) -> tuple[bool, int, str]:
             found = call.results[0].truthy
             return found, 0, f"By Lua's truth that is {'yes' if found else 'no'}."
 

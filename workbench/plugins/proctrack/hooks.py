@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import partial
 
 from workbench.project.settings import PROJECT_ROOT, SlurmConf
-from workbench.trace.declarations import Declaration, Field, Hook
+from workbench.trace.declarations import Field, Hook, PluginDeclaration
 
 _JOB = Field(
     "job",
@@ -77,7 +77,7 @@ GET_PIDS = _hook(
     on_failure=_IGNORED,
 )
 
-DECLARATION = Declaration(
+DECLARATION = PluginDeclaration(
     kind="proctrack",
     title="proctrack/lua",
     script="proctrack.lua",
@@ -92,4 +92,4 @@ SCRIPT_PATH = f"{PROJECT_ROOT}/{DECLARATION.script}"
 
 
 def scripts(conf: SlurmConf, files: Mapping[str, bytes]) -> list[str]:
-    return [SCRIPT_PATH] if conf.names_lua("ProctrackType") else []
+    return [SCRIPT_PATH] if conf.selects_lua("ProctrackType") else []

@@ -5,14 +5,14 @@ from functools import partial
 from typing import TypeVar
 
 from workbench.cluster.controller import Controller
-from workbench.cluster.plugin import Plugin, Show
+from workbench.cluster.plugin import Plugin, ShowHandler
 from workbench.cluster.step_plugin import StepdContext, StepPlugin
-from workbench.host.process import Completed, Process
-from workbench.lua.host import LuaHost
+from workbench.host.process import CommandResult, Process
+from workbench.lua.host import LuaEnvironment
 from workbench.plugins.proctrack.container import Container
 from workbench.plugins.proctrack.hooks import DECLARATION
 from workbench.plugins.proctrack.loading import load_script
-from workbench.project.times import format_moment
+from workbench.project.times import format_timestamp
 from workbench.trace.events import Cause
 
 T = TypeVar("T")
@@ -20,13 +20,13 @@ _ROW = "{:<8} {:<8} {:<8} {:<7} {:<8}\n"
 
 
 class ProctrackPlugin(Plugin):
-    def __init__(self, controller: Controller, lua: LuaHost) -> None:
+    def __init__(self, controller: Controller, lua: LuaEnvironment) -> None:
         self._controller = controller
         self._lua = lua
 
     @property
     def _in_use(self) -> bool:
-        return self._controller.conf.names_lua("ProctrackType")
+        return self._controller.conf.selects_lua("ProctrackType")
 
     def start_slurmd(self, process: Process) -> Cause | None:
         if not self._in_use:
@@ -41,15 +41,15 @@ class ProctrackPlugin(Plugin):
     def step_plugins(self, stepd: StepdContext) -> list[StepPlugin]:
         return [Container(self._lua, stepd)] if self._in_use else []
 
-    def shows(self) -> Mapping[str, Show]:
+    def show_handlers(self) -> Mapping[str, ShowHandler]:
         return {"listpids": self._list_pids, "pidinfo": self._pid_info} if self._in_use else {}
 
     def _ask(self, question: Callable[[Container], T], about: str = "") -> Iterator[tuple[StepdContext, T]]:
         """On a cluster these are run on a node, and see its steps. Here they see those of all nodes."""
         controller = self._controller
-        runs = [job.run for job in controller.allocated.values() if job.run]
+        runs = [job.allocation for job in controller.allocated_jobs.values() if job.allocation]
         for stepd in [stepd for alloc in runs for stepd in controller.slurmds.stepds(alloc)]:
-            job_id = stepd.step.run.job.id
+            job_id = stepd.step.allocation.job.id
             if stepd.phase != "running" or about not in ("", str(job_id), f"{job_id}.{stepd.step.id}"):
                 continue
             container, answers = (
@@ -59,25 +59,30 @@ class ProctrackPlugin(Plugin):
             controller.sim.join(stepd.spawn(partial(_answer, question, container, answers)))
             yield from ((stepd, answer) for answer in answers)
 
-    def _list_pids(self, _process: Process, words: list[str]) -> Completed:
+    def _list_pids(self, _process: Process, words: list[str]) -> CommandResult:
         rows = []
         for stepd, pids in self._ask(Container.pids, next(iter(words), "")):
             ranks = {task.pid: (task.local_id, task.global_id) for task in stepd.tasks}
-            rows += [(pid, stepd.step.run.job.id, stepd.step.id, *ranks.get(pid, ("-", "-"))) for pid in pids]
+            rows += [
+                (pid, stepd.step.allocation.job.id, stepd.step.id, *ranks.get(pid, ("-", "-")))
+                for pid in pids
+            ]
         if not rows:
-            return Completed(1, stderr=b"No job steps exist on this node.\n")
+            return CommandResult(1, stderr=b"No job steps exist on this node.\n")
         heading = ("PID", "JOBID", "STEPID", "LOCALID", "GLOBALID")
-        return Completed(stdout="".join(_ROW.format(*row) for row in (heading, *rows)).encode())
+        return CommandResult(stdout="".join(_ROW.format(*row) for row in (heading, *rows)).encode())
 
-    def _pid_info(self, _process: Process, words: list[str]) -> Completed:
+    def _pid_info(self, _process: Process, words: list[str]) -> CommandResult:
         pid = int(words[0]) if words and words[0].isascii() and words[0].isdecimal() else 0
         owner = next(
-            (stepd for stepd, holds in self._ask(lambda container: container.holds(pid)) if holds), None
+            (stepd for stepd, holds in self._ask(lambda container: container.has_pid(pid)) if holds), None
         )
         if owner is None:
-            return Completed(1, stderr=b"Failed to locate job for requested pid\n")
-        job = owner.step.run.job
-        return Completed(stdout=f"Slurm JobId={job.id} ends at {format_moment(job.end_time)}\n".encode())
+            return CommandResult(1, stderr=b"Failed to locate job for requested pid\n")
+        job = owner.step.allocation.job
+        return CommandResult(
+            stdout=f"Slurm JobId={job.id} ends at {format_timestamp(job.end_time)}\n".encode()
+        )
 
 
 def _answer(question: Callable[[Container], T], container: Container, answers: list[T]) -> None:

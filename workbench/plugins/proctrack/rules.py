@@ -1,7 +1,7 @@
 """Results that proctrack/lua reads otherwise than they look."""
 
-from workbench.findings.call_index import Call
-from workbench.findings.rule import CallRule, Rules
+from workbench.findings.call_index import CallSummary
+from workbench.findings.rule import CallRule, RuleSet
 from workbench.plugins.proctrack import hooks
 from workbench.trace import events as ev
 from workbench.trace.problems import RuleId
@@ -33,11 +33,11 @@ def _misread(hook: str, result: ev.Value) -> tuple[RuleId, str, str] | None:
 class _Quirks(CallRule):
     kind = hooks.DECLARATION.kind
 
-    def judge(self, call: Call, event: ev.CallEnded) -> None:
+    def check_call(self, call: CallSummary, event: ev.CallEnded) -> None:
         if event.outcome == "ok" and event.stack and (found := _misread(call.hook.name, event.stack[0])):
             rule, what, fix = found
             message = f"{call.hook.name} returned {event.stack[0].text}, which Slurm takes as {what}."
             self.context.report_at(call, rule, message, fix)
 
 
-RULES = Rules(events=(_Quirks,))
+RULES = RuleSet(events=(_Quirks,))

@@ -1,9 +1,9 @@
 """switch/lua: scripts that set a job's network up and tear it down."""
 
 from workbench.plugins.kind import PluginKind
-from workbench.plugins.switch.bare import bare_project
+from workbench.plugins.switch.bare import default_project
 from workbench.plugins.switch.hooks import DECLARATION, scripts
 from workbench.plugins.switch.plugin import SwitchPlugin
 from workbench.plugins.switch.rules import RULES
 
-KIND = PluginKind(DECLARATION, scripts, plugin=SwitchPlugin, rules=RULES, bare_project=bare_project)
+KIND = PluginKind(DECLARATION, scripts, plugin=SwitchPlugin, rules=RULES, default_project=default_project)

@@ -7,13 +7,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from workbench.cluster.controller import Controller
-from workbench.cluster.job import Run
-from workbench.lua.conversion import ConversionRefused, TooManyEntries, to_data
-from workbench.lua.host import LuaHost
+from workbench.cluster.job import Allocation
+from workbench.lua.conversion import ConversionError, TooManyEntries, to_data
+from workbench.lua.host import LuaEnvironment
 from workbench.lua.values import LuaValue, Proxy
-from workbench.plugins.codes import Outcome, named
+from workbench.plugins.codes import HookOutcome, code_with_name
 from workbench.plugins.switch import hooks
-from workbench.plugins.switch.script import SwitchScript, as_payload, site_of
+from workbench.plugins.switch.script import SwitchScript, as_payload, call_site_of
 from workbench.trace.events import Cause
 
 T = TypeVar("T")
@@ -22,7 +22,7 @@ _MOST_ENTRIES = 32768
 _TOO_LARGE = "jobinfo is too large or too deeply nested to be saved"
 
 
-class Report(Struct, frozen=True):
+class SetupReport(Struct, frozen=True):
     """What a setup tells slurmctld."""
 
     cause: Cause
@@ -31,13 +31,13 @@ class Report(Struct, frozen=True):
     jobinfo: object = None
 
 
-class Children:
-    def __init__(self, controller: Controller, lua: LuaHost, timeout_s: int) -> None:
+class SwitchChildProcesses:
+    def __init__(self, controller: Controller, lua: LuaEnvironment, timeout_s: int) -> None:
         self.timeout_s = timeout_s
         self._controller = controller
         self._lua = lua
 
-    def _run(self, alloc: Run, work: Callable[[SwitchScript], T]) -> T | None:
+    def _run(self, alloc: Allocation, work: Callable[[SwitchScript], T]) -> T | None:
         """None if the process was killed."""
         controller, results = self._controller, list[T]()
         process = replace(controller.process, pid=controller.sim.new_pid())
@@ -53,29 +53,32 @@ class Children:
         self._lua.children.supervise(child, self.timeout_s)
         return next(iter(results), None)
 
-    def set_up(self, alloc: Run, job: Proxy) -> Report | None:
+    def set_up(self, alloc: Allocation, job: Proxy) -> SetupReport | None:
         return self._run(alloc, lambda script: _set_up(script, alloc, job))
 
-    def tear_down(self, alloc: Run, job: Proxy, jobinfo: object) -> Outcome | None:
+    def tear_down(self, alloc: Allocation, job: Proxy, jobinfo: object) -> HookOutcome | None:
         return self._run(
-            alloc, lambda script: script.enforce(hooks.JOB_COMPLETE, [job, jobinfo], site_of(alloc, jobinfo))
+            alloc,
+            lambda script: script.call_enforced(
+                hooks.JOB_COMPLETE, [job, jobinfo], call_site_of(alloc, jobinfo)
+            ),
         )
 
 
-def _set_up(script: SwitchScript, alloc: Run, job: Proxy) -> Report:
+def _set_up(script: SwitchScript, alloc: Allocation, job: Proxy) -> SetupReport:
     name = hooks.JOB_START.name
-    call = script.begin(hooks.JOB_START, [job], site_of(alloc, None))
+    call = script.begin_call(hooks.JOB_START, [job], call_site_of(alloc, None))
     if call is None:
         loaded = script.script.state is not None
-        return Report(
+        return SetupReport(
             Cause(f"there is no {name}" if loaded else "switch.lua did not load"), failed=not loaded
         )
 
-    def failure(what: str, complaint: str = "", needs_teardown: bool = False, code: int = -1) -> Report:
+    def failure(what: str, complaint: str = "", needs_teardown: bool = False, code: int = -1) -> SetupReport:
         if complaint:
             script.log.error(f"switch/lua: {name}(): {complaint}")
         call.finish(code, f"It {what}: a failure, {'and a' if needs_teardown else 'with no'} teardown.")
-        return Report(Cause(f"{name} {what}", call.id), True, needs_teardown)
+        return SetupReport(Cause(f"{name} {what}", call.id), True, needs_teardown)
 
     code, info = call.results
     if call.exit_status is not None:
@@ -87,24 +90,24 @@ def _set_up(script: SwitchScript, alloc: Run, job: Proxy) -> Report:
     if code.number is None:
         return failure("returned no number", "non-numeric return code")
     if code.integer:
-        return failure(f"returned {named(code.integer)}", code=code.integer)
+        return failure(f"returned {code_with_name(code.integer)}", code=code.integer)
     if info.type == "nil":
         call.finish(0, "Success without a jobinfo: the job is not managed, and no teardown follows.")
-        return Report(Cause(f"{name} declined the job", call.id))
-    jobinfo, complaint = read_info(info)
+        return SetupReport(Cause(f"{name} declined the job", call.id))
+    jobinfo, complaint = read_info_table(info)
     if complaint:
         return failure("returned a jobinfo that Slurm cannot keep", complaint, True)
     call.finish(0, "Success. The jobinfo is saved with the job.", as_payload(jobinfo))
-    return Report(Cause(f"{name} succeeded", call.id), jobinfo=jobinfo)
+    return SetupReport(Cause(f"{name} succeeded", call.id), jobinfo=jobinfo)
 
 
-def read_info(value: LuaValue) -> tuple[object, str]:
+def read_info_table(value: LuaValue) -> tuple[object, str]:
     """The table as data, or why Slurm refuses it."""
     try:
         data = to_data(value)
     except TooManyEntries:
         return None, _TOO_LARGE
-    except ConversionRefused:
+    except ConversionError:
         return None, "failed to parse return"
     if value.type != "table":
         return None, "failed to parse return"

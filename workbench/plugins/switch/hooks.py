@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from workbench.plugins.job_info_fields import job_info_field
 from workbench.plugins.task_fields import TASK
 from workbench.project.settings import PROJECT_ROOT, SlurmConf
-from workbench.trace.declarations import Declaration, Field, Hook
+from workbench.trace.declarations import Field, Hook, PluginDeclaration
 
 _JOB = job_info_field("job")
 _JOBINFO = Field(
@@ -151,7 +151,7 @@ STEP_COMPLETE = _invented(
     on_failure="The result is ignored.",
 )
 
-DECLARATION = Declaration(
+DECLARATION = PluginDeclaration(
     kind="switch",
     title="switch/lua",
     script="switch.lua",
@@ -168,4 +168,4 @@ SCRIPT_PATH = f"{PROJECT_ROOT}/{DECLARATION.script}"
 
 
 def scripts(conf: SlurmConf, files: Mapping[str, bytes]) -> list[str]:
-    return [SCRIPT_PATH] if conf.names_lua("SwitchType") else []
+    return [SCRIPT_PATH] if conf.selects_lua("SwitchType") else []

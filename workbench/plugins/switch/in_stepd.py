@@ -4,35 +4,35 @@ from collections.abc import Callable
 
 from workbench.cluster.step import Task
 from workbench.cluster.step_plugin import INTERCONNECT_FAILED, StepAborted, StepdContext, StepPlugin
-from workbench.lua.host import LuaHost
-from workbench.plugins.codes import Outcome, apply_variables
+from workbench.lua.host import LuaEnvironment
+from workbench.plugins.codes import HookOutcome, apply_variables
 from workbench.plugins.switch import hooks
-from workbench.plugins.switch.script import SwitchScript, site_of, step_proxy
+from workbench.plugins.switch.script import SwitchScript, call_site_of, step_proxy
 from workbench.trace.declarations import Hook
 from workbench.trace.events import Cause
 
 
-class SwitchInStepd(StepPlugin):
+class SwitchStepPlugin(StepPlugin):
     """`stepinfo` is None for a job that is not managed, whose steps get no call."""
 
     def __init__(
-        self, lua: LuaHost, stepd: StepdContext, stepinfo: object, on_end: Callable[[], object]
+        self, lua: LuaEnvironment, stepd: StepdContext, stepinfo: object, on_end: Callable[[], object]
     ) -> None:
         self._stepd = stepd
         self._stepinfo = stepinfo
         self._on_end = on_end
         self._script = SwitchScript(lua, stepd.process, "process")
 
-    def _call(self, hook: Hook, *more: object, env: dict[str, str] | None = None) -> Outcome | None:
+    def _call(self, hook: Hook, *more: object, env: dict[str, str] | None = None) -> HookOutcome | None:
         """Gives the verdict if it is a failure."""
         step, script = self._stepd.step, self._script
         special = hook is hooks.INIT and step.id == "batch" and script.special_steps
-        if self._stepinfo is None or not (step.normal or special):
+        if self._stepinfo is None or not (step.numbered or special):
             return None
-        verdict = script.enforce(
+        verdict = script.call_enforced(
             hook,
             [step_proxy(step), self._stepinfo, *more],
-            site_of(step.run, self._stepinfo, step),
+            call_site_of(step.allocation, self._stepinfo, step),
             None
             if env is None
             else lambda table: apply_variables(table, env, script.log, f"switch/lua: {hook.name}"),

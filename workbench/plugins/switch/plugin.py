@@ -3,49 +3,49 @@
 from functools import partial
 
 from workbench.cluster.controller import Controller
-from workbench.cluster.job import Run
-from workbench.cluster.plugin import Plugin, StartRefused, Veto
+from workbench.cluster.job import Allocation
+from workbench.cluster.plugin import DaemonStartFailed, Plugin, Veto
 from workbench.cluster.step import Step
 from workbench.cluster.step_plugin import StepdContext, StepPlugin
-from workbench.lua.call import Call
-from workbench.lua.host import LuaHost
+from workbench.lua.call import HookCall
+from workbench.lua.host import LuaEnvironment
 from workbench.plugins.codes import code_or_success
 from workbench.plugins.job_info import job_info
 from workbench.plugins.switch import hooks
-from workbench.plugins.switch.children import Children, read_info
-from workbench.plugins.switch.in_stepd import SwitchInStepd
-from workbench.plugins.switch.script import SwitchScript, as_payload, site_of, step_proxy
-from workbench.plugins.switch.setups import Setup, Setups, give_up
+from workbench.plugins.switch.children import SwitchChildProcesses, read_info_table
+from workbench.plugins.switch.in_stepd import SwitchStepPlugin
+from workbench.plugins.switch.script import SwitchScript, as_payload, call_site_of, step_proxy
+from workbench.plugins.switch.setups import NetworkSetup, NetworkSetups, abandon_teardowns
 from workbench.slurm.states import JobReason
 from workbench.trace.events import Cause
 
 _ASSUMED = {"switch_timeout": 300, "switch_retries": 3}  # Slurm's own defaults are not known.
 
 
-def _code_ignoring_errors(call: Call) -> tuple[int, str]:
+def _code_ignoring_errors(call: HookCall) -> tuple[int, str]:
     return (0, "A Lua error counts as 0 here.") if call.code else code_or_success(call)
 
 
 class SwitchPlugin(Plugin):
-    def __init__(self, controller: Controller, lua: LuaHost) -> None:
+    def __init__(self, controller: Controller, lua: LuaEnvironment) -> None:
         self._controller = controller
         self._lua = lua
-        self._saved: dict[Run, Setup] = {}
+        self._saved: dict[Allocation, NetworkSetup] = {}
         self._script: SwitchScript | None = None
-        self._setups: Setups | None = None
+        self._setups: NetworkSetups | None = None
         self._stepinfos: dict[Step, object] = {}  # Of the steps of srun that still run.
         self._nodes_left: dict[Step, int] = {}
 
     def start(self) -> None:
         controller = self._controller
         self._script = self._setups = None
-        if not controller.conf.names_lua("SwitchType"):
+        if not controller.conf.selects_lua("SwitchType"):
             return
         self._script = SwitchScript(self._lua, controller.process, "process")
         if not self._script.start():
-            raise StartRefused(Cause(f"{hooks.DECLARATION.script} did not load"))
-        children = Children(controller, self._lua, self._setting("switch_timeout"))
-        self._setups = Setups(
+            raise DaemonStartFailed(Cause(f"{hooks.DECLARATION.script} did not load"))
+        children = SwitchChildProcesses(controller, self._lua, self._setting("switch_timeout"))
+        self._setups = NetworkSetups(
             controller, self._saved, self._script, children, self._setting("switch_retries")
         )
 
@@ -56,13 +56,13 @@ class SwitchPlugin(Plugin):
         self._controller.log.note("info", f"{name} is not set; {_ASSUMED[name]} is assumed")
         return _ASSUMED[name]
 
-    def resume(self) -> None:
+    def recover_state(self) -> None:
         if self._setups:
             self._setups.resume()
 
-    def after_resume(self) -> None:
+    def after_recovery(self) -> None:
         if not self._setups:
-            give_up(self._controller, self._saved)
+            abandon_teardowns(self._controller, self._saved)
 
     def stop(self, crashed: bool) -> None:
         if self._script:
@@ -71,11 +71,11 @@ class SwitchPlugin(Plugin):
     def busy(self) -> bool:
         return self._setups is not None and self._setups.busy
 
-    def prepare(self, alloc: Run) -> Veto | None:
+    def prepare(self, alloc: Allocation) -> Veto | None:
         if not (self._script and alloc.job.request.network):
             return None
-        call = self._script.begin(
-            hooks.JOB_TEST, [job_info(self._controller, alloc.job)], site_of(alloc, None, locked=True)
+        call = self._script.begin_call(
+            hooks.JOB_TEST, [job_info(self._controller, alloc.job)], call_site_of(alloc, None, locked=True)
         )
         if call is None:
             return None
@@ -88,35 +88,35 @@ class SwitchPlugin(Plugin):
             else None
         )
 
-    def allocated(self, alloc: Run) -> None:
+    def allocated(self, alloc: Allocation) -> None:
         if self._setups and alloc.job.request.network:
-            self._setups.start(Setup(alloc))
+            self._setups.start(NetworkSetup(alloc))
 
-    def deallocating(self, alloc: Run) -> None:
+    def deallocating(self, alloc: Allocation) -> None:
         if self._setups and (setup := self._saved.get(alloc)):
             self._setups.deallocating(setup)
 
-    def _jobinfo(self, alloc: Run) -> object:
+    def _jobinfo(self, alloc: Allocation) -> object:
         return setup.jobinfo if (setup := self._saved.get(alloc)) else None
 
     def step_created(self, step: Step) -> None:
-        info = self._jobinfo(step.run)
+        info = self._jobinfo(step.allocation)
         if self._script is None or info is None:
             return
-        site = site_of(step.run, info, step, locked=True)
-        if call := self._script.begin(hooks.STEPINFO_BUILD, [step_proxy(step), info], site):
+        site = call_site_of(step.allocation, info, step, locked=True)
+        if call := self._script.begin_call(hooks.STEPINFO_BUILD, [step_proxy(step), info], site):
             code, reading = _code_ignoring_errors(call)
-            built = None if code else read_info(call.results[1])[0]
+            built = None if code else read_info_table(call.results[1])[0]
             call.finish(code, reading, as_payload(built))
             info = info if built is None else built
         self._stepinfos[step], self._nodes_left[step] = info, len(step.tasks)
 
     def step_plugins(self, stepd: StepdContext) -> list[StepPlugin]:
-        if not self._controller.conf.names_lua("SwitchType"):
+        if not self._controller.conf.selects_lua("SwitchType"):
             return []
         step = stepd.step
-        info = self._stepinfos.get(step) if step.normal else self._jobinfo(step.run)
-        return [SwitchInStepd(self._lua, stepd, info, partial(self._left_node, step))]
+        info = self._stepinfos.get(step) if step.numbered else self._jobinfo(step.allocation)
+        return [SwitchStepPlugin(self._lua, stepd, info, partial(self._left_node, step))]
 
     def _left_node(self, step: Step) -> None:
         if step in self._nodes_left:
@@ -127,5 +127,5 @@ class SwitchPlugin(Plugin):
 
     def _step_ended(self, step: Step, info: object) -> None:
         if self._script:
-            site = site_of(step.run, info, step, locked=True)
-            self._script.enforce(hooks.STEP_COMPLETE, [step_proxy(step), info, step.nodes], site)
+            site = call_site_of(step.allocation, info, step, locked=True)
+            self._script.call_enforced(hooks.STEP_COMPLETE, [step_proxy(step), info, step.nodes], site)

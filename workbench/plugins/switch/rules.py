@@ -1,7 +1,7 @@
 """Traps that only switch/lua has."""
 
-from workbench.findings.call_index import Call
-from workbench.findings.rule import CallRule, Rules
+from workbench.findings.call_index import CallSummary
+from workbench.findings.rule import CallRule, RuleSet
 from workbench.plugins.switch import hooks
 from workbench.trace import events as ev
 from workbench.trace.problems import RuleId
@@ -13,7 +13,7 @@ _ONLY_NEGATIVE = [hook.name for hook in (hooks.JOB_COMPLETE, hooks.PREINIT, hook
 class _Results(CallRule):
     kind = hooks.DECLARATION.kind
 
-    def judge(self, call: Call, event: ev.CallEnded) -> None:
+    def check_call(self, call: CallSummary, event: ev.CallEnded) -> None:
         if event.outcome != "failed":
             return
         name = call.hook.name
@@ -32,4 +32,4 @@ class _Results(CallRule):
             self.context.report_at(call, RuleId.VALUE_REFUSED, message, fix)
 
 
-RULES = Rules(events=(_Results,))
+RULES = RuleSet(events=(_Results,))

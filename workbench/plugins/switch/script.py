@@ -3,15 +3,15 @@
 import json
 from collections.abc import Callable, Sequence
 
-from workbench.cluster.job import Run
+from workbench.cluster.job import Allocation
 from workbench.cluster.step import Step
 from workbench.host.process import Process
 from workbench.host.text import encode
-from workbench.lua.call import Call, CallSite
-from workbench.lua.host import LuaHost
-from workbench.lua.script import Script
+from workbench.lua.call import CallSite, HookCall
+from workbench.lua.host import LuaEnvironment
+from workbench.lua.script import LuaScript
 from workbench.lua.values import LuaValue, Proxy
-from workbench.plugins.codes import Outcome, code_or_success, named
+from workbench.plugins.codes import HookOutcome, code_or_success, code_with_name
 from workbench.plugins.switch import hooks
 from workbench.slurm.linux import ERROR_NUMBERS
 from workbench.trace.declarations import Hook
@@ -26,23 +26,27 @@ def as_payload(info: object) -> bytes | None:
 
 
 def step_proxy(step: Step) -> Proxy:
-    alloc = step.run
-    return Proxy.of(
-        {"job_id": alloc.job.id, "sluid": alloc.sluid, "partition": alloc.partition if step.normal else None}
+    alloc = step.allocation
+    return Proxy.read_only(
+        {
+            "job_id": alloc.job.id,
+            "sluid": alloc.sluid,
+            "partition": alloc.partition if step.numbered else None,
+        }
     )
 
 
-def site_of(alloc: Run, info: object, step: Step | None = None, locked: bool = False) -> CallSite:
+def call_site_of(alloc: Allocation, info: object, step: Step | None = None, locked: bool = False) -> CallSite:
     return CallSite(alloc.job.id, step.id if step else "", payload=as_payload(info), locked=locked)
 
 
 class SwitchScript:
-    def __init__(self, lua: LuaHost, process: Process, kind: str) -> None:
+    def __init__(self, lua: LuaEnvironment, process: Process, kind: str) -> None:
         self.log = process.log
         self.blocks_nodes = self.special_steps = False
         self._about = ""
         extras = {"EAGAIN": float(EAGAIN), "user_msg": self._user_message}
-        self.script = Script(
+        self.script = LuaScript(
             lua,
             hooks.DECLARATION,
             hooks.SCRIPT_PATH,
@@ -69,7 +73,7 @@ class SwitchScript:
         return True
 
     def _ask(self, hook: Hook) -> bool:
-        call = self.begin(hook, (), CallSite())
+        call = self.begin_call(hook, (), CallSite())
         yes = call is not None and not call.code and call.results[0].truthy
         if call:
             call.finish(call.code, f"By Lua's truth that is {'yes' if yes else 'no'}.")
@@ -80,7 +84,7 @@ class SwitchScript:
         state = self.script.load()
         return state is not None and state.defines(hook.name)
 
-    def begin(self, hook: Hook, args: Sequence[object], site: CallSite) -> Call | None:
+    def begin_call(self, hook: Hook, args: Sequence[object], site: CallSite) -> HookCall | None:
         """None if the script lacks the function, or does not load. A Lua error is logged."""
         if not self.defines(hook) or self.script.state is None:
             return None
@@ -91,22 +95,22 @@ class SwitchScript:
             self.log.error(f"switch/lua: {hooks.SCRIPT_PATH}: {hook.name} failed: {call.message}")
         return call
 
-    def enforce(
+    def call_enforced(
         self,
         hook: Hook,
         args: Sequence[object],
         site: CallSite,
         on_second: Callable[[LuaValue], object] | None = None,
-    ) -> Outcome:
+    ) -> HookOutcome:
         """Call a function of which only a negative code counts, and EAGAIN or an error in a teardown."""
-        call = self.begin(hook, args, site)
+        call = self.begin_call(hook, args, site)
         if call is None:
             loaded = self.script.state is not None
-            return Outcome(0 if loaded else -1, Cause(f"{hooks.DECLARATION.script} did not load"))
+            return HookOutcome(0 if loaded else -1, Cause(f"{hooks.DECLARATION.script} did not load"))
         if call.code:
             code = -1 if hook is hooks.JOB_COMPLETE else 0
             call.finish(call.code, f"A Lua error is {'a failure' if code else 'only logged'} here.")
-            return Outcome(code, Cause(f"{hook.name} raised: {call.message}", call.id))
+            return HookOutcome(code, Cause(f"{hook.name} raised: {call.message}", call.id))
         code, reading = code_or_success(call)
         again = code == EAGAIN and hook in (hooks.JOB_COMPLETE, hooks.COMPLETE_SYNC)
         if call.results[0].number is None and not hook.invented:
@@ -118,6 +122,6 @@ class SwitchScript:
         if on_second and code >= 0:
             on_second(call.results[1])
         call.finish(code, "It asks to be called again." if again else reading)
-        return Outcome(
-            code if again or code < 0 else 0, Cause(f"{hook.name} returned {named(code)}", call.id)
+        return HookOutcome(
+            code if again or code < 0 else 0, Cause(f"{hook.name} returned {code_with_name(code)}", call.id)
         )

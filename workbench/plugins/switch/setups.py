@@ -7,13 +7,13 @@ from msgspec import Struct
 
 from workbench.cluster import lifecycle
 from workbench.cluster.controller import Controller
-from workbench.cluster.job import Run
+from workbench.cluster.job import Allocation
 from workbench.lua.values import Proxy
-from workbench.plugins.codes import Outcome
+from workbench.plugins.codes import HookOutcome
 from workbench.plugins.job_info import job_info
 from workbench.plugins.switch import hooks
-from workbench.plugins.switch.children import Children, Report
-from workbench.plugins.switch.script import EAGAIN, SwitchScript, site_of
+from workbench.plugins.switch.children import SetupReport, SwitchChildProcesses
+from workbench.plugins.switch.script import EAGAIN, SwitchScript, call_site_of
 from workbench.sim import SECOND, ThreadGroup
 from workbench.slurm.states import JobReason, JobState
 from workbench.trace.events import CallDropped, Cause
@@ -22,10 +22,10 @@ _HOLDER = "switch"
 _CHECK_PERIOD_US = 30 * SECOND
 
 
-class Setup(Struct, eq=False):
+class NetworkSetup(Struct, eq=False):
     """One run's part of the saved state. It is forgotten once nothing is left to do."""
 
-    run: Run
+    allocation: Allocation
     # "waiting": the job has ended while its setup runs. "again": a teardown has asked for a retry.
     state: Literal["starting", "waiting", "managed", "abandoned", "tearing down", "again"] = "starting"
     jobinfo: object = None
@@ -34,33 +34,33 @@ class Setup(Struct, eq=False):
     calls: int = 0  # Tells the report of the present call from a late one.
 
 
-def _drain(controller: Controller, alloc: Run, complaint: str, cause: Cause) -> None:
+def _drain(controller: Controller, alloc: Allocation, complaint: str, cause: Cause) -> None:
     controller.log.error(complaint)
     if controller.conf.options("SlurmctldParameters").get("switch_drain_on_failure", "").lower() == "no":
         return
-    for share in alloc.shares.values():
+    for share in alloc.by_node.values():
         controller.drain(share.node, "Switch job complete failed", cause)
     controller.log.error(f"{alloc.job.label} drained {alloc.nodes} after a failed switch teardown")
 
 
-def give_up(controller: Controller, saved: dict[Run, Setup]) -> None:
+def abandon_teardowns(controller: Controller, saved: dict[Allocation, NetworkSetup]) -> None:
     """slurmctld has started without the plugin, so no teardown can be repeated."""
-    for alloc in [alloc for alloc in saved if _HOLDER in alloc.holds]:
+    for alloc in [alloc for alloc in saved if _HOLDER in alloc.held_by]:
         cause = Cause("its teardown was under way, and switch/lua is no longer configured")
         _drain(controller, alloc, f"{alloc.job.label} had unresolved switch cleanup", cause)
-        lifecycle.let_go(controller, alloc, _HOLDER)
+        lifecycle.release_held_nodes(controller, alloc, _HOLDER)
     saved.clear()
 
 
-class Setups:
+class NetworkSetups:
     """Made anew at each start of slurmctld, over the saved ones."""
 
     def __init__(
         self,
         controller: Controller,
-        saved: dict[Run, Setup],
+        saved: dict[Allocation, NetworkSetup],
         script: SwitchScript,
-        children: Children,
+        children: SwitchChildProcesses,
         retries: int,
     ) -> None:
         self._controller = controller
@@ -81,23 +81,23 @@ class Setups:
         for setup in list(self._saved.values()):
             if setup.state == "starting":
                 self.start(setup)
-            elif _HOLDER in setup.run.holds:
+            elif _HOLDER in setup.allocation.held_by:
                 self._begin_teardown(setup, hold=True)
             elif setup.state == "tearing down":
-                del self._saved[setup.run]
+                del self._saved[setup.allocation]
         self._controller.spawn("slurmctld switch checks", self._keep_checking)
 
-    def _spawn(self, setup: Setup, body: Callable[[], None]) -> None:
+    def _spawn(self, setup: NetworkSetup, body: Callable[[], None]) -> None:
         setup.deadline, setup.calls = self._controller.now + self._children.timeout_s, setup.calls + 1
-        self._threads.add(self._controller.spawn(f"slurmctld switch of job {setup.run.job.id}", body))
+        self._threads.add(self._controller.spawn(f"slurmctld switch of job {setup.allocation.job.id}", body))
 
-    def start(self, setup: Setup) -> None:
-        controller, alloc = self._controller, setup.run
+    def start(self, setup: NetworkSetup) -> None:
+        controller, alloc = self._controller, setup.allocation
         self._saved[alloc] = setup
         lifecycle.begin_preparation(alloc.job)
         job = job_info(controller, alloc.job)
 
-        @self._script.script.lua.results_in_doubt()
+        @self._script.script.lua.pending_results()
         def set_up() -> None:
             report = self._children.set_up(alloc, job)
             if report is None:
@@ -113,8 +113,10 @@ class Setups:
 
         self._spawn(setup, set_up)
 
-    def _take(self, setup: Setup, report: Report, description: str = "switch setup failed") -> None:
-        controller, alloc, job = self._controller, setup.run, setup.run.job
+    def _take(
+        self, setup: NetworkSetup, report: SetupReport, description: str = "switch setup failed"
+    ) -> None:
+        controller, alloc, job = self._controller, setup.allocation, setup.allocation.job
         was_waiting, setup.jobinfo = setup.state == "waiting", report.jobinfo
         setup.state = "abandoned" if report.jobinfo is None else "managed"
         if report.jobinfo is None and not report.needs_teardown:
@@ -127,12 +129,12 @@ class Setups:
             lifecycle.requeue(controller, job, report.cause)
             controller.set_reason(job, job.reason, report.cause, description)
         elif report.failed:
-            lifecycle.finish(
+            lifecycle.finish_job(
                 controller, job, JobState.CANCELLED, report.cause, JobReason.SYSTEM_FAILURE, description
             )
-        lifecycle.prepared(controller, alloc.job, report.cause)
+        lifecycle.end_preparation(controller, alloc.job, report.cause)
 
-    def _undo(self, alloc: Run, job: Proxy, report: Report) -> None:
+    def _undo(self, alloc: Allocation, job: Proxy, report: SetupReport) -> None:
         controller = self._controller
         if report.cause.call is not None:
             controller.sim.record(
@@ -149,11 +151,11 @@ class Setups:
                 f"switch/lua: teardown of the late setup of JobId={alloc.job.id} failed, exit status {status}"
             )
 
-    def deallocating(self, setup: Setup) -> None:
+    def deallocating(self, setup: NetworkSetup) -> None:
         if setup.state == "starting":
             setup.state = "waiting"
-            lifecycle.hold_nodes(setup.run, _HOLDER)
-            lifecycle.cancel_preparation(setup.run.job)
+            lifecycle.hold_nodes(setup.allocation, _HOLDER)
+            lifecycle.cancel_preparation(setup.allocation.job)
         else:
             self._begin_teardown(setup, self._script.blocks_nodes or self._synchronous)
 
@@ -162,22 +164,24 @@ class Setups:
         state = self._script.script.state
         return state is not None and state.defines(hooks.COMPLETE_SYNC.name)
 
-    def _begin_teardown(self, setup: Setup, hold: bool) -> None:
+    def _begin_teardown(self, setup: NetworkSetup, hold: bool) -> None:
         setup.retries = self._retries
         if hold:
-            lifecycle.hold_nodes(setup.run, _HOLDER)
+            lifecycle.hold_nodes(setup.allocation, _HOLDER)
         self._try_teardown(setup)
 
-    def _try_teardown(self, setup: Setup) -> None:
-        controller, alloc = self._controller, setup.run
+    def _try_teardown(self, setup: NetworkSetup) -> None:
+        controller, alloc = self._controller, setup.allocation
         setup.state = "tearing down"
         job, call = job_info(controller, alloc.job), setup.calls + 1
 
         def tear_down() -> None:
             if self._synchronous:
                 with controller.lock:
-                    site = site_of(alloc, setup.jobinfo, locked=True)
-                    self._settle(setup, self._script.enforce(hooks.COMPLETE_SYNC, [job, setup.jobinfo], site))
+                    site = call_site_of(alloc, setup.jobinfo, locked=True)
+                    self._settle(
+                        setup, self._script.call_enforced(hooks.COMPLETE_SYNC, [job, setup.jobinfo], site)
+                    )
             elif verdict := self._children.tear_down(alloc, job, setup.jobinfo):
                 with controller.lock:
                     if alloc in self._saved and setup.calls == call:
@@ -185,9 +189,9 @@ class Setups:
 
         self._spawn(setup, tear_down)
 
-    def _settle(self, setup: Setup, verdict: Outcome) -> None:
-        controller, alloc, label = self._controller, setup.run, setup.run.job.label
-        if verdict.code == EAGAIN and _HOLDER in setup.run.holds:
+    def _settle(self, setup: NetworkSetup, verdict: HookOutcome) -> None:
+        controller, alloc, label = self._controller, setup.allocation, setup.allocation.job.label
+        if verdict.code == EAGAIN and _HOLDER in setup.allocation.held_by:
             if setup.retries:
                 setup.state, setup.retries = "again", setup.retries - 1
                 return
@@ -197,10 +201,10 @@ class Setups:
             _drain(controller, alloc, f"switch teardown failed for {label}", verdict.cause)
         self._forget(setup)
 
-    def _forget(self, setup: Setup) -> None:
-        del self._saved[setup.run]
-        if _HOLDER in setup.run.holds:
-            lifecycle.let_go(self._controller, setup.run, _HOLDER)
+    def _forget(self, setup: NetworkSetup) -> None:
+        del self._saved[setup.allocation]
+        if _HOLDER in setup.allocation.held_by:
+            lifecycle.release_held_nodes(self._controller, setup.allocation, _HOLDER)
 
     def _keep_checking(self) -> None:
         """slurmctld acts on deadlines and retries only here."""
@@ -211,16 +215,18 @@ class Setups:
                 for setup in list(self._saved.values()):
                     self._check(setup)
 
-    def _check(self, setup: Setup) -> None:
+    def _check(self, setup: NetworkSetup) -> None:
         timeout_s = self._children.timeout_s
         overdue = timeout_s and self._controller.now >= setup.deadline
         if setup.state == "again":
             self._try_teardown(setup)
         elif overdue and setup.state in ("starting", "waiting"):
             cause = Cause(f"{hooks.JOB_START.name} did not report within {timeout_s} s")
-            self._take(setup, Report(cause, failed=True, needs_teardown=True), "switch setup timed out")
+            self._take(setup, SetupReport(cause, failed=True, needs_teardown=True), "switch setup timed out")
         elif overdue and setup.state == "tearing down":
             cause = Cause(f"{hooks.JOB_COMPLETE.name} did not report within {timeout_s} s")
-            complaint = f"{setup.run.job.label} switch completion did not report within {timeout_s} seconds"
-            _drain(self._controller, setup.run, complaint, cause)
+            complaint = (
+                f"{setup.allocation.job.label} switch completion did not report within {timeout_s} seconds"
+            )
+            _drain(self._controller, setup.allocation, complaint, cause)
             self._forget(setup)

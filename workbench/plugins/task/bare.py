@@ -1,6 +1,6 @@
 """The small cluster and scenario that take a bare task script through all nine operations."""
 
-from workbench.plugins.kind import BARE_SCENARIO, BARE_SLURM_CONF
+from workbench.plugins.kind import DEFAULT_SCENARIO, DEFAULT_SLURM_CONF
 
 _SCENARIO = """\
 title: A batch step, a step of two tasks, a login and a lower memory limit
@@ -13,10 +13,10 @@ steps:
 """
 
 
-def bare_project(script: str, source: bytes) -> dict[str, str]:
-    conf = BARE_SLURM_CONF.replace("CR_CPU", "CR_CPU_Memory")
+def default_project(script: str, source: bytes) -> dict[str, str]:
+    conf = DEFAULT_SLURM_CONF.replace("CR_CPU", "CR_CPU_Memory")
     return {
         "slurm.conf": f"{conf}TaskPlugin=task/lua\nPrologFlags=Contain\n",
         "job.sh": "#!/bin/sh\nsrun --cpu-bind=verbose sleep 5\n",
-        BARE_SCENARIO: _SCENARIO,
+        DEFAULT_SCENARIO: _SCENARIO,
     }

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from workbench.plugins.task_fields import TASK
 from workbench.project.settings import PROJECT_ROOT, SlurmConf
-from workbench.trace.declarations import Declaration, Field, Hook
+from workbench.trace.declarations import Field, Hook, PluginDeclaration
 
 _STEP = Field(
     "step",
@@ -96,7 +96,7 @@ UPDATE_MEM_LIMIT = _in_stepd(
     on_failure="The old limits stay.",
 )
 
-DECLARATION = Declaration(
+DECLARATION = PluginDeclaration(
     kind="task",
     title="task/lua",
     script="task.lua",

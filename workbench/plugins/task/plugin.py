@@ -6,15 +6,15 @@ from msgspec.structs import replace
 
 from workbench.cluster.controller import Controller
 from workbench.cluster.plugin import Plugin
-from workbench.cluster.step import OUT_OF_MEMORY, Step, Task
+from workbench.cluster.step import OUT_OF_MEMORY_STATUS, Step, Task
 from workbench.cluster.step_plugin import EXECVE_FAILED, StepAborted, StepdContext, StepPlugin
 from workbench.host.process import Process
-from workbench.lua.host import LuaHost
+from workbench.lua.host import LuaEnvironment
 from workbench.lua.values import LuaValue
-from workbench.plugins.codes import Outcome, apply_variables
+from workbench.plugins.codes import HookOutcome, apply_variables
 from workbench.plugins.task import hooks
 from workbench.plugins.task.binding import verbose_line
-from workbench.plugins.task.stack import ENOMEM, Stack
+from workbench.plugins.task.stack import ENOMEM, TaskPluginStack
 from workbench.trace.codes import code_text
 from workbench.trace.declarations import Hook
 from workbench.trace.events import Cause, Printed
@@ -25,11 +25,11 @@ def _step_memory(step: Step, job_mb: int) -> int:
 
 
 def _step_table(step: Step, node: str, memory_mb: int) -> dict[str, object]:
-    job = step.run.job
+    job = step.allocation.job
     return {
         "job_id": job.id,
         "step_id": step.number,
-        "kind": "normal" if step.normal else step.id,
+        "kind": "normal" if step.numbered else step.id,
         "user_id": job.user.uid,
         "user_name": job.user.name,
         "group_id": job.request.group_id,
@@ -46,22 +46,22 @@ def _step_table(step: Step, node: str, memory_mb: int) -> dict[str, object]:
 
 
 class TaskPlugin(Plugin):
-    def __init__(self, controller: Controller, lua: LuaHost) -> None:
+    def __init__(self, controller: Controller, lua: LuaEnvironment) -> None:
         self._controller = controller
-        self._stack = Stack(lua, {})
+        self._stack = TaskPluginStack(lua, {})
 
     def start(self) -> None:
         self._stack.paths = hooks.stack_of(self._controller.conf)
 
     def start_slurmd(self, process: Process) -> Cause | None:
         for name in self._stack.paths:
-            with self._stack.script(name, process).fresh() as state:
+            with self._stack.script(name, process).fresh_state() as state:
                 if state is None:
                     process.log.error(f"cannot create task context for {name}")
                     return Cause(f"{name} did not load")
         return None
 
-    def refuses_launch(self, step: Step, process: Process) -> list[str]:
+    def check_launch(self, step: Step, process: Process) -> list[str]:
         if not self._stack.paths or step.id == "extern":
             return []
         lines: list[str] = []
@@ -70,11 +70,11 @@ class TaskPlugin(Plugin):
             lines.extend([message.text] if code and message.text else [])
 
         node = process.host
-        args = [_step_table(step, node, step.run.memory_limit_mb(node))]
-        if not step.normal:
-            self._stack.run(hooks.BATCH_REQUEST, args, process, step)
-        elif stop := self._stack.run(hooks.LAUNCH_REQUEST, args, process, step, on_second=note_message):
-            lines += step.refusal(node, code_text(stop.code))
+        args = [_step_table(step, node, step.allocation.memory_limit_mb(node))]
+        if not step.numbered:
+            self._stack.call_all(hooks.BATCH_REQUEST, args, process, step)
+        elif stop := self._stack.call_all(hooks.LAUNCH_REQUEST, args, process, step, on_second=note_message):
+            lines += step.launch_error_lines(node, code_text(stop.code))
         return lines
 
     def step_plugins(self, stepd: StepdContext) -> list[StepPlugin]:
@@ -82,7 +82,7 @@ class TaskPlugin(Plugin):
 
 
 class _InStepd(StepPlugin):
-    def __init__(self, stack: Stack, stepd: StepdContext) -> None:
+    def __init__(self, stack: TaskPluginStack, stepd: StepdContext) -> None:
         self._stack = stack
         self._stepd = stepd
         self._log = stepd.process.log
@@ -90,8 +90,8 @@ class _InStepd(StepPlugin):
     def _step(self) -> dict[str, object]:
         return _step_table(self._stepd.step, self._stepd.node, self._stepd.memory_mb)
 
-    def _run(self, hook: Hook, *args: object, task: Task | None = None) -> Outcome | None:
-        return self._stack.run(hook, args, self._stepd.process, self._stepd.step, task)
+    def _run(self, hook: Hook, *args: object, task: Task | None = None) -> HookOutcome | None:
+        return self._stack.call_all(hook, args, self._stepd.process, self._stepd.step, task)
 
     def pre_setuid(self) -> None:
         if stop := self._run(hooks.PRE_SETUID, self._step()):
@@ -108,7 +108,7 @@ class _InStepd(StepPlugin):
                 masks.append(int(digits[1], 16))
 
         args = [self._step(), task.table()]
-        stop = self._stack.run(hooks.PRE_LAUNCH_PRIV, args, stepd.process, step, task, note_mask)
+        stop = self._stack.call_all(hooks.PRE_LAUNCH_PRIV, args, stepd.process, step, task, note_mask)
         failed = stop is not None and stop.code < 0
         mask = masks[-1] if masks else None
         if line := verbose_line(step.request.cpu_bind, task, mask, stepd.share.node.conf.cpus, failed):
@@ -121,13 +121,13 @@ class _InStepd(StepPlugin):
 
     def pre_launch(self, task: Task, env: dict[str, str]) -> bool:
         step, hook = self._stepd.step, hooks.PRE_LAUNCH
-        process = replace(self._stepd.process, user=step.run.job.user, pid=task.pid, env=env)
+        process = replace(self._stepd.process, user=step.allocation.job.user, pid=task.pid, env=env)
 
         def take_variables(code: int, variables: LuaValue) -> None:
             if not code:
                 apply_variables(variables, env, self._log, f"task/lua: {hook.name}")
 
-        if self._stack.run(hook, [self._step(), task.table(), env], process, step, task, take_variables):
+        if self._stack.call_all(hook, [self._step(), task.table(), env], process, step, task, take_variables):
             self._log.error("Failed to invoke task plugins: task_p_pre_launch error")
             return False
         return True
@@ -136,7 +136,7 @@ class _InStepd(StepPlugin):
         status = task.status or 0
         ended = task.table() | {"exit_code": status >> 8, "signal": status & 0x7F}
         if stop := self._run(hooks.POST_TERM, self._step(), ended, task=task):
-            return OUT_OF_MEMORY if stop.code == ENOMEM else status or stop.code & 0xFFFF
+            return OUT_OF_MEMORY_STATUS if stop.code == ENOMEM else status or stop.code & 0xFFFF
         return task.status
 
     def post_step(self) -> None:

@@ -1,7 +1,7 @@
 """Traps that only the task stack has."""
 
-from workbench.findings.call_index import Call
-from workbench.findings.rule import CallRule, Rules
+from workbench.findings.call_index import CallSummary
+from workbench.findings.rule import CallRule, RuleSet
 from workbench.plugins.task import hooks
 from workbench.trace import events as ev
 from workbench.trace.problems import RuleId
@@ -10,7 +10,7 @@ from workbench.trace.problems import RuleId
 class _IgnoredCodes(CallRule):
     kind = hooks.DECLARATION.kind
 
-    def judge(self, call: Call, event: ev.CallEnded) -> None:
+    def check_call(self, call: CallSummary, event: ev.CallEnded) -> None:
         if event.outcome != "failed":
             return
         name = call.hook.name
@@ -24,4 +24,4 @@ class _IgnoredCodes(CallRule):
         self.context.report_at(call, RuleId.RESULT_IGNORED, message, fix, None, "warning")
 
 
-RULES = Rules(events=(_IgnoredCodes,))
+RULES = RuleSet(events=(_IgnoredCodes,))

@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from workbench.cluster.step import Step, Task
 from workbench.host.process import Process
 from workbench.lua.call import CallSite
-from workbench.lua.host import LuaHost
-from workbench.lua.script import Script
+from workbench.lua.host import LuaEnvironment
+from workbench.lua.script import LuaScript
 from workbench.lua.values import LuaValue
-from workbench.plugins.codes import Outcome, code_or_success, named
+from workbench.plugins.codes import HookOutcome, code_or_success, code_with_name
 from workbench.plugins.task import hooks
 from workbench.slurm.linux import ERROR_NUMBERS
 from workbench.trace.codes import code_text
@@ -19,16 +19,16 @@ ENOMEM = ERROR_NUMBERS["ENOMEM"]
 _LOGGED_AS_ERROR = (hooks.PRE_SETUID.name, hooks.UPDATE_MEM_LIMIT.name)
 
 
-class Stack:
+class TaskPluginStack:
     """Each call gets a new state."""
 
-    def __init__(self, lua: LuaHost, paths: dict[str, str]) -> None:
+    def __init__(self, lua: LuaEnvironment, paths: dict[str, str]) -> None:
         self._lua = lua
         self.paths = paths
 
-    def script(self, name: str, process: Process) -> Script:
+    def script(self, name: str, process: Process) -> LuaScript:
         extras = {"ENOMEM": float(ENOMEM)}
-        return Script(
+        return LuaScript(
             self._lua,
             hooks.DECLARATION,
             self.paths[name],
@@ -39,7 +39,7 @@ class Stack:
             label=name,
         )
 
-    def run(
+    def call_all(
         self,
         hook: Hook,
         args: Sequence[object],
@@ -47,12 +47,12 @@ class Stack:
         step: Step,
         task: Task | None = None,
         on_second: Callable[[int, LuaValue], object] | None = None,
-    ) -> Outcome | None:
+    ) -> HookOutcome | None:
         """Return the first result that is not 0. `on_second` gets each script's code and second result."""
-        site = CallSite(step.run.job.id, step.id, task.global_id if task else None)
+        site = CallSite(step.allocation.job.id, step.id, task.global_id if task else None)
         for name in self.paths:
             code, call_id, what = -1, None, "could not run, because the script did not load"
-            with self.script(name, process).fresh() as state:
+            with self.script(name, process).fresh_state() as state:
                 if state and not state.defines(hook.name):
                     continue
                 if state:
@@ -62,7 +62,7 @@ class Stack:
                         process.log.error(f"{name}: {hook.name}: {call.message}")
                     else:
                         code, reading = code_or_success(call)
-                        what = f"returned {named(code)}"
+                        what = f"returned {code_with_name(code)}"
                         if on_second:
                             on_second(code, call.results[1])
                     call.finish(code, reading)
@@ -71,5 +71,5 @@ class Stack:
                 process.log.write(
                     level, f"{hook.name.replace('task_', 'task_g_', 1)}: {name}: {code_text(code)}"
                 )
-                return Outcome(code, Cause(f"{hook.name} of {name} {what}", call_id))
+                return HookOutcome(code, Cause(f"{hook.name} of {name} {what}", call_id))
         return None

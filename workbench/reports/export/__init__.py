@@ -7,13 +7,13 @@ from workbench.reports.export import markdown, page, perfetto
 from workbench.trace.model import Trace
 
 
-class Format(NamedTuple):
+class ExportFormat(NamedTuple):
     suffix: str
     render: Callable[[Trace], str]
 
 
 FORMATS = {
-    "perfetto": Format(".json", perfetto.render),
-    "html": Format(".html", page.render),
-    "markdown": Format(".md", markdown.render),
+    "perfetto": ExportFormat(".json", perfetto.render),
+    "html": ExportFormat(".html", page.render),
+    "markdown": ExportFormat(".md", markdown.render),
 }

@@ -6,22 +6,22 @@ from typing import NamedTuple
 from workbench.slurm.states import UNFINISHED_STATES
 from workbench.trace.events import JobChanged
 from workbench.trace.index import TraceIndex
-from workbench.trace.records import Call, Job
+from workbench.trace.records import CallRecord, JobRecord
 
 
-class Lane(NamedTuple):
+class ExportLane(NamedTuple):
     host: str
     name: str
-    calls: list[Call]  # None overlaps another.
+    calls: list[CallRecord]  # None overlaps another.
 
 
-def end_us(call: Call, index: TraceIndex) -> int:
+def end_us(call: CallRecord, index: TraceIndex) -> int:
     return call.ended.time_us if call.ended else index.end_us
 
 
-def lanes(index: TraceIndex, by_thread: bool) -> list[Lane]:
+def lanes(index: TraceIndex, by_thread: bool) -> list[ExportLane]:
     """A lane for each thread, or for each host; more where calls overlap."""
-    groups: dict[tuple[str, str], list[Lane]] = {}
+    groups: dict[tuple[str, str], list[ExportLane]] = {}
     for call in index.call_list:
         started = call.started
         name = started.thread if by_thread else started.host
@@ -30,17 +30,17 @@ def lanes(index: TraceIndex, by_thread: bool) -> list[Lane]:
         if lane := next(free, None):
             lane.calls.append(call)
         else:
-            group.append(Lane(started.host, f"{name} ({len(group) + 1})" if group else name, [call]))
+            group.append(ExportLane(started.host, f"{name} ({len(group) + 1})" if group else name, [call]))
     hosts = {host: place for place, host in enumerate(index.nodes)}
     return sorted(
         (lane for group in groups.values() for lane in group), key=lambda it: hosts.get(it.host, -1)
     )
 
 
-def payload_flows(index: TraceIndex) -> Iterator[tuple[Call, Call]]:
+def payload_flows(index: TraceIndex) -> Iterator[tuple[CallRecord, CallRecord]]:
     """Each call that was given a payload, after the call that left it."""
     for job in index.jobs.values():
-        makers: dict[tuple[str, bytes], Call] = {}
+        makers: dict[tuple[str, bytes], CallRecord] = {}
         for call in job.calls:
             given, resource = call.started.payload, call.started.resource
             if given is not None and (maker := makers.get((resource, given))):
@@ -49,7 +49,7 @@ def payload_flows(index: TraceIndex) -> Iterator[tuple[Call, Call]]:
                 makers[resource, call.ended.payload or b""] = call
 
 
-def job_spans(job: Job, index: TraceIndex) -> Iterator[tuple[JobChanged, int]]:
+def job_spans(job: JobRecord, index: TraceIndex) -> Iterator[tuple[JobChanged, int]]:
     """Each state, with the time at which it ended. A final state takes no time."""
     changes = job.history.events
     for change, following in zip(changes, [*changes[1:], None], strict=False):

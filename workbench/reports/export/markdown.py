@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from workbench.reports import describe, values
-from workbench.reports.story import Story
-from workbench.reports.verdict import judge
+from workbench.reports.story import Transcript
+from workbench.reports.verdict import evaluate_run
 from workbench.trace.index import TraceIndex
 from workbench.trace.model import Trace
 from workbench.util.text import escape_controls, one_line
@@ -36,7 +36,7 @@ def _block(*lines: str) -> str:
 
 def _blocks(trace: Trace, index: TraceIndex) -> Iterator[str]:
     header, setup = trace.header, trace.header.setup
-    verdict = judge(index, trace.findings)
+    verdict = evaluate_run(index, trace.findings)
     yield f"## Slurm Lua Workbench report: {_code(setup.name)}"
     if header.note:
         yield _block(header.note)
@@ -45,7 +45,7 @@ def _blocks(trace: Trace, index: TraceIndex) -> Iterator[str]:
         "Scenario": setup.scenario,
         "Plugins": ", ".join(declaration.title for declaration in header.declarations) or "none",
         "Versions": f"workbench {header.workbench}, {header.lua_release}, seed {setup.seed}",
-        "Run": describe.extent(index),
+        "Run": describe.run_size(index),
     }
     hidden = ["- Secrets stand as `REDACTED1`, `REDACTED2`, …"] if header.redacted else []
     yield "\n".join([*(f"- **{name}:** {_code(fact)}" for name, fact in facts.items()), *hidden])
@@ -75,11 +75,11 @@ def _blocks(trace: Trace, index: TraceIndex) -> Iterator[str]:
     ]
     yield from _listing("Calls that did not succeed", calls, _MOST_ITEMS)
     yield from _listing(
-        "Jobs", [describe.job_verdict(job, index) for job in index.jobs.values()], _MOST_ITEMS
+        "Jobs", [describe.job_explanation(job, index) for job in index.jobs.values()], _MOST_ITEMS
     )
     story = [
         f"{values.clock(line.time_us)} {line.host:<4} {line.mark} {line.text} {line.aside}".rstrip()
-        for line in Story(index).next_lines(complete=True)
+        for line in Transcript(index).next_lines(complete=True)
     ]
     yield from _listing("What happened", story, _MOST_LINES)
 

@@ -8,12 +8,12 @@ from string import Template
 from workbench.bundled import RESOURCES
 from workbench.reports import data, describe, values
 from workbench.reports.export import layout
-from workbench.reports.story import Story
-from workbench.reports.verdict import judge
+from workbench.reports.story import Transcript
+from workbench.reports.verdict import evaluate_run
 from workbench.trace.events import Value
 from workbench.trace.index import TraceIndex
 from workbench.trace.model import Trace
-from workbench.trace.records import NOW, Call
+from workbench.trace.records import NOW, CallRecord
 from workbench.trace.secret_rules import is_lua
 from workbench.util.text import escape_controls
 
@@ -38,7 +38,7 @@ class _Sources:
     """Each version of a file once, as lines of highlighted pieces."""
 
     def __init__(self, index: TraceIndex) -> None:
-        self.shown: list[data.Data] = []
+        self.shown: list[data.JsonData] = []
         self._numbers: dict[tuple[str, bytes], int] = {}
         for name, content in sorted(index.header.setup.files.items(), key=lambda file: not is_lua(file[0])):
             self._add(name, content, name)
@@ -72,10 +72,10 @@ def _highlighted(name: str, content: bytes) -> list[list[tuple[str, str]]]:
     return lines
 
 
-def _content(trace: Trace) -> data.Data:
+def _content(trace: Trace) -> data.JsonData:
     header, setup = trace.header, trace.header.setup
     index = TraceIndex.of(trace)
-    verdict, sources, story = judge(index, trace.findings), _Sources(index), Story(index)
+    verdict, sources, story = evaluate_run(index, trace.findings), _Sources(index), Transcript(index)
 
     def source(file: str | None, call: int | None) -> int | None:
         content = index.source_of(index.calls[call], file or "") if call in index.calls else None
@@ -86,7 +86,7 @@ def _content(trace: Trace) -> data.Data:
         | {"message": f"Expected: {it.expected}\nActual: {it.actual}"}
         for it in verdict.failures
     ]
-    findings = [*failures, *map(data.of_problem, trace.findings)]
+    findings = [*failures, *map(data.problem_to_json, trace.findings)]
     calls = [_call(call, index, story) for call in index.call_list]
     return {
         "name": setup.name,
@@ -126,10 +126,10 @@ def _stack(stack: tuple[Value, ...]) -> list[tuple[str, str, str]]:
     return [(value.type, "" if value.type == "function" else value.name, text(value)) for value in stack]
 
 
-def _call(call: Call, index: TraceIndex, story: Story) -> data.Data:
+def _call(call: CallRecord, index: TraceIndex, story: Transcript) -> data.JsonData:
     hook, ended = index.hook(call), call.ended
     frames = ended.failure.frames if ended and ended.failure else ()
-    return data.of_call(call) | {
+    return data.call_to_json(call) | {
         "end": layout.end_us(call, index) / 1e6,
         "clock": values.clock(call.started.time_us),
         "family": hook.family if hook else "daemon",
