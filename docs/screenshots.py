@@ -13,8 +13,8 @@ from PySide6.QtGui import QImage
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from tests.gui.user import WindowDriver
-from workbench.bundled import SAMPLES
+from tests.gui.window_driver import WindowDriver
+from workbench.util.bundled import SAMPLES
 
 
 def shoot(widget, path):

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.engine.client import Client
+from tests.server.client import Client
 
 
 @pytest.fixture(scope="session")

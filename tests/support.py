@@ -2,9 +2,9 @@
 
 from msgspec import structs
 
-from workbench.engine.plan import RunPlan
-from workbench.engine.run import simulate
-from workbench.project.scenario_names import SCENARIO_SUFFIX
+from workbench.engine.loading.plan import RunPlan
+from workbench.engine.simulation import simulate
+from workbench.project.scenario.file_names import SCENARIO_SUFFIX
 from workbench.trace.events import ExpectationChecked, Logged, RunEnded
 from workbench.trace.model import Setup
 

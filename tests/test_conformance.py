@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from tests.support import events_of, failures
-from workbench.engine.opening import find_scenarios, open_path
-from workbench.engine.run import simulate
+from workbench.engine.loading.loader import find_scenarios, open_path
+from workbench.engine.simulation import simulate
 from workbench.trace.events import ExpectationChecked
 
 CASES = Path(__file__).parent / "conformance"

@@ -3,10 +3,10 @@
 import pytest
 
 from tests.support import failures
-from workbench.bundled import SAMPLES
-from workbench.engine.opening import open_path
-from workbench.engine.run import simulate
+from workbench.engine.loading.loader import open_path
+from workbench.engine.simulation import simulate
 from workbench.plugins import KINDS
+from workbench.util.bundled import SAMPLES
 
 FOLDERS = [*sorted(set(SAMPLES.iterdir()) - {SAMPLES / "find-the-bugs"}), *(kind.template for kind in KINDS)]
 SCENARIOS = [scenario for folder in FOLDERS for scenario in sorted(folder.glob("*.scenario.yaml"))]

@@ -3,11 +3,11 @@ import pytest
 from tests.engine.debugged_run import SCENARIO, SCRIPT, by_hand
 from tests.engine.projects import hres_setup, project
 from tests.support import events_of, failures, log_of, simulate_project
-from workbench.engine import protocol as wire
-from workbench.engine.to_scenario import scenario_from_run
-from workbench.project.scenario import read_scenario
+from workbench.authoring.scenario_from_run import scenario_from_run
+from workbench.project.scenario.scenario import read_scenario
 from workbench.trace import events as ev
 from workbench.trace import journal
+from workbench.worker import protocol as wire
 
 
 @pytest.mark.parametrize("seed", [0, 5])

@@ -7,11 +7,11 @@ from tempfile import TemporaryDirectory
 from time import perf_counter
 
 from tests.benchmarks.figures import Ratio, Unavailable, processor_time
-from workbench.bundled import FIRST_SAMPLE
-from workbench.engine.opening import open_path
-from workbench.engine.run import simulate
-from workbench.explore.keeping import ArtifactWriter
-from workbench.explore.search import Explorer, Workload
+from workbench.engine.loading.loader import open_path
+from workbench.engine.simulation import simulate
+from workbench.explore.artifacts import ArtifactWriter
+from workbench.explore.explorer import Explorer, Workload
+from workbench.util.bundled import FIRST_SAMPLE
 
 RUNS = 80
 ROUNDS = 4

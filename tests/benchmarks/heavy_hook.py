@@ -3,8 +3,8 @@
 from statistics import mean
 
 from tests.benchmarks.figures import Ratio, best_of, processor_time
-from tests.lua.bench import LuaHarness
-from workbench.lua.compiler import lupa_module
+from tests.lua.harness import LuaHarness
+from workbench.lua.compilation.compiler import lupa_module
 
 SCRIPT = """\
 function never_called()

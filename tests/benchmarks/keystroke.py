@@ -10,7 +10,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from tests.benchmarks.figures import Ratio
-from tests.gui.editor.desk import KIND
+from tests.gui.editor.editor_driver import KIND
 from workbench.gui.editor.tabs import EditorTabs
 from workbench.gui.state.breakpoints import BreakpointStore
 from workbench.gui.theme import current_theme

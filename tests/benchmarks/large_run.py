@@ -56,7 +56,8 @@ def cost_of(project):
 
 def run_and_report(project):
     """As `slurm-workbench run --quiet`; then prints the count of events and each process's peak memory."""
-    from workbench.cli import printing, run
+    from workbench.cli.output import printing
+    from workbench.cli.subcommands import run
 
     conclusions = []
     printing.summary = lambda _, verdict, index, findings: conclusions.append((verdict, len(index.events)))

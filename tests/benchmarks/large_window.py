@@ -10,9 +10,9 @@ from PySide6.QtWidgets import QApplication
 
 from tests.benchmarks.figures import Bound
 from tests.benchmarks.large_project import write_project
-from tests.gui.user import WindowDriver
-from workbench.bundled import FIRST_SAMPLE
+from tests.gui.window_driver import WindowDriver
 from workbench.gui import gc_policy
+from workbench.util.bundled import FIRST_SAMPLE
 
 NODES = 1_000
 TICK_MS = 5

@@ -6,9 +6,9 @@ from tempfile import TemporaryDirectory
 from time import process_time
 
 from tests.benchmarks.figures import Ratio, Unavailable, best_of
-from tests.lua.bench import PATH, LuaHarness
-from workbench.lua.call import CallSite
-from workbench.lua.script import LuaScript
+from tests.lua.harness import PATH, LuaHarness
+from workbench.lua.scripts.call import CallSite
+from workbench.lua.scripts.script import LuaScript
 from workbench.plugins import KINDS
 
 DECLARATION = next(kind.declaration for kind in KINDS if kind.declaration.kind == "hres")

@@ -5,7 +5,7 @@ from statistics import mean
 
 from tests.benchmarks.figures import Ratio, best_of
 from tests.benchmarks.processes import WORKBENCH, processor_time_of
-from workbench.bundled import FIRST_SAMPLE
+from workbench.util.bundled import FIRST_SAMPLE
 
 ROUNDS = 15
 TARGET = 30  # A round of the baseline is so many starts, or it alone could slip into a quiet moment.

@@ -6,7 +6,7 @@ from time import process_time
 from PySide6.QtWidgets import QApplication
 
 from tests.benchmarks.figures import Bound, Ratio
-from tests.gui.timeline.story import large_trace
+from tests.gui.timeline.trace_builder import large_trace
 from workbench.gui import gc_policy
 from workbench.gui.state.recording import Recording
 from workbench.gui.state.selection import Selection

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from workbench.cluster.cluster import Cluster
-from workbench.cluster.commands.catalog import programs
-from workbench.host.command_runner import Shell
+from workbench.commands.catalog import programs
 from workbench.host.machines import Machines
 from workbench.host.process import Log, Process
-from workbench.project.scenario import read_scenario
+from workbench.host.shell.runner import Shell
+from workbench.project.scenario.scenario import read_scenario
 from workbench.project.settings import CONTROLLER_HOST, PROJECT_ROOT
 from workbench.sim import SECOND, Sim
 from workbench.trace.events import ProblemFound

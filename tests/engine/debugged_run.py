@@ -2,9 +2,9 @@
 
 from tests.engine.projects import SUBMIT, line_of
 from tests.support import log_of
-from workbench.engine import protocol as wire
 from workbench.trace import journal
 from workbench.trace.journal import RunCommand
+from workbench.worker import protocol as wire
 
 SCRIPT = """\
 local function token(job)

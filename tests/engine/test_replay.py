@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 from tests.engine.debugged_run import IN_ASYNC, SCENARIO, SCRIPT, by_hand
 from tests.engine.projects import SUBMIT, hres_setup, project, write_project
 from tests.support import log_of
-from workbench.engine import protocol as wire
 from workbench.engine.replay import replay
-from workbench.engine.run import simulate
+from workbench.engine.simulation import simulate
 from workbench.trace import journal
 from workbench.trace.file import read_trace, write_trace
 from workbench.trace.journal import RunCommand
+from workbench.worker import protocol as wire
 
 BREAKPOINTS = st.lists(
     st.builds(

@@ -6,10 +6,10 @@ import pytest
 
 from tests.engine.projects import CONF, ONE_JOB, hres_setup, project
 from tests.support import events_of, failures, simulate_project
-from workbench.engine import limits
+from workbench.engine import run_limits
+from workbench.engine.loading.plan import RunPlan
 from workbench.engine.options import RunOptions
-from workbench.engine.plan import RunPlan
-from workbench.engine.run import RunState, Simulation, simulate
+from workbench.engine.simulation import RunState, Simulation, simulate
 from workbench.trace import events as ev
 from workbench.trace import journal
 
@@ -58,7 +58,7 @@ def test_a_run_stops_after_its_last_step():
 
 
 def test_no_action_continues_a_run_that_passed_a_limit(monkeypatch):
-    monkeypatch.setattr(limits, "MAX_EVENTS", 10)
+    monkeypatch.setattr(run_limits, "MAX_EVENTS", 10)
     assert states_of({RunState.STOPPED: journal.RunCommand("squeue")}) == ["RUNNING", "STOPPED"]
 
 
@@ -72,7 +72,7 @@ class EventReleaser:
 
     def visit(self):
         self.events += self.run.sim.events[len(self.events) :]
-        self.run.forget(len(self.events))
+        self.run.release_events(len(self.events))
 
 
 def test_expectations_and_findings_do_not_need_the_freed_events():

@@ -1,8 +1,8 @@
 """Explore a project that a test spells out."""
 
 from tests.support import make_setup
-from workbench.explore.keeping import ArtifactWriter
-from workbench.explore.search import Explorer, Workload
+from workbench.explore.artifacts import ArtifactWriter
+from workbench.explore.explorer import Explorer, Workload
 
 
 def explore(files, folder, runs=300, processes=1, until_found=False):

@@ -1,8 +1,8 @@
 """A failure is told with the fewest faults, in the plain order if that will do."""
 
-from tests.explore.pairs import PAIRS, twin
+from tests.explore.buggy_and_fixed import PAIRS, twin
 from tests.support import make_setup
-from workbench.engine.plan import RunPlan
+from workbench.engine.loading.plan import RunPlan
 from workbench.explore.pool import WorkerPool
 from workbench.explore.shrinking import shrink
 from workbench.explore.trial import Trial, TrialRequest
@@ -16,9 +16,9 @@ def test_a_fault_that_is_not_needed_is_shrunk_away():
         outcome = yield TrialRequest(Trial(7), "all")
         for kind in ("requeue", "node-down"):
             point = next(
-                it for it in outcome.points if it.kind == kind and "after hres_node_user" in it.shape
+                it for it in outcome.points if it.kind == kind and "after hres_node_user" in it.category
             )
-            outcome = yield TrialRequest(outcome.trial.then(point), "all")
+            outcome = yield TrialRequest(outcome.trial.with_point(point), "all")
         (cause,) = outcome.signatures
         return (yield from shrink(outcome.trial, cause, 0))
 

@@ -5,7 +5,7 @@ import re
 from workbench.findings import lint
 from workbench.plugins.hres.hooks import DECLARATION as HRES
 from workbench.plugins.hres.rules import RULES
-from workbench.trace.declarations import Field, Hook, HookChange, PluginDeclaration
+from workbench.slurm.declarations import Field, Hook, HookChange, PluginDeclaration
 
 HOOKS = {hook.name: hook for hook in HRES.hooks}
 SHORT = {

@@ -7,11 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.findings.scripts import lint_hres, places
-from workbench.bundled import SAMPLES
-from workbench.engine.opening import open_path
-from workbench.engine.run import simulate
+from workbench.engine.loading.loader import open_path
+from workbench.engine.simulation import simulate
 from workbench.plugins import KINDS
 from workbench.trace import journal
+from workbench.util.bundled import SAMPLES
 
 TEMPLATE = next(kind.template for kind in KINDS if kind.declaration.kind == "hres")
 CORRECT = [SAMPLES / "device-reservation", SAMPLES / "power-budget", TEMPLATE]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from workbench.engine.bare import detect_kind
+from workbench.engine.loading.default_project import detect_kind
 from workbench.findings.script_kind import guess_declaration
 from workbench.plugins import KINDS
 

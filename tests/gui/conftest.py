@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from workbench.bundled import SAMPLES
+from workbench.util.bundled import SAMPLES
 
 if not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
@@ -12,7 +12,7 @@ if not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
 @pytest.fixture
 def open_window(qtbot, tmp_path, monkeypatch):
     """Opens a window on a path. All the windows of one test share their settings."""
-    from tests.gui.user import WindowDriver
+    from tests.gui.window_driver import WindowDriver
 
     monkeypatch.chdir(tmp_path)
     users = []

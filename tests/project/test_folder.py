@@ -4,7 +4,7 @@ import pytest
 
 from workbench.project import folder
 from workbench.project.folder import read_folder, read_script_and_nearby_files
-from workbench.project.limits import MAX_FILE_BYTES, InputTooLarge
+from workbench.util.input_limits import MAX_FILE_BYTES, InputTooLarge
 
 
 @pytest.fixture

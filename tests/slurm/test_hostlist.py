@@ -3,7 +3,7 @@ from contextlib import suppress
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from workbench.project import hostlist
+from workbench.slurm import hostlist
 
 seeded = settings(derandomize=True, deadline=None, max_examples=100)
 NAMES = st.builds(str.__add__, st.sampled_from(["n", "r1n", "gpu-", "x"]), st.text("019", max_size=3))

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from workbench.bundled import SAMPLES
-from workbench.engine.opening import open_path
-from workbench.engine.run import simulate
+from workbench.engine.loading.loader import open_path
+from workbench.engine.simulation import simulate
 from workbench.trace.file import VERSION, write_trace
 from workbench.trace.journal import JournalEntry, RunCommand
 from workbench.trace.model import TRACE_SUFFIX
+from workbench.util.bundled import SAMPLES
 
 
 def sample_path(version):

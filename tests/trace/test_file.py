@@ -16,7 +16,7 @@ from workbench.trace import events as ev
 from workbench.trace import file
 from workbench.trace.file import VERSION, is_trace, read_trace, write_trace
 from workbench.trace.model import Trace
-from workbench.trace.problems import BadInput
+from workbench.util.problems import BadInput
 
 FUZZ = settings(derandomize=True, deadline=None, max_examples=60, database=None)
 

@@ -1,7 +1,7 @@
 import pytest
 
-from workbench.trace.problems import BadInput
 from workbench.trace.unpack import write_folder
+from workbench.util.problems import BadInput
 
 
 @pytest.mark.parametrize(

@@ -6,13 +6,13 @@ import pytest
 from msgspec import structs
 
 from tests.support import events_of
-from workbench.engine.plan import analyse_trace
-from workbench.reports.verdict import evaluate_run
+from workbench.engine.loading.plan import analyse_trace
+from workbench.reports.run_result import evaluate_run
 from workbench.trace import events as ev
 from workbench.trace.file import read_trace, write_trace
 from workbench.trace.index import TraceIndex
 from workbench.trace.model import REVISION, Setup, Trace, TraceHeader
-from workbench.trace.problems import Problem, RuleId
+from workbench.util.problems import Problem, RuleId
 
 RELEASED = Path(__file__).with_name("released")
 

@@ -12,21 +12,21 @@ from typing import NoReturn
 import click
 
 from workbench import __version__
-from workbench.cli.interruptions import Terminated, discard_output, discard_output_after_timeout
-from workbench.cli.terminal import report_error
+from workbench.cli.output.terminal import report_error
+from workbench.cli.signals import Terminated, discard_output, discard_output_after_timeout
 
 PROGRAM = "slurm-workbench"
 COMPLETE_VARIABLE = "_SLURM_WORKBENCH_COMPLETE"
 COMMANDS = {
-    "open": "workbench.cli.window",
-    "run": "workbench.cli.run",
-    "check": "workbench.cli.check",
-    "lint": "workbench.cli.lint",
-    "explore": "workbench.cli.explore",
-    "trace": "workbench.cli.trace",
-    "new": "workbench.cli.new",
-    "doctor": "workbench.cli.doctor",
-    "completion": "workbench.cli.completion",
+    "open": "workbench.cli.subcommands.open_window",
+    "run": "workbench.cli.subcommands.run",
+    "check": "workbench.cli.subcommands.check",
+    "lint": "workbench.cli.subcommands.lint",
+    "explore": "workbench.cli.subcommands.explore",
+    "trace": "workbench.cli.subcommands.trace",
+    "new": "workbench.cli.subcommands.new",
+    "doctor": "workbench.cli.subcommands.doctor",
+    "completion": "workbench.cli.subcommands.completion",
 }
 
 

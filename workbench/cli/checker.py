@@ -7,20 +7,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from workbench.cli.check_report import CheckReport
-from workbench.cli.keeping import prepare_for_export
-from workbench.cli.printing import project_folder
-from workbench.cli.progress import progress_bar
-from workbench.cli.terminal import report_error
-from workbench.engine.opening import find_scenarios, open_path
-from workbench.engine.watchdog import SupervisedRunner
-from workbench.reports.checks import ScenarioResult
+from workbench.cli.output.check_report import CheckReport
+from workbench.cli.output.printing import project_folder
+from workbench.cli.output.progress import progress_bar
+from workbench.cli.output.terminal import report_error
+from workbench.cli.output.trace_output import prepare_for_export
+from workbench.engine.loading.loader import find_scenarios, open_path
+from workbench.engine.supervised.runner import SupervisedRunner
+from workbench.reports.check_results import ScenarioResult
 from workbench.reports.coverage import CoverageReport
-from workbench.reports.verdict import RunResult, evaluate_run
+from workbench.reports.run_result import RunResult, evaluate_run
 from workbench.trace.file import write_trace
 from workbench.trace.index import TraceIndex
 from workbench.trace.model import TRACE_SUFFIX, LuaVersion, Trace
-from workbench.trace.problems import BadInput, Problem
+from workbench.util.problems import BadInput, Problem
 
 
 @dataclass

@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from workbench.cli.interruptions import DeferredSignals, Terminated, discard_output_after_timeout
-from workbench.cli.keeping import TraceWriter
-from workbench.cli.run_output import JsonOutput, TextOutput
-from workbench.engine.plan import analyse_trace
-from workbench.engine.watchdog import SupervisedRunner
-from workbench.reports.verdict import RunResult, evaluate_run
+from workbench.cli.output.run_report import JsonOutput, TextOutput
+from workbench.cli.output.trace_output import TraceWriter
+from workbench.cli.signals import DeferredSignals, Terminated, discard_output_after_timeout
+from workbench.engine.loading.plan import analyse_trace
+from workbench.engine.supervised.runner import SupervisedRunner
+from workbench.reports.run_result import RunResult, evaluate_run
 from workbench.trace.index import TraceIndex
 from workbench.trace.model import Setup, Trace
-from workbench.trace.problems import BadInput
+from workbench.util.problems import BadInput
 
 _Output = TextOutput | JsonOutput
 

@@ -1,11 +1,11 @@
 """The whole cluster, as the engine and the commands see it."""
 
-from workbench.cluster import daemon, node_admin
-from workbench.cluster.controller import Controller, PluginFactory
-from workbench.cluster.job import Job
-from workbench.cluster.queue import BATCH_DELAY_US
-from workbench.cluster.slurmd import NodeDaemons
-from workbench.host.command_runner import Shell
+from workbench.cluster.model.job import Job
+from workbench.cluster.slurmctld import daemon, node_admin
+from workbench.cluster.slurmctld.controller import Controller, PluginFactory
+from workbench.cluster.slurmctld.job_queue import BATCH_DELAY_US
+from workbench.cluster.slurmd.slurmd import NodeDaemons
+from workbench.host.shell.runner import Shell
 from workbench.project.settings import CONTROLLER_HOST
 from workbench.sim import Sim
 from workbench.slurm.states import BURST_BUFFER_REASONS, PARTITION_REASONS, JobReason

@@ -4,15 +4,15 @@ from collections.abc import Callable
 
 from workbench.cluster.cluster import Cluster
 from workbench.engine import what_ifs
-from workbench.engine.admin import Operator
-from workbench.engine.agenda import QueuedAction
-from workbench.engine.history import RunHistory
-from workbench.engine.plan import is_project_path
-from workbench.lua.host import LuaEnvironment
+from workbench.engine.action_queue import QueuedAction
+from workbench.engine.loading.plan import is_project_path
+from workbench.engine.operator import Operator
+from workbench.engine.scenario.history import RunHistory
+from workbench.lua.scripts.environment import LuaEnvironment
 from workbench.sim import MILLISECOND, SimThread
 from workbench.trace import journal
 from workbench.trace.events import Journaled, ProblemFound
-from workbench.trace.problems import BadInput, Problem, RuleId
+from workbench.util.problems import BadInput, Problem, RuleId
 
 # A thread that is paused at a line stands aside for this long at most, so that a command can be answered.
 ACTION_WAIT_US = 100 * MILLISECOND

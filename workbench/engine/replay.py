@@ -4,14 +4,14 @@ from pathlib import Path
 
 from msgspec import structs
 
+from workbench.engine.loading.plan import analyse_trace
 from workbench.engine.options import RunOptions, RunRequest
-from workbench.engine.plan import analyse_trace
-from workbench.engine.watchdog import SupervisedRunner
+from workbench.engine.supervised.runner import SupervisedRunner
 from workbench.project.folder import read_file
 from workbench.trace.events import LinesCovered, RunEnded, StateOpened
 from workbench.trace.journal import SaveFile
 from workbench.trace.model import Trace
-from workbench.trace.problems import BadInput
+from workbench.util.problems import BadInput
 
 
 def replay(trace: Trace, script: Path | None = None) -> Trace:

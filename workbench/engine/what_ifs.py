@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
-from workbench.engine.history import RunHistory
-from workbench.lua.host import LuaEnvironment
-from workbench.lua.inspection import LuaInspector
+from workbench.engine.scenario.history import RunHistory
+from workbench.lua.inspector import LuaInspector
+from workbench.lua.scripts.environment import LuaEnvironment
 from workbench.sim import SimThread
 from workbench.trace.journal import ForceResult, RunLua, SlowCall
-from workbench.trace.problems import BadInput
+from workbench.util.problems import BadInput
 
 Reply = tuple[str, bool]  # A text, and whether it is an error.
 

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Generic, Self
 
+from workbench.engine.loading.plan import RunPlan
 from workbench.engine.options import RunRequest
-from workbench.engine.plan import RunPlan
-from workbench.engine.watchdog import SupervisedRunner
-from workbench.explore.judging import Oracle
-from workbench.explore.player import TRIAL_OPTIONS, serve
+from workbench.engine.supervised.runner import SupervisedRunner
+from workbench.explore.oracle import Oracle
 from workbench.explore.trial import T, TrialRequest, TrialResult, TrialSequence
+from workbench.explore.trial_runner import TRIAL_OPTIONS, serve
 from workbench.worker.framing import wait_for_input
 from workbench.worker.supervisor import Supervisor
 

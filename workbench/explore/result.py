@@ -6,10 +6,10 @@ from typing import Annotated
 
 from msgspec import Meta, Struct, json
 
-from workbench.explore.story import ExplanationLine
+from workbench.explore.explanation import ExplanationLine
 from workbench.explore.trial import FailureSignature, FaultKind
 from workbench.trace.model import LuaVersion
-from workbench.trace.problems import Problem, RuleId
+from workbench.util.problems import Problem, RuleId
 from workbench.util.text import counted
 
 FORMAT_VERSION = 1

@@ -7,7 +7,7 @@ from random import Random
 from typing import Literal, NamedTuple
 
 from workbench.explore.trial import FaultPoint, Trial, TrialRequest, TrialResult, TrialSequence
-from workbench.project.scenario import ExploreSettings
+from workbench.project.scenario.scenario import ExploreSettings
 
 _OPENING_SINGLES = 100  # Or one of each telling shape. Further ones take turns with other runs.
 _OPENING_ORDERS = 8

@@ -6,8 +6,8 @@ import msgspec
 
 from workbench.explore.result import FORMAT_VERSION, ExploreResult
 from workbench.project.folder import read_file
-from workbench.trace.atomic import write_atomically
-from workbench.trace.problems import BadInput
+from workbench.util.atomic_write import write_atomically
+from workbench.util.problems import BadInput
 
 _PATTERN = "shard-*-of-*.json"
 

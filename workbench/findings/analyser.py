@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from workbench.findings.call_index import CallIndex
-from workbench.findings.common import COMMON_RULES
+from workbench.findings.context import AnalysisContext
 from workbench.findings.rule import NO_RULES, RuleSet, check_source
-from workbench.findings.run import AnalysisContext
+from workbench.findings.rules.common import COMMON_RULES
 from workbench.findings.source.facts import ScriptFacts
 from workbench.trace.events import Event
 from workbench.trace.model import TraceHeader
-from workbench.trace.problems import Problem
+from workbench.util.problems import Problem
 
 
 class Analyser:

@@ -5,8 +5,8 @@ from typing import Any
 
 from msgspec import Struct
 
+from workbench.slurm.declarations import Hook
 from workbench.trace import events as ev
-from workbench.trace.declarations import Hook
 from workbench.trace.model import TraceHeader
 
 

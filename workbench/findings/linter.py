@@ -3,14 +3,14 @@
 import re
 from collections.abc import Mapping
 
-from workbench.findings.common import COMMON_RULES
-from workbench.findings.dialects import syntax_error, syntax_fix
+from workbench.findings.context import lua_sources
+from workbench.findings.lua_versions import syntax_error, syntax_fix
 from workbench.findings.rule import NO_RULES, RuleSet, check_source
-from workbench.findings.run import lua_sources
+from workbench.findings.rules.common import COMMON_RULES
 from workbench.findings.source.reader import analyse_script
-from workbench.trace.declarations import PluginDeclaration
+from workbench.slurm.declarations import PluginDeclaration
 from workbench.trace.model import LuaVersion
-from workbench.trace.problems import Problem, RuleId
+from workbench.util.problems import Problem, RuleId
 
 
 def lint(

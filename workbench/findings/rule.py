@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable
 from msgspec import Struct
 
 from workbench.findings.call_index import CallSummary
-from workbench.findings.run import AnalysisContext, Handlers
+from workbench.findings.context import AnalysisContext, Handlers
 from workbench.findings.source.facts import ScriptFacts
 from workbench.trace.events import CallEnded
-from workbench.trace.problems import Problem
+from workbench.util.problems import Problem
 
 SourceRule = Callable[[ScriptFacts], Iterable[Problem]]
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from workbench.project.scripts import files_named_like
-from workbench.trace.declarations import PluginDeclaration
+from workbench.project.script_paths import files_named_like
+from workbench.slurm.declarations import PluginDeclaration
 
 
 class KindMatch(NamedTuple):

@@ -1,7 +1,7 @@
 """The names in a plugin kind's `slurm` table."""
 
-from workbench.lua import slurm_table
-from workbench.trace.declarations import Field, PluginDeclaration
+from workbench.lua.slurm_api import slurm_table
+from workbench.slurm.declarations import Field, PluginDeclaration
 
 
 def slurm_fields(declaration: PluginDeclaration) -> dict[str, Field]:

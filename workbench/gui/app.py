@@ -8,11 +8,11 @@ from PySide6.QtCore import QStandardPaths
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
-from workbench.bundled import FIRST_SAMPLE, RESOURCES
 from workbench.gui import gc_policy
-from workbench.gui.session.link import EngineClient
+from workbench.gui.main_window.window import NAME, MainWindow
+from workbench.gui.session.engine_client import EngineClient
 from workbench.gui.state.preferences import Preferences
-from workbench.gui.window import NAME, MainWindow
+from workbench.util.bundled import FIRST_SAMPLE, RESOURCES
 
 
 def launch(path: Path | None) -> int:

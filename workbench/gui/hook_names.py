@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from workbench.trace.declarations import Hook
+from workbench.slurm.declarations import Hook
 from workbench.trace.events import CallSkipped, CallStarted
 from workbench.trace.index import TraceIndex
 

@@ -7,7 +7,7 @@ from PySide6.QtCore import QSize, QTimer, SignalInstance
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QStackedLayout, QWidget
 
-from workbench.gui.session.run import ClientState
+from workbench.gui.session.debug_client import ClientState
 from workbench.gui.state.selection import SelectionTarget
 from workbench.gui.widgets.layout import hbox, surface, vbox
 from workbench.gui.widgets.placeholder import EmptyState, Placeholder

@@ -8,10 +8,10 @@ from PySide6.QtWidgets import QWidget
 from workbench.gui.actions import SharedActions, button_command
 from workbench.gui.editor.tabs import EditorTabs
 from workbench.gui.editor.text_file import TextFile
-from workbench.gui.session.debugger import DebugController
-from workbench.gui.session.link import EngineClient
+from workbench.gui.session.debug_client import DebugClient
+from workbench.gui.session.debug_controller import DebugController
+from workbench.gui.session.engine_client import EngineClient
 from workbench.gui.session.project import ProjectController
-from workbench.gui.session.run import DebugClient
 from workbench.gui.state.breakpoints import BreakpointStore
 from workbench.gui.state.preferences import Preferences
 from workbench.gui.state.recording import Recording
@@ -20,8 +20,8 @@ from workbench.gui.widgets.notices import NoticeArea
 from workbench.gui.widgets.placeholder import EmptyState
 from workbench.gui.widgets.quick_pick import QuickPick
 from workbench.trace.events import ExpectationChecked, Place
-from workbench.trace.problems import Problem, RuleId, Severity
 from workbench.trace.records import CallRecord
+from workbench.util.problems import Problem, RuleId, Severity
 
 
 class Workspace:

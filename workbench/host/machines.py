@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 
-from workbench.host.disk import Disk
-from workbench.host.files import FileSystem
-from workbench.host.image import build_image, file_inode
+from workbench.host.fs.disk import Disk
+from workbench.host.fs.file_system import FileSystem
+from workbench.host.fs.image import build_image, file_inode
 from workbench.host.process import Process
 from workbench.host.users import UserDatabase, home_of
-from workbench.project.scenario import Scenario
+from workbench.project.scenario.scenario import Scenario
 from workbench.project.settings import PROJECT_ROOT, User
 from workbench.sim import EPOCH, Sim
 from workbench.trace.events import Place, ProjectFileChanged

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from workbench.host.process import Process
-from workbench.project.machine import StubReply, Stubs
+from workbench.project.scenario.machine import StubReply, Stubs
 from workbench.trace.journal import InjectCommandFault
 
 

@@ -6,12 +6,12 @@ from pathlib import Path
 from msgspec import Struct
 
 from workbench.cluster.cluster import Cluster
-from workbench.cluster.controller import Controller
-from workbench.cluster.plugin import Plugin
+from workbench.cluster.plugin_api.controller_plugin import Plugin
+from workbench.cluster.slurmctld.controller import Controller
 from workbench.findings.rule import RuleSet
-from workbench.lua.host import LuaEnvironment
+from workbench.lua.scripts.environment import LuaEnvironment
 from workbench.project.settings import SlurmConf
-from workbench.trace.declarations import PluginDeclaration
+from workbench.slurm.declarations import PluginDeclaration
 
 DEFAULT_SCENARIO = "tour.scenario.yaml"
 DEFAULT_SLURM_CONF = """\

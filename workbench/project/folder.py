@@ -6,7 +6,10 @@ from collections import deque
 from contextlib import suppress
 from pathlib import Path
 
-from workbench.project.limits import (
+from workbench.project.scenario.file_names import SCENARIO_SUFFIXES
+from workbench.project.script_paths import SCRIPT_SUFFIXES
+from workbench.trace.model import PARTIAL_SUFFIX, TRACE_SUFFIX
+from workbench.util.input_limits import (
     MAX_FILE_BYTES,
     MAX_FOLDER_DEPTH,
     MAX_PROJECT_BYTES,
@@ -14,10 +17,7 @@ from workbench.project.limits import (
     MIB,
     InputTooLarge,
 )
-from workbench.project.scenario_names import SCENARIO_SUFFIXES
-from workbench.project.scripts import SCRIPT_SUFFIXES
-from workbench.trace.model import PARTIAL_SUFFIX, TRACE_SUFFIX
-from workbench.trace.problems import BadInput
+from workbench.util.problems import BadInput
 from workbench.util.text import closest_match
 
 _TRACES = (TRACE_SUFFIX, TRACE_SUFFIX + PARTIAL_SUFFIX)

@@ -6,7 +6,7 @@ from msgspec import Struct, field
 
 from workbench.slurm.constants import INFINITE
 from workbench.slurm.states import PartitionState
-from workbench.trace.problems import BadInput, Problem
+from workbench.util.problems import BadInput, Problem
 
 PROJECT_ROOT = "/etc/slurm"
 CONFIG_FILES = ("slurm.conf", "resources.yaml")

@@ -4,13 +4,13 @@ The text may hold whatever a script wrote: show it as plain text, and in a termi
 """
 
 from workbench.reports import values
+from workbench.slurm.declarations import Field
 from workbench.slurm.states import JobReason
 from workbench.trace import events as ev
 from workbench.trace import journal
-from workbench.trace.declarations import Field
 from workbench.trace.index import TraceIndex
-from workbench.trace.problems import Problem
 from workbench.trace.records import NOW, CallRecord, JobRecord
+from workbench.util.problems import Problem
 from workbench.util.text import counted, one_line
 
 _OUTCOMES = {

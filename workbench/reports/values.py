@@ -2,8 +2,8 @@
 
 import re
 
+from workbench.slurm.codes import code_name, code_text
 from workbench.slurm.constants import INFINITE, INFINITE16, NO_VAL, NO_VAL16, NO_VAL64
-from workbench.trace.codes import code_name, code_text
 from workbench.trace.events import Place, Value
 from workbench.util.text import counted, escape_controls, one_line
 

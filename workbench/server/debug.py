@@ -4,18 +4,18 @@ from pathlib import Path
 
 from msgspec import structs
 
-from workbench.engine import protocol as wire
-from workbench.engine.autopsy import diagnose_crash
-from workbench.engine.debugger.session import RewindContext, serve
-from workbench.engine.opening import open_path, project_folder
+from workbench.authoring.scenario_from_run import scenario_from_run
+from workbench.debugger.session import RewindContext, serve
+from workbench.engine.loading.loader import open_path, project_folder
+from workbench.engine.loading.plan import RunPlan
 from workbench.engine.options import RunRequest
-from workbench.engine.plan import RunPlan
-from workbench.engine.reporter import Heartbeat
-from workbench.engine.to_scenario import scenario_from_run
-from workbench.project.scenario_names import is_scenario_file
+from workbench.engine.supervised.crash_diagnosis import diagnose_crash
+from workbench.engine.supervised.heartbeat import Heartbeat
+from workbench.project.scenario.file_names import is_scenario_file
 from workbench.trace.events import Journaled, ProblemFound, RunEnded
 from workbench.trace.journal import JournalEntry
-from workbench.trace.problems import BadInput, Problem, RuleId
+from workbench.util.problems import BadInput, Problem, RuleId
+from workbench.worker import protocol as wire
 from workbench.worker.framing import Channel, wait_for_input
 from workbench.worker.process import serve_window
 from workbench.worker.supervisor import Supervisor

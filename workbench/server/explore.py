@@ -4,14 +4,14 @@ import os
 from pathlib import Path
 from time import monotonic
 
-from workbench.engine.protocol import RequestFailed, StopRun
-from workbench.explore.commission import ExploreProgress, ExploreRequest
-from workbench.explore.keeping import ArtifactWriter
+from workbench.explore.artifacts import ArtifactWriter
+from workbench.explore.explorer import Explorer, Workload
+from workbench.explore.protocol import ExploreProgress, ExploreRequest
 from workbench.explore.result import ExploreResult
-from workbench.explore.search import Explorer, Workload
-from workbench.trace.problems import BadInput
+from workbench.util.problems import BadInput
 from workbench.worker.framing import Channel
 from workbench.worker.process import default_process_count, serve_window
+from workbench.worker.protocol import RequestFailed, StopRun
 
 _REPORT_INTERVAL_S = 0.2
 _NICENESS = 5  # The window and its debugger come first.

@@ -1,18 +1,18 @@
 """The process that lints the text in the editor while the user types."""
 
-from workbench.engine.protocol import LintRequest
 from workbench.findings import lint
 from workbench.findings.rule import NO_RULES
 from workbench.findings.script_kind import guess_declaration
 from workbench.plugins import KINDS
-from workbench.project import scenario
-from workbench.project.resources import read_resources, resource_notes
-from workbench.project.scenario_names import is_scenario_file
-from workbench.project.slurm_conf import read_slurm_conf
-from workbench.trace.declarations import PluginDeclaration
-from workbench.trace.problems import BadInput, Problem, RuleId
+from workbench.project.conf.resources_yaml import read_resources, resource_notes
+from workbench.project.conf.slurm_conf import read_slurm_conf
+from workbench.project.scenario import scenario
+from workbench.project.scenario.file_names import is_scenario_file
+from workbench.slurm.declarations import PluginDeclaration
+from workbench.util.problems import BadInput, Problem, RuleId
 from workbench.worker.framing import Channel
 from workbench.worker.process import serve_window
+from workbench.worker.protocol import LintRequest
 
 _MODULE = PluginDeclaration("module", "Slurm", "", ())
 

@@ -10,8 +10,8 @@ from random import Random
 from greenlet import getcurrent, greenlet
 from msgspec.structs import force_setattr
 
-from workbench.sim.moments import HostOperation, HostOperationKind
-from workbench.sim.names import ThreadNames
+from workbench.sim.host_operations import HostOperation, HostOperationKind
+from workbench.sim.thread_names import ThreadNames
 from workbench.trace.events import Event
 
 MILLISECOND = 1_000

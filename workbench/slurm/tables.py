@@ -3,7 +3,7 @@
 from functools import cache
 from typing import Literal
 
-from workbench.bundled import RESOURCES
+from workbench.util.bundled import RESOURCES
 
 Rows = tuple[tuple[str, ...], ...]
 

@@ -9,12 +9,12 @@ from typing import BinaryIO
 
 import msgspec
 
-from workbench.trace.atomic import atomic_writer
 from workbench.trace.decoding import EventDecoder
 from workbench.trace.events import Event
 from workbench.trace.model import TRACE_SUFFIX, Trace, TraceHeader
-from workbench.trace.problems import BadInput, Problem
 from workbench.trace.upgrade import upgrade
+from workbench.util.atomic_write import atomic_writer
+from workbench.util.problems import BadInput, Problem
 
 VERSION = 1
 MAX_FILE_BYTES = 2**30

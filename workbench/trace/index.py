@@ -7,8 +7,8 @@ from typing import Any, Self, TypeVar
 
 from msgspec import Struct, field
 
+from workbench.slurm.declarations import Hook
 from workbench.trace import events as ev
-from workbench.trace.declarations import Hook
 from workbench.trace.model import Trace, TraceHeader
 from workbench.trace.records import (
     NOW,

@@ -4,10 +4,10 @@ from typing import Literal
 
 from msgspec import Struct, structs
 
-from workbench.trace.declarations import PluginDeclaration
+from workbench.slurm.declarations import PluginDeclaration
 from workbench.trace.events import Event, Journaled
 from workbench.trace.journal import JournalEntry
-from workbench.trace.problems import Problem
+from workbench.util.problems import Problem
 
 TRACE_SUFFIX = ".slwtrace"
 PARTIAL_SUFFIX = ".part"  # After the name of a trace whose run goes on.

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from workbench.trace.model import Trace
-from workbench.trace.problems import BadInput
+from workbench.util.problems import BadInput
 
 # Git runs commands that its configuration names, as soon as a shell prompt or an editor looks at the folder.
 _FORBIDDEN_PARTS = ("", ".", "..", ".git")

@@ -9,10 +9,10 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
+from workbench.slurm.declarations import Field, Hook
 from workbench.trace import events as ev
-from workbench.trace.declarations import Field, Hook
 from workbench.trace.model import Trace
-from workbench.trace.problems import Problem, RuleId
+from workbench.util.problems import Problem, RuleId
 
 _LIMIT_MESSAGE = re.compile(
     r"machine\.limits\.\w+ in the scenario|processes at once\.$|^Commands were nested more than"

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.gui.editor.desk import EditorDriver
+from tests.gui.editor.editor_driver import EditorDriver
 
 
 @pytest.fixture

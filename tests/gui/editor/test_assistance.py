@@ -1,7 +1,7 @@
 import pytest
 
-from tests.gui.editor.desk import Key, Modifier, shown_tooltip, tooltip_at
-from tests.gui.user import TIMEOUT_MS
+from tests.gui.editor.editor_driver import Key, Modifier, shown_tooltip, tooltip_at
+from tests.gui.window_driver import TIMEOUT_MS
 from workbench.gui.editor.completions import CompletionList
 
 

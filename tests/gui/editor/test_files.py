@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.gui.editor.desk import SCRIPT, Key, Modifier
-from tests.gui.user import TIMEOUT_MS
+from tests.gui.editor.editor_driver import SCRIPT, Key, Modifier
+from tests.gui.window_driver import TIMEOUT_MS
 from workbench.gui.editor.text_file import TextFile, write_file
 
 

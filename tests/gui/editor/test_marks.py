@@ -2,11 +2,11 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QContextMenuEvent
 from PySide6.QtWidgets import QApplication, QMenu
 
-from tests.gui.editor.desk import SCRIPT, Key, Modifier, tooltip_at
+from tests.gui.editor.editor_driver import SCRIPT, Key, Modifier, tooltip_at
 from workbench.gui.state.breakpoints import Breakpoint
 from workbench.gui.theme import LIGHT
 from workbench.trace.events import Place
-from workbench.trace.problems import Problem
+from workbench.util.problems import Problem
 
 
 def mark(view, line):

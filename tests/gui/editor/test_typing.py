@@ -1,6 +1,6 @@
 import pytest
 
-from tests.gui.editor.desk import SCRIPT, Key, Modifier
+from tests.gui.editor.editor_driver import SCRIPT, Key, Modifier
 from workbench.gui.theme import DARK, LIGHT, current_theme
 
 

@@ -9,7 +9,7 @@ import pytest
 from PySide6.QtCore import QPoint
 from PySide6.QtTest import QTest
 
-from tests.gui.user import LEFT
+from tests.gui.window_driver import LEFT
 
 PAIR = Path(__file__).parents[2] / "conformance" / "explore" / "cancel-during-async"
 

@@ -9,5 +9,5 @@ def test_a_scenario_that_ends_in_yml_is_opened_with_the_others_of_its_folder(
     others = [path.name for path in folder.glob("*.scenario.yaml")]
     (folder / "z.scenario.yml").write_text("steps: [{sleep: 1}]" if is_valid else "steps: [")
     project = open_window(folder / "z.scenario.yml").workspace.project
-    assert project.memory.scenario == "z.scenario.yml"
+    assert project.settings.scenario == "z.scenario.yml"
     assert project.scenarios == (*sorted(others), "z.scenario.yml")

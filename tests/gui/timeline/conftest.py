@@ -3,8 +3,8 @@ from types import SimpleNamespace
 import pytest
 from PySide6.QtCore import QPoint, Qt
 
-from tests.gui.timeline.story import SECOND, TraceBuilder
-from tests.gui.user import TIMEOUT_MS
+from tests.gui.timeline.trace_builder import SECOND, TraceBuilder
+from tests.gui.window_driver import TIMEOUT_MS
 from workbench.gui.state.recording import Recording
 from workbench.gui.state.selection import Selection
 from workbench.gui.theme import current_theme

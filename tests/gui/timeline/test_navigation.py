@@ -3,7 +3,7 @@ from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QApplication
 
-from tests.gui.timeline.story import HEADER
+from tests.gui.timeline.trace_builder import HEADER
 from workbench.gui.state.selection import SelectionTarget
 from workbench.gui.timeline.legend import Legend
 from workbench.trace import events as ev

@@ -1,6 +1,6 @@
-from workbench.bundled import SAMPLES
-from workbench.engine.opening import open_path
-from workbench.engine.run import simulate
+from workbench.engine.loading.loader import open_path
+from workbench.engine.simulation import simulate
+from workbench.util.bundled import SAMPLES
 
 
 def test_the_first_sample_tells_its_story_unzoomed(timeline):

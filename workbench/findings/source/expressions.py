@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 from tree_sitter import Node
 
-from workbench.findings.source import library, syntax
+from workbench.findings.source import stdlib, syntax
+from workbench.findings.source.environment import GLOBALS, StaticEnvironment
 from workbench.findings.source.facts import LibraryCall, ScriptFacts, SourceSite
-from workbench.findings.source.memory import GLOBALS, StaticEnvironment
 from workbench.findings.source.values import (
     NIL,
     UNKNOWN,
@@ -167,7 +167,7 @@ class ExpressionEvaluator(ABC):
     def _table(self, node: Node) -> AbstractValue:
         fields = [(field, field.child_by_field_name("name")) for field in syntax.named_children(node)]
         listed = self.values([syntax.child_field(field, "value") for field, name in fields if not name])
-        made = library.list_table(listed, self.environment.at_top_level)
+        made = stdlib.list_table(listed, self.environment.at_top_level)
         for field, name in fields:
             if name:
                 key = self.value(name) if field.children[0].type == "[" else literal(syntax.text(name))
@@ -184,7 +184,7 @@ class ExpressionEvaluator(ABC):
         owner, method = self.value(syntax.child_field(name, "table")), self.key(name)
         if owner.table:
             callee = self.environment.index(owner, method, name)
-        elif method.text in library.STRING_METHODS:
+        elif method.text in stdlib.STRING_METHODS:
             callee = AbstractValue(library=f"string.{method.text}")
         else:
             callee = AbstractValue(library=f"io.file.{method.text}")
@@ -213,4 +213,4 @@ class ExpressionEvaluator(ABC):
         for arg in args:
             if arg.function:
                 self.call_function(arg.function, [])
-        return library.call_results(self.environment, name, args, node)
+        return stdlib.call_results(self.environment, name, args, node)

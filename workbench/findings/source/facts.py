@@ -8,9 +8,9 @@ from tree_sitter import Node
 
 from workbench.findings.source import syntax
 from workbench.findings.source.values import AbstractValue, Cell, Closure
-from workbench.trace.declarations import Hook, PluginDeclaration
+from workbench.slurm.declarations import Hook, PluginDeclaration
 from workbench.trace.model import LuaVersion
-from workbench.trace.problems import Problem, RuleId, Severity
+from workbench.util.problems import Problem, RuleId, Severity
 
 
 class SourceSite(Struct, frozen=True):

@@ -10,7 +10,7 @@ from workbench.findings.source.expressions import ScriptTooComplex
 from workbench.findings.source.facts import ScriptFacts
 from workbench.findings.source.statements import StatementEvaluator
 from workbench.findings.source.values import UNKNOWN, AbstractValue, Closure, declared_value, merge_all
-from workbench.trace.declarations import PluginDeclaration
+from workbench.slurm.declarations import PluginDeclaration
 from workbench.trace.model import LuaVersion
 
 _MAX_DEPTH = 12

@@ -6,9 +6,9 @@ from functools import partial
 from tree_sitter import Node
 
 from workbench.findings.source import syntax
+from workbench.findings.source.environment import GLOBALS
 from workbench.findings.source.expressions import ExpressionEvaluator
 from workbench.findings.source.facts import HookReturn, ScriptFacts
-from workbench.findings.source.memory import GLOBALS
 from workbench.findings.source.values import (
     NIL,
     UNKNOWN,

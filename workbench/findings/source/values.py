@@ -7,7 +7,7 @@ from tree_sitter import Node
 
 from workbench.findings.source import syntax
 from workbench.slurm.constants import NO_VAL, NO_VAL8, NO_VAL16, NO_VAL64
-from workbench.trace.declarations import Field
+from workbench.slurm.declarations import Field
 
 # A `Field.unset` of "0" is for fields that Slurm leaves at zero.
 UNSET_MARKERS = {

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Hashable, Sequence
 
-from workbench.gui.cluster.job_parts import JobDetails, call_keys
+from workbench.gui.cluster.job_details import JobDetails, call_keys
 from workbench.gui.panel import TreePanel
 from workbench.gui.state.selection import SelectionTarget
 from workbench.gui.trace_rows import call_row, cause_selection, change_row, history_until

@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from msgspec import structs
 from PySide6.QtWidgets import QCheckBox, QLineEdit
 
-from workbench.engine.protocol import Breakpoint, BreakpointTrigger
+from workbench.gui.dialogs.form import Form
 from workbench.gui.panel import TreePanel
 from workbench.gui.state.selection import SelectionTarget
 from workbench.gui.theme import mono_font
-from workbench.gui.widgets.form import Form
 from workbench.gui.widgets.placeholder import EmptyState
 from workbench.gui.widgets.quick_pick import PickItem
 from workbench.gui.widgets.rows import TextSpan, TreeRow, UiCommand
 from workbench.gui.workspace import Workspace
 from workbench.trace.events import Place
+from workbench.worker.protocol import Breakpoint, BreakpointTrigger
 
 _ANYWHERE: dict[BreakpointTrigger, str] = {
     "error": "Lua errors",

@@ -3,7 +3,6 @@
 import re
 from collections import deque
 
-from workbench.engine import protocol as p
 from workbench.gui.panel import Panel
 from workbench.gui.theme import current_theme
 from workbench.gui.widgets.placeholder import EmptyState
@@ -14,6 +13,7 @@ from workbench.gui.workspace import Workspace
 from workbench.reports import values
 from workbench.trace.journal import RunLua
 from workbench.util.text import escape_controls
+from workbench.worker import protocol as p
 
 _KEPT_SPANS = 2000
 

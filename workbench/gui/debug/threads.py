@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from workbench.engine.protocol import FrameView, ThreadView
 from workbench.gui.hook_names import short_hook_name
 from workbench.gui.panel import TreePanel
 from workbench.gui.state.selection import SelectionTarget
@@ -13,6 +12,7 @@ from workbench.gui.workspace import Workspace
 from workbench.reports import describe, values
 from workbench.trace.journal import HoldThread
 from workbench.trace.records import CallRecord
+from workbench.worker.protocol import FrameView, ThreadView
 
 
 class ThreadsPanel(TreePanel):

@@ -6,9 +6,9 @@ from functools import partial
 from workbench.gui.widgets.quick_pick import PickItem
 from workbench.gui.workspace import Workspace
 from workbench.reports import describe, values
+from workbench.slurm.codes import codes_by_name
 from workbench.slurm.states import UNFINISHED_STATES
 from workbench.trace import journal
-from workbench.trace.codes import codes_by_name
 from workbench.trace.records import CallRecord
 
 _SLOWDOWNS_S = (1, 5, 30, 120, 600)

@@ -14,20 +14,20 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from workbench.gui.dialogs.form import Form, PathField
 from workbench.gui.session.tasks import in_thread
-from workbench.gui.widgets.form import Form, PathField
 from workbench.gui.widgets.layout import hbox
 from workbench.gui.widgets.row_tree import RowTree
 from workbench.gui.widgets.rows import TextSpan, TreeRow, UiCommand, group_row, note_row, paged
 from workbench.gui.workspace import Workspace
 from workbench.reports import values
 from workbench.reports.export import FORMATS
-from workbench.trace.atomic import write_atomically
 from workbench.trace.file import write_trace
 from workbench.trace.model import TRACE_SUFFIX, Trace
-from workbench.trace.problems import BadInput
-from workbench.trace.redaction import RedactionPreview, preview, redact
-from workbench.trace.secrets import Secret, find_secrets
+from workbench.trace.redaction.redactor import RedactionPreview, preview, redact
+from workbench.trace.redaction.secrets import Secret, find_secrets
+from workbench.util.atomic_write import write_atomically
+from workbench.util.problems import BadInput
 from workbench.util.text import counted, one_line
 
 _TITLES = {

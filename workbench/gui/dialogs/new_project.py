@@ -4,10 +4,10 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QComboBox
 
-from workbench.gui.widgets.form import Form, PathField
-from workbench.gui.widgets.text import plain_label
+from workbench.authoring.scaffold import project_files
+from workbench.gui.dialogs.form import Form, PathField
+from workbench.gui.widgets.labels import plain_label
 from workbench.gui.workspace import Workspace
-from workbench.reports.scaffold import project_files
 from workbench.trace.unpack import write_folder
 
 

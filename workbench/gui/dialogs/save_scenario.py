@@ -4,14 +4,14 @@ import re
 
 from PySide6.QtWidgets import QLineEdit
 
-from workbench.engine import protocol as p
+from workbench.gui.dialogs.form import Form, PathField
 from workbench.gui.dialogs.new_project import save_as_project, suggested_folder
-from workbench.gui.widgets.form import Form, PathField
 from workbench.gui.widgets.rows import UiCommand
 from workbench.gui.workspace import Workspace
-from workbench.project.scenario_names import SCENARIO_SUFFIX, scenario_stem
-from workbench.trace.atomic import write_atomically
-from workbench.trace.problems import BadInput
+from workbench.project.scenario.file_names import SCENARIO_SUFFIX, scenario_stem
+from workbench.util.atomic_write import write_atomically
+from workbench.util.problems import BadInput
+from workbench.worker import protocol as p
 
 
 class SaveScenarioForm(Form):

@@ -4,9 +4,9 @@ import shlex
 
 from PySide6.QtWidgets import QComboBox, QLineEdit, QSpinBox
 
-from workbench.gui.output.console_words import batch_scripts, requestable_resources, user_chooser
+from workbench.gui.command_input import batch_scripts, requestable_resources, user_chooser
+from workbench.gui.dialogs.form import Form
 from workbench.gui.theme import mono_font
-from workbench.gui.widgets.form import Form
 from workbench.gui.workspace import Workspace
 from workbench.trace.journal import RunCommand
 

@@ -10,12 +10,12 @@ from PySide6.QtGui import QKeyEvent, QTextCursor
 from PySide6.QtWidgets import QToolTip
 from shiboken6 import isValid
 
-from workbench.findings.assist import completions, hover
+from workbench.findings.editor_support import completions, hover
 from workbench.gui.editor.code_view import CodeView
 from workbench.gui.editor.completions import CompletionList
 from workbench.gui.editor.lexing import TOP_LEVEL_FUNCTION
-from workbench.gui.widgets.text import plain_tooltip
-from workbench.trace.declarations import Field, PluginDeclaration
+from workbench.gui.widgets.labels import plain_tooltip
+from workbench.slurm.declarations import Field, PluginDeclaration
 
 HoverEvaluator = Callable[[str, Callable[[str], None]], None]
 

@@ -21,7 +21,7 @@ from workbench.gui.editor.gutter import Gutter
 from workbench.gui.editor.highlighter import qt_length
 from workbench.gui.editor.marked_text import MarkedText
 from workbench.gui.editor.marks import indentation
-from workbench.gui.editor.overview import OverviewScrollBar
+from workbench.gui.editor.overview_scroll_bar import OverviewScrollBar
 from workbench.gui.state.breakpoints import BreakpointStore
 from workbench.gui.theme import color, current_theme, mono_font, small_font
 

@@ -6,9 +6,9 @@ from PySide6.QtWidgets import QFrame, QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from workbench.gui.editor.code_view import CodeView
 from workbench.gui.theme import color, icon
+from workbench.gui.widgets.labels import plain_label
 from workbench.gui.widgets.layout import vbox
-from workbench.gui.widgets.text import plain_label
-from workbench.trace.declarations import Field
+from workbench.slurm.declarations import Field
 
 _MOST_OFFERED = 100
 _ROWS = 7

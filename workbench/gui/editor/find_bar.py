@@ -10,9 +10,9 @@ from PySide6.QtWidgets import QFrame, QLineEdit
 from workbench.gui.editor import editing
 from workbench.gui.editor.code_view import CodeView
 from workbench.gui.editor.highlighter import qt_length
-from workbench.gui.theme.controls import tool_button
+from workbench.gui.theme.buttons import tool_button
+from workbench.gui.widgets.labels import plain_label, restyle
 from workbench.gui.widgets.layout import hbox
-from workbench.gui.widgets.text import plain_label, restyle
 
 Match = tuple[int, int, re.Match[str]]  # Its start and end in the document.
 

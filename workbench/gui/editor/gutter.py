@@ -9,7 +9,7 @@ from workbench.gui.editor.marked_text import MarkedText
 from workbench.gui.editor.marks import SEVERITY_ROLES, ExecutionMark
 from workbench.gui.state.breakpoints import Breakpoint, BreakpointStore
 from workbench.gui.theme import color
-from workbench.gui.widgets.text import plain_tooltip
+from workbench.gui.widgets.labels import plain_tooltip
 from workbench.util.text import counted
 
 _ARROW_ROLES = {"current": "warning", "caller": "success", "history": "violet", "error": "error"}

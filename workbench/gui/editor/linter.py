@@ -5,9 +5,9 @@ from collections.abc import Callable
 from msgspec import structs
 from PySide6.QtCore import QCoreApplication, QObject, QTimer, Signal
 
-from workbench.engine.protocol import LintReport, LintRequest
 from workbench.gui.editor.lexing import language_of
-from workbench.gui.session.client import WorkerClient
+from workbench.gui.session.worker_client import WorkerClient
+from workbench.worker.protocol import LintReport, LintRequest
 
 _QUIET_MS = 300
 

@@ -7,7 +7,7 @@ from PySide6.QtGui import QTextCursor, QTextDocument
 
 from workbench.gui.state.breakpoints import Breakpoint
 from workbench.gui.theme.icons import SEVERITY_ICONS
-from workbench.trace.problems import Problem
+from workbench.util.problems import Problem
 
 T = TypeVar("T")
 ExecutionMark = Literal["current", "caller", "history", "error"]

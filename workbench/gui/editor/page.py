@@ -8,9 +8,9 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 from workbench.gui.editor.code_view import CodeView
 from workbench.gui.editor.drafts import Drafts
 from workbench.gui.editor.editing import replace_text
-from workbench.gui.editor.notice import BannerButtons, FileBanner
+from workbench.gui.editor.file_banner import BannerButtons, FileBanner
+from workbench.gui.editor.file_watcher import read_file
 from workbench.gui.editor.text_file import TextFile, write_file
-from workbench.gui.editor.watcher import read_file
 from workbench.gui.state.breakpoints import BreakpointStore
 from workbench.gui.widgets.layout import vbox
 

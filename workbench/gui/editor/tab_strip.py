@@ -9,11 +9,11 @@ from PySide6.QtWidgets import QMenu, QStackedWidget, QTabBar, QWidget
 from workbench.gui.editor.lexing import language_of
 from workbench.gui.editor.page import EditorPage
 from workbench.gui.theme import icon
-from workbench.gui.theme.controls import tool_button
+from workbench.gui.theme.buttons import tool_button
+from workbench.gui.widgets.labels import plain_tooltip, without_mnemonic
 from workbench.gui.widgets.layout import hbox, surface, vbox
 from workbench.gui.widgets.placeholder import EmptyState, Placeholder
 from workbench.gui.widgets.rows import UiCommand
-from workbench.gui.widgets.text import plain_tooltip, without_mnemonic
 
 _WIDEST_TAB = 18  # In heights of a line.
 _ICONS = {

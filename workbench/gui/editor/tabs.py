@@ -8,28 +8,28 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QWidget
 
-from workbench.engine.protocol import LintRequest
-from workbench.findings.assist import outline
+from workbench.findings.editor_support import outline
 from workbench.findings.script_kind import guess_declaration
+from workbench.gui.editor.annotations import Annotations
 from workbench.gui.editor.assistant import CodeAssistant, HoverEvaluator
 from workbench.gui.editor.code_view import CodeView
 from workbench.gui.editor.drafts import Drafts
 from workbench.gui.editor.editing import replace_text
+from workbench.gui.editor.file_watcher import FileWatcher
 from workbench.gui.editor.find_bar import FindBar
 from workbench.gui.editor.lexing import language_of
 from workbench.gui.editor.linter import Linter
 from workbench.gui.editor.marks import ExecutionMark, by_line
 from workbench.gui.editor.page import EditorPage
-from workbench.gui.editor.shown import Annotations
 from workbench.gui.editor.tab_strip import TabStrip
 from workbench.gui.editor.text_file import TextFile
-from workbench.gui.editor.watcher import FileWatcher
 from workbench.gui.state.breakpoints import BreakpointStore
 from workbench.gui.widgets.layout import vbox
-from workbench.trace.declarations import PluginDeclaration
+from workbench.slurm.declarations import PluginDeclaration
 from workbench.trace.events import Place
 from workbench.trace.model import LuaVersion
-from workbench.trace.problems import Problem
+from workbench.util.problems import Problem
+from workbench.worker.protocol import LintRequest
 
 
 class EditorTabs(QWidget):

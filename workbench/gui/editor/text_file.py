@@ -7,8 +7,8 @@ from collections import Counter
 from difflib import SequenceMatcher
 from pathlib import Path
 
-from workbench.trace.atomic import write_atomically
-from workbench.trace.problems import BadInput
+from workbench.util.atomic_write import write_atomically
+from workbench.util.problems import BadInput
 
 _LINE_END = re.compile(r"(\r\n|\r|\n)")
 _QT_SEPARATORS = re.compile("[\u2029\ufdd0\ufdd1]")  # A QTextDocument would make line breaks of them.

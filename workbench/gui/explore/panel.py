@@ -7,25 +7,25 @@ from msgspec import structs
 from PySide6.QtCore import QEvent, QObject
 from PySide6.QtWidgets import QProgressBar, QPushButton, QSpinBox
 
-from workbench.engine import protocol as p
+from workbench.explore.explanation import ExplanationLine
 from workbench.explore.result import ExploreFailure
-from workbench.explore.story import ExplanationLine
 from workbench.gui.actions import button_command
-from workbench.gui.explore.link import Exploration
+from workbench.gui.explore.exploration import Exploration
 from workbench.gui.panel import TreePanel
 from workbench.gui.session.tasks import in_thread
 from workbench.gui.state.selection import SelectionTarget
+from workbench.gui.widgets.labels import ElidedLabel
 from workbench.gui.widgets.placeholder import EmptyState
 from workbench.gui.widgets.rows import TextSpan, TreeRow, UiCommand, note_row
-from workbench.gui.widgets.text import ElidedLabel
 from workbench.gui.workspace import Workspace
 from workbench.reports import describe
 from workbench.reports.values import clock
-from workbench.trace.atomic import write_atomically
 from workbench.trace.events import Place
 from workbench.trace.file import read_trace
-from workbench.trace.problems import BadInput
+from workbench.util.atomic_write import write_atomically
+from workbench.util.problems import BadInput
 from workbench.util.text import counted
+from workbench.worker import protocol as p
 
 _INTRODUCTION = "Plays the scenario again and again, with faults and other thread orders, to break a rule."
 

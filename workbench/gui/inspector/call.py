@@ -5,15 +5,15 @@ from bisect import bisect_right
 from PySide6.QtWidgets import QTabWidget
 
 from workbench.gui.hook_names import call_location
+from workbench.gui.inspector.call_header import CallHeader
 from workbench.gui.inspector.effects import effect_positions, effect_rows
-from workbench.gui.inspector.heading import CallHeader
 from workbench.gui.inspector.value_rows import stack_rows
 from workbench.gui.panel import Panel
 from workbench.gui.trace_rows import call_row
+from workbench.gui.widgets.labels import plain_label
 from workbench.gui.widgets.placeholder import EmptyState
 from workbench.gui.widgets.row_tree import RowTree
 from workbench.gui.widgets.rows import TextSpan, TreeRow, group_row, note_row
-from workbench.gui.widgets.text import plain_label
 from workbench.gui.widgets.text_view import TextView
 from workbench.gui.workspace import Workspace
 from workbench.reports import describe, values

@@ -5,11 +5,11 @@ from collections.abc import Callable, Hashable, Sequence
 
 from PySide6.QtCore import QObject, Signal
 
-from workbench.engine import protocol as p
 from workbench.gui.inspector.value_rows import value_span
-from workbench.gui.session.run import DebugClient
+from workbench.gui.session.debug_client import DebugClient
 from workbench.gui.widgets.rows import PAGE_SIZE, TextSpan, TreeRow, note_row, paged
 from workbench.util.text import counted, one_line
+from workbench.worker import protocol as p
 
 # What a value is, apart from any handle: its scope, then the names that lead to it.
 Name = tuple[Hashable, ...]

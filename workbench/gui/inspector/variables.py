@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from workbench.engine.protocol import FrameView
 from workbench.gui.inspector.live_values import GLOBALS, LiveValues
 from workbench.gui.inspector.value_rows import snapshot_rows
 from workbench.gui.panel import TreePanel
@@ -12,6 +11,7 @@ from workbench.gui.widgets.rows import TextSpan, TreeRow, UiCommand, group_row, 
 from workbench.gui.workspace import Workspace
 from workbench.reports import values
 from workbench.trace.records import CallRecord
+from workbench.worker.protocol import FrameView
 
 
 def ask_for_watch(workspace: Workspace) -> None:

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from workbench.engine import protocol as p
 from workbench.gui.actions import button_command
-from workbench.gui.output.console_words import command_completions, user_chooser
+from workbench.gui.command_input import command_completions, user_chooser
 from workbench.gui.panel import Panel
 from workbench.gui.theme import current_theme
 from workbench.gui.widgets.notices import link_button
@@ -17,6 +16,7 @@ from workbench.reports import describe, values
 from workbench.trace import events as ev
 from workbench.trace import journal
 from workbench.util.text import escape_controls, one_line
+from workbench.worker import protocol as p
 
 _SHOWN = (ev.CommandStarted, ev.CommandEnded, ev.Journaled, ev.ExpectationChecked)
 _MOST_EVENTS_AT_ONCE = 600

@@ -5,19 +5,19 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QFileDialog
 
+from workbench.gui.dialogs.form import browse_for
 from workbench.gui.panel import TreePanel
 from workbench.gui.session.tasks import in_thread
 from workbench.gui.state.selection import SelectionTarget
-from workbench.gui.widgets.form import browse_for
+from workbench.gui.widgets.labels import ElidedLabel
 from workbench.gui.widgets.notices import link_button
 from workbench.gui.widgets.placeholder import EmptyState
 from workbench.gui.widgets.rows import TextSpan, TreeRow, UiCommand, paged
-from workbench.gui.widgets.text import ElidedLabel
 from workbench.gui.workspace import Workspace
 from workbench.reports.diff import RunDifference, diff
 from workbench.trace.file import read_trace
 from workbench.trace.model import TRACE_SUFFIX, Trace
-from workbench.trace.problems import BadInput
+from workbench.util.problems import BadInput
 from workbench.util.text import counted, one_line
 
 

@@ -5,18 +5,18 @@ from collections.abc import Sequence
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QScrollArea
 
-from workbench.gui.output.stub_offer import stub_commands
+from workbench.gui.output.stub_actions import stub_commands
 from workbench.gui.panel import TreePanel
 from workbench.gui.state.selection import problem_selection
 from workbench.gui.theme.icons import SEVERITY_ICONS
+from workbench.gui.widgets.labels import plain_label
 from workbench.gui.widgets.layout import splitter, surface, vbox
 from workbench.gui.widgets.notices import link_button
 from workbench.gui.widgets.placeholder import EmptyState
 from workbench.gui.widgets.rows import TextSpan, TreeRow, UiCommand, paged
-from workbench.gui.widgets.text import plain_label
 from workbench.gui.workspace import Workspace
 from workbench.reports import describe
-from workbench.trace.problems import Problem
+from workbench.util.problems import Problem
 
 
 class ProblemDetail(QScrollArea):

@@ -10,17 +10,17 @@ from typing import Any
 from msgspec import structs
 from PySide6.QtCore import QObject, Signal
 
-from workbench.engine import protocol as p
-from workbench.gui.session.run import DebugClient
+from workbench.gui.session.debug_client import DebugClient
 from workbench.gui.session.tasks import in_thread
 from workbench.gui.state.breakpoints import BreakpointStore
 from workbench.gui.state.preferences import Preferences, ProjectPreferences
 from workbench.gui.state.recording import Recording
-from workbench.project.scenario_names import is_scenario_file
+from workbench.project.scenario.file_names import is_scenario_file
 from workbench.trace.file import is_trace, read_trace
 from workbench.trace.index import TraceIndex
 from workbench.trace.model import LuaVersion, Trace, TraceHeader
-from workbench.trace.problems import BadInput, Problem, RuleId
+from workbench.util.problems import BadInput, Problem, RuleId
+from workbench.worker import protocol as p
 
 _MAX_INVALID_FILE_BYTES = 4 << 20
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 from msgspec import structs
 from PySide6.QtCore import QObject, Signal
 
-from workbench.engine.protocol import Breakpoint
+from workbench.worker.protocol import Breakpoint
 
-__all__ = ["Breakpoint", "Breakpoints"]
+__all__ = ["Breakpoint", "BreakpointStore"]
 
 
 class BreakpointStore(QObject):

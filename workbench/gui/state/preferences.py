@@ -8,9 +8,9 @@ import msgspec
 from msgspec import Struct
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from workbench.engine.protocol import Breakpoint
-from workbench.trace.atomic import write_atomically
-from workbench.trace.problems import BadInput
+from workbench.util.atomic_write import write_atomically
+from workbench.util.problems import BadInput
+from workbench.worker.protocol import Breakpoint
 
 VERSION = 1
 _RECENT_LIMIT = 10

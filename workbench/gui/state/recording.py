@@ -7,10 +7,10 @@ from PySide6.QtCore import QObject, Signal
 
 from workbench.trace.events import DaemonChanged, Event
 from workbench.trace.index import TraceIndex
+from workbench.trace.interning import Interner
 from workbench.trace.model import Setup, Trace, TraceHeader
-from workbench.trace.problems import Problem
 from workbench.trace.records import NOW
-from workbench.trace.sharing import Interner
+from workbench.util.problems import Problem
 
 _NO_HEADER = TraceHeader(Setup("", {}, ""), (), "", "")
 

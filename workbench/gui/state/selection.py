@@ -4,7 +4,7 @@ from msgspec import Struct
 from PySide6.QtCore import QObject, Signal
 
 from workbench.trace.events import Place
-from workbench.trace.problems import Problem
+from workbench.util.problems import Problem
 
 
 class SelectionTarget(Struct, frozen=True):

@@ -1,9 +1,9 @@
 """The window's look: colour roles in light and dark, the style sheet, fonts and icons."""
 
 from workbench.gui.theme.application import Theme, ThemeChoice, current_theme
+from workbench.gui.theme.color_roles import DARK, LIGHT, Colors, Hue, color, colors
 from workbench.gui.theme.fonts import mono_font, small_font
 from workbench.gui.theme.icons import icon
-from workbench.gui.theme.roles import DARK, LIGHT, Colors, Hue, color, colors
 
 __all__ = [
     "DARK",

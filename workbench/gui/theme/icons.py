@@ -12,7 +12,7 @@ from pathlib import Path
 from PySide6.QtCore import QRect, QSize, Qt
 from PySide6.QtGui import QFont, QFontDatabase, QIcon, QIconEngine, QPainter, QPixmap
 
-from workbench.gui.theme.roles import color
+from workbench.gui.theme.color_roles import color
 
 # The icon and its colour role for each severity of a problem or notice, with the worst first.
 SEVERITY_ICONS = {"error": ("error", "error"), "warning": ("warning", "warning"), "note": ("info", "accent")}

@@ -18,11 +18,11 @@ from PySide6.QtWidgets import QAbstractScrollArea, QApplication, QFrame, QToolTi
 
 from workbench.gui.state.recording import Recording
 from workbench.gui.theme import color, small_font
-from workbench.gui.timeline import looks
-from workbench.gui.timeline.frame import PaintState, VisibleTrack
+from workbench.gui.timeline import style
 from workbench.gui.timeline.lanes import LaneGroup, LaneRow
-from workbench.gui.timeline.lens import Viewport
-from workbench.gui.widgets.text import plain_tooltip
+from workbench.gui.timeline.paint_state import PaintState, VisibleTrack
+from workbench.gui.timeline.viewport import Viewport
+from workbench.gui.widgets.labels import plain_tooltip
 
 _Key = Qt.Key
 _ZOOM_STEP = 1.5
@@ -119,7 +119,7 @@ class TimelineCanvas(QAbstractScrollArea):
         return track.spans[last] if running and x < frame.scale.x(frame.present_us) else None
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        from workbench.gui.timeline.picture import paint_frame  # Importing numpy would delay the start.
+        from workbench.gui.timeline.painter import paint_frame  # Importing numpy would delay the start.
 
         recording, size = self._recording, self.viewport().size()
         self.frame = PaintState(
@@ -266,7 +266,7 @@ class TimelineCanvas(QAbstractScrollArea):
 
     def _explain(self, point: QPointF) -> str:
         if (span := self.span_at(point)) is not None:
-            return looks.tooltip(self._lens.chart, span, self._recording.upto, self._recording.now_us)
+            return style.tooltip(self._lens.chart, span, self._recording.upto, self._recording.now_us)
         if point.x() < self._names_width:
             return track.title if (track := self._track_at(point)) else ""
-        return looks.time_tooltip(self.frame.scale, point.x(), self.frame.present_us) if self.frame else ""
+        return style.time_tooltip(self.frame.scale, point.x(), self.frame.present_us) if self.frame else ""

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 from workbench.gui.hook_names import controller_process_name
 from workbench.gui.theme import LIGHT
-from workbench.gui.theme.roles import family_hue, job_state_hue
+from workbench.gui.theme.color_roles import family_hue, job_state_hue
 from workbench.gui.timeline.axis import TimeAxis
 from workbench.gui.timeline.lanes import LaneGroup, LaneRow, TimelineLane
+from workbench.slurm.declarations import Hook
 from workbench.slurm.states import UNFINISHED_STATES, JobState
 from workbench.trace import events as ev
-from workbench.trace.declarations import Hook
 from workbench.trace.index import TraceIndex
 from workbench.trace.records import CommandRecord
 

@@ -6,9 +6,9 @@ from PySide6.QtCore import QPoint, QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QFrame, QGridLayout, QWidget
 
-from workbench.gui.timeline.looks import OUTCOME_ICONS, SpanShape, SpanStyle
 from workbench.gui.timeline.shapes import ShapePainter
-from workbench.gui.widgets.text import plain_label
+from workbench.gui.timeline.style import OUTCOME_ICONS, SpanShape, SpanStyle
+from workbench.gui.widgets.labels import plain_label
 
 Drawing = Callable[[ShapePainter, QRectF], object]
 

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from workbench.gui.theme import color
 from workbench.gui.timeline.axis import TimeScale
-from workbench.gui.timeline.lens import Viewport
+from workbench.gui.timeline.viewport import Viewport
 
 _LEAST_PX = 4
 

@@ -7,19 +7,19 @@ from PySide6.QtWidgets import QLineEdit, QStackedWidget, QWidget
 from workbench.gui.state.recording import Recording
 from workbench.gui.state.selection import Selection
 from workbench.gui.theme import icon
-from workbench.gui.theme.controls import tool_button
-from workbench.gui.timeline import looks
+from workbench.gui.theme.buttons import tool_button
+from workbench.gui.timeline import style
 from workbench.gui.timeline.canvas import TimelineCanvas
 from workbench.gui.timeline.chart import Chart
 from workbench.gui.timeline.legend import Legend
-from workbench.gui.timeline.lens import Viewport
 from workbench.gui.timeline.minimap import Minimap
 from workbench.gui.timeline.search import SpanSearch
-from workbench.gui.timeline.twin import SpanTable
+from workbench.gui.timeline.table_view import SpanTable
+from workbench.gui.timeline.viewport import Viewport
+from workbench.gui.widgets.labels import plain_label
 from workbench.gui.widgets.layout import hbox, surface, vbox
 from workbench.gui.widgets.placeholder import EmptyState, Placeholder
 from workbench.gui.widgets.rows import UiCommand
-from workbench.gui.widgets.text import plain_label
 
 # Each slice takes some 20 ms, and input is answered between them.
 _EVENTS_A_SLICE = 5_000
@@ -147,7 +147,7 @@ class TimelinePanel(QWidget):
         self.setFocusProxy(self.query if shown is self.placeholder else shown)
         self.table.spans.show(self._search.found if self._search else chart.spans)
         self.canvas.lay_out()
-        self._mark(looks.span_of(chart, self._selection.picked) if recording.trace else None)
+        self._mark(style.span_of(chart, self._selection.picked) if recording.trace else None)
         self._on_clock()
         self.laid_out.emit()
 
@@ -183,14 +183,14 @@ class TimelinePanel(QWidget):
         if span is None:
             self._selection.clear(self)
         else:
-            self._selection.pick(looks.span_selection(self._recording.index, span), self)
+            self._selection.pick(style.span_selection(self._recording.index, span), self)
 
     def _activate(self, span: int) -> None:
-        if (call := looks.span_selection(self._recording.index, span).call) is not None:
+        if (call := style.span_selection(self._recording.index, span).call) is not None:
             self.activated.emit(call)
 
     def _on_selection(self, origin: object) -> None:
-        span = looks.span_of(self.lens.chart, self._selection.picked)
+        span = style.span_of(self.lens.chart, self._selection.picked)
         self._mark(span)
         if origin is not self and span is not None:
             self.canvas.reveal(span)
@@ -199,7 +199,7 @@ class TimelinePanel(QWidget):
         if span != self.canvas.selected:
             self.canvas.selected = span
             self.table.reveal(span)
-            said = "" if span is None else looks.title(self.lens.chart, span, self._recording.upto)
+            said = "" if span is None else style.title(self.lens.chart, span, self._recording.upto)
             self.canvas.setAccessibleDescription(said)
         self.count.setText(self._search.summary(span) if self._search else "")
         self.count.setVisible(self._search is not None)

@@ -3,7 +3,7 @@
 from array import array
 from bisect import bisect_left, bisect_right
 
-from workbench.gui.timeline import looks
+from workbench.gui.timeline import style
 from workbench.gui.timeline.chart import Chart
 from workbench.trace.records import NOW
 
@@ -21,7 +21,7 @@ class SpanSearch:
         return self._read < len(self._chart.spans)
 
     def matches(self, span: int) -> bool:
-        text = looks.title(self._chart, span, NOW).lower()
+        text = style.title(self._chart, span, NOW).lower()
         return all(word in text for word in self._words)
 
     def read(self, most: int) -> None:

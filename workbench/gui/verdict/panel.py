@@ -6,21 +6,15 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame
 
-from workbench.gui.output.console_words import command_completions, user_chooser
+from workbench.gui.command_input import command_completions, user_chooser
 from workbench.gui.panel import Panel
 from workbench.gui.state.selection import SelectionTarget
 from workbench.gui.theme import current_theme
-from workbench.gui.theme.controls import tool_button
-from workbench.gui.verdict import reading
-from workbench.gui.verdict.fields import FieldTable
-from workbench.gui.verdict.trial import PastedCommandRunner
-from workbench.gui.widgets.layout import hbox, splitter, surface
-from workbench.gui.widgets.notices import link_button
-from workbench.gui.widgets.placeholder import EmptyState
-from workbench.gui.widgets.prompt import Prompt, prompt_bar
-from workbench.gui.widgets.quick_pick import PickItem
-from workbench.gui.widgets.rows import TextSpan, UiCommand
-from workbench.gui.widgets.text import (
+from workbench.gui.theme.buttons import tool_button
+from workbench.gui.verdict import submissions
+from workbench.gui.verdict.command_runner import PastedCommandRunner
+from workbench.gui.verdict.field_table import FieldTable
+from workbench.gui.widgets.labels import (
     ElidedLabel,
     IconLabel,
     plain_label,
@@ -28,6 +22,12 @@ from workbench.gui.widgets.text import (
     restyle,
     without_mnemonic,
 )
+from workbench.gui.widgets.layout import hbox, splitter, surface
+from workbench.gui.widgets.notices import link_button
+from workbench.gui.widgets.placeholder import EmptyState
+from workbench.gui.widgets.prompt import Prompt, prompt_bar
+from workbench.gui.widgets.quick_pick import PickItem
+from workbench.gui.widgets.rows import TextSpan, UiCommand
 from workbench.gui.widgets.text_view import TextView
 from workbench.gui.workspace import Workspace
 from workbench.reports import values
@@ -41,7 +41,7 @@ _SIDE_BY_SIDE = 60  # The width, in line heights, from which the terminal stands
 class VerdictPanel(Panel):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self._requests: list[reading.Submission] = []
+        self._requests: list[submissions.Submission] = []
         self._chosen: int | None = None  # A command; None follows the newest.
         self._drawn: object = None
         self._deciding = SelectionTarget()
@@ -96,7 +96,7 @@ class VerdictPanel(Panel):
             self._halves.setSizes([7000, 3000] if is_wide else [6300, 3700])
 
     def refresh(self) -> EmptyState | None:
-        self._requests = reading.requests(self.recording.index, self.recording.upto)
+        self._requests = submissions.requests(self.recording.index, self.recording.upto)
         if self.runner.error:
             return EmptyState("error", self.runner.error, role="error")
         if self.runner.waiting:
@@ -114,21 +114,21 @@ class VerdictPanel(Panel):
         self.later.setEnabled(position < len(self._requests) - 1)
         if request != self._drawn:
             self._drawn = request
-            self._show_verdict(reading.verdict(request))
+            self._show_verdict(submissions.verdict(request))
             self._show_terminal(request)
-            self.fields.show_calls(self.recording.index, reading.shown_calls(request))
+            self.fields.show_calls(self.recording.index, submissions.shown_calls(request))
         return None
 
     def _position(self) -> int:
         numbers = [it.command.started.command for it in self._requests]
         return numbers.index(self._chosen) if self._chosen in numbers else len(numbers) - 1
 
-    def _show_verdict(self, verdict: reading.SubmissionResult) -> None:
+    def _show_verdict(self, verdict: submissions.SubmissionResult) -> None:
         self._mark.show_icon(_ICONS[verdict.tone], verdict.tone)
         self.title.setText(verdict.title)
         restyle(self.title, "tone", verdict.tone)
         self.detail.show_text(verdict.detail)
-        place = reading.deciding_place(verdict.call) if verdict.call else None
+        place = submissions.deciding_place(verdict.call) if verdict.call else None
         self.line.setVisible(place is not None)
         if verdict.call and place:
             self._deciding = SelectionTarget(verdict.call.id, place=place)
@@ -136,7 +136,7 @@ class VerdictPanel(Panel):
             self.line.setText(without_mnemonic(one_line(values.place(place), 40)))
             self.line.setToolTip(plain_tooltip(values.source_line(source, place.line)))
 
-    def _show_terminal(self, request: reading.Submission) -> None:
+    def _show_terminal(self, request: submissions.Submission) -> None:
         started, ended = request.command.started, request.ended
         spans = [TextSpan(f"{started.user}$ ", "accent"), TextSpan(escape_controls(started.line))]
         if ended:
@@ -155,23 +155,25 @@ class VerdictPanel(Panel):
         self._chosen = None
         self.runner.start(line, self.user.currentText().strip())
 
-    def _choose(self, request: reading.Submission) -> None:
+    def _choose(self, request: submissions.Submission) -> None:
         self._chosen, self.runner.error = request.command.started.command, ""
-        if call := reading.verdict(request).call:
-            self.pick(SelectionTarget(call.id, request.job, place=reading.deciding_place(call)))
+        if call := submissions.verdict(request).call:
+            self.pick(SelectionTarget(call.id, request.job, place=submissions.deciding_place(call)))
         self.invalidate()
 
     def _choose_newest(self) -> None:
-        if not self.runner.error and (found := reading.requests(self.recording.index, self.recording.upto)):
+        if not self.runner.error and (
+            found := submissions.requests(self.recording.index, self.recording.upto)
+        ):
             self._choose(found[-1])
 
     def _move(self, distance: int) -> None:
         self._choose(self._requests[min(max(self._position() + distance, 0), len(self._requests) - 1)])
 
     def _list_requests(self) -> None:
-        def choice(request: reading.Submission) -> PickItem:
+        def choice(request: submissions.Submission) -> PickItem:
             line = one_line(request.command.started.line, 200)
-            return PickItem(line, partial(self._choose, request), tail=reading.verdict(request).title)
+            return PickItem(line, partial(self._choose, request), tail=submissions.verdict(request).title)
 
         self.workspace.quick_pick("A request of this run").show_items([choice(it) for it in self._requests])
 

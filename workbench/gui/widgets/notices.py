@@ -6,11 +6,11 @@ from typing import Literal
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QPushButton, QWidget
 
-from workbench.gui.theme.controls import tool_button
+from workbench.gui.theme.buttons import tool_button
 from workbench.gui.theme.icons import SEVERITY_ICONS
+from workbench.gui.widgets.labels import IconLabel, plain_label, plain_tooltip, without_mnemonic
 from workbench.gui.widgets.layout import hbox, vbox
 from workbench.gui.widgets.rows import UiCommand
-from workbench.gui.widgets.text import IconLabel, plain_label, plain_tooltip, without_mnemonic
 
 NoticeKind = Literal["error", "warning", "note", "welcome", "history"]
 _MARKS = SEVERITY_ICONS | {"welcome": SEVERITY_ICONS["note"], "history": ("history", "violet")}

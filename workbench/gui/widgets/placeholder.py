@@ -6,10 +6,10 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame
 
+from workbench.gui.widgets.labels import IconLabel, plain_label
 from workbench.gui.widgets.layout import vbox
 from workbench.gui.widgets.notices import link_button
 from workbench.gui.widgets.rows import UiCommand
-from workbench.gui.widgets.text import IconLabel, plain_label
 
 
 class EmptyState(NamedTuple):

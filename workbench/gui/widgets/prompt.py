@@ -8,8 +8,8 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QCompleter, QFrame, QLineEdit, QWidget
 
 from workbench.gui.theme import mono_font
+from workbench.gui.widgets.labels import plain_label
 from workbench.gui.widgets.layout import hbox, surface
-from workbench.gui.widgets.text import plain_label
 
 _HISTORY_LIMIT = 200
 _MOST_COMPLETIONS = 200

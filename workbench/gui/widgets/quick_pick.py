@@ -8,11 +8,11 @@ from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QApplication, QFrame, QLineEdit, QWidget
 
+from workbench.gui.widgets.labels import plain_label
 from workbench.gui.widgets.layout import vbox
 from workbench.gui.widgets.row_delegate import row_height
 from workbench.gui.widgets.row_tree import RowItem, RowTree
 from workbench.gui.widgets.rows import TextSpan, TreeRow, UiCommand, note_row
-from workbench.gui.widgets.text import plain_label
 
 _VISIBLE_ROWS = 14
 _MOST_ROWS = 200

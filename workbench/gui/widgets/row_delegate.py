@@ -7,8 +7,8 @@ from PySide6.QtGui import QFont, QFontMetrics, QHelpEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import QAbstractItemView, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QToolTip
 
 from workbench.gui.theme import color, icon, mono_font
+from workbench.gui.widgets.labels import plain_tooltip
 from workbench.gui.widgets.rows import TextSpan, TreeRow, UiCommand
-from workbench.gui.widgets.text import plain_tooltip
 
 Index = QModelIndex | QPersistentModelIndex
 _GAP = 6

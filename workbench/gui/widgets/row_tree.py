@@ -8,9 +8,9 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QContextMenuEvent, QFocusEvent, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QApplication, QFrame, QMenu, QTreeWidget, QTreeWidgetItem
 
+from workbench.gui.widgets.labels import without_mnemonic
 from workbench.gui.widgets.row_delegate import RowDelegate
 from workbench.gui.widgets.rows import TreeRow
-from workbench.gui.widgets.text import without_mnemonic
 
 Path = tuple[Hashable, ...]
 _INDICATOR = QTreeWidgetItem.ChildIndicatorPolicy

@@ -5,10 +5,10 @@ import sys
 from functools import cache
 from typing import NamedTuple
 
-from workbench.host.jail.process import Jail
-from workbench.host.jail.system import SUPPORT_FOLDER, Bubblewrap, JailUnavailable, find_bubblewrap
+from workbench.host.jail.bubblewrap import SUPPORT_FOLDER, Bubblewrap, JailUnavailable, find_bubblewrap
+from workbench.host.jail.jail import Jail
 from workbench.host.limits import MEGABYTE, HostLimitExceeded
-from workbench.project.machine import ScriptLimits
+from workbench.project.scenario.machine import ScriptLimits
 
 _WITHOUT = "Without it, stubs, Slurm's commands and the built-in tools still answer."
 

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 from workbench.host.text import decode, encode
-from workbench.lua.compiler import compile_prelude, lupa_module, new_runtime
-from workbench.lua.values import LuaValue, Proxy
-from workbench.trace.declarations import Field
+from workbench.lua.compilation.compiler import compile_prelude, lupa_module, new_runtime
+from workbench.lua.runtime.values import LuaValue, Proxy
+from workbench.slurm.declarations import Field
 from workbench.trace.model import LuaVersion
 
 _BOOT = b"local core = ... return (loadstring or load)(core)(select(2, ...))"

@@ -3,7 +3,7 @@
 import posixpath
 
 from workbench.host.machines import Machines
-from workbench.lua.values import c_string_text
+from workbench.lua.runtime.values import c_string_text
 from workbench.project.settings import CONTROLLER_HOST, PROJECT_ROOT
 from workbench.trace.events import Place
 

@@ -6,8 +6,8 @@ from msgspec import Struct, field
 
 from workbench.lua.runtime.interpreter import LuaInterpreter
 from workbench.lua.runtime.line_budget import LineBudget
+from workbench.lua.runtime.snapshots import SnapshotBuilder
 from workbench.lua.runtime.source_map import SourceMap
-from workbench.lua.snapshots import SnapshotBuilder
 from workbench.trace.events import Frame, Place
 
 PauseKind = Literal["line", "error", "hang", "ended"]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from msgspec import Struct
 
 from workbench.host.process import Process
-from workbench.trace.declarations import PluginDeclaration
+from workbench.slurm.declarations import PluginDeclaration
 
 
 class ScriptConfig(Struct, frozen=True):

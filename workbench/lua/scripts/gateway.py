@@ -5,9 +5,8 @@ from collections.abc import Callable, Mapping
 from typing import Any, NoReturn
 
 from workbench.host.text import encode
-from workbench.lua.compiler import compile_prelude, compile_script, lupa_module
-from workbench.lua.host import LuaEnvironment
-from workbench.lua.port import (
+from workbench.lua.compilation.compiler import compile_prelude, compile_script, lupa_module
+from workbench.lua.runtime.errors import (
     BadArgument,
     OutOfMemory,
     ScriptError,
@@ -16,12 +15,13 @@ from workbench.lua.port import (
     UnlocatedError,
 )
 from workbench.lua.runtime.interpreter import LuaInterpreter
+from workbench.lua.runtime.snapshots import SnapshotBuilder
 from workbench.lua.runtime.state_handle import Activity, PauseKind, StateHandle
+from workbench.lua.runtime.values import c_string_text
 from workbench.lua.scripts.config import ScriptConfig
+from workbench.lua.scripts.environment import LuaEnvironment
 from workbench.lua.slurm_api.functions import SlurmApi
-from workbench.lua.snapshots import SnapshotBuilder
 from workbench.lua.stdlib.callbacks import LibraryCallbacks, call_math
-from workbench.lua.values import c_string_text
 from workbench.trace.events import Observed, Place
 
 _STACK_IS_FULL = re.compile("stack overflow|error in error handling|could not reserve memory")

@@ -4,17 +4,17 @@ import re
 
 import msgspec
 
-from workbench.host.image import project_key
+from workbench.host.fs.image import project_key
 from workbench.host.stubs import StubCall
 from workbench.host.text import encode
-from workbench.lua.helper import UserFunction, UserFunctionError
-from workbench.lua.host import LuaEnvironment
-from workbench.lua.script import LuaScript
-from workbench.project.machine import StubReply
+from workbench.lua.scripts.environment import LuaEnvironment
+from workbench.lua.scripts.script import LuaScript
+from workbench.lua.scripts.user_function import UserFunction, UserFunctionError
+from workbench.project.scenario.machine import StubReply
 from workbench.project.settings import PROJECT_ROOT
-from workbench.trace.declarations import PluginDeclaration
+from workbench.slurm.declarations import PluginDeclaration
 from workbench.trace.events import ProblemFound
-from workbench.trace.problems import Problem, RuleId
+from workbench.util.problems import Problem, RuleId
 
 _STUB = PluginDeclaration("stub", "stub", "", ())
 _CANNOT_RUN = 126

@@ -6,14 +6,13 @@ from msgspec import Struct
 
 from workbench.host.process import Log
 from workbench.host.text import decode
-from workbench.lua import slurm_table
-from workbench.lua.port import ScriptLimitExceeded
+from workbench.lua.runtime.errors import ScriptLimitExceeded
 from workbench.lua.runtime.interpreter import inner_field
 from workbench.lua.runtime.state_handle import StateHandle
-from workbench.lua.slurm_api import serializers
-from workbench.lua.values import LuaValue, Proxy, c_string_text
-from workbench.project.times import parse_minutes
-from workbench.trace.declarations import PluginDeclaration
+from workbench.lua.runtime.values import LuaValue, Proxy, c_string_text
+from workbench.lua.slurm_api import serializers, slurm_table
+from workbench.slurm.declarations import PluginDeclaration
+from workbench.slurm.times import parse_minutes
 
 _LEVELS = ("info", "verbose", "debug", "debug2", "debug3", "debug4")
 _LINE_OVERHEAD = 64  # What a log line costs besides its text, toward the limit on output.

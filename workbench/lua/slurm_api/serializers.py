@@ -2,12 +2,12 @@
 
 from workbench.host.process import Log
 from workbench.host.text import decode
-from workbench.lua.conversion import ConversionError, TooManyEntries, to_data
-from workbench.lua.json_text import read_json, write_json
-from workbench.lua.port import ScriptError, UnlocatedError
+from workbench.lua.runtime.conversion import ConversionError, TooManyEntries, to_data
+from workbench.lua.runtime.errors import ScriptError, UnlocatedError
+from workbench.lua.runtime.values import LuaValue
+from workbench.lua.slurm_api.json_text import read_json, write_json
 from workbench.lua.slurm_api.yaml_text import read_yaml, write_yaml
-from workbench.lua.values import LuaValue
-from workbench.trace.codes import code_text
+from workbench.slurm.codes import code_text
 
 _INVALID_TYPE = 7408
 _NOT_CONVERTED = "Unable to convert Data type"

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from workbench.project.libyaml import YAMLError, emit, events, parse
+from workbench.util.yaml.libyaml import YAMLError, emit, events, parse
 
 _TAG = "tag:yaml.org,2002:"
 _DEPTH_LIMIT = 64

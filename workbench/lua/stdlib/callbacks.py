@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from workbench.host.limits import HostLimitExceeded
-from workbench.lua.port import ScriptLimitExceeded
+from workbench.lua.runtime.errors import ScriptLimitExceeded
 from workbench.lua.stdlib.context import CallbackContext
 from workbench.lua.stdlib.io_calls import IoCalls
 from workbench.lua.stdlib.os_calls import OsCalls

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import NoReturn, Protocol
 
-from workbench.host.command_runner import Shell
 from workbench.host.machines import Machines
 from workbench.host.process import Process
+from workbench.host.shell.runner import Shell
 from workbench.sim import Sim
 from workbench.trace.events import Place
 from workbench.trace.model import LuaVersion

@@ -5,12 +5,12 @@ from functools import partial
 from itertools import count
 from typing import Literal
 
-from workbench.host.disk import Inode
+from workbench.host.background import BackgroundProcess
 from workbench.host.errors import failure
-from workbench.host.files import FileSystem
+from workbench.host.fs.disk import Inode
+from workbench.host.fs.file_system import FileSystem
 from workbench.host.limits import MEGABYTE, HostLimitExceeded
 from workbench.host.process import CommandResult, Process
-from workbench.host.tasks import BackgroundProcess
 from workbench.host.text import decode
 from workbench.lua.stdlib.context import CallbackContext
 from workbench.lua.stdlib.streams import CommandInput, CommandOutput, DeviceStream, FileStream, Stream

@@ -4,10 +4,10 @@ import re
 import time
 from datetime import date
 
-from workbench.host.calendar import strftime
-from workbench.host.files import temporary_suffix
+from workbench.host.fs.file_system import temporary_suffix
+from workbench.host.strftime import strftime
 from workbench.host.text import decode
-from workbench.lua.port import ScriptExit
+from workbench.lua.runtime.errors import ScriptExit
 from workbench.lua.stdlib.context import CallbackContext
 from workbench.lua.stdlib.io_calls import IoCalls, c_string
 from workbench.sim import SECOND

@@ -1,7 +1,7 @@
 """The Python half of package.lua: where Lua files come from."""
 
-from workbench.host.image import project_key
-from workbench.host.offers import report_not_modelled, suggest_module_stub
+from workbench.host.fs.image import project_key
+from workbench.host.stub_suggestions import report_not_modelled, suggest_module_stub
 from workbench.lua.stdlib.context import CallbackContext
 from workbench.lua.stdlib.io_calls import c_string
 from workbench.project.settings import PROJECT_ROOT

@@ -2,10 +2,10 @@
 
 from stat import filemode
 
-from workbench.host.disk import TYPE_BITS
+from workbench.host.background import script_sleep
 from workbench.host.errors import failure
-from workbench.host.offers import report_not_modelled
-from workbench.host.tasks import script_sleep
+from workbench.host.fs.disk import TYPE_BITS
+from workbench.host.stub_suggestions import report_not_modelled
 from workbench.host.users import home_of
 from workbench.lua.stdlib.context import CallbackContext
 from workbench.lua.stdlib.io_calls import IoCalls, c_string

@@ -7,10 +7,10 @@ from itertools import count
 
 from msgspec import Struct, field
 
-from workbench.host.context import OutputBuffer
+from workbench.host.background import BackgroundProcess
 from workbench.host.errors import failure
 from workbench.host.process import KILLED_STATUS
-from workbench.host.tasks import BackgroundProcess
+from workbench.host.shell.context import OutputBuffer
 from workbench.lua.stdlib.context import CallbackContext
 from workbench.lua.stdlib.io_calls import IoCalls, c_string
 from workbench.sim import MILLISECOND, NEVER, Condition

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Callable
 
-from workbench.host.disk import Inode
+from workbench.host.background import BackgroundProcess
 from workbench.host.errors import failure
-from workbench.host.files import FileSystem
+from workbench.host.fs.disk import Inode
+from workbench.host.fs.file_system import FileSystem
 from workbench.host.process import KILLED_STATUS, CommandResult
-from workbench.host.tasks import BackgroundProcess
 
 BUFFER_SIZE = 4096
 _NUMERAL = re.compile(

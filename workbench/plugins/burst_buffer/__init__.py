@@ -1,6 +1,6 @@
 """burst_buffer/lua: scripts that stage data in before a job, and out after it."""
 
-from workbench.plugins.burst_buffer.bare import default_project
+from workbench.plugins.burst_buffer.default_project import default_project
 from workbench.plugins.burst_buffer.hooks import DECLARATION, scripts
 from workbench.plugins.burst_buffer.plugin import BurstBufferPlugin
 from workbench.plugins.burst_buffer.rules import RULES

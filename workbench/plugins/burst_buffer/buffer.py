@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from workbench.cluster.job import Job
+from workbench.cluster.model.job import Job
 from workbench.sim import SimThread
 
 BufferState = Literal[

@@ -6,7 +6,7 @@ from msgspec import Struct, field
 
 from workbench.host.process import Log
 from workbench.plugins.burst_buffer.sizes import parse_size
-from workbench.project.conf_lines import ConfFile, ConfPair
+from workbench.project.conf.syntax import ConfFile, ConfPair
 from workbench.util.text import suggest_choice
 
 _LONGEST_TIMEOUT_S = 2073600

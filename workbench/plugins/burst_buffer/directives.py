@@ -3,8 +3,8 @@
 import re
 from collections.abc import Mapping
 
-from workbench.cluster.job import Job
-from workbench.cluster.request import SlurmError
+from workbench.cluster.model.job import Job
+from workbench.cluster.model.request import SlurmError
 from workbench.host.process import Log
 from workbench.plugins.burst_buffer.pools import BufferPool
 from workbench.plugins.burst_buffer.sizes import parse_size

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from functools import partial
 
-from workbench.plugins.job_info_fields import job_info_field
+from workbench.plugins.common.job_info_fields import job_info_field
 from workbench.project.settings import PROJECT_ROOT, SlurmConf
-from workbench.trace.declarations import Field, Hook, HookChange, PluginDeclaration
+from workbench.slurm.declarations import Field, Hook, HookChange, PluginDeclaration
 
 _JOB_ID = Field("job_id", "string", "The job's id, as text.")
 _SCRIPT = Field("job_script", "string", "The path of a copy of the batch script.")

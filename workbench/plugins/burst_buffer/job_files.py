@@ -2,13 +2,13 @@
 
 from contextlib import suppress
 
-from workbench.cluster.controller import Controller
-from workbench.cluster.job import Job
+from workbench.cluster.model.job import Job
+from workbench.cluster.slurmctld.controller import Controller
 from workbench.host.text import decode, encode
 from workbench.plugins.burst_buffer import hooks
 from workbench.plugins.burst_buffer.directives import expand_patterns
 from workbench.project.settings import CONTROLLER_HOST
-from workbench.trace.declarations import Hook
+from workbench.slurm.declarations import Hook
 
 _GET_PATTERNS_FILLED = (
     hooks.SETUP,

@@ -4,21 +4,21 @@ from collections.abc import Callable, Mapping
 
 from msgspec.structs import replace
 
-from workbench.cluster import lifecycle
-from workbench.cluster.arrays import split_array
-from workbench.cluster.controller import Controller
-from workbench.cluster.job import Allocation, Job
-from workbench.cluster.plugin import DaemonStartFailed, Plugin, ShowHandler, Veto
-from workbench.cluster.request import JobRequest, SlurmError
+from workbench.cluster.model.job import Allocation, Job
+from workbench.cluster.model.request import JobRequest, SlurmError
+from workbench.cluster.plugin_api.controller_plugin import DaemonStartFailed, Plugin, ShowHandler, Veto
+from workbench.cluster.slurmctld import lifecycle
+from workbench.cluster.slurmctld.controller import Controller
+from workbench.cluster.slurmctld.job_arrays import split_array
 from workbench.host.process import CommandResult, Process
 from workbench.host.text import encode
-from workbench.lua.host import LuaEnvironment
+from workbench.lua.scripts.environment import LuaEnvironment
 from workbench.plugins.burst_buffer import hooks
 from workbench.plugins.burst_buffer.buffer import Buffer
-from workbench.plugins.burst_buffer.caller import HookRunner
 from workbench.plugins.burst_buffer.conf import BufferConf, read_buffer_conf
 from workbench.plugins.burst_buffer.directives import INVALID_REQUEST, find_directives, read_capacity
-from workbench.plugins.burst_buffer.show import burst_lines
+from workbench.plugins.burst_buffer.hook_runner import HookRunner
+from workbench.plugins.burst_buffer.show_burst import burst_lines
 from workbench.plugins.burst_buffer.stages import BufferStages
 from workbench.project.settings import User
 from workbench.sim import SECOND

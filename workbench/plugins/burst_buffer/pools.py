@@ -2,8 +2,8 @@
 
 from msgspec import Struct
 
-from workbench.cluster.controller import Controller
-from workbench.lua.json_text import read_json
+from workbench.cluster.slurmctld.controller import Controller
+from workbench.lua.slurm_api.json_text import read_json
 from workbench.trace.events import Cause, LayerChanged
 
 

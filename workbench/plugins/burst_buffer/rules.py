@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from workbench.findings.call_index import CallSummary
+from workbench.findings.context import AnalysisContext, Handlers
 from workbench.findings.rule import CallRule, RuleSet, join_sentences
-from workbench.findings.run import AnalysisContext, Handlers
 from workbench.findings.source.facts import ScriptFacts
 from workbench.plugins.burst_buffer import hooks
 from workbench.trace import events as ev
-from workbench.trace.problems import Problem, RuleId
+from workbench.util.problems import Problem, RuleId
 
 _TESTS = (hooks.TEST_DATA_IN.name, hooks.TEST_DATA_OUT.name)
 _RESPONSE_FIX = 'Return the code alone, or give a text: `return code, message or ""`.'

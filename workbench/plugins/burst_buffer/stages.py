@@ -2,20 +2,20 @@
 
 from collections.abc import Callable
 
-from workbench.cluster import lifecycle
-from workbench.cluster.controller import Controller
-from workbench.cluster.job import Allocation
+from workbench.cluster.model.job import Allocation
+from workbench.cluster.slurmctld import lifecycle
+from workbench.cluster.slurmctld.controller import Controller
 from workbench.plugins.burst_buffer import hooks
 from workbench.plugins.burst_buffer.buffer import Buffer
-from workbench.plugins.burst_buffer.caller import BUSY, BufferHookResult, HookRunner
 from workbench.plugins.burst_buffer.conf import BufferConf
+from workbench.plugins.burst_buffer.hook_runner import BUSY, BufferHookResult, HookRunner
 from workbench.plugins.burst_buffer.job_files import JobFiles
 from workbench.plugins.burst_buffer.pools import BufferPools
-from workbench.plugins.job_info import job_info
-from workbench.project.times import format_timestamp
+from workbench.plugins.common.job_info import job_info
 from workbench.sim import SECOND, SimThread, ThreadGroup
+from workbench.slurm.declarations import Hook
 from workbench.slurm.states import JobReason
-from workbench.trace.declarations import Hook
+from workbench.slurm.times import format_timestamp
 from workbench.trace.events import Cause
 
 _STAGING_OUT = "burst_buffer/lua: Stage-out in progress"

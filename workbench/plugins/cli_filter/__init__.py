@@ -1,6 +1,6 @@
 """cli_filter/lua: defaults and checks inside sbatch, salloc and srun."""
 
-from workbench.plugins.cli_filter.bare import default_project
+from workbench.plugins.cli_filter.default_project import default_project
 from workbench.plugins.cli_filter.hooks import DECLARATION, scripts
 from workbench.plugins.cli_filter.plugin import CliFilterPlugin
 from workbench.plugins.cli_filter.rules import RULES

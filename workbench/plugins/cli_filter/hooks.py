@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from functools import partial
 
-from workbench.cluster.commands import values
-from workbench.cluster.commands.option_table import COMMAND_LETTERS, SUBMIT_OPTIONS, SubmitOption
+from workbench.commands.parsing import value_types
+from workbench.commands.submit.option_definitions import COMMAND_LETTERS, SUBMIT_OPTIONS, SubmitOption
 from workbench.project.settings import PROJECT_ROOT, SlurmConf
-from workbench.trace.declarations import Field, Hook, PluginDeclaration
+from workbench.slurm.declarations import Field, Hook, PluginDeclaration
 
 # A name that two commands use differently has the meaning of the first.
 BY_NAME = {option.name: option for option in reversed(SUBMIT_OPTIONS)}
@@ -21,7 +21,7 @@ def _field(option: SubmitOption) -> Field:
         "string" if is_text else "string?",
         " ".join(filter(None, (option.help or f"`--{option.name}`.", only))),
         writable=True,
-        user_text=option.kind in (values.TEXT, values.FILE, values.GRES),
+        user_text=option.kind in (value_types.TEXT, value_types.FILE, value_types.GRES),
         unset=f'"{option.unset}"' if option.unset else "",
     )
 

@@ -4,21 +4,21 @@ import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from workbench.cluster.commands.invocation import CommandExit
-from workbench.cluster.commands.options import OptionFilter, OptionFilterPlugin, ParsedOptions
-from workbench.cluster.controller import Controller
+from workbench.cluster.slurmctld.controller import Controller
+from workbench.commands.invocation import CommandExit
+from workbench.commands.submit.parsed_options import OptionFilter, OptionFilterPlugin, ParsedOptions
 from workbench.host.process import Process
-from workbench.lua.call import CallSite, HookCall
-from workbench.lua.host import LuaEnvironment
-from workbench.lua.script import LuaScript
-from workbench.lua.values import LuaValue
+from workbench.lua.runtime.values import LuaValue
+from workbench.lua.scripts.call import CallSite, HookCall
+from workbench.lua.scripts.environment import LuaEnvironment
+from workbench.lua.scripts.script import LuaScript
 from workbench.plugins.cli_filter import hooks
-from workbench.plugins.cli_filter.options import OptionsProxy
-from workbench.plugins.codes import read_code
-from workbench.plugins.loan import CallScope
+from workbench.plugins.cli_filter.options_proxy import OptionsProxy
+from workbench.plugins.common.call_scope import CallScope
+from workbench.plugins.common.hook_results import read_code
 from workbench.sim import ThreadKilled
 from workbench.slurm.constants import NO_VAL
-from workbench.trace.declarations import Hook
+from workbench.slurm.declarations import Hook
 from workbench.trace.events import CallEnded, Place
 
 _OWN_VARIABLES = ("SLURM_", "SPANK_", "_SLURM_SPANK_OPTION_")

@@ -3,15 +3,21 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from workbench.cluster.commands import values
+from workbench.commands.parsing import value_types
 from workbench.findings.rule import RuleSet
 from workbench.findings.source import syntax
 from workbench.findings.source.facts import Operation, ScriptFacts
 from workbench.plugins.cli_filter.hooks import BY_NAME
-from workbench.plugins.request_rules import missing_gres_prefix, unchecked_nil
-from workbench.trace.problems import Problem, RuleId
+from workbench.plugins.common.request_rules import missing_gres_prefix, unchecked_nil
+from workbench.util.problems import Problem, RuleId
 
-_WHOLE_NUMBERS = (values.COUNT, values.NUMBER, values.MEGABYTES, values.MINUTES, values.NODE_RANGE)
+_WHOLE_NUMBERS = (
+    value_types.COUNT,
+    value_types.NUMBER,
+    value_types.MEGABYTES,
+    value_types.MINUTES,
+    value_types.NODE_RANGE,
+)
 
 
 def _uses(script: ScriptFacts) -> dict[str, list[Operation]]:

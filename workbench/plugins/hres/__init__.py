@@ -1,6 +1,6 @@
 """hres/lua: scripts behind hierarchical resources."""
 
-from workbench.plugins.hres.bare import default_project
+from workbench.plugins.hres.default_project import default_project
 from workbench.plugins.hres.hooks import DECLARATION, scripts
 from workbench.plugins.hres.plugin import HresPlugin
 from workbench.plugins.hres.rules import RULES

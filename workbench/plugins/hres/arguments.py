@@ -2,11 +2,11 @@
 
 from msgspec import Struct
 
-from workbench.cluster.job import Allocation
-from workbench.cluster.licenses import LicenseCharge
-from workbench.cluster.resources import Resource
-from workbench.lua.call import CallSite
-from workbench.plugins.hres.bare import BUILT_IN_SCRIPT
+from workbench.cluster.model.job import Allocation
+from workbench.cluster.model.licenses import LicenseCharge
+from workbench.cluster.model.resources import Resource
+from workbench.lua.scripts.call import CallSite
+from workbench.plugins.hres.default_project import BUILT_IN_SCRIPT
 from workbench.project.settings import PROJECT_ROOT
 
 Table = dict[str, object]

@@ -1,11 +1,11 @@
 """The async preruns: a thread and a Lua state for each."""
 
-from workbench.cluster import lifecycle
-from workbench.cluster.controller import Controller
+from workbench.cluster.slurmctld import lifecycle
+from workbench.cluster.slurmctld.controller import Controller
 from workbench.plugins.hres.arguments import ResourcePrep, job_table
 from workbench.plugins.hres.context import ResourceContext
+from workbench.plugins.hres.hook_results import ERROR, HresResult, read_result
 from workbench.plugins.hres.hooks import ASYNC_PRERUN
-from workbench.plugins.hres.results import ERROR, HresResult, read_result
 from workbench.sim import ThreadGroup, ThreadKilled
 from workbench.trace.events import CallDropped, Cause
 

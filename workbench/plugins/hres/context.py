@@ -1,15 +1,15 @@
 """One resource's plugin context in slurmctld, with its lasting Lua state."""
 
-from workbench.cluster.controller import Controller
-from workbench.cluster.resources import Resource
-from workbench.lua.call import CallSite
-from workbench.lua.host import LuaEnvironment
-from workbench.lua.script import LuaScript
+from workbench.cluster.model.resources import Resource
+from workbench.cluster.slurmctld.controller import Controller
+from workbench.lua.scripts.call import CallSite
+from workbench.lua.scripts.environment import LuaEnvironment
+from workbench.lua.scripts.script import LuaScript
 from workbench.plugins.hres.arguments import ResourcePrep, Table, is_built_in, job_table
+from workbench.plugins.hres.hook_results import ERROR, HresResult, read_result
 from workbench.plugins.hres.hooks import DECLARATION, REQUIRED
-from workbench.plugins.hres.results import ERROR, HresResult, read_result
 from workbench.project.settings import PluginConf
-from workbench.trace.declarations import Hook
+from workbench.slurm.declarations import Hook
 
 
 class ResourceContext:

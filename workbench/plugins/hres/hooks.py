@@ -5,9 +5,9 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from workbench.project.resources import read_resources
+from workbench.project.conf.resources_yaml import read_resources
 from workbench.project.settings import PROJECT_ROOT, SlurmConf
-from workbench.trace.declarations import Field, Hook, PluginDeclaration
+from workbench.slurm.declarations import Field, Hook, PluginDeclaration
 
 
 def _record(name: str, doc: str, *fields: Field) -> Field:

@@ -2,13 +2,13 @@
 
 import time
 
-from workbench.cluster import lifecycle
-from workbench.cluster.controller import Controller
-from workbench.cluster.job import Job
+from workbench.cluster.model.job import Job
+from workbench.cluster.slurmctld import lifecycle
+from workbench.cluster.slurmctld.controller import Controller
 from workbench.plugins.hres.arguments import layer_tables
 from workbench.plugins.hres.context import ResourceContext
+from workbench.plugins.hres.hook_results import read_result
 from workbench.plugins.hres.hooks import DECLARATION, MAINTENANCE, SLOW_MAINTENANCE_WARNING
-from workbench.plugins.hres.results import read_result
 from workbench.sim import EPOCH, MILLISECOND, SECOND, Lock
 from workbench.trace.events import CallSkipped, Cause
 

@@ -1,19 +1,19 @@
 """The five hooks that run on nodes, each call in a new Lua state and against a deadline."""
 
-from workbench.cluster.controller import Controller
-from workbench.cluster.job import Allocation
-from workbench.cluster.node_plugin import NodeHookFailure, SkippedPoint
-from workbench.cluster.plugin import Plugin
-from workbench.cluster.step import Task
+from workbench.cluster.model.job import Allocation
+from workbench.cluster.model.step import Task
+from workbench.cluster.plugin_api.controller_plugin import Plugin
+from workbench.cluster.plugin_api.node_plugin import NodeHookFailure, SkippedPoint
+from workbench.cluster.slurmctld.controller import Controller
 from workbench.host.process import Process
-from workbench.lua.call import CallSite
-from workbench.lua.host import LuaEnvironment
-from workbench.lua.script import LuaScript
-from workbench.lua.values import Proxy
+from workbench.lua.runtime.values import Proxy
+from workbench.lua.scripts.call import CallSite
+from workbench.lua.scripts.environment import LuaEnvironment
+from workbench.lua.scripts.script import LuaScript
 from workbench.plugins.hres import hooks
 from workbench.plugins.hres.arguments import ResourcePrep, job_table, preps_of
-from workbench.plugins.hres.results import ERROR, REMOTE_FAIL, HresResult, read_result
-from workbench.trace.declarations import Hook
+from workbench.plugins.hres.hook_results import ERROR, REMOTE_FAIL, HresResult, read_result
+from workbench.slurm.declarations import Hook
 from workbench.trace.events import CallSkipped
 
 _HOOK_AT: dict[SkippedPoint, Hook] = {

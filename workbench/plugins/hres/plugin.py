@@ -2,25 +2,25 @@
 
 from typing import NoReturn
 
-from workbench.cluster import lifecycle
-from workbench.cluster.controller import Controller
-from workbench.cluster.job import Allocation, Job
-from workbench.cluster.licenses import LicenseDemand
-from workbench.cluster.plugin import DaemonStartFailed, Veto
-from workbench.cluster.resources import Resource
-from workbench.lua.host import LuaEnvironment
+from workbench.cluster.model.job import Allocation, Job
+from workbench.cluster.model.licenses import LicenseDemand
+from workbench.cluster.model.resources import Resource
+from workbench.cluster.plugin_api.controller_plugin import DaemonStartFailed, Veto
+from workbench.cluster.slurmctld import lifecycle
+from workbench.cluster.slurmctld.controller import Controller
+from workbench.lua.scripts.environment import LuaEnvironment
 from workbench.plugins.hres import hooks
 from workbench.plugins.hres.arguments import ResourcePrep, layer_tables, preps_of
 from workbench.plugins.hres.async_prerun import AsyncPreruns
 from workbench.plugins.hres.context import ResourceContext
+from workbench.plugins.hres.hook_results import REMOTE_FAIL, UNUSABLE_CODES, HresResult
 from workbench.plugins.hres.maintenance import MaintenanceThread
 from workbench.plugins.hres.node_hooks import NodeHooks
-from workbench.plugins.hres.results import REMOTE_FAIL, UNUSABLE_CODES, HresResult
 from workbench.project.settings import CONTROLLER_HOST, PluginConf
+from workbench.slurm.declarations import Hook
 from workbench.slurm.states import JobReason
-from workbench.trace.declarations import Hook
 from workbench.trace.events import Cause, ProblemFound
-from workbench.trace.problems import BadInput
+from workbench.util.problems import BadInput
 
 
 class HresPlugin(NodeHooks):

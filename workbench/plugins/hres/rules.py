@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from workbench.findings.call_index import CallSummary
-from workbench.findings.delays import describe_slowest_command
+from workbench.findings.context import AnalysisContext, Handlers, problem_at
 from workbench.findings.rule import CallRule, RuleSet, join_sentences
-from workbench.findings.run import AnalysisContext, Handlers, problem_at
+from workbench.findings.rules.delays import describe_slowest_command
 from workbench.findings.source.facts import ScriptFacts, TableAccess
 from workbench.plugins.hres.hooks import SLOW_MAINTENANCE_WARNING
+from workbench.slurm.codes import code_name, code_text
 from workbench.trace import events as ev
-from workbench.trace.codes import code_name, code_text
-from workbench.trace.problems import Problem, RuleId
+from workbench.util.problems import Problem, RuleId
 
 _MAINTENANCE = "hres_maintenance"
 _DISABLE, _DOWN = 7501, 7502

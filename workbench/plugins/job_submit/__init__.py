@@ -1,6 +1,6 @@
 """job_submit/lua: a site's policy on each submission and update, in the controller."""
 
-from workbench.plugins.job_submit.bare import default_project
+from workbench.plugins.job_submit.default_project import default_project
 from workbench.plugins.job_submit.hooks import DECLARATION, scripts
 from workbench.plugins.job_submit.plugin import JobSubmitPlugin
 from workbench.plugins.job_submit.rules import RULES

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from functools import partial
 
-from workbench.plugins.job_fields import UNSET_MARKERS, job_fields, record_fields
+from workbench.plugins.common.job_fields import UNSET_MARKERS, job_fields, record_fields
 from workbench.project.settings import PROJECT_ROOT, SlurmConf
-from workbench.trace.declarations import Field, Hook, HookChange, PluginDeclaration
+from workbench.slurm.declarations import Field, Hook, HookChange, PluginDeclaration
 
 # Numbers that are 0, and no marker, when they are not given.
 _ALWAYS_ZERO = {"argc", "boards_per_node", "immediate", "ntasks_per_board", "sockets_per_board"}

@@ -3,17 +3,17 @@
 import math
 from collections.abc import Callable
 
-from workbench.cluster.commands.job_request import REQUEST_FIELDS
-from workbench.cluster.commands.values import with_gres_prefix
-from workbench.cluster.request import JobRequest
+from workbench.cluster.model.request import JobRequest
+from workbench.commands.parsing.value_types import with_gres_prefix
+from workbench.commands.submit.request_builder import REQUEST_FIELDS
 from workbench.host.process import Log
-from workbench.lua.values import LuaValue, Proxy
-from workbench.plugins.job_fields import MEM_PER_CPU, UNSET_MARKERS, job_fields
-from workbench.plugins.job_record import as_lua_float
-from workbench.plugins.loan import CallScope
+from workbench.lua.runtime.values import LuaValue, Proxy
+from workbench.plugins.common.call_scope import CallScope
+from workbench.plugins.common.job_fields import MEM_PER_CPU, UNSET_MARKERS, job_fields
+from workbench.plugins.common.job_record import as_lua_float
 from workbench.project.settings import CONTROLLER_HOST, User
 from workbench.slurm.constants import NICE_OFFSET, NO_VAL, NO_VAL16, NO_VAL64
-from workbench.trace.problems import RuleId
+from workbench.util.problems import RuleId
 
 _ALIASES = {
     "gres": "tres_per_node",

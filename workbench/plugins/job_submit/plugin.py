@@ -3,22 +3,22 @@
 from functools import partial
 from itertools import takewhile
 
-from workbench.cluster.controller import Controller
-from workbench.cluster.job import Job
-from workbench.cluster.plugin import DaemonStartFailed, Plugin
-from workbench.cluster.request import JobRequest, Reservation, SlurmError
-from workbench.cluster.request_checks import may_use_partition
-from workbench.lua.call import CallSite
-from workbench.lua.host import LuaEnvironment
-from workbench.lua.port import ScriptLimitExceeded
-from workbench.lua.script import LuaScript
-from workbench.lua.state import LuaState
-from workbench.lua.values import LuaValue, Proxy
-from workbench.plugins.codes import read_code
-from workbench.plugins.job_record import record_field, record_field_names
-from workbench.plugins.job_submit import hooks, tables
+from workbench.cluster.model.job import Job
+from workbench.cluster.model.request import JobRequest, Reservation, SlurmError
+from workbench.cluster.plugin_api.controller_plugin import DaemonStartFailed, Plugin
+from workbench.cluster.slurmctld.controller import Controller
+from workbench.cluster.slurmctld.request_checks import may_use_partition
+from workbench.lua.runtime.errors import ScriptLimitExceeded
+from workbench.lua.runtime.values import LuaValue, Proxy
+from workbench.lua.scripts.call import CallSite
+from workbench.lua.scripts.environment import LuaEnvironment
+from workbench.lua.scripts.script import LuaScript
+from workbench.lua.scripts.state import LuaState
+from workbench.plugins.common.call_scope import CallScope
+from workbench.plugins.common.hook_results import read_code
+from workbench.plugins.common.job_record import record_field, record_field_names
+from workbench.plugins.job_submit import hooks, partitions_and_reservations
 from workbench.plugins.job_submit.job_desc import JobDesc
-from workbench.plugins.loan import CallScope
 from workbench.project.settings import PartitionConf, User
 from workbench.trace.events import Cause
 
@@ -137,7 +137,10 @@ class JobSubmitPlugin(Plugin):
         listed = {}
         for name, partition in self._controller.partitions.items():
             if name not in self._partitions or self._partitions[name][0] is not partition.conf:
-                self._partitions[name] = partition.conf, tables.partition_values(self._controller, partition)
+                self._partitions[name] = (
+                    partition.conf,
+                    partitions_and_reservations.partition_values(self._controller, partition),
+                )
             if may_use_partition(partition, owner, asker):
                 values = self._partitions[name][1]
                 listed[name] = scope.proxy(f"part_list.{name}", values.get, values.keys)
@@ -172,6 +175,6 @@ class JobSubmitPlugin(Plugin):
 
     def _reservation(self, reservation: Reservation) -> Proxy:
         def values() -> dict[str, object]:
-            return tables.reservation_values(reservation, self._controller.now)
+            return partitions_and_reservations.reservation_values(reservation, self._controller.now)
 
         return Proxy(lambda name: values().get(name), keys=values)

@@ -4,20 +4,20 @@ import re
 from collections.abc import Iterator
 
 from workbench.findings.call_index import CallSummary
+from workbench.findings.context import AnalysisContext, Handlers, problem_at
 from workbench.findings.rule import EventRule, RuleSet
-from workbench.findings.run import AnalysisContext, Handlers, problem_at
 from workbench.findings.source import syntax
 from workbench.findings.source.facts import ScriptFacts, SourceSite
-from workbench.plugins.job_submit.hooks import SUBMIT
-from workbench.plugins.request_rules import (
+from workbench.plugins.common.request_rules import (
     ancestors,
     leaking_globals,
     leaking_locals,
     missing_gres_prefix,
     unchecked_nil,
 )
+from workbench.plugins.job_submit.hooks import SUBMIT
 from workbench.trace import events as ev
-from workbench.trace.problems import Problem, RuleId
+from workbench.util.problems import Problem, RuleId
 
 
 class _Fates(EventRule):

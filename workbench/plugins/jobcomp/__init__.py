@@ -1,6 +1,6 @@
 """jobcomp/lua: a record of each job that ends."""
 
-from workbench.plugins.jobcomp.bare import default_project
+from workbench.plugins.jobcomp.default_project import default_project
 from workbench.plugins.jobcomp.hooks import DECLARATION, scripts
 from workbench.plugins.jobcomp.plugin import JobcompPlugin
 from workbench.plugins.jobcomp.rules import RULES

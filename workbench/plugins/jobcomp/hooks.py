@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from workbench.plugins.job_fields import record_fields
+from workbench.plugins.common.job_fields import record_fields
 from workbench.project.settings import PROJECT_ROOT, SlurmConf
-from workbench.trace.declarations import Field, Hook, HookChange, PluginDeclaration
+from workbench.slurm.declarations import Field, Hook, HookChange, PluginDeclaration
 
 LOG_RECORD = Hook(
     "slurm_jobcomp_log_record",

@@ -1,16 +1,16 @@
 """jobcomp/lua in the controller."""
 
-from workbench.cluster.controller import Controller
-from workbench.cluster.job import Allocation, Job
-from workbench.cluster.plugin import DaemonStartFailed, Plugin
-from workbench.lua.call import CallSite
-from workbench.lua.host import LuaEnvironment
-from workbench.lua.script import LuaScript
-from workbench.lua.values import LuaValue
-from workbench.plugins.codes import read_code
-from workbench.plugins.job_record import record_field, record_field_names
+from workbench.cluster.model.job import Allocation, Job
+from workbench.cluster.plugin_api.controller_plugin import DaemonStartFailed, Plugin
+from workbench.cluster.slurmctld.controller import Controller
+from workbench.lua.runtime.values import LuaValue
+from workbench.lua.scripts.call import CallSite
+from workbench.lua.scripts.environment import LuaEnvironment
+from workbench.lua.scripts.script import LuaScript
+from workbench.plugins.common.call_scope import CallScope
+from workbench.plugins.common.hook_results import read_code
+from workbench.plugins.common.job_record import record_field, record_field_names
 from workbench.plugins.jobcomp.hooks import DECLARATION, LOG_RECORD, SCRIPT_PATH, scripts
-from workbench.plugins.loan import CallScope
 from workbench.trace.events import Cause
 
 _REQUEUED = 1024.0

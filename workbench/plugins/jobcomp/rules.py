@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from workbench.findings.rule import RuleSet
 from workbench.findings.source.facts import ScriptFacts
-from workbench.plugins.request_rules import (
+from workbench.plugins.common.request_rules import (
     leaking_globals,
     leaking_locals,
     missing_gres_prefix,
     unchecked_nil,
 )
-from workbench.trace.problems import Problem, RuleId
+from workbench.util.problems import Problem, RuleId
 
 _ENDED_STATES = range(3, 9)
 

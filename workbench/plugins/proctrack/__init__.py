@@ -1,7 +1,7 @@
 """proctrack/lua: scripts that keep track of a step's processes. Slurm dropped it in 19.05."""
 
 from workbench.plugins.kind import PluginKind
-from workbench.plugins.proctrack.bare import default_project
+from workbench.plugins.proctrack.default_project import default_project
 from workbench.plugins.proctrack.hooks import DECLARATION, scripts
 from workbench.plugins.proctrack.plugin import ProctrackPlugin
 from workbench.plugins.proctrack.rules import RULES

@@ -3,17 +3,23 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from workbench.cluster.step import Task
-from workbench.cluster.step_plugin import EXECVE_FAILED, SETUP_FAILED, StepAborted, StepdContext, StepPlugin
-from workbench.lua.call import CallSite, HookCall
-from workbench.lua.host import LuaEnvironment
-from workbench.lua.script import LuaScript
-from workbench.plugins.codes import code_or_success
+from workbench.cluster.model.step import Task
+from workbench.cluster.plugin_api.step_plugin import (
+    EXECVE_FAILED,
+    SETUP_FAILED,
+    StepAborted,
+    StepdContext,
+    StepPlugin,
+)
+from workbench.lua.scripts.call import CallSite, HookCall
+from workbench.lua.scripts.environment import LuaEnvironment
+from workbench.lua.scripts.script import LuaScript
+from workbench.plugins.common.hook_results import code_or_success
 from workbench.plugins.proctrack import hooks
-from workbench.plugins.proctrack.loading import load_script
+from workbench.plugins.proctrack.script_loader import load_script
 from workbench.sim import SECOND
+from workbench.slurm.declarations import Hook
 from workbench.slurm.linux import SIGKILL
-from workbench.trace.declarations import Hook
 from workbench.trace.events import Cause, ContainerChanged
 
 T = TypeVar("T")

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import partial
 
 from workbench.project.settings import PROJECT_ROOT, SlurmConf
-from workbench.trace.declarations import Field, Hook, PluginDeclaration
+from workbench.slurm.declarations import Field, Hook, PluginDeclaration
 
 _JOB = Field(
     "job",

@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import TypeVar
 
-from workbench.cluster.controller import Controller
-from workbench.cluster.plugin import Plugin, ShowHandler
-from workbench.cluster.step_plugin import StepdContext, StepPlugin
+from workbench.cluster.plugin_api.controller_plugin import Plugin, ShowHandler
+from workbench.cluster.plugin_api.step_plugin import StepdContext, StepPlugin
+from workbench.cluster.slurmctld.controller import Controller
 from workbench.host.process import CommandResult, Process
-from workbench.lua.host import LuaEnvironment
+from workbench.lua.scripts.environment import LuaEnvironment
 from workbench.plugins.proctrack.container import Container
 from workbench.plugins.proctrack.hooks import DECLARATION
-from workbench.plugins.proctrack.loading import load_script
-from workbench.project.times import format_timestamp
+from workbench.plugins.proctrack.script_loader import load_script
+from workbench.slurm.times import format_timestamp
 from workbench.trace.events import Cause
 
 T = TypeVar("T")

@@ -1,7 +1,7 @@
 """switch/lua: scripts that set a job's network up and tear it down."""
 
 from workbench.plugins.kind import PluginKind
-from workbench.plugins.switch.bare import default_project
+from workbench.plugins.switch.default_project import default_project
 from workbench.plugins.switch.hooks import DECLARATION, scripts
 from workbench.plugins.switch.plugin import SwitchPlugin
 from workbench.plugins.switch.rules import RULES

@@ -5,10 +5,10 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from workbench.plugins.job_info_fields import job_info_field
-from workbench.plugins.task_fields import TASK
+from workbench.plugins.common.job_info_fields import job_info_field
+from workbench.plugins.common.task_fields import TASK
 from workbench.project.settings import PROJECT_ROOT, SlurmConf
-from workbench.trace.declarations import Field, Hook, PluginDeclaration
+from workbench.slurm.declarations import Field, Hook, PluginDeclaration
 
 _JOB = job_info_field("job")
 _JOBINFO = Field(

@@ -2,20 +2,20 @@
 
 from functools import partial
 
-from workbench.cluster.controller import Controller
-from workbench.cluster.job import Allocation
-from workbench.cluster.plugin import DaemonStartFailed, Plugin, Veto
-from workbench.cluster.step import Step
-from workbench.cluster.step_plugin import StepdContext, StepPlugin
-from workbench.lua.call import HookCall
-from workbench.lua.host import LuaEnvironment
-from workbench.plugins.codes import code_or_success
-from workbench.plugins.job_info import job_info
+from workbench.cluster.model.job import Allocation
+from workbench.cluster.model.step import Step
+from workbench.cluster.plugin_api.controller_plugin import DaemonStartFailed, Plugin, Veto
+from workbench.cluster.plugin_api.step_plugin import StepdContext, StepPlugin
+from workbench.cluster.slurmctld.controller import Controller
+from workbench.lua.scripts.call import HookCall
+from workbench.lua.scripts.environment import LuaEnvironment
+from workbench.plugins.common.hook_results import code_or_success
+from workbench.plugins.common.job_info import job_info
 from workbench.plugins.switch import hooks
-from workbench.plugins.switch.children import SwitchChildProcesses, read_info_table
-from workbench.plugins.switch.in_stepd import SwitchStepPlugin
+from workbench.plugins.switch.child_processes import SwitchChildProcesses, read_info_table
+from workbench.plugins.switch.network_setup import NetworkSetup, NetworkSetups, abandon_teardowns
 from workbench.plugins.switch.script import SwitchScript, as_payload, call_site_of, step_proxy
-from workbench.plugins.switch.setups import NetworkSetup, NetworkSetups, abandon_teardowns
+from workbench.plugins.switch.step_plugin import SwitchStepPlugin
 from workbench.slurm.states import JobReason
 from workbench.trace.events import Cause
 

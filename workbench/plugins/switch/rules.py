@@ -4,7 +4,7 @@ from workbench.findings.call_index import CallSummary
 from workbench.findings.rule import CallRule, RuleSet
 from workbench.plugins.switch import hooks
 from workbench.trace import events as ev
-from workbench.trace.problems import RuleId
+from workbench.util.problems import RuleId
 
 _EAGAIN = 11
 _ONLY_NEGATIVE = [hook.name for hook in (hooks.JOB_COMPLETE, hooks.PREINIT, hooks.INIT, hooks.POSTFINI)]

@@ -3,18 +3,18 @@
 import json
 from collections.abc import Callable, Sequence
 
-from workbench.cluster.job import Allocation
-from workbench.cluster.step import Step
+from workbench.cluster.model.job import Allocation
+from workbench.cluster.model.step import Step
 from workbench.host.process import Process
 from workbench.host.text import encode
-from workbench.lua.call import CallSite, HookCall
-from workbench.lua.host import LuaEnvironment
-from workbench.lua.script import LuaScript
-from workbench.lua.values import LuaValue, Proxy
-from workbench.plugins.codes import HookOutcome, code_or_success, code_with_name
+from workbench.lua.runtime.values import LuaValue, Proxy
+from workbench.lua.scripts.call import CallSite, HookCall
+from workbench.lua.scripts.environment import LuaEnvironment
+from workbench.lua.scripts.script import LuaScript
+from workbench.plugins.common.hook_results import HookOutcome, code_or_success, code_with_name
 from workbench.plugins.switch import hooks
+from workbench.slurm.declarations import Hook
 from workbench.slurm.linux import ERROR_NUMBERS
-from workbench.trace.declarations import Hook
 from workbench.trace.events import Cause
 
 EAGAIN = ERROR_NUMBERS["EAGAIN"]

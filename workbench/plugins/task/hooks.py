@@ -5,9 +5,9 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from workbench.plugins.task_fields import TASK
+from workbench.plugins.common.task_fields import TASK
 from workbench.project.settings import PROJECT_ROOT, SlurmConf
-from workbench.trace.declarations import Field, Hook, PluginDeclaration
+from workbench.slurm.declarations import Field, Hook, PluginDeclaration
 
 _STEP = Field(
     "step",

@@ -4,19 +4,19 @@ import re
 
 from msgspec.structs import replace
 
-from workbench.cluster.controller import Controller
-from workbench.cluster.plugin import Plugin
-from workbench.cluster.step import OUT_OF_MEMORY_STATUS, Step, Task
-from workbench.cluster.step_plugin import EXECVE_FAILED, StepAborted, StepdContext, StepPlugin
+from workbench.cluster.model.step import OUT_OF_MEMORY_STATUS, Step, Task
+from workbench.cluster.plugin_api.controller_plugin import Plugin
+from workbench.cluster.plugin_api.step_plugin import EXECVE_FAILED, StepAborted, StepdContext, StepPlugin
+from workbench.cluster.slurmctld.controller import Controller
 from workbench.host.process import Process
-from workbench.lua.host import LuaEnvironment
-from workbench.lua.values import LuaValue
-from workbench.plugins.codes import HookOutcome, apply_variables
+from workbench.lua.runtime.values import LuaValue
+from workbench.lua.scripts.environment import LuaEnvironment
+from workbench.plugins.common.hook_results import HookOutcome, apply_variables
 from workbench.plugins.task import hooks
-from workbench.plugins.task.binding import verbose_line
+from workbench.plugins.task.cpu_binding import verbose_line
 from workbench.plugins.task.stack import ENOMEM, TaskPluginStack
-from workbench.trace.codes import code_text
-from workbench.trace.declarations import Hook
+from workbench.slurm.codes import code_text
+from workbench.slurm.declarations import Hook
 from workbench.trace.events import Cause, Printed
 
 

@@ -4,7 +4,7 @@ from workbench.findings.call_index import CallSummary
 from workbench.findings.rule import CallRule, RuleSet
 from workbench.plugins.task import hooks
 from workbench.trace import events as ev
-from workbench.trace.problems import RuleId
+from workbench.util.problems import RuleId
 
 
 class _IgnoredCodes(CallRule):

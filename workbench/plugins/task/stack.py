@@ -2,17 +2,17 @@
 
 from collections.abc import Callable, Sequence
 
-from workbench.cluster.step import Step, Task
+from workbench.cluster.model.step import Step, Task
 from workbench.host.process import Process
-from workbench.lua.call import CallSite
-from workbench.lua.host import LuaEnvironment
-from workbench.lua.script import LuaScript
-from workbench.lua.values import LuaValue
-from workbench.plugins.codes import HookOutcome, code_or_success, code_with_name
+from workbench.lua.runtime.values import LuaValue
+from workbench.lua.scripts.call import CallSite
+from workbench.lua.scripts.environment import LuaEnvironment
+from workbench.lua.scripts.script import LuaScript
+from workbench.plugins.common.hook_results import HookOutcome, code_or_success, code_with_name
 from workbench.plugins.task import hooks
+from workbench.slurm.codes import code_text
+from workbench.slurm.declarations import Hook
 from workbench.slurm.linux import ERROR_NUMBERS
-from workbench.trace.codes import code_text
-from workbench.trace.declarations import Hook
 from workbench.trace.events import Cause
 
 ENOMEM = ERROR_NUMBERS["ENOMEM"]

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from workbench.reports.export import markdown, page, perfetto
+from workbench.reports.export import html_page, markdown, perfetto
 from workbench.trace.model import Trace
 
 
@@ -14,6 +14,6 @@ class ExportFormat(NamedTuple):
 
 FORMATS = {
     "perfetto": ExportFormat(".json", perfetto.render),
-    "html": ExportFormat(".html", page.render),
+    "html": ExportFormat(".html", html_page.render),
     "markdown": ExportFormat(".md", markdown.render),
 }

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from workbench.reports import describe, values
-from workbench.reports.story import Transcript
-from workbench.reports.verdict import evaluate_run
+from workbench.reports.run_result import evaluate_run
+from workbench.reports.transcript import Transcript
 from workbench.trace.index import TraceIndex
 from workbench.trace.model import Trace
 from workbench.util.text import escape_controls, one_line

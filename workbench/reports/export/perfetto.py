@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from workbench.reports import data, describe
+from workbench.reports import describe, json_data
 from workbench.reports.export import layout
 from workbench.trace import events as ev
 from workbench.trace.index import TraceIndex
@@ -32,13 +32,13 @@ def render(trace: Trace) -> str:
     return json.dumps({"traceEvents": events, "displayTimeUnit": "ms", "metadata": about}) + "\n"
 
 
-def _named(kind: str, name: str, pid: int, tid: int = 0) -> data.JsonData:
+def _named(kind: str, name: str, pid: int, tid: int = 0) -> json_data.JsonData:
     return {"ph": "M", "name": f"{kind}_name", "pid": pid, "tid": tid, "ts": 0, "args": {"name": name}}
 
 
-def _calls(index: TraceIndex) -> Iterator[data.JsonData]:
+def _calls(index: TraceIndex) -> Iterator[json_data.JsonData]:
     pids: dict[str, int] = {}
-    tracks: dict[int, data.JsonData] = {}
+    tracks: dict[int, json_data.JsonData] = {}
     # Perfetto takes equal thread ids for one thread, even in different processes.
     for tid, lane in enumerate(layout.lanes(index, by_thread=True), len(index.jobs) + _LOG + 1):
         if lane.host not in pids:
@@ -46,7 +46,7 @@ def _calls(index: TraceIndex) -> Iterator[data.JsonData]:
             yield _named("process", lane.host, tid)
         yield _named("thread", lane.name, pids[lane.host], tid)
         for call in lane.calls:
-            started, facts = call.started, data.call_to_json(call)
+            started, facts = call.started, json_data.call_to_json(call)
             track = tracks[call.id] = {"pid": pids[lane.host], "tid": tid, "ts": started.time_us}
             arguments = {name: facts[name] for name in _ARGUMENTS if facts[name] not in (None, "")}
             for side in ("stack_in", "stack_out"):
@@ -66,7 +66,7 @@ def _calls(index: TraceIndex) -> Iterator[data.JsonData]:
         yield {"ph": "f", "bp": "e", **flow, **tracks[taker.id]}
 
 
-def _jobs(index: TraceIndex) -> Iterator[data.JsonData]:
+def _jobs(index: TraceIndex) -> Iterator[json_data.JsonData]:
     yield _named("process", "jobs", _JOBS)
     for tid, job in enumerate(index.jobs.values(), _LOG + 1):
         yield _named("thread", f"job {job.id}", _JOBS, tid)
@@ -80,14 +80,14 @@ def _jobs(index: TraceIndex) -> Iterator[data.JsonData]:
             yield {"ph": "X", "name": change.state, "cat": "job", **span, "args": arguments}
 
 
-def _layers(index: TraceIndex) -> Iterator[data.JsonData]:
+def _layers(index: TraceIndex) -> Iterator[json_data.JsonData]:
     yield _named("process", "resources", _RESOURCES)
     for change in index.all(ev.LayerChanged):
         track = {"pid": _RESOURCES, "tid": _RESOURCES, "ts": change.time_us}
         yield {"ph": "C", "name": describe.layer_name(change), **track, "args": {"used": change.used}}
 
 
-def _log(index: TraceIndex) -> Iterator[data.JsonData]:
+def _log(index: TraceIndex) -> Iterator[json_data.JsonData]:
     yield _named("process", "log", _LOG)
     yield _named("thread", "all daemons", _LOG, _LOG)
     for line in index.all(ev.Logged):

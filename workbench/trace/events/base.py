@@ -2,8 +2,8 @@
 
 from msgspec import Struct
 
-from workbench.trace.problems import Problem
 from workbench.util.field_markers import Prose
+from workbench.util.problems import Problem
 
 
 class Event(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False, tag_field="event", tag=True):

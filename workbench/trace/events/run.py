@@ -4,8 +4,8 @@ from typing import Literal
 
 from workbench.trace.events.base import Event
 from workbench.trace.journal import Action
-from workbench.trace.problems import Problem
 from workbench.util.field_markers import Prose
+from workbench.util.problems import Problem
 
 
 class Journaled(Event, frozen=True):

@@ -1,0 +1,32 @@
+"""The benchmarks' verdicts and their large project. Nothing here is timed."""
+
+import pytest
+
+from tests.benchmarks.figures import Bound, Ratio
+from tests.benchmarks.large_project import JOBS_A_NODE, RACK, write_project
+from tests.support import events_of, failures
+from workbench.engine.loading.loader import open_path
+from workbench.engine.simulation import simulate
+from workbench.trace.events import JobChanged
+
+
+@pytest.mark.parametrize(
+    ("figure", "row"),
+    [
+        (Ratio("w", 0.3, "b", 0.01, at_most=20), "| w | 300 ms | b: 10 ms | 30x | at most 20x | no |"),
+        (
+            Ratio("w", 2, "b", 1000, faster=300),
+            "| w | 2 s | b: 1,000 s | 500x faster | at least 300x | yes |",
+        ),
+        (Ratio("w", 3, "b", 2), "| w | 3 s | b: 2 s | 1.5x |  |  |"),
+        (Bound("w", 1200, under=1000, unit="bytes"), "| w | 1.2 KB |  |  | under 1 KB | no |"),
+    ],
+)
+def test_a_figure_is_judged_by_its_target(figure, row):
+    assert figure.row() == row
+
+
+def test_every_job_of_the_large_project_completes(tmp_path):
+    trace = simulate(open_path(write_project(tmp_path / "project", RACK)))
+    completed = {event.job for event in events_of(trace, JobChanged) if event.state == "COMPLETED"}
+    assert (len(completed), failures(trace), trace.findings) == (RACK * JOBS_A_NODE, [], [])

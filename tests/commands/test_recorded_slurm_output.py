@@ -1,0 +1,133 @@
+"""The commands against what a real Slurm printed."""
+
+import re
+from contextlib import nullcontext
+
+import pytest
+
+from tests.commands.terminal import facts
+from workbench.commands.submit.parsed_options import OptionFilterPlugin
+
+# What tells one machine or moment from another.
+VARYING = re.compile(
+    r"\d{4}-\d\d-\d\dT[\d:]+|\w{3} \w{3} [ \d]\d [\d:]{8} \d{4}|s[0-9A-Z]{13}|\b0:0\d\b|00:00:0\d"
+    r"|(?:CPULoad|FreeMem|NodeAddr|Version|SrunHost:Pid)=\S+|OS=.*"
+)
+# The recording's own installation, which its slurm.conf in the facts leaves out.
+INSTALLATION = re.compile(
+    r"(?m)^(?:.*<(?:WORK|PREFIX)>|MailProg|MULTIPLE_SLURMD|SlurmdParameters|SLURM_VERSION).*\n"
+)
+
+
+def steady(text):
+    return VARYING.sub("*", re.sub(r" Port=\d+", "", text).replace("<PROJECT>", "/etc/slurm"))
+
+
+def test_default_output_of_every_command(terminal_for):
+    recording = facts("commands")
+    terminal = terminal_for({name: recording[name] for name in ("slurm.conf", "resources.yaml", "job.sh")})
+    for command in recording["commands"]:
+        held = "-H" in command["run"]
+        if held:
+            terminal.sleep(4)
+        answer = terminal(command["run"], "bob" if held else "alice")
+        expected, actual = command["stdout"], answer.out
+        if command["run"] == "scontrol show config":
+            for key in (line.split()[0] for line in INSTALLATION.findall(expected)):
+                expected, actual = (re.sub(rf"(?m)^{key} .*\n", "", text) for text in (expected, actual))
+        assert steady(actual) == steady(expected), command["run"]
+        assert (answer.status, answer.err) == (command["exit"], command["stderr"])
+    assert terminal.problems == []
+
+
+@pytest.mark.parametrize("command", facts("hostlists")["commands"], ids=lambda command: command["run"][14:])
+def test_host_lists(terminal, command):
+    assert terminal(command["run"]) == (command["exit"], command["stdout"], command["stderr"])
+
+
+class Spy(OptionFilterPlugin):
+    def __init__(self, names=(), writes=None):
+        self.names, self.writes, self.seen, self.order = names, writes or {}, {}, []
+
+    def option_filter(self, process):
+        process.log.verbose("opened")
+        return nullcontext(self)
+
+    def _visit(self, point, options):
+        self.order.append(point)
+        self.seen[point] = {name: options.text(name) for name in self.names}
+        self.texts = options.texts()
+        for name, text in self.writes.get(point, {}).items():
+            options.write(name, text)
+        return "refuse" not in self.writes
+
+    def setup_defaults(self, options):
+        return self._visit("setup_defaults", options)
+
+    def pre_submit(self, options):
+        return self._visit("pre_submit", options)
+
+    def post_submit(self, job_id, step_id):
+        self.order.append(("post_submit", job_id, step_id))
+
+
+@pytest.mark.parametrize("point", ["setup_defaults", "pre_submit"])
+def test_options_as_a_filter_reads_them(terminal_for, point):
+    recorded = facts("cli_options")[point]
+    expected = {
+        name: it.get("value") for name, it in recorded.items() if it["type"] != "table" and name != "type"
+    }
+    spy = Spy(expected)
+    terminal_for(plugins=[spy]).ok("sbatch --parsable job.sh")
+    assert spy.seen[point] == expected | {"chdir": "/etc/slurm"}
+    assert spy.texts == {"parsable": "set"}
+    assert spy.order == ["setup_defaults", "setup_defaults", "pre_submit", ("post_submit", 1, None)]
+
+
+def test_defaults_lose_to_the_script_and_the_command_line_and_pre_submit_wins(terminal_for):
+    defaults = {"time": "15", "comment": "default", "account": "default", "qos": "default"}
+    spy = Spy(
+        ["time", "mem", "hold", "nodes"], {"setup_defaults": defaults, "pre_submit": {"job-name": "last"}}
+    )
+    terminal = terminal_for({"a.sh": "#!/bin/sh\n#SBATCH -A file -t 5\n"}, [spy])
+    terminal.ok("sbatch -H -J mine -t 90 -N 2 --mem=1024 --comment=typed a.sh")
+    assert spy.seen["pre_submit"] == {"time": "01:30:00", "mem": "1G", "hold": "set", "nodes": "2"}
+    assert terminal.ok("squeue -h -o '%j %l %k %a %q'") == "last 1:30:00 typed file default\n"
+
+
+@pytest.mark.parametrize(
+    ("writes", "status", "error"),
+    [
+        ({"pre_submit": {"mem": "2.0"}}, 0, "Invalid --mem specification"),
+        ({"pre_submit": {"ntasks": "2.0"}}, 1, 'Invalid numeric value "2.0" for --ntasks.'),
+        ({"refuse": {}}, 1, "cli_filter plugin terminated with error"),
+    ],
+)
+def test_what_a_filter_can_spoil(terminal_for, writes, status, error):
+    answer = terminal_for(plugins=[Spy(writes=writes)])("sbatch job.sh")
+    assert (answer.status, answer.err) == (status, f"sbatch: error: {error}\n")
+
+
+def test_a_filter_logs_to_the_user_at_the_level_asked_for(terminal_for):
+    terminal = terminal_for(plugins=[Spy()])
+    assert [terminal(f"sbatch {flag} job.sh").err for flag in ("", "-v")] == ["", "sbatch: opened\n"]
+
+
+def test_plain_request_sets_what_slurm_sets(terminal):
+    recorded = facts("job_desc")["submit"]
+    terminal.ok("sbatch -H job.sh")
+    request = terminal.cluster.jobs[1].request
+    not_given = (None, 0, 65534, 4294967294)
+    for name in (
+        "min_cpus",
+        "min_nodes",
+        "max_nodes",
+        "num_tasks",
+        "pn_min_cpus",
+        "std_in",
+        "std_out",
+        "name",
+    ):
+        value = recorded[name].get("value")
+        assert getattr(request, name) == (None if value in not_given else value), name
+    assert request.other == {}

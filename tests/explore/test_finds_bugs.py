@@ -1,0 +1,45 @@
+"""The explorer tells each buggy twin from its fixed one, and what it saves does so too."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.explore.buggy_and_fixed import PAIRS, Pair, twin
+from tests.explore.support import explore
+from tests.support import failures, simulate_project
+from workbench.engine.replay import replay
+from workbench.project.folder import read_folder
+from workbench.trace.file import read_trace
+
+CONFORMANCE = Path(__file__).parents[1] / "conformance" / "explore"
+FAULTS_OF_CONFORMANCE = {"cancel-during-async": ["cancel"], "token-kept-in-a-global": ["restart"]}
+_RUNS_OF_A_FIXED_TWIN = 24
+
+
+def twins():
+    for name, pair in PAIRS.items():
+        yield pytest.param(pair._replace(files=twin(pair.files, False)), twin(pair.files, True), id=name)
+    for name, faults in FAULTS_OF_CONFORMANCE.items():
+        buggy, fixed = (read_folder(CONFORMANCE / name / which)[0] for which in ("buggy", "fixed"))
+        yield pytest.param(Pair(buggy, "unbalanced", faults), fixed, id=name)
+
+
+@pytest.mark.parametrize(("buggy", "fixed"), list(twins()))
+def test_twins_are_told_apart(buggy, fixed, tmp_path):
+    plain = simulate_project(buggy.files)
+    assert not failures(plain)
+    assert buggy.rule not in {it.rule for it in plain.findings}
+
+    (failure,) = explore(buggy.files, tmp_path, until_found=True).failures
+    assert (failure.cause.rule, failure.faults) == (buggy.rule, buggy.faults)
+
+    trace = read_trace(tmp_path / failure.trace)
+    again = replay(trace)
+    assert again.events == trace.events
+    assert buggy.rule in {it.rule for it in again.findings}
+
+    saved = {failure.scenario: (tmp_path / failure.scenario).read_bytes()}
+    assert failures(simulate_project(buggy.files | saved, failure.scenario, settle=False))
+    assert not failures(simulate_project(fixed | saved, failure.scenario, settle=False))
+
+    assert explore(fixed, tmp_path, _RUNS_OF_A_FIXED_TWIN).failures == []

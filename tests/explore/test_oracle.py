@@ -1,0 +1,90 @@
+"""What a fault is bound to cause, and what no script could prevent, is no finding."""
+
+import pytest
+
+from tests.explore.buggy_and_fixed import project
+from tests.explore.support import explore
+
+BLAMELESS = {
+    "a crash between a log line and the return of the payload": project(
+        """
+        function hres_controller_job_prerun(_, job)
+            write("/tmp/before", "") reserved(job.sluid) write("/tmp/after", "")
+            return slurm.SUCCESS, job.sluid
+        end
+        function hres_controller_job_epilog(_, _, prep) released(prep.payload) end""",
+        "[crash]",
+    ),
+    "a requeue for each failed command": project(
+        'function hres_controller_job_async_prerun() return os.execute("vendorctl reserve") and 0 or -1 end',
+        "[command-fails]",
+        max_faults=3,
+    ),
+    "a timeout in a slow command": project(
+        'function hres_node_job_prolog() os.execute("vendorctl attach") for _ = 1, 1000 do end end',
+        "[command-slow]",
+    )
+    | {"slurm.conf": "PrologTimeout=10\nNodeName=n[1-2]\nPartitionName=main Nodes=ALL Default=YES\n"},
+    "a file on a node that has died": project(
+        """
+        function hres_node_job_prolog() write("/tmp/attached", "") end
+        function hres_node_job_epilog() os.remove("/tmp/attached") end""",
+        "[node-down]",
+        always="no_files_left: [/tmp/attached]",
+    ),
+    "maintenance that is half-way at the end": project(
+        'function hres_maintenance() reserved("probe") os.execute("vendorctl ping") released("probe") end',
+        "[command-slow]",
+        takes=0.5,
+    ),
+}
+
+
+@pytest.mark.parametrize("files", BLAMELESS.values(), ids=list(BLAMELESS))
+def test_is_no_finding(files, tmp_path):
+    files = files | {
+        "resources.yaml": files["resources.yaml"].replace("type:", "maintenance_cycle: 5\n    type:")
+    }
+    result = explore(files, tmp_path, 24)
+    assert result.failures == []
+    assert result.points_tried > 0
+
+
+def test_a_start_that_the_fault_prevents_is_not_judged(tmp_path):
+    files = project(
+        """
+        function hres_create_context() return os.execute("vendorctl ping") and 0 or -1 end
+        function hres_controller_job_prerun(_, job) reserved(job.sluid) end
+        function hres_controller_job_epilog(_, job) released(job.sluid) end""",
+        "[restart, command-fails]",
+        max_faults=2,
+    )
+    result = explore(files, tmp_path, 40)
+    assert result.failures == []
+    assert result.unjudged["slurmctld could not start without the spoilt command"] > 1
+
+
+def test_a_run_whose_srun_waits_for_dead_nodes_says_so(tmp_path):
+    files = project("", "[node-down]", steps="[run: srun -N2 -L qpu:1 sleep 5, run: srun -N2 true]")
+    result = explore(files, tmp_path, 3)
+    assert result.failures == []
+    assert list(result.unjudged) == [
+        "a command such as srun still waited for nodes that were down or drained"
+    ]
+
+
+def test_a_run_whose_srun_waits_for_a_held_job_says_so(tmp_path):
+    result = explore(project("", steps="[run: srun --hold true]"), tmp_path, 1)
+    assert result.unjudged == {"a command such as srun still waited for a job that never started": 1}
+
+
+def test_a_cancel_waits_for_the_controllers_locks(tmp_path):
+    files = project(
+        """
+        function hres_controller_job_prerun(_, job) os.execute("vendorctl reserve") reserved(job.sluid) end
+        function hres_controller_job_epilog(_, job) released(job.sluid) end""",
+        "[cancel, requeue]",
+    )
+    result = explore(files, tmp_path, 40)
+    assert result.failures == []
+    assert result.points_tried == result.points

@@ -1,0 +1,102 @@
+"""Exports, and traces opened from a file."""
+
+import shutil
+import subprocess
+import sys
+
+from PySide6.QtWidgets import QApplication, QLineEdit
+
+from workbench.engine.loading.loader import open_path
+from workbench.engine.simulation import simulate
+from workbench.trace.file import read_trace, write_trace
+
+TOKEN = "hunter2-9f8e7d6c"
+WITH_TOKEN = {"resources": ("    config:\n", f"    config:\n      - {{name: api_token, value: {TOKEN}}}\n")}
+
+
+def test_the_export_form_shows_and_hides_secrets(open_window, copy_sample, tmp_path):
+    user = open_window(copy_sample("device-reservation", **WITH_TOKEN))
+    user.press("F5", "Ctrl+E")
+    form = user.form()
+    user.wait(lambda: any(TOKEN in row for row in user.rows(form.contents)))
+    assert any(row.startswith("hres.lua") for row in user.rows(form.contents))
+    user.fill(form.mark, "r-18")
+    user.press("Return")
+    user.wait(lambda: any(row.startswith("r-18 marked by you") for row in user.rows(form.contents)))
+    user.confirm(form)
+    exported = repr(read_trace(tmp_path / "device-reservation.slwtrace"))
+    assert (TOKEN in exported, "r-18" in exported, "r-17" in exported) == (False, False, True)
+
+    user.command("Copy as bug report")
+    user.wait(lambda: "clipboard" in user.notices)
+    assert "hres_node_job_prolog" in QApplication.clipboard().text()
+    assert TOKEN not in QApplication.clipboard().text()
+
+    user.command("Export as HTML")
+    user.confirm(user.form())
+    assert "<html" in (tmp_path / "device-reservation.html").read_text()
+
+
+def test_a_trace_with_hand_made_changes_replays_with_its_project_deleted(user, tmp_path):
+
+    user.run_to_hook("hres_node_job_prolog")
+    user.command("Force this hook", "slurm.ERROR")
+    user.console("scancel 2")
+    user.press("F5", "Ctrl+E")
+    form = user.form()
+    user.click(form.hide_secrets, form.hide_secrets.rect().topLeft() + form.hide_secrets.rect().center() / 20)
+    assert not form.hide_secrets.isChecked()
+    user.confirm(form)
+    shutil.rmtree(user.workspace.project.folder)
+    replay = [sys.executable, "-m", "workbench", "trace", "replay", tmp_path / "device-reservation.slwtrace"]
+    done = subprocess.run(replay, cwd=tmp_path / "settings", capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_a_trace_can_be_walked_debugged_and_unpacked(open_window, copy_sample, tmp_path):
+    folder = copy_sample("device-reservation")
+    write_trace(tmp_path / "report.slwtrace", simulate(open_path(folder)))
+    user = open_window(tmp_path / "report.slwtrace")
+    assert not user.workspace.session.is_alive
+    assert user.panel("log").lines.rowCount() > 10
+    assert "alice$ scancel 3" in user.panel("console").output.toPlainText()
+    assert any("hres_node_job_prolog" in row for row in user.rows("problems"))
+
+    user.press_until("F8", "hres_controller_job_async_prerun")
+    assert user.status.startswith("History")
+    assert any("async prerun" in row for row in user.rows("threads"))
+    assert any(row.startswith("async state") for row in user.rows("states"))
+    user.press_until("F10", f"hres.lua:{user.line_of('local session = qpuctl')}")
+    assert any(row.startswith('request "reserve') for row in user.rows("variables"))
+
+    user.click_button("Unpack")
+    form = user.form()
+    user.click(form.confirm)
+    assert "not empty" in form.error.text()
+    user.fill(form.folder.input, str(tmp_path / "unpacked"))
+    user.confirm(form)
+    assert (tmp_path / "unpacked/hres.lua").read_bytes() == (folder / "hres.lua").read_bytes()
+    assert not user.editor.view.isReadOnly()
+
+
+def test_two_runs_are_compared(open_window, copy_sample, tmp_path):
+    folder = copy_sample("device-reservation")
+    write_trace(tmp_path / "before.slwtrace", simulate(open_path(folder)))
+    script = folder / "hres.lua"
+    script.write_text(script.read_text().replace("slurm.SUCCESS, session", 'slurm.SUCCESS, session .. ""'))
+    user = open_window(folder)
+    user.press("F5")
+    user.command("Compare with a trace")
+    chooser = user.form()
+    user.fill(chooser.findChild(QLineEdit), "before.slwtrace")
+    user.press("Return", "Return")
+    user.activate_window()
+    panel = user.panel("differences")
+    user.wait(lambda: panel.placeholder.reason.text().startswith("The same calls"))
+
+    user.click_button("Keep this run")
+    script.write_text(script.read_text().replace('session .. ""', 'session .. "x"'))
+    user.press("F5")
+    user.wait(lambda: user.rows("differences"))
+    user.click_row("differences", "r-17x")
+    assert "r-17x" in user.panel("call").payload.toPlainText()

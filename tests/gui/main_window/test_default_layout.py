@@ -1,0 +1,102 @@
+"""What a newcomer sees without looking for it, on a small screen."""
+
+import shutil
+
+from workbench.engine.loading.loader import open_path
+from workbench.engine.simulation import simulate
+from workbench.trace.file import write_trace
+
+
+def lanes(user):
+    canvas = user.panel("timeline").canvas
+    canvas.viewport().repaint()
+    return [canvas.frame.lines[number][0].title for number in canvas.frame.shown()]
+
+
+def test_the_first_screen_says_what_it_is_and_one_press_tells_the_whole_story(user):
+    assert "A simulated Slurm is paused" in user.notices
+    assert "Five jobs share four devices" in user.panel("console").output.placeholderText()
+    timeline, call = user.panel("timeline"), user.panel("call")
+    assert user.editor.height() > 3 * timeline.height()
+    assert user.rows(call.stack)[1:4] == [
+        "index type value",
+        "3 (-1) table layers {[1]={…}, [2]={…}}",
+        '2 (-2) table ctx {name="qpu", config={…}}',
+    ]
+
+    user.click_button("Play the whole run")
+    assert user.notices == ""
+    assert {"slurmctld", "async qpu job 3", "n4", "job 5", "commands"} <= set(lanes(user))
+    assert any("timed out" in label for label in timeline.canvas.frame.labels.values())
+    assert call.heading.result.text().startswith("Timed out")
+    assert {"slurmctld", "prolog timed out"} <= set(user.rows("jobs"))
+    view = user.editor.view
+    assert "attach" in view.textCursor().block().text()
+    assert view.viewport().rect().contains(view.cursorRect())
+
+    for keys in ("Ctrl+2", "Ctrl+9", "Ctrl+1"):
+        user.press(keys)
+        assert call.heading.result.text().startswith("Timed out"), keys
+    cramped = user.editor.height()
+    user.press("Space")
+    assert user.editor.height() > cramped
+
+
+def test_the_timeline_keeps_the_height_that_the_user_gave_it(user):
+    timeline = user.panel("timeline")
+    fitted = timeline.height()
+    user.drag_separator_above("timeline", by=-40)
+    dragged = timeline.height()
+    user.press("F5")
+    assert timeline.height() == dragged > fitted
+    user.command("Reset the layout")
+    assert "commands" in lanes(user)
+
+
+def test_a_wide_timeline_leaves_the_call_legible_and_gives_the_room_back(user):
+    user.press("F5", "Ctrl+T")
+    call, variables = user.panel("call"), user.dock("variables")
+    assert user.panel("timeline").width() == user.window.width()
+    assert call.heading.height() >= call.heading.minimumSizeHint().height()
+    user.press("Ctrl+T")
+    assert variables.is_in_front
+    assert user.panel("timeline").width() < user.window.width()
+
+
+def test_a_bare_script_opens_alone_and_a_long_name_keeps_its_tab_short(open_window, copy_sample):
+    folder = copy_sample("device-reservation")
+    loose = folder.with_name("loose")
+    loose.mkdir()
+    name = f"<b>&{'long' * 40}.lua"
+    for file in ("hres.lua", name):
+        shutil.copy(folder / "hres.lua", loose / file)
+    user = open_window(loose / name)
+    assert "made up a scenario" in user.notices
+    assert list(user.editor.open_files) == [name, "tour.scenario.yaml"]
+    user.click_tab("tour.scenario.yaml")
+    assert user.editor.current_file == "tour.scenario.yaml"
+
+
+def test_a_refused_configuration_is_not_buried_under_failed_expectations(open_window, copy_sample):
+    user = open_window(copy_sample("device-reservation", resources=("count: 2", "count: [two")))
+    rules = [row.split()[0] for row in user.rows("problems")]
+    assert (rules[0], rules.count("expectation")) == ("bad-input", 1)
+
+
+def test_a_trace_opens_at_its_first_problem(open_window, copy_sample, tmp_path):
+    write_trace(tmp_path / "report.slwtrace", simulate(open_path(copy_sample("device-reservation"))))
+    user = open_window(tmp_path / "report.slwtrace")
+    assert user.dock("problems").is_in_front
+    assert user.panel("call").heading.result.text().startswith("Timed out")
+    assert "attach" in user.editor.view.textCursor().block().text()
+
+
+def test_calls_of_other_kinds_say_where_they_ran_and_for_what(user, copy_sample):
+    user.open(copy_sample("cli-defaults"))
+    user.press("F5")
+    assert lanes(user)[0] == "client"
+    assert "pre submit sbatch --exclusive job.sh" in "\n".join(user.rows("jobs"))
+    user.open(copy_sample("private-fabric"))
+    user.press("F5")
+    assert "client" not in lanes(user)
+    assert any(row.startswith("block job complete n3") for row in user.rows("jobs"))

@@ -1,0 +1,88 @@
+from itertools import product
+from typing import get_args, get_type_hints
+
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QTreeView
+
+from workbench.gui.theme import DARK, LIGHT, colors, current_theme, icon
+from workbench.gui.theme.color_roles import family_hue
+from workbench.slurm.declarations import Hook
+
+GROUNDS = ("window", "base", "stripe", "hover", "selection")
+TINTS = ("error_tint", "warning_tint", "accent_tint")
+WORDS = ("text", "muted", "accent", "error", "warning", "success", "changed")
+SYNTAX = ("text", "muted", "changed", "keyword", "string", "number", "comment", "function", "builtin")
+EDITOR_GROUNDS = ("base", "stripe", "selection", "current_line", "caller_line", "match", "error_tint")
+STATUSES = ("status_running", "status_paused", "status_history", "status_failed")
+
+both_themes = pytest.mark.parametrize("roles", [LIGHT, DARK], ids=["light", "dark"])
+
+
+def luminance(name):
+    linear = [c / 12.92 if c <= 0.04045 else ((c + 0.055) / 1.055) ** 2.4 for c in QColor(name).getRgbF()[:3]]
+    return 0.2126 * linear[0] + 0.7152 * linear[1] + 0.0722 * linear[2]
+
+
+def contrast(one, other):
+    darker, lighter = sorted((luminance(one), luminance(other)))
+    return (lighter + 0.05) / (darker + 0.05)
+
+
+def too_faint(roles, pairs, least):
+    ratios = {pair: contrast(*(getattr(roles, role, role) for role in pair)) for pair in pairs}
+    return {pair: round(ratio, 2) for pair, ratio in ratios.items() if ratio < least}
+
+
+def test_contrast_is_measured_as_wcag_does():
+    assert contrast("#000000", "#ffffff") == pytest.approx(21)
+    assert contrast("#767676", "#ffffff") == pytest.approx(4.54, abs=0.01)
+
+
+@both_themes
+def test_words_meet_aa(roles):
+    pairs = [
+        *product(WORDS, GROUNDS + TINTS),
+        *product(SYNTAX, EDITOR_GROUNDS),
+        *product(["on_status"], STATUSES),
+        ("on_accent", "accent"),
+        *product([hue.ink for hue in roles.hues.values()], GROUNDS),
+        *product(["text"], [hue.fill for hue in roles.hues.values()]),
+    ]
+    assert too_faint(roles, pairs, 4.5) == {}
+
+
+@both_themes
+def test_marks_and_the_focus_ring_meet_aa(roles):
+    pairs = [*product(("outline", "breakpoint", "accent"), ("window", "base")), *roles.hues.values()]
+    assert too_faint(roles, pairs, 3) == {}
+
+
+@both_themes
+def test_each_hook_family_has_a_hue_of_its_own_and_none_is_red(roles):
+    families = get_args(get_type_hints(Hook)["family"])
+    hues = {roles.hues[family_hue(family)] for family in families} - {roles.hues["red"], roles.hues["grey"]}
+    assert len(hues) == len(families)
+
+
+def test_widgets_and_icons_follow_the_choice(qtbot):
+    view = QTreeView()
+    qtbot.addWidget(view)
+    for choice, roles in (("dark", DARK), ("light", LIGHT)):
+        current_theme().choose(choice)
+        assert view.grab().toImage().pixelColor(40, 40).name() == roles.base
+        assert (
+            icon("circle-large-filled", "error").pixmap(32).toImage().pixelColor(16, 16).name() == roles.error
+        )
+
+
+def test_the_system_is_followed_live_unless_a_theme_was_chosen(qapp, monkeypatch):
+    hints = qapp.styleHints()
+    current_theme().choose("system")
+    monkeypatch.setattr(hints, "colorScheme", lambda: Qt.ColorScheme.Dark)
+    hints.colorSchemeChanged.emit(Qt.ColorScheme.Dark)
+    assert colors() is DARK
+    current_theme().choose("light")
+    hints.colorSchemeChanged.emit(Qt.ColorScheme.Dark)
+    assert colors() is LIGHT

@@ -1,0 +1,115 @@
+"""The verdict view, by real keys and clicks."""
+
+import pytest
+from PySide6.QtCore import QPoint
+from PySide6.QtWidgets import QApplication, QTreeWidgetItemIterator
+
+from workbench.gui.verdict.command_runner import as_command
+
+
+def paste(user, line):
+    user.press("Ctrl+Shift+V")
+    QApplication.clipboard().setText(line)
+    user.press("Ctrl+V", "Return")
+    panel = user.panel("verdict")
+    user.wait(lambda: not panel.runner.waiting and as_command(line) in panel.terminal.toPlainText())
+    user.wait_until_idle()
+    return panel
+
+
+def headline(panel):
+    return f"{panel.title.text()} {panel.detail.text()}"
+
+
+def items(panel):
+    return {it.value().text(0): it.value() for it in QTreeWidgetItemIterator(panel.fields)}
+
+
+def cells(panel, name):
+    return [items(panel)[name].text(column) for column in (1, 2, 3)]
+
+
+def click_field(user, panel, name):
+    item = items(panel)[name]
+    panel.fields.scrollToItem(item)
+    user.click(panel.fields.viewport(), QPoint(90, panel.fields.visualItemRect(item).center().y()))
+
+
+def cursor_line(user):
+    return user.editor.view.textCursor().blockNumber() + 1
+
+
+def test_a_pasted_line_gets_its_verdict(open_window, copy_sample):
+    user = open_window(copy_sample("submit-policy"))
+    assert user.dock("verdict").is_in_front
+    panel = paste(user, "$ sbatch --gres=gpu:2 \\\n  job.sh")
+    assert headline(panel) == "Accepted as job 4 by slurm_job_submit"
+    assert cells(panel, "tres_per_node") == ["--gres=gpu:2", '"gres/gpu:2"', ""]
+    assert cells(panel, "time_limit") == ["", "4294967294.0 (NO_VAL, not given)", "60.0"]
+    assert cells(panel, "account") == ["", "nil (not given)", ""]
+    assert cells(panel, "begin_time") == ["", "0.0 (not given)", ""]
+    assert panel.terminal.toPlainText().splitlines()[1:] == [
+        "sbatch: No time limit was given, so it is 60 minutes.",
+        "Submitted batch job 4",
+        "exit 0",
+    ]
+    assert user.workspace.problems() == []
+    click_field(user, panel, "partition")
+    assert cursor_line(user) == user.line_of("job_desc.partition = GPU_PARTITION")
+
+    paste(user, "sbatch -p gpu -J '<b>x</b>' job.sh")
+    assert headline(panel) == "Refused by slurm_job_submit with 2072 (ESLURM_INVALID_GRES)"
+    user.click(panel.line)
+    assert cursor_line(user) == user.line_of("return slurm.ESLURM_INVALID_GRES")
+    paste(user, "sbatch -p nowhere job.sh")
+    assert headline(panel) == "Refused by Slurm, after the script had let it pass"
+    paste(user, "sbatch --bogus job.sh")
+    assert headline(panel) == "Refused before any script saw it"
+
+    user.click(panel.earlier)
+    assert "-p nowhere" in panel.terminal.toPlainText()
+    user.click(panel.count)
+    user.enter("debug --time=45")
+    assert (panel.count.text(), panel.title.text()) == ("4 of 10", "Refused")
+
+
+def test_an_edit_counts_at_once_and_a_dropped_write_shows(open_window, copy_sample):
+    user = open_window(copy_sample("submit-policy"))
+    user.press("F5", "Ctrl+G")
+    user.enter(str(user.line_of("if wants_gpus(job_desc)")))
+    user.type("job_desc.user_id = 0 ")
+    panel = paste(user, "-t 5 job.sh")
+    assert headline(panel).endswith("though slurm_job_submit made a write that was dropped")
+    assert cells(panel, "user_id") == ["", "1000.0", "0 was dropped"]
+
+
+def test_a_cli_filter_that_raises_lets_the_job_through(open_window, copy_sample):
+    user = open_window(copy_sample("cli-defaults", cli_filter=('(options["time"] or "none")', "options.qos")))
+    panel = paste(user, "sbatch -c 2 job.sh")
+    assert headline(panel).endswith("though slurm_cli_pre_submit raised an error")
+    assert cells(panel, "mem-per-cpu") == ["", "nil (not given)", '"4000"']
+    assert cells(panel, "ntasks-per-node") == ["", '"-2" (not given)', ""]
+
+
+def test_the_debugger_lists_all_of_job_desc(open_window, copy_sample):
+    user = open_window(copy_sample("submit-policy"))
+    user.open_row("variables", "job_desc {", "1 … 100")
+    assert {"account nil", "num_tasks 4294967294.0 (NO_VAL, not given)"} <= set(user.rows("variables"))
+
+
+def test_other_projects_keep_the_timeline_in_front(open_window, copy_sample):
+    user = open_window(copy_sample("submit-policy"))
+    user.open(copy_sample("device-reservation"))
+    assert user.dock("timeline").is_in_front
+
+
+@pytest.mark.parametrize(
+    ("pasted", "line"),
+    [
+        ("sbatch -t 5 \\\r\n\t-p a \\\n job.sh arg\n", "sbatch -t 5 -p a job.sh arg"),
+        ("-N 2 job.sh", "sbatch -N 2 job.sh"),
+        ("sbatch my\\ job.sh", "sbatch my\\ job.sh"),
+    ],
+)
+def test_what_a_shell_would_join_is_joined(pasted, line):
+    assert as_command(pasted) == line

@@ -1,0 +1,27 @@
+"""Finding the programs that a shell text may run."""
+
+import pytest
+
+from workbench.host.shell.command_search import commands_in
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("a | b && X=1 c # d", "a b c"),
+        ("if a; then b; else c; fi; for i in x y; do d; done", "a b c d"),
+        ('X=$(a "$(b)" `c`) d ${Y:-$(e)}', "d a b c e"),
+        ("case $X in x | y) a ;; *) b ;; esac; f() { c; }", "a b c"),
+        ("timeout -k 1 5s env X=1 /opt/a; ls | xargs -n1 b", "/opt/a ls b"),
+        ("find . -exec a {} +; sh -c 'b; c'; trap d EXIT", "find a sh b c d"),
+        ("""awk 'BEGIN { system("a") }'""", "awk BEGIN a"),
+        ("sh <<END\na\nEND\nb", "sh b a"),
+        ("fi; a ) b", "a b"),
+    ],
+)
+def test_commands_are_found_at_any_depth(text, names):
+    assert [command.name for command in commands_in(text)] == names.split()
+
+
+def test_the_text_of_a_command_ends_before_its_first_substitution():
+    assert next(commands_in("sudo tool --at $(date) now")).text == "tool --at $"

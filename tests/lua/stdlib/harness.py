@@ -1,0 +1,30 @@
+"""Runs Lua text on a simulated host."""
+
+from typing import NamedTuple
+
+from tests.host.harness import HostHarness
+from workbench.lua.scripts.environment import LuaEnvironment
+from workbench.lua.scripts.script import LuaScript
+from workbench.lua.scripts.stubs import LuaStubs
+from workbench.slurm.declarations import PluginDeclaration
+from workbench.trace.events import Printed
+
+VERSIONS = ("5.1", "5.3", "5.4")
+
+
+class ScriptRun(NamedTuple):
+    rig: HostHarness
+    output: str
+    failure: str
+
+
+def run_script(source, version="5.4", scenario="title: test", files=None, links=None):
+    rig = HostHarness(scenario, {"main.lua": source, **(files or {})}, links)
+    lua = LuaEnvironment(rig.sim, rig.shell, version)
+    rig.shell.stubs.lua_handler = LuaStubs(lua).answer
+    script = LuaScript(
+        lua, PluginDeclaration("test", "test", "main.lua", ()), "/etc/slurm/main.lua", rig.process()
+    )
+    rig.on_thread(lambda: (script.load(), script.close()))
+    failure = script.failure.message if script.failure else ""
+    return ScriptRun(rig, "".join(event.text for event in rig.events(Printed)) + failure, failure)

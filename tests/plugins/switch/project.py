@@ -1,0 +1,17 @@
+"""A project whose switch script sets up and tears down each job, unless a test says otherwise."""
+
+from tests.cluster.scenario_steps import play_steps
+
+
+def starts(body):
+    return f'function slurm_switch_job_start(job) T("start") {body} end '
+
+
+def completes(body):
+    return f'function slurm_switch_job_complete(job, info) T("complete", info and info.vni) {body} end '
+
+
+def play(script, steps, parameters="switch_timeout=50", files=None, conf="", **options):
+    project = {"switch.lua": starts("return 0, {vni = 7}") + completes("return 0") + script} | (files or {})
+    conf += f"\nSwitchType=switch/lua\nSlurmctldParameters={parameters}"
+    return play_steps(project, steps, conf, **options)

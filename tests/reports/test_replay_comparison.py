@@ -1,0 +1,121 @@
+"""A replay ignores the workbench's own wording, and nothing that Slurm or the script did."""
+
+import json
+from pathlib import Path
+
+import pytest
+from msgspec.structs import replace
+
+from tests.cli.support import workbench
+from workbench.reports.replay_comparison import compare_findings, compare_replay
+from workbench.trace import events as ev
+from workbench.trace.file import read_trace, write_trace
+from workbench.trace.model import REVISION, Setup, Trace, TraceHeader
+from workbench.trace.redaction.text_fields import rewrite_texts
+from workbench.util.problems import Problem, RuleId
+
+TRACES = Path(__file__).parents[1] / "trace"
+FAILURES = TRACES / "released" / "failures.slwtrace"
+PROBLEM = Problem(RuleId.NOT_MODELLED, "It is not simulated.", "slurm.conf", 3)
+
+
+def trace_of(*events, revision=REVISION, script="", findings=()):
+    header = TraceHeader(Setup("", {"hres.lua": script.encode()}, ""), (), "", "", revision=revision)
+    return Trace(header, list(events), list(findings))
+
+
+def ended(message, kind="error"):
+    return ev.CallEnded(1, "error", -1, failure=ev.LuaFailure(message, kind=kind))
+
+
+def observed(what, detail):
+    return ev.Observed(what, "name", state=1, detail=detail)
+
+
+@pytest.mark.parametrize("path", sorted(TRACES.rglob("*.slwtrace")), ids=lambda path: path.name)
+def test_a_released_trace_replays(path):
+    done = workbench("trace", "replay", path, "--json")
+    assert (done.returncode, json.loads(done.stdout)["difference"]) == (0, None)
+
+
+@pytest.mark.parametrize(
+    ("old", "is_ignored"),
+    [
+        ("the workbench allows a Lua state", True),  # Also quoted in the log and by sbatch.
+        ("which ends the process that runs it", True),
+        ("there is no license or resource", True),
+        ("The workbench has no command", True),
+        ("the run began", True),
+        ("exits with", True),
+        ("the script's own error", False),
+        ("Invalid license specification", False),
+        ("Batch job submission failed", False),
+    ],
+)
+def test_only_the_workbenchs_wording_may_change_in_a_released_trace(old, is_ignored):
+    recorded = read_trace(FAILURES)
+    reworded = rewrite_texts(
+        recorded, lambda text: text.replace(old, "other words") if type(text) is str else text
+    )
+    assert reworded.events != recorded.events
+    assert (compare_replay(recorded, reworded).first_difference is None) == is_ignored
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "path"),
+    [
+        (ended("a"), ended("b"), ("failure", "message")),
+        (ended("a", "limit"), ended("a", "exit"), ("failure", "kind")),
+        (observed("global-read", "1"), observed("global-read", "2"), ("detail",)),
+        (ev.ProblemFound(PROBLEM), ev.ProblemFound(replace(PROBLEM, line=4)), ("problem", "line")),
+        (ev.ExpectationChecked("s", 1, True, "a"), ev.ExpectationChecked("s", 1, False, "b"), ("ok",)),
+        (
+            ev.JobRequeued(1, ev.Cause("a", call=1), True),
+            ev.JobRequeued(1, ev.Cause("b", call=2), True),
+            ("cause", "call"),
+        ),
+    ],
+)
+def test_a_fact_next_to_explanatory_text_is_compared(before, after, path):
+    mismatch = compare_replay(trace_of(before), trace_of(after)).first_difference
+    assert [field.path for field in mismatch.fields] == [path]
+
+
+def test_output_is_compared_even_if_an_expectation_repeats_it():
+    def run(output):
+        return trace_of(ev.CommandEnded(1, 0, output), ev.ExpectationChecked("s", 1, False, "c", output))
+
+    assert compare_replay(run("a"), run("b")).first_difference.position == 0
+
+
+def test_a_missing_or_extra_event_is_a_difference():
+    assert compare_replay(trace_of(ended("a")), trace_of()).first_difference.replayed is None
+    assert compare_replay(trace_of(), trace_of(ended("a"))).first_difference.recorded is None
+
+
+@pytest.mark.parametrize(("revision", "is_ignored"), [(0, True), (1, False)])
+def test_a_newer_field_is_ignored_only_if_the_trace_could_not_have_it(revision, is_ignored):
+    recorded = trace_of(ev.ProblemFound(PROBLEM), revision=revision)
+    replayed = trace_of(ev.ProblemFound(replace(PROBLEM, subject="Key")))
+    assert (compare_replay(recorded, replayed).first_difference is None) == is_ignored
+
+
+def test_a_difference_is_shown_by_field_and_without_python_syntax(tmp_path):
+    trace = read_trace(FAILURES)
+    position, call = next(pair for pair in enumerate(trace.events) if isinstance(pair[1], ev.CallEnded))
+    stack = (replace(call.stack[0], text="7"), ev.Value("table", "{1, 2}", "extra"))
+    trace.events[position] = replace(call, stack=stack)
+    write_trace(tmp_path / "trace", trace)
+    output = workbench("trace", "replay", tmp_path / "trace").stdout
+    assert 'The field stack[1].text was "7" in the trace and is "0.0" in the replay.' in output
+    assert "The field stack[2] was extra = {1, 2} in the trace and is none in the replay." in output
+    assert "Value(" not in output
+
+
+def test_reworded_findings_are_paired_by_the_text_of_their_line():
+    fixed, kept = (Problem(RuleId.UNKNOWN_NAME, f"Old text {line}.", "hres.lua", line) for line in (1, 2))
+    again = replace(kept, message="New text.", line=1)
+    change = compare_findings(
+        trace_of(script="a()\nb()", findings=[fixed, kept]), trace_of(script="b()", findings=[again])
+    )
+    assert (change.gone, change.remaining, change.new) == ([fixed], [again], [])

@@ -1,0 +1,1 @@
+"""Writes and edits scenario files and projects for the user."""

@@ -1,0 +1,64 @@
+"""The manual's reference tables, made from the declarations.
+
+A page holds `<!-- generated: hooks KIND -->` or `<!-- generated: fields KIND -->`, then `<!-- end -->`.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from workbench.reports.describe import field_description
+from workbench.slurm.declarations import Field, Hook, PluginDeclaration
+
+_BLOCK = re.compile(r"^(<!-- generated: (\w+) (\w+) -->\n).*?^(<!-- end -->)$", re.M | re.S)
+
+
+def refresh_tables(page: str, declarations: Iterable[PluginDeclaration]) -> str:
+    by_kind = {declaration.kind: declaration for declaration in declarations}
+    tables = {"hooks": hook_table, "fields": field_table}
+    return _BLOCK.sub(lambda block: f"{block[1]}{tables[block[2]](by_kind[block[3]])}{block[4]}", page)
+
+
+def hook_table(declaration: PluginDeclaration) -> str:
+    head = ("Hook", "When", "Runs in", "Returns", "On failure")
+    return _table(head, map(_hook_row, declaration.hooks))
+
+
+def field_table(declaration: PluginDeclaration) -> str:
+    """The hooks' parameters with their fields, and what the kind adds to the `slurm` table."""
+    params = (row for hook in declaration.hooks for row in _field_rows(hook.params, ""))
+    rows = dict.fromkeys((*params, *_field_rows(declaration.slurm_adds, "slurm.")))
+    return _table(("Name", "Type", "Meaning"), rows)
+
+
+def _table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    def cell(text: str) -> str:
+        return " ".join(text.split()).replace("|", "\\|")
+
+    return "".join(f"| {' | '.join(map(cell, row))} |\n" for row in (head, ["---"] * len(head), *rows))
+
+
+def _hook_row(hook: Hook) -> tuple[str, ...]:
+    signature = f"`{hook.name}({', '.join(param.name for param in hook.params)})`"
+    notes = ["Optional."] * (not hook.required) + ["A real Slurm never calls it."] * hook.invented
+    notes += [f"Slurm {change.release}: {change.note}" for change in hook.changes]
+    bound = hook.timeout and f"; bounded by {hook.timeout}"
+    on_error = hook.on_error and f"On a Lua error: {hook.on_error}"
+    results = ", ".join(hook.results) or "nothing"
+    return (
+        signature,
+        " ".join([hook.doc, *notes]),
+        hook.runs_in + bound,
+        results,
+        f"{hook.on_failure} {on_error}",
+    )
+
+
+def _field_rows(fields: Iterable[Field], prefix: str) -> Iterator[tuple[str, str, str]]:
+    for field in fields:
+        yield (
+            f"`{prefix}{field.name}`",
+            f"`{field.type}`",
+            f"{field_description(field)} {'Writable.' * field.writable}",
+        )
+        inside = {"list": "[i].", "map": "[key]."}.get(field.shape, ".")
+        yield from _field_rows(field.fields, f"{prefix}{field.name}{inside}")

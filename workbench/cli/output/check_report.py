@@ -1,0 +1,116 @@
+"""What `check` prints: as text or as JSON."""
+
+import sys
+from collections import Counter
+from pathlib import Path
+
+from msgspec import structs
+
+from workbench.cli.output import printing
+from workbench.cli.output.json_output import print_json
+from workbench.cli.output.terminal import Terminal
+from workbench.reports.check_results import ScenarioResult
+from workbench.reports.coverage import CoverageReport
+from workbench.reports.diff import RunDifference, diff
+from workbench.reports.transcript import Tone
+from workbench.trace.model import Trace
+from workbench.util.problems import RuleId
+from workbench.util.text import counted
+
+_STATUSES: tuple[tuple[str, str, Tone], ...] = (
+    ("PASS", "passed", "good"),
+    ("FAIL", "failed", "bad"),
+    ("ERROR", "refused", "bad"),
+)
+_MAX_DIFFERENCES = 10
+
+
+class CheckReport:
+    """Prints each result as it arrives, and a summary at the end. Without a terminal it prints JSON."""
+
+    def __init__(self, terminal: Terminal | None, verbose: bool, quiet: bool) -> None:
+        self.results: list[ScenarioResult] = []
+        self._differences: list[tuple[Path, str, str, RunDifference]] = []
+        self._terminal = terminal
+        self._verbose = verbose
+        self._quiet = quiet
+
+    def add(self, result: ScenarioResult, trace: Trace | None, name_lua: bool = False) -> None:
+        self.results.append(result)
+        terminal, verdict, folder = self._terminal, result.verdict, printing.project_folder(result.path)
+        if terminal and not (self._quiet and verdict.ok):
+            word, _, tone = _STATUSES[verdict.status]
+            notes = [
+                f"Lua {result.lua}" if name_lua and result.lua else "",
+                "no expectations" if trace and verdict.ok and not verdict.checked else "",
+                *printing.count_findings(result.findings),
+            ]
+            terminal.line(
+                (f"{word:<6}", tone),
+                str(result.path),
+                ("".join(f" · {note}" for note in notes if note), "quiet"),
+            )
+            unused = [found for found in result.findings if found.rule == RuleId.RULE_UNUSED]
+            shown = result.findings if self._verbose or not verdict.ok else unused
+            if trace and not verdict.input_error and (shown or not verdict.ok):
+                printing.failures(terminal, verdict.failures, folder)
+                printing.findings(terminal, shown, trace.header.setup.files, folder)
+                terminal.line()
+            if result.trace:
+                terminal.line(("      trace: ", "quiet"), str(result.trace))
+            sys.stdout.flush()
+        if verdict.input_error:
+            printing.report_refusal(verdict.input_error, folder)
+
+    def compare(self, path: Path, a: Trace, b: Trace) -> None:
+        first, second = a.header.setup.lua, b.header.setup.lua
+        found = diff(a, b, logs=True)
+        self._differences += ((path, first, second, difference) for difference in found)
+        if self._terminal and found:
+            words = f"{path} depends on its Lua: {counted(len(found), 'difference')} from {first} to {second}"
+            self._terminal.line(("DIFF  ", "warning"), words)
+            shown = found if self._verbose else found[:_MAX_DIFFERENCES]
+            printing.differences(self._terminal, shown, f"Lua {first}", f"Lua {second}")
+
+    def finish(self, coverage: CoverageReport | None) -> int:
+        statuses = Counter(result.verdict.status for result in self.results)
+        status = max(statuses, default=0)
+        files = coverage.files if coverage else {}
+        if self._terminal is None:
+            print_json(self._as_data(status, coverage))
+            return status
+        self._terminal.line()
+        for path, covered in files.items():
+            self._terminal.line(f"{path}: {covered.lines_run} of {counted(len(covered.hits), 'line')} ran")
+            if covered.never_reached:
+                self._terminal.line(
+                    ("    hooks never reached: ", "warning"), ", ".join(covered.never_reached)
+                )
+        tally = ", ".join(f"{count} {_STATUSES[kind][1]}" for kind, count in sorted(statuses.items()))
+        self._terminal.line((f"{tally}.", _STATUSES[status][2]))
+        return status
+
+    def _as_data(self, status: int, coverage: CoverageReport | None) -> dict[str, object]:
+        scenarios = [result.as_data() for result in self.results]
+        return {
+            "ok": status == 0,
+            "scenarios": scenarios,
+            "findings": [
+                found | {"scenario": scenario["path"]}
+                for scenario in scenarios
+                for found in scenario["findings"]
+            ],
+            "lua_differences": [
+                {"scenario": path, "lua_a": first, "lua_b": second, **structs.asdict(difference)}
+                for path, first, second, difference in self._differences
+            ],
+            "coverage": [
+                {
+                    "path": path,
+                    "lines": len(file.hits),
+                    "lines_run": file.lines_run,
+                    "never_reached": file.never_reached,
+                }
+                for path, file in (coverage.files.items() if coverage else ())
+            ],
+        }

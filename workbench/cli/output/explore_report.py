@@ -1,0 +1,99 @@
+"""What `explore` prints: as text or as JSON."""
+
+import signal
+from pathlib import Path
+
+from workbench.cli.output import printing
+from workbench.cli.output.json_output import print_json
+from workbench.cli.output.terminal import Terminal, report_error
+from workbench.explore.result import ExploreFailure, ExploreResult
+from workbench.reports import json_data
+from workbench.reports.values import clock
+from workbench.trace.model import Setup
+from workbench.util.problems import BadInput
+from workbench.util.text import counted
+
+
+def report_result(
+    result: ExploreResult, *, out: Path | None, setup: Setup | None, project: Path | None, as_json: bool
+) -> int:
+    """Print the result and return the exit status. With no `setup`, the result was merged from shards."""
+    missing = [] if setup else result.missing_shards
+    if as_json:
+        print_json(_as_data(result, out, missing))
+    else:
+        _print(result, out, setup, project)
+    if missing:
+        listed = ", ".join(map(str, missing[:20])) + (", …" if len(missing) > 20 else "")
+        message = f"No result has come from shard {listed} of {result.subject.shards}."
+        report_error(BadInput(message, str(out), fix="Wait for them, or run them again."))
+    if result.findings:
+        return 1
+    return 2 if missing else 128 + signal.SIGINT if result.interrupted else 0
+
+
+def _print(result: ExploreResult, out: Path | None, setup: Setup | None, project: Path | None) -> None:
+    terminal, subject = Terminal(), result.subject
+    share = f" · shard {result.shards[0]}/{subject.shards}" if setup and subject.shards > 1 else ""
+    scenario = "a made-up scenario" if setup and setup.scenario in setup.made_up else subject.scenario
+    terminal.line(
+        (subject.project, "strong"), f" · {scenario} · Lua {subject.lua} · seed {subject.seed}{share}"
+    )
+    files = setup.files if setup else {}
+    printing.findings(terminal, result.caveats, files, project)
+    for failure in (*result.findings, *result.engine_failures):
+        assert out
+        printing.findings(terminal, [failure.problem], files, project)
+        terminal.line()
+        *course, end = failure.story
+        for beat in course:
+            terminal.labelled(clock(beat.time_us) + " ", beat.text)
+        terminal.labelled("and so", end.text, "warning")
+        terminal.line()
+        terminal.labelled("seen in", failure.frequency())
+        terminal.labelled("trace", str(out / failure.trace))
+        terminal.labelled("scenario", f"{out / failure.scenario}  (copy it into the project)")
+    terminal.line()
+    for sentence in result.coverage():
+        terminal.line(sentence)
+    if result.interrupted:
+        terminal.line((f"Interrupted after {result.runs:,} of {counted(result.planned, 'run')}.", "warning"))
+    if result.findings:
+        terminal.line((f"Found {counted(len(result.findings), 'failure')}.", "bad"))
+    else:
+        terminal.line((result.pass_message, "warning" if result.caveats else "good"))
+
+
+def _as_data(result: ExploreResult, out: Path | None, missing: list[int]) -> dict[str, object]:
+    def of_failure(failure: ExploreFailure) -> dict[str, object]:
+        assert out
+        return json_data.problem_to_json(failure.problem) | {
+            "story": failure.explanation,
+            "faults": failure.faults,
+            "seed": failure.seed,
+            "time": failure.decisive_line.time_us / 1e6,
+            "runs": failure.runs,
+            "trace": (out / failure.trace).absolute(),
+            "scenario": (out / failure.scenario).absolute(),
+        }
+
+    reached, lines = result.count_lines()
+    return {
+        "ok": not result.findings and not missing,
+        "runs": result.runs,
+        "interrupted": result.interrupted,
+        "findings": list(map(of_failure, result.findings)),
+        "engine_failures": list(map(of_failure, result.engine_failures)),
+        "caveats": list(map(json_data.problem_to_json, result.caveats)),
+        "missing_shards": missing,
+        "coverage": {
+            "fault_points": result.points,
+            "fault_points_tried": result.points_tried,
+            "combinations": result.combinations,
+            "orders": len(result.orders),
+            "lines": lines,
+            "lines_reached": reached,
+            "lines_missed": result.lines_missed(),
+            "unjudged": dict(sorted(result.unjudged.items())),
+        },
+    }

@@ -1,0 +1,136 @@
+"""A run, its failures and its findings, laid out for the terminal."""
+
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from msgspec import structs
+
+from workbench.cli.output.terminal import Terminal, report_problem
+from workbench.reports import describe, values
+from workbench.reports.diff import RunDifference
+from workbench.reports.run_result import RunResult
+from workbench.reports.transcript import Tone, TranscriptLine
+from workbench.slurm.states import JobState
+from workbench.trace.events import ExpectationChecked
+from workbench.trace.index import TraceIndex
+from workbench.trace.model import TraceHeader
+from workbench.util.problems import Problem
+from workbench.util.text import counted, one_line
+
+_SEVERITY_TONES: dict[str, Tone] = {"error": "bad", "warning": "warning", "note": "change"}
+_MAX_JOBS = 20
+
+
+def project_folder(path: Path) -> Path:
+    """Where the files of the project at a PATH lie."""
+    return path if path.is_dir() else path.parent
+
+
+def with_disk_path(problem: Problem, folder: Path) -> Problem:
+    """With its file named from the working folder, so that an editor or a CI log can link to it."""
+    if problem.file and (folder / problem.file).is_file():
+        return structs.replace(problem, file=str(folder / problem.file))
+    return problem
+
+
+def report_refusal(problem: Problem, folder: Path) -> None:
+    report_problem(with_disk_path(problem, folder))
+
+
+def heading(terminal: Terminal, header: TraceHeader) -> None:
+    setup = header.setup
+    scenario = "a made-up scenario" if setup.scenario in setup.made_up else setup.scenario
+    terminal.line((setup.name, "strong"), f" · {scenario} · {header.lua_release} · seed {setup.seed}")
+    for declaration in header.declarations:
+        if declaration.caveat:
+            terminal.line((f"{declaration.title}: {declaration.caveat}", "warning"))
+    if header.note:
+        terminal.labelled("note", header.note, indent=0)
+
+
+def event_lines(terminal: Terminal, lines: Iterable[TranscriptLine], index: TraceIndex) -> None:
+    width = min(max(map(len, ("head", *index.nodes))), 16)
+    for line in lines:
+        lead = f"{values.clock(line.time_us)} {one_line(line.host):<{width}} "
+        terminal.line(
+            (lead, "quiet"),
+            (f"{line.mark} ", "quiet" if line.mark in "│»" else line.tone),
+            (line.text, line.tone),
+            (line.aside and f"  {line.aside}", "quiet"),
+            indent=len(lead) + 2,
+        )
+
+
+def jobs(terminal: Terminal, index: TraceIndex) -> None:
+    """How each ended; in a large run, only those that did not complete."""
+    queued = [job for job in index.jobs.values() if job.history]
+    unusual = [job for job in queued if job.history.events[-1].state != JobState.COMPLETED]
+    shown = queued if len(queued) <= _MAX_JOBS else unusual[:_MAX_JOBS]
+    if queued:
+        terminal.line()
+    for job in shown:
+        terminal.line(describe.job_explanation(job, index), indent=4)
+    if len(shown) < len(queued):
+        terminal.line(f"{len(queued) - len(unusual):,} of {len(queued):,} jobs completed")
+
+
+def failures(terminal: Terminal, checks: Iterable[ExpectationChecked], folder: Path | None = None) -> None:
+    for check in checks:
+        terminal.line()
+        file = folder / check.file if folder else check.file
+        terminal.line((f"{file}:{check.line}: ", "strong"), ("expectation failed", "bad"))
+        terminal.labelled("expected", check.expected, "good")
+        terminal.labelled("actual", check.actual, "warning")
+
+
+def findings(
+    terminal: Terminal, problems: Iterable[Problem], files: Mapping[str, bytes], folder: Path | None = None
+) -> None:
+    in_notes = False
+    for problem in problems:
+        place = describe.problem_place(with_disk_path(problem, folder) if folder else problem)
+        times = f" ({problem.count:,} times)" if problem.count > 1 else ""
+        if problem.severity == "note" and not problem.fix:  # A site's slurm.conf gives many.
+            if not in_notes:
+                terminal.line()
+            terminal.line((place and f"{place}: ", "strong"), ("note: ", "change"), problem.message, indent=4)
+            in_notes = True
+            continue
+        in_notes = False
+        terminal.line()
+        terminal.line(
+            (place and f"{place}: ", "strong"),
+            (f"{problem.severity}: {problem.rule}", _SEVERITY_TONES[problem.severity]),
+            (times, "quiet"),
+        )
+        if code := values.source_line(files.get(problem.file or "", b""), problem.line):
+            terminal.line((f"    {problem.line} │ {one_line(code, 160)}", "quiet"))
+        terminal.line("    ", problem.message, indent=4)
+        if problem.fix:
+            terminal.line(("    fix: ", "good"), problem.fix, indent=9)
+
+
+def summary(terminal: Terminal, verdict: RunResult, index: TraceIndex, problems: Sequence[Problem]) -> None:
+    none = ["no findings"] if verdict.ending else []  # A run that was killed had no time to look for any.
+    counts = ", ".join((describe.run_size(index), *(count_findings(problems) or none)))
+    terminal.line()
+    terminal.line((f"{verdict}.", "good" if verdict.passed_and_complete else "bad"), f" {counts}.")
+
+
+def count_findings(problems: Sequence[Problem]) -> list[str]:
+    notes = sum(problem.severity == "note" for problem in problems)
+    counts = {"finding": len(problems) - notes, "note": notes}
+    return [counted(count, noun) for noun, count in counts.items() if count]
+
+
+def differences(terminal: Terminal, found: Iterable[RunDifference], first: str, second: str) -> None:
+    for difference in found:
+        terminal.line((f"{difference.kind}: ", "change"), (difference.what, "strong"), indent=4)
+        terminal.labelled(first, difference.before, "warning")
+        terminal.labelled(second, difference.after, "good")
+
+
+def suggest_command(terminal: Terminal, *words: object) -> None:
+    """A command to copy."""
+    terminal.line(("    $ ", "quiet"), shlex.join(["slurm-workbench", *map(str, words)]))

@@ -1,0 +1,65 @@
+"""Writing to the terminal. All text passes through here, and no control character gets out."""
+
+import errno
+import os
+import sys
+from typing import TextIO
+
+from workbench.reports.transcript import Tone
+from workbench.util.problems import BadInput, Problem
+from workbench.util.text import escape_controls
+
+Part = str | tuple[str, Tone]
+
+_COLOURS = {"quiet": "2", "strong": "1", "good": "32", "warning": "33", "bad": "1;31", "change": "36"}
+_FIXES = {
+    errno.EACCES: "Name a place that you may read and write.",
+    errno.EROFS: "Name a place that you may write to.",
+    errno.ENOSPC: "Make room on the disk, or write to another.",
+    errno.ENOENT: "Check the path.",
+}
+
+
+class Terminal:
+    """Writes lines to a stream, in colour if the stream is a terminal that supports it."""
+
+    def __init__(self, stream: TextIO | None = None) -> None:
+        self.stream = stream or sys.stdout
+        capable = self.stream.isatty() and os.environ.get("TERM") != "dumb"
+        self._coloured = not os.environ.get("NO_COLOR") and (capable or bool(os.environ.get("FORCE_COLOR")))
+
+    def line(self, *parts: Part, indent: int = 0) -> None:
+        """Further lines of the text are indented by `indent`, so that none passes for one of ours."""
+        self.stream.write("".join(self._styled(part, indent) for part in parts).rstrip(" ") + "\n")
+
+    def labelled(self, label: str, text: str, tone: Tone = "plain", indent: int = 4) -> None:
+        self.line((f"{' ' * indent}{label:<10}", "quiet"), (text, tone), indent=indent + 10)
+
+    def _styled(self, part: Part, indent: int) -> str:
+        text, tone = (part, "plain") if isinstance(part, str) else part
+        text = escape_controls(text).replace("\n", "\n" + " " * indent)
+        return (
+            f"\x1b[{_COLOURS[tone]}m{text}\x1b[0m" if self._coloured and text and tone in _COLOURS else text
+        )
+
+
+def report_problem(problem: Problem) -> None:
+    terminal = Terminal(sys.stderr)
+    place = "".join(f"{part}:" for part in (problem.file, problem.line) if part)
+    terminal.line(("error: ", "bad"), (place and f"{place} ", "strong"), problem.message, indent=7)
+    if problem.fix:
+        terminal.line(("  fix: ", "quiet"), problem.fix, indent=7)
+
+
+def report_error(error: Exception) -> None:
+    terminal = Terminal(sys.stderr)
+    if isinstance(error, BadInput):
+        report_problem(error.problem)
+    elif isinstance(error, OSError):
+        file = str(error.filename) if error.filename else None
+        report_error(BadInput(f"{error.strerror or error}.", file, fix=_FIXES.get(error.errno or 0, "")))
+    elif isinstance(error, MemoryError):
+        terminal.line(("error: ", "bad"), "This machine's memory ran out.")
+    else:
+        terminal.line(("error: ", "bad"), f"The workbench failed: {type(error).__name__}: {error}", indent=7)
+        terminal.line(("  fix: ", "quiet"), "Please report it. SLURM_WORKBENCH_TRACEBACK=1 shows where.")

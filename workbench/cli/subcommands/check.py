@@ -1,0 +1,78 @@
+"""`check`: play every scenario under some paths and test its expectations."""
+
+from pathlib import Path
+
+import click
+
+from workbench.cli import options
+from workbench.cli.output.check_report import CheckReport
+from workbench.cli.output.terminal import Terminal
+from workbench.cli.output.trace_output import check_target
+from workbench.reports.check_results import junit_report
+from workbench.reports.coverage import CoverageReport
+from workbench.trace.model import LuaVersion
+from workbench.util.atomic_write import write_atomically
+
+
+def _lua_versions(_context: click.Context, _option: click.Parameter, text: str | None) -> list[str | None]:
+    if text is None:
+        return [None]
+    names = [name.strip() for name in text.split(",")]
+    if unknown := [name for name in names if name not in options.LUA_VERSIONS]:
+        raise click.BadParameter(f"{unknown[0]!r} is not one of {', '.join(options.LUA_VERSIONS)}.")
+    return list(dict.fromkeys(names))
+
+
+@click.command("check")
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=options.PATH)
+@options.seed
+@click.option(
+    "--lua", "luas", metavar="5.1,5.3,5.4", callback=_lua_versions, help="One Lua, or several to compare."
+)
+@options.as_json
+@click.option("-v", "--verbose", is_flag=True, help="Show the findings of scenarios that pass, too.")
+@options.quiet
+@click.option("--junit", "junit_file", type=options.PATH, metavar="FILE", help="Write a JUnit report.")
+@click.option(
+    "--coverage", "lcov_file", type=options.PATH, metavar="FILE", help="Write line coverage as LCOV."
+)
+@click.option(
+    "--out", type=options.PATH, metavar="DIR", help="Keep failing traces here, not in a temporary folder."
+)
+@options.no_redact
+@options.secrets
+def command(
+    paths: tuple[Path, ...],
+    seed: int | None,
+    luas: list[LuaVersion | None],
+    as_json: bool,
+    verbose: bool,
+    quiet: bool,
+    junit_file: Path | None,
+    lcov_file: Path | None,
+    out: Path | None,
+    no_redact: bool,
+    secrets: tuple[str, ...],
+) -> int:
+    """Play every scenario under each PATH and test its expectations."""
+    from workbench.cli.checker import Checker
+    from workbench.engine.supervised.runner import SupervisedRunner
+
+    for target in filter(None, (junit_file, lcov_file)):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        check_target(target, *paths)
+    report = CheckReport(None if as_json else Terminal(), verbose=verbose, quiet=quiet)
+    coverage = CoverageReport() if lcov_file else None
+    with SupervisedRunner() as watchdog:
+        checker = Checker(
+            watchdog, report, seed=seed, coverage=coverage, out=out, no_redact=no_redact, secrets=secrets
+        )
+        results = checker.check_all(paths, luas)
+        cases = [
+            checker.without_secrets(result, trace) if junit_file else result for result, trace in results
+        ]
+    if junit_file:
+        write_atomically(junit_file, junit_report(cases))
+    if lcov_file and coverage:
+        write_atomically(lcov_file, coverage.lcov().encode(errors="surrogateescape"))
+    return report.finish(coverage)

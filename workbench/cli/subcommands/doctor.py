@@ -1,0 +1,104 @@
+"""`doctor`: what works on this machine."""
+
+import os
+import platform
+import re
+import sys
+from collections.abc import Iterator
+from importlib import import_module, metadata
+from pathlib import Path
+from typing import NamedTuple
+
+import click
+
+from workbench import __version__
+from workbench.cli import PROGRAM, display, options
+from workbench.cli.output.json_output import print_json
+from workbench.cli.output.terminal import Terminal
+from workbench.util.atomic_write import write_atomically
+from workbench.util.bundled import RESOURCES
+from workbench.worker.process import MEMORY_LIMIT_BYTES, can_limit_memory
+
+
+class _Check(NamedTuple):
+    name: str
+    works: bool
+    detail: str
+    fix: str = ""
+
+
+@click.command("doctor")
+@options.as_json
+@click.option("--install-desktop-entry", "install", is_flag=True, help="Add the window to this user's menu.")
+def command(as_json: bool, install: bool) -> int:
+    """Say what works here: Lua versions, jail and display."""
+    from workbench.host.jail.status import jail_status
+
+    terminal = Terminal()
+    if install:
+        written = _install_desktop_entry()
+        if as_json:
+            print_json({"ok": True, "written": written})
+        else:
+            terminal.line("\n".join(f"Wrote {path}" for path in written))
+        return 0
+    luas = list(map(_lua, options.LUA_VERSIONS))
+    checks = [*luas, _Check("jail", *jail_status()), *_system_checks()]
+    ok = all(check.works for check in luas)  # The terminal commands need nothing else.
+    if as_json:
+        print_json({"ok": ok, "workbench": __version__, "checks": [check._asdict() for check in checks]})
+        return 0 if ok else 1
+    terminal.line((f"Slurm Lua Workbench {__version__}", "strong"), f" on Python {platform.python_version()}")
+    for check in checks:
+        terminal.line(("✓ ", "good") if check.works else ("✗ ", "warning"), f"{check.name:<9}", check.detail)
+        if check.fix:
+            terminal.line(" " * 11, (check.fix, "quiet"), indent=11)
+    if ok:
+        terminal.line("The terminal commands work here; they need neither a jail nor a display.")
+    return 0 if ok else 1
+
+
+def _lua(version: str) -> _Check:
+    try:
+        runtime = import_module(f"lupa.lua{version.replace('.', '')}").LuaRuntime()
+    except ImportError as error:
+        return _Check(f"Lua {version}", False, str(error), "Install lupa from a wheel, which has every Lua.")
+    return _Check(f"Lua {version}", True, f"{runtime.eval('_VERSION')} from lupa {metadata.version('lupa')}")
+
+
+def _system_checks() -> Iterator[_Check]:
+    if can_limit_memory():
+        yield _Check(
+            "memory", True, f"A run is stopped if it needs more than {MEMORY_LIMIT_BYTES >> 30} GiB."
+        )
+    else:
+        detail = "The total memory of a run is not limited, because this system has no /proc."
+        yield _Check("memory", False, detail, "Use Linux to run projects that you do not trust.")
+    absent = display.check_display()
+    yield _Check("display", False, *absent) if absent else _Check("display", True, display.qt_platform())
+    if missing := display.check_libraries(display.qt_platform() or "xcb"):
+        yield _Check("Qt", False, *missing)
+    else:
+        yield _Check(
+            "Qt", True, f"PySide6 {metadata.version('PySide6-Essentials')}, with its system libraries"
+        )
+
+
+def _install_desktop_entry() -> list[Path]:
+    home = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share")
+    # The Desktop Entry Specification's quoting, and then its escapes for any string.
+    python = re.sub(r'(["`$\\])', r"\\\1", sys.executable).replace("\\", "\\\\").replace("%", "%%")
+    entry = (
+        "[Desktop Entry]\nType=Application\nName=Slurm Lua Workbench\n"
+        "Comment=Run and debug Slurm's Lua plugin scripts in a simulated cluster\n"
+        f'Exec="{python}" -P -m workbench open %f\nIcon={PROGRAM}\nTerminal=false\n'
+        f"Categories=Development;Debugger;\nMimeType=text/x-lua;\nStartupWMClass={PROGRAM}\n"
+    )
+    files = {
+        home / f"applications/{PROGRAM}.desktop": os.fsencode(entry),
+        home / f"icons/hicolor/scalable/apps/{PROGRAM}.svg": (RESOURCES / "icon.svg").read_bytes(),
+    }
+    for path, content in files.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, content)
+    return list(files)

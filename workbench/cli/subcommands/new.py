@@ -1,0 +1,46 @@
+"""`new`: a working project."""
+
+from pathlib import Path
+
+import click
+
+from workbench.cli import options
+from workbench.cli.output import printing
+from workbench.cli.output.terminal import Terminal
+from workbench.trace.unpack import write_folder
+from workbench.util.atomic_write import write_atomically
+
+# The names of `plugins.KINDS`. Importing them would load the whole simulator for `--help` and completion.
+KIND_NAMES = ("burst_buffer", "hres", "switch", "proctrack", "task", "job_submit", "cli_filter", "jobcomp")
+
+
+@click.command("new")
+@click.argument("name", metavar="KIND", type=click.Choice(KIND_NAMES, case_sensitive=False))
+@click.argument("folder", metavar="DIR", type=options.PATH)
+@click.option("--editor-files", is_flag=True, help="Only add the schema and Lua definitions to a project.")
+def command(name: str, folder: Path, editor_files: bool) -> None:
+    from workbench.authoring import scaffold
+    from workbench.plugins import KINDS
+
+    kind = next(kind for kind in KINDS if kind.declaration.kind == name)
+    terminal = Terminal()
+    if editor_files:
+        (folder / scaffold.EDITOR_FOLDER).mkdir(exist_ok=True)
+        for file, content in scaffold.editor_files(kind.declaration).items():
+            if file.startswith(scaffold.EDITOR_FOLDER) or not (folder / file).exists():
+                write_atomically(folder / file, content)
+                terminal.line(f"Wrote {folder / file}")
+        terminal.line(f"Put this line into each scenario: {scaffold.SCHEMA_LINE}")
+        return
+    written = write_folder(folder, scaffold.project_files(kind.template, kind.declaration), {})
+    terminal.line(("Wrote ", "good"), f"a project for {kind.declaration.title} to {folder}:")
+    for file in written:
+        terminal.line(f"    {file}")
+    if kind.declaration.caveat:
+        terminal.line((kind.declaration.caveat, "warning"))
+    terminal.line("Play it, test it, or open it in the window:")
+    for words in (["run"], ["check"], ["open"]):
+        printing.suggest_command(terminal, *words, folder)
+
+
+command.help = f"Write a working project with a scenario.\n\nKIND is one of: {', '.join(KIND_NAMES)}."

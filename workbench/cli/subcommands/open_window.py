@@ -1,0 +1,42 @@
+"""`open`: the window, or where there can be none, the same run in the terminal."""
+
+import os
+import sys
+from pathlib import Path
+
+import click
+
+from workbench.cli import display
+from workbench.cli.output.terminal import Terminal
+from workbench.cli.subcommands import run, trace
+from workbench.trace.file import is_trace
+from workbench.util.bundled import FIRST_SAMPLE
+from workbench.util.problems import BadInput
+
+
+@click.command("open")
+@click.argument("path", required=False, type=click.Path(path_type=Path, readable=False))
+@click.pass_context
+def command(context: click.Context, path: Path | None) -> int:
+    """Open the window on PATH, or on a sample. This is the default command."""
+    from workbench.project.folder import missing_path_error
+
+    if path and not os.path.exists(path):
+        raise missing_path_error(path)
+    if obstacle := display.check_display():
+        return _in_terminal(context, path, obstacle)
+    if obstacle := display.check_libraries(display.qt_platform()):
+        raise BadInput(obstacle.message, fix=obstacle.fix)
+    from workbench.gui.app import launch
+
+    return launch(path)
+
+
+def _in_terminal(context: click.Context, path: Path | None, obstacle: display.DisplayProblem) -> int:
+    what = path or f"the sample {FIRST_SAMPLE.name}"
+    Terminal(sys.stderr).line(
+        (f"{obstacle.message} Showing {what} in the terminal. {obstacle.fix}", "warning")
+    )
+    command = trace.show if path and is_trace(path) else run.command
+    with command.make_context(command.name, ["--", str(path or FIRST_SAMPLE)], context) as inner:
+        return int(command.invoke(inner) or 0)

@@ -1,0 +1,64 @@
+"""`run`: play one scenario in the terminal."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from workbench.cli import options
+from workbench.cli.output import printing
+from workbench.cli.output.trace_output import TraceWriter, check_target
+from workbench.cli.signals import interrupted_by_sigterm
+from workbench.trace.model import LuaVersion
+from workbench.util.problems import BadInput
+
+
+@click.command("run")
+@click.argument("path", type=options.PATH)
+@options.scenario
+@options.seed
+@options.lua
+@options.as_json
+@options.verbose
+@options.quiet
+@click.option("--trace", "target", type=options.PATH, metavar="FILE", help="Write the trace.")
+@options.no_redact
+@options.secrets
+@options.note
+def command(
+    path: Path,
+    scenario: str | None,
+    seed: int | None,
+    lua: LuaVersion | None,
+    as_json: bool,
+    verbose: bool,
+    quiet: bool,
+    target: Path | None,
+    no_redact: bool,
+    secrets: tuple[str, ...],
+    note: str,
+) -> int:
+    """Play PATH in the terminal: calls, log and findings."""
+    from workbench.cli.output.run_report import JsonOutput, TextOutput
+    from workbench.cli.run_follower import RunFollower
+    from workbench.engine.loading.loader import open_path
+
+    writer, folder = None, printing.project_folder(path)
+    if target:
+        check_target(target, path)
+        writer = TraceWriter(target, no_redact, secrets)
+    follower = RunFollower(
+        lambda index: JsonOutput(index) if as_json else TextOutput(index, folder, verbose, quiet),
+        writer,
+        note,
+    )
+    try:
+        with interrupted_by_sigterm():
+            verdict = follower.run(open_path(path, scenario, seed, lua))
+    except BadInput as refusal:
+        printing.report_refusal(refusal.problem, folder)
+        return 2
+    if verdict.input_error:
+        sys.stdout.flush()
+        printing.report_refusal(verdict.input_error, folder)
+    return verdict.status

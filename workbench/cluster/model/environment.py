@@ -1,0 +1,74 @@
+"""The variables that Slurm gives a job, a step and a task."""
+
+from itertools import groupby
+
+from workbench.cluster.model.job import Allocation
+from workbench.cluster.model.step import Step, Task
+from workbench.project.settings import CONTROLLER_HOST, PROJECT_ROOT, SlurmConf
+
+
+def _repeats(counts: list[int]) -> str:
+    runs = ((count, len(list(group))) for count, group in groupby(counts))
+    return ",".join(f"{count}(x{times})" if times > 1 else str(count) for count, times in runs)
+
+
+def job_variables(alloc: Allocation, conf: SlurmConf) -> dict[str, str]:
+    job, request = alloc.job, alloc.job.request
+    in_array = job.array_task_id is not None
+    values = {
+        "SLURM_CLUSTER_NAME": conf.get("ClusterName", "cluster"),
+        "SLURM_CONF": f"{PROJECT_ROOT}/slurm.conf",
+        "SLURM_JOB_ID": job.id,
+        "SLURM_JOBID": job.id,
+        "SLURM_JOB_NAME": request.name,
+        "SLURM_JOB_USER": job.user.name,
+        "SLURM_JOB_UID": job.user.uid,
+        "SLURM_JOB_GID": job.user.gid,
+        "SLURM_JOB_ACCOUNT": request.account,
+        "SLURM_JOB_QOS": request.qos,
+        "SLURM_JOB_PARTITION": alloc.partition,
+        "SLURM_JOB_LICENSES": request.licenses,
+        "SLURM_JOB_NODELIST": alloc.nodes,
+        "SLURM_NODELIST": alloc.nodes,
+        "SLURM_JOB_NUM_NODES": len(alloc.by_node),
+        "SLURM_NNODES": len(alloc.by_node),
+        "SLURM_JOB_CPUS_PER_NODE": _repeats([share.cpus for share in alloc.by_node.values()]),
+        "SLURM_TASKS_PER_NODE": _repeats([share.tasks for share in alloc.by_node.values()]),
+        "SLURM_JOB_START_TIME": alloc.start_time,
+        "SLURM_JOB_END_TIME": alloc.end_time,
+        "SLURM_NTASKS": request.num_tasks,
+        "SLURM_CPUS_PER_TASK": request.cpus_per_task,
+        "SLURM_MEM_PER_NODE": request.min_mem_per_node,
+        "SLURM_MEM_PER_CPU": request.min_mem_per_cpu,
+        "SLURM_RESTART_COUNT": job.restarts or None,
+        "SLURM_ARRAY_JOB_ID": job.array_job_id if in_array else None,
+        "SLURM_ARRAY_TASK_ID": job.array_task_id,
+        "SLURM_SUBMIT_DIR": request.work_dir,
+        "SLURM_SUBMIT_HOST": CONTROLLER_HOST,
+    }
+    return {name: str(value) for name, value in values.items() if value is not None}
+
+
+def step_variables(step: Step) -> dict[str, str]:
+    if not step.numbered:
+        return {}
+    counts = [len(tasks) for tasks in step.tasks.values()]
+    return {
+        "SLURM_STEP_ID": step.id,
+        "SLURM_STEPID": step.id,
+        "SLURM_STEP_NODELIST": step.nodes,
+        "SLURM_STEP_NUM_NODES": str(len(counts)),
+        "SLURM_STEP_NUM_TASKS": str(step.task_count),
+        "SLURM_STEP_TASKS_PER_NODE": _repeats(counts),
+        "SLURM_NTASKS": str(step.task_count),
+    }
+
+
+def task_variables(task: Task) -> dict[str, str]:
+    return {
+        "SLURM_PROCID": str(task.global_id),
+        "SLURM_LOCALID": str(task.local_id),
+        "SLURM_NODEID": str(task.step.node_index(task.node)),
+        "SLURM_TASK_PID": str(task.pid),
+        "SLURMD_NODENAME": task.node,
+    }

@@ -1,0 +1,116 @@
+"""Nodes and partitions. A set of nodes is an integer with one bit for each, as in Slurm."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from msgspec import Struct, field
+
+from workbench.project.settings import NodeConf, PartitionConf
+from workbench.slurm.states import PartitionState
+
+if TYPE_CHECKING:
+    from workbench.cluster.model.job import Allocation
+
+
+class Node(Struct, eq=False):
+    conf: NodeConf
+    bit: int = 0
+    slurmd_started: bool = False  # Its slurmd has been, with or without success.
+    drained: bool = False
+    down: bool = False
+    responds: bool = True  # False from the failure of the node or its slurmd until it is resumed.
+    reason: str = ""
+    reason_user: str = "root"
+    reason_time: int = 0
+    cpus_used: int = 0
+    memory_used: int = 0
+    gres_used: Counter[str] = field(default_factory=Counter)  # By "gpu" and by "gpu:a100".
+    allocations: dict[Allocation, None] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return self.conf.name
+
+    @property
+    def completing(self) -> bool:
+        return any(alloc.ending for alloc in self.allocations)
+
+    def gres_total(self, key: str) -> int:
+        return sum(count for name, kind, count in self.conf.gres if key in (name, f"{name}:{kind}"))
+
+
+class Partition(Struct, eq=False):
+    conf: PartitionConf  # Replaced by `scontrol update`.
+    mask: int
+
+    @property
+    def state(self) -> PartitionState:
+        return PartitionState(self.conf.state.upper())
+
+    @property
+    def name(self) -> str:
+        return self.conf.name
+
+
+class NodeTable:
+    """All nodes by name, in Slurm's order, and the sets that the scheduler starts from."""
+
+    def __init__(self) -> None:
+        self.by_name: dict[str, Node] = {}
+        self.in_service = 0  # Neither drained nor down.
+        self.with_free_cpus = 0  # Some CPU is free, and no job is completing.
+        self.in_use = 0
+        self.by_weight: list[int] = []  # One set for each weight, lightest first.
+        self._order: list[Node] = []
+
+    def __iter__(self) -> Iterator[Node]:
+        return iter(self._order)
+
+    def configure(self, confs: Iterable[NodeConf]) -> list[Node]:
+        """Known nodes keep their state. Gives the nodes that are gone."""
+        old, self.by_name = self.by_name, {}
+        self.in_service = self.with_free_cpus = self.in_use = 0
+        weights: dict[int, int] = {}
+        for index, conf in enumerate(confs):
+            state = conf.state.upper()
+            node = old.pop(conf.name, None) or Node(
+                conf, drained=state in ("DRAIN", "FAIL"), down=state in ("DOWN", "FUTURE"), reason=conf.reason
+            )
+            node.conf, node.bit = conf, 1 << index
+            self.by_name[conf.name] = node
+            weights[conf.weight] = weights.get(conf.weight, 0) | node.bit
+            self.refresh(node)
+        self._order = list(self.by_name.values())
+        self.by_weight = [weights[weight] for weight in sorted(weights)]
+        for node in old.values():
+            node.bit = 0
+        return list(old.values())
+
+    def refresh(self, node: Node) -> None:
+        def marked(mask: int, member: bool) -> int:
+            return mask | node.bit if member else mask & ~node.bit
+
+        self.in_service = marked(self.in_service, not (node.drained or node.down))
+        self.with_free_cpus = marked(
+            self.with_free_cpus, node.cpus_used < node.conf.cpus and not node.completing
+        )
+        self.in_use = marked(self.in_use, bool(node.allocations))
+
+    def mask(self, names: Iterable[str]) -> int:
+        """Raises KeyError for an unknown name."""
+        mask = 0
+        for name in names:
+            mask |= self.by_name[name].bit
+        return mask
+
+    def members(self, mask: int) -> Iterator[Node]:
+        while mask:
+            lowest = mask & -mask
+            yield self._order[lowest.bit_length() - 1]
+            mask ^= lowest
+
+    def names(self, mask: int) -> list[str]:
+        return [node.name for node in self.members(mask)]

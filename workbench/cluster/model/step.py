@@ -1,0 +1,105 @@
+"""Steps and their tasks."""
+
+from __future__ import annotations
+
+from typing import TypeVar
+
+from msgspec import Struct, field
+
+from workbench.cluster.model.job import Allocation
+from workbench.cluster.model.request import StepRequest
+from workbench.host.process import Process
+from workbench.sim import Condition, SimThread
+from workbench.slurm.constants import BATCH_STEP_ID, EXTERN_STEP_ID
+
+NodeKey = TypeVar("NodeKey")
+OUT_OF_MEMORY_STATUS = 253  # The wait status that Slurm gives such a task.
+FAILED_STATUS = 1 << 8  # The wait status of `exit 1`.
+
+
+class Task(Struct, eq=False):
+    step: Step
+    node: str
+    local_id: int
+    global_id: int
+    pid: int = 0
+    status: int | None = None  # A wait status, once it has ended.
+    thread: SimThread | None = None
+
+    def table(self) -> dict[str, int]:
+        return {"local_id": self.local_id, "global_id": self.global_id, "pid": self.pid}
+
+
+class Step(Struct, eq=False):
+    allocation: Allocation
+    id: str  # "batch", "extern", "0", "1", ...
+    request: StepRequest
+    nodes: str  # Ranged.
+    start_time: int
+    client: Process | None  # The srun that waits for it.
+    changed: Condition
+    planned_end_time: int  # The job's, as the step's credential has it.
+    tasks: dict[str, list[Task]] = field(default_factory=dict)  # By node.
+    busy_nodes: set[str] = field(default_factory=set)  # Where its slurmstepd has not ended.
+    fatal_signals: dict[str, int] = field(
+        default_factory=dict
+    )  # By node: the deadly signal that it was sent.
+    launch_sent: bool = False  # Its nodes have been asked for it. srun can die between its grant and that.
+    suspended: bool = False
+    launch_errors: list[str] = field(default_factory=list)  # For srun to print.
+
+    @property
+    def done(self) -> bool:
+        return not self.busy_nodes
+
+    @property
+    def number(self) -> int:
+        """Its id as Slurm's structures have it."""
+        return {"batch": BATCH_STEP_ID, "extern": EXTERN_STEP_ID}.get(self.id) or int(self.id)
+
+    @property
+    def numbered(self) -> bool:
+        return self.id.isdecimal()
+
+    @property
+    def cpus_per_task(self) -> int:
+        return self.request.cpus_per_task or self.allocation.job.requirements.cpus_per_task
+
+    @property
+    def task_count(self) -> int:
+        return sum(map(len, self.tasks.values()))
+
+    def node_index(self, node: str) -> int:
+        return list(self.tasks).index(node)
+
+    def launch_error_lines(self, node: str, why: str) -> list[str]:
+        """What srun prints if slurmd there does not launch the step."""
+        return [
+            f"Task launch for StepId={self.allocation.job.id}.{self.id} failed on node {node}: {why}",
+            f"Application launch failed: {why}",
+        ]
+
+    def deliver_fatal_signal(self, node: str, signal: int) -> None:
+        """Its programs there die. A task that is still in a hook dies only after it."""
+        self.fatal_signals.setdefault(node, signal)
+        self.changed.notify()
+
+    @property
+    def all_tasks(self) -> list[Task]:
+        return [task for tasks in self.tasks.values() for task in tasks]
+
+    @property
+    def status(self) -> int:
+        """The worst wait status; a task that never ran counts as `exit 1`."""
+        return max(
+            (FAILED_STATUS if task.status is None else task.status for task in self.all_tasks), default=0
+        )
+
+
+def distribute_tasks(tasks: int, rooms: dict[NodeKey, int]) -> dict[NodeKey, int]:
+    """Give each node one task, and fill the nodes with the remaining tasks one after another."""
+    layout, spare = {}, tasks - len(rooms)
+    for node, room in rooms.items():
+        layout[node] = 1 + min(spare, room - 1)
+        spare -= layout[node] - 1
+    return layout

@@ -1,0 +1,1 @@
+"""The points at which slurmctld, slurmd and slurmstepd call plugins."""

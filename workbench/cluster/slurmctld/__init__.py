@@ -1,0 +1,1 @@
+"""The controller daemon: submission, the lifecycle of a job, and administrative changes."""

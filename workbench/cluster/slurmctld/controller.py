@@ -1,0 +1,200 @@
+"""slurmctld's records, its lock, and the two ways in which others reach it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from random import Random
+from typing import Literal, TypeVar
+
+from workbench.cluster.model.job import Job
+from workbench.cluster.model.node import Node, NodeTable, Partition
+from workbench.cluster.model.request import Reservation, SlurmError
+from workbench.cluster.model.resources import ResourceTable
+from workbench.cluster.plugin_api.controller_plugin import Plugin
+from workbench.cluster.slurmctld.job_queue import JobQueue
+from workbench.cluster.slurmctld.slurmd_rpc import SlurmdRpc
+from workbench.host.process import LOG_LEVELS, Log, Process
+from workbench.host.shell.runner import Shell
+from workbench.project.settings import CONTROLLER_HOST, SlurmConf, User
+from workbench.sim import MILLISECOND, SECOND, Condition, Lock, Sim, SimThread
+from workbench.slurm.states import JobReason
+from workbench.trace.events import Cause, JobChanged, JobSubmitted, NodeChanged, ProblemFound
+from workbench.util.problems import Problem, RuleId
+
+T = TypeVar("T")
+PluginFactory = Callable[[], Plugin | None]
+MESSAGE_LATENCY_US = MILLISECOND
+ROOT = User("root", 0, 0)
+_SLUID_DIGITS = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
+
+
+def log_level(conf: SlurmConf, key: str) -> str:
+    text = conf.get(key, "info").lower()
+    if text.isdecimal():
+        return LOG_LEVELS[min(int(text), len(LOG_LEVELS) - 1)]
+    return text if text in LOG_LEVELS else "info"
+
+
+class Controller:
+    """One object serves every start of the daemon: what it holds is the saved state."""
+
+    slurmds: SlurmdRpc  # Set by `Cluster`, because the node daemons need the controller first.
+
+    def __init__(self, sim: Sim, shell: Shell) -> None:
+        self.sim = sim
+        self.shell = shell
+        self.machines = shell.machines
+        self.plugin_factories: dict[PluginFactory, Plugin | None] = {}  # With the plugin that each has made.
+        self.plugins: list[Plugin] = []
+        self.state: Literal["starting", "running", "stopping", "down"] = "down"
+        self.conf = SlurmConf(nodes=(), partitions=(), licenses={}, values={})
+        self.process = Process(CONTROLLER_HOST, ROOT, Log(sim, CONTROLLER_HOST, "slurmctld"))
+        self.lock = Lock(sim, "the controller's locks")
+        self.changed = Condition(sim, "the controller")  # A job's state did, or the daemon's.
+        self.nodes = NodeTable()
+        self.partitions: dict[str, Partition] = {}
+        self.resources = ResourceTable(sim, self.nodes, {}, ())
+        self.reservations: dict[str, Reservation] = {}  # Scripts see them; the scheduler does not.
+        self.jobs: dict[int, Job] = {}
+        self.queue = JobQueue(sim)
+        self.allocated_jobs: dict[int, Job] = {}  # Those with nodes, completing ones too.
+        self.next_job_id = 0
+        self.started_us = 0
+        self._readers_pass = False
+        self._undelivered: dict[Callable[[], object], None] = {}
+        self._sluids = Random(sim.seed)
+
+    @property
+    def log(self) -> Log:
+        return self.process.log
+
+    @property
+    def now(self) -> int:
+        return self.sim.unix_time
+
+    @property
+    def has_saved_state(self) -> bool:
+        """An earlier start of the daemon has served."""
+        return self.started_us > 0
+
+    def load_plugins(self) -> None:
+        """Create the plugins that the configuration names for the first time. Existing ones are kept."""
+        self.plugin_factories = {make: plugin or make() for make, plugin in self.plugin_factories.items()}
+        self.plugins = list(filter(None, self.plugin_factories.values()))
+
+    def is_operator(self, user: User) -> bool:
+        return user.uid in (0, self.process.user.uid)
+
+    def new_sluid(self) -> str:
+        return "s" + "".join(self._sluids.choices(_SLUID_DIGITS, k=13))
+
+    def cause(self, text: str, call: int | None = None) -> Cause:
+        return Cause(text, call, self.sim.current.command)
+
+    def spawn(self, name: str, body: Callable[[], object], delay_us: int = 0) -> SimThread:
+        """A thread that dies with the daemon."""
+        return self.sim.spawn(name, CONTROLLER_HOST, body, self.process, delay_us)
+
+    def rpc(self, handler: Callable[[], T], lock: Literal["write", "read", "none"] = "write") -> T:
+        """Have the daemon answer a command. One that times out is still carried out, as in Slurm."""
+        sim = self.sim
+        timeout_us = self.conf.number("MessageTimeout", 10) * SECOND
+        self.changed.wait_until(lambda: self.state in ("running", "down"), timeout_us)
+        if self.state != "running":
+            raise SlurmError("SLURMCTLD_COMMUNICATIONS_CONNECTION_ERROR")
+        answers: list[T] = []
+        refusals: list[SlurmError] = []
+        answered = Condition(sim, "slurmctld's answer")
+
+        def serve() -> None:
+            unlocked = lock == "none" or (lock == "read" and self._readers_pass)
+            try:
+                with nullcontext() if unlocked else self.lock:
+                    answers.append(handler())
+            except SlurmError as refusal:
+                refusals.append(refusal)
+            finally:
+                if not answers and not refusals:
+                    refusals.append(SlurmError("SLURM_PROTOCOL_SOCKET_ZERO_BYTES_SENT"))
+                answered.notify()
+
+        self.spawn("slurmctld", serve, sim.latency(MESSAGE_LATENCY_US)).command = sim.current.command
+        if not answered.wait_until(lambda: answers or refusals, timeout_us):
+            raise SlurmError("SLURM_PROTOCOL_SOCKET_IMPL_TIMEOUT")
+        if refusals:
+            raise refusals[0]
+        return answers[0]
+
+    @contextmanager
+    def read_locked(self) -> Iterator[None]:
+        """The lock's owner only reads for a while, so commands that read are answered."""
+        self._readers_pass = True
+        try:
+            yield
+        finally:
+            self._readers_pass = False
+
+    def post(self, handler: Callable[[], object]) -> None:
+        """A node's message. It is sent again after a restart until its handler has run to the end."""
+        self._undelivered[handler] = None
+        if self.state == "running":
+            self._deliver(handler)
+
+    def redeliver(self) -> None:
+        for handler in self._undelivered:
+            self._deliver(handler)
+
+    @property
+    def has_pending_messages(self) -> bool:
+        return bool(self._undelivered)
+
+    def _deliver(self, handler: Callable[[], object]) -> None:
+        def serve() -> None:
+            with self.lock:
+                if self.state == "running":
+                    handler()
+                    del self._undelivered[handler]
+                    self.changed.notify()
+
+        self.spawn("slurmctld", serve, self.sim.latency(MESSAGE_LATENCY_US))
+
+    def register_job(self, job: Job) -> None:
+        self.jobs[job.id] = job
+        self.queue.add(job)
+        texts = (job.request.name, job.user.name, job.request.partition, job.request.licenses)
+        name, user, partition, licenses = (text or "" for text in texts)
+        self.sim.record(JobSubmitted(job.id, name, user, partition, licenses, self.sim.current.command))
+
+    def set_reason(self, job: Job, reason: JobReason, cause: Cause, description: str = "") -> None:
+        job.reason, job.description = reason, description
+        self.record_job(job, cause)
+
+    def hold(self, job: Job, reason: JobReason, cause: Cause, description: str = "") -> None:
+        self.queue.set_priority(job, 0)
+        self.set_reason(job, reason, cause, description)
+
+    def record_job(self, job: Job, cause: Cause) -> None:
+        """Record the job's state, if it differs from the last record."""
+        state, reason, nodes = (
+            job.display_state.value,
+            job.reason.value,
+            job.allocation.nodes if job.allocation else "",
+        )
+        shown = (state, reason, job.description, nodes, job.restarts)
+        if shown != job.last_recorded:
+            job.last_recorded = shown
+            self.sim.record(JobChanged(job.id, state, cause, reason, job.description, nodes, job.restarts))
+            self.changed.notify()
+
+    def record_node(self, node: Node, cause: Cause) -> None:
+        self.nodes.refresh(node)
+        state: Literal["up", "drain", "down"] = "down" if node.down else "drain" if node.drained else "up"
+        self.sim.record(NodeChanged(node.name, state, cause, node.reason))
+
+    def drain(self, node: Node, reason: str, cause: Cause) -> None:
+        if not node.drained:
+            node.drained = True
+            node.reason, node.reason_user, node.reason_time = reason, self.process.user.name, self.now
+            self.record_node(node, cause)
+
+    def report_not_modelled(self, message: str, fix: str = "") -> None:
+        self.sim.record(ProblemFound(Problem(RuleId.NOT_MODELLED, message, fix=fix, severity="note")))

@@ -1,0 +1,177 @@
+"""slurmctld's start, clean stop and crash."""
+
+from typing import Literal
+
+from workbench.cluster.model.node import Node, Partition
+from workbench.cluster.model.resources import ResourceTable
+from workbench.cluster.plugin_api.controller_plugin import DaemonStartFailed
+from workbench.cluster.slurmctld import lifecycle, node_admin
+from workbench.cluster.slurmctld.controller import Controller, log_level
+from workbench.cluster.slurmctld.scheduling import scheduler
+from workbench.host.process import Log, Process
+from workbench.project.conf.resources_yaml import read_resources, resource_notes
+from workbench.project.conf.slurm_conf import read_slurm_conf
+from workbench.project.settings import CONTROLLER_HOST, ConfigRejected, User
+from workbench.sim import MILLISECOND
+from workbench.trace.events import Cause, DaemonChanged, ProblemFound
+from workbench.util.problems import BadInput
+
+_START_US = 2 * MILLISECOND
+_SLURM_UID = 64030  # Debian's, for a SlurmUser that the scenario does not define.
+
+
+def start(controller: Controller, cause: Cause) -> None:
+    old = controller.process
+    controller.process = Process(old.host, old.user, old.log, pid=controller.sim.new_pid())
+    controller.state = "starting"
+    _announce(controller, "starting", cause)
+    controller.spawn("slurmctld", lambda: _boot(controller, cause), _START_US)
+    _wait_until_settled(controller)
+
+
+def restart(controller: Controller, crash: bool, cause: Cause) -> None:
+    if not crash:
+        _wait_until_settled(controller)
+    pid = controller.process.pid
+    if crash and controller.state != "down":
+        _die(controller, "crashed", cause)
+    elif controller.state == "running":
+        controller.state = "stopping"
+        controller.sim.join(controller.spawn("slurmctld", lambda: _shut_down(controller, cause)))
+    if controller.process.pid == pid:
+        start(controller, cause)
+    else:  # A crash overtook the stop, and has started the next daemon.
+        _wait_until_settled(controller)
+
+
+def _wait_until_settled(controller: Controller) -> None:
+    controller.changed.wait_until(lambda: controller.state in ("running", "down"))
+
+
+def _announce(
+    controller: Controller,
+    state: Literal["starting", "running", "stopped", "crashed", "refused"],
+    cause: Cause,
+) -> None:
+    controller.sim.record(DaemonChanged(CONTROLLER_HOST, "slurmctld", state, cause))
+    controller.changed.notify()
+
+
+def _kill_other_threads(controller: Controller) -> None:
+    sim = controller.sim
+    for thread in list(sim.threads):
+        if thread.process is controller.process and thread is not sim.current:
+            sim.kill(thread)
+
+
+def _die(controller: Controller, state: Literal["crashed", "refused"], cause: Cause) -> None:
+    controller.state = "down"
+    _kill_other_threads(controller)
+    for plugin in reversed(controller.plugins):
+        plugin.stop(crashed=True)
+    _announce(controller, state, cause)
+
+
+def _shut_down(controller: Controller, cause: Cause) -> None:
+    controller.log.info("Terminate signal SIGTERM received")
+    with controller.lock:  # A pass under way may still start threads that must be waited for.
+        pass
+    for plugin in controller.plugins:
+        plugin.quiesce()
+    with controller.lock:
+        controller.log.info("Saving all slurm state")
+        _kill_other_threads(controller)
+        for plugin in reversed(controller.plugins):
+            plugin.stop(crashed=False)
+    _announce(controller, "stopped", cause)
+
+
+def _boot(controller: Controller, cause: Cause) -> None:
+    with controller.lock:
+        try:
+            gone = _configure(controller, cause)
+            controller.load_plugins()
+            for plugin in controller.plugins:
+                plugin.start()
+        except BadInput as refusal:
+            lines = refusal.log if isinstance(refusal, ConfigRejected) else ()
+            for level, text in lines or (("fatal", refusal.problem.message),):
+                controller.log.write(level, text)
+            controller.sim.record(ProblemFound(refusal.problem))
+            _die(controller, "refused", Cause(str(refusal), problem=refusal.problem))
+            return
+        except DaemonStartFailed as refusal:
+            _die(controller, "refused", refusal.cause)
+            return
+        for node in controller.nodes:
+            if not node.slurmd_started:
+                node.slurmd_started = True
+                controller.slurmds.start_slurmd(node)
+        _recover_jobs(controller, gone, cause)
+        controller.state = "running"
+        controller.started_us = controller.sim.now_us
+        controller.log.info("Running as primary controller")
+        _announce(controller, "running", cause)
+        controller.redeliver()
+        controller.spawn("slurmctld scheduler", lambda: scheduler.scheduler_loop(controller))
+
+
+def _configure(controller: Controller, cause: Cause) -> list[Node]:
+    """Gives the nodes that are no longer configured."""
+    sim, machines = controller.sim, controller.machines
+    conf = read_slurm_conf(machines.project_files)
+    resource_confs = read_resources(machines.project_files, conf)
+    controller.conf = conf
+    slurm_user = conf.get("SlurmUser", "root")
+    for note in (*conf.notes, *resource_notes(machines.project_files)):
+        sim.record(ProblemFound(note))
+    # The threads of this start know the process by identity, so the one that runs here moves over too.
+    controller.process = sim.current.process = Process(
+        CONTROLLER_HOST,
+        machines.find_user(slurm_user) or User(slurm_user, _SLURM_UID, _SLURM_UID),
+        Log(sim, CONTROLLER_HOST, "slurmctld", log_level(conf, "SlurmctldDebug")),
+        controller.process.pid,
+    )
+    controller.next_job_id = max(controller.next_job_id, conf.number("FirstJobId", 1))
+    known = set(controller.nodes.by_name)
+    gone = controller.nodes.configure(conf.nodes)
+    for node in controller.nodes:
+        if node.name not in known:
+            controller.record_node(node, cause)
+    controller.partitions = {
+        part.name: Partition(part, controller.nodes.mask(part.nodes)) for part in conf.partitions
+    }
+    controller.resources = ResourceTable(sim, controller.nodes, conf.licenses, resource_confs)
+    for resource in controller.resources:
+        for layer in resource.layers:
+            controller.resources.record_layer(resource, layer, Cause("slurmctld read its configuration"))
+    return gone
+
+
+def _recover_jobs(controller: Controller, gone: list[Node], cause: Cause) -> None:
+    for job in controller.jobs.values():
+        job.pending_preparations = 0
+        if job.licenses.demands:
+            job.request.licenses = str(job.licenses)
+        controller.log.info(f"Recovered {job.label} Assoc=0")
+    if controller.has_saved_state:
+        controller.log.info(f"Recovered information about {len(controller.jobs)} jobs")
+    for job in controller.allocated_jobs.values():
+        assert job.allocation
+        controller.resources.book_charges(
+            job.id, job.allocation.charges, Cause(f"job {job.id} kept its charge over the restart")
+        )
+    for job in list(controller.queue.jobs):
+        lifecycle.revalidate(controller, job)
+        controller.record_job(job, cause)
+    for plugin in controller.plugins:
+        plugin.recover_state()
+    for plugin in controller.plugins:
+        plugin.after_recovery()
+    for node in gone:
+        controller.slurmds.power_off(node)
+        node_admin.set_down(controller, node, "Removed from slurm.conf", cause)
+    for job in list(controller.allocated_jobs.values()):
+        lifecycle.advance(controller, job, cause)
+    controller.queue.last_pass_us = controller.sim.now_us
+    controller.queue.request_pass()

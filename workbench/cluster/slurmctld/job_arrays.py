@@ -1,0 +1,51 @@
+"""Job arrays. One pending record stands for all the tasks that have not been given their own."""
+
+import re
+
+from msgspec.structs import replace
+
+from workbench.cluster.model.job import MAX_JOBS, Job
+from workbench.cluster.model.request import JobRequest, SlurmError
+from workbench.cluster.slurmctld.controller import Controller
+
+
+def parse_array(controller: Controller, request: JobRequest) -> tuple[list[int], int]:
+    """The task ids, and how many may run at once (0: any number)."""
+    if not request.array_inx:
+        return [], 0
+    ranges, _, limit = request.array_inx.strip("[]").partition("%")
+    tasks: set[int] = set()
+    for item in ranges.split(","):
+        match = re.fullmatch(r"([0-9]{1,9})(?:-([0-9]{1,9})(?::([1-9][0-9]{0,8}))?)?", item)
+        if not match or not re.fullmatch(r"[0-9]{0,9}", limit):
+            raise SlurmError("ESLURM_INVALID_ARRAY")
+        first, last = int(match[1]), int(match[2] or match[1])
+        if not first <= last < min(controller.conf.number("MaxArraySize", 1001), MAX_JOBS):
+            raise SlurmError("ESLURM_INVALID_ARRAY")
+        tasks.update(range(first, last + 1, int(match[3] or 1)))
+    return sorted(tasks), int(limit or 0)
+
+
+def split_array(controller: Controller, job: Job, task_id: int | None = None) -> Job:
+    """Give one task of a pending array a record of its own. The last one keeps the array's id."""
+    task_id = job.array_tasks[0] if task_id is None else task_id
+    job.array_tasks.remove(task_id)
+    if not job.array_tasks:
+        job.array_task_id = task_id
+        return job
+    sluid = controller.new_sluid()
+    task = replace(
+        job,
+        id=controller.next_job_id,
+        request=replace(job.request),
+        sluid=sluid,
+        original_sluid=sluid,
+        array_task_id=task_id,
+        array_tasks=[],
+        show_job_fields=dict(job.show_job_fields),
+        last_recorded=(),
+    )
+    controller.next_job_id += 1
+    controller.register_job(task)
+    controller.record_job(task, controller.cause(f"it is task {task_id} of array {job.array_job_id}"))
+    return task

@@ -1,0 +1,375 @@
+"""A job's life in the controller, from its allocation to the return of its charge."""
+
+from workbench.cluster.model.job import Allocation, Job, NodeAllocation, limit_seconds
+from workbench.cluster.model.licenses import LicenseDemand
+from workbench.cluster.model.node import Partition
+from workbench.cluster.model.step import OUT_OF_MEMORY_STATUS
+from workbench.cluster.plugin_api.controller_plugin import Veto
+from workbench.cluster.plugin_api.node_plugin import NodeHookFailure
+from workbench.cluster.plugin_api.step_plugin import StepAborted
+from workbench.cluster.slurmctld.controller import Controller
+from workbench.cluster.slurmctld.request_checks import recheck_licenses, update_requirements
+from workbench.slurm.codes import code_text, codes_by_name
+from workbench.slurm.hostlist import compress
+from workbench.slurm.states import JobReason, JobState
+from workbench.trace.events import Cause, JobRequeued
+
+
+def start_job(
+    controller: Controller,
+    job: Job,
+    partition: Partition,
+    chosen: list[NodeAllocation],
+    demands: tuple[LicenseDemand, ...],
+    *,
+    backfill: bool,
+) -> Veto | None:
+    """Give the job the chosen nodes and licenses, unless a plugin vetoes that."""
+    shares = {share.node.name: share for share in chosen}
+    mask = controller.nodes.mask(shares)
+    minutes = min(job.time_limit or partition.conf.max_minutes, partition.conf.max_minutes)
+    charges = [controller.resources.plan_charge(demand, mask) for demand in demands]
+    now = controller.now
+    alloc = Allocation(
+        job=job,
+        sluid=job.sluid,
+        partition=partition.name,
+        by_node=shares,
+        nodes=compress(list(shares)),
+        charges=charges,
+        start_time=now,
+        planned_end_time=now + limit_seconds(minutes),
+    )
+    for index, plugin in enumerate(controller.plugins):
+        if veto := plugin.prepare(alloc):
+            for earlier in reversed(controller.plugins[:index]):
+                earlier.revoke(alloc)
+            return veto
+
+    controller.queue.discard(job)
+    controller.allocated_jobs[job.id] = job
+    job.allocation, job.state, job.time_limit, job.backfilled = alloc, JobState.RUNNING, minutes, backfill
+    job.start_time, job.end_time, job.exit_status, job.suspended_s = now, alloc.end_time, 0, 0
+    job.reason, job.description = JobReason.NONE, ""
+    for share in shares.values():
+        adjust_node_usage(controller, alloc, share, 1)
+    controller.resources.book_charges(job.id, charges, controller.cause(f"job {job.id} started"))
+    if backfill:
+        controller.log.info(
+            f"sched/backfill: _start_job: Started {job.label} in {alloc.partition} on {alloc.nodes}"
+        )
+    else:
+        controller.log.info(
+            f"sched: Allocate {job.label} NodeList={alloc.nodes} #CPUs={alloc.cpus} "
+            f"Partition={alloc.partition}"
+        )
+    job.configuring = True
+    for plugin in controller.plugins:
+        plugin.allocated(alloc)
+    advance(
+        controller,
+        job,
+        controller.cause(f"{'backfill' if backfill else 'the scheduler'} gave it {alloc.nodes}"),
+    )
+    return None
+
+
+def adjust_node_usage(controller: Controller, alloc: Allocation, share: NodeAllocation, sign: int) -> None:
+    """Take a node's share (1) or give it back (-1)."""
+    node = share.node
+    if sign > 0:
+        node.allocations[alloc] = None
+    else:
+        del node.allocations[alloc]
+    node.cpus_used += sign * share.cpus
+    node.memory_used += sign * share.memory_mb
+    node.gres_used.update({key: sign * count for key, count in share.gres.items()})
+    controller.nodes.refresh(node)
+
+
+def begin_preparation(job: Job) -> None:
+    """A plugin starts work that must end before the job is launched, or is scheduled again."""
+    job.pending_preparations += 1
+
+
+def cancel_preparation(job: Job) -> None:
+    """A job that is being deallocated no longer waits for one piece of such work."""
+    job.pending_preparations -= 1
+
+
+def end_preparation(controller: Controller, job: Job, cause: Cause) -> None:
+    """The work that `begin_preparation` announced has ended."""
+    job.pending_preparations -= 1
+    if job.state == JobState.PENDING:
+        controller.queue.request_pass()
+    advance(controller, job, cause)
+
+
+def advance(controller: Controller, job: Job, cause: Cause) -> None:
+    """Take the job as far as it can go: to its launch, or to its release."""
+    alloc = job.allocation
+    if alloc is None:
+        return
+    if job.configuring and not job.pending_preparations:
+        job.configuring, alloc.launched = False, True
+        controller.slurmds.launch(alloc)
+        if alloc.awaits_prologs:
+            job.reason = JobReason.PROLOG
+    if job.completing and not alloc.held_by and all(share.epilog_done for share in alloc.by_node.values()):
+        _release(controller, alloc)
+    controller.record_job(job, cause)
+
+
+def prolog_done(
+    controller: Controller, alloc: Allocation, share: NodeAllocation, failure: NodeHookFailure | None
+) -> None:
+    job = alloc.job
+    if failure and not failure.skip_drain:
+        controller.log.error(
+            f"validate_node_specs: Prolog or job env setup failure on node {share.node.name}, "
+            "draining the node"
+        )
+        controller.drain(share.node, "Prolog error", failure.cause)
+    if alloc.ending:
+        return
+    if failure:
+        hold = "nohold_on_prolog_fail" not in controller.conf.options("SchedulerParameters")
+        launch_failed(controller, job, failure.cause, hold)
+    elif alloc.awaits_prologs and all(other.prolog == "done" for other in alloc.by_node.values()):
+        alloc.awaits_prologs = False
+        if job.reason == JobReason.PROLOG:
+            controller.set_reason(job, JobReason.NONE, Cause("all its job prologs have ended"))
+        controller.slurmds.start_batch_script(alloc)
+
+
+def launch_failed(controller: Controller, job: Job, cause: Cause, hold: bool) -> None:
+    job.launch_failures += 1
+    forced = job.batch and "forcerequeueonfail" in controller.conf.options("PrologFlags")
+    if not (job.requeueable or forced):
+        requeue_or_cancel(controller, job, cause)
+    elif job.launch_failures >= controller.conf.number("MaxBatchRequeue", 5):
+        requeue(
+            controller,
+            job,
+            cause,
+            hold=(JobReason.JOB_HOLD_MAX_REQUEUE, "launch failure limit exceeded requeued held"),
+        )
+    else:
+        requeue(
+            controller, job, cause, (JobReason.JOB_HELD_USER, "launch failed requeued held") if hold else None
+        )
+
+
+def batch_aborted(
+    controller: Controller, alloc: Allocation, share: NodeAllocation, abort: StepAborted
+) -> None:
+    """The batch script's slurmstepd gave up before the script started."""
+    job = alloc.job
+    controller.log.error(
+        f"slurmd error running {job.label} on node(s)={share.node.name}: {code_text(abort.code)}"
+    )
+    controller.drain(share.node, "batch job complete failure", abort.cause)
+    if not alloc.ending and job.requeueable:
+        launch_failed(controller, job, abort.cause, hold=False)
+    elif not alloc.ending:
+        finish_job(controller, job, JobState.FAILED, abort.cause, JobReason.JOB_LAUNCH_FAILURE, exit_status=1)
+
+
+def complete(controller: Controller, alloc: Allocation, status: int) -> None:
+    """The batch script, srun or salloc has ended with this wait status."""
+    job = alloc.job
+    if job.allocation is not alloc or alloc.requeued:
+        return
+    job.exit_status = status
+    if alloc.ending or any(share.prolog == "failed" for share in alloc.by_node.values()):
+        return  # slurmd reports a failed prolog before it refuses the step, so that report decides.
+    if status == OUT_OF_MEMORY_STATUS:
+        controller.log.info(f"_job_complete: {job.label} OOM failure")
+        finish_job(
+            controller,
+            job,
+            JobState.OUT_OF_MEMORY,
+            Cause("a task ran out of memory"),
+            JobReason.OUT_OF_MEMORY,
+        )
+        return
+    code, signal = status >> 8, status & 0x7F
+    controller.log.info(
+        f"_job_complete: {job.label} " + (f"WTERMSIG {signal}" if signal else f"WEXITSTATUS {code}")
+    )
+    cause = Cause(f"it was killed by signal {signal}" if signal else f"it exited with status {code}")
+    reason = JobReason.RAISED_SIGNAL if signal else JobReason.NON_ZERO_EXIT_CODE if code else JobReason.NONE
+    finish_job(controller, job, JobState.FAILED if status else JobState.COMPLETED, cause, reason)
+    controller.log.info(f"_job_complete: {job.label} done")
+
+
+def finish_job(
+    controller: Controller,
+    job: Job,
+    state: JobState,
+    cause: Cause,
+    reason: JobReason = JobReason.NONE,
+    description: str = "",
+    *,
+    exit_status: int | None = None,
+) -> None:
+    """Give a pending or active job its final state."""
+    controller.queue.discard(job)
+    _stop(controller, job, exit_status)
+    job.state, job.reason, job.description = state, reason, description
+    job.start_time = job.start_time or controller.now
+    if job.allocation:
+        job.allocation.requeued = False
+    _wind_down(controller, job, cause, requeued=False)
+
+
+def requeue(
+    controller: Controller,
+    job: Job,
+    cause: Cause,
+    hold: tuple[JobReason, str] | None = None,
+    *,
+    by_failure: bool = True,
+    counted: bool = True,
+    exit_status: int | None = None,
+) -> None:
+    """Send an active or ended job back to the queue. `hold` is a reason and its description."""
+    controller.log.info(f"Requeuing {job.label}")
+    controller.sim.record(JobRequeued(job.id, cause, by_failure))
+    was_active = job.active
+    _stop(controller, job, exit_status)
+    job.state, job.restarts = JobState.PENDING, job.restarts + counted
+    job.reason, job.description = hold or (JobReason.BEGIN_TIME, "")
+    job.priority = 0 if hold else job.priority
+    if job.allocation:
+        job.allocation.requeued = True
+    if was_active:
+        _wind_down(controller, job, cause, requeued=True)
+    elif not job.completing:
+        _back_in_queue(controller, job)
+    controller.record_job(job, cause)
+
+
+def abort_lost_launch(controller: Controller, alloc: Allocation, cause: Cause) -> None:
+    """Requeue or cancel a job whose preparation was lost in a crash.
+
+    The new slurmctld cannot tell whether the job was launched, so it asks the nodes to end it.
+    """
+    alloc.launched = True
+    requeue_or_cancel(controller, alloc.job, cause)
+
+
+def requeue_or_cancel(controller: Controller, job: Job, cause: Cause) -> None:
+    if job.requeueable:
+        requeue(controller, job, cause)
+    else:
+        why = code_text(codes_by_name()["ESLURM_DISABLED" if job.batch else "ESLURM_BATCH_ONLY"])
+        controller.log.info(f"Unable to requeue {job.label}: {why}")
+        finish_job(controller, job, JobState.CANCELLED, cause)
+
+
+def _stop(controller: Controller, job: Job, exit_status: int | None) -> None:
+    if exit_status is not None:
+        job.exit_status = exit_status
+    if job.allocation and job.state == JobState.SUSPENDED:
+        adjust_suspended_cpus(controller, job.allocation, -1)
+    job.completing = job.completing or job.active
+    job.configuring = False
+    job.end_time = controller.now
+
+
+def adjust_suspended_cpus(controller: Controller, alloc: Allocation, sign: int) -> None:
+    """A suspended job keeps its memory and lends its CPUs (1) until it takes them back (-1)."""
+    for share in alloc.by_node.values():
+        share.node.cpus_used -= sign * share.cpus
+        controller.nodes.refresh(share.node)
+
+
+def _wind_down(controller: Controller, job: Job, cause: Cause, requeued: bool) -> None:
+    alloc = job.allocation if job.allocation and job.completing and not job.allocation.ending else None
+    if alloc:
+        alloc.ending, alloc.real_end_time, alloc.end_cause = True, controller.now, cause
+        for share in alloc.by_node.values():
+            controller.nodes.refresh(share.node)
+        for plugin in controller.plugins:
+            plugin.deallocating(alloc)
+        controller.slurmds.terminate(alloc)
+        controller.record_job(job, cause)
+    for plugin in controller.plugins:
+        plugin.ended(job, requeued)
+    if job.allocation:
+        advance(controller, job, cause)
+    else:
+        controller.record_job(job, cause)
+        controller.queue.request_pass()
+
+
+def epilog_done(
+    controller: Controller, alloc: Allocation, share: NodeAllocation, failure: NodeHookFailure | None
+) -> None:
+    if failure and not failure.skip_drain and not share.epilog_done:
+        controller.log.error(
+            f"job_epilog_complete: {alloc.job.label} epilog error on {share.node.name}, draining the node"
+        )
+        controller.drain(share.node, "Epilog error", failure.cause)
+    share.epilog_done = True
+    if alloc.job.allocation is alloc:
+        advance(controller, alloc.job, alloc.end_cause)
+
+
+def begin_stage_out(job: Job, description: str) -> None:
+    """Show the job as STAGE_OUT, with this description unless it has one."""
+    job.staging_out = True
+    job.description = job.description or description
+
+
+def end_stage_out(job: Job, description: str = "") -> None:
+    """Stop showing the job as STAGE_OUT, and remove this description if the job still has it."""
+    job.staging_out = False
+    if job.description == description:
+        job.description = ""
+
+
+def hold_nodes(alloc: Allocation, holder: str) -> None:
+    """Keep the job COMPLETING, and its nodes allocated, until the plugin named `holder` releases them."""
+    alloc.held_by.add(holder)
+
+
+def release_held_nodes(controller: Controller, alloc: Allocation, holder: str) -> None:
+    """A plugin no longer keeps the run's nodes."""
+    alloc.held_by.discard(holder)
+    if alloc.job.allocation is alloc:
+        advance(controller, alloc.job, alloc.end_cause)
+
+
+def _release(controller: Controller, alloc: Allocation) -> None:
+    job = alloc.job
+    for plugin in reversed(controller.plugins):
+        plugin.released(alloc)
+    controller.resources.book_charges(
+        job.id, alloc.charges, Cause(f"job {job.id} gave its charge back"), taken=False
+    )
+    for share in alloc.by_node.values():
+        adjust_node_usage(controller, alloc, share, -1)
+    del controller.allocated_jobs[job.id]
+    job.completing = False
+    controller.queue.request_pass(at_once=True)
+    if alloc.requeued:
+        _back_in_queue(controller, job)
+
+
+def _back_in_queue(controller: Controller, job: Job) -> None:
+    delay = controller.conf.options("SchedulerParameters").get("requeue_delay", "")
+    job.begin_time = controller.now + (int(delay) if delay.isdecimal() else 120) + 1
+    job.allocation, job.sluid = None, controller.new_sluid()
+    job.submit_time, job.eligible_time, job.start_time, job.end_time = controller.now, 0, 0, 0
+    controller.queue.add(job)
+    revalidate(controller, job)
+
+
+def revalidate(controller: Controller, job: Job) -> None:
+    """A pending job's request meets the configuration as it is now."""
+    if cause := update_requirements(controller, job):
+        finish_job(controller, job, JobState.FAILED, cause, JobReason.BAD_CONSTRAINTS)
+    else:
+        recheck_licenses(controller, job)

@@ -1,0 +1,85 @@
+"""Changes to nodes and partitions."""
+
+from workbench.cluster.model.node import Node
+from workbench.cluster.model.request import SlurmError
+from workbench.cluster.slurmctld import lifecycle
+from workbench.cluster.slurmctld.controller import Controller
+from workbench.project.settings import PartitionConf, User
+from workbench.slurm.states import JobReason, JobState
+from workbench.trace.events import Cause
+
+
+def update_nodes(
+    controller: Controller, names: list[str], state: str | None, reason: str | None, user: User
+) -> None:
+    """`state` is DRAIN, FAIL, DOWN, RESUME, IDLE or UNDRAIN."""
+    if not controller.is_operator(user):
+        raise SlurmError("ESLURM_USER_ID_MISSING")
+    if any(name not in controller.nodes.by_name for name in names):
+        raise SlurmError("ESLURM_INVALID_NODE_NAME")
+    cause = controller.cause(f"{user.name} set it to {state}" if state else f"{user.name} changed its reason")
+    refused = False
+    for node in (controller.nodes.by_name[name] for name in names):
+        if state in ("RESUME", "UNDRAIN") and not (node.drained or (node.down and state == "RESUME")):
+            refused = True
+            continue
+        if reason is not None:
+            node.reason, node.reason_user, node.reason_time = reason, user.name, controller.now
+        if state == "DOWN":
+            controller.slurmds.power_off(node)
+            set_down(controller, node, node.reason, controller.cause(f"{user.name} set {node.name} DOWN"))
+            continue
+        if state in ("DRAIN", "FAIL"):
+            node.drained = True
+        elif state in ("RESUME", "IDLE", "UNDRAIN"):
+            _undrain(controller, node, stays_down=node.down and state == "UNDRAIN")
+        elif state:
+            raise SlurmError("ESLURM_INVALID_NODE_STATE")
+        controller.record_node(node, cause)
+    if refused:
+        raise SlurmError("ESLURM_INVALID_NODE_STATE_TRANSITION")
+
+
+def _undrain(controller: Controller, node: Node, stays_down: bool) -> None:
+    node.drained = False
+    if not stays_down:
+        node.down, node.responds, node.reason = False, True, ""
+        controller.slurmds.power_on(node)
+    controller.queue.request_pass()
+
+
+def set_not_responding(controller: Controller, node: Node, cause: Cause) -> None:
+    """Set a node DOWN because it has failed, or because its slurmd did not start."""
+    node.responds = False
+    set_down(controller, node, "Not responding", cause)
+
+
+def set_down(controller: Controller, node: Node, reason: str, cause: Cause) -> None:
+    """Its jobs are requeued where they may be, and nobody waits for its epilogs."""
+    node.down, node.reason, node.reason_time = True, reason, controller.now
+    controller.record_node(node, cause)
+    for alloc in list(node.allocations):
+        job = alloc.job
+        if alloc.ending:
+            controller.slurmds.skip_epilog(alloc, alloc.by_node[node.name])
+            lifecycle.advance(controller, job, alloc.end_cause)
+        elif job.requeueable:
+            controller.log.info(f"requeue job {job.label} due to failure of node {node.name}")
+            lifecycle.requeue(controller, job, cause)
+        else:
+            controller.log.info(f"Killing {job.label} on failed node {node.name}")
+            lifecycle.finish_job(
+                controller, job, JobState.NODE_FAIL, cause, JobReason.NODE_DOWN, exit_status=1
+            )
+
+
+def update_partition(controller: Controller, conf: PartitionConf, user: User) -> None:
+    """Put `conf` in place of the partition of that name, until the next restart."""
+    if not controller.is_operator(user):
+        raise SlurmError("ESLURM_USER_ID_MISSING")
+    partition = controller.partitions[conf.name]
+    try:
+        partition.conf, partition.mask = conf, controller.nodes.mask(conf.nodes)
+    except KeyError:
+        raise SlurmError("ESLURM_INVALID_NODE_NAME") from None
+    controller.queue.request_pass()

@@ -1,0 +1,1 @@
+"""Decides which pending job starts, when, and on which nodes."""

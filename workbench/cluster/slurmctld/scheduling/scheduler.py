@@ -1,0 +1,179 @@
+"""Scheduling passes: the main one, backfill, and the check of time limits."""
+
+from workbench.cluster.model.job import Job, limit_seconds
+from workbench.cluster.model.node import NodeTable, Partition
+from workbench.cluster.model.request import SlurmError
+from workbench.cluster.plugin_api.controller_plugin import Veto
+from workbench.cluster.slurmctld import lifecycle
+from workbench.cluster.slurmctld.controller import Controller
+from workbench.cluster.slurmctld.job_arrays import split_array
+from workbench.cluster.slurmctld.scheduling.eligibility import apply_veto, check_eligible, usable_partitions
+from workbench.cluster.slurmctld.scheduling.placement import Placement, place_job
+from workbench.sim import NEVER, SECOND
+from workbench.slurm.states import PARTITION_REASONS, JobReason, JobState
+from workbench.trace.events import Cause
+
+_Outlook = list[tuple[int, int, int]]  # When each node will be empty, its bit and its CPUs; soonest first.
+_PERIOD_US = 30 * SECOND  # Of backfill and of time limits; every second one brings a full main pass.
+_QUEUE_DEPTH = 100  # How far a pass that an event causes looks.
+_BACKFILL_DEPTH = 500
+_BACKFILL_WINDOW_S = 24 * 3600
+
+
+def scheduler_loop(controller: Controller) -> None:
+    sim, queue = controller.sim, controller.queue
+    periods = 1
+    while True:
+        period_due_us = controller.started_us // SECOND * SECOND + periods * _PERIOD_US
+        if queue.wait_for_pass(period_due_us):
+            continue
+        with controller.lock:
+            if controller.state != "running":
+                return
+            periodic = sim.now_us >= period_due_us
+            if periodic:
+                _end_overdue_jobs(controller)
+            full = periodic and periods % 2 == 0
+            if full or sim.now_us >= queue.next_pass_us:
+                queue.next_pass_us, queue.last_pass_us = NEVER, sim.now_us
+                _main_pass(controller, len(queue.jobs) if full else _QUEUE_DEPTH)
+            if periodic:
+                queue.awaits_backfill = False
+                _backfill(controller)
+                periods = (sim.now_us - controller.started_us // SECOND * SECOND) // _PERIOD_US + 1
+            controller.changed.notify()
+
+
+def _end_overdue_jobs(controller: Controller) -> None:
+    grace_s = controller.conf.number("OverTimeLimit", 0) * 60
+    for job in list(controller.allocated_jobs.values()):
+        if job.state == JobState.RUNNING and job.end_time + grace_s <= controller.now:
+            controller.log.info(f"Time limit exhausted for {job.label}")
+            lifecycle.finish_job(
+                controller, job, JobState.TIMEOUT, Cause("its time limit passed"), JobReason.TIME_LIMIT
+            )
+
+
+def _attempt(
+    controller: Controller, job: Job, partition: Partition, available: int, backfill: bool = False
+) -> Veto | None:
+    """Start the job, or as many tasks of an array as fit."""
+    while True:
+        placement = place_job(controller, job, partition, available)
+        if not isinstance(placement, Placement):
+            if not backfill:
+                apply_veto(controller, job, placement)
+            return placement
+        task = split_array(controller, job) if job.array_tasks else job
+        if veto := lifecycle.start_job(
+            controller, task, partition, placement.shares, placement.demands, backfill=backfill
+        ):
+            apply_veto(controller, task, veto)
+            return veto
+        if task is job or not check_eligible(controller, job):
+            return None
+
+
+def _main_pass(controller: Controller, depth: int) -> None:
+    """The first job that finds nodes busy keeps its partition from the jobs behind it."""
+    available = controller.nodes.in_service
+    blocked_by: dict[Partition, Job] = {}
+    for job in controller.queue.jobs[:depth]:
+        if job.state != JobState.PENDING or not check_eligible(controller, job):
+            continue
+        for partition in usable_partitions(controller, job)[0]:
+            if blocker := blocked_by.get(partition):
+                if job.reason != JobReason.PRIORITY:
+                    controller.set_reason(
+                        job, JobReason.PRIORITY, Cause(f"job {blocker.id} waits ahead of it")
+                    )
+                continue
+            veto = _attempt(controller, job, partition, available)
+            if veto is None or veto.hold:
+                break
+            if veto.reason != JobReason.RESOURCES:
+                continue
+            if (
+                job.requirements.required_nodes.bit_count() >= job.requirements.min_nodes
+                and not veto.description
+            ):
+                available &= ~job.requirements.required_nodes
+            else:
+                blocked_by[partition] = job
+                available &= ~partition.mask
+
+
+def _backfill(controller: Controller) -> None:
+    """Later jobs start if they end before the nodes that they take are planned for an earlier one."""
+    if controller.conf.get("SchedulerType").lower().endswith("builtin"):
+        return
+    nodes = controller.nodes
+    planned: list[tuple[int, int]] = []  # When, and which nodes.
+    outlook: _Outlook = []
+    for job in controller.queue.jobs[:_BACKFILL_DEPTH]:
+        if not nodes.in_service & nodes.with_free_cpus:
+            return
+        if job.state != JobState.PENDING or not check_eligible(controller, job):
+            continue
+        for partition in usable_partitions(controller, job)[0]:
+            end_time = controller.now + limit_seconds(job.time_limit or partition.conf.max_minutes)
+            available = nodes.in_service
+            for start_time, mask in planned:
+                available &= ~mask if start_time < end_time else -1
+            running = len(controller.allocated_jobs)
+            veto = _attempt(controller, job, partition, available, backfill=True)
+            if len(controller.allocated_jobs) != running:
+                outlook = []
+            if veto is None or veto.hold:
+                break
+            if veto.reason == JobReason.RESOURCES and partition.mask & available & nodes.with_free_cpus:
+                outlook = outlook or _outlook(nodes)
+                if plan := _plan(controller, job, partition.mask & available, outlook):
+                    planned.append(plan)
+
+
+def _outlook(nodes: NodeTable) -> _Outlook:
+    return sorted(
+        (max((alloc.end_time for alloc in node.allocations), default=0), node.bit, node.conf.cpus)
+        for node in nodes
+    )
+
+
+def _plan(controller: Controller, job: Job, candidates: int, outlook: _Outlook) -> tuple[int, int] | None:
+    """The nodes that will be empty soonest, if that is within the window."""
+    needs = job.requirements
+    usable = needs.required_nodes or candidates & needs.allowed_nodes
+    mask = cpus = 0
+    for start_time, bit, node_cpus in (entry for entry in outlook if entry[1] & usable):
+        mask, cpus = mask | bit, cpus + node_cpus
+        if mask.bit_count() >= needs.min_nodes and cpus >= needs.min_cpus:
+            return (start_time, mask) if 0 < start_time <= controller.now + _BACKFILL_WINDOW_S else None
+    return None
+
+
+def allocate_immediately(controller: Controller, job: Job) -> None:
+    """srun and salloc are given nodes as they ask, unless an eligible job waits ahead of them."""
+    ahead = (other for other in controller.queue.jobs if other is not job and other.priority >= job.priority)
+    first = not any(
+        other.reason in (JobReason.NONE, JobReason.RESOURCES, JobReason.PRIORITY)
+        and other.partitions == job.partitions
+        for other in ahead
+    )
+    veto = None
+    if first and check_eligible(controller, job):
+        veto = _attempt(
+            controller, job, usable_partitions(controller, job)[0][0], controller.nodes.in_service
+        )
+    if job.state != JobState.PENDING:
+        return
+    refusal = veto.error_name if veto else ""
+    if refusal or job.request.immediate == 1:
+        beyond_limits = job.reason in PARTITION_REASONS
+        cause = veto.cause if veto else controller.cause("it could not start at once")
+        lifecycle.finish_job(
+            controller, job, JobState.FAILED, cause, JobReason.BAD_CONSTRAINTS, exit_status=1
+        )
+        raise SlurmError(
+            refusal or ("ESLURM_REQUESTED_PART_CONFIG_UNAVAILABLE" if beyond_limits else "ESLURM_NODES_BUSY")
+        )
+    controller.queue.request_pass()

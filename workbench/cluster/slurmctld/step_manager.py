@@ -1,0 +1,140 @@
+"""Making steps, for the batch script and for srun, and waiting for an allocation."""
+
+from typing import Literal
+
+from msgspec.structs import replace
+
+from workbench.cluster.model.environment import job_variables, step_variables
+from workbench.cluster.model.job import Allocation, Job, NodeAllocation
+from workbench.cluster.model.request import SlurmError, StepRequest
+from workbench.cluster.model.step import Step, Task, distribute_tasks
+from workbench.cluster.slurmctld import lifecycle
+from workbench.cluster.slurmctld.controller import Controller
+from workbench.host.process import Process
+from workbench.sim import NEVER, Condition
+from workbench.slurm.hostlist import compress
+from workbench.slurm.states import JobState
+from workbench.trace.events import StepChanged
+
+
+def wait_for_nodes(controller: Controller, job: Job, timeout_us: int = NEVER) -> Allocation | None:
+    """For srun and salloc. None if the job ended first, or the time is up."""
+    controller.changed.wait_until(lambda: job.finished or (job.active and not job.configuring), timeout_us)
+    return job.allocation if job.active and not job.configuring else None
+
+
+def release_allocation(controller: Controller, alloc: Allocation, status: int) -> None:
+    """srun or salloc ends its job with a wait status."""
+    controller.post(lambda: lifecycle.complete(controller, alloc, status))
+
+
+def create_step(controller: Controller, alloc: Allocation, request: StepRequest, client: Process) -> Step:
+    """Ask slurmctld for a step, as srun does. Raises Refused if the allocation cannot hold it."""
+    made: list[Step] = []  # A request that timed out is still carried out; the next one adopts its step.
+
+    def create() -> Step:
+        if made:
+            return made[0]
+        if alloc.ending:
+            raise SlurmError("ESLURM_ALREADY_DONE")
+        step_id = str(sum(step.numbered for step in alloc.steps))
+        step = _open(controller, alloc, step_id, request, _layout(alloc, request), client)
+        made.append(step)
+        for plugin in controller.plugins:
+            plugin.step_created(step)
+        return step
+
+    while True:
+        try:
+            return controller.rpc(create)
+        except SlurmError as refusal:
+            if not refusal.transient:  # srun keeps asking while slurmctld is away or busy.
+                raise
+            controller.changed.wait_until(lambda: controller.state == "running")
+
+
+def batch_step(controller: Controller, alloc: Allocation) -> Step:
+    job = alloc.job
+    request = StepRequest(job.request.argv, job.request.environment | alloc.environment, "batch")
+    return _open(controller, alloc, "batch", request, {alloc.batch_host: 1})
+
+
+def extern_step(controller: Controller, alloc: Allocation) -> Step:
+    request = StepRequest((), {}, "extern")
+    return _open(controller, alloc, "extern", request, dict.fromkeys(alloc.by_node, 0))
+
+
+def _step_nodes(alloc: Allocation, request: StepRequest) -> list[NodeAllocation]:
+    if any(name not in alloc.by_node for name in request.node_list):
+        raise SlurmError("ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE")
+    if (request.nodes or 0) > len(alloc.by_node):
+        raise SlurmError("ESLURM_INVALID_NODE_COUNT")
+    shares = [
+        share for name, share in alloc.by_node.items() if not request.node_list or name in request.node_list
+    ]
+    return shares[: request.nodes][: request.tasks]
+
+
+def _layout(alloc: Allocation, request: StepRequest) -> dict[str, int]:
+    """The number of the step's tasks on each of its nodes."""
+    shares, needs = _step_nodes(alloc, request), alloc.job.requirements
+    if (
+        request.tasks is None
+        and request.tasks_per_node is None
+        and (needs.tasks is None or len(shares) == len(alloc.by_node))
+    ):
+        return {share.node.name: share.tasks for share in shares}
+    per_task = request.cpus_per_task or needs.cpus_per_task
+    rooms = {
+        share.node.name: min(request.tasks_per_node or share.cpus, share.cpus // per_task) for share in shares
+    }
+    tasks = (
+        request.tasks or (request.tasks_per_node or 0) * len(shares) or sum(share.tasks for share in shares)
+    )
+    if tasks > sum(rooms.values()) or not all(rooms.values()):
+        raise SlurmError("ESLURM_TOO_MANY_REQUESTED_CPUS")
+    return distribute_tasks(tasks, rooms)
+
+
+def _open(
+    controller: Controller,
+    alloc: Allocation,
+    step_id: str,
+    request: StepRequest,
+    layout: dict[str, int],
+    client: Process | None = None,
+) -> Step:
+    step = Step(
+        allocation=alloc,
+        id=step_id,
+        request=request,
+        nodes=compress(list(layout)),
+        start_time=controller.now,
+        client=client,
+        changed=Condition(controller.sim, f"step {alloc.job.id}.{step_id}"),
+        planned_end_time=alloc.end_time,
+        busy_nodes=set(layout),
+        suspended=alloc.job.state == JobState.SUSPENDED,
+    )
+    rank = 0
+    for name, count in layout.items():
+        step.tasks[name] = [Task(step, name, local_id, rank + local_id) for local_id in range(count)]
+        rank += count
+    variables = job_variables(alloc, controller.conf) | step_variables(step)
+    step.request = replace(request, environment=request.environment | variables)
+    alloc.steps.append(step)
+    controller.sim.record(StepChanged(alloc.job.id, step_id, "RUNNING", step.nodes))
+    return step
+
+
+def close_step(controller: Controller, step: Step, node: str) -> None:
+    """The step has ended on one node, or will never start there."""
+    step.busy_nodes.discard(node)
+    if step.done:
+        state: Literal["CANCELLED", "FAILED", "COMPLETED"]
+        state = (
+            "CANCELLED" if step.fatal_signals and step.status else "FAILED" if step.status else "COMPLETED"
+        )
+        controller.sim.record(StepChanged(step.allocation.job.id, step.id, state, step.nodes))
+        step.request = replace(step.request, environment={})  # Its record is kept as long as the job's.
+        step.changed.notify()

@@ -1,0 +1,1 @@
+"""The daemons on the compute nodes: slurmd and slurmstepd."""

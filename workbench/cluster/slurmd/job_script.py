@@ -1,0 +1,74 @@
+"""Runs a task's batch script or command in the simulation. No program is executed."""
+
+import re
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from workbench.cluster.model.step import Task
+from workbench.cluster.slurmctld.controller import Controller
+from workbench.host.process import Process
+from workbench.host.shell.job_shell import JobShell
+from workbench.slurm.linux import ERROR_NUMBERS
+
+_INTERPRETER = re.compile(r"(?:#!)?[ \t]*([^ \t]*)[ \t]*(-?)")
+_SHEBANG = re.compile(r"#!\s*(?:\S*/env\s+(?:-S\s+)?)?(\S.*)")
+_LONGEST_START = 256  # How much of a script Linux reads to find its interpreter.
+
+
+class _RunningTask(Struct):
+    """Connects a job's shell to the cluster. It implements `JobTask`."""
+
+    controller: Controller
+    task: Task
+    process: Process
+
+    @property
+    def killed(self) -> bool:
+        return self.task.node in self.task.step.fatal_signals
+
+    def sleep(self, duration_us: int) -> None:
+        """Sleep until the time is up or the task is killed. Time spent suspended does not count."""
+        sim, step = self.controller.sim, self.task.step
+        while duration_us > 0 and not self.killed:
+            step.changed.wait_until(lambda: not step.suspended or self.killed)
+            began_us = sim.now_us
+            step.changed.wait_until(lambda: step.suspended or self.killed, duration_us)
+            duration_us -= sim.now_us - began_us
+
+    def srun(self, words: list[str], env: dict[str, str]) -> int:
+        return self.controller.shell.programs["srun"](replace(self.process, env=env), words, b"").status
+
+    def not_modelled(self, message: str, fix: str) -> None:
+        self.controller.report_not_modelled(message, fix)
+
+
+def run_task_command(controller: Controller, words: list[str], task: Task, process: Process) -> int:
+    shell = JobShell.start(_RunningTask(controller, task, process), process.env)
+    return shell.run_program(words, process.env).code
+
+
+def run_batch_script(controller: Controller, script: str, task: Task, process: Process) -> int:
+    first_line = script.partition("\n")[0]
+    if "\r" in first_line:
+        return _garbled_start(first_line)
+    shell = JobShell.start(_RunningTask(controller, task, process), process.env)
+    shebang = _SHEBANG.match(first_line)
+    interpreter, *args = shebang[1].split() if shebang else ["sh"]
+    if not interpreter.endswith("sh"):
+        return shell.run_program([interpreter], process.env).code
+    shell.set_options(
+        args
+    )  # As in `#!/bin/bash -e`. Options that `set` lacks, such as -l, change nothing here.
+    return shell.run_script(script.replace("\r\n", "\n"))
+
+
+def _garbled_start(line: str) -> int:
+    """The exit status of a script whose `#!` line runs on past a CR, which Linux takes for a letter."""
+    match = _INTERPRETER.match(line)
+    assert match
+    if match.end(1) >= _LONGEST_START:
+        return ERROR_NUMBERS["ENOEXEC"]  # slurmstepd exits with the error of its execve().
+    if "\r" in match[1]:
+        return ERROR_NUMBERS["ENOENT"]
+    return 2 if match[2] else 127  # The interpreter knows no such option, or finds no such file.

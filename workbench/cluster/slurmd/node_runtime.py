@@ -1,0 +1,56 @@
+"""The threads and processes on the compute nodes."""
+
+from collections.abc import Callable
+
+from workbench.cluster.model.job import Allocation
+from workbench.cluster.model.node import Node
+from workbench.cluster.plugin_api.node_plugin import SkippedPoint
+from workbench.cluster.slurmctld.controller import MESSAGE_LATENCY_US, ROOT, Controller, log_level
+from workbench.host.process import Log, Process
+from workbench.sim import Condition, SimThread
+
+
+class NodeRuntime:
+    """Runs the threads of slurmd and slurmstepd on all nodes, and knows which nodes are powered off."""
+
+    def __init__(self, controller: Controller) -> None:
+        self.controller = controller
+        self.sim = controller.sim
+        self.powered_off: set[Node] = set()
+        self._threads = 0
+        self._progress: dict[Node, Condition] = {}
+
+    @property
+    def busy(self) -> bool:
+        return self._threads > 0
+
+    def spawn(
+        self, node: Node, name: str, body: Callable[[], object], delay_us: int = MESSAGE_LATENCY_US
+    ) -> SimThread:
+        """A thread that dies with its node."""
+
+        def live() -> None:
+            self._threads += 1
+            try:
+                if node not in self.powered_off:
+                    body()
+            finally:
+                self._threads -= 1
+                self.progress(node).notify()
+                if not self._threads:
+                    self.controller.changed.notify()
+
+        return self.sim.spawn(f"{node.name} {name}", node.name, live, node, self.sim.latency(delay_us))
+
+    def progress(self, node: Node) -> Condition:
+        if node not in self._progress:
+            self._progress[node] = Condition(self.sim, "the job's prolog or steps")
+        return self._progress[node]
+
+    def new_process(self, host: str, daemon: str, prefix: str = "") -> Process:
+        log = Log(self.sim, host, daemon, log_level(self.controller.conf, "SlurmdDebug"), prefix)
+        return Process(host, ROOT, log, self.sim.new_pid() if prefix else 900)
+
+    def report_skipped(self, point: SkippedPoint, alloc: Allocation, host: str, reason: str) -> None:
+        for plugin in self.controller.plugins:
+            plugin.skipped(point, alloc, host, reason)

@@ -1,0 +1,222 @@
+"""The nodes' daemons: job prologs, the launch of steps, signals and job epilogs."""
+
+from collections.abc import Callable
+from functools import partial
+
+from workbench.cluster.model.job import Allocation, NodeAllocation
+from workbench.cluster.model.node import Node
+from workbench.cluster.model.step import Step
+from workbench.cluster.plugin_api.node_plugin import NodeHookFailure
+from workbench.cluster.slurmctld import lifecycle, node_admin
+from workbench.cluster.slurmctld.controller import Controller
+from workbench.cluster.slurmctld.step_manager import batch_step, close_step, extern_step
+from workbench.cluster.slurmd.node_runtime import NodeRuntime
+from workbench.cluster.slurmd.stepd import FORK_US, Stepd
+from workbench.host.process import Process
+from workbench.sim import SECOND
+from workbench.slurm.linux import SIGCONT, SIGKILL, SIGSTOP, SIGTERM, SIGTSTP
+from workbench.trace.events import DaemonChanged
+
+# PrologFlags.
+_WITH_EXTERN_STEP = {"contain", "x11", "runinjob"}
+_AT_ALLOCATION = {"alloc", "deferbatch", "nohold", "forcerequeueonfail", *_WITH_EXTERN_STEP}
+
+
+def _worst(failures: list[NodeHookFailure | None]) -> NodeHookFailure | None:
+    return min(filter(None, failures), key=lambda failure: failure.skip_drain, default=None)
+
+
+class NodeDaemons:
+    """All of them. They outlive restarts of the controller, and reach it only by `post`."""
+
+    def __init__(self, controller: Controller) -> None:
+        self.controller = controller
+        self.sim = controller.sim
+        self.runtime = NodeRuntime(controller)
+        self._stepds: dict[Step, dict[str, Stepd]] = {}  # Those that are alive, by step and node name.
+
+    def stepds(self, alloc: Allocation) -> list[Stepd]:
+        return [stepd for step in alloc.steps for stepd in self._stepds.get(step, {}).values()]
+
+    def _stepd(self, step: Step, node_name: str) -> Stepd | None:
+        return self._stepds.get(step, {}).get(node_name)
+
+    def _handle(self, alloc: Allocation, node: Node, request: Callable[[], object]) -> None:
+        """Have the node's slurmd handle a request about the job, on a new thread."""
+        self.runtime.spawn(node, f"slurmd job {alloc.job.id}", request)
+
+    def start_slurmd(self, node: Node) -> None:
+        """A node whose slurmd cannot load its plugins never answers."""
+        process = self.runtime.new_process(node.name, "slurmd")
+        if cause := next(
+            filter(None, (plugin.start_slurmd(process) for plugin in self.controller.plugins)), None
+        ):
+            process.log.error("slurmd initialization failed")
+            self.sim.record(DaemonChanged(node.name, "slurmd", "refused", cause))
+            self.power_off(node)
+            node_admin.set_not_responding(self.controller, node, cause)
+
+    @property
+    def _prolog_at_allocation(self) -> bool:
+        return not _AT_ALLOCATION.isdisjoint(self.controller.conf.options("PrologFlags"))
+
+    def launch(self, alloc: Allocation) -> None:
+        flags, everywhere = self.controller.conf.options("PrologFlags"), self._prolog_at_allocation
+        alloc.awaits_prologs = everywhere and "nohold" not in flags
+        if not _WITH_EXTERN_STEP.isdisjoint(flags):
+            self.start_step(extern_step(self.controller, alloc))
+        elif everywhere:
+            for share in alloc.by_node.values():
+                self._handle(alloc, share.node, partial(self._prolog, alloc, share))
+        if not (alloc.awaits_prologs and "deferbatch" in flags):
+            self.start_batch_script(alloc)
+
+    def start_batch_script(self, alloc: Allocation) -> None:
+        """If the job has one, and it has not been sent yet."""
+        if alloc.job.batch and all(step.id != "batch" for step in alloc.steps):
+            self.start_step(batch_step(self.controller, alloc))
+
+    def start_step(self, step: Step) -> None:
+        step.launch_sent = True
+        for name in step.tasks:
+            share = step.allocation.by_node[name]
+            if share.node in self.runtime.powered_off:
+                self._close_step(step, name)
+            else:
+                self._handle(step.allocation, share.node, partial(self._launch_step, step, share))
+
+    def _launch_step(self, step: Step, share: NodeAllocation) -> None:
+        name = share.node.name
+        plugins, process = self.controller.plugins, self.runtime.new_process(name, "slurmd")
+        if self._prolog_at_allocation:
+            self._prolog(step.allocation, share)
+        if refusal := next(filter(None, (plugin.check_launch(step, process) for plugin in plugins)), None):
+            step.launch_errors += refusal
+            why = "slurmd refused the step"
+        elif not self._prolog(step.allocation, share):
+            step.launch_errors += step.launch_error_lines(name, "Job prolog failed")
+            why = "the job prolog failed"
+        elif share.terminating:
+            why = "the job ended before its tasks could start"
+        else:
+            self._start_stepd(step, share)
+            return
+        if step.tasks[name]:
+            self.runtime.report_skipped("task_prolog", step.allocation, name, why)
+        self._close_step(step, name)
+
+    def _start_stepd(self, step: Step, share: NodeAllocation) -> None:
+        stepd = Stepd(self.runtime, step, share)
+        self._stepds.setdefault(step, {})[stepd.node] = stepd
+
+        def main() -> None:
+            stepd.run_step()
+            self._close_step(step, stepd.node)
+
+        stepd.spawn(main, delay_us=FORK_US)
+
+    def _close_step(self, step: Step, node_name: str) -> None:
+        self._stepds.get(step, {}).pop(node_name, None)
+        close_step(self.controller, step, node_name)
+        if step.done:
+            self._stepds.pop(step, None)
+
+    def _job_process(self, alloc: Allocation, share: NodeAllocation) -> Process:
+        if "runinjob" in self.controller.conf.options("PrologFlags"):
+            return self.runtime.new_process(share.node.name, "slurmstepd", f"[{alloc.job.id}.extern] ")
+        return self.runtime.new_process(share.node.name, "slurmd")
+
+    def _prolog(self, alloc: Allocation, share: NodeAllocation) -> bool:
+        """Run the job prolog unless it has run; False if it failed."""
+        if not share.prolog and not share.terminating:
+            share.prolog = "running"
+            process = self._job_process(alloc, share)
+            failure = _worst([plugin.job_prolog(alloc, process) for plugin in self.controller.plugins])
+            share.prolog = "failed" if failure else "done"
+            self.runtime.progress(share.node).notify()
+            self.controller.post(lambda: lifecycle.prolog_done(self.controller, alloc, share, failure))
+        self.runtime.progress(share.node).wait_until(lambda: share.prolog != "running")
+        return share.prolog != "failed"
+
+    def _at_daemons(self, alloc: Allocation, action: Callable[[Stepd], object]) -> None:
+        for stepd in self.stepds(alloc):
+            if stepd.plugins:
+                self._handle(alloc, stepd.share.node, partial(action, stepd))
+
+    def signal(self, step: Step, signal: int, deadly: bool) -> None:
+        """The batch script is signalled directly, past the plugins."""
+
+        def deliver(name: str) -> None:
+            if step.id != "batch" and (stepd := self._stepd(step, name)):
+                stepd.signal(signal)
+            if deadly:
+                step.deliver_fatal_signal(name, signal)
+
+        for name in step.tasks:
+            self._handle(step.allocation, step.allocation.by_node[name].node, partial(deliver, name))
+
+    def suspend(self, alloc: Allocation, suspended: bool) -> None:
+        for step in alloc.steps:
+            step.suspended = suspended
+            step.changed.notify()
+        signals = (SIGTSTP, SIGSTOP) if suspended else (SIGCONT,)
+        self._at_daemons(alloc, lambda stepd: stepd.signal(*signals, pause_us=2 * SECOND))
+
+    def lower_memory(self, alloc: Allocation, memory_mb: int) -> None:
+        self._at_daemons(alloc, lambda stepd: stepd.lower_memory(memory_mb))
+
+    def terminate(self, alloc: Allocation) -> None:
+        for share in alloc.by_node.values():
+            if not alloc.launched:
+                share.epilog_done = True
+                self.runtime.report_skipped(
+                    "job_epilog", alloc, share.node.name, "the job ended before its nodes heard of it"
+                )
+            elif share.node.down:
+                self.skip_epilog(alloc, share)
+            else:
+                self.runtime.spawn(
+                    share.node, f"slurmd job {alloc.job.id} end", partial(self._terminate, alloc, share)
+                )
+
+    def skip_epilog(self, alloc: Allocation, share: NodeAllocation) -> None:
+        if not share.epilog_done:
+            share.epilog_done = True
+            self.runtime.report_skipped("job_epilog", alloc, share.node.name, f"{share.node.name} is down")
+
+    def _terminate(self, alloc: Allocation, share: NodeAllocation) -> None:
+        name, progress = share.node.name, self.runtime.progress(share.node)
+        share.terminating = True
+        if not share.prolog:
+            self.runtime.report_skipped("job_prolog", alloc, name, f"no step of the job started on {name}")
+        progress.wait_until(lambda: share.prolog != "running")
+
+        def steps_here() -> list[Step]:
+            return [step for step in alloc.steps if step.launch_sent and name in step.busy_nodes]
+
+        for step in steps_here():
+            if stepd := self._stepd(step, name):
+                stepd.signal(SIGCONT, SIGTERM)
+            step.deliver_fatal_signal(name, SIGTERM)
+        if not progress.wait_until(
+            lambda: not steps_here(), self.controller.conf.number("KillWait", 30) * SECOND
+        ):
+            for step in steps_here():
+                if stepd := self._stepd(step, name):
+                    stepd.signal(SIGKILL)
+                    stepd.kill_tasks(SIGKILL)
+            progress.wait_until(lambda: not steps_here())
+        process = self._job_process(alloc, share)
+        failure = _worst([plugin.job_epilog(alloc, process) for plugin in reversed(self.controller.plugins)])
+        self.controller.post(lambda: lifecycle.epilog_done(self.controller, alloc, share, failure))
+
+    def power_off(self, node: Node) -> None:
+        self.runtime.powered_off.add(node)
+        self.sim.kill_process(node)
+        for alloc in node.allocations:
+            for step in alloc.steps:
+                if node.name in step.busy_nodes:
+                    self._close_step(step, node.name)
+
+    def power_on(self, node: Node) -> None:
+        self.runtime.powered_off.discard(node)

@@ -1,0 +1,205 @@
+"""slurmstepd: a step's life on one node."""
+
+from collections.abc import Callable
+from functools import partial
+
+from msgspec.structs import replace
+
+from workbench.cluster.model.environment import task_variables
+from workbench.cluster.model.job import NodeAllocation
+from workbench.cluster.model.step import FAILED_STATUS, Step, Task
+from workbench.cluster.plugin_api.step_plugin import StepAborted, StepdPhase, StepPlugin
+from workbench.cluster.slurmctld import lifecycle
+from workbench.cluster.slurmctld.controller import MESSAGE_LATENCY_US
+from workbench.cluster.slurmd.job_script import run_batch_script, run_task_command
+from workbench.cluster.slurmd.node_runtime import NodeRuntime
+from workbench.host.process import Process
+from workbench.sim import SECOND, Lock, SimThread
+from workbench.slurm.codes import code_text
+from workbench.slurm.linux import SIGKILL
+from workbench.trace.events import Cause, TaskChanged
+
+FORK_US = 500
+
+
+class Stepd:
+    """One slurmstepd process. It runs the tasks of a step on one node, and calls the step's plugins."""
+
+    def __init__(self, runtime: NodeRuntime, step: Step, share: NodeAllocation) -> None:
+        self.controller = controller = runtime.controller
+        self.sim = controller.sim
+        self.step = step
+        self.share = share
+        self.node = share.node.name
+        self.tasks = step.tasks[self.node]
+        self.environment = dict(step.request.environment)
+        self.memory_mb = step.allocation.memory_limit_mb(self.node)
+        self.process = runtime.new_process(self.node, "slurmstepd", f"[{step.allocation.job.id}.{step.id}] ")
+        self.phase: StepdPhase = "starting"
+        self.plugins = [loaded for plugin in controller.plugins for loaded in plugin.step_plugins(self)]
+        self._runtime = runtime
+        self._progress = runtime.progress(share.node)
+        self._signalling = Lock(controller.sim, "an earlier signal")
+
+    def run_step(self) -> None:
+        controller, step, abort = self.controller, self.step, None
+        try:
+            self._each(lambda plugin: plugin.load())
+            self._each(lambda plugin: plugin.preinit())
+            self._each(lambda plugin: plugin.create_container())
+            try:
+                self._each(lambda plugin: plugin.init())
+                self._each(lambda plugin: plugin.pre_setuid())
+                self._run_tasks()
+            except StepAborted as late:
+                abort = late
+                self.kill_tasks(None)
+            self._wind_up()
+        except StepAborted as early:
+            abort = early
+        self._enter("ending")
+        if abort:
+            self.process.log.error(f"job_manager: exiting abnormally: {code_text(abort.code)}")
+            step.launch_errors += [
+                f"task {task.global_id} launch failed: {code_text(abort.code)}" for task in self.tasks
+            ]
+        if step.id == "batch" and abort:
+            controller.post(partial(lifecycle.batch_aborted, controller, step.allocation, self.share, abort))
+        elif step.id == "batch":
+            controller.post(partial(lifecycle.complete, controller, step.allocation, step.status))
+        self._each(lambda plugin: plugin.unload())
+
+    def _each(self, point: Callable[[StepPlugin], object]) -> None:
+        for plugin in self.plugins:
+            point(plugin)
+
+    def _enter(self, phase: StepdPhase) -> None:
+        self.phase = phase
+        self._progress.notify()
+
+    def _run_tasks(self) -> None:
+        step, sim = self.step, self.sim
+        if step.id == "extern":  # It has no task of its own, and lasts as long as the job.
+            self._enter("running")
+            step.changed.wait_until(lambda: self.node in step.fatal_signals)
+            return
+        for task in self.tasks:
+            task.pid = sim.new_pid()
+            self._publish(task, None)
+            name = f"task {step.allocation.job.id}.{step.id}.{task.global_id}"
+            task.thread = self._runtime.spawn(self.share.node, name, partial(self._live, task), FORK_US)
+        for task in self.tasks:
+            for plugin in self.plugins:
+                plugin.add_task(task)
+            for plugin in self.plugins:
+                plugin.pre_launch_priv(task)
+        self._enter("running")
+        waiting = list(self.tasks)
+        while waiting:
+            self._progress.wait_until(lambda: any(task.status is not None for task in waiting))
+            task = next(task for task in waiting if task.status is not None)
+            waiting.remove(task)
+            self._reap(task)
+
+    def _live(self, task: Task) -> None:
+        """The task's own process."""
+        step, job, job_plugins = self.step, self.step.allocation.job, self.controller.plugins
+        as_root = replace(self.process, pid=task.pid, env=self.environment)
+        if any([plugin.task_prolog(task, as_root) for plugin in job_plugins]):  # noqa: C419 - each one runs
+            self._runtime.report_skipped(
+                "user_task_prolog", step.allocation, self.node, "the task prolog failed"
+            )
+            task.status = FAILED_STATUS
+            return
+        self._progress.wait_until(lambda: self.phase == "running")
+        env = self.environment | task_variables(task)
+        as_user = replace(
+            as_root,
+            user=job.user,
+            env=env,
+            cwd=job.request.work_dir or "/",
+            stdout=step.client.stdout if step.client else None,
+            stderr=step.client.stderr if step.client else None,
+        )
+        if not all(plugin.pre_launch(task, env) for plugin in self.plugins):
+            self._runtime.report_skipped(
+                "user_task_prolog", step.allocation, self.node, "the task had already failed"
+            )
+            task.status = FAILED_STATUS
+        elif any([plugin.user_task_prolog(task, as_user) for plugin in job_plugins]):  # noqa: C419
+            task.status = FAILED_STATUS
+        else:
+            code = 0 if self.node in step.fatal_signals else self._run_program(task, as_user)
+            task.status = step.fatal_signals.get(self.node) or code << 8
+
+    def _run_program(self, task: Task, process: Process) -> int:
+        """Run the batch script or the command of srun, and return its exit status."""
+        if self.step.id == "batch":
+            return run_batch_script(
+                self.controller, self.step.allocation.job.request.script or "", task, process
+            )
+        return run_task_command(self.controller, list(self.step.request.argv), task, process)
+
+    def _reap(self, task: Task) -> None:
+        env = self.environment | task_variables(task) | {"SLURM_SCRIPT_CONTEXT": "epilog_task"}
+        self._publish(task, task.status)
+        task.thread = None  # The job's record outlives this daemon, which the thread would keep in memory.
+        for job_plugin in reversed(self.controller.plugins):
+            job_plugin.task_epilog(task, replace(self.process, env=env))
+        for plugin in self.plugins:
+            task.status = plugin.post_term(task)
+
+    def _publish(self, task: Task, status: int | None) -> None:
+        job_id, sim = self.step.allocation.job.id, self.sim
+        sim.record(TaskChanged(job_id, self.step.id, task.global_id, self.node, task.pid, status))
+
+    def _wind_up(self) -> None:
+        self._enter("ending")
+        if not self.plugins:
+            return
+        controller, step = self.controller, self.step
+        empty = partial(self._each, lambda plugin: plugin.empty_container())
+        emptying = self.spawn(empty, delay_us=0)
+        emptying.joiners.append(controller.sim.current)
+        limit_s = controller.conf.number("UnkillableStepTimeout", 60)
+        if not self._progress.wait_until(lambda: emptying.done, limit_s * SECOND):
+            emptying.joiners.clear()
+            controller.sim.kill(emptying)
+            reason = f"Kill task failed (JobId={step.allocation.job.id} StepId={step.id})"
+            self.drain(reason, Cause(f"its container was not empty after {limit_s} s"))
+        if step.id == "extern":
+            self._each(lambda plugin: plugin.post_term(Task(step, self.node, 0, 0, status=0)))
+        self._each(lambda plugin: plugin.postfini())
+        self._each(lambda plugin: plugin.post_step())
+
+    def spawn(self, body: Callable[[], object], delay_us: int = MESSAGE_LATENCY_US) -> SimThread:
+        name = f"slurmstepd {self.step.allocation.job.id}.{self.step.id}"
+        return self._runtime.spawn(self.share.node, name, body, delay_us)
+
+    def drain(self, reason: str, cause: Cause) -> None:
+        self.controller.post(partial(self.controller.drain, self.share.node, reason, cause))
+
+    def signal(self, *numbers: int, pause_us: int = 0) -> None:
+        """Through the plugins. A step that is still starting gets them once its tasks run."""
+        if not self.plugins:
+            return
+        with self._signalling:
+            self._progress.wait_until(lambda: self.phase != "starting")
+            for index, number in enumerate(numbers):
+                if index and pause_us:
+                    self.sim.sleep(pause_us, "the tasks to stop")
+                for plugin in self.plugins if self.phase == "running" else ():
+                    plugin.signal(number)
+
+    def kill_tasks(self, status: int | None) -> None:
+        """With no status, they never started."""
+        for task in self.tasks:
+            if task.thread and task.status is None:
+                task.status = status
+                self.sim.kill(task.thread)
+                if status is None:
+                    self._publish(task, SIGKILL)
+
+    def lower_memory(self, job_mb: int) -> None:
+        if self.phase == "running" and all(plugin.lower_memory(job_mb) for plugin in self.plugins):
+            self.memory_mb = job_mb

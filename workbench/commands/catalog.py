@@ -1,0 +1,83 @@
+"""The table of commands. The simulation runs them from it, and the console completes their arguments."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from msgspec import Struct
+
+from workbench.cluster.cluster import Cluster
+from workbench.commands import pam_slurm_adopt, sacctmgr, scancel
+from workbench.commands.invocation import CommandInvocation
+from workbench.commands.parsing.command_line import Flag, FlagSet
+from workbench.commands.scontrol import scontrol, show, update, update_job
+from workbench.commands.sinfo import sinfo
+from workbench.commands.squeue import squeue
+from workbench.commands.submit import salloc, sbatch, srun
+from workbench.host.process import CommandResult, Process, Program
+
+
+class CommandInfo(Struct, frozen=True):
+    """A simulated command: its entry point and the options that it accepts."""
+
+    main: Callable[[CommandInvocation], None]
+    options: FlagSet[Any]
+
+    @property
+    def flags(self) -> list[Flag]:
+        """The options that are simulated."""
+        return [flag for flag in self.options.by_name.values() if flag.help]
+
+
+COMMANDS = {
+    "sbatch": CommandInfo(sbatch.main, sbatch.FLAGS),
+    "srun": CommandInfo(srun.main, srun.FLAGS),
+    "salloc": CommandInfo(salloc.main, salloc.FLAGS),
+    "scancel": CommandInfo(scancel.main, scancel.FLAGS),
+    "squeue": CommandInfo(squeue.main, squeue.FLAGS),
+    "sinfo": CommandInfo(sinfo.main, sinfo.FLAGS),
+    "scontrol": CommandInfo(scontrol.main, scontrol.FLAGS),
+    "sacctmgr": CommandInfo(sacctmgr.main, sacctmgr.FLAGS),
+    "pam_slurm_adopt": CommandInfo(pam_slurm_adopt.main, pam_slurm_adopt.FLAGS),
+}
+_UPDATES = {
+    "jobid": ("JobId", *(key for key, *_ in update_job.JOB_KEYS)),
+    **{keys[0].lower(): keys for keys in (update.NODE_KEYS, update.PARTITION_KEYS, update.HRES_KEYS)},
+}
+
+
+def programs(cluster: Cluster) -> dict[str, Program]:
+    """Return each command as a program that a simulated host can run against this cluster."""
+
+    def run(name: str, process: Process, words: list[str], stdin: bytes) -> CommandResult:
+        return CommandInvocation(cluster, name, process, words[1:], stdin).run(COMMANDS[name].main)
+
+    return {name: partial(run, name) for name in COMMANDS}
+
+
+def completions(before: list[str]) -> list[str]:
+    """What may come next, after these whole words."""
+    if not before:
+        return list(COMMANDS)
+    if before[0] not in COMMANDS:
+        return []
+    flags = COMMANDS[before[0]].flags
+    words = _next_words([word.lower() for word in before if not word.startswith("-")])
+    return words + [f"--{flag.name}" + "=" * (flag.value[:1] not in ("", "[")) for flag in flags]
+
+
+def _next_words(words: list[str]) -> list[str]:
+    match words:
+        case ["scontrol"]:
+            return [verb for verb, *_ in scontrol.SUBCOMMANDS]
+        case ["scontrol", "show"]:
+            return [subject for subject, *_ in show.ENTITIES]
+        case ["scontrol", "update"]:
+            return [f"{keys[0]}=" for keys in _UPDATES.values()]
+        case ["scontrol", "update", first, *_]:
+            return [f"{key}=" for key in _UPDATES.get(first.partition("=")[0], ())[1:]]
+        case ["sacctmgr"]:
+            return ["show"]
+        case ["sacctmgr", _]:
+            return list(sacctmgr.ENTITIES)
+    return []

@@ -1,0 +1,1 @@
+"""Formats the tables and values that several commands print."""

@@ -1,0 +1,1 @@
+"""Parses command lines, option values and job ids."""

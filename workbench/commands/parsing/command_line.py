@@ -1,0 +1,146 @@
+"""Command lines, read as getopt_long reads them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Generic, TypeVar
+
+from msgspec import Struct
+
+from workbench.commands.invocation import CommandExit, CommandInvocation
+from workbench.slurm.constants import SLURM_VERSION
+
+
+class Flag(Struct, frozen=True):
+    """One command-line option of a command."""
+
+    name: str
+    short: str = ""
+    value: str = ""  # A word for its value, in brackets if that is optional. Empty for a switch.
+    help: str = ""  # Empty for one that is not simulated.
+
+
+def parse_flag_specs(specs: str) -> list[Flag]:
+    """Flags that are not simulated, each written `name`, `name/x`, `name=VALUE` or `name/x=[VALUE]`."""
+    parts = (spec.partition("=") for spec in specs.split())
+    return [Flag(names.partition("/")[0], names.partition("/")[2], value) for names, _, value in parts]
+
+
+F = TypeVar("F", bound=Flag)
+K = TypeVar("K", bound=str)
+COMMON_FLAGS = (
+    Flag("help", help="Show the options."),
+    Flag("usage", help="Show the options."),
+    Flag("version", "V", help="Show the version."),
+)
+# Going on without these would print another format, or pick too many jobs.
+_UNSAFE_TO_IGNORE = ("json", "yaml", "admin-comment", "notme", "wckey")
+
+
+class FlagSet(Generic[F]):
+    def __init__(self, flags: Sequence[F], usage: str, error_status: int = 1) -> None:
+        self.by_name = {flag.name: flag for flag in flags}
+        self.usage = usage
+        self._by_short = {flag.short: flag for flag in flags if flag.short}
+        self._error_status = error_status
+
+    def split(
+        self, command: CommandInvocation, words: Sequence[str], mixed: bool = True
+    ) -> tuple[list[tuple[F, str | None]], list[str]]:
+        """The flags with their values, and the other words. Unless `mixed`, such a word ends the flags."""
+        found: list[tuple[F, str | None]] = []
+        others: list[str] = []
+        rest = iter(words)
+        for word in rest:
+            if word == "--":
+                break
+            if word.startswith("--"):
+                found.append(self._long(command, word, rest))
+            elif word.startswith("-") and word != "-":
+                found += self._shorts(command, word, rest)
+            else:
+                others.append(word)
+                if not mixed:
+                    break
+        return found, [*others, *rest]
+
+    def parse(self, command: CommandInvocation) -> tuple[dict[str, str], list[str]]:
+        """For a command whose last use of a flag wins. A switch has an empty text."""
+        found, others = self.split(command, command.args)
+        for flag, _ in found:
+            self.handle_help_and_version(command, flag.name)
+            if flag.name in _UNSAFE_TO_IGNORE:
+                command.fail_not_modelled(f"--{flag.name}")
+            if not flag.help:
+                command.not_modelled(f"--{flag.name}")
+        return {flag.name: value or "" for flag, value in found}, others
+
+    def handle_help_and_version(self, command: CommandInvocation, name: str) -> None:
+        if name == "version":
+            command.print(f"slurm {SLURM_VERSION}")
+        elif name in ("help", "usage"):
+            command.print(f"Usage: {command.name} {self.usage}", "")
+            command.print(
+                *(f"  {flag_syntax(flag):34} {flag.help}" for flag in self.by_name.values() if flag.help)
+            )
+        else:
+            return
+        raise CommandExit(0)
+
+    def _long(self, command: CommandInvocation, word: str, rest: Iterator[str]) -> tuple[F, str | None]:
+        name, sign, value = word[2:].partition("=")
+        names = (
+            [name]
+            if name in self.by_name
+            else [candidate for candidate in self.by_name if candidate.startswith(name)]
+        )
+        if not names:
+            raise self._usage_error(command, f"unrecognized option '{word}'")
+        if len({self.by_name[candidate].short or candidate for candidate in names}) > 1:
+            choices = " ".join(f"'--{candidate}'" for candidate in names)
+            raise self._usage_error(command, f"option '{word}' is ambiguous; possibilities: {choices}")
+        flag = self.by_name[names[0]]
+        if sign and not flag.value:
+            raise self._usage_error(command, f"option '--{flag.name}' doesn't allow an argument")
+        if sign or not _needs_value(flag):
+            return flag, value if sign else None
+        if (following := next(rest, None)) is None:
+            raise self._usage_error(command, f"option '--{flag.name}' requires an argument")
+        return flag, following
+
+    def _shorts(
+        self, command: CommandInvocation, word: str, rest: Iterator[str]
+    ) -> Iterator[tuple[F, str | None]]:
+        for end, letter in enumerate(word[1:], 2):
+            if letter not in self._by_short:
+                raise self._usage_error(command, f"invalid option -- '{letter}'")
+            flag = self._by_short[letter]
+            if not flag.value:
+                yield flag, None
+                continue
+            value = word[end:] or (next(rest, None) if _needs_value(flag) else None)
+            if value is None and _needs_value(flag):
+                raise self._usage_error(command, f"option requires an argument -- '{letter}'")
+            yield flag, value
+            return
+
+    def _usage_error(self, command: CommandInvocation, text: str) -> CommandExit:
+        command.print_error(f"{command.name}: {text}", f'Try "{command.name} --help" for more information')
+        return CommandExit(self._error_status)
+
+
+def flag_syntax(flag: Flag) -> str:
+    value = f"[={flag.value[1:]}" if flag.value.startswith("[") else flag.value and f"={flag.value}"
+    return f"{f'-{flag.short},' if flag.short else '   '} --{flag.name}{value}"
+
+
+def _needs_value(flag: Flag) -> bool:
+    return bool(flag.value) and not flag.value.startswith("[")
+
+
+def abbreviates(word: str, keyword: str, shortest: int) -> bool:
+    """scontrol and sacctmgr take the start of a keyword, in any case."""
+    return len(word) >= shortest and keyword.lower().startswith(word.lower())
+
+
+def full_keyword(word: str, keywords: Iterable[K], shortest: int) -> K | None:
+    """Return the first of the keywords that `word` abbreviates with at least `shortest` letters."""
+    return next((keyword for keyword in keywords if abbreviates(word, keyword, shortest)), None)

@@ -1,0 +1,178 @@
+"""The kinds of value that a job's options have: how each is read from text and printed again."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from msgspec import Struct
+
+from workbench.slurm import times
+from workbench.slurm.constants import INFINITE, NO_VAL
+
+MAIL_TYPES = {
+    "ARRAY_TASKS": 512, "INVALID_DEPEND": 1024, "BEGIN": 1, "END": 2, "FAIL": 4, "REQUEUE": 8,
+    "STAGE_OUT": 256, "TIME_LIMIT_50": 128, "TIME_LIMIT_80": 64, "TIME_LIMIT_90": 32, "TIME_LIMIT": 16,
+}  # fmt: skip
+_ALL_MAIL = 1024 | 1 | 2 | 4 | 8 | 256
+SHARING_MODES = ("exclusive", "oversubscribe", "user", "mcs", "", "topo")  # By Slurm's number for each.
+_INT_MAX = 2**31 - 1
+
+
+class BadOptionValue(ValueError):
+    """`{}` in the message stands for the option. A `fatal` one ends the command even in a cli_filter."""
+
+    def __init__(self, message: str = "Invalid {} specification", fatal: bool = False) -> None:
+        super().__init__(message)
+        self.fatal = fatal
+
+
+class ValueType(Struct, frozen=True):
+    read: Callable[[str, int], Any]  # Gets the text, empty if none was given, and the time now.
+    show: Callable[[Any], str] = str
+
+
+def read_count(text: str, least: int = 1) -> int:
+    if not re.fullmatch(r"\s*\+?[0-9]{1,30}", text) or int(text) < least:
+        raise BadOptionValue(f'Invalid numeric value "{text}" for {{}}.', fatal=True)
+    if int(text) >= _INT_MAX:
+        raise BadOptionValue(f"Numeric argument ({int(text)}) too large for {{}}.", fatal=True)
+    return int(text)
+
+
+def read_megabytes(text: str) -> int:
+    found = re.fullmatch(r"\s*\+?([0-9]{1,12})(?:([kmgt])(?:i?b)?)?", text.lower())
+    if not found:
+        raise BadOptionValue
+    return -(-(int(found[1]) << 10 * "kmgt".index(found[2] or "m")) // 1024)
+
+
+def _show_megabytes(size: int) -> str:
+    for unit in ("", "G", "T", "P"):
+        if size % 1024 or unit == "P":
+            break
+        size //= 1024
+    return f"{size}{unit if size else '?'}"  # Slurm runs off the end of its units for 0.
+
+
+def format_size(megabytes: int) -> str:
+    """As scontrol and squeue print memory: `4000M`, `1G`, `1.50G`."""
+    size, unit = float(megabytes), 0
+    while size >= 1024 and size % 512 == 0 and unit < 3:
+        size, unit = size / 1024, unit + 1
+    return f"{size:.{0 if size.is_integer() else 2}f}{'MGTP'[unit] if size else ''}"
+
+
+def read_minutes(text: str) -> int:
+    minutes = times.parse_time_limit(text)
+    if minutes is None:
+        raise BadOptionValue
+    return minutes or INFINITE
+
+
+def _read_seconds(text: str, _now: int) -> int:
+    if (seconds := times.parse_seconds(text)) < 0:
+        raise BadOptionValue
+    return seconds
+
+
+def read_timestamp(text: str, now: int) -> int:
+    if not (moment := times.parse_timestamp(text, now)):
+        raise BadOptionValue
+    return moment
+
+
+def read_node_range(text: str) -> tuple[int, int]:
+    """The least and the most; 0 for no most."""
+    found = re.fullmatch(r"([0-9]{1,9})(k?)(-(?:([0-9]{1,9})(k?))?)?", text.lower())
+    if not found:
+        raise BadOptionValue(f'"{text}" is not a valid node count')
+    least = int(found[1]) * (1024 if found[2] else 1)
+    most = int(found[4] or 0) * (1024 if found[5] else 1) if found[3] else least
+    if 0 < most < least:
+        raise BadOptionValue(f"Maximum node count {most} is less than minimum node count {least}")
+    return least, most
+
+
+def read_mail_type(text: str) -> int:
+    names = text.upper().split(",")
+    mask = 0
+    for name in names:
+        mask |= _ALL_MAIL if name == "ALL" else MAIL_TYPES.get(name, 0)
+    if not mask and "NONE" not in names:
+        raise BadOptionValue
+    return 0 if "NONE" in names else mask
+
+
+def format_mail_type(mask: int) -> str:
+    return ",".join(name for name, bit in MAIL_TYPES.items() if mask & bit) or "NONE"
+
+
+def _leading_number(text: str) -> int:
+    found = re.match(r"\s*[-+]?[0-9]{1,30}", text)
+    return int(found[0]) if found else 0
+
+
+def read_nice(text: str) -> int:
+    nice = _leading_number(text) if text else 100
+    if abs(nice) > _INT_MAX - 2:
+        raise BadOptionValue(f"Invalid --nice value, out of range (+/- {_INT_MAX - 2})")
+    return nice
+
+
+def _read_priority(text: str, _now: int) -> int:
+    priority = NO_VAL - 1 if text.upper() == "TOP" else _leading_number(text)
+    if not 0 <= priority < NO_VAL:
+        raise BadOptionValue("Priority must be >= 0" if priority < 0 else f"Priority must be < {NO_VAL}")
+    return priority
+
+
+def _read_sharing(text: str, _now: int) -> int:
+    if text.lower() in ("", "allocation"):
+        return 0
+    if text.lower() not in SHARING_MODES:
+        raise BadOptionValue
+    return SHARING_MODES.index(text.lower())
+
+
+def with_gres_prefix(text: str) -> str:
+    if text.lower() == "none":
+        return text
+    return ",".join(f"gres/{re.sub('^gres[:/]', '', item)}" for item in text.split(",") if item)
+
+
+def one_of(*choices: str, bare: str = "") -> ValueType:
+    """`bare` is what the option means without a value."""
+
+    def read(text: str, _now: int) -> str:
+        if (text.lower() or bare) not in choices:
+            raise BadOptionValue
+        return text.lower() or bare
+
+    return ValueType(read)
+
+
+def _plain(read: Callable[[str], Any], show: Callable[[Any], str] = str) -> ValueType:
+    return ValueType(lambda text, _now: read(text), show)
+
+
+TEXT = _plain(str)
+SWITCH = _plain(lambda _text: 1, lambda _value: "set")
+LEVEL = _plain(lambda _text: 1)
+COUNT = _plain(read_count)
+NUMBER = _plain(lambda text: read_count(text, least=0))
+WAIT_SECONDS = _plain(lambda text: read_count(text or "1", least=0))
+MEGABYTES = _plain(read_megabytes, _show_megabytes)
+MINUTES = _plain(read_minutes, times.format_minutes)
+SECONDS = ValueType(_read_seconds, times.format_seconds)
+TIMESTAMP = ValueType(read_timestamp, times.format_timestamp)
+NODE_RANGE = _plain(read_node_range, lambda pair: "-".join(map(str, dict.fromkeys(pair))))
+MAIL_TYPE = _plain(read_mail_type, format_mail_type)
+NICE = _plain(read_nice)
+PRIORITY = ValueType(_read_priority)
+EXCLUSIVE = ValueType(_read_sharing, SHARING_MODES.__getitem__)
+OVERSUBSCRIBE = _plain(lambda _text: 1, SHARING_MODES.__getitem__)
+REQUEUE = _plain(lambda _text: 1, ("no-requeue", "requeue").__getitem__)
+NO_REQUEUE = _plain(lambda _text: 0, REQUEUE.show)
+GRES = _plain(with_gres_prefix)
+FILE = _plain(lambda text: "/dev/null" if text.lower() == "none" else text)
+OPEN_MODE = _plain(lambda text: one_of("a", "t").read(text[:1], 0))

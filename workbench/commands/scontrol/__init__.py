@@ -1,0 +1,1 @@
+"""The scontrol command and its subcommands."""

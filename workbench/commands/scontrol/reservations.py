@@ -1,0 +1,136 @@
+"""`scontrol create reservation` and `delete`: records for `slurm.reservations`, which keep no node free."""
+
+from workbench.cluster.model.job import limit_seconds
+from workbench.cluster.model.request import Reservation, SlurmError
+from workbench.cluster.slurmctld.controller import Controller
+from workbench.commands.invocation import CommandInvocation
+from workbench.commands.output.record_values import or_null
+from workbench.commands.parsing.command_line import abbreviates
+from workbench.commands.scontrol.update import node_names
+from workbench.slurm import times
+from workbench.slurm.constants import INFINITE
+from workbench.slurm.hostlist import compress, node_sort_key
+from workbench.util.text import split_commas
+
+# Each with the length of its shortest form.
+_KEYS = {
+    "ReservationName": 1, "StartTime": 1, "EndTime": 1, "Duration": 1, "NodeCnt": 5, "NodeCount": 5,
+    "Nodes": 5, "Users": 1, "Accounts": 1, "PartitionName": 1, "Flags": 2, "Features": 2, "Licenses": 1,
+}  # fmt: skip
+_FLAG_BITS = {
+    "MAINT": 0, "DAILY": 2, "WEEKLY": 4, "IGNORE_JOBS": 6, "ANY_NODES": 8, "STATIC_ALLOC": 10,
+    "OVERLAP": 14, "SPEC_NODES": 15, "ALL_NODES": 19, "FLEX": 25, "MAGNETIC": 32,
+}  # fmt: skip
+
+
+def create(command: CommandInvocation, words: list[str]) -> None:
+    given = _read(command, "create", words)
+    now = command.controller.now
+    start = times.parse_timestamp(given.get("StartTime", ""), now)
+    duration = times.parse_time_limit(given["Duration"]) if "Duration" in given else None
+    end = times.parse_timestamp(given.get("EndTime", ""), now)
+    if not start:
+        command.fail("A start time must be given.  No reservation created.")
+    if not (duration or end):
+        command.fail("An end time or duration must be given.  No reservation created.")
+    if not (given.get("Users") or given.get("Accounts")):
+        command.fail("Either Users/Groups and/or Accounts must be specified.  No reservation created.")
+    flags = _flags(command, given)
+
+    def make() -> str:
+        controller = _as_operator(command)
+        owner = split_commas(given.get("Accounts") or given["Users"])[:1]
+        name = given.get("ReservationName") or f"{''.join(owner)}_{len(controller.reservations) + 1}"
+        if name in controller.reservations:
+            raise SlurmError("ESLURM_RESERVATION_NAME_DUP")
+        controller.reservations[name] = Reservation(
+            name=name,
+            start_time=start,
+            end_time=end or start + limit_seconds(duration),
+            nodes=_nodes(controller, given),
+            duration=duration,
+            flags=flags,
+            users=given.get("Users"),
+            accounts=given.get("Accounts"),
+            partition=given.get("PartitionName"),
+            features=given.get("Features"),
+            licenses=given.get("Licenses"),
+        )
+        return name
+
+    name = command.rpc(make, "Error creating the reservation", lock="write")
+    command.print(f"Reservation created: {name}")
+    command.not_modelled("create reservation", "scripts see it, but it keeps no node free and never ends")
+
+
+def delete(command: CommandInvocation, words: list[str]) -> None:
+    if len(words) == 2 and "=" not in words[0]:
+        words = ["=".join(words)]
+    name = _read(command, "delete", words).get("ReservationName", "")
+
+    def remove() -> None:
+        controller = _as_operator(command)
+        if name not in controller.reservations:
+            raise SlurmError("ESLURM_RESERVATION_INVALID")
+        if any(job.request.reservation == name and not job.finished for job in controller.jobs.values()):
+            raise SlurmError("ESLURM_RESERVATION_BUSY")
+        del controller.reservations[name]
+
+    command.rpc(remove, f"delete_reservation {name}", lock="write")
+
+
+def _read(command: CommandInvocation, verb: str, words: list[str]) -> dict[str, str]:
+    pairs = [word.partition("=") for word in words]
+    if not any(abbreviates(key, "ReservationName", 3) for key, _, _ in pairs):
+        command.fail_not_modelled(f"{verb} {pairs[0][0]}")
+    given = {}
+    for key, _, value in pairs:
+        full = next(
+            (keyword for keyword, shortest in _KEYS.items() if abbreviates(key, keyword, shortest)), None
+        )
+        given[full or command.fail_not_modelled(f"{verb} reservation {key}")] = value
+    return given
+
+
+def _flags(command: CommandInvocation, given: dict[str, str]) -> int:
+    names = set(split_commas(given.get("Flags", "").upper()))
+    if unknown := names - _FLAG_BITS.keys():
+        command.fail_not_modelled(f"create reservation Flags={min(unknown)}")
+    if nodes := given.get("Nodes"):
+        names |= {"SPEC_NODES", "ALL_NODES"} if nodes.upper() == "ALL" else {"SPEC_NODES"}
+    return sum(1 << _FLAG_BITS[name] for name in names)
+
+
+def _as_operator(command: CommandInvocation) -> Controller:
+    if not command.by_operator:
+        raise SlurmError("ESLURM_USER_ID_MISSING")
+    return command.controller
+
+
+def _nodes(controller: Controller, given: dict[str, str]) -> tuple[str, ...]:
+    everything = list(controller.nodes.by_name)
+    if name := given.get("PartitionName"):
+        if name not in controller.partitions:
+            raise SlurmError("ESLURM_INVALID_PARTITION_NAME")
+        everything = list(controller.partitions[name].conf.nodes)
+    text, count = given.get("Nodes", ""), given.get("NodeCnt") or given.get("NodeCount", "")
+    if not text or text.upper() == "ALL":
+        return tuple(everything[: int(count[:9])] if count.isdecimal() else everything)
+    nodes = set(node_names(text))
+    if nodes - controller.nodes.by_name.keys():
+        raise SlurmError("ESLURM_INVALID_NODE_NAME")
+    return tuple(sorted(nodes, key=node_sort_key))
+
+
+def lines(reservation: Reservation, now: int) -> list[str]:
+    start, end, nodes = reservation.start_time, reservation.end_time, reservation.nodes
+    minutes = INFINITE if reservation.duration == INFINITE else (end - start) // 60
+    flags = ",".join(name for name, bit in _FLAG_BITS.items() if reservation.flags >> bit & 1)
+    return [
+        f"ReservationName={reservation.name} StartTime={times.format_timestamp(start)} "
+        f"EndTime={times.format_timestamp(end)} Duration={times.format_minutes(minutes)}",
+        f"   Nodes={compress(nodes)} NodeCnt={len(nodes)} Features={or_null(reservation.features)} "
+        f"PartitionName={or_null(reservation.partition)} Flags={flags}",
+        f"   Users={or_null(reservation.users)} Groups=(null) Accounts={or_null(reservation.accounts)} "
+        f"Licenses={or_null(reservation.licenses)} State={'ACTIVE' if start <= now < end else 'INACTIVE'}",
+    ]

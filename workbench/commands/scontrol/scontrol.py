@@ -1,0 +1,148 @@
+"""scontrol."""
+
+from workbench.cluster.model.request import SlurmError
+from workbench.cluster.slurmctld import job_admin
+from workbench.commands.invocation import CommandInvocation
+from workbench.commands.parsing.command_line import Flag, FlagSet, abbreviates, full_keyword, parse_flag_specs
+from workbench.commands.parsing.job_ids import parse_job_id
+from workbench.commands.scontrol import reservations, show, update, update_job
+from workbench.slurm.codes import code_text
+from workbench.slurm.constants import INFINITE
+
+FLAGS = FlagSet(
+    (
+        Flag("all", "a", help="Include hidden partitions."),
+        Flag("details", "d", help="More about each job."),
+        Flag("oneliner", "o", help="One line for each record."),
+        Flag("help", "h", help="Show the options."),
+        Flag("version", "V", help="Show the version."),
+        *parse_flag_specs(
+            "clusters/M=X federation future/F hide json=[X] local quiet/Q sibling uid/u=X verbose/v yaml=[X]"
+        ),
+    ),
+    "[OPTIONS...] show|update|hold|uhold|release|requeue|requeuehold|suspend|resume|reconfigure|ping ...",
+)
+# Each with the length of its shortest form, and whether words must follow it.
+SUBCOMMANDS = (
+    ("show", 3, True),
+    ("update", 1, True),
+    ("create", 2, True),
+    ("delete", 2, True),
+    ("hold", 4, True),
+    ("holdu", 5, True),
+    ("uhold", 5, True),
+    ("release", 3, True),
+    ("requeue", 3, True),
+    ("requeuehold", 11, True),
+    ("suspend", 2, True),
+    ("resume", 3, True),
+    ("reconfigure", 3, False),
+    ("ping", 3, False),
+    ("write", 5, True),
+    ("errnumstr", 2, True),
+    ("help", 2, False),
+    ("version", 4, False),
+)
+_NOT_MODELLED = (
+    "abort cancel_reboot completing fsdampeningfactor getaddrs gethost listjobs listpids "
+    "liststeps notify pidinfo power reboot_nodes schedloglevel setdebug setdebugflags shutdown takeover "
+    "token top wait_job"
+)
+
+
+def main(command: CommandInvocation) -> None:
+    flags, words = FLAGS.parse(command)
+    if not words:
+        command.fail_not_modelled("without a subcommand")
+    verb, needs_words = next(
+        ((name, more) for name, n, more in SUBCOMMANDS if abbreviates(words[0], name, n)), ("", False)
+    )
+    rest = words[1:]
+    if not verb:
+        _other(command, words)
+    elif needs_words != bool(rest):
+        command.abort(f"too {'few' if needs_words else 'many'} arguments for keyword:{words[0]}")
+    else:
+        _run_subcommand(command, verb, flags, rest)
+
+
+def _run_subcommand(command: CommandInvocation, verb: str, flags: dict[str, str], words: list[str]) -> None:
+    controller, user = command.controller, command.user
+    match verb:
+        case "show":
+            show.show(command, flags, words)
+        case "update":
+            update.update(command, words)
+        case "create":
+            reservations.create(command, words)
+        case "delete":
+            reservations.delete(command, words)
+        case "hold" | "holdu" | "uhold":
+            update_job.hold(command, words, 0, user_hold=verb != "hold")
+        case "release":
+            update_job.hold(command, words, INFINITE)
+        case "requeue" | "requeuehold":
+            for word in words:
+                if abbreviates(word, "Incomplete", 4) or word.lower().startswith("state="):
+                    command.fail_not_modelled(f"{verb} {word}")
+            held = verb == "requeuehold"
+            update_job.change_each_job(
+                command, words, lambda job: job_admin.requeue_job(controller, job, user, held)
+            )
+        case "suspend" | "resume":
+            stop = verb == "suspend"
+            update_job.change_each_job(
+                command, words, lambda job: job_admin.suspend_job(controller, job, user, stop)
+            )
+        case "reconfigure":
+            _reconfigure(command)
+        case "ping":
+            show.ping(command)
+        case "write":
+            _write_script(command, words)
+        case "errnumstr":
+            if not words[0].isdecimal() or len(words[0]) > 9:
+                command.abort("numeric arguments required for keyword:errnumstr")
+            command.print(code_text(int(words[0])))
+        case _:
+            FLAGS.handle_help_and_version(command, verb)
+
+
+def _other(command: CommandInvocation, words: list[str]) -> None:
+    verb = full_keyword(words[0], _NOT_MODELLED.split(), 3)
+    if verb is None:
+        command.abort(f"invalid keyword: {words[0]}")
+    if not show.ask_plugins(command, verb, words[1:]):
+        command.fail_not_modelled(verb)
+
+
+def _reconfigure(command: CommandInvocation) -> None:
+    controller = command.controller
+
+    def accept() -> None:
+        if not command.by_operator:
+            raise SlurmError("ESLURM_USER_ID_MISSING")
+        controller.log.info("Processing Reconfiguration Request")
+
+    try:
+        controller.rpc(accept)
+        command.cluster.restart(why=f"{command.user.name} had slurmctld read its configuration again")
+        controller.rpc(lambda: None, "none")
+    except SlurmError as refusal:
+        command.abort(f"slurm_reconfigure error: {refusal}")
+
+
+def _write_script(command: CommandInvocation, words: list[str]) -> None:
+    wanted = parse_job_id(words[1]) if words[1:] else None
+    if not abbreviates(words[0], "batch_script", 5) or wanted is None or words[2:] != ["-"]:
+        command.fail_not_modelled("write, but for `write batch_script JOB -`")
+
+    def look() -> str:
+        job = wanted.find(command.controller)[0]
+        if not command.may_access(job):
+            raise SlurmError("ESLURM_USER_ID_MISSING")
+        if job.request.script is None:
+            raise SlurmError("ESLURM_JOB_SCRIPT_MISSING")
+        return job.request.script
+
+    command.print(command.rpc(look, "job script retrieval failed").removesuffix("\n"))

@@ -1,0 +1,1 @@
+"""The sinfo command and its output fields."""

@@ -1,0 +1,138 @@
+"""sinfo."""
+
+import time
+from collections.abc import Callable
+
+from workbench.cluster.model.node import Node, Partition
+from workbench.cluster.slurmctld.request_checks import may_use_partition
+from workbench.commands.invocation import CommandInvocation
+from workbench.commands.output.columns import OutputTable
+from workbench.commands.output.record_values import full_state
+from workbench.commands.parsing.command_line import COMMON_FLAGS, Flag, FlagSet, parse_flag_specs
+from workbench.commands.sinfo.fields import (
+    FIELDS,
+    RANGED_FIELDS,
+    SUMMED_FIELDS,
+    SinfoRow,
+    long_state,
+    short_state,
+)
+from workbench.slurm.hostlist import BadHostlist, expand
+from workbench.util.text import split_commas
+
+FLAGS = FlagSet(
+    (
+        Flag("all", "a", help="Include hidden partitions."),
+        Flag("dead", "d", help="Only nodes that do not respond."),
+        Flag("exact", "e", help="Keep nodes of different sizes apart."),
+        Flag("Format", "O", "FIELDS", "Columns by name, such as nodelist,statelong:12."),
+        Flag("format", "o", "FORMAT", 'Columns by letter, such as "%N %T %E".'),
+        Flag("list-reasons", "R", help="Why nodes are down or drained."),
+        Flag("long", "l", help="More columns."),
+        Flag("Node", "N", help="One line for each node."),
+        Flag("nodes", "n", "HOSTS", "Only these nodes."),
+        Flag("noheader", "h", help="No header."),
+        Flag("partition", "p", "NAMES", "Only these partitions."),
+        Flag("reservation", "T", help="Reservations, of which there are none."),
+        Flag("responding", "r", help="Only nodes that respond."),
+        Flag("sort", "S", "LETTERS", "Sort by these columns, such as P,-t."),
+        Flag("states", "t", "STATES", "Only nodes in these states."),
+        Flag("summarize", "s", help="One line for each partition."),
+        *COMMON_FLAGS,
+        *parse_flag_specs(
+            "clusters/M=X federation future/F hide iterate/i=X json=[X] local noconvert verbose/v yaml=[X]"
+        ),
+    ),
+    "[OPTIONS...]",
+)
+# By the flag that picks them: the plain format and the long one.
+_FORMATS = {
+    "summarize": ("%#P %.5a %.10l %.16F %N",) * 2,
+    "Node": ("%#N %.6D %.#P %6t", "%#N %.6D %.#P %.11T %4c %.8z %.6m %.8d %.6w %.8f %20E"),
+    "list-reasons": ("%20E %9u %19H %N", "%20E %12U %19H %6t %N"),
+    "": ("%#P %.5a %.10l %.6D %.6t %N", "%#P %.5a %.10l %.10s %.4r %.8h %.10g %.6D %.11T %.11i %N"),
+}
+_STATES = (
+    "alloc allocated cloud comp completing down drain drained draining drng fail futr future idle maint mix "
+    "mixed no_respond planned power_down powered_down powering_down powering_up reserved resv unk unknown"
+)
+
+
+def main(command: CommandInvocation) -> None:
+    flags, _ = FLAGS.parse(command)
+    if "reservation" in flags:
+        command.print(command.rpc(lambda: "No reservations in the system", "slurm_load_reservations"))
+        return
+    view = next(name for name in _FORMATS if name in flags or not name)
+    table = OutputTable(command, FIELDS, flags, _FORMATS[view]["long" in flags])
+    wanted = _node_test(command, flags)
+    if "long" in flags and "noheader" not in flags:
+        command.print(time.asctime(time.gmtime(command.controller.now)))
+
+    def look() -> list[str]:
+        rows = _rows(command, flags, table, wanted)
+        table.sort(rows, flags.get("sort", "N" if "Node" in flags else "#P,-t"))
+        return table.lines(rows, "noheader" not in flags)
+
+    command.print(*command.rpc(look, "slurm_load_partitions"))
+
+
+def _node_test(command: CommandInvocation, flags: dict[str, str]) -> Callable[[Node], bool]:
+    try:
+        names = set(expand(flags.get("nodes", "")))
+    except BadHostlist:
+        command.fail(f"'{flags['nodes']}' invalid entry for --nodes")
+    states = set(
+        split_commas(flags.get("states", "down,drain" if "list-reasons" in flags else "").lower())
+    ) - {"all"}
+    for state in sorted(states - set(_STATES.split())):
+        command.fail(f'Bad state string: "{state}"', f"valid states: {_STATES.replace(' ', ',')}")
+
+    def wanted(node: Node) -> bool:
+        if (names and node.name not in names) or ("responding" if not node.responds else "dead") in flags:
+            return False
+        own = {
+            *full_state(node).lower().split("+"),
+            long_state(node).rstrip("*"),
+            short_state(node).rstrip("*"),
+        }
+        own |= {"alloc", "allocated"} if "mixed" in own else set()
+        own |= set() if node.responds else {"no_respond"}
+        return bool(states & own) if states else "future" not in own
+
+    return wanted
+
+
+def _partitions(command: CommandInvocation, flags: dict[str, str]) -> list[Partition]:
+    partitions = list(command.controller.partitions.values())
+    if "partition" in flags:
+        return [partition for partition in partitions if partition.name in split_commas(flags["partition"])]
+    if "all" in flags or command.by_operator:
+        return partitions
+    return [
+        partition
+        for partition in partitions
+        if not partition.conf.flag("Hidden")
+        and (may_use_partition(partition, command.user) or partition.conf.flag("RootOnly"))
+    ]
+
+
+def _rows(
+    command: CommandInvocation,
+    flags: dict[str, str],
+    table: OutputTable[SinfoRow],
+    wanted: Callable[[Node], bool],
+) -> list[SinfoRow]:
+    """Nodes share a line unless a column that is shown tells them apart."""
+    merged = SUMMED_FIELDS if "exact" in flags else SUMMED_FIELDS + RANGED_FIELDS
+    telling = [column.field for column in table.columns if column.field.name not in merged]
+    rows: dict[tuple[object, ...], SinfoRow] = {}
+    for rank, partition in enumerate(_partitions(command, flags)):
+        nodes = list(filter(wanted, command.controller.nodes.members(partition.mask)))
+        for node in nodes:
+            alone = SinfoRow(command.controller, partition, rank, {node: None})
+            key = (node.name, rank) if "Node" in flags else tuple(field.text(alone) for field in telling)
+            rows.setdefault(key, alone).nodes[node] = None
+        if not nodes and "Node" not in flags and any(field.letter in ("P", "R") for field in telling):
+            rows[partition.name,] = SinfoRow(command.controller, partition, rank, {})
+    return list(rows.values())

@@ -1,0 +1,1 @@
+"""The squeue command and its output fields."""

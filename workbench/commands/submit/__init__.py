@@ -1,0 +1,1 @@
+"""The commands that submit jobs: sbatch, srun and salloc."""

@@ -1,0 +1,54 @@
+"""salloc: an allocation, and a command that runs on the caller's host while it lasts."""
+
+import shlex
+from posixpath import basename
+
+from msgspec.structs import replace
+
+from workbench.cluster.model.environment import job_variables
+from workbench.cluster.slurmctld import step_manager
+from workbench.commands.invocation import CommandInvocation
+from workbench.commands.parsing.command_line import FlagSet
+from workbench.commands.submit import interactive
+from workbench.commands.submit.option_definitions import options_of
+from workbench.commands.submit.parsed_options import BAD_OPTION_STATUS, open_options
+from workbench.slurm.states import JobState
+
+FLAGS = FlagSet(options_of("salloc"), "[OPTIONS...] [COMMAND [ARGUMENTS...]]", BAD_OPTION_STATUS)
+
+
+def main(command: CommandInvocation) -> None:
+    with open_options(command, FLAGS) as options:
+        options.setup_defaults()
+        options.read_environment("SALLOC_", command.environment)
+        interactive.parse_arguments(command, options)
+        no_shell = "no-shell" in options.values
+        name = "no-shell" if no_shell else basename(options.argv[0]) if options.argv else "interactive"
+        job = interactive.request_job(command, options, name, "Job submit/allocate failed")
+        if job.state == JobState.PENDING:
+            command.log.info(f"Pending job allocation {job.id}")
+        run = interactive.wait_for_allocation(command, options, job)
+        command.log.info(f"Granted job allocation {job.id}")
+        options.post_submit(job.id)
+    if run.awaits_prologs:
+        command.log.info("Waiting for resource configuration")
+        interactive.wait_for_prologs(command, run)
+        command.log.info(f"Nodes {run.nodes} are ready for job")
+    if no_shell:
+        return
+    if not options.argv:
+        command.not_modelled(
+            "without a command", f"no shell opens, and job {job.id} lasts until it is cancelled"
+        )
+        return
+    env = command.process.env | job_variables(run, command.controller.conf) | run.environment
+    try:
+        command.forward_output(
+            command.cluster.shell.run(replace(command.process, env=env), shlex.join(options.argv))
+        )
+        if run.ending:
+            command.log.info(f"Job allocation {job.id} has been revoked.")
+        else:
+            command.log.info(f"Relinquishing job allocation {job.id}")
+    finally:
+        step_manager.release_allocation(command.controller, run, command.status << 8)

@@ -1,0 +1,69 @@
+"""sbatch."""
+
+from posixpath import basename
+
+from workbench.cluster.model.job import Job
+from workbench.commands.invocation import CommandInvocation
+from workbench.commands.parsing.command_line import FlagSet
+from workbench.commands.submit import batch_script, submission
+from workbench.commands.submit.option_definitions import options_of
+from workbench.commands.submit.parsed_options import BAD_OPTION_STATUS, ParsedOptions, open_options
+from workbench.commands.submit.request_builder import build_request, exported_environment
+
+FLAGS = FlagSet(options_of("sbatch"), "[OPTIONS...] SCRIPT [ARGUMENTS...]", BAD_OPTION_STATUS)
+
+
+def main(command: CommandInvocation) -> None:
+    with open_options(command, FLAGS) as options:
+        script = _read_all(command, options)
+        values = options.values
+        name = basename(options.argv[0]) if options.argv else "wrap" if "wrap" in values else "sbatch"
+        request = build_request(command, options, name)
+        if "bbf" in values:
+            script = batch_script.with_directives(script, submission.read_bbf(command, values["bbf"]))
+        request.script = script
+        request.std_in = request.std_in or "/dev/null"
+        request.environment = exported_environment(command.environment, values.get("export"))
+        if "test-only" in values:
+            raise submission.test_only_exit(command, request)
+        job = submission.submit(command, request, "Batch job submission failed")
+        options.post_submit(job.id)
+    if "quiet" not in values:
+        command.print(str(job.id) if "parsable" in values else f"Submitted batch job {job.id}")
+    if "wait" in values:
+        command.status = _wait(command, job)
+
+
+def _read_all(command: CommandInvocation, options: ParsedOptions) -> str:
+    """Gives the script. The command line is read twice: to find the script, and to win over it."""
+    options.setup_defaults()
+    rest = options.parse(command.args)
+    if rest[:1] == [":"]:
+        command.fail_not_modelled(": (a heterogeneous job)")
+    if rest and "wrap" in options.values:
+        command.fail("Script arguments not permitted with --wrap option")
+    if "wrap" in options.values:
+        script = batch_script.wrap_command(options.values["wrap"])
+    else:
+        script = batch_script.read_script(command, rest[0] if rest else None)
+    options.argv = [command.path(rest[0]), *rest[1:]] if rest else []
+    options.early_pass_done = True
+    options.setup_defaults()
+    file = options.argv[0] if rest else None
+    for line, words in batch_script.directives(command, script, basename(file or "stdin")):
+        if stray := options.parse(words, (file, line)):
+            command.fail(f"Invalid directive found in batch script: {stray[0]}", status=BAD_OPTION_STATUS)
+    options.read_environment("SBATCH_", command.environment)
+    options.parse(command.args)
+    options.pre_submit()
+    return script
+
+
+def _wait(command: CommandInvocation, job: Job) -> int:
+    def family() -> list[Job]:
+        if not job.array_job_id:
+            return [job]
+        return [task for task in command.controller.jobs.values() if task.array_job_id == job.id]
+
+    command.controller.changed.wait_until(lambda: job.finished and all(task.finished for task in family()))
+    return max(1 if task.exit_status & 0x7F else task.exit_status >> 8 for task in family())

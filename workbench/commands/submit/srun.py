@@ -1,0 +1,119 @@
+"""srun: a step in the job that it runs in, or else in a job of its own."""
+
+from itertools import groupby
+from posixpath import basename
+
+from workbench.cluster.model.job import Allocation
+from workbench.cluster.model.request import SlurmError, StepRequest
+from workbench.cluster.model.step import Step
+from workbench.cluster.slurmctld import step_manager
+from workbench.commands.invocation import CommandInvocation
+from workbench.commands.output.record_values import format_ranges
+from workbench.commands.parsing.command_line import FlagSet
+from workbench.commands.submit import interactive
+from workbench.commands.submit.option_definitions import options_of
+from workbench.commands.submit.parsed_options import BAD_OPTION_STATUS, ParsedOptions, open_options
+from workbench.commands.submit.request_builder import exported_environment, requested_nodes
+from workbench.commands.submit.submission import exit_status
+from workbench.slurm.linux import signal_text
+from workbench.slurm.states import JobState
+
+FLAGS = FlagSet(options_of("srun"), "[OPTIONS...] PROGRAM [ARGUMENTS...]", BAD_OPTION_STATUS)
+_FAILED = 1 << 8
+_STEP_OPTIONS = (
+    "chdir cpu-bind cpus-per-task error exclusive export input job-name jobid nodefile nodelist nodes ntasks "
+    "ntasks-per-node output overlap quiet verbose"
+)
+
+
+def main(command: CommandInvocation) -> None:
+    environment = command.environment
+    with open_options(command, FLAGS) as options:
+        if "SLURM_JOB_ID" not in environment:
+            options.setup_defaults()
+            options.read_environment("SLURM_", environment)
+        interactive.parse_arguments(command, options)
+        if not options.argv and "test-only" not in options.values:
+            command.fatal("No command given to execute.")
+        if job_id := str(options.values.get("jobid") or environment.get("SLURM_JOB_ID", "")):
+            _report_unused(command, options)
+            command.status = exit_status(_run_step(command, options, _allocation(command, job_id)))
+            return
+        name = basename(options.argv[0]) if options.argv else "srun"
+        job = interactive.request_job(command, options, name, "Unable to allocate resources")
+        run = interactive.wait_for_allocation(command, options, job)
+        interactive.wait_for_prologs(command, run)
+        status = _FAILED
+        try:
+            status = _run_step(command, options, run, whole=True)
+        finally:
+            step_manager.release_allocation(command.controller, run, status)
+        command.status = exit_status(status)
+
+
+def _report_unused(command: CommandInvocation, options: ParsedOptions) -> None:
+    for option, _ in options.given.values():
+        if option.help and option.slot not in _STEP_OPTIONS.split():
+            command.not_modelled(f"--{option.name}", "it has no effect on a step inside a job")
+
+
+def _allocation(command: CommandInvocation, job_id: str) -> Allocation:
+    job = command.controller.jobs.get(int(job_id)) if job_id.isdecimal() and len(job_id) < 11 else None
+    if job is None:
+        command.fail(
+            f"Unable to confirm allocation for job {job_id}: {SlurmError('ESLURM_INVALID_JOB_ID')}",
+        )
+    if job.state == JobState.PENDING and job.allocation is None:
+        command.fail(f"Unable to confirm allocation for job {job_id}: {SlurmError('ESLURM_JOB_PENDING')}")
+    if not command.may_access(job):
+        command.fail(f"Unable to create step for job {job_id}: {SlurmError('ESLURM_ACCESS_DENIED')}")
+    run = None if job.completing else step_manager.wait_for_nodes(command.controller, job)
+    if run is None:
+        command.fail(f"Slurm job {job_id} has expired")
+    return run
+
+
+def _run_step(
+    command: CommandInvocation, options: ParsedOptions, run: Allocation, whole: bool = False
+) -> int:
+    """Gives a wait status. The step of a job of its own is as large as that job."""
+    sizes = {} if whole else options.values
+    least, most = sizes.get("nodes", (0, 0))
+    if least > len(run.by_node):
+        command.fail(f"Only allocated {len(run.by_node)} nodes asked for {least}")
+    request = StepRequest(
+        argv=tuple(options.argv),
+        environment=exported_environment(command.environment, options.values.get("export")) | run.environment,
+        name=options.values.get("job-name") or basename(options.argv[0]),
+        nodes=max(least, min(most, len(run.by_node))) or None,
+        tasks=sizes.get("ntasks"),
+        tasks_per_node=sizes.get("ntasks-per-node"),
+        cpus_per_task=sizes.get("cpus-per-task"),
+        node_list=tuple(requested_nodes(command, sizes)),
+        cpu_bind=options.values.get("cpu-bind"),
+        memory_mb=options.values.get("mem"),
+    )
+    try:
+        step = step_manager.create_step(command.controller, run, request, command.process)
+    except SlurmError as refusal:
+        command.log.error(f"Unable to create step for job {run.job.id}: {refusal}")
+        return _FAILED
+    options.post_submit(run.job.id, int(step.id))
+    command.cluster.slurmds.start_step(step)
+    step.changed.wait_until(lambda: step.done)
+    _report_tasks(command, step)
+    return step.status
+
+
+def _report_tasks(command: CommandInvocation, step: Step) -> None:
+    for error in step.launch_errors:
+        command.log.error(error)
+    if step.fatal_signals and step.allocation.ending:
+        command.log.info("Job step aborted: Waiting up to 32 seconds for job step to finish.")
+    for node, tasks in step.tasks.items():
+        for status, group in groupby(tasks, lambda task: task.status):
+            if status:
+                ranks = [task.global_id for task in group]
+                number = status & 0x7F
+                fate = signal_text(number) if number else f"Exited with exit code {status >> 8}"
+                command.log.error(f"{node}: task{'s' * (len(ranks) > 1)} {format_ranges(ranks)}: {fate}")

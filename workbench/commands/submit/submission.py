@@ -1,0 +1,93 @@
+"""Handing a request to the controller, as sbatch, srun and salloc all do."""
+
+from msgspec.structs import replace
+
+from workbench.cluster.model.job import Job
+from workbench.cluster.model.request import JobRequest, SlurmError
+from workbench.cluster.slurmctld import admission
+from workbench.cluster.slurmctld.scheduling.placement import Placement, place_job
+from workbench.commands.invocation import CommandExit, CommandInvocation
+from workbench.sim import SECOND
+from workbench.slurm.codes import code_name
+from workbench.slurm.hostlist import compress
+from workbench.slurm.linux import ERROR_NUMBERS
+from workbench.slurm.times import format_timestamp
+
+_RETRIES = 15
+_BUSY = "Job creation temporarily disabled, retrying"
+_RETRY_NOTICES = {
+    "ESLURM_MAX_JOB_COUNT": ("error", "Slurm job queue full, sleeping and retrying"),
+    "ESLURM_NODES_BUSY": ("info", _BUSY),
+    "ESLURM_PORTS_BUSY": ("info", _BUSY),
+    "EAGAIN": ("error", "Slurm temporarily unable to accept job, sleeping and retrying"),
+}
+
+
+def read_bbf(command: CommandInvocation, path: str) -> str:
+    """Read the file of burst buffer directives that --bbf names."""
+    if (directives := command.read_file(path)) is None:
+        command.fail("Invalid --bbf specification")
+    return directives.decode(errors="replace")
+
+
+def submit(command: CommandInvocation, request: JobRequest, failure: str) -> Job:
+    retries = 0
+    while True:
+        try:
+            return _send_request(command, request, test_only=False)
+        except SlurmError as refusal:
+            notice = _RETRY_NOTICES.get(
+                "EAGAIN" if refusal.code == ERROR_NUMBERS["EAGAIN"] else code_name(refusal.code) or ""
+            )
+            if not notice or request.immediate or retries == _RETRIES:
+                command.fail(f"{failure}: {refusal}")
+            if not retries:
+                command.log.write(*notice)
+        retries += 1
+        command.cluster.sim.sleep(retries * SECOND, "another try")
+
+
+def test_only_exit(command: CommandInvocation, request: JobRequest) -> CommandExit:
+    """--test-only."""
+    try:
+        job = _send_request(command, request, test_only=True)
+    except SlurmError as refusal:
+        command.abort(f"allocation failure: {refusal}")
+    controller = command.controller
+    partition = controller.partitions[job.partitions[0]]
+    placement = place_job(controller, job, partition, controller.nodes.in_service)
+    start = max(controller.now, job.begin_time)
+    if isinstance(placement, Placement):
+        names = [share.node.name for share in placement.shares]
+        cpus = sum(share.cpus for share in placement.shares)
+    else:
+        command.not_modelled("--test-only", "for a job that must wait, its start and nodes are a rough guess")
+        nodes = list(controller.nodes.members(job.requirements.required_nodes or partition.mask))[
+            : job.requirements.min_nodes
+        ]
+        names, cpus = [node.name for node in nodes], job.requirements.min_cpus
+        start = max([start, *(run.end_time for node in nodes for run in node.allocations)])
+    command.log.info(
+        f"Job {job.id} to start at {format_timestamp(start)} a using {cpus} processors "  # Slurm's own stray a.
+        f"on nodes {compress(names)} in partition {partition.name}"
+    )
+    return CommandExit(0)
+
+
+def _send_request(command: CommandInvocation, request: JobRequest, test_only: bool) -> Job:
+    controller = command.controller
+    sent = replace(request, other=dict(request.other), environment=dict(request.environment))
+    messages: list[str] = []
+    try:
+        job = controller.rpc(lambda: admission.submit(controller, sent, command.user, messages, test_only))
+    except SlurmError:
+        command.log_plugin_messages(messages, "error")
+        raise
+    command.log_plugin_messages(messages, "info")
+    return job
+
+
+def exit_status(wait_status: int) -> int:
+    """What a shell makes of a wait status."""
+    signal = wait_status & 0x7F
+    return 128 + signal if signal else wait_status >> 8

@@ -1,0 +1,1 @@
+"""Turns a path into a checked project that is ready to run."""

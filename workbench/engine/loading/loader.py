@@ -1,0 +1,181 @@
+"""From a path that the user names to the `Setup` of a run."""
+
+import os
+import posixpath
+from collections.abc import Mapping
+from pathlib import Path
+
+from msgspec import structs
+
+from workbench.engine.loading.default_project import (
+    detect_kind,
+    find_plugin_script,
+    setup_for_folder,
+    setup_for_script,
+)
+from workbench.engine.loading.plan import RunPlan, configured_scripts, is_project_path
+from workbench.findings import lint
+from workbench.plugins import KINDS
+from workbench.plugins.kind import DEFAULT_SCENARIO, PluginKind
+from workbench.project.conf.resources_yaml import read_resources
+from workbench.project.conf.slurm_conf import read_slurm_conf
+from workbench.project.folder import missing_path_error, read_file, read_folder, read_script_and_nearby_files
+from workbench.project.scenario.file_names import SCENARIO_SUFFIX, SCENARIO_SUFFIXES, is_scenario_file
+from workbench.project.script_paths import (
+    SCRIPT_SUFFIXES,
+    TEMPLATE_SUFFIXES,
+    files_named_like,
+    project_file_at,
+)
+from workbench.project.settings import CONFIG_FILES
+from workbench.trace.file import is_trace
+from workbench.trace.model import LuaVersion, Setup
+from workbench.util.input_limits import MAX_FOLDER_DEPTH
+from workbench.util.problems import BadInput, Problem
+from workbench.util.text import suggest_choice
+
+_DEFAULT_LUA: LuaVersion = "5.4"
+
+
+def find_scenarios(path: Path) -> list[Path]:
+    """Every scenario under a folder. If it has none: the outermost projects in it, or the path itself."""
+    _check_exists(path)
+    scenarios: list[Path] = []
+    others: list[Path] = []
+    for walked, folders, names in os.walk(path):
+        folder = Path(walked)
+        deep = len(folder.relative_to(path).parts) >= MAX_FOLDER_DEPTH
+        folders[:] = [] if deep else [name for name in folders if not name.startswith(".")]
+        scenarios += [folder / name for name in names if is_scenario_file(name)]
+        if scenarios or any(folder.is_relative_to(it) for it in others):
+            continue
+        scripts = [name for kind in KINDS for name in files_named_like(kind.declaration.script, names)]
+        if set(names) & set(CONFIG_FILES) or (folder == path and scripts):
+            others.append(folder)
+        else:
+            others += [folder / name for name in scripts]
+    return sorted(scenarios or others or [path])
+
+
+def project_folder(path: Path) -> Path:
+    path = Path(os.path.abspath(path))
+    return path if path.is_dir() else path.parent
+
+
+def open_path(
+    path: Path, scenario: str | None = None, seed: int | None = None, lua: LuaVersion | None = None
+) -> Setup:
+    """`scenario` picks one of a project's. `seed` and `lua` win over the scenario's own."""
+    _check_exists(path)
+    if _is_script(path):
+        setup = setup_for_script(*_read_script_folder(path), lua or _DEFAULT_LUA)
+    else:
+        setup = _project_setup(path, scenario, lua or _DEFAULT_LUA)
+    setup = structs.replace(setup, name=_as_utf8(setup.name))
+    own = RunPlan(setup).scenario
+    return structs.replace(
+        setup,
+        links=setup.links | _template_links(setup, own.machine.mounts),
+        seed=own.seed or 0 if seed is None else seed,
+        lua=lua or own.lua or _DEFAULT_LUA,
+    )
+
+
+def _template_links(setup: Setup, mounts: Mapping[str, str]) -> dict[str, str]:
+    """A script that the project lacks is its one template of that name, such as src/job_submit.lua.in."""
+    links = {}
+    for _, script in configured_scripts(setup.files):
+        if is_project_path(script) and not project_file_at(script, setup, mounts):
+            match files_named_like(script, setup.files):
+                case [only] if only.endswith(TEMPLATE_SUFFIXES):
+                    links[script] = posixpath.relpath(f"/{only}", posixpath.dirname(f"/{script}"))
+    return links
+
+
+def lint_path(path: Path, lua: LuaVersion | None = None) -> dict[str, list[Problem]]:
+    """The findings in each plugin script of a project, or in a bare one, that need no run."""
+    _check_exists(path)
+    version = lua or _DEFAULT_LUA
+    scripts: list[tuple[PluginKind, str]]
+    if _is_script(path):
+        name, files, links = _read_script_folder(path)
+        scripts = [(detect_kind(name, files, links, version), name)]
+    else:
+        setup = open_path(path, lua=lua)
+        files, version = setup.files, setup.lua
+        scripts = _scripts_to_lint(setup)
+    return {
+        file: lint(file, files[file], kind.declaration, version, files, kind.rules) for kind, file in scripts
+    }
+
+
+def _scripts_to_lint(setup: Setup) -> list[tuple[PluginKind, str]]:
+    """Those that the configuration loads, and for each other kind those that have its usual name."""
+    files, mounts = setup.files, RunPlan(setup).scenario.machine.mounts
+    read_resources(files, read_slurm_conf(files))  # What slurmctld would refuse must not pass.
+    scripts = [
+        (kind, file)
+        for kind, path in configured_scripts(files)
+        if (file := project_file_at(path, setup, mounts)) and file not in setup.made_up
+    ]
+    for kind in KINDS:
+        if all(kind is not loaded for loaded, _ in scripts):
+            scripts += [(kind, file) for file in files_named_like(kind.declaration.script, files)]
+    if not scripts and (file := find_plugin_script(files)):
+        scripts = [(detect_kind(file, files, setup.links, setup.lua), file)]
+    if not scripts:
+        raise BadInput("This project has no plugin script.", setup.name, fix="Name the .lua file itself.")
+    return scripts
+
+
+def _as_utf8(name: str) -> str:
+    """A file's name need not be UTF-8, as a trace's text must."""
+    return os.fsencode(name).decode(errors="replace")
+
+
+def _read_script_folder(path: Path) -> tuple[str, dict[str, bytes], dict[str, str]]:
+    files, links = read_script_and_nearby_files(path)
+    files[_as_utf8(path.name)] = files.pop(path.name)
+    return _as_utf8(path.name), files, links
+
+
+def _check_exists(path: Path) -> None:
+    if not os.path.exists(path):
+        raise missing_path_error(path)
+
+
+def _is_script(path: Path) -> bool:
+    if path.is_dir() or path.name.lower().endswith((".yaml", ".yml", ".conf")):
+        return False
+    if path.name.lower().endswith(SCRIPT_SUFFIXES) or ".lua." in path.name.lower():
+        return True
+    if is_trace(path):
+        fix = "Use `slurm-workbench trace show` or `trace replay`, or open it in the window."
+        raise BadInput("This is a trace.", str(path), fix=fix)
+    raise BadInput(
+        "This is neither a scenario nor a Lua script.",
+        str(path),
+        fix=f"Name a project folder, a NAME{SCENARIO_SUFFIX} or a .lua file.",
+    )
+
+
+def _project_setup(path: Path, scenario: str | None, lua: LuaVersion) -> Setup:
+    folder = project_folder(path)
+    files, links = read_folder(folder)
+    if not path.is_dir() and not path.name.endswith((".conf", "resources.yaml")):
+        files[_as_utf8(path.name)] = read_file(path)
+        links.pop(path.name, None)
+        scenario = scenario or _as_utf8(path.name)
+    if scenario := _choose_scenario(scenario, files, folder):
+        return Setup(folder.name, files, scenario, links=links)
+    return setup_for_folder(folder, files, links, lua)
+
+
+def _choose_scenario(name: str | None, files: Mapping[str, bytes], folder: Path) -> str | None:
+    scenarios = [file for file in files if is_scenario_file(file) and "/" not in file]
+    if name is None or (name == DEFAULT_SCENARIO and name not in files):
+        return scenarios[0] if scenarios else None
+    for file in (*(name + suffix for suffix in SCENARIO_SUFFIXES), name):
+        if file in files:
+            return file
+    raise BadInput(f"The project has no scenario `{name}`.", str(folder), fix=suggest_choice(name, scenarios))

@@ -1,0 +1,153 @@
+"""A setup, read and checked once for any number of runs."""
+
+import shlex
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import lru_cache
+from posixpath import normpath
+
+from msgspec import structs
+
+from workbench import __version__
+from workbench.findings import Analyser
+from workbench.host.users import UserDatabase
+from workbench.lua.compilation.compiler import lua_release
+from workbench.plugins import KINDS
+from workbench.plugins.kind import PluginKind
+from workbench.project.conf.resources_yaml import read_resources
+from workbench.project.conf.slurm_conf import read_slurm_conf
+from workbench.project.scenario import scenario as steps
+from workbench.project.settings import PROJECT_ROOT, ConfigRejected, SlurmConf
+from workbench.trace.model import Setup, Trace, TraceHeader
+from workbench.util.input_limits import MAX_DAYS
+from workbench.util.problems import BadInput, Problem
+from workbench.util.text import suggest_choice, yaml_quoted
+
+_Files = tuple[tuple[str, bytes], ...]
+# Each file is read once, and a fork inherits what its parent has read.
+_read_scenario = lru_cache(maxsize=4)(steps.read_scenario)
+
+
+class RunPlan:
+    """Raises BadInput for a faulty scenario. What slurmctld would refuse is left for the run to show."""
+
+    def __init__(self, setup: Setup) -> None:
+        if setup.scenario not in setup.files:
+            raise BadInput(f"The project has no scenario `{setup.scenario}`.", setup.name)
+        self.setup = setup
+        self.scenario = _read_scenario(setup.scenario, setup.files[setup.scenario])
+        if self.scenario.always and not (self.scenario.steps or self.scenario.actions):
+            self.scenario = self._with_default_steps()
+        self.qos_priorities = {name: qos.priority for name, qos in self.scenario.qos.items()}
+        self._check_steps()
+        conf = read_conf(setup.files)
+        self.cluster_name = conf.get("ClusterName", "cluster") if conf else "cluster"
+        used = {
+            kind.declaration.kind for files in self._file_versions() for kind, _ in configured_scripts(files)
+        }
+        self.kinds = tuple(kind for kind in KINDS if kind.declaration.kind in used)
+
+    def header(self, settled: bool) -> TraceHeader:
+        declarations = tuple(kind.declaration for kind in self.kinds)
+        return TraceHeader(
+            self.setup, declarations, __version__, lua_release(self.setup.lua), settled=settled
+        )
+
+    def _with_default_steps(self) -> steps.Scenario:
+        """Rules alone would hold for want of anything to judge."""
+        made_up = _read_scenario(self.setup.scenario, default_scenario(self.setup.files).encode()).steps
+        line = self.scenario.always[0].line
+        return structs.replace(self.scenario, steps=tuple(structs.replace(it, line=line) for it in made_up))
+
+    def _file_versions(self) -> Iterator[Mapping[str, bytes]]:
+        """The project's files at first, and after each `copy` that changes its configuration."""
+        files = self.setup.files
+        yield files
+        for step in self.scenario.steps:
+            if isinstance(step, steps.CopyStep) and not step.copy.target.endswith(".lua"):
+                files = files | {step.copy.target: self.setup.files[step.copy.source]}
+                yield files
+
+    def _check_steps(self) -> None:
+        files, users = self.setup.files, UserDatabase(self.scenario.users)
+        hooks = [hook.name for kind in KINDS for hook in kind.declaration.hooks]
+        slept_s = 0.0
+        for step in self.scenario.steps:
+            slept_s += step.sleep if isinstance(step, steps.SleepStep) else 0
+            match step:
+                case steps.SleepStep() if slept_s > MAX_DAYS * 86_400:
+                    message = f"The scenario would last over {MAX_DAYS} days of cluster time."
+                    fix = "Shorten its waits. `sleep` takes seconds."
+                case steps.CommandStep() if not users.find(step.user):
+                    message = f"There is no user `{step.user}`."
+                    fix = "Use alice, bob or root, or add one under `users`."
+                case steps.CopyStep(copy=pair) if pair.source not in files:
+                    message, fix = (
+                        f"The project has no file `{pair.source}`.",
+                        suggest_choice(pair.source, files),
+                    )
+                case steps.CopyStep(copy=pair) if not is_project_path(pair.target):
+                    message = f"`{pair.target}` is not a file of the project."
+                    fix = "Give a path relative to its folder, such as `hres.lua`."
+                case steps.ExpectCall(expect_call=call) if call.hook not in hooks:
+                    message, fix = f"No plugin has a hook `{call.hook}`.", suggest_choice(call.hook, hooks)
+                case _:
+                    continue
+            raise BadInput(message, self.setup.scenario, step.line, fix)
+
+
+def is_project_path(path: str) -> bool:
+    return path == normpath(path) and path.split("/")[0] not in ("", ".", "..") and path.isprintable()
+
+
+def read_conf(files: Mapping[str, bytes]) -> SlurmConf | None:
+    """None if slurmctld would refuse it. Raises TooLarge."""
+    return _read_conf(tuple(files.items()))
+
+
+@lru_cache(maxsize=4)
+def _read_conf(files: _Files) -> SlurmConf | None:
+    try:
+        return read_slurm_conf(dict(files))
+    except ConfigRejected:
+        return None
+
+
+def configured_scripts(files: Mapping[str, bytes]) -> list[tuple[PluginKind, str]]:
+    """The scripts that the configuration loads; if it is refused, those that have a kind's usual name."""
+    return list(_scripts_in(tuple(files.items())))
+
+
+@lru_cache(maxsize=4)
+def _scripts_in(items: _Files) -> list[tuple[PluginKind, str]]:
+    files = dict(items)
+    if conf := _read_conf(items):
+        with suppress(ConfigRejected):
+            read_resources(files, conf)
+            found = [(kind, normpath(path)) for kind in KINDS for path in kind.scripts(conf, files)]
+            return [(kind, path.removeprefix(f"{PROJECT_ROOT}/")) for kind, path in found]
+    return [(kind, kind.declaration.script) for kind in KINDS if kind.declaration.script in files]
+
+
+def default_scenario(files: Mapping[str, bytes]) -> str:
+    """The scenario of a project that has none."""
+    options = []
+    with suppress(ConfigRejected):
+        if conf := read_conf(files):
+            options = [f"--resources={it.name}:1 " for it in read_resources(files, conf) if it.plugin]
+    lines = ["title: One job for each resource that has a script" if options else "title: One job", "steps:"]
+    for option in options or [""]:
+        command = f"sbatch {option}--wrap {shlex.quote('srun sleep 5')}"
+        lines += [f"  - run: {yaml_quoted(command)}", "    exit: any"]
+    return "\n".join([*lines, ""])
+
+
+def new_analyser(header: TraceHeader) -> Analyser:
+    used = {declaration.kind for declaration in header.declarations}
+    return Analyser(header, {it.declaration.kind: it.rules for it in KINDS if it.declaration.kind in used})
+
+
+def analyse_trace(trace: Trace) -> list[Problem]:
+    analyser = new_analyser(trace.header)
+    analyser.feed(trace.events)
+    return analyser.problems()

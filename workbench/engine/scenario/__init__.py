@@ -1,0 +1,1 @@
+"""Runs the steps of a scenario and checks its expectations and invariants."""

@@ -1,0 +1,174 @@
+"""Plays a scenario's steps, on a simulated thread."""
+
+from collections.abc import Callable, Iterable
+
+from workbench.cluster.cluster import Cluster
+from workbench.engine.loading.plan import RunPlan
+from workbench.engine.operator import Operator
+from workbench.engine.scenario import expectations
+from workbench.engine.scenario.expectations import CheckResult
+from workbench.engine.scenario.history import RunHistory
+from workbench.project.scenario import scenario as steps
+from workbench.project.settings import CONTROLLER_HOST
+from workbench.sim import MILLISECOND, SECOND, SimThread
+from workbench.trace.events import ExpectationChecked
+from workbench.util.problems import BadInput
+
+# On a cluster `until` polls squeue, so what a change sets off at once has happened when it returns.
+_POLL_LAG_US = 50 * MILLISECOND
+_RECHECK_US = 600 * SECOND  # How often a step that has not ended is asked whether it still can.
+_RECHECK_AFTER_HANG_US = 60 * SECOND
+_LONGEST_STEP_US = 30 * 86_400 * SECOND
+
+
+def microseconds(seconds: float) -> int:
+    return round(seconds * SECOND)
+
+
+class ScenarioRunner:
+    """Runs the steps of a scenario in order, and records whether each expectation was met."""
+
+    def __init__(
+        self,
+        plan: RunPlan,
+        cluster: Cluster,
+        admin: Operator,
+        history: RunHistory,
+        *,
+        check_expectations: bool,
+    ) -> None:
+        self.line: int | None = None  # Of the step that is being played.
+        self.steps_started = 0
+        self.awaits_idle = False
+        self._plan = plan
+        self._cluster = cluster
+        self._sim = cluster.sim
+        self._operator = admin
+        self._history = history
+        self._check_expectations = check_expectations
+        self._awaited: Callable[[], bool] | None = None
+        self.thread = self._sim.spawn("scenario", CONTROLLER_HOST, self._play)
+
+    def poll(self) -> None:
+        """Call it between threads: a state that one thread sets and undoes could never be seen."""
+        if self._awaited and self._awaited():
+            self.resume()
+
+    def resume(self) -> None:
+        self._awaited = None
+        self.awaits_idle = False
+        self._sim.wake(self.thread)
+
+    def _play(self) -> None:
+        self._wait_for(self._sim.spawn("boot", CONTROLLER_HOST, self._cluster.start))
+        self._operator.mark_booted()
+        for step in self._plan.scenario.steps:
+            self.line = step.line
+            self.steps_started += 1
+            if isinstance(step, steps.ActionStep):
+                self._do(step)
+            elif self._check_expectations:
+                self._record(step, self._test(step))
+        self.line = None
+
+    def _do(self, step: steps.ActionStep) -> None:
+        match step:
+            case steps.CommandStep():
+                self._run(step)
+            case steps.SleepStep():
+                self._sim.sleep(microseconds(step.sleep), "a `sleep` step")
+            case steps.UntilStep():
+                self._until(step)
+            case steps.UntilIdleStep():
+                self.awaits_idle = True
+                self._sim.suspend("the cluster to be idle")
+                if self._plan.setup.scenario not in self._plan.setup.made_up:  # A tour forbids nothing.
+                    idle = self._cluster.is_idle()
+                    self._record(step, [CheckResult(idle, "the cluster is idle", "it stays busy")])
+            case steps.RestartStep() | steps.CrashStep():
+                crash = isinstance(step, steps.CrashStep)
+                self._wait_for(self._operator.spawn("restart", lambda: self._cluster.restart(crash=crash)))
+            case steps.CopyStep():
+                content = self._plan.setup.files[step.copy.source]
+                self._cluster.machines.replace_project_file(step.copy.target, content)
+            case steps.FailNodeStep():
+                self._fail_node(step)
+
+    def _test(self, step: steps.ExpectationStep) -> Iterable[CheckResult]:
+        history = self._history.update()
+        match step:
+            case steps.LogHas():
+                return expectations.check_log_order(step.log_has, history)
+            case steps.LogLacks():
+                return expectations.check_log_counts(((text, 0) for text in step.log_lacks), history)
+            case steps.LogCount():
+                return expectations.check_log_counts(step.log_count.items(), history)
+            case steps.ExpectCall():
+                return [expectations.check_calls(step.expect_call, history)]
+            case steps.ExpectFinding():
+                return [expectations.check_findings(step.expect_finding, history.findings())]
+            case steps.ExpectNoFindings():
+                return [expectations.check_no_findings(history.findings())]
+
+    def _record(self, step: steps.ScenarioStep, verdicts: Iterable[CheckResult]) -> None:
+        if self._check_expectations:
+            for ok, expected, actual in verdicts:
+                file = self._plan.setup.scenario
+                self._sim.record(ExpectationChecked(file, step.line, ok, expected, "" if ok else actual))
+
+    def _run(self, step: steps.CommandStep) -> None:
+        command = self._operator.prepare_command(step.run, step.user, "scenario")
+
+        def run_and_test() -> None:
+            known = len(self._history.update().rejection_reasons)
+            done = command()
+            reasons = self._history.update().rejection_reasons[known:]
+            self._record(step, expectations.check_command(step, done, reasons))
+
+        thread = self._operator.spawn("shell", run_and_test)
+        began_us = self._sim.now_us
+        if not step.background and not self._wait_for(thread):
+            waited_s = (self._sim.now_us - began_us) // SECOND
+            actual = f"after {waited_s} s it still waits for {thread.waiting_for or 'an answer'}"
+            self._record(step, [CheckResult(False, f"`{step.run}` exits", actual)])
+
+    def _wait_for(self, errand: SimThread) -> bool:
+        """A daemon that hangs, or a job that can never start, must not hold up the other steps for ever."""
+        began_us = self._sim.now_us
+        doomed = self._history.update().all_jobs_stuck()
+        while not self._wait(
+            lambda: errand.done, _RECHECK_AFTER_HANG_US if doomed else _RECHECK_US, errand.name
+        ):
+            waited_us = self._sim.now_us - began_us
+            hopeless = self._history.update().hung_calls or self._cluster.is_idle()
+            if (hopeless and errand.due_us is None) or waited_us >= _LONGEST_STEP_US:
+                return False
+        return True
+
+    def _until(self, step: steps.UntilStep) -> None:
+        goal = step.until
+        seen = None
+
+        def reached() -> bool:
+            nonlocal seen
+            seen = self._history.update().jobs.get(goal.job)
+            return expectations.job_matches(goal, seen)
+
+        waited = not reached() and self._wait(
+            reached, microseconds(goal.within), f"job {goal.job} to be {goal.state}"
+        )
+        self._record(step, [expectations.check_job(goal, seen)])
+        if waited:
+            self._sim.sleep(_POLL_LAG_US, "squeue")
+
+    def _wait(self, condition: Callable[[], bool], timeout_us: int, why: str) -> bool:
+        self._awaited = condition
+        self._sim.sleep(timeout_us, why)
+        met, self._awaited = self._awaited is None, None
+        return met
+
+    def _fail_node(self, step: steps.FailNodeStep) -> None:
+        try:
+            self._operator.prepare_node_failure(step.fail_node)()
+        except BadInput as refusal:
+            self._record(step, [CheckResult(False, f"{step.fail_node} fails", str(refusal))])

@@ -1,0 +1,118 @@
+"""Plays runs for the terminal, in a child process that may hang or crash without taking the trace along."""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import Any, Self
+
+from workbench.engine.loading.plan import analyse_trace
+from workbench.engine.options import RunOptions, RunRequest
+from workbench.engine.simulation import Simulation
+from workbench.engine.supervised.crash_diagnosis import diagnose_crash
+from workbench.engine.supervised.heartbeat import ENGINE_CPU_LIMIT_S, Heartbeat, RunReporter
+from workbench.trace.interning import Interner
+from workbench.trace.journal import JournalEntry
+from workbench.trace.model import Setup, Trace
+from workbench.util.problems import BadInput
+from workbench.worker.framing import Channel
+from workbench.worker.process import set_cpu_limit
+from workbench.worker.protocol import EventBatch, FindingsUpdate, Finished, RequestFailed, Running, RunStarted
+from workbench.worker.supervisor import Supervisor
+
+_Report = RequestFailed | RunStarted | EventBatch | FindingsUpdate | Finished
+OnEvents = Callable[[Trace, int], object]  # Gets the trace so far, and the position of its first new event.
+
+
+class SupervisedRunner:
+    """One child plays any number of runs, and is replaced when it dies."""
+
+    def __init__(self) -> None:
+        self.settled = 0  # As in the latest `Events`.
+        self._heartbeat = Heartbeat()
+        self._supervisor = Supervisor[_Report](report_type=_Report, request_type=RunRequest)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._supervisor.stop()
+
+    def run(
+        self,
+        setup: Setup,
+        journal: Iterable[JournalEntry] = (),
+        coverage: bool = False,
+        settle: bool = True,
+        on_events: OnEvents | None = None,
+    ) -> Trace:
+        return self.run_request(RunRequest(setup, tuple(journal), RunOptions(settle, coverage)), on_events)
+
+    def run_request(self, order: RunRequest, on_events: OnEvents | None = None) -> Trace:
+        if not self._supervisor.has_child:
+            self._supervisor.start(lambda channel: _serve(channel, self._heartbeat))
+        self._heartbeat.step = self.settled = 0
+        try:
+            self._supervisor.channel.send(order)
+            return self._collect(order, on_events or (lambda trace, first: None))
+        except BaseException:
+            self._supervisor.stop()
+            raise
+
+    def _collect(self, order: RunRequest, on_events: OnEvents) -> Trace:
+        """Build the trace from the child's reports. If the child dies, add the events that explain why."""
+        trace, sharer = None, Interner()
+        with suppress(EOFError):
+            for report in self._supervisor.channel:
+                match report:
+                    case RequestFailed(problem=problem):
+                        raise BadInput(problem.message, problem.file, problem.line, problem.fix)
+                    case RunStarted():
+                        trace = Trace(report.header)
+                    case EventBatch() if trace:
+                        sharer.intern(report.events)
+                        trace.events += report.events
+                        self.settled = report.settled
+                        on_events(trace, len(trace.events) - len(report.events))
+                    case FindingsUpdate() if trace:
+                        trace.findings = report.findings
+                    case Finished() if trace:
+                        if not report.alive:
+                            self._supervisor.stop()
+                        return trace
+        status = self._supervisor.stop()
+        if trace is None:
+            raise BadInput(f"The engine died while it read this project (status {status}).", order.setup.name)
+        known = len(trace.events)
+        last = Running(trace.events[-1].time_us if known else 0, self._heartbeat.step)
+        trace.events += diagnose_crash(order, known, last, status)
+        on_events(trace, known)
+        trace.findings = analyse_trace(trace)
+        return trace
+
+
+def _serve(channel: Channel[RunRequest], pulse: Heartbeat) -> None:
+    for order in channel:
+        set_cpu_limit(ENGINE_CPU_LIMIT_S)
+        try:
+            _run_in_child(order, channel, pulse)
+        except BadInput as refusal:
+            channel.send(RequestFailed(0, refusal.problem))
+
+
+def _run_in_child(order: RunRequest, channel: Channel[Any], pulse: Heartbeat) -> None:
+    run = Simulation.from_request(order)
+    channel.send(RunStarted(run.header))
+    reporter = RunReporter(run, channel, pulse)
+    try:
+        run.run(reporter)
+        finished = Finished(run.sim.step, run.sim.now_us)
+    except (BadInput, MemoryError, EOFError, BrokenPipeError):
+        raise
+    except Exception as bug:
+        finished = reporter.record_internal_error(bug)
+    with reporter.engine_work():
+        run.record_coverage()
+        reporter.flush()
+        channel.send(FindingsUpdate(run.findings()))
+    channel.send(finished)
+    run.close()
+    reporter.set_fixed_cpu_limit(ENGINE_CPU_LIMIT_S)

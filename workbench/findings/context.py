@@ -1,0 +1,112 @@
+"""What the event rules share: the calls so far, the scripts that were loaded, and the findings."""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
+from typing import Any
+
+from msgspec.structs import replace
+
+from workbench.findings.call_index import CallIndex, CallSummary
+from workbench.findings.source.facts import ScriptFacts
+from workbench.findings.source.reader import analyse_script
+from workbench.slurm.declarations import PluginDeclaration
+from workbench.trace import events as ev
+from workbench.trace.model import LuaVersion, TraceHeader
+from workbench.util.problems import Problem, RuleId, Severity
+
+Handlers = Mapping[type[ev.Event], Callable[[Any], None]]
+Key = tuple[object, ...]
+
+
+class AnalysisContext:
+    """What the event rules know about a run so far, and the findings that they have reported."""
+
+    def __init__(self, header: TraceHeader, index: CallIndex) -> None:
+        self.header = header
+        self.declarations = {declaration.kind: declaration for declaration in header.declarations}
+        self.calls = index.calls
+        self.states = index.states
+        self.scripts: dict[tuple[str, str, int], ScriptFacts] = {}  # By plugin, file and edit.
+        self.demo_jobs: set[int | None] = set()  # Those that the made-up resource trips up.
+        self.found: dict[Key, Problem] = {}
+        self._files = dict(header.setup.files)
+        self._edits = 0
+        self._loaded: dict[int, ScriptFacts] = {}
+
+    def handlers(self) -> Handlers:
+        return {
+            ev.StateOpened: self._state_opened,
+            ev.CallStarted: self._call_started,
+            ev.ProjectFileChanged: self._file_changed,
+            ev.ProblemFound: lambda event: self.report(event.problem, event.problem.message),
+        }
+
+    def call(self, number: int | None) -> CallSummary | None:
+        """Return a call if the rules apply to it."""
+        call = self.calls.get(number or 0)
+        return call if call and call.checked else None
+
+    def script(self, state: int | None) -> ScriptFacts | None:
+        """The source that a Lua state was loaded from, if it could be followed."""
+        script = None if state is None else self._loaded.get(state)
+        return script if script and script.analysed else None
+
+    def report(self, problem: Problem, about: str = "") -> None:
+        """Findings of one rule at one line are one finding, unless they are `about` different things."""
+        key = (problem.rule, problem.file, problem.line, about)
+        first = self.found.get(key)
+        self.found[key] = replace(first, count=first.count + problem.count) if first else problem
+
+    def report_at(
+        self,
+        call: CallSummary,
+        rule: RuleId,
+        message: str,
+        fix: str,
+        place: ev.Place | None = None,
+        severity: Severity = "error",
+    ) -> None:
+        self.report(problem_at(call, rule, message, fix, place, severity))
+
+    def _state_opened(self, event: ev.StateOpened) -> None:
+        key = (event.plugin, event.file, self._edits)
+        if key not in self.scripts:
+            if event.file not in self._files or event.plugin not in self.declarations:
+                return
+            lua_files = lua_sources(event.file, self._files)
+            self.scripts[key] = _read(
+                event.file, lua_files, self.declarations[event.plugin], self.header.setup.lua
+            )
+        self._loaded[event.state] = self.scripts[key]
+
+    def _call_started(self, event: ev.CallStarted) -> None:
+        if event.built_in and event.job is not None:
+            self.demo_jobs.add(event.job)
+
+    def _file_changed(self, event: ev.ProjectFileChanged) -> None:
+        self._files[event.file] = event.content
+        self._edits += 1
+
+
+def problem_at(
+    call: CallSummary,
+    rule: RuleId,
+    message: str,
+    fix: str,
+    place: ev.Place | None = None,
+    severity: Severity = "error",
+) -> Problem:
+    place = place or call.place
+    file, line = (place.file, place.line) if place else (call.state.file, None)
+    return Problem(rule, message, file, line, fix, severity, call.id, call.job)
+
+
+def lua_sources(script: str, files: Mapping[str, bytes]) -> tuple[tuple[str, bytes], ...]:
+    return tuple((name, data) for name, data in files.items() if name == script or name.endswith(".lua"))
+
+
+@lru_cache(maxsize=32)  # The explorer plays one project thousands of times.
+def _read(
+    file: str, files: Iterable[tuple[str, bytes]], declaration: PluginDeclaration, lua: LuaVersion
+) -> ScriptFacts:
+    return analyse_script(file, dict(files), declaration, lua)

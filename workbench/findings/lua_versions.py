@@ -1,0 +1,58 @@
+"""What each Lua version compiles and which names it has, asked of that Lua itself."""
+
+import codecs
+from functools import cache
+from typing import Any, get_args
+
+from workbench.lua.compilation.compiler import lupa_module, strip_file_header
+from workbench.trace.model import LuaVersion
+
+LUA_VERSIONS: tuple[LuaVersion, ...] = get_args(LuaVersion)
+LIBRARIES = ("coroutine", "debug", "io", "math", "os", "package", "string", "table", "utf8")
+# Distributions build Lua 5.3 and 5.4 with or without these.
+_OLD_MATH = ("atan2", "cosh", "frexp", "ldexp", "log10", "pow", "sinh", "tanh")
+BUILD_DEPENDENT_NAMES = frozenset({"bit32", *(f"math.{name}" for name in _OLD_MATH)})
+
+_COMPILE = b"local _, why = (loadstring or load)(..., '=script'); return why"
+_LIST_NAMES = b"""
+local names = {}
+for name, value in pairs(_G) do
+    names[#names + 1] = name
+    for inner in pairs(type(value) == "table" and value ~= _G and value or {}) do
+        names[#names + 1] = name .. "." .. inner
+    end
+end
+return table.concat(names, " ")
+"""
+
+
+def _runtime(lua: LuaVersion) -> Any:
+    return lupa_module(lua).LuaRuntime(encoding=None)
+
+
+@cache
+def library_names(lua: LuaVersion) -> frozenset[str]:
+    """Such as "pairs", "string" and "string.format"."""
+    names = _runtime(lua).execute(_LIST_NAMES).decode().split()
+    return frozenset(name for name in names if not name.startswith("python"))
+
+
+def syntax_error(source: bytes, lua: LuaVersion) -> str:
+    """Lua's own message, as `script:LINE: TEXT`. The source is compiled, and never run."""
+    source = strip_file_header(source, lua)
+    if source.startswith(b"\x1b"):
+        return "it is precompiled, and the workbench reads only source"
+    message: bytes | None = _runtime(lua).execute(_COMPILE, source)
+    return message.decode("utf-8", "replace") if message else ""
+
+
+def syntax_fix(source: bytes, lua: LuaVersion) -> str:
+    if lua == "5.1" and source.startswith(codecs.BOM_UTF8):
+        return "Save the file without a byte order mark, which Lua 5.1 does not skip."
+    others = [other for other in LUA_VERSIONS if not syntax_error(source, other)]
+    if not others:
+        return "Correct the syntax at or just before this line."
+    return (
+        f"This is the syntax of Lua {' and '.join(others)}. Rewrite it, "
+        "or choose the Lua that your Slurm links."
+    )

@@ -1,0 +1,1 @@
+"""The finding rules that apply to every plugin kind."""

@@ -1,0 +1,42 @@
+"""The rules that hold for every plugin kind."""
+
+from workbench.findings.rule import RuleSet
+from workbench.findings.rules import (
+    delays,
+    failures,
+    fields,
+    hooks,
+    injection,
+    markers,
+    names,
+    observations,
+    results,
+    shared_state,
+)
+
+COMMON_RULES = RuleSet(
+    events=(
+        failures.LuaErrorRule,
+        failures.RequeueLoopRule,
+        delays.DelayRule,
+        results.ReturnValueRule,
+        shared_state.GlobalVariableRule,
+        shared_state.TopLevelVariableRule,
+        observations.ObservationRule,
+    ),
+    source=(
+        hooks.misspelt_hooks,
+        hooks.wrong_parameters,
+        names.unknown_slurm_names,
+        names.unknown_globals,
+        names.unsupported_log_user,
+        names.execute_status_tests,
+        fields.unknown_fields,
+        fields.dropped_writes,
+        fields.proxy_iterations,
+        injection.shell_injection,
+        injection.format_strings,
+        markers.unset_markers,
+    ),
+    lint_only=(hooks.missing_hooks, results.literal_return_values, injection.missing_format_arguments),
+)

@@ -1,0 +1,101 @@
+"""Hooks that are missing or misspelt, or whose parameters do not fit."""
+
+import re
+from collections.abc import Iterator
+
+from workbench.findings.rule import join_sentences
+from workbench.findings.rules.failures import missing_hooks_fix
+from workbench.findings.source import syntax
+from workbench.findings.source.facts import ScriptFacts, SourceSite
+from workbench.findings.source.values import Closure
+from workbench.slurm.declarations import Hook
+from workbench.util.problems import Problem, RuleId
+from workbench.util.text import STRICT_CUTOFF, closest_match, join_truncated
+
+
+def _undefined(script: ScriptFacts) -> list[Hook]:
+    return [hook for hook in script.declaration.hooks if hook.name not in script.globals]
+
+
+def _misspellings(script: ScriptFacts) -> Iterator[tuple[str, Closure, str]]:
+    """Global functions that look like hooks and that nothing calls, each with the hook probably meant."""
+    hooks = [hook.name for hook in script.declaration.hooks]
+    prefix = tuple({hook.partition("_")[0] + "_" for hook in hooks})
+    undefined = [hook.name for hook in _undefined(script)]
+    called = {access.key for access in script.accesses if access.written is None}
+    for name, value in script.globals.items():
+        if value.function and name not in hooks and name not in called:
+            meant = closest_match(name, undefined, STRICT_CUTOFF) or (
+                name.startswith(prefix) and closest_match(name, hooks, 0.7)
+            )
+            if meant:
+                yield name, value.function, meant
+
+
+def misspelt_hooks(script: ScriptFacts) -> Iterator[Problem]:
+    for name, function, meant in _misspellings(script):
+        message = f"{script.declaration.title} has no hook `{name}`, so Slurm never calls this function."
+        yield SourceSite(function.file, function.node).problem(
+            RuleId.UNKNOWN_NAME, message, f"Did you mean `{meant}`?"
+        )
+    for hook in _undefined(script):
+        local = script.top_locals.get(hook.name)
+        if local and local.function and not script.may_define_unknown_globals:
+            site = SourceSite(local.function.file, local.function.node)
+            message = f"{hook.name} is local, and Slurm looks only for a global function."
+            yield site.problem(RuleId.UNKNOWN_NAME, message, "Remove `local`.")
+
+
+def missing_hooks(script: ScriptFacts) -> Iterator[Problem]:
+    missing = [hook for hook in _undefined(script) if hook.required]
+    if missing and not script.may_define_unknown_globals:
+        names = join_truncated((hook.name for hook in missing), len(missing))
+        message = (
+            f"The script lacks {names}, which {script.declaration.title} requires, so it would not load."
+        )
+        yield Problem(RuleId.LUA_ERROR, message, script.file, 1, missing_hooks_fix(missing))
+
+
+def parameter_mismatch(script: ScriptFacts, name: str) -> str:
+    """What is wrong with a hook's parameters. They may be renamed, and left out at the end."""
+    function = script.hooks.get(name)
+    if function is None:
+        return ""
+    hook, written = script.hook(name), function.parameters
+    passed = [param.name for param in hook.params]
+    for change in hook.changes:
+        before = list(change.params_before or ())
+        if before and written == before and passed[: len(before)] != before:
+            return join_sentences(f"These were its parameters before Slurm {change.release}.", change.note)
+    is_shared = sum(other.node == function.node for other in script.hooks.values()) > 1
+    body = function.node.child_by_field_name("body")
+    for position, parameter in enumerate(written):
+        is_used = bool(body and parameter != "..." and syntax.mentions(body, parameter))
+        if is_shared and not is_used:
+            continue
+        got = f"`{passed[position]}`" if position < len(passed) else "nil"
+        if parameter in passed and passed.index(parameter) != position:
+            return f"So `{parameter}` gets {got}."
+        is_extra = position >= len(passed) and "..." not in passed
+        if is_extra and is_used and not is_shared and not _may_be_absent(script, name, parameter):
+            return f"So `{parameter}` is always nil."
+    return ""
+
+
+def _may_be_absent(script: ScriptFacts, hook: str, parameter: str) -> bool:
+    """The function tests for the parameter, or the script itself may call it with one."""
+    tests = rf"\b{parameter}\s+(and|or|then)\b|\bnot\s+{parameter}\b|\b{parameter}\s*[~=]=\s*nil"
+    return script.mentions(hook, 2) or bool(re.search(tests, syntax.text(script.hooks[hook].node)))
+
+
+def wrong_parameters(script: ScriptFacts) -> Iterator[Problem]:
+    for name, function in script.hooks.items():
+        if problem := parameter_mismatch(script, name):
+            passed = ", ".join(param.name for param in script.hook(name).params)
+            message = (
+                f"{name} is declared with ({', '.join(function.parameters)}), but Slurm passes ({passed})."
+            )
+            site = SourceSite(function.file, function.node)
+            yield site.problem(
+                RuleId.WRONG_PARAMETERS, f"{message} {problem}", f"Write `function {name}({passed})`."
+            )

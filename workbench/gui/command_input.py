@@ -1,0 +1,49 @@
+"""What the prompts and forms for Slurm commands offer: users, scripts, resources and completions."""
+
+from collections.abc import Iterator
+
+from PySide6.QtWidgets import QComboBox
+
+from workbench.trace.index import TraceIndex
+
+_TAKE_A_JOB = ("scancel", "hold", "release", "requeue", "job")
+_RECENT_JOBS = 50
+USERS = ("alice", "bob", "root")
+
+
+def user_chooser() -> QComboBox:
+    chooser = QComboBox(editable=True)
+    chooser.setAccessibleName("User")
+    chooser.setToolTip("Who runs the command")
+    chooser.addItems(USERS)
+    return chooser
+
+
+def batch_scripts(files: dict[str, bytes]) -> list[str]:
+    return [name for name, content in files.items() if content.startswith(b"#!") and ".lua" not in name]
+
+
+def requestable_resources(index: TraceIndex) -> list[str]:
+    """The resources that a job can name in --resources."""
+    modes = {layer.resource: layer.history.events[0].mode for layer in index.layers.values()}
+    return [name for name, mode in modes.items() if mode != "pool"]
+
+
+def command_completions(before: list[str], index: TraceIndex, files: dict[str, bytes]) -> Iterator[str]:
+    # This loads the simulated cluster, which the window does not run.
+    from workbench.commands.catalog import completions
+
+    command = before[0] if before else ""
+    jobs = list(index.jobs)[-_RECENT_JOBS:]
+    yield from completions(before)
+    if command == "sbatch":
+        yield from batch_scripts(files)
+    if command in ("sbatch", "srun", "salloc"):
+        yield from (f"--resources={name}:" for name in requestable_resources(index))
+    if before and before[-1] in _TAKE_A_JOB:
+        yield from map(str, jobs)
+    if before and before[-1] in ("node", "-w"):
+        yield from index.nodes
+    if before[:2] == ["scontrol", "update"]:
+        yield from (f"JobId={job}" for job in jobs)
+        yield from (f"NodeName={node}" for node in index.nodes)

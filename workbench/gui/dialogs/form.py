@@ -1,0 +1,128 @@
+"""A small dialog that never blocks, and shows what went wrong inside itself."""
+
+from collections.abc import Callable
+from os.path import expanduser
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QDialog,
+    QDialogButtonBox,
+    QFileDialog,
+    QFormLayout,
+    QLineEdit,
+    QPushButton,
+    QWidget,
+)
+
+from workbench.gui.theme import small_font
+from workbench.gui.widgets.labels import plain_label
+from workbench.gui.widgets.layout import hbox, vbox
+from workbench.gui.workspace import Workspace
+from workbench.util.problems import BadInput
+
+
+class Form(QDialog):
+    """A dialog with fields. A subclass implements `save`, or overrides `submit` if it cannot fail."""
+
+    def __init__(self, workspace: Workspace, title: str, verb: str) -> None:
+        super().__init__(workspace.window)
+        self.workspace = workspace
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setProperty("form", True)
+        self.setWindowTitle(title)
+        self.finished.connect(workspace.window.activateWindow)
+        self.setMinimumWidth(self.fontMetrics().height() * 34)
+        self.fields = QFormLayout()
+        self.fields.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+        self.error = plain_label(tone="error", wrap=True)
+        self.error.hide()
+        buttons = QDialogButtonBox()
+        buttons.addButton("Cancel", QDialogButtonBox.ButtonRole.RejectRole).setAutoDefault(False)
+        self.confirm = buttons.addButton(verb, QDialogButtonBox.ButtonRole.AcceptRole)
+        self.confirm.setDefault(True)
+        buttons.accepted.connect(self.submit)
+        buttons.rejected.connect(self.reject)
+        vbox(self, plain_label(title, "heading"), self.fields, self.error, buttons, margins=(16, 14, 16, 12))
+
+    async def save(self) -> None:
+        """Do the form's work. The form shows a `BadInput` or `OSError` that this raises."""
+        raise NotImplementedError
+
+    def add_field(self, label: str, field: QWidget, hint: str = "") -> None:
+        if label:
+            field.setAccessibleName(label.replace("&", ""))
+        self.fields.addRow(label, field)
+        if self.fields.rowCount() == 1:
+            field.setFocus()
+        note = plain_label(hint, "muted", wrap=True)
+        note.setFont(small_font())
+        note.setAlignment(Qt.AlignmentFlag.AlignTop)
+        if hint:
+            self.fields.addRow("", note)
+
+    def submit(self) -> None:
+        """Close when the work is done, or stay open with the reason why it could not be."""
+
+        async def attempt() -> None:
+            try:
+                await self.save()
+            except BadInput as error:
+                self._show_error(str(error))
+            except OSError as error:
+                self._show_error(f"{error.strerror}: {error.filename}")
+            else:
+                self.accept()
+
+        self.confirm.setEnabled(False)
+        self.rejected.connect(self.workspace.session.tasks.start(attempt()).cancel)
+
+    def _show_error(self, text: str) -> None:
+        self.error.setText(text)
+        self.error.show()
+        self.confirm.setEnabled(True)
+
+    def open(self) -> None:
+        super().open()
+        self.activateWindow()
+
+
+class PathField(QWidget):
+    """A path to type or to browse for."""
+
+    def __init__(self, path: Path, is_folder: bool = False) -> None:
+        super().__init__()
+        self.input = QLineEdit(str(path))
+        self.input.setAccessibleName("Folder" if is_folder else "File")
+        mode = QFileDialog.FileMode.Directory if is_folder else QFileDialog.FileMode.AnyFile
+        browse = QPushButton("Browse…", autoDefault=False)
+        browse.clicked.connect(lambda: browse_for(self, "Choose", self.path, mode, self.set_path))
+        hbox(self, self.input, browse, stretch=self.input)
+        self.setFocusProxy(self.input)
+
+    @property
+    def path(self) -> Path:
+        return Path(expanduser(self.input.text().strip())).absolute()
+
+    def set_path(self, path: Path) -> None:
+        self.input.setText(str(path))
+
+
+def browse_for(
+    parent: QWidget,
+    title: str,
+    start: Path,
+    mode: QFileDialog.FileMode,
+    on_chosen: Callable[[Path], object],
+    filters: str = "",
+) -> None:
+    dialog = QFileDialog(parent, title, str(start), filters)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.setFileMode(mode)
+    if mode == QFileDialog.FileMode.AnyFile:
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setOption(QFileDialog.Option.DontConfirmOverwrite)
+    dialog.fileSelected.connect(lambda name: on_chosen(Path(name)))
+    dialog.finished.connect(parent.activateWindow)
+    dialog.open()
+    dialog.activateWindow()

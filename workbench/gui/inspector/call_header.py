@@ -1,0 +1,105 @@
+"""The top of the call inspector: which call, where it runs, how it went, and its deadline."""
+
+from PySide6.QtCore import QRect, QSize, Qt
+from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtWidgets import QFrame, QWidget
+
+from workbench.gui.hook_names import call_location
+from workbench.gui.state.recording import Recording
+from workbench.gui.theme import color, small_font
+from workbench.gui.trace_rows import outcome_icon
+from workbench.gui.widgets.labels import ElidedLabel, IconLabel, plain_label, plain_tooltip, restyle
+from workbench.gui.widgets.layout import hbox, vbox
+from workbench.reports import describe, values
+from workbench.trace.records import CallRecord
+from workbench.util.text import one_line
+
+_NEARLY_OVER = 0.75
+_LONGEST_RESULT = 220
+
+
+class DeadlineBar(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setAccessibleName("Deadline")
+        self.setFont(small_font())
+        self._share = 0.0
+        self.text = ""
+
+    def show_use(self, share: float, text: str) -> None:
+        self._share, self.text = share, text
+        self.setAccessibleDescription(text)
+        self.update()
+
+    def sizeHint(self) -> QSize:
+        return QSize(100, self.fontMetrics().height() + 2)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        metrics, label = self.fontMetrics(), "Deadline"
+        left = metrics.horizontalAdvance(label) + 8
+        length = max(self.width() - left - metrics.horizontalAdvance(self.text) - 8, 30)
+        track = QRect(left, self.height() // 2 - 3, length, 6)
+        role = "error" if self._share >= 1 else "warning" if self._share >= _NEARLY_OVER else "accent"
+        with QPainter(self) as painter:
+            painter.fillRect(track, color("border"))
+            painter.fillRect(QRect(left, track.top(), round(length * min(self._share, 1)), 6), color(role))
+            painter.setPen(color("muted"))
+            painter.drawText(self.rect(), Qt.AlignmentFlag.AlignVCenter, label)
+            painter.setPen(color("text" if role == "accent" else role))
+            painter.drawText(
+                self.rect().adjusted(track.right() + 8, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, self.text
+            )
+
+
+class CallHeader(QFrame):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setProperty("surface", "base")
+        self._icon = IconLabel()
+        self.hook = ElidedLabel("heading")
+        self.where = ElidedLabel("muted")
+        self.result = plain_label(wrap=True)
+        self.result.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.deadline = DeadlineBar()
+        self.caveat = plain_label(tone="warning", wrap=True)
+        self.caveat.setFont(small_font())
+        title = hbox(None, self._icon, self.hook, spacing=5, stretch=self.hook)
+        vbox(
+            self, title, self.where, self.result, self.deadline, self.caveat, margins=(8, 6, 8, 5), spacing=2
+        )
+
+    def show_call(self, recording: Recording, call: CallRecord) -> None:
+        index, started = recording.index, call.started
+        outcome, hook = call.outcome_at(recording.upto), index.hook(call)
+        icon, role = outcome_icon(outcome)
+        self._icon.show_icon(icon, role)
+        self.hook.show_text(started.hook)
+        self.hook.setToolTip(plain_tooltip(f"{started.hook}\n{hook.doc}" if hook else started.hook))
+        state = index.states.get(started.state)
+        parts = (
+            call_location(index, started),
+            describe.call_subject(started),
+            started.user,
+            state and f"{state.opened.kind} state",
+        )
+        self.where.show_text(" · ".join(part for part in parts if part))
+        result = describe.call_result(call, recording.upto, success="succeeded")
+        spent_us = (call.duration_us or 0) if outcome else recording.now_us - started.time_us
+        timing = f"{' · took' if outcome else ' for'} {values.duration(spent_us)}" if spent_us > 0 else ""
+        locks = f" · {'held' if outcome else 'holds'} the locks" if started.locked else ""
+        self.result.setText(one_line(result[0].upper() + result[1:], _LONGEST_RESULT) + timing + locks)
+        self.result.setToolTip(plain_tooltip(result))
+        restyle(self.result, "tone", role if role in ("error", "warning") else "")
+        self.deadline.setVisible(started.deadline_us is not None)
+        if started.deadline_us is not None:
+            share = spent_us / max(started.deadline_us - started.time_us, 1)
+            self.deadline.show_use(share, describe.deadline(call, recording.now_us))
+        self._show_caveat(recording, call)
+
+    def _show_caveat(self, recording: Recording, call: CallRecord) -> None:
+        kinds, hook = recording.index.header.declarations, recording.index.hook(call)
+        caveat = next((kind.caveat for kind in kinds if kind.kind == call.started.plugin), "")
+        if hook and hook.invented and not caveat:
+            caveat = "This hook is the workbench's own: a real Slurm never calls it."
+        self.caveat.setText(caveat)
+        self.caveat.setVisible(bool(caveat))

@@ -1,0 +1,212 @@
+"""The docks: their default places, what is remembered of them, and panels that are built when first seen."""
+
+from collections.abc import Callable
+from typing import Generic, Literal, cast
+
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
+from PySide6.QtGui import QPaintEvent
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabBar, QTabWidget, QWidget
+
+from workbench.gui.main_window.docked_timeline import DockedTimeline
+from workbench.gui.main_window.panel_registry import PANELS, DockSlot, P, PanelEntry
+from workbench.gui.widgets.layout import surface
+from workbench.gui.workspace import Workspace
+
+_Area = Qt.DockWidgetArea
+TitleStyle = Literal["bar", "tab", "none"]
+_LAYOUT_VERSION = 1
+_SIDES: dict[_Area, dict[DockSlot, float]] = {  # With each slot's share of its height.
+    _Area.LeftDockWidgetArea: {"cluster": 0.36, "jobs": 0.64},
+    _Area.RightDockWidgetArea: {"call": 0.46, "values": 0.3, "threads": 0.24},
+    _Area.BottomDockWidgetArea: {"timeline": 0.375, "output": 0.2},
+}
+_WIDTHS: dict[DockSlot, float] = {"jobs": 0.185, "call": 0.275}
+_SECONDARY_SLOTS: tuple[DockSlot, ...] = ("cluster", "values", "threads")
+_TALL_WINDOW_LINES = 58  # A window so many lines tall has room for the trees above the timeline.
+
+
+class Dock(QDockWidget, Generic[P]):
+    """A dock that builds its panel when the panel is first shown or used."""
+
+    def __init__(self, entry: PanelEntry[P], workspace: Workspace) -> None:
+        super().__init__(entry.title)
+        self.entry, self._workspace = entry, workspace
+        self._panel: P | None = None
+        self._title: TitleStyle = "bar"
+        self.setObjectName(entry.name)
+        self.setAccessibleName(entry.title)
+        self.setWidget(surface("base"))
+
+    @property
+    def panel(self) -> P:
+        if self._panel is None:
+            ground, self._panel = self.widget(), self.entry.widget(self._workspace)
+            self.setWidget(self._panel)
+            self._panel.show()
+            if ground:
+                ground.deleteLater()
+        return self._panel
+
+    @property
+    def is_in_front(self) -> bool:
+        """A dock behind another's tab is parked outside the window, yet counts as visible."""
+        return self.isVisible() and (self.isFloating() or self.geometry().right() >= 0)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        if self._panel is None:  # Widgets must not be replaced during a paint.
+            QTimer.singleShot(0, self, lambda: self.panel)
+
+    def bring_up(self, focus: bool = True) -> P:
+        """Show the dock in front of its neighbours, and return its panel."""
+        self.show()
+        self.raise_()
+        if focus:
+            self.activateWindow()
+            self.panel.setFocus(Qt.FocusReason.ShortcutFocusReason)
+        return self.panel
+
+    def show_title(self, kind: TitleStyle) -> None:
+        if kind == self._title:
+            return
+        self._title, old = kind, self.titleBarWidget()
+        new = _lone_tab(self) if kind == "tab" else QWidget() if kind == "none" else None
+        self.setTitleBarWidget(new)  # type: ignore[arg-type]
+        if old:
+            old.deleteLater()
+
+
+def _lone_tab(dock: QDockWidget) -> QTabBar:
+    """A title that looks like the tabs of the docks beside it."""
+    bar = QTabBar(expanding=False)
+    bar.setAccessibleName(dock.windowTitle())
+    bar.addTab(dock.windowTitle())
+    bar.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    bar.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)  # So that it drags the dock.
+    return bar
+
+
+class Docks(QObject):
+    rearranged = Signal()
+
+    def __init__(self, window: QMainWindow, workspace: Workspace) -> None:
+        super().__init__(window)
+        self._window, self._preferences = window, workspace.preferences
+        self._unlocked = False
+        self.all = [Dock(entry, workspace) for entry in PANELS]
+        self._title_timer = QTimer(self, singleShot=True, interval=0)
+        self._title_timer.timeout.connect(self._update_titles)
+        window.setDockOptions(
+            QMainWindow.DockOption.AllowNestedDocks | QMainWindow.DockOption.AllowTabbedDocks
+        )
+        window.setTabPosition(_Area.AllDockWidgetAreas, QTabWidget.TabPosition.North)
+        window.setDocumentMode(True)
+        self._place_default()
+        if not window.restoreState(self._preferences.values.docks, _LAYOUT_VERSION):
+            self._apply_default_sizes()
+        for dock in self.all:
+            for signal in (dock.visibilityChanged, dock.topLevelChanged, dock.dockLocationChanged):
+                signal.connect(self._schedule_title_update)
+        self._update_titles()
+
+    def of(self, panel_class: Callable[[Workspace], P]) -> Dock[P]:
+        """Return the dock that holds the panel of this class."""
+        return next(cast(Dock[P], dock) for dock in self.all if dock.entry.widget is panel_class)
+
+    def save_layout(self) -> None:
+        self._preferences.values.docks = bytes(self._window.saveState(_LAYOUT_VERSION).data())
+
+    def reset(self) -> None:
+        for dock in self.all:
+            dock.setFloating(False)
+            self._window.removeDockWidget(dock)
+        self._preferences.values.fit_timeline = True
+        self._place_default()
+        self._apply_default_sizes()
+
+    def toggle_wide_bottom(self) -> None:
+        """Let the timeline run across the whole window, or give its ends back to the sides."""
+        window, bottom = self._window, _Area.BottomDockWidgetArea
+        is_wide = window.corner(Qt.Corner.BottomRightCorner) == bottom
+        window.setCorner(Qt.Corner.BottomRightCorner, _Area.RightDockWidgetArea if is_wide else bottom)
+        window.setCorner(Qt.Corner.BottomLeftCorner, self._owner_of_left_corner() if is_wide else bottom)
+        # Above a wide timeline, a low window has room for one panel a side.
+        if is_wide or not self._is_tall():
+            for slot in _SECONDARY_SLOTS:
+                for dock in self.in_slot(slot):
+                    dock.setVisible(is_wide and dock.entry.shown_by_default)
+                self.in_slot(slot)[0].raise_()
+        self._apply_default_sizes()
+
+    def size_timeline(self, height: int) -> None:
+        """The panels that share its place need their usual room, so with their tabs it has at least that."""
+        heights = self._heights(_Area.BottomDockWidgetArea)
+        has_tabs = sum(dock.isVisible() for dock in self.in_slot("timeline")) > 1
+        is_behind = not self.of(DockedTimeline).is_in_front
+        heights["timeline"] = max(heights["timeline"], 0 if is_behind else height) if has_tabs else height
+        self._resize(heights, Qt.Orientation.Vertical)
+
+    def _owner_of_left_corner(self) -> _Area:
+        return _Area.BottomDockWidgetArea if self._is_tall() else _Area.LeftDockWidgetArea
+
+    def _is_tall(self) -> bool:
+        return self._window.height() > self._window.fontMetrics().height() * _TALL_WINDOW_LINES
+
+    def set_unlocked(self, unlocked: bool) -> None:
+        """Unlocked, every dock has a title bar by which to drag or close it."""
+        self._unlocked = unlocked
+        self._update_titles()
+
+    def _place_default(self) -> None:
+        window = self._window
+        window.setCorner(Qt.Corner.BottomRightCorner, _Area.RightDockWidgetArea)
+        window.setCorner(Qt.Corner.BottomLeftCorner, self._owner_of_left_corner())
+        for area, slots in _SIDES.items():
+            for slot in slots:
+                window.addDockWidget(area, self.in_slot(slot)[0], Qt.Orientation.Vertical)
+            for slot in slots:
+                first, *others = self.in_slot(slot)
+                for dock in others:
+                    window.tabifyDockWidget(first, dock)
+                for dock in (first, *others):
+                    dock.setVisible(dock.entry.shown_by_default)
+                first.raise_()
+
+    def _apply_default_sizes(self) -> None:
+        for area in _SIDES:
+            self._resize(self._heights(area), Qt.Orientation.Vertical)
+        widths = {slot: round(share * self._window.width()) for slot, share in _WIDTHS.items()}
+        self._resize(widths, Qt.Orientation.Horizontal)
+        self.rearranged.emit()
+
+    def _heights(self, area: _Area) -> dict[DockSlot, int]:
+        window = self._window
+        room = window.height() * 0.9  # The bars take the rest.
+        if area == _Area.LeftDockWidgetArea and window.corner(Qt.Corner.BottomLeftCorner) != area:
+            room *= 1 - sum(_SIDES[_Area.BottomDockWidgetArea].values())
+        if area == _Area.BottomDockWidgetArea:
+            room = min(
+                room, window.fontMetrics().height() * _TALL_WINDOW_LINES * 0.9
+            )  # More goes to the code.
+        return {slot: round(share * room) for slot, share in _SIDES[area].items()}
+
+    def _resize(self, sizes: dict[DockSlot, int], direction: Qt.Orientation) -> None:
+        self._window.resizeDocks([self.in_slot(slot)[0] for slot in sizes], list(sizes.values()), direction)
+
+    def in_slot(self, slot: DockSlot) -> list[Dock[QWidget]]:
+        return [dock for dock in self.all if dock.entry.slot == slot]
+
+    def _schedule_title_update(self) -> None:
+        self._title_timer.start()
+
+    def _update_titles(self) -> None:
+        for dock in self.all:
+            has_tab = any(not other.isHidden() for other in self._window.tabifiedDockWidgets(dock))
+            if self._unlocked or dock.isFloating():
+                dock.show_title("bar")
+            else:
+                dock.show_title("tab" if dock.entry.has_title and not has_tab else "none")
+        for bar in self._window.findChildren(QTabBar, options=Qt.FindChildOption.FindDirectChildrenOnly):
+            bar.setExpanding(False)
+            bar.setAccessibleName("Panels")
+        self.rearranged.emit()

@@ -1,0 +1,216 @@
+"""Decides which notices stand above the editor: history, stale runs, refused input, caveats."""
+
+import sys
+import traceback
+from types import TracebackType
+
+from PySide6.QtCore import QObject
+from PySide6.QtGui import QGuiApplication
+
+from workbench.gui.actions import button_command
+from workbench.gui.debug.lua_prompt import LuaPromptPanel
+from workbench.gui.main_window.docks import Docks
+from workbench.gui.output.console import ConsolePanel
+from workbench.gui.output.problems import ProblemsPanel
+from workbench.gui.session.debug_client import ClientState
+from workbench.gui.state.selection import problem_selection
+from workbench.gui.widgets.rows import UiCommand
+from workbench.gui.workspace import Workspace
+from workbench.reports import values
+from workbench.trace.events import DaemonChanged, LoadFailed, Logged
+from workbench.trace.model import Setup
+from workbench.util.bundled import SAMPLES
+from workbench.util.problems import Problem, RuleId
+from workbench.util.text import one_line
+
+
+class Notifications(QObject):
+    def __init__(self, workspace: Workspace, docks: Docks) -> None:
+        super().__init__(workspace.window)
+        self._workspace, self._docks = workspace, docks
+        self._notices, self._actions = workspace.notices, workspace.actions
+        self._end_explained = self._has_halted = False
+        self._is_first_launch = not workspace.preferences.values.recent
+        session, project = workspace.session, workspace.project
+        for signal in (session.changed, workspace.recording.cursor_moved):
+            signal.connect(self._show_history)
+            signal.connect(self._show_lua_error)
+        for signal in (session.changed, project.changed):
+            signal.connect(self._show_error)
+        project.loaded.connect(self._on_loaded)
+        session.halted.connect(self._on_halt)
+        session.request_failed.connect(lambda text: self._notices.post("declined", "warning", text))
+        session.log_point_hit.connect(self._on_log_point)
+        workspace.recording.findings_changed.connect(self._update_problem_count)
+        workspace.editor.lint_changed.connect(self._update_problem_count)
+        workspace.editor.edited.connect(self._show_stale)
+        workspace.editor.saved.connect(self._show_stale)
+        workspace.preferences.save_failed.connect(
+            lambda text: self._notices.post("settings", "warning", text)
+        )
+        if workspace.preferences.load_error:
+            self._notices.post("settings", "warning", workspace.preferences.load_error)
+
+    def report_internal_error(
+        self, kind: type[BaseException], error: BaseException, where: TracebackType | None
+    ) -> None:
+        """As `sys.excepthook`: a bug of ours in one view must not pass unseen, nor end the window."""
+        details = "".join(traceback.format_exception(kind, error, where))
+        sys.stderr.write(details)
+        copy = UiCommand("Copy the details", lambda: QGuiApplication.clipboard().setText(details))
+        text = f"The workbench met a fault of its own ({kind.__name__}). Save your edits if it goes on."
+        self._notices.post("fault", "error", text, copy)
+
+    def _on_loaded(self, is_new: bool) -> None:
+        workspace, header = self._workspace, self._workspace.project.header
+        self._end_explained = self._has_halted = False
+        self._notices.dismiss("welcome", "stale", "stub", "declined", "done", "refused")
+        if not is_new:
+            return
+        for dock in self._docks.all:
+            if wanted := dock.entry.shown_for:
+                if header and any(map(wanted, header.declarations)):
+                    dock.bring_up(focus=False)
+                else:
+                    dock.hide()
+        self._notices.dismiss("caveat", "report")
+        if caveats := [kind.caveat for kind in header.declarations if kind.caveat] if header else []:
+            self._notices.post("caveat", "note", " ".join(caveats))
+        if header and workspace.project.opened_trace:
+            hidden = " Its secrets are hidden." if header.redacted else ""
+            note = f" Its note: “{one_line(header.note)}”" if header.note else ""
+            again = UiCommand("Run it again", workspace.debugger.restart)
+            unpack = UiCommand("Unpack…", self._actions.save_project.trigger)
+            self._notices.post(
+                "report", "note", f"A trace of {header.setup.name}.{hidden}{note}", again, unpack
+            )
+            self._show_first_problem(workspace.problems())
+        elif header:
+            self._welcome(header.setup)
+
+    def _welcome(self, setup: Setup) -> None:
+        """For a newcomer, a sample or a bare script: what this is, and what to press."""
+        folder = self._workspace.project.folder
+        if setup.scenario in setup.made_up:
+            text = "The workbench made up a scenario to play this script."
+        elif self._is_first_launch or (folder and folder.parent == SAMPLES):
+            text = "A simulated Slurm is paused in this script's first hook."
+        else:
+            return
+        self._is_first_launch = False
+        play = UiCommand("Play the whole run (F5)", self._actions.run.trigger)
+        self._notices.post("welcome", "welcome", text, play, button_command(self._actions.next_hook))
+
+    def _show_history(self) -> None:
+        workspace = self._workspace
+        if self._has_halted and workspace.session.is_running:
+            self._notices.dismiss("welcome")
+        if workspace.session.state is ClientState.STEPPING:
+            return
+        if not workspace.debugger.in_history:
+            self._notices.dismiss("history")
+        elif workspace.session.is_alive:
+            text = "History. A command or what-if here starts a new future."
+            self._notices.post("history", "history", text, button_command(self._actions.return_to_present))
+        else:
+            to_end = UiCommand("Go to the end", self._actions.return_to_present.trigger)
+            self._notices.post("history", "history", "History. F10 debugs this call line by line.", to_end)
+
+    def _show_lua_error(self) -> None:
+        pause = self._workspace.session.pause
+        if (
+            pause
+            and pause.reason in ("error", "timeout")
+            and self._workspace.session.state is ClientState.PAUSED
+        ):
+            place = values.place(pause.place)
+            self._notices.dismiss("welcome")
+            self._notices.post(
+                "raised", "error", pause.message if place in pause.message else f"{place}: {pause.message}"
+            )
+        else:
+            self._notices.dismiss("raised")
+
+    def _show_error(self) -> None:
+        workspace = self._workspace
+        trouble = workspace.project.error or workspace.session.error
+        self._update_problem_count()
+        if trouble is None:
+            self._notices.dismiss("trouble")
+            return
+        self._notices.dismiss("welcome")
+        can_restore = trouble.rule == RuleId.PROJECT_GONE and workspace.project.files
+        offer = self._actions.save_project if can_restore else self._actions.restart
+        offers = [button_command(offer, with_keys=False)] if workspace.project.path else []
+        self._notices.post("trouble", "error", str(trouble), *offers)
+
+    def _show_stale(self, file: str) -> None:
+        workspace = self._workspace
+        loaded = workspace.recording.index.source(file)
+        if loaded is None or workspace.project.folder is None:
+            return
+        is_unsaved = file in workspace.editor.unsaved_files
+        if (
+            not is_unsaved
+            and workspace.project.files.get(file)
+            == workspace.recording.index.header.setup.files.get(file)
+            == loaded
+        ):
+            self._notices.dismiss("stale")
+            return
+        text = f"The trace is stale: {file} has changed."
+        if ".lua" in file and workspace.session.is_alive and not is_unsaved:
+            text = f"{file} is saved. The run reloads it as Slurm would; earlier calls ran the old one."
+        self._notices.post("stale", "note", text, button_command(self._actions.restart))
+
+    def _on_halt(self) -> None:
+        self._notices.dismiss("declined")
+        self._update_problem_count()
+        self._has_halted = True
+        workspace = self._workspace
+        if workspace.session.pause or not workspace.session.halt or self._end_explained:
+            return
+        self._end_explained = True
+        self._notices.dismiss("welcome")
+        problems = workspace.problems()
+        focused = workspace.window.focusWidget() or workspace.window
+        if not self._docks.of(ConsolePanel).isAncestorOf(focused):
+            self._show_first_problem(problems)
+        self._explain_early_failure(problems)
+
+    def _show_first_problem(self, problems: list[Problem]) -> None:
+        """With its call and its line, so that every view tells what went wrong."""
+        if problems:
+            self._docks.of(ProblemsPanel).bring_up(focus=False)
+            if problems[0].call is not None and problems[0].severity != "note":
+                self._workspace.selection.pick(problem_selection(problems[0]))
+
+    def _explain_early_failure(self, problems: list[Problem]) -> None:
+        """A run in which the scenario had no chance must say why at once."""
+        workspace, index = self._workspace, self._workspace.recording.index
+        refusal = next((e for e in index.all(DaemonChanged) if e.state == "refused"), None)
+        limit = index.ended.detail if index.ended and index.ended.reason == "limit" else ""
+        causes = [problem for problem in problems if problem.rule == RuleId.HANG]
+        if refusal or limit or index.positions(LoadFailed):
+            causes += [
+                p for p in problems if p.severity == "error" and p.file and p.rule != RuleId.EXPECTATION
+            ]
+        fatal = (line.text for line in index.all(Logged) if line.level == "fatal")
+        why = str(causes[0]) if causes else limit or (next(fatal, "") if refusal else "")
+        lead = f"{refusal.daemon} refused to start. " if refusal else ""
+        if lead or why:
+            self._notices.post(
+                "refused", "error", lead + why, button_command(self._actions.restart, with_keys=False)
+            )
+        if causes:
+            workspace.reveal_problem(causes[0])
+
+    def _on_log_point(self) -> None:
+        """The first of a run: a log point whose text nobody sees would seem not to work."""
+        if self._workspace.session.log_point_count == 1:
+            self._docks.of(LuaPromptPanel).bring_up(focus=False)
+
+    def _update_problem_count(self) -> None:
+        if not self._workspace.session.is_running:
+            count, dock = len(self._workspace.problems()), self._docks.of(ProblemsPanel)
+            dock.setWindowTitle(f"{dock.entry.title} · {count:,}" if count else dock.entry.title)

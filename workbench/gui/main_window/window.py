@@ -1,0 +1,80 @@
+"""The main window: the editor in the middle, the panels around it."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QMimeData, QSize
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QMainWindow, QWidget
+
+from workbench.gui.main_window.docks import Docks
+from workbench.gui.main_window.editor_sync import EditorSync
+from workbench.gui.main_window.menus import Menus
+from workbench.gui.main_window.notifications import Notifications
+from workbench.gui.main_window.status_bar import StatusBar
+from workbench.gui.main_window.timeline_sizing import TimelineSizer
+from workbench.gui.main_window.toolbar import Toolbar
+from workbench.gui.session.engine_client import EngineClient
+from workbench.gui.state.preferences import Preferences
+from workbench.gui.theme import current_theme
+from workbench.gui.widgets.layout import vbox
+from workbench.gui.workspace import Workspace
+
+NAME = "Slurm Lua Workbench"
+
+_LARGEST_DEFAULT = (1720, 1040)
+
+
+class MainWindow(QMainWindow):
+    """The main window, which opens the project, scenario, script or trace at `path`."""
+
+    def __init__(
+        self, preferences: Preferences, link: EngineClient, path: Path, size: tuple[int, int] | None = None
+    ) -> None:
+        current_theme().choose(preferences.values.theme)
+        super().__init__()
+        self.setWindowTitle(NAME)
+        self.setAcceptDrops(True)
+        if not self.restoreGeometry(preferences.values.geometry):
+            room = self.screen().availableSize()
+            self.resize(QSize(*size) if size else room.boundedTo(QSize(*_LARGEST_DEFAULT)))
+        self.workspace = workspace = Workspace(self, preferences, link)
+        middle = QWidget()
+        vbox(middle, workspace.notices, workspace.editor, spacing=0, stretch=workspace.editor)
+        self.setCentralWidget(middle)
+        self.docks = Docks(self, workspace)
+        self.menus = Menus(self.menuBar(), workspace, self.docks)
+        self.toolbar = Toolbar(workspace, self.menus.what_if)
+        self.addToolBar(self.toolbar)
+        self.status = StatusBar(workspace)
+        self.setStatusBar(self.status)
+        EditorSync(workspace)
+        self.notifications = Notifications(workspace, self.docks)
+        TimelineSizer(workspace, self.docks)
+        workspace.project.loaded.connect(self._show_title)
+        workspace.project.open(path)
+
+    def _show_title(self) -> None:
+        path = self.workspace.project.path
+        self.setWindowTitle(f"{path.name.replace('[*]', '[*][*]')} - {NAME}" if path else NAME)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if _dropped_path(event.mimeData()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        if path := _dropped_path(event.mimeData()):
+            event.acceptProposedAction()
+            self.workspace.project.open(path)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        """Nothing is asked: the editor keeps unsaved text as a draft, and brings it back."""
+        workspace = self.workspace
+        workspace.preferences.values.geometry = bytes(self.saveGeometry().data())
+        self.docks.save_layout()
+        workspace.preferences.save()
+        workspace.session.close()
+        super().closeEvent(event)
+
+
+def _dropped_path(data: QMimeData) -> Path | None:
+    return next((Path(url.toLocalFile()) for url in data.urls() if url.isLocalFile()), None)

@@ -1,0 +1,1 @@
+"""The in-memory file system of each simulated host."""

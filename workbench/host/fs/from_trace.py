@@ -1,0 +1,43 @@
+"""A host's files at some point of a trace, worked out from its events."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+from workbench.host.fs.disk import KINDS, Disk, Inode
+from workbench.host.fs.image import build_image, file_inode
+from workbench.host.users import UserDatabase
+from workbench.project.scenario.scenario import Scenario, read_scenario
+from workbench.project.settings import PROJECT_ROOT
+from workbench.sim import EPOCH, SECOND
+from workbench.trace.events import Event, FileChanged, ProjectFileChanged
+from workbench.trace.model import Setup
+from workbench.util.problems import BadInput
+
+
+def files_after_events(setup: Setup, events: Iterable[Event], host: str) -> Inode:
+    """The root folder after these events."""
+    try:
+        scenario = read_scenario(setup.scenario, setup.files.get(setup.scenario, b""))
+        disk = build_image(setup, scenario, UserDatabase(scenario.users))
+    except BadInput:  # Redaction may have spoilt it.
+        disk = build_image(Setup(setup.name, {}, ""), Scenario(), UserDatabase(()))
+    for event in events:
+        with suppress(OSError):
+            if isinstance(event, ProjectFileChanged):
+                disk.install(
+                    f"{PROJECT_ROOT}/{event.file}", file_inode(event.content, EPOCH + event.time_us // SECOND)
+                )
+            elif isinstance(event, FileChanged) and (event.host == host or event.shared):
+                _repeat(disk, event)
+    return disk.root
+
+
+def _repeat(disk: Disk, event: FileChanged) -> None:
+    effect = event.effect
+    route, old = disk.locate(effect.path, follow=False)
+    if effect.kind in KINDS:
+        content = (old.content if old and event.kept else bytearray()) + effect.content
+        node = Inode(KINDS[effect.kind], effect.mode, effect.owner, effect.modified, content=content)
+        disk.install(effect.path, node)
+    elif old and route:
+        del disk.writable_inode(route[:-1]).children[route[-1]]

@@ -1,0 +1,92 @@
+"""What the jail takes from this machine: bubblewrap, and the system's programs and libraries."""
+
+import ctypes
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+from msgspec import Struct
+
+from workbench.host.jail.allowed_tools import REAL_TOOLS
+
+SUPPORT_FOLDER = "/.workbench"  # In the jail: the real programs, and what the shims need.
+NOBODY = 65534
+DEVICES = ("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom")
+_PROGRAM_FOLDERS = ("/usr/bin", "/bin")
+_LIBRARIES = (
+    "/lib",
+    "/lib64",
+    "/usr/lib",
+    "/usr/lib64",
+    "/usr/libexec",
+    "/usr/share/perl",
+    "/usr/share/perl5",
+    "/etc/ld.so.cache",
+)
+_ISOLATION = ("--unshare-all", "--unshare-user", "--die-with-parent", "--new-session", "--cap-drop", "ALL")
+
+
+class JailUnavailable(Exception):
+    """Its text says why, in a sentence."""
+
+
+class Bubblewrap(Struct, frozen=True):
+    executable: str
+    usage: str  # Its --help, which tells what this release can do.
+    tools: Mapping[str, str]  # Where each real tool is, as the jail sees it.
+    libraries: tuple[str, ...]
+
+    def command(self, size: int, info_fd: int) -> list[str]:
+        """Starts an idle shell whose root is an empty folder in memory, of that many bytes."""
+        words = [self.executable, *_ISOLATION, "--hostname", "jail", "--info-fd", str(info_fd)]
+        words += ["--uid", "1000", "--gid", "1000"]
+        if "--disable-userns" in self.usage:
+            words.append("--disable-userns")
+        if "--size" in self.usage:
+            words += ["--size", str(size)]
+        words += ["--tmpfs", "/", "--proc", "/proc", "--chdir", "/"]
+        for path in self.libraries:
+            words += (
+                ["--symlink", os.readlink(path), path] if os.path.islink(path) else ["--ro-bind", path, path]
+            )
+        for path in _PROGRAM_FOLDERS:
+            if os.path.isdir(path) and not os.path.islink(path):
+                words += ["--ro-bind", path, SUPPORT_FOLDER + path]
+        for path in DEVICES:
+            words += ["--dev-bind", path, path]
+        return [*words, self.tools["sh"]]
+
+
+def find_bubblewrap() -> Bubblewrap:
+    if sys.platform != "linux":
+        raise JailUnavailable("The jail needs Linux.")
+    bubblewrap = shutil.which("bwrap")
+    if bubblewrap is None:
+        raise JailUnavailable("bubblewrap is not installed.")
+    tools = {}
+    for name in sorted(REAL_TOOLS):
+        if path := shutil.which(name, path=os.pathsep.join(_PROGRAM_FOLDERS)):
+            path = os.path.realpath(path)
+            tools[name] = SUPPORT_FOLDER + path if os.path.dirname(path) in _PROGRAM_FOLDERS else path
+    if not tools.keys() >= {"sh", "cat", "mkfifo", "readlink"}:
+        raise JailUnavailable("This system has no sh and coreutils in /usr/bin.")
+    usage = subprocess.run([bubblewrap, "--help"], capture_output=True, text=True, timeout=10).stdout
+    return Bubblewrap(bubblewrap, usage, tools, tuple(filter(os.path.exists, _LIBRARIES)))
+
+
+@contextmanager
+def as_jail_owner() -> Iterator[None]:
+    """Root runs the jail as nobody, who owns nothing here. Only nobody can then make files in it."""
+    if os.geteuid() != 0:
+        yield
+        return
+    libc = ctypes.CDLL(None)
+    gid, uid = libc.setfsgid(NOBODY), libc.setfsuid(NOBODY)
+    try:
+        yield
+    finally:
+        libc.setfsuid(uid)
+        libc.setfsgid(gid)

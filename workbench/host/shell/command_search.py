@@ -1,0 +1,48 @@
+"""Finds the programs that a shell text may run, without running it."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from workbench.host.shell.parser import parse
+from workbench.host.shell.syntax import KEYWORDS, SimpleCommand
+
+_PROGRAM_NAME = re.compile(r"[\w/.][\w/.+-]*", re.ASCII)
+# What may come before a program's name: a tool that runs its arguments, and that tool's own arguments.
+_PREFIX = re.compile(r"exec|command|env|nohup|nice|sudo|xargs|timeout|time|!|\w+=.*|-.+|[\d.]+[smhd]?")
+_BEFORE_SHELL_TEXT = ("-c", "eval", "trap")
+_SHELL_SYNTAX = re.compile(r"[|&;\n`(]")
+_MAX_NESTING = 4
+
+
+class FoundCommand(NamedTuple):
+    """A possible use of a program."""
+
+    name: str
+    text: str  # From the name on, up to the first command substitution, whose output is not known yet.
+
+
+def commands_in(text: str, depth: int = 0) -> Iterator[FoundCommand]:
+    """Yield every possible command, including those in strings and here-documents that a shell may run."""
+    script = parse(text)
+    for command in script.commands:
+        words = [
+            "".join(piece.text if piece.kind == "text" else "$" for piece in word) for word in command.words
+        ]
+        yield from _programs(command, words)
+        for previous, word in zip(["", *words], words, strict=False):
+            if depth < _MAX_NESTING and (previous in _BEFORE_SHELL_TEXT or _SHELL_SYNTAX.search(word)):
+                yield from commands_in(word, depth + 1)
+    for document in script.here_documents if depth < _MAX_NESTING else ():
+        yield from commands_in(document, depth + 1)
+
+
+def _programs(command: SimpleCommand, words: list[str]) -> Iterator[FoundCommand]:
+    expects_name = True
+    for word, start in zip(words, command.word_starts, strict=True):
+        if expects_name and not _PREFIX.fullmatch(word):
+            expects_name = False
+            if _PROGRAM_NAME.fullmatch(word) and word not in KEYWORDS:
+                text = re.split("[`(]", command.source[start:].replace("\\\n", ""))[0]
+                yield FoundCommand(word, text.strip())
+        expects_name |= word == "-exec"

@@ -1,0 +1,195 @@
+"""Answers a command line: by stubs, Slurm's commands and built-in tools, else by a real shell."""
+
+import shlex
+from collections.abc import Sequence
+from functools import partial
+from posixpath import basename
+
+from msgspec.structs import replace
+
+from workbench.host.background import BackgroundProcess, script_sleep
+from workbench.host.jail.allowed_tools import REAL_TOOLS, tool_name
+from workbench.host.shell.command_search import commands_in
+from workbench.host.shell.context import Output, OutputBuffer, ShellContext, ShellExit
+from workbench.host.shell.expansion import expand, expand_text
+from workbench.host.shell.parser import parse
+from workbench.host.shell.real.real_shells import RealShells
+from workbench.host.shell.syntax import AndOrList, NeedsRealShell, Pipeline, Redirection, SimpleCommand
+from workbench.host.shell.tools import SHELL_TOOLS, TOOLS
+from workbench.host.shell.wrappers import WRAPPERS
+from workbench.host.stub_suggestions import suggest_command_stub
+from workbench.host.stubs import StubCall
+from workbench.host.text import encode
+from workbench.sim import SECOND
+
+NOT_FOUND = 127
+_NEEDS_JAIL = "It needs a real shell. "
+
+
+class ShellInterpreter:
+    """Runs the command lines that it can simulate, and hands the others to a real shell."""
+
+    def __init__(self, real_shells: RealShells) -> None:
+        self._real_shells = real_shells
+
+    def run_line(self, context: ShellContext, line: str) -> int:
+        stubs = context.stubs
+        whole = stubs.matching([line])
+        script = parse(line)
+        if script.needs_real_shell:
+            parts = [command.text for command in commands_in(line)] if whole else []
+        else:
+            parts = [command.source for command in script.commands]
+        # A stub that is found in the line, but in none of its commands, stands for all of it.
+        if whole and parts != [line] and whole[0] not in stubs.matching(parts):
+            return _run_stub(context, whole[0], line, line.split())
+        if not script.needs_real_shell and not _has_real_pipe(context, script.chains):
+            return self._run_chains(context, script.chains)
+        status = self._real_shells.run(context, line, self.run_simulated)
+        if isinstance(status, int):
+            return status
+        if whole:
+            return _run_stub(context, whole[0], line, line.split())
+        return _not_found(context, next((name for name, _ in commands_in(line)), "sh"), _NEEDS_JAIL + status)
+
+    def run_words(self, context: ShellContext, words: Sequence[str], source: str = "") -> int:
+        try:
+            return self.run_simulated(context, words, source)
+        except NeedsRealShell:
+            status = self._real_shells.run(context, shlex.join(words), self.run_simulated)
+            return status if isinstance(status, int) else _not_found(context, words[0], _NEEDS_JAIL + status)
+
+    def run_simulated(self, context: ShellContext, words: Sequence[str], source: str = "") -> int:
+        """Run one command within the simulation. Raises Unsupported if it takes a real program."""
+        name = tool_name(words[0])
+        stubs = context.stubs.matching(filter(None, (source, *_spellings(words))))
+        if name in WRAPPERS:
+            # In `timeout 5 tool`, the stub for the tool is not one for timeout.
+            inner = [source.partition(" ")[2], *_spellings(words[1:])]
+            stubs = [number for number in stubs if number not in context.stubs.matching(inner)]
+        if stubs:
+            return _run_stub(context, stubs[0], source or " ".join(words), words)
+        if program := context.programs.get(words[0].rpartition("/")[2]):
+            process = replace(context.process, env=context.env, cwd=context.files.cwd)
+            done = program(process, [words[0].rpartition("/")[2], *words[1:]], context.stdin)
+            context.out(done.stdout)
+            context.err(done.stderr)
+            return done.status
+        try:
+            if name in WRAPPERS:
+                return WRAPPERS[name](context.child(), list(words[1:]), self)
+            if name in TOOLS:
+                return TOOLS[name](context, list(words[1:]))
+        except NeedsRealShell:
+            if name not in REAL_TOOLS:
+                return _not_found(context, words[0], "The built-in one does not take these arguments.")
+        if name in REAL_TOOLS or context.find_program(words[0]):
+            raise NeedsRealShell
+        return _not_found(context, words[0])
+
+    def _run_chains(self, context: ShellContext, chains: list[AndOrList]) -> int:
+        try:
+            for chain in chains:
+                if chain.background:
+                    name = _simple_commands(chain.pipelines[0])[0].name
+                    body = partial(self._run_chains, context.child(), [AndOrList(chain.pipelines)])
+                    context.background.append(BackgroundProcess(context.sim, name, body))
+                    context.status = 0
+                    continue
+                for pipeline in chain.pipelines:
+                    if not pipeline.after or (pipeline.after == "&&") == (context.status == 0):
+                        status = self._run_pipeline(context, pipeline)
+                        context.status = int(not status) if pipeline.negated else status
+        except ShellExit as stop:
+            return stop.status
+        return context.status
+
+    def _run_pipeline(self, context: ShellContext, pipeline: Pipeline) -> int:
+        commands = _simple_commands(pipeline)
+        if len(commands) == 1:
+            return self._run_simple(context, commands[0])
+        stdin, status = context.stdin, 0
+        for command in commands:
+            pipe = OutputBuffer(context.machines.limits.output_mb)
+            out = context.out if command is commands[-1] else pipe
+            status = self._run_chains(
+                replace(context.child(), stdin=stdin, out=out), [AndOrList([Pipeline(commands=[command])])]
+            )
+            stdin = bytes(pipe.data)
+        return status
+
+    def _run_simple(self, context: ShellContext, command: SimpleCommand) -> int:
+        words = [text for word in command.words for text in expand(word, context.variable, context.files)]
+        values = {name: expand_text(word, context.variable) for name, word in command.assignments}
+        # Only the shell's own commands can change its folder and variables.
+        inner = replace(context) if not words or words[0] in SHELL_TOOLS else context.child()
+        inner.env.update(values)
+        for redirection in command.redirections:
+            target = expand_text(redirection.target, context.variable)
+            try:
+                _redirect(inner, redirection, target)
+            except OSError as error:
+                verb = "open" if redirection.operator == "<" else "create"
+                return inner.print_error(f"sh: 1: cannot {verb} {target}: {error.strerror}", 2)
+        if words[:1] == ["exec"]:
+            raise ShellExit(self.run_words(inner, words[1:]))
+        return self.run_words(inner, words, command.source) if words else 0
+
+
+def _spellings(words: Sequence[str]) -> tuple[str, str]:
+    """With and without the program's folder, so that `^tool` is also a stub for /opt/bin/tool."""
+    return " ".join(words), " ".join([*map(basename, words[:1]), *words[1:]])
+
+
+def _simple_commands(pipeline: Pipeline) -> list[SimpleCommand]:
+    """Return all of its commands: a line with a compound command goes to a real shell instead."""
+    return [command for command in pipeline.commands if isinstance(command, SimpleCommand)]
+
+
+def _has_real_pipe(context: ShellContext, chains: list[AndOrList]) -> bool:
+    """Here a pipeline's commands run one after the other, which `yes | head` would not survive."""
+    for pipeline in (pipeline for chain in chains for pipeline in chain.pipelines):
+        for command in _simple_commands(pipeline) if len(pipeline.commands) > 1 else ():
+            name = tool_name(command.name)
+            real = name in REAL_TOOLS and name not in TOOLS and name not in WRAPPERS
+            if real and not context.stubs.matching([command.source]):
+                return True
+    return False
+
+
+def _redirect(context: ShellContext, redirection: Redirection, target: str) -> None:
+    if redirection.operator == "<":
+        context.stdin = context.files.read(target)
+        return
+    if redirection.operator == ">&":
+        target = "/dev/stdout" if target == "1" else "/dev/stderr"
+    output = _open_output(context, target, truncate=redirection.operator == ">")
+    if redirection.fd == 1:
+        context.out = output
+    else:
+        context.err = output
+
+
+def _open_output(context: ShellContext, target: str, truncate: bool) -> Output:
+    if target in ("/dev/stdout", "/dev/stderr"):
+        return context.out if target == "/dev/stdout" else context.err
+    files = context.files
+    path, node = files.open_to_write(target, truncate)
+    return lambda data: files.write_at(path, node, len(node.content), data)
+
+
+def _run_stub(context: ShellContext, number: int, line: str, words: Sequence[str]) -> int:
+    context.command.note_answered_by("stub")
+    context.sim.record_host_operation("stub")
+    reply = context.stubs.answer(number, StubCall(context.process, line, words, context.stdin))
+    if reply.takes:
+        script_sleep(context.sim, round(reply.takes * SECOND), line)
+    context.out(encode(reply.stdout))
+    context.err(encode(reply.stderr))
+    return reply.exit
+
+
+def _not_found(context: ShellContext, name: str, why: str = "") -> int:
+    context.command.note_answered_by("nobody")
+    suggest_command_stub(context.sim, name, context.command.place, why)
+    return context.print_error(f"sh: 1: {name}: not found", NOT_FOUND)

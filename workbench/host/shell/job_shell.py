@@ -1,0 +1,331 @@
+"""Simulates the shell that runs a batch script, to find out how long the job takes and how it ends.
+
+No program is executed. Whatever is skipped or assumed is reported as a finding.
+"""
+
+import re
+from collections.abc import Mapping
+from posixpath import basename
+from typing import NamedTuple, Protocol
+
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from workbench.host.shell.context import ShellExit
+from workbench.host.shell.expansion import expand_text, split_fields
+from workbench.host.shell.parser import parse
+from workbench.host.shell.syntax import (
+    KEYWORDS,
+    AndOrList,
+    CompoundCommand,
+    Pipeline,
+    SimpleCommand,
+    WordPart,
+)
+from workbench.host.shell.tools.options import parse_duration_us
+
+# These take no time and succeed on a cluster too.
+_ALWAYS_SUCCEED = {":", "true", "echo", "printf", "hostname", "date", "pwd", "env", "wait", "id"}
+# These take no time, but whether they succeed depends on the site.
+_USUALLY_SUCCEED = {"cd", "module"}
+_MAY_SET_VARIABLES = KEYWORDS - {"trap", "ulimit"} | {"declare", "typeset", "let", "mapfile"}
+_SET_BY_THE_SHELL = {"$", "BASHPID", "EUID", "LINENO", "PIPESTATUS", "PPID", "RANDOM", "SECONDS", "UID"}
+_SET_OPTIONS = {"e": "errexit", "u": "nounset", "v": "verbose", "x": "xtrace"}
+_MAX_DEPTH = 16
+_STAND_IN = (
+    "Replace it with `sleep SECONDS`, `true`, `false` or `exit N` to get the result that you want to test."
+)
+
+
+class JobTask(Protocol):
+    """The task of a job step in which the script runs."""
+
+    @property
+    def killed(self) -> bool: ...
+
+    def sleep(self, duration_us: int) -> None: ...
+
+    def srun(self, words: list[str], env: dict[str, str]) -> int: ...
+
+    def not_modelled(self, message: str, fix: str) -> None: ...
+
+
+class _Status(NamedTuple):
+    code: int
+    assumed_for: str = ""  # The command that was only assumed to succeed, if the code depends on one.
+
+
+class JobShell(Struct):
+    """One shell process of a job."""
+
+    task: JobTask
+    variables: dict[str, str]
+    exported: set[str]
+    options: set[str] = field(default_factory=set)  # By their long names, as `set -o` takes them.
+    skipped_functions: set[str] = field(default_factory=set)
+    unknown_variables: set[str] = field(default_factory=set)  # A skipped command may have changed these.
+    status: _Status = _Status(0)
+    depth: int = 0
+    text: str = ""
+    text_name: str = "the job's script"  # What findings call the text.
+
+    @classmethod
+    def start(cls, task: JobTask, env: Mapping[str, str]) -> "JobShell":
+        return cls(task, variables=dict(env), exported=set(env))
+
+    def run_script(self, text: str) -> int:
+        self.text = text
+        script = parse(text)
+        try:
+            for chain in script.chains:
+                self._run_chain(chain)
+        except ShellExit as stop:
+            return stop.status
+        if script.error_at is None:
+            return self.status.code
+        self.task.not_modelled(
+            f"The command on line {self._line_at(script.error_at)} of {self.text_name} cannot be parsed, "
+            "so it and all later commands were skipped and assumed to succeed. "
+            "If it has a syntax error, the real job fails with exit code 2.",
+            "Check the script with `bash -n`.",
+        )
+        return 0
+
+    def run_program(self, words: list[str], env: dict[str, str]) -> _Status:
+        name, args = basename(words[0]), words[1:]
+        if name == "srun":
+            return _Status(self.task.srun(words, env))
+        if name in ("sh", "bash") and args[:1] == ["-c"] and args[1:] and self.depth < _MAX_DEPTH:
+            shell = JobShell.start(self.task, env)
+            shell.depth, shell.unknown_variables = self.depth + 1, set(self.unknown_variables)
+            shell.text_name = f"the job's `{name} -c` command"
+            return _Status(shell.run_script(args[1]), shell.status.assumed_for)
+        if name == "sleep":
+            durations = [duration for arg in args if (duration := parse_duration_us(arg)) is not None]
+            if not args or len(durations) < len(args):
+                return _Status(1)
+            self.task.sleep(sum(durations))
+            return _Status(0)
+        if name == "false":
+            return _Status(1)
+        if name in _USUALLY_SUCCEED or (name == "wait" and args):
+            return _Status(0, assumed_for=name)
+        if name in _ALWAYS_SUCCEED and not (name == "env" and args):
+            return _Status(0)
+        return self._not_executed(name)
+
+    def _not_executed(self, name: str) -> _Status:
+        self.task.not_modelled(
+            f"A job's `{name}` is not executed: here it takes no time and succeeds.",
+            "Stand in for it with `sleep SECONDS`, `true` or `false`.",
+        )
+        return _Status(0, assumed_for=name)
+
+    def _run_chain(self, chain: AndOrList) -> None:
+        if chain.background:
+            self._report(
+                chain.pipelines[0].commands[0],
+                "runs in the background, but the simulation waits for it. The real job may end sooner.",
+                fix="To run tasks in parallel, start them with a single srun.",
+            )
+            self._run_in_subshell(AndOrList(chain.pipelines))
+            self.status = _Status(0)
+            return
+        for pipeline in chain.pipelines:
+            if pipeline.after:
+                self._report_assumption(pipeline.commands[0], f"follows `{pipeline.after}`")
+                if (pipeline.after == "&&") != (self.status.code == 0):
+                    continue
+            self.status = self._run_pipeline(pipeline)
+            if pipeline.negated:
+                self._report_assumption(pipeline.commands[0], "is negated with `!`")
+                self.status = _Status(int(not self.status.code))
+            elif self.status.code and "errexit" in self.options and pipeline is chain.pipelines[-1]:
+                raise ShellExit(self.status.code)
+
+    def _run_in_subshell(self, chain: AndOrList) -> _Status:
+        shell = replace(
+            self,
+            variables=dict(self.variables),
+            exported=set(self.exported),
+            options=set(self.options),
+            unknown_variables=set(self.unknown_variables),
+        )
+        try:
+            shell._run_chain(chain)
+        except ShellExit as stop:
+            return _Status(stop.status)
+        return shell.status
+
+    def _run_pipeline(self, pipeline: Pipeline) -> _Status:
+        commands = pipeline.commands
+        if len(commands) == 1:
+            return self._run_command(commands[0])
+        if (
+            sum(
+                isinstance(each, SimpleCommand) and basename(each.name) in ("sleep", "srun", "sh", "bash")
+                for each in commands
+            )
+            > 1
+        ):
+            self._report(
+                commands[0],
+                "starts a pipeline whose commands are simulated one after the other. "
+                "The real job may end sooner.",
+            )
+        statuses = [self._run_in_subshell(AndOrList([Pipeline(commands=[command])])) for command in commands]
+        if "pipefail" in self.options:
+            return max(reversed(statuses), key=lambda status: (status.code != 0, status.assumed_for != ""))
+        return statuses[-1]
+
+    def _run_command(self, command: SimpleCommand | CompoundCommand) -> _Status:
+        if self.task.killed:
+            raise ShellExit(self.status.code)
+        if isinstance(command, CompoundCommand):
+            if command.function_name:
+                self.skipped_functions.add(command.function_name)
+            return self._skip(
+                command, "is a function definition" if command.function_name else "is a compound command"
+            )
+        words = [*command.words, *(value for _, value in command.assignments)]
+        pieces = [piece for word in words for piece in word]
+        if any(piece.kind == "variable" and piece.text == "?" for piece in pieces):
+            self._report_assumption(command, "uses `$?`")
+        status = self._run_simple_command(command, is_known=all(map(self._is_known, pieces)))
+        targets = {
+            expand_text(each.target, self._lookup)
+            for each in command.redirections
+            if each.operator in ("<", ">", ">>")
+        }
+        if status == _Status(0) and targets - {"/dev/null", "/dev/stdout", "/dev/stderr"}:
+            return _Status(0, assumed_for=_excerpt(command))  # The file may be impossible to open.
+        return status
+
+    def _run_simple_command(self, command: SimpleCommand, is_known: bool) -> _Status:
+        name = basename(command.name)
+        if name in self.skipped_functions or name in _MAY_SET_VARIABLES - {"set"} or "+=" in name:
+            self._mark_variables_unknown(command)
+            return self._not_executed(name)
+        if not is_known and (status := self._run_with_unknown_values(command)):
+            return status
+        words = self._expand(command)
+        if not words:
+            for variable, value in command.assignments:
+                self._assign(variable, expand_text(value, self._lookup))
+            return _Status(0)
+        match words:
+            case ["exit"]:
+                raise ShellExit(self.status.code)
+            case ["exit", code, *_]:
+                raise ShellExit(int(code) % 256 if re.fullmatch("-?[0-9]{1,9}", code) else 2)
+            case ["export", *args]:
+                for variable, equals, text in (arg.partition("=") for arg in args):
+                    self.exported.add(variable)
+                    if equals:
+                        self._assign(variable, text)
+            case ["set", *args]:
+                if not self.set_options(args):
+                    return self._skip(command, "has an argument that the workbench does not support")
+            case ["exec", *program]:
+                if program:
+                    self.status = self.run_program(program, self._environment(command))
+                    raise ShellExit(self.status.code)
+            case _:
+                return self.run_program(words, self._environment(command))
+        return _Status(0)
+
+    def _run_with_unknown_values(self, command: SimpleCommand) -> _Status | None:
+        """Handle a command with an expansion of unknown value. Return None if the value does not matter."""
+        name = basename(command.name)
+        if name == "srun":  # Skipping it would also skip every hook of the step.
+            self._report(
+                command,
+                "needs a value that the workbench cannot work out. "
+                "The step may have been started with wrong arguments, and was assumed to succeed.",
+                fix="Write the value itself in place of the variable or substitution.",
+            )
+            self.task.srun(self._expand(command), self._environment(command))
+            return _Status(0, assumed_for=name)
+        if (
+            name in ("", "exit", "export", "set", "exec", "sleep", "sh", "bash")
+            or not all(piece.kind == "text" or piece.text == "~" for piece in command.words[0])
+            or any(inner.name not in _ALWAYS_SUCCEED for inner in command.substituted)
+        ):
+            self.status = self._skip(command, "needs a value that the workbench cannot work out")
+            if name == "exit" or (name == "exec" and command.words[1:]):
+                raise ShellExit(self.status.code)
+            return self.status
+        return None
+
+    def set_options(self, args: list[str]) -> bool:
+        """Apply the arguments of `set`. Return whether all of them are supported."""
+        remaining, is_supported = iter(args), True
+        for arg in remaining:
+            if not re.fullmatch("[-+][a-zA-Z]+", arg):
+                return False
+            for letter in arg[1:]:
+                option = next(remaining, "") if letter == "o" else _SET_OPTIONS.get(letter, letter)
+                is_supported &= option in (*_SET_OPTIONS.values(), "pipefail")
+                (self.options.add if arg[0] == "-" else self.options.discard)(option)
+        return is_supported
+
+    def _assign(self, name: str, value: str) -> None:
+        self.variables[name] = value
+        self.unknown_variables.discard(name)
+
+    def _lookup(self, name: str) -> str:
+        return str(self.status.code) if name == "?" else self.variables.get(name, "")
+
+    def _is_known(self, piece: WordPart) -> bool:
+        if piece.kind != "variable" or piece.text == "?":
+            return piece.kind != "expansion"
+        if piece.text in self.variables:
+            return piece.text not in self.unknown_variables
+        # A skipped command, such as `source`, may have set any variable. With `set -u` an unset variable ends
+        # the script, but the real job may well have it.
+        return not (piece.text in _SET_BY_THE_SHELL or self.unknown_variables or "nounset" in self.options)
+
+    def _expand(self, command: SimpleCommand) -> list[str]:
+        if command.name == "export":  # Its arguments are assignments, which are not split.
+            return [expand_text(word, self._lookup) for word in command.words]
+        fields = (pieces for word in command.words for pieces in split_fields(word, self._lookup))
+        return ["".join(piece.text for piece in pieces) for pieces in fields]
+
+    def _environment(self, command: SimpleCommand) -> dict[str, str]:
+        exported = {name: value for name, value in self.variables.items() if name in self.exported}
+        return exported | {name: expand_text(value, self._lookup) for name, value in command.assignments}
+
+    def _skip(self, command: SimpleCommand | CompoundCommand, reason: str) -> _Status:
+        self._report(
+            command,
+            f"{reason}, so it was skipped and assumed to succeed. "
+            "The job's run time, steps and exit code may be wrong.",
+        )
+        self._mark_variables_unknown(command)
+        return _Status(0, assumed_for=_excerpt(command))
+
+    def _mark_variables_unknown(self, command: SimpleCommand | CompoundCommand) -> None:
+        """Assume that a skipped command has set each variable that it names without a `$`."""
+        self.unknown_variables.update(re.findall(r"(?<![\w$])(?<!\$\{)\w+", command.source))
+
+    def _report_assumption(self, command: SimpleCommand | CompoundCommand, how: str) -> None:
+        if assumed_for := self.status.assumed_for:
+            self._report(
+                command,
+                f"{how}, so it depends on the exit status of `{assumed_for}`. That is not simulated and was "
+                "assumed to be 0. The real job may behave differently.",
+                fix=f"Replace `{assumed_for}` with `true` or `false` to choose which case to test.",
+            )
+
+    def _report(self, command: SimpleCommand | CompoundCommand, what: str, fix: str = _STAND_IN) -> None:
+        where = f"`{_excerpt(command)}` on line {self._line_at(command.start)} of {self.text_name}"
+        self.task.not_modelled(f"{where} {what}", fix)
+
+    def _line_at(self, offset: int) -> int:
+        return self.text.count("\n", 0, offset) + 1
+
+
+def _excerpt(command: SimpleCommand | CompoundCommand) -> str:
+    source = command.source.strip()
+    start = source.partition("\n")[0][:60]
+    return source if start == source else f"{start} ..."

@@ -1,0 +1,56 @@
+"""The common Unix tools, within the simulation. Each raises Unsupported for an option that it lacks."""
+
+from collections.abc import Callable, Mapping
+from types import MappingProxyType
+
+from workbench.host.shell.context import ShellContext
+from workbench.host.shell.tools import basics, clock, file_read, file_write, find, identity
+
+# These change the shell that runs them.
+SHELL_TOOLS = frozenset({"cd", "exit", "export", "umask", "wait"})
+
+TOOLS: Mapping[str, Callable[[ShellContext, list[str]], int]] = MappingProxyType(
+    {
+        ":": basics.succeed,
+        "[": file_read.bracket,
+        "basename": basics.basename,
+        "cat": file_read.cat,
+        "cd": basics.cd,
+        "chmod": file_write.chmod,
+        "chown": file_write.chown,
+        "cp": file_write.cp,
+        "date": clock.date,
+        "dirname": basics.dirname,
+        "echo": basics.echo,
+        "exit": basics.exit_shell,
+        "export": basics.export,
+        "false": basics.fail,
+        "find": find.find,
+        "getent": identity.getent,
+        "groups": identity.groups,
+        "hostname": identity.hostname,
+        "id": identity.id_command,
+        "ln": file_write.ln,
+        "logger": basics.succeed,
+        "ls": file_read.ls,
+        "mkdir": file_write.mkdir,
+        "mktemp": file_write.mktemp,
+        "mv": file_write.mv,
+        "printenv": basics.printenv,
+        "printf": basics.printf,
+        "pwd": basics.pwd,
+        "readlink": file_read.readlink,
+        "rm": file_write.rm,
+        "rmdir": file_write.rmdir,
+        "sleep": clock.sleep,
+        "stat": file_read.stat,
+        "sync": basics.succeed,
+        "test": file_read.test,
+        "touch": file_write.touch,
+        "true": basics.succeed,
+        "umask": basics.umask,
+        "uname": identity.uname,
+        "wait": basics.wait,
+        "whoami": identity.whoami,
+    }
+)

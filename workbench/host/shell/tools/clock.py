@@ -1,0 +1,74 @@
+"""Tools that tell or spend cluster time."""
+
+import re
+from datetime import UTC, datetime
+
+from workbench.host.background import script_sleep
+from workbench.host.shell.context import ShellContext
+from workbench.host.shell.syntax import NeedsRealShell
+from workbench.host.shell.tools.options import parse_duration_us, parse_options
+from workbench.host.strftime import strftime
+from workbench.sim import SECOND
+
+_SECONDS = {"sec": 1, "second": 1, "min": 60, "minute": 60, "hour": 3600, "day": 86400, "week": 604800}
+_DAYS = {"now": 0, "today": 0, "yesterday": -1, "tomorrow": 1}
+_RELATIVE = re.compile(rf"(?:now )?([-+]?) ?(\d{{1,6}}) ?({'|'.join(_SECONDS)})s?( ago)?", re.ASCII)
+_ISO_FORMS = {"date": "%F", "minutes": "%FT%R+00:00", "seconds": "%FT%T+00:00"}
+
+
+def sleep(context: ShellContext, args: list[str]) -> int:
+    if not args:
+        return context.print_error("sleep: missing operand")
+    total_us = 0
+    for text in args:
+        if (duration := parse_duration_us(text)) is None:
+            return context.print_error(f"sleep: invalid time interval '{text}'")
+        total_us += duration
+    script_sleep(context.sim, total_us, " ".join(["sleep", *args]))
+    return 0
+
+
+def parse_date(text: str, now: int) -> int:
+    """The usual spellings of `date -d`."""
+    text = text.strip()
+    if re.fullmatch("@[0-9]{1,11}", text):
+        return int(text[1:])
+    if text in _DAYS:
+        return now + _DAYS[text] * _SECONDS["day"]
+    if found := _RELATIVE.fullmatch(text):
+        return now + int(found[1] + found[2]) * _SECONDS[found[3]] * (-1 if found[4] else 1)
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise NeedsRealShell from None
+    return int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
+
+
+def date(context: ShellContext, args: list[str]) -> int:
+    form = "%a %b %e %H:%M:%S %Z %Y"
+    for arg in list(args):
+        if found := re.fullmatch(r"(?:-I|--iso-8601=?)(\w*)", arg):
+            form = next((iso for unit, iso in _ISO_FORMS.items() if unit.startswith(found[1])), "%?")
+            args.remove(arg)
+    options, operands = parse_options(args, "ud:r:R", {"utc": "u", "date=": "d", "reference=": "r"})
+    if "R" in options:
+        form = "%a, %d %b %Y %T %z"
+    if operands:
+        if len(operands) > 1 or not operands[0].startswith("+"):
+            raise NeedsRealShell
+        form = operands[0][1:]
+    sim = context.sim
+    moment, nanoseconds = sim.unix_time, sim.now_us % SECOND * 1000
+    if "d" in options:
+        moment, nanoseconds = parse_date(options["d"], moment), 0
+    elif "r" in options:
+        if not (node := context.files.find(options["r"])):
+            return context.print_error(f"date: {options['r']}: No such file or directory")
+        moment, nanoseconds = node.modified, 0
+    form = re.sub(
+        r"%%|%([1-9]?)N", lambda n: n[0] if n[1] is None else f"{nanoseconds:09}"[: int(n[1] or 9)], form
+    )
+    try:
+        return context.print(strftime(form, moment))
+    except ValueError:
+        raise NeedsRealShell from None

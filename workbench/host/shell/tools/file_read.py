@@ -1,0 +1,163 @@
+"""Tools that look at files."""
+
+import operator
+import re
+from stat import filemode
+
+from workbench.host.fs.disk import TYPE_BITS, Inode
+from workbench.host.shell.context import ShellContext
+from workbench.host.shell.syntax import NeedsRealShell
+from workbench.host.shell.tools.options import parse_options
+from workbench.host.strftime import strftime
+from workbench.host.text import encode
+from workbench.util.text import escape_invalid_utf8
+
+_TYPE_NAMES = {
+    "file": "regular file",
+    "folder": "directory",
+    "link": "symbolic link",
+    "device": "character special file",
+}
+_KIND_TESTS = {"-f": "file", "-d": "folder", "-L": "link", "-h": "link", "-c": "device"}
+_COMPARISONS = ("-eq", "-ne", "-lt", "-le", "-gt", "-ge")
+
+
+def cat(context: ShellContext, args: list[str]) -> int:
+    paths = parse_options(args, "")[1] or ["-"]
+    for path in paths:
+        node = context.files.find(path)
+        if (node.kind == "device" and node.content != b"null") if node else path.startswith("/proc/"):
+            raise NeedsRealShell
+    return context.for_each_path(
+        paths, lambda path: context.out(context.stdin if path == "-" else context.files.read(path)), "cat: {}"
+    )
+
+
+def ls(context: ShellContext, args: list[str]) -> int:
+    options, paths = parse_options(args, "1aAdtrl")
+    files, status = context.files, 0
+    named: dict[str, Inode] = {}
+    for path in paths or ["."]:
+        try:
+            named[path] = files.stat(path, follow=not options.keys() & {"d", "l"})
+        except OSError as error:
+            status = context.print_error(f"ls: cannot access '{path}': {error.strerror}", 2)
+    folders = {path: node for path, node in named.items() if node.kind == "folder" and "d" not in options}
+    plain = {path: node for path, node in named.items() if path not in folders}
+    blocks = [_listing(context, plain, options)] if plain else []
+    for path, folder in sorted(folders.items()):
+        entries = {
+            n: node for n, node in folder.children.items() if n[0] != "." or options.keys() & {"a", "A"}
+        }
+        if "a" in options:
+            entries |= {".": folder, "..": files.stat(f"{path}/..")}
+        total = sum(-(-node.size // 4096) * 4 for node in entries.values() if node.kind != "link")
+        head = f"{path}:\n" * (len(paths) > 1) + f"total {total}\n" * ("l" in options)
+        blocks.append(head + _listing(context, entries, options))
+    context.out(encode("\n".join(blocks)))
+    return status
+
+
+def _listing(context: ShellContext, entries: dict[str, Inode], options: dict[str, str]) -> str:
+    names = sorted(entries, key=lambda name: (-entries[name].modified if "t" in options else 0, name))
+    if "r" in options:
+        names.reverse()
+    if "l" not in options:
+        return "".join(f"{name}\n" for name in names)
+    rows = [[_describe(context, name, entries[name], letter) for letter in "AhUGs"] for name in names]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    text = ""
+    for name, (mode, links, user, group, size) in zip(names, rows, strict=True):
+        node = entries[name]
+        target = f" -> {escape_invalid_utf8(node.content)}" if node.kind == "link" else ""
+        owners = f"{user:{widths[2]}} {group:{widths[3]}}"
+        when = strftime("%b %e %R", node.modified)
+        text += f"{mode} {links:>{widths[1]}} {owners} {size:>{widths[4]}} {when} {name}{target}\n"
+    return text
+
+
+def _describe(context: ShellContext, path: str, node: Inode, letter: str) -> str:
+    """One of stat's conversions."""
+    users = context.machines.users
+    owner = users.owner(node.owner)
+    subfolders = sum(child.kind == "folder" for child in node.children.values())
+    facts = {
+        "%": "%",
+        "a": f"{node.mode:o}",
+        "A": filemode(TYPE_BITS[node.kind] | node.mode),
+        "F": "regular empty file" if node.kind == "file" and not node.content else _TYPE_NAMES[node.kind],
+        "g": owner.gid,
+        "G": users.find_group(owner.gid) or owner.gid,
+        "h": 2 + subfolders if node.kind == "folder" else 1,
+        "n": path,
+        "s": node.size,
+        "u": owner.uid,
+        "U": owner.name,
+        "X": node.modified,
+        "Y": node.modified,
+        "Z": node.changed,
+    }
+    if letter in "xyz":
+        return strftime("%F %T.000000000 %z", node.changed if letter == "z" else node.modified)
+    return str(facts[letter])
+
+
+def stat(context: ShellContext, args: list[str]) -> int:
+    options, paths = parse_options(args, "Lc:", {"dereference": "L", "format=": "c", "printf=": "p"})
+    form = options["c"] + "\n" if "c" in options else options.get("p", "%?").replace("\\n", "\n")
+    if not paths or not re.fullmatch(r"(?:[^%\\]|%[%aAFgGhnsuUxXyYzZ])*", form):
+        raise NeedsRealShell
+
+    def show(path: str) -> None:
+        node = context.files.stat(path, follow="L" in options)
+        context.out(encode(re.sub("%(.)", lambda found: _describe(context, path, node, found[1]), form)))
+
+    return context.for_each_path(paths, show, "stat: cannot statx '{}'")
+
+
+def readlink(context: ShellContext, args: list[str]) -> int:
+    options, paths = parse_options(args, "fe")
+    if len(paths) != 1 or paths[0].startswith("/proc/"):
+        raise NeedsRealShell
+    try:
+        node = context.files.stat(paths[0], follow="e" in options) if "f" not in options else None
+        if options:
+            return context.print(context.files.real_path(paths[0]))
+    except OSError:
+        return 1
+    return context.print(escape_invalid_utf8(node.content)) if node and node.kind == "link" else 1
+
+
+def bracket(context: ShellContext, args: list[str]) -> int:
+    return test(context, args[:-1]) if args[-1:] == ["]"] else context.print_error("sh: 1: [: missing ]", 2)
+
+
+def test(context: ShellContext, args: list[str]) -> int:
+    return int(not _holds(context, args))
+
+
+def _holds(context: ShellContext, args: list[str]) -> bool:
+    match args:
+        case []:
+            return False
+        case [text] | ["-n", text]:
+            return bool(text)
+        case ["-z", text]:
+            return not text
+        case [left, "=" | "!=" as sign, right]:
+            return (left == right) == (sign == "=")
+        case [left, sign, right] if sign in _COMPARISONS:
+            if not all(re.fullmatch("-?[0-9]{1,18}", number) for number in (left, right)):
+                raise NeedsRealShell
+            return bool(getattr(operator, sign[1:])(int(left), int(right)))
+        case ["!", *rest] if len(rest) <= 3:
+            return not _holds(context, rest)
+        case [flag, path] if flag in _KIND_TESTS:
+            node = context.files.find(path, follow=_KIND_TESTS[flag] != "link")
+            return node is not None and node.kind == _KIND_TESTS[flag]
+        case ["-e" | "-r" | "-w" | "-s" | "-x" as flag, path]:
+            if node := context.files.find(path):
+                return bool({"-s": node.size, "-x": node.mode & 0o111}.get(flag, True))
+            # A program that a stub stands for is there.
+            return flag in ("-e", "-x") and context.stubs.has_program(path)
+    raise NeedsRealShell

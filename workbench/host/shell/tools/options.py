@@ -1,0 +1,37 @@
+"""Reading a tool's arguments."""
+
+import re
+from collections.abc import Mapping
+from getopt import GetoptError, getopt, gnu_getopt
+
+from workbench.host.shell.syntax import NeedsRealShell
+from workbench.sim import SECOND
+
+_UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
+_LONGEST_S = 10**9
+
+
+def parse_options(
+    args: list[str], short: str, long: Mapping[str, str] | None = None
+) -> tuple[dict[str, str], list[str]]:
+    """Options by their letter, and operands. After a leading + in `short`, the first operand ends them."""
+    letters = {f"--{name.rstrip('=')}": letter for name, letter in (long or {}).items()}
+    read = getopt if short.startswith("+") else gnu_getopt
+    try:
+        found, operands = read(args, short.lstrip("+"), list(long or ()))
+    except GetoptError:
+        raise NeedsRealShell from None
+    return {letters.get(flag, flag[1:]): value for flag, value in found}, operands
+
+
+def parse_duration_us(text: str) -> int | None:
+    if text in ("inf", "infinity"):
+        return _LONGEST_S * SECOND
+    found = re.fullmatch(r"((?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)([smhd]?)", text, re.ASCII)
+    return round(min(float(found[1]) * _UNITS[found[2]], _LONGEST_S) * SECOND) if found else None
+
+
+def parse_octal(text: str) -> int:
+    if not re.fullmatch("0*[0-7]{1,4}", text):
+        raise NeedsRealShell
+    return int(text, 8)

@@ -1,0 +1,196 @@
+"""Values and call stacks as the trace keeps them."""
+
+import marshal
+import re
+from itertools import islice
+from typing import Any
+
+from msgspec.structs import replace
+
+from workbench.host.text import decode, encode
+from workbench.lua.runtime.interpreter import LuaInterpreter, in_pairs
+from workbench.lua.runtime.source_map import SourceMap
+from workbench.lua.runtime.values import Proxy, format_number
+from workbench.trace.events import Frame, Value
+
+Entries = list[tuple[object, object]]
+
+_MAX_DEPTH = 5
+_MAX_ENTRIES = 200  # Of one table.
+_MAX_VALUES = 1000  # In one snapshot.
+_MAX_LINE = 120  # Characters of a table's text.
+_MAX_STRING = 4096
+_MAX_FRAMES = 20
+_CACHE_SIZE = 16_384
+_LITERALS = frozenset({str, bytes, int})  # Not float or bool, since 1 == 1.0 == True.
+_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_UNPRINTABLE = re.compile('[\x00-\x1f"\\\\\x7f-\x9f\u2028\u2029\udc80-\udcff]')
+_ESCAPES = {"\n": "\\n", "\t": "\\t", "\r": "\\r", '"': '\\"', "\\": "\\\\"}
+
+
+def quote_lua_string(value: str | bytes) -> str:
+    """A string as Lua source would spell it."""
+
+    def escape(match: re.Match[str]) -> str:
+        return _ESCAPES.get(match[0]) or "".join(f"\\x{byte:02x}" for byte in encode(match[0]))
+
+    head = value[:_MAX_STRING]
+    text = _UNPRINTABLE.sub(escape, head if isinstance(head, str) else decode(head))
+    return f'"{text}"' if len(value) <= _MAX_STRING else f'"{text}"… ({len(value)} bytes)'
+
+
+class SnapshotBuilder:
+    """Describes both the Python values that go into a state and the Lua values that come out."""
+
+    def __init__(
+        self, interpreter: LuaInterpreter, source_map: SourceMap, cache: dict[object, Value]
+    ) -> None:
+        self._interpreter = interpreter
+        self._source_map = source_map
+        self._cache = cache  # Of the whole run: most arguments come again and again.
+        self._values_left = 0
+
+    def describe(self, value: object, name: str = "", depth: int = _MAX_DEPTH) -> Value:
+        try:
+            plain: Any = _without_proxies(value)
+            key = (name, depth, marshal.dumps(plain, 2))
+        except ValueError:  # It is a Lua object, or a list with a proxy.
+            self._values_left = _MAX_VALUES
+            return self._describe(value, name, depth, ())
+        if (found := self._cache.get(key)) is None:
+            self._values_left = _MAX_VALUES
+            found = self._intern(key, self._describe(plain, name, depth, ()))
+        return found
+
+    def function(self, name: str) -> Value:
+        return self._cache.get(name) or self._intern(name, Value("function", f"function {name}", name))
+
+    def _intern(self, key: object, value: Value) -> Value:
+        if len(self._cache) >= _CACHE_SIZE:
+            self._cache.clear()
+        return self._cache.setdefault(key, value)
+
+    def entries(self, value: object, first: int, limit: int, preview: bool = False) -> tuple[Entries, int]:
+        """Some entries of a table or proxy, counted from 0, and how many it has.
+
+        Except in a preview, a proxy also lists its names that are nil.
+        """
+        if not isinstance(value, dict | list | tuple | Proxy):
+            invoke = self._interpreter.invoke
+            flat, size, total, source = invoke(
+                b"prelude/inspect", b"entries", value, first + 1, limit, preview
+            )
+            if source is None:
+                return in_pairs(flat, size), total
+            value = _proxy_entries(source) | {
+                decode(k): v for k, v in in_pairs(flat, size) if isinstance(k, bytes)
+            }
+        elif isinstance(value, Proxy):
+            value = _proxy_entries(value)
+        items = value.items() if isinstance(value, dict) else enumerate(value, 1)
+        present: Entries = [(key, item) for key, item in items if item is not None or not preview]
+        return list(islice(present, first, first + limit)), len(present)
+
+    def type_of(self, value: object) -> str:
+        if isinstance(value, dict | list | tuple | Proxy):
+            return "table"
+        return "string" if isinstance(value, str) else self._interpreter.type_of(value)
+
+    def key_name(self, key: object) -> str:
+        """`name` or `[key]`, as in a table constructor."""
+        text = decode(key) if isinstance(key, bytes) else key
+        if isinstance(text, str) and _NAME.fullmatch(text):
+            return text
+        return f"[{self._describe(key, '', 0, ()).text}]"
+
+    def _entry(self, key: object, item: object, depth: int, enclosing: tuple[object, ...]) -> Value:
+        if type(key) not in _LITERALS or type(item) not in _LITERALS:
+            return self._describe(item, self.key_name(key), depth, enclosing)
+        # Tables that differ, such as two tasks' variables, still have most entries in common.
+        if found := self._cache.get((key, item)):
+            self._values_left -= 1
+            return found
+        return self._intern((key, item), self._describe(item, self.key_name(key), depth, enclosing))
+
+    def _describe(self, value: Any, name: str, depth: int, enclosing: tuple[object, ...]) -> Value:
+        self._values_left -= 1
+        kind = self.type_of(value)
+        if kind == "table":
+            return self._describe_table(value, name, depth, enclosing)
+        if kind == "string":
+            text = quote_lua_string(value)
+        elif kind == "number":
+            text = format_number(value, self._interpreter.version)
+        elif kind == "boolean":
+            text = "true" if value else "false"
+        elif kind == "function":
+            source, line = self._interpreter.invoke(b"prelude/inspect", b"defined_at", value)
+            place = source and self._source_map.place_of(source, line)
+            text = f"function <{place.file}:{place.line}>" if place else kind
+        else:
+            text = kind
+        return Value(kind, text, name)
+
+    def _describe_table(self, table: object, name: str, depth: int, enclosing: tuple[object, ...]) -> Value:
+        if not isinstance(table, dict | list | tuple | Proxy):
+            if self._interpreter.invoke(b"prelude/inspect", b"is_one_of", table, *enclosing):
+                return Value("table", "{…}", name)
+            enclosing = (*enclosing, table)
+        if depth == 0 or self._values_left <= 0:
+            return Value("table", "{…}", name)
+        entries, total = self.entries(table, 0, min(_MAX_ENTRIES, self._values_left), preview=True)
+        fields = tuple([self._entry(key, item, depth - 1, enclosing) for key, item in entries])
+        text, shown = "", 0
+        for field in fields:
+            part = field.text if field.name == f"[{shown + 1}]" else f"{field.name} = {field.text}"
+            if len(text) + len(part) > _MAX_LINE:
+                break
+            text, shown = f"{text}, {part}" if text else part, shown + 1
+        if shown < total:
+            text = f"{text}, …" if text else "…"
+        value = Value("table", f"{{{text}}}", name, fields)
+        return self._intern(value, value)
+
+    def raw_frames(self, limit: int = _MAX_FRAMES) -> list[Any]:
+        return list(self._interpreter.invoke(b"prelude/inspect", b"frames", limit).values())
+
+    def frames(self, outermost: str, with_locals: bool = True, limit: int = _MAX_FRAMES) -> tuple[Frame, ...]:
+        """The script's frames, innermost first. Lua does not know the name of the one that C called."""
+        frames = [
+            Frame(
+                _function_name(frame),
+                self._source_map.place_of(frame[b"source"], frame[b"currentline"]),
+                tuple(
+                    self.describe(value, name, 2)
+                    for name, value in variables(frame[b"locals"])
+                    if with_locals
+                ),
+            )
+            for frame in self.raw_frames(limit + 1)
+        ]
+        if 0 < len(frames) <= limit and frames[-1].function == "?":
+            frames[-1] = replace(frames[-1], function=outermost)
+        return tuple(frames[:limit])
+
+
+def variables(found: Any) -> list[tuple[str, object]]:
+    return [(decode(variable[b"name"]), variable[b"value"]) for variable in found.values()]
+
+
+def _function_name(frame: Any) -> str:
+    if frame[b"what"] == b"main":
+        return "top level"
+    name: bytes = frame[b"name"] or frame[b"global"] or b"?"
+    return name.decode("utf-8", "backslashreplace")
+
+
+def _without_proxies(value: object) -> object:
+    if isinstance(value, Proxy):
+        value = _proxy_entries(value)
+    if isinstance(value, dict) and Proxy in map(type, value.values()):
+        return {key: _without_proxies(item) if type(item) is Proxy else item for key, item in value.items()}
+    return value
+
+
+def _proxy_entries(proxy: Proxy) -> dict[str, object]:
+    return {key: proxy.get(key) for key in proxy.keys()}  # noqa: SIM118

@@ -1,0 +1,140 @@
+"""A hook call that has returned, until its plugin has read the results."""
+
+from collections.abc import Callable, Sequence
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+from workbench.host.process import Log
+from workbench.lua.runtime.state_handle import StateHandle
+from workbench.lua.runtime.values import LuaValue
+from workbench.lua.scripts.environment import LuaEnvironment
+from workbench.slurm.declarations import Hook
+from workbench.trace.events import CallEnded, LuaFailure, Outcome, Place, Timeout, Value
+
+RUNTIME_ERROR, OUT_OF_MEMORY = 7405, 7406
+_STATUS = {RUNTIME_ERROR: "LUA_ERRRUN(Runtime error)", OUT_OF_MEMORY: "LUA_ERRMEM(Memory allocation error)"}
+_RESULTS_SHOWN = 20
+
+
+class CallSite(NamedTuple):
+    """What a call is about; see `CallStarted`."""
+
+    job: int | None = None
+    job_step: str = ""
+    task: int | None = None
+    resource: str = ""
+    payload: bytes | None = None
+    locked: bool = False
+    built_in: bool = False
+
+
+class PcallResult(Struct):
+    """How a protected call in Lua ended."""
+
+    values: list[object]  # The results, or the error.
+    place: Place | None
+    code: int = 0
+    failure: LuaFailure | None = None
+    exit_status: int | None = None
+    timeout: Timeout | None = None
+
+
+def pcall_error_message(caller: str, state: int, arguments: int, results: int, result: PcallResult) -> str:
+    assert result.failure
+    address = 0x55D0_0000_0008 + state * 0x1000
+    outcome = f"{_STATUS[result.code]}={result.failure.message}"
+    return f"{caller}: lua_pcall({address:#x}, {arguments}, {results}, 0)={outcome}"
+
+
+class HookCall:
+    """A hook call that has returned. The plugin reads its results and then calls `finish`."""
+
+    def __init__(
+        self,
+        *,
+        lua: LuaEnvironment,
+        state: StateHandle,
+        call: int,
+        hook: Hook,
+        name: str,
+        arguments: list[tuple[object, object]],  # As given, and as Lua has them.
+        result: PcallResult,
+        wanted: int | None,
+        deadline_us: int | None,
+        keep_below: int | None,
+        on_finish: Callable[[], object],
+    ) -> None:
+        self.id = call
+        self.name = name
+        self.code = result.code  # 0, or Slurm's code for the error that it raised.
+        self.message = result.failure.message if result.failure else ""
+        self.timed_out = result.timeout is not None  # Also if the script caught that.
+        self.place = result.place  # The last line that ran.
+        self.exit_status = result.exit_status  # Of `os.exit`, which also counts as an error.
+        values = [] if result.failure else result.values
+        self.result_count = len(values)
+        if wanted is not None:
+            values = [*values, *[None] * wanted][:wanted]
+        self.results = [LuaValue(value, state.interpreter) for value in values]
+        self._lua = lua
+        self._state = state
+        self._on_finish = on_finish
+        self._arguments = arguments
+        self._result = result
+        self._wanted = -1 if wanted is None else wanted
+        self._past_deadline = deadline_us is not None and lua.sim.now_us >= deadline_us
+        self._stack = self._stack_after(hook, keep_below)
+
+    def _stack_after(self, hook: Hook, keep_below: int | None) -> tuple[Value, ...]:
+        snapshots = self._state.snapshots
+        stack = []
+        if keep_below is not None:
+            stack.append(snapshots.describe(self._arguments[keep_below][1], hook.params[keep_below].name))
+        if self._result.failure:
+            return (*stack, snapshots.describe(self._result.values[0], "error"))
+        names = iter(hook.results)
+        shown = self.results[:_RESULTS_SHOWN]
+        return (*stack, *(snapshots.describe(value.raw, next(names, "")) for value in shown))
+
+    def log_failure(self, log: Log, caller: str) -> None:
+        """The line of Slurm's shared protected call, if the hook raised."""
+        if self._result.failure:
+            log.error(
+                pcall_error_message(caller, self._state.id, len(self._arguments), self._wanted, self._result)
+            )
+
+    def read_item_flags(self, argument: int, keys: Sequence[str]) -> list[dict[str, bool] | None]:
+        """For each item that a list argument had, the truth of some fields now; None where no table is."""
+        invoke, (given, items) = self._state.interpreter.invoke, self._arguments[argument]
+        assert isinstance(given, list)
+        found: list[dict[str, bool] | None] = []
+        for index in range(1, len(given) + 1):
+            flags = {
+                key: invoke(b"prelude/inspect", b"item_flag", items, index, key.encode()) for key in keys
+            }
+            found.append(None if None in flags.values() else flags)
+        return found
+
+    def finish(self, rc: int, reading: str = "", payload: bytes | None = None) -> None:
+        """Record the end, with the code that Slurm made of it and how it did so."""
+        result = self._result
+        outcome: Outcome = "error" if result.failure else "failed" if rc else "ok"
+        overrun: Literal["", "raised", "caught", "outlived"] = "outlived" if self._past_deadline else ""
+        if self.timed_out:
+            outcome, overrun = "timeout", "raised" if self.message.endswith("timed out") else "caught"
+        ended = CallEnded(
+            call=self.id,
+            outcome=outcome,
+            rc=rc,
+            stack=self._stack,
+            reading=reading,
+            payload=payload,
+            place=result.place,
+            returned=self.result_count,
+            failure=result.failure,
+            overrun=overrun,
+            timeout=result.timeout,
+        )
+        self._lua.record_call_end(ended)
+        self._on_finish()

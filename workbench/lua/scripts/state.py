@@ -1,0 +1,246 @@
+"""One Lua state with a script in it."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from workbench.host.text import encode
+from workbench.lua.runtime.errors import OutOfMemory, ScriptExit, ScriptLimitExceeded
+from workbench.lua.runtime.line_budget import LineBudget
+from workbench.lua.runtime.state_handle import Activity
+from workbench.lua.runtime.values import LuaValue, c_string_text
+from workbench.lua.scripts.call import OUT_OF_MEMORY, RUNTIME_ERROR, CallSite, HookCall, PcallResult
+from workbench.lua.scripts.config import ScriptConfig
+from workbench.lua.scripts.environment import LuaEnvironment
+from workbench.lua.scripts.gateway import Gateway
+from workbench.sim import SECOND, Condition, ThreadKilled
+from workbench.slurm.codes import code_text
+from workbench.slurm.declarations import Field, Hook
+from workbench.trace.events import (
+    CallEnded,
+    CallStarted,
+    LuaFailure,
+    Place,
+    StateClosed,
+    StateOpened,
+    Timeout,
+)
+
+_LOAD_US, _CALL_US = 800, 50
+_UNDECLARED = Field("", "")
+
+
+class LuaState:
+    """One Lua state with one script loaded in it. `Script` creates these."""
+
+    def __init__(self, lua: LuaEnvironment, config: ScriptConfig) -> None:
+        self._lua = lua
+        self._config = config
+        self._sim = sim = lua.sim
+        self.id = sim.next_id("state")
+        self.alive = True  # This is false once it is closed, or its process has died during a call.
+        self._close_requested = False  # `close` was called during a call.
+        self._idle = Condition(sim, "a Lua state")
+        self._gateway = Gateway(lua, config, self.id)
+        self._handle = self._gateway.state
+        self.interpreter = self._handle.interpreter
+        sim.record(
+            StateOpened(
+                state=self.id,
+                plugin=config.declaration.kind,
+                kind=config.kind,
+                host=config.process.host,
+                file=lua.source_map.file_of(config.path),
+                resource=config.resource,
+            )
+        )
+        lua.add_state(self._handle)
+
+    def run_top_level(self, bytecode: bytes) -> PcallResult:
+        chunk_name = b"@" + encode(self._config.path)
+        body = self.interpreter.invoke(b"prelude/core", b"load_script", bytecode, chunk_name)
+        if self._config.print_logs:
+            self.interpreter.invoke(b"prelude/globals", b"print_to_log")
+        for name in self._config.inert_globals:
+            self.interpreter.invoke(b"prelude/globals", b"add_noop_function", name.encode())
+        return self._run("top level", body, base_us=_LOAD_US)
+
+    def defines(self, name: str) -> bool:
+        """Whether that global is a function."""
+        return not self.missing_functions([name])
+
+    def missing_functions(self, names: Sequence[str]) -> list[str]:
+        found = self.interpreter.invoke(b"prelude/globals", b"missing_functions", " ".join(names).encode())
+        return str(found.decode()).split()
+
+    def set_slurm_entry(self, name: str, value: object) -> None:
+        """Give an entry of `slurm` a new value. Only a script that reads it pays for the conversion."""
+        self._gateway.slurm.extras[name] = value
+        self.interpreter.invoke(b"prelude/globals", b"refresh_slurm", name.encode())
+
+    def call(
+        self,
+        hook: Hook,
+        args: Sequence[object],
+        site: CallSite = CallSite(),  # noqa: B008
+        results: int | None = 1,
+        timeout_s: int = 0,
+        keep_below: int | None = None,
+        name: str = "",
+    ) -> HookCall:
+        """Run a hook, or the function `name` in its place. The caller reads the results, and must `finish`.
+
+        Arguments are None, bool, int, float, str, bytes, lists, dicts (with str or int keys) and proxies.
+        `results` is how many Slurm asks for; None takes all. `timeout_s` is the deadline that Slurm's count
+        hook enforces; for one that kills the process, see `ChildSupervisor`.
+        """
+        sim, config = self._sim, self._config
+        interpreter, snapshots = self.interpreter, self._handle.snapshots
+        if self._handle.activity in self._lua.activities.get(sim.current, ()):
+            self._gateway.hang("it waits for a command that needs this very script to answer")
+        self._idle.wait_until(lambda: self._handle.activity is None)
+        name, thread, call = name or hook.name, sim.current, sim.next_id("call")
+        params = [*hook.params, *[_UNDECLARED] * (len(args) - len(hook.params))]
+        body, source, line = interpreter.invoke(b"prelude/globals", b"hook", name.encode())
+        pushed = [interpreter.push(a, p, p.name.encode(), call) for a, p in zip(args, params, strict=False)]
+        stack = [snapshots.describe(arg, param.name) for arg, param in zip(args, params, strict=False)]
+        stack.insert(0, snapshots.function(name) if source else snapshots.describe(body, name))
+        if keep_below is not None:
+            stack.insert(0, stack[keep_below + 1])
+        defined_at = self._lua.source_map.place_of(source, line) if source else None
+        deadline_us = sim.now_us + timeout_s * SECOND if timeout_s else None
+        kill_us = self._lua.children.kill_times_us.get(thread)
+        sim.record(
+            CallStarted(
+                call=call,
+                plugin=config.declaration.kind,
+                hook=name,
+                host=config.process.host,
+                thread=thread.name,
+                user=config.process.user.name,
+                state=self.id,
+                stack=tuple(stack),
+                place=defined_at,
+                job=site.job,
+                job_step=site.job_step,
+                task=site.task,
+                resource=site.resource or config.resource,
+                payload=site.payload,
+                deadline_us=deadline_us or kill_us,
+                locked=site.locked,
+                command=thread.command,
+                built_in=site.built_in,
+            )
+        )
+        outer_call, thread.call = thread.call, call
+        try:
+            result = self._run(name, body, pushed, base_us=_CALL_US, call=call, deadline_us=deadline_us)
+        except ThreadKilled:
+            if kill_us is not None and sim.now_us >= kill_us:
+                place = self._lua.children.killed_at.pop(thread, None)
+                sim.record(CallEnded(call, "timeout", -1, place=place, overrun="killed"))
+            else:
+                sim.record(CallEnded(call, "killed", -1))
+            raise
+        finally:
+            thread.call = outer_call
+        result.place = result.place or defined_at
+        return HookCall(
+            lua=self._lua,
+            state=self._handle,
+            call=call,
+            hook=hook,
+            name=name,
+            arguments=list(zip(args, pushed, strict=True)),
+            result=result,
+            wanted=results,
+            deadline_us=deadline_us,
+            keep_below=keep_below,
+            on_finish=self._close_if_requested,
+        )
+
+    def _close_if_requested(self) -> None:
+        if self._close_requested:
+            self.close(killed=True)
+
+    def _run(
+        self,
+        name: str,
+        body: object,
+        args: Sequence[object] = (),
+        *,
+        base_us: int,
+        call: int | None = None,
+        deadline_us: int | None = None,
+    ) -> PcallResult:
+        """Run a Lua function on the current thread. `base_us` is the time that it takes besides its lines."""
+        state, lua = self._handle, self._lua
+        limits = lua.loop_limits[self._config.path, name]
+        budget = LineBudget(self._sim, limits, deadline_us, self._gateway.hang)
+        activity = state.activity = Activity(state, name, call, budget)
+        activities = lua.activities.setdefault(thread := self._sim.current, [])
+        activities.append(activity)
+        try:
+            lines, source, line, ok, *values = self.interpreter.invoke(
+                b"prelude/core", b"run", budget.lines_until_check, call, body, *args
+            )
+            exception, state.pending_exception = state.pending_exception, None
+            if exception and not isinstance(exception, ScriptLimitExceeded | ScriptExit):
+                raise exception
+            budget.count(lines)
+            budget.finish(base_us)
+        except BaseException:
+            self.alive = False
+            raise
+        finally:
+            state.activity = None
+            activities.pop()
+            if not activities:
+                del lua.activities[thread]
+            self._idle.notify()
+            if self._close_requested and not self.alive:
+                self.close(killed=True)
+        place = lua.source_map.place_of(source, line) if source and line else None
+        forced = activity.forced_results
+        if exception or not (ok or forced is not None):
+            result = self._failure(activity, exception, values[0] if values else None, place)
+        else:
+            result = PcallResult(values if forced is None else forced, place)
+        if budget.timed_out:
+            result.timeout = Timeout(activity.timed_out_at, budget.skip_reason, budget.line_limit)
+        return result
+
+    def _failure(
+        self, activity: Activity, exception: BaseException | None, error: object, place: Place | None
+    ) -> PcallResult:
+        error = encode(str(exception)) if exception else error
+        out_of_memory = isinstance(exception, OutOfMemory) or error == b"not enough memory"
+        code = OUT_OF_MEMORY if out_of_memory else RUNTIME_ERROR
+        data = LuaValue(error, self.interpreter).data
+        place = next((frame.place for frame in activity.frames if frame.place), place)
+        failure = LuaFailure(code_text(code) if data is None else c_string_text(data), place, activity.frames)
+        exit_status = exception.status if isinstance(exception, ScriptExit) else None
+        if exception:
+            failure = replace(failure, kind="limit" if exit_status is None else "exit")
+        self.alive = exit_status is None
+        return PcallResult([error], place, code=code, failure=failure, exit_status=exit_status)
+
+    def close(self, killed: bool = False) -> None:
+        """Run the finalizers, unless the process was killed. A state in mid-call closes when that ends."""
+        gateway, invoke = self._gateway, self.interpreter.invoke
+        self._close_requested = self._handle.activity is not None
+        if self._close_requested or self.id not in self._lua.states:
+            return
+        try:
+            if self.alive and not killed and self._sim.in_thread and not self._sim.current.killed:
+                if gateway.has_finalizers:
+                    self._run("__gc", invoke(b"prelude/collector", b"finalizer"), base_us=0)
+                for action in gateway.close_actions:
+                    action()
+        finally:
+            was_alive, self.alive = self.alive, False
+            if self._lua.remove_state(self._handle):
+                if (runtime := self.interpreter.close()) and was_alive:
+                    self._lua.idle_runtimes.append(runtime)
+                gateway.release_libraries()
+                self._sim.record(StateClosed(self.id))

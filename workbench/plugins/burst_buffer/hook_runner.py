@@ -1,0 +1,134 @@
+"""Calling the script: in slurmctld itself, or in a child process that can be killed."""
+
+from collections.abc import Callable, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from workbench.cluster.slurmctld.controller import Controller
+from workbench.host.process import Log, Process
+from workbench.lua.scripts.call import CallSite, HookCall
+from workbench.lua.scripts.environment import LuaEnvironment
+from workbench.lua.scripts.script import LuaScript
+from workbench.plugins.burst_buffer.hooks import DECLARATION, SCRIPT_PATH
+from workbench.sim import SimThread
+from workbench.slurm.declarations import Hook
+from workbench.trace.events import Cause
+
+BUSY = "BUSY"
+_ERROR = -1
+_FORK_US = 2000
+_REQUIRED = tuple(hook.name for hook in DECLARATION.hooks)
+
+
+class BufferHookResult(Struct, frozen=True):
+    status: int
+    response: str = ""
+    call: int | None = None
+    terminated: bool = False  # A cancel killed its process.
+
+    def cause(self, hook: Hook) -> Cause:
+        outcome = f"failed with status {self.status}" if self.status else "succeeded"
+        return Cause(
+            f"{hook.name} {outcome}" + (f": {self.response}" if self.status and self.response else ""),
+            self.call,
+        )
+
+
+class HookRunner:
+    """Every call loads the file into a new state."""
+
+    def __init__(self, controller: Controller, lua: LuaEnvironment) -> None:
+        self._controller = controller
+        self._lua = lua
+
+    def _script(self, process: Process, kind: str) -> LuaScript:
+        extras = {"SLURM_BB_BUSY": BUSY}
+        return LuaScript(self._lua, DECLARATION, SCRIPT_PATH, process, kind, _REQUIRED, extras=extras)
+
+    def script_loads(self) -> bool:
+        with self._script(self._controller.process, "inline").fresh_state() as state:
+            return state is not None
+
+    def call_inline(self, hook: Hook, args: Sequence[object], job: int | None = None) -> BufferHookResult:
+        return self._call(
+            self._controller.process,
+            hook,
+            args,
+            CallSite(job, locked=self._controller.lock.held_by_current_thread),
+        )
+
+    def call_in_child(
+        self,
+        hook: Hook,
+        args: Sequence[object],
+        timeout_s: int,
+        job: int | None = None,
+        on_start: Callable[[SimThread], object] | None = None,
+    ) -> BufferHookResult:
+        """The code comes back as an exit status, and all that the process printed as the response."""
+        controller, output, answers = self._controller, list[str](), list[BufferHookResult]()
+        sim = controller.sim
+        process = replace(
+            controller.process,
+            log=replace(controller.log, prefix="burst_buffer.lua: "),
+            pid=sim.new_pid(),
+            env={"SLURM_SCRIPT_CONTEXT": DECLARATION.script},
+            stdout=output.append,
+            stderr=output.append,
+        )
+        child = controller.spawn(
+            "burst buffer" if job is None else f"burst buffer job {job}",
+            lambda: answers.append(self._call(process, hook, args, CallSite(job))),
+            sim.latency(_FORK_US),
+        )
+        child.command = sim.current.command
+        if on_start:
+            on_start(child)
+        scriptd = replace(controller.log, prefix="slurmscriptd: ")
+        if self._lua.children.supervise(child, timeout_s):
+            scriptd.error(f"run_command_poll_child: {hook.name} poll timeout @ {timeout_s * 1000} msec")
+            return BufferHookResult(_ERROR)
+        if not answers:
+            return BufferHookResult(_ERROR, terminated=True)
+        status = answers[0].status % 256
+        if status:
+            scriptd.error(f"_run_script: JobId={job or 0} {hook.name} exit status {status}:0")
+        return BufferHookResult(status, "".join(output) + answers[0].response, answers[0].call)
+
+    def _call(self, process: Process, hook: Hook, args: Sequence[object], site: CallSite) -> BufferHookResult:
+        script = self._script(process, hook.state)
+        with script.fresh_state() as state:
+            if state is None:
+                assert script.failure
+                about = "" if script.failed_stage == "file" else f"{SCRIPT_PATH}: "
+                return BufferHookResult(_ERROR, about + script.failure.message)
+            call = state.call(hook, args, site, results=None)
+            code, response, reading = _read(call, hook, process.log)
+            if hook.state == "child" and code % 256 != code:
+                reading += f" As an exit status that is {code % 256}."
+            call.finish(0 if hook.state == "child" and code % 256 == 0 else code, reading)
+        return BufferHookResult(code, response, call.id)
+
+
+def _read(call: HookCall, hook: Hook, log: Log) -> tuple[int, str, str]:
+    """The code, the response, and how Slurm came by them."""
+    if call.exit_status is not None:
+        return call.exit_status, "", f"The process exited with status {call.exit_status}."
+    if call.code:
+        log.error(f"{SCRIPT_PATH}: {call.message}")
+        return _ERROR, "", "A Lua error is the failure -1, with no response."
+    if not call.results:
+        return 0, "", "No result counts as success."
+    code, reading = call.results[0].integer, ""
+    if call.results[0].number is None:
+        log.error(f"_handle_lua_return_code: {hook.name} returned a non-numeric return code, returning error")
+        code, reading = _ERROR, f"A {call.results[0].type} is no number, so it is the failure -1."
+    response = call.results[1].text if call.results[1:] else ""
+    if response is None:
+        log.error(
+            "_handle_lua_return: Cannot handle non-string as second return value "
+            f"for lua function {hook.name}."
+        )
+        return _ERROR, "", f"A {call.results[1].type} is no response, so it is the failure -1."
+    return code, response, reading or f"The code is {code}: {'a failure' if code else 'success'}."

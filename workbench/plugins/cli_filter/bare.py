@@ -1,7 +1,0 @@
-"""The made-up project for a bare cli_filter script."""
-
-from workbench.plugins.submissions import sample_submissions_project
-
-
-def default_project(script: str, source: bytes) -> dict[str, str]:
-    return sample_submissions_project("CliFilterPlugins=lua", source)

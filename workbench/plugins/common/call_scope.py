@@ -1,0 +1,113 @@
+"""Records that Slurm lends to one call, and what the script does with them."""
+
+from collections.abc import Callable, Iterable, Mapping
+
+from msgspec.structs import replace
+
+from workbench.lua.runtime.snapshots import quote_lua_string
+from workbench.lua.runtime.values import LuaValue, Proxy, format_number
+from workbench.lua.scripts.environment import LuaEnvironment
+from workbench.trace.events import FieldReview, Observed, Place, ProblemFound, RequestReviewed
+from workbench.util.problems import Problem, RuleId, Severity
+
+
+class CallScope:
+    def __init__(self, lua: LuaEnvironment) -> None:
+        self.lua = lua
+        self.last_write: tuple[int, Place | None] | None = None  # Its call and line.
+        self._over = False
+        self._writes: dict[str, FieldReview] = {}
+        self._reported: set[tuple[str, Place | None]] = set()
+
+    def proxy(
+        self,
+        name: str,
+        get: Callable[[str], object],
+        keys: Callable[[], Iterable[str]],
+        put: Callable[[str, LuaValue], object] | None = None,
+    ) -> Proxy:
+        """A proxy that reports any use after `end`. Such a use changes nothing here."""
+
+        def read(key: str) -> object:
+            if self._over:
+                self._report_kept(name)
+            return get(key)
+
+        def write(key: str, value: LuaValue) -> None:
+            if self._over:
+                self._report_kept(name)
+            elif put:
+                put(key, value)
+
+        return Proxy(read, put and write, lambda: () if self._over else keys())
+
+    def close(self) -> None:
+        self._over = True
+
+    def _report_kept(self, name: str) -> None:
+        activities = self.lua.activities.get(self.lua.sim.current)
+        if activities and not activities[-1].state.debugger_mode:
+            self.report(
+                RuleId.STALE_RECORD,
+                f"This uses the `{name}` of an earlier call. It points into Slurm's memory, which may be "
+                "freed by now: a real Slurm can crash here.",
+                "Copy the fields that you need into a table of your own.",
+            )
+
+    @property
+    def place(self) -> Place | None:
+        return self.lua.place(self.lua.sim.current)
+
+    def report(self, rule: str, message: str, fix: str, severity: Severity = "error") -> None:
+        """A finding at the line that is running."""
+        place, sim = self.place, self.lua.sim
+        if (rule, place) not in self._reported:
+            self._reported.add((rule, place))
+            file, line = (place.file, place.line) if place else (None, None)
+            sim.record(ProblemFound(Problem(rule, message, file, line, fix, severity, sim.current.call)))
+
+    def lua_repr(self, value: object) -> str:
+        """A field's value as Lua source would have it."""
+        if isinstance(value, str | bytes):
+            return quote_lua_string(value)
+        if isinstance(value, bool):
+            return str(value).lower()
+        if isinstance(value, int | float):
+            return format_number(value, self.lua.version)
+        return "nil" if value is None else "{…}"
+
+    def note_write(self, name: str, before: object, dropped: LuaValue | None = None) -> None:
+        first = self._writes.get(name) or FieldReview(name, "", self.lua_repr(before), "")
+        lost = self.lua_repr(dropped.raw) if dropped else ""
+        self._writes[name] = replace(first, dropped=lost, place=(place := self.place))
+        self.last_write = self.lua.sim.current.call or 0, place
+
+    def note_unknown_write(self, record: str, name: str) -> None:
+        """The common rules word this one, with the nearest name that exists."""
+        thread = self.lua.sim.current
+        state = self.lua.activities[thread][-1].state
+        if (name, self.place) not in self._reported:
+            self._reported.add((name, self.place))
+            path = f"{record}.{name}"
+            self.lua.sim.record(Observed("write-dropped", path, state.id, thread.call, self.place))
+
+    def record_review(
+        self,
+        call: int,
+        place: Place | None,
+        accepted: bool,
+        typed: Mapping[str, str],
+        got: Mapping[str, object],
+        get: Callable[[str], object],
+    ) -> None:
+        """Record the verdict, with the fields that the user gave, and those that the script changed."""
+        changed = (name for name, value in got.items() if self._writes and get(name) != value)
+        fields = []
+        for name in sorted({*(name for name in typed if name in got), *self._writes, *changed}):
+            field = self._writes.get(name) or FieldReview(name, "", "", "")
+            before = self.lua_repr(got[name]) if name in got else field.got
+            fields.append(
+                replace(field, typed=typed.get(name, ""), got=before, left=self.lua_repr(get(name)))
+            )
+        sim = self.lua.sim
+        sim.record(RequestReviewed(call, sim.current.command, accepted, tuple(fields), place))

@@ -1,0 +1,84 @@
+"""A job as the `job_info` proxy shows it."""
+
+from workbench.cluster.model.job import Job
+from workbench.cluster.slurmctld.controller import Controller
+from workbench.commands.output.record_values import format_tres, requested_tres
+from workbench.lua.runtime.values import Proxy
+from workbench.plugins.common.job_info_fields import NUMBER_DEFAULTS, TEXT_FIELDS, USER_TEXT_FIELDS
+from workbench.plugins.common.job_record import SHARED_FIELDS
+from workbench.slurm.constants import INFINITE, NO_VAL
+from workbench.slurm.hostlist import compress
+
+_FROM_REQUEST = """account admin_comment burst_buffer comment exc_nodes features licenses name network
+    ntasks_per_node qos req_nodes requeue std_err std_in time_min tres_per_job tres_per_node tres_per_socket
+    tres_per_task work_dir""".split()  # noqa: SIM905
+
+
+def job_info(controller: Controller, job: Job, expected_start: int = 0) -> Proxy:
+    """The scheduler writes `expected_start` into the record of a pending job whose buffer it stages."""
+    partition = controller.partitions.get(job.partitions[0])
+    minutes = job.time_limit or (partition.conf.max_minutes if partition else INFINITE)
+    has_priority = job.id in controller.jobs or job.request.priority is not None
+    values = {
+        **_requested_fields(job),
+        **_allocation_fields(job),
+        **_status_fields(job),
+        **{name: value_of(job) for name, value_of in SHARED_FIELDS.items()},
+        "cluster": controller.conf.get("ClusterName"),
+        "priority": job.priority if has_priority else NO_VAL,
+        "time_limit": minutes,
+        "tres_req_str": requested_tres(controller, job),
+    }
+    if expected_start:
+        values |= {"start_time": expected_start, "end_time": expected_start + minutes * 60 % 2**32}
+    return Proxy.read_only(values)
+
+
+def _requested_fields(job: Job) -> dict[str, object]:
+    """The default of every field, replaced by what the user asked for."""
+    request, needs = job.request, job.requirements
+    values: dict[str, object] = {**NUMBER_DEFAULTS, **dict.fromkeys(USER_TEXT_FIELDS + TEXT_FIELDS)}
+    values |= {name: value for name, value in request.other.items() if name in values}
+    values |= {name: value for name in _FROM_REQUEST if (value := getattr(request, name)) is not None}
+    return values | {
+        "array_max_tasks": job.array_limit,
+        "batch_flag": int(job.batch),
+        "command": next(iter(request.argv), None),
+        "cpus_per_task": needs.cpus_per_task,
+        "exclusive": int(needs.exclusive),
+        "group_id": request.group_id,
+        "mail_user": request.other.get("mail_user", job.user.name),
+        "num_tasks": needs.min_cpus // needs.cpus_per_task,
+        "user_id": job.user.uid,
+    }
+
+
+def _allocation_fields(job: Job) -> dict[str, object]:
+    """The size of the allocation, or that of the request while the job has no allocation."""
+    alloc, needs = job.allocation, job.requirements
+    return {
+        "batch_host": alloc.batch_host if alloc and alloc.launched else None,
+        "billable_tres": float(alloc.cpus if alloc else NO_VAL),
+        "max_nodes": 0 if alloc else needs.max_nodes,
+        "nodes": alloc.nodes if alloc else None,
+        "num_cpus": alloc.cpus if alloc else needs.min_cpus,
+        "num_nodes": len(alloc.by_node) if alloc else needs.min_nodes,
+        "tres_alloc_str": format_tres(alloc.cpus, alloc.memory_mb, len(alloc.by_node)) if alloc else None,
+    }
+
+
+def _status_fields(job: Job) -> dict[str, object]:
+    """The fields that change while the job waits and runs."""
+    return {
+        "accrue_time": job.eligible_time,
+        "array_task_str": compress([f"_{task_id}" for task_id in job.array_tasks]).strip("_[]") or None,
+        "burst_buffer_state": job.show_job_fields.get("BurstBufferState"),
+        "dependency": job.dependency or None,
+        "eligible_time": job.eligible_time,
+        "last_sched_eval": job.last_sched_eval or job.submit_time,
+        "pre_sus_time": job.suspended_s,
+        "state_desc": job.description or None,
+        "state_reason": job.reason.number,
+        "suspend_time": job.suspend_time,
+        "system_comment": job.system_comment or None,
+    }

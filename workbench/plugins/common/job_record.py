@@ -1,0 +1,116 @@
+"""A job as job_submit and jobcomp scripts read it: `job_rec`, and the items of `slurm.jobs`."""
+
+from collections.abc import Callable
+from functools import cache
+
+from workbench.cluster.model.job import Allocation, Job
+from workbench.cluster.slurmctld.controller import Controller
+from workbench.commands.output.record_values import format_tres, requested_memory, requested_tres
+from workbench.plugins.common.job_fields import MEM_PER_CPU, job_fields
+from workbench.project.settings import CONTROLLER_HOST
+from workbench.slurm.constants import NICE_OFFSET, NO_VAL
+
+_NO_ENERGY = "3=18446744073709551614"
+_RENAMED = {"gres": "tres_per_node", "resv_name": "reservation", "orig_dependency": "dependency"}
+
+
+def as_lua_float(value: object) -> object:
+    """These plugins push every number as a float."""
+    return float(value) if type(value) is int else value
+
+
+@cache
+def record_field_names() -> tuple[str, ...]:
+    return tuple(field.name for field in job_fields().values() if field.in_record != "-")
+
+
+def record_field(controller: Controller, job: Job, name: str) -> object:
+    field = job_fields().get(name)
+    if field is None or field.in_record == "-":
+        return None
+    if name in _OF_JOB:
+        return as_lua_float(_OF_JOB[name](job))
+    if name in _OF_RUN:
+        value = _OF_RUN[name](job.allocation) if job.allocation else None
+    elif name in ("gres_req", "tres_fmt_req_str"):
+        value = requested_tres(controller, job)
+    elif name == "tres_req_str":
+        value = _by_number(
+            job.requirements.min_cpus, requested_memory(controller, job), job.requirements.min_nodes
+        )
+    else:
+        source = _RENAMED.get(name, name)
+        value = getattr(job.request, source, job.request.other.get(source))
+    return as_lua_float(0 if value is None and field.to_declaration(False).type == "number" else value)
+
+
+def _by_number(cpus: int, memory_mb: int, nodes: int, energy: str = "") -> str:
+    return ",".join(
+        filter(None, (f"1={cpus}", f"2={memory_mb}" * bool(memory_mb), energy, f"4={nodes},5={cpus}"))
+    )
+
+
+def _given(alloc: Allocation) -> tuple[int, int, int]:
+    return alloc.cpus, alloc.memory_mb, len(alloc.by_node)
+
+
+def _memory(job: Job) -> int:
+    per_node = job.requirements.memory_per_node
+    return MEM_PER_CPU | job.requirements.memory_per_cpu if per_node is None else per_node
+
+
+def _output(job: Job) -> str | None:
+    usual = "slurm-%A_%a.out" if job.array_job_id else "slurm-%j.out"
+    return job.request.std_out or (usual if job.batch else None)
+
+
+def _has_accounting(job: Job) -> bool:
+    return bool(job.user.accounts or job.user.qos)
+
+
+# The fields that have the same name and value in `job_rec` and in `job_info`.
+SHARED_FIELDS: dict[str, Callable[[Job], object]] = {
+    "alloc_node": lambda _: CONTROLLER_HOST,
+    "array_job_id": lambda job: job.array_job_id,
+    "array_task_id": lambda job: NO_VAL if job.array_task_id is None else job.array_task_id,
+    "end_time": lambda job: job.end_time,
+    "exit_code": lambda job: job.exit_status,
+    "job_id": lambda job: job.id,
+    "job_state": lambda job: job.state_number,
+    "min_mem_per_cpu": lambda job: job.requirements.memory_per_cpu or None,
+    "min_mem_per_node": lambda job: job.requirements.memory_per_node,
+    "nice": lambda job: NICE_OFFSET + (job.request.nice or 0),
+    "partition": lambda job: job.allocation.partition if job.allocation else job.request.partition,
+    "pn_min_cpus": lambda job: job.requirements.min_cpus_per_node,
+    "restart_cnt": lambda job: job.restarts,
+    "sluid": lambda job: job.sluid,
+    "start_time": lambda job: job.start_time,
+    "std_out": _output,
+    "submit_time": lambda job: job.submit_time,
+}
+_OF_JOB: dict[str, Callable[[Job], object]] = {
+    **SHARED_FIELDS,
+    "argv": lambda job: job.request.argv,
+    "array_task_cnt": lambda job: len(job.array_tasks) if job.array_job_id == job.id else None,
+    "best_switch": lambda _: 1,
+    "curr_dependency": lambda job: job.dependency or None,
+    "direct_set_prio": lambda job: int(bool(job.request.priority)),
+    "max_cpus": lambda job: job.request.other.get("max_cpus", NO_VAL),
+    "min_cpus": lambda job: job.requirements.min_cpus,
+    "min_nodes": lambda job: job.requirements.min_nodes,
+    "original_sluid": lambda job: job.original_sluid,
+    "pn_min_memory": _memory,
+    "priority": lambda job: job.priority,
+    "qos": lambda job: job.request.qos if _has_accounting(job) else None,
+    "time_limit": lambda job: job.time_limit or NO_VAL,
+    "user_name": lambda job: job.user.name if _has_accounting(job) else None,
+}
+_OF_RUN: dict[str, Callable[[Allocation], object]] = {
+    "batch_host": lambda alloc: alloc.batch_host,
+    "derived_ec": lambda alloc: max((step.status for step in alloc.steps if step.id != "batch"), default=0),
+    "nodes": lambda alloc: alloc.nodes,
+    "total_cpus": lambda alloc: alloc.cpus,
+    "total_nodes": lambda alloc: len(alloc.by_node),
+    "tres_alloc_str": lambda alloc: _by_number(*_given(alloc), _NO_ENERGY),
+    "tres_fmt_alloc_str": lambda alloc: format_tres(*_given(alloc)),
+}

@@ -1,0 +1,1 @@
+"""Reads slurm.conf and resources.yaml, and rejects what slurmctld would reject."""

@@ -1,0 +1,1 @@
+"""The scenario file format: its types, reader, writer and JSON Schema."""

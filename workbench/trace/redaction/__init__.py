@@ -1,0 +1,1 @@
+"""Finds the secrets in a trace and replaces them with placeholders."""
