@@ -77,17 +77,18 @@ def test_a_mistake_of_the_workbench_is_told_apart_from_the_script(monkeypatch):
 
 DOOMED_TERMINAL = """
 from tests.engine.projects import ONE_JOB, hres_setup
-from workbench.engine.watchdog import Watchdog
+from workbench.engine.supervised.runner import SupervisedRunner
 script = "function hres_create_context() slurm.log_info('spinning') while true do end end"
 setup = hres_setup(script, "machine: {limits: {lines: 2000000000}}\\n" + ONE_JOB)
-Watchdog().play(setup, on_events=lambda trace, _: "spinning" in repr(trace.events[-1]) and print(flush=True))
+report = lambda trace, _: "spinning" in repr(trace.events[-1]) and print(flush=True)
+SupervisedRunner().run(setup, on_events=report)
 """
 
 
 def test_a_run_that_has_nothing_to_report_ends_with_a_killed_terminal():
     command, root = [sys.executable, "-c", DOOMED_TERMINAL], Path(__file__).parents[3]
     with subprocess.Popen(command, cwd=root, stdout=subprocess.PIPE, start_new_session=True) as terminal:
-        terminal.stdout.readline()
+        assert terminal.stdout.readline() == b"\n"
         terminal.kill()
         ended = select.select([terminal.stdout], [], [], 20)[0]  # The run's process holds this pipe too.
         if not ended:

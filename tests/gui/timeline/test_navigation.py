@@ -99,7 +99,7 @@ def test_search_counts_and_walks_its_matches(timeline, long_run):
     timeline.type("/")
     timeline.type("ENTER n2")
     assert timeline.panel.count.text() == "2 found"
-    for call, said in ((long_run.late, "1 of 2"), (long_run.next_match, "2 of 2"), (long_run.late, "1 of 2")):
+    for call, said in ((long_run.late, "1 of 2"), (long_run.beside, "2 of 2"), (long_run.late, "1 of 2")):
         timeline.press(Qt.Key.Key_Return)
         assert (timeline.selection.picked.call, timeline.panel.count.text()) == (call, said)
     timeline.press(Qt.Key.Key_Escape)
@@ -130,7 +130,7 @@ def test_the_list_holds_every_span_and_shares_the_selection(timeline, long_run, 
         "demo_node_enter on n2 (job 2): timed out",
     ]
     timeline.qtbot.keyClick(twin, Qt.Key.Key_Down)
-    assert timeline.selection.picked.call == long_run.next_match
+    assert timeline.selection.picked.call == long_run.beside
 
 
 def test_the_legend_opens_and_escape_closes_it(timeline):

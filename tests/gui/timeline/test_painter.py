@@ -24,7 +24,7 @@ def test_lanes_follow_from_the_declarations_and_overlaps_stack(timeline, long_ru
         "job 1",
         "job 2",
     ]
-    assert timeline.box(long_run.next_match).top() > timeline.box(long_run.late).bottom()
+    assert timeline.box(long_run.beside).top() > timeline.box(long_run.late).bottom()
 
 
 def test_a_hook_of_microseconds_is_named_and_clickable_beside_a_job_of_hours(timeline, long_run):

@@ -206,7 +206,7 @@ def test_limits_end_a_shell_and_leave_nothing_behind(line, message):
 
 
 DOOMED_ENGINE = """
-from tests.host.rig import HostHarness
+from tests.host.harness import HostHarness
 rig = HostHarness()
 rig.shell.programs["sinfo"] = lambda *_: (print("running", flush=True), input())
 rig.run("(tail -f /dev/null & sinfo)")

@@ -115,6 +115,6 @@ def test_limits(text):
 def test_the_schema_has_each_step_without_its_line():
     schema = json_schema()
     assert {"$ref": "#/$defs/CommandStep"} in schema["properties"]["steps"]["items"]["anyOf"]
-    assert "line" not in schema["$defs"]["Run"]["properties"]
+    assert "line" not in schema["$defs"]["CommandStep"]["properties"]
     assert "line" in schema["$defs"]["FindingPattern"]["properties"]
     assert set(schema["properties"]) == set(s.Scenario.__struct_encode_fields__)
