@@ -1,4 +1,4 @@
--- Defaults that the user can override, memory in step with CPUs, and a note of what was submitted.
+-- Sets defaults that the user can override, scales memory with CPUs, and logs what was submitted.
 local NODE_CPUS, NODE_MEMORY_MB = 16, 64000
 local SUMMARY = 1 -- A slot of slurm.cli_store.
 

@@ -1,4 +1,4 @@
-title: Defaults give way to the user's options, and memory follows the CPUs
+title: The user's options override the defaults, and memory depends on the CPUs
 steps:
   - run: sbatch job.sh
     stderr_has: ["job 1, time limit 01:00:00"]

@@ -1,4 +1,4 @@
-title: Five jobs share four devices; one is cancelled and one meets a timeout
+title: Five jobs share four devices; one is cancelled and one has a hook that times out
 stubs:
   commands:
     - {match: "^qpuctl reserve --job 1 ", stdout: "r-17\n", takes: 6}

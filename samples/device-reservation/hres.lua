@@ -19,8 +19,8 @@ local function qpuctl(arguments)
     return pipe:close() and answer or nil
 end
 
--- Lua states share no variables, so the controller and its threads meet in a file, the ledger.
--- Each run of a job is "wanted", then "ended", then "settled". Its last line counts.
+-- Lua states share no variables, so the controller and the async preruns communicate through a ledger file.
+-- Each run of a job is "wanted", then "ended", then "settled". The last line for a run is its current state.
 local function note(ctx, tag, state)
     local file = assert(io.open(ctx.config.ledger, "a"))
     file:write(tag .. " " .. state .. "\n")
@@ -39,7 +39,7 @@ local function read_ledger(ctx)
     return states
 end
 
--- Releasing twice, or what was never reserved, does no harm.
+-- It is safe to release twice, or to release something that was never reserved.
 local function release(tag)
     for _ = 1, RELEASE_TRIES do
         if qpuctl("release --tag " .. quote(tag)) == "ok" then
@@ -56,7 +56,7 @@ local function end_reservation(ctx, job, prep)
     if not release(job.sluid) then
         return slurm.ESLURM_HRES_REMOTE_FAIL
     end
-    -- An async prerun that still runs may yet get its devices. It settles the matter itself.
+    -- An async prerun that is still running may still get its devices. It then releases them itself.
     if not prep.async_running then
         note(ctx, job.sluid, "settled")
     end

@@ -1,4 +1,4 @@
-title: An unhealthy rack takes no jobs, and a bad argument is refused
+title: An unhealthy rack takes no jobs, and an invalid argument is rejected
 stubs:
   commands:
     - {match: "^qpuctl reserve", stdout: "r-17\n", takes: 5}

@@ -1,4 +1,4 @@
--- Appends one line of JSON for each job, and leaves its cost in the job's admin comment.
+-- Appends one line of JSON for each job, and stores its cost in the job's admin comment.
 local RECORDS = "/srv/accounting/jobs.jsonl"
 local REQUEUED = 1024
 local STATES = { [3] = "COMPLETED", [4] = "CANCELLED", [5] = "FAILED", [6] = "TIMEOUT", [7] = "NODE_FAIL" }
@@ -25,7 +25,7 @@ function slurm_jobcomp_log_record(job_rec)
   local cpu_seconds = math.floor(job_rec.total_cpus * (job_rec.end_time - job_rec.start_time))
   job_rec.admin_comment = string.format("cpu_seconds=%d", cpu_seconds)
 
-  -- Slurm's numbers are floats; math.floor makes integers of them.
+  -- Slurm's numbers are floats; math.floor converts them to integers.
   local record = slurm.to_json({
     id = math.floor(job_rec.job_id),
     name = job_rec.name,

@@ -1,4 +1,4 @@
-title: Without its folder the script logs the record, and the job is not harmed
+title: Without its folder the script logs the record, and the job is not affected
 steps:
   - run: sbatch job.sh
   - until: {job: 1, state: COMPLETED, within: 60}

@@ -1,11 +1,11 @@
 -- Keeps a machine hall within its power budget.
 --
--- Slurm does the sums: the resource is a mode 3 tree of hall, rows and racks, and a job asks for
+-- Slurm does the counting: the resource is a mode 3 tree of hall, rows and racks, and a job asks for
 -- watts per node. This script caps each node at what its job asked for, and watches the racks.
 
 local MIN_WATTS, MAX_WATTS = 200, 800
 
--- `os.execute` gives 0 for success in Lua 5.1, and true from 5.2 on.
+-- `os.execute` returns 0 for success in Lua 5.1, and true from 5.2 on.
 local function succeeds(command)
     local status = os.execute(command)
     return status == true or status == 0
@@ -92,7 +92,7 @@ function hres_node_job_prolog(prep, job)
     local cap = tonumber(prep.payload)
     if not succeeds(string.format("powercap set %d", cap)) then
         slurm.log_error("cannot cap this node at %d W", cap)
-        return slurm.ERROR -- A node without a cap is a danger to the budget: drain it.
+        return slurm.ERROR -- A node without a cap could exceed the budget, so drain it.
     end
     return slurm.SUCCESS
 end

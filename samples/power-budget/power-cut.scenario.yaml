@@ -1,4 +1,4 @@
-title: A rack loses its feed, and its job is requeued to another
+title: A rack loses power, and its job is requeued to another
 stubs:
   commands:
     - {match: "^powercap ", takes: 0.5}

@@ -1,6 +1,6 @@
 -- Isolates a job that asks for --network=private in a fabric partition named after its run.
 
--- Gives the output, or nil. The status is printed because Lua 5.1's close loses it.
+-- Returns the output, or nil. The shell prints the exit status, because close does not return it in Lua 5.1.
 local function fabricctl(format, ...)
     local pipe = assert(io.popen("fabricctl " .. format:format(...) .. "; echo $?"))
     local output, status = pipe:read("*a"):match("^(.-)%s*(%d+)\n$")
@@ -10,12 +10,12 @@ end
 
 function slurm_switch_block_job_complete() return true end
 
--- `ensure` gives the existing partition if there is one, so a repeat after a restart makes no second one.
+-- `ensure` returns the partition if it already exists, so it is safe to repeat this call after a restart.
 function slurm_switch_job_start(job)
     if job.network ~= "private" then return slurm.SUCCESS, nil end
     local key = tonumber(fabricctl("ensure %s '%s'", job.sluid, job.nodes) or "")
     if not key then
-        -- No teardown follows a failure, and the manager may have got half-way.
+        -- Slurm calls no teardown after a failure, and the manager may have done part of the work.
         fabricctl("remove %s", job.sluid)
         return slurm.ERROR
     end
@@ -23,7 +23,7 @@ function slurm_switch_job_start(job)
     return slurm.SUCCESS, { partition = key }
 end
 
--- It goes by the sluid, since jobinfo is nil after a setup that timed out.
+-- The partition is found by the sluid, because jobinfo is nil after a setup that timed out.
 function slurm_switch_job_complete(job, jobinfo)
     return fabricctl("remove %s", job.sluid) and slurm.SUCCESS or slurm.EAGAIN
 end

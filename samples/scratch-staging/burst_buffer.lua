@@ -1,10 +1,10 @@
 -- Stages a job's data through the flash pool:
 --   #STAGE pool=flash capacity=600GB in=/projects/NAME/... out=/projects/NAME/...
--- Slurm loads this file anew for each call, so all that must last is kept by the mover service.
+-- Slurm loads this file again for each call, so the mover service keeps all the state.
 
 local function quote(text) return "'" .. text:gsub("'", "'\\''") .. "'" end
 
--- Gives the output, or nil and the complaint. The status is printed because Lua 5.1's close loses it.
+-- Returns the output, or nil and the error. The shell prints the status, because Lua 5.1's close omits it.
 local function mover(...)
     local words = { "moverctl" }
     for _, word in ipairs { ... } do words[#words + 1] = quote(word) end

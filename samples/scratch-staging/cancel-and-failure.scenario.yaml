@@ -1,4 +1,4 @@
-title: A cancel in mid-copy, a refused directive and a failed copy
+title: A cancel during a copy, a rejected directive and a failed copy
 stubs:
   commands:
     - {match: "^moverctl copy 1-in", takes: 60}

@@ -1,4 +1,4 @@
-title: The broker hangs, then refuses once; the job waits and runs in the end
+title: The broker hangs, then rejects one request; the job waits and runs in the end
 machine:
   mounts: {/opt/site/lua: lib}
 stubs:

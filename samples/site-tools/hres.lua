@@ -22,7 +22,7 @@ function hres_create_context(ctx, layers)
   return shell.run("umask 077 && mkdir -p %s", LEASES) and slurm.SUCCESS or slurm.ERROR
 end
 
--- The broker may be slow, so leases go back from here and never under the controller's locks.
+-- The broker may be slow, so leases are returned here, where the controller's locks are not held.
 function hres_maintenance(ctx, layers)
   local holders = shell.run("ls %s", LEASES)
   local queued = shell.run("squeue -h -o %%i")
@@ -39,7 +39,7 @@ function hres_maintenance(ctx, layers)
 end
 
 function hres_controller_job_async_prerun(ctx, job, prep)
-  -- The note comes first, so that a crash while the broker works loses no board.
+  -- Write the note first, so that no board is lost if slurmctld crashes while the broker is working.
   assert(io.open(LEASES .. "/" .. job.job_id, "w")):close()
   local answer = shell.run("brokerctl lease %s --user %s", job.job_id, shell.run("id -nu %s", job.user_id))
   if not answer then

@@ -1,4 +1,4 @@
-title: One job runs, one is cancelled, and both leases go back
+title: One job runs, one is cancelled, and both leases are returned
 machine:
   mounts: {/opt/site/lua: lib}
 stubs:

@@ -2,7 +2,7 @@
 
 local function folder(id) return string.format("/run/containers/%d", id) end
 
--- os.execute gives 0 on Lua 5.1, and true later.
+-- On success os.execute returns 0 in Lua 5.1, and true in later versions.
 local function succeeds(command)
     local result = os.execute(command)
     return result == true or result == 0

@@ -1,4 +1,4 @@
-title: Jobs get defaults, and those against the policy are refused
+title: Jobs get defaults, and those against the policy are rejected
 users:
   alice: {uid: 1000, accounts: [physics], qos: [normal]}
 steps:

@@ -1,11 +1,11 @@
 -- A site's policy: every job has an account and a time limit, GPU jobs go to the GPU partition,
--- and a user has only so many debug jobs at once.
+-- and each user has a limited number of debug jobs at a time.
 local DEFAULT_MINUTES = 60
 local GPU_PARTITION = "gpu"
 local CPUS_PER_GPU = 8
 local MAX_DEBUG_JOBS = 2
 
--- Each GPU option fills another field, as "gres/gpu:2", "gres/gpu:a100:2" or "gres/gpu=2".
+-- Each GPU option sets a different field, to a value such as "gres/gpu:2", "gres/gpu:a100:2" or "gres/gpu=2".
 local function gpus_in(tres)
   for item in (tres or ""):gmatch("[^,]+") do
     if item:find("^gres/gpu") then
@@ -28,7 +28,7 @@ local function default_partition(part_list)
   end
 end
 
--- Counted from what exists, since a request that passes here may never become a job.
+-- Count the jobs that exist, because a request that is accepted here may never become a job.
 local function debug_jobs_of(uid)
   local count = 0
   for _, job in pairs(slurm.jobs) do
@@ -77,7 +77,7 @@ function slurm_job_submit(job_desc, part_list, submit_uid)
   return slurm.SUCCESS
 end
 
--- job_desc holds only what is to change; job_rec has the rest.
+-- job_desc has only the fields that are being changed. job_rec has the job's current values.
 function slurm_job_modify(job_desc, job_rec, part_list, modify_uid)
   if modify_uid == 0 then
     return slurm.SUCCESS

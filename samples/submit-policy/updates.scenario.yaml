@@ -1,4 +1,4 @@
-title: An update cannot get round the policy
+title: An update cannot bypass the policy
 users:
   alice: {uid: 1000, accounts: [physics], qos: [normal]}
 steps:

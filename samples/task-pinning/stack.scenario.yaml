@@ -1,4 +1,4 @@
-title: Tasks are pinned and audited, and an awkward step is refused
+title: Tasks are pinned and audited, and a step that cannot be pinned is rejected
 steps:
   - run: srun -N 1 -n 2 -c 4 --cpu-bind=verbose sleep 5
     stderr_has: ["mask 0xf set", "mask 0xf0 set"]

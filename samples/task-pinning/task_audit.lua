@@ -1,4 +1,4 @@
--- Logs each launch, and each task that ends badly.
+-- Logs each launch, and each task that fails.
 
 function task_slurmd_launch_request(step)
     slurm.log_info("audit: %s starts %d tasks of job %d", step.user_name, step.node_tasks, step.job_id)

@@ -1,4 +1,4 @@
--- Packs tasks onto CPUs so that none straddles a cache, which four CPUs share.
+-- Packs tasks onto CPUs so that no task spans two caches. Four CPUs share one cache.
 
 local CPUS_PER_CACHE = 4
 

@@ -7,7 +7,7 @@ function hres_controller_job_prerun(ctx, job, prep) return slurm.SUCCESS, "lease
 
 function hres_controller_job_async_prerun(ctx, job, prep)
     local code = site.run("checkout %s %d", prep.payload, prep.layers[1].count)
-    -- A cancel does not stop this hook, and its epilog may have come and gone.
+    -- A cancel does not stop this hook, and the epilog may already have run.
     if os.remove(closed_marker(job)) then site.run("checkin %s", prep.payload) end
     return code
 end

@@ -1,4 +1,4 @@
-title: One job through a burst buffer, a licence and a network
+title: One job uses a burst buffer, a licence and a network
 stubs:
   commands:
     - {match: "^sitectl copy-", takes: 12}

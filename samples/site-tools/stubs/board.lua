@@ -1,4 +1,4 @@
--- Stands in for the vendor's board.so.
+-- A mock of the vendor's board.so.
 local posix = require("posix")
 
 local board = {}

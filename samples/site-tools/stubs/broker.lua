@@ -1,4 +1,4 @@
--- Stands in for brokerctl. This file is loaded once in a run, so its variables last.
+-- A mock of brokerctl. This file is loaded once in a run, so its variables last.
 local free, leased = { "b2", "b1" }, {}
 
 return function(command)
