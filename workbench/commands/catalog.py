@@ -40,7 +40,7 @@ COMMANDS = {
     "sacctmgr": CommandInfo(sacctmgr.main, sacctmgr.FLAGS),
     "pam_slurm_adopt": CommandInfo(pam_slurm_adopt.main, pam_slurm_adopt.FLAGS),
 }
-_UPDATES = {
+_UPDATE_KEYS = {
     "jobid": ("JobId", *(key for key, *_ in update_job.JOB_KEYS)),
     **{keys[0].lower(): keys for keys in (update.NODE_KEYS, update.PARTITION_KEYS, update.HRES_KEYS)},
 }
@@ -55,14 +55,14 @@ def programs(cluster: Cluster) -> dict[str, Program]:
     return {name: partial(run, name) for name in COMMANDS}
 
 
-def completions(before: list[str]) -> list[str]:
-    """What may come next, after these whole words."""
-    if not before:
+def completions(previous_words: list[str]) -> list[str]:
+    """Return the words that can follow these complete words on a command line."""
+    if not previous_words:
         return list(COMMANDS)
-    if before[0] not in COMMANDS:
+    if previous_words[0] not in COMMANDS:
         return []
-    flags = COMMANDS[before[0]].flags
-    words = _next_words([word.lower() for word in before if not word.startswith("-")])
+    flags = COMMANDS[previous_words[0]].flags
+    words = _next_words([word.lower() for word in previous_words if not word.startswith("-")])
     return words + [f"--{flag.name}" + "=" * (flag.value[:1] not in ("", "[")) for flag in flags]
 
 
@@ -73,9 +73,9 @@ def _next_words(words: list[str]) -> list[str]:
         case ["scontrol", "show"]:
             return [subject for subject, *_ in show.ENTITIES]
         case ["scontrol", "update"]:
-            return [f"{keys[0]}=" for keys in _UPDATES.values()]
+            return [f"{keys[0]}=" for keys in _UPDATE_KEYS.values()]
         case ["scontrol", "update", first, *_]:
-            return [f"{key}=" for key in _UPDATES.get(first.partition("=")[0], ())[1:]]
+            return [f"{key}=" for key in _UPDATE_KEYS.get(first.partition("=")[0], ())[1:]]
         case ["sacctmgr"]:
             return ["show"]
         case ["sacctmgr", _]:

@@ -1,4 +1,4 @@
-"""One run of a command: its caller, its words and its output."""
+"""The context in which a simulated Slurm command runs: its caller, its arguments and its output."""
 
 from __future__ import annotations
 
@@ -29,14 +29,14 @@ class CommandExit(Exception):
 class CommandInvocation:
     """One run of a command: who runs it, with which arguments, and what it has printed so far."""
 
-    def __init__(self, cluster: Cluster, name: str, caller: Process, words: list[str], stdin: bytes) -> None:
+    def __init__(self, cluster: Cluster, name: str, caller: Process, args: list[str], stdin: bytes) -> None:
         self.cluster = cluster
         self.controller = cluster.controller
         self.name = name
-        self.args = words
+        self.args = args
         self.stdin = stdin
         self.user = caller.user
-        self.status = 0  # For commands that go on after an error.
+        self.status = 0  # The exit status. Some commands set it and continue after an error.
         self._out: list[str] = []
         self._err: list[str] = []
         log = Log(cluster.sim, caller.host, name, prefix=f"{name}: ", sink=self._err.append)
@@ -64,6 +64,7 @@ class CommandInvocation:
         return self.controller.is_operator(self.user)
 
     def may_access(self, job: Job) -> bool:
+        """Return whether the caller owns the job or is an operator."""
         return job.user.uid == self.user.uid or self.by_operator
 
     def set_verbosity(self, verbose: int, quiet: bool) -> None:
@@ -73,23 +74,24 @@ class CommandInvocation:
     def print(self, *lines: str) -> None:
         self._out += (f"{line}\n" for line in lines)
 
-    def forward_output(self, completed: CommandResult) -> None:
-        """Pass on what another program gave."""
-        self._out.append(completed.stdout.decode(errors="replace"))
-        self._err.append(completed.stderr.decode(errors="replace"))
-        self.status = completed.status
+    def forward_output(self, result: CommandResult) -> None:
+        """Use another program's output and exit status as this command's."""
+        self._out.append(result.stdout.decode(errors="replace"))
+        self._err.append(result.stderr.decode(errors="replace"))
+        self.status = result.status
 
     def print_error(self, *lines: str, status: int = 1) -> None:
-        """Bare lines on standard error. The command goes on, and will exit with `status`."""
+        """Print lines to standard error with no prefix. The command continues, and exits with `status`."""
         self._err += (f"{line}\n" for line in lines)
         self.status = status
 
     def abort(self, *lines: str, status: int = 1) -> NoReturn:
+        """Print lines to standard error with no prefix, and exit."""
         self.print_error(*lines)
         raise CommandExit(status)
 
     def fail(self, *lines: str, status: int = 1) -> NoReturn:
-        """As `abort`, with `NAME: error: ` before each line."""
+        """Print lines to standard error with the prefix `NAME: error: `, and exit."""
         for line in lines:
             self.log.error(line)
         raise CommandExit(status)
@@ -99,13 +101,13 @@ class CommandInvocation:
         raise CommandExit(1)
 
     def rpc(
-        self, handler: Callable[[], T], failure: str, lock: Literal["write", "read", "none"] = "read"
+        self, handler: Callable[[], T], error_prefix: str, lock: Literal["write", "read", "none"] = "read"
     ) -> T:
-        """Run `handler` in slurmctld. If the request is refused, print `failure` with the reason and exit."""
+        """Run `handler` in slurmctld. If it rejects the request, print the prefix and reason, and exit."""
         try:
             return self.controller.rpc(handler, lock)
-        except SlurmError as refusal:
-            self.abort(f"{failure}: {refusal}")
+        except SlurmError as error:
+            self.abort(f"{error_prefix}: {error}")
 
     def log_plugin_messages(self, messages: list[str], level: str) -> None:
         """Show the user what a job_submit plugin wrote with `slurm.log_user`."""
@@ -113,30 +115,33 @@ class CommandInvocation:
             self.log.write(level, line)
 
     def path(self, name: str) -> str:
+        """Return the absolute path of a name that may be relative to the working directory."""
         return posixpath.normpath(posixpath.join(self.process.cwd, name))
 
     def read_file(self, name: str) -> bytes | None:
+        """Return the content of a file on the caller's host, or None if it cannot be read."""
         try:
             return self.cluster.machines.files(self.process.host).read(self.path(name))
         except OSError:
             return None
 
     def report_problem(self, problem: Problem) -> None:
-        """Tell the workbench's user, and not the command's: its output stays Slurm's."""
+        """Record a finding. The command's output does not change, so that it still matches Slurm's."""
         file = problem.file and problem.file.removeprefix(f"{PROJECT_ROOT}/")
         self.cluster.sim.record(ProblemFound(replace(problem, file=file, call=self.cluster.sim.current.call)))
 
     def not_modelled(
         self,
-        what: str,
-        instead: str = "it has no effect here",
+        feature: str,
+        consequence: str = "It has no effect.",
         file: str | None = None,
         line: int | None = None,
     ) -> None:
-        message = f"`{self.name} {what[:80]}` is not simulated: {instead}."
+        """Report that the command was used with a feature that is not simulated."""
+        message = f"`{self.name} {feature[:80]}` is not simulated. {consequence}"
         self.report_problem(Problem(RuleId.NOT_MODELLED, message, file, line, severity="note"))
 
-    def fail_not_modelled(self, what: str) -> NoReturn:
-        """Real Slurm has it, but no answer of ours would be true."""
-        self.not_modelled(what, "the command fails here")
-        self.fail(f"the workbench does not simulate `{what}`")
+    def fail_not_modelled(self, feature: str) -> NoReturn:
+        """Fail because a feature is not simulated, and ignoring it would give a wrong result."""
+        self.not_modelled(feature, "The command fails, although Slurm may accept it.")
+        self.fail(f"the workbench does not simulate `{feature}`")

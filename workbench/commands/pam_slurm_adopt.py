@@ -1,4 +1,4 @@
-"""The workbench's stand-in for an ssh login to a node, which joins the extern step of the user's job."""
+"""Simulates an ssh login to a node, which pam_slurm_adopt adds to the extern step of the user's job."""
 
 from workbench.commands.invocation import CommandInvocation
 from workbench.commands.parsing.command_line import COMMON_FLAGS, FlagSet
@@ -12,19 +12,19 @@ def main(command: CommandInvocation) -> None:
     node = controller.nodes.by_name.get(words[0]) if len(words) == 1 else None
     if node is None:
         command.fail("name one node of the cluster")
-    daemons = [
+    stepds = [
         stepd
-        for run in node.allocations
-        if run.job.user.uid == command.user.uid
-        for stepd in command.cluster.slurmds.stepds(run)
+        for allocation in node.allocations
+        if allocation.job.user.uid == command.user.uid
+        for stepd in command.cluster.slurmds.stepds(allocation)
         if stepd.step.id == "extern" and stepd.node == node.name and stepd.phase == "running"
     ]
-    if not daemons:
+    if not stepds:
         command.abort("Access denied by pam_slurm_adopt: you have no active jobs on this node")
     pid, adopted = controller.sim.new_pid(), []
 
     def adopt() -> None:
-        adopted.append(all(plugin.adopt(pid) for plugin in daemons[-1].plugins))
+        adopted.append(all(plugin.adopt(pid) for plugin in stepds[-1].plugins))
 
     controller.sim.join(command.cluster.slurmds.runtime.spawn(node, "sshd", adopt))
     if not any(adopted):

@@ -1,4 +1,4 @@
-"""sacctmgr, read-only: the users, accounts and QOS of the scenario."""
+"""The sacctmgr command. It only lists the users, accounts and QOS of the scenario."""
 
 from collections.abc import Callable
 
@@ -10,18 +10,18 @@ from workbench.util.text import split_commas
 FLAGS = FlagSet(
     (
         Flag("associations", "s", help="Show users and accounts with their associations."),
-        Flag("help", "h", help="Show the options."),
-        Flag("noheader", "n", help="No header."),
-        Flag("parsable", "p", help="End each value with |."),
-        Flag("parsable2", "P", help="Put | between values."),
-        Flag("readonly", "r", help="As it always is here."),
+        Flag("help", "h", help="List the options."),
+        Flag("noheader", "n", help="Do not print a header."),
+        Flag("parsable", "p", help="Print | after each value."),
+        Flag("parsable2", "P", help="Print | between values."),
+        Flag("readonly", "r", help="Allow no changes. The simulated sacctmgr is always read-only."),
         Flag("version", "V", help="Show the version."),
         *parse_flag_specs("immediate/i json=[X] oneliner/o quiet/Q verbose/v yaml=[X]"),
     ),
     "[OPTIONS...] show user|account|association|qos|cluster [KEY=VALUE...] [format=FIELDS]",
 )
 Record = dict[str, str]
-# Each field with the length of its shortest form, its header and its width.
+# For each field: the length of its shortest abbreviation, its header and its width.
 _FIELDS = {
     "account": (2, "Account", 10),
     "adminlevel": (2, "Admin", 9),
@@ -34,52 +34,52 @@ _FIELDS = {
     "qos": (3, "QOS", 20),
     "user": (1, "User", 10),
 }
-_ASSOCIATION = "cluster,account,user,partition,qos,defaultqos"
+_ASSOCIATION_FORMAT = "cluster,account,user,partition,qos,defaultqos"
 
 
-def _users(command: CommandInvocation) -> list[User]:
+def _sorted_users(command: CommandInvocation) -> list[User]:
     return sorted(command.cluster.machines.users.by_name.values(), key=lambda user: user.name)
 
 
-def _user(user: User) -> Record:
+def _user_record(user: User) -> Record:
     admin = "Administrator" if user.uid == 0 else "None"
     return {"user": user.name, "defaultaccount": next(iter(user.accounts), ""), "adminlevel": admin}
 
 
-def _associations(command: CommandInvocation) -> list[Record]:
+def _association_records(command: CommandInvocation) -> list[Record]:
     cluster = command.controller.conf.get("ClusterName")
     return [
-        _user(user)
+        _user_record(user)
         | {"cluster": cluster, "account": account, "partition": ""}
         | {"qos": ",".join(sorted(user.qos)), "defaultqos": next(iter(user.qos), "")}
-        for user in _users(command)
+        for user in _sorted_users(command)
         for account in user.accounts
     ]
 
 
-def _accounts(command: CommandInvocation) -> list[Record]:
+def _account_records(command: CommandInvocation) -> list[Record]:
     return [
         {"account": name}
-        for name in sorted({account for user in _users(command) for account in user.accounts})
+        for name in sorted({account for user in _sorted_users(command) for account in user.accounts})
     ]
 
 
-def _qos(command: CommandInvocation) -> list[Record]:
-    priorities = {name: 0 for user in _users(command) for name in user.qos}
+def _qos_records(command: CommandInvocation) -> list[Record]:
+    priorities = {name: 0 for user in _sorted_users(command) for name in user.qos}
     priorities |= command.cluster.qos_priorities
     return [{"name": name, "priority": str(priority)} for name, priority in priorities.items()]
 
 
-# Each with the field that names one, its default format and its records.
+# For each entity: the field that holds its name, its default format and the function that lists it.
 ENTITIES: dict[str, tuple[str, str, Callable[[CommandInvocation], list[Record]]]] = {
     "users": (
         "user",
         "user,defaultaccount,adminlevel",
-        lambda command: [_user(user) for user in _users(command)],
+        lambda command: [_user_record(user) for user in _sorted_users(command)],
     ),
-    "accounts": ("account", "account", _accounts),
-    "associations": ("user", _ASSOCIATION, _associations),
-    "qos": ("name", "name,priority", _qos),
+    "accounts": ("account", "account", _account_records),
+    "associations": ("user", _ASSOCIATION_FORMAT, _association_records),
+    "qos": ("name", "name,priority", _qos_records),
     "clusters": (
         "cluster",
         "cluster",
@@ -94,40 +94,46 @@ def main(command: CommandInvocation) -> None:
     name = full_keyword(entity, ENTITIES, 3)
     if name is None or not (abbreviates(verb, "show", 3) or abbreviates(verb, "list", 3)):
         command.fail_not_modelled(" ".join(words[:2]) or "without a subcommand")
-    naming, columns, find = ENTITIES[name]
-    widened = "associations" in flags or any(abbreviates(word, "withassoc", 5) for word in rest)
-    if widened and name in ("users", "accounts"):
-        columns, find = _ASSOCIATION, _associations
-    records = find(command)
+    name_field, columns, load_records = ENTITIES[name]
+    with_associations = "associations" in flags or any(abbreviates(word, "withassoc", 5) for word in rest)
+    if with_associations and name in ("users", "accounts"):
+        columns, load_records = _ASSOCIATION_FORMAT, _association_records
+    records = load_records(command)
     for word in rest:
-        key, sign, value = word.partition("=")
-        if abbreviates(key, "format", 1) and sign:
+        key, equals, value = word.partition("=")
+        if abbreviates(key, "format", 1) and equals:
             columns = value
         elif word.lower() != "where" and not abbreviates(word, "withassoc", 5):
-            field = _field(key.removesuffix("s") if key.lower() != "qos" else key) if sign else "name"
-            records = _where(command, records, naming if field == "name" else field, value if sign else word)
-    _print(command, flags, split_commas(columns), records)
+            field = (
+                _full_field_name(key.removesuffix("s") if key.lower() != "qos" else key) if equals else "name"
+            )
+            records = _filter_records(
+                command, records, name_field if field == "name" else field, value if equals else word
+            )
+    _print_table(command, flags, split_commas(columns), records)
 
 
-def _field(word: str) -> str:
-    return next((name for name, (shortest, *_) in _FIELDS.items() if abbreviates(word, name, shortest)), word)
+def _full_field_name(word: str) -> str:
+    return next(
+        (name for name, (min_length, *_) in _FIELDS.items() if abbreviates(word, name, min_length)), word
+    )
 
 
-def _where(command: CommandInvocation, records: list[Record], field: str, text: str) -> list[Record]:
+def _filter_records(command: CommandInvocation, records: list[Record], field: str, text: str) -> list[Record]:
     if records and field not in records[0]:
         command.fail_not_modelled(f"where {field}=")
     wanted = set(split_commas(text.lower()))
     return [record for record in records if not wanted.isdisjoint(record[field].lower().split(","))]
 
 
-def _print(
+def _print_table(
     command: CommandInvocation, flags: dict[str, str], specs: list[str], records: list[Record]
 ) -> None:
     fields, headers, widths = [], [], []
     for word, _, size in (spec.partition("%") for spec in specs):
-        field = _field(word)
+        field = _full_field_name(word)
         if field not in _FIELDS:
-            command.not_modelled(f"field {word}", "it is empty here, as for a limit that is not set")
+            command.not_modelled(f"field {word}", "The column is empty, as if the value were not set.")
         _, header, width = _FIELDS.get(field, (0, word, 10))
         fields.append(field)
         headers.append(header)
@@ -140,9 +146,9 @@ def _print(
         return
     if "noheader" not in flags:
         rows.insert(1, ["-" * abs(width) for width in widths])
-    command.print(*("".join(map(_cell, row, widths)) for row in rows))
+    command.print(*("".join(map(_format_cell, row, widths)) for row in rows))
 
 
-def _cell(text: str, width: int) -> str:
+def _format_cell(text: str, width: int) -> str:
     text = text if len(text) <= abs(width) else f"{text[: abs(width) - 1]}+"
     return f"{text.rjust(width) if width > 0 else text.ljust(-width)} "

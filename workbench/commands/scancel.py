@@ -1,4 +1,4 @@
-"""scancel."""
+"""The scancel command."""
 
 from collections.abc import Callable
 
@@ -15,23 +15,23 @@ from workbench.slurm.states import JobState
 
 FLAGS = FlagSet(
     (
-        Flag("account", "A", "NAME", "Only jobs of this account."),
-        Flag("batch", "b", help="Signal the batch script alone."),
-        Flag("ctld", help="Let slurmctld pick the jobs; the result is the same."),
+        Flag("account", "A", "NAME", "Select only jobs that use this account."),
+        Flag("batch", "b", help="Signal only the batch script."),
+        Flag("ctld", help="Let slurmctld select the jobs. The result is the same."),
         Flag("full", "f", help="Signal the batch script and all steps."),
         Flag("hurry", "H", help="Skip the burst buffer's stage-out."),
-        Flag("jobname", "n", "NAME", "Only jobs of this name."),
-        Flag("me", help="Only your own jobs."),
-        Flag("name", "n", "NAME", "Only jobs of this name."),
-        Flag("nodelist", "w", "HOSTS", "Only jobs on these nodes."),
-        Flag("partition", "p", "NAME", "Only jobs in this partition."),
-        Flag("qos", "q", "NAME", "Only jobs of this QOS."),
+        Flag("jobname", "n", "NAME", "Select only jobs with this name."),
+        Flag("me", help="Select only your own jobs."),
+        Flag("name", "n", "NAME", "Select only jobs with this name."),
+        Flag("nodelist", "w", "HOSTS", "Select only jobs on these nodes."),
+        Flag("partition", "p", "NAME", "Select only jobs in this partition."),
+        Flag("qos", "q", "NAME", "Select only jobs with this QOS."),
         Flag("quiet", "Q", help="Do not report jobs that have ended."),
-        Flag("reservation", "R", "NAME", "Only jobs of this reservation."),
-        Flag("signal", "s", "NAME", "Send this signal, and do not cancel."),
-        Flag("state", "t", "STATE", "Only jobs in this state."),
-        Flag("user", "u", "USER", "Only jobs of this user."),
-        Flag("verbose", "v", help="Report each job."),
+        Flag("reservation", "R", "NAME", "Select only jobs in this reservation."),
+        Flag("signal", "s", "NAME", "Send this signal instead of cancelling."),
+        Flag("state", "t", "STATE", "Select only jobs in this state."),
+        Flag("user", "u", "USER", "Select only this user's jobs."),
+        Flag("verbose", "v", help="Print a line for each job."),
         *COMMON_FLAGS,
         *parse_flag_specs("admin-comment=X clusters/M=X cron/c interactive/i sibling=X wckey=X"),
     ),
@@ -41,25 +41,23 @@ FLAGS = FlagSet(
 
 def main(command: CommandInvocation) -> None:
     flags, words = FLAGS.parse(command)
-    command.set_verbosity("verbose" in flags, "quiet" in flags)
+    command.set_verbosity(verbose="verbose" in flags, quiet="quiet" in flags)
     if "jobname" in flags:
         flags["name"] = flags["jobname"]
-    number = _signal_number(command, flags["signal"]) if "signal" in flags else None
-    wanted = [parse_job_id(text) or command.fail(f"Invalid job id {text}") for text in split_ids(words)]
-    tests = job_filter.job_predicates(command, flags)
-    if tests or number or any(job_id.step for job_id in wanted):
-        wanted, named = (
-            command.rpc(lambda: _alive(command, wanted, flags), "slurm_load_jobs error"),
-            bool(wanted),
-        )
-        if named and not wanted:
+    signal = _signal_number(command, flags["signal"]) if "signal" in flags else None
+    selectors = [parse_job_id(text) or command.fail(f"Invalid job id {text}") for text in split_ids(words)]
+    predicates = job_filter.job_predicates(command, flags)
+    if predicates or signal or any(selector.step for selector in selectors):
+        ids_given = bool(selectors)
+        selectors = command.rpc(lambda: _keep_active_jobs(command, selectors, flags), "slurm_load_jobs error")
+        if ids_given and not selectors:
             return
-    if tests:
-        wanted = command.rpc(lambda: _matching(command, wanted, tests), "slurm_load_jobs error")
-    elif not wanted:
+    if predicates:
+        selectors = command.rpc(lambda: _filter_jobs(command, selectors, predicates), "slurm_load_jobs error")
+    elif not selectors:
         command.fail("No job identification provided")
-    for job_id in wanted:
-        _send(command, job_id, number, flags)
+    for selector in selectors:
+        _signal_jobs(command, selector, signal, flags)
 
 
 def _signal_number(command: CommandInvocation, text: str) -> int:
@@ -71,63 +69,66 @@ def _signal_number(command: CommandInvocation, text: str) -> int:
     return SIGNAL_NUMBERS[name]
 
 
-def _alive(command: CommandInvocation, wanted: list[JobSelector], flags: dict[str, str]) -> list[JobSelector]:
-    """Only a plain cancel is silent about a job that is unknown or has ended."""
+def _keep_active_jobs(
+    command: CommandInvocation, selectors: list[JobSelector], flags: dict[str, str]
+) -> list[JobSelector]:
+    """Drop the ids of unknown and ended jobs, with an error for each. A plain cancel skips this check."""
     jobs = [job for job in command.controller.jobs.values() if not job.finished or job.staging_out]
-    alive = [job_id for job_id in wanted if any(map(job_id.matches, jobs))]
-    for job_id in wanted:
-        if job_id not in alive:
+    active = [selector for selector in selectors if any(map(selector.matches, jobs))]
+    for selector in selectors:
+        if selector not in active:
             command.status = 1
             if "quiet" not in flags:
-                _complain(command, job_id, SlurmError("ESLURM_INVALID_JOB_ID"))
-    return alive
+                _print_kill_error(command, selector, SlurmError("ESLURM_INVALID_JOB_ID"))
+    return active
 
 
-def _complain(command: CommandInvocation, wanted: JobSelector, refusal: SlurmError) -> None:
-    command.log.error(f"Kill job error on job {'step ' * bool(wanted.step)}id {wanted.text}: {refusal}")
+def _print_kill_error(command: CommandInvocation, selector: JobSelector, error: SlurmError) -> None:
+    command.log.error(f"Kill job error on job {'step ' * bool(selector.step)}id {selector.text}: {error}")
 
 
-def _matching(
-    command: CommandInvocation, wanted: list[JobSelector], tests: list[Callable[[Job], bool]]
+def _filter_jobs(
+    command: CommandInvocation, selectors: list[JobSelector], predicates: list[Callable[[Job], bool]]
 ) -> list[JobSelector]:
     jobs = [
         job
         for job in command.controller.jobs.values()
-        if not job.finished and all(test(job) for test in tests)
+        if not job.finished and all(test(job) for test in predicates)
     ]
-    if wanted:
-        return [job_id for job_id in wanted if any(map(job_id.matches, jobs))]
-    return [_only(job) for job in sorted(jobs, key=lambda job: job.state != JobState.PENDING)]
+    if selectors:
+        return [selector for selector in selectors if any(map(selector.matches, jobs))]
+    return [_selector_for(job) for job in sorted(jobs, key=lambda job: job.state != JobState.PENDING)]
 
 
-def _only(job: Job) -> JobSelector:
+def _selector_for(job: Job) -> JobSelector:
     if not job.array_job_id:
-        return JobSelector(str(job.id), job.id, None, None)
-    return JobSelector(
-        str(job.id), job.array_job_id, frozenset(job.array_tasks or [job.array_task_id or 0]), None
-    )
+        return JobSelector(str(job.id), job.id, tasks=None, step=None)
+    tasks = frozenset(job.array_tasks or [job.array_task_id or 0])
+    return JobSelector(str(job.id), job.array_job_id, tasks, step=None)
 
 
-def _send(command: CommandInvocation, wanted: JobSelector, number: int | None, flags: dict[str, str]) -> None:
+def _signal_jobs(
+    command: CommandInvocation, selector: JobSelector, signal: int | None, flags: dict[str, str]
+) -> None:
     controller, user = command.controller, command.user
-    step = wanted.step or ("batch" if "batch" in flags and number else None)
-    cancels = step is None and number in (None, SIGKILL)
+    step = selector.step or ("batch" if "batch" in flags and signal else None)
+    cancels = step is None and signal in (None, SIGKILL)
 
     def change(job: Job) -> None:
         if cancels:
-            job_admin.cancel(controller, job, user, "hurry" in flags)
+            job_admin.cancel(controller, job, user, hurry="hurry" in flags)
         else:
-            job_admin.signal_job(controller, job, user, number or SIGKILL, step, "full" in flags)
+            job_admin.signal_job(controller, job, user, signal or SIGKILL, step, batch="full" in flags)
 
-    noun = "step" if wanted.step else "job"
+    noun = "step" if selector.step else "job"
     command.log.verbose(
-        f"Signal {number} to {noun} {wanted.text}" if number else f"Terminating {noun} {wanted.text}"
+        f"Signal {signal} to {noun} {selector.text}" if signal else f"Terminating {noun} {selector.text}"
     )
     try:
-        change_jobs(command, wanted, change)
-    except SlurmError as refusal:
-        gone = code_name(refusal.code) in ("ESLURM_ALREADY_DONE", "ESLURM_INVALID_JOB_ID")
+        change_jobs(command, selector, change)
+    except SlurmError as error:
+        gone = code_name(error.code) in ("ESLURM_ALREADY_DONE", "ESLURM_INVALID_JOB_ID")
         if not gone or "verbose" in flags:
-            _complain(command, wanted, refusal)
+            _print_kill_error(command, selector, error)
         if not (gone and cancels):
-            command.status = max(command.status, 1 if refusal.transient else refusal.code)
+            command.status = max(command.status, 1 if error.transient else error.code)

@@ -1,1 +1,1 @@
-"""What a script touches on a simulated machine: files, commands, users and the log."""
+"""The simulated hosts as a script sees them: files, commands, users and logs."""

@@ -1,4 +1,4 @@
-"""A child process: work that goes on beside the thread that started it."""
+"""Child processes and sleeps of scripts, in simulated time."""
 
 from collections.abc import Callable
 from typing import Generic, TypeVar
@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 
 def script_sleep(sim: Sim, duration_us: int, reason: str) -> None:
-    """Sleep on behalf of a script, and tell the explorer that it can inject a fault meanwhile."""
+    """Sleep on behalf of a script, and record a point at which the explorer can inject a fault."""
     sim.record_host_operation("sleep", duration_us)
     sim.sleep(duration_us, escape_invalid_utf8(reason))
 
@@ -25,7 +25,7 @@ class BackgroundProcess(Generic[T]):
         self._body = body
         self._ended = Condition(sim, name)
         self._result: T | None = None
-        self._limit: HostLimitExceeded | None = None
+        self._limit_error: HostLimitExceeded | None = None
         parent = sim.current
         self._thread = sim.spawn(f"{parent.name}: {name}", parent.host, self._run, parent.process)
         self._thread.call, self._thread.command = parent.call, parent.command
@@ -33,17 +33,17 @@ class BackgroundProcess(Generic[T]):
     def _run(self) -> None:
         try:
             self._result = self._body()
-        except HostLimitExceeded as limit:
-            self._limit = limit
+        except HostLimitExceeded as error:
+            self._limit_error = error
         finally:
             self.done = True
             self._ended.notify()
 
     def wait(self, timeout_us: int = NEVER) -> T | None:
-        """Its result; None if the time ran out or it was killed."""
+        """Wait for the process and return its result, or None if it was killed or the wait timed out."""
         self._ended.wait_until(lambda: self.done, timeout_us)
-        if self._limit:
-            raise self._limit
+        if self._limit_error:
+            raise self._limit_error
         return self._result
 
     def kill(self) -> None:

@@ -4,6 +4,7 @@ from workbench.slurm.linux import ERROR_NUMBERS, error_text
 
 
 def failure(name: str) -> OSError:
+    """Return the error with this errno name, such as "ENOENT"."""
     return OSError(ERROR_NUMBERS[name], error_text(ERROR_NUMBERS[name]))
 
 

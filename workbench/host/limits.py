@@ -1,11 +1,11 @@
-"""What happens when a script uses more than the scenario allows."""
+"""The error for a script that exceeds a resource limit on a simulated host."""
 
 MEGABYTE = 1 << 20
 
 
 class HostLimitExceeded(Exception):
-    """Ends the hook call. Its text is the finding."""
+    """A script exceeded a limit. This ends the hook call, and the message is reported as a finding."""
 
     @classmethod
     def for_setting(cls, what: str, key: str) -> "HostLimitExceeded":
-        return cls(f"{what}. If that is meant, raise machine.limits.{key} in the scenario.")
+        return cls(f"{what}. If this is intended, increase machine.limits.{key} in the scenario.")

@@ -27,32 +27,32 @@ class Machines:
         self._project_files = dict(setup.files)
         self._project_times: dict[str, int] = {}
         self._image = build_image(setup, scenario, self.users)
-        self._trees: dict[str, FileSystem] = {}
+        self._file_systems: dict[str, FileSystem] = {}
 
     @property
     def project_files(self) -> Mapping[str, bytes]:
         return self._project_files
 
     def replace_project_file(self, name: str, data: bytes) -> None:
-        """The new file is later by at least a second, so that Slurm notices it."""
+        """Replace a project file on every host. Its mtime grows by at least a second, so Slurm notices."""
         modified = max(self.sim.unix_time, self._project_times.get(name, EPOCH) + 1)
         self._project_files[name], self._project_times[name] = data, modified
-        for disk in (self._image, *(tree.disk for tree in self._trees.values())):
+        for disk in (self._image, *(files.disk for files in self._file_systems.values())):
             try:
                 disk.install(f"{PROJECT_ROOT}/{name}", file_inode(data, modified))
             except OSError:
-                continue  # A script has put a file where this host's folder was.
+                continue  # On this host, a script has replaced the folder with a file.
         self.sim.record(ProjectFileChanged(name, data))
 
     def files(self, host: str) -> FileSystem:
-        """As Slurm sees and changes them."""
-        tree = self._trees.get(host)
-        if tree is None:
-            tree = self._trees[host] = FileSystem(self.sim, host, Disk(self._image), self.limits)
-        return tree
+        """Return a host's file system for Slurm's own use, to which no limits apply."""
+        files = self._file_systems.get(host)
+        if files is None:
+            files = self._file_systems[host] = FileSystem(self.sim, host, Disk(self._image), self.limits)
+        return files
 
     def files_for_process(self, process: Process, place: Place | None = None) -> FileSystem:
-        """As a script in that process sees and changes them."""
+        """Return the file system as a script in this process sees it."""
         self.users.add_if_missing(process.user)
         return FileSystem(
             sim=self.sim,
@@ -70,7 +70,7 @@ class Machines:
 
     def environment(self, process: Process) -> dict[str, str]:
         user = process.user
-        own = {
+        defaults = {
             "HOME": home_of(user),
             "HOSTNAME": process.host,
             "LOGNAME": user.name,
@@ -78,4 +78,4 @@ class Machines:
             "SHELL": "/bin/bash",
             "USER": user.name,
         }
-        return own | self.settings.environment | process.env
+        return defaults | self.settings.environment | process.env

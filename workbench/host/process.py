@@ -1,4 +1,4 @@
-"""Who runs something on a simulated host, and where its words go."""
+"""Simulated processes, their logs and the results of commands."""
 
 from collections.abc import Callable
 
@@ -10,10 +10,14 @@ from workbench.slurm.linux import SIGKILL
 from workbench.trace.events import Logged, Place
 
 LOG_LEVELS = ("quiet", "fatal", "error", "info", "verbose", "debug", "debug2", "debug3", "debug4", "debug5")
-_RANK = {level: rank for rank, level in enumerate(LOG_LEVELS)}
-_MARK = {level: f"{level}: " for level in LOG_LEVELS} | {"info": "", "verbose": "", "debug": "debug:  "}
+_LEVEL_RANK = {level: rank for rank, level in enumerate(LOG_LEVELS)}
+_LEVEL_PREFIX = {level: f"{level}: " for level in LOG_LEVELS} | {
+    "info": "",
+    "verbose": "",
+    "debug": "debug:  ",
+}
 
-KILLED_STATUS = 128 + SIGKILL  # The status that a shell gives for SIGKILL.
+KILLED_STATUS = 128 + SIGKILL  # The exit status that a shell reports after SIGKILL.
 
 Sink = Callable[[str], object]
 
@@ -25,12 +29,12 @@ class Log(Struct, frozen=True):
     host: str
     daemon: str
     level: str = "info"
-    prefix: str = ""  # Ahead of the level's mark: "[1.batch] ", "sbatch: ".
+    prefix: str = ""  # Comes before the level's prefix, for example "[1.batch] " or "sbatch: ".
     sink: Sink | None = None
 
     def write(self, level: str, text: str, place: Place | None = None, note: str = "") -> None:
-        line = f"{self.prefix}{_MARK[level]}{text}"
-        muted = _RANK[level] > _RANK[self.level]
+        line = f"{self.prefix}{_LEVEL_PREFIX[level]}{text}"
+        muted = _LEVEL_RANK[level] > _LEVEL_RANK[self.level]
         if self.sink is None:
             call = self.sim.current.call
             self.sim.record(Logged(self.host, self.daemon, level, line, call, muted, place, note))
@@ -55,24 +59,26 @@ class Log(Struct, frozen=True):
 
 
 class Process(Struct, frozen=True, eq=False):
+    """A process on a simulated host, such as a daemon or a command."""
+
     host: str
     user: User
     log: Log
     pid: int = 1
-    env: dict[str, str] = field(default_factory=dict)  # On top of the user's own HOME, USER and PATH.
+    env: dict[str, str] = field(default_factory=dict)  # Added to defaults such as HOME, USER and PATH.
     cwd: str = "/"
-    # Where a script's output goes, besides the trace.
+    # These receive a script's output, which is also recorded in the trace.
     stdout: Sink | None = None
     stderr: Sink | None = None
 
 
 class CommandResult(Struct, frozen=True):
-    """What a command gave."""
+    """The exit status and output of a command."""
 
     status: int = 0
     stdout: bytes = b""
     stderr: bytes = b""
 
 
-# A built-in command: it gets its caller, its words (the name first) and its standard input.
+# A simulated program. It takes the calling process, argv (including the name) and standard input.
 Program = Callable[[Process, list[str], bytes], CommandResult]

@@ -1,4 +1,4 @@
-"""glibc's strftime in UTC and the C locale, whatever the system and its settings."""
+"""An implementation of glibc's strftime for UTC and the C locale, which is the same on every system."""
 
 import re
 import time
@@ -19,11 +19,11 @@ _SHORTHANDS = {
 _NUMBERS = "CdgGHIjmMSuUVwWyY"  # Every system's strftime agrees on these.
 
 
-def strftime(form: str, unix_time: int) -> str:
-    """Raises ValueError for a conversion that glibc lacks."""
+def strftime(template: str, unix_time: int) -> str:
+    """Format a Unix time. Raises ValueError for an unsupported conversion."""
     moment = time.gmtime(unix_time)
     day, month = _DAYS[moment.tm_wday], _MONTHS.split()[moment.tm_mon - 1]
-    words = {
+    conversions = {
         "a": day[:3],
         "A": day,
         "b": month[:3],
@@ -45,12 +45,12 @@ def strftime(form: str, unix_time: int) -> str:
         letter = found[2]
         if letter in _SHORTHANDS:
             return strftime(_SHORTHANDS[letter], unix_time)
-        if letter in words:
-            text = words[letter]
+        if letter in conversions:
+            text = conversions[letter]
         elif letter and letter in _NUMBERS:
             text = time.strftime(f"%{letter}", moment)
         else:
             raise ValueError(found[0])
         return text.lstrip("0 ") or "0" if found[1] else text
 
-    return re.sub(r"%(-?)[EO]?(:z|.?)", convert, form)
+    return re.sub(r"%(-?)[EO]?(:z|.?)", convert, template)

@@ -1,4 +1,4 @@
-"""The scenario's stand-ins for commands."""
+"""The stubs with which a scenario mocks commands."""
 
 import re
 from collections import Counter
@@ -13,7 +13,7 @@ from workbench.trace.journal import InjectCommandFault
 
 
 class StubCall(Struct, frozen=True):
-    """What a stub that is written in Lua gets to know."""
+    """The details of a command that are passed to a stub written in Lua."""
 
     process: Process
     line: str
@@ -27,16 +27,16 @@ class StubTable:
     def __init__(self, stubs: Stubs) -> None:
         self.commands = stubs.commands
         self.modules = stubs.modules
-        # Runs the function of a project file. `lua` sets it, since this package knows no Lua.
+        # Runs a stub that is written in Lua. The `lua` package sets it, because this one cannot import Lua.
         self.lua_handler: Callable[[str, StubCall], StubReply] | None = None
         self._patterns = [re.compile(stub.match) for stub in stubs.commands]
         self._uses: Counter[int] = Counter()
         self._pending_faults: list[InjectCommandFault] = []
 
-    def matching(self, spellings: Iterable[str]) -> list[int]:
-        """The numbers of the stubs that are found in any of these texts, first match first."""
-        texts = set(spellings)
-        return [n for n, pattern in enumerate(self._patterns) if any(map(pattern.search, texts))]
+    def matching(self, command_texts: Iterable[str]) -> list[int]:
+        """Return the indexes of the stubs that match any of these texts, in the scenario's order."""
+        texts = set(command_texts)
+        return [index for index, pattern in enumerate(self._patterns) if any(map(pattern.search, texts))]
 
     def has_program(self, name: str) -> bool:
         """Return whether a stub matches this name, in which case the program counts as installed."""
@@ -45,17 +45,18 @@ class StubTable:
     def inject_fault(self, action: InjectCommandFault) -> None:
         self._pending_faults.append(action)
 
-    def answer(self, number: int, call: StubCall) -> StubReply:
-        spoiler = self._pending_faults.pop(0) if self._pending_faults else InjectCommandFault()
-        stub = self.commands[number]
+    def answer(self, index: int, call: StubCall) -> StubReply:
+        """Return a stub's reply to a call, after applying the next injected fault if there is one."""
+        fault = self._pending_faults.pop(0) if self._pending_faults else InjectCommandFault()
+        stub = self.commands[index]
         reply: StubReply = (
-            stub.replies[min(self._uses[number], len(stub.replies) - 1)] if stub.replies else stub
+            stub.replies[min(self._uses[index], len(stub.replies) - 1)] if stub.replies else stub
         )
-        if spoiler.fails:
-            # The tool did nothing, so a stub with state is not told.
-            return StubReply(exit=1, takes=reply.takes * spoiler.slowdown)
-        self._uses[number] += 1
+        if fault.fails:
+            # The failed command had no effect, so the stub's state does not advance.
+            return StubReply(exit=1, takes=reply.takes * fault.slowdown)
+        self._uses[index] += 1
         if stub.lua:
             assert self.lua_handler, "only a script runs commands"
             reply = self.lua_handler(stub.lua, call)
-        return reply if spoiler.slowdown == 1 else replace(reply, takes=reply.takes * spoiler.slowdown)
+        return reply if fault.slowdown == 1 else replace(reply, takes=reply.takes * fault.slowdown)

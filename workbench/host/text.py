@@ -1,8 +1,8 @@
-"""Scripts deal in bytes; commands and events, in text."""
+"""Lossless conversion between the bytes of Lua strings and the text that commands use."""
 
 
 def decode(data: bytes) -> str:
-    """Text that `encode` turns back into the same bytes."""
+    """Decode bytes so that `encode` restores them, even if they are not valid UTF-8."""
     return data.decode("utf-8", "surrogateescape")
 
 

@@ -1,10 +1,10 @@
-"""The users and groups that every host knows."""
+"""The users and groups, which are the same on every host."""
 
 from collections.abc import Iterable
 
 from workbench.project.settings import User
 
-_USUAL = (User("root", 0, 0), User("alice", 1000, 1000), User("bob", 1001, 1001))
+_DEFAULT_USERS = (User("root", 0, 0), User("alice", 1000, 1000), User("bob", 1001, 1001))
 _FIRST_FREE_GID = 5000
 
 
@@ -13,14 +13,16 @@ def home_of(user: User) -> str:
 
 
 class UserDatabase:
+    """The default users, the scenario's users and their groups."""
+
     def __init__(self, extra: Iterable[User]) -> None:
-        self.by_name = {user.name: user for user in (*_USUAL, *extra)}
+        self.by_name = {user.name: user for user in (*_DEFAULT_USERS, *extra)}
         self.gids = {user.name: user.gid for user in self.by_name.values()}
         others = [group for user in self.by_name.values() for group in user.groups if group not in self.gids]
         self.gids |= {group: _FIRST_FREE_GID + n for n, group in enumerate(dict.fromkeys(others))}
 
     def add_if_missing(self, user: User) -> None:
-        """Know a user whom only slurm.conf names: the SlurmUser."""
+        """Add a user that the scenario does not list, such as the SlurmUser of slurm.conf."""
         self.by_name.setdefault(user.name, user)
         self.gids.setdefault(user.name, user.gid)
 
@@ -33,12 +35,12 @@ class UserDatabase:
         return key if key in self.gids else next((g for g, n in self.gids.items() if str(n) == key), None)
 
     def groups_of(self, user: User) -> dict[str, int]:
-        """The user's own group first."""
-        own = self.find_group(user.gid) or str(user.gid)
-        return {own: user.gid} | {group: self.gids[group] for group in user.groups}
+        """Return the user's group ids by name, with the primary group first."""
+        primary = self.find_group(user.gid) or str(user.gid)
+        return {primary: user.gid} | {group: self.gids[group] for group in user.groups}
 
     def owner(self, name: str) -> User:
-        """A file's owner, who may be a bare number."""
+        """Return the user for a file's owner, which may be a uid that belongs to no known user."""
         number = int(name) if name.isdecimal() else 65534
         return self.find(name) or User(name, number, number)
 

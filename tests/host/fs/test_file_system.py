@@ -47,9 +47,9 @@ def test_a_replaced_project_file_is_later_on_every_host():
 @pytest.mark.parametrize(
     ("scenario", "message"),
     [
-        ("stubs:\n  modules: {v: stubs/v.lua}", "has no stubs/v.lua"),
-        ("stubs:\n  commands: [{match: x, lua: ../../etc/passwd}]", "has no ../../etc/passwd"),
-        ("machine:\n  mounts: {/opt/x: gone}", "has no gone"),
+        ("stubs:\n  modules: {v: stubs/v.lua}", "`stubs/v.lua` does not exist"),
+        ("stubs:\n  commands: [{match: x, lua: ../../etc/passwd}]", "`../../etc/passwd` does not exist"),
+        ("machine:\n  mounts: {/opt/x: gone}", "`gone` does not exist"),
         ("stubs:\n  files: {/etc/passwd/x: a}", "Not a directory"),
     ],
 )

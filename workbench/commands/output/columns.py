@@ -1,4 +1,4 @@
-"""The tables of squeue and sinfo: `-o "%.9P %j"`, `-O partition:.9,name` and `-S P,-t`."""
+"""Formats and sorts the tables of squeue and sinfo: `-o "%.9P %j"`, `-O partition:.9,name`, `-S P,-t`."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -9,70 +9,78 @@ from msgspec import Struct
 from workbench.commands.invocation import CommandInvocation
 
 R = TypeVar("R")
-_LONG_WIDTH = 20
-_WIDEST = 1000
+_DEFAULT_NAMED_WIDTH = 20
+_MAX_WIDTH = 1000
 
 
 class OutputField(Struct, Generic[R], frozen=True):
+    """A value that a table can show, selected by its `--format` letter or its `--Format` name."""
+
     letter: str
     name: str
     header: str
     text: Callable[[R], object]
-    order: Callable[[R], Any] | None = None  # Where it is not that of `text`.
+    sort_key: Callable[[R], Any] | None = None  # By default, rows are sorted by `text`.
     truncate: bool = True  # Whether a long number is cut to the column's width.
 
 
 class OutputColumn(Struct, Generic[R], frozen=True):
+    """A field with the alignment and width that the format gives it."""
+
     field: OutputField[R]
-    right: bool
-    width: int | None  # None: as wide as its longest value. 0: no padding.
+    right_aligned: bool
+    width: int | None  # None fits the longest value, and 0 means no padding.
     suffix: str
 
 
 class OutputTable(Generic[R]):
+    """The columns that a command's `--format` or `--Format` option selects."""
+
     def __init__(
         self,
         command: CommandInvocation,
         fields: Sequence[OutputField[R]],
         flags: dict[str, str],
-        default: str,
+        default_format: str,
     ) -> None:
         self._command = command
         self._fields = fields
         self._prefix = ""
         self.columns: list[OutputColumn[R]] = []
         if "Format" in flags:
-            self._read_long(flags["Format"])
+            self._parse_named_format(flags["Format"])
         else:
-            self._read_short(flags.get("format", default))
+            self._parse_letter_format(flags.get("format", default_format))
 
-    def _read_short(self, text: str) -> None:
+    def _parse_letter_format(self, text: str) -> None:
         if text.lower() == "%all":
             text = "|".join(f"%{field.letter}" for field in self._fields if field.letter.isalpha())
         self._prefix, *specs = (part.replace("\0", "%") for part in text.replace("%%", "\0").split("%"))
         for spec in filter(None, specs):
             dot, width, letter, suffix = re.findall(r"^(\.?)(#|[0-9]{0,9})(.?)(.*)", spec, re.DOTALL)[0]
             field = next((field for field in self._fields if letter and field.letter == letter), None)
-            self._add(field, f"%{letter}", dot, None if width == "#" else int(width or 0), suffix)
+            self._add_column(field, f"%{letter}", dot, None if width == "#" else int(width or 0), suffix)
 
-    def _read_long(self, text: str) -> None:
+    def _parse_named_format(self, text: str) -> None:
         for name, colon, dot, width, suffix in re.findall(r"([^,:]+)(:?)(\.?)([0-9]{0,9})([^,]*)", text):
             field = next((field for field in self._fields if field.name.lower() == name.lower()), None)
-            self._add(field, name, dot, int(width or 0) if colon else _LONG_WIDTH, suffix)
+            self._add_column(field, name, dot, int(width or 0) if colon else _DEFAULT_NAMED_WIDTH, suffix)
 
-    def _add(self, field: OutputField[R] | None, word: str, dot: str, width: int | None, suffix: str) -> None:
+    def _add_column(
+        self, field: OutputField[R] | None, field_name: str, dot: str, width: int | None, suffix: str
+    ) -> None:
         if field is None:
-            self._command.not_modelled(f"field {word}", "its column shows N/A")
-            field = OutputField("", word, word.upper(), lambda _row: "N/A")
-        self.columns.append(OutputColumn(field, bool(dot), width and min(width, _WIDEST), suffix))
+            self._command.not_modelled(f"field {field_name}", "The column shows N/A.")
+            field = OutputField("", field_name, field_name.upper(), lambda _row: "N/A")
+        self.columns.append(OutputColumn(field, bool(dot), width and min(width, _MAX_WIDTH), suffix))
 
     def sort(self, rows: list[R], keys: str) -> None:
         for sign, letter in reversed(re.findall(r"([-+#]?)([A-Za-z])", keys)):
             name = "#" + letter if sign == "#" else letter
             field = next((field for field in self._fields if field.letter == name), None)
             if field:
-                order: Callable[[R], Any] = field.order or field.text
-                rows.sort(key=order, reverse=sign == "-")
+                sort_key: Callable[[R], Any] = field.sort_key or field.text
+                rows.sort(key=sort_key, reverse=sign == "-")
             else:
                 self._command.not_modelled(f"--sort={name}")
 
@@ -84,6 +92,6 @@ class OutputTable(Generic[R]):
             width = max([9, *map(len, texts)]) if column.width is None else column.width
             texts = [text[: width or None] if field.truncate or text.isalpha() else text for text in texts]
             heading = field.header[: width or None]
-            pad = str.rjust if column.right else str.ljust
+            pad = str.rjust if column.right_aligned else str.ljust
             cells.append([pad(text, width) + column.suffix for text in [heading] * header + texts])
         return [self._prefix + "".join(line) for line in zip(*cells, strict=True)]

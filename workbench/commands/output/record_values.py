@@ -1,4 +1,4 @@
-"""Facts about jobs and nodes that several commands print."""
+"""Computes and formats the values of jobs and nodes that several commands print."""
 
 import re
 from collections.abc import Iterable
@@ -23,7 +23,7 @@ def format_ranges(numbers: Iterable[int]) -> str:
 
 
 def array_tasks(job: Job) -> str:
-    """Those that a pending record stands for: `1-99:2%3`."""
+    """Format the array tasks that a pending job record represents, for example `1-99:2%3`."""
     tasks = job.array_tasks
     stride = tasks[1] - tasks[0] if len(tasks) > 10 else 1
     regular = stride > 1 and tasks == list(range(tasks[0], tasks[-1] + 1, stride))
@@ -32,11 +32,13 @@ def array_tasks(job: Job) -> str:
 
 
 def time_limit(controller: Controller, job: Job) -> int:
+    """Return the job's time limit in minutes, which defaults to its partition's maximum."""
     partition = controller.partitions.get(job.partitions[0])
     return job.time_limit or (partition.conf.max_minutes if partition else INFINITE)
 
 
 def time_used(controller: Controller, job: Job) -> int:
+    """Return the seconds that the job has run, excluding the time that it was suspended."""
     if job.state == JobState.PENDING or not job.start_time:
         return 0
     not_running_since = job.suspend_time if job.state == JobState.SUSPENDED else job.end_time
@@ -49,7 +51,7 @@ def partition_of(job: Job) -> str:
 
 
 def nodes_of(job: Job) -> str:
-    """While it is completing, those that still are."""
+    """Return the job's node list. For a completing job, it lists only the nodes whose epilog is not done."""
     if job.allocation is None:
         return ""
     busy = (
@@ -85,16 +87,19 @@ def requested_tres(controller: Controller, job: Job) -> str:
 
 
 def requested_memory(controller: Controller, job: Job) -> int:
-    shape, partition = job.requirements, controller.partitions.get(job.partitions[0])
-    if shape.memory_per_node is None:
-        return shape.memory_per_cpu * shape.min_cpus
+    """Return the total memory in MB that the job requests."""
+    requirements, partition = job.requirements, controller.partitions.get(job.partitions[0])
+    if requirements.memory_per_node is None:
+        return requirements.memory_per_cpu * requirements.min_cpus
     nodes = controller.nodes.members(partition.mask if partition else 0)
-    return (shape.memory_per_node or next((node.conf.memory_mb for node in nodes), 0)) * shape.min_nodes
+    return (
+        requirements.memory_per_node or next((node.conf.memory_mb for node in nodes), 0)
+    ) * requirements.min_nodes
 
 
 def dependency(job: Job) -> str:
-    mark = "(failed)" if job.reason == JobReason.DEPENDENCY_NEVER_SATISFIED else "(unfulfilled)"
-    return re.sub(r"[^,?]+", rf"\g<0>{mark}", job.dependency) or NULL
+    suffix = "(failed)" if job.reason == JobReason.DEPENDENCY_NEVER_SATISFIED else "(unfulfilled)"
+    return re.sub(r"[^,?]+", rf"\g<0>{suffix}", job.dependency) or NULL
 
 
 def licenses_allocated(job: Job) -> str:
@@ -102,25 +107,28 @@ def licenses_allocated(job: Job) -> str:
 
 
 def exit_code(wait_status: int) -> str:
+    """Format a wait status as `CODE:SIGNAL`."""
     return f"{wait_status >> 8 & 0xFF}:{wait_status & 0x7F}"
 
 
 def output_path(job: Job, pattern: str | None) -> str:
+    """Expand a file name pattern such as `slurm-%j.out`."""
     request = job.request
     default = f"{request.work_dir}/slurm-{'%A_%a' if job.array_job_id else '%j'}.out"
     task = NO_VAL if job.array_task_id is None else job.array_task_id
-    words = {"%": "%", "j": job.id, "A": job.array_job_id or job.id, "a": task}
-    words |= {"u": job.user.name, "x": request.name}
-    return re.sub("%([%jAaux])", lambda found: str(words[found[1]]), pattern or default)
+    replacements = {"%": "%", "j": job.id, "A": job.array_job_id or job.id, "a": task}
+    replacements |= {"u": job.user.name, "x": request.name}
+    return re.sub("%([%jAaux])", lambda found: str(replacements[found[1]]), pattern or default)
 
 
 def base_state(node: Node) -> str:
+    """Return the node's state without flags such as DRAIN."""
     if node.down:
         return "FUTURE" if node.conf.state == "FUTURE" else "DOWN"
     busy = sum(
-        run.by_node[node.name].cpus
-        for run in node.allocations
-        if run.job.state == JobState.RUNNING and not run.ending
+        allocation.by_node[node.name].cpus
+        for allocation in node.allocations
+        if allocation.job.state == JobState.RUNNING and not allocation.ending
     )
     return "IDLE" if not busy else "ALLOCATED" if busy >= node.conf.cpus else "MIXED"
 

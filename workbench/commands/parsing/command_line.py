@@ -1,4 +1,4 @@
-"""Command lines, read as getopt_long reads them."""
+"""Parses command lines in the same way as getopt_long."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Generic, TypeVar
@@ -14,12 +14,12 @@ class Flag(Struct, frozen=True):
 
     name: str
     short: str = ""
-    value: str = ""  # A word for its value, in brackets if that is optional. Empty for a switch.
-    help: str = ""  # Empty for one that is not simulated.
+    value: str = ""  # The placeholder for its value, in brackets if optional. Empty if it takes none.
+    help: str = ""  # Empty if the option is not simulated.
 
 
 def parse_flag_specs(specs: str) -> list[Flag]:
-    """Flags that are not simulated, each written `name`, `name/x`, `name=VALUE` or `name/x=[VALUE]`."""
+    """Return flags without help texts, from specs like `name`, `name/x`, `name=VALUE` or `name/x=[VALUE]`."""
     parts = (spec.partition("=") for spec in specs.split())
     return [Flag(names.partition("/")[0], names.partition("/")[2], value) for names, _, value in parts]
 
@@ -27,15 +27,17 @@ def parse_flag_specs(specs: str) -> list[Flag]:
 F = TypeVar("F", bound=Flag)
 K = TypeVar("K", bound=str)
 COMMON_FLAGS = (
-    Flag("help", help="Show the options."),
-    Flag("usage", help="Show the options."),
+    Flag("help", help="List the options."),
+    Flag("usage", help="List the options."),
     Flag("version", "V", help="Show the version."),
 )
-# Going on without these would print another format, or pick too many jobs.
+# Ignoring one of these would print the wrong format or select too many jobs.
 _UNSAFE_TO_IGNORE = ("json", "yaml", "admin-comment", "notme", "wckey")
 
 
 class FlagSet(Generic[F]):
+    """The options of one command, with the parser for its command line."""
+
     def __init__(self, flags: Sequence[F], usage: str, error_status: int = 1) -> None:
         self.by_name = {flag.name: flag for flag in flags}
         self.usage = usage
@@ -43,35 +45,38 @@ class FlagSet(Generic[F]):
         self._error_status = error_status
 
     def split(
-        self, command: CommandInvocation, words: Sequence[str], mixed: bool = True
+        self, command: CommandInvocation, words: Sequence[str], permute: bool = True
     ) -> tuple[list[tuple[F, str | None]], list[str]]:
-        """The flags with their values, and the other words. Unless `mixed`, such a word ends the flags."""
+        """Return the flags with their values, and the operands.
+
+        Unless `permute` is set, everything from the first operand on is an operand.
+        """
         found: list[tuple[F, str | None]] = []
-        others: list[str] = []
+        operands: list[str] = []
         rest = iter(words)
         for word in rest:
             if word == "--":
                 break
             if word.startswith("--"):
-                found.append(self._long(command, word, rest))
+                found.append(self._parse_long(command, word, rest))
             elif word.startswith("-") and word != "-":
-                found += self._shorts(command, word, rest)
+                found += self._parse_short(command, word, rest)
             else:
-                others.append(word)
-                if not mixed:
+                operands.append(word)
+                if not permute:
                     break
-        return found, [*others, *rest]
+        return found, [*operands, *rest]
 
     def parse(self, command: CommandInvocation) -> tuple[dict[str, str], list[str]]:
-        """For a command whose last use of a flag wins. A switch has an empty text."""
-        found, others = self.split(command, command.args)
+        """Return the last value of each flag, and the operands. A flag without a value maps to ""."""
+        found, operands = self.split(command, command.args)
         for flag, _ in found:
             self.handle_help_and_version(command, flag.name)
             if flag.name in _UNSAFE_TO_IGNORE:
                 command.fail_not_modelled(f"--{flag.name}")
             if not flag.help:
                 command.not_modelled(f"--{flag.name}")
-        return {flag.name: value or "" for flag, value in found}, others
+        return {flag.name: value or "" for flag, value in found}, operands
 
     def handle_help_and_version(self, command: CommandInvocation, name: str) -> None:
         if name == "version":
@@ -79,14 +84,14 @@ class FlagSet(Generic[F]):
         elif name in ("help", "usage"):
             command.print(f"Usage: {command.name} {self.usage}", "")
             command.print(
-                *(f"  {flag_syntax(flag):34} {flag.help}" for flag in self.by_name.values() if flag.help)
+                *(f"  {_flag_syntax(flag):34} {flag.help}" for flag in self.by_name.values() if flag.help)
             )
         else:
             return
         raise CommandExit(0)
 
-    def _long(self, command: CommandInvocation, word: str, rest: Iterator[str]) -> tuple[F, str | None]:
-        name, sign, value = word[2:].partition("=")
+    def _parse_long(self, command: CommandInvocation, word: str, rest: Iterator[str]) -> tuple[F, str | None]:
+        name, equals, value = word[2:].partition("=")
         names = (
             [name]
             if name in self.by_name
@@ -98,15 +103,15 @@ class FlagSet(Generic[F]):
             choices = " ".join(f"'--{candidate}'" for candidate in names)
             raise self._usage_error(command, f"option '{word}' is ambiguous; possibilities: {choices}")
         flag = self.by_name[names[0]]
-        if sign and not flag.value:
+        if equals and not flag.value:
             raise self._usage_error(command, f"option '--{flag.name}' doesn't allow an argument")
-        if sign or not _needs_value(flag):
-            return flag, value if sign else None
+        if equals or not _needs_value(flag):
+            return flag, value if equals else None
         if (following := next(rest, None)) is None:
             raise self._usage_error(command, f"option '--{flag.name}' requires an argument")
         return flag, following
 
-    def _shorts(
+    def _parse_short(
         self, command: CommandInvocation, word: str, rest: Iterator[str]
     ) -> Iterator[tuple[F, str | None]]:
         for end, letter in enumerate(word[1:], 2):
@@ -127,7 +132,7 @@ class FlagSet(Generic[F]):
         return CommandExit(self._error_status)
 
 
-def flag_syntax(flag: Flag) -> str:
+def _flag_syntax(flag: Flag) -> str:
     value = f"[={flag.value[1:]}" if flag.value.startswith("[") else flag.value and f"={flag.value}"
     return f"{f'-{flag.short},' if flag.short else '   '} --{flag.name}{value}"
 
@@ -136,11 +141,11 @@ def _needs_value(flag: Flag) -> bool:
     return bool(flag.value) and not flag.value.startswith("[")
 
 
-def abbreviates(word: str, keyword: str, shortest: int) -> bool:
-    """scontrol and sacctmgr take the start of a keyword, in any case."""
-    return len(word) >= shortest and keyword.lower().startswith(word.lower())
+def abbreviates(word: str, keyword: str, min_length: int) -> bool:
+    """Return whether `word` is a prefix of the keyword, ignoring case as scontrol and sacctmgr do."""
+    return len(word) >= min_length and keyword.lower().startswith(word.lower())
 
 
-def full_keyword(word: str, keywords: Iterable[K], shortest: int) -> K | None:
-    """Return the first of the keywords that `word` abbreviates with at least `shortest` letters."""
-    return next((keyword for keyword in keywords if abbreviates(word, keyword, shortest)), None)
+def full_keyword(word: str, keywords: Iterable[K], min_length: int) -> K | None:
+    """Return the first keyword that `word` abbreviates with at least `min_length` letters."""
+    return next((keyword for keyword in keywords if abbreviates(word, keyword, min_length)), None)

@@ -1,4 +1,4 @@
-"""The flags by which squeue and scancel pick jobs."""
+"""The options with which squeue and scancel select jobs."""
 
 import re
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from workbench.slurm.states import STATE_ABBREVIATIONS
 from workbench.util.text import split_commas
 
 JobPredicate = Callable[[Job], bool]
-_WORDS: dict[str, Callable[[Job], list[str]]] = {
+_VALUES_BY_FLAG: dict[str, Callable[[Job], list[str]]] = {
     "account": lambda job: [job.request.account or ""],
     "licenses": lambda job: re.findall(r"(?:^|[,;|])([^:=,;|\[]+)", job.request.licenses or ""),
     "name": lambda job: [job.request.name or ""],
@@ -21,34 +21,37 @@ _WORDS: dict[str, Callable[[Job], list[str]]] = {
 
 
 def job_predicates(command: CommandInvocation, flags: dict[str, str]) -> list[JobPredicate]:
-    tests = [_has_word(words_of, flags[name]) for name, words_of in _WORDS.items() if name in flags]
+    """Return one predicate for each filter option. A job is selected if it satisfies all of them."""
+    predicates = [
+        _matches_any(values_of, flags[name]) for name, values_of in _VALUES_BY_FLAG.items() if name in flags
+    ]
     if "me" in flags or "user" in flags:
         uids = (
             [command.user.uid]
             if "me" in flags
-            else [_uid(command, name) for name in split_commas(flags["user"])]
+            else [_find_uid(command, name) for name in split_commas(flags["user"])]
         )
-        tests.append(lambda job: job.user.uid in uids)
+        predicates.append(lambda job: job.user.uid in uids)
     if flags.get("state", "all").lower() != "all":
-        states = [_state(command, name) for name in split_commas(flags["state"])]
-        tests.append(lambda job: job.display_state in states or job.state in states)
+        states = [_parse_state(command, name) for name in split_commas(flags["state"])]
+        predicates.append(lambda job: job.display_state in states or job.state in states)
     if "nodelist" in flags:
         try:
             nodes = expand(flags["nodelist"])
         except BadHostlist:
             command.fail(f"'{flags['nodelist']}' invalid entry for --nodelist")
-        tests.append(
+        predicates.append(
             lambda job: job.allocation is not None and not job.allocation.by_node.keys().isdisjoint(nodes)
         )
-    return tests
+    return predicates
 
 
-def _has_word(words_of: Callable[[Job], list[str]], text: str) -> JobPredicate:
+def _matches_any(values_of: Callable[[Job], list[str]], text: str) -> JobPredicate:
     wanted = set(split_commas(text.lower()))
-    return lambda job: any(word.lower() in wanted for word in words_of(job))
+    return lambda job: any(word.lower() in wanted for word in values_of(job))
 
 
-def _uid(command: CommandInvocation, name: str) -> int | None:
+def _find_uid(command: CommandInvocation, name: str) -> int | None:
     if user := command.cluster.machines.find_user(name):
         return user.uid
     if command.name == "scancel":
@@ -57,7 +60,7 @@ def _uid(command: CommandInvocation, name: str) -> int | None:
     return None
 
 
-def _state(command: CommandInvocation, name: str) -> str:
+def _parse_state(command: CommandInvocation, name: str) -> str:
     state = next(
         (state for state, code in STATE_ABBREVIATIONS.items() if name.upper() in (state, code)), None
     )

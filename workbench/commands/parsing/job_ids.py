@@ -1,4 +1,4 @@
-"""Job ids as people write them: `7`, `7_2`, `7_[1-3]`, `7.0`, `7.batch`."""
+"""Parses and resolves job ids such as `7`, `7_2`, `7_[1-3]`, `7.0` and `7.batch`."""
 
 import re
 from collections.abc import Callable
@@ -19,37 +19,39 @@ _ID = re.compile(
 
 
 class JobSelector(Struct, frozen=True):
+    """A parsed job id, which selects a job, some tasks of an array, or a step."""
+
     text: str
     job: int
-    tasks: frozenset[int] | None  # None: the job, or all of its array.
+    tasks: frozenset[int] | None  # None selects the job, or every task if it is an array.
     step: str | None
 
     def matches(self, job: Job, task: int | None = None) -> bool:
         if self.tasks is None:
             return self.job in (job.id, job.array_job_id)
-        own = [task] if task is not None else [*job.array_tasks, job.array_task_id]
-        return job.array_job_id == self.job and not self.tasks.isdisjoint(own)
+        job_tasks = [task] if task is not None else [*job.array_tasks, job.array_task_id]
+        return job.array_job_id == self.job and not self.tasks.isdisjoint(job_tasks)
 
     def find(self, controller: Controller) -> list[Job]:
-        """Raises Refused if it names none."""
+        """Return the selected jobs. Raises SlurmError if there are none."""
         first = controller.jobs.get(self.job)
-        family = controller.jobs.values() if first and first.array_job_id == self.job else [first]
-        jobs = [job for job in family if job and self.matches(job)]
+        candidates = controller.jobs.values() if first and first.array_job_id == self.job else [first]
+        jobs = [job for job in candidates if job and self.matches(job)]
         if not jobs:
             raise SlurmError("ESLURM_INVALID_JOB_ID")
         return jobs
 
     def find_and_split(self, command: CommandInvocation) -> list[Job]:
-        """As `find`, but a pending task that is named gets a record of its own."""
+        """Return the selected jobs, after giving each selected pending array task its own job record."""
         controller, jobs = command.controller, []
         for job in self.find(controller):
-            named = sorted(self.tasks.intersection(job.array_tasks)) if self.tasks else []
+            selected_tasks = sorted(self.tasks.intersection(job.array_tasks)) if self.tasks else []
             if (
-                0 < len(named) < len(job.array_tasks)
+                0 < len(selected_tasks) < len(job.array_tasks)
                 and job.state == JobState.PENDING
                 and command.may_access(job)
             ):
-                jobs += [split_array(controller, job, task) for task in named]
+                jobs += [split_array(controller, job, task) for task in selected_tasks]
             else:
                 jobs.append(job)
         return jobs
@@ -70,18 +72,21 @@ def parse_job_id(text: str) -> JobSelector | None:
     return JobSelector(text, int(found[1]), tasks, found[3])
 
 
-def change_jobs(command: CommandInvocation, wanted: JobSelector, change: Callable[[Job], object]) -> None:
-    """Ask the controller to change each job. Ended tasks of an array do not count as refusals."""
+def change_jobs(command: CommandInvocation, selector: JobSelector, change: Callable[[Job], object]) -> None:
+    """Apply `change` to each selected job in slurmctld, and raise the first error.
+
+    Array tasks that have ended are skipped, unless all of the selected tasks have ended.
+    """
 
     def handle() -> None:
-        jobs = wanted.find_and_split(command)
-        refusals = []
+        jobs = selector.find_and_split(command)
+        errors = []
         for job in [job for job in jobs if not job.finished] or jobs:
             try:
                 change(job)
-            except SlurmError as refusal:
-                refusals.append(refusal)
-        if refusals:
-            raise refusals[0]
+            except SlurmError as error:
+                errors.append(error)
+        if errors:
+            raise errors[0]
 
     command.controller.rpc(handle)

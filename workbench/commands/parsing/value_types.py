@@ -1,4 +1,4 @@
-"""The kinds of value that a job's options have: how each is read from text and printed again."""
+"""The value types of job options. Each one parses its value from text and formats it again."""
 
 import re
 from collections.abc import Callable
@@ -14,12 +14,15 @@ MAIL_TYPES = {
     "STAGE_OUT": 256, "TIME_LIMIT_50": 128, "TIME_LIMIT_80": 64, "TIME_LIMIT_90": 32, "TIME_LIMIT": 16,
 }  # fmt: skip
 _ALL_MAIL = 1024 | 1 | 2 | 4 | 8 | 256
-SHARING_MODES = ("exclusive", "oversubscribe", "user", "mcs", "", "topo")  # By Slurm's number for each.
+SHARING_MODES = ("exclusive", "oversubscribe", "user", "mcs", "", "topo")  # Indexed by Slurm's code.
 _INT_MAX = 2**31 - 1
 
 
 class BadOptionValue(ValueError):
-    """`{}` in the message stands for the option. A `fatal` one ends the command even in a cli_filter."""
+    """An option's value is invalid. `{}` in the message is replaced with the option's name.
+
+    A `fatal` error ends the command even if a cli_filter script set the value.
+    """
 
     def __init__(self, message: str = "Invalid {} specification", fatal: bool = False) -> None:
         super().__init__(message)
@@ -27,12 +30,14 @@ class BadOptionValue(ValueError):
 
 
 class ValueType(Struct, frozen=True):
-    read: Callable[[str, int], Any]  # Gets the text, empty if none was given, and the time now.
+    """The functions that parse and format one type of option value."""
+
+    read: Callable[[str, int], Any]  # Takes the text ("" if none was given) and the current time.
     show: Callable[[Any], str] = str
 
 
-def read_count(text: str, least: int = 1) -> int:
-    if not re.fullmatch(r"\s*\+?[0-9]{1,30}", text) or int(text) < least:
+def read_count(text: str, minimum: int = 1) -> int:
+    if not re.fullmatch(r"\s*\+?[0-9]{1,30}", text) or int(text) < minimum:
         raise BadOptionValue(f'Invalid numeric value "{text}" for {{}}.', fatal=True)
     if int(text) >= _INT_MAX:
         raise BadOptionValue(f"Numeric argument ({int(text)}) too large for {{}}.", fatal=True)
@@ -51,11 +56,11 @@ def _show_megabytes(size: int) -> str:
         if size % 1024 or unit == "P":
             break
         size //= 1024
-    return f"{size}{unit if size else '?'}"  # Slurm runs off the end of its units for 0.
+    return f"{size}{unit if size else '?'}"  # For 0, Slurm runs out of units and prints "?".
 
 
 def format_size(megabytes: int) -> str:
-    """As scontrol and squeue print memory: `4000M`, `1G`, `1.50G`."""
+    """Format an amount of memory as scontrol and squeue do: `4000M`, `1G`, `1.50G`."""
     size, unit = float(megabytes), 0
     while size >= 1024 and size % 512 == 0 and unit < 3:
         size, unit = size / 1024, unit + 1
@@ -76,21 +81,21 @@ def _read_seconds(text: str, _now: int) -> int:
 
 
 def read_timestamp(text: str, now: int) -> int:
-    if not (moment := times.parse_timestamp(text, now)):
+    if not (timestamp := times.parse_timestamp(text, now)):
         raise BadOptionValue
-    return moment
+    return timestamp
 
 
 def read_node_range(text: str) -> tuple[int, int]:
-    """The least and the most; 0 for no most."""
+    """Return the minimum and maximum node count. A maximum of 0 means that there is none."""
     found = re.fullmatch(r"([0-9]{1,9})(k?)(-(?:([0-9]{1,9})(k?))?)?", text.lower())
     if not found:
         raise BadOptionValue(f'"{text}" is not a valid node count')
-    least = int(found[1]) * (1024 if found[2] else 1)
-    most = int(found[4] or 0) * (1024 if found[5] else 1) if found[3] else least
-    if 0 < most < least:
-        raise BadOptionValue(f"Maximum node count {most} is less than minimum node count {least}")
-    return least, most
+    minimum = int(found[1]) * (1024 if found[2] else 1)
+    maximum = int(found[4] or 0) * (1024 if found[5] else 1) if found[3] else minimum
+    if 0 < maximum < minimum:
+        raise BadOptionValue(f"Maximum node count {maximum} is less than minimum node count {minimum}")
+    return minimum, maximum
 
 
 def read_mail_type(text: str) -> int:
@@ -140,39 +145,40 @@ def with_gres_prefix(text: str) -> str:
     return ",".join(f"gres/{re.sub('^gres[:/]', '', item)}" for item in text.split(",") if item)
 
 
-def one_of(*choices: str, bare: str = "") -> ValueType:
-    """`bare` is what the option means without a value."""
+def one_of(*choices: str, default: str = "") -> ValueType:
+    """Return a type that accepts these choices. An option that is given without a value gets `default`."""
 
     def read(text: str, _now: int) -> str:
-        if (text.lower() or bare) not in choices:
+        if (text.lower() or default) not in choices:
             raise BadOptionValue
-        return text.lower() or bare
+        return text.lower() or default
 
     return ValueType(read)
 
 
-def _plain(read: Callable[[str], Any], show: Callable[[Any], str] = str) -> ValueType:
+def _simple_type(read: Callable[[str], Any], show: Callable[[Any], str] = str) -> ValueType:
+    """Return a type whose parser does not need the current time."""
     return ValueType(lambda text, _now: read(text), show)
 
 
-TEXT = _plain(str)
-SWITCH = _plain(lambda _text: 1, lambda _value: "set")
-LEVEL = _plain(lambda _text: 1)
-COUNT = _plain(read_count)
-NUMBER = _plain(lambda text: read_count(text, least=0))
-WAIT_SECONDS = _plain(lambda text: read_count(text or "1", least=0))
-MEGABYTES = _plain(read_megabytes, _show_megabytes)
-MINUTES = _plain(read_minutes, times.format_minutes)
+TEXT = _simple_type(str)
+SWITCH = _simple_type(lambda _text: 1, lambda _value: "set")
+LEVEL = _simple_type(lambda _text: 1)
+COUNT = _simple_type(read_count)
+NUMBER = _simple_type(lambda text: read_count(text, minimum=0))
+WAIT_SECONDS = _simple_type(lambda text: read_count(text or "1", minimum=0))
+MEGABYTES = _simple_type(read_megabytes, _show_megabytes)
+MINUTES = _simple_type(read_minutes, times.format_minutes)
 SECONDS = ValueType(_read_seconds, times.format_seconds)
 TIMESTAMP = ValueType(read_timestamp, times.format_timestamp)
-NODE_RANGE = _plain(read_node_range, lambda pair: "-".join(map(str, dict.fromkeys(pair))))
-MAIL_TYPE = _plain(read_mail_type, format_mail_type)
-NICE = _plain(read_nice)
+NODE_RANGE = _simple_type(read_node_range, lambda pair: "-".join(map(str, dict.fromkeys(pair))))
+MAIL_TYPE = _simple_type(read_mail_type, format_mail_type)
+NICE = _simple_type(read_nice)
 PRIORITY = ValueType(_read_priority)
 EXCLUSIVE = ValueType(_read_sharing, SHARING_MODES.__getitem__)
-OVERSUBSCRIBE = _plain(lambda _text: 1, SHARING_MODES.__getitem__)
-REQUEUE = _plain(lambda _text: 1, ("no-requeue", "requeue").__getitem__)
-NO_REQUEUE = _plain(lambda _text: 0, REQUEUE.show)
-GRES = _plain(with_gres_prefix)
-FILE = _plain(lambda text: "/dev/null" if text.lower() == "none" else text)
-OPEN_MODE = _plain(lambda text: one_of("a", "t").read(text[:1], 0))
+OVERSUBSCRIBE = _simple_type(lambda _text: 1, SHARING_MODES.__getitem__)
+REQUEUE = _simple_type(lambda _text: 1, ("no-requeue", "requeue").__getitem__)
+NO_REQUEUE = _simple_type(lambda _text: 0, REQUEUE.show)
+GRES = _simple_type(with_gres_prefix)
+FILE = _simple_type(lambda text: "/dev/null" if text.lower() == "none" else text)
+OPEN_MODE = _simple_type(lambda text: one_of("a", "t").read(text[:1], 0))

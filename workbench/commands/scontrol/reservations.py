@@ -1,4 +1,4 @@
-"""`scontrol create reservation` and `delete`: records for `slurm.reservations`, which keep no node free."""
+"""Creates, deletes and shows reservations. Scripts can read them, but they do not reserve any node."""
 
 from workbench.cluster.model.job import limit_seconds
 from workbench.cluster.model.request import Reservation, SlurmError
@@ -12,7 +12,7 @@ from workbench.slurm.constants import INFINITE
 from workbench.slurm.hostlist import compress, node_sort_key
 from workbench.util.text import split_commas
 
-# Each with the length of its shortest form.
+# For each key: the length of its shortest abbreviation.
 _KEYS = {
     "ReservationName": 1, "StartTime": 1, "EndTime": 1, "Duration": 1, "NodeCnt": 5, "NodeCount": 5,
     "Nodes": 5, "Users": 1, "Accounts": 1, "PartitionName": 1, "Flags": 2, "Features": 2, "Licenses": 1,
@@ -24,52 +24,54 @@ _FLAG_BITS = {
 
 
 def create(command: CommandInvocation, words: list[str]) -> None:
-    given = _read(command, "create", words)
+    settings = _parse_settings(command, "create", words)
     now = command.controller.now
-    start = times.parse_timestamp(given.get("StartTime", ""), now)
-    duration = times.parse_time_limit(given["Duration"]) if "Duration" in given else None
-    end = times.parse_timestamp(given.get("EndTime", ""), now)
+    start = times.parse_timestamp(settings.get("StartTime", ""), now)
+    duration = times.parse_time_limit(settings["Duration"]) if "Duration" in settings else None
+    end = times.parse_timestamp(settings.get("EndTime", ""), now)
     if not start:
         command.fail("A start time must be given.  No reservation created.")
     if not (duration or end):
         command.fail("An end time or duration must be given.  No reservation created.")
-    if not (given.get("Users") or given.get("Accounts")):
+    if not (settings.get("Users") or settings.get("Accounts")):
         command.fail("Either Users/Groups and/or Accounts must be specified.  No reservation created.")
-    flags = _flags(command, given)
+    flags = _flag_bits(command, settings)
 
-    def make() -> str:
-        controller = _as_operator(command)
-        owner = split_commas(given.get("Accounts") or given["Users"])[:1]
-        name = given.get("ReservationName") or f"{''.join(owner)}_{len(controller.reservations) + 1}"
+    def add() -> str:
+        controller = _require_operator(command)
+        owner = split_commas(settings.get("Accounts") or settings["Users"])[:1]
+        name = settings.get("ReservationName") or f"{''.join(owner)}_{len(controller.reservations) + 1}"
         if name in controller.reservations:
             raise SlurmError("ESLURM_RESERVATION_NAME_DUP")
         controller.reservations[name] = Reservation(
             name=name,
             start_time=start,
             end_time=end or start + limit_seconds(duration),
-            nodes=_nodes(controller, given),
+            nodes=_select_nodes(controller, settings),
             duration=duration,
             flags=flags,
-            users=given.get("Users"),
-            accounts=given.get("Accounts"),
-            partition=given.get("PartitionName"),
-            features=given.get("Features"),
-            licenses=given.get("Licenses"),
+            users=settings.get("Users"),
+            accounts=settings.get("Accounts"),
+            partition=settings.get("PartitionName"),
+            features=settings.get("Features"),
+            licenses=settings.get("Licenses"),
         )
         return name
 
-    name = command.rpc(make, "Error creating the reservation", lock="write")
+    name = command.rpc(add, "Error creating the reservation", lock="write")
     command.print(f"Reservation created: {name}")
-    command.not_modelled("create reservation", "scripts see it, but it keeps no node free and never ends")
+    command.not_modelled(
+        "create reservation", "Scripts can read the reservation, but it reserves no nodes and never ends."
+    )
 
 
 def delete(command: CommandInvocation, words: list[str]) -> None:
     if len(words) == 2 and "=" not in words[0]:
         words = ["=".join(words)]
-    name = _read(command, "delete", words).get("ReservationName", "")
+    name = _parse_settings(command, "delete", words).get("ReservationName", "")
 
     def remove() -> None:
-        controller = _as_operator(command)
+        controller = _require_operator(command)
         if name not in controller.reservations:
             raise SlurmError("ESLURM_RESERVATION_INVALID")
         if any(job.request.reservation == name and not job.finished for job in controller.jobs.values()):
@@ -79,50 +81,50 @@ def delete(command: CommandInvocation, words: list[str]) -> None:
     command.rpc(remove, f"delete_reservation {name}", lock="write")
 
 
-def _read(command: CommandInvocation, verb: str, words: list[str]) -> dict[str, str]:
+def _parse_settings(command: CommandInvocation, verb: str, words: list[str]) -> dict[str, str]:
     pairs = [word.partition("=") for word in words]
     if not any(abbreviates(key, "ReservationName", 3) for key, _, _ in pairs):
         command.fail_not_modelled(f"{verb} {pairs[0][0]}")
-    given = {}
+    settings = {}
     for key, _, value in pairs:
-        full = next(
-            (keyword for keyword, shortest in _KEYS.items() if abbreviates(key, keyword, shortest)), None
+        full_key = next(
+            (keyword for keyword, min_length in _KEYS.items() if abbreviates(key, keyword, min_length)), None
         )
-        given[full or command.fail_not_modelled(f"{verb} reservation {key}")] = value
-    return given
+        settings[full_key or command.fail_not_modelled(f"{verb} reservation {key}")] = value
+    return settings
 
 
-def _flags(command: CommandInvocation, given: dict[str, str]) -> int:
-    names = set(split_commas(given.get("Flags", "").upper()))
+def _flag_bits(command: CommandInvocation, settings: dict[str, str]) -> int:
+    names = set(split_commas(settings.get("Flags", "").upper()))
     if unknown := names - _FLAG_BITS.keys():
         command.fail_not_modelled(f"create reservation Flags={min(unknown)}")
-    if nodes := given.get("Nodes"):
+    if nodes := settings.get("Nodes"):
         names |= {"SPEC_NODES", "ALL_NODES"} if nodes.upper() == "ALL" else {"SPEC_NODES"}
     return sum(1 << _FLAG_BITS[name] for name in names)
 
 
-def _as_operator(command: CommandInvocation) -> Controller:
+def _require_operator(command: CommandInvocation) -> Controller:
     if not command.by_operator:
         raise SlurmError("ESLURM_USER_ID_MISSING")
     return command.controller
 
 
-def _nodes(controller: Controller, given: dict[str, str]) -> tuple[str, ...]:
-    everything = list(controller.nodes.by_name)
-    if name := given.get("PartitionName"):
+def _select_nodes(controller: Controller, settings: dict[str, str]) -> tuple[str, ...]:
+    candidates = list(controller.nodes.by_name)
+    if name := settings.get("PartitionName"):
         if name not in controller.partitions:
             raise SlurmError("ESLURM_INVALID_PARTITION_NAME")
-        everything = list(controller.partitions[name].conf.nodes)
-    text, count = given.get("Nodes", ""), given.get("NodeCnt") or given.get("NodeCount", "")
+        candidates = list(controller.partitions[name].conf.nodes)
+    text, count = settings.get("Nodes", ""), settings.get("NodeCnt") or settings.get("NodeCount", "")
     if not text or text.upper() == "ALL":
-        return tuple(everything[: int(count[:9])] if count.isdecimal() else everything)
+        return tuple(candidates[: int(count[:9])] if count.isdecimal() else candidates)
     nodes = set(node_names(text))
     if nodes - controller.nodes.by_name.keys():
         raise SlurmError("ESLURM_INVALID_NODE_NAME")
     return tuple(sorted(nodes, key=node_sort_key))
 
 
-def lines(reservation: Reservation, now: int) -> list[str]:
+def reservation_lines(reservation: Reservation, now: int) -> list[str]:
     start, end, nodes = reservation.start_time, reservation.end_time, reservation.nodes
     minutes = INFINITE if reservation.duration == INFINITE else (end - start) // 60
     flags = ",".join(name for name, bit in _FLAG_BITS.items() if reservation.flags >> bit & 1)

@@ -1,4 +1,4 @@
-"""scontrol."""
+"""The scontrol command: its options, and the dispatch of its subcommands."""
 
 from workbench.cluster.model.request import SlurmError
 from workbench.cluster.slurmctld import job_admin
@@ -12,9 +12,9 @@ from workbench.slurm.constants import INFINITE
 FLAGS = FlagSet(
     (
         Flag("all", "a", help="Include hidden partitions."),
-        Flag("details", "d", help="More about each job."),
-        Flag("oneliner", "o", help="One line for each record."),
-        Flag("help", "h", help="Show the options."),
+        Flag("details", "d", help="Show more details of each job."),
+        Flag("oneliner", "o", help="Print each record on one line."),
+        Flag("help", "h", help="List the options."),
         Flag("version", "V", help="Show the version."),
         *parse_flag_specs(
             "clusters/M=X federation future/F hide json=[X] local quiet/Q sibling uid/u=X verbose/v yaml=[X]"
@@ -22,7 +22,7 @@ FLAGS = FlagSet(
     ),
     "[OPTIONS...] show|update|hold|uhold|release|requeue|requeuehold|suspend|resume|reconfigure|ping ...",
 )
-# Each with the length of its shortest form, and whether words must follow it.
+# For each subcommand: the length of its shortest abbreviation, and whether it needs arguments.
 SUBCOMMANDS = (
     ("show", 3, True),
     ("update", 1, True),
@@ -54,14 +54,19 @@ def main(command: CommandInvocation) -> None:
     flags, words = FLAGS.parse(command)
     if not words:
         command.fail_not_modelled("without a subcommand")
-    verb, needs_words = next(
-        ((name, more) for name, n, more in SUBCOMMANDS if abbreviates(words[0], name, n)), ("", False)
+    verb, needs_arguments = next(
+        (
+            (name, needs_arguments)
+            for name, min_length, needs_arguments in SUBCOMMANDS
+            if abbreviates(words[0], name, min_length)
+        ),
+        ("", False),
     )
     rest = words[1:]
     if not verb:
-        _other(command, words)
-    elif needs_words != bool(rest):
-        command.abort(f"too {'few' if needs_words else 'many'} arguments for keyword:{words[0]}")
+        _run_unknown_subcommand(command, words)
+    elif needs_arguments != bool(rest):
+        command.abort(f"too {'few' if needs_arguments else 'many'} arguments for keyword:{words[0]}")
     else:
         _run_subcommand(command, verb, flags, rest)
 
@@ -78,21 +83,21 @@ def _run_subcommand(command: CommandInvocation, verb: str, flags: dict[str, str]
         case "delete":
             reservations.delete(command, words)
         case "hold" | "holdu" | "uhold":
-            update_job.hold(command, words, 0, user_hold=verb != "hold")
+            update_job.set_priority(command, words, priority=0, user_hold=verb != "hold")
         case "release":
-            update_job.hold(command, words, INFINITE)
+            update_job.set_priority(command, words, priority=INFINITE)
         case "requeue" | "requeuehold":
             for word in words:
                 if abbreviates(word, "Incomplete", 4) or word.lower().startswith("state="):
                     command.fail_not_modelled(f"{verb} {word}")
             held = verb == "requeuehold"
             update_job.change_each_job(
-                command, words, lambda job: job_admin.requeue_job(controller, job, user, held)
+                command, words, lambda job: job_admin.requeue_job(controller, job, user, hold=held)
             )
         case "suspend" | "resume":
-            stop = verb == "suspend"
+            suspend = verb == "suspend"
             update_job.change_each_job(
-                command, words, lambda job: job_admin.suspend_job(controller, job, user, stop)
+                command, words, lambda job: job_admin.suspend_job(controller, job, user, suspend=suspend)
             )
         case "reconfigure":
             _reconfigure(command)
@@ -108,7 +113,7 @@ def _run_subcommand(command: CommandInvocation, verb: str, flags: dict[str, str]
             FLAGS.handle_help_and_version(command, verb)
 
 
-def _other(command: CommandInvocation, words: list[str]) -> None:
+def _run_unknown_subcommand(command: CommandInvocation, words: list[str]) -> None:
     verb = full_keyword(words[0], _NOT_MODELLED.split(), 3)
     if verb is None:
         command.abort(f"invalid keyword: {words[0]}")
@@ -126,23 +131,24 @@ def _reconfigure(command: CommandInvocation) -> None:
 
     try:
         controller.rpc(accept)
-        command.cluster.restart(why=f"{command.user.name} had slurmctld read its configuration again")
-        controller.rpc(lambda: None, "none")
-    except SlurmError as refusal:
-        command.abort(f"slurm_reconfigure error: {refusal}")
+        command.cluster.restart(why=f"{command.user.name} ran scontrol reconfigure")
+        controller.rpc(lambda: None, lock="none")
+    except SlurmError as error:
+        command.abort(f"slurm_reconfigure error: {error}")
 
 
 def _write_script(command: CommandInvocation, words: list[str]) -> None:
-    wanted = parse_job_id(words[1]) if words[1:] else None
-    if not abbreviates(words[0], "batch_script", 5) or wanted is None or words[2:] != ["-"]:
-        command.fail_not_modelled("write, but for `write batch_script JOB -`")
+    selector = parse_job_id(words[1]) if words[1:] else None
+    if not abbreviates(words[0], "batch_script", 5) or selector is None or words[2:] != ["-"]:
+        command.not_modelled("write", "It fails in every form except `scontrol write batch_script JOB -`.")
+        command.fail("the workbench does not simulate `write, but for `write batch_script JOB -``")
 
-    def look() -> str:
-        job = wanted.find(command.controller)[0]
+    def read_script() -> str:
+        job = selector.find(command.controller)[0]
         if not command.may_access(job):
             raise SlurmError("ESLURM_USER_ID_MISSING")
         if job.request.script is None:
             raise SlurmError("ESLURM_JOB_SCRIPT_MISSING")
         return job.request.script
 
-    command.print(command.rpc(look, "job script retrieval failed").removesuffix("\n"))
+    command.print(command.rpc(read_script, "job script retrieval failed").removesuffix("\n"))

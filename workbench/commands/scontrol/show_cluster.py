@@ -1,9 +1,9 @@
-"""`scontrol show node`, `partition`, `license` and `config`, each record as its lines."""
+"""Builds the output lines of `scontrol show node`, `partition`, `license` and `config`."""
 
 from workbench.cluster.model.node import Node, Partition
 from workbench.cluster.model.resources import PLAIN_LICENSE, Layer, Resource
 from workbench.cluster.slurmctld.controller import Controller
-from workbench.commands.output import record_values as show
+from workbench.commands.output import record_values
 from workbench.commands.output.record_values import format_tres, or_null
 from workbench.commands.parsing.value_types import format_size
 from workbench.project.conf import conf_keys
@@ -21,18 +21,18 @@ def node_lines(controller: Controller, node: Node) -> list[str]:
     )
     used = [f"cpu={node.cpus_used}"] * bool(node.cpus_used)
     used += [f"mem={format_size(node.memory_used)}"] * bool(node.memory_used)
-    why = f"Reason={node.reason} [{node.reason_user}@{format_timestamp(node.reason_time or EPOCH)}]"
+    reason = f"Reason={node.reason} [{node.reason_user}@{format_timestamp(node.reason_time or EPOCH)}]"
     return [
         f"NodeName={node.name} Arch=x86_64 CoresPerSocket={conf.cores_per_socket} ",
         f"CPUAlloc={node.cpus_used} CPUEfctv={conf.cpus} CPUTot={conf.cpus} CPULoad=0.00",
         f"AvailableFeatures={features}",
         f"ActiveFeatures={features}",
-        f"Gres={show.gres_of(node)}",
+        f"Gres={record_values.gres_of(node)}",
         f"NodeAddr={node.name} NodeHostName={node.name} Version={SLURM_VERSION}",
         "OS=Linux ",
         f"RealMemory={conf.memory_mb} AllocMem={node.memory_used} "
         f"FreeMem={conf.memory_mb - node.memory_used} Sockets={conf.sockets} Boards=1",
-        f"State={show.full_state(node)} ThreadsPerCore={conf.threads_per_core} TmpDisk=0 "
+        f"State={record_values.full_state(node)} ThreadsPerCore={conf.threads_per_core} TmpDisk=0 "
         f"Weight={conf.weight} Owner=N/A MCS_label=N/A",
         *[f"Partitions={partitions} "] * bool(partitions),
         f"BootTime={boot} SlurmdStartTime={boot}",
@@ -40,13 +40,13 @@ def node_lines(controller: Controller, node: Node) -> list[str]:
         f"CfgTRES={format_tres(conf.cpus, conf.memory_mb, None)}",
         f"AllocTRES={','.join(used)}",
         "CurrentWatts=0 AveWatts=0",
-        *[why] * bool(node.reason),
+        *[reason] * bool(node.reason),
     ]
 
 
 def partition_lines(controller: Controller, partition: Partition) -> list[str]:
     conf, nodes = partition.conf, list(controller.nodes.members(partition.mask))
-    cpus = sum(node.conf.cpus for node in nodes)
+    cpus, memory_mb = sum(node.conf.cpus for node in nodes), sum(node.conf.memory_mb for node in nodes)
 
     def pairs(**defaults: object) -> str:
         return " ".join(f"{key}={conf.values.get(key.lower(), value)}" for key, value in defaults.items())
@@ -77,7 +77,7 @@ def partition_lines(controller: Controller, partition: Partition) -> list[str]:
         "JobDefaults=(null)",
         f"{first_set('DefMemPerNode', 'DefMemPerCPU', default='UNLIMITED')} "
         f"{first_set('MaxMemPerNode', 'MaxMemPerCPU', default='UNLIMITED')}",
-        f"TRES={format_tres(cpus, sum(node.conf.memory_mb for node in nodes), len(nodes)) if nodes else '(null)'}",
+        f"TRES={format_tres(cpus, memory_mb, len(nodes)) if nodes else '(null)'}",
     ]
 
 
@@ -88,13 +88,13 @@ def license_lines(resource: Resource, layer: Layer) -> list[str]:
     ]
     if resource.mode == PLAIN_LICENSE or resource.conf is None:
         return lines
-    where = f"Nodes={or_null(layer.nodes)} Mode={resource.mode}"
+    placement = f"Nodes={or_null(layer.nodes)} Mode={resource.mode}"
     if not resource.conf.named:
-        return [*lines, where]
+        return [*lines, placement]
     parent = f"ParentName={layer.parent.name} " if layer.parent else ""
     return [
         *lines,
-        f"LayerName={layer.name} {parent}{where} DisableHRES={str(resource.disabled).lower()} "
+        f"LayerName={layer.name} {parent}{placement} DisableHRES={str(resource.disabled).lower()} "
         f"DisableLayer={str(layer.disabled).lower()} ConfTotal={layer.count} BaseUsage={layer.base_usage}",
         f"Base={or_null(','.join(f'{name}:{amount}' for name, amount in layer.base))}",
     ]
@@ -116,7 +116,7 @@ def config_lines(controller: Controller) -> list[str]:
         if key.lower().endswith("pass") or key == "SlurmctldHost":
             value = None
         if value is not None and value.isdecimal() and default[:1].isdecimal() and " " in default:
-            value += default[default.index(" ") :]  # Its unit.
+            value += default[default.index(" ") :]  # Append the unit.
         if value is not None or default != "-":
             shown[key] = default if value is None else value
     return [

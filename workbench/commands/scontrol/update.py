@@ -1,4 +1,4 @@
-"""`scontrol update` of nodes, partitions and hierarchical resources."""
+"""The `scontrol update` subcommand for nodes, partitions and hierarchical resources."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -34,22 +34,22 @@ _OTHER_NODE_STATES = ("NORESP", "CANCEL_REBOOT", "FUTURE", "POWER_DOWN_ASAP", "P
 def update(command: CommandInvocation, words: list[str]) -> None:
     for word in words:
         if "=" not in word:
-            _refuse(command, f"Invalid input: {word}")
+            _abort_request(command, f"Invalid input: {word}")
     pairs = [(key, value) for key, _, value in (word.partition("=") for word in words)]
 
-    def names(keyword: str, shortest: int) -> bool:
-        return any(abbreviates(key, keyword, shortest) for key, _ in pairs)
+    def has_key(keyword: str, min_length: int) -> bool:
+        return any(abbreviates(key, keyword, min_length) for key, _ in pairs)
 
-    if names("HRESName", 4) or names("LayerName", 5):
-        _resource(command, pairs)
-    elif names("JobId", 3) or names("JobName", 4):
+    if has_key("HRESName", 4) or has_key("LayerName", 5):
+        _update_hres(command, pairs)
+    elif has_key("JobId", 3) or has_key("JobName", 4):
         update_job.update(command, pairs)
-    elif names("StepId", 4) or names("ReservationName", 5):
+    elif has_key("StepId", 4) or has_key("ReservationName", 5):
         command.fail_not_modelled(f"update {pairs[0][0]}")
-    elif names("NodeName", 3):
-        _nodes(command, _by_key(command, pairs, NODE_KEYS))
-    elif names("PartitionName", 3):
-        _partition(command, _by_key(command, pairs, PARTITION_KEYS))
+    elif has_key("NodeName", 3):
+        _update_nodes(command, _parse_settings(command, pairs, NODE_KEYS))
+    elif has_key("PartitionName", 3):
+        _update_partition(command, _parse_settings(command, pairs, PARTITION_KEYS))
     else:
         command.abort(
             "No valid entity in update command",
@@ -58,31 +58,31 @@ def update(command: CommandInvocation, words: list[str]) -> None:
         )
 
 
-def _refuse(command: CommandInvocation, text: str) -> NoReturn:
+def _abort_request(command: CommandInvocation, text: str) -> NoReturn:
     command.abort(text, "Request aborted")
 
 
-def _by_key(command: CommandInvocation, pairs: Pairs, keys: Sequence[str]) -> dict[str, str]:
+def _parse_settings(command: CommandInvocation, pairs: Pairs, keys: Sequence[str]) -> dict[str, str]:
     found = {}
     for key, value in pairs:
         sign = key[len(key.rstrip("+-")) :]
-        full = full_keyword(key.rstrip("+-"), keys, 1)
-        if full is None and keys is HRES_KEYS:
-            _refuse(command, f"Invalid input: {key}={value}")
-        found[full or command.fail_not_modelled(f"update {keys[0]} {key}")] = sign + value
+        full_key = full_keyword(key.rstrip("+-"), keys, 1)
+        if full_key is None and keys is HRES_KEYS:
+            _abort_request(command, f"Invalid input: {key}={value}")
+        found[full_key or command.fail_not_modelled(f"update {keys[0]} {key}")] = sign + value
     return found
 
 
 def node_names(text: str) -> list[str]:
-    """Expand a host list, or refuse it as slurmctld does."""
+    """Expand a host list. Raises slurmctld's error if it is invalid."""
     try:
         return expand(text)
     except BadHostlist:
         raise SlurmError("ESLURM_INVALID_NODE_NAME") from None
 
 
-def _nodes(command: CommandInvocation, given: dict[str, str]) -> None:
-    state, reason = given.get("State"), given.get("Reason", "").strip('"') or None
+def _update_nodes(command: CommandInvocation, settings: dict[str, str]) -> None:
+    state, reason = settings.get("State"), settings.get("Reason", "").strip('"') or None
     if state is not None:
         if full_keyword(state, _OTHER_NODE_STATES, 3):
             command.fail_not_modelled(f"update State={state}")
@@ -93,7 +93,7 @@ def _nodes(command: CommandInvocation, given: dict[str, str]) -> None:
         command.abort("You must specify a reason when DOWNING or DRAINING a node. Request denied")
     if not state and not reason:
         command.abort("No changes specified")
-    controller, text = command.controller, given["NodeName"]
+    controller, text = command.controller, settings["NodeName"]
 
     def change() -> None:
         names = list(controller.nodes.by_name) if text.upper() == "ALL" else node_names(text)
@@ -102,17 +102,17 @@ def _nodes(command: CommandInvocation, given: dict[str, str]) -> None:
     command.rpc(change, "slurm_update error", lock="write")
 
 
-def _partition_state(text: str) -> PartitionState | None:
+def _parse_partition_state(text: str) -> PartitionState | None:
     return full_keyword(text, PartitionState, 1)
 
 
-def _yes(text: str) -> bool | None:
+def _parse_yes_no(text: str) -> bool | None:
     return True if abbreviates(text, "YES", 1) else False if abbreviates(text, "NO", 1) else None
 
 
 _PARTITION_FIELDS: dict[str, tuple[str, Callable[[str], Any]]] = {
-    "State": ("state", _partition_state),
-    "Default": ("default", _yes),
+    "State": ("state", _parse_partition_state),
+    "Default": ("default", _parse_yes_no),
     "DefaultTime": ("default_minutes", parse_time_limit),
     "MaxTime": ("max_minutes", parse_time_limit),
     "MinNodes": ("min_nodes", parse_count),
@@ -120,25 +120,24 @@ _PARTITION_FIELDS: dict[str, tuple[str, Callable[[str], Any]]] = {
 }
 
 
-def _partition(command: CommandInvocation, given: dict[str, str]) -> None:
-    controller, name = command.controller, given.pop("PartitionName")
-    if not given:
+def _update_partition(command: CommandInvocation, settings: dict[str, str]) -> None:
+    controller, name = command.controller, settings.pop("PartitionName")
+    if not settings:
         command.fail("No changes specified")
     changes = {}
     for key, (field, parse) in _PARTITION_FIELDS.items():
-        if key in given:
-            changes[field] = parse(given[key])
+        if key in settings:
+            changes[field] = parse(settings[key])
             if changes[field] is None:
-                _refuse(command, f"Invalid input: {key}={given[key]}")
+                _abort_request(command, f"Invalid input: {key}={settings[key]}")
 
     def change() -> None:
         if name not in controller.partitions:
             raise SlurmError("ESLURM_INVALID_PARTITION_NAME")
         old = controller.partitions[name].conf
-        values = old.values | {key.lower(): value for key, value in given.items()}
-        nodes = (
-            _new_nodes(old, given["Nodes"], list(controller.nodes.by_name)) if "Nodes" in given else old.nodes
-        )
+        values = old.values | {key.lower(): value for key, value in settings.items()}
+        all_nodes = list(controller.nodes.by_name)
+        nodes = _new_nodes(old, settings["Nodes"], all_nodes) if "Nodes" in settings else old.nodes
         node_admin.update_partition(
             controller, replace(old, values=values, nodes=nodes, **changes), command.user
         )
@@ -148,36 +147,36 @@ def _partition(command: CommandInvocation, given: dict[str, str]) -> None:
     command.rpc(change, "slurm_update error", lock="write")
 
 
-def _new_nodes(old: PartitionConf, text: str, everything: list[str]) -> tuple[str, ...]:
-    named = set(everything if text.upper() == "ALL" else node_names(text.lstrip("+-")))
+def _new_nodes(old: PartitionConf, text: str, all_nodes: list[str]) -> tuple[str, ...]:
+    named = set(all_nodes if text.upper() == "ALL" else node_names(text.lstrip("+-")))
     nodes = {"+": named.union(old.nodes), "-": set(old.nodes) - named}.get(text[:1], named)
     return tuple(sorted(nodes, key=node_sort_key))
 
 
-def _resource(command: CommandInvocation, pairs: Pairs) -> None:
-    given = _by_key(command, pairs, HRES_KEYS)
-    if not given.get("HRESName"):
-        _refuse(command, "HRESName is required")
-    if not given.keys() - {"HRESName", "LayerName"}:
-        _refuse(command, "No updates specified")
-    count, base = given.get("Count"), given.get("Base")
+def _update_hres(command: CommandInvocation, pairs: Pairs) -> None:
+    settings = _parse_settings(command, pairs, HRES_KEYS)
+    if not settings.get("HRESName"):
+        _abort_request(command, "HRESName is required")
+    if not settings.keys() - {"HRESName", "LayerName"}:
+        _abort_request(command, "No updates specified")
+    count, base = settings.get("Count"), settings.get("Base")
     if count is not None and not (
         count == "-1" or (re.fullmatch("[0-9]{1,10}", count) and int(count) < INFINITE)
     ):
-        _refuse(command, f'Invalid Count "{count}"')
+        _abort_request(command, f'Invalid Count "{count}"')
     if base and not re.fullmatch(r"([^:,]+:[0-9]{1,10}(,|$))+", base):
-        _refuse(command, f'Invalid Base "{base}"')
+        _abort_request(command, f'Invalid Base "{base}"')
     amounts = (item.partition(":") for item in split_commas(base))
-    wanted = ResourceUpdate(
-        name=given["HRESName"],
-        layer=given.get("LayerName"),
+    request = ResourceUpdate(
+        name=settings["HRESName"],
+        layer=settings.get("LayerName"),
         count=None if count is None else int(count) & INFINITE,
-        nodes=given.get("Nodes"),
+        nodes=settings.get("Nodes"),
         base=None if base is None else tuple((name, int(amount)) for name, _, amount in amounts),
-        disable_layer=given.get("DisableLayer"),
-        disable_hres=given.get("DisableHRES"),
+        disable_layer=settings.get("DisableLayer"),
+        disable_hres=settings.get("DisableHRES"),
     )
     try:
-        command.controller.rpc(lambda: update_resource(command.controller, wanted, command.user))
-    except SlurmError as refusal:
-        _refuse(command, f"Failed to update HRES: {refusal}")
+        command.controller.rpc(lambda: update_resource(command.controller, request, command.user))
+    except SlurmError as error:
+        _abort_request(command, f"Failed to update HRES: {error}")

@@ -1,4 +1,4 @@
-"""`scontrol update JobId=...`, and hold, release, requeue, suspend and resume."""
+"""The scontrol subcommands that change jobs: update, hold, release, requeue, suspend and resume."""
 
 import re
 from collections.abc import Callable
@@ -16,8 +16,8 @@ from workbench.commands.parsing.job_ids import change_jobs, parse_job_id, split_
 from workbench.commands.submit.request_builder import REQUEST_FIELDS, set_request_field
 from workbench.slurm.constants import INFINITE
 
-_SHARED = v.ValueType(lambda text, _now: int(v.one_of("yes", "no", "1", "0").read(text, 0) in ("yes", "1")))
-# Each key with the length of its shortest form, the field of job_desc that it sets, and its kind.
+_YES_NO = v.ValueType(lambda text, _now: int(v.one_of("yes", "no", "1", "0").read(text, 0) in ("yes", "1")))
+# For each key: the length of its shortest abbreviation, the job_desc field that it sets, and its type.
 JOB_KEYS = (
     ("AdminComment", 6, "admin_comment", v.TEXT),
     ("Comment", 3, "comment", v.TEXT),
@@ -46,9 +46,9 @@ JOB_KEYS = (
     ("StdErr", 6, "std_err", v.TEXT),
     ("StdIn", 5, "std_in", v.TEXT),
     ("StdOut", 6, "std_out", v.TEXT),
-    ("OverSubscribe", 2, "shared", _SHARED),
-    ("Shared", 2, "shared", _SHARED),
-    ("Contiguous", 3, "contiguous", _SHARED),
+    ("OverSubscribe", 2, "shared", _YES_NO),
+    ("Shared", 2, "shared", _YES_NO),
+    ("Contiguous", 3, "contiguous", _YES_NO),
     ("TresPerJob", 8, "tres_per_job", v.TEXT),
     ("TresPerNode", 8, "tres_per_node", v.TEXT),
     ("TresPerSocket", 8, "tres_per_socket", v.TEXT),
@@ -80,58 +80,61 @@ _NO_GROUP = 99
 
 def update(command: CommandInvocation, pairs: list[tuple[str, str]]) -> None:
     ids = [value for key, value in pairs if abbreviates(key, "JobId", 3)]
-    if not ids:  # The name then picks the jobs.
-        picker = next(pair for pair in pairs if abbreviates(pair[0], "JobName", 4))
-        ids, pairs = [f"Name={picker[1]}"], [pair for pair in pairs if pair is not picker]
+    if not ids:  # Without a JobId, JobName selects the jobs.
+        name_pair = next(pair for pair in pairs if abbreviates(pair[0], "JobName", 4))
+        ids, pairs = [f"Name={name_pair[1]}"], [pair for pair in pairs if pair is not name_pair]
     request = JobRequest(command.user.uid, _NO_GROUP)
-    shift = 0  # TimeLimit+=N, and its like.
+    direction = 0  # This is 1 for TimeLimit+=N, and -1 for TimeLimit-=N.
     for key, value in pairs:
         relative = re.fullmatch(r"(\w+)(?:([-+])=|=([-+])(?!1$))(.*)", f"{key}={value}")
         if relative and abbreviates(relative[1], "TimeLimit", 5):
-            key, value, shift = relative[1], relative[4], int(f"{relative[2] or relative[3]}1")
+            key, value, direction = relative[1], relative[4], int(f"{relative[2] or relative[3]}1")
         if not abbreviates(key, "JobId", 3):
-            _put(command, request, key, value)
+            _set_field(command, request, key, value)
     if not request.typed:
         command.print_error("No changes specified")
         return
 
     def adjusted(job: Job) -> JobRequest:
-        if not shift:
+        if not direction:
             return request
         limit = time_limit(command.controller, job)
-        if limit == INFINITE or limit + shift * (request.time_limit or 0) <= 0:
+        if limit == INFINITE or limit + direction * (request.time_limit or 0) <= 0:
             raise SlurmError("ESLURM_INVALID_TIME_LIMIT")
-        return replace(request, time_limit=min(limit + shift * (request.time_limit or 0), INFINITE))
+        return replace(request, time_limit=min(limit + direction * (request.time_limit or 0), INFINITE))
 
-    _send(command, ids[-1:], adjusted)
+    _send_update(command, ids[-1:], adjusted)
 
 
-def _put(command: CommandInvocation, request: JobRequest, key: str, text: str) -> None:
+def _set_field(command: CommandInvocation, request: JobRequest, key: str, text: str) -> None:
     found = next((entry for entry in JOB_KEYS if abbreviates(key, entry[0], entry[1])), None)
     if found is None:
         if full_keyword(key, _NOT_MODELLED.split(), 3):
             command.fail_not_modelled(f"update {key}")
         command.abort(f"Update of this parameter is not supported: {key}={text}", "Request aborted")
-    name, _, field, kind = found
+    name, _, field, value_type = found
     try:
-        value = kind.read(text, command.controller.now)
+        value = value_type.read(text, command.controller.now)
     except v.BadOptionValue:
-        command.fail(f"Invalid {name} value" + f": {text}" * (kind is not v.MINUTES))
-    if kind is v.NODE_RANGE:
+        command.fail(f"Invalid {name} value" + f": {text}" * (value_type is not v.MINUTES))
+    if value_type is v.NODE_RANGE:
         value, request.max_nodes = value[0], value[1] or None
     if field not in REQUEST_FIELDS and field not in ("extra", "wckey"):
-        command.not_modelled(f"update {name}", "the cluster does not act on it")
+        command.not_modelled(f"update {name}", "The new value does not affect how the job runs.")
     set_request_field(request, field, value)
     request.typed[field] = f"{key}={text}"
 
 
-def hold(command: CommandInvocation, words: list[str], priority: int, user_hold: bool = False) -> None:
+def set_priority(
+    command: CommandInvocation, words: list[str], priority: int, user_hold: bool = False
+) -> None:
+    """Hold jobs with priority 0, or release them with INFINITE."""
     request = JobRequest(command.user.uid, _NO_GROUP, priority=priority, typed={"priority": command.args[0]})
-    if refusal := _send(command, words, lambda _job: request, user_hold):
-        command.print_error(f"slurm_suspend error:{refusal}")
+    if error := _send_update(command, words, lambda _job: request, user_hold):
+        command.print_error(f"slurm_suspend error:{error}")
 
 
-def _send(
+def _send_update(
     command: CommandInvocation,
     words: list[str],
     request_for: Callable[[Job], JobRequest],
@@ -151,26 +154,26 @@ def _send(
 def change_each_job(
     command: CommandInvocation, words: list[str], change: Callable[[Job], object]
 ) -> SlurmError | None:
-    """Gives the last refusal."""
-    last = None
-    for text in [text for word in words for text in _ids_in(command, word)]:
+    """Apply `change` to each job that the words name. Print each error, and return the last one."""
+    last_error = None
+    for text in [text for word in words for text in _job_ids_in(command, word)]:
         try:
-            if (wanted := parse_job_id(text)) is None or wanted.step:
+            if (selector := parse_job_id(text)) is None or selector.step:
                 raise SlurmError("ESLURM_INVALID_JOB_ID")
-            change_jobs(command, wanted, change)
-        except SlurmError as refusal:
-            command.print_error(f"{refusal} for job {text}")
-            last = refusal
-    return last
+            change_jobs(command, selector, change)
+        except SlurmError as error:
+            command.print_error(f"{error} for job {text}")
+            last_error = error
+    return last_error
 
 
-def _ids_in(command: CommandInvocation, word: str) -> list[str]:
-    key, sign, value = word.partition("=")
-    if not sign or key.lower() not in ("name", "jobname"):
-        return split_ids([value if sign and abbreviates(key, "JobId", 3) else word]) or [word]
+def _job_ids_in(command: CommandInvocation, word: str) -> list[str]:
+    key, equals, value = word.partition("=")
+    if not equals or key.lower() not in ("name", "jobname"):
+        return split_ids([value if equals and abbreviates(key, "JobId", 3) else word]) or [word]
 
-    def look() -> list[str]:
+    def find_by_name() -> list[str]:
         jobs = command.controller.jobs.values()
         return [str(job.id) for job in jobs if job.request.name == value and not job.finished]
 
-    return command.rpc(look, "slurm_load_jobs error")
+    return command.rpc(find_by_name, "slurm_load_jobs error")

@@ -1,4 +1,4 @@
-"""sinfo."""
+"""The sinfo command."""
 
 import time
 from collections.abc import Callable
@@ -23,21 +23,21 @@ from workbench.util.text import split_commas
 FLAGS = FlagSet(
     (
         Flag("all", "a", help="Include hidden partitions."),
-        Flag("dead", "d", help="Only nodes that do not respond."),
-        Flag("exact", "e", help="Keep nodes of different sizes apart."),
-        Flag("Format", "O", "FIELDS", "Columns by name, such as nodelist,statelong:12."),
-        Flag("format", "o", "FORMAT", 'Columns by letter, such as "%N %T %E".'),
-        Flag("list-reasons", "R", help="Why nodes are down or drained."),
-        Flag("long", "l", help="More columns."),
-        Flag("Node", "N", help="One line for each node."),
-        Flag("nodes", "n", "HOSTS", "Only these nodes."),
-        Flag("noheader", "h", help="No header."),
-        Flag("partition", "p", "NAMES", "Only these partitions."),
-        Flag("reservation", "T", help="Reservations, of which there are none."),
-        Flag("responding", "r", help="Only nodes that respond."),
+        Flag("dead", "d", help="Show only nodes that do not respond."),
+        Flag("exact", "e", help="Do not group nodes of different sizes."),
+        Flag("Format", "O", "FIELDS", "Select columns by name, such as nodelist,statelong:12."),
+        Flag("format", "o", "FORMAT", 'Select columns by letter, such as "%N %T %E".'),
+        Flag("list-reasons", "R", help="Show why nodes are down or drained."),
+        Flag("long", "l", help="Show more columns."),
+        Flag("Node", "N", help="Print one line for each node."),
+        Flag("nodes", "n", "HOSTS", "Show only these nodes."),
+        Flag("noheader", "h", help="Do not print a header."),
+        Flag("partition", "p", "NAMES", "Show only these partitions."),
+        Flag("reservation", "T", help="Show reservations. The simulated sinfo never lists any."),
+        Flag("responding", "r", help="Show only nodes that respond."),
         Flag("sort", "S", "LETTERS", "Sort by these columns, such as P,-t."),
-        Flag("states", "t", "STATES", "Only nodes in these states."),
-        Flag("summarize", "s", help="One line for each partition."),
+        Flag("states", "t", "STATES", "Show only nodes in these states."),
+        Flag("summarize", "s", help="Print one line for each partition."),
         *COMMON_FLAGS,
         *parse_flag_specs(
             "clusters/M=X federation future/F hide iterate/i=X json=[X] local noconvert verbose/v yaml=[X]"
@@ -45,7 +45,7 @@ FLAGS = FlagSet(
     ),
     "[OPTIONS...]",
 )
-# By the flag that picks them: the plain format and the long one.
+# For each option that selects a view: the normal format, and the format with --long.
 _FORMATS = {
     "summarize": ("%#P %.5a %.10l %.16F %N",) * 2,
     "Node": ("%#N %.6D %.#P %6t", "%#N %.6D %.#P %.11T %4c %.8z %.6m %.8d %.6w %.8f %20E"),
@@ -65,19 +65,19 @@ def main(command: CommandInvocation) -> None:
         return
     view = next(name for name in _FORMATS if name in flags or not name)
     table = OutputTable(command, FIELDS, flags, _FORMATS[view]["long" in flags])
-    wanted = _node_test(command, flags)
+    is_selected = _node_predicate(command, flags)
     if "long" in flags and "noheader" not in flags:
         command.print(time.asctime(time.gmtime(command.controller.now)))
 
-    def look() -> list[str]:
-        rows = _rows(command, flags, table, wanted)
+    def load() -> list[str]:
+        rows = _group_into_rows(command, flags, table, is_selected)
         table.sort(rows, flags.get("sort", "N" if "Node" in flags else "#P,-t"))
-        return table.lines(rows, "noheader" not in flags)
+        return table.lines(rows, header="noheader" not in flags)
 
-    command.print(*command.rpc(look, "slurm_load_partitions"))
+    command.print(*command.rpc(load, "slurm_load_partitions"))
 
 
-def _node_test(command: CommandInvocation, flags: dict[str, str]) -> Callable[[Node], bool]:
+def _node_predicate(command: CommandInvocation, flags: dict[str, str]) -> Callable[[Node], bool]:
     try:
         names = set(expand(flags.get("nodes", "")))
     except BadHostlist:
@@ -88,22 +88,22 @@ def _node_test(command: CommandInvocation, flags: dict[str, str]) -> Callable[[N
     for state in sorted(states - set(_STATES.split())):
         command.fail(f'Bad state string: "{state}"', f"valid states: {_STATES.replace(' ', ',')}")
 
-    def wanted(node: Node) -> bool:
+    def is_selected(node: Node) -> bool:
         if (names and node.name not in names) or ("responding" if not node.responds else "dead") in flags:
             return False
-        own = {
+        node_states = {
             *full_state(node).lower().split("+"),
             long_state(node).rstrip("*"),
             short_state(node).rstrip("*"),
         }
-        own |= {"alloc", "allocated"} if "mixed" in own else set()
-        own |= set() if node.responds else {"no_respond"}
-        return bool(states & own) if states else "future" not in own
+        node_states |= {"alloc", "allocated"} if "mixed" in node_states else set()
+        node_states |= set() if node.responds else {"no_respond"}
+        return bool(states & node_states) if states else "future" not in node_states
 
-    return wanted
+    return is_selected
 
 
-def _partitions(command: CommandInvocation, flags: dict[str, str]) -> list[Partition]:
+def _visible_partitions(command: CommandInvocation, flags: dict[str, str]) -> list[Partition]:
     partitions = list(command.controller.partitions.values())
     if "partition" in flags:
         return [partition for partition in partitions if partition.name in split_commas(flags["partition"])]
@@ -117,22 +117,24 @@ def _partitions(command: CommandInvocation, flags: dict[str, str]) -> list[Parti
     ]
 
 
-def _rows(
+def _group_into_rows(
     command: CommandInvocation,
     flags: dict[str, str],
     table: OutputTable[SinfoRow],
-    wanted: Callable[[Node], bool],
+    is_selected: Callable[[Node], bool],
 ) -> list[SinfoRow]:
-    """Nodes share a line unless a column that is shown tells them apart."""
+    """Put nodes on the same line unless they differ in a column that is shown."""
     merged = SUMMED_FIELDS if "exact" in flags else SUMMED_FIELDS + RANGED_FIELDS
-    telling = [column.field for column in table.columns if column.field.name not in merged]
+    grouping_fields = [column.field for column in table.columns if column.field.name not in merged]
     rows: dict[tuple[object, ...], SinfoRow] = {}
-    for rank, partition in enumerate(_partitions(command, flags)):
-        nodes = list(filter(wanted, command.controller.nodes.members(partition.mask)))
+    for rank, partition in enumerate(_visible_partitions(command, flags)):
+        nodes = list(filter(is_selected, command.controller.nodes.members(partition.mask)))
         for node in nodes:
-            alone = SinfoRow(command.controller, partition, rank, {node: None})
-            key = (node.name, rank) if "Node" in flags else tuple(field.text(alone) for field in telling)
-            rows.setdefault(key, alone).nodes[node] = None
-        if not nodes and "Node" not in flags and any(field.letter in ("P", "R") for field in telling):
+            row = SinfoRow(command.controller, partition, rank, {node: None})
+            key = (
+                (node.name, rank) if "Node" in flags else tuple(field.text(row) for field in grouping_fields)
+            )
+            rows.setdefault(key, row).nodes[node] = None
+        if not nodes and "Node" not in flags and any(field.letter in ("P", "R") for field in grouping_fields):
             rows[partition.name,] = SinfoRow(command.controller, partition, rank, {})
     return list(rows.values())

@@ -1,4 +1,4 @@
-"""squeue."""
+"""The squeue command."""
 
 import time
 
@@ -12,26 +12,26 @@ from workbench.commands.squeue.fields import JOB_FIELDS, STEP_FIELDS, SqueueJobR
 
 FLAGS = FlagSet(
     (
-        Flag("accounts", "A", "NAMES", "Only jobs of these accounts."),
+        Flag("accounts", "A", "NAMES", "Show only jobs that use these accounts."),
         Flag("all", "a", help="Include hidden partitions."),
-        Flag("array", "r", help="One line for each task of an array."),
-        Flag("Format", "O", "FIELDS", "Columns by name, such as jobid,state:12."),
-        Flag("format", "o", "FORMAT", 'Columns by letter, such as "%i %T %r".'),
-        Flag("jobs", "j", "[IDS]", "Only these jobs."),
-        Flag("licenses", "L", "NAMES", "Only jobs that ask for these."),
-        Flag("long", "l", help="More columns."),
-        Flag("me", help="Only your own jobs."),
-        Flag("name", "n", "NAMES", "Only jobs of these names."),
-        Flag("nodelist", "w", "HOSTS", "Only jobs on these nodes."),
-        Flag("nodes", "w", "HOSTS", "The same."),
-        Flag("noheader", "h", help="No header."),
-        Flag("partitions", "p", "NAMES", "Only jobs in these partitions."),
-        Flag("qos", "q", "NAMES", "Only jobs of these QOS."),
-        Flag("reservation", "R", "NAME", "Only jobs of this reservation."),
+        Flag("array", "r", help="Print one line for each task of an array."),
+        Flag("Format", "O", "FIELDS", "Select columns by name, such as jobid,state:12."),
+        Flag("format", "o", "FORMAT", 'Select columns by letter, such as "%i %T %r".'),
+        Flag("jobs", "j", "[IDS]", "Show only these jobs."),
+        Flag("licenses", "L", "NAMES", "Show only jobs that request these licenses."),
+        Flag("long", "l", help="Show more columns."),
+        Flag("me", help="Show only your own jobs."),
+        Flag("name", "n", "NAMES", "Show only jobs with these names."),
+        Flag("nodelist", "w", "HOSTS", "Show only jobs on these nodes."),
+        Flag("nodes", "w", "HOSTS", "The same as --nodelist."),
+        Flag("noheader", "h", help="Do not print a header."),
+        Flag("partitions", "p", "NAMES", "Show only jobs in these partitions."),
+        Flag("qos", "q", "NAMES", "Show only jobs with these QOS."),
+        Flag("reservation", "R", "NAME", "Show only jobs in this reservation."),
         Flag("sort", "S", "LETTERS", "Sort by these columns, such as P,-t."),
-        Flag("states", "t", "STATES", "Only jobs in these states, or all."),
-        Flag("steps", "s", "[IDS]", "Show steps."),
-        Flag("users", "u", "USERS", "Only jobs of these users."),
+        Flag("states", "t", "STATES", "Show only jobs in these states, or all."),
+        Flag("steps", "s", "[IDS]", "Show job steps instead of jobs."),
+        Flag("users", "u", "USERS", "Show only these users' jobs."),
         *COMMON_FLAGS,
         *parse_flag_specs(
             "clusters/M=X expand-patterns federation hide iterate/i=X json=[X] local noconvert notme "
@@ -47,9 +47,9 @@ _FILTER_NAMES = {
     "states": "state",
     "users": "user",
 }
-_PLAIN = "%.18i %.9P %.8j %.8u %.2t %.10M %.6D %R"
-_LONG = "%.18i %.9P %.8j %.8u %.8T %.10M %.9l %.6D %R"
-_STEPS = "%.15i %.8j %.9P %.8u %.9M %N"
+_DEFAULT_FORMAT = "%.18i %.9P %.8j %.8u %.2t %.10M %.6D %R"
+_LONG_FORMAT = "%.18i %.9P %.8j %.8u %.8T %.10M %.9l %.6D %R"
+_STEP_FORMAT = "%.15i %.8j %.9P %.8u %.9M %N"
 
 
 def main(command: CommandInvocation) -> None:
@@ -62,25 +62,29 @@ def main(command: CommandInvocation) -> None:
             "Options -o(--format) and -l(--long) are mutually exclusive. Please remove one and retry."
         )
     texts = split_ids([flags.get("jobs", ""), flags.get("steps", ""), *words])
-    wanted = [parse_job_id(text) or command.fail(f"Invalid job id: {text}") for text in texts]
-    tests = job_filter.job_predicates(command, flags)
+    selectors = [parse_job_id(text) or command.fail(f"Invalid job id: {text}") for text in texts]
+    predicates = job_filter.job_predicates(command, flags)
     if "long" in flags and "noheader" not in flags:
         command.print(time.asctime(time.gmtime(command.controller.now)))
 
-    def look() -> list[str]:
-        jobs = [job for job in _visible(command, flags, wanted) if all(test(job) for test in tests)]
-        return (_step_lines if "steps" in flags else _job_lines)(command, flags, jobs, wanted)
+    def load() -> list[str]:
+        jobs = [
+            job for job in _visible_jobs(command, flags, selectors) if all(test(job) for test in predicates)
+        ]
+        return (_step_lines if "steps" in flags else _job_lines)(command, flags, jobs, selectors)
 
-    command.print(*command.rpc(look, "slurm_load_jobs error"))
+    command.print(*command.rpc(load, "slurm_load_jobs error"))
 
 
-def _visible(command: CommandInvocation, flags: dict[str, str], wanted: list[JobSelector]) -> list[Job]:
+def _visible_jobs(
+    command: CommandInvocation, flags: dict[str, str], selectors: list[JobSelector]
+) -> list[Job]:
     controller = command.controller
-    jobs = wanted[0].find(controller) if len(wanted) == 1 else list(controller.jobs.values())
+    jobs = selectors[0].find(controller) if len(selectors) == 1 else list(controller.jobs.values())
     if "state" not in flags:
         jobs = [job for job in jobs if not job.finished or job.completing or job.staging_out]
-    if wanted:
-        return [job for job in jobs if any(job_id.matches(job) for job_id in wanted)]
+    if selectors:
+        return [job for job in jobs if any(selector.matches(job) for selector in selectors)]
     if "all" in flags or "partition" in flags or command.by_operator:
         return jobs
     hidden = {name for name, partition in controller.partitions.items() if partition.conf.flag("Hidden")}
@@ -88,32 +92,35 @@ def _visible(command: CommandInvocation, flags: dict[str, str], wanted: list[Job
 
 
 def _job_lines(
-    command: CommandInvocation, flags: dict[str, str], jobs: list[Job], wanted: list[JobSelector]
+    command: CommandInvocation, flags: dict[str, str], jobs: list[Job], selectors: list[JobSelector]
 ) -> list[str]:
-    table = OutputTable(command, JOB_FIELDS, flags, _LONG if "long" in flags else _PLAIN)
-    # Ties keep this order: the latest start first, and of those that have not started the newest.
+    table = OutputTable(command, JOB_FIELDS, flags, _LONG_FORMAT if "long" in flags else _DEFAULT_FORMAT)
+    # Rows that sort equally keep this order: the latest start first, then pending jobs from the newest.
     jobs = sorted(jobs, key=lambda job: (-job.start_time, job.id if job.start_time else -job.id))
-    apart = "array" in flags or any(job_id.tasks for job_id in wanted)
+    expand_arrays = "array" in flags or any(selector.tasks for selector in selectors)
     rows = [
         SqueueJobRow(command.controller, job, task)
         for job in jobs
-        for task in (job.array_tasks if apart and job.array_tasks else [job.array_task_id])
-        if not wanted or any(job_id.matches(job, task) for job_id in wanted)
+        for task in (job.array_tasks if expand_arrays and job.array_tasks else [job.array_task_id])
+        if not selectors or any(selector.matches(job, task) for selector in selectors)
     ]
     table.sort(rows, flags.get("sort", "P,t,-p"))
-    return table.lines(rows, "noheader" not in flags)
+    return table.lines(rows, header="noheader" not in flags)
 
 
 def _step_lines(
-    command: CommandInvocation, flags: dict[str, str], jobs: list[Job], wanted: list[JobSelector]
+    command: CommandInvocation, flags: dict[str, str], jobs: list[Job], selectors: list[JobSelector]
 ) -> list[str]:
-    table = OutputTable(command, STEP_FIELDS, flags, _STEPS)
+    table = OutputTable(command, STEP_FIELDS, flags, _STEP_FORMAT)
     rows = [
         SqueueStepRow(command.controller, step)
         for job in jobs
         for step in (job.allocation.steps if job.allocation else ())
         if not step.done
-        and (not wanted or any(job_id.matches(job) and job_id.step in (None, step.id) for job_id in wanted))
+        and (
+            not selectors
+            or any(selector.matches(job) and selector.step in (None, step.id) for selector in selectors)
+        )
     ]
     table.sort(rows, flags.get("sort", "P,i"))
-    return table.lines(rows, "noheader" not in flags)
+    return table.lines(rows, header="noheader" not in flags)

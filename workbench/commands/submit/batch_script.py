@@ -1,4 +1,4 @@
-"""A batch script as sbatch checks it, and its #SBATCH lines."""
+"""Reads and checks a batch script as sbatch does, and finds its #SBATCH lines."""
 
 import re
 import shlex
@@ -12,7 +12,7 @@ _NO_SHEBANG = (
     "line must start with #! followed by the path to an interpreter.",
     "For instance: #!/bin/sh",
 )
-_USE_LF = "Save the script with LF line ends."
+_USE_LF = "Save the script with LF line endings."
 
 
 def wrap_command(command: str) -> str:
@@ -20,46 +20,48 @@ def wrap_command(command: str) -> str:
 
 
 def read_script(command: CommandInvocation, name: str | None) -> str:
-    """From standard input if it has no name."""
+    """Read and check the named script, or standard input if there is no name."""
     data = command.stdin if name is None else command.read_file(name)
     if data is None:
         command.fail(f"Unable to open file {name}")
     script = data.decode(errors="replace")
 
-    def refuse(mark: str, cause: str, fix: str, *errors: str) -> NoReturn:
-        """For a fault that an editor does not show."""
-        line = script.count("\n", 0, script.index(mark)) + 1
-        command.report_problem(
-            Problem(RuleId.BAD_INPUT, f"sbatch refuses {cause}.", name and command.path(name), line, fix)
-        )
+    def reject(characters: str, description: str, fix: str, *errors: str) -> NoReturn:
+        """Fail, and report the line of the offending characters, because an editor does not show them."""
+        line = script.count("\n", 0, script.index(characters)) + 1
+        message = f"sbatch rejects the script because it has {description}."
+        command.report_problem(Problem(RuleId.BAD_INPUT, message, name and command.path(name), line, fix))
         command.fail(*errors)
 
     if not script.strip():
         command.fail("Batch script contains only whitespace!" if script else "Batch script is empty!")
     if script.startswith("\ufeff#!"):
-        refuse("\ufeff", "a byte order mark before `#!`", "Save the script without one.", *_NO_SHEBANG)
+        reject(
+            "\ufeff", "a byte order mark before `#!`", "Save the script as UTF-8 without a BOM.", *_NO_SHEBANG
+        )
     if not script.startswith("#!"):
         command.fail(*_NO_SHEBANG)
     if "\0" in script:
         errors = "The Slurm controller does not allow scripts that", "contain a NULL character '\\0'."
-        refuse("\0", "a NUL character", "Remove it.", *errors)
+        reject("\0", "a NUL character", "Remove the character.", *errors)
     if "\r\n" in script:
         errors = (
             "Batch script contains DOS line breaks (\\r\\n)",
             "instead of expected UNIX line breaks (\\n).",
         )
-        refuse("\r\n", "CRLF line ends", _USE_LF, *errors)
+        reject("\r\n", "CRLF (Windows) line endings", _USE_LF, *errors)
     if "\r" in script.partition("\n")[0]:
         message = (
-            "sbatch accepts CR line ends, but they end no line. All that follows is part of the `#!` line, "
-            "so no #SBATCH line counts there, and the job fails as it starts."
+            "The script has CR line endings, which sbatch accepts but does not treat as line breaks. "
+            "They make the following lines part of the `#!` line, so #SBATCH options there are ignored "
+            "and the job fails when it starts."
         )
         command.report_problem(Problem(RuleId.BAD_INPUT, message, name and command.path(name), 1, _USE_LF))
     return script
 
 
 def directives(command: CommandInvocation, script: str, name: str) -> list[tuple[int, list[str]]]:
-    """The number and the words of each #SBATCH line before the first command."""
+    """Return the line number and the words of each #SBATCH line before the first command."""
     lines: list[tuple[int, list[str]]] = []
     for number, line in enumerate(script.split("\n"), 1):
         if found := re.match("#SBATCH|#SLURM", line):
@@ -69,18 +71,18 @@ def directives(command: CommandInvocation, script: str, name: str) -> list[tuple
                 command.fatal(f'{name}: line {number}: Unmatched `"` in [{line[found.end() :].strip()}]')
             if words and words[0].lower() in ("hetjob", "packjob"):
                 command.fail_not_modelled("#SBATCH hetjob")
-            if lines and words and not words[0].startswith("-"):  # A value may stand on a line of its own.
+            if lines and words and not words[0].startswith("-"):  # A value may be on the next line.
                 lines[-1][1].extend(words)
             else:
                 lines.append((number, words))
         elif line.startswith(("#PBS", "#BSUB")):
-            command.not_modelled(line.split()[0], "such lines are passed over")
+            command.not_modelled(line.split()[0], "Lines that start with it are ignored.")
         elif line.strip() and not line.lstrip().startswith("#"):
             break
     return lines
 
 
 def with_directives(script: str, text: str) -> str:
-    """--bbf puts a file's lines straight after the first one."""
+    """Insert lines after the script's first line, as --bbf does."""
     first, _, rest = script.partition("\n")
     return f"{first}\n{text.removesuffix(chr(10))}\n{rest}"

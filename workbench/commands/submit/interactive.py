@@ -1,4 +1,4 @@
-"""What srun and salloc share: reading their words, and waiting for nodes."""
+"""The parts that srun and salloc share: parsing the arguments, requesting a job and waiting for nodes."""
 
 from workbench.cluster.model.job import Allocation, Job
 from workbench.cluster.model.request import SlurmError
@@ -18,35 +18,35 @@ def parse_arguments(command: CommandInvocation, options: ParsedOptions) -> None:
     options.pre_submit()
 
 
-def request_job(command: CommandInvocation, options: ParsedOptions, name: str, failure: str) -> Job:
+def request_job(command: CommandInvocation, options: ParsedOptions, name: str, error_prefix: str) -> Job:
     request = build_request(command, options, name)
     if "bbf" in options.values:
         request.burst_buffer = submission.read_bbf(command, options.values["bbf"])
     if "test-only" in options.values:
         raise submission.test_only_exit(command, request)
-    return submission.submit(command, request, failure)
+    return submission.submit(command, request, error_prefix)
 
 
 def wait_for_allocation(command: CommandInvocation, options: ParsedOptions, job: Job) -> Allocation:
     controller, queued = command.controller, job.state == JobState.PENDING
     if queued:
         command.log.info(f"job {job.id} queued and waiting for resources")
-    patience_s = options.values.get("immediate")
-    run = step_manager.wait_for_nodes(
-        controller, job, patience_s * SECOND if queued and patience_s else NEVER
+    timeout_s = options.values.get("immediate")
+    allocation = step_manager.wait_for_nodes(
+        controller, job, timeout_s * SECOND if queued and timeout_s else NEVER
     )
-    if run is None and not job.finished:
+    if allocation is None and not job.finished:
         controller.post(lambda: None if job.finished else job_admin.cancel(controller, job, command.user))
         command.fail(f"Unable to allocate resources: {SlurmError('ESLURM_NODES_BUSY')}")
-    if run is None:
+    if allocation is None:
         command.log.info(f"Job allocation {job.id} has been revoked")
         raise CommandExit(1)
     if queued:
         command.log.info(f"job {job.id} has been allocated resources")
-    return run
+    return allocation
 
 
-def wait_for_prologs(command: CommandInvocation, run: Allocation) -> None:
-    command.controller.changed.wait_until(lambda: run.ending or not run.awaits_prologs)
-    if run.awaits_prologs:
-        command.fail(f"Job allocation {run.job.id} has been revoked")
+def wait_for_prologs(command: CommandInvocation, allocation: Allocation) -> None:
+    command.controller.changed.wait_until(lambda: allocation.ending or not allocation.awaits_prologs)
+    if allocation.awaits_prologs:
+        command.fail(f"Job allocation {allocation.job.id} has been revoked")

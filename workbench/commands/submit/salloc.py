@@ -1,4 +1,4 @@
-"""salloc: an allocation, and a command that runs on the caller's host while it lasts."""
+"""The salloc command. It allocates nodes and runs a command on the caller's host."""
 
 import shlex
 from posixpath import basename
@@ -27,28 +27,28 @@ def main(command: CommandInvocation) -> None:
         job = interactive.request_job(command, options, name, "Job submit/allocate failed")
         if job.state == JobState.PENDING:
             command.log.info(f"Pending job allocation {job.id}")
-        run = interactive.wait_for_allocation(command, options, job)
+        allocation = interactive.wait_for_allocation(command, options, job)
         command.log.info(f"Granted job allocation {job.id}")
         options.post_submit(job.id)
-    if run.awaits_prologs:
+    if allocation.awaits_prologs:
         command.log.info("Waiting for resource configuration")
-        interactive.wait_for_prologs(command, run)
-        command.log.info(f"Nodes {run.nodes} are ready for job")
+        interactive.wait_for_prologs(command, allocation)
+        command.log.info(f"Nodes {allocation.nodes} are ready for job")
     if no_shell:
         return
     if not options.argv:
         command.not_modelled(
-            "without a command", f"no shell opens, and job {job.id} lasts until it is cancelled"
+            "without a command", f"No shell is opened, and job {job.id} runs until it is cancelled."
         )
         return
-    env = command.process.env | job_variables(run, command.controller.conf) | run.environment
+    env = command.process.env | job_variables(allocation, command.controller.conf) | allocation.environment
     try:
         command.forward_output(
             command.cluster.shell.run(replace(command.process, env=env), shlex.join(options.argv))
         )
-        if run.ending:
+        if allocation.ending:
             command.log.info(f"Job allocation {job.id} has been revoked.")
         else:
             command.log.info(f"Relinquishing job allocation {job.id}")
     finally:
-        step_manager.release_allocation(command.controller, run, command.status << 8)
+        step_manager.release_allocation(command.controller, allocation, command.status << 8)

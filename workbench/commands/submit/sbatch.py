@@ -1,4 +1,4 @@
-"""sbatch."""
+"""The sbatch command."""
 
 from posixpath import basename
 
@@ -15,7 +15,7 @@ FLAGS = FlagSet(options_of("sbatch"), "[OPTIONS...] SCRIPT [ARGUMENTS...]", BAD_
 
 def main(command: CommandInvocation) -> None:
     with open_options(command, FLAGS) as options:
-        script = _read_all(command, options)
+        script = _read_options_and_script(command, options)
         values = options.values
         name = basename(options.argv[0]) if options.argv else "wrap" if "wrap" in values else "sbatch"
         request = build_request(command, options, name)
@@ -31,11 +31,14 @@ def main(command: CommandInvocation) -> None:
     if "quiet" not in values:
         command.print(str(job.id) if "parsable" in values else f"Submitted batch job {job.id}")
     if "wait" in values:
-        command.status = _wait(command, job)
+        command.status = _wait_for_exit_status(command, job)
 
 
-def _read_all(command: CommandInvocation, options: ParsedOptions) -> str:
-    """Gives the script. The command line is read twice: to find the script, and to win over it."""
+def _read_options_and_script(command: CommandInvocation, options: ParsedOptions) -> str:
+    """Read the options from all sources, and return the script.
+
+    The command line is parsed twice: first to find the script, and then to override its #SBATCH lines.
+    """
     options.setup_defaults()
     rest = options.parse(command.args)
     if rest[:1] == [":"]:
@@ -59,11 +62,11 @@ def _read_all(command: CommandInvocation, options: ParsedOptions) -> str:
     return script
 
 
-def _wait(command: CommandInvocation, job: Job) -> int:
-    def family() -> list[Job]:
+def _wait_for_exit_status(command: CommandInvocation, job: Job) -> int:
+    def all_tasks() -> list[Job]:
         if not job.array_job_id:
             return [job]
         return [task for task in command.controller.jobs.values() if task.array_job_id == job.id]
 
-    command.controller.changed.wait_until(lambda: job.finished and all(task.finished for task in family()))
-    return max(1 if task.exit_status & 0x7F else task.exit_status >> 8 for task in family())
+    command.controller.changed.wait_until(lambda: job.finished and all(task.finished for task in all_tasks()))
+    return max(1 if task.exit_status & 0x7F else task.exit_status >> 8 for task in all_tasks())

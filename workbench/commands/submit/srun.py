@@ -1,4 +1,4 @@
-"""srun: a step in the job that it runs in, or else in a job of its own."""
+"""The srun command. Inside a job it starts a step; elsewhere it first creates a job for the step."""
 
 from itertools import groupby
 from posixpath import basename
@@ -19,7 +19,7 @@ from workbench.slurm.linux import signal_text
 from workbench.slurm.states import JobState
 
 FLAGS = FlagSet(options_of("srun"), "[OPTIONS...] PROGRAM [ARGUMENTS...]", BAD_OPTION_STATUS)
-_FAILED = 1 << 8
+_FAILED_WAIT_STATUS = 1 << 8
 _STEP_OPTIONS = (
     "chdir cpu-bind cpus-per-task error exclusive export input job-name jobid nodefile nodelist nodes ntasks "
     "ntasks-per-node output overlap quiet verbose"
@@ -36,28 +36,28 @@ def main(command: CommandInvocation) -> None:
         if not options.argv and "test-only" not in options.values:
             command.fatal("No command given to execute.")
         if job_id := str(options.values.get("jobid") or environment.get("SLURM_JOB_ID", "")):
-            _report_unused(command, options)
-            command.status = exit_status(_run_step(command, options, _allocation(command, job_id)))
+            _report_ignored_options(command, options)
+            command.status = exit_status(_run_step(command, options, _find_allocation(command, job_id)))
             return
         name = basename(options.argv[0]) if options.argv else "srun"
         job = interactive.request_job(command, options, name, "Unable to allocate resources")
-        run = interactive.wait_for_allocation(command, options, job)
-        interactive.wait_for_prologs(command, run)
-        status = _FAILED
+        allocation = interactive.wait_for_allocation(command, options, job)
+        interactive.wait_for_prologs(command, allocation)
+        status = _FAILED_WAIT_STATUS
         try:
-            status = _run_step(command, options, run, whole=True)
+            status = _run_step(command, options, allocation, own_job=True)
         finally:
-            step_manager.release_allocation(command.controller, run, status)
+            step_manager.release_allocation(command.controller, allocation, status)
         command.status = exit_status(status)
 
 
-def _report_unused(command: CommandInvocation, options: ParsedOptions) -> None:
+def _report_ignored_options(command: CommandInvocation, options: ParsedOptions) -> None:
     for option, _ in options.given.values():
         if option.help and option.slot not in _STEP_OPTIONS.split():
-            command.not_modelled(f"--{option.name}", "it has no effect on a step inside a job")
+            command.not_modelled(f"--{option.name}", "It has no effect on a step inside an existing job.")
 
 
-def _allocation(command: CommandInvocation, job_id: str) -> Allocation:
+def _find_allocation(command: CommandInvocation, job_id: str) -> Allocation:
     job = command.controller.jobs.get(int(job_id)) if job_id.isdecimal() and len(job_id) < 11 else None
     if job is None:
         command.fail(
@@ -67,25 +67,26 @@ def _allocation(command: CommandInvocation, job_id: str) -> Allocation:
         command.fail(f"Unable to confirm allocation for job {job_id}: {SlurmError('ESLURM_JOB_PENDING')}")
     if not command.may_access(job):
         command.fail(f"Unable to create step for job {job_id}: {SlurmError('ESLURM_ACCESS_DENIED')}")
-    run = None if job.completing else step_manager.wait_for_nodes(command.controller, job)
-    if run is None:
+    allocation = None if job.completing else step_manager.wait_for_nodes(command.controller, job)
+    if allocation is None:
         command.fail(f"Slurm job {job_id} has expired")
-    return run
+    return allocation
 
 
 def _run_step(
-    command: CommandInvocation, options: ParsedOptions, run: Allocation, whole: bool = False
+    command: CommandInvocation, options: ParsedOptions, allocation: Allocation, own_job: bool = False
 ) -> int:
-    """Gives a wait status. The step of a job of its own is as large as that job."""
-    sizes = {} if whole else options.values
-    least, most = sizes.get("nodes", (0, 0))
-    if least > len(run.by_node):
-        command.fail(f"Only allocated {len(run.by_node)} nodes asked for {least}")
+    """Run a step and return its wait status. If srun created the job, the step uses all of it."""
+    sizes = {} if own_job else options.values
+    min_nodes, max_nodes = sizes.get("nodes", (0, 0))
+    if min_nodes > len(allocation.by_node):
+        command.fail(f"Only allocated {len(allocation.by_node)} nodes asked for {min_nodes}")
     request = StepRequest(
         argv=tuple(options.argv),
-        environment=exported_environment(command.environment, options.values.get("export")) | run.environment,
+        environment=exported_environment(command.environment, options.values.get("export"))
+        | allocation.environment,
         name=options.values.get("job-name") or basename(options.argv[0]),
-        nodes=max(least, min(most, len(run.by_node))) or None,
+        nodes=max(min_nodes, min(max_nodes, len(allocation.by_node))) or None,
         tasks=sizes.get("ntasks"),
         tasks_per_node=sizes.get("ntasks-per-node"),
         cpus_per_task=sizes.get("cpus-per-task"),
@@ -94,11 +95,11 @@ def _run_step(
         memory_mb=options.values.get("mem"),
     )
     try:
-        step = step_manager.create_step(command.controller, run, request, command.process)
-    except SlurmError as refusal:
-        command.log.error(f"Unable to create step for job {run.job.id}: {refusal}")
-        return _FAILED
-    options.post_submit(run.job.id, int(step.id))
+        step = step_manager.create_step(command.controller, allocation, request, command.process)
+    except SlurmError as error:
+        command.log.error(f"Unable to create step for job {allocation.job.id}: {error}")
+        return _FAILED_WAIT_STATUS
+    options.post_submit(allocation.job.id, int(step.id))
     command.cluster.slurmds.start_step(step)
     step.changed.wait_until(lambda: step.done)
     _report_tasks(command, step)
@@ -114,6 +115,6 @@ def _report_tasks(command: CommandInvocation, step: Step) -> None:
         for status, group in groupby(tasks, lambda task: task.status):
             if status:
                 ranks = [task.global_id for task in group]
-                number = status & 0x7F
-                fate = signal_text(number) if number else f"Exited with exit code {status >> 8}"
-                command.log.error(f"{node}: task{'s' * (len(ranks) > 1)} {format_ranges(ranks)}: {fate}")
+                signal = status & 0x7F
+                outcome = signal_text(signal) if signal else f"Exited with exit code {status >> 8}"
+                command.log.error(f"{node}: task{'s' * (len(ranks) > 1)} {format_ranges(ranks)}: {outcome}")

@@ -1,4 +1,4 @@
-"""Handing a request to the controller, as sbatch, srun and salloc all do."""
+"""Sends a job request to the controller, for sbatch, srun and salloc."""
 
 from msgspec.structs import replace
 
@@ -30,29 +30,30 @@ def read_bbf(command: CommandInvocation, path: str) -> str:
     return directives.decode(errors="replace")
 
 
-def submit(command: CommandInvocation, request: JobRequest, failure: str) -> Job:
+def submit(command: CommandInvocation, request: JobRequest, error_prefix: str) -> Job:
+    """Submit the request, and retry after a temporary error as Slurm's commands do."""
     retries = 0
     while True:
         try:
             return _send_request(command, request, test_only=False)
-        except SlurmError as refusal:
+        except SlurmError as error:
             notice = _RETRY_NOTICES.get(
-                "EAGAIN" if refusal.code == ERROR_NUMBERS["EAGAIN"] else code_name(refusal.code) or ""
+                "EAGAIN" if error.code == ERROR_NUMBERS["EAGAIN"] else code_name(error.code) or ""
             )
             if not notice or request.immediate or retries == _RETRIES:
-                command.fail(f"{failure}: {refusal}")
+                command.fail(f"{error_prefix}: {error}")
             if not retries:
                 command.log.write(*notice)
         retries += 1
-        command.cluster.sim.sleep(retries * SECOND, "another try")
+        command.cluster.sim.sleep(retries * SECOND, "the next submission attempt")
 
 
 def test_only_exit(command: CommandInvocation, request: JobRequest) -> CommandExit:
-    """--test-only."""
+    """Handle --test-only: print when and where the job would start, and return the exit to raise."""
     try:
         job = _send_request(command, request, test_only=True)
-    except SlurmError as refusal:
-        command.abort(f"allocation failure: {refusal}")
+    except SlurmError as error:
+        command.abort(f"allocation failure: {error}")
     controller = command.controller
     partition = controller.partitions[job.partitions[0]]
     placement = place_job(controller, job, partition, controller.nodes.in_service)
@@ -61,14 +62,14 @@ def test_only_exit(command: CommandInvocation, request: JobRequest) -> CommandEx
         names = [share.node.name for share in placement.shares]
         cpus = sum(share.cpus for share in placement.shares)
     else:
-        command.not_modelled("--test-only", "for a job that must wait, its start and nodes are a rough guess")
+        command.not_modelled("--test-only", "The job must wait, so its start time and nodes are estimates.")
         nodes = list(controller.nodes.members(job.requirements.required_nodes or partition.mask))[
             : job.requirements.min_nodes
         ]
         names, cpus = [node.name for node in nodes], job.requirements.min_cpus
-        start = max([start, *(run.end_time for node in nodes for run in node.allocations)])
-    command.log.info(
-        f"Job {job.id} to start at {format_timestamp(start)} a using {cpus} processors "  # Slurm's own stray a.
+        start = max([start, *(allocation.end_time for node in nodes for allocation in node.allocations)])
+    command.log.info(  # Slurm's message has the stray "a" too.
+        f"Job {job.id} to start at {format_timestamp(start)} a using {cpus} processors "
         f"on nodes {compress(names)} in partition {partition.name}"
     )
     return CommandExit(0)
@@ -88,6 +89,6 @@ def _send_request(command: CommandInvocation, request: JobRequest, test_only: bo
 
 
 def exit_status(wait_status: int) -> int:
-    """What a shell makes of a wait status."""
+    """Convert a wait status to the exit status that a shell reports."""
     signal = wait_status & 0x7F
     return 128 + signal if signal else wait_status >> 8

@@ -1,4 +1,4 @@
-"""File operations on one host, as one user does them. Each change is an event."""
+"""File operations of one user on one host. Each change is recorded as an event."""
 
 from string import ascii_letters, digits
 
@@ -16,6 +16,7 @@ from workbench.util.text import escape_invalid_utf8
 
 
 def effect_of(path: str, node: Inode, start: int = 0) -> FileEffect:
+    """Describe an inode as a FileEffect, with its content from the offset `start` on."""
     return FileEffect(path, node.kind, bytes(node.content[start:]), node.mode, node.owner, node.modified)
 
 
@@ -25,7 +26,10 @@ def temporary_suffix(sim: Sim, length: int) -> str:
 
 
 class FileSystem(Struct):
-    """Methods raise OSError as Linux would. Owners and modes are kept, not enforced."""
+    """One user's view of a host's files.
+
+    The methods raise OSError as Linux would. Owners and modes are stored, but not enforced.
+    """
 
     sim: Sim
     host: str
@@ -34,8 +38,8 @@ class FileSystem(Struct):
     owner: str = "root"
     cwd: str = "/"
     umask: int = 0o022
-    place: Place | None = None  # The script line that acts.
-    is_script: bool = False  # Slurm's own files count towards no limit.
+    place: Place | None = None  # The script line that performs the operations.
+    is_script: bool = False  # The limits apply only to scripts, not to the files that Slurm writes.
 
     def locate(self, path: str, follow: bool = True) -> tuple[PathParts, Inode | None]:
         if not path:
@@ -43,15 +47,16 @@ class FileSystem(Struct):
         return self.disk.locate(escape_invalid_utf8(path if path[0] == "/" else f"{self.cwd}/{path}"), follow)
 
     def locate_existing(self, path: str, follow: bool = True) -> tuple[PathParts, Inode]:
-        route, node = self.locate(path, follow)
+        parts, node = self.locate(path, follow)
         if node is None:
             raise failure("ENOENT")
-        return route, node
+        return parts, node
 
     def stat(self, path: str, follow: bool = True) -> Inode:
         return self.locate_existing(path, follow)[1]
 
     def find(self, path: str, follow: bool = True) -> Inode | None:
+        """Return the inode at a path, or None if there is none."""
         try:
             return self.stat(path, follow)
         except OSError:
@@ -76,23 +81,23 @@ class FileSystem(Struct):
         return sorted(node.children)
 
     def write(self, path: str, data: bytes) -> None:
-        """Replace a file's content, making the folders that lead to it."""
+        """Replace a file's content, creating missing parent folders."""
         self.make_folders(path.rpartition("/")[0] or "/")
         self.write_at(*self.open_to_write(path, truncate=True), 0, data)
 
     def open_to_write(self, path: str, truncate: bool, mode: int = 0o666) -> tuple[str, Inode]:
-        """The real path and this host's own node, made if need be."""
-        route, node = self.locate(path)
+        """Return the file's resolved path and a writable inode, creating the file if it does not exist."""
+        parts, node = self.locate(path)
         if path.endswith("/") or (node and node.kind == "folder"):
             raise failure("EISDIR")
         if node is None:
-            return path_of(route), self._add(route, "file", mode & ~self.umask)
-        node = self.disk.writable_inode(route)
+            return path_of(parts), self._create(parts, "file", mode & ~self.umask)
+        node = self.disk.writable_inode(parts)
         if truncate and node.kind == "file":
             node.content.clear()
             node.modified = self.sim.unix_time
-            self._report(path_of(route), node)
-        return path_of(route), node
+            self._record_inode(path_of(parts), node)
+        return path_of(parts), node
 
     def write_at(self, path: str, node: Inode, offset: int, data: bytes) -> None:
         """Write to an open file, which may have been renamed or removed since."""
@@ -104,12 +109,12 @@ class FileSystem(Struct):
         node.content[offset : offset + len(data)] = data
         node.modified = self.sim.unix_time
         if self.find(path) is not node:
-            path = next((where for where, other in self.disk.root.walk("/") if other is node), "")
+            path = next((inner_path for inner_path, other in self.disk.root.walk("/") if other is node), "")
         if path:
-            self._report(path, node, size if offset >= size else 0)
+            self._record_inode(path, node, size if offset >= size else 0)
 
     def make_folder(self, path: str, mode: int = 0o777) -> None:
-        self._add(self._locate_unused(path), "folder", mode & ~self.umask)
+        self._create(self._locate_unused(path), "folder", mode & ~self.umask)
 
     def make_folders(self, path: str) -> None:
         names = path.split("/")
@@ -120,14 +125,14 @@ class FileSystem(Struct):
                 self.make_folder(prefix)
 
     def make_link(self, target: str, path: str) -> None:
-        self._add(self._locate_unused(path), "link", 0o777, encode(target))
+        self._create(self._locate_unused(path), "link", 0o777, encode(target))
 
     def remove(self, path: str, recursive: bool = False) -> None:
-        """A file, a link or an empty folder; any folder if `recursive`."""
-        route, node = self.locate_existing(path, follow=False)
+        """Remove a file, a link or an empty folder. With `recursive`, the folder need not be empty."""
+        parts, node = self.locate_existing(path, follow=False)
         if node.children and not recursive:
             raise failure("ENOTEMPTY")
-        self._detach(route)
+        self._detach(parts)
 
     def rename(self, old: str, new: str) -> None:
         source, node = self.locate_existing(old, follow=False)
@@ -144,34 +149,34 @@ class FileSystem(Struct):
         if (parent.owning_disk is SHARED) != (node.owning_disk is SHARED):
             raise failure("EXDEV")
         moved = list(node.walk(path_of(target)))
-        if any(where.count("/") > MAX_DEPTH for where, _ in moved):
+        if any(inner_path.count("/") > MAX_DEPTH for inner_path, _ in moved):
             raise failure("ENAMETOOLONG")
-        self._count_written_bytes(sum(len(each.content) for _, each in moved))
+        self._count_written_bytes(sum(len(inner.content) for _, inner in moved))
         node = self.disk.writable_inode(source)
         self._detach(source)
         self.disk.inodes_created += len(moved) - bool(replaced)
         parent.children[target[-1]] = node
         parent.modified = self.sim.unix_time
-        for where, each in node.walk(path_of(target)):
-            self._report(where, each, stamp=each is node)
+        for inner_path, inner in node.walk(path_of(target)):
+            self._record_inode(inner_path, inner, update_ctime=inner is node)
 
     def set_attributes(
         self, path: str, mode: int | None = None, owner: str | None = None, modified: int | None = None
     ) -> None:
-        route, _ = self.locate_existing(path)
-        node = self.disk.writable_inode(route)
+        parts, _ = self.locate_existing(path)
+        node = self.disk.writable_inode(parts)
         node.mode = node.mode if mode is None else mode
         node.owner = node.owner if owner is None else owner
         node.modified = node.modified if modified is None else modified
         if node.kind != "device":
-            self._report(path_of(route), node, len(node.content))
+            self._record_inode(path_of(parts), node, len(node.content))
 
     def apply_effect(self, effect: FileEffect) -> None:
-        """Repeat what a real shell did. It is dropped if another thread took its folder away meanwhile."""
+        """Apply a change that a real shell made, unless another thread has removed its folder meanwhile."""
         try:
-            route, node = self.locate(effect.path, follow=False)
+            parts, node = self.locate(effect.path, follow=False)
             if node and (node.kind != effect.kind or node.kind == "link"):
-                self._detach(route)
+                self._detach(parts)
                 node = None
         except OSError:
             return
@@ -179,48 +184,48 @@ class FileSystem(Struct):
             return
         self._count_written_bytes(len(effect.content))
         node = (
-            self.disk.writable_inode(route)
+            self.disk.writable_inode(parts)
             if node
-            else self._attach(route, Inode(KINDS[effect.kind], effect.mode))
+            else self._attach(parts, Inode(KINDS[effect.kind], effect.mode))
         )
         node.content[:] = effect.content
         node.mode, node.owner, node.modified = effect.mode, effect.owner, effect.modified
-        self._report(path_of(route), node)
+        self._record_inode(path_of(parts), node)
 
     def _locate_unused(self, path: str) -> PathParts:
-        route, node = self.locate(path.rstrip("/") or path, follow=False)
+        parts, node = self.locate(path.rstrip("/") or path, follow=False)
         if node:
             raise failure("EEXIST")
-        return route
+        return parts
 
-    def _add(self, route: PathParts, kind: InodeKind, mode: int, content: bytes = b"") -> Inode:
+    def _create(self, parts: PathParts, kind: InodeKind, mode: int, content: bytes = b"") -> Inode:
         node = Inode(kind, mode, self.owner, self.sim.unix_time, content=bytearray(content))
-        self._report(path_of(route), self._attach(route, node))
+        self._record_inode(path_of(parts), self._attach(parts, node))
         return node
 
-    def _attach(self, route: PathParts, node: Inode) -> Inode:
+    def _attach(self, parts: PathParts, node: Inode) -> Inode:
         if self.is_script and self.disk.inodes_created >= self.limits.files:
             raise HostLimitExceeded.for_setting(
-                f"More than {self.limits.files} files were made on {self.host}", "files"
+                f"More than {self.limits.files} files were created on {self.host}", "files"
             )
         self.disk.inodes_created += self.is_script
-        parent = self.disk.writable_inode(route[:-1])
-        parent.children[route[-1]] = node
+        parent = self.disk.writable_inode(parts[:-1])
+        parent.children[parts[-1]] = node
         parent.modified = self.sim.unix_time
         node.owning_disk = parent.owning_disk
         return node
 
-    def _detach(self, route: PathParts) -> None:
-        if not route:
+    def _detach(self, parts: PathParts) -> None:
+        if not parts:
             raise failure("EBUSY")
-        parent = self.disk.writable_inode(route[:-1])
-        node = parent.children[route[-1]]
+        parent = self.disk.writable_inode(parts[:-1])
+        node = parent.children[parts[-1]]
         if node.owning_disk is SHARED and parent.owning_disk is not SHARED:
-            raise failure("EBUSY")  # As a mount point would be.
-        del parent.children[route[-1]]
+            raise failure("EBUSY")  # A shared folder behaves like a mount point.
+        del parent.children[parts[-1]]
         parent.modified = self.sim.unix_time
         self.disk.inodes_created -= sum(self.is_script for _ in node.walk(""))
-        self._record(FileEffect(path_of(route), "gone"), parent)
+        self._record_effect(FileEffect(path_of(parts), "gone"), parent)
 
     def _count_written_bytes(self, size: int) -> None:
         if not self.is_script:
@@ -230,11 +235,13 @@ class FileSystem(Struct):
             raise HostLimitExceeded.for_setting(what, "files_mb")
         self.disk.bytes_written += size
 
-    def _report(self, path: str, node: Inode, start: int = 0, stamp: bool = True) -> None:
-        if stamp:
+    def _record_inode(self, path: str, node: Inode, start: int = 0, update_ctime: bool = True) -> None:
+        if update_ctime:
             node.changed = self.sim.unix_time
-        self._record(effect_of(path, node, start), node, start > 0)
+        self._record_effect(effect_of(path, node, start), node, keeps_content=start > 0)
 
-    def _record(self, effect: FileEffect, node: Inode, kept: bool = False) -> None:
+    def _record_effect(self, effect: FileEffect, node: Inode, keeps_content: bool = False) -> None:
         shared = node.owning_disk is SHARED
-        self.sim.record(FileChanged(self.host, effect, self.sim.current.call, self.place, kept, shared))
+        self.sim.record(
+            FileChanged(self.host, effect, self.sim.current.call, self.place, keeps_content, shared)
+        )

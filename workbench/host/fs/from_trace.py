@@ -1,4 +1,4 @@
-"""A host's files at some point of a trace, worked out from its events."""
+"""Reconstructs a host's files at some point of a trace from the trace's events."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -15,11 +15,11 @@ from workbench.util.problems import BadInput
 
 
 def files_after_events(setup: Setup, events: Iterable[Event], host: str) -> Inode:
-    """The root folder after these events."""
+    """Return the host's root folder as it is after these events."""
     try:
         scenario = read_scenario(setup.scenario, setup.files.get(setup.scenario, b""))
         disk = build_image(setup, scenario, UserDatabase(scenario.users))
-    except BadInput:  # Redaction may have spoilt it.
+    except BadInput:  # Redaction may have made the scenario invalid.
         disk = build_image(Setup(setup.name, {}, ""), Scenario(), UserDatabase(()))
     for event in events:
         with suppress(OSError):
@@ -28,16 +28,16 @@ def files_after_events(setup: Setup, events: Iterable[Event], host: str) -> Inod
                     f"{PROJECT_ROOT}/{event.file}", file_inode(event.content, EPOCH + event.time_us // SECOND)
                 )
             elif isinstance(event, FileChanged) and (event.host == host or event.shared):
-                _repeat(disk, event)
+                _apply_change(disk, event)
     return disk.root
 
 
-def _repeat(disk: Disk, event: FileChanged) -> None:
+def _apply_change(disk: Disk, event: FileChanged) -> None:
     effect = event.effect
-    route, old = disk.locate(effect.path, follow=False)
+    parts, old = disk.locate(effect.path, follow=False)
     if effect.kind in KINDS:
         content = (old.content if old and event.kept else bytearray()) + effect.content
         node = Inode(KINDS[effect.kind], effect.mode, effect.owner, effect.modified, content=content)
         disk.install(effect.path, node)
-    elif old and route:
-        del disk.writable_inode(route[:-1]).children[route[-1]]
+    elif old and parts:
+        del disk.writable_inode(parts[:-1]).children[parts[-1]]

@@ -1,4 +1,4 @@
-"""The files that every host starts with."""
+"""Builds the disk image: the files that every host starts with."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -30,17 +30,17 @@ _DEVICES = ("null", "zero", "random", "urandom", "stdin", "stdout", "stderr")
 
 
 def file_inode(data: bytes, modified: int = EPOCH) -> Inode:
-    """A trace keeps no modes, so what looks like a program may be run."""
+    """Return an inode for a file. A trace does not store modes, so a file with a `#!` line is executable."""
     mode = 0o755 if data.startswith(b"#!") else 0o644
     return Inode("file", mode, "root", modified, modified, bytearray(data))
 
 
-def _link(target: str) -> Inode:
+def _link_inode(target: str) -> Inode:
     return Inode("link", 0o777, content=bytearray(encode(target)))
 
 
 def project_key(name: str) -> str:
-    """A project file as a scenario may spell it, as a key of `Setup.files`."""
+    """Convert a project file's name, as a scenario may write it, to its key in `Setup.files`."""
     return normpath(name).removeprefix(PROJECT_ROOT + "/")
 
 
@@ -52,20 +52,20 @@ def build_image(setup: Setup, scenario: Scenario, users: UserDatabase) -> Disk:
             image.install(f"{PROJECT_ROOT}/{name}", file_inode(data))
     for name, target in setup.links.items():
         with _as_input_error(setup, name):
-            image.install(f"{PROJECT_ROOT}/{name}", _link(target))
+            image.install(f"{PROJECT_ROOT}/{name}", _link_inode(target))
     for name in scenario.stubs.project_files():
-        _require(image, setup, name)
+        _existing_project_path(image, setup, name)
     for path, name in scenario.machine.mounts.items():
         with _as_input_error(setup, path):
-            source = _require(image, setup, name)
+            source = _existing_project_path(image, setup, name)
             if normpath(path) != source:
-                image.install(path, _link(source))
+                image.install(path, _link_inode(source))
     for path, seeded in scenario.stubs.files.items():
         with _as_input_error(setup, path):
-            image.install(path, _seeded_node(path, seeded))
+            image.install(path, _seeded_inode(path, seeded))
     for path in scenario.machine.shared:
         with _as_input_error(setup, path):
-            _share(image, path)
+            _mark_shared(image, path)
     return image
 
 
@@ -75,7 +75,7 @@ def _install_system_files(image: Disk, users: UserDatabase) -> None:
     for path in _SCRATCH_FOLDERS:
         image.install(path, Inode("folder", 0o1777))
     for path, target in _LINKS.items():
-        image.install(path, _link(target))
+        image.install(path, _link_inode(target))
     for name in _DEVICES:
         image.install(f"/dev/{name}", Inode("device", 0o666, content=bytearray(name.encode())))
     for user in users.by_name.values():
@@ -84,7 +84,7 @@ def _install_system_files(image: Disk, users: UserDatabase) -> None:
     image.install("/etc/group", file_inode(encode(users.group_file())))
 
 
-def _seeded_node(path: str, seeded: str | SeededFile) -> Inode:
+def _seeded_inode(path: str, seeded: str | SeededFile) -> Inode:
     if isinstance(seeded, str):
         seeded = SeededFile(seeded)
     node = Inode("folder", 0o755) if path.endswith("/") else file_inode(encode(seeded.text))
@@ -94,7 +94,7 @@ def _seeded_node(path: str, seeded: str | SeededFile) -> Inode:
     return node
 
 
-def _share(image: Disk, path: str) -> None:
+def _mark_shared(image: Disk, path: str) -> None:
     try:
         found = image.locate(path)[1]
     except OSError:
@@ -105,19 +105,21 @@ def _share(image: Disk, path: str) -> None:
         node.owning_disk = SHARED
 
 
-def _require(image: Disk, setup: Setup, name: str) -> str:
-    """The path of a project file or folder that the scenario names."""
+def _existing_project_path(image: Disk, setup: Setup, name: str) -> str:
+    """Return the path of a project file or folder. Raises BadInput if it does not exist."""
     path = normpath(f"{PROJECT_ROOT}/{project_key(name)}")
     try:
         if image.locate(path)[1] and f"{path}/".startswith(f"{PROJECT_ROOT}/"):
             return path
     except OSError:
         pass
-    fix = "Name a file by its path inside the project folder."
-    raise BadInput(f"The project has no {name}.", setup.scenario, _line_of(setup, name), fix)
+    fix = "Use a path that is relative to the project folder."
+    raise BadInput(
+        f"`{name}` does not exist in the project.", setup.scenario, _scenario_line_of(setup, name), fix
+    )
 
 
-def _line_of(setup: Setup, text: str) -> int | None:
+def _scenario_line_of(setup: Setup, text: str) -> int | None:
     before, found, _ = setup.files.get(setup.scenario, b"").partition(encode(text))
     return before.count(b"\n") + 1 if found else None
 
@@ -127,5 +129,7 @@ def _as_input_error(setup: Setup, path: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        message = f"{path} cannot be put on the hosts: {error.strerror}."
-        raise BadInput(message, setup.scenario, _line_of(setup, path), "Choose another path.") from None
+        message = f"`{path}` cannot be created on the simulated hosts: {error.strerror}."
+        raise BadInput(
+            message, setup.scenario, _scenario_line_of(setup, path), "Choose another path."
+        ) from None

@@ -1,1 +1,1 @@
-"""A real `sh` inside bubblewrap, for the command lines that the simulation cannot answer by itself."""
+"""The jail: a bubblewrap sandbox in which a real `sh` runs the commands that are not simulated."""

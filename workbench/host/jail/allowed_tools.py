@@ -2,8 +2,8 @@
 
 SYSTEM_FOLDERS = ("/usr/bin", "/bin", "/usr/sbin", "/sbin")
 
-# What any Linux host has, and what tells of nothing but its input. Any other program needs a stub, even
-# if this machine has it: what `df`, `ps` or `kubectl` would say here is not what they say at the site.
+# These tools are common on Linux, and their output does not depend on the site. Any other program needs a
+# stub even if it is installed, because `df`, `ps` or `kubectl` would describe the user's computer.
 _REAL_TOOLS = """
     [ awk base32 base64 basename bash bc bzip2 cat chgrp chmod chown cksum cmp column comm cp csplit cut
     dash date dd diff dirname du echo egrep env expand expr false fgrep find flock fmt fold gawk getopt grep
@@ -16,6 +16,6 @@ REAL_TOOLS = frozenset(_REAL_TOOLS.split())
 
 
 def tool_name(word: str) -> str:
-    """`sleep` for /bin/sleep. A path elsewhere stays as it is."""
+    """Strip a system folder from a program's path: /bin/sleep gives `sleep`. Other paths are unchanged."""
     folder, _, name = word.rpartition("/")
     return name if folder in SYSTEM_FOLDERS else word

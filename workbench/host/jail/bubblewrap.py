@@ -1,4 +1,4 @@
-"""What the jail takes from this machine: bubblewrap, and the system's programs and libraries."""
+"""Finds bubblewrap, and the programs and libraries of the user's computer that the jail needs."""
 
 import ctypes
 import os
@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from workbench.host.jail.allowed_tools import REAL_TOOLS
 
-SUPPORT_FOLDER = "/.workbench"  # In the jail: the real programs, and what the shims need.
+SUPPORT_FOLDER = "/.workbench"  # The folder in the jail that holds the real programs and the shims' files.
 NOBODY = 65534
 DEVICES = ("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom")
 _PROGRAM_FOLDERS = ("/usr/bin", "/bin")
@@ -30,17 +30,19 @@ _ISOLATION = ("--unshare-all", "--unshare-user", "--die-with-parent", "--new-ses
 
 
 class JailUnavailable(Exception):
-    """Its text says why, in a sentence."""
+    """The jail cannot be started. The message is a sentence that gives the reason."""
 
 
 class Bubblewrap(Struct, frozen=True):
+    """The installed bubblewrap, with the tools and libraries to mount in a jail."""
+
     executable: str
-    usage: str  # Its --help, which tells what this release can do.
-    tools: Mapping[str, str]  # Where each real tool is, as the jail sees it.
+    usage: str  # The output of --help, which shows the options that this version supports.
+    tools: Mapping[str, str]  # The path of each real tool inside the jail.
     libraries: tuple[str, ...]
 
     def command(self, size: int, info_fd: int) -> list[str]:
-        """Starts an idle shell whose root is an empty folder in memory, of that many bytes."""
+        """Return the command that starts an idle shell, whose root is an empty tmpfs of `size` bytes."""
         words = [self.executable, *_ISOLATION, "--hostname", "jail", "--info-fd", str(info_fd)]
         words += ["--uid", "1000", "--gid", "1000"]
         if "--disable-userns" in self.usage:
@@ -62,7 +64,7 @@ class Bubblewrap(Struct, frozen=True):
 
 def find_bubblewrap() -> Bubblewrap:
     if sys.platform != "linux":
-        raise JailUnavailable("The jail needs Linux.")
+        raise JailUnavailable("The sandbox for real shells works only on Linux.")
     bubblewrap = shutil.which("bwrap")
     if bubblewrap is None:
         raise JailUnavailable("bubblewrap is not installed.")
@@ -72,14 +74,17 @@ def find_bubblewrap() -> Bubblewrap:
             path = os.path.realpath(path)
             tools[name] = SUPPORT_FOLDER + path if os.path.dirname(path) in _PROGRAM_FOLDERS else path
     if not tools.keys() >= {"sh", "cat", "mkfifo", "readlink"}:
-        raise JailUnavailable("This system has no sh and coreutils in /usr/bin.")
+        raise JailUnavailable("sh or coreutils is missing from /usr/bin and /bin.")
     usage = subprocess.run([bubblewrap, "--help"], capture_output=True, text=True, timeout=10).stdout
     return Bubblewrap(bubblewrap, usage, tools, tuple(filter(os.path.exists, _LIBRARIES)))
 
 
 @contextmanager
 def as_jail_owner() -> Iterator[None]:
-    """Root runs the jail as nobody, who owns nothing here. Only nobody can then make files in it."""
+    """Access files as the user who owns the jail.
+
+    Root runs the jail as the unprivileged user `nobody`, and only that user can create files in it.
+    """
     if os.geteuid() != 0:
         yield
         return

@@ -1,4 +1,4 @@
-"""Keeps a jail's files and a host's tree alike."""
+"""Synchronises files between a simulated host and a jail."""
 
 import os
 import time
@@ -18,37 +18,43 @@ from workbench.trace.journal import FileEffect
 from workbench.util.text import escape_invalid_utf8
 
 _KINDS = {S_IFREG: "file", S_IFDIR: "folder", S_IFLNK: "link"}
-_OWN_RIGHTS = {"file": 0o600, "folder": 0o700, "link": 0o777}  # Modes are shown, not enforced.
+# The owner always gets these in the jail, because simulated modes are not enforced.
+_OWNER_PERMISSIONS = {"file": 0o600, "folder": 0o700, "link": 0o777}
 _NANOSECONDS = 10**9
 
 
-class _Copy(NamedTuple):
+class _SyncedFile(NamedTuple):
     effect: FileEffect
     inode: int
-    stamp_ns: int  # Its time in the jail.
+    mtime_ns: int  # The modification time in the jail.
 
 
 class FileSync:
-    """The jail's clock is the real one, so its files get their true ages rather than their dates."""
+    """Copies a host's files into a jail, and reads back the changes.
+
+    The jail uses the real clock, so modification times are shifted to keep each file's simulated age.
+    """
 
     def __init__(
-        self, root: int, files: FileSystem, scaffold: Mapping[str, FileEffect], reserved: Collection[str]
+        self, root: int, files: FileSystem, extra_files: Mapping[str, FileEffect], reserved: Collection[str]
     ) -> None:
-        """`scaffold` is what the jail has besides the host's files; `reserved`, paths that are left alone."""
+        """`extra_files` are added to the host's files in the jail. `reserved` paths are never synced."""
         self._root, self._files = root, files
-        self._scaffold, self._reserved = scaffold, set(reserved)
+        self._extra_files, self._reserved = extra_files, set(reserved)
         self._device = os.fstat(root).st_dev
-        self._copies: dict[str, _Copy] = {}
+        self._synced: dict[str, _SyncedFile] = {}
 
     def push(self) -> None:
-        """Make the jail's files what the host's are now."""
+        """Update the jail's files to match the host's."""
         nodes = self._files.disk.root.walk("/")
         wanted = {
             path: effect_of(path, node) for path, node in nodes if node.kind != "device" and path != "/"
         }
-        wanted |= {path: e for path, e in self._scaffold.items() if e.kind != "folder" or path not in wanted}
+        for path, extra in self._extra_files.items():
+            if extra.kind != "folder" or path not in wanted:
+                wanted[path] = extra
         names: dict[str, list[str]] = {}
-        for path in dict.fromkeys([*wanted, *self._copies]):
+        for path in dict.fromkeys([*wanted, *self._synced]):
             folder, _, name = path.rpartition("/")
             names.setdefault(folder, []).append(name)
         offset_ns = time.time_ns() - (self._files.sim.unix_time * _NANOSECONDS + _NANOSECONDS // 10)
@@ -59,31 +65,31 @@ class FileSync:
                 if path in self._reserved:
                     continue
                 with suppress(OSError):  # The jail may be changing the same file, or be full.
-                    effect, old = wanted.get(path), self._copies.get(path)
+                    effect, old = wanted.get(path), self._synced.get(path)
                     if old and old.effect.kind == "folder" and (not effect or effect.kind != "folder"):
-                        for inner in [each for each in wanted if each.startswith(path + "/")]:
+                        for inner in [other for other in wanted if other.startswith(path + "/")]:
                             del wanted[inner]
                         with closing(open_in(fd, name, os.O_RDONLY, S_IFDIR)) as inside:
                             visit(inside, path)
-                    self._put(fd, name, path, effect)
+                    self._write_entry(fd, name, path, effect)
                     if effect and effect.kind == "folder":
                         with closing(open_in(fd, name, os.O_RDONLY, S_IFDIR)) as inside:
                             visit(inside, path)
-                    if effect and not (effect.kind == "link" and path in self._scaffold):
-                        self._stamp(fd, name, effect, offset_ns)
+                    if effect and not (effect.kind == "link" and path in self._extra_files):
+                        self._set_mode_and_mtime(fd, name, effect, offset_ns)
 
         with as_jail_owner():
             visit(self._root, "")
-        # The scaffold's many links are made once, and not looked at again.
-        for path, effect in self._scaffold.items():
+        # There are many extra links, so they are created once and then excluded from syncing.
+        for path, effect in self._extra_files.items():
             if effect.kind == "link":
                 self._reserved.add(path)
-                self._copies.pop(path, None)
+                self._synced.pop(path, None)
 
-    def _put(self, folder: int, name: str, path: str, effect: FileEffect | None) -> None:
-        old = self._copies[path].effect if path in self._copies else None
+    def _write_entry(self, folder: int, name: str, path: str, effect: FileEffect | None) -> None:
+        old = self._synced[path].effect if path in self._synced else None
         if old and (not effect or effect.kind != old.kind or (old.kind == "link" and effect != old)):
-            del self._copies[path]
+            del self._synced[path]
             (os.rmdir if old.kind == "folder" else os.unlink)(name, dir_fd=folder)
             old = None
         if effect is None:
@@ -96,54 +102,56 @@ class FileSync:
             with suppress(FileExistsError):
                 os.mkdir(name, dir_fd=folder)
 
-    def _stamp(self, folder: int, name: str, effect: FileEffect, offset_ns: int) -> None:
-        stamp_ns = effect.modified * _NANOSECONDS + offset_ns
+    def _set_mode_and_mtime(self, folder: int, name: str, effect: FileEffect, offset_ns: int) -> None:
+        mtime_ns = effect.modified * _NANOSECONDS + offset_ns
         with closing(pin(folder, name)) as pinned:
             status = os.fstat(pinned)
             if S_IFMT(status.st_mode) in (S_IFREG, S_IFDIR):
-                os.chmod(path_of(pinned), effect.mode & 0o1777 | _OWN_RIGHTS[effect.kind])
-                os.utime(path_of(pinned), ns=(stamp_ns, stamp_ns))
-        self._copies[effect.path] = _Copy(effect, status.st_ino, stamp_ns)
+                os.chmod(path_of(pinned), effect.mode & 0o1777 | _OWNER_PERMISSIONS[effect.kind])
+                os.utime(path_of(pinned), ns=(mtime_ns, mtime_ns))
+        self._synced[effect.path] = _SyncedFile(effect, status.st_ino, mtime_ns)
 
     def pull(self) -> tuple[FileEffect, ...]:
-        """What the jail has changed since the last push or pull."""
-        limits, before = self._files.limits, self._copies
-        by_inode = {copy.inode: copy for copy in before.values()}
-        bytes_left = limits.files_mb * MEGABYTE + sum(len(copy.effect.content) for copy in before.values())
-        self._copies = {}
+        """Return the changes that were made in the jail since the last push or pull."""
+        limits, before = self._files.limits, self._synced
+        by_inode = {synced.inode: synced for synced in before.values()}
+        bytes_left = limits.files_mb * MEGABYTE + sum(len(old.effect.content) for old in before.values())
+        self._synced = {}
         with as_jail_owner():
             for path, status, content in self._scan(self._root, "", bytes_left + 1):
                 bytes_left -= len(content)
                 if bytes_left < 0:
                     what = f"A shell command wrote more than {limits.files_mb} MB to files"
                     raise HostLimitExceeded.for_setting(what, "files_mb")
-                if len(self._copies) >= len(before) + limits.files:
+                if len(self._synced) >= len(before) + limits.files:
                     raise HostLimitExceeded.for_setting(
-                        f"A shell command made more than {limits.files} files", "files"
+                        f"A shell command created more than {limits.files} files", "files"
                     )
-                effect = self._describe(path, status, content, by_inode.get(status.st_ino))
-                self._copies[path] = _Copy(effect, status.st_ino, status.st_mtime_ns)
-        gone = {path for path in before if path not in self._copies}
+                effect = self._to_effect(path, status, content, by_inode.get(status.st_ino))
+                self._synced[path] = _SyncedFile(effect, status.st_ino, status.st_mtime_ns)
+        gone = {path for path in before if path not in self._synced}
         effects = [FileEffect(path, "gone") for path in sorted(gone) if path.rpartition("/")[0] not in gone]
-        for path, copy in self._copies.items():
-            if path not in before or before[path].effect != copy.effect:
-                effects.append(copy.effect)
+        for path, synced in self._synced.items():
+            if path not in before or before[path].effect != synced.effect:
+                effects.append(synced.effect)
         return tuple(effects)
 
-    def _describe(self, path: str, status: os.stat_result, content: bytes, old: _Copy | None) -> FileEffect:
+    def _to_effect(
+        self, path: str, status: os.stat_result, content: bytes, old: _SyncedFile | None
+    ) -> FileEffect:
         kind, mode, now = _KINDS[S_IFMT(status.st_mode)], S_IMODE(status.st_mode), self._files.sim.unix_time
         age = (time.time_ns() - status.st_mtime_ns) // _NANOSECONDS
-        # Only `touch -d` and the like make a new file older than the command.
+        # A file can only be older than the command if a tool such as `touch -d` has set its time.
         modified = now - age if abs(age) > self._files.limits.real_seconds else now
         if old is None or old.effect.kind != kind:
             return FileEffect(path, kind, content, mode, self._files.owner, max(modified, 0))
-        if mode == old.effect.mode & 0o1777 | _OWN_RIGHTS[kind]:
+        if mode == old.effect.mode & 0o1777 | _OWNER_PERMISSIONS[kind]:
             mode = old.effect.mode
-        if kind != "file" or (status.st_mtime_ns == old.stamp_ns and content == old.effect.content):
+        if kind != "file" or (status.st_mtime_ns == old.mtime_ns and content == old.effect.content):
             modified = old.effect.modified
         return replace(old.effect, path=path, content=content, mode=mode, modified=max(modified, 0))
 
-    def _scan(self, fd: int, folder: str, most: int) -> Iterator[tuple[str, os.stat_result, bytes]]:
+    def _scan(self, fd: int, folder: str, max_bytes: int) -> Iterator[tuple[str, os.stat_result, bytes]]:
         for name in sorted(os.listdir(fd)):
             path = f"{folder}/{escape_invalid_utf8(name)}"
             if path in self._reserved or path.count("/") > MAX_DEPTH:
@@ -153,13 +161,13 @@ class FileSync:
                 kind = _KINDS.get(S_IFMT(status.st_mode))
                 if kind is None or status.st_dev != self._device:
                     continue
-                if ~status.st_mode & _OWN_RIGHTS[kind]:
-                    os.chmod(path_of(pinned), S_IMODE(status.st_mode) | _OWN_RIGHTS[kind])
+                if ~status.st_mode & _OWNER_PERMISSIONS[kind]:
+                    os.chmod(path_of(pinned), S_IMODE(status.st_mode) | _OWNER_PERMISSIONS[kind])
                 if kind == "link":
                     yield path, status, os.readlink(os.fsencode(name), dir_fd=fd)
                 elif kind == "file":
-                    yield path, status, read_in(fd, name, min(status.st_size, most))
+                    yield path, status, read_in(fd, name, min(status.st_size, max_bytes))
                 else:
                     yield path, status, b""
                     with closing(os.open(path_of(pinned), os.O_RDONLY | os.O_DIRECTORY)) as inside:
-                        yield from self._scan(inside, path, most)
+                        yield from self._scan(inside, path, max_bytes)

@@ -1,4 +1,4 @@
-"""One jail: starting it, collecting its output, hearing its shims and ending it."""
+"""Starts and stops one jail, collects its output and exchanges messages with its shims."""
 
 import json
 import os
@@ -24,12 +24,15 @@ _CHUNK = 1 << 16
 
 
 class Jail:
-    """A context manager. It starts with an idle shell, so that its files can be put in place first."""
+    """A running bubblewrap sandbox, used as a context manager.
 
-    def __init__(self, system: Bubblewrap, limits: ScriptLimits, size: int) -> None:
+    It starts with an idle shell, so that its files can be put in place before the command runs.
+    """
+
+    def __init__(self, bubblewrap: Bubblewrap, limits: ScriptLimits, size: int) -> None:
         self.stdout, self.stderr = bytearray(), bytearray()
         self.seconds_left: float = _START_SECONDS
-        self._system, self._limits, self._size = system, limits, size
+        self._bubblewrap, self._limits, self._size = bubblewrap, limits, size
         self._waiting_shims: deque[str] = deque()
         self._cleanup = ExitStack()
         self._selector = selectors.PollSelector()
@@ -40,22 +43,22 @@ class Jail:
         except (OSError, HostLimitExceeded) as error:
             self._cleanup.close()
             reason = self.stderr.decode(errors="replace").strip() or str(error)
-            raise JailUnavailable(f"bubblewrap cannot make a jail here: {reason}") from None
+            raise JailUnavailable(f"bubblewrap could not create a sandbox: {reason}") from None
         return self
 
     def __exit__(self, *_: object) -> None:
         self._cleanup.close()
 
-    def _keep(self, fd: int) -> int:
+    def _close_on_exit(self, fd: int) -> int:
         return self._cleanup.enter_context(closing(fd))
 
     def _start(self) -> None:
-        with ExitStack() as theirs:
+        with ExitStack() as child_fds:
             with as_jail_owner():
-                (out, out_end), (err, err_end), (info, info_end) = (self._pipe(theirs) for _ in range(3))
+                (out, out_end), (err, err_end), (info, info_end) = (self._pipe(child_fds) for _ in range(3))
             is_root = os.geteuid() == 0
             self._process = subprocess.Popen(
-                self._system.command(self._size, info_end),
+                self._bubblewrap.command(self._size, info_end),
                 stdin=subprocess.PIPE,
                 stdout=out_end,
                 stderr=err_end,
@@ -74,39 +77,43 @@ class Jail:
             self._selector.register(fd, selectors.EVENT_READ)
         with suppress(BrokenPipeError):
             self._send_line("echo")
-        # Until that shell answers, the process's root may still be this machine's.
+        # Until the shell answers, the process's root may still be the real root folder.
         while not self.stdout:
             if not self._open_streams:
-                raise OSError("it ended at once")
+                raise OSError("it exited immediately")
             self._poll()
         self.stdout.clear()
         with as_jail_owner():
-            self._enter(json.loads(os.read(info, _CHUNK))["child-pid"])
+            self._prepare_support_folder(json.loads(os.read(info, _CHUNK))["child-pid"])
 
-    def _pipe(self, theirs: ExitStack) -> tuple[int, int]:
-        ours, end = os.pipe()
-        return self._keep(ours), theirs.enter_context(closing(end))
+    def _pipe(self, child_fds: ExitStack) -> tuple[int, int]:
+        read_end, write_end = os.pipe()
+        return self._close_on_exit(read_end), child_fds.enter_context(closing(write_end))
 
-    def _enter(self, pid: int) -> None:
-        self.root = self._keep(os.open(f"/proc/{pid}/root", os.O_RDONLY | os.O_DIRECTORY))
-        self._proc = self._keep(open_in(self.root, "proc", os.O_RDONLY, S_IFDIR))
-        self._home = home = self._keep(open_in(self.root, SUPPORT_FOLDER[1:], os.O_RDONLY, S_IFDIR))
-        os.mkdir("calls", dir_fd=home)
-        os.mkdir("real", dir_fd=home)
-        os.mkfifo("requests", dir_fd=home)
-        os.symlink(self._system.tools["sh"], "sh", dir_fd=home)
-        for name, path in self._system.tools.items():
-            os.symlink(path, f"real/{name}", dir_fd=home)
-        self._calls = self._keep(open_in(home, "calls", os.O_RDONLY, S_IFDIR))
-        self._requests = self._keep(open_in(home, "requests", os.O_RDWR, S_IFIFO))
+    def _prepare_support_folder(self, pid: int) -> None:
+        self.root = self._close_on_exit(os.open(f"/proc/{pid}/root", os.O_RDONLY | os.O_DIRECTORY))
+        self._proc = self._close_on_exit(open_in(self.root, "proc", os.O_RDONLY, S_IFDIR))
+        self._support = support = self._close_on_exit(
+            open_in(self.root, SUPPORT_FOLDER[1:], os.O_RDONLY, S_IFDIR)
+        )
+        os.mkdir("calls", dir_fd=support)
+        os.mkdir("real", dir_fd=support)
+        os.mkfifo("requests", dir_fd=support)
+        os.symlink(self._bubblewrap.tools["sh"], "sh", dir_fd=support)
+        for name, path in self._bubblewrap.tools.items():
+            os.symlink(path, f"real/{name}", dir_fd=support)
+        self._calls = self._close_on_exit(open_in(support, "calls", os.O_RDONLY, S_IFDIR))
+        self._requests = self._close_on_exit(open_in(support, "requests", os.O_RDWR, S_IFIFO))
         self._selector.register(self._requests, selectors.EVENT_READ)
 
     def _send_line(self, text: str) -> None:
         assert self._process.stdin
         self._process.stdin.write(encode(text + "\n"))
 
-    def run(self, line: str, cwd: str, umask: int, env: Mapping[str, str], stdin: bytes, merge: bool) -> None:
-        """Start the line. `merge` sends its errors with its output."""
+    def run(
+        self, line: str, cwd: str, umask: int, env: Mapping[str, str], stdin: bytes, merge_stderr: bool
+    ) -> None:
+        """Start running a command line, without waiting for it."""
         settings = " ".join(shlex.quote(f"{name}={value}") for name, value in env.items())
         start = f"""
             ulimit -c 0; ulimit -v {self._limits.memory_mb * 1024}; ulimit -f {self._size // 512}
@@ -117,14 +124,14 @@ class Jail:
         """.rstrip()
         shim = Path(__file__).with_name("shim.sh").read_bytes()
         with as_jail_owner():
-            write_in(self._home, "shim", shim, 0o700)
-            write_in(self._home, "input", stdin)
-            write_in(self._home, "start", encode(start + (" 2>&1" if merge else "")))
+            write_in(self._support, "shim", shim, 0o700)
+            write_in(self._support, "input", stdin)
+            write_in(self._support, "start", encode(start + (" 2>&1" if merge_stderr else "")))
         self.seconds_left = self._limits.real_seconds
         self._send_line(f". {SUPPORT_FOLDER}/start <{SUPPORT_FOLDER}/input; exit")
 
     def next_waiting_shim(self) -> str | None:
-        """The process id of a shim that waits for an answer; None once the line has ended."""
+        """Wait until a shim needs a reply and return its pid. Return None once the command has ended."""
         while self._open_streams and not self._waiting_shims:
             self._poll()
         return self._waiting_shims.popleft() if self._waiting_shims else None
@@ -134,7 +141,7 @@ class Jail:
         return status if status >= 0 else 128 - status
 
     def _poll(self) -> None:
-        began = time.monotonic()
+        started = time.monotonic()
         for key, _ in self._selector.select(max(self.seconds_left, 0)):
             data = os.read(key.fd, _CHUNK)
             if key.fd not in self._open_streams:
@@ -144,7 +151,7 @@ class Jail:
             else:
                 self._selector.unregister(key.fd)
                 del self._open_streams[key.fd]
-        self.charge_time(time.monotonic() - began)
+        self.charge_time(time.monotonic() - started)
         if len(self.stdout) + len(self.stderr) > self._limits.output_mb * MEGABYTE:
             del self.stdout[_CHUNK:], self.stderr[_CHUNK:]
             raise HostLimitExceeded.for_setting(
@@ -152,34 +159,36 @@ class Jail:
             )
 
     def charge_time(self, seconds: float) -> None:
+        """Deduct real time from the command's allowance. Raises HostLimitExceeded when it is used up."""
         self.seconds_left -= seconds
         if self.seconds_left <= 0:
             what = f"A shell command took more than {self._limits.real_seconds} s of real time"
             raise HostLimitExceeded.for_setting(what, "real_seconds")
 
-    def read_call(self, asker: str, part: str) -> bytes | None:
+    def read_call(self, pid: str, part: str) -> bytes | None:
+        """Return a part ("words" or "input") of a shim's request, or None if the shim has not written it."""
         with as_jail_owner(), suppress(OSError):
-            return read_in(self._calls, f"{asker}.{part}", self._limits.output_mb * MEGABYTE)
+            return read_in(self._calls, f"{pid}.{part}", self._limits.output_mb * MEGABYTE)
         return None
 
-    def environment(self, asker: str) -> list[bytes]:
+    def environment(self, pid: str) -> list[bytes]:
         with (
             as_jail_owner(),
             suppress(OSError),
-            closing(open_in(self._proc, asker, os.O_RDONLY, S_IFDIR)) as proc,
+            closing(open_in(self._proc, pid, os.O_RDONLY, S_IFDIR)) as proc,
         ):
             return read_in(proc, "environ", _CHUNK).split(b"\0")[:-1]
         return []
 
-    def reply(self, asker: str, verdict: str, stdout: bytes = b"", stderr: bytes = b"") -> None:
-        """Nothing happens if the shim is gone."""
+    def reply(self, pid: str, answer: str, stdout: bytes = b"", stderr: bytes = b"") -> None:
+        """Send a shim an exit status, "input" or "real" (see shim.sh). Do nothing if the shim has exited."""
         with as_jail_owner(), suppress(OSError):
             for part, data in (("out", stdout), ("err", stderr)):
                 if data:
-                    write_in(self._calls, f"{asker}.{part}", data)
+                    write_in(self._calls, f"{pid}.{part}", data)
         with (
             as_jail_owner(),
             suppress(OSError),
-            closing(open_in(self._calls, f"{asker}.reply", os.O_WRONLY, S_IFIFO)) as fifo,
+            closing(open_in(self._calls, f"{pid}.reply", os.O_WRONLY, S_IFIFO)) as fifo,
         ):
-            os.write(fifo, f"{verdict}\n".encode())
+            os.write(fifo, f"{answer}\n".encode())

@@ -1,4 +1,4 @@
-"""Reading and writing in a folder whose content is the script's: no link is ever followed."""
+"""Accesses files in a folder that an untrusted script controls, without following symbolic links."""
 
 import os
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ def closing(fd: int) -> Iterator[int]:
 
 
 def pin(folder: int, name: str) -> int:
-    """A handle that opens nothing, and stays with the same file whatever the jail renames."""
+    """Return an O_PATH descriptor, which refers to the same file even if the jail renames or replaces it."""
     return os.open(name, os.O_PATH | os.O_NOFOLLOW, dir_fd=folder)
 
 
@@ -24,16 +24,16 @@ def path_of(pinned: int) -> str:
 
 
 def open_in(folder: int, name: str, flags: int, kind: int = S_IFREG) -> int:
-    """Raises OSError if something of another kind is there."""
+    """Open a name in a folder. Raises OSError if its file type is not `kind`."""
     with closing(pin(folder, name)) as pinned:
         if S_IFMT(os.fstat(pinned).st_mode) != kind:
-            raise OSError(f"{name} is of the wrong kind")
+            raise OSError(f"{name} has an unexpected file type")
         return os.open(path_of(pinned), flags | os.O_NONBLOCK)
 
 
-def read_in(folder: int, name: str, most: int) -> bytes:
+def read_in(folder: int, name: str, max_bytes: int) -> bytes:
     with open(open_in(folder, name, os.O_RDONLY), "rb") as file:
-        return file.read(most)
+        return file.read(max_bytes)
 
 
 def write_in(folder: int, name: str, data: bytes, mode: int = 0o600) -> None:

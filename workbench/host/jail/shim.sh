@@ -1,12 +1,13 @@
 #!/.workbench/sh
-# Stands in the jail for a command that the simulation answers: a sleep, a stub, scontrol.
+# Replaces a simulated command in the jail, such as sleep, scontrol or a stub, and forwards the call to the
+# simulation. The reply is an exit status, "input" (send standard input) or "real" (run the real tool).
 real=/.workbench/real
 call=/.workbench/calls/$$
 
 {
     printf '%s\0' "$PWD" "$0"
     for word do
-        # The simulation has no /proc, so it is told which file a descriptor stands for.
+        # The simulation has no /proc, so pass it the path of the descriptor's file.
         case ${0##*/}:$word in
         stat:/proc/*/fd/* | stat:/dev/fd/*) word=$("$real/readlink" "$word") ;;
         esac

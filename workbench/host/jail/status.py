@@ -1,5 +1,6 @@
-"""Whether this machine can make a jail."""
+"""Checks whether the jail works on the user's computer."""
 
+import shutil
 import subprocess
 import sys
 from functools import cache
@@ -10,10 +11,12 @@ from workbench.host.jail.jail import Jail
 from workbench.host.limits import MEGABYTE, HostLimitExceeded
 from workbench.project.scenario.machine import ScriptLimits
 
-_WITHOUT = "Without it, stubs, Slurm's commands and the built-in tools still answer."
+_WHAT_STILL_WORKS = "Stubs, Slurm's commands and the built-in tools work without it."
 
 
 class JailStatus(NamedTuple):
+    """Whether the jail works, with an explanation and a fix for the user."""
+
     works: bool
     detail: str
     fix: str = ""
@@ -21,27 +24,28 @@ class JailStatus(NamedTuple):
 
 @cache
 def probe() -> Bubblewrap | str:
-    """The system, if a trial jail ran a pipeline; else why not."""
+    """Run a test command in a jail. Return the Bubblewrap if it worked, and otherwise the reason."""
     try:
-        system = find_bubblewrap()
-        with Jail(system, ScriptLimits(), MEGABYTE) as jail:
-            jail.run(f"echo works | {SUPPORT_FOLDER}/real/cat", "/", 0o022, {}, b"", merge=True)
+        bubblewrap = find_bubblewrap()
+        with Jail(bubblewrap, ScriptLimits(), MEGABYTE) as jail:
+            line = f"echo works | {SUPPORT_FOLDER}/real/cat"
+            jail.run(line, cwd="/", umask=0o022, env={}, stdin=b"", merge_stderr=True)
             jail.next_waiting_shim()
     except JailUnavailable as reason:
         return str(reason)
     except (OSError, HostLimitExceeded, subprocess.SubprocessError) as error:
-        return f"bubblewrap does not work here: {error}"
-    said = bytes(jail.stdout + jail.stderr).decode(errors="replace").strip()
-    return system if said == "works" else f"A shell in bubblewrap does not work here: {said}"
+        return f"bubblewrap failed: {error}"
+    output = bytes(jail.stdout + jail.stderr).decode(errors="replace").strip()
+    return bubblewrap if output == "works" else f"A test command failed in bubblewrap: {output}"
 
 
 def jail_status() -> JailStatus:
-    found = probe()
-    if isinstance(found, Bubblewrap):
-        return JailStatus(True, f"A real sh runs in bubblewrap ({found.executable}).")
+    result = probe()
+    if isinstance(result, Bubblewrap):
+        return JailStatus(True, f"A real shell can run in a bubblewrap sandbox ({result.executable}).")
     if sys.platform != "linux":
-        return JailStatus(False, found, _WITHOUT)
-    if "not installed" in found:
-        return JailStatus(False, found, f"Install the package bubblewrap, with apt or dnf. {_WITHOUT}")
-    needs = "It needs user namespaces, which Docker's defaults and Ubuntu 24.04's AppArmor rules forbid."
-    return JailStatus(False, found, f"{needs} {_WITHOUT}")
+        return JailStatus(False, result, _WHAT_STILL_WORKS)
+    if shutil.which("bwrap") is None:
+        return JailStatus(False, result, f"Install bubblewrap with apt or dnf. {_WHAT_STILL_WORKS}")
+    needs = "bubblewrap needs user namespaces, which Docker and Ubuntu 24.04's AppArmor block by default."
+    return JailStatus(False, result, f"{needs} {_WHAT_STILL_WORKS}")

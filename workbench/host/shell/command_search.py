@@ -8,7 +8,7 @@ from workbench.host.shell.parser import parse
 from workbench.host.shell.syntax import KEYWORDS, SimpleCommand
 
 _PROGRAM_NAME = re.compile(r"[\w/.][\w/.+-]*", re.ASCII)
-# What may come before a program's name: a tool that runs its arguments, and that tool's own arguments.
+# The words that can precede a program's name: a wrapper such as sudo, and the wrapper's own arguments.
 _PREFIX = re.compile(r"exec|command|env|nohup|nice|sudo|xargs|timeout|time|!|\w+=.*|-.+|[\d.]+[smhd]?")
 _BEFORE_SHELL_TEXT = ("-c", "eval", "trap")
 _SHELL_SYNTAX = re.compile(r"[|&;\n`(]")
@@ -19,7 +19,7 @@ class FoundCommand(NamedTuple):
     """A possible use of a program."""
 
     name: str
-    text: str  # From the name on, up to the first command substitution, whose output is not known yet.
+    text: str  # The command from its name up to the first command substitution, whose output is unknown.
 
 
 def commands_in(text: str, depth: int = 0) -> Iterator[FoundCommand]:
@@ -27,9 +27,9 @@ def commands_in(text: str, depth: int = 0) -> Iterator[FoundCommand]:
     script = parse(text)
     for command in script.commands:
         words = [
-            "".join(piece.text if piece.kind == "text" else "$" for piece in word) for word in command.words
+            "".join(part.text if part.kind == "text" else "$" for part in word) for word in command.words
         ]
-        yield from _programs(command, words)
+        yield from _find_programs(command, words)
         for previous, word in zip(["", *words], words, strict=False):
             if depth < _MAX_NESTING and (previous in _BEFORE_SHELL_TEXT or _SHELL_SYNTAX.search(word)):
                 yield from commands_in(word, depth + 1)
@@ -37,7 +37,7 @@ def commands_in(text: str, depth: int = 0) -> Iterator[FoundCommand]:
         yield from commands_in(document, depth + 1)
 
 
-def _programs(command: SimpleCommand, words: list[str]) -> Iterator[FoundCommand]:
+def _find_programs(command: SimpleCommand, words: list[str]) -> Iterator[FoundCommand]:
     expects_name = True
     for word, start in zip(words, command.word_starts, strict=True):
         if expects_name and not _PREFIX.fullmatch(word):

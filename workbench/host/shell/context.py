@@ -1,4 +1,4 @@
-"""What a running command has around it."""
+"""The state of a running shell command: its variables, streams and locks."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Literal
@@ -38,7 +38,7 @@ class OutputBuffer:
 
 
 class RunningCommand(Struct):
-    """One line that a script ran, with all the processes that it starts."""
+    """A command line that is being run. All of the processes that it starts share this record."""
 
     id: int
     place: Place | None
@@ -46,6 +46,7 @@ class RunningCommand(Struct):
     not_recorded: bool = False
 
     def note_answered_by(self, answered_by: AnsweredBy) -> None:
+        """Record what handled a part of the line. The one that is latest in `_PRECEDENCE` is reported."""
         self.answered_by = max(self.answered_by, answered_by, key=_PRECEDENCE.index)
 
 
@@ -73,13 +74,13 @@ class ShellContext(Struct):
     locks: FileLocks
     command: RunningCommand
     process: Process
-    files: FileSystem  # With the working folder and the umask.
+    files: FileSystem  # Also holds the working directory and the umask.
     env: dict[str, str]
     out: Output
     err: Output
     stdin: bytes = b""
-    status: int = 0  # Of the last command.
-    depth: int = 0  # Of commands that run commands.
+    status: int = 0  # The exit status of the last command.
+    depth: int = 0  # The number of parent processes.
     background: list[BackgroundProcess[int]] = field(default_factory=list)
 
     @property
@@ -87,9 +88,9 @@ class ShellContext(Struct):
         return self.machines.sim
 
     def child(self) -> "ShellContext":
-        """For a process of its own, whose folder and variables its parent does not see."""
+        """Return the context for a child process, which has its own working directory and variables."""
         if self.depth >= 16:
-            raise HostLimitExceeded("Commands were nested more than 16 deep.")
+            raise HostLimitExceeded("Shell commands were nested more than 16 levels deep.")
         return replace(self, files=replace(self.files), env=dict(self.env), depth=self.depth + 1)
 
     def variable(self, name: str) -> str:
@@ -97,14 +98,14 @@ class ShellContext(Struct):
         return special.get(name) or self.env.get(name, "")
 
     def find_program(self, name: str) -> str | None:
-        """The file on the host that a command's name stands for."""
+        """Return the path of the host's file that a command name refers to, searching PATH if necessary."""
         paths = (
             [name] if "/" in name else [f"{folder}/{name}" for folder in self.env.get("PATH", "").split(":")]
         )
         return next((path for path in paths if (node := self.files.find(path)) and node.kind == "file"), None)
 
     def print(self, *lines: object) -> int:
-        """Gives the status of success, as `complain` gives that of failure."""
+        """Print lines to standard output and return 0, for use as the exit status."""
         self.out(encode("".join(f"{line}\n" for line in lines)))
         return 0
 
@@ -112,12 +113,17 @@ class ShellContext(Struct):
         self.err(encode(text + "\n"))
         return status
 
-    def for_each_path(self, paths: Sequence[str], act: Callable[[str], object], complaint: str) -> int:
-        """Do something to each path. A failure is told by `complaint`, with the path for its {}."""
+    def for_each_path(
+        self, paths: Sequence[str], action: Callable[[str], object], error_template: str
+    ) -> int:
+        """Apply `action` to each path, and return the exit status.
+
+        For each OSError, print `error_template` with the path in place of its `{}`.
+        """
         status = 0
         for path in paths:
             try:
-                act(path)
+                action(path)
             except OSError as error:
-                status = self.print_error(f"{complaint.format(path)}: {error.strerror}")
+                status = self.print_error(f"{error_template.format(path)}: {error.strerror}")
         return status

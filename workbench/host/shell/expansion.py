@@ -1,4 +1,4 @@
-"""Variables and file patterns in a shell's words."""
+"""Expands variables and glob patterns in shell words."""
 
 import re
 from collections.abc import Callable
@@ -12,46 +12,48 @@ _WILDCARD = re.compile(r"[*?\[]")
 
 
 def expand_text(word: Word, lookup: Lookup) -> str:
-    """As in an assignment or a redirection: no splitting and no patterns."""
-    return "".join(lookup(piece.text) if piece.kind == "variable" else piece.text for piece in word)
+    """Substitute variables without splitting or globbing, as in an assignment or a redirection."""
+    return "".join(lookup(part.text) if part.kind == "variable" else part.text for part in word)
 
 
 def split_fields(word: Word, lookup: Lookup) -> list[Word]:
-    """Substitute the variables in a word, and split it at the blanks in those that are not quoted."""
+    """Substitute the variables in a word, and split the values of unquoted variables at whitespace."""
     fields: list[Word] = [[]]
-    for piece in word:
-        text = lookup(piece.text) if piece.kind == "variable" else piece.text
-        parts = re.split("[ \t\n]+", text) if piece.kind == "variable" and not piece.quoted else [text]
-        for number, part in enumerate(parts):
+    for part in word:
+        text = lookup(part.text) if part.kind == "variable" else part.text
+        chunks = re.split("[ \t\n]+", text) if part.kind == "variable" and not part.quoted else [text]
+        for number, chunk in enumerate(chunks):
             if number:
                 fields.append([])
-            if part or piece.quoted:
-                fields[-1].append(WordPart(part, piece.quoted))
+            if chunk or part.quoted:
+                fields[-1].append(WordPart(chunk, part.quoted))
     return [field for field in fields if field]
 
 
 def expand(word: Word, lookup: Lookup, files: FileSystem) -> list[str]:
-    """Return the arguments that a word stands for, after variables, splitting and file patterns."""
+    """Return the arguments that result from a word after substitution, splitting and globbing."""
     if len(word) == 1 and word[0].kind == "text" and not _WILDCARD.search(text := word[0].text) and text:
         return [text]
-    return [name for field in split_fields(word, lookup) for name in _names(files, field)]
+    return [name for field in split_fields(word, lookup) for name in _expand_glob(files, field)]
 
 
-def _names(files: FileSystem, field: Word) -> list[str]:
-    plain = "".join(piece.text for piece in field)
-    if not any(_WILDCARD.search(piece.text) for piece in field if not piece.quoted):
-        return [plain]
+def _expand_glob(files: FileSystem, field: Word) -> list[str]:
+    literal = "".join(part.text for part in field)
+    if not any(_WILDCARD.search(part.text) for part in field if not part.quoted):
+        return [literal]
     pattern = "".join(_WILDCARD.sub(r"[\g<0>]", text) if quoted else text for text, quoted, _ in field)
     found = [""]
-    for number, step in enumerate(pattern.split("/")):
+    for number, component in enumerate(pattern.split("/")):
         found = [path + "/" * bool(number) for path in found]
-        found = [path + name for path in found for name in _matches(files, path or ".", step)]
-    return [path for path in found if files.find(path, follow=False)] or [plain]
+        found = [path + name for path in found for name in _matching_names(files, path or ".", component)]
+    return [path for path in found if files.find(path, follow=False)] or [literal]
 
 
-def _matches(files: FileSystem, folder: str, step: str) -> list[str]:
-    if not _WILDCARD.search(step):
-        return [step]
+def _matching_names(files: FileSystem, folder: str, component: str) -> list[str]:
+    if not _WILDCARD.search(component):
+        return [component]
     node = files.find(folder)
     names = sorted(node.children) if node else []
-    return [name for name in names if fnmatchcase(name, step) and (name[0] != "." or step[0] == ".")]
+    return [
+        name for name in names if fnmatchcase(name, component) and (name[0] != "." or component[0] == ".")
+    ]

@@ -1,4 +1,4 @@
-"""Answers a command line: by stubs, Slurm's commands and built-in tools, else by a real shell."""
+"""Runs a command line with stubs, Slurm's commands and built-in tools, or else in a real shell."""
 
 import shlex
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ from workbench.host.text import encode
 from workbench.sim import SECOND
 
 NOT_FOUND = 127
-_NEEDS_JAIL = "It needs a real shell. "
+_NO_REAL_SHELL = "It needs a real shell, which is not available. "
 
 
 class ShellInterpreter:
@@ -34,47 +34,51 @@ class ShellInterpreter:
 
     def run_line(self, context: ShellContext, line: str) -> int:
         stubs = context.stubs
-        whole = stubs.matching([line])
+        line_stubs = stubs.matching([line])
         script = parse(line)
         if script.needs_real_shell:
-            parts = [command.text for command in commands_in(line)] if whole else []
+            parts = [command.text for command in commands_in(line)] if line_stubs else []
         else:
             parts = [command.source for command in script.commands]
-        # A stub that is found in the line, but in none of its commands, stands for all of it.
-        if whole and parts != [line] and whole[0] not in stubs.matching(parts):
-            return _run_stub(context, whole[0], line, line.split())
-        if not script.needs_real_shell and not _has_real_pipe(context, script.chains):
+        # A stub that matches the line, but none of its individual commands, replaces the whole line.
+        if line_stubs and parts != [line] and line_stubs[0] not in stubs.matching(parts):
+            return _run_stub(context, line_stubs[0], line, line.split())
+        if not script.needs_real_shell and not _has_pipeline_with_real_tool(context, script.chains):
             return self._run_chains(context, script.chains)
         status = self._real_shells.run(context, line, self.run_simulated)
         if isinstance(status, int):
             return status
-        if whole:
-            return _run_stub(context, whole[0], line, line.split())
-        return _not_found(context, next((name for name, _ in commands_in(line)), "sh"), _NEEDS_JAIL + status)
+        if line_stubs:
+            return _run_stub(context, line_stubs[0], line, line.split())
+        first_program = next((name for name, _ in commands_in(line)), "sh")
+        return _report_not_found(context, first_program, _NO_REAL_SHELL + status)
 
     def run_words(self, context: ShellContext, words: Sequence[str], source: str = "") -> int:
+        """Run one command, in a real shell if it cannot be simulated."""
         try:
             return self.run_simulated(context, words, source)
         except NeedsRealShell:
             status = self._real_shells.run(context, shlex.join(words), self.run_simulated)
-            return status if isinstance(status, int) else _not_found(context, words[0], _NEEDS_JAIL + status)
+            if isinstance(status, int):
+                return status
+            return _report_not_found(context, words[0], _NO_REAL_SHELL + status)
 
     def run_simulated(self, context: ShellContext, words: Sequence[str], source: str = "") -> int:
-        """Run one command within the simulation. Raises Unsupported if it takes a real program."""
+        """Run one command in the simulation. Raises NeedsRealShell if it needs a real program."""
         name = tool_name(words[0])
         stubs = context.stubs.matching(filter(None, (source, *_spellings(words))))
         if name in WRAPPERS:
-            # In `timeout 5 tool`, the stub for the tool is not one for timeout.
+            # In `timeout 5 tool`, a stub for the tool must not replace timeout as well.
             inner = [source.partition(" ")[2], *_spellings(words[1:])]
-            stubs = [number for number in stubs if number not in context.stubs.matching(inner)]
+            stubs = [index for index in stubs if index not in context.stubs.matching(inner)]
         if stubs:
             return _run_stub(context, stubs[0], source or " ".join(words), words)
         if program := context.programs.get(words[0].rpartition("/")[2]):
             process = replace(context.process, env=context.env, cwd=context.files.cwd)
-            done = program(process, [words[0].rpartition("/")[2], *words[1:]], context.stdin)
-            context.out(done.stdout)
-            context.err(done.stderr)
-            return done.status
+            result = program(process, [words[0].rpartition("/")[2], *words[1:]], context.stdin)
+            context.out(result.stdout)
+            context.err(result.stderr)
+            return result.status
         try:
             if name in WRAPPERS:
                 return WRAPPERS[name](context.child(), list(words[1:]), self)
@@ -82,10 +86,11 @@ class ShellInterpreter:
                 return TOOLS[name](context, list(words[1:]))
         except NeedsRealShell:
             if name not in REAL_TOOLS:
-                return _not_found(context, words[0], "The built-in one does not take these arguments.")
+                reason = "The built-in version does not support these arguments."
+                return _report_not_found(context, words[0], reason)
         if name in REAL_TOOLS or context.find_program(words[0]):
             raise NeedsRealShell
-        return _not_found(context, words[0])
+        return _report_not_found(context, words[0])
 
     def _run_chains(self, context: ShellContext, chains: list[AndOrList]) -> int:
         try:
@@ -100,8 +105,8 @@ class ShellInterpreter:
                     if not pipeline.after or (pipeline.after == "&&") == (context.status == 0):
                         status = self._run_pipeline(context, pipeline)
                         context.status = int(not status) if pipeline.negated else status
-        except ShellExit as stop:
-            return stop.status
+        except ShellExit as shell_exit:
+            return shell_exit.status
         return context.status
 
     def _run_pipeline(self, context: ShellContext, pipeline: Pipeline) -> int:
@@ -121,7 +126,7 @@ class ShellInterpreter:
     def _run_simple(self, context: ShellContext, command: SimpleCommand) -> int:
         words = [text for word in command.words for text in expand(word, context.variable, context.files)]
         values = {name: expand_text(word, context.variable) for name, word in command.assignments}
-        # Only the shell's own commands can change its folder and variables.
+        # Only the shell's built-in commands can change its working directory and variables.
         inner = replace(context) if not words or words[0] in SHELL_TOOLS else context.child()
         inner.env.update(values)
         for redirection in command.redirections:
@@ -137,17 +142,20 @@ class ShellInterpreter:
 
 
 def _spellings(words: Sequence[str]) -> tuple[str, str]:
-    """With and without the program's folder, so that `^tool` is also a stub for /opt/bin/tool."""
+    """Return the command with and without the program's folder, so that `^tool` matches /opt/bin/tool."""
     return " ".join(words), " ".join([*map(basename, words[:1]), *words[1:]])
 
 
 def _simple_commands(pipeline: Pipeline) -> list[SimpleCommand]:
-    """Return all of its commands: a line with a compound command goes to a real shell instead."""
+    """Return the pipeline's commands. All are simple, because compound commands go to a real shell."""
     return [command for command in pipeline.commands if isinstance(command, SimpleCommand)]
 
 
-def _has_real_pipe(context: ShellContext, chains: list[AndOrList]) -> bool:
-    """Here a pipeline's commands run one after the other, which `yes | head` would not survive."""
+def _has_pipeline_with_real_tool(context: ShellContext, chains: list[AndOrList]) -> bool:
+    """Return whether a pipeline contains a real tool that has no stub.
+
+    Such a line needs a real shell: simulated pipelines run sequentially, so `yes | head` would never end.
+    """
     for pipeline in (pipeline for chain in chains for pipeline in chain.pipelines):
         for command in _simple_commands(pipeline) if len(pipeline.commands) > 1 else ():
             name = tool_name(command.name)
@@ -178,10 +186,10 @@ def _open_output(context: ShellContext, target: str, truncate: bool) -> Output:
     return lambda data: files.write_at(path, node, len(node.content), data)
 
 
-def _run_stub(context: ShellContext, number: int, line: str, words: Sequence[str]) -> int:
+def _run_stub(context: ShellContext, index: int, line: str, words: Sequence[str]) -> int:
     context.command.note_answered_by("stub")
     context.sim.record_host_operation("stub")
-    reply = context.stubs.answer(number, StubCall(context.process, line, words, context.stdin))
+    reply = context.stubs.answer(index, StubCall(context.process, line, words, context.stdin))
     if reply.takes:
         script_sleep(context.sim, round(reply.takes * SECOND), line)
     context.out(encode(reply.stdout))
@@ -189,7 +197,7 @@ def _run_stub(context: ShellContext, number: int, line: str, words: Sequence[str
     return reply.exit
 
 
-def _not_found(context: ShellContext, name: str, why: str = "") -> int:
+def _report_not_found(context: ShellContext, name: str, reason: str = "") -> int:
     context.command.note_answered_by("nobody")
-    suggest_command_stub(context.sim, name, context.command.place, why)
+    suggest_command_stub(context.sim, name, context.command.place, reason)
     return context.print_error(f"sh: 1: {name}: not found", NOT_FOUND)

@@ -24,7 +24,7 @@ from workbench.host.shell.syntax import (
 )
 from workbench.host.shell.tools.options import parse_duration_us
 
-# These take no time and succeed on a cluster too.
+# On a real cluster, these also succeed immediately.
 _ALWAYS_SUCCEED = {":", "true", "echo", "printf", "hostname", "date", "pwd", "env", "wait", "id"}
 # These take no time, but whether they succeed depends on the site.
 _USUALLY_SUCCEED = {"cd", "module"}
@@ -32,7 +32,7 @@ _MAY_SET_VARIABLES = KEYWORDS - {"trap", "ulimit"} | {"declare", "typeset", "let
 _SET_BY_THE_SHELL = {"$", "BASHPID", "EUID", "LINENO", "PIPESTATUS", "PPID", "RANDOM", "SECONDS", "UID"}
 _SET_OPTIONS = {"e": "errexit", "u": "nounset", "v": "verbose", "x": "xtrace"}
 _MAX_DEPTH = 16
-_STAND_IN = (
+_DEFAULT_FIX = (
     "Replace it with `sleep SECONDS`, `true`, `false` or `exit N` to get the result that you want to test."
 )
 
@@ -67,7 +67,7 @@ class JobShell(Struct):
     status: _Status = _Status(0)
     depth: int = 0
     text: str = ""
-    text_name: str = "the job's script"  # What findings call the text.
+    text_name: str = "the job's script"  # How findings refer to the text.
 
     @classmethod
     def start(cls, task: JobTask, env: Mapping[str, str]) -> "JobShell":
@@ -79,8 +79,8 @@ class JobShell(Struct):
         try:
             for chain in script.chains:
                 self._run_chain(chain)
-        except ShellExit as stop:
-            return stop.status
+        except ShellExit as shell_exit:
+            return shell_exit.status
         if script.error_at is None:
             return self.status.code
         self.task.not_modelled(
@@ -116,8 +116,8 @@ class JobShell(Struct):
 
     def _not_executed(self, name: str) -> _Status:
         self.task.not_modelled(
-            f"A job's `{name}` is not executed: here it takes no time and succeeds.",
-            "Stand in for it with `sleep SECONDS`, `true` or `false`.",
+            f"The job's command `{name}` is not executed. It is assumed to succeed immediately.",
+            _DEFAULT_FIX,
         )
         return _Status(0, assumed_for=name)
 
@@ -153,21 +153,16 @@ class JobShell(Struct):
         )
         try:
             shell._run_chain(chain)
-        except ShellExit as stop:
-            return _Status(stop.status)
+        except ShellExit as shell_exit:
+            return _Status(shell_exit.status)
         return shell.status
 
     def _run_pipeline(self, pipeline: Pipeline) -> _Status:
         commands = pipeline.commands
         if len(commands) == 1:
             return self._run_command(commands[0])
-        if (
-            sum(
-                isinstance(each, SimpleCommand) and basename(each.name) in ("sleep", "srun", "sh", "bash")
-                for each in commands
-            )
-            > 1
-        ):
+        names = [basename(command.name) for command in commands if isinstance(command, SimpleCommand)]
+        if sum(name in ("sleep", "srun", "sh", "bash") for name in names) > 1:
             self._report(
                 commands[0],
                 "starts a pipeline whose commands are simulated one after the other. "
@@ -188,14 +183,14 @@ class JobShell(Struct):
                 command, "is a function definition" if command.function_name else "is a compound command"
             )
         words = [*command.words, *(value for _, value in command.assignments)]
-        pieces = [piece for word in words for piece in word]
-        if any(piece.kind == "variable" and piece.text == "?" for piece in pieces):
+        parts = [part for word in words for part in word]
+        if any(part.kind == "variable" and part.text == "?" for part in parts):
             self._report_assumption(command, "uses `$?`")
-        status = self._run_simple_command(command, is_known=all(map(self._is_known, pieces)))
+        status = self._run_simple_command(command, is_known=all(map(self._is_known, parts)))
         targets = {
-            expand_text(each.target, self._lookup)
-            for each in command.redirections
-            if each.operator in ("<", ">", ">>")
+            expand_text(redirection.target, self._lookup)
+            for redirection in command.redirections
+            if redirection.operator in ("<", ">", ">>")
         }
         if status == _Status(0) and targets - {"/dev/null", "/dev/stdout", "/dev/stderr"}:
             return _Status(0, assumed_for=_excerpt(command))  # The file may be impossible to open.
@@ -240,18 +235,18 @@ class JobShell(Struct):
         if name == "srun":  # Skipping it would also skip every hook of the step.
             self._report(
                 command,
-                "needs a value that the workbench cannot work out. "
+                "needs a value that the workbench cannot determine. "
                 "The step may have been started with wrong arguments, and was assumed to succeed.",
-                fix="Write the value itself in place of the variable or substitution.",
+                fix="Replace the variable or substitution with a literal value.",
             )
             self.task.srun(self._expand(command), self._environment(command))
             return _Status(0, assumed_for=name)
         if (
             name in ("", "exit", "export", "set", "exec", "sleep", "sh", "bash")
-            or not all(piece.kind == "text" or piece.text == "~" for piece in command.words[0])
+            or not all(part.kind == "text" or part.text == "~" for part in command.words[0])
             or any(inner.name not in _ALWAYS_SUCCEED for inner in command.substituted)
         ):
-            self.status = self._skip(command, "needs a value that the workbench cannot work out")
+            self.status = self._skip(command, "needs a value that the workbench cannot determine")
             if name == "exit" or (name == "exec" and command.words[1:]):
                 raise ShellExit(self.status.code)
             return self.status
@@ -276,20 +271,20 @@ class JobShell(Struct):
     def _lookup(self, name: str) -> str:
         return str(self.status.code) if name == "?" else self.variables.get(name, "")
 
-    def _is_known(self, piece: WordPart) -> bool:
-        if piece.kind != "variable" or piece.text == "?":
-            return piece.kind != "expansion"
-        if piece.text in self.variables:
-            return piece.text not in self.unknown_variables
+    def _is_known(self, part: WordPart) -> bool:
+        if part.kind != "variable" or part.text == "?":
+            return part.kind != "expansion"
+        if part.text in self.variables:
+            return part.text not in self.unknown_variables
         # A skipped command, such as `source`, may have set any variable. With `set -u` an unset variable ends
         # the script, but the real job may well have it.
-        return not (piece.text in _SET_BY_THE_SHELL or self.unknown_variables or "nounset" in self.options)
+        return not (part.text in _SET_BY_THE_SHELL or self.unknown_variables or "nounset" in self.options)
 
     def _expand(self, command: SimpleCommand) -> list[str]:
         if command.name == "export":  # Its arguments are assignments, which are not split.
             return [expand_text(word, self._lookup) for word in command.words]
-        fields = (pieces for word in command.words for pieces in split_fields(word, self._lookup))
-        return ["".join(piece.text for piece in pieces) for pieces in fields]
+        fields = (parts for word in command.words for parts in split_fields(word, self._lookup))
+        return ["".join(part.text for part in parts) for parts in fields]
 
     def _environment(self, command: SimpleCommand) -> dict[str, str]:
         exported = {name: value for name, value in self.variables.items() if name in self.exported}
@@ -308,18 +303,20 @@ class JobShell(Struct):
         """Assume that a skipped command has set each variable that it names without a `$`."""
         self.unknown_variables.update(re.findall(r"(?<![\w$])(?<!\$\{)\w+", command.source))
 
-    def _report_assumption(self, command: SimpleCommand | CompoundCommand, how: str) -> None:
+    def _report_assumption(self, command: SimpleCommand | CompoundCommand, usage: str) -> None:
         if assumed_for := self.status.assumed_for:
             self._report(
                 command,
-                f"{how}, so it depends on the exit status of `{assumed_for}`. That is not simulated and was "
-                "assumed to be 0. The real job may behave differently.",
+                f"{usage}, so it depends on the exit status of `{assumed_for}`. That is not simulated and "
+                "was assumed to be 0. The real job may behave differently.",
                 fix=f"Replace `{assumed_for}` with `true` or `false` to choose which case to test.",
             )
 
-    def _report(self, command: SimpleCommand | CompoundCommand, what: str, fix: str = _STAND_IN) -> None:
+    def _report(
+        self, command: SimpleCommand | CompoundCommand, description: str, fix: str = _DEFAULT_FIX
+    ) -> None:
         where = f"`{_excerpt(command)}` on line {self._line_at(command.start)} of {self.text_name}"
-        self.task.not_modelled(f"{where} {what}", fix)
+        self.task.not_modelled(f"{where} {description}", fix)
 
     def _line_at(self, offset: int) -> int:
         return self.text.count("\n", 0, offset) + 1

@@ -1,7 +1,7 @@
 """The parser for all shell text: the command lines of scripts, and batch scripts.
 
-It reads simple commands in full. Of compound commands and of bash's extensions it finds only where they end
-and which simple commands they contain.
+Simple commands are parsed completely. For compound commands and bash extensions, the parser only finds
+where they end and which simple commands they contain.
 """
 
 import re
@@ -29,7 +29,7 @@ _SEPARATOR = re.compile(r"&|;(?![;&])")
 _REDIRECTION = re.compile(r"([0-9]{0,9})(<<[-<]?|<[&>]|>[>&|]|[<>](?!\())|&>>?")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=", re.ASCII)
 _VARIABLE = re.compile(r"\$(?:([A-Za-z_]\w*|[?$])|\{([A-Za-z_]\w*)\})", re.ASCII)
-_BARE = re.compile(r"""[^ \t\n|&;<>()`$'"\\]+""")
+_UNQUOTED = re.compile(r"""[^ \t\n|&;<>()`$'"\\]+""")
 _SINGLE_QUOTED = re.compile(r"'([^']*)'")
 _DOUBLE_QUOTED = re.compile(r"""[^"`$\\]+|\\([$`"\\\n])|\\|\$(?![\w({@*#!-])""")
 _BACKQUOTED = re.compile(r"`((?:[^`\\]|\\.)*)`", re.DOTALL)
@@ -50,7 +50,7 @@ class _ShellSyntaxError(Exception):
     pass
 
 
-@lru_cache(maxsize=32)  # Every node and task runs the same few lines. Nothing changes the result.
+@lru_cache(maxsize=32)  # Every node and task runs the same few lines. Callers must not change the result.
 def parse(text: str) -> ShellScript:
     """Parse any text. A syntax error is recorded in the result, not raised."""
     return _Parser(text).parse()
@@ -59,21 +59,21 @@ def parse(text: str) -> ShellScript:
 class _Parser:
     def __init__(self, text: str) -> None:
         self._text = text
-        self._at = 0
+        self._position = 0
         self._script = ShellScript()
         self._open_here_documents: list[Redirection] = []  # Their text starts on the next line.
 
     def parse(self) -> ShellScript:
         script = self._script
         while self._skip_lines():
-            start = self._at
+            start = self._position
             try:
                 chain = self._chain()
             except (_ShellSyntaxError, RecursionError):
                 script.needs_real_shell = True
                 if script.error_at is None:
                     script.error_at = start
-                self._at = max(self._at, start + 1)  # Go on, to collect the commands in the rest.
+                self._position = max(self._position, start + 1)  # Continue, to collect the later commands.
             else:
                 if script.error_at is None:
                     script.chains.append(chain)
@@ -81,42 +81,42 @@ class _Parser:
 
     def _chain(self) -> AndOrList:
         chain = AndOrList([self._pipeline(after="")])
-        while operator := self._take(_AND_OR):
+        while operator := self._consume(_AND_OR):
             self._skip_lines()
             chain.pipelines.append(self._pipeline(after=operator[0]))
-        separator = self._take(_SEPARATOR)
+        separator = self._consume(_SEPARATOR)
         chain.background = separator is not None and separator[0] == "&"
         return chain
 
     def _pipeline(self, after: str) -> Pipeline:
-        pipeline = Pipeline(after, negated=self._skip("! "), commands=[self._command()])
-        while pipe := self._take(_PIPE):
+        pipeline = Pipeline(after, negated=self._consume_text("! "), commands=[self._command()])
+        while pipe := self._consume(_PIPE):
             self._script.needs_real_shell |= bool(pipe[1])
             self._skip_lines()
             pipeline.commands.append(self._command())
         return pipeline
 
     def _command(self) -> SimpleCommand | CompoundCommand:
-        self._take(_BLANKS)
-        start, function_name = self._at, ""
-        if self._take(_CLOSER):
+        self._consume(_BLANKS)
+        start, function_name = self._position, ""
+        if self._consume(_CLOSER):
             raise _ShellSyntaxError
-        if self._take(_ARITHMETIC):
+        if self._consume(_ARITHMETIC):
             keyword = "(("
-        elif opener := self._take(_OPENER):
+        elif opener := self._consume(_OPENER):
             keyword = opener[0]
             self._compound_body(keyword)
-        elif function := self._take(_FUNCTION):
+        elif function := self._consume(_FUNCTION):
             keyword, function_name = "function", function[1] or function[2]
             self._skip_lines()
             self._command()
         else:
             return self._simple_command()
         self._script.needs_real_shell = True
-        self._take(_BLANKS)
+        self._consume(_BLANKS)
         while self._redirections():
-            self._take(_BLANKS)
-        return CompoundCommand(start, self._text[start : self._at], keyword, function_name)
+            self._consume(_BLANKS)
+        return CompoundCommand(start, self._text[start : self._position], keyword, function_name)
 
     def _compound_body(self, keyword: str) -> None:
         if keyword == "[[":
@@ -134,14 +134,14 @@ class _Parser:
     def _commands_until_closer(self) -> str:
         """Read commands up to a word such as `then` or `done`, and return that word."""
         while self._skip_lines():
-            if closer := self._take(_CLOSER):
+            if closer := self._consume(_CLOSER):
                 return closer[0]
             self._chain()
         raise _ShellSyntaxError
 
     def _loop_header(self) -> None:
-        while self._skip_lines() and not self._sees(_DO):
-            if not (self._take(_ARITHMETIC) or self._skip(";")):
+        while self._skip_lines() and not self._looking_at(_DO):
+            if not (self._consume(_ARITHMETIC) or self._consume_text(";")):
                 self._word()
 
     def _case_body(self) -> None:
@@ -149,29 +149,29 @@ class _Parser:
             self._skip_lines()
             self._word()
         while self._skip_lines():
-            if self._take(_ESAC):
+            if self._consume(_ESAC):
                 return
-            self._skip("(")
+            self._consume_text("(")
             self._skip_past(")")
             if self._commands_until_closer() == "esac":
                 return
         raise _ShellSyntaxError
 
     def _simple_command(self) -> SimpleCommand:
-        command, collected = SimpleCommand(self._at), self._script.commands
+        command, collected = SimpleCommand(self._position), self._script.commands
         collected.append(command)
         first_substituted = len(collected)
-        while not self._sees(_COMMAND_END):
+        while not self._looking_at(_COMMAND_END):
             if redirections := self._redirections():
                 command.redirections += redirections
-            elif not command.words and (assignment := self._take(_ASSIGNMENT)):
-                command.assignments.append((assignment[1], self._pieces()))
+            elif not command.words and (assignment := self._consume(_ASSIGNMENT)):
+                command.assignments.append((assignment[1], self._word_parts()))
             else:
-                offset = self._at - command.start
+                offset = self._position - command.start
                 command.words.append(self._word())
                 command.word_starts.append(offset)
-            command.source = self._text[command.start : self._at]
-            self._take(_BLANKS)
+            command.source = self._text[command.start : self._position]
+            self._consume(_BLANKS)
         if not command.source:
             raise _ShellSyntaxError
         command.substituted = collected[first_substituted:]
@@ -180,11 +180,11 @@ class _Parser:
         return command
 
     def _redirections(self) -> list[Redirection]:
-        """Read one redirection if there is one. Bash's `&>` stands for two."""
-        found = self._take(_REDIRECTION)
+        """Read one redirection if there is one. Bash's `&>` is returned as two."""
+        found = self._consume(_REDIRECTION)
         if not found:
             return []
-        self._take(_BLANKS)
+        self._consume(_BLANKS)
         number, operator, target = found[1], found[2], self._word()
         if not operator:
             return [Redirection(1, found[0][1:], target), Redirection(2, ">&", [WordPart("1", quoted=False)])]
@@ -200,98 +200,100 @@ class _Parser:
         return [redirection]
 
     def _word(self) -> Word:
-        word = self._pieces()
+        word = self._word_parts()
         if not word:
             raise _ShellSyntaxError
         return word
 
-    def _pieces(self) -> Word:
+    def _word_parts(self) -> Word:
         word: Word = []
-        if self._skip("~"):
+        if self._consume_text("~"):
             self._script.needs_real_shell = True
             word.append(WordPart("~", quoted=False, kind="expansion"))
-        while pieces := self._next_pieces():
-            word += pieces
+        while parts := self._next_parts():
+            word += parts
         return word
 
-    def _next_pieces(self) -> Word:
+    def _next_parts(self) -> Word:
         """Read the next plain text, quoted string or expansion. Return nothing at the end of a word."""
-        if bare := self._take(_BARE):
-            return [WordPart(bare[0], quoted=False)]
-        if quoted := self._take(_SINGLE_QUOTED):
+        if unquoted := self._consume(_UNQUOTED):
+            return [WordPart(unquoted[0], quoted=False)]
+        if quoted := self._consume(_SINGLE_QUOTED):
             return [WordPart(quoted[1], quoted=True)]
-        if self._skip("\\"):
-            self._at += 1
-            return [WordPart((self._text[self._at - 1 : self._at] or "\\").strip("\n"), quoted=True)]
-        if self._skip('"'):
+        if self._consume_text("\\"):
+            self._position += 1
+            return [
+                WordPart((self._text[self._position - 1 : self._position] or "\\").strip("\n"), quoted=True)
+            ]
+        if self._consume_text('"'):
             return self._double_quoted()
-        return [piece] if (piece := self._expansion(quoted=False)) else []
+        return [part] if (part := self._expansion(quoted=False)) else []
 
     def _double_quoted(self) -> Word:
         word = [WordPart("", quoted=True)]
-        while not self._skip('"'):
-            if not self._sees(_VARIABLE) and (text := self._take(_DOUBLE_QUOTED)):
+        while not self._consume_text('"'):
+            if not self._looking_at(_VARIABLE) and (text := self._consume(_DOUBLE_QUOTED)):
                 word.append(WordPart(text[1].strip("\n") if text[1] else text[0], quoted=True))
-            elif piece := self._expansion(quoted=True):
-                word.append(piece)
+            elif part := self._expansion(quoted=True):
+                word.append(part)
             else:
                 raise _ShellSyntaxError
         return word
 
     def _expansion(self, quoted: bool) -> WordPart | None:
-        start = self._at
-        if variable := self._take(_VARIABLE):
+        start = self._position
+        if variable := self._consume(_VARIABLE):
             return WordPart(variable[1] or variable[2], quoted, kind="variable")
-        if self._take(_SUBSTITUTION):
+        if self._consume(_SUBSTITUTION):
             if self._commands_until_closer() != ")":
                 raise _ShellSyntaxError
-        elif backquoted := self._take(_BACKQUOTED):
+        elif backquoted := self._consume(_BACKQUOTED):
             self._script.commands += _Parser(re.sub(r"\\([`\\$])", r"\1", backquoted[1])).parse().commands
-        elif self._skip("${"):
+        elif self._consume_text("${"):
             self._skip_past("}")
-        elif self._skip("$(") or (self._text[start - 1 : start] == "=" and self._skip("(")):
+        elif self._consume_text("$(") or (self._text[start - 1 : start] == "=" and self._consume_text("(")):
             self._skip_past(")")  # This is arithmetic, or a bash array.
-        elif not self._take(_OTHER_DOLLAR):
+        elif not self._consume(_OTHER_DOLLAR):
             return None
         self._script.needs_real_shell = True
-        return WordPart(self._text[start : self._at], quoted, kind="expansion")
+        return WordPart(self._text[start : self._position], quoted, kind="expansion")
 
     def _skip_past(self, closer: str) -> None:
         """Move past the closing bracket, ignoring those that are quoted or nested."""
-        while not self._skip(closer):
-            if self._at >= len(self._text):
+        while not self._consume_text(closer):
+            if self._position >= len(self._text):
                 raise _ShellSyntaxError
-            if closer == ")" and self._skip("("):
+            if closer == ")" and self._consume_text("("):
                 self._skip_past(")")
-            elif self._text[self._at] not in "'\"\\$`" or not self._next_pieces():
-                self._at += 1
+            elif self._text[self._position] not in "'\"\\$`" or not self._next_parts():
+                self._position += 1
 
     def _skip_lines(self) -> bool:
         """Move past blanks, comments, line breaks and here-documents. Return whether any text is left."""
-        while self._take(_BLANKS) and self._skip("\n"):
+        while self._consume(_BLANKS) and self._consume_text("\n"):
             while self._open_here_documents:
                 self._read_here_document(self._open_here_documents.pop(0))
-        return self._at < len(self._text)
+        return self._position < len(self._text)
 
     def _read_here_document(self, redirection: Redirection) -> None:
-        delimiter = "".join(piece.text for piece in redirection.target)
+        delimiter = "".join(part.text for part in redirection.target)
         indentation = "\t" if redirection.operator == "<<-" else ""
-        start = end = self._at
-        while (line := self._take(_LINE)) and line[0] and line[1].lstrip(indentation) != delimiter:
-            end = self._at
+        start = end = self._position
+        while (line := self._consume(_LINE)) and line[0] and line[1].lstrip(indentation) != delimiter:
+            end = self._position
         self._script.here_documents.append(self._text[start:end])
 
-    def _sees(self, pattern: re.Pattern[str]) -> bool:
-        return pattern.match(self._text, self._at) is not None
+    def _looking_at(self, pattern: re.Pattern[str]) -> bool:
+        return pattern.match(self._text, self._position) is not None
 
-    def _take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
-        found = pattern.match(self._text, self._at)
+    def _consume(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        found = pattern.match(self._text, self._position)
         if found:
-            self._at = found.end()
+            self._position = found.end()
         return found
 
-    def _skip(self, text: str) -> bool:
-        found = self._text.startswith(text, self._at)
+    def _consume_text(self, text: str) -> bool:
+        found = self._text.startswith(text, self._position)
         if found:
-            self._at += len(text)
+            self._position += len(text)
         return found

@@ -35,9 +35,9 @@ class Shell:
         origin: Literal["scenario", "console", "script"] = "script",
         place: Place | None = None,
     ) -> CommandResult:
-        """Run a line as `sh -c` would, in simulated time. Raises LimitExceeded."""
+        """Run a line as `sh -c` would, in simulated time. Raises HostLimitExceeded."""
         machines, sim = self.machines, self.machines.sim
-        thread, began_us = sim.current, sim.now_us
+        thread, started_us = sim.current, sim.now_us
         command = RunningCommand(sim.next_id("command"), place)
         user, shown = process.user.name, escape_invalid_utf8(line)
         sim.record(CommandStarted(command.id, shown, process.host, user, origin, thread.call, place))
@@ -56,15 +56,15 @@ class Shell:
             err=err,
             stdin=stdin,
         )
-        outer, thread.command = thread.command, command.id
+        outer_command, thread.command = thread.command, command.id
         status = KILLED_STATUS
         try:
             result = self._interpreter.run_line(context, line)
-            if sim.now_us == began_us:
+            if sim.now_us == started_us:
                 sim.sleep(sim.latency(_FORK_US), shown)
             status = result
         finally:
-            thread.command = outer
+            thread.command = outer_command
             stdout, stderr = escape_invalid_utf8(out.data), escape_invalid_utf8(err.data)
             sim.record(
                 CommandEnded(command.id, status, stdout, stderr, command.answered_by, command.not_recorded)

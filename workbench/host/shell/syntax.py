@@ -6,7 +6,7 @@ from msgspec import Struct, field
 
 
 class NeedsRealShell(Exception):
-    """Only a real shell or tool can do this. It is raised before anything was done."""
+    """The command needs a real shell or tool. This is raised before the command has any effect."""
 
 
 class WordPart(NamedTuple):
@@ -41,7 +41,7 @@ class SimpleCommand(Struct):
 
     @property
     def name(self) -> str:
-        return "".join(piece.text for piece in self.words[0]) if self.words else ""
+        return "".join(part.text for part in self.words[0]) if self.words else ""
 
 
 class CompoundCommand(Struct):
@@ -75,10 +75,10 @@ class ShellScript(Struct):
     error_at: int | None = None  # The offset of the first chain that has a syntax error.
     commands: list[SimpleCommand] = field(default_factory=list)  # At any depth, and also after an error.
     here_documents: list[str] = field(default_factory=list)
-    needs_real_shell: bool = False  # It uses something that the built-in interpreter does not have.
+    needs_real_shell: bool = False  # It uses a feature that the built-in interpreter does not support.
 
 
-# Syntax, and commands that work on the shell itself.
+# Reserved words, and the built-in commands of sh that the simulated interpreter does not have.
 _KEYWORDS = (
     "if then else elif fi case esac for while until do done { } [[ function . source eval set unset "
     "read trap shift return break continue local readonly alias getopts ulimit"

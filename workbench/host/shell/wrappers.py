@@ -51,8 +51,8 @@ def _sh(context: ShellContext, args: list[str], runner: Runner) -> int:
 
 
 def _bash(context: ShellContext, args: list[str], runner: Runner) -> int:
-    """Its own language is more than sh's, so only plain words are taken here."""
-    if any(mark in "".join(args) for mark in "{}()[]$`\\<"):
+    """Run `bash -c` like `sh -c`, unless the text may use syntax that only bash has."""
+    if any(character in "".join(args) for character in "{}()[]$`\\<"):
         raise NeedsRealShell
     return _sh(context, args, runner)
 
@@ -68,7 +68,7 @@ def _env(context: ShellContext, args: list[str], runner: Runner) -> int:
 
 
 def _run_unchanged(context: ShellContext, args: list[str], runner: Runner) -> int:
-    """nice, nohup and setsid change nothing that is simulated."""
+    """Run the inner command of nice, nohup or setsid, whose own effects are not simulated."""
     words = parse_options(args, "+n:")[1]
     if not words:
         raise NeedsRealShell
@@ -90,14 +90,14 @@ def _sudo(context: ShellContext, args: list[str], runner: Runner) -> int:
 def _flock(context: ShellContext, args: list[str], runner: Runner) -> int:
     long = {"nonblock": "n", "exclusive": "x", "wait=": "w", "timeout=": "w", "conflict-exit-code=": "E"}
     options, words = parse_options(args, "+nxew:E:", long)
-    patience_us = 0 if "n" in options else parse_duration_us(options["w"]) if "w" in options else NEVER
-    if len(words) < 2 or patience_us is None or not options.get("E", "1").isdecimal():
+    timeout_us = 0 if "n" in options else parse_duration_us(options["w"]) if "w" in options else NEVER
+    if len(words) < 2 or timeout_us is None or not options.get("E", "1").isdecimal():
         raise NeedsRealShell
     try:
         lock = context.files.open_to_write(words[0], truncate=False)[1]
     except OSError as error:
         return context.print_error(f"flock: cannot open lock file {words[0]}: {error.strerror}", 66)
-    if not context.locks.released.wait_until(lambda: lock not in context.locks.held, patience_us):
+    if not context.locks.released.wait_until(lambda: lock not in context.locks.held, timeout_us):
         return int(options.get("E", "1"))
     context.locks.held.add(lock)
     try:

@@ -1,4 +1,4 @@
-"""The common Unix tools, within the simulation. Each raises Unsupported for an option that it lacks."""
+"""Built-in versions of common Unix tools. Each raises NeedsRealShell for an unsupported option."""
 
 from collections.abc import Callable, Mapping
 from types import MappingProxyType
@@ -6,7 +6,7 @@ from types import MappingProxyType
 from workbench.host.shell.context import ShellContext
 from workbench.host.shell.tools import basics, clock, file_read, file_write, find, identity
 
-# These change the shell that runs them.
+# These change the state of the shell that runs them, so they do not run in a child process.
 SHELL_TOOLS = frozenset({"cd", "exit", "export", "umask", "wait"})
 
 TOOLS: Mapping[str, Callable[[ShellContext, list[str]], int]] = MappingProxyType(

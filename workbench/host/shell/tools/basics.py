@@ -1,4 +1,4 @@
-"""The shell's own commands, and tools that only print."""
+"""The shell's built-in commands, and tools that only print text."""
 
 import re
 
@@ -64,7 +64,7 @@ def wait(context: ShellContext, _args: list[str]) -> int:
 
 
 def echo(context: ShellContext, args: list[str]) -> int:
-    """As bash's: backslashes count only after -e."""
+    """Print the arguments. As in bash, backslash escapes are interpreted only with -e."""
     flags = ""
     while args and re.fullmatch("-[neE]+", args[0]):
         flags += args.pop(0)
@@ -84,7 +84,7 @@ def _unescape(found: re.Match[str]) -> str:
 def printf(context: ShellContext, args: list[str]) -> int:
     if not args or args[0].startswith("-"):
         raise NeedsRealShell
-    form, *values = args
+    template, *values = args
 
     def fill(found: re.Match[str]) -> str:
         if found[0] not in ("%s", "%d"):
@@ -94,10 +94,10 @@ def printf(context: ShellContext, args: list[str]) -> int:
             raise NeedsRealShell
         return value
 
-    text, left = "", -1
-    while left < 0 or 0 < len(values) < left:
-        left = len(values)
-        text += re.sub(r"[%\\].?", fill, form)
+    text, remaining = "", -1
+    while remaining < 0 or 0 < len(values) < remaining:
+        remaining = len(values)
+        text += re.sub(r"[%\\].?", fill, template)
     context.out(encode(text))
     return 0
 

@@ -1,4 +1,4 @@
-"""Tools that tell or spend cluster time."""
+"""The sleep and date tools, which use simulated time."""
 
 import re
 from datetime import UTC, datetime
@@ -13,7 +13,7 @@ from workbench.sim import SECOND
 _SECONDS = {"sec": 1, "second": 1, "min": 60, "minute": 60, "hour": 3600, "day": 86400, "week": 604800}
 _DAYS = {"now": 0, "today": 0, "yesterday": -1, "tomorrow": 1}
 _RELATIVE = re.compile(rf"(?:now )?([-+]?) ?(\d{{1,6}}) ?({'|'.join(_SECONDS)})s?( ago)?", re.ASCII)
-_ISO_FORMS = {"date": "%F", "minutes": "%FT%R+00:00", "seconds": "%FT%T+00:00"}
+_ISO_FORMATS = {"date": "%F", "minutes": "%FT%R+00:00", "seconds": "%FT%T+00:00"}
 
 
 def sleep(context: ShellContext, args: list[str]) -> int:
@@ -29,7 +29,7 @@ def sleep(context: ShellContext, args: list[str]) -> int:
 
 
 def parse_date(text: str, now: int) -> int:
-    """The usual spellings of `date -d`."""
+    """Convert the common forms of the argument of `date -d` to a Unix time."""
     text = text.strip()
     if re.fullmatch("@[0-9]{1,11}", text):
         return int(text[1:])
@@ -38,37 +38,39 @@ def parse_date(text: str, now: int) -> int:
     if found := _RELATIVE.fullmatch(text):
         return now + int(found[1] + found[2]) * _SECONDS[found[3]] * (-1 if found[4] else 1)
     try:
-        moment = datetime.fromisoformat(text)
+        parsed = datetime.fromisoformat(text)
     except ValueError:
         raise NeedsRealShell from None
-    return int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
+    return int(parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp())
 
 
 def date(context: ShellContext, args: list[str]) -> int:
-    form = "%a %b %e %H:%M:%S %Z %Y"
+    date_format = "%a %b %e %H:%M:%S %Z %Y"
     for arg in list(args):
         if found := re.fullmatch(r"(?:-I|--iso-8601=?)(\w*)", arg):
-            form = next((iso for unit, iso in _ISO_FORMS.items() if unit.startswith(found[1])), "%?")
+            date_format = next((iso for unit, iso in _ISO_FORMATS.items() if unit.startswith(found[1])), "%?")
             args.remove(arg)
     options, operands = parse_options(args, "ud:r:R", {"utc": "u", "date=": "d", "reference=": "r"})
     if "R" in options:
-        form = "%a, %d %b %Y %T %z"
+        date_format = "%a, %d %b %Y %T %z"
     if operands:
         if len(operands) > 1 or not operands[0].startswith("+"):
             raise NeedsRealShell
-        form = operands[0][1:]
+        date_format = operands[0][1:]
     sim = context.sim
-    moment, nanoseconds = sim.unix_time, sim.now_us % SECOND * 1000
+    timestamp, nanoseconds = sim.unix_time, sim.now_us % SECOND * 1000
     if "d" in options:
-        moment, nanoseconds = parse_date(options["d"], moment), 0
+        timestamp, nanoseconds = parse_date(options["d"], timestamp), 0
     elif "r" in options:
         if not (node := context.files.find(options["r"])):
             return context.print_error(f"date: {options['r']}: No such file or directory")
-        moment, nanoseconds = node.modified, 0
-    form = re.sub(
-        r"%%|%([1-9]?)N", lambda n: n[0] if n[1] is None else f"{nanoseconds:09}"[: int(n[1] or 9)], form
+        timestamp, nanoseconds = node.modified, 0
+    date_format = re.sub(
+        r"%%|%([1-9]?)N",
+        lambda n: n[0] if n[1] is None else f"{nanoseconds:09}"[: int(n[1] or 9)],
+        date_format,
     )
     try:
-        return context.print(strftime(form, moment))
+        return context.print(strftime(date_format, timestamp))
     except ValueError:
         raise NeedsRealShell from None

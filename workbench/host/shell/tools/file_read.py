@@ -1,4 +1,4 @@
-"""Tools that look at files."""
+"""Tools that read files and their attributes."""
 
 import operator
 import re
@@ -43,8 +43,8 @@ def ls(context: ShellContext, args: list[str]) -> int:
         except OSError as error:
             status = context.print_error(f"ls: cannot access '{path}': {error.strerror}", 2)
     folders = {path: node for path, node in named.items() if node.kind == "folder" and "d" not in options}
-    plain = {path: node for path, node in named.items() if path not in folders}
-    blocks = [_listing(context, plain, options)] if plain else []
+    non_folders = {path: node for path, node in named.items() if path not in folders}
+    blocks = [_format_listing(context, non_folders, options)] if non_folders else []
     for path, folder in sorted(folders.items()):
         entries = {
             n: node for n, node in folder.children.items() if n[0] != "." or options.keys() & {"a", "A"}
@@ -53,18 +53,18 @@ def ls(context: ShellContext, args: list[str]) -> int:
             entries |= {".": folder, "..": files.stat(f"{path}/..")}
         total = sum(-(-node.size // 4096) * 4 for node in entries.values() if node.kind != "link")
         head = f"{path}:\n" * (len(paths) > 1) + f"total {total}\n" * ("l" in options)
-        blocks.append(head + _listing(context, entries, options))
+        blocks.append(head + _format_listing(context, entries, options))
     context.out(encode("\n".join(blocks)))
     return status
 
 
-def _listing(context: ShellContext, entries: dict[str, Inode], options: dict[str, str]) -> str:
+def _format_listing(context: ShellContext, entries: dict[str, Inode], options: dict[str, str]) -> str:
     names = sorted(entries, key=lambda name: (-entries[name].modified if "t" in options else 0, name))
     if "r" in options:
         names.reverse()
     if "l" not in options:
         return "".join(f"{name}\n" for name in names)
-    rows = [[_describe(context, name, entries[name], letter) for letter in "AhUGs"] for name in names]
+    rows = [[_stat_field(context, name, entries[name], letter) for letter in "AhUGs"] for name in names]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     text = ""
     for name, (mode, links, user, group, size) in zip(names, rows, strict=True):
@@ -76,12 +76,12 @@ def _listing(context: ShellContext, entries: dict[str, Inode], options: dict[str
     return text
 
 
-def _describe(context: ShellContext, path: str, node: Inode, letter: str) -> str:
-    """One of stat's conversions."""
+def _stat_field(context: ShellContext, path: str, node: Inode, letter: str) -> str:
+    """Return the value of a format letter of stat, such as `s` for the size."""
     users = context.machines.users
     owner = users.owner(node.owner)
     subfolders = sum(child.kind == "folder" for child in node.children.values())
-    facts = {
+    fields = {
         "%": "%",
         "a": f"{node.mode:o}",
         "A": filemode(TYPE_BITS[node.kind] | node.mode),
@@ -99,18 +99,20 @@ def _describe(context: ShellContext, path: str, node: Inode, letter: str) -> str
     }
     if letter in "xyz":
         return strftime("%F %T.000000000 %z", node.changed if letter == "z" else node.modified)
-    return str(facts[letter])
+    return str(fields[letter])
 
 
 def stat(context: ShellContext, args: list[str]) -> int:
     options, paths = parse_options(args, "Lc:", {"dereference": "L", "format=": "c", "printf=": "p"})
-    form = options["c"] + "\n" if "c" in options else options.get("p", "%?").replace("\\n", "\n")
-    if not paths or not re.fullmatch(r"(?:[^%\\]|%[%aAFgGhnsuUxXyYzZ])*", form):
+    template = options["c"] + "\n" if "c" in options else options.get("p", "%?").replace("\\n", "\n")
+    if not paths or not re.fullmatch(r"(?:[^%\\]|%[%aAFgGhnsuUxXyYzZ])*", template):
         raise NeedsRealShell
 
     def show(path: str) -> None:
         node = context.files.stat(path, follow="L" in options)
-        context.out(encode(re.sub("%(.)", lambda found: _describe(context, path, node, found[1]), form)))
+        context.out(
+            encode(re.sub("%(.)", lambda found: _stat_field(context, path, node, found[1]), template))
+        )
 
     return context.for_each_path(paths, show, "stat: cannot statx '{}'")
 
@@ -133,10 +135,10 @@ def bracket(context: ShellContext, args: list[str]) -> int:
 
 
 def test(context: ShellContext, args: list[str]) -> int:
-    return int(not _holds(context, args))
+    return int(not _evaluate_test(context, args))
 
 
-def _holds(context: ShellContext, args: list[str]) -> bool:
+def _evaluate_test(context: ShellContext, args: list[str]) -> bool:
     match args:
         case []:
             return False
@@ -151,13 +153,13 @@ def _holds(context: ShellContext, args: list[str]) -> bool:
                 raise NeedsRealShell
             return bool(getattr(operator, sign[1:])(int(left), int(right)))
         case ["!", *rest] if len(rest) <= 3:
-            return not _holds(context, rest)
+            return not _evaluate_test(context, rest)
         case [flag, path] if flag in _KIND_TESTS:
             node = context.files.find(path, follow=_KIND_TESTS[flag] != "link")
             return node is not None and node.kind == _KIND_TESTS[flag]
         case ["-e" | "-r" | "-w" | "-s" | "-x" as flag, path]:
             if node := context.files.find(path):
                 return bool({"-s": node.size, "-x": node.mode & 0o111}.get(flag, True))
-            # A program that a stub stands for is there.
+            # A program that has a stub counts as installed.
             return flag in ("-e", "-x") and context.stubs.has_program(path)
     raise NeedsRealShell

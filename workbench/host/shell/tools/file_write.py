@@ -11,19 +11,21 @@ from workbench.host.shell.tools.clock import parse_date
 from workbench.host.shell.tools.options import parse_octal, parse_options
 
 _CLASSES = {"u": 0o700, "g": 0o070, "o": 0o007, "a": 0o777}
-_RIGHTS = {"r": 0o444, "w": 0o222, "x": 0o111}
+_PERMISSIONS = {"r": 0o444, "w": 0o222, "x": 0o111}
 
 
-def _read(args: list[str], short: str, least: int = 1, **long: str) -> tuple[dict[str, str], list[str]]:
-    """The real tool is left to complain of too few operands."""
+def _parse_args(
+    args: list[str], short: str, min_operands: int = 1, **long: str
+) -> tuple[dict[str, str], list[str]]:
+    """Parse options and operands. With too few operands the real tool runs, to print its usage error."""
     options, operands = parse_options(args, short, long)
-    if len(operands) < least:
+    if len(operands) < min_operands:
         raise NeedsRealShell
     return options, operands
 
 
 def mkdir(context: ShellContext, args: list[str]) -> int:
-    options, paths = _read(args, "pm:", parents="p")
+    options, paths = _parse_args(args, "pm:", parents="p")
     mode = parse_octal(options["m"]) if "m" in options else None
     files = context.files
 
@@ -42,11 +44,11 @@ def rmdir(context: ShellContext, args: list[str]) -> int:
             raise failure("ENOTDIR")
         context.files.remove(path)
 
-    return context.for_each_path(_read(args, "")[1], remove, "rmdir: failed to remove '{}'")
+    return context.for_each_path(_parse_args(args, "")[1], remove, "rmdir: failed to remove '{}'")
 
 
 def rm(context: ShellContext, args: list[str]) -> int:
-    options, paths = _read(args, "rRf", least=0, recursive="r", force="f")
+    options, paths = _parse_args(args, "rRf", min_operands=0, recursive="r", force="f")
     recursive = bool(options.keys() & {"r", "R"})
     if not paths and "f" not in options:
         return context.print_error("rm: missing operand")
@@ -66,11 +68,11 @@ def rm(context: ShellContext, args: list[str]) -> int:
 
 
 def touch(context: ShellContext, args: list[str]) -> int:
-    options, paths = _read(args, "cmd:")
+    options, paths = _parse_args(args, "cmd:")
     files = context.files
     when = parse_date(options.get("d", "now"), context.sim.unix_time)
 
-    def stamp(path: str) -> None:
+    def touch_path(path: str) -> None:
         if files.find(path) is None:
             if "c" in options:
                 return
@@ -78,7 +80,7 @@ def touch(context: ShellContext, args: list[str]) -> int:
         if files.mtime(path) != when:
             files.set_attributes(path, modified=when)
 
-    return context.for_each_path(paths, stamp, "touch: cannot touch '{}'")
+    return context.for_each_path(paths, touch_path, "touch: cannot touch '{}'")
 
 
 def _change_all(
@@ -100,15 +102,15 @@ def _new_mode(spec: str, mode: int, umask: int) -> int:
         if not (found := re.fullmatch("([ugoa]*)([-+=])([rwx]*)", clause)):
             raise NeedsRealShell
         who = sum(_CLASSES[letter] for letter in set(found[1])) if "a" not in found[1] else _CLASSES["a"]
-        bits = sum(_RIGHTS[letter] for letter in set(found[3])) & (who or ~umask)
+        bits = sum(_PERMISSIONS[letter] for letter in set(found[3])) & (who or ~umask)
         mode = {"+": mode | bits, "-": mode & ~bits, "=": mode & ~(who or 0o777) | bits}[found[2]]
     return mode
 
 
 def chmod(context: ShellContext, args: list[str]) -> int:
-    options, (spec, *paths) = _read(args, "R", least=2, recursive="R")
+    options, (spec, *paths) = _parse_args(args, "R", min_operands=2, recursive="R")
     files = context.files
-    _new_mode(spec, 0, 0)
+    _new_mode(spec, mode=0, umask=0)  # Raises NeedsRealShell before any file is changed.
 
     def change(path: str) -> None:
         files.set_attributes(path, mode=_new_mode(spec, files.stat(path).mode, files.umask))
@@ -117,8 +119,8 @@ def chmod(context: ShellContext, args: list[str]) -> int:
 
 
 def chown(context: ShellContext, args: list[str]) -> int:
-    """A file's group is always its owner's."""
-    options, (spec, *paths) = _read(args, "R", least=2, recursive="R")
+    """Change the owner. A group is ignored, because a simulated file always has its owner's group."""
+    options, (spec, *paths) = _parse_args(args, "R", min_operands=2, recursive="R")
     name = spec.partition(":")[0]
     if name and not (context.machines.find_user(name) or re.fullmatch("[0-9]{1,10}", name)):
         return context.print_error(f"chown: invalid user: '{spec}'")
@@ -153,15 +155,15 @@ def _transfer(context: ShellContext, tool: str, operands: list[str], move: Calla
     status = 0
     for source in sources:
         verb = "stat" if files.find(source, follow=False) is None else "move" if tool == "mv" else "copy"
-        complaint = f"{tool}: cannot {verb} '{{}}'"
+        error_template = f"{tool}: cannot {verb} '{{}}'"
         status |= context.for_each_path(
-            [source], lambda path: move(path, _destination(files, path, target)), complaint
+            [source], lambda path: move(path, _destination(files, path, target)), error_template
         )
     return status
 
 
 def cp(context: ShellContext, args: list[str]) -> int:
-    options, operands = _read(args, "rRf", least=2, recursive="r")
+    options, operands = _parse_args(args, "rRf", min_operands=2, recursive="r")
     recursive = bool(options.keys() & {"r", "R"})
 
     def copy(source: str, target: str) -> None:
@@ -182,11 +184,11 @@ def mv(context: ShellContext, args: list[str]) -> int:
             _copy(context.files, source, target, follow=False)
             context.files.remove(source, recursive=True)
 
-    return _transfer(context, "mv", _read(args, "f", least=2)[1], move)
+    return _transfer(context, "mv", _parse_args(args, "f", min_operands=2)[1], move)
 
 
 def ln(context: ShellContext, args: list[str]) -> int:
-    options, operands = _read(args, "sf", least=2)
+    options, operands = _parse_args(args, "sf", min_operands=2)
     if "s" not in options or len(operands) > 2:
         raise NeedsRealShell
     files = context.files
@@ -202,13 +204,13 @@ def ln(context: ShellContext, args: list[str]) -> int:
 
 
 def mktemp(context: ShellContext, args: list[str]) -> int:
-    options, operands = _read(args, "dp:tq", least=0, directory="d")
+    options, operands = _parse_args(args, "dp:tq", min_operands=0, directory="d")
     template = operands[0] if operands else "tmp.XXXXXXXXXX"
-    if not (marks := re.search("X{3,}$", template)):
+    if not (placeholder := re.search("X{3,}$", template)):
         raise NeedsRealShell
     if not operands or options.keys() & {"p", "t"}:
         template = f"{options.get('p') or context.env.get('TMPDIR', '/tmp')}/{template}"
-    path = template.rstrip("X") + temporary_suffix(context.sim, len(marks[0]))
+    path = template.rstrip("X") + temporary_suffix(context.sim, len(placeholder[0]))
 
     def make(_template: str) -> None:
         if "d" in options:

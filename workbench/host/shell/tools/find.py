@@ -1,4 +1,4 @@
-"""find, with tests that must all hold. Ages are in cluster time."""
+"""The find tool. It supports only tests that are joined by AND, and measures ages in simulated time."""
 
 import re
 from collections.abc import Callable
@@ -21,33 +21,33 @@ def find(context: ShellContext, args: list[str]) -> int:
     depths = {"-mindepth": 0, "-maxdepth": 1000}
     tests: list[tuple[Test, bool]] = []
     actions: list[str] = []
-    wanted = True
+    expected = True
     while args:
         word = args.pop(0)
-        if word in _ACTIONS and wanted:
+        if word in _ACTIONS and expected:
             actions.append(word)
         elif actions or (not args and word != "-empty"):
             raise NeedsRealShell
         elif word in ("!", "-not"):
-            wanted = not wanted
+            expected = not expected
         elif word in depths and re.fullmatch("[0-9]{1,9}", args[0]):
             depths[word] = int(args.pop(0))
         else:
-            tests.append((_test(context, word, "" if word == "-empty" else args.pop(0)), wanted))
-            wanted = True
+            tests.append((_parse_test(context, word, "" if word == "-empty" else args.pop(0)), expected))
+            expected = True
 
     def search(root: str) -> None:
         found = list(context.files.stat(root, follow=False).walk(root))
         for path, node in found[::-1] if "-delete" in actions else found:
             depth = path[len(root.rstrip("/")) :].rstrip("/").count("/")
             in_range = depths["-mindepth"] <= depth <= depths["-maxdepth"]
-            if in_range and all(test(path, node) == wanted for test, wanted in tests):
-                _act(context, path, actions or ["-print"])
+            if in_range and all(test(path, node) == expected for test, expected in tests):
+                _run_actions(context, path, actions or ["-print"])
 
     return context.for_each_path(roots or ["."], search, "find: '{}'")
 
 
-def _act(context: ShellContext, path: str, actions: list[str]) -> None:
+def _run_actions(context: ShellContext, path: str, actions: list[str]) -> None:
     for action in actions:
         if action != "-delete":
             context.out(encode(path + ("\n" if action == "-print" else "\0")))
@@ -55,7 +55,7 @@ def _act(context: ShellContext, path: str, actions: list[str]) -> None:
             context.files.remove(path)
 
 
-def _test(context: ShellContext, word: str, value: str) -> Test:
+def _parse_test(context: ShellContext, word: str, value: str) -> Test:
     if word == "-name":
         return lambda path, _: fnmatchcase(path.rstrip("/").rpartition("/")[2], value)
     if word == "-path":
@@ -70,14 +70,14 @@ def _test(context: ShellContext, word: str, value: str) -> Test:
         return lambda _, node: node.modified > other.modified
     if (age := re.fullmatch("-([amc])(min|time)", word)) and re.fullmatch("[-+]?[0-9]{1,9}", value):
         now = context.sim.unix_time
-        return lambda _, node: _is_aged(
+        return lambda _, node: _matches_age(
             now - (node.changed if age[1] == "c" else node.modified), age[2], value
         )
     raise NeedsRealShell
 
 
-def _is_aged(seconds: int, unit: str, value: str) -> bool:
-    """find rounds minutes up and days down."""
+def _matches_age(seconds: int, unit: str, value: str) -> bool:
+    """Compare an age with a value such as `+5`. Like find, round minutes up and days down."""
     count = abs(int(value))
     if value[0] == "-":
         return seconds < count * (60 if unit == "min" else 86400)

@@ -1,4 +1,4 @@
-"""Tools that tell who and where a hook is."""
+"""Tools that print the host's name, its users and its groups."""
 
 from workbench.host.shell.context import ShellContext
 from workbench.host.shell.syntax import NeedsRealShell
@@ -16,8 +16,8 @@ def hostname(context: ShellContext, args: list[str]) -> int:
 
 def uname(context: ShellContext, args: list[str]) -> int:
     options = parse_options(args, "snm")[0] or {"s": ""}
-    facts = {"s": "Linux", "n": context.process.host, "m": "x86_64"}
-    return context.print(" ".join(fact for letter, fact in facts.items() if letter in options))
+    fields = {"s": "Linux", "n": context.process.host, "m": "x86_64"}
+    return context.print(" ".join(value for letter, value in fields.items() if letter in options))
 
 
 def whoami(context: ShellContext, _args: list[str]) -> int:

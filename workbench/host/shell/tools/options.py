@@ -1,4 +1,4 @@
-"""Reading a tool's arguments."""
+"""Parses the arguments of the built-in tools."""
 
 import re
 from collections.abc import Mapping
@@ -8,13 +8,16 @@ from workbench.host.shell.syntax import NeedsRealShell
 from workbench.sim import SECOND
 
 _UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
-_LONGEST_S = 10**9
+_MAX_DURATION_S = 10**9
 
 
 def parse_options(
     args: list[str], short: str, long: Mapping[str, str] | None = None
 ) -> tuple[dict[str, str], list[str]]:
-    """Options by their letter, and operands. After a leading + in `short`, the first operand ends them."""
+    """Return the options by letter, and the operands.
+
+    If `short` starts with +, everything from the first operand on is an operand.
+    """
     letters = {f"--{name.rstrip('=')}": letter for name, letter in (long or {}).items()}
     read = getopt if short.startswith("+") else gnu_getopt
     try:
@@ -26,9 +29,9 @@ def parse_options(
 
 def parse_duration_us(text: str) -> int | None:
     if text in ("inf", "infinity"):
-        return _LONGEST_S * SECOND
+        return _MAX_DURATION_S * SECOND
     found = re.fullmatch(r"((?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)([smhd]?)", text, re.ASCII)
-    return round(min(float(found[1]) * _UNITS[found[2]], _LONGEST_S) * SECOND) if found else None
+    return round(min(float(found[1]) * _UNITS[found[2]], _MAX_DURATION_S) * SECOND) if found else None
 
 
 def parse_octal(text: str) -> int:
