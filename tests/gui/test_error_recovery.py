@@ -15,7 +15,7 @@ def test_corrupt_settings_are_put_aside(qapp, tmp_path, content):
     (tmp_path / "settings.json").write_bytes(content)
     preferences = Preferences(tmp_path)
     preferences.save()
-    assert "defaults apply" in preferences.load_error
+    assert "defaults are used" in preferences.load_error
     assert (tmp_path / "settings.json.old").read_bytes() == content
     assert not Preferences(tmp_path).load_error
 
@@ -33,7 +33,7 @@ def test_a_killed_engine_loses_neither_trace_nor_edit(user, tmp_path):
     user.press("Ctrl+End")
     user.type("-- mine")
     user.workspace.session.engine.process.kill()
-    user.wait(lambda: "engine's process ended" in user.notices)
+    user.wait(lambda: "worker process ended" in user.notices)
     assert user.editor.view.toPlainText().endswith("-- mine")
     user.press("Ctrl+E")
     user.confirm(user.form())
@@ -49,7 +49,7 @@ def test_a_project_deleted_while_open_can_be_written_back(user):
     user.press("F5")
     assert user.status.startswith("Ended")
     user.press("F5")
-    assert "is gone" in user.notices
+    assert "no longer exists" in user.notices
     user.click_button("Save as a project")
     user.confirm(user.form())
     assert (folder / "hres.lua").read_bytes() == script

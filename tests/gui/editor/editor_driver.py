@@ -1,4 +1,4 @@
-"""An editor on a project of its own, and a person's ways with it."""
+"""A test driver that operates an editor on a temporary project with real keys and clicks."""
 
 from PySide6.QtCore import QEvent, QPoint, Qt
 from PySide6.QtGui import QHelpEvent, QTextCursor, QTextDocumentFragment
@@ -19,7 +19,7 @@ JOB = Field(
     (Field("job_id", "integer", "Its number."), Field("user_name", "string", "Its <b>owner</b>.")),
     "record",
 )
-KIND = PluginDeclaration(
+DECLARATION = PluginDeclaration(
     "demo", "demo/lua", "demo.lua", (Hook("demo_start", (JOB,), "At a start.", "slurmctld", "main", "start"),)
 )
 SCRIPT = """\
@@ -65,7 +65,7 @@ class EditorDriver:
 
     def load(self):
         self.tabs.set_project(
-            self.folder, {p.name: p.read_bytes() for p in self.folder.iterdir()}, (), [KIND]
+            self.folder, {p.name: p.read_bytes() for p in self.folder.iterdir()}, (), [DECLARATION]
         )
 
     @property
@@ -99,7 +99,7 @@ class EditorDriver:
         return self.view.cursorRect(cursor).center() + QPoint(1, 0)
 
     def colour(self, line, word):
-        """In which the word is drawn; None for that of plain text."""
+        """Return the colour of a word, or None if it is not highlighted."""
         self.view.grab()
         block = self.view.document().findBlockByNumber(line - 1)
         at = len(block.text().partition(word)[0].encode("utf-16-le")) // 2
@@ -107,13 +107,13 @@ class EditorDriver:
         return spans[-1].format.foreground().color().name() if spans else None
 
     def line_background(self, line):
-        """The colour at the far end of a line."""
+        """Return the background colour at the right end of a line."""
         image = self.view.viewport().grab().toImage()
         return image.pixelColor(image.width() - 2, self.view.gutter.line_rect(line).center().y()).name()
 
 
 def tooltip_at(widget, point):
-    """As a person would read it."""
+    """Request the tooltip at a point, and return its plain text."""
     QApplication.sendEvent(widget, QHelpEvent(QEvent.Type.ToolTip, point, widget.mapToGlobal(point)))
     return shown_tooltip()
 

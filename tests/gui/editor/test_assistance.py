@@ -5,7 +5,7 @@ from tests.gui.window_driver import TIMEOUT_MS
 from workbench.gui.editor.completions import CompletionList
 
 
-def offered(view):
+def visible_completions(view):
     popup = view.findChild(CompletionList)
     return [field.name for field in popup.fields] if popup.isVisible() else []
 
@@ -18,31 +18,31 @@ def offered(view):
         (5, "function de", "function demo_start(job)"),
     ],
 )
-def test_completion(editor, line, typed, result):
+def test_tab_inserts_the_completion(editor, line, typed, result):
     view = editor.open()
     editor.tabs.go_to_line(line)
     editor.press(Key.Key_End)
     editor.type("\n" + typed)
     editor.press(Key.Key_Tab)
     assert view.text.split("\n")[line].strip() == result
-    assert offered(view) == []
+    assert visible_completions(view) == []
 
 
-def test_the_list_narrows_is_walked_and_gives_way(editor):
+def test_the_completion_list_is_operated_with_keys_and_stays_closed_in_comments(editor):
     view = editor.open()
     editor.tabs.go_to_line(8)
     editor.type("job.")
-    assert offered(view) == ["job_id", "user_name"]
+    assert visible_completions(view) == ["job_id", "user_name"]
     editor.press(Key.Key_Escape)
-    assert offered(view) == []
+    assert visible_completions(view) == []
     editor.press(Key.Key_Space, Modifier.ControlModifier)
     editor.press(Key.Key_Down)
     editor.type("\n -- job.")
     assert view.text.split("\n")[7].startswith("    job.user_name -- job.")
-    assert offered(view) == []
+    assert visible_completions(view) == []
 
 
-def test_hover_gives_the_declaration_and_then_the_paused_value(editor):
+def test_hover_shows_the_declaration_and_then_the_paused_value(editor):
     view = editor.open()
     asked = []
     editor.tabs.evaluate_hover = lambda expression, answer: asked.append((expression, answer))
@@ -56,17 +56,17 @@ def test_hover_gives_the_declaration_and_then_the_paused_value(editor):
     assert len(asked) == 1
 
 
-def test_lint_follows_the_typing(editor):
+def test_lint_results_update_while_typing(editor):
     view = editor.open()
 
-    def found():
+    def lint_results():
         return [(problem.rule, problem.line) for problem in editor.tabs.lint_problems]
 
     editor.tabs.go_to_line(7)
     editor.type("print(job.username) ")
-    editor.qtbot.waitUntil(lambda: found() == [("unknown-name", 7)], timeout=TIMEOUT_MS)
+    editor.qtbot.waitUntil(lambda: lint_results() == [("unknown-name", 7)], timeout=TIMEOUT_MS)
     assert "user_name" in tooltip_at(view.viewport(), editor.point(7, 2))
     editor.type("= ")
-    editor.qtbot.waitUntil(lambda: found() == [("lua-error", 7)], timeout=TIMEOUT_MS)
+    editor.qtbot.waitUntil(lambda: lint_results() == [("lua-error", 7)], timeout=TIMEOUT_MS)
     editor.open("steps:\n  - slep: 1\n", "a.scenario.yaml")
-    editor.qtbot.waitUntil(lambda: ("bad-input", 2) in found(), timeout=TIMEOUT_MS)
+    editor.qtbot.waitUntil(lambda: ("bad-input", 2) in lint_results(), timeout=TIMEOUT_MS)

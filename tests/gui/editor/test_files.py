@@ -35,7 +35,7 @@ def test_a_save_changes_only_what_was_typed(editor, before, after):
 
 @settings(derandomize=True, deadline=None)
 @given(st.lists(st.sampled_from([b"\r", b"\n", b"a", b"\xe9", "é".encode(), b"\xef\xbb\xbf"])).map(b"".join))
-def test_any_bytes_come_back_as_they_were(data):
+def test_any_bytes_survive_decoding_and_encoding(data):
     assert TextFile(data).encode(TextFile(data).text) == data
 
 
@@ -71,7 +71,7 @@ def test_a_failed_save_says_why_and_loses_nothing(editor, monkeypatch, code):
 
 
 @pytest.mark.parametrize("hard_linked", [False, True])
-def test_a_write_that_runs_out_of_room_leaves_the_file_whole(tmp_path, hard_linked):
+def test_a_write_that_runs_out_of_space_leaves_the_file_unchanged(tmp_path, hard_linked):
     path = tmp_path / "demo.lua"
     path.write_bytes(b"old")
     if hard_linked:
@@ -83,14 +83,14 @@ def test_a_write_that_runs_out_of_room_leaves_the_file_whole(tmp_path, hard_link
             write_file(path, b"new" * 100)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert {each.read_bytes() for each in tmp_path.iterdir()} == {b"old"}
+    assert {file.read_bytes() for file in tmp_path.iterdir()} == {b"old"}
 
 
-def test_a_character_that_the_encoding_lacks_is_not_lost(editor):
+def test_a_character_that_cannot_be_encoded_can_be_saved_as_utf8(editor):
     editor.open(b"\xe9")
     editor.paste("€")
     assert not editor.tabs.save()
-    assert "lacks '€' on line 1" in editor.notice.label.text()
+    assert "'€' on line 1 cannot be encoded in latin-1" in editor.notice.label.text()
     editor.click(editor.notice.buttons["Save as UTF-8"])
     assert (editor.folder / "demo.lua").read_bytes() == "€é".encode()
 
@@ -106,7 +106,7 @@ def test_changes_by_another_editor_are_picked_up(editor):
     assert (editor.tabs.current_line, editor.tabs.unsaved_files) == (9, [])
 
 
-@pytest.mark.parametrize(("choice", "kept"), [("Load Theirs", "theirs"), ("Save Mine", "mine")])
+@pytest.mark.parametrize(("choice", "kept"), [("Reload from disk", "theirs"), ("Overwrite", "mine")])
 def test_when_both_changed_the_file_the_user_chooses(editor, choice, kept):
     view = editor.open("")
     editor.type("mine")
@@ -137,7 +137,7 @@ def test_unsaved_text_survives_a_crash(editor):
     assert not any(editor.drafts.iterdir())
 
 
-def test_a_stored_draft_is_read_and_a_spoilt_one_ignored(editor):
+def test_a_stored_draft_is_read_and_a_corrupt_one_is_ignored(editor):
     editor.open()
     editor.type("x")
     editor.tabs.close()
@@ -156,7 +156,7 @@ def test_a_stored_draft_is_read_and_a_spoilt_one_ignored(editor):
     ("choice", "still_open", "on_disk"),
     [("Save", [], "xa"), ("Discard", [], "a"), ("Cancel", ["demo.lua"], "a")],
 )
-def test_closing_an_unsaved_tab_asks(editor, choice, still_open, on_disk):
+def test_closing_an_unsaved_tab_asks_whether_to_save(editor, choice, still_open, on_disk):
     editor.open("a")
     editor.type("x")
     editor.tabs.close_tab()
@@ -164,7 +164,7 @@ def test_closing_an_unsaved_tab_asks(editor, choice, still_open, on_disk):
     assert (editor.tabs.open_files, (editor.folder / "demo.lua").read_text()) == (still_open, on_disk)
 
 
-def test_a_traces_sources_cannot_be_edited(editor):
+def test_the_files_of_an_opened_trace_are_read_only(editor):
     editor.tabs.set_project(None, {"a&b.lua": b"a\nb"})
     view = editor.tabs.open_file("a&b.lua")
     editor.tabs.focus()

@@ -9,8 +9,8 @@ from workbench.trace.events import Place
 from workbench.util.problems import Problem
 
 
-def mark(view, line):
-    """The gutter's picture, without the line's number."""
+def gutter_pixels(view, line):
+    """Return the pixels of a line's gutter, without the line number."""
     rect = view.gutter.line_rect(line)
     rect.setWidth(2 * rect.height())
     image = view.gutter.grab(rect).toImage()
@@ -28,7 +28,7 @@ def test_a_click_in_the_gutter_toggles_a_breakpoint(editor):
 
 def test_every_kind_of_mark_looks_different(editor):
     view = editor.open()
-    pictures = [mark(view, 7), mark(view, 5)]
+    pictures = [gutter_pixels(view, 7), gutter_pixels(view, 5)]
     assert pictures[0] == pictures[1]
     for line, options in (
         (5, {}),
@@ -38,15 +38,15 @@ def test_every_kind_of_mark_looks_different(editor):
         (7, {"condition": "x"}),
     ):
         editor.breakpoints.reset([Breakpoint(file="demo.lua", line=line, **options)])
-        pictures.append(mark(view, line))
+        pictures.append(gutter_pixels(view, line))
     editor.breakpoints.reset([])
     for kind in ("current", "caller", "history", "error"):
         editor.tabs.set_execution(Place("demo.lua", 7), kind)
-        pictures.append(mark(view, 7))
+        pictures.append(gutter_pixels(view, 7))
     assert len(set(pictures)) == len(pictures) - 1
 
 
-def test_the_gutters_menu_disables_a_breakpoint(editor):
+def test_the_gutter_menu_disables_a_breakpoint(editor):
     gutter = editor.open().gutter
     point = gutter.line_rect(7).center()
     editor.click(gutter, point)
@@ -80,7 +80,7 @@ def test_a_pause_opens_the_file_and_shows_the_line_without_taking_the_focus(edit
     assert editor.tabs.current_file == "other.lua"
 
 
-def test_values_stand_where_they_are_declared_and_on_the_paused_line(editor):
+def test_values_appear_at_their_declaration_and_on_the_paused_line(editor):
     view = editor.open()
     editor.tabs.set_values(Place("demo.lua", 9), {"job": "{job_id = 3}", "id": "3", "n": "1"})
     assert view.marks.values == {6: "job = {job_id = 3}", 7: "id = 3", 9: "id = 3"}
@@ -103,7 +103,7 @@ def test_lines_never_reached_are_marked_until_an_edit(editor):
     assert editor.line_background(9) == LIGHT.base
 
 
-def test_the_version_that_ran_stands_in_for_a_file_that_has_changed(editor):
+def test_the_version_that_ran_is_shown_instead_of_a_changed_file(editor):
     editor.open()
     editor.tabs.set_version("demo.lua", b"old()\n")
     editor.type("x")
@@ -114,7 +114,7 @@ def test_the_version_that_ran_stands_in_for_a_file_that_has_changed(editor):
     assert editor.view.text == SCRIPT + "x"
 
 
-def test_a_runs_lines_are_found_among_unsaved_edits(editor):
+def test_line_numbers_from_a_run_are_adjusted_for_unsaved_edits(editor):
     view = editor.open()
     editor.type("\n\n")
     findings = [Problem("timeout", "Late.", "demo.lua", 9)]

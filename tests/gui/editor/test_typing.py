@@ -27,12 +27,12 @@ from workbench.gui.theme import DARK, LIGHT, current_theme
         ("job.sh", "if true; then :; fi", "then", "keyword"),
     ],
 )
-def test_highlighting(editor, file, text, word, role):
+def test_a_word_is_highlighted_in_its_role(editor, file, text, word, role):
     editor.open(text, file)
     assert editor.colour(text.count("\n") + 1, word) == getattr(LIGHT, role)
 
 
-def test_an_opened_comment_reaches_lines_far_below_and_ends_with_undo(editor):
+def test_opening_a_long_comment_recolours_distant_lines_until_it_is_undone(editor):
     editor.open("\n" + "return 1\n" * 500)
     editor.type("--[[")
     editor.press(Key.Key_End, Modifier.ControlModifier)
@@ -42,7 +42,7 @@ def test_an_opened_comment_reaches_lines_far_below_and_ends_with_undo(editor):
     assert editor.colour(500, "return") == LIGHT.keyword
 
 
-def test_colours_follow_the_theme_and_are_no_edit(editor):
+def test_changing_the_theme_recolours_the_text_without_modifying_it(editor):
     editor.open()
     assert editor.colour(2, "local") == LIGHT.keyword
     current_theme().choose("dark")
@@ -58,7 +58,7 @@ def test_typing_indents_as_the_file_does(editor, unit):
     assert view.text.split("\n")[3:] == ["if a then -- do", f"{unit}b()", "else", f"{unit}c()", "end", ""]
 
 
-def test_tab_indents_a_selection_and_shift_tab_takes_it_back(editor):
+def test_tab_indents_a_selection_and_shift_tab_unindents_it(editor):
     view = editor.open("a\n\nb\nc")
     for _ in range(3):
         editor.press(Key.Key_Down, Modifier.ShiftModifier)
@@ -68,12 +68,12 @@ def test_tab_indents_a_selection_and_shift_tab_takes_it_back(editor):
     assert view.text == "a\n\nb\nc"
 
 
-@pytest.mark.parametrize(("file", "sign"), [("a.lua", "--"), ("a.yaml", "#")])
-def test_comments_toggle_and_undo_in_one_step(editor, file, sign):
+@pytest.mark.parametrize(("file", "prefix"), [("a.lua", "--"), ("a.yaml", "#")])
+def test_comments_toggle_and_undo_in_one_step(editor, file, prefix):
     view = editor.open("  a\n\n    b", file)
     editor.press(Key.Key_A, Modifier.ControlModifier)
     editor.view.toggle_comment()
-    commented = f"  {sign} a\n\n  {sign}   b"
+    commented = f"  {prefix} a\n\n  {prefix}   b"
     assert view.text == commented
     editor.view.toggle_comment()
     assert view.text == "  a\n\n    b"
@@ -89,7 +89,7 @@ def test_comments_toggle_and_undo_in_one_step(editor, file, sign):
         ("f(1", 1, 1, []),
     ],
 )
-def test_the_partner_of_a_bracket_is_marked(editor, text, line, column, marked):
+def test_the_matching_bracket_is_highlighted(editor, text, line, column, marked):
     view = editor.open(text)
     editor.click(view.viewport(), editor.point(line, column))
     selections = view.extraSelections()
@@ -107,7 +107,7 @@ def test_escape_then_tab_leaves_the_editor(editor):
     assert view.text == "    " + SCRIPT
 
 
-def test_find_walks_the_matches_and_goes_round(editor):
+def test_find_steps_through_the_matches_and_wraps_around(editor):
     view = editor.open()
     editor.tabs.find_bar.open(editor.view, replacing=False)
     editor.type("DOUBLE")
@@ -134,7 +134,9 @@ def test_find_walks_the_matches_and_goes_round(editor):
         ("regex", "id", r"\9", True, "🙂 id job_id id"),
     ],
 )
-def test_replace(editor, option, query, replacement, everywhere, result):
+def test_replace_applies_the_options_and_is_one_undo_step(
+    editor, option, query, replacement, everywhere, result
+):
     view = editor.open("🙂 id job_id id")
     editor.tabs.find_bar.open(editor.view, replacing=True)
     if option:
@@ -148,7 +150,7 @@ def test_replace(editor, option, query, replacement, everywhere, result):
     assert view.text == "🙂 id job_id id"
 
 
-def test_hooks_come_first_among_the_places_to_go(editor):
+def test_the_outline_lists_hooks_before_other_functions(editor):
     editor.open()
     assert editor.tabs.hooks_in_file() == [("demo_start", 6), ("double", 2)]
     editor.tabs.go_to_line(6)
@@ -156,7 +158,7 @@ def test_hooks_come_first_among_the_places_to_go(editor):
     assert editor.view.text.split("\n")[5] == "--function demo_start(job)"
 
 
-def test_backspace_takes_back_a_whole_indent(editor):
+def test_backspace_removes_a_whole_indentation_level(editor):
     view = editor.open("do\n  a\n    b")
     editor.tabs.go_to_line(3)
     editor.press(Key.Key_Backspace)

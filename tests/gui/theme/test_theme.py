@@ -10,11 +10,11 @@ from workbench.gui.theme import DARK, LIGHT, colors, current_theme, icon
 from workbench.gui.theme.color_roles import family_hue
 from workbench.slurm.declarations import Hook
 
-GROUNDS = ("window", "base", "stripe", "hover", "selection")
+BACKGROUNDS = ("window", "base", "stripe", "hover", "selection")
 TINTS = ("error_tint", "warning_tint", "accent_tint")
-WORDS = ("text", "muted", "accent", "error", "warning", "success", "changed")
+TEXT_ROLES = ("text", "muted", "accent", "error", "warning", "success", "changed")
 SYNTAX = ("text", "muted", "changed", "keyword", "string", "number", "comment", "function", "builtin")
-EDITOR_GROUNDS = ("base", "stripe", "selection", "current_line", "caller_line", "match", "error_tint")
+EDITOR_BACKGROUNDS = ("base", "stripe", "selection", "current_line", "caller_line", "match", "error_tint")
 STATUSES = ("status_running", "status_paused", "status_history", "status_failed")
 
 both_themes = pytest.mark.parametrize("roles", [LIGHT, DARK], ids=["light", "dark"])
@@ -30,9 +30,9 @@ def contrast(one, other):
     return (lighter + 0.05) / (darker + 0.05)
 
 
-def too_faint(roles, pairs, least):
+def low_contrast_pairs(roles, pairs, minimum):
     ratios = {pair: contrast(*(getattr(roles, role, role) for role in pair)) for pair in pairs}
-    return {pair: round(ratio, 2) for pair, ratio in ratios.items() if ratio < least}
+    return {pair: round(ratio, 2) for pair, ratio in ratios.items() if ratio < minimum}
 
 
 def test_contrast_is_measured_as_wcag_does():
@@ -41,22 +41,22 @@ def test_contrast_is_measured_as_wcag_does():
 
 
 @both_themes
-def test_words_meet_aa(roles):
+def test_text_contrast_meets_wcag_aa(roles):
     pairs = [
-        *product(WORDS, GROUNDS + TINTS),
-        *product(SYNTAX, EDITOR_GROUNDS),
+        *product(TEXT_ROLES, BACKGROUNDS + TINTS),
+        *product(SYNTAX, EDITOR_BACKGROUNDS),
         *product(["on_status"], STATUSES),
         ("on_accent", "accent"),
-        *product([hue.ink for hue in roles.hues.values()], GROUNDS),
+        *product([hue.stroke for hue in roles.hues.values()], BACKGROUNDS),
         *product(["text"], [hue.fill for hue in roles.hues.values()]),
     ]
-    assert too_faint(roles, pairs, 4.5) == {}
+    assert low_contrast_pairs(roles, pairs, 4.5) == {}
 
 
 @both_themes
-def test_marks_and_the_focus_ring_meet_aa(roles):
+def test_marks_and_the_focus_ring_meet_wcag_aa(roles):
     pairs = [*product(("outline", "breakpoint", "accent"), ("window", "base")), *roles.hues.values()]
-    assert too_faint(roles, pairs, 3) == {}
+    assert low_contrast_pairs(roles, pairs, 3) == {}
 
 
 @both_themes
@@ -66,7 +66,7 @@ def test_each_hook_family_has_a_hue_of_its_own_and_none_is_red(roles):
     assert len(hues) == len(families)
 
 
-def test_widgets_and_icons_follow_the_choice(qtbot):
+def test_widgets_and_icons_follow_the_chosen_theme(qtbot):
     view = QTreeView()
     qtbot.addWidget(view)
     for choice, roles in (("dark", DARK), ("light", LIGHT)):
@@ -77,7 +77,7 @@ def test_widgets_and_icons_follow_the_choice(qtbot):
         )
 
 
-def test_the_system_is_followed_live_unless_a_theme_was_chosen(qapp, monkeypatch):
+def test_the_system_theme_is_followed_unless_a_theme_was_chosen(qapp, monkeypatch):
     hints = qapp.styleHints()
     current_theme().choose("system")
     monkeypatch.setattr(hints, "colorScheme", lambda: Qt.ColorScheme.Dark)

@@ -12,13 +12,13 @@ from workbench.gui.timeline.panel import TimelinePanel
 
 
 class TimelineDriver:
-    """A timeline on its own, and a person's ways with it."""
+    """Operates a standalone timeline panel with real keys and clicks."""
 
     def __init__(self, qtbot):
         current_theme().choose("light")
         self.qtbot, self.recording, self.selection = qtbot, Recording(), Selection()
         self.panel = TimelinePanel(self.recording, self.selection)
-        self.canvas, self.lens = self.panel.canvas, self.panel.lens
+        self.canvas, self.time_view = self.panel.canvas, self.panel.time_view
         qtbot.addWidget(self.panel)
         self.panel.resize(1366, 260)
         with qtbot.waitActive(self.panel, timeout=TIMEOUT_MS):
@@ -27,7 +27,7 @@ class TimelineDriver:
 
     def show(self, trace):
         self.recording.replace(trace)
-        self.qtbot.waitUntil(lambda: not self.lens.chart.has_unread, timeout=TIMEOUT_MS)
+        self.qtbot.waitUntil(lambda: not self.time_view.chart.has_unread, timeout=TIMEOUT_MS)
         self.canvas.setFocus()
 
     @property
@@ -68,23 +68,25 @@ def timeline(qtbot):
 
 @pytest.fixture
 def long_run(timeline):
-    """A job of two hours beside one that times out, shown on the timeline. Gives the ids of what happened."""
-    story, hours = TraceBuilder(), 7200 * SECOND
+    """Show a two-hour job and a job that times out, and return the ids of their calls and command."""
+    builder, hours = TraceBuilder(), 7200 * SECOND
     ids = SimpleNamespace(
-        sweep=story.call("demo_sweep", 10, 20),
-        begin=story.call("demo_controller_begin", 1_000, 20, job=1, locked=True),
-        fetch=story.call("demo_fetch", 2_000, 6 * SECOND, job=1, thread="async 1", left=b"<b>r-17"),
-        other=story.call("demo_fetch", SECOND, 9 * SECOND, job=2, thread="async 2"),
-        enter=story.call("demo_node_enter", 7 * SECOND, 20, "n1", job=1, payload=b"<b>r-17"),
-        late=story.call(
+        sweep=builder.call("demo_sweep", 10, 20),
+        begin=builder.call("demo_controller_begin", 1_000, 20, job=1, locked=True),
+        fetch=builder.call(
+            "demo_fetch", 2_000, 6 * SECOND, job=1, thread="async 1", returned_payload=b"<b>r-17"
+        ),
+        other=builder.call("demo_fetch", SECOND, 9 * SECOND, job=2, thread="async 2"),
+        enter=builder.call("demo_node_enter", 7 * SECOND, 20, "n1", job=1, payload=b"<b>r-17"),
+        late=builder.call(
             "demo_node_enter", 11 * SECOND, 10 * SECOND, "n2", "timeout", job=2, deadline_us=21 * SECOND
         ),
-        beside=story.call("demo_node_enter", 12 * SECOND, SECOND, "n2", job=1),
-        last=story.call("demo_controller_begin", hours, 20, job=1),
+        beside=builder.call("demo_node_enter", 12 * SECOND, SECOND, "n2", job=1),
+        last=builder.call("demo_controller_begin", hours, 20, job=1),
     )
-    ids.command = story.command("vendor reserve", SECOND // 2, 5 * SECOND, ids.fetch)
-    story.job(1, PENDING=500, RUNNING=6_500_000, COMPLETED=hours + 100)
-    story.job(2, PENDING=900_000, FAILED=22 * SECOND)
-    ids.trace = story.trace()
+    ids.command = builder.command("vendor reserve", SECOND // 2, 5 * SECOND, ids.fetch)
+    builder.job(1, PENDING=500, RUNNING=6_500_000, COMPLETED=hours + 100)
+    builder.job(2, PENDING=900_000, FAILED=22 * SECOND)
+    ids.trace = builder.trace()
     timeline.show(ids.trace)
     return ids

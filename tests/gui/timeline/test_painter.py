@@ -36,9 +36,9 @@ def test_a_hook_of_microseconds_is_named_and_clickable_beside_a_job_of_hours(tim
     assert timeline.frame.labels[timeline.span(long_run.late)].startswith("enter timed out")
 
 
-def test_unfolded_widths_are_in_true_proportion(timeline, long_run):
+def test_widths_are_proportional_on_the_linear_scale(timeline, long_run):
     assert timeline.box(long_run.fetch).width() > 100
-    timeline.click(QPoint(5, 5), timeline.panel.fold_button)
+    timeline.click(QPoint(5, 5), timeline.panel.compress_button)
     scale = timeline.frame.scale
     assert abs(scale.x(3600 * SECOND) - (scale.x(0) + scale.x(7200 * SECOND)) / 2) < 1
     assert timeline.box(long_run.fetch).width() < 6
@@ -49,9 +49,9 @@ def test_outcomes_differ_without_their_colours(timeline):
     cases = [{"outcome": outcome} for outcome in ("ok", "failed", "error", "timeout", "dropped", "killed")]
     cases += [{"locked": True}, {"deadline_us": 900}]
     for details in cases:
-        story = TraceBuilder()
-        call = story.call("demo_node_enter", 0, 1_000, "n1", **details)
-        timeline.show(story.trace())
+        builder = TraceBuilder()
+        call = builder.call("demo_node_enter", 0, 1_000, "n1", **details)
+        timeline.show(builder.trace())
         span = timeline.canvas.viewport().grab(timeline.box(call).toRect().adjusted(0, -2, 4, 2)).toImage()
         grey = bytes(span.convertToFormat(QImage.Format.Format_Grayscale8).constBits())
         pictures.add(bytes(level < 160 for level in grey))
@@ -59,9 +59,9 @@ def test_outcomes_differ_without_their_colours(timeline):
 
 
 def test_a_skipped_hook_has_a_mark_and_a_reason(timeline):
-    story = TraceBuilder()
-    story.events.append(ev.CallSkipped("demo", "demo_node_enter", "n2", "the job has ended", 1, time_us=5))
-    timeline.show(story.trace())
+    builder = TraceBuilder()
+    builder.events.append(ev.CallSkipped("demo", "demo_node_enter", "n2", "the job has ended", 1, time_us=5))
+    timeline.show(builder.trace())
     [(span, label)] = timeline.frame.labels.items()
     assert (timeline.lanes, label) == (["n2"], "enter skipped")
     assert "the job has ended" in tooltip_at(
@@ -69,24 +69,24 @@ def test_a_skipped_hook_has_a_mark_and_a_reason(timeline):
     )
 
 
-def test_an_arrow_takes_the_payload_to_the_node(timeline, long_run):
-    assert timeline.lens.chart.arrows == [(timeline.span(long_run.fetch), timeline.span(long_run.enter))]
+def test_an_arrow_shows_the_payload_reaching_the_node(timeline, long_run):
+    assert timeline.time_view.chart.arrows == [(timeline.span(long_run.fetch), timeline.span(long_run.enter))]
     box = timeline.box(long_run.enter)
     head = (QPointF(box.left() - 4, box.center().y())).toPoint()
-    assert timeline.canvas.viewport().grab().toImage().pixelColor(head).name() == LIGHT.hues["violet"].ink
+    assert timeline.canvas.viewport().grab().toImage().pixelColor(head).name() == LIGHT.hues["violet"].stroke
 
 
 def test_tooltips_are_plain_text(timeline, long_run):
-    said = tooltip_at(timeline.canvas.viewport(), timeline.box(long_run.fetch).center().toPoint())
-    assert said.splitlines() == [
+    tooltip = tooltip_at(timeline.canvas.viewport(), timeline.box(long_run.fetch).center().toPoint())
+    assert tooltip.splitlines() == [
         "demo_fetch on head (job 1)",
         'ok, payload "<b>r-17" (7 bytes)',
         "$ vendor reserve",
-        "At 00:00.002000, for 6 s",
+        "At 00:00.002000, lasting 6 s",
     ]
 
 
-def test_a_live_run_ends_as_the_same_picture_and_does_not_shift(timeline, long_run):
+def test_a_live_run_ends_with_the_same_picture_and_earlier_spans_do_not_move(timeline, long_run):
     whole = timeline.canvas.viewport().grab().toImage()
     timeline.show(Trace(HEADER))
     assert "Waiting" in timeline.panel.placeholder.reason.text()
@@ -94,14 +94,14 @@ def test_a_live_run_ends_as_the_same_picture_and_does_not_shift(timeline, long_r
     for event in long_run.trace.events:
         timeline.recording.extend([event])
         timeline.canvas.grab()
-        units.append(timeline.lens.unit(1_020))
+        units.append(timeline.time_view.unit(1_020))
     assert len(set(units[-10:])) == 1
     timeline.canvas.setFocus()
     assert timeline.canvas.viewport().grab().toImage() == whole
 
 
-def test_in_history_a_call_has_not_yet_failed_and_the_future_is_faint(timeline, long_run):
-    def shade():
+def test_stepping_back_hides_later_outcomes_and_dims_later_spans(timeline, long_run):
+    def lightness_of_last_call():
         return (
             timeline.canvas.viewport()
             .grab()
@@ -110,13 +110,13 @@ def test_in_history_a_call_has_not_yet_failed_and_the_future_is_faint(timeline, 
             .lightness()
         )
 
-    before = shade()
+    before = lightness_of_last_call()
     timeline.recording.move_cursor(timeline.span(long_run.late) + 1)
     assert "timed out" not in timeline.frame.labels[timeline.span(long_run.late)]
-    assert shade() > (before + 255) / 2
+    assert lightness_of_last_call() > (before + 255) / 2
 
 
-def test_many_nodes_fold_into_groups_that_open_on_a_click_or_a_selection(timeline):
+def test_many_nodes_collapse_into_groups_that_a_click_or_a_selection_expands(timeline):
     timeline.show(large_trace(6_000, 120))
     assert timeline.lanes == ["120 nodes"]
     timeline.click(QPoint(20, timeline.frame.y(0) + 5))
@@ -126,7 +126,7 @@ def test_many_nodes_fold_into_groups_that_open_on_a_click_or_a_selection(timelin
     assert "n120" in [frame.lines[number][0].title for number in frame.shown()]
 
 
-def test_no_crowd_hides_a_failure_and_any_span_in_it_can_be_picked(timeline):
+def test_dense_spans_hide_no_failure_and_can_still_be_selected(timeline):
     timeline.show(large_trace(10_000, 2))
     frame = timeline.frame
     failures = [span for _, span in frame.targets]
@@ -141,7 +141,7 @@ def test_no_crowd_hides_a_failure_and_any_span_in_it_can_be_picked(timeline):
 
 @settings(derandomize=True, deadline=None)
 @given(st.lists(st.tuples(st.integers(1, 10**10), st.booleans()), max_size=20), st.integers(0, 10**11))
-def test_the_axis_keeps_order_and_can_be_read_back(gaps, time_us):
+def test_the_axis_preserves_order_and_is_invertible(gaps, time_us):
     axis = TimeAxis()
     for gap, busy in gaps:
         axis.add(int(axis.times[-1]) + gap, busy)
@@ -154,17 +154,17 @@ def test_ticks_land_on_round_times():
     assert [label for _, label in found] == ["01:00", "00:58", "00:59", "01:01"]
 
 
-def test_a_fold_says_how_long_it_is(timeline, long_run):
+def test_the_tooltip_of_an_idle_period_gives_its_length(timeline, long_run):
     point = QPoint(round(timeline.frame.scale.x(3600 * SECOND)), 5)
-    assert "Folded: 1 h 59 min" in tooltip_at(timeline.canvas.viewport(), point)
+    assert "Idle period of 1 h 59 min" in tooltip_at(timeline.canvas.viewport(), point)
 
 
 def test_a_call_with_thousands_of_commands_shows_them_to_its_end(timeline):
-    story = TraceBuilder()
-    call = story.call("demo_node_enter", 0, 5_000 * SECOND, "n1")
+    builder = TraceBuilder()
+    call = builder.call("demo_node_enter", 0, 5_000 * SECOND, "n1")
     for second in range(5_000):
-        story.command("poll", second * SECOND, SECOND // 2, call)
-    timeline.show(story.trace())
-    sills = [box for box, span in timeline.frame.targets if span != timeline.span(call)]
-    assert len(sills) <= 40
-    assert abs(sills[-1].right() - timeline.box(call).right()) < 5
+        builder.command("poll", second * SECOND, SECOND // 2, call)
+    timeline.show(builder.trace())
+    command_bars = [box for box, span in timeline.frame.targets if span != timeline.span(call)]
+    assert len(command_bars) <= 40
+    assert abs(command_bars[-1].right() - timeline.box(call).right()) < 5

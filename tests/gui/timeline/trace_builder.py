@@ -1,4 +1,4 @@
-"""Traces written by hand, for a plugin kind that does not exist: the timeline must know none."""
+"""Builds traces for a fictitious plugin kind, which proves that the timeline depends on no real kind."""
 
 from itertools import count
 from operator import attrgetter
@@ -8,8 +8,8 @@ from workbench.trace import events as ev
 from workbench.trace.model import Setup, Trace, TraceHeader
 
 SECOND = 1_000_000
-WHY = ev.Cause("because")
-KIND = PluginDeclaration(
+CAUSE = ev.Cause("because")
+DECLARATION = PluginDeclaration(
     "demo",
     "demo/lua",
     "demo.lua",
@@ -20,21 +20,23 @@ KIND = PluginDeclaration(
         Hook("demo_node_enter", (), "", "slurmd", "fresh", "node"),
     ),
 )
-HEADER = TraceHeader(Setup("demo", {}, ""), (KIND,), "1", "Lua 5.4")
+HEADER = TraceHeader(Setup("demo", {}, ""), (DECLARATION,), "1", "Lua 5.4")
 
 
 class TraceBuilder:
     def __init__(self, nodes=2):
-        self.events = [ev.NodeChanged(f"n{number + 1}", "up", WHY) for number in range(nodes)]
+        self.events = [ev.NodeChanged(f"n{number + 1}", "up", CAUSE) for number in range(nodes)]
         self._ids = count(1)
 
-    def call(self, hook, start, length, host="head", outcome="ok", left=None, **details):
+    def call(self, hook, start, length, host="head", outcome="ok", returned_payload=None, **details):
         call, details = next(self._ids), {"thread": "main", **details}
         self.events += [
             ev.CallStarted(
                 call, "demo", hook, host, user="root", state=1, stack=(), time_us=start, **details
             ),
-            ev.CallEnded(call, outcome, 0 if outcome == "ok" else -1, payload=left, time_us=start + length),
+            ev.CallEnded(
+                call, outcome, 0 if outcome == "ok" else -1, payload=returned_payload, time_us=start + length
+            ),
         ]
         return call
 
@@ -49,17 +51,17 @@ class TraceBuilder:
         return command
 
     def job(self, job, **times):
-        self.events += [ev.JobChanged(job, state, WHY, time_us=time_us) for state, time_us in times.items()]
+        self.events += [ev.JobChanged(job, state, CAUSE, time_us=time_us) for state, time_us in times.items()]
 
     def trace(self):
         return Trace(HEADER, sorted(self.events, key=attrgetter("time_us")))
 
 
 def large_trace(spans, nodes):
-    """So many calls, spread evenly over the nodes; one in a thousand fails."""
-    story = TraceBuilder(nodes)
+    """Return a trace with `spans` calls, spread evenly over the nodes. About one in a thousand fails."""
+    builder = TraceBuilder(nodes)
     for number in range(spans):
         node, outcome = number % nodes, "ok" if number % 1009 else "failed"
         start = number // nodes * 50_000 + node * 7
-        story.call("demo_node_enter", start, 20 + number * 7919 % 40_000, f"n{node + 1}", outcome)
-    return story.trace()
+        builder.call("demo_node_enter", start, 20 + number * 7919 % 40_000, f"n{node + 1}", outcome)
+    return builder.trace()

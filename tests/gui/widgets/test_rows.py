@@ -1,4 +1,4 @@
-"""The trees' machinery, and the views of a run far larger than a sample."""
+"""Tests of tree rows, including the panels for a run that is far larger than any sample."""
 
 import pytest
 from PySide6.QtGui import QTextDocumentFragment
@@ -24,7 +24,7 @@ JOBS = 10_000
         ("time_limit", "4294967294.0", "4294967294.0 (NO_VAL, not given)"),
     ],
 )
-def test_only_codes_and_markers_are_named(name, text, shown):
+def test_only_error_codes_and_unset_values_are_named(name, text, shown):
     assert value_text(name, "number", text) == shown
 
 
@@ -58,7 +58,7 @@ def test_ten_thousand_jobs_make_few_rows_and_one_is_still_revealed(open_window, 
     assert len(user.rows("jobs")) < 210
 
 
-def test_a_kind_that_the_window_never_heard_of_is_shown_in_full(open_window, tmp_path):
+def test_an_unknown_plugin_kind_is_shown_in_full(open_window, tmp_path):
     hook = Hook("odd_start", (), "", "slurmd", "fresh", "node")
     kind = PluginDeclaration(
         "odd",
@@ -67,11 +67,11 @@ def test_a_kind_that_the_window_never_heard_of_is_shown_in_full(open_window, tmp
         (hook, Hook("odd_end", (), "", "slurmd", "fresh", "end")),
         caveat="<b>Ours</b>",
     )
-    why = ev.Cause("because")
+    cause = ev.Cause("because")
     events = [
-        ev.LayerChanged("scratch", "fast", "pool", 10**12, 3 * 10**11, why, job=1, share=3 * 10**11),
-        ev.LayerChanged("scratch", "slow", "pool", None, 0, why, disabled=True),
-        ev.JobChanged(1, "RUNNING", why, nodes="n1"),
+        ev.LayerChanged("scratch", "fast", "pool", 10**12, 3 * 10**11, cause, job=1, share=3 * 10**11),
+        ev.LayerChanged("scratch", "slow", "pool", None, 0, cause, disabled=True),
+        ev.JobChanged(1, "RUNNING", cause, nodes="n1"),
         ev.ContainerChanged(1, "0", "n1", 7, (41, 42)),
         ev.CallStarted(1, "odd", "odd_start", "n1", "thread", "root", 1, (), job=1, job_step="0", task=0),
         ev.CallSkipped("odd", "odd_end", "n1", "it was not wanted", 1),

@@ -1,1 +1,1 @@
-"""The editor: tabs of scripts, configuration and scenarios, with the debugger's marks."""
+"""The editor: tabs for scripts, configuration files and scenarios, with the debugger's marks."""

@@ -1,4 +1,4 @@
-"""What the run says about the project's files, kept also for those that have no tab yet."""
+"""The information from a run that the editor shows on top of the project's files."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -11,14 +11,16 @@ from workbench.trace.events import Place
 from workbench.util.problems import Problem
 from workbench.util.text import one_line
 
-_FARTHEST_LINES = 200
-_LONGEST_VALUE = 48
+_MAX_SCANNED_LINES = 200
+_MAX_VALUE_LENGTH = 48
 _NAME = re.compile(r"(?<![\w:])(?<![\w)\]]\.)[A-Za-z_]\w*")
 _DECLARATION = re.compile(r"\bfunction\b[^(]*\(([^)]*)|\b(?:local|for)\s+(\w+(?:\s*,\s*\w+)*)")
 
 
 @dataclass
 class Annotations:
+    """The run's current line, variable values, findings and coverage, also for files that are not open."""
+
     execution: tuple[Place, ExecutionMark] | None = None
     values: tuple[Place, Mapping[str, str]] | None = None
     findings: Sequence[Problem] = ()
@@ -52,22 +54,21 @@ class Annotations:
 
 
 def _inline_values(view: CodeView, line: int, values: Mapping[str, str]) -> dict[int, str]:
-    """Each name goes on the line that declares it, and on the paused line if that uses it."""
+    """Return the text for each line: a value appears where it is declared, and on the paused line if used."""
     notes: dict[int, list[str]] = {}
-    waiting = dict.fromkeys(values)
+    unplaced = dict.fromkeys(values)
     block = view.document().findBlockByNumber(line - 1)
-    for number in range(line, max(line - _FARTHEST_LINES, 0), -1):
+    for number in range(line, max(line - _MAX_SCANNED_LINES, 0), -1):
         code = view.highlighter.code(block)
         declared = _NAME.findall(" ".join(name for found in _DECLARATION.findall(code) for name in found))
         used = _NAME.findall(code) if number == line else declared
-        if names := [name for name in dict.fromkeys(used) if name in waiting]:
-            names.sort(
-                key=lambda name: values[name].startswith("{")
-            )  # Tables would push the rest out of sight.
-            width = max(_LONGEST_VALUE // len(names), 14)
+        if names := [name for name in dict.fromkeys(used) if name in unplaced]:
+            # Tables go last, because they would push the other values out of view.
+            names.sort(key=lambda name: values[name].startswith("{"))
+            width = max(_MAX_VALUE_LENGTH // len(names), 14)
             notes[number] = [f"{name} = {one_line(values[name], width)}" for name in names]
         if number != line:
-            waiting = {name: None for name in waiting if name not in declared}
+            unplaced = {name: None for name in unplaced if name not in declared}
         if TOP_LEVEL_FUNCTION.match(code):
             break
         block = block.previous()

@@ -1,4 +1,4 @@
-"""Completion and hover for one view, from the hook declarations and the paused frame."""
+"""Code completion and hover tooltips, based on the hook declarations and the paused stack frame."""
 
 import re
 import string
@@ -19,8 +19,8 @@ from workbench.slurm.declarations import Field, PluginDeclaration
 
 HoverEvaluator = Callable[[str, Callable[[str], None]], None]
 
-_FARTHEST_LINES = 300
-_NAME_LETTERS = string.ascii_letters + string.digits + "_"
+_MAX_SCANNED_LINES = 300
+_NAME_CHARACTERS = string.ascii_letters + string.digits + "_"
 _PATH = re.compile(r"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*|\[\w+\])*")
 _KEYWORD = re.compile(
     "and|break|do|else|elseif|end|false|for|function|goto|if|in|local|nil|not|or|repeat|return|then|true|until|while"
@@ -28,108 +28,114 @@ _KEYWORD = re.compile(
 
 
 class AssistantContext(Protocol):
+    """What a `CodeAssistant` needs from the editor that owns it."""
+
     evaluate_hover: HoverEvaluator | None
 
     def declaration_of(self, file: str) -> PluginDeclaration | None: ...
 
 
 class CodeAssistant(QObject):
+    """Provides completions and hover tooltips for one code view."""
+
     def __init__(self, view: CodeView, context: AssistantContext) -> None:
         super().__init__(view)
         self._view, self._context = view, context
-        self._hovers = 0
+        self._hover_count = 0
         self.completions = CompletionList(view)
-        self.completions.chosen.connect(self._complete)
+        self.completions.chosen.connect(self._insert_completion)
         view.intercept_key = self._on_key
         view.typed.connect(self._on_typed)
-        view.hovered.connect(self._hover)
+        view.hovered.connect(self._show_hover)
 
     def _on_key(self, event: QKeyEvent) -> bool:
         if event.key() == Qt.Key.Key_Space and event.modifiers() == Qt.KeyboardModifier.ControlModifier:
-            self._offer(asked=True)
+            self._show_completions(requested=True)
             return True
-        return self.completions.isVisible() and self.completions.take_key(event)
+        return self.completions.isVisible() and self.completions.handle_key(event)
 
     def _on_typed(self, text: str) -> None:
         if re.fullmatch(r"[\w.]", text) or (text == "\b" and self.completions.isVisible()):
-            self._offer(asked=False)
+            self._show_completions(requested=False)
         else:
             self.completions.hide()
 
-    def _offer(self, asked: bool) -> None:
+    def _show_completions(self, requested: bool) -> None:
         cursor, declaration = self._view.textCursor(), self._context.declaration_of(self._view.file)
         column = _column(cursor)
         code = self._view.highlighter.code(cursor.block())[:column]
         prefix = _last_word(code)
         fields: list[Field] = []
-        if declaration and not self._view.isReadOnly() and (asked or prefix or code.endswith(".")):
-            fields = completions(*self._excerpt(cursor), declaration)
+        if declaration and not self._view.isReadOnly() and (requested or prefix or code.endswith(".")):
+            fields = completions(*self._function_prefix(cursor), declaration)
         cursor.movePosition(QTextCursor.MoveOperation.Left, n=len(prefix))
-        self.completions.offer(fields, prefix, self._view.cursorRect(cursor))
+        self.completions.show_completions(fields, prefix, self._view.cursorRect(cursor))
 
-    def _complete(self, field: Field) -> None:
+    def _insert_completion(self, field: Field) -> None:
         cursor = self._view.textCursor()
         text, column = cursor.block().text(), _column(cursor)
         prefix, name = _last_word(text[:column]), field.name
         if re.search(rf"\bfunction\s+{prefix}$", text[:column]) and not text[column:].strip():
-            name += field.type.removeprefix("function")  # A hook comes with its parameters.
+            name += field.type.removeprefix("function")  # Insert the hook's parameter list too.
         cursor.movePosition(QTextCursor.MoveOperation.Left, QTextCursor.MoveMode.KeepAnchor, len(prefix))
         cursor.insertText(name)
 
-    def _excerpt(self, cursor: QTextCursor) -> tuple[str, int]:
-        """The text from the top of the function, and the cursor's place in it."""
+    def _function_prefix(self, cursor: QTextCursor) -> tuple[str, int]:
+        """Return the text from the start of the current function, and the cursor's offset in that text."""
         block = cursor.block()
         lines = [block.text()]
         while (
-            not TOP_LEVEL_FUNCTION.match(lines[-1]) and len(lines) < _FARTHEST_LINES and block.blockNumber()
+            not TOP_LEVEL_FUNCTION.match(lines[-1])
+            and len(lines) < _MAX_SCANNED_LINES
+            and block.blockNumber()
         ):
             block = block.previous()
             lines.append(block.text())
         text = "\n".join(reversed(lines))
         return text, len(text) - len(lines[0]) + _column(cursor)
 
-    def _hover(self, point: QPoint) -> None:
+    def _show_hover(self, point: QPoint) -> None:
         view = self._view
-        self._hovers += 1
-        cursor, turn = view.cursorForPosition(point), self._hovers
+        self._hover_count += 1
+        cursor, hover_number = view.cursorForPosition(point), self._hover_count
         caret = view.cursorRect(cursor)
         problems = view.marks.problems(cursor.blockNumber() + 1) if point.y() <= caret.bottom() else []
         notes = [f"{problem.message} {problem.fix}".strip() + f" ({problem.rule})" for problem in problems]
         on_text = point.y() <= caret.bottom() and abs(point.x() - caret.x()) < caret.height()
         path = _path_at(view.highlighter.code(cursor.block()), _column(cursor)) if on_text else ""
 
-        def show(*first: str) -> None:
-            if isValid(view) and turn == self._hovers:
-                text = plain_tooltip("\n\n".join([*first, *notes]))
-                around = QRect(
+        def show(*value_lines: str) -> None:
+            if isValid(view) and hover_number == self._hover_count:
+                text = plain_tooltip("\n\n".join([*value_lines, *notes]))
+                hover_area = QRect(
                     point.x() - 2 * caret.height(), caret.top(), 4 * caret.height(), caret.height()
                 )
-                QToolTip.showText(view.viewport().mapToGlobal(point), text, view.viewport(), around)
+                QToolTip.showText(view.viewport().mapToGlobal(point), text, view.viewport(), hover_area)
 
         declaration = self._context.declaration_of(view.file) if path else None
-        if declaration and (field := hover(*self._excerpt(cursor), declaration)):
+        if declaration and (field := hover(*self._function_prefix(cursor), declaration)):
             notes.insert(0, f"{field.name}: {field.type}\n{field.doc}".strip())
-            path = "" if field.type.startswith("function") else path  # Its value would add nothing.
+            path = "" if field.type.startswith("function") else path  # A function's value is not useful.
         show()
         if path and view.language == "lua" and self._context.evaluate_hover:
             self._context.evaluate_hover(path, lambda value: show(f"{path} = {value}"))
 
 
 def _column(cursor: QTextCursor) -> int:
-    """As Python counts characters."""
+    """Return the cursor's column in Python characters. Qt counts UTF-16 units instead."""
     units = cursor.block().text().encode("utf-16-le", "surrogatepass")[: 2 * cursor.positionInBlock()]
     return len(units.decode("utf-16-le", "surrogatepass"))
 
 
 def _last_word(text: str) -> str:
-    return text[len(text.rstrip(_NAME_LETTERS)) :]
+    return text[len(text.rstrip(_NAME_CHARACTERS)) :]
 
 
 def _path_at(code: str, column: int) -> str:
-    """Such as "job.layers" with the pointer on `layers` in `job.layers[1].name`."""
+    """Return the expression at a column: "job.layers" for a column in `layers` in `job.layers[1].name`."""
     for path in _PATH.finditer(code):
         if path.start() <= column <= path.end() and not code.endswith(":", 0, path.start()):
-            end = len(code) - len(code[column:].lstrip(_NAME_LETTERS))
+            end = len(code) - len(code[column:].lstrip(_NAME_CHARACTERS))
             found = code[path.start() : end]
             if found.count("[") > found.count("]"):
                 found = found.rpartition("[")[2]

@@ -1,4 +1,4 @@
-"""Finds the partner of the bracket, or of the Lua keyword, at the cursor."""
+"""Finds the match of the bracket or Lua block keyword at the cursor."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -9,7 +9,7 @@ from workbench.gui.editor.highlighter import qt_length
 
 TextRange = tuple[int, int]
 
-_FARTHEST_LINES = 200  # Keeps an unmatched one cheap.
+_MAX_SCANNED_LINES = 200  # This limits the cost of an unmatched bracket.
 _PAIRS = (
     (("(",), (")",)),
     (("[",), ("]",)),
@@ -21,22 +21,25 @@ _TOKEN = re.compile(r"[()\[\]{}]|\b(?:function|if|do|end|repeat|until)\b")
 
 
 def matching_brackets(cursor: QTextCursor, code: Callable[[QTextBlock], str]) -> list[TextRange]:
-    """Both ends in the document, or neither. `code` gives a line without its strings and comments."""
-    at = cursor.position()
-    touching = [(word, span) for word, span in _tokens(cursor.block(), code) if span[0] <= at <= span[1]]
+    """Return the ranges of the bracket at the cursor and of its match, or an empty list.
+
+    `code` returns a line without its strings and comments.
+    """
+    offset = cursor.position()
+    touching = [(word, span) for word, span in _tokens(cursor.block(), code) if span[0] <= offset <= span[1]]
     if not touching:
         return []
-    word, here = touching[-1]
+    word, origin = touching[-1]
     openers, closers = next(pair for pair in _PAIRS if word in pair[0] + pair[1])
     forwards = word in openers
     same, other = (openers, closers) if forwards else (closers, openers)
     block, depth = cursor.block(), 0
-    for _ in range(_FARTHEST_LINES):
+    for _ in range(_MAX_SCANNED_LINES):
         for found, span in sorted(_tokens(block, code), key=lambda token: token[1], reverse=not forwards):
-            if span == here or (span > here) == forwards:
+            if span == origin or (span > origin) == forwards:
                 depth += (found in same) - (found in other)
                 if depth == 0:
-                    return [here, span]
+                    return [origin, span]
         block = block.next() if forwards else block.previous()
         if not block.isValid():
             break

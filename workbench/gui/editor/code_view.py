@@ -1,4 +1,4 @@
-"""One file's text on screen, with its gutter and marks."""
+"""The widget that shows and edits one file."""
 
 import re
 from collections.abc import Callable
@@ -26,34 +26,34 @@ from workbench.gui.state.breakpoints import BreakpointStore
 from workbench.gui.theme import color, current_theme, mono_font, small_font
 
 _Key = Qt.Key
-# With Ctrl, Qt's editors would keep these from the window's own shortcuts.
-_WINDOWS_KEYS = (_Key.Key_B, _Key.Key_E, _Key.Key_Slash)
+# With Ctrl, these keys are shortcuts of the window, which Qt's text editor would otherwise consume.
+_SHORTCUT_KEYS = (_Key.Key_B, _Key.Key_E, _Key.Key_Slash)
 
 
 class CodeView(MarkedText):
     """The editor for one file: its text, its gutter, and the keys that edit it."""
 
-    typed = Signal(str)  # What a key has just put in; empty for one that moves the cursor.
+    typed = Signal(str)  # The text that a key inserted. It is empty for a key that moves the cursor.
     hovered = Signal(QPoint)
-    left = Signal()  # The user clicked, scrolled or went elsewhere.
+    interrupted = Signal()  # The user clicked, scrolled or moved the focus away.
 
     def __init__(self, file: str, text: str, breakpoints: BreakpointStore) -> None:
         super().__init__(file, text)
         self.intercept_key: Callable[[QKeyEvent], bool] = lambda _event: False
-        self.saved_text = text  # What a run's line numbers refer to.
+        self.saved_text = text  # A run's line numbers refer to this text.
         self.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
         self.setAccessibleName(file)
         self.setAccessibleDescription("Press Escape, then Tab, to leave the editor.")
         self.gutter = Gutter(self, breakpoints)
         self.setVerticalScrollBar(OverviewScrollBar(self.document(), self.marks))
         self._breakpoints = breakpoints
-        self._lines = self.blockCount()
-        self._unit = editing.indent_unit(text, self.language)
-        self._searched: re.Pattern[str] | None = None
+        self._line_count = self.blockCount()
+        self._indent_unit = editing.indent_unit(text, self.language)
+        self._search_pattern: re.Pattern[str] | None = None
         self.set_zoom(0)
         self._show_breakpoints()
         breakpoints.changed.connect(self._show_breakpoints)
-        self.blockCountChanged.connect(self._fit_gutter)
+        self.blockCountChanged.connect(self._resize_gutter)
         self.document().contentsChange.connect(self._on_contents_change)
         self.textChanged.connect(self._on_edited)
         self.cursorPositionChanged.connect(self._highlight)
@@ -66,11 +66,11 @@ class CodeView(MarkedText):
         return editing.text_of(self.document())
 
     def current_line_of(self, line: int) -> int:
-        """Where a line of the saved text is, after the unsaved edits."""
+        """Map a line number of the saved text to its number after the unsaved edits."""
         return editing.moved_line(self.saved_text, self.text, line) if self.document().isModified() else line
 
     def make_read_only(self) -> None:
-        """Read-only, but with a cursor, so that the keyboard still reaches every line."""
+        """Disallow edits, but keep the cursor so that every line can be reached with the keyboard."""
         flags = Qt.TextInteractionFlag
         self.setReadOnly(True)
         self.setTextInteractionFlags(flags.TextSelectableByMouse | flags.TextSelectableByKeyboard)
@@ -80,12 +80,12 @@ class CodeView(MarkedText):
         font.setPointSizeF(font.pointSizeF() + points)
         self.setFont(font)
         self.setTabStopDistance(4 * QFontMetricsF(font).horizontalAdvance(" "))
-        self._fit_gutter()
+        self._resize_gutter()
 
     def show_line(self, line: int) -> None:
-        """Put the cursor there, and scroll only if it is out of sight or near the edge."""
+        """Move the cursor to a line, and scroll if that line is out of view or near the edge."""
         block = self.document().findBlockByNumber(min(max(line, 1), self.blockCount()) - 1)
-        shown = [each.blockNumber() for each, _ in self.visible_rows()]
+        shown = [visible.blockNumber() for visible, _ in self.visible_rows()]
         cursor = QTextCursor(block)
         cursor.setPosition(block.position() + len(indentation(block.text())))
         self.setTextCursor(cursor)
@@ -94,7 +94,7 @@ class CodeView(MarkedText):
         self.horizontalScrollBar().setValue(0)
 
     def show_matches(self, pattern: re.Pattern[str] | None) -> None:
-        self._searched = pattern
+        self._search_pattern = pattern
         self._highlight()
 
     def repaint_marks(self) -> None:
@@ -103,11 +103,11 @@ class CodeView(MarkedText):
 
     def indent(self) -> None:
         if not self.isReadOnly():
-            editing.indent(self.textCursor(), self._unit)
+            editing.indent(self.textCursor(), self._indent_unit)
 
     def unindent(self) -> None:
         if not self.isReadOnly():
-            editing.unindent(self.textCursor(), self._unit)
+            editing.unindent(self.textCursor(), self._indent_unit)
 
     def toggle_comment(self) -> None:
         if not self.isReadOnly():
@@ -116,18 +116,18 @@ class CodeView(MarkedText):
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() != _Key.Key_Shift and not self.intercept_key(event):
             self.setTabChangesFocus(event.key() == _Key.Key_Escape)
-            self._edit(event)
+            self._handle_key(event)
             self.typed.emit(event.text())
 
     def event(self, event: QEvent) -> bool:
         if event.type() in (QEvent.Type.FocusOut, QEvent.Type.Hide):
             self.setTabChangesFocus(False)
-            self.left.emit()
+            self.interrupted.emit()
         elif isinstance(event, QKeyEvent) and event.type() == QEvent.Type.ShortcutOverride:
             if event.key() == _Key.Key_Escape:
                 event.accept()
                 return True
-            if event.key() in _WINDOWS_KEYS and event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+            if event.key() in _SHORTCUT_KEYS and event.modifiers() & Qt.KeyboardModifier.ControlModifier:
                 return False
         return super().event(event)
 
@@ -136,19 +136,19 @@ class CodeView(MarkedText):
             self.hovered.emit(event.pos())
             return True
         if event.type() in (QEvent.Type.MouseButtonPress, QEvent.Type.Wheel):
-            self.left.emit()
+            self.interrupted.emit()
         return super().viewportEvent(event)
 
-    def _edit(self, event: QKeyEvent) -> None:
+    def _handle_key(self, event: QKeyEvent) -> None:
         key, cursor = event.key(), self.textCursor()
         if key == _Key.Key_Home and not event.modifiers() & Qt.KeyboardModifier.ControlModifier:
-            self._go_home(cursor, bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier))
+            self._go_home(cursor, select=bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier))
         elif self.isReadOnly():
             super().keyPressEvent(event)
         elif key == _Key.Key_Tab and cursor.hasSelection():
             self.indent()
         elif key == _Key.Key_Tab:
-            cursor.insertText(self._unit[cursor.positionInBlock() % len(self._unit) :])
+            cursor.insertText(self._indent_unit[cursor.positionInBlock() % len(self._indent_unit) :])
         elif key == _Key.Key_Backtab or (key == _Key.Key_Backspace and editing.in_indentation(cursor)):
             self.unindent()
         elif key in (_Key.Key_Up, _Key.Key_Down) and event.modifiers() & Qt.KeyboardModifier.AltModifier:
@@ -158,7 +158,7 @@ class CodeView(MarkedText):
             with editing.single_undo_step(cursor):
                 self._outdent_closer(cursor)
                 before = self.highlighter.code(cursor.block())[: cursor.positionInBlock()]
-                editing.new_line(cursor, before, self.language, self._unit)
+                editing.new_line(cursor, before, self.language, self._indent_unit)
             self.ensureCursorVisible()
         else:
             if key == _Key.Key_Space:
@@ -166,13 +166,13 @@ class CodeView(MarkedText):
             super().keyPressEvent(event)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        self.highlighter.colour(block for block, _ in self.visible_rows(event.rect()))
+        self.highlighter.highlight(block for block, _ in self.visible_rows(event.rect()))
         rows, cursor = self.visible_rows(event.rect()), self.textCursor()
         with QPainter(self.viewport()) as painter:
             for block, row in rows:
                 has_cursor = block == cursor.block() and not cursor.hasSelection()
                 decorations.paint_background(painter, block, row, self.marks, has_cursor)
-                decorations.paint_guides(painter, block, row, len(self._unit))
+                decorations.paint_guides(painter, block, row, len(self._indent_unit))
         super().paintEvent(event)
         with QPainter(self.viewport()) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -183,10 +183,10 @@ class CodeView(MarkedText):
                 decorations.paint_annotations(painter, block, row, self.marks)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        """The cursor's line, which is often the paused one, stays in sight when a panel grows."""
+        """Keep the cursor's line, which is often the paused line, in view when the editor shrinks."""
         cursor = self.cursorRect()
         super().resizeEvent(event)
-        self._fit_gutter()
+        self._resize_gutter()
         if event.size().height() - 2 * cursor.height() < cursor.top() < event.oldSize().height():
             self.centerCursor()
 
@@ -202,19 +202,19 @@ class CodeView(MarkedText):
         while above.isValid() and not above.text().strip():
             above = above.previous()
         if self.language == "lua" and above.isValid() and cursor.atBlockEnd():
-            editing.outdent_closer(cursor, self.highlighter.code(above), self._unit)
+            editing.outdent_closer(cursor, self.highlighter.code(above), self._indent_unit)
 
     def _highlight(self) -> None:
-        """The search's matches on screen, and the brackets at the cursor."""
+        """Highlight the visible search matches and the bracket pair at the cursor."""
         spans = [
             (span, "hover") for span in brackets.matching_brackets(self.textCursor(), self.highlighter.code)
         ]
-        for block, _ in self.visible_rows() if self._searched else ():
-            spans += [(span, "match") for span in matches_in(block, self._searched)]
-        self.setExtraSelections([self._selection(*span, role) for span, role in spans])
+        for block, _ in self.visible_rows() if self._search_pattern else ():
+            spans += [(span, "match") for span in matches_in(block, self._search_pattern)]
+        self.setExtraSelections([self._extra_selection(*span, role) for span, role in spans])
         self.repaint_marks()
 
-    def _selection(self, start: int, end: int, role: str) -> QTextEdit.ExtraSelection:
+    def _extra_selection(self, start: int, end: int, role: str) -> QTextEdit.ExtraSelection:
         cursor = QTextCursor(self.document())
         cursor.setPosition(start)
         cursor.setPosition(end, QTextCursor.MoveMode.KeepAnchor)
@@ -230,10 +230,12 @@ class CodeView(MarkedText):
         self.repaint_marks()
 
     def _on_contents_change(self, position: int, _removed: int, added: int) -> None:
-        document, lines = self.document(), self._lines
-        self._lines = document.blockCount()
-        in_one_line = lines == self._lines and document.findBlock(position).contains(position + added)
-        if not in_one_line and (moves := self.marks.follow()):
+        document, old_count = self.document(), self._line_count
+        self._line_count = document.blockCount()
+        in_one_line = old_count == self._line_count and document.findBlock(position).contains(
+            position + added
+        )
+        if not in_one_line and (moves := self.marks.update_lines()):
             self._breakpoints.move_lines(self.file, moves)
 
     def _show_breakpoints(self) -> None:
@@ -244,15 +246,15 @@ class CodeView(MarkedText):
         if scrolled:
             self.gutter.update()
 
-    def _fit_gutter(self) -> None:
-        width, inside = self.gutter.wanted_width(), self.contentsRect()
+    def _resize_gutter(self) -> None:
+        width, inside = self.gutter.preferred_width(), self.contentsRect()
         if width != self.viewportMargins().left():
             self.setViewportMargins(width, 0, 0, 0)
         self.gutter.setGeometry(inside.left(), inside.top(), width, inside.height())
 
 
 def matches_in(block: QTextBlock, pattern: re.Pattern[str] | None) -> list[tuple[int, int]]:
-    """As positions in the document."""
+    """Return the start and end, as document positions, of each match in a line."""
     text, start = block.text(), block.position()
     found = pattern.finditer(text) if pattern else ()
     return [(start + qt_length(text[: m.start()]), start + qt_length(text[: m.end()])) for m in found if m[0]]

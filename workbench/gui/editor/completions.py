@@ -1,4 +1,4 @@
-"""The list of completions under the cursor. It never takes the focus from the code."""
+"""The popup list of completions."""
 
 from PySide6.QtCore import QPoint, QRect, Qt, Signal
 from PySide6.QtGui import QKeyEvent
@@ -10,12 +10,14 @@ from workbench.gui.widgets.labels import plain_label
 from workbench.gui.widgets.layout import vbox
 from workbench.slurm.declarations import Field
 
-_MOST_OFFERED = 100
+_MAX_COMPLETIONS = 100
 _ROWS = 7
 _STEPS = {Qt.Key.Key_Down: 1, Qt.Key.Key_Up: -1, Qt.Key.Key_PageDown: _ROWS, Qt.Key.Key_PageUp: -_ROWS}
 
 
 class CompletionList(QFrame):
+    """A list of completions under the cursor. It never takes the focus from the editor."""
+
     chosen = Signal(object)
 
     def __init__(self, view: CodeView) -> None:
@@ -34,32 +36,33 @@ class CompletionList(QFrame):
         vbox(self, self.rows, self.doc, margins=(1, 1, 1, 1), spacing=0)
         self.setProperty("surface", "popup")
         self.rows.clicked.connect(self._choose)
-        view.left.connect(self.hide)
+        view.interrupted.connect(self.hide)
 
-    def offer(self, fields: list[Field], prefix: str, word: QRect) -> None:
-        """Those that start with the prefix come first, then those that hold it."""
+    def show_completions(self, fields: list[Field], prefix: str, anchor: QRect) -> None:
+        """Show the fields that contain the prefix, beginning with those that start with it."""
         typed = prefix.lower()
-        fitting = [field for field in fields if typed in field.name.lower()]
-        fitting.sort(
+        matching = [field for field in fields if typed in field.name.lower()]
+        matching.sort(
             key=lambda f: (f.name != prefix, not f.name.startswith(prefix), f.name.lower().find(typed) > 0)
         )
-        self.fields = fitting[:_MOST_OFFERED]
+        self.fields = matching[:_MAX_COMPLETIONS]
         if not self.fields or self.fields[0].name == prefix:
             self.hide()
             return
         self.rows.clear()
-        self.rows.addTopLevelItems([self._row(field) for field in self.fields])
+        self.rows.addTopLevelItems([self._make_row(field) for field in self.fields])
         self.rows.setFixedHeight(min(len(self.fields), _ROWS) * self.rows.sizeHintForRow(0) + 2)
         self.setFixedWidth(self.fontMetrics().height() * 30)
         self._select(0)
         screen = self._view.screen().availableGeometry()
-        corner = self._view.viewport().mapToGlobal(word.bottomLeft()) + QPoint(-word.height() - 8, 3)
+        corner = self._view.viewport().mapToGlobal(anchor.bottomLeft()) + QPoint(-anchor.height() - 8, 3)
         if corner.y() + self.height() > screen.bottom():
-            corner -= QPoint(0, self.height() + word.height() + 4)
+            corner -= QPoint(0, self.height() + anchor.height() + 4)
         self.move(min(corner.x(), screen.right() - self.width()), corner.y())
         self.show()
 
-    def take_key(self, event: QKeyEvent) -> bool:
+    def handle_key(self, event: QKeyEvent) -> bool:
+        """Handle a key that operates the list, and return whether it was such a key."""
         key = Qt.Key(event.key())
         if key in _STEPS:
             self._select((self.rows.currentIndex().row() + _STEPS[key]) % len(self.fields))
@@ -71,7 +74,7 @@ class CompletionList(QFrame):
             return False
         return True
 
-    def _row(self, field: Field) -> QTreeWidgetItem:
+    def _make_row(self, field: Field) -> QTreeWidgetItem:
         row = QTreeWidgetItem([field.name, field.type])
         if field.type.startswith("function"):
             row.setIcon(0, icon("symbol-method", "keyword"))
@@ -86,8 +89,8 @@ class CompletionList(QFrame):
         self.rows.setCurrentIndex(self.rows.model().index(number, 0))
         self.doc.setText(self.fields[number].doc)
         self.doc.setVisible(bool(self.doc.text()))
-        below = self.doc.heightForWidth(self.width() - 4) if self.doc.text() else 0
-        self.setFixedHeight(self.rows.height() + below + 4)
+        doc_height = self.doc.heightForWidth(self.width() - 4) if self.doc.text() else 0
+        self.setFixedHeight(self.rows.height() + doc_height + 4)
 
     def _choose(self) -> None:
         self.hide()

@@ -1,4 +1,4 @@
-"""What is painted under and over a line of code."""
+"""Paints the backgrounds, indent guides, underlines and inline notes of a line of code."""
 
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen, QTextBlock
@@ -7,9 +7,9 @@ from workbench.gui.editor.marks import SEVERITY_ROLES, LineMarks, indentation
 from workbench.gui.theme import color, colors
 from workbench.util.text import one_line
 
-_TINTS = {"current": "current_line", "caller": "caller_line", "error": "error_tint"}
+_EXECUTION_TINTS = {"current": "current_line", "caller": "caller_line", "error": "error_tint"}
 _NOTE_TINTS = {"error": "error_tint", "warning": "warning_tint", "note": "accent_tint"}
-_LONGEST_NOTE = 200
+_MAX_NOTE_LENGTH = 200
 
 
 def paint_background(
@@ -22,32 +22,34 @@ def paint_background(
         tint.setAlphaF(0.5)
         painter.fillRect(band, tint)
     elif line in marks.execution:
-        painter.fillRect(band, color(_TINTS[marks.execution[line]]))
+        painter.fillRect(band, color(_EXECUTION_TINTS[marks.execution[line]]))
     elif line in marks.revealed:
         painter.fillRect(band, color("accent_tint"))
     elif has_cursor:
         painter.fillRect(band, color("stripe"))
         painter.setPen(color("hover"))
         painter.drawRect(band.adjusted(-1, 0, 1, -1))
-    elif marks.unreached(line):
+    elif marks.is_unreached(line):
         painter.fillRect(band, color("window"))
 
 
 def paint_guides(painter: QPainter, block: QTextBlock, row: QRectF, step: int) -> None:
-    """A faint line for each level of indentation, which is `step` characters."""
+    """Paint a faint vertical line for each level of indentation. A level is `step` characters wide."""
     for column in range(step, len(indentation(block.text())), step):
-        painter.fillRect(QRectF(round(_x(block, row, column)), row.top(), 1, row.height()), color("border"))
+        painter.fillRect(
+            QRectF(round(_x_at(block, row, column)), row.top(), 1, row.height()), color("border")
+        )
 
 
 def paint_annotations(painter: QPainter, block: QTextBlock, row: QRectF, marks: LineMarks) -> None:
-    """A wave under a problem; and past the line's end its values, or else the problem's message."""
+    """Underline a line that has a problem. After the line, show its values or else the problem's message."""
     line = block.blockNumber() + 1
     problems = marks.problems(line)
     if not problems and line not in marks.values:
         return
-    end = _x(block, row, block.length() - 1)
+    end = _x_at(block, row, block.length() - 1)
     if problems:
-        start = _x(block, row, len(indentation(block.text())))
+        start = _x_at(block, row, len(indentation(block.text())))
         _paint_wave(painter, start, max(end, start + 12), row.bottom() - 1.5, problems[0].severity)
     if line in marks.values:
         _paint_note(painter, row, end, marks.values[line], "accent", "accent_tint")
@@ -58,7 +60,7 @@ def paint_annotations(painter: QPainter, block: QTextBlock, row: QRectF, marks: 
         )
 
 
-def _x(block: QTextBlock, row: QRectF, column: int) -> float:
+def _x_at(block: QTextBlock, row: QRectF, column: int) -> float:
     x, _ = block.layout().lineAt(0).cursorToX(column)  # type: ignore[misc]
     return row.left() + float(x)  # type: ignore[has-type]
 
@@ -69,15 +71,17 @@ def _paint_wave(painter: QPainter, start: float, end: float, y: float, severity:
     painter.drawPolyline([QPointF(x, y + (1 if count % 2 else -1)) for count, x in enumerate(xs)])
 
 
-def _paint_note(painter: QPainter, row: QRectF, after: float, text: str, ink: str, ground: str) -> None:
+def _paint_note(
+    painter: QPainter, row: QRectF, after: float, text: str, text_role: str, fill_role: str
+) -> None:
     metrics = painter.fontMetrics()
     left, padding = after + metrics.height(), metrics.height() / 4
-    room = int(painter.viewport().width() - left - 3 * padding)
-    shown = metrics.elidedText(one_line(text, _LONGEST_NOTE), Qt.TextElideMode.ElideRight, room)
+    available = int(painter.viewport().width() - left - 3 * padding)
+    shown = metrics.elidedText(one_line(text, _MAX_NOTE_LENGTH), Qt.TextElideMode.ElideRight, available)
     if len(shown) > 2:
         box = QRectF(left, row.top() + 0.5, metrics.horizontalAdvance(shown) + 2 * padding, row.height() - 1)
         painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(color(ground))
+        painter.setBrush(color(fill_role))
         painter.drawRoundedRect(box, 3, 3)
-        painter.setPen(color(ink))
+        painter.setPen(color(text_role))
         painter.drawText(box, Qt.AlignmentFlag.AlignCenter, shown)

@@ -1,4 +1,4 @@
-"""Edits of whole lines. Each is one step to undo."""
+"""Line-based editing commands. Each command is a single undo step."""
 
 import re
 from collections import Counter
@@ -37,7 +37,7 @@ def text_of(document: QTextDocument) -> str:
 
 
 def indent_unit(text: str, language: Language) -> str:
-    """What the file itself indents by."""
+    """Return the file's most common indentation step, or a default for the language."""
     indents = [indentation(line) for line in text.split("\n", 500)[:500] if line.strip()]
     steps = Counter(b[len(a) :] for a, b in pairwise(indents) if b.startswith(a) and a != b)
     usable = (step for step, _ in steps.most_common() if step in ("\t", "  ", "   ", "    ", " " * 8))
@@ -52,7 +52,7 @@ def replace_span(document: QTextDocument, start: int, end: int, text: str) -> No
 
 
 def replace_text(document: QTextDocument, text: str) -> None:
-    """Touches only the lines that differ, so that the cursor and the marks stay with theirs."""
+    """Replace the text by editing only the lines that differ, so that the cursor and marks stay put."""
     old, new = (re.findall(r"[^\n]*\n|[^\n]+", whole) for whole in (text_of(document), text))
     starts = [0, *accumulate(map(qt_length, old))]
     with single_undo_step(QTextCursor(document)):
@@ -69,6 +69,7 @@ def replace_text(document: QTextDocument, text: str) -> None:
 
 
 def moved_line(old: str, new: str, line: int) -> int:
+    """Map a line number of the old text to the corresponding line of the new text."""
     for _, first, last, new_first, new_last in _line_changes(old, new):
         if first < line <= last:
             return min(new_first + line - first, max(new_last, new_first + 1))
@@ -112,14 +113,14 @@ def unindent(cursor: QTextCursor, unit: str) -> None:
 
 
 def in_indentation(cursor: QTextCursor) -> bool:
-    """At the end of the line's indentation, with nothing selected."""
+    """Return whether the cursor is at the end of the line's indentation, with nothing selected."""
     return not cursor.hasSelection() and 0 < cursor.positionInBlock() == len(
         indentation(cursor.block().text())
     )
 
 
 def move_lines(cursor: QTextCursor, down: bool) -> None:
-    """The neighbouring line is taken to the other side, so the selected lines keep their marks."""
+    """Move the selected lines by moving their neighbour past them, so that they keep their marks."""
     lines, document = _selected_lines(cursor), cursor.document()
     other = lines[-1].next() if down else lines[0].previous()
     if not other.isValid():
@@ -139,28 +140,28 @@ def move_lines(cursor: QTextCursor, down: bool) -> None:
 
 
 def toggle_comment(cursor: QTextCursor, language: Language) -> None:
-    sign = "--" if language == "lua" else "#"
+    prefix = "--" if language == "lua" else "#"
     lines = _selected_lines(cursor)
     lines = [block for block in lines if block.text().strip()] or lines
-    signs = [re.match(rf"\s*({sign} ?)", block.text()) for block in lines]
+    prefix_matches = [re.match(rf"\s*({prefix} ?)", block.text()) for block in lines]
     column = min(len(indentation(block.text())) for block in lines)
     with single_undo_step(cursor):
-        for block, found in zip(lines, signs, strict=True):
-            if found and all(signs):
+        for block, found in zip(lines, prefix_matches, strict=True):
+            if found and all(prefix_matches):
                 _splice(block, found.start(1), len(found[1]))
             else:
-                _splice(block, column, 0, sign + " ")
+                _splice(block, column, 0, prefix + " ")
 
 
 def new_line(cursor: QTextCursor, code_before: str, language: Language, unit: str) -> None:
-    """Keeps the indentation, and adds to it after a line that opens a block."""
+    """Start a line with the same indentation, or with one more level after a line that opens a block."""
     margin = indentation(cursor.block().text()[: cursor.positionInBlock()])
     opens = language in _OPENS_BLOCK and _OPENS_BLOCK[language].search(code_before)
     cursor.insertText("\n" + margin + (unit if opens else ""))
 
 
 def outdent_closer(cursor: QTextCursor, code_above: str, unit: str) -> None:
-    """Lines up an `end` or `else` that has just been typed with the line that opened its block."""
+    """Align a newly typed `end` or `else` with the line that opened its block."""
     block = cursor.block()
     if _CLOSES_BLOCK.fullmatch(block.text()):
         body = indentation(code_above) + (unit if _OPENS_BLOCK["lua"].search(code_above) else "")

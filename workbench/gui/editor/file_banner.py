@@ -1,4 +1,4 @@
-"""A strip above the code that says what is wrong with a file, and offers the ways out."""
+"""The banner above the code that reports a problem with a file."""
 
 from collections.abc import Callable, Mapping
 
@@ -8,10 +8,12 @@ from workbench.gui.theme.icons import SEVERITY_ICONS
 from workbench.gui.widgets.labels import IconLabel, plain_label, restyle
 from workbench.gui.widgets.layout import hbox
 
-BannerButtons = Mapping[str, Callable[[], object]]  # By the title of their buttons.
+BannerButtons = Mapping[str, Callable[[], object]]  # Maps each button's title to its action.
 
 
 class FileBanner(QFrame):
+    """A message with a severity icon and a button for each possible response."""
+
     def __init__(self) -> None:
         super().__init__()
         self.label = plain_label(wrap=True)
@@ -20,16 +22,16 @@ class FileBanner(QFrame):
         self._row = hbox(self, self._icon, self.label, margins=(8, 3, 6, 3), stretch=self.label)
         self.hide()
 
-    def show_message(self, severity: str, text: str, choices: BannerButtons | None = None) -> None:
-        """Any choice closes the strip."""
+    def show_message(self, severity: str, text: str, buttons: BannerButtons | None = None) -> None:
+        """Show the banner. Clicking any of its buttons hides it."""
         for button in self.buttons.values():
             button.hide()
             button.deleteLater()
         self.buttons = {}
-        for title, act in (choices or {}).items():
+        for title, action in (buttons or {}).items():
             button = self.buttons[title] = QPushButton(title)
             button.clicked.connect(self.hide)
-            button.clicked.connect(act)
+            button.clicked.connect(action)
             self._row.addWidget(button)
         self.label.setText(text)
         self._icon.show_icon(*SEVERITY_ICONS[severity])

@@ -1,4 +1,4 @@
-"""Notices when another program changes a project's files."""
+"""Detects changes that other programs make to a project's files."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 from PySide6.QtCore import QFileSystemWatcher, QObject, QTimer, Signal
 from PySide6.QtGui import QGuiApplication
 
-_SETTLE_MS = 80  # Editors save in several steps.
+_DEBOUNCE_MS = 80  # Other editors save in several steps, so wait for the last one.
 
 
 def read_file(path: Path) -> bytes | None:
@@ -17,46 +17,54 @@ def read_file(path: Path) -> bytes | None:
 
 
 class FileWatcher(QObject):
-    file_changed = Signal(str, object)  # A file, and its bytes or None.
+    """Watches files, and reports the new content of each one that changes."""
+
+    file_changed = Signal(str, object)  # The file's name and its content, or None if it is unreadable.
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self._paths: Mapping[str, Path] = {}
-        self._stamps: dict[str, object] = {}
-        self._timer = QTimer(self, singleShot=True, interval=_SETTLE_MS)
-        self._timer.timeout.connect(self._look)
-        self._system = QFileSystemWatcher(self)
-        self._system.fileChanged.connect(self._soon)
-        self._system.directoryChanged.connect(self._soon)
+        self._signatures: dict[str, object] = {}
+        self._timer = QTimer(self, singleShot=True, interval=_DEBOUNCE_MS)
+        self._timer.timeout.connect(self._check_files)
+        self._watcher = QFileSystemWatcher(self)
+        self._watcher.fileChanged.connect(self._schedule_check)
+        self._watcher.directoryChanged.connect(self._schedule_check)
         application = QGuiApplication.instance()
         assert isinstance(application, QGuiApplication)
-        application.applicationStateChanged.connect(self._soon)  # A network file system tells nothing.
+        # Network file systems send no notifications, so also check when the window is activated.
+        application.applicationStateChanged.connect(self._schedule_check)
 
     def watch(self, paths: Mapping[str, Path]) -> None:
         self._paths = paths
-        self._stamps = {file: _stamp(path) for file, path in paths.items()}
-        if watched := self._system.files() + self._system.directories():
-            self._system.removePaths(watched)
-        self._arm()
+        self._signatures = {file: _signature(path) for file, path in paths.items()}
+        if watched := self._watcher.files() + self._watcher.directories():
+            self._watcher.removePaths(watched)
+        self._add_missing_paths()
 
-    def _arm(self) -> None:
-        """A file that is saved by renaming drops out of the watch."""
-        wanted = {str(each) for path in self._paths.values() for each in (path, path.parent) if _stamp(each)}
-        if missing := wanted.difference(self._system.files(), self._system.directories()):
-            self._system.addPaths(sorted(missing))
+    def _add_missing_paths(self) -> None:
+        """Add the paths that are not being watched. Qt stops watching a file that is replaced by a rename."""
+        wanted = {
+            str(target)
+            for path in self._paths.values()
+            for target in (path, path.parent)
+            if _signature(target)
+        }
+        if missing := wanted.difference(self._watcher.files(), self._watcher.directories()):
+            self._watcher.addPaths(sorted(missing))
 
-    def _soon(self) -> None:
+    def _schedule_check(self) -> None:
         self._timer.start()
 
-    def _look(self) -> None:
-        self._arm()
+    def _check_files(self) -> None:
+        self._add_missing_paths()
         for file, path in self._paths.items():
-            if (stamp := _stamp(path)) != self._stamps.get(file):
-                self._stamps[file] = stamp
+            if (signature := _signature(path)) != self._signatures.get(file):
+                self._signatures[file] = signature
                 self.file_changed.emit(file, read_file(path))
 
 
-def _stamp(path: Path) -> tuple[int, int, int] | None:
+def _signature(path: Path) -> tuple[int, int, int] | None:
     try:
         status = path.stat()
     except OSError:

@@ -1,4 +1,4 @@
-"""Find and replace, in a strip above the code."""
+"""The find and replace bar above the code."""
 
 import re
 from bisect import bisect_left
@@ -14,10 +14,12 @@ from workbench.gui.theme.buttons import tool_button
 from workbench.gui.widgets.labels import plain_label, restyle
 from workbench.gui.widgets.layout import hbox
 
-Match = tuple[int, int, re.Match[str]]  # Its start and end in the document.
+Match = tuple[int, int, re.Match[str]]  # The start and end are positions in the document.
 
 
 class FindBar(QFrame):
+    """Finds and replaces text or regular expressions in the current file."""
+
     def __init__(self) -> None:
         super().__init__()
         self._view: CodeView | None = None
@@ -30,7 +32,7 @@ class FindBar(QFrame):
         self.word = tool_button("whole-word", "Match whole words", self._search, checked=False)
         self.regex = tool_button("regex", "Use a regular expression", self._search, checked=False)
         self.replace_all_button = tool_button("replace-all", "Replace all (Ctrl+Enter)", self._replace_all)
-        self._replacing = (
+        self._replace_widgets = (
             self.replacement,
             tool_button("replace", "Replace (Enter)", self._replace),
             self.replace_all_button,
@@ -43,7 +45,7 @@ class FindBar(QFrame):
             self.count,
             tool_button("arrow-up", "Previous match (Shift+Enter)", self._previous),
             tool_button("arrow-down", "Next match (Enter)", self._next),
-            *self._replacing,
+            *self._replace_widgets,
             tool_button("close", "Close (Escape)", self._close),
         )
         hbox(self, *parts, margins=(6, 3, 4, 3), spacing=2)
@@ -59,7 +61,7 @@ class FindBar(QFrame):
         selected = view.textCursor().selectedText()
         if selected and "\u2029" not in selected and not self.regex.isChecked():
             self.query.setText(selected)
-        for widget in self._replacing:
+        for widget in self._replace_widgets:
             widget.setVisible(replacing and not view.isReadOnly())
         self.show()
         self.query.setFocus()
@@ -110,22 +112,22 @@ class FindBar(QFrame):
         return matches
 
     def _search(self) -> None:
-        self._select(0)
+        self._select_match(0)
 
     def _next(self) -> None:
-        self._select(1)
+        self._select_match(1)
 
     def _previous(self) -> None:
-        self._select(-1)
+        self._select_match(-1)
 
-    def _select(self, step: int) -> None:
+    def _select_match(self, step: int) -> None:
         if not self._view:
             return
         matches, cursor = self._matches(), self._view.textCursor()
         self._view.show_matches(self._pattern())
         restyle(self.query, "invalid", bool(self.query.text() and not matches))
         if not matches:
-            self.count.setText(self.query.text() and ("No results" if self._pattern() else "Bad pattern"))
+            self.count.setText(self.query.text() and ("No results" if self._pattern() else "Invalid regex"))
             return
         after = cursor.selectionEnd() if step > 0 else cursor.selectionStart()
         number = (bisect_left(matches, after, key=lambda match: match[0]) + min(step, 0)) % len(matches)
@@ -151,7 +153,7 @@ class FindBar(QFrame):
         try:
             texts = [found.expand(text) if self.regex.isChecked() else text for _, _, found in matches]
         except (re.error, IndexError):
-            self.count.setText("Bad replacement")
+            self.count.setText("Invalid replacement")
             return False
         with editing.single_undo_step(view.textCursor()):
             for (start, end, _), new in zip(reversed(matches), reversed(texts), strict=True):

@@ -1,4 +1,4 @@
-"""The strip beside the code: breakpoints, the debugger's arrow, line numbers and lines never reached."""
+"""The margin beside the code."""
 
 from msgspec import structs
 from PySide6.QtCore import QEvent, QPointF, QRect, QRectF, Qt
@@ -14,23 +14,25 @@ from workbench.util.text import counted
 
 _ARROW_ROLES = {"current": "warning", "caller": "success", "history": "violet", "error": "error"}
 _ARROW_FILLS = {"current": "pointer", "caller": "base"}
-# Outlines, in units of a mark's radius.
+# These outlines are in units of the mark's radius.
 _ARROW = ((-0.9, -0.9), (0.1, -0.9), (1.1, 0), (0.1, 0.9), (-0.9, 0.9))
 _DIAMOND = ((0, -1.2), (1.2, 0), (0, 1.2), (-1.2, 0))
 
 
 class Gutter(QWidget):
+    """Shows breakpoints, the debugger's arrow, line numbers and the lines that never ran."""
+
     def __init__(self, view: MarkedText, breakpoints: BreakpointStore) -> None:
         super().__init__(view)
         self._view = view
         self._breakpoints = breakpoints
-        self._hovered = 0
+        self._hovered_line = 0
         self.setMouseTracking(True)
         self.setAccessibleName("Breakpoints and line numbers")
         if view.language == "lua":
             self.setCursor(Qt.CursorShape.PointingHandCursor)
 
-    def wanted_width(self) -> int:
+    def preferred_width(self) -> int:
         metrics = self._view.fontMetrics()
         digits = max(3, len(str(self._view.blockCount())))
         return 2 * metrics.height() + 3 + metrics.horizontalAdvance("9" * (digits + 1))
@@ -40,11 +42,13 @@ class Gutter(QWidget):
         return QRect(0, row.top(), self.width(), row.height())
 
     def is_bound(self, line: int) -> bool:
-        """Whether a run could stop there."""
+        """Return whether the line has executable code, so that a breakpoint on it can pause a run."""
         if self._view.marks.hits:
             return line in self._view.marks.hits
         block = self._view.document().findBlockByNumber(line - 1)
-        has_string = any(role == "string" for _, _, role in self._view.highlighter.quoted(block))
+        has_string = any(
+            role == "string" for _, _, role in self._view.highlighter.strings_and_comments(block)
+        )
         return has_string or self._view.highlighter.code(block).strip() not in ("", "else", "do", "repeat")
 
     def paintEvent(self, event: QPaintEvent) -> None:
@@ -62,14 +66,14 @@ class Gutter(QWidget):
                 painter.setPen(color("text" if line == current and not problems else role))
                 numbers = QRectF(0, row.top(), self.width() - digit, row.height())
                 painter.drawText(numbers, Qt.AlignmentFlag.AlignRight, str(line))
-                if marks.unreached(line):
+                if marks.is_unreached(line):
                     painter.setPen(QPen(color("warning"), 2.5, Qt.PenStyle.DotLine, Qt.PenCapStyle.FlatCap))
                     x = self.width() - 2.5
                     painter.drawLine(QPointF(x, row.top()), QPointF(x, row.bottom()))
                 centre, radius = QPointF(size * 0.7, row.center().y()), size * 0.33
                 if line in marks.breakpoints:
                     _paint_breakpoint(painter, centre, radius, marks.breakpoints[line], self.is_bound(line))
-                elif line == self._hovered:
+                elif line == self._hovered_line:
                     painter.setOpacity(0.35)
                     _paint_breakpoint(painter, centre, radius, Breakpoint(), bound=True)
                     painter.setOpacity(1)
@@ -81,73 +85,75 @@ class Gutter(QWidget):
             self._breakpoints.toggle_line(self._view.file, line)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        self._hover(self._line_at(event.position().y()))
+        self._set_hovered_line(self._line_at(event.position().y()))
 
     def leaveEvent(self, event: QEvent) -> None:
-        self._hover(0)
+        self._set_hovered_line(0)
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         file, line = self._view.file, self._line_at(event.y())
         if not line:
             return
-        found = self._breakpoints.in_file(file).get(line)
+        existing = self._breakpoints.in_file(file).get(line)
         menu = QMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        toggle = menu.addAction("&Remove Breakpoint" if found else "&Add Breakpoint")
+        toggle = menu.addAction("&Remove breakpoint" if existing else "&Add breakpoint")
         toggle.triggered.connect(lambda: self._breakpoints.toggle_line(file, line))
-        edit = menu.addAction("&Edit Breakpoint…" if found else "Add &Condition or Log Point…")
+        edit = menu.addAction("&Edit breakpoint…" if existing else "Add &condition or log point…")
         edit.triggered.connect(lambda: self._view.breakpoint_edit_requested.emit(file, line))
-        if found:
-            switched = structs.replace(found, enabled=not found.enabled)
-            switch = menu.addAction("&Disable Breakpoint" if found.enabled else "E&nable Breakpoint")
+        if existing:
+            switched = structs.replace(existing, enabled=not existing.enabled)
+            switch = menu.addAction("&Disable breakpoint" if existing.enabled else "E&nable breakpoint")
             switch.triggered.connect(lambda: self._breakpoints.put(switched))
         menu.popup(event.globalPos())
 
     def event(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent) and event.type() == QEvent.Type.ToolTip:
-            QToolTip.showText(event.globalPos(), plain_tooltip(self._explain(self._line_at(event.y()))), self)
+            QToolTip.showText(event.globalPos(), plain_tooltip(self._tooltip(self._line_at(event.y()))), self)
             return True
         return super().event(event)
 
-    def _explain(self, line: int) -> str:
+    def _tooltip(self, line: int) -> str:
         marks, notes = self._view.marks, []
-        if found := marks.breakpoints.get(line):
+        if existing := marks.breakpoints.get(line):
             notes += [
-                f"Log point: {found.log}" if found.log else "Breakpoint",
-                found.condition and f"Only if {found.condition}",
-                "" if found.enabled else "Disabled",
-                "" if self.is_bound(line) else "No code runs on this line, so it never stops.",
+                f"Log point: {existing.log}" if existing.log else "Breakpoint",
+                existing.condition and f"Condition: {existing.condition}",
+                "" if existing.enabled else "Disabled",
+                "" if self.is_bound(line) else "It is never hit, because this line has no executable code.",
             ]
         elif line:
             notes.append("Click to add a breakpoint (F9)")
         if line in marks.hits:
             hits = marks.hits[line]
-            notes.append(f"Ran {counted(hits, 'time')}." if hits else "The run never reached this line.")
+            notes.append(
+                f"This line ran {counted(hits, 'time')}." if hits else "The run never reached this line."
+            )
         return "\n".join(filter(None, notes))
 
     def _line_at(self, y: float) -> int:
-        """0 where there can be no breakpoint."""
+        """Return the line at this height, or 0 if a breakpoint cannot be set there."""
         rows = self._view.visible_rows(self.rect()) if self._view.language == "lua" else []
         return next((block.blockNumber() + 1 for block, row in rows if row.top() <= y < row.bottom()), 0)
 
-    def _hover(self, line: int) -> None:
-        if line != self._hovered:
-            self._hovered = line
+    def _set_hovered_line(self, line: int) -> None:
+        if line != self._hovered_line:
+            self._hovered_line = line
             self.update()
 
 
-def _outline(points: tuple[tuple[float, float], ...], centre: QPointF, radius: float) -> QPolygonF:
+def _polygon(points: tuple[tuple[float, float], ...], centre: QPointF, radius: float) -> QPolygonF:
     return QPolygonF([centre + QPointF(x, y) * radius for x, y in points])
 
 
 def _paint_breakpoint(
     painter: QPainter, centre: QPointF, radius: float, mark: Breakpoint, bound: bool
 ) -> None:
-    ink = color("breakpoint" if mark.enabled and bound else "outline")
-    painter.setPen(QPen(ink, 1.5))
-    painter.setBrush(ink if bound else color("base"))
+    stroke = color("breakpoint" if mark.enabled and bound else "outline")
+    painter.setPen(QPen(stroke, 1.5))
+    painter.setBrush(stroke if bound else color("base"))
     if mark.log:
-        painter.drawPolygon(_outline(_DIAMOND, centre, radius - 0.5))
+        painter.drawPolygon(_polygon(_DIAMOND, centre, radius - 0.5))
     else:
         painter.drawEllipse(centre, radius - 0.5, radius - 0.5)
     if mark.condition and bound:
@@ -157,7 +163,7 @@ def _paint_breakpoint(
 
 
 def _paint_arrow(painter: QPainter, centre: QPointF, radius: float, kind: ExecutionMark) -> None:
-    ink = color(_ARROW_ROLES[kind])
-    painter.setPen(QPen(ink, 1.4))
+    stroke = color(_ARROW_ROLES[kind])
+    painter.setPen(QPen(stroke, 1.4))
     painter.setBrush(color(_ARROW_FILLS.get(kind, _ARROW_ROLES[kind])))
-    painter.drawPolygon(_outline(_ARROW, centre, radius))
+    painter.drawPolygon(_polygon(_ARROW, centre, radius))

@@ -1,4 +1,4 @@
-"""One line at a time into colour roles, so that a keystroke costs the same in a file of any length."""
+"""Assigns colour roles one line at a time, so that typing is equally fast in a file of any size."""
 
 import re
 from collections.abc import Iterator
@@ -9,13 +9,13 @@ from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
 
 Language = Literal["lua", "yaml", "conf", "shell", "text"]
-ColorRun = tuple[int, int, str]  # Start, end and colour role.
-# What a line leaves open for the next: the role, and a pattern for its end.
+ColorRun = tuple[int, int, str]  # The start, the end and the colour role.
+# A string or comment that continues on the next line: its role, and a pattern that matches its end.
 LexerState = tuple[str, str] | None
 
 TOP_LEVEL_FUNCTION = re.compile(r"(local\s+)?function\b|\S.*=\s*function\b")
 
-_LONGEST_COLOURED = 2_000
+_MAX_HIGHLIGHTED_LENGTH = 2_000
 _LUA_OPENER = re.compile(r"""(--)?\[(=*)\[|--|["']""")
 _ROLES = (
     ("Token.Comment", "comment"),
@@ -28,7 +28,7 @@ _ROLES = (
     ("Token.Name.Tag", "function"),
     ("Token.Name.Builtin", "builtin"),
 )
-_OWN_WORDS = {
+_EXTRA_PATTERNS = {
     "lua": re.compile(r"(?P<builtin>(?<![\w.])slurm\b)|(?<=\bslurm\.)(?P<number>[A-Z][A-Z0-9_]*)"),
     "yaml": re.compile(r"(?<=: )(?P<number>(-?[\d.]+|true|false|null)(?=\s*($|[,}#])))"),
     "conf": re.compile(r"(?P<comment>#.*)|(?<!\S)(?P<function>\w+(?=\s*=))|(?<==)(?P<number>\d+(?!\S))"),
@@ -41,12 +41,15 @@ def language_of(file: str) -> Language:
     return next((kinds[suffix] for suffix in reversed(suffixes) if suffix in kinds), "text")
 
 
-def lua_strings_and_comments(line: str, carry: LexerState) -> tuple[list[ColorRun], LexerState]:
-    """A line's strings and comments. Pygments cannot resume inside a long bracket, so we find them."""
+def lua_strings_and_comments(line: str, state: LexerState) -> tuple[list[ColorRun], LexerState]:
+    """Return a line's strings and comments, and the state for the next line.
+
+    Pygments is not used for this, because it cannot resume inside a long bracket.
+    """
     runs: list[ColorRun] = []
     start = position = 0
     while True:
-        if carry is None:
+        if state is None:
             opener = _LUA_OPENER.search(line, position)
             if opener is None:
                 return runs, None
@@ -54,15 +57,15 @@ def lua_strings_and_comments(line: str, carry: LexerState) -> tuple[list[ColorRu
             if opener[0] == "--":
                 return [*runs, (start, len(line), "comment")], None
             if opener[2] is None:
-                carry = "string", rf"(?:[^\\{opener[0]}]|\\.)*+{opener[0]}"
+                state = "string", rf"(?:[^\\{opener[0]}]|\\.)*+{opener[0]}"
             else:
-                carry = "comment" if opener[1] else "string", rf".*?\]{opener[2]}\]"
-        role, ending = carry
+                state = "comment" if opener[1] else "string", rf".*?\]{opener[2]}\]"
+        role, ending = state
         closer = re.compile(ending).match(line, position)
         if closer is None:
-            goes_on = ending.endswith("]") or line.rstrip().endswith(("\\", "\\z"))
-            return [*runs, (start, len(line), role)], carry if goes_on else None
-        position, carry = closer.end(), None
+            continues = ending.endswith("]") or line.rstrip().endswith(("\\", "\\z"))
+            return [*runs, (start, len(line), role)], state if continues else None
+        position, state = closer.end(), None
         runs.append((start, position, role))
 
 
@@ -72,20 +75,22 @@ def blank_out(line: str, runs: list[ColorRun]) -> str:
     return line
 
 
-def color_runs(language: Language, line: str, carry: LexerState) -> list[ColorRun]:
-    """Where two overlap, the later wins."""
-    line = line[:_LONGEST_COLOURED]
-    quoted = lua_strings_and_comments(line, carry)[0] if language == "lua" else []
-    code = blank_out(line, quoted)
-    own = _OWN_WORDS[language].finditer(code) if language in _OWN_WORDS else ()
-    return [*_pygments_runs(language, code), *((*word.span(), word.lastgroup or "") for word in own), *quoted]
+def color_runs(language: Language, line: str, state: LexerState) -> list[ColorRun]:
+    """Return the coloured ranges of a line. Where two ranges overlap, the later one applies."""
+    line = line[:_MAX_HIGHLIGHTED_LENGTH]
+    literals = lua_strings_and_comments(line, state)[0] if language == "lua" else []
+    code = blank_out(line, literals)
+    extra = _EXTRA_PATTERNS[language].finditer(code) if language in _EXTRA_PATTERNS else ()
+    extra_runs = ((*word.span(), word.lastgroup or "") for word in extra)
+    return [*_pygments_runs(language, code), *extra_runs, *literals]
 
 
 def _pygments_runs(language: Language, code: str) -> Iterator[ColorRun]:
     if language in ("conf", "text") or not code.strip():
         return
     if language == "lua":
-        # Its look-aheads backtrack over runs of spaces, and it takes a lone word for a variable.
+        # Split at repeated spaces, on which Pygments' Lua lexer backtracks. Do not split at single spaces,
+        # because it treats a word without context as a variable.
         pieces = [(match.start(), match[0]) for match in re.finditer(r"\S+(?: \S+)*", code)]
     else:
         pieces = [(0, code)]

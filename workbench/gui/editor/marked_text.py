@@ -1,4 +1,4 @@
-"""The part of the code view that its gutter reads."""
+"""The base class of the code view, with the parts that the gutter needs."""
 
 from PySide6.QtCore import QRect, QRectF, Signal
 from PySide6.QtGui import QTextBlock
@@ -29,7 +29,8 @@ class MarkedText(QPlainTextEdit):
         block, offset = self.firstVisibleBlock(), self.contentOffset()
         top, rows = offset.y(), []
         while block.isValid() and top <= within.bottom():
-            self.blockBoundingRect(block)  # Lays it out; the last block's own rectangle includes a margin.
+            # This call lays the block out. Its result is not used, because it has a margin on the last block.
+            self.blockBoundingRect(block)
             height = block.layout().boundingRect().height()
             if top + height >= within.top():
                 rows.append((block, QRectF(offset.x(), top, within.width(), height)))

@@ -1,4 +1,4 @@
-"""What the debugger and the findings say about a file's lines. Each mark follows its line through edits."""
+"""The marks on a file's lines, such as breakpoints and findings. Each mark follows its line through edits."""
 
 from collections.abc import Iterable, Mapping
 from typing import Generic, Literal, TypeVar
@@ -12,11 +12,11 @@ from workbench.util.problems import Problem
 T = TypeVar("T")
 ExecutionMark = Literal["current", "caller", "history", "error"]
 
-SEVERITY_ROLES = {severity: role for severity, (_, role) in SEVERITY_ICONS.items()}  # Worst first.
+SEVERITY_ROLES = {severity: role for severity, (_, role) in SEVERITY_ICONS.items()}  # Most severe first.
 
 
 class LineAnchors(dict[int, T], Generic[T]):
-    """Values by line number, from 1."""
+    """A mapping from line numbers, which start at 1, to values that move when the text is edited."""
 
     def __init__(self, document: QTextDocument) -> None:
         super().__init__()
@@ -33,17 +33,19 @@ class LineAnchors(dict[int, T], Generic[T]):
                 self._anchors[line] = QTextCursor(block)
                 self._anchors[line].setPosition(block.position() + len(indentation(block.text())))
 
-    def follow(self) -> dict[int, int]:
-        """Catch up with an edit, and give the new number of each line that moved."""
-        now = {line: anchor.blockNumber() + 1 for line, anchor in self._anchors.items()}
-        values = {now[line]: value for line, value in self.items()}
-        self._anchors = {now[line]: anchor for line, anchor in self._anchors.items()}
+    def update_lines(self) -> dict[int, int]:
+        """Update the line numbers after an edit, and return the new number of each line that moved."""
+        new_lines = {line: anchor.blockNumber() + 1 for line, anchor in self._anchors.items()}
+        values = {new_lines[line]: value for line, value in self.items()}
+        self._anchors = {new_lines[line]: anchor for line, anchor in self._anchors.items()}
         self.clear()
         self.update(values)
-        return {old: new for old, new in now.items() if old != new}
+        return {old: new for old, new in new_lines.items() if old != new}
 
 
 class LineMarks:
+    """All the marks on the lines of one document."""
+
     def __init__(self, document: QTextDocument) -> None:
         self.breakpoints: LineAnchors[Breakpoint] = LineAnchors(document)
         self.execution: LineAnchors[ExecutionMark] = LineAnchors(document)
@@ -51,21 +53,21 @@ class LineMarks:
         self.values: LineAnchors[str] = LineAnchors(document)
         self.findings: LineAnchors[list[Problem]] = LineAnchors(document)
         self.lint: LineAnchors[list[Problem]] = LineAnchors(document)
-        self.hits: Mapping[int, int] = {}  # Of the text that ran; any edit ends it.
+        self.hits: Mapping[int, int] = {}  # How often each line ran. Any edit clears this.
 
-    def follow(self) -> dict[int, int]:
-        """Gives the breakpoints' moves."""
+    def update_lines(self) -> dict[int, int]:
+        """Update all marks after an edit, and return the new line of each breakpoint that moved."""
         for marks in (self.execution, self.revealed, self.values, self.findings, self.lint):
-            marks.follow()
-        return self.breakpoints.follow()
+            marks.update_lines()
+        return self.breakpoints.update_lines()
 
     def problems(self, line: int) -> list[Problem]:
-        """Worst first. What both the run and lint found is said once."""
+        """Return a line's problems, most severe first, without lint results that the run also found."""
         found = self.findings.get(line, [])
         linted = [p for p in self.lint.get(line, ()) if all(p.rule != other.rule for other in found)]
         return sorted(found + linted, key=lambda problem: list(SEVERITY_ROLES).index(problem.severity))
 
-    def unreached(self, line: int) -> bool:
+    def is_unreached(self, line: int) -> bool:
         return self.hits.get(line) == 0
 
 

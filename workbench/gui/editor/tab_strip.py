@@ -1,4 +1,4 @@
-"""The row of tabs, the menu of the project's files, and the page that is in front."""
+"""The editor's tab bar and its pages."""
 
 from functools import partial
 from typing import cast
@@ -15,7 +15,7 @@ from workbench.gui.widgets.layout import hbox, surface, vbox
 from workbench.gui.widgets.placeholder import EmptyState, Placeholder
 from workbench.gui.widgets.rows import UiCommand
 
-_WIDEST_TAB = 18  # In heights of a line.
+_MAX_TAB_WIDTH = 18  # In multiples of the font's height.
 _ICONS = {
     "lua": ("file-code", "blue"),
     "yaml": ("list-tree", "violet"),
@@ -26,9 +26,11 @@ _ICONS = {
 
 
 class TabStrip(QWidget):
+    """The tab bar, the menu of the project's files, and the current page."""
+
     file_chosen = Signal(str)
-    close_requested = Signal(object)  # A page.
-    view_left = Signal()
+    close_requested = Signal(object)  # Carries the `EditorPage`.
+    view_hidden = Signal()
 
     def __init__(self, find_bar: QWidget) -> None:
         super().__init__()
@@ -38,7 +40,7 @@ class TabStrip(QWidget):
         self.bar.setAccessibleName("Open files")
         self.bar.setSelectionBehaviorOnRemove(QTabBar.SelectionBehavior.SelectPreviousTab)
         self.bar.setProperty("files", True)
-        self.files_button = tool_button("files", "Open a file of the project", self._show_files)
+        self.files_button = tool_button("files", "Open a project file", self._show_files)
         self._empty = Placeholder()
         self._empty.show_state(
             EmptyState("file-code", "No file is open.", UiCommand("Open a file", self._show_files))
@@ -48,7 +50,7 @@ class TabStrip(QWidget):
         top = surface("bar")
         hbox(top, self.bar, self.files_button, margins=(0, 0, 4, 1), stretch=self.bar)
         vbox(self, top, find_bar, self._stack, spacing=0, stretch=self._stack)
-        self.bar.currentChanged.connect(self._bring_forward)
+        self.bar.currentChanged.connect(self._show_current_page)
         self.bar.tabCloseRequested.connect(self._on_close_clicked)
 
     @property
@@ -63,7 +65,7 @@ class TabStrip(QWidget):
     def page_of(self, file: str) -> EditorPage | None:
         return self._pages.get(file)
 
-    def offer(self, files: list[str]) -> None:
+    def set_files(self, files: list[str]) -> None:
         self._files = sorted(files, key=lambda file: (list(_ICONS).index(language_of(file)), file))
 
     def add(self, page: EditorPage) -> None:
@@ -71,15 +73,15 @@ class TabStrip(QWidget):
         self._stack.addWidget(page)
         number = self.bar.addTab("")
         self.bar.setTabData(number, page.file)
-        page.editor.modificationChanged.connect(self._label)
-        self._label()
-        self._bring_forward()
+        page.editor.modificationChanged.connect(self._update_labels)
+        self._update_labels()
+        self._show_current_page()
 
     def remove(self, page: EditorPage) -> None:
         had_focus = page.isAncestorOf(self.window().focusWidget() or self)
         self.bar.removeTab(self.pages.index(page))
         del self._pages[page.file]
-        self._bring_forward()
+        self._show_current_page()
         if had_focus:
             (self.current or self.files_button).setFocus()
         self._stack.removeWidget(page)
@@ -88,21 +90,23 @@ class TabStrip(QWidget):
     def show_page(self, page: EditorPage) -> None:
         self.bar.setCurrentIndex(self.pages.index(page))
 
-    def step(self, by: int) -> None:
+    def step(self, offset: int) -> None:
         if self.bar.count():
-            self.bar.setCurrentIndex((self.bar.currentIndex() + by) % self.bar.count())
+            self.bar.setCurrentIndex((self.bar.currentIndex() + offset) % self.bar.count())
 
-    def _bring_forward(self) -> None:
+    def _show_current_page(self) -> None:
         wanted = self._pages.get(self.bar.tabData(self.bar.currentIndex()), self._empty)
         if wanted is not self._stack.currentWidget():
-            self.view_left.emit()
+            self.view_hidden.emit()
             self._stack.setCurrentWidget(wanted)
 
-    def _label(self) -> None:
+    def _update_labels(self) -> None:
         for number, page in enumerate(self.pages):
             glyph = _ICONS[language_of(page.file)] if page.path else ("lock", "muted")
             metrics = self.bar.fontMetrics()
-            name = metrics.elidedText(page.file, Qt.TextElideMode.ElideMiddle, _WIDEST_TAB * metrics.height())
+            name = metrics.elidedText(
+                page.file, Qt.TextElideMode.ElideMiddle, _MAX_TAB_WIDTH * metrics.height()
+            )
             self.bar.setTabText(number, without_mnemonic(name) + (" ●" if page.unsaved else ""))
             self.bar.setTabIcon(number, icon(*glyph))
             state = "read-only" if page.path is None else "unsaved" if page.unsaved else "saved"
@@ -117,9 +121,9 @@ class TabStrip(QWidget):
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         for file in self._files:
             action = menu.addAction(icon(*_ICONS[language_of(file)]), without_mnemonic(file))
-            action.triggered.connect(partial(self._choose, file))
+            action.triggered.connect(partial(self._on_file_chosen, file))
         menu.popup(self.files_button.mapToGlobal(self.files_button.rect().bottomLeft()))
 
-    def _choose(self, file: str) -> None:
+    def _on_file_chosen(self, file: str) -> None:
         self.file_chosen.emit(file)
         (self.current or self).setFocus()

@@ -1,4 +1,4 @@
-"""The editor as the window sees it: the project's files in tabs."""
+"""The editor's interface to the rest of the window."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import partial
@@ -33,7 +33,9 @@ from workbench.worker.protocol import LintRequest
 
 
 class EditorTabs(QWidget):
-    saved = Signal(str, bytes)  # Also when another program changed the file.
+    """Shows the project's files in tabs, with lint results and the debugger's marks."""
+
+    saved = Signal(str, bytes)  # This is also emitted when another program changes a file.
     edited = Signal(str)
     lint_changed = Signal()
     breakpoint_edit_requested = Signal(str, int)
@@ -44,21 +46,21 @@ class EditorTabs(QWidget):
         self._breakpoints, self._drafts = breakpoints, Drafts(recovery_folder)
         self._folder: Path | None = None
         self._files: dict[str, bytes] = {}
-        self._paths: dict[str, Path] = {}  # Of the files that can be edited.
+        self._paths: dict[str, Path] = {}  # Only files that can be edited have a path.
         self._declarations: tuple[PluginDeclaration, ...] = ()
         self._lua: LuaVersion = "5.4"
-        self._kinds: dict[str, PluginDeclaration | None] = {}
+        self._declaration_by_file: dict[str, PluginDeclaration | None] = {}
         self._lint: dict[str, list[Problem]] = {}
         self._annotations = Annotations()
         self._zoom = 0
         self.find_bar = FindBar()
         self.strip = TabStrip(self.find_bar)
-        self.strip.view_left.connect(self.find_bar.dismiss)
+        self.strip.view_hidden.connect(self.find_bar.dismiss)
         self.strip.file_chosen.connect(self.open_file)
         self.strip.close_requested.connect(self._close)
         vbox(self, self.strip)
         self._linter = Linter(self._lint_request, self)
-        self._linter.answered.connect(self._on_linted)
+        self._linter.report_received.connect(self._on_linted)
         self._watcher = FileWatcher(self)
         self._watcher.file_changed.connect(self._on_file_changed)
 
@@ -70,7 +72,7 @@ class EditorTabs(QWidget):
         declarations: Sequence[PluginDeclaration] = (),
         lua: LuaVersion = "5.4",
     ) -> None:
-        """Tabs stay open if the folder does. Without a folder, all is read-only."""
+        """Show these files. Tabs stay open if the folder is the same. Without a folder, all are read-only."""
         paths = {file: folder / file for file in files if file not in read_only} if folder else {}
         for page in self.strip.pages:
             same = page.path == paths.get(page.file) and (
@@ -83,12 +85,12 @@ class EditorTabs(QWidget):
         if folder != self._folder:
             self._annotations = Annotations()
         self._folder, self._files, self._paths = folder, dict(files), paths
-        self._declarations, self._lua, self._kinds = tuple(declarations), lua, {}
-        self.strip.offer(list(files))
+        self._declarations, self._lua, self._declaration_by_file = tuple(declarations), lua, {}
+        self.strip.set_files(list(files))
         self._watcher.watch(paths)
         for file, path in paths.items():
             if self._drafts.find(path, files[file]):
-                self._page(file)
+                self._get_or_create_page(file)
         self._linter.lint_soon()
 
     @property
@@ -116,8 +118,8 @@ class EditorTabs(QWidget):
         return list(dict.fromkeys(problem for problems in self._lint.values() for problem in problems))
 
     def open_file(self, file: str) -> CodeView | None:
-        """None if the project has no such file."""
-        if page := self._page(file):
+        """Show a file and return its view, or return None if the project has no such file."""
+        if page := self._get_or_create_page(file):
             self.strip.show_page(page)
         return page.view if page else None
 
@@ -133,27 +135,31 @@ class EditorTabs(QWidget):
         return page.editor.text if page else TextFile(self._files.get(file, b"")).text
 
     def set_text(self, file: str, text: str) -> None:
-        if (page := self._page(file)) and page.path:
+        if (page := self._get_or_create_page(file)) and page.path:
             replace_text(page.editor.document(), text)
 
     def declaration_of(self, file: str) -> PluginDeclaration | None:
-        if file not in self._kinds and language_of(file) == "lua":
+        if file not in self._declaration_by_file and language_of(file) == "lua":
             guessed = guess_declaration(file, self.text(file).encode(errors="replace"), self._declarations)
-            self._kinds[file] = guessed or next(iter(self._declarations), None)  # A module shares `slurm`.
-        return self._kinds.get(file)
+            # A module has no hooks, but it uses the same `slurm` table as the plugin's script.
+            self._declaration_by_file[file] = guessed or next(iter(self._declarations), None)
+        return self._declaration_by_file.get(file)
 
     def hooks_in_file(self) -> list[tuple[str, int]]:
         hooks = {hook.name for declaration in self._declarations for hook in declaration.hooks}
         functions = outline(self.view.text) if self.view and self.view.language == "lua" else []
-        return [(each.name, each.line) for each in sorted(functions, key=lambda each: each.name not in hooks)]
+        return [
+            (function.name, function.line)
+            for function in sorted(functions, key=lambda function: function.name not in hooks)
+        ]
 
     def set_execution(self, place: Place | None, kind: ExecutionMark = "current") -> None:
         self._annotations.execution = (place, kind) if place else None
         for view in self._views():
             view.marks.revealed.reset({})
             self._annotations.mark_execution(view)
-        if place and (there := self.open_file(place.file)):
-            there.show_line(there.current_line_of(place.line))
+        if place and (opened := self.open_file(place.file)):
+            opened.show_line(opened.current_line_of(place.line))
 
     def set_values(self, place: Place | None, values: Mapping[str, str]) -> None:
         self._annotations.values = (place, values) if place else None
@@ -162,7 +168,7 @@ class EditorTabs(QWidget):
 
     def set_findings(self, problems: Sequence[Problem]) -> None:
         if list(problems) == self._annotations.findings:
-            return  # Their marks have followed the edits, also those that were saved.
+            return  # The existing marks have followed the edits, so resetting would misplace them.
         self._annotations.findings = list(problems)
         for view in self._views():
             self._annotations.mark_findings(view)
@@ -184,7 +190,7 @@ class EditorTabs(QWidget):
         return self.strip.current.save() if self.strip.current else True
 
     def save_all(self) -> bool:
-        """Shows the first file that could not be saved, with the reason."""
+        """Save all files and return whether that worked. If not, show the first file that failed."""
         failed = [page for page in self.strip.pages if page.unsaved and not page.save()]
         if failed:
             self.strip.show_page(failed[0])
@@ -204,7 +210,7 @@ class EditorTabs(QWidget):
             self._breakpoints.toggle_line(self.view.file, self.current_line)
 
     def zoom(self, delta: int) -> None:
-        """By points; 0 goes back to the usual size."""
+        """Change the font size by `delta` points. A delta of 0 restores the default size."""
         self._zoom = min(max(self._zoom + delta, -3), 20) if delta else 0
         for page in self.strip.pages:
             page.editor.set_zoom(self._zoom)
@@ -219,7 +225,7 @@ class EditorTabs(QWidget):
     def _views(self) -> Iterator[CodeView]:
         return (page.view for page in self.strip.pages)
 
-    def _page(self, file: str) -> EditorPage | None:
+    def _get_or_create_page(self, file: str) -> EditorPage | None:
         page = self.strip.page_of(file)
         if page is None and file in self._files:
             page = EditorPage(file, self._files[file], self._paths.get(file), self._breakpoints, self._drafts)
@@ -227,7 +233,7 @@ class EditorTabs(QWidget):
             self._set_up_view(page)
             page.restore_draft()
             page.saved.connect(self._on_saved)
-            page.view_swapped.connect(partial(self._set_up_view, page))
+            page.view_changed.connect(partial(self._set_up_view, page))
             page.editor.textChanged.connect(partial(self._on_edited, page))
             page.show_version(self._annotations.versions.get(file))
             self._linter.lint_soon()
@@ -235,7 +241,7 @@ class EditorTabs(QWidget):
 
     def _set_up_view(self, page: EditorPage) -> None:
         view = page.view
-        self.strip.view_left.emit()
+        self.strip.view_hidden.emit()
         if not view.findChild(CodeAssistant):
             CodeAssistant(view, self)
             view.breakpoint_edit_requested.connect(self.breakpoint_edit_requested)
@@ -258,9 +264,9 @@ class EditorTabs(QWidget):
             page.revert()
             self._remove(page)
 
-        choices = {"Save": save, "Discard": discard, "Cancel": page.setFocus}
+        buttons = {"Save": save, "Discard": discard, "Cancel": page.setFocus}
         self.strip.show_page(page)
-        page.notice.show_message("warning", f"Save your changes to {page.file}?", choices)
+        page.notice.show_message("warning", f"Save your changes to {page.file}?", buttons)
         next(iter(page.notice.buttons.values())).setFocus()
 
     def _remove(self, page: EditorPage) -> None:
@@ -275,7 +281,7 @@ class EditorTabs(QWidget):
 
     def _on_saved(self, file: str, data: bytes) -> None:
         self._files[file] = data
-        self._kinds.pop(file, None)
+        self._declaration_by_file.pop(file, None)
         self._linter.lint_soon()
         self.saved.emit(file, data)
 
@@ -286,10 +292,10 @@ class EditorTabs(QWidget):
             self._on_saved(file, data)
 
     def _lint_request(self) -> LintRequest:
-        typed = {
+        unsaved_texts = {
             page.file: page.editor.text.encode(errors="replace") for page in self.strip.pages if page.unsaved
         }
-        return LintRequest(self.open_files, self._files | typed, self._declarations, self._lua)
+        return LintRequest(self.open_files, self._files | unsaved_texts, self._declarations, self._lua)
 
     def _on_linted(self, problems: dict[str, list[Problem]]) -> None:
         lint = {file: found for file, found in problems.items() if found and self.strip.page_of(file)}

@@ -1,4 +1,4 @@
-"""A file's bytes as text to edit, and back again with nothing changed but what the user changed."""
+"""Converts between a file's bytes and editable text, preserving everything that the user did not change."""
 
 import errno
 import os
@@ -11,10 +11,12 @@ from workbench.util.atomic_write import write_atomically
 from workbench.util.problems import BadInput
 
 _LINE_END = re.compile(r"(\r\n|\r|\n)")
-_QT_SEPARATORS = re.compile("[\u2029\ufdd0\ufdd1]")  # A QTextDocument would make line breaks of them.
+_QT_SEPARATORS = re.compile("[\u2029\ufdd0\ufdd1]")  # QTextDocument turns these into line breaks.
 
 
 class TextFile:
+    """A file's content as text, with its encoding and line endings."""
+
     def __init__(self, data: bytes) -> None:
         self.data = data
         self.encoding = "utf-8-sig" if data.startswith(b"\xef\xbb\xbf") else "utf-8"
@@ -23,17 +25,17 @@ class TextFile:
         except UnicodeDecodeError:
             text = None
         if text is None or _QT_SEPARATORS.search(text):
-            self.encoding = "latin-1"  # Keeps every byte.
+            self.encoding = "latin-1"  # This encoding preserves every byte.
             text = data.decode(self.encoding)
         pieces = _LINE_END.split(text)
         self._lines, self._endings = pieces[::2], pieces[1::2]
         self.text = "\n".join(self._lines)
 
     def encode(self, text: str) -> bytes:
-        """Raises UnicodeEncodeError if the file's encoding lacks a character."""
+        """Encode edited text like the original. Raises UnicodeEncodeError for an unsupported character."""
         lines = text.split("\n")
-        usual = Counter(self._endings).most_common(1)[0][0] if self._endings else "\n"
-        endings = [usual] * len(lines)
+        default_ending = Counter(self._endings).most_common(1)[0][0] if self._endings else "\n"
+        endings = [default_ending] * len(lines)
         if len(set(self._endings)) > 1:
             for old, new, count in SequenceMatcher(None, self._lines[:-1], lines).get_matching_blocks():
                 endings[new : new + count] = self._endings[old : old + count]
@@ -42,7 +44,7 @@ class TextFile:
 
 
 def write_file(path: Path, data: bytes) -> None:
-    """Raises OSError, and then the file is as it was."""
+    """Write a file. On failure, raise OSError and leave the file unchanged."""
     if path.exists() and not os.access(path, os.W_OK):
         raise PermissionError(errno.EACCES, "The file is read-only")
     if path.exists() and path.stat().st_nlink > 1:
@@ -50,12 +52,15 @@ def write_file(path: Path, data: bytes) -> None:
         return
     try:
         write_atomically(path, data)
-    except BadInput as refusal:
-        raise refusal.__cause__ or refusal from None
+    except BadInput as error:
+        raise error.__cause__ or error from None
 
 
 def _overwrite(path: Path, data: bytes) -> None:
-    """A rename would part a file from its other hard links. It grows first, so a full disk spoils nothing."""
+    """Write in place, because a rename would separate the file from its other hard links.
+
+    The file is extended first, so that a full disk cannot damage the existing content.
+    """
     size = path.stat().st_size
     try:
         with path.open("ab") as stream:

@@ -1,1 +1,1 @@
-"""The window's side of a run: the link to the engine, the open project, stepping and going back."""
+"""The window's side of a run: the connection to the worker process, the open project and the debugger."""

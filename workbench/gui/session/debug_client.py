@@ -1,4 +1,4 @@
-"""The run in the engine, as the window knows it: its state, its pause, and the requests that move it."""
+"""The window's view of the run in the worker process, and the requests that control that run."""
 
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -20,49 +20,47 @@ _STEPPING_TIMEOUT_MS = 150
 
 
 class ClientState(Enum):
-    """What the run in the engine is doing, as far as the window knows."""
+    """What the run in the worker process is doing, as far as the window knows."""
 
-    NONE = auto()  # There is no run in the engine, though there may be a trace.
-    STEPPING = auto()  # Just set going. Most steps end at once, so the views keep their paused look.
+    NONE = auto()  # No run is active, although there may be a trace.
+    STEPPING = auto()  # The run was just resumed. Most steps end at once, so the views still look paused.
     RUNNING = auto()
     PAUSED = auto()
-    IDLE = auto()  # Over, but a console command would set it going again.
+    IDLE = auto()  # The scenario has ended, but a console command would resume the run.
 
 
 class DebugClient(QObject):
-    """Sends the debugger's requests to the engine, and applies its reports to the window's state."""
+    """Sends the debugger's requests to the worker process, and applies its reports to the window's state."""
 
-    changed = Signal()  # The state, the pause or the chosen frame.
-    halted = Signal()  # A pause, or the end.
+    changed = Signal()  # The state, the pause or the selected stack frame changed.
+    halted = Signal()  # The run paused or ended.
     progressed = Signal()
     log_point_hit = Signal()
     pace_changed = Signal(float)
-    coverage_changed = Signal(object)  # Hits by file.
-    request_failed = Signal(str)  # Why something that the user asked for was not done.
+    coverage_changed = Signal(object)  # Carries the hit count of each line, by file.
+    request_failed = Signal(str)  # Carries the reason why a user's request failed.
 
-    def __init__(self, link: EngineClient, recording: Recording, breakpoints: BreakpointStore) -> None:
+    def __init__(self, engine: EngineClient, recording: Recording, breakpoints: BreakpointStore) -> None:
         super().__init__()
-        self.engine = link
+        self.engine = engine
         self.tasks = WindowTasks()
         self.state = ClientState.NONE
         self.halt: p.Paused | p.Finished | None = None
-        self.halt_count = 0  # Handles of an earlier halt are void.
+        self.halt_count = 0  # When this changes, variable handles from earlier pauses become invalid.
         self.thread_name, self.frame_number = "", 0  # The frame whose variables are shown.
-        self.progress: float | None = None  # Of a replay.
-        self.error: Problem | None = None  # Why the run could not start or go on.
-        self.furthest_step = 0  # The present, seen from the past.
-        self.log_point_output: deque[p.LogPointOutput] = deque(
-            maxlen=1000
-        )  # Of log points, until a view takes them.
+        self.progress: float | None = None  # The completed fraction of a replay.
+        self.error: Problem | None = None  # The reason why the run could not start or continue.
+        self.furthest_step = 0  # The step to which "return to the present" goes.
+        self.log_point_output: deque[p.LogPointOutput] = deque(maxlen=1000)  # A view removes them.
         self.log_point_count = 0
         self.pace = 0.0
         self._recording, self._breakpoints = recording, breakpoints
-        self._pending_starts = 0  # While there are any, reports are about an earlier run.
-        self._ignoring = True
-        self._queued_actions: deque[Callable[[], object]] = deque()  # What to do at the coming pauses.
+        self._pending_starts = 0  # While this is above 0, incoming reports are about an earlier run.
+        self._ignores_reports = True
+        self._queued_actions: deque[Callable[[], object]] = deque()  # These run at the next pauses.
         self._unsent_saves: dict[str, bytes] = {}
         self._stepping_timer = QTimer(self, singleShot=True, interval=_STEPPING_TIMEOUT_MS)
-        self._stepping_timer.timeout.connect(lambda: self._enter(ClientState.RUNNING))
+        self._stepping_timer.timeout.connect(lambda: self._set_state(ClientState.RUNNING))
         self.engine.reported.connect(self._on_report)
         self.engine.died.connect(self._on_died)
         breakpoints.changed.connect(self._send_breakpoints)
@@ -77,12 +75,12 @@ class DebugClient(QObject):
 
     @property
     def pause(self) -> p.Paused | None:
-        """The pause that the views show: none while the user looks at an earlier call."""
+        """The current pause, or None if the run is not paused or the user is viewing an earlier call."""
         return self.halt if isinstance(self.halt, p.Paused) and self._recording.cursor is None else None
 
     @property
     def frames(self) -> Sequence[p.FrameView]:
-        """Of the chosen thread."""
+        """The stack frames of the selected thread."""
         if not (pause := self.pause):
             return ()
         others = (thread.frames for thread in pause.threads if thread.name == self.thread_name)
@@ -94,7 +92,7 @@ class DebugClient(QObject):
 
     @property
     def frame_call(self) -> int | None:
-        """The call that the chosen thread is in."""
+        """The id of the call that the selected thread is running."""
         if not (pause := self.pause):
             return None
         others = (thread.call for thread in pause.threads if thread.name == self.thread_name)
@@ -119,12 +117,12 @@ class DebugClient(QObject):
         self._begin_stepping()
 
     def detach(self) -> None:
-        """End the run, and hear no more of it."""
+        """Stop the run, and ignore any further reports about it."""
         self.stop()
-        self._ignoring, self.halt, self.error = True, None, None
+        self._ignores_reports, self.halt, self.error = True, None, None
         self._unsent_saves.clear()
         self.coverage_changed.emit({})
-        self._enter(ClientState.NONE)
+        self._set_state(ClientState.NONE)
 
     def close(self) -> None:
         self._stepping_timer.stop()
@@ -145,7 +143,7 @@ class DebugClient(QObject):
         self._begin_stepping()
 
     def at_next_pause(self, action: Callable[[], object]) -> None:
-        """Do this at the next pause, so that a key pressed during a step is not lost."""
+        """Queue an action for the next pause, so that a key pressed during a step is not lost."""
         self._queued_actions.append(action)
 
     def interrupt(self) -> None:
@@ -164,7 +162,7 @@ class DebugClient(QObject):
             self.engine.send(p.SetSpeed(pace))
 
     def choose_frame(self, thread: str, number: int | None = None) -> None:
-        """By default the innermost that is in a script."""
+        """Select a stack frame. The default is the innermost frame that is in a script."""
         self.thread_name = thread
         in_script = (n for n, frame in enumerate(self.frames) if frame.place)
         self.frame_number = next(in_script, 0) if number is None else number
@@ -175,7 +173,10 @@ class DebugClient(QObject):
         return await self.engine.ask(partial(p.PerformAction, action=action))
 
     def file_saved(self, file: str, content: bytes) -> None:
-        """In the past or after the end a save alone is no reason to change the trace, so there it waits."""
+        """Send a saved file to the run.
+
+        After stepping back or after the end, the save is delayed, so that it does not change the trace.
+        """
         self._unsent_saves[file] = content
         if self.is_running or (self.pause and not self.pause.in_past):
             self._send_saves()
@@ -191,10 +192,10 @@ class DebugClient(QObject):
 
     def _begin_stepping(self) -> None:
         self.halt_count += 1
-        self._enter(ClientState.STEPPING)
+        self._set_state(ClientState.STEPPING)
         self._stepping_timer.start()
 
-    def _enter(self, state: ClientState) -> None:
+    def _set_state(self, state: ClientState) -> None:
         self._stepping_timer.stop()
         self.state = state
         if state is ClientState.RUNNING:
@@ -205,8 +206,8 @@ class DebugClient(QObject):
     def _on_report(self, report: p.EngineReport) -> None:
         if isinstance(report, p.RunStarted) or (isinstance(report, p.RequestFailed) and self._pending_starts):
             self._pending_starts = max(self._pending_starts - 1, 0)
-            self._ignoring = bool(self._pending_starts) or not self.is_alive
-        if not self._ignoring:
+            self._ignores_reports = bool(self._pending_starts) or not self.is_alive
+        if not self._ignores_reports:
             self._apply_report(report)
 
     def _apply_report(self, report: p.EngineReport) -> None:
@@ -252,9 +253,9 @@ class DebugClient(QObject):
         self._recording.set_clock(report.time_us)
         if isinstance(report, p.Paused):
             self.choose_frame(report.thread)
-            self._enter(ClientState.PAUSED)
+            self._set_state(ClientState.PAUSED)
         else:
-            self._enter(ClientState.IDLE if report.alive else ClientState.NONE)
+            self._set_state(ClientState.IDLE if report.alive else ClientState.NONE)
         self.halted.emit()
         if not isinstance(report, p.Paused) or report.reason not in ("step", "hook", "history"):
             self._queued_actions.clear()
@@ -270,4 +271,4 @@ class DebugClient(QObject):
     def _fail(self, problem: Problem) -> None:
         self._queued_actions.clear()
         self.halt, self.error = None, problem
-        self._enter(ClientState.NONE)
+        self._set_state(ClientState.NONE)

@@ -1,4 +1,4 @@
-"""The connection to the engine's process, which matches answers to numbered requests."""
+"""The connection to the worker process that runs the simulation."""
 
 from asyncio import Future
 from collections.abc import Callable
@@ -13,41 +13,41 @@ from workbench.worker import protocol
 
 ENGINE_DIED = Problem(
     RuleId.ENGINE_DIED,
-    "The engine's process ended unexpectedly. The trace so far and your edits are kept.",
-    fix="Run again to start a new engine.",
+    "The worker process ended unexpectedly. The trace so far and your edits are kept.",
+    fix="Run again to start a new worker process.",
 )
 
 
 class EngineClient(WorkerClient):
-    """The client of the debug server."""
+    """The client of the debug server. It matches each response to its numbered request."""
 
-    reported = Signal(object)  # A `Report` that answers no numbered request.
+    reported = Signal(object)  # Carries an `EngineReport` that is not a response to a numbered request.
 
     def __init__(self) -> None:
         super().__init__("debug", protocol.EngineReport)
         self._numbers = count(1)
-        self._waiting: dict[int, Future[protocol.EngineReport]] = {}
+        self._pending: dict[int, Future[protocol.EngineReport]] = {}
         self.received.connect(self._deliver)
-        self.died.connect(self._refuse_waiting)
-        self.start()  # At once, so that the engine loads while the window is built.
+        self.died.connect(self._fail_pending)
+        self.start()  # Start now, so that the worker process loads while the window is built.
 
     @property
     def is_waiting(self) -> bool:
-        return bool(self._waiting)
+        return bool(self._pending)
 
-    def ask(self, request: Callable[[int], protocol.EngineRequest]) -> Future[protocol.EngineReport]:
-        """Send a request, made from its number. If the engine dies, the answer is `Refused`."""
+    def ask(self, make_request: Callable[[int], protocol.EngineRequest]) -> Future[protocol.EngineReport]:
+        """Send a request with a new number. If the process dies, the result is `RequestFailed`."""
         number = next(self._numbers)
-        answer = self._waiting[number] = event_loop().create_future()
-        self.send(request(number))
+        answer = self._pending[number] = event_loop().create_future()
+        self.send(make_request(number))
         return answer
 
-    def _refuse_waiting(self) -> None:
-        for number in list(self._waiting):
+    def _fail_pending(self) -> None:
+        for number in list(self._pending):
             self._deliver(protocol.RequestFailed(number, ENGINE_DIED))
 
     def _deliver(self, report: protocol.EngineReport) -> None:
-        answer = self._waiting.pop(getattr(report, "request", 0), None)
+        answer = self._pending.pop(getattr(report, "request", 0), None)
         if answer is None:
             self.reported.emit(report)
         elif not answer.cancelled():

@@ -1,4 +1,4 @@
-"""What is open: a project, scenario or bare script on disk, or a trace."""
+"""The project, scenario, standalone script or trace that is open."""
 
 import os
 from asyncio import Task
@@ -28,44 +28,44 @@ _MAX_INVALID_FILE_BYTES = 4 << 20
 class ProjectController(QObject):
     """Opens a project or a trace, holds its files, and starts its runs."""
 
-    changed = Signal()  # Being read, read, or refused.
+    changed = Signal()  # Loading started, finished or failed.
     watches_changed = Signal()
-    loaded = Signal(bool)  # Its files are known. True: it is another project than before.
+    loaded = Signal(bool)  # The files are available. The argument is True for a newly opened project.
 
     def __init__(
         self,
-        session: DebugClient,
+        client: DebugClient,
         recording: Recording,
         breakpoints: BreakpointStore,
         preferences: Preferences,
         unsaved: Callable[[], dict[str, bytes]],
     ) -> None:
         super().__init__()
-        self._session, self._recording = session, recording
+        self._client, self._recording = client, recording
         self._breakpoints, self._preferences = breakpoints, preferences
         self.path: Path | None = None
-        self.folder: Path | None = None  # None for a trace.
+        self.folder: Path | None = None  # This is None for a trace.
         self.header: TraceHeader | None = None
         self.files: dict[str, bytes] = {}
         self.scenarios: tuple[str, ...] = ()
-        self.title = ""  # Of the scenario that is played.
-        self.opened_trace: Trace | None = None  # The trace that was opened, as it was.
+        self.title = ""  # The title of the selected scenario.
+        self.opened_trace: Trace | None = None  # The trace as it was read from its file.
         self.settings = ProjectPreferences()
-        self.marked_secrets: list[str] = []  # Never written to the settings.
-        self.seed: int | None = None  # None: as the scenario says.
+        self.marked_secrets: list[str] = []  # These are never written to the settings.
+        self.seed: int | None = None  # None uses the scenario's seed.
         self.lua: LuaVersion | None = None
         self.loading_path: Path | None = None
         self.error: Problem | None = None
-        # Text that could not be saved, as in a read-only folder, is run all the same.
+        # A run also uses text that could not be saved, for example in a read-only folder.
         self._unsaved = unsaved
         self._task: Task[Any] | None = None
         breakpoints.changed.connect(self.save_settings)
 
     def open(self, path: Path) -> None:
-        """A project is run up to its first hook, ready to step. A trace is only shown."""
+        """Open a path. A project runs to its first hook and pauses there. A trace is only shown."""
         path = path.expanduser().absolute()
         self._start_loading(path)
-        self._task = self._session.tasks.start(self._read(path))
+        self._task = self._client.tasks.start(self._load(path))
 
     def _show_trace(self, path: Path, trace: Trace, index: TraceIndex) -> None:
         self._switch_to(path, path)
@@ -75,12 +75,12 @@ class ProjectController(QObject):
         self._finish_loading(is_new=True)
 
     def run(self, motion: p.StepMode, at_step: int | None = None) -> None:
-        """From the start: a project as it is on disk now, a trace with its journal."""
+        """Start a new run: of a project as it is on disk, or of a trace with its journal."""
         if self.opened_trace:
-            self._session.start(self.opened_trace.header.setup, motion, self.opened_trace.journal(), at_step)
+            self._client.start(self.opened_trace.header.setup, motion, self.opened_trace.journal(), at_step)
         elif self.path:
             self._start_loading(self.path)
-            self._task = self._session.tasks.start(self._read_project(self.path, motion, is_new=False))
+            self._task = self._client.tasks.start(self._load_project(self.path, motion, is_new=False))
 
     def choose(self, scenario: str | None, seed: int | None, lua: LuaVersion | None) -> None:
         if scenario:
@@ -109,69 +109,69 @@ class ProjectController(QObject):
         self.loading_path, self.error = path, None
         self.changed.emit()
 
-    async def _read(self, path: Path) -> None:
+    async def _load(self, path: Path) -> None:
         try:
             if not path.exists():
                 raise BadInput("There is no such file or folder.", str(path))
             if is_trace(path):
                 self._show_trace(path, *await in_thread(lambda: _read_and_index(path)))
             else:
-                await self._read_project(path, "hook", is_new=True)
+                await self._load_project(path, "hook", is_new=True)
         except BadInput as error:
             self._report_open_error(error.problem)
         except OSError as error:
             self._report_open_error(
-                Problem(RuleId.BAD_INPUT, f"It cannot be read: {error.strerror}.", str(path))
+                Problem(RuleId.BAD_INPUT, f"The file or folder cannot be read: {error.strerror}.", str(path))
             )
 
-    async def _read_project(self, path: Path, motion: p.StepMode, is_new: bool) -> None:
+    async def _load_project(self, path: Path, motion: p.StepMode, is_new: bool) -> None:
         scenario = path.name if is_scenario_file(path.name) else None
-        home = path.parent if scenario else path
+        project_path = path.parent if scenario else path
         if is_new:
-            self._switch_to(path, home)
+            self._switch_to(path, project_path)
             self.settings.scenario = scenario or self.settings.scenario
             self.folder, self.header, self.files, self.scenarios = _folder_of(path), None, {}, ()
             self._recording.replace(None)
-        elif not home.exists():
-            gone = f"{home} is gone. The window still has its files and the last run."
-            self._set_error(Problem(RuleId.PROJECT_GONE, gone))
+        elif not project_path.exists():
+            message = f"{project_path} no longer exists. The window still shows its files and the last run."
+            self._set_error(Problem(RuleId.PROJECT_GONE, message))
             return
         chosen = self.settings.scenario
-        if chosen and not (_folder_of(home) / chosen).exists():
+        if chosen and not (_folder_of(project_path) / chosen).exists():
             chosen = None
-        answer = await self._session.engine.ask(
-            lambda n: p.OpenProject(n, str(home), chosen, self.seed, self.lua)
+        answer = await self._client.engine.ask(
+            lambda n: p.OpenProject(n, str(project_path), chosen, self.seed, self.lua)
         )
         if isinstance(answer, p.ProjectOpened):
             self.folder, self.header, self.scenarios = Path(answer.folder), answer.header, answer.scenarios
             self.files, self.title = dict(answer.header.setup.files), answer.title
             edited = self.files | ({} if is_new else self._unsaved())
-            self._session.start(structs.replace(answer.header.setup, files=edited), motion)
+            self._client.start(structs.replace(answer.header.setup, files=edited), motion)
             self._finish_loading(is_new)
         elif isinstance(answer, p.RequestFailed):
-            self._session.detach()
+            self._client.detach()
             self._open_invalid_file(answer.problem, is_new)
 
     def _open_invalid_file(self, problem: Problem, is_new: bool) -> None:
-        """The engine gave no files, but the user needs the one at fault and the other scenarios."""
+        """After a failed load, read the invalid file and list the scenarios, so that the user can fix it."""
         assert self.folder and self.path
         with suppress(OSError):
             if self.path != self.folder and not is_scenario_file(self.path.name):
                 self.scenarios = ()
             else:
                 self.scenarios = tuple(sorted(filter(is_scenario_file, os.listdir(self.folder))))
-            faulty = (self.folder / (problem.file or "")).resolve()
-            is_inside = faulty.is_relative_to(self.folder.resolve()) and faulty.is_file()
-            if problem.file and is_inside and faulty.stat().st_size < _MAX_INVALID_FILE_BYTES:
-                self.files[problem.file] = faulty.read_bytes()
+            invalid_file = (self.folder / (problem.file or "")).resolve()
+            is_inside = invalid_file.is_relative_to(self.folder.resolve()) and invalid_file.is_file()
+            if problem.file and is_inside and invalid_file.stat().st_size < _MAX_INVALID_FILE_BYTES:
+                self.files[problem.file] = invalid_file.read_bytes()
         self.loaded.emit(is_new)
         self._set_error(problem)
 
-    def _switch_to(self, path: Path, home: Path) -> None:
-        self._session.detach()
+    def _switch_to(self, path: Path, project_path: Path) -> None:
+        self._client.detach()
         self.path, self.opened_trace, self.seed, self.lua = path, None, None, None
         self.title = ""
-        self.settings = self._preferences.project(home)
+        self.settings = self._preferences.project(project_path)
         self._preferences.add_recent(path)
         self._breakpoints.reset(self.settings.breakpoints)
 
@@ -181,10 +181,10 @@ class ProjectController(QObject):
         self.changed.emit()
 
     def _report_open_error(self, problem: Problem) -> None:
-        """What was open stays as it is."""
+        """Report that a path could not be opened. Anything that was already open stays open."""
         self._set_error(None if self.path else problem)
         if self.path:
-            self._session.request_failed.emit(str(problem))
+            self._client.request_failed.emit(str(problem))
 
     def _set_error(self, problem: Problem | None) -> None:
         self.loading_path, self.error = None, problem

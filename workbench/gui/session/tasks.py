@@ -1,4 +1,4 @@
-"""Coroutines on Qt's event loop, through qasync."""
+"""Runs coroutines on Qt's event loop, through qasync."""
 
 import asyncio
 import sys
@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 
 def event_loop() -> AbstractEventLoop:
-    """The process's one loop. Qt drives it, so nobody runs or stops it."""
+    """Return the process's only asyncio loop. Qt drives it, so never run or stop it."""
     try:
         return asyncio.get_running_loop()
     except RuntimeError:
@@ -24,12 +24,12 @@ def event_loop() -> AbstractEventLoop:
 
 
 def in_thread(work: Callable[[], T]) -> Awaitable[T]:
-    """For reading and writing large files, which would freeze the window."""
+    """Run a function on another thread. Use this for large files, which would freeze the window."""
     return event_loop().run_in_executor(None, work)
 
 
 class WindowTasks:
-    """One window's coroutines, which end with it."""
+    """The coroutines of one window, which are cancelled when it closes."""
 
     def __init__(self) -> None:
         self._running: set[Task[Any]] = set()

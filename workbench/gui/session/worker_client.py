@@ -21,7 +21,7 @@ class WorkerClient(QObject):
     """
 
     received = Signal(object)
-    died = Signal()  # The process could not start, or it ended without a call of `close`.
+    died = Signal()  # The process could not start, or it ended although `close` was not called.
 
     def __init__(self, server: str, report_type: Any) -> None:
         super().__init__()
@@ -32,7 +32,7 @@ class WorkerClient(QObject):
 
     def start(self) -> subprocess.Popen[bytes]:
         """Start the process unless it is running. This works before there is an event loop."""
-        # In a session of its own, Ctrl+C in the terminal reaches the window alone.
+        # With a separate session, Ctrl+C in the terminal reaches only the window.
         self.process = self.process or subprocess.Popen(
             server_command(self._server),
             stdin=subprocess.PIPE,

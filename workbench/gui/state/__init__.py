@@ -1,1 +1,1 @@
-"""What the views share: the trace so far, the selection, the breakpoints and the user's preferences."""
+"""The state that the views share: the trace, the selection, the breakpoints and the user's preferences."""

@@ -11,8 +11,10 @@ __all__ = ["Breakpoint", "BreakpointStore"]
 
 
 class BreakpointStore(QObject):
+    """Holds the open project's breakpoints, and signals every change."""
+
     changed = Signal()
-    verified = Signal()  # The engine said which of them can never stop a run.
+    verified = Signal()  # The worker process reported which breakpoints can never be hit.
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
@@ -26,7 +28,7 @@ class BreakpointStore(QObject):
         return {b.line: b for b in self._by_key.values() if b.on == "line" and b.file == file}
 
     def put(self, breakpoint: Breakpoint) -> None:
-        """Add it, or replace the one with its key."""
+        """Add a breakpoint, or replace the one that has the same key."""
         self._by_key[breakpoint.key] = breakpoint
         self.changed.emit()
 
@@ -41,13 +43,13 @@ class BreakpointStore(QObject):
             self.put(Breakpoint(file=file, line=line))
 
     def move_lines(self, file: str, moves: Mapping[int, int]) -> None:
-        """Follow an edit: `moves` gives the new line for each old one that moved."""
+        """Update a file's breakpoints after an edit. `moves` maps old line numbers to new ones."""
         self.reset(
             structs.replace(b, line=moves.get(b.line, b.line)) if b.file == file else b for b in self.all()
         )
 
     def remove_line_and_hook_breakpoints(self) -> None:
-        """Those on lines and hooks. Stopping on errors is more of a setting, and stays."""
+        """Keep the other kinds, such as pausing on errors, because users treat those as settings."""
         self.reset(b for b in self.all() if b.on not in ("line", "hook"))
 
     def set_unverified(self, breakpoints: Iterable[Breakpoint]) -> None:

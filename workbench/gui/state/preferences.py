@@ -1,4 +1,4 @@
-"""What the window remembers between sessions, in one versioned file outside every project."""
+"""The window's settings, stored in one versioned file outside all projects."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -17,7 +17,7 @@ _RECENT_LIMIT = 10
 
 
 class ProjectPreferences(Struct, omit_defaults=True):
-    """Kept here and not in the project's folder, which may be read-only or be /etc/slurm."""
+    """One project's settings. They are not stored in its folder, which may be read-only or /etc/slurm."""
 
     breakpoints: tuple[Breakpoint, ...] = (Breakpoint("error"),)
     watches: list[str] = []
@@ -25,26 +25,30 @@ class ProjectPreferences(Struct, omit_defaults=True):
 
 
 class StoredSettings(Struct):
+    """The content of settings.json. The field names are the keys in that file."""
+
     version: int = VERSION
     theme: Literal["system", "light", "dark"] = "system"
     geometry: bytes = b""
     docks: bytes = b""
-    fit_timeline: bool = True  # Until the user gives it a height or a place.
+    fit_timeline: bool = True  # This is true until the user resizes or moves the timeline.
     recent: list[str] = []
-    histories: dict[str, list[str]] = {}  # Of each prompt, by its name.
+    histories: dict[str, list[str]] = {}  # The history of each prompt, by the prompt's name.
     projects: dict[str, ProjectPreferences] = {}
 
 
 class Preferences(QObject):
+    """Loads and saves the settings file."""
+
     save_failed = Signal(str)
 
     def __init__(self, folder: Path) -> None:
         super().__init__()
         self.folder = folder
         self._file = folder / "settings.json"
-        self.load_error = ""  # Why the file could not be used.
+        self.load_error = ""  # This explains why the settings file could not be used.
         self.values = self._load()
-        self.output_folder = Path.cwd()  # Where a file dialog starts. It lasts for this session.
+        self.output_folder = Path.cwd()  # File dialogs start here. This is not saved.
         self._timer = QTimer(self, singleShot=True, interval=300)
         self._timer.timeout.connect(self.save)
 
@@ -56,15 +60,14 @@ class Preferences(QObject):
         except (OSError, ValueError, RecursionError, msgspec.DecodeError) as error:
             return self._reset_to_defaults(f"could not be read ({error})")
         if values.version != VERSION:
-            return self._reset_to_defaults("come from another version of the workbench")
+            return self._reset_to_defaults("were saved by another version of the workbench")
         return values
 
-    def _reset_to_defaults(self, why: str) -> StoredSettings:
-        self.load_error = f"Your settings {why}, so the defaults apply."
+    def _reset_to_defaults(self, reason: str) -> StoredSettings:
+        self.load_error = f"Your settings {reason}, so the defaults are used."
         with suppress(OSError):
-            self.load_error += (
-                f" The old file is now {self._file.replace(self._file.with_suffix('.json.old'))}."
-            )
+            backup = self._file.replace(self._file.with_suffix(".json.old"))
+            self.load_error += f" The old file was renamed to {backup}."
         return StoredSettings()
 
     def save_soon(self) -> None:
@@ -90,5 +93,5 @@ class Preferences(QObject):
 
 
 def _as_text(path: Path) -> str:
-    """JSON cannot hold a file name that is not UTF-8."""
+    """Return the path as valid Unicode, because JSON cannot store a file name that is not UTF-8."""
     return bytes(path).decode(errors="replace")

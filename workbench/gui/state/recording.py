@@ -1,4 +1,4 @@
-"""The trace that the window shows, live or from a file, and how far back the user has stepped in it."""
+"""The trace that the window shows."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
@@ -16,8 +16,10 @@ _NO_HEADER = TraceHeader(Setup("", {}, ""), (), "", "")
 
 
 class Recording(QObject):
-    replaced = Signal()  # Another trace, or none: forget everything.
-    extended = Signal(int)  # Events were added from this position on.
+    """A live or opened trace, with a cursor that marks how far the user has stepped back in it."""
+
+    replaced = Signal()  # The trace was replaced or removed, so views must discard what they show.
+    extended = Signal(int)  # Carries the position of the first new event.
     cursor_moved = Signal()
     clock_moved = Signal()
     findings_changed = Signal()
@@ -25,11 +27,11 @@ class Recording(QObject):
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
         self.trace: Trace | None = None
-        self.index = TraceIndex(_NO_HEADER)  # Of all the events, also those past the cursor.
-        self.cursor: int | None = None  # In history: how many events had happened. None is the present.
-        self.now_us = 0  # The cluster's time, at the cursor if there is one.
+        self.index = TraceIndex(_NO_HEADER)  # It includes the events after the cursor.
+        self.cursor: int | None = None  # The number of events before the cursor. None means the present.
+        self.now_us = 0  # The simulated time, at the cursor if there is one.
         self._present_us = 0
-        self._sharer = Interner()
+        self._interner = Interner()
 
     @property
     def events(self) -> Sequence[Event]:
@@ -41,17 +43,17 @@ class Recording(QObject):
 
     @property
     def failed_daemon_start(self) -> DaemonChanged | None:
-        """Of a daemon that would not start, and has not since."""
+        """The latest event of a daemon that failed to start and is still down."""
         latest = (history.at() for history in self.index.daemons.values())
-        return next((now for now in latest if now and now.state == "refused"), None)
+        return next((event for event in latest if event and event.state == "refused"), None)
 
     @property
     def upto(self) -> int:
-        """The cursor as the index takes it: the position of the last event that had happened."""
+        """The position of the last event before the cursor, in the form that index queries take."""
         return NOW - 1 if self.cursor is None else self.cursor - 1
 
     def replace(self, trace: Trace | None, index: TraceIndex | None = None) -> None:
-        """Indexing a large trace takes seconds, so its reader does that on another thread."""
+        """Show another trace. Indexing a large one is slow, so pass an index built on another thread."""
         self.index = index or TraceIndex.of(trace or Trace(_NO_HEADER))
         self.trace = trace and Trace(trace.header, self.index.events, trace.findings)
         self.cursor = None
@@ -71,13 +73,13 @@ class Recording(QObject):
         return sorted(found)
 
     def truncate(self, length: int) -> None:
-        """The run went back: only so many events have happened."""
+        """Discard all but the first `length` events, because the run was rewound."""
         if self.trace and length < len(self.events):
             self.replace(Trace(self.trace.header, self.trace.events[:length], self.trace.findings))
 
     def extend(self, batch: Sequence[Event]) -> None:
         if batch:
-            self._sharer.intern(batch)
+            self._interner.intern(batch)
             first = self.index.extend(batch).first
             self.advance_clock(self.index.end_us)
             self.extended.emit(first)
@@ -92,7 +94,7 @@ class Recording(QObject):
             self.clock_moved.emit()
 
     def move_cursor(self, cursor: int | None, time_us: int | None = None) -> None:
-        """Show the past. The time is that of the last event, unless a later one is given."""
+        """Move the cursor. The time becomes `time_us` if given, or else that of the preceding event."""
         if cursor is None and self.cursor is None:
             return
         self.cursor = cursor

@@ -1,4 +1,4 @@
-"""The one selection, held as ids outside the widgets."""
+"""The selection that all views share."""
 
 from msgspec import Struct
 from PySide6.QtCore import QObject, Signal
@@ -8,7 +8,7 @@ from workbench.util.problems import Problem
 
 
 class SelectionTarget(Struct, frozen=True):
-    """What the user pointed at. Each view reveals the parts that it can show."""
+    """The ids of what the user selected. Each view reveals the parts that it can show."""
 
     call: int | None = None
     job: int | None = None
@@ -23,7 +23,9 @@ def problem_selection(problem: Problem) -> SelectionTarget:
 
 
 class Selection(QObject):
-    changed = Signal(object)  # The view that picked, so that it need not reveal its own pick.
+    """Holds the current selection, and signals every change."""
+
+    changed = Signal(object)  # Carries the view that made the change, which does not need to reveal it.
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)

@@ -1,4 +1,4 @@
-"""The window's look: colour roles in light and dark, the style sheet, fonts and icons."""
+"""The window's appearance: light and dark colour roles, the style sheet, fonts and icons."""
 
 from workbench.gui.theme.application import Theme, ThemeChoice, current_theme
 from workbench.gui.theme.color_roles import DARK, LIGHT, Colors, Hue, color, colors

@@ -1,4 +1,4 @@
-"""Dresses the application, and again whenever the user or the system changes between light and dark."""
+"""Applies the theme to the application."""
 
 from pathlib import Path
 from string import Template
@@ -28,6 +28,8 @@ _PALETTE = {
 
 
 class Theme(QObject):
+    """Sets the palette and style sheet, and updates them when the user or the system changes the theme."""
+
     changed = Signal()
 
     def __init__(self, application: QApplication) -> None:
@@ -56,7 +58,7 @@ class Theme(QObject):
 
 
 def current_theme() -> Theme:
-    """The application's one theme. It has no effect until something is chosen."""
+    """Return the application's theme. It has no effect until `choose` is called."""
     application = QApplication.instance()
     assert isinstance(application, QApplication)
     return application.findChild(Theme) or Theme(application)

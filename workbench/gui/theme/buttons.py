@@ -1,4 +1,4 @@
-"""Buttons in the theme's look."""
+"""Icon buttons that follow the theme."""
 
 from collections.abc import Callable
 
@@ -10,7 +10,7 @@ from workbench.gui.theme.icons import icon
 def tool_button(
     glyph: str, name: str, on_click: Callable[[], object], checked: bool | None = None
 ) -> QToolButton:
-    """A button with an icon alone; with `checked`, one that stays down."""
+    """Return a button that shows only an icon. If `checked` is given, it is a toggle button."""
     button = QToolButton()
     button.setIcon(icon(glyph))
     button.setToolTip(name)

@@ -1,4 +1,4 @@
-"""Every colour that the window uses, by what it means. Red is for failures and breakpoints alone."""
+"""Every colour that the window uses, named by its role. Red is reserved for failures and breakpoints."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -9,22 +9,24 @@ from workbench.slurm.states import JobState
 
 
 class Hue(NamedTuple):
-    """One hue at two strengths. `Colors.text` can be read on `fill`; `ink` can be read on any ground."""
+    """Two shades of a hue. `Colors.text` is readable on `fill`, and `stroke` on any background."""
 
-    ink: str
+    stroke: str
     fill: str
 
 
 class Colors(NamedTuple):
-    # Grounds.
+    """The colour of each role in one theme."""
+
+    # Backgrounds.
     window: str
     base: str
     stripe: str
     hover: str
     selection: str
-    border: str  # Between panes: decoration, not a mark.
-    outline: str  # Around an input.
-    # Words and marks.
+    border: str  # The line between panes. It is decorative, so it may have low contrast.
+    outline: str  # The line around an input field.
+    # Text and marks.
     text: str
     muted: str
     disabled: str
@@ -35,21 +37,21 @@ class Colors(NamedTuple):
     success: str
     changed: str
     breakpoint: str
-    pointer: str  # Inside the debugger's arrow.
-    # Tints behind words.
+    pointer: str  # The fill of the debugger's arrow.
+    # Tints behind text.
     error_tint: str
     warning_tint: str
     accent_tint: str
     current_line: str
     caller_line: str
     match: str
-    # The status bar, under `on_status`.
+    # Status bar backgrounds, and their text colour `on_status`.
     status_running: str
     status_paused: str
     status_history: str
     status_failed: str
     on_status: str
-    # Syntax.
+    # Syntax highlighting.
     keyword: str
     string: str
     number: str
@@ -187,11 +189,11 @@ def job_state_hue(state: str) -> str:
 
 
 def colors() -> Colors:
-    """The roles now in force. Ask when painting, and keep no answer."""
+    """Return the current theme's colours. Call this when painting, because the theme can change."""
     return DARK if QGuiApplication.palette().window().color().lightness() < 128 else LIGHT
 
 
 def color(role: str) -> QColor:
-    """A field of `Colors`, or the ink of one of its hues, by name."""
-    now = colors()
-    return QColor(now.hues[role].ink if role in now.hues else getattr(now, role))
+    """Return the colour of a field of `Colors`, or the stroke colour of a hue, by name."""
+    current = colors()
+    return QColor(current.hues[role].stroke if role in current.hues else getattr(current, role))

@@ -1,4 +1,4 @@
-"""Fonts, all sized from the application's."""
+"""Fonts whose sizes follow the application's font."""
 
 from PySide6.QtGui import QFont, QFontDatabase, QGuiApplication
 

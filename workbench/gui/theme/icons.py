@@ -14,7 +14,7 @@ from PySide6.QtGui import QFont, QFontDatabase, QIcon, QIconEngine, QPainter, QP
 
 from workbench.gui.theme.color_roles import color
 
-# The icon and its colour role for each severity of a problem or notice, with the worst first.
+# The icon and its colour role for each severity of a problem or notice, most severe first.
 SEVERITY_ICONS = {"error": ("error", "error"), "warning": ("warning", "warning"), "note": ("info", "accent")}
 
 
@@ -30,7 +30,7 @@ def _codicons() -> tuple[str, dict[str, str]]:
 
 
 class _Glyph(QIconEngine):
-    """Looks its colour up when it is painted, so that it follows the theme."""
+    """An icon that looks up its colour when it is painted, so that it follows the theme."""
 
     def __init__(self, name: str, role: str) -> None:
         super().__init__()
@@ -62,5 +62,5 @@ class _Glyph(QIconEngine):
 
 @cache
 def icon(name: str, role: str = "text") -> QIcon:
-    """A Codicon such as "debug-step-over", in a colour role."""
+    """Return a Codicon, such as "debug-step-over", in the colour of a role."""
     return QIcon(_Glyph(name, role))

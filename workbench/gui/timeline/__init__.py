@@ -1,1 +1,1 @@
-"""The timeline: a run as spans in lanes, worked out from its events and declarations alone."""
+"""The timeline, which shows a run as spans in lanes. It needs only the run's events and declarations."""

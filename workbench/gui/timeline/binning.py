@@ -1,6 +1,6 @@
-"""Crowds of spans, painted by looking up each pixel. A frame's cost follows its size, not the trace's.
+"""Paints dense spans with one lookup per pixel, so that the cost depends on the view's size, not the trace's.
 
-This is the timeline's only use of numpy, which takes long to import: import it late.
+This is the timeline's only use of numpy. Import this module late, because numpy is slow to import.
 """
 
 from array import array
@@ -18,13 +18,13 @@ from workbench.gui.timeline.chart import HUES
 from workbench.gui.timeline.lanes import LaneGroup, LaneRow, Track
 
 
-def _view(values: "array[Any]") -> NDArray[Any]:
-    """No copy. While one exists the array cannot grow, so none is kept."""
+def _as_numpy(values: "array[Any]") -> NDArray[Any]:
+    """Return a numpy view without copying. Do not keep it: the array cannot grow while a view exists."""
     return np.frombuffer(values, dtype=values.typecode)
 
 
 class PixelBins:
-    """The stretch of time under each pixel of a scale, up to the present."""
+    """The time interval that each pixel of a scale covers, up to the present."""
 
     def __init__(self, scale: TimeScale, present_us: float) -> None:
         self._left = scale.left
@@ -33,45 +33,45 @@ class PixelBins:
         if axis := scale.axis:
             units, self._edges = (
                 self._edges,
-                np.interp(self._edges, _view(axis.units), _view(axis.times), left=-inf),
+                np.interp(self._edges, _as_numpy(axis.units), _as_numpy(axis.times), left=-inf),
             )
             beyond = np.flatnonzero(units > axis.units[-1])
             self._edges[beyond] = [axis.time(unit) for unit in units[beyond].tolist()]
         hues = [colors().hues[name] for name in HUES]
-        self._inks = np.array([QColor(hue.ink).rgba() for hue in hues], np.uint32)
+        self._strokes = np.array([QColor(hue.stroke).rgba() for hue in hues], np.uint32)
         self._fills = np.array([QColor(hue.fill).rgba() for hue in hues], np.uint32)
 
     def paint_row(
         self, painter: QPainter, row: LaneRow, top: float, height: float, wide_px: int
     ) -> list[int]:
-        """Gives the numbers of the spans that are wide enough for a label."""
-        counts = np.searchsorted(_view(row.starts), self._edges)
+        """Paint a row, and return the indexes of the spans that are wide enough for a label."""
+        counts = np.searchsorted(_as_numpy(row.starts), self._edges)
         last = np.maximum(counts[1:] - 1, 0)
         begins = counts[1:] > counts[:-1]
-        covered = begins | ((counts[1:] > 0) & (_view(row.ends)[last] >= self._edges[:-1]))
-        hues = _view(row.hues)[last]
+        covered = begins | ((counts[1:] > 0) & (_as_numpy(row.ends)[last] >= self._edges[:-1]))
+        hues = _as_numpy(row.hues)[last]
         self._paint(
-            painter, np.where(begins, self._inks[hues], self._fills[hues] * covered)[None], top, height
+            painter, np.where(begins, self._strokes[hues], self._fills[hues] * covered)[None], top, height
         )
         wide = last[wide_px:][(last[wide_px:] == last[:-wide_px]) & covered[wide_px:]]
         return list(wide[np.diff(wide, prepend=-1) > 0].tolist())
 
     def paint_load(self, painter: QPainter, group: LaneGroup, top: float, height: float) -> None:
-        """As high in each pixel as the number of spans that run there."""
+        """Paint a histogram of the number of spans that are running in each pixel."""
         if not group.starts:
             return
-        started = np.searchsorted(_view(group.starts), self._edges[1:])
-        load = started - np.searchsorted(_view(group.ends), self._edges[:-1])
+        started = np.searchsorted(_as_numpy(group.starts), self._edges[1:])
+        load = started - np.searchsorted(_as_numpy(group.ends), self._edges[:-1])
         levels = max(int(height), 3)
         heights = np.where(load > 0, 2 + (levels - 2) * load / max(load.max(), 1), 0)
-        inks = self._inks[_view(group.hues)[np.maximum(started - 1, 0)]]
-        self._paint(painter, inks * (np.arange(levels, 0, -1)[:, None] <= heights), top, levels)
+        strokes = self._strokes[_as_numpy(group.hues)[np.maximum(started - 1, 0)]]
+        self._paint(painter, strokes * (np.arange(levels, 0, -1)[:, None] <= heights), top, levels)
 
     def failures(self, track: Track, apart_px: int) -> list[tuple[int, int]]:
-        """An x and a span for one failure in each stretch of pixels that has any."""
+        """Return the x and the span of one failure in each interval of `apart_px` pixels that has any."""
         if not track.failures:
             return []
-        counts = np.searchsorted(_view(track.failure_times), self._edges)
+        counts = np.searchsorted(_as_numpy(track.failure_times), self._edges)
         xs = np.flatnonzero(np.diff(counts))
         xs = xs[np.diff(xs // apart_px, prepend=-1) > 0]
         return [(self._left + x, track.failures[counts[x]]) for x in xs.tolist()]

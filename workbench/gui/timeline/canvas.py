@@ -1,4 +1,4 @@
-"""The painted timeline, and what the mouse and the keys do in it."""
+"""The timeline's main view."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable
@@ -27,22 +27,24 @@ from workbench.gui.widgets.labels import plain_tooltip
 _Key = Qt.Key
 _ZOOM_STEP = 1.5
 _PAN_STEP = 0.15
-_REACH_PX = 4
-_LEAST_PADDING, _USUAL_PADDING, _MOST_PADDING = 3, 7, 10  # What a row has beyond its text's height.
-_FEWEST_LINES = 3
+_HIT_TOLERANCE_PX = 4
+_MIN_PADDING, _DEFAULT_PADDING, _MAX_PADDING = 3, 7, 10  # The pixels added to the text's height.
+_MIN_LINES = 3
 
 
 class TimelineCanvas(QAbstractScrollArea):
-    picked = Signal(object)  # A span, or None.
+    """Paints the lanes, and handles the mouse and the keyboard."""
+
+    picked = Signal(object)  # Carries the span, or None to clear the selection.
     activated = Signal(int)
     search_requested = Signal()
 
-    def __init__(self, recording: Recording, lens: Viewport) -> None:
+    def __init__(self, recording: Recording, time_view: Viewport) -> None:
         super().__init__()
-        self._recording, self._lens = recording, lens
+        self._recording, self._time_view = recording, time_view
         self.selected: int | None = None
         self.matches_search: Callable[[int], bool] | None = None
-        self.frame: PaintState | None = None  # As last painted.
+        self.frame: PaintState | None = None  # The state of the last paint, which hit tests use.
         self._lines: list[VisibleTrack] = []
         self._numbers: dict[LaneRow | LaneGroup, int] = {}
         self._hovered: int | None = None
@@ -57,47 +59,49 @@ class TimelineCanvas(QAbstractScrollArea):
         self.setAccessibleName("Timeline")
         self.viewport().setMouseTracking(True)
         self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
-        lens.moved.connect(self.viewport().update)
+        time_view.moved.connect(self.viewport().update)
 
     def lay_out(self) -> None:
-        """Rows shrink, as far as their labels allow, to fit the height."""
-        self._lines = self._lens.chart.lines()
+        """Lay out the rows, and shrink them to fit the height as far as their labels allow."""
+        self._lines = self._time_view.chart.lines()
         self._numbers = {track: number for number, (track, _) in enumerate(self._lines)}
         metrics = QFontMetrics(self._font)
-        text = metrics.height()
-        self._ruler_height = text + 4
-        room = self.viewport().height() - self._ruler_height
-        fitting = room // max(len(self._lines), 1)
-        self._line_height = min(max(fitting, text + _LEAST_PADDING), text + _MOST_PADDING)
+        text_height = metrics.height()
+        self._ruler_height = text_height + 4
+        available = self.viewport().height() - self._ruler_height
+        fitting = available // max(len(self._lines), 1)
+        self._line_height = min(max(fitting, text_height + _MIN_PADDING), text_height + _MAX_PADDING)
         longest = max((track.title for track, _ in self._lines), key=len, default="")
-        self._names_width = min(max(metrics.horizontalAdvance(longest) + 2 * text, 7 * text), 12 * text)
+        self._names_width = min(
+            max(metrics.horizontalAdvance(longest) + 2 * text_height, 7 * text_height), 12 * text_height
+        )
         bar = self.verticalScrollBar()
-        bar.setRange(0, max(len(self._lines) * self._line_height - room, 0))
-        bar.setPageStep(room)
+        bar.setRange(0, max(len(self._lines) * self._line_height - available, 0))
+        bar.setPageStep(available)
         bar.setSingleStep(self._line_height)
         self.viewport().update()
 
     @property
     def needed_height(self) -> int:
-        """To show every lane at its ease."""
-        line_height = QFontMetrics(self._font).height() + _USUAL_PADDING
-        return self._ruler_height + max(len(self._lines), _FEWEST_LINES) * line_height
+        """The height at which every lane is visible with its default padding."""
+        line_height = QFontMetrics(self._font).height() + _DEFAULT_PADDING
+        return self._ruler_height + max(len(self._lines), _MIN_LINES) * line_height
 
-    def forget(self) -> None:
-        """The lens has another chart."""
+    def reset(self) -> None:
+        """Discard the state that refers to the previous chart."""
         self.frame = self.selected = self._hovered = None
 
     def reveal(self, span: int) -> None:
-        spot = self._lens.chart.locate(span)
-        if spot is None:
+        location = self._time_view.chart.locate(span)
+        if location is None:
             return
-        if spot.row not in self._numbers:
-            for group in spot.row.lane.groups:
+        if location.row not in self._numbers:
+            for group in location.row.lane.groups:
                 group.expanded = True
             self.lay_out()
-        top, bar = self._numbers[spot.row] * self._line_height, self.verticalScrollBar()
+        top, bar = self._numbers[location.row] * self._line_height, self.verticalScrollBar()
         bar.setValue(min(max(bar.value(), top + self._line_height - bar.pageStep()), top))
-        self._lens.reveal(spot.start_us, spot.end_us)
+        self._time_view.reveal(location.start_us, location.end_us)
 
     def span_at(self, point: QPointF) -> int | None:
         frame = self.frame
@@ -111,11 +115,11 @@ class TimelineCanvas(QAbstractScrollArea):
             if top <= box.center().y() < top + frame.line_height
             and (box.height() > 4 or box.top() - 1 <= point.y())
         ]
-        if near and min(near)[0] <= _REACH_PX:
+        if near and min(near)[0] <= _HIT_TOLERANCE_PX:
             return min(near)[2]
         track = frame.lines[number][0]
         last = bisect_right(track.starts, frame.scale.time(x + 1)) - 1
-        running = last >= 0 and bisect_left(track.ends, frame.scale.time(x - _REACH_PX)) <= last
+        running = last >= 0 and bisect_left(track.ends, frame.scale.time(x - _HIT_TOLERANCE_PX)) <= last
         return track.spans[last] if running and x < frame.scale.x(frame.present_us) else None
 
     def paintEvent(self, event: QPaintEvent) -> None:
@@ -123,16 +127,16 @@ class TimelineCanvas(QAbstractScrollArea):
 
         recording, size = self._recording, self.viewport().size()
         self.frame = PaintState(
-            self._lens.chart,
-            self._lens.scale(self._names_width, size.width()),
+            self._time_view.chart,
+            self._time_view.scale(self._names_width, size.width()),
             self._lines,
             self._numbers,
             top=self._ruler_height,
             bottom=size.height(),
             line_height=self._line_height,
             scrolled=self.verticalScrollBar().value(),
-            now_us=min(recording.now_us, self._lens.present_us),
-            present_us=self._lens.present_us,
+            now_us=min(recording.now_us, self._time_view.present_us),
+            present_us=self._time_view.present_us,
             upto=recording.upto,
             in_history=recording.cursor is not None,
             selected=self.selected,
@@ -152,10 +156,10 @@ class TimelineCanvas(QAbstractScrollArea):
 
     def viewportEvent(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent) and event.type() == QEvent.Type.ToolTip:
-            QToolTip.showText(event.globalPos(), plain_tooltip(self._explain(QPointF(event.pos()))), self)
+            QToolTip.showText(event.globalPos(), plain_tooltip(self._tooltip(QPointF(event.pos()))), self)
             return True
         if event.type() == QEvent.Type.Leave:
-            self._hover(None)
+            self._set_pointer(None)
         elif event.type() == QEvent.Type.FontChange:
             self.lay_out()
         return super().viewportEvent(event)
@@ -165,13 +169,13 @@ class TimelineCanvas(QAbstractScrollArea):
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if self._pressed is None or not event.buttons():
-            self._hover(event.position())
+            self._set_pointer(event.position())
             return
         moved = event.position() - self._pressed
         if self._dragging or moved.manhattanLength() >= QApplication.startDragDistance():
             self._pressed, self._dragging = event.position(), True
             self.viewport().setCursor(Qt.CursorShape.ClosedHandCursor)
-            self._lens.pan(-moved.x() / max(self.viewport().width() - self._names_width, 1))
+            self._time_view.pan(-moved.x() / max(self.viewport().width() - self._names_width, 1))
             self.verticalScrollBar().setValue(self.verticalScrollBar().value() - round(moved.y()))
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
@@ -179,7 +183,7 @@ class TimelineCanvas(QAbstractScrollArea):
             self._pressed is not None and not self._dragging and event.button() == Qt.MouseButton.LeftButton
         )
         self._pressed, point = None, event.position()
-        self._hover(point)
+        self._set_pointer(point)
         track = self._track_at(point)
         if clicked and point.x() >= self._names_width:
             self.picked.emit(self.span_at(point))
@@ -192,11 +196,11 @@ class TimelineCanvas(QAbstractScrollArea):
             self.activated.emit(span)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
-        turned, held = event.angleDelta(), event.modifiers()
-        if held & Qt.KeyboardModifier.ControlModifier:
-            self._zoom(_ZOOM_STEP ** (turned.y() / 120), event.position())
-        elif held & Qt.KeyboardModifier.ShiftModifier or abs(turned.x()) > abs(turned.y()):
-            self._lens.pan(-(turned.x() or turned.y()) / 120 * _PAN_STEP)
+        delta, modifiers = event.angleDelta(), event.modifiers()
+        if modifiers & Qt.KeyboardModifier.ControlModifier:
+            self._zoom(_ZOOM_STEP ** (delta.y() / 120), event.position())
+        elif modifiers & Qt.KeyboardModifier.ShiftModifier or abs(delta.x()) > abs(delta.y()):
+            self._time_view.pan(-(delta.x() or delta.y()) / 120 * _PAN_STEP)
         else:
             super().wheelEvent(event)
 
@@ -204,12 +208,12 @@ class TimelineCanvas(QAbstractScrollArea):
         actions: dict[tuple[_Key, ...], Callable[[], object]] = {
             (_Key.Key_W, _Key.Key_Plus): lambda: self._zoom(_ZOOM_STEP, self._pointer),
             (_Key.Key_S, _Key.Key_Minus): lambda: self._zoom(1 / _ZOOM_STEP, self._pointer),
-            (_Key.Key_A,): lambda: self._lens.pan(-_PAN_STEP),
-            (_Key.Key_D,): lambda: self._lens.pan(_PAN_STEP),
-            (_Key.Key_F,): self._frame_selection,
-            (_Key.Key_0, _Key.Key_Home): self._lens.show_all,
-            (_Key.Key_Comma, _Key.Key_Left): lambda: self._walk(-1),
-            (_Key.Key_Period, _Key.Key_Right): lambda: self._walk(1),
+            (_Key.Key_A,): lambda: self._time_view.pan(-_PAN_STEP),
+            (_Key.Key_D,): lambda: self._time_view.pan(_PAN_STEP),
+            (_Key.Key_F,): self._zoom_to_selection,
+            (_Key.Key_0, _Key.Key_Home): self._time_view.show_all,
+            (_Key.Key_Comma, _Key.Key_Left): lambda: self._select_adjacent(-1),
+            (_Key.Key_Period, _Key.Key_Right): lambda: self._select_adjacent(1),
             (_Key.Key_Escape,): lambda: self.picked.emit(None),
             (_Key.Key_Slash,): self.search_requested.emit,
             (_Key.Key_Return, _Key.Key_Enter): self._activate,
@@ -223,31 +227,31 @@ class TimelineCanvas(QAbstractScrollArea):
             super().keyPressEvent(event)
 
     def _zoom(self, factor: float, point: QPointF | None) -> None:
-        """About the pointer, or else the selection, or else the middle."""
-        scale = self._lens.scale(self._names_width, self.viewport().width())
-        spot = self._lens.chart.locate(self.selected) if self.selected is not None else None
-        xs = [point.x() if point else -1, scale.x(spot.start_us) if spot else -1]
+        """Zoom around the pointer, or else around the selection, or else around the centre."""
+        scale = self._time_view.scale(self._names_width, self.viewport().width())
+        location = self._time_view.chart.locate(self.selected) if self.selected is not None else None
+        xs = [point.x() if point else -1, scale.x(location.start_us) if location else -1]
         x = next((x for x in xs if scale.left <= x <= scale.right), (scale.left + scale.right) / 2)
-        self._lens.zoom(factor, scale.unit_at(x))
+        self._time_view.zoom(factor, scale.unit_at(x))
 
     def _activate(self) -> None:
         if self.selected is not None:
             self.activated.emit(self.selected)
 
-    def _frame_selection(self) -> None:
-        if self.selected is not None and (spot := self._lens.chart.locate(self.selected)):
-            self._lens.frame(spot.start_us, spot.end_us)
+    def _zoom_to_selection(self) -> None:
+        if self.selected is not None and (location := self._time_view.chart.locate(self.selected)):
+            self._time_view.zoom_to(location.start_us, location.end_us)
         else:
-            self._lens.show_all()
+            self._time_view.show_all()
 
-    def _walk(self, step: int) -> None:
-        if spans := self._lens.chart.spans:
-            here = (
+    def _select_adjacent(self, step: int) -> None:
+        if spans := self._time_view.chart.spans:
+            current = (
                 (-1 if step > 0 else len(spans))
                 if self.selected is None
                 else bisect_left(spans, self.selected)
             )
-            span = spans[min(max(here + step, 0), len(spans) - 1)]
+            span = spans[min(max(current + step, 0), len(spans) - 1)]
             self.picked.emit(span)
             self.reveal(span)
 
@@ -255,7 +259,7 @@ class TimelineCanvas(QAbstractScrollArea):
         number = self.frame.number_at(point.y()) if self.frame else None
         return self.frame.lines[number][0] if self.frame and number is not None else None
 
-    def _hover(self, point: QPointF | None) -> None:
+    def _set_pointer(self, point: QPointF | None) -> None:
         self._pointer, span = point, self.span_at(point) if point else None
         self.viewport().setCursor(
             Qt.CursorShape.ArrowCursor if span is None else Qt.CursorShape.PointingHandCursor
@@ -264,9 +268,9 @@ class TimelineCanvas(QAbstractScrollArea):
             self._hovered = span
             self.viewport().update()
 
-    def _explain(self, point: QPointF) -> str:
+    def _tooltip(self, point: QPointF) -> str:
         if (span := self.span_at(point)) is not None:
-            return style.tooltip(self._lens.chart, span, self._recording.upto, self._recording.now_us)
+            return style.tooltip(self._time_view.chart, span, self._recording.upto, self._recording.now_us)
         if point.x() < self._names_width:
             return track.title if (track := self._track_at(point)) else ""
         return style.time_tooltip(self.frame.scale, point.x(), self.frame.present_us) if self.frame else ""

@@ -1,6 +1,6 @@
-"""Where spans are kept. A span goes by the position of the event that began it.
+"""The storage for spans. A span is identified by the position of the event that started it.
 
-All arrays are sorted by time, so a frame looks up each pixel and never walks the spans.
+All arrays are sorted by time, so painting can use a binary search instead of visiting every span.
 """
 
 from array import array
@@ -11,17 +11,19 @@ from operator import attrgetter
 
 from workbench.util.text import counted
 
-_MOST_UNGROUPED = 16
+_MAX_UNGROUPED = 16
 _GROUP_SIZE = 50
 
 
 class Track:
+    """Parallel arrays that hold the spans on one line of the timeline."""
+
     def __init__(self) -> None:
         self.starts = array("d")
         self.ends = array("d")
         self.spans = array("q")
         self.hues = array("B")
-        self.failure_times = array("d")  # Failures are painted last, so that no crowd hides one.
+        self.failure_times = array("d")  # Failures are painted last, so that other spans cannot hide them.
         self.failures = array("q")
 
     def begin(self, span: int, time_us: int, hue: int) -> None:
@@ -35,7 +37,7 @@ class Track:
 
 
 class LaneRow(Track):
-    """Spans that do not overlap. The end of one that is still open is infinite."""
+    """A row of spans that do not overlap. A span that has not ended has an infinite end time."""
 
     def __init__(self, lane: "TimelineLane") -> None:
         super().__init__()
@@ -43,15 +45,15 @@ class LaneRow(Track):
 
     def finish(self, time_us: int, failed: bool = False) -> None:
         self.ends[-1] = time_us
-        for tally in self.lane.tallies:
-            tally.ends.append(time_us)
+        for summary in self.lane.summaries:
+            summary.ends.append(time_us)
         if failed:
-            for track in (self, *self.lane.tallies):
+            for track in (self, *self.lane.summaries):
                 track.add_failure(self.spans[-1], time_us)
 
 
 class LaneGroup(Track):
-    """Lanes that fold into one line. Its starts and ends are sorted apart, to count what runs at once."""
+    """Lanes that can collapse into one line. Starts and ends are sorted separately, to count overlaps."""
 
     def __init__(self, noun: str, order: int = 0, parent: "LaneGroup | None" = None) -> None:
         super().__init__()
@@ -72,25 +74,27 @@ class LaneGroup(Track):
         number = bisect_left(self.members, order // _GROUP_SIZE, key=_ORDER)
         if number == len(self.members) or self.members[number].order != order // _GROUP_SIZE:
             self.members.insert(number, LaneGroup(self.noun, order // _GROUP_SIZE, self))
-        part = self.members[number]
-        assert isinstance(part, LaneGroup)
-        lane = TimelineLane(title, order, (self, part), overview, name)
-        insort(part.members, lane, key=_ORDER)
+        subgroup = self.members[number]
+        assert isinstance(subgroup, LaneGroup)
+        lane = TimelineLane(title, order, (self, subgroup), overview, name)
+        insort(subgroup.members, lane, key=_ORDER)
         self.size += 1
         return lane
 
     def lines(self, depth: int = 0) -> Iterator[tuple["LaneRow | LaneGroup", int]]:
-        """What is shown of it, each with its depth. A few lanes need no heading."""
-        whole = self.parent or self
-        headed = whole.size > _MOST_UNGROUPED and (whole is self or len(whole.members) > 1)
-        if headed:
+        """Yield the visible lines with their depths. A small group has no heading."""
+        root = self.parent or self
+        has_heading = root.size > _MAX_UNGROUPED and (root is self or len(root.members) > 1)
+        if has_heading:
             yield self, depth
-        if self.expanded or not headed:
+        if self.expanded or not has_heading:
             for member in self.members:
-                yield from member.lines(depth + headed)
+                yield from member.lines(depth + has_heading)
 
 
 class TimelineLane:
+    """The spans of one daemon, thread, node or job, in as many rows as their overlaps need."""
+
     def __init__(
         self,
         title: str,
@@ -100,12 +104,12 @@ class TimelineLane:
         name: str = "",
     ) -> None:
         self.title, self.order, self.groups = title, order, groups
-        self.name = name  # What tells it from the other lanes of its group, such as a job's id.
-        self.tallies = (*groups, overview) if overview else groups
+        self.name = name  # This identifies the lane in its group, for example by a job id.
+        self.summaries = (*groups, overview) if overview else groups
         self.rows: list[LaneRow] = []
 
     def begin(self, span: int, time_us: int, hue: int) -> LaneRow:
-        """On the first row that is free, so that calls which overlap are stacked."""
+        """Start a span on the first free row, so that overlapping calls are stacked."""
         for row in self.rows:
             if row.ends[-1] <= time_us:
                 break
@@ -114,8 +118,8 @@ class TimelineLane:
             self.rows.append(row)
         row.begin(span, time_us, hue)
         row.ends.append(inf)
-        for tally in self.tallies:
-            tally.begin(span, time_us, hue)
+        for summary in self.summaries:
+            summary.begin(span, time_us, hue)
         return row
 
     def lines(self, depth: int = 0) -> Iterator[tuple[LaneRow | LaneGroup, int]]:

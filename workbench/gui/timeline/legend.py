@@ -1,4 +1,4 @@
-"""A card that explains the timeline's shapes and keys."""
+"""The timeline's legend."""
 
 from collections.abc import Callable
 
@@ -14,46 +14,57 @@ Drawing = Callable[[ShapePainter, QRectF], object]
 
 
 def _span(hue: str, shape: SpanShape = "bar", outcome: str = "", extra: Drawing | None = None) -> Drawing:
+    """Return a function that draws a sample span."""
+
     def draw(shapes: ShapePainter, box: QRectF) -> None:
         if shape in ("diamond", "hollow"):
             box.setWidth(box.height() * 0.75)
         shapes.body(SpanStyle((), hue, shape), box)
         if outcome:
-            shapes.sign(OUTCOME_ICONS[outcome], box.left() + 2, box)
+            shapes.outcome_icon(OUTCOME_ICONS[outcome], box.left() + 2, box)
         if extra:
             extra(shapes, box)
 
     return draw
 
 
+def _draw_command(shapes: ShapePainter, box: QRectF) -> None:
+    shapes.command_bar(box, box.center().x(), box.right(), "violet")
+
+
+def _draw_deadline(shapes: ShapePainter, box: QRectF) -> None:
+    shapes.deadline(box, box.right() + 6, passed=False)
+
+
+def _draw_arrow(shapes: ShapePainter, box: QRectF) -> None:
+    shapes.arrow(box.topLeft() + QPointF(2, -4), box.bottomRight(), bold=False)
+
+
 _SHAPES: tuple[tuple[Drawing, str], ...] = (
-    (_span("teal"), "A hook call; each family has its hue"),
-    (_span("blue", extra=ShapePainter.lock_bar), "It holds the controller's locks"),
-    (
-        _span("violet", extra=lambda s, box: s.command_bar(box, box.center().x(), box.right(), "violet")),
-        "It runs a command",
-    ),
-    (_span("teal", extra=lambda s, box: s.deadline(box, box.right() + 6, False)), "Its deadline"),
-    (lambda s, box: s.arrow(box.topLeft() + QPointF(2, -4), box.bottomRight(), False), "A payload's way"),
-    (_span("red", outcome="failed"), "It returned a failure"),
-    (_span("red", outcome="error"), "It raised a Lua error"),
-    (_span("red", outcome="timeout"), "It timed out"),
-    (_span("violet", "hatched", "dropped"), "Its result came too late"),
-    (_span("grey", "hatched", "killed"), "Its process was killed"),
-    (_span("grey", "hollow"), "Slurm skipped the hook"),
-    (_span("green", "band"), "A job's state"),
-    (_span("blue", "diamond"), "A job, node or daemon ended"),
+    (_span("teal"), "Hook call, coloured by hook family"),
+    (_span("blue", extra=ShapePainter.lock_bar), "Call that holds the controller's locks"),
+    (_span("violet", extra=_draw_command), "Call that runs a command"),
+    (_span("teal", extra=_draw_deadline), "Deadline of a call"),
+    (_draw_arrow, "Payload passed to a later hook"),
+    (_span("red", outcome="failed"), "Call that returned a failure"),
+    (_span("red", outcome="error"), "Call that raised a Lua error"),
+    (_span("red", outcome="timeout"), "Call that timed out"),
+    (_span("violet", "hatched", "dropped"), "Call whose result Slurm dropped"),
+    (_span("grey", "hatched", "killed"), "Call whose process was killed"),
+    (_span("grey", "hollow"), "Hook that Slurm skipped"),
+    (_span("green", "band"), "Job state"),
+    (_span("blue", "diamond"), "Job end, node event or daemon event"),
 )
 _KEYS = (
     ("W, S", "Zoom in and out"),
-    ("Ctrl+wheel", "Zoom about the pointer"),
-    ("A, D", "Pan; so does a drag"),
-    ("F", "Frame the selection"),
+    ("Ctrl+wheel", "Zoom at the pointer"),
+    ("A, D, drag", "Pan"),
+    ("F", "Zoom to the selection"),
     ("0", "Show the whole run"),
-    (", and .", "Previous and next span"),
-    ("Enter", "Go to that call"),
+    (", and .", "Select the previous or next span"),
+    ("Enter", "Go to the selected call"),
     ("/", "Search"),
-    ("Escape", "Select nothing"),
+    ("Escape", "Clear the selection"),
 )
 
 
@@ -66,14 +77,16 @@ class _Sample(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            self._drawing(ShapePainter(painter), QRectF(self.rect().adjusted(1, 3, -12, -3)))
+            self._drawing(ShapePainter(painter), QRectF(self.rect().adjusted(1, 2, -12, -2)))
 
 
 class Legend(QFrame):
+    """A popup that explains the timeline's shapes and keys."""
+
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent, Qt.WindowType.Popup)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.setAccessibleName("The timeline's shapes and keys")
+        self.setAccessibleName("Timeline legend")
         self.setProperty("surface", "popup")
         grid = QGridLayout(self)
         grid.setVerticalSpacing(1)
@@ -85,7 +98,7 @@ class Legend(QFrame):
         for row, (keys, meaning) in enumerate(_KEYS):
             grid.addWidget(plain_label(keys, "heading"), row, 3)
             grid.addWidget(plain_label(meaning), row, 4)
-        note = "While time is folded, long stretches are squeezed, and idle ones are striped."
+        note = "When time is compressed, lengths are not to scale, and idle periods are striped."
         grid.addWidget(plain_label(note, "muted", wrap=True), len(_KEYS), 3, len(_SHAPES) - len(_KEYS), 2)
 
     def pop_up_from(self, button: QWidget) -> None:

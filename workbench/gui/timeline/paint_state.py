@@ -1,4 +1,4 @@
-"""All that one picture of the timeline is drawn from."""
+"""The input and the results of painting the timeline once."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -9,27 +9,29 @@ from workbench.gui.timeline.axis import TimeScale
 from workbench.gui.timeline.chart import Chart, SpanLocation
 from workbench.gui.timeline.lanes import LaneGroup, LaneRow
 
-VisibleTrack = tuple[LaneRow | LaneGroup, int]  # With its depth among groups.
+VisibleTrack = tuple[LaneRow | LaneGroup, int]  # The number is its nesting depth in groups.
 
 
 @dataclass
 class PaintState:
+    """Everything that is needed to paint one frame, and the hit-test data that painting produces."""
+
     chart: Chart
     scale: TimeScale
     lines: list[VisibleTrack]
-    numbers: dict[LaneRow | LaneGroup, int]  # Where each is in `lines`.
-    top: int  # The ruler is above.
+    numbers: dict[LaneRow | LaneGroup, int]  # The index of each track in `lines`.
+    top: int  # The y at which the lanes start, below the ruler.
     bottom: int
     line_height: int
     scrolled: int
     now_us: int
-    present_us: int  # Later than `now_us` in history.
+    present_us: int  # This is later than `now_us` after the user has stepped back.
     upto: int
     in_history: bool
     selected: int | None
     hovered: int | None
-    matches_search: Callable[[int], bool] | None  # While searching, other spans are faint.
-    # Filled in by painting: what can be clicked, where arrows end, and the labels that were shown.
+    matches_search: Callable[[int], bool] | None  # Spans that do not match are dimmed.
+    # Painting fills these in: the clickable areas, the spans that arrows point to, and the visible labels.
     targets: list[tuple[QRectF, int]] = field(default_factory=list)
     arrow_heads: set[int] = field(default_factory=set)
     labels: dict[int, str] = field(default_factory=dict)
@@ -45,11 +47,11 @@ class PaintState:
         last = (self.scrolled + self.bottom - self.top) // self.line_height
         return range(self.scrolled // self.line_height, min(last + 1, len(self.lines)))
 
-    def middle(self, spot: SpanLocation) -> float:
-        """Of the span's row, or else of the group that it is folded into."""
-        homes: list[LaneRow | LaneGroup] = [spot.row, *reversed(spot.row.lane.groups)]
+    def centre_y(self, location: SpanLocation) -> float:
+        """Return the centre y of the span's row, or of the collapsed group that contains it."""
+        tracks: list[LaneRow | LaneGroup] = [location.row, *reversed(location.row.lane.groups)]
         return (
-            self.y(next((self.numbers[home] for home in homes if home in self.numbers), 0))
+            self.y(next((self.numbers[track] for track in tracks if track in self.numbers), 0))
             + self.line_height / 2
         )
 

@@ -1,4 +1,4 @@
-"""Paints a whole frame: the ruler, the lanes' names, their spans, payload arrows and the present moment."""
+"""Paints one frame: the ruler, the lane names, the spans, the payload arrows and the current time."""
 
 from bisect import bisect_left, bisect_right
 
@@ -14,9 +14,9 @@ from workbench.gui.timeline.span_painter import SpanPainter
 from workbench.reports.values import clock, duration
 from workbench.util.text import one_line
 
-_MOST_ARROWS = 40
-_MOST_FOLDS = 60
-_FEW_SPANS = 2
+_MAX_ARROWS = 40
+_MAX_IDLE_GAPS = 60
+_MAX_SPANS_WITH_HINT = 2
 _CENTRED = Qt.AlignmentFlag.AlignCenter
 
 
@@ -37,12 +37,12 @@ def paint_frame(painter: QPainter, frame: PaintState) -> None:
     _paint_hint(painter, frame)
     for span, role, width in ((frame.hovered, "muted", 1), (frame.selected, "text", 2)):
         if span is not None:
-            _outline(painter, frame, span, QPen(color(role), width))
+            _paint_outline(painter, frame, span, QPen(color(role), width))
     painter.setClipping(False)
 
 
 def _paint_names(painter: QPainter, frame: PaintState) -> None:
-    metrics, rule = painter.fontMetrics(), color("hover")
+    metrics, separator = painter.fontMetrics(), color("hover")
     height, step = frame.line_height, metrics.height()
     painter.setPen(color("text"))
     selected = frame.chart.locate(frame.selected) if frame.selected is not None else None
@@ -59,18 +59,18 @@ def _paint_names(painter: QPainter, frame: PaintState) -> None:
             title = track.lane.title
         else:
             continue
-        painter.fillRect(0, y, frame.scale.right, 1, rule)
-        room = frame.scale.left - left - 4
-        shown = metrics.elidedText(one_line(title), Qt.TextElideMode.ElideMiddle, room)
-        painter.drawText(QRect(left, y, room, height), Qt.AlignmentFlag.AlignVCenter, shown)
+        painter.fillRect(0, y, frame.scale.right, 1, separator)
+        available = frame.scale.left - left - 4
+        shown = metrics.elidedText(one_line(title), Qt.TextElideMode.ElideMiddle, available)
+        painter.drawText(QRect(left, y, available, height), Qt.AlignmentFlag.AlignVCenter, shown)
 
 
 def _paint_ruler(painter: QPainter, frame: PaintState) -> None:
-    """Labels take their room in turn: the present, the length of each fold, then the roundest times."""
+    """Paint the labels that fit, by priority: the current time, idle gap lengths, then round times."""
     scale, metrics = frame.scale, painter.fontMetrics()
     taken: list[QRectF] = []
 
-    def place(text: str, left: float, padding: int) -> QRectF | None:
+    def reserve(text: str, left: float, padding: int) -> QRectF | None:
         box = QRectF(left, 1, metrics.horizontalAdvance(text) + 2 * padding, frame.top - 3)
         if box.right() > scale.right or any(box.intersects(other) for other in taken):
             return None
@@ -80,9 +80,9 @@ def _paint_ruler(painter: QPainter, frame: PaintState) -> None:
     now = clock(frame.now_us)
     now_x, now_width = scale.x(frame.now_us), metrics.horizontalAdvance(now) + 10
     now_left = min(max(now_x - now_width / 2, scale.left), scale.right - now_width)
-    chip = place(now, now_left, 5) if scale.left <= now_x <= scale.right else None
+    now_badge = reserve(now, now_left, 5) if scale.left <= now_x <= scale.right else None
     for start_us, end_us in (
-        scale.axis.folds_between(scale.first, scale.last, _MOST_FOLDS) if scale.axis else ()
+        scale.axis.idle_gaps_between(scale.first, scale.last, _MAX_IDLE_GAPS) if scale.axis else ()
     ):
         left, right = scale.x(start_us), scale.x(end_us)
         band = QRectF(round(left), frame.top, round(right - left), frame.bottom)
@@ -92,38 +92,38 @@ def _paint_ruler(painter: QPainter, frame: PaintState) -> None:
         painter.drawPolyline([QPointF(x, frame.top - 1 - 2 * (count % 2)) for count, x in enumerate(xs)])
         text = f"+{duration(round(end_us - start_us))}"
         width = metrics.horizontalAdvance(text)
-        if width < right - left + 8 and (box := place(text, (left + right - width) / 2 - 2, 2)):
+        if width < right - left + 8 and (box := reserve(text, (left + right - width) / 2 - 2, 2)):
             painter.setPen(color("muted"))
             painter.drawText(box.translated(0, -1), _CENTRED, text)
     for time_us, text in ticks(scale, metrics.height() * 2, frame.present_us):
         x = round(scale.x(time_us))
-        if box := place(text + "    ", x, 4):
+        if box := reserve(text + "    ", x, 4):
             painter.fillRect(x, 3, 1, frame.top - 3, color("outline"))
             painter.fillRect(x, frame.top, 1, frame.bottom, color("hover"))
             painter.setPen(color("muted"))
             painter.drawText(box.translated(4, 0), Qt.AlignmentFlag.AlignVCenter, text)
-    if chip:
+    if now_badge:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(color("status_history" if frame.in_history else "status_running"))
-        painter.drawRoundedRect(chip.adjusted(0, 0, 0, 1), 3, 3)
+        painter.drawRoundedRect(now_badge.adjusted(0, 0, 0, 1), 3, 3)
         painter.setPen(color("on_status"))
-        painter.drawText(chip, _CENTRED, now)
+        painter.drawText(now_badge, _CENTRED, now)
 
 
 def _paint_arrows(painter: QPainter, frame: PaintState) -> None:
-    """From the call that left a payload to the first that is given it on each node or thread."""
+    """Paint arrows from the call that returned a payload to its first receiver on each node or thread."""
     chart, scale, shapes = frame.chart, frame.scale, ShapePainter(painter)
     first = bisect_left(chart.arrow_times, scale.time(scale.left))
     last = bisect_right(chart.arrow_times, scale.time(scale.right))
-    arrows = chart.arrows[first : min(last + _MOST_ARROWS, first + 50 * _MOST_ARROWS)]
-    if last - first > _MOST_ARROWS:
-        arrows = [arrow for arrow in arrows if frame.selected in arrow][:_MOST_ARROWS]
+    arrows = chart.arrows[first : min(last + _MAX_ARROWS, first + 50 * _MAX_ARROWS)]
+    if last - first > _MAX_ARROWS:
+        arrows = [arrow for arrow in arrows if frame.selected in arrow][:_MAX_ARROWS]
     for arrow in arrows:
         source, target = chart.locate(arrow[0]), chart.locate(arrow[1])
         assert source and target
-        start = QPointF(round(scale.x(source.end_us)) - 2.5, frame.middle(source))
-        end = QPointF(round(scale.x(target.start_us)), frame.middle(target))
+        start = QPointF(round(scale.x(source.end_us)) - 2.5, frame.centre_y(source))
+        end = QPointF(round(scale.x(target.start_us)), frame.centre_y(target))
         if start.x() <= scale.right and start.y() != end.y():
             frame.arrow_heads.add(arrow[1])
             shapes.arrow(start, end, bold=frame.selected in arrow or frame.hovered in arrow)
@@ -132,33 +132,32 @@ def _paint_arrows(painter: QPainter, frame: PaintState) -> None:
 def _paint_now(painter: QPainter, frame: PaintState) -> None:
     x = round(frame.scale.x(frame.now_us))
     if frame.in_history:
-        veil = color("base")
-        veil.setAlphaF(0.62)
+        overlay = color("base")
+        overlay.setAlphaF(0.62)
         future = QRegion(x, frame.top, frame.scale.right - x, frame.bottom)
         if frame.selected is not None and (box := frame.box(frame.selected)):
             future -= QRegion(box.toRect())
         painter.save()
         painter.setClipRegion(future, Qt.ClipOperation.IntersectClip)
-        painter.fillRect(future.boundingRect(), veil)
+        painter.fillRect(future.boundingRect(), overlay)
         painter.restore()
     painter.fillRect(x, frame.top, 1, frame.bottom, color("violet" if frame.in_history else "accent"))
 
 
 def _paint_hint(painter: QPainter, frame: PaintState) -> None:
-    if len(frame.chart.spans) <= _FEW_SPANS and frame.chart.index.ended is None:
+    if len(frame.chart.spans) <= _MAX_SPANS_WITH_HINT and frame.chart.index.ended is None:
         below = QRect(frame.scale.left, frame.y(len(frame.lines)), 0, 0)
         below.setBottomRight(QPoint(frame.scale.right, frame.bottom))
         painter.setPen(color("muted"))
-        painter.drawText(below, _CENTRED, "More calls, threads and jobs appear here as the run goes on.")
+        painter.drawText(below, _CENTRED, "More calls, threads and jobs appear here as the run continues.")
 
 
-def _outline(painter: QPainter, frame: PaintState, span: int, pen: QPen) -> None:
+def _paint_outline(painter: QPainter, frame: PaintState, span: int, pen: QPen) -> None:
     box = frame.box(span)
-    if box is None and (spot := frame.chart.locate(span)):  # It is one of a crowd.
-        left, right = frame.scale.x(spot.start_us), frame.scale.x(min(spot.end_us, frame.present_us))
-        box = QRectF(
-            left, frame.middle(spot) - frame.line_height / 2 + 2, max(right - left, 3), frame.line_height - 4
-        )
+    if box is None and (location := frame.chart.locate(span)):  # The span was painted per pixel.
+        left, right = frame.scale.x(location.start_us), frame.scale.x(min(location.end_us, frame.present_us))
+        top = frame.centre_y(location) - frame.line_height / 2 + 2
+        box = QRectF(left, top, max(right - left, 3), frame.line_height - 4)
     if box is not None:
         painter.setPen(pen)
         painter.setBrush(Qt.BrushStyle.NoBrush)

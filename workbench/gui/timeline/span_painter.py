@@ -1,4 +1,4 @@
-"""Paints the lanes' contents: span by span where there is room, and by the pixel where there is a crowd."""
+"""Paints the spans in the lanes."""
 
 from bisect import bisect_left, bisect_right
 from operator import attrgetter
@@ -15,26 +15,28 @@ from workbench.gui.timeline.shapes import MIN_SPAN_WIDTH, ShapePainter
 from workbench.gui.timeline.style import SpanStyle, style_of
 from workbench.trace.records import CallRecord
 
-_MOST_IN_DETAIL = 220  # Bounds the time of a frame.
-_MOST_TROUBLES = 400
-_MOST_COMMANDS = 40
-_MOST_NUDGE_PX = 24  # How far a mark may step aside to stay clear of the one before it.
-_LONGEST_BESIDE = 14  # In heights of a span: a longer label would pass for part of the picture.
-_FAINT = 0.25
+_MAX_DETAILED_SPANS = 220  # This limits the time that painting a frame takes.
+_MAX_FAILURE_ICONS = 400
+_MAX_COMMAND_BARS = 40
+_MAX_SHIFT_PX = 24  # How far a span may be shifted to avoid overlapping the previous one.
+_MAX_OUTSIDE_LABEL = 14  # In span heights. A longer label beside a span could be mistaken for a span.
+_DIMMED_OPACITY = 0.25
 _START = attrgetter("started.time_us")
 
 
-def _fair_share(counts: list[int]) -> int:
-    """How many spans of a row may be painted one by one. What one row leaves goes to the others."""
-    left = _MOST_IN_DETAIL
+def _detail_limit(counts: list[int]) -> int:
+    """Return how many spans per row are painted individually. Sparse rows leave their share to the others."""
+    remaining = _MAX_DETAILED_SPANS
     for done, count in enumerate(sorted(counts)):
-        if count > left // (len(counts) - done):
-            return left // (len(counts) - done)
-        left -= count
-    return _MOST_IN_DETAIL
+        if count > remaining // (len(counts) - done):
+            return remaining // (len(counts) - done)
+        remaining -= count
+    return _MAX_DETAILED_SPANS
 
 
 class SpanPainter:
+    """Paints spans individually where there is room, and per pixel where they are dense."""
+
     def __init__(self, painter: QPainter, frame: PaintState) -> None:
         self._painter, self._frame = painter, frame
         self._metrics = painter.fontMetrics()
@@ -43,24 +45,24 @@ class SpanPainter:
         )
         self._shapes = ShapePainter(painter)
         self._text, self._base = color("text"), color("base")
-        self._flat = False  # An outline would look odd beside a crowd.
+        self._flat = False  # Outlines are omitted when some rows are painted per pixel.
 
     def paint(self) -> None:
         frame, scale = self._frame, self._frame.scale
         bins = PixelBins(scale, frame.present_us)
-        first, last = scale.time(scale.left - _MOST_NUDGE_PX), scale.time(scale.right)
+        first, last = scale.time(scale.left - _MAX_SHIFT_PX), scale.time(scale.right)
         lines = []
         for number in frame.shown():
             track = frame.lines[number][0]
-            seen = range(bisect_left(track.ends, first), bisect_right(track.starts, last))
-            lines.append((track, seen, frame.y(number) + (frame.line_height - self._height) // 2))
-        share = _fair_share([len(seen) for track, seen, _ in lines if isinstance(track, LaneRow)])
-        self._flat = share < _MOST_IN_DETAIL
-        for track, seen, top in lines:
-            if isinstance(track, LaneRow) and len(seen) <= min(
-                share, (scale.right - scale.left) // MIN_SPAN_WIDTH
+            visible = range(bisect_left(track.ends, first), bisect_right(track.starts, last))
+            lines.append((track, visible, frame.y(number) + (frame.line_height - self._height) // 2))
+        limit = _detail_limit([len(visible) for track, visible, _ in lines if isinstance(track, LaneRow)])
+        self._flat = limit < _MAX_DETAILED_SPANS
+        for track, visible, top in lines:
+            if isinstance(track, LaneRow) and len(visible) <= min(
+                limit, (scale.right - scale.left) // MIN_SPAN_WIDTH
             ):
-                self._paint_row(track, list(seen), top, crowded=False)
+                self._paint_row(track, list(visible), top, dense=False)
                 continue
             if isinstance(track, LaneGroup):
                 self._painter.setOpacity(0.35 if track.expanded else 0.75)
@@ -68,53 +70,53 @@ class SpanPainter:
                 self._painter.setOpacity(1)
             else:
                 wide = bins.paint_row(self._painter, track, top, self._height, 3 * self._height)
-                self._paint_row(track, wide if len(wide) <= share else [], top, crowded=True)
-            apart = max(self._height, (scale.right - scale.left) * len(lines) // _MOST_TROUBLES)
-            for x, span in bins.failures(track, apart):
+                self._paint_row(track, wide if len(wide) <= limit else [], top, dense=True)
+            spacing = max(self._height, (scale.right - scale.left) * len(lines) // _MAX_FAILURE_ICONS)
+            for x, span in bins.failures(track, spacing):
                 box = QRectF(x - self._height / 2, top, self._height, self._height)
-                self._shapes.sign("error", box.left(), box)
+                self._shapes.outcome_icon("error", box.left(), box)
                 frame.targets.append((box, span))
 
-    def _paint_row(self, row: LaneRow, numbers: list[int], top: int, crowded: bool) -> None:
+    def _paint_row(self, row: LaneRow, numbers: list[int], top: int, dense: bool) -> None:
         frame, scale = self._frame, self._frame.scale
         placed: list[tuple[int, SpanStyle, QRectF]] = []
         edge = -1e9
         for number in numbers:
-            look = style_of(frame.chart, SpanLocation(row, number), frame.upto)
+            style = style_of(frame.chart, SpanLocation(row, number), frame.upto)
             left, right = scale.x(row.starts[number]), scale.x(min(row.ends[number], frame.present_us))
-            least = self._height * 0.75 if look.shape in ("diamond", "hollow") else MIN_SPAN_WIDTH
-            left = round(min(max(left, edge), left + _MOST_NUDGE_PX))
-            edge = round(max(right, left + least))
-            placed.append((row.spans[number], look, QRectF(left, top, edge - left, self._height)))
+            min_width = self._height * 0.75 if style.shape in ("diamond", "hollow") else MIN_SPAN_WIDTH
+            left = round(min(max(left, edge), left + _MAX_SHIFT_PX))
+            edge = round(max(right, left + min_width))
+            placed.append((row.spans[number], style, QRectF(left, top, edge - left, self._height)))
         limits = [box.left() for _, _, box in placed[1:]] + [scale.right]
         taken = -1e9
-        for (span, look, box), limit in zip(placed, limits, strict=False):
+        for (span, style, box), limit in zip(placed, limits, strict=False):
             self._painter.setOpacity(
-                1 if frame.matches_search is None or frame.matches_search(span) else _FAINT
+                1 if frame.matches_search is None or frame.matches_search(span) else _DIMMED_OPACITY
             )
             frame.targets.append((box, span))
-            self._shapes.body(look, box, self._flat)
-            if look.call:
-                self._paint_call_marks(look.call, look, box, span == frame.selected)
-            free = (box.left(), box.right()) if crowded else (taken, limit)
-            taken = self._paint_label(span, look, box, *free)
+            self._shapes.body(style, box, self._flat)
+            if style.call:
+                self._paint_call_marks(style.call, style, box, span == frame.selected)
+            free = (box.left(), box.right()) if dense else (taken, limit)
+            taken = self._paint_label(span, style, box, *free)
         self._painter.setOpacity(1)
 
-    def _paint_call_marks(self, call: CallRecord, look: SpanStyle, box: QRectF, selected: bool) -> None:
+    def _paint_call_marks(self, call: CallRecord, style: SpanStyle, box: QRectF, selected: bool) -> None:
         frame, started = self._frame, call.started
         if started.locked:
             self._shapes.lock_bar(box)
-        commands = frame.chart.nested.get(call.id, []) if box.width() > 3 * MIN_SPAN_WIDTH else []
+        commands = frame.chart.commands_by_call.get(call.id, []) if box.width() > 3 * MIN_SPAN_WIDTH else []
         if commands:
             first = max(bisect_left(commands, frame.scale.time(frame.scale.left), key=_START) - 1, 0)
             end = bisect_right(commands, frame.scale.time(frame.scale.right), key=_START)
-            stride = 1 + (end - first) // _MOST_COMMANDS  # Beyond that, neighbours share a sill.
+            stride = 1 + (end - first) // _MAX_COMMAND_BARS  # Above the limit, commands share a bar.
             for number in range(first, end, stride):
                 command, ended = commands[number], commands[min(number + stride, end) - 1].ended
                 right = frame.scale.x(ended.time_us if ended else frame.present_us)
-                hue = "red" if command.ended and command.ended.status else look.hue
-                sill = self._shapes.command_bar(box, frame.scale.x(command.started.time_us), right, hue)
-                frame.targets.append((sill, command.position))
+                hue = "red" if command.ended and command.ended.status else style.hue
+                bar = self._shapes.command_bar(box, frame.scale.x(command.started.time_us), right, hue)
+                frame.targets.append((bar, command.position))
         if started.deadline_us is not None:
             running = call.position <= frame.upto < call.end_position
             near = (call.duration_us or 0) * 2 >= started.deadline_us - started.time_us
@@ -122,48 +124,51 @@ class SpanPainter:
                 passed = (call.ended.time_us if call.ended else frame.present_us) >= started.deadline_us
                 self._shapes.deadline(box, frame.scale.x(started.deadline_us), passed)
 
-    def _paint_label(self, span: int, look: SpanStyle, box: QRectF, before: float, after: float) -> float:
-        """Inside if it fits, or else in the free room on either side. Gives where that room now ends."""
+    def _paint_label(self, span: int, style: SpanStyle, box: QRectF, before: float, after: float) -> float:
+        """Paint a label inside the span, or else beside it. Return the right edge of the space used."""
         scale, height = self._frame.scale, self._height
         inner_left = max(box.left(), scale.left) + 4
         inner = min(box.right(), scale.right) - 3 - inner_left
-        locked = look.call is not None and look.call.started.locked
-        sign = look.sign or ("lock-small" if locked and inner > 6 * height else "")
-        reserved = height if sign else 0
-        rooms = {"inside": inner - reserved, "after": after - box.right() - 6 - reserved}
+        locked = style.call is not None and style.call.started.locked
+        icon_name = style.icon_name or ("lock-small" if locked and inner > 6 * height else "")
+        reserved = height if icon_name else 0
+        spaces = {"inside": inner - reserved, "after": after - box.right() - 6 - reserved}
         if box.right() < scale.left:
             return box.right()
         gap = 3 + height * (span in self._frame.arrow_heads)
-        if look.hue == "red" or not (sign or span in self._frame.arrow_heads):  # A failure must be named.
-            rooms["before"] = box.left() - max(before + height, scale.left) - gap - reserved
-        text, side = self._fit(look.labels, rooms)
+        # A failure needs its label, even if that has to go before the span.
+        if style.hue == "red" or not (icon_name or span in self._frame.arrow_heads):
+            spaces["before"] = box.left() - max(before + height, scale.left) - gap - reserved
+        text, side = self._choose_label(style.labels, spaces)
         width = self._metrics.horizontalAdvance(text) + reserved
         left = {"inside": inner_left, "after": box.right() + 3, "before": box.left() - gap - width}[side]
         label = QRectF(left, box.top(), width, height)
-        if text and side == "inside" and look.shape == "hatched":
+        if text and side == "inside" and style.shape == "hatched":
             self._painter.fillRect(label.adjusted(-2, 1, 2, -2), self._base)
         elif text and side != "inside":
-            self._painter.fillRect(label, self._base)  # Arrows pass behind it.
+            self._painter.fillRect(label, self._base)  # This hides any arrow behind the label.
             self._frame.targets.append((label, span))
-        if sign:
-            self._shapes.sign(sign, left - 2 if rooms[side] >= -4 else box.center().x() - height / 2, box)
+        if icon_name:
+            self._shapes.outcome_icon(
+                icon_name, left - 2 if spaces[side] >= -4 else box.center().x() - height / 2, box
+            )
         if text:
-            self._painter.setPen(self._text if side == "inside" else self._shapes.ink(look.hue))
+            self._painter.setPen(self._text if side == "inside" else self._shapes.stroke(style.hue))
             baseline = box.top() + (height + self._metrics.ascent() - self._metrics.descent()) // 2
             self._painter.drawText(QPointF(left + reserved, baseline), text)
             self._frame.labels[span] = text
         return max(box.right(), label.right())
 
-    def _fit(self, labels: tuple[str, ...], rooms: dict[str, float]) -> tuple[str, str]:
-        """A label, maybe cut or empty, and its side."""
-        widest = max(rooms, key=rooms.__getitem__)
-        if rooms[widest] < self._height:
-            return "", "inside" if rooms["inside"] >= -4 else "after"
+    def _choose_label(self, labels: tuple[str, ...], spaces: dict[str, float]) -> tuple[str, str]:
+        """Return the best label that fits, which may be elided or empty, and the side on which it goes."""
+        widest = max(spaces, key=spaces.__getitem__)
+        if spaces[widest] < self._height:
+            return "", "inside" if spaces["inside"] >= -4 else "after"
         widths = [self._metrics.horizontalAdvance(label) for label in labels]
-        for side, room in rooms.items():
+        for side, space in spaces.items():
             for label, width in zip(labels, widths, strict=True):
-                if width <= (room if side == "inside" else min(room, _LONGEST_BESIDE * self._height)):
+                if width <= (space if side == "inside" else min(space, _MAX_OUTSIDE_LABEL * self._height)):
                     return label, side
-        if rooms[widest] < 3.5 * self._height:
+        if spaces[widest] < 3.5 * self._height:
             return "", widest
-        return self._metrics.elidedText(labels[-1], Qt.TextElideMode.ElideRight, int(rooms[widest])), widest
+        return self._metrics.elidedText(labels[-1], Qt.TextElideMode.ElideRight, int(spaces[widest])), widest

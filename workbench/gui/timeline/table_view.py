@@ -1,4 +1,4 @@
-"""The timeline as a table, for screen readers and for those who would rather read."""
+"""The timeline as a table, which also works with a screen reader."""
 
 from bisect import bisect_left
 from collections.abc import Sequence
@@ -17,20 +17,22 @@ from workbench.reports.values import clock, duration
 from workbench.util.text import one_line
 
 _ROOT = QModelIndex()
-_COLUMNS = ("Time", "Lane", "Took", "What")
+_COLUMNS = ("Time", "Lane", "Duration", "Description")
 _DESCRIPTION_COLUMN = 3
 _Role = Qt.ItemDataRole
 
 
 class SpanModel(QAbstractTableModel):
-    def __init__(self, recording: Recording, lens: Viewport, parent: QObject) -> None:
+    """A table model with one row for each span."""
+
+    def __init__(self, recording: Recording, time_view: Viewport, parent: QObject) -> None:
         super().__init__(parent)
-        self._recording, self._lens = recording, lens
+        self._recording, self._time_view = recording, time_view
         self.spans: Sequence[int] = ()
         self._count = 0
 
     def show(self, spans: Sequence[int]) -> None:
-        """Again with the same sequence whenever it has grown."""
+        """Show these spans. Call this again with the same sequence whenever it has grown."""
         if spans is not self.spans:
             self.beginResetModel()
             self.spans, self._count = spans, len(spans)
@@ -56,24 +58,30 @@ class SpanModel(QAbstractTableModel):
         span, upto = self.spans[index.row()], self._recording.upto
         if role == _Role.ForegroundRole:
             return color("muted") if span > upto else None
-        spot = self._lens.chart.locate(span)
-        assert spot
+        location = self._time_view.chart.locate(span)
+        assert location
         if index.column() == _DESCRIPTION_COLUMN:
-            return one_line(style.title(self._lens.chart, span, upto), 400)
-        took = duration(int(spot.end_us - spot.start_us)) if spot.start_us < spot.end_us < inf else ""
-        return (clock(int(spot.start_us), 6), spot.row.title, took)[index.column()]
+            return one_line(style.title(self._time_view.chart, span, upto), 400)
+        length = (
+            duration(int(location.end_us - location.start_us))
+            if location.start_us < location.end_us < inf
+            else ""
+        )
+        return (clock(int(location.start_us), 6), location.row.title, length)[index.column()]
 
 
 class SpanTable(QTableView):
+    """The table of spans, whose selection follows the timeline's."""
+
     picked = Signal(object)
     span_activated = Signal(int)
 
-    def __init__(self, recording: Recording, lens: Viewport) -> None:
+    def __init__(self, recording: Recording, time_view: Viewport) -> None:
         super().__init__(showGrid=False, wordWrap=False)
-        self.spans = SpanModel(recording, lens, self)
+        self.spans = SpanModel(recording, time_view, self)
         self._revealing = False
         self.setModel(self.spans)
-        self.setAccessibleName("Timeline as a list")
+        self.setAccessibleName("Timeline table")
         self.setTabKeyNavigation(False)
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.setSelectionMode(QTableView.SelectionMode.SingleSelection)

@@ -1,1 +1,1 @@
-"""Small building blocks that the panels share. They know nothing of Slurm."""
+"""Small widgets that the panels share. They contain no Slurm logic."""

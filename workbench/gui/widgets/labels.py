@@ -1,4 +1,4 @@
-"""Labels, tooltips and menu entries in which a user's text stays text."""
+"""Labels, tooltips and menu entries that never interpret a user's text as markup."""
 
 from html import escape
 
@@ -21,9 +21,9 @@ def plain_label(text: str = "", tone: str = "", wrap: bool = False) -> QLabel:
 
 
 def plain_tooltip(text: str) -> str:
-    """Qt guesses whether a tooltip is markup, so give it markup that shows exactly the text."""
-    cut = text if len(text) <= _TOOLTIP_LIMIT else text[:_TOOLTIP_LIMIT] + "…"
-    return f'<p style="white-space: pre-wrap">{escape(cut)}</p>' if text else ""
+    """Return HTML that shows exactly this text. Qt would otherwise guess whether a tooltip is markup."""
+    truncated = text if len(text) <= _TOOLTIP_LIMIT else text[:_TOOLTIP_LIMIT] + "…"
+    return f'<p style="white-space: pre-wrap">{escape(truncated)}</p>' if text else ""
 
 
 def without_mnemonic(text: str) -> str:
@@ -31,7 +31,7 @@ def without_mnemonic(text: str) -> str:
 
 
 def restyle(widget: QWidget, name: str, value: object) -> None:
-    """Change a property that the style sheet looks at."""
+    """Set a property that the style sheet uses, and apply the style again."""
     if widget.property(name) != value:
         widget.setProperty(name, value)
         for part in (widget, *widget.findChildren(QLabel)):
@@ -57,7 +57,7 @@ class IconLabel(QWidget):
 
 
 class ElidedLabel(QLabel):
-    """One line that gives way with an ellipsis, and so never widens its panel."""
+    """A one-line label that shortens its text with an ellipsis, so that it never widens its panel."""
 
     def __init__(self, tone: str = "") -> None:
         super().__init__()

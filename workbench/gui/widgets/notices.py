@@ -1,4 +1,4 @@
-"""Messages in place, above the editor, where another program would open a dialog."""
+"""Notices that appear above the editor instead of in dialogs."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -13,8 +13,8 @@ from workbench.gui.widgets.layout import hbox, vbox
 from workbench.gui.widgets.rows import UiCommand
 
 NoticeKind = Literal["error", "warning", "note", "welcome", "history"]
-_MARKS = SEVERITY_ICONS | {"welcome": SEVERITY_ICONS["note"], "history": ("history", "violet")}
-_LONGEST = 420
+_ICONS = SEVERITY_ICONS | {"welcome": SEVERITY_ICONS["note"], "history": ("history", "violet")}
+_MAX_LENGTH = 420
 
 
 def link_button(command: UiCommand) -> QPushButton:
@@ -27,26 +27,28 @@ def link_button(command: UiCommand) -> QPushButton:
 
 
 class NoticeBanner(QFrame):
+    """One notice: an icon, a message and a button for each command."""
+
     def __init__(self, tone: NoticeKind, text: str, commands: Sequence[UiCommand]) -> None:
         super().__init__()
         self.setProperty("banner", tone)
         self.tone, self.text = tone, text
-        mark = IconLabel()
-        mark.show_icon(*_MARKS[tone])
-        label = plain_label(text if len(text) <= _LONGEST else text[:_LONGEST] + "…", wrap=True)
+        icon_label = IconLabel()
+        icon_label.show_icon(*_ICONS[tone])
+        label = plain_label(text if len(text) <= _MAX_LENGTH else text[:_MAX_LENGTH] + "…", wrap=True)
         label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        label.setToolTip(plain_tooltip(text) if len(text) > _LONGEST else "")
+        label.setToolTip(plain_tooltip(text) if len(text) > _MAX_LENGTH else "")
         label.setMinimumWidth(1)
         self.buttons = {command.title: link_button(command) for command in commands}
         if tone == "welcome":
             first = self.buttons[commands[0].title]
             first.setProperty("link", False)
             first.setProperty("primary", True)
-        self.row = hbox(self, mark, label, *self.buttons.values(), margins=(8, 3, 4, 3), stretch=label)
+        self.row = hbox(self, icon_label, label, *self.buttons.values(), margins=(8, 3, 4, 3), stretch=label)
 
 
 class NoticeArea(QWidget):
-    """One notice at most for each topic."""
+    """A column of notices, with at most one for each topic."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""What a panel shows when it has nothing else: an icon, one line of reason and the next action."""
+"""The view that a panel shows when it has no content."""
 
 from typing import NamedTuple
 
@@ -13,6 +13,8 @@ from workbench.gui.widgets.rows import UiCommand
 
 
 class EmptyState(NamedTuple):
+    """An icon, the reason why a panel is empty, and an optional command to run next."""
+
     icon: str
     reason: str
     command: UiCommand | None = None
@@ -20,6 +22,8 @@ class EmptyState(NamedTuple):
 
 
 class Placeholder(QFrame):
+    """The widget that shows an `EmptyState`."""
+
     def __init__(self) -> None:
         super().__init__()
         self.setProperty("surface", "base")
@@ -36,12 +40,12 @@ class Placeholder(QFrame):
         layout.addWidget(self.button, alignment=Qt.AlignmentFlag.AlignHCenter)
         layout.addStretch()
 
-    def show_state(self, vacancy: EmptyState) -> None:
-        self.state = vacancy
-        self.reason.setText(vacancy.reason)
-        self.button.setVisible(vacancy.command is not None)
-        self.button.setText(vacancy.command.title if vacancy.command else "")
-        self._icon.show_icon(vacancy.icon, vacancy.role)
+    def show_state(self, state: EmptyState) -> None:
+        self.state = state
+        self.reason.setText(state.reason)
+        self.button.setVisible(state.command is not None)
+        self.button.setText(state.command.title if state.command else "")
+        self._icon.show_icon(state.icon, state.role)
 
     def minimumSizeHint(self) -> QSize:
         return QSize(0, 0)

@@ -1,4 +1,4 @@
-"""A box at the top of the window in which to type and pick: the palette, and every small question."""
+"""The popup that serves as the command palette and asks short questions."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -15,7 +15,7 @@ from workbench.gui.widgets.row_tree import RowItem, RowTree
 from workbench.gui.widgets.rows import TextSpan, TreeRow, UiCommand, note_row
 
 _VISIBLE_ROWS = 14
-_MOST_ROWS = 200
+_MAX_ROWS = 200
 _LIST_KEYS = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
 
 
@@ -29,6 +29,8 @@ class PickItem(NamedTuple):
 
 
 def number_item(title: str, use: Callable[[int], object]) -> Callable[[str], PickItem | None]:
+    """Return a function that turns a typed number into an item. `title` has `{}` for the number."""
+
     def typed(text: str) -> PickItem | None:
         is_number = text.isdecimal() and len(text) < 10
         return PickItem(title.format(text), partial(use, int(text))) if is_number else None
@@ -37,12 +39,14 @@ def number_item(title: str, use: Callable[[int], object]) -> Callable[[str], Pic
 
 
 class QuickPick(QFrame):
+    """An input box at the top of the window, with a list of choices that is filtered as the user types."""
+
     def __init__(self, window: QWidget, prompt: str) -> None:
         super().__init__(window)
         self.setProperty("surface", "popup")
         self._previous_focus = window.focusWidget()
         self._choices: Sequence[PickItem] = ()
-        self._typed: Callable[[str], PickItem | None] = lambda text: None
+        self._item_from_text: Callable[[str], PickItem | None] = lambda text: None
         self.input = QLineEdit()
         self.input.setAccessibleName(prompt)
         self.input.installEventFilter(self)
@@ -56,8 +60,8 @@ class QuickPick(QFrame):
     def show_items(
         self, choices: Sequence[PickItem], typed: Callable[[str], PickItem | None] | None = None
     ) -> None:
-        """`typed` makes one more choice out of the text itself."""
-        self._choices, self._typed = choices, typed or self._typed
+        """Show the choices. `typed` can build an extra choice from the text that the user typed."""
+        self._choices, self._item_from_text = choices, typed or self._item_from_text
         window = self.window()
         self.setFixedWidth(min(window.width() - 40, self.fontMetrics().height() * 38))
         self.move((window.width() - self.width()) // 2, 4)
@@ -72,7 +76,7 @@ class QuickPick(QFrame):
             c for c in self._choices if all(word in f"{c.title} {c.detail}".casefold() for word in words)
         ]
         found.sort(key=lambda choice: not choice.title.casefold().startswith(text.casefold()))
-        if text.strip() and (typed := self._typed(text.strip())):
+        if text.strip() and (typed := self._item_from_text(text.strip())):
             found = [typed, *(choice for choice in found if choice.title != typed.title)]
         rows = [
             TreeRow(
@@ -81,9 +85,9 @@ class QuickPick(QFrame):
                 tail=TextSpan(choice.tail, "muted"),
                 commands=[UiCommand(choice.title, choice.run)],
             )
-            for number, choice in enumerate(found[:_MOST_ROWS])
+            for number, choice in enumerate(found[:_MAX_ROWS])
         ]
-        self.list.show_rows(rows or [note_row("Nothing matches.")])
+        self.list.show_rows(rows or [note_row("No matching results.")])
         self.list.setVisible(bool(rows or text))
         self.list.mark(next(self.list.shown_items()) if rows else None)
         self.list.setFixedHeight(row_height(self.list) * min(max(len(rows), 1), _VISIBLE_ROWS) + 4)
@@ -99,7 +103,7 @@ class QuickPick(QFrame):
             elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
                 self._accept(cast(RowItem | None, self.list.currentItem()))
             elif key == Qt.Key.Key_Escape:
-                self._leave()
+                self._close_and_restore_focus()
             else:
                 return False
             return True
@@ -107,10 +111,10 @@ class QuickPick(QFrame):
 
     def _accept(self, item: RowItem | None) -> None:
         if item and item.row.commands and self.isVisible():
-            self._leave()
+            self._close_and_restore_focus()
             item.row.commands[0].run()
 
-    def _leave(self) -> None:
+    def _close_and_restore_focus(self) -> None:
         if self._previous_focus in self.window().findChildren(QWidget):
             self._previous_focus.setFocus()
         self._dismiss()

@@ -1,4 +1,4 @@
-"""Paints a `Row`: icon, coloured spans, then a bar, a tail and buttons at the right."""
+"""The item delegate of a `RowTree`."""
 
 from collections.abc import Callable
 
@@ -12,14 +12,14 @@ from workbench.gui.widgets.rows import TextSpan, TreeRow, UiCommand
 
 Index = QModelIndex | QPersistentModelIndex
 _GAP = 6
-_LONGEST_SPAN = 500  # No screen shows more, and measuring a megabyte of text is slow.
+_MAX_SPAN_LENGTH = 500  # No screen can show more characters, and measuring very long text is slow.
 
 
 def row_height(view: QAbstractItemView) -> int:
     return view.fontMetrics().height() + 5
 
 
-def _buttons(row: TreeRow, area: QRect) -> list[tuple[UiCommand, QRect]]:
+def _button_rects(row: TreeRow, area: QRect) -> list[tuple[UiCommand, QRect]]:
     side = area.height()
     commands = [command for command in row.all_commands if command.icon]
     left = area.right() - side * len(commands)
@@ -27,6 +27,8 @@ def _buttons(row: TreeRow, area: QRect) -> list[tuple[UiCommand, QRect]]:
 
 
 class RowDelegate(QStyledItemDelegate):
+    """Paints a `TreeRow`: its icon and text on the left, and its bar, tail text and buttons on the right."""
+
     def __init__(self, view: QAbstractItemView, row_at: Callable[[Index], TreeRow]) -> None:
         super().__init__(view)
         self._view = view
@@ -73,11 +75,11 @@ class RowDelegate(QStyledItemDelegate):
         painter.setBrush(Qt.BrushStyle.NoBrush)
         area.setLeft(box.right() + _GAP + 1)
 
-    def _draw_right_end(self, painter: QPainter, area: QRect, row: TreeRow, whole: QRect) -> None:
-        for command, place in reversed(_buttons(row, whole)):
-            icon(command.icon, "text").paint(painter, place.adjusted(3, 3, -3, -3))
-            area.setRight(place.left() - 2)
-        if row.tail and row.tail.text and not (row.tail_is_optional and self._width(row) > area.width()):
+    def _draw_right_end(self, painter: QPainter, area: QRect, row: TreeRow, row_rect: QRect) -> None:
+        for command, rect in reversed(_button_rects(row, row_rect)):
+            icon(command.icon, "text").paint(painter, rect.adjusted(3, 3, -3, -3))
+            area.setRight(rect.left() - 2)
+        if row.tail and row.tail.text and not (row.tail_is_optional and self._text_width(row) > area.width()):
             half = area.adjusted(area.width() // 2, 0, 0, 0)
             width = self._draw_span(painter, half, row.tail, self._view.font(), Qt.AlignmentFlag.AlignRight)
             if row.fill is not None:
@@ -91,8 +93,8 @@ class RowDelegate(QStyledItemDelegate):
             painter.fillRect(used, color("accent"))
             area.setRight(track.left() - _GAP)
 
-    def _width(self, row: TreeRow) -> int:
-        return self._view.fontMetrics().horizontalAdvance(row.text[:_LONGEST_SPAN]) + _GAP * len(row.spans)
+    def _text_width(self, row: TreeRow) -> int:
+        return self._view.fontMetrics().horizontalAdvance(row.text[:_MAX_SPAN_LENGTH]) + _GAP * len(row.spans)
 
     def _draw_span(
         self,
@@ -105,10 +107,10 @@ class RowDelegate(QStyledItemDelegate):
         font = QFont(base)
         font.setBold(span.bold)
         metrics = QFontMetrics(font)
-        line = span.text[:_LONGEST_SPAN].replace("\n", "⏎").replace("\t", "  ")
-        is_tail = align == Qt.AlignmentFlag.AlignRight  # Often a place, which must keep its line number.
-        cut = Qt.TextElideMode.ElideMiddle if is_tail else Qt.TextElideMode.ElideRight
-        text = metrics.elidedText(line, cut, area.width())
+        line = span.text[:_MAX_SPAN_LENGTH].replace("\n", "⏎").replace("\t", "  ")
+        is_tail = align == Qt.AlignmentFlag.AlignRight  # A tail is often file:line, so keep its end.
+        elide_mode = Qt.TextElideMode.ElideMiddle if is_tail else Qt.TextElideMode.ElideRight
+        text = metrics.elidedText(line, elide_mode, area.width())
         painter.setFont(font)
         painter.setPen(color(span.role))
         painter.drawText(area, align | Qt.AlignmentFlag.AlignVCenter, text)
@@ -120,7 +122,7 @@ class RowDelegate(QStyledItemDelegate):
         if not isinstance(event, QMouseEvent) or event.button() != Qt.MouseButton.LeftButton:
             return False
         row, point = self._row_at(index), event.position().toPoint()
-        pressed = [command.run for command, place in _buttons(row, option.rect) if place.contains(point)]
+        pressed = [command.run for command, rect in _button_rects(row, option.rect) if rect.contains(point)]
         if row.toggle and point.x() - option.rect.left() < option.rect.height():
             pressed.append(row.toggle)
         if pressed and event.type() == QEvent.Type.MouseButtonRelease:
@@ -134,7 +136,7 @@ class RowDelegate(QStyledItemDelegate):
             return False
         row = self._row_at(index)
         titles = [
-            command.title for command, place in _buttons(row, option.rect) if place.contains(event.pos())
+            command.title for command, rect in _button_rects(row, option.rect) if rect.contains(event.pos())
         ]
         QToolTip.showText(
             event.globalPos(), plain_tooltip(titles[0] if titles else row.tooltip or row.text), view

@@ -1,4 +1,4 @@
-"""A tree of `Row`s that asks only for what is open, and keeps its state when the rows are renewed."""
+"""The tree widget that most panels use."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import partial
@@ -17,6 +17,8 @@ _INDICATOR = QTreeWidgetItem.ChildIndicatorPolicy
 
 
 class RowItem(QTreeWidgetItem):
+    """The Qt item for a `TreeRow`. Its path is the sequence of keys from the root."""
+
     def __init__(self, row: TreeRow, path: Path) -> None:
         super().__init__()
         self.row = row
@@ -28,7 +30,7 @@ def _children(item: QTreeWidgetItem) -> list[RowItem]:
 
 
 def _path_to(rows: Sequence[TreeRow], keys: Sequence[Hashable]) -> Path:
-    """As many of the keys as lead somewhere, with those of the ranges between them."""
+    """Return the longest path that follows these keys, including the keys of any range rows on the way."""
     for row in rows if keys else ():
         is_range = row.contains_key is not None and row.contains_key(keys[0])
         if is_range or row.key == keys[0]:
@@ -38,12 +40,14 @@ def _path_to(rows: Sequence[TreeRow], keys: Sequence[Hashable]) -> Path:
 
 
 class RowTree(QTreeWidget):
-    chosen = Signal(object)  # The user made this `Row` the current one.
+    """A tree that builds only the expanded rows, and keeps its selection and expansion when rows change."""
+
+    chosen = Signal(object)  # Carries the `TreeRow` that the user selected.
 
     def __init__(self, name: str) -> None:
         super().__init__()
-        self._open: dict[Path, bool] = {}  # What the user opened or closed.
-        self._revealed: set[Path] = set()  # Open only until something else is revealed.
+        self._expanded: dict[Path, bool] = {}  # The rows that the user expanded or collapsed.
+        self._revealed: set[Path] = set()  # These stay expanded only until another row is revealed.
         self._rows: Sequence[TreeRow] = ()
         self._is_syncing = False
         self.setAccessibleName(name)
@@ -71,11 +75,11 @@ class RowTree(QTreeWidget):
             yield from self.shown_items(item)
 
     def reveal(self, path: Sequence[Hashable]) -> None:
-        """Open the way to a row and select it, or the nearest above it, without taking the focus."""
-        way = _path_to(self._rows, path)
-        self._revealed = {way[:depth] for depth in range(1, len(way))}
+        """Expand to a row and select it, or its nearest existing ancestor, without taking the focus."""
+        found_path = _path_to(self._rows, path)
+        self._revealed = {found_path[:depth] for depth in range(1, len(found_path))}
         self.show_rows(self._rows)
-        self.mark(next((item for item in self.shown_items() if item.path == way), None))
+        self.mark(next((item for item in self.shown_items() if item.path == found_path), None))
 
     def mark(self, item: RowItem | None) -> None:
         if item:
@@ -90,35 +94,35 @@ class RowTree(QTreeWidget):
         return item.row if isinstance(item, RowItem) else None
 
     def _without_signals(self, change: Callable[[], object]) -> None:
-        """Make a change that is not the user's."""
-        was, self._is_syncing = self._is_syncing, True
+        """Make a change without treating it as a user action."""
+        was_syncing, self._is_syncing = self._is_syncing, True
         try:
             change()
         finally:
-            self._is_syncing = was
+            self._is_syncing = was_syncing
 
     def _sync_items(self, parent: QTreeWidgetItem, path: Path, rows: Sequence[TreeRow]) -> None:
         wanted = {row.key for row in rows}
         for position, item in reversed(list(enumerate(_children(parent)))):
             if item.row.key not in wanted:
-                self._take(parent, position)
+                self._remove_child(parent, position)
         for position, row in enumerate(rows):
             item = cast(RowItem, parent.child(position))
             if item is None or item.row.key != row.key:
                 item = RowItem(row, (*path, row.key))
                 parent.insertChild(position, item)
             item.row = row
-            item.setText(0, row.text[:500])  # For screen readers and type-ahead; the delegate paints.
+            item.setText(0, row.text[:500])  # This is for screen readers and type-ahead search.
             item.setChildIndicatorPolicy(
                 _INDICATOR.ShowIndicator if row.children else _INDICATOR.DontShowIndicator
             )
             self._sync_children(item)
         while parent.childCount() > len(rows):
-            self._take(parent, len(rows))
+            self._remove_child(parent, len(rows))
         self.viewport().update()
 
-    def _take(self, parent: QTreeWidgetItem, position: int) -> None:
-        """Qt would move the selection to a neighbour, which the user never picked."""
+    def _remove_child(self, parent: QTreeWidgetItem, position: int) -> None:
+        """Remove a child. If it is selected, clear the selection, which Qt would move to a neighbour."""
         if (current := self.currentItem()) and isinstance(current, RowItem):
             path = cast(RowItem, parent.child(position)).path
             if current.path[: len(path)] == path:
@@ -126,7 +130,7 @@ class RowTree(QTreeWidget):
         parent.takeChild(position)
 
     def _sync_children(self, item: RowItem) -> None:
-        is_open = item.path in self._revealed or self._open.get(item.path, item.row.starts_open)
+        is_open = item.path in self._revealed or self._expanded.get(item.path, item.row.starts_open)
         children = item.row.children if is_open else None
         self._sync_items(item, item.path, children() if children else ())
         item.setExpanded(children is not None)
@@ -134,13 +138,13 @@ class RowTree(QTreeWidget):
     def _on_toggled(self, item: RowItem) -> None:
         if not self._is_syncing:
             self._revealed.discard(item.path)
-            self._open[item.path] = item.isExpanded()
+            self._expanded[item.path] = item.isExpanded()
             self._without_signals(lambda: self._sync_children(item))
 
     def _on_chosen(self, item: RowItem | None) -> None:
         if item and not self._is_syncing:
             row = item.row
-            self._open |= dict.fromkeys((item.path[:depth] for depth in range(1, len(item.path))), True)
+            self._expanded |= dict.fromkeys((item.path[:depth] for depth in range(1, len(item.path))), True)
             if row.choose:
                 row.choose()
             self.chosen.emit(row)
@@ -150,7 +154,7 @@ class RowTree(QTreeWidget):
             item.row.commands[0].run()
 
     def focusInEvent(self, event: QFocusEvent) -> None:
-        """Qt makes the first row current, but arriving by keyboard is not picking it."""
+        """Qt makes the first row current on focus, which must not count as the user selecting it."""
         self._without_signals(partial(super().focusInEvent, event))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:

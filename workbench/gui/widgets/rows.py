@@ -1,4 +1,4 @@
-"""What one line of a tree or list shows, as data."""
+"""The data that describes the rows of a tree or list."""
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
@@ -11,44 +11,47 @@ PAGE_SIZE = 100
 
 
 class TextSpan(NamedTuple):
+    """A piece of text in one colour and weight."""
+
     text: str
     role: str = "text"  # A colour role of the theme.
     bold: bool = False
 
 
 class UiCommand(NamedTuple):
-    """Something that can be done with a row, or about an empty panel."""
+    """A command that a row, a notice or an empty panel offers."""
 
     title: str
     run: Callable[[], object]
-    icon: str = ""  # With one, it is also a button at the row's end.
+    icon: str = ""  # If this is set, the command is also a button at the end of its row.
 
 
 @dataclass(slots=True)
 class TreeRow:
-    key: Hashable  # Among its siblings. A row keeps its place, and stays open, while its key lasts.
+    """The content and the callbacks of one row."""
+
+    # This is unique among siblings. A row stays selected and expanded while its key is the same.
+    key: Hashable
     spans: Sequence[TextSpan]
     icon: str = ""
     icon_role: str = "muted"
-    tail: TextSpan | None = None  # At the right edge.
-    tail_is_optional: bool = False  # It is left out where the spans need its room.
-    fill: float | None = None  # A bar before the tail.
+    tail: TextSpan | None = None  # The text at the right edge.
+    tail_is_optional: bool = False  # If true, the tail is omitted when the spans need its space.
+    fill: float | None = None  # The filled fraction of a bar before the tail.
     mono: bool = False
-    tooltip: str = ""  # The row's text, if empty.
-    clipboard_text: str = ""  # Likewise.
+    tooltip: str = ""  # The default is the row's text.
+    clipboard_text: str = ""  # The default is the row's text.
     picked: SelectionTarget | None = None
-    children: "Callable[[], Sequence[TreeRow]] | None" = None  # Asked only while the row is open.
+    children: "Callable[[], Sequence[TreeRow]] | None" = None  # This is called only when expanded.
     starts_open: bool = False
-    contains_key: Callable[[Hashable], bool] | None = (
-        None  # For a range of rows: whether a key is among them.
-    )
+    contains_key: Callable[[Hashable], bool] | None = None  # Tests whether a range row covers a key.
     checked: bool | None = None
-    toggle: Callable[[], object] | None = None  # The check box was clicked.
-    choose: Callable[[], object] | None = None  # The row became the current one.
-    click: Callable[[], object] | None = None  # For a row that is a link: a click, or Enter.
-    commands: Sequence[UiCommand] = ()  # In its menu. Enter or a double click runs the first.
-    menu: Sequence[UiCommand] = ()  # More for its menu, too drastic for a stray double click.
-    remove: Callable[[], object] | None = None  # The Delete key, or the cross at its end.
+    toggle: Callable[[], object] | None = None  # Called when the check box is clicked.
+    choose: Callable[[], object] | None = None  # Called when the row becomes the current row.
+    click: Callable[[], object] | None = None  # Called on a click or Enter, if the row is a link.
+    commands: Sequence[UiCommand] = ()  # The context menu. Enter or a double-click runs the first command.
+    menu: Sequence[UiCommand] = ()  # More menu commands, which a double-click must never run.
+    remove: Callable[[], object] | None = None  # Called by the Delete key or the row's remove button.
 
     @property
     def all_commands(self) -> list[UiCommand]:
@@ -81,7 +84,7 @@ def paged(
     name: Callable[[T], str] = str,
     key: Callable[[T], Hashable] | None = None,
 ) -> list[TreeRow]:
-    """Rows for the items; for many, rows for ranges of them, so that no level is ever long."""
+    """Return a row for each item. Many items are nested in range rows, so that no level is long."""
     if len(items) <= PAGE_SIZE:
         return [make_row(item) for item in items]
     size = PAGE_SIZE

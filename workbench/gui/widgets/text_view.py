@@ -1,4 +1,4 @@
-"""Read-only text in the fixed font."""
+"""A read-only text widget."""
 
 from collections.abc import Iterable
 from functools import cache
@@ -11,14 +11,16 @@ from workbench.gui.theme import color, mono_font
 from workbench.gui.widgets.rows import TextSpan
 
 
-def _look(role: str, bold: bool) -> QTextCharFormat:
-    look = QTextCharFormat()
-    look.setForeground(color(role))
-    look.setFontWeight(QFont.Weight.Bold if bold else QFont.Weight.Normal)
-    return look
+def _char_format(role: str, bold: bool) -> QTextCharFormat:
+    char_format = QTextCharFormat()
+    char_format.setForeground(color(role))
+    char_format.setFontWeight(QFont.Weight.Bold if bold else QFont.Weight.Normal)
+    return char_format
 
 
 class TextView(QPlainTextEdit):
+    """Shows read-only text in the monospace font."""
+
     def __init__(self, name: str, wrap: bool = False) -> None:
         super().__init__()
         self.setAccessibleName(name)
@@ -34,21 +36,21 @@ class TextView(QPlainTextEdit):
             self.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
 
     def show_text(self, text: str) -> None:
-        """The same text again leaves the user's selection and scrolling alone."""
+        """Replace the text. If it is unchanged, the selection and the scroll position are kept."""
         if text != self.toPlainText():
             self.setPlainText(text)
 
     def append_spans(self, spans: Iterable[TextSpan]) -> None:
-        """Follows the end, unless the user has scrolled away from it."""
+        """Append text and scroll to the end, unless the user has scrolled away from the end."""
         bar = self.verticalScrollBar()
         was_at_end = bar.value() >= bar.maximum() - 1
         cursor = QTextCursor(self.document())
         cursor.movePosition(QTextCursor.MoveOperation.End)
         cursor.beginEditBlock()
-        look_of = cache(_look)  # For this once only, as the theme may change.
+        format_of = cache(_char_format)  # The cache is local, because the theme can change.
         for span in spans:
             text = span.text.removeprefix("\n") if cursor.atStart() else span.text
-            cursor.insertText(text, look_of(span.role, span.bold))
+            cursor.insertText(text, format_of(span.role, span.bold))
         cursor.endEditBlock()
         if was_at_end:
             self.scroll_to_end()
