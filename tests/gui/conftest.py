@@ -11,24 +11,24 @@ if not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
 
 @pytest.fixture
 def open_window(qtbot, tmp_path, monkeypatch):
-    """Opens a window on a path. All the windows of one test share their settings."""
+    """Return a function that opens a window on a path. The windows of one test share their settings."""
     from tests.gui.window_driver import WindowDriver
 
     monkeypatch.chdir(tmp_path)
-    users = []
+    drivers = []
 
     def open_window(path):
-        users.append(WindowDriver(tmp_path / "settings", path))
-        return users[-1]
+        drivers.append(WindowDriver(tmp_path / "settings", path))
+        return drivers[-1]
 
     yield open_window
-    for user in users:
-        user.close()
+    for driver in drivers:
+        driver.close()
 
 
 @pytest.fixture
 def copy_sample(tmp_path):
-    """A sample in a folder of its own, with some of its text replaced."""
+    """Return a function that copies a sample. `hres=(old, new)` replaces text in the file `hres.*`."""
 
     def copy_sample(sample, **edits):
         folder = shutil.copytree(SAMPLES / sample, tmp_path / sample)
@@ -43,5 +43,5 @@ def copy_sample(tmp_path):
 
 @pytest.fixture
 def user(open_window, copy_sample):
-    """At the first sample, paused in its first hook."""
+    """Return a driver for a window on the sample device-reservation, paused in its first hook."""
     return open_window(copy_sample("device-reservation"))

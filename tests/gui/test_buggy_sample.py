@@ -6,7 +6,7 @@ RULES = (
 )
 
 
-def test_a_plain_run_shows_eight_and_a_cancel_by_hand_the_ninth(open_window, copy_sample):
+def test_a_run_shows_eight_bugs_and_cancelling_a_job_shows_the_ninth(open_window, copy_sample):
     user = open_window(copy_sample("find-the-bugs"))
     user.press("F5")
     assert user.dock("problems").is_in_front

@@ -1,11 +1,11 @@
-"""The user's whole job, and the four mistakes that everyone makes first."""
+"""A complete debugging session, and the four most common mistakes in a project."""
 
 import pytest
 
 from workbench.trace.file import read_trace
 
 
-def test_open_step_break_read_see_a_timeout_export_and_reopen(user, tmp_path):
+def test_a_session_from_the_first_hook_to_a_reopened_export(user, tmp_path):
     hooks = []
     while "hres_controller_job_prerun" not in hooks:
         hooks.append(user.panel("call").heading.hook.text())
@@ -29,7 +29,7 @@ def test_open_step_break_read_see_a_timeout_export_and_reopen(user, tmp_path):
     user.press("F9")
     user.press_until("F8", "hres_node_job_prolog")
     user.click_tab("Payload", call)
-    assert "Given to this call: 4 bytes\nr-17" in call.payload.toPlainText()
+    assert "Passed to this call: 4 bytes\nr-17" in call.payload.toPlainText()
     assert "72 2d 31 37" in call.payload.toPlainText()
     assert "left" in call.heading.deadline.text
 
@@ -37,7 +37,7 @@ def test_open_step_break_read_see_a_timeout_export_and_reopen(user, tmp_path):
     user.press("F5")
     assert "Paused on a timeout in hres_node_job_prolog on n4" in user.status
     user.press("F5")
-    assert "all expectations held" in user.status
+    assert "all expectations passed" in user.status
     assert call.heading.result.text().startswith("Timed out")
 
     user.press("Ctrl+E")
@@ -48,7 +48,7 @@ def test_open_step_break_read_see_a_timeout_export_and_reopen(user, tmp_path):
     assert read_trace(tmp_path / "report.slwtrace").header.note == "n4 never attaches"
 
     jobs = [row for row in user.rows("jobs") if row[0].isdigit()]
-    user.click_button("Open it")
+    user.click_button("Open trace")
     assert user.status.startswith("Trace: ")
     assert "n4 never attaches" in user.notices
     assert [row for row in user.rows("jobs") if row[0].isdigit()] == jobs
@@ -60,7 +60,7 @@ def test_open_step_break_read_see_a_timeout_export_and_reopen(user, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("edit", "place", "words"),
+    ("edit", "place", "message"),
     [
         pytest.param(
             {"hres": ("local kept = {}", "local kept = = {}")}, "hres.lua:70", "near '='", id="syntax-error"
@@ -80,23 +80,23 @@ def test_open_step_break_read_see_a_timeout_export_and_reopen(user, tmp_path):
         ),
     ],
 )
-def test_bad_input_is_named_with_its_line_and_can_be_mended_in_place(
-    open_window, copy_sample, edit, place, words
+def test_bad_input_is_reported_with_its_line_and_can_be_fixed_in_the_editor(
+    open_window, copy_sample, edit, place, message
 ):
     user = open_window(copy_sample("device-reservation", **edit))
     if user.status.startswith("Paused"):
         user.press("F5")
     assert place in user.notices
-    assert words in user.notices
+    assert message in user.notices
     assert user.editor.current_file == place.partition(":")[0]
     assert any(place in row for row in user.rows("problems"))
 
     [(good, bad)] = edit.values()
     user.press("Ctrl+G")
     user.enter(str(user.line_of(bad)))
-    mended = user.editor.view.textCursor().block().text().replace(bad, good)
+    fixed = user.editor.view.textCursor().block().text().replace(bad, good)
     user.press("End", "Shift+Home")
-    user.type(mended.strip())
+    user.type(fixed.strip())
     user.press("Escape", "Ctrl+Shift+F5")
     assert user.status.startswith("Paused at the start of hres_create_context")
     assert place not in user.notices

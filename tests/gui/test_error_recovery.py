@@ -1,4 +1,4 @@
-"""When things around the window go wrong: a clear message, nothing lost, and it goes on."""
+"""After an external failure, the window shows a clear message, loses no work and stays usable."""
 
 import shutil
 
@@ -11,7 +11,7 @@ from workbench.trace.file import read_trace
 @pytest.mark.parametrize(
     "content", [b'{"version": 1, "rec', b"\xff\x00", b'{"version": 99}', b'{"theme": 3}']
 )
-def test_corrupt_settings_are_put_aside(qapp, tmp_path, content):
+def test_corrupt_settings_are_renamed_and_replaced_by_defaults(qapp, tmp_path, content):
     (tmp_path / "settings.json").write_bytes(content)
     preferences = Preferences(tmp_path)
     preferences.save()
@@ -28,7 +28,7 @@ def test_settings_that_cannot_be_read_or_saved_do_not_stop_the_work(open_window,
     assert user.status.startswith("Ended")
 
 
-def test_a_killed_engine_loses_neither_trace_nor_edit(user, tmp_path):
+def test_the_trace_and_unsaved_edits_survive_a_killed_worker_process(user, tmp_path):
     user.press_until("F8", "async_prerun")
     user.press("Ctrl+End")
     user.type("-- mine")
@@ -39,7 +39,7 @@ def test_a_killed_engine_loses_neither_trace_nor_edit(user, tmp_path):
     user.confirm(user.form())
     assert read_trace(tmp_path / "device-reservation.slwtrace").events == user.workspace.recording.events
     user.press("F5")
-    assert "all expectations held" in user.status
+    assert "all expectations passed" in user.status
 
 
 def test_a_project_deleted_while_open_can_be_written_back(user):
@@ -50,21 +50,21 @@ def test_a_project_deleted_while_open_can_be_written_back(user):
     assert user.status.startswith("Ended")
     user.press("F5")
     assert "no longer exists" in user.notices
-    user.click_button("Save as a project")
+    user.click_button("Save as project")
     user.confirm(user.form())
     assert (folder / "hres.lua").read_bytes() == script
     assert user.status.startswith("Paused")
 
 
 def test_a_full_disk_keeps_the_export_form_and_its_note(user, tmp_path, monkeypatch):
-    def no_room(descriptor):
+    def fail_with_full_disk(descriptor):
         raise OSError(28, "No space left on device")
 
     user.press("Ctrl+E")
     form = user.form()
     user.fill(form.note, "a long story")
     with monkeypatch.context() as disk:
-        disk.setattr("os.fsync", no_room)
+        disk.setattr("os.fsync", fail_with_full_disk)
         user.click(form.confirm)
         user.wait(lambda: "No space left" in form.error.text())
     assert not list(tmp_path.glob("*.slwtrace"))
@@ -72,14 +72,14 @@ def test_a_full_disk_keeps_the_export_form_and_its_note(user, tmp_path, monkeypa
     assert read_trace(tmp_path / "device-reservation.slwtrace").header.note == "a long story"
 
 
-def test_what_cannot_be_opened_leaves_the_run_alone(user, tmp_path):
+def test_a_failed_open_does_not_affect_the_current_run(user, tmp_path):
     (tmp_path / "cut.slwtrace").write_bytes(b"\x1f\x8b not a trace")
     for name in ("cut.slwtrace", "absent"):
         user.open(tmp_path / name)
         assert name in user.notices
         assert user.status.startswith("Paused")
     user.press("F5")
-    assert "all expectations held" in user.status
+    assert "all expectations passed" in user.status
 
 
 def test_a_bad_scenario_opens_at_its_line_and_runs_once_saved(open_window, copy_sample):
@@ -96,11 +96,11 @@ def test_a_bad_scenario_opens_at_its_line_and_runs_once_saved(open_window, copy_
     assert not user.notices
 
 
-def test_an_edit_that_cannot_be_saved_is_run_all_the_same(user, monkeypatch):
-    def refuse(path, data):
+def test_an_edit_that_cannot_be_saved_is_still_run(user, monkeypatch):
+    def fail_as_read_only(path, data):
         raise OSError(30, "Read-only file system")
 
-    monkeypatch.setattr("workbench.gui.editor.page.write_file", refuse)
+    monkeypatch.setattr("workbench.gui.editor.page.write_file", fail_as_read_only)
     user.type("local mine = 42 ")
     user.press("Escape", "Ctrl+Shift+F5", "F10")
     assert user.editor.unsaved_files == ["hres.lua"]

@@ -1,4 +1,4 @@
-"""A person at the window: keys, clicks and what can be read. The tests and the manual's pictures use it."""
+"""Drives the real window with keys and clicks, for the tests and for the manual's screenshots."""
 
 import time
 
@@ -13,10 +13,12 @@ from workbench.gui.state.preferences import Preferences
 from workbench.gui.widgets.quick_pick import QuickPick
 
 LEFT = Qt.MouseButton.LeftButton
-TIMEOUT_MS = 30_000  # Far more than anything takes, so that a busy machine fails no test.
+TIMEOUT_MS = 30_000  # This is generous, so that a busy machine does not fail a test.
 
 
 class WindowDriver:
+    """Opens a main window, sends it a user's input, and reads what it shows."""
+
     def __init__(self, settings_folder, path, size=(1366, 768)):
         self.window = MainWindow(Preferences(settings_folder), EngineClient(), path, size)
         self.workspace = self.window.workspace
@@ -31,30 +33,30 @@ class WindowDriver:
         QTest.qWait(1)
 
     def activate_window(self):
-        """With no window manager, nobody else gives the window the keyboard."""
+        """Give the window the keyboard focus, which no window manager does in the tests."""
         self.window.activateWindow()
         self.wait(lambda: QApplication.activeWindow() is self.window)
 
     def wait(self, condition):
         deadline = time.monotonic() + TIMEOUT_MS / 1000
         while not (result := condition()):
-            assert time.monotonic() < deadline, f"Waited in vain. The status bar says: {self.status}"
+            assert time.monotonic() < deadline, f"Timed out. The status bar says: {self.status}"
             QTest.qWait(2)
             time.sleep(0.001)  # `qWait` keeps Python's other threads from running.
         return result
 
     def wait_until_idle(self):
-        """Until the run stands still and the views have had their answers."""
-        calm_turns = 0
+        """Wait until the run has stopped and the panels have received their data."""
+        idle_checks = 0
 
-        def is_calm():
-            nonlocal calm_turns
+        def is_idle():
+            nonlocal idle_checks
             session = self.workspace.session
             is_busy = session.is_running or session.engine.is_waiting or self.workspace.project.loading_path
-            calm_turns = 0 if is_busy else calm_turns + 1
-            return calm_turns > 2
+            idle_checks = 0 if is_busy else idle_checks + 1
+            return idle_checks > 2
 
-        self.wait(is_calm)
+        self.wait(is_idle)
 
     def press(self, *keys, settle=True):
         for key in keys:
@@ -71,7 +73,7 @@ class WindowDriver:
         assert text in self.status, self.status
 
     def run_to_hook(self, hook):
-        self.command("Breakpoint on a hook", hook)
+        self.command("Add a hook breakpoint", hook)
         self.press("F5")
         assert hook in self.status, self.status
         self.command("Remove all breakpoints")
@@ -98,7 +100,7 @@ class WindowDriver:
         self.click(next(button for button in buttons if button.isVisible() and text in button.text()))
 
     def command(self, title, *answers):
-        """From the palette, then the answers to its questions."""
+        """Run a command from the palette, and type the answers to its prompts."""
         self.press("Ctrl+Shift+P")
         for text in (title, *answers):
             assert self.quick_pick
@@ -140,7 +142,7 @@ class WindowDriver:
         tree = self.panel(tree).tree if isinstance(tree, str) else tree
         return [" ".join(item.row.text.split()) for item in tree.shown_items()]
 
-    def _row_place(self, tree, text):
+    def _row_rect(self, tree, text):
         tree = self.panel(tree).tree if isinstance(tree, str) else tree
         found = [item for item in tree.shown_items() if text in " ".join(item.row.text.split())]
         assert found, f"No row has {text!r}: {self.rows(tree)}"
@@ -148,19 +150,21 @@ class WindowDriver:
         return tree.viewport(), tree.visualItemRect(found[0])
 
     def click_row(self, tree, text):
-        viewport, place = self._row_place(tree, text)
-        self.click(viewport, QPoint(place.left() + 40, place.center().y()))
+        viewport, rect = self._row_rect(tree, text)
+        self.click(viewport, QPoint(rect.left() + 40, rect.center().y()))
 
     def click_row_start(self, tree, text):
-        viewport, place = self._row_place(tree, text)
-        self.click(viewport, QPoint(place.left() + 8, place.center().y()))
+        """Click the left end of a row, where its check box is."""
+        viewport, rect = self._row_rect(tree, text)
+        self.click(viewport, QPoint(rect.left() + 8, rect.center().y()))
 
     def click_row_end(self, tree, text):
-        viewport, place = self._row_place(tree, text)
-        self.click(viewport, QPoint(place.right() - 8, place.center().y()))
+        """Click the right end of a row, where its last button is."""
+        viewport, rect = self._row_rect(tree, text)
+        self.click(viewport, QPoint(rect.right() - 8, rect.center().y()))
 
     def drag_separator_above(self, panel, by):
-        """The line between a panel and the editor."""
+        """Drag the separator between a panel and the editor by a number of pixels."""
         start = self.dock(panel).geometry().topLeft() + QPoint(100, -1)
         QTest.mousePress(self.window, LEFT, pos=start)
         QTest.mouseMove(self.window, start + QPoint(0, by))
@@ -174,9 +178,9 @@ class WindowDriver:
             self.press("Right")
 
     def form(self):
-        """The dialog that is open."""
+        """Wait for a dialog to open, and return it."""
         dialog = self.wait(
-            lambda: next((d for d in self.window.findChildren(QDialog) if d.isVisible()), None)
+            lambda: next((dialog for dialog in self.window.findChildren(QDialog) if dialog.isVisible()), None)
         )
         dialog.activateWindow()
         self.wait(lambda: QApplication.activeWindow() is dialog)

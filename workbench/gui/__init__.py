@@ -1,1 +1,1 @@
-"""The window: it shows a trace and sends commands."""
+"""The desktop application, which displays a trace and sends the debugger's commands to the worker process."""

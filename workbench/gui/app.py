@@ -1,4 +1,4 @@
-"""Starts the application."""
+"""The entry point of the desktop application."""
 
 import signal
 import sys
@@ -16,16 +16,16 @@ from workbench.util.bundled import FIRST_SAMPLE, RESOURCES
 
 
 def launch(path: Path | None) -> int:
-    """Open the window on a project, scenario, script or trace; by default on a sample."""
-    link = EngineClient()  # The engine's process loads while this one builds the window.
+    """Open the window on a project, scenario, script or trace, or on the first sample if `path` is None."""
+    client = EngineClient()  # The worker process starts up while this process builds the window.
     application = QApplication(["slurm-workbench"])
     application.setApplicationDisplayName(NAME)
     application.setDesktopFileName("slurm-workbench")
     folder = QStandardPaths.writableLocation(QStandardPaths.StandardLocation.GenericConfigLocation)
-    window = MainWindow(Preferences(Path(folder) / "slurm-workbench"), link, path or FIRST_SAMPLE)
+    window = MainWindow(Preferences(Path(folder) / "slurm-workbench"), client, path or FIRST_SAMPLE)
     gc_policy.install(window.workspace.recording)
     sys.excepthook = window.notifications.report_internal_error
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's handler would wait for Qt's loop to call it.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's own handler cannot run while Qt's loop is idle.
     application.setWindowIcon(QIcon(str(RESOURCES / "icon.svg")))
     window.show()
     window.activateWindow()  # Without a window manager, as in a bare VNC session, no key would work.

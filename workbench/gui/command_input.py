@@ -1,4 +1,4 @@
-"""What the prompts and forms for Slurm commands offer: users, scripts, resources and completions."""
+"""The choices that prompts and forms offer for Slurm commands: users, scripts, resources and completions."""
 
 from collections.abc import Iterator
 
@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QComboBox
 
 from workbench.trace.index import TraceIndex
 
-_TAKE_A_JOB = ("scancel", "hold", "release", "requeue", "job")
+_WORDS_BEFORE_JOB_ID = ("scancel", "hold", "release", "requeue", "job")
 _RECENT_JOBS = 50
 USERS = ("alice", "bob", "root")
 
@@ -14,7 +14,7 @@ USERS = ("alice", "bob", "root")
 def user_chooser() -> QComboBox:
     chooser = QComboBox(editable=True)
     chooser.setAccessibleName("User")
-    chooser.setToolTip("Who runs the command")
+    chooser.setToolTip("The user who runs the command")
     chooser.addItems(USERS)
     return chooser
 
@@ -24,13 +24,14 @@ def batch_scripts(files: dict[str, bytes]) -> list[str]:
 
 
 def requestable_resources(index: TraceIndex) -> list[str]:
-    """The resources that a job can name in --resources."""
+    """Return the resources that a job can request with --resources."""
     modes = {layer.resource: layer.history.events[0].mode for layer in index.layers.values()}
     return [name for name, mode in modes.items() if mode != "pool"]
 
 
 def command_completions(before: list[str], index: TraceIndex, files: dict[str, bytes]) -> Iterator[str]:
-    # This loads the simulated cluster, which the window does not run.
+    """Yield the candidates for the word that follows the words in `before`."""
+    # The import is late because it loads the simulated cluster, which the window otherwise does not need.
     from workbench.commands.catalog import completions
 
     command = before[0] if before else ""
@@ -40,7 +41,7 @@ def command_completions(before: list[str], index: TraceIndex, files: dict[str, b
         yield from batch_scripts(files)
     if command in ("sbatch", "srun", "salloc"):
         yield from (f"--resources={name}:" for name in requestable_resources(index))
-    if before and before[-1] in _TAKE_A_JOB:
+    if before and before[-1] in _WORDS_BEFORE_JOB_ID:
         yield from map(str, jobs)
     if before and before[-1] in ("node", "-w"):
         yield from index.nodes

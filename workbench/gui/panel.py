@@ -1,4 +1,4 @@
-"""What every panel has: the workspace, a placeholder for when it is empty, and a lazy refresh."""
+"""The base classes of the panels, which provide a placeholder for the empty state and lazy refreshing."""
 
 from collections.abc import Sequence
 from time import monotonic
@@ -16,12 +16,12 @@ from workbench.gui.widgets.rows import TreeRow
 from workbench.gui.workspace import Workspace
 
 _PACED_REFRESH_MS = 100
-_STREAMING_REFRESH_MS = 300  # At full speed nobody follows each change, and the engine needs the processor.
-_REST_MS = 8
+_STREAMING_REFRESH_MS = 300  # At full speed, fewer refreshes leave more CPU time for the simulation.
+_REFRESH_GAP_MS = 8
 
 
 class Panel(QWidget):
-    """Subclasses fill `body` and implement `refresh`, which runs only while the panel can be seen."""
+    """A dockable panel. Subclasses fill `body` and implement `refresh`, which runs only while visible."""
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
@@ -44,11 +44,11 @@ class Panel(QWidget):
         self.refresh_on(self.session.changed, workspace.project.changed)
 
     def refresh(self) -> EmptyState | None:
-        """Bring the content up to date, or say why there is none."""
+        """Update the content, or return the empty state to show in its place."""
         raise NotImplementedError
 
     def add_footer(self, first: QWidget, *others: QWidget) -> None:
-        """A row of controls that stays when the placeholder shows."""
+        """Add a row of controls that stays visible when the placeholder replaces the content."""
         footer = surface("base")
         hbox(footer, first, *others, margins=(6, 1, 6, 3), stretch=first)
         self._column.addWidget(footer)
@@ -73,19 +73,19 @@ class Panel(QWidget):
             self._timer.start(_PACED_REFRESH_MS if self.session.pace else _STREAMING_REFRESH_MS)
 
     def _on_refresh_timer(self) -> None:
-        """While events stream in, panels refresh one after another, with time for input in between."""
+        """Refresh the panel. During a run, panels leave a gap between their refreshes for user input."""
         if self.session.is_running and monotonic() < self.workspace.next_panel_refresh_time:
-            self._timer.start(_REST_MS)
+            self._timer.start(_REFRESH_GAP_MS)
         elif self._stale and self.isVisible():
             self.refresh_if_stale()
-            self.workspace.next_panel_refresh_time = monotonic() + _REST_MS / 1000
+            self.workspace.next_panel_refresh_time = monotonic() + _REFRESH_GAP_MS / 1000
 
     def refresh_if_stale(self) -> None:
         if self._stale and self.isVisible():
             self._stale = False
-            if vacancy := self.refresh():
-                self.placeholder.show_state(vacancy)
-            self._pages.setCurrentIndex(1 if vacancy else 0)
+            if empty_state := self.refresh():
+                self.placeholder.show_state(empty_state)
+            self._pages.setCurrentIndex(1 if empty_state else 0)
 
     def showEvent(self, event: QShowEvent) -> None:
         self.refresh_if_stale()
@@ -95,7 +95,7 @@ class Panel(QWidget):
 
 
 class TreePanel(Panel):
-    """A panel that is one tree. Choosing a row makes its `picked` the selection."""
+    """A panel that consists of one tree. Choosing a row makes the row's target the window's selection."""
 
     def __init__(self, workspace: Workspace, name: str) -> None:
         super().__init__(workspace)

@@ -1,4 +1,4 @@
-"""Rows for a trace's calls and changes, which look the same in every tree."""
+"""Tree rows for hook calls and state changes, which several panels share."""
 
 from workbench.gui.hook_names import short_hook_name
 from workbench.gui.state.selection import SelectionTarget
@@ -9,7 +9,7 @@ from workbench.trace.events import Cause, Outcome
 from workbench.trace.index import TraceIndex
 from workbench.trace.records import CallRecord, E, EventHistory
 
-_OUTCOME_MARKS: dict[Outcome | None, tuple[str, str]] = {
+_OUTCOME_ICONS: dict[Outcome | None, tuple[str, str]] = {
     None: ("debug-stackframe", "accent"),
     "ok": ("check", "success"),
     "failed": ("close", "error"),
@@ -21,12 +21,12 @@ _OUTCOME_MARKS: dict[Outcome | None, tuple[str, str]] = {
 
 
 def outcome_icon(outcome: Outcome | None) -> tuple[str, str]:
-    """An icon and its colour role."""
-    return _OUTCOME_MARKS[outcome]
+    """Return the icon name and the colour role for a call's outcome."""
+    return _OUTCOME_ICONS[outcome]
 
 
 def history_until(history: EventHistory[E], upto: int) -> list[tuple[int, E]]:
-    """The events that had happened, each with its position."""
+    """Return the events up to the position `upto`, each with its position."""
     return list(zip(history.positions, history.until(upto), strict=False))
 
 
@@ -39,13 +39,13 @@ def call_row(workspace: Workspace, call: CallRecord) -> TreeRow:
     outcome = call.outcome_at(upto)
     icon, role = outcome_icon(outcome)
     kind = call.started.plugin if len(index.header.declarations) > 1 else ""
-    took = values.duration(call.duration_us or 0) if outcome == "ok" else describe.outcome(outcome)
+    summary = values.duration(call.duration_us or 0) if outcome == "ok" else describe.outcome(outcome)
     return TreeRow(
         ("call", call.id),
         [TextSpan(short_hook_name(index, call.started.plugin, call.started.hook)), TextSpan(kind, "muted")],
         icon,
         role,
-        tail=TextSpan(took, "muted" if outcome == "ok" else role),
+        tail=TextSpan(summary, "muted" if outcome == "ok" else role),
         tail_is_optional=outcome == "ok",
         tooltip=f"{describe.call_title(call)}\n{describe.call_result(call, upto)}",
         picked=call_selection(call),
@@ -57,18 +57,24 @@ def call_row(workspace: Workspace, call: CallRecord) -> TreeRow:
 def cause_selection(
     index: TraceIndex, cause: Cause, position: int, job: int | None = None
 ) -> SelectionTarget:
-    """A change, and with it the call and line, or the command, that brought it about."""
+    """Return a selection of a state change and of the call and line, or the command, that caused it."""
     call = index.calls.get(cause.call) if cause.call is not None else None
-    return SelectionTarget(cause.call, job, cause.command, position, call.last_place if call else None)
+    return SelectionTarget(
+        call=cause.call,
+        job=job,
+        command=cause.command,
+        event=position,
+        place=call.last_place if call else None,
+    )
 
 
 def change_row(
-    index: TraceIndex, position: int, what: TextSpan, cause: Cause, job: int | None = None
+    index: TraceIndex, position: int, state: TextSpan, cause: Cause, job: int | None = None
 ) -> TreeRow:
     event = index.events[position]
     return TreeRow(
         ("change", position),
-        [TextSpan(values.clock(event.time_us, 1), "muted"), what, TextSpan(cause.text, "muted")],
+        [TextSpan(values.clock(event.time_us, 1), "muted"), state, TextSpan(cause.text, "muted")],
         tooltip=describe.event(event, index),
         picked=cause_selection(index, cause, position, job),
     )

@@ -1,4 +1,4 @@
-"""The objects that all parts of one window share. A panel is handed this and nothing else."""
+"""The objects that all parts of one window share. Each panel receives only the workspace."""
 
 from typing import get_args
 
@@ -27,14 +27,14 @@ from workbench.util.problems import Problem, RuleId, Severity
 class Workspace:
     """The models, the debug session, the editor and the shared actions of one window."""
 
-    def __init__(self, window: QWidget, preferences: Preferences, link: EngineClient) -> None:
+    def __init__(self, window: QWidget, preferences: Preferences, client: EngineClient) -> None:
         self.window = window  # The parent of dialogs.
         self.preferences = preferences
         self.recording = Recording(window)
         self.selection = Selection(window)
         self.breakpoints = BreakpointStore(window)
         self.editor = EditorTabs(self.breakpoints, preferences.folder / "drafts")
-        self.session = DebugClient(link, self.recording, self.breakpoints)
+        self.session = DebugClient(client, self.recording, self.breakpoints)
         self.project = ProjectController(
             self.session, self.recording, self.breakpoints, preferences, unsaved=self.unsaved_contents
         )
@@ -43,7 +43,7 @@ class Workspace:
         )
         self.notices = NoticeArea()
         self.actions = SharedActions(window)
-        self.next_panel_refresh_time = 0.0  # By `time.monotonic`.
+        self.next_panel_refresh_time = 0.0  # This is a value of `time.monotonic`.
         self.recording.replaced.connect(self.selection.clear)
         for shared in (self.preferences, self.session, self.project):
             shared.setParent(window)
@@ -52,21 +52,24 @@ class Workspace:
         return QuickPick(self.window, prompt)
 
     def unsaved_contents(self) -> dict[str, bytes]:
-        """The editor's text that is not on disk, as it would be saved."""
+        """Return the bytes that saving would write, for each file that has unsaved changes."""
         files, editor = self.project.files, self.editor
         return {
             file: TextFile(files.get(file, b"")).encode(editor.text(file)) for file in editor.unsaved_files
         }
 
     def selected_call(self) -> CallRecord | None:
-        """Unless the cursor stands before it."""
+        """Return the selected call, or None if the history cursor is before its start."""
         call = self.recording.index.calls.get(self.selection.picked.call or 0)
         return call if call and call.position <= self.recording.upto else None
 
     def problems(self) -> list[Problem]:
-        """The worst first. Where the run and lint agree, the run's is kept: it names the call."""
-        troubles = [trouble for trouble in (self.project.error, self.session.error) if trouble]
-        unmet = [
+        """Return all problems, the most severe first.
+
+        If the run and lint report the same problem, the run's finding is kept because it names the call.
+        """
+        errors = [error for error in (self.project.error, self.session.error) if error]
+        failed_expectations = [
             Problem(
                 RuleId.EXPECTATION,
                 f"Expected {check.expected}. Actual: {check.actual}",
@@ -77,8 +80,8 @@ class Workspace:
             if not check.ok
         ]
         if self.recording.failed_daemon_start:
-            del unmet[1:]  # The rest would only bury the cause.
-        found = [*troubles, *self.recording.findings, *unmet]
+            del failed_expectations[1:]  # The others follow from the failed start and would hide it.
+        found = [*errors, *self.recording.findings, *failed_expectations]
         known = {(problem.rule, problem.file, problem.line) for problem in found}
         found += [
             lint for lint in self.editor.lint_problems if (lint.rule, lint.file, lint.line) not in known
@@ -92,7 +95,7 @@ class Workspace:
     def empty_state(
         self, icon: str, reason: str, action: QAction | None = None, role: str = "muted"
     ) -> EmptyState:
-        """Why a panel is empty: the reason given, unless there is no run at all."""
+        """Return the empty state for a panel: `reason` if there is a trace, or else why there is no trace."""
         if self.recording.trace:
             if action and (action.isEnabled() or self.session.is_running):
                 return EmptyState(icon, reason, button_command(action), role)
@@ -104,5 +107,5 @@ class Workspace:
                 "error", "The run could not start.", button_command(self.actions.show_problems), "error"
             )
         if self.project.path is None:
-            return EmptyState(icon, "Nothing is open.", button_command(self.actions.open_folder))
-        return EmptyState(icon, "No run yet.", button_command(self.actions.run))
+            return EmptyState(icon, "No project is open.", button_command(self.actions.open_folder))
+        return EmptyState(icon, "Nothing has run yet.", button_command(self.actions.run))

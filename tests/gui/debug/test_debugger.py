@@ -1,4 +1,4 @@
-"""Breakpoints, steps, values, threads and history, through real keys and the real engine."""
+"""Breakpoints, stepping, values, threads and history, tested with real keys and a real worker process."""
 
 from PySide6.QtCore import QEvent
 from PySide6.QtGui import QHelpEvent, QTextDocumentFragment
@@ -19,7 +19,7 @@ def run_to(user, text):
     return line
 
 
-def test_over_into_out_and_back(user):
+def test_step_into_out_over_and_back_pause_at_the_right_lines(user):
     line = run_to(user, ASYNC_CALL)
     user.press("F11")
     inner = user.line_of("local pipe = io.popen")
@@ -60,7 +60,7 @@ def test_previous_hook_rewinds_the_trees_and_the_log(user):
 
     user.press_until("Shift+F8", "hres_controller_job_prerun on head (job 1")
     assert user.status.startswith("History")
-    assert "History" in user.notices
+    assert "Making a change here discards all later events." in user.notices
     assert {row.split()[1] for row in user.rows("jobs") if row[0].isdigit()} == {"PENDING"}
     assert "rack1 n[1-2] 0/2" in user.rows("layers")
     assert user.panel("log").lines.rowCount() < lines
@@ -79,7 +79,7 @@ def test_an_ended_call_can_be_debugged_line_by_line(user):
     assert 'session "r-18"' in user.rows("variables")
 
 
-def test_a_condition_and_a_log_point(user):
+def test_a_condition_filters_pauses_and_a_log_point_prints_without_pausing(user):
     user.click_gutter(user.line_of(ASYNC_START))
     user.press("Shift+F9")
     form = user.form()
@@ -96,8 +96,8 @@ def test_a_condition_and_a_log_point(user):
     assert user.panel("lua").output.toPlainText().count(" asks") == 3
 
 
-def test_breakpoints_on_a_hook_and_on_a_result(user):
-    user.command("Breakpoint on a hook", "hres_node_job_epilog")
+def test_the_run_pauses_at_a_hook_breakpoint_and_on_a_non_zero_result(user):
+    user.command("Add a hook breakpoint", "hres_node_job_epilog")
     user.press("F5")
     assert "hres_node_job_epilog" in user.status
     user.click_row("breakpoints", "hres_node_job_epilog")
@@ -108,7 +108,7 @@ def test_breakpoints_on_a_hook_and_on_a_result(user):
     user.press_until("F5", "Paused on a non-zero result in hres_validate_args", at_most=2)
 
 
-def test_a_lua_error_stops_at_its_line_with_locals_alive(open_window, copy_sample):
+def test_a_lua_error_stops_at_its_line_and_shows_the_locals(open_window, copy_sample):
     user = open_window(
         copy_sample("device-reservation", hres=("    if session then", "    if session.x.y then"))
     )
@@ -119,7 +119,7 @@ def test_a_lua_error_stops_at_its_line_with_locals_alive(open_window, copy_sampl
     assert 'session "r-17"' in user.rows("variables")
 
 
-def test_changed_values_watches_and_the_lua_prompt(user):
+def test_a_change_at_the_lua_prompt_shows_in_variables_and_watches(user):
     run_to(user, "if session then")
     user.open_row("variables", "job {")
     user.press("Ctrl+Shift+W")
@@ -154,11 +154,11 @@ def test_proxies_and_huge_cyclic_tables_open_lazily(user):
     assert len(user.rows("variables")) < 300
 
 
-def test_a_race_staged_by_holding_a_thread(user):
+def test_holding_a_thread_reproduces_a_race_condition(user):
     run_to(user, ASYNC_CALL)
     user.click_row_end("threads", "paused")
     assert "held" in user.rows("threads")[0]
-    user.command("Breakpoint on a hook", "hres_controller_job_epilog")
+    user.command("Add a hook breakpoint", "hres_controller_job_epilog")
     user.command("Cancel a job", "job 1")
     user.press_until("F5", "hres_controller_job_epilog on head (job 1", at_most=1)
     user.open_row("variables", "prep {")
@@ -181,8 +181,8 @@ def test_lua_states_show_that_globals_are_not_shared(open_window, copy_sample):
     assert any(row.startswith('server "') for row in user.rows("states"))
 
 
-def test_pace_pause_and_stop(user):
-    user.command("Choose the pace", "Real time")
+def test_a_run_at_real_time_speed_can_be_paused_and_stopped(user):
+    user.command("Select speed", "Real time")
     user.press("F5", settle=False)
     user.wait(lambda: user.status.startswith("Running") and user.window.toolbar.clock.text() > "00:00.1")
     user.press("F6")
@@ -222,7 +222,7 @@ def test_hover_shows_the_value_in_the_paused_frame(user):
     user.wait(lambda: "job.job_id = 1" in QTextDocumentFragment.fromHtml(QToolTip.text()).toPlainText())
 
 
-def test_a_what_if_in_history_starts_a_new_future(user):
+def test_a_what_if_in_history_discards_the_later_events(user):
     user.press("F5")
     canvas, index = user.panel("timeline").canvas, user.workspace.recording.index
     call = next(call for call in index.call_list if "async" in call.started.hook)
@@ -231,4 +231,4 @@ def test_a_what_if_in_history_starts_a_new_future(user):
     user.command("Force this hook", 'slurm.SUCCESS, "other"')
     user.run_to_hook("hres_node_job_prolog")
     assert "other" in user.panel("call").payload.toPlainText()
-    assert "History" not in user.notices
+    assert "viewing history" not in user.notices

@@ -37,8 +37,7 @@ def test_the_export_form_shows_and_hides_secrets(open_window, copy_sample, tmp_p
     assert "<html" in (tmp_path / "device-reservation.html").read_text()
 
 
-def test_a_trace_with_hand_made_changes_replays_with_its_project_deleted(user, tmp_path):
-
+def test_a_trace_with_what_ifs_replays_after_its_project_is_deleted(user, tmp_path):
     user.run_to_hook("hres_node_job_prolog")
     user.command("Force this hook", "slurm.ERROR")
     user.console("scancel 2")
@@ -53,7 +52,7 @@ def test_a_trace_with_hand_made_changes_replays_with_its_project_deleted(user, t
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-def test_a_trace_can_be_walked_debugged_and_unpacked(open_window, copy_sample, tmp_path):
+def test_a_trace_can_be_browsed_debugged_and_unpacked(open_window, copy_sample, tmp_path):
     folder = copy_sample("device-reservation")
     write_trace(tmp_path / "report.slwtrace", simulate(open_path(folder)))
     user = open_window(tmp_path / "report.slwtrace")
@@ -92,9 +91,9 @@ def test_two_runs_are_compared(open_window, copy_sample, tmp_path):
     user.press("Return", "Return")
     user.activate_window()
     panel = user.panel("differences")
-    user.wait(lambda: panel.placeholder.reason.text().startswith("The same calls"))
+    user.wait(lambda: panel.placeholder.reason.text().startswith("The calls, results, payloads and jobs are"))
 
-    user.click_button("Keep this run")
+    user.click_button("Use this run as the baseline")
     script.write_text(script.read_text().replace('session .. ""', 'session .. "x"'))
     user.press("F5")
     user.wait(lambda: user.rows("differences"))

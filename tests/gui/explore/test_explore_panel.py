@@ -16,8 +16,8 @@ PAIR = Path(__file__).parents[2] / "conformance" / "explore" / "cancel-during-as
 
 @pytest.fixture
 def explorer(open_window, tmp_path):
-    def explorer(twin, runs):
-        user = open_window(shutil.copytree(PAIR / twin, tmp_path / twin))
+    def explorer(variant, runs):
+        user = open_window(shutil.copytree(PAIR / variant, tmp_path / variant))
         user.command("Explore")
         panel = user.panel("explore")
         user.fill(panel.runs, str(runs))
@@ -27,21 +27,21 @@ def explorer(open_window, tmp_path):
     return explorer
 
 
-def shows(user, text):
+def wait_for_row(user, text):
     return user.wait(lambda: any(text in row for row in user.rows("explore")))
 
 
 def test_a_double_click_pauses_at_the_decisive_moment(explorer):
     user, panel = explorer("buggy", 100_000)
-    shows(user, "job 1 was cancelled 1.5 s into hres_controller_job_async_prerun")
+    wait_for_row(user, "job 1 was cancelled 1.5 s into hres_controller_job_async_prerun")
     assert panel.bar.isVisible()
     user.click_button("Cancel", panel)
     user.wait(lambda: panel.summary.text().startswith("Cancelled after"))
-    shows(user, "fault points")
+    wait_for_row(user, "fault points")
 
     place = panel.tree.visualItemRect(panel.tree.topLevelItem(0))
-    for act in (QTest.mouseClick, QTest.mouseDClick):
-        act(panel.tree.viewport(), LEFT, pos=QPoint(80, place.center().y()))
+    for send_click in (QTest.mouseClick, QTest.mouseDClick):
+        send_click(panel.tree.viewport(), LEFT, pos=QPoint(80, place.center().y()))
     session = user.workspace.session
     user.wait(lambda: session.pause and session.pause.time_us > 4_500_000 and session.frame)
     assert session.frame.place.line == user.line_of("vendorctl reserve")
@@ -51,7 +51,7 @@ def test_a_double_click_pauses_at_the_decisive_moment(explorer):
 
 def test_a_failure_is_saved_into_the_project(explorer):
     user, panel = explorer("buggy", 3)
-    shows(user, "3 runs:")
+    wait_for_row(user, "3 runs:")
     user.click_row_end(panel.tree, "unbalanced")
     assert "It fails until the script is fixed" in user.notices
     assert "scancel 1" in next(user.workspace.project.folder.glob("*unbalanced*")).read_text()
@@ -59,12 +59,12 @@ def test_a_failure_is_saved_into_the_project(explorer):
 
 def test_a_pass_says_what_was_covered(explorer):
     user, panel = explorer("fixed", 25)
-    shows(user, "25 runs:")
+    wait_for_row(user, "25 runs:")
     assert user.rows("explore")[0] == "No run broke a rule."
     assert panel.button.text() == "Explore"
 
 
-def test_the_key_starts_it_and_its_death_is_told(open_window):
+def test_the_shortcut_starts_the_explorer_and_a_killed_process_is_reported(open_window):
     user = open_window(PAIR / "fixed")
     user.press("Ctrl+Shift+E")
     panel = user.panel("explore")
@@ -73,7 +73,7 @@ def test_the_key_starts_it_and_its_death_is_told(open_window):
     user.wait(lambda: "ended unexpectedly" in panel.placeholder.reason.text())
 
 
-def test_closing_the_window_ends_it(explorer):
+def test_closing_the_window_ends_the_explorer_and_removes_its_files(explorer):
     user, panel = explorer("fixed", 100_000)
     user.wait(lambda: panel.exploration and panel.exploration.result)
     pid, folder = panel.exploration.client.process.pid, panel.exploration.folder

@@ -1,4 +1,4 @@
-"""What a newcomer sees without looking for it, on a small screen."""
+"""The default layout shows the important information on a small screen."""
 
 import shutil
 
@@ -13,7 +13,7 @@ def lanes(user):
     return [canvas.frame.lines[number][0].title for number in canvas.frame.shown()]
 
 
-def test_the_first_screen_says_what_it_is_and_one_press_tells_the_whole_story(user):
+def test_the_first_screen_has_a_welcome_notice_whose_button_runs_to_the_end(user):
     assert "A simulated Slurm is paused" in user.notices
     assert "Five jobs share four devices" in user.panel("console").output.placeholderText()
     timeline, call = user.panel("timeline"), user.panel("call")
@@ -24,7 +24,7 @@ def test_the_first_screen_says_what_it_is_and_one_press_tells_the_whole_story(us
         '2 (-2) table ctx {name="qpu", config={…}}',
     ]
 
-    user.click_button("Play the whole run")
+    user.click_button("Run to the end")
     assert user.notices == ""
     assert {"slurmctld", "async qpu job 3", "n4", "job 5", "commands"} <= set(lanes(user))
     assert any("timed out" in label for label in timeline.canvas.frame.labels.values())
@@ -37,9 +37,9 @@ def test_the_first_screen_says_what_it_is_and_one_press_tells_the_whole_story(us
     for keys in ("Ctrl+2", "Ctrl+9", "Ctrl+1"):
         user.press(keys)
         assert call.heading.result.text().startswith("Timed out"), keys
-    cramped = user.editor.height()
+    height_before_editing = user.editor.height()
     user.press("Space")
-    assert user.editor.height() > cramped
+    assert user.editor.height() > height_before_editing
 
 
 def test_the_timeline_keeps_the_height_that_the_user_gave_it(user):
@@ -49,11 +49,11 @@ def test_the_timeline_keeps_the_height_that_the_user_gave_it(user):
     dragged = timeline.height()
     user.press("F5")
     assert timeline.height() == dragged > fitted
-    user.command("Reset the layout")
+    user.command("Reset layout")
     assert "commands" in lanes(user)
 
 
-def test_a_wide_timeline_leaves_the_call_legible_and_gives_the_room_back(user):
+def test_a_wide_timeline_keeps_the_call_readable_and_can_be_toggled_back(user):
     user.press("F5", "Ctrl+T")
     call, variables = user.panel("call"), user.dock("variables")
     assert user.panel("timeline").width() == user.window.width()
@@ -63,7 +63,7 @@ def test_a_wide_timeline_leaves_the_call_legible_and_gives_the_room_back(user):
     assert user.panel("timeline").width() < user.window.width()
 
 
-def test_a_bare_script_opens_alone_and_a_long_name_keeps_its_tab_short(open_window, copy_sample):
+def test_a_standalone_script_opens_alone_and_a_long_name_is_shortened_in_its_tab(open_window, copy_sample):
     folder = copy_sample("device-reservation")
     loose = folder.with_name("loose")
     loose.mkdir()
@@ -71,13 +71,13 @@ def test_a_bare_script_opens_alone_and_a_long_name_keeps_its_tab_short(open_wind
     for file in ("hres.lua", name):
         shutil.copy(folder / "hres.lua", loose / file)
     user = open_window(loose / name)
-    assert "made up a scenario" in user.notices
+    assert "generated a scenario" in user.notices
     assert list(user.editor.open_files) == [name, "tour.scenario.yaml"]
     user.click_tab("tour.scenario.yaml")
     assert user.editor.current_file == "tour.scenario.yaml"
 
 
-def test_a_refused_configuration_is_not_buried_under_failed_expectations(open_window, copy_sample):
+def test_a_rejected_configuration_is_listed_before_a_single_failed_expectation(open_window, copy_sample):
     user = open_window(copy_sample("device-reservation", resources=("count: 2", "count: [two")))
     rules = [row.split()[0] for row in user.rows("problems")]
     assert (rules[0], rules.count("expectation")) == ("bad-input", 1)
@@ -91,7 +91,7 @@ def test_a_trace_opens_at_its_first_problem(open_window, copy_sample, tmp_path):
     assert "attach" in user.editor.view.textCursor().block().text()
 
 
-def test_calls_of_other_kinds_say_where_they_ran_and_for_what(user, copy_sample):
+def test_calls_without_a_job_show_their_command_or_node(user, copy_sample):
     user.open(copy_sample("cli-defaults"))
     user.press("F5")
     assert lanes(user)[0] == "client"

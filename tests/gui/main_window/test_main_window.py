@@ -1,4 +1,4 @@
-"""The frame: actions, palette, docks, themes, settings, and use by keyboard alone."""
+"""The main window's actions, command palette, docks, themes, settings and keyboard access."""
 
 import json
 import re
@@ -24,7 +24,7 @@ from workbench.gui.theme import DARK, colors
 from workbench.plugins import KINDS
 
 
-def test_no_action_is_listed_twice_or_shares_a_key_or_a_letter_in_its_menu(user):
+def test_no_action_is_listed_twice_or_shares_a_shortcut_or_a_mnemonic(user):
     items = [(menu, item.action) for menu, item in user.window.menus.items]
     actions = [action for _, action in items]
     keys = [key.toString() for action in actions for key in action.shortcuts()]
@@ -32,8 +32,8 @@ def test_no_action_is_listed_twice_or_shares_a_key_or_a_letter_in_its_menu(user)
         (menu, found[1].lower()) for menu, action in items if (found := re.search("&(.)", action.text()))
     ]
     assert set(vars(user.workspace.actions).values()) <= set(actions)
-    for things in (actions, keys, letters):
-        assert [thing for thing, count in Counter(things).items() if count > 1] == []
+    for values in (actions, keys, letters):
+        assert [value for value, count in Counter(values).items() if count > 1] == []
 
 
 def test_the_palette_lists_keys_and_gives_the_focus_back(user):
@@ -80,8 +80,8 @@ def test_layout_theme_breakpoints_and_watches_are_remembered(open_window, copy_s
     line = user.line_of("local session = qpuctl")
     user.click_gutter(line)
     user.command("Add a watch", "job.sluid")
-    user.command("Light or dark", "dark")
-    user.command("Choose the scenario", "unhealthy")
+    user.command("Colour theme", "dark")
+    user.command("Select scenario", "unhealthy")
     user.command("Rearrange")
     user.click(user.dock("jobs").findChild(QAbstractButton, "qt_dockwidget_closebutton"))
     user.window.close()
@@ -93,12 +93,12 @@ def test_layout_theme_breakpoints_and_watches_are_remembered(open_window, copy_s
     user.press("F5")
     assert user.status.endswith(f"hres.lua:{line}")
     assert any(row.startswith('job.sluid "s') for row in user.rows("variables"))
-    user.command("Reset the layout")
+    user.command("Reset layout")
     assert user.dock("jobs").is_in_front
     assert sorted(folder.iterdir()) == before
 
 
-def test_the_toolbar_runs_and_chooses(user):
+def test_the_toolbar_steps_runs_and_selects_the_lua_version_and_seed(user):
     toolbar = user.window.toolbar
     user.click(toolbar.button(user.workspace.actions.next_hook))
     assert "hres_create_context" not in user.status
@@ -114,18 +114,18 @@ def test_the_toolbar_runs_and_chooses(user):
     assert not toolbar.button(user.workspace.actions.next_hook).isEnabled()
 
 
-def test_a_dropped_bare_script_runs_and_the_project_before_is_recent(user, tmp_path):
+def test_a_dropped_script_runs_and_the_previous_project_is_listed_as_recent(user, tmp_path):
     script = tmp_path / "my script.lua"
     script.write_bytes(user.workspace.project.files["hres.lua"])
     data = QMimeData()
     data.setUrls([QUrl.fromLocalFile(str(script))])
-    rest = (Qt.DropAction.CopyAction, data, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier)
-    for event in (QDragEnterEvent(QPointF(5, 5), *rest), QDropEvent(QPointF(5, 5), *rest)):
+    arguments = (Qt.DropAction.CopyAction, data, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier)
+    for event in (QDragEnterEvent(QPointF(5, 5), *arguments), QDropEvent(QPointF(5, 5), *arguments)):
         QApplication.sendEvent(user.window, event)
     user.wait_until_idle()
     assert user.editor.current_file == "my script.lua"
     assert "hres_create_context" in user.status
-    assert "resources.yaml made up" in user.rows("project")
+    assert "resources.yaml generated" in user.rows("project")
     user.press("Ctrl+R", "Return")
     assert user.window.windowTitle().startswith("device-reservation")
 
@@ -141,7 +141,7 @@ def test_a_new_project_passes_and_shows_its_caveat(user, tmp_path, position):
     assert user.workspace.project.folder == tmp_path / f"my-{declaration.kind}"
     assert declaration.caveat in user.notices
     user.press("F5")
-    assert "all expectations held" in user.status
+    assert "all expectations passed" in user.status
 
 
 def test_every_key_of_version_1_settings_survives(qapp, tmp_path):

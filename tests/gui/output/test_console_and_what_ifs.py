@@ -1,4 +1,4 @@
-"""The console, what-ifs and saves during a run, and turning them into a scenario."""
+"""The console, what-ifs and edits during a run, and saving them as a scenario."""
 
 import pytest
 
@@ -29,7 +29,7 @@ def test_console_completes_remembers_and_works_after_the_end(user):
     assert "<b>nonsense</b>: not found" in user.panel("console").output.toPlainText()
 
 
-def test_the_submit_form_builds_the_line(user):
+def test_the_submit_form_builds_the_sbatch_command(user):
     user.press("F5")
     user.click_button("Submit job")
     form = user.form()
@@ -50,7 +50,7 @@ def test_the_submit_form_builds_the_line(user):
         ("node_job_prolog", ("Restart the controller",), "slurmctld on head stopped"),
     ],
 )
-def test_what_if(user, hook, what_if, logged):
+def test_each_what_if_command_changes_the_run(user, hook, what_if, logged):
     user.run_to_hook(hook)
     user.command(*what_if)
     user.press("F5")
@@ -62,7 +62,7 @@ def test_one_click_says_why_a_job_is_held(user):
     user.press("F5")
     user.click_row("jobs", "4 PENDING")
     call = user.panel("call")
-    assert "job 4 PENDING (JobHeldUser" in call.why.text()
+    assert "job 4 PENDING (JobHeldUser" in call.state_change.text()
     assert call.heading.hook.text() == "hres_node_job_prolog"
     assert (
         user.line_of("function hres_node_job_prolog") < user.editor.current_line
@@ -72,7 +72,7 @@ def test_one_click_says_why_a_job_is_held(user):
     assert any(row.startswith("qpuctl attach 'r-20'") for row in user.rows(call.effects))
 
 
-def test_what_was_done_by_hand_becomes_a_scenario_that_passes(user):
+def test_console_commands_are_saved_as_a_scenario_that_passes(user):
     user.run_to_hook("hres_node_job_prolog")
     user.console("scancel 1")
     user.press("F5")
@@ -93,7 +93,7 @@ def test_a_save_during_the_run_is_reloaded(user):
     user.enter(str(user.line_of("local session = prep.payload")))
     user.press("End")
     user.type(' print("edited")')
-    assert "stale" in user.notices
+    assert "out of date" in user.notices
     user.press("Ctrl+S", "F5")
     user.fill(user.panel("log").filter, "edited")
     user.wait_until_idle()
@@ -136,7 +136,7 @@ def test_log_lines_filter_and_lead_to_their_call(user):
     assert log.view.hasFocus()
 
 
-def test_a_scenario_saved_from_a_bare_script_comes_with_a_project(open_window, tmp_path):
+def test_a_scenario_saved_from_a_standalone_script_comes_with_a_project(open_window, tmp_path):
     script = tmp_path / "site.lua"
     template = next(kind.template for kind in KINDS if kind.declaration.kind == "hres")
     script.write_bytes((template / "hres.lua").read_bytes())
@@ -144,13 +144,13 @@ def test_a_scenario_saved_from_a_bare_script_comes_with_a_project(open_window, t
     user.press("F5")
     user.command("Save as scenario")
     user.confirm(user.form())
-    assert user.window.toolbar.selectors.scenario.currentText() == "by-hand"
+    assert user.window.toolbar.selectors.scenario.currentText() == "recorded"
     assert (tmp_path / "site/site.lua").read_bytes() == script.read_bytes()
     user.press("F5")
-    assert "all expectations held" in user.status
+    assert "all expectations passed" in user.status
 
 
-def test_the_console_says_where_it_leaves_commands_out(open_window, copy_sample, tmp_path):
+def test_the_console_says_where_it_omits_commands(open_window, copy_sample, tmp_path):
     folder = copy_sample("device-reservation")
     scenario = folder / "many.scenario.yaml"
     scenario.write_text("steps:\n" + "  - run: squeue -h\n" * 400 + "  - run: sinfo -h\n")
@@ -158,4 +158,4 @@ def test_the_console_says_where_it_leaves_commands_out(open_window, copy_sample,
     user = open_window(tmp_path / "many.slwtrace")
     user.click_tab("Console")
     text = user.wait(user.panel("console").output.toPlainText)
-    assert (text.startswith("… Some commands are left out"), "alice$ sinfo -h" in text) == (True, True)
+    assert (text.startswith("… Some commands are omitted"), "alice$ sinfo -h" in text) == (True, True)

@@ -1,4 +1,4 @@
-"""The verdict view, by real keys and clicks."""
+"""The Verdict panel, tested with real keys and clicks."""
 
 import pytest
 from PySide6.QtCore import QPoint
@@ -22,7 +22,7 @@ def headline(panel):
 
 
 def items(panel):
-    return {it.value().text(0): it.value() for it in QTreeWidgetItemIterator(panel.fields)}
+    return {iterator.value().text(0): iterator.value() for iterator in QTreeWidgetItemIterator(panel.fields)}
 
 
 def cells(panel, name):
@@ -58,35 +58,35 @@ def test_a_pasted_line_gets_its_verdict(open_window, copy_sample):
     assert cursor_line(user) == user.line_of("job_desc.partition = GPU_PARTITION")
 
     paste(user, "sbatch -p gpu -J '<b>x</b>' job.sh")
-    assert headline(panel) == "Refused by slurm_job_submit with 2072 (ESLURM_INVALID_GRES)"
+    assert headline(panel) == "Rejected by slurm_job_submit with 2072 (ESLURM_INVALID_GRES)"
     user.click(panel.line)
     assert cursor_line(user) == user.line_of("return slurm.ESLURM_INVALID_GRES")
     paste(user, "sbatch -p nowhere job.sh")
-    assert headline(panel) == "Refused by Slurm, after the script had let it pass"
+    assert headline(panel) == "Rejected by Slurm, after the script accepted it"
     paste(user, "sbatch --bogus job.sh")
-    assert headline(panel) == "Refused before any script saw it"
+    assert headline(panel) == "Rejected before any script was called"
 
     user.click(panel.earlier)
     assert "-p nowhere" in panel.terminal.toPlainText()
     user.click(panel.count)
     user.enter("debug --time=45")
-    assert (panel.count.text(), panel.title.text()) == ("4 of 10", "Refused")
+    assert (panel.count.text(), panel.title.text()) == ("4 of 10", "Rejected")
 
 
-def test_an_edit_counts_at_once_and_a_dropped_write_shows(open_window, copy_sample):
+def test_an_edit_applies_immediately_and_an_ignored_value_is_shown(open_window, copy_sample):
     user = open_window(copy_sample("submit-policy"))
     user.press("F5", "Ctrl+G")
     user.enter(str(user.line_of("if wants_gpus(job_desc)")))
     user.type("job_desc.user_id = 0 ")
     panel = paste(user, "-t 5 job.sh")
-    assert headline(panel).endswith("though slurm_job_submit made a write that was dropped")
-    assert cells(panel, "user_id") == ["", "1000.0", "0 was dropped"]
+    assert headline(panel).endswith("although slurm_job_submit set a value that Slurm ignored")
+    assert cells(panel, "user_id") == ["", "1000.0", "0 was ignored"]
 
 
 def test_a_cli_filter_that_raises_lets_the_job_through(open_window, copy_sample):
     user = open_window(copy_sample("cli-defaults", cli_filter=('(options["time"] or "none")', "options.qos")))
     panel = paste(user, "sbatch -c 2 job.sh")
-    assert headline(panel).endswith("though slurm_cli_pre_submit raised an error")
+    assert headline(panel).endswith("although slurm_cli_pre_submit raised an error")
     assert cells(panel, "mem-per-cpu") == ["", "nil (not given)", '"4000"']
     assert cells(panel, "ntasks-per-node") == ["", '"-2" (not given)', ""]
 
@@ -111,5 +111,5 @@ def test_other_projects_keep_the_timeline_in_front(open_window, copy_sample):
         ("sbatch my\\ job.sh", "sbatch my\\ job.sh"),
     ],
 )
-def test_what_a_shell_would_join_is_joined(pasted, line):
+def test_pasted_text_becomes_one_command_line(pasted, line):
     assert as_command(pasted) == line

@@ -1,1 +1,1 @@
-"""The cluster as trees: its resources and nodes, its jobs, and each host's files."""
+"""The panels that show the cluster as trees: resources and nodes, jobs, project files and host files."""

@@ -1,4 +1,4 @@
-"""Each simulated host's files as they are at the moment shown, those that changed first."""
+"""The Host files panel."""
 
 from collections.abc import Sequence
 from posixpath import join
@@ -17,49 +17,50 @@ from workbench.reports import values
 from workbench.trace.events import FileChanged, ProjectFileChanged
 from workbench.util.text import counted
 
-_SHOWN_BYTES = 256 * 1024
-_HOSTS_OPEN_AT_FIRST = 4
+_MAX_SHOWN_BYTES = 256 * 1024
+_MAX_EXPANDED_HOSTS = 4
 _ICONS = {"folder": "folder", "link": "file-symlink-file"}
 
 
 class HostFilesPanel(TreePanel):
+    """Shows the files of each simulated host at the displayed moment, with the changed files first."""
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace, "Host files")
-        self._positions: list[int] = []  # Of the events that changed a file.
+        self._positions: list[int] = []  # These are the positions of the events that changed a file.
         self._roots: dict[str, Inode] = {}
         self._chosen: tuple[str, str] | None = None
         self.content = TextView("File content")
-        self.content.setPlaceholderText("Pick a file to read it. These files exist only in the simulation.")
+        self.content.setPlaceholderText("Select a file to view it. These files exist only in the simulation.")
         self.body.addWidget(splitter(self.tree, self.content))
         self.recording.replaced.connect(self._roots.clear)
 
     def rows(self) -> Sequence[TreeRow] | EmptyState:
         index = self.recording.index
-        everywhen = (*index.positions(FileChanged), *index.positions(ProjectFileChanged))
-        positions = sorted(at for at in everywhen if at <= self.recording.upto)
+        positions = self.recording.positions_since(0, (FileChanged, ProjectFileChanged))
         if positions != self._positions:
             self._positions = positions
             self._roots.clear()
         changed: dict[str, dict[str, SelectionTarget]] = {
-            host: {} for host in (*(h for h, _ in index.daemons), *index.nodes)
+            host: {} for host in (*(host for host, _ in index.daemons), *index.nodes)
         }
-        for at in positions:
-            if isinstance(event := index.events[at], FileChanged):
-                picked = SelectionTarget(event.call, event=at, place=event.place)
+        for position in positions:
+            if isinstance(event := index.events[position], FileChanged):
+                picked = SelectionTarget(event.call, event=position, place=event.place)
                 changed.setdefault(event.host, {})[event.effect.path] = picked
         self._show_content()
-        is_small = sum(map(bool, changed.values())) <= _HOSTS_OPEN_AT_FIRST
-        rows = paged(list(changed), lambda host: self._host_row(host, changed[host], is_small))
-        return rows or self.workspace.empty_state("files", "No host is up yet.")
+        may_start_open = sum(map(bool, changed.values())) <= _MAX_EXPANDED_HOSTS
+        rows = paged(list(changed), lambda host: self._host_row(host, changed[host], may_start_open))
+        return rows or self.workspace.empty_state("files", "No host has started yet.")
 
-    def _node(self, host: str, path: str) -> Inode | None:
+    def _find_inode(self, host: str, path: str) -> Inode | None:
         if host not in self._roots:
-            events = [self.recording.events[at] for at in self._positions]
+            events = [self.recording.events[position] for position in self._positions]
             self._roots[host] = files_after_events(self.recording.index.header.setup, events, host)
-        node: Inode | None = self._roots[host]
+        inode: Inode | None = self._roots[host]
         for name in filter(None, path.split("/")):
-            node = node.children.get(name) if node else None
-        return node
+            inode = inode.children.get(name) if inode else None
+        return inode
 
     def _host_row(self, host: str, changed: dict[str, SelectionTarget], may_start_open: bool) -> TreeRow:
         def children() -> list[TreeRow]:
@@ -73,26 +74,26 @@ class HostFilesPanel(TreePanel):
         )
 
     def _row(self, host: str, path: str, title: str, picked: SelectionTarget | None = None) -> TreeRow:
-        node = self._node(host, path)
-        if node is None:
+        inode = self._find_inode(host, path)
+        if inode is None:
             return TreeRow(
                 title, [TextSpan(title, "muted")], "trash", tail=TextSpan("removed", "muted"), picked=picked
             )
-        is_folder, names = node.kind == "folder", node.children
+        is_folder, entries = inode.kind == "folder", inode.children
 
-        def inside() -> list[TreeRow]:
-            rows = paged(sorted(names), lambda name: self._row(host, join(path, name), name))
+        def children_rows() -> list[TreeRow]:
+            rows = paged(sorted(entries), lambda name: self._row(host, join(path, name), name))
             return rows or [note_row("empty")]
 
         return TreeRow(
             title,
             [TextSpan(title)],
-            _ICONS.get(node.kind, "file"),
-            tail=None if is_folder else TextSpan(counted(node.size, "byte"), "muted"),
-            tooltip=f"{path}\n{filemode(node.mode & 0o7777)[1:]} {node.owner}",
+            _ICONS.get(inode.kind, "file"),
+            tail=None if is_folder else TextSpan(counted(inode.size, "byte"), "muted"),
+            tooltip=f"{path}\n{filemode(inode.mode & 0o7777)[1:]} {inode.owner}",
             clipboard_text=path,
             picked=picked,
-            children=inside if is_folder else None,
+            children=children_rows if is_folder else None,
             choose=lambda: self._choose(host, path),
         )
 
@@ -101,5 +102,5 @@ class HostFilesPanel(TreePanel):
         self._show_content()
 
     def _show_content(self) -> None:
-        node = self._node(*self._chosen) if self._chosen and self.recording.trace else None
-        self.content.show_text(values.payload_text(bytes(node.content[:_SHOWN_BYTES])) if node else "")
+        inode = self._find_inode(*self._chosen) if self._chosen and self.recording.trace else None
+        self.content.show_text(values.payload_text(bytes(inode.content[:_MAX_SHOWN_BYTES])) if inode else "")

@@ -1,4 +1,4 @@
-"""What lies below a job in the tree: hosts, then steps, then tasks, each with its hook calls."""
+"""The rows below a job in the Jobs panel: its hosts, steps and tasks, each with its hook calls."""
 
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
@@ -20,16 +20,16 @@ Key = tuple[str, Hashable]
 
 @dataclass(slots=True)
 class _Branch:
-    """Rows are made only when their parent is opened."""
+    """A node of a job's tree. Its row is built only when the parent row is expanded."""
 
     key: Key
     time_us: int
     leaf: Callable[[], TreeRow] | None = None
-    below: "dict[Key, _Branch]" = field(default_factory=dict)
+    children: "dict[Key, _Branch]" = field(default_factory=dict)
     failed: bool = False
 
 
-def _place_keys(host: str, step: str = "", task: int | None = None) -> list[Key]:
+def _location_keys(host: str, step: str = "", task: int | None = None) -> list[Key]:
     keys: list[Key] = [("host", host)]
     if step:
         keys += [("step", step)] if task is None else [("step", step), ("task", task)]
@@ -37,12 +37,14 @@ def _place_keys(host: str, step: str = "", task: int | None = None) -> list[Key]
 
 
 def call_keys(index: TraceIndex, call: CallRecord) -> list[Key]:
-    """The way from a job's row to one of its calls."""
+    """Return the keys of the rows that lead from a job's row to one of its calls."""
     started = call.started
-    return [*_place_keys(call_location(index, started), started.job_step, started.task), ("call", call.id)]
+    return [*_location_keys(call_location(index, started), started.job_step, started.task), ("call", call.id)]
 
 
 class JobDetails:
+    """Builds the tree of one job's hosts, steps, tasks and calls, up to the history cursor."""
+
     def __init__(self, workspace: Workspace, job: JobRecord) -> None:
         self._workspace = workspace
         self._index, self._upto = workspace.recording.index, workspace.recording.upto
@@ -50,16 +52,17 @@ class JobDetails:
 
     def rows(self) -> list[TreeRow]:
         root = _Branch(("job", self._job.id), 0)
-        for keys, time_us, leaf, failed in self._parts():
+        for keys, time_us, leaf, failed in self._items():
             branch = root
             for key in keys:
-                branch = branch.below.setdefault(key, _Branch(key, time_us))
+                branch = branch.children.setdefault(key, _Branch(key, time_us))
                 branch.time_us = min(branch.time_us, time_us)
                 branch.failed |= failed
             branch.leaf = leaf
         return self._rows_below(root, "")
 
-    def _parts(self) -> Iterator[tuple[list[Key], int, Callable[[], TreeRow] | None, bool]]:
+    def _items(self) -> Iterator[tuple[list[Key], int, Callable[[], TreeRow] | None, bool]]:
+        """Yield the key path, time, row builder and failure flag of each item in the job's tree."""
         job, upto = self._job, self._upto
         for call in job.calls:
             if call.position <= upto:
@@ -68,22 +71,22 @@ class JobDetails:
                 yield keys, call.started.time_us, partial(call_row, self._workspace, call), failed
         for position in job.positions if job.skipped else ():
             if position <= upto and isinstance(skipped := self._index.events[position], CallSkipped):
-                keys = [*_place_keys(call_location(self._index, skipped)), ("skipped", position)]
+                keys = [*_location_keys(call_location(self._index, skipped)), ("skipped", position)]
                 yield keys, skipped.time_us, partial(self._skipped_row, position, skipped), False
         for step in job.steps.values():
             for history in step.tasks.values():
                 for task in history.until(upto)[:1]:
-                    yield _place_keys(task.node, step.name, task.task), task.time_us, None, False
+                    yield _location_keys(task.node, step.name, task.task), task.time_us, None, False
             for node, containers in step.containers.items():
                 if containers.at(upto):
-                    keys = [*_place_keys(node, step.name), ("container", 0)]
+                    keys = [*_location_keys(node, step.name), ("container", 0)]
                     yield keys, containers.events[0].time_us, partial(self._container_row, containers), False
-        if (now := job.history.at(upto)) and now.nodes:
-            for node in _expanded(now.nodes):
-                yield _place_keys(node), now.time_us, None, False
+        if (latest := job.history.at(upto)) and latest.nodes:
+            for node in _expand_nodes(latest.nodes):
+                yield _location_keys(node), latest.time_us, None, False
 
     def _rows_below(self, parent: _Branch, step: str) -> list[TreeRow]:
-        branches = sorted(parent.below.values(), key=lambda branch: branch.time_us)
+        branches = sorted(parent.children.values(), key=lambda branch: branch.time_us)
         return paged(
             branches,
             lambda branch: branch.leaf() if branch.leaf else self._branch_row(branch, step),
@@ -97,17 +100,13 @@ class JobDetails:
             icon, spans = "server", [TextSpan(str(name))]
         elif kind == "step":
             step = str(name)
-            known = self._job.steps.get(step)
-            now = known.history.at(self._upto) if known else None
-            icon, spans = (
-                "list-ordered",
-                [TextSpan(f"step {step}"), TextSpan(now.state if now else "", "muted")],
-            )
+            record = self._job.steps.get(step)
+            latest = record.history.at(self._upto) if record else None
+            icon = "list-ordered"
+            spans = [TextSpan(f"step {step}"), TextSpan(latest.state if latest else "", "muted")]
         else:
-            icon, spans = (
-                "terminal",
-                [TextSpan(f"task {name}"), TextSpan(self._task_state(step, name), "muted")],
-            )
+            icon = "terminal"
+            spans = [TextSpan(f"task {name}"), TextSpan(self._task_state(step, name), "muted")]
         return TreeRow(
             branch.key,
             spans,
@@ -115,14 +114,14 @@ class JobDetails:
             "error" if branch.failed else "muted",
             tail=TextSpan("a call failed", "error") if branch.failed and kind == "host" else None,
             picked=SelectionTarget(job=self._job.id),
-            children=partial(self._rows_below, branch, step) if branch.below else None,
+            children=partial(self._rows_below, branch, step) if branch.children else None,
         )
 
     def _task_state(self, step: str, task: Hashable) -> str:
-        known = self._job.steps.get(step)
-        history = known.tasks.get(task) if known and isinstance(task, int) else None
-        now = history.at(self._upto) if history else None
-        return describe.task_state(now) if now else ""
+        record = self._job.steps.get(step)
+        history = record.tasks.get(task) if record and isinstance(task, int) else None
+        latest = history.at(self._upto) if history else None
+        return describe.task_state(latest) if latest else ""
 
     def _skipped_row(self, position: int, skipped: CallSkipped) -> TreeRow:
         return TreeRow(
@@ -135,15 +134,15 @@ class JobDetails:
         )
 
     def _container_row(self, history: EventHistory[ContainerChanged]) -> TreeRow:
-        position, now = history_until(history, self._upto)[-1]
-        pids = "destroyed" if now.pids is None else f"pids {', '.join(map(str, now.pids)) or 'none'}"
-        spans = [TextSpan(f"container {now.container}"), TextSpan(pids, "muted")]
+        position, latest = history_until(history, self._upto)[-1]
+        pids = "destroyed" if latest.pids is None else f"pids {', '.join(map(str, latest.pids)) or 'none'}"
+        spans = [TextSpan(f"container {latest.container}"), TextSpan(pids, "muted")]
         picked = SelectionTarget(job=self._job.id, event=position)
         return TreeRow(("container", 0), spans, "package", picked=picked)
 
 
-def _expanded(nodes: str) -> list[str]:
-    """A trace from elsewhere may hold anything."""
+def _expand_nodes(nodes: str) -> list[str]:
+    """Expand a host list. An opened trace may contain an invalid one, which gives no nodes."""
     try:
         return hostlist.expand(nodes)
     except hostlist.BadHostlist:

@@ -1,4 +1,4 @@
-"""The job tree: jobs, why they are as they are, and their hosts, steps, tasks and hook calls."""
+"""The Jobs panel."""
 
 from bisect import bisect_right
 from collections.abc import Hashable, Sequence
@@ -17,7 +17,7 @@ from workbench.trace.journal import RunCommand
 from workbench.trace.records import CallRecord, JobRecord
 
 _JOBLESS = "jobless"
-_STATE_MARKS: dict[str, tuple[str, str]] = {
+_STATE_ICONS: dict[str, tuple[str, str]] = {
     JobState.PENDING: ("circle-large", "muted"),
     JobState.CONFIGURING: ("sync", "violet"),
     JobState.RUNNING: ("play-circle", "green"),
@@ -29,35 +29,37 @@ _STATE_MARKS: dict[str, tuple[str, str]] = {
 }
 
 
-def _state_mark(state: str) -> tuple[str, str]:
-    return _STATE_MARKS.get(state, ("error", "error"))
+def _state_icon(state: str) -> tuple[str, str]:
+    return _STATE_ICONS.get(state, ("error", "error"))
 
 
 class JobsPanel(TreePanel):
+    """Shows each job's state and its cause, and the job's hosts, steps, tasks and hook calls."""
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace, "Jobs")
         self._jobless: list[CallRecord] = []
-        self._calls_sorted = 0
-        self._reveal_due = True
-        self.recording.replaced.connect(self._forget)
+        self._calls_seen = 0
+        self._needs_reveal = True
+        self.recording.replaced.connect(self._reset)
         workspace.selection.changed.connect(self._on_selection)
 
-    def _forget(self) -> None:
-        self._jobless, self._calls_sorted = [], 0
+    def _reset(self) -> None:
+        self._jobless, self._calls_seen = [], 0
 
     def _on_selection(self, origin: object) -> None:
         if origin is not self:
-            self._reveal_due = True
+            self._needs_reveal = True
             self.invalidate()
 
     def refresh(self) -> EmptyState | None:
-        vacancy = super().refresh()
-        if self._reveal_due:
-            self._reveal_due = False
-            self.tree.reveal(self._keys(self.workspace.selection.picked))
-        return vacancy
+        empty_state = super().refresh()
+        if self._needs_reveal:
+            self._needs_reveal = False
+            self.tree.reveal(self._row_keys(self.workspace.selection.picked))
+        return empty_state
 
-    def _keys(self, picked: SelectionTarget) -> Sequence[Hashable]:
+    def _row_keys(self, picked: SelectionTarget) -> Sequence[Hashable]:
         call = self.recording.index.calls.get(picked.call) if picked.call is not None else None
         if call and call.started.job is not None and picked.job in (None, call.started.job):
             return call.started.job, *call_keys(self.recording.index, call)
@@ -67,8 +69,8 @@ class JobsPanel(TreePanel):
 
     def rows(self) -> Sequence[TreeRow] | EmptyState:
         index, upto = self.recording.index, self.recording.upto
-        self._jobless += [call for call in index.call_list[self._calls_sorted :] if call.started.job is None]
-        self._calls_sorted = len(index.call_list)
+        self._jobless += [call for call in index.call_list[self._calls_seen :] if call.started.job is None]
+        self._calls_seen = len(index.call_list)
         jobs = list(index.jobs.values())
         del jobs[bisect_right(jobs, upto, key=lambda job: job.position) :]
         rows = paged(jobs, self._job_row, lambda job: str(job.id), lambda job: job.id)
@@ -91,7 +93,7 @@ class JobsPanel(TreePanel):
         )
 
     def _jobless_call_row(self, call: CallRecord) -> TreeRow:
-        """With what tells it from its like: the command that it answers, its node or its resource."""
+        """Return a call's row with its command, node or resource, which tells it apart from similar calls."""
         index, started = self.recording.index, call.started
         command = index.commands.get(started.command) if started.command is not None else None
         place = started.host if started.host in index.nodes else started.resource
@@ -101,37 +103,37 @@ class JobsPanel(TreePanel):
 
     def _job_row(self, job: JobRecord) -> TreeRow:
         index, upto = self.recording.index, self.recording.upto
-        now = job.history.at(upto)
-        icon, role = _state_mark(now.state) if now else ("circle-large", "muted")
-        reason = now.reason if now and now.reason != JobReason.NONE else ""
+        latest = job.history.at(upto)
+        icon, role = _state_icon(latest.state) if latest else ("circle-large", "muted")
+        reason = latest.reason if latest and latest.reason != JobReason.NONE else ""
         user, name = (job.submitted.user, job.submitted.name) if job.submitted else ("", "")
         return TreeRow(
             job.id,
             [
                 TextSpan(str(job.id), bold=True),
-                TextSpan(now.state if now else "not queued", role),
-                TextSpan(reason or (now.nodes if now else ""), "muted"),
+                TextSpan(latest.state if latest else "not queued", role),
+                TextSpan(reason or (latest.nodes if latest else ""), "muted"),
             ],
             icon,
             role,
             tail=TextSpan(user, "muted"),
             tail_is_optional=True,
             tooltip=f"{name}  {user}\n{describe.job_explanation(job, index, upto)}".strip(),
-            picked=self._pick_why(job) if now else SelectionTarget(job=job.id),
+            picked=self._state_cause_selection(job) if latest else SelectionTarget(job=job.id),
             children=lambda: self._history_rows(job) + JobDetails(self.workspace, job).rows(),
-            menu=self._what_ifs(job),
+            menu=self._what_if_commands(job),
         )
 
-    def _pick_why(self, job: JobRecord) -> SelectionTarget:
-        position, now = history_until(job.history, self.recording.upto)[-1]
-        return cause_selection(self.recording.index, now.cause, position, job.id)
+    def _state_cause_selection(self, job: JobRecord) -> SelectionTarget:
+        position, latest = history_until(job.history, self.recording.upto)[-1]
+        return cause_selection(self.recording.index, latest.cause, position, job.id)
 
     def _history_rows(self, job: JobRecord) -> list[TreeRow]:
         changes = history_until(job.history, self.recording.upto)
 
         def row(change: tuple[int, JobChanged]) -> TreeRow:
             position, event = change
-            state = TextSpan(event.state, _state_mark(event.state)[1])
+            state = TextSpan(event.state, _state_icon(event.state)[1])
             return change_row(self.recording.index, position, state, event.cause, job.id)
 
         summary = TreeRow(
@@ -143,7 +145,7 @@ class JobsPanel(TreePanel):
         )
         return [summary] if changes else []
 
-    def _what_ifs(self, job: JobRecord) -> list[UiCommand]:
+    def _what_if_commands(self, job: JobRecord) -> list[UiCommand]:
         def command(title: str, line: str) -> UiCommand:
             return UiCommand(
                 title, lambda: self.workspace.debugger.act(RunCommand(f"{line} {job.id}", "root"))

@@ -1,4 +1,4 @@
-"""The layer tree: each resource's use against its total, who holds it, and the nodes."""
+"""The Layers panel."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -14,13 +14,13 @@ from workbench.trace.events import LayerChanged, NodeChanged
 from workbench.trace.journal import FailNode, RunCommand
 from workbench.trace.records import LayerRecord
 
-Known = tuple[LayerRecord, LayerChanged]
-_FEW_LAYERS, _MANY_LAYERS = 5, 40  # Up to so many, holders and inner layers show at once.
+LayerState = tuple[LayerRecord, LayerChanged]
+_FEW_LAYERS, _MANY_LAYERS = 5, 40  # With fewer layers than these, jobs and sublayers start expanded.
 _FEW_NODES = 8
 
 
-def _amount(count: int | None) -> str:
-    """A pool counts bytes, and a row has no room for thirteen digits. Its tooltip has them all."""
+def _format_amount(count: int | None) -> str:
+    """Abbreviate a large count, such as the bytes of a pool. The row's tooltip has the exact number."""
     if count is None:
         return "∞"
     for size, unit in ((10**15, "P"), (10**12, "T"), (10**9, "G"), (10**6, "M")):
@@ -30,62 +30,67 @@ def _amount(count: int | None) -> str:
 
 
 class LayersPanel(TreePanel):
+    """Shows how much of each resource is in use and by which jobs, and the state of the nodes."""
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace, "Layers")
 
     def rows(self) -> Sequence[TreeRow] | EmptyState:
-        resources: defaultdict[str, list[Known]] = defaultdict(list)
+        resources: defaultdict[str, list[LayerState]] = defaultdict(list)
         for layer in self.recording.index.layers.values():
-            if now := layer.history.at(self.recording.upto):
-                resources[layer.resource].append((layer, now))
+            if latest := layer.history.at(self.recording.upto):
+                resources[layer.resource].append((layer, latest))
         rows = [self._resource_row(name, layers) for name, layers in resources.items()]
         rows += self._daemon_rows() + self._nodes_rows()
         return rows or self.workspace.empty_state("layers", "No resources or nodes yet.")
 
-    def _resource_row(self, name: str, layers: list[Known]) -> TreeRow:
+    def _resource_row(self, name: str, layers: list[LayerState]) -> TreeRow:
         first = layers[0][1]
         if not first.layer:
             return self._layer_row(layers[0], {})
-        below: defaultdict[str, list[Known]] = defaultdict(list)
-        names = {now.layer for _, now in layers}
-        for known in layers:
-            below[known[1].parent if known[1].parent in names else ""].append(known)
+        by_parent: defaultdict[str, list[LayerState]] = defaultdict(list)
+        names = {latest.layer for _, latest in layers}
+        for layer, latest in layers:
+            by_parent[latest.parent if latest.parent in names else ""].append((layer, latest))
         return TreeRow(
             ("resource", name),
             [TextSpan(name, bold=True), TextSpan(first.mode, "muted")],
             "layers",
-            children=lambda: self._layer_rows(below[""], below),
+            children=lambda: self._layer_rows(by_parent[""], by_parent),
             starts_open=True,
         )
 
-    def _layer_rows(self, layers: list[Known], below: dict[str, list[Known]]) -> list[TreeRow]:
-        return paged(layers, lambda known: self._layer_row(known, below), lambda known: known[1].layer)
+    def _layer_rows(self, layers: list[LayerState], by_parent: dict[str, list[LayerState]]) -> list[TreeRow]:
+        return paged(layers, lambda state: self._layer_row(state, by_parent), lambda state: state[1].layer)
 
-    def _layer_row(self, known: Known, below: dict[str, list[Known]]) -> TreeRow:
-        layer, now = known
+    def _layer_row(self, layer_state: LayerState, by_parent: dict[str, list[LayerState]]) -> TreeRow:
+        layer, latest = layer_state
         index, upto = self.recording.index, self.recording.upto
-        inner = below.get(now.layer, [])
+        sublayers = by_parent.get(latest.layer, [])
+        name = latest.layer or latest.resource
         position = layer.history.positions[len(layer.history.until(upto)) - 1]
+
+        def children() -> list[TreeRow]:
+            return self._layer_rows(sublayers, by_parent) + self._holder_rows(layer, bool(sublayers))
+
         return TreeRow(
-            ("layer", now.resource, now.layer),
+            ("layer", latest.resource, latest.layer),
             [
-                TextSpan(now.layer or now.resource, "muted" if now.disabled else "text", bold=not now.layer),
-                TextSpan("disabled", "warning") if now.disabled else TextSpan(now.nodes or "", "muted"),
-                TextSpan("" if now.layer else now.mode, "muted"),
+                TextSpan(name, "muted" if latest.disabled else "text", bold=not latest.layer),
+                TextSpan("disabled", "warning") if latest.disabled else TextSpan(latest.nodes or "", "muted"),
+                TextSpan("" if latest.layer else latest.mode, "muted"),
             ],
-            "circle-slash" if now.disabled else "" if now.layer else "layers",
-            "warning" if now.disabled else "muted",
-            tail=TextSpan(f"{_amount(now.used)}/{_amount(now.total)}"),
-            fill=now.used / now.total if now.total else 0,
-            tooltip=describe.event(now, index),
-            picked=cause_selection(index, now.cause, position, now.job),
-            children=(lambda: self._layer_rows(inner, below) + self._holder_rows(layer, bool(inner)))
-            if inner or now.used
-            else None,
-            starts_open=len(index.layers) < (_MANY_LAYERS if inner else _FEW_LAYERS),
+            "circle-slash" if latest.disabled else "" if latest.layer else "layers",
+            "warning" if latest.disabled else "muted",
+            tail=TextSpan(f"{_format_amount(latest.used)}/{_format_amount(latest.total)}"),
+            fill=latest.used / latest.total if latest.total else 0,
+            tooltip=describe.event(latest, index),
+            picked=cause_selection(index, latest.cause, position, latest.job),
+            children=children if sublayers or latest.used else None,
+            starts_open=len(index.layers) < (_MANY_LAYERS if sublayers else _FEW_LAYERS),
         )
 
-    def _holder_rows(self, layer: LayerRecord, has_inner: bool) -> list[TreeRow]:
+    def _holder_rows(self, layer: LayerRecord, has_sublayers: bool) -> list[TreeRow]:
         holders = layer.holders(self.recording.upto)
 
         def holder_row(job: int) -> TreeRow:
@@ -94,39 +99,33 @@ class LayersPanel(TreePanel):
             return TreeRow(
                 job,
                 spans,
-                tail=TextSpan(f"holds {_amount(holders[job])}", "muted"),
+                tail=TextSpan(f"uses {_format_amount(holders[job])}", "muted"),
                 picked=SelectionTarget(job=job),
             )
 
         def rows() -> list[TreeRow]:
             return paged(list(holders), holder_row, "job {}".format)
 
-        if has_inner and holders:  # Its inner layers name the same jobs.
-            return [
-                TreeRow(
-                    "holders",
-                    [TextSpan("Held by", "muted")],
-                    tail=TextSpan(str(len(holders)), "muted"),
-                    children=rows,
-                )
-            ]
+        if has_sublayers and holders:  # The sublayers list the same jobs, so these start collapsed.
+            count = TextSpan(str(len(holders)), "muted")
+            return [TreeRow("holders", [TextSpan("Used by jobs", "muted")], tail=count, children=rows)]
         return rows()
 
     def _daemon_rows(self) -> list[TreeRow]:
-        """Only those that do not run: that is news."""
+        """Return a row for each daemon that is down."""
         index, upto = self.recording.index, self.recording.upto
         rows = []
         for history in index.daemons.values():
-            if (now := history.at(upto)) and now.state not in ("running", "starting"):
+            if (latest := history.at(upto)) and latest.state not in ("running", "starting"):
                 rows.append(
                     TreeRow(
-                        (now.host, now.daemon),
-                        [TextSpan(now.daemon, bold=True), TextSpan(now.state, "error")],
+                        (latest.host, latest.daemon),
+                        [TextSpan(latest.daemon, bold=True), TextSpan(latest.state, "error")],
                         "server-process",
                         "error",
-                        tooltip=describe.event(now, index),
+                        tooltip=describe.event(latest, index),
                         picked=cause_selection(
-                            index, now.cause, history.positions[len(history.until(upto)) - 1]
+                            index, latest.cause, history.positions[len(history.until(upto)) - 1]
                         ),
                     )
                 )
@@ -134,15 +133,15 @@ class LayersPanel(TreePanel):
 
     def _nodes_rows(self) -> list[TreeRow]:
         upto = self.recording.upto
-        nodes = [now for history in self.recording.index.nodes.values() if (now := history.at(upto))]
+        nodes = [latest for history in self.recording.index.nodes.values() if (latest := history.at(upto))]
         states = Counter(node.state for node in nodes)
-        unwell = ", ".join(f"{count} {state}" for state, count in states.items() if state != "up")
+        other_states = ", ".join(f"{count} {state}" for state, count in states.items() if state != "up")
         row = TreeRow(
             "nodes",
             [
                 TextSpan("Nodes", bold=True),
                 TextSpan(f"{states['up']} up", "muted"),
-                TextSpan(unwell, "warning"),
+                TextSpan(other_states, "warning"),
             ],
             "server",
             children=lambda: paged(nodes, self._node_row, lambda node: node.node),
@@ -159,6 +158,11 @@ class LayersPanel(TreePanel):
             command = UiCommand("Fail this node", lambda: act(FailNode(node.node)))
         else:
             command = UiCommand("Resume this node", lambda: act(resume))
+
+        def change_rows() -> list[TreeRow]:
+            recent = changes[-100:]
+            return [change_row(index, at, TextSpan(event.state), event.cause) for at, event in recent]
+
         return TreeRow(
             node.node,
             [
@@ -168,8 +172,6 @@ class LayersPanel(TreePanel):
             ],
             tooltip=describe.event(node, index),
             picked=cause_selection(index, node.cause, changes[-1][0]),
-            children=(lambda: [change_row(index, at, TextSpan(e.state), e.cause) for at, e in changes[-100:]])
-            if len(changes) > 1
-            else None,
+            children=change_rows if len(changes) > 1 else None,
             menu=[command] if self.session.is_alive else [],
         )

@@ -1,4 +1,4 @@
-"""The project's own files, which scripts see as /etc/slurm."""
+"""The Project panel."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -10,6 +10,8 @@ from workbench.gui.workspace import Workspace
 
 
 class ProjectFilesPanel(TreePanel):
+    """Lists the project's files, which scripts see in /etc/slurm."""
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace, "Project files")
 
@@ -20,15 +22,15 @@ class ProjectFilesPanel(TreePanel):
     def _row(self, file: str) -> TreeRow:
         project = self.workspace.project
         setup = project.header.setup if project.header else None
-        is_playing = setup and file == setup.scenario
-        tail = "made up" if setup and file in setup.made_up else "playing" if is_playing else ""
+        is_current = setup and file == setup.scenario
+        tail = "generated" if setup and file in setup.made_up else "current" if is_current else ""
         is_scenario = file in project.scenarios
-        play = UiCommand("Play this scenario", partial(self.workspace.debugger.restart_with, file))
+        run = UiCommand("Run this scenario", partial(self.workspace.debugger.restart_with, file))
         return TreeRow(
             file,
             [TextSpan(file)],
             "beaker" if is_scenario else "file-code" if ".lua" in file else "file",
             tail=TextSpan(tail, "muted"),
             choose=partial(self.workspace.editor.open_file, file),
-            menu=[play] if is_scenario and not project.opened_trace else [],
+            menu=[run] if is_scenario and not project.opened_trace else [],
         )

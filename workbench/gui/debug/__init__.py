@@ -1,1 +1,1 @@
-"""The debugger's own panels and commands: threads, Lua states, breakpoints, the Lua prompt, what-ifs."""
+"""The debugger's panels and commands: threads, Lua states, breakpoints, the Lua prompt and what-ifs."""

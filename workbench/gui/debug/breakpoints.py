@@ -1,4 +1,4 @@
-"""The list of breakpoints, and the form in which one is edited."""
+"""The Breakpoints panel, and the dialog that edits a breakpoint."""
 
 from collections.abc import Sequence
 
@@ -16,7 +16,7 @@ from workbench.gui.workspace import Workspace
 from workbench.trace.events import Place
 from workbench.worker.protocol import Breakpoint, BreakpointTrigger
 
-_ANYWHERE: dict[BreakpointTrigger, str] = {
+_EVENT_TRIGGERS: dict[BreakpointTrigger, str] = {
     "error": "Lua errors",
     "failure": "Non-zero results",
     "timeout": "Timeouts",
@@ -24,22 +24,24 @@ _ANYWHERE: dict[BreakpointTrigger, str] = {
 
 
 def _title(breakpoint: Breakpoint) -> str:
-    return _ANYWHERE.get(breakpoint.on) or breakpoint.hook or f"{breakpoint.file}:{breakpoint.line}"
+    return _EVENT_TRIGGERS.get(breakpoint.on) or breakpoint.hook or f"{breakpoint.file}:{breakpoint.line}"
 
 
 class BreakpointForm(Form):
+    """The dialog that sets a breakpoint's condition and log message."""
+
     def __init__(self, workspace: Workspace, breakpoint: Breakpoint) -> None:
         super().__init__(workspace, f"Breakpoint: {_title(breakpoint)}", "Set breakpoint")
         self._breakpoints, self._breakpoint = workspace.breakpoints, breakpoint
         self.condition = QLineEdit(breakpoint.condition, placeholderText="job.job_id == 3")
-        self.log = QLineEdit(breakpoint.log, placeholderText="job {job.job_id} came here")
+        self.log = QLineEdit(breakpoint.log, placeholderText="job {job.job_id} reached this line")
         self.enabled = QCheckBox("&Enabled")
         self.enabled.setChecked(breakpoint.enabled)
         self.condition.setFont(mono_font())
         self.log.setFont(mono_font())
-        self.add_field("&Condition", self.condition, "A Lua expression. The run stops only where it is true.")
+        self.add_field("&Condition", self.condition, "The run pauses only if this Lua expression is true.")
         self.add_field(
-            "&Log message", self.log, "With one, the run does not stop: the Lua prompt shows the text."
+            "&Log message", self.log, "If set, the run prints this in the Lua prompt and does not pause."
         )
         self.add_field("", self.enabled)
 
@@ -63,26 +65,30 @@ def ask_for_hook_breakpoint(workspace: Workspace) -> None:
 
     declarations = workspace.project.header.declarations if workspace.project.header else ()
     choices = [choice(hook.name, kind.title) for kind in declarations for hook in kind.hooks]
-    workspace.quick_pick("Stop whenever this hook is called").show_items(choices)
+    workspace.quick_pick("Select a hook. The run pauses whenever it is called.").show_items(choices)
 
 
 class BreakpointsPanel(TreePanel):
+    """Lists the line and hook breakpoints, and the events that can pause a run anywhere."""
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace, "Breakpoints")
         self.refresh_on(workspace.breakpoints.changed, workspace.breakpoints.verified)
 
     def rows(self) -> Sequence[TreeRow] | EmptyState:
-        everything = self.workspace.breakpoints.all()
-        anywhere = {on: Breakpoint(on, enabled=False) for on in _ANYWHERE}
-        anywhere |= {b.on: b for b in everything if b.on in _ANYWHERE}
-        placed = sorted((b for b in everything if b.on not in _ANYWHERE), key=lambda b: b.key)
+        breakpoints = sorted(self.workspace.breakpoints.all(), key=lambda breakpoint: breakpoint.key)
+        on_events = {trigger: Breakpoint(trigger, enabled=False) for trigger in _EVENT_TRIGGERS}
+        on_events |= {
+            breakpoint.on: breakpoint for breakpoint in breakpoints if breakpoint.on in _EVENT_TRIGGERS
+        }
+        in_code = [breakpoint for breakpoint in breakpoints if breakpoint.on not in _EVENT_TRIGGERS]
         add = TreeRow("add", [TextSpan("Add a hook breakpoint…", "accent")], "add", "accent")
         add.click = lambda: ask_for_hook_breakpoint(self.workspace)
-        return [*map(self._row, (*placed, *anywhere.values())), add]
+        return [*map(self._row, (*in_code, *on_events.values())), add]
 
     def _row(self, breakpoint: Breakpoint) -> TreeRow:
         store = self.workspace.breakpoints
-        is_placed, is_unbound = breakpoint.on not in _ANYWHERE, breakpoint.key in store.unverified
+        is_in_code, is_unverified = breakpoint.on not in _EVENT_TRIGGERS, breakpoint.key in store.unverified
         shape = "debug-breakpoint-log" if breakpoint.log else "debug-breakpoint"
         if breakpoint.condition and not breakpoint.log:
             shape = "debug-breakpoint-conditional"
@@ -93,14 +99,14 @@ class BreakpointsPanel(TreePanel):
         return TreeRow(
             breakpoint.key,
             [TextSpan(_title(breakpoint)), TextSpan(", ".join(filter(None, details)), "muted")],
-            (f"{shape}-unverified" if is_unbound else shape) if is_placed else "",
-            "breakpoint" if breakpoint.enabled and not is_unbound else "muted",
-            tail=TextSpan("no code here", "muted") if is_unbound else None,
+            (f"{shape}-unverified" if is_unverified else shape) if is_in_code else "",
+            "breakpoint" if breakpoint.enabled and not is_unverified else "muted",
+            tail=TextSpan("no executable code", "muted") if is_unverified else None,
             picked=SelectionTarget(place=Place(breakpoint.file, breakpoint.line))
             if breakpoint.file
             else None,
             checked=breakpoint.enabled,
             toggle=lambda: store.put(structs.replace(breakpoint, enabled=not breakpoint.enabled)),
             commands=[UiCommand("Edit…", lambda: BreakpointForm(self.workspace, breakpoint).open(), "edit")],
-            remove=(lambda: store.remove(breakpoint)) if is_placed else None,
+            remove=(lambda: store.remove(breakpoint)) if is_in_code else None,
         )

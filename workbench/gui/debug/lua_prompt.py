@@ -1,4 +1,4 @@
-"""The Lua prompt in the paused frame. Log points write here too."""
+"""The Lua prompt panel."""
 
 import re
 from collections import deque
@@ -15,19 +15,21 @@ from workbench.trace.journal import RunLua
 from workbench.util.text import escape_controls
 from workbench.worker import protocol as p
 
-_KEPT_SPANS = 2000
+_MAX_SPANS = 2000
 
 
 class LuaPromptPanel(Panel):
+    """Runs Lua statements in the paused frame, and shows the output of log points."""
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self._spans: deque[TextSpan] = deque(maxlen=_KEPT_SPANS)
+        self._spans: deque[TextSpan] = deque(maxlen=_MAX_SPANS)
         self._shown: list[TextSpan] = []
         self.output = TextView("Lua output", wrap=True)
         self.output.setPlaceholderText(
-            "Run Lua in the paused frame: look at a value, or set one. Log points write here too."
+            "Run Lua in the paused function to read or set a value. Log points also print here."
         )
-        self.prompt = Prompt("Lua prompt", workspace.preferences.history("lua"), self._names)
+        self.prompt = Prompt("Lua prompt", workspace.preferences.history("lua"), self._completions)
         self.prompt.entered.connect(self._run)
         self.body.addWidget(self.output, 1)
         self.body.addWidget(prompt_bar(">", self.prompt))
@@ -43,7 +45,7 @@ class LuaPromptPanel(Panel):
             self.output.append_spans(self._shown)
         frame = self.session.frame
         self.prompt.setPlaceholderText(
-            f"Lua, in {frame.function}" if frame else "Pause in a hook to run Lua there"
+            f"Run Lua in {frame.function}" if frame else "Pause in a hook to run Lua there"
         )
         return None
 
@@ -53,11 +55,11 @@ class LuaPromptPanel(Panel):
 
     def _take_log_point_output(self) -> None:
         while self.session.log_point_output:
-            noted = self.session.log_point_output.popleft()
+            output = self.session.log_point_output.popleft()
             self._spans.append(
-                TextSpan(f"\n{values.clock(noted.time_us)} {values.place(noted.place)}  ", "muted")
+                TextSpan(f"\n{values.clock(output.time_us)} {values.place(output.place)}  ", "muted")
             )
-            self._spans.append(TextSpan(escape_controls(noted.text), "error" if noted.error else "text"))
+            self._spans.append(TextSpan(escape_controls(output.text), "error" if output.error else "text"))
 
     def _append(self, *spans: TextSpan) -> None:
         self._take_log_point_output()
@@ -68,11 +70,13 @@ class LuaPromptPanel(Panel):
         session = self.session
         self._append(TextSpan("\n> ", "accent"), TextSpan(source))
         if not (session.frame or self.workspace.debugger.call_at_cursor):
-            self._append(TextSpan("\nNo hook is paused. Next hook (F8) stops in one.", "error"))
+            self._append(
+                TextSpan("\nThe run is not paused in a hook. Press F8 to go to the next hook.", "error")
+            )
         else:
-            is_other = session.pause and session.thread_name != session.pause.thread
+            is_other_thread = session.pause and session.thread_name != session.pause.thread
             frame = session.frame_number if session.pause else 0
-            statement = RunLua(source, frame, session.thread_name if is_other else "")
+            statement = RunLua(source, frame, session.thread_name if is_other_thread else "")
             self.workspace.debugger.act(statement, self._on_answer)
 
     def _on_answer(self, answer: p.EngineReport) -> None:
@@ -81,7 +85,7 @@ class LuaPromptPanel(Panel):
         elif isinstance(answer, p.ActionResult) and answer.text:
             self._append(TextSpan(f"\n{escape_controls(answer.text)}", "error" if answer.error else "string"))
 
-    def _names(self, before: list[str]) -> list[str]:
-        """The names, with their fields, that the script itself uses."""
+    def _completions(self, before: list[str]) -> list[str]:
+        """Return the names, including dotted ones, that occur in the current file."""
         file = self.workspace.editor.current_file
         return sorted(set(re.findall(r"[A-Za-z_][\w.]*\w", self.workspace.editor.text(file) if file else "")))

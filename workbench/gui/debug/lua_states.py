@@ -1,4 +1,4 @@
-"""The Lua states that exist, and the globals that each holds. They share nothing."""
+"""The Lua states panel."""
 
 from collections.abc import Sequence
 
@@ -13,6 +13,8 @@ from workbench.trace.records import LuaStateRecord
 
 
 class LuaStatesPanel(TreePanel):
+    """Lists the open Lua states, each with its own global variables."""
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace, "Lua states")
         self._values = LiveValues(self.session, self)
@@ -21,14 +23,14 @@ class LuaStatesPanel(TreePanel):
     def rows(self) -> Sequence[TreeRow] | EmptyState:
         upto = self.recording.upto
         is_live = self.session.is_alive and self.recording.cursor is None
-        handles = (
-            {view.state: view.globals for view in self.session.halt.states}
-            if is_live and self.session.halt
-            else {}
-        )
-        states = [s for s in self.recording.index.states.values() if s.position <= upto < s.close_position]
+        views = self.session.halt.states if is_live and self.session.halt else ()
+        handles = {view.state: view.globals for view in views}
+        all_states = self.recording.index.states.values()
+        states = [state for state in all_states if state.position <= upto < state.close_position]
         rows = paged(
-            states, lambda s: self._row(s, handles.get(s.opened.state)), lambda s: str(s.opened.state)
+            states,
+            lambda state: self._row(state, handles.get(state.opened.state)),
+            lambda state: str(state.opened.state),
         )
         return rows or self.workspace.empty_state(
             "symbol-namespace", "No Lua state is open.", self.shared_actions.next_hook
@@ -45,7 +47,7 @@ class LuaStatesPanel(TreePanel):
             "debug-stackframe" if is_paused else "symbol-namespace",
             "changed" if is_paused else "muted",
             tail=TextSpan(f"#{opened.state}", "muted"),
-            tooltip=f"{opened.kind} state: {where}\nMade at {values.clock(opened.time_us)}",
+            tooltip=f"{opened.kind} state: {where}\nCreated at {values.clock(opened.time_us)}",
             children=lambda: (
                 self._recorded_globals(opened.state)
                 if handle is None
@@ -54,15 +56,16 @@ class LuaStatesPanel(TreePanel):
         )
 
     def _recorded_globals(self, state: int) -> list[TreeRow]:
-        index = self.recording.index
-        seen = (index.events[at] for at in index.positions(Observed) if at <= self.recording.upto)
-        sets = {
-            e.name: e for e in seen if isinstance(e, Observed) and (e.what, e.state) == ("global-set", state)
+        observed = (self.recording.events[at] for at in self.recording.positions_since(0, [Observed]))
+        assignments = {
+            event.name: event
+            for event in observed
+            if isinstance(event, Observed) and (event.what, event.state) == ("global-set", state)
         }
         rows = [
             TreeRow(
                 name, [TextSpan(name), TextSpan(f"set at {values.place(event.place)}", "muted")], mono=True
             )
-            for name, event in sets.items()
+            for name, event in assignments.items()
         ]
-        return [*rows, note_row("Values show while a live run is paused.")]
+        return [*rows, note_row("Values are shown only while a run is paused.")]

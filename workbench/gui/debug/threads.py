@@ -1,4 +1,4 @@
-"""The threads that run now, each with its Lua call stack, and the means to hold and release them."""
+"""The Threads and call stack panel."""
 
 from collections.abc import Sequence
 
@@ -16,6 +16,8 @@ from workbench.worker.protocol import FrameView, ThreadView
 
 
 class ThreadsPanel(TreePanel):
+    """Lists the threads with their Lua call stacks, and lets the user hold or release a thread."""
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace, "Threads and call stack")
 
@@ -27,7 +29,7 @@ class ThreadsPanel(TreePanel):
         else:
             paused = self.session.pause.thread if self.session.pause else ""
             threads = sorted(halt.threads, key=lambda thread: thread.name != paused)
-            busy = [t for t in threads if t.name == paused or t.held or t.frames]
+            busy = [thread for thread in threads if thread.name == paused or thread.held or thread.frames]
             rows = paged(busy, self._thread_row, lambda thread: thread.name)
             shown = {thread.name for thread in busy}
             if others := [thread for thread in threads if thread.name not in shown]:
@@ -64,7 +66,7 @@ class ThreadsPanel(TreePanel):
         is_paused = bool(pause and pause.thread == thread.name)
         frames = pause.frames if pause and is_paused else thread.frames
         call = self.recording.index.calls.get(thread.call or 0)
-        doing = "held" if thread.held else "paused" if is_paused else self._waiting(thread)
+        status = "held" if thread.held else "paused" if is_paused else self._wait_description(thread)
         hold = UiCommand(
             "Release this thread" if thread.held else "Hold this thread while the others run",
             lambda: self.workspace.debugger.act(HoldThread(thread.name, not thread.held)),
@@ -72,11 +74,11 @@ class ThreadsPanel(TreePanel):
         )
         return TreeRow(
             thread.name,
-            [TextSpan(thread.name, bold=is_paused), TextSpan(doing, "warning" if thread.held else "muted")],
+            [TextSpan(thread.name, bold=is_paused), TextSpan(status, "warning" if thread.held else "muted")],
             "lock" if thread.held else "debug-pause" if is_paused else "watch",
             "warning" if thread.held else "changed" if is_paused else "muted",
             tooltip="\n".join(
-                filter(None, (f"{thread.name}: {doing}", describe.call_title(call) if call else ""))
+                filter(None, (f"{thread.name}: {status}", describe.call_title(call) if call else ""))
             ),
             picked=call_selection(call) if call else None,
             choose=(lambda: self.session.choose_frame(thread.name)) if frames else None,
@@ -85,17 +87,19 @@ class ThreadsPanel(TreePanel):
             menu=[hold],
         )
 
-    def _waiting(self, thread: ThreadView) -> str:
+    def _wait_description(self, thread: ThreadView) -> str:
         if not thread.waiting_for:
             return "ready"
-        # A command that a hook waits for runs on a thread of its own, which knows when it will end.
+        # A hook's command runs on a separate thread of the same call, and that thread has the wake time.
         same_call = self.session.halt.threads if self.session.halt and thread.call is not None else ()
-        wakings = [
-            t.until_us for t in (thread, *same_call) if t.call == thread.call and t.until_us is not None
+        wake_times = [
+            other.until_us
+            for other in (thread, *same_call)
+            if other.call == thread.call and other.until_us is not None
         ]
-        left = wakings and f" {values.duration(max(min(wakings) - self.recording.now_us, 0))}"
-        holder = thread.blocked_by and f", which {thread.blocked_by} has"
-        return f"waits{left or ''} for {thread.waiting_for}{holder}"
+        remaining = wake_times and f" {values.duration(max(min(wake_times) - self.recording.now_us, 0))} more"
+        holder = thread.blocked_by and f", held by {thread.blocked_by}"
+        return f"waiting{remaining or ''} for {thread.waiting_for}{holder}"
 
     def _frame_rows(self, thread: ThreadView, frames: Sequence[FrameView]) -> list[TreeRow]:
         session = self.session

@@ -1,4 +1,4 @@
-"""What if: changes made to a run by hand. Each goes into the journal, and so into the trace."""
+"""The commands of the What if menu. Each change is recorded in the journal, so a trace can replay it."""
 
 from collections.abc import Callable
 from functools import partial
@@ -12,11 +12,14 @@ from workbench.trace import journal
 from workbench.trace.records import CallRecord
 
 _SLOWDOWNS_S = (1, 5, 30, 120, 600)
-_LONGEST_SLOWDOWN_S = 1e7
+_MAX_SLOWDOWN_S = 1e7
 
 
 def target_call(workspace: Workspace) -> CallRecord | None:
-    """For a forced result or a delay: the call of the chosen frame, or the one visited in history."""
+    """Return the unfinished call that a forced result or a delay applies to, if there is one.
+
+    That is the call at the history cursor, or else the call of the selected frame.
+    """
     recording = workspace.recording
     call = workspace.debugger.call_at_cursor or recording.index.calls.get(workspace.session.frame_call or 0)
     return call if call and call.outcome_at(recording.upto) is None else None
@@ -36,9 +39,9 @@ def force_result(workspace: Workspace) -> None:
         for name, code in codes_by_name().items()
         if name.startswith("ESLURM_")
     ]
-    usual = [choice("slurm.ERROR", "-1"), choice("slurm.SUCCESS", "0"), choice("nil"), choice("false")]
-    prompt = f'What {call.started.hook} shall return: any Lua expressions, such as slurm.SUCCESS, "text"'
-    workspace.quick_pick(prompt).show_items([*usual, *codes], lambda text: choice(text, "as typed"))
+    common = [choice("slurm.ERROR", "-1"), choice("slurm.SUCCESS", "0"), choice("nil"), choice("false")]
+    prompt = f'Return values for {call.started.hook}, such as slurm.SUCCESS, "text"'
+    workspace.quick_pick(prompt).show_items([*common, *codes], lambda text: choice(text, "Lua expressions"))
 
 
 def slow_call(workspace: Workspace) -> None:
@@ -49,15 +52,15 @@ def slow_call(workspace: Workspace) -> None:
         slow = journal.SlowCall(call.id, round(seconds * 1e6))
         return PickItem(values.duration(slow.extra_us), partial(workspace.debugger.act, slow))
 
-    def typed(text: str) -> PickItem | None:
+    def parse_typed(text: str) -> PickItem | None:
         try:
             seconds = float(text.removesuffix("s"))
         except ValueError:
             return None
-        return choice(seconds) if 0 < seconds <= _LONGEST_SLOWDOWN_S else None
+        return choice(seconds) if 0 < seconds <= _MAX_SLOWDOWN_S else None
 
-    prompt = f"How many more cluster seconds {call.started.hook} shall take"
-    workspace.quick_pick(prompt).show_items([choice(seconds) for seconds in _SLOWDOWNS_S], typed)
+    prompt = f"Simulated seconds to add to {call.started.hook}"
+    workspace.quick_pick(prompt).show_items([choice(seconds) for seconds in _SLOWDOWNS_S], parse_typed)
 
 
 def _ask_for_job(workspace: Workspace, prompt: str, command: str) -> None:
@@ -66,35 +69,38 @@ def _ask_for_job(workspace: Workspace, prompt: str, command: str) -> None:
     def run(job: int) -> Callable[[], None]:
         return partial(workspace.debugger.act, journal.RunCommand(f"{command} {job}", "root"))
 
-    states = [now for job in recording.index.jobs.values() if (now := job.history.at(recording.upto))]
-    states.sort(
-        key=lambda now: (now.job != workspace.selection.picked.job, now.state not in UNFINISHED_STATES)
+    jobs = [latest for job in recording.index.jobs.values() if (latest := job.history.at(recording.upto))]
+    jobs.sort(
+        key=lambda latest: (
+            latest.job != workspace.selection.picked.job,
+            latest.state not in UNFINISHED_STATES,
+        )
     )
     workspace.quick_pick(prompt).show_items(
-        [PickItem(f"job {now.job}", run(now.job), describe.job_state(now)) for now in states]
+        [PickItem(f"job {latest.job}", run(latest.job), describe.job_state(latest)) for latest in jobs]
     )
 
 
 def cancel_job(workspace: Workspace) -> None:
-    _ask_for_job(workspace, "The job to cancel", "scancel")
+    _ask_for_job(workspace, "Select the job to cancel", "scancel")
 
 
 def requeue_job(workspace: Workspace) -> None:
-    _ask_for_job(workspace, "The job to requeue", "scontrol requeue")
+    _ask_for_job(workspace, "Select the job to requeue", "scontrol requeue")
 
 
 def fail_node(workspace: Workspace) -> None:
     call = workspace.selected_call()
     nodes = sorted(workspace.recording.index.nodes, key=lambda node: not call or node != call.started.host)
     choices = [PickItem(node, partial(workspace.debugger.act, journal.FailNode(node))) for node in nodes]
-    workspace.quick_pick("The node that shall fail").show_items(choices)
+    workspace.quick_pick("Select the node to fail").show_items(choices)
 
 
 def hold_or_release(workspace: Workspace) -> None:
     session = workspace.session
     threads = sorted(
         session.halt.threads if session.halt else (),
-        key=lambda t: (t.name != session.thread_name, not t.held),
+        key=lambda thread: (thread.name != session.thread_name, not thread.held),
     )
     choices = [
         PickItem(
@@ -103,4 +109,6 @@ def hold_or_release(workspace: Workspace) -> None:
         )
         for thread in threads
     ]
-    workspace.quick_pick("A held thread stands still while the others run").show_items(choices)
+    workspace.quick_pick("Select a thread. A held thread stays paused while the others run.").show_items(
+        choices
+    )

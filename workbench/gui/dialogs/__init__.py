@@ -1,1 +1,1 @@
-"""The few forms that need a window of their own."""
+"""The dialogs for exporting a trace, creating a project, saving a scenario and submitting a job."""

@@ -1,4 +1,4 @@
-"""A small dialog that never blocks, and shows what went wrong inside itself."""
+"""The base class of the dialogs, which do not block the event loop and show their errors inline."""
 
 from collections.abc import Callable
 from os.path import expanduser
@@ -25,21 +25,21 @@ from workbench.util.problems import BadInput
 class Form(QDialog):
     """A dialog with fields. A subclass implements `save`, or overrides `submit` if it cannot fail."""
 
-    def __init__(self, workspace: Workspace, title: str, verb: str) -> None:
+    def __init__(self, workspace: Workspace, title: str, confirm_label: str) -> None:
         super().__init__(workspace.window)
         self.workspace = workspace
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setProperty("form", True)
         self.setWindowTitle(title)
         self.finished.connect(workspace.window.activateWindow)
-        self.setMinimumWidth(self.fontMetrics().height() * 34)
+        self.setMinimumWidth(self.fontMetrics().height() * 39)
         self.fields = QFormLayout()
         self.fields.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
         self.error = plain_label(tone="error", wrap=True)
         self.error.hide()
         buttons = QDialogButtonBox()
         buttons.addButton("Cancel", QDialogButtonBox.ButtonRole.RejectRole).setAutoDefault(False)
-        self.confirm = buttons.addButton(verb, QDialogButtonBox.ButtonRole.AcceptRole)
+        self.confirm = buttons.addButton(confirm_label, QDialogButtonBox.ButtonRole.AcceptRole)
         self.confirm.setDefault(True)
         buttons.accepted.connect(self.submit)
         buttons.rejected.connect(self.reject)
@@ -55,14 +55,14 @@ class Form(QDialog):
         self.fields.addRow(label, field)
         if self.fields.rowCount() == 1:
             field.setFocus()
-        note = plain_label(hint, "muted", wrap=True)
-        note.setFont(small_font())
-        note.setAlignment(Qt.AlignmentFlag.AlignTop)
         if hint:
+            note = plain_label(hint, "muted", wrap=True)
+            note.setFont(small_font())
+            note.setAlignment(Qt.AlignmentFlag.AlignTop)
             self.fields.addRow("", note)
 
     def submit(self) -> None:
-        """Close when the work is done, or stay open with the reason why it could not be."""
+        """Run `save`, and close the dialog if it succeeds. Otherwise show the error."""
 
         async def attempt() -> None:
             try:
@@ -88,7 +88,7 @@ class Form(QDialog):
 
 
 class PathField(QWidget):
-    """A path to type or to browse for."""
+    """A text field for a path, with a Browse button."""
 
     def __init__(self, path: Path, is_folder: bool = False) -> None:
         super().__init__()
@@ -96,7 +96,8 @@ class PathField(QWidget):
         self.input.setAccessibleName("Folder" if is_folder else "File")
         mode = QFileDialog.FileMode.Directory if is_folder else QFileDialog.FileMode.AnyFile
         browse = QPushButton("Browse…", autoDefault=False)
-        browse.clicked.connect(lambda: browse_for(self, "Choose", self.path, mode, self.set_path))
+        title = "Choose a folder" if is_folder else "Choose a file"
+        browse.clicked.connect(lambda: browse_for(self, title, self.path, mode, self.set_path))
         hbox(self, self.input, browse, stretch=self.input)
         self.setFocusProxy(self.input)
 

@@ -1,4 +1,4 @@
-"""Forms that write a project folder and open it: from a template, or from what is open."""
+"""The dialogs that write a project folder and open it."""
 
 from pathlib import Path
 
@@ -12,8 +12,10 @@ from workbench.trace.unpack import write_folder
 
 
 class NewProjectForm(Form):
+    """The dialog that creates a project from a plugin kind's template."""
+
     def __init__(self, workspace: Workspace) -> None:
-        from workbench.plugins import KINDS  # This loads the whole simulator, which the window does not run.
+        from workbench.plugins import KINDS  # The import is late because it loads the whole simulator.
 
         super().__init__(workspace, "New project", "Create")
         self._kinds = KINDS
@@ -25,14 +27,14 @@ class NewProjectForm(Form):
         self.folder = PathField(Path(), is_folder=True)
         self.caveat = plain_label(tone="warning", wrap=True)
         self.add_field(
-            "&Plugin", self.kind, "A working script with a small cluster, and a scenario that passes."
+            "&Plugin", self.kind, "The project has a working script, a small cluster and a passing scenario."
         )
         self.add_field("", self.caveat)
-        self.add_field("&Folder", self.folder, "A new or empty one.")
-        self.kind.currentIndexChanged.connect(self._on_kind)
-        self._on_kind()
+        self.add_field("&Folder", self.folder, "The folder must be new or empty.")
+        self.kind.currentIndexChanged.connect(self._on_kind_changed)
+        self._on_kind_changed()
 
-    def _on_kind(self) -> None:
+    def _on_kind_changed(self) -> None:
         declaration = self._kinds[self.kind.currentIndex()].declaration
         self.caveat.setText(declaration.caveat)
         self.fields.setRowVisible(self.caveat, bool(declaration.caveat))
@@ -47,13 +49,16 @@ class NewProjectForm(Form):
 
 
 class SaveProjectForm(Form):
-    """For a trace, a bare script with its made-up cluster, a read-only sample, or a project that is gone."""
+    """The dialog that saves the open files as a project.
 
-    def __init__(self, workspace: Workspace, why: str = "") -> None:
-        super().__init__(workspace, "Save as a project", "Save")
+    It is used for a trace, a standalone script, a read-only sample, or a project whose folder was deleted.
+    """
+
+    def __init__(self, workspace: Workspace, hint: str = "") -> None:
+        super().__init__(workspace, "Save as project", "Save")
         self.folder = PathField(suggested_folder(workspace), is_folder=True)
-        what = "Scripts, configuration and scenarios go into a new or empty folder, which then opens."
-        self.add_field("&Folder", self.folder, why or what)
+        default_hint = "The files are saved in this new or empty folder, which is then opened."
+        self.add_field("&Folder", self.folder, hint or default_hint)
 
     async def save(self) -> None:
         save_as_project(self.workspace, self.folder.path)
@@ -65,12 +70,15 @@ def suggested_folder(workspace: Workspace) -> Path:
 
 
 def save_as_project(workspace: Workspace, folder: Path, scenario: tuple[str, bytes] | None = None) -> None:
-    """Write what is open, unsaved text included, and open that. `scenario` is one more, to be played."""
+    """Write the open files, including unsaved changes, to `folder` and open it as a project.
+
+    `scenario` is the name and content of an extra scenario, which becomes the selected one.
+    """
     project = workspace.project
     setup = project.header.setup if project.header else None
     files = project.files | workspace.unsaved_contents() | dict([scenario] if scenario else [])
     write_folder(folder, files, setup.links if setup else {})
-    memory = workspace.preferences.project(folder)
-    memory.breakpoints, memory.watches = project.settings.breakpoints, list(project.settings.watches)
-    memory.scenario = scenario[0] if scenario else setup.scenario if setup else None
+    settings = workspace.preferences.project(folder)
+    settings.breakpoints, settings.watches = project.settings.breakpoints, list(project.settings.watches)
+    settings.scenario = scenario[0] if scenario else setup.scenario if setup else None
     project.open(folder)

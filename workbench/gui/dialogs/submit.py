@@ -1,4 +1,4 @@
-"""The Submit job form, which builds an sbatch line."""
+"""The Submit job dialog."""
 
 import shlex
 
@@ -13,24 +13,26 @@ from workbench.trace.journal import RunCommand
 
 def _count_box() -> QSpinBox:
     box = QSpinBox(minimum=0, maximum=1_000_000)
-    box.setSpecialValueText("as the script says")
+    box.setSpecialValueText("From the script, or the default")
     return box
 
 
 class SubmitForm(Form):
+    """The dialog that builds an sbatch command and runs it in the console."""
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace, "Submit job", "Submit")
         self.script, self.user = QComboBox(), user_chooser()
         for script in batch_scripts(workspace.project.files):
             self.script.addItem(script, script)
-        self.script.addItem("none: just sleep for a minute", None)
+        self.script.addItem("No script (sleep for 60 seconds)", None)
         self.resources = QComboBox(editable=True)
         self.resources.addItems(
             [*(f"{name}:1" for name in requestable_resources(workspace.recording.index)), ""]
         )
         self.nodes, self.tasks = _count_box(), _count_box()
-        self.partition = QLineEdit(placeholderText="the default")
-        self.time = QLineEdit(placeholderText="minutes, or h:mm:ss")
+        self.partition = QLineEdit(placeholderText="Default")
+        self.time = QLineEdit(placeholderText="Minutes, or h:mm:ss")
         self.more = QLineEdit(placeholderText="--no-requeue --account=physics")
         self.line = QLineEdit(readOnly=True)
         self.line.setFont(mono_font())

@@ -1,1 +1,1 @@
-"""The explorer in the window."""
+"""The Explore panel and its client for the explorer's worker process."""

@@ -1,4 +1,4 @@
-"""One exploration in a process of its own, as the window knows it."""
+"""The window's client for one exploration, which runs in its own worker process."""
 
 import os
 from pathlib import Path
@@ -12,13 +12,13 @@ from workbench.trace.model import Setup
 from workbench.util.problems import Problem, RuleId
 from workbench.worker.protocol import RequestFailed, StopRun
 
-_DIED = Problem(
-    RuleId.ENGINE_DIED, "The explorer's process ended unexpectedly.", fix="Explore again to start a new one."
+_WORKER_DIED = Problem(
+    RuleId.ENGINE_DIED, "The explorer's process ended unexpectedly.", fix="Click Explore to start it again."
 )
 
 
 class Exploration(QObject):
-    """The client of the explore server. The files of the failures stay in `folder` until `close`."""
+    """The progress and result of an exploration. The failures' files stay in `folder` until `close`."""
 
     changed = Signal()
 
@@ -37,10 +37,12 @@ class Exploration(QObject):
             self.client.send(ExploreRequest(setup, runs, os.fsencode(self.folder)))
         else:
             self.is_running = False
-            self.error = Problem(RuleId.BAD_INPUT, f"No temporary folder: {self._temporary.errorString()}.")
+            self.error = Problem(
+                RuleId.BAD_INPUT, f"A temporary folder could not be created: {self._temporary.errorString()}."
+            )
 
     def cancel(self) -> None:
-        """What was found stays."""
+        """Stop exploring, and keep the failures that were already found."""
         self.is_cancelled = True
         if self.is_running:
             self.client.send(StopRun())
@@ -64,4 +66,4 @@ class Exploration(QObject):
         self.changed.emit()
 
     def _on_died(self) -> None:
-        self._on_report(RequestFailed(0, _DIED))
+        self._on_report(RequestFailed(0, _WORKER_DIED))

@@ -1,4 +1,4 @@
-"""Explore: search faults and thread orders, read each failure's story, and step into it."""
+"""The Explore panel."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -27,20 +27,22 @@ from workbench.util.problems import BadInput
 from workbench.util.text import counted
 from workbench.worker import protocol as p
 
-_INTRODUCTION = "Plays the scenario again and again, with faults and other thread orders, to break a rule."
+_INTRODUCTION = "Run the scenario many times with fault injection, to find leaks and race conditions."
 
 
 class ExplorePanel(TreePanel):
+    """Runs the explorer, lists the events that led to each failure, and opens a failure in the debugger."""
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace, "Failures that the explorer found")
         self.exploration: Exploration | None = None
         self.tree.setExpandsOnDoubleClick(False)
         self.summary = ElidedLabel("muted")
         self.bar = QProgressBar(textVisible=False)
-        self.bar.setAccessibleName("Runs played")
+        self.bar.setAccessibleName("Runs completed")
         self.bar.setFixedSize(self.fontMetrics().height() * 8, 6)
         self.runs = QSpinBox(minimum=1, maximum=1_000_000, value=300, singleStep=100, suffix=" runs")
-        self.runs.setAccessibleName("How many runs")
+        self.runs.setAccessibleName("Number of runs")
         self.button = QPushButton()
         self.button.clicked.connect(self._on_button)
         self.add_footer(self.summary, self.bar, self.runs, self.button)
@@ -58,7 +60,7 @@ class ExplorePanel(TreePanel):
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Close:
-            self._forget()
+            self._close_exploration()
         return False
 
     def refresh(self) -> EmptyState | None:
@@ -70,7 +72,7 @@ class ExplorePanel(TreePanel):
         result = exploration and exploration.result
         self.bar.setRange(0, exploration.runs if exploration else 1)
         self.bar.setValue(result.runs if result else 0)
-        self.summary.show_text(self._progress())
+        self.summary.show_text(self._progress_text())
         return super().refresh()
 
     def rows(self) -> Sequence[TreeRow] | EmptyState:
@@ -79,23 +81,25 @@ class ExplorePanel(TreePanel):
             if self.workspace.project.header is None:
                 return self.workspace.empty_state("search", "There is no scenario to explore.")
             return EmptyState("search", _INTRODUCTION, button_command(self.shared_actions.explore))
-        result, trouble = exploration.result, exploration.error
+        result, error = exploration.result, exploration.error
         failures = [*result.findings, *result.engine_failures] if result else []
-        if trouble and not failures:
-            return EmptyState("error", str(trouble), role="error")
+        if error and not failures:
+            return EmptyState("error", str(error), role="error")
         if result is None or (exploration.is_running and not failures):
-            return EmptyState("search", "No run has broken a rule so far.")
-        mark = ("warning", "warning") if result.caveats else ("pass", "success")
-        verdict = [] if failures else [TreeRow("ok", [TextSpan(result.pass_message, bold=True)], *mark)]
+            return EmptyState("search", "No failures so far.")
+        icon_and_role = ("warning", "warning") if result.caveats else ("pass", "success")
+        verdict = (
+            [] if failures else [TreeRow("ok", [TextSpan(result.pass_message, bold=True)], *icon_and_role)]
+        )
         return [
-            *([note_row(str(trouble), "error")] if trouble else []),
+            *([note_row(str(error), "error")] if error else []),
             *verdict,
             *(self._row(exploration, failure, failure is failures[0]) for failure in failures),
             *(note_row(str(caveat), "warning") for caveat in result.caveats),
             *([] if exploration.is_running else map(note_row, result.coverage())),
         ]
 
-    def _progress(self) -> str:
+    def _progress_text(self) -> str:
         exploration = self.exploration
         if exploration is None:
             return ""
@@ -109,25 +113,22 @@ class ExplorePanel(TreePanel):
     def _row(self, exploration: Exploration, failure: ExploreFailure, is_open: bool) -> TreeRow:
         problem = failure.problem
 
-        def debug(beat: ExplanationLine) -> UiCommand:
-            steer = self._debug
+        def debug(line: ExplanationLine) -> UiCommand:
             return UiCommand(
-                "Debug from here", lambda: self.session.tasks.start(steer(exploration, failure, beat))
+                "Debug from here", lambda: self.session.tasks.start(self._debug(exploration, failure, line))
             )
 
-        def beats() -> list[TreeRow]:
+        def explanation_rows() -> list[TreeRow]:
             return [
                 TreeRow(
                     number,
-                    [TextSpan(clock(beat.time_us), "muted"), TextSpan(beat.text, bold=beat.decisive)],
-                    commands=[debug(beat)],
+                    [TextSpan(clock(line.time_us), "muted"), TextSpan(line.text, bold=line.decisive)],
+                    commands=[debug(line)],
                 )
-                for number, beat in enumerate(failure.story)
+                for number, line in enumerate(failure.story)
             ]
 
-        save = UiCommand(
-            "Save as a scenario of the project", lambda: self._save(exploration, failure), "save"
-        )
+        save = UiCommand("Save as scenario", lambda: self._save(exploration, failure), "save")
         in_project = self.workspace.project.folder and Path(failure.scenario).name == failure.scenario
         return TreeRow(
             failure.cause,
@@ -138,7 +139,7 @@ class ExplorePanel(TreePanel):
             tooltip=f"{failure.explanation}.\n{problem.fix}",
             clipboard_text=failure.explanation,
             picked=SelectionTarget(place=Place(problem.file, problem.line or 1)) if problem.file else None,
-            children=beats,
+            children=explanation_rows,
             starts_open=is_open,
             commands=[debug(failure.decisive_line), *([save] if in_project else [])],
         )
@@ -151,7 +152,7 @@ class ExplorePanel(TreePanel):
         if not project.opened_trace:
             path, scenario = str(project.path), setup.scenario
             answer = await self.session.engine.ask(
-                lambda n: p.OpenProject(n, path, scenario, project.seed, project.lua)
+                lambda request: p.OpenProject(request, path, scenario, project.seed, project.lua)
             )
             if isinstance(answer, p.RequestFailed):
                 self.session.request_failed.emit(str(answer.problem))
@@ -159,26 +160,30 @@ class ExplorePanel(TreePanel):
                 return
             setup = answer.header.setup
             setup = structs.replace(setup, files=setup.files | self.workspace.unsaved_contents())
-        self._forget()
+        self._close_exploration()
         self.exploration = Exploration(self, setup, self.runs.value())
         self.refresh_on(self.exploration.changed)
         self.invalidate()
 
-    async def _debug(self, exploration: Exploration, failure: ExploreFailure, beat: ExplanationLine) -> None:
+    async def _debug(self, exploration: Exploration, failure: ExploreFailure, line: ExplanationLine) -> None:
         try:
             trace = await in_thread(lambda: read_trace(exploration.folder / failure.trace))
-        except BadInput as refusal:
-            self.session.request_failed.emit(str(refusal))
+        except BadInput as error:
+            self.session.request_failed.emit(str(error))
             return
         setup = structs.replace(exploration.setup, seed=failure.seed)
-        self.session.start(setup, "hook", trace.journal(), max(beat.step, 1))
-        self.session.at_next_pause(lambda: self._look_at(beat))
+        self.session.start(setup, "hook", trace.journal(), max(line.step, 1))
+        self.session.at_next_pause(lambda: self._show_moment(line))
 
-    def _look_at(self, beat: ExplanationLine) -> None:
-        """A fault comes from outside, so the run is paused beside the hook that it strikes."""
-        pause, call = self.session.pause, beat.call
-        self.workspace.notices.post("done", "note", f"The failing run, at this moment: {beat.text}.")
-        if thread := next((it for it in pause.threads if call and it.call == call), None) if pause else None:
+    def _show_moment(self, line: ExplanationLine) -> None:
+        """Select the call that the line describes, since an injected fault pauses on another thread."""
+        pause, call = self.session.pause, line.call
+        self.workspace.notices.post("done", "note", f"The failing run is paused at this event: {line.text}.")
+        if (
+            thread := next((thread for thread in pause.threads if call and thread.call == call), None)
+            if pause
+            else None
+        ):
             self.session.choose_frame(thread.name)
             self.workspace.selection.pick(SelectionTarget(call), self)
 
@@ -189,7 +194,7 @@ class ExplorePanel(TreePanel):
         try:
             text = (exploration.folder / name).read_bytes()
             if target.exists() and target.read_bytes() != text:
-                raise BadInput(f"{name} exists already.", fix="Rename or remove it first.")
+                raise BadInput(f"{name} already exists.", fix="Rename or remove it first.")
             write_atomically(target, text)
         except (BadInput, OSError) as error:
             self.session.request_failed.emit(str(error))
@@ -206,10 +211,10 @@ class ExplorePanel(TreePanel):
 
     def _on_loaded(self, is_new: bool) -> None:
         if is_new:
-            self._forget()
+            self._close_exploration()
             self.invalidate()
 
-    def _forget(self) -> None:
+    def _close_exploration(self) -> None:
         if self.exploration:
             self.exploration.close()
             self.exploration.deleteLater()

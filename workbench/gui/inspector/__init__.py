@@ -1,1 +1,1 @@
-"""One call up close: its Lua C stack, payload, effects and deadline, and the variables of a paused one."""
+"""The Call and Variables panels, which show the details of one hook call."""

@@ -1,4 +1,4 @@
-"""The call inspector: the selected call's Lua C stack, payload and effects."""
+"""The Call panel."""
 
 from bisect import bisect_right
 
@@ -21,16 +21,18 @@ from workbench.trace.events import CallEnded
 from workbench.trace.records import CallRecord
 from workbench.util.text import counted, one_line
 
-_SHOWN_PAYLOAD_BYTES = 64 * 1024
+_MAX_PAYLOAD_BYTES = 64 * 1024
 _HEX_WIDTH = 8
 
 
 class CallPanel(Panel):
+    """Shows the selected call's result, Lua C stack, payload and effects."""
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.why = plain_label(wrap=True)
-        self.why.setProperty("banner", "note")
-        self.why.setContentsMargins(8, 4, 8, 4)
+        self.state_change = plain_label(wrap=True)
+        self.state_change.setProperty("banner", "note")
+        self.state_change.setContentsMargins(8, 4, 8, 4)
         self.heading = CallHeader()
         self.stack = RowTree("Lua C stack")
         self.payload = TextView("Payload", wrap=True)
@@ -41,10 +43,10 @@ class CallPanel(Panel):
         self.tabs.tabBar().setExpanding(False)
         for widget, title in ((self.stack, "Stack"), (self.payload, "Payload"), (self.effects, "Effects")):
             self.tabs.addTab(widget, title)
-        self.reading = plain_label(wrap=True)
-        self.reading.setProperty("surface", "base")
-        self.reading.setContentsMargins(8, 0, 8, 5)
-        for part in (self.why, self.heading, self.reading, self.tabs):
+        self.interpretation = plain_label(wrap=True)
+        self.interpretation.setProperty("surface", "base")
+        self.interpretation.setContentsMargins(8, 0, 8, 5)
+        for part in (self.state_change, self.heading, self.interpretation, self.tabs):
             self.body.addWidget(part, stretch=int(part is self.tabs))
         self.effects.chosen.connect(self.pick_row)
         self.refresh_on(workspace.selection.changed, self.recording.clock_moved)
@@ -52,20 +54,20 @@ class CallPanel(Panel):
     def refresh(self) -> EmptyState | None:
         recording = self.recording
         call = self.workspace.selected_call()
-        why = self._why()
+        change = self._selected_change_text()
         if call is None:
-            if why:
-                return EmptyState("info", why, role="accent")
+            if change:
+                return EmptyState("info", change, role="accent")
             return self.workspace.empty_state(
-                "inspect", "Pick a call in the job tree or on the timeline.", self.shared_actions.next_hook
+                "inspect", "Select a call in the Jobs panel or the timeline.", self.shared_actions.next_hook
             )
-        self.why.setText(why)
-        self.why.setVisible(bool(why))
+        self.state_change.setText(change)
+        self.state_change.setVisible(bool(change))
         self.heading.show_call(recording, call)
         ended = call.ended if call.end_position <= recording.upto else None
-        self.reading.setText(ended.reading if ended else "")
-        self.reading.setVisible(bool(ended and ended.reading))
-        self.stack.show_rows(_stack_groups(call, ended) + ([] if ended else self._last_results()))
+        self.interpretation.setText(ended.reading if ended else "")
+        self.interpretation.setVisible(bool(ended and ended.reading))
+        self.stack.show_rows(_stack_groups(call, ended) + ([] if ended else self._last_ended_rows()))
         self.payload.show_text(_payload_report(call, ended))
         self.effects.show_rows(effect_rows(recording, call))
         payload = ended.payload if ended and ended.payload is not None else call.started.payload
@@ -74,19 +76,19 @@ class CallPanel(Panel):
         self.tabs.setTabText(2, f"Effects · {effects:,}" if effects else "Effects")
         return None
 
-    def _last_results(self) -> list[TreeRow]:
-        """Stepping from hook to hook, one would otherwise never see a result."""
+    def _last_ended_rows(self) -> list[TreeRow]:
+        """Return a row for the call that ended last, so that stepping from hook to hook shows results too."""
         index = self.recording.index
         endings = index.positions(CallEnded)
-        known = bisect_right(endings, self.recording.upto)
-        ended = index.events[endings[known - 1]] if known else None
+        count = bisect_right(endings, self.recording.upto)
+        ended = index.events[endings[count - 1]] if count else None
         if not isinstance(ended, CallEnded) or ended.call not in index.calls:
             return []
         call = index.calls[ended.call]
         row = call_row(self.workspace, call)
         row.key = "last"
         row.spans = [
-            TextSpan("Last ended", bold=True),
+            TextSpan("Last result", bold=True),
             *row.spans,
             TextSpan(call_location(index, call.started), "muted"),
         ]
@@ -94,37 +96,40 @@ class CallPanel(Panel):
         row.children = lambda: stack_rows(ended.stack)
         return [row]
 
-    def _why(self) -> str:
-        """If a change of state is selected: what changed and why, in full."""
+    def _selected_change_text(self) -> str:
+        """Describe the selected state change and its cause. Return "" if none is selected."""
         position = self.workspace.selection.picked.event
         event = self.recording.events[position] if position is not None else None
         if event is None or not (describe.change(event) or hasattr(event, "reason")):
             return ""
-        words = one_line(describe.event(event, self.recording.index), 400)
-        return f"At {values.clock(event.time_us, 1)}, {words}"
+        description = one_line(describe.event(event, self.recording.index), 400)
+        return f"At {values.clock(event.time_us, 1)}, {description}"
 
 
 def _stack_groups(call: CallRecord, ended: CallEnded | None) -> list[TreeRow]:
-    """The first has the columns' headings."""
-    going_in = group_row(
-        "In", lambda: stack_rows(call.started.stack, not ended), "the C stack before the call"
+    """Return the stack after and before the call. Only the first group has column headings."""
+    before = group_row(
+        "In", lambda: stack_rows(call.started.stack, with_heading=not ended), "the C stack before the call"
     )
     if ended is None:
-        return [going_in]
-    coming_out = group_row(
-        "Out", lambda: stack_rows(ended.stack, True) or [note_row("empty")], "after the call"
+        return [before]
+    after = group_row(
+        "Out", lambda: stack_rows(ended.stack, with_heading=True) or [note_row("empty")], "after the call"
     )
-    coming_out.tail = TextSpan(f"returned {counted(ended.returned, 'value')}", "muted")
-    return [coming_out, going_in]
+    after.tail = TextSpan(f"returned {counted(ended.returned, 'value')}", "muted")
+    return [after, before]
 
 
 def _payload_report(call: CallRecord, ended: CallEnded | None) -> str:
     parts = []
-    for title, payload in (("Left by", ended.payload if ended else None), ("Given to", call.started.payload)):
+    for title, payload in (
+        ("Returned by", ended.payload if ended else None),
+        ("Passed to", call.started.payload),
+    ):
         if payload is not None:
-            shown = payload[:_SHOWN_PAYLOAD_BYTES]
-            cut = f", the first {len(shown):,} shown" if shown != payload else ""
+            shown = payload[:_MAX_PAYLOAD_BYTES]
+            truncation = f" (showing the first {len(shown):,})" if shown != payload else ""
             size = counted(len(payload), "byte")
             text, dump = values.payload_text(shown), values.hex_dump(shown, _HEX_WIDTH)
-            parts.append(f"{title} this call: {size}{cut}\n{text}\n\n{dump}")
-    return "\n\n".join(parts) or "This call was given no payload" + (", and left none." if ended else ".")
+            parts.append(f"{title} this call: {size}{truncation}\n{text}\n\n{dump}")
+    return "\n\n".join(parts) or "This call received no payload" + (" and returned none." if ended else ".")

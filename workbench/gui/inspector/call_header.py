@@ -1,4 +1,4 @@
-"""The top of the call inspector: which call, where it runs, how it went, and its deadline."""
+"""The header of the Call panel."""
 
 from PySide6.QtCore import QRect, QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
@@ -14,20 +14,22 @@ from workbench.reports import describe, values
 from workbench.trace.records import CallRecord
 from workbench.util.text import one_line
 
-_NEARLY_OVER = 0.75
-_LONGEST_RESULT = 220
+_WARNING_FRACTION = 0.75
+_MAX_RESULT_LENGTH = 220
 
 
 class DeadlineBar(QWidget):
+    """A progress bar that shows how much of a call's time limit has been used."""
+
     def __init__(self) -> None:
         super().__init__()
         self.setAccessibleName("Deadline")
         self.setFont(small_font())
-        self._share = 0.0
+        self._fraction = 0.0
         self.text = ""
 
-    def show_use(self, share: float, text: str) -> None:
-        self._share, self.text = share, text
+    def show_progress(self, fraction: float, text: str) -> None:
+        self._fraction, self.text = fraction, text
         self.setAccessibleDescription(text)
         self.update()
 
@@ -39,10 +41,12 @@ class DeadlineBar(QWidget):
         left = metrics.horizontalAdvance(label) + 8
         length = max(self.width() - left - metrics.horizontalAdvance(self.text) - 8, 30)
         track = QRect(left, self.height() // 2 - 3, length, 6)
-        role = "error" if self._share >= 1 else "warning" if self._share >= _NEARLY_OVER else "accent"
+        role = (
+            "error" if self._fraction >= 1 else "warning" if self._fraction >= _WARNING_FRACTION else "accent"
+        )
         with QPainter(self) as painter:
             painter.fillRect(track, color("border"))
-            painter.fillRect(QRect(left, track.top(), round(length * min(self._share, 1)), 6), color(role))
+            painter.fillRect(QRect(left, track.top(), round(length * min(self._fraction, 1)), 6), color(role))
             painter.setPen(color("muted"))
             painter.drawText(self.rect(), Qt.AlignmentFlag.AlignVCenter, label)
             painter.setPen(color("text" if role == "accent" else role))
@@ -52,6 +56,8 @@ class DeadlineBar(QWidget):
 
 
 class CallHeader(QFrame):
+    """Shows a call's hook, where it runs, its result and its deadline."""
+
     def __init__(self) -> None:
         super().__init__()
         self.setProperty("surface", "base")
@@ -84,22 +90,22 @@ class CallHeader(QFrame):
         )
         self.where.show_text(" · ".join(part for part in parts if part))
         result = describe.call_result(call, recording.upto, success="succeeded")
-        spent_us = (call.duration_us or 0) if outcome else recording.now_us - started.time_us
-        timing = f"{' · took' if outcome else ' for'} {values.duration(spent_us)}" if spent_us > 0 else ""
-        locks = f" · {'held' if outcome else 'holds'} the locks" if started.locked else ""
-        self.result.setText(one_line(result[0].upper() + result[1:], _LONGEST_RESULT) + timing + locks)
+        elapsed_us = (call.duration_us or 0) if outcome else recording.now_us - started.time_us
+        timing = f"{' · took' if outcome else ' for'} {values.duration(elapsed_us)}" if elapsed_us > 0 else ""
+        locks = f" · {'held' if outcome else 'holds'} slurmctld's locks" if started.locked else ""
+        self.result.setText(one_line(result[0].upper() + result[1:], _MAX_RESULT_LENGTH) + timing + locks)
         self.result.setToolTip(plain_tooltip(result))
         restyle(self.result, "tone", role if role in ("error", "warning") else "")
         self.deadline.setVisible(started.deadline_us is not None)
         if started.deadline_us is not None:
-            share = spent_us / max(started.deadline_us - started.time_us, 1)
-            self.deadline.show_use(share, describe.deadline(call, recording.now_us))
+            fraction = elapsed_us / max(started.deadline_us - started.time_us, 1)
+            self.deadline.show_progress(fraction, describe.deadline(call, recording.now_us))
         self._show_caveat(recording, call)
 
     def _show_caveat(self, recording: Recording, call: CallRecord) -> None:
         kinds, hook = recording.index.header.declarations, recording.index.hook(call)
         caveat = next((kind.caveat for kind in kinds if kind.kind == call.started.plugin), "")
         if hook and hook.invented and not caveat:
-            caveat = "This hook is the workbench's own: a real Slurm never calls it."
+            caveat = "This hook exists only in the workbench. A real Slurm never calls it."
         self.caveat.setText(caveat)
         self.caveat.setVisible(bool(caveat))

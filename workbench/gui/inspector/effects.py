@@ -1,4 +1,4 @@
-"""What a call did to the world: commands, file writes, log lines and changes in the cluster."""
+"""The rows for a call's side effects: commands, file writes, log lines and changes in the cluster."""
 
 from workbench.gui.state.recording import Recording
 from workbench.gui.state.selection import SelectionTarget
@@ -8,18 +8,22 @@ from workbench.trace import events as ev
 from workbench.trace.records import CallRecord, CommandRecord
 
 _ANSWERED_BY = {
-    "stub": "answered by a stub of the scenario",
-    "built-in": "answered by a built-in",
-    "shell": "answered by a real shell, in the jail",
-    "nobody": "nothing could answer it: see Problems",
+    "stub": "from a stub in the scenario",
+    "built-in": "from a built-in command",
+    "shell": "from a real shell in the jail",
+    "nobody": "with a command that is not simulated (see Problems)",
 }
-_SHOWN_LINES = 50
+_MAX_LINES = 50
 
 
 def effect_positions(recording: Recording, call: CallRecord) -> list[int]:
     hidden = (ev.CommandEnded, ev.Observed)
     events = recording.events
-    return [at for at in call.effects if at <= recording.upto and not isinstance(events[at], hidden)]
+    return [
+        position
+        for position in call.effects
+        if position <= recording.upto and not isinstance(events[position], hidden)
+    ]
 
 
 def effect_rows(recording: Recording, call: CallRecord) -> list[TreeRow]:
@@ -28,14 +32,14 @@ def effect_rows(recording: Recording, call: CallRecord) -> list[TreeRow]:
         lambda position: _effect_row(recording, call, position),
         lambda position: values.clock(recording.events[position].time_us),
     )
-    return rows or [note_row("No command, file write or log line.")]
+    return rows or [note_row("This call has no commands, file writes or log lines.")]
 
 
 def _effect_row(recording: Recording, call: CallRecord, position: int) -> TreeRow:
     event = recording.events[position]
-    words = describe.event(event, recording.index)
+    description = describe.event(event, recording.index)
     picked = SelectionTarget(call.id, call.started.job, event=position, place=getattr(event, "place", None))
-    row = TreeRow(position, [TextSpan(words)], "arrow-right", tooltip=words, picked=picked)
+    row = TreeRow(position, [TextSpan(description)], "arrow-right", tooltip=description, picked=picked)
     match event:
         case ev.CommandStarted():
             _fill_command(row, recording.index.commands[event.command], recording.upto)
@@ -55,21 +59,21 @@ def _fill_command(row: TreeRow, command: CommandRecord, upto: int) -> None:
     if ended is None:
         row.tail = TextSpan("running", "accent")
         return
-    took = values.duration(ended.time_us - command.started.time_us)
-    row.tail = TextSpan(f"exit {ended.status}", "error") if ended.status else TextSpan(took, "muted")
+    duration = values.duration(ended.time_us - command.started.time_us)
+    row.tail = TextSpan(f"exit {ended.status}", "error") if ended.status else TextSpan(duration, "muted")
     row.children = lambda: [
         *_text_rows(ended.stdout, "stdout", "string"),
         *_text_rows(ended.stderr, "stderr", "error"),
-        note_row(f"Exit {ended.status} after {took}, {_ANSWERED_BY[ended.answered_by]}"),
+        note_row(f"Exit status {ended.status} after {duration}, {_ANSWERED_BY[ended.answered_by]}"),
     ]
 
 
 def _text_rows(text: str, key: str, role: str) -> list[TreeRow]:
     lines = text.splitlines()
     rows = [
-        TreeRow((key, n), [TextSpan(line, role)], mono=True, clipboard_text=text)
-        for n, line in enumerate(lines[:_SHOWN_LINES])
+        TreeRow((key, number), [TextSpan(line, role)], mono=True, clipboard_text=text)
+        for number, line in enumerate(lines[:_MAX_LINES])
     ]
     return rows + (
-        [note_row(f"and {len(lines) - _SHOWN_LINES:,} more lines of {key}")] if lines[_SHOWN_LINES:] else []
+        [note_row(f"and {len(lines) - _MAX_LINES:,} more lines of {key}")] if lines[_MAX_LINES:] else []
     )

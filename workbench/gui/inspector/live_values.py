@@ -1,4 +1,4 @@
-"""Values in the paused engine, fetched only when their row is open, and compared with the pause before."""
+"""The Lua values of a paused run."""
 
 from asyncio import Future
 from collections.abc import Callable, Hashable, Sequence
@@ -11,14 +11,14 @@ from workbench.gui.widgets.rows import PAGE_SIZE, TextSpan, TreeRow, note_row, p
 from workbench.util.text import counted, one_line
 from workbench.worker import protocol as p
 
-# What a value is, apart from any handle: its scope, then the names that lead to it.
-Name = tuple[Hashable, ...]
-GLOBALS = ("globals",)  # Ends the name of a state's globals.
+# A path identifies a value across pauses, which a handle does not. It is a scope followed by field names.
+ValuePath = tuple[Hashable, ...]
+GLOBALS = ("globals",)  # This is the last item in the path of a Lua state's globals.
 _OLD_VALUE_WIDTH = 24
 
 
 def _with_functions_folded(rows: list[TreeRow], variables: Sequence[p.VariableView]) -> list[TreeRow]:
-    """The hooks would bury the few globals that hold data."""
+    """Group the functions under one row, so that they do not hide the few globals that contain data."""
     names = {variable.name for variable in variables if variable.type == "function"}
     functions = [row for row in rows if row.key in names]
     folded = TreeRow(
@@ -28,72 +28,81 @@ def _with_functions_folded(rows: list[TreeRow], variables: Sequence[p.VariableVi
 
 
 class LiveValues(QObject):
+    """Fetches values when their row is expanded, and highlights changes since the previous pause."""
+
     arrived = Signal()
 
     def __init__(self, session: DebugClient, parent: QObject) -> None:
         super().__init__(parent)
         self._session = session
         self._halt: object = None
-        self._asked: set[Name] = set()
-        self._answers: dict[Name, p.EngineReport] = {}
-        self._earlier: dict[
-            Name, p.EngineReport
-        ] = {}  # Shown until the answer comes, so that nothing flickers.
+        self._requested: set[ValuePath] = set()
+        self._answers: dict[ValuePath, p.EngineReport] = {}
+        # These are shown until the new answers arrive, which prevents flicker.
+        self._previous_answers: dict[ValuePath, p.EngineReport] = {}
 
-    def rows(self, name: Name, handle: int | None, offset: int | None = None) -> list[TreeRow]:
-        """Of a scope or table. Without a handle only what is known already can be shown."""
-        key = (*name, offset or 0)
+    def rows(self, path: ValuePath, handle: int | None, offset: int | None = None) -> list[TreeRow]:
+        """Return the rows of a scope or table. Without a handle, only values fetched earlier appear."""
+        key = (*path, offset or 0)
         if handle is not None:
-            self._ask(key, lambda request: p.Inspect(request, handle, offset or 0, PAGE_SIZE))
-        listed = self._answers.get(key) or self._earlier.get(key)
-        if isinstance(listed, p.RequestFailed):
-            return [note_row(listed.problem.message, "error")]
-        if not isinstance(listed, p.Variables):
+            self._request(key, lambda request: p.Inspect(request, handle, offset or 0, PAGE_SIZE))
+        answer = self._answers.get(key) or self._previous_answers.get(key)
+        if isinstance(answer, p.RequestFailed):
+            return [note_row(answer.problem.message, "error")]
+        if not isinstance(answer, p.Variables):
             return [note_row("…")]
-        if offset is None and listed.total > PAGE_SIZE:
-            return self._range_rows(name, handle, listed.total)
-        earlier = self._earlier.get(key)
-        before = {v.name: v for v in earlier.variables} if isinstance(earlier, p.Variables) else None
-        rows = [self._row(name, value, before, key in self._answers) for value in listed.variables]
-        if name[-1] == GLOBALS:
-            rows = _with_functions_folded(rows, listed.variables)
+        if offset is None and answer.total > PAGE_SIZE:
+            return self._range_rows(path, handle, answer.total)
+        previous = self._previous_answers.get(key)
+        before = (
+            {variable.name: variable for variable in previous.variables}
+            if isinstance(previous, p.Variables)
+            else None
+        )
+        rows = [self._row(path, value, before, is_current=key in self._answers) for value in answer.variables]
+        if path[-1] == GLOBALS:
+            rows = _with_functions_folded(rows, answer.variables)
         return rows or [note_row("empty")]
 
     def evaluated_row(self, expression: str) -> TreeRow:
-        """In the chosen frame."""
+        """Return a row with the value of the expression in the selected frame."""
         frame, thread = self._session.frame_number, self._session.thread_name
         key = ("expression", expression, frame)
-        self._ask((*key, thread), lambda request: p.Evaluate(request, expression, frame, thread))
-        fresh, earlier = self._answers.get((*key, thread)), self._earlier.get((*key, thread))
-        answer = fresh or earlier
+        self._request((*key, thread), lambda request: p.Evaluate(request, expression, frame, thread))
+        current, previous = self._answers.get((*key, thread)), self._previous_answers.get((*key, thread))
+        answer = current or previous
         if isinstance(answer, p.EvaluateResult) and answer.value:
-            old = earlier.value if isinstance(earlier, p.EvaluateResult) else None
+            old = previous.value if isinstance(previous, p.EvaluateResult) else None
             value = p.VariableView(expression, answer.value.type, answer.value.text, answer.value.handle)
-            return self._row(key, value, {expression: old} if old else None, fresh is not None)
-        failed = answer.error if isinstance(answer, p.EvaluateResult) else "…"
-        return TreeRow(expression, [TextSpan(expression), TextSpan(failed, "muted")], mono=True)
+            return self._row(key, value, {expression: old} if old else None, is_current=current is not None)
+        error = answer.error if isinstance(answer, p.EvaluateResult) else "…"
+        return TreeRow(expression, [TextSpan(expression), TextSpan(error, "muted")], mono=True)
 
-    def _range_rows(self, name: Name, handle: int | None, total: int) -> list[TreeRow]:
+    def _range_rows(self, path: ValuePath, handle: int | None, total: int) -> list[TreeRow]:
         def row(start: int) -> TreeRow:
             spans = [TextSpan(f"{start + 1} … {min(start + PAGE_SIZE, total)}", "muted")]
-            return TreeRow(start, spans, mono=True, children=lambda: self.rows(name, handle, start))
+            return TreeRow(start, spans, mono=True, children=lambda: self.rows(path, handle, start))
 
         return paged(range(0, total, PAGE_SIZE), row, lambda start: f"from {start + 1}")
 
     def _row(
-        self, parent: Name, value: p.VariableView, before: dict[str, p.VariableView] | None, fresh: bool
+        self,
+        parent: ValuePath,
+        value: p.VariableView,
+        before: dict[str, p.VariableView] | None,
+        is_current: bool,
     ) -> TreeRow:
         shown = value_span(value.name, value.type, value.text)
         old = before.get(value.name) if before else None
         spans = [TextSpan(value.name), shown]
         if before is not None and (old is None or old.text != value.text):
-            was = f"{one_line(old.text, _OLD_VALUE_WIDTH)} →" if old and value.type != "table" else ""
+            old_text = f"{one_line(old.text, _OLD_VALUE_WIDTH)} →" if old and value.type != "table" else ""
             spans = [
-                TextSpan(value.name, "changed", True),
-                TextSpan(was, "muted"),
+                TextSpan(value.name, "changed", bold=True),
+                TextSpan(old_text, "muted"),
                 shown._replace(role="changed"),
             ]
-        handle = value.handle if fresh else None
+        handle = value.handle if is_current else None
         return TreeRow(
             value.name,
             spans,
@@ -103,19 +112,20 @@ class LiveValues(QObject):
             children=(lambda: self.rows((*parent, value.name), handle)) if value.handle else None,
         )
 
-    def _ask(self, key: Name, request: Callable[[int], p.EngineRequest]) -> None:
+    def _request(self, key: ValuePath, request: Callable[[int], p.EngineRequest]) -> None:
         session = self._session
         if session.is_running or not session.is_alive:
             return
         if self._halt is not session.halt:
-            self._halt, self._earlier, self._answers, self._asked = session.halt, self._answers, {}, set()
-        if key not in self._asked:
-            self._asked.add(key)
-            halts, answers = session.halt_count, self._answers
+            self._halt, self._previous_answers = session.halt, self._answers
+            self._answers, self._requested = {}, set()
+        if key not in self._requested:
+            self._requested.add(key)
+            halt_count, answers = session.halt_count, self._answers
 
-            def keep(answer: Future[p.EngineReport]) -> None:
-                if halts == session.halt_count or not isinstance(answer.result(), p.RequestFailed):
+            def store(answer: Future[p.EngineReport]) -> None:
+                if halt_count == session.halt_count or not isinstance(answer.result(), p.RequestFailed):
                     answers[key] = answer.result()
                     self.arrived.emit()
 
-            session.engine.ask(request).add_done_callback(keep)
+            session.engine.ask(request).add_done_callback(store)

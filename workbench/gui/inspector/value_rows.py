@@ -1,4 +1,4 @@
-"""How a Lua value looks in a tree."""
+"""Tree rows for Lua values and for the Lua C stack."""
 
 import re
 from collections.abc import Sequence
@@ -14,21 +14,21 @@ _TYPE_ROLES = {
     "nil": "keyword",
     "function": "function",
 }
-# Only these are read as codes: a user id of 1000 is no SLURM_UNEXPECTED_MSG_ERROR.
+# Only variables with these names are shown as codes, so that user id 1000 is not labelled as an error code.
 _CODE_NAME = re.compile(
     r"(^|[_.])(rc|code|ret|retval|err|errno|error|result)\d?$|^slurm\.[A-Z]", re.IGNORECASE
 )
-_WHOLE_NUMBER = re.compile(r"(-?\d{1,9})(\.0)?")
+_INTEGER = re.compile(r"(-?\d{1,9})(\.0)?")
 _PREVIEW_FIELDS = 20
-_INDICES = "As C counts them: 1 is the bottom of the stack, and -1 its top."
+_INDEX_TOOLTIP = "Indices are those of Lua's C API: 1 is the bottom of the stack, and -1 is the top."
 
 
 def value_text(name: str, type: str, text: str) -> str:
-    """With the name of the code or marker that a number stands for."""
+    """Return a value's text, followed by the name of the code or unset value that a number stands for."""
     if type != "number":
         return text
-    if (whole := _WHOLE_NUMBER.fullmatch(text)) and _CODE_NAME.search(name):
-        return values.with_code_name(text, int(whole[1]))
+    if (integer := _INTEGER.fullmatch(text)) and _CODE_NAME.search(name):
+        return values.with_code_name(text, int(integer[1]))
     return values.explain_marker(text)
 
 
@@ -36,11 +36,11 @@ def value_span(name: str, type: str, text: str) -> TextSpan:
     return TextSpan(value_text(name, type, text), _TYPE_ROLES.get(type, "muted"))
 
 
-def snapshot_row(value: Value, key: object, lead: Sequence[TextSpan] = ()) -> TreeRow:
+def snapshot_row(value: Value, key: object, prefix: Sequence[TextSpan] = ()) -> TreeRow:
     shown = value_span(value.name, value.type, value.text)
     return TreeRow(
         (key, value.name),
-        [*lead, TextSpan(value.name), shown],
+        [*prefix, TextSpan(value.name), shown],
         mono=True,
         tooltip=f"{value.name} ({value.type})\n{shown.text}".strip(),
         clipboard_text=value.text,
@@ -52,24 +52,24 @@ def snapshot_rows(snapshots: Sequence[Value]) -> list[TreeRow]:
     return paged(snapshots, lambda value: snapshot_row(value, None), lambda value: value.name)
 
 
-def stack_rows(stack: Sequence[Value], headed: bool = False) -> list[TreeRow]:
-    """Top first, each slot with both of its indices as C counts them."""
+def stack_rows(stack: Sequence[Value], with_heading: bool = False) -> list[TreeRow]:
+    """Return a row for each stack slot, top first, with its positive and its negative index."""
 
     def slot(number: int) -> TreeRow:
         value = stack[number - 1]
-        lead = _columns(f"{number} ({number - len(stack) - 1})", value.type)
-        row = snapshot_row(value, number, [lead])
+        prefix = _columns(f"{number} ({number - len(stack) - 1})", value.type)
+        row = snapshot_row(value, number, [prefix])
         if value.type == "function" and value.name:
-            row.spans = [lead, TextSpan(value.name, "function")]
+            row.spans = [prefix, TextSpan(value.name, "function")]
         elif value.fields:
-            row.spans = [lead, TextSpan(value.name), TextSpan(_table_preview(value), "muted")]
+            row.spans = [prefix, TextSpan(value.name), TextSpan(_table_preview(value), "muted")]
         row.tooltip = f"Index {number} from the bottom, {number - len(stack) - 1} from the top\n{row.tooltip}"
         return row
 
     heading = TreeRow(
-        "columns", [_columns("index", "type"), TextSpan("value", "muted")], mono=True, tooltip=_INDICES
+        "columns", [_columns("index", "type"), TextSpan("value", "muted")], mono=True, tooltip=_INDEX_TOOLTIP
     )
-    return ([heading] if headed and stack else []) + paged(range(len(stack), 0, -1), slot)
+    return ([heading] if with_heading and stack else []) + paged(range(len(stack), 0, -1), slot)
 
 
 def _columns(index: str, type: str) -> TextSpan:
@@ -77,7 +77,7 @@ def _columns(index: str, type: str) -> TextSpan:
 
 
 def _table_preview(table: Value) -> str:
-    """A row has room for few of a table's fields, so the plain ones come first, and tightly."""
+    """Return a one-line summary of a table. Nested tables come last, because the row may be cut off."""
     fields = sorted(table.fields[:_PREVIEW_FIELDS], key=lambda field: field.type == "table")
     pairs = [f"{field.name}={'{…}' if field.fields else field.text}" for field in fields]
     return "{" + ", ".join(pairs + ["…"] * (len(table.fields) > _PREVIEW_FIELDS)) + "}"

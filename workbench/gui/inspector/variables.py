@@ -1,4 +1,4 @@
-"""Locals, watches, upvalues and globals of the chosen frame; for an ended call, what the trace kept."""
+"""The Variables panel."""
 
 from collections.abc import Sequence
 
@@ -19,13 +19,15 @@ def ask_for_watch(workspace: Workspace) -> None:
         workspace.project.set_watches([*workspace.project.settings.watches, expression])
         workspace.actions.show_variables.trigger()
 
-    pick = workspace.quick_pick("A Lua expression to watch, such as job.job_id")
+    pick = workspace.quick_pick("Type a Lua expression to watch, such as job.job_id")
     pick.show_items([], lambda text: PickItem(f"Watch {text}", lambda: add(text)))
     view = workspace.editor.view
     pick.input.setText(view.textCursor().selectedText() if view else "")
 
 
 class VariablesPanel(TreePanel):
+    """Shows the selected frame's variables and watches, or the recorded values of a call that has ended."""
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace, "Variables")
         self._values = LiveValues(self.session, self)
@@ -39,7 +41,7 @@ class VariablesPanel(TreePanel):
             return self._recorded_rows(call)
         if self.session.is_running:
             return self.workspace.empty_state(
-                "variable-group", "Variables show while the run is paused.", self.shared_actions.pause
+                "variable-group", "Pause the run to see variables.", self.shared_actions.pause
             )
         return self.workspace.empty_state(
             "variable-group", "Pause in a hook to see its variables.", self.shared_actions.next_hook
@@ -63,7 +65,7 @@ class VariablesPanel(TreePanel):
         def row(expression: str) -> TreeRow:
             shown = self._values.evaluated_row(expression)
             shown.remove = lambda: project.set_watches(
-                [w for w in project.settings.watches if w != expression]
+                [watch for watch in project.settings.watches if watch != expression]
             )
             return shown
 
@@ -73,20 +75,21 @@ class VariablesPanel(TreePanel):
         return watches
 
     def _recorded_rows(self, call: CallRecord) -> list[TreeRow]:
-        debug = UiCommand("Debug this call", lambda: self.workspace.debugger.debug_call(call))
-        offer = TreeRow(
+        debug_link = TreeRow(
             "debug",
-            [TextSpan("Debug this call", "accent"), TextSpan("runs again up to it", "muted")],
+            [TextSpan("Debug this call", "accent"), TextSpan("Re-run to this call", "muted")],
             "debug-alt",
             "accent",
+            click=lambda: self.workspace.debugger.debug_call(call),
         )
-        offer.click = debug.run
         ended = call.ended if call.end_position <= self.recording.upto else None
-        is_paused_in_it = call.id == self.session.frame_call  # Just after it returned.
-        rows = [offer, self._watch_group()] if is_paused_in_it else [offer]
+        is_paused_in_it = call.id == self.session.frame_call  # The run can pause just after the return.
+        rows = [debug_link, self._watch_group()] if is_paused_in_it else [debug_link]
         for depth, frame in enumerate(ended.failure.frames if ended and ended.failure else ()):
-            locals_then = snapshot_rows(frame.locals) or [note_row("no locals")]
-            row = group_row(frame.function, locals_then.copy, f"{values.place(frame.place)}, when it raised")
+            recorded_locals = snapshot_rows(frame.locals) or [note_row("no locals")]
+            row = group_row(
+                frame.function, recorded_locals.copy, f"{values.place(frame.place)}, at the error"
+            )
             row.key = depth
             rows += [row] if frame.place else []
         slots = [value.type for value in call.started.stack]

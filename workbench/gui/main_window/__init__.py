@@ -1,1 +1,1 @@
-"""The frame around the panels: actions, menus, toolbar, docks, status bar and notices."""
+"""The main window around the panels: its menus, toolbar, docks, status bar and notices."""

@@ -15,8 +15,10 @@ from workbench.project.scenario.file_names import SCENARIO_SUFFIXES
 from workbench.trace.model import TRACE_SUFFIX
 from workbench.util.bundled import SAMPLES
 
-_SCENARIOS = " ".join(f"*{suffix}" for suffix in SCENARIO_SUFFIXES)
-_OPENABLE = f"Scripts, scenarios and traces (*.lua *.lua.* {_SCENARIOS} *{TRACE_SUFFIX});;All files (*)"
+_SCENARIO_PATTERNS = " ".join(f"*{suffix}" for suffix in SCENARIO_SUFFIXES)
+_FILE_FILTERS = (
+    f"Scripts, scenarios and traces (*.lua *.lua.* {_SCENARIO_PATTERNS} *{TRACE_SUFFIX});;All files (*)"
+)
 
 
 def _browse(workspace: Workspace, title: str, mode: QFileDialog.FileMode, filters: str = "") -> None:
@@ -26,14 +28,14 @@ def _browse(workspace: Workspace, title: str, mode: QFileDialog.FileMode, filter
 
 
 def open_file(workspace: Workspace) -> None:
-    _browse(workspace, "Open a script, scenario or trace", QFileDialog.FileMode.ExistingFile, _OPENABLE)
+    _browse(workspace, "Open a script, scenario or trace", QFileDialog.FileMode.ExistingFile, _FILE_FILTERS)
 
 
 def open_folder(workspace: Workspace) -> None:
     _browse(workspace, "Open a project folder", QFileDialog.FileMode.Directory)
 
 
-def _opening(workspace: Workspace, path: Path, detail: str = "") -> PickItem:
+def _open_item(workspace: Workspace, path: Path, detail: str = "") -> PickItem:
     return PickItem(path.name, partial(workspace.project.open, path), detail)
 
 
@@ -41,8 +43,8 @@ def open_recent(workspace: Workspace) -> None:
     paths = [
         path for path in map(Path, workspace.preferences.values.recent) if path != workspace.project.path
     ]
-    workspace.quick_pick("A recent project or trace, or any path").show_items(
-        [_opening(workspace, path, str(path.parent)) for path in paths],
+    workspace.quick_pick("Select a recent project or trace, or type a path").show_items(
+        [_open_item(workspace, path, str(path.parent)) for path in paths],
         lambda text: (
             PickItem(text, partial(workspace.project.open, Path(text))) if text[0] in "/~." else None
         ),
@@ -51,7 +53,9 @@ def open_recent(workspace: Workspace) -> None:
 
 def open_sample(workspace: Workspace) -> None:
     samples = sorted(path for path in SAMPLES.iterdir() if path.is_dir())
-    workspace.quick_pick("A sample").show_items([_opening(workspace, path) for path in samples])
+    workspace.quick_pick("Select a sample to open").show_items(
+        [_open_item(workspace, path) for path in samples]
+    )
 
 
 def go_to_file(workspace: Workspace) -> None:
@@ -60,7 +64,7 @@ def go_to_file(workspace: Workspace) -> None:
         workspace.editor.focus()
 
     choices = [PickItem(file, partial(show, file)) for file in sorted(workspace.project.files)]
-    workspace.quick_pick("A file of the project").show_items(choices)
+    workspace.quick_pick("Select a file of the project").show_items(choices)
 
 
 def go_to_hook(workspace: Workspace) -> None:
@@ -69,11 +73,11 @@ def go_to_hook(workspace: Workspace) -> None:
         PickItem(name, partial(editor.go_to_line, line), tail=str(line))
         for name, line in editor.hooks_in_file()
     ]
-    workspace.quick_pick("A hook or function of this file").show_items(choices)
+    workspace.quick_pick("Select a hook or function in this file").show_items(choices)
 
 
 def go_to_line(workspace: Workspace) -> None:
-    workspace.quick_pick("A line number").show_items(
+    workspace.quick_pick("Type a line number").show_items(
         [], number_item("Go to line {}", workspace.editor.go_to_line)
     )
 
@@ -85,7 +89,7 @@ def rearrange(workspace: Workspace, docks: Docks) -> None:
 
     docks.set_unlocked(True)
     workspace.notices.post(
-        "layout", "note", "Drag a panel by its title, or close it.", UiCommand("Done", lock)
+        "layout", "note", "Drag a panel by its title bar to move it, or close it.", UiCommand("Done", lock)
     )
 
 

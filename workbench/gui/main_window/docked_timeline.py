@@ -1,4 +1,4 @@
-"""Joins the timeline, which knows only a recording, to the debugger."""
+"""The timeline panel, connected to the window's debugger."""
 
 from workbench.gui.actions import button_command
 from workbench.gui.timeline.panel import TimelinePanel

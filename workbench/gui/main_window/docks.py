@@ -1,4 +1,4 @@
-"""The docks: their default places, what is remembered of them, and panels that are built when first seen."""
+"""The dock widgets that hold the panels, with their default layout and their saved layout."""
 
 from collections.abc import Callable
 from typing import Generic, Literal, cast
@@ -15,14 +15,14 @@ from workbench.gui.workspace import Workspace
 _Area = Qt.DockWidgetArea
 TitleStyle = Literal["bar", "tab", "none"]
 _LAYOUT_VERSION = 1
-_SIDES: dict[_Area, dict[DockSlot, float]] = {  # With each slot's share of its height.
+_SLOT_HEIGHTS: dict[_Area, dict[DockSlot, float]] = {  # Each is a fraction of the area's height.
     _Area.LeftDockWidgetArea: {"cluster": 0.36, "jobs": 0.64},
     _Area.RightDockWidgetArea: {"call": 0.46, "values": 0.3, "threads": 0.24},
     _Area.BottomDockWidgetArea: {"timeline": 0.375, "output": 0.2},
 }
-_WIDTHS: dict[DockSlot, float] = {"jobs": 0.185, "call": 0.275}
+_SLOT_WIDTHS: dict[DockSlot, float] = {"jobs": 0.185, "call": 0.275}
 _SECONDARY_SLOTS: tuple[DockSlot, ...] = ("cluster", "values", "threads")
-_TALL_WINDOW_LINES = 58  # A window so many lines tall has room for the trees above the timeline.
+_TALL_WINDOW_LINES = 58  # From this height on, the left panels fit above the timeline.
 
 
 class Dock(QDockWidget, Generic[P]):
@@ -40,16 +40,16 @@ class Dock(QDockWidget, Generic[P]):
     @property
     def panel(self) -> P:
         if self._panel is None:
-            ground, self._panel = self.widget(), self.entry.widget(self._workspace)
+            filler, self._panel = self.widget(), self.entry.widget(self._workspace)
             self.setWidget(self._panel)
             self._panel.show()
-            if ground:
-                ground.deleteLater()
+            if filler:
+                filler.deleteLater()
         return self._panel
 
     @property
     def is_in_front(self) -> bool:
-        """A dock behind another's tab is parked outside the window, yet counts as visible."""
+        """Whether the user can see the dock. Qt moves one behind a tab off screen, but calls it visible."""
         return self.isVisible() and (self.isFloating() or self.geometry().right() >= 0)
 
     def paintEvent(self, event: QPaintEvent) -> None:
@@ -66,27 +66,29 @@ class Dock(QDockWidget, Generic[P]):
             self.panel.setFocus(Qt.FocusReason.ShortcutFocusReason)
         return self.panel
 
-    def show_title(self, kind: TitleStyle) -> None:
-        if kind == self._title:
+    def show_title(self, style: TitleStyle) -> None:
+        if style == self._title:
             return
-        self._title, old = kind, self.titleBarWidget()
-        new = _lone_tab(self) if kind == "tab" else QWidget() if kind == "none" else None
+        self._title, old = style, self.titleBarWidget()
+        new = _single_tab_title(self) if style == "tab" else QWidget() if style == "none" else None
         self.setTitleBarWidget(new)  # type: ignore[arg-type]
         if old:
             old.deleteLater()
 
 
-def _lone_tab(dock: QDockWidget) -> QTabBar:
-    """A title that looks like the tabs of the docks beside it."""
+def _single_tab_title(dock: QDockWidget) -> QTabBar:
+    """Return a title bar that looks like the tabs of the other docks."""
     bar = QTabBar(expanding=False)
     bar.setAccessibleName(dock.windowTitle())
     bar.addTab(dock.windowTitle())
     bar.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-    bar.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)  # So that it drags the dock.
+    bar.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)  # Dragging it moves the dock.
     return bar
 
 
 class Docks(QObject):
+    """Creates the docks of one window, and arranges, sizes and saves them."""
+
     rearranged = Signal()
 
     def __init__(self, window: QMainWindow, workspace: Workspace) -> None:
@@ -125,12 +127,12 @@ class Docks(QObject):
         self._apply_default_sizes()
 
     def toggle_wide_bottom(self) -> None:
-        """Let the timeline run across the whole window, or give its ends back to the sides."""
+        """Switch the timeline between its normal width and the full width of the window."""
         window, bottom = self._window, _Area.BottomDockWidgetArea
         is_wide = window.corner(Qt.Corner.BottomRightCorner) == bottom
         window.setCorner(Qt.Corner.BottomRightCorner, _Area.RightDockWidgetArea if is_wide else bottom)
-        window.setCorner(Qt.Corner.BottomLeftCorner, self._owner_of_left_corner() if is_wide else bottom)
-        # Above a wide timeline, a low window has room for one panel a side.
+        window.setCorner(Qt.Corner.BottomLeftCorner, self._left_corner_area() if is_wide else bottom)
+        # In a short window, only one panel on each side fits above a wide timeline.
         if is_wide or not self._is_tall():
             for slot in _SECONDARY_SLOTS:
                 for dock in self.in_slot(slot):
@@ -139,29 +141,29 @@ class Docks(QObject):
         self._apply_default_sizes()
 
     def size_timeline(self, height: int) -> None:
-        """The panels that share its place need their usual room, so with their tabs it has at least that."""
+        """Set the timeline's height. If other panels share its slot, it keeps at least the default height."""
         heights = self._heights(_Area.BottomDockWidgetArea)
         has_tabs = sum(dock.isVisible() for dock in self.in_slot("timeline")) > 1
         is_behind = not self.of(DockedTimeline).is_in_front
         heights["timeline"] = max(heights["timeline"], 0 if is_behind else height) if has_tabs else height
         self._resize(heights, Qt.Orientation.Vertical)
 
-    def _owner_of_left_corner(self) -> _Area:
+    def _left_corner_area(self) -> _Area:
         return _Area.BottomDockWidgetArea if self._is_tall() else _Area.LeftDockWidgetArea
 
     def _is_tall(self) -> bool:
         return self._window.height() > self._window.fontMetrics().height() * _TALL_WINDOW_LINES
 
     def set_unlocked(self, unlocked: bool) -> None:
-        """Unlocked, every dock has a title bar by which to drag or close it."""
+        """Show or hide the title bars with which the user can move and close the docks."""
         self._unlocked = unlocked
         self._update_titles()
 
     def _place_default(self) -> None:
         window = self._window
         window.setCorner(Qt.Corner.BottomRightCorner, _Area.RightDockWidgetArea)
-        window.setCorner(Qt.Corner.BottomLeftCorner, self._owner_of_left_corner())
-        for area, slots in _SIDES.items():
+        window.setCorner(Qt.Corner.BottomLeftCorner, self._left_corner_area())
+        for area, slots in _SLOT_HEIGHTS.items():
             for slot in slots:
                 window.addDockWidget(area, self.in_slot(slot)[0], Qt.Orientation.Vertical)
             for slot in slots:
@@ -173,22 +175,21 @@ class Docks(QObject):
                 first.raise_()
 
     def _apply_default_sizes(self) -> None:
-        for area in _SIDES:
+        for area in _SLOT_HEIGHTS:
             self._resize(self._heights(area), Qt.Orientation.Vertical)
-        widths = {slot: round(share * self._window.width()) for slot, share in _WIDTHS.items()}
+        widths = {slot: round(share * self._window.width()) for slot, share in _SLOT_WIDTHS.items()}
         self._resize(widths, Qt.Orientation.Horizontal)
         self.rearranged.emit()
 
     def _heights(self, area: _Area) -> dict[DockSlot, int]:
         window = self._window
-        room = window.height() * 0.9  # The bars take the rest.
+        available = window.height() * 0.9  # The menu bar, toolbar and status bar take the rest.
         if area == _Area.LeftDockWidgetArea and window.corner(Qt.Corner.BottomLeftCorner) != area:
-            room *= 1 - sum(_SIDES[_Area.BottomDockWidgetArea].values())
+            available *= 1 - sum(_SLOT_HEIGHTS[_Area.BottomDockWidgetArea].values())
         if area == _Area.BottomDockWidgetArea:
-            room = min(
-                room, window.fontMetrics().height() * _TALL_WINDOW_LINES * 0.9
-            )  # More goes to the code.
-        return {slot: round(share * room) for slot, share in _SIDES[area].items()}
+            # In a taller window, the extra height goes to the editor.
+            available = min(available, window.fontMetrics().height() * _TALL_WINDOW_LINES * 0.9)
+        return {slot: round(share * available) for slot, share in _SLOT_HEIGHTS[area].items()}
 
     def _resize(self, sizes: dict[DockSlot, int], direction: Qt.Orientation) -> None:
         self._window.resizeDocks([self.in_slot(slot)[0] for slot in sizes], list(sizes.values()), direction)

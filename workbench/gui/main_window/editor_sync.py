@@ -1,4 +1,4 @@
-"""Keeps the editor in step with the project, the pause and the selection, and the run with its saves."""
+"""Synchronises the editor with the project, the debugger and the selection."""
 
 from collections.abc import Callable
 from functools import partial
@@ -16,12 +16,14 @@ from workbench.worker import protocol as p
 
 
 class EditorSync(QObject):
+    """Updates the editor's files and marks, and passes saved files to the current run."""
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace.window)
         self._workspace = workspace
         self._editor, self._session, self._project = workspace.editor, workspace.session, workspace.project
         self._recording = workspace.recording
-        self._marked: object = None
+        self._marked_position: object = None
         self._project.loaded.connect(self._on_loaded)
         self._project.changed.connect(self._on_project_changed)
         self._session.changed.connect(self._mark_execution)
@@ -45,8 +47,10 @@ class EditorSync(QObject):
             self._editor.set_project(project.folder, project.files)
         if is_new and header:
             scripts = [file for file in project.files if ".lua" in file and file not in header.setup.made_up]
-            usual = [kind.script for kind in header.declarations]
-            scripts.sort(key=lambda file: (file != header.setup.name, file not in usual, "/" in file))
+            standard_names = [kind.script for kind in header.declarations]
+            scripts.sort(
+                key=lambda file: (file != header.setup.name, file not in standard_names, "/" in file)
+            )
             for file in (*scripts[:1], header.setup.scenario, *scripts[:1]):
                 self._editor.open_file(file)
             self._editor.focus()
@@ -79,35 +83,45 @@ class EditorSync(QObject):
         if origin in (self, self._workspace.debugger):
             return
         if picked.place is None and call and frame and call.id == self._session.frame_call:
-            self._marked = None
+            self._marked_position = None
             self._mark_execution()
-        elif place := picked.place or (call and self._place_of(call)):
+        elif place := picked.place or (call and self._line_to_reveal(call)):
             self._show_version(call, place)
             self._editor.reveal(place)
 
-    def _place_of(self, call: CallRecord) -> Place | None:
-        went_wrong = call.outcome_at(self._recording.upto) not in (None, "ok")
-        return call.last_place if went_wrong else call.started.place
+    def _line_to_reveal(self, call: CallRecord) -> Place | None:
+        failed = call.outcome_at(self._recording.upto) not in (None, "ok")
+        return call.last_place if failed else call.started.place
 
     def _show_version(self, call: CallRecord | None, place: Place) -> None:
-        """A scenario may have replaced the script: then the line belongs to the text that ran."""
-        ran = self._recording.index.source_of(call, place.file) if call else None
-        is_current = ran in (
+        """Show the version of the file that the call ran, since a scenario can replace a script."""
+        executed = self._recording.index.source_of(call, place.file) if call else None
+        is_current = executed in (
             self._project.files.get(place.file),
             self._workspace.unsaved_contents().get(place.file),
         )
-        self._editor.set_version(place.file, None if is_current else ran)
+        self._editor.set_version(place.file, None if is_current else executed)
 
     def _mark_execution(self) -> None:
-        session, visited = self._session, self._workspace.debugger.call_at_cursor
+        session, history_call = self._session, self._workspace.debugger.call_at_cursor
         pause, frame = session.pause, session.frame
-        wanted = (visited, id(pause), session.thread_name, session.frame_number)
-        if session.state is ClientState.STEPPING or wanted == self._marked:
+        position = (history_call, id(pause), session.thread_name, session.frame_number)
+        if session.state is ClientState.STEPPING or position == self._marked_position:
             return
-        self._marked = wanted
-        place = visited.started.place if visited else frame.place if frame else pause.place if pause else None
+        self._marked_position = position
+        place = (
+            history_call.started.place
+            if history_call
+            else frame.place
+            if frame
+            else pause.place
+            if pause
+            else None
+        )
         if place:
-            self._show_version(visited or self._recording.index.calls.get(session.frame_call or 0), place)
+            self._show_version(
+                history_call or self._recording.index.calls.get(session.frame_call or 0), place
+            )
         else:
             for file in self._editor.open_files:
                 self._editor.set_version(file, None)
@@ -124,19 +138,24 @@ class EditorSync(QObject):
             self._editor.set_values(None, {})
 
     async def _show_values(self, frame: p.FrameView, place: Place) -> None:
-        link = self._session.engine
-        upvalues = link.ask(lambda request: p.Inspect(request, frame.upvalues))
-        local_values = link.ask(lambda request: p.Inspect(request, frame.locals))
+        client = self._session.engine
+        upvalues = client.ask(lambda request: p.Inspect(request, frame.upvalues))
+        local_values = client.ask(lambda request: p.Inspect(request, frame.locals))
         scopes = [await upvalues, await local_values]
         if self._session.frame is frame:
-            variables = [v for scope in scopes if isinstance(scope, p.Variables) for v in scope.variables]
-            shown = {v.name: value_text(v.name, v.type, v.text) for v in variables if v.type != "function"}
+            shown = {
+                variable.name: value_text(variable.name, variable.type, variable.text)
+                for scope in scopes
+                if isinstance(scope, p.Variables)
+                for variable in scope.variables
+                if variable.type != "function"
+            }
             self._editor.set_values(place, shown)
 
     def _evaluate(self, expression: str, show: Callable[[str], None]) -> None:
         async def evaluate() -> None:
             answer = await session.engine.ask(
-                lambda n: p.Evaluate(n, expression, session.frame_number, session.thread_name)
+                lambda request: p.Evaluate(request, expression, session.frame_number, session.thread_name)
             )
             if isinstance(answer, p.EvaluateResult) and answer.value:
                 show(value_text(expression, answer.value.type, answer.value.text))

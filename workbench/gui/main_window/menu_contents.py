@@ -32,7 +32,7 @@ class MenuItem(NamedTuple):
 
     action: QAction
     run: Callable[[], object]
-    when: Callable[[], bool] = lambda: True
+    is_enabled: Callable[[], bool] = lambda: True
 
 
 Groups = Sequence[Sequence[MenuItem]]  # The menu draws a separator between two groups.
@@ -41,35 +41,37 @@ Groups = Sequence[Sequence[MenuItem]]  # The menu draws a separator between two 
 class MenuContents:
     """Builds the items of each menu for one window."""
 
-    def __init__(self, workspace: Workspace, docks: Docks, show_palette: Callable[[bool], None]) -> None:
+    def __init__(self, workspace: Workspace, docks: Docks, show_palette: Callable[..., None]) -> None:
         self._workspace, self._docks, self._show_palette = workspace, docks, show_palette
         self._shared, self._new = workspace.actions, partial(new_action, workspace.window)
 
     def file(self) -> Groups:
-        w, new, shared = self._workspace, self._new, self._shared
-        has_files, has_trace = self._has_files, lambda: w.recording.trace is not None
+        workspace, new, shared = self._workspace, self._new, self._shared
+        has_files, has_trace = self._has_files, lambda: workspace.recording.trace is not None
         opening = [
-            MenuItem(new("&New project…", "Ctrl+N"), lambda: NewProjectForm(w).open()),
-            MenuItem(shared.open_folder, partial(commands.open_folder, w)),
-            MenuItem(new("&Open script, scenario or trace…", "Ctrl+O"), partial(commands.open_file, w)),
-            MenuItem(new("Open &recent…", "Ctrl+R"), partial(commands.open_recent, w)),
-            MenuItem(new("Open sa&mple…"), partial(commands.open_sample, w)),
+            MenuItem(new("&New project…", "Ctrl+N"), lambda: NewProjectForm(workspace).open()),
+            MenuItem(shared.open_folder, partial(commands.open_folder, workspace)),
+            MenuItem(
+                new("&Open script, scenario or trace…", "Ctrl+O"), partial(commands.open_file, workspace)
+            ),
+            MenuItem(new("Open &recent…", "Ctrl+R"), partial(commands.open_recent, workspace)),
+            MenuItem(new("Open sa&mple…"), partial(commands.open_sample, workspace)),
         ]
         saving = [
-            MenuItem(new("&Save", "Ctrl+S"), w.editor.save, has_files),
-            MenuItem(new("Save &all", "Ctrl+Shift+S"), w.editor.save_all, has_files),
-            MenuItem(shared.save_scenario, lambda: SaveScenarioForm(w).open(), has_trace),
-            MenuItem(shared.save_project, lambda: SaveProjectForm(w).open(), has_files),
-            MenuItem(new("Close &tab", "Ctrl+W"), w.editor.close_tab, has_files),
+            MenuItem(new("&Save", "Ctrl+S"), workspace.editor.save, has_files),
+            MenuItem(new("Save &all", "Ctrl+Shift+S"), workspace.editor.save_all, has_files),
+            MenuItem(shared.save_scenario, lambda: SaveScenarioForm(workspace).open(), has_trace),
+            MenuItem(shared.save_project, lambda: SaveProjectForm(workspace).open(), has_files),
+            MenuItem(new("Close &tab", "Ctrl+W"), workspace.editor.close_tab, has_files),
         ]
         export_other = new("Export as &HTML, Markdown or Perfetto…")
         sharing = [
-            MenuItem(shared.export, lambda: ExportForm(w).open(), has_trace),
-            MenuItem(export_other, lambda: ExportForm(w, kind="html").open(), has_trace),
-            MenuItem(new("Copy as &bug report"), partial(copy_bug_report, w), has_trace),
+            MenuItem(shared.export, lambda: ExportForm(workspace).open(), has_trace),
+            MenuItem(export_other, lambda: ExportForm(workspace, kind="html").open(), has_trace),
+            MenuItem(new("Copy as &bug report"), partial(copy_bug_report, workspace), has_trace),
             MenuItem(new("Compare &with a trace…"), self._compare, has_trace),
         ]
-        return opening, saving, sharing, [MenuItem(new("&Quit", "Ctrl+Q"), w.window.close)]
+        return opening, saving, sharing, [MenuItem(new("&Quit", "Ctrl+Q"), workspace.window.close)]
 
     def edit(self) -> Groups:
         editor = self._workspace.editor
@@ -92,10 +94,13 @@ class MenuContents:
         return history, searching, formatting
 
     def view(self) -> Groups:
-        w, new, docks = self._workspace, self._new, self._docks
+        workspace, new, docks = self._workspace, self._new, self._docks
         general = [
-            MenuItem(new("&Command palette…", "Ctrl+Shift+P; F1"), partial(self._show_palette, False)),
-            MenuItem(new("&Editor", "Ctrl+1"), w.editor.focus),
+            MenuItem(
+                new("&Command palette…", "Ctrl+Shift+P; F1"),
+                partial(self._show_palette, only_with_keys=False),
+            ),
+            MenuItem(new("&Editor", "Ctrl+1"), workspace.editor.focus),
         ]
         shared: dict[object, QAction] = {
             VariablesPanel: self._shared.show_variables,
@@ -109,36 +114,36 @@ class MenuContents:
             for entry in PANELS
         ]
         appearance = [
-            MenuItem(new("Light or &dark…"), partial(option_pickers.choose_theme, w)),
-            MenuItem(new("Larger code", "Ctrl+=; Ctrl++"), partial(w.editor.zoom, 1)),
-            MenuItem(new("Smaller code", "Ctrl+-"), partial(w.editor.zoom, -1)),
-            MenuItem(new("&Wide timeline", "Ctrl+T"), docks.toggle_wide_bottom),
-            MenuItem(new("Re&arrange panels"), partial(commands.rearrange, w, docks)),
-            MenuItem(new("&Reset the layout"), docks.reset),
+            MenuItem(new("Colour &theme…"), partial(option_pickers.choose_theme, workspace)),
+            MenuItem(new("Increase font size", "Ctrl+=; Ctrl++"), partial(workspace.editor.zoom, 1)),
+            MenuItem(new("Decrease font size", "Ctrl+-"), partial(workspace.editor.zoom, -1)),
+            MenuItem(new("Toggle &wide timeline", "Ctrl+T"), docks.toggle_wide_bottom),
+            MenuItem(new("Re&arrange panels"), partial(commands.rearrange, workspace, docks)),
+            MenuItem(new("&Reset layout"), docks.reset),
         ]
         return general, panels, appearance
 
     def go(self) -> Groups:
-        w, new, has_files = self._workspace, self._new, self._has_files
+        workspace, new, has_files = self._workspace, self._new, self._has_files
         places = [
-            MenuItem(new("Go to &file…", "Ctrl+P"), partial(commands.go_to_file, w), has_files),
-            MenuItem(new("Go to &hook…", "Ctrl+Shift+O"), partial(commands.go_to_hook, w), has_files),
-            MenuItem(new("Go to &line…", "Ctrl+G"), partial(commands.go_to_line, w), has_files),
+            MenuItem(new("Go to &file…", "Ctrl+P"), partial(commands.go_to_file, workspace), has_files),
+            MenuItem(new("Go to &hook…", "Ctrl+Shift+O"), partial(commands.go_to_hook, workspace), has_files),
+            MenuItem(new("Go to &line…", "Ctrl+G"), partial(commands.go_to_line, workspace), has_files),
         ]
         tabs = [
-            MenuItem(new("&Next tab", "Ctrl+PgDown"), partial(w.editor.strip.step, 1), has_files),
-            MenuItem(new("&Previous tab", "Ctrl+PgUp"), partial(w.editor.strip.step, -1), has_files),
+            MenuItem(new("&Next tab", "Ctrl+PgDown"), partial(workspace.editor.strip.step, 1), has_files),
+            MenuItem(new("&Previous tab", "Ctrl+PgUp"), partial(workspace.editor.strip.step, -1), has_files),
         ]
         return places, tabs
 
     def run(self) -> Groups:
-        w, new, shared, has_files = self._workspace, self._new, self._shared, self._has_files
-        debugger, is_project = w.debugger, lambda: w.project.folder is not None
+        workspace, new, shared, has_files = self._workspace, self._new, self._shared, self._has_files
+        debugger, is_project = workspace.debugger, lambda: workspace.project.folder is not None
         running = [
             MenuItem(shared.run, debugger.run, lambda: debugger.can_run),
-            MenuItem(shared.pause, w.session.interrupt, lambda: w.session.is_running),
-            MenuItem(shared.restart, debugger.restart, lambda: w.project.path is not None),
-            MenuItem(shared.stop, w.session.stop, lambda: w.session.is_alive),
+            MenuItem(shared.pause, workspace.session.interrupt, lambda: workspace.session.is_running),
+            MenuItem(shared.restart, debugger.restart, lambda: workspace.project.path is not None),
+            MenuItem(shared.stop, workspace.session.stop, lambda: workspace.session.is_alive),
         ]
         forwards = [
             MenuItem(shared.next_hook, debugger.next_hook, lambda: debugger.can_step),
@@ -152,43 +157,50 @@ class MenuContents:
             MenuItem(shared.return_to_present, debugger.return_to_present, lambda: debugger.in_history),
         ]
         breakpoints = [
-            MenuItem(new("Toggle brea&kpoint", "F9"), w.editor.toggle_breakpoint, has_files),
-            MenuItem(new("&Condition or log point…", "Shift+F9"), self._edit_breakpoint, has_files),
-            MenuItem(new("Breakpoint on a hook…"), partial(ask_for_hook_breakpoint, w), has_files),
-            MenuItem(new("Remove all breakpoints"), w.breakpoints.remove_line_and_hook_breakpoints),
-            MenuItem(new("Add a &watch…", "Ctrl+Shift+W"), partial(ask_for_watch, w)),
+            MenuItem(new("Toggle brea&kpoint", "F9"), workspace.editor.toggle_breakpoint, has_files),
+            MenuItem(new("Edit &condition or log point…", "Shift+F9"), self._edit_breakpoint, has_files),
+            MenuItem(new("Add a hook breakpoint…"), partial(ask_for_hook_breakpoint, workspace), has_files),
+            MenuItem(new("Remove all breakpoints"), workspace.breakpoints.remove_line_and_hook_breakpoints),
+            MenuItem(new("Add a &watch…", "Ctrl+Shift+W"), partial(ask_for_watch, workspace)),
         ]
-        exploring = [MenuItem(shared.explore, self._explore, lambda: w.project.header is not None)]
+        exploring = [MenuItem(shared.explore, self._explore, lambda: workspace.project.header is not None)]
         options = [
-            MenuItem(new("Choose the scenario…"), partial(option_pickers.choose_scenario, w), is_project),
-            MenuItem(new("Choose the Lua version…"), partial(option_pickers.choose_lua, w), is_project),
-            MenuItem(shared.choose_seed, partial(option_pickers.choose_seed, w), is_project),
-            MenuItem(new("Choose the pace…"), partial(option_pickers.choose_pace, w)),
+            MenuItem(new("Select scenario…"), partial(option_pickers.choose_scenario, workspace), is_project),
+            MenuItem(new("Select Lua version…"), partial(option_pickers.choose_lua, workspace), is_project),
+            MenuItem(shared.choose_seed, partial(option_pickers.choose_seed, workspace), is_project),
+            MenuItem(new("Select speed…"), partial(option_pickers.choose_pace, workspace)),
         ]
         return running, forwards, backwards, breakpoints, exploring, options
 
     def what_if(self) -> Groups:
-        w, new, act = self._workspace, self._new, self._workspace.debugger.act
-        is_alive, is_paused = lambda: w.session.is_alive, lambda: w.session.state is ClientState.PAUSED
+        workspace, new, act = self._workspace, self._new, self._workspace.debugger.act
+        session = workspace.session
+        is_alive, is_paused = lambda: session.is_alive, lambda: session.state is ClientState.PAUSED
         hooks = [
-            MenuItem(new("&Force this hook's result…"), partial(what_if.force_result, w), self._is_in_call),
-            MenuItem(new("Make this hook s&low…"), partial(what_if.slow_call, w), self._is_in_call),
-            MenuItem(new("&Hold or release a thread…"), partial(what_if.hold_or_release, w), is_paused),
+            MenuItem(
+                new("&Force this hook's result…"), partial(what_if.force_result, workspace), self._is_in_call
+            ),
+            MenuItem(new("Make this hook s&low…"), partial(what_if.slow_call, workspace), self._is_in_call),
+            MenuItem(
+                new("&Hold or release a thread…"), partial(what_if.hold_or_release, workspace), is_paused
+            ),
             MenuItem(
                 new("Fail the next stubbed c&ommand"), partial(act, InjectCommandFault(fails=True)), is_alive
             ),
         ]
         cluster = [
-            MenuItem(new("&Cancel a job…"), partial(what_if.cancel_job, w), is_alive),
-            MenuItem(new("Re&queue a job…"), partial(what_if.requeue_job, w), is_alive),
-            MenuItem(new("Fail a &node…"), partial(what_if.fail_node, w), is_alive),
+            MenuItem(new("&Cancel a job…"), partial(what_if.cancel_job, workspace), is_alive),
+            MenuItem(new("Re&queue a job…"), partial(what_if.requeue_job, workspace), is_alive),
+            MenuItem(new("Fail a &node…"), partial(what_if.fail_node, workspace), is_alive),
             MenuItem(new("&Restart the controller"), partial(act, RestartController()), is_alive),
             MenuItem(new("Cr&ash the controller"), partial(act, RestartController(crash=True)), is_alive),
         ]
-        return [MenuItem(self._shared.submit, lambda: SubmitForm(w).open(), is_alive)], hooks, cluster
+        return [MenuItem(self._shared.submit, lambda: SubmitForm(workspace).open(), is_alive)], hooks, cluster
 
     def help(self) -> Groups:
-        shortcuts = MenuItem(self._new("&Keyboard shortcuts"), partial(self._show_palette, True))
+        shortcuts = MenuItem(
+            self._new("&Keyboard shortcuts"), partial(self._show_palette, only_with_keys=True)
+        )
         return [[shortcuts, MenuItem(self._new("&About"), partial(commands.about, self._workspace))]]
 
     def _has_files(self) -> bool:

@@ -29,25 +29,20 @@ class Menus(QObject):
         self._add_menu("&Run", contents.run())
         self.what_if = self._add_menu("&What if", contents.what_if())
         self._add_menu("&Help", contents.help())
-        recording = workspace.recording
-        for signal in (
-            workspace.session.changed,
-            workspace.project.changed,
-            recording.replaced,
-            recording.cursor_moved,
-        ):
-            signal.connect(self._enable)
-        self._enable()
+        session, project, recording = workspace.session, workspace.project, workspace.recording
+        for signal in (session.changed, project.changed, recording.replaced, recording.cursor_moved):
+            signal.connect(self._update_enabled)
+        self._update_enabled()
         application = QApplication.instance()
         assert isinstance(application, QApplication)
-        application.focusChanged.connect(self._guard_keys_in)
+        application.focusChanged.connect(self._on_focus_changed)
 
-    def _guard_keys_in(self, old: QWidget | None, focused: QWidget | None) -> None:
+    def _on_focus_changed(self, old: QWidget | None, focused: QWidget | None) -> None:
         if focused and focused.window() is self._workspace.window:
             focused.installEventFilter(self)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        """Text fields would claim these keys for Emacs's commands."""
+        """Reserve the window's shortcuts, which text fields would otherwise use as Emacs editing keys."""
         if event.type() != QEvent.Type.ShortcutOverride:
             return False
         return QKeySequence(cast(QKeyEvent, event).keyCombination()).toString() in _RESERVED_KEYS
@@ -62,9 +57,9 @@ class Menus(QObject):
                 self.items.append((menu, item))
         return menu
 
-    def _enable(self) -> None:
+    def _update_enabled(self) -> None:
         for _, item in self.items:
-            item.action.setEnabled(item.when())
+            item.action.setEnabled(item.is_enabled())
 
     def _show_palette(self, only_with_keys: bool) -> None:
         choices = []

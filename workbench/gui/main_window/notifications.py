@@ -1,4 +1,4 @@
-"""Decides which notices stand above the editor: history, stale runs, refused input, caveats."""
+"""The notices above the editor, such as errors, caveats, history mode and out-of-date results."""
 
 import sys
 import traceback
@@ -25,6 +25,8 @@ from workbench.util.text import one_line
 
 
 class Notifications(QObject):
+    """Posts and dismisses notices as the project and the run change, and shows the relevant panel."""
+
     def __init__(self, workspace: Workspace, docks: Docks) -> None:
         super().__init__(workspace.window)
         self._workspace, self._docks = workspace, docks
@@ -39,7 +41,7 @@ class Notifications(QObject):
             signal.connect(self._show_error)
         project.loaded.connect(self._on_loaded)
         session.halted.connect(self._on_halt)
-        session.request_failed.connect(lambda text: self._notices.post("declined", "warning", text))
+        session.request_failed.connect(lambda text: self._notices.post("request-failed", "warning", text))
         session.log_point_hit.connect(self._on_log_point)
         workspace.recording.findings_changed.connect(self._update_problem_count)
         workspace.editor.lint_changed.connect(self._update_problem_count)
@@ -54,22 +56,22 @@ class Notifications(QObject):
     def report_internal_error(
         self, kind: type[BaseException], error: BaseException, where: TracebackType | None
     ) -> None:
-        """As `sys.excepthook`: a bug of ours in one view must not pass unseen, nor end the window."""
+        """Show an uncaught exception as a notice, and keep the window open. This is the `sys.excepthook`."""
         details = "".join(traceback.format_exception(kind, error, where))
         sys.stderr.write(details)
-        copy = UiCommand("Copy the details", lambda: QGuiApplication.clipboard().setText(details))
-        text = f"The workbench met a fault of its own ({kind.__name__}). Save your edits if it goes on."
-        self._notices.post("fault", "error", text, copy)
+        copy = UiCommand("Copy details", lambda: QGuiApplication.clipboard().setText(details))
+        text = f"Internal error ({kind.__name__}). Save your changes, and restart if it happens again."
+        self._notices.post("internal-error", "error", text, copy)
 
     def _on_loaded(self, is_new: bool) -> None:
         workspace, header = self._workspace, self._workspace.project.header
         self._end_explained = self._has_halted = False
-        self._notices.dismiss("welcome", "stale", "stub", "declined", "done", "refused")
+        self._notices.dismiss("welcome", "stale", "stub", "request-failed", "done", "early-failure")
         if not is_new:
             return
         for dock in self._docks.all:
-            if wanted := dock.entry.shown_for:
-                if header and any(map(wanted, header.declarations)):
+            if is_relevant := dock.entry.shown_for:
+                if header and any(map(is_relevant, header.declarations)):
                     dock.bring_up(focus=False)
                 else:
                     dock.hide()
@@ -78,28 +80,28 @@ class Notifications(QObject):
             self._notices.post("caveat", "note", " ".join(caveats))
         if header and workspace.project.opened_trace:
             hidden = " Its secrets are hidden." if header.redacted else ""
-            note = f" Its note: “{one_line(header.note)}”" if header.note else ""
-            again = UiCommand("Run it again", workspace.debugger.restart)
+            note = f" Note: “{one_line(header.note)}”" if header.note else ""
+            rerun = UiCommand("Replay", workspace.debugger.restart)
             unpack = UiCommand("Unpack…", self._actions.save_project.trigger)
             self._notices.post(
-                "report", "note", f"A trace of {header.setup.name}.{hidden}{note}", again, unpack
+                "report", "note", f"This is a trace of {header.setup.name}.{hidden}{note}", rerun, unpack
             )
             self._show_first_problem(workspace.problems())
         elif header:
             self._welcome(header.setup)
 
     def _welcome(self, setup: Setup) -> None:
-        """For a newcomer, a sample or a bare script: what this is, and what to press."""
+        """Say how to continue, on the first launch and for a sample or a standalone script."""
         folder = self._workspace.project.folder
         if setup.scenario in setup.made_up:
-            text = "The workbench made up a scenario to play this script."
+            text = "The workbench generated a scenario to run this script."
         elif self._is_first_launch or (folder and folder.parent == SAMPLES):
             text = "A simulated Slurm is paused in this script's first hook."
         else:
             return
         self._is_first_launch = False
-        play = UiCommand("Play the whole run (F5)", self._actions.run.trigger)
-        self._notices.post("welcome", "welcome", text, play, button_command(self._actions.next_hook))
+        run = UiCommand("Run to the end (F5)", self._actions.run.trigger)
+        self._notices.post("welcome", "welcome", text, run, button_command(self._actions.next_hook))
 
     def _show_history(self) -> None:
         workspace = self._workspace
@@ -110,11 +112,12 @@ class Notifications(QObject):
         if not workspace.debugger.in_history:
             self._notices.dismiss("history")
         elif workspace.session.is_alive:
-            text = "History. A command or what-if here starts a new future."
+            text = "You are viewing history. Making a change here discards all later events."
             self._notices.post("history", "history", text, button_command(self._actions.return_to_present))
         else:
             to_end = UiCommand("Go to the end", self._actions.return_to_present.trigger)
-            self._notices.post("history", "history", "History. F10 debugs this call line by line.", to_end)
+            text = "You are viewing history. Press F10 to debug this call line by line."
+            self._notices.post("history", "history", text, to_end)
 
     def _show_lua_error(self) -> None:
         pause = self._workspace.session.pause
@@ -126,23 +129,23 @@ class Notifications(QObject):
             place = values.place(pause.place)
             self._notices.dismiss("welcome")
             self._notices.post(
-                "raised", "error", pause.message if place in pause.message else f"{place}: {pause.message}"
+                "lua-error", "error", pause.message if place in pause.message else f"{place}: {pause.message}"
             )
         else:
-            self._notices.dismiss("raised")
+            self._notices.dismiss("lua-error")
 
     def _show_error(self) -> None:
         workspace = self._workspace
-        trouble = workspace.project.error or workspace.session.error
+        error = workspace.project.error or workspace.session.error
         self._update_problem_count()
-        if trouble is None:
-            self._notices.dismiss("trouble")
+        if error is None:
+            self._notices.dismiss("error")
             return
         self._notices.dismiss("welcome")
-        can_restore = trouble.rule == RuleId.PROJECT_GONE and workspace.project.files
-        offer = self._actions.save_project if can_restore else self._actions.restart
-        offers = [button_command(offer, with_keys=False)] if workspace.project.path else []
-        self._notices.post("trouble", "error", str(trouble), *offers)
+        can_restore = error.rule == RuleId.PROJECT_GONE and workspace.project.files
+        action = self._actions.save_project if can_restore else self._actions.restart
+        commands = [button_command(action, with_keys=False)] if workspace.project.path else []
+        self._notices.post("error", "error", str(error), *commands)
 
     def _show_stale(self, file: str) -> None:
         workspace = self._workspace
@@ -158,13 +161,13 @@ class Notifications(QObject):
         ):
             self._notices.dismiss("stale")
             return
-        text = f"The trace is stale: {file} has changed."
+        text = f"The results are out of date because {file} has changed."
         if ".lua" in file and workspace.session.is_alive and not is_unsaved:
-            text = f"{file} is saved. The run reloads it as Slurm would; earlier calls ran the old one."
+            text = f"Saved {file}. The run reloads it as Slurm would. Earlier calls used the old version."
         self._notices.post("stale", "note", text, button_command(self._actions.restart))
 
     def _on_halt(self) -> None:
-        self._notices.dismiss("declined")
+        self._notices.dismiss("request-failed")
         self._update_problem_count()
         self._has_halted = True
         workspace = self._workspace
@@ -179,34 +182,39 @@ class Notifications(QObject):
         self._explain_early_failure(problems)
 
     def _show_first_problem(self, problems: list[Problem]) -> None:
-        """With its call and its line, so that every view tells what went wrong."""
+        """Show the Problems panel, and select the first problem's call and line in all views."""
         if problems:
             self._docks.of(ProblemsPanel).bring_up(focus=False)
             if problems[0].call is not None and problems[0].severity != "note":
                 self._workspace.selection.pick(problem_selection(problems[0]))
 
     def _explain_early_failure(self, problems: list[Problem]) -> None:
-        """A run in which the scenario had no chance must say why at once."""
+        """Post the cause if a daemon or script failed to start, a hook hung, or the run exceeded a limit."""
         workspace, index = self._workspace, self._workspace.recording.index
-        refusal = next((e for e in index.all(DaemonChanged) if e.state == "refused"), None)
+        failed_start = next((event for event in index.all(DaemonChanged) if event.state == "refused"), None)
         limit = index.ended.detail if index.ended and index.ended.reason == "limit" else ""
         causes = [problem for problem in problems if problem.rule == RuleId.HANG]
-        if refusal or limit or index.positions(LoadFailed):
+        if failed_start or limit or index.positions(LoadFailed):
             causes += [
-                p for p in problems if p.severity == "error" and p.file and p.rule != RuleId.EXPECTATION
+                problem
+                for problem in problems
+                if problem.severity == "error" and problem.file and problem.rule != RuleId.EXPECTATION
             ]
         fatal = (line.text for line in index.all(Logged) if line.level == "fatal")
-        why = str(causes[0]) if causes else limit or (next(fatal, "") if refusal else "")
-        lead = f"{refusal.daemon} refused to start. " if refusal else ""
-        if lead or why:
+        cause = str(causes[0]) if causes else limit or (next(fatal, "") if failed_start else "")
+        prefix = f"{failed_start.daemon} failed to start. " if failed_start else ""
+        if prefix or cause:
             self._notices.post(
-                "refused", "error", lead + why, button_command(self._actions.restart, with_keys=False)
+                "early-failure",
+                "error",
+                prefix + cause,
+                button_command(self._actions.restart, with_keys=False),
             )
         if causes:
             workspace.reveal_problem(causes[0])
 
     def _on_log_point(self) -> None:
-        """The first of a run: a log point whose text nobody sees would seem not to work."""
+        """Show the Lua prompt at a run's first log point message, so that the user sees the output."""
         if self._workspace.session.log_point_count == 1:
             self._docks.of(LuaPromptPanel).bring_up(focus=False)
 

@@ -1,10 +1,9 @@
-"""Choosing, by keyboard, what to run and how: scenario, Lua, seed, pace; and the window's colours."""
+"""The pickers for the scenario, the Lua version, the speed, the seed and the colour theme."""
 
 from functools import partial
 from typing import get_args
 
-from workbench.gui.theme import ThemeChoice as Look
-from workbench.gui.theme import current_theme
+from workbench.gui.theme import ThemeChoice, current_theme
 from workbench.gui.widgets.quick_pick import PickItem, number_item
 from workbench.gui.workspace import Workspace
 from workbench.trace.model import LuaVersion
@@ -14,41 +13,41 @@ PACES = {"Full speed": 0, "100x real time": 100, "10x real time": 10, "3x real t
 
 
 def choose_scenario(workspace: Workspace) -> None:
-    play = workspace.debugger.restart_with
-    choices = [PickItem(file, partial(play, scenario=file)) for file in workspace.project.scenarios]
-    workspace.quick_pick("The scenario to play").show_items(choices)
+    restart = workspace.debugger.restart_with
+    choices = [PickItem(file, partial(restart, scenario=file)) for file in workspace.project.scenarios]
+    workspace.quick_pick("Select the scenario to run").show_items(choices)
 
 
 def choose_lua(workspace: Workspace) -> None:
     choices = [
         PickItem(f"Lua {lua}", partial(workspace.debugger.restart_with, lua=lua)) for lua in LUA_VERSIONS
     ]
-    workspace.quick_pick("The Lua that your site's Slurm links").show_items(choices)
+    workspace.quick_pick("Select the Lua version that your Slurm is built with").show_items(choices)
 
 
 def choose_pace(workspace: Workspace) -> None:
     choices = [PickItem(title, partial(workspace.session.set_pace, pace)) for title, pace in PACES.items()]
-    workspace.quick_pick("How fast cluster time passes").show_items(choices)
+    workspace.quick_pick("Select how fast simulated time passes").show_items(choices)
 
 
 def choose_seed(workspace: Workspace) -> None:
     def use(seed: int) -> None:
         workspace.debugger.restart_with(seed=seed)
 
-    following = workspace.project.header.setup.seed + 1 if workspace.project.header else 1
+    next_seed = workspace.project.header.setup.seed + 1 if workspace.project.header else 1
     choices = [
-        PickItem(f"Seed {following}", partial(use, following), "the next"),
-        PickItem("Seed 0", partial(use, 0), "the plain order"),
+        PickItem(f"Seed {next_seed}", partial(use, next_seed), "next seed"),
+        PickItem("Seed 0", partial(use, 0), "default thread order"),
     ]
-    prompt = "The seed decides the order of threads that could run at once, and of pairs()"
+    prompt = "Select or type a seed. It sets the order of concurrent threads and of pairs()."
     workspace.quick_pick(prompt).show_items(choices, number_item("Seed {}", use))
 
 
 def choose_theme(workspace: Workspace) -> None:
-    def wear(look: Look) -> None:
-        workspace.preferences.values.theme = look
+    def apply(theme: ThemeChoice) -> None:
+        workspace.preferences.values.theme = theme
         workspace.preferences.save_soon()
-        current_theme().choose(look)
+        current_theme().choose(theme)
 
-    choices = [PickItem(look.capitalize(), partial(wear, look)) for look in get_args(Look)]
-    workspace.quick_pick("The window's colours").show_items(choices)
+    choices = [PickItem(theme.capitalize(), partial(apply, theme)) for theme in get_args(ThemeChoice)]
+    workspace.quick_pick("Select a colour theme").show_items(choices)

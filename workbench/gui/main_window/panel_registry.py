@@ -1,4 +1,4 @@
-"""The list of panels. A new one is one line here: it gets a dock, a menu entry and a palette command."""
+"""The list of panels. Each entry gets a dock, a menu item and a command in the palette."""
 
 from collections.abc import Callable
 from typing import Generic, Literal, NamedTuple, TypeVar
@@ -25,7 +25,7 @@ from workbench.gui.verdict.panel import VerdictPanel
 from workbench.gui.workspace import Workspace
 from workbench.slurm.declarations import PluginDeclaration
 
-# Panels of one slot share it as tabs. The slots of a side stand one above the other.
+# The panels in one slot are its tabs. The slots on one side of the window are stacked vertically.
 DockSlot = Literal["cluster", "jobs", "call", "values", "threads", "timeline", "output"]
 
 
@@ -40,13 +40,14 @@ class PanelEntry(NamedTuple, Generic[P]):
     widget: Callable[[Workspace], P]  # The panel's class, which also identifies the dock in the code.
     slot: DockSlot
     keys: str = ""  # A panel whose action is in `SharedActions` has its shortcut there.
-    shown_by_default: bool = True  # In the default layout.
-    has_title: bool = True  # False for one that explains itself and needs the room.
-    # If given, it comes forward for a project with such a plugin, and leaves for any other.
+    shown_by_default: bool = True
+    has_title: bool = True  # This is False for a panel that needs the space and is clear without a title.
+    # If this is set, the panel is shown for projects that have a matching plugin and hidden for all others.
     shown_for: Callable[[PluginDeclaration], bool] | None = None
 
 
 def _reviews_requests(declaration: PluginDeclaration) -> bool:
+    """Return whether the plugin can change the fields of a user's job request."""
     params = (param for hook in declaration.hooks if hook.family == "submit" for param in hook.params)
     return any(field.writable and field.user_text for param in params for field in param.fields)
 

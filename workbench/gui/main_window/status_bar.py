@@ -1,4 +1,4 @@
-"""The status bar: its colour says what state the run is in, and its words why it stopped."""
+"""The status bar. Its colour shows the state of the run, and its text says why the run stopped."""
 
 from collections import Counter
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from workbench.trace.events import ExpectationChecked
 from workbench.util.text import counted
 from workbench.worker.protocol import Paused
 
-_PAUSES = {
+_PAUSE_LABELS = {
     "pause": "Paused",
     "step": "Paused after a step",
     "hook": "Paused at the start",
@@ -27,12 +27,14 @@ _PAUSES = {
 
 
 class StatusMessage(NamedTuple):
+    """The colour, icon and text that the status bar shows."""
+
     style: str  # The style sheet's name for the bar's colour.
     icon: str
     text: str
 
 
-def status(workspace: Workspace) -> StatusMessage:
+def current_status(workspace: Workspace) -> StatusMessage:
     session, project, index = workspace.session, workspace.project, workspace.recording.index
     if session.is_running:
         replay = session.progress is not None and f"Replaying to that line: {session.progress:.0%}"
@@ -45,21 +47,21 @@ def status(workspace: Workspace) -> StatusMessage:
         number = f"call {index.calls_started(call.position):,} of {len(index.calls):,}"
         return StatusMessage("history", "history", f"History: {describe.call_title(call)}, {number}")
     if session.pause:
-        return _paused(workspace, session.pause)
-    if trouble := project.error or session.error:
-        return StatusMessage("failed", "error", str(trouble))
+        return _paused_status(workspace, session.pause)
+    if error := project.error or session.error:
+        return StatusMessage("failed", "error", str(error))
     if workspace.recording.trace:
-        return _ended(workspace)
+        return _ended_status(workspace)
     return StatusMessage("", "circle-large", "Ready")
 
 
-def _paused(workspace: Workspace, pause: Paused) -> StatusMessage:
+def _paused_status(workspace: Workspace, pause: Paused) -> StatusMessage:
     call = workspace.recording.index.calls.get(pause.call or 0)
     if pause.reason == "stuck":
         return StatusMessage(
-            "paused", "lock", "Paused: the rest waits for a held thread. Release it in Threads."
+            "paused", "lock", "Paused: the run is waiting for a held thread. Release it in the Threads panel."
         )
-    words = [_PAUSES[pause.reason]]
+    words = [_PAUSE_LABELS[pause.reason]]
     if call and call.ended and pause.reason == "step":
         words = ["Paused at the end of", describe.call_title(call)]
     elif call:
@@ -73,27 +75,32 @@ def _paused(workspace: Workspace, pause: Paused) -> StatusMessage:
     )
 
 
-def _ended(workspace: Workspace) -> StatusMessage:
+def _ended_status(workspace: Workspace) -> StatusMessage:
     index = workspace.recording.index
     checks = index.all(ExpectationChecked)
-    unmet = sum(not check.ok for check in checks)
-    ending = describe.event(index.ended, index) if index.ended else "the run was cut off"
-    refused = workspace.recording.failed_daemon_start
-    lead = "Trace" if workspace.project.opened_trace and not workspace.session.halt else "Ended"
+    failed = sum(not check.ok for check in checks)
+    ending = describe.event(index.ended, index) if index.ended else "the run is incomplete"
+    failed_start = workspace.recording.failed_daemon_start
+    prefix = "Trace" if workspace.project.opened_trace and not workspace.session.halt else "Ended"
     parts = [
-        f"{lead}: {describe.event(refused, index) if refused else ending}",
+        f"{prefix}: {describe.event(failed_start, index) if failed_start else ending}",
         counted(len(index.calls), "hook call"),
-        checks and (f"{unmet} of {len(checks)} expectations failed" if unmet else "all expectations held"),
+        checks
+        and (f"{failed} of {len(checks)} expectations failed" if failed else "all expectations passed"),
         workspace.recording.findings and counted(len(workspace.recording.findings), "finding"),
-        workspace.session.is_alive and not refused and "the console still works",
+        workspace.session.is_alive and not failed_start and "the console still accepts commands",
     ]
-    is_bad = unmet or refused or (index.ended and index.ended.reason == "limit")
+    has_failed = failed or failed_start or (index.ended and index.ended.reason == "limit")
     return StatusMessage(
-        "failed" if is_bad else "", "error" if is_bad else "check", " · ".join(p for p in parts if p)
+        "failed" if has_failed else "",
+        "error" if has_failed else "check",
+        " · ".join(part for part in parts if part),
     )
 
 
 class StatusBar(QStatusBar):
+    """Shows the state of the run, the number of problems, the plugins and the Lua version."""
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
@@ -105,25 +112,16 @@ class StatusBar(QStatusBar):
         self.problems = QPushButton()
         self.problems.setCursor(Qt.CursorShape.PointingHandCursor)
         self.problems.clicked.connect(workspace.actions.show_problems.trigger)
-        self._release = plain_label()
+        self._versions = plain_label()
         self.addWidget(self._icon)
         self.addWidget(self.label, 1)
         self.addPermanentWidget(self.problems)
-        self.addPermanentWidget(self._release)
+        self.addPermanentWidget(self._versions)
         session, recording = workspace.session, workspace.recording
-        for signal in (
-            session.changed,
-            session.progressed,
-            workspace.project.changed,
-            recording.cursor_moved,
-        ):
+        project, editor = workspace.project, workspace.editor
+        for signal in (session.changed, session.progressed, project.changed, recording.cursor_moved):
             signal.connect(self._show_status)
-        for signal in (
-            session.halted,
-            workspace.project.changed,
-            recording.findings_changed,
-            workspace.editor.lint_changed,
-        ):
+        for signal in (session.halted, project.changed, recording.findings_changed, editor.lint_changed):
             signal.connect(self._count_problems)
         self._show_status()
         self._count_problems()
@@ -131,14 +129,18 @@ class StatusBar(QStatusBar):
     def _show_status(self) -> None:
         if self._workspace.session.state is ClientState.STEPPING:
             return
-        now = status(self._workspace)
-        restyle(self, "state", now.style)
-        restyle(self.problems, "state", now.style)
-        self._icon.show_icon(now.icon, "on_status" if now.style else "muted")
-        self.label.show_text(now.text)
+        message = current_status(self._workspace)
+        restyle(self, "state", message.style)
+        restyle(self.problems, "state", message.style)
+        self._icon.show_icon(message.icon, "on_status" if message.style else "muted")
+        self.label.show_text(message.text)
         header = self._workspace.recording.index.header
-        self._release.setText(" · ".join([*(kind.title for kind in header.declarations), header.lua_release]))
+        self._versions.setText(
+            " · ".join([*(kind.title for kind in header.declarations), header.lua_release])
+        )
 
     def _count_problems(self) -> None:
         counts = Counter(problem.severity for problem in self._workspace.problems())
-        self.problems.setText(", ".join(counted(n, kind) for kind, n in counts.items()) or "No problems")
+        self.problems.setText(
+            ", ".join(counted(count, kind) for kind, count in counts.items()) or "No problems"
+        )

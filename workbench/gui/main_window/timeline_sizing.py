@@ -1,4 +1,4 @@
-"""Gives the timeline the height that its lanes need, and the rest to the code, until the user decides."""
+"""Automatic sizing of the timeline panel."""
 
 from PySide6.QtCore import QEvent, QObject, QTimer
 
@@ -6,18 +6,20 @@ from workbench.gui.main_window.docked_timeline import DockedTimeline
 from workbench.gui.main_window.docks import Docks
 from workbench.gui.workspace import Workspace
 
-# The most that it takes of the window's height: while the code matters, and once the run is there to read.
+# These are the largest fractions of the window's height that the timeline takes.
 _SHARE_WHILE_DEBUGGING, _SHARE_AFTER_RUN = 0.33, 0.46
 
 
 class TimelineSizer(QObject):
+    """Fits the timeline's height to its lanes, until the user resizes or undocks the panel."""
+
     def __init__(self, workspace: Workspace, docks: Docks) -> None:
         super().__init__(workspace.window)
         self._workspace, self._docks = workspace, docks
         self._panel = docks.of(DockedTimeline).panel
-        self._needed = 0  # It only grows during a run, so that a filter moves nothing under the pointer.
+        self._needed_height = 0  # It never shrinks during a run, so filtering does not move the panel.
         self._is_editing = False
-        self._pressed_with: list[int] | None = None
+        self._heights_at_press: list[int] | None = None
         self._timer = QTimer(self, singleShot=True, interval=0)
         self._timer.timeout.connect(self._fit)
         self._panel.laid_out.connect(self._fit_soon)
@@ -30,14 +32,14 @@ class TimelineSizer(QObject):
         self._fit_soon()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        """Dragging the line between two docks is the main window's own business, and has no signal."""
+        """Detect that the user dragged a dock separator. QMainWindow has no signal for that."""
         kind = event.type()
         if kind == QEvent.Type.MouseButtonPress:
-            self._pressed_with = self._heights()
-        elif kind == QEvent.Type.MouseButtonRelease and self._pressed_with:
-            if self._pressed_with != self._heights():
+            self._heights_at_press = self._heights()
+        elif kind == QEvent.Type.MouseButtonRelease and self._heights_at_press:
+            if self._heights_at_press != self._heights():
                 self._stop_auto_sizing()
-            self._pressed_with = None
+            self._heights_at_press = None
         elif kind == QEvent.Type.Resize:
             self._fit_soon()
         return False
@@ -49,13 +51,13 @@ class TimelineSizer(QObject):
         self._workspace.preferences.values.fit_timeline = False
 
     def _on_loaded(self) -> None:
-        self._needed = 0
+        self._needed_height = 0
         self._on_halt()
 
     def _on_halt(self) -> None:
         self._is_editing = False
-        if not self._workspace.session.pause:  # Lanes may have been folded since it last grew.
-            self._needed = 0
+        if not self._workspace.session.pause:  # The user may have collapsed lanes in the meantime.
+            self._needed_height = 0
         self._fit_soon()
 
     def _on_edit(self) -> None:
@@ -68,9 +70,9 @@ class TimelineSizer(QObject):
 
     def _fit(self) -> None:
         workspace = self._workspace
-        if not workspace.preferences.values.fit_timeline or self._pressed_with:
+        if not workspace.preferences.values.fit_timeline or self._heights_at_press:
             return
         is_over = workspace.recording.index.ended is not None and not workspace.session.pause
         share = _SHARE_AFTER_RUN if is_over and not self._is_editing else _SHARE_WHILE_DEBUGGING
-        self._needed = max(self._needed, self._panel.needed_height)
-        self._docks.size_timeline(min(self._needed, round(share * workspace.window.height())))
+        self._needed_height = max(self._needed_height, self._panel.needed_height)
+        self._docks.size_timeline(min(self._needed_height, round(share * workspace.window.height())))

@@ -1,4 +1,4 @@
-"""The toolbar: the debugger's buttons, what to run and how fast, the cluster's clock, and Export."""
+"""The toolbar: the debugger's buttons, the options of the run, the simulated time and Export."""
 
 from collections.abc import Iterable
 
@@ -16,28 +16,30 @@ from workbench.project.scenario.file_names import scenario_stem
 from workbench.reports import values
 
 
-def _combo(name: str, tip: str) -> QComboBox:
+def _combo(name: str, tooltip: str) -> QComboBox:
     combo = QComboBox()
     combo.setAccessibleName(name)
-    combo.setToolTip(tip)
+    combo.setToolTip(tooltip)
     combo.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     return combo
 
 
 class RunSelectors(QWidget):
+    """The controls that select the scenario, the Lua version, the speed and the seed."""
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._project = workspace.project
-        self.scenario = _combo("Scenario", "The scenario to play")
+        self.scenario = _combo("Scenario", "The scenario to run")
         self.scenario.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.scenario.setMaximumWidth(self.fontMetrics().height() * 13)
-        self.lua = _combo("Lua version", "The Lua that your site's Slurm links")
+        self.lua = _combo("Lua version", "Select the Lua version that your Slurm is built with")
         for version in LUA_VERSIONS:
             self.lua.addItem(f"Lua {version}", version)
         self.seed = QToolButton()
-        self.seed.setToolTip("The seed decides the order of threads that could run at once")
+        self.seed.setToolTip("The seed sets the order in which concurrent threads run")
         self.seed.clicked.connect(workspace.actions.choose_seed.trigger)
-        self.pace = _combo("Pace", "How fast cluster time passes")
+        self.pace = _combo("Speed", "How fast simulated time passes")
         for title, pace in PACES.items():
             self.pace.addItem(title, pace)
         hbox(self, self.scenario, self.lua, self.pace, self.seed, spacing=4)
@@ -54,11 +56,11 @@ class RunSelectors(QWidget):
     def _show_project(self) -> None:
         project = self._project
         setup = project.header.setup if project.header else None
-        playing = project.settings.scenario if project.error else setup and setup.scenario
+        current = project.settings.scenario if project.error else setup and setup.scenario
         self.scenario.clear()
-        for file in dict.fromkeys((*project.scenarios, *([playing] if playing else []))):
+        for file in dict.fromkeys((*project.scenarios, *([current] if current else []))):
             self.scenario.addItem(icon("beaker", "muted"), scenario_stem(file), file)
-        self.scenario.setCurrentIndex(self.scenario.findData(playing))
+        self.scenario.setCurrentIndex(self.scenario.findData(current))
         self.scenario.view().setMinimumWidth(self.scenario.view().sizeHintForColumn(0) + 20)
         self.lua.setCurrentIndex(self.lua.findData(setup.lua if setup else "5.4"))
         self.seed.setText(f"Seed {setup.seed if setup else 0}")
@@ -67,6 +69,8 @@ class RunSelectors(QWidget):
 
 
 class Toolbar(QToolBar):
+    """The main toolbar, which hides the labels of some buttons when the window is narrow."""
+
     def __init__(self, workspace: Workspace, what_if: QMenu) -> None:
         super().__init__("Debugger")
         self._workspace, actions = workspace, workspace.actions
@@ -75,7 +79,7 @@ class Toolbar(QToolBar):
         self.setIconSize(QSize(1, 1) * (self.fontMetrics().height() + 1))
         self.toggleViewAction().setVisible(False)
         steps = actions.step_over, actions.step_into, actions.step_out
-        self._named_if_room = (  # In a narrow window, the last group loses its labels first.
+        self._optional_labels = (  # In a narrow window, the last group loses its labels first.
             (*steps, actions.step_back),
             (actions.pause, actions.stop),
             (actions.previous_hook, actions.restart),
@@ -88,7 +92,9 @@ class Toolbar(QToolBar):
         ):
             self.addActions(group)
             self.addSeparator()
-        self.what_if = tool_button("wand", "What if: change the run by hand", lambda: None)
+        self.what_if = tool_button(
+            "wand", "What if: force a result, or inject a fault into the run", lambda: None
+        )
         self.what_if.setText("What if")
         self.what_if.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.what_if.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
@@ -98,14 +104,14 @@ class Toolbar(QToolBar):
         gap.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         self.clock = plain_label("00:00.000")
         self.clock.setFont(mono_font())
-        self.clock.setToolTip("Cluster time since the start")
+        self.clock.setToolTip("Simulated time since the start of the run")
         for widget in (self.what_if, gap, self.selectors):
             self.addWidget(widget)
         self.addSeparator()
         self.addWidget(self.clock)
         self.addSeparator()
         self.addAction(actions.export)
-        self._label_buttons((actions.run, actions.next_hook, actions.export), named=True)
+        self._label_buttons((actions.run, actions.next_hook, actions.export), labelled=True)
         workspace.project.changed.connect(self._fit_labels)
         workspace.recording.clock_moved.connect(self._show_time)
         workspace.recording.replaced.connect(self._show_time)
@@ -121,21 +127,21 @@ class Toolbar(QToolBar):
             self._fit_labels()
 
     def _fit_labels(self) -> None:
-        for actions in self._named_if_room:
-            self._label_buttons(actions, named=True)
-        for actions in reversed(self._named_if_room):
+        for actions in self._optional_labels:
+            self._label_buttons(actions, labelled=True)
+        for actions in reversed(self._optional_labels):
             if self._needed_width() > self.width():
-                self._label_buttons(actions, named=False)
+                self._label_buttons(actions, labelled=False)
 
     def _needed_width(self) -> int:
         widgets = (self.widgetForAction(action) for action in self.actions())
         return sum(max(widget.sizeHint().width(), 0) + 2 for widget in widgets) + 24
 
-    def _label_buttons(self, actions: Iterable[QAction], named: bool) -> None:
+    def _label_buttons(self, actions: Iterable[QAction], labelled: bool) -> None:
         styles = Qt.ToolButtonStyle
         for action in actions:
             self.button(action).setToolButtonStyle(
-                styles.ToolButtonTextBesideIcon if named else styles.ToolButtonIconOnly
+                styles.ToolButtonTextBesideIcon if labelled else styles.ToolButtonIconOnly
             )
 
     def _show_time(self) -> None:

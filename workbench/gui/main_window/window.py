@@ -21,23 +21,23 @@ from workbench.gui.workspace import Workspace
 
 NAME = "Slurm Lua Workbench"
 
-_LARGEST_DEFAULT = (1720, 1040)
+_MAX_DEFAULT_SIZE = (1720, 1040)
 
 
 class MainWindow(QMainWindow):
     """The main window, which opens the project, scenario, script or trace at `path`."""
 
     def __init__(
-        self, preferences: Preferences, link: EngineClient, path: Path, size: tuple[int, int] | None = None
+        self, preferences: Preferences, client: EngineClient, path: Path, size: tuple[int, int] | None = None
     ) -> None:
         current_theme().choose(preferences.values.theme)
         super().__init__()
         self.setWindowTitle(NAME)
         self.setAcceptDrops(True)
         if not self.restoreGeometry(preferences.values.geometry):
-            room = self.screen().availableSize()
-            self.resize(QSize(*size) if size else room.boundedTo(QSize(*_LARGEST_DEFAULT)))
-        self.workspace = workspace = Workspace(self, preferences, link)
+            available = self.screen().availableSize()
+            self.resize(QSize(*size) if size else available.boundedTo(QSize(*_MAX_DEFAULT_SIZE)))
+        self.workspace = workspace = Workspace(self, preferences, client)
         middle = QWidget()
         vbox(middle, workspace.notices, workspace.editor, spacing=0, stretch=workspace.editor)
         self.setCentralWidget(middle)
@@ -67,7 +67,7 @@ class MainWindow(QMainWindow):
             self.workspace.project.open(path)
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        """Nothing is asked: the editor keeps unsaved text as a draft, and brings it back."""
+        """Save the settings and close without asking, because the editor keeps unsaved text as a draft."""
         workspace = self.workspace
         workspace.preferences.values.geometry = bytes(self.saveGeometry().data())
         self.docks.save_layout()

@@ -1,1 +1,1 @@
-"""What a run says: the console, the log and the problems."""
+"""The panels that show a run's output: Console, Log, Problems and Differences."""

@@ -1,4 +1,4 @@
-"""The console: Slurm's commands at any moment, among those of the scenario and the what-ifs."""
+"""The Console panel."""
 
 from collections.abc import Iterator
 
@@ -18,23 +18,25 @@ from workbench.trace import journal
 from workbench.util.text import escape_controls, one_line
 from workbench.worker import protocol as p
 
-_SHOWN = (ev.CommandStarted, ev.CommandEnded, ev.Journaled, ev.ExpectationChecked)
-_MOST_EVENTS_AT_ONCE = 600
-_MOST_EVENTS_WHILE_RUNNING = 300
-_GAP = "\n… Some commands are left out here. The timeline and the trace have them all."
-_MOST_LINES = 5000
-_LONGEST_OUTPUT = 100_000
+_SHOWN_EVENTS = (ev.CommandStarted, ev.CommandEnded, ev.Journaled, ev.ExpectationChecked)
+_MAX_EVENTS_PER_REFRESH = 600
+_MAX_EVENTS_WHILE_RUNNING = 300
+_GAP = "\n… Some commands are omitted here. The timeline and the trace contain all of them."
+_MAX_LINES = 5000
+_MAX_OUTPUT_LENGTH = 100_000
 
 
 class ConsolePanel(Panel):
+    """Runs the user's Slurm commands, and shows them with the scenario's commands and the what-ifs."""
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self._read = 0  # How many events the transcript covers.
+        self._events_read = 0
         self._last_command: int | None = None
         self.output = TextView("Console output")
-        self.output.setMaximumBlockCount(_MOST_LINES)
-        self.prompt = Prompt("Console", workspace.preferences.history("console"), self._words)
-        self.prompt.setPlaceholderText("sbatch, scancel, squeue, scontrol…  Tab completes")
+        self.output.setMaximumBlockCount(_MAX_LINES)
+        self.prompt = Prompt("Console", workspace.preferences.history("console"), self._completions)
+        self.prompt.setPlaceholderText("sbatch, scancel, squeue, scontrol…  (Tab to complete)")
         self.prompt.entered.connect(self._run)
         self.user = user_chooser()
         self.submit = link_button(button_command(workspace.actions.submit, with_keys=False))
@@ -47,28 +49,28 @@ class ConsolePanel(Panel):
 
     def refresh(self) -> EmptyState | None:
         index = self.recording.index
-        known = min(len(index.events), self.recording.upto + 1)
-        if known < self._read:
+        event_count = min(len(index.events), self.recording.upto + 1)
+        if event_count < self._events_read:
             self._reset()
-        positions = self.recording.positions_since(self._read, _SHOWN)
-        events = [event for at in positions if self._belongs(event := index.events[at])]
-        most = _MOST_EVENTS_WHILE_RUNNING if self.session.is_running else _MOST_EVENTS_AT_ONCE
-        gap = [TextSpan(_GAP, "muted")] if len(events) > most else []
-        self.output.append_spans([*gap, *(span for event in events[-most:] for span in self._spans(event))])
-        self._read = known
+        positions = self.recording.positions_since(self._events_read, _SHOWN_EVENTS)
+        events = [event for position in positions if self._is_shown(event := index.events[position])]
+        limit = _MAX_EVENTS_WHILE_RUNNING if self.session.is_running else _MAX_EVENTS_PER_REFRESH
+        gap = [TextSpan(_GAP, "muted")] if len(events) > limit else []
+        self.output.append_spans([*gap, *(span for event in events[-limit:] for span in self._spans(event))])
+        self._events_read = event_count
         title = one_line(self.workspace.project.title)
-        lead = f"Scenario: {title}\nIts" if title else "The scenario's"
-        self.output.setPlaceholderText(f"{lead} commands appear here as the run goes on, and so do yours.")
+        heading = f"Scenario: {title}\n" if title else ""
+        self.output.setPlaceholderText(f"{heading}The scenario's commands and your own appear here.")
         self.submit.setEnabled(self.shared_actions.submit.isEnabled())
         self.save.setEnabled(self.shared_actions.save_scenario.isEnabled())
         return None
 
     def _reset(self) -> None:
-        self._read, self._last_command = 0, None
+        self._events_read, self._last_command = 0, None
         self.output.clear()
         self.invalidate()
 
-    def _belongs(self, event: ev.Event) -> bool:
+    def _is_shown(self, event: ev.Event) -> bool:
         match event:
             case ev.CommandStarted() | ev.CommandEnded():
                 command = self.recording.index.commands.get(event.command)
@@ -86,18 +88,18 @@ class ConsolePanel(Panel):
         elif isinstance(event, ev.CommandEnded):
             if event.command != self._last_command and (event.stdout or event.stderr or event.status):
                 line = index.commands[event.command].started.line
-                yield from (stamp, TextSpan(f"from {escape_controls(line)}", "muted"))
+                yield from (stamp, TextSpan(f"output of {escape_controls(line)}", "muted"))
             stderr_role = "error" if event.status else "warning"
             for text, role in ((event.stdout, "text"), (event.stderr, stderr_role)):
                 if text:
-                    yield TextSpan("\n" + escape_controls(text[:_LONGEST_OUTPUT].rstrip("\n")), role)
+                    yield TextSpan("\n" + escape_controls(text[:_MAX_OUTPUT_LENGTH].rstrip("\n")), role)
             if event.status:
                 yield TextSpan(f"\nexit {event.status}", "muted")
         else:
             role = "violet" if isinstance(event, ev.Journaled) else "error"
             yield from (stamp, TextSpan(escape_controls(describe.event(event, index)), role))
 
-    def _words(self, before: list[str]) -> Iterator[str]:
+    def _completions(self, before: list[str]) -> Iterator[str]:
         return command_completions(before, self.recording.index, self.workspace.project.files)
 
     def _run(self, line: str) -> None:
@@ -108,7 +110,7 @@ class ConsolePanel(Panel):
             )
         else:
             self.prompt.setText(line)
-            self._show_error("No run is going on. Run (F5) or Next hook (F8) starts one.")
+            self._show_error("No run is in progress. Start one with Run (F5) or Next hook (F8).")
 
     def _on_answer(self, answer: p.EngineReport) -> None:
         if isinstance(answer, p.RequestFailed):

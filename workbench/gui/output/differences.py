@@ -1,4 +1,4 @@
-"""The run that is shown, compared with another: a trace from a file, or one kept earlier."""
+"""The Differences panel."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -22,84 +22,82 @@ from workbench.util.text import counted, one_line
 
 
 class DifferencesPanel(TreePanel):
+    """Compares the current run with a baseline, which is a trace file or an earlier run."""
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace, "Differences")
-        self._other: Trace | None = None
-        self._other_name = self._trouble = ""
+        self._baseline: Trace | None = None
+        self._baseline_name = self._error = ""
         self._compared: tuple[Trace, Trace, int] | None = None
         self._differences: list[RunDifference] | None = None
         self.summary = ElidedLabel("muted")
-        self.keep = link_button(UiCommand("Keep this run to compare with", self._keep_this_run))
+        self.keep = link_button(UiCommand("Use this run as the baseline", self._use_this_run_as_baseline))
         self.browse = link_button(UiCommand("Compare with a trace…", self.ask_for_trace))
         self.add_footer(self.summary, self.keep, self.browse)
 
     def ask_for_trace(self) -> None:
         start, mode = self.workspace.preferences.output_folder, QFileDialog.FileMode.ExistingFile
-        browse_for(
-            self,
-            "Compare with a trace",
-            start,
-            mode,
-            self._read_soon,
-            f"Traces (*{TRACE_SUFFIX});;All files (*)",
-        )
+        filters = f"Traces (*{TRACE_SUFFIX});;All files (*)"
+        browse_for(self, "Compare with a trace", start, mode, self._load_baseline, filters)
 
-    def _read_soon(self, path: Path) -> None:
+    def _load_baseline(self, path: Path) -> None:
         async def read() -> None:
             try:
-                self._compare_with(await in_thread(lambda: read_trace(path)), path.name)
+                self._set_baseline(await in_thread(lambda: read_trace(path)), path.name)
             except BadInput as error:
-                self._trouble = str(error)
+                self._error = str(error)
                 self.invalidate()
 
         self.session.tasks.start(read())
 
-    def _keep_this_run(self) -> None:
+    def _use_this_run_as_baseline(self) -> None:
         if self.recording.trace:
-            self._compare_with(self.recording.snapshot(), "the kept run")
+            self._set_baseline(self.recording.snapshot(), "the baseline")
 
-    def _compare_with(self, other: Trace, name: str) -> None:
-        self._other, self._other_name, self._trouble = other, name, ""
+    def _set_baseline(self, baseline: Trace, name: str) -> None:
+        self._baseline, self._baseline_name, self._error = baseline, name, ""
         self.invalidate()
 
     def rows(self) -> Sequence[TreeRow] | EmptyState:
-        other, trace = self._other, self.recording.trace
+        baseline, trace = self._baseline, self.recording.trace
         self.summary.show_text("")
-        if self._trouble:
-            return EmptyState("error", self._trouble, role="error")
-        if not (other and trace):
+        if self._error:
+            return EmptyState("error", self._error, role="error")
+        if not (baseline and trace):
             return EmptyState(
-                "diff", "Keep this run, change something and run again; or compare with a trace."
+                "diff", "Use this run as the baseline, make a change and run again, or compare with a trace."
             )
         if self.session.is_running or self.session.pause:
             return self.workspace.empty_state(
-                "diff", "The comparison waits for the end of this run.", self.shared_actions.run
+                "diff", "The comparison appears when this run ends.", self.shared_actions.run
             )
-        self._update(other, trace)
+        self._update(baseline, trace)
         if self._differences is None:
             return EmptyState("loading", "Comparing…")
         self.summary.show_text(
-            f"{counted(len(self._differences), 'difference')}: {self._other_name} → this run"
+            f"{counted(len(self._differences), 'difference')}: {self._baseline_name} → this run"
         )
         if not self._differences:
             return EmptyState(
                 "pass",
-                f"The same calls, results, payloads and jobs as in {self._other_name}.",
+                f"The calls, results, payloads and jobs are the same as in {self._baseline_name}.",
                 role="success",
             )
         return paged(list(enumerate(self._differences)), _row, lambda numbered: str(numbered[0] + 1))
 
-    def _update(self, other: Trace, trace: Trace) -> None:
+    def _update(self, baseline: Trace, trace: Trace) -> None:
         async def compare() -> None:
-            differences = await in_thread(lambda: diff(other, copy))
-            if self._compared is wanted:
+            differences = await in_thread(lambda: diff(baseline, snapshot))
+            if self._compared is inputs:
                 self._differences = differences
                 self.invalidate()
 
-        known, wanted = self._compared, (other, trace, len(trace.events))
-        if not (known and known[0] is other and known[1] is trace and known[2] == len(trace.events)):
-            self._compared, self._differences = wanted, None
-            copy = self.recording.snapshot()
+        previous, inputs = self._compared, (baseline, trace, len(trace.events))
+        if not (
+            previous and previous[0] is baseline and previous[1] is trace and previous[2] == len(trace.events)
+        ):
+            self._compared, self._differences = inputs, None
+            snapshot = self.recording.snapshot()
             self.session.tasks.start(compare())
 
 
@@ -115,6 +113,6 @@ def _row(numbered: tuple[int, RunDifference]) -> TreeRow:
             TextSpan(after, "changed"),
         ],
         "diff-modified" if difference.before and difference.after else one_sided,
-        tooltip=f"{difference.what}\nBefore: {before}\nNow: {after}",
+        tooltip=f"{difference.what}\nBefore: {before}\nAfter: {after}",
         picked=SelectionTarget(difference.call_b) if difference.call_b is not None else None,
     )

@@ -1,4 +1,4 @@
-"""The daemons' logs and the scripts' own output, merged by time."""
+"""The Log panel."""
 
 from bisect import bisect_left
 from collections.abc import Callable
@@ -25,29 +25,34 @@ _HOST_WIDTH = 14
 
 
 class LogModel(QAbstractListModel):
-    """Holds only positions in the trace, so that a million lines cost little."""
+    """The log lines that match the filter. It stores only event positions, to keep long logs small."""
 
     def __init__(self, recording: Recording) -> None:
         super().__init__()
         self._recording = recording
         self.positions: list[int] = []
-        self._read = 0
-        self._words, self._with_muted = "", False
-        recording.replaced.connect(self._start_over)
+        self._events_read = 0
+        self._filter_text, self._with_muted = "", False
+        recording.replaced.connect(self._reset)
 
-    def set_filter(self, words: str, with_muted: bool) -> None:
-        self._words, self._with_muted = words.casefold(), with_muted
-        self._start_over()
+    def set_filter(self, text: str, with_muted: bool) -> None:
+        self._filter_text, self._with_muted = text.casefold(), with_muted
+        self._reset()
 
     def catch_up(self) -> None:
+        """Add or remove lines so that the log ends at the history cursor."""
         index = self._recording.index
-        known = min(len(index.events), self._recording.upto + 1)
-        if (kept := bisect_left(self.positions, known)) < len(self.positions):
+        event_count = min(len(index.events), self._recording.upto + 1)
+        if (kept := bisect_left(self.positions, event_count)) < len(self.positions):
             self.beginRemoveRows(ROOT, kept, len(self.positions) - 1)
             del self.positions[kept:]
             self.endRemoveRows()
-        new = list(filter(self._passes, self._recording.positions_since(self._read, (Logged, Printed))))
-        self._read = known
+        new = list(
+            filter(
+                self._matches_filter, self._recording.positions_since(self._events_read, (Logged, Printed))
+            )
+        )
+        self._events_read = event_count
         if new:
             self.beginInsertRows(ROOT, len(self.positions), len(self.positions) + len(new) - 1)
             self.positions += new
@@ -83,20 +88,20 @@ class LogModel(QAbstractListModel):
         assert isinstance(line, Logged | Printed)
         return line
 
-    def _passes(self, position: int) -> bool:
+    def _matches_filter(self, position: int) -> bool:
         line = self._line(position)
         if isinstance(line, Logged) and line.muted and not self._with_muted:
             return False
-        return not self._words or self._words in f"{line.host} {line.text}".casefold()
+        return not self._filter_text or self._filter_text in f"{line.host} {line.text}".casefold()
 
-    def _start_over(self) -> None:
+    def _reset(self) -> None:
         self.beginResetModel()
-        self.positions, self._read = [], 0
+        self.positions, self._events_read = [], 0
         self.endResetModel()
 
 
 class LogView(QTableView):
-    """A table of one column: unlike a list, it does not lay out all its rows at each change."""
+    """The list of log lines. It is a one-column table, since a QListView lays out all rows on each change."""
 
     def __init__(self, lines: LogModel) -> None:
         super().__init__()
@@ -112,7 +117,7 @@ class LogView(QTableView):
         fix_row_height(self, row_height(self) - 2)
 
     def focusInEvent(self, event: QFocusEvent) -> None:
-        """Arriving by keyboard picks nothing, and the arrows start from the lines in sight."""
+        """Put the keyboard cursor on the first visible line, without selecting that line."""
         if not self.currentIndex().isValid():
             with QSignalBlocker(self.selectionModel()):
                 first = self.lines.index(max(self.rowAt(0), 0))
@@ -128,16 +133,18 @@ class LogView(QTableView):
 
 
 class LogPanel(Panel):
+    """Shows the daemons' logs and the scripts' own output in order of time."""
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self._revealing, self._reveal_due = False, True
+        self._is_updating, self._needs_reveal = False, True
         self.lines = LogModel(self.recording)
         self.lines.setParent(self)
         self.view = LogView(self.lines)
         self.filter = QLineEdit(placeholderText="Filter by text or host", clearButtonEnabled=True)
         self.filter.setAccessibleName("Filter the log")
-        self.muted = QCheckBox("Debug lines")
-        self.muted.setToolTip("Also the lines below the daemon's log level, which a real log would lack")
+        self.muted = QCheckBox("Show debug lines")
+        self.muted.setToolTip("Also show lines below the daemon's log level, which a real log would omit")
         self.body.addWidget(self.view, 1)
         self.add_footer(self.filter, self.muted)
         self.setFocusProxy(self.view)
@@ -150,11 +157,11 @@ class LogPanel(Panel):
     def refresh(self) -> EmptyState | None:
         bar = self.view.verticalScrollBar()
         was_at_end = bar.value() >= bar.maximum() - 1
-        self._quietly(self.lines.catch_up)
+        self._without_selecting(self.lines.catch_up)
         if was_at_end or (self.session.is_running and not self.view.hasFocus()):
             self.view.scrollToBottom()
-        if self._reveal_due:
-            self._reveal_due = False
+        if self._needs_reveal:
+            self._needs_reveal = False
             self._reveal()
         if self.lines.positions:
             return None
@@ -162,35 +169,37 @@ class LogPanel(Panel):
             return EmptyState(
                 "filter", "No log line matches the filter.", UiCommand("Clear the filter", self.filter.clear)
             )
-        return self.workspace.empty_state("output", "Nothing is logged yet.", self.shared_actions.next_hook)
+        return self.workspace.empty_state(
+            "output", "Nothing has been logged yet.", self.shared_actions.next_hook
+        )
 
-    def _quietly(self, change: Callable[[], object]) -> None:
-        self._revealing = True
+    def _without_selecting(self, change: Callable[[], object]) -> None:
+        self._is_updating = True
         change()
-        self._revealing = False
+        self._is_updating = False
 
     def _on_filter(self) -> None:
         self.lines.set_filter(self.filter.text(), self.muted.isChecked())
         self.invalidate()
 
     def _on_chosen(self, index: QModelIndex) -> None:
-        if index.isValid() and not self._revealing:
+        if index.isValid() and not self._is_updating:
             self.pick(self.lines.row(index).picked)
 
     def _on_selection(self, origin: object) -> None:
         if origin is not self:
-            self._reveal_due = True
+            self._needs_reveal = True
             self.invalidate()
 
     def _reveal(self) -> None:
-        """Select the picked line, or the picked call's first; failing that, scroll to that moment."""
+        """Select the selected event's line or the selected call's first line, or else scroll to its time."""
         call, event = self.workspace.selected_call(), self.workspace.selection.picked.event
         positions = self.lines.positions
         self.view.clearSelection()
         for position in (*([] if event is None else [event]), *(call.effects if call else ())):
             row = bisect_left(positions, position)
             if positions[row : row + 1] == [position]:
-                self._quietly(partial(self.view.setCurrentIndex, self.lines.index(row)))
+                self._without_selecting(partial(self.view.setCurrentIndex, self.lines.index(row)))
                 return
         if moment := event or (call and call.position):
             row = min(bisect_left(positions, moment), len(positions) - 1)

@@ -1,4 +1,4 @@
-"""Problems: refused input, failed expectations, the run's findings and lint, with what to do about each."""
+"""The Problems panel."""
 
 from collections.abc import Sequence
 
@@ -20,11 +20,11 @@ from workbench.util.problems import Problem
 
 
 class ProblemDetail(QScrollArea):
-    """The whole message, which one row has no room for."""
+    """Shows the full message of the selected problem, its fix and the commands that apply to it."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.setAccessibleName("The problem in full")
+        self.setAccessibleName("Problem details")
         self.setWidgetResizable(True)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -57,6 +57,8 @@ class ProblemDetail(QScrollArea):
 
 
 class ProblemsPanel(TreePanel):
+    """Lists invalid input, failed expectations, and the findings of the run and of lint."""
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace, "Problems")
         self._chosen: Problem | None = None
@@ -82,9 +84,9 @@ class ProblemsPanel(TreePanel):
             commands.append(UiCommand("Debug this call", lambda: self._debug(call.id)))
         return commands
 
-    def _debug(self, call: int) -> None:
-        if known := self.recording.index.calls.get(call):
-            self.workspace.debugger.debug_call(known)
+    def _debug(self, call_id: int) -> None:
+        if call := self.recording.index.calls.get(call_id):
+            self.workspace.debugger.debug_call(call)
 
     def _row(self, problem: Problem) -> TreeRow:
         icon, role = SEVERITY_ICONS[problem.severity]

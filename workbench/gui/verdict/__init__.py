@@ -1,1 +1,1 @@
-"""The verdict view: what a job_submit or cli_filter script made of one command."""
+"""The Verdict panel, which shows how a job_submit or cli_filter script handled a command."""

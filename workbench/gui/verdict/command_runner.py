@@ -1,4 +1,4 @@
-"""Runs a pasted line once the scenario is over, so that it cannot disturb the scenario's job ids."""
+"""Runs the commands that the user enters in the Verdict panel."""
 
 import re
 
@@ -11,29 +11,31 @@ from workbench.worker import protocol as p
 
 
 def as_command(pasted: str) -> str:
-    """Without a shell's prompt and continued lines. Bare options are sbatch's."""
+    """Remove the shell prompt and join continued lines. If only options are given, prefix "sbatch"."""
     line = re.sub(r"^\$\s+", "", re.sub(r"\s+\\\s+|\s*\\?[\r\n]\s*", " ", pasted.strip()))
     return f"sbatch {line}" if line.startswith("-") else line
 
 
 class PastedCommandRunner(QObject):
+    """Queues commands until the scenario has ended, so that they do not change the scenario's job ids."""
+
     changed = Signal()
-    ended = Signal()  # The last line has been tried.
+    ended = Signal()  # The queue is finished.
 
     def __init__(self, workspace: Workspace, parent: QObject) -> None:
         super().__init__(parent)
         self._workspace = workspace
         self.waiting: list[RunCommand] = []
         self.error = ""
-        self._is_under_way = False
-        self._commands_before: int | None = None  # When the last line was sent.
+        self._is_active = False
+        self._commands_before: int | None = None  # How many commands had run when the last one was sent.
         workspace.session.halted.connect(self._on_halt)
         workspace.project.loaded.connect(self._on_loaded)
 
     def start(self, pasted: str, user: str) -> None:
         workspace = self._workspace
         self.waiting.append(RunCommand(as_command(pasted), user))
-        self.error, self._is_under_way, self._commands_before = "", True, None
+        self.error, self._is_active, self._commands_before = "", True, None
         workspace.recording.move_cursor(None)
         workspace.editor.save_all()
         if workspace.session.state is ClientState.IDLE:
@@ -44,22 +46,22 @@ class PastedCommandRunner(QObject):
 
     def _on_loaded(self, is_new: bool) -> None:
         if is_new:
-            self.waiting, self._is_under_way = [], False
+            self.waiting, self._is_active = [], False
 
     def _on_halt(self) -> None:
         session = self._workspace.session
-        if not self._is_under_way:
+        if not self._is_active:
             return
         if session.pause:
-            if session.pause.reason in ("error", "failure"):  # The verdict will show it.
+            if session.pause.reason in ("error", "failure"):  # The verdict reports the error.
                 session.resume("run")
         elif session.is_alive and len(self._workspace.recording.index.commands) == self._commands_before:
-            return  # A saved edit went ahead of the line.
+            return  # This halt follows a saved edit, and the command has not run yet.
         elif self.waiting and session.state is ClientState.IDLE:
             self._send()
         else:
-            self.error = "The run ended before your line could be tried." if self.waiting else self.error
-            self.waiting, self._is_under_way = [], False
+            self.error = "The run ended before your command could start." if self.waiting else self.error
+            self.waiting, self._is_active = [], False
             self.ended.emit()
             self.changed.emit()
 

@@ -1,4 +1,4 @@
-"""The table of a request's fields: as typed, as the script got each, and as it left it."""
+"""The table of job request fields in the Verdict panel."""
 
 from collections.abc import Iterable
 from typing import cast
@@ -16,23 +16,25 @@ from workbench.trace.index import TraceIndex
 from workbench.trace.records import CallRecord
 from workbench.util.text import counted, one_line
 
-_COLUMNS = ("Field", "As typed", "The script got", "The script left")
-_WIDEST = (0.21, 0.21, 0.36)  # Of the table; the last column has the rest.
-_LONGEST_CELL = 300
+_COLUMNS = ("Field", "Option", "Before", "After")
+_MAX_COLUMN_FRACTIONS = (0.21, 0.21, 0.36)  # The last column takes the remaining width.
+_MAX_CELL_LENGTH = 300
 
 
 class _Item(QTreeWidgetItem):
     def __init__(self, parent: QTreeWidgetItem, cells: Iterable[str], picked: SelectionTarget) -> None:
-        super().__init__(parent, [one_line(cell, _LONGEST_CELL) for cell in cells])
+        super().__init__(parent, [one_line(cell, _MAX_CELL_LENGTH) for cell in cells])
         self.picked = picked
 
 
 class FieldTable(QTreeWidget):
-    chosen = Signal(object)  # A `Picked`.
+    """Shows each field of a request: the option that set it, and its value before and after the script."""
+
+    chosen = Signal(object)  # The argument is a `SelectionTarget`.
 
     def __init__(self) -> None:
         super().__init__()
-        self._all_open: set[str] = set()  # Hooks whose other fields the user has opened.
+        self._expanded_hooks: set[str] = set()  # The user expanded the other fields of these hooks.
         self._others: dict[str, _Item] = {}
         self.setAccessibleName("Fields")
         self.setHeaderLabels(_COLUMNS)
@@ -46,51 +48,55 @@ class FieldTable(QTreeWidget):
 
     def show_calls(self, index: TraceIndex, calls: list[CallRecord]) -> None:
         for hook, item in self._others.items():
-            (self._all_open.add if item.isExpanded() else self._all_open.discard)(hook)
+            (self._expanded_hooks.add if item.isExpanded() else self._expanded_hooks.discard)(hook)
         self._others = {}
         self.clear()
         for call in calls:
             hook, touched = call.started.hook, list(submissions.touched_fields(index, call))
             others = list(submissions.other_fields(index, call))
-            changed = sum(bool(it.after or it.dropped) for it in touched)
+            changed = sum(bool(field.after or field.dropped) for field in touched)
             group = self.invisibleRootItem()
             if len(calls) > 1:
-                group = self._heading(group, f"{hook}: {counted(changed, 'change')}", call)
+                group = self._add_heading(group, f"{hook}: {counted(changed, 'change')}", call)
                 group.setForeground(0, color("text"))
-            self._add(group, touched, call)
-            self._others[hook] = self._heading(group, f"The other {len(others)} fields", call)
-            self._add(self._others[hook], others, call)
-            self._others[hook].setExpanded(hook in self._all_open)
-            # With several hooks, those that did nothing make room.
+            self._add_fields(group, touched, call)
+            self._others[hook] = self._add_heading(group, counted(len(others), "other field"), call)
+            self._add_fields(self._others[hook], others, call)
+            self._others[hook].setExpanded(hook in self._expanded_hooks)
+            # An earlier hook that changed nothing is collapsed to save space.
             group.setExpanded(bool(changed) or call is calls[-1])
         self._fit_columns()
 
-    def _heading(self, parent: QTreeWidgetItem, text: str, call: CallRecord) -> _Item:
+    def _add_heading(self, parent: QTreeWidgetItem, text: str, call: CallRecord) -> _Item:
         item = _Item(parent, [text], SelectionTarget(call.id))
         item.setFirstColumnSpanned(True)
         item.setForeground(0, color("muted"))
         return item
 
-    def _add(self, parent: QTreeWidgetItem, lines: Iterable[submissions.FieldRow], call: CallRecord) -> None:
+    def _add_fields(
+        self, parent: QTreeWidgetItem, fields: Iterable[submissions.FieldRow], call: CallRecord
+    ) -> None:
         font = mono_font()
-        for line in lines:
-            left = f"{line.dropped} was dropped" if line.dropped else line.after
+        for field in fields:
+            after = f"{field.dropped} was ignored" if field.dropped else field.after
             item = _Item(
-                parent, (line.name, line.typed, line.before, left), SelectionTarget(call.id, place=line.place)
+                parent,
+                (field.name, field.typed, field.before, after),
+                SelectionTarget(call.id, place=field.place),
             )
-            where = f"\nSet at {values.place(line.place)}" if line.place else ""
-            for column, tip in enumerate((line.doc, line.typed, line.before, left + where)):
+            where = f"\nSet at {values.place(field.place)}" if field.place else ""
+            for column, tooltip in enumerate((field.doc, field.typed, field.before, after + where)):
                 item.setFont(column, font)
-                item.setToolTip(column, plain_tooltip(tip.strip()))
-            item.setForeground(2, color("muted" if line.is_unset else "text"))
-            item.setForeground(3, color("error" if line.dropped else "changed"))
-            if line.dropped:
+                item.setToolTip(column, plain_tooltip(tooltip.strip()))
+            item.setForeground(2, color("muted" if field.is_unset else "text"))
+            item.setForeground(3, color("error" if field.dropped else "changed"))
+            if field.dropped:
                 item.setIcon(3, icon("circle-slash", "error"))
 
     def _fit_columns(self) -> None:
-        for column, share in enumerate(_WIDEST):
-            wanted = max(self.sizeHintForColumn(column), self.header().sectionSizeHint(column)) + 8
-            self.setColumnWidth(column, min(wanted, round(share * self.viewport().width())))
+        for column, fraction in enumerate(_MAX_COLUMN_FRACTIONS):
+            needed = max(self.sizeHintForColumn(column), self.header().sectionSizeHint(column)) + 8
+            self.setColumnWidth(column, min(needed, round(fraction * self.viewport().width())))
 
     def _choose(self, item: QTreeWidgetItem) -> None:
         self.chosen.emit(cast(_Item, item).picked)

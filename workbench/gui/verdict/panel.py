@@ -1,4 +1,4 @@
-"""Paste a command, and see what the site's scripts make of it."""
+"""The Verdict panel."""
 
 from functools import partial
 
@@ -34,54 +34,56 @@ from workbench.reports import values
 from workbench.util.text import escape_controls, one_line
 
 _ICONS = {"success": "pass", "warning": "warning", "error": "error", "muted": "info"}
-_LONGEST_OUTPUT = 100_000
-_SIDE_BY_SIDE = 60  # The width, in line heights, from which the terminal stands beside the fields.
+_MAX_OUTPUT_LENGTH = 100_000
+_SIDE_BY_SIDE_WIDTH = 60  # From this width, in line heights, the terminal is beside the fields.
 
 
 class VerdictPanel(Panel):
+    """Runs a pasted command, and shows whether the scripts accepted it and which fields they changed."""
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self._requests: list[submissions.Submission] = []
-        self._chosen: int | None = None  # A command; None follows the newest.
-        self._drawn: object = None
-        self._deciding = SelectionTarget()
+        self._chosen_command: int | None = None  # If this is None, the newest request is shown.
+        self._shown_request: object = None
+        self._deciding_line = SelectionTarget()
         self.runner = PastedCommandRunner(workspace, self)
         self.runner.ended.connect(self._choose_newest)
         self.fields = FieldTable()
         self.fields.chosen.connect(self.pick)
         self.terminal = TextView("The user's terminal", wrap=True)
         self.terminal.setMinimumHeight(self.fontMetrics().height() * 2)
-        self._halves = splitter(self.fields, self.terminal, sizes=(7000, 3000))
-        self.body.addWidget(self._headline())
-        self.body.addWidget(self._halves, 1)
+        self._splitter = splitter(self.fields, self.terminal, sizes=(7000, 3000))
+        self.body.addWidget(self._build_headline())
+        self.body.addWidget(self._splitter, 1)
         self.prompt = Prompt(
-            "A command to try",
+            "Command to test",
             workspace.preferences.history("verdict"),
             lambda before: command_completions(before, self.recording.index, workspace.project.files),
         )
-        self.prompt.setPlaceholderText("Paste an sbatch, srun, salloc or scontrol line")
-        self.prompt.entered.connect(self._try)
+        self.prompt.setPlaceholderText("Paste an sbatch, srun, salloc or scontrol command")
+        self.prompt.entered.connect(self._run_command)
         self.user = user_chooser()
         self._column.addWidget(prompt_bar("$", self.prompt, self.user))
         self.setFocusProxy(self.prompt)
         self.refresh_on(self.runner.changed, current_theme().changed)
-        current_theme().changed.connect(self._start_over)
-        self.recording.replaced.connect(self._start_over)
+        current_theme().changed.connect(self._reset)
+        self.recording.replaced.connect(self._reset)
         workspace.selection.changed.connect(self._follow_selection)
 
-    def _headline(self) -> QFrame:
-        self._mark, self.title, self.detail = IconLabel(), plain_label(), ElidedLabel()
+    def _build_headline(self) -> QFrame:
+        self._icon, self.title, self.detail = IconLabel(), plain_label(), ElidedLabel()
         font = self.title.font()
         font.setBold(True)
         self.title.setFont(font)
-        self.line = link_button(UiCommand("", lambda: self.pick(self._deciding)))
-        self.line.setAccessibleName("The line that decided")
-        self.earlier = tool_button("chevron-left", "Earlier request", lambda: self._move(-1))
+        self.line = link_button(UiCommand("", lambda: self.pick(self._deciding_line)))
+        self.line.setAccessibleName("Go to the line that decided the verdict")
+        self.earlier = tool_button("chevron-left", "Previous request", lambda: self._move(-1))
         self.count = link_button(UiCommand("", self._list_requests))
         self.count.setToolTip("List all requests")
-        self.later = tool_button("chevron-right", "Later request", lambda: self._move(1))
+        self.later = tool_button("chevron-right", "Next request", lambda: self._move(1))
         bar = surface("base")
-        parts = self._mark, self.title, self.detail, self.line, self.earlier, self.count, self.later
+        parts = self._icon, self.title, self.detail, self.line, self.earlier, self.count, self.later
         hbox(bar, *parts, margins=(6, 2, 4, 0), spacing=4, stretch=self.detail)
         return bar
 
@@ -89,11 +91,11 @@ class VerdictPanel(Panel):
         return QSize(8, 15) * self.fontMetrics().height()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        is_wide = self.width() >= _SIDE_BY_SIDE * self.fontMetrics().height()
-        wanted = Qt.Orientation.Horizontal if is_wide else Qt.Orientation.Vertical
-        if self._halves.orientation() != wanted:
-            self._halves.setOrientation(wanted)
-            self._halves.setSizes([7000, 3000] if is_wide else [6300, 3700])
+        is_wide = self.width() >= _SIDE_BY_SIDE_WIDTH * self.fontMetrics().height()
+        orientation = Qt.Orientation.Horizontal if is_wide else Qt.Orientation.Vertical
+        if self._splitter.orientation() != orientation:
+            self._splitter.setOrientation(orientation)
+            self._splitter.setSizes([7000, 3000] if is_wide else [6300, 3700])
 
     def refresh(self) -> EmptyState | None:
         self._requests = submissions.requests(self.recording.index, self.recording.upto)
@@ -101,37 +103,37 @@ class VerdictPanel(Panel):
             return EmptyState("error", self.runner.error, role="error")
         if self.runner.waiting:
             return self.workspace.empty_state(
-                "watch", "Your line is tried when the scenario is over.", self.shared_actions.run
+                "watch", "Your command will run when the scenario has ended.", self.shared_actions.run
             )
         if not self._requests:
             return self.workspace.empty_state(
-                "law", "Paste a command below to see what the script makes of it."
+                "law", "Paste a command below to see how the script handles it."
             )
         position = self._position()
         request = self._requests[position]
         self.count.setText(f"{position + 1} of {len(self._requests)}")
         self.earlier.setEnabled(position > 0)
         self.later.setEnabled(position < len(self._requests) - 1)
-        if request != self._drawn:
-            self._drawn = request
+        if request != self._shown_request:
+            self._shown_request = request
             self._show_verdict(submissions.verdict(request))
             self._show_terminal(request)
             self.fields.show_calls(self.recording.index, submissions.shown_calls(request))
         return None
 
     def _position(self) -> int:
-        numbers = [it.command.started.command for it in self._requests]
-        return numbers.index(self._chosen) if self._chosen in numbers else len(numbers) - 1
+        numbers = [request.command.started.command for request in self._requests]
+        return numbers.index(self._chosen_command) if self._chosen_command in numbers else len(numbers) - 1
 
     def _show_verdict(self, verdict: submissions.SubmissionResult) -> None:
-        self._mark.show_icon(_ICONS[verdict.tone], verdict.tone)
+        self._icon.show_icon(_ICONS[verdict.tone], verdict.tone)
         self.title.setText(verdict.title)
         restyle(self.title, "tone", verdict.tone)
         self.detail.show_text(verdict.detail)
         place = submissions.deciding_place(verdict.call) if verdict.call else None
         self.line.setVisible(place is not None)
         if verdict.call and place:
-            self._deciding = SelectionTarget(verdict.call.id, place=place)
+            self._deciding_line = SelectionTarget(verdict.call.id, place=place)
             source = self.recording.index.source_of(verdict.call, place.file) or b""
             self.line.setText(without_mnemonic(one_line(values.place(place), 40)))
             self.line.setToolTip(plain_tooltip(values.source_line(source, place.line)))
@@ -142,21 +144,23 @@ class VerdictPanel(Panel):
         if ended:
             for text, role in ((ended.stderr, "error" if ended.status else "text"), (ended.stdout, "text")):
                 if text:
-                    spans.append(TextSpan("\n" + escape_controls(text[:_LONGEST_OUTPUT].rstrip("\n")), role))
+                    spans.append(
+                        TextSpan("\n" + escape_controls(text[:_MAX_OUTPUT_LENGTH].rstrip("\n")), role)
+                    )
             spans.append(TextSpan(f"\nexit {ended.status}", "muted"))
         self.terminal.clear()
         self.terminal.append_spans(spans)
         self.terminal.verticalScrollBar().setValue(0)
 
-    def _start_over(self) -> None:
-        self._drawn, self.runner.error = None, ""
+    def _reset(self) -> None:
+        self._shown_request, self.runner.error = None, ""
 
-    def _try(self, line: str) -> None:
-        self._chosen = None
+    def _run_command(self, line: str) -> None:
+        self._chosen_command = None
         self.runner.start(line, self.user.currentText().strip())
 
     def _choose(self, request: submissions.Submission) -> None:
-        self._chosen, self.runner.error = request.command.started.command, ""
+        self._chosen_command, self.runner.error = request.command.started.command, ""
         if call := submissions.verdict(request).call:
             self.pick(SelectionTarget(call.id, request.job, place=submissions.deciding_place(call)))
         self.invalidate()
@@ -175,7 +179,9 @@ class VerdictPanel(Panel):
             line = one_line(request.command.started.line, 200)
             return PickItem(line, partial(self._choose, request), tail=submissions.verdict(request).title)
 
-        self.workspace.quick_pick("A request of this run").show_items([choice(it) for it in self._requests])
+        self.workspace.quick_pick("Select a request").show_items(
+            [choice(request) for request in self._requests]
+        )
 
     def _follow_selection(self, origin: object) -> None:
         if origin is self:
@@ -183,5 +189,5 @@ class VerdictPanel(Panel):
         index, picked = self.recording.index, self.workspace.selection.picked
         call, job = index.calls.get(picked.call or 0), index.jobs.get(picked.job or 0)
         submitted_by = job.submitted.command if job and job.submitted else None
-        self._chosen = (call.started.command if call else None) or submitted_by or picked.command
+        self._chosen_command = (call.started.command if call else None) or submitted_by or picked.command
         self.invalidate()
