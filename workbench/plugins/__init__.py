@@ -1,9 +1,9 @@
-"""One folder for each plugin kind."""
+"""The Lua plugins that the workbench simulates, with one package for each plugin kind."""
 
 from workbench.plugins import burst_buffer, cli_filter, hres, job_submit, jobcomp, proctrack, switch, task
 from workbench.plugins.kind import PluginKind
 
-# In the order in which slurmctld asks them before a job starts.
+# slurmctld consults the plugins in this order before it starts a job.
 KINDS: tuple[PluginKind, ...] = (
     burst_buffer.KIND,
     hres.KIND,

@@ -1,4 +1,4 @@
-"""What a plugin kind gives the rest of the workbench."""
+"""The interface between a plugin kind and the rest of the workbench."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -15,7 +15,7 @@ from workbench.slurm.declarations import PluginDeclaration
 
 DEFAULT_SCENARIO = "tour.scenario.yaml"
 DEFAULT_SLURM_CONF = """\
-# Made up for a script that has no slurm.conf.
+# Generated for a script that has no slurm.conf.
 SelectTypeParameters=CR_CPU
 NodeName=n[1-2] CPUs=4 RealMemory=4000
 PartitionName=main Nodes=n[1-2] Default=YES
@@ -26,11 +26,11 @@ class PluginKind(Struct, frozen=True):
     """One kind of Lua plugin, such as hres or job_submit. Each kind's package defines one as `KIND`."""
 
     declaration: PluginDeclaration
-    # The absolute paths of the scripts that a configuration loads; none if the kind is not in use.
+    # Returns the absolute paths of the scripts that a configuration loads. It is empty for an unused kind.
     scripts: Callable[[SlurmConf, Mapping[str, bytes]], list[str]]
     plugin: Callable[[Controller, LuaEnvironment], Plugin]
     rules: RuleSet  # The finding rules that only this kind has.
-    # Generates a project around a script, given the script's name and source. One file is BARE_SCENARIO.
+    # Given a standalone script's name and source, generates a project's files, including DEFAULT_SCENARIO.
     default_project: Callable[[str, bytes], dict[str, str]]
 
     @property
@@ -39,11 +39,11 @@ class PluginKind(Struct, frozen=True):
         return Path(__file__).parent / self.declaration.kind / "template"
 
     def attach(self, cluster: Cluster, lua: LuaEnvironment) -> None:
-        """The plugin is made once a configuration loads a script of this kind."""
+        """Register the plugin with the cluster, which creates it once a configuration loads its script."""
 
-        def make() -> Plugin | None:
+        def create_if_configured() -> Plugin | None:
             if not self.scripts(cluster.controller.conf, cluster.machines.project_files):
                 return None
             return self.plugin(cluster.controller, lua)
 
-        cluster.register_plugin(make)
+        cluster.register_plugin(create_if_configured)

@@ -104,7 +104,9 @@ def test_a_raising_prerun_is_described_by_its_bare_message_and_named_as_the_caus
     hooks = 'function hres_controller_job_prerun() error("no backend", 0) end'
     trace = play(hooks, [SUBMIT, until("PENDING", "JobHeldAdmin"), shows("Reason=no_backend")])
     held, prerun = events_of(trace, ev.JobChanged)[-1], events_of(trace, ev.CallStarted)[-1]
-    assert held.cause == ev.Cause("hres_controller_job_prerun of qpu raised: no backend", prerun.call)
+    assert held.cause == ev.Cause(
+        "hres_controller_job_prerun of qpu raised an error: no backend", prerun.call
+    )
 
 
 def test_a_broken_edit_drains_the_node_that_ends_the_job():

@@ -1,4 +1,4 @@
-"""burst_buffer/lua: scripts that stage data in before a job, and out after it."""
+"""burst_buffer/lua: scripts that stage data in before a job starts, and stage it out after the job ends."""
 
 from workbench.plugins.burst_buffer.default_project import default_project
 from workbench.plugins.burst_buffer.hooks import DECLARATION, scripts

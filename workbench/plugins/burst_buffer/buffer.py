@@ -1,4 +1,4 @@
-"""One job's burst buffer."""
+"""The state of a job's burst buffer."""
 
 from typing import Literal
 
@@ -21,16 +21,18 @@ BufferState = Literal[
 
 
 class Buffer(Struct, eq=False):
+    """One job's burst buffer: what the job requested, and how far the staging has got."""
+
     job: Job
-    pool: str  # Empty if it asks for no capacity.
+    pool: str  # Empty if the job does not request any capacity.
     size: int
     state: BufferState = "pending"
-    charge: int | None = None  # None while it has no allocation.
+    charge: int | None = None  # The bytes allocated in the pool, or None if nothing is allocated.
     created: int = 0
     hurry: bool = False  # `scancel --hurry` was given.
     pre_run_failures: int = 0
-    attempt: int = 0  # Counts stage-ins, so that the polling of an abandoned one can tell.
-    child: SimThread | None = None  # The process that a cancel would kill.
+    attempt: int = 0  # Counts the stage-ins, so that an abandoned one can detect that it is out of date.
+    child: SimThread | None = None  # The hook process to kill if the job is cancelled.
 
     def enter(self, state: BufferState) -> None:
         self.state = self.job.show_job_fields["BurstBufferState"] = state

@@ -1,4 +1,4 @@
-"""A job's directive lines: finding them, reading what Slurm reads, and filling in their `%` patterns."""
+"""Finds and parses a job's burst buffer directives, and expands their `%` patterns."""
 
 import re
 from collections.abc import Mapping
@@ -14,17 +14,17 @@ INVALID_REQUEST = "ESLURM_INVALID_BURST_BUFFER_REQUEST"
 
 
 def find_directives(script: str, directive: str) -> str:
-    """The directive lines ahead of the first command, with continued lines joined."""
-    mark, found = f"#{directive}", list[str]()
+    """Return the directive lines that come before the first command, with continuation lines joined."""
+    prefix, found = f"#{directive}", list[str]()
     continued = after_blank = False
     for line in filter(None, script.split("\n")):
         if not line.startswith("#"):
             break
-        if not line.startswith(mark):
+        if not line.startswith(prefix):
             continued = False
             continue
         if continued:
-            rest = line.removeprefix(mark)
+            rest = line.removeprefix(prefix)
             line = found.pop() + (rest.lstrip() if after_blank else rest)
         continued, after_blank = line.endswith("\\"), line[-2:-1].isspace()
         found.append(line.removesuffix("\\"))
@@ -34,11 +34,11 @@ def find_directives(script: str, directive: str) -> str:
 def read_capacity(
     directives: str, directive: str, pools: Mapping[str, BufferPool], log: Log
 ) -> tuple[str, int]:
-    """The last pool that is named, and the sum of the capacities. Raises Refused."""
+    """Return the last pool named and the total capacity. Raise SlurmError if the request is invalid."""
     pool, total = "", 0
     for line in directives.split("\n"):
         rest = line.removeprefix(f"#{directive}").lstrip()
-        capacity, named = re.search(r"capacity=(\S*)", rest), re.search(r"pool=([^ ]*)", rest)
+        capacity, pool_match = re.search(r"capacity=(\S*)", rest), re.search(r"pool=([^ ]*)", rest)
         if not capacity or not line.startswith(f"#{directive}"):
             continue
         size = parse_size(capacity[1])
@@ -47,10 +47,10 @@ def read_capacity(
                 f"burst_buffer/lua: Invalid capacity (must be greater than 0) in burst buffer line:{rest}"
             )
             raise SlurmError(INVALID_REQUEST)
-        if not named:
+        if not pool_match:
             log.error("burst_buffer/lua: Must specify pool with capacity for burst buffer")
             raise SlurmError(INVALID_REQUEST)
-        pool = named[1]
+        pool = pool_match[1]
         if pool not in pools:
             log.info(f"bb_valid_pool_test: Invalid pool requested ({pool})")
             raise SlurmError(INVALID_REQUEST)
@@ -59,7 +59,7 @@ def read_capacity(
 
 
 def expand_patterns(job: Job) -> str:
-    """The script that some functions get in place of the job's own, if a directive holds a `%`."""
+    """Return the script that some hooks receive instead of the job's own if a directive contains `%`."""
     task_id = NO_VAL if job.array_task_id is None else job.array_task_id
     values = {
         "j": job.id,
@@ -72,7 +72,7 @@ def expand_patterns(job: Job) -> str:
         "%": "%",
     }
     head, stop, rest = (job.request.burst_buffer or "").partition("\\\\")
-    if stop:  # Slurm then loses the text since the last pattern.
+    if stop:  # Slurm drops the text between the last pattern and the two backslashes.
         head = "".join(re.findall(r"[^%]*%.", head))
-    filled = re.sub(r"%(.)", lambda pattern: str(values.get(pattern[1], "")), head)
-    return f"#!/bin/sh\n{filled}{stop}{rest}\n"
+    expanded = re.sub(r"%(.)", lambda pattern: str(values.get(pattern[1], "")), head)
+    return f"#!/bin/sh\n{expanded}{stop}{rest}\n"

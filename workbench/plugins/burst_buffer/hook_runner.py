@@ -1,4 +1,4 @@
-"""Calling the script: in slurmctld itself, or in a child process that can be killed."""
+"""Calls burst buffer hooks, either in slurmctld itself or in a child process that can be killed."""
 
 from collections.abc import Callable, Sequence
 
@@ -7,10 +7,12 @@ from msgspec.structs import replace
 
 from workbench.cluster.slurmctld.controller import Controller
 from workbench.host.process import Log, Process
+from workbench.lua.runtime.values import LuaValue
 from workbench.lua.scripts.call import CallSite, HookCall
 from workbench.lua.scripts.environment import LuaEnvironment
 from workbench.lua.scripts.script import LuaScript
 from workbench.plugins.burst_buffer.hooks import DECLARATION, SCRIPT_PATH
+from workbench.plugins.common.hook_results import describe_code, describe_lua_error
 from workbench.sim import SimThread
 from workbench.slurm.declarations import Hook
 from workbench.trace.events import Cause
@@ -22,10 +24,12 @@ _REQUIRED = tuple(hook.name for hook in DECLARATION.hooks)
 
 
 class BufferHookResult(Struct, frozen=True):
+    """The status and the response that slurmctld receives from one hook call."""
+
     status: int
     response: str = ""
     call: int | None = None
-    terminated: bool = False  # A cancel killed its process.
+    terminated: bool = False  # The hook's process was killed because the job was cancelled.
 
     def cause(self, hook: Hook) -> Cause:
         outcome = f"failed with status {self.status}" if self.status else "succeeded"
@@ -36,7 +40,7 @@ class BufferHookResult(Struct, frozen=True):
 
 
 class HookRunner:
-    """Every call loads the file into a new state."""
+    """Calls the script's hooks. Every call loads the file into a new Lua state."""
 
     def __init__(self, controller: Controller, lua: LuaEnvironment) -> None:
         self._controller = controller
@@ -66,8 +70,8 @@ class HookRunner:
         job: int | None = None,
         on_start: Callable[[SimThread], object] | None = None,
     ) -> BufferHookResult:
-        """The code comes back as an exit status, and all that the process printed as the response."""
-        controller, output, answers = self._controller, list[str](), list[BufferHookResult]()
+        """Call a hook in a child process. Anything that it prints is put in front of its response."""
+        controller, output, results = self._controller, list[str](), list[BufferHookResult]()
         sim = controller.sim
         process = replace(
             controller.process,
@@ -79,56 +83,63 @@ class HookRunner:
         )
         child = controller.spawn(
             "burst buffer" if job is None else f"burst buffer job {job}",
-            lambda: answers.append(self._call(process, hook, args, CallSite(job))),
+            lambda: results.append(self._call(process, hook, args, CallSite(job))),
             sim.latency(_FORK_US),
         )
         child.command = sim.current.command
         if on_start:
             on_start(child)
-        scriptd = replace(controller.log, prefix="slurmscriptd: ")
+        scriptd_log = replace(controller.log, prefix="slurmscriptd: ")
         if self._lua.children.supervise(child, timeout_s):
-            scriptd.error(f"run_command_poll_child: {hook.name} poll timeout @ {timeout_s * 1000} msec")
+            scriptd_log.error(f"run_command_poll_child: {hook.name} poll timeout @ {timeout_s * 1000} msec")
             return BufferHookResult(_ERROR)
-        if not answers:
+        if not results:
             return BufferHookResult(_ERROR, terminated=True)
-        status = answers[0].status % 256
+        status = results[0].status % 256
         if status:
-            scriptd.error(f"_run_script: JobId={job or 0} {hook.name} exit status {status}:0")
-        return BufferHookResult(status, "".join(output) + answers[0].response, answers[0].call)
+            scriptd_log.error(f"_run_script: JobId={job or 0} {hook.name} exit status {status}:0")
+        return BufferHookResult(status, "".join(output) + results[0].response, results[0].call)
 
     def _call(self, process: Process, hook: Hook, args: Sequence[object], site: CallSite) -> BufferHookResult:
         script = self._script(process, hook.state)
         with script.fresh_state() as state:
             if state is None:
                 assert script.failure
-                about = "" if script.failed_stage == "file" else f"{SCRIPT_PATH}: "
-                return BufferHookResult(_ERROR, about + script.failure.message)
+                prefix = "" if script.failed_stage == "file" else f"{SCRIPT_PATH}: "
+                return BufferHookResult(_ERROR, prefix + script.failure.message)
             call = state.call(hook, args, site, results=None)
-            code, response, reading = _read(call, hook, process.log)
+            code, response, reading = _read_results(call, hook, process.log)
             if hook.state == "child" and code % 256 != code:
-                reading += f" As an exit status that is {code % 256}."
+                reading += f" As an exit status, the code becomes {code % 256}."
             call.finish(0 if hook.state == "child" and code % 256 == 0 else code, reading)
         return BufferHookResult(code, response, call.id)
 
 
-def _read(call: HookCall, hook: Hook, log: Log) -> tuple[int, str, str]:
-    """The code, the response, and how Slurm came by them."""
+def _read_results(call: HookCall, hook: Hook, log: Log) -> tuple[int, str, str]:
+    """Return the code, the response, and a sentence that explains how Slurm interpreted the results."""
     if call.exit_status is not None:
         return call.exit_status, "", f"The process exited with status {call.exit_status}."
     if call.code:
         log.error(f"{SCRIPT_PATH}: {call.message}")
-        return _ERROR, "", "A Lua error is the failure -1, with no response."
+        return _ERROR, "", f"{describe_lua_error(_ERROR)} There is no response."
     if not call.results:
-        return 0, "", "No result counts as success."
+        return 0, "", "The hook returned nothing, which Slurm treats as success."
     code, reading = call.results[0].integer, ""
     if call.results[0].number is None:
         log.error(f"_handle_lua_return_code: {hook.name} returned a non-numeric return code, returning error")
-        code, reading = _ERROR, f"A {call.results[0].type} is no number, so it is the failure -1."
+        code, reading = _ERROR, _describe_wrong_type(call.results[0], "first", "number")
     response = call.results[1].text if call.results[1:] else ""
     if response is None:
         log.error(
             "_handle_lua_return: Cannot handle non-string as second return value "
             f"for lua function {hook.name}."
         )
-        return _ERROR, "", f"A {call.results[1].type} is no response, so it is the failure -1."
-    return code, response, reading or f"The code is {code}: {'a failure' if code else 'success'}."
+        return _ERROR, "", _describe_wrong_type(call.results[1], "second", "string")
+    return code, response, reading or describe_code(code)
+
+
+def _describe_wrong_type(result: LuaValue, position: str, expected: str) -> str:
+    return (
+        f"The {position} result is not a {expected} (its type is {result.type}), so Slurm treats it as "
+        "SLURM_ERROR (-1)."
+    )

@@ -1,4 +1,4 @@
-"""The files that slurmctld keeps for a job, whose paths the functions are given."""
+"""The per-job files whose paths are passed to burst buffer hooks."""
 
 from contextlib import suppress
 
@@ -10,7 +10,7 @@ from workbench.plugins.burst_buffer.directives import expand_patterns
 from workbench.project.settings import CONTROLLER_HOST
 from workbench.slurm.declarations import Hook
 
-_GET_PATTERNS_FILLED = (
+_HOOKS_WITH_EXPANDED_SCRIPT = (
     hooks.SETUP,
     hooks.DATA_IN,
     hooks.TEST_DATA_IN,
@@ -21,6 +21,8 @@ _GET_PATTERNS_FILLED = (
 
 
 class JobFiles:
+    """Writes and reads a job's script copy and path file under `StateSaveLocation`."""
+
     def __init__(self, controller: Controller) -> None:
         self._files = controller.machines.files(CONTROLLER_HOST)
         self._root = controller.conf.get("StateSaveLocation", "/var/spool").rstrip("/")
@@ -30,7 +32,7 @@ class JobFiles:
 
     def script_for(self, job: Job, hook: Hook) -> str:
         directives = job.request.burst_buffer or ""
-        if "%" in directives and hook in _GET_PATTERNS_FILLED:
+        if "%" in directives and hook in _HOOKS_WITH_EXPANDED_SCRIPT:
             path, text = self._path(job, "burst_buffer_script"), expand_patterns(job)
         else:
             path, text = self._path(job, "script"), job.request.script or f"#!/bin/bash\n{directives}"
@@ -44,14 +46,16 @@ class JobFiles:
         return path
 
     def variables(self, job: Job) -> dict[str, str]:
-        """What slurm_bb_paths wrote."""
+        """Return the environment variables that slurm_bb_paths wrote to the path file."""
         try:
             lines = decode(self._files.read(self._path(job, "path"))).split("\n")
         except OSError:
             return {}
-        return {name: value for name, sign, value in (line.partition("=") for line in lines) if sign}
+        return {
+            name: value for name, separator, value in (line.partition("=") for line in lines) if separator
+        }
 
     def _write(self, path: str, text: str) -> None:
-        # The script may have put something else there; it then finds the file missing, as on a cluster.
+        # The write fails if the script put something else there. As on a cluster, the file is then missing.
         with suppress(OSError):
             self._files.write(path, encode(text))

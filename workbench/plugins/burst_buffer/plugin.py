@@ -1,4 +1,4 @@
-"""burst_buffer/lua in slurmctld: where a job's life meets its buffer's."""
+"""The burst_buffer/lua plugin in slurmctld."""
 
 from collections.abc import Callable, Mapping
 
@@ -26,40 +26,42 @@ from workbench.slurm.states import JobReason
 from workbench.trace.events import Cause
 
 _POOLS_PERIOD_US = 30 * SECOND
-_ARRAY_TASKS_STAGED = 10
-_WAITS = JobReason.BURST_BUFFER_RESOURCES
+_MAX_STAGED_ARRAY_TASKS = 10
+_WAITING_REASON = JobReason.BURST_BUFFER_RESOURCES
 _STAGING_IN = Veto(Cause("its data is being staged in"), JobReason.BURST_BUFFER_STAGE_IN)
 
 
 class BurstBufferPlugin(Plugin):
+    """Validates buffer requests, and starts each buffer's stages as its job changes state."""
+
     def __init__(self, controller: Controller, lua: LuaEnvironment) -> None:
         self._controller = controller
-        self._caller = HookRunner(controller, lua)
-        self._stages = BufferStages(controller, self._caller, BufferConf())
+        self._runner = HookRunner(controller, lua)
+        self._stages = BufferStages(controller, self._runner, BufferConf())
         self._buffers: dict[int, Buffer] = {}
         self._in_use = False
-        self._up = False  # slurm_bb_pools has succeeded.
-        self._first_without_room: Buffer | None = None
+        self._pools_known = False  # slurm_bb_pools has succeeded at least once.
+        self._first_waiting: Buffer | None = None
 
     def start(self) -> None:
         controller = self._controller
         files = controller.machines.project_files
-        self._in_use, self._up = bool(hooks.scripts(controller.conf, files)), False
+        self._in_use, self._pools_known = bool(hooks.scripts(controller.conf, files)), False
         if not self._in_use:
             for buffer in self._buffers.values():
                 buffer.enter("complete")
                 lifecycle.end_stage_out(buffer.job)
             self._buffers.clear()
             return
-        if not self._caller.script_loads():
+        if not self._runner.script_loads():
             controller.log.fatal("failed to initialize burst_buffer plugin")
             raise DaemonStartFailed(Cause(f"{hooks.DECLARATION.script} did not load"))
-        self._stages = BufferStages(controller, self._caller, read_buffer_conf(files, controller.log))
+        self._stages = BufferStages(controller, self._runner, read_buffer_conf(files, controller.log))
 
     def recover_state(self) -> None:
         if not self._in_use:
             return
-        controller, allocated = self._controller, self._allocated()
+        controller, allocated = self._controller, self._allocated_buffers()
         self._read_pools()
         for buffer in allocated:
             job, size = buffer.job, buffer.charge or 0
@@ -69,10 +71,10 @@ class BurstBufferPlugin(Plugin):
         if controller.has_saved_state:
             controller.log.info(f"Recovered state of {len(allocated)} burst buffers")
         for buffer in allocated:
-            self._take_up(buffer)
-        controller.spawn("burst buffer pools", self._keep_reading_pools)
+            self._resume_after_restart(buffer)
+        controller.spawn("burst buffer pools", self._poll_pools)
 
-    def _take_up(self, buffer: Buffer) -> None:
+    def _resume_after_restart(self, buffer: Buffer) -> None:
         controller, job, stages = self._controller, buffer.job, self._stages
         if buffer.state in ("staging-in", "staged-in"):
             job.defer_until(controller.now + 60)
@@ -83,33 +85,35 @@ class BurstBufferPlugin(Plugin):
             stages.tear_down(buffer, hurry=False)
 
     def after_recovery(self) -> None:
-        for buffer in self._allocated():
+        for buffer in self._allocated_buffers():
             if buffer.state == "pre-run" and (alloc := buffer.job.allocation):
-                if veto := self._paths(buffer, alloc):
+                if veto := self._call_paths_hook(buffer, alloc):
                     lifecycle.requeue(
                         self._controller, alloc.job, veto.cause, (veto.reason, ""), counted=False
                     )
                 else:
                     self._stages.pre_run(buffer, alloc)
 
-    def _allocated(self) -> list[Buffer]:
+    def _allocated_buffers(self) -> list[Buffer]:
         return [buffer for buffer in self._buffers.values() if buffer.charge is not None]
 
-    def _keep_reading_pools(self) -> None:
+    def _poll_pools(self) -> None:
         while True:
             self._controller.sim.sleep(_POOLS_PERIOD_US, "its next turn")
             self._read_pools()
 
     def _read_pools(self) -> None:
-        answer = self._caller.call_inline(hooks.POOLS, ())
-        if answer.status:
+        result = self._runner.call_inline(hooks.POOLS, ())
+        if result.status:
             self._controller.log.error(
-                f"Get pools returned error {answer.status}, cannot use pools unless get pools returns success"
+                f"Get pools returned error {result.status}, cannot use pools unless get pools returns success"
             )
             return
-        self._stages.pools.update(answer.response, Cause(f"{hooks.POOLS.name} reported it", answer.call))
-        if not self._up:
-            self._up = True
+        self._stages.pools.update(
+            result.response, Cause(f"{hooks.POOLS.name} reported the pool's size", result.call)
+        )
+        if not self._pools_known:
+            self._pools_known = True
             self._controller.queue.request_pass()
 
     def has_buffer(self, job: Job) -> bool:
@@ -138,15 +142,15 @@ class BurstBufferPlugin(Plugin):
             raise SlurmError(INVALID_REQUEST)
         names = {user.name, str(user.uid)}
         if user.uid == 0:
-            refusal = "User root can not allocate burst buffers"
+            rejection = "User root can not allocate burst buffers"
         elif conf.allow_users and names.isdisjoint(conf.allow_users):
-            refusal = "User not found in AllowUsers"
+            rejection = "User not found in AllowUsers"
         elif not names.isdisjoint(conf.deny_users):
-            refusal = "User found in DenyUsers"
+            rejection = "User found in DenyUsers"
         else:
             return
-        self._controller.log.info(f"burst_buffer/lua: bb_p_job_validate: {refusal}")
-        messages.append(refusal)
+        self._controller.log.info(f"burst_buffer/lua: bb_p_job_validate: {rejection}")
+        messages.append(rejection)
         raise SlurmError("ESLURM_BURST_BUFFER_PERMISSION")
 
     def _capacity(self, request: JobRequest) -> tuple[str, int]:
@@ -160,16 +164,16 @@ class BurstBufferPlugin(Plugin):
             return
         buffer = Buffer(job, *self._capacity(job.request))
         buffer.enter("pending")
-        if not self._up:
+        if not self._pools_known:
             self._controller.log.info(
                 f"burst_buffer/lua: bb_p_job_validate2: Burst buffer down, skip tests for {job.label}"
             )
         else:
-            answer = self._caller.call_inline(
+            result = self._runner.call_inline(
                 hooks.JOB_PROCESS, self._stages.arguments(buffer, hooks.JOB_PROCESS), job.id
             )
-            if answer.status:
-                messages += [f"burst_buffer/lua: {answer.response}"] if answer.response else []
+            if result.status:
+                messages += [f"burst_buffer/lua: {result.response}"] if result.response else []
                 raise SlurmError(INVALID_REQUEST)
         self._buffers[job.id] = buffer
 
@@ -180,62 +184,72 @@ class BurstBufferPlugin(Plugin):
         if buffer.state == "staging-in":
             return _STAGING_IN
         if buffer.state not in ("pending", "complete"):
-            return Veto(Cause(f"its last buffer is still in the state {buffer.state}"), _WAITS)
+            return Veto(Cause(f"its previous buffer is still in the state {buffer.state}"), _WAITING_REASON)
         buffer.enter("pending")
         if job.array_tasks:
-            self._split(buffer)
-        if why := "its tasks stage in one by one" if job.array_tasks else self._why_no_room(buffer):
-            return Veto(Cause(why), _WAITS)
+            self._split_array_tasks(buffer)
+        if (
+            reason := "each array task is staged in separately"
+            if job.array_tasks
+            else self._reason_to_wait(buffer)
+        ):
+            return Veto(Cause(reason), _WAITING_REASON)
         self._stages.stage_in(buffer)
         return _STAGING_IN
 
-    def _split(self, buffer: Buffer) -> None:
+    def _split_array_tasks(self, buffer: Buffer) -> None:
         controller, job = self._controller, buffer.job
         waiting = sum(
             other.array_job_id == job.array_job_id and other is not job for other in controller.queue.jobs
         )
-        for _ in range(min(_ARRAY_TASKS_STAGED - waiting, len(job.array_tasks))):
+        for _ in range(min(_MAX_STAGED_ARRAY_TASKS - waiting, len(job.array_tasks))):
             task = split_array(controller, job)
             self._buffers.setdefault(task.id, replace(buffer, job=task))
             controller.queue.request_pass()
 
-    def _why_no_room(self, buffer: Buffer) -> str:
-        """A job that fits its pool, but not now, keeps the jobs behind it from staging in."""
-        if not self._up:
+    def _reason_to_wait(self, buffer: Buffer) -> str:
+        """Return why the buffer cannot be allocated yet, or "" if it can.
+
+        A job that is waiting for free pool space also blocks the jobs behind it in the queue.
+        """
+        if not self._pools_known:
             return f"{hooks.POOLS.name} has not succeeded yet"
-        pool, first = self._stages.pools.by_name.get(buffer.pool), self._first_without_room
-        if not self._could_fit(buffer):
-            return f"it asks for more than the pool {buffer.pool} has in all"
+        pool, first = self._stages.pools.by_name.get(buffer.pool), self._first_waiting
+        if not self._fits_empty_pool(buffer):
+            return f"it requests more than the total size of the pool {buffer.pool}"
         still_waits = (
-            first and first.state == "pending" and first.job.reason == _WAITS and self._could_fit(first)
+            first
+            and first.state == "pending"
+            and first.job.reason == _WAITING_REASON
+            and self._fits_empty_pool(first)
         )
         if (
             first
             and still_waits
             and (-first.job.priority, first.job.id) < (-buffer.job.priority, buffer.job.id)
         ):
-            return f"job {first.job.id} waits for pool space ahead of it"
+            return f"job {first.job.id} is ahead of it and is waiting for pool space"
         if pool and buffer.size > pool.available:
-            self._first_without_room = buffer
-            return f"the pool {buffer.pool} has too little room"
+            self._first_waiting = buffer
+            return f"the pool {buffer.pool} does not have enough free space"
         return ""
 
-    def _could_fit(self, buffer: Buffer) -> bool:
+    def _fits_empty_pool(self, buffer: Buffer) -> bool:
         pool = self._stages.pools.by_name.get(buffer.pool)
         return buffer.size <= (pool.total if pool else 0)
 
     def prepare(self, alloc: Allocation) -> Veto | None:
         buffer = self._buffers.get(alloc.job.id)
-        return self._paths(buffer, alloc) if buffer else None
+        return self._call_paths_hook(buffer, alloc) if buffer else None
 
-    def _paths(self, buffer: Buffer, alloc: Allocation) -> Veto | None:
+    def _call_paths_hook(self, buffer: Buffer, alloc: Allocation) -> Veto | None:
         job, log = buffer.job, self._controller.log
         buffer.enter("pre-run")
-        answer = self._caller.call_inline(hooks.PATHS, self._stages.arguments(buffer, hooks.PATHS), job.id)
-        if answer.status:
+        result = self._runner.call_inline(hooks.PATHS, self._stages.arguments(buffer, hooks.PATHS), job.id)
+        if result.status:
             log.error(f"paths for JobId={job.id} failed")
             log.error(f"bb_g_job_begin({job.label}): {SlurmError(INVALID_REQUEST)}")
-            return Veto(answer.cause(hooks.PATHS), JobReason.JOB_HELD_ADMIN, hold=True)
+            return Veto(result.cause(hooks.PATHS), JobReason.JOB_HELD_ADMIN, hold=True)
         variables = self._stages.files.variables(job)
         if "burstbuffer" in self._controller.conf.options("DebugFlags"):
             for name, value in variables.items():
@@ -256,7 +270,7 @@ class BurstBufferPlugin(Plugin):
             buffer.hurry = True
             if buffer.state in ("post-run", "staging-out"):
                 self._stages.tear_down(buffer, hurry=True)
-                self._controller.record_job(job, self._controller.cause("its stage-out was given up"))
+                self._controller.record_job(job, self._controller.cause("its stage-out was abandoned"))
 
     def deallocating(self, alloc: Allocation) -> None:
         buffer = self._buffers.get(alloc.job.id)
@@ -281,24 +295,28 @@ class BurstBufferPlugin(Plugin):
         conf, user = self._stages.conf, process.user
         private = "PrivateData" in conf.flags and not self._controller.is_operator(user)
 
-        def text() -> str:
-            shown = [buffer for buffer in self._allocated() if not private or buffer.job.user.uid == user.uid]
+        def format_output() -> str:
+            shown = [
+                buffer
+                for buffer in self._allocated_buffers()
+                if not private or buffer.job.user.uid == user.uid
+            ]
             return "".join(f"{line}\n" for line in burst_lines(conf, self._stages.pools, shown))
 
-        return self._answer(text, "slurm_load_burst_buffer")
+        return self._run_show_rpc(format_output, "slurm_load_burst_buffer")
 
     def _show_status(self, process: Process, words: list[str]) -> CommandResult:
         hook = hooks.GET_STATUS
 
-        def text() -> str:
+        def call_hook() -> str:
             args = [str(process.user.uid), str(process.user.gid), *words]
-            answer = self._caller.call_in_child(hook, args, self._stages.conf.seconds[hook.timeout])
-            return f"Error running {hook.name}\n" if answer.status else answer.response
+            result = self._runner.call_in_child(hook, args, self._stages.conf.seconds[hook.timeout])
+            return f"Error running {hook.name}\n" if result.status else result.response
 
-        return self._answer(text, "slurm_load_burst_buffer_stat")
+        return self._run_show_rpc(call_hook, "slurm_load_burst_buffer_stat")
 
-    def _answer(self, text: Callable[[], str], function: str) -> CommandResult:
+    def _run_show_rpc(self, produce_output: Callable[[], str], function: str) -> CommandResult:
         try:
-            return CommandResult(stdout=encode(self._controller.rpc(text, lock="none")))
-        except SlurmError as refusal:
-            return CommandResult(1, stderr=f"{function} error: {refusal}\n".encode())
+            return CommandResult(stdout=encode(self._controller.rpc(produce_output, lock="none")))
+        except SlurmError as error:
+            return CommandResult(1, stderr=f"{function} error: {error}\n".encode())

@@ -1,4 +1,4 @@
-"""The pools that the script reports, and what jobs are charged in them."""
+"""The burst buffer pools that the script reports, and the space that jobs use in them."""
 
 from msgspec import Struct
 
@@ -8,10 +8,12 @@ from workbench.trace.events import Cause, LayerChanged
 
 
 class BufferPool(Struct):
+    """One pool's size and usage, in bytes."""
+
     granularity: int = 1
     total: int = 0
-    used: int = 0  # Slurm's own charges.
-    unfree: int = 0  # What the script says is taken, raised by later charges.
+    used: int = 0  # The space that Slurm has allocated to jobs.
+    unfree: int = 0  # The space that the script reported as not free, adjusted by later allocations.
 
     @property
     def available(self) -> int:
@@ -19,30 +21,30 @@ class BufferPool(Struct):
 
 
 class BufferPools:
-    """Made anew at each start of slurmctld."""
+    """All pools, by name. It is created again whenever slurmctld starts."""
 
     def __init__(self, controller: Controller, configured: dict[str, int]) -> None:
         self.by_name = {name: BufferPool(total=total) for name, total in configured.items()}
         self._controller = controller
         for name in self.by_name:
-            self._publish(name, Cause("slurmctld read its configuration"))
+            self._record_change(name, Cause("slurmctld read its configuration"))
 
     def charge(self, name: str, change: int, job_id: int, share: int, cause: Cause) -> None:
         if pool := self.by_name.get(name):
             pool.used, pool.unfree = max(0, pool.used + change), max(0, pool.unfree + change)
-            self._publish(name, cause, job_id, share)
+            self._record_change(name, cause, job_id, share)
 
     def update(self, response: str, cause: Cause) -> None:
-        """Take the response of a successful slurm_bb_pools."""
+        """Update the pools from the response of a successful slurm_bb_pools call."""
         log = self._controller.log
-        entries = self._entries(response)
+        entries = self._parse_entries(response)
         before = {name: (pool.total, pool.available) for name, pool in self.by_name.items()}
         for name, entry in entries.items():
             pool = self.by_name.setdefault(name, BufferPool())
-            quantity = _count(entry.get("quantity")) or 0
-            pool.granularity = _count(entry.get("granularity")) or 1
+            quantity = _as_count(entry.get("quantity")) or 0
+            pool.granularity = _as_count(entry.get("granularity")) or 1
             pool.total = quantity * pool.granularity
-            if (free := _count(entry.get("free"))) is not None:
+            if (free := _as_count(entry.get("free"))) is not None:
                 if free > quantity:
                     log.error(f"Underflow on pool={name}: Free space={free} bigger than quantity={quantity}")
                 pool.unfree = max(0, quantity - free) * pool.granularity
@@ -51,10 +53,10 @@ class BufferPools:
                 log.error(f"Pool {name} is no longer reported by the system, setting size to zero")
                 pool.total = pool.used = pool.unfree = 0
             if before.get(name) != (pool.total, pool.available):
-                self._publish(name, cause)
+                self._record_change(name, cause)
                 self._controller.queue.request_pass()
 
-    def _entries(self, response: str) -> dict[str, dict[str, object]]:
+    def _parse_entries(self, response: str) -> dict[str, dict[str, object]]:
         if not response:
             return {}
         try:
@@ -71,12 +73,12 @@ class BufferPools:
             return {}
         return {entry["id"]: entry for entry in entries}
 
-    def _publish(self, name: str, cause: Cause, job_id: int | None = None, share: int = 0) -> None:
+    def _record_change(self, name: str, cause: Cause, job_id: int | None = None, share: int = 0) -> None:
         pool = self.by_name[name]
         taken = max(pool.used, pool.unfree)
         event = LayerChanged("burst buffer", name, "pool", pool.total, taken, cause, job=job_id, share=share)
         self._controller.sim.record(event)
 
 
-def _count(value: object) -> int | None:
+def _as_count(value: object) -> int | None:
     return max(0, value) if isinstance(value, int) and not isinstance(value, bool) else None

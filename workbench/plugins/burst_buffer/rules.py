@@ -1,4 +1,4 @@
-"""Traps that only burst_buffer/lua has."""
+"""Finding rules that apply only to burst_buffer/lua."""
 
 from collections.abc import Iterator
 
@@ -10,25 +10,30 @@ from workbench.plugins.burst_buffer import hooks
 from workbench.trace import events as ev
 from workbench.util.problems import Problem, RuleId
 
-_TESTS = (hooks.TEST_DATA_IN.name, hooks.TEST_DATA_OUT.name)
-_RESPONSE_FIX = 'Return the code alone, or give a text: `return code, message or ""`.'
-# Slurm's complaints about a response, with the function that gave it and the fix.
-_REFUSED_RESPONSES = {
-    "_bb_get_pools: ": (hooks.POOLS.name, 'Respond with `{"pools": [{"id": "fast", "quantity": 100}]}`.'),
+_TEST_HOOKS = (hooks.TEST_DATA_IN.name, hooks.TEST_DATA_OUT.name)
+_RESPONSE_FIX = 'Return only the code, or make the second result a string: `return code, message or ""`.'
+# Maps part of Slurm's log line about an invalid response to the hook that returned it, and the fix.
+_INVALID_RESPONSES = {
+    "_bb_get_pools: ": (
+        hooks.POOLS.name,
+        'Return JSON such as `{"pools": [{"id": "fast", "quantity": 100}]}`.',
+    ),
     "is invalid, discarding result": (
         hooks.REAL_SIZE.name,
-        'Respond with digits only: `string.format("%d", size)`.',
+        'Return the size as digits only: `string.format("%d", size)`.',
     ),
 }
 
 
-class _Responses(CallRule):
+class _ResponseRule(CallRule):
+    """Reports responses that Slurm rejects, and BUSY responses that have no effect."""
+
     kind = hooks.DECLARATION.kind
 
     def __init__(self, context: AnalysisContext) -> None:
         super().__init__(context)
         self._printed: set[int | None] = set()
-        self._last: dict[str, CallSummary] = {}
+        self._last_call_by_hook: dict[str, CallSummary] = {}
 
     def handlers(self) -> Handlers:
         return {**super().handlers(), ev.Printed: self._note_output, ev.Logged: self._logged}
@@ -40,50 +45,58 @@ class _Responses(CallRule):
         if event.failure:
             return
         name = call.hook.name
-        self._last[name] = call
+        self._last_call_by_hook[name] = call
         if len(event.stack) < 2:
             return
         response = event.stack[1]
         if response.type not in ("string", "number"):
             message = (
-                f"{name} returned {response.text} as its second result, which Slurm takes as the failure -1."
+                f"{name} returned {response.text} as its second result, which Slurm treats as the failure "
+                "SLURM_ERROR (-1)."
             )
             self.context.report_at(
                 call, RuleId.NON_NUMERIC_RETURN, join_sentences(message, call.hook.on_failure), _RESPONSE_FIX
             )
-        elif response.text.upper() == '"BUSY"' and (why := self._why_not_busy(call, event.rc)):
-            message = f"{name} responded BUSY, but Slurm does not poll: {why[0]}"
-            self.context.report_at(call, RuleId.RESULT_IGNORED, message, why[1])
+        elif response.text.upper() == '"BUSY"' and (
+            explanation := self._explain_ignored_busy(call, event.rc)
+        ):
+            message = f"{name} returned BUSY, but Slurm does not call it again, because {explanation[0]}"
+            self.context.report_at(call, RuleId.RESULT_IGNORED, message, explanation[1])
 
-    def _why_not_busy(self, call: CallSummary, code: int) -> tuple[str, str] | None:
-        if call.hook.name not in _TESTS:
-            return "BUSY counts only from the two test functions.", f"Respond so from {' or '.join(_TESTS)}."
+    def _explain_ignored_busy(self, call: CallSummary, code: int) -> tuple[str, str] | None:
+        if call.hook.name not in _TEST_HOOKS:
+            return "only the two test hooks can return BUSY.", f"Return BUSY from {' or '.join(_TEST_HOOKS)}."
         if code:
-            return "with a failure code it is a failure.", "Return `slurm.SUCCESS, slurm.SLURM_BB_BUSY`."
+            return "it also returned a failure code.", "Return `slurm.SUCCESS, slurm.SLURM_BB_BUSY`."
         if call.id in self._printed:
-            return "what the function printed comes first in the response.", "Log with `slurm.log_info`."
+            return (
+                "the hook's printed output is put in front of the response.",
+                "Use `slurm.log_info` instead of printing.",
+            )
         return None
 
     def _logged(self, event: ev.Logged) -> None:
-        for complaint, (name, fix) in _REFUSED_RESPONSES.items() if event.level == "error" else ():
-            if event.call is None and complaint in event.text and name in self._last:
-                message = f"Slurm could not use the response of {name}, and goes on without it."
-                self.context.report_at(self._last[name], RuleId.VALUE_REFUSED, message, fix)
+        for log_text, (name, fix) in _INVALID_RESPONSES.items() if event.level == "error" else ():
+            if event.call is None and log_text in event.text and name in self._last_call_by_hook:
+                message = f"Slurm could not parse the response of {name}, and ignores it."
+                self.context.report_at(self._last_call_by_hook[name], RuleId.VALUE_REFUSED, message, fix)
 
 
-def _hurry_is_text(script: ScriptFacts) -> Iterator[Problem]:
+def _hurry_used_as_boolean(script: ScriptFacts) -> Iterator[Problem]:
     for fact in script.operations:
-        by_truth = fact.operator == "if" or isinstance(fact.other.constant, bool)
-        if fact.operand.path == "hurry" and by_truth:
-            message = '`hurry` is the text "true" or "false", and both are true in Lua.'
+        as_boolean = fact.operator == "if" or isinstance(fact.other.constant, bool)
+        if fact.operand.path == "hurry" and as_boolean:
+            message = '`hurry` is the string "true" or "false", and Lua treats both as true.'
             yield fact.site.problem(RuleId.VALUE_REFUSED, message, 'Test `hurry == "true"`.')
 
 
-def _response_is_no_text(script: ScriptFacts) -> Iterator[Problem]:
+def _non_string_response(script: ScriptFacts) -> Iterator[Problem]:
     for fact in script.returns:
         if fact.values[1:] and (kind := fact.values[1].type) in ("nil", "boolean", "table"):
-            message = f"The second result is of type {kind}, which Slurm takes as the failure -1."
+            message = (
+                f"The second result has the type {kind}, which Slurm treats as the failure SLURM_ERROR (-1)."
+            )
             yield fact.site.problem(RuleId.NON_NUMERIC_RETURN, message, _RESPONSE_FIX)
 
 
-RULES = RuleSet(events=(_Responses,), source=(_hurry_is_text,), lint_only=(_response_is_no_text,))
+RULES = RuleSet(events=(_ResponseRule,), source=(_hurry_used_as_boolean,), lint_only=(_non_string_response,))

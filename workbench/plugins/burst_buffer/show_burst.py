@@ -1,4 +1,4 @@
-"""`scontrol show burst`."""
+"""Formats the output of `scontrol show burst`."""
 
 from collections import Counter
 from collections.abc import Iterator

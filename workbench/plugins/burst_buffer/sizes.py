@@ -1,4 +1,4 @@
-"""Sizes as burst buffer directives and `scontrol show burst` spell them."""
+"""Parses and formats the sizes in burst buffer directives and in `scontrol show burst`."""
 
 import re
 
@@ -13,7 +13,7 @@ _BY_SUFFIX |= {name[0].lower(): size for name, size in _UNITS.items() if name.en
 
 
 def parse_size(text: str) -> int:
-    """0 for what is no number. An unknown suffix is ignored."""
+    """Return the size in bytes, or 0 if the text is not a number. An unknown suffix is ignored."""
     match = _SIZE.match(text)
     return int(match[1]) * _BY_SUFFIX.get(match[2].lower(), 1) if match else 0
 

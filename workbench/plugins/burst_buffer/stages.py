@@ -1,4 +1,4 @@
-"""A buffer's chains of calls. Each runs on a thread of its own, and takes the lock only between calls."""
+"""The stages of a burst buffer: stage-in, pre-run, stage-out and teardown."""
 
 from collections.abc import Callable
 
@@ -21,24 +21,29 @@ from workbench.trace.events import Cause
 _STAGING_OUT = "burst_buffer/lua: Stage-out in progress"
 _TEARDOWN_RETRIES = 2
 _PRE_RUN_RETRIES = 3
-_SURVIVE_CANCEL = (hooks.POST_RUN, hooks.DATA_OUT, hooks.TEST_DATA_OUT)
+_HOOKS_THAT_SURVIVE_CANCEL = (hooks.POST_RUN, hooks.DATA_OUT, hooks.TEST_DATA_OUT)
 
 
 class StageFailed(Exception):
-    def __init__(self, hook: Hook, answer: BufferHookResult) -> None:
+    """Ends a stage early, because one of its hooks failed or was killed."""
+
+    def __init__(self, hook: Hook, result: BufferHookResult) -> None:
         self.hook = hook
-        self.answer = answer
+        self.result = result
 
 
 class BufferStages:
-    """Made anew at each start of slurmctld. Its public methods are called with the lock held."""
+    """Runs each stage's hooks on a separate thread, which takes the controller's lock only between calls.
 
-    def __init__(self, controller: Controller, caller: HookRunner, conf: BufferConf) -> None:
+    It is created again whenever slurmctld starts. Callers of its public methods must hold the lock.
+    """
+
+    def __init__(self, controller: Controller, runner: HookRunner, conf: BufferConf) -> None:
         self.conf = conf
         self.pools = BufferPools(controller, conf.pools)
         self.files = JobFiles(controller)
         self._controller = controller
-        self._caller = caller
+        self._runner = runner
         self._threads = ThreadGroup(controller.sim)
 
     @property
@@ -50,30 +55,30 @@ class BufferStages:
         buffer.attempt, buffer.created, buffer.hurry = buffer.attempt + 1, self._controller.now, False
         self._set_charge(buffer, buffer.size, Cause(f"job {buffer.job.id} began to stage in"))
         attempt = buffer.attempt
-        self._begin(buffer, lambda: self._stage_in(buffer, attempt))
+        self._spawn_stage(buffer, lambda: self._stage_in(buffer, attempt))
 
     def pre_run(self, buffer: Buffer, alloc: Allocation) -> None:
         lifecycle.begin_preparation(buffer.job)
-        self._begin(buffer, lambda: self._pre_run(buffer, alloc))
+        self._spawn_stage(buffer, lambda: self._pre_run(buffer, alloc))
 
     def stage_out(self, buffer: Buffer) -> None:
         buffer.enter("post-run")
         lifecycle.begin_stage_out(buffer.job, _STAGING_OUT)
-        self._begin(buffer, lambda: self._stage_out(buffer))
+        self._spawn_stage(buffer, lambda: self._stage_out(buffer))
 
     def tear_down(self, buffer: Buffer, hurry: bool) -> None:
         buffer.enter("teardown")
         lifecycle.end_stage_out(buffer.job, _STAGING_OUT)
-        self._begin(buffer, lambda: self._tear_down(buffer, hurry))
+        self._spawn_stage(buffer, lambda: self._tear_down(buffer, hurry))
 
     def abandon(self, buffer: Buffer) -> None:
-        """The job will not run now: kill the call under way, and tear down in a hurry."""
+        """Kill the running hook and tear the buffer down with `hurry`, because the job will not run."""
         if buffer.child:
             self._controller.sim.kill(buffer.child)
         self.tear_down(buffer, hurry=True)
 
-    def _begin(self, buffer: Buffer, chain: Callable[[], None]) -> None:
-        self._threads.add(self._controller.spawn(f"slurmctld buffer of job {buffer.job.id}", chain))
+    def _spawn_stage(self, buffer: Buffer, stage: Callable[[], None]) -> None:
+        self._threads.add(self._controller.spawn(f"slurmctld buffer of job {buffer.job.id}", stage))
 
     def _set_charge(self, buffer: Buffer, charge: int | None, cause: Cause) -> None:
         change, buffer.charge = (charge or 0) - (buffer.charge or 0), charge
@@ -83,7 +88,7 @@ class BufferStages:
         job = buffer.job
         starts = {"staging-in": buffer.created, "pre-run": self._controller.now}
         expected_start = 0 if job.allocation else starts.get(buffer.state, 0)
-        makers: dict[str, Callable[[], object]] = {
+        builders: dict[str, Callable[[], object]] = {
             "job_id": lambda: str(job.id),
             "uid": lambda: str(job.user.uid),
             "gid": lambda: str(job.request.group_id),
@@ -94,57 +99,64 @@ class BufferStages:
             "path_file": lambda: self.files.create_path_file(job),
             "job_info": lambda: job_info(self._controller, job, expected_start),
         }
-        return [makers[param.name]() for param in hook.params]
+        return [builders[param.name]() for param in hook.params]
 
-    def _call(self, buffer: Buffer, hook: Hook, hurry: bool = False, only_in: str = "") -> BufferHookResult:
-        """Raises StageEnded unless it succeeds, or if the buffer has left the state `only_in`."""
+    def _call(
+        self, buffer: Buffer, hook: Hook, hurry: bool = False, required_state: str = ""
+    ) -> BufferHookResult:
+        """Call a hook. Raise StageFailed if it fails, or if the buffer has left `required_state`."""
         controller, job = self._controller, buffer.job
         with controller.lock:
             args = self.arguments(buffer, hook, hurry)
-        if only_in and buffer.state != only_in:
+        if required_state and buffer.state != required_state:
             raise StageFailed(hook, BufferHookResult(-1, terminated=True))
 
-        def note_child(child: SimThread) -> None:
-            buffer.child = buffer.child if hook in _SURVIVE_CANCEL else child
+        def remember_child(child: SimThread) -> None:
+            buffer.child = buffer.child if hook in _HOOKS_THAT_SURVIVE_CANCEL else child
 
-        answer = self._caller.call_in_child(hook, args, self.conf.seconds[hook.timeout], job.id, note_child)
-        if answer.terminated:
+        result = self._runner.call_in_child(
+            hook, args, self.conf.seconds[hook.timeout], job.id, remember_child
+        )
+        if result.terminated:
             controller.log.info(f"burst_buffer/lua: {hook.name} for JobId={job.id} terminated by slurmctld")
-        if answer.status:
-            raise StageFailed(hook, answer)
-        return answer
+        if result.status:
+            raise StageFailed(hook, result)
+        return result
 
-    def _poll(self, buffer: Buffer, hook: Hook, only_in: str = "") -> None:
-        """It never looks for a cancel between two tests, and at the time only after one."""
+    def _poll(self, buffer: Buffer, hook: Hook, required_state: str = "") -> None:
+        """Call a test hook until it stops returning BUSY.
+
+        Like Slurm, this ignores a cancellation between two calls, and checks the timeout only after a call.
+        """
         controller, began = self._controller, self._controller.now
-        while (answer := self._call(buffer, hook, only_in=only_in)).response.upper() == BUSY:
+        while (result := self._call(buffer, hook, required_state=required_state)).response.upper() == BUSY:
             if controller.now - began >= self.conf.seconds[hook.timeout]:
-                raise StageFailed(hook, BufferHookResult(-1, "Poll exceeded time limit", answer.call))
+                raise StageFailed(hook, BufferHookResult(-1, "Poll exceeded time limit", result.call))
             controller.sim.sleep(self.conf.seconds["PollInterval"] * SECOND, "the next poll")
-            only_in = ""
+            required_state = ""
 
     def _stage_in(self, buffer: Buffer, attempt: int) -> None:
         controller = self._controller
 
-        def current() -> bool:
+        def is_current() -> bool:
             return buffer.attempt == attempt and buffer.state == "staging-in"
 
         try:
-            self._call(buffer, hooks.SETUP, only_in="staging-in")
-            self._call(buffer, hooks.DATA_IN, only_in="staging-in")
-            self._poll(buffer, hooks.TEST_DATA_IN, only_in="staging-in")
+            self._call(buffer, hooks.SETUP, required_state="staging-in")
+            self._call(buffer, hooks.DATA_IN, required_state="staging-in")
+            self._poll(buffer, hooks.TEST_DATA_IN, required_state="staging-in")
             size = (
-                self._call(buffer, hooks.REAL_SIZE, only_in="staging-in")
+                self._call(buffer, hooks.REAL_SIZE, required_state="staging-in")
                 if buffer.size
                 else BufferHookResult(0)
             )
-        except StageFailed as end:
-            if not end.answer.terminated:
+        except StageFailed as failure:
+            if not failure.result.terminated:
                 with controller.lock:
-                    self._fail(buffer, end, hurry=True, hold=current())
+                    self._fail(buffer, failure, hurry=True, hold=is_current())
             return
         with controller.lock:
-            if not current():
+            if not is_current():
                 return
             if size.response and not (size.response.isascii() and size.response.isdecimal()):
                 controller.log.error(
@@ -154,7 +166,7 @@ class BufferStages:
                 self._set_charge(
                     buffer,
                     int(size.response[:20]),
-                    Cause(f"{hooks.REAL_SIZE.name} gave a larger size", size.call),
+                    Cause(f"{hooks.REAL_SIZE.name} returned a larger size", size.call),
                 )
             buffer.enter("staged-in")
             controller.queue.request_pass()
@@ -162,27 +174,27 @@ class BufferStages:
     def _pre_run(self, buffer: Buffer, alloc: Allocation) -> None:
         controller, job = self._controller, buffer.job
         try:
-            answer = self._call(buffer, hooks.PRE_RUN, only_in="pre-run")
-        except StageFailed as end:
-            answer = end.answer
-        cause = answer.cause(hooks.PRE_RUN)
+            result = self._call(buffer, hooks.PRE_RUN, required_state="pre-run")
+        except StageFailed as failure:
+            result = failure.result
+        cause = result.cause(hooks.PRE_RUN)
         with controller.lock:
-            if not answer.status and not alloc.ending:
+            if not result.status and not alloc.ending:
                 buffer.enter("running")
             elif not alloc.ending:
                 controller.log.error(f"{hooks.PRE_RUN.name} failed for JobId={job.id}")
-                self._comment(buffer, "pre_run", answer)
+                self._add_system_comment(buffer, "pre_run", result)
                 self.tear_down(buffer, hurry=True)
                 buffer.pre_run_failures += 1
                 lifecycle.requeue(controller, job, cause, counted=False, exit_status=1)
-                note = (
+                apply_reason = (
                     controller.hold if buffer.pre_run_failures > _PRE_RUN_RETRIES else controller.set_reason
                 )
-                note(
+                apply_reason(
                     job,
                     JobReason.BURST_BUFFER_OPERATION,
                     cause,
-                    f"burst_buffer/lua: {hooks.PRE_RUN.name} failed: {answer.response}",
+                    f"burst_buffer/lua: {hooks.PRE_RUN.name} failed: {result.response}",
                 )
             lifecycle.end_preparation(controller, job, cause)
 
@@ -194,44 +206,44 @@ class BufferStages:
                 buffer.enter("staging-out")
             self._call(buffer, hooks.DATA_OUT)
             self._poll(buffer, hooks.TEST_DATA_OUT)
-        except StageFailed as end:
+        except StageFailed as failure:
             with controller.lock:
-                self._fail(buffer, end, hurry=False, hold=True)
+                self._fail(buffer, failure, hurry=False, hold=True)
             return
         with controller.lock:
             self.tear_down(buffer, hurry=False)
             controller.record_job(buffer.job, Cause("its data is staged out"))
 
-    def _fail(self, buffer: Buffer, end: StageFailed, hurry: bool, hold: bool) -> None:
-        controller, job, name, answer = self._controller, buffer.job, end.hook.name, end.answer
+    def _fail(self, buffer: Buffer, failure: StageFailed, hurry: bool, hold: bool) -> None:
+        controller, job, name, result = self._controller, buffer.job, failure.hook.name, failure.result
         controller.log.error(
-            f"{name} for JobId={job.id} failed, status={answer.status}, response={answer.response}."
+            f"{name} for JobId={job.id} failed, status={result.status}, response={result.response}."
         )
         if not hold:
             return
-        self._comment(buffer, name, answer)
+        self._add_system_comment(buffer, name, result)
         if "TeardownFailure" in self.conf.flags:
             self.tear_down(buffer, hurry)
         controller.hold(
             job,
             JobReason.BURST_BUFFER_OPERATION,
-            answer.cause(end.hook),
-            f"burst_buffer/lua: JobHeldAdmin: {name} failed: {answer.response}",
+            result.cause(failure.hook),
+            f"burst_buffer/lua: JobHeldAdmin: {name} failed: {result.response}",
         )
 
-    def _comment(self, buffer: Buffer, what: str, answer: BufferHookResult) -> None:
-        moment = format_timestamp(self._controller.now).replace("T", " ")
-        buffer.job.add_system_comment(f"{moment} burst_buffer/lua: {what}: {answer.response}")
+    def _add_system_comment(self, buffer: Buffer, label: str, result: BufferHookResult) -> None:
+        timestamp = format_timestamp(self._controller.now).replace("T", " ")
+        buffer.job.add_system_comment(f"{timestamp} burst_buffer/lua: {label}: {result.response}")
 
     def _tear_down(self, buffer: Buffer, hurry: bool) -> None:
         controller, job = self._controller, buffer.job
         for retry in range(_TEARDOWN_RETRIES + 1):
             try:
-                answer = self._call(buffer, hooks.TEARDOWN, hurry)
+                result = self._call(buffer, hooks.TEARDOWN, hurry)
                 break
-            except StageFailed as end:
-                answer = end.answer
-            if answer.terminated:
+            except StageFailed as failure:
+                result = failure.result
+            if result.terminated:
                 return
             if retry == _TEARDOWN_RETRIES:
                 controller.log.error(
@@ -240,18 +252,20 @@ class BufferStages:
                 )
                 break
             controller.log.error(
-                f"Teardown for JobId={job.id} failed. status: {answer.status}, response: {answer.response}. "
+                f"Teardown for JobId={job.id} failed. status: {result.status}, response: {result.response}. "
                 f"Retrying after 10 seconds. Current retry count={retry}, max retries={_TEARDOWN_RETRIES}"
             )
             with controller.lock:
-                self._comment(buffer, "teardown", answer)
-                description = f"burst_buffer/lua: teardown failed: {answer.response}"
+                self._add_system_comment(buffer, "teardown", result)
+                description = f"burst_buffer/lua: teardown failed: {result.response}"
                 controller.set_reason(
-                    job, JobReason.BURST_BUFFER_OPERATION, answer.cause(hooks.TEARDOWN), description
+                    job, JobReason.BURST_BUFFER_OPERATION, result.cause(hooks.TEARDOWN), description
                 )
             controller.sim.sleep(10 * SECOND, "the next try")
         with controller.lock:
             if buffer.state == "teardown":
-                self._set_charge(buffer, None, Cause(f"job {job.id} was torn down", answer.call))
+                self._set_charge(
+                    buffer, None, Cause(f"the buffer of job {job.id} was torn down", result.call)
+                )
                 buffer.enter("complete")
                 controller.queue.request_pass()

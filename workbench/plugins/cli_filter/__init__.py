@@ -1,4 +1,4 @@
-"""cli_filter/lua: defaults and checks inside sbatch, salloc and srun."""
+"""cli_filter/lua: scripts that set defaults and check options inside sbatch, salloc and srun."""
 
 from workbench.plugins.cli_filter.default_project import default_project
 from workbench.plugins.cli_filter.hooks import DECLARATION, scripts

@@ -1,4 +1,4 @@
-"""The made-up project for a bare cli_filter script."""
+"""The generated project for a standalone cli_filter script."""
 
 from workbench.plugins.common.sample_submissions import sample_submissions_project
 

@@ -1,4 +1,4 @@
-"""cli_filter/lua, which lives in one command."""
+"""The cli_filter/lua plugin, which runs inside sbatch, salloc and srun."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -21,10 +21,12 @@ from workbench.slurm.constants import NO_VAL
 from workbench.slurm.declarations import Hook
 from workbench.trace.events import CallEnded, Place
 
-_OWN_VARIABLES = ("SLURM_", "SPANK_", "_SLURM_SPANK_OPTION_")
+_SLURM_VARIABLE_PREFIXES = ("SLURM_", "SPANK_", "_SLURM_SPANK_OPTION_")
 
 
 class CliFilterPlugin(OptionFilterPlugin):
+    """Loads the script for each command, and closes it when the command ends."""
+
     def __init__(self, controller: Controller, lua: LuaEnvironment) -> None:
         self._controller = controller
         self._lua = lua
@@ -49,11 +51,13 @@ class CliFilterPlugin(OptionFilterPlugin):
             script.close()
 
 
-def _compact(data: object) -> str:
+def _to_compact_json(data: object) -> str:
     return json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("/", "\\/")
 
 
 class _Filter:
+    """The script as it is loaded in one command."""
+
     def __init__(self, lua: LuaEnvironment, path: str, process: Process) -> None:
         self._lua, self._process = lua, process
         self._options: ParsedOptions | None = None
@@ -77,35 +81,37 @@ class _Filter:
         arguments = [0.0, float(job_id), float(NO_VAL if step_id is None else step_id)]
         call = self._call(hooks.POST_SUBMIT, arguments, CallSite(job=job_id))
         self._stop_if_exited(call)
-        code, reading = self._code(call)
-        call.finish(code or call.code, f"{reading} That changes nothing.")
+        code, reading = self._read_code(call)
+        call.finish(code or call.code, f"{reading} The result has no effect.")
 
-    def _review(self, hook: Hook, options: ParsedOptions, more: list[float]) -> bool:
+    def _review(self, hook: Hook, options: ParsedOptions, extra_args: list[float]) -> bool:
         self._options, scope = options, CallScope(self._lua)
-        exposed = OptionsProxy(options, scope)
-        got, typed = exposed.values(), options.typed_as()
+        options_proxy = OptionsProxy(options, scope)
+        original, typed = options_proxy.values(), options.typed_as()
         try:
-            call = self._call(hook, [exposed.proxy, *more], CallSite())
-        except CommandExit as end:  # A value that the script set has ended the command.
+            call = self._call(hook, [options_proxy.proxy, *extra_args], CallSite())
+        except CommandExit as command_exit:  # The script set an invalid value, which ends the command.
             assert scope.last_write
             call_id, place = scope.last_write
-            scope.record_review(call_id, place, False, typed, got, exposed.get)
-            self._record_exit(call_id, place, end.status)
+            scope.record_review(
+                call_id, place, accepted=False, typed=typed, original=original, get=options_proxy.get
+            )
+            self._record_exit(call_id, place, command_exit.status)
             raise
         exited = call.exit_status is not None
-        code, reading = (0, "") if exited else self._code(call)
-        scope.record_review(call.id, call.place, not (code or exited), typed, got, exposed.get)
+        code, reading = (0, "") if exited else self._read_code(call)
+        scope.record_review(call.id, call.place, not (code or exited), typed, original, options_proxy.get)
         scope.close()
         self._stop_if_exited(call)
-        call.finish(code or call.code, f"{reading} The command {'exits' if code else 'goes on'}.")
+        call.finish(code or call.code, f"{reading} The command {'exits' if code else 'continues'}.")
         return not code
 
     def _call(self, hook: Hook, arguments: Sequence[object], site: CallSite) -> HookCall:
         state = self.script.load()
-        assert state, "it loaded when the command began, and a failed reload keeps it"
+        assert state, "the script loaded when the command began, and a failed reload keeps the old state"
         return state.call(hook, arguments, site)
 
-    def _code(self, call: HookCall) -> tuple[int, str]:
+    def _read_code(self, call: HookCall) -> tuple[int, str]:
         function = call.name.replace("slurm_cli_", "cli_filter_p_")
         return read_code(call, self._process.log, self.script.label, function, self.script.path)
 
@@ -115,19 +121,23 @@ class _Filter:
             raise CommandExit(call.exit_status)
 
     def _record_exit(self, call: int, place: Place | None, status: int) -> None:
-        reading = f"The command exited with {status} in mid-call."
+        reading = f"The command exited with status {status} during the call."
         self._lua.record_call_end(CallEnded(call, "killed", status, reading=reading, place=place))
 
     def _json_options(self, *arguments: LuaValue) -> str | None:
         if not (self._options and arguments and arguments[-1].type == "table"):
             self._process.log.error("json_cli_options requires one argument - options structure")
             return None
-        return _compact({**self._options.texts(), "argv": self._options.argv})
+        return _to_compact_json({**self._options.texts(), "argv": self._options.argv})
 
     def _json_environment(self, *_: LuaValue) -> str:
         variables = self._lua.machines.environment(self._process)
-        return _compact(
-            {name: value for name, value in variables.items() if not name.startswith(_OWN_VARIABLES)}
+        return _to_compact_json(
+            {
+                name: value
+                for name, value in variables.items()
+                if not name.startswith(_SLURM_VARIABLE_PREFIXES)
+            }
         )
 
     def _store(self, *arguments: LuaValue) -> None:

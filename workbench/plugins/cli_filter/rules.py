@@ -1,4 +1,4 @@
-"""Traps that only cli_filter/lua has: every option is text, and "not given" has many spellings."""
+"""Finding rules for cli_filter/lua, where options are strings and each has its own unset value."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ _WHOLE_NUMBERS = (
 )
 
 
-def _uses(script: ScriptFacts) -> dict[str, list[Operation]]:
+def _uses_by_option(script: ScriptFacts) -> dict[str, list[Operation]]:
     uses = defaultdict(list)
     for use in script.operations:
         root, _, name = use.operand.path.partition(".")
@@ -29,32 +29,35 @@ def _uses(script: ScriptFacts) -> dict[str, list[Operation]]:
     return uses
 
 
-def _asks_for_nil(use: Operation) -> bool:
+def _is_nil_test(use: Operation) -> bool:
     return use.operator == "if" or (use.operator in ("==", "~=") and use.other.type == "nil")
 
 
-def _never_nil(script: ScriptFacts) -> Iterator[Problem]:
+def _useless_nil_tests(script: ScriptFacts) -> Iterator[Problem]:
     parsed = {
         call.args[0].path
         for call in script.calls
         if call.args and call.name in ("tonumber", "string.match", "string.find")
     }
-    for name, uses in _uses(script).items():
+    for name, uses in _uses_by_option(script).items():
         unset = BY_NAME[name].unset
-        compared = any(use.operator in ("==", "~=") and not _asks_for_nil(use) for use in uses)
+        compared = any(use.operator in ("==", "~=") and not _is_nil_test(use) for use in uses)
         if unset is None or compared or f"options.{name}" in parsed:
             continue
-        for use in filter(_asks_for_nil, uses):
-            message = f'When `--{name}` is not given it reads "{unset}", never nil, so this test cannot tell.'
-            yield use.site.problem(RuleId.UNSET_MARKER, message, f'Compare it with "{unset}".')
+        for use in filter(_is_nil_test, uses):
+            message = (
+                f'This test cannot detect a missing `--{name}`, because the option is then "{unset}", not '
+                "nil."
+            )
+            yield use.site.problem(RuleId.UNSET_MARKER, message, f'Compare it with "{unset}" instead.')
 
 
-def _taken_for_numbers(script: ScriptFacts) -> Iterator[Problem]:
-    for name, uses in _uses(script).items():
+def _compared_with_numbers(script: ScriptFacts) -> Iterator[Problem]:
+    for name, uses in _uses_by_option(script).items():
         for use in uses:
             is_equality = use.operator in ("==", "~=")
             if use.other.type == "number" and (is_equality or use.operator in ("<", ">", "<=", ">=")):
-                message = f"`--{name}` reads as text, so comparing it with a number "
+                message = f"`--{name}` is a string, so comparing it with a number "
                 message += "never finds them equal." if is_equality else "raises an error."
                 yield use.site.problem(RuleId.WRONG_PARAMETERS, message, "Convert it with `tonumber` first.")
 
@@ -66,13 +69,13 @@ def _floats_written(script: ScriptFacts) -> Iterator[Problem]:
         if not (option and option.kind in _WHOLE_NUMBERS and statement):
             continue
         pending = syntax.named_children(syntax.named_children(statement)[-1])
-        for node in pending:  # It grows meanwhile.
+        for node in pending:  # The loop appends child nodes to this list.
             if node.type == "binary_expression" and syntax.child_field(node, "operator").type in ("/", "^"):
                 message = (
-                    f'In Lua {script.lua} this gives a float, whose text is like "500.0". '
-                    f"Slurm cannot read that as a value of `--{option.name}`."
+                    f'In Lua {script.lua} this calculation gives a float such as "500.0", which Slurm '
+                    f"cannot parse as a value of `--{option.name}`."
                 )
-                fix = 'Write `string.format("%d", math.floor(number))`.'
+                fix = 'Use `string.format("%d", math.floor(number))`.'
                 yield access.site.problem(RuleId.VALUE_REFUSED, message, fix)
             elif node.type in ("binary_expression", "parenthesized_expression"):
                 pending += syntax.named_children(node)
@@ -81,5 +84,6 @@ def _floats_written(script: ScriptFacts) -> Iterator[Problem]:
 
 
 RULES = RuleSet(
-    source=(missing_gres_prefix, _never_nil, _taken_for_numbers, _floats_written), lint_only=(unchecked_nil,)
+    source=(missing_gres_prefix, _useless_nil_tests, _compared_with_numbers, _floats_written),
+    lint_only=(unchecked_nil,),
 )

@@ -1,4 +1,4 @@
-"""Records that Slurm lends to one call, and what the script does with them."""
+"""Tracks how a script uses the records, such as `job_desc`, that are valid for only one hook call."""
 
 from collections.abc import Callable, Iterable, Mapping
 
@@ -12,10 +12,12 @@ from workbench.util.problems import Problem, RuleId, Severity
 
 
 class CallScope:
+    """The lifetime of one call's records. It logs writes to them, and reports any use after the call."""
+
     def __init__(self, lua: LuaEnvironment) -> None:
         self.lua = lua
-        self.last_write: tuple[int, Place | None] | None = None  # Its call and line.
-        self._over = False
+        self.last_write: tuple[int, Place | None] | None = None  # The call id and the source line.
+        self._closed = False
         self._writes: dict[str, FieldReview] = {}
         self._reported: set[tuple[str, Place | None]] = set()
 
@@ -26,31 +28,31 @@ class CallScope:
         keys: Callable[[], Iterable[str]],
         put: Callable[[str, LuaValue], object] | None = None,
     ) -> Proxy:
-        """A proxy that reports any use after `end`. Such a use changes nothing here."""
+        """Return a proxy for a record. After `close`, it ignores writes and reports every use."""
 
         def read(key: str) -> object:
-            if self._over:
-                self._report_kept(name)
+            if self._closed:
+                self._report_stale_use(name)
             return get(key)
 
         def write(key: str, value: LuaValue) -> None:
-            if self._over:
-                self._report_kept(name)
+            if self._closed:
+                self._report_stale_use(name)
             elif put:
                 put(key, value)
 
-        return Proxy(read, put and write, lambda: () if self._over else keys())
+        return Proxy(read, put and write, lambda: () if self._closed else keys())
 
     def close(self) -> None:
-        self._over = True
+        self._closed = True
 
-    def _report_kept(self, name: str) -> None:
+    def _report_stale_use(self, name: str) -> None:
         activities = self.lua.activities.get(self.lua.sim.current)
         if activities and not activities[-1].state.debugger_mode:
             self.report(
                 RuleId.STALE_RECORD,
-                f"This uses the `{name}` of an earlier call. It points into Slurm's memory, which may be "
-                "freed by now: a real Slurm can crash here.",
+                f"This line uses the `{name}` from an earlier call. That record points to memory that Slurm "
+                "may have freed, so a real Slurm can crash here.",
                 "Copy the fields that you need into a table of your own.",
             )
 
@@ -59,7 +61,7 @@ class CallScope:
         return self.lua.place(self.lua.sim.current)
 
     def report(self, rule: str, message: str, fix: str, severity: Severity = "error") -> None:
-        """A finding at the line that is running."""
+        """Report a finding at the line that is running, at most once for each rule and line."""
         place, sim = self.place, self.lua.sim
         if (rule, place) not in self._reported:
             self._reported.add((rule, place))
@@ -67,7 +69,7 @@ class CallScope:
             sim.record(ProblemFound(Problem(rule, message, file, line, fix, severity, sim.current.call)))
 
     def lua_repr(self, value: object) -> str:
-        """A field's value as Lua source would have it."""
+        """Format a field's value as a Lua literal."""
         if isinstance(value, str | bytes):
             return quote_lua_string(value)
         if isinstance(value, bool):
@@ -77,13 +79,14 @@ class CallScope:
         return "nil" if value is None else "{…}"
 
     def note_write(self, name: str, before: object, dropped: LuaValue | None = None) -> None:
-        first = self._writes.get(name) or FieldReview(name, "", self.lua_repr(before), "")
-        lost = self.lua_repr(dropped.raw) if dropped else ""
-        self._writes[name] = replace(first, dropped=lost, place=(place := self.place))
+        """Remember a write to a field. `dropped` is the value that the script set, if Slurm ignored it."""
+        first = self._writes.get(name) or FieldReview(name, typed="", got=self.lua_repr(before), left="")
+        dropped_text = self.lua_repr(dropped.raw) if dropped else ""
+        self._writes[name] = replace(first, dropped=dropped_text, place=(place := self.place))
         self.last_write = self.lua.sim.current.call or 0, place
 
     def note_unknown_write(self, record: str, name: str) -> None:
-        """The common rules word this one, with the nearest name that exists."""
+        """Record a write to a read-only or unknown field. A general rule turns the event into a finding."""
         thread = self.lua.sim.current
         state = self.lua.activities[thread][-1].state
         if (name, self.place) not in self._reported:
@@ -97,15 +100,15 @@ class CallScope:
         place: Place | None,
         accepted: bool,
         typed: Mapping[str, str],
-        got: Mapping[str, object],
+        original: Mapping[str, object],
         get: Callable[[str], object],
     ) -> None:
-        """Record the verdict, with the fields that the user gave, and those that the script changed."""
-        changed = (name for name, value in got.items() if self._writes and get(name) != value)
+        """Record the verdict, with the fields that the user gave and the fields that the script changed."""
+        changed = (name for name, value in original.items() if self._writes and get(name) != value)
         fields = []
-        for name in sorted({*(name for name in typed if name in got), *self._writes, *changed}):
-            field = self._writes.get(name) or FieldReview(name, "", "", "")
-            before = self.lua_repr(got[name]) if name in got else field.got
+        for name in sorted({*(name for name in typed if name in original), *self._writes, *changed}):
+            field = self._writes.get(name) or FieldReview(name, typed="", got="", left="")
+            before = self.lua_repr(original[name]) if name in original else field.got
             fields.append(
                 replace(field, typed=typed.get(name, ""), got=before, left=self.lua_repr(get(name)))
             )

@@ -1,4 +1,4 @@
-"""What several plugin kinds read in the same way: a code that may be no number, and a table of variables."""
+"""Shared code that interprets a hook's results: its return code, and a table of environment variables."""
 
 from functools import lru_cache
 
@@ -12,44 +12,48 @@ from workbench.trace.events import Cause
 
 
 class HookOutcome(Struct, frozen=True):
-    """The code that Slurm takes from a hook call, and the cause of whatever follows from it."""
+    """The code that Slurm takes from a hook call, and the cause to record for any resulting state change."""
 
     code: int
     cause: Cause
 
 
-@lru_cache(maxsize=256)  # Every call's event holds such a text.
-def _verdict(code: int) -> str:
-    return f"The code is {code_with_name(code)}: {'a failure' if code else 'success'}."
+@lru_cache(maxsize=256)  # The events of all calls then share a few strings.
+def describe_code(code: int) -> str:
+    return f"Slurm treats the code {code_with_name(code)} as {'a failure' if code else 'success'}."
 
 
 def code_with_name(code: int) -> str:
     name = code_name(code)
-    return f"{code} ({name})" if name else str(code)
+    return f"{name} ({code})" if name else str(code)
+
+
+def describe_lua_error(code: int) -> str:
+    return f"Lua error ({code_name(code)})."
 
 
 def code_or_success(call: HookCall) -> tuple[int, str]:
-    """The first result as a code, 0 if it is no number; and that in words."""
+    """Return the first result as a code (0 if it is not a number), and a sentence that explains it."""
     first = call.results[0]
     if not call.result_count:
-        return 0, "It returned nothing, which counts as success."
+        return 0, "The hook returned nothing, which Slurm treats as success."
     if first.number is None:
-        return 0, f"A {first.type} is no number, so it counts as success."
-    return first.integer, _verdict(first.integer)
+        return 0, f"The result is not a number (its type is {first.type}), so Slurm treats it as success."
+    return first.integer, describe_code(first.integer)
 
 
 def read_code(call: HookCall, log: Log, plugin: str, function: str, path: str) -> tuple[int, str]:
-    """The code, and how it was read. A Lua error and anything but a number give 0, and a line in the log."""
+    """Like `code_or_success`, but log a Lua error or a non-numeric result. Both give the code 0."""
     if call.code:
         log.error(f"{function}/lua: {path}: {call.message}")
-        return 0, "It raised an error."
+        return 0, "The hook raised a Lua error."
     if call.results[0].number is None:
         log.info(f"{plugin}: {function}: {function}/lua: {path}: non-numeric return code")
     return code_or_success(call)
 
 
 def apply_variables(table: LuaValue, env: dict[str, str], log: Log, caller: str) -> None:
-    """A text or a number sets a variable, true sets it to 1, and false unsets it."""
+    """Apply a table to `env`: a string or number sets a variable, true sets it to 1, and false unsets it."""
     for key, value in table.items():
         if key.type != "string":
             log.error(f"{caller}: environment variable name is a {key.type}, skipping")

@@ -8,40 +8,44 @@ from workbench.slurm.constants import NO_VAL, NO_VAL16, NO_VAL64
 from workbench.slurm.declarations import Field
 from workbench.slurm.tables import slurm_table
 
-# By a number's width in bits: the name of the marker for "not given", and its value.
-UNSET_MARKERS = {"16": ("NO_VAL16", NO_VAL16), "32": ("NO_VAL", NO_VAL), "64": ("NO_VAL64", NO_VAL64)}
+# Maps a field's width in bits to the name and number of its unset value.
+UNSET_VALUES = {"16": ("NO_VAL16", NO_VAL16), "32": ("NO_VAL", NO_VAL), "64": ("NO_VAL64", NO_VAL64)}
 MEM_PER_CPU = 2**63
-_TYPES = {"text": "string?", "user": "string?", "boolean": "boolean", "number?": "number?"}
+_LUA_TYPES = {"text": "string?", "user": "string?", "boolean": "boolean", "number?": "number?"}
 _IN_EVERY_RECORD = (
     "alloc_node", "gres_req", "name", "original_sluid", "partition", "sluid", "tres_fmt_req_str",
     "tres_req_str", "work_dir",
 )  # fmt: skip
 _UNSET_HINTS = {
-    "num_tasks": "It is not worked out from `--nodes` and `--ntasks-per-node`.",
-    "pn_min_memory": "Prefer `min_mem_per_*`.",
+    "num_tasks": "Slurm does not calculate it from `--nodes` and `--ntasks-per-node`.",
+    "pn_min_memory": "Use `min_mem_per_cpu` or `min_mem_per_node` instead.",
 }
 
 
 class JobField(NamedTuple):
+    """One row of `resources/slurm/job-fields.tsv`."""
+
     name: str
-    value_type: str  # A width, "time", "text", "user" (text of the owner's choice), "list", or a type.
-    in_request: str  # "r", "w", or "-" if `job_desc` lacks it.
-    in_record: str
+    value_type: (
+        str  # A width in bits, "time", "text", "user" (text that the user controls), "list" or a type.
+    )
+    in_request: str  # The access in `job_desc`: "r" (read-only), "w" (writable) or "-" (no such field).
+    in_record: str  # The same for `job_rec`.
     doc: str
 
     @property
     def is_text(self) -> bool:
         return self.value_type in ("text", "user")
 
-    def to_declaration(self, writable: bool, unset: str = "", always: bool = False) -> Field:
+    def to_declaration(self, writable: bool, unset: str = "", never_nil: bool = False) -> Field:
         if self.value_type == "list":
             return Field(self.name, "table?", self.doc, shape="list", user_text=True)
         if self.value_type == "environment":
-            return Field(self.name, "table", self.doc, (), "map", proxy=True, writable=True, user_text=True)
-        kind = _TYPES.get(self.value_type, "number").removesuffix("?" * always)
+            return Field(self.name, "table", self.doc, shape="map", proxy=True, writable=True, user_text=True)
+        lua_type = _LUA_TYPES.get(self.value_type, "number").removesuffix("?" * never_nil)
         return Field(
             self.name,
-            kind,
+            lua_type,
             self.doc,
             writable=writable,
             user_text=self.value_type == "user",
@@ -59,7 +63,9 @@ def record_fields(writable: Collection[str] = ()) -> tuple[Field, ...]:
     unset = dict.fromkeys(("array_task_id", "max_cpus", "time_limit"), "NO_VAL")
     return tuple(
         field.to_declaration(
-            field.name in writable, unset.get(field.name, ""), field.name in _IN_EVERY_RECORD
+            writable=field.name in writable,
+            unset=unset.get(field.name, ""),
+            never_nil=field.name in _IN_EVERY_RECORD,
         )
         for field in job_fields().values()
         if field.in_record != "-"

@@ -1,4 +1,4 @@
-"""A job as the `job_info` proxy shows it."""
+"""Builds the `job_info` proxy that burst buffer and switch hooks receive."""
 
 from workbench.cluster.model.job import Job
 from workbench.cluster.slurmctld.controller import Controller
@@ -15,7 +15,10 @@ _FROM_REQUEST = """account admin_comment burst_buffer comment exc_nodes features
 
 
 def job_info(controller: Controller, job: Job, expected_start: int = 0) -> Proxy:
-    """The scheduler writes `expected_start` into the record of a pending job whose buffer it stages."""
+    """Return a read-only snapshot of the job.
+
+    `expected_start` is the start time that the scheduler sets for a pending job while it stages its buffer.
+    """
     partition = controller.partitions.get(job.partitions[0])
     minutes = job.time_limit or (partition.conf.max_minutes if partition else INFINITE)
     has_priority = job.id in controller.jobs or job.request.priority is not None
@@ -35,8 +38,8 @@ def job_info(controller: Controller, job: Job, expected_start: int = 0) -> Proxy
 
 
 def _requested_fields(job: Job) -> dict[str, object]:
-    """The default of every field, replaced by what the user asked for."""
-    request, needs = job.request, job.requirements
+    """Return the default of every field, overridden by the values that the user requested."""
+    request, requirements = job.request, job.requirements
     values: dict[str, object] = {**NUMBER_DEFAULTS, **dict.fromkeys(USER_TEXT_FIELDS + TEXT_FIELDS)}
     values |= {name: value for name, value in request.other.items() if name in values}
     values |= {name: value for name in _FROM_REQUEST if (value := getattr(request, name)) is not None}
@@ -44,31 +47,31 @@ def _requested_fields(job: Job) -> dict[str, object]:
         "array_max_tasks": job.array_limit,
         "batch_flag": int(job.batch),
         "command": next(iter(request.argv), None),
-        "cpus_per_task": needs.cpus_per_task,
-        "exclusive": int(needs.exclusive),
+        "cpus_per_task": requirements.cpus_per_task,
+        "exclusive": int(requirements.exclusive),
         "group_id": request.group_id,
         "mail_user": request.other.get("mail_user", job.user.name),
-        "num_tasks": needs.min_cpus // needs.cpus_per_task,
+        "num_tasks": requirements.min_cpus // requirements.cpus_per_task,
         "user_id": job.user.uid,
     }
 
 
 def _allocation_fields(job: Job) -> dict[str, object]:
-    """The size of the allocation, or that of the request while the job has no allocation."""
-    alloc, needs = job.allocation, job.requirements
+    """Return the size of the allocation, or the requested size if the job has no allocation."""
+    alloc, requirements = job.allocation, job.requirements
     return {
         "batch_host": alloc.batch_host if alloc and alloc.launched else None,
         "billable_tres": float(alloc.cpus if alloc else NO_VAL),
-        "max_nodes": 0 if alloc else needs.max_nodes,
+        "max_nodes": 0 if alloc else requirements.max_nodes,
         "nodes": alloc.nodes if alloc else None,
-        "num_cpus": alloc.cpus if alloc else needs.min_cpus,
-        "num_nodes": len(alloc.by_node) if alloc else needs.min_nodes,
+        "num_cpus": alloc.cpus if alloc else requirements.min_cpus,
+        "num_nodes": len(alloc.by_node) if alloc else requirements.min_nodes,
         "tres_alloc_str": format_tres(alloc.cpus, alloc.memory_mb, len(alloc.by_node)) if alloc else None,
     }
 
 
 def _status_fields(job: Job) -> dict[str, object]:
-    """The fields that change while the job waits and runs."""
+    """Return the fields that change while the job waits and runs."""
     return {
         "accrue_time": job.eligible_time,
         "array_task_str": compress([f"_{task_id}" for task_id in job.array_tasks]).strip("_[]") or None,

@@ -1,9 +1,9 @@
-"""The fields of `job_info`, which burst buffer and switch scripts are given."""
+"""The fields of `job_info`, which burst buffer and switch hooks receive."""
 
 from workbench.slurm.constants import INFINITE16, NICE_OFFSET, NO_VAL, NO_VAL16
 from workbench.slurm.declarations import Field
 
-# What each numeric field holds while nothing has set it.
+# The value of each numeric field when nothing has set it.
 NUMBER_DEFAULTS: dict[str, int] = {
     **dict.fromkeys(
         """accrue_time alloc_sid array_job_id array_max_tasks assoc_id batch_flag boards_per_node contiguous
@@ -22,7 +22,7 @@ NUMBER_DEFAULTS: dict[str, int] = {
     **dict.fromkeys(("cpus_per_task", "pn_min_cpus"), 1),
     "start_protocol_ver": 11776,
 }
-# Texts that the job's owner chooses, and the others. Each is nil while unset.
+# String fields are nil when they are not set. The job's owner controls those in the first list.
 USER_TEXT_FIELDS = """account burst_buffer command comment container container_id mail_user mcs_label
     name network selinux_context std_err std_in std_out wckey work_dir""".split()  # noqa: SIM905
 TEXT_FIELDS = """admin_comment alloc_node array_task_str batch_features batch_host burst_buffer_state cluster
@@ -33,14 +33,18 @@ TEXT_FIELDS = """admin_comment alloc_node array_task_str batch_features batch_ho
     user_name""".split()  # noqa: SIM905
 
 _DOCS = {
-    "array_task_id": "NO_VAL outside an array.",
-    "burst_buffer": "The job's directive lines.",
-    "exit_code": "A wait status: `exit 3` is 768.",
-    "job_state": "A base state in the low byte (0 pending, 1 running, 3 completed, ...), and flag bits.",
-    "nice": "With slurm.NICE_OFFSET added.",
-    "nodes": "A ranged host list; nil until the job has started, so still in slurm_bb_paths.",
-    "time_limit": "Minutes; slurm.INFINITE without a limit.",
-    "user_name": "nil without accounting: use the uid.",
+    "array_task_id": "The job's index in its array. It is unset for a job that is not part of an array.",
+    "burst_buffer": "The job's burst buffer directives.",
+    "exit_code": "The job's wait status. For example, `exit 3` gives 768.",
+    "job_state": (
+        "The low byte is the state (0 pending, 1 running, 3 completed and so on). Higher bits are flags."
+    ),
+    "nice": "The nice value plus `slurm.NICE_OFFSET`.",
+    "nodes": (
+        "The job's host list, such as `n[1-2]`. It is nil until the job starts, even in slurm_bb_paths."
+    ),
+    "time_limit": "The time limit in minutes, or `slurm.INFINITE` if there is no limit.",
+    "user_name": "The owner's name. It is nil without accounting, so use the uid instead.",
 }
 
 
@@ -56,8 +60,12 @@ def job_info_field(name: str) -> Field:
         ),
         Field("billable_tres", "number"),
         Field("gres_detail_str", "table?"),
-        Field("min_mem_per_cpu", "integer?", "MiB; nil unless memory was asked for by CPU."),
-        Field("min_mem_per_node", "integer?", "MiB; nil if memory was asked for by CPU."),
+        Field(
+            "min_mem_per_cpu", "integer?", "The memory per CPU in MiB, or nil if it was requested per node."
+        ),
+        Field(
+            "min_mem_per_node", "integer?", "The memory per node in MiB, or nil if it was requested per CPU."
+        ),
     )
     doc = "A snapshot of the job, taken just before the call."
     return Field(

@@ -1,4 +1,4 @@
-"""A job as job_submit and jobcomp scripts read it: `job_rec`, and the items of `slurm.jobs`."""
+"""The values of `job_rec` and of the items in `slurm.jobs`, which job_submit and jobcomp scripts read."""
 
 from collections.abc import Callable
 from functools import cache
@@ -11,11 +11,11 @@ from workbench.project.settings import CONTROLLER_HOST
 from workbench.slurm.constants import NICE_OFFSET, NO_VAL
 
 _NO_ENERGY = "3=18446744073709551614"
-_RENAMED = {"gres": "tres_per_node", "resv_name": "reservation", "orig_dependency": "dependency"}
+_REQUEST_NAMES = {"gres": "tres_per_node", "resv_name": "reservation", "orig_dependency": "dependency"}
 
 
 def as_lua_float(value: object) -> object:
-    """These plugins push every number as a float."""
+    """Convert an integer to a float, because these plugins pass every number to Lua as a float."""
     return float(value) if type(value) is int else value
 
 
@@ -28,40 +28,42 @@ def record_field(controller: Controller, job: Job, name: str) -> object:
     field = job_fields().get(name)
     if field is None or field.in_record == "-":
         return None
-    if name in _OF_JOB:
-        return as_lua_float(_OF_JOB[name](job))
-    if name in _OF_RUN:
-        value = _OF_RUN[name](job.allocation) if job.allocation else None
+    if name in _JOB_GETTERS:
+        return as_lua_float(_JOB_GETTERS[name](job))
+    if name in _ALLOCATION_GETTERS:
+        value = _ALLOCATION_GETTERS[name](job.allocation) if job.allocation else None
     elif name in ("gres_req", "tres_fmt_req_str"):
         value = requested_tres(controller, job)
     elif name == "tres_req_str":
-        value = _by_number(
+        value = _format_tres_ids(
             job.requirements.min_cpus, requested_memory(controller, job), job.requirements.min_nodes
         )
     else:
-        source = _RENAMED.get(name, name)
+        source = _REQUEST_NAMES.get(name, name)
         value = getattr(job.request, source, job.request.other.get(source))
-    return as_lua_float(0 if value is None and field.to_declaration(False).type == "number" else value)
+    return as_lua_float(
+        0 if value is None and field.to_declaration(writable=False).type == "number" else value
+    )
 
 
-def _by_number(cpus: int, memory_mb: int, nodes: int, energy: str = "") -> str:
+def _format_tres_ids(cpus: int, memory_mb: int, nodes: int, energy: str = "") -> str:
     return ",".join(
         filter(None, (f"1={cpus}", f"2={memory_mb}" * bool(memory_mb), energy, f"4={nodes},5={cpus}"))
     )
 
 
-def _given(alloc: Allocation) -> tuple[int, int, int]:
+def _allocated_amounts(alloc: Allocation) -> tuple[int, int, int]:
     return alloc.cpus, alloc.memory_mb, len(alloc.by_node)
 
 
-def _memory(job: Job) -> int:
+def _raw_memory(job: Job) -> int:
     per_node = job.requirements.memory_per_node
     return MEM_PER_CPU | job.requirements.memory_per_cpu if per_node is None else per_node
 
 
-def _output(job: Job) -> str | None:
-    usual = "slurm-%A_%a.out" if job.array_job_id else "slurm-%j.out"
-    return job.request.std_out or (usual if job.batch else None)
+def _output_path(job: Job) -> str | None:
+    default = "slurm-%A_%a.out" if job.array_job_id else "slurm-%j.out"
+    return job.request.std_out or (default if job.batch else None)
 
 
 def _has_accounting(job: Job) -> bool:
@@ -85,10 +87,10 @@ SHARED_FIELDS: dict[str, Callable[[Job], object]] = {
     "restart_cnt": lambda job: job.restarts,
     "sluid": lambda job: job.sluid,
     "start_time": lambda job: job.start_time,
-    "std_out": _output,
+    "std_out": _output_path,
     "submit_time": lambda job: job.submit_time,
 }
-_OF_JOB: dict[str, Callable[[Job], object]] = {
+_JOB_GETTERS: dict[str, Callable[[Job], object]] = {
     **SHARED_FIELDS,
     "argv": lambda job: job.request.argv,
     "array_task_cnt": lambda job: len(job.array_tasks) if job.array_job_id == job.id else None,
@@ -99,18 +101,18 @@ _OF_JOB: dict[str, Callable[[Job], object]] = {
     "min_cpus": lambda job: job.requirements.min_cpus,
     "min_nodes": lambda job: job.requirements.min_nodes,
     "original_sluid": lambda job: job.original_sluid,
-    "pn_min_memory": _memory,
+    "pn_min_memory": _raw_memory,
     "priority": lambda job: job.priority,
     "qos": lambda job: job.request.qos if _has_accounting(job) else None,
     "time_limit": lambda job: job.time_limit or NO_VAL,
     "user_name": lambda job: job.user.name if _has_accounting(job) else None,
 }
-_OF_RUN: dict[str, Callable[[Allocation], object]] = {
+_ALLOCATION_GETTERS: dict[str, Callable[[Allocation], object]] = {
     "batch_host": lambda alloc: alloc.batch_host,
     "derived_ec": lambda alloc: max((step.status for step in alloc.steps if step.id != "batch"), default=0),
     "nodes": lambda alloc: alloc.nodes,
     "total_cpus": lambda alloc: alloc.cpus,
     "total_nodes": lambda alloc: len(alloc.by_node),
-    "tres_alloc_str": lambda alloc: _by_number(*_given(alloc), _NO_ENERGY),
-    "tres_fmt_alloc_str": lambda alloc: format_tres(*_given(alloc)),
+    "tres_alloc_str": lambda alloc: _format_tres_ids(*_allocated_amounts(alloc), _NO_ENERGY),
+    "tres_fmt_alloc_str": lambda alloc: format_tres(*_allocated_amounts(alloc)),
 }

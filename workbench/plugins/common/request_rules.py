@@ -1,4 +1,4 @@
-"""Mistakes in reading a job's fields, which job_submit, cli_filter and jobcomp scripts share."""
+"""Static analysis rules about job fields, shared by job_submit, cli_filter and jobcomp scripts."""
 
 import re
 from collections.abc import Iterator
@@ -11,81 +11,87 @@ from workbench.findings.source.values import AbstractValue
 from workbench.util.problems import Problem, RuleId
 
 _GRES_FIELD = re.compile(r"\.(gres|tres_per_(job|node|socket|task)|cpus_per_tres|mem_per_tres)$")
-_KNOWS_PREFIX = re.compile(rb"gres(/|\)?\[|\.[?*\"'g]|%[pW])|\[\^[^\]]*/|\.[*+-]/|/gpu")
-_SEARCHES = ("string.match", "string.find", "string.gmatch", "string.gsub")
-# A pattern that wants a name at the very start, or the prefix of Slurm 23.02.
-_WANTS_BARE_NAME = re.compile(r"\^\(?(?!gres|cpu|none)[a-z]{2}|.*gres:")
-_SPLITS = re.compile(r"\^?\(?\[\^[^\]]*[:,]|[:,]$")
-_NEEDS_A_VALUE = ("..", "#", "+", "-", "*", "/", "//", "%", "^", "<", ">", "<=", ">=")
+_HANDLES_PREFIX = re.compile(rb"gres(/|\)?\[|\.[?*\"'g]|%[pW])|\[\^[^\]]*/|\.[*+-]/|/gpu")
+_SEARCH_FUNCTIONS = ("string.match", "string.find", "string.gmatch", "string.gsub")
+# Matches a Lua pattern that expects a GRES name at the very start, or the "gres:" prefix of Slurm 23.02.
+_EXPECTS_NO_PREFIX = re.compile(r"\^\(?(?!gres|cpu|none)[a-z]{2}|.*gres:")
+_SPLIT_PATTERN = re.compile(r"\^?\(?\[\^[^\]]*[:,]|[:,]$")
+_OPERATORS_THAT_FAIL_ON_NIL = ("..", "#", "+", "-", "*", "/", "//", "%", "^", "<", ">", "<=", ">=")
 
 
 def _gres_source(value: AbstractValue) -> str:
     return next((taint.path for taint in sorted(value.taints) if _GRES_FIELD.search(taint.path)), "")
 
 
-def _bare_gres_uses(script: ScriptFacts, code: bytes) -> Iterator[tuple[SourceSite, str]]:
-    searches = [it for it in script.calls if it.args[1:] and (it.name in _SEARCHES or "split" in it.name)]
-    # It takes the text apart and knows the parts by "gpu", but never searches for that inside one.
+def _uses_without_prefix(script: ScriptFacts, code: bytes) -> Iterator[tuple[SourceSite, str]]:
+    searches = [
+        call
+        for call in script.calls
+        if call.args[1:] and (call.name in _SEARCH_FUNCTIONS or "split" in call.name)
+    ]
+    # The script splits the text and compares the parts with "gpu", but never searches a part for "gpu".
     compares_parts = re.search(rb"""["']gpu["']""", code) and not any(
-        re.match(r"\(?gpu", it.args[1].text or "") for it in searches
+        re.match(r"\(?gpu", call.args[1].text or "") for call in searches
     )
     for call in searches:
         if path := _gres_source(call.args[0]):
             pattern = call.args[1].text or ""
-            if _WANTS_BARE_NAME.match(pattern) or (compares_parts and _SPLITS.match(pattern)):
+            if _EXPECTS_NO_PREFIX.match(pattern) or (compares_parts and _SPLIT_PATTERN.match(pattern)):
                 yield call.site, path
     for use in script.operations:
-        is_name = use.operator in ("==", "~=") and _WANTS_BARE_NAME.match(f"^{use.other.text or ''}")
+        is_name = use.operator in ("==", "~=") and _EXPECTS_NO_PREFIX.match(f"^{use.other.text or ''}")
         if is_name and (path := _gres_source(use.operand)):
             yield use.site, path
 
 
 def missing_gres_prefix(script: ScriptFacts) -> Iterator[Problem]:
     code = re.sub(rb"--[^\n]*", b"", b"\n".join(script.sources.values()))
-    if _KNOWS_PREFIX.search(code):
+    if _HANDLES_PREFIX.search(code):
         return
-    for site, path in dict(_bare_gres_uses(script, code)).items():
+    for site, path in dict(_uses_without_prefix(script, code)).items():
         message = (
-            f'Since Slurm 23.11 each item of `{path}` starts with "gres/": `--gres=gpu:1` arrives as '
-            '"gres/gpu:1". This expects it without.'
+            f'This line expects `{path}` to have no "gres/" prefix, but each item has one since Slurm '
+            '23.11. For example, `--gres=gpu:1` gives "gres/gpu:1".'
         )
         yield site.problem(
-            RuleId.WRONG_PARAMETERS, message, 'Take the prefix off first: `text:gsub("gres/", "")`.'
+            RuleId.WRONG_PARAMETERS, message, 'Remove the prefix first: `text:gsub("gres/", "")`.'
         )
 
 
-def _needed(script: ScriptFacts) -> Iterator[tuple[SourceSite, AbstractValue]]:
-    """Values that raise an error where they are used, should they be nil."""
-    yield from ((use.site, use.operand) for use in script.operations if use.operator in _NEEDS_A_VALUE)
+def _uses_that_fail_on_nil(script: ScriptFacts) -> Iterator[tuple[SourceSite, AbstractValue]]:
+    """Yield each use of a value that would raise an error if the value were nil."""
+    yield from (
+        (use.site, use.operand) for use in script.operations if use.operator in _OPERATORS_THAT_FAIL_ON_NIL
+    )
     for call in script.calls:
         if call.args and call.name.startswith("slurm.log_"):
-            yield call.site, call.args[-1]  # A trailing nil is lost on the way to `string.format`.
+            yield call.site, call.args[-1]  # Slurm does not pass a trailing nil to `string.format`.
         elif call.args and call.name.startswith("string."):
             yield call.site, call.args[0]
 
 
 def unchecked_nil(script: ScriptFacts) -> Iterator[Problem]:
-    known = {use.operand.path for use in script.operations if use.operator in ("if", "==", "~=")}
-    known |= {f"{access.base.path}.{access.key}" for access in script.accesses if access.written}
-    known |= {arg.path for call in script.calls if call.name in ("type", "assert") for arg in call.args}
-    for site, value in _needed(script):
+    checked = {use.operand.path for use in script.operations if use.operator in ("if", "==", "~=")}
+    checked |= {f"{access.base.path}.{access.key}" for access in script.accesses if access.written}
+    checked |= {arg.path for call in script.calls if call.name in ("type", "assert") for arg in call.args}
+    for site, value in _uses_that_fail_on_nil(script):
         is_optional = value.field and value.field.type.endswith("?") and not value.path.endswith("[i]")
-        if is_optional and value.path not in known:
-            known.add(value.path)
-            message = f"`{value.path}` can be nil, and this line then raises an error."
+        if is_optional and value.path not in checked:
+            checked.add(value.path)
+            message = f"`{value.path}` can be nil, in which case this line raises an error."
             yield site.problem(
-                RuleId.LUA_ERROR, message, "Test it first, or give a default with `or`.", "warning"
+                RuleId.LUA_ERROR, message, "Check it for nil first, or supply a default with `or`.", "warning"
             )
 
 
 def ancestors(node: Node) -> Iterator[Node]:
-    """The nodes around one, up to its function."""
+    """Yield the syntax nodes that contain `node`, from its parent up to the enclosing function."""
     while (parent := node.parent) and not node.type.startswith("function_de"):
         yield (node := parent)
 
 
 def _may_skip(write: SourceSite, read: SourceSite) -> bool:
-    """Whether an `if` of the same function can pass the write by on the way to the read."""
+    """Return whether the write is in an `if` without an `else` that can be skipped before the read."""
     around_write, around_read = list(ancestors(write.node)), list(ancestors(read.node))
     return around_write[-1:] == around_read[-1:] and any(
         node.type == "if_statement"
@@ -95,29 +101,35 @@ def _may_skip(write: SourceSite, read: SourceSite) -> bool:
     )
 
 
-def _leak(name: str, kept_at: SourceSite, uses: list[tuple[SourceSite, bool]]) -> Iterator[Problem]:
-    """`uses` are those of one hook, in order, each with whether it writes."""
+def _find_leak(name: str, stored_at: SourceSite, uses: list[tuple[SourceSite, bool]]) -> Iterator[Problem]:
+    """Report the first read that can see an earlier job's value. `uses` are (site, is_write) pairs."""
     for position, (site, writes) in enumerate(uses if any(writes for _, writes in uses) else ()):
         if not writes and all(_may_skip(earlier, site) for earlier, wrote in uses[:position] if wrote):
             message = (
-                f"This can read `{name}` as an earlier job left it on line {kept_at.line}: "
-                "the Lua state lasts from job to job."
+                f"This line can read the value that an earlier job stored in `{name}` on line "
+                f"{stored_at.line}. Slurm uses the same Lua state for all jobs."
             )
-            yield site.problem(RuleId.GLOBAL_LEAK, message, f"Make `{name}` local to the call.")
+            yield site.problem(
+                RuleId.GLOBAL_LEAK, message, f"Declare `{name}` as a local variable inside the hook."
+            )
             return
 
 
 def leaking_globals(script: ScriptFacts) -> Iterator[Problem]:
     for (name, site), hook in product(script.job_globals.items(), script.hooks):
-        uses = (it for it in script.accesses if (it.hook, it.base.library, it.key) == (hook, "_G", name))
-        yield from _leak(name, site, [(it.site, it.written is not None) for it in uses])
+        uses = (
+            access
+            for access in script.accesses
+            if (access.hook, access.base.library, access.key) == (hook, "_G", name)
+        )
+        yield from _find_leak(name, site, [(access.site, access.written is not None) for access in uses])
 
 
 def leaking_locals(script: ScriptFacts) -> Iterator[Problem]:
-    """A run cannot watch a local of the top level, as it does a global."""
+    """Find leaks through top-level locals. Only static analysis can, because a run tracks only globals."""
     code = b"\n".join(script.sources.values())
     for (name, site), hook in product(script.job_locals.items(), script.hooks):
-        uses = (it for it in script.variable_uses if it.hook == hook and it.site.text == name)
+        uses = (use for use in script.variable_uses if use.hook == hook and use.site.text == name)
         is_cleared = re.search(rb"\s%s\s*=\s*nil" % name.encode(), code.replace(b"local ", b"local_"))
         if not is_cleared:
-            yield from _leak(name, site, [(it.site, it.writes) for it in uses])
+            yield from _find_leak(name, site, [(use.site, use.writes) for use in uses])

@@ -1,11 +1,11 @@
-"""The made-up cluster, and the everyday requests, that a bare job_submit or cli_filter script meets."""
+"""The generated cluster and sample job requests for a standalone job_submit or cli_filter script."""
 
 import re
 
 from workbench.plugins.kind import DEFAULT_SCENARIO
 
 _SLURM_CONF = """\
-# Made up for a script that has no slurm.conf.
+# Generated for a script that has no slurm.conf.
 GresTypes=gpu
 NodeName=n[1-2] CPUs=8 RealMemory=16000
 NodeName=g1 CPUs=8 RealMemory=16000 Gres=gpu:4
@@ -34,13 +34,15 @@ steps:
 
 
 _NAMED_PARTITION = re.compile(rb"""partition(?:["']\])?\s*[=~]?=\s*["']([A-Za-z][\w-]{0,30})["']""", re.I)
-_MOST_NAMED = 4
+_MAX_NAMED_PARTITIONS = 4
 
 
 def sample_submissions_project(setting: str, source: bytes) -> dict[str, str]:
-    """A partition that the script names is made up too, and gets a job with and one without a GPU."""
+    """Generate the project. Each partition that the script names gets one job with a GPU and one without."""
     found = dict.fromkeys(name.decode() for name in _NAMED_PARTITION.findall(source))
-    named = [name for name in found if name.lower() not in ("main", "debug", "gpu", "default")][:_MOST_NAMED]
+    named = [name for name in found if name.lower() not in ("main", "debug", "gpu", "default")][
+        :_MAX_NAMED_PARTITIONS
+    ]
     partitions = "".join(f"PartitionName={name} Nodes=n[1-2],g1 DefMemPerCPU=1000\n" for name in named)
     steps = "".join(
         f'  - {{run: "sbatch -p {name} -t 30 -N 1 -n 4 {gres}job.sh", exit: any}}\n'

@@ -1,4 +1,4 @@
-"""The `task` table, which the task stack and switch prototypes share."""
+"""The `task` argument, which task hooks and the workbench's own switch hooks receive."""
 
 from workbench.slurm.declarations import Field
 
@@ -7,9 +7,9 @@ TASK = Field(
     "table",
     "One task of the step.",
     (
-        Field("local_id", "integer", "Its rank on its node, from 0."),
-        Field("global_id", "integer", "Its rank in its step, from 0."),
-        Field("pid", "integer"),
+        Field("local_id", "integer", "The task's rank on its node, starting at 0."),
+        Field("global_id", "integer", "The task's rank in its step, starting at 0."),
+        Field("pid", "integer", "The task's process id."),
     ),
     "record",
 )

@@ -1,4 +1,4 @@
-"""hres/lua: scripts behind hierarchical resources."""
+"""hres/lua: scripts that manage hierarchical resources."""
 
 from workbench.plugins.hres.default_project import default_project
 from workbench.plugins.hres.hooks import DECLARATION, scripts

@@ -1,4 +1,4 @@
-"""The tables that the hooks are given."""
+"""Builds the tables that hres hooks receive as arguments."""
 
 from msgspec import Struct
 
@@ -13,7 +13,7 @@ Table = dict[str, object]
 
 
 class ResourcePrep(Struct, eq=False):
-    """A run's share of one resource. It is saved with the job, and travels to the nodes."""
+    """An allocation's share of one resource: the `prep` argument. Slurm saves it and sends it to nodes."""
 
     allocation: Allocation
     charge: LicenseCharge
@@ -54,7 +54,7 @@ def is_built_in(config: dict[str, str]) -> bool:
 
 
 def preps_of(alloc: Allocation) -> list[ResourcePrep]:
-    """In the order of resources.yaml."""
+    """Return the allocation's preps, in the order of resources.yaml."""
     preps = alloc.plugin_data.setdefault("hres", [])
     assert isinstance(preps, list)
     return preps

@@ -1,4 +1,4 @@
-"""The async preruns: a thread and a Lua state for each."""
+"""The hres async prerun hook."""
 
 from workbench.cluster.slurmctld import lifecycle
 from workbench.cluster.slurmctld.controller import Controller
@@ -13,12 +13,14 @@ _THREAD_START_US = 100
 
 
 class AsyncPreruns:
+    """Runs each async prerun on its own thread and in its own Lua state."""
+
     def __init__(self, controller: Controller) -> None:
         self._controller = controller
         self.threads = ThreadGroup(controller.sim)
 
     def begin(self, context: ResourceContext, prep: ResourcePrep) -> None:
-        """The state is made and the arguments are fixed here, under the lock."""
+        """Start an async prerun. The Lua state and the arguments are created here, while the lock is held."""
         controller, job = self._controller, prep.allocation.job
         script = context.new_script("async", (ASYNC_PRERUN.name,))
         state = script.load()
@@ -46,11 +48,17 @@ class AsyncPreruns:
     def _apply(self, prep: ResourcePrep, result: HresResult) -> None:
         controller, alloc, job = self._controller, prep.allocation, prep.allocation.job
         cause = Cause(f"the async prerun of {prep.name} ended", result.call)
-        # A run whose prerun was revoked never became the job's run.
+        # If the prerun was revoked, the allocation was never assigned to the job.
         if job.allocation is not alloc or (alloc.ending and not job.completing):
             if result.call is not None:
-                gone = alloc.end_cause.text if alloc.ending else "the prerun was revoked"
-                controller.sim.record(CallDropped(result.call, f"The job no longer waited for it: {gone}."))
+                reason = alloc.end_cause.text if alloc.ending else "the prerun was revoked"
+                controller.sim.record(
+                    CallDropped(
+                        result.call,
+                        "Slurm discarded the result, because the job was no longer waiting for it: "
+                        f"{reason}.",
+                    )
+                )
         else:
             prep.async_running = False
             prep.payload = result.payload or prep.payload

@@ -1,4 +1,4 @@
-"""One resource's plugin context in slurmctld, with its lasting Lua state."""
+"""The plugin context that slurmctld keeps for each hierarchical resource."""
 
 from workbench.cluster.model.resources import Resource
 from workbench.cluster.slurmctld.controller import Controller
@@ -13,7 +13,7 @@ from workbench.slurm.declarations import Hook
 
 
 class ResourceContext:
-    """The controller's lock guards its state: every caller holds it."""
+    """One resource's configuration and long-lived Lua states. `call` needs the controller's lock."""
 
     def __init__(
         self, controller: Controller, lua: LuaEnvironment, resource: Resource, conf: PluginConf
@@ -42,7 +42,7 @@ class ResourceContext:
         return CallSite(job=job, resource=self.name, locked=locked, built_in=is_built_in(self.conf.config))
 
     def call(self, hook: Hook, site: CallSite, *args: object) -> HresResult:
-        """A hook that the script does not define succeeds."""
+        """Call a hook in the controller state. A hook that the script does not define counts as a success."""
         state = self.script.load()
         if state is None:
             return HresResult(hook, ERROR)

@@ -1,4 +1,4 @@
-"""The one thread that calls every resource's maintenance hook."""
+"""The hres maintenance hook."""
 
 import time
 
@@ -12,11 +12,13 @@ from workbench.plugins.hres.hooks import DECLARATION, MAINTENANCE, SLOW_MAINTENA
 from workbench.sim import EPOCH, MILLISECOND, SECOND, Lock
 from workbench.trace.events import CallSkipped, Cause
 
-_PAUSE_US = 5 * SECOND
+_PASS_INTERVAL_US = 5 * SECOND
 _LAYERS_ARGUMENT = 1
 
 
 class MaintenanceThread:
+    """The single thread of slurmctld that periodically calls every resource's maintenance hook."""
+
     def __init__(self, controller: Controller, contexts: list[ResourceContext]) -> None:
         self._controller = controller
         self._last_called: dict[ResourceContext, int | None] = dict.fromkeys(
@@ -26,13 +28,13 @@ class MaintenanceThread:
 
     def start(self) -> None:
         if self._last_called:
-            self._controller.spawn("maintenance", self._keep_going, MILLISECOND)
+            self._controller.spawn("maintenance", self._run_loop, MILLISECOND)
 
     def wait_for_pass(self) -> None:
         with self._in_pass:
             pass
 
-    def _keep_going(self) -> None:
+    def _run_loop(self) -> None:
         controller = self._controller
         while controller.state != "stopping":
             began = controller.now
@@ -41,26 +43,28 @@ class MaintenanceThread:
                     if last is None or began - last >= context.conf.maintenance_cycle:
                         self._last_called[context] = began
                         self._maintain(context)
-            controller.sim.sleep(_PAUSE_US, "its next pass")
+            controller.sim.sleep(_PASS_INTERVAL_US, "its next pass")
 
     def _maintain(self, context: ResourceContext) -> None:
         controller, sim = self._controller, self._controller.sim
         began_us = sim.now_us
         layers = layer_tables(context.resource)
-        passed_in = [{"disable_layer": layer.disabled, "down": False} for layer in context.resource.layers]
+        original_flags = [
+            {"disable_layer": layer.disabled, "down": False} for layer in context.resource.layers
+        ]
         state = context.maintenance_script.load()
         if state is None:
-            reason = "the script has never loaded in the maintenance state"
+            reason = "the script has never loaded successfully in the maintenance Lua state"
             sim.record(
                 CallSkipped(
-                    DECLARATION.kind, MAINTENANCE.name, controller.process.host, reason, None, context.name
+                    DECLARATION.kind, MAINTENANCE.name, controller.process.host, reason, resource=context.name
                 )
             )
             return
         call = state.call(
             MAINTENANCE, [context.table(), layers], context.call_site(), keep_below=_LAYERS_ARGUMENT
         )
-        read = call.read_item_flags(_LAYERS_ARGUMENT, ("disable_layer", "down"))
+        returned_flags = call.read_item_flags(_LAYERS_ARGUMENT, ("disable_layer", "down"))
         result = read_result(call, MAINTENANCE, controller.log)
         if sim.now_us - began_us > context.conf.maintenance_timeout * SECOND:
             clock = time.strftime("%H:%M:%S", time.gmtime(EPOCH + began_us // SECOND))
@@ -72,7 +76,9 @@ class MaintenanceThread:
             controller.log.error(
                 f"_maintenance_thread: maintenance for HRES {context.name} returned {result.text}"
             )
-        self._apply(context, [new or old for new, old in zip(read, passed_in, strict=True)], call.id)
+        self._apply(
+            context, [new or old for new, old in zip(returned_flags, original_flags, strict=True)], call.id
+        )
 
     def _apply(self, context: ResourceContext, flags: list[dict[str, bool]], call: int) -> None:
         controller, resource = self._controller, context.resource
@@ -80,24 +86,21 @@ class MaintenanceThread:
         for layer, flag in zip(resource.layers, flags, strict=True):
             disabled = flag["disable_layer"] or flag["down"]
             if layer.disabled != disabled:
-                done = "marked it down" if flag["down"] else "disabled it" if disabled else "enabled it"
-                cause = Cause(f"{MAINTENANCE.name} {done}", call)
+                change = "marked as down" if flag["down"] else "disabled" if disabled else "enabled"
+                cause = Cause(f"the layer was {change} by {MAINTENANCE.name}", call)
                 controller.resources.set_disabled(resource, layer, disabled, cause)
                 controller.queue.request_pass()
         if not down:
             return
         with controller.lock:
             for job in list(controller.allocated_jobs.values()):
-                if job.active and (
-                    name := next(
-                        (charged for charged in _charged(job, context.name) if charged in down), None
-                    )
-                ):
+                name = next((used for used in _layers_used(job, context.name) if used in down), None)
+                if job.active and name:
                     controller.log.info(f"{job.label} uses a down HRES layer, requeuing")
-                    cause = Cause(f"{MAINTENANCE.name} marked layer {name} of {context.name} down", call)
+                    cause = Cause(f"{MAINTENANCE.name} marked layer {name} of {context.name} as down", call)
                     lifecycle.requeue_or_cancel(controller, job, cause)
 
 
-def _charged(job: Job, resource: str) -> list[str]:
+def _layers_used(job: Job, resource: str) -> list[str]:
     charges = job.allocation.charges if job.allocation else []
     return [part.layer for charge in charges if charge.demand.name == resource for part in charge.layers]

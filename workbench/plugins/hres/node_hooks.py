@@ -1,4 +1,4 @@
-"""The five hooks that run on nodes, each call in a new Lua state and against a deadline."""
+"""The five hres hooks that run on nodes."""
 
 from workbench.cluster.model.job import Allocation
 from workbench.cluster.model.step import Task
@@ -16,14 +16,14 @@ from workbench.plugins.hres.hook_results import ERROR, REMOTE_FAIL, HresResult, 
 from workbench.slurm.declarations import Hook
 from workbench.trace.events import CallSkipped
 
-_HOOK_AT: dict[SkippedPoint, Hook] = {
+_HOOK_BY_POINT: dict[SkippedPoint, Hook] = {
     "job_prolog": hooks.JOB_PROLOG,
     "job_epilog": hooks.JOB_EPILOG,
     "task_prolog": hooks.TASK_PROLOG,
     "user_task_prolog": hooks.USER_TASK_PROLOG,
 }
-# By hook: the function that logs its failure, and what that calls it.
-_COMPLAINT = {
+# For each hook: the C function that logs its failure, and the hook's name in that log line.
+_FAILURE_LOG_NAMES = {
     hooks.JOB_PROLOG.name: ("_foreach_node_prolog", "prolog"),
     hooks.JOB_EPILOG.name: ("_foreach_node_epilog", "epilog"),
     hooks.TASK_PROLOG.name: ("_foreach_node_task_prolog", "prolog"),
@@ -33,31 +33,33 @@ _COMPLAINT = {
 
 
 class NodeHooks(Plugin):
+    """Calls the node hooks. Each call gets a new Lua state, and a deadline if one is configured."""
+
     def __init__(self, controller: Controller, lua: LuaEnvironment) -> None:
         self.controller = controller
         self.lua = lua
 
     def job_prolog(self, alloc: Allocation, process: Process) -> NodeHookFailure | None:
-        return _failure(self._for_all(hooks.JOB_PROLOG, preps_of(alloc), process))
+        return _to_failure(self._call_all(hooks.JOB_PROLOG, preps_of(alloc), process))
 
     def job_epilog(self, alloc: Allocation, process: Process) -> NodeHookFailure | None:
-        return _failure(self._for_all(hooks.JOB_EPILOG, preps_of(alloc)[::-1], process))
+        return _to_failure(self._call_all(hooks.JOB_EPILOG, preps_of(alloc)[::-1], process))
 
     def task_prolog(self, task: Task, process: Process) -> NodeHookFailure | None:
-        return _failure(self._for_all(hooks.TASK_PROLOG, preps_of(task.step.allocation), process, task))
+        return _to_failure(self._call_all(hooks.TASK_PROLOG, preps_of(task.step.allocation), process, task))
 
     def user_task_prolog(self, task: Task, process: Process) -> NodeHookFailure | None:
-        worst = self._for_all(hooks.USER_TASK_PROLOG, preps_of(task.step.allocation), process, task)
+        worst = self._call_all(hooks.USER_TASK_PROLOG, preps_of(task.step.allocation), process, task)
         if worst:
             process.log.error(f"HRES user task prolog failed: {worst[1].text}")
-        return _failure(worst)
+        return _to_failure(worst)
 
     def task_epilog(self, task: Task, process: Process) -> None:
-        self._for_all(hooks.TASK_EPILOG, preps_of(task.step.allocation)[::-1], process, task)
+        self._call_all(hooks.TASK_EPILOG, preps_of(task.step.allocation)[::-1], process, task)
 
     def skipped(self, point: SkippedPoint, alloc: Allocation, host: str, reason: str) -> None:
         for prep in preps_of(alloc):
-            self.skip(_HOOK_AT[point], prep, host, reason)
+            self.skip(_HOOK_BY_POINT[point], prep, host, reason)
 
     def skip(self, hook: Hook, prep: ResourcePrep, host: str, reason: str) -> None:
         event = CallSkipped(
@@ -65,10 +67,10 @@ class NodeHooks(Plugin):
         )
         self.controller.sim.record(event)
 
-    def _for_all(
+    def _call_all(
         self, hook: Hook, preps: list[ResourcePrep], process: Process, task: Task | None = None
     ) -> tuple[ResourcePrep, HresResult] | None:
-        """Each resource's hook runs, whatever the others gave. Gives the worst failure."""
+        """Call the hook for every resource, even after a failure. Return the most serious failure, if any."""
         failed = []
         for prep in preps:
             if task:
@@ -76,19 +78,14 @@ class NodeHooks(Plugin):
                 job = job_table(prep.allocation, task.step.nodes, task.step.planned_end_time)
                 args = [prep.table(), job, task.local_id, task.global_id, Proxy.read_only(process.env)]
             else:
-                in_job = process.log.daemon == "slurmstepd"  # It has only the credential's end time.
-                site, args = (
-                    prep.call_site(),
-                    [
-                        prep.table(),
-                        job_table(prep.allocation, end_time=in_job * prep.allocation.planned_end_time),
-                    ],
-                )
+                # slurmstepd knows only the planned end time, which is in the job's credential.
+                end_time = prep.allocation.planned_end_time if process.log.daemon == "slurmstepd" else 0
+                site, args = prep.call_site(), [prep.table(), job_table(prep.allocation, end_time=end_time)]
             result = self._call(hook, prep, process, args, site)
             if result.code:
-                function, what = _COMPLAINT[hook.name]
-                which = f" task {task.global_id}" if task else ""
-                process.log.error(f"{function}: HRES {prep.name}{which} {what} failed: {result.text}")
+                function, label = _FAILURE_LOG_NAMES[hook.name]
+                task_label = f" task {task.global_id}" if task else ""
+                process.log.error(f"{function}: HRES {prep.name}{task_label} {label} failed: {result.text}")
                 failed.append((prep, result))
         return min(failed, key=lambda failure: failure[1].code == REMOTE_FAIL, default=None)
 
@@ -114,7 +111,7 @@ class NodeHooks(Plugin):
             return read_result(state.call(hook, args, site, timeout_s=timeout_s), hook, process.log)
 
 
-def _failure(worst: tuple[ResourcePrep, HresResult] | None) -> NodeHookFailure | None:
+def _to_failure(worst: tuple[ResourcePrep, HresResult] | None) -> NodeHookFailure | None:
     if worst is None:
         return None
     prep, result = worst

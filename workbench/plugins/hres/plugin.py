@@ -1,4 +1,4 @@
-"""hres/lua in slurmctld: contexts, validation, and a job's preruns, revokes and epilogs."""
+"""The hres/lua plugin in slurmctld."""
 
 from typing import NoReturn
 
@@ -24,29 +24,31 @@ from workbench.util.problems import BadInput
 
 
 class HresPlugin(NodeHooks):
+    """Creates the resource contexts, validates requests, and calls each job's prerun, revoke and epilog."""
+
     def __init__(self, controller: Controller, lua: LuaEnvironment) -> None:
         super().__init__(controller, lua)
-        self._contexts: dict[str, ResourceContext] = {}  # In the order of their making: the file's, reversed.
+        self._contexts: dict[str, ResourceContext] = {}  # In the reverse order of resources.yaml.
         self._async = AsyncPreruns(controller)
         self._maintenance = MaintenanceThread(controller, [])
 
     def start(self) -> None:
         for resource in reversed(self.controller.resources.by_name.values()):
             if resource.conf and resource.conf.plugin:
-                self._create(resource, resource.conf.plugin)
+                self._create_context(resource, resource.conf.plugin)
 
-    def _create(self, resource: Resource, conf: PluginConf) -> None:
+    def _create_context(self, resource: Resource, conf: PluginConf) -> None:
         controller, log, name = self.controller, self.controller.log, resource.name
         failed = f"_foreach_add_ctx: create_context failed for HRES {name}"
         if conf.type != hooks.DECLARATION.title:
             log.error(f"_foreach_add_ctx: cannot create hres context for {conf.type}")
             log.fatal(f"_foreach_add_ctx: no {conf.type} plugin loaded for HRES {name}")
-            self._refuse(f"There is no plugin type {conf.type}.", conf, "Write `type: hres/lua`.")
+            self._fail_startup(f"The plugin type {conf.type} does not exist", conf, "Use `type: hres/lua`.")
         if "path" not in conf.config:
             log.error(f"hres/lua: HRES {name} has no 'path' in its plugin config")
             log.fatal(f"{failed}: Unspecified error")
             fix = "Add `{name: path, value: /etc/slurm/hres.lua}` to its `config`."
-            self._refuse(f"The plugin of {name} names no script.", conf, fix)
+            self._fail_startup(f"The plugin of the resource {name} has no script `path`", conf, fix)
         context = self._contexts[name] = ResourceContext(controller, self.lua, resource, conf)
         result = context.call(hooks.CREATE, context.call_site(), layer_tables(resource))
         if result.code in UNUSABLE_CODES:
@@ -57,10 +59,10 @@ class HresPlugin(NodeHooks):
             log.fatal(f"{failed}: {result.text}")
             raise DaemonStartFailed(result.cause(name))
 
-    def _refuse(self, message: str, conf: PluginConf, fix: str) -> NoReturn:
-        fault = BadInput(f"{message} slurmctld does not start.", "resources.yaml", conf.line, fix)
-        self.controller.sim.record(ProblemFound(fault.problem))
-        raise DaemonStartFailed(Cause(str(fault)))
+    def _fail_startup(self, message: str, conf: PluginConf, fix: str) -> NoReturn:
+        error = BadInput(f"{message}, so slurmctld does not start.", "resources.yaml", conf.line, fix)
+        self.controller.sim.record(ProblemFound(error.problem))
+        raise DaemonStartFailed(Cause(str(error)))
 
     def recover_state(self) -> None:
         self._maintenance = MaintenanceThread(self.controller, list(self._contexts.values()))
@@ -76,7 +78,7 @@ class HresPlugin(NodeHooks):
             ):
                 controller.log.info(f"{job.label} lost its HRES async pre-run, requeuing")
                 lifecycle.abort_lost_launch(
-                    controller, job.allocation, Cause("its async prerun was lost in the crash")
+                    controller, job.allocation, Cause("its async prerun was lost when slurmctld crashed")
                 )
 
     def quiesce(self) -> None:
@@ -97,7 +99,7 @@ class HresPlugin(NodeHooks):
         for demand in demands:
             if context := self._contexts.get(demand.name):
                 result = context.call(
-                    hooks.VALIDATE, context.call_site(True, job.id if job else None), demand.args
+                    hooks.VALIDATE, context.call_site(locked=True, job=job.id if job else None), demand.args
                 )
                 if result.code:
                     return result.cause(demand.name)
@@ -133,17 +135,17 @@ class HresPlugin(NodeHooks):
 
     def revoke(self, alloc: Allocation) -> None:
         for prep in reversed(preps_of(alloc)):
-            self._answer(hooks.REVOKE, prep, "revoke")
+            self._call_cleanup_hook(hooks.REVOKE, prep, "revoke")
 
     def released(self, alloc: Allocation) -> None:
         for prep in reversed(preps_of(alloc)):
-            self._answer(hooks.CONTROLLER_EPILOG, prep, "epilog")
+            self._call_cleanup_hook(hooks.CONTROLLER_EPILOG, prep, "epilog")
 
-    def _answer(self, hook: Hook, prep: ResourcePrep, what: str) -> None:
+    def _call_cleanup_hook(self, hook: Hook, prep: ResourcePrep, label: str) -> None:
         context = self._contexts.get(prep.name)
         if context is None:
             self.skip(hook, prep, CONTROLLER_HOST, f"{prep.name} no longer has a plugin")
         elif (result := context.call_for_job(hook, prep)).code:
             self.controller.log.error(
-                f"{prep.allocation.job.label} HRES {prep.name} {what} failed: {result.text}"
+                f"{prep.allocation.job.label} HRES {prep.name} {label} failed: {result.text}"
             )

@@ -1,4 +1,4 @@
-"""Traps that only hres/lua has."""
+"""Finding rules that apply only to hres/lua."""
 
 from collections.abc import Iterator
 
@@ -15,19 +15,20 @@ from workbench.util.problems import Problem, RuleId
 _MAINTENANCE = "hres_maintenance"
 _DISABLE, _DOWN = 7501, 7502
 _FLAGS = ("disable_layer", "down")
-_PER_TASK = ("SLURM_PROCID", "SLURM_LOCALID")
+_RANK_VARIABLES = ("SLURM_PROCID", "SLURM_LOCALID")
 
 
-class _Codes(CallRule):
-    """Codes that do not do what their names promise, and the threshold that stops nothing."""
+class _ResultCodeRule(CallRule):
+    """Reports return codes that do not have the effect that they suggest, and slow maintenance calls."""
 
     kind = "hres"
 
     def __init__(self, context: AnalysisContext) -> None:
         super().__init__(context)
         self._disabled: set[tuple[str, str]] = set()
-        self._maintained: CallSummary | None = None
-        self._doubt: tuple[CallSummary, int] | None = None  # The read-back may come after the call's end.
+        self._last_maintenance: CallSummary | None = None
+        # A maintenance call that returned a "disable" code, and its end time. A layer may still be disabled.
+        self._unconfirmed: tuple[CallSummary, int] | None = None
 
     def handlers(self) -> Handlers:
         return {**super().handlers(), ev.LayerChanged: self._layer_changed, ev.Logged: self._logged}
@@ -37,21 +38,26 @@ class _Codes(CallRule):
             self._disabled.discard((event.resource, event.layer))
             return
         self._disabled.add((event.resource, event.layer))
-        if self._doubt and (self._doubt[0].state.resource, self._doubt[1]) == (event.resource, event.time_us):
-            self._doubt = None
+        if self._unconfirmed and (self._unconfirmed[0].state.resource, self._unconfirmed[1]) == (
+            event.resource,
+            event.time_us,
+        ):
+            self._unconfirmed = None
 
     def check_call(self, call: CallSummary, event: ev.CallEnded) -> None:
         name = call.hook.name
         if name == _MAINTENANCE:
             for problem in self.provisional_problems():
                 self.context.report(problem)
-            is_off = any(resource == call.state.resource for resource, _ in self._disabled)
-            self._maintained = call
-            self._doubt = (call, event.time_us) if event.rc in (_DISABLE, _DOWN) and not is_off else None
+            any_disabled = any(resource == call.state.resource for resource, _ in self._disabled)
+            self._last_maintenance = call
+            self._unconfirmed = (
+                (call, event.time_us) if event.rc in (_DISABLE, _DOWN) and not any_disabled else None
+            )
         elif event.rc in (_DISABLE, _DOWN) and name != "hres_create_context":
             message = (
-                f"{code_name(event.rc)} disables nothing when {name} returns it: "
-                "it is a failure like any other."
+                f"{code_name(event.rc)} does not disable any layer when {name} returns it. Slurm treats it "
+                "like any other failure."
             )
             fix = "Set `disable_layer` or `down` in hres_maintenance."
             self.context.report_at(
@@ -59,37 +65,37 @@ class _Codes(CallRule):
                 RuleId.RESULT_IGNORED,
                 join_sentences(message, call.hook.on_failure),
                 fix,
-                None,
-                "warning",
+                severity="warning",
             )
         elif event.rc == 1 and not event.failure:
-            message = f'{name} returned 1, which is not true but the error "{code_text(1)}".'
-            fix = "Return `slurm.SUCCESS`, or `slurm.ERROR` if a failure is meant."
+            message = f'{name} returned 1, which Slurm treats as the error "{code_text(1)}", not as true.'
+            fix = "Return `slurm.SUCCESS` for success, or `slurm.ERROR` for a failure."
             self.context.report_at(
-                call, RuleId.BARE_CODE, join_sentences(message, call.hook.on_failure), fix, None, "note"
+                call, RuleId.BARE_CODE, join_sentences(message, call.hook.on_failure), fix, severity="note"
             )
 
     def provisional_problems(self) -> Iterator[Problem]:
-        if self._doubt:
-            call = self._doubt[0]
+        if self._unconfirmed:
+            call = self._unconfirmed[0]
             message = (
-                f"{_MAINTENANCE} returned {code_name(call.rc)}, which Slurm only logs. "
-                "Every layer stays in use."
+                f"{_MAINTENANCE} returned {code_name(call.rc)}, but Slurm only logs that code. Every layer "
+                "stays in use."
             )
             flag = "down" if call.rc == _DOWN else "disable_layer"
             yield problem_at(
-                call, RuleId.RESULT_IGNORED, message, f"Set `layers[i].{flag} = true` on the layers meant."
+                call, RuleId.RESULT_IGNORED, message, f"Set `layers[i].{flag} = true` on each affected layer."
             )
 
     def _logged(self, event: ev.Logged) -> None:
-        call = self._maintained
+        call = self._last_maintenance
         if call and event.call is None and SLOW_MAINTENANCE_WARNING in event.text:
             message = join_sentences(
-                f"{_MAINTENANCE} ran past its maintenance_timeout.",
+                f"{_MAINTENANCE} took longer than its maintenance_timeout.",
                 describe_slowest_command(call),
-                "Slurm only logs that, at level verbose, and the maintenance of all other resources waits.",
+                "Slurm only logs this at the verbose level, and the maintenance of all other resources has "
+                "to wait.",
             )
-            fix = "Make the hook quicker, or raise maintenance_timeout in resources.yaml."
+            fix = "Make the hook faster, or increase maintenance_timeout in resources.yaml."
             self.context.report_at(call, RuleId.TIMEOUT, message, fix, call.slowest_place, "warning")
 
 
@@ -101,8 +107,8 @@ def _flag_accesses(script: ScriptFacts) -> list[TableAccess]:
     ]
 
 
-def _read_back(script: ScriptFacts) -> Iterator[Problem]:
-    """Slurm reads the flags by position and by Lua's truth, and passes `down` back as `disable_layer`."""
+def _layer_flag_mistakes(script: ScriptFacts) -> Iterator[Problem]:
+    """Find mistakes in how the maintenance hook reads and writes the `disable_layer` and `down` flags."""
     accesses = _flag_accesses(script)
     sets_disable = any(access.written and access.key == "disable_layer" for access in script.accesses)
     has_set_down = False
@@ -110,33 +116,33 @@ def _read_back(script: ScriptFacts) -> Iterator[Problem]:
         value = access.written
         if value and value.type in ("number", "string") and value.constant in (0, "0", "false", "no", ""):
             message = (
-                f"Slurm reads `{access.key}` by Lua's truth, in which any {value.type} is true: "
-                "the layer goes off."
+                f"This sets `{access.key}` to a {value.type}, which disables the layer. Slurm treats every "
+                "value except nil and false as true."
             )
-            yield access.site.problem(RuleId.VALUE_REFUSED, message, "Assign `false`.")
+            yield access.site.problem(RuleId.VALUE_REFUSED, message, "Assign `false` instead.")
         elif value and access.key == "down" and value.constant is not True and not sets_disable:
             message = (
-                "Clearing `down` does not bring a layer back. Slurm turns it into `disable_layer`, "
+                "Clearing `down` does not enable the layer again. Slurm turns `down` into `disable_layer`, "
                 "which stays set."
             )
-            fix = "Set `disable_layer = false` when the layer is well again."
+            fix = "Set `disable_layer = false` when the layer is healthy again."
             yield access.site.problem(RuleId.WRITE_DROPPED, message, fix, "warning")
         elif not value and access.key == "down" and not has_set_down:
             message = (
-                "Slurm passes no `down`, so it reads as nil. "
-                "A layer that was set down comes with `disable_layer`."
+                "`down` is always nil when the hook starts. A layer that was marked as down has "
+                "`disable_layer` set instead."
             )
-            yield access.site.problem(RuleId.UNKNOWN_NAME, message, "Read `disable_layer`.")
+            yield access.site.problem(RuleId.UNKNOWN_NAME, message, "Read `disable_layer` instead.")
         has_set_down |= bool(value) and access.key == "down"
     if any(access.written for access in accesses):
         for call in script.calls:
-            moves = call.name in ("table.sort", "table.remove") and call.hook == _MAINTENANCE
-            if moves and call.args and call.args[0].path == "layers":
+            reorders = call.name in ("table.sort", "table.remove") and call.hook == _MAINTENANCE
+            if reorders and call.args and call.args[0].path == "layers":
                 message = (
-                    "Slurm reads `layers` back by position, "
-                    f"so after `{call.name}` the flags reach other layers."
+                    f"After `{call.name}`, the flags apply to the wrong layers, because Slurm identifies "
+                    "the items of `layers` by position."
                 )
-                yield call.site.problem(RuleId.WRITE_DROPPED, message, "Work on a copy of the list.")
+                yield call.site.problem(RuleId.WRITE_DROPPED, message, "Reorder a copy of the list instead.")
 
 
 def _down_without_flag(script: ScriptFacts) -> Iterator[Problem]:
@@ -145,9 +151,9 @@ def _down_without_flag(script: ScriptFacts) -> Iterator[Problem]:
     for fact in script.returns:
         code = fact.values[0].library if fact.values else ""
         if fact.hook == _MAINTENANCE and code == f"slurm.{code_name(_DOWN)}":
-            message = f"Slurm only logs {code_name(_DOWN)} from {_MAINTENANCE}. No job is requeued."
+            message = f"Slurm only logs {code_name(_DOWN)} from {_MAINTENANCE}, and does not requeue any job."
             yield fact.site.problem(
-                RuleId.RESULT_IGNORED, message, "Set `layers[i].down = true` on the layers meant."
+                RuleId.RESULT_IGNORED, message, "Set `layers[i].down = true` on each affected layer."
             )
 
 
@@ -155,29 +161,33 @@ def _payload_from_another_hook(script: ScriptFacts) -> Iterator[Problem]:
     shared = {fact.site for fact in script.returns if "payload" in script.hook(fact.hook).results}
     for fact in script.returns:
         is_success = len(fact.nodes) > 1 and fact.values[0].library == "slurm.SUCCESS"
-        # A fixed text there is only a remark.
+        # A string literal as the second result is most likely a status message, not an intended payload.
         if is_success and fact.nodes[1].type not in ("string", "nil") and fact.site not in shared:
             message = (
-                f"Slurm ignores a second result of {fact.hook}. Only the two preruns can leave a payload."
+                f"Slurm ignores the second result of {fact.hook}. Only the prerun and the async prerun can "
+                "return a payload."
             )
-            fix = "Return it from a prerun, or leave it in a file."
+            fix = "Return the value from a prerun, or write it to a file."
             yield fact.site.problem(RuleId.PAYLOAD_DROPPED, message, fix, "warning")
 
 
 def _rank_from_environment(script: ScriptFacts) -> Iterator[Problem]:
-    reads = [access for access in script.accesses if access.base.path == "env" and access.key in _PER_TASK]
+    reads = [
+        access for access in script.accesses if access.base.path == "env" and access.key in _RANK_VARIABLES
+    ]
     shared = {read.site for read in reads if read.hook != "hres_node_task_prolog"}
     for read in reads:
         if read.site not in shared and not read.written:
             message = (
-                f"hres_node_task_prolog runs before Slurm sets {read.key}, so it is nil or another task's."
+                f"hres_node_task_prolog runs before Slurm sets {read.key}, so the variable is nil or has "
+                "another task's value."
             )
             yield read.site.problem(
-                RuleId.ENV_MISUSE, message, "Use the parameter `global_tid` or `node_tid`.", "warning"
+                RuleId.ENV_MISUSE, message, "Use the parameter `global_tid` or `node_tid` instead.", "warning"
             )
 
 
 RULES = RuleSet(
-    events=(_Codes,),
-    source=(_read_back, _down_without_flag, _payload_from_another_hook, _rank_from_environment),
+    events=(_ResultCodeRule,),
+    source=(_layer_flag_mistakes, _down_without_flag, _payload_from_another_hook, _rank_from_environment),
 )

@@ -1,4 +1,4 @@
-"""job_submit/lua: a site's policy on each submission and update, in the controller."""
+"""job_submit/lua: scripts that apply a site's policy to each job submission and update, in slurmctld."""
 
 from workbench.plugins.job_submit.default_project import default_project
 from workbench.plugins.job_submit.hooks import DECLARATION, scripts

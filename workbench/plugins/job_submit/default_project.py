@@ -1,4 +1,4 @@
-"""The made-up project for a bare job_submit script."""
+"""The generated project for a standalone job_submit script."""
 
 from workbench.plugins.common.sample_submissions import sample_submissions_project
 

@@ -1,31 +1,35 @@
-"""The two functions of job_submit/lua, and the records that they are given."""
+"""The declarations of the two job_submit/lua hooks, and of the records that they receive."""
 
 from collections.abc import Mapping
 from functools import partial
 
-from workbench.plugins.common.job_fields import UNSET_MARKERS, job_fields, record_fields
+from workbench.plugins.common.job_fields import UNSET_VALUES, job_fields, record_fields
 from workbench.project.settings import PROJECT_ROOT, SlurmConf
 from workbench.slurm.declarations import Field, Hook, HookChange, PluginDeclaration
 
-# Numbers that are 0, and no marker, when they are not given.
+# Numeric fields that are 0, not an unset value such as NO_VAL, when they are not given.
 _ALWAYS_ZERO = {"argc", "boards_per_node", "immediate", "ntasks_per_board", "sockets_per_board"}
 _ALWAYS_ZERO |= {"begin_time", "end_time", "spank_job_env_size"}
 ZERO_IN_SUBMISSION = frozenset({*_ALWAYS_ZERO, "contiguous", "mail_type", "segment_size"})
 ZERO_IN_UPDATE = frozenset({*_ALWAYS_ZERO, "het_job_offset", "pack_job_offset"})
 
 
-def _job_desc(doc: str, zero: frozenset[str], *always_given: str) -> Field:
+def _job_desc(doc: str, zero_fields: frozenset[str], *always_given: str) -> Field:
     always_given += ("alloc_node", "bitflags", "group_id", "user_id", "user_name")
 
-    def unset(name: str, holds: str) -> str:
-        if name in zero or name in always_given:
-            return "0" if holds == "time" else ""
-        return UNSET_MARKERS.get(holds, ("", 0))[0]
+    def unset(name: str, value_type: str) -> str:
+        if name in zero_fields or name in always_given:
+            return "0" if value_type == "time" else ""
+        return UNSET_VALUES.get(value_type, ("", 0))[0]
 
     fields = tuple(
-        it.to_declaration(it.in_request == "w", unset(it.name, it.value_type), it.name in always_given)
-        for it in job_fields().values()
-        if it.in_request != "-"
+        field.to_declaration(
+            writable=field.in_request == "w",
+            unset=unset(field.name, field.value_type),
+            never_nil=field.name in always_given,
+        )
+        for field in job_fields().values()
+        if field.in_request != "-"
     )
     return Field("job_desc", "table", doc, fields, "record", proxy=True)
 
@@ -33,54 +37,60 @@ def _job_desc(doc: str, zero: frozenset[str], *always_given: str) -> Field:
 _number = partial(Field, type="number")
 _text = partial(Field, type="string?")
 PARTITION_FIELDS = (
-    _text("allow_accounts", doc="`AllowAccounts`; nil for all."),
-    _text("allow_alloc_nodes", doc="`AllocNodes`; nil for all."),
-    _text("allow_groups", doc="`AllowGroups`; nil for all."),
-    _text("allow_qos", doc="`AllowQos`; nil for all."),
+    _text("allow_accounts", doc="`AllowAccounts`, or nil if all are allowed."),
+    _text("allow_alloc_nodes", doc="`AllocNodes`, or nil if all are allowed."),
+    _text("allow_groups", doc="`AllowGroups`, or nil if all are allowed."),
+    _text("allow_qos", doc="`AllowQos`, or nil if all are allowed."),
     _text("alternate", doc="`Alternate`."),
     _text("billing_weights_str", doc="`TRESBillingWeights`."),
     Field("def_mem_per_cpu", "number?", "`DefMemPerCPU` in MiB, if the partition has one."),
-    Field("def_mem_per_node", "number?", "`DefMemPerNode` in MiB, or 0; nil if memory is by CPU."),
+    Field("def_mem_per_node", "number?", "`DefMemPerNode` in MiB, or 0. It is nil if memory is set per CPU."),
     _number("default_time", doc="`DefaultTime`, in minutes.", unset="NO_VAL"),
     _text("deny_accounts", doc="`DenyAccounts`."),
     _text("deny_qos", doc="`DenyQos`."),
-    _number("flag_default", doc="1 for the default partition, else 0, which is true in Lua too."),
-    _number("flags", doc="1 default, 2 hidden, 4 no jobs of root, 8 root only."),
+    _number("flag_default", doc="1 for the default partition, and otherwise 0. Lua treats both as true."),
+    _number(
+        "flags",
+        doc="A sum of flags, including 1 (default), 2 (`Hidden`), 4 (`DisableRootJobs`) and 8 (`RootOnly`).",
+    ),
     _number("max_cpus_per_node", doc="`MaxCPUsPerNode`, or `slurm.INFINITE`."),
     _number("max_cpus_per_socket", doc="`MaxCPUsPerSocket`, or `slurm.INFINITE`."),
     Field("max_mem_per_cpu", "number?", "`MaxMemPerCPU` in MiB, if the partition has one."),
-    Field("max_mem_per_node", "number?", "`MaxMemPerNode` in MiB, or 0; nil if memory is by CPU."),
+    Field("max_mem_per_node", "number?", "`MaxMemPerNode` in MiB, or 0. It is nil if memory is set per CPU."),
     _number("max_nodes", doc="`MaxNodes`, or `slurm.INFINITE`."),
     _number("max_nodes_orig", doc="The same as `max_nodes`."),
-    _number("max_oversubscribe", doc="Jobs to a CPU: 0 if exclusive, plus `slurm.SHARED_FORCE` if forced."),
+    _number(
+        "max_oversubscribe",
+        doc="How many jobs can share a CPU: 0 for EXCLUSIVE. FORCE adds `slurm.SHARED_FORCE`.",
+    ),
     _number("max_share", doc="The same as `max_oversubscribe`."),
     _number("max_time", doc="`MaxTime` in minutes, or `slurm.INFINITE`."),
     _number("min_nodes", doc="`MinNodes`."),
     _number("min_nodes_orig", doc="The same as `min_nodes`."),
     Field("name", "string", "The partition's name."),
-    _text("nodes", doc='Its nodes, such as "n[1-2]".'),
+    _text("nodes", doc='The nodes in the partition, such as "n[1-2]".'),
     _number("priority_job_factor", doc="`PriorityJobFactor`."),
     _number("priority_tier", doc="`PriorityTier`."),
     _text("qos", doc="`QOS`."),
-    _number("state_up", doc="3 up, 1 down, 2 drain, 0 inactive."),
-    _number("total_cpus", doc="The CPUs of all its nodes."),
-    _number("total_nodes", doc="How many nodes it has."),
+    _number("state_up", doc="The partition's state: 3 (UP), 1 (DOWN), 2 (DRAIN) or 0 (INACTIVE)."),
+    _number("total_cpus", doc="The number of CPUs in the partition."),
+    _number("total_nodes", doc="The number of nodes in the partition."),
 )
 _RESERVATION_FIELDS = (
-    _text("accounts", doc="The accounts that may use it."),
-    _text("assoc_list", doc="Always nil here."),
-    _number("duration", doc="In minutes."),
-    _number("end_time", doc="Unix time."),
-    _text("features", doc="The features of its nodes."),
-    _number("flags", doc="1 for maintenance; 32768 if its nodes were named."),
-    Field("flags_set_node", "boolean", "Whether its nodes are marked as reserved now."),
-    Field("full_nodes", "boolean", "Whether it has whole nodes."),
-    _text("licenses", doc="Its licenses."),
-    _number("node_cnt", doc="How many nodes it has."),
-    _text("node_list", doc="Its nodes."),
-    _text("partition", doc="Its partition."),
-    _number("start_time", doc="Unix time."),
-    _text("users", doc="The users who may use it."),
+    _text("accounts", doc="The accounts that may use the reservation."),
+    _text("assoc_list", doc="Always nil in the workbench."),
+    _number("duration", doc="The duration in minutes."),
+    _number("end_time", doc="The end as Unix time."),
+    _text("features", doc="The features that the reserved nodes must have."),
+    _number("flags", doc="A sum of flags: 1 (maintenance) and 32768 (the nodes were given by name)."),
+    Field("flags_set_node", "boolean", "Whether the nodes are currently marked as reserved."),
+    Field("full_nodes", "boolean", "Whether whole nodes are reserved."),
+    _text("licenses", doc="The reserved licenses."),
+    _number("node_cnt", doc="The number of reserved nodes."),
+    _text("node_list", doc="The reserved nodes."),
+    _text("partition", doc="The reservation's partition."),
+    _number("start_time", doc="The start as Unix time."),
+    _text("users", doc="The users who may use the reservation."),
 )
 _PART_LIST = Field(
     "part_list",
@@ -94,48 +104,57 @@ _hook = partial(
     runs_in="slurmctld, as SlurmUser",
     state="controller",
     family="submit",
-    on_error="The request is refused, and the user sees the Lua message. Up to Slurm 25.11 it was accepted.",
-    on_non_numeric="Slurm takes that as success: the request is ACCEPTED.",
+    on_error="Slurm rejects the request, and the user sees the Lua error. Slurm 25.11 and earlier accepted "
+    "the request.",
+    on_non_numeric="Slurm treats that as success, so the request is ACCEPTED.",
     source="job_submit_lua.c",
 )
 
 SUBMIT = _hook(
     "slurm_job_submit",
     (
-        _job_desc("The request, before defaults.", ZERO_IN_SUBMISSION, "min_cpus", "name", "work_dir"),
+        _job_desc(
+            "The request, before Slurm applies its defaults.",
+            ZERO_IN_SUBMISSION,
+            "min_cpus",
+            "name",
+            "work_dir",
+        ),
         _PART_LIST,
-        Field("submit_uid", "number", "The uid of who submits."),
+        Field("submit_uid", "number", "The uid of the user who submits the job."),
     ),
-    "For each request of sbatch, salloc or srun, also with --test-only; once for an array. It has no id yet.",
-    on_failure="The job is refused with the code's text, and no id is spent.",
+    "Called for each request from sbatch, salloc or srun, even with `--test-only`, and only once for a job "
+    "array. The job does not have an id yet.",
+    on_failure="Slurm rejects the job with the code's error message, and does not use up a job id.",
     changes=tuple(
         HookChange(release, note, ("job_desc", "part_list", "submit_uid"))
         for release, note in (
             ("23.02", "`assoc_comment` and `selinux_context` can be read."),
-            ("23.11", "GRES texts start with `gres/`; `mcs_label` is new."),
-            ("24.05", "`power_flags` is gone."),
+            ("23.11", "GRES strings start with `gres/`; `mcs_label` is new."),
+            ("24.05", "`power_flags` was removed."),
             ("24.11", "`assoc_qos` is new."),
             ("25.11", "`segment_size` is new."),
-            ("26.05", "A Lua error refuses the job; `core_spec` and `thread_spec` are new."),
+            ("26.05", "A Lua error rejects the job; `core_spec` and `thread_spec` are new."),
         )
     ),
 )
 MODIFY = _hook(
     "slurm_job_modify",
     (
-        _job_desc("Only what is to change, and the owner's `user_id`.", ZERO_IN_UPDATE),
-        Field("job_rec", "table", "The job as it stands.", record_fields(), "record", proxy=True),
+        _job_desc("The fields that the update changes, and the owner's `user_id`.", ZERO_IN_UPDATE),
+        Field("job_rec", "table", "The job before the update.", record_fields(), "record", proxy=True),
         _PART_LIST,
-        Field("modify_uid", "number", "The uid of who asks for the change."),
+        Field("modify_uid", "number", "The uid of the user who requests the update."),
     ),
-    "Before each update of an unfinished job, hold and release included. Not for scancel.",
-    on_failure="The update is refused with the code's text.",
+    "Called before each update of an unfinished job, including a hold or a release. It is not called for "
+    "scancel.",
+    on_failure="Slurm rejects the update with the code's error message.",
     changes=tuple(
         HookChange(release, note, ("job_desc", "job_rec", "part_list", "modify_uid"))
         for release, note in (
-            ("23.02", "Its messages reach the user; `job_rec.extra` is new."),
+            ("23.02", "The hook's messages reach the user; `job_rec.extra` is new."),
             ("24.05", "`job_rec.curr_dependency` and `orig_dependency` are new."),
-            ("26.05", "A Lua error refuses the update; `job_rec.sluid` and `original_sluid` are new."),
+            ("26.05", "A Lua error rejects the update; `job_rec.sluid` and `original_sluid` are new."),
         )
     ),
 )
@@ -145,15 +164,22 @@ DECLARATION = PluginDeclaration(
     "job_submit.lua",
     (SUBMIT, MODIFY),
     slurm_adds=(
-        Field("user_msg", "function", "`user_msg(text)` sends a line to the user, as it is."),
+        Field("user_msg", "function", "`user_msg(text)` sends a line to the user without formatting it."),
         Field(
             "jobs",
             "table",
-            "Every job, ended ones too, by its id as a string; each is like `job_rec`. "
-            "It can miss a job of the same second, and is not there at top level.",
+            "All jobs, including finished ones, keyed by job id as a string. Each has the fields of "
+            "`job_rec`. A job submitted in the same second can be missing. It is nil while the script first "
+            "loads.",
             shape="map",
         ),
-        Field("reservations", "table", "By name. Not there at top level.", _RESERVATION_FIELDS, "map"),
+        Field(
+            "reservations",
+            "table",
+            "The reservations, by name. It is nil while the script first loads.",
+            _RESERVATION_FIELDS,
+            "map",
+        ),
     ),
 )
 SCRIPT_PATH = f"{PROJECT_ROOT}/{DECLARATION.script}"

@@ -1,4 +1,4 @@
-"""A request as the `job_desc` proxy reads and writes it."""
+"""The `job_desc` argument of job_submit hooks."""
 
 import math
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from workbench.commands.submit.request_builder import REQUEST_FIELDS
 from workbench.host.process import Log
 from workbench.lua.runtime.values import LuaValue, Proxy
 from workbench.plugins.common.call_scope import CallScope
-from workbench.plugins.common.job_fields import MEM_PER_CPU, UNSET_MARKERS, job_fields
+from workbench.plugins.common.job_fields import MEM_PER_CPU, UNSET_VALUES, job_fields
 from workbench.plugins.common.job_record import as_lua_float
 from workbench.project.settings import CONTROLLER_HOST, User
 from workbench.slurm.constants import NICE_OFFSET, NO_VAL, NO_VAL16, NO_VAL64
@@ -24,32 +24,38 @@ _ALIASES = {
 # Slurm adds these flags for the fields that are not given.
 _DEFAULT_BITS = {"account": 1 << 25, "partition": 1 << 26, "qos": 1 << 27, "wckey": 1 << 28}
 _CRON_JOB = 1 << 22
-_THREADS = 0x8000
-_LAST_SECOND = 2**35  # Ours: a later date could not be printed.
+_THREAD_SPEC_FLAG = 0x8000
+_MAX_TIMESTAMP = 2**35  # This limit is the workbench's own, because it cannot format a later date.
 _BATCH_ONLY = "job_submit/lua: {}: job_desc->environment only accessible for batch jobs."
 
 
 def to_unsigned(number: float, bits: int) -> int:
-    """What x86-64 makes of a C conversion from a double to an unsigned number."""
+    """Convert a double to an unsigned integer as a C cast does on x86-64."""
     number = float(number)
     fits = math.isfinite(number) and -(2**63) <= number < 2 ** (64 if bits == 64 else 63)
     return int(number) % 2**bits if fits else 0
 
 
 class JobDesc:
-    """Writes go straight into the request."""
+    """Lets a script read a job request, and applies the script's writes directly to that request."""
 
     def __init__(
-        self, request: JobRequest, owner: User, zero: frozenset[str], scope: CallScope, log: Log
+        self, request: JobRequest, owner: User, zero_fields: frozenset[str], scope: CallScope, log: Log
     ) -> None:
-        self._request, self._owner, self._zero, self._scope, self._log = request, owner, zero, scope, log
+        self._request, self._owner, self._zero_fields, self._scope, self._log = (
+            request,
+            owner,
+            zero_fields,
+            scope,
+            log,
+        )
         self._has_environment = request.script is not None
         self._default_bits = sum(bit for name, bit in _DEFAULT_BITS.items() if self._stored(name) is None)
         self.names = [field.name for field in job_fields().values() if field.in_request != "-"]
         self.proxy = scope.proxy("job_desc", self.get, lambda: self.names, self._set)
 
     def values(self) -> dict[str, object]:
-        """Each value once, under its own name."""
+        """Return the value of every field, except for aliases and the environment."""
         return {name: self.get(name) for name in self.names if name not in (*_ALIASES, "environment")}
 
     def value_for_review(self, name: str) -> object:
@@ -60,10 +66,10 @@ class JobDesc:
         field = job_fields().get(name)
         if field is None or field.in_request == "-":
             return None
-        own = _WORKED_OUT.get(name)
-        value = own(self) if own else self._stored(_ALIASES.get(name, name))
-        if value is None and (name in self._zero or field.value_type in UNSET_MARKERS):
-            value = 0 if name in self._zero else UNSET_MARKERS[field.value_type][1]
+        compute = _COMPUTED_FIELDS.get(name)
+        value = compute(self) if compute else self._stored(_ALIASES.get(name, name))
+        if value is None and (name in self._zero_fields or field.value_type in UNSET_VALUES):
+            value = 0 if name in self._zero_fields else UNSET_VALUES[field.value_type][1]
         return as_lua_float(value)
 
     def _stored(self, name: str) -> object:
@@ -80,7 +86,7 @@ class JobDesc:
     def _set(self, name: str, value: LuaValue) -> None:
         field = job_fields().get(name)
         if field is None or field.in_request != "w":
-            self._drop(name, value)
+            self._ignore_write(name, value)
             return
         target = _ALIASES.get(name, name)
         before = self.get(target)
@@ -91,29 +97,33 @@ class JobDesc:
             self._set_number(target, field.value_type, value.check_number(3))
         self._scope.note_write(target, before)
 
-    def _drop(self, name: str, value: LuaValue) -> None:
+    def _ignore_write(self, name: str, value: LuaValue) -> None:
         self._log.error(f"_set_job_field: unrecognized field: {name}")
         self._scope.note_write(name, self.get(name), dropped=value)
         if name == "environment":
-            message = "Slurm does not take `job_desc.environment` back as a whole, so this write is lost."
+            message = (
+                "Slurm ignores this write, because a script cannot replace `job_desc.environment` as a whole."
+            )
             self._scope.report(
-                RuleId.WRITE_DROPPED, message, "Set each variable: `job_desc.environment.NAME = …`."
+                RuleId.WRITE_DROPPED,
+                message,
+                "Set each variable separately: `job_desc.environment.NAME = …`.",
             )
         else:
             self._scope.note_unknown_write("job_desc", name)
 
-    def _set_number(self, name: str, holds: str, number: float) -> None:
-        if holds == "time":  # The one kind with a sign.
-            moment = 0 if math.isnan(number) else int(min(max(number, -_LAST_SECOND), _LAST_SECOND))
-            self._store(name, moment or None)
+    def _set_number(self, name: str, value_type: str, number: float) -> None:
+        if value_type == "time":  # Times are the only signed fields.
+            timestamp = 0 if math.isnan(number) else int(min(max(number, -_MAX_TIMESTAMP), _MAX_TIMESTAMP))
+            self._store(name, timestamp or None)
             return
         is_memory = "_mem" in name
-        bits = 64 if is_memory else int(holds) if holds in UNSET_MARKERS else 16
+        bits = 64 if is_memory else int(value_type) if value_type in UNSET_VALUES else 16
         raw = to_unsigned(number, bits)
         if is_memory:
             self._set_memory(raw | MEM_PER_CPU * (name == "min_mem_per_cpu"))
         elif name in ("core_spec", "thread_spec"):
-            self._set_spec(raw | _THREADS * (name == "thread_spec"))
+            self._set_spec(raw | _THREAD_SPEC_FLAG * (name == "thread_spec"))
         elif name == "bitflags":
             self._default_bits = 0
             self._store(name, raw)
@@ -130,13 +140,18 @@ class JobDesc:
     def _check_number(self, name: str, number: float, raw: int, bits: int) -> None:
         if name == "nice" and raw < NICE_OFFSET // 2:
             message = (
-                f"`job_desc.nice` includes `slurm.NICE_OFFSET`, so {raw} means {raw - NICE_OFFSET}: "
-                "the highest priority."
+                f"`job_desc.nice` includes `slurm.NICE_OFFSET`, so {raw} means a nice value of "
+                f"{raw - NICE_OFFSET}, which gives the highest priority."
             )
-            self._scope.report(RuleId.VALUE_REFUSED, message, f"Write `slurm.NICE_OFFSET + {raw}`.")
+            self._scope.report(RuleId.VALUE_REFUSED, message, f"Assign `slurm.NICE_OFFSET + {raw}`.")
         elif not -1 < number < 2**bits and raw < 2**bits - 2 and name != "site_factor":
-            message = f"`job_desc.{name}` has {bits} bits and no sign, so {number:.0f} is stored as {raw}."
-            fix = "Keep the value in range. No number unsets a field of 64 bits: set it only if you must."
+            message = (
+                f"`job_desc.{name}` is an unsigned {bits}-bit field, so Slurm stores {number:.0f} as {raw}."
+            )
+            fix = (
+                "Keep the value in range. No Lua number can unset a 64-bit field, so assign it only when "
+                "needed."
+            )
             self._scope.report(
                 RuleId.VALUE_REFUSED, message, fix if bits == 64 else "Keep the value in range."
             )
@@ -147,10 +162,10 @@ class JobDesc:
         self._request.min_mem_per_node = raw if not per_cpu else None
 
     def _set_spec(self, raw: int) -> None:
-        self._store("core_spec", raw if raw < _THREADS else None)
-        self._store("thread_spec", raw - _THREADS if _THREADS <= raw != NO_VAL16 else None)
+        self._store("core_spec", raw if raw < _THREAD_SPEC_FLAG else None)
+        self._store("thread_spec", raw - _THREAD_SPEC_FLAG if _THREAD_SPEC_FLAG <= raw != NO_VAL16 else None)
 
-    def _memory(self) -> int | None:
+    def _raw_memory(self) -> int | None:
         per_cpu = self._request.min_mem_per_cpu
         return self._request.min_mem_per_node if per_cpu is None else MEM_PER_CPU | per_cpu
 
@@ -158,7 +173,7 @@ class JobDesc:
         return int(self._request.other.get("bitflags", 0)) | self._default_bits
 
     def _qos_names(self) -> tuple[str, ...]:
-        """Those of the association that the request names now."""
+        """Return the owner's QOS names, or nothing if the owner is not in the requested account."""
         account = self._request.account
         known = account is None or account.lower() in map(str.lower, self._owner.accounts)
         return self._owner.qos if known else ()
@@ -182,13 +197,16 @@ class JobDesc:
             return
         self._log.info(_BATCH_ONLY.format("_set_job_env_field") + " ")
         self._scope.note_write(path, None, dropped=value)
-        message = f"Only a batch job has an environment here, so Slurm drops this write to `job_desc.{path}`."
+        message = (
+            f"Slurm ignores this write to `job_desc.{path}`, because only a batch job has an environment in "
+            "job_submit."
+        )
         self._scope.report(
-            RuleId.WRITE_DROPPED, message, "Set it only if `job_desc.script` is there.", "warning"
+            RuleId.WRITE_DROPPED, message, "Set the variable only if `job_desc.script` is not nil.", "warning"
         )
 
 
-_WORKED_OUT: dict[str, Callable[[JobDesc], object]] = {
+_COMPUTED_FIELDS: dict[str, Callable[[JobDesc], object]] = {
     "alloc_node": lambda _: CONTROLLER_HOST,
     "argc": lambda desc: len(desc._request.argv),
     "argv": lambda desc: dict(enumerate(desc._request.argv)) or None,
@@ -199,6 +217,6 @@ _WORKED_OUT: dict[str, Callable[[JobDesc], object]] = {
     "default_qos": lambda desc: next(iter(desc._qos_names()), None),
     "environment": JobDesc._environment,
     "nice": lambda desc: NO_VAL if desc._request.nice is None else desc._request.nice + NICE_OFFSET,
-    "pn_min_memory": JobDesc._memory,
+    "pn_min_memory": JobDesc._raw_memory,
     "user_name": lambda desc: desc._owner.name,
 }

@@ -1,4 +1,4 @@
-"""The items of `part_list` and of `slurm.reservations`."""
+"""Builds the items of `part_list` and of `slurm.reservations`."""
 
 from workbench.cluster.model.node import Partition
 from workbench.cluster.model.request import Reservation
@@ -13,22 +13,22 @@ _FLAG_BITS = {
     "Hidden": 1, "DisableRootJobs": 2, "RootOnly": 3, "ReqResv": 4, "LLN": 5, "ExclusiveUser": 6,
     "PowerDownOnIdle": 7, "ExclusiveTopo": 16,
 }  # fmt: skip
-# In the order of Slurm's numbers for them.
+# The index of each state is Slurm's number for it.
 _STATES = (PartitionState.INACTIVE, PartitionState.DOWN, PartitionState.DRAIN, PartitionState.UP)
-_TEXTS = {
+_TEXT_KEYS = {
     "alternate": "alternate",
     "billing_weights_str": "tresbillingweights",
     "deny_accounts": "denyaccounts",
     "deny_qos": "denyqos",
     "qos": "qos",
 }
-_ALLOWED = {
+_ALLOW_LIST_KEYS = {
     "allow_accounts": "allowaccounts",
     "allow_alloc_nodes": "allocnodes",
     "allow_groups": "allowgroups",
     "allow_qos": "allowqos",
 }
-_FORCED = 0x8000
+_SHARED_FORCE = 0x8000
 
 
 def partition_values(controller: Controller, partition: Partition) -> dict[str, object]:
@@ -45,7 +45,7 @@ def partition_values(controller: Controller, partition: Partition) -> dict[str, 
         "max_cpus_per_node": number("maxcpuspernode", INFINITE),
         "max_cpus_per_socket": number("maxcpuspersocket", INFINITE),
         **dict.fromkeys(("max_nodes", "max_nodes_orig"), conf.max_nodes),
-        **dict.fromkeys(("max_oversubscribe", "max_share"), _sharing(conf)),
+        **dict.fromkeys(("max_oversubscribe", "max_share"), _max_share(conf)),
         "max_time": conf.max_minutes,
         **dict.fromkeys(("min_nodes", "min_nodes_orig"), conf.min_nodes),
         "name": conf.name,
@@ -60,16 +60,16 @@ def partition_values(controller: Controller, partition: Partition) -> dict[str, 
         per_cpu = number(f"{kind}mempercpu", -1)
         values[f"{kind}_mem_per_cpu"] = per_cpu if per_cpu >= 0 else None
         values[f"{kind}_mem_per_node"] = None if per_cpu >= 0 else number(f"{kind}mempernode", 0)
-    values |= {name: conf.values.get(key) for name, key in _TEXTS.items()}
-    for name, key in _ALLOWED.items():
+    values |= {name: conf.values.get(key) for name, key in _TEXT_KEYS.items()}
+    for name, key in _ALLOW_LIST_KEYS.items():
         values[name] = None if conf.values.get(key, "ALL").upper() == "ALL" else conf.values[key]
     return {name: as_lua_float(value) for name, value in sorted(values.items())}
 
 
-def _sharing(conf: PartitionConf) -> int:
-    how, _, count = conf.values.get("oversubscribe", conf.values.get("shared", "")).upper().partition(":")
+def _max_share(conf: PartitionConf) -> int:
+    mode, _, count = conf.values.get("oversubscribe", conf.values.get("shared", "")).upper().partition(":")
     jobs = int(count) if count.isdecimal() else 4
-    return {"EXCLUSIVE": 0, "YES": jobs, "FORCE": jobs | _FORCED}.get(how, 1)
+    return {"EXCLUSIVE": 0, "YES": jobs, "FORCE": jobs | _SHARED_FORCE}.get(mode, 1)
 
 
 def reservation_values(reservation: Reservation, now: int) -> dict[str, object]:

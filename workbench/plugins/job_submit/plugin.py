@@ -1,4 +1,4 @@
-"""job_submit/lua in the controller."""
+"""The job_submit/lua plugin in slurmctld."""
 
 from functools import partial
 from itertools import takewhile
@@ -22,7 +22,7 @@ from workbench.plugins.job_submit.job_desc import JobDesc
 from workbench.project.settings import PartitionConf, User
 from workbench.trace.events import Cause
 
-_OLD_INTERFACE = (
+_LEGACY_GLOBALS = (
     "_get_job_env_field_name",
     "_get_job_req_field_name",
     "_get_part_rec_field",
@@ -32,6 +32,8 @@ _OLD_INTERFACE = (
 
 
 class JobSubmitPlugin(Plugin):
+    """Calls the script for each submission and update, and keeps `slurm.jobs` up to date."""
+
     def __init__(self, controller: Controller, lua: LuaEnvironment) -> None:
         self._controller = controller
         self._lua = lua
@@ -40,7 +42,7 @@ class JobSubmitPlugin(Plugin):
         self._messages: list[str] = []
         self._message_bytes = 0
         self._jobs: dict[str, Proxy] = {}
-        self._listed_at = 0  # The second in which the newest of those was submitted.
+        self._newest_submit_time = 0  # The submit time of the newest job in `_jobs`.
         self._reservations: dict[str, Reservation] | None = None
         self._partitions: dict[str, tuple[PartitionConf, dict[str, object]]] = {}
 
@@ -49,7 +51,7 @@ class JobSubmitPlugin(Plugin):
         if not hooks.scripts(controller.conf, {}):
             return
         self._extras = {"user_msg": self._add_message}
-        self._jobs, self._listed_at, self._reservations, self._partitions = {}, 0, None, {}
+        self._jobs, self._newest_submit_time, self._reservations, self._partitions = {}, 0, None, {}
         self._take_messages()
         required = [hook.name for hook in hooks.DECLARATION.hooks]
         self._script = LuaScript(
@@ -59,7 +61,7 @@ class JobSubmitPlugin(Plugin):
             controller.process,
             required=required,
             extras=self._extras,
-            inert_globals=_OLD_INTERFACE,
+            inert_globals=_LEGACY_GLOBALS,
         )
         if self._script.load() is None:
             controller.log.fatal("failed to initialize job_submit plugin")
@@ -93,9 +95,9 @@ class JobSubmitPlugin(Plugin):
             raise SlurmError(-1)
         self._refresh_tables(state)
         owner = job.user if job else user
-        zero = hooks.ZERO_IN_UPDATE if job else hooks.ZERO_IN_SUBMISSION
-        desc = JobDesc(request, owner, zero, scope, controller.log)
-        got = desc.values()
+        zero_fields = hooks.ZERO_IN_UPDATE if job else hooks.ZERO_IN_SUBMISSION
+        desc = JobDesc(request, owner, zero_fields, scope, controller.log)
+        original = desc.values()
         record = (
             [scope.proxy("job_rec", partial(record_field, controller, job), record_field_names)]
             if job
@@ -110,11 +112,11 @@ class JobSubmitPlugin(Plugin):
         call.log_failure(controller.log, function)
         code, reading = read_code(call, controller.log, script.label, function, script.path)
         code = code or call.code
-        said = self._take_messages()
-        messages += [call.message] if call.code else said
-        scope.record_review(call.id, call.place, not code, request.typed, got, desc.value_for_review)
+        script_messages = self._take_messages()
+        messages += [call.message] if call.code else script_messages
+        scope.record_review(call.id, call.place, not code, request.typed, original, desc.value_for_review)
         scope.close()
-        call.finish(code, f"{reading} The request is {'refused' if code else 'accepted'}.")
+        call.finish(code, f"{reading} The request is {'rejected' if code else 'accepted'}.")
         if code:
             raise SlurmError(code)
 
@@ -133,7 +135,7 @@ class JobSubmitPlugin(Plugin):
         messages, self._messages, self._message_bytes = self._messages, [], 0
         return messages
 
-    def _part_list(self, owner: User, asker: User, scope: CallScope) -> dict[str, Proxy]:
+    def _part_list(self, owner: User, requester: User, scope: CallScope) -> dict[str, Proxy]:
         listed = {}
         for name, partition in self._controller.partitions.items():
             if name not in self._partitions or self._partitions[name][0] is not partition.conf:
@@ -141,27 +143,27 @@ class JobSubmitPlugin(Plugin):
                     partition.conf,
                     partitions_and_reservations.partition_values(self._controller, partition),
                 )
-            if may_use_partition(partition, owner, asker):
+            if may_use_partition(partition, owner, requester):
                 values = self._partitions[name][1]
                 listed[name] = scope.proxy(f"part_list.{name}", values.get, values.keys)
         return listed
 
     def _refresh_tables(self, state: LuaState) -> None:
         controller = self._controller
-        outdated = len(self._jobs) != len(controller.jobs) and controller.now > self._listed_at
+        outdated = len(self._jobs) != len(controller.jobs) and controller.now > self._newest_submit_time
         if outdated or "jobs" not in self._extras:
             self._list_new_jobs()
-            self._offer(state, "jobs", self._jobs)
+            self._set_slurm_table(state, "jobs", self._jobs)
         if self._reservations != controller.reservations:
             self._reservations = dict(controller.reservations)
-            self._offer(
+            self._set_slurm_table(
                 state,
                 "reservations",
-                {name: self._reservation(value) for name, value in self._reservations.items()},
+                {name: self._reservation_proxy(value) for name, value in self._reservations.items()},
             )
 
-    def _offer(self, state: LuaState, name: str, table: dict[str, Proxy]) -> None:
-        self._extras[name] = table  # A reloaded script has it from its top level on.
+    def _set_slurm_table(self, state: LuaState, name: str, table: dict[str, Proxy]) -> None:
+        self._extras[name] = table  # A reloaded script can then use the table while it loads.
         state.set_slurm_entry(name, table)
 
     def _list_new_jobs(self) -> None:
@@ -171,9 +173,9 @@ class JobSubmitPlugin(Plugin):
             self._jobs[str(job.id)] = Proxy(
                 partial(record_field, self._controller, job), keys=record_field_names
             )
-            self._listed_at = max(self._listed_at, job.submit_time)
+            self._newest_submit_time = max(self._newest_submit_time, job.submit_time)
 
-    def _reservation(self, reservation: Reservation) -> Proxy:
+    def _reservation_proxy(self, reservation: Reservation) -> Proxy:
         def values() -> dict[str, object]:
             return partitions_and_reservations.reservation_values(reservation, self._controller.now)
 

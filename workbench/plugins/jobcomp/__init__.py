@@ -1,4 +1,4 @@
-"""jobcomp/lua: a record of each job that ends."""
+"""jobcomp/lua: scripts that receive the record of each job that ends."""
 
 from workbench.plugins.jobcomp.default_project import default_project
 from workbench.plugins.jobcomp.hooks import DECLARATION, scripts

@@ -1,4 +1,4 @@
-"""The small cluster and scenario that show a bare jobcomp script each way in which a job ends."""
+"""The generated cluster and scenario for a standalone jobcomp script."""
 
 from workbench.plugins.kind import DEFAULT_SCENARIO, DEFAULT_SLURM_CONF
 

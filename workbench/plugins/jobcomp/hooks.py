@@ -1,4 +1,4 @@
-"""The one function of jobcomp/lua."""
+"""The declaration of the only jobcomp/lua hook."""
 
 from collections.abc import Mapping
 
@@ -9,13 +9,14 @@ from workbench.slurm.declarations import Field, Hook, HookChange, PluginDeclarat
 LOG_RECORD = Hook(
     "slurm_jobcomp_log_record",
     (Field("job_rec", "table", "The job.", record_fields(["admin_comment"]), "record", proxy=True),),
-    "When a job ends, also one that never started, and at each requeue; before its epilogs.",
+    "Called when a job ends or is requeued, before its epilogs run. It is also called for a job that never "
+    "started.",
     runs_in="slurmctld, as SlurmUser",
     state="controller",
     family="end",
-    on_failure="Nothing changes.",
-    on_error="Slurm logs it and goes on, so this record is lost.",
-    on_non_numeric="Slurm logs a line for each job, and nothing else changes.",
+    on_failure="Slurm ignores the failure.",
+    on_error="Slurm logs the error and continues, so this job's record is lost.",
+    on_non_numeric="Slurm logs a message about it for each job, and continues.",
     changes=tuple(
         HookChange(release, note, ("job_rec",))
         for release, note in (

@@ -1,4 +1,4 @@
-"""jobcomp/lua in the controller."""
+"""The jobcomp/lua plugin in slurmctld."""
 
 from workbench.cluster.model.job import Allocation, Job
 from workbench.cluster.plugin_api.controller_plugin import DaemonStartFailed, Plugin
@@ -17,6 +17,8 @@ _REQUEUED = 1024.0
 
 
 class JobcompPlugin(Plugin):
+    """Passes the record of each finished or requeued job to the script."""
+
     def __init__(self, controller: Controller, lua: LuaEnvironment) -> None:
         self._controller = controller
         self._lua = lua
@@ -32,7 +34,7 @@ class JobcompPlugin(Plugin):
             SCRIPT_PATH,
             controller.process,
             required=[LOG_RECORD.name],
-            label="job_comp/lua",  # Slurm's own spelling, for the first load only.
+            label="job_comp/lua",  # Slurm uses this spelling in the log for the first load only.
         )
         if self._script.load() is None:
             controller.log.fatal("Failed to initialize jobcomp plugin")
@@ -52,13 +54,13 @@ class JobcompPlugin(Plugin):
         if state is None:
             return
         log, scope = self._controller.log, CallScope(self._lua)
-        # Slurm writes this record before it counts the restart.
-        own: dict[str, object] = {}
+        # Slurm writes this record before it increments the restart count.
+        overrides: dict[str, object] = {}
         if requeued and job.allocation:
-            own = {"job_state": _REQUEUED, "restart_cnt": job.allocation.plugin_data[DECLARATION.kind]}
+            overrides = {"job_state": _REQUEUED, "restart_cnt": job.allocation.plugin_data[DECLARATION.kind]}
 
         def get(name: str) -> object:
-            return own[name] if name in own else record_field(self._controller, job, name)
+            return overrides[name] if name in overrides else record_field(self._controller, job, name)
 
         def put(name: str, value: LuaValue) -> None:
             if name == "admin_comment":
@@ -71,4 +73,4 @@ class JobcompPlugin(Plugin):
         call = state.call(LOG_RECORD, [record], CallSite(job=job.id, locked=True))
         scope.close()
         code, reading = read_code(call, log, DECLARATION.title, "jobcomp_p_record_job_end", SCRIPT_PATH)
-        call.finish(code or call.code, f"{reading} That changes nothing.")
+        call.finish(code or call.code, f"{reading} The result has no effect.")

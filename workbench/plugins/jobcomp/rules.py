@@ -1,4 +1,4 @@
-"""Traps that only jobcomp/lua has."""
+"""Finding rules that apply only to jobcomp/lua."""
 
 from collections.abc import Iterator
 
@@ -18,10 +18,13 @@ _ENDED_STATES = range(3, 9)
 def _state_with_flags(script: ScriptFacts) -> Iterator[Problem]:
     uses = [use for use in script.operations if use.operand.path == "job_rec.job_state"]
     if any(use.operator not in ("==", "~=") or use.other.constant not in _ENDED_STATES for use in uses):
-        return  # It knows about the flags.
+        return  # The script appears to handle the flags.
     for use in uses:
-        message = "`job_state` still has the COMPLETING flag if the job ran: completed is 32771, not 3."
-        yield use.site.problem(RuleId.WRONG_PARAMETERS, message, "Compare `job_rec.job_state % 256`.")
+        message = (
+            "`job_state` still includes the COMPLETING flag if the job ran, so a completed job has 32771, "
+            "not 3."
+        )
+        yield use.site.problem(RuleId.WRONG_PARAMETERS, message, "Compare `job_rec.job_state % 256` instead.")
 
 
 RULES = RuleSet(

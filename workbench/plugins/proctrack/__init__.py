@@ -1,4 +1,4 @@
-"""proctrack/lua: scripts that keep track of a step's processes. Slurm dropped it in 19.05."""
+"""proctrack/lua: scripts that track a step's processes. Slurm removed this plugin in 19.05."""
 
 from workbench.plugins.kind import PluginKind
 from workbench.plugins.proctrack.default_project import default_project

@@ -1,4 +1,4 @@
-"""A step's container, and the one Lua state that tracks it from create to destroy."""
+"""The proctrack/lua plugin in slurmstepd."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -14,7 +14,7 @@ from workbench.cluster.plugin_api.step_plugin import (
 from workbench.lua.scripts.call import CallSite, HookCall
 from workbench.lua.scripts.environment import LuaEnvironment
 from workbench.lua.scripts.script import LuaScript
-from workbench.plugins.common.hook_results import code_or_success
+from workbench.plugins.common.hook_results import code_or_success, describe_lua_error
 from workbench.plugins.proctrack import hooks
 from workbench.plugins.proctrack.script_loader import load_script
 from workbench.sim import SECOND
@@ -27,6 +27,8 @@ _ADD_TRIES = 5
 
 
 class Container(StepPlugin):
+    """A step's process container on one node. One Lua state handles it from create to destroy."""
+
     def __init__(self, lua: LuaEnvironment, stepd: StepdContext) -> None:
         self.id = 0
         self._lua = lua
@@ -39,7 +41,10 @@ class Container(StepPlugin):
     def _call(
         self, hook: Hook, args: list[object], read: Callable[[HookCall], tuple[T, int, str]], failed: T
     ) -> T:
-        """`read` gives the value, the code and how Slurm came by them."""
+        """Call a hook and return its value, or `failed` if it raises an error or the script is not loaded.
+
+        `read` interprets the results. It returns the value, the code, and a sentence that explains them.
+        """
         state, step = self._script.state if self._script else None, self._stepd.step
         if state is None or not state.alive:
             return failed
@@ -47,23 +52,23 @@ class Container(StepPlugin):
         self._last_call = call.id
         function = hook.name.replace("_g_", "_p_")
         if call.code:
-            about = {
+            prefix = {
                 hooks.CREATE.name: f"proctrack/lua: {hooks.SCRIPT_PATH}: {function}",
                 hooks.GET_PIDS.name: f"proctrack/lua: {function}",
             }.get(hook.name, f"running lua function '{function}'")
-            self._log.error(f"{about}: {call.message}")
-        value, code, reading = (failed, -1, "A Lua error is the code -1.") if call.code else read(call)
+            self._log.error(f"{prefix}: {call.message}")
+        value, code, reading = (failed, -1, describe_lua_error(-1)) if call.code else read(call)
         call.finish(code, reading)
         return value
 
-    def _code(self, hook: Hook, *args: object) -> int:
+    def _call_for_code(self, hook: Hook, *args: object) -> int:
         def read(call: HookCall) -> tuple[int, int, str]:
             code, reading = code_or_success(call)
             return code, code, reading
 
         return self._call(hook, list(args), read, -1)
 
-    def _job(self) -> dict[str, object]:
+    def _job_table(self) -> dict[str, object]:
         stepd, step, job = self._stepd, self._stepd.step, self._stepd.step.allocation.job
         numbers = {
             "jobid": job.id,
@@ -80,14 +85,14 @@ class Container(StepPlugin):
             "pgid": stepd.tasks[0].pid if stepd.tasks else 0,
         }
         step_cpus = len(stepd.tasks) * step.cpus_per_task if step.numbered else stepd.share.cpus
-        texts = {
-            "JobCPUs": _cores(stepd.share.cpus),
-            "StepCPUs": _cores(step_cpus),
+        strings = {
+            "JobCPUs": _core_range(stepd.share.cpus),
+            "StepCPUs": _core_range(step_cpus),
             "cwd": job.request.work_dir or "",
         }
-        return {**{name: float(number) for name, number in numbers.items()}, **texts}
+        return {**{name: float(number) for name, number in numbers.items()}, **strings}
 
-    def _publish(self, pids: list[int] | None) -> None:
+    def _record_change(self, pids: list[int] | None) -> None:
         stepd, shown = self._stepd, None if pids is None else tuple(pids)
         stepd.sim.record(
             ContainerChanged(stepd.step.allocation.job.id, stepd.step.id, stepd.node, self.id, shown)
@@ -104,25 +109,27 @@ class Container(StepPlugin):
             result = call.results[0]
             if result.type == "nil":
                 self._log.error("proctrack/lua: proctrack_p_create did not return id")
-                return None, -1, "nil is no id, so it is a failure."
+                return None, -1, "The hook returned nil instead of a container id, which is a failure."
             number = float(result.number or 0)
-            made = int(number) % 2**64 if abs(number) < 2**64 else 0
-            self._log.info(f"job->cont_id = {made} ({number:.0f})")
-            return made, 0, f"The container's id is {made}."
+            container_id = int(number) % 2**64 if abs(number) < 2**64 else 0
+            self._log.info(f"job->cont_id = {container_id} ({number:.0f})")
+            return container_id, 0, f"The container's id is {container_id}."
 
-        made = self._call(hooks.CREATE, [self._job()], read, None)
-        if made is None:
+        container_id = self._call(hooks.CREATE, [self._job_table()], read, None)
+        if container_id is None:
             self._log.error("proctrack_g_create: No error")
-            raise StepAborted(SETUP_FAILED, Cause(f"{hooks.CREATE.name} gave no id", self._last_call))
-        self.id = made
-        self._publish([])
+            raise StepAborted(
+                SETUP_FAILED, Cause(f"{hooks.CREATE.name} did not return a container id", self._last_call)
+            )
+        self.id = container_id
+        self._record_change([])
 
     def _add(self, pid: int) -> int:
         for tries_left in reversed(range(_ADD_TRIES)):
-            code = self._code(hooks.ADD, self._job(), float(self.id), float(pid))
+            code = self._call_for_code(hooks.ADD, self._job_table(), float(self.id), float(pid))
             if code == 0:
                 self._pids.append(pid)
-                self._publish(self._pids)
+                self._record_change(self._pids)
                 break
             if tries_left:
                 self._stepd.sim.sleep(SECOND, "the next try")
@@ -140,36 +147,41 @@ class Container(StepPlugin):
         def read(call: HookCall) -> tuple[list[int], int, str]:
             if call.results[0].type != "table":
                 self._log.error("proctrack/lua: proctrack_p_get_pids: function should return a table")
-                return [], -1, f"A {call.results[0].type} is no list of pids, so it is a failure."
+                return (
+                    [],
+                    -1,
+                    f"The result is not a list of pids (its type is {call.results[0].type}), which is a "
+                    "failure.",
+                )
             pids = [value.integer for _, value in call.results[0].items()]
-            return pids, 0, f"The container holds {len(pids)} process{'es' * (len(pids) != 1)}."
+            return pids, 0, f"The container has {len(pids)} process{'es' * (len(pids) != 1)}."
 
         return self._call(hooks.GET_PIDS, [float(self.id)], read, [])
 
     def has_pid(self, pid: int) -> bool:
         def read(call: HookCall) -> tuple[bool, int, str]:
             found = call.results[0].truthy
-            return found, 0, f"By Lua's truth that is {'yes' if found else 'no'}."
+            return found, 0, f"Slurm treats the result as {'true' if found else 'false'}."
 
         return self._call(hooks.HAS_PID, [float(self.id), float(pid)], read, False)
 
     def signal(self, number: int) -> None:
         if number == SIGKILL:
             self.pids()
-        self._code(hooks.SIGNAL, float(self.id), float(number))
+        self._call_for_code(hooks.SIGNAL, float(self.id), float(number))
 
     def empty_container(self) -> None:
         if self.id:
             self.signal(SIGKILL)
-            self._code(hooks.WAIT, float(self.id))
+            self._call_for_code(hooks.WAIT, float(self.id))
 
     def unload(self) -> None:
-        self._code(hooks.DESTROY, float(self.id))
+        self._call_for_code(hooks.DESTROY, float(self.id))
         if self.id:
-            self._publish(None)
+            self._record_change(None)
         if self._script:
             self._script.close()
 
 
-def _cores(count: int) -> str:
+def _core_range(count: int) -> str:
     return f"0-{count - 1}" if count > 1 else "0"

@@ -1,4 +1,4 @@
-"""The small cluster and scenario that take a bare proctrack script through the functions that Slurm calls."""
+"""The generated cluster and scenario that call the hooks of a standalone proctrack script."""
 
 from workbench.plugins.kind import DEFAULT_SCENARIO, DEFAULT_SLURM_CONF
 

@@ -1,4 +1,4 @@
-"""The eight functions of proctrack/lua."""
+"""The declarations of the eight proctrack/lua hooks."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -9,84 +9,94 @@ from workbench.slurm.declarations import Field, Hook, PluginDeclaration
 _JOB = Field(
     "job",
     "table",
-    "The step, as this node has it. Every number is a float.",
+    "The step on this node. Every number is a float.",
     (
         Field("jobid", "number"),
-        Field("stepid", "number", "4294967291 for the batch step, 4294967292 for the extern one."),
+        Field(
+            "stepid", "number", "The step id: 4294967291 for the batch step, 4294967292 for the extern step."
+        ),
         Field("nodeid", "number", "This node's index in the step."),
         *(
             Field(name, "number")
             for name in ("nnodes", "ntasks", "node_tasks", "cpus_per_task", "uid", "gid")
         ),
-        Field("mem", "number", "The job's MiB on this node."),
+        Field("mem", "number", "The job's memory on this node, in MiB."),
         Field("jmgr_pid", "number", "The pid of slurmstepd."),
-        Field("pgid", "number", "The first task's pid; 0 at create."),
-        Field("JobCPUs", "string", "Core ranges such as 0-3."),
-        Field("StepCPUs", "string", "Core ranges such as 0-3."),
+        Field("pgid", "number", "The pid of the first task, or 0 in the create hook."),
+        Field("JobCPUs", "string", "The job's cores on this node, such as 0-3."),
+        Field("StepCPUs", "string", "The step's cores on this node, such as 0-3."),
         Field("cwd", "string", user_text=True),
     ),
     "record",
 )
-_ID = Field("id", "number", "The container's id, as create gave it.")
+_ID = Field("id", "number", "The container id that the create hook returned.")
 _PID = Field("pid", "number")
 
 _hook = partial(Hook, runs_in="slurmstepd, as root", state="step", family="task", source="proctrack_lua.c")
-_with_code = partial(_hook, may_return_nothing=True, on_non_numeric="Slurm takes that as success.")
-_IGNORED = "Slurm goes on."
+_with_code = partial(_hook, may_return_nothing=True, on_non_numeric="Slurm treats that as success.")
+_IGNORED = "Slurm ignores the failure."
 
 CREATE = _hook(
     "proctrack_g_create",
     (_JOB,),
-    "As a step starts on a node. It gives the container's id; only nil is a failure.",
+    "Called when a step starts on a node. Return the container id, or nil for a failure.",
     results=("id",),
-    on_failure="The step does not start. A batch step also drains its node and requeues its job.",
+    on_failure="The step does not start. For a batch step, Slurm also drains the node and requeues the job.",
 )
 ADD = _with_code(
     "proctrack_g_add",
     (_JOB, _ID, _PID),
-    "For each task, and for each adopted process.",
-    on_failure="It is called five times in all, 1 s apart. The step is aborted only if the last gives -1.",
+    "Called for each task and for each adopted process.",
+    on_failure="Slurm calls the hook up to five times, 1 s apart. It aborts the step only if the last call "
+    "returns SLURM_ERROR (-1).",
 )
 SIGNAL = _with_code(
     "proctrack_g_signal",
     (_ID, Field("signal", "number")),
-    "For each signal to the step, and with 9 at its end.",
+    "Called for each signal that is sent to the step, and with SIGKILL (9) when the step ends.",
     on_failure=_IGNORED,
 )
 WAIT = _with_code(
     "proctrack_g_wait",
     (_ID,),
-    "At the step's end. It should block until the container is empty; `UnkillableStepTimeout` bounds that.",
+    "Called when the step ends. It should block until the container is empty. `UnkillableStepTimeout` "
+    "limits the wait.",
     on_failure=_IGNORED,
 )
 DESTROY = _with_code(
-    "proctrack_g_destroy", (_ID,), "Last, and always: with 0 if no container was made.", on_failure=_IGNORED
+    "proctrack_g_destroy",
+    (_ID,),
+    "Always called last. The id is 0 if no container was created.",
+    on_failure=_IGNORED,
 )
-FIND = _hook("proctrack_g_find", (_PID,), "Required, but today's Slurm never calls it.", results=("id",))
+FIND = _hook(
+    "proctrack_g_find",
+    (_PID,),
+    "The script must define it, but current Slurm never calls it.",
+    results=("id",),
+)
 HAS_PID = _hook(
     "proctrack_g_has_pid",
     (_ID, _PID),
-    "For `scontrol pidinfo`. The result is read by Lua's truth.",
+    "Called for `scontrol pidinfo`. Every result except nil and false means that the pid was found.",
     results=("found",),
 )
 GET_PIDS = _hook(
     "proctrack_g_get_pids",
     (_ID,),
-    "Before each signal 9, and for `scontrol listpids`. It gives a list of pids.",
+    "Called before each SIGKILL, and for `scontrol listpids`. Return a list of pids.",
     results=("pids",),
     on_failure=_IGNORED,
 )
 
+_LOG_FUNCTIONS = ("log", "error", "log_error", "log_info", "log_verbose", "log_debug", "log_debug2")
 DECLARATION = PluginDeclaration(
     kind="proctrack",
     title="proctrack/lua",
     script="proctrack.lua",
     hooks=(CREATE, ADD, SIGNAL, WAIT, DESTROY, FIND, HAS_PID, GET_PIDS),
-    slurm_only=(
-        *("log", "error", "log_error", "log_info", "log_verbose", "log_debug", "log_debug2"),
-        *("SUCCESS", "ERROR", "FAILURE"),
-    ),
-    caveat="Slurm dropped proctrack/lua in 19.05. The workbench runs that plugin under today's slurmstepd.",
+    slurm_only=(*_LOG_FUNCTIONS, "SUCCESS", "ERROR", "FAILURE"),
+    caveat="Slurm removed proctrack/lua in 19.05. The workbench runs it inside a current slurmstepd.",
 )
 SCRIPT_PATH = f"{PROJECT_ROOT}/{DECLARATION.script}"
 

@@ -1,4 +1,4 @@
-"""proctrack/lua in slurmd, and the two subcommands of scontrol that ask it."""
+"""The proctrack/lua plugin in slurmd and scontrol."""
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
@@ -20,6 +20,8 @@ _ROW = "{:<8} {:<8} {:<8} {:<7} {:<8}\n"
 
 
 class ProctrackPlugin(Plugin):
+    """Creates a container for each step, and answers `scontrol listpids` and `scontrol pidinfo`."""
+
     def __init__(self, controller: Controller, lua: LuaEnvironment) -> None:
         self._controller = controller
         self._lua = lua
@@ -44,24 +46,27 @@ class ProctrackPlugin(Plugin):
     def show_handlers(self) -> Mapping[str, ShowHandler]:
         return {"listpids": self._list_pids, "pidinfo": self._pid_info} if self._in_use else {}
 
-    def _ask(self, question: Callable[[Container], T], about: str = "") -> Iterator[tuple[StepdContext, T]]:
-        """On a cluster these are run on a node, and see its steps. Here they see those of all nodes."""
-        controller = self._controller
-        runs = [job.allocation for job in controller.allocated_jobs.values() if job.allocation]
-        for stepd in [stepd for alloc in runs for stepd in controller.slurmds.stepds(alloc)]:
-            job_id = stepd.step.allocation.job.id
-            if stepd.phase != "running" or about not in ("", str(job_id), f"{job_id}.{stepd.step.id}"):
-                continue
-            container, answers = (
-                next(plugin for plugin in stepd.plugins if isinstance(plugin, Container)),
-                list[T](),
-            )
-            controller.sim.join(stepd.spawn(partial(_answer, question, container, answers)))
-            yield from ((stepd, answer) for answer in answers)
+    def _query_containers(
+        self, query: Callable[[Container], T], job_or_step: str = ""
+    ) -> Iterator[tuple[StepdContext, T]]:
+        """Run a query on the container of each running step, or only on those that match `job_or_step`.
 
-    def _list_pids(self, _process: Process, words: list[str]) -> CommandResult:
+        The real commands see only the steps on their own node. The simulated ones see the steps on all nodes.
+        """
+        controller = self._controller
+        allocations = [job.allocation for job in controller.allocated_jobs.values() if job.allocation]
+        for stepd in [stepd for alloc in allocations for stepd in controller.slurmds.stepds(alloc)]:
+            job_id = stepd.step.allocation.job.id
+            if stepd.phase != "running" or job_or_step not in ("", str(job_id), f"{job_id}.{stepd.step.id}"):
+                continue
+            container = next(plugin for plugin in stepd.plugins if isinstance(plugin, Container))
+            results: list[T] = []
+            controller.sim.join(stepd.spawn(partial(_run_query, query, container, results)))
+            yield from ((stepd, result) for result in results)
+
+    def _list_pids(self, _process: Process, args: list[str]) -> CommandResult:
         rows = []
-        for stepd, pids in self._ask(Container.pids, next(iter(words), "")):
+        for stepd, pids in self._query_containers(Container.pids, next(iter(args), "")):
             ranks = {task.pid: (task.local_id, task.global_id) for task in stepd.tasks}
             rows += [
                 (pid, stepd.step.allocation.job.id, stepd.step.id, *ranks.get(pid, ("-", "-")))
@@ -72,10 +77,15 @@ class ProctrackPlugin(Plugin):
         heading = ("PID", "JOBID", "STEPID", "LOCALID", "GLOBALID")
         return CommandResult(stdout="".join(_ROW.format(*row) for row in (heading, *rows)).encode())
 
-    def _pid_info(self, _process: Process, words: list[str]) -> CommandResult:
-        pid = int(words[0]) if words and words[0].isascii() and words[0].isdecimal() else 0
+    def _pid_info(self, _process: Process, args: list[str]) -> CommandResult:
+        pid = int(args[0]) if args and args[0].isascii() and args[0].isdecimal() else 0
         owner = next(
-            (stepd for stepd, holds in self._ask(lambda container: container.has_pid(pid)) if holds), None
+            (
+                stepd
+                for stepd, found in self._query_containers(lambda container: container.has_pid(pid))
+                if found
+            ),
+            None,
         )
         if owner is None:
             return CommandResult(1, stderr=b"Failed to locate job for requested pid\n")
@@ -85,5 +95,5 @@ class ProctrackPlugin(Plugin):
         )
 
 
-def _answer(question: Callable[[Container], T], container: Container, answers: list[T]) -> None:
-    answers.append(question(container))
+def _run_query(query: Callable[[Container], T], container: Container, results: list[T]) -> None:
+    results.append(query(container))

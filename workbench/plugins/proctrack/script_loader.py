@@ -1,4 +1,4 @@
-"""proctrack/lua loads its script once in each process, with messages of its own."""
+"""Loads proctrack.lua, and logs load errors in this plugin's own format."""
 
 from workbench.host.process import Process
 from workbench.lua.scripts.environment import LuaEnvironment
@@ -9,7 +9,7 @@ _REQUIRED = tuple(hook.name for hook in DECLARATION.hooks)
 
 
 def load_script(lua: LuaEnvironment, process: Process) -> LuaScript:
-    """Its `state` is None if it did not load."""
+    """Load the script into a process. The result's `state` is None if the script did not load."""
     log = process.log
 
     def write_log(level: str, text: str) -> None:

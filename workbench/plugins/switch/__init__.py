@@ -1,4 +1,4 @@
-"""switch/lua: scripts that set a job's network up and tear it down."""
+"""switch/lua: scripts that set up and tear down a job's network."""
 
 from workbench.plugins.kind import PluginKind
 from workbench.plugins.switch.default_project import default_project

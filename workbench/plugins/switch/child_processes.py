@@ -1,4 +1,4 @@
-"""The setup and the teardown: each runs in a process of its own, which is killed when its time is up."""
+"""Runs the switch setup and teardown hooks in child processes."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -18,12 +18,12 @@ from workbench.trace.events import Cause
 
 T = TypeVar("T")
 _FORK_US = 500
-_MOST_ENTRIES = 32768
+_MAX_ENTRIES = 32768
 _TOO_LARGE = "jobinfo is too large or too deeply nested to be saved"
 
 
 class SetupReport(Struct, frozen=True):
-    """What a setup tells slurmctld."""
+    """The result that a setup process reports to slurmctld."""
 
     cause: Cause
     failed: bool = False
@@ -32,24 +32,26 @@ class SetupReport(Struct, frozen=True):
 
 
 class SwitchChildProcesses:
+    """Starts a process for each setup or teardown, and kills it when `switch_timeout` expires."""
+
     def __init__(self, controller: Controller, lua: LuaEnvironment, timeout_s: int) -> None:
         self.timeout_s = timeout_s
         self._controller = controller
         self._lua = lua
 
     def _run(self, alloc: Allocation, work: Callable[[SwitchScript], T]) -> T | None:
-        """None if the process was killed."""
+        """Run `work` in a child process and return its result, or None if the process was killed."""
         controller, results = self._controller, list[T]()
         process = replace(controller.process, pid=controller.sim.new_pid())
 
-        def live() -> None:
+        def run_child() -> None:
             script = SwitchScript(self._lua, process, "child")
             try:
                 results.append(work(script))
             finally:
                 script.script.close()
 
-        child = controller.spawn(f"switch job {alloc.job.id}", live, controller.sim.latency(_FORK_US))
+        child = controller.spawn(f"switch job {alloc.job.id}", run_child, controller.sim.latency(_FORK_US))
         self._lua.children.supervise(child, self.timeout_s)
         return next(iter(results), None)
 
@@ -71,38 +73,46 @@ def _set_up(script: SwitchScript, alloc: Allocation, job: Proxy) -> SetupReport:
     if call is None:
         loaded = script.script.state is not None
         return SetupReport(
-            Cause(f"there is no {name}" if loaded else "switch.lua did not load"), failed=not loaded
+            Cause(f"the script does not define {name}" if loaded else "switch.lua did not load"),
+            failed=not loaded,
         )
 
-    def failure(what: str, complaint: str = "", needs_teardown: bool = False, code: int = -1) -> SetupReport:
-        if complaint:
-            script.log.error(f"switch/lua: {name}(): {complaint}")
-        call.finish(code, f"It {what}: a failure, {'and a' if needs_teardown else 'with no'} teardown.")
-        return SetupReport(Cause(f"{name} {what}", call.id), True, needs_teardown)
+    def failure(
+        outcome: str, log_message: str = "", needs_teardown: bool = False, code: int = -1
+    ) -> SetupReport:
+        if log_message:
+            script.log.error(f"switch/lua: {name}(): {log_message}")
+        teardown = "calls" if needs_teardown else "does not call"
+        call.finish(code, f"The setup failed, and Slurm {teardown} the teardown hook. The hook {outcome}.")
+        return SetupReport(Cause(f"{name} {outcome}", call.id), failed=True, needs_teardown=needs_teardown)
 
     code, info = call.results
     if call.exit_status is not None:
         return failure(
-            "exited", f"bad setup response for JobId={alloc.job.id}, exit status {call.exit_status}", True
+            "called os.exit",
+            f"bad setup response for JobId={alloc.job.id}, exit status {call.exit_status}",
+            needs_teardown=True,
         )
     if call.code:
-        return failure(f"raised: {call.message}", code=call.code)
+        return failure(f"raised an error: {call.message}", code=call.code)
     if code.number is None:
-        return failure("returned no number", "non-numeric return code")
+        return failure("did not return a number", "non-numeric return code")
     if code.integer:
         return failure(f"returned {code_with_name(code.integer)}", code=code.integer)
     if info.type == "nil":
-        call.finish(0, "Success without a jobinfo: the job is not managed, and no teardown follows.")
-        return SetupReport(Cause(f"{name} declined the job", call.id))
-    jobinfo, complaint = read_info_table(info)
-    if complaint:
-        return failure("returned a jobinfo that Slurm cannot keep", complaint, True)
-    call.finish(0, "Success. The jobinfo is saved with the job.", as_payload(jobinfo))
+        call.finish(
+            0, "The hook succeeded without a jobinfo, so Slurm calls no step or teardown hook for the job."
+        )
+        return SetupReport(Cause(f"{name} returned no jobinfo", call.id))
+    jobinfo, log_message = read_info_table(info)
+    if log_message:
+        return failure("returned a jobinfo that Slurm cannot save", log_message, needs_teardown=True)
+    call.finish(0, "The hook succeeded, and Slurm saves the jobinfo with the job.", as_payload(jobinfo))
     return SetupReport(Cause(f"{name} succeeded", call.id), jobinfo=jobinfo)
 
 
 def read_info_table(value: LuaValue) -> tuple[object, str]:
-    """The table as data, or why Slurm refuses it."""
+    """Return the table as Python data and "", or None and the error that Slurm logs to reject it."""
     try:
         data = to_data(value)
     except TooManyEntries:
@@ -111,9 +121,9 @@ def read_info_table(value: LuaValue) -> tuple[object, str]:
         return None, "failed to parse return"
     if value.type != "table":
         return None, "failed to parse return"
-    return (None, _TOO_LARGE) if _entries(data) > _MOST_ENTRIES else (data, "")
+    return (None, _TOO_LARGE) if _count_entries(data) > _MAX_ENTRIES else (data, "")
 
 
-def _entries(data: object) -> int:
+def _count_entries(data: object) -> int:
     items = data.values() if isinstance(data, dict) else data if isinstance(data, list) else ()
-    return sum(1 + _entries(item) for item in items)
+    return sum(1 + _count_entries(item) for item in items)

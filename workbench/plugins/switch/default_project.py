@@ -1,4 +1,4 @@
-"""The small cluster and scenario that take a bare switch script through all its functions."""
+"""The generated cluster and scenario that call the hooks of a standalone switch script."""
 
 from workbench.plugins.kind import DEFAULT_SCENARIO, DEFAULT_SLURM_CONF
 

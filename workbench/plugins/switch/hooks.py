@@ -1,4 +1,4 @@
-"""The functions of switch/lua, and those that the workbench adds to prototype the rest of switch.h."""
+"""The declarations of the switch/lua hooks, and of the workbench's extra hooks for the rest of switch.h."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -12,7 +12,7 @@ from workbench.slurm.declarations import Field, Hook, PluginDeclaration
 
 _JOB = job_info_field("job")
 _JOBINFO = Field(
-    "jobinfo", "table?", "What job_start returned; nil for a setup that was abandoned.", shape="map"
+    "jobinfo", "table?", "The table that job_start returned, or nil if the setup was abandoned.", shape="map"
 )
 _STEPINFO = replace(
     _JOBINFO, name="stepinfo", doc="This node's copy of the jobinfo. The job's owner can read it."
@@ -20,11 +20,11 @@ _STEPINFO = replace(
 _STEP = Field(
     "step",
     "table",
-    "The step. It has no step id.",
+    "The step. Slurm does not include the step id.",
     (
-        Field("job_id", "integer"),
-        Field("sluid", "string"),
-        Field("partition", "string?", "nil for a batch step."),
+        Field("job_id", "integer", "The job's id."),
+        Field("sluid", "string", "A unique id for this run of the job."),
+        Field("partition", "string?", "The job's partition, or nil in a batch step."),
     ),
     "record",
     proxy=True,
@@ -41,12 +41,12 @@ _at_load = partial(
 )
 _in_child = partial(
     _hook,
-    runs_in="a child of slurmscriptd, as SlurmUser",
+    runs_in="a child process of slurmscriptd, as SlurmUser",
     state="child",
     family="async",
     timeout="switch_timeout",
 )
-_LOGGED_SUCCESS = "Slurm logs that, and takes it as success."
+_LOGGED_SUCCESS = "Slurm logs that and treats it as success."
 _in_stepd = partial(
     _hook,
     params=(_STEP, _STEPINFO),
@@ -54,99 +54,105 @@ _in_stepd = partial(
     state="process",
     family="task",
     on_non_numeric=_LOGGED_SUCCESS,
-    on_error="Slurm logs it, and the step goes on.",
+    on_error="Slurm logs the error, and the step continues.",
 )
 _STEP_FAILS = (
-    'A negative code fails the step with "Error configuring interconnect". A positive one is only logged.'
+    'A negative code fails the step with "Error configuring interconnect". A positive code is only logged.'
 )
 _TEARDOWN_FAILS = (
-    "A negative code drains the job's nodes. slurm.EAGAIN is retried while the nodes are held, "
-    "and drains them otherwise. Other positive codes are only logged."
+    "A negative code drains the job's nodes. After `slurm.EAGAIN`, Slurm retries if the job still holds its "
+    "nodes, and drains them otherwise. Other positive codes are only logged."
 )
-_invented = partial(
+_workbench_only = partial(
     _hook,
     runs_in="slurmctld, as SlurmUser",
     state="process",
     invented=True,
     may_return_nothing=True,
-    on_error="It is logged, and counts as 0.",
+    on_error="The error is logged and treated as success.",
     source="switch.h",
 )
 
 BLOCKS_NODES = _at_load(
-    "slurm_switch_block_job_complete", doc="At load. True keeps a job's nodes COMPLETING during its teardown."
+    "slurm_switch_block_job_complete",
+    doc="Called when the script loads. Return true to keep a job's nodes COMPLETING during its teardown.",
 )
 SPECIAL_STEPS = _at_load(
-    "slurm_switch_setup_special_steps", doc="At load. True adds step_init for batch steps."
+    "slurm_switch_setup_special_steps",
+    doc="Called when the script loads. Return true to have step_init called for batch steps too.",
 )
 JOB_START = _in_child(
     "slurm_switch_job_start",
     (_JOB,),
-    "A job with `--network` has its nodes, and is CONFIGURING. A restart repeats a call that was under way.",
+    "Called when a job with `--network` has been allocated nodes and is CONFIGURING. If slurmctld restarts "
+    "during the call, it repeats the call.",
     results=("code", "jobinfo"),
-    on_failure="The job is requeued, or else cancelled. No teardown follows: the script must clean up.",
-    on_non_numeric="Slurm takes that as a failure.",
+    on_failure="Slurm requeues the job, or cancels it if it cannot be requeued. The teardown hook is not "
+    "called, so the script must clean up.",
+    on_non_numeric="Slurm treats that as a failure.",
 )
 JOB_COMPLETE = _in_child(
     "slurm_switch_job_complete",
     (_JOB, _JOBINFO),
-    "The nodes of a job with a jobinfo, or with an abandoned setup, are being deallocated.",
+    "Called when a job's nodes are being deallocated, if its setup returned a jobinfo or was abandoned.",
     on_failure=_TEARDOWN_FAILS,
-    on_error="The job's nodes are drained.",
+    on_error="Slurm drains the job's nodes.",
     on_non_numeric=_LOGGED_SUCCESS,
 )
 PREINIT = _in_stepd(
     "slurm_switch_step_preinit",
-    doc="For a step of srun, before its container exists.",
+    doc="Called for each srun step, before its process container is created.",
     on_failure=_STEP_FAILS,
 )
 INIT = _in_stepd(
     "slurm_switch_step_init",
-    doc="Before the step's tasks are forked. The second result is a table of variables for them.",
+    doc="Called before the step's tasks are forked. The second result is a table of environment variables "
+    "for them.",
     results=("code", "variables"),
     on_failure=_STEP_FAILS,
 )
 POSTFINI = _in_stepd(
     "slurm_switch_step_postfini",
-    doc="After the tasks of a step of srun have ended.",
-    on_failure="A negative code drains the node. A positive one is only logged.",
+    doc="Called after the tasks of an srun step have ended.",
+    on_failure="A negative code drains the node. A positive code is only logged.",
 )
-JOB_TEST = _invented(
+JOB_TEST = _workbench_only(
     "workbench_switch_job_test",
     (_JOB,),
-    "While nodes are being picked. The second result is the pending reason.",
+    "Called while nodes are being chosen. The second result says why the job stays pending.",
     family="start",
     results=("code", "reason"),
     on_failure="The job stays pending.",
 )
-COMPLETE_SYNC = _invented(
+COMPLETE_SYNC = _workbench_only(
     "workbench_switch_job_complete_sync",
     (_JOB, _JOBINFO),
-    "In place of slurm_switch_job_complete, under the controller's locks.",
+    "Called instead of slurm_switch_job_complete. It holds the controller's locks.",
     family="end",
     on_failure=_TEARDOWN_FAILS,
 )
-STEPINFO_BUILD = _invented(
+STEPINFO_BUILD = _workbench_only(
     "workbench_switch_stepinfo_build",
     (_STEP, _JOBINFO),
-    "A step of srun is created. The second result goes to the nodes in place of the jobinfo.",
+    "Called when an srun step is created. The second result is sent to the nodes instead of the jobinfo.",
     family="start",
     results=("code", "stepinfo"),
-    on_failure="The nodes get the jobinfo.",
+    on_failure="The nodes receive the jobinfo instead.",
 )
-TASK_ATTACH = _invented(
+TASK_ATTACH = _workbench_only(
     "workbench_switch_task_attach",
     (_STEP, _STEPINFO, TASK),
-    "For each task of a step of srun. The second result is a table of variables for it.",
+    "Called for each task of an srun step. The second result is a table of environment variables for the "
+    "task.",
     runs_in="the task's process",
     family="task",
     results=("code", "variables"),
-    on_failure="After a negative code the task exits with status 1.",
+    on_failure="A negative code makes the task exit with status 1.",
 )
-STEP_COMPLETE = _invented(
+STEP_COMPLETE = _workbench_only(
     "workbench_switch_step_complete",
-    (_STEP, _STEPINFO, Field("nodes", "string", "A ranged host list.")),
-    "A step of srun has ended.",
+    (_STEP, _STEPINFO, Field("nodes", "string", "The step's host list, such as `n[1-2]`.")),
+    "Called when an srun step has ended.",
     family="end",
     on_failure="The result is ignored.",
 )
@@ -156,12 +162,22 @@ DECLARATION = PluginDeclaration(
     title="switch/lua",
     script="switch.lua",
     hooks=(
-        *(BLOCKS_NODES, SPECIAL_STEPS, JOB_START, JOB_COMPLETE, PREINIT, INIT, POSTFINI),
-        *(JOB_TEST, COMPLETE_SYNC, STEPINFO_BUILD, TASK_ATTACH, STEP_COMPLETE),
+        BLOCKS_NODES,
+        SPECIAL_STEPS,
+        JOB_START,
+        JOB_COMPLETE,
+        PREINIT,
+        INIT,
+        POSTFINI,
+        JOB_TEST,
+        COMPLETE_SYNC,
+        STEPINFO_BUILD,
+        TASK_ATTACH,
+        STEP_COMPLETE,
     ),
     slurm_adds=(
-        Field("EAGAIN", "number", "From job_complete: call me again."),
-        Field("user_msg", "function", "Here it only writes to the log."),
+        Field("EAGAIN", "number", "Return this from job_complete to ask Slurm to call it again."),
+        Field("user_msg", "function", "In this plugin, it only writes the message to the log."),
     ),
 )
 SCRIPT_PATH = f"{PROJECT_ROOT}/{DECLARATION.script}"

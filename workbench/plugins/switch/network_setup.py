@@ -1,4 +1,4 @@
-"""slurmctld's side of a job's network: the setup, the teardown, their deadlines and retries."""
+"""Tracks each job's network setup and teardown in slurmctld, including deadlines and retries."""
 
 from collections.abc import Callable
 from typing import Literal
@@ -23,19 +23,19 @@ _CHECK_PERIOD_US = 30 * SECOND
 
 
 class NetworkSetup(Struct, eq=False):
-    """One run's part of the saved state. It is forgotten once nothing is left to do."""
+    """The saved state of one allocation's network. It is deleted when nothing is left to do."""
 
     allocation: Allocation
-    # "waiting": the job has ended while its setup runs. "again": a teardown has asked for a retry.
-    state: Literal["starting", "waiting", "managed", "abandoned", "tearing down", "again"] = "starting"
+    # "waiting" means that the job ended while its setup was still running.
+    state: Literal["starting", "waiting", "managed", "abandoned", "tearing down", "retry due"] = "starting"
     jobinfo: object = None
     deadline: int = 0
     retries: int = 0
-    calls: int = 0  # Tells the report of the present call from a late one.
+    calls: int = 0  # Counts the calls, so that a late result from an earlier call can be recognised.
 
 
-def _drain(controller: Controller, alloc: Allocation, complaint: str, cause: Cause) -> None:
-    controller.log.error(complaint)
+def _drain(controller: Controller, alloc: Allocation, log_message: str, cause: Cause) -> None:
+    controller.log.error(log_message)
     if controller.conf.options("SlurmctldParameters").get("switch_drain_on_failure", "").lower() == "no":
         return
     for share in alloc.by_node.values():
@@ -44,16 +44,16 @@ def _drain(controller: Controller, alloc: Allocation, complaint: str, cause: Cau
 
 
 def abandon_teardowns(controller: Controller, saved: dict[Allocation, NetworkSetup]) -> None:
-    """slurmctld has started without the plugin, so no teardown can be repeated."""
+    """Drain the nodes of unfinished teardowns, after slurmctld has restarted without the plugin."""
     for alloc in [alloc for alloc in saved if _HOLDER in alloc.held_by]:
-        cause = Cause("its teardown was under way, and switch/lua is no longer configured")
+        cause = Cause("its teardown had not finished, and switch/lua is no longer configured")
         _drain(controller, alloc, f"{alloc.job.label} had unresolved switch cleanup", cause)
         lifecycle.release_held_nodes(controller, alloc, _HOLDER)
     saved.clear()
 
 
 class NetworkSetups:
-    """Made anew at each start of slurmctld, over the saved ones."""
+    """Runs the setups and teardowns. It is created from the saved state whenever slurmctld starts."""
 
     def __init__(
         self,
@@ -77,7 +77,7 @@ class NetworkSetups:
         return self._threads.busy or bool(self._saved)
 
     def resume(self) -> None:
-        """Calls that were under way are lost, and are made again if anything waits for them."""
+        """After a restart, repeat each interrupted setup, and each interrupted teardown that holds nodes."""
         for setup in list(self._saved.values()):
             if setup.state == "starting":
                 self.start(setup)
@@ -85,7 +85,7 @@ class NetworkSetups:
                 self._begin_teardown(setup, hold=True)
             elif setup.state == "tearing down":
                 del self._saved[setup.allocation]
-        self._controller.spawn("slurmctld switch checks", self._keep_checking)
+        self._controller.spawn("slurmctld switch checks", self._check_periodically)
 
     def _spawn(self, setup: NetworkSetup, body: Callable[[], None]) -> None:
         setup.deadline, setup.calls = self._controller.now + self._children.timeout_s, setup.calls + 1
@@ -107,13 +107,13 @@ class NetworkSetups:
             with controller.lock:
                 awaited = self._saved.get(alloc) is setup and setup.state in ("starting", "waiting")
                 if awaited:
-                    self._take(setup, report)
+                    self._apply_setup_report(setup, report)
             if not awaited:
-                self._undo(alloc, job, report)
+                self._undo_late_setup(alloc, job, report)
 
         self._spawn(setup, set_up)
 
-    def _take(
+    def _apply_setup_report(
         self, setup: NetworkSetup, report: SetupReport, description: str = "switch setup failed"
     ) -> None:
         controller, alloc, job = self._controller, setup.allocation, setup.allocation.job
@@ -134,19 +134,22 @@ class NetworkSetups:
             )
         lifecycle.end_preparation(controller, alloc.job, report.cause)
 
-    def _undo(self, alloc: Allocation, job: Proxy, report: SetupReport) -> None:
+    def _undo_late_setup(self, alloc: Allocation, job: Proxy, report: SetupReport) -> None:
         controller = self._controller
         if report.cause.call is not None:
             controller.sim.record(
-                CallDropped(report.cause.call, "Its deadline had passed, so Slurm answered UNDO.")
+                CallDropped(
+                    report.cause.call,
+                    "The setup reported its result after the deadline, so Slurm undoes it (UNDO).",
+                )
             )
         if report.jobinfo is None and not report.needs_teardown:
             return
-        verdict = self._children.tear_down(alloc, job, report.jobinfo)
-        if verdict and not verdict.code:
+        outcome = self._children.tear_down(alloc, job, report.jobinfo)
+        if outcome and not outcome.code:
             controller.log.info(f"switch/lua: tore down the late setup of JobId={alloc.job.id}")
         else:
-            status = (verdict.code if verdict else -1) % 256
+            status = (outcome.code if outcome else -1) % 256
             controller.log.error(
                 f"switch/lua: teardown of the late setup of JobId={alloc.job.id} failed, exit status {status}"
             )
@@ -179,26 +182,26 @@ class NetworkSetups:
             if self._synchronous:
                 with controller.lock:
                     site = call_site_of(alloc, setup.jobinfo, locked=True)
-                    self._settle(
+                    self._apply_teardown_result(
                         setup, self._script.call_enforced(hooks.COMPLETE_SYNC, [job, setup.jobinfo], site)
                     )
-            elif verdict := self._children.tear_down(alloc, job, setup.jobinfo):
+            elif outcome := self._children.tear_down(alloc, job, setup.jobinfo):
                 with controller.lock:
                     if alloc in self._saved and setup.calls == call:
-                        self._settle(setup, verdict)
+                        self._apply_teardown_result(setup, outcome)
 
         self._spawn(setup, tear_down)
 
-    def _settle(self, setup: NetworkSetup, verdict: HookOutcome) -> None:
+    def _apply_teardown_result(self, setup: NetworkSetup, outcome: HookOutcome) -> None:
         controller, alloc, label = self._controller, setup.allocation, setup.allocation.job.label
-        if verdict.code == EAGAIN and _HOLDER in setup.allocation.held_by:
+        if outcome.code == EAGAIN and _HOLDER in setup.allocation.held_by:
             if setup.retries:
-                setup.state, setup.retries = "again", setup.retries - 1
+                setup.state, setup.retries = "retry due", setup.retries - 1
                 return
-            complaint = f"{label} switch teardown still not done after {self._retries} retries"
-            _drain(controller, alloc, complaint, verdict.cause)
-        elif verdict.code:
-            _drain(controller, alloc, f"switch teardown failed for {label}", verdict.cause)
+            log_message = f"{label} switch teardown still not done after {self._retries} retries"
+            _drain(controller, alloc, log_message, outcome.cause)
+        elif outcome.code:
+            _drain(controller, alloc, f"switch teardown failed for {label}", outcome.cause)
         self._forget(setup)
 
     def _forget(self, setup: NetworkSetup) -> None:
@@ -206,8 +209,8 @@ class NetworkSetups:
         if _HOLDER in setup.allocation.held_by:
             lifecycle.release_held_nodes(self._controller, setup.allocation, _HOLDER)
 
-    def _keep_checking(self) -> None:
-        """slurmctld acts on deadlines and retries only here."""
+    def _check_periodically(self) -> None:
+        """Handle expired deadlines and due retries. slurmctld does so only in this periodic check."""
         controller = self._controller
         while True:
             controller.sim.sleep(_CHECK_PERIOD_US, "its next check")
@@ -218,15 +221,17 @@ class NetworkSetups:
     def _check(self, setup: NetworkSetup) -> None:
         timeout_s = self._children.timeout_s
         overdue = timeout_s and self._controller.now >= setup.deadline
-        if setup.state == "again":
+        if setup.state == "retry due":
             self._try_teardown(setup)
         elif overdue and setup.state in ("starting", "waiting"):
-            cause = Cause(f"{hooks.JOB_START.name} did not report within {timeout_s} s")
-            self._take(setup, SetupReport(cause, failed=True, needs_teardown=True), "switch setup timed out")
+            cause = Cause(f"{hooks.JOB_START.name} did not return a result within {timeout_s} s")
+            self._apply_setup_report(
+                setup, SetupReport(cause, failed=True, needs_teardown=True), "switch setup timed out"
+            )
         elif overdue and setup.state == "tearing down":
-            cause = Cause(f"{hooks.JOB_COMPLETE.name} did not report within {timeout_s} s")
-            complaint = (
+            cause = Cause(f"{hooks.JOB_COMPLETE.name} did not return a result within {timeout_s} s")
+            log_message = (
                 f"{setup.allocation.job.label} switch completion did not report within {timeout_s} seconds"
             )
-            _drain(self._controller, setup.allocation, complaint, cause)
+            _drain(self._controller, setup.allocation, log_message, cause)
             self._forget(setup)

@@ -1,4 +1,4 @@
-"""switch/lua at its places in a job's life."""
+"""The switch/lua plugin in slurmctld."""
 
 from functools import partial
 
@@ -19,21 +19,27 @@ from workbench.plugins.switch.step_plugin import SwitchStepPlugin
 from workbench.slurm.states import JobReason
 from workbench.trace.events import Cause
 
-_ASSUMED = {"switch_timeout": 300, "switch_retries": 3}  # Slurm's own defaults are not known.
+_ASSUMED_DEFAULTS = {"switch_timeout": 300, "switch_retries": 3}  # Slurm's own defaults are not known.
 
 
 def _code_ignoring_errors(call: HookCall) -> tuple[int, str]:
-    return (0, "A Lua error counts as 0 here.") if call.code else code_or_success(call)
+    return (
+        (0, "The hook raised a Lua error, which is treated as success for this hook.")
+        if call.code
+        else code_or_success(call)
+    )
 
 
 class SwitchPlugin(Plugin):
+    """Calls the switch hooks as jobs and steps start and end."""
+
     def __init__(self, controller: Controller, lua: LuaEnvironment) -> None:
         self._controller = controller
         self._lua = lua
         self._saved: dict[Allocation, NetworkSetup] = {}
         self._script: SwitchScript | None = None
         self._setups: NetworkSetups | None = None
-        self._stepinfos: dict[Step, object] = {}  # Of the steps of srun that still run.
+        self._stepinfos: dict[Step, object] = {}  # For the srun steps that are still running.
         self._nodes_left: dict[Step, int] = {}
 
     def start(self) -> None:
@@ -53,8 +59,8 @@ class SwitchPlugin(Plugin):
         text = self._controller.conf.options("SlurmctldParameters").get(name, "")
         if text.isascii() and text.isdecimal() and len(text) < 10:
             return int(text)
-        self._controller.log.note("info", f"{name} is not set; {_ASSUMED[name]} is assumed")
-        return _ASSUMED[name]
+        self._controller.log.note("info", f"{name} is not set; {_ASSUMED_DEFAULTS[name]} is assumed")
+        return _ASSUMED_DEFAULTS[name]
 
     def recover_state(self) -> None:
         if self._setups:
@@ -116,9 +122,9 @@ class SwitchPlugin(Plugin):
             return []
         step = stepd.step
         info = self._stepinfos.get(step) if step.numbered else self._jobinfo(step.allocation)
-        return [SwitchStepPlugin(self._lua, stepd, info, partial(self._left_node, step))]
+        return [SwitchStepPlugin(self._lua, stepd, info, partial(self._step_ended_on_node, step))]
 
-    def _left_node(self, step: Step) -> None:
+    def _step_ended_on_node(self, step: Step) -> None:
         if step in self._nodes_left:
             self._nodes_left[step] -= 1
             if not self._nodes_left[step]:

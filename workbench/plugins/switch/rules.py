@@ -1,35 +1,48 @@
-"""Traps that only switch/lua has."""
+"""Finding rules that apply only to switch/lua."""
 
 from workbench.findings.call_index import CallSummary
 from workbench.findings.rule import CallRule, RuleSet
 from workbench.plugins.switch import hooks
+from workbench.plugins.switch.script import EAGAIN
 from workbench.trace import events as ev
 from workbench.util.problems import RuleId
 
-_EAGAIN = 11
-_ONLY_NEGATIVE = [hook.name for hook in (hooks.JOB_COMPLETE, hooks.PREINIT, hooks.INIT, hooks.POSTFINI)]
+_IGNORE_POSITIVE_CODES = [
+    hook.name for hook in (hooks.JOB_COMPLETE, hooks.PREINIT, hooks.INIT, hooks.POSTFINI)
+]
 
 
-class _Results(CallRule):
+class _ResultRule(CallRule):
+    """Reports positive codes that Slurm ignores, and a jobinfo that Slurm cannot save."""
+
     kind = hooks.DECLARATION.kind
 
     def check_call(self, call: CallSummary, event: ev.CallEnded) -> None:
         if event.outcome != "failed":
             return
         name = call.hook.name
-        if name in _ONLY_NEGATIVE and event.rc > 0 and (name, event.rc) != (hooks.JOB_COMPLETE.name, _EAGAIN):
+        if (
+            name in _IGNORE_POSITIVE_CODES
+            and event.rc > 0
+            and (name, event.rc) != (hooks.JOB_COMPLETE.name, EAGAIN)
+        ):
             message = (
-                f"{name} returned {event.rc}. Slurm logs a positive code, and goes on as after a success."
+                f"{name} returned {event.rc}, but Slurm only logs a positive code and continues as if the "
+                "hook had succeeded."
             )
             self.context.report_at(
-                call, RuleId.RESULT_IGNORED, message, "Return `slurm.ERROR` to fail.", None, "warning"
+                call,
+                RuleId.RESULT_IGNORED,
+                message,
+                "Return `slurm.ERROR` to report a failure.",
+                severity="warning",
             )
         elif name == hooks.JOB_START.name and event.stack[0].text in ("0", "0.0"):
             message = (
-                f"Slurm cannot keep the jobinfo that {name} returned, so the setup fails and is torn down."
+                f"Slurm cannot save the jobinfo that {name} returned, so the setup fails and is torn down."
             )
-            fix = "Return a table of texts, numbers and booleans, of at most 16 levels and 32768 entries."
+            fix = "Return a table of strings, numbers and booleans, with at most 16 levels and 32768 entries."
             self.context.report_at(call, RuleId.VALUE_REFUSED, message, fix)
 
 
-RULES = RuleSet(events=(_Results,))
+RULES = RuleSet(events=(_ResultRule,))

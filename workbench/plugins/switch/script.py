@@ -1,4 +1,4 @@
-"""switch.lua as one process has loaded it, and how its results are read."""
+"""Loads switch.lua, calls its hooks and interprets their results."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -21,7 +21,7 @@ EAGAIN = ERROR_NUMBERS["EAGAIN"]
 
 
 def as_payload(info: object) -> bytes | None:
-    """A jobinfo or stepinfo, as the trace shows it on its way."""
+    """Return a jobinfo or stepinfo as JSON, which the trace shows as the call's payload."""
     return None if info is None else encode(json.dumps(info, ensure_ascii=False, sort_keys=True))
 
 
@@ -41,10 +41,12 @@ def call_site_of(alloc: Allocation, info: object, step: Step | None = None, lock
 
 
 class SwitchScript:
+    """switch.lua as it is loaded in one process."""
+
     def __init__(self, lua: LuaEnvironment, process: Process, kind: str) -> None:
         self.log = process.log
         self.blocks_nodes = self.special_steps = False
-        self._about = ""
+        self._log_prefix = ""
         extras = {"EAGAIN": float(EAGAIN), "user_msg": self._user_message}
         self.script = LuaScript(
             lua,
@@ -58,37 +60,40 @@ class SwitchScript:
         )
 
     def _write_log(self, level: str, text: str) -> None:
-        line = f"switch/lua: {self._about}{text}"
+        line = f"switch/lua: {self._log_prefix}{text}"
         self.log.write(level, line if level == "error" else f"switch/lua: _log_lua_msg: {line}")
 
     def _user_message(self, *values: LuaValue) -> None:
         self._write_log("info", f"user message: {values[-1].text if values else None}")
 
     def start(self) -> bool:
-        """Load it as slurmctld and slurmstepd do, which end if that fails."""
+        """Load the script and call its load-time hooks. Return False if it does not load, which is fatal."""
         if self.script.load() is None:
             self.log.fatal("Can't find plugin for switch/lua")
             return False
-        self.blocks_nodes, self.special_steps = self._ask(hooks.BLOCKS_NODES), self._ask(hooks.SPECIAL_STEPS)
+        self.blocks_nodes, self.special_steps = (
+            self._call_boolean_hook(hooks.BLOCKS_NODES),
+            self._call_boolean_hook(hooks.SPECIAL_STEPS),
+        )
         return True
 
-    def _ask(self, hook: Hook) -> bool:
+    def _call_boolean_hook(self, hook: Hook) -> bool:
         call = self.begin_call(hook, (), CallSite())
-        yes = call is not None and not call.code and call.results[0].truthy
+        enabled = call is not None and not call.code and call.results[0].truthy
         if call:
-            call.finish(call.code, f"By Lua's truth that is {'yes' if yes else 'no'}.")
-        return yes
+            call.finish(call.code, f"Slurm treats the result as {'true' if enabled else 'false'}.")
+        return enabled
 
     def defines(self, hook: Hook) -> bool:
-        self._about = ""
+        self._log_prefix = ""
         state = self.script.load()
         return state is not None and state.defines(hook.name)
 
     def begin_call(self, hook: Hook, args: Sequence[object], site: CallSite) -> HookCall | None:
-        """None if the script lacks the function, or does not load. A Lua error is logged."""
+        """Call a hook and log any Lua error. Return None if it is undefined or the script does not load."""
         if not self.defines(hook) or self.script.state is None:
             return None
-        self._about = f"{hook.name}: " if site.job is None else f"{hook.name} JobId={site.job}: "
+        self._log_prefix = f"{hook.name}: " if site.job is None else f"{hook.name} JobId={site.job}: "
         call = self.script.state.call(hook, args, site, results=len(hook.results))
         if call.code and call.exit_status is None:
             call.log_failure(self.log, hook.name)
@@ -100,28 +105,38 @@ class SwitchScript:
         hook: Hook,
         args: Sequence[object],
         site: CallSite,
-        on_second: Callable[[LuaValue], object] | None = None,
+        on_second_result: Callable[[LuaValue], object] | None = None,
     ) -> HookOutcome:
-        """Call a function of which only a negative code counts, and EAGAIN or an error in a teardown."""
+        """Call a hook for which Slurm treats only a negative code as a failure.
+
+        In a teardown, EAGAIN is passed on as well. A Lua error is a failure only in `JOB_COMPLETE`.
+        """
         call = self.begin_call(hook, args, site)
         if call is None:
             loaded = self.script.state is not None
             return HookOutcome(0 if loaded else -1, Cause(f"{hooks.DECLARATION.script} did not load"))
         if call.code:
             code = -1 if hook is hooks.JOB_COMPLETE else 0
-            call.finish(call.code, f"A Lua error is {'a failure' if code else 'only logged'} here.")
-            return HookOutcome(code, Cause(f"{hook.name} raised: {call.message}", call.id))
+            call.finish(
+                call.code,
+                f"The hook raised a Lua error, which Slurm {'treats as a failure' if code else 'only logs'}.",
+            )
+            return HookOutcome(code, Cause(f"{hook.name} raised an error: {call.message}", call.id))
         code, reading = code_or_success(call)
-        again = code == EAGAIN and hook in (hooks.JOB_COMPLETE, hooks.COMPLETE_SYNC)
+        wants_retry = code == EAGAIN and hook in (hooks.JOB_COMPLETE, hooks.COMPLETE_SYNC)
         if call.results[0].number is None and not hook.invented:
             self.log.error(f"switch/lua: {hook.name}: non-numeric return code, assuming success")
-        elif code and not again:
+        elif code and not wants_retry:
             effect = "Not enforced" if code > 0 else "Enforced"
             self.log.error(f"switch/lua: {hook.name}: reported failure ({code}), {effect}")
-            reading += " A positive one is not enforced." * (code > 0)
-        if on_second and code >= 0:
-            on_second(call.results[1])
-        call.finish(code, "It asks to be called again." if again else reading)
+            if code > 0:
+                reading = f"Slurm only logs the positive code {code_with_name(code)}, and continues."
+        if on_second_result and code >= 0:
+            on_second_result(call.results[1])
+        call.finish(
+            code, "The hook returned EAGAIN, which asks Slurm to call it again." if wants_retry else reading
+        )
         return HookOutcome(
-            code if again or code < 0 else 0, Cause(f"{hook.name} returned {code_with_name(code)}", call.id)
+            code if wants_retry or code < 0 else 0,
+            Cause(f"{hook.name} returned {code_with_name(code)}", call.id),
         )

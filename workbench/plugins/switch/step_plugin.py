@@ -1,4 +1,4 @@
-"""switch/lua in one slurmstepd."""
+"""The switch/lua plugin in slurmstepd."""
 
 from collections.abc import Callable
 
@@ -18,7 +18,7 @@ from workbench.trace.events import Cause
 
 
 class SwitchStepPlugin(StepPlugin):
-    """`stepinfo` is None for a job that is not managed, whose steps get no call."""
+    """Calls the switch hooks for one step on one node. It calls no step hook if `stepinfo` is None."""
 
     def __init__(
         self, lua: LuaEnvironment, stepd: StepdContext, stepinfo: object, on_end: Callable[[], object]
@@ -28,21 +28,21 @@ class SwitchStepPlugin(StepPlugin):
         self._on_end = on_end
         self._script = SwitchScript(lua, stepd.process, "process")
 
-    def _call(self, hook: Hook, *more: object, env: dict[str, str] | None = None) -> HookOutcome | None:
-        """Gives the verdict if it is a failure."""
+    def _call(self, hook: Hook, *extra_args: object, env: dict[str, str] | None = None) -> HookOutcome | None:
+        """Call a step hook if it applies to this step. Return its outcome only if it failed."""
         step, script = self._stepd.step, self._script
-        special = hook is hooks.INIT and step.id == "batch" and script.special_steps
-        if self._stepinfo is None or not (step.numbered or special):
+        is_batch_init = hook is hooks.INIT and step.id == "batch" and script.special_steps
+        if self._stepinfo is None or not (step.numbered or is_batch_init):
             return None
-        verdict = script.call_enforced(
+        outcome = script.call_enforced(
             hook,
-            [step_proxy(step), self._stepinfo, *more],
+            [step_proxy(step), self._stepinfo, *extra_args],
             call_site_of(step.allocation, self._stepinfo, step),
             None
             if env is None
             else lambda table: apply_variables(table, env, script.log, f"switch/lua: {hook.name}"),
         )
-        return verdict if verdict.code else None
+        return outcome if outcome.code else None
 
     def load(self) -> None:
         if not self._script.start():
@@ -53,11 +53,11 @@ class SwitchStepPlugin(StepPlugin):
             raise StepAborted(INTERCONNECT_FAILED, failure.cause)
 
     def init(self) -> None:
-        own = self._stepd.environment
-        slurms = {name: value for name, value in own.items() if name.startswith("SLURM")}
-        if failure := self._call(hooks.INIT, env=own):
+        env = self._stepd.environment
+        slurm_variables = {name: value for name, value in env.items() if name.startswith("SLURM")}
+        if failure := self._call(hooks.INIT, env=env):
             raise StepAborted(INTERCONNECT_FAILED, failure.cause)
-        own |= slurms  # Slurm sets its own variables later.
+        env |= slurm_variables  # Slurm sets its own variables after the hook, so they take precedence.
 
     def pre_launch(self, task: Task, env: dict[str, str]) -> bool:
         if failure := self._call(hooks.TASK_ATTACH, task.table(), env=env):

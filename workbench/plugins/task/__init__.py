@@ -1,4 +1,4 @@
-"""A stack of Lua task plugins, for prototyping one in C. Slurm has no such binding."""
+"""task/lua: stacked Lua task plugins, for prototyping a C plugin. A real Slurm does not have this plugin."""
 
 from workbench.plugins.kind import PluginKind
 from workbench.plugins.task.default_project import default_project

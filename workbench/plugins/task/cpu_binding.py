@@ -15,7 +15,7 @@ _TYPES = {
 
 
 def verbose_line(cpu_bind: str | None, task: Task, mask: int | None, all_cpus: int, failed: bool) -> str:
-    """Empty unless the option asks for it. `mask` is the one that a script gave."""
+    """Return the line, or "" if `cpu_bind` is not verbose. `mask` is the CPU mask that a script returned."""
     flags = [flag.partition(":")[0] for flag in (cpu_bind or "").lower().split(",")]
     if "verbose" not in flags and "v" not in flags:
         return ""

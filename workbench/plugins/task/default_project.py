@@ -1,4 +1,4 @@
-"""The small cluster and scenario that take a bare task script through all nine operations."""
+"""The generated cluster and scenario that call all nine hooks of a standalone task script."""
 
 from workbench.plugins.kind import DEFAULT_SCENARIO, DEFAULT_SLURM_CONF
 

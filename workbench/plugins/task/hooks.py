@@ -1,4 +1,4 @@
-"""The nine operations of a task plugin, as the workbench's own Lua functions."""
+"""The declarations of the nine task/lua hooks, one for each operation of Slurm's task plugin interface."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -12,26 +12,34 @@ from workbench.slurm.declarations import Field, Hook, PluginDeclaration
 _STEP = Field(
     "step",
     "table",
-    "The step, as this node has it.",
+    "The step on this node.",
     (
         *(Field(name, "integer") for name in ("job_id", "step_id", "user_id", "group_id")),
-        Field("kind", "string", '"normal", "batch", "extern" or "interactive".'),
+        Field("kind", "string", 'The type of step: "normal", "batch", "extern" or "interactive".'),
         Field("user_name", "string"),
         Field("node_name", "string"),
         Field("node_id", "integer", "This node's index in the step."),
         *(Field(name, "integer") for name in ("num_nodes", "num_tasks", "node_tasks", "cpus_per_task")),
-        Field("job_mem", "integer", "The job's MiB on this node."),
-        Field("step_mem", "integer", "The step's MiB on this node."),
-        Field("cpu_bind", "string?", "The text of --cpu-bind.", user_text=True),
+        Field("job_mem", "integer", "The job's memory on this node, in MiB."),
+        Field("step_mem", "integer", "The step's memory on this node, in MiB."),
+        Field("cpu_bind", "string?", "The value of `--cpu-bind`.", user_text=True),
     ),
     "record",
 )
 _ENDED_TASK = replace(
     TASK,
-    fields=(*TASK.fields, Field("exit_code", "integer"), Field("signal", "integer", "0 if none ended it.")),
+    fields=(
+        *TASK.fields,
+        Field("exit_code", "integer"),
+        Field("signal", "integer", "The signal that killed the task, or 0."),
+    ),
 )
 _ENV = Field(
-    "env", "table<string, string>", "The task's variables; writes are lost.", shape="map", user_text=True
+    "env",
+    "table<string, string>",
+    "A copy of the task's environment. Changing it has no effect.",
+    shape="map",
+    user_text=True,
 )
 
 _hook = partial(
@@ -39,36 +47,44 @@ _hook = partial(
     state="node",
     required=False,
     may_return_nothing=True,
-    on_non_numeric="That counts as success.",
+    on_non_numeric="That is treated as success.",
     source="task_plugin.c",
 )
 _in_slurmd = partial(_hook, runs_in="slurmd, as root", family="node")
 _in_stepd = partial(_hook, runs_in="slurmstepd, as root", family="task")
-_IGNORED = "The plugins after it are passed over, and the step goes on."
-_ABORTS = "No program of the step starts. A batch step also drains its node and requeues its job."
+_IGNORED = "The remaining task plugins are skipped, and the step continues."
+_ABORTS = (
+    "None of the step's programs start. For a batch step, Slurm also drains the node and requeues the job."
+)
 
 BATCH_REQUEST = _in_slurmd(
-    "task_slurmd_batch_request", (_STEP,), "slurmd is asked for a batch step.", on_failure=_IGNORED
+    "task_slurmd_batch_request",
+    (_STEP,),
+    "Called when slurmd receives a request to start a batch step.",
+    on_failure=_IGNORED,
 )
 LAUNCH_REQUEST = _in_slurmd(
     "task_slurmd_launch_request",
     (_STEP,),
-    "slurmd is asked for a step of srun.",
+    "Called when slurmd receives a request to start an srun step.",
     results=("code", "message"),
-    on_failure="The launch is refused, and srun prints the message.",
+    on_failure="The launch is rejected, and srun prints the message.",
 )
-PRE_SETUID = _in_stepd("task_pre_setuid", (_STEP,), "Before the tasks are forked.", on_failure=_ABORTS)
+PRE_SETUID = _in_stepd("task_pre_setuid", (_STEP,), "Called before the tasks are forked.", on_failure=_ABORTS)
 PRE_LAUNCH_PRIV = _in_stepd(
     "task_pre_launch_priv",
     (_STEP, TASK),
-    "For each task in turn, while all wait. The second result is a CPU mask, as hex text.",
+    "Called for each task in turn, before any task starts. The second result is a CPU mask as a hexadecimal "
+    "string.",
     results=("code", "mask"),
-    on_failure=f"A positive code passes. After a negative one: {_ABORTS[0].lower()}{_ABORTS[1:]}",
+    on_failure="A positive code does not stop the step. After a negative code, "
+    f"{_ABORTS[0].lower()}{_ABORTS[1:]}",
 )
 PRE_LAUNCH = _hook(
     "task_pre_launch",
     (_STEP, TASK, _ENV),
-    "Just before the task's program. The second result is a table of variables for it.",
+    "Called just before the task's program starts. The second result is a table of environment variables "
+    "for the task.",
     runs_in="the task's process, as the job's owner",
     family="task",
     results=("code", "variables"),
@@ -77,23 +93,29 @@ PRE_LAUNCH = _hook(
 POST_TERM = _in_stepd(
     "task_post_term",
     (_STEP, _ENDED_TASK),
-    "As each task ends.",
-    on_failure="slurm.ENOMEM marks the step out of memory. Another code replaces a wait status of 0.",
+    "Called when each task ends.",
+    on_failure="`slurm.ENOMEM` marks the step as out of memory. Any other code becomes the task's wait "
+    "status, if that was 0.",
 )
 POST_STEP = _in_stepd(
-    "task_post_step", (_STEP,), "At the step's end, after an abort too.", on_failure=_IGNORED
+    "task_post_step", (_STEP,), "Called when the step ends, even if it was aborted.", on_failure=_IGNORED
 )
 ADD_PID = _in_stepd(
     "task_add_pid",
     (Field("pid", "integer"),),
-    "A process is adopted into the extern step: `pam_slurm_adopt NODE` with `PrologFlags=Contain`.",
-    on_failure="The adoption is refused.",
+    "Called when a process is adopted into the extern step, by `pam_slurm_adopt NODE` with "
+    "`PrologFlags=Contain`.",
+    on_failure="The process is not adopted.",
 )
 UPDATE_MEM_LIMIT = _in_stepd(
     "task_update_mem_limit",
-    (_STEP, Field("job_mem", "integer", "The new limit in MiB."), Field("step_mem", "integer", "In MiB.")),
-    "A running job's memory is lowered: `scontrol update JobId=N MinMemoryNode=MIB`.",
-    on_failure="The old limits stay.",
+    (
+        _STEP,
+        Field("job_mem", "integer", "The job's new memory limit, in MiB."),
+        Field("step_mem", "integer", "The step's new memory limit, in MiB."),
+    ),
+    "Called when `scontrol update JobId=N MinMemoryNode=MIB` lowers a running job's memory limit.",
+    on_failure="The old limits stay in effect.",
 )
 
 DECLARATION = PluginDeclaration(
@@ -111,13 +133,13 @@ DECLARATION = PluginDeclaration(
         ADD_PID,
         UPDATE_MEM_LIMIT,
     ),
-    slurm_adds=(Field("ENOMEM", "number", "From task_post_term: the task ran out of memory."),),
-    caveat="Slurm has no Lua task plugin. This binding is the workbench's own, for prototyping one in C.",
+    slurm_adds=(Field("ENOMEM", "number", "Return this from task_post_term if the task ran out of memory."),),
+    caveat="Slurm has no Lua task plugin. This one exists only in the workbench, for prototyping a C plugin.",
 )
 
 
 def stack_of(conf: SlurmConf) -> dict[str, str]:
-    """The Lua plugins by name, with their paths. Slurm sorts the names backwards, however they are listed."""
+    """Return the script path of each Lua task plugin, in the reverse alphabetical order that Slurm uses."""
     listed = conf.get("TaskPlugin")
     names = sorted((name.strip().removeprefix("task/") for name in listed.split(",")), reverse=True)
     return {

@@ -1,4 +1,4 @@
-"""The task stack at its places in slurmd and slurmstepd."""
+"""The task/lua plugin in slurmd and slurmstepd."""
 
 import re
 
@@ -46,6 +46,8 @@ def _step_table(step: Step, node: str, memory_mb: int) -> dict[str, object]:
 
 
 class TaskPlugin(Plugin):
+    """Loads the task scripts in slurmd, and calls their hooks for each launch request."""
+
     def __init__(self, controller: Controller, lua: LuaEnvironment) -> None:
         self._controller = controller
         self._stack = TaskPluginStack(lua, {})
@@ -66,68 +68,74 @@ class TaskPlugin(Plugin):
             return []
         lines: list[str] = []
 
-        def note_message(code: int, message: LuaValue) -> None:
+        def collect_message(code: int, message: LuaValue) -> None:
             lines.extend([message.text] if code and message.text else [])
 
         node = process.host
         args = [_step_table(step, node, step.allocation.memory_limit_mb(node))]
         if not step.numbered:
             self._stack.call_all(hooks.BATCH_REQUEST, args, process, step)
-        elif stop := self._stack.call_all(hooks.LAUNCH_REQUEST, args, process, step, on_second=note_message):
-            lines += step.launch_error_lines(node, code_text(stop.code))
+        elif failure := self._stack.call_all(
+            hooks.LAUNCH_REQUEST, args, process, step, on_second_result=collect_message
+        ):
+            lines += step.launch_error_lines(node, code_text(failure.code))
         return lines
 
     def step_plugins(self, stepd: StepdContext) -> list[StepPlugin]:
-        return [_InStepd(self._stack, stepd)] if self._stack.paths else []
+        return [_TaskStepPlugin(self._stack, stepd)] if self._stack.paths else []
 
 
-class _InStepd(StepPlugin):
+class _TaskStepPlugin(StepPlugin):
+    """Calls the task hooks for one step on one node."""
+
     def __init__(self, stack: TaskPluginStack, stepd: StepdContext) -> None:
         self._stack = stack
         self._stepd = stepd
         self._log = stepd.process.log
 
-    def _step(self) -> dict[str, object]:
+    def _step_argument(self) -> dict[str, object]:
         return _step_table(self._stepd.step, self._stepd.node, self._stepd.memory_mb)
 
-    def _run(self, hook: Hook, *args: object, task: Task | None = None) -> HookOutcome | None:
+    def _call_all(self, hook: Hook, *args: object, task: Task | None = None) -> HookOutcome | None:
         return self._stack.call_all(hook, args, self._stepd.process, self._stepd.step, task)
 
     def pre_setuid(self) -> None:
-        if stop := self._run(hooks.PRE_SETUID, self._step()):
+        if failure := self._call_all(hooks.PRE_SETUID, self._step_argument()):
             self._log.error(
                 "Failed to invoke task plugins: one of task_p_pre_setuid functions returned error"
             )
-            raise StepAborted(EXECVE_FAILED, stop.cause)
+            raise StepAborted(EXECVE_FAILED, failure.cause)
 
     def pre_launch_priv(self, task: Task) -> None:
         stepd, step, masks = self._stepd, self._stepd.step, list[int]()
 
-        def note_mask(_: int, mask: LuaValue) -> None:
+        def collect_mask(_: int, mask: LuaValue) -> None:
             if digits := re.fullmatch(r"(?:0[xX])?([0-9a-fA-F]{1,1024})", mask.text or ""):
                 masks.append(int(digits[1], 16))
 
-        args = [self._step(), task.table()]
-        stop = self._stack.call_all(hooks.PRE_LAUNCH_PRIV, args, stepd.process, step, task, note_mask)
-        failed = stop is not None and stop.code < 0
+        args = [self._step_argument(), task.table()]
+        failure = self._stack.call_all(hooks.PRE_LAUNCH_PRIV, args, stepd.process, step, task, collect_mask)
+        failed = failure is not None and failure.code < 0
         mask = masks[-1] if masks else None
         if line := verbose_line(step.request.cpu_bind, task, mask, stepd.share.node.conf.cpus, failed):
             stepd.sim.record(Printed(stepd.node, "stderr", line))
             if step.client and step.client.stderr:
                 step.client.stderr(line)
-        if stop and failed:
+        if failure and failed:
             self._log.error("task_g_set_affinity: No error")
-            raise StepAborted(EXECVE_FAILED, stop.cause)
+            raise StepAborted(EXECVE_FAILED, failure.cause)
 
     def pre_launch(self, task: Task, env: dict[str, str]) -> bool:
         step, hook = self._stepd.step, hooks.PRE_LAUNCH
         process = replace(self._stepd.process, user=step.allocation.job.user, pid=task.pid, env=env)
 
-        def take_variables(code: int, variables: LuaValue) -> None:
+        def set_variables(code: int, variables: LuaValue) -> None:
             if not code:
                 apply_variables(variables, env, self._log, f"task/lua: {hook.name}")
 
-        if self._stack.call_all(hook, [self._step(), task.table(), env], process, step, task, take_variables):
+        if self._stack.call_all(
+            hook, [self._step_argument(), task.table(), env], process, step, task, set_variables
+        ):
             self._log.error("Failed to invoke task plugins: task_p_pre_launch error")
             return False
         return True
@@ -135,17 +143,17 @@ class _InStepd(StepPlugin):
     def post_term(self, task: Task) -> int | None:
         status = task.status or 0
         ended = task.table() | {"exit_code": status >> 8, "signal": status & 0x7F}
-        if stop := self._run(hooks.POST_TERM, self._step(), ended, task=task):
-            return OUT_OF_MEMORY_STATUS if stop.code == ENOMEM else status or stop.code & 0xFFFF
+        if failure := self._call_all(hooks.POST_TERM, self._step_argument(), ended, task=task):
+            return OUT_OF_MEMORY_STATUS if failure.code == ENOMEM else status or failure.code & 0xFFFF
         return task.status
 
     def post_step(self) -> None:
-        self._run(hooks.POST_STEP, self._step())
+        self._call_all(hooks.POST_STEP, self._step_argument())
 
     def adopt(self, pid: int) -> bool:
-        return not self._run(hooks.ADD_PID, pid)
+        return not self._call_all(hooks.ADD_PID, pid)
 
     def lower_memory(self, job_mb: int) -> bool:
-        return not self._run(
-            hooks.UPDATE_MEM_LIMIT, self._step(), job_mb, _step_memory(self._stepd.step, job_mb)
+        return not self._call_all(
+            hooks.UPDATE_MEM_LIMIT, self._step_argument(), job_mb, _step_memory(self._stepd.step, job_mb)
         )

@@ -1,4 +1,4 @@
-"""Traps that only the task stack has."""
+"""Finding rules that apply only to task/lua."""
 
 from workbench.findings.call_index import CallSummary
 from workbench.findings.rule import CallRule, RuleSet
@@ -7,7 +7,9 @@ from workbench.trace import events as ev
 from workbench.util.problems import RuleId
 
 
-class _IgnoredCodes(CallRule):
+class _IgnoredCodeRule(CallRule):
+    """Reports failure codes that do not stop the step."""
+
     kind = hooks.DECLARATION.kind
 
     def check_call(self, call: CallSummary, event: ev.CallEnded) -> None:
@@ -17,11 +19,13 @@ class _IgnoredCodes(CallRule):
         if name == hooks.PRE_LAUNCH_PRIV.name and event.rc > 0:
             fix = "Return `slurm.ERROR` to stop the step."
         elif name == hooks.BATCH_REQUEST.name:
-            fix = f"Refuse the step in {hooks.PRE_SETUID.name}, or the job in job_submit.lua."
+            fix = f"Reject the step in {hooks.PRE_SETUID.name}, or reject the job in job_submit.lua."
         else:
             return
-        message = f"{name} returned {event.rc}, which only stops the stack: the step starts all the same."
-        self.context.report_at(call, RuleId.RESULT_IGNORED, message, fix, None, "warning")
+        message = (
+            f"{name} returned {event.rc}, which only skips the remaining task plugins. The step still starts."
+        )
+        self.context.report_at(call, RuleId.RESULT_IGNORED, message, fix, severity="warning")
 
 
-RULES = RuleSet(events=(_IgnoredCodes,))
+RULES = RuleSet(events=(_IgnoredCodeRule,))

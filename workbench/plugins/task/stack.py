@@ -1,4 +1,4 @@
-"""One operation's way through the stacked scripts."""
+"""The stack of task scripts that `TaskPlugin` lists."""
 
 from collections.abc import Callable, Sequence
 
@@ -8,7 +8,12 @@ from workbench.lua.runtime.values import LuaValue
 from workbench.lua.scripts.call import CallSite
 from workbench.lua.scripts.environment import LuaEnvironment
 from workbench.lua.scripts.script import LuaScript
-from workbench.plugins.common.hook_results import HookOutcome, code_or_success, code_with_name
+from workbench.plugins.common.hook_results import (
+    HookOutcome,
+    code_or_success,
+    code_with_name,
+    describe_lua_error,
+)
 from workbench.plugins.task import hooks
 from workbench.slurm.codes import code_text
 from workbench.slurm.declarations import Hook
@@ -20,7 +25,7 @@ _LOGGED_AS_ERROR = (hooks.PRE_SETUID.name, hooks.UPDATE_MEM_LIMIT.name)
 
 
 class TaskPluginStack:
-    """Each call gets a new state."""
+    """Calls a hook in each task script in turn. Every call gets a new Lua state."""
 
     def __init__(self, lua: LuaEnvironment, paths: dict[str, str]) -> None:
         self._lua = lua
@@ -46,30 +51,34 @@ class TaskPluginStack:
         process: Process,
         step: Step,
         task: Task | None = None,
-        on_second: Callable[[int, LuaValue], object] | None = None,
+        on_second_result: Callable[[int, LuaValue], object] | None = None,
     ) -> HookOutcome | None:
-        """Return the first result that is not 0. `on_second` gets each script's code and second result."""
+        """Call the hook in each script until one fails, and return that failure or None.
+
+        `on_second_result` receives each script's code and second result.
+        """
         site = CallSite(step.allocation.job.id, step.id, task.global_id if task else None)
         for name in self.paths:
-            code, call_id, what = -1, None, "could not run, because the script did not load"
+            code, call_id, outcome = -1, None, "could not run, because the script did not load"
             with self.script(name, process).fresh_state() as state:
                 if state and not state.defines(hook.name):
                     continue
                 if state:
                     call = state.call(hook, args, site, results=len(hook.results))
-                    call_id, reading, what = call.id, "A Lua error is the code -1.", f"raised: {call.message}"
+                    call_id, reading = call.id, describe_lua_error(-1)
+                    outcome = f"raised an error: {call.message}"
                     if call.code:
                         process.log.error(f"{name}: {hook.name}: {call.message}")
                     else:
                         code, reading = code_or_success(call)
-                        what = f"returned {code_with_name(code)}"
-                        if on_second:
-                            on_second(code, call.results[1])
+                        outcome = f"returned {code_with_name(code)}"
+                        if on_second_result:
+                            on_second_result(code, call.results[1])
                     call.finish(code, reading)
             if code:
                 level = "error" if hook.name in _LOGGED_AS_ERROR else "debug"
                 process.log.write(
                     level, f"{hook.name.replace('task_', 'task_g_', 1)}: {name}: {code_text(code)}"
                 )
-                return HookOutcome(code, Cause(f"{hook.name} of {name} {what}", call_id))
+                return HookOutcome(code, Cause(f"{hook.name} of {name} {outcome}", call_id))
         return None

@@ -1,9 +1,9 @@
--- Gives each job a folder of fast storage. Slurm loads this file anew for every call, so no global lasts,
--- and every argument but job_info is a string. All thirteen functions must exist.
+-- Gives each job a folder on fast storage. Slurm reloads this file for every call, so globals do not persist.
+-- Every argument except job_info is a string. All thirteen hooks are required.
 
 local function folder(job_id) return string.format("/scratch/job-%d", tonumber(job_id)) end
 
--- os.execute gives 0 on Lua 5.1, and true later.
+-- On success, os.execute returns 0 in Lua 5.1 and true in later versions.
 local function run(command)
     local result = os.execute(command)
     if result == true or result == 0 then return slurm.SUCCESS end
@@ -14,7 +14,7 @@ function slurm_bb_pools()
     return slurm.SUCCESS, '{"pools": [{"id": "scratch", "quantity": 1000, "granularity": 1000000000}]}'
 end
 
--- Runs at submission, under the controller's locks: check the directives, and be quick.
+-- Called at submission to check the directives. It holds the controller's locks, so keep it fast.
 function slurm_bb_job_process(job_script, uid, gid, job_info) return slurm.SUCCESS end
 
 function slurm_bb_setup(job_id, uid, gid, pool, bb_size, job_script, job_info)
@@ -23,7 +23,7 @@ end
 
 function slurm_bb_data_in(job_id, job_script, uid, gid, job_info) return slurm.SUCCESS end
 
--- Return slurm.SUCCESS, slurm.SLURM_BB_BUSY to be asked again after PollInterval.
+-- Return slurm.SUCCESS, slurm.SLURM_BB_BUSY to be called again after PollInterval seconds.
 function slurm_bb_test_data_in(job_id, job_script, uid, gid, job_info) return slurm.SUCCESS end
 
 function slurm_bb_real_size(job_id, uid, gid, job_info) return slurm.SUCCESS end
@@ -43,7 +43,7 @@ function slurm_bb_data_out(job_id, job_script, uid, gid, job_info) return slurm.
 
 function slurm_bb_test_data_out(job_id, job_script, uid, gid, job_info) return slurm.SUCCESS end
 
--- Slurm may call this twice, and for a job whose setup never ran.
+-- Slurm may call this more than once, and even for a job whose setup never ran.
 function slurm_bb_job_teardown(job_id, job_script, hurry, uid, gid)
     return run("rm -rf " .. folder(job_id))
 end

@@ -1,13 +1,13 @@
--- Runs inside sbatch, salloc and srun, as the user. Every option is text.
+-- Runs inside sbatch, salloc and srun, as the user. Every option is a string.
 local MAX_TASKS = 4
 
--- The user's own options are read after this, so they win.
+-- The user's options are parsed after this hook, so they override these defaults.
 function slurm_cli_setup_defaults(options)
   options["time"] = "30"
   return slurm.SUCCESS
 end
 
--- A Lua error here lets the job through: only a code refuses it.
+-- Return an error code to reject the job. If this hook raises a Lua error, the job is accepted.
 function slurm_cli_pre_submit(options, offset)
   if tonumber(options["ntasks"]) > MAX_TASKS then
     slurm.log_error("Ask for at most %d tasks.", MAX_TASKS)

@@ -1,4 +1,4 @@
-title: A job gets a default time limit, and a large one is refused
+title: A job gets a default time limit, and a large one is rejected
 steps:
   - run: sbatch job.sh
   - run: scontrol show job 1

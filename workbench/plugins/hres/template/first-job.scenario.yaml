@@ -1,9 +1,9 @@
 title: A job gets a ticket, uses it and gives it back
-# To answer a command that the script runs:
+# To mock a command that the script runs, add a stub:
 # stubs:
 #   commands:
 #     - {match: "^devicectl reserve", stdout: "r-17\n", takes: 5}
-# `explore` tries to break this rule with cancels, restarts and other faults.
+# `explore` tries to break this rule by injecting faults, such as job cancellations and restarts.
 always:
   - balanced: {open: 'uses (\S+)', close: 'gives back (\S+)'}
 steps:

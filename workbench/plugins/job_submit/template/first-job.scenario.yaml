@@ -1,4 +1,4 @@
-title: A job gets a default time limit, and a long one is refused
+title: A job gets a default time limit, and a long one is rejected
 steps:
   - run: sbatch --hold job.sh
     stderr_has: ["so it is 60 minutes"]

@@ -1,6 +1,6 @@
--- Keeps a step's pids in a list. Slurm dropped proctrack/lua in 19.05, so no current Slurm can load this.
--- Each slurmstepd loads the file once: what is kept here lasts from create to destroy, for that step alone.
--- Every number comes as a float.
+-- Keeps a step's pids in a list. Slurm removed proctrack/lua in 19.05, so no current Slurm can load this.
+-- Each slurmstepd loads the file once, so its variables last from create to destroy and belong to one step.
+-- Slurm passes every number as a float.
 
 local pids = {}
 

@@ -1,15 +1,15 @@
--- Gives each job that asks for --network a virtual network of its own. Every function is optional.
+-- Gives each job that uses --network its own virtual network. Every hook is optional.
 
--- os.execute gives 0 on Lua 5.1, and true later.
+-- On success, os.execute returns 0 in Lua 5.1 and true in later versions.
 local function succeeds(command)
     local result = os.execute(command)
     return result == true or result == 0
 end
 
--- Keep a job's nodes until its teardown is done, so that the next job cannot meet the old network.
+-- Keep a job's nodes until its teardown is done, so that the next job cannot reach the old network.
 function slurm_switch_block_job_complete() return true end
 
--- A restart of slurmctld repeats this call, so name the network after the run and make it harmless to repeat.
+-- slurmctld repeats this call after a restart, so it must be idempotent. job.sluid identifies the job's run.
 function slurm_switch_job_start(job)
     if not succeeds("netctl ensure " .. job.sluid) then return slurm.ERROR end
     return slurm.SUCCESS, { name = job.sluid }

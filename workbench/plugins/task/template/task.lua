@@ -1,5 +1,5 @@
--- Pins each task to CPUs of its own. Slurm has no Lua task plugin: use this to try an idea before writing it in C.
--- Every function is optional, and each call gets a new Lua state.
+-- Pins each task to its own CPUs. Slurm has no Lua task plugin, so use this to try an idea before writing it in C.
+-- Every hook is optional, and each call gets a new Lua state.
 
 function task_pre_launch_priv(step, task)
     if step.kind ~= "normal" then return slurm.SUCCESS end
