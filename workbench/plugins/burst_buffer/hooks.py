@@ -66,11 +66,11 @@ SETUP = _stage_in(
         _JOB_ID,
         _UID,
         _GID,
-        Field("pool", "string", 'The pool\'s name, or "(null)" if the job does not name one.'),
+        Field("pool", "string", 'The name of the pool, or "(null)" if the job does not name one.'),
         Field(
             "bb_size",
             "string",
-            'The size in bytes, rounded up to the pool\'s granularity, or "0" without a pool.',
+            'The size in bytes, rounded up to the granularity, or "0" without a pool.',
         ),
         _SCRIPT,
         _JOB_INFO,
