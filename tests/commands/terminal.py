@@ -1,4 +1,4 @@
-"""A cluster without Lua, and a terminal on its controller."""
+"""A test cluster without Lua plugins, and a terminal that runs commands on its controller."""
 
 import json
 import shlex
@@ -27,19 +27,23 @@ FILES = {
 
 
 def facts(name):
+    """Load data that was recorded on a real Slurm."""
     return json.loads((Path(__file__).parent / "facts" / f"{name}.json").read_text())
 
 
-class Answer(NamedTuple):
+class CommandOutput(NamedTuple):
     status: int
     out: str
     err: str
 
 
 class Terminal:
+    """Runs Slurm's commands on a cluster of its own. Call it with a command line."""
+
     def __init__(self, files=None, plugins=(), scenario=""):
         files = {
-            name: it if isinstance(it, bytes) else it.encode() for name, it in (FILES | (files or {})).items()
+            name: data if isinstance(data, bytes) else data.encode()
+            for name, data in (FILES | (files or {})).items()
         }
         self.sim = Sim()
         parsed = read_scenario("s", scenario.encode())
@@ -49,10 +53,10 @@ class Terminal:
             shell.programs[name] = program
         for plugin in plugins:
             self.cluster.register_plugin(lambda plugin=plugin: plugin)
-        self.do(self.cluster.start)
+        self.run_on_thread(self.cluster.start)
 
-    def do(self, action, patience_s=1000):
-        """Gives None if the action still waits after that much cluster time."""
+    def run_on_thread(self, action, timeout_s=1000):
+        """Run the action on a simulated thread. Return its result, or None if it times out."""
         results = []
 
         def body():
@@ -60,7 +64,7 @@ class Terminal:
             self.sim.stop()
 
         waiter = self.sim.spawn("user", CONTROLLER_HOST, body)
-        alarm = self.sim.spawn("alarm", CONTROLLER_HOST, self.sim.stop, delay_us=patience_s * SECOND)
+        alarm = self.sim.spawn("alarm", CONTROLLER_HOST, self.sim.stop, delay_us=timeout_s * SECOND)
         self.sim.run()
         self.sim.kill(alarm)
         self.sim.kill(waiter)
@@ -70,16 +74,17 @@ class Terminal:
         words = shlex.split(line) if isinstance(line, str) else line
         log = Log(self.sim, CONTROLLER_HOST, words[0])
         process = Process(CONTROLLER_HOST, self.cluster.machines.find_user(user), log, 99, cwd=PROJECT_ROOT)
-        done = self.do(lambda: self.cluster.shell.programs[words[0]](process, words, stdin))
-        return done and Answer(done.status, done.stdout.decode(), done.stderr.decode())
+        result = self.run_on_thread(lambda: self.cluster.shell.programs[words[0]](process, words, stdin))
+        return result and CommandOutput(result.status, result.stdout.decode(), result.stderr.decode())
 
     def ok(self, line, user="alice"):
-        answer = self(line, user)
-        assert answer.status == 0, answer
-        return answer.out
+        """Run a command that must succeed, and return its output."""
+        result = self(line, user)
+        assert result.status == 0, result
+        return result.out
 
     def sleep(self, seconds):
-        self.do(lambda: self.sim.sleep(seconds * SECOND), seconds + 1)
+        self.run_on_thread(lambda: self.sim.sleep(seconds * SECOND), seconds + 1)
 
     @property
     def problems(self):

@@ -1,4 +1,4 @@
-"""scancel, squeue, sinfo, scontrol and sacctmgr. Messages are those of a real Slurm."""
+"""Tests scancel, squeue, sinfo, scontrol and sacctmgr. The expected messages are those of a real Slurm."""
 
 from pathlib import Path
 
@@ -16,7 +16,7 @@ RESOURCES = """\
 
 
 @pytest.fixture
-def busy(terminal_for):
+def busy_terminal(terminal_for):
     """Job 1 runs on n1, bob's job 2 is held, and 3 is a held array."""
     terminal = terminal_for({"resources.yaml": RESOURCES})
     terminal.ok("sbatch -t 10 -L seat job.sh")
@@ -47,12 +47,12 @@ def busy(terminal_for):
         ("scontrol write batch_script 1 -", "#!/bin/sh srun sleep 100"),
     ],
 )
-def test_listings(busy, line, output):
-    assert busy.ok(line).split() == output.split()
+def test_queries_print_the_expected_output(busy_terminal, line, output):
+    assert busy_terminal.ok(line).split() == output.split()
 
 
 @pytest.mark.parametrize(
-    ("line", "left"),
+    ("line", "remaining"),
     [
         ("scancel 1,3", "2"),
         ("scancel 3_[1-2]", "1 2 3_[3%2]"),
@@ -65,14 +65,14 @@ def test_listings(busy, line, output):
         ("scancel 99", "1 2 3_[1-3%2]"),
     ],
 )
-def test_scancel(busy, line, left):
-    assert busy(line, "root") == (0, "", "")
-    busy.sleep(1)
-    assert busy.ok("squeue -h -S i -o %i").split() == left.split()
+def test_scancel_cancels_only_the_selected_jobs(busy_terminal, line, remaining):
+    assert busy_terminal(line, "root") == (0, "", "")
+    busy_terminal.sleep(1)
+    assert busy_terminal.ok("squeue -h -S i -o %i").split() == remaining.split()
 
 
 @pytest.mark.parametrize(
-    ("change", "look", "text"),
+    ("change", "query", "text"),
     [
         ("update JobId=1 TimeLimit=+5", "job 1", "TimeLimit=00:15:00"),
         ("update job=1 timelimit-=5", "job=1", "TimeLimit=00:05:00"),
@@ -93,9 +93,9 @@ def test_scancel(busy, line, left):
         ("update HRESName=watts DisableHRES=true", "lic watts", "DisableHRES=true DisableLayer=false"),
     ],
 )
-def test_changes(busy, change, look, text):
-    assert busy(f"scontrol {change}", "root") == (0, "", "")
-    assert text in busy.ok(f"scontrol show {look}")
+def test_a_change_is_visible_in_a_later_query(busy_terminal, change, query, text):
+    assert busy_terminal(f"scontrol {change}", "root") == (0, "", "")
+    assert text in busy_terminal.ok(f"scontrol show {query}")
 
 
 @pytest.mark.parametrize(
@@ -124,9 +124,9 @@ def test_changes(busy, change, look, text):
         ("scontrol bogus", 1, "invalid keyword: bogus"),
     ],
 )
-def test_refusals(busy, line, status, error):
-    assert busy(line) == (status, "", error + "\n")
-    assert busy.problems == []
+def test_an_invalid_command_fails_with_slurms_error(busy_terminal, line, status, error):
+    assert busy_terminal(line) == (status, "", error + "\n")
+    assert busy_terminal.problems == []
 
 
 @pytest.mark.parametrize(
@@ -143,9 +143,9 @@ def test_refusals(busy, line, status, error):
         ("sacctmgr add user carol", 1),
     ],
 )
-def test_what_is_not_simulated_is_reported(busy, line, status):
-    assert busy(line).status == status
-    assert [problem.rule for problem in busy.problems] == ["not-modelled"]
+def test_what_is_not_simulated_is_reported(busy_terminal, line, status):
+    assert busy_terminal(line).status == status
+    assert [problem.rule for problem in busy_terminal.problems] == ["not-modelled"]
 
 
 @pytest.mark.parametrize(
@@ -161,7 +161,7 @@ def test_what_is_not_simulated_is_reported(busy, line, status):
         "scontrol hold 1",
     ],
 )
-def test_without_a_controller(terminal_for, line):
+def test_commands_fail_without_a_controller(terminal_for, line):
     answer = terminal_for({"resources.yaml": "- resource: broken"})(line)
     assert answer.status == 1
     assert "Unable to contact slurm controller (connect failure)" in answer.err
@@ -176,7 +176,7 @@ def test_without_a_controller(terminal_for, line):
         ("show account format=account%-4", "Acc+ \n---- \nart  \nlab  \n"),
     ],
 )
-def test_sacctmgr(terminal_for, words, output):
+def test_sacctmgr_lists_the_scenarios_records(terminal_for, words, output):
     scenario = (
         "users: {carol: {uid: 7, accounts: [lab, art], qos: [normal, high]}}\nqos: {high: {priority: 10}}"
     )
@@ -184,7 +184,7 @@ def test_sacctmgr(terminal_for, words, output):
 
 
 @pytest.mark.parametrize("name", COMMANDS)
-def test_help_lists_the_catalog(terminal, name):
+def test_help_lists_every_simulated_option(terminal, name):
     shown = terminal.ok(f"{name} --help")
     assert all(f"--{flag.name}" in shown for flag in COMMANDS[name].flags)
     assert set(COMMANDS) == set(terminal.cluster.shell.programs)
@@ -199,7 +199,7 @@ def test_help_lists_the_catalog(terminal, name):
         ("scontrol update HRESName=qpu", "DisableLayer="),
     ],
 )
-def test_completion(before, word):
+def test_completion_offers_the_next_word(before, word):
     assert word in completions(before.split())
 
 

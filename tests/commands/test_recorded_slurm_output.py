@@ -1,4 +1,4 @@
-"""The commands against what a real Slurm printed."""
+"""Compares the simulated commands with the recorded output of a real Slurm."""
 
 import re
 from contextlib import nullcontext
@@ -8,22 +8,22 @@ import pytest
 from tests.commands.terminal import facts
 from workbench.commands.submit.parsed_options import OptionFilterPlugin
 
-# What tells one machine or moment from another.
+# The parts of the output that depend on the machine or the time.
 VARYING = re.compile(
     r"\d{4}-\d\d-\d\dT[\d:]+|\w{3} \w{3} [ \d]\d [\d:]{8} \d{4}|s[0-9A-Z]{13}|\b0:0\d\b|00:00:0\d"
     r"|(?:CPULoad|FreeMem|NodeAddr|Version|SrunHost:Pid)=\S+|OS=.*"
 )
-# The recording's own installation, which its slurm.conf in the facts leaves out.
+# Settings of the recorded installation, which the slurm.conf in facts/ omits.
 INSTALLATION = re.compile(
     r"(?m)^(?:.*<(?:WORK|PREFIX)>|MailProg|MULTIPLE_SLURMD|SlurmdParameters|SLURM_VERSION).*\n"
 )
 
 
-def steady(text):
+def without_varying_parts(text):
     return VARYING.sub("*", re.sub(r" Port=\d+", "", text).replace("<PROJECT>", "/etc/slurm"))
 
 
-def test_default_output_of_every_command(terminal_for):
+def test_default_output_matches_the_recording(terminal_for):
     recording = facts("commands")
     terminal = terminal_for({name: recording[name] for name in ("slurm.conf", "resources.yaml", "job.sh")})
     for command in recording["commands"]:
@@ -35,17 +35,17 @@ def test_default_output_of_every_command(terminal_for):
         if command["run"] == "scontrol show config":
             for key in (line.split()[0] for line in INSTALLATION.findall(expected)):
                 expected, actual = (re.sub(rf"(?m)^{key} .*\n", "", text) for text in (expected, actual))
-        assert steady(actual) == steady(expected), command["run"]
+        assert without_varying_parts(actual) == without_varying_parts(expected), command["run"]
         assert (answer.status, answer.err) == (command["exit"], command["stderr"])
     assert terminal.problems == []
 
 
 @pytest.mark.parametrize("command", facts("hostlists")["commands"], ids=lambda command: command["run"][14:])
-def test_host_lists(terminal, command):
+def test_host_lists_match_the_recording(terminal, command):
     assert terminal(command["run"]) == (command["exit"], command["stdout"], command["stderr"])
 
 
-class Spy(OptionFilterPlugin):
+class RecordingFilter(OptionFilterPlugin):
     def __init__(self, names=(), writes=None):
         self.names, self.writes, self.seen, self.order = names, writes or {}, {}, []
 
@@ -59,7 +59,7 @@ class Spy(OptionFilterPlugin):
         self.texts = options.texts()
         for name, text in self.writes.get(point, {}).items():
             options.write(name, text)
-        return "refuse" not in self.writes
+        return "reject" not in self.writes
 
     def setup_defaults(self, options):
         return self._visit("setup_defaults", options)
@@ -72,21 +72,23 @@ class Spy(OptionFilterPlugin):
 
 
 @pytest.mark.parametrize("point", ["setup_defaults", "pre_submit"])
-def test_options_as_a_filter_reads_them(terminal_for, point):
+def test_a_filter_reads_the_recorded_option_values(terminal_for, point):
     recorded = facts("cli_options")[point]
     expected = {
-        name: it.get("value") for name, it in recorded.items() if it["type"] != "table" and name != "type"
+        name: option.get("value")
+        for name, option in recorded.items()
+        if option["type"] != "table" and name != "type"
     }
-    spy = Spy(expected)
+    spy = RecordingFilter(expected)
     terminal_for(plugins=[spy]).ok("sbatch --parsable job.sh")
     assert spy.seen[point] == expected | {"chdir": "/etc/slurm"}
     assert spy.texts == {"parsable": "set"}
     assert spy.order == ["setup_defaults", "setup_defaults", "pre_submit", ("post_submit", 1, None)]
 
 
-def test_defaults_lose_to_the_script_and_the_command_line_and_pre_submit_wins(terminal_for):
+def test_user_options_override_filter_defaults_but_not_pre_submit(terminal_for):
     defaults = {"time": "15", "comment": "default", "account": "default", "qos": "default"}
-    spy = Spy(
+    spy = RecordingFilter(
         ["time", "mem", "hold", "nodes"], {"setup_defaults": defaults, "pre_submit": {"job-name": "last"}}
     )
     terminal = terminal_for({"a.sh": "#!/bin/sh\n#SBATCH -A file -t 5\n"}, [spy])
@@ -100,20 +102,20 @@ def test_defaults_lose_to_the_script_and_the_command_line_and_pre_submit_wins(te
     [
         ({"pre_submit": {"mem": "2.0"}}, 0, "Invalid --mem specification"),
         ({"pre_submit": {"ntasks": "2.0"}}, 1, 'Invalid numeric value "2.0" for --ntasks.'),
-        ({"refuse": {}}, 1, "cli_filter plugin terminated with error"),
+        ({"reject": {}}, 1, "cli_filter plugin terminated with error"),
     ],
 )
-def test_what_a_filter_can_spoil(terminal_for, writes, status, error):
-    answer = terminal_for(plugins=[Spy(writes=writes)])("sbatch job.sh")
+def test_a_filter_can_reject_a_request_or_set_an_invalid_value(terminal_for, writes, status, error):
+    answer = terminal_for(plugins=[RecordingFilter(writes=writes)])("sbatch job.sh")
     assert (answer.status, answer.err) == (status, f"sbatch: error: {error}\n")
 
 
-def test_a_filter_logs_to_the_user_at_the_level_asked_for(terminal_for):
-    terminal = terminal_for(plugins=[Spy()])
+def test_a_filter_logs_to_the_user_at_the_requested_verbosity(terminal_for):
+    terminal = terminal_for(plugins=[RecordingFilter()])
     assert [terminal(f"sbatch {flag} job.sh").err for flag in ("", "-v")] == ["", "sbatch: opened\n"]
 
 
-def test_plain_request_sets_what_slurm_sets(terminal):
+def test_a_default_request_has_the_recorded_job_desc_fields(terminal):
     recorded = facts("job_desc")["submit"]
     terminal.ok("sbatch -H job.sh")
     request = terminal.cluster.jobs[1].request

@@ -1,4 +1,4 @@
-"""Simulated hosts without a cluster."""
+"""A harness that runs shell commands on simulated hosts, without a cluster."""
 
 import pytest
 
@@ -33,14 +33,14 @@ class HostHarness:
         self.sim.run()
         return results[0] if results else None
 
-    def run(self, line, stdin=b"", **who):
-        return self.on_thread(lambda: self.shell.run(self.process(**who), line, stdin))
+    def run(self, line, stdin=b"", **process_args):
+        return self.on_thread(lambda: self.shell.run(self.process(**process_args), line, stdin))
 
-    def say(self, line, **who):
-        """The output of a line that must succeed."""
-        done = self.run(line, **who)
-        assert (done.status, done.stderr) == (0, b"")
-        return done.stdout.decode()
+    def output_of(self, line, **process_args):
+        """Run a line that must succeed, and return its output."""
+        result = self.run(line, **process_args)
+        assert (result.status, result.stderr) == (0, b"")
+        return result.stdout.decode()
 
     def events(self, kind):
         return [event for event in self.sim.events if isinstance(event, kind)]

@@ -1,4 +1,4 @@
-"""sbatch, srun and salloc."""
+"""Tests the commands that submit jobs: sbatch, srun and salloc."""
 
 import pytest
 
@@ -6,8 +6,8 @@ from workbench.cluster.model.request import SlurmError
 from workbench.cluster.plugin_api.controller_plugin import Plugin
 
 
-class Reviewer(Plugin):
-    """Sees requests as job_submit does, and answers with `codes` in turn."""
+class FakeJobSubmit(Plugin):
+    """Records each request, and rejects the first ones with the error codes in `codes`."""
 
     def __init__(self, codes=(), message=""):
         self.codes, self.message, self.requests = list(codes), message, []
@@ -46,7 +46,7 @@ class Reviewer(Plugin):
     ],
 )
 def test_options_become_job_desc(terminal_for, words, fields):
-    reviewer = Reviewer()
+    reviewer = FakeJobSubmit()
     terminal_for(plugins=[reviewer])(f"sbatch {words} job.sh")
     assert {name: getattr(reviewer.requests[0], name) for name in fields} == fields
 
@@ -69,14 +69,14 @@ def test_options_become_job_desc(terminal_for, words, fields):
         ("", 1, "sbatch: error: Batch script is empty!"),
     ],
 )
-def test_refusals(terminal, words, status, error):
+def test_an_invalid_submission_fails_with_slurms_error(terminal, words, status, error):
     answer = terminal(f"sbatch {words}")
     assert (answer.status, answer.out) == (status, "")
     assert answer.err.startswith(error)
     assert not terminal.cluster.jobs
 
 
-def test_directives_count_up_to_the_first_command(terminal_for):
+def test_directives_are_read_up_to_the_first_command(terminal_for):
     script = b'#!/bin/sh\n# caf\xe9\n\n#SBATCH\t--comment="a b" -t 5 # why\n'
     script += b"#SBATCH -A\n#SBATCH lab\ntrue\n#SBATCH -J late\n"
     terminal = terminal_for({"my job.sh": script})
@@ -92,10 +92,12 @@ def test_directives_count_up_to_the_first_command(terminal_for):
         (b"#!/bin/sh\n\n\0\n", 3, "NULL character"),
     ],
 )
-def test_what_an_editor_hides_is_refused_with_its_line(terminal_for, script, line, error):
+def test_invisible_characters_are_rejected_with_their_line(terminal_for, script, line, error):
     terminal = terminal_for({"a.sh": script})
     assert error in terminal("sbatch a.sh").err
-    assert [(it.rule, it.file, it.line) for it in terminal.problems] == [("bad-input", "a.sh", line)]
+    assert [(problem.rule, problem.file, problem.line) for problem in terminal.problems] == [
+        ("bad-input", "a.sh", line)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -107,25 +109,30 @@ def test_what_an_editor_hides_is_refused_with_its_line(terminal_for, script, lin
         pytest.param("#!/bin/sh\r" + "hostname\r" * 60, 8, id="interpreter-too-long"),
     ],
 )
-def test_a_script_with_cr_line_ends_is_accepted_and_fails(terminal_for, script, status):
+def test_a_script_with_cr_line_endings_is_accepted_and_fails(terminal_for, script, status):
     terminal = terminal_for({"a.sh": script})
     assert terminal("sbatch --wait a.sh") == (status, "Submitted batch job 1\n", "")
     terminal.sleep(1)
     assert terminal.ok("squeue -h -t all -o '%j %T'") == "a.sh FAILED\n"
-    assert [(it.rule, it.file, it.line) for it in terminal.problems] == [("bad-input", "a.sh", 1)]
+    assert [(problem.rule, problem.file, problem.line) for problem in terminal.problems] == [
+        ("bad-input", "a.sh", 1)
+    ]
 
 
-def test_an_option_that_is_not_simulated_is_reported_where_it_stands(terminal_for):
+def test_an_option_that_is_not_simulated_is_reported_with_its_line(terminal_for):
     terminal = terminal_for({"a.sh": "#!/bin/sh\n#SBATCH -t 5\n#SBATCH --switches=1\n"})
     assert terminal("sbatch --cpu-freq=high a.sh") == (0, "Submitted batch job 1\n", "")
-    found = [(it.rule, it.message.split("`")[1], it.file, it.line) for it in terminal.problems]
+    found = [
+        (problem.rule, problem.message.split("`")[1], problem.file, problem.line)
+        for problem in terminal.problems
+    ]
     assert found == [
         ("not-modelled", "sbatch --cpu-freq", None, None),
         ("not-modelled", "sbatch --switches", "a.sh", 3),
     ]
 
 
-def test_environment_stands_between_script_and_command_line(terminal_for):
+def test_environment_overrides_the_script_but_not_the_command_line(terminal_for):
     scenario = "machine: {environment: {SBATCH_ACCOUNT: env, SBATCH_QOS: env}}"
     terminal = terminal_for({"a.sh": "#!/bin/sh\n#SBATCH -A file\n"}, scenario=scenario)
     terminal.ok("sbatch -H -q typed a.sh")
@@ -141,13 +148,13 @@ def test_environment_stands_between_script_and_command_line(terminal_for):
         ("COLOR=a=b", False, "a=b"),
     ],
 )
-def test_export(terminal, export, home, color):
+def test_export_selects_the_jobs_variables(terminal, export, home, color):
     terminal.ok(f"sbatch --export={export} job.sh")
     environment = terminal.cluster.jobs[1].request.environment
     assert ("HOME" in environment, environment.get("COLOR")) == (home, color)
 
 
-def test_script_from_standard_input_and_wait(terminal):
+def test_wait_returns_the_status_of_a_script_from_standard_input(terminal):
     assert terminal("sbatch -W --parsable", stdin=b"#!/bin/sh\nexit 3\n") == (3, "1\n", "")
 
 
@@ -156,15 +163,15 @@ def test_test_only_queues_nothing(terminal):
     assert not terminal.cluster.jobs
 
 
-def test_messages_are_errors_only_beside_a_refusal(terminal_for):
-    terminal = terminal_for(plugins=[Reviewer(["ESLURM_ACCESS_DENIED"], "one\n\ntwo")])
-    refusal = "sbatch: error: Batch job submission failed: Access/permission denied\n"
-    assert terminal("sbatch job.sh").err == f"sbatch: error: one\nsbatch: error: two\n{refusal}"
+def test_plugin_messages_are_errors_only_if_the_job_is_rejected(terminal_for):
+    terminal = terminal_for(plugins=[FakeJobSubmit(["ESLURM_ACCESS_DENIED"], "one\n\ntwo")])
+    rejected = "sbatch: error: Batch job submission failed: Access/permission denied\n"
+    assert terminal("sbatch job.sh").err == f"sbatch: error: one\nsbatch: error: two\n{rejected}"
     assert terminal("sbatch job.sh").err == "sbatch: one\nsbatch: two\n"
 
 
-def test_a_busy_controller_is_asked_again(terminal_for):
-    reviewer = Reviewer(["ESLURM_NODES_BUSY"] * 2)
+def test_submission_is_retried_if_the_controller_is_busy(terminal_for):
+    reviewer = FakeJobSubmit(["ESLURM_NODES_BUSY"] * 2)
     terminal = terminal_for(plugins=[reviewer])
     notice = "sbatch: Job creation temporarily disabled, retrying\n"
     assert terminal("sbatch --parsable job.sh") == (0, "1\n", notice)
@@ -188,7 +195,7 @@ def test_a_busy_controller_is_asked_again(terminal_for):
         ),
     ],
 )
-def test_a_job_of_its_own(terminal, line, status, error, state):
+def test_srun_and_salloc_create_a_job_outside_an_allocation(terminal, line, status, error, state):
     answer = terminal(line)
     terminal.sleep(1)
     assert (answer.status, terminal.cluster.jobs[1].state) == (status, state)
@@ -204,7 +211,7 @@ def test_srun_waits_for_nodes(terminal):
     assert terminal.sim.now_us > 100e6
 
 
-def test_a_step_in_another_job(terminal):
+def test_srun_starts_a_step_in_an_existing_job(terminal):
     terminal.ok("salloc -N2 --no-shell")
     assert "Access/permission denied" in terminal("srun --jobid=1 true", "bob").err
     terminal.ok("srun --jobid=1 -w n2 true")

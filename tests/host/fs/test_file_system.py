@@ -7,11 +7,15 @@ from workbench.sim import EPOCH
 from workbench.util.problems import BadInput
 
 
-def test_hosts_have_private_files_but_for_shared_folders():
-    rig = HostHarness("machine: {shared: [/home, /scratch]}", {"hres.lua": "old"})
-    rig.say("echo 1 >/tmp/own; echo 2 >/scratch/f; echo 3 >/home/bob/f; echo new >/etc/slurm/hres.lua")
-    assert rig.say("ls /tmp; cat /scratch/f /home/bob/f /etc/slurm/hres.lua", host="n2") == "2\n3\nold"
-    assert rig.machines.project_files["hres.lua"] == b"old"
+def test_files_are_private_to_a_host_except_in_shared_folders():
+    harness = HostHarness("machine: {shared: [/home, /scratch]}", {"hres.lua": "old"})
+    harness.output_of(
+        "echo 1 >/tmp/own; echo 2 >/scratch/f; echo 3 >/home/bob/f; echo new >/etc/slurm/hres.lua"
+    )
+    assert (
+        harness.output_of("ls /tmp; cat /scratch/f /home/bob/f /etc/slurm/hres.lua", host="n2") == "2\n3\nold"
+    )
+    assert harness.machines.project_files["hres.lua"] == b"old"
 
 
 def test_a_host_that_only_reads_copies_nothing():
@@ -29,17 +33,17 @@ def test_seeded_files_and_mounts_are_on_every_host():
             /srv/key: {text: k, owner: alice, mode: "0600"}
         machine: {mounts: {/opt/site/lua: lib}}
     """
-    rig = HostHarness(scenario, {"lib/a.lua": "A"})
+    harness = HostHarness(scenario, {"lib/a.lua": "A"})
     line = "cat /etc/site/token /opt/site/lua/a.lua; stat -c ' %U %a %F' /srv/key /srv/empty"
-    assert rig.say(line, host="n7") == "abcA alice 600 regular file\n root 755 directory\n"
+    assert harness.output_of(line, host="n7") == "abcA alice 600 regular file\n root 755 directory\n"
 
 
-def test_a_replaced_project_file_is_later_on_every_host():
-    rig = HostHarness(files={"hres.lua": "old"})
-    rig.say("touch /etc/slurm/own")
+def test_a_replaced_project_file_has_a_later_mtime_on_every_host():
+    harness = HostHarness(files={"hres.lua": "old"})
+    harness.output_of("touch /etc/slurm/own")
     for number in (1, 2):
-        rig.machines.replace_project_file("hres.lua", b"new")
-        trees = [rig.machines.files(host) for host in ("n1", f"unseen{number}")]
+        harness.machines.replace_project_file("hres.lua", b"new")
+        trees = [harness.machines.files(host) for host in ("n1", f"unseen{number}")]
         facts = {(tree.read("/etc/slurm/hres.lua"), tree.mtime("/etc/slurm/hres.lua")) for tree in trees}
         assert facts == {(b"new", EPOCH + number)}
 
@@ -70,18 +74,18 @@ def test_a_loop_of_links_is_an_error():
     assert b"Too many levels" in HostHarness(NO_JAIL).run("ln -s a b; ln -s b a; cat a").stderr
 
 
-def test_events_tell_each_hosts_files():
-    rig = HostHarness("machine: {shared: [/scratch]}")
-    rig.say(
+def test_each_hosts_files_can_be_rebuilt_from_events():
+    harness = HostHarness("machine: {shared: [/scratch]}")
+    harness.output_of(
         "mkdir -p d/e; echo a >d/e/f; echo b >>d/e/f; chmod 600 d/e/f; mv d /run; ln -s x l; touch g; rm g"
     )
-    rig.say("echo c >/scratch/s; touch private", host="n2")
-    rig.machines.replace_project_file("lib/new.lua", b"new")
+    harness.output_of("echo c >/scratch/s; touch private", host="n2")
+    harness.machines.replace_project_file("lib/new.lua", b"new")
 
     def listing(root):
         return [(path, node.kind, node.mode, node.owner, node.content) for path, node in root.walk("/")]
 
     for host in ("n1", "n2"):
-        assert listing(files_after_events(rig.setup, rig.sim.events, host)) == listing(
-            rig.machines.files(host).disk.root
+        assert listing(files_after_events(harness.setup, harness.sim.events, host)) == listing(
+            harness.machines.files(host).disk.root
         )

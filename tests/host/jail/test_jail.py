@@ -1,4 +1,4 @@
-"""The real shell: what it can do, what it cannot reach, and its journal."""
+"""Tests the real shell: its integration with the simulation, its isolation and its journal."""
 
 import os
 import select
@@ -29,10 +29,12 @@ stubs:
 SCRIPT = "#!/bin/sh\nTOOL=/opt/site/site-probe\n$TOOL\nqpuctl reserve | cut -c5-\nsinfo -h\n"
 
 
-def make_rig(scenario=STUBS):
-    rig = HostHarness(scenario, {"helper.sh": SCRIPT})
-    rig.shell.programs["sinfo"] = lambda _, words, stdin: CommandResult(0, " ".join(words).encode() + stdin)
-    return rig
+def make_harness(scenario=STUBS):
+    harness = HostHarness(scenario, {"helper.sh": SCRIPT})
+    harness.shell.programs["sinfo"] = lambda _, words, stdin: CommandResult(
+        0, " ".join(words).encode() + stdin
+    )
+    return harness
 
 
 @needs_jail
@@ -51,35 +53,37 @@ def make_rig(scenario=STUBS):
         ("(touch f; sleep 200; touch g; find . -type f -mmin +2 -exec echo old {} +)", "old ./f\n", 200),
     ],
 )
-def test_a_real_shell_lives_in_the_simulation(line, expected, seconds):
-    rig = make_rig()
-    assert (rig.say(line), rig.seconds, rig.problems) == (expected, seconds, [])
+def test_a_real_shell_uses_simulated_time_and_commands(line, expected, seconds):
+    harness = make_harness()
+    assert (harness.output_of(line), harness.seconds, harness.problems) == (expected, seconds, [])
 
 
 @needs_jail
-def test_files_go_both_ways():
-    rig = make_rig()
-    rig.say("mkdir old; echo x >old/f; echo one >kept; chown bob kept")
-    rig.say("(rm -r old; mkdir -p a/b; sed s/one/two/ kept >a/b/f; ln -s a/b l; mv kept moved; chmod 0 a)")
-    assert rig.say("ls; cat l/f; stat -c '%U %a' moved a") == "a\nl\nmoved\ntwo\nbob 644\nroot 0\n"
+def test_files_are_synced_in_both_directions():
+    harness = make_harness()
+    harness.output_of("mkdir old; echo x >old/f; echo one >kept; chown bob kept")
+    harness.output_of(
+        "(rm -r old; mkdir -p a/b; sed s/one/two/ kept >a/b/f; ln -s a/b l; mv kept moved; chmod 0 a)"
+    )
+    assert harness.output_of("ls; cat l/f; stat -c '%U %a' moved a") == "a\nl\nmoved\ntwo\nbob 644\nroot 0\n"
 
 
 @needs_jail
 def test_a_waiting_shell_sees_what_another_thread_writes():
-    rig = make_rig()
-    files = rig.machines.files("n1")
-    rig.sim.spawn("other", "n1", lambda: files.write("/tmp/go", b"now"), delay_us=25 * SECOND)
-    assert (rig.say("until [ -e go ]; do sleep 10; done; cat go"), rig.seconds) == ("now", 30)
+    harness = make_harness()
+    files = harness.machines.files("n1")
+    harness.sim.spawn("other", "n1", lambda: files.write("/tmp/go", b"now"), delay_us=25 * SECOND)
+    assert (harness.output_of("until [ -e go ]; do sleep 10; done; cat go"), harness.seconds) == ("now", 30)
 
 
 @needs_jail
 def test_an_unknown_command_is_reported_even_if_its_errors_are_discarded():
-    rig = make_rig()
-    assert rig.say("if kubectl get pods 2>/dev/null; then echo yes; else echo $?; fi") == "127\n"
-    assert ["kubectl" in problem.message for problem in rig.problems] == [True]
+    harness = make_harness()
+    assert harness.output_of("if kubectl get pods 2>/dev/null; then echo yes; else echo $?; fi") == "127\n"
+    assert ["kubectl" in problem.message for problem in harness.problems] == [True]
 
 
-def lose_the_jail(monkeypatch):
+def disable_jail(monkeypatch):
     monkeypatch.setattr(real_shells, "probe", lambda: "bubblewrap is not installed.")
 
 
@@ -92,26 +96,26 @@ def lose_the_jail(monkeypatch):
     ],
 )
 def test_a_replay_needs_no_jail(line, monkeypatch):
-    live, replay = make_rig(), make_rig()
+    live, replay = make_harness(), make_harness()
     done = live.run(line)
-    lose_the_jail(monkeypatch)
+    disable_jail(monkeypatch)
     replay.shell.real_shells.load_recorded(live.journal, mark_missing=True)
     assert (replay.run(line), replay.sim.events) == (done, live.sim.events)
 
 
 @needs_jail
-def test_a_replay_marks_what_its_journal_lacks():
-    live, replay = make_rig(), make_rig()
+def test_a_replay_marks_commands_missing_from_its_journal():
+    live, replay = make_harness(), make_harness()
     live.run("(echo old)")
     replay.shell.real_shells.load_recorded(live.journal, mark_missing=True)
-    assert [replay.say(line) for line in ("(echo new)", "(echo old)")] == ["new\n", "old\n"]
+    assert [replay.output_of(line) for line in ("(echo new)", "(echo old)")] == ["new\n", "old\n"]
     assert [event.afresh for event in replay.events(CommandEnded)] == [True, False]
 
 
 def test_a_run_that_had_no_jail_replays_the_same_with_one(monkeypatch):
-    live, replay = make_rig(), make_rig()
+    live, replay = make_harness(), make_harness()
     with monkeypatch.context() as patch:
-        lose_the_jail(patch)
+        disable_jail(patch)
         assert live.run("(echo a)").status == 127
     replay.shell.real_shells.load_recorded(live.journal, mark_missing=True)
     replay.run("(echo a)")
@@ -120,8 +124,8 @@ def test_a_run_that_had_no_jail_replays_the_same_with_one(monkeypatch):
 
 
 @pytest.fixture
-def outside():
-    """A folder of this machine that anyone may read and write, so that only the jail protects it."""
+def outside_folder():
+    """A real folder that anyone may read and write, so that only the jail protects it."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "secret").write_text("private")
@@ -144,30 +148,30 @@ def outside():
         " echo 7 >/.workbench/requests; sleep 1)",
     ],
 )
-def test_the_jail_reaches_no_file_of_the_user(line, outside):
-    rig = make_rig()
-    rig.run(line.format(outside))
-    assert rig.journal[0].ended == "exited"
-    assert "private" not in repr(rig.sim.events)
+def test_the_jail_reaches_no_file_of_the_user(line, outside_folder):
+    harness = make_harness()
+    harness.run(line.format(outside_folder))
+    assert harness.journal[0].ended == "exited"
+    assert "private" not in repr(harness.sim.events)
 
 
 @needs_jail
-def test_a_link_put_in_place_of_a_folder_does_not_lead_a_write_out(outside):
-    rig = make_rig()
-    files = rig.machines.files("n1")
+def test_replacing_a_folder_with_a_link_cannot_redirect_a_write_outside(outside_folder):
+    harness = make_harness()
+    files = harness.machines.files("n1")
 
     def write_meanwhile():
         files.remove("/tmp/d")
         files.write("/tmp/d/secret", b"overwritten")
 
-    rig.sim.spawn("other", "n1", write_meanwhile, delay_us=SECOND)
-    assert rig.say(f"(ln -s {outside} d; sleep 2; cat d/secret)") == "overwritten"
+    harness.sim.spawn("other", "n1", write_meanwhile, delay_us=SECOND)
+    assert harness.output_of(f"(ln -s {outside_folder} d; sleep 2; cat d/secret)") == "overwritten"
 
 
 @needs_jail
 def test_the_jail_has_none_of_the_users_variables(monkeypatch):
     monkeypatch.setenv("WORKBENCH_TEST_TOKEN", "private")
-    output = make_rig().run("(env; cat /proc/*/environ)").stdout
+    output = make_harness().run("(env; cat /proc/*/environ)").stdout
     assert b"USER=root" in output
     assert b"private" not in output
 
@@ -176,7 +180,7 @@ def test_the_jail_has_none_of_the_users_variables(monkeypatch):
 @pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
 def test_the_jail_reaches_no_listener():
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        done = make_rig().run(f"(bash -c 'echo hello >/dev/tcp/127.0.0.1/{listener.getsockname()[1]}')")
+        done = make_harness().run(f"(bash -c 'echo hello >/dev/tcp/127.0.0.1/{listener.getsockname()[1]}')")
         listener.setblocking(False)
         with pytest.raises(BlockingIOError):
             listener.accept()
@@ -198,18 +202,18 @@ def test_the_jail_reaches_no_listener():
 def test_limits_end_a_shell_and_leave_nothing_behind(line, message):
     seconds = 1 if "real time" in message else 120  # A busy machine must not reach that limit first.
     others = "output_mb: 1, files_mb: 1, files: 20, memory_mb: 32"
-    rig = make_rig(f"machine: {{limits: {{real_seconds: {seconds}, {others}}}}}")
+    harness = make_harness(f"machine: {{limits: {{real_seconds: {seconds}, {others}}}}}")
     open_before = os.listdir("/proc/self/fd")
     with pytest.raises(HostLimitExceeded, match=message):
-        rig.run(line)
+        harness.run(line)
     assert os.listdir("/proc/self/fd") == open_before
 
 
-DOOMED_ENGINE = """
+WORKER_TO_KILL = """
 from tests.host.harness import HostHarness
-rig = HostHarness()
-rig.shell.programs["sinfo"] = lambda *_: (print("running", flush=True), input())
-rig.run("(tail -f /dev/null & sinfo)")
+harness = HostHarness()
+harness.shell.programs["sinfo"] = lambda *_: (print("running", flush=True), input())
+harness.run("(tail -f /dev/null & sinfo)")
 """
 
 
@@ -220,10 +224,10 @@ def descendants(pid):
 
 
 @needs_jail
-def test_a_jail_ends_with_a_killed_engine():
+def test_a_jail_ends_when_the_worker_process_is_killed():
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen(
-        [sys.executable, "-c", DOOMED_ENGINE], cwd=Path(__file__).parents[3], **pipes
+        [sys.executable, "-c", WORKER_TO_KILL], cwd=Path(__file__).parents[3], **pipes
     ) as engine:
         assert engine.stdout.readline() == b"running\n"
         handles = [os.pidfd_open(int(pid)) for pid in descendants(engine.pid)]

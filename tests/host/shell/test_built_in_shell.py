@@ -1,4 +1,4 @@
-"""Command lines that need no jail."""
+"""Tests the command lines that run without a jail."""
 
 import shutil
 import subprocess
@@ -43,7 +43,7 @@ LIKE_A_REAL_SHELL = [
 
 @pytest.mark.skipif(sys.platform != "linux" or not shutil.which("dash"), reason="needs dash and GNU tools")
 @pytest.mark.parametrize("line", LIKE_A_REAL_SHELL)
-def test_built_in_tools_answer_as_the_real_ones(line, tmp_path):
+def test_built_in_tools_match_the_real_ones(line, tmp_path):
     env = {"PATH": "/usr/bin:/bin", "LC_ALL": "C"}
     real = subprocess.run(["dash", "-c", line], cwd=tmp_path, env=env, capture_output=True, umask=0o022)
     assert HostHarness(NO_JAIL).run(line) == CommandResult(real.returncode, real.stdout, real.stderr)
@@ -62,9 +62,9 @@ def test_built_in_tools_answer_as_the_real_ones(line, tmp_path):
         ("flock /tmp/l sleep 4 & sleep 1; flock -n /tmp/l true || wait", 0, 4),
     ],
 )
-def test_commands_take_cluster_time(line, status, seconds):
-    rig = HostHarness(NO_JAIL + "stubs: {commands: [{match: probe, exit: 3, takes: 7}]}")
-    assert (rig.run(line).status, rig.seconds) == (status, seconds)
+def test_commands_take_simulated_time(line, status, seconds):
+    harness = HostHarness(NO_JAIL + "stubs: {commands: [{match: probe, exit: 3, takes: 7}]}")
+    assert (harness.run(line).status, harness.seconds) == (status, seconds)
 
 
 @pytest.mark.parametrize(
@@ -84,7 +84,7 @@ def test_a_command_knows_its_host_user_and_time(line, expected):
     scenario = (
         "users: {carol: {uid: 1500, groups: [physics]}}\nmachine: {shell: false, environment: {SITE: north}}"
     )
-    assert HostHarness(scenario).say(line, host="n2", user="carol") == expected
+    assert HostHarness(scenario).output_of(line, host="n2", user="carol") == expected
 
 
 STUBS = r"""
@@ -99,76 +99,87 @@ stubs:
 
 
 def test_the_first_matching_stub_answers_each_command_of_a_line():
-    rig = HostHarness(NO_JAIL + STUBS)
-    assert rig.say("cd /run && qpuctl reserve 'a b' > id; qpuctl other; echo $?; cat id") == "9\nr-17\n"
-    assert rig.seconds == 5
-    assert rig.events(CommandEnded)[0].answered_by == "stub"
+    harness = HostHarness(NO_JAIL + STUBS)
+    assert (
+        harness.output_of("cd /run && qpuctl reserve 'a b' > id; qpuctl other; echo $?; cat id")
+        == "9\nr-17\n"
+    )
+    assert harness.seconds == 5
+    assert harness.events(CommandEnded)[0].answered_by == "stub"
 
 
-def test_a_stub_may_stand_for_a_whole_line_or_a_built_in():
-    rig = HostHarness(NO_JAIL + STUBS)
-    assert (rig.say("df | awk '{print $4}'"), rig.say("sleep 99"), rig.seconds) == ("whole", "first", 0)
+def test_a_stub_can_replace_a_whole_line_or_a_built_in_tool():
+    harness = HostHarness(NO_JAIL + STUBS)
+    assert (harness.output_of("df | awk '{print $4}'"), harness.output_of("sleep 99"), harness.seconds) == (
+        "whole",
+        "first",
+        0,
+    )
 
 
-def test_replies_come_in_turn_and_the_last_repeats():
-    rig = HostHarness(STUBS)
+def test_replies_are_used_in_order_and_the_last_repeats():
+    harness = HostHarness(STUBS)
     expected = [CommandResult(1, b"", b"busy"), CommandResult(0, b"ready"), CommandResult(0, b"ready")]
-    assert [rig.run("qpuctl poll") for _ in expected] == expected
+    assert [harness.run("qpuctl poll") for _ in expected] == expected
 
 
-def test_a_fault_spoils_only_the_next_stubbed_command():
-    rig = HostHarness(STUBS)
-    rig.shell.stubs.inject_fault(InjectCommandFault(fails=True))
-    rig.shell.stubs.inject_fault(InjectCommandFault(slowdown=10))
-    assert [rig.run(line).status for line in ("true", *["qpuctl reserve"] * 3)] == [0, 1, 0, 0]
-    sleeps = [moment.duration_us / SECOND for moment in rig.sim.host_operations if moment.kind == "sleep"]
+def test_an_injected_fault_affects_only_the_next_stubbed_command():
+    harness = HostHarness(STUBS)
+    harness.shell.stubs.inject_fault(InjectCommandFault(fails=True))
+    harness.shell.stubs.inject_fault(InjectCommandFault(slowdown=10))
+    assert [harness.run(line).status for line in ("true", *["qpuctl reserve"] * 3)] == [0, 1, 0, 0]
+    sleeps = [moment.duration_us / SECOND for moment in harness.sim.host_operations if moment.kind == "sleep"]
     assert sleeps == [5, 50, 5]
 
 
-def test_slurm_commands_answer_from_any_folder():
-    rig = HostHarness(NO_JAIL)
-    rig.shell.programs["sinfo"] = lambda process, words, _: CommandResult(
+def test_slurm_commands_are_found_in_any_folder():
+    harness = HostHarness(NO_JAIL)
+    harness.shell.programs["sinfo"] = lambda process, words, _: CommandResult(
         0, f"{process.host} {words}".encode()
     )
-    assert rig.say("/opt/slurm/bin/sinfo -o '%N %T' 2>/dev/null") == "n1 ['sinfo', '-o', '%N %T']"
+    assert harness.output_of("/opt/slurm/bin/sinfo -o '%N %T' 2>/dev/null") == "n1 ['sinfo', '-o', '%N %T']"
 
 
 def test_an_unknown_command_exits_127_and_offers_a_stub_that_works():
-    rig = HostHarness()
-    assert rig.run("/opt/x/kubectl delete pod") == CommandResult(
+    harness = HostHarness()
+    assert harness.run("/opt/x/kubectl delete pod") == CommandResult(
         127, b"", b"sh: 1: /opt/x/kubectl: not found\n"
     )
-    assert [(event.kind, event.name) for event in rig.events(StubWanted)] == [("command", "/opt/x/kubectl")]
-    [problem] = rig.problems
+    assert [(event.kind, event.name) for event in harness.events(StubWanted)] == [
+        ("command", "/opt/x/kubectl")
+    ]
+    [problem] = harness.problems
     assert problem.rule == "not-modelled"
     assert HostHarness(problem.fix.partition(": ")[2]).run("/opt/x/kubectl delete pod").status == 0
 
 
-def test_without_a_jail_a_shell_program_says_what_it_needs():
-    rig = HostHarness(NO_JAIL)
-    assert rig.run("for i in 1 2; do grep x f; done").status == 127
-    assert "needs a real shell" in rig.problems[0].message
+def test_a_line_that_needs_an_unavailable_jail_gives_a_finding():
+    harness = HostHarness(NO_JAIL)
+    assert harness.run("for i in 1 2; do grep x f; done").status == 127
+    assert "needs a real shell" in harness.problems[0].message
 
 
 def test_a_killed_command_still_ends_in_the_trace():
-    rig = HostHarness()
-    thread = rig.sim.spawn("hook", "n1", lambda: rig.shell.run(rig.process(), "timeout 50 sleep 40"))
-    rig.sim.spawn("killer", "n1", lambda: rig.sim.kill(thread), delay_us=SECOND)
-    rig.sim.run()
-    assert ([event.status for event in rig.events(CommandEnded)], rig.seconds) == ([137], 1)
+    harness = HostHarness()
+    thread = harness.sim.spawn(
+        "hook", "n1", lambda: harness.shell.run(harness.process(), "timeout 50 sleep 40")
+    )
+    harness.sim.spawn("killer", "n1", lambda: harness.sim.kill(thread), delay_us=SECOND)
+    harness.sim.run()
+    assert ([event.status for event in harness.events(CommandEnded)], harness.seconds) == ([137], 1)
 
 
 def test_output_is_limited():
-    rig = HostHarness("machine: {limits: {output_mb: 1}}", {"big": "x" * 600_000})
+    harness = HostHarness("machine: {limits: {output_mb: 1}}", {"big": "x" * 600_000})
     with pytest.raises(HostLimitExceeded, match="output_mb"):
-        rig.run("cat /etc/slurm/big /etc/slurm/big")
+        harness.run("cat /etc/slurm/big /etc/slurm/big")
 
 
-WORDS = "echo cat rm mv cp ln find ls test chmod date printf timeout sh env mkdir stat flock touch cd id"
-MARKS = "-c -r -s -p -d -name / .. /tmp f * 1 %s + ' \" \\ $ $X ; && | & > < 2>&1 ( ` ! = \udcff"
+PROGRAMS = "echo cat rm mv cp ln find ls test chmod date printf timeout sh env mkdir stat flock touch cd id"
+ARGUMENTS = "-c -r -s -p -d -name / .. /tmp f * 1 %s + ' \" \\ $ $X ; && | & > < 2>&1 ( ` ! = \udcff"
 
 
 @settings(derandomize=True, deadline=None, max_examples=300)
-@given(st.lists(st.sampled_from(f"{WORDS} {MARKS}".split(" ")), max_size=7))
+@given(st.lists(st.sampled_from(f"{PROGRAMS} {ARGUMENTS}".split(" ")), max_size=7))
 def test_any_line_gives_a_status(words):
     assert 0 <= HostHarness(NO_JAIL).run(" ".join(words)).status <= 255
