@@ -10,8 +10,8 @@
 #     sbatch [--array=0-N] [--cpus-per-task=C] explore.sbatch PROJECT OUT RUNS [OPTION...]
 #     slurm-workbench explore --merge OUT
 #
-# To run some shards again, say how many there are in all: SHARDS=8 sbatch --array=2,5 ...
-# WORKBENCH names the program, if the nodes do not have it on their PATH.
+# To run only some shards again, give the total number of shards: SHARDS=8 sbatch --array=2,5 ...
+# Set WORKBENCH to the path of slurm-workbench if it is not on the PATH of the nodes.
 
 set -eu
 

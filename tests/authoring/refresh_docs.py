@@ -9,7 +9,7 @@ DOCS = Path(__file__).parents[2] / "docs"
 
 
 def stale_pages():
-    """Each with its text as it should be."""
+    """Return the pages whose generated tables are out of date, each with its correct text."""
     pages = {page: page.read_text("utf-8") for page in sorted(DOCS.rglob("*.md"))}
     fresh = {page: refresh_tables(text, [kind.declaration for kind in KINDS]) for page, text in pages.items()}
     return {page: text for page, text in fresh.items() if text != pages[page]}

@@ -31,7 +31,9 @@ def test_definitions_give_each_parameter_its_class():
     assert "---@param job toy.job # The job.\n---@return any code\nfunction start(job) end" in text
 
 
-@pytest.mark.parametrize("declaration", [kind.declaration for kind in KINDS], ids=lambda it: it.kind)
+@pytest.mark.parametrize(
+    "declaration", [kind.declaration for kind in KINDS], ids=lambda declaration: declaration.kind
+)
 def test_definitions_are_lua_that_defines_every_hook(declaration):
     lua = lupa.lua54.LuaRuntime()
     lua.execute(lua_definitions(declaration))

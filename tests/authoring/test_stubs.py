@@ -24,7 +24,7 @@ LAYOUTS = {
 @pytest.mark.parametrize("text", LAYOUTS.values(), ids=LAYOUTS)
 def test_stubs_are_added_and_all_else_is_kept(text):
     edited = add_module_stub(add_command_stub(text, "qpuctl"), "vendor.api", "stubs/api.lua")
-    before, after = (read_scenario("s", it.encode()) for it in (text, edited))
+    before, after = (read_scenario("s", source.encode()) for source in (text, edited))
     assert after.stubs.commands[1:] == before.stubs.commands
     assert after.stubs.modules == before.stubs.modules | {"vendor.api": "stubs/api.lua"}
     assert after.stubs.files == before.stubs.files
@@ -46,16 +46,16 @@ def test_stubs_are_added_and_all_else_is_kept(text):
 def test_a_new_stub_matches_its_program_and_no_other(command, other):
     def wanted(scenario):
         script = f"function hres_create_context() os.execute[[{command}]] os.execute[[{other}]] end"
-        return [it.name for it in events_of(simulate_project(project(script, scenario)), StubWanted)]
+        return [event.name for event in events_of(simulate_project(project(script, scenario)), StubWanted)]
 
     program, other_program = wanted(STEPS)
     assert wanted(add_command_stub(STEPS, program)) == [other_program]
 
 
-def test_a_broken_scenario_is_refused_with_its_line():
-    with pytest.raises(BadInput) as refusal:
+def test_an_invalid_scenario_is_rejected_with_its_line():
+    with pytest.raises(BadInput) as error:
         add_command_stub("title: T\nsteps:\n  - slep: 1\n", "x")
-    assert refusal.value.problem.line == 3
+    assert error.value.problem.line == 3
 
 
 @pytest.mark.parametrize("name", ["a\x7fb", "c\x85d", "😀\x1b", 'q"\\\t', "\ufffe"])
@@ -64,6 +64,6 @@ def test_a_name_of_any_characters_reads_back(name):
     assert scenario.stubs.modules == {name: "m.lua"}
 
 
-def test_a_scenario_that_cannot_be_rewritten_gets_the_stub_to_paste():
-    with pytest.raises(BadInput, match="Put it under `stubs`"):
+def test_the_error_shows_the_stub_if_the_scenario_cannot_be_rewritten():
+    with pytest.raises(BadInput, match="Add this entry under `commands` in `stubs`"):
         add_command_stub("title:\tT\nstubs: {commands: []}\n" + STEPS, "tool")

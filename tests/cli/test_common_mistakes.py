@@ -115,8 +115,8 @@ def test_check_says_when_it_tested_nothing(tmp_path):
 @pytest.mark.parametrize(
     ("step", "said"),
     [
-        ("run: sbatch -L qpv:1 job.sh", "why: .*qpv"),
-        ("run: squeue | grep 1", "A step has no pipes"),
+        ("run: sbatch -L qpv:1 job.sh", "reason: .*qpv"),
+        ("run: squeue | grep 1", "step does not support pipes"),
         (f"expect_call: {{hook: {PROLOG}}}", "does not wait"),
     ],
 )

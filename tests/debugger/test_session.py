@@ -6,7 +6,7 @@ from workbench.engine.simulation import simulate
 from workbench.trace import events as ev
 from workbench.trace import journal
 from workbench.trace.journal import RunCommand
-from workbench.worker import protocol as wire
+from workbench.worker import protocol
 from workbench.worker.protocol import Breakpoint
 
 SCRIPT = """\
@@ -44,35 +44,41 @@ TWO_JOBS = SUBMIT + "  - run: sbatch -L qpu:1 job.sh\n"
 PRERUN = "hres_controller_job_prerun"
 
 
-def at(text, script=SCRIPT, **more):
-    return Breakpoint(file="hres.lua", line=line_of(script, text), **more)
+def breakpoint_at(text, script=SCRIPT, **options):
+    return Breakpoint(file="hres.lua", line=line_of(script, text), **options)
 
 
-def text_at(halt, script=SCRIPT):
-    return script.split("\n")[halt.place.line - 1].strip()
+def text_at(pause, script=SCRIPT):
+    return script.split("\n")[pause.place.line - 1].strip()
 
 
 def console_output(trace):
-    typed = {it.command for it in events_of(trace, ev.CommandStarted) if it.origin == "console"}
-    return [it.stdout + it.stderr for it in events_of(trace, ev.CommandEnded) if it.command in typed]
+    console_commands = {
+        event.command for event in events_of(trace, ev.CommandStarted) if event.origin == "console"
+    }
+    return [
+        event.stdout + event.stderr
+        for event in events_of(trace, ev.CommandEnded)
+        if event.command in console_commands
+    ]
 
 
 def last_state(trace, job):
-    return [it.state for it in events_of(trace, ev.JobChanged) if it.job == job][-1]
+    return [event.state for event in events_of(trace, ev.JobChanged) if event.job == job][-1]
 
 
 def test_next_hook_visits_the_first_line_of_every_call(engine):
-    halt, visited = engine.start(hres_setup(SCRIPT), motion="hook"), []
-    while isinstance(halt, wire.Paused):
-        visited.append((halt.call, halt.step))
-        halt = engine.go("hook")
-    assert visited == [(it.call, it.step + 1) for it in events_of(engine.trace, ev.CallStarted)]
+    pause, visited = engine.start(hres_setup(SCRIPT), motion="hook"), []
+    while isinstance(pause, protocol.Paused):
+        visited.append((pause.call, pause.step))
+        pause = engine.go("hook")
+    assert visited == [(event.call, event.step + 1) for event in events_of(engine.trace, ev.CallStarted)]
     assert len(visited) > 5
 
 
 @pytest.mark.parametrize("lua", ["5.1", "5.3", "5.4"])
 @pytest.mark.parametrize(
-    ("start", "motions", "expected"),
+    ("start", "step_modes", "expected"),
     [
         ("local device", ["over"], "ledger[device] = first"),
         ("local device", ["into"], 'local name = "r-" .. id'),
@@ -82,22 +88,24 @@ def test_next_hook_visits_the_first_line_of_every_call(engine):
         ("local first", ["into", "over"], "local device = name_for(job.job_id)"),
     ],
 )
-def test_stepping(engine, lua, start, motions, expected):
-    halt = engine.start(hres_setup(SCRIPT, lua=lua), at(start))
-    for motion in motions:
-        halt = engine.go(motion)
-    assert (halt.reason, text_at(halt)) == ("step", expected)
+def test_a_step_command_pauses_at_the_expected_line(engine, lua, start, step_modes, expected):
+    pause = engine.start(hres_setup(SCRIPT, lua=lua), breakpoint_at(start))
+    for step_mode in step_modes:
+        pause = engine.go(step_mode)
+    assert (pause.reason, text_at(pause)) == ("step", expected)
 
 
 def test_stepping_off_a_hook_shows_its_result_and_then_the_next_call(engine):
-    call = engine.start(hres_setup(SCRIPT), at("return slurm.SUCCESS, device")).call
+    call = engine.start(hres_setup(SCRIPT), breakpoint_at("return slurm.SUCCESS, device")).call
     ended = engine.go("over")
     assert (ended.call, ended.frames, engine.trace.events[-1].payload) == (call, (), b"r-1")
     assert engine.go("over").call == call + 1
 
 
 def test_stepping_over_a_wait_stays_in_its_thread(engine):
-    first = engine.start(hres_setup(ASYNC, TWO_JOBS), at("os.execute", ASYNC, condition="job.job_id == 1"))
+    first = engine.start(
+        hres_setup(ASYNC, TWO_JOBS), breakpoint_at("os.execute", ASYNC, condition="job.job_id == 1")
+    )
     second = engine.go("over")
     assert (second.thread, second.place.line) == (first.thread, 3)
     assert second.time_us >= first.time_us + 3_000_000
@@ -105,7 +113,7 @@ def test_stepping_over_a_wait_stays_in_its_thread(engine):
 
 
 def test_going_back_rewinds_the_events_and_the_variables(engine):
-    engine.start(hres_setup(SCRIPT), at("return slurm.SUCCESS, device"))
+    engine.start(hres_setup(SCRIPT), breakpoint_at("return slurm.SUCCESS, device"))
     assert "lua: reserved r-1" in log_of(engine.trace)
     lines = [text_at(engine.go_to(engine.halt.previous_line_step)) for _ in range(3)]
     assert lines == ['slurm.log_info("reserved %s", device)', "ledger[device] = first", "return name"]
@@ -114,8 +122,8 @@ def test_going_back_rewinds_the_events_and_the_variables(engine):
     assert engine.evaluate("ledger['r-1']", 1) == "nil"
 
 
-def test_acting_in_the_past_drops_the_old_future_but_going_on_keeps_it(engine):
-    early = engine.start(hres_setup(SCRIPT), at("local first"), at("-- prolog")).step
+def test_an_action_at_an_earlier_step_discards_later_actions_but_continuing_keeps_them(engine):
+    early = engine.start(hres_setup(SCRIPT), breakpoint_at("local first"), breakpoint_at("-- prolog")).step
     engine.go()
     engine.act(RunCommand("scancel 1"))
     engine.go_to(early)
@@ -123,23 +131,23 @@ def test_acting_in_the_past_drops_the_old_future_but_going_on_keeps_it(engine):
     engine.go_to(early)
     engine.act(RunCommand("sinfo"))
     assert last_state(engine.finish(), 1) == "COMPLETED"
-    assert [it.action.line for it in engine.trace.journal()] == ["sinfo"]
+    assert [entry.action.line for entry in engine.trace.journal()] == ["sinfo"]
 
 
-def test_a_condition_picks_its_job_and_a_log_point_only_speaks(engine):
-    logger = at("ledger[device]", log="{device} for {job.job_id}, {nothing.here}")
-    halt = engine.start(
-        hres_setup(SCRIPT, TWO_JOBS), at("return slurm.S", condition="job.job_id == 2"), logger
+def test_a_condition_selects_a_job_and_a_log_point_does_not_pause(engine):
+    log_point = breakpoint_at("ledger[device]", log="{device} for {job.job_id}, {nothing.here}")
+    pause = engine.start(
+        hres_setup(SCRIPT, TWO_JOBS), breakpoint_at("return slurm.S", condition="job.job_id == 2"), log_point
     )
-    assert (halt.reason, engine.evaluate("device")) == ("breakpoint", '"r-2"')
-    assert [it.text.partition(" <")[0] for it in engine.all(wire.LogPointOutput)] == [
+    assert (pause.reason, engine.evaluate("device")) == ("breakpoint", '"r-2"')
+    assert [output.text.partition(" <")[0] for output in engine.all(protocol.LogPointOutput)] == [
         "r-1 for 1,",
         "r-2 for 2,",
     ]
 
 
 @pytest.mark.parametrize("lua", ["5.1", "5.3", "5.4"])
-def test_a_statement_of_several_lines_meets_its_breakpoint_once_in_each_pass(engine, lua):
+def test_a_multiline_statement_hits_its_breakpoint_once_for_each_execution(engine, lua):
     script = """\
 local function twice(n) return 2 * n end
 function hres_create_context()
@@ -153,17 +161,24 @@ function hres_create_context()
     end)
   end
 end"""
-    points = at("local text", script, log="{i}"), at("text = j", script, log="{i}.{j}")
+    points = breakpoint_at("local text", script, log="{i}"), breakpoint_at("text = j", script, log="{i}.{j}")
     engine.start(hres_setup(script, "steps: []", lua=lua), *points)
-    assert [it.text for it in engine.all(wire.LogPointOutput)] == ["1", "1.1", "1.2", "2", "2.1", "2.2"]
+    assert [output.text for output in engine.all(protocol.LogPointOutput)] == [
+        "1",
+        "1.1",
+        "1.2",
+        "2",
+        "2.1",
+        "2.2",
+    ]
 
 
-def test_a_faulty_condition_halts_and_says_why(engine):
+def test_an_invalid_condition_pauses_and_reports_its_error(engine):
     assert (
-        engine.start(hres_setup(SCRIPT), at("local first", condition="jbo.job_id == 1")).reason
+        engine.start(hres_setup(SCRIPT), breakpoint_at("local first", condition="jbo.job_id == 1")).reason
         == "breakpoint"
     )
-    (note,) = engine.all(wire.LogPointOutput)
+    (note,) = engine.all(protocol.LogPointOutput)
     assert note.error
     assert "jbo" in note.text
 
@@ -178,40 +193,42 @@ def test_a_faulty_condition_halts_and_says_why(engine):
         ("os.execute('sleep 11')\nreturn 0", Breakpoint("timeout"), "timeout", 3, ""),
     ],
 )
-def test_breakpoints_on_what_a_hook_does(engine, body, breakpoint, reason, line, message):
+def test_breakpoints_pause_on_calls_errors_timeouts_and_failures(
+    engine, body, breakpoint, reason, line, message
+):
     script = f"function hres_node_job_prolog(prep, job)\n{body}\nend"
-    halt = engine.start(hres_setup(script, FEW_LINES + ONE_JOB), breakpoint)
-    assert (halt.reason, halt.place) == (reason, ev.Place("hres.lua", line))
-    assert message in halt.message
-    assert not engine.all(wire.LogPointOutput)
+    pause = engine.start(hres_setup(script, FEW_LINES + ONE_JOB), breakpoint)
+    assert (pause.reason, pause.place) == (reason, ev.Place("hres.lua", line))
+    assert message in pause.message
+    assert not engine.all(protocol.LogPointOutput)
     if message:
-        assert engine.values(halt.frames[0].locals)["x"].text == "7"
+        assert engine.values(pause.frames[0].locals)["x"].text == "7"
 
 
-def test_a_breakpoint_where_no_code_is_does_not_bind(engine):
-    nowhere = Breakpoint(file="hres.lua", line=900), Breakpoint("hook", hook="hres_prerun")
-    engine.start(hres_setup(SCRIPT), at("local first"), *nowhere)
-    assert engine.all(wire.BreakpointsVerified) == [wire.BreakpointsVerified(nowhere)]
+def test_a_breakpoint_on_a_missing_line_or_hook_is_unbound(engine):
+    unbound = Breakpoint(file="hres.lua", line=900), Breakpoint("hook", hook="hres_prerun")
+    engine.start(hres_setup(SCRIPT), breakpoint_at("local first"), *unbound)
+    assert engine.all(protocol.BreakpointsVerified) == [protocol.BreakpointsVerified(unbound)]
 
 
-def test_variables_open_lazily_and_go_stale(engine):
-    halt = engine.start(hres_setup(SCRIPT), at("return name"))
-    inner, outer = halt.frames
+def test_variables_are_expanded_on_demand_and_their_handles_expire(engine):
+    pause = engine.start(hres_setup(SCRIPT), breakpoint_at("return name"))
+    inner, outer = pause.frames
     assert engine.values(inner.locals)["name"].text == '"r-1"'
     assert engine.values(engine.values(outer.locals)["job"].handle)["job_id"].text == "1"
     ledger = engine.values(outer.upvalues)["ledger"]
     assert list(engine.values(engine.values(ledger.handle)["self"].handle)) == ["self"]
-    assert "bump" in engine.values(halt.states[0].globals)
+    assert "bump" in engine.values(pause.states[0].globals)
     assert engine.evaluate("first", 1) == "1"
     engine.go("over")
-    assert isinstance(engine.ask(wire.Inspect, inner.locals), wire.RequestFailed)
+    assert isinstance(engine.ask(protocol.Inspect, inner.locals), protocol.RequestFailed)
 
 
 def test_watches_change_nothing(engine):
     setup = hres_setup(SCRIPT)
-    engine.start(setup, at("local first"))
+    engine.start(setup, breakpoint_at("local first"))
     assert [engine.evaluate("bump().n") for _ in range(2)] == ["1", "1"]
-    inner = engine.values(engine.ask(wire.Evaluate, "bump()").value.handle)["inner"]
+    inner = engine.values(engine.ask(protocol.Evaluate, "bump()").value.handle)["inner"]
     assert engine.values(inner.handle)["[1]"].text == "7"
     assert engine.evaluate("numbers()") == "1"
     assert "too long" in engine.evaluate("(function() while true do end end)()")
@@ -219,8 +236,8 @@ def test_watches_change_nothing(engine):
     assert engine.finish().events == simulate(setup).events
 
 
-def test_the_prompt_changes_the_run(engine):
-    before = engine.start(hres_setup(SCRIPT), at("return slurm.SUCCESS, device"))
+def test_a_lua_statement_changes_the_run(engine):
+    before = engine.start(hres_setup(SCRIPT), breakpoint_at("return slurm.SUCCESS, device"))
     assert engine.act(journal.RunLua("device .. '!', 2")).text == '"r-1!"\t2'
     assert engine.act(journal.RunLua("error('no')")).error
     engine.act(journal.RunLua("os.execute('sleep 2'); device = 'mine'"))
@@ -228,47 +245,49 @@ def test_the_prompt_changes_the_run(engine):
     assert "lua: prolog with mine" in log_of(engine.finish())
 
 
-def test_a_command_answers_during_a_pause_unless_a_lock_forbids_it(engine):
-    locked = engine.start(hres_setup(SCRIPT), at("local first"), at("-- prolog"))
+def test_a_command_runs_during_a_pause_unless_it_needs_a_held_lock(engine):
+    locked = engine.start(hres_setup(SCRIPT), breakpoint_at("local first"), breakpoint_at("-- prolog"))
     engine.act(RunCommand("scontrol hold 1"))
     assert (engine.halt.place, console_output(engine.trace)) == (locked.place, [])
-    assert locked.thread in [it.blocked_by for it in engine.halt.threads]
+    assert locked.thread in [thread.blocked_by for thread in engine.halt.threads]
     free = engine.go()
     engine.act(RunCommand("squeue -h -o %i"))
     assert (engine.halt.place, console_output(engine.trace)[-1]) == (free.place, "1\n")
 
 
-def test_a_race_can_be_staged_by_hand(engine):
-    halt = engine.start(hres_setup(ASYNC, TWO_JOBS), at("async done", ASYNC, condition="job.job_id == 1"))
-    engine.act(journal.HoldThread(halt.thread))
+def test_holding_a_thread_reproduces_a_race(engine):
+    pause = engine.start(
+        hres_setup(ASYNC, TWO_JOBS), breakpoint_at("async done", ASYNC, condition="job.job_id == 1")
+    )
+    engine.act(journal.HoldThread(pause.thread))
     stuck = engine.go()
     assert (stuck.reason, last_state(engine.trace, 1), last_state(engine.trace, 2)) == (
         "stuck",
         "CONFIGURING",
         "COMPLETED",
     )
-    assert engine.evaluate("job.job_id", 0, halt.thread) == "1"
+    assert engine.evaluate("job.job_id", 0, pause.thread) == "1"
     engine.act(RunCommand("scancel 1"))
-    engine.act(journal.HoldThread(halt.thread, held=False))
+    engine.act(journal.HoldThread(pause.thread, held=False))
     trace = engine.finish()
     assert last_state(trace, 1) == "CANCELLED"
-    assert [it.call for it in events_of(trace, ev.CallDropped)] == [halt.call]
+    assert [event.call for event in events_of(trace, ev.CallDropped)] == [pause.call]
 
 
-def test_a_thread_stays_held_while_a_command_meets_a_breakpoint(engine):
+def test_a_thread_stays_held_while_a_command_hits_a_breakpoint(engine):
     epilog = Breakpoint("hook", hook="hres_controller_job_epilog")
-    halt = engine.start(hres_setup(ASYNC, SUBMIT), at("async done", ASYNC), epilog)
-    engine.act(journal.HoldThread(halt.thread))
+    pause = engine.start(hres_setup(ASYNC, SUBMIT), breakpoint_at("async done", ASYNC), epilog)
+    engine.act(journal.HoldThread(pause.thread))
     engine.act(RunCommand("scancel 1"))
-    assert (engine.halt.reason, engine.halt.call) == ("breakpoint", halt.call + 1)
-    assert [it.name for it in engine.halt.threads if it.held] == [halt.thread]
-    engine.act(journal.HoldThread(halt.thread, held=False))
+    assert (engine.halt.reason, engine.halt.call) == ("breakpoint", pause.call + 1)
+    assert [thread.name for thread in engine.halt.threads if thread.held] == [pause.thread]
+    engine.act(journal.HoldThread(pause.thread, held=False))
     assert "lua: async done 1" in log_of(engine.finish())
 
 
 def test_a_held_thread_keeps_its_lock(engine):
-    halt = engine.start(hres_setup(SCRIPT), at("local first"))
-    engine.act(journal.HoldThread(halt.thread))
+    pause = engine.start(hres_setup(SCRIPT), breakpoint_at("local first"))
+    engine.act(journal.HoldThread(pause.thread))
     engine.act(RunCommand("scancel 1"))
     assert engine.go().reason == "stuck"
     assert last_state(engine.trace, 1) == "PENDING"
@@ -283,11 +302,14 @@ def test_a_held_thread_keeps_its_lock(engine):
         (lambda call: journal.RestartController(crash=True), "ok"),
     ],
 )
-def test_what_ifs_in_a_node_hook(engine, what_if, outcome):
-    call = engine.start(hres_setup(SCRIPT), at("prolog with")).call
-    assert isinstance(engine.act(what_if(call)), wire.ActionResult)
-    assert isinstance(engine.halt, wire.Paused)
-    assert next(it.outcome for it in events_of(engine.finish(), ev.CallEnded) if it.call == call) == outcome
+def test_a_what_if_decides_the_outcome_of_a_node_hook(engine, what_if, outcome):
+    call = engine.start(hres_setup(SCRIPT), breakpoint_at("prolog with")).call
+    assert isinstance(engine.act(what_if(call)), protocol.ActionResult)
+    assert isinstance(engine.halt, protocol.Paused)
+    assert (
+        next(event.outcome for event in events_of(engine.finish(), ev.CallEnded) if event.call == call)
+        == outcome
+    )
 
 
 @pytest.mark.parametrize(
@@ -301,35 +323,35 @@ def test_what_ifs_in_a_node_hook(engine, what_if, outcome):
         journal.SaveFile("../passwd", b""),
     ],
 )
-def test_an_action_that_cannot_be_done_is_refused_and_not_journaled(engine, action):
-    engine.start(hres_setup(SCRIPT), at("local first"))
-    assert isinstance(engine.act(action), wire.RequestFailed)
+def test_an_impossible_action_is_rejected_and_not_journaled(engine, action):
+    engine.start(hres_setup(SCRIPT), breakpoint_at("local first"))
+    assert isinstance(engine.act(action), protocol.RequestFailed)
     assert engine.finish().journal() == []
 
 
 def test_a_save_reloads_the_script(engine):
     setup = hres_setup(SCRIPT)
-    engine.start(setup, at("local first"))
+    engine.start(setup, breakpoint_at("local first"))
     engine.act(journal.SaveFile("hres.lua", setup.files["hres.lua"].replace(b"prolog with", b"edited")))
     assert "lua: edited r-1" in log_of(engine.finish())
 
 
 def test_the_console_works_after_the_end(engine):
     assert engine.start(hres_setup(SCRIPT)).alive
-    assert engine.all(wire.CoverageUpdate)[0].hits["hres.lua"][line_of(SCRIPT, "yield(2)")] == 0
+    assert engine.all(protocol.CoverageUpdate)[0].hits["hres.lua"][line_of(SCRIPT, "yield(2)")] == 0
     engine.act(RunCommand("sbatch -L qpu:1 job.sh"))
-    assert isinstance(engine.halt, wire.Finished)
+    assert isinstance(engine.halt, protocol.Finished)
     assert (last_state(engine.trace, 2), engine.trace.events[-1].reason) == ("COMPLETED", "idle")
 
 
-def test_a_paced_run_takes_commands_and_pauses_between_its_events(engine):
+def test_a_speed_limited_run_accepts_commands_and_pauses_between_events(engine):
     engine.launch(hres_setup(scenario="steps:\n  - sleep: 2000\n"), pace=2)
-    while engine.wait_for(wire.Running).time_us < 200_000:
+    while engine.wait_for(protocol.Running).time_us < 200_000:
         pass
-    engine.ask(wire.PerformAction, RunCommand("sinfo"))
-    engine.send(wire.PauseRun())
+    engine.ask(protocol.PerformAction, RunCommand("sinfo"))
+    engine.send(protocol.PauseRun())
     assert 200_000 <= engine.trace.journal()[0].time_us <= engine.halted().time_us < 2000_000_000
-    engine.send(wire.SetSpeed(0))
+    engine.send(protocol.SetSpeed(0))
     trace = engine.finish()
     assert trace.events == simulate(trace.header.setup, trace.journal()).events
 
@@ -339,8 +361,8 @@ def test_a_spinning_hook_can_be_paused_at_its_line(engine):
     engine.start(
         hres_setup(f"function {PRERUN}()\nwhile true do end\nend", scenario), Breakpoint("hook", hook=PRERUN)
     )
-    engine.send(wire.ResumeRun())
-    engine.send(wire.PauseRun())
+    engine.send(protocol.ResumeRun())
+    engine.send(protocol.PauseRun())
     assert engine.halted().place == ev.Place("hres.lua", 2)
 
 
@@ -350,23 +372,23 @@ STUCK = (
 
 
 def test_stop_ends_even_a_run_that_is_stuck_inside_lua(engine):
-    engine.start(hres_setup(STUCK), at("string.find", STUCK))
-    engine.send(wire.ResumeRun())
-    engine.wait_for(wire.Running)
-    engine.send(wire.StopRun())
+    engine.start(hres_setup(STUCK), breakpoint_at("string.find", STUCK))
+    engine.send(protocol.ResumeRun())
+    engine.wait_for(protocol.Running)
+    engine.send(protocol.StopRun())
     assert not engine.halted().alive
     assert engine.trace.events[-1].reason == "stopped"
     assert engine.go_to(events_of(engine.trace, ev.CallStarted)[-1].step + 1).place.line == 2
 
 
-def test_a_run_that_lua_hangs_ends_with_a_finding_and_the_engine_lives(engine):
-    halt = engine.start(hres_setup(STUCK, "machine: {limits: {real_seconds: 1}}\n" + ONE_JOB))
-    assert [(it.rule, it.line) for it in engine.trace.findings] == [("hang", 3)]
+def test_a_hang_inside_lua_ends_the_run_with_a_finding_and_the_server_survives(engine):
+    pause = engine.start(hres_setup(STUCK, "machine: {limits: {real_seconds: 1}}\n" + ONE_JOB))
+    assert [(finding.rule, finding.line) for finding in engine.trace.findings] == [("hang", 3)]
     assert log_of(engine.trace)[-1] == "lua: before"
-    assert engine.go_to(halt.previous_line_step).place.line == 3
+    assert engine.go_to(pause.previous_line_step).place.line == 3
 
 
-def test_bad_input_is_refused_with_its_line(engine, tmp_path):
+def test_bad_input_is_rejected_with_its_line(engine, tmp_path):
     (tmp_path / "a.scenario.yaml").write_text("steps:\n  - slep: 1\n")
-    problem = engine.ask(wire.OpenProject, str(tmp_path)).problem
+    problem = engine.ask(protocol.OpenProject, str(tmp_path)).problem
     assert (problem.file, problem.line) == ("a.scenario.yaml", 2)

@@ -4,7 +4,7 @@ from tests.engine.projects import SUBMIT, line_of
 from tests.support import log_of
 from workbench.trace import journal
 from workbench.trace.journal import RunCommand
-from workbench.worker import protocol as wire
+from workbench.worker import protocol
 
 SCRIPT = """\
 local function token(job)
@@ -29,10 +29,11 @@ function hres_node_job_prolog(prep, job)
 end
 """
 SCENARIO = SUBMIT + "  - run: sbatch -L qpu:1 job.sh\n  - until: {job: 1, state: COMPLETED, within: 60}\n"
-IN_ASYNC = wire.Breakpoint(file="hres.lua", line=line_of(SCRIPT, "sleep 2"))
+IN_ASYNC = protocol.Breakpoint(file="hres.lua", line=line_of(SCRIPT, "sleep 2"))
 
 
 def by_hand(engine, setup):
+    """Perform several actions in a debug session, and return its trace."""
     call = engine.start(setup, IN_ASYNC).call
     engine.act(RunCommand("squeue"))
     engine.act(journal.ForceResult(call, "0, 'forced'"))

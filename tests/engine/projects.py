@@ -27,7 +27,7 @@ ONE_JOB = SUBMIT + "  - until: {job: 1, state: COMPLETED, within: 300}\n"
 
 
 def project(script="", scenario=ONE_JOB, **more):
-    """The hooks that `script` lacks do nothing."""
+    """Return the files of a project. The required hooks that `script` does not define do nothing."""
     return {
         "test.scenario.yaml": scenario,
         "slurm.conf": CONF,

@@ -13,11 +13,11 @@ from workbench.engine.simulation import simulate
 from workbench.trace import journal
 from workbench.trace.file import read_trace, write_trace
 from workbench.trace.journal import RunCommand
-from workbench.worker import protocol as wire
+from workbench.worker import protocol
 
 BREAKPOINTS = st.lists(
     st.builds(
-        wire.Breakpoint,
+        protocol.Breakpoint,
         on=st.sampled_from(["line", "line", "line", "hook", "error", "failure"]),
         file=st.just("hres.lua"),
         line=st.integers(1, 20),
@@ -27,7 +27,7 @@ BREAKPOINTS = st.lists(
     max_size=4,
 )
 MOVES = st.sampled_from(["run", "hook", "hook", "over", "over", "into", "into", "out", "back", "look"])
-ACTS = st.sampled_from(
+ACTIONS = st.sampled_from(
     [
         RunCommand("scancel 1"),
         RunCommand("squeue"),
@@ -41,25 +41,27 @@ ACTS = st.sampled_from(
         "slow",
     ]
 )
-QUICKLY = settings(derandomize=True, deadline=None, max_examples=8, suppress_health_check=list(HealthCheck))
+QUICK_SETTINGS = settings(
+    derandomize=True, deadline=None, max_examples=8, suppress_health_check=list(HealthCheck)
+)
 
 
 def make_move(engine, move):
-    halt = engine.halt
+    pause = engine.halt
     if move == "back":
-        engine.go_to(halt.previous_line_step or 1)
+        engine.go_to(pause.previous_line_step or 1)
     elif move == "look":
-        for state in halt.states:
+        for state in pause.states:
             engine.values(state.globals)
         engine.evaluate("token({job_id = 1}), next(job)")
-    elif isinstance(halt, wire.Finished):
+    elif isinstance(pause, protocol.Finished):
         return move if isinstance(move, str) else engine.act(move)
     elif move in ("hold", "force", "slow"):
-        held = [journal.HoldThread(it.name, False) for it in halt.threads if it.held]
+        held = [journal.HoldThread(thread.name, held=False) for thread in pause.threads if thread.held]
         what_ifs = {
-            "hold": held[0] if held else journal.HoldThread(halt.thread),
-            "force": journal.ForceResult(halt.call or 0, "-1"),
-            "slow": journal.SlowCall(halt.call or 0, 12_000_000),
+            "hold": held[0] if held else journal.HoldThread(pause.thread),
+            "force": journal.ForceResult(pause.call or 0, "-1"),
+            "slow": journal.SlowCall(pause.call or 0, 12_000_000),
         }
         engine.act(what_ifs[move])
     else:
@@ -67,14 +69,14 @@ def make_move(engine, move):
     return None
 
 
-@QUICKLY
+@QUICK_SETTINGS
 @given(
     BREAKPOINTS,
     st.lists(MOVES, min_size=8, max_size=20),
     st.integers(0, 3),
     st.sampled_from(["5.1", "5.3", "5.4"]),
 )
-def test_debugging_leaves_the_events_of_a_plain_run(engine, breakpoints, moves, seed, lua):
+def test_debugging_does_not_change_the_events(engine, breakpoints, moves, seed, lua):
     setup = hres_setup(SCRIPT, SCENARIO, seed=seed, lua=lua)
     engine.start(setup, *breakpoints, motion="hook")
     for move in moves:
@@ -82,9 +84,9 @@ def test_debugging_leaves_the_events_of_a_plain_run(engine, breakpoints, moves, 
     assert engine.finish().events == simulate(setup).events
 
 
-@QUICKLY
-@given(st.lists(MOVES | ACTS, min_size=6, max_size=14), st.integers(0, 3))
-def test_whatever_is_done_by_hand_replays(engine, moves, seed):
+@QUICK_SETTINGS
+@given(st.lists(MOVES | ACTIONS, min_size=6, max_size=14), st.integers(0, 3))
+def test_any_sequence_of_actions_replays(engine, moves, seed):
     engine.start(hres_setup(SCRIPT, SCENARIO, seed=seed), IN_ASYNC)
     for move in moves:
         make_move(engine, move)
@@ -93,7 +95,7 @@ def test_whatever_is_done_by_hand_replays(engine, moves, seed):
 
 def test_an_exported_session_replays_in_another_process_with_the_project_gone(engine, tmp_path):
     folder = write_project(tmp_path / "project", project(SCRIPT, SCENARIO))
-    trace = by_hand(engine, engine.ask(wire.OpenProject, str(folder)).header.setup)
+    trace = by_hand(engine, engine.ask(protocol.OpenProject, str(folder)).header.setup)
     write_trace(tmp_path / "report", trace)
     shutil.rmtree(folder)
     program = (
@@ -106,23 +108,23 @@ def test_an_exported_session_replays_in_another_process_with_the_project_gone(en
 
 def test_a_stopped_run_replays_as_far_as_it_went(engine):
     engine.start(hres_setup(SCRIPT, SCENARIO), IN_ASYNC)
-    engine.send(wire.StopRun())
+    engine.send(protocol.StopRun())
     engine.halted()
     assert replay(engine.trace).events == engine.trace.events
 
 
-def test_another_script_gets_the_journal_at_the_same_times(engine, tmp_path):
+def test_a_replay_with_another_script_performs_the_actions_at_the_same_times(engine, tmp_path):
     trace = by_hand(engine, hres_setup(SCRIPT, SCENARIO))
     fixed = tmp_path / "fixed.lua"
     fixed.write_bytes(
         b"for _ = 1, 5 do end\n" + trace.header.setup.files["hres.lua"].replace(b"attached", b"fixed")
     )
-    again = replay(trace, fixed)
-    assert "lua: fixed forced" in log_of(again)
-    assert [it.action for it in again.journal()] == [it.action for it in trace.journal()]
+    replayed = replay(trace, fixed)
+    assert "lua: fixed forced" in log_of(replayed)
+    assert [entry.action for entry in replayed.journal()] == [entry.action for entry in trace.journal()]
     assert all(
         abs(new.time_us - old.time_us) < 1000
-        for new, old in zip(again.journal(), trace.journal(), strict=True)
+        for new, old in zip(replayed.journal(), trace.journal(), strict=True)
     )
 
 
@@ -140,12 +142,12 @@ end
 """
 
 
-def test_stepping_through_loops_leaves_the_events_of_a_plain_run(engine):
+def test_stepping_through_loops_does_not_change_the_events(engine):
     setup = hres_setup(LOOPS, "machine: {limits: {lines: 50000}}\n" + SUBMIT)
-    plain = simulate(setup)
-    assert [(it.rule, it.line) for it in plain.findings] == [("timeout", 8)]
+    direct = simulate(setup)
+    assert [(finding.rule, finding.line) for finding in direct.findings] == [("timeout", 8)]
     engine.start(setup, motion="hook")
-    for step in range(300, plain.events[-1].step, 17_001):
+    for step in range(300, direct.events[-1].step, 17_001):
         assert engine.go_to(step).step == step
         engine.go("over")
-    assert engine.finish().events == plain.events
+    assert engine.finish().events == direct.events

@@ -17,25 +17,26 @@ LUA_ERROR = "function hres_node_job_epilog() return undefined.field end"
 
 
 class StateRecorder:
-    """Records each state that a run is in when it visits, and gives an action in the states of `actions`."""
+    """Records the state of a run at each visit. `actions` maps states to an action to perform there."""
 
     alarm_step = 0
 
-    def __init__(self, run, actions):
-        self.run, self.actions, self.seen = run, dict(actions), []
+    def __init__(self, simulation, actions):
+        self.simulation, self.actions, self.seen = simulation, dict(actions), []
 
     def visit(self):
-        self.seen.append(self.run.state)
-        action = self.actions.pop(self.run.state, None)
-        return action and journal.JournalEntry(self.run.sim.step, self.run.sim.now_us, action)
+        state, sim = self.simulation.state, self.simulation.sim
+        self.seen.append(state)
+        action = self.actions.pop(state, None)
+        return action and journal.JournalEntry(sim.step, sim.now_us, action)
 
 
 def states_of(actions=(), **options):
-    run = Simulation(RunPlan(hres_setup()), options=RunOptions(**options))
-    recorder = StateRecorder(run, actions)
-    run.run(recorder)
-    states = [state.name for state, _ in groupby([*recorder.seen, run.state])]
-    run.close()
+    simulation = Simulation(RunPlan(hres_setup()), options=RunOptions(**options))
+    recorder = StateRecorder(simulation, actions)
+    simulation.run(recorder)
+    states = [state.name for state, _ in groupby([*recorder.seen, simulation.state])]
+    simulation.close()
     return states
 
 
@@ -57,7 +58,7 @@ def test_a_run_stops_after_its_last_step():
     assert states_of(last_step=5) == ["RUNNING", "STOPPED"]
 
 
-def test_no_action_continues_a_run_that_passed_a_limit(monkeypatch):
+def test_no_action_continues_a_run_that_exceeded_a_limit(monkeypatch):
     monkeypatch.setattr(run_limits, "MAX_EVENTS", 10)
     assert states_of({RunState.STOPPED: journal.RunCommand("squeue")}) == ["RUNNING", "STOPPED"]
 
@@ -67,26 +68,26 @@ class EventReleaser:
 
     alarm_step = 0
 
-    def __init__(self, run):
-        self.run, self.events = run, []
+    def __init__(self, simulation):
+        self.simulation, self.events = simulation, []
 
     def visit(self):
-        self.events += self.run.sim.events[len(self.events) :]
-        self.run.release_events(len(self.events))
+        self.events += self.simulation.sim.events[len(self.events) :]
+        self.simulation.release_events(len(self.events))
 
 
 def test_expectations_and_findings_do_not_need_the_freed_events():
     steps = "  - until_idle: true\n  - expect_call: {hook: hres_node_job_epilog, outcome: error, count: 1}\n"
     setup = hres_setup(LUA_ERROR, ONE_JOB + steps + "  - expect_finding: {rule: lua-error}\n")
-    run, plain = Simulation(RunPlan(setup)), simulate(setup)
-    reader = EventReleaser(run)
-    run.run(reader)
-    assert failures(plain) == []
-    assert (reader.events, run.findings()) == (plain.events, plain.findings)
-    assert {type(event) for event in run.sim.events} == {ev.Event}
-    with_arguments = {call.id for call in run.history.calls.values() if call.arguments}
-    assert len(with_arguments) < len(run.history.calls) / 2
-    run.close()
+    simulation, direct = Simulation(RunPlan(setup)), simulate(setup)
+    reader = EventReleaser(simulation)
+    simulation.run(reader)
+    assert failures(direct) == []
+    assert (reader.events, simulation.findings()) == (direct.events, direct.findings)
+    assert {type(event) for event in simulation.sim.events} == {ev.Event}
+    with_arguments = {call.id for call in simulation.history.calls.values() if call.arguments}
+    assert len(with_arguments) < len(simulation.history.calls) / 2
+    simulation.close()
 
 
 @pytest.mark.parametrize(("outcome", "passes"), [("failed", True), ("ok", False)])

@@ -1,4 +1,4 @@
-"""Twins: a script with a bug that a plain run hides, and the same script without it."""
+"""Pairs of scripts: one with a bug that a run without faults does not show, and one with the fix."""
 
 from typing import NamedTuple
 
@@ -27,8 +27,8 @@ end
 
 
 def project(lua, faults="[]", max_faults=1, steps=ONE_JOB, always=BALANCED, kind="hres", takes=3):
-    """In `lua`, FIXED is true or false. Hooks that it does not define succeed."""
-    declaration = next(it.declaration for it in KINDS if it.declaration.kind == kind)
+    """Return the files of a project. `twin` replaces FIXED in `lua`. Undefined hooks succeed."""
+    declaration = next(plugin.declaration for plugin in KINDS if plugin.declaration.kind == kind)
     rest = "".join(
         f"{hook.name} = {hook.name} or function() return slurm.SUCCESS end\n"
         for hook in declaration.hooks
@@ -51,13 +51,16 @@ def project(lua, faults="[]", max_faults=1, steps=ONE_JOB, always=BALANCED, kind
 
 
 def twin(files, fixed):
+    """Return the buggy or the fixed version of a project."""
     return {name: text.replace("FIXED", str(fixed).lower()) for name, text in files.items()}
 
 
 class Pair(NamedTuple):
+    """A project with a buggy and a fixed version, and the failure that the explorer must find."""
+
     files: dict[str, str]
     rule: str
-    faults: list[str]  # The fewest that show the bug.
+    faults: list[str]  # The fewest faults that expose the bug.
 
 
 PAIRS = {

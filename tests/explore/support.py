@@ -1,4 +1,4 @@
-"""Explore a project that a test spells out."""
+"""Runs the explorer on a project that is given as a dictionary of files."""
 
 from tests.support import make_setup
 from workbench.explore.artifacts import ArtifactWriter
@@ -6,5 +6,5 @@ from workbench.explore.explorer import Explorer, Workload
 
 
 def explore(files, folder, runs=300, processes=1, until_found=False):
-    search = Explorer(make_setup(files), Workload(runs, processes), ArtifactWriter(folder))
-    return search.run(should_stop=lambda: until_found and bool(search.result.failures))
+    explorer = Explorer(make_setup(files), Workload(runs, processes), ArtifactWriter(folder))
+    return explorer.run(should_stop=lambda: until_found and bool(explorer.result.failures))

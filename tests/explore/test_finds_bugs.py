@@ -1,4 +1,4 @@
-"""The explorer tells each buggy twin from its fixed one, and what it saves does so too."""
+"""The explorer fails each buggy script and passes its fixed version, and so does the saved scenario."""
 
 from pathlib import Path
 
@@ -18,25 +18,26 @@ _RUNS_OF_A_FIXED_TWIN = 24
 
 def twins():
     for name, pair in PAIRS.items():
-        yield pytest.param(pair._replace(files=twin(pair.files, False)), twin(pair.files, True), id=name)
+        buggy = pair._replace(files=twin(pair.files, fixed=False))
+        yield pytest.param(buggy, twin(pair.files, fixed=True), id=name)
     for name, faults in FAULTS_OF_CONFORMANCE.items():
         buggy, fixed = (read_folder(CONFORMANCE / name / which)[0] for which in ("buggy", "fixed"))
         yield pytest.param(Pair(buggy, "unbalanced", faults), fixed, id=name)
 
 
 @pytest.mark.parametrize(("buggy", "fixed"), list(twins()))
-def test_twins_are_told_apart(buggy, fixed, tmp_path):
-    plain = simulate_project(buggy.files)
-    assert not failures(plain)
-    assert buggy.rule not in {it.rule for it in plain.findings}
+def test_the_buggy_script_fails_and_the_fixed_one_passes(buggy, fixed, tmp_path):
+    baseline = simulate_project(buggy.files)
+    assert not failures(baseline)
+    assert buggy.rule not in {finding.rule for finding in baseline.findings}
 
     (failure,) = explore(buggy.files, tmp_path, until_found=True).failures
     assert (failure.cause.rule, failure.faults) == (buggy.rule, buggy.faults)
 
     trace = read_trace(tmp_path / failure.trace)
-    again = replay(trace)
-    assert again.events == trace.events
-    assert buggy.rule in {it.rule for it in again.findings}
+    replayed = replay(trace)
+    assert replayed.events == trace.events
+    assert buggy.rule in {finding.rule for finding in replayed.findings}
 
     saved = {failure.scenario: (tmp_path / failure.scenario).read_bytes()}
     assert failures(simulate_project(buggy.files | saved, failure.scenario, settle=False))

@@ -1,11 +1,11 @@
-"""What a fault is bound to cause, and what no script could prevent, is no finding."""
+"""The explorer does not report the normal results of a fault, or failures that no script could prevent."""
 
 import pytest
 
 from tests.explore.buggy_and_fixed import project
 from tests.explore.support import explore
 
-BLAMELESS = {
+CORRECT_PROJECTS = {
     "a crash between a log line and the return of the payload": project(
         """
         function hres_controller_job_prerun(_, job)
@@ -40,8 +40,8 @@ BLAMELESS = {
 }
 
 
-@pytest.mark.parametrize("files", BLAMELESS.values(), ids=list(BLAMELESS))
-def test_is_no_finding(files, tmp_path):
+@pytest.mark.parametrize("files", CORRECT_PROJECTS.values(), ids=list(CORRECT_PROJECTS))
+def test_an_unavoidable_result_of_a_fault_is_not_reported(files, tmp_path):
     files = files | {
         "resources.yaml": files["resources.yaml"].replace("type:", "maintenance_cycle: 5\n    type:")
     }
@@ -50,7 +50,7 @@ def test_is_no_finding(files, tmp_path):
     assert result.points_tried > 0
 
 
-def test_a_start_that_the_fault_prevents_is_not_judged(tmp_path):
+def test_a_run_in_which_a_fault_prevents_the_start_is_not_checked(tmp_path):
     files = project(
         """
         function hres_create_context() return os.execute("vendorctl ping") and 0 or -1 end
@@ -62,6 +62,7 @@ def test_a_start_that_the_fault_prevents_is_not_judged(tmp_path):
     result = explore(files, tmp_path, 40)
     assert result.failures == []
     assert result.unjudged["slurmctld could not start without the spoilt command"] > 1
+    assert "an injected fault made a start-up command of slurmctld fail" in list(result.coverage())[-1]
 
 
 def test_a_run_whose_srun_waits_for_dead_nodes_says_so(tmp_path):

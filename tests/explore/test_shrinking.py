@@ -1,4 +1,4 @@
-"""A failure is told with the fewest faults, in the plain order if that will do."""
+"""A failure is minimised to the fewest faults, and to the default thread order if possible."""
 
 from tests.explore.buggy_and_fixed import PAIRS, twin
 from tests.support import make_setup
@@ -9,18 +9,20 @@ from workbench.explore.trial import Trial, TrialRequest
 
 
 def test_a_fault_that_is_not_needed_is_shrunk_away():
-    files = twin(PAIRS["released-on-the-node"].files, False)
+    files = twin(PAIRS["released-on-the-node"].files, fixed=False)
     files["twin.scenario.yaml"] = files["twin.scenario.yaml"].replace("max_faults: 1", "max_faults: 2")
 
     def failing():
-        outcome = yield TrialRequest(Trial(7), "all")
+        result = yield TrialRequest(Trial(7), "all")
         for kind in ("requeue", "node-down"):
             point = next(
-                it for it in outcome.points if it.kind == kind and "after hres_node_user" in it.category
+                point
+                for point in result.points
+                if point.kind == kind and "after hres_node_user" in point.category
             )
-            outcome = yield TrialRequest(outcome.trial.with_point(point), "all")
-        (cause,) = outcome.signatures
-        return (yield from shrink(outcome.trial, cause, 0))
+            result = yield TrialRequest(result.trial.with_point(point), "all")
+        (signature,) = result.signatures
+        return (yield from shrink(result.trial, signature, 0))
 
     with WorkerPool(RunPlan(make_setup(files)), 1) as pool:
         (simplest,) = pool.results([failing()])

@@ -1,22 +1,26 @@
-"""The window's end of the protocol, talking to the real engine process."""
+"""A test client for the real debug server. It takes the place of the window."""
 
 import subprocess
 from collections import deque
 from itertools import count
 
 from workbench.trace.model import Trace
-from workbench.worker import protocol as wire
+from workbench.worker import protocol
 from workbench.worker.framing import Channel
 
-PATIENCE_S = 60
+TIMEOUT_S = 60
 
 
 class Client:
+    """Sends requests to a debug server, and builds the trace from its reports."""
+
     def __init__(self):
         self.process = subprocess.Popen(
-            wire.server_command("debug"), stdin=subprocess.PIPE, stdout=subprocess.PIPE
+            protocol.server_command("debug"), stdin=subprocess.PIPE, stdout=subprocess.PIPE
         )
-        self._channel = Channel(self.process.stdout.fileno(), self.process.stdin.fileno(), wire.EngineReport)
+        self._channel = Channel(
+            self.process.stdout.fileno(), self.process.stdin.fileno(), protocol.EngineReport
+        )
         self.send = self._channel.send
         self._waiting = deque()
         self._numbers = count(1)
@@ -26,60 +30,60 @@ class Client:
     def close(self):
         with self.process:
             self.process.stdin.close()
-            assert self.process.wait(PATIENCE_S) == 0
+            assert self.process.wait(TIMEOUT_S) == 0
 
     def wait_for(self, *kinds):
         while True:
-            for _ in range(PATIENCE_S * 100):
+            for _ in range(TIMEOUT_S * 100):
                 if self._waiting:
                     break
                 self._waiting += self._channel.receive(0.01)
             report = self._waiting.popleft()
-            self._take(report)
+            self._record(report)
             if isinstance(report, kinds):
                 return report
 
-    def _take(self, report):
+    def _record(self, report):
         self.reports.append(report)
         match report:
-            case wire.RunStarted():
+            case protocol.RunStarted():
                 self.trace, self.reports = Trace(report.header), []
-            case wire.EventBatch():
+            case protocol.EventBatch():
                 self.trace.events += report.events
-            case wire.Rewound():
+            case protocol.Rewound():
                 del self.trace.events[report.events :]
-            case wire.FindingsUpdate():
+            case protocol.FindingsUpdate():
                 self.trace.findings = report.findings
-            case wire.Paused() | wire.Finished():
+            case protocol.Paused() | protocol.Finished():
                 self.halt = report
 
     def halted(self):
-        return self.wait_for(wire.Paused, wire.Finished)
+        return self.wait_for(protocol.Paused, protocol.Finished)
 
     def launch(self, setup, *breakpoints, **options):
-        self.send(wire.StartRun(setup, breakpoints=breakpoints, **options))
-        self.wait_for(wire.RunStarted)
+        self.send(protocol.StartRun(setup, breakpoints=breakpoints, **options))
+        self.wait_for(protocol.RunStarted)
 
     def start(self, setup, *breakpoints, **options):
         self.launch(setup, *breakpoints, **options)
         return self.halted()
 
     def go(self, motion="run"):
-        self.send(wire.ResumeRun(motion))
+        self.send(protocol.ResumeRun(motion))
         return self.halted()
 
     def go_to(self, step):
-        self.send(wire.GoToStep(step))
+        self.send(protocol.GoToStep(step))
         return self.halted()
 
     def finish(self):
-        self.send(wire.SetBreakpoints(()))
-        while isinstance(self.halt, wire.Paused):
+        self.send(protocol.SetBreakpoints(()))
+        while isinstance(self.halt, protocol.Paused):
             self.go()
         return self.trace
 
     def ask(self, kind, *fields, unless=()):
-        """The answer, or a report of a kind in `unless` that comes first."""
+        """Send a request and return its answer, or an earlier report whose type is in `unless`."""
         number = next(self._numbers)
         self.send(kind(number, *fields))
         while True:
@@ -88,17 +92,17 @@ class Client:
                 return report
 
     def act(self, action):
-        """While halted: goes on until the run halts again. A Lua statement that waits may answer later."""
-        answer = self.ask(wire.PerformAction, action, unless=wire.Paused)
-        if isinstance(answer, wire.ActionResult):
+        """Perform an action and wait for the next pause. A Lua statement that waits may answer later."""
+        answer = self.ask(protocol.PerformAction, action, unless=protocol.Paused)
+        if isinstance(answer, protocol.ActionResult):
             self.halted()
         return answer
 
     def values(self, handle):
-        return {it.name: it for it in self.ask(wire.Inspect, handle).variables}
+        return {variable.name: variable for variable in self.ask(protocol.Inspect, handle).variables}
 
     def evaluate(self, expression, *where):
-        answer = self.ask(wire.Evaluate, expression, *where)
+        answer = self.ask(protocol.Evaluate, expression, *where)
         return answer.value.text if answer.value else answer.error
 
     def all(self, kind):

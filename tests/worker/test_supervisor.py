@@ -55,7 +55,7 @@ def test_neither_a_replaced_child_nor_the_last_one_is_left_behind():
             os.kill(pid, 0)
 
 
-def test_a_long_collection_of_garbage_is_no_stall():
+def test_garbage_collection_does_not_count_against_the_cpu_limit():
     class Slow:
         def __del__(self):
             until = time.process_time() + 1

@@ -1,4 +1,4 @@
-"""A plugin kind's declarations as definitions for lua-language-server."""
+"""Generates type definitions for lua-language-server from the declaration of a plugin kind."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -10,8 +10,8 @@ from workbench.slurm.declarations import Field, Hook, PluginDeclaration
 
 def lua_definitions(declaration: PluginDeclaration) -> str:
     classes: dict[str, list[str]] = {}
-    slurm = _fields(slurm_fields(declaration).values(), "slurm", classes)
-    hooks = ["\n".join(_hook(hook, declaration.kind, classes)) for hook in declaration.hooks]
+    slurm = _field_annotations(slurm_fields(declaration).values(), "slurm", classes)
+    hooks = ["\n".join(_hook_definition(hook, declaration.kind, classes)) for hook in declaration.hooks]
     blocks = [
         f"---@meta\n-- {declaration.title}, as Slurm calls it. Written by `slurm-workbench new`.",
         *("\n".join([f"---@class {name}", *fields]) for name, fields in classes.items()),
@@ -21,32 +21,36 @@ def lua_definitions(declaration: PluginDeclaration) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def _type(field: Field, owner: str, classes: dict[str, list[str]]) -> str:
+def _type_name(field: Field, owner: str, classes: dict[str, list[str]]) -> str:
+    """Return the field's type. The class of a table with known fields is added to `classes`."""
     if not field.fields:
         return field.type
-    fields = _fields(field.fields, f"{owner}.{field.name}", classes)
+    fields = _field_annotations(field.fields, f"{owner}.{field.name}", classes)
     # Two hooks may pass different tables under one name.
     names = (f"{owner}.{field.name}{number or ''}" for number in range(len(classes) + 1))
     name = next(name for name in names if classes.setdefault(name, fields) == fields)
-    whole = {"list": f"{name}[]", "map": f"table<string|integer, {name}>"}.get(field.shape, name)
-    return f"{whole}?" if field.type.endswith("?") else whole
+    type_name = {"list": f"{name}[]", "map": f"table<string|integer, {name}>"}.get(field.shape, name)
+    return f"{type_name}?" if field.type.endswith("?") else type_name
 
 
-def _doc(field: Field) -> str:
-    words = field_description(field)
-    return words and f" # {words}"
+def _doc_comment(field: Field) -> str:
+    description = field_description(field)
+    return description and f" # {description}"
 
 
-def _fields(fields: Iterable[Field], owner: str, classes: dict[str, list[str]]) -> list[str]:
+def _field_annotations(fields: Iterable[Field], owner: str, classes: dict[str, list[str]]) -> list[str]:
     def key(name: str) -> str:
         return name if re.fullmatch(r"[A-Za-z_]\w*", name) else f'["{name}"]'
 
-    return [f"---@field {key(it.name)} {_type(it, owner, classes)}{_doc(it)}" for it in fields]
+    return [
+        f"---@field {key(field.name)} {_type_name(field, owner, classes)}{_doc_comment(field)}"
+        for field in fields
+    ]
 
 
-def _hook(hook: Hook, kind: str, classes: dict[str, list[str]]) -> Iterator[str]:
+def _hook_definition(hook: Hook, kind: str, classes: dict[str, list[str]]) -> Iterator[str]:
     yield from (f"---{sentence}" for sentence in (hook.doc, hook.on_failure) if sentence)
     for param in hook.params:
-        yield f"---@param {param.name} {_type(param, kind, classes)}{_doc(param)}"
+        yield f"---@param {param.name} {_type_name(param, kind, classes)}{_doc_comment(param)}"
     yield from (f"---@return any {result}" for result in hook.results)
     yield f"function {hook.name}({', '.join(param.name for param in hook.params)}) end"

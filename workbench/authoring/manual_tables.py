@@ -1,6 +1,7 @@
-"""The manual's reference tables, made from the declarations.
+"""Generates the manual's reference tables from the plugin declarations.
 
-A page holds `<!-- generated: hooks KIND -->` or `<!-- generated: fields KIND -->`, then `<!-- end -->`.
+A table starts at `<!-- generated: hooks KIND -->` or `<!-- generated: fields KIND -->`, and ends at
+`<!-- end -->`.
 """
 
 import re
@@ -19,35 +20,35 @@ def refresh_tables(page: str, declarations: Iterable[PluginDeclaration]) -> str:
 
 
 def hook_table(declaration: PluginDeclaration) -> str:
-    head = ("Hook", "When", "Runs in", "Returns", "On failure")
-    return _table(head, map(_hook_row, declaration.hooks))
+    header = ("Hook", "When", "Runs in", "Returns", "On failure")
+    return _table(header, map(_hook_row, declaration.hooks))
 
 
 def field_table(declaration: PluginDeclaration) -> str:
-    """The hooks' parameters with their fields, and what the kind adds to the `slurm` table."""
+    """Return a table of the hooks' parameters, their fields, and the kind's additions to `slurm`."""
     params = (row for hook in declaration.hooks for row in _field_rows(hook.params, ""))
     rows = dict.fromkeys((*params, *_field_rows(declaration.slurm_adds, "slurm.")))
     return _table(("Name", "Type", "Meaning"), rows)
 
 
-def _table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     def cell(text: str) -> str:
         return " ".join(text.split()).replace("|", "\\|")
 
-    return "".join(f"| {' | '.join(map(cell, row))} |\n" for row in (head, ["---"] * len(head), *rows))
+    return "".join(f"| {' | '.join(map(cell, row))} |\n" for row in (header, ["---"] * len(header), *rows))
 
 
 def _hook_row(hook: Hook) -> tuple[str, ...]:
     signature = f"`{hook.name}({', '.join(param.name for param in hook.params)})`"
     notes = ["Optional."] * (not hook.required) + ["A real Slurm never calls it."] * hook.invented
     notes += [f"Slurm {change.release}: {change.note}" for change in hook.changes]
-    bound = hook.timeout and f"; bounded by {hook.timeout}"
+    timeout = hook.timeout and f"; bounded by {hook.timeout}"
     on_error = hook.on_error and f"On a Lua error: {hook.on_error}"
     results = ", ".join(hook.results) or "nothing"
     return (
         signature,
         " ".join([hook.doc, *notes]),
-        hook.runs_in + bound,
+        hook.runs_in + timeout,
         results,
         f"{hook.on_failure} {on_error}",
     )
@@ -60,5 +61,5 @@ def _field_rows(fields: Iterable[Field], prefix: str) -> Iterator[tuple[str, str
             f"`{field.type}`",
             f"{field_description(field)} {'Writable.' * field.writable}",
         )
-        inside = {"list": "[i].", "map": "[key]."}.get(field.shape, ".")
-        yield from _field_rows(field.fields, f"{prefix}{field.name}{inside}")
+        separator = {"list": "[i].", "map": "[key]."}.get(field.shape, ".")
+        yield from _field_rows(field.fields, f"{prefix}{field.name}{separator}")

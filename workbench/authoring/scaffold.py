@@ -1,4 +1,4 @@
-"""The files of a new project: a plugin kind's template, and what other editors need to understand it."""
+"""The files of a new project: a plugin kind's template, and support files for other editors."""
 
 import json
 from pathlib import Path
@@ -9,7 +9,7 @@ from workbench.project.scenario.file_names import SCENARIO_SUFFIX
 from workbench.project.scenario.json_schema import json_schema
 from workbench.slurm.declarations import PluginDeclaration
 
-# Hidden, so that it is no part of the project that a run reads.
+# The folder is hidden, so a run does not read it as part of the project.
 EDITOR_FOLDER = ".workbench"
 SCHEMA_LINE = f"# yaml-language-server: $schema={EDITOR_FOLDER}/scenario.schema.json"
 
@@ -26,7 +26,7 @@ def editor_files(declaration: PluginDeclaration) -> dict[str, bytes]:
     settings = {
         "runtime.version": "Lua 5.4",
         "workspace.library": [EDITOR_FOLDER],
-        # Slurm finds hooks among the globals.
+        # Hooks must be global functions, because that is where Slurm looks for them.
         "diagnostics.disable": ["lowercase-global", "duplicate-set-field"],
     }
     texts = {

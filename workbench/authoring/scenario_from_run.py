@@ -1,4 +1,4 @@
-"""Turn what was done to a run by hand into a scenario, with expectations taken from playing it."""
+"""Turns an interactive run into a scenario whose expectations match what happened."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -34,13 +34,13 @@ from workbench.trace.model import Setup, Trace
 from workbench.util.text import one_line
 
 _MAX_JOBS = 20
-_MAX_REPAIRS = 4
-_LONGEST_REMARK = 300
+_MAX_ROUNDS = 4
+_MAX_COMMENT_LENGTH = 300
 _WAIT_IF_NEVER_IDLE_S = 600
 
 
 def timed_actions(journal: Sequence[JournalEntry]) -> tuple[TimedAction, ...]:
-    """Saves stay out: a scenario tests the files as they are on disk."""
+    """Convert a journal to scenario actions. It omits saved edits, since a scenario uses files on disk."""
     return tuple(
         TimedAction(at=entry.time_us / SECOND, step=entry.step, do=entry.action)
         for entry in journal
@@ -49,69 +49,74 @@ def timed_actions(journal: Sequence[JournalEntry]) -> tuple[TimedAction, ...]:
 
 
 def scenario_from_run(setup: Setup, journal: Sequence[JournalEntry], title: str) -> str:
-    """Comments at its top say what it leaves out, and whether it fails as the project stands."""
-    saved = {it.action.file: it.action.content for it in journal if isinstance(it.action, SaveFile)}
+    """Return the scenario's text. Comments at its top name the edited files and any failing expectation."""
+    saved = {
+        entry.action.file: entry.action.content for entry in journal if isinstance(entry.action, SaveFile)
+    }
     saved.pop(setup.scenario, None)
-    setup_now = structs.replace(setup, files=setup.files | saved)
-    with SupervisedRunner() as watchdog:
-        draft = structs.replace(_with_journal(watchdog.run(setup, journal)), title=title)
-        draft, trace = _repaired(draft, setup_now, watchdog)
-        draft = structs.replace(draft, steps=(*draft.steps, *_end_state(trace)))
-        draft, trace = _repaired(draft, setup_now, watchdog)
-    remarks = (f"# {one_line(remark, _LONGEST_REMARK)}\n" for remark in _header_comments(saved, trace))
-    return "".join(remarks) + write_scenario(draft)
+    edited_setup = structs.replace(setup, files=setup.files | saved)
+    with SupervisedRunner() as runner:
+        draft = structs.replace(_scenario_with_journal(runner.run(setup, journal)), title=title)
+        draft, trace = _fit_expectations(draft, edited_setup, runner)
+        draft = structs.replace(draft, steps=(*draft.steps, *_final_state_steps(trace)))
+        draft, trace = _fit_expectations(draft, edited_setup, runner)
+    comments = (f"# {one_line(comment, _MAX_COMMENT_LENGTH)}\n" for comment in _header_comments(saved, trace))
+    return "".join(comments) + write_scenario(draft)
 
 
-def _repaired(draft: Scenario, setup: Setup, watchdog: SupervisedRunner) -> tuple[Scenario, Trace]:
-    """With its run. One repair can upset the steps after it, so there are several rounds."""
-    repairs_left = _MAX_REPAIRS
+def _fit_expectations(draft: Scenario, setup: Setup, runner: SupervisedRunner) -> tuple[Scenario, Trace]:
+    """Return the updated scenario and its trace. It takes rounds, since an update can affect later steps."""
+    rounds_left = _MAX_ROUNDS
     while True:
         text = write_scenario(draft).encode()
-        draft = read_scenario(setup.scenario, text)  # Now each step knows its line.
+        draft = read_scenario(setup.scenario, text)  # Parsing gives each step its line number.
         files = setup.files | {setup.scenario: text}
-        trace = watchdog.run(structs.replace(setup, files=files), settle=False)
-        mended = tuple(_with_actual_results(draft.steps, trace.events))
-        if mended == draft.steps or not repairs_left:
+        trace = runner.run(structs.replace(setup, files=files), settle=False)
+        updated = tuple(_with_actual_results(draft.steps, trace.events))
+        if updated == draft.steps or not rounds_left:
             return draft, trace
-        draft, repairs_left = structs.replace(draft, steps=mended), repairs_left - 1
+        draft, rounds_left = structs.replace(draft, steps=updated), rounds_left - 1
 
 
 def _header_comments(saved: Iterable[str], trace: Trace) -> Iterator[str]:
     for file in saved:
-        yield f"{file} was edited during the run. This scenario plays its last version from the start."
+        yield f"{file} was edited during the run. This scenario uses its last version from the start."
     for event in trace.events:
         if isinstance(event, ExpectationChecked) and not event.ok:
-            yield f"It fails for now. Expected: {event.expected}. Actual: {event.actual}"
+            yield f"This scenario currently fails. Expected {event.expected}. Actual: {event.actual}"
         elif isinstance(event, RunEnded) and event.reason == "limit":
-            yield f"It fails for now: the run is ended because {event.detail}."
+            yield f"This scenario currently fails. The run is stopped because {event.detail}."
 
 
-def _with_journal(trace: Trace) -> Scenario:
+def _scenario_with_journal(trace: Trace) -> Scenario:
     setup, journal = trace.header.setup, trace.journal()
     scenario = read_scenario(setup.scenario, setup.files[setup.scenario])
-    rest = next((i for i, event in enumerate(trace.events) if isinstance(event, RunEnded)), len(trace.events))
-    later = trace.events[rest:]
+    end = next((i for i, event in enumerate(trace.events) if isinstance(event, RunEnded)), len(trace.events))
+    later = trace.events[end:]
     actions = [event.action for event in later if isinstance(event, Journaled)]
     added: list[ScenarioStep] = [steps.UntilIdleStep(True)]
-    if all(
-        isinstance(it, RunCommand | RestartController | FailNode | SaveFile | ShellResult) for it in actions
-    ):
-        added = list(_as_steps(later))  # These read better; a race that was staged needs its exact steps.
+    # Steps are easier to read than timed actions, but only timed actions can reproduce a race exactly.
+    step_like = RunCommand | RestartController | FailNode | SaveFile | ShellResult
+    if all(isinstance(action, step_like) for action in actions):
+        added = list(_steps_from_events(later))
         journal = journal[: len(journal) - len(actions)]
     return structs.replace(
         scenario,
         seed=setup.seed or None,
         lua=None if setup.lua == "5.4" else setup.lua,
-        actions=tuple(sorted((*timed_actions(journal), *scenario.actions), key=lambda it: it.at)),
+        actions=tuple(sorted((*timed_actions(journal), *scenario.actions), key=lambda action: action.at)),
         steps=(*scenario.steps, *added),
     )
 
 
-def _as_steps(events: Sequence[Event]) -> Iterator[ScenarioStep]:
-    """What was done after the scenario's own steps, and the waits between."""
-    typed = [it.command for it in events if isinstance(it, CommandStarted) and it.origin == "console"]
-    ends = {it.command: it for it in events if isinstance(it, CommandEnded)}
-    entries = [it for it in events if isinstance(it, Journaled) and not isinstance(it.action, ShellResult)]
+def _steps_from_events(events: Sequence[Event]) -> Iterator[ScenarioStep]:
+    """Yield steps for the actions that followed the scenario's own steps, and for the waits between them."""
+    console_commands = [
+        event.command for event in events if isinstance(event, CommandStarted) and event.origin == "console"
+    ]
+    ends = {event.command: event for event in events if isinstance(event, CommandEnded)}
+    journaled = (event for event in events if isinstance(event, Journaled))
+    entries = [event for event in journaled if not isinstance(event.action, ShellResult)]
     now_us = 0
     for event in events:
         if isinstance(event, RunEnded):
@@ -123,7 +128,7 @@ def _as_steps(events: Sequence[Event]) -> Iterator[ScenarioStep]:
                 yield steps.SleepStep((event.time_us - now_us) / SECOND)
                 now_us = event.time_us
             if isinstance(action, RunCommand):
-                end = ends.get(typed.pop(0)) if typed else None
+                end = ends.get(console_commands.pop(0)) if console_commands else None
                 background = end is None or bool(entries and entries[0].time_us < end.time_us)
                 yield _expecting_result(
                     steps.CommandStep(action.line, action.user, stdout="", background=background), end
@@ -139,18 +144,20 @@ def _expecting_result(step: steps.CommandStep, end: CommandEnded | None) -> step
     if end is None:
         return steps.CommandStep(step.run, step.user, "any", background=True)
     stdout = end.stdout.rstrip() if step.stdout is not None or step.stdout_has or step.stdout_lacks else None
-    reasons = tuple(end.stderr.splitlines()[:1]) if end.status else ()
+    error_lines = tuple(end.stderr.splitlines()[:1]) if end.status else ()
     return steps.CommandStep(
-        step.run, step.user, end.status, stdout, stderr_has=reasons, background=step.background
+        step.run, step.user, end.status, stdout, stderr_has=error_lines, background=step.background
     )
 
 
-def _with_actual_results(old: Sequence[ScenarioStep], events: Sequence[Event]) -> Iterator[ScenarioStep]:
-    """Each step whose expectation failed now expects what happened, or only takes the time that it took."""
-    failed = {it.line for it in events if isinstance(it, ExpectationChecked) and not it.ok}
-    started = (it.command for it in events if isinstance(it, CommandStarted) and it.origin == "scenario")
-    ends = {it.command: it for it in events if isinstance(it, CommandEnded)}
-    for step in old:
+def _with_actual_results(draft: Sequence[ScenarioStep], events: Sequence[Event]) -> Iterator[ScenarioStep]:
+    """Make failed commands expect their actual results, turn failed waits into sleeps, drop failed checks."""
+    failed = {event.line for event in events if isinstance(event, ExpectationChecked) and not event.ok}
+    started = (
+        event.command for event in events if isinstance(event, CommandStarted) and event.origin == "scenario"
+    )
+    ends = {event.command: event for event in events if isinstance(event, CommandEnded)}
+    for step in draft:
         end = ends.get(next(started, 0)) if isinstance(step, steps.CommandStep) else None
         if step.line not in failed:
             yield step
@@ -162,7 +169,7 @@ def _with_actual_results(old: Sequence[ScenarioStep], events: Sequence[Event]) -
             yield steps.SleepStep(_WAIT_IF_NEVER_IDLE_S)
 
 
-def _end_state(trace: Trace) -> Iterator[ScenarioStep]:
+def _final_state_steps(trace: Trace) -> Iterator[ScenarioStep]:
     index = TraceIndex.of(trace)
     latest = {change.job: change for change in index.all(JobChanged)}
     jobs = sorted(latest)[-_MAX_JOBS:]
@@ -181,10 +188,10 @@ def _end_state(trace: Trace) -> Iterator[ScenarioStep]:
         if call.ended and call.started.job in jobs
     )
     for (number, hook, outcome, payload), count in calls.items():
-        alone = sum(key[:3] == (number, hook, outcome) for key in calls) == 1
+        is_unique = sum(key[:3] == (number, hook, outcome) for key in calls) == 1
         pattern = steps.CallPattern(hook, job=number, outcome=outcome, count=count)
         yield steps.ExpectCall(
-            pattern if alone and not payload else structs.replace(pattern, payload=payload)
+            pattern if is_unique and not payload else structs.replace(pattern, payload=payload)
         )
     for rule in dict.fromkeys(finding.rule for finding in trace.findings):
         yield steps.ExpectFinding(steps.FindingPattern(rule))

@@ -1,4 +1,4 @@
-"""Add a stub to a scenario's text, leaving every other line, comments included, as it is."""
+"""Adds a stub to the text of a scenario, and keeps its other lines and comments unchanged."""
 
 import re
 from io import StringIO
@@ -14,7 +14,7 @@ _LINE_END = re.compile(r"\r\n|\r|\n")
 
 
 def add_command_stub(text: str, program: str) -> str:
-    """For the name in a `StubWanted`. The stub succeeds, says nothing and takes no time."""
+    """Add a stub for the program of a `StubWanted` event. It succeeds at once and prints nothing."""
     pattern = _quoted(command_stub_pattern(program))
     return _add_entry(text, "commands", f'- {{match: {pattern}, stdout: "", exit: 0, takes: 0}}')
 
@@ -40,7 +40,8 @@ def _add_entry(text: str, section: str, entry: str) -> str:
             continue
         return edited
     raise BadInput(
-        "The stub cannot be added to this scenario.", fix=f"Put it under `stubs`, `{section}`: {entry}"
+        "The stub could not be added to this scenario automatically.",
+        fix=f"Add this entry under `{section}` in `stubs`: {entry}",
     )
 
 
@@ -50,34 +51,34 @@ def _insert_lines(text: str, section: str, entry: str) -> str:
     root = read_yaml(_FILE, text.encode())
     stubs = root.values.get("stubs") if isinstance(root, YamlMapping) else None
     if not isinstance(root, YamlMapping) or stubs is None:
-        at, new = len(lines), ["stubs:", f"  {section}:", f"    {entry}"]
+        position, added = len(lines), ["stubs:", f"  {section}:", f"    {entry}"]
         if isinstance(root, YamlMapping) and root.key_lines.get("steps", 1) > 1:
-            at = _above_comments(lines, root.key_lines["steps"] - 1)
+            position = _above_comments(lines, root.key_lines["steps"] - 1)
     elif not isinstance(stubs, YamlMapping) or section not in stubs.values:
         indent = _indent(lines, stubs, "  ")
-        at, new = root.key_lines["stubs"], [f"{indent}{section}:", f"{indent}  {entry}"]
+        position, added = root.key_lines["stubs"], [f"{indent}{section}:", f"{indent}  {entry}"]
     else:
         indent = _indent(lines, stubs, "  ")
-        at = stubs.key_lines[section]
-        new = [_indent(lines, stubs.values[section], f"{indent}  ") + entry]
-    return newline.join([*lines[:at], *new, *lines[at:], ""])
+        position = stubs.key_lines[section]
+        added = [_indent(lines, stubs.values[section], f"{indent}  ") + entry]
+    return newline.join([*lines[:position], *added, *lines[position:], ""])
 
 
-def _above_comments(lines: list[str], at: int) -> int:
-    while at > 1 and lines[at - 1].startswith("#"):
-        at -= 1
-    return at
+def _above_comments(lines: list[str], position: int) -> int:
+    while position > 1 and lines[position - 1].startswith("#"):
+        position -= 1
+    return position
 
 
-def _indent(lines: list[str], block: YamlNode, if_empty: str) -> str:
+def _indent(lines: list[str], block: YamlNode, default: str) -> str:
     if isinstance(block, YamlScalar):
-        return if_empty
+        return default
     line = lines[block.line - 1]
     return line[: len(line) - len(line.lstrip(" "))]
 
 
 def _rewrite_document(text: str, section: str, entry: str) -> str:
-    """For stubs in flow style, where no line can be slipped in. Comments stay; the layout may not."""
+    """Rewrite the whole document, for flow-style YAML. Comments are kept, but the layout may change."""
     from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError
 
@@ -85,12 +86,15 @@ def _rewrite_document(text: str, section: str, entry: str) -> str:
     yaml.preserve_quotes, yaml.width = True, 4096
     yaml.indent(mapping=2, sequence=4, offset=2)
     try:
-        document, new = yaml.load(text), yaml.load(entry)
-    except (YAMLError, ValueError) as error:  # It is stricter than libyaml about tabs, and reads dates.
+        document, added = yaml.load(text), yaml.load(entry)
+    except (
+        YAMLError,
+        ValueError,
+    ) as error:  # ruamel.yaml is stricter about tabs than libyaml, and it parses dates.
         raise BadInput(str(error)) from None
     stubs = document["stubs"] = document.get("stubs") or {}
-    old = stubs.get(section) or type(new)()
-    stubs[section] = [*new, *old] if isinstance(new, list) else {**old, **new}
+    existing = stubs.get(section) or type(added)()
+    stubs[section] = [*added, *existing] if isinstance(added, list) else {**existing, **added}
     out = StringIO()
     yaml.dump(document, out)
     return out.getvalue()

@@ -1,1 +1,1 @@
-"""A run under the window's control: pausing, stepping, looking and acting."""
+"""The debugger: it pauses and steps a run, inspects its variables and performs actions in it."""

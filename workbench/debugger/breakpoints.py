@@ -1,4 +1,4 @@
-"""Which breakpoints a point of the run meets, with their conditions and log texts."""
+"""Checks the breakpoints at each position of a run, including their conditions and log messages."""
 
 import re
 from collections import defaultdict
@@ -14,123 +14,129 @@ from workbench.reports import describe
 from workbench.trace.events import CallEnded
 from workbench.worker.protocol import Breakpoint, BreakpointsVerified, LogPointOutput, StopReason
 
-_HOLE = re.compile(r"\{((?:[^{}]|\{[^{}]*\})+)\}")
+_PLACEHOLDER = re.compile(r"\{((?:[^{}]|\{[^{}]*\})+)\}")
 
 
 class PauseReason(NamedTuple):
+    """Why the debugger pauses, with an optional message for the user."""
+
     reason: StopReason
     message: str = ""
 
 
 class BreakpointChecker:
+    """Stores the breakpoints of a run, and decides whether one of them pauses it."""
+
     def __init__(
-        self, run: Simulation, evaluator: Evaluator, note: Callable[[LogPointOutput], object]
+        self, simulation: Simulation, evaluator: Evaluator, send_output: Callable[[LogPointOutput], object]
     ) -> None:
-        self.statements = MultilineStatements(evaluator.inspector, run.lua.activities)
-        self._run = run
+        self.statements = MultilineStatements(evaluator.inspector, simulation.lua.activities)
+        self._simulation = simulation
         self._evaluator = evaluator
-        self._note = note
+        self._send_output = send_output
         self._all: tuple[Breakpoint, ...] = ()
-        self._on: dict[str, list[Breakpoint]] = defaultdict(list)
+        self._by_trigger: dict[str, list[Breakpoint]] = defaultdict(list)
         self.events_read = 0
 
     def replace(self, breakpoints: Iterable[Breakpoint]) -> None:
         self._all = tuple(breakpoints)
-        self._on.clear()
+        self._by_trigger.clear()
         lines = defaultdict(set)
-        for it in self._all:
-            if it.enabled:
-                self._on[it.on].append(it)
-                if it.on == "line":
-                    lines[it.file].add(it.line)
-        self._run.lua.breakpoints.replace(dict(lines))
-        self.events_read = len(self._run.sim.events)
+        for breakpoint in self._all:
+            if breakpoint.enabled:
+                self._by_trigger[breakpoint.on].append(breakpoint)
+                if breakpoint.on == "line":
+                    lines[breakpoint.file].add(breakpoint.line)
+        self._simulation.lua.breakpoints.replace(dict(lines))
+        self.events_read = len(self._simulation.sim.events)
 
     def verify(self) -> BreakpointsVerified:
-        files, header = self._run.machines.project_files, self._run.header
+        """Report the breakpoints that can never be hit."""
+        files, header = self._simulation.machines.project_files, self._simulation.header
         hooks = {hook.name for declaration in header.declarations for hook in declaration.hooks}
-        named = {it.file for it in self._all if it.on == "line"}
-        lines = {file: runnable_lines(header.setup.lua, files.get(file, b"")) for file in named}
+        line_files = {breakpoint.file for breakpoint in self._all if breakpoint.on == "line"}
+        lines = {file: runnable_lines(header.setup.lua, files.get(file, b"")) for file in line_files}
 
-        def binds(it: Breakpoint) -> bool:
-            return it.line in lines[it.file] if it.on == "line" else not it.hook or it.hook in hooks
+        def is_bound(breakpoint: Breakpoint) -> bool:
+            if breakpoint.on == "line":
+                return breakpoint.line in lines[breakpoint.file]
+            return not breakpoint.hook or breakpoint.hook in hooks
 
-        return BreakpointsVerified(tuple(it for it in self._all if not binds(it)))
+        return BreakpointsVerified(tuple(breakpoint for breakpoint in self._all if not is_bound(breakpoint)))
 
     def in_thread(self, pause: PauseInfo) -> PauseReason | None:
-        """Every log point here has its say, even if another breakpoint halts the run."""
-        halts = [
-            halt
-            for halt, breakpoints in self._candidates(pause)
-            for it in breakpoints
-            if (not it.hook or it.hook == self._hook(pause.call)) and self._stops(it, pause)
+        """Check the current thread's position. All log points here are printed, even if the run pauses."""
+        reasons = [
+            reason
+            for reason, breakpoints in self._candidates(pause)
+            for breakpoint in breakpoints
+            if (not breakpoint.hook or breakpoint.hook == self._hook_name(pause.call))
+            and self._should_pause(breakpoint, pause)
         ]
-        return halts[0] if halts else None
+        return reasons[0] if reasons else None
 
     def between_threads(self) -> PauseReason | None:
-        """A hook whose process is killed for its timeout has no point of its own at which to halt."""
-        events, first = self._run.sim.events, self.events_read
+        """Check for hooks that were killed at their timeout, since they have no line at which to pause."""
+        events, first = self._simulation.sim.events, self.events_read
         self.events_read = len(events)
-        for event in events[first:] if self._on["timeout"] else ():
+        for event in events[first:] if self._by_trigger["timeout"] else ():
             if isinstance(event, CallEnded) and event.overrun == "killed":
-                hook = self._hook(event.call)
-                if any(not it.log and it.hook in ("", hook) for it in self._on["timeout"]):
+                hook = self._hook_name(event.call)
+                if any(not point.log and point.hook in ("", hook) for point in self._by_trigger["timeout"]):
                     return PauseReason("timeout", f"{hook}: {describe.call_ending(event)}")
         return None
 
     def _candidates(self, pause: PauseInfo) -> Iterator[tuple[PauseReason, list[Breakpoint]]]:
         if ended := pause.ended:
             if ended.overrun in ("caught", "outlived"):
-                yield PauseReason("timeout", describe.call_ending(ended)), self._on["timeout"]
+                yield PauseReason("timeout", describe.call_ending(ended)), self._by_trigger["timeout"]
             if ended.outcome == "failed":
-                yield PauseReason("failure", describe.call_ending(ended)), self._on["failure"]
+                yield PauseReason("failure", describe.call_ending(ended)), self._by_trigger["failure"]
         elif pause.timed_out:
-            yield PauseReason("timeout", pause.message), self._on["timeout"]
+            yield PauseReason("timeout", pause.message), self._by_trigger["timeout"]
         elif pause.kind == "hang":
-            yield (
-                PauseReason("error", f"It never returns: {pause.message}."),
-                self._on["error"] + self._on["timeout"],
-            )
+            reason = PauseReason("error", f"The script never returns: {pause.message}.")
+            yield reason, self._by_trigger["error"] + self._by_trigger["timeout"]
         elif pause.kind == "error":
-            yield PauseReason("error", pause.message), self._on["error"]
+            yield PauseReason("error", pause.message), self._by_trigger["error"]
         else:
             if pause.lines == 1 and pause.call:
-                yield PauseReason("breakpoint"), self._on["hook"]
-            yield PauseReason("breakpoint"), self._on_this_line()
+                yield PauseReason("breakpoint"), self._by_trigger["hook"]
+            yield PauseReason("breakpoint"), self._line_breakpoints()
 
-    def _on_this_line(self) -> list[Breakpoint]:
-        thread = self._run.sim.current
-        place = self._run.current_place() if self._on["line"] or self.statements.is_tracking(thread) else None
+    def _line_breakpoints(self) -> list[Breakpoint]:
+        thread, breakpoints = self._simulation.sim.current, self._by_trigger["line"]
+        needs_place = breakpoints or self.statements.is_tracking(thread)
+        place = self._simulation.current_place() if needs_place else None
         if self.statements.is_return_visit(thread, place) or not place:
             return []
-        here = [it for it in self._on["line"] if (it.file, it.line) == (place.file, place.line)]
+        here = [point for point in breakpoints if (point.file, point.line) == (place.file, place.line)]
         if here:
-            self.statements.start_tracking(
-                thread, place, self._run.machines.project_files.get(place.file, b"")
-            )
+            source = self._simulation.machines.project_files.get(place.file, b"")
+            self.statements.start_tracking(thread, place, source)
         return here
 
-    def _hook(self, call: int | None) -> str:
-        return self._run.history.update().calls[call].hook.name if call else ""
+    def _hook_name(self, call: int | None) -> str:
+        return self._simulation.history.update().calls[call].hook.name if call else ""
 
-    def _stops(self, breakpoint: Breakpoint, pause: PauseInfo) -> bool:
+    def _should_pause(self, breakpoint: Breakpoint, pause: PauseInfo) -> bool:
         if breakpoint.condition:
-            result = self._evaluator.evaluate(self._run.sim.current, breakpoint.condition)
-            if result.error:  # To pass in silence would look like a condition that never held.
+            result = self._evaluator.evaluate(self._simulation.sim.current, breakpoint.condition)
+            if result.error:  # If it were ignored, it would look like a condition that is never true.
                 self._log(f"The condition `{breakpoint.condition}` failed: {result.error}", pause, error=True)
                 return not breakpoint.log
             if not result.truthy:
                 return False
         if breakpoint.log:
-            self._log(_HOLE.sub(lambda hole: self._text_of(hole[1]), breakpoint.log), pause)
+            self._log(_PLACEHOLDER.sub(lambda match: self._evaluate_to_text(match[1]), breakpoint.log), pause)
         return not breakpoint.log
 
-    def _text_of(self, expression: str) -> str:
-        value, error, _ = self._evaluator.evaluate(self._run.sim.current, expression)
+    def _evaluate_to_text(self, expression: str) -> str:
+        value, error, _ = self._evaluator.evaluate(self._simulation.sim.current, expression)
         if value is None:
             return f"<{error}>" if error else "nil"
         return value.text.removeprefix('"').removesuffix('"') if value.type == "string" else value.text
 
     def _log(self, text: str, pause: PauseInfo, error: bool = False) -> None:
-        place = pause.ended.place if pause.ended else self._run.current_place()
-        self._note(LogPointOutput(text, self._run.sim.now_us, place, pause.call, error))
+        place = pause.ended.place if pause.ended else self._simulation.current_place()
+        self._send_output(LogPointOutput(text, self._simulation.sim.now_us, place, pause.call, error))

@@ -1,4 +1,4 @@
-"""Watches, hovers, conditions and log points. They leave the run as it was."""
+"""Evaluates watches, hovers, breakpoint conditions and log points without changing the run."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -11,13 +11,15 @@ from workbench.sim import SimThread
 from workbench.trace.events import Value
 from workbench.worker.supervisor import call_in_fork
 
-_LONGEST_S = 1
+_CPU_LIMIT_S = 1
 
 # Takes the first row and a count. Returns those rows and the total number of rows.
 Pager = Callable[[int, int], tuple[Sequence["VariableRow"], int]]
 
 
 class VariableRow(NamedTuple):
+    """A variable as the debugger shows it. `children` lists the fields of a table."""
+
     name: str
     type: str
     text: str
@@ -25,13 +27,15 @@ class VariableRow(NamedTuple):
 
 
 class EvaluationResult(NamedTuple):
+    """The value of an expression, or its error."""
+
     value: VariableRow | None
     error: str = ""
     truthy: bool = False
 
 
 class _ForkResult(Struct):
-    """Rows as they come back from a fork, each with whether it has rows of its own."""
+    """The rows that a forked process returns. Each has a name, a type, a text and whether it has children."""
 
     rows: list[tuple[str, str, str, bool]]
     total: int
@@ -45,7 +49,7 @@ def variable_row(variable: LuaVariable) -> VariableRow:
     def page(first: int, count: int) -> tuple[list[VariableRow], int]:
         assert table
         variables, total = table.page(first, count)
-        return [variable_row(it) for it in variables], total
+        return [variable_row(child) for child in variables], total
 
     return VariableRow(variable.name, variable.type, variable.text, page if table else None)
 
@@ -56,56 +60,62 @@ class Evaluator(ScriptLocator):
     def evaluate(self, thread: SimThread, expression: str, frame: int = 0) -> EvaluationResult:
         state = self.state_of(thread)
         if state is None:
-            return EvaluationResult(None, "no script is paused here")
+            return EvaluationResult(None, "No script is paused here.")
         pause = self.inspector.pause(thread)
         if pause and pause.ended:
             expression = _with_arguments(expression, self._history.calls[pause.ended.call].arguments)
-        if (seen := self.inspector.evaluate_pure(state, expression, frame)) is not None:
+        if (result := self.inspector.evaluate_pure(state, expression, frame)) is not None:
             return EvaluationResult(
-                variable_row(seen.values[0]) if seen.values else None, seen.error, seen.truthy
+                variable_row(result.values[0]) if result.values else None, result.error, result.truthy
             )
-        return _forked(lambda: self.inspector.execute(state, expression, frame, may_wait=False))
+        return _evaluate_in_fork(lambda: self.inspector.execute(state, expression, frame, may_wait=False))
 
 
-def _with_arguments(expression: str, stack: Sequence[Value]) -> str:
-    """A call that has ended has no frame, so copies of its arguments stand in, under their declared names."""
-    arguments = {it.name: _literal(it) for it in stack if it.type != "function" and it.name.isidentifier()}
+def _with_arguments(expression: str, values: Sequence[Value]) -> str:
+    """Bind copies of a call's arguments to their declared names, because an ended call has no stack frame."""
+    arguments = {
+        value.name: _lua_literal(value)
+        for value in values
+        if value.type != "function" and value.name.isidentifier()
+    }
     used = {name: literal for name, literal in arguments.items() if name in expression}
     if not used:
         return expression
     return f"(function({', '.join(used)}) return {expression}\nend)({', '.join(used.values())})"
 
 
-def _literal(value: Value) -> str:
+def _lua_literal(value: Value) -> str:
     if value.type == "table":
-        keyed = (it for it in value.fields if it.name)
-        return "{" + ", ".join(f"[{_key(it.name)}] = {_literal(it)}" for it in keyed) + "}"
+        fields = (field for field in value.fields if field.name)
+        return "{" + ", ".join(f"[{_lua_key(field.name)}] = {_lua_literal(field)}" for field in fields) + "}"
     if value.type == "string":
-        return value.text[: value.text.rindex('"') + 1]  # A long one was cut, and has its size after it.
+        return value.text[
+            : value.text.rindex('"') + 1
+        ]  # A long string is truncated and followed by its size.
     return value.text if value.type in ("number", "boolean") else "nil"
 
 
-def _key(name: str) -> str:
+def _lua_key(name: str) -> str:
     return name[1:-1] if name.startswith("[") else f'"{name}"'
 
 
-def _forked(execute: Callable[[], LuaEvaluation]) -> EvaluationResult:
-    """The value dies with its fork, so each look inside it evaluates again."""
+def _evaluate_in_fork(execute: Callable[[], LuaEvaluation]) -> EvaluationResult:
+    """Evaluate in a temporary process. The value is lost with it, so expanding a table evaluates again."""
 
     def fetch(path: tuple[int, ...], first: int, count: int) -> _ForkResult:
-        copy = call_in_fork(lambda: _copy(execute(), path, first, count), _ForkResult, _LONGEST_S)
-        return copy or _ForkResult([], 0, "it runs for too long")
+        result = call_in_fork(lambda: _copy_rows(execute(), path, first, count), _ForkResult, _CPU_LIMIT_S)
+        return result or _ForkResult([], 0, "The expression takes too long to evaluate.")
 
-    def rows(copy: _ForkResult, path: tuple[int, ...], first: int) -> list[VariableRow]:
+    def rows(result: _ForkResult, path: tuple[int, ...], first: int) -> list[VariableRow]:
         return [
-            VariableRow(name, kind, text, pager((*path, index)) if opens else None)
-            for index, (name, kind, text, opens) in enumerate(copy.rows, first)
+            VariableRow(name, kind, text, pager((*path, index)) if has_children else None)
+            for index, (name, kind, text, has_children) in enumerate(result.rows, first)
         ]
 
     def pager(path: tuple[int, ...]) -> Pager:
         def page(first: int, count: int) -> tuple[list[VariableRow], int]:
-            copy = fetch(path, first, count)
-            return rows(copy, path, first), copy.total
+            result = fetch(path, first, count)
+            return rows(result, path, first), result.total
 
         return page
 
@@ -113,10 +123,12 @@ def _forked(execute: Callable[[], LuaEvaluation]) -> EvaluationResult:
     return EvaluationResult(next(iter(rows(top, (), 0)), None), top.error, top.truthy)
 
 
-def _copy(evaluation: LuaEvaluation, path: tuple[int, ...], first: int, count: int) -> _ForkResult:
+def _copy_rows(evaluation: LuaEvaluation, path: tuple[int, ...], first: int, count: int) -> _ForkResult:
     variables, total = evaluation.values[:1], 1
     for next_first, next_count in [*((index, 1) for index in path[1:]), (first, count)] if path else ():
         table = variables[0].table if variables else None
         variables, total = table.page(next_first, next_count) if table else ([], 0)
-    rows = [(it.name, it.type, it.text, it.table is not None) for it in variables]
+    rows = [
+        (variable.name, variable.type, variable.text, variable.table is not None) for variable in variables
+    ]
     return _ForkResult(rows, total, evaluation.error, evaluation.truthy)

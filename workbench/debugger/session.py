@@ -27,13 +27,13 @@ from workbench.sim import NEVER, SECOND, SimThread
 from workbench.trace.events import CallStarted, StateOpened
 from workbench.trace.journal import JournalEntry, RunLua, SaveFile
 from workbench.util.problems import BadInput, Problem
-from workbench.worker import protocol as wire
+from workbench.worker import protocol
 from workbench.worker.framing import Channel
 from workbench.worker.process import set_cpu_limit
 
-_TICK_S = 0.03
-_FINDINGS_S = 1.0
-_HELD_US = 60 * SECOND  # At full speed, how long the others may run before a held thread is remembered.
+_POLL_INTERVAL_S = 0.03
+_FINDINGS_INTERVAL_S = 1.0
+_HELD_REMINDER_US = 60 * SECOND  # At full speed, the run pauses after this long to point out a held thread.
 
 
 class DebugState(Enum):
@@ -55,21 +55,25 @@ _WAITING_STATES = (DebugState.PAUSED, DebugState.ENDED)
 
 
 class RewindContext(NamedTuple):
-    """What the window knows of a run that is played again to reach an earlier step."""
+    """What the client already has from a run that is being replayed to reach an earlier step."""
 
     events: int
     furthest_step: int
 
 
 def serve(
-    start: wire.StartRun, past: RewindContext | None, channel: Channel[wire.EngineRequest], pulse: Heartbeat
+    start: protocol.StartRun,
+    rewind: RewindContext | None,
+    channel: Channel[protocol.EngineRequest],
+    heartbeat: Heartbeat,
 ) -> None:
+    """Run a debug session. This is the main function of the debug server's child process."""
     set_cpu_limit(ENGINE_CPU_LIMIT_S)
     try:
-        run = Simulation(RunPlan(start.setup), start.journal, RunOptions(coverage=start.coverage))
-        DebugSession(run, start, past, channel, pulse).run()
-    except BadInput as refusal:
-        channel.send(wire.RequestFailed(0, refusal.problem))
+        simulation = Simulation(RunPlan(start.setup), start.journal, RunOptions(coverage=start.coverage))
+        DebugSession(simulation, start, rewind, channel, heartbeat).run()
+    except BadInput as error:
+        channel.send(protocol.RequestFailed(0, error.problem))
 
 
 class DebugSession:
@@ -77,52 +81,52 @@ class DebugSession:
 
     def __init__(
         self,
-        run: Simulation,
-        start: wire.StartRun,
-        past: RewindContext | None,
-        channel: Channel[wire.EngineRequest],
-        pulse: Heartbeat,
+        simulation: Simulation,
+        start: protocol.StartRun,
+        rewind: RewindContext | None,
+        channel: Channel[protocol.EngineRequest],
+        heartbeat: Heartbeat,
     ) -> None:
         self.alarm_step = 0
-        self._run, self._sim = run, run.sim
+        self._simulation, self._sim = simulation, simulation.sim
         self._channel = channel
-        self._reporter = RunReporter(run, channel, pulse)
-        evaluator = Evaluator(run.lua, run.history)
+        self._reporter = RunReporter(simulation, channel, heartbeat)
+        evaluator = Evaluator(simulation.lua, simulation.history)
         self._inspector = evaluator.inspector
-        self._views = ViewBuilder(run.lua, evaluator)
-        self._breakpoints = BreakpointChecker(run, evaluator, channel.send)
+        self._views = ViewBuilder(simulation.lua, evaluator)
+        self._breakpoints = BreakpointChecker(simulation, evaluator, channel.send)
         self._breakpoints.replace(start.breakpoints)
-        self._line_history = LineHistory(run.sim)
-        self._pace = SpeedLimit(start.pace)
+        self._line_history = LineHistory(simulation.sim)
+        self._speed_limit = SpeedLimit(start.pace)
         self._state = DebugState.RUNNING
-        self._motion = stepping_mode(run, self._inspector, run.sim.current, start.motion)  # For RUNNING.
+        self._step_mode = stepping_mode(simulation, self._inspector, simulation.sim.current, start.motion)
         self._target_step = start.stop_at_step or 0  # For REWINDING and SEEKING.
-        self._known_events = past.events if past else 0  # For REWINDING.
-        self._halt: PauseReason | None = None  # For PAUSED: why the run is paused.
+        self._known_events = rewind.events if rewind else 0  # For REWINDING.
+        self._pause_reason: PauseReason | None = None  # For PAUSED: why the run is paused.
         if start.stop_at_step is not None:
-            self._state = DebugState.REWINDING if past else DebugState.SEEKING
-        self._furthest_step = past.furthest_step if past else 0
-        self._inbox: deque[wire.EngineRequest] = deque()
-        self._clock_us = 0  # While paced, it moves on between two threads.
-        self._held_until_us = _HELD_US
+            self._state = DebugState.REWINDING if rewind else DebugState.SEEKING
+        self._furthest_step = rewind.furthest_step if rewind else 0
+        self._inbox: deque[protocol.EngineRequest] = deque()
+        self._clock_us = 0  # Under a speed limit, it also advances while the run waits for the next thread.
+        self._remind_at_us = _HELD_REMINDER_US
         self._findings: list[Problem] | None = None
-        self._findings_at = monotonic() + _FINDINGS_S
-        run.sim.alarm_after = (CallStarted, StateOpened)
+        self._next_findings_at = monotonic() + _FINDINGS_INTERVAL_S
+        simulation.sim.alarm_after = (CallStarted, StateOpened)
 
     def run(self) -> None:
         if self._state is not DebugState.REWINDING:
-            self._channel.send(wire.RunStarted(self._run.header))
+            self._channel.send(protocol.RunStarted(self._simulation.header))
         self._channel.send(self._breakpoints.verify())
-        self._pace.restart(0)
+        self._speed_limit.restart(0)
         try:
-            self._run.run(self)
+            self._simulation.run(self)
         except (MemoryError, EOFError, BrokenPipeError):
             raise
-        except Exception as bug:
+        except Exception as error:
             if self._state is DebugState.REWINDING:  # The window keeps the trace that it has.
-                self._channel.send(wire.RequestFailed(0, internal_error_problem(bug)))
+                self._channel.send(protocol.RequestFailed(0, internal_error_problem(error)))
                 return
-            finished = self._reporter.record_internal_error(bug)
+            finished = self._reporter.record_internal_error(error)
             self._send_findings()
             self._channel.send(finished)
 
@@ -132,30 +136,31 @@ class DebugSession:
         self._clock_us = max(self._clock_us, sim.now_us)
         if self._reporter.beat():
             self._exchange_messages()
-        halt = self._reason_to_pause()
+        reason = self._reason_to_pause()
         entry = None
         while not entry:
-            if halt or self._run_has_ended():
-                entry, halt = self._pause(halt), None
+            if reason or self._run_has_ended():
+                entry, reason = self._pause(reason), None
             elif self._state in _STATES_WITH_TARGET:
                 break
-            elif self._inbox and not (sim.in_thread and isinstance(self._inbox[0], wire.PerformAction)):
+            elif self._inbox and not (sim.in_thread and isinstance(self._inbox[0], protocol.PerformAction)):
                 entry = self._handle(self._inbox.popleft())
-                halt = None if entry or sim.in_thread else self._motion.between_threads()
-            elif sim.in_thread or not self._wait_for_pace():
+                reason = None if entry or sim.in_thread else self._step_mode.between_threads()
+            elif sim.in_thread or not self._wait_for_speed_limit():
                 break
-        self.alarm_step = self._next_visit()
+        self.alarm_step = self._next_visit_step()
         return entry
 
-    def _pause(self, halt: PauseReason | None) -> JournalEntry | None:
+    def _pause(self, reason: PauseReason | None) -> JournalEntry | None:
         """Enter PAUSED or ENDED, and answer requests until one of them leaves that state."""
         if self._run_has_ended():
-            blocked = self._run.state is RunState.BLOCKED
-            halt = PauseReason("stuck", "Nothing can run until a thread is released.") if blocked else None
-        self._state, self._halt = DebugState.PAUSED if halt else DebugState.ENDED, halt
+            blocked = self._simulation.state is RunState.BLOCKED
+            message = "Nothing can run until you release a held thread."
+            reason = PauseReason("stuck", message) if blocked else None
+        self._state, self._pause_reason = DebugState.PAUSED if reason else DebugState.ENDED, reason
         self._inbox += self._channel.receive(0)
         if not self._resumes_at_once():
-            self._report(halt)
+            self._report_pause(reason)
         entry = None
         while self._state in _WAITING_STATES:
             while not self._inbox:
@@ -163,43 +168,43 @@ class DebugSession:
             self._reporter.expect_progress()
             entry = self._handle(self._inbox.popleft())
         self._views.release_handles()
-        self._pace.restart(self._clock_us)
-        self._held_until_us = self._clock_us + _HELD_US
+        self._speed_limit.restart(self._clock_us)
+        self._remind_at_us = self._clock_us + _HELD_REMINDER_US
         self._send_progress()
         return entry
 
-    def _resume(self, motion: Continue) -> None:
-        self._state, self._motion = DebugState.RUNNING, motion
+    def _resume(self, step_mode: Continue) -> None:
+        self._state, self._step_mode = DebugState.RUNNING, step_mode
 
     def _seek(self, step: int) -> None:
-        self._state, self._motion, self._target_step = DebugState.SEEKING, Continue(), step
+        self._state, self._step_mode, self._target_step = DebugState.SEEKING, Continue(), step
 
     def _finish_seeking(self) -> None:
         """Leave REWINDING or SEEKING. The caller then pauses."""
         self._breakpoints.between_threads()  # Skip the breakpoints that the run has already passed.
         if self._state is DebugState.REWINDING:
             self._reporter.events_sent = min(self._known_events, len(self._sim.events))
-            self._channel.send(wire.Rewound(self._reporter.events_sent))
+            self._channel.send(protocol.Rewound(self._reporter.events_sent))
         self._state = DebugState.RUNNING
 
     def _run_has_ended(self) -> bool:
-        run = self._run
-        return not run.active and (run.state is RunState.STOPPED or not run.has_pending_journal)
+        can_continue = self._simulation.active or self._simulation.has_pending_journal
+        return self._simulation.state is RunState.STOPPED or not can_continue
 
     def _resumes_at_once(self) -> bool:
         """Whether this pause only separates an action from the next request, and so needs no report."""
         return (
-            isinstance(self._motion, PauseAfterAction)
+            isinstance(self._step_mode, PauseAfterAction)
             and bool(self._inbox)
-            and isinstance(self._inbox[0], wire.PerformAction | wire.ResumeRun)
-            and self._run.state is not RunState.STOPPED
+            and isinstance(self._inbox[0], protocol.PerformAction | protocol.ResumeRun)
+            and self._simulation.state is not RunState.STOPPED
         )
 
-    def _next_visit(self) -> int:
+    def _next_visit_step(self) -> int:
         if self._state in _STATES_WITH_TARGET:
             return min(self._reporter.alarm_step, self._target_step)
         thread = self._sim.current if self._sim.in_thread else None
-        eager = self._motion.wants_each_line(thread) or self._breakpoints.statements.is_tracking(thread)
+        eager = self._step_mode.wants_each_line(thread) or self._breakpoints.statements.is_tracking(thread)
         return self._sim.step + 1 if eager else self._reporter.alarm_step
 
     def _reason_to_pause(self) -> PauseReason | None:
@@ -212,159 +217,162 @@ class DebugSession:
             return PauseReason("history")
         if not sim.in_thread:
             return (
-                self._breakpoints.between_threads() or self._motion.between_threads() or self._held_too_long()
+                self._breakpoints.between_threads()
+                or self._step_mode.between_threads()
+                or self._held_too_long()
             )
         if pause is None:
-            return self._motion.after_action()
+            return self._step_mode.after_action()
         if self._line_history.is_hidden(sim.current):
             return None
-        return self._breakpoints.in_thread(pause) or self._motion.in_thread(pause)
+        return self._breakpoints.in_thread(pause) or self._step_mode.in_thread(pause)
 
     def _record_position(self) -> PauseInfo | None:
         """Update the line history. Return the current thread's position in a script, if that is new."""
-        sim, run = self._sim, self._run
+        sim, simulation = self._sim, self._simulation
         self._line_history.visit()
-        if not sim.in_thread or run.state is RunState.AFTER_ACTION:
+        if not sim.in_thread or simulation.state is RunState.AFTER_ACTION:
             return None
         if pause := self._inspector.pause(sim.current):
-            at_line, generated = pause.kind == "line", run.plan.setup.made_up
+            at_line, generated = pause.kind == "line", simulation.plan.setup.made_up
             first = at_line and pause.lines == 1
-            place = run.current_place() if first and generated else None
+            place = simulation.current_place() if first and generated else None
             self._line_history.arrive(at_line, first, hidden=bool(place and place.file in generated))
         return pause
 
     def _held_too_long(self) -> PauseReason | None:
-        if self._pace.speed > 0 or self._run.next_us <= self._held_until_us:
+        if self._speed_limit.speed > 0 or self._simulation.next_us <= self._remind_at_us:
             return None
-        self._held_until_us = self._run.next_us + _HELD_US
-        if self._run.has_pending_journal or not any(thread.held for thread in self._sim.threads):
+        self._remind_at_us = self._simulation.next_us + _HELD_REMINDER_US
+        if self._simulation.has_pending_journal or not any(thread.held for thread in self._sim.threads):
             return None
-        return PauseReason("stuck", "The other threads have nothing more to do for now.")
+        return PauseReason("stuck", "A thread is held, and the other threads have nothing to do for now.")
 
     def _exchange_messages(self) -> None:
         self._inbox += self._channel.receive(0)
         if self._state is not DebugState.REWINDING:
             self._reporter.flush()
             self._reporter.release_events(min(self._reporter.events_sent, self._breakpoints.events_read))
-            if monotonic() >= self._findings_at:
+            if monotonic() >= self._next_findings_at:
                 self._send_findings()
         self._send_progress()
-        if self._state in _STATES_WITH_TARGET and wire.PauseRun() in self._inbox:
+        if self._state in _STATES_WITH_TARGET and protocol.PauseRun() in self._inbox:
             self._target_step = self._sim.step
 
     def _send_progress(self) -> None:
         target = self._target_step if self._state in _STATES_WITH_TARGET else None
-        self._channel.send(wire.Running(self._clock_us, self._sim.step, target))
+        self._channel.send(protocol.Running(self._clock_us, self._sim.step, target))
 
     def _send_findings(self) -> None:
-        began = monotonic()
+        start = monotonic()
         with self._reporter.engine_work():
             self._reporter.flush()
-            if (findings := self._run.findings()) != self._findings:
+            if (findings := self._simulation.findings()) != self._findings:
                 self._findings = findings
-                self._channel.send(wire.FindingsUpdate(findings))
-        self._findings_at = monotonic() + max(_FINDINGS_S, 10 * (monotonic() - began))
+                self._channel.send(protocol.FindingsUpdate(findings))
+        self._next_findings_at = monotonic() + max(_FINDINGS_INTERVAL_S, 10 * (monotonic() - start))
 
-    def _wait_for_pace(self) -> bool:
-        """False once it is time for the next thread."""
-        next_us = self._run.next_us
-        wait_s = self._pace.seconds_until(next_us) if self._motion.paced and next_us < NEVER else 0
+    def _wait_for_speed_limit(self) -> bool:
+        """Wait briefly if the speed limit requires it. Return False when the next thread may run."""
+        next_us = self._simulation.next_us
+        wait_s = self._speed_limit.seconds_until(next_us) if self._step_mode.paced and next_us < NEVER else 0
         if wait_s <= 0:
             return False
         self._reporter.flush()
-        self._inbox += self._channel.receive(min(wait_s, _TICK_S))
-        self._clock_us = max(self._clock_us, min(self._pace.allowed_us, next_us))
+        self._inbox += self._channel.receive(min(wait_s, _POLL_INTERVAL_S))
+        self._clock_us = max(self._clock_us, min(self._speed_limit.allowed_us, next_us))
         if self._reporter.beat():
             self._exchange_messages()
         return True
 
     def _focused_thread(self) -> SimThread:
-        """The thread to show and to step: between threads, one that waits inside a script, if any does."""
+        """Return the thread to show and step. Between threads, prefer one that is waiting inside a script."""
         sim = self._sim
-        waiting = (it for it in (sim.last_dispatched, *self._run.lua.activities) if self._inspector.place(it))
-        shown = (it for it in waiting if not self._line_history.is_hidden(it))
-        return sim.current if sim.in_thread else next(shown, sim.current)
+        waiting = filter(self._inspector.place, (sim.last_dispatched, *self._simulation.lua.activities))
+        visible = (thread for thread in waiting if not self._line_history.is_hidden(thread))
+        return sim.current if sim.in_thread else next(visible, sim.current)
 
-    def _report(self, halt: PauseReason | None) -> None:
+    def _report_pause(self, reason: PauseReason | None) -> None:
         self._send_findings()
         sim, views, previous = self._sim, self._views, self._line_history.previous_line_step
-        if halt is None:
-            if self._run.options.coverage:
-                self._channel.send(wire.CoverageUpdate(self._run.coverage()))
-            alive = self._run.state is not RunState.STOPPED
+        if reason is None:
+            if self._simulation.options.coverage:
+                self._channel.send(protocol.CoverageUpdate(self._simulation.coverage()))
+            alive = self._simulation.state is not RunState.STOPPED
             self._channel.send(
-                wire.Finished(sim.step, sim.now_us, alive, views.threads(), views.states(), previous)
+                protocol.Finished(sim.step, sim.now_us, alive, views.threads(), views.states(), previous)
             )
             return
         thread = self._focused_thread()
         pause = self._inspector.pause(thread)
         self._channel.send(
-            wire.Paused(
-                reason=halt.reason,
+            protocol.Paused(
+                reason=reason.reason,
                 step=sim.step,
                 time_us=self._clock_us,
                 thread=thread.name,
                 call=pause and pause.call,
                 place=pause.ended.place if pause and pause.ended else self._inspector.place(thread),
                 frames=views.frames(thread),
-                message=halt.message,
+                message=reason.message,
                 threads=views.threads(),
                 states=views.states(),
                 previous_line_step=previous,
-                in_past=sim.step < self._furthest_step or self._run.has_pending_journal,
+                in_past=sim.step < self._furthest_step or self._simulation.has_pending_journal,
             )
         )
 
-    def _handle(self, request: wire.EngineRequest) -> JournalEntry | None:
+    def _handle(self, request: protocol.EngineRequest) -> JournalEntry | None:
         """Answer one request, or return the action that it asks for."""
         waiting = self._state in _WAITING_STATES
         try:
             match request:
-                case wire.ResumeRun() if waiting:
-                    self._resume(
-                        stepping_mode(self._run, self._inspector, self._focused_thread(), request.motion)
-                    )
-                case wire.PauseRun() if not waiting:
-                    self._resume(Interrupt(self._run))
-                case wire.GoToStep():
+                case protocol.ResumeRun() if waiting:
+                    thread = self._focused_thread()
+                    self._resume(stepping_mode(self._simulation, self._inspector, thread, request.motion))
+                case protocol.PauseRun() if not waiting:
+                    self._resume(Interrupt(self._simulation))
+                case protocol.GoToStep():
                     self._seek(request.step)
-                case wire.SetSpeed():
-                    self._pace.speed = request.pace
-                    self._pace.restart(self._clock_us)
-                case wire.SetBreakpoints():
+                case protocol.SetSpeed():
+                    self._speed_limit.speed = request.pace
+                    self._speed_limit.restart(self._clock_us)
+                case protocol.SetBreakpoints():
                     self._breakpoints.replace(request.breakpoints)
                     self._channel.send(self._breakpoints.verify())
-                case wire.PerformAction():
-                    return self._accept(request, waiting)
-                case wire.Inspect() | wire.Evaluate() if not waiting:
+                case protocol.PerformAction():
+                    return self._accept_action(request, waiting)
+                case protocol.Inspect() | protocol.Evaluate() if not waiting:
                     raise BadInput("The run is not paused.")
-                case wire.Inspect():
+                case protocol.Inspect():
                     self._channel.send(self._views.inspect(request))
-                case wire.Evaluate():
+                case protocol.Evaluate():
                     self._channel.send(self._views.evaluate(request, self._focused_thread()))
-        except BadInput as refusal:
-            self._channel.send(wire.RequestFailed(getattr(request, "request", 0), refusal.problem))
+        except BadInput as error:
+            self._channel.send(protocol.RequestFailed(getattr(request, "request", 0), error.problem))
         return None
 
-    def _accept(self, request: wire.PerformAction, waiting: bool) -> JournalEntry:
+    def _accept_action(self, request: protocol.PerformAction, waiting: bool) -> JournalEntry:
         action = request.action
         if isinstance(action, RunLua):
             if not waiting:
                 raise BadInput("The run is not paused.")
             action = structs.replace(action, thread=action.thread or self._focused_thread().name)
-        self._run.actions.prepare(action)
+        self._simulation.actions.prepare(action)
 
-        def done(text: str, error: bool) -> None:
+        def send_result(text: str, error: bool) -> None:
             self._reporter.flush()
-            self._channel.send(wire.ActionResult(request.request, text, error))
+            self._channel.send(protocol.ActionResult(request.request, text, error))
             if isinstance(action, SaveFile):
                 self._channel.send(self._breakpoints.verify())
 
-        self._run.actions.on_done = done
+        self._simulation.actions.on_done = send_result
         self._furthest_step = 0
-        self._held_until_us = self._clock_us + _HELD_US
+        self._remind_at_us = self._clock_us + _HELD_REMINDER_US
         if waiting:
             self._resume(
-                PauseAfterAction(self._run, self._halt, self._clock_us) if self._halt else Continue()
+                PauseAfterAction(self._simulation, self._pause_reason, self._clock_us)
+                if self._pause_reason
+                else Continue()
             )
         return JournalEntry(self._sim.step, self._clock_us, action)

@@ -1,4 +1,4 @@
-"""Where a run that was set going is to halt, breakpoints apart."""
+"""The stepping modes. Each decides where a resumed run pauses next, apart from breakpoints."""
 
 from workbench.debugger.breakpoints import PauseReason
 from workbench.engine.actions import ACTION_WAIT_US
@@ -10,19 +10,19 @@ from workbench.worker.protocol import StepMode
 
 
 class Continue:
-    """Halts nowhere. Subclasses are asked at each new point of a user's script, and between threads."""
+    """The base mode, which never pauses. It is consulted at each position in a script and between threads."""
 
-    paced = True
+    paced = True  # Whether the speed limit applies.
 
     def wants_each_line(self, thread: SimThread | None) -> bool:
-        """Of that thread, or with None of whichever runs next."""
+        """Whether the mode must see every line of the thread. None stands for the next thread to run."""
         return False
 
     def in_thread(self, pause: PauseInfo) -> PauseReason | None:
         return None
 
     def after_action(self) -> PauseReason | None:
-        """At the same place as before, after an action."""
+        """Return a reason to pause after an action, when the thread is still at the same position."""
         return None
 
     def between_threads(self) -> PauseReason | None:
@@ -30,29 +30,35 @@ class Continue:
 
 
 class ContinueToNextHook(Continue):
+    """Pauses at the first line of the next hook call."""
+
     def in_thread(self, pause: PauseInfo) -> PauseReason | None:
         return PauseReason("hook") if pause.kind == "line" and pause.lines == 1 and pause.call else None
 
 
 class StepToAnyLine(Continue):
-    def __init__(self, top_level_too: bool) -> None:
-        self._top_level_too = top_level_too
+    """Pauses at the next line that any thread runs."""
+
+    def __init__(self, include_top_level: bool) -> None:
+        self._include_top_level = include_top_level
 
     def wants_each_line(self, thread: SimThread | None) -> bool:
         return True
 
     def in_thread(self, pause: PauseInfo) -> PauseReason | None:
-        return _arrival(pause) if pause.call or self._top_level_too else None
+        return _step_reason(pause) if pause.call or self._include_top_level else None
 
 
 class StepWithinCall(ContinueToNextHook):
-    """Within one thread's call. If that is cut short, on to the next hook."""
+    """Steps over, into or out in one thread's call. If the call is aborted, it pauses in the next hook."""
 
-    def __init__(self, run: Simulation, inspector: LuaInspector, thread: SimThread, motion: StepMode) -> None:
-        self._sim = run.sim
+    def __init__(
+        self, simulation: Simulation, inspector: LuaInspector, thread: SimThread, mode: StepMode
+    ) -> None:
+        self._sim = simulation.sim
         self._inspector = inspector
         self._thread = thread
-        self._motion = motion
+        self._mode = mode
         self._start = inspector.position(thread)
 
     def wants_each_line(self, thread: SimThread | None) -> bool:
@@ -61,20 +67,20 @@ class StepWithinCall(ContinueToNextHook):
     def in_thread(self, pause: PauseInfo) -> PauseReason | None:
         if self._sim.current is not self._thread:
             return None if self._inspector.pause(self._thread) else super().in_thread(pause)
-        if pause.kind == "line" and self._start and self._motion in ("over", "out"):
+        if pause.kind == "line" and self._start and self._mode in ("over", "out"):
             position = self._inspector.position(self._thread)
-            if position and not position.ends_step(self._start, self._motion):
+            if position and not position.ends_step(self._start, self._mode):
                 return None
-        return _arrival(pause)
+        return _step_reason(pause)
 
 
 class Interrupt(Continue):
-    """Halts at once; but a script that is only between two slices of its work gets to its next line."""
+    """Pauses at once. A script that is in the middle of a computation first runs to its next line."""
 
     paced = False
 
-    def __init__(self, run: Simulation) -> None:
-        self._sim = run.sim
+    def __init__(self, simulation: Simulation) -> None:
+        self._sim = simulation.sim
 
     def wants_each_line(self, thread: SimThread | None) -> bool:
         return True
@@ -84,46 +90,50 @@ class Interrupt(Continue):
 
     def between_threads(self) -> PauseReason | None:
         last = self._sim.last_dispatched
-        computes = last.call and not last.waiting_for and last.due_us == self._sim.next_due_us()
-        return None if computes else PauseReason("pause")
+        is_computing = last.call and not last.waiting_for and last.due_us == self._sim.next_due_us()
+        return None if is_computing else PauseReason("pause")
 
 
 class PauseAfterAction(Continue):
-    """After an action during a pause: halts there again, once a command has answered or must wait."""
+    """Pauses at the same position again after an action, as soon as its command has finished or must wait."""
 
     paced = False
 
-    def __init__(self, run: Simulation, halt: PauseReason, time_us: int) -> None:
-        self._run = run
-        self._halt = PauseReason("pause") if halt.reason == "stuck" else halt
-        self._thread = run.sim.current if run.sim.in_thread else None
+    def __init__(self, simulation: Simulation, reason: PauseReason, time_us: int) -> None:
+        self._simulation = simulation
+        self._reason = PauseReason("pause") if reason.reason == "stuck" else reason
+        self._thread = simulation.sim.current if simulation.sim.in_thread else None
         self._deadline_us = time_us + ACTION_WAIT_US
 
     def after_action(self) -> PauseReason | None:
-        return self._halt if self._run.sim.current is self._thread else None
+        return self._reason if self._simulation.sim.current is self._thread else None
 
     def between_threads(self) -> PauseReason | None:
-        run, thread = self._run, self._thread
+        simulation, thread = self._simulation, self._thread
         if thread and not thread.done:
             return None
-        errand, next_us = run.actions.action_thread, run.next_us
-        if errand is None or next_us > (run.sim.now_us if errand.done else self._deadline_us):
-            return PauseReason("pause") if thread else self._halt
+        action_thread, next_us = simulation.actions.action_thread, simulation.next_us
+        if action_thread is None or next_us > (
+            simulation.sim.now_us if action_thread.done else self._deadline_us
+        ):
+            return PauseReason("pause") if thread else self._reason
         return None
 
 
-def stepping_mode(run: Simulation, inspector: LuaInspector, thread: SimThread, motion: StepMode) -> Continue:
-    if motion == "run":
+def stepping_mode(
+    simulation: Simulation, inspector: LuaInspector, thread: SimThread, mode: StepMode
+) -> Continue:
+    if mode == "run":
         return Continue()
-    if motion == "hook":
+    if mode == "hook":
         return ContinueToNextHook()
     pause = inspector.pause(thread)
     if pause is None or pause.ended or pause.kind == "hang" or thread.held:
-        return StepToAnyLine(top_level_too=motion == "into")
-    return StepWithinCall(run, inspector, thread, motion)
+        return StepToAnyLine(include_top_level=mode == "into")
+    return StepWithinCall(simulation, inspector, thread, mode)
 
 
-def _arrival(pause: PauseInfo) -> PauseReason:
+def _step_reason(pause: PauseInfo) -> PauseReason:
     if pause.ended:
         return PauseReason("step", describe.call_ending(pause.ended))
     if pause.kind == "line":

@@ -1,4 +1,4 @@
-"""What the window is shown of a run that stands still."""
+"""Builds the client's view of a paused run: its threads, stack frames and variables."""
 
 from typing import Literal
 
@@ -6,70 +6,77 @@ from workbench.debugger.evaluation import Evaluator, Pager, VariableRow, variabl
 from workbench.lua.scripts.environment import LuaEnvironment
 from workbench.sim import SimThread
 from workbench.util.problems import BadInput
-from workbench.worker import protocol as wire
+from workbench.worker import protocol
 
-_MAX_SHOWN = 500  # Threads or states, on a cluster that has thousands.
+_MAX_SHOWN = 500  # The limit for threads and for Lua states, of which a large cluster has thousands.
 
 
 class ViewBuilder:
+    """Describes a paused run, and gives out handles with which the client can expand scopes and tables."""
+
     def __init__(self, lua: LuaEnvironment, evaluator: Evaluator) -> None:
         self._lua = lua
         self._evaluator = evaluator
         self._inspector = evaluator.inspector
         self._pagers: dict[int, Pager] = {}
-        self._handles = 0  # No number is used twice, so a stale one is refused and never misread.
+        self._last_handle = 0  # A handle is never reused, so a stale one is always rejected.
 
     def release_handles(self) -> None:
-        """Call it before the run goes on: a handle keeps its Lua table alive."""
+        """Release all handles. Call it before the run resumes, because a handle keeps its Lua table alive."""
         self._pagers.clear()
 
-    def frames(self, thread: SimThread) -> tuple[wire.FrameView, ...]:
+    def frames(self, thread: SimThread) -> tuple[protocol.FrameView, ...]:
         inspector, state = self._inspector, self._inspector.state_of(thread)
         if state is None:
             return ()
-        in_globals = self._globals(state)
+        globals_handle = self._globals_handle(state)
         return tuple(
-            wire.FrameView(
+            protocol.FrameView(
                 frame.function,
                 frame.place,
-                self._scope(thread, index, "locals"),
-                self._scope(thread, index, "upvalues"),
-                in_globals,
+                self._scope_handle(thread, index, "locals"),
+                self._scope_handle(thread, index, "upvalues"),
+                globals_handle,
             )
             for index, frame in enumerate(inspector.frames(thread))
         )
 
-    def threads(self) -> tuple[wire.ThreadView, ...]:
+    def threads(self) -> tuple[protocol.ThreadView, ...]:
         sim = self._lua.sim
-        first = sorted(sim.threads, key=lambda it: (it is not sim.current, not it.held, it.call is None))
-        shown = set(first[:_MAX_SHOWN])
-        return tuple(self._thread(thread) for thread in sim.threads if thread in shown)
+        by_priority = sorted(
+            sim.threads, key=lambda thread: (thread is not sim.current, not thread.held, thread.call is None)
+        )
+        shown = set(by_priority[:_MAX_SHOWN])
+        return tuple(self._thread_view(thread) for thread in sim.threads if thread in shown)
 
-    def states(self) -> tuple[wire.StateView, ...]:
+    def states(self) -> tuple[protocol.StateView, ...]:
         return tuple(
-            wire.StateView(state, self._globals(state)) for state in list(self._lua.states)[:_MAX_SHOWN]
+            protocol.StateView(state, self._globals_handle(state))
+            for state in list(self._lua.states)[:_MAX_SHOWN]
         )
 
-    def inspect(self, request: wire.Inspect) -> wire.Variables:
+    def inspect(self, request: protocol.Inspect) -> protocol.Variables:
         if request.handle not in self._pagers:
-            raise BadInput("The run has moved on since that value was shown.")
+            raise BadInput("This value is no longer available, because the run has continued.")
         rows, total = self._pagers[request.handle](max(request.offset, 0), max(request.count, 0))
-        return wire.Variables(request.request, tuple(map(self._variable, rows)), total)
+        return protocol.Variables(request.request, tuple(map(self._variable_view, rows)), total)
 
-    def evaluate(self, request: wire.Evaluate, paused: SimThread) -> wire.EvaluateResult:
+    def evaluate(self, request: protocol.Evaluate, paused: SimThread) -> protocol.EvaluateResult:
         thread = (
             paused if request.thread in ("", paused.name) else self._evaluator.thread_named(request.thread)
         )
         result = self._evaluator.evaluate(thread, request.expression, request.frame)
         if result.error:
-            return wire.EvaluateResult(request.request, None, result.error)
+            return protocol.EvaluateResult(request.request, None, result.error)
         row = result.value or VariableRow("", "nil", "nil", None)
-        return wire.EvaluateResult(request.request, self._variable(row._replace(name=request.expression)))
+        return protocol.EvaluateResult(
+            request.request, self._variable_view(row._replace(name=request.expression))
+        )
 
-    def _thread(self, thread: SimThread) -> wire.ThreadView:
+    def _thread_view(self, thread: SimThread) -> protocol.ThreadView:
         owner = thread.blocked_by() if thread.blocked_by else None
         pause = self._inspector.pause(thread)
-        return wire.ThreadView(
+        return protocol.ThreadView(
             thread.name,
             thread.host,
             thread.waiting_for,
@@ -80,27 +87,27 @@ class ViewBuilder:
             self.frames(thread),
         )
 
-    def _variable(self, row: VariableRow) -> wire.VariableView:
-        return wire.VariableView(
-            row.name, row.type, row.text, self._handle(row.children) if row.children else 0
+    def _variable_view(self, row: VariableRow) -> protocol.VariableView:
+        return protocol.VariableView(
+            row.name, row.type, row.text, self._new_handle(row.children) if row.children else 0
         )
 
-    def _handle(self, pager: Pager) -> int:
-        self._handles += 1
-        self._pagers[self._handles] = pager
-        return self._handles
+    def _new_handle(self, pager: Pager) -> int:
+        self._last_handle += 1
+        self._pagers[self._last_handle] = pager
+        return self._last_handle
 
-    def _scope(self, thread: SimThread, frame: int, scope: Literal["locals", "upvalues"]) -> int:
+    def _scope_handle(self, thread: SimThread, frame: int, scope: Literal["locals", "upvalues"]) -> int:
         def page(first: int, count: int) -> tuple[list[VariableRow], int]:
             variables = self._inspector.variables(thread, frame, scope)
-            return [variable_row(it) for it in variables[first : first + count]], len(variables)
+            return [variable_row(variable) for variable in variables[first : first + count]], len(variables)
 
-        return self._handle(page)
+        return self._new_handle(page)
 
-    def _globals(self, state: int) -> int:
+    def _globals_handle(self, state: int) -> int:
         def page(first: int, count: int) -> tuple[list[VariableRow], int]:
             table = self._inspector.globals(state)
             variables, total = table.page(first, count) if table else ([], 0)
-            return [variable_row(it) for it in variables], total
+            return [variable_row(variable) for variable in variables], total
 
-        return self._handle(page)
+        return self._new_handle(page)

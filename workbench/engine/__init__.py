@@ -1,1 +1,1 @@
-"""Put one run together and play its scenario."""
+"""Builds one simulation and runs its scenario."""

@@ -1,4 +1,4 @@
-"""Actions that wait for their moment: a journal's entries, or a scenario's `actions`."""
+"""A queue of timed actions, from a journal or from the `actions` of a scenario."""
 
 from collections import deque
 from collections.abc import Iterable
@@ -9,14 +9,16 @@ from workbench.trace.journal import Action
 
 
 class QueuedAction(NamedTuple):
+    """An action, and the step and time at which it is due."""
+
     step: int
     time_us: int
     action: Action
-    line: int | None = None  # In the scenario; None for an entry of the journal.
+    line: int | None = None  # Its line in the scenario, or None if it comes from the journal.
 
 
 class ActionQueue:
-    """An item is due at its step. If an edit has moved the steps, it is due at its time."""
+    """Hands out each action at its step, or at its time if an edit of a script has shifted the steps."""
 
     def __init__(self, sim: Sim, items: Iterable[QueuedAction]) -> None:
         self.items = deque(items)

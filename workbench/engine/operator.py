@@ -1,4 +1,4 @@
-"""What people do to the cluster, whether a scenario, the console or a journal says so."""
+"""The commands and node failures that a scenario, the console or a journal applies to the cluster."""
 
 import shlex
 from collections.abc import Callable
@@ -19,6 +19,8 @@ CommandOrigin = Literal["scenario", "console"]
 
 
 class Operator:
+    """Acts on the cluster as a user or an administrator would."""
+
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self._sim = cluster.sim
@@ -30,12 +32,12 @@ class Operator:
         self._booted = True
         self._boot.notify()
 
-    def spawn(self, name: str, errand: Callable[[], object]) -> SimThread:
-        """Do it on a thread of its own, once the cluster has started."""
+    def spawn(self, name: str, task: Callable[[], object]) -> SimThread:
+        """Run a task on a new thread, as soon as the cluster has started."""
 
         def body() -> None:
             self._boot.wait_until(lambda: self._booted)
-            errand()
+            task()
 
         thread = self._sim.spawn(f"{name} {self._sim.next_id(name)}", CONTROLLER_HOST, body)
         self._threads.append(thread)
@@ -53,18 +55,18 @@ class Operator:
         raise BadInput(f"There is no user `{name}`.", fix="Use alice, bob or root, or add one under `users`.")
 
     def prepare_command(self, line: str, user: str, origin: CommandOrigin) -> Callable[[], CommandResult]:
-        """Checks the line now, and gives the function that runs it."""
+        """Validate a command line, and return the function that runs it."""
         try:
             words = shlex.split(line)
         except ValueError as error:
             raise BadInput(f"The command cannot be split into words: {str(error).lower()}.") from None
         if not words:
             raise BadInput("The command is empty.")
-        who = self.find_user(user)
-        return lambda: self._run(line, words, who, origin)
+        account = self.find_user(user)
+        return lambda: self._run(line, words, account, origin)
 
     def _run(self, line: str, words: list[str], user: User, origin: CommandOrigin) -> CommandResult:
-        """Slurm's own commands get past the stubs, which are there for the script."""
+        """Run a command. Slurm's commands bypass the stubs, which are meant for the script's own commands."""
         sim = self._sim
         log = Log(sim, CONTROLLER_HOST, words[0])
         process = Process(CONTROLLER_HOST, user, log, sim.new_pid(), cwd=PROJECT_ROOT)
@@ -76,16 +78,13 @@ class Operator:
                 return CommandResult(1, stderr=str(limit).encode())
         sim.current.command = command = sim.next_id("command")
         sim.record(CommandStarted(command, line, CONTROLLER_HOST, user.name, origin))
-        done = shell.programs[words[0]](replace(process, env=machines.environment(process)), words, b"")
-        sim.record(
-            CommandEnded(
-                command, done.status, escape_invalid_utf8(done.stdout), escape_invalid_utf8(done.stderr)
-            )
-        )
-        return done
+        result = shell.programs[words[0]](replace(process, env=machines.environment(process)), words, b"")
+        stdout, stderr = escape_invalid_utf8(result.stdout), escape_invalid_utf8(result.stderr)
+        sim.record(CommandEnded(command, result.status, stdout, stderr))
+        return result
 
     def prepare_node_failure(self, name: str) -> Callable[[], None]:
-        """Checks the name now, and gives the function that fails the node."""
+        """Validate a node's name, and return the function that makes the node fail."""
         nodes = self._cluster.controller.nodes.by_name
         if name not in nodes:
             raise BadInput(f"The cluster has no node `{name}`.", fix=suggest_choice(name, nodes))

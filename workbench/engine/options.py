@@ -1,4 +1,4 @@
-"""How to play a setup. This is all that a watchdog must hand to its child."""
+"""The description of a run that is sent to a worker process."""
 
 from msgspec import Struct
 
@@ -7,14 +7,18 @@ from workbench.trace.model import Setup
 
 
 class RunOptions(Struct, frozen=True):
-    settle: bool = True  # After the last step, go on until the cluster is idle. `always` rules imply it.
+    """When a run ends, and what it checks and records."""
+
+    settle: bool = True  # Continue after the last step until the cluster is idle. `always` rules imply it.
     coverage: bool = False
-    expectations: bool = True  # Without them, steps only act and wait.
-    mark_unrecorded: bool = False  # Mark real shell commands that the journal lacks.
-    last_step: int | None = None  # Break off after it, with no `RunEnded`.
+    expectations: bool = True  # If false, the steps act and wait but check nothing.
+    mark_unrecorded: bool = False  # Mark the real shell commands whose results are not in the journal.
+    last_step: int | None = None  # Stop after this step, without a `RunEnded` event.
 
 
 class RunRequest(Struct, frozen=True):
+    """Everything that determines a run."""
+
     setup: Setup
     journal: tuple[JournalEntry, ...] = ()
     options: RunOptions = RunOptions()

@@ -1,4 +1,4 @@
-"""Play a trace's run again."""
+"""Replays the run that a trace recorded."""
 
 from pathlib import Path
 
@@ -15,42 +15,51 @@ from workbench.util.problems import BadInput
 
 
 def replay(trace: Trace, script: Path | None = None) -> Trace:
-    """As far as the trace went. With another `script` in place of the project's, to the end."""
+    """Replay as far as the trace goes. If `script` replaces one of its scripts, run to the end."""
     events = [event for event in trace.events if not isinstance(event, LinesCovered)]
-    options = RunOptions(trace.header.settled, coverage=len(events) < len(trace.events), mark_unrecorded=True)
-    order = RunRequest(trace.header.setup, tuple(trace.journal()), options)
+    has_coverage = len(events) < len(trace.events)
+    options = RunOptions(settle=trace.header.settled, coverage=has_coverage, mark_unrecorded=True)
+    request = RunRequest(trace.header.setup, tuple(trace.journal()), options)
     last = events[-1] if events else None
-    with SupervisedRunner() as watchdog:
+    with SupervisedRunner() as runner:
         if script:
-            return watchdog.run_request(_with_script(order, trace, script))
+            return runner.run_request(_with_script(request, trace, script))
         if isinstance(last, RunEnded) and last.reason != "stopped":
-            return watchdog.run_request(order)
+            return runner.run_request(request)
         options = structs.replace(options, last_step=last.step if last else 0)
-        again = watchdog.run_request(structs.replace(order, options=options))
-    del again.events[len(events) :]
+        replayed = runner.run_request(structs.replace(request, options=options))
+    del replayed.events[len(events) :]
     if isinstance(last, RunEnded):
-        again.events[len(events) - 1 :] = [last]  # Someone stopped it, which is no part of the run.
-    again.findings = analyse_trace(again)
-    return again
+        replayed.events[len(events) - 1 :] = [last]  # The user stopped the run, which a replay cannot repeat.
+    replayed.findings = analyse_trace(replayed)
+    return replayed
 
 
-def _with_script(order: RunRequest, trace: Trace, script: Path) -> RunRequest:
+def _with_script(request: RunRequest, trace: Trace, script: Path) -> RunRequest:
     file = _file_to_replace(trace, script)
-    setup = structs.replace(order.setup, files=order.setup.files | {file: read_file(script)})
-    kept = (it for it in order.journal if not (isinstance(it.action, SaveFile) and it.action.file == file))
-    return RunRequest(setup, tuple(kept), order.options)
+    setup = structs.replace(request.setup, files=request.setup.files | {file: read_file(script)})
+    kept = (
+        entry
+        for entry in request.journal
+        if not (isinstance(entry.action, SaveFile) and entry.action.file == file)
+    )
+    return RunRequest(setup, tuple(kept), request.options)
 
 
 def _file_to_replace(trace: Trace, script: Path) -> str:
     setup = trace.header.setup
-    own = [file for file in setup.files if file not in setup.made_up]
+    user_files = [file for file in setup.files if file not in setup.made_up]
     loaded = {event.file for event in trace.events if isinstance(event, StateOpened)}
-    scripts = [file for file in own if file in loaded] or [file for file in own if ".lua" in file]
-    for candidates in ([file for file in own if file.rpartition("/")[2] == script.name], scripts):
+    scripts = [file for file in user_files if file in loaded] or [
+        file for file in user_files if ".lua" in file
+    ]
+    for candidates in ([file for file in user_files if file.rpartition("/")[2] == script.name], scripts):
         if len(candidates) == 1:
             return candidates[0]
     raise BadInput(
         "It is not clear which of the trace's scripts this one replaces.",
         str(script),
-        fix=f"Give it the name of one: {', '.join(scripts)}." if scripts else "The trace has none.",
+        fix=f"Rename it to match one of these: {', '.join(scripts)}."
+        if scripts
+        else "The trace has no script.",
     )

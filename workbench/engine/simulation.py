@@ -1,4 +1,4 @@
-"""One run: a simulator, its hosts, Lua, the cluster and the plugins, driven by a scenario and a journal."""
+"""One run: the hosts, Lua states, cluster and plugins, driven by a scenario and a journal."""
 
 from collections.abc import Iterable
 from enum import Enum, auto
@@ -27,28 +27,28 @@ from workbench.trace.journal import JournalEntry, ShellResult
 from workbench.trace.model import Setup, Trace
 from workbench.util.problems import Problem, RuleId
 
-_RELEASED = Event()
+_RELEASED_EVENT = Event()
 
 
 class RunState(Enum):
     """The state of the run loop.
 
-    `Run._perform` moves the run to RUNNING and then to AFTER_ACTION. `Run._check_for_end` moves it to BLOCKED
-    or FINISHED, and only an action can move it on from there. STOPPED is final.
+    `Simulation._perform` moves the run to RUNNING and then to AFTER_ACTION. `Simulation._check_for_end` moves
+    it to BLOCKED or FINISHED, and only an action can move it on from there. STOPPED is final.
     """
 
     RUNNING = auto()
     AFTER_ACTION = auto()  # An action has just taken a step, and the current thread has not moved since.
     BLOCKED = auto()  # The run would be finished, but the user is holding a thread.
     FINISHED = auto()  # The scenario has ended, and `RunEnded` has been recorded.
-    STOPPED = auto()  # The run passed a limit, or `break_off` was called.
+    STOPPED = auto()  # The run exceeded a limit, or `abort` was called.
 
 
 _ACTIVE_STATES = (RunState.RUNNING, RunState.AFTER_ACTION)
 
 
 class Observer(Protocol):
-    """Watches a run. It is visited at every thread switch, and at each Lua line from `alarm_step` on."""
+    """Watches a run. `visit` is called at every thread switch, and at each Lua line from `alarm_step` on."""
 
     @property
     def alarm_step(self) -> int: ...
@@ -58,7 +58,7 @@ class Observer(Protocol):
 
 
 class Simulation:
-    """One simulation of a `Plan`. Many runs can share a plan, which is then read and checked only once."""
+    """One run of a `RunPlan`. Many runs can share a plan, which is then parsed and validated only once."""
 
     def __init__(
         self, plan: RunPlan, journal: Iterable[JournalEntry] = (), options: RunOptions | None = None
@@ -81,20 +81,15 @@ class Simulation:
             self.lua.coverage.enabled = True
 
         entries = list(journal)
-        self.shell.real_shells.load_recorded(
-            [it.action for it in entries if isinstance(it.action, ShellResult)], options.mark_unrecorded
-        )
+        shell_results = [entry.action for entry in entries if isinstance(entry.action, ShellResult)]
+        self.shell.real_shells.load_recorded(shell_results, options.mark_unrecorded)
+        actions = (entry for entry in entries if not isinstance(entry.action, ShellResult))
         self._journal = ActionQueue(
-            sim,
-            (
-                QueuedAction(it.step, it.time_us, it.action)
-                for it in entries
-                if not isinstance(it.action, ShellResult)
-            ),
+            sim, (QueuedAction(entry.step, entry.time_us, entry.action) for entry in actions)
         )
-        timed = sorted(plan.scenario.actions, key=lambda it: it.at)
+        timed = sorted(plan.scenario.actions, key=lambda action: action.at)
         self._scenario_actions = ActionQueue(
-            sim, (QueuedAction(it.step or 0, microseconds(it.at), it.do, it.line) for it in timed)
+            sim, (QueuedAction(item.step or 0, microseconds(item.at), item.do, item.line) for item in timed)
         )
 
         self._analyser = new_analyser(self.header)
@@ -113,11 +108,11 @@ class Simulation:
         self._stop_step = NEVER if options.last_step is None else options.last_step + 1
         self._steps_seen = (0, False)
         self._observer: Observer | None = None
-        self.released_events = 0  # How many events `forget` has freed.
+        self.released_events = 0  # How many events `release_events` has freed.
 
     @classmethod
-    def from_request(cls, order: RunRequest) -> Self:
-        return cls(RunPlan(order.setup), order.journal, order.options)
+    def from_request(cls, request: RunRequest) -> Self:
+        return cls(RunPlan(request.setup), request.journal, request.options)
 
     def run(self, observer: Observer | None = None) -> None:
         self._observer = observer
@@ -125,14 +120,14 @@ class Simulation:
         self.sim.run()
 
     def abort(self) -> None:
-        """Stop here, for good. Inside a thread this does not return."""
+        """Stop the run permanently. If a simulated thread calls this, it does not return."""
         self.state = RunState.STOPPED
         if self.sim.in_thread:
             self.sim.stop_immediately()
         self.sim.stop()
 
     def close(self) -> None:
-        """Unwind the threads. What they record meanwhile is no part of the trace."""
+        """Unwind the threads. The events that they record while unwinding are not part of the trace."""
         self.sim.events = []
         self.sim.alarm_step, self.sim.on_alarm = NEVER, lambda: None
         self.sim.close()
@@ -142,7 +137,7 @@ class Simulation:
 
     @property
     def next_us(self) -> int:
-        """When something next happens by itself."""
+        """The time at which the next thread or queued action is due."""
         return min(self.sim.next_due_us(), self._journal.next_us, self._scenario_actions.next_us)
 
     @property
@@ -152,17 +147,16 @@ class Simulation:
 
     @property
     def has_pending_journal(self) -> bool:
-        """Whether the journal has entries left."""
         return bool(self._journal.items)
 
     def findings(self) -> list[Problem]:
         return self.history.findings()
 
     def release_events(self, count: int) -> None:
-        """Free the first events, once another process has them. Positions stay as they are."""
+        """Free the first `count` events after they have been sent. The other events keep their positions."""
         self.history.update()
         self._analyser.index.release_arguments(keep=[ended.call for ended in self.lua.just_ended.values()])
-        self.sim.events[self.released_events : count] = [_RELEASED] * (count - self.released_events)
+        self.sim.events[self.released_events : count] = [_RELEASED_EVENT] * (count - self.released_events)
         self.released_events = count
 
     def coverage(self) -> dict[str, dict[int, int]]:
@@ -227,13 +221,13 @@ class Simulation:
         self.state = RunState.AFTER_ACTION
 
     def _between_threads(self) -> None:
-        """Wake the scenario if its wait is over, and check whether the run has ended or passed a limit."""
-        sim, director = self.sim, self.runner
+        """Wake the scenario if its wait is over, and check whether the run has ended or exceeded a limit."""
+        sim, runner = self.sim, self.runner
         self._limits.count_thread_switch()
-        if self._steps_seen != (seen := (director.steps_started, director.thread.done)):
+        if self._steps_seen != (seen := (runner.steps_started, runner.thread.done)):
             self._steps_seen = seen
             self._limits.note_progress()
-        director.poll()
+        runner.poll()
         next_us = sim.next_due_us()
         if next_us > sim.now_us and not self._scenario_actions.items:
             self._check_for_end(next_us)
@@ -241,10 +235,10 @@ class Simulation:
         if self.state in _ACTIVE_STATES and (
             limit := self._limits.exceeded_limit(next_us if next_us < NEVER else 0)
         ):
-            message = f"The run was stopped, because {limit}."
+            message = f"The run was stopped because {limit}."
             fix = "Shorten the scenario's waits, or look for a loop that never lets a job end."
             sim.record(
-                ProblemFound(Problem(RuleId.LIMIT, message, self.plan.setup.scenario, director.line, fix))
+                ProblemFound(Problem(RuleId.LIMIT, message, self.plan.setup.scenario, runner.line, fix))
             )
             sim.record(RunEnded("limit", limit))
             self.state = RunState.STOPPED
@@ -254,15 +248,15 @@ class Simulation:
 
         It is called when no thread is due at the current time. `next_us` is when the next one is due.
         """
-        director = self.runner
-        if next_us < NEVER and not (director.thread.done or director.awaits_idle):
+        runner = self.runner
+        if next_us < NEVER and not (runner.thread.done or runner.awaits_idle):
             return
         idle = not self.operator.busy and self.cluster.is_idle()
-        waits_for_idle = self.header.settled or director.awaits_idle
+        waits_for_idle = self.header.settled or runner.awaits_idle
         if not idle and waits_for_idle and next_us < NEVER and not self._limits.will_never_be_idle(next_us):
             return
-        if director.awaits_idle and not director.thread.held:
-            director.resume()
+        if runner.awaits_idle and not runner.thread.held:
+            runner.resume()
         elif self._journal.items and not self._journal.is_due_by_step():
             return  # The recorded run went on to a later action, so this one must too.
         elif any(thread.held for thread in self.sim.threads):
@@ -283,11 +277,12 @@ def simulate(
     settle: bool = True,
     expectations: bool = True,
 ) -> Trace:
-    """In this process, and so with no guard against a script that hangs Lua itself: see `Watchdog`."""
-    run = Simulation(RunPlan(setup), journal, RunOptions(settle, coverage, expectations))
+    """Run a setup in this process. Unlike `SupervisedRunner`, it cannot survive a hang inside Lua itself."""
+    options = RunOptions(settle=settle, coverage=coverage, expectations=expectations)
+    simulation = Simulation(RunPlan(setup), journal, options)
     try:
-        run.run()
-        run.record_coverage()
-        return Trace(run.header, run.sim.events, run.findings())
+        simulation.run()
+        simulation.record_coverage()
+        return Trace(simulation.header, simulation.sim.events, simulation.findings())
     finally:
-        run.close()
+        simulation.close()

@@ -35,6 +35,7 @@ class ScriptLocator:
 
 
 def prepare(scripts: ScriptLocator, action: ForceResult | SlowCall | RunLua) -> Callable[[], Reply]:
+    """Return the function that performs a what-if action. Raises BadInput if it is not possible now."""
     inspector = scripts.inspector
     if isinstance(action, RunLua):
         thread = scripts.thread_named(action.thread)
@@ -52,7 +53,7 @@ def prepare(scripts: ScriptLocator, action: ForceResult | SlowCall | RunLua) -> 
     if isinstance(action, ForceResult):
         return lambda: _error_reply(inspector.force_result(action.call, action.results))
     if action.extra_us < 0:
-        raise BadInput("A call cannot be made faster.")
+        raise BadInput("The delay of a call cannot be negative.")
     return lambda: _error_reply(inspector.slow_call(action.call, action.extra_us))
 
 

@@ -1,1 +1,1 @@
-"""Plays a scenario many times, with other thread orders and faults, and explains the runs that fail."""
+"""Runs a scenario many times with fault injection and different thread orders, and explains the failures."""

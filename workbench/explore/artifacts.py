@@ -1,4 +1,4 @@
-"""Writes each failure into the output folder, and words it."""
+"""Writes the trace and the regression scenario of each failure to the output folder."""
 
 import re
 import tempfile
@@ -24,10 +24,12 @@ from workbench.util.atomic_write import write_atomically
 
 @dataclass
 class ArtifactWriter:
-    folder: Path | None = None  # If None, a temporary one is made when the first file is written.
+    """Names and writes the output files of an exploration."""
+
+    folder: Path | None = None  # If it is None, a temporary folder is created for the first file.
     no_redact: bool = False
     secrets: Sequence[str] = ()
-    tag: str = ""  # Ends each name, so that shards can share a folder.
+    tag: str = ""  # A suffix for each file name, so that shards can share a folder.
     _names: dict[FailureSignature, str] = field(default_factory=dict)
 
     def path(self, name: str) -> Path:
@@ -37,37 +39,48 @@ class ArtifactWriter:
         return path
 
     def write_failure(
-        self, setup: Setup, trial: Trial, cause: FailureSignature, rank: tuple[int, ...]
+        self, setup: Setup, trial: Trial, signature: FailureSignature, rank: tuple[int, ...]
     ) -> ExploreFailure | None:
-        """A simpler failure of the same cause takes the place of the earlier one."""
-        name = self._name(setup, cause)
-        if (staged := build_reproducer(setup, trial, cause, name)) is None:
+        """Write or overwrite the files for a signature. Return None if the failure is not reproducible."""
+        name = self._name(setup, signature)
+        if (reproducer := build_reproducer(setup, trial, signature, name)) is None:
             return None
-        trace, problem = staged.trace, staged.problem
+        trace, problem = reproducer.trace, reproducer.problem
         if not self.no_redact:
             trace = structs.replace(trace, findings=[*trace.findings, problem])
             trace = redact(trace, find_secrets(trace, self.secrets))
             problem = trace.findings.pop()
-        story = explain(Oracle.of(trace), problem, setup.seed)
-        told = "; ".join(beat.text for beat in story)
-        trace = structs.replace(trace, header=structs.replace(trace.header, note=told))
+        lines = explain(Oracle.of(trace), problem, setup.seed)
+        note = "; ".join(line.text for line in lines)
+        trace = structs.replace(trace, header=structs.replace(trace.header, note=note))
         write_trace(self.path(name + TRACE_SUFFIX), trace)
-        # A bare script's scenario needs the cluster that was made up for it.
-        needed = [file for file in setup.made_up if file != setup.scenario]
-        for file in needed:
+        # The scenario for a standalone script needs the generated configuration.
+        generated = [file for file in setup.made_up if file != setup.scenario]
+        for file in generated:
             write_atomically(self.path(f"{name}/{file}"), setup.files[file])
-        file = (f"{name}/" if needed else "") + name + SCENARIO_SUFFIX
-        title = f"No {cause.rule} finding if {story[0].text}" if trial.points else f"No {cause.rule} finding"
-        text = write_scenario(structs.replace(staged.scenario, title=title))
+        file = (f"{name}/" if generated else "") + name + SCENARIO_SUFFIX
+        title = (
+            f"No {signature.rule} finding if {lines[0].text}"
+            if trial.points
+            else f"No {signature.rule} finding"
+        )
+        text = write_scenario(structs.replace(reproducer.scenario, title=title))
         write_atomically(self.path(file), text.encode())
         return ExploreFailure(
-            cause, problem, story, list(trial.faults), trial.seed, name + TRACE_SUFFIX, file, rank
+            cause=signature,
+            problem=problem,
+            story=lines,
+            faults=list(trial.faults),
+            seed=trial.seed,
+            trace=name + TRACE_SUFFIX,
+            scenario=file,
+            rank=rank,
         )
 
-    def _name(self, setup: Setup, cause: FailureSignature) -> str:
-        if cause not in self._names:
-            parts = (scenario_stem(setup.scenario)[:80], cause.rule, cause.line, self.tag)
+    def _name(self, setup: Setup, signature: FailureSignature) -> str:
+        if signature not in self._names:
+            parts = (scenario_stem(setup.scenario)[:80], signature.rule, signature.line, self.tag)
             stem = re.sub(r"[^\w-]+", "_", "-".join(str(part) for part in parts if part))
             names = (stem + (f"-{number}" if number > 1 else "") for number in range(1, len(self._names) + 2))
-            self._names[cause] = next(name for name in names if name not in self._names.values())
-        return self._names[cause]
+            self._names[signature] = next(name for name in names if name not in self._names.values())
+        return self._names[signature]

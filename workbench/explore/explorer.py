@@ -1,4 +1,4 @@
-"""One exploration, or one shard of it, from the plain run to the result."""
+"""Runs one exploration, or one shard of it, and collects the result."""
 
 from collections.abc import Callable, Iterable, Iterator
 from hashlib import sha256
@@ -9,10 +9,17 @@ from workbench.engine.loading.plan import RunPlan
 from workbench.engine.supervised.runner import SupervisedRunner
 from workbench.explore.artifacts import ArtifactWriter
 from workbench.explore.pool import ExploreStopped, WorkerPool
-from workbench.explore.result import NO_RULE, ExploreIdentity, ExploreResult
+from workbench.explore.result import NO_RULE_WARNING, ExploreIdentity, ExploreResult
 from workbench.explore.schedule import TrialSchedule, WorkItem, trials_for
 from workbench.explore.shrinking import complexity, shrink
-from workbench.explore.trial import FailureSignature, Trial, TrialRequest, TrialResult, TrialSequence
+from workbench.explore.trial import (
+    FailureSignature,
+    Trial,
+    TrialRequest,
+    TrialResult,
+    TrialSequence,
+    UncheckedReason,
+)
 from workbench.project.scenario.file_names import is_scenario_file
 from workbench.reports.run_result import evaluate_run
 from workbench.trace.index import TraceIndex
@@ -23,7 +30,9 @@ _MAX_FAILURES = 50
 
 
 class Workload(NamedTuple):
-    runs: int  # Of all shards together.
+    """The size of an exploration, and the shard of it that this process runs."""
+
+    runs: int  # The total for all shards.
     processes: int = 1
     shard: int = 0
     shards: int = 1
@@ -31,30 +40,34 @@ class Workload(NamedTuple):
 
 class _Assignment(NamedTuple):
     item: WorkItem
-    number: int  # Of its first run.
+    number: int  # The number of its first run.
     runs: int
-    mine: bool
+    is_local: bool  # It belongs to this shard.
 
 
 class Explorer:
-    def __init__(self, setup: Setup, share: Workload, keeper: ArtifactWriter) -> None:
-        subject = ExploreIdentity(
+    """Runs the trials of one shard on a pool of workers, and minimises and saves each failure."""
+
+    def __init__(self, setup: Setup, workload: Workload, writer: ArtifactWriter) -> None:
+        identity = ExploreIdentity(
             project=setup.name,
             scenario=setup.scenario,
             digest=_digest(setup),
             seed=setup.seed,
             lua=setup.lua,
-            runs=share.runs,
-            shards=share.shards,
+            runs=workload.runs,
+            shards=workload.shards,
             workbench=__version__,
         )
-        self.result = ExploreResult(subject, [share.shard], len(range(share.shard, share.runs, share.shards)))
+        self.result = ExploreResult(
+            identity, [workload.shard], len(range(workload.shard, workload.runs, workload.shards))
+        )
         self._plan = RunPlan(setup)
-        self.result.caveats += [] if self._plan.scenario.always else [NO_RULE]
-        self._share = share
-        self._writer = keeper
-        self._runs_dealt = 0
-        self._loads = [0] * share.shards
+        self.result.caveats += [] if self._plan.scenario.always else [NO_RULE_WARNING]
+        self._workload = workload
+        self._writer = writer
+        self._runs_assigned = 0
+        self._runs_by_shard = [0] * workload.shards
         self._next_shard = 0
 
     def run(
@@ -62,102 +75,109 @@ class Explorer:
         on_progress: Callable[[ExploreResult], object] = lambda result: None,
         should_stop: Callable[[], bool] = lambda: False,
     ) -> ExploreResult:
-        """Raises BadInput if the project cannot be run at all."""
-        self._try_project()
+        """Run the exploration. Raises BadInput if the project cannot be run at all."""
+        self._check_project()
         try:
-            with WorkerPool(self._plan, self._share.processes, should_stop) as pool:
-                for turn, outcomes in self._run_trials(pool):
-                    for offset, outcome in enumerate(outcomes):
-                        self._count(turn, outcome, turn.number + offset)
+            with WorkerPool(self._plan, self._workload.processes, should_stop) as pool:
+                for assignment, trial_results in self._run_trials(pool):
+                    for offset, trial_result in enumerate(trial_results):
+                        self._add_result(assignment, trial_result, assignment.number + offset)
                     on_progress(self.result)
             self.result.planned = self.result.runs
         except ExploreStopped:
             self.result.interrupted = True
         return self.result
 
-    def _try_project(self) -> None:
-        with SupervisedRunner() as watchdog:
-            trace = watchdog.run(self._plan.setup)
+    def _check_project(self) -> None:
+        with SupervisedRunner() as runner:
+            trace = runner.run(self._plan.setup)
         if problem := evaluate_run(TraceIndex.of(trace), trace.findings).input_error:
             raise BadInput(problem.message, problem.file, problem.line, problem.fix)
-        self.result.caveats += [it for it in trace.findings if it.rule == RuleId.NOT_MODELLED]
+        self.result.caveats += [finding for finding in trace.findings if finding.rule == RuleId.NOT_MODELLED]
 
     def _run_trials(self, pool: WorkerPool) -> Iterator[tuple[_Assignment, list[TrialResult]]]:
-        """This shard's runs, in their order."""
-        first = WorkItem("plain", Trial(self._plan.setup.seed))
-        (plain,) = pool.results([_once(TrialRequest(first.trial, "all"))])
-        self.result.points = sum(point.kind != "pause" for point in plain.points)
-        yield from ((turn, [plain]) for turn in self._assign([first]) if turn.mine)
+        """Run the trials of this shard, and yield their results in order."""
+        first = WorkItem("baseline", Trial(self._plan.setup.seed))
+        (baseline,) = pool.results([_single_trial(TrialRequest(first.trial, "all"))])
+        self.result.points = sum(point.kind != "pause" for point in baseline.points)
+        yield from ((assignment, [baseline]) for assignment in self._assign([first]) if assignment.is_local)
 
-        schedule = TrialSchedule(plain, self._plan.scenario.explore)
-        opening = list(self._assign(schedule.first_phase()))
-        goes_on = self._runs_dealt < self._share.runs
-        scouts = []
-        wanted = (turn for turn in opening if turn.mine or (goes_on and turn.item.seeds_pairs))
-        for turn, outcomes in pool.results(_take(turn, goes_on and turn.item.seeds_pairs) for turn in wanted):
-            scouts += outcomes if turn.item.seeds_pairs else []
-            if turn.mine:
-                yield turn, outcomes
+        schedule = TrialSchedule(baseline, self._plan.scenario.explore)
+        first_phase = list(self._assign(schedule.first_phase()))
+        has_second_phase = self._runs_assigned < self._workload.runs
+        pair_seeds = []
+        requests = (
+            _assignment_trials(assignment, find_points=has_second_phase and assignment.item.seeds_pairs)
+            for assignment in first_phase
+            if assignment.is_local or (has_second_phase and assignment.item.seeds_pairs)
+        )
+        for assignment, trial_results in pool.results(requests):
+            pair_seeds += trial_results if assignment.item.seeds_pairs else []
+            if assignment.is_local:
+                yield assignment, trial_results
         yield from pool.results(
-            _take(turn) for turn in self._assign(schedule.second_phase(scouts)) if turn.mine
+            _assignment_trials(assignment)
+            for assignment in self._assign(schedule.second_phase(pair_seeds))
+            if assignment.is_local
         )
 
-    def _assign(self, errands: Iterable[WorkItem]) -> Iterator[_Assignment]:
-        """In turn, but a shard that was given a family sits out until the others have as many runs."""
-        share, loads = self._share, self._loads
-        for errand in errands:
-            if not (runs := min(errand.runs, share.runs - self._runs_dealt)):
+    def _assign(self, items: Iterable[WorkItem]) -> Iterator[_Assignment]:
+        """Assign work round-robin, skipping shards that already have more than their share."""
+        workload, runs_by_shard = self._workload, self._runs_by_shard
+        for item in items:
+            if not (runs := min(item.runs, workload.runs - self._runs_assigned)):
                 return
-            while loads[self._next_shard] > self._runs_dealt // share.shards:
-                self._next_shard = (self._next_shard + 1) % share.shards
-            yield _Assignment(errand, self._runs_dealt, runs, self._next_shard == share.shard)
-            loads[self._next_shard] += runs
-            self._runs_dealt += runs
+            while runs_by_shard[self._next_shard] > self._runs_assigned // workload.shards:
+                self._next_shard = (self._next_shard + 1) % workload.shards
+            yield _Assignment(item, self._runs_assigned, runs, self._next_shard == workload.shard)
+            runs_by_shard[self._next_shard] += runs
+            self._runs_assigned += runs
 
-    def _count(self, turn: _Assignment, outcome: TrialResult, number: int) -> None:
-        result, trial = self.result, outcome.trial
+    def _add_result(self, assignment: _Assignment, trial_result: TrialResult, number: int) -> None:
+        result, trial = self.result, trial_result.trial
         result.runs += 1
-        result.points_tried += turn.item.kind == "single" and bool(trial.faults)
+        result.points_tried += assignment.item.kind == "single" and bool(trial.faults)
         result.combinations += len(trial.faults) > 1
-        result.orders.add(outcome.order_digest)
-        if outcome.unchecked_reason:
-            result.unjudged[outcome.unchecked_reason] = result.unjudged.get(outcome.unchecked_reason, 0) + 1
-        for file, reached in outcome.reached.items():
+        result.orders.add(trial_result.order_digest)
+        if trial_result.unchecked_reason:
+            result.count_unchecked(trial_result.unchecked_reason)
+        for file, reached in trial_result.reached.items():
             result.lines_reached.setdefault(file, set()).update(reached)
-            result.lines.setdefault(file, set()).update(reached, outcome.missed[file])
-        for cause in outcome.signatures:
-            self._record_failure(trial, cause, number)
+            result.lines.setdefault(file, set()).update(reached, trial_result.missed[file])
+        for signature in trial_result.signatures:
+            self._record_failure(trial, signature, number)
 
-    def _record_failure(self, trial: Trial, cause: FailureSignature, number: int) -> None:
+    def _record_failure(self, trial: Trial, signature: FailureSignature, number: int) -> None:
         result, setup = self.result, self._plan.setup
         rank = (*map(int, complexity(trial, setup.seed)), number)
-        known = result.failure(cause)
+        known = result.failure(signature)
         if rank < known.rank if known else len(result.failures) < _MAX_FAILURES:
             with WorkerPool(self._plan, 1) as pool:
-                (simplest,) = pool.results([shrink(trial, cause, setup.seed)])
-            if failure := self._writer.write_failure(setup, simplest, cause, rank):
+                (simplest,) = pool.results([shrink(trial, signature, setup.seed)])
+            if failure := self._writer.write_failure(setup, simplest, signature, rank):
                 result.add(failure)
-        if known := result.failure(cause):
+        if known := result.failure(signature):
             known.runs += 1
             known.single_faults.update(trial.faults if len(trial.faults) == 1 else ())
         else:
-            why = "its failure did not come again, or was one too many to keep"
-            result.unjudged[why] = result.unjudged.get(why, 0) + 1
+            result.count_unchecked(UncheckedReason.NOT_SAVED)
 
 
-def _once(request: TrialRequest) -> TrialSequence[TrialResult]:
+def _single_trial(request: TrialRequest) -> TrialSequence[TrialResult]:
     return (yield request)
 
 
-def _take(turn: _Assignment, scouting: bool = False) -> TrialSequence[tuple[_Assignment, list[TrialResult]]]:
-    return turn, (yield from trials_for(turn.item, turn.runs, scouting))
+def _assignment_trials(
+    assignment: _Assignment, find_points: bool = False
+) -> TrialSequence[tuple[_Assignment, list[TrialResult]]]:
+    return assignment, (yield from trials_for(assignment.item, assignment.runs, find_points))
 
 
 def _digest(setup: Setup) -> str:
-    """It leaves out what a job array may write into the project meanwhile."""
+    """Hash the scripts, configuration and scenario, but not the output that shards may write beside them."""
     digest = sha256()
     for name, data in sorted(setup.files.items()):
-        source = name.endswith((".lua", ".conf", ".yaml")) and not is_scenario_file(name)
-        if source or name == setup.scenario:
+        is_source = name.endswith((".lua", ".conf", ".yaml")) and not is_scenario_file(name)
+        if is_source or name == setup.scenario:
             digest.update(sha256(data).digest())
     return digest.hexdigest()[:16]

@@ -1,4 +1,4 @@
-"""Spreads tasks over processes, and gives their results in the order of the tasks."""
+"""A pool of worker processes that runs sequences of trials and returns their results in order."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -14,13 +14,13 @@ from workbench.explore.trial_runner import TRIAL_OPTIONS, serve
 from workbench.worker.framing import wait_for_input
 from workbench.worker.supervisor import Supervisor
 
-_RUNS_PER_PROCESS = 500  # Whatever a process has leaked goes with it.
-_TASKS_AHEAD = 16  # For each process, while an earlier task is not done.
+_RUNS_PER_PROCESS = 500  # A worker is then replaced, which frees any memory that it has leaked.
+_TASKS_AHEAD = 16  # How many tasks each worker may start while an earlier task is unfinished.
 _STOP_CHECK_S = 0.1
 
 
 class ExploreStopped(Exception):
-    """The user has had enough."""
+    """The user has stopped the exploration."""
 
 
 class _Worker(Supervisor[TrialResult]):
@@ -40,23 +40,17 @@ class _Worker(Supervisor[TrialResult]):
         self.channel.send(request)
 
     def outcome(self) -> TrialResult:
-        """If the child has died, the trial is repeated under a watchdog, which finds out why."""
+        """Return the trial's result. If the child has died, repeat the trial with crash diagnosis."""
         try:
             return self.channel.receive()[0]
         except EOFError:
             self.stop()
         trial = self._request.trial
-        with SupervisedRunner() as watchdog:
-            trace = watchdog.run_request(
+        with SupervisedRunner() as runner:
+            trace = runner.run_request(
                 RunRequest(trial.seeded(self._plan.setup), trial.journal, TRIAL_OPTIONS)
             )
-        evidence = Oracle.of(trace)
-        return TrialResult(
-            trial,
-            list(evidence.violations(trace.findings)),
-            evidence.order_digest(),
-            evidence.unchecked_reason(),
-        )
+        return Oracle.of(trace).trial_result(trial, trace.findings)
 
 
 @dataclass
@@ -80,28 +74,28 @@ class WorkerPool:
             worker.stop()
 
     def results(self, tasks: Iterable[TrialSequence[T]]) -> Iterator[T]:
-        """Raises Stopped."""
+        """Yield the result of each task in order. Raises ExploreStopped if `should_stop` returns true."""
         waiting = iter(tasks)
-        jobs: deque[_PendingTask[T]] = deque()
+        pending: deque[_PendingTask[T]] = deque()
         busy: dict[_Worker, _PendingTask[T]] = {}
 
-        def advance(worker: _Worker, job: _PendingTask[T], outcome: TrialResult | None) -> None:
+        def advance(worker: _Worker, entry: _PendingTask[T], outcome: TrialResult | None) -> None:
             try:
-                worker.begin(job.task.send(outcome) if outcome else next(job.task))
-                busy[worker] = job
+                worker.begin(entry.task.send(outcome) if outcome else next(entry.task))
+                busy[worker] = entry
             except StopIteration as end:
-                job.result.append(end.value)
+                entry.result.append(end.value)
 
         while True:
             for worker in self._workers:
-                room = len(jobs) < _TASKS_AHEAD * len(self._workers)
-                if room and worker not in busy and (task := next(waiting, None)):
-                    jobs.append(_PendingTask(task))
-                    advance(worker, jobs[-1], None)
-            if not jobs:
+                has_room = len(pending) < _TASKS_AHEAD * len(self._workers)
+                if has_room and worker not in busy and (task := next(waiting, None)):
+                    pending.append(_PendingTask(task))
+                    advance(worker, pending[-1], None)
+            if not pending:
                 return
-            while jobs and jobs[0].result:
-                yield jobs.popleft().result[0]
+            while pending and pending[0].result:
+                yield pending.popleft().result[0]
             if self._should_stop():
                 raise ExploreStopped
             readable = wait_for_input([worker.channel for worker in busy], _STOP_CHECK_S) if busy else []

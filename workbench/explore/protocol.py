@@ -1,4 +1,4 @@
-"""The messages between the window and the process that explores for it."""
+"""The messages between the window and the explore server."""
 
 from msgspec import Struct
 
@@ -7,7 +7,7 @@ from workbench.trace.model import Setup
 
 
 class ExploreRequest(Struct, tag=True):
-    """Starts an exploration. The last answer is a final `ExploreProgress`, or `Refused`."""
+    """Starts an exploration. The last answer is a final `ExploreProgress`, or `RequestFailed`."""
 
     setup: Setup
     runs: int

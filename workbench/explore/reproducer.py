@@ -1,4 +1,4 @@
-"""A failing trial as a trace that replays, and as a scenario that fails until the script is fixed."""
+"""Turns a failing trial into a trace and a regression scenario that fails until the script is fixed."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -20,48 +20,50 @@ from workbench.util.problems import Problem
 
 
 class Reproducer(NamedTuple):
+    """The trace of a failure, its finding, and the scenario that reproduces it."""
+
     trace: Trace
     problem: Problem
     scenario: Scenario
 
 
-def build_reproducer(setup: Setup, trial: Trial, cause: FailureSignature, name: str) -> Reproducer | None:
-    """None if the run does not fail again, as when a real shell command answers otherwise."""
+def build_reproducer(setup: Setup, trial: Trial, signature: FailureSignature, name: str) -> Reproducer | None:
+    """Run the trial again. Return None if it passes, for example because a real shell command differs."""
     setup = trial.seeded(setup)
     scenario = RunPlan(setup).scenario
-    with SupervisedRunner() as watchdog:
-        trace = watchdog.run(setup, trial.journal)
-        evidence = Oracle.of(trace)
-        problem = evidence.violations(trace.findings).get(cause)
+    with SupervisedRunner() as runner:
+        trace = runner.run(setup, trial.journal)
+        oracle = Oracle.of(trace)
+        problem = oracle.violations(trace.findings).get(signature)
         if problem is None:
             return None
-        unmet = {it.line for it in evidence.all(ExpectationChecked) if not it.ok}
+        failed_lines = {check.line for check in oracle.all(ExpectationChecked) if not check.ok}
         scenario = structs.replace(
             scenario,
             seed=setup.seed or None,
             lua=None if setup.lua == "5.4" else setup.lua,
-            steps=tuple(_action_steps(scenario.steps, unmet)),
+            steps=tuple(_action_steps(scenario.steps, failed_lines)),
         )
-        # With no expectation that the fault was bound to break, a replay can tell whether a fix works.
+        # Without the expectations that the fault breaks anyway, a replay shows whether a fix works.
         file = name + SCENARIO_SUFFIX
-        bare = structs.replace(setup, files=setup.files | {file: write_scenario(scenario).encode()})
-        again = watchdog.run(structs.replace(bare, scenario=file), trial.journal)
-    if any((it.rule, it.message) == (problem.rule, problem.message) for it in again.findings):
-        trace = again
-    if cause.rule not in ALWAYS_RULES:
-        demand = steps.ExpectFinding(steps.FindingPattern(cause.rule, count=0))
-        scenario = structs.replace(scenario, steps=(*scenario.steps, steps.UntilIdleStep(True), demand))
-    actions = (structs.replace(it, step=it.step or None) for it in timed_actions(trial.journal))
-    timed = tuple(sorted((*scenario.actions, *actions), key=lambda it: it.at))
+        unchecked = structs.replace(setup, files=setup.files | {file: write_scenario(scenario).encode()})
+        rerun = runner.run(structs.replace(unchecked, scenario=file), trial.journal)
+    if any((finding.rule, finding.message) == (problem.rule, problem.message) for finding in rerun.findings):
+        trace = rerun
+    if signature.rule not in ALWAYS_RULES:
+        expectation = steps.ExpectFinding(steps.FindingPattern(signature.rule, count=0))
+        scenario = structs.replace(scenario, steps=(*scenario.steps, steps.UntilIdleStep(True), expectation))
+    actions = (structs.replace(action, step=action.step or None) for action in timed_actions(trial.journal))
+    timed = tuple(sorted((*scenario.actions, *actions), key=lambda action: action.at))
     return Reproducer(trace, problem, structs.replace(scenario, actions=timed))
 
 
-def _action_steps(old: Sequence[ScenarioStep], unmet: set[int]) -> Iterator[ScenarioStep]:
-    """The steps that act or wait, without their expectations."""
-    for step in old:
+def _action_steps(old_steps: Sequence[ScenarioStep], failed_lines: set[int]) -> Iterator[ScenarioStep]:
+    """Yield the steps that act or wait, without their expectations."""
+    for step in old_steps:
         if isinstance(step, steps.CommandStep):
             yield steps.CommandStep(step.run, step.user, "any", background=step.background)
-        elif isinstance(step, steps.UntilStep) and step.line in unmet:
+        elif isinstance(step, steps.UntilStep) and step.line in failed_lines:
             yield steps.SleepStep(step.until.within)
         elif isinstance(step, steps.ActionStep):
             yield step

@@ -1,4 +1,4 @@
-"""What an exploration found and covered. Each shard stores one, and they add up."""
+"""The failures and the coverage of an exploration. Each shard stores one result, and they can be merged."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -7,53 +7,62 @@ from typing import Annotated
 from msgspec import Meta, Struct, json
 
 from workbench.explore.explanation import ExplanationLine
-from workbench.explore.trial import FailureSignature, FaultKind
+from workbench.explore.trial import FailureSignature, FaultKind, UncheckedReason
 from workbench.trace.model import LuaVersion
 from workbench.util.problems import Problem, RuleId
 from workbench.util.text import counted
 
 FORMAT_VERSION = 1
 MAX_SHARDS = 100_000
-NO_RULE = Problem(
+NO_RULE_WARNING = Problem(
     RuleId.NO_RULE,
-    "There is no `always` rule, so only Lua errors, hangs and requeue loops count.",
-    fix="To find leaks, name two of the script's log lines in a NAME.scenario.yaml: "
+    "The scenario has no `always` rule, so the explorer only detects Lua errors, hangs and requeue loops.",
+    fix="To find leaks, add a rule that pairs two of the script's log lines to a NAME.scenario.yaml file: "
     r"always: [balanced: {open: 'reserved (\S+)', close: 'released (\S+)'}]",
     severity="warning",
 )
+# The text for each reason whose stored value is not shown as it is.
+_REASON_TEXTS: dict[str, str] = {
+    UncheckedReason.START_FAILED: "an injected fault made a start-up command of slurmctld fail",
+    UncheckedReason.LIMIT: "the run exceeded a limit",
+    UncheckedReason.NOT_SAVED: "a failure was not reproducible, or too many failures had already been saved",
+}
 
 
 class ExploreFailure(Struct):
+    """One distinct failure, with its explanation and the files that reproduce it."""
+
     cause: FailureSignature
     problem: Problem
     story: list[ExplanationLine]
     faults: list[FaultKind]
     seed: int
-    trace: str  # Relative to the output folder.
+    trace: str  # The paths of the trace and the scenario are relative to the output folder.
     scenario: str
-    rank: tuple[int, ...]  # Of the run that it was shrunk from. The lowest stands for its cause.
-    runs: int = 0  # That failed so.
-    single_faults: set[FaultKind] = set()  # Those that bring it about alone.
+    rank: tuple[int, ...]  # The complexity and number of the original run. The lowest rank is reported.
+    runs: int = 0  # The number of runs that failed in this way.
+    single_faults: set[FaultKind] = set()  # The faults that cause this failure on their own.
 
     @property
     def explanation(self) -> str:
-        return "; ".join(beat.text for beat in self.story)
+        return "; ".join(line.text for line in self.story)
 
     @property
     def decisive_line(self) -> ExplanationLine:
-        return next(beat for beat in self.story if beat.decisive)
+        return next(line for line in self.story if line.decisive)
 
     def frequency(self) -> str:
+        """Describe how many runs failed in this way, and which other faults have the same result."""
         others = sorted(self.single_faults - {*self.faults, "pause"}) if self.faults else []
-        return counted(self.runs, "run") + (f", also with {', '.join(others)}" if others else "")
+        return counted(self.runs, "run") + (f"; also caused by: {', '.join(others)}" if others else "")
 
 
 class ExploreIdentity(Struct, frozen=True):
-    """Shards belong together if they agree in this."""
+    """The inputs of an exploration. Shards can only be merged if these are equal."""
 
     project: str
     scenario: str
-    digest: str  # Of the scenario, the scripts and the configuration.
+    digest: str  # A hash of the scenario, the scripts and the configuration.
     seed: int
     lua: LuaVersion
     runs: int
@@ -62,65 +71,72 @@ class ExploreIdentity(Struct, frozen=True):
 
 
 class ExploreResult(Struct, tag="Result"):
+    """The result of one or more shards. It is also the format of a shard file."""
+
     subject: ExploreIdentity
     shards: list[int]
-    planned: int  # The runs of these shards.
+    planned: int  # The number of runs that these shards should perform.
     version: int = FORMAT_VERSION
-    caveats: list[Problem] = []  # What keeps a pass from meaning much.
+    caveats: list[Problem] = []  # Findings that make a pass less meaningful.
     runs: int = 0
     interrupted: bool = False
     failures: list[ExploreFailure] = []
-    points: int = 0  # For single faults, in the plain run.
+    points: int = 0  # The number of fault points in the run without faults.
     points_tried: int = 0
     combinations: int = 0  # Runs with more than one fault.
     orders: set[int] = set()
-    unjudged: dict[str, int] = {}
+    unjudged: dict[str, int] = {}  # The number of runs for each `UncheckedReason`.
     lines: dict[str, set[int]] = {}
     lines_reached: dict[str, set[int]] = {}
 
     @property
     def findings(self) -> list[ExploreFailure]:
-        return [it for it in self._ranked() if it.cause.rule != RuleId.ENGINE_FAILURE]
+        return [failure for failure in self._ranked() if failure.cause.rule != RuleId.ENGINE_FAILURE]
 
     @property
     def engine_failures(self) -> list[ExploreFailure]:
-        return [it for it in self._ranked() if it.cause.rule == RuleId.ENGINE_FAILURE]
+        return [failure for failure in self._ranked() if failure.cause.rule == RuleId.ENGINE_FAILURE]
 
     @property
     def missing_shards(self) -> list[int]:
         return sorted(set(range(self.subject.shards)) - set(self.shards))
 
     def _ranked(self) -> list[ExploreFailure]:
-        return sorted(self.failures, key=lambda it: (it.rank, json.encode(it.cause)))
+        return sorted(self.failures, key=lambda failure: (failure.rank, json.encode(failure.cause)))
 
     @property
     def pass_message(self) -> str:
-        """The verdict, if there is no finding."""
-        if any(it.rule == NO_RULE.rule for it in self.caveats):
-            return "No run met a Lua error, a hang or a requeue loop. Nothing else was judged."
-        return "No run broke a rule."
+        """The summary to show if there are no findings."""
+        if any(caveat.rule == RuleId.NO_RULE for caveat in self.caveats):
+            return "No run had a Lua error, a hang or a requeue loop. Nothing else was checked."
+        return "No run violated a rule."
 
     def lines_missed(self) -> dict[str, list[int]]:
         return {file: sorted(self.lines[file] - self.lines_reached[file]) for file in sorted(self.lines)}
 
     def count_lines(self) -> tuple[int, int]:
-        """Those reached, and all that can run."""
+        """Return the number of lines that were reached, and the number of runnable lines."""
         return sum(map(len, self.lines_reached.values())), sum(map(len, self.lines.values()))
 
     def coverage(self) -> Iterator[str]:
-        """In sentences."""
+        """Yield sentences that describe what the exploration covered."""
         reached, lines = self.count_lines()
         yield (
-            f"{counted(self.runs, 'run')}: {self.points_tried:,} of {counted(self.points, 'fault point')}, "
-            f"{counted(self.combinations, 'combination')}, {counted(len(self.orders), 'distinct order')} "
-            f"of hooks, {reached:,} of {counted(lines, 'line')}."
+            f"{counted(self.runs, 'run')} covered {self.points_tried:,} of "
+            f"{counted(self.points, 'fault point')}, "
+            f"{counted(self.combinations, 'fault combination')}, {counted(len(self.orders), 'order')} "
+            f"of hook calls and {reached:,} of {counted(lines, 'script line')}."
         )
         for file, missed in self.lines_missed().items():
             if missed:
                 more = f" and {len(missed) - 20:,} more" if len(missed) > 20 else ""
-                yield f"Never reached in {file}: {', '.join(map(str, missed[:20]))}{more}."
-        for why, runs in sorted(self.unjudged.items()):
-            yield f"In {counted(runs, 'run')} the end was not judged, since {why}."
+                yield f"Lines of {file} that never ran: {', '.join(map(str, missed[:20]))}{more}."
+        for reason, runs in sorted(self.unjudged.items()):
+            text = _REASON_TEXTS.get(reason, reason)
+            yield f"The final state of {counted(runs, 'run')} was not checked because {text}."
+
+    def count_unchecked(self, reason: UncheckedReason) -> None:
+        self.unjudged[reason.value] = self.unjudged.get(reason.value, 0) + 1
 
     def merge(self, other: "ExploreResult") -> None:
         self.shards = sorted(self.shards + other.shards)
@@ -142,9 +158,9 @@ class ExploreResult(Struct, tag="Result"):
         if known := self.failure(failure.cause):
             self.failures.remove(known)
             runs, single_faults = known.runs + failure.runs, known.single_faults | failure.single_faults
-            failure = min(known, failure, key=lambda it: it.rank)
+            failure = min(known, failure, key=lambda failure: failure.rank)
             failure.runs, failure.single_faults = runs, single_faults
         self.failures.append(failure)
 
-    def failure(self, cause: FailureSignature) -> ExploreFailure | None:
-        return next((it for it in self.failures if it.cause == cause), None)
+    def failure(self, signature: FailureSignature) -> ExploreFailure | None:
+        return next((failure for failure in self.failures if failure.cause == signature), None)

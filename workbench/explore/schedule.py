@@ -1,4 +1,4 @@
-"""The order of an exploration's runs. It follows from the project and the seed alone."""
+"""Decides the order of an exploration's trials, which depends only on the project and the seed."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -9,8 +9,8 @@ from typing import Literal, NamedTuple
 from workbench.explore.trial import FaultPoint, Trial, TrialRequest, TrialResult, TrialSequence
 from workbench.project.scenario.scenario import ExploreSettings
 
-_OPENING_SINGLES = 100  # Or one of each telling shape. Further ones take turns with other runs.
-_OPENING_ORDERS = 8
+_FIRST_PHASE_SINGLES = 100  # It is exceeded if needed to try one point of each important category.
+_FIRST_PHASE_ORDERS = 8
 _MAX_PAIR_SEEDS = 200
 _FAMILY_RUNS = 8
 _SINGLES_PER_ROUND, _PAIRS_PER_ROUND = 16, 32
@@ -19,11 +19,11 @@ _LARGEST_SEED = 999_999_999
 
 
 class WorkItem(NamedTuple):
-    """Runs that are dealt to a shard together."""
+    """One or more runs that are assigned to a shard together."""
 
-    kind: Literal["plain", "single", "pair", "order", "family"]
+    kind: Literal["baseline", "single", "pair", "order", "family"]
     trial: Trial
-    seeds_pairs: bool = False  # Pairs are planned from its run, so every shard needs to see it.
+    seeds_pairs: bool = False  # Pairs of faults are planned from this run, so every shard must perform it.
 
     @property
     def runs(self) -> int:
@@ -31,86 +31,95 @@ class WorkItem(NamedTuple):
 
 
 class TrialSchedule:
-    def __init__(self, plain: TrialResult, allowed: ExploreSettings) -> None:
-        self._plain = plain
-        self._allowed = allowed
-        self._seeds = Random(plain.trial.seed)
-        turns: Counter[str] = Counter()
+    """Plans the trials: first single faults and thread orders, then also pairs and random families."""
+
+    def __init__(self, baseline: TrialResult, settings: ExploreSettings) -> None:
+        self._baseline = baseline
+        self._settings = settings
+        self._seeds = Random(baseline.trial.seed)
+        uses: Counter[str] = Counter()
         ranks = {}
-        for point in sorted(plain.points, key=lambda it: it.priority):
-            ranks[point] = turns[point.category] + point.priority // 2, point.priority
-            turns[point.category] += 1
-        singles = [plain.trial.with_point(point) for point in sorted(ranks, key=ranks.__getitem__)]
-        opening = max(sum(turn == 0 for turn, _ in ranks.values()), _OPENING_SINGLES)
-        self._first, self._rest = singles[:opening], singles[opening:]
+        for point in sorted(baseline.points, key=lambda point: point.priority):
+            ranks[point] = uses[point.category] + point.priority // 2, point.priority
+            uses[point.category] += 1
+        singles = [baseline.trial.with_point(point) for point in sorted(ranks, key=ranks.__getitem__)]
+        first_count = max(sum(use == 0 for use, _ in ranks.values()), _FIRST_PHASE_SINGLES)
+        self._first, self._rest = singles[:first_count], singles[first_count:]
 
     def first_phase(self) -> list[WorkItem]:
         singles = [
             WorkItem(
-                "single", trial, number < _MAX_PAIR_SEEDS and len(trial.faults) < self._allowed.max_faults
+                "single", trial, number < _MAX_PAIR_SEEDS and len(trial.faults) < self._settings.max_faults
             )
             for number, trial in enumerate(self._first)
         ]
-        orders = [WorkItem("order", self._reordered()) for _ in range(_OPENING_ORDERS)]
-        place = min(len(singles), _OPENING_SINGLES)
-        return [*singles[:place], *orders, *singles[place:]]
+        orders = [WorkItem("order", self._random_order_trial()) for _ in range(_FIRST_PHASE_ORDERS)]
+        position = min(len(singles), _FIRST_PHASE_SINGLES)
+        return [*singles[:position], *orders, *singles[position:]]
 
-    def second_phase(self, scouts: Sequence[TrialResult]) -> Iterator[WorkItem]:
-        """Endless."""
+    def second_phase(self, pair_seeds: Sequence[TrialResult]) -> Iterator[WorkItem]:
+        """Yield an endless mix of the remaining single faults, pairs of faults and random families."""
         singles = (WorkItem("single", trial) for trial in self._rest)
-        pairs = (WorkItem("pair", trial) for trial in self._pairs(scouts))
+        pairs = (WorkItem("pair", trial) for trial in self._pairs(pair_seeds))
         while True:
             yield from islice(singles, _SINGLES_PER_ROUND)
             yield from islice(pairs, _PAIRS_PER_ROUND)
-            yield WorkItem("family", self._reordered())
+            yield WorkItem("family", self._random_order_trial())
 
-    def _reordered(self) -> Trial:
+    def _random_order_trial(self) -> Trial:
         return Trial(self._seeds.randint(1, _LARGEST_SEED))
 
-    def _pairs(self, scouts: Sequence[TrialResult]) -> list[Trial]:
-        """First the second faults that strike where only the first could lead, as in a recovery."""
-        usual = {point.category for point in self._plain.points}
-        orders: Counter[object] = Counter()
-        meetings: Counter[object] = Counter()
+    def _pairs(self, pair_seeds: Sequence[TrialResult]) -> list[Trial]:
+        """Return trials with two faults. Prefer a second fault in code that only the first leads to."""
+        baseline_categories = {point.category for point in self._baseline.points}
+        course_counts: Counter[object] = Counter()
+        pairing_counts: Counter[object] = Counter()
         ranked: list[tuple[float, Trial, FaultPoint]] = []
-        for scout in scouts:
-            if set(scout.signatures) - set(self._plain.signatures):
+        for seed_result in pair_seeds:
+            if set(seed_result.signatures) - set(self._baseline.signatures):
                 continue
-            (first,) = scout.trial.points
+            (first,) = seed_result.trial.points
             course = (
                 first.kind,
-                scout.order_digest,
+                seed_result.order_digest,
                 first.category if first.kind.startswith("command") else "",
             )
-            for second in scout.points:
-                meeting = first.kind, second.category
-                rank = first.priority + second.priority + 2 * orders[course] + min(meetings[meeting], 8) / 2
-                familiar = second.category in usual and second.category != first.category
-                ranked.append((rank + familiar / 2, scout.trial, second))
-                meetings[meeting] += 1
-            orders[course] += 1
-        ranked.sort(key=lambda it: it[0])
+            for second in seed_result.points:
+                pairing = first.kind, second.category
+                rank = (
+                    first.priority
+                    + second.priority
+                    + 2 * course_counts[course]
+                    + min(pairing_counts[pairing], 8) / 2
+                )
+                familiar = second.category in baseline_categories and second.category != first.category
+                ranked.append((rank + familiar / 2, seed_result.trial, second))
+                pairing_counts[pairing] += 1
+            course_counts[course] += 1
+        ranked.sort(key=lambda candidate: candidate[0])
         return [trial.with_point(second) for _, trial, second in ranked[:_MAX_PAIRS]]
 
 
-def trials_for(errand: WorkItem, runs: int, scouting: bool) -> TrialSequence[list[TrialResult]]:
-    if errand.kind == "family":
-        return (yield from _family(errand.trial, runs))
-    return [(yield TrialRequest(errand.trial, "shapes" if scouting else ""))]
+def trials_for(item: WorkItem, runs: int, find_points: bool) -> TrialSequence[list[TrialResult]]:
+    if item.kind == "family":
+        return (yield from _family_trials(item.trial, runs))
+    return [(yield TrialRequest(item.trial, "categories" if find_points else ""))]
 
 
-def _family(root: Trial, runs: int) -> TrialSequence[list[TrialResult]]:
-    """Each run adds a point to an earlier one of the family, mostly to the last."""
-    chance = Random(root.seed)
-    outcomes: list[TrialResult] = []
+def _family_trials(root: Trial, runs: int) -> TrialSequence[list[TrialResult]]:
+    """Run a family of trials. Each adds a random point to an earlier one, usually to the latest."""
+    rng = Random(root.seed)
+    results: list[TrialResult] = []
     trial = root
     for _ in range(runs):
-        outcomes.append((yield TrialRequest(trial, "some", chance.getrandbits(32))))
-        parents = [it for it in outcomes if it.points]
+        results.append((yield TrialRequest(trial, "sample", rng.getrandbits(32))))
+        parents = [result for result in results if result.points]
         if not parents:
-            trial = Trial(chance.randint(1, _LARGEST_SEED))
+            trial = Trial(rng.randint(1, _LARGEST_SEED))
             continue
-        faulty = [it for it in parents if any(point.kind != "pause" for point in it.points)]
-        parent = (faulty or parents)[-1] if chance.random() < 0.6 else chance.choice(parents)
-        trial = parent.trial.with_point(parent.points.pop(chance.randrange(len(parent.points))))
-    return outcomes
+        with_fault_points = [
+            result for result in parents if any(point.kind != "pause" for point in result.points)
+        ]
+        parent = (with_fault_points or parents)[-1] if rng.random() < 0.6 else rng.choice(parents)
+        trial = parent.trial.with_point(parent.points.pop(rng.randrange(len(parent.points))))
+    return results

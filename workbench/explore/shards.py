@@ -1,4 +1,4 @@
-"""Results on disk, and putting those of a job array together."""
+"""Writes the result file of a shard, and merges the files of all shards."""
 
 from pathlib import Path
 
@@ -10,9 +10,16 @@ from workbench.util.atomic_write import write_atomically
 from workbench.util.problems import BadInput
 
 _PATTERN = "shard-*-of-*.json"
+_IDENTITY_LABELS = {
+    "digest": "project files",
+    "lua": "Lua version",
+    "runs": "number of runs",
+    "shards": "number of shards",
+    "workbench": "workbench version",
+}
 
 
-class _Label(msgspec.Struct):
+class _VersionOnly(msgspec.Struct):
     version: int
 
 
@@ -24,35 +31,34 @@ def write_result(folder: Path, result: ExploreResult) -> Path:
 
 def merge_shards(folder: Path) -> ExploreResult:
     if not (paths := sorted(folder.glob(_PATTERN))):
-        fix = "Name the folder that `explore --shard I/N --out DIR` wrote to."
-        raise BadInput(f"There is no {_PATTERN} here.", str(folder), fix=fix)
-    whole = _read(paths[0])
+        fix = "Specify the folder that `explore --shard I/N --out DIR` wrote to."
+        raise BadInput(f"This folder has no {_PATTERN} file.", str(folder), fix=fix)
+    merged = _read(paths[0])
     for path in paths[1:]:
         part = _read(path)
-        if part.subject != whole.subject:
-            names = (it for it in part.subject.__struct_fields__)
-            what = next(it for it in names if getattr(part.subject, it) != getattr(whole.subject, it))
-            what = {"digest": "the project's files", "workbench": "the workbench's version"}.get(what, what)
-            message = f"It belongs to another exploration than {paths[0].name}: they differ in {what}."
-            raise BadInput(message, str(path), fix="Give each exploration a folder of its own.")
-        if set(part.shards) & set(whole.shards):
-            raise BadInput("Another file here holds the same shard.", str(path), fix="Remove the copy.")
-        whole.merge(part)
-    return whole
+        if part.subject != merged.subject:
+            ours, theirs = msgspec.structs.asdict(merged.subject), msgspec.structs.asdict(part.subject)
+            label = next(_IDENTITY_LABELS.get(name, name) for name in ours if ours[name] != theirs[name])
+            message = f"This shard and {paths[0].name} are from explorations that differ in their {label}."
+            raise BadInput(message, str(path), fix="Use a separate output folder for each exploration.")
+        if set(part.shards) & set(merged.shards):
+            message = "Another file in this folder contains the same shard."
+            raise BadInput(message, str(path), fix="Remove the copy.")
+        merged.merge(part)
+    return merged
 
 
 def _read(path: Path) -> ExploreResult:
     data = read_file(path).removeprefix(b"\xef\xbb\xbf")
     try:
-        if (version := msgspec.json.decode(data, type=_Label).version) > FORMAT_VERSION:
-            message = f"This result has format {version}; this workbench reads up to {FORMAT_VERSION}."
-            raise BadInput(message, str(path), fix="Install a newer workbench.")
+        if (version := msgspec.json.decode(data, type=_VersionOnly).version) > FORMAT_VERSION:
+            message = f"This file has format version {version}, but only up to {FORMAT_VERSION} is supported."
+            raise BadInput(message, str(path), fix="Install a newer version of the workbench.")
         result = msgspec.json.decode(data, type=ExploreResult)
     except (ValueError, RecursionError) as error:
-        raise BadInput(
-            f"This is no shard's result: {error}.", str(path), fix="Run that shard again."
-        ) from None
-    told = all(any(beat.decisive for beat in it.story) for it in result.failures)
-    if not told or result.lines.keys() != result.lines_reached.keys():
-        raise BadInput("This result is damaged.", str(path), fix="Run that shard again.")
+        message = f"This is not a valid shard file: {error}."
+        raise BadInput(message, str(path), fix="Run that shard again.") from None
+    explained = all(any(line.decisive for line in failure.story) for failure in result.failures)
+    if not explained or result.lines.keys() != result.lines_reached.keys():
+        raise BadInput("This shard file is damaged.", str(path), fix="Run that shard again.")
     return result

@@ -1,25 +1,28 @@
-"""From a run that fails to the simplest one that fails in the same way."""
+"""Minimises a failing trial to the simplest one that fails in the same way."""
 
 from collections.abc import Sequence
 
 from workbench.explore.trial import FailureSignature, FaultPoint, Trial, TrialRequest, TrialSequence
 
-_TRIES = 3  # Of the points that are like a given one.
+_MAX_SIMILAR_POINTS = 3
 _MAX_RUNS_PER_STEP = 12
 
 
-def complexity(trial: Trial, plain_seed: int) -> tuple[int, int, bool]:
-    return len(trial.faults), len(trial.points), trial.seed != plain_seed
+def complexity(trial: Trial, default_seed: int) -> tuple[int, int, bool]:
+    return len(trial.faults), len(trial.points), trial.seed != default_seed
 
 
-def shrink(trial: Trial, cause: FailureSignature, plain_seed: int) -> TrialSequence[Trial]:
+def shrink(trial: Trial, signature: FailureSignature, default_seed: int) -> TrialSequence[Trial]:
+    """Remove fault points, and return to the default seed, for as long as the failure still occurs."""
     while True:
         points = trial.points
-        simpler = [(trial.seed, points[:gone] + points[gone + 1 :]) for gone in range(len(points))]
-        if trial.seed != plain_seed:
-            simpler.append((plain_seed, points))
+        simpler = [(trial.seed, points[:index] + points[index + 1 :]) for index in range(len(points))]
+        if trial.seed != default_seed:
+            simpler.append((default_seed, points))
         for seed, kept in simpler:
-            if found := (yield from _reproduce(Trial(seed), kept, cause, [_MAX_RUNS_PER_STEP + len(kept)])):
+            if found := (
+                yield from _reproduce(Trial(seed), kept, signature, [_MAX_RUNS_PER_STEP + len(kept)])
+            ):
                 trial = found
                 break
         else:
@@ -27,27 +30,27 @@ def shrink(trial: Trial, cause: FailureSignature, plain_seed: int) -> TrialSeque
 
 
 def _reproduce(
-    begun: Trial, wanted: Sequence[FaultPoint], cause: FailureSignature, budget: list[int]
+    prefix: Trial, wanted: Sequence[FaultPoint], signature: FailureSignature, budget: list[int]
 ) -> TrialSequence[Trial | None]:
-    """Without an earlier fault the later ones fall elsewhere, so each is looked for again in the new run."""
+    """Add points like `wanted` to a trial until it fails. Removing a fault shifts the later points."""
     if budget[0] <= 0:
         return None
     budget[0] -= 1
-    outcome = yield TrialRequest(begun, "all" if wanted else "")
-    if cause in outcome.signatures:
-        return begun
+    result = yield TrialRequest(prefix, "all" if wanted else "")
+    if signature in result.signatures:
+        return prefix
     if not wanted:
         return None
-    goal = wanted[0]
-    alike = sorted(
-        (it for it in outcome.points if it.kind == goal.kind),
-        key=lambda it: (
-            it.category != goal.category,
-            it.entry.action != goal.entry.action,
-            abs(it.effect_us - goal.effect_us),
+    target = wanted[0]
+    similar = sorted(
+        (point for point in result.points if point.kind == target.kind),
+        key=lambda point: (
+            point.category != target.category,
+            point.entry.action != target.entry.action,
+            abs(point.effect_us - target.effect_us),
         ),
     )
-    for point in alike[:_TRIES]:
-        if found := (yield from _reproduce(begun.with_point(point), wanted[1:], cause, budget)):
+    for point in similar[:_MAX_SIMILAR_POINTS]:
+        if found := (yield from _reproduce(prefix.with_point(point), wanted[1:], signature, budget)):
             return found
     return None

@@ -1,6 +1,7 @@
-"""What one run of an exploration is made of, and what comes of it."""
+"""The description and the result of a trial, which is one run of an exploration."""
 
 from collections.abc import Generator
+from enum import StrEnum
 from typing import Literal, TypeVar
 
 from msgspec import Struct, structs
@@ -9,7 +10,18 @@ from workbench.project.scenario.scenario import FaultName
 from workbench.trace.journal import JournalEntry
 from workbench.trace.model import Setup
 
-FaultKind = FaultName | Literal["pause"]  # A pause is no fault, but one more order of threads.
+FaultKind = FaultName | Literal["pause"]  # A pause only changes the order of threads, so it is not a fault.
+
+
+class UncheckedReason(StrEnum):
+    """Why a run's final state was not checked. The values are keys in shard files and in JSON output."""
+
+    START_FAILED = "slurmctld could not start without the spoilt command"
+    LIMIT = "the run passed a limit"
+    NEVER_IDLE = "the cluster never became idle"
+    WAITING_FOR_NODES = "a command such as srun still waited for nodes that were down or drained"
+    WAITING_FOR_JOB = "a command such as srun still waited for a job that never started"
+    NOT_SAVED = "its failure did not come again, or was one too many to keep"
 
 
 class FaultPoint(Struct, frozen=True):
@@ -17,13 +29,13 @@ class FaultPoint(Struct, frozen=True):
 
     kind: FaultKind
     entry: JournalEntry
-    effect_us: int  # The entry comes earlier, if it needs time to take effect.
-    category: str  # Points of one shape differ only in their job, node or turn of a loop.
-    priority: int  # From 0, for the kind of moment at which bugs live, to 2.
+    effect_us: int  # When the fault takes effect, which can be later than the entry's time.
+    category: str  # Points of one category differ only in their job, node or loop iteration.
+    priority: int  # It ranges from 0, for the moments that most often expose bugs, to 2.
 
 
 class Trial(Struct, frozen=True):
-    """Each of its points was found in the run that has only the points before it."""
+    """A seed and the faults to inject. Each point was found in the run that has only the earlier points."""
 
     seed: int
     points: tuple[FaultPoint, ...] = ()
@@ -44,7 +56,7 @@ class Trial(Struct, frozen=True):
 
 
 class FailureSignature(Struct, frozen=True):
-    """Failures that agree in all of this are one."""
+    """The identity of a failure. Failures with the same signature are merged."""
 
     rule: str
     file: str | None
@@ -53,23 +65,26 @@ class FailureSignature(Struct, frozen=True):
 
 
 class TrialRequest(Struct, frozen=True):
+    """Asks a worker to run a trial."""
+
     trial: Trial
-    # Which points for a further fault are wanted: all, one of each shape, or a few drawn with `chance`.
-    survey: Literal["", "all", "shapes", "some"] = ""
+    # The fault points to return for further trials: none, all, one of each category, or a random sample.
+    find_points: Literal["", "all", "categories", "sample"] = ""
     random_seed: int = 0
 
 
 class TrialResult(Struct):
+    """The failures, the further fault points and the line coverage of one trial."""
+
     trial: Trial
     signatures: list[FailureSignature]
-    order_digest: int  # A digest of the order of its hook calls.
-    unchecked_reason: str = ""  # Why the rules about an idle cluster could not be applied.
+    order_digest: int  # A hash of the order of its hook calls.
+    unchecked_reason: UncheckedReason | None = None
     points: list[FaultPoint] = []
-    reached: dict[str, list[int]] = {}  # Lines, by file.
+    reached: dict[str, list[int]] = {}  # The line numbers for each file.
     missed: dict[str, list[int]] = {}
 
 
 T = TypeVar("T")
-TrialSequence = Generator[
-    TrialRequest, TrialResult, T
-]  # Runs that depend on each other, and so are played in turn.
+# Trials that depend on each other's results, and so must run one after another.
+TrialSequence = Generator[TrialRequest, TrialResult, T]

@@ -1,4 +1,4 @@
-"""Plays trials one after the other, in a process that may die of one."""
+"""The main loop of an explorer's worker process, which runs one trial after another."""
 
 import re
 from copy import copy
@@ -22,62 +22,61 @@ _MAX_PAUSES = 2
 
 
 class _StallGuard(RunReporter):
-    """Has the kernel end a run that stalls, and sends no events."""
+    """Renews the CPU limit while the run progresses, but sends no events."""
 
     def flush(self) -> None:
         return
 
 
 def serve(plan: RunPlan, channel: Channel[TrialRequest]) -> None:
-    pulse = Heartbeat()
+    heartbeat = Heartbeat()
     while True:
         for request in channel.receive():
             set_cpu_limit(ENGINE_CPU_LIMIT_S)
             try:
-                outcome = _run_trial(plan, request, channel, pulse)
+                result = _run_trial(plan, request, channel, heartbeat)
             except Exception:
-                return  # The run is repeated under a watchdog, which tells why.
-            channel.send(outcome)
+                return  # The parent repeats the trial with crash diagnosis, which reports the error.
+            channel.send(result)
 
 
-def _run_trial(plan: RunPlan, request: TrialRequest, channel: Channel[Any], pulse: Heartbeat) -> TrialResult:
+def _run_trial(
+    plan: RunPlan, request: TrialRequest, channel: Channel[Any], heartbeat: Heartbeat
+) -> TrialResult:
     trial = request.trial
     seeded = copy(plan)
     seeded.setup = trial.seeded(plan.setup)
-    run = Simulation(seeded, trial.journal, TRIAL_OPTIONS)
-    guard = _StallGuard(run, channel, pulse)
-    run.run(guard)
+    simulation = Simulation(seeded, trial.journal, TRIAL_OPTIONS)
+    guard = _StallGuard(simulation, channel, heartbeat)
+    simulation.run(guard)
     guard.set_fixed_cpu_limit(ENGINE_CPU_LIMIT_S)
-    evidence = Oracle(run.header, run.sim.events)
-    outcome = TrialResult(
-        trial, list(evidence.violations(run.findings())), evidence.order_digest(), evidence.unchecked_reason()
-    )
-    for file, hits in run.coverage().items():
-        outcome.reached[file] = [line for line, count in hits.items() if count]
-        outcome.missed[file] = [line for line, count in hits.items() if not count]
-    if request.survey:
-        outcome.points = _survey(run, request)
-    run.close()
-    return outcome
+    result = Oracle(simulation.header, simulation.sim.events).trial_result(trial, simulation.findings())
+    for file, hits in simulation.coverage().items():
+        result.reached[file] = [line for line, count in hits.items() if count]
+        result.missed[file] = [line for line, count in hits.items() if not count]
+    if request.find_points:
+        result.points = _find_points(simulation, request)
+    simulation.close()
+    return result
 
 
-def _survey(run: Simulation, request: TrialRequest) -> list[FaultPoint]:
-    trial, scenario = request.trial, run.plan.scenario
-    if not (kinds := _kinds_left(trial, run.plan)):
+def _find_points(simulation: Simulation, request: TrialRequest) -> list[FaultPoint]:
+    trial, scenario = request.trial, simulation.plan.scenario
+    if not (kinds := _kinds_left(trial, simulation.plan)):
         return []
     pairs = [rule.balanced for rule in scenario.always if isinstance(rule, Balanced)]
     watched = [re.compile(pattern) for pair in pairs for pattern in (pair.open, pair.close)]
-    spots = find_sites(run.sim.events, run.sim.host_operations, watched)
+    sites = find_sites(simulation.sim.events, simulation.sim.host_operations, watched)
     after_us = trial.points[-1].effect_us if trial.points else -1
-    if request.survey == "some":
-        return sample_fault_points(spots, kinds, after_us, Random(request.random_seed))
-    points = all_fault_points(spots, kinds, after_us)
-    if request.survey == "all":
+    if request.find_points == "sample":
+        return sample_fault_points(sites, kinds, after_us, Random(request.random_seed))
+    points = all_fault_points(sites, kinds, after_us)
+    if request.find_points == "all":
         return points
-    firsts: dict[str, FaultPoint] = {}
-    for point in sorted(points, key=lambda it: it.priority):
-        firsts.setdefault(point.category, point)
-    return list(firsts.values())
+    by_category: dict[str, FaultPoint] = {}
+    for point in sorted(points, key=lambda point: point.priority):
+        by_category.setdefault(point.category, point)
+    return list(by_category.values())
 
 
 def _kinds_left(trial: Trial, plan: RunPlan) -> list[FaultKind]:

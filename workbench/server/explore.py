@@ -1,4 +1,4 @@
-"""The process in which the window explores. It serves one `Commission`, and stops early on `Stop`."""
+"""The explore server. It handles one `ExploreRequest` from the window, and stops early on `StopRun`."""
 
 import os
 from pathlib import Path
@@ -14,7 +14,7 @@ from workbench.worker.process import default_process_count, serve_window
 from workbench.worker.protocol import RequestFailed, StopRun
 
 _REPORT_INTERVAL_S = 0.2
-_NICENESS = 5  # The window and its debugger come first.
+_NICENESS = 5  # The window and the debugger take priority.
 
 
 def _serve(window: Channel[ExploreRequest | StopRun]) -> None:
@@ -30,13 +30,13 @@ def _serve(window: Channel[ExploreRequest | StopRun]) -> None:
             next_report_at = monotonic() + _REPORT_INTERVAL_S
 
     try:
-        # The window replays these traces, and hides secrets when it exports one.
-        keeper = ArtifactWriter(Path(os.fsdecode(request.folder)), no_redact=True)
-        search = Explorer(request.setup, Workload(request.runs, default_process_count()), keeper)
-        result = search.run(report, should_stop=lambda: bool(stop_requests or window.receive(0)))
+        # The window needs unredacted traces for replay. It redacts a trace when the user exports it.
+        writer = ArtifactWriter(Path(os.fsdecode(request.folder)), no_redact=True)
+        explorer = Explorer(request.setup, Workload(request.runs, default_process_count()), writer)
+        result = explorer.run(report, should_stop=lambda: bool(stop_requests or window.receive(0)))
         window.send(ExploreProgress(result, is_final=True))
-    except BadInput as refusal:
-        window.send(RequestFailed(0, refusal.problem))
+    except BadInput as error:
+        window.send(RequestFailed(0, error.problem))
 
 
 if __name__ == "__main__":

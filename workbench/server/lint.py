@@ -29,20 +29,17 @@ def lint_file(file: str, request: LintRequest) -> list[Problem]:
             return resource_notes(files)
         elif file == "slurm.conf":
             return list(read_slurm_conf(files).notes)
-    except BadInput as refusal:
-        return [refusal.problem]
+    except BadInput as error:
+        return [error.problem]
     return []
 
 
 def _lint_script(file: str, request: LintRequest) -> list[Problem]:
     source = request.files[file]
     declaration = guess_declaration(file, source, request.declarations)
-    if declaration is None:  # A module has no hooks; the rest is found through the script that loads it.
-        return [
-            problem
-            for problem in lint(file, source, _MODULE, request.lua)
-            if problem.rule == RuleId.LUA_ERROR
-        ]
+    if declaration is None:  # This is a module. Its other findings come from the script that loads it.
+        problems = lint(file, source, _MODULE, request.lua)
+        return [problem for problem in problems if problem.rule == RuleId.LUA_ERROR]
     rules = next((kind.rules for kind in KINDS if kind.declaration.kind == declaration.kind), NO_RULES)
     return lint(file, source, declaration, request.lua, request.files, rules)
 

@@ -1,4 +1,4 @@
-"""The inside of a child process: its signals, its CPU and memory limits, and its exit status."""
+"""The setup of a child process: its signals, its CPU and memory limits, and its exit status."""
 
 import faulthandler
 import gc
@@ -14,8 +14,8 @@ from typing import Any, NoReturn
 from workbench.worker.framing import Channel
 
 MAX_PROCESSES = 256  # Each one costs the parent two file descriptors, and `select` handles only 1,024.
-MEMORY_LIMIT_BYTES = 4 * 2**30  # Beyond what the process had when it was forked.
-EXIT_OUT_OF_MEMORY = 3  # An exit status.
+MEMORY_LIMIT_BYTES = 4 * 2**30  # This is in addition to what the process had when it was forked.
+EXIT_OUT_OF_MEMORY = 3
 EXIT_CPU_LIMIT = -signal.SIGPROF
 _MAX_COLLECTION_S = 60
 _MEMORY_STATISTICS = Path("/proc/self/statm")
@@ -33,13 +33,13 @@ def can_limit_memory() -> bool:
 
 
 def set_cpu_limit(seconds: float) -> None:
-    """End this process after so much more processor time, whatever it is doing. Waiting costs none."""
+    """Make the kernel end this process after `seconds` more of CPU time. Waiting does not count."""
     signal.setitimer(signal.ITIMER_PROF, seconds)
 
 
 def serve_window(serve: Callable[[Channel[Any]], object], request_type: Any) -> None:
     """Run a server on standard input and output until the window closes the connection."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # It ends when the window does.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The server ends when the window does.
     window: Channel[Any] = Channel(reading=0, writing=os.dup(1), incoming_type=request_type)
     os.dup2(2, 1)  # A stray print must not break the stream.
     with suppress(EOFError, BrokenPipeError):
@@ -71,13 +71,13 @@ def run_and_exit(body: Callable[[], object]) -> NoReturn:
 class _GarbageCollectionAllowance:
     """Keeps garbage collection out of the CPU limit. It takes seconds in a run of a million jobs."""
 
-    _left_s = 0.0
+    _remaining_s = 0.0
 
-    def __call__(self, phase: str, _about: object) -> None:
+    def __call__(self, phase: str, _info: object) -> None:
         if phase == "start":
-            self._left_s = signal.getitimer(signal.ITIMER_PROF)[0]
-        if self._left_s:
-            set_cpu_limit(self._left_s + (_MAX_COLLECTION_S if phase == "start" else 0))
+            self._remaining_s = signal.getitimer(signal.ITIMER_PROF)[0]
+        if self._remaining_s:
+            set_cpu_limit(self._remaining_s + (_MAX_COLLECTION_S if phase == "start" else 0))
 
 
 def _limit_resources() -> None:

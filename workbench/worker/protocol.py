@@ -1,7 +1,8 @@
-"""What the window and the engine's process say to each other.
+"""The messages between the window and the debug and lint servers.
 
-The window starts the debug server once, writes `Request`s to its standard input and reads `Report`s from its
-standard output. The process ends when its input closes. It outlives a run that hangs or crashes.
+The window starts the debug server once, writes each `EngineRequest` to its standard input and reads each
+`EngineReport` from its standard output. The server ends when its input closes. It survives a run that hangs
+or crashes.
 """
 
 import sys
@@ -28,7 +29,7 @@ StopReason = Literal["pause", "step", "hook", "breakpoint", "error", "failure", 
 
 
 def server_command(server: str) -> tuple[str, ...]:
-    """The command that starts one of the programs in `workbench.server`."""
+    """Return the command that starts one of the programs in `workbench.server`."""
     # -P keeps the working folder, which may be a stranger's project, off the import path.
     return sys.executable, "-P", "-m", f"workbench.server.{server}"
 
@@ -38,25 +39,27 @@ class _Message(Struct, frozen=True, tag=True, omit_defaults=True):
 
 
 class Breakpoint(Struct, frozen=True, omit_defaults=True):
+    """A breakpoint or log point on a line, a hook, an error, a failure or a timeout."""
+
     on: BreakpointTrigger = "line"  # "failure" is a non-zero result.
     file: str = ""  # A key of `Setup.files`.
     line: int = 0
     hook: str = ""
     condition: str = ""  # A Lua expression.
-    log: str = ""  # Makes it a log point: the text, with `{expression}` filled in.
+    log: str = ""  # The message of a log point, which does not pause. Each `{expression}` is evaluated.
     enabled: bool = True
 
     @property
     def key(self) -> tuple[str, str, int, str]:
-        """There is one breakpoint at most for each key."""
+        """The identity of the breakpoint. No two breakpoints have the same key."""
         return self.on, self.file, self.line, self.hook
 
 
-# Requests. One with a `request` number gets exactly one report with that number, which may be `Refused`.
+# Requests. One that has a `request` number gets exactly one report with that number, or `RequestFailed`.
 
 
 class OpenProject(_Message, frozen=True):
-    """Read a scenario, folder or bare script. Answered by `Opened`; a run goes on undisturbed."""
+    """Read a scenario, folder or standalone script without affecting the run. Answered by `ProjectOpened`."""
 
     request: int
     path: str
@@ -75,53 +78,57 @@ class WriteScenario(_Message, frozen=True):
 
 
 class StartRun(_Message, frozen=True):
-    """End the present run, if any, and begin another. Answered by `Started`, or `Refused` with request 0."""
+    """End the current run and start another. Answered by `RunStarted`, or `RequestFailed` with number 0."""
 
     setup: Setup
     journal: tuple[JournalEntry, ...] = ()
     breakpoints: tuple[Breakpoint, ...] = ()
-    pace: float = 0
+    pace: float = 0  # The same as in `SetSpeed`.
     motion: StepMode = "run"
-    stop_at_step: int | None = None  # Go there at full speed, past all breakpoints, and pause.
+    stop_at_step: int | None = None  # Run to this step at full speed, ignoring breakpoints, and pause.
     coverage: bool = True
 
 
 class ResumeRun(_Message, frozen=True):
+    """Continue or step a paused run."""
+
     motion: StepMode = "run"  # "hook" pauses at the first line of the next hook call.
 
 
 class PauseRun(_Message, frozen=True):
-    pass
+    """Pause the run as soon as possible."""
 
 
 class StopRun(_Message, frozen=True):
-    """Answered by `Finished` with `alive` false."""
+    """End the run. Answered by `Finished` with `alive` set to false."""
 
 
 class GoToStep(_Message, frozen=True):
-    """Pause at that step: `Paused.previous_line_step`, or an event's. An earlier one is reached by replay.
+    """Pause at a step, such as `Paused.previous_line_step`. An earlier step is reached by replay.
 
-    Going on from the past repeats the journal. An `Act` there drops the rest of it.
+    Continuing from an earlier step repeats the journal. A `PerformAction` there discards the rest of it.
     """
 
     step: int
 
 
 class SetSpeed(_Message, frozen=True):
-    pace: float  # Cluster seconds in a real one; 0 is as fast as possible.
+    """Limit the speed of the run."""
+
+    pace: float  # Simulated seconds per real second. 0 is as fast as possible.
 
 
 class SetBreakpoints(_Message, frozen=True):
-    """Replace them all. Answered by `Bound`."""
+    """Replace all breakpoints. Answered by `BreakpointsVerified`."""
 
     breakpoints: tuple[Breakpoint, ...]
 
 
 class PerformAction(_Message, frozen=True):
-    """Change the run, at any moment while it is alive. Answered by `Acted`.
+    """Perform an action in a run that is still alive. Answered by `ActionResult`.
 
-    A command's output comes as events. A paused run pauses again once the command has answered or must wait.
-    While a Lua statement waits other threads run, and may meet a breakpoint before its answer comes.
+    A command's output arrives as events. A paused run pauses again when the command finishes or must wait.
+    While a Lua statement waits, other threads run and may hit a breakpoint before the answer arrives.
     """
 
     request: int
@@ -129,7 +136,7 @@ class PerformAction(_Message, frozen=True):
 
 
 class Inspect(_Message, frozen=True):
-    """List a scope or table. Answered by `Listed`. Handles last until the next `Running` or `Paused`."""
+    """List a scope or table. Answered by `Variables`. A handle expires at the next `Running` or `Paused`."""
 
     request: int
     handle: int
@@ -138,7 +145,7 @@ class Inspect(_Message, frozen=True):
 
 
 class Evaluate(_Message, frozen=True):
-    """A watch or hover: it leaves the run as it was. Answered by `Evaluated`."""
+    """Evaluate a watch or hover expression without changing the run. Answered by `EvaluateResult`."""
 
     request: int
     expression: str
@@ -166,57 +173,67 @@ EngineRequest = (
 
 
 class ProjectOpened(_Message, frozen=True):
+    """The answer to `OpenProject`."""
+
     request: int
-    header: TraceHeader  # With the `Setup` to start, and the declarations of the plugin kinds in use.
-    folder: str  # Where the keys of `Setup.files` lie on disk, but for `Setup.made_up`.
+    header: TraceHeader  # It has the `Setup` to start, and the declarations of the plugin kinds in use.
+    folder: str  # The folder that contains `Setup.files`, except the generated ones.
     scenarios: tuple[str, ...]  # Keys of `Setup.files`.
-    title: str  # Of the scenario.
+    title: str  # The scenario's title.
 
 
 class ScenarioWritten(_Message, frozen=True):
+    """The answer to `WriteScenario`."""
+
     request: int
     text: str
 
 
 class RequestFailed(_Message, frozen=True):
+    """A request was rejected. The number 0 means that the run itself failed."""
+
     request: int
     problem: Problem
 
 
 class RunStarted(_Message, frozen=True):
-    """Reports before this one were about the previous run."""
+    """A new run has started. All earlier reports were about the previous run."""
 
     header: TraceHeader
 
 
 class EventBatch(_Message, frozen=True):
+    """The next events of the run."""
+
     events: list[AnyEvent]
-    settled: int = 0  # No call that started before this position will be dropped from now on.
+    settled: int = 0  # The calls that started before this position are final: none of them will be dropped.
 
 
 class FindingsUpdate(_Message, frozen=True):
-    """All of them so far. Sent before each `Paused` and `Finished`, and now and then in a long run."""
+    """All findings so far. It is sent before each `Paused` and `Finished`, and periodically in a long run."""
 
     findings: list[Problem]
 
 
 class Running(_Message, frozen=True):
-    """Sent when the run moves on, and then many times a second."""
+    """The progress of the run. It is sent when the run resumes, and then many times a second."""
 
     time_us: int
     step: int
-    goal_step: int | None = None  # On the way to a step: `step / goal_step` is the progress.
-    place: Place | None = None  # Only while a run that died is searched for its last line.
+    goal_step: int | None = None  # The target while the run is seeking a step.
+    place: Place | None = None  # It is only set while a crash is being diagnosed.
     call: int | None = None
 
 
 class Rewound(_Message, frozen=True):
-    """The run went back: only this many of its events have happened."""
+    """The run went back to an earlier step. The client must keep only the first `events` events."""
 
     events: int
 
 
 class FrameView(Struct, frozen=True, omit_defaults=True):
+    """A Lua stack frame."""
+
     function: str
     place: Place | None
     locals: int  # Handles for `Inspect`.
@@ -225,22 +242,28 @@ class FrameView(Struct, frozen=True, omit_defaults=True):
 
 
 class ThreadView(Struct, frozen=True, omit_defaults=True):
+    """A simulated thread."""
+
     name: str
     host: str
-    waiting_for: str = ""  # Empty for the one that runs, and those that are about to.
+    waiting_for: str = ""  # It is empty if the thread is running or ready to run.
     blocked_by: str = ""  # The thread that holds the lock which it waits for.
-    until_us: int | None = None  # When it wakes by itself.
+    until_us: int | None = None  # When its sleep or timeout ends.
     held: bool = False
     call: int | None = None
     frames: tuple[FrameView, ...] = ()  # Innermost first.
 
 
 class StateView(Struct, frozen=True, omit_defaults=True):
-    state: int  # As in `StateOpened`, which describes it.
+    """A Lua state."""
+
+    state: int  # The id from the `StateOpened` event.
     globals: int  # A handle for `Inspect`.
 
 
 class Paused(_Message, frozen=True):
+    """The run is paused, and can be inspected."""
+
     reason: StopReason
     step: int
     time_us: int
@@ -248,17 +271,17 @@ class Paused(_Message, frozen=True):
     call: int | None = None
     place: Place | None = None
     frames: tuple[FrameView, ...] = ()  # Innermost first.
-    message: str = ""  # The Lua error, or what the result was.
+    message: str = ""  # The Lua error, or a description of the call's result.
     threads: tuple[ThreadView, ...] = ()
     states: tuple[StateView, ...] = ()
     previous_line_step: int | None = None
-    in_past: bool = False  # The run has been further than this.
+    in_past: bool = False  # The run has already been at a later step.
 
 
 class Finished(_Message, frozen=True):
-    """The run has come to rest; its last event is a `RunEnded`.
+    """The run has ended, and its last event is a `RunEnded`.
 
-    While it is `alive` it can be inspected, and an `Act` sets it going again. `GoTo` works in any case.
+    If it is `alive`, it can be inspected and a `PerformAction` resumes it. `GoToStep` works in any case.
     """
 
     step: int
@@ -270,19 +293,19 @@ class Finished(_Message, frozen=True):
 
 
 class CoverageUpdate(_Message, frozen=True):
-    """Sent before `Finished`. By file: every line that can run, with how often it did."""
+    """How often each runnable line of each file ran. It is sent before `Finished`."""
 
     hits: dict[str, dict[int, int]]
 
 
 class BreakpointsVerified(_Message, frozen=True):
-    """Also sent after `Started` and after a save."""
+    """The answer to `SetBreakpoints`. It is also sent when a run starts and after a file is saved."""
 
-    unbound: tuple[Breakpoint, ...]  # No code is on that line, or no such hook exists.
+    unbound: tuple[Breakpoint, ...]  # Those on a line without code, or on a hook that does not exist.
 
 
 class LogPointOutput(_Message, frozen=True):
-    """A log point's text, or the error of a condition. It is no part of the trace."""
+    """The message of a log point, or the error of a breakpoint's condition. It is not part of the trace."""
 
     text: str
     time_us: int
@@ -292,25 +315,33 @@ class LogPointOutput(_Message, frozen=True):
 
 
 class ActionResult(_Message, frozen=True):
+    """The answer to `PerformAction`."""
+
     request: int
-    text: str = ""  # What a Lua statement gave.
+    text: str = ""  # The results of a Lua statement, or an error message.
     error: bool = False
 
 
 class VariableView(Struct, frozen=True, omit_defaults=True):
+    """A variable, or a field of a table."""
+
     name: str
     type: str
     text: str
-    handle: int = 0  # For `Inspect`; 0 if there is nothing inside.
+    handle: int = 0  # A handle for `Inspect`, or 0 if the value cannot be expanded.
 
 
 class Variables(_Message, frozen=True):
+    """The answer to `Inspect`: one page of variables, and their total number."""
+
     request: int
     variables: tuple[VariableView, ...]
     total: int
 
 
 class EvaluateResult(_Message, frozen=True):
+    """The answer to `Evaluate`."""
+
     request: int
     value: VariableView | None
     error: str = ""

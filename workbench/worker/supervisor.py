@@ -57,11 +57,11 @@ class Supervisor(Generic[Incoming]):
         return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
 
 
-def call_in_fork(work: Callable[[], Incoming], result_type: Any, processor_s: float) -> Incoming | None:
+def call_in_fork(work: Callable[[], Incoming], result_type: Any, cpu_limit_s: float) -> Incoming | None:
     """Return the result of running `work` in a temporary process, or None if that hangs or crashes."""
 
     def body(channel: Channel[None]) -> None:
-        set_cpu_limit(processor_s)
+        set_cpu_limit(cpu_limit_s)
         channel.send(work())
 
     with Supervisor[Incoming](report_type=result_type) as supervisor, suppress(EOFError):

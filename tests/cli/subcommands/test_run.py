@@ -41,8 +41,8 @@ def test_a_failed_expectation_stands_beside_what_happened(tmp_path):
     write(tmp_path / "site", project(**{PROLOG: "return slurm.ERROR"}))
     done = workbench("run", "site", cwd=tmp_path)
     assert done.returncode == 1
-    assert "site/one.scenario.yaml:3: expectation failed\n    expected  job 1 is COMPLETED" in done.stdout
-    assert "\n    actual    it is PENDING" in done.stdout
+    assert "site/one.scenario.yaml:3: expectation failed\n    expected  job 1 to be COMPLETED" in done.stdout
+    assert "\n    actual    job 1 is PENDING" in done.stdout
     assert f"{PROLOG} (job 1, qpu): failed with -1 (ERROR)  at hres.lua:1" in done.stdout
 
 

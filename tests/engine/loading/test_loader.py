@@ -8,26 +8,26 @@ from workbench.engine.simulation import simulate
 from workbench.plugins.hres.hooks import DECLARATION
 from workbench.trace import events as ev
 from workbench.util.problems import BadInput
-from workbench.worker import protocol as wire
+from workbench.worker import protocol
 
-# No hook's name is in its text.
+# This script defines every hook, although its source code contains no hook's name.
 SPELT_BACKWARDS = "\n".join(
     f'_G[("{hook.name[::-1]}"):reverse()] = function() end' for hook in DECLARATION.hooks
 )
 
 
 def hooks_called(trace):
-    return {it.hook for it in events_of(trace, ev.CallStarted) if not it.built_in}
+    return {event.hook for event in events_of(trace, ev.CallStarted) if not event.built_in}
 
 
 @pytest.mark.parametrize("name", ["site.lua", "my site.lua.in", "site.lua.example", "caf\udce9: #1.LUA"])
-def test_a_bare_script_goes_through_every_hook(tmp_path, name):
+def test_a_standalone_script_has_every_hook_called(tmp_path, name):
     trace = simulate(open_path(write_project(tmp_path, {name: SPELT_BACKWARDS}) / name))
     assert hooks_called(trace) == {hook.name for hook in DECLARATION.hooks}
     assert (failures(trace), trace.findings) == ([], [])
 
 
-def test_a_bare_script_brings_the_neighbours_that_it_names_and_no_others(tmp_path):
+def test_a_standalone_script_includes_only_the_files_that_it_refers_to(tmp_path):
     files = {
         "site.lua": "package.path = '/etc/slurm/?.lua'; slurm.log_info(require 'lib.greeting')\n" + THE_REST,
         "lib/greeting.lua": "return io.open('/etc/slurm/word.txt'):read('a')",
@@ -40,11 +40,19 @@ def test_a_bare_script_brings_the_neighbours_that_it_names_and_no_others(tmp_pat
     assert "lua: hello" in log_of(simulate(setup))
 
 
-HOME = ("token", "id", "old/util.lua", "old/sites.txt", "job_notes.lua", "rules/gpu.lua", "rules/why.txt")
+HOME_FILES = (
+    "token",
+    "id",
+    "old/util.lua",
+    "old/sites.txt",
+    "job_notes.lua",
+    "rules/gpu.lua",
+    "rules/why.txt",
+)
 
 
 @pytest.mark.parametrize(
-    ("line", "brought"),
+    ("line", "included"),
     [
         ('local token = config["token"] .. job.job_id', []),
         ('io.open("/etc/site/token")', []),
@@ -59,19 +67,19 @@ HOME = ("token", "id", "old/util.lua", "old/sites.txt", "job_notes.lua", "rules/
         ('dofile("/etc/slurm/" .. name)', []),
     ],
 )
-def test_a_bare_script_brings_what_a_computed_name_can_mean_and_no_chance_match(line, brought):
-    files = dict.fromkeys(HOME, b"") | {"site.lua": line.encode()}
-    assert list(referenced_files(["site.lua"], files, {})[0]) == sorted(["site.lua", *brought])
+def test_a_computed_name_includes_its_possible_files_but_no_accidental_match(line, included):
+    files = dict.fromkeys(HOME_FILES, b"") | {"site.lua": line.encode()}
+    assert list(referenced_files(["site.lua"], files, {})[0]) == sorted(["site.lua", *included])
 
 
-def test_a_bare_script_brings_a_module_behind_a_linked_folder(tmp_path):
+def test_a_standalone_script_includes_a_module_in_a_linked_folder(tmp_path):
     script = "slurm.log_info(dofile '/etc/slurm/lib/word.lua')\n" + THE_REST
     write_project(tmp_path, {"site.lua": script, "common/lua/word.lua": "return 'hello'"})
     (tmp_path / "lib").symlink_to("common/lua")
     assert "lua: hello" in log_of(simulate(open_path(tmp_path / "site.lua")))
 
 
-def test_a_folder_brings_all_its_modules(tmp_path):
+def test_a_folder_includes_all_its_modules(tmp_path):
     script = "dofile('/etc/slurm/' .. slurm.CLUSTER_NAME .. '.lua')\n" + THE_REST
     setup = open_path(
         write_project(tmp_path, {"hres.lua": script, "cluster.lua": "return 'hi'", "diary": ""})
@@ -89,25 +97,27 @@ def test_a_folder_brings_all_its_modules(tmp_path):
         ("a.lua", "function hres_node_job_prolog() end", 1, "hres_create_context"),
     ],
 )
-def test_a_bare_script_that_does_not_load_gets_a_finding_with_its_line(tmp_path, name, source, line, words):
+def test_a_standalone_script_that_does_not_load_gets_a_finding(tmp_path, name, source, line, words):
     findings = simulate(open_path(write_project(tmp_path, {name: source}) / name)).findings
-    assert any((it.file, it.line) == (name, line) and words in it.message for it in findings), findings
+    assert any(
+        (finding.file, finding.line) == (name, line) and words in finding.message for finding in findings
+    ), findings
 
 
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
         ("a.lua", "\nx = = 1", "a.lua:2: The script does not load"),
-        ("a.lua", "x = 1", "a.lua:1: The script defines no hook"),
+        ("a.lua", "x = 1", "a.lua:1: The script does not define a hook"),
         ("notes.txt", "", "neither a scenario nor a Lua script"),
     ],
 )
-def test_a_file_of_no_kind_is_refused(tmp_path, name, text, message):
+def test_a_file_that_is_not_a_plugin_script_is_rejected(tmp_path, name, text, message):
     with pytest.raises(BadInput, match=message):
         open_path(write_project(tmp_path, {name: text}) / name)
 
 
-def test_a_missing_path_and_an_empty_folder_are_refused(tmp_path):
+def test_a_missing_path_and_an_empty_folder_are_rejected(tmp_path):
     with pytest.raises(BadInput, match="no such file"):
         open_path(tmp_path / "gone.lua")
     with pytest.raises(BadInput, match="has no scenario"):
@@ -122,7 +132,7 @@ def test_a_folder_gives_its_first_scenario_or_the_one_asked_for(tmp_path):
     assert (first.scenario, first.seed, first.lua) == ("b.scenario.yaml", 4, "5.1")
     assert open_path(tmp_path, seed=0, lua="5.3").seed == 0
     assert open_path(tmp_path, "test") == open_path(tmp_path / "test.scenario.yaml")
-    assert [it.name for it in find_scenarios(tmp_path)] == [
+    assert [path.name for path in find_scenarios(tmp_path)] == [
         "b.scenario.yaml",
         "c.scenario.yaml",
         "test.scenario.yaml",
@@ -137,11 +147,11 @@ def test_a_folder_gives_its_first_scenario_or_the_one_asked_for(tmp_path):
 def test_a_folder_without_scenarios_runs_a_job_through_its_script(tmp_path, kept, resource):
     trace = simulate(open_path(write_project(tmp_path, {name: project()[name] for name in kept})))
     assert resource in {
-        it.resource for it in events_of(trace, ev.CallStarted) if it.hook == "hres_node_task_epilog"
+        event.resource for event in events_of(trace, ev.CallStarted) if event.hook == "hres_node_task_epilog"
     }
 
 
-def test_an_oversized_cluster_is_refused_when_it_is_opened(tmp_path):
+def test_an_oversized_cluster_is_rejected_when_it_is_opened(tmp_path):
     write_project(tmp_path, project(**{"slurm.conf": "NodeName=n[1-999999999]\n"}))
     with pytest.raises(BadInput, match=r"slurm\.conf:1"):
         open_path(tmp_path)
@@ -151,7 +161,7 @@ def test_an_oversized_cluster_is_refused_when_it_is_opened(tmp_path):
 def test_lint_finds_the_script_of_any_path(tmp_path, path):
     write_project(tmp_path, project("function hres_node_job_prolog() return slurm.SUCESS end", ONE_JOB))
     found = lint_path(tmp_path / path)
-    assert {file: [it.rule for it in problems] for file, problems in found.items()} == {
+    assert {file: [problem.rule for problem in problems] for file, problems in found.items()} == {
         "hres.lua": ["unknown-name"]
     }
 
@@ -160,6 +170,6 @@ def test_scenarios_with_either_suffix_are_listed_and_can_be_chosen_by_name(tmp_p
     (tmp_path / "slurm.conf").write_text("ClusterName=test\n")
     for name in ("a.scenario.yaml", "b.scenario.yml", ".hidden.scenario.yaml"):
         (tmp_path / name).write_text("steps: [{sleep: 1}]\n")
-    opened = engine.ask(wire.OpenProject, str(tmp_path), "b")
+    opened = engine.ask(protocol.OpenProject, str(tmp_path), "b")
     assert opened.scenarios == ("a.scenario.yaml", "b.scenario.yml")
     assert opened.header.setup.scenario == "b.scenario.yml"

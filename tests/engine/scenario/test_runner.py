@@ -17,7 +17,7 @@ function hres_node_job_prolog(prep)
   return 0
 end
 """
-TIDY = """\
+CLEANUP = """\
 function hres_controller_job_epilog(_, job) slurm.log_info("released r-%d", job.job_id) return 0 end
 function hres_node_job_epilog(prep) os.remove("/tmp/" .. prep.payload) return 0 end
 """
@@ -26,27 +26,42 @@ function hres_node_job_epilog(prep) os.remove("/tmp/" .. prep.payload) return 0 
 @pytest.mark.parametrize(
     ("passing", "failing", "expected", "actual"),
     [
-        ("run: scontrol show job 1", "run: scontrol show job 7", "exits with 0", "Invalid job id"),
-        ("{run: scontrol show job 7, exit: any}", "{run: sinfo, exit: 1}", "exits with 1", "exit status 0"),
+        ("run: scontrol show job 1", "run: scontrol show job 7", "to exit with status 0", "Invalid job id"),
+        (
+            "{run: scontrol show job 7, exit: any}",
+            "{run: sinfo, exit: 1}",
+            "to exit with status 1",
+            "exit status 0",
+        ),
         (
             '{run: "sinfo -h -o %P", stdout: "main* \\n\\n"}',
             '{run: "sinfo -h -o %P", stdout: m}',
             "m",
             "main*",
         ),
-        ("{run: sinfo, stdout_has: [main]}", "{run: sinfo, stdout_has: [gpu]}", 'has "gpu"', "PARTITION"),
-        ("{run: sinfo, stdout_lacks: [gpu]}", "{run: sinfo, stdout_lacks: [main]}", 'lacks "main"', "main"),
+        (
+            "{run: sinfo, stdout_has: [main]}",
+            "{run: sinfo, stdout_has: [gpu]}",
+            'output to contain "gpu"',
+            "PARTITION",
+        ),
+        (
+            "{run: sinfo, stdout_lacks: [gpu]}",
+            "{run: sinfo, stdout_lacks: [main]}",
+            'not to contain "main"',
+            "main",
+        ),
         ("{run: sinfo, stderr_lacks: [x]}", "{run: sinfo, stderr_has: [x]}", "error output", "(no output)"),
-        ("log_has: [Running as, reserved]", "log_has: [reserved, Running as]", "Running as", "earlier"),
-        ("log_has: ['lua: reserved r-1']", "log_has: [reserved r-1, reserved r-1]", "r-1", "earlier"),
-        ("log_lacks: [hidden]", "log_has: [reserved r-2]", "r-2", 'nearest is "lua: reserved r-1"'),
-        ("log_lacks: [RESERVED]", "log_lacks: [reserved]", 'lacks "reserved"', "lua: reserved r-1"),
-        ("log_count: {reserved: 1}", "log_count: {reserved: 2}", "in 2 lines", "1 line"),
+        ("log_has: [Running as, reserved]", "log_has: [reserved, Running as]", "Running as", "but not after"),
+        ("log_has: ['lua: reserved r-1']", "log_has: [reserved r-1, reserved r-1]", "r-1", "but not after"),
+        ("log_lacks: [hidden]", "log_has: [reserved r-2]", "r-2", 'similar line is "lua: reserved r-1"'),
+        ("log_lacks: [RESERVED]", "log_lacks: [reserved]", 'not to contain "reserved"', "lua: reserved r-1"),
+        ("log_count: {reserved: 1}", "log_count: {reserved: 2}", "in 2 lines", "1 matching line"),
         (
             "until: {job: 1, state: COMPLETED, reason: None, within: 0}",
             "until: {job: 1, state: FAILED, within: 5}",
-            "FAILED within 5 s",
-            "it is COMPLETED",
+            "job 1 to be FAILED within 5 s",
+            "job 1 is COMPLETED",
         ),
         ("until_idle: true", "until: {job: 2, state: PENDING, within: 1}", "job 2", "no such job"),
         (
@@ -62,13 +77,13 @@ function hres_node_job_epilog(prep) os.remove("/tmp/" .. prep.payload) return 0 
             "no call",
         ),
         ("expect_no_findings: true", "expect_finding: {rule: timeout}", "timeout finding", "0 findings"),
-        ("fail_node: n2", "fail_node: n3", "n3 fails", "no node `n3`"),
+        ("fail_node: n2", "fail_node: n3", "node n3 to fail", "no node `n3`"),
     ],
 )
 def test_a_failed_step_gives_its_line_and_what_happened(passing, failing, expected, actual):
     trace = simulate_project(project(SCRIPT, f"{ONE_JOB}  - {passing}\n  - {failing}\n  - run: sinfo\n"))
     checks = events_of(trace, ev.ExpectationChecked)
-    (failed,) = [it for it in checks if not it.ok]
+    (failed,) = [check for check in checks if not check.ok]
     assert (failed.file, failed.line, checks[-1].line) == ("test.scenario.yaml", 5, 6)
     assert expected in failed.expected
     assert actual in failed.actual
@@ -88,21 +103,21 @@ def test_findings_can_be_expected_and_forbidden():
     [
         ("{run: sinfo, user: carol}", "no user `carol`"),
         ("copy: {from: hres2.lua, to: hres.lua}", "Did you mean `hres.lua`"),
-        ("copy: {from: hres.lua, to: ../x}", "not a file of the project"),
+        ("copy: {from: hres.lua, to: ../x}", "not a path inside the project"),
         ("expect_call: {hook: hres_node_job_prologue, count: 0}", "Did you mean `hres_node_job_prolog`"),
     ],
 )
-def test_a_step_that_cannot_work_is_refused_before_the_run(step, message):
+def test_a_step_that_cannot_work_is_rejected_before_the_run(step, message):
     with pytest.raises(BadInput, match=f"test.scenario.yaml:2: .*{message}"):
         simulate_project(project(scenario=f"steps:\n  - {step}\n"))
 
 
-def test_a_stub_for_the_script_does_not_answer_the_scenario():
+def test_a_scenarios_slurm_command_bypasses_the_stubs():
     stubs = "stubs: {commands: [{match: ^sbatch, exit: 1}]}\n"
     assert not failures(simulate_project(project(scenario=stubs + ONE_JOB)))
 
 
-def test_a_background_command_is_judged_when_it_exits():
+def test_a_background_command_is_checked_when_it_exits():
     scenario = """\
 steps:
   - {run: srun sleep 9, background: true, exit: 1}
@@ -110,13 +125,13 @@ steps:
   - {run: squeue -h -o %i, stdout: "1"}
 """
     checks = events_of(simulate_project(project(scenario=scenario)), ev.ExpectationChecked)
-    assert [(it.line, it.ok) for it in checks] == [(4, True), (4, True), (2, False)]
+    assert [(check.line, check.ok) for check in checks] == [(4, True), (4, True), (2, False)]
 
 
 @pytest.mark.parametrize(
     ("settle", "state", "reason"), [(True, "COMPLETED", "idle"), (False, "PENDING", "finished")]
 )
-def test_a_run_plays_on_until_idle_only_if_asked(settle, state, reason):
+def test_a_run_continues_until_idle_only_if_asked(settle, state, reason):
     trace = simulate_project(project(scenario=SUBMIT.replace("sbatch", "sbatch -b now+60")), settle=settle)
     assert (events_of(trace, ev.JobChanged)[-1].state, trace.events[-1].reason) == (state, reason)
 
@@ -127,7 +142,7 @@ def test_without_expectations_an_unmet_until_just_expires():
     assert trace.events[-1].time_us // 1_000_000 == 300
 
 
-def test_actions_come_at_their_time_beside_the_steps():
+def test_timed_actions_run_alongside_the_steps():
     actions = """\
 actions:
   - {at: 2.5, step: 7, do: {action: command, line: scancel 1}}
@@ -136,7 +151,7 @@ actions:
     trace = simulate_project(project(scenario=actions + ONE_JOB.replace("COMPLETED", "CANCELLED")))
     assert not failures(trace)
     assert events_of(trace, ev.CommandStarted)[-1].time_us == 2_500_000
-    assert [(it.rule, it.line) for it in trace.findings] == [("action-skipped", 3)]
+    assert [(finding.rule, finding.line) for finding in trace.findings] == [("action-skipped", 3)]
     assert trace.journal() == []
 
 
@@ -148,14 +163,14 @@ actions:
         ("""end_state: 'files.n1["/tmp/r-1"] ~= "in use"'""", ("end-state", "test.scenario.yaml", 2)),
     ],
 )
-def test_always_rules_catch_a_leak_and_pass_its_tidy_twin(rule, finding):
+def test_always_rules_catch_a_leak_and_pass_the_fixed_script(rule, finding):
     scenario = f"always:\n  - {rule}\n{SUBMIT}"
-    leaky, tidy = (
-        simulate_project(project(script, scenario), settle=False) for script in (SCRIPT, SCRIPT + TIDY)
+    leaky, fixed = (
+        simulate_project(project(script, scenario), settle=False) for script in (SCRIPT, SCRIPT + CLEANUP)
     )
-    assert [(it.rule, it.file, it.line) for it in leaky.findings] == [finding]
-    assert [it.partition(" ")[0] for it in failures(leaky)] == ["test.scenario.yaml:2:"]
-    assert (tidy.findings, failures(tidy)) == ([], [])
+    assert [(finding.rule, finding.file, finding.line) for finding in leaky.findings] == [finding]
+    assert [failure.partition(" ")[0] for failure in failures(leaky)] == ["test.scenario.yaml:2:"]
+    assert (fixed.findings, failures(fixed)) == ([], [])
 
 
 @pytest.mark.parametrize(
@@ -168,14 +183,14 @@ def test_always_rules_catch_a_leak_and_pass_its_tidy_twin(rule, finding):
 )
 def test_balanced_follows_each_key(lines, broken):
     script = (
-        f'function hres_create_context() for it in ("{lines}"):gmatch("[^,]+") do slurm.log_info(it) end end'
+        f'function hres_create_context() for s in ("{lines}"):gmatch("[^,]+") do slurm.log_info(s) end end'
     )
     scenario = r"always: [{balanced: {open: 'lua: open (\w)', close: 'lua: close (\w)'}}]"
     assert bool(failures(simulate_project(project(script, scenario)))) == broken
 
 
 @pytest.mark.parametrize(
-    ("source", "objection"),
+    ("source", "reason"),
     [
         ('jobs[1].state == "COMPLETED" and layers["qpu/all"].used == 0 and nodes.n1.state == "up"', None),
         ("for _, call in ipairs(calls) do if call.payload == 'r-1' then return #log > 0 end end", None),
@@ -185,11 +200,11 @@ def test_balanced_follows_each_key(lines, broken):
         ("while true do end", "too long"),
     ],
 )
-def test_an_end_state_rule_sees_the_cluster(source, objection):
+def test_an_end_state_rule_sees_the_cluster(source, reason):
     found = failures(
         simulate_project(project(SCRIPT, f"always:\n  - end_state: |\n      {source}\n{SUBMIT}"))
     )
-    assert [objection in it for it in found] == ([True] if objection else [])
+    assert [reason in failure for failure in found] == ([True] if reason else [])
 
 
 @pytest.mark.parametrize(
@@ -204,7 +219,9 @@ def test_a_daemon_that_hangs_does_not_hang_the_run(hook):
   - log_lacks: [never]
 """
     trace = simulate_project(project(f"function {hook}()\nwhile true do end\nend", scenario))
-    assert [(it.rule, it.line) for it in trace.findings if it.rule == "hang"] == [("hang", 2)]
+    assert [(finding.rule, finding.line) for finding in trace.findings if finding.rule == "hang"] == [
+        ("hang", 2)
+    ]
     assert not failures(trace)
     assert "never" in events_of(trace, ev.ExpectationChecked)[-1].expected
     assert trace.events[-1].reason == "finished"
@@ -214,12 +231,12 @@ def test_a_daemon_that_hangs_does_not_hang_the_run(hook):
     ("hook", "neighbour", "minutes"),
     [("prerun", "RUNNING", (0, 2)), ("async_prerun", "COMPLETED", (10, 12))],
 )
-def test_after_a_hang_a_run_plays_on_only_while_a_job_can_end(hook, neighbour, minutes):
+def test_after_a_hang_a_run_continues_only_while_a_job_can_end(hook, neighbour, minutes):
     script = f"function hres_controller_job_{hook}()\nwhile true do end\nend"
     steps = "steps:\n  - run: sbatch --wrap 'sleep 600'\n  - sleep: 5\n  - run: sbatch -L qpu:1 job.sh\n"
     cycling = RESOURCES.replace("    config:", "    maintenance_cycle: 20\n    config:")
     trace = simulate_project(project(script, FEW_LINES + steps, **{"resources.yaml": cycling}))
-    assert [it.state for it in events_of(trace, ev.JobChanged) if it.job == 1][-1] == neighbour
+    assert [change.state for change in events_of(trace, ev.JobChanged) if change.job == 1][-1] == neighbour
     assert minutes[0] <= trace.events[-1].time_us / 60e6 < minutes[1]
 
 
@@ -232,19 +249,19 @@ def test_jobs_that_submit_jobs_for_ever_are_stopped(monkeypatch):
         "test.scenario.yaml": "steps:\n  - run: sbatch --wrap=true\n",
     }
     trace = simulate_project(files)
-    assert trace.events[-1].detail == "its scripts submitted more than 20 jobs of their own"
+    assert trace.events[-1].detail == "its scripts submitted more than 20 jobs"
 
 
 def test_a_command_that_can_never_exit_fails_its_step():
     (failure,) = failures(
         simulate_project(project(scenario="steps:\n  - run: srun --hold true\n  - run: sinfo\n"))
     )
-    assert failure.startswith("test.scenario.yaml:2: expected `srun --hold true` exits; got after 600 s")
+    assert failure.startswith("test.scenario.yaml:2: expected `srun --hold true` to exit; got after 600 s")
 
 
 @pytest.mark.parametrize(
     ("limit", "value", "words"),
-    [("MAX_WORK", 3000, "no job moved on"), ("MAX_DAYS", 1, "1 days"), ("MAX_EVENTS", 3, "3 events")],
+    [("MAX_WORK", 3000, "no job made progress"), ("MAX_DAYS", 1, "1 days"), ("MAX_EVENTS", 3, "3 events")],
 )
 def test_a_scenario_that_never_ends_is_stopped_at_its_line(monkeypatch, limit, value, words):
     monkeypatch.setattr(run_limits, limit, value)
@@ -261,4 +278,4 @@ def test_a_job_that_is_retried_for_ever_ends_the_run_and_fails_an_always_rule():
     )
     trace = simulate_project(project(script, "always: [{no_files_left: ['*']}]\n" + SUBMIT))
     assert log_of(trace).count("lua: try") > 10
-    assert [it.rpartition("got ")[2] for it in failures(trace)] == ["the cluster never became idle"]
+    assert [failure.rpartition("got ")[2] for failure in failures(trace)] == ["the cluster never became idle"]

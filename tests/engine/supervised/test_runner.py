@@ -15,20 +15,22 @@ from workbench.engine.simulation import simulate
 from workbench.engine.supervised.runner import SupervisedRunner
 from workbench.worker import process
 
-IMPATIENT = "machine: {limits: {real_seconds: 1, memory_mb: 2048}}\n" + ONE_JOB
+SHORT_TIME_LIMIT = "machine: {limits: {real_seconds: 1, memory_mb: 2048}}\n" + ONE_JOB
 
 
-def doomed(line, lua="5.4"):
+def setup_with_line(line, lua="5.4"):
     return hres_setup(
-        f"function hres_node_job_prolog()\nslurm.log_info('before')\n{line}\nend", IMPATIENT, lua=lua
+        f"function hres_node_job_prolog()\nslurm.log_info('before')\n{line}\nend", SHORT_TIME_LIMIT, lua=lua
     )
 
 
-def test_a_guarded_run_streams_the_trace_of_a_plain_one():
+def test_a_supervised_run_streams_the_same_trace_as_a_direct_one():
     streamed = []
-    with SupervisedRunner() as watchdog:
-        trace = watchdog.run(
-            hres_setup(), coverage=True, on_events=lambda it, first: streamed.extend(it.events[first:])
+    with SupervisedRunner() as runner:
+        trace = runner.run(
+            hres_setup(),
+            coverage=True,
+            on_events=lambda partial, first: streamed.extend(partial.events[first:]),
         )
     assert trace == simulate(hres_setup(), coverage=True)
     assert streamed == trace.events
@@ -41,19 +43,21 @@ def test_a_guarded_run_streams_the_trace_of_a_plain_one():
         pytest.param("string.find(('a'):rep(3e5), ('a?'):rep(3e5))", "5.1", "engine-failure", id="segfault"),
     ],
 )
-def test_a_run_that_takes_lua_down_keeps_its_trace_and_names_the_line(line, lua, rule):
-    with SupervisedRunner() as watchdog:
-        trace = watchdog.run(doomed(line, lua))
-        assert not failures(watchdog.run(hres_setup()))
-    assert [(it.rule, it.file, it.line) for it in trace.findings] == [(rule, "hres.lua", 3)]
+def test_a_run_that_hangs_or_crashes_lua_keeps_its_trace_and_names_the_line(line, lua, rule):
+    with SupervisedRunner() as runner:
+        trace = runner.run(setup_with_line(line, lua))
+        assert not failures(runner.run(hres_setup()))
+    assert [(finding.rule, finding.file, finding.line) for finding in trace.findings] == [
+        (rule, "hres.lua", 3)
+    ]
     assert (log_of(trace)[-1], trace.events[-1].reason) == ("lua: before", "limit")
 
 
 def test_a_run_that_needs_too_much_memory_is_ended(monkeypatch):
     monkeypatch.setattr(process, "MEMORY_LIMIT_BYTES", 2**28)
-    monkeypatch.setattr(ScenarioRunner, "_until", lambda *_: bytearray(2**29))
-    with SupervisedRunner() as watchdog:
-        assert [it.rule for it in watchdog.run(hres_setup()).findings] == ["limit"]
+    monkeypatch.setattr(ScenarioRunner, "_wait_for_job", lambda *_: bytearray(2**29))
+    with SupervisedRunner() as runner:
+        assert [finding.rule for finding in runner.run(hres_setup()).findings] == ["limit"]
 
 
 def test_slow_work_outside_lua_is_not_taken_for_a_hang(monkeypatch):
@@ -62,20 +66,20 @@ def test_slow_work_outside_lua_is_not_taken_for_a_hang(monkeypatch):
         while time.process_time() - began < 1.5:
             sum(range(100_000))
 
-    monkeypatch.setattr(ScenarioRunner, "_until", work)
-    with SupervisedRunner() as watchdog:
-        assert watchdog.run(hres_setup(scenario=IMPATIENT)).events[-1].reason == "idle"
+    monkeypatch.setattr(ScenarioRunner, "_wait_for_job", work)
+    with SupervisedRunner() as runner:
+        assert runner.run(hres_setup(scenario=SHORT_TIME_LIMIT)).events[-1].reason == "idle"
 
 
-def test_a_mistake_of_the_workbench_is_told_apart_from_the_script(monkeypatch):
-    monkeypatch.setattr(ScenarioRunner, "_until", lambda *_: 1 / 0)
-    with SupervisedRunner() as watchdog:
-        trace = watchdog.run(hres_setup())
-    assert "The workbench failed, not the script: ZeroDivisionError" in trace.findings[0].message
-    assert failures(trace) == ["the workbench failed"]
+def test_an_internal_error_is_not_blamed_on_the_script(monkeypatch):
+    monkeypatch.setattr(ScenarioRunner, "_wait_for_job", lambda *_: 1 / 0)
+    with SupervisedRunner() as runner:
+        trace = runner.run(hres_setup())
+    assert "Internal error in the workbench: ZeroDivisionError" in trace.findings[0].message
+    assert failures(trace) == ["an internal error occurred"]
 
 
-DOOMED_TERMINAL = """
+SPINNING_PROGRAM = """
 from tests.engine.projects import ONE_JOB, hres_setup
 from workbench.engine.supervised.runner import SupervisedRunner
 script = "function hres_create_context() slurm.log_info('spinning') while true do end end"
@@ -85,12 +89,12 @@ SupervisedRunner().run(setup, on_events=report)
 """
 
 
-def test_a_run_that_has_nothing_to_report_ends_with_a_killed_terminal():
-    command, root = [sys.executable, "-c", DOOMED_TERMINAL], Path(__file__).parents[3]
-    with subprocess.Popen(command, cwd=root, stdout=subprocess.PIPE, start_new_session=True) as terminal:
-        assert terminal.stdout.readline() == b"\n"
-        terminal.kill()
-        ended = select.select([terminal.stdout], [], [], 20)[0]  # The run's process holds this pipe too.
+def test_a_silent_worker_ends_when_its_parent_is_killed():
+    command, root = [sys.executable, "-c", SPINNING_PROGRAM], Path(__file__).parents[3]
+    with subprocess.Popen(command, cwd=root, stdout=subprocess.PIPE, start_new_session=True) as parent:
+        assert parent.stdout.readline() == b"\n"
+        parent.kill()
+        ended = select.select([parent.stdout], [], [], 20)[0]  # The worker also has this pipe open.
         if not ended:
-            os.killpg(terminal.pid, signal.SIGKILL)
+            os.killpg(parent.pid, signal.SIGKILL)
     assert ended

@@ -60,7 +60,7 @@ def test_a_failure_is_saved_into_the_project(explorer):
 def test_a_pass_says_what_was_covered(explorer):
     user, panel = explorer("fixed", 25)
     wait_for_row(user, "25 runs:")
-    assert user.rows("explore")[0] == "No run broke a rule."
+    assert user.rows("explore")[0] == "No run violated a rule."
     assert panel.button.text() == "Explore"
 
 

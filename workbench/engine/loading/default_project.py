@@ -1,4 +1,4 @@
-"""A project made up around a script that has none, or steps for a project that has no scenario."""
+"""Generates a project for a standalone script, or a scenario for a project that has none."""
 
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
@@ -19,37 +19,41 @@ from workbench.util.problems import BadInput
 def setup_for_script(
     script: str, files: dict[str, bytes], links: dict[str, str], lua: LuaVersion, modules: Iterable[str] = ()
 ) -> Setup:
-    """Of the other files it keeps `modules`, and those that the scripts name."""
+    """Generate a project around a script. Of the other files, keep only `modules` and referenced ones."""
     files, links = referenced_files([script, *modules], files, links)
     kind = detect_kind(script, files, links, lua)
-    made_up = kind.default_project(script, files[script])
-    files |= {name: text.encode() for name, text in made_up.items()}
-    links = {name: target for name, target in links.items() if name not in made_up}
-    usual = kind.declaration.script  # Most kinds load no file of another name.
-    usual_is_wanted = usual not in made_up and (kind, usual) in configured_scripts(files)
-    if usual_is_wanted and script != usual:
-        files.pop(usual, None)
-        links[usual] = script
-    return Setup(script, files, DEFAULT_SCENARIO, links=links, made_up=tuple(made_up))
+    generated = kind.default_project(script, files[script])
+    files |= {name: text.encode() for name, text in generated.items()}
+    links = {name: target for name, target in links.items() if name not in generated}
+    standard_name = kind.declaration.script  # Most plugins only load a script that has this name.
+    needs_standard_name = standard_name not in generated and (kind, standard_name) in configured_scripts(
+        files
+    )
+    if needs_standard_name and script != standard_name:
+        files.pop(standard_name, None)
+        links[standard_name] = script
+    return Setup(script, files, DEFAULT_SCENARIO, links=links, made_up=tuple(generated))
 
 
 def setup_for_folder(folder: Path, files: dict[str, bytes], links: dict[str, str], lua: LuaVersion) -> Setup:
+    """Return the setup for a folder that has no scenario."""
     configured = any(name in files for name in CONFIG_FILES)
     if not (configured and (configured_scripts(files) or not read_conf(files))) and (
         script := find_plugin_script(files)
     ):
         return setup_for_script(script, files, links, lua, [name for name in files if name.endswith(".lua")])
     if not configured:
-        below = next(filter(is_scenario_file, files), None)
-        fix = f"Name one of the projects in it, such as {folder / below}." if below else ""
-        message = "This folder has no scenario, slurm.conf or plugin script."
-        raise BadInput(message, str(folder), fix=fix or "`slurm-workbench new KIND DIR` makes a project.")
+        nested = next(filter(is_scenario_file, files), None)
+        fix = "Create a project with `slurm-workbench new KIND DIR`."
+        if nested:
+            fix = f"Specify one of the projects in it, such as {folder / nested}."
+        raise BadInput("This folder has no scenario, slurm.conf or plugin script.", str(folder), fix=fix)
     files = files | {DEFAULT_SCENARIO: default_scenario(files).encode()}
     return Setup(folder.name, files, DEFAULT_SCENARIO, links=links, made_up=(DEFAULT_SCENARIO,))
 
 
 def find_plugin_script(files: Mapping[str, bytes]) -> str | None:
-    """The file at the top of a project that looks most like a plugin script."""
+    """Return the file in the project's top folder that looks most like a plugin script."""
     scores = {
         name: max(match_kind(kind.declaration, name, files[name]) for kind in KINDS)
         for name in files
@@ -59,7 +63,7 @@ def find_plugin_script(files: Mapping[str, bytes]) -> str | None:
 
 
 def detect_kind(script: str, files: dict[str, bytes], links: dict[str, str], lua: LuaVersion) -> PluginKind:
-    """Detect the kind of a file that the user gave as a script. For such a file, even a hint is enough."""
+    """Detect the plugin kind of a file that the user gave as a script. Even a weak match is accepted."""
 
     def match(kind: PluginKind, defined: Collection[str] = ()) -> KindMatch:
         return match_kind(kind.declaration, script, files[script], defined)
@@ -71,10 +75,10 @@ def detect_kind(script: str, files: dict[str, bytes], links: dict[str, str], lua
     if failure := loaded.failure:
         line = failure.place.line if failure.place and failure.place.file == script else None
         if b"\0" in files[script]:
-            raise BadInput("This file is not text.", script, fix="Save the script's source as UTF-8.")
-        why = failure.message.removeprefix(f"{PROJECT_ROOT}/{script}:{line}: ")
-        raise BadInput(f"The script does not load: {why}", script, line, "Correct it at or before this line.")
-    firsts = ", ".join(kind.declaration.hooks[0].name for kind in KINDS)
-    raise BadInput(
-        "The script defines no hook of any Slurm plugin.", script, 1, f"Hooks have names like {firsts}."
-    )
+            raise BadInput("This is not a text file.", script, fix="Save the script's source code as UTF-8.")
+        error = failure.message.removeprefix(f"{PROJECT_ROOT}/{script}:{line}: ")
+        fix = "Correct the error at or before this line."
+        raise BadInput(f"The script does not load: {error}", script, line, fix)
+    examples = ", ".join(kind.declaration.hooks[0].name for kind in KINDS)
+    fix = f"Define a hook, for example one of these: {examples}."
+    raise BadInput("The script does not define a hook of any Slurm plugin.", script, 1, fix)

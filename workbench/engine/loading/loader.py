@@ -1,4 +1,4 @@
-"""From a path that the user names to the `Setup` of a run."""
+"""Opens the scenario, project folder or standalone script that the user specifies."""
 
 import os
 import posixpath
@@ -38,23 +38,23 @@ _DEFAULT_LUA: LuaVersion = "5.4"
 
 
 def find_scenarios(path: Path) -> list[Path]:
-    """Every scenario under a folder. If it has none: the outermost projects in it, or the path itself."""
+    """Return every scenario under a folder, or else the outermost projects in it, or else the path."""
     _check_exists(path)
     scenarios: list[Path] = []
-    others: list[Path] = []
+    projects: list[Path] = []
     for walked, folders, names in os.walk(path):
         folder = Path(walked)
-        deep = len(folder.relative_to(path).parts) >= MAX_FOLDER_DEPTH
-        folders[:] = [] if deep else [name for name in folders if not name.startswith(".")]
+        too_deep = len(folder.relative_to(path).parts) >= MAX_FOLDER_DEPTH
+        folders[:] = [] if too_deep else [name for name in folders if not name.startswith(".")]
         scenarios += [folder / name for name in names if is_scenario_file(name)]
-        if scenarios or any(folder.is_relative_to(it) for it in others):
+        if scenarios or any(folder.is_relative_to(project) for project in projects):
             continue
         scripts = [name for kind in KINDS for name in files_named_like(kind.declaration.script, names)]
         if set(names) & set(CONFIG_FILES) or (folder == path and scripts):
-            others.append(folder)
+            projects.append(folder)
         else:
-            others += [folder / name for name in scripts]
-    return sorted(scenarios or others or [path])
+            projects += [folder / name for name in scripts]
+    return sorted(scenarios or projects or [path])
 
 
 def project_folder(path: Path) -> Path:
@@ -65,24 +65,24 @@ def project_folder(path: Path) -> Path:
 def open_path(
     path: Path, scenario: str | None = None, seed: int | None = None, lua: LuaVersion | None = None
 ) -> Setup:
-    """`scenario` picks one of a project's. `seed` and `lua` win over the scenario's own."""
+    """Return the setup for a path. `scenario` selects a scenario, and `seed` and `lua` override it."""
     _check_exists(path)
     if _is_script(path):
         setup = setup_for_script(*_read_script_folder(path), lua or _DEFAULT_LUA)
     else:
         setup = _project_setup(path, scenario, lua or _DEFAULT_LUA)
     setup = structs.replace(setup, name=_as_utf8(setup.name))
-    own = RunPlan(setup).scenario
+    settings = RunPlan(setup).scenario
     return structs.replace(
         setup,
-        links=setup.links | _template_links(setup, own.machine.mounts),
-        seed=own.seed or 0 if seed is None else seed,
-        lua=lua or own.lua or _DEFAULT_LUA,
+        links=setup.links | _template_links(setup, settings.machine.mounts),
+        seed=settings.seed or 0 if seed is None else seed,
+        lua=lua or settings.lua or _DEFAULT_LUA,
     )
 
 
 def _template_links(setup: Setup, mounts: Mapping[str, str]) -> dict[str, str]:
-    """A script that the project lacks is its one template of that name, such as src/job_submit.lua.in."""
+    """Link each missing script to its template, such as src/job_submit.lua.in, if it has exactly one."""
     links = {}
     for _, script in configured_scripts(setup.files):
         if is_project_path(script) and not project_file_at(script, setup, mounts):
@@ -93,7 +93,7 @@ def _template_links(setup: Setup, mounts: Mapping[str, str]) -> dict[str, str]:
 
 
 def lint_path(path: Path, lua: LuaVersion | None = None) -> dict[str, list[Problem]]:
-    """The findings in each plugin script of a project, or in a bare one, that need no run."""
+    """Lint a standalone script, or each plugin script of a project. Return the findings by file."""
     _check_exists(path)
     version = lua or _DEFAULT_LUA
     scripts: list[tuple[PluginKind, str]]
@@ -110,9 +110,9 @@ def lint_path(path: Path, lua: LuaVersion | None = None) -> dict[str, list[Probl
 
 
 def _scripts_to_lint(setup: Setup) -> list[tuple[PluginKind, str]]:
-    """Those that the configuration loads, and for each other kind those that have its usual name."""
+    """Return the scripts that the configuration loads, and those with the standard name of another kind."""
     files, mounts = setup.files, RunPlan(setup).scenario.machine.mounts
-    read_resources(files, read_slurm_conf(files))  # What slurmctld would refuse must not pass.
+    read_resources(files, read_slurm_conf(files))  # This raises if slurmctld would reject the configuration.
     scripts = [
         (kind, file)
         for kind, path in configured_scripts(files)
@@ -124,12 +124,12 @@ def _scripts_to_lint(setup: Setup) -> list[tuple[PluginKind, str]]:
     if not scripts and (file := find_plugin_script(files)):
         scripts = [(detect_kind(file, files, setup.links, setup.lua), file)]
     if not scripts:
-        raise BadInput("This project has no plugin script.", setup.name, fix="Name the .lua file itself.")
+        raise BadInput("This project has no plugin script.", setup.name, fix="Specify the .lua file itself.")
     return scripts
 
 
 def _as_utf8(name: str) -> str:
-    """A file's name need not be UTF-8, as a trace's text must."""
+    """Replace the invalid bytes in a file name, because all text in a trace must be UTF-8."""
     return os.fsencode(name).decode(errors="replace")
 
 
@@ -151,11 +151,11 @@ def _is_script(path: Path) -> bool:
         return True
     if is_trace(path):
         fix = "Use `slurm-workbench trace show` or `trace replay`, or open it in the window."
-        raise BadInput("This is a trace.", str(path), fix=fix)
+        raise BadInput("This is a trace, not a scenario or a script.", str(path), fix=fix)
     raise BadInput(
         "This is neither a scenario nor a Lua script.",
         str(path),
-        fix=f"Name a project folder, a NAME{SCENARIO_SUFFIX} or a .lua file.",
+        fix=f"Specify a project folder, a NAME{SCENARIO_SUFFIX} file or a .lua file.",
     )
 
 

@@ -1,4 +1,4 @@
-"""A setup, read and checked once for any number of runs."""
+"""Parses and validates a setup once, so that any number of runs can share the result."""
 
 import shlex
 from collections.abc import Iterator, Mapping
@@ -24,12 +24,16 @@ from workbench.util.problems import BadInput, Problem
 from workbench.util.text import suggest_choice, yaml_quoted
 
 _Files = tuple[tuple[str, bytes], ...]
-# Each file is read once, and a fork inherits what its parent has read.
+# The cache saves parsing a file twice. A forked child inherits it from its parent.
 _read_scenario = lru_cache(maxsize=4)(steps.read_scenario)
 
 
 class RunPlan:
-    """Raises BadInput for a faulty scenario. What slurmctld would refuse is left for the run to show."""
+    """A setup with its parsed scenario and the plugin kinds that it uses.
+
+    An invalid scenario raises BadInput. An invalid Slurm configuration does not, because the run shows how
+    slurmctld rejects it.
+    """
 
     def __init__(self, setup: Setup) -> None:
         if setup.scenario not in setup.files:
@@ -54,13 +58,15 @@ class RunPlan:
         )
 
     def _with_default_steps(self) -> steps.Scenario:
-        """Rules alone would hold for want of anything to judge."""
-        made_up = _read_scenario(self.setup.scenario, default_scenario(self.setup.files).encode()).steps
+        """Add default steps. Without any steps, every `always` rule would pass trivially."""
+        generated = _read_scenario(self.setup.scenario, default_scenario(self.setup.files).encode()).steps
         line = self.scenario.always[0].line
-        return structs.replace(self.scenario, steps=tuple(structs.replace(it, line=line) for it in made_up))
+        return structs.replace(
+            self.scenario, steps=tuple(structs.replace(step, line=line) for step in generated)
+        )
 
     def _file_versions(self) -> Iterator[Mapping[str, bytes]]:
-        """The project's files at first, and after each `copy` that changes its configuration."""
+        """Yield the project's files at the start, and after each `copy` step that is not of a script."""
         files = self.setup.files
         yield files
         for step in self.scenario.steps:
@@ -76,19 +82,17 @@ class RunPlan:
             slept_s += step.sleep if isinstance(step, steps.SleepStep) else 0
             match step:
                 case steps.SleepStep() if slept_s > MAX_DAYS * 86_400:
-                    message = f"The scenario would last over {MAX_DAYS} days of cluster time."
-                    fix = "Shorten its waits. `sleep` takes seconds."
+                    message = f"The scenario would last more than {MAX_DAYS} days of simulated time."
+                    fix = "Shorten its `sleep` steps. Their values are in seconds."
                 case steps.CommandStep() if not users.find(step.user):
                     message = f"There is no user `{step.user}`."
                     fix = "Use alice, bob or root, or add one under `users`."
                 case steps.CopyStep(copy=pair) if pair.source not in files:
-                    message, fix = (
-                        f"The project has no file `{pair.source}`.",
-                        suggest_choice(pair.source, files),
-                    )
+                    message = f"The project has no file `{pair.source}`."
+                    fix = suggest_choice(pair.source, files)
                 case steps.CopyStep(copy=pair) if not is_project_path(pair.target):
-                    message = f"`{pair.target}` is not a file of the project."
-                    fix = "Give a path relative to its folder, such as `hres.lua`."
+                    message = f"`{pair.target}` is not a path inside the project."
+                    fix = "Give a path relative to the project folder, such as `hres.lua`."
                 case steps.ExpectCall(expect_call=call) if call.hook not in hooks:
                     message, fix = f"No plugin has a hook `{call.hook}`.", suggest_choice(call.hook, hooks)
                 case _:
@@ -101,7 +105,7 @@ def is_project_path(path: str) -> bool:
 
 
 def read_conf(files: Mapping[str, bytes]) -> SlurmConf | None:
-    """None if slurmctld would refuse it. Raises TooLarge."""
+    """Return the parsed slurm.conf, or None if slurmctld would reject it. It can raise InputTooLarge."""
     return _read_conf(tuple(files.items()))
 
 
@@ -114,12 +118,12 @@ def _read_conf(files: _Files) -> SlurmConf | None:
 
 
 def configured_scripts(files: Mapping[str, bytes]) -> list[tuple[PluginKind, str]]:
-    """The scripts that the configuration loads; if it is refused, those that have a kind's usual name."""
-    return list(_scripts_in(tuple(files.items())))
+    """Return the scripts that the configuration loads or, if it is invalid, those with standard names."""
+    return list(_configured_scripts(tuple(files.items())))
 
 
 @lru_cache(maxsize=4)
-def _scripts_in(items: _Files) -> list[tuple[PluginKind, str]]:
+def _configured_scripts(items: _Files) -> list[tuple[PluginKind, str]]:
     files = dict(items)
     if conf := _read_conf(items):
         with suppress(ConfigRejected):
@@ -130,11 +134,15 @@ def _scripts_in(items: _Files) -> list[tuple[PluginKind, str]]:
 
 
 def default_scenario(files: Mapping[str, bytes]) -> str:
-    """The scenario of a project that has none."""
+    """Return the text of the generated scenario for a project that has none."""
     options = []
     with suppress(ConfigRejected):
         if conf := read_conf(files):
-            options = [f"--resources={it.name}:1 " for it in read_resources(files, conf) if it.plugin]
+            options = [
+                f"--resources={resource.name}:1 "
+                for resource in read_resources(files, conf)
+                if resource.plugin
+            ]
     lines = ["title: One job for each resource that has a script" if options else "title: One job", "steps:"]
     for option in options or [""]:
         command = f"sbatch {option}--wrap {shlex.quote('srun sleep 5')}"
@@ -144,7 +152,9 @@ def default_scenario(files: Mapping[str, bytes]) -> str:
 
 def new_analyser(header: TraceHeader) -> Analyser:
     used = {declaration.kind for declaration in header.declarations}
-    return Analyser(header, {it.declaration.kind: it.rules for it in KINDS if it.declaration.kind in used})
+    return Analyser(
+        header, {kind.declaration.kind: kind.rules for kind in KINDS if kind.declaration.kind in used}
+    )
 
 
 def analyse_trace(trace: Trace) -> list[Problem]:

@@ -1,4 +1,4 @@
-"""Load a script in a simulation of its own, apart from any run."""
+"""Loads a script in a separate, minimal simulation, to find out which hooks it defines."""
 
 from msgspec import Struct
 
@@ -22,11 +22,14 @@ _CPU_LIMIT_S = 2
 
 
 class ProbeResult(Struct, frozen=True):
+    """The hooks that a script defines, or the error that kept it from loading."""
+
     hooks: tuple[str, ...] = ()
     failure: LuaFailure | None = None
 
 
 def standalone_script(setup: Setup, file: str, declaration: PluginDeclaration) -> LuaScript:
+    """Return a script, not yet loaded, in a new simulation that has no cluster."""
     sim = Sim()
     scenario = Scenario(machine=MachineSettings(shell=False))
     shell = Shell(Machines(sim, setup, scenario), scenario.stubs)
@@ -34,14 +37,14 @@ def standalone_script(setup: Setup, file: str, declaration: PluginDeclaration) -
     return LuaScript(LuaEnvironment(sim, shell, setup.lua), declaration, f"{PROJECT_ROOT}/{file}", process)
 
 
-def probe_script(setup: Setup, file: str, likely: PluginKind) -> ProbeResult:
-    """Which hooks a script defines, or why it does not load. If it hangs, neither."""
+def probe_script(setup: Setup, file: str, likely_kind: PluginKind) -> ProbeResult:
+    """Load a script in a temporary process. If it hangs, the result has neither hooks nor an error."""
 
-    def work() -> ProbeResult:
-        script = standalone_script(setup, file, likely.declaration)
+    def load() -> ProbeResult:
+        script = standalone_script(setup, file, likely_kind.declaration)
         script.lua.sim.spawn("probe", CONTROLLER_HOST, script.load)
         script.lua.sim.run()
         names = (hook.name for kind in KINDS for hook in kind.declaration.hooks)
         return ProbeResult(tuple(filter(script.state.defines, names)) if script.state else (), script.failure)
 
-    return call_in_fork(work, ProbeResult, _CPU_LIMIT_S) or ProbeResult()
+    return call_in_fork(load, ProbeResult, _CPU_LIMIT_S) or ProbeResult()

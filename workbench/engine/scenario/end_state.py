@@ -1,4 +1,4 @@
-"""A scenario's Lua predicate over the end of a run."""
+"""Evaluates an `end_state` rule: Lua code that tests the final state of a run."""
 
 from workbench.engine.loading.probe import standalone_script
 from workbench.engine.scenario.history import RunHistory
@@ -10,23 +10,24 @@ from workbench.trace.events import FileChanged
 from workbench.trace.model import LuaVersion, Setup
 from workbench.util.text import escape_invalid_utf8
 
-_NAMES = "jobs, nodes, layers, calls, log, files"
-_VERDICT = 'return held and "" or tostring(why or "it is false")'
+_PARAMETERS = "jobs, nodes, layers, calls, log, files"
+_RETURN_REASON = 'return ok and "" or tostring(reason or "it returned false or nil")'
 
 
 def failure_reason(
     rule: str, lua: LuaVersion, history: RunHistory, written: list[tuple[FileChanged, bytes]]
 ) -> str:
-    """Why the rule does not hold; empty if it does."""
+    """Return why the rule is not satisfied, or "" if it is."""
     is_expression = compile_script(lua, f"return {rule}".encode(), b"=")[0]
     body = f"return {rule}" if is_expression else rule
-    source = f"return function(...) local held, why = (function({_NAMES}) {body}\nend)(...); {_VERDICT} end"
+    call = f"local ok, reason = (function({_PARAMETERS}) {body}\nend)(...)"
+    source = f"return function(...) {call}; {_RETURN_REASON} end"
     script = standalone_script(Setup("", {}, "", lua=lua), "end_state", PluginDeclaration("", "", "", ()))
     try:
-        (verdict,) = UserFunction(script, source.encode())(*_arguments(history, written))
+        (reason,) = UserFunction(script, source.encode())(*_arguments(history, written))
     except UserFunctionError as failure:
         return str(failure).removeprefix(f"{PROJECT_ROOT}/")
-    return escape_invalid_utf8(verdict) if isinstance(verdict, bytes) else str(verdict)
+    return escape_invalid_utf8(reason) if isinstance(reason, bytes) else str(reason)
 
 
 def _arguments(history: RunHistory, written: list[tuple[FileChanged, bytes]]) -> list[object]:
@@ -35,13 +36,13 @@ def _arguments(history: RunHistory, written: list[tuple[FileChanged, bytes]]) ->
         files.setdefault(change.host, {})[change.effect.path] = content
     return [
         {
-            job: {"state": it.state, "reason": it.reason, "restarts": it.restarts}
-            for job, it in history.jobs.items()
+            job_id: {"state": job.state, "reason": job.reason, "restarts": job.restarts}
+            for job_id, job in history.jobs.items()
         },
-        {node: {"state": it.state, "reason": it.reason} for node, it in history.nodes.items()},
+        {name: {"state": node.state, "reason": node.reason} for name, node in history.nodes.items()},
         {
-            name: {"used": it.used, "total": it.total, "disabled": it.disabled}
-            for name, it in history.layers.items()
+            name: {"used": layer.used, "total": layer.total, "disabled": layer.disabled}
+            for name, layer in history.layers.items()
         },
         list(history.ended_calls()),
         [entry.text for entry in history.log],

@@ -1,4 +1,4 @@
-"""What has happened so far, in the forms that a scenario asks about."""
+"""The state of a run so far, in the form that expectations and `always` rules need."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -24,13 +24,13 @@ from workbench.trace.events import (
 )
 from workbench.util.problems import Problem
 
-# A job that failures have requeued so often, or for which one hook has failed so often, will go on like that.
+# A job counts as looping after this many requeues caused by failures, or this many failures of one hook.
 _LOOPING_REQUEUES = 12
 _LOOPING_FAILURES = 100
 
 
 class RunHistory:
-    """What has happened so far in a run. Call `catch_up` before reading it.
+    """What has happened so far in a run. Call `update` before reading it.
 
     It passes each new event on to the analyser, and shares the analyser's index of calls. Neither of them
     needs an event again, so the run can free the events that they have read.
@@ -43,21 +43,21 @@ class RunHistory:
         self.layers: dict[str, LayerChanged] = {}
         self.file_changes: list[FileChanged] = []
         self.log: list[Logged] = []
-        self.submissions: set[int] = set()  # Commands, each of which may make a whole array.
+        self.submissions: set[int] = set()  # The commands that submitted jobs. A job array counts once.
         self.looping_jobs: set[int] = set()
-        self.hung_calls: list[CallSummary | None] = []  # None for a top level or a finalizer.
+        self.hung_calls: list[CallSummary | None] = []  # None stands for top-level code or a finalizer.
         self.last_change_us = 0  # When a job last changed, or a script hung.
-        self.expectation_failed = False  # An expectation has.
-        self.rejection_reasons: list[str] = []  # Why requests were refused, where Slurm does not say.
-        self.progress = 0  # Changes of jobs and tasks, but for those that loop.
+        self.expectation_failed = False
+        self.rejection_reasons: list[str] = []  # Why requests were rejected, where Slurm does not say.
+        self.progress = 0  # The number of changes of jobs and tasks, not counting those of looping jobs.
         self._analyser = analyser
         self._failure_counts: Counter[object] = Counter()
         self._events = events
-        self._read = 0
+        self._events_read = 0
 
     def update(self) -> Self:
-        if self._read < len(self._events):
-            events, self._read = self._events[self._read :], len(self._events)
+        if self._events_read < len(self._events):
+            events, self._events_read = self._events[self._events_read :], len(self._events)
             self._analyser.feed(events)
             for event in events:
                 self._add(event)
@@ -68,7 +68,7 @@ class RunHistory:
         return self._analyser.problems()
 
     def ended_calls(self) -> Iterator[dict[str, object]]:
-        """The calls that have ended, with the fields that `expect_call` and `end_state` can test."""
+        """Yield the calls that have ended, with the fields that `expect_call` and `end_state` can test."""
         for call in self._analyser.index.ended:
             yield {
                 "hook": call.hook.name,
@@ -84,7 +84,7 @@ class RunHistory:
         return [line for entry in self.log for line in entry.text.split("\n")]
 
     def all_jobs_stuck(self) -> bool:
-        """Whether no job can end: a hung call has the controller's locks, or no other job runs."""
+        """Whether a hung call blocks every job: it holds the controller's locks, or no other job runs."""
         if not self.hung_calls:
             return False
         if any(call and call.locked for call in self.hung_calls):
@@ -93,9 +93,9 @@ class RunHistory:
         running = {job for job, change in self.jobs.items() if change.state == JobState.RUNNING}
         return running <= stuck
 
-    def _count(self, setback: object, job: int, limit: int) -> None:
-        self._failure_counts[setback] += 1
-        if self._failure_counts[setback] >= limit:
+    def _count_failure(self, key: object, job: int, limit: int) -> None:
+        self._failure_counts[key] += 1
+        if self._failure_counts[key] >= limit:
             self.looping_jobs.add(job)
 
     def _add(self, event: Event) -> None:
@@ -108,7 +108,9 @@ class RunHistory:
             self.expectation_failed |= not event.ok
         elif type(event) is CallEnded and event.outcome != "ok":
             if (call := self.calls[event.call]).job is not None:
-                self._count((call.job, call.hook.name, call.host, call.task), call.job, _LOOPING_FAILURES)
+                self._count_failure(
+                    (call.job, call.hook.name, call.host, call.task), call.job, _LOOPING_FAILURES
+                )
         elif type(event) is JobChanged:
             self.jobs[event.job], self.last_change_us = event, event.time_us
             self.progress += event.job not in self.looping_jobs
@@ -123,7 +125,7 @@ class RunHistory:
         elif type(event) is JobSubmitted and event.command:
             self.submissions.add(event.command)
         elif type(event) is JobRequeued and event.by_failure:
-            self._count(event.job, event.job, _LOOPING_REQUEUES)
+            self._count_failure(event.job, event.job, _LOOPING_REQUEUES)
         elif type(event) is Observed and event.what == "hang":
             self.hung_calls.append(self.calls.get(event.call or 0))
             self.last_change_us = event.time_us

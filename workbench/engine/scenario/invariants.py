@@ -1,4 +1,4 @@
-"""A scenario's `always` rules, judged when a run comes to rest."""
+"""Checks the `always` rules of a scenario at the end of a run."""
 
 import re
 from collections.abc import Iterator
@@ -20,6 +20,8 @@ _MAX_PROBLEMS = 20
 
 
 class InvariantChecker:
+    """Records a finding for each violation of an `always` rule, and whether each rule was satisfied."""
+
     def __init__(self, plan: RunPlan, machines: Machines, history: RunHistory) -> None:
         self._plan = plan
         self._machines = machines
@@ -31,21 +33,16 @@ class InvariantChecker:
         self._history.update()
         for rule in self._plan.scenario.always:
             problems = list(self._violations(rule, idle))[:_MAX_PROBLEMS]
-            for problem in (
-                *problems,
-                *(self._unused(rule) if idle and not self._history.expectation_failed else ()),
-            ):
+            notes = self._unused_rule_notes(rule) if idle and not self._history.expectation_failed else ()
+            for problem in (*problems, *notes):
                 if problem not in self._reported:
                     self._reported.add(problem)
                     sim.record(ProblemFound(problem))
-            actual = "\n".join(it.message for it in problems) or (
-                "" if idle else "the cluster never became idle"
-            )
-            sim.record(
-                ExpectationChecked(
-                    self._plan.setup.scenario, rule.line, not actual, _expectation_text(rule), actual
-                )
-            )
+            actual = "\n".join(problem.message for problem in problems)
+            if not actual and not idle:
+                actual = "the cluster never became idle"
+            file = self._plan.setup.scenario
+            sim.record(ExpectationChecked(file, rule.line, not actual, _expectation_text(rule), actual))
 
     def _violations(self, rule: Invariant, idle: bool) -> Iterator[Problem]:
         if isinstance(rule, Balanced):
@@ -53,17 +50,19 @@ class InvariantChecker:
         elif idle and isinstance(rule, NoFilesLeft):
             yield from self._files_left(rule)
         elif idle and isinstance(rule, EndState):
-            why = failure_reason(rule.end_state, self._plan.setup.lua, self._history, self._written())
-            if why:
-                message = f"Once the cluster was idle, the scenario's `end_state` rule did not hold: {why}."
+            reason = failure_reason(
+                rule.end_state, self._plan.setup.lua, self._history, self._written_files()
+            )
+            if reason:
+                message = f"The scenario's `end_state` rule failed when the cluster became idle: {reason}."
                 yield Problem(RuleId.END_STATE, message, self._plan.setup.scenario, rule.line)
 
-    def _unused(self, rule: Invariant) -> Iterator[Problem]:
-        """A pattern with a slip in it would pass for ever."""
+    def _unused_rule_notes(self, rule: Invariant) -> Iterator[Problem]:
+        """Report an `open` pattern that matches nothing, since a rule with a typing mistake always passes."""
         lines = self._history.log_lines()
         if isinstance(rule, Balanced) and not any(re.search(rule.balanced.open, line) for line in lines):
             message = f'No log line matches "{rule.balanced.open}", so this rule tested nothing.'
-            fix = "Match a line that the script logs. Commands and their output are not log."
+            fix = "Match a line that the script logs. Commands and their output are not part of the log."
             yield Problem(RuleId.RULE_UNUSED, message, self._plan.setup.scenario, rule.line, fix, "note")
 
     def _unbalanced(self, rule: Balanced, idle: bool) -> Iterator[Problem]:
@@ -75,35 +74,38 @@ class InvariantChecker:
                     opened.pop(match.groups(), None)
                 if match := opener.search(line):
                     if earlier := opened.get(match.groups()):
-                        since = f"nothing had closed the one at {clock(earlier[0].time_us)}"
-                        message = f'"{match[0]}" was logged again at {clock(entry.time_us)}, though {since}.'
-                        fix = "Release it on every path, or look for one that is left before taking another."
-                        problem = self._problem(
-                            RuleId.UNBALANCED, message, fix, rule, entry.call, entry.place
+                        message = (
+                            f'"{match[0]}" was logged at {clock(earlier[0].time_us)} and again at '
+                            f"{clock(entry.time_us)}, with no matching `close` line in between."
                         )
-                        yield _with_summary(problem, match[0], "came again before it was closed")
+                        fix = "Release it on every code path, or check for a leftover before taking another."
+                        problem = self._problem(RuleId.UNBALANCED, message, fix, rule, entry)
+                        yield _with_summary(problem, match[0], "a second time, before its `close` line")
                     opened[match.groups()] = entry, match[0]
         for entry, text in opened.values() if idle else ():
-            when = clock(entry.time_us)
-            message = f'"{text}" was logged at {when}, and nothing had closed it once the cluster was idle.'
-            fix = "Release it on every path: also after a failure, a cancel, a requeue or a restart."
-            problem = self._problem(RuleId.UNBALANCED, message, fix, rule, entry.call, entry.place)
-            yield _with_summary(problem, text, "was never closed")
+            message = (
+                f'"{text}" was logged at {clock(entry.time_us)}, but no matching `close` line had been '
+                "logged when the cluster became idle."
+            )
+            fix = (
+                "Release it on every code path, including after a failure, a cancel, a requeue or a restart."
+            )
+            problem = self._problem(RuleId.UNBALANCED, message, fix, rule, entry)
+            yield _with_summary(problem, text, "but no matching `close` line followed")
 
     def _files_left(self, rule: NoFilesLeft) -> Iterator[Problem]:
-        for change, _ in self._written():
+        for change, _ in self._written_files():
             path = change.effect.path
-            given = path in self._plan.scenario.stubs.files or (
+            is_input = path in self._plan.scenario.stubs.files or (
                 path.removeprefix(f"{PROJECT_ROOT}/") in self._machines.project_files
             )
-            if not given and any(fnmatchcase(path, glob) for glob in rule.no_files_left):
-                message = f"{path} was still on {change.host} once the cluster was idle."
-                fix = "Remove it on every path: also after a failure, a cancel or a timeout."
-                problem = self._problem(RuleId.FILE_LEFT, message, fix, rule, change.call, change.place)
-                yield replace(problem, subject=path)
+            if not is_input and any(fnmatchcase(path, glob) for glob in rule.no_files_left):
+                message = f"{path} still existed on {change.host} when the cluster became idle."
+                fix = "Remove it on every code path, including after a failure, a cancel or a timeout."
+                yield replace(self._problem(RuleId.FILE_LEFT, message, fix, rule, change), subject=path)
 
-    def _written(self) -> list[tuple[FileChanged, bytes]]:
-        """Each path that a script changed and that still exists: its first change and its content now."""
+    def _written_files(self) -> list[tuple[FileChanged, bytes]]:
+        """Return the first change and the content of each existing file that a script changed."""
         first: dict[tuple[str, str], FileChanged] = {}
         for change in self._history.file_changes:
             key = "" if change.shared else change.host, change.effect.path
@@ -111,28 +113,28 @@ class InvariantChecker:
                 first.pop(key, None)
             else:
                 first.setdefault(key, change)
-        nodes = (
-            (it, self._machines.files(it.host).find(it.effect.path, follow=False)) for it in first.values()
-        )
-        return [(change, bytes(node.content)) for change, node in nodes if node]
+        return [
+            (change, bytes(inode.content))
+            for change in first.values()
+            if (inode := self._machines.files(change.host).find(change.effect.path, follow=False))
+        ]
 
     def _problem(
-        self, name: RuleId, message: str, fix: str, rule: Invariant, call: int | None, place: Place | None
+        self, rule_id: RuleId, message: str, fix: str, rule: Invariant, event: Logged | FileChanged
     ) -> Problem:
-        started = self._history.calls.get(call or 0)
-        place = place or (started and started.definition) or Place(self._plan.setup.scenario, rule.line)
-        return Problem(
-            name, message, place.file, place.line, fix, call=call, job=started.job if started else None
-        )
+        call = self._history.calls.get(event.call or 0)
+        place = event.place or (call and call.definition) or Place(self._plan.setup.scenario, rule.line)
+        job = call.job if call else None
+        return Problem(rule_id, message, place.file, place.line, fix, call=event.call, job=job)
 
 
 def _with_summary(problem: Problem, logged: str, outcome: str) -> Problem:
-    return replace(problem, summary=f'"{logged}", logged at {problem.file}:{problem.line}, {outcome}')
+    return replace(problem, summary=f'"{logged}" was logged at {problem.file}:{problem.line}, {outcome}')
 
 
 def _expectation_text(rule: Invariant) -> str:
     if isinstance(rule, Balanced):
-        return f'each "{rule.balanced.open}" is closed by a "{rule.balanced.close}"'
+        return f'each log line that matches "{rule.balanced.open}" to be followed by "{rule.balanced.close}"'
     if isinstance(rule, NoFilesLeft):
-        return f"no file is left that matches {' or '.join(rule.no_files_left)}"
-    return f"the end state meets `{rule.end_state.strip()}`"
+        return f"no leftover file that matches {' or '.join(rule.no_files_left)}"
+    return f"the final state to satisfy `{rule.end_state.strip()}`"

@@ -1,4 +1,4 @@
-"""Plays a scenario's steps, on a simulated thread."""
+"""Runs the steps of a scenario on a simulated thread."""
 
 from collections.abc import Callable, Iterable
 
@@ -14,9 +14,9 @@ from workbench.sim import MILLISECOND, SECOND, SimThread
 from workbench.trace.events import ExpectationChecked
 from workbench.util.problems import BadInput
 
-# On a cluster `until` polls squeue, so what a change sets off at once has happened when it returns.
+# On a real cluster `until` would poll squeue, so the immediate effects of a change are over when it returns.
 _POLL_LAG_US = 50 * MILLISECOND
-_RECHECK_US = 600 * SECOND  # How often a step that has not ended is asked whether it still can.
+_RECHECK_US = 600 * SECOND  # How often to check whether an unfinished step can still finish.
 _RECHECK_AFTER_HANG_US = 60 * SECOND
 _LONGEST_STEP_US = 30 * 86_400 * SECOND
 
@@ -32,25 +32,25 @@ class ScenarioRunner:
         self,
         plan: RunPlan,
         cluster: Cluster,
-        admin: Operator,
+        operator: Operator,
         history: RunHistory,
         *,
         check_expectations: bool,
     ) -> None:
-        self.line: int | None = None  # Of the step that is being played.
+        self.line: int | None = None  # The line of the current step.
         self.steps_started = 0
         self.awaits_idle = False
         self._plan = plan
         self._cluster = cluster
         self._sim = cluster.sim
-        self._operator = admin
+        self._operator = operator
         self._history = history
         self._check_expectations = check_expectations
         self._awaited: Callable[[], bool] | None = None
-        self.thread = self._sim.spawn("scenario", CONTROLLER_HOST, self._play)
+        self.thread = self._sim.spawn("scenario", CONTROLLER_HOST, self._run_steps)
 
     def poll(self) -> None:
-        """Call it between threads: a state that one thread sets and undoes could never be seen."""
+        """Resume the scenario if its wait is over. Call it between threads, where the state is consistent."""
         if self._awaited and self._awaited():
             self.resume()
 
@@ -59,42 +59,43 @@ class ScenarioRunner:
         self.awaits_idle = False
         self._sim.wake(self.thread)
 
-    def _play(self) -> None:
-        self._wait_for(self._sim.spawn("boot", CONTROLLER_HOST, self._cluster.start))
+    def _run_steps(self) -> None:
+        self._join(self._sim.spawn("boot", CONTROLLER_HOST, self._cluster.start))
         self._operator.mark_booted()
         for step in self._plan.scenario.steps:
             self.line = step.line
             self.steps_started += 1
             if isinstance(step, steps.ActionStep):
-                self._do(step)
+                self._perform(step)
             elif self._check_expectations:
-                self._record(step, self._test(step))
+                self._record(step, self._check(step))
         self.line = None
 
-    def _do(self, step: steps.ActionStep) -> None:
+    def _perform(self, step: steps.ActionStep) -> None:
         match step:
             case steps.CommandStep():
-                self._run(step)
+                self._run_command(step)
             case steps.SleepStep():
                 self._sim.sleep(microseconds(step.sleep), "a `sleep` step")
             case steps.UntilStep():
-                self._until(step)
+                self._wait_for_job(step)
             case steps.UntilIdleStep():
                 self.awaits_idle = True
                 self._sim.suspend("the cluster to be idle")
-                if self._plan.setup.scenario not in self._plan.setup.made_up:  # A tour forbids nothing.
+                # A generated scenario only demonstrates the hooks, so a busy cluster does not fail it.
+                if self._plan.setup.scenario not in self._plan.setup.made_up:
                     idle = self._cluster.is_idle()
-                    self._record(step, [CheckResult(idle, "the cluster is idle", "it stays busy")])
+                    self._record(step, [CheckResult(idle, "the cluster to become idle", "it stays busy")])
             case steps.RestartStep() | steps.CrashStep():
                 crash = isinstance(step, steps.CrashStep)
-                self._wait_for(self._operator.spawn("restart", lambda: self._cluster.restart(crash=crash)))
+                self._join(self._operator.spawn("restart", lambda: self._cluster.restart(crash=crash)))
             case steps.CopyStep():
                 content = self._plan.setup.files[step.copy.source]
                 self._cluster.machines.replace_project_file(step.copy.target, content)
             case steps.FailNodeStep():
                 self._fail_node(step)
 
-    def _test(self, step: steps.ExpectationStep) -> Iterable[CheckResult]:
+    def _check(self, step: steps.ExpectationStep) -> Iterable[CheckResult]:
         history = self._history.update()
         match step:
             case steps.LogHas():
@@ -110,65 +111,65 @@ class ScenarioRunner:
             case steps.ExpectNoFindings():
                 return [expectations.check_no_findings(history.findings())]
 
-    def _record(self, step: steps.ScenarioStep, verdicts: Iterable[CheckResult]) -> None:
+    def _record(self, step: steps.ScenarioStep, results: Iterable[CheckResult]) -> None:
         if self._check_expectations:
-            for ok, expected, actual in verdicts:
+            for ok, expected, actual in results:
                 file = self._plan.setup.scenario
                 self._sim.record(ExpectationChecked(file, step.line, ok, expected, "" if ok else actual))
 
-    def _run(self, step: steps.CommandStep) -> None:
+    def _run_command(self, step: steps.CommandStep) -> None:
         command = self._operator.prepare_command(step.run, step.user, "scenario")
 
-        def run_and_test() -> None:
+        def run_and_check() -> None:
             known = len(self._history.update().rejection_reasons)
-            done = command()
+            result = command()
             reasons = self._history.update().rejection_reasons[known:]
-            self._record(step, expectations.check_command(step, done, reasons))
+            self._record(step, expectations.check_command(step, result, reasons))
 
-        thread = self._operator.spawn("shell", run_and_test)
-        began_us = self._sim.now_us
-        if not step.background and not self._wait_for(thread):
-            waited_s = (self._sim.now_us - began_us) // SECOND
-            actual = f"after {waited_s} s it still waits for {thread.waiting_for or 'an answer'}"
-            self._record(step, [CheckResult(False, f"`{step.run}` exits", actual)])
+        thread = self._operator.spawn("shell", run_and_check)
+        start_us = self._sim.now_us
+        if not step.background and not self._join(thread):
+            waited_s = (self._sim.now_us - start_us) // SECOND
+            actual = f"after {waited_s} s it was still waiting for {thread.waiting_for or 'a response'}"
+            self._record(step, [CheckResult(False, f"`{step.run}` to exit", actual)])
 
-    def _wait_for(self, errand: SimThread) -> bool:
-        """A daemon that hangs, or a job that can never start, must not hold up the other steps for ever."""
-        began_us = self._sim.now_us
-        doomed = self._history.update().all_jobs_stuck()
-        while not self._wait(
-            lambda: errand.done, _RECHECK_AFTER_HANG_US if doomed else _RECHECK_US, errand.name
+    def _join(self, thread: SimThread) -> bool:
+        """Wait for a thread to end. Return False if it never will, for example because a daemon hangs."""
+        start_us = self._sim.now_us
+        jobs_stuck = self._history.update().all_jobs_stuck()
+        while not self._wait_until(
+            lambda: thread.done, _RECHECK_AFTER_HANG_US if jobs_stuck else _RECHECK_US, thread.name
         ):
-            waited_us = self._sim.now_us - began_us
-            hopeless = self._history.update().hung_calls or self._cluster.is_idle()
-            if (hopeless and errand.due_us is None) or waited_us >= _LONGEST_STEP_US:
+            waited_us = self._sim.now_us - start_us
+            stalled = self._history.update().hung_calls or self._cluster.is_idle()
+            if (stalled and thread.due_us is None) or waited_us >= _LONGEST_STEP_US:
                 return False
         return True
 
-    def _until(self, step: steps.UntilStep) -> None:
-        goal = step.until
+    def _wait_for_job(self, step: steps.UntilStep) -> None:
+        condition = step.until
         seen = None
 
         def reached() -> bool:
             nonlocal seen
-            seen = self._history.update().jobs.get(goal.job)
-            return expectations.job_matches(goal, seen)
+            seen = self._history.update().jobs.get(condition.job)
+            return expectations.job_matches(condition, seen)
 
-        waited = not reached() and self._wait(
-            reached, microseconds(goal.within), f"job {goal.job} to be {goal.state}"
+        waited = not reached() and self._wait_until(
+            reached, microseconds(condition.within), f"job {condition.job} to be {condition.state}"
         )
-        self._record(step, [expectations.check_job(goal, seen)])
+        self._record(step, [expectations.check_job(condition, seen)])
         if waited:
             self._sim.sleep(_POLL_LAG_US, "squeue")
 
-    def _wait(self, condition: Callable[[], bool], timeout_us: int, why: str) -> bool:
+    def _wait_until(self, condition: Callable[[], bool], timeout_us: int, waiting_for: str) -> bool:
         self._awaited = condition
-        self._sim.sleep(timeout_us, why)
+        self._sim.sleep(timeout_us, waiting_for)
         met, self._awaited = self._awaited is None, None
         return met
 
     def _fail_node(self, step: steps.FailNodeStep) -> None:
         try:
             self._operator.prepare_node_failure(step.fail_node)()
-        except BadInput as refusal:
-            self._record(step, [CheckResult(False, f"{step.fail_node} fails", str(refusal))])
+        except BadInput as error:
+            self._record(step, [CheckResult(False, f"node {step.fail_node} to fail", str(error))])

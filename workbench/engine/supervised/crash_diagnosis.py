@@ -1,4 +1,4 @@
-"""Why a run's process died, and where: the run is repeated, line by line at the end."""
+"""Finds out why and where a worker process died, by repeating its run and reporting the last lines."""
 
 import signal
 from contextlib import suppress
@@ -14,14 +14,14 @@ from workbench.worker.process import EXIT_CPU_LIMIT, EXIT_OUT_OF_MEMORY, MEMORY_
 from workbench.worker.protocol import EngineReport, EventBatch, Running
 from workbench.worker.supervisor import Supervisor
 
-_LAST_STEPS_S = 1
+_LAST_STEPS_CPU_LIMIT_S = 1
 
 
-def diagnose_crash(order: RunRequest, known: int, last: Running, status: int) -> list[Event]:
-    """What follows the `known` events of a run that ended with `status` soon after `last`."""
+def diagnose_crash(request: RunRequest, known_events: int, last: Running, status: int) -> list[Event]:
+    """Return the remaining events of a run whose process exited with `status` soon after `last`."""
     events: list[Event] = []
-    if status != -signal.SIGKILL:  # That came from outside, and would not come again.
-        events, last = _replay_to_crash(order, known, last)
+    if status != -signal.SIGKILL:  # SIGKILL came from outside, so repeating the run would not reproduce it.
+        events, last = _replay_to_crash(request, known_events, last)
     problem, detail = _explain(status, last)
     time_us = max(last.time_us, events[-1].time_us if events else 0)
     return [
@@ -31,11 +31,11 @@ def diagnose_crash(order: RunRequest, known: int, last: Running, status: int) ->
     ]
 
 
-def _replay_to_crash(order: RunRequest, known: int, last: Running) -> tuple[list[Event], Running]:
+def _replay_to_crash(request: RunRequest, known_events: int, last: Running) -> tuple[list[Event], Running]:
     def body(channel: Channel[Any]) -> None:
         set_cpu_limit(ENGINE_CPU_LIMIT_S)
-        run = Simulation.from_request(order)
-        run.run(_CrashLocator(run, channel, known, last.step))
+        simulation = Simulation.from_request(request)
+        simulation.run(_CrashLocator(simulation, channel, known_events, last.step))
 
     events: list[Event] = []
     latest = last
@@ -52,58 +52,62 @@ def _replay_to_crash(order: RunRequest, known: int, last: Running) -> tuple[list
 
 
 class _CrashLocator(RunReporter):
-    """Reports each line that the repeated run reaches after the last known step."""
+    """Reports each line that the repeated run reaches after the last known step, to locate the crash."""
 
-    def __init__(self, run: Simulation, channel: Channel[Any], known: int, from_step: int) -> None:
-        super().__init__(run, channel, Heartbeat(), known)
+    def __init__(
+        self, simulation: Simulation, channel: Channel[Any], known_events: int, from_step: int
+    ) -> None:
+        super().__init__(simulation, channel, Heartbeat(), known_events)
         self._from_step = from_step
         self._arrived = False
 
     def visit(self) -> None:
-        run, sim = self._run, self._run.sim
+        simulation, sim = self._simulation, self._simulation.sim
         if sim.step < self._from_step:
             self.beat()
             self.alarm_step = min(self.alarm_step, self._from_step)
             return
         if sim.step > self._from_step + HEARTBEAT_STEPS:
-            run.abort()
+            simulation.abort()
         if not self._arrived:
             self._arrived = True
-            self.set_fixed_cpu_limit(_LAST_STEPS_S)
+            self.set_fixed_cpu_limit(_LAST_STEPS_CPU_LIMIT_S)
         self.flush()
         thread = sim.current
-        if not sim.in_thread:  # The next one may stall in the rest of the line at which it waits.
+        if not sim.in_thread:  # The next thread may hang in the rest of the line at which it is waiting.
             thread = next((other for other in sim.threads if other.due_us == sim.next_due_us()), thread)
-        self._channel.send(Running(sim.now_us, sim.step, place=run.lua.place(thread), call=thread.call))
+        self._channel.send(
+            Running(sim.now_us, sim.step, place=simulation.lua.place(thread), call=thread.call)
+        )
         self.alarm_step = sim.step + 1
 
 
 def _explain(status: int, last: Running) -> tuple[Problem, str]:
     if status == EXIT_CPU_LIMIT and not last.place:
         rule, detail = RuleId.LIMIT, "it stopped making progress"
-        message = "One step of the simulation took too much real time, so the run was ended."
+        message = "One step of the simulation took too much real time, so the run was stopped."
         fix = "Look for a regular expression in the scenario that backtracks, or make the cluster smaller."
     elif status == EXIT_CPU_LIMIT:
         rule, detail = RuleId.HANG, "it stopped making progress"
         message = (
-            "Lua stayed here for seconds of real time without reaching another line, so the run was ended. "
-            "No deadline can interrupt that: Slurm's daemon would be stuck as well."
+            "The script ran for several seconds of real time without reaching another line, so the run was "
+            "stopped. No timeout can interrupt this, so the Slurm daemon would hang as well."
         )
         fix = (
-            "Look for a pattern that backtracks, or an endless loop in a `__gc` or an error handler. "
-            "If the work is real, raise `machine.limits.real_seconds` in the scenario."
+            "Look for a pattern that backtracks, or an infinite loop in `__gc` or in an error handler. "
+            "If the script really needs this time, raise `machine.limits.real_seconds` in the scenario."
         )
     elif status == EXIT_OUT_OF_MEMORY:
         rule, detail = RuleId.LIMIT, "it ran out of memory"
-        message = f"The run needed more than {MEMORY_LIMIT_BYTES >> 30} GiB of memory, and was ended."
-        fix = "Look for data that grows without end, or shorten the scenario."
+        message = f"The run was stopped because it needed more than {MEMORY_LIMIT_BYTES >> 30} GiB of memory."
+        fix = "Look for data that keeps growing, or shorten the scenario."
     else:
         cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-        rule, detail = RuleId.ENGINE_FAILURE, "its process died"
-        message = f"The process that ran the simulation died ({cause})."
-        fix = "Please report this, with the trace."
+        rule, detail = RuleId.ENGINE_FAILURE, "the worker process crashed"
+        message = f"The worker process that ran the simulation crashed ({cause})."
+        fix = "Please report this as a bug, and attach the trace."
         if last.place:
-            message += " If Lua itself crashed on this line, it would take Slurm's daemon down too."
-            fix = "Look for a huge pattern or very deep nesting."
+            message += " If Lua itself crashed on this line, the Slurm daemon would crash too."
+            fix = "Look for a very large pattern or very deep nesting."
     file, line = (last.place.file, last.place.line) if last.place else (None, None)
     return Problem(rule, message, file, line, fix, call=last.call), detail

@@ -1,4 +1,4 @@
-"""Plays runs for the terminal, in a child process that may hang or crash without taking the trace along."""
+"""Runs simulations in a worker process, so that the trace survives if a script hangs or crashes."""
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -19,14 +19,14 @@ from workbench.worker.protocol import EventBatch, FindingsUpdate, Finished, Requ
 from workbench.worker.supervisor import Supervisor
 
 _Report = RequestFailed | RunStarted | EventBatch | FindingsUpdate | Finished
-OnEvents = Callable[[Trace, int], object]  # Gets the trace so far, and the position of its first new event.
+OnEvents = Callable[[Trace, int], object]  # Takes the trace so far and the position of its first new event.
 
 
 class SupervisedRunner:
-    """One child plays any number of runs, and is replaced when it dies."""
+    """Runs any number of simulations in one worker process, and replaces that process if it dies."""
 
     def __init__(self) -> None:
-        self.settled = 0  # As in the latest `Events`.
+        self.settled = 0  # The value from the latest `EventBatch`.
         self._heartbeat = Heartbeat()
         self._supervisor = Supervisor[_Report](report_type=_Report, request_type=RunRequest)
 
@@ -44,22 +44,23 @@ class SupervisedRunner:
         settle: bool = True,
         on_events: OnEvents | None = None,
     ) -> Trace:
-        return self.run_request(RunRequest(setup, tuple(journal), RunOptions(settle, coverage)), on_events)
+        options = RunOptions(settle=settle, coverage=coverage)
+        return self.run_request(RunRequest(setup, tuple(journal), options), on_events)
 
-    def run_request(self, order: RunRequest, on_events: OnEvents | None = None) -> Trace:
+    def run_request(self, request: RunRequest, on_events: OnEvents | None = None) -> Trace:
         if not self._supervisor.has_child:
             self._supervisor.start(lambda channel: _serve(channel, self._heartbeat))
         self._heartbeat.step = self.settled = 0
         try:
-            self._supervisor.channel.send(order)
-            return self._collect(order, on_events or (lambda trace, first: None))
+            self._supervisor.channel.send(request)
+            return self._collect(request, on_events or (lambda trace, first: None))
         except BaseException:
             self._supervisor.stop()
             raise
 
-    def _collect(self, order: RunRequest, on_events: OnEvents) -> Trace:
+    def _collect(self, request: RunRequest, on_events: OnEvents) -> Trace:
         """Build the trace from the child's reports. If the child dies, add the events that explain why."""
-        trace, sharer = None, Interner()
+        trace, interner = None, Interner()
         with suppress(EOFError):
             for report in self._supervisor.channel:
                 match report:
@@ -68,7 +69,7 @@ class SupervisedRunner:
                     case RunStarted():
                         trace = Trace(report.header)
                     case EventBatch() if trace:
-                        sharer.intern(report.events)
+                        interner.intern(report.events)
                         trace.events += report.events
                         self.settled = report.settled
                         on_events(trace, len(trace.events) - len(report.events))
@@ -80,39 +81,40 @@ class SupervisedRunner:
                         return trace
         status = self._supervisor.stop()
         if trace is None:
-            raise BadInput(f"The engine died while it read this project (status {status}).", order.setup.name)
+            message = f"The worker process crashed while it was reading this project (status {status})."
+            raise BadInput(message, request.setup.name)
         known = len(trace.events)
         last = Running(trace.events[-1].time_us if known else 0, self._heartbeat.step)
-        trace.events += diagnose_crash(order, known, last, status)
+        trace.events += diagnose_crash(request, known, last, status)
         on_events(trace, known)
         trace.findings = analyse_trace(trace)
         return trace
 
 
-def _serve(channel: Channel[RunRequest], pulse: Heartbeat) -> None:
-    for order in channel:
+def _serve(channel: Channel[RunRequest], heartbeat: Heartbeat) -> None:
+    for request in channel:
         set_cpu_limit(ENGINE_CPU_LIMIT_S)
         try:
-            _run_in_child(order, channel, pulse)
-        except BadInput as refusal:
-            channel.send(RequestFailed(0, refusal.problem))
+            _run_in_child(request, channel, heartbeat)
+        except BadInput as error:
+            channel.send(RequestFailed(0, error.problem))
 
 
-def _run_in_child(order: RunRequest, channel: Channel[Any], pulse: Heartbeat) -> None:
-    run = Simulation.from_request(order)
-    channel.send(RunStarted(run.header))
-    reporter = RunReporter(run, channel, pulse)
+def _run_in_child(request: RunRequest, channel: Channel[Any], heartbeat: Heartbeat) -> None:
+    simulation = Simulation.from_request(request)
+    channel.send(RunStarted(simulation.header))
+    reporter = RunReporter(simulation, channel, heartbeat)
     try:
-        run.run(reporter)
-        finished = Finished(run.sim.step, run.sim.now_us)
+        simulation.run(reporter)
+        finished = Finished(simulation.sim.step, simulation.sim.now_us)
     except (BadInput, MemoryError, EOFError, BrokenPipeError):
         raise
-    except Exception as bug:
-        finished = reporter.record_internal_error(bug)
+    except Exception as error:
+        finished = reporter.record_internal_error(error)
     with reporter.engine_work():
-        run.record_coverage()
+        simulation.record_coverage()
         reporter.flush()
-        channel.send(FindingsUpdate(run.findings()))
+        channel.send(FindingsUpdate(simulation.findings()))
     channel.send(finished)
-    run.close()
+    simulation.close()
     reporter.set_fixed_cpu_limit(ENGINE_CPU_LIMIT_S)
