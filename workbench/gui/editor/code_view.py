@@ -232,9 +232,8 @@ class CodeView(MarkedText):
     def _on_contents_change(self, position: int, _removed: int, added: int) -> None:
         document, old_count = self.document(), self._line_count
         self._line_count = document.blockCount()
-        in_one_line = old_count == self._line_count and document.findBlock(position).contains(
-            position + added
-        )
+        first_block = document.findBlock(position)
+        in_one_line = old_count == self._line_count and first_block.contains(position + added)
         if not in_one_line and (moves := self.marks.update_lines()):
             self._breakpoints.move_lines(self.file, moves)
 

@@ -46,10 +46,9 @@ class Gutter(QWidget):
         if self._view.marks.hits:
             return line in self._view.marks.hits
         block = self._view.document().findBlockByNumber(line - 1)
-        has_string = any(
-            role == "string" for _, _, role in self._view.highlighter.strings_and_comments(block)
-        )
-        return has_string or self._view.highlighter.code(block).strip() not in ("", "else", "do", "repeat")
+        highlighter = self._view.highlighter
+        has_string = any(role == "string" for _, _, role in highlighter.strings_and_comments(block))
+        return has_string or highlighter.code(block).strip() not in ("", "else", "do", "repeat")
 
     def paintEvent(self, event: QPaintEvent) -> None:
         view, marks = self._view, self._view.marks
