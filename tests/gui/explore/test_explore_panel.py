@@ -51,7 +51,7 @@ def test_a_double_click_pauses_at_the_decisive_moment(explorer):
 
 def test_a_failure_is_saved_into_the_project(explorer):
     user, panel = explorer("buggy", 3)
-    wait_for_row(user, "3 runs:")
+    wait_for_row(user, "3 runs covered")
     user.click_row_end(panel.tree, "unbalanced")
     assert "It fails until the script is fixed" in user.notices
     assert "scancel 1" in next(user.workspace.project.folder.glob("*unbalanced*")).read_text()
@@ -59,7 +59,7 @@ def test_a_failure_is_saved_into_the_project(explorer):
 
 def test_a_pass_says_what_was_covered(explorer):
     user, panel = explorer("fixed", 25)
-    wait_for_row(user, "25 runs:")
+    wait_for_row(user, "25 runs covered")
     assert user.rows("explore")[0] == "No run violated a rule."
     assert panel.button.text() == "Explore"
 
