@@ -1,4 +1,4 @@
-"""A bare script of each kind is taken through its hooks, and its failures are only findings."""
+"""The generated scenario calls a standalone script's hooks, and reports its failures only as findings."""
 
 import pytest
 
@@ -40,7 +40,7 @@ START = "function slurm_switch_job_start() return %s end"
         pytest.param(START % "-1", 1, ["requeue-loop"], id="switch-that-fails"),
     ],
 )
-def test_a_tour(tmp_path, source, hooks, rules):
+def test_the_generated_scenario_calls_the_hooks(tmp_path, source, hooks, rules):
     script = tmp_path / "site.lua"
     script.write_text(LUA_HELPERS + source)
     trace = simulate(open_path(script))

@@ -1,4 +1,4 @@
-"""With five plugin kinds in one job, any commands leave no job stuck and nothing charged."""
+"""With five plugin kinds in one job, no sequence of commands leaves a job stuck or a resource allocated."""
 
 from collections import Counter
 
@@ -94,7 +94,7 @@ moments = st.tuples(st.sampled_from([0, 0.5, 2, 3.5, 5, 7, 9, 12, 16, 30]).map(s
     st.integers(0, 9),
 )
 @example([submission()], [(sleep(7), CRASH)], "", 0)  # In the async prerun, pre_run and the setup at once.
-def test_everything_is_given_back(first, then, flags, seed):
+def test_all_resources_are_released(first, then, flags, seed):
     ending = [sleep(40), as_root("scancel -u alice"), sleep(150), run("squeue -h", stdout="")]
     steps = [*first, *(step for moment in then for step in moment), *ending, {"until_idle": True}]
     trace = play_steps(FILES, steps, CONF + flags, "#BB_LUA pool=fast capacity=4K\nsrun sleep 4", seed=seed)
@@ -106,11 +106,11 @@ def test_everything_is_given_back(first, then, flags, seed):
             still_open[key] += 1 if verb == "open" else -1
             assert still_open[key] in (0, 1), line
     assert not +still_open
-    used = {(it.resource, it.layer): it.used for it in events_of(trace, ev.LayerChanged)}
+    used = {(event.resource, event.layer): event.used for event in events_of(trace, ev.LayerChanged)}
     assert set(used.values()) == {0}
     assert len(events_of(trace, ev.CallStarted)) == len(events_of(trace, ev.CallEnded))
 
 
-def test_a_job_that_a_crash_caught_in_three_plugins_runs_again():
+def test_a_job_runs_again_after_a_crash_interrupts_three_plugins():
     steps = [submission(), sleep(7), CRASH, {"until": {"job": 1, "state": "COMPLETED", "within": 100}}]
     play_steps(FILES, steps, CONF, "#BB_LUA\nsleep 1")

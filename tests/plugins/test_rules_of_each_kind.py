@@ -1,18 +1,18 @@
-"""Each kind's own findings: raised for the mistake, and not for its nearest correct twin."""
+"""Each kind's own rules report a mistake, and do not report the corrected script."""
 
 import re
 
 import pytest
 
 from tests.cluster.scenario_steps import run, sleep
-from tests.plugins.burst_buffer.project import play as play_buffer
-from tests.plugins.hres.project import play as play_hres
+from tests.plugins.burst_buffer.project import run_project as run_buffer
 from tests.plugins.hres.project import resource
-from tests.plugins.proctrack.project import play as play_proctrack
-from tests.plugins.switch.project import play as play_switch
-from tests.plugins.task.project import play as play_task
+from tests.plugins.hres.project import run_project as run_hres
+from tests.plugins.proctrack.project import run_project as run_proctrack
+from tests.plugins.switch.project import run_project as run_switch
+from tests.plugins.task.project import run_project as run_task
 
-# A hook's name, and its body with the choice between the mistake and the twin as <MISTAKE|TWIN>.
+# Each row has a rule, a hook's signature and its body. <MISTAKE|CORRECTION> marks the part that differs.
 HRES = [
     ("result-ignored", "maintenance(ctx, layers)", "<|layers[1].disable_layer = true> return 7501"),
     (
@@ -62,22 +62,24 @@ TASK = [
 ]
 
 
-def rows(play, prefix, table, sbatch="", **options):
+def rows(run_project, prefix, table, sbatch="", **options):
     return [
-        pytest.param(play, f"function {prefix}{head} {body} end", rule, sbatch, options, id=f"{prefix}{rule}")
+        pytest.param(
+            run_project, f"function {prefix}{head} {body} end", rule, sbatch, options, id=f"{prefix}{rule}"
+        )
         for rule, head, body in table
     ]
 
 
 @pytest.mark.parametrize(
-    ("play", "source", "rule", "sbatch", "options"),
-    rows(play_hres, "hres_", HRES, "-L qpu", resources=resource(cycle=60))
-    + rows(play_buffer, "slurm_bb_", BUFFER)
-    + rows(play_switch, "slurm_switch_", SWITCH, "--network=blue", job="srun true")
-    + rows(play_proctrack, "proctrack_g_", PROCTRACK)
-    + rows(play_task, "task_", TASK),
+    ("run_project", "source", "rule", "sbatch", "options"),
+    rows(run_hres, "hres_", HRES, "-L qpu", resources=resource(cycle=60))
+    + rows(run_buffer, "slurm_bb_", BUFFER)
+    + rows(run_switch, "slurm_switch_", SWITCH, "--network=blue", job="srun true")
+    + rows(run_proctrack, "proctrack_g_", PROCTRACK)
+    + rows(run_task, "task_", TASK),
 )
-def test_the_mistake_and_its_twin(play, source, rule, sbatch, options):
+def test_a_mistake_is_reported_and_its_correction_is_not(run_project, source, rule, sbatch, options):
     steps = [
         run(f"sbatch {sbatch} job.sh", exit="any"),
         sleep(8),
@@ -87,9 +89,9 @@ def test_the_mistake_and_its_twin(play, source, rule, sbatch, options):
 
     def found(choice):
         script = re.sub(r"<([^<|]*)\|([^>]*)>", choice, source)
-        findings = play(f"\n{script}", steps, **options).findings
-        return [it.rule for it in findings if it.line]
+        findings = run_project(f"\n{script}", steps, **options).findings
+        return [problem.rule for problem in findings if problem.line]
 
-    mistake, twin = found(r"\1"), found(r"\2")
-    assert mistake.count(rule) == twin.count(rule) + 1 == 1
-    assert set(twin) <= set(mistake)
+    mistake, corrected = found(r"\1"), found(r"\2")
+    assert mistake.count(rule) == corrected.count(rule) + 1 == 1
+    assert set(corrected) <= set(mistake)

@@ -2,9 +2,9 @@
 
 from tests.cluster.scenario_steps import count, lacks, run, shows, sleep, still, until
 from tests.plugins.burst_buffer.project import buffer_is
-from tests.plugins.burst_buffer.project import play as play_buffer
+from tests.plugins.burst_buffer.project import run_project as run_buffer
 from tests.plugins.hres.project import QUIET_HOOKS, resource
-from tests.plugins.hres.project import play as play_hres
+from tests.plugins.hres.project import run_project as run_hres
 from tests.support import events_of
 from workbench.trace.events import CallDropped, JobRequeued
 
@@ -25,7 +25,7 @@ def test_a_switch_veto_revokes_the_hres_prerun():
         until("COMPLETED"),
         count("T revoke", 1),
     ]
-    play_hres(hooks, steps, **SWITCH_VETOES_ONCE)
+    run_hres(hooks, steps, **SWITCH_VETOES_ONCE)
 
 
 def test_an_hres_veto_leaves_the_burst_buffer_staged_in():
@@ -34,7 +34,7 @@ def test_an_hres_veto_leaves_the_burst_buffer_staged_in():
         "hres.lua": QUIET_HOOKS + "function hres_controller_job_prerun() return slurm.ERROR end",
     }
     steps = [run("sbatch -L qpu job.sh"), sleep(10), count("T paths 1;", 1), buffer_is("staged-in")]
-    play_buffer("", steps, files=files)
+    run_buffer("", steps, files=files)
 
 
 def test_the_async_result_of_a_revoked_prerun_is_dropped():
@@ -44,7 +44,7 @@ def test_the_async_result_of_a_revoked_prerun_is_dropped():
             return prep.payload == "attempt 1" and slurm.ERROR or 0
         end"""
     steps = [SUBMIT, until("COMPLETED"), shows("Restarts=0"), lacks("async pre-run failed")]
-    trace = play_hres(hooks, steps, **SWITCH_VETOES_ONCE)
+    trace = run_hres(hooks, steps, **SWITCH_VETOES_ONCE)
     [dropped] = events_of(trace, CallDropped)
     assert "revoked" in dropped.reason
     assert not events_of(trace, JobRequeued)

@@ -1,4 +1,4 @@
-"""A project whose burst buffer script logs each call, and succeeds at all that a test leaves alone."""
+"""A project whose burst buffer script logs each call, and succeeds unless a test says otherwise."""
 
 from tests.cluster.scenario_steps import play_steps, run
 
@@ -18,7 +18,7 @@ local function contents(path) return (io.open(path):read("*a"):gsub("\\n", "|"))
 """
 
 
-def play(
+def run_project(
     script, steps, settings="", directives="#BB_LUA pool=fast capacity=4K", files=None, conf="", **options
 ):
     project = {"burst_buffer.lua": LOGGING_HOOKS + script, "burst_buffer.conf": settings} | (files or {})

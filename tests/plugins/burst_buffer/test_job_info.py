@@ -1,10 +1,10 @@
-"""job_info in each function, against a recording."""
+"""Compares job_info in each hook with a recording from a real Slurm."""
 
 import re
 from pathlib import Path
 
 from tests.cluster.scenario_steps import sleep
-from tests.plugins.burst_buffer.project import SUBMIT, play
+from tests.plugins.burst_buffer.project import SUBMIT, run_project
 from tests.support import log_of
 
 
@@ -19,7 +19,7 @@ def test_each_field_is_as_recorded():
         end
     end"""
     seen = {}
-    for line in log_of(play(script, [SUBMIT, sleep(30)], directives="#BB_LUA")):
+    for line in log_of(run_project(script, [SUBMIT, sleep(30)], directives="#BB_LUA")):
         if found := re.search(r"T field (\w+) (.*);", line):
             seen.setdefault(found[1], []).append(re.sub(r"^[16]\d{9}$", "TIME", found[2]))
     assert seen == {field: values for field, *values in rows}

@@ -16,7 +16,7 @@ from tests.cluster.scenario_steps import (
     still,
     until,
 )
-from tests.plugins.burst_buffer.project import SUBMIT, buffer_is, burst_has, play
+from tests.plugins.burst_buffer.project import SUBMIT, buffer_is, burst_has, run_project
 
 LOG_SIZE = "does.setup = function(_, _, _, pool, size) T(pool, size) end "
 INVALID = "Burst Buffer request invalid"
@@ -26,7 +26,7 @@ def pools(*entries):
     return f"does.pools = function() return 0, '{{\"pools\": [{', '.join(entries)}]}}' end "
 
 
-def asking(capacity, options=""):
+def submit_with_capacity(capacity, options=""):
     return run(f"sbatch {options} --bb='#BB_LUA pool=fast capacity={capacity}' --wrap 'sleep 20'")
 
 
@@ -45,16 +45,16 @@ def asking(capacity, options=""):
         ("#BB_LUA pool=a\n#bb_lua capacity=1", "(null) 0"),
     ],
 )
-def test_what_slurm_reads_of_the_directives(lines, logged):
+def test_slurm_reads_the_pool_and_capacity_from_the_directives(lines, logged):
     script = LOG_SIZE + pools(
         '{"id": "a", "quantity": 9000000000}', '{"id": "b", "quantity": 9, "granularity": 100}'
     )
-    play(script, [SUBMIT, sleep(4), has(f"T {logged};")], directives=lines)
+    run_project(script, [SUBMIT, sleep(4), has(f"T {logged};")], directives=lines)
 
 
 @cases(
     case(
-        "the text of --bb goes behind the first line",
+        "the text of --bb is inserted after the first line",
         "does.job_process = function(script) T(script, contents(script)) end",
         run("sbatch --bb='#BB_LUA one' job.sh"),
         has("T /state/hash.1/job.1/script #!/bin/sh|#BB_LUA one|#BB_LUA two|sleep 20|;"),
@@ -70,7 +70,7 @@ def test_what_slurm_reads_of_the_directives(lines, logged):
         has("T #!/bin/bash|#BB_LUA x|# note", "T data_in 1;", "T pre_run 1;", "T job_teardown 1 false;"),
     ),
     case(
-        "patterns are filled in for some functions only",
+        "patterns are expanded for only some hooks",
         """does.data_in = function(_, script) T(contents(script)) end
         does.pre_run = function(_, script) T(contents(script)) end""",
         run("sbatch -J name job.sh"),
@@ -91,14 +91,14 @@ def test_what_slurm_reads_of_the_directives(lines, logged):
         directives="#BB_LUA %A %a %b",
     ),
     case(
-        "a denied uid is told so",
+        "a user in DenyUsers gets a message",
         "",
         fails("sbatch job.sh", "User found in DenyUsers", "Burst Buffer permission denied", user="bob"),
         run("sbatch --parsable job.sh", stdout="1"),
         settings="DenyUsers=1001",
     ),
     case(
-        "job_process refuses with its response, and spends an id",
+        "job_process rejects the job with its response, and uses up a job id",
         'does.job_process = function(_, uid) return uid == "1001" and 256 or 0, "not you" end',
         fails("sbatch job.sh", "burst_buffer/lua: not you", INVALID, user="bob"),
         run("sbatch --parsable job.sh", stdout="2", stderr_lacks=["not you"]),
@@ -112,7 +112,7 @@ def test_what_slurm_reads_of_the_directives(lines, logged):
         files={"edit.lua": "if"},
     ),
     case(
-        "the second name of the file is tried",
+        "burst_buffer_lua.conf is read if burst_buffer.conf is missing",
         "",
         has("error: burst_buffer/lua: OtherTimeout", "error: burst_buffer/lua: DefaultPool", "EmulateCray"),
         burst_has(
@@ -129,14 +129,14 @@ def test_what_slurm_reads_of_the_directives(lines, logged):
     case("a file that does not parse is fatal", "", has("fatal: "), fails("squeue"), settings="Colour=red"),
 )
 def test_submission(script, steps, options):
-    play(script, steps, **options)
+    run_project(script, steps, **options)
 
 
 @cases(
     case(
-        "one that does not fit now stops the pass, and one that never will does not",
+        "a job that waits for space blocks later jobs, but one that can never fit does not",
         "",
-        *map(asking, ("11K", "6K", "6K", "1K")),
+        *map(submit_with_capacity, ("11K", "6K", "6K", "1K")),
         until("RUNNING", job=2),
         *(still("PENDING", "BurstBufferResources", job) for job in (1, 3, 4)),
         until("RUNNING", job=4),
@@ -144,19 +144,19 @@ def test_submission(script, steps, options):
         lacks("T setup 1;"),
     ),
     case(
-        "a held or later job does not stage, and needs no free node to",
+        "a held or deferred job does not stage in, and staging in needs no free node",
         "",
         run("sbatch -N 2 --exclusive --wrap 'sleep 100'"),
-        asking("1K", "-H"),
-        asking("1K", "--begin=now+600"),
-        asking("1K"),
+        submit_with_capacity("1K", "-H"),
+        submit_with_capacity("1K", "--begin=now+600"),
+        submit_with_capacity("1K"),
         sleep(10),
         count("T setup", 1),
         buffer_is("staged-in", 4),
         still("PENDING", "Resources", 4),
     ),
     case(
-        "what the script calls taken is not available",
+        "space that the script reports as used is not available",
         pools(
             '{"id": "fast", "quantity": 10, "granularity": 1024, "free": 3}',
             '{"id": "b", "quantity": 1000, "granularity": 0, "free": 1001}',
@@ -171,7 +171,7 @@ def test_submission(script, steps, options):
         ),
     ),
     case(
-        "configured pools serve while the script names none",
+        "the configured pools are used while the script reports none",
         "does.pools = nil",
         SUBMIT,
         until("RUNNING"),
@@ -186,7 +186,7 @@ def test_submission(script, steps, options):
         settings="Pools=old:1M",
     ),
     case(
-        "a bad answer or a failure changes nothing",
+        "an invalid response or a failure leaves the pools unchanged",
         """local good, turn = does.pools, math.floor(os.time() % 3600 / 30)
         does.pools = ({good, function() return 0, "{" end, function() return 0, '{"pools": []}' end,
             function() return 3 end})[turn + 1]""",
@@ -197,9 +197,9 @@ def test_submission(script, steps, options):
         until("RUNNING", within=10),
     ),
     case(
-        "real_size only grows a share, even past the pool",
+        "real_size can only increase an allocation, even beyond the pool's size",
         'does.real_size = function(id) return 0, ({"10", 20001, "1e9"})[tonumber(id)] end',
-        *[asking("2K")] * 3,
+        *[submit_with_capacity("2K")] * 3,
         until("RUNNING", job=3),
         has('error: slurm_bb_real_size return value="1e9" is invalid, discarding result'),
         burst_has("Pool=fast Size=20001 State=allocated UserID=alice(1000)", "UserID=alice(1000) Used=24097"),
@@ -228,7 +228,7 @@ def test_submission(script, steps, options):
         has("burst_buffer.lua: lua: T get_status 1000;"),
     ),
     case(
-        "job_info only shadows what is assigned",
+        "assigning to job_info only shadows the field",
         """does.data_in = function(_, _, _, _, info) info.name = "mine" T(info.name) end
         does.test_data_in = function(_, _, _, _, info) T(info.name, info.state_reason) end""",
         SUBMIT,
@@ -238,4 +238,4 @@ def test_submission(script, steps, options):
     ),
 )
 def test_pools_and_commands(script, steps, options):
-    play(script, steps, **options)
+    run_project(script, steps, **options)

@@ -16,7 +16,7 @@ from tests.cluster.scenario_steps import (
     still,
     until,
 )
-from tests.plugins.burst_buffer.project import SUBMIT, buffer_is, burst_has, play
+from tests.plugins.burst_buffer.project import SUBMIT, buffer_is, burst_has, run_project
 
 DONE = until("COMPLETED", within=400)
 CANCEL, HURRY = run("scancel 1"), run("scancel --hurry 1")
@@ -32,7 +32,7 @@ def failing(function, results='1, "why"'):
 
 
 @cases(
-    case("256 from a child is success", failing("setup", 256), SUBMIT, DONE),
+    case("the code 256 from a child process counts as success", failing("setup", 256), SUBMIT, DONE),
     case(
         "a child's output comes before its response",
         'does.data_in = function() io.write("a") io.stderr:write("b") return 257, 5 end',
@@ -50,7 +50,7 @@ def failing(function, results='1, "why"'):
         EMPTY,
     ),
     case(
-        "a raise has no response",
+        "a Lua error gives no response",
         'does.setup = function() error("boom", 0) end',
         SUBMIT,
         sleep(5),
@@ -60,20 +60,20 @@ def failing(function, results='1, "why"'):
         ),
     ),
     case(
-        "BUSY counts only as the whole response of a test",
+        "BUSY counts only as the whole response of a test hook",
         failing("data_in", '0, "BUSY"') + 'does.test_data_in = function() print("x") return 0, "BUSY" end',
         SUBMIT,
         until("RUNNING", within=10),
     ),
     case(
-        "a timeout of 0 is none",
+        "a timeout of 0 means no limit",
         slow("setup", 400),
         SUBMIT,
         until("RUNNING", within=410),
         settings="OtherTimeout=0",
     ),
     case(
-        "paths holds the job and leaves the buffer, over a restart too",
+        "a failed paths hook holds the job and keeps the buffer, even after a restart",
         failing("paths"),
         SUBMIT,
         until("PENDING", "JobHeldAdmin"),
@@ -143,7 +143,7 @@ def failing(function, results='1, "why"'):
     ),
 )
 def test_failures_and_endings(script, steps, options):
-    play(script, steps, **options)
+    run_project(script, steps, **options)
 
 
 @cases(
@@ -207,8 +207,8 @@ def test_failures_and_endings(script, steps, options):
         settings="Flags=TeardownFailure",
     ),
 )
-def test_a_cancel(script, steps, options):
-    play(script, steps, **options)
+def test_a_cancel_in_each_buffer_state(script, steps, options):
+    run_project(script, steps, **options)
 
 
 @cases(
@@ -263,8 +263,8 @@ def test_a_cancel(script, steps, options):
         has("T job_teardown 1 true;", "T setup 1;"),
     ),
 )
-def test_a_restart_in(script, steps, options):
-    play(script, steps, **options)
+def test_a_restart_in_each_buffer_state(script, steps, options):
+    run_project(script, steps, **options)
 
 
 def test_afterburstbuffer_does_not_wait_for_an_array_task_that_was_cancelled_before_it_had_a_buffer():
@@ -274,4 +274,4 @@ def test_afterburstbuffer_does_not_wait_for_an_array_task_that_was_cancelled_bef
         run("scancel 1_1"),
         until("RUNNING", job=2),
     ]
-    play("", steps)
+    run_project("", steps)

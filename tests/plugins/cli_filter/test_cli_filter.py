@@ -23,7 +23,7 @@ TRACED = cli_filter(
         ("salloc srun true", "defaults salloc|pre salloc|post 1 4294967294|pre srun|post 1 0"),
     ],
 )
-def test_which_functions_each_command_calls(command, stdout):
+def test_each_command_calls_its_hooks_in_order(command, stdout):
     assert Site(TRACED, command).last.stdout.splitlines() == stdout.split("|")
 
 
@@ -45,7 +45,7 @@ def test_which_functions_each_command_calls(command, stdout):
         ("}", 1, "sbatch: fatal: failed to initialize cli_filter plugin"),
     ],
 )
-def test_what_the_user_sees(body, status, stderr):
+def test_the_user_sees_the_result_and_messages_of_the_hook(body, status, stderr):
     ended = Site(cli_filter(body)).last
     assert (ended.status, ended.stderr.splitlines()[-1:]) == (status, [stderr] if stderr else [])
     assert ended.stdout == ("" if status else "Submitted batch job 1\n")
@@ -65,12 +65,12 @@ def test_what_the_user_sees(body, status, stderr):
         ("local env = slurm.from_json(slurm.json_env()) print(env.USER, env.SLURM_A)", "alice\tnil"),
     ],
 )
-def test_reads_and_writes(body, printed):
+def test_the_script_reads_and_writes_fields(body, printed):
     site = Site(cli_filter(body), machine={"environment": {"SLURM_A": "1"}})
     assert site.last.stdout.splitlines()[0] == printed
 
 
-def test_the_early_pass_takes_wrap():
+def test_the_early_pass_accepts_wrap():
     site = Site(cli_filter(defaults='options.wrap = "sleep 1"'), "sbatch")
     assert (site.last.stdout, site.findings) == ("Submitted batch job 1\n", [])
 
@@ -79,9 +79,9 @@ def test_a_state_lasts_for_one_command():
     site = Site(
         cli_filter("print(calls)", "calls = (calls or 0) + 1"), "sbatch -Q job.sh", "sbatch -Q job.sh"
     )
-    assert [it.stdout for it in site.commands] == ["2\n", "2\n"]
+    assert [command.stdout for command in site.commands] == ["2\n", "2\n"]
 
 
-def test_the_script_may_lie_elsewhere():
+def test_the_script_path_can_be_configured():
     conf = "CliFilterParameters=cli_filter_lua_path=/etc/slurm/Site.lua\n"
     assert Site(cli_filter(), conf=conf, files={"Site.lua": cli_filter("return 1")[1]}).last.status == 1

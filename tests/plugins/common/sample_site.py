@@ -1,4 +1,4 @@
-"""A small site with one script, which tests give commands to."""
+"""A small cluster with one script, on which tests run commands."""
 
 import json
 from pathlib import Path
@@ -56,18 +56,20 @@ class Site:
                 f"{kind}.lua": source,
                 "slurm.conf": f"{SETTINGS[kind]}\n{NODES}{conf}",
                 "job.sh": "#!/bin/sh\nsleep 6\n",
-                "it.scenario.yaml": json.dumps({"steps": steps, **scenario}),
+                "test.scenario.yaml": json.dumps({"steps": steps, **scenario}),
                 **(files or {}),
             },
             lua=lua,
             settle=False,
         )
-        typed = [it.command for it in events_of(self.trace, CommandStarted) if it.origin == "scenario"]
-        self.commands = [it for it in events_of(self.trace, CommandEnded) if it.command in typed]
+        typed = [
+            event.command for event in events_of(self.trace, CommandStarted) if event.origin == "scenario"
+        ]
+        self.commands = [event for event in events_of(self.trace, CommandEnded) if event.command in typed]
         self.last = self.commands[-1] if self.commands else None
         self.log = log_of(self.trace)
-        self.said = [line.removeprefix("lua: ") for line in self.log if line.startswith("lua: ")]
-        self.findings = [(it.rule, it.line) for it in self.trace.findings]
+        self.lua_log = [line.removeprefix("lua: ") for line in self.log if line.startswith("lua: ")]
+        self.findings = [(problem.rule, problem.line) for problem in self.trace.findings]
 
 
 def facts(name):

@@ -1,4 +1,4 @@
-"""Every field reads, and takes writes, as it did on a real Slurm."""
+"""Every field has the value, and accepts the writes, that were recorded on a real Slurm."""
 
 import json
 
@@ -36,7 +36,7 @@ def dump(record, recorded):
 
 
 def comparable(fields):
-    """A time or SLUID differs from run to run, but is there or not."""
+    """Times and SLUIDs differ between runs, so compare only whether they are set."""
     return {
         name: (field["type"], bool(field.get("value"))) if name in OF_THE_MOMENT else field
         for name, field in fields.items()
@@ -47,7 +47,7 @@ def test_job_desc_of_a_submission_and_of_an_update():
     recorded = facts("job_desc")
     script = job_submit(dump("job", recorded["submit"]), dump("job", recorded["modify"]), DUMP)
     site = Site(script, "sbatch --parsable job.sh", "scontrol update JobId=1 Comment=held")
-    assert list(map(json.loads, site.said)) == [recorded["submit"], recorded["modify"]]
+    assert list(map(json.loads, site.lua_log)) == [recorded["submit"], recorded["modify"]]
 
 
 def test_job_rec_of_a_running_and_of_a_held_job():
@@ -60,7 +60,7 @@ def test_job_rec_of_a_running_and_of_a_held_job():
         "scontrol update JobId=1 Comment=a",
         "scontrol update JobId=2 Comment=a",
     )
-    found = [comparable(json.loads(line)) for line in site.said]
+    found = [comparable(json.loads(line)) for line in site.lua_log]
     assert found == [comparable(recorded["running"]), comparable(recorded["held"])]
 
 
@@ -68,7 +68,7 @@ def test_the_record_of_a_completed_job():
     recorded = facts("jobcomp")["record"]
     kind, source = jobcomp(dump("rec", recorded))
     site = Site((kind, DUMP + source), "sbatch job.sh", {"until_idle": True})
-    assert comparable(json.loads(site.said[0])) == comparable(recorded)
+    assert comparable(json.loads(site.lua_log[0])) == comparable(recorded)
 
 
 def test_a_partition_and_a_reservation():
@@ -76,11 +76,11 @@ def test_a_partition_and_a_reservation():
     body = dump("parts.main", recorded["partition"]) + dump("slurm.reservations.r", recorded["reservation"])
     create = "scontrol create reservation Reservation=r StartTime=now+1hour Duration=60 Users=bob Nodes=n2"
     site = Site(job_submit(body, top=DUMP), {"run": create, "user": "root"}, "sbatch job.sh")
-    found = [comparable(json.loads(line)) for line in site.said]
+    found = [comparable(json.loads(line)) for line in site.lua_log]
     assert found == [comparable(recorded["partition"]), comparable(recorded["reservation"])]
 
 
-def test_which_writes_take():
+def test_the_recorded_writable_fields_accept_writes():
     recorded = facts("job_desc_writable")["fields"]
     body = "".join(
         f'slurm.log(0, tostring(pcall(function() job.{name} = "word" end)))\n'
@@ -89,7 +89,7 @@ def test_which_writes_take():
     )
     site = Site(job_submit(body + "return slurm.ERROR", top=DUMP))
     found = {}
-    for name, took_a_word, after in zip(recorded, site.said[::2], site.said[1::2], strict=True):
+    for name, took_a_word, after in zip(recorded, site.lua_log[::2], site.lua_log[1::2], strict=True):
         found[name] = {"writable": f"error: _set_job_field: unrecognized field: {name}" not in site.log}
         if found[name]["writable"]:
             found[name]["takes"] = "string" if took_a_word == "true" else "number"
@@ -101,9 +101,9 @@ def test_every_option_of_sbatch():
     recorded = facts("cli_options")
     body = dump("options", recorded["pre_submit"])
     script = cli_filter(body + "slurm.log(0, slurm.json_cli_options(options))", body, top=DUMP)
-    said = Site(script, "sbatch --parsable job.sh").last.stderr.replace("sbatch: lua: ", "").splitlines()
-    assert [json.loads(line) for line in said[1:3]] == [recorded["setup_defaults"], recorded["pre_submit"]]
-    assert said[3] == recorded["json_cli_options"].replace("/etc/slurm", r"\/etc\/slurm")
+    lua_log = Site(script, "sbatch --parsable job.sh").last.stderr.replace("sbatch: lua: ", "").splitlines()
+    assert [json.loads(line) for line in lua_log[1:3]] == [recorded["setup_defaults"], recorded["pre_submit"]]
+    assert lua_log[3] == recorded["json_cli_options"].replace("/etc/slurm", r"\/etc\/slurm")
 
 
 @pytest.mark.parametrize(
@@ -120,12 +120,18 @@ def test_every_option_of_sbatch():
 def test_declarations_have_the_recorded_names_and_types(field, file, part):
     recorded = facts(file)[part]
     markers = {"0": 0, "NO_VAL16": 2**16 - 2, "NO_VAL": 2**32 - 2, "NO_VAL64": 2**64}
-    assert {it.name for it in field.fields} == recorded.keys()
-    for it in field.fields:
-        kind = recorded[it.name]["type"]
-        assert it.type.endswith("?") if kind == "nil" else it.type.startswith(kind), it.name
-        if it.unset and kind != "nil" and recorded[it.name]["value"] not in ("invalid-context", "set"):
-            assert recorded[it.name]["value"] == markers.get(it.unset, it.unset.strip('"')), it.name
+    assert {declared.name for declared in field.fields} == recorded.keys()
+    for declared in field.fields:
+        kind = recorded[declared.name]["type"]
+        assert declared.type.endswith("?") if kind == "nil" else declared.type.startswith(kind), declared.name
+        if (
+            declared.unset
+            and kind != "nil"
+            and recorded[declared.name]["value"] not in ("invalid-context", "set")
+        ):
+            assert recorded[declared.name]["value"] == markers.get(
+                declared.unset, declared.unset.strip('"')
+            ), declared.name
 
 
 @pytest.mark.parametrize(
@@ -139,6 +145,6 @@ def test_declarations_have_the_recorded_names_and_types(field, file, part):
 def test_what_each_kind_adds_to_the_slurm_table(kind, added):
     common = json.loads((TESTS / "lua" / "slurm_api" / "recorded.json").read_text())["slurm"]
     site = Site(kind("for name in pairs(slurm) do print(name) end"), "sbatch job.sh", {"until_idle": True})
-    names = "".join(it.text for it in events_of(site.trace, Printed)).split()
+    names = "".join(event.text for event in events_of(site.trace, Printed)).split()
     older = [name for name in names if name in common or not name.startswith("ESLURM_")]
     assert sorted(older) == sorted([*common, *added.split()])

@@ -1,4 +1,4 @@
-"""Each kind of mistake is found at the user's own line, and its nearest correct twin is not."""
+"""Each kind of mistake is reported at the right line, and the corrected script has no such finding."""
 
 import pytest
 from msgspec.structs import replace
@@ -18,8 +18,8 @@ STEPS = (
 )
 
 
-def linted(file, source):
-    kind = next(it for it in KINDS if it.declaration.script == file)
+def lint_findings(file, source):
+    kind = next(kind for kind in KINDS if kind.declaration.script == file)
     return lint(file, source, kind.declaration, rules=kind.rules)
 
 
@@ -44,13 +44,18 @@ def linted(file, source):
     ],
 )
 def test_each_report_names_its_cause(case, rule, line, cause, by_lint):
-    """`by_lint` is None where the fault is in a later edit."""
+    """`by_lint` is None if the mistake is in a later edit of the script."""
     setup = open_path(REPORTS / case)
-    found = [it for it in simulate(setup).findings if (it.rule, it.line) == (rule, line) and cause in str(it)]
+    found = [
+        problem
+        for problem in simulate(setup).findings
+        if (problem.rule, problem.line) == (rule, line) and cause in str(problem)
+    ]
     assert len(found) == 1
     if by_lint:
         assert (rule, line) in [
-            (it.rule, it.line) for it in linted(found[0].file, setup.files[found[0].file])
+            (problem.rule, problem.line)
+            for problem in lint_findings(found[0].file, setup.files[found[0].file])
         ]
 
 
@@ -190,11 +195,13 @@ MISTAKES = [
 ]
 
 
-@pytest.mark.parametrize(("kind", "rule", "ways", "wrong", "right"), MISTAKES, ids=[it[3] for it in MISTAKES])
-def test_a_mistake_and_its_twin(kind, rule, ways, wrong, right):
+@pytest.mark.parametrize(
+    ("kind", "rule", "ways", "wrong", "right"), MISTAKES, ids=[row[3] for row in MISTAKES]
+)
+def test_a_mistake_is_reported_and_its_correction_is_not(kind, rule, ways, wrong, right):
     def found(body):
         name, source = kind(body)
-        by_lint = [(it.rule, it.line) for it in linted(f"{name}.lua", source.encode())]
+        by_lint = [(problem.rule, problem.line) for problem in lint_findings(f"{name}.lua", source.encode())]
         return {"run": Site((name, source), *STEPS).findings, "lint": by_lint}
 
     mistakes = found(wrong)
@@ -212,7 +219,7 @@ def test_a_mistake_and_its_twin(kind, rule, ways, wrong, right):
         ),
     ],
 )
-def test_a_count_leaks_only_if_it_decides(body, leaks):
+def test_a_counter_is_reported_only_if_it_causes_a_rejection(body, leaks):
     steps = ("sbatch --test-only job.sh", "sbatch --comment=a job.sh")
     assert Site(job_submit(body, top="local used = {}"), *steps).findings == [("global-leak", 3)] * leaks
 
@@ -243,12 +250,12 @@ def test_a_count_leaks_only_if_it_decides(body, leaks):
         ("unwritable-field", "job.alloc_sid", "job.admin_comment"),
     ],
 )
-def test_a_mended_report_has_no_finding(case, old, new):
+def test_a_corrected_script_has_no_finding(case, old, new):
     setup = open_path(REPORTS / case)
     (file,) = (name for name in setup.files if name.endswith(".lua"))
     source = setup.files[file].replace(old.encode(), new.encode())
     assert simulate(replace(setup, files={**setup.files, file: source})).findings == []
-    assert linted(file, source) == []
+    assert lint_findings(file, source) == []
 
 
 @pytest.mark.parametrize(
@@ -261,5 +268,5 @@ def test_a_mended_report_has_no_finding(case, old, new):
         ("kept = (kept or 0) + job.min_cpus", False),
     ],
 )
-def test_a_local_of_the_top_level_outlives_the_job_too(body, leaks):
+def test_a_top_level_local_also_leaks_between_jobs(body, leaks):
     assert Site(job_submit(f"{body}\nprint(kept)", top="local kept")).findings == [("global-leak", 2)] * leaks

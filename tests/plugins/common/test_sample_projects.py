@@ -1,4 +1,4 @@
-"""The samples, the templates and the projects that are made up for bare scripts."""
+"""The samples, the templates and the projects that are generated for standalone scripts."""
 
 import pytest
 
@@ -26,11 +26,11 @@ def test_sample_and_template_pass_with_no_findings(sample, lua):
 
 
 @pytest.mark.parametrize("kind", KINDS.values(), ids=KINDS)
-def test_a_bare_script_reaches_every_hook_with_valid_commands(kind, tmp_path):
+def test_a_standalone_script_reaches_every_hook_with_valid_commands(kind, tmp_path):
     hooks = {hook.name for hook in kind.declaration.hooks}
     script = tmp_path / "site.lua"
     script.write_text("".join(f"function {name}() local partition = 'big' return 0 end\n" for name in hooks))
     trace = simulate(open_path(script))
-    assert {it.hook for it in events_of(trace, CallStarted)} == hooks
-    assert [it.stderr for it in events_of(trace, CommandEnded) if it.status] == []
+    assert {event.hook for event in events_of(trace, CallStarted)} == hooks
+    assert [event.stderr for event in events_of(trace, CommandEnded) if event.status] == []
     assert trace.findings == []

@@ -1,4 +1,4 @@
-"""A project whose hres script succeeds at everything but what a test redefines."""
+"""A project whose hres script succeeds in every hook that a test does not redefine."""
 
 from tests.cluster.scenario_steps import play_steps, run
 from tests.support import events_of
@@ -22,12 +22,13 @@ def resource(name="qpu", mode=1, layers='[{layer_name: all, nodes: ["n[1-2]"], c
 TWO = resource("alpha") + resource("beta")
 
 
-def play(hooks, steps, resources=None, files=None, **options):
+def run_project(hooks, steps, resources=None, files=None, **options):
     project = {"resources.yaml": resources or resource(), "hres.lua": QUIET_HOOKS + hooks}
     return play_steps(project | (files or {}), steps, **options)
 
 
 def calls(trace):
     return [
-        f"{it.hook.removeprefix('hres_')} {it.resource} {it.host}" for it in events_of(trace, CallStarted)
+        f"{event.hook.removeprefix('hres_')} {event.resource} {event.host}"
+        for event in events_of(trace, CallStarted)
     ]

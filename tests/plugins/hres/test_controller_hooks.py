@@ -1,4 +1,4 @@
-"""What each hook in slurmctld is given, and what comes of its result."""
+"""What each hook in slurmctld receives, and what Slurm does with its result."""
 
 from tests.cluster.scenario_steps import (
     CRASH,
@@ -17,7 +17,7 @@ from tests.cluster.scenario_steps import (
     still,
     until,
 )
-from tests.plugins.hres.project import HALVES, QUIET_HOOKS, SUBMIT, TWO, play, resource
+from tests.plugins.hres.project import HALVES, QUIET_HOOKS, SUBMIT, TWO, resource, run_project
 
 BOTH = run("sbatch -L alpha,beta job.sh")
 DONE = until("COMPLETED")
@@ -27,13 +27,13 @@ EDIT = copy("edit.lua", "hres.lua")
 
 @cases(
     case(
-        "create with another code is fatal",
+        "any other code from create stops slurmctld from starting",
         "function hres_create_context() return 7500 end",
         has("fatal: _foreach_add_ctx: create_context failed for HRES qpu: Hierarchical resource"),
         fails("sinfo"),
     ),
     case(
-        "create, maintenance and destroy go backwards, and on after a failure",
+        "create, maintenance and destroy run in reverse order, and continue after a failure",
         """function hres_create_context(ctx) T("create", ctx.name) end
         function hres_maintenance(ctx) T("maintain", ctx.name) return 1 end
         function hres_destroy_context(ctx) T("destroy", ctx.name) return -1 end""",
@@ -48,7 +48,7 @@ EDIT = copy("edit.lua", "hres.lua")
         resources=resource("alpha", cycle=60) + resource("beta", cycle=60),
     ),
     case(
-        "create sees nothing used, and its 7502 requeues nothing",
+        "create sees no usage, and its MAINTENANCE_DOWN requeues no job",
         "function hres_create_context(_, layers) T(layers[1].used) end",
         SUBMIT,
         until("RUNNING"),
@@ -68,7 +68,7 @@ EDIT = copy("edit.lua", "hres.lua")
         resources=TWO,
     ),
     case(
-        "validate stops at the first refusal, and shows no message",
+        "validate stops at the first rejection, and shows no message",
         'function hres_validate_args(ctx) T(ctx.name) error("secret", 0) end',
         run("sbatch -L beta,alpha job.sh", exit=1, stderr_lacks=["secret"]),
         has(
@@ -80,7 +80,7 @@ EDIT = copy("edit.lua", "hres.lua")
         resources=TWO,
     ),
     case(
-        "a held job keeps its hold when validate refuses it",
+        "a held job keeps its hold when validate rejects it",
         "",
         run("sbatch -H -L qpu job.sh"),
         run("sbatch --begin=now+600 -L qpu job.sh"),
@@ -93,7 +93,7 @@ EDIT = copy("edit.lua", "hres.lua")
         files={"edit.lua": QUIET_HOOKS + "function hres_validate_args() return 1 end"},
     ),
     case(
-        "a failed prerun keeps the sluid, drops the payload and revokes backwards",
+        "a failed prerun keeps the sluid, drops the payload and revokes in reverse order",
         """function hres_controller_job_prerun(ctx, job, prep)
             T("prerun", ctx.name, prep.payload, (first or job.sluid) == job.sluid)
             if not first and ctx.name == "gamma" then first = job.sluid return -5, "no message" end
@@ -112,7 +112,7 @@ EDIT = copy("edit.lua", "hres.lua")
         resources=TWO + resource("gamma"),
     ),
     case(
-        "7500 from the prerun leaves lower jobs to backfill",
+        "REMOTE_FAIL from the prerun leaves lower-priority jobs to backfill",
         "function hres_controller_job_prerun() return 7500 end",
         SUBMIT,
         run("sbatch job.sh"),
@@ -122,29 +122,29 @@ EDIT = copy("edit.lua", "hres.lua")
         until("RUNNING", job=2, within=30),
     ),
     case(
-        "7500 makes srun wait, and another code fails salloc",
+        "REMOTE_FAIL makes srun wait, and another code fails salloc",
         "function hres_controller_job_prerun() tries = (tries or 0) + 1 return ({7500, 0, 1})[tries] end",
         run("srun -L qpu true"),
         fails("salloc -L qpu true", "Hierarchical resource plugin pre-run failed"),
         still("FAILED", job=2),
     ),
     case(
-        "an error that is no text takes the code's",
+        "an error value that is not a string gets the code's message",
         "function hres_controller_job_prerun() error({}) end",
         SUBMIT,
         until("PENDING", "JobHeldAdmin"),
         run("squeue -h -o %r", stdout=RAISED),
     ),
     case(
-        "log_user raises",
+        "log_user raises an error",
         'function hres_controller_job_epilog() slurm.log_user("hi") end',
         SUBMIT,
         DONE,
         has("'user_msg'", f"error: JobId=1 HRES qpu epilog failed: {RAISED}"),
     ),
 )
-def test_in_the_controller(script, steps, options):
-    play(script, steps, **options)
+def test_hooks_in_slurmctld(script, steps, options):
+    run_project(script, steps, **options)
 
 
 SLOW_ASYNC = """function hres_controller_job_async_prerun() sleep(100) T("async ends") return 1, "late" end
@@ -154,7 +154,7 @@ SLOW_ASYNC = """function hres_controller_job_async_prerun() sleep(100) T("async 
 
 @cases(
     case(
-        "the time limit runs meanwhile",
+        "the time limit runs during the async prerun",
         SLOW_ASYNC,
         run("sbatch -t 1 -L qpu job.sh"),
         until("TIMEOUT", within=95),
@@ -163,7 +163,7 @@ SLOW_ASYNC = """function hres_controller_job_async_prerun() sleep(100) T("async 
         lacks("async pre-run failed", "T node epilog"),
     ),
     case(
-        "7500 requeues without limit",
+        "REMOTE_FAIL requeues the job without a limit",
         "function hres_controller_job_async_prerun() return 7500 end",
         SUBMIT,
         sleep(1000),
@@ -178,7 +178,7 @@ SLOW_ASYNC = """function hres_controller_job_async_prerun() sleep(100) T("async 
         has("T epilog false nil;"),
     ),
     case(
-        "the job waits for the slower of two",
+        "the job waits for the slower of two async preruns",
         'function hres_controller_job_async_prerun(ctx) sleep(ctx.name == "alpha" and 30 or 20) end',
         BOTH,
         sleep(28),
@@ -187,7 +187,7 @@ SLOW_ASYNC = """function hres_controller_job_async_prerun() sleep(100) T("async 
         resources=TWO,
     ),
     case(
-        "a crash cancels what cannot be requeued",
+        "a crash cancels a job that cannot be requeued",
         SLOW_ASYNC,
         run("sbatch --no-requeue -L qpu job.sh"),
         until("CONFIGURING"),
@@ -200,7 +200,7 @@ SLOW_ASYNC = """function hres_controller_job_async_prerun() sleep(100) T("async 
         has("T epilog true nil;"),
     ),
     case(
-        "its state needs no other hook",
+        "the async state does not require the other hooks",
         "function hres_controller_job_async_prerun() end",
         EDIT,
         SUBMIT,
@@ -222,7 +222,7 @@ SLOW_ASYNC = """function hres_controller_job_async_prerun() sleep(100) T("async 
     ),
 )
 def test_the_async_prerun(script, steps, options):
-    play(script, steps, **options)
+    run_project(script, steps, **options)
 
 
 @cases(
@@ -234,7 +234,7 @@ def test_the_async_prerun(script, steps, options):
         resources=resource("fast", cycle=7) + resource("slow", cycle=1000),
     ),
     case(
-        "a slow run is logged at verbose, and overwrites scontrol's change",
+        "a slow call is logged at the verbose level, and overwrites scontrol's change",
         "function hres_maintenance() sleep(4) end",
         sleep(1),
         as_root("scontrol update HRESName=qpu LayerName=all DisableLayer=true"),
@@ -245,7 +245,7 @@ def test_the_async_prerun(script, steps, options):
         conf="SlurmctldDebug=verbose",
     ),
     case(
-        "down counts after a raise, for a suspended job, and on its own layer only",
+        "down applies after a Lua error, to a suspended job, and only to its own layer",
         """function hres_maintenance(_, layers)
             layers[1].down, layers[2] = layers[1].used > 0, "no table" error("x") end""",
         run("sbatch -w n1 -L qpu job.sh"),
@@ -259,7 +259,7 @@ def test_the_async_prerun(script, steps, options):
         resources=resource(layers=HALVES, cycle=10),
     ),
     case(
-        "its state reloads by itself, and keeps the old script over a broken edit",
+        "the maintenance state reloads separately, and keeps the old script after a broken edit",
         "function hres_maintenance() runs = (runs or 0) + 1 T(runs) end",
         sleep(1),
         EDIT,
@@ -271,4 +271,4 @@ def test_the_async_prerun(script, steps, options):
     ),
 )
 def test_maintenance(script, steps, options):
-    play(script, steps, **options)
+    run_project(script, steps, **options)

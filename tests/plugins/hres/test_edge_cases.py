@@ -1,4 +1,4 @@
-"""Paths through hres/lua that no conformance case takes."""
+"""Behaviour of hres/lua that no conformance case covers."""
 
 import pytest
 
@@ -15,13 +15,13 @@ from tests.cluster.scenario_steps import (
     sleep,
     until,
 )
-from tests.plugins.hres.project import SUBMIT, TWO, calls, play, resource
+from tests.plugins.hres.project import SUBMIT, TWO, calls, resource, run_project
 from tests.support import events_of
 from workbench.trace import events as ev
 
 
-def test_several_resources_go_in_and_out_in_opposite_orders():
-    trace = play("", [run("sbatch -L beta,alpha job.sh"), until("COMPLETED"), RESTART], resources=TWO)
+def test_resources_are_released_in_the_reverse_order_of_preparation():
+    trace = run_project("", [run("sbatch -L beta,alpha job.sh"), until("COMPLETED"), RESTART], resources=TWO)
     order = {}
     for call in calls(trace):
         hook, name, _ = call.split()
@@ -45,26 +45,28 @@ def test_a_hook_that_holds_the_locks_delays_commands_until_they_time_out():
         run("scontrol show license", stdout_has=["Used=0"]),
         until("RUNNING"),
     ]
-    started = events_of(play(hooks, steps), ev.JobChanged)[1]
+    started = events_of(run_project(hooks, steps), ev.JobChanged)[1]
     assert (started.state, started.time_us // 1_000_000) == ("RUNNING", 33)
 
 
 def test_a_cancel_during_the_job_prolog_starts_no_task():
     hooks = 'function hres_node_job_prolog() os.execute("sleep 10") slurm.log_info("prolog ends") end'
     steps = [SUBMIT, until("RUNNING"), sleep(2), run("scancel 1"), until("COMPLETING", within=1)]
-    trace = play(hooks, [*steps, until("CANCELLED"), has("prolog ends")])
+    trace = run_project(hooks, [*steps, until("CANCELLED"), has("prolog ends")])
     assert calls(trace)[-3:] == [
         "node_job_prolog qpu n1",
         "node_job_epilog qpu n1",
         "controller_job_epilog qpu head",
     ]
-    assert [it.hook for it in events_of(trace, ev.CallSkipped)] == ["hres_node_task_prolog"]
+    assert [event.hook for event in events_of(trace, ev.CallSkipped)] == ["hres_node_task_prolog"]
 
 
 def test_a_node_without_a_step_runs_only_the_epilog():
-    trace = play("", [run("sbatch -N 2 -L qpu job.sh"), until("COMPLETED")])
+    trace = run_project("", [run("sbatch -N 2 -L qpu job.sh"), until("COMPLETED")])
     assert [call for call in calls(trace) if call.endswith("n2")] == ["node_job_epilog qpu n2"]
-    assert [(it.hook, it.host) for it in events_of(trace, ev.CallSkipped)] == [("hres_node_job_prolog", "n2")]
+    assert [(event.hook, event.host) for event in events_of(trace, ev.CallSkipped)] == [
+        ("hres_node_job_prolog", "n2")
+    ]
 
 
 def test_the_fifth_prolog_failure_holds_even_without_the_hold():
@@ -75,15 +77,17 @@ def test_the_fifth_prolog_failure_holds_even_without_the_hold():
         until("PENDING", "JobHoldMaxRequeue", within=1000),
         shows("Restarts=5", "Reason=launch_failure_limit_exceeded_requeued_held"),
     ]
-    trace = play(hooks, steps, conf="SchedulerParameters=nohold_on_prolog_fail")
+    trace = run_project(hooks, steps, conf="SchedulerParameters=nohold_on_prolog_fail")
     assert calls(trace).count("node_job_prolog qpu n1") == 5
 
 
 @pytest.mark.parametrize(("conf", "delay_s"), [("", 121), ("SchedulerParameters=requeue_delay=300", 301)])
 def test_a_requeued_job_waits_for_its_delay_and_the_next_pass(conf, delay_s):
     steps = [SUBMIT, until("RUNNING"), run("scontrol requeue 1"), until("COMPLETED", within=500)]
-    trace = play("", steps, conf=conf)
-    first, second = (it.time_us / 1e6 for it in events_of(trace, ev.JobChanged) if it.state == "RUNNING")
+    trace = run_project("", steps, conf=conf)
+    first, second = (
+        event.time_us / 1e6 for event in events_of(trace, ev.JobChanged) if event.state == "RUNNING"
+    )
     assert delay_s <= second - first <= delay_s + 30
 
 
@@ -96,13 +100,15 @@ def test_a_requeue_during_the_async_prerun_keeps_the_job_until_the_thread_ends()
         until("PENDING", "Cleaning"),
         sleep(180),
     ]
-    trace = play(hooks, [*steps, until("PENDING", "Cleaning", within=0), until("COMPLETED", within=400)])
+    trace = run_project(
+        hooks, [*steps, until("PENDING", "Cleaning", within=0), until("COMPLETED", within=400)]
+    )
     assert len(events_of(trace, ev.CallDropped)) == 1
 
 
-def test_a_raising_prerun_is_described_by_its_bare_message_and_named_as_the_cause():
+def test_a_lua_error_in_the_prerun_becomes_the_description_and_the_cause():
     hooks = 'function hres_controller_job_prerun() error("no backend", 0) end'
-    trace = play(hooks, [SUBMIT, until("PENDING", "JobHeldAdmin"), shows("Reason=no_backend")])
+    trace = run_project(hooks, [SUBMIT, until("PENDING", "JobHeldAdmin"), shows("Reason=no_backend")])
     held, prerun = events_of(trace, ev.JobChanged)[-1], events_of(trace, ev.CallStarted)[-1]
     assert held.cause == ev.Cause(
         "hres_controller_job_prerun of qpu raised an error: no backend", prerun.call
@@ -118,16 +124,16 @@ def test_a_broken_edit_drains_the_node_that_ends_the_job():
         until("COMPLETED"),
     ]
     sinfo = node_is("drained Epilog error")
-    trace = play("", [*steps, sinfo, has("using previous script")], files={"broken.lua": "function ("})
+    trace = run_project("", [*steps, sinfo, has("using previous script")], files={"broken.lua": "function ("})
     assert calls(trace)[-1] == "controller_job_epilog qpu head"
 
 
 def test_the_controller_epilog_is_skipped_once_the_resource_has_no_plugin():
     plain = resource("qpu").partition("  plugin:")[0]
     steps = [SUBMIT, until("RUNNING"), copy("plain.yaml", "resources.yaml"), RESTART]
-    trace = play("", [*steps, until("COMPLETED")], files={"plain.yaml": plain})
+    trace = run_project("", [*steps, until("COMPLETED")], files={"plain.yaml": plain})
     assert calls(trace)[-1] == "node_job_epilog qpu n1"
-    assert [it.hook for it in events_of(trace, ev.CallSkipped)] == ["hres_controller_job_epilog"]
+    assert [event.hook for event in events_of(trace, ev.CallSkipped)] == ["hres_controller_job_epilog"]
 
 
 def test_a_failed_node_requeues_its_job_without_its_epilog():
@@ -138,13 +144,13 @@ def test_a_failed_node_requeues_its_job_without_its_epilog():
         {"fail_node": "n1"},
         until("PENDING"),
     ]
-    trace = play("", [*steps, shows("Restarts=1")])
+    trace = run_project("", [*steps, shows("Restarts=1")])
     assert calls(trace)[-2:] == ["node_job_epilog qpu n2", "controller_job_epilog qpu head"]
 
 
-def test_a_job_that_ends_while_slurmctld_is_away_is_completed_afterwards():
+def test_a_job_that_ends_while_slurmctld_is_down_is_completed_afterwards():
     hooks = 'function hres_create_context() os.execute("sleep 30") end'
-    trace = play(hooks, [SUBMIT, until("RUNNING"), CRASH, until("COMPLETED", within=1)])
+    trace = run_project(hooks, [SUBMIT, until("RUNNING"), CRASH, until("COMPLETED", within=1)])
     assert calls(trace).count("controller_job_epilog qpu head") == 1
 
 
@@ -155,20 +161,20 @@ def test_a_job_that_ends_while_slurmctld_is_away_is_completed_afterwards():
         (("name: path", "name: script"), "HRES qpu has no 'path' in its plugin config"),
     ],
 )
-def test_a_plugin_that_cannot_be_made_is_fatal(edit, line):
-    trace = play("", [has(line), fails("squeue")], resources=resource("qpu").replace(*edit))
-    assert [(it.rule, it.file) for it in trace.findings] == [("bad-input", "resources.yaml")]
+def test_a_plugin_that_cannot_be_created_is_fatal(edit, line):
+    trace = run_project("", [has(line), fails("squeue")], resources=resource("qpu").replace(*edit))
+    assert [(problem.rule, problem.file) for problem in trace.findings] == [("bad-input", "resources.yaml")]
 
 
 def test_suspended_time_does_not_count():
     steps = [SUBMIT, until("RUNNING"), as_root("scontrol suspend 1"), sleep(100)]
     steps += [until("SUSPENDED", within=0), as_root("scontrol resume 1"), sleep(15)]
-    trace = play("", [*steps, until("RUNNING", within=0), until("COMPLETED", within=10)])
+    trace = run_project("", [*steps, until("RUNNING", within=0), until("COMPLETED", within=10)])
     assert calls(trace).count("node_task_epilog qpu n1") == 1
 
 
 def test_the_stack_of_maintenance_keeps_the_layers_below_the_function():
-    trace = play("", [sleep(1)], resources=resource("qpu", cycle=60))
+    trace = run_project("", [sleep(1)], resources=resource("qpu", cycle=60))
     started, ended = events_of(trace, ev.CallStarted)[-1], events_of(trace, ev.CallEnded)[-1]
-    assert [it.type for it in started.stack] == ["table", "function", "table", "table"]
-    assert [it.type for it in ended.stack] == ["table", "nil"]
+    assert [value.type for value in started.stack] == ["table", "function", "table", "table"]
+    assert [value.type for value in ended.stack] == ["table", "nil"]

@@ -1,7 +1,7 @@
-"""What each hook on a node is given, and what comes of its result."""
+"""What each hook on a node receives, and what Slurm does with its result."""
 
 from tests.cluster.scenario_steps import case, cases, has, lacks, node_is, run, sleep, still, until
-from tests.plugins.hres.project import TWO, play
+from tests.plugins.hres.project import TWO, run_project
 
 DONE = until("COMPLETED")
 RAISED = "Lua function execution failed due to runtime error"
@@ -10,7 +10,7 @@ SPIN = "local function spin() while true do end end "
 
 @cases(
     case(
-        "each runs as its user",
+        "each hook runs as the right user",
         "".join(
             f'function hres_node_{hook}() T("{hook}", output("id -u"), output("hostname")) end '
             for hook in ("job_prolog", "task_prolog", "user_task_prolog", "task_epilog", "job_epilog")
@@ -45,7 +45,7 @@ SPIN = "local function spin() while true do end end "
         has("T nil false;"),
     ),
     case(
-        "a failed task prolog ends one task, and the batch script goes on",
+        "a failed task prolog ends one task, and the batch script continues",
         """function hres_node_task_prolog(prep, _, _, rank) return prep.name == "alpha" and rank * 7500 end
         function hres_node_user_task_prolog(prep, _, _, rank) T("user", prep.name, rank) end
         function hres_node_task_epilog(prep, _, _, rank) T("epilog", prep.name, rank) end""",
@@ -61,7 +61,7 @@ SPIN = "local function spin() while true do end end "
         job="srun true\ntrue",
     ),
     case(
-        "a prolog that fails on the second node drains only that",
+        "a prolog that fails on the second node drains only that node",
         'function hres_node_job_prolog() return output("hostname") == "n2" and 1 end',
         run("sbatch -N 2 -L qpu job.sh"),
         until("PENDING", "JobHeldUser"),
@@ -71,7 +71,7 @@ SPIN = "local function spin() while true do end end "
         job="sleep 2\nsrun true\nsleep 20",
     ),
     case(
-        "a failed prolog cancels srun's job, even if srun's exit is heard of first",
+        "a failed prolog cancels srun's job, even if srun's exit is reported first",
         "function hres_node_job_prolog() return 7500 end",
         run("srun -L qpu true", exit=1),
         until("CANCELLED", within=5),
@@ -91,7 +91,7 @@ SPIN = "local function spin() while true do end end "
         conf="PrologFlags=Alloc",
     ),
     case(
-        "7500 from the epilog is only logged, and the job is COMPLETING meanwhile",
+        "REMOTE_FAIL from the epilog is only logged, and the job is COMPLETING meanwhile",
         "function hres_node_job_epilog() sleep(10) return 7500 end",
         run("salloc -L qpu true"),
         sleep(5),
@@ -116,57 +116,57 @@ SPIN = "local function spin() while true do end end "
         has("T 31536000 nil;"),
     ),
 )
-def test_on_the_nodes(script, steps, options):
-    play(script, steps, **options)
+def test_hooks_on_the_nodes(script, steps, options):
+    run_project(script, steps, **options)
 
 
 @cases(
     case(
-        "it names the line of the running function's caller",
+        "the timeout error names the line of the running function's caller",
         SPIN + "\nfunction hres_node_task_prolog() sleep(2)\nspin()\nend",
         run("srun -L qpu true", exit=1),
         has("error: hres/lua: hres_node_task_prolog: /etc/slurm/hres.lua:3: timed out"),
         conf="PrologEpilogTimeout=1",
     ),
     case(
-        "it is bare in the hook itself",
+        "the timeout error has no line if it is raised in the hook itself",
         "function hres_node_task_epilog() sleep(2) while true do end end",
         run("srun -L qpu true"),
         has("hres_node_task_epilog: timed out", f"task 0 epilog failed: {RAISED}"),
         conf="PrologEpilogTimeout=1",
     ),
     case(
-        "the top level does not count, and each call has its own",
+        "loading the script does not count, and each call has its own deadline",
         "sleep(3) function hres_node_job_prolog() sleep(1) for _ = 1, 5000 do end end",
         run("srun -L alpha,beta true"),
         conf="PrologTimeout=3",
         resources=TWO,
     ),
     case(
-        "0 means none, whatever the shared setting",
+        "a timeout of 0 means no deadline, whatever PrologEpilogTimeout is",
         "function hres_node_job_prolog() sleep(5) for _ = 1, 5000 do end end",
         run("srun -L qpu true"),
         conf="PrologEpilogTimeout=1\nPrologTimeout=0",
     ),
     case(
-        "1000 instructions after a blocking call are enough",
+        "1000 instructions after a blocking call trigger the timeout",
         "function hres_node_task_prolog() sleep(5) local x = 0 for i = 1, 500 do x = x + i end end",
         run("srun -L qpu true", exit=1),
         conf="PrologTimeout=1",
     ),
     case(
-        "a short loop after a blocking call is not",
+        "a short loop after a blocking call does not trigger the timeout",
         "function hres_node_task_prolog() sleep(5) for _ = 1, 100 do end end",
         run("srun -L qpu true"),
         conf="PrologTimeout=1",
     ),
     case(
-        "once caught it is raised again",
+        "a timeout error that pcall caught is raised again",
         SPIN + "function hres_node_task_prolog() sleep(2) T((pcall(spin))) spin() end",
         run("srun -L qpu true", exit=1),
         has("T false;", f"prolog failed: {RAISED}"),
         conf="PrologTimeout=1",
     ),
 )
-def test_the_deadline(script, steps, options):
-    play(script, steps, **options)
+def test_the_deadline_interrupts_only_lua_code(script, steps, options):
+    run_project(script, steps, **options)

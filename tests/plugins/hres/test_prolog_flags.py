@@ -16,7 +16,7 @@ from tests.cluster.scenario_steps import (
     still,
     until,
 )
-from tests.plugins.hres.project import play
+from tests.plugins.hres.project import run_project
 
 SLOW_ON_N2 = """
 function hres_node_job_prolog()
@@ -32,7 +32,7 @@ ON_BOTH = run("sbatch -N 2 -L qpu job.sh")
 @pytest.mark.parametrize("flag", ["Alloc", "Contain", "DeferBatch", "NoHold", "ForceRequeueOnFail"])
 def test_a_flag_that_implies_alloc_reaches_nodes_without_a_step(flag):
     steps = [ON_BOTH, until("COMPLETED"), count("T prolog n2", 1), count("T task", 1)]
-    play(SLOW_ON_N2, steps, conf=f"PrologFlags={flag}")
+    run_project(SLOW_ON_N2, steps, conf=f"PrologFlags={flag}")
 
 
 @cases(
@@ -67,7 +67,7 @@ def test_a_flag_that_implies_alloc_reaches_nodes_without_a_step(flag):
         conf="PrologFlags=Alloc",
     ),
     case(
-        "so does srun",
+        "srun waits for all prologs",
         SLOW_ON_N2,
         run("srun -N 2 -L qpu true"),
         has("T prolog n2", "T task", "T task"),
@@ -104,5 +104,5 @@ def test_a_flag_that_implies_alloc_reaches_nodes_without_a_step(flag):
         conf="PrologFlags=ForceRequeueOnFail",
     ),
 )
-def test_who_waits_and_what_a_failure_does(script, steps, options):
-    play(script, steps, **options)
+def test_the_flags_decide_who_waits_for_the_prolog_and_what_a_failure_does(script, steps, options):
+    run_project(script, steps, **options)

@@ -18,7 +18,7 @@ from tests.cluster.scenario_steps import (
     still,
     until,
 )
-from tests.plugins.hres.project import HALVES, SUBMIT, TREE, TWO, play, resource
+from tests.plugins.hres.project import HALVES, SUBMIT, TREE, TWO, resource, run_project
 
 LEAF = "{layer_name: %s, parent_name: %s, nodes: [%s], count: 1}"
 ROOT = "{layer_name: top, count: 4}"
@@ -90,11 +90,11 @@ def flat(*layers):
             ],
         ),
     ],
-    ids=lambda it: it[0][-30:] if isinstance(it, list) else "",
+    ids=lambda param: param[0][-30:] if isinstance(param, list) else "",
 )
-def test_a_fault_keeps_slurmctld_from_starting(resources, lines):
+def test_an_invalid_resources_yaml_stops_slurmctld_from_starting(resources, lines):
     refused = fails("squeue", "Unable to contact slurm controller (connect failure)")
-    play("", [has(*lines), lacks("Running as primary"), refused], resources, conf="Licenses=matlab:2")
+    run_project("", [has(*lines), lacks("Running as primary"), refused], resources, conf="Licenses=matlab:2")
 
 
 @pytest.mark.parametrize(
@@ -116,14 +116,14 @@ def test_a_fault_keeps_slurmctld_from_starting(resources, lines):
         *("matlab[a=1]", "matlab|qpu[a=1]", "matlab|qpu,qpu", "power,heat", "power:7"),
     ],
 )
-def test_a_refused_request_spends_no_id(text):
+def test_a_rejected_request_uses_no_job_id(text):
     steps = [
         fails(f"sbatch -L '{text}' job.sh", "Batch job submission failed: Invalid license specification"),
         has(f"Job's requested licenses are invalid: {text}"),
         run("sbatch --parsable job.sh", stdout="1"),
     ]
     resources = resource() + resource("power", 3, TREE) + resource("heat", 3, TREE)
-    play("", steps, resources, conf="Licenses=matlab:2")
+    run_project("", steps, resources, conf="Licenses=matlab:2")
 
 
 def update(change, layer="left"):
@@ -158,7 +158,7 @@ LOG_LAYERS = """function hres_controller_job_prerun(_, _, prep)
         resources=TWO,
     ),
     case(
-        "a count of 0 vanishes with its arguments",
+        "a request with a count of 0 is dropped with its arguments",
         LOG_ARGS,
         run("sbatch -L 'qpu:0[a=1];qpu[a=2];qpu:2' job.sh"),
         until("RUNNING"),
@@ -173,7 +173,7 @@ LOG_LAYERS = """function hres_controller_job_prerun(_, _, prep)
         resources=resource().partition("  plugin:")[0],
     ),
     case(
-        "a restart spells the request out, of running jobs too",
+        "a restart normalises the request, for running jobs too",
         "",
         run("sbatch -L alpha[a=1],beta:2 job.sh"),
         run("sbatch -H -L alpha[a=1],beta:2 job.sh"),
@@ -213,7 +213,7 @@ LOG_LAYERS = """function hres_controller_job_prerun(_, _, prep)
         files={"other.yaml": resource("other")},
     ),
     case(
-        "mode 1 passes a disabled layer over",
+        "mode 1 skips a disabled layer",
         LOG_LAYERS,
         update("DisableLayer=true"),
         run("sbatch -N 1 -L qpu:2 job.sh"),
@@ -225,7 +225,7 @@ LOG_LAYERS = """function hres_controller_job_prerun(_, _, prep)
         resources=resource(layers=HALVES),
     ),
     case(
-        "in mode 2 one disabled layer bars its nodes",
+        "in mode 2 one disabled layer blocks its nodes",
         "",
         update("DisableLayer=true"),
         run("sbatch -N 2 -L qpu job.sh"),
@@ -233,7 +233,7 @@ LOG_LAYERS = """function hres_controller_job_prerun(_, _, prep)
         resources=resource(mode=2, layers=HALVES.replace("[n2]", "[n1, n2]")),
     ),
     case(
-        "in mode 3 a disabled root bars all",
+        "in mode 3 a disabled root blocks all nodes",
         "",
         update("DisableLayer=true", "hall"),
         SUBMIT,
@@ -241,7 +241,7 @@ LOG_LAYERS = """function hres_controller_job_prerun(_, _, prep)
         resources=resource(mode=3, layers=TREE),
     ),
     case(
-        "a count lowered below the use disturbs nothing, and a restart undoes it",
+        "a count below the current use does not affect jobs, and a restart resets it",
         "",
         run("sbatch -w n1 -L qpu:3 job.sh"),
         until("RUNNING"),
@@ -265,7 +265,7 @@ LOG_LAYERS = """function hres_controller_job_prerun(_, _, prep)
         resources=resource(layers=HALVES),
     ),
     case(
-        "nodes move between leaves, and a base counts above",
+        "nodes move between leaves, and a base also counts in the parent layers",
         LOG_LAYERS,
         update("Nodes=-n2", "right"),
         update("Nodes=+n2 Base=a:1,b:1"),
@@ -297,11 +297,11 @@ LOG_LAYERS = """function hres_controller_job_prerun(_, _, prep)
     ),
 )
 def test_requests_and_layers(script, steps, options):
-    play(script, steps, **options)
+    run_project(script, steps, **options)
 
 
 @pytest.mark.parametrize(
-    ("words", "complaint"),
+    ("words", "message"),
     [
         ("HRESName=nope LayerName=left Count=1", "Failed to update HRES: Invalid HRES name or layer"),
         ("HRESName=qpu LayerName=nope Count=1", "Failed to update HRES: Invalid HRES name or layer"),
@@ -322,7 +322,7 @@ def test_requests_and_layers(script, steps, options):
         ("HRESName=qpu LayerName=left Colour=red", "Invalid input: Colour=red"),
     ],
 )
-def test_a_refused_update_changes_nothing(words, complaint):
+def test_a_rejected_update_changes_nothing(words, message):
     unchanged = license_has("Nodes=n1 Mode=3 DisableHRES=false DisableLayer=false ConfTotal=4 BaseUsage=0")
-    refused = fails(f"scontrol update {words}", complaint, "Request aborted", user="root")
-    play("", [refused, unchanged], resource(mode=3, layers=TREE))
+    refused = fails(f"scontrol update {words}", message, "Request aborted", user="root")
+    run_project("", [refused, unchanged], resource(mode=3, layers=TREE))

@@ -12,7 +12,7 @@ FAILED = "sbatch: error: Batch job submission failed: "
 
 
 def show(*expressions):
-    return "slurm.log(0, " + ' .. " " .. '.join(f"tostring({it})" for it in expressions) + ")"
+    return "slurm.log(0, " + ' .. " " .. '.join(f"tostring({expression})" for expression in expressions) + ")"
 
 
 @pytest.mark.parametrize(
@@ -41,7 +41,7 @@ def show(*expressions):
         ),
     ],
 )
-def test_what_the_user_sees(body, stderr):
+def test_the_user_sees_the_result_and_messages_of_the_hook(body, stderr):
     ended = Site(job_submit(body)).last
     assert ended.stderr.startswith(stderr) if stderr else not ended.stderr
     assert ended.status == ("error" in stderr)
@@ -71,9 +71,9 @@ def test_what_the_user_sees(body, stderr):
         ("", 'job.account = "other"', "default_account default_qos assoc_qos", "physics nil nil"),
     ],
 )
-def test_reads_and_writes(options, body, fields, expected):
+def test_the_script_reads_and_writes_fields(options, body, fields, expected):
     script = job_submit(f"{body} {show(*(f'job.{name}' for name in fields.split()))}")
-    assert Site(script, f"sbatch {options} job.sh", users=USERS).said == [expected]
+    assert Site(script, f"sbatch {options} job.sh", users=USERS).lua_log == [expected]
 
 
 def test_writes_reach_the_job():
@@ -81,12 +81,14 @@ def test_writes_reach_the_job():
     body += "job.nice = slurm.NICE_OFFSET + 7 job.priority = 0"
     shown = Site(job_submit(body), "sbatch job.sh", "scontrol show job 1").last.stdout
     assert [
-        it for it in ("AdminComment=seen", "MinMemoryCPU=200M", "Nice=7", "JobHeldUser") if it not in shown
+        text
+        for text in ("AdminComment=seen", "MinMemoryCPU=200M", "Nice=7", "JobHeldUser")
+        if text not in shown
     ] == []
 
 
-def test_the_globals_of_the_old_interface_exist():
-    assert Site(job_submit(show("type(_set_job_req_field)"))).said == ["function"]
+def test_the_legacy_globals_exist():
+    assert Site(job_submit(show("type(_set_job_req_field)"))).lua_log == ["function"]
 
 
 @pytest.mark.parametrize("number", ["-1", "-1e300", "1e300", "0/0"])
@@ -97,13 +99,13 @@ def test_any_begin_time_can_be_shown(number):
 
 def test_srun_has_no_environment():
     site = Site(job_submit(f'job.environment.A = "1" {show("job.environment.A", "job.script")}'), "srun true")
-    assert site.said == ["nil nil"]
+    assert site.lua_log == ["nil nil"]
     assert sum("job_desc->environment only accessible for batch jobs." in line for line in site.log) == 2
 
 
-def test_a_message_of_the_top_level_goes_out_with_the_next_call():
+def test_a_message_logged_during_loading_is_sent_with_the_next_call():
     site = Site(job_submit(top='slurm.log_user("hello")'), "sbatch job.sh", "sbatch job.sh")
-    assert [it.stderr for it in site.commands] == ["sbatch: hello\n", ""]
+    assert [command.stderr for command in site.commands] == ["sbatch: hello\n", ""]
 
 
 def test_sbatch_tries_again_after_eagain():
@@ -111,7 +113,7 @@ def test_sbatch_tries_again_after_eagain():
     assert (site.last.stdout, len(events_of(site.trace, RequestReviewed))) == ("Submitted batch job 1\n", 3)
 
 
-def test_the_log_of_an_error_in_an_update():
+def test_an_error_in_an_update_is_logged():
     site = Site(job_submit(modify='error("why", 0)'), "sbatch -H job.sh", "scontrol release 1")
     first, second = (line for line in site.log if line.startswith("error: "))
     assert first.startswith("error: job_modify: lua_pcall(0x")
@@ -122,17 +124,17 @@ def test_the_log_of_an_error_in_an_update():
 def test_slurm_jobs_can_miss_a_job_of_the_same_second():
     count = "local n = 0 for _ in pairs(slurm.jobs) do n = n + 1 end " + show("n")
     held = "sbatch -H job.sh"
-    assert Site(job_submit(count), held, held, held, {"sleep": 1}, held).said == ["0", "1", "1", "3"]
+    assert Site(job_submit(count), held, held, held, {"sleep": 1}, held).lua_log == ["0", "1", "1", "3"]
 
 
 def test_an_update_lists_the_owners_partitions():
     conf = "PartitionName=a Nodes=n1 RootOnly=YES\nPartitionName=b Nodes=n1 AllowGroups=bob\n"
     script = job_submit(modify=show("parts.a and parts.a.flags", "parts.b"))
     steps = ("sbatch -H job.sh", "scontrol hold 1", {"run": "scontrol hold 1", "user": "root"})
-    assert Site(script, *steps, conf=conf).said == ["nil nil", "8.0 nil"]
+    assert Site(script, *steps, conf=conf).lua_log == ["nil nil", "8.0 nil"]
 
 
-def test_a_reservation_is_for_its_users():
+def test_only_its_users_can_use_a_reservation():
     create = "scontrol create reservation ReservationName=r StartTime=now Duration=60 Users=bob Nodes=ALL"
     site = Site(
         job_submit(show("next(slurm.reservations)")),
@@ -143,10 +145,10 @@ def test_a_reservation_is_for_its_users():
         {"run": "scontrol delete ReservationName=r", "user": "root"},
         "sbatch --reservation=r job.sh",
     )
-    assert [it.status for it in site.commands] == [1, 0, 1, 0, 0, 1]
+    assert [command.status for command in site.commands] == [1, 0, 1, 0, 0, 1]
     assert "Access denied to requested reservation" in site.commands[2].stderr
     assert "Nodes=n[1-2] NodeCnt=2" in site.commands[3].stdout
-    assert site.said == ["r", "nil"]
+    assert site.lua_log == ["r", "nil"]
 
 
 def test_the_review_has_each_field_that_was_typed_or_set():
@@ -164,7 +166,9 @@ def test_diff_lists_the_submissions_whose_verdict_or_fields_changed():
     steps = ("sbatch -H -J a job.sh", "sbatch -H -J b job.sh", "sbatch -H -J c job.sh")
     new = 'if job.name == "a" then return 1 elseif job.name == "b" then job.time_limit = 5 end'
     found = diff(Site(job_submit(), *steps).trace, Site(job_submit(new), *steps).trace)
-    assert [(it.what, it.before, it.after) for it in found if it.kind == "submission"] == [
+    assert [
+        (change.what, change.before, change.after) for change in found if change.kind == "submission"
+    ] == [
         (f"{steps[0]} (slurm_job_submit)", "accepted at job_submit.lua:2", "refused at job_submit.lua:1"),
         (f"{steps[1]} (slurm_job_submit): time_limit", "4294967294 (NO_VAL, not given)", "5"),
     ]

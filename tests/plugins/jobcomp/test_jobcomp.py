@@ -1,11 +1,11 @@
-"""jobcomp/lua, beyond its recorded cases."""
+"""Behaviour of jobcomp/lua that the recorded conformance cases do not cover."""
 
 from tests.plugins.common.sample_site import Site, jobcomp
 
 IDLE = {"until_idle": True}
 
 
-def test_the_first_load_has_its_own_label_and_is_fatal():
+def test_a_failed_first_load_is_fatal_and_logged_with_its_own_label():
     log = Site(("jobcomp", "")).log
     assert (
         "error: job_comp/lua: /etc/slurm/jobcomp.lua: missing required function slurm_jobcomp_log_record"
@@ -14,20 +14,20 @@ def test_the_first_load_has_its_own_label_and_is_fatal():
     assert "fatal: Failed to initialize jobcomp plugin" in log
 
 
-def test_a_broken_edit_leaves_the_old_script():
+def test_a_broken_edit_keeps_the_old_script():
     steps = ({"copy": {"from": "broken.lua", "to": "jobcomp.lua"}}, "sbatch job.sh", IDLE)
     site = Site(jobcomp('slurm.log(0, "old")'), *steps, files={"broken.lua": "return 5"})
     assert "error: jobcomp/lua: /etc/slurm/jobcomp.lua: returned 5 on load, using previous script" in site.log
-    assert site.said == ["old"]
+    assert site.lua_log == ["old"]
 
 
 def test_a_requeued_job_has_two_records_and_one_original_sluid():
     body = 'slurm.log_info("%d %d %s", rec.job_state, rec.restart_cnt, rec.sluid == rec.original_sluid)'
     site = Site(jobcomp(body), "sbatch job.sh", {"sleep": 5}, "scontrol requeue 1", IDLE)
-    assert site.said == ["1024 0 true", "32771 1 false"]
+    assert site.lua_log == ["1024 0 true", "32771 1 false"]
 
 
 def test_accounting_gives_the_names_of_user_and_qos():
     users = {"alice": {"uid": 1000, "accounts": ["physics"], "qos": ["normal"]}}
     body = 'slurm.log_info("%s %s %s %s.", rec.user_name, rec.account, rec.qos, slurm.jobs or 0)'
-    assert Site(jobcomp(body), "sbatch job.sh", IDLE, users=users).said == ["alice physics normal 0."]
+    assert Site(jobcomp(body), "sbatch job.sh", IDLE, users=users).lua_log == ["alice physics normal 0."]

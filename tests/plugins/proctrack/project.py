@@ -15,10 +15,10 @@ end
 """
 
 
-def does(name, body):
+def hook_body(name, body):
     return f"does.{name} = function(job, id, pid) {body} end "
 
 
-def play(script, steps, conf="", files=None, **options):
+def run_project(script, steps, conf="", files=None, **options):
     project = {"proctrack.lua": LOGGING_HOOKS + script} | (files or {})
     return play_steps(project, steps, f"{conf}\nProctrackType=proctrack/lua", **options)

@@ -1,4 +1,4 @@
-"""proctrack/lua under today's slurmstepd."""
+"""proctrack/lua inside a current slurmstepd."""
 
 import pytest
 
@@ -16,7 +16,7 @@ from tests.cluster.scenario_steps import (
     still,
     until,
 )
-from tests.plugins.proctrack.project import does, play
+from tests.plugins.proctrack.project import hook_body, run_project
 
 SUBMIT, DONE = run("sbatch job.sh"), until("COMPLETED")
 
@@ -31,13 +31,13 @@ SUBMIT, DONE = run("sbatch job.sh"), until("COMPLETED")
     ],
 )
 def test_a_script_that_does_not_load_keeps_slurmd_from_starting(ending, line):
-    play(ending, [SUBMIT, sleep(5), has(line), still("PENDING")])
+    run_project(ending, [SUBMIT, sleep(5), has(line), still("PENDING")])
 
 
 @cases(
     case(
-        "a step's calls, in one state",
-        does("create", "mine = 9 return 5") + does("destroy", "T(mine)"),
+        "all of a step's hooks run in one Lua state",
+        hook_body("create", "mine = 9 return 5") + hook_body("destroy", "T(mine)"),
         run("srun -n 2 true"),
         has(
             "proctrack.lua: T create;",
@@ -52,8 +52,8 @@ def test_a_script_that_does_not_load_keeps_slurmd_from_starting(ending, line):
         lacks("T find", "T has_pid"),
     ),
     case(
-        "the job table",
-        does(
+        "hooks receive the job table",
+        hook_body(
             "add",
             """T(("%d %d %d %d %d %d %d %d %d"):format(job.jobid, job.stepid, job.nodeid, job.nnodes,
                 job.ntasks, job.node_tasks, job.cpus_per_task, job.uid, job.mem),
@@ -65,8 +65,8 @@ def test_a_script_that_does_not_load_keeps_slurmd_from_starting(ending, line):
         job="srun true",
     ),
     case(
-        "its slurm table is small",
-        does(
+        "the slurm table has only a few names",
+        hook_body(
             "create",
             "T(slurm.log_debug3, slurm.to_json, slurm.NO_VAL) slurm.log(9, 'x') return 5",
         ),
@@ -75,21 +75,21 @@ def test_a_script_that_does_not_load_keeps_slurmd_from_starting(ending, line):
         conf="SlurmdDebug=debug3",
     ),
     case(
-        "false from create is the id 0, which nothing waits for",
-        does("create", "return false"),
+        "false from create is the id 0, for which wait is not called",
+        hook_body("create", "return false"),
         run("srun true"),
         has("T add;", "T destroy 0;"),
         lacks("T signal", "T wait"),
     ),
     case(
         "slurm.ERROR from create is an id",
-        does("create", "return slurm.ERROR"),
+        hook_body("create", "return slurm.ERROR"),
         run("srun true"),
         has("T wait;"),
     ),
     case(
-        "a raise in create fails a step of srun, and no more",
-        does("create", 'if job.stepid == 0 then error("boom", 0) end return 5'),
+        "a Lua error in create fails only the srun step",
+        hook_body("create", 'if job.stepid == 0 then error("boom", 0) end return 5'),
         SUBMIT,
         DONE,
         has(
@@ -101,15 +101,15 @@ def test_a_script_that_does_not_load_keeps_slurmd_from_starting(ending, line):
         job="srun true\ntrue",
     ),
     case(
-        "a raise in add aborts after five calls, and the container is emptied",
-        does("add", 'error("boom", 0)'),
+        "a Lua error in add aborts the step after five calls, and the container is emptied",
+        hook_body("add", 'error("boom", 0)'),
         run("srun true", exit="any", stderr_has=["error: task 0 launch failed: Slurmd could not execve job"]),
         count("error: running lua function 'proctrack_p_add': boom", 5),
         has("error: proctrack_g_add: ", "T signal 9;", "T wait;", "T destroy 5;"),
     ),
     case(
-        "get_pids must give a table",
-        does("get_pids", "return 0"),
+        "get_pids must return a table",
+        hook_body("get_pids", "return 0"),
         run("srun true"),
         has("error: proctrack/lua: proctrack_p_get_pids: function should return a table", "T signal 9;"),
     ),
@@ -125,7 +125,7 @@ def test_a_script_that_does_not_load_keeps_slurmd_from_starting(ending, line):
         job="srun sleep 20",
     ),
     case(
-        "a signal to the batch script passes it by",
+        "a signal to the batch script bypasses the plugin",
         "",
         SUBMIT,
         sleep(5),
@@ -134,7 +134,7 @@ def test_a_script_that_does_not_load_keeps_slurmd_from_starting(ending, line):
         lacks("T signal 10;"),
     ),
     case(
-        "a signal to a step does not",
+        "a signal to a step reaches the plugin",
         "",
         SUBMIT,
         sleep(5),
@@ -144,8 +144,8 @@ def test_a_script_that_does_not_load_keeps_slurmd_from_starting(ending, line):
         job="srun sleep 20",
     ),
     case(
-        "a wait that lasts drains the node",
-        does("wait", "sleep(100)"),
+        "a wait hook that takes too long drains the node",
+        hook_body("wait", "sleep(100)"),
         SUBMIT,
         sleep(40),
         node_is("drained Kill task failed (JobId=1 StepId=batch)"),
@@ -163,8 +163,8 @@ def test_a_script_that_does_not_load_keeps_slurmd_from_starting(ending, line):
         job="sleep 5\nsrun true\ntrue",
     ),
     case(
-        "the extern step adopts a login only if add ends in 0",
-        does("add", "return job.stepid == 4294967292 and 1") + does("get_pids", "return {77}"),
+        "the extern step adopts a login only if add finally returns 0",
+        hook_body("add", "return job.stepid == 4294967292 and 1") + hook_body("get_pids", "return {77}"),
         SUBMIT,
         sleep(5),
         fails("pam_slurm_adopt n1"),
@@ -174,12 +174,12 @@ def test_a_script_that_does_not_load_keeps_slurmd_from_starting(ending, line):
         conf="PrologFlags=Contain",
     ),
     case(
-        "0 from has_pid is yes",
-        does("has_pid", "return 0"),
+        "0 from has_pid counts as true",
+        hook_body("has_pid", "return 0"),
         SUBMIT,
         sleep(5),
         run("scontrol pidinfo 1", stdout_has=["JobId=1 "]),
     ),
 )
-def test_containers(script, steps, options):
-    play(script, steps, **options)
+def test_container_hooks_are_called_and_their_results_applied(script, steps, options):
+    run_project(script, steps, **options)

@@ -3,15 +3,17 @@
 from tests.cluster.scenario_steps import play_steps
 
 
-def starts(body):
+def start_hook(body):
     return f'function slurm_switch_job_start(job) T("start") {body} end '
 
 
-def completes(body):
+def complete_hook(body):
     return f'function slurm_switch_job_complete(job, info) T("complete", info and info.vni) {body} end '
 
 
-def play(script, steps, parameters="switch_timeout=50", files=None, conf="", **options):
-    project = {"switch.lua": starts("return 0, {vni = 7}") + completes("return 0") + script} | (files or {})
+def run_project(script, steps, parameters="switch_timeout=50", files=None, conf="", **options):
+    project = {"switch.lua": start_hook("return 0, {vni = 7}") + complete_hook("return 0") + script} | (
+        files or {}
+    )
     conf += f"\nSwitchType=switch/lua\nSlurmctldParameters={parameters}"
     return play_steps(project, steps, conf, **options)

@@ -1,4 +1,4 @@
-"""switch/lua: setup, teardown, restarts, and the functions in slurmstepd."""
+"""switch/lua: setup, teardown, restarts, and the hooks in slurmstepd."""
 
 import pytest
 
@@ -19,7 +19,7 @@ from tests.cluster.scenario_steps import (
     still,
     until,
 )
-from tests.plugins.switch.project import completes, play, starts
+from tests.plugins.switch.project import complete_hook, run_project, start_hook
 
 SUBMIT, ONCE = run("sbatch --network=blue job.sh"), run("sbatch --network=blue --no-requeue job.sh")
 SRUN = "srun --network=blue true"
@@ -30,7 +30,7 @@ EDIT = copy("edit.lua", "switch.lua")
 
 
 @pytest.mark.parametrize(
-    ("body", "complaint", "teardowns"),
+    ("body", "message", "teardowns"),
     [
         ("return 1, {}", "", 0),
         ('error("boom")', "LUA_ERRRUN", 0),
@@ -44,13 +44,15 @@ EDIT = copy("edit.lua", "switch.lua")
         ("os.exit(3)", "slurm_switch_job_start(): bad setup response for JobId=1, exit status 3", 1),
     ],
 )
-def test_a_failed_setup(body, complaint, teardowns):
+def test_a_failed_setup_is_logged_and_torn_down_if_needed(body, message, teardowns):
     ending = [until("CANCELLED"), sleep(1), shows("Reason=switch_setup_failed"), node_is("idle none")]
-    play(starts(body), [ONCE, *ending, has(complaint or "T start;"), count("T complete nil;", teardowns)])
+    run_project(
+        start_hook(body), [ONCE, *ending, has(message or "T start;"), count("T complete nil;", teardowns)]
+    )
 
 
 @pytest.mark.parametrize(
-    ("body", "complaint", "node"),
+    ("body", "message", "node"),
     [
         ("return -1", "slurm_switch_job_complete: reported failure (-1), Enforced", DRAINED),
         (
@@ -68,21 +70,23 @@ def test_a_failed_setup(body, complaint, teardowns):
     ],
 )
 @pytest.mark.parametrize("mode", ["", HOLDS], ids=["free", "held"])
-def test_a_failed_teardown(mode, body, complaint, node):
-    play(mode + completes(body), [SUBMIT, sleep(130), still("COMPLETED"), has(complaint), node])
+def test_a_failed_teardown_is_logged_and_can_drain_the_node(mode, body, message, node):
+    run_project(mode + complete_hook(body), [SUBMIT, sleep(130), still("COMPLETED"), has(message), node])
 
 
 @cases(
     case(
         "a failed setup requeues without limit, each time under a new sluid",
-        starts('local path = "/tmp/" .. job.sluid T((io.open(path))) io.open(path, "w"):close() return -1'),
+        start_hook(
+            'local path = "/tmp/" .. job.sluid T((io.open(path))) io.open(path, "w"):close() return -1'
+        ),
         SUBMIT,
         sleep(950),
         count("T nil;", 7),
         shows("Restarts=7", "Priority=1"),
     ),
     case(
-        "every function is optional",
+        "every hook is optional",
         "",
         EDIT,
         run(SRUN),
@@ -90,7 +94,7 @@ def test_a_failed_teardown(mode, body, complaint, node):
         files={"edit.lua": ""},
     ),
     case(
-        "a broken edit fails the next child, and the next start",
+        "a broken edit fails the next setup, and the next start of slurmctld",
         "",
         EDIT,
         ONCE,
@@ -102,7 +106,7 @@ def test_a_failed_teardown(mode, body, complaint, node):
     ),
     case(
         "a free node starts the next job during the teardown",
-        completes("sleep(20) return -1"),
+        complete_hook("sleep(20) return -1"),
         run("sbatch -N 2 --exclusive --network=blue job.sh"),
         run("sbatch --wrap 'sleep 100'"),
         until("RUNNING", job=2, within=30),
@@ -112,7 +116,7 @@ def test_a_failed_teardown(mode, body, complaint, node):
     ),
     case(
         "switch_drain_on_failure=no frees the nodes",
-        HOLDS + completes("return -1"),
+        HOLDS + complete_hook("return -1"),
         SUBMIT,
         DONE,
         has("switch teardown failed for"),
@@ -122,7 +126,7 @@ def test_a_failed_teardown(mode, body, complaint, node):
     ),
     case(
         "a job that ends during a setup that never reports is torn down at the deadline",
-        starts("sleep(500)") + completes("sleep(10) return 0"),
+        start_hook("sleep(500)") + complete_hook("sleep(10) return 0"),
         SUBMIT,
         until("CONFIGURING"),
         run("scancel 1"),
@@ -132,8 +136,8 @@ def test_a_failed_teardown(mode, body, complaint, node):
         until("CANCELLED", within=10),
     ),
     case(
-        "one that declines meanwhile only frees the nodes",
-        starts("sleep(10) return 0"),
+        "a setup without a jobinfo frees the nodes of a job that has ended",
+        start_hook("sleep(10) return 0"),
         SUBMIT,
         until("CONFIGURING"),
         run("scontrol requeue 1"),
@@ -143,7 +147,7 @@ def test_a_failed_teardown(mode, body, complaint, node):
         DONE,
     ),
     case(
-        "a late report is undone",
+        "a setup that reports after its deadline is undone",
         "",
         ONCE,
         sleep(110),
@@ -152,8 +156,8 @@ def test_a_failed_teardown(mode, body, complaint, node):
         conf="SwitchParameters=workbench_report_delay=100",
     ),
     case(
-        "a crash while waiting tears down as abandoned",
-        starts("sleep(30) return 0, {vni = 7}"),
+        "a crash while an ended job waits for its setup abandons the setup",
+        start_hook("sleep(30) return 0, {vni = 7}"),
         SUBMIT,
         until("CONFIGURING"),
         run("scancel 1"),
@@ -164,7 +168,7 @@ def test_a_failed_teardown(mode, body, complaint, node):
     ),
     case(
         "a restart forgets a teardown that holds no nodes",
-        completes("sleep(30) return -1"),
+        complete_hook("sleep(30) return -1"),
         SUBMIT,
         DONE,
         RESTART,
@@ -173,8 +177,8 @@ def test_a_failed_teardown(mode, body, complaint, node):
         node_is("idle none"),
     ),
     case(
-        "a restart gives a full set of retries",
-        HOLDS + completes("return slurm.EAGAIN"),
+        "a restart resets the retry count",
+        HOLDS + complete_hook("return slurm.EAGAIN"),
         SUBMIT,
         until("COMPLETING"),
         sleep(1),
@@ -185,8 +189,8 @@ def test_a_failed_teardown(mode, body, complaint, node):
         parameters="switch_retries=1",
     ),
     case(
-        "a teardown that cannot be repeated drains",
-        HOLDS + completes("sleep(30) return 0"),
+        "a teardown that cannot be repeated drains the nodes",
+        HOLDS + complete_hook("sleep(30) return 0"),
         SUBMIT,
         until("COMPLETING"),
         copy("plain.conf", "slurm.conf"),
@@ -197,9 +201,9 @@ def test_a_failed_teardown(mode, body, complaint, node):
         files={"plain.conf": "NodeName=n[1-2] CPUs=4\nPartitionName=main Nodes=n[1-2] Default=YES\n"},
     ),
     case(
-        "log lines name the function and the job",
+        "log lines name the hook and the job",
         'T("top") function slurm_switch_setup_special_steps() T("load") end '
-        + starts('print(job.network, job.nodes) slurm.log_user("hi") slurm.log_error("bad") return 0'),
+        + start_hook('print(job.network, job.nodes) slurm.log_user("hi") slurm.log_error("bad") return 0'),
         run(SRUN),
         has("switch/lua: T top;", "switch/lua: slurm_switch_setup_special_steps: T load;"),
         has(
@@ -209,8 +213,8 @@ def test_a_failed_teardown(mode, body, complaint, node):
         ),
     ),
 )
-def test_in_the_controller(script, steps, options):
-    play(script, steps, **options)
+def test_hooks_in_slurmctld(script, steps, options):
+    run_project(script, steps, **options)
 
 
 STEP_FUNCTIONS = """for _, name in ipairs {"preinit", "init", "postfini"} do
@@ -225,7 +229,7 @@ end """
 INTERCONNECT = "task 0 launch failed: Error configuring interconnect"
 
 
-def step_does(name, body):
+def step_hook(name, body):
     return STEP_FUNCTIONS + f"does = {{{name} = function() {body} end}} "
 
 
@@ -242,7 +246,7 @@ def step_does(name, body):
         job="sleep 5\nsrun true",
     ),
     case(
-        "special steps add init alone",
+        "setup_special_steps adds only step_init to the batch step",
         STEP_FUNCTIONS + "function slurm_switch_setup_special_steps() return 0 end",
         SUBMIT,
         DONE,
@@ -250,44 +254,49 @@ def step_does(name, body):
         lacks("T preinit", "T postfini"),
     ),
     case(
-        "a failed init of the batch step drains",
-        step_does("init", "return -1") + "function slurm_switch_setup_special_steps() return true end",
+        "a failed init of the batch step drains the node",
+        step_hook("init", "return -1") + "function slurm_switch_setup_special_steps() return true end",
         ONCE,
         until("FAILED"),
         node_is("drained batch job complete failure"),
     ),
     case(
         "a failed preinit skips postfini",
-        step_does("preinit", "return -1"),
+        step_hook("preinit", "return -1"),
         run(SRUN, exit="any", stderr_has=[INTERCONNECT]),
         has("error: job_manager: exiting abnormally: Error configuring interconnect"),
         lacks("T init", "T postfini"),
     ),
     case(
-        "a failed init does not",
-        step_does("init", "return -2"),
+        "a failed init does not skip postfini",
+        step_hook("init", "return -2"),
         run(SRUN, exit="any", stderr_has=[INTERCONNECT]),
         sleep(1),
         has("slurm_switch_step_init: reported failure (-2), Enforced", "T postfini"),
         node_is("idle none"),
     ),
-    case("a raise goes on", step_does("preinit", "error()"), run(SRUN), has("LUA_ERRRUN", "T init")),
     case(
-        "EAGAIN is only positive",
-        step_does("init", "return slurm.EAGAIN"),
+        "the step continues after a Lua error",
+        step_hook("preinit", "error()"),
+        run(SRUN),
+        has("LUA_ERRRUN", "T init"),
+    ),
+    case(
+        "EAGAIN from a step hook is an ordinary positive code",
+        step_hook("init", "return slurm.EAGAIN"),
         run(SRUN),
         has("(11), Not enforced"),
     ),
     case(
-        "a failed postfini drains",
-        step_does("postfini", "return -1"),
+        "a failed postfini drains the node",
+        step_hook("postfini", "return -1"),
         run(SRUN),
         DONE,
         has("error: switch_g_job_postfini: "),
         node_is("drained switch_g_job_postfini failed"),
     ),
     case(
-        "an edit in mid-step gives a new state",
+        "an edit during a step creates a new Lua state",
         STEP_FUNCTIONS,
         SUBMIT,
         sleep(8),
@@ -299,7 +308,7 @@ def step_does(name, body):
     ),
     case(
         "init sets variables, but not Slurm's own",
-        step_does("init", 'return 0, {A = "a", B = 2, C = true, D = false, E = {}, SLURM_JOB_ID = "x", "y"}'),
+        step_hook("init", 'return 0, {A = "a", B = 2, C = true, D = false, E = {}, SLURM_JOB_ID = "x", "y"}'),
         run("srun --export=ALL,D=d --network=blue true"),
         has("T a 2 1 nil nil 1;"),
         count("skipping", 2),
@@ -309,8 +318,8 @@ def step_does(name, body):
         },
     ),
 )
-def test_in_slurmstepd(script, steps, options):
-    play(script, steps, **options)
+def test_hooks_in_slurmstepd(script, steps, options):
+    run_project(script, steps, **options)
 
 
 @cases(
@@ -322,7 +331,7 @@ def test_in_slurmstepd(script, steps, options):
         run("squeue -h -o '%T %r'", stdout="PENDING no vni"),
     ),
     case(
-        "the synchronous teardown replaces the other, and holds for EAGAIN",
+        "the synchronous teardown replaces job_complete, and holds the nodes after EAGAIN",
         """function workbench_switch_job_complete_sync()
             tries = (tries or 0) + 1 T(tries) return tries < 2 and slurm.EAGAIN end""",
         SUBMIT,
@@ -340,5 +349,5 @@ def test_in_slurmstepd(script, steps, options):
         has("T 8;", "error: Unable to attach to interconnect: ", "T 8 n[1-2];"),
     ),
 )
-def test_the_workbenchs_own_functions(script, steps, options):
-    play(script, steps, **options)
+def test_hooks_that_only_the_workbench_has(script, steps, options):
+    run_project(script, steps, **options)

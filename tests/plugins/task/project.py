@@ -14,11 +14,11 @@ end
 """
 
 
-def does(name, body):
+def hook_body(name, body):
     return f"does.{name} = function(step, task, env) {body} end "
 
 
-def play(script, steps, plugins="task/lua", conf="", files=None, **options):
+def run_project(script, steps, plugins="task/lua", conf="", files=None, **options):
     project = {
         "task.lua": LOGGING_HOOKS + script,
         "task_pin.lua": f'{LOGGING_HOOKS} me = "pin" {script}',

@@ -20,7 +20,7 @@ from tests.cluster.scenario_steps import (
     until,
 )
 from tests.plugins.hres.project import QUIET_HOOKS, resource
-from tests.plugins.task.project import does, play
+from tests.plugins.task.project import hook_body, run_project
 from tests.support import events_of
 from workbench.trace.events import Printed
 
@@ -29,16 +29,22 @@ SUBMIT, DONE = run("sbatch job.sh"), until("COMPLETED")
 
 @cases(
     case(
-        "the names are sorted backwards, for the closing operations too",
+        "scripts are called in reverse alphabetical order, in the closing hooks too",
         "",
         run("srun true"),
         has("T pin pre_setuid", "T audit pre_setuid", "T pin post_step", "T audit post_step"),
         plugins="lua:audit,task/affinity,task/lua:pin",
     ),
-    case("none anywhere means none", "", run("srun true"), lacks("T "), plugins="task/lua,task/none"),
     case(
-        "the first failure stops the stack, and post_step reaches all",
-        does("pre_setuid", "return 1"),
+        "listing task/none disables all task plugins",
+        "",
+        run("srun true"),
+        lacks("T "),
+        plugins="task/lua,task/none",
+    ),
+    case(
+        "the first failure skips the later scripts, but each gets post_step",
+        hook_body("pre_setuid", "return 1"),
         run("srun true", exit="any", stderr_has=["error: task 0 launch failed: Slurmd could not execve job"]),
         has(
             "error: task_g_pre_setuid: task/lua:pin: Operation not permitted",
@@ -68,16 +74,16 @@ SUBMIT, DONE = run("sbatch job.sh"), until("COMPLETED")
         files={"edit.lua": "if"},
     ),
     case(
-        "a raise in pre_launch_priv starts no task",
-        does("pre_launch_priv", 'if task.local_id == 1 then error("boom", 0) end'),
+        "after a Lua error in pre_launch_priv no task starts",
+        hook_body("pre_launch_priv", 'if task.local_id == 1 then error("boom", 0) end'),
         run("srun -n 2 true", exit="any", stderr_has=["task 0 launch failed", "task 1 launch failed"]),
         has("error: task/lua: task_pre_launch_priv: boom", "error: task_g_set_affinity: ", "post_step"),
         lacks("pre_launch normal", "post_term", "task_g_pre_launch_priv"),
     ),
     case(
-        "the tables",
-        does("pre_launch", 'T(output("id -u"), env.SLURM_PROCID, seen) seen = 1')
-        + does(
+        "hooks receive the step and task tables",
+        hook_body("pre_launch", 'T(output("id -u"), env.SLURM_PROCID, seen) seen = 1')
+        + hook_body(
             "post_term",
             "T(step.step_id, step.user_name, step.node_name, step.node_id, step.num_nodes, step.num_tasks,"
             " step.node_tasks, step.job_mem, step.step_mem, step.cpu_bind, task.local_id, task.global_id,"
@@ -88,7 +94,7 @@ SUBMIT, DONE = run("sbatch job.sh"), until("COMPLETED")
     ),
     case(
         "post_term sees the signal",
-        does("post_term", "T(task.exit_code, task.signal)"),
+        hook_body("post_term", "T(task.exit_code, task.signal)"),
         SUBMIT,
         sleep(5),
         run("scancel 1"),
@@ -96,21 +102,26 @@ SUBMIT, DONE = run("sbatch job.sh"), until("COMPLETED")
         has("T 0 15;"),
     ),
     case(
-        "a step's own memory",
-        does("post_step", "T(step.job_mem, step.step_mem)"),
+        "step_mem is the memory that the step requested",
+        hook_body("post_step", "T(step.job_mem, step.step_mem)"),
         run("salloc --mem=300 srun --mem=100 true"),
         has("T 300 100;"),
     ),
-    case("ENOMEM from post_term", does("post_term", "return slurm.ENOMEM"), SUBMIT, until("OUT_OF_MEMORY")),
     case(
-        "another code is the raw wait status, unless there is one",
-        does("post_term", "return 768"),
+        "ENOMEM from post_term marks the step as out of memory",
+        hook_body("post_term", "return slurm.ENOMEM"),
+        SUBMIT,
+        until("OUT_OF_MEMORY"),
+    ),
+    case(
+        "another code from post_term replaces a wait status of 0",
+        hook_body("post_term", "return 768"),
         run("srun true", exit=3),
         run("srun false", exit=1),
     ),
     case(
-        "the extern step",
-        does("add_pid", "return 1"),
+        "the extern step calls task hooks",
+        hook_body("add_pid", "return 1"),
         SUBMIT,
         sleep(5),
         fails("pam_slurm_adopt n1"),
@@ -120,8 +131,8 @@ SUBMIT, DONE = run("sbatch job.sh"), until("COMPLETED")
         conf="PrologFlags=Contain",
     ),
     case(
-        "a lower memory limit, refused",
-        does("update_mem_limit", "T(task, env) return -1") + does("post_step", "T(step.job_mem)"),
+        "a script can reject a lower memory limit",
+        hook_body("update_mem_limit", "T(task, env) return -1") + hook_body("post_step", "T(step.job_mem)"),
         run("sbatch --mem=300 job.sh"),
         sleep(5),
         run("scontrol update JobId=1 MinMemoryNode=200"),
@@ -129,8 +140,8 @@ SUBMIT, DONE = run("sbatch job.sh"), until("COMPLETED")
         has("T 200 200;", "error: task_g_update_mem_limit: task/lua: Unspecified error", "T 300;"),
     ),
 )
-def test_operations(script, steps, options):
-    play(script, steps, **options)
+def test_task_hooks_are_called_and_their_results_applied(script, steps, options):
+    run_project(script, steps, **options)
 
 
 @pytest.mark.parametrize(
@@ -140,7 +151,9 @@ def test_operations(script, steps, options):
 def test_the_job_prolog_follows_the_request_unless_it_runs_at_allocation(flags, order):
     prolog = 'function hres_node_job_prolog() sleep(1) T("prolog") end'
     files = {"resources.yaml": resource(), "hres.lua": QUIET_HOOKS + prolog}
-    play("", [run("sbatch -L qpu job.sh"), DONE, has(*order), count("T prolog", 1)], conf=flags, files=files)
+    run_project(
+        "", [run("sbatch -L qpu job.sh"), DONE, has(*order), count("T prolog", 1)], conf=flags, files=files
+    )
 
 
 @pytest.mark.parametrize(
@@ -153,8 +166,8 @@ def test_the_job_prolog_follows_the_request_unless_it_runs_at_allocation(flags, 
         ("verbose,map_cpu:1", "0", "cpu-bind=MAP  - n1, task  0  0 [PID]: mask 0xf set"),
     ],
 )
-def test_the_verbose_line(option, results, line):
-    trace = play(
-        does("pre_launch_priv", f"return {results}"), [run(f"srun --cpu-bind={option} true", exit="any")]
+def test_verbose_cpu_bind_prints_the_mask(option, results, line):
+    trace = run_project(
+        hook_body("pre_launch_priv", f"return {results}"), [run(f"srun --cpu-bind={option} true", exit="any")]
     )
-    assert [re.sub(r"\[\d+\]", "[PID]", it.text) for it in events_of(trace, Printed)] == [f"{line}\n"]
+    assert [re.sub(r"\[\d+\]", "[PID]", event.text) for event in events_of(trace, Printed)] == [f"{line}\n"]
