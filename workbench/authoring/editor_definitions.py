@@ -49,7 +49,8 @@ def _field_annotations(fields: Iterable[Field], owner: str, classes: dict[str, l
 
 
 def _hook_definition(hook: Hook, kind: str, classes: dict[str, list[str]]) -> Iterator[str]:
-    yield from (f"---{sentence}" for sentence in (hook.doc, hook.on_failure) if sentence)
+    on_failure = hook.on_failure and f"On failure: {hook.on_failure}"
+    yield from (f"---{sentence}" for sentence in (hook.doc, on_failure) if sentence)
     for param in hook.params:
         yield f"---@param {param.name} {_type_name(param, kind, classes)}{_doc_comment(param)}"
     yield from (f"---@return any {result}" for result in hook.results)
