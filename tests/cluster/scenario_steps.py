@@ -1,4 +1,4 @@
-"""Scenarios as Python data, for tables of cases that play on a two-node cluster."""
+"""Builds scenario steps as Python data, for tables of test cases that run on a two-node cluster."""
 
 import json
 
@@ -7,7 +7,7 @@ import pytest
 from tests.support import failures, log_of, simulate_project
 
 NODES = "NodeName=n[1-2] CPUs=4 RealMemory=4000\nPartitionName=main Nodes=n[1-2] Default=YES\n"
-# `T(1, nil, "a")` logs `T 1 nil a;`. Every script has it, on a line that it shares with its own first.
+# `T(1, nil, "a")` logs `T 1 nil a;`. These helpers are put on a script's first line to keep its line numbers.
 LUA_HELPERS = (
     "local function T(...) local words = {...} "
     'for i = 1, select("#", ...) do words[i] = tostring(words[i]) end '
@@ -26,8 +26,8 @@ def as_root(command, **expected):
     return run(command, user="root", **expected)
 
 
-def fails(command, *complaints, user="alice"):
-    return run(command, exit=1, stderr_has=complaints, user=user)
+def fails(command, *messages, user="alice"):
+    return run(command, exit=1, stderr_has=messages, user=user)
 
 
 def sleep(seconds):
@@ -67,7 +67,7 @@ def count(text, times):
 
 
 def play_steps(files, steps, conf="", job="sleep 20", **options):
-    """Asserts the steps' expectations. A Lua file is given the helpers above."""
+    """Run the steps and assert that their expectations pass. Each Lua file starts with LUA_HELPERS."""
     project = {
         "slurm.conf": f"SelectTypeParameters=CR_CPU\n{NODES}{conf}\n",
         "job.sh": f"#!/bin/sh\n{job}\n",
@@ -84,7 +84,7 @@ def case(name, script, *steps, **options):
 
 
 def cases(*rows):
-    """For a test that takes `script`, `steps` and `options`."""
+    """Parametrize a test that takes `script`, `steps` and `options`."""
     return pytest.mark.parametrize(("script", "steps", "options"), rows)
 
 

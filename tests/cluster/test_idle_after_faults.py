@@ -1,4 +1,4 @@
-"""After a fault the cluster comes to rest."""
+"""The cluster becomes idle after a node failure or a request timeout."""
 
 import pytest
 
@@ -23,6 +23,6 @@ steps:
 
 
 @pytest.mark.parametrize("scenario", [ONE_NODE_LOST, STEP_REQUEST_TIMES_OUT], ids=["queue", "step"])
-def test_nothing_waits_for_ever(scenario):
+def test_the_cluster_becomes_idle_after_a_fault(scenario):
     files = project(scenario, hres_controller_job_prerun='os.execute("sleep 25")')
     assert not failures(simulate_project(files | {"steps.sh": "#!/bin/sh\nsleep 5\nsrun true\n"}))

@@ -1,10 +1,10 @@
-"""What holds for any input to the parsers."""
+"""Property tests: the parsers accept any input or reject it with a clear error."""
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from tests.project.conf.test_resources_yaml import FAULTS
+from tests.project.conf.test_resources_yaml import INVALID_FILES
 from tests.project.conf.test_slurm_conf import NODES, SITE
 from tests.project.scenario.test_scenario import EVERY_KEY
 from workbench.project.conf.resources_yaml import read_resources
@@ -31,12 +31,15 @@ def damaged(draw, texts):
 
 
 @seeded
-@given(damaged([SITE, NODES]), damaged([text for text, *_ in FAULTS]))
-def test_any_configuration_is_whole_or_refused_with_its_file(conf_data, resources_data):
+@given(damaged([SITE, NODES]), damaged([text for text, *_ in INVALID_FILES]))
+def test_any_configuration_is_consistent_or_rejected_with_its_file(conf_data, resources_data):
     for files in ({"slurm.conf": conf_data}, {"resources.yaml": resources_data}):
         try:
             conf = read_slurm_conf(files)
-            groups = [*conf.partitions, *(it for one in read_resources(files, conf) for it in one.layers)]
+            groups = [
+                *conf.partitions,
+                *(layer for resource in read_resources(files, conf) for layer in resource.layers),
+            ]
         except BadInput as error:
             assert error.problem.file in files
         else:
@@ -45,7 +48,7 @@ def test_any_configuration_is_whole_or_refused_with_its_file(conf_data, resource
 
 @seeded
 @given(damaged([EVERY_KEY]))
-def test_any_scenario_is_read_or_refused_with_its_file(data):
+def test_any_scenario_is_read_or_rejected_with_its_file(data):
     try:
         text = write_scenario(s.read_scenario("a", data))
     except BadInput as error:
@@ -62,4 +65,4 @@ def test_any_text_survives_writing(text, content):
     steps = s.CommandStep("x", stdout=text, stdout_has=(text,)), s.LogCount({text: 1})
     action = s.TimedAction(at=0.000001, do=SaveFile(text, content))
     found = s.read_scenario("a", write_scenario(s.Scenario(steps=steps, actions=(action,))).encode())
-    assert tuple(replace(it, line=0) for it in (*found.steps, *found.actions)) == (*steps, action)
+    assert tuple(replace(item, line=0) for item in (*found.steps, *found.actions)) == (*steps, action)

@@ -29,7 +29,7 @@ def test_nothing_outside_is_read(project, tmp_path):
     assert links == {"libs": "lib", "loop": "loop", "out.lua": "../secret", "up": str(tmp_path)}
 
 
-def test_a_large_file_is_refused_only_if_it_matters(project):
+def test_a_large_file_is_rejected_only_if_its_suffix_is_essential(project):
     with (project / "core").open("wb") as file:
         file.truncate(MAX_FILE_BYTES + 1)
     assert "core" not in read_folder(project)[0]
@@ -38,7 +38,7 @@ def test_a_large_file_is_refused_only_if_it_matters(project):
         read_folder(project)
 
 
-def test_a_huge_folder_is_refused_but_a_script_in_it_opens(project, monkeypatch):
+def test_a_huge_folder_is_rejected_but_a_script_in_it_opens(project, monkeypatch):
     monkeypatch.setattr(folder, "MAX_PROJECT_FILES", 50)
     for name in [*map(str, range(60)), "sibling.lua"]:
         (project / name).touch()

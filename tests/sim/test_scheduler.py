@@ -11,7 +11,7 @@ def order_of_ties(seed):
     return "".join(order)
 
 
-def test_seed_zero_serves_threads_as_they_came():
+def test_seed_zero_runs_threads_in_order_of_arrival():
     assert order_of_ties(0) == "abcdef"
 
 
@@ -32,7 +32,7 @@ def locked_workers(sim, names):
     return [sim.spawn(name, "head", work) for name in names], entered
 
 
-def test_a_lock_admits_its_waiters_in_turn():
+def test_waiters_acquire_a_lock_in_order():
     sim = Sim()
     _, entered = locked_workers(sim, "abc")
     sim.run()
@@ -68,7 +68,7 @@ def test_a_held_thread_keeps_its_lock_until_it_is_released():
 
 
 @pytest.mark.parametrize(("ready_after", "expected"), [(2, (True, 2)), (9, (False, 5))])
-def test_a_signal_wakes_its_waiter_or_the_time_runs_out(ready_after, expected):
+def test_a_condition_wakes_its_waiter_or_times_out(ready_after, expected):
     sim, ready, results = Sim(), [], []
     signal = Condition(sim, "ready")
 
@@ -81,7 +81,7 @@ def test_a_signal_wakes_its_waiter_or_the_time_runs_out(ready_after, expected):
     assert results == [expected]
 
 
-def test_a_victim_may_kill_its_killer():
+def test_a_killed_thread_may_kill_the_thread_that_killed_it():
     sim, seen = Sim(), []
 
     def victim():
@@ -91,20 +91,20 @@ def test_a_victim_may_kill_its_killer():
             sim.kill(killer)
 
     def kill():
-        sim.kill(doomed)
+        sim.kill(victim_thread)
         try:
             sim.sleep(1)
         except ThreadKilled:
             seen.append("killed at its next wait")
 
-    doomed = sim.spawn("victim", "head", victim)
+    victim_thread = sim.spawn("victim", "head", victim)
     killer = sim.spawn("killer", "head", kill)
     sim.run()
     assert seen == ["killed at its next wait"]
     assert not sim.threads
 
 
-def test_each_step_has_one_checkpoint():
+def test_each_step_calls_exactly_one_callback():
     sim, steps = Sim(), []
     sim.alarm_step = 0
     sim.on_alarm = sim.between_threads = lambda: steps.append((sim.step, sim.in_thread))
@@ -113,7 +113,7 @@ def test_each_step_has_one_checkpoint():
     assert steps == [(1, False), (2, True), (3, False), (4, True), (5, False)]
 
 
-def test_closing_unwinds_a_thread_that_abandoned_the_run():
+def test_closing_unwinds_a_thread_that_stopped_the_run():
     sim, seen = Sim(), []
 
     def body():

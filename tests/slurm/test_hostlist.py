@@ -18,6 +18,6 @@ def test_a_compressed_list_expands_to_its_names(names):
 
 @seeded
 @given(st.text("n019[]-, ", max_size=12))
-def test_any_host_list_expands_or_is_refused(text):
+def test_any_host_list_expands_or_is_rejected(text):
     with suppress(hostlist.BadHostlist):
         assert all(hostlist.expand(text))

@@ -20,12 +20,12 @@ RECORDED = {
 
 
 @pytest.mark.parametrize(("text", "minutes"), RECORDED.items())
-def test_minutes_as_slurm_gave_them(text, minutes):
+def test_durations_parse_to_the_same_minutes_as_in_slurm(text, minutes):
     assert parse_minutes(text) == minutes
 
 
 @pytest.mark.parametrize(
-    ("text", "moment"),
+    ("text", "timestamp"),
     [
         ("now+90", "2027-01-01T10:01:30"),
         ("now+2Hours", "2027-01-01T12:00:00"),
@@ -39,13 +39,13 @@ def test_minutes_as_slurm_gave_them(text, minutes):
         ("soon", "Unknown"),
     ],
 )
-def test_moments(text, moment):
-    assert format_timestamp(parse_timestamp(text, NOW)) == moment
+def test_timestamps_are_parsed(text, timestamp):
+    assert format_timestamp(parse_timestamp(text, NOW)) == timestamp
 
 
 @settings(derandomize=True, deadline=None, max_examples=100)
 @given(st.integers(0, 2**31 - 1))
-def test_printed_times_read_back(seconds):
+def test_a_formatted_time_parses_to_the_same_value(seconds):
     assert parse_seconds(format_seconds(seconds)) == seconds
     assert parse_seconds(format_short_duration(seconds)) == seconds
     assert parse_timestamp(format_timestamp(seconds + 1), 0) == seconds + 1

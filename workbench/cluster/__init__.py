@@ -1,1 +1,1 @@
-"""The simulated cluster: controller, nodes, jobs, resources and Slurm's commands."""
+"""The simulated cluster: the controller, the node daemons, jobs and resources."""

@@ -1,4 +1,4 @@
-"""The whole cluster, as the engine and the commands see it."""
+"""The cluster's interface for the simulation and for Slurm's commands."""
 
 from workbench.cluster.model.job import Job
 from workbench.cluster.slurmctld import daemon, node_admin
@@ -11,7 +11,7 @@ from workbench.sim import Sim
 from workbench.slurm.states import BURST_BUFFER_REASONS, PARTITION_REASONS, JobReason
 from workbench.trace.events import Cause
 
-# Pending reasons that neither time nor another job's end will lift.
+# Pending reasons that do not go away with time or when another job ends.
 _STUCK_REASONS = {
     *PARTITION_REASONS,
     *BURST_BUFFER_REASONS,
@@ -23,7 +23,7 @@ _STUCK_REASONS = {
 
 
 class Cluster:
-    """Its methods wait in cluster time, so call them on a simulated thread."""
+    """The controller and the node daemons. Call the methods that wait from a simulated thread."""
 
     def __init__(self, sim: Sim, shell: Shell, qos_priorities: dict[str, int]) -> None:
         self.sim = sim
@@ -37,30 +37,31 @@ class Cluster:
     def jobs(self) -> dict[int, Job]:
         return self.controller.jobs
 
-    def register_plugin(self, make: PluginFactory) -> None:
-        """`make` is asked at each start of slurmctld, until the configuration makes it give its plugin."""
-        self.controller.plugin_factories[make] = None
+    def register_plugin(self, factory: PluginFactory) -> None:
+        """Register a factory, which is called at each start of slurmctld until it returns a plugin."""
+        self.controller.plugin_factories[factory] = None
 
     def start(self) -> None:
-        daemon.start(self.controller, Cause("the run began"))
+        daemon.start(self.controller, Cause("the run started"))
 
     def restart(self, crash: bool = False, why: str = "") -> None:
-        """Ends when slurmctld answers again or has given up. A reconfigure is a clean restart."""
+        """Restart slurmctld, and wait until it responds or fails to start. A reconfigure also uses this."""
         cause = self.controller.cause(why or ("slurmctld crashed" if crash else "slurmctld was restarted"))
-        # On a thread of its own, since the caller may be one of slurmctld's.
+        # The restart needs its own thread, because it kills slurmctld's threads, which may include the
+        # caller.
         self.sim.join(
             self.sim.spawn("init", CONTROLLER_HOST, lambda: daemon.restart(self.controller, crash, cause))
         )
 
     def fail_node(self, name: str) -> None:
-        """The node dies. Raises KeyError for an unknown one."""
+        """Make a node fail. Raises KeyError if the node does not exist."""
         node = self.controller.nodes.by_name[name]
-        cause = self.controller.cause(f"{name} failed")
+        cause = self.controller.cause(f"node {name} failed")
         self.slurmds.power_off(node)
         self.controller.post(lambda: node_admin.set_not_responding(self.controller, node, cause))
 
     def is_idle(self) -> bool:
-        """No job is active or due to start, and no hook but maintenance runs."""
+        """Whether no job is active or about to start, and no hook other than maintenance is running."""
         controller = self.controller
         if controller.state == "down":
             return not self.slurmds.runtime.busy
@@ -73,14 +74,14 @@ class Cluster:
             return False
         if self.slurmds.runtime.busy or any(plugin.busy() for plugin in controller.plugins):
             return False
-        return not any(self._due_to_start(job) for job in controller.queue.jobs)
+        return not any(self._about_to_start(job) for job in controller.queue.jobs)
 
-    def _due_to_start(self, job: Job) -> bool:
+    def _about_to_start(self, job: Job) -> bool:
         if job.priority == 0:
             return False
         if job.last_sched_eval == 0 or self.controller.queue.next_pass_us <= self.sim.now_us + BATCH_DELAY_US:
             return True
-        if job.reason == JobReason.PRIORITY:  # Unless the job ahead of it is due, only backfill can start it.
+        if job.reason == JobReason.PRIORITY:  # Only backfill can start it before the job ahead of it.
             return self.controller.queue.awaits_backfill
         waits_for_others = job.reason == JobReason.DEPENDENCY or (
             job.reason == JobReason.RESOURCES and job.too_few_nodes

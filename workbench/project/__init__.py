@@ -1,1 +1,1 @@
-"""A project's files as typed settings, with errors by line."""
+"""Reads a project's files into typed settings, and reports errors with their line numbers."""

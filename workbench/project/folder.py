@@ -1,4 +1,4 @@
-"""A project folder in memory. Nothing outside the folder is read, and its size is bounded."""
+"""Reads a project folder into memory, up to a size limit. Files outside the folder are never read."""
 
 import os
 import stat
@@ -20,23 +20,27 @@ from workbench.util.input_limits import (
 from workbench.util.problems import BadInput
 from workbench.util.text import closest_match
 
-_TRACES = (TRACE_SUFFIX, TRACE_SUFFIX + PARTIAL_SUFFIX)
-_SKIPPED = ("__pycache__", "node_modules")
-_OWN_KINDS = (*SCRIPT_SUFFIXES, *SCENARIO_SUFFIXES, ".conf", ".yaml", ".sh")  # Never left out in silence.
-_SMALL_BYTES = MIB // 4
+_TRACE_SUFFIXES = (TRACE_SUFFIX, TRACE_SUFFIX + PARTIAL_SUFFIX)
+_SKIPPED_FOLDERS = ("__pycache__", "node_modules")
+# It is an error if a project file with one of these suffixes cannot be read.
+_ESSENTIAL_SUFFIXES = (*SCRIPT_SUFFIXES, *SCENARIO_SUFFIXES, ".conf", ".yaml", ".sh")
+_MAX_NEARBY_FILE_BYTES = MIB // 4
 
 FolderContents = tuple[dict[str, bytes], dict[str, str]]
 
 
 def read_folder(path: Path) -> FolderContents:
-    """Files and symbolic links by relative path. Hidden folders, and large files of other kinds, stay out."""
+    """Return files and symbolic links by relative path. Skip hidden folders and large non-essential files."""
     reader = _Reader(path, strict=True)
     reader.read()
     return reader.contents()
 
 
 def read_script_and_nearby_files(script: Path) -> FolderContents:
-    """A bare script, and the Lua files and small files nearest to it: the folder may be a whole home."""
+    """Read a standalone script, and the Lua files and small files nearest to it.
+
+    The amount is limited, because the script's folder may be a whole home directory.
+    """
     reader = _Reader(script.parent, strict=False)
     reader.files[script.name] = read_file(script)
     reader.read()
@@ -62,9 +66,8 @@ def read_file(path: Path) -> bytes:
     except OSError as error:
         raise BadInput(f"The file cannot be read: {error.strerror}.", str(path)) from None
     if len(data) > MAX_FILE_BYTES:
-        raise InputTooLarge(
-            f"The file is larger than {MAX_FILE_BYTES // MIB} MiB.", str(path), fix="Split it."
-        )
+        message = f"The file is larger than {MAX_FILE_BYTES // MIB} MiB."
+        raise InputTooLarge(message, str(path), fix="Split it into smaller files.")
     return data
 
 
@@ -84,32 +87,33 @@ class _Reader:
         folders = deque([""])
         while folders and self._entries_left > 0 and self._bytes_left > 0:
             prefix = folders.popleft()
-            for entry in self._list(prefix):
+            for entry in self._list_folder(prefix):
                 name = prefix + entry.name
                 self._entries_left -= 1
                 if entry.is_symlink():
-                    self._link(name)
+                    self._add_link(name)
                 elif entry.is_dir():
-                    if not entry.name.startswith(".") and entry.name not in _SKIPPED:
+                    if not entry.name.startswith(".") and entry.name not in _SKIPPED_FOLDERS:
                         folders.append(f"{name}/")
-                elif entry.is_file() and name not in self.files and not name.endswith(_TRACES):
-                    self._file(name, entry)
+                elif entry.is_file() and name not in self.files and not name.endswith(_TRACE_SUFFIXES):
+                    self._add_file(name, entry)
                 if self._entries_left < 0 or self._bytes_left < 0:
                     break
         if self._strict and (folders or self._entries_left < 0 or self._bytes_left < 0):
             raise InputTooLarge(
-                f"A project holds at most {MAX_PROJECT_FILES:,} files and {MAX_PROJECT_BYTES // MIB} MiB.",
+                f"A project may contain at most {MAX_PROJECT_FILES:,} files and {MAX_PROJECT_BYTES // MIB} "
+                "MiB.",
                 str(self._root),
-                fix="Give the scripts and their configuration a folder of their own, or open one .lua file.",
+                fix="Move the scripts and their configuration to a separate folder, or open one .lua file.",
             )
 
-    def _list(self, prefix: str) -> list[os.DirEntry[str]]:
+    def _list_folder(self, prefix: str) -> list[os.DirEntry[str]]:
         if prefix.count("/") > MAX_FOLDER_DEPTH:
             if self._strict:
                 raise InputTooLarge(
-                    f"Folders are nested more than {MAX_FOLDER_DEPTH} deep.",
+                    f"Folders are nested more than {MAX_FOLDER_DEPTH} levels deep.",
                     str(self._root / prefix),
-                    fix="Name a folder that holds only the project.",
+                    fix="Open a folder that contains only the project.",
                 )
             return []
         try:
@@ -121,21 +125,21 @@ class _Reader:
             return []
         return sorted(listed, key=lambda entry: (not entry.name.endswith(SCRIPT_SUFFIXES), entry.name))
 
-    def _file(self, name: str, entry: os.DirEntry[str]) -> None:
-        needed = self._strict and name.endswith(_OWN_KINDS)
+    def _add_file(self, name: str, entry: os.DirEntry[str]) -> None:
+        essential = self._strict and name.endswith(_ESSENTIAL_SUFFIXES)
         if not self._strict and entry.name.startswith("."):
             return
-        largest = MAX_FILE_BYTES if self._strict or name.endswith(SCRIPT_SUFFIXES) else _SMALL_BYTES
+        largest = MAX_FILE_BYTES if self._strict or name.endswith(SCRIPT_SUFFIXES) else _MAX_NEARBY_FILE_BYTES
         try:
-            if needed or entry.stat().st_size <= largest:
+            if essential or entry.stat().st_size <= largest:
                 self.files[name] = read_file(Path(entry.path))
                 self._bytes_left -= len(self.files[name])
         except (BadInput, OSError):
-            if needed:
+            if essential:
                 raise
 
-    def _link(self, name: str) -> None:
-        """A link to a file inside is read as that file. Others are kept as links, and may dangle."""
+    def _add_link(self, name: str) -> None:
+        """Read a link to a file in the project as that file. Keep other links, even if they are broken."""
         path = self._root / name
         target, root = Path(os.path.realpath(path)), Path(os.path.realpath(self._root))
         if not target.is_relative_to(root):

@@ -1,4 +1,4 @@
-"""Which file of a project is the script that its configuration names."""
+"""Finds the project file for a script path in the configuration."""
 
 from collections.abc import Iterable, Mapping
 from posixpath import basename, dirname, join, normpath, relpath
@@ -6,24 +6,24 @@ from posixpath import basename, dirname, join, normpath, relpath
 from workbench.project.settings import PROJECT_ROOT
 from workbench.trace.model import Setup
 
-# A file that ends so is installed without the ending.
+# A file with one of these suffixes is installed without the suffix.
 TEMPLATE_SUFFIXES = (".in", ".example")
-SCRIPT_SUFFIXES = (".lua", *(f".lua{ending}" for ending in TEMPLATE_SUFFIXES))
+SCRIPT_SUFFIXES = (".lua", *(f".lua{suffix}" for suffix in TEMPLATE_SUFFIXES))
 
 
 def files_named_like(path: str, files: Iterable[str]) -> list[str]:
-    """The files, in any folder, that could be installed as `path`."""
-    names = [basename(path) + ending for ending in ("", *TEMPLATE_SUFFIXES)]
+    """Return the files, in any folder, that have the file name of `path` or are a template for it."""
+    names = [basename(path) + suffix for suffix in ("", *TEMPLATE_SUFFIXES)]
     return [file for file in files if basename(file) in names]
 
 
 def project_file_at(path: str, setup: Setup, mounts: Mapping[str, str]) -> str | None:
-    """The project file that a host has at `path`, which is absolute or lies in the project."""
+    """Return the project file that hosts see at `path`, which is absolute or relative to the project."""
     path = join(PROJECT_ROOT, path)
     links = {join(PROJECT_ROOT, name): join(dirname(name), target) for name, target in setup.links.items()}
-    for place, part in {**mounts, **links, PROJECT_ROOT: "."}.items():
-        file = normpath(join(part, relpath(path, place)))
-        if f"{path}/".startswith(f"{place.rstrip('/')}/") and file in setup.files:
+    for mount_point, source in {**mounts, **links, PROJECT_ROOT: "."}.items():
+        file = normpath(join(source, relpath(path, mount_point)))
+        if f"{path}/".startswith(f"{mount_point.rstrip('/')}/") and file in setup.files:
             return file
     return None
 
@@ -31,5 +31,5 @@ def project_file_at(path: str, setup: Setup, mounts: Mapping[str, str]) -> str |
 def missing_script_fix(path: str, files: Iterable[str]) -> str:
     path = join(PROJECT_ROOT, path)
     if found := files_named_like(path, files):
-        return f"If it is {found[0]}, add to the scenario: machine: {{mounts: {{{path}: {found[0]}}}}}"
+        return f"To use {found[0]}, add this to the scenario: machine: {{mounts: {{{path}: {found[0]}}}}}"
     return f"Correct the path, or put the script into the project, which hosts see as {PROJECT_ROOT}."

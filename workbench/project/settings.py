@@ -1,4 +1,4 @@
-"""The typed settings of a cluster, as slurm.conf and resources.yaml give them."""
+"""The typed settings of a cluster, as read from slurm.conf and resources.yaml."""
 
 from typing import Self
 
@@ -14,15 +14,19 @@ CONTROLLER_HOST = "head"
 
 
 class User(Struct, frozen=True):
+    """A user of the simulated cluster."""
+
     name: str
     uid: int
     gid: int
-    groups: tuple[str, ...] = ()  # Besides the one of the user's own name.
-    accounts: tuple[str, ...] = ()  # The default one first.
-    qos: tuple[str, ...] = ()  # The default one first.
+    groups: tuple[str, ...] = ()  # In addition to the group that has the user's name.
+    accounts: tuple[str, ...] = ()  # The first one is the default.
+    qos: tuple[str, ...] = ()  # The first one is the default.
 
 
 class NodeConf(Struct, frozen=True):
+    """The configuration of one node."""
+
     name: str
     cpus: int = 1
     memory_mb: int = 1
@@ -37,6 +41,8 @@ class NodeConf(Struct, frozen=True):
 
 
 class PartitionConf(Struct, frozen=True):
+    """The configuration of one partition."""
+
     name: str
     nodes: tuple[str, ...]
     default: bool = False
@@ -45,48 +51,54 @@ class PartitionConf(Struct, frozen=True):
     default_minutes: int | None = None
     min_nodes: int = 0
     max_nodes: int = INFINITE
-    values: dict[str, str] = field(default_factory=dict)  # Every key of its line, in lower case.
+    values: dict[str, str] = field(default_factory=dict)  # All values on its line, by lower-case key.
 
     def flag(self, key: str) -> bool:
         return self.values.get(key.lower(), "").lower() in ("yes", "true", "1")
 
 
 class SlurmConf(Struct, frozen=True):
+    """The contents of slurm.conf."""
+
     nodes: tuple[NodeConf, ...]  # In Slurm's order, which is sorted by name.
     partitions: tuple[PartitionConf, ...]
     licenses: dict[str, int]
-    values: dict[str, str]  # Every other key, in lower case.
-    ignored_keys: tuple[str, ...] = ()  # Keys that nothing here acts on, as they were spelt.
-    notes: tuple[Problem, ...] = ()  # What would matter on a real cluster, and is left out here.
+    values: dict[str, str]  # All other settings, by lower-case key.
+    ignored_keys: tuple[str, ...] = ()  # Keys that the simulation does not use, as they were written.
+    notes: tuple[Problem, ...] = ()  # Findings about the file, such as settings that are not simulated.
 
     def get(self, key: str, default: str = "") -> str:
         return self.values.get(key.lower(), default)
 
     def selects_lua(self, key: str) -> bool:
-        """Whether a plugin setting is `lua`, with or without its type in front."""
+        """Whether a plugin setting is `lua`, with or without a prefix such as `jobcomp/`."""
         return self.get(key).lower().rpartition("/")[2] == "lua"
 
     def number(self, key: str, default: int) -> int:
-        """The reader has checked the numeric keys that the workbench acts on."""
+        """Return a numeric setting, or `default` if it is not set or is unlimited."""
         text = self.get(key)
         return int(text) if text.isdecimal() else default
 
     def options(self, key: str) -> dict[str, str]:
-        """A comma-separated value such as SchedulerParameters, by option name in lower case."""
+        """Return the options of a comma-separated setting such as SchedulerParameters, by lower-case name."""
         pairs = (item.strip().partition("=") for item in self.get(key).split(",") if item.strip())
         return {name.lower(): value for name, _, value in pairs}
 
 
 class LayerConf(Struct, frozen=True):
-    name: str  # In the form without names: its ranged node list.
-    nodes: tuple[str, ...]  # In Slurm's order. A mode 3 parent has its children's.
+    """The configuration of one layer of a hierarchical resource."""
+
+    name: str  # For an unnamed layer, this is its host list, such as "n[1-4]".
+    nodes: tuple[str, ...]  # In Slurm's order. A mode 3 parent has the nodes of its children.
     count: int
     base: tuple[tuple[str, int], ...] = ()
-    parent: str = ""  # Also worked out in the form without names.
+    parent: str = ""  # For an unnamed layer, the parent is derived from the node lists.
     disabled: bool = False
 
 
 class PluginConf(Struct, frozen=True):
+    """The `plugin` section of a hierarchical resource."""
+
     type: str
     config: dict[str, str]
     maintenance_cycle: int = 0
@@ -95,10 +107,12 @@ class PluginConf(Struct, frozen=True):
 
 
 class ResourceConf(Struct, frozen=True):
+    """The configuration of one hierarchical resource."""
+
     name: str
     mode: int
-    layers: tuple[LayerConf, ...]  # In layer order: the file's, but in mode 3 deeper layers first.
-    named: bool = True
+    layers: tuple[LayerConf, ...]  # In the order of the file, but in mode 3 the deepest come first.
+    named: bool = True  # Whether its layers have a `layer_name`.
     variables: dict[str, int] = field(default_factory=dict)
     disabled: bool = False
     plugin: PluginConf | None = None
@@ -106,7 +120,7 @@ class ResourceConf(Struct, frozen=True):
 
 
 class ConfigRejected(BadInput):
-    """A real slurmctld would not start on this file. `log` has its lines, as level and text."""
+    """A real slurmctld would not start with this file. `log` has the level and text of its log lines."""
 
     log: tuple[tuple[str, str], ...] = ()
 

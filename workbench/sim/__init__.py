@@ -1,4 +1,4 @@
-"""Virtual time, simulated threads and locks. Nothing here knows Slurm."""
+"""Simulated time, threads and locks. This package does not depend on Slurm's concepts."""
 
 from workbench.sim.scheduler import EPOCH, MILLISECOND, NEVER, SECOND, Sim, SimThread, ThreadKilled
 from workbench.sim.sync import Condition, Lock, ThreadGroup

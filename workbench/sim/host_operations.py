@@ -6,7 +6,7 @@ HostOperationKind = Literal["command", "stub", "sleep", "file"]
 
 
 class HostOperation(NamedTuple):
-    """A point at which a hook touched its machine, and so one at which a fault may matter."""
+    """A point at which a hook used its host, for example to run a command."""
 
     kind: HostOperationKind
     step: int

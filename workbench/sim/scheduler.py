@@ -1,4 +1,4 @@
-"""Simulated threads: greenlets over a heap of integer times."""
+"""The scheduler of simulated threads. Each thread is a greenlet, and times are integer microseconds."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -21,32 +21,35 @@ EPOCH = 1_798_761_600  # The Unix time at which every run starts: 2027-01-01 00:
 
 
 class ThreadKilled(BaseException):
-    """Raised in a thread, wherever it waits, when its process dies."""
+    """Raised inside a waiting thread when the thread or its process is killed."""
 
 
 class SimThread:
+    """A simulated thread and its scheduling state."""
+
     def __init__(self, name: str, host: str, process: object, body: Callable[[], object]) -> None:
-        self.name = name  # No other live thread has it.
+        self.name = name  # It is unique among the live threads.
         self.host = host
-        self.process = process  # Threads of one process die together.
-        self.call: int | None = None  # The hook call that it is in.
-        self.command: int | None = None  # The command that it serves.
+        self.process = process  # All threads of a process are killed together.
+        self.call: int | None = None  # The id of the hook call that the thread is running.
+        self.command: int | None = None  # The id of the Slurm command that the thread is handling.
         self.waiting_for = ""
-        self.blocked_by: Callable[[], SimThread | None] | None = None  # The owner of the lock that it wants.
+        # Returns the owner of the awaited lock.
+        self.blocked_by: Callable[[], SimThread | None] | None = None
         self.due_us: int | None = None
         self.held = False
-        self.paused = False  # It waits at a debugger's pause, to which it returns even if it is held.
+        self.paused = False  # The debugger has paused it. It resumes from that pause even if it is held.
         self.killed = False
         self.done = False
         self.body = body
         self.fiber: greenlet | None = None
-        self.ticket = -1  # Of its one valid entry in the heap.
-        self.parked = False  # It came due while held.
+        self.ticket = -1  # Identifies its only valid entry in the scheduler's heap.
+        self.parked = False  # Its wake-up time arrived while it was held.
         self.joiners: list[SimThread] = []
 
 
 class Sim:
-    """One run's clock, threads and events. Seed 0 is the plain order: first come, first served."""
+    """The clock, threads and events of one run. With seed 0, threads run in first-in, first-out order."""
 
     def __init__(self, seed: int = 0) -> None:
         self.seed = seed
@@ -54,12 +57,13 @@ class Sim:
         self.step = 0
         self.events: list[Event] = []
         self.host_operations: list[HostOperation] = []
-        self.threads: dict[SimThread, None] = {}  # The live ones, oldest first.
+        self.threads: dict[SimThread, None] = {}  # The live threads, oldest first.
         self.current = self._outside = SimThread("", "", None, lambda: None)
-        self.last_dispatched = self._outside  # The one that was last dispatched.
-        # Each step is one point between two threads, or one inside a thread, such as a script's line.
-        # `between_threads` runs at all of the first kind; `on_alarm` at the others, but at lines only from
-        # `alarm_step` on. An event of a type in `alarm_after` sets that to the next step.
+        self.last_dispatched = self._outside
+        # A step is a switch between threads, or a point inside a thread, such as a line of a script.
+        # `between_threads` is called at every switch. `on_alarm` is called at the points inside a thread,
+        # but at script lines only from `alarm_step` on. Recording an event whose type is in `alarm_after`
+        # sets `alarm_step` to the next step.
         self.between_threads: Callable[[], None] = lambda: None
         self.alarm_step = NEVER
         self.alarm_after: tuple[type[Event], ...] = ()
@@ -69,8 +73,8 @@ class Sim:
         self._ids: Counter[str] = Counter()
         self._names = ThreadNames()
         self._order_rng = Random(seed) if seed else None
-        self._hub = getcurrent()
-        self._killers: list[SimThread] = []  # Each waits in `kill` while its victim unwinds.
+        self._main_greenlet = getcurrent()
+        self._killers: list[SimThread] = []  # The threads that wait in `kill` for another one to unwind.
         self._stopping = False
 
     @property
@@ -86,8 +90,9 @@ class Sim:
         """The random numbers that scripts see. Drawing from it does not affect the order of threads."""
         return Random(self.seed)
 
-    def record_host_operation(self, kind: HostOperationKind, lasts_us: int = 0) -> None:
-        self.host_operations.append(HostOperation(kind, self.step, self.now_us, self.current.call, lasts_us))
+    def record_host_operation(self, kind: HostOperationKind, duration_us: int = 0) -> None:
+        operation = HostOperation(kind, self.step, self.now_us, self.current.call, duration_us)
+        self.host_operations.append(operation)
 
     def record(self, event: Event) -> None:
         force_setattr(event, "time_us", self.now_us)
@@ -101,7 +106,7 @@ class Sim:
         return self._ids[series]
 
     def new_pid(self) -> int:
-        """One series for all hosts, above the ids of the processes that are there from the start."""
+        """Return a process id that is unique across all hosts. Ids up to 1000 are reserved for daemons."""
         return 1000 + self.next_id("pid")
 
     def spawn(
@@ -112,14 +117,14 @@ class Sim:
         self.wake(thread, delay_us)
         return thread
 
-    def latency(self, usual_us: int) -> int:
-        """How long a message or a fork takes. Seeds vary it, so that threads meet in other orders."""
+    def latency(self, typical_us: int) -> int:
+        """Return the duration of a message or a fork. Seeds other than 0 vary it to change thread order."""
         if self._order_rng is None:
-            return usual_us
-        return int(usual_us * self._order_rng.uniform(0.25, 4))
+            return typical_us
+        return int(typical_us * self._order_rng.uniform(0.25, 4))
 
     def wake(self, thread: SimThread, delay_us: int = 0) -> None:
-        """Make a waiting thread due, in place of any wake-up that it had."""
+        """Schedule a waiting thread to run after the delay. This replaces any earlier wake-up time."""
         assert delay_us >= 0
         thread.ticket = next(self._tickets)
         thread.parked = False
@@ -127,19 +132,19 @@ class Sim:
         rank = self._order_rng.random() if self._order_rng else 0.0
         heappush(self._due, (due_us, rank, thread.ticket, thread))
 
-    def sleep(self, delay_us: int, why: str = "") -> None:
+    def sleep(self, delay_us: int, waiting_for: str = "") -> None:
         self.wake(self.current, delay_us)
-        self.suspend(why)
+        self.suspend(waiting_for)
 
-    def suspend(self, why: str = "") -> None:
-        """Leave the current thread waiting until something wakes it."""
+    def suspend(self, waiting_for: str = "") -> None:
+        """Block the current thread until something wakes it."""
         thread = self.current
         assert thread is not self._outside, "only a simulated thread can wait"
         if thread.killed:
             raise ThreadKilled
-        thread.waiting_for = why
+        thread.waiting_for = waiting_for
         try:
-            self._hub.switch()
+            self._main_greenlet.switch()
         finally:
             thread.waiting_for = ""
 
@@ -149,13 +154,16 @@ class Sim:
             self.suspend(thread.name)
 
     def set_held(self, thread: SimThread, held: bool) -> None:
-        """A held thread keeps its locks and is not run."""
+        """Hold or release a thread. A held thread does not run, and it keeps its locks."""
         thread.held = held
         if thread.parked and not held:
             self.wake(thread)
 
     def kill(self, thread: SimThread) -> None:
-        """End a thread now. It unwinds before this returns; the current one, at its next wait."""
+        """Kill a thread.
+
+        Another thread unwinds before this returns. The current one does at its next wait.
+        """
         if thread.done or thread.killed:
             return
         thread.killed = True
@@ -175,12 +183,12 @@ class Sim:
             self.kill(thread)
 
     def tick(self) -> None:
-        """Count a point inside a thread, other than a script's line, at which the run can pause."""
+        """Count a step inside a thread at which the run can pause. Script lines are counted elsewhere."""
         self.step += 1
         self.on_alarm()
 
     def next_due_us(self) -> int:
-        """When the next thread is due; NEVER if all wait for each other or are parked."""
+        """Return the time of the next wake-up, or NEVER if no thread is scheduled to run."""
         while self._due:
             due_us, _, ticket, thread = self._due[0]
             if ticket == thread.ticket and not thread.done:
@@ -190,7 +198,7 @@ class Sim:
 
     def run(self) -> None:
         """Dispatch threads until `stop` is called or none is due."""
-        self._hub = getcurrent()
+        self._main_greenlet = getcurrent()
         self._stopping = False
         while not self._stopping:
             self.step += 1
@@ -209,15 +217,15 @@ class Sim:
         self._stopping = True
 
     def stop_immediately(self) -> None:
-        """End the run from inside a thread, which stays where it is until `close`."""
+        """End the run from inside a thread. That thread stays blocked until `close` is called."""
         self.stop()
-        self._hub.switch()
+        self._main_greenlet.switch()
 
     def close(self) -> None:
-        """Unwind every thread, so that no Lua state is left in mid-call."""
+        """Unwind every thread, so that no Lua state is left in the middle of a call."""
         while self.threads:
             thread = next(reversed(self.threads))
-            thread.killed = False  # One that was killed while it ran may not have unwound yet.
+            thread.killed = False  # A thread that was killed while running may not have unwound yet.
             self.kill(thread)
 
     def _dispatch(self, thread: SimThread) -> None:

@@ -1,4 +1,4 @@
-"""Locks, signals and groups for simulated threads."""
+"""Locks, condition variables and thread groups for simulated threads."""
 
 from collections.abc import Callable
 
@@ -6,7 +6,7 @@ from workbench.sim.scheduler import NEVER, Sim, SimThread, ThreadKilled
 
 
 class Lock:
-    """A mutex that its owner may take again. Waiters get it in the order in which they came."""
+    """A reentrant mutex. Waiting threads acquire it in the order of their arrival."""
 
     def __init__(self, sim: Sim, name: str) -> None:
         self.name = name
@@ -51,7 +51,7 @@ class Lock:
 
 
 class Condition:
-    """Lets threads wait for a condition that others change."""
+    """A condition variable, with which threads wait until other threads make a condition true."""
 
     def __init__(self, sim: Sim, name: str) -> None:
         self._sim = sim
@@ -59,14 +59,14 @@ class Condition:
         self._waiters: dict[SimThread, Callable[[], object]] = {}
 
     def wait_until(self, condition: Callable[[], object], timeout_us: int = NEVER) -> bool:
-        """Whether the condition held before the time was up."""
+        """Wait until the condition is true. Return False if the timeout expires first."""
         sim, thread = self._sim, self._sim.current
-        give_up_us = sim.now_us + timeout_us
+        deadline_us = sim.now_us + timeout_us
         while not condition():
-            if sim.now_us >= give_up_us:
+            if sim.now_us >= deadline_us:
                 return False
             if timeout_us != NEVER:
-                sim.wake(thread, give_up_us - sim.now_us)
+                sim.wake(thread, deadline_us - sim.now_us)
             self._waiters[thread] = condition
             try:
                 sim.suspend(self._name)
@@ -81,7 +81,7 @@ class Condition:
 
 
 class ThreadGroup:
-    """Threads that their owner asks after, or waits for, together."""
+    """A set of threads that can be checked or waited for together."""
 
     def __init__(self, sim: Sim) -> None:
         self._sim = sim
@@ -96,6 +96,6 @@ class ThreadGroup:
         return bool(self._threads)
 
     def join(self) -> None:
-        """Also waits for those that are added meanwhile."""
+        """Wait until all threads have ended, including those that are added during the wait."""
         while self.busy:
             self._sim.join(self._threads[0])

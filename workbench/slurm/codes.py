@@ -21,7 +21,7 @@ def code_name(code: int) -> str | None:
 
 
 def code_text(code: int) -> str:
-    """What `slurm_strerror` gives."""
+    """Return the text that `slurm_strerror` returns for the code."""
     if code in _by_number():
         return _by_number()[code][1]
     return error_text(code) if code > 0 else "Unknown negative error number"

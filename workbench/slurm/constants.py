@@ -2,13 +2,13 @@
 
 SLURM_VERSION = "26.11.0"
 
-# A field that was not given, for each width of field. The name without a width is for 32 bits.
+# The value of a field that is not set, by field width. NO_VAL is for 32 bits.
 NO_VAL8 = 0xFE
 NO_VAL16 = 0xFFFE
 NO_VAL = 0xFFFF_FFFE
 NO_VAL64 = 0xFFFF_FFFF_FFFF_FFFE
 
-# A field that has no limit, for each width of field.
+# The value that means "unlimited", by field width.
 INFINITE16 = 0xFFFF
 INFINITE = 0xFFFF_FFFF
 INFINITE64 = 0xFFFF_FFFF_FFFF_FFFF

@@ -1,4 +1,7 @@
-"""Hooks declared as data. Calls, lint, completion, findings, the timeline and the manual all read these."""
+"""The types that describe plugins and their hooks.
+
+Hook calls, lint, completion, findings, the timeline and the manual are all based on these declarations.
+"""
 
 from typing import Literal
 
@@ -12,52 +15,55 @@ class Field(Struct, frozen=True, omit_defaults=True):
     type: str  # In lua-language-server's notation: "integer", "string?", "table", "function".
     doc: str = ""
     fields: "tuple[Field, ...]" = ()
-    # "record" has exactly `fields`; "list" and "map" hold items that have them.
+    # A "record" has exactly these `fields`. In a "list" or a "map", each item has them.
     shape: Literal["value", "record", "list", "map"] = "value"
-    proxy: bool = False  # An empty table with a metatable, so `pairs` finds nothing.
-    writable: bool = False  # Slurm takes a write back.
-    user_text: bool = False  # The job's owner chooses it; in a map, its values.
-    unset: str = ""  # The name in `slurm` of the marker that stands for "not given".
+    proxy: bool = False  # It is an empty table with a metatable, so `pairs` finds nothing.
+    writable: bool = False  # Slurm applies a value that the script assigns.
+    user_text: bool = False  # The job's owner controls this text. For a map, this applies to the values.
+    unset: str = ""  # The name of its unset value in the `slurm` table, such as "NO_VAL".
     unset_hint: str = ""  # A sentence that an `unset-marker` finding adds for this field.
 
 
 class HookChange(Struct, frozen=True, omit_defaults=True):
-    """How a hook differed before a release of Slurm."""
+    """A change to a hook in a release of Slurm."""
 
     release: str
     note: str
-    params_before: tuple[str, ...] | None = None  # None: the hook did not exist.
+    params_before: tuple[str, ...] | None = None  # None if the hook did not exist before.
 
 
 class Hook(Struct, frozen=True, omit_defaults=True):
+    """The declaration of a Lua function that Slurm calls."""
+
     name: str
     params: tuple[Field, ...]
     doc: str  # When Slurm calls it.
     runs_in: str  # The process and its user.
     state: str  # Which kind of Lua state runs it.
-    # The timeline's hue.
+    # The family decides the hook's colour in the timeline.
     family: Literal["daemon", "submit", "start", "async", "node", "task", "end"]
     required: bool = True
     results: tuple[str, ...] = ("code",)
     on_failure: str = ""  # What Slurm does with a failure code, as a sentence.
-    on_error: str = ""  # What it does with a Lua error, where that differs.
-    on_non_numeric: str = ""  # What it makes of a result that is no number; empty if none is expected.
+    on_error: str = ""  # What Slurm does after a Lua error, if that differs from `on_failure`.
+    on_non_numeric: str = ""  # How Slurm treats a non-numeric result. Empty if it expects no number.
     may_return_nothing: bool = False
-    timeout: str = ""  # The setting that bounds it.
+    timeout: str = ""  # The name of the setting that limits its duration.
     changes: tuple[HookChange, ...] = ()
-    invented: bool = False  # The workbench's own: a real Slurm never calls it.
-    source: str = ""  # Where in Slurm these facts come from.
+    invented: bool = False  # The hook exists only in the workbench. A real Slurm never calls it.
+    source: str = ""  # The place in Slurm's source code that these facts come from.
     client_side: bool = False  # It runs in the user's command, such as sbatch, and not in a daemon.
     periodic: bool = False  # A background thread of slurmctld calls it at intervals.
 
 
 class PluginDeclaration(Struct, frozen=True, omit_defaults=True):
-    """One plugin kind."""
+    """The declaration of a plugin kind: its script, its hooks and its `slurm` table."""
 
-    kind: str  # As typed after `new`: "hres".
-    title: str  # As Slurm names it: "hres/lua".
+    kind: str  # The name that the `new` command accepts, such as "hres".
+    title: str  # Slurm's name for the plugin, such as "hres/lua".
     script: str  # The script's usual file name.
     hooks: tuple[Hook, ...]
     slurm_adds: tuple[Field, ...] = ()
-    slurm_only: tuple[str, ...] | None = None  # For a kind whose `slurm` table is not the common one.
-    caveat: str = ""  # Shown wherever the kind is, if a real Slurm does not have it.
+    # The names in its `slurm` table, if that is not the common one.
+    slurm_only: tuple[str, ...] | None = None
+    caveat: str = ""  # A warning that is shown with a kind that a real Slurm does not have.

@@ -8,6 +8,7 @@ from workbench.slurm.tables import linux_table
 
 ERROR_NUMBERS = {name: int(number) for name, number, _ in linux_table("errors")}
 SIGNAL_NUMBERS = {name: int(number) for name, number, _ in linux_table("signals")}
+SIGNAL_NAMES = {number: name for name, number in reversed(SIGNAL_NUMBERS.items())}
 _ERROR_TEXTS = {int(number): text for _, number, text in linux_table("errors")}
 _SIGNAL_TEXTS = {int(number): text for _, number, text in linux_table("signals")}
 

@@ -39,7 +39,7 @@ _STATE_FLAGS = {JobState.CONFIGURING: 0x4000, JobState.COMPLETING: 0x8000, JobSt
 
 # The states that are not flags, in the order of Slurm's numbers for them.
 BASE_STATES = tuple(state for state in JobState if state not in _STATE_FLAGS)
-# The base states of a job that holds an allocation.
+# The base states of a job that has an allocation.
 ACTIVE_STATES = (JobState.RUNNING, JobState.SUSPENDED)
 # The states of a job that has not ended, or whose cleanup has not ended.
 UNFINISHED_STATES = (JobState.PENDING, *ACTIVE_STATES, *_STATE_FLAGS)

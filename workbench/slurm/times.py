@@ -1,4 +1,4 @@
-"""Durations and moments as Slurm reads and prints them. Every clock is in UTC."""
+"""Parses and formats durations and timestamps as Slurm does. All times are in UTC."""
 
 import re
 import time
@@ -12,7 +12,7 @@ _SIGNED_INFINITE = INFINITE - 2**32
 _SIGNED_NO_VAL = NO_VAL - 2**32
 
 _N = "([0-9]{1,18})"
-_FORMS = (
+_DURATION_FORMATS = (
     (f"{_N}", (60,)),
     (f"{_N}:{_N}", (60, 1)),
     (f"{_N}:{_N}:{_N}", (3600, 60, 1)),
@@ -24,7 +24,7 @@ _FORMS = (
 )
 _UNIT_SECONDS = {"": 1, "second": 1, "minute": 60, "hour": 3600, "day": 86400, "week": 604800}
 _NAMED_HOURS = {"midnight": 0, "elevenses": 11, "noon": 12, "fika": 15, "teatime": 16}
-_MOMENT = (
+_TIMESTAMP = (
     r"(?:(?P<day>today|tomorrow)|(?P<date>\d{4}-\d\d-\d\d|\d\d[/.]\d\d(?:[/.]\d\d)?))?(?:t(?=\d)|[\s-])?"
     r"(?:(?P<named>[a-z]+)|(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d))?\s*(?P<half>am|pm)?)?"
 )
@@ -32,24 +32,24 @@ _MOMENT = (
 
 @lru_cache(maxsize=64)
 def parse_seconds(text: str) -> int:
-    """`M`, `M:S`, `H:M:S`, `D-H`, `D-H:M` or `D-H:M:S`; -1 for no limit, and -2 for malformed text."""
+    """Parse `M`, `M:S`, `H:M:S`, `D-H`, `D-H:M` or `D-H:M:S`. Return -1 if unlimited and -2 if invalid."""
     if text.lower() in ("-1", "infinite", "unlimited"):
         return _SIGNED_INFINITE
-    for pattern, units in _FORMS:
+    for pattern, units in _DURATION_FORMATS:
         if found := re.fullmatch(pattern, text):
             seconds = sum(int(number) * unit for number, unit in zip(found.groups(), units, strict=True))
-            return (seconds + 2**31) % 2**32 - 2**31  # Slurm sums in a C int.
+            return (seconds + 2**31) % 2**32 - 2**31  # Slurm's sum overflows like a C int.
     return _SIGNED_NO_VAL
 
 
 def parse_minutes(text: str) -> int:
-    """Slurm's time_str2mins: seconds are rounded up."""
+    """Parse a duration like Slurm's time_str2mins, which rounds seconds up to a whole minute."""
     seconds = parse_seconds(text)
     return seconds if seconds in (_SIGNED_INFINITE, _SIGNED_NO_VAL) else int((seconds + 59) / 60)
 
 
 def parse_time_limit(text: str) -> int | None:
-    """A time limit in minutes, or INFINITE; None if it is malformed."""
+    """Return a time limit in minutes, INFINITE if it is unlimited, or None if the text is invalid."""
     minutes = parse_minutes(text)
     if minutes == _SIGNED_INFINITE:
         return INFINITE
@@ -57,13 +57,13 @@ def parse_time_limit(text: str) -> int | None:
 
 
 def parse_timestamp(text: str, now: int) -> int | None:
-    """The Unix time of `now+5minutes`, `16:00`, `tomorrow` or `2027-01-02T08:00`; None if malformed."""
+    """Return the Unix time of `now+5minutes`, `16:00`, `tomorrow` or `2027-01-02T08:00`; None if invalid."""
     text = text.strip().lower()
     if found := re.fullmatch(r"now(?:([+-][0-9]{1,9})\s*(second|minute|hour|day|week)?s?)?", text):
         return max(now + int(found[1] or 0) * _UNIT_SECONDS[found[2] or ""], 0)
     if found := re.fullmatch(r"uts([0-9]{1,10})", text):
         return int(found[1])
-    found = re.fullmatch(_MOMENT, text, re.ASCII)
+    found = re.fullmatch(_TIMESTAMP, text, re.ASCII)
     if not text or not found or (found["named"] and found["named"] not in _NAMED_HOURS):
         return None
     hour = _NAMED_HOURS[found["named"]] if found["named"] else int(found["hour"] or 0)
@@ -85,12 +85,12 @@ def _read_day(text: str, today: datetime) -> datetime:
     if "-" in text:
         return today.replace(*numbers[:3])  # type: ignore[arg-type]
     month, day = numbers[:2]
-    next_such = today.year + ((month, day) < (today.month, today.day))
-    return today.replace(2000 + numbers[2] if numbers[2:] else next_such, month, day)
+    next_occurrence_year = today.year + ((month, day) < (today.month, today.day))
+    return today.replace(2000 + numbers[2] if numbers[2:] else next_occurrence_year, month, day)
 
 
 def format_seconds(seconds: int) -> str:
-    """As scontrol prints a duration: `00:10:00`, `1-02:00:00`."""
+    """Format a duration as scontrol does, for example `00:10:00` or `1-02:00:00`."""
     days, rest = divmod(seconds, 86400)
     clock = f"{rest // 3600:02}:{rest // 60 % 60:02}:{rest % 60:02}"
     return f"{days}-{clock}" if days else clock
@@ -101,7 +101,7 @@ def format_minutes(minutes: int) -> str:
 
 
 def format_short_duration(seconds: int) -> str:
-    """As squeue and sinfo print a duration: `0:02`, `1:00:00`, `1-02:00:00`."""
+    """Format a duration as squeue and sinfo do, for example `0:02`, `1:00:00` or `1-02:00:00`."""
     if seconds >= 86400:
         return format_seconds(seconds)
     hours, minutes = divmod(seconds // 60, 60)

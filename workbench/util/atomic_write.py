@@ -1,4 +1,4 @@
-"""Writing a file so that a failure leaves what was there before."""
+"""Atomic file writes: if a write fails, the previous content of the file is kept."""
 
 import os
 from collections.abc import Iterator
@@ -11,31 +11,31 @@ from workbench.util.problems import BadInput
 
 @contextmanager
 def atomic_writer(path: Path) -> Iterator[BinaryIO]:
-    """A stream whose content takes the place of `path` once all of it is on disk."""
+    """Yield a stream whose content replaces `path` once all of it has been written to disk."""
     try:
-        if path.exists() and not path.is_file():  # A pipe or a device must stay one.
+        if path.exists() and not path.is_file():  # A pipe or a device must not be replaced.
             with path.open("wb") as stream:
                 yield stream
             return
         target = Path(os.path.realpath(path))
-        draft = target.with_name(f".{os.urandom(6).hex()}.part")
+        temporary = target.with_name(f".{os.urandom(6).hex()}.part")
         try:
-            with draft.open("xb") as stream:
+            with temporary.open("xb") as stream:
                 if target.exists():
                     old = target.stat()
-                    draft.chmod(old.st_mode & 0o777)
+                    temporary.chmod(old.st_mode & 0o777)
                     with suppress(PermissionError):
-                        os.chown(draft, old.st_uid, old.st_gid)
+                        os.chown(temporary, old.st_uid, old.st_gid)
                 yield stream
                 stream.flush()
                 os.fsync(stream.fileno())
-            draft.replace(target)
+            temporary.replace(target)
         finally:
-            draft.unlink(missing_ok=True)
+            temporary.unlink(missing_ok=True)
     except BrokenPipeError:
         raise
     except OSError as error:
-        fix = "Choose a folder that exists, that you may write to and that has room."
+        fix = "Choose an existing folder that is writable and has free space."
         raise BadInput(f"Cannot write the file: {error.strerror}.", str(path), fix=fix) from error
 
 

@@ -1,4 +1,4 @@
-"""Where the files that ship with the workbench are."""
+"""The locations of the files that ship with the workbench."""
 
 from pathlib import Path
 

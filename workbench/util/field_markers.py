@@ -5,7 +5,7 @@ from typing import Annotated, Any, NamedTuple
 
 
 class Explanatory(NamedTuple):
-    """Marks a field that holds the workbench's own wording, which may change between releases.
+    """Marks a field that contains the workbench's own wording, which may change between releases.
 
     No logic may depend on the text of such a field.
     """
@@ -17,7 +17,7 @@ class Explanatory(NamedTuple):
 
 
 class AddedIn(NamedTuple):
-    """Marks a field that traces with a lower `Header.revision` lack and that cannot be derived for them."""
+    """Marks a field that is missing from traces with a lower `Header.revision`, and cannot be derived."""
 
     revision: int
 

@@ -1,4 +1,4 @@
-"""The one record behind a finding, a lint warning and a refusal of bad input."""
+"""The `Problem` record, which represents findings, lint warnings and input errors."""
 
 from enum import StrEnum
 from typing import Annotated, Literal
@@ -11,7 +11,7 @@ Severity = Literal["error", "warning", "note"]
 
 
 class RuleId(StrEnum):
-    """The id of every rule that a `Problem` can have. docs/findings.md describes each one."""
+    """The id of every rule that a `Problem` can have. docs/reference/findings.md describes each one."""
 
     LUA_ERROR = "lua-error"
     OLD_SCRIPT = "old-script"
@@ -54,15 +54,15 @@ class RuleId(StrEnum):
 class Problem(Struct, frozen=True, omit_defaults=True):
     """A finding, a lint warning or the reason why an input was rejected."""
 
-    rule: str  # A `RuleId`. A file from a newer release can hold others, so compare it with `==`.
-    message: QuotedProse  # What happened, and what Slurm made of it.
-    file: str | None = None  # Relative to the project where it lies inside.
+    rule: str  # A `RuleId`. A file from a newer release can contain others, so compare it with `==`.
+    message: QuotedProse  # What happened, and how Slurm reacts to it.
+    file: str | None = None  # Relative to the project folder, if the file is inside it.
     line: int | None = None
     fix: Prose = ""
     severity: Severity = "error"
     call: int | None = None
     job: int | None = None
-    count: int = 1  # How often the run met it.
+    count: int = 1  # The number of times that it occurred in the run.
     # The name, path or log text that the problem is about, for the rules whose readers need it.
     subject: Annotated[str, AddedIn(revision=1)] = ""
     summary: Prose = ""  # A clause for the explorer's reports, if the message's first sentence is too long.
@@ -73,7 +73,7 @@ class Problem(Struct, frozen=True, omit_defaults=True):
 
 
 class BadInput(Exception):
-    """The user's input cannot be used. The terminal exits with 2; the window shows the problem in place."""
+    """The user's input is invalid. The command line exits with status 2, and the window shows the problem."""
 
     def __init__(self, message: str, file: str | None = None, line: int | None = None, fix: str = "") -> None:
         super().__init__(message, file, line, fix)

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 
 # A `cutoff` for `closest_match` that accepts only likely typing mistakes.
 STRICT_CUTOFF = 0.8
-# All control characters but the tab and the line feed, and the marks that reorder or break a line.
+# Control characters except tab and line feed, and characters that reorder or break a line.
 _CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 
 
@@ -28,10 +28,10 @@ def escape_controls(text: str) -> str:
     return re.sub(_CONTROL, lambda match: _control_escape(ord(match[0])), text)
 
 
-def _control_escape(point: int) -> str:
-    if 0xDC80 <= point <= 0xDCFF:  # This stands for a byte that was not valid UTF-8.
-        point -= 0xDC00
-    return f"\\x{point:02x}" if point < 0x100 else f"\\u{point:04x}"
+def _control_escape(code_point: int) -> str:
+    if 0xDC80 <= code_point <= 0xDCFF:  # This stands for a byte that was not valid UTF-8.
+        code_point -= 0xDC00
+    return f"\\x{code_point:02x}" if code_point < 0x100 else f"\\u{code_point:04x}"
 
 
 def one_line(text: str, width: int | None = None) -> str:
@@ -47,8 +47,8 @@ def yaml_quoted(text: str) -> str:
 
 
 def _yaml_escape(character: str) -> str:
-    point = 0xFFFD if "\ud800" <= character <= "\udfff" else ord(character)
-    return f"\\u{point:04x}" if point <= 0xFFFF else f"\\U{point:08x}"
+    code_point = 0xFFFD if "\ud800" <= character <= "\udfff" else ord(character)
+    return f"\\u{code_point:04x}" if code_point <= 0xFFFF else f"\\U{code_point:08x}"
 
 
 def counted(number: int, noun: str) -> str:
@@ -58,8 +58,8 @@ def counted(number: int, noun: str) -> str:
 
 def join_truncated(names: Iterable[str], limit: int = 12) -> str:
     """Join the first `limit` names with commas, and add an ellipsis if there are more."""
-    every = list(names)
-    return ", ".join(every[:limit]) + (", …" if len(every) > limit else "")
+    all_names = list(names)
+    return ", ".join(all_names[:limit]) + (", …" if len(all_names) > limit else "")
 
 
 def split_commas(text: str | None) -> list[str]:

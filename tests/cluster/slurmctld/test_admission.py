@@ -1,4 +1,4 @@
-"""What only an operator may ask for in a submission."""
+"""Tests the submission options that require an operator."""
 
 import pytest
 

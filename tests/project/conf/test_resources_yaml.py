@@ -13,7 +13,7 @@ READING = "Something wrong with reading resources.yaml: "
 def resource(mode, *layers, name="r", more=""):
     return (
         f"- resource: {name}\n  mode: {mode}\n  layers:\n"
-        + "".join(f"  - {{{it}}}\n" for it in layers)
+        + "".join(f"  - {{{layer}}}\n" for layer in layers)
         + more
     )
 
@@ -22,7 +22,7 @@ def read(text):
     return read_resources({"resources.yaml": text.encode()}, CONF)
 
 
-def test_named_layers():
+def test_named_layers_and_the_plugin_are_read():
     leaf = "layer_name: b, parent_name: ROOT, nodes: [n2, n1, n2], count: -1, base: [{name: fans, value: 3}]"
     more = "  plugin: {type: hres/lua, config: [{name: id, value: 007}, {name: on, value: yes}]}\n"
     (found,) = read(resource("mode_3", ROOT, leaf, more=more))
@@ -33,11 +33,11 @@ def test_named_layers():
     assert found.plugin == PluginConf("hres/lua", {"id": "007", "on": "yes"}, line=6)
 
 
-def test_without_names_the_smallest_holder_is_the_parent():
+def test_the_parent_of_an_unnamed_layer_is_the_smallest_layer_that_contains_it():
     lists = ["n[1-4]", "n1", "n[1-2]", "n[3-4]", "n3"]
-    (found,) = read(resource("MODE_3", *(f'nodes: ["{it}"]' for it in lists)))
+    (found,) = read(resource("MODE_3", *(f'nodes: ["{hosts}"]' for hosts in lists)))
     assert not found.named
-    assert [(it.name, it.parent) for it in found.layers] == [
+    assert [(layer.name, layer.parent) for layer in found.layers] == [
         ("n1", "n[1-2]"), ("n3", "n[3-4]"), ("n[1-2]", "n[1-4]"), ("n[3-4]", "n[1-4]"), ("n[1-4]", ""),
     ]  # fmt: skip
 
@@ -46,7 +46,7 @@ def child(name, parent, rest=""):
     return f"layer_name: {name}, parent_name: {parent}, count: 9{rest}"
 
 
-FAULTS = [
+INVALID_FILES = [
     ("- resource: r\n\tmode: MODE_1", 2, [READING]),
     ("resource: r", 1, [READING]),
     ("- &a {resource: r}\n- *a", 2, [READING]),
@@ -83,7 +83,7 @@ FAULTS = [
         ["layer=a nodes=n1 overlaps with layer=b nodes=n[1-2]. Mode 3 layers on", "Invalid MODE3"],
     ),
     (
-        resource("MODE_3", ROOT, *(child(it, "root", ", base: [{name: x, value: 5}]") for it in "ab")),
+        resource("MODE_3", ROOT, *(child(name, "root", ", base: [{name: x, value: 5}]") for name in "ab")),
         4,
         ["HRes r base greater than total", "Can't set base"],
     ),
@@ -95,21 +95,23 @@ FAULTS = [
 ]
 
 
-@pytest.mark.parametrize(("text", "line", "log"), FAULTS, ids=[log[0][-30:] for *_, log in FAULTS])
-def test_faults(text, line, log):
-    with pytest.raises(ConfigRejected) as refusal:
+@pytest.mark.parametrize(
+    ("text", "line", "log"), INVALID_FILES, ids=[log[0][-30:] for *_, log in INVALID_FILES]
+)
+def test_an_invalid_file_is_rejected_with_the_log_lines_of_slurmctld(text, line, log):
+    with pytest.raises(ConfigRejected) as rejection:
         read(text)
-    problem, lines = refusal.value.problem, refusal.value.log
+    problem, lines = rejection.value.problem, rejection.value.log
     assert (problem.file, problem.line) == ("resources.yaml", line)
     assert [level for level, _ in lines] == ["error"] * (len(log) - 1) + ["fatal"]
     assert all(part in logged for part, (_, logged) in zip(log, lines, strict=True))
 
 
-def test_a_key_that_slurm_drops_is_noted():
+def test_a_key_that_slurm_ignores_is_reported():
     (note,) = resource_notes({"resources.yaml": resource("MODE_1", "layer_name: a, cuont: 4").encode()})
     assert (note.rule, note.line, note.fix) == ("unknown-name", 4, "Did you mean `count`?")
 
 
-def test_too_many_nodes():
+def test_too_many_nodes_are_rejected():
     with pytest.raises(InputTooLarge, match=r"resources\.yaml:4: "):
         read(resource("MODE_1", 'nodes: ["n[1-999999999]"]'))

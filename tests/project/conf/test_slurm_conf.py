@@ -35,11 +35,11 @@ def read(text, **others):
     )
 
 
-def read_site(spell=str.encode):
-    return read_slurm_conf({"slurm.conf": spell(SITE), "nodes/Orion.conf": spell(NODES)})
+def read_site(encode=str.encode):
+    return read_slurm_conf({"slurm.conf": encode(SITE), "nodes/Orion.conf": encode(NODES)})
 
 
-def test_a_site_file():
+def test_a_realistic_site_configuration_is_read():
     conf = read_site()
     gres = (("gpu", "a100", 4), ("bandwidth", "", 1024))
     assert conf.nodes == (
@@ -47,7 +47,10 @@ def test_a_site_file():
         NodeConf("cn10", 16, 64000, 2, 8, 2),
         NodeConf("gpu1", 32, 64000, 2, 8, 2, ("big", "nv"), gres, 9),
     )
-    assert [(it.name, it.nodes, it.default, it.max_minutes) for it in conf.partitions] == [
+    assert [
+        (partition.name, partition.nodes, partition.default, partition.max_minutes)
+        for partition in conf.partitions
+    ] == [
         ("all", ("cn9", "cn10", "gpu1"), True, 1440),
         ("big", ("cn10", "gpu1"), False, 0xFFFFFFFF),
     ]
@@ -65,7 +68,7 @@ def test_a_site_file():
 
 
 @pytest.mark.parametrize(
-    "spell",
+    "encode",
     [
         pytest.param(lambda text: text.replace("\n", "\r\n").encode(), id="crlf"),
         pytest.param(lambda text: text.encode("utf-8-sig"), id="bom"),
@@ -74,8 +77,8 @@ def test_a_site_file():
         pytest.param(lambda text: text.replace("\n", "  \n").encode(), id="trailing-spaces"),
     ],
 )
-def test_other_spellings_read_alike(spell):
-    assert read_site(spell) == read_site()
+def test_encodings_and_white_space_do_not_change_the_result(encode):
+    assert read_site(encode) == read_site()
 
 
 @pytest.mark.parametrize(
@@ -88,20 +91,20 @@ def test_other_spellings_read_alike(spell):
         ("NodeName=a1\nInclude gone.conf\nPartitionName=p Nodes=a1,b1", "", "a1 b1"),
     ],
 )
-def test_nodes_are_made_up_only_where_the_file_cannot_have_them(text, resources, nodes):
+def test_nodes_are_generated_only_if_the_file_has_none_or_is_incomplete(text, resources, nodes):
     conf = read(text, resources=resources)
     assert [node.name for node in conf.nodes] == nodes.split()
     assert conf.partitions[0].nodes == tuple(nodes.split())
 
 
 @pytest.mark.parametrize(
-    "hole", ["{{ a | b(1) }}", "${A}", "$A", "<%= @a %>", "@A@", "<NAME>", "__A__", "{a}"]
+    "placeholder", ["{{ a | b(1) }}", "${A}", "$A", "<%= @a %>", "@A@", "<NAME>", "__A__", "{a}"]
 )
-def test_a_template_opens(hole):
+def test_placeholders_get_defaults_and_notes(placeholder):
     conf = read(
-        f"{{% if x %}}\nPrologTimeout={hole}\nStateSaveLocation={hole}/state\n{hole}\n"
-        f"NodeName={hole} CPUs=2\nNodeName=a1 CPUs={hole}\n{{% else %}}\nNodeName=a1\n"
-        f"PartitionName=p Nodes={hole} Default={hole}\n"
+        f"{{% if x %}}\nPrologTimeout={placeholder}\nStateSaveLocation={placeholder}/state\n{placeholder}\n"
+        f"NodeName={placeholder} CPUs=2\nNodeName=a1 CPUs={placeholder}\n{{% else %}}\nNodeName=a1\n"
+        f"PartitionName=p Nodes={placeholder} Default={placeholder}\n"
     )
     assert (conf.nodes, conf.get("PrologTimeout")) == ((NodeConf("a1"),), "")
     assert (conf.partitions[0].nodes, conf.partitions[0].default) == (("a1",), True)
@@ -120,7 +123,7 @@ def test_a_template_opens(hole):
         ("PrologTimout=5", "unknown-name", "Did you mean `PrologTimeout`?"),
     ],
 )
-def test_what_would_matter_is_noted(line, rule, text):
+def test_unsimulated_and_unknown_keys_are_reported(line, rule, text):
     (note,) = read(f"PreemptMode=OFF\n{line}").notes
     assert (note.rule, note.file, note.line) == (rule, "slurm.conf", 2)
     assert text in str(note)
@@ -129,34 +132,40 @@ def test_what_would_matter_is_noted(line, rule, text):
 @pytest.mark.parametrize(
     ("line", "text"),
     [
-        ("PrologTimeout=soon", "Give a whole number"),
-        ("NodeName=n1", "declared twice"),
-        ("NodeName=n[3-1]", "not a host list"),
-        ("PartitionName=p Nodes=n[1-3]", "No NodeName line declares `n[2-3]`"),
-        ("PartitionName=p MaxTime=1h", "Give a time"),
-        ("PartitionName=p State=OPEN", "no partition state"),
-        ("Licenses=a:b", "not a license"),
+        ("PrologTimeout=soon", "Use a whole number"),
+        ("NodeName=n1", "defined twice"),
+        ("NodeName=n[3-1]", "not a valid host list"),
+        ("PartitionName=p Nodes=n[1-3]", "No NodeName line defines `n[2-3]`"),
+        ("PartitionName=p MaxTime=1h", "Use a time"),
+        ("PartitionName=p State=OPEN", "not a valid partition state"),
+        ("Licenses=a:b", "not a valid license"),
         ("DownNodes=n1 Reason=bad fan", "Put quotes around"),
         ("Include slurm.conf", "includes itself"),
     ],
 )
-def test_what_stops_slurmctld(line, text):
-    with pytest.raises(ConfigRejected) as refusal:
+def test_an_invalid_line_is_rejected_with_its_number(line, text):
+    with pytest.raises(ConfigRejected) as rejection:
         read(f"NodeName=n1\n{line}")
-    assert str(refusal.value).startswith("slurm.conf:2: ")
-    assert text in str(refusal.value)
-    assert refusal.value.log[-1][0] == "fatal"
+    assert str(rejection.value).startswith("slurm.conf:2: ")
+    assert text in str(rejection.value)
+    assert rejection.value.log[-1][0] == "fatal"
 
 
 @pytest.mark.parametrize("hosts", ["n[1-999999999]", "a[1-9999]b[1-9999]", "a[1-40000],b[1-40000]"])
-def test_too_many_nodes(hosts):
+def test_too_many_nodes_are_rejected(hosts):
     with pytest.raises(InputTooLarge, match=r"slurm\.conf:1: "):
         read(f"NodeName={hosts}")
 
 
-def test_includes_that_multiply():
+def test_too_many_includes_are_rejected():
     files = {f"{n}.conf": f"Include {n + 1}.conf\n".encode() * 9 for n in range(20)}
     with pytest.raises(InputTooLarge, match="includes"):
+        read_slurm_conf(files | {"slurm.conf": b"Include 0.conf"})
+
+
+def test_deeply_nested_includes_are_rejected_for_their_depth():
+    files = {f"{n}.conf": f"Include {n + 1}.conf\n".encode() for n in range(40)}
+    with pytest.raises(InputTooLarge, match="nested more than 32 levels deep"):
         read_slurm_conf(files | {"slurm.conf": b"Include 0.conf"})
 
 

@@ -38,7 +38,7 @@ def read(text):
     return s.read_scenario("a.scenario.yaml", text.encode())
 
 
-def test_reading():
+def test_a_scenario_is_read_with_its_line_numbers():
     scenario = read(EVERY_KEY)
     assert scenario.users == (User("carol", 7, 7, accounts=("lab",)),)
     assert scenario.actions == (s.TimedAction(at=1.5, do=RunCommand("scancel 1"), line=12),)
@@ -46,11 +46,11 @@ def test_reading():
     assert [step.line for step in scenario.steps] == [15, 19, 20, 21, 22]
 
 
-def test_writing_gives_the_file_again():
+def test_writing_a_scenario_reproduces_its_file():
     assert write_scenario(read(EVERY_KEY)) == EVERY_KEY
 
 
-def test_crlf_and_a_byte_order_mark_read_alike():
+def test_crlf_and_a_byte_order_mark_are_accepted():
     assert read("\ufeff" + EVERY_KEY.replace("\n", "\r\n")) == read(EVERY_KEY)
 
 
@@ -60,7 +60,7 @@ def test_text_stays_as_it_was_written(text):
     assert (step.stdout, step.stdout_has) == (text, (text,))
 
 
-def test_short_forms():
+def test_short_forms_and_merge_keys_are_accepted():
     scenario = read("lua: 5.3\nsteps:\n- &a {run: x, user: bob}\n- {<<: *a, exit: 1}\n- expect_no_findings")
     assert scenario.lua == "5.3"
     assert scenario.steps[1:] == (s.CommandStep("x", "bob", 1, line=4), s.ExpectNoFindings(True, line=5))
@@ -72,21 +72,22 @@ def test_short_forms():
         ("title: a\nstep: []", 2, "Did you mean `steps`?"),
         ("steps:\n- slep: 1", 2, "Did you mean `sleep`?"),
         ("steps:\n- run: x\n  stdout_hass: [a]", 3, "Did you mean `stdout_has`?"),
-        ("steps:\n- run: x\n  sleep: 1", 3, "Start each with `- `."),
-        ("steps:\n- run: x\n  run: y", 3, "given twice, first on line 2"),
+        ("steps:\n- run: x\n  sleep: 1", 3, "Start each of them with `- `."),
+        ("steps:\n- run: x\n  run: y", 3, "appears twice, first on line 2"),
         ("steps:\n- run: echo 'a", 2, "no closing quotation"),
         ("steps:\n- sleep: soon", 2, "must be a number"),
-        ("steps:\n- sleep: -1", 2, "cannot be `-1`"),
+        ("steps:\n- sleep: -1", 2, "cannot be `-1`. Expected a number >= 0"),
+        ("steps:\n-\n- sleep: 1", 2, "An item of `steps` is empty."),
         ("steps:\n- sleep: nan", 2, "cannot be `nan`"),
         ("steps:\n- until: {job: 1, state: RUNING, within: 1}", 2, "Did you mean `RUNNING`?"),
-        ("steps:\n- until: {job: 1, state: RUNNING}", 2, "lacks `within`"),
+        ("steps:\n- until: {job: 1, state: RUNNING}", 2, "is missing the required key `within`"),
         ("steps:\n- log_has:\n  - error: boom", 3, "Put quotes around"),
         ("steps:\n\t- sleep: 1", 2, "use spaces"),
         ("title:\xa0a\nsteps: []", 2, "no-break space"),
-        ("always:\n- balanced: {open: '(', close: x}", 2, "not a regular expression"),
+        ("always:\n- balanced: {open: '(', close: x}", 2, "not a valid regular expression"),
         ("actions:\n- {at: 1, do: {action: shell}}", 2, "cannot be `shell`"),
-        ("version: 2\nnew_key: 1", 1, "newer workbench"),
-        ("- run: x", 1, "must hold keys and values"),
+        ("version: 2\nnew_key: 1", 1, "newer version of the workbench"),
+        ("- run: x", 1, "must be a mapping of keys to values"),
     ],
 )
 def test_a_mistake_names_its_line(text, line, message):
@@ -107,7 +108,7 @@ def test_a_mistake_names_its_line(text, line, message):
         pytest.param("#" * 3_000_000, id="long"),
     ],
 )
-def test_limits(text):
+def test_oversized_yaml_is_rejected(text):
     with pytest.raises(InputTooLarge):
         read(text)
 

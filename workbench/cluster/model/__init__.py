@@ -1,1 +1,1 @@
-"""The records of the cluster: jobs, steps, nodes, requests and resources. They know no daemon or plugin."""
+"""Jobs, steps, nodes, requests and resources. This package does not depend on daemons or plugins."""

@@ -1,4 +1,4 @@
-"""The variables that Slurm gives a job, a step and a task."""
+"""The environment variables that Slurm sets for a job, a step and a task."""
 
 from itertools import groupby
 
@@ -7,7 +7,8 @@ from workbench.cluster.model.step import Step, Task
 from workbench.project.settings import CONTROLLER_HOST, PROJECT_ROOT, SlurmConf
 
 
-def _repeats(counts: list[int]) -> str:
+def _format_counts(counts: list[int]) -> str:
+    """Format counts as Slurm does, for example [4, 4, 2] as "4(x2),2"."""
     runs = ((count, len(list(group))) for count, group in groupby(counts))
     return ",".join(f"{count}(x{times})" if times > 1 else str(count) for count, times in runs)
 
@@ -32,8 +33,8 @@ def job_variables(alloc: Allocation, conf: SlurmConf) -> dict[str, str]:
         "SLURM_NODELIST": alloc.nodes,
         "SLURM_JOB_NUM_NODES": len(alloc.by_node),
         "SLURM_NNODES": len(alloc.by_node),
-        "SLURM_JOB_CPUS_PER_NODE": _repeats([share.cpus for share in alloc.by_node.values()]),
-        "SLURM_TASKS_PER_NODE": _repeats([share.tasks for share in alloc.by_node.values()]),
+        "SLURM_JOB_CPUS_PER_NODE": _format_counts([share.cpus for share in alloc.by_node.values()]),
+        "SLURM_TASKS_PER_NODE": _format_counts([share.tasks for share in alloc.by_node.values()]),
         "SLURM_JOB_START_TIME": alloc.start_time,
         "SLURM_JOB_END_TIME": alloc.end_time,
         "SLURM_NTASKS": request.num_tasks,
@@ -59,7 +60,7 @@ def step_variables(step: Step) -> dict[str, str]:
         "SLURM_STEP_NODELIST": step.nodes,
         "SLURM_STEP_NUM_NODES": str(len(counts)),
         "SLURM_STEP_NUM_TASKS": str(step.task_count),
-        "SLURM_STEP_TASKS_PER_NODE": _repeats(counts),
+        "SLURM_STEP_TASKS_PER_NODE": _format_counts(counts),
         "SLURM_NTASKS": str(step.task_count),
     }
 

@@ -1,4 +1,4 @@
-"""A job's record, and each of its runs on nodes."""
+"""Jobs and their allocations."""
 
 from __future__ import annotations
 
@@ -19,42 +19,42 @@ if TYPE_CHECKING:
 
 MAX_JOBS = 1_000_000
 YEAR_S = 365 * 24 * 3600
-_STILL_RUNNING = Cause("it has not ended")
+_STILL_RUNNING = Cause("the job has not ended")
 
 
 class NodeAllocation(Struct, eq=False):
-    """What a run has of one node, and how far it has got there."""
+    """A job's share of one node, and the progress of its prolog and epilog there."""
 
     node: Node
     tasks: int
     cpus: int
-    memory_mb: int  # 0 where memory is not counted.
+    memory_mb: int  # 0 if the scheduler does not track memory.
     gres: dict[str, int]
-    prolog: str = ""  # "running", then "done" or "failed".
+    prolog: str = ""  # Empty at first, then "running", then "done" or "failed".
     terminating: bool = False
     epilog_done: bool = False
 
 
 class Allocation(Struct, eq=False):
-    """One allocation of a job, or an attempt at one. A requeued job gets another."""
+    """An actual or attempted allocation of nodes and resources to a job. A requeued job gets a new one."""
 
     job: Job
     sluid: str
     partition: str
     by_node: dict[str, NodeAllocation]  # By node name, in node order.
-    nodes: str  # Ranged.
+    nodes: str  # A host list, such as "n[1-4]".
     charges: list[LicenseCharge]
     start_time: int
     planned_end_time: int
     real_end_time: int = 0
-    launched: bool = False  # Its nodes have heard of it.
-    awaits_prologs: bool = False  # Those that began with the allocation; srun and salloc wait for them.
+    launched: bool = False  # The launch request has been sent to the nodes.
+    awaits_prologs: bool = False  # Prologs started at allocation are running. srun and salloc wait for them.
     ending: bool = False
     requeued: bool = False
-    end_cause: Cause = _STILL_RUNNING  # Of its end.
+    end_cause: Cause = _STILL_RUNNING
     held_by: set[str] = field(default_factory=set)  # Plugins that keep its nodes COMPLETING.
     steps: list[Step] = field(default_factory=list)
-    environment: dict[str, str] = field(default_factory=dict)  # Added by plugins.
+    environment: dict[str, str] = field(default_factory=dict)  # The variables that plugins have added.
     plugin_data: dict[str, object] = field(default_factory=dict)
 
     @property
@@ -74,18 +74,20 @@ class Allocation(Struct, eq=False):
         return next(iter(self.by_node))
 
     def memory_limit_mb(self, node: str) -> int:
-        """What the job may use there, whether or not the scheduler counts memory."""
+        """Return the job's memory limit on a node, even if the scheduler does not track memory."""
         share, needs = self.by_node[node], self.job.requirements
-        asked = needs.memory_per_node or needs.memory_per_cpu * share.cpus
-        return share.memory_mb or asked or share.node.conf.memory_mb
+        requested = needs.memory_per_node or needs.memory_per_cpu * share.cpus
+        return share.memory_mb or requested or share.node.conf.memory_mb
 
 
 class Job(Struct, eq=False):
+    """The controller's record of a job."""
+
     id: int
-    request: JobRequest  # As accepted: partition and name are filled in.
+    request: JobRequest  # The accepted request, with defaults such as the partition filled in.
     user: User
     sluid: str
-    original_sluid: str  # A requeue gives it another.
+    original_sluid: str  # The first SLUID. A requeue changes `sluid`.
     submit_time: int
     requirements: ResourceRequirements
     licenses: LicenseRequest = NO_LICENSES
@@ -93,15 +95,16 @@ class Job(Struct, eq=False):
     completing: bool = False
     configuring: bool = False
     staging_out: bool = False
-    pending_preparations: int = 0  # Plugins' threads that must end before it launches, or starts again.
+    pending_preparations: int = 0  # Plugin threads that must end before the job launches or is rescheduled.
     reason: JobReason = JobReason.NONE
     description: str = ""  # Printed in place of the reason.
-    too_few_nodes: bool = False  # As the last veto had it.
+    too_few_nodes: bool = False  # Copied from the most recent `Veto`.
     priority: int = 1
     restarts: int = 0
     launch_failures: int = 0
     exit_status: int = 0  # A wait status.
-    time_limit: int | None = None  # Minutes; None until it starts, unless given or a default applies.
+    # In minutes. If none is requested or configured, it is None until the start.
+    time_limit: int | None = None
     begin_time: int = 0
     eligible_time: int = 0
     start_time: int = 0
@@ -111,18 +114,19 @@ class Job(Struct, eq=False):
     last_sched_eval: int = 0
     backfilled: bool = False
     system_comment: str = ""
-    dependency: str = ""  # What is still unmet.
+    dependency: str = ""  # The dependencies that are not satisfied yet.
     array_job_id: int = 0
     array_task_id: int | None = None
-    array_tasks: list[int] = field(default_factory=list)  # Those that this pending record still stands for.
+    # The array tasks that have no record of their own yet.
+    array_tasks: list[int] = field(default_factory=list)
     array_limit: int = 0
-    allocation: Allocation | None = None  # The present or last one; None again after a requeue.
-    show_job_fields: dict[str, str] = field(default_factory=dict)  # Plugins' lines for `scontrol show job`.
+    allocation: Allocation | None = None  # The current or last allocation. A requeue resets it to None.
+    show_job_fields: dict[str, str] = field(default_factory=dict)  # Added to `scontrol show job` by plugins.
     last_recorded: tuple[object, ...] = ()
 
     @property
     def display_state(self) -> JobState:
-        """As squeue's %T prints it."""
+        """The state as squeue's %T prints it."""
         if self.completing:
             return JobState.COMPLETING
         if self.staging_out:
@@ -131,7 +135,7 @@ class Job(Struct, eq=False):
 
     @property
     def state_number(self) -> int:
-        """As scripts see it: the base state, with flag bits."""
+        """The state as scripts see it: the number of the base state, combined with the flag bits."""
         return (
             self.state.number
             | JobState.CONFIGURING.number * self.configuring
@@ -161,7 +165,7 @@ class Job(Struct, eq=False):
 
     @property
     def label(self) -> str:
-        """As Slurm's log names it."""
+        """The job's name in Slurm's log, such as "JobId=7"."""
         if self.array_task_id is None:
             return f"JobId={self.id}"
         return f"JobId={self.array_job_id}_{self.array_task_id}({self.id})"
@@ -171,7 +175,7 @@ class Job(Struct, eq=False):
         self.begin_time = max(self.begin_time, unix_time)
 
     def add_system_comment(self, line: str) -> None:
-        """Slurm stops adding lines once the comment has 1024 characters."""
+        """Append a line to the system comment, unless that already has Slurm's limit of 1024 characters."""
         if len(self.system_comment) < 1024:
             self.system_comment = f"{self.system_comment}\n{line}".lstrip("\n")
 

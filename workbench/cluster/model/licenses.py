@@ -1,4 +1,4 @@
-"""The text of a license request, such as `qpu:2[mode=fast],power:full`, and what a job is charged."""
+"""License requests, such as `qpu:2[mode=fast],power:full`, and the amounts that a job is charged."""
 
 import re
 from collections.abc import Callable
@@ -8,14 +8,16 @@ from msgspec import Struct
 _ITEM = re.compile(
     r"(?P<name>[^\s:=,;|\[\]()]+)(?:[:=](?P<count>[^\s,;|\[\]]+))?(?:\[(?P<args>[^\s\[\]]+)\])?"
 )
-_SEPARATOR = re.compile(r"[,;](?![^\[]*\])")  # Not between brackets.
+_SEPARATOR = re.compile(r"[,;](?![^\[]*\])")  # A separator inside brackets does not count.
 
 
 class InvalidLicenseRequest(ValueError):
-    """Says why; a real Slurm tells the user only that the specification is invalid."""
+    """A license request is invalid. The message gives the reason, which a real Slurm does not show."""
 
 
 class LicenseDemand(Struct, frozen=True):
+    """One item of a license request: an amount of a license or of a hierarchical resource."""
+
     name: str
     count: int
     args: dict[str, str]
@@ -26,59 +28,67 @@ class LicenseDemand(Struct, frozen=True):
 
 
 class LicenseRequest(Struct, frozen=True):
+    """A job's parsed license request."""
+
     demands: tuple[LicenseDemand, ...]
-    any_of: bool = False  # `a|b`: the first that can be had.
+    any_of: bool = False  # True for `a|b`, where the job gets the first one that is available.
 
     def __str__(self) -> str:
-        joint = "|" if self.any_of else ";"
-        return joint.join(f"{demand.name}:{demand.count}{demand.args_text}" for demand in self.demands)
+        separator = "|" if self.any_of else ";"
+        return separator.join(f"{demand.name}:{demand.count}{demand.args_text}" for demand in self.demands)
 
 
 NO_LICENSES = LicenseRequest(())
 
 
 class LayerCharge(Struct, frozen=True):
+    """The amount that a job is charged in one layer."""
+
     layer: str
     amount: int
-    nodes: str  # The job's nodes in that layer, ranged.
+    nodes: str  # The job's nodes in this layer, as a host list.
 
 
 class LicenseCharge(Struct, frozen=True):
+    """What a job is charged for one item of its license request."""
+
     demand: LicenseDemand
     layers: tuple[LayerCharge, ...]
-    text: str  # As in LicensesAlloc.
+    text: str  # The text that scontrol shows in LicensesAlloc.
 
 
-def parse_license_request(text: str, variable: Callable[[str, str], int | None]) -> LicenseRequest:
-    """`variable` looks a resource's named count up."""
-    either = "|" in text
-    if either and re.search(r"[,;(\[]", text):
-        raise InvalidLicenseRequest("`|` cannot stand together with `,`, `;`, `(` or `[`")
+def parse_license_request(text: str, look_up_variable: Callable[[str, str], int | None]) -> LicenseRequest:
+    """Parse a license request. `look_up_variable` returns the value of a resource's named count."""
+    any_of = "|" in text
+    if any_of and re.search(r"[,;(\[]", text):
+        raise InvalidLicenseRequest("a license request cannot combine `|` with `,`, `;`, `(` or `[`")
     demands: dict[str, LicenseDemand] = {}
-    for item in filter(None, text.split("|") if either else _SEPARATOR.split(text)):
-        demand = _parse_item(item, variable)
+    for item in filter(None, text.split("|") if any_of else _SEPARATOR.split(text)):
+        demand = _parse_item(item, look_up_variable)
         if demand.count == 0:
             continue
         if earlier := demands.get(demand.name):
             if earlier.args and demand.args:
-                raise InvalidLicenseRequest(f"{demand.name} is given arguments twice")
+                raise InvalidLicenseRequest(f"the request has two argument lists for {demand.name}")
             demand = LicenseDemand(demand.name, earlier.count + demand.count, earlier.args or demand.args)
         demands[demand.name] = demand
-    return LicenseRequest(tuple(demands.values()), either)
+    return LicenseRequest(tuple(demands.values()), any_of)
 
 
-def _parse_item(item: str, variable: Callable[[str, str], int | None]) -> LicenseDemand:
+def _parse_item(item: str, look_up_variable: Callable[[str, str], int | None]) -> LicenseDemand:
     match = _ITEM.fullmatch(item)
     if not match:
-        raise InvalidLicenseRequest(f"{item} is not of the form NAME[:COUNT][[KEY=VALUE,...]]")
+        raise InvalidLicenseRequest(f"`{item}` does not have the form NAME[:COUNT][[KEY=VALUE,...]]")
     name, count_text = match["name"], match["count"] or "1"
-    count = int(count_text) if re.fullmatch(r"[0-9]{1,18}", count_text) else variable(name, count_text)
+    count = (
+        int(count_text) if re.fullmatch(r"[0-9]{1,18}", count_text) else look_up_variable(name, count_text)
+    )
     if count is None:
-        raise InvalidLicenseRequest(f"{count_text} is neither a count nor a variable of {name}")
+        raise InvalidLicenseRequest(f"`{count_text}` is neither a number nor a variable of {name}")
     args: dict[str, str] = {}
     for argument in match["args"].split(",") if match["args"] else ():
         key, _, value = argument.partition("=")
         if not key or not value or key in args:
-            raise InvalidLicenseRequest("each argument needs a key of its own and a value")
+            raise InvalidLicenseRequest(f"each argument of {name} must be KEY=VALUE, with a unique key")
         args[key] = value
     return LicenseDemand(name, count, args)

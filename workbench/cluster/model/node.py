@@ -1,4 +1,4 @@
-"""Nodes and partitions. A set of nodes is an integer with one bit for each, as in Slurm."""
+"""Nodes and partitions. As in Slurm, a set of nodes is a bit mask with one bit for each node."""
 
 from __future__ import annotations
 
@@ -16,18 +16,20 @@ if TYPE_CHECKING:
 
 
 class Node(Struct, eq=False):
+    """The controller's record of a compute node."""
+
     conf: NodeConf
     bit: int = 0
-    slurmd_started: bool = False  # Its slurmd has been, with or without success.
+    slurmd_started: bool = False  # A start of its slurmd has been attempted.
     drained: bool = False
     down: bool = False
-    responds: bool = True  # False from the failure of the node or its slurmd until it is resumed.
+    responds: bool = True  # False after the node or its slurmd fails, until the node is resumed.
     reason: str = ""
     reason_user: str = "root"
     reason_time: int = 0
     cpus_used: int = 0
     memory_used: int = 0
-    gres_used: Counter[str] = field(default_factory=Counter)  # By "gpu" and by "gpu:a100".
+    gres_used: Counter[str] = field(default_factory=Counter)  # Has keys like "gpu" and "gpu:a100".
     allocations: dict[Allocation, None] = field(default_factory=dict)
 
     @property
@@ -43,6 +45,8 @@ class Node(Struct, eq=False):
 
 
 class Partition(Struct, eq=False):
+    """A partition, with its nodes as a bit mask."""
+
     conf: PartitionConf  # Replaced by `scontrol update`.
     mask: int
 
@@ -56,21 +60,21 @@ class Partition(Struct, eq=False):
 
 
 class NodeTable:
-    """All nodes by name, in Slurm's order, and the sets that the scheduler starts from."""
+    """All nodes in Slurm's order, and the node masks that the scheduler uses."""
 
     def __init__(self) -> None:
         self.by_name: dict[str, Node] = {}
-        self.in_service = 0  # Neither drained nor down.
-        self.with_free_cpus = 0  # Some CPU is free, and no job is completing.
+        self.in_service = 0  # The nodes that are neither drained nor down.
+        self.with_free_cpus = 0  # The nodes that have a free CPU and no completing job.
         self.in_use = 0
-        self.by_weight: list[int] = []  # One set for each weight, lightest first.
+        self.by_weight: list[int] = []  # One mask for each node weight, lowest weight first.
         self._order: list[Node] = []
 
     def __iter__(self) -> Iterator[Node]:
         return iter(self._order)
 
     def configure(self, confs: Iterable[NodeConf]) -> list[Node]:
-        """Known nodes keep their state. Gives the nodes that are gone."""
+        """Apply a new configuration, and return the removed nodes. Existing nodes keep their state."""
         old, self.by_name = self.by_name, {}
         self.in_service = self.with_free_cpus = self.in_use = 0
         weights: dict[int, int] = {}
@@ -90,17 +94,19 @@ class NodeTable:
         return list(old.values())
 
     def refresh(self, node: Node) -> None:
-        def marked(mask: int, member: bool) -> int:
+        """Update the masks after a change to the node."""
+
+        def updated(mask: int, member: bool) -> int:
             return mask | node.bit if member else mask & ~node.bit
 
-        self.in_service = marked(self.in_service, not (node.drained or node.down))
-        self.with_free_cpus = marked(
+        self.in_service = updated(self.in_service, not (node.drained or node.down))
+        self.with_free_cpus = updated(
             self.with_free_cpus, node.cpus_used < node.conf.cpus and not node.completing
         )
-        self.in_use = marked(self.in_use, bool(node.allocations))
+        self.in_use = updated(self.in_use, bool(node.allocations))
 
     def mask(self, names: Iterable[str]) -> int:
-        """Raises KeyError for an unknown name."""
+        """Return the mask of the named nodes. Raises KeyError for an unknown name."""
         mask = 0
         for name in names:
             mask |= self.by_name[name].bit

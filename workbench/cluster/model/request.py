@@ -1,10 +1,10 @@
-"""What commands ask of the controller, and how it says no."""
+"""The requests that commands send to the controller, and the error with which it rejects one."""
 
 from msgspec import Struct, field
 
 from workbench.slurm.codes import code_text, codes_by_name
 
-# The controller was away or too busy to answer.
+# These errors mean that the controller was down or too busy to respond.
 _TRANSIENT_ERRORS = (
     "SLURMCTLD_COMMUNICATIONS_CONNECTION_ERROR",
     "SLURM_PROTOCOL_SOCKET_IMPL_TIMEOUT",
@@ -13,7 +13,7 @@ _TRANSIENT_ERRORS = (
 
 
 class SlurmError(Exception):
-    """The controller answered with an error code."""
+    """A request to the controller failed with a Slurm error code."""
 
     def __init__(self, code: int | str) -> None:
         self.code = codes_by_name()[code] if isinstance(code, str) else code
@@ -22,7 +22,7 @@ class SlurmError(Exception):
 
 
 class JobRequest(Struct, eq=False):
-    """Slurm's job_desc, under its names: a submission, or the changes of an update. None is "not given"."""
+    """A job submission or update, with the field names of Slurm's job_desc. None means "not set"."""
 
     user_id: int
     group_id: int
@@ -52,15 +52,15 @@ class JobRequest(Struct, eq=False):
     cpus_per_task: int | None = None
     min_cpus: int | None = None
     pn_min_cpus: int | None = None
-    min_mem_per_node: int | None = None  # MiB; 0 is the whole node.
+    min_mem_per_node: int | None = None  # In MiB. 0 requests all memory of the node.
     min_mem_per_cpu: int | None = None
     time_limit: int | None = None  # Minutes, or INFINITE.
     time_min: int | None = None
     begin_time: int | None = None  # Unix time.
-    priority: int | None = None  # 0 holds; in an update, INFINITE releases.
-    nice: int | None = None  # Without Slurm's offset.
+    priority: int | None = None  # 0 holds the job. In an update, INFINITE releases it.
+    nice: int | None = None  # Without NICE_OFFSET.
     requeue: int | None = None
-    shared: int | None = None  # 0 is --exclusive.
+    shared: int | None = None  # 0 means --exclusive.
     immediate: int | None = None
     script: str | None = None  # None for srun and salloc.
     argv: tuple[str, ...] = ()
@@ -69,9 +69,9 @@ class JobRequest(Struct, eq=False):
     std_in: str | None = None
     std_out: str | None = None
     std_err: str | None = None
-    other: dict[str, str | int] = field(default_factory=dict)  # Fields that the cluster does not act on.
+    other: dict[str, str | int] = field(default_factory=dict)  # Fields that the simulation does not use.
     submit_line: str = ""
-    typed: dict[str, str] = field(default_factory=dict)  # By field: the option that filled it, as given.
+    typed: dict[str, str] = field(default_factory=dict)  # The option that set each field, as it was typed.
 
 
 class ResourceRequirements(Struct, frozen=True):
@@ -79,17 +79,17 @@ class ResourceRequirements(Struct, frozen=True):
 
     min_nodes: int
     max_nodes: int
-    tasks: int | None  # None: `tasks_per_node`, or else one, on each node.
+    tasks: int | None  # If None, each node runs `tasks_per_node` tasks, or one task.
     tasks_per_node: int | None
     cpus_per_task: int
-    cpus_per_node: int  # At least.
-    memory_per_node: int | None  # 0 is the whole node; None, that it is counted by CPU.
+    cpus_per_node: int  # The minimum.
+    memory_per_node: int | None  # 0 means all memory of the node. If None, `memory_per_cpu` applies.
     memory_per_cpu: int
     counts_memory: bool
     exclusive: bool
     gres_per_node: dict[str, int]
     gres_per_task: dict[str, int]
-    required_nodes: int  # Sets of nodes.
+    required_nodes: int  # This field and the next are node masks.
     allowed_nodes: int
 
     @property
@@ -102,7 +102,7 @@ class ResourceRequirements(Struct, frozen=True):
 
 
 class StepRequest(Struct, frozen=True):
-    """An srun inside an allocation. None takes the job's value."""
+    """A request for a job step in an allocation. A field that is None defaults to the job's value."""
 
     argv: tuple[str, ...]
     environment: dict[str, str]
@@ -113,17 +113,17 @@ class StepRequest(Struct, frozen=True):
     cpus_per_task: int | None = None
     node_list: tuple[str, ...] = ()
     cpu_bind: str | None = None
-    memory_mb: int | None = None  # For each node.
+    memory_mb: int | None = None  # Per node.
 
 
 class Reservation(Struct, frozen=True):
-    """What `scontrol create reservation` made. Scripts see it; the scheduler does not act on it."""
+    """A reservation from `scontrol create reservation`. Scripts can read it, but the scheduler ignores it."""
 
     name: str
     start_time: int
     end_time: int
     nodes: tuple[str, ...]
-    duration: int | None = None  # Minutes, if they were given.
+    duration: int | None = None  # In minutes, if a duration was given.
     flags: int = 0
     users: str | None = None
     accounts: str | None = None

@@ -25,12 +25,14 @@ PLAIN_LICENSE = 0  # The mode of a plain license, which has one layer without a 
 
 
 class Layer(Struct, eq=False):
+    """A layer of a resource: a set of nodes, and the amounts that are configured and in use on them."""
+
     name: str
     count: int
     mask: int = 0
-    nodes: str = ""  # Ranged.
+    nodes: str = ""  # A host list, such as "n[1-4]".
     base: tuple[tuple[str, int], ...] = ()
-    base_usage: int = 0  # In mode 3, with that of the layers below.
+    base_usage: int = 0  # In mode 3, this includes the base usage of the layers below.
     parent: Layer | None = None
     disabled: bool = False
     used: int = 0
@@ -51,45 +53,47 @@ class Layer(Struct, eq=False):
 
 
 class Resource(Struct, eq=False):
+    """A hierarchical resource or a plain license, with its layers."""
+
     name: str
     mode: int
     layers: list[Layer]
     conf: ResourceConf | None = None
     disabled: bool = False
     leaves: list[Layer] = field(default_factory=list)
-    by_folded_name: dict[str, Layer] = field(default_factory=dict)
+    by_lowercase_name: dict[str, Layer] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.by_folded_name = {layer.name.lower(): layer for layer in reversed(self.layers)}
+        self.by_lowercase_name = {layer.name.lower(): layer for layer in reversed(self.layers)}
 
     def layer(self, name: str) -> Layer | None:
-        return self.by_folded_name.get(name.lower())
+        return self.by_lowercase_name.get(name.lower())
 
     def update_base_usage(self) -> None:
         for layer in self.layers:
             layer.base_usage = 0
         for layer in self.layers:
-            for above in layer.path_to_root():
-                above.base_usage += sum(amount for _, amount in layer.base)
+            for ancestor in layer.path_to_root():
+                ancestor.base_usage += sum(amount for _, amount in layer.base)
 
     def eligible_nodes(self, count: int) -> int:
-        """The nodes that qualify for a request; a count of 0 asks only which are enabled."""
+        """Return the mask of the nodes on which `count` is available. With 0, return the enabled nodes."""
         if self.mode == PLAIN_LICENSE:
             return -1
-        held = barred = 0
+        included = excluded = 0
         for layer in self.layers:
             if self.usable(layer, count):
-                held |= layer.mask
+                included |= layer.mask
             elif self.mode != 1:
-                barred |= layer.mask
-        return held & ~barred
+                excluded |= layer.mask
+        return included & ~excluded
 
     def usable(self, layer: Layer, count: int) -> bool:
         return not (self.disabled or layer.disabled) and count <= layer.free
 
 
 class ResourceTable:
-    """All of them, licenses first and then in the file's order. Made anew at each start of slurmctld."""
+    """All licenses, followed by the hierarchical resources. It is rebuilt at each start of slurmctld."""
 
     def __init__(
         self, sim: Sim, nodes: NodeTable, licenses: dict[str, int], confs: Iterable[ResourceConf]
@@ -107,11 +111,11 @@ class ResourceTable:
     def _build(self, conf: ResourceConf) -> Resource:
         layers = {
             spec.name: Layer(
-                spec.name,
-                spec.count,
-                self._nodes.mask(spec.nodes),
-                compress(spec.nodes),
-                spec.base,
+                name=spec.name,
+                count=spec.count,
+                mask=self._nodes.mask(spec.nodes),
+                nodes=compress(spec.nodes),
+                base=spec.base,
                 disabled=spec.disabled,
             )
             for spec in conf.layers
@@ -125,22 +129,24 @@ class ResourceTable:
         return resource
 
     def parse_request(self, text: str) -> LicenseRequest:
-        """Raises BadRequest for one that Slurm refuses before any plugin sees it."""
+        """Parse a request. Raises InvalidLicenseRequest if Slurm rejects it before plugins run."""
         request = parse_license_request(text, self._variable)
         for demand in request.demands:
             resource = self.by_name.get(demand.name)
             if resource is None:
-                raise InvalidLicenseRequest(f"there is no license or resource {demand.name}")
+                raise InvalidLicenseRequest(f"no license or resource named {demand.name} is configured")
             if demand.args and resource.mode == PLAIN_LICENSE:
-                raise InvalidLicenseRequest(f"the plain license {demand.name} takes no arguments")
-            measure = resource.layers[-1:] if resource.mode == 3 else resource.layers[:1]
-            if demand.count > sum(layer.total for layer in measure):
-                which = {PLAIN_LICENSE: "total", 3: "root layer"}.get(resource.mode, "first layer")
+                raise InvalidLicenseRequest(f"the plain license {demand.name} does not accept arguments")
+            limiting_layers = resource.layers[-1:] if resource.mode == 3 else resource.layers[:1]
+            if demand.count > (total := sum(layer.total for layer in limiting_layers)):
+                where = {PLAIN_LICENSE: "in total", 3: "in its root layer"}.get(
+                    resource.mode, "in its first layer"
+                )
                 raise InvalidLicenseRequest(
-                    f"{demand.count} is more than the {which} of {demand.name} offers"
+                    f"the job requests {demand.count} of {demand.name}, which has only {total} {where}"
                 )
         if sum(self.by_name[demand.name].mode == 3 for demand in request.demands) > 1:
-            raise InvalidLicenseRequest("a job may ask for only one mode 3 resource")
+            raise InvalidLicenseRequest("a job may request only one mode 3 resource")
         return request
 
     def _variable(self, resource_name: str, name: str) -> int | None:
@@ -148,29 +154,29 @@ class ResourceTable:
         return resource.conf.variables.get(name) if resource and resource.conf else None
 
     def plan_charge(self, demand: LicenseDemand, mask: int) -> LicenseCharge:
-        """What a job on these nodes would be charged."""
+        """Return what a job on these nodes would be charged, without charging it."""
         resource = self.by_name[demand.name]
-        touched = [layer for layer in resource.layers if layer.mask & mask or resource.mode == PLAIN_LICENSE]
+        charged = [layer for layer in resource.layers if layer.mask & mask or resource.mode == PLAIN_LICENSE]
         if resource.mode == 1:
-            touched = [next(layer for layer in touched if resource.usable(layer, demand.count))]
+            charged = [next(layer for layer in charged if resource.usable(layer, demand.count))]
         layers = tuple(
             LayerCharge(
                 layer.name,
                 demand.count * ((layer.mask & mask).bit_count() if resource.mode == 3 else 1),
                 compress(self._nodes.names(layer.mask & mask)),
             )
-            for layer in touched
+            for layer in charged
         )
         if resource.conf and resource.conf.named:
             where = "(" + ",".join(f"{part.layer}*{part.amount}" for part in layers) + ")"
         else:
-            where = f"({touched[0].nodes})" if resource.mode == 1 else ""
+            where = f"({charged[0].nodes})" if resource.mode == 1 else ""
         return LicenseCharge(demand, layers, f"{demand.name}{where}:{demand.count}{demand.args_text}")
 
     def book_charges(
         self, job_id: int, charges: Iterable[LicenseCharge], cause: Cause, taken: bool = True
     ) -> None:
-        """Take a job's charges or give them back. Layers that are no longer configured are passed over."""
+        """Charge a job, or release its charges if `taken` is False. Removed layers are skipped."""
         for charge in charges:
             resource = self.by_name.get(charge.demand.name)
             for part in charge.layers:
@@ -187,16 +193,16 @@ class ResourceTable:
     ) -> None:
         self._sim.record(
             LayerChanged(
-                resource.name,
-                layer.name,
-                "license" if resource.mode == PLAIN_LICENSE else f"mode {resource.mode}",
-                None if layer.count == INFINITE else layer.total,
-                layer.used,
-                cause,
-                layer.nodes,
-                layer.parent.name if layer.parent else "",
-                layer.disabled or resource.disabled,
-                job_id,
-                share,
+                resource=resource.name,
+                layer=layer.name,
+                mode="license" if resource.mode == PLAIN_LICENSE else f"mode {resource.mode}",
+                total=None if layer.count == INFINITE else layer.total,
+                used=layer.used,
+                cause=cause,
+                nodes=layer.nodes,
+                parent=layer.parent.name if layer.parent else "",
+                disabled=layer.disabled or resource.disabled,
+                job=job_id,
+                share=share,
             )
         )

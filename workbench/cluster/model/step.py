@@ -1,4 +1,4 @@
-"""Steps and their tasks."""
+"""Job steps and their tasks."""
 
 from __future__ import annotations
 
@@ -13,11 +13,13 @@ from workbench.sim import Condition, SimThread
 from workbench.slurm.constants import BATCH_STEP_ID, EXTERN_STEP_ID
 
 NodeKey = TypeVar("NodeKey")
-OUT_OF_MEMORY_STATUS = 253  # The wait status that Slurm gives such a task.
+OUT_OF_MEMORY_STATUS = 253  # The wait status that Slurm reports for a task that ran out of memory.
 FAILED_STATUS = 1 << 8  # The wait status of `exit 1`.
 
 
 class Task(Struct, eq=False):
+    """One process of a job step."""
+
     step: Step
     node: str
     local_id: int
@@ -31,22 +33,22 @@ class Task(Struct, eq=False):
 
 
 class Step(Struct, eq=False):
+    """A job step: the batch script, the extern step, or the tasks that one srun starts."""
+
     allocation: Allocation
     id: str  # "batch", "extern", "0", "1", ...
     request: StepRequest
-    nodes: str  # Ranged.
+    nodes: str  # A host list, such as "n[1-4]".
     start_time: int
     client: Process | None  # The srun that waits for it.
     changed: Condition
-    planned_end_time: int  # The job's, as the step's credential has it.
+    planned_end_time: int  # The job's end time, as recorded in the step's credential.
     tasks: dict[str, list[Task]] = field(default_factory=dict)  # By node.
-    busy_nodes: set[str] = field(default_factory=set)  # Where its slurmstepd has not ended.
-    fatal_signals: dict[str, int] = field(
-        default_factory=dict
-    )  # By node: the deadly signal that it was sent.
-    launch_sent: bool = False  # Its nodes have been asked for it. srun can die between its grant and that.
+    busy_nodes: set[str] = field(default_factory=set)  # The nodes on which the step has not ended.
+    fatal_signals: dict[str, int] = field(default_factory=dict)  # The signal that ends the step, by node.
+    launch_sent: bool = False  # The launch request was sent to the nodes. srun can die before it does that.
     suspended: bool = False
-    launch_errors: list[str] = field(default_factory=list)  # For srun to print.
+    launch_errors: list[str] = field(default_factory=list)  # The error lines that srun prints.
 
     @property
     def done(self) -> bool:
@@ -54,7 +56,7 @@ class Step(Struct, eq=False):
 
     @property
     def number(self) -> int:
-        """Its id as Slurm's structures have it."""
+        """The numeric step id that Slurm uses internally."""
         return {"batch": BATCH_STEP_ID, "extern": EXTERN_STEP_ID}.get(self.id) or int(self.id)
 
     @property
@@ -72,15 +74,15 @@ class Step(Struct, eq=False):
     def node_index(self, node: str) -> int:
         return list(self.tasks).index(node)
 
-    def launch_error_lines(self, node: str, why: str) -> list[str]:
-        """What srun prints if slurmd there does not launch the step."""
+    def launch_error_lines(self, node: str, reason: str) -> list[str]:
+        """Return the lines that srun prints when slurmd on the node does not launch the step."""
         return [
-            f"Task launch for StepId={self.allocation.job.id}.{self.id} failed on node {node}: {why}",
-            f"Application launch failed: {why}",
+            f"Task launch for StepId={self.allocation.job.id}.{self.id} failed on node {node}: {reason}",
+            f"Application launch failed: {reason}",
         ]
 
     def deliver_fatal_signal(self, node: str, signal: int) -> None:
-        """Its programs there die. A task that is still in a hook dies only after it."""
+        """Kill the step's programs on the node. A task that is in a hook dies when the hook returns."""
         self.fatal_signals.setdefault(node, signal)
         self.changed.notify()
 
@@ -90,16 +92,16 @@ class Step(Struct, eq=False):
 
     @property
     def status(self) -> int:
-        """The worst wait status; a task that never ran counts as `exit 1`."""
+        """The highest wait status of the tasks. A task that never ran counts as `exit 1`."""
         return max(
             (FAILED_STATUS if task.status is None else task.status for task in self.all_tasks), default=0
         )
 
 
-def distribute_tasks(tasks: int, rooms: dict[NodeKey, int]) -> dict[NodeKey, int]:
+def distribute_tasks(tasks: int, capacities: dict[NodeKey, int]) -> dict[NodeKey, int]:
     """Give each node one task, and fill the nodes with the remaining tasks one after another."""
-    layout, spare = {}, tasks - len(rooms)
-    for node, room in rooms.items():
-        layout[node] = 1 + min(spare, room - 1)
+    layout, spare = {}, tasks - len(capacities)
+    for node, capacity in capacities.items():
+        layout[node] = 1 + min(spare, capacity - 1)
         spare -= layout[node] - 1
     return layout

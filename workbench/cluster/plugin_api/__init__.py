@@ -1,1 +1,1 @@
-"""The points at which slurmctld, slurmd and slurmstepd call plugins."""
+"""The callbacks through which slurmctld, slurmd and slurmstepd call plugins."""

@@ -1,4 +1,4 @@
-"""The points in a job's life at which the controller calls plugins. Each overrides those that it needs."""
+"""The callbacks through which slurmctld calls plugins. A plugin overrides those that it needs."""
 
 from collections.abc import Callable, Mapping
 
@@ -14,100 +14,105 @@ from workbench.project.settings import User
 from workbench.slurm.states import JobReason
 from workbench.trace.events import Cause
 
-# A subject of `scontrol show`: it gets the caller and the words after the subject.
+# Handles `scontrol show SUBJECT`. It receives the calling process and the words after SUBJECT.
 ShowHandler = Callable[[Process, list[str]], CommandResult]
 
 
 class DaemonStartFailed(Exception):
-    """A plugin has logged a fatal line, and slurmctld ends."""
+    """Raised by a plugin that has logged a fatal error, so that slurmctld exits."""
 
     def __init__(self, cause: Cause) -> None:
         self.cause = cause
 
 
 class Veto(Struct, frozen=True):
-    """A plugin's no to an attempt to start a job."""
+    """The reason why the scheduler or a plugin does not let a job start."""
 
     cause: Cause
-    reason: JobReason  # The job's pending reason. RESOURCES counts as busy nodes.
+    reason: JobReason  # The job's pending reason. The scheduler treats RESOURCES like busy nodes.
     description: str = ""
     hold: bool = False
-    error_name: str = ""  # The code for an srun or salloc that was being granted nodes at once.
-    too_few_nodes: bool = False  # With RESOURCES: too few are left to choose from, busy or not.
+    error_name: str = ""  # The error code for an srun or salloc whose allocation was tried at submission.
+    # With RESOURCES, this means that there are too few nodes, even if all were idle.
+    too_few_nodes: bool = False
 
 
 class Plugin(NodePlugin):
-    """Lives as long as the run, so what it keeps counts as saved state. All but `quiesce` hold the lock."""
+    """The base class of a plugin.
+
+    One instance exists for the whole run, so its attributes act as slurmctld's saved state. All controller
+    callbacks except `quiesce` are called with the controller's lock held.
+    """
 
     def start(self) -> None:
-        """slurmctld has read its configuration; saved jobs are not counted yet. May raise StartRefused."""
+        """Called after slurmctld reads its configuration, before recovery. May raise DaemonStartFailed."""
 
     def recover_state(self) -> None:
-        """The saved jobs are back, each with `preparing` at 0. It must not end any of them."""
+        """Called when saved jobs are recovered, with `pending_preparations` at 0. Must not end a job."""
 
     def after_recovery(self) -> None:
-        """Every plugin knows its jobs again, so those whose work was lost may be ended."""
+        """Called after `recover_state` of all plugins. It may end the jobs whose work was lost."""
 
     def quiesce(self) -> None:
-        """A clean stop has begun: wait for the threads that slurmctld waits for."""
+        """Called at the start of a clean shutdown, to wait for the threads that slurmctld waits for."""
 
     def stop(self, crashed: bool) -> None:
-        """slurmctld ends. Its other threads are already dead; after a crash this must not wait."""
+        """Called when slurmctld exits and its other threads are dead. Must not wait after a crash."""
 
     def review_submission(self, request: JobRequest, user: User, messages: list[str]) -> None:
-        """Before an id is given or defaults are filled in. May raise Refused."""
+        """Called before a submitted job gets its id and its defaults. May raise SlurmError."""
 
     def review_update(self, request: JobRequest, job: Job, user: User, messages: list[str]) -> None:
-        """Before an update, hold or release is applied. May raise Refused."""
+        """Called before an update, a hold or a release is applied. May raise SlurmError."""
 
     def check_licenses(self, demands: tuple[LicenseDemand, ...], job: Job | None) -> Cause | None:
-        """A well-formed license request is submitted, changed or checked again."""
+        """Check a well-formed license request, new or revalidated. Return a cause to reject it."""
         return None
 
     def check_request(self, request: JobRequest, user: User, messages: list[str]) -> None:
-        """The request is otherwise valid, and has no id yet. May raise Refused."""
+        """Called when a request has passed all other checks, but has no job id yet. May raise SlurmError."""
 
     def admit(self, job: Job, messages: list[str]) -> None:
-        """The job has its id and is about to be queued. May raise Refused, which spends the id."""
+        """Called just before a new job is queued. May raise SlurmError, and the job id is then not reused."""
 
     def check_eligibility(self, job: Job) -> Veto | None:
-        """A scheduling pass has reached an eligible job; no nodes are chosen yet."""
+        """Called when a scheduling pass reaches an eligible job, before nodes are selected."""
         return None
 
     def prepare(self, alloc: Allocation) -> Veto | None:
-        """Nodes and layers are chosen, and nothing is charged."""
+        """Called when nodes and layers have been selected for a job, before it is charged."""
         return None
 
     def revoke(self, alloc: Allocation) -> None:
-        """`prepare` succeeded, but a later plugin's did not."""
+        """Called when this plugin's `prepare` succeeded, but a later plugin vetoed the allocation."""
 
     def allocated(self, alloc: Allocation) -> None:
-        """The job has its nodes. `lifecycle.begin_preparation` keeps it CONFIGURING for a while."""
+        """Called when the job has its nodes. Use `lifecycle.begin_preparation` to keep it CONFIGURING."""
 
     def step_created(self, step: Step) -> None:
-        """srun has been granted a step."""
+        """Called when slurmctld has created a step for srun."""
 
     def cancelling(self, job: Job, hurry: bool) -> None:
-        """scancel has reached a job in any state, ended ones too, and is about to act."""
+        """Called just before scancel acts on a job in any state, even one that has ended."""
 
     def ended(self, job: Job, requeued: bool) -> None:
-        """The job has its final state, or is being requeued; its epilogs are still to come."""
+        """Called when the job has its final state or is being requeued, before its epilogs run."""
 
     def deallocating(self, alloc: Allocation) -> None:
-        """Just before the nodes hear of the end; it must not wait.
+        """Called just before the nodes are told to end the job.
 
-        `lifecycle.hold_nodes` keeps the nodes allocated for a while.
+        It must not wait. Use `lifecycle.hold_nodes` to keep the nodes allocated.
         """
 
     def released(self, alloc: Allocation) -> None:
-        """All node epilogs are done; the charge is returned next."""
+        """Called when all node epilogs have ended, just before the job's charges are released."""
 
     def has_buffer(self, job: Job) -> bool:
         """Whether the job has a burst buffer that is not torn down yet. `afterburstbuffer` waits for that."""
         return False
 
     def busy(self) -> bool:
-        """Whether it has work in hand that keeps the cluster from being idle."""
+        """Whether the plugin has unfinished work, so that the cluster is not idle."""
         return False
 
     def show_handlers(self) -> Mapping[str, ShowHandler]:

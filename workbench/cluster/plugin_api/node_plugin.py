@@ -1,4 +1,4 @@
-"""The points in a job's life at which slurmd and slurmstepd call plugins."""
+"""The callbacks through which slurmd and slurmstepd call plugins for a job."""
 
 from typing import Literal
 
@@ -14,39 +14,43 @@ SkippedPoint = Literal["job_prolog", "job_epilog", "task_prolog", "user_task_pro
 
 
 class NodeHookFailure(Struct, frozen=True):
+    """The failure of a prolog or an epilog on a node."""
+
     cause: Cause
     skip_drain: bool = False
 
 
 class NodePlugin:
+    """The callbacks of a plugin that run on the compute nodes."""
+
     def start_slurmd(self, process: Process) -> Cause | None:
-        """At the start of the run. A cause keeps that node's slurmd from starting."""
+        """Called when slurmd starts on a node. Return a cause to make the start fail."""
         return None
 
     def check_launch(self, step: Step, process: Process) -> list[str]:
-        """slurmd has been asked for a step. Lines for srun to print refuse it."""
+        """Called when slurmd is asked to launch a step. Return error lines for srun to reject the step."""
         return []
 
     def step_plugins(self, stepd: StepdContext) -> list[StepPlugin]:
-        """What a new slurmstepd loads."""
+        """Return the step plugins that a new slurmstepd loads."""
         return []
 
     def job_prolog(self, alloc: Allocation, process: Process) -> NodeHookFailure | None:
-        """Once on each node, before its first step."""
+        """Called once on each node, before the job's first step there."""
         return None
 
     def job_epilog(self, alloc: Allocation, process: Process) -> NodeHookFailure | None:
         return None
 
     def task_prolog(self, task: Task, process: Process) -> NodeHookFailure | None:
-        """In the task's process, still as root."""
+        """Called in the task's process, while it still runs as root."""
         return None
 
     def user_task_prolog(self, task: Task, process: Process) -> NodeHookFailure | None:
         return None
 
     def task_epilog(self, task: Task, process: Process) -> None:
-        """In slurmstepd, after the task has exited."""
+        """Called in slurmstepd, after the task has exited."""
 
     def skipped(self, point: SkippedPoint, alloc: Allocation, host: str, reason: str) -> None:
-        """Slurm passes a point over."""
+        """Called when Slurm skips a prolog or an epilog."""

@@ -1,4 +1,4 @@
-"""The points in a step's life on one node at which slurmstepd calls plugins, in their order."""
+"""The callbacks through which slurmstepd calls plugins for a step, in the order in which they are called."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ StepdPhase = Literal["starting", "running", "ending"]
 
 
 class StepAborted(Exception):
-    """A plugin has logged why the step cannot go on. No program starts."""
+    """Raised by a plugin that has logged why the step cannot continue. The step's programs do not start."""
 
     def __init__(self, code: int, cause: Cause) -> None:
         self.code = code
@@ -24,7 +24,7 @@ class StepAborted(Exception):
 
 
 class StepdContext(Protocol):
-    """What a plugin can use of the slurmstepd that has loaded it."""
+    """The part of a slurmstepd that its plugins can use."""
 
     sim: Sim
     step: Step
@@ -45,56 +45,56 @@ class StepdContext(Protocol):
 
 
 class StepPlugin:
-    """A plugin as one slurmstepd has loaded it. Points up to `pre_launch_priv` may raise StepAborted."""
+    """A plugin instance in one slurmstepd. The callbacks up to `pre_launch_priv` may raise StepAborted."""
 
     def load(self) -> None:
-        """Before anything else."""
+        """Called first."""
 
     def preinit(self) -> None:
-        """Before the container exists."""
+        """Called before the process container is created."""
 
     def create_container(self) -> None:
-        """After this, an abort still empties the container and runs the closing points."""
+        """Create the process container. After this, the cleanup callbacks run even if the step aborts."""
 
     def init(self) -> None:
-        """May change `StepdContext.environment`."""
+        """Called after the container is created. It may change `StepdContext.environment`."""
 
     def pre_setuid(self) -> None:
-        """The last point before the tasks are forked."""
+        """Called just before the tasks are forked."""
 
     def add_task(self, task: Task) -> None:
-        """For each task in turn, while they wait."""
+        """Called for each task in turn, while the forked tasks wait."""
 
     def pre_launch_priv(self, task: Task) -> None:
-        """Straight after the same task's `add_task`."""
+        """Called directly after `add_task` for the same task."""
 
     def pre_launch(self, task: Task, env: dict[str, str]) -> bool:
-        """In the task's process, which exits with 1 on False. May change `env`."""
+        """Called in the task's process. It may change `env`, or return False to exit with status 1."""
         return True
 
     def post_term(self, task: Task) -> int | None:
-        """The task has ended. Returns the wait status that Slurm reports for it."""
+        """Called when the task has ended. Return the wait status that Slurm reports for it."""
         return task.status
 
     def empty_container(self) -> None:
-        """All tasks have ended."""
+        """Called when all tasks have ended, to remove any processes that remain."""
 
     def postfini(self) -> None:
-        """The container is empty."""
+        """Called after `empty_container`."""
 
     def post_step(self) -> None:
-        """The last point before the step's end is reported."""
+        """Called just before the end of the step is reported."""
 
     def unload(self) -> None:
-        """Always, and last."""
+        """Called last, even if the step was aborted."""
 
     def signal(self, number: int) -> None:
-        """At any time while the tasks run, as are the points below."""
+        """Called for a signal. This callback and the following ones can occur whenever the tasks run."""
 
     def adopt(self, pid: int) -> bool:
-        """A process joins the extern step, unless this gives False."""
+        """Called when a process joins the extern step. Return False to reject it."""
         return True
 
     def lower_memory(self, job_mb: int) -> bool:
-        """False keeps the old limits."""
+        """Called when the job's memory limit is lowered. Return False to keep the old limit."""
         return True

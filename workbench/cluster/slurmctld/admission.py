@@ -1,4 +1,4 @@
-"""A submission's way into the queue."""
+"""Validates a job submission and adds the job to the queue."""
 
 from msgspec.structs import replace
 
@@ -22,12 +22,12 @@ from workbench.slurm.states import JobReason, JobState
 def submit(
     controller: Controller, request: JobRequest, user: User, messages: list[str], test_only: bool = False
 ) -> Job:
-    """Raises Refused. Lines for the user are added to `messages` either way."""
+    """Submit a job, or raise SlurmError. In both cases, lines for the user are added to `messages`."""
     try:
         return _submit(controller, request, user, messages, test_only)
-    except SlurmError as refusal:
+    except SlurmError as error:
         handler = "allocate_resources" if request.script is None else "submit_batch_job"
-        controller.log.info(f"_slurm_rpc_{handler}: {refusal}")
+        controller.log.info(f"_slurm_rpc_{handler}: {error}")
         raise
 
 
@@ -39,20 +39,20 @@ def _submit(
     with controller.read_locked():
         for plugin in controller.plugins:
             plugin.review_submission(request, user, messages)
-    job = _create(controller, _with_defaults(controller, request, user), user, messages)
+    job = _create_job(controller, _with_defaults(controller, request, user), user, messages)
     for plugin in () if test_only else controller.plugins:
         plugin.admit(job, messages)
-    impossible = why_unsatisfiable(controller, job)
-    if impossible and impossible.shown_to_user:
-        messages.append(impossible.text)
+    unsatisfiable = why_unsatisfiable(controller, job)
+    if unsatisfiable and unsatisfiable.shown_to_user:
+        messages.append(unsatisfiable.text)
     if not test_only:
         _enqueue(controller, job)
-        if impossible:
+        if unsatisfiable:
             lifecycle.finish_job(
                 controller,
                 job,
                 JobState.FAILED,
-                controller.cause(impossible.text),
+                controller.cause(unsatisfiable.text),
                 JobReason.BAD_CONSTRAINTS,
                 exit_status=1,
             )
@@ -61,13 +61,13 @@ def _submit(
             controller.queue.request_pass()
         else:
             scheduler.allocate_immediately(controller, job)
-    if impossible:
+    if unsatisfiable:
         raise SlurmError("ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE")
     return job
 
 
 def _check_privileges(request: JobRequest, messages: list[str]) -> None:
-    """Before any plugin sees the request, so a script may set these for anybody."""
+    """Reject operator-only options. Plugins run later, so a script may set them for any user."""
     request.priority = None if request.priority else request.priority
     if (request.nice or 0) < 0:
         raise SlurmError("ESLURM_INVALID_NICE")
@@ -94,7 +94,7 @@ def _with_defaults(controller: Controller, request: JobRequest, user: User) -> J
     )
 
 
-def _create(controller: Controller, request: JobRequest, user: User, messages: list[str]) -> Job:
+def _create_job(controller: Controller, request: JobRequest, user: User, messages: list[str]) -> Job:
     if len(controller.jobs) >= MAX_JOBS:
         raise SlurmError("ESLURM_MAX_JOB_COUNT")
     array_tasks, array_limit = parse_array(controller, request)
@@ -127,4 +127,4 @@ def _enqueue(controller: Controller, job: Job) -> None:
         job.reason = JobReason.JOB_HELD_USER
     else:
         job.reason = waiting_reason(controller, job) or JobReason.NONE
-    controller.record_job(job, controller.cause(f"{job.user.name} submitted it"))
+    controller.record_job(job, controller.cause(f"{job.user.name} submitted the job"))

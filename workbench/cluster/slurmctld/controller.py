@@ -1,4 +1,4 @@
-"""slurmctld's records, its lock, and the two ways in which others reach it."""
+"""slurmctld's data and lock, and the two ways to send it a request: `rpc` and `post`."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -35,7 +35,7 @@ def log_level(conf: SlurmConf, key: str) -> str:
 
 
 class Controller:
-    """One object serves every start of the daemon: what it holds is the saved state."""
+    """The simulated slurmctld. The object survives restarts, so its attributes are the saved state."""
 
     slurmds: SlurmdRpc  # Set by `Cluster`, because the node daemons need the controller first.
 
@@ -43,25 +43,26 @@ class Controller:
         self.sim = sim
         self.shell = shell
         self.machines = shell.machines
-        self.plugin_factories: dict[PluginFactory, Plugin | None] = {}  # With the plugin that each has made.
+        self.plugin_factories: dict[PluginFactory, Plugin | None] = {}  # Each with its plugin, once created.
         self.plugins: list[Plugin] = []
         self.state: Literal["starting", "running", "stopping", "down"] = "down"
         self.conf = SlurmConf(nodes=(), partitions=(), licenses={}, values={})
         self.process = Process(CONTROLLER_HOST, ROOT, Log(sim, CONTROLLER_HOST, "slurmctld"))
         self.lock = Lock(sim, "the controller's locks")
-        self.changed = Condition(sim, "the controller")  # A job's state did, or the daemon's.
+        self.changed = Condition(sim, "the controller")  # Notified when a job or the daemon changes state.
         self.nodes = NodeTable()
         self.partitions: dict[str, Partition] = {}
         self.resources = ResourceTable(sim, self.nodes, {}, ())
-        self.reservations: dict[str, Reservation] = {}  # Scripts see them; the scheduler does not.
+        # Scripts can read them, but the scheduler ignores them.
+        self.reservations: dict[str, Reservation] = {}
         self.jobs: dict[int, Job] = {}
         self.queue = JobQueue(sim)
-        self.allocated_jobs: dict[int, Job] = {}  # Those with nodes, completing ones too.
+        self.allocated_jobs: dict[int, Job] = {}  # The jobs that have nodes, including completing jobs.
         self.next_job_id = 0
         self.started_us = 0
-        self._readers_pass = False
+        self._readers_allowed = False
         self._undelivered: dict[Callable[[], object], None] = {}
-        self._sluids = Random(sim.seed)
+        self._sluid_rng = Random(sim.seed)
 
     @property
     def log(self) -> Log:
@@ -73,68 +74,70 @@ class Controller:
 
     @property
     def has_saved_state(self) -> bool:
-        """An earlier start of the daemon has served."""
+        """Whether slurmctld has started successfully before in this run."""
         return self.started_us > 0
 
     def load_plugins(self) -> None:
-        """Create the plugins that the configuration names for the first time. Existing ones are kept."""
-        self.plugin_factories = {make: plugin or make() for make, plugin in self.plugin_factories.items()}
+        """Create the plugins that are newly configured, and keep the existing ones."""
+        self.plugin_factories = {
+            factory: plugin or factory() for factory, plugin in self.plugin_factories.items()
+        }
         self.plugins = list(filter(None, self.plugin_factories.values()))
 
     def is_operator(self, user: User) -> bool:
         return user.uid in (0, self.process.user.uid)
 
     def new_sluid(self) -> str:
-        return "s" + "".join(self._sluids.choices(_SLUID_DIGITS, k=13))
+        return "s" + "".join(self._sluid_rng.choices(_SLUID_DIGITS, k=13))
 
     def cause(self, text: str, call: int | None = None) -> Cause:
         return Cause(text, call, self.sim.current.command)
 
     def spawn(self, name: str, body: Callable[[], object], delay_us: int = 0) -> SimThread:
-        """A thread that dies with the daemon."""
+        """Start a thread that is killed when slurmctld exits."""
         return self.sim.spawn(name, CONTROLLER_HOST, body, self.process, delay_us)
 
     def rpc(self, handler: Callable[[], T], lock: Literal["write", "read", "none"] = "write") -> T:
-        """Have the daemon answer a command. One that times out is still carried out, as in Slurm."""
+        """Run a command's request in slurmctld. As in Slurm, a request that times out is still executed."""
         sim = self.sim
         timeout_us = self.conf.number("MessageTimeout", 10) * SECOND
         self.changed.wait_until(lambda: self.state in ("running", "down"), timeout_us)
         if self.state != "running":
             raise SlurmError("SLURMCTLD_COMMUNICATIONS_CONNECTION_ERROR")
-        answers: list[T] = []
-        refusals: list[SlurmError] = []
-        answered = Condition(sim, "slurmctld's answer")
+        results: list[T] = []
+        errors: list[SlurmError] = []
+        answered = Condition(sim, "a response from slurmctld")
 
         def serve() -> None:
-            unlocked = lock == "none" or (lock == "read" and self._readers_pass)
+            unlocked = lock == "none" or (lock == "read" and self._readers_allowed)
             try:
                 with nullcontext() if unlocked else self.lock:
-                    answers.append(handler())
-            except SlurmError as refusal:
-                refusals.append(refusal)
+                    results.append(handler())
+            except SlurmError as error:
+                errors.append(error)
             finally:
-                if not answers and not refusals:
-                    refusals.append(SlurmError("SLURM_PROTOCOL_SOCKET_ZERO_BYTES_SENT"))
+                if not results and not errors:
+                    errors.append(SlurmError("SLURM_PROTOCOL_SOCKET_ZERO_BYTES_SENT"))
                 answered.notify()
 
         self.spawn("slurmctld", serve, sim.latency(MESSAGE_LATENCY_US)).command = sim.current.command
-        if not answered.wait_until(lambda: answers or refusals, timeout_us):
+        if not answered.wait_until(lambda: results or errors, timeout_us):
             raise SlurmError("SLURM_PROTOCOL_SOCKET_IMPL_TIMEOUT")
-        if refusals:
-            raise refusals[0]
-        return answers[0]
+        if errors:
+            raise errors[0]
+        return results[0]
 
     @contextmanager
     def read_locked(self) -> Iterator[None]:
-        """The lock's owner only reads for a while, so commands that read are answered."""
-        self._readers_pass = True
+        """Treat the held lock as a read lock, so that read-only commands get a response."""
+        self._readers_allowed = True
         try:
             yield
         finally:
-            self._readers_pass = False
+            self._readers_allowed = False
 
     def post(self, handler: Callable[[], object]) -> None:
-        """A node's message. It is sent again after a restart until its handler has run to the end."""
+        """Send a message from a node. It is sent again after each restart until its handler has finished."""
         self._undelivered[handler] = None
         if self.state == "running":
             self._deliver(handler)
@@ -160,9 +163,16 @@ class Controller:
     def register_job(self, job: Job) -> None:
         self.jobs[job.id] = job
         self.queue.add(job)
-        texts = (job.request.name, job.user.name, job.request.partition, job.request.licenses)
-        name, user, partition, licenses = (text or "" for text in texts)
-        self.sim.record(JobSubmitted(job.id, name, user, partition, licenses, self.sim.current.command))
+        self.sim.record(
+            JobSubmitted(
+                job.id,
+                name=job.request.name or "",
+                user=job.user.name,
+                partition=job.request.partition or "",
+                licenses=job.request.licenses or "",
+                command=self.sim.current.command,
+            )
+        )
 
     def set_reason(self, job: Job, reason: JobReason, cause: Cause, description: str = "") -> None:
         job.reason, job.description = reason, description
@@ -173,15 +183,12 @@ class Controller:
         self.set_reason(job, reason, cause, description)
 
     def record_job(self, job: Job, cause: Cause) -> None:
-        """Record the job's state, if it differs from the last record."""
-        state, reason, nodes = (
-            job.display_state.value,
-            job.reason.value,
-            job.allocation.nodes if job.allocation else "",
-        )
-        shown = (state, reason, job.description, nodes, job.restarts)
-        if shown != job.last_recorded:
-            job.last_recorded = shown
+        """Record a `JobChanged` event if the job's state differs from the last recorded one."""
+        state, reason = job.display_state.value, job.reason.value
+        nodes = job.allocation.nodes if job.allocation else ""
+        snapshot = (state, reason, job.description, nodes, job.restarts)
+        if snapshot != job.last_recorded:
+            job.last_recorded = snapshot
             self.sim.record(JobChanged(job.id, state, cause, reason, job.description, nodes, job.restarts))
             self.changed.notify()
 

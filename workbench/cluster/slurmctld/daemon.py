@@ -1,4 +1,4 @@
-"""slurmctld's start, clean stop and crash."""
+"""Starts, stops and crashes slurmctld."""
 
 from typing import Literal
 
@@ -17,38 +17,38 @@ from workbench.trace.events import Cause, DaemonChanged, ProblemFound
 from workbench.util.problems import BadInput
 
 _START_US = 2 * MILLISECOND
-_SLURM_UID = 64030  # Debian's, for a SlurmUser that the scenario does not define.
+_SLURM_UID = 64030  # Debian's uid for slurm. It is used if the scenario does not define the SlurmUser.
 
 
 def start(controller: Controller, cause: Cause) -> None:
     old = controller.process
     controller.process = Process(old.host, old.user, old.log, pid=controller.sim.new_pid())
     controller.state = "starting"
-    _announce(controller, "starting", cause)
+    _record_state(controller, "starting", cause)
     controller.spawn("slurmctld", lambda: _boot(controller, cause), _START_US)
-    _wait_until_settled(controller)
+    _wait_until_running_or_down(controller)
 
 
 def restart(controller: Controller, crash: bool, cause: Cause) -> None:
     if not crash:
-        _wait_until_settled(controller)
+        _wait_until_running_or_down(controller)
     pid = controller.process.pid
     if crash and controller.state != "down":
-        _die(controller, "crashed", cause)
+        _exit_abnormally(controller, "crashed", cause)
     elif controller.state == "running":
         controller.state = "stopping"
         controller.sim.join(controller.spawn("slurmctld", lambda: _shut_down(controller, cause)))
     if controller.process.pid == pid:
         start(controller, cause)
-    else:  # A crash overtook the stop, and has started the next daemon.
-        _wait_until_settled(controller)
+    else:  # A crash during the shutdown has already started the next daemon.
+        _wait_until_running_or_down(controller)
 
 
-def _wait_until_settled(controller: Controller) -> None:
+def _wait_until_running_or_down(controller: Controller) -> None:
     controller.changed.wait_until(lambda: controller.state in ("running", "down"))
 
 
-def _announce(
+def _record_state(
     controller: Controller,
     state: Literal["starting", "running", "stopped", "crashed", "refused"],
     cause: Cause,
@@ -64,17 +64,17 @@ def _kill_other_threads(controller: Controller) -> None:
             sim.kill(thread)
 
 
-def _die(controller: Controller, state: Literal["crashed", "refused"], cause: Cause) -> None:
+def _exit_abnormally(controller: Controller, state: Literal["crashed", "refused"], cause: Cause) -> None:
     controller.state = "down"
     _kill_other_threads(controller)
     for plugin in reversed(controller.plugins):
         plugin.stop(crashed=True)
-    _announce(controller, state, cause)
+    _record_state(controller, state, cause)
 
 
 def _shut_down(controller: Controller, cause: Cause) -> None:
     controller.log.info("Terminate signal SIGTERM received")
-    with controller.lock:  # A pass under way may still start threads that must be waited for.
+    with controller.lock:  # A running scheduling pass may still start threads that must be waited for.
         pass
     for plugin in controller.plugins:
         plugin.quiesce()
@@ -83,41 +83,41 @@ def _shut_down(controller: Controller, cause: Cause) -> None:
         _kill_other_threads(controller)
         for plugin in reversed(controller.plugins):
             plugin.stop(crashed=False)
-    _announce(controller, "stopped", cause)
+    _record_state(controller, "stopped", cause)
 
 
 def _boot(controller: Controller, cause: Cause) -> None:
     with controller.lock:
         try:
-            gone = _configure(controller, cause)
+            removed_nodes = _configure(controller, cause)
             controller.load_plugins()
             for plugin in controller.plugins:
                 plugin.start()
-        except BadInput as refusal:
-            lines = refusal.log if isinstance(refusal, ConfigRejected) else ()
-            for level, text in lines or (("fatal", refusal.problem.message),):
+        except BadInput as error:
+            lines = error.log if isinstance(error, ConfigRejected) else ()
+            for level, text in lines or (("fatal", error.problem.message),):
                 controller.log.write(level, text)
-            controller.sim.record(ProblemFound(refusal.problem))
-            _die(controller, "refused", Cause(str(refusal), problem=refusal.problem))
+            controller.sim.record(ProblemFound(error.problem))
+            _exit_abnormally(controller, "refused", Cause(str(error), problem=error.problem))
             return
-        except DaemonStartFailed as refusal:
-            _die(controller, "refused", refusal.cause)
+        except DaemonStartFailed as error:
+            _exit_abnormally(controller, "refused", error.cause)
             return
         for node in controller.nodes:
             if not node.slurmd_started:
                 node.slurmd_started = True
                 controller.slurmds.start_slurmd(node)
-        _recover_jobs(controller, gone, cause)
+        _recover_jobs(controller, removed_nodes, cause)
         controller.state = "running"
         controller.started_us = controller.sim.now_us
         controller.log.info("Running as primary controller")
-        _announce(controller, "running", cause)
+        _record_state(controller, "running", cause)
         controller.redeliver()
         controller.spawn("slurmctld scheduler", lambda: scheduler.scheduler_loop(controller))
 
 
 def _configure(controller: Controller, cause: Cause) -> list[Node]:
-    """Gives the nodes that are no longer configured."""
+    """Read and apply the configuration, and return the nodes that were removed from it."""
     sim, machines = controller.sim, controller.machines
     conf = read_slurm_conf(machines.project_files)
     resource_confs = read_resources(machines.project_files, conf)
@@ -125,7 +125,7 @@ def _configure(controller: Controller, cause: Cause) -> list[Node]:
     slurm_user = conf.get("SlurmUser", "root")
     for note in (*conf.notes, *resource_notes(machines.project_files)):
         sim.record(ProblemFound(note))
-    # The threads of this start know the process by identity, so the one that runs here moves over too.
+    # Threads are matched to their process by identity, so the current thread moves to the new one.
     controller.process = sim.current.process = Process(
         CONTROLLER_HOST,
         machines.find_user(slurm_user) or User(slurm_user, _SLURM_UID, _SLURM_UID),
@@ -134,7 +134,7 @@ def _configure(controller: Controller, cause: Cause) -> list[Node]:
     )
     controller.next_job_id = max(controller.next_job_id, conf.number("FirstJobId", 1))
     known = set(controller.nodes.by_name)
-    gone = controller.nodes.configure(conf.nodes)
+    removed_nodes = controller.nodes.configure(conf.nodes)
     for node in controller.nodes:
         if node.name not in known:
             controller.record_node(node, cause)
@@ -145,10 +145,10 @@ def _configure(controller: Controller, cause: Cause) -> list[Node]:
     for resource in controller.resources:
         for layer in resource.layers:
             controller.resources.record_layer(resource, layer, Cause("slurmctld read its configuration"))
-    return gone
+    return removed_nodes
 
 
-def _recover_jobs(controller: Controller, gone: list[Node], cause: Cause) -> None:
+def _recover_jobs(controller: Controller, removed_nodes: list[Node], cause: Cause) -> None:
     for job in controller.jobs.values():
         job.pending_preparations = 0
         if job.licenses.demands:
@@ -159,7 +159,7 @@ def _recover_jobs(controller: Controller, gone: list[Node], cause: Cause) -> Non
     for job in controller.allocated_jobs.values():
         assert job.allocation
         controller.resources.book_charges(
-            job.id, job.allocation.charges, Cause(f"job {job.id} kept its charge over the restart")
+            job.id, job.allocation.charges, Cause(f"job {job.id} still has its allocation after the restart")
         )
     for job in list(controller.queue.jobs):
         lifecycle.revalidate(controller, job)
@@ -168,7 +168,7 @@ def _recover_jobs(controller: Controller, gone: list[Node], cause: Cause) -> Non
         plugin.recover_state()
     for plugin in controller.plugins:
         plugin.after_recovery()
-    for node in gone:
+    for node in removed_nodes:
         controller.slurmds.power_off(node)
         node_admin.set_down(controller, node, "Removed from slurm.conf", cause)
     for job in list(controller.allocated_jobs.values()):

@@ -1,4 +1,4 @@
-"""What people do to a job: cancel, update, hold, release, requeue, suspend. All may raise Refused."""
+"""Cancels, updates, holds, releases, requeues and suspends jobs. Each operation may raise SlurmError."""
 
 from msgspec.structs import asdict, replace
 
@@ -19,16 +19,17 @@ from workbench.slurm.constants import INFINITE
 from workbench.slurm.linux import SIGNAL_NUMBERS
 from workbench.slurm.states import JobReason, JobState
 
-_NOT_CHANGES = ("user_id", "group_id", "argv", "environment", "other", "submit_line", "typed", "priority")
+# The fields that an update does not copy to the job, and those that it may change in a running job.
+_NOT_COPIED = ("user_id", "group_id", "argv", "environment", "other", "submit_line", "typed", "priority")
 _WHILE_RUNNING = ("name", "comment", "admin_comment", "time_limit", "time_min", "requeue", "nice", "licenses")
-_HARMLESS_SIGNALS = {
+_NON_FATAL_SIGNALS = {
     SIGNAL_NUMBERS[f"SIG{name}"] for name in ("CHLD", "CONT", "STOP", "TSTP", "TTIN", "TTOU", "URG", "WINCH")
 }
 
 
-def _check_owner(controller: Controller, job: Job, user: User, refusal: str = "ESLURM_ACCESS_DENIED") -> None:
+def _check_owner(controller: Controller, job: Job, user: User, error: str = "ESLURM_ACCESS_DENIED") -> None:
     if user.uid != job.user.uid and not controller.is_operator(user):
-        raise SlurmError(refusal)
+        raise SlurmError(error)
 
 
 def cancel(controller: Controller, job: Job, user: User, hurry: bool = False) -> None:
@@ -37,9 +38,8 @@ def cancel(controller: Controller, job: Job, user: User, hurry: bool = False) ->
     for plugin in controller.plugins:
         plugin.cancelling(job, hurry)
     if not job.finished:
-        lifecycle.finish_job(
-            controller, job, JobState.CANCELLED, controller.cause(f"{user.name} cancelled it")
-        )
+        cause = controller.cause(f"{user.name} cancelled the job")
+        lifecycle.finish_job(controller, job, JobState.CANCELLED, cause)
     elif not (hurry and job.staging_out):
         raise SlurmError("ESLURM_ALREADY_DONE")
 
@@ -47,7 +47,7 @@ def cancel(controller: Controller, job: Job, user: User, hurry: bool = False) ->
 def signal_job(
     controller: Controller, job: Job, user: User, signal: int, step_id: str | None = None, batch: bool = False
 ) -> None:
-    """`scancel --signal`, or scancel of one step. The batch script gets it only with `batch`."""
+    """Handle `scancel --signal` or scancel of one step. The batch script is included only with `batch`."""
     _check_owner(controller, job, user)
     if not job.active or job.allocation is None:
         raise SlurmError("ESLURM_JOB_PENDING" if job.state == JobState.PENDING else "ESLURM_ALREADY_DONE")
@@ -59,7 +59,7 @@ def signal_job(
     if step_id and not steps:
         raise SlurmError("ESLURM_INVALID_JOB_ID")
     for step in steps:
-        controller.slurmds.signal(step, signal, deadly=signal not in _HARMLESS_SIGNALS)
+        controller.slurmds.signal(step, signal, deadly=signal not in _NON_FATAL_SIGNALS)
 
 
 def update_job(
@@ -70,7 +70,7 @@ def update_job(
     messages: list[str],
     user_hold: bool = False,
 ) -> None:
-    """Priority 0 holds the job, as its owner's hold with `user_hold`; INFINITE releases it."""
+    """Update a job. Priority 0 holds it (as a user hold if `user_hold` is set), and INFINITE releases it."""
     _check_owner(controller, job, user, "ESLURM_USER_ID_MISSING")
     operator = controller.is_operator(user)
     if job.finished:
@@ -83,22 +83,22 @@ def update_job(
     changes = {
         name: value
         for name, value in asdict(request).items()
-        if name not in _NOT_CHANGES and value is not None
+        if name not in _NOT_COPIED and value is not None
     }
     less_memory = 0 < (request.min_mem_per_node or 0) < (job.requirements.memory_per_node or INFINITE)
     allowed = (*_WHILE_RUNNING, "min_mem_per_node") if less_memory else _WHILE_RUNNING
     if job.state != JobState.PENDING and any(name not in allowed for name in changes):
         raise SlurmError("ESLURM_JOB_NOT_PENDING")
-    _check_raises(controller, job, request, operator)
+    _check_privileges(controller, job, request, operator)
     if changes or request.other:
-        _apply(controller, job, request, changes, messages)
+        _apply_update(controller, job, request, changes, messages)
     if request.priority is not None:
         _set_priority(controller, job, request.priority, user, user_hold)
     controller.queue.request_pass()
 
 
-def _check_raises(controller: Controller, job: Job, request: JobRequest, operator: bool) -> None:
-    """Only an operator may give a job more time or priority, or a running one other licenses."""
+def _check_privileges(controller: Controller, job: Job, request: JobRequest, operator: bool) -> None:
+    """Require an operator to raise a time limit or a priority, or to change a running job's licenses."""
     if operator:
         return
     partition = controller.partitions.get(job.partitions[0])
@@ -113,10 +113,10 @@ def _check_raises(controller: Controller, job: Job, request: JobRequest, operato
         raise SlurmError("ESLURM_ACCESS_DENIED")
 
 
-def _apply(
+def _apply_update(
     controller: Controller, job: Job, request: JobRequest, changes: dict[str, object], messages: list[str]
 ) -> None:
-    """Everything is checked first, so that a refused update changes nothing."""
+    """Validate all changes and then apply them, so that a rejected update changes nothing."""
     new = replace(job.request, other=job.request.other | request.other)
     for name, value in changes.items():
         setattr(new, name, None if value == "" else value)
@@ -132,7 +132,7 @@ def _apply(
     if request.dependency is not None:
         dependency = dependencies.normalise_dependency(controller, new.dependency)
     if job.allocation and job.active and licenses is not job.licenses:
-        _recharge(controller, job.allocation, licenses)
+        _replace_charges(controller, job.allocation, licenses)
     job.request, job.requirements, job.licenses, job.dependency = new, needs, licenses, dependency
     if request.min_mem_per_node and job.allocation and job.active:
         _lower_memory(controller, job.allocation, request.min_mem_per_node)
@@ -143,7 +143,7 @@ def _apply(
 
 
 def _checked_license_change(controller: Controller, job: Job, text: str | None) -> LicenseRequest:
-    """A running job may only exchange plain licenses."""
+    """Return the new license request. A running job may only change plain licenses."""
     licenses = checked_licenses(controller, text, job)
     demands = (*job.licenses.demands, *licenses.demands)
     if job.active and not all(demand.name in controller.conf.licenses for demand in demands):
@@ -159,8 +159,8 @@ def _set_time_limit(job: Job, minutes: int) -> None:
         )
 
 
-def _recharge(controller: Controller, alloc: Allocation, licenses: LicenseRequest) -> None:
-    """Slurm does not ask whether a running job's new licenses are free."""
+def _replace_charges(controller: Controller, alloc: Allocation, licenses: LicenseRequest) -> None:
+    """Charge a running job for its new licenses. Slurm does not check whether they are free."""
     resources = controller.resources
     cause = controller.cause(f"the licenses of job {alloc.job.id} were changed")
     resources.book_charges(alloc.job.id, alloc.charges, cause, taken=False)
@@ -184,7 +184,7 @@ def _set_priority(controller: Controller, job: Job, priority: int, user: User, u
     if priority == 0:
         if job.priority or operator:
             reason = JobReason.JOB_HELD_ADMIN if operator and not user_hold else JobReason.JOB_HELD_USER
-            controller.hold(job, reason, controller.cause(f"{user.name} held it"))
+            controller.hold(job, reason, controller.cause(f"{user.name} held the job"))
         return
     was_held = job.priority == 0
     if was_held or priority != INFINITE:
@@ -192,7 +192,8 @@ def _set_priority(controller: Controller, job: Job, priority: int, user: User, u
     if was_held:
         job.launch_failures = 0 if job.reason == JobReason.JOB_HOLD_MAX_REQUEUE else job.launch_failures
         waiting = waiting_reason(controller, job) if job.state == JobState.PENDING else None
-        controller.set_reason(job, waiting or JobReason.NONE, controller.cause(f"{user.name} released it"))
+        cause = controller.cause(f"{user.name} released the job")
+        controller.set_reason(job, waiting or JobReason.NONE, cause)
 
 
 def requeue_job(controller: Controller, job: Job, user: User, hold: bool = False) -> None:
@@ -204,7 +205,8 @@ def requeue_job(controller: Controller, job: Job, user: User, hold: bool = False
     if job.state == JobState.PENDING:
         raise SlurmError("ESLURM_JOB_PENDING")
     held = (JobReason.JOB_HELD_USER, "job requeued in held state") if hold else None
-    lifecycle.requeue(controller, job, controller.cause(f"{user.name} requeued it"), held, by_failure=False)
+    cause = controller.cause(f"{user.name} requeued the job")
+    lifecycle.requeue(controller, job, cause, hold=held, by_failure=False)
 
 
 def suspend_job(controller: Controller, job: Job, user: User, suspend: bool = True) -> None:
@@ -224,5 +226,6 @@ def suspend_job(controller: Controller, job: Job, user: User, suspend: bool = Tr
     job.state, job.suspend_time = JobState.SUSPENDED if suspend else JobState.RUNNING, controller.now
     lifecycle.adjust_suspended_cpus(controller, alloc, 1 if suspend else -1)
     controller.slurmds.suspend(alloc, suspend)
-    controller.record_job(job, controller.cause(f"{user.name} {'suspended' if suspend else 'resumed'} it"))
+    action = "suspended" if suspend else "resumed"
+    controller.record_job(job, controller.cause(f"{user.name} {action} the job"))
     controller.queue.request_pass()

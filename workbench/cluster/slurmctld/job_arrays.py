@@ -1,4 +1,4 @@
-"""Job arrays. One pending record stands for all the tasks that have not been given their own."""
+"""Job arrays. One pending job record represents all tasks that do not have their own record yet."""
 
 import re
 
@@ -10,7 +10,7 @@ from workbench.cluster.slurmctld.controller import Controller
 
 
 def parse_array(controller: Controller, request: JobRequest) -> tuple[list[int], int]:
-    """The task ids, and how many may run at once (0: any number)."""
+    """Return the task ids, and the number of tasks that may run at once (0 for no limit)."""
     if not request.array_inx:
         return [], 0
     ranges, _, limit = request.array_inx.strip("[]").partition("%")
@@ -27,7 +27,7 @@ def parse_array(controller: Controller, request: JobRequest) -> tuple[list[int],
 
 
 def split_array(controller: Controller, job: Job, task_id: int | None = None) -> Job:
-    """Give one task of a pending array a record of its own. The last one keeps the array's id."""
+    """Create a job record for one task of a pending array. The last task keeps the array's job id."""
     task_id = job.array_tasks[0] if task_id is None else task_id
     job.array_tasks.remove(task_id)
     if not job.array_tasks:
@@ -47,5 +47,7 @@ def split_array(controller: Controller, job: Job, task_id: int | None = None) ->
     )
     controller.next_job_id += 1
     controller.register_job(task)
-    controller.record_job(task, controller.cause(f"it is task {task_id} of array {job.array_job_id}"))
+    controller.record_job(
+        task, controller.cause(f"the job was created for task {task_id} of job array {job.array_job_id}")
+    )
     return task

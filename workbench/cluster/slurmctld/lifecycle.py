@@ -1,4 +1,4 @@
-"""A job's life in the controller, from its allocation to the return of its charge."""
+"""The lifecycle of a job in the controller, from its allocation to the release of its resources."""
 
 from workbench.cluster.model.job import Allocation, Job, NodeAllocation, limit_seconds
 from workbench.cluster.model.licenses import LicenseDemand
@@ -11,6 +11,7 @@ from workbench.cluster.slurmctld.controller import Controller
 from workbench.cluster.slurmctld.request_checks import recheck_licenses, update_requirements
 from workbench.slurm.codes import code_text, codes_by_name
 from workbench.slurm.hostlist import compress
+from workbench.slurm.linux import SIGNAL_NAMES, signal_text
 from workbench.slurm.states import JobReason, JobState
 from workbench.trace.events import Cause, JobRequeued
 
@@ -69,13 +70,15 @@ def start_job(
     advance(
         controller,
         job,
-        controller.cause(f"{'backfill' if backfill else 'the scheduler'} gave it {alloc.nodes}"),
+        controller.cause(
+            f"the {'backfill ' if backfill else ''}scheduler allocated {alloc.nodes} to the job"
+        ),
     )
     return None
 
 
 def adjust_node_usage(controller: Controller, alloc: Allocation, share: NodeAllocation, sign: int) -> None:
-    """Take a node's share (1) or give it back (-1)."""
+    """Add the job's share to the node's usage (`sign` 1), or subtract it (`sign` -1)."""
     node = share.node
     if sign > 0:
         node.allocations[alloc] = None
@@ -88,17 +91,17 @@ def adjust_node_usage(controller: Controller, alloc: Allocation, share: NodeAllo
 
 
 def begin_preparation(job: Job) -> None:
-    """A plugin starts work that must end before the job is launched, or is scheduled again."""
+    """Register plugin work that must end before the job is launched or scheduled again."""
     job.pending_preparations += 1
 
 
 def cancel_preparation(job: Job) -> None:
-    """A job that is being deallocated no longer waits for one piece of such work."""
+    """Stop waiting for one preparation of a job that is being deallocated."""
     job.pending_preparations -= 1
 
 
 def end_preparation(controller: Controller, job: Job, cause: Cause) -> None:
-    """The work that `begin_preparation` announced has ended."""
+    """Finish a preparation that `begin_preparation` registered, and let the job continue."""
     job.pending_preparations -= 1
     if job.state == JobState.PENDING:
         controller.queue.request_pass()
@@ -106,7 +109,7 @@ def end_preparation(controller: Controller, job: Job, cause: Cause) -> None:
 
 
 def advance(controller: Controller, job: Job, cause: Cause) -> None:
-    """Take the job as far as it can go: to its launch, or to its release."""
+    """Launch the job or release its allocation, if it is not waiting for anything else."""
     alloc = job.allocation
     if alloc is None:
         return
@@ -138,7 +141,7 @@ def prolog_done(
     elif alloc.awaits_prologs and all(other.prolog == "done" for other in alloc.by_node.values()):
         alloc.awaits_prologs = False
         if job.reason == JobReason.PROLOG:
-            controller.set_reason(job, JobReason.NONE, Cause("all its job prologs have ended"))
+            controller.set_reason(job, JobReason.NONE, Cause("the job's prologs have finished on all nodes"))
         controller.slurmds.start_batch_script(alloc)
 
 
@@ -163,7 +166,7 @@ def launch_failed(controller: Controller, job: Job, cause: Cause, hold: bool) ->
 def batch_aborted(
     controller: Controller, alloc: Allocation, share: NodeAllocation, abort: StepAborted
 ) -> None:
-    """The batch script's slurmstepd gave up before the script started."""
+    """Handle a batch step that slurmstepd aborted before the script started."""
     job = alloc.job
     controller.log.error(
         f"slurmd error running {job.label} on node(s)={share.node.name}: {code_text(abort.code)}"
@@ -176,13 +179,13 @@ def batch_aborted(
 
 
 def complete(controller: Controller, alloc: Allocation, status: int) -> None:
-    """The batch script, srun or salloc has ended with this wait status."""
+    """Handle the end of the batch script, srun or salloc. `status` is its wait status."""
     job = alloc.job
     if job.allocation is not alloc or alloc.requeued:
         return
     job.exit_status = status
     if alloc.ending or any(share.prolog == "failed" for share in alloc.by_node.values()):
-        return  # slurmd reports a failed prolog before it refuses the step, so that report decides.
+        return  # slurmd reports a failed prolog first, and that report decides the job's state.
     if status == OUT_OF_MEMORY_STATUS:
         controller.log.info(f"_job_complete: {job.label} OOM failure")
         finish_job(
@@ -197,7 +200,11 @@ def complete(controller: Controller, alloc: Allocation, status: int) -> None:
     controller.log.info(
         f"_job_complete: {job.label} " + (f"WTERMSIG {signal}" if signal else f"WEXITSTATUS {code}")
     )
-    cause = Cause(f"it was killed by signal {signal}" if signal else f"it exited with status {code}")
+    if signal:
+        name = SIGNAL_NAMES.get(signal) or signal_text(signal)
+        cause = Cause(f"the job was killed by signal {signal} ({name})")
+    else:
+        cause = Cause(f"the job exited with status {code}")
     reason = JobReason.RAISED_SIGNAL if signal else JobReason.NON_ZERO_EXIT_CODE if code else JobReason.NONE
     finish_job(controller, job, JobState.FAILED if status else JobState.COMPLETED, cause, reason)
     controller.log.info(f"_job_complete: {job.label} done")
@@ -215,12 +222,12 @@ def finish_job(
 ) -> None:
     """Give a pending or active job its final state."""
     controller.queue.discard(job)
-    _stop(controller, job, exit_status)
+    _mark_stopped(controller, job, exit_status)
     job.state, job.reason, job.description = state, reason, description
     job.start_time = job.start_time or controller.now
     if job.allocation:
         job.allocation.requeued = False
-    _wind_down(controller, job, cause, requeued=False)
+    _begin_cleanup(controller, job, cause, requeued=False)
 
 
 def requeue(
@@ -233,20 +240,20 @@ def requeue(
     counted: bool = True,
     exit_status: int | None = None,
 ) -> None:
-    """Send an active or ended job back to the queue. `hold` is a reason and its description."""
+    """Return an active or ended job to the queue. To hold it, pass a reason and a description as `hold`."""
     controller.log.info(f"Requeuing {job.label}")
     controller.sim.record(JobRequeued(job.id, cause, by_failure))
     was_active = job.active
-    _stop(controller, job, exit_status)
+    _mark_stopped(controller, job, exit_status)
     job.state, job.restarts = JobState.PENDING, job.restarts + counted
     job.reason, job.description = hold or (JobReason.BEGIN_TIME, "")
     job.priority = 0 if hold else job.priority
     if job.allocation:
         job.allocation.requeued = True
     if was_active:
-        _wind_down(controller, job, cause, requeued=True)
+        _begin_cleanup(controller, job, cause, requeued=True)
     elif not job.completing:
-        _back_in_queue(controller, job)
+        _return_to_queue(controller, job)
     controller.record_job(job, cause)
 
 
@@ -263,12 +270,12 @@ def requeue_or_cancel(controller: Controller, job: Job, cause: Cause) -> None:
     if job.requeueable:
         requeue(controller, job, cause)
     else:
-        why = code_text(codes_by_name()["ESLURM_DISABLED" if job.batch else "ESLURM_BATCH_ONLY"])
-        controller.log.info(f"Unable to requeue {job.label}: {why}")
+        reason = code_text(codes_by_name()["ESLURM_DISABLED" if job.batch else "ESLURM_BATCH_ONLY"])
+        controller.log.info(f"Unable to requeue {job.label}: {reason}")
         finish_job(controller, job, JobState.CANCELLED, cause)
 
 
-def _stop(controller: Controller, job: Job, exit_status: int | None) -> None:
+def _mark_stopped(controller: Controller, job: Job, exit_status: int | None) -> None:
     if exit_status is not None:
         job.exit_status = exit_status
     if job.allocation and job.state == JobState.SUSPENDED:
@@ -279,13 +286,13 @@ def _stop(controller: Controller, job: Job, exit_status: int | None) -> None:
 
 
 def adjust_suspended_cpus(controller: Controller, alloc: Allocation, sign: int) -> None:
-    """A suspended job keeps its memory and lends its CPUs (1) until it takes them back (-1)."""
+    """Free the CPUs of a suspended job (`sign` 1), or take them back (`sign` -1). It keeps its memory."""
     for share in alloc.by_node.values():
         share.node.cpus_used -= sign * share.cpus
         controller.nodes.refresh(share.node)
 
 
-def _wind_down(controller: Controller, job: Job, cause: Cause, requeued: bool) -> None:
+def _begin_cleanup(controller: Controller, job: Job, cause: Cause, requeued: bool) -> None:
     alloc = job.allocation if job.allocation and job.completing and not job.allocation.ending else None
     if alloc:
         alloc.ending, alloc.real_end_time, alloc.end_cause = True, controller.now, cause
@@ -336,7 +343,7 @@ def hold_nodes(alloc: Allocation, holder: str) -> None:
 
 
 def release_held_nodes(controller: Controller, alloc: Allocation, holder: str) -> None:
-    """A plugin no longer keeps the run's nodes."""
+    """Undo `hold_nodes` for the plugin named `holder`."""
     alloc.held_by.discard(holder)
     if alloc.job.allocation is alloc:
         advance(controller, alloc.job, alloc.end_cause)
@@ -347,7 +354,7 @@ def _release(controller: Controller, alloc: Allocation) -> None:
     for plugin in reversed(controller.plugins):
         plugin.released(alloc)
     controller.resources.book_charges(
-        job.id, alloc.charges, Cause(f"job {job.id} gave its charge back"), taken=False
+        job.id, alloc.charges, Cause(f"job {job.id} released its allocation"), taken=False
     )
     for share in alloc.by_node.values():
         adjust_node_usage(controller, alloc, share, -1)
@@ -355,10 +362,10 @@ def _release(controller: Controller, alloc: Allocation) -> None:
     job.completing = False
     controller.queue.request_pass(at_once=True)
     if alloc.requeued:
-        _back_in_queue(controller, job)
+        _return_to_queue(controller, job)
 
 
-def _back_in_queue(controller: Controller, job: Job) -> None:
+def _return_to_queue(controller: Controller, job: Job) -> None:
     delay = controller.conf.options("SchedulerParameters").get("requeue_delay", "")
     job.begin_time = controller.now + (int(delay) if delay.isdecimal() else 120) + 1
     job.allocation, job.sluid = None, controller.new_sluid()
@@ -368,7 +375,7 @@ def _back_in_queue(controller: Controller, job: Job) -> None:
 
 
 def revalidate(controller: Controller, job: Job) -> None:
-    """A pending job's request meets the configuration as it is now."""
+    """Check a pending job against the current configuration, and fail or hold it if it is invalid."""
     if cause := update_requirements(controller, job):
         finish_job(controller, job, JobState.FAILED, cause, JobReason.BAD_CONSTRAINTS)
     else:

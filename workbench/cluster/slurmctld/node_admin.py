@@ -1,4 +1,4 @@
-"""Changes to nodes and partitions."""
+"""Changes the state of nodes and partitions."""
 
 from workbench.cluster.model.node import Node
 from workbench.cluster.model.request import SlurmError
@@ -12,22 +12,23 @@ from workbench.trace.events import Cause
 def update_nodes(
     controller: Controller, names: list[str], state: str | None, reason: str | None, user: User
 ) -> None:
-    """`state` is DRAIN, FAIL, DOWN, RESUME, IDLE or UNDRAIN."""
+    """Handle `scontrol update NodeName=...`. `state` is DRAIN, FAIL, DOWN, RESUME, IDLE or UNDRAIN."""
     if not controller.is_operator(user):
         raise SlurmError("ESLURM_USER_ID_MISSING")
     if any(name not in controller.nodes.by_name for name in names):
         raise SlurmError("ESLURM_INVALID_NODE_NAME")
-    cause = controller.cause(f"{user.name} set it to {state}" if state else f"{user.name} changed its reason")
-    refused = False
+    change = f"set the node's state to {state}" if state else "changed the node's reason"
+    cause = controller.cause(f"{user.name} {change}")
+    rejected = False
     for node in (controller.nodes.by_name[name] for name in names):
         if state in ("RESUME", "UNDRAIN") and not (node.drained or (node.down and state == "RESUME")):
-            refused = True
+            rejected = True
             continue
         if reason is not None:
             node.reason, node.reason_user, node.reason_time = reason, user.name, controller.now
         if state == "DOWN":
             controller.slurmds.power_off(node)
-            set_down(controller, node, node.reason, controller.cause(f"{user.name} set {node.name} DOWN"))
+            set_down(controller, node, node.reason, controller.cause(f"{user.name} set {node.name} to DOWN"))
             continue
         if state in ("DRAIN", "FAIL"):
             node.drained = True
@@ -36,7 +37,7 @@ def update_nodes(
         elif state:
             raise SlurmError("ESLURM_INVALID_NODE_STATE")
         controller.record_node(node, cause)
-    if refused:
+    if rejected:
         raise SlurmError("ESLURM_INVALID_NODE_STATE_TRANSITION")
 
 
@@ -55,7 +56,7 @@ def set_not_responding(controller: Controller, node: Node, cause: Cause) -> None
 
 
 def set_down(controller: Controller, node: Node, reason: str, cause: Cause) -> None:
-    """Its jobs are requeued where they may be, and nobody waits for its epilogs."""
+    """Set a node DOWN and skip its epilogs. Its jobs are requeued if possible, and fail otherwise."""
     node.down, node.reason, node.reason_time = True, reason, controller.now
     controller.record_node(node, cause)
     for alloc in list(node.allocations):
@@ -74,7 +75,7 @@ def set_down(controller: Controller, node: Node, reason: str, cause: Cause) -> N
 
 
 def update_partition(controller: Controller, conf: PartitionConf, user: User) -> None:
-    """Put `conf` in place of the partition of that name, until the next restart."""
+    """Replace the configuration of the partition named `conf.name`, until the next restart."""
     if not controller.is_operator(user):
         raise SlurmError("ESLURM_USER_ID_MISSING")
     partition = controller.partitions[conf.name]

@@ -1,4 +1,4 @@
-"""What a request must pass at submission, at an update, and again after a requeue or a restart."""
+"""Validates a job's request when it is submitted, updated, requeued or recovered after a restart."""
 
 from workbench.cluster.model.job import Job
 from workbench.cluster.model.licenses import NO_LICENSES, InvalidLicenseRequest, LicenseRequest
@@ -11,35 +11,35 @@ from workbench.slurm.states import JobReason, PartitionState
 from workbench.trace.events import Cause
 
 
-def may_use_partition(partition: Partition, user: User, asker: User | None = None) -> bool:
-    """Whether a job of `user` may run in the partition. `asker` is another user who asks for it."""
+def may_use_partition(partition: Partition, user: User, requester: User | None = None) -> bool:
+    """Whether a job of `user` may run in the partition. `requester` is set if another user asks for that."""
     conf = partition.conf
     if user.uid == 0:
         return not conf.flag("DisableRootJobs")
     groups = conf.values.get("allowgroups", "ALL")
     allowed = groups.upper() == "ALL" or not {user.name, *user.groups}.isdisjoint(groups.split(","))
-    return allowed and ((asker or user).uid == 0 or not conf.flag("RootOnly"))
+    return allowed and ((requester or user).uid == 0 or not conf.flag("RootOnly"))
 
 
 def first_usable_partition(
     controller: Controller, request: JobRequest, user: User, messages: list[str]
 ) -> Partition:
-    """The first of the request's partitions that takes the job."""
+    """Return the first requested partition that accepts the job, or raise SlurmError."""
     names = (request.partition or "").split(",")
     for name in names:
         if name not in controller.partitions:
             messages.append(f"invalid partition specified: {name}")
             raise SlurmError("ESLURM_INVALID_PARTITION_NAME")
-    refusal = ""
+    error = ""
     for partition in (controller.partitions[name] for name in names):
         if partition.state in (PartitionState.DRAIN, PartitionState.INACTIVE):
-            refusal = "ESLURM_PARTITION_NOT_AVAIL"
+            error = "ESLURM_PARTITION_NOT_AVAIL"
         elif not may_use_partition(partition, user):
             by_group = user.uid != 0 and not partition.conf.flag("RootOnly")
-            refusal = "ESLURM_JOB_MISSING_REQUIRED_PARTITION_GROUP" if by_group else "ESLURM_ACCESS_DENIED"
+            error = "ESLURM_JOB_MISSING_REQUIRED_PARTITION_GROUP" if by_group else "ESLURM_ACCESS_DENIED"
         else:
             return partition
-    raise SlurmError(refusal)
+    raise SlurmError(error)
 
 
 def partition_limit_reason(
@@ -78,19 +78,19 @@ def checked_requirements(
     return needs
 
 
-def _read_licenses(controller: Controller, text: str, job: Job | None) -> LicenseRequest | Cause:
+def _validate_licenses(controller: Controller, text: str, job: Job | None) -> LicenseRequest | Cause:
     try:
         licenses = controller.resources.parse_request(text)
-    except InvalidLicenseRequest as fault:
-        return controller.cause(str(fault))
-    refusals = (plugin.check_licenses(licenses.demands, job) for plugin in controller.plugins)
-    return next(filter(None, refusals), licenses)
+    except InvalidLicenseRequest as error:
+        return controller.cause(str(error))
+    rejections = (plugin.check_licenses(licenses.demands, job) for plugin in controller.plugins)
+    return next(filter(None, rejections), licenses)
 
 
 def checked_licenses(controller: Controller, text: str | None, job: Job | None) -> LicenseRequest:
     if not text:
         return NO_LICENSES
-    licenses = _read_licenses(controller, text, job)
+    licenses = _validate_licenses(controller, text, job)
     if isinstance(licenses, Cause):
         controller.log.info(f"Job's requested licenses are invalid: {text}")
         controller.log.note("debug", licenses.text)
@@ -99,11 +99,11 @@ def checked_licenses(controller: Controller, text: str | None, job: Job | None) 
 
 
 def recheck_licenses(controller: Controller, job: Job) -> None:
-    """After a requeue or a restart, a request that is no longer valid holds its job."""
+    """Hold the job if its license request has become invalid. Call this after a requeue or a restart."""
     if not job.licenses.demands:
         return
     text = job.request.licenses = str(job.licenses)
-    licenses = _read_licenses(controller, text, job)
+    licenses = _validate_licenses(controller, text, job)
     if isinstance(licenses, Cause) and job.priority:
         description = f"License request '{text}' is no longer valid, holding job"
         controller.log.info(f"{job.label} {description}")
@@ -111,12 +111,12 @@ def recheck_licenses(controller: Controller, job: Job) -> None:
 
 
 def update_requirements(controller: Controller, job: Job) -> Cause | None:
-    """Fit a job's request to the nodes as they are configured now. Gives why that cannot be done."""
+    """Recompute the job's requirements for the current nodes. Return the cause if that is not possible."""
     partition = next(filter(None, map(controller.partitions.get, job.partitions)), None)
     if partition is None:
-        return Cause("its partition is no longer configured")
+        return Cause("the job's partition is no longer configured")
     try:
         job.requirements = requirements_of(job.request, controller.conf, partition.conf, controller.nodes)
-    except SlurmError as refusal:
-        return Cause(f"the new configuration refuses it: {refusal}")
+    except SlurmError as error:
+        return Cause(f"the job's request is not valid in the current configuration: {error}")
     return None

@@ -1,4 +1,4 @@
-"""Works out the nodes, CPUs, memory and GRES that a job needs from its request."""
+"""Computes the nodes, CPUs, memory and GRES that a job needs from its request."""
 
 import re
 
@@ -15,17 +15,19 @@ def requirements_of(
     request: JobRequest, conf: SlurmConf, partition: PartitionConf, nodes: NodeTable
 ) -> ResourceRequirements:
     required = _named_nodes(request.req_nodes, nodes)
-    allowed = ~_named_nodes(request.exc_nodes, nodes) & _with_features(request.features, nodes)
+    allowed = ~_named_nodes(request.exc_nodes, nodes) & _nodes_with_features(request.features, nodes)
     tasks, per_node = request.num_tasks or None, request.ntasks_per_node or None
     min_nodes = request.min_nodes or max(1, required.bit_count())
     if required.bit_count() > (request.max_nodes or INFINITE):
-        allowed, required = allowed & required, 0  # A list longer than the count is a choice.
+        allowed, required = allowed & required, 0  # The job may use any of the listed nodes.
     min_nodes = max(min_nodes, required.bit_count(), -(-tasks // per_node) if tasks and per_node else 1)
     if tasks:
         min_nodes = min(min_nodes, max(tasks, required.bit_count()))
-    memory_per_node, memory_per_cpu = _memory(request, conf, partition)
-    gres_per_node = _gres(request.tres_per_node, conf) | _gres(request.tres_per_socket, conf)
-    gres_per_node |= {key: -(-count // min_nodes) for key, count in _gres(request.tres_per_job, conf).items()}
+    memory_per_node, memory_per_cpu = _requested_memory(request, conf, partition)
+    gres_per_node = _parse_gres(request.tres_per_node, conf) | _parse_gres(request.tres_per_socket, conf)
+    gres_per_node |= {
+        key: -(-count // min_nodes) for key, count in _parse_gres(request.tres_per_job, conf).items()
+    }
     selection = partition.values.get("selecttypeparameters") or conf.get("SelectTypeParameters", "Memory")
     return ResourceRequirements(
         min_nodes=min_nodes,
@@ -41,7 +43,7 @@ def requirements_of(
         or conf.get("SelectType").lower().endswith("linear")
         or partition.values.get("oversubscribe", "").lower() == "exclusive",
         gres_per_node=gres_per_node,
-        gres_per_task=_gres(request.tres_per_task, conf),
+        gres_per_task=_parse_gres(request.tres_per_task, conf),
         required_nodes=required,
         allowed_nodes=allowed,
     )
@@ -54,21 +56,24 @@ def _named_nodes(hostlist: str | None, nodes: NodeTable) -> int:
         raise SlurmError("ESLURM_INVALID_NODE_NAME") from None
 
 
-def _with_features(expression: str | None, nodes: NodeTable) -> int:
-    """`&` and `|` bind from left to right, inside brackets first; a `*N` count is not applied."""
+def _nodes_with_features(expression: str | None, nodes: NodeTable) -> int:
+    """Return the mask of the nodes that satisfy a feature expression.
+
+    `&` and `|` are evaluated from left to right, brackets first. A `*N` count is ignored.
+    """
     if not expression:
         return -1
     outer: list[tuple[int, str]] = []
-    mask, joint = -1, "&"
+    mask, operator = -1, "&"
     for token in re.findall(r"[&|,()\[\]]|[^&|,()\[\]]+", expression):
         if token in "&|,":
-            joint = token
+            operator = token
         elif token in "([":
-            outer.append((mask, joint))
-            mask, joint = -1, "&"
+            outer.append((mask, operator))
+            mask, operator = -1, "&"
         else:
             if token in ")]":
-                operand, (mask, joint) = mask, outer.pop() if outer else (0, "&")
+                operand, (mask, operator) = mask, outer.pop() if outer else (0, "&")
             else:
                 name = token.partition("*")[0]
                 operand = (
@@ -76,11 +81,13 @@ def _with_features(expression: str | None, nodes: NodeTable) -> int:
                 )
                 if not operand:
                     raise SlurmError("ESLURM_INVALID_FEATURE")
-            mask = mask | operand if joint == "|" else mask & operand
+            mask = mask | operand if operator == "|" else mask & operand
     return mask
 
 
-def _memory(request: JobRequest, conf: SlurmConf, partition: PartitionConf) -> tuple[int | None, int]:
+def _requested_memory(
+    request: JobRequest, conf: SlurmConf, partition: PartitionConf
+) -> tuple[int | None, int]:
     if request.min_mem_per_cpu:
         return None, request.min_mem_per_cpu
     if request.min_mem_per_node is not None:
@@ -93,8 +100,8 @@ def _memory(request: JobRequest, conf: SlurmConf, partition: PartitionConf) -> t
     return 0, 0
 
 
-def _gres(text: str | None, conf: SlurmConf) -> dict[str, int]:
-    wanted: dict[str, int] = {}
+def _parse_gres(text: str | None, conf: SlurmConf) -> dict[str, int]:
+    counts: dict[str, int] = {}
     for item in (text or "").split(","):
         if not item.startswith("gres") or item in ("gres/none", "gres:none"):
             continue
@@ -102,6 +109,6 @@ def _gres(text: str | None, conf: SlurmConf) -> dict[str, int]:
         if not match or match[1].partition(":")[0].lower() not in conf.options("GresTypes"):
             raise SlurmError("ESLURM_INVALID_GRES")
         count = int(match[2] or 1) * 1024 ** " kmg".index((match[3] or " ").lower())
-        # A typed request also draws on the plain name.
-        wanted |= dict.fromkeys((match[1], match[1].partition(":")[0]), count)
-    return wanted
+        # A request for "gpu:a100" also counts against "gpu".
+        counts |= dict.fromkeys((match[1], match[1].partition(":")[0]), count)
+    return counts

@@ -11,23 +11,25 @@ from workbench.slurm.hostlist import BadHostlist, compress, expand
 
 
 class ResourceUpdate(Struct, frozen=True):
+    """The changes that one `scontrol update HRESName=...` command requests."""
+
     name: str
     layer: str | None = None
-    count: int | None = None  # UNLIMITED for -1.
-    nodes: str | None = None  # A host list, perhaps behind + or -.
+    count: int | None = None  # INFINITE if the user gave -1.
+    nodes: str | None = None  # A host list, with an optional prefix + or -.
     base: tuple[tuple[str, int], ...] | None = None
-    disable_layer: str | None = None  # As typed.
+    disable_layer: str | None = None  # The text that the user typed. It is validated later.
     disable_hres: str | None = None
 
 
 def update_resource(controller: Controller, update: ResourceUpdate, user: User) -> None:
-    """Raises Refused, and then changes nothing."""
+    """Apply the update, or raise SlurmError and change nothing."""
     if not controller.is_operator(user):
         raise SlurmError("ESLURM_USER_ID_MISSING")
     resource = controller.resources.by_name.get(update.name)
     if resource is None or resource.mode == PLAIN_LICENSE:
         raise SlurmError("ESLURM_INVALID_HRES_NAME")
-    disable_hres, disable_layer = _flag(update.disable_hres), _flag(update.disable_layer)
+    disable_hres, disable_layer = _parse_flag(update.disable_hres), _parse_flag(update.disable_layer)
     layer = None if update.layer is None else resource.layer(update.layer)
     if update.layer is not None and layer is None:
         raise SlurmError("ESLURM_INVALID_HRES_NAME")
@@ -36,24 +38,26 @@ def update_resource(controller: Controller, update: ResourceUpdate, user: User) 
     ):
         raise SlurmError("ESLURM_HRES_MISSING_LAYER_NAME")
 
-    def shown(member: Layer) -> tuple[object, ...]:
+    def snapshot(member: Layer) -> tuple[object, ...]:
         return member.total, member.mask, member.disabled or resource.disabled
 
-    before = [shown(member) for member in resource.layers]
+    before = [snapshot(member) for member in resource.layers]
     if layer:
         mask = None if update.nodes is None else _new_mask(controller, resource, layer, update.nodes)
         _resize(resource, layer, update)
         if mask is not None:
-            _move(controller, resource, layer, mask)
+            _set_layer_nodes(controller, resource, layer, mask)
         layer.disabled = layer.disabled if disable_layer is None else disable_layer
     resource.disabled = resource.disabled if disable_hres is None else disable_hres
     for member, old in zip(resource.layers, before, strict=True):
-        if shown(member) != old:
-            controller.resources.record_layer(resource, member, controller.cause(f"{user.name} updated it"))
+        if snapshot(member) != old:
+            controller.resources.record_layer(
+                resource, member, controller.cause(f"{user.name} changed the resource with scontrol")
+            )
     controller.queue.request_pass()
 
 
-def _flag(text: str | None) -> bool | None:
+def _parse_flag(text: str | None) -> bool | None:
     if text is not None and text.lower() not in ("true", "false"):
         raise SlurmError("ESLURM_HRES_INVALID_DISABLE")
     return None if text is None else text.lower() == "true"
@@ -77,15 +81,15 @@ def _resize(resource: Resource, layer: Layer, update: ResourceUpdate) -> None:
     layer.count = layer.count if update.count is None else update.count
     layer.base = layer.base if update.base is None else update.base
     resource.update_base_usage()
-    overflow = any(above.base_usage >= INFINITE for above in layer.path_to_root())
-    if overflow or any(above.base_usage > above.count for above in layer.path_to_root()):
+    overflow = any(ancestor.base_usage >= INFINITE for ancestor in layer.path_to_root())
+    if overflow or any(ancestor.base_usage > ancestor.count for ancestor in layer.path_to_root()):
         layer.count, layer.base = old
         resource.update_base_usage()
         raise SlurmError("ESLURM_HRES_BASE_OVERFLOW" if overflow else "ESLURM_INVALID_HRES_COUNT")
 
 
-def _move(controller: Controller, resource: Resource, layer: Layer, mask: int) -> None:
+def _set_layer_nodes(controller: Controller, resource: Resource, layer: Layer, mask: int) -> None:
     dropped = layer.mask & ~mask
-    for above in layer.path_to_root():
-        above.mask = above.mask & ~dropped | mask
-        above.nodes = compress(controller.nodes.names(above.mask))
+    for ancestor in layer.path_to_root():
+        ancestor.mask = ancestor.mask & ~dropped | mask
+        ancestor.nodes = compress(controller.nodes.names(ancestor.mask))

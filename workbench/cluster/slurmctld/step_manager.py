@@ -1,4 +1,4 @@
-"""Making steps, for the batch script and for srun, and waiting for an allocation."""
+"""Creates and closes job steps, and lets srun and salloc wait for and release an allocation."""
 
 from typing import Literal
 
@@ -18,28 +18,28 @@ from workbench.trace.events import StepChanged
 
 
 def wait_for_nodes(controller: Controller, job: Job, timeout_us: int = NEVER) -> Allocation | None:
-    """For srun and salloc. None if the job ended first, or the time is up."""
+    """Wait for the job's allocation. Return None if the job ends or the timeout expires first."""
     controller.changed.wait_until(lambda: job.finished or (job.active and not job.configuring), timeout_us)
     return job.allocation if job.active and not job.configuring else None
 
 
 def release_allocation(controller: Controller, alloc: Allocation, status: int) -> None:
-    """srun or salloc ends its job with a wait status."""
+    """Tell slurmctld that srun or salloc has ended with this wait status."""
     controller.post(lambda: lifecycle.complete(controller, alloc, status))
 
 
 def create_step(controller: Controller, alloc: Allocation, request: StepRequest, client: Process) -> Step:
-    """Ask slurmctld for a step, as srun does. Raises Refused if the allocation cannot hold it."""
-    made: list[Step] = []  # A request that timed out is still carried out; the next one adopts its step.
+    """Request a step from slurmctld, as srun does. Raises SlurmError if it does not fit the allocation."""
+    created: list[Step] = []  # A request that timed out is still executed, so a retry reuses its step.
 
     def create() -> Step:
-        if made:
-            return made[0]
+        if created:
+            return created[0]
         if alloc.ending:
             raise SlurmError("ESLURM_ALREADY_DONE")
         step_id = str(sum(step.numbered for step in alloc.steps))
-        step = _open(controller, alloc, step_id, request, _layout(alloc, request), client)
-        made.append(step)
+        step = _add_step(controller, alloc, step_id, request, _task_layout(alloc, request), client)
+        created.append(step)
         for plugin in controller.plugins:
             plugin.step_created(step)
         return step
@@ -47,8 +47,8 @@ def create_step(controller: Controller, alloc: Allocation, request: StepRequest,
     while True:
         try:
             return controller.rpc(create)
-        except SlurmError as refusal:
-            if not refusal.transient:  # srun keeps asking while slurmctld is away or busy.
+        except SlurmError as error:
+            if not error.transient:  # srun retries while slurmctld is down or busy.
                 raise
             controller.changed.wait_until(lambda: controller.state == "running")
 
@@ -56,12 +56,12 @@ def create_step(controller: Controller, alloc: Allocation, request: StepRequest,
 def batch_step(controller: Controller, alloc: Allocation) -> Step:
     job = alloc.job
     request = StepRequest(job.request.argv, job.request.environment | alloc.environment, "batch")
-    return _open(controller, alloc, "batch", request, {alloc.batch_host: 1})
+    return _add_step(controller, alloc, "batch", request, {alloc.batch_host: 1})
 
 
 def extern_step(controller: Controller, alloc: Allocation) -> Step:
     request = StepRequest((), {}, "extern")
-    return _open(controller, alloc, "extern", request, dict.fromkeys(alloc.by_node, 0))
+    return _add_step(controller, alloc, "extern", request, dict.fromkeys(alloc.by_node, 0))
 
 
 def _step_nodes(alloc: Allocation, request: StepRequest) -> list[NodeAllocation]:
@@ -75,8 +75,8 @@ def _step_nodes(alloc: Allocation, request: StepRequest) -> list[NodeAllocation]
     return shares[: request.nodes][: request.tasks]
 
 
-def _layout(alloc: Allocation, request: StepRequest) -> dict[str, int]:
-    """The number of the step's tasks on each of its nodes."""
+def _task_layout(alloc: Allocation, request: StepRequest) -> dict[str, int]:
+    """Return the number of the step's tasks on each of its nodes."""
     shares, needs = _step_nodes(alloc, request), alloc.job.requirements
     if (
         request.tasks is None
@@ -85,18 +85,18 @@ def _layout(alloc: Allocation, request: StepRequest) -> dict[str, int]:
     ):
         return {share.node.name: share.tasks for share in shares}
     per_task = request.cpus_per_task or needs.cpus_per_task
-    rooms = {
+    capacities = {
         share.node.name: min(request.tasks_per_node or share.cpus, share.cpus // per_task) for share in shares
     }
     tasks = (
         request.tasks or (request.tasks_per_node or 0) * len(shares) or sum(share.tasks for share in shares)
     )
-    if tasks > sum(rooms.values()) or not all(rooms.values()):
+    if tasks > sum(capacities.values()) or not all(capacities.values()):
         raise SlurmError("ESLURM_TOO_MANY_REQUESTED_CPUS")
-    return distribute_tasks(tasks, rooms)
+    return distribute_tasks(tasks, capacities)
 
 
-def _open(
+def _add_step(
     controller: Controller,
     alloc: Allocation,
     step_id: str,
@@ -128,7 +128,7 @@ def _open(
 
 
 def close_step(controller: Controller, step: Step, node: str) -> None:
-    """The step has ended on one node, or will never start there."""
+    """Mark the step as ended on one node. This is also used if it will never start there."""
     step.busy_nodes.discard(node)
     if step.done:
         state: Literal["CANCELLED", "FAILED", "COMPLETED"]
@@ -136,5 +136,5 @@ def close_step(controller: Controller, step: Step, node: str) -> None:
             "CANCELLED" if step.fatal_signals and step.status else "FAILED" if step.status else "COMPLETED"
         )
         controller.sim.record(StepChanged(step.allocation.job.id, step.id, state, step.nodes))
-        step.request = replace(step.request, environment={})  # Its record is kept as long as the job's.
+        step.request = replace(step.request, environment={})  # This frees memory, since the record is kept.
         step.changed.notify()

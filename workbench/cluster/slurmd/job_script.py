@@ -13,7 +13,7 @@ from workbench.slurm.linux import ERROR_NUMBERS
 
 _INTERPRETER = re.compile(r"(?:#!)?[ \t]*([^ \t]*)[ \t]*(-?)")
 _SHEBANG = re.compile(r"#!\s*(?:\S*/env\s+(?:-S\s+)?)?(\S.*)")
-_LONGEST_START = 256  # How much of a script Linux reads to find its interpreter.
+_MAX_SHEBANG_BYTES = 256  # How much of a script Linux reads to find its interpreter.
 
 
 class _RunningTask(Struct):
@@ -32,9 +32,9 @@ class _RunningTask(Struct):
         sim, step = self.controller.sim, self.task.step
         while duration_us > 0 and not self.killed:
             step.changed.wait_until(lambda: not step.suspended or self.killed)
-            began_us = sim.now_us
+            start_us = sim.now_us
             step.changed.wait_until(lambda: step.suspended or self.killed, duration_us)
-            duration_us -= sim.now_us - began_us
+            duration_us -= sim.now_us - start_us
 
     def srun(self, words: list[str], env: dict[str, str]) -> int:
         return self.controller.shell.programs["srun"](replace(self.process, env=env), words, b"").status
@@ -51,24 +51,23 @@ def run_task_command(controller: Controller, words: list[str], task: Task, proce
 def run_batch_script(controller: Controller, script: str, task: Task, process: Process) -> int:
     first_line = script.partition("\n")[0]
     if "\r" in first_line:
-        return _garbled_start(first_line)
+        return _status_for_cr_in_shebang(first_line)
     shell = JobShell.start(_RunningTask(controller, task, process), process.env)
     shebang = _SHEBANG.match(first_line)
     interpreter, *args = shebang[1].split() if shebang else ["sh"]
     if not interpreter.endswith("sh"):
         return shell.run_program([interpreter], process.env).code
-    shell.set_options(
-        args
-    )  # As in `#!/bin/bash -e`. Options that `set` lacks, such as -l, change nothing here.
+    # This applies options as in `#!/bin/bash -e`. Those that `set` does not have, such as -l, are ignored.
+    shell.set_options(args)
     return shell.run_script(script.replace("\r\n", "\n"))
 
 
-def _garbled_start(line: str) -> int:
-    """The exit status of a script whose `#!` line runs on past a CR, which Linux takes for a letter."""
+def _status_for_cr_in_shebang(line: str) -> int:
+    """Return the exit status of a script whose `#!` line contains a CR, which Linux treats as text."""
     match = _INTERPRETER.match(line)
     assert match
-    if match.end(1) >= _LONGEST_START:
+    if match.end(1) >= _MAX_SHEBANG_BYTES:
         return ERROR_NUMBERS["ENOEXEC"]  # slurmstepd exits with the error of its execve().
     if "\r" in match[1]:
         return ERROR_NUMBERS["ENOENT"]
-    return 2 if match[2] else 127  # The interpreter knows no such option, or finds no such file.
+    return 2 if match[2] else 127  # The interpreter reports an invalid option or a missing file.

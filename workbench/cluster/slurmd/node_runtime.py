@@ -17,30 +17,30 @@ class NodeRuntime:
         self.controller = controller
         self.sim = controller.sim
         self.powered_off: set[Node] = set()
-        self._threads = 0
+        self._thread_count = 0
         self._progress: dict[Node, Condition] = {}
 
     @property
     def busy(self) -> bool:
-        return self._threads > 0
+        return self._thread_count > 0
 
     def spawn(
         self, node: Node, name: str, body: Callable[[], object], delay_us: int = MESSAGE_LATENCY_US
     ) -> SimThread:
-        """A thread that dies with its node."""
+        """Start a thread that is killed if its node fails."""
 
-        def live() -> None:
-            self._threads += 1
+        def run_thread() -> None:
+            self._thread_count += 1
             try:
                 if node not in self.powered_off:
                     body()
             finally:
-                self._threads -= 1
+                self._thread_count -= 1
                 self.progress(node).notify()
-                if not self._threads:
+                if not self._thread_count:
                     self.controller.changed.notify()
 
-        return self.sim.spawn(f"{node.name} {name}", node.name, live, node, self.sim.latency(delay_us))
+        return self.sim.spawn(f"{node.name} {name}", node.name, run_thread, node, self.sim.latency(delay_us))
 
     def progress(self, node: Node) -> Condition:
         if node not in self._progress:

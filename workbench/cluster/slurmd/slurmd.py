@@ -1,4 +1,4 @@
-"""The nodes' daemons: job prologs, the launch of steps, signals and job epilogs."""
+"""slurmd: runs job prologs and epilogs, launches steps and delivers signals."""
 
 from collections.abc import Callable
 from functools import partial
@@ -17,23 +17,23 @@ from workbench.sim import SECOND
 from workbench.slurm.linux import SIGCONT, SIGKILL, SIGSTOP, SIGTERM, SIGTSTP
 from workbench.trace.events import DaemonChanged
 
-# PrologFlags.
+# The PrologFlags that create an extern step, and those that run the prolog at allocation.
 _WITH_EXTERN_STEP = {"contain", "x11", "runinjob"}
 _AT_ALLOCATION = {"alloc", "deferbatch", "nohold", "forcerequeueonfail", *_WITH_EXTERN_STEP}
 
 
-def _worst(failures: list[NodeHookFailure | None]) -> NodeHookFailure | None:
+def _most_severe(failures: list[NodeHookFailure | None]) -> NodeHookFailure | None:
     return min(filter(None, failures), key=lambda failure: failure.skip_drain, default=None)
 
 
 class NodeDaemons:
-    """All of them. They outlive restarts of the controller, and reach it only by `post`."""
+    """The slurmd of every node. They survive restarts of slurmctld, and report to it through `post`."""
 
     def __init__(self, controller: Controller) -> None:
         self.controller = controller
         self.sim = controller.sim
         self.runtime = NodeRuntime(controller)
-        self._stepds: dict[Step, dict[str, Stepd]] = {}  # Those that are alive, by step and node name.
+        self._stepds: dict[Step, dict[str, Stepd]] = {}  # The live ones, by step and node name.
 
     def stepds(self, alloc: Allocation) -> list[Stepd]:
         return [stepd for step in alloc.steps for stepd in self._stepds.get(step, {}).values()]
@@ -41,12 +41,12 @@ class NodeDaemons:
     def _stepd(self, step: Step, node_name: str) -> Stepd | None:
         return self._stepds.get(step, {}).get(node_name)
 
-    def _handle(self, alloc: Allocation, node: Node, request: Callable[[], object]) -> None:
+    def _handle_request(self, alloc: Allocation, node: Node, request: Callable[[], object]) -> None:
         """Have the node's slurmd handle a request about the job, on a new thread."""
         self.runtime.spawn(node, f"slurmd job {alloc.job.id}", request)
 
     def start_slurmd(self, node: Node) -> None:
-        """A node whose slurmd cannot load its plugins never answers."""
+        """Start slurmd on a node. If a plugin fails to load, the node is set DOWN as not responding."""
         process = self.runtime.new_process(node.name, "slurmd")
         if cause := next(
             filter(None, (plugin.start_slurmd(process) for plugin in self.controller.plugins)), None
@@ -61,18 +61,18 @@ class NodeDaemons:
         return not _AT_ALLOCATION.isdisjoint(self.controller.conf.options("PrologFlags"))
 
     def launch(self, alloc: Allocation) -> None:
-        flags, everywhere = self.controller.conf.options("PrologFlags"), self._prolog_at_allocation
-        alloc.awaits_prologs = everywhere and "nohold" not in flags
+        flags, at_allocation = self.controller.conf.options("PrologFlags"), self._prolog_at_allocation
+        alloc.awaits_prologs = at_allocation and "nohold" not in flags
         if not _WITH_EXTERN_STEP.isdisjoint(flags):
             self.start_step(extern_step(self.controller, alloc))
-        elif everywhere:
+        elif at_allocation:
             for share in alloc.by_node.values():
-                self._handle(alloc, share.node, partial(self._prolog, alloc, share))
+                self._handle_request(alloc, share.node, partial(self._run_prolog, alloc, share))
         if not (alloc.awaits_prologs and "deferbatch" in flags):
             self.start_batch_script(alloc)
 
     def start_batch_script(self, alloc: Allocation) -> None:
-        """If the job has one, and it has not been sent yet."""
+        """Start the batch script, if the job has one and it has not been started yet."""
         if alloc.job.batch and all(step.id != "batch" for step in alloc.steps):
             self.start_step(batch_step(self.controller, alloc))
 
@@ -83,26 +83,26 @@ class NodeDaemons:
             if share.node in self.runtime.powered_off:
                 self._close_step(step, name)
             else:
-                self._handle(step.allocation, share.node, partial(self._launch_step, step, share))
+                self._handle_request(step.allocation, share.node, partial(self._launch_step, step, share))
 
     def _launch_step(self, step: Step, share: NodeAllocation) -> None:
         name = share.node.name
         plugins, process = self.controller.plugins, self.runtime.new_process(name, "slurmd")
         if self._prolog_at_allocation:
-            self._prolog(step.allocation, share)
-        if refusal := next(filter(None, (plugin.check_launch(step, process) for plugin in plugins)), None):
-            step.launch_errors += refusal
-            why = "slurmd refused the step"
-        elif not self._prolog(step.allocation, share):
+            self._run_prolog(step.allocation, share)
+        if errors := next(filter(None, (plugin.check_launch(step, process) for plugin in plugins)), None):
+            step.launch_errors += errors
+            reason = "slurmd rejected the step"
+        elif not self._run_prolog(step.allocation, share):
             step.launch_errors += step.launch_error_lines(name, "Job prolog failed")
-            why = "the job prolog failed"
+            reason = "the job prolog failed"
         elif share.terminating:
-            why = "the job ended before its tasks could start"
+            reason = "the job ended before its tasks could start"
         else:
             self._start_stepd(step, share)
             return
         if step.tasks[name]:
-            self.runtime.report_skipped("task_prolog", step.allocation, name, why)
+            self.runtime.report_skipped("task_prolog", step.allocation, name, reason)
         self._close_step(step, name)
 
     def _start_stepd(self, step: Step, share: NodeAllocation) -> None:
@@ -126,25 +126,25 @@ class NodeDaemons:
             return self.runtime.new_process(share.node.name, "slurmstepd", f"[{alloc.job.id}.extern] ")
         return self.runtime.new_process(share.node.name, "slurmd")
 
-    def _prolog(self, alloc: Allocation, share: NodeAllocation) -> bool:
-        """Run the job prolog unless it has run; False if it failed."""
+    def _run_prolog(self, alloc: Allocation, share: NodeAllocation) -> bool:
+        """Run the job prolog on the node unless it has already run. Return False if it failed."""
         if not share.prolog and not share.terminating:
             share.prolog = "running"
             process = self._job_process(alloc, share)
-            failure = _worst([plugin.job_prolog(alloc, process) for plugin in self.controller.plugins])
+            failure = _most_severe([plugin.job_prolog(alloc, process) for plugin in self.controller.plugins])
             share.prolog = "failed" if failure else "done"
             self.runtime.progress(share.node).notify()
             self.controller.post(lambda: lifecycle.prolog_done(self.controller, alloc, share, failure))
         self.runtime.progress(share.node).wait_until(lambda: share.prolog != "running")
         return share.prolog != "failed"
 
-    def _at_daemons(self, alloc: Allocation, action: Callable[[Stepd], object]) -> None:
+    def _send_to_stepds(self, alloc: Allocation, action: Callable[[Stepd], object]) -> None:
         for stepd in self.stepds(alloc):
             if stepd.plugins:
-                self._handle(alloc, stepd.share.node, partial(action, stepd))
+                self._handle_request(alloc, stepd.share.node, partial(action, stepd))
 
     def signal(self, step: Step, signal: int, deadly: bool) -> None:
-        """The batch script is signalled directly, past the plugins."""
+        """Send a signal to a step. The batch script receives it directly, without the plugins."""
 
         def deliver(name: str) -> None:
             if step.id != "batch" and (stepd := self._stepd(step, name)):
@@ -153,24 +153,24 @@ class NodeDaemons:
                 step.deliver_fatal_signal(name, signal)
 
         for name in step.tasks:
-            self._handle(step.allocation, step.allocation.by_node[name].node, partial(deliver, name))
+            self._handle_request(step.allocation, step.allocation.by_node[name].node, partial(deliver, name))
 
     def suspend(self, alloc: Allocation, suspended: bool) -> None:
         for step in alloc.steps:
             step.suspended = suspended
             step.changed.notify()
         signals = (SIGTSTP, SIGSTOP) if suspended else (SIGCONT,)
-        self._at_daemons(alloc, lambda stepd: stepd.signal(*signals, pause_us=2 * SECOND))
+        self._send_to_stepds(alloc, lambda stepd: stepd.signal(*signals, pause_us=2 * SECOND))
 
     def lower_memory(self, alloc: Allocation, memory_mb: int) -> None:
-        self._at_daemons(alloc, lambda stepd: stepd.lower_memory(memory_mb))
+        self._send_to_stepds(alloc, lambda stepd: stepd.lower_memory(memory_mb))
 
     def terminate(self, alloc: Allocation) -> None:
         for share in alloc.by_node.values():
             if not alloc.launched:
                 share.epilog_done = True
                 self.runtime.report_skipped(
-                    "job_epilog", alloc, share.node.name, "the job ended before its nodes heard of it"
+                    "job_epilog", alloc, share.node.name, "the job ended before it was launched on its nodes"
                 )
             elif share.node.down:
                 self.skip_epilog(alloc, share)
@@ -182,7 +182,9 @@ class NodeDaemons:
     def skip_epilog(self, alloc: Allocation, share: NodeAllocation) -> None:
         if not share.epilog_done:
             share.epilog_done = True
-            self.runtime.report_skipped("job_epilog", alloc, share.node.name, f"{share.node.name} is down")
+            self.runtime.report_skipped(
+                "job_epilog", alloc, share.node.name, f"node {share.node.name} is down"
+            )
 
     def _terminate(self, alloc: Allocation, share: NodeAllocation) -> None:
         name, progress = share.node.name, self.runtime.progress(share.node)
@@ -207,7 +209,9 @@ class NodeDaemons:
                     stepd.kill_tasks(SIGKILL)
             progress.wait_until(lambda: not steps_here())
         process = self._job_process(alloc, share)
-        failure = _worst([plugin.job_epilog(alloc, process) for plugin in reversed(self.controller.plugins)])
+        failure = _most_severe(
+            [plugin.job_epilog(alloc, process) for plugin in reversed(self.controller.plugins)]
+        )
         self.controller.post(lambda: lifecycle.epilog_done(self.controller, alloc, share, failure))
 
     def power_off(self, node: Node) -> None:

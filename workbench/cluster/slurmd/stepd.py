@@ -1,4 +1,4 @@
-"""slurmstepd: a step's life on one node."""
+"""slurmstepd: runs a job step on one node."""
 
 from collections.abc import Callable
 from functools import partial
@@ -44,20 +44,20 @@ class Stepd:
     def run_step(self) -> None:
         controller, step, abort = self.controller, self.step, None
         try:
-            self._each(lambda plugin: plugin.load())
-            self._each(lambda plugin: plugin.preinit())
-            self._each(lambda plugin: plugin.create_container())
+            self._call_plugins(lambda plugin: plugin.load())
+            self._call_plugins(lambda plugin: plugin.preinit())
+            self._call_plugins(lambda plugin: plugin.create_container())
             try:
-                self._each(lambda plugin: plugin.init())
-                self._each(lambda plugin: plugin.pre_setuid())
+                self._call_plugins(lambda plugin: plugin.init())
+                self._call_plugins(lambda plugin: plugin.pre_setuid())
                 self._run_tasks()
-            except StepAborted as late:
-                abort = late
+            except StepAborted as error:
+                abort = error
                 self.kill_tasks(None)
-            self._wind_up()
-        except StepAborted as early:
-            abort = early
-        self._enter("ending")
+            self._clean_up()
+        except StepAborted as error:
+            abort = error
+        self._set_phase("ending")
         if abort:
             self.process.log.error(f"job_manager: exiting abnormally: {code_text(abort.code)}")
             step.launch_errors += [
@@ -67,33 +67,33 @@ class Stepd:
             controller.post(partial(lifecycle.batch_aborted, controller, step.allocation, self.share, abort))
         elif step.id == "batch":
             controller.post(partial(lifecycle.complete, controller, step.allocation, step.status))
-        self._each(lambda plugin: plugin.unload())
+        self._call_plugins(lambda plugin: plugin.unload())
 
-    def _each(self, point: Callable[[StepPlugin], object]) -> None:
+    def _call_plugins(self, callback: Callable[[StepPlugin], object]) -> None:
         for plugin in self.plugins:
-            point(plugin)
+            callback(plugin)
 
-    def _enter(self, phase: StepdPhase) -> None:
+    def _set_phase(self, phase: StepdPhase) -> None:
         self.phase = phase
         self._progress.notify()
 
     def _run_tasks(self) -> None:
         step, sim = self.step, self.sim
         if step.id == "extern":  # It has no task of its own, and lasts as long as the job.
-            self._enter("running")
+            self._set_phase("running")
             step.changed.wait_until(lambda: self.node in step.fatal_signals)
             return
         for task in self.tasks:
             task.pid = sim.new_pid()
-            self._publish(task, None)
+            self._record_task(task, None)
             name = f"task {step.allocation.job.id}.{step.id}.{task.global_id}"
-            task.thread = self._runtime.spawn(self.share.node, name, partial(self._live, task), FORK_US)
+            task.thread = self._runtime.spawn(self.share.node, name, partial(self._task_main, task), FORK_US)
         for task in self.tasks:
             for plugin in self.plugins:
                 plugin.add_task(task)
             for plugin in self.plugins:
                 plugin.pre_launch_priv(task)
-        self._enter("running")
+        self._set_phase("running")
         waiting = list(self.tasks)
         while waiting:
             self._progress.wait_until(lambda: any(task.status is not None for task in waiting))
@@ -101,11 +101,11 @@ class Stepd:
             waiting.remove(task)
             self._reap(task)
 
-    def _live(self, task: Task) -> None:
-        """The task's own process."""
+    def _task_main(self, task: Task) -> None:
+        """Run the task's own process: its prologs and then its program."""
         step, job, job_plugins = self.step, self.step.allocation.job, self.controller.plugins
         as_root = replace(self.process, pid=task.pid, env=self.environment)
-        if any([plugin.task_prolog(task, as_root) for plugin in job_plugins]):  # noqa: C419 - each one runs
+        if any([plugin.task_prolog(task, as_root) for plugin in job_plugins]):  # noqa: C419 - all must run
             self._runtime.report_skipped(
                 "user_task_prolog", step.allocation, self.node, "the task prolog failed"
             )
@@ -142,23 +142,23 @@ class Stepd:
 
     def _reap(self, task: Task) -> None:
         env = self.environment | task_variables(task) | {"SLURM_SCRIPT_CONTEXT": "epilog_task"}
-        self._publish(task, task.status)
-        task.thread = None  # The job's record outlives this daemon, which the thread would keep in memory.
+        self._record_task(task, task.status)
+        task.thread = None  # The job's record would otherwise keep this slurmstepd in memory.
         for job_plugin in reversed(self.controller.plugins):
             job_plugin.task_epilog(task, replace(self.process, env=env))
         for plugin in self.plugins:
             task.status = plugin.post_term(task)
 
-    def _publish(self, task: Task, status: int | None) -> None:
+    def _record_task(self, task: Task, status: int | None) -> None:
         job_id, sim = self.step.allocation.job.id, self.sim
         sim.record(TaskChanged(job_id, self.step.id, task.global_id, self.node, task.pid, status))
 
-    def _wind_up(self) -> None:
-        self._enter("ending")
+    def _clean_up(self) -> None:
+        self._set_phase("ending")
         if not self.plugins:
             return
         controller, step = self.controller, self.step
-        empty = partial(self._each, lambda plugin: plugin.empty_container())
+        empty = partial(self._call_plugins, lambda plugin: plugin.empty_container())
         emptying = self.spawn(empty, delay_us=0)
         emptying.joiners.append(controller.sim.current)
         limit_s = controller.conf.number("UnkillableStepTimeout", 60)
@@ -166,11 +166,13 @@ class Stepd:
             emptying.joiners.clear()
             controller.sim.kill(emptying)
             reason = f"Kill task failed (JobId={step.allocation.job.id} StepId={step.id})"
-            self.drain(reason, Cause(f"its container was not empty after {limit_s} s"))
+            self.drain(
+                reason, Cause(f"the step's processes had not ended after {limit_s} s (UnkillableStepTimeout)")
+            )
         if step.id == "extern":
-            self._each(lambda plugin: plugin.post_term(Task(step, self.node, 0, 0, status=0)))
-        self._each(lambda plugin: plugin.postfini())
-        self._each(lambda plugin: plugin.post_step())
+            self._call_plugins(lambda plugin: plugin.post_term(Task(step, self.node, 0, 0, status=0)))
+        self._call_plugins(lambda plugin: plugin.postfini())
+        self._call_plugins(lambda plugin: plugin.post_step())
 
     def spawn(self, body: Callable[[], object], delay_us: int = MESSAGE_LATENCY_US) -> SimThread:
         name = f"slurmstepd {self.step.allocation.job.id}.{self.step.id}"
@@ -180,7 +182,7 @@ class Stepd:
         self.controller.post(partial(self.controller.drain, self.share.node, reason, cause))
 
     def signal(self, *numbers: int, pause_us: int = 0) -> None:
-        """Through the plugins. A step that is still starting gets them once its tasks run."""
+        """Pass signals to the plugins. If the step is still starting, wait until its tasks run."""
         if not self.plugins:
             return
         with self._signalling:
@@ -192,13 +194,13 @@ class Stepd:
                     plugin.signal(number)
 
     def kill_tasks(self, status: int | None) -> None:
-        """With no status, they never started."""
+        """Kill the remaining tasks and give them this wait status. None means that they never started."""
         for task in self.tasks:
             if task.thread and task.status is None:
                 task.status = status
                 self.sim.kill(task.thread)
                 if status is None:
-                    self._publish(task, SIGKILL)
+                    self._record_task(task, SIGKILL)
 
     def lower_memory(self, job_mb: int) -> None:
         if self.phase == "running" and all(plugin.lower_memory(job_mb) for plugin in self.plugins):

@@ -1,4 +1,4 @@
-"""What the workbench makes of each key of slurm.conf: it acts on it, reports it, or ignores it."""
+"""Classifies the keys of slurm.conf: each is simulated, reported as not simulated, or ignored."""
 
 from functools import cache
 
@@ -20,51 +20,51 @@ MODELLED = NUMERIC_KEYS | _keys(
     "SwitchParameters SwitchType TaskPlugin"
 )
 
-_PROGRAM = "the program is not run"
-_WEIGHT = "jobs are taken in the order of their nice value and their age"
-_MEMORY = "a job may ask for all the memory of a node"
-# Keys that change what happens to jobs on a real cluster, and what happens here in their place.
+_PROGRAM_NOT_RUN = "the program is not run"
+_SIMPLE_PRIORITY = "jobs are scheduled in order of their nice value and their age"
+_NO_MEMORY_LIMIT = "a job may request all the memory of a node"
+# Keys that affect jobs on a real cluster, each with what the simulation does instead.
 UNMODELLED = {
     **dict.fromkeys(
         _keys(
             "Prolog Epilog PrologSlurmctld EpilogSlurmctld TaskProlog TaskEpilog SrunProlog SrunEpilog "
             "HealthCheckProgram"
         ),
-        _PROGRAM,
+        _PROGRAM_NOT_RUN,
     ),
     **dict.fromkeys(
         _keys(
             "PriorityWeightAge PriorityWeightAssoc PriorityWeightFairshare PriorityWeightJobSize "
             "PriorityWeightPartition PriorityWeightQOS PriorityWeightTRES"
         ),
-        _WEIGHT,
+        _SIMPLE_PRIORITY,
     ),
     "accountingstorageenforce": "no association or QOS limit is enforced",
     "completewait": "scheduling does not wait for completing jobs",
     "dependencyparameters": "dependencies follow the default rules",
     "disablerootjobs": "root may submit jobs",
     "killonbadexit": "a failed task does not end its step",
-    "maxmempercpu": _MEMORY,
-    "maxmempernode": _MEMORY,
+    "maxmempercpu": _NO_MEMORY_LIMIT,
+    "maxmempernode": _NO_MEMORY_LIMIT,
     "plugstackconfig": "no SPANK plugin is loaded",
     "preemptmode": "no job is preempted",
     "preempttype": "no job is preempted",
-    "privatedata": "every user sees everything",
+    "privatedata": "all information is visible to every user",
     "requeueexit": "no exit status requeues a job",
     "requeueexithold": "no exit status requeues a job",
     "suspendprogram": "nodes are never powered down",
-    "topologyplugin": "nodes are chosen without regard to the network",
+    "topologyplugin": "nodes are chosen without regard to the network topology",
 }
 _UNMODELLED_IN_PARTITION = {
-    "allocnodes": "jobs may come from any host",
+    "allocnodes": "jobs may be submitted from any host",
     "alternate": "no job moves to another partition",
-    "exclusive": "jobs share nodes unless they ask otherwise",
-    "exclusiveuser": "users share nodes",
+    "exclusive": "jobs share nodes unless they request exclusive access",
+    "exclusiveuser": "jobs of different users may share a node",
     "lln": "the least loaded nodes are not preferred",
     "maxcpuspernode": "a job may use all CPUs of a node",
-    "maxmempercpu": _MEMORY,
-    "maxmempernode": _MEMORY,
-    "prioritytier": _WEIGHT,
+    "maxmempercpu": _NO_MEMORY_LIMIT,
+    "maxmempernode": _NO_MEMORY_LIMIT,
+    "prioritytier": _SIMPLE_PRIORITY,
     "oversubscribe": "no CPU is shared between jobs",
     "preemptmode": "no job is preempted",
     "qos": "no QOS limit is enforced",
@@ -97,28 +97,28 @@ _PARTITION_KEYS = (
     "Priority PriorityJobFactor PriorityTier QOS ReqResv ResumeTimeout RootOnly SelectTypeParameters Shared "
     "State SuspendTime SuspendTimeout Topology TRESBillingWeights"
 )
-# By a line's first key: Slurm's spelling of the keys that it may hold, and those that are not simulated.
+# Maps a line's first key to the keys that are valid on the line, and those that are not simulated.
 KEYS_BY_LINE_TYPE = {
     "nodename": ({key.lower(): key for key in _NODE_KEYS.split()}, _UNMODELLED_IN_NODE),
     "partitionname": ({key.lower(): key for key in _PARTITION_KEYS.split()}, _UNMODELLED_IN_PARTITION),
 }
-_OFF = _keys(
+_OFF_VALUES = _keys(
     "0 no none off false all exclusive unlimited preempt/none topology/none topology/default topology/flat"
 )
 
 
 def is_off(value: str) -> bool:
-    """Whether the value asks for nothing that is left out."""
-    return not value or value.lower() in _OFF
+    """Whether the value turns the feature off, so that it does not matter that it is not simulated."""
+    return not value or value.lower() in _OFF_VALUES
 
 
 @cache
 def displayed_defaults() -> dict[str, str]:
-    """Every key that Slurm has or had, with what `scontrol show config` prints for it; - for no line."""
+    """Return each current or former key with its default in `scontrol show config` ("-" if not shown)."""
     return {row[0]: row[1] for row in slurm_table("conf-keys")}
 
 
 @cache
 def known_keys() -> dict[str, str]:
-    """Slurm's spelling of each key, by its lower case."""
+    """Return Slurm's spelling of each key, indexed by the key in lower case."""
     return {key.lower(): key for key in displayed_defaults()}

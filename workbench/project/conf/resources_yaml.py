@@ -1,4 +1,4 @@
-"""resources.yaml as typed settings, read as Slurm's data parser reads it."""
+"""Reads resources.yaml into typed settings, following the rules of Slurm's data parser."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -19,24 +19,27 @@ _MODES = {"MODE_1": 1, "MODE_2": 2, "MODE_3": 3}
 _RESOURCE_KEYS = ("resource", "mode", "variables", "disable_hres", "topology", "plugin", "layers")
 _PLUGIN_KEYS = ("type", "config", "maintenance_cycle", "maintenance_timeout")
 _LAYER_KEYS = ("layer_name", "nodes", "count", "parent_name", "base", "disable_layer")
-_TRUTH = {"true": True, "yes": True, "y": True, "t": True, "on": True}
-_TRUTH |= {"false": False, "no": False, "n": False, "f": False, "off": False}
+_PAIR_KEYS = ("name", "value")
+_BOOLEANS = {"true": True, "yes": True, "y": True, "t": True, "on": True}
+_BOOLEANS |= {"false": False, "no": False, "n": False, "f": False, "off": False}
 
 
 def read_resources(files: Mapping[str, bytes], conf: SlurmConf) -> tuple[ResourceConf, ...]:
-    """Raises ConfigRefused with slurmctld's log lines. Faults of a plugin show only when it is loaded."""
+    """Return the configured resources, or raise ConfigRejected with the lines that slurmctld logs.
+
+    Errors in a resource's plugin are detected later, when the plugin is loaded.
+    """
     merged: dict[str, tuple[ResourceConf, list[LayerDraft]]] = {}
     for resource, drafts in _Reader(files).resources:
         first, layers = merged.setdefault(resource.name, (resource, []))
         if resource.name in conf.licenses or first.mode != resource.mode:
-            other = (
-                "a license in slurm.conf" if resource.name in conf.licenses else "a resource of another mode"
-            )
+            other = "a license in slurm.conf" if resource.name in conf.licenses else "one with another mode"
+            message = f"The resource `{resource.name}` has the same name as {other}."
             text = f"_foreach_license_set_hres HRES Mode mismatch {resource.name}"
             log = [text] if resource.named else [text, "Can't set hres_id or bitmap"]
-            raise rejection(f"`{resource.name}` is also {other}.", resource.line, "Rename one of them.", *log)
+            raise rejection(message, resource.line, "Rename one of them.", *log)
         if first.named != resource.named and drafts:
-            raise _missing("layer_name", (drafts if first.named else layers or drafts)[0].line)
+            raise _missing_key_error("layer_name", (drafts if first.named else layers or drafts)[0].line)
         layers += drafts
     rank = {node.name: rank for rank, node in enumerate(conf.nodes)}
     return tuple(
@@ -47,28 +50,30 @@ def read_resources(files: Mapping[str, bytes], conf: SlurmConf) -> tuple[Resourc
 
 
 def resource_notes(files: Mapping[str, bytes]) -> list[Problem]:
-    """What Slurm drops in silence, or the workbench leaves out, in a file that `read_resources` took."""
+    """Return findings for the keys of a valid file that Slurm ignores or the workbench does not simulate."""
     return _Reader(files).notes
 
 
 def referenced_nodes(files: Mapping[str, bytes]) -> Iterator[str]:
     try:
         resources = _Reader(files).resources
-    except ConfigRejected:  # read_resources will say why.
+    except ConfigRejected:  # `read_resources` reports the error.
         resources = []
     return (node for _, drafts in resources for draft in drafts for node in draft.layer.nodes)
 
 
-def _unreadable(message: str, line: int | None, fix: str, code: str, *errors: str) -> ConfigRejected:
+def _parse_error(message: str, line: int | None, fix: str, code: str, *errors: str) -> ConfigRejected:
     fatal = f"Something wrong with reading {RESOURCES_FILE}: {code_text(codes_by_name()[code])}"
     return rejection(message, line, fix, *errors, fatal)
 
 
-def _missing(key: str, line: int, present: tuple[str, ...] = ()) -> ConfigRejected:
+def _missing_key_error(key: str, line: int, present: tuple[str, ...] = ()) -> ConfigRejected:
     close = closest_match(key, present)
     fix = f"Is `{close}` a misspelling of it?" if close else f"Add `{key}: …`."
     error = f"Missing required field '{key}' in dictionary"
-    return _unreadable(f"This item lacks `{key}`.", line, fix, "ESLURM_DATA_PATH_NOT_FOUND", error)
+    return _parse_error(
+        f"This item is missing the required key `{key}`.", line, fix, "ESLURM_DATA_PATH_NOT_FOUND", error
+    )
 
 
 class _Reader:
@@ -85,23 +90,27 @@ class _Reader:
             raise
         except BadInput as error:
             problem = error.problem
-            raise _unreadable(problem.message, problem.line, problem.fix, "ESLURM_DATA_CONV_FAILED") from None
+            raise _parse_error(
+                problem.message, problem.line, problem.fix, "ESLURM_DATA_CONV_FAILED"
+            ) from None
         self.resources = [self._resource(item) for item in _items(root, "The file")]
 
     def _resource(self, node: yaml.YamlNode) -> tuple[ResourceConf, list[LayerDraft]]:
-        keys = self._keys(node, "A resource", _RESOURCE_KEYS, ("resource", "mode", "layers"))
+        keys = self._checked_mapping(node, "A resource", _RESOURCE_KEYS, ("resource", "mode", "layers"))
         mode = _text(keys["mode"], "mode")
         if mode.upper() not in _MODES:
             fix = "Use MODE_1, MODE_2 or MODE_3."
-            raise _unreadable(f"`{mode}` is no mode.", keys["mode"].line, fix, "ESLURM_DATA_FLAGS_INVALID")
+            raise _parse_error(
+                f"`{mode}` is not a valid mode.", keys["mode"].line, fix, "ESLURM_DATA_FLAGS_INVALID"
+            )
         if topology := keys.get("topology"):
-            message = "`topology` is not simulated: nodes are chosen without regard to blocks."
+            message = "`topology` is not simulated: nodes are chosen without regard to topology blocks."
             self.notes.append(
                 Problem(RuleId.NOT_MODELLED, message, RESOURCES_FILE, topology.line, severity="note")
             )
         items = _items(keys["layers"], "`layers`")
         named = "plugin" in keys or any(
-            isinstance(i, yaml.YamlMapping) and "layer_name" in i.values for i in items
+            isinstance(item, yaml.YamlMapping) and "layer_name" in item.values for item in items
         )
         resource = ResourceConf(
             name=_text(keys["resource"], "resource"),
@@ -116,7 +125,7 @@ class _Reader:
         return resource, [self._layer(item, named) for item in items]
 
     def _plugin(self, node: yaml.YamlNode) -> PluginConf:
-        keys = self._keys(node, "`plugin`", _PLUGIN_KEYS, ("type",))
+        keys = self._checked_mapping(node, "`plugin`", _PLUGIN_KEYS, ("type",))
         return PluginConf(
             type=_text(keys["type"], "type"),
             config={
@@ -128,7 +137,7 @@ class _Reader:
         )
 
     def _layer(self, node: yaml.YamlNode, named: bool) -> LayerDraft:
-        keys = self._keys(node, "A layer", _LAYER_KEYS, ("layer_name",) if named else ("nodes",))
+        keys = self._checked_mapping(node, "A layer", _LAYER_KEYS, ("layer_name",) if named else ("nodes",))
         layer = LayerConf(
             name=_text(keys.get("layer_name"), "layer_name"),
             nodes=self._nodes(keys.get("nodes")),
@@ -145,12 +154,13 @@ class _Reader:
             try:
                 hosts = expand_in_file(_text(item, "nodes"), RESOURCES_FILE, item.line)
             except BadHostlist as error:
-                message, fix = f"This is not a host list: {error}.", 'Write it like "n[1-4,7]", in quotes.'
-                raise _unreadable(message, item.line, fix, "ESLURM_DATA_CONV_FAILED") from None
+                message = f"`nodes` is not a valid host list: {error}."
+                fix = 'Use the form "n[1-4,7]", with the quotes.'
+                raise _parse_error(message, item.line, fix, "ESLURM_DATA_CONV_FAILED") from None
             self._memberships += len(hosts)
             if self._memberships > MAX_MEMBERSHIPS:
                 raise InputTooLarge(
-                    f"The layers hold more than {MAX_MEMBERSHIPS:,} nodes in all.",
+                    f"The layers list more than {MAX_MEMBERSHIPS:,} nodes in total.",
                     RESOURCES_FILE,
                     item.line,
                     SMALLER_CLUSTER_FIX,
@@ -163,21 +173,22 @@ class _Reader:
 
     def _pairs(self, node: yaml.YamlNode | None, label: str) -> Iterator[tuple[str, yaml.YamlNode]]:
         for item in _items(node, label, "Write each item as `- {name: NAME, value: VALUE}`."):
-            keys = self._keys(item, f"An item of {label}", ("name", "value"), ("name", "value"))
+            keys = self._checked_mapping(item, f"An item of {label}", _PAIR_KEYS, required=_PAIR_KEYS)
             yield _text(keys["name"], "name"), keys["value"]
 
-    def _keys(
+    def _checked_mapping(
         self, node: yaml.YamlNode, label: str, known: tuple[str, ...], required: tuple[str, ...]
     ) -> dict[str, yaml.YamlNode]:
         if not isinstance(node, yaml.YamlMapping):
-            message, fix = f"{label} must hold keys and values.", f"It needs: {', '.join(required)}."
-            raise _unreadable(message, node.line, fix, "ESLURM_DATA_EXPECTED_DICT")
+            message = f"{label} must be a mapping of keys to values."
+            fix = f"It requires these keys: {', '.join(required)}."
+            raise _parse_error(message, node.line, fix, "ESLURM_DATA_EXPECTED_DICT")
         unknown = tuple(key for key in node.values if key not in known)
         for key in required:
             if key not in node.values:
-                raise _missing(key, node.line, unknown)
+                raise _missing_key_error(key, node.line, unknown)
         for key in unknown:
-            message = f"{label} has no key `{key}`. Slurm drops it without a word."
+            message = f"{label} has an unknown key `{key}`, which Slurm silently ignores."
             line = node.key_lines[key]
             self.notes.append(
                 Problem(
@@ -193,13 +204,13 @@ def _items(
     if node is None or (isinstance(node, yaml.YamlScalar) and node.is_null):
         return []
     if not isinstance(node, yaml.YamlSequence):
-        raise _unreadable(f"{label} must be a list.", node.line, fix, "ESLURM_DATA_EXPECTED_LIST")
+        raise _parse_error(f"{label} must be a list.", node.line, fix, "ESLURM_DATA_EXPECTED_LIST")
     return node.items
 
 
 def _text(node: yaml.YamlNode | None, key: str) -> str:
     if node is not None and not isinstance(node, yaml.YamlScalar):
-        raise _unreadable(
+        raise _parse_error(
             f"`{key}` must be text.", node.line, "Put quotes around it.", "ESLURM_DATA_CONV_FAILED"
         )
     return node.text if node else ""
@@ -212,8 +223,8 @@ def _number(node: yaml.YamlNode | None, key: str, default: int = 0) -> int:
     if text == "-1":
         return INFINITE
     if not re.fullmatch(r"\+?[0-9]{1,10}", text) or int(text) > INFINITE:
-        message = f"`{key}` must be a whole number of at most {INFINITE}, not `{text[:80]}`."
-        raise _unreadable(message, node.line, "A count of -1 is unlimited.", "ESLURM_DATA_CONV_FAILED")
+        message = f"`{key}` must be a whole number from 0 to {INFINITE}, not `{text[:80]}`."
+        raise _parse_error(message, node.line, "For an unlimited count, use -1.", "ESLURM_DATA_CONV_FAILED")
     return int(text)
 
 
@@ -221,6 +232,6 @@ def _flag(node: yaml.YamlNode | None, key: str) -> bool:
     text = _text(node, key).lower()
     if node is None or text in ("", "0", "1"):
         return text == "1"
-    if text not in _TRUTH:
-        raise _unreadable(f"`{key}` must be true or false.", node.line, "", "ESLURM_DATA_CONV_FAILED")
-    return _TRUTH[text]
+    if text not in _BOOLEANS:
+        raise _parse_error(f"`{key}` must be true or false.", node.line, "", "ESLURM_DATA_CONV_FAILED")
+    return _BOOLEANS[text]

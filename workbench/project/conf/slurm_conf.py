@@ -1,4 +1,4 @@
-"""slurm.conf as typed settings. What is missing gets a default; what is left out is listed."""
+"""Reads slurm.conf into typed settings, with defaults for missing keys and notes on unsimulated ones."""
 
 import re
 from collections.abc import Mapping
@@ -22,7 +22,7 @@ DEFAULTS = (
 
 
 def read_slurm_conf(files: Mapping[str, bytes]) -> SlurmConf:
-    """Raises ConfigRefused where slurmctld would not start, and TooLarge past the workbench's limits."""
+    """Read slurm.conf. Raises ConfigRejected if slurmctld would not start, or InputTooLarge over a limit."""
     conf = ConfFile(files, SLURM_CONF_FILE)
     pairs: dict[str, ConfPair] = {}
     ignored: dict[str, str] = {}
@@ -48,12 +48,12 @@ def read_slurm_conf(files: Mapping[str, bytes]) -> SlurmConf:
         elif (number := read_number(conf, pair)) is not None:
             values[key] = str(number) if number != INFINITE else "UNLIMITED"
     values["clustername"] = values["clustername"].lower()
-    licenses = _licenses(conf, pairs["licenses"]) if "licenses" in pairs else {}
-    table = NodeConfReader(conf, lambda: referenced_nodes(files))
+    licenses = _parse_licenses(conf, pairs["licenses"]) if "licenses" in pairs else {}
+    node_reader = NodeConfReader(conf, lambda: referenced_nodes(files))
     notes = sorted(dict.fromkeys(conf.notes), key=lambda note: (note.file or "", note.line or 0))
     return SlurmConf(
-        nodes=table.nodes,
-        partitions=table.partitions,
+        nodes=node_reader.nodes,
+        partitions=node_reader.partitions,
         licenses=licenses,
         values=values,
         ignored_keys=tuple(ignored.values()),
@@ -62,23 +62,24 @@ def read_slurm_conf(files: Mapping[str, bytes]) -> SlurmConf:
 
 
 def _note_placeholders(conf: ConfFile, line: list[ConfPair]) -> None:
-    holes = [
-        p
-        for p in line
-        if PLACEHOLDER_MARK in p.value and (line[0].key in LINE_KEYS or p.key in conf_keys.MODELLED)
+    placeholders = [
+        pair
+        for pair in line
+        if PLACEHOLDER_MARK in pair.value and (line[0].key in LINE_KEYS or pair.key in conf_keys.MODELLED)
     ]
-    if holes:
-        message = f"`{holes[0]}` holds a template's placeholder, so a default stands in for it."
-        conf.note(holes[0], message, "Fill it in if it matters here.")
+    if placeholders:
+        message = f"`{placeholders[0]}` contains a template placeholder, so a default is used instead."
+        conf.note(placeholders[0], message, "Replace the placeholder if the value matters for your script.")
 
 
 def _note_key(
     conf: ConfFile, pair: ConfPair, known: Mapping[str, str], unmodelled: Mapping[str, str]
 ) -> None:
-    if pair.key not in known and not conf.has_enough_notes:
+    if pair.key not in known and not conf.note_limit_reached:
         close = closest_match(pair.spelling, known.values())
         message = (
-            f"Slurm has no key `{pair.spelling}` here. It is ignored, but a real slurmctld would not start."
+            f"`{pair.spelling}` is not a valid key here. The workbench ignores it, but a real slurmctld "
+            "would not start."
         )
         conf.note(pair, message, f"Did you mean `{close}`?" if close else "", RuleId.UNKNOWN_NAME, "warning")
     elif pair.key in unmodelled and not conf_keys.is_off(pair.value) and PLACEHOLDER_MARK not in pair.value:
@@ -89,15 +90,15 @@ def _note_items(conf: ConfFile, pair: ConfPair) -> None:
     names = [item.partition("=")[0] for item in pair.value.split(",") if item]
     modelled = conf_keys.MODELLED_ITEMS[pair.key]
     if others := [name for name in names if name.rpartition("/")[2].lower() not in modelled]:
-        conf.note(pair, f"Of {pair.spelling}, these are not simulated: {', '.join(others)[:200]}.")
+        conf.note(pair, f"These {pair.spelling} values are not simulated: {', '.join(others)[:200]}.")
 
 
-def _licenses(conf: ConfFile, pair: ConfPair) -> dict[str, int]:
+def _parse_licenses(conf: ConfFile, pair: ConfPair) -> dict[str, int]:
     licenses: dict[str, int] = {}
     for item in filter(None, re.split("[,;]", pair.value)):
         if found := re.fullmatch(r"([^:=\s|]+)(?:[:=]([0-9]{1,9}))?", item):
             licenses[found[1]] = licenses.get(found[1], 0) + int(found[2] or 1)
         else:
             error = f"Invalid configured licenses: {pair.value}"
-            conf.reject(pair, f"`{item[:80]}` is not a license.", "Write NAME or NAME:COUNT.", error)
+            conf.reject(pair, f"`{item[:80]}` is not a valid license.", "Use NAME or NAME:COUNT.", error)
     return licenses

@@ -1,4 +1,4 @@
-"""The syntax that slurm.conf and its siblings share: pairs, comments, continuations and includes."""
+"""Parses the syntax of Slurm's .conf files: `Key=value` pairs, comments, continued lines and includes."""
 
 import posixpath
 import re
@@ -12,18 +12,21 @@ from workbench.util.input_limits import MAX_CONF_BYTES, MAX_INCLUDES, MIB, Input
 from workbench.util.problems import Problem, RuleId, Severity
 from workbench.util.text import decode_text_file
 
-PLACEHOLDER_MARK = "\0"  # Stands where a template had a placeholder.
+PLACEHOLDER_MARK = "\0"  # This character replaces each placeholder of a template.
 _PLACEHOLDER = re.compile(
     r"\{\{.{0,200}?\}\}|\{%.{0,200}?%\}|\{#.{0,200}?#\}|<%.{0,200}?%>|\$\{[^}]{0,200}\}|\$\([^)]{0,200}\)"
     r"|\$[A-Za-z_]\w*|@\w+@|%%\w+%%|\b__\w{1,80}__\b|<[A-Za-z][\w .-]{0,80}>|\{[A-Za-z_]\w{0,80}\}"
 )
 _WORD = re.compile(r'([\w.]+)\s*[-+*/]?=(?:\s*"([^"]*)"|(\S+)|\s+(?![\w.]+=)(\S+)|)|(\S+)', re.ASCII)
-_MOST_NOTES = 500
+_MAX_NOTES = 500
+_MAX_INCLUDE_DEPTH = 32
 _COMMENT = re.compile(r"(?<!\\)#.*")
 _INCLUDE = re.compile(r'\s*include\s+"?([^="\s][^"]*)"?', re.IGNORECASE)
 
 
 class ConfPair(Struct, frozen=True):
+    """A `Key=value` pair and its location. `spelling` is the key as it was written."""
+
     spelling: str
     value: str
     file: str
@@ -38,7 +41,10 @@ class ConfPair(Struct, frozen=True):
 
 
 class ConfFile:
-    """A file and what it includes. One that is a template, or lacks an include, is never refused."""
+    """A parsed .conf file.
+
+    With placeholders or a missing include it is `incomplete`, and is never rejected.
+    """
 
     def __init__(self, files: Mapping[str, bytes], name: str) -> None:
         self.name = name
@@ -47,13 +53,13 @@ class ConfFile:
         self.incomplete = False
         self._files = files
         self._includes = self._size = 0
-        self._strays: list[ConfPair] = []
+        self._invalid_words: list[ConfPair] = []
         if name in files:
             self._read(name, (name,))
-        for stray in self._strays:
-            message = f"`{stray.spelling[:80]}` is not a `Key=value` pair."
-            fix = "Put quotes around a value with spaces, or `#` before a comment."
-            self.reject(stray, message, fix, f"Parse error in file {self.path(stray)} line {stray.line}")
+        for word in self._invalid_words:
+            message = f"`{word.spelling[:80]}` is not a `Key=value` pair."
+            fix = "Put quotes around a value with spaces, or start a comment with `#`."
+            self.reject(word, message, fix, f"Parse error in file {self.path(word)} line {word.line}")
 
     @staticmethod
     def path(pair: ConfPair) -> str:
@@ -61,25 +67,25 @@ class ConfFile:
 
     def note(
         self,
-        at: ConfPair,
+        pair: ConfPair,
         message: str,
         fix: str = "",
         rule: str = RuleId.NOT_MODELLED,
         severity: Severity = "note",
     ) -> None:
-        if not self.has_enough_notes:
-            self.notes.append(Problem(rule, message, at.file, at.line, fix, severity))
+        if not self.note_limit_reached:
+            self.notes.append(Problem(rule, message, pair.file, pair.line, fix, severity))
 
     @property
-    def has_enough_notes(self) -> bool:
-        return len(self.notes) >= _MOST_NOTES
+    def note_limit_reached(self) -> bool:
+        return len(self.notes) >= _MAX_NOTES
 
-    def reject(self, at: ConfPair, message: str, fix: str, error: str) -> None:
-        """`error` is what slurmctld logs before it gives up. Returns if the file is incomplete."""
+    def reject(self, pair: ConfPair, message: str, fix: str, error: str) -> None:
+        """Raise ConfigRejected with `error` as slurmctld's log line, or add a note if `incomplete`."""
         if not self.incomplete:
             fatal = ("fatal", "Unable to process configuration file")
-            raise ConfigRejected(message, at.file, at.line, fix).with_log(("error", error), fatal)
-        self.note(at, f"{message} It is left out.", fix)
+            raise ConfigRejected(message, pair.file, pair.line, fix).with_log(("error", error), fatal)
+        self.note(pair, f"{message} It is ignored, since the file has placeholders or missing includes.", fix)
 
     def _read(self, name: str, chain: tuple[str, ...]) -> None:
         self._size += len(self._files[name])
@@ -87,7 +93,7 @@ class ConfFile:
             raise InputTooLarge(
                 f"With its includes, the file is larger than {MAX_CONF_BYTES // MIB} MiB.",
                 self.name,
-                fix="Name nodes by ranges, such as `n[1-500]`.",
+                fix="Shorten it with node ranges, such as `n[1-500]`.",
             )
         for number, text in _logical_lines(decode_text_file(self._files[name])):
             self.incomplete |= PLACEHOLDER_MARK in text
@@ -95,39 +101,41 @@ class ConfFile:
                 self._include(ConfPair("Include", include[1], name, number), chain)
                 continue
             pairs = []
-            for key, quoted, joined, spaced, stray in _WORD.findall(text):
+            for key, quoted, joined, spaced, word in _WORD.findall(text):
                 if key:
                     pairs.append(ConfPair(key, quoted or joined or spaced, name, number))
                 elif PLACEHOLDER_MARK not in text:
-                    self._strays.append(ConfPair(stray, "", name, number))
+                    self._invalid_words.append(ConfPair(word, "", name, number))
                     break
             if pairs:
                 self.lines.append(pairs)
 
-    def _include(self, at: ConfPair, chain: tuple[str, ...]) -> None:
+    def _include(self, pair: ConfPair, chain: tuple[str, ...]) -> None:
         cluster = next((p.value for line in self.lines for p in line if p.key == "clustername"), "cluster")
-        found = self._find(at.value.replace("%c", cluster), at.file)
+        found = self._find_included_files(pair.value.replace("%c", cluster), pair.file)
         if not found:
             self.incomplete = True
-            message = f"The included file `{at.value.replace(PLACEHOLDER_MARK, '…')}` is not in the project."
-            self.note(at, message, "Copy it into the project folder if it matters here.")
+            path = pair.value.replace(PLACEHOLDER_MARK, "…")
+            message = f"The included file `{path}` is not in the project."
+            self.note(pair, message, "Copy it into the project folder if it matters for your script.")
         for name in found:
             self._includes += 1
             if name in chain:
                 raise ConfigRejected(
-                    f"`{name}` includes itself.", at.file, at.line, "Remove this line."
+                    f"`{name}` includes itself.", pair.file, pair.line, "Remove this line."
                 ).with_log(("fatal", "Unable to process configuration file"))
-            if self._includes > MAX_INCLUDES or len(chain) > 32:
+            if self._includes > MAX_INCLUDES or len(chain) > _MAX_INCLUDE_DEPTH:
                 raise InputTooLarge(
-                    f"There are more than {MAX_INCLUDES:,} includes.",
-                    at.file,
-                    at.line,
-                    "Join some of the files.",
+                    f"The file has more than {MAX_INCLUDES:,} includes, or they are nested more than "
+                    f"{_MAX_INCLUDE_DEPTH} levels deep.",
+                    pair.file,
+                    pair.line,
+                    "Merge some of the files.",
                 )
             self._read(name, (*chain, name))
 
-    def _find(self, path: str, parent: str) -> list[str]:
-        """An absolute path may be the site's own, so its ever shorter tails are tried."""
+    def _find_included_files(self, path: str, parent: str) -> list[str]:
+        """Return the files that an Include matches. An absolute path is shortened until it matches."""
         parts = posixpath.normpath(posixpath.join(posixpath.dirname(parent), path)).split("/")
         for start in range(len(parts) if path.startswith("/") else 1):
             tail = "/".join(parts[start:])

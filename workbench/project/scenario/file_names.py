@@ -1,4 +1,4 @@
-"""Which file names are those of scenarios."""
+"""Recognises the file names of scenarios."""
 
 from posixpath import basename
 

@@ -1,4 +1,4 @@
-"""The JSON Schema of a scenario, for editors. It is generated from the types that read one."""
+"""The JSON Schema of a scenario, for editors. It is generated from the scenario's types."""
 
 from types import UnionType
 from typing import Any, get_args, get_origin
@@ -12,7 +12,7 @@ _AS_TEXT = ["string", "number", "boolean"]  # A scalar is read as its literal te
 
 
 def json_schema() -> dict[str, Any]:
-    """msgspec knows no union of untagged Structs, so the lists of steps and rules are put in by hand."""
+    """Return the schema. msgspec does not support unions of untagged Structs, so those are added here."""
     unions, others = {}, []
     for field in msgspec.structs.fields(Scenario):
         item = get_args(field.type)[0] if get_origin(field.type) is tuple else None
@@ -21,33 +21,35 @@ def json_schema() -> dict[str, Any]:
         else:
             default = field.default if field.default_factory is msgspec.NODEFAULT else field.default_factory()
             others.append((field.encode_name, field.type, default))
-    head = msgspec.defstruct("Scenario", others, forbid_unknown_fields=True)
-    placed = Located.__subclasses__()
-    references, definitions = msgspec.json.schema_components([*placed, head])
+    top_level = msgspec.defstruct("Scenario", others, forbid_unknown_fields=True)
+    located = Located.__subclasses__()
+    references, definitions = msgspec.json.schema_components([*located, top_level])
     named = {
-        struct: item["$ref"].rpartition("/")[2] for struct, item in zip(placed, references, strict=False)
+        struct: item["$ref"].rpartition("/")[2] for struct, item in zip(located, references, strict=False)
     }
     for name in named.values():
         del definitions[name]["properties"]["line"]
     schema = definitions.pop("Scenario")
     for key, union in unions.items():
         choices = [{"$ref": f"#/$defs/{named[member]}"} for member in union]
-        words = [{"const": word} for member in union for word in _bare_words(definitions[named[member]])]
+        words = [
+            {"const": word} for member in union for word in _keys_without_value(definitions[named[member]])
+        ]
         schema["properties"][key] = {"type": "array", "items": {"anyOf": choices + words}}
-    return {"$schema": _DIALECT, **_loosen(schema), "$defs": _loosen(definitions)}
+    return {"$schema": _DIALECT, **_allow_short_forms(schema), "$defs": _allow_short_forms(definitions)}
 
 
-def _bare_words(definition: dict[str, Any]) -> list[str]:
+def _keys_without_value(definition: dict[str, Any]) -> list[str]:
     return [key for key, value in definition["properties"].items() if value == {"enum": [True]}]
 
 
-def _loosen(schema: Any) -> Any:
-    """Allow what the reader allows: any scalar for a text, 5.4 for "5.4", one text for a list of them."""
+def _allow_short_forms(schema: Any) -> Any:
+    """Allow the reader's short forms: any scalar as text, 5.4 for "5.4", and one string for a list."""
     if isinstance(schema, list):
-        return [_loosen(item) for item in schema]
+        return [_allow_short_forms(item) for item in schema]
     if not isinstance(schema, dict):
         return schema
-    loose = {key: _loosen(value) for key, value in schema.items() if key != "contentEncoding"}
+    loose = {key: _allow_short_forms(value) for key, value in schema.items() if key != "contentEncoding"}
     if schema.get("type") == "string":
         loose["type"] = _AS_TEXT
     elif schema.get("type") == "array" and schema.get("items") == {"type": "string"}:

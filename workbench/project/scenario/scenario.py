@@ -31,12 +31,12 @@ JobStateName = Literal[
 ]  # fmt: skip
 
 
-class _Keys(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
-    pass
+class _ScenarioStruct(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    """The base class of the scenario's types. It rejects unknown keys."""
 
 
-class Located(_Keys, frozen=True, kw_only=True):
-    """An item of a list that knows its line in the file. `line` is not one of its keys."""
+class Located(_ScenarioStruct, frozen=True, kw_only=True):
+    """A list item that records its line number. `line` is not a key in the file."""
 
     line: int = 0
 
@@ -52,7 +52,7 @@ class CommandStep(Located, frozen=True):
     stdout_lacks: Strings = ()
     stderr_has: Strings = ()
     stderr_lacks: Strings = ()
-    background: Annotated[bool, Meta(description="Go on to the next step at once.")] = False
+    background: Annotated[bool, Meta(description="Start the next step without waiting.")] = False
 
     def __post_init__(self) -> None:
         try:
@@ -64,12 +64,14 @@ class CommandStep(Located, frozen=True):
 
 
 class SleepStep(Located, frozen=True):
-    """Let that many cluster seconds pass."""
+    """Let this many seconds of simulated time pass."""
 
     sleep: Seconds
 
 
-class JobCondition(_Keys, frozen=True):
+class JobCondition(_ScenarioStruct, frozen=True):
+    """The state that a job must reach, and the simulated seconds that this may take."""
+
     job: Id
     state: JobStateName
     within: Seconds
@@ -77,13 +79,13 @@ class JobCondition(_Keys, frozen=True):
 
 
 class UntilStep(Located, frozen=True):
-    """Pass time until a job has a state."""
+    """Wait until a job has the given state."""
 
     until: JobCondition
 
 
 class UntilIdleStep(Located, frozen=True):
-    """Pass time until no job is active or due to start, and no hook but maintenance runs."""
+    """Wait until no job is active or about to start, and no hook other than maintenance is running."""
 
     until_idle: Literal[True]
 
@@ -100,7 +102,9 @@ class CrashStep(Located, frozen=True):
     crash: Literal["slurmctld"]
 
 
-class FilePair(_Keys, frozen=True, rename={"source": "from", "target": "to"}):
+class FilePair(_ScenarioStruct, frozen=True, rename={"source": "from", "target": "to"}):
+    """The project file to copy, and the project file that it replaces."""
+
     source: str
     target: str
 
@@ -112,73 +116,79 @@ class CopyStep(Located, frozen=True):
 
 
 class FailNodeStep(Located, frozen=True):
-    """The node stops answering."""
+    """Make a node fail, so that it stops responding."""
 
     fail_node: str
 
 
 class LogHas(Located, frozen=True):
-    """Each text occurs in a log line so far, in this order."""
+    """Assert that each text has appeared in a log line, in this order."""
 
     log_has: Strings
 
 
 class LogLacks(Located, frozen=True):
-    """No log line so far holds any of these texts."""
+    """Assert that no log line so far contains any of these texts."""
 
     log_lacks: Strings
 
 
 class LogCount(Located, frozen=True):
-    """Exactly so many log lines so far hold each text."""
+    """Assert how many log lines so far contain each text."""
 
     log_count: dict[str, Count]
 
 
-class CallPattern(_Keys, frozen=True):
+class CallPattern(_ScenarioStruct, frozen=True):
+    """Selects hook calls. A key that is omitted matches any value."""
+
     hook: str
     host: str | None = None
     job: Id | None = None
     resource: str | None = None
     outcome: OutcomeName | None = None
     rc: int | None = None
-    payload: Annotated[str | None, Meta(description="An empty text stands for no payload.")] = None
-    count: Annotated[Count | None, Meta(description="At least one, if left out.")] = None
+    payload: Annotated[str | None, Meta(description="An empty string means no payload.")] = None
+    count: Annotated[Count | None, Meta(description="The default is one or more.")] = None
 
 
 class ExpectCall(Located, frozen=True):
-    """Such a hook call has ended so far."""
+    """Assert that a matching hook call has ended."""
 
     expect_call: CallPattern
 
 
-class FindingPattern(_Keys, frozen=True):
+class FindingPattern(_ScenarioStruct, frozen=True):
+    """Selects findings. A key that is omitted matches any value."""
+
     rule: str
     file: str | None = None
     line: Count | None = None
-    count: Annotated[Count | None, Meta(description="At least one, if left out.")] = None
+    count: Annotated[Count | None, Meta(description="The default is one or more.")] = None
 
 
 class ExpectFinding(Located, frozen=True):
-    """The run so far has such a finding."""
+    """Assert that the run so far has a matching finding."""
 
     expect_finding: FindingPattern
 
 
 class ExpectNoFindings(Located, frozen=True):
-    """The run so far has no finding, but for notes."""
+    """Assert that the run so far has no errors or warnings. Notes are allowed."""
 
     expect_no_findings: Literal[True]
 
 
 ActionStep = (
     CommandStep | SleepStep | UntilStep | UntilIdleStep | RestartStep | CrashStep | CopyStep | FailNodeStep
-)  # These act or wait.
+)
 ExpectationStep = LogHas | LogLacks | LogCount | ExpectCall | ExpectFinding | ExpectNoFindings
 ScenarioStep = ActionStep | ExpectationStep
 
 
-class PatternPair(_Keys, frozen=True):
+class PatternPair(_ScenarioStruct, frozen=True):
+    """Regular expressions for the log lines that open and close something, such as a reservation."""
+
     open: str
     close: str
 
@@ -187,23 +197,23 @@ class PatternPair(_Keys, frozen=True):
             try:
                 re.compile(pattern)
             except (re.error, RecursionError, OverflowError) as error:
-                raise ValueError(f"`{key}` is not a regular expression: {error}") from None
+                raise ValueError(f"`{key}` is not a valid regular expression: {error}") from None
 
 
 class Balanced(Located, frozen=True):
-    """What a log line opens, a later one closes before it is opened again or the cluster is idle."""
+    """Whatever a log line opens must be closed before it is reopened and before the cluster is idle."""
 
     balanced: PatternPair
 
 
 class NoFilesLeft(Located, frozen=True):
-    """Once the cluster is idle, no host has a file that a script made and one of these globs matches."""
+    """When the cluster is idle, no file that a script created may match any of these glob patterns."""
 
     no_files_left: Strings
 
 
 class EndState(Located, frozen=True):
-    """Lua source that must give a true value once the cluster is idle."""
+    """Lua code that must evaluate to a true value when the cluster is idle."""
 
     end_state: str
 
@@ -211,44 +221,49 @@ class EndState(Located, frozen=True):
 Invariant = Balanced | NoFilesLeft | EndState
 
 
-class ExploreSettings(_Keys, frozen=True):
+class ExploreSettings(_ScenarioStruct, frozen=True):
+    """The faults that the `explore` command may inject."""
+
     faults: tuple[FaultName, ...] = FAULTS
-    max_faults: Annotated[int, Meta(ge=0, le=100, description="In one run.")] = 2
+    max_faults: Annotated[int, Meta(ge=0, le=100, description="The most faults in one run.")] = 2
 
 
 class TimedAction(Located, frozen=True, kw_only=True):
-    """Something done from outside at one moment, beside the steps."""
+    """An action that happens at a fixed time, independently of the steps."""
 
-    at: Annotated[Seconds, Meta(description="Cluster seconds from the start.")]
-    step: Annotated[Count | None, Meta(description="The replay clock, to place it within that moment.")] = (
-        None
-    )
+    at: Annotated[Seconds, Meta(description="Simulated seconds since the start of the run.")]
+    step: Annotated[Count | None, Meta(description="The exact count of lines and thread switches.")] = None
     do: (
         journal.RunCommand | journal.RestartController | journal.FailNode | journal.SaveFile
-        | journal.HoldThread | journal.ForceResult | journal.SlowCall | journal.RunLua | journal.InjectCommandFault
+        | journal.HoldThread | journal.ForceResult | journal.SlowCall | journal.RunLua
+        | journal.InjectCommandFault
     )  # fmt: skip
 
 
-class UserEntry(_Keys, frozen=True):
+class UserEntry(_ScenarioStruct, frozen=True):
+    """A user of the simulated cluster."""
+
     uid: Id
-    gid: Annotated[Id | None, Meta(description="The uid, if left out.")] = None
+    gid: Annotated[Id | None, Meta(description="The default is the uid.")] = None
     groups: Strings = ()
-    accounts: Annotated[Strings, Meta(description="The default one first.")] = ()
-    qos: Annotated[Strings, Meta(description="The default one first.")] = ()
+    accounts: Annotated[Strings, Meta(description="The first one is the default.")] = ()
+    qos: Annotated[Strings, Meta(description="The first one is the default.")] = ()
 
 
-class QosSettings(_Keys, frozen=True):
+class QosSettings(_ScenarioStruct, frozen=True):
+    """The definition of a QOS."""
+
     priority: Id = 0
 
 
-class Scenario(_Keys, frozen=True, rename={"user_entries": "users"}):
-    """What is done to a simulated cluster, and what must come of it."""
+class Scenario(_ScenarioStruct, frozen=True, rename={"user_entries": "users"}):
+    """A test: the commands to run on a simulated cluster, and their expected results."""
 
     version: Annotated[int, Meta(ge=1, le=FORMAT_VERSION)] = FORMAT_VERSION
     title: str = ""
-    lua: Annotated[LuaVersion | None, Meta(description="Unless the command line names one.")] = None
-    seed: Annotated[Count | None, Meta(description="Unless the command line names one.")] = None
-    user_entries: Annotated[dict[str, UserEntry], Meta(description="Besides alice, bob and root.")] = {}
+    lua: Annotated[LuaVersion | None, Meta(description="The Lua version. --lua overrides it.")] = None
+    seed: Annotated[Count | None, Meta(description="The random seed. --seed overrides it.")] = None
+    user_entries: Annotated[dict[str, UserEntry], Meta(description="Users besides alice, bob and root.")] = {}
     qos: dict[str, QosSettings] = {}
     stubs: Stubs = Stubs()
     machine: MachineSettings = MachineSettings()
@@ -260,13 +275,20 @@ class Scenario(_Keys, frozen=True, rename={"user_entries": "users"}):
     @property
     def users(self) -> tuple[User, ...]:
         return tuple(
-            User(name, e.uid, e.uid if e.gid is None else e.gid, e.groups, e.accounts, e.qos)
-            for name, e in self.user_entries.items()
+            User(
+                name,
+                uid=entry.uid,
+                gid=entry.uid if entry.gid is None else entry.gid,
+                groups=entry.groups,
+                accounts=entry.accounts,
+                qos=entry.qos,
+            )
+            for name, entry in self.user_entries.items()
         )
 
 
 def read_scenario(name: str, data: bytes) -> Scenario:
-    """Raises BadInput with the line of the first mistake."""
+    """Parse a scenario file. Raises BadInput with the line of the first error."""
     root = read_yaml(name, data)
     version = root.values.get("version") if isinstance(root, YamlMapping) else None
     if (
@@ -274,6 +296,6 @@ def read_scenario(name: str, data: bytes) -> Scenario:
         and re.fullmatch("[0-9]{1,9}", version.text)
         and int(version.text) > FORMAT_VERSION
     ):
-        message = f"This scenario has format {version.text}; this workbench reads up to {FORMAT_VERSION}."
-        raise BadInput(message, name, version.line, "Install a newer workbench.")
+        message = f"Scenario version {version.text} is not supported. The latest known is {FORMAT_VERSION}."
+        raise BadInput(message, name, version.line, "Install a newer version of the workbench.")
     return to_struct(root, Scenario, name, Located)

@@ -1,4 +1,4 @@
-"""A scenario as the YAML that a person would have written. Reading it gives the scenario again."""
+"""Writes a scenario as readable YAML. Parsing the output gives the same scenario."""
 
 from io import StringIO
 from typing import Any
@@ -11,7 +11,7 @@ from ruamel.yaml.scalarstring import DoubleQuotedScalarString, LiteralScalarStri
 
 from workbench.project.scenario.scenario import Located, Scenario
 
-_LONGEST_ON_ONE_LINE = 70
+_MAX_INLINE_LENGTH = 70
 
 
 def write_scenario(scenario: Scenario) -> str:
@@ -19,11 +19,11 @@ def write_scenario(scenario: Scenario) -> str:
     yaml.indent(mapping=2, sequence=4, offset=2)
     yaml.width = 2**30
     stream = StringIO()
-    yaml.dump(_plain(scenario), stream)
+    yaml.dump(_to_yaml(scenario), stream)
     return stream.getvalue()
 
 
-def _plain(value: Any) -> Any:
+def _to_yaml(value: Any) -> Any:
     if isinstance(value, Struct):
         config = value.__struct_config__
         keys = {config.tag_field: config.tag} if config.tag_field else {}
@@ -32,24 +32,30 @@ def _plain(value: Any) -> Any:
             hidden = isinstance(value, Located) and field.name in Located.__struct_fields__
             if not hidden and getattr(value, field.name) != default:
                 keys[field.encode_name] = getattr(value, field.name)
-        mapping = CommentedMap((key, _plain(item)) for key, item in keys.items())
-        return mapping if isinstance(value, Located | Scenario) else _compact(mapping, list(mapping.values()))
+        mapping = CommentedMap((key, _to_yaml(item)) for key, item in keys.items())
+        return (
+            mapping
+            if isinstance(value, Located | Scenario)
+            else _inline_if_short(mapping, list(mapping.values()))
+        )
     if isinstance(value, dict):
-        return CommentedMap((_text(key, block=False), _plain(item)) for key, item in value.items())
+        return CommentedMap((_styled_string(key, block=False), _to_yaml(item)) for key, item in value.items())
     if isinstance(value, tuple):
-        items = CommentedSeq(map(_plain, value))
-        return _compact(items, items)
+        items = CommentedSeq(map(_to_yaml, value))
+        return _inline_if_short(items, items)
     if isinstance(value, bytes):
         try:
-            return _text(value.decode())
+            return _styled_string(value.decode())
         except UnicodeDecodeError:
             return value
     if isinstance(value, float) and value.is_integer():
         return int(value)
-    return _text(str(value)) if isinstance(value, str) else value  # YAML cannot represent a `StrEnum`.
+    return (
+        _styled_string(str(value)) if isinstance(value, str) else value
+    )  # YAML cannot represent a `StrEnum`.
 
 
-def _text(text: str, block: bool = True) -> Any:
+def _styled_string(text: str, block: bool = True) -> Any:
     lines = text.split("\n")
     if text.isprintable():
         return DoubleQuotedScalarString(text) if text.startswith(("?", ":", "<<", "=")) else text
@@ -63,10 +69,10 @@ def _text(text: str, block: bool = True) -> Any:
     return DoubleQuotedScalarString(text)
 
 
-def _compact(collection: CommentedMap | CommentedSeq, items: list[Any]) -> Any:
+def _inline_if_short(collection: CommentedMap | CommentedSeq, items: list[Any]) -> Any:
     simple = not any(
         isinstance(item, CommentedMap | CommentedSeq | LiteralScalarString | bytes) for item in items
     )
-    if simple and sum(len(str(item)) for item in items) <= _LONGEST_ON_ONE_LINE:
+    if simple and sum(len(str(item)) for item in items) <= _MAX_INLINE_LENGTH:
         collection.fa.set_flow_style()
     return collection

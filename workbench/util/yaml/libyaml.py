@@ -13,8 +13,8 @@ __all__ = ["MarkedYAMLError", "ReaderError", "YAMLError", "emit", "events", "par
 
 
 def parse(text: str) -> Iterator[Any]:
-    """Events only: PyYAML's own values would have 5400 for the time limit `1:30:00`."""
-    if not yaml.__with_libyaml__:  # Its wheels have it.
+    """Return the parser's events. PyYAML's own loader would convert the time limit `1:30:00` to 5400."""
+    if not yaml.__with_libyaml__:  # PyYAML's wheels include libyaml, but a source build may not.
         fix = "Install libyaml-dev, then `pip install --force-reinstall --no-cache-dir PyYAML`."
         raise BadInput("PyYAML was built without libyaml.", fix=fix)
     return iter(yaml.parse(text, yaml.CBaseLoader))

@@ -1,4 +1,4 @@
-"""YAML as a bounded tree in which every value knows its line and every scalar is its literal text."""
+"""Parses YAML into a tree of limited size. Each node has its line number, and scalars stay text."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -15,9 +15,11 @@ _TAG_PREFIX = "tag:yaml.org,2002:"
 
 
 class YamlScalar(Struct):
+    """A YAML scalar with its literal text."""
+
     line: int
     text: str
-    plain: bool = True  # Neither quoted nor a block.
+    plain: bool = True  # True unless it is quoted or a block scalar.
     tag: str = ""
 
     @property
@@ -26,11 +28,15 @@ class YamlScalar(Struct):
 
 
 class YamlSequence(Struct):
+    """A YAML list."""
+
     line: int
     items: list["YamlNode"] = field(default_factory=list)
 
 
 class YamlMapping(Struct):
+    """A YAML mapping, with the line number of each key."""
+
     line: int
     values: dict[str, "YamlNode"] = field(default_factory=dict)
     key_lines: dict[str, int] = field(default_factory=dict)
@@ -39,17 +45,19 @@ class YamlMapping(Struct):
 YamlNode = YamlScalar | YamlSequence | YamlMapping
 
 
-@lru_cache(maxsize=4)  # resources.yaml is asked for many times in a run. Nothing changes a tree.
+@lru_cache(maxsize=4)  # A run reads resources.yaml many times, and never modifies the tree.
 def read_yaml(file: str, data: bytes, as_slurm: bool = False) -> YamlNode:
-    """`as_slurm` refuses aliases, and lets the last of two equal keys win."""
+    """Parse a YAML file. With `as_slurm`, aliases are rejected and the last of two equal keys is used."""
     if len(data) > MAX_YAML_BYTES:
-        raise InputTooLarge(f"The file is larger than {MAX_YAML_BYTES // MIB} MiB.", file, fix="Split it.")
+        message = f"The file is larger than {MAX_YAML_BYTES // MIB} MiB."
+        raise InputTooLarge(message, file, fix="Split it into smaller files.")
     text = decode_text_file(data)
     try:
-        return _Builder(file, parse(text), as_slurm).document()
+        return _TreeBuilder(file, parse(text), as_slurm).document()
     except ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position) + 1
-        raise BadInput("This line holds a control character.", file, line, "Save it as UTF-8 text.") from None
+        fix = "Remove it, and save the file as UTF-8 text."
+        raise BadInput("This line contains a control character.", file, line, fix) from None
     except MarkedYAMLError as error:
         raise _syntax_error(file, text, error) from None
     except (YAMLError, ValueError) as error:
@@ -61,30 +69,29 @@ def _syntax_error(file: str, text: str, error: MarkedYAMLError) -> BadInput:
     assert mark
     lines = text.rstrip("\n").split("\n")
     line = min(mark.line + 1, len(lines))
-    if "nesting depth" in (error.problem or ""):  # libyaml reads ahead, and may meet its own limit first.
+    if "nesting depth" in (error.problem or ""):  # libyaml reads ahead, so it can reach its own limit first.
         return _too_deep(file, line)
     if "\t" in lines[line - 1]:
-        fix = "YAML does not allow a tab here: use spaces."
+        fix = "YAML does not allow a tab here, so use spaces."
     elif "unexpected ':'" in (error.problem or ""):
-        fix = "Between brackets, put quotes around text that ends in `:`, and a space after a key's `:`."
+        fix = "Inside brackets, quote any text that ends in `:`, and put a space after the `:` of a key."
     elif "escape" in (error.problem or ""):
-        fix = "Put text that holds a backslash in single quotes."
+        fix = "Use single quotes around text that contains a backslash."
     elif "\xa0" in "".join(lines[max(line - 2, 0) : line]):
-        fix = "This line or the one before holds a no-break space, as text from a web page may: retype it."
+        fix = "Retype this line and the previous one: one of them contains a no-break space (U+00A0)."
     elif error.context_mark and error.context_mark.line + 1 < line:
         fix = f"Check the indentation, quotes and brackets from line {error.context_mark.line + 1} on."
     else:
-        fix = "Check the indentation, and put quotes around text that holds `: `, `[` or `{`."
+        fix = "Check the indentation, and put quotes around text that contains `: `, `[` or `{`."
     return BadInput(f"This is not valid YAML: {error.problem or error.context}.", file, line, fix)
 
 
 def _too_deep(file: str, line: int) -> InputTooLarge:
-    return InputTooLarge(
-        f"Values are nested more than {MAX_YAML_DEPTH} deep.", file, line, "Look for open brackets."
-    )
+    message = f"Values are nested more than {MAX_YAML_DEPTH} levels deep."
+    return InputTooLarge(message, file, line, "Check for unclosed brackets.")
 
 
-class _Builder:
+class _TreeBuilder:
     def __init__(self, file: str, stream: Iterator[Any], as_slurm: bool) -> None:
         self._file = file
         self._stream = stream
@@ -99,11 +106,12 @@ class _Builder:
             line = event.start_mark.line + 1
             if isinstance(event, events.NodeEvent):
                 if root is not None:
-                    raise BadInput("A second document starts here.", self._file, line, "Remove the `---`.")
+                    message = "A second YAML document starts here, but only one is allowed."
+                    raise BadInput(message, self._file, line, "Remove the `---`.")
                 root = self._node(event, 1)
         if self._as_slurm and self._alias_line:
             raise BadInput(
-                "Slurm refuses YAML aliases.", self._file, self._alias_line, "Write the value out."
+                "Slurm rejects YAML aliases.", self._file, self._alias_line, "Replace it with its value."
             )
         return root or YamlScalar(1, "")
 
@@ -114,7 +122,7 @@ class _Builder:
         if isinstance(event, events.AliasEvent):
             return self._alias(event.anchor or "", line)
         size_before = self._size
-        self._grow(1, line)
+        self._count_values(1, line)
         node: YamlNode
         if isinstance(event, events.ScalarEvent):
             node = YamlScalar(line, event.value, not event.style, (event.tag or "").removeprefix(_TAG_PREFIX))
@@ -140,10 +148,10 @@ class _Builder:
                 continue
             if key.text in own.values and not self._as_slurm:
                 raise BadInput(
-                    f"`{key.text}` is given twice, first on line {own.key_lines[key.text]}.",
+                    f"`{key.text}` appears twice, first on line {own.key_lines[key.text]}.",
                     self._file,
                     key.line,
-                    "Remove one, or start a new item with `- `.",
+                    "Remove one of them, or start a new list item with `- `.",
                 )
             own.values[key.text], own.key_lines[key.text] = value, key.line
         return YamlMapping(line, merged.values | own.values, merged.key_lines | own.key_lines)
@@ -151,16 +159,15 @@ class _Builder:
     def _alias(self, name: str, line: int) -> YamlNode:
         self._alias_line = self._alias_line or line
         if name not in self._anchors:
-            raise BadInput(
-                f"No `&{name}` comes before `*{name}`.", self._file, line, "Quote it if it is text."
-            )
+            message = f"The alias `*{name}` has no earlier anchor `&{name}`."
+            raise BadInput(message, self._file, line, "If it is meant as text, put quotes around it.")
         node, size = self._anchors[name]
-        self._grow(size, line)
+        self._count_values(size, line)
         return node
 
-    def _grow(self, values: int, line: int) -> None:
+    def _count_values(self, values: int, line: int) -> None:
         self._size += values
         if self._size > MAX_YAML_VALUES:
-            aliases = ", with its aliases written out" if self._alias_line else ""
+            aliases = " after its aliases are expanded" if self._alias_line else ""
             message = f"The file has more than {MAX_YAML_VALUES:,} values{aliases}."
             raise InputTooLarge(message, self._file, line, "Split it, or submit many jobs as one array.")

@@ -1,4 +1,4 @@
-"""Which job starts where and when."""
+"""Tests which job the scheduler starts, when, and on which nodes."""
 
 import pytest
 
@@ -39,13 +39,13 @@ def queue(terminal, wait_s=4):
         pytest.param("-N 1-5", "n[1-3]", id="range-takes-the-most"),
     ],
 )
-def test_choice_of_nodes(terminal, options, nodes):
+def test_the_job_gets_the_nodes_that_fit_its_request(terminal, options, nodes):
     terminal.ok(f"sbatch {options} job.sh")
     assert queue(terminal) == [f"1 RUNNING {nodes}"]
 
 
 @pytest.mark.parametrize("options", ["--gres=gpu:2", "--mem=3000", "--exclusive"])
-def test_what_one_job_holds_another_waits_for(terminal, options):
+def test_a_job_waits_for_resources_that_another_job_uses(terminal, options):
     for _ in range(2):
         terminal.ok(f"sbatch -w n2 {options} job.sh")
     assert queue(terminal) == ["1 RUNNING n2", "2 PENDING (Resources)"]
@@ -74,14 +74,16 @@ def test_an_array_keeps_its_limit_and_its_last_task_keeps_its_id(terminal):
         ("afterok:1?afterany:1", "RUNNING n2"),
     ],
 )
-def test_dependency_on_a_job_that_fails(terminal, dependency, outcome):
+def test_the_dependency_type_decides_what_follows_a_failed_job(terminal, dependency, outcome):
     terminal.ok("sbatch --wrap 'sleep 10; exit 2'")
     terminal.ok(f"sbatch -d {dependency} job.sh")
     assert queue(terminal)[1] == "2 PENDING (Dependency)"
     assert queue(terminal, 20) == [f"2 {outcome}"]
 
 
-def test_a_program_that_is_not_played_is_reported(terminal):
+def test_a_program_that_is_not_simulated_is_reported(terminal):
     terminal.ok("sbatch --wrap 'echo hello; python train.py'")
     terminal.sleep(5)
-    assert [(it.rule, "`python`" in it.message) for it in terminal.problems] == [("not-modelled", True)]
+    assert [(problem.rule, "`python`" in problem.message) for problem in terminal.problems] == [
+        ("not-modelled", True)
+    ]

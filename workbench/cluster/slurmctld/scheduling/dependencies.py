@@ -13,7 +13,7 @@ _CLAUSE = re.compile(
 
 
 def normalise_dependency(controller: Controller, text: str | None) -> str:
-    """One clause for each job, joined by `,` (all of them) or `?` (any)."""
+    """Validate a dependency, and return it with one clause per job, joined by `,` (all) or `?` (any)."""
     if not text or text == "0":
         return ""
     if "," in text and "?" in text:
@@ -27,7 +27,7 @@ def normalise_dependency(controller: Controller, text: str | None) -> str:
         if not match:
             raise SlurmError("ESLURM_DEPENDENCY")
         for target in match[2][1:].split(":"):
-            if _targets(controller, target):
+            if _target_jobs(controller, target):
                 clauses.append(f"{match[1]}:{target}")
             elif match[1] in ("afterok", "afternotok"):
                 raise SlurmError("ESLURM_DEPENDENCY")
@@ -35,14 +35,14 @@ def normalise_dependency(controller: Controller, text: str | None) -> str:
 
 
 def pending_reason(controller: Controller, job: Job) -> JobReason | None:
-    """The pending reason, if the job must wait. Clauses that are met are dropped from it."""
+    """Return the pending reason if the job must wait, and remove its satisfied dependencies."""
     any_of = "?" in job.dependency
-    verdicts = {clause: _met(controller, job, clause) for clause in re.split(r"[,?]", job.dependency)}
-    if any(verdicts.values()) if any_of else all(verdicts.values()):
+    results = {clause: _is_satisfied(controller, job, clause) for clause in re.split(r"[,?]", job.dependency)}
+    if any(results.values()) if any_of else all(results.values()):
         job.dependency = ""
         return None
-    job.dependency = ("?" if any_of else ",").join(clause for clause, met in verdicts.items() if not met)
-    failed = [met is False for met in verdicts.values()]
+    job.dependency = ("?" if any_of else ",").join(clause for clause, met in results.items() if not met)
+    failed = [met is False for met in results.values()]
     return (
         JobReason.DEPENDENCY_NEVER_SATISFIED
         if (all(failed) if any_of else any(failed))
@@ -50,19 +50,19 @@ def pending_reason(controller: Controller, job: Job) -> JobReason | None:
     )
 
 
-def _targets(controller: Controller, target: str) -> list[Job]:
+def _target_jobs(controller: Controller, target: str) -> list[Job]:
     job_id, _, task = target.partition("+")[0].partition("_")
     first = controller.jobs.get(int(job_id))
     if first is None or first.array_job_id != first.id:
         return [first] if first else []
-    family = [job for job in controller.jobs.values() if job.array_job_id == first.id]
+    array_jobs = [job for job in controller.jobs.values() if job.array_job_id == first.id]
     if not task.isdecimal():
-        return family
-    return [job for job in family if job.array_task_id == int(task) or int(task) in job.array_tasks]
+        return array_jobs
+    return [job for job in array_jobs if job.array_task_id == int(task) or int(task) in job.array_tasks]
 
 
-def _has_earlier_namesake(controller: Controller, job: Job) -> bool:
-    """Whether a job of the same user and name runs, or waits ahead of this one."""
+def _blocked_by_singleton(controller: Controller, job: Job) -> bool:
+    """Whether another job with the same user and name is active, or is pending and was submitted earlier."""
     return any(
         other.user.uid == job.user.uid
         and other.request.name == job.request.name
@@ -71,12 +71,12 @@ def _has_earlier_namesake(controller: Controller, job: Job) -> bool:
     )
 
 
-def _met(controller: Controller, job: Job, clause: str) -> bool | None:
-    """None: not yet."""
+def _is_satisfied(controller: Controller, job: Job, clause: str) -> bool | None:
+    """Return True if the clause is satisfied, False if it never can be, and None if that is still open."""
     if clause == "singleton":
-        return None if _has_earlier_namesake(controller, job) else True
+        return None if _blocked_by_singleton(controller, job) else True
     kind, _, target = clause.partition(":")
-    others = _targets(controller, target)
+    others = _target_jobs(controller, target)
     if kind == "after":
         delay_s = int(target.partition("+")[2] or 0) * 60
         return (

@@ -1,4 +1,4 @@
-"""Whether a pending job may be tried at all, and the reason that it shows if not."""
+"""Decides whether a pending job is eligible to start, and sets its pending reason if it is not."""
 
 from workbench.cluster.model.job import Job
 from workbench.cluster.model.node import Partition
@@ -9,32 +9,32 @@ from workbench.cluster.slurmctld.scheduling import dependencies
 from workbench.slurm.states import JobReason
 from workbench.trace.events import Cause
 
-_WHY_WAITING = {
-    JobReason.DEPENDENCY: "a job that it depends on has not got far enough",
-    JobReason.DEPENDENCY_NEVER_SATISFIED: "a job that it depends on ended the wrong way",
-    JobReason.BEGIN_TIME: "its earliest start has not come",
-    JobReason.JOB_ARRAY_TASK_LIMIT: "as many tasks of its array run as it allows",
-    JobReason.CLEANING: "a plugin's thread of its last attempt still runs",
-    JobReason.JOB_HELD_ADMIN: "its priority is 0",
+_CAUSE_BY_REASON = {
+    JobReason.DEPENDENCY: "the job's dependency is not satisfied yet",
+    JobReason.DEPENDENCY_NEVER_SATISFIED: "a job that this job depends on did not end in the required state",
+    JobReason.BEGIN_TIME: "the job's earliest start time has not been reached",
+    JobReason.JOB_ARRAY_TASK_LIMIT: "the job array has reached its limit of simultaneous tasks",
+    JobReason.CLEANING: "a plugin is still working on the previous attempt to start the job",
+    JobReason.JOB_HELD_ADMIN: "the job is held, because its priority is 0",
 }
 
 
 def usable_partitions(controller: Controller, job: Job) -> tuple[list[Partition], JobReason | None]:
-    """The job's partitions whose limits it keeps, or else the first one's reason."""
+    """Return the job's partitions that allow it to start. If there are none, also return the first reason."""
     minutes = job.request.time_min or job.time_limit
-    within: list[Partition] = []
+    usable: list[Partition] = []
     reason = None
     for name in job.partitions:
         if partition := controller.partitions.get(name):
             if limit := partition_limit_reason(controller, job.requirements, minutes, partition):
                 reason = reason or limit
             else:
-                within.append(partition)
-    return within, None if within else reason or JobReason.PARTITION_CONFIG
+                usable.append(partition)
+    return usable, None if usable else reason or JobReason.PARTITION_CONFIG
 
 
 def waiting_reason(controller: Controller, job: Job) -> JobReason | None:
-    """Why the job is not yet eligible; None if it is."""
+    """Return the reason why the job is not eligible yet, or None if it is eligible."""
     if job.dependency and (reason := dependencies.pending_reason(controller, job)):
         return reason
     if job.begin_time > controller.now:
@@ -48,7 +48,7 @@ def waiting_reason(controller: Controller, job: Job) -> JobReason | None:
 
 
 def check_eligible(controller: Controller, job: Job) -> bool:
-    """Sets the reason of a job that is not."""
+    """Return whether the job is eligible to start, and set its pending reason if it is not."""
     job.last_sched_eval = controller.now
     reason: JobReason | None
     if job.pending_preparations:
@@ -62,7 +62,13 @@ def check_eligible(controller: Controller, job: Job) -> bool:
     if reason:
         if reason != job.reason:
             controller.set_reason(
-                job, reason, Cause(_WHY_WAITING.get(reason, "its partition does not allow it now"))
+                job,
+                reason,
+                Cause(
+                    _CAUSE_BY_REASON.get(
+                        reason, "the state or the limits of the job's partition do not allow it to start"
+                    )
+                ),
             )
         return False
     for plugin in controller.plugins:
@@ -74,4 +80,5 @@ def check_eligible(controller: Controller, job: Job) -> bool:
 
 def apply_veto(controller: Controller, job: Job, veto: Veto) -> None:
     job.too_few_nodes = veto.too_few_nodes
-    (controller.hold if veto.hold else controller.set_reason)(job, veto.reason, veto.cause, veto.description)
+    apply = controller.hold if veto.hold else controller.set_reason
+    apply(job, veto.reason, veto.cause, veto.description)

@@ -1,4 +1,4 @@
-"""Nodes and layers together: where a job can go now, or why it cannot."""
+"""Finds the nodes and layers on which a job can start, or the reason why it cannot start."""
 
 from msgspec import Struct
 
@@ -17,16 +17,20 @@ _TOO_FEW_NODES = "Nodes required for job are DOWN, DRAINED or reserved for jobs 
 
 
 class Placement(Struct, frozen=True):
+    """The nodes and the licenses with which a job can start."""
+
     shares: list[NodeAllocation]
     demands: tuple[LicenseDemand, ...]
 
 
 class Unsatisfiable(Struct, frozen=True):
+    """The reason why a job could never run."""
+
     text: str
-    shown_to_user: bool  # Slurm prints it to the user. Otherwise it is our own explanation.
+    shown_to_user: bool  # True if this is Slurm's own text, which it prints to the user.
 
 
-def _choices(job: Job) -> list[tuple[LicenseDemand, ...]]:
+def _license_alternatives(job: Job) -> list[tuple[LicenseDemand, ...]]:
     demands = job.licenses.demands
     return [(demand,) for demand in demands] if job.licenses.any_of else [demands]
 
@@ -39,35 +43,33 @@ def _budget(controller: Controller, demands: tuple[LicenseDemand, ...], empty: b
 
 
 def place_job(controller: Controller, job: Job, partition: Partition, available: int) -> Placement | Veto:
-    """`available` is the nodes in service, less those that the pass keeps for earlier jobs."""
+    """Place a job on the `available` nodes, which are in service and not reserved for earlier jobs."""
     veto = None
-    for demands in _choices(job):
+    for demands in _license_alternatives(job):
         outcome = _place(controller, job, demands, partition, available)
         if isinstance(outcome, Placement):
             return outcome
         veto = veto or outcome
-    return veto or Veto(Cause("its request names nothing"), JobReason.LICENSES)
+    return veto or Veto(Cause("every license alternative of the job has a count of 0"), JobReason.LICENSES)
 
 
 def _place(
     controller: Controller, job: Job, demands: tuple[LicenseDemand, ...], partition: Partition, available: int
 ) -> Placement | Veto:
     nodes, needs, candidates = controller.nodes, job.requirements, partition.mask & available
-    serving = -1
+    eligible = -1
     for demand in demands:
         resource = controller.resources.by_name.get(demand.name)
         if resource is None or (resource.mode == PLAIN_LICENSE and demand.count > resource.layers[0].free):
-            return Veto(Cause(f"too few {demand.name} licenses are free"), JobReason.LICENSES)
-        serving &= resource.eligible_nodes(demand.count)
-    shares = select_nodes(
-        needs, candidates & serving & nodes.with_free_cpus, nodes, _budget(controller, demands, False)
-    )
-    return (
-        Placement(shares, demands) if shares else _obstacle(controller, job, demands, partition, candidates)
-    )
+            return Veto(Cause(f"not enough {demand.name} licenses are free"), JobReason.LICENSES)
+        eligible &= resource.eligible_nodes(demand.count)
+    budget = _budget(controller, demands, empty=False)
+    if shares := select_nodes(needs, candidates & eligible & nodes.with_free_cpus, nodes, budget):
+        return Placement(shares, demands)
+    return _explain_failure(controller, job, demands, partition, candidates)
 
 
-def _obstacle(
+def _explain_failure(
     controller: Controller,
     job: Job,
     demands: tuple[LicenseDemand, ...],
@@ -81,47 +83,47 @@ def _obstacle(
 
     resources = [(controller.resources.by_name[demand.name], demand) for demand in demands]
     for resource, _ in resources:
-        switched_off = resource.disabled or any(layer.disabled for layer in resource.layers)
-        if switched_off and not could_ever_fit(partition.mask & resource.eligible_nodes(0)):
+        disabled = resource.disabled or any(layer.disabled for layer in resource.layers)
+        if disabled and not could_ever_fit(partition.mask & resource.eligible_nodes(0)):
             return Veto(
-                Cause(f"the layers of {resource.name} that could serve it are disabled"),
+                Cause(f"the layers of {resource.name} that the job could use are disabled"),
                 JobReason.HRES_DISABLED,
             )
     if candidates.bit_count() < needs.min_nodes:
-        cause = Cause("too few nodes are in service and not kept for earlier jobs")
+        cause = Cause("too many nodes are down, drained or reserved for jobs ahead in the queue")
         return Veto(cause, JobReason.RESOURCES, _TOO_FEW_NODES, too_few_nodes=True)
     if not could_ever_fit(candidates):
-        out = (needs.required_nodes or partition.mask) & ~nodes.in_service
-        detail = f"UnavailableNodes:{compress(nodes.names(out))}" if out else "May be reserved for other job"
-        cause = Cause("nodes that it needs are out of service or kept for an earlier job")
+        offline = compress(nodes.names((needs.required_nodes or partition.mask) & ~nodes.in_service))
+        detail = f"UnavailableNodes:{offline}" if offline else "May be reserved for other job"
+        cause = Cause("nodes that the job needs are down, drained or reserved for a job ahead in the queue")
         return Veto(cause, JobReason.REQ_NODE_NOT_AVAIL, f"ReqNodeNotAvail, {detail}")
     for resource, demand in resources:
         if resource.mode in (1, 2):
             candidates &= resource.eligible_nodes(demand.count)
             if not could_ever_fit(candidates):
-                cause = Cause(f"no layer of {demand.name} has {demand.count} free for its nodes")
+                cause = Cause(f"too few nodes have {demand.count} of {demand.name} available in their layers")
                 return Veto(
                     cause, JobReason.REQ_NODE_NOT_AVAIL, "ReqNodeNotAvail, May be reserved for other job"
                 )
     tree = next((resource.name for resource, _ in resources if resource.mode == 3), None)
     if tree and select_nodes(needs, candidates & nodes.with_free_cpus, nodes):
-        return Veto(Cause(f"the layers of {tree} have too little room"), JobReason.RESOURCES)
-    return Veto(Cause("the nodes that it could use are busy"), JobReason.RESOURCES)
+        return Veto(Cause(f"not enough of {tree} is available in its layers"), JobReason.RESOURCES)
+    return Veto(Cause("the nodes that the job could use are busy"), JobReason.RESOURCES)
 
 
 def why_unsatisfiable(controller: Controller, job: Job) -> Unsatisfiable | None:
-    """Why no partition of the job could run it even if nothing else ran; None if one could, or may later."""
+    """Return why the job could not run even on an empty cluster, or None if Slurm lets it wait."""
     nodes, needs = controller.nodes, job.requirements
     usable = 0
     for partition in (controller.partitions[name] for name in job.partitions):
         if any(
-            select_nodes(needs, partition.mask, nodes, _budget(controller, demands, True), empty=True)
-            for demands in _choices(job)
+            select_nodes(needs, partition.mask, nodes, _budget(controller, demands, empty=True), empty=True)
+            for demands in _license_alternatives(job)
         ):
             return None
         members = list(nodes.members(partition.mask))
         if needs.min_nodes > len(members):
-            return None  # Above the partition's limits: it is accepted, and waits.
+            return None  # Slurm accepts a job that exceeds the partition's size, and it stays pending.
         if needs.min_cpus > sum(node.conf.cpus for node in members) and any(
             node.conf.cpus >= needs.min_cpus_per_node for node in members
         ):
@@ -132,4 +134,4 @@ def why_unsatisfiable(controller: Controller, job: Job) -> Unsatisfiable | None:
         return Unsatisfiable("CPU count per node can not be satisfied", shown_to_user=True)
     if confs and all(conf.memory_mb < (needs.memory_per_node or needs.memory_per_cpu) for conf in confs):
         return Unsatisfiable("Memory specification can not be satisfied", shown_to_user=True)
-    return Unsatisfiable("no set of nodes and layers could ever serve its request", shown_to_user=False)
+    return Unsatisfiable("no set of nodes and layers can ever satisfy the job's request", shown_to_user=False)

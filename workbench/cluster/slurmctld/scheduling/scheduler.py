@@ -1,4 +1,4 @@
-"""Scheduling passes: the main one, backfill, and the check of time limits."""
+"""The main scheduler, the backfill scheduler and the enforcement of time limits."""
 
 from workbench.cluster.model.job import Job, limit_seconds
 from workbench.cluster.model.node import NodeTable, Partition
@@ -13,9 +13,11 @@ from workbench.sim import NEVER, SECOND
 from workbench.slurm.states import PARTITION_REASONS, JobReason, JobState
 from workbench.trace.events import Cause
 
-_Outlook = list[tuple[int, int, int]]  # When each node will be empty, its bit and its CPUs; soonest first.
-_PERIOD_US = 30 * SECOND  # Of backfill and of time limits; every second one brings a full main pass.
-_QUEUE_DEPTH = 100  # How far a pass that an event causes looks.
+# For each node: the time when it will be idle, its bit and its CPU count. The earliest comes first.
+_Forecast = list[tuple[int, int, int]]
+# Backfill and the time limit check run at this interval, and a full main pass at twice this interval.
+_PERIOD_US = 30 * SECOND
+_QUEUE_DEPTH = 100  # The number of jobs that an event-triggered pass considers.
 _BACKFILL_DEPTH = 500
 _BACKFILL_WINDOW_S = 24 * 3600
 
@@ -49,12 +51,11 @@ def _end_overdue_jobs(controller: Controller) -> None:
     for job in list(controller.allocated_jobs.values()):
         if job.state == JobState.RUNNING and job.end_time + grace_s <= controller.now:
             controller.log.info(f"Time limit exhausted for {job.label}")
-            lifecycle.finish_job(
-                controller, job, JobState.TIMEOUT, Cause("its time limit passed"), JobReason.TIME_LIMIT
-            )
+            cause = Cause("the job reached its time limit")
+            lifecycle.finish_job(controller, job, JobState.TIMEOUT, cause, JobReason.TIME_LIMIT)
 
 
-def _attempt(
+def _try_to_start(
     controller: Controller, job: Job, partition: Partition, available: int, backfill: bool = False
 ) -> Veto | None:
     """Start the job, or as many tasks of an array as fit."""
@@ -75,7 +76,7 @@ def _attempt(
 
 
 def _main_pass(controller: Controller, depth: int) -> None:
-    """The first job that finds nodes busy keeps its partition from the jobs behind it."""
+    """Start jobs in priority order. A job that waits for busy nodes blocks later jobs in its partition."""
     available = controller.nodes.in_service
     blocked_by: dict[Partition, Job] = {}
     for job in controller.queue.jobs[:depth]:
@@ -85,10 +86,10 @@ def _main_pass(controller: Controller, depth: int) -> None:
             if blocker := blocked_by.get(partition):
                 if job.reason != JobReason.PRIORITY:
                     controller.set_reason(
-                        job, JobReason.PRIORITY, Cause(f"job {blocker.id} waits ahead of it")
+                        job, JobReason.PRIORITY, Cause(f"job {blocker.id} is ahead in the queue")
                     )
                 continue
-            veto = _attempt(controller, job, partition, available)
+            veto = _try_to_start(controller, job, partition, available)
             if veto is None or veto.hold:
                 break
             if veto.reason != JobReason.RESOURCES:
@@ -104,12 +105,12 @@ def _main_pass(controller: Controller, depth: int) -> None:
 
 
 def _backfill(controller: Controller) -> None:
-    """Later jobs start if they end before the nodes that they take are planned for an earlier one."""
+    """Start lower-priority jobs that will end before their nodes are needed for a higher-priority job."""
     if controller.conf.get("SchedulerType").lower().endswith("builtin"):
         return
     nodes = controller.nodes
-    planned: list[tuple[int, int]] = []  # When, and which nodes.
-    outlook: _Outlook = []
+    planned: list[tuple[int, int]] = []  # The start time and the node mask of each reservation.
+    forecast: _Forecast = []
     for job in controller.queue.jobs[:_BACKFILL_DEPTH]:
         if not nodes.in_service & nodes.with_free_cpus:
             return
@@ -121,30 +122,32 @@ def _backfill(controller: Controller) -> None:
             for start_time, mask in planned:
                 available &= ~mask if start_time < end_time else -1
             running = len(controller.allocated_jobs)
-            veto = _attempt(controller, job, partition, available, backfill=True)
+            veto = _try_to_start(controller, job, partition, available, backfill=True)
             if len(controller.allocated_jobs) != running:
-                outlook = []
+                forecast = []
             if veto is None or veto.hold:
                 break
             if veto.reason == JobReason.RESOURCES and partition.mask & available & nodes.with_free_cpus:
-                outlook = outlook or _outlook(nodes)
-                if plan := _plan(controller, job, partition.mask & available, outlook):
+                forecast = forecast or _forecast_node_availability(nodes)
+                if plan := _reserve_nodes(controller, job, partition.mask & available, forecast):
                     planned.append(plan)
 
 
-def _outlook(nodes: NodeTable) -> _Outlook:
+def _forecast_node_availability(nodes: NodeTable) -> _Forecast:
     return sorted(
         (max((alloc.end_time for alloc in node.allocations), default=0), node.bit, node.conf.cpus)
         for node in nodes
     )
 
 
-def _plan(controller: Controller, job: Job, candidates: int, outlook: _Outlook) -> tuple[int, int] | None:
-    """The nodes that will be empty soonest, if that is within the window."""
+def _reserve_nodes(
+    controller: Controller, job: Job, candidates: int, forecast: _Forecast
+) -> tuple[int, int] | None:
+    """Return the job's earliest start time and node mask, if that is within the backfill window."""
     needs = job.requirements
     usable = needs.required_nodes or candidates & needs.allowed_nodes
     mask = cpus = 0
-    for start_time, bit, node_cpus in (entry for entry in outlook if entry[1] & usable):
+    for start_time, bit, node_cpus in (entry for entry in forecast if entry[1] & usable):
         mask, cpus = mask | bit, cpus + node_cpus
         if mask.bit_count() >= needs.min_nodes and cpus >= needs.min_cpus:
             return (start_time, mask) if 0 < start_time <= controller.now + _BACKFILL_WINDOW_S else None
@@ -152,7 +155,7 @@ def _plan(controller: Controller, job: Job, candidates: int, outlook: _Outlook) 
 
 
 def allocate_immediately(controller: Controller, job: Job) -> None:
-    """srun and salloc are given nodes as they ask, unless an eligible job waits ahead of them."""
+    """Try to start an srun or salloc job at submission, unless an eligible job is ahead of it."""
     ahead = (other for other in controller.queue.jobs if other is not job and other.priority >= job.priority)
     first = not any(
         other.reason in (JobReason.NONE, JobReason.RESOURCES, JobReason.PRIORITY)
@@ -161,19 +164,20 @@ def allocate_immediately(controller: Controller, job: Job) -> None:
     )
     veto = None
     if first and check_eligible(controller, job):
-        veto = _attempt(
+        veto = _try_to_start(
             controller, job, usable_partitions(controller, job)[0][0], controller.nodes.in_service
         )
     if job.state != JobState.PENDING:
         return
-    refusal = veto.error_name if veto else ""
-    if refusal or job.request.immediate == 1:
+    error_name = veto.error_name if veto else ""
+    if error_name or job.request.immediate == 1:
         beyond_limits = job.reason in PARTITION_REASONS
-        cause = veto.cause if veto else controller.cause("it could not start at once")
+        cause = veto.cause if veto else controller.cause("the job could not start immediately")
         lifecycle.finish_job(
             controller, job, JobState.FAILED, cause, JobReason.BAD_CONSTRAINTS, exit_status=1
         )
         raise SlurmError(
-            refusal or ("ESLURM_REQUESTED_PART_CONFIG_UNAVAILABLE" if beyond_limits else "ESLURM_NODES_BUSY")
+            error_name
+            or ("ESLURM_REQUESTED_PART_CONFIG_UNAVAILABLE" if beyond_limits else "ESLURM_NODES_BUSY")
         )
     controller.queue.request_pass()
