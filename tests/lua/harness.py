@@ -1,4 +1,4 @@
-"""A Lua host with no cluster around it."""
+"""Runs Lua scripts on a simulated host, without a cluster."""
 
 from workbench.host.machines import Machines
 from workbench.host.process import Log, Process
@@ -29,7 +29,7 @@ JOB = Field(
 )
 HOOK = Hook("hook", (JOB, Field("extra", "any")), "", "", "controller", "start", results=("code", "payload"))
 DECLARATION = PluginDeclaration("site", "site/lua", "site.lua", (HOOK,))
-STOCK = b"""
+PLAIN_LUA_DRIVER = b"""
 local body, problem = (loadstring or load)(...)
 if not body then return "does not compile" end
 body()
@@ -38,6 +38,8 @@ return (function(ok, ...) if ok then return ... end return tostring((...)) end)(
 
 
 class LuaHarness:
+    """Loads one script, site.lua, and calls its function `hook`."""
+
     def __init__(
         self, source, version="5.4", seed=0, files=None, limits="", declaration=DECLARATION, **options
     ):
@@ -53,8 +55,8 @@ class LuaHarness:
         self.process = Process("head", self.machines.find_user("root"), Log(self.sim, "head", "slurmctld"))
         self.script = LuaScript(self.lua, declaration, PATH, self.process, **options)
 
-    def play(self, body):
-        """What `body` gives on a simulated thread; None if it never ends."""
+    def run_on_thread(self, body):
+        """Run `body` on a simulated thread. Return its result, or None if it never ends."""
         results = []
         self.thread = self.sim.spawn("main", "head", lambda: results.append(body()))
         self.sim.run()
@@ -68,7 +70,7 @@ class LuaHarness:
         return call
 
     def call(self, *args, **options):
-        return self.play(lambda: self.call_now(*args, **options))
+        return self.run_on_thread(lambda: self.call_now(*args, **options))
 
     def events(self, kind):
         return [event for event in self.sim.events if isinstance(event, kind)]
@@ -79,12 +81,12 @@ class LuaHarness:
 
 
 def hook(body):
-    """A script whose hook has its body from line 1 on."""
+    """Return a script whose hook has this body, starting on line 1."""
     return f"function hook(job, extra) {body}\nend"
 
 
 def run_hook(body, version="5.4", *args, **options):
-    """The hook's results as Python values, or its error message."""
+    """Return the hook's results as Python values, or its error message."""
     call = LuaHarness(hook(body), version, **options).call(*args)
     if call.code:
         return call.message
@@ -95,7 +97,9 @@ def run_hook(body, version="5.4", *args, **options):
 def run_in_plain_lua(snippet, version):
     runtime = lupa_module(version).LuaRuntime(encoding=None)
     source = f"function hook(job, extra)\n{snippet}\nend".encode()
-    found = runtime.execute(b"local pcall, tostring = pcall, tostring " + STOCK, source, b"@" + PATH.encode())
+    found = runtime.execute(
+        b"local pcall, tostring = pcall, tostring " + PLAIN_LUA_DRIVER, source, b"@" + PATH.encode()
+    )
     results = found if type(found) is tuple else [found]
     values = [value.decode() if isinstance(value, bytes) else value for value in results]
     return values[0] if len(values) == 1 else tuple(values)

@@ -1,4 +1,4 @@
-"""What the debugger sees and does at a pause."""
+"""Tests what the debugger can read and change while a script is paused."""
 
 import pytest
 from hypothesis import given, settings
@@ -40,32 +40,34 @@ end
 """
 
 
-def run_to(line, look, version, source=SCRIPT, file="site.lua", files=None, **options):
-    """Calls `look(inspector, thread)` the first time that the line is reached in a call."""
-    bench, seen = LuaHarness(source, version, files=files), []
-    inspector = LuaInspector(bench.lua)
+def run_to(line, inspect, version, source=SCRIPT, file="site.lua", files=None, **options):
+    """Calls `inspect(inspector, thread)` the first time that the line is reached in a call."""
+    harness, seen = LuaHarness(source, version, files=files), []
+    inspector = LuaInspector(harness.lua)
 
-    def stop():
-        if not seen and inspector.pause(bench.thread).call:
-            seen.append(look(inspector, bench.thread))
+    def on_alarm():
+        if not seen and inspector.pause(harness.thread).call:
+            seen.append(inspect(inspector, harness.thread))
 
-    bench.sim.on_alarm = stop
-    bench.lua.breakpoints.replace({file: {line}})
-    call = bench.call({"id": 3}, Proxy.read_only({"HOME": "/root"}), **options)
-    return seen[0], call, bench
+    harness.sim.on_alarm = on_alarm
+    harness.lua.breakpoints.replace({file: {line}})
+    call = harness.call({"id": 3}, Proxy.read_only({"HOME": "/root"}), **options)
+    return seen[0], call, harness
 
 
-def shown(variables):
+def texts_by_name(variables):
     return {variable.name: variable.text for variable in variables}
 
 
 @every_version
-def test_frames_reach_through_coroutines(version):
-    def look(inspector, thread):
+def test_the_call_stack_includes_all_running_coroutines(version):
+    def inspect(inspector, thread):
         scopes = [(0, "locals"), (0, "upvalues"), (1, "locals"), (2, "locals")]
-        return inspector.frames(thread), [shown(inspector.variables(thread, *scope)) for scope in scopes]
+        return inspector.frames(thread), [
+            texts_by_name(inspector.variables(thread, *scope)) for scope in scopes
+        ]
 
-    (frames, scopes), _, _ = run_to(3, look, version)
+    (frames, scopes), _, _ = run_to(3, inspect, version)
     assert [(frame.function, frame.place.line) for frame in frames] == [("add", 3), ("?", 13), ("hook", 17)]
     assert scopes[:3] == [{"amount": "1"}, {"total": "10"}, {"first": "1"}]
     assert list(scopes[3]) == ["job", "env", "ring", "step"]
@@ -81,7 +83,7 @@ def test_a_breakpoint_stops_only_in_its_own_file(version):
 
 @every_version
 def test_cyclic_tables_and_proxies_open_lazily(version):
-    def look(inspector, thread):
+    def inspect(inspector, thread):
         tables = {variable.name: variable.table for variable in inspector.variables(thread, 0, "locals")}
         ring = tables["ring"]
         for _ in range(30):
@@ -89,9 +91,11 @@ def test_cyclic_tables_and_proxies_open_lazily(version):
         huge = inspector.execute(1, "local t = {} for i = 1, 20000 do t[i] = i end return t").values[0]
         page, total = huge.table.page(15000, 2)
         own = inspector.globals(1).page()[0]
-        return [shown(page) for page in (ring.page(0, 1)[0], tables["env"].page()[0], page, own)], total
+        return [
+            texts_by_name(page) for page in (ring.page(0, 1)[0], tables["env"].page()[0], page, own)
+        ], total
 
-    (pages, total), _, _ = run_to(17, look, version)
+    (pages, total), _, _ = run_to(17, inspect, version)
     assert pages == [
         {"name": '"ring"'},
         {"HOME": '"/root"'},
@@ -106,27 +110,27 @@ def test_cyclic_tables_and_proxies_open_lazily(version):
     ("line", "motion", "reached"),
     [(17, "over", 18), (13, "over", 14), (14, "over", 18), (3, "out", 14), (13, "out", 18), (7, "over", 19)],
 )
-def test_stepping(version, line, motion, reached):
-    bench, lines = LuaHarness(SCRIPT, version), []
-    inspector, sim, starts = LuaInspector(bench.lua), bench.sim, []
+def test_step_over_and_step_out_stop_at_the_right_line(version, line, motion, reached):
+    harness, lines = LuaHarness(SCRIPT, version), []
+    inspector, sim, starts = LuaInspector(harness.lua), harness.sim, []
 
-    def stop():
-        position = inspector.position(bench.thread)
+    def on_alarm():
+        position = inspector.position(harness.thread)
         if not starts:
             starts.append(position)
             sim.alarm_step = 0
         elif not lines and position.ends_step(starts[0], motion):
-            lines.append(inspector.place(bench.thread).line)
+            lines.append(inspector.place(harness.thread).line)
             sim.alarm_step = NEVER
 
-    sim.on_alarm = stop
-    bench.lua.breakpoints.replace({"site.lua": {line}})
-    bench.call()
+    sim.on_alarm = on_alarm
+    harness.lua.breakpoints.replace({"site.lua": {line}})
+    harness.call()
     assert lines == [reached]
 
 
 @every_version
-def test_looking_answers_plain_expressions_and_refuses_the_rest(version):
+def test_evaluate_pure_rejects_expressions_that_may_have_side_effects(version):
     plain = [
         "job.id == 3",
         "env.HOME:upper()",
@@ -159,11 +163,11 @@ def test_looking_answers_plain_expressions_and_refuses_the_rest(version):
     [(3, 0, "amount = 5", 17), (3, 2, "total = 0", 3), (18, 0, "add(100)", 113)],
 )
 def test_the_prompt_changes_variables_and_takes_no_steps(version, line, frame, statement, result):
-    evaluation, call, bench = run_to(
+    evaluation, call, harness = run_to(
         line, lambda inspector, _: inspector.execute(1, statement, frame), version
     )
     assert (evaluation.error, call.results[0].integer) == ("", result)
-    assert bench.sim.step == run_to(line, LuaInspector.place, version)[2].sim.step
+    assert harness.sim.step == run_to(line, LuaInspector.place, version)[2].sim.step
 
 
 @every_version
@@ -184,7 +188,7 @@ def test_the_prompt_sets_a_local_of_the_main_thread(version):
         ("error({1})", "{1}"),
     ],
 )
-def test_the_call_survives_the_prompt(version, statement, error):
+def test_an_error_at_the_prompt_does_not_affect_the_paused_call(version, statement, error):
     evaluation, call, _ = run_to(17, lambda inspector, _: inspector.execute(1, statement), version)
     assert error in evaluation.error
     assert call.results[0].integer == 13
@@ -192,57 +196,57 @@ def test_the_call_survives_the_prompt(version, statement, error):
 
 @every_version
 def test_an_error_pauses_with_its_locals_alive_and_a_result_can_be_forced(version):
-    bench, seen = LuaHarness(hook("local size = 4\npcall(error)\nreturn size.x"), version), []
-    inspector = LuaInspector(bench.lua)
+    harness, seen = LuaHarness(hook("local size = 4\npcall(error)\nreturn size.x"), version), []
+    inspector = LuaInspector(harness.lua)
 
-    def stop():
-        if (pause := inspector.pause(bench.thread)).kind == "error":
+    def on_alarm():
+        if (pause := inspector.pause(harness.thread)).kind == "error":
             seen.append(
-                (inspector.place(bench.thread).line, inspector.evaluate_pure(1, "size").values[0].text)
+                (inspector.place(harness.thread).line, inspector.evaluate_pure(1, "size").values[0].text)
             )
             assert "near" in inspector.force_result(pause.call, "1 +")
             assert inspector.force_result(pause.call, 'size + 1, "x"') == ""
 
-    bench.sim.alarm_step, bench.sim.on_alarm = 0, stop
-    assert [result.raw for result in bench.call().results] == [5, b"x"]
+    harness.sim.alarm_step, harness.sim.on_alarm = 0, on_alarm
+    assert [result.raw for result in harness.call().results] == [5, b"x"]
     assert seen == [(3, "4")]
 
 
 @pytest.mark.parametrize(("seconds", "outcome"), [(3, "failed"), (30, "timeout")])
-def test_a_slowed_call_meets_its_deadline(seconds, outcome):
-    _, _, bench = run_to(
+def test_a_slowed_call_times_out_only_if_it_exceeds_its_deadline(seconds, outcome):
+    _, _, harness = run_to(
         17, lambda inspector, _: inspector.slow_call(1, seconds * SECOND), "5.4", timeout_s=10
     )
-    (ended,) = bench.events(CallEnded)
+    (ended,) = harness.events(CallEnded)
     assert (ended.outcome, ended.time_us // SECOND) == (outcome, seconds)
 
 
 @every_version
 def test_a_waiting_thread_can_be_inspected(version):
-    bench, seen = LuaHarness(hook('local wait = 5\nos.execute("sleep " .. wait)\nreturn wait'), version), []
-    inspector = LuaInspector(bench.lua)
+    harness, seen = LuaHarness(hook('local wait = 5\nos.execute("sleep " .. wait)\nreturn wait'), version), []
+    inspector = LuaInspector(harness.lua)
 
-    def look():
+    def inspect():
         seen.append(
-            (inspector.place(bench.thread).line, inspector.evaluate_pure(1, "wait * 2").values[0].text)
+            (inspector.place(harness.thread).line, inspector.evaluate_pure(1, "wait * 2").values[0].text)
         )
         seen.append(inspector.execute(1, "os.execute('sleep 1')").error)
 
-    bench.sim.spawn("other", "head", look, None, SECOND)
-    assert bench.call().results[0].integer == 5
+    harness.sim.spawn("other", "head", inspect, None, SECOND)
+    assert harness.call().results[0].integer == 5
     assert seen == [(2, "10"), "this would change the run"]
 
 
 @settings(derandomize=True, deadline=None, max_examples=30)
 @given(st.sampled_from(VERSIONS), st.sets(st.integers(1, 22)), st.booleans(), st.booleans())
-def test_looking_changes_nothing(version, lines, every_step, coverage):
+def test_inspecting_does_not_change_the_events(version, lines, every_step, coverage):
     source = SCRIPT.replace(
         "step(1)", "step(1) for k in next, ring do slurm.log(0, k) end for i = 1, 9 do x = {} end"
     )
     plain, watched = LuaHarness(source, version, seed=5), LuaHarness(source, version, seed=5)
     inspector = LuaInspector(watched.lua)
 
-    def look():
+    def inspect():
         inspector.frames(watched.thread, with_locals=True)
         inspector.globals(1).page()
         for expression in (
@@ -257,38 +261,38 @@ def test_looking_changes_nothing(version, lines, every_step, coverage):
         ):
             inspector.evaluate_pure(1, expression)
 
-    watched.sim.alarm_step, watched.sim.on_alarm = 0 if every_step else NEVER, look
+    watched.sim.alarm_step, watched.sim.on_alarm = 0 if every_step else NEVER, inspect
     watched.lua.breakpoints.replace({"site.lua": lines})
     if coverage:
         watched.lua.coverage.enabled = True
-    for bench in (plain, watched):
-        bench.call({"id": 3})
-        bench.play(bench.script.close)
+    for harness in (plain, watched):
+        harness.call({"id": 3})
+        harness.run_on_thread(harness.script.close)
     assert watched.sim.events == plain.sim.events
 
 
 @every_version
 def test_coverage_lists_the_lines_that_can_run(version):
     source = "-- note\nfunction hook(job)\n  if job then\n    return 1\n  end\n\n  return 2\nend\n"
-    bench = LuaHarness(source, version)
-    bench.lua.coverage.enabled = True
-    bench.call()
-    bench.call()
-    hits = bench.lua.coverage.hits_by_file()["site.lua"]
+    harness = LuaHarness(source, version)
+    harness.lua.coverage.enabled = True
+    harness.call()
+    harness.call()
+    hits = harness.lua.coverage.hits_by_file()["site.lua"]
     assert {line: hits[line] for line in hits.keys() - {2, 8}} == {3: 2, 4: 0, 7: 2}
     assert runnable_lines(version, source.encode()) == hits.keys()
     assert runnable_lines(version, b"x = = 1") == set()
 
 
 @every_version
-def test_the_release_is_named(version):
+def test_lua_release_includes_the_patch_level(version):
     assert lua_release(version).startswith(f"Lua {version}.")
 
 
 @every_version
-def test_a_helper_keeps_its_state_and_leaves_no_mark(version):
-    bench = LuaHarness("", version)
-    helper = UserFunction(bench.script, b"local n = 0 return function(t) n = n + t.by return n, {t.by} end")
+def test_a_user_function_keeps_its_state_and_records_nothing(version):
+    harness = LuaHarness("", version)
+    helper = UserFunction(harness.script, b"local n = 0 return function(t) n = n + t.by return n, {t.by} end")
     assert [helper({"by": 2}), helper({"by": 3})] == [[2, [2]], [5, [3]]]
     for source in (
         b"x = = 1",
@@ -298,23 +302,27 @@ def test_a_helper_keeps_its_state_and_leaves_no_mark(version):
         b"return function() return print end",
     ):
         with pytest.raises(UserFunctionError):
-            UserFunction(bench.script, source)()
-    assert (bench.sim.events, bench.sim.step) == ([], 0)
+            UserFunction(harness.script, source)()
+    assert (harness.sim.events, harness.sim.step) == ([], 0)
 
 
-def test_a_hot_line_stops_being_counted_but_still_breaks():
-    bench, stops = LuaHarness(hook("for i = 1, 1500 do\nlocal a = i\nlocal b = i\nend\nreturn 0")), []
-    bench.lua.coverage.enabled = True
-    bench.lua.breakpoints.replace({"site.lua": {3}})
-    bench.sim.on_alarm = lambda: stops.append(bench.lua.place(bench.thread))
-    bench.call()
-    hits = bench.lua.coverage.hits_by_file()["site.lua"]
+def test_a_breakpoint_still_works_on_a_line_that_reached_the_coverage_limit():
+    harness, stops = LuaHarness(hook("for i = 1, 1500 do\nlocal a = i\nlocal b = i\nend\nreturn 0")), []
+    harness.lua.coverage.enabled = True
+    harness.lua.breakpoints.replace({"site.lua": {3}})
+    harness.sim.on_alarm = lambda: stops.append(harness.lua.place(harness.thread))
+    harness.call()
+    hits = harness.lua.coverage.hits_by_file()["site.lua"]
     assert (hits[2], hits[3], hits[5], stops.count(Place("site.lua", 3))) == (1000, 1000, 1, 1500)
 
 
-def test_a_proxy_lists_its_unset_names_and_a_plugins_globals_are_not_the_scripts():
-    bench = LuaHarness("kept = type(_old)" + hook("given = job"), inert_globals=["_old"])
-    bench.call(Proxy.read_only({"name": "a", "account": None}))
-    own, _ = LuaInspector(bench.lua).globals(1).page()
-    assert shown(own) == {"given": '{name = "a"}', "hook": "function <site.lua:1>", "kept": '"function"'}
-    assert shown(own[0].table.page()[0]) == {"name": '"a"', "account": "nil"}
+def test_the_inspector_lists_nil_proxy_fields_but_not_the_plugins_globals():
+    harness = LuaHarness("kept = type(_old)" + hook("given = job"), inert_globals=["_old"])
+    harness.call(Proxy.read_only({"name": "a", "account": None}))
+    own, _ = LuaInspector(harness.lua).globals(1).page()
+    assert texts_by_name(own) == {
+        "given": '{name = "a"}',
+        "hook": "function <site.lua:1>",
+        "kept": '"function"',
+    }
+    assert texts_by_name(own[0].table.page()[0]) == {"name": '"a"', "account": "nil"}

@@ -1,10 +1,10 @@
-"""What a debugger asks of a paused run: where a thread is, its variables, and the user's own Lua text."""
+"""The debugger's access to Lua: the position and variables of a thread, and the evaluation of user input."""
 
 from typing import Literal, NamedTuple
 
 from workbench.host.text import encode
 from workbench.lua.runtime.errors import ScriptExit, ScriptLimitExceeded
-from workbench.lua.runtime.snapshots import variables
+from workbench.lua.runtime.snapshots import named_values
 from workbench.lua.runtime.state_handle import Activity, DebuggerMode, PauseKind, StateHandle
 from workbench.lua.runtime.values import LuaValue
 from workbench.lua.scripts.environment import LuaEnvironment
@@ -16,30 +16,30 @@ _PREVIEW_DEPTH = 2
 
 
 class PauseInfo(NamedTuple):
-    """Why a thread is at a step."""
+    """Describes why a thread that runs Lua code is paused."""
 
     kind: PauseKind
-    call: int | None  # None at a top level.
-    name: str = ""  # The hook, "top level" or "__gc".
-    message: str = ""  # Of the error or hang.
+    call: int | None  # This is None outside a hook call, for example at the script's top level.
+    name: str = ""  # The name of the hook, or "top level" or "__gc".
+    message: str = ""  # The error message, or the reason why the call counts as hung.
     timed_out: bool = False
-    lines: int = 0  # That it has run, this one included.
+    lines: int = 0  # The number of lines that the call has run, including the current line.
     ended: CallEnded | None = None
 
 
 class StackPosition(NamedTuple):
-    """How deep a thread is in its script."""
+    """A thread's position in the Lua call stack. It decides where Step Over and Step Out stop."""
 
     activity: Activity
-    coroutines: bytes  # The running ones, outermost first.
+    coroutines: bytes  # Identifies the running coroutines, outermost first.
     depth: int
     tail_called: bool
     function: bytes
 
     def ends_step(self, start: "StackPosition", motion: Literal["over", "out"]) -> bool:
-        """Whether a step that began at `start`, on the same thread, is done here."""
+        """Return whether a step that began at `start`, on the same thread, ends at this position."""
         if self.activity is not start.activity or not self.coroutines.startswith(start.coroutines):
-            return True  # Its call has ended, or its coroutine has yielded or ended.
+            return True  # The call has ended, or the coroutine has yielded or ended.
         if self.coroutines != start.coroutines:
             return False
         if self.depth == start.depth and motion == "over":
@@ -53,28 +53,28 @@ class LuaVariable(NamedTuple):
     name: str
     type: str
     text: str
-    table: "TableHandle | None"  # To list what is inside.
+    table: "TableHandle | None"  # This is set if the value is a table that can be expanded.
 
 
 class TableHandle(NamedTuple):
-    """It keeps its Lua table alive, so drop it when the run goes on."""
+    """A reference to a Lua table. It keeps the table alive, so discard it when the run resumes."""
 
     handle: StateHandle
     value: object
 
     def page(self, first: int = 0, limit: int = 200) -> tuple[list[LuaVariable], int]:
-        """Some entries, and how many there are in all. A proxy lists what `pairs` cannot."""
+        """Return a range of entries and the total count. This also lists the fields of a proxy."""
         snapshots = self.handle.snapshots
         entries, total = snapshots.entries(self.value, first, limit)
-        return [_variable(self.handle, snapshots.key_name(key), item) for key, item in entries], total
+        return [_to_variable(self.handle, snapshots.key_name(key), item) for key, item in entries], total
 
 
 class LuaEvaluation(NamedTuple):
-    """The values or the error that the user's own Lua code gave."""
+    """The results or the error message of Lua code that the user entered."""
 
     values: list[LuaVariable]
     error: str = ""
-    truthy: bool = False  # Of the first value.
+    truthy: bool = False  # Whether Lua treats the first result as true.
 
 
 class LuaInspector:
@@ -84,6 +84,7 @@ class LuaInspector:
         self._lua = lua
 
     def pause(self, thread: SimThread) -> PauseInfo | None:
+        """Return why a thread is paused, or None if it is not running Lua code."""
         if ended := self._lua.just_ended.get(thread):
             return PauseInfo("ended", ended.call, timed_out=ended.outcome == "timeout", ended=ended)
         if activity := self._lua.activity(thread):
@@ -102,15 +103,18 @@ class LuaInspector:
 
     def position(self, thread: SimThread) -> StackPosition | None:
         activity = self._lua.activity(thread)
-        found = activity and activity.state.interpreter.invoke(b"prelude/stack", b"position")
-        return StackPosition(activity, *found) if activity and found else None
+        position = activity and activity.state.interpreter.invoke(b"prelude/stack", b"position")
+        return StackPosition(activity, *position) if activity and position else None
 
     def state_of(self, thread: SimThread) -> int | None:
         activity = self._lua.activity(thread)
         return activity.state.id if activity else None
 
     def frames(self, thread: SimThread, with_locals: bool = False) -> tuple[Frame, ...]:
-        """Innermost first, through all running coroutines. Other methods take an index into these."""
+        """Return the call stack, innermost first, across all running coroutines.
+
+        The `frame` argument of the other methods is an index into this list.
+        """
         activity = self._lua.activity(thread)
         return activity.state.snapshots.frames(activity.name, with_locals, _MAX_FRAMES) if activity else ()
 
@@ -121,42 +125,46 @@ class LuaInspector:
         frames = activity.state.snapshots.raw_frames(frame + 1) if activity else []
         if not activity or not 0 <= frame < len(frames):
             return []
-        visible = dict(variables(frames[frame][scope.encode()]))
-        return [_variable(activity.state, name, value) for name, value in visible.items() if name != "_ENV"]
+        visible = dict(named_values(frames[frame][scope.encode()]))
+        return [
+            _to_variable(activity.state, name, value) for name, value in visible.items() if name != "_ENV"
+        ]
 
     def globals(self, state: int) -> TableHandle | None:
-        """Those that the script made or replaced, in any open state."""
+        """Return the globals that the script defined or replaced, or None if the state is closed."""
         if state not in self._lua.states:
             return None
         handle = self._lua.states[state]
         return TableHandle(handle, handle.interpreter.invoke(b"prelude/inspect", b"globals"))
 
     def evaluate_pure(self, state: int, expression: str, frame: int = 0) -> LuaEvaluation | None:
-        """Evaluate with no effect at all, in a frame if the state is in a call.
+        """Evaluate an expression without side effects. `frame` applies if the state is running a call.
 
-        None if that would call a function which may have one: then `execute` it in a throw-away fork.
+        Returns None if the expression calls a function that may have a side effect. The caller can then
+        `execute` it in a forked copy of the process.
         """
         handle = self._lua.states[state]
-        recorded = len(self._lua.sim.events)
+        event_count = len(self._lua.sim.events)
         try:
-            return _evaluation(handle, *_evaluate(handle, "read-only", expression, frame, pure=True))
+            return _to_evaluation(handle, *_evaluate(handle, "read-only", expression, frame, pure=True))
         finally:
-            del self._lua.sim.events[recorded:]  # Reading a proxy may log.
+            del self._lua.sim.events[event_count:]  # Reading a proxy can record log events.
 
     def execute(self, state: int, source: str, frame: int = 0, may_wait: bool = True) -> LuaEvaluation:
-        """Run statements or an expression for real. Its lines are no steps, and an endless loop is cut off.
+        """Run statements or an expression, including their side effects.
 
-        It can reach commands and files only with `may_wait`, and from the thread that the state runs on.
+        The lines are not counted as steps, and an infinite loop is stopped. The code can use commands and
+        files only if `may_wait` is set and the state is running on the current thread.
         """
         handle = self._lua.states[state]
         is_current = handle.activity and handle.activity is self._lua.activity(self._lua.sim.current)
         mode: DebuggerMode = "read-write" if may_wait and is_current else "read-only"
         status, values = _evaluate(handle, mode, source, frame, statements=True)
-        return _evaluation(handle, status, values) or LuaEvaluation([])
+        return _to_evaluation(handle, status, values) or LuaEvaluation([])
 
     def force_result(self, call: int, results: str) -> str:
-        """When the call ends, or raises, it gives these values instead. Returns a complaint, or ""."""
-        activity = self._running(call)
+        """Replace the results or the error of a running call. Return an error message, or "" on success."""
+        activity = self._find_call(call)
         if activity is None:
             return f"Call {call} is not running."
         status, values = _evaluate(activity.state, "read-only", results.strip() or "(function() end)()", 0)
@@ -166,14 +174,17 @@ class LuaInspector:
         return ""
 
     def slow_call(self, call: int, extra_us: int) -> str:
-        """The call computes for so much longer, and then reads its deadline. Returns a complaint, or ""."""
-        activity = self._running(call)
+        """Add simulated time to a running call. Return an error message, or "" on success.
+
+        The call checks its deadline as soon as the extra time has passed.
+        """
+        activity = self._find_call(call)
         if activity is None:
             return f"Call {call} is not running."
         activity.budget.slowdown_us += extra_us
         return ""
 
-    def _running(self, call: int) -> Activity | None:
+    def _find_call(self, call: int) -> Activity | None:
         running = (activity for activities in self._lua.activities.values() for activity in activities)
         return next((activity for activity in running if activity.call == call), None)
 
@@ -186,6 +197,7 @@ def _evaluate(
     statements: bool = False,
     pure: bool = False,
 ) -> tuple[bytes, list[object]]:
+    """Return the status from prelude/evaluate.lua, with the results or the error value."""
     invoke, earlier_exception = handle.interpreter.invoke, handle.pending_exception
     outer_mode, handle.debugger_mode = handle.debugger_mode, mode
     try:
@@ -202,13 +214,13 @@ def _evaluate(
     return status, [values[index + 1] for index in range(count)] if status == b"ok" else [values]
 
 
-def _evaluation(handle: StateHandle, status: bytes, values: list[object]) -> LuaEvaluation | None:
+def _to_evaluation(handle: StateHandle, status: bytes, values: list[object]) -> LuaEvaluation | None:
     if status == b"impure":
         return None
     if status == b"error":
         return LuaEvaluation([], _error_text(handle, values[0]))
     truthy = bool(values) and LuaValue(values[0], handle.interpreter).truthy
-    return LuaEvaluation([_variable(handle, "", value) for value in values], truthy=truthy)
+    return LuaEvaluation([_to_variable(handle, "", value) for value in values], truthy=truthy)
 
 
 def _error_text(handle: StateHandle, error: object) -> str:
@@ -216,7 +228,7 @@ def _error_text(handle: StateHandle, error: object) -> str:
     return text.removeprefix("input:1: ")
 
 
-def _variable(handle: StateHandle, name: str, value: object) -> LuaVariable:
-    shown = handle.snapshots.describe(value, depth=_PREVIEW_DEPTH)
-    has_entries = shown.type == "table" and shown.text != "{}"
-    return LuaVariable(name, shown.type, shown.text, TableHandle(handle, value) if has_entries else None)
+def _to_variable(handle: StateHandle, name: str, value: object) -> LuaVariable:
+    snapshot = handle.snapshots.describe(value, depth=_PREVIEW_DEPTH)
+    table = TableHandle(handle, value) if snapshot.type == "table" and snapshot.text != "{}" else None
+    return LuaVariable(name, snapshot.type, snapshot.text, table)

@@ -53,7 +53,7 @@ def test_the_scripts_own_tail_calls_add_no_frames(version, definition, callee):
         "if n < 0 then return tostring(n) end return next(n - 1, next)",
     ],
 )
-def test_a_parameter_with_a_library_name_is_the_scripts_own(version, statement):
+def test_a_parameter_with_a_library_name_is_not_treated_as_the_library(version, statement):
     walk = f"local function walk(n, next)\nif n == 0 then return (depth()) end\n{statement}\nend\n"
     assert run_hook(f"{DEPTH}{walk}return walk(9, walk) - walk(0, walk)", version) == 0
 

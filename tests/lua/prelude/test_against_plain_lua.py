@@ -1,10 +1,10 @@
-"""What the prelude replaces must behave, and fail, as the same Lua does without it."""
+"""The functions that the prelude replaces give the same results and errors as in plain Lua."""
 
 import pytest
 
 from tests.lua.harness import PATH, VERSIONS, run_hook, run_in_plain_lua
 
-# The body of a function each. One that a version cannot compile or run must fail alike there.
+# Each line is the body of a function. If it fails in plain Lua, it must fail the same way here.
 SNIPPETS = r"""
 return string.format("%d", "x")
 return ("%d"):format({})
@@ -130,7 +130,7 @@ local function f(n) if n == 0 then return tostring(n) end return f(n - 1) end re
 
 
 @pytest.mark.parametrize("version", VERSIONS)
-def test_scripts_cannot_tell_the_prelude_from_lua(version):
+def test_the_prelude_gives_the_same_results_and_errors_as_plain_lua(version):
     expected = {snippet: run_in_plain_lua(snippet, version) for snippet in SNIPPETS}
     compiled = {snippet: value for snippet, value in expected.items() if value != "does not compile"}
     found = {snippet: run_hook(f"\n{snippet}", version) for snippet in compiled}
@@ -154,7 +154,7 @@ def test_scripts_cannot_tell_the_prelude_from_lua(version):
         ("bit32.extract(1, 30, 4)", f"{PATH}:1: trying to access non-existent bits"),
     ],
 )
-def test_what_distributions_keep_in_lua_5_3(expression, expected):
+def test_lua_5_3_has_the_deprecated_functions_that_distributions_include(expression, expected):
     assert run_hook(f"return {expression}", "5.3") == expected
 
 

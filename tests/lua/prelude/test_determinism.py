@@ -1,4 +1,4 @@
-"""All that varies in stock Lua follows from the seed."""
+"""Everything that varies between runs in plain Lua is determined by the seed."""
 
 import subprocess
 import sys
@@ -22,21 +22,21 @@ return table.concat(seen, " "), math.random(1e6), tostring(print) .. text, compa
 """
 
 
-def answers(seed):
+def results_for_seed(seed):
     return [run_hook(VARYING, version, seed=seed) for version in VERSIONS]
 
 
-def test_another_process_gives_the_same():
-    program = "from tests.lua.prelude.test_determinism import answers; print(answers(3))"
+def test_another_process_gives_the_same_results():
+    program = "from tests.lua.prelude.test_determinism import results_for_seed; print(results_for_seed(3))"
     root = Path(__file__).parents[3]
     other = subprocess.run(
         [sys.executable, "-c", program], capture_output=True, text=True, cwd=root, check=True
     )
-    assert other.stdout.strip() == str(answers(3))
+    assert other.stdout.strip() == str(results_for_seed(3))
 
 
 @pytest.mark.parametrize("version", VERSIONS)
-def test_seeds_vary_the_order_but_not_that_of_a_sequence(version):
+def test_the_seed_changes_the_key_order_except_for_the_sequence(version):
     orders, numbers, *_ = zip(*(run_hook(VARYING, version, seed=seed) for seed in range(4)), strict=True)
     assert orders[0] == "1 2 apple date fig kiwi lime pear plum 1 2"
     assert len(set(orders)) == len(set(numbers)) == 4
@@ -44,7 +44,7 @@ def test_seeds_vary_the_order_but_not_that_of_a_sequence(version):
 
 
 @pytest.mark.parametrize("version", VERSIONS)
-def test_a_scripts_own_seed_repeats_its_numbers(version):
+def test_math_randomseed_gives_the_same_numbers_for_every_run_seed(version):
     body = "math.randomseed(42) return math.random(1e6), math.random(1e6)"
     first, second = run_hook(body, version, seed=1)
     assert first != second
@@ -53,7 +53,7 @@ def test_a_scripts_own_seed_repeats_its_numbers(version):
 
 @pytest.mark.parametrize("version", VERSIONS)
 @pytest.mark.parametrize("seed", [0, 5])
-def test_the_order_of_a_table_does_not_depend_on_those_walked_before(version, seed):
+def test_key_order_does_not_depend_on_earlier_traversals(version, seed):
     walk = """local function walk(names)
         local set, seen = {}, ""
         for name in names:gmatch(".") do set[tonumber(name) or name] = false end

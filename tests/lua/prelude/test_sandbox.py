@@ -1,4 +1,4 @@
-"""No route leads from a script to Python, to the prelude or to the real machine."""
+"""A script cannot access Python, the prelude or the real machine."""
 
 import pytest
 
@@ -62,11 +62,11 @@ return #found
 """
 
 
-def test_a_search_of_all_that_is_reachable_finds_nothing_of_ours(version):
-    bench = LuaHarness(CRAWLER, version)
-    call = bench.call({"id": 1}, Proxy.read_only({}))
+def test_no_internal_object_is_reachable_from_a_script(version):
+    harness = LuaHarness(CRAWLER, version)
+    call = harness.call({"id": 1}, Proxy.read_only({}))
     assert call.message == ""
-    runtime = bench.script.state.interpreter._runtime.lua
+    runtime = harness.script.state.interpreter._runtime.lua
     secrets = runtime.execute(b"""
         local loaded = debug.getregistry()._LOADED
         return {globals = _G, registry = debug.getregistry(), load = load, sethook = debug.sethook,
@@ -83,8 +83,8 @@ def test_there_is_no_python_bridge(version):
     )
 
 
-def test_a_python_object_that_got_in_would_show_nothing(version):
-    with pytest.raises(AttributeError, match="closed to Lua"):
+def test_lua_cannot_read_the_attributes_of_a_python_object(version):
+    with pytest.raises(AttributeError, match="cannot access the attributes of Python objects"):
         new_runtime(version).execute(b"return (...).__class__", object())
 
 
@@ -106,17 +106,17 @@ def test_binary_chunks_do_not_load(version, attempt):
 
 @pytest.mark.parametrize("start", [b"", b"#!lua\n"])
 def test_a_binary_script_does_not_load(version, start):
-    bench = LuaHarness(start + compile_script(version, b"return 0", b"=code").bytecode, version)
-    assert bench.play(bench.script.load) is None
-    assert len(bench.events(LoadFailed)) == 1
+    harness = LuaHarness(start + compile_script(version, b"return 0", b"=code").bytecode, version)
+    assert harness.run_on_thread(harness.script.load) is None
+    assert len(harness.events(LoadFailed)) == 1
 
 
 def test_a_script_cannot_remove_the_line_hook(version):
-    bench = LuaHarness(
+    harness = LuaHarness(
         hook('debug.sethook() debug.sethook(print, "l") while true do end'), version, limits="lines: 999"
     )
-    assert bench.call(timeout_s=1).timed_out
-    assert [(event.what, event.name) for event in bench.events(Observed)] == [
+    assert harness.call(timeout_s=1).timed_out
+    assert [(event.what, event.name) for event in harness.events(Observed)] == [
         ("not-modelled", "debug.sethook")
     ]
 
@@ -133,48 +133,48 @@ def test_a_loops_hidden_variables_cannot_be_set(version):
     assert run_hook('for i = 1, 2 do return debug.setlocal(1, 3, "x") end', version) is None
 
 
-def test_a_script_that_wrecks_its_libraries_does_not_wreck_ours(version):
+def test_clearing_the_scripts_libraries_does_not_affect_the_prelude(version):
     body = """
     local log, fail = slurm.log, error
     for name in pairs(string) do string[name] = nil end
     for name in pairs(table) do table[name] = nil end
     for name in pairs(_G) do if name ~= "_G" then _G[name] = nil end end
     log(0, "still here") fail("boom", 0)"""
-    bench = LuaHarness(hook(body), version)
-    assert bench.call().message == "boom"
-    assert bench.log == ["lua: still here"]
-    assert bench.events(CallEnded)[0].failure.place.line == 6
+    harness = LuaHarness(hook(body), version)
+    assert harness.call().message == "boom"
+    assert harness.log == ["lua: still here"]
+    assert harness.events(CallEnded)[0].failure.place.line == 6
 
 
-def test_a_bug_in_a_callback_passes_every_pcall_and_is_never_seen_by_the_script(version):
+def test_pcall_cannot_catch_an_internal_error_in_a_callback(version):
     def broken():
         raise ZeroDivisionError
 
     body = "while true do slurm.log(0, tostring(pcall(slurm.broken))) end"
-    bench = LuaHarness(hook(body), version, extras={"broken": broken})
+    harness = LuaHarness(hook(body), version, extras={"broken": broken})
     with pytest.raises(ZeroDivisionError):
-        bench.call()
-    assert bench.log == []
+        harness.call()
+    assert harness.log == []
 
 
 @pytest.mark.parametrize(
-    "greed",
+    "allocation",
     [
-        # Each would end at some 100 MiB, so that a broken guard fails this test and not the machine.
+        # Each one stops at about 100 MiB, so that a broken limit cannot exhaust the machine's memory.
         'local s = "x" for i = 1, 27 do s = s .. s end',
         'local s = "x" for i = 1, 23 do s = s .. s .. os.time() end',
         "local t = {} for i = 1, 1e6 do t[i] = {} end",
         'return ("x"):rep(2^27)',
     ],
 )
-def test_the_memory_limit_ends_the_call_past_any_pcall(version, greed):
-    bench = LuaHarness(
-        hook(f"if job then pcall(function()\n{greed} end) end return 0"), version, limits="memory_mb: 4"
+def test_pcall_cannot_catch_the_memory_limit(version, allocation):
+    harness = LuaHarness(
+        hook(f"if job then pcall(function()\n{allocation} end) end return 0"), version, limits="memory_mb: 4"
     )
-    call = bench.call(True)
-    assert (call.code, "allows a Lua state 4 MiB" in call.message) == (7406, True)
-    assert bench.events(CallEnded)[0].failure.place.line == 2
-    assert bench.call(False).code == 0
+    call = harness.call(True)
+    assert (call.code, "limits each Lua state to 4 MiB" in call.message) == (7406, True)
+    assert harness.events(CallEnded)[0].failure.place.line == 2
+    assert harness.call(False).code == 0
 
 
 def test_garbage_does_not_count_toward_the_memory_limit(version):
@@ -184,15 +184,15 @@ def test_garbage_does_not_count_toward_the_memory_limit(version):
     )
 
 
-def test_the_limit_on_log_lines(version):
+def test_too_much_log_output_ends_the_call(version):
     body = 'while true do pcall(slurm.log, 0, ("x"):rep(100000)) end'
     assert "logged more than 1 MiB" in run_hook(body, version, limits="output_mb: 1")
 
 
-def test_a_hook_that_flooded_the_log_is_cut_short_the_next_time(version):
-    bench = LuaHarness(
+def test_a_hook_that_flooded_the_log_gets_a_lower_limit_next_time(version):
+    harness = LuaHarness(
         hook('while true do slurm.log(0, ("x"):rep(1000)) end'), version, limits="output_mb: 1"
     )
-    assert ["more than 1 MiB" in bench.call().message, "more than 0.01 MiB" in bench.call().message] == [
+    assert ["more than 1 MiB" in harness.call().message, "more than 0.01 MiB" in harness.call().message] == [
         True
     ] * 2

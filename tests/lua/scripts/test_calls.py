@@ -1,4 +1,4 @@
-"""Arguments, results, proxies, snapshots and evidence."""
+"""Tests the arguments and results of hook calls, proxies, snapshots and `Observed` events."""
 
 import pytest
 
@@ -50,23 +50,25 @@ def test_arguments_keep_their_types_and_bytes():
     assert run_hook(body, "5.4", None, extra) == ("integer", "float", 2.0**64, 2, False, None)
 
 
-def test_an_error_that_is_no_string_gets_the_codes_text():
-    bench = LuaHarness(hook("error({})"))
-    call = bench.call(1, 2, results=1)
-    call.log_failure(bench.process.log, "hook")
+def test_a_non_string_error_is_logged_with_the_text_of_its_code():
+    harness = LuaHarness(hook("error({})"))
+    call = harness.call(1, 2, results=1)
+    call.log_failure(harness.process.log, "hook")
     text = "Lua function execution failed due to runtime error"
-    assert bench.log == [f"error: hook: lua_pcall(0x55d000001008, 2, 1, 0)=LUA_ERRRUN(Runtime error)={text}"]
+    assert harness.log == [
+        f"error: hook: lua_pcall(0x55d000001008, 2, 1, 0)=LUA_ERRRUN(Runtime error)={text}"
+    ]
 
 
 @pytest.mark.parametrize("version", VERSIONS)
-def test_a_hook_that_is_no_function_and_one_that_overflows_the_stack(version):
+def test_a_non_function_hook_and_a_stack_overflow_are_lua_errors(version):
     assert LuaHarness("hook = 5", version).call().message == "attempt to call a number value"
-    bench = LuaHarness(hook("\nreturn 1 + hook()"), version)
-    assert bench.call().message.startswith(f"{PATH}:2: stack overflow")
-    assert bench.events(CallEnded)[0].failure.place.line == 2
+    harness = LuaHarness(hook("\nreturn 1 + hook()"), version)
+    assert harness.call().message.startswith(f"{PATH}:2: stack overflow")
+    assert harness.events(CallEnded)[0].failure.place.line == 2
 
 
-def test_conversion_to_data():
+def test_to_data_converts_plain_tables_and_rejects_functions():
     good, bad = LuaHarness(hook('return {a = {1, 2.5}, [3] = "x\\0y", b = {}}, {print}')).call().results
     assert to_data(good) == {"3": "x", "a": [1, 2.5], "b": []}
     with pytest.raises(ConversionError):
@@ -74,40 +76,40 @@ def test_conversion_to_data():
 
 
 @pytest.mark.parametrize("version", VERSIONS)
-def test_a_list_is_read_back_by_position_and_truth(version):
-    bench = LuaHarness(
+def test_the_flags_of_list_items_are_read_back_as_booleans(version):
+    harness = LuaHarness(
         hook("job[1].down = 0 job[2] = 5 job[3] = {off = true} job[4] = {} error('x')"), version
     )
-    call = bench.call([{"off": True}, {}, {"down": True}], keep_below=0)
+    call = harness.call([{"off": True}, {}, {"down": True}], keep_below=0)
     assert call.read_item_flags(0, ["down", "off"]) == [
         {"down": True, "off": True},
         None,
         {"down": False, "off": True},
     ]
-    assert [value.name for value in bench.events(CallStarted)[0].stack] == ["job", "hook", "job"]
-    assert [value.name for value in bench.events(CallEnded)[0].stack] == ["job", "error"]
+    assert [value.name for value in harness.events(CallStarted)[0].stack] == ["job", "hook", "job"]
+    assert [value.name for value in harness.events(CallEnded)[0].stack] == ["job", "error"]
 
 
-def test_snapshots_spell_values_as_lua_does_and_are_shared():
-    bench = LuaHarness(hook('local t = {1, "a\\n\\255", ["b c"] = 2.0} t.me = t return t, ("x"):rep(5000)'))
-    bench.call(JOB, Proxy.read_only({"HOME": "/root"}))
-    bench.call(dict(JOB))
-    first, second = bench.events(CallStarted)
+def test_snapshots_use_lua_syntax_and_equal_ones_are_shared():
+    harness = LuaHarness(hook('local t = {1, "a\\n\\255", ["b c"] = 2.0} t.me = t return t, ("x"):rep(5000)'))
+    harness.call(JOB, Proxy.read_only({"HOME": "/root"}))
+    harness.call(dict(JOB))
+    first, second = harness.events(CallStarted)
     assert [value.text for value in first.stack] == [
         "function hook",
         '{id = 3, config = {a = "b"}, layers = {{name = "rack"}, {name = "row"}}}',
         '{HOME = "/root"}',
     ]
     assert first.stack[1] is second.stack[1]
-    table, text = bench.events(CallEnded)[0].stack
+    table, text = harness.events(CallEnded)[0].stack
     assert table.text == '{1, "a\\n\\xff", ["b c"] = 2.0, me = {…}}'
     assert text.text.endswith('x"… (5000 bytes)')
 
 
-def test_the_snapshot_of_a_huge_table_is_cut():
-    bench = LuaHarness(hook("local t = {} for i = 1, 9000 do t[i] = {i} end return t"))
-    bench.call()
-    (table,) = bench.events(CallEnded)[0].stack
+def test_the_snapshot_of_a_huge_table_is_truncated():
+    harness = LuaHarness(hook("local t = {} for i = 1, 9000 do t[i] = {i} end return t"))
+    harness.call()
+    (table,) = harness.events(CallEnded)[0].stack
     assert (len(table.fields), len(table.text) < 130, table.text[-4:]) == (200, True, ", …}")
 
 
@@ -139,7 +141,7 @@ def test_a_proxys_errors_are_raised_at_the_scripts_line(statement, problem):
     assert run_hook(f"\n{statement}", "5.4", writable_proxy({})) == f"{PATH}:2: {problem}"
 
 
-def test_a_write_to_a_read_only_proxy_only_shadows():
+def test_a_write_to_a_read_only_proxy_is_visible_only_in_lua():
     values = {"A": "1", "5": "five"}
     assert run_hook('job.A = "2" return job.A, job[5]', "5.4", Proxy.read_only(values)) == ("2", "five")
     assert values["A"] == "1"
@@ -163,37 +165,37 @@ def test_a_write_to_a_read_only_proxy_only_shadows():
         ("for _ in pairs({[{}] = 1, [{}] = 2}) do end", [("not-modelled", "pairs")]),
     ],
 )
-def test_evidence(version, body, evidence):
-    bench = LuaHarness(hook(f"\n{body}"), version)
-    bench.call(JOB, Proxy.read_only({}))
-    assert [(event.what, event.name) for event in bench.events(Observed)] == evidence
-    assert all((event.call, event.place.line) == (1, 2) for event in bench.events(Observed))
+def test_suspicious_reads_and_writes_are_recorded(version, body, evidence):
+    harness = LuaHarness(hook(f"\n{body}"), version)
+    harness.call(JOB, Proxy.read_only({}))
+    assert [(event.what, event.name) for event in harness.events(Observed)] == evidence
+    assert all((event.call, event.place.line) == (1, 2) for event in harness.events(Observed))
 
 
-def test_a_global_of_an_earlier_call_names_that_call():
-    bench = LuaHarness("limit = 5\n" + hook("if job then last = job else return last, limit end"))
-    bench.call(7)
-    bench.call(None)
-    assert [(event.what, event.call, event.detail) for event in bench.events(Observed)] == [
+def test_reading_a_global_records_the_earlier_call_that_set_it():
+    harness = LuaHarness("limit = 5\n" + hook("if job then last = job else return last, limit end"))
+    harness.call(7)
+    harness.call(None)
+    assert [(event.what, event.call, event.detail) for event in harness.events(Observed)] == [
         ("global-set", 1, ""),
         ("global-read", 2, "1"),
     ]
 
 
-def test_a_top_level_gives_its_evidence_once():
-    bench = LuaHarness("cache = cache or {}\n" + hook(""))
+def test_an_observation_at_the_top_level_is_recorded_once_per_run():
+    harness = LuaHarness("cache = cache or {}\n" + hook(""))
 
     def call_twice():
         for _ in range(2):
-            with bench.script.fresh_state() as state:
+            with harness.script.fresh_state() as state:
                 state.call(HOOK, []).finish(0)
 
-    bench.play(call_twice)
-    assert [(event.what, event.call) for event in bench.events(Observed)] == [("global-absent", None)]
+    harness.run_on_thread(call_twice)
+    assert [(event.what, event.call) for event in harness.events(Observed)] == [("global-absent", None)]
 
 
 @pytest.mark.parametrize("version", VERSIONS)
-def test_watched_tables_pass_for_plain_ones(version):
+def test_tracked_tables_behave_like_plain_tables(version):
     body = """
     local count = 0 for _ in pairs(job) do count = count + 1 end
     table.insert(job.config, "x")
@@ -211,6 +213,6 @@ def test_watched_tables_pass_for_plain_ones(version):
 )
 def test_a_recursion_that_overflows_inside_a_callback_is_the_scripts_error(version, work):
     body = f"\nreturn setmetatable({{}}, {{__index = function(t, k) {work} return t[k] end}}).x"
-    bench = LuaHarness(hook(body), version)
-    assert "stack overflow" in bench.call({"id": 1}).message
-    assert bench.events(CallEnded)[0].failure.place.line == 2
+    harness = LuaHarness(hook(body), version)
+    assert "stack overflow" in harness.call({"id": 1}).message
+    assert harness.events(CallEnded)[0].failure.place.line == 2

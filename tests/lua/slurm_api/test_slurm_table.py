@@ -1,4 +1,4 @@
-"""The `slurm` table, against what a real Slurm gave in recorded.json."""
+"""Compares the `slurm` table with results from a real Slurm, which are in recorded.json."""
 
 import json
 from pathlib import Path
@@ -22,19 +22,19 @@ def as_recorded(value):
 
 
 @pytest.mark.parametrize("function", ["time_str2mins", "to_json", "to_yaml", "from_json", "from_yaml"])
-def test_helpers_give_what_slurm_gave(function):
+def test_helper_functions_return_the_recorded_results(function):
     argument = 'load("return " .. job)()' if function.startswith("to_") else "job"
-    bench = LuaHarness(hook(f"return pcall(slurm.{function}, {argument})"))
+    harness = LuaHarness(hook(f"return pcall(slurm.{function}, {argument})"))
     found = {}
     for text in RECORDED[function]:
-        ok, result = bench.call(text).results
+        ok, result = harness.call(text).results
         found[text] = as_recorded(result) if ok.truthy else {"error": result.text}
     assert {text: repr(value) for text, value in found.items()} == {
         t: repr(value) for t, value in RECORDED[function].items()
     }
 
 
-def test_the_table_holds_what_slurms_held():
+def test_the_slurm_table_has_the_recorded_fields():
     (table,) = LuaHarness(hook("return slurm")).call().results
     found = {
         key.text: "function" if item.type == "function" else as_recorded(item) for key, item in table.items()
@@ -46,7 +46,7 @@ def test_the_table_holds_what_slurms_held():
     assert {field.name for field in slurm_table.fields(DECLARATION)} == found.keys()
 
 
-def test_the_globals_are_slurms():
+def test_the_globals_match_the_recorded_ones():
     (table,) = LuaHarness(hook("return _G")).call().results
     assert [key.text for key, _ in table.items() if key.text != "hook"] == RECORDED["globals"]
 
@@ -75,16 +75,16 @@ def test_the_globals_are_slurms():
         ('string.format = string.upper slurm.log_info("x")', "lua: X", False),
     ],
 )
-def test_log_lines(statement, line, muted):
-    bench = LuaHarness(hook(statement))
-    assert bench.call().code == 0
-    assert [(event.text, event.muted) for event in bench.events(Logged)] == [(line, muted)]
+def test_log_functions_write_the_same_lines_as_slurm(statement, line, muted):
+    harness = LuaHarness(hook(statement))
+    assert harness.call().code == 0
+    assert [(event.text, event.muted) for event in harness.events(Logged)] == [(line, muted)]
 
 
-def test_a_log_line_knows_its_place_and_a_negative_level_logs_nothing():
-    bench = LuaHarness(hook('slurm.log(-1, "x")\nslurm.log_info("y")'))
-    bench.call()
-    assert [event.place for event in bench.events(Logged)] == [Place("site.lua", 2)]
+def test_a_log_line_records_its_place_and_a_negative_level_logs_nothing():
+    harness = LuaHarness(hook('slurm.log(-1, "x")\nslurm.log_info("y")'))
+    harness.call()
+    assert [event.place for event in harness.events(Logged)] == [Place("site.lua", 2)]
 
 
 @pytest.mark.parametrize(
@@ -105,19 +105,19 @@ def test_a_log_line_knows_its_place_and_a_negative_level_logs_nothing():
     ],
 )
 def test_errors_point_at_the_users_line(statement, message):
-    bench = LuaHarness(hook(f"\n{statement}"))
-    call = bench.call()
+    harness = LuaHarness(hook(f"\n{statement}"))
+    call = harness.call()
     assert message in call.message
-    assert bench.sim.events[-1].failure.place == Place("site.lua", 2)
+    assert harness.sim.events[-1].failure.place == Place("site.lua", 2)
 
 
 @pytest.mark.parametrize(("tables", "converts"), [(16, True), (17, False)])
-def test_a_value_may_lie_inside_sixteen_tables(tables, converts):
+def test_to_json_accepts_up_to_sixteen_nested_tables(tables, converts):
     assert run_hook(f"return (pcall(slurm.to_json, {'{' * tables}1{'}' * tables}))") is converts
 
 
 @pytest.mark.parametrize("text", ["a: b", "?", " lead", "tab\\there", "two\\nlines", "é", "#x", "it's"])
-def test_text_that_yaml_must_quote_comes_back(text):
+def test_text_that_needs_quoting_survives_a_yaml_round_trip(text):
     assert run_hook(f'local t = "{text}" return slurm.from_yaml(slurm.to_yaml({{[t] = t}}))[t] == t') is True
 
 
@@ -132,29 +132,29 @@ def test_constants_are_floats(version):
 
 
 def test_a_plugin_adds_functions_and_values_and_refreshes_them():
-    said = []
+    messages = []
 
     def user_msg(text):
         if text.type == "table":
             raise BadArgument(1, "no tables")
-        said.append(text.text)
+        messages.append(text.text)
 
     body = 'slurm.log_user("%d jobs", #slurm.jobs) if job then\nslurm.user_msg(job) end'
-    bench = LuaHarness(hook(body), extras={"user_msg": user_msg, "jobs": [1]})
-    bench.call()
-    bench.script.state.set_slurm_entry("jobs", [1, 2])
-    assert bench.call({}).message == f"{PATH}:2: bad argument #1 to 'user_msg' (no tables)"
-    assert said == ["1 jobs", "2 jobs"]
+    harness = LuaHarness(hook(body), extras={"user_msg": user_msg, "jobs": [1]})
+    harness.call()
+    harness.script.state.set_slurm_entry("jobs", [1, 2])
+    assert harness.call({}).message == f"{PATH}:2: bad argument #1 to 'user_msg' (no tables)"
+    assert messages == ["1 jobs", "2 jobs"]
 
 
 def test_a_plugin_may_have_a_smaller_table_and_its_own_log():
     lines = []
-    bench = LuaHarness(
+    harness = LuaHarness(
         hook('slurm.log_info("a") print("b", 1) return slurm.to_json, slurm.NO_VAL, slurm.SUCCESS'),
         declaration=replace(DECLARATION, slurm_only=("log", "log_info", "SUCCESS")),
         write_log=lambda level, text: lines.append((level, text)),
         print_logs=True,
     )
-    call = bench.play(lambda: bench.script.load().call(HOOK, [], results=None))
+    call = harness.run_on_thread(lambda: harness.script.load().call(HOOK, [], results=None))
     assert [result.raw for result in call.results] == [None, None, 0.0]
     assert lines == [("info", "a"), ("info", "b\t1")]

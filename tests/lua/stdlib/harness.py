@@ -1,4 +1,4 @@
-"""Runs Lua text on a simulated host."""
+"""Runs Lua source on a simulated host and collects its output."""
 
 from typing import NamedTuple
 
@@ -13,18 +13,18 @@ VERSIONS = ("5.1", "5.3", "5.4")
 
 
 class ScriptRun(NamedTuple):
-    rig: HostHarness
+    host: HostHarness
     output: str
     failure: str
 
 
 def run_script(source, version="5.4", scenario="title: test", files=None, links=None):
-    rig = HostHarness(scenario, {"main.lua": source, **(files or {})}, links)
-    lua = LuaEnvironment(rig.sim, rig.shell, version)
-    rig.shell.stubs.lua_handler = LuaStubs(lua).answer
+    host = HostHarness(scenario, {"main.lua": source, **(files or {})}, links)
+    lua = LuaEnvironment(host.sim, host.shell, version)
+    host.shell.stubs.lua_handler = LuaStubs(lua).answer
     script = LuaScript(
-        lua, PluginDeclaration("test", "test", "main.lua", ()), "/etc/slurm/main.lua", rig.process()
+        lua, PluginDeclaration("test", "test", "main.lua", ()), "/etc/slurm/main.lua", host.process()
     )
-    rig.on_thread(lambda: (script.load(), script.close()))
+    host.on_thread(lambda: (script.load(), script.close()))
     failure = script.failure.message if script.failure else ""
-    return ScriptRun(rig, "".join(event.text for event in rig.events(Printed)) + failure, failure)
+    return ScriptRun(host, "".join(event.text for event in host.events(Printed)) + failure, failure)

@@ -1,4 +1,4 @@
-"""io, os, package and the stand-ins print what a distribution's Lua prints."""
+"""io, os, package and the built-in cjson and posix give the same output as the installed Lua."""
 
 import shutil
 import subprocess
@@ -121,7 +121,7 @@ SNIPPETS = {
 
 @pytest.mark.parametrize("version", VERSIONS)
 @pytest.mark.parametrize("name", SNIPPETS)
-def test_like_the_stock_interpreter(name, version, tmp_path):
+def test_the_output_matches_the_installed_lua(name, version, tmp_path):
     lua = shutil.which(f"lua{version}") or pytest.skip(f"needs lua{version}")
     source = PREAMBLE + SNIPPETS[name]
     (tmp_path / "main.lua").write_text(source)

@@ -1,4 +1,4 @@
-"""What only the simulation can show: time, events, stubs, guards and limits."""
+"""Tests the behaviour of the libraries that is specific to the simulation: time, events, stubs and limits."""
 
 import pytest
 
@@ -7,41 +7,39 @@ from tests.lua.stdlib.harness import VERSIONS, run_script
 from workbench.sim import EPOCH
 from workbench.trace.events import CommandStarted, FileChanged, Observed, Place, StubWanted
 
-each_version = pytest.mark.parametrize("version", VERSIONS)
+every_version = pytest.mark.parametrize("version", VERSIONS)
 
 
-@each_version
+@every_version
 def test_all_clocks_agree(version):
     source = """
         os.execute("sleep 60"); require("posix").sleep(30); io.open("f", "w"):close()
         print(os.time(), os.date("%T"), math.floor(os.clock()), io.popen("date +%s; stat -c %Y f"):read("*a"))
     """
-    assert run_script(source, version).output.split() == [
-        *(str(EPOCH + 90), "00:01:30", "90"),
-        *(str(EPOCH + 90),) * 2,
-    ]
+    now = str(EPOCH + 90)
+    assert run_script(source, version).output.split() == [now, "00:01:30", "90", now, now]
 
 
-def test_piped_commands_run_side_by_side():
+def test_popen_commands_run_concurrently():
     run = run_script('local a, b = io.popen("sleep 4"), io.popen("sleep 5"); a:close(); b:close()')
-    assert run.rig.seconds == 5
+    assert run.host.seconds == 5
 
 
 def test_commands_and_writes_are_events_with_their_line():
-    rig = run_script('os.execute("true")\nlocal f = io.open("/tmp/f", "a")\nf:write("x")\nf:close()').rig
-    assert [(event.line, event.place) for event in rig.events(CommandStarted)] == [
+    host = run_script('os.execute("true")\nlocal f = io.open("/tmp/f", "a")\nf:write("x")\nf:close()').host
+    assert [(event.line, event.place) for event in host.events(CommandStarted)] == [
         ("true", Place("main.lua", 1))
     ]
-    assert [(event.effect.content, event.place.line) for event in rig.events(FileChanged)] == [
+    assert [(event.effect.content, event.place.line) for event in host.events(FileChanged)] == [
         (b"", 2),
         (b"x", 4),
     ]
 
 
-@each_version
+@every_version
 def test_a_file_left_open_is_written_when_the_state_closes(version):
-    rig = run_script('kept = io.open("/tmp/f", "w"); kept:write("late")', version).rig
-    assert rig.machines.files("n1").read("/tmp/f") == b"late"
+    host = run_script('kept = io.open("/tmp/f", "w"); kept:write("late")', version).host
+    assert host.machines.files("n1").read("/tmp/f") == b"late"
 
 
 @needs_jail
@@ -54,26 +52,26 @@ def test_lua_and_a_real_shell_share_files():
     assert run_script(source).output == "LOWER\n"
 
 
-@each_version
+@every_version
 def test_a_stub_replaces_any_module_and_a_mounted_one_keeps_its_name(version):
     scenario = "stubs: {modules: {cjson: own.lua}}\nmachine: {mounts: {/opt/lua: lib}}"
     files = {"own.lua": "return 'own'", "lib/m.lua": "\nos.execute('true')"}
     run = run_script(
         'package.path = "/opt/lua/?.lua"; require("m"); print((require("cjson")))', version, scenario, files
     )
-    assert (run.output, run.rig.events(CommandStarted)[0].place) == ("own\n", Place("lib/m.lua", 2))
+    assert (run.output, run.host.events(CommandStarted)[0].place) == ("own\n", Place("lib/m.lua", 2))
 
 
-def test_what_is_missing_is_a_finding():
-    rig = run_script('\npcall(require, "socket.http")\nlocal _ = require("posix").mkfifo').rig
-    assert [(event.kind, event.name) for event in rig.events(StubWanted)] == [("module", "socket.http")]
-    assert [(problem.rule, problem.line) for problem in rig.problems] == [
+def test_a_missing_module_or_posix_function_is_a_finding():
+    host = run_script('\npcall(require, "socket.http")\nlocal _ = require("posix").mkfifo').host
+    assert [(event.kind, event.name) for event in host.events(StubWanted)] == [("module", "socket.http")]
+    assert [(problem.rule, problem.line) for problem in host.problems] == [
         ("not-modelled", 2),
         ("not-modelled", 3),
     ]
 
 
-@each_version
+@every_version
 def test_a_forked_child_execs_a_stub_and_can_be_killed(version):
     source = """
         local posix = require("posix")
@@ -94,12 +92,12 @@ def test_a_forked_child_execs_a_stub_and_can_be_killed(version):
     """
     scenario = "stubs: {commands: [{match: mover --to 'a b', stdout: moved, exit: 3, takes: 7}]}"
     run = run_script(source, version, scenario)
-    assert (run.output, run.rig.seconds, run.rig.problems) == ("0\tmoved\texited\t3\nkilled\t15\n", 7, [])
+    assert (run.output, run.host.seconds, run.host.problems) == ("0\tmoved\texited\t3\nkilled\t15\n", 7, [])
 
 
 def test_reading_a_pipe_that_the_script_keeps_open_is_a_hang():
     run = run_script('local posix = require("posix")\nposix.read(posix.pipe(), 1)')
-    assert [(event.what, event.place.line) for event in run.rig.events(Observed)] == [("hang", 2)]
+    assert [(event.what, event.place.line) for event in run.host.events(Observed)] == [("hang", 2)]
 
 
 COUNTER = """
@@ -113,11 +111,11 @@ end
 LUA_STUB = "stubs: {commands: [{match: ^tool, lua: stub.lua}]}"
 
 
-@each_version
+@every_version
 def test_a_lua_stub_keeps_state(version):
     source = """print(io.popen("tool 'a b' && tool c || echo in | tool plain"):read("*a"))"""
     run = run_script(source, version, LUA_STUB, {"stub.lua": COUNTER})
-    assert (run.output, run.rig.seconds) == ("a b1c2n1rootin\n\n", 4)
+    assert (run.output, run.host.seconds) == ("a b1c2n1rootin\n\n", 4)
 
 
 @pytest.mark.parametrize(
@@ -132,11 +130,11 @@ def test_a_lua_stub_keeps_state(version):
 )
 def test_a_broken_lua_stub_is_a_finding(stub, message):
     run = run_script('print(os.execute("tool"))', "5.4", LUA_STUB, {"stub.lua": stub})
-    assert any(message in problem.message and problem.file == "stub.lua" for problem in run.rig.problems)
+    assert any(message in problem.message and problem.file == "stub.lua" for problem in run.host.problems)
 
 
-@each_version
-def test_no_path_leads_to_the_users_files(version, tmp_path):
+@every_version
+def test_a_script_cannot_reach_the_real_file_system(version, tmp_path):
     secret = tmp_path / "secret.lua"
     secret.write_text("print('private')")
     source = f"""
@@ -144,15 +142,15 @@ def test_no_path_leads_to_the_users_files(version, tmp_path):
         for _, path in ipairs({{ "{secret}", "/etc/slurm/../../..{secret}", "/etc/slurm/out", "made" }}) do
             package.path = path
             print(io.open(path) or loadfile(path) or io.open(path, "w") or pcall(io.lines, path)
-                or pcall(dofile, path) or pcall(require, "x") or package.loadlib(path, "*") or "refused")
+                or pcall(dofile, path) or pcall(require, "x") or package.loadlib(path, "*") or "rejected")
         end
         os.rename("{secret}", "/tmp/stolen"); os.remove("{secret}"); os.execute("rm -rf {tmp_path}")
     """
-    assert run_script(source, version, links={"out": str(secret)}).output == "refused\n" * 4
+    assert run_script(source, version, links={"out": str(secret)}).output == "rejected\n" * 4
     assert secret.read_text() == "print('private')"
 
 
-@each_version
+@every_version
 def test_a_file_of_bytecode_is_not_loaded(version):
     source = r"""
         local f = io.open("/tmp/b.lua", "wb"); f:write("#\n\27Lua"); f:close()
@@ -172,7 +170,7 @@ def test_a_file_of_bytecode_is_not_loaded(version):
         ("while true do os.tmpname() end", "50 files"),
     ],
 )
-def test_no_pcall_holds_up_an_exit_or_a_limit(body, message):
+def test_pcall_cannot_catch_an_exit_or_a_limit(body, message):
     scenario = "machine: {limits: {output_mb: 1, files_mb: 1, files: 50}}"
     run = run_script(f"pcall(function() {body} end); print('went on')", "5.4", scenario)
     assert message in run.failure
@@ -180,7 +178,7 @@ def test_no_pcall_holds_up_an_exit_or_a_limit(body, message):
 
 
 @pytest.mark.parametrize("version", ["5.1", "5.4"])
-def test_odd_arguments_never_break_the_engine(version):
+def test_invalid_arguments_never_cause_an_internal_error(version):
     source = r"""
         local odd = { 0 / 0, 1 / 0, -1, 2 ^ 53, 0, 3, "", "f", "w", "\255\0", "/", {}, { 0 / 0 }, print }
         local function try_all(library, skipped, make)

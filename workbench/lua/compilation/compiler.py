@@ -1,4 +1,4 @@
-"""Makes bare Lua runtimes, and compiles each source once: a fresh state only loads bytecode."""
+"""Creates Lua runtimes and compiles Lua source. Bytecode is cached, so a new state only has to load it."""
 
 import codecs
 import re
@@ -15,16 +15,18 @@ from workbench.trace.model import LuaVersion
 _DUMP = b"""
 local load, dump = loadstring or load, string.dump
 return function(source, name, strip)
-  local body, problem = load(source, name)
-  return body and dump(body, strip) or false, problem or false
+  local body, message = load(source, name)
+  return body and dump(body, strip) or false, message or false
 end
 """
-# This only saves parsing data files and the like, in which `return` is followed by a table or a number.
+# This quick check avoids parsing data files, in which `return` is followed by a table or a number.
 _MAY_HAVE_TAIL_CALL = re.compile(rb"\breturn\b\s*[-(A-Za-z_]")
 
 
 class CompiledChunk(NamedTuple):
-    bytecode: bytes  # Empty if it did not compile.
+    """The bytecode of a Lua chunk, or its syntax error."""
+
+    bytecode: bytes  # This is empty if there is an error.
     error: bytes
 
 
@@ -33,27 +35,28 @@ def lupa_module(version: LuaVersion) -> ModuleType:
     return import_module(f"lupa.lua{version.replace('.', '')}")
 
 
-def _refuse_attribute(*_: object) -> NoReturn:
-    raise AttributeError("Python objects are closed to Lua")
+def _deny_attribute_access(*_: object) -> NoReturn:
+    raise AttributeError("Lua code cannot access the attributes of Python objects")
 
 
 def new_runtime(version: LuaVersion) -> Any:
+    """Create a Lua runtime from which no attribute of a Python object can be accessed."""
     return lupa_module(version).LuaRuntime(
         encoding=None,
         register_eval=False,
         register_builtins=False,
         unpack_returned_tuples=True,
-        attribute_handlers=(_refuse_attribute, _refuse_attribute),
+        attribute_handlers=(_deny_attribute_access, _deny_attribute_access),
     )
 
 
 @cache
 def lua_release(version: LuaVersion) -> str:
-    """Such as "Lua 5.4.8"."""
-    built = re.search(
+    """Return the exact Lua release that lupa contains, for example "Lua 5.4.8"."""
+    match = re.search(
         rb"\$Lua(?:Version)?: (Lua [\d.]+)", Path(lupa_module(version).__file__ or "").read_bytes()
     )
-    return built[1].decode() if built else f"Lua {version}"
+    return match[1].decode() if match else f"Lua {version}"
 
 
 @cache
@@ -63,10 +66,13 @@ def _dumper(version: LuaVersion) -> Any:
 
 @cache
 def compile_prelude(version: LuaVersion, module: bytes) -> bytes:
-    """One of our own Lua files, without lines: they are no steps, and show in no message."""
+    """Compile one of the workbench's own Lua files.
+
+    Line numbers are stripped, so that its lines do not count as steps or appear in error messages.
+    """
     source = (resources.files("workbench.lua") / f"{module.decode()}.lua").read_bytes()
-    code, problem = _dumper(version)(source, b"=?", True)
-    assert code, f"{module!r}: {problem!r}"
+    code, error = _dumper(version)(source, b"=?", True)
+    assert code, f"{module.decode()}.lua does not compile: {error.decode()}"
     return bytecode.without_lines(code, version) if version == "5.1" else bytes(code)
 
 
@@ -86,17 +92,17 @@ def compile_script(version: LuaVersion, source: bytes, chunk_name: bytes) -> Com
         source = strip_file_header(source, version)
     if source.startswith(b"\x1b"):
         return CompiledChunk(b"", b"attempt to load a binary chunk (mode is 't')")
-    code, problem = _dumper(version)(source, chunk_name, False)
+    code, error = _dumper(version)(source, chunk_name, False)
     if not code:
-        return CompiledChunk(b"", problem)
-    if _MAY_HAVE_TAIL_CALL.search(source) and (marked := parenthesize_library_tail_calls(source)) != source:
+        return CompiledChunk(b"", error)
+    if _MAY_HAVE_TAIL_CALL.search(source) and (edited := parenthesize_library_tail_calls(source)) != source:
         # The parentheses can exceed Lua's limit on nesting. The calls then stay as they are.
-        parenthesized, _ = _dumper(version)(marked, chunk_name, False)
+        parenthesized, _ = _dumper(version)(edited, chunk_name, False)
         code = bytecode.without_tail_calls(code, version, parenthesized or code)
     return CompiledChunk(code, b"")
 
 
 def runnable_lines(version: LuaVersion, source: bytes) -> frozenset[int]:
-    """The lines of a file on which a breakpoint can stop; none if it does not compile."""
+    """Return the lines at which a breakpoint can stop. The set is empty if the source does not compile."""
     code = compile_script(version, source, b"@").bytecode
     return bytecode.runnable_lines(code, version) if code else frozenset()

@@ -17,10 +17,11 @@ _FUNCTIONS = re.compile(
     rb"|format|tostring|next|pairs|print|require|dofile|load(?:file|string)?|raw[gs]et|[gs]etmetatable"
     rb"|[gs]etfenv|collectgarbage"
 )
-_METHODS = frozenset(b"format rep read write lines seek close".split())  # Of strings and of files.
+# These are methods of strings and files.
+_METHODS = frozenset(b"format rep read write lines seek close".split())
 _LIBRARIES = frozenset(b"io os debug slurm bit32 coroutine posix math string table _G _ENV".split())
 _REQUIRES_LIBRARY = re.compile(rb"(?:pcall\s*\(\s*)?require\W+(?:%b)\b" % b"|".join(_LIBRARIES))
-_BODIES = ("function_declaration", "function_definition")
+_FUNCTION_NODES = ("function_declaration", "function_definition")
 _MAX_ALIAS_DEPTH = 16
 _LANGUAGE = Language(tree_sitter_lua.language())
 _QUERY = """
@@ -40,12 +41,12 @@ def parenthesize_library_tail_calls(source: bytes) -> bytes:
     text = re.sub(rb"[\0\x80-\xff]", b"_", source).replace(b"\r", b"\n").replace(b"global", b"Global")
     captures = QueryCursor(_query()).captures(Parser(_LANGUAGE).parse(text).root_node)
     tail_calls = [call for call in captures.get("returned", ()) if len(_children(call.parent)) == 1]
-    names = _Names(captures)
-    calls = [call for call in tail_calls if names.is_library_function(call.children[0])]
-    marks = [(call.start_byte, b"(") for call in calls] + [(call.end_byte, b")") for call in calls]
+    definitions = _Definitions(captures)
+    calls = [call for call in tail_calls if definitions.is_library_function(call.children[0])]
+    insertions = [(call.start_byte, b"(") for call in calls] + [(call.end_byte, b")") for call in calls]
     result = bytearray(source)
-    for offset, mark in sorted(marks, reverse=True):
-        result[offset:offset] = mark
+    for offset, parenthesis in sorted(insertions, reverse=True):
+        result[offset:offset] = parenthesis
     return bytes(result)
 
 
@@ -54,7 +55,7 @@ def _query() -> Query:
     return Query(_LANGUAGE, _QUERY)
 
 
-class _Names:
+class _Definitions:
     """The variables and fields that a chunk defines, each with the expression that gives it its value."""
 
     def __init__(self, captures: dict[str, list[Node]]) -> None:
@@ -121,14 +122,15 @@ class _Names:
             if _text(children[0]) == b"assert":
                 return any(self._is_from_library(first, depth + 1) for first in _children(children[-1])[:1])
             return _text(children[0]).startswith(b"io.")
-        if node.type in ("parenthesized_expression", "binary_expression"):  # Such as `loadstring or load`.
+        # For example, `loadstring or load`.
+        if node.type in ("parenthesized_expression", "binary_expression"):
             return self._is_from_library(children[0], depth + 1)
         if node.type not in ("identifier", "dot_index_expression"):
             return False
         variable = name, scope = self._variable(node)
         for value in reversed(self._values.get(variable, ())):
             # The last value counts. But within `loadstring = loadstring or load`, the one before it does.
-            if not value.start_byte <= node.start_byte < value.end_byte or value.type in _BODIES:
+            if not value.start_byte <= node.start_byte < value.end_byte or value.type in _FUNCTION_NODES:
                 return self._is_from_library(value, depth + 1)
         if children:
             return self._is_from_library(children[0], depth + 1)

@@ -1,17 +1,18 @@
--- Addresses that repeat from run to run: each object is numbered when it is first printed.
+-- Deterministic addresses for tostring and string.format. An object gets its address when it is first
+-- printed.
 local core = ...
 local addresses = {}
 local type, tostring = type, tostring
 local OBJECTS = { table = true, ["function"] = true, thread = true, userdata = true }
-local known, count = setmetatable({}, { __mode = "k" }), 0
+local assigned, count = setmetatable({}, { __mode = "k" }), 0
 
 function addresses.address(value)
-    if not known[value] then
+    if not assigned[value] then
         count = count + 1
         local heap = (core.seed * 257 + core.state_id * 61) % 0x10000
-        known[value] = string.format("0x55%04x%06x", heap, 0x1000 + count * 0x40)
+        assigned[value] = string.format("0x55%04x%06x", heap, 0x1000 + count * 0x40)
     end
-    return known[value]
+    return assigned[value]
 end
 
 local function metafield(value, name)
@@ -19,8 +20,8 @@ local function metafield(value, name)
     return metatable and rawget(metatable, name)
 end
 
--- Whether Lua would print the value's address.
-function addresses.is_printed(value)
+-- Returns whether Lua would print the value's address.
+function addresses.shows_address(value)
     return OBJECTS[type(value)] and metafield(value, "__tostring") == nil
 end
 
@@ -52,7 +53,7 @@ function addresses.tostring(...)
     return tostring(text)
 end
 
--- string.format, for arguments whose addresses it would show. Lua has already accepted them.
+-- string.format for arguments whose addresses appear in the output. The caller has validated the arguments.
 function addresses.format(template, ...)
     local values, position = core.pack(...), 0
     template = string.gsub(template, "%%([^%a%%]*)([%a%%])", function(flags, conversion)
@@ -64,16 +65,16 @@ function addresses.format(template, ...)
         if conversion == "p" and (OBJECTS[type(value)] or type(value) == "string") then
             values[position] = addresses.address(value)
             return "%" .. flags .. "s"
-        elseif conversion == "s" and addresses.is_printed(value) then
+        elseif conversion == "s" and addresses.shows_address(value) then
             values[position] = addresses.tostring(value)
         end
     end)
     return string.format(template, core.unpack(values, 1, values.n))
 end
 
-function addresses.any_printed(template, ...)
+function addresses.format_shows_address(template, ...)
     for position = 1, select("#", ...) do
-        if addresses.is_printed((select(position, ...))) then
+        if addresses.shows_address((select(position, ...))) then
             return true
         end
     end

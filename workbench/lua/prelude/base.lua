@@ -1,4 +1,4 @@
--- The base functions that would reveal that a table is tracked, and the small remaining globals.
+-- Replacements for the base functions that would reveal a tracked table, and a few other small globals.
 local core = ...
 local tracked = core.import("prelude/tracked_tables")
 local is_tracked, type, select = tracked.is_tracked, type, select
@@ -11,7 +11,7 @@ function base.getmetatable(...)
     elseif type((...)) == "table" then
         return getmetatable((...))
     end
-    core.tainted = true -- All strings share one.
+    core.tainted = true -- All strings share one metatable, which the script could now change.
     return core.rethrow("getmetatable", pcall(getmetatable, ...))
 end
 
@@ -50,7 +50,7 @@ function base.rawset(...)
     return core.rethrow("rawset", pcall(rawset, ...))
 end
 
--- For Lua 5.3, which distributions build to honour `__ipairs`.
+-- This is used only in Lua 5.3, which Linux distributions build with support for `__ipairs`.
 function base.ipairs(...)
     local metatable = debug.getmetatable((...))
     if metatable and rawget(metatable, "__ipairs") ~= nil then
@@ -62,8 +62,8 @@ function base.ipairs(...)
     return ipairs(...)
 end
 
-function base.slurm_backtrace_on_error(problem)
-    return problem
+function base.slurm_backtrace_on_error(message)
+    return message
 end
 
 base.utf8 = {}

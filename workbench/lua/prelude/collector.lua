@@ -1,5 +1,5 @@
--- Finalizers run at points that repeat: when the script asks for a collection, when many objects wait
--- for one, and when the state closes. Until then their objects are pinned.
+-- Makes finalizers deterministic. An object with a finalizer is pinned (kept alive) until the script requests
+-- a collection, many such objects exist, or the state closes.
 local core = ...
 local collector = {}
 local pinned, is_pinned = {}, {}
@@ -7,8 +7,8 @@ local collect_at = 1000
 -- lupa keeps a record of each userdata for as long as the runtime lives.
 local MAX_USERDATA = 500
 
--- The real lua_close comes whenever Python frees the runtime, so it must run nothing of the script's.
--- It finalizes the newest object first, and that is always `core.sentinel`.
+-- The real lua_close runs whenever Python frees the runtime, so it must not run the script's finalizers. It
+-- finalizes the newest object first. That is always `core.sentinel`, whose finalizer is this function.
 local function clear_finalizers()
     core.disconnect()
     for _, object in ipairs(pinned) do
@@ -16,7 +16,7 @@ local function clear_finalizers()
     end
 end
 
--- Once the state is closed: nothing of it may be finalized while the runtime serves another.
+-- Removes the finalizers of a closed state, so that they cannot run while another state uses the runtime.
 function collector.release()
     clear_finalizers()
     if core.sentinel then
@@ -68,7 +68,7 @@ local function pin(object)
     return object
 end
 
--- For an object whose finalizer is the script's own.
+-- Pins an object whose finalizer was written by the script.
 function collector.pin(object)
     core.tainted = true
     return pin(object)
@@ -86,7 +86,7 @@ function collector.newproxy(...)
     return collector.pin(core.rethrow("newproxy", pcall(newproxy, ...)))
 end
 
--- What lua_close would run, as ordinary lines that count and can be stepped.
+-- Returns a function that runs the finalizers as lua_close would. Their lines count as ordinary steps.
 function collector.finalizer()
     return function()
         for index = #pinned, 1, -1 do
@@ -99,13 +99,13 @@ function collector.finalizer()
     end
 end
 
--- The true figure would differ under a debugger.
-local NOMINAL_KB = 64
+-- The script sees a constant memory usage, because the real one would change under the debugger.
+local REPORTED_KB = 64
 local stopped, mode = false, "incremental"
 
 function collector.gcinfo()
-    core.observe("not-modelled", "collectgarbage", "its count of memory is always " .. NOMINAL_KB .. " KiB")
-    return NOMINAL_KB
+    core.observe("not-modelled", "collectgarbage", "it always reports " .. REPORTED_KB .. " KiB in use")
+    return REPORTED_KB
 end
 
 function collector.collectgarbage(...)

@@ -1,12 +1,13 @@
--- The first chunk of every runtime: the only way to call Python, the line hook, and protected calls.
--- The prelude is compiled without line numbers and keeps the real globals; scripts get `core.globals`.
+-- The first chunk that every runtime loads. It contains the only bridge to Python, the line hook and the
+-- protected calls. The prelude (the files in this folder) is compiled without line numbers and uses Lua's
+-- real globals. A script sees only `core.globals`.
 local version, seed, memory_limit_kb = ...
 local gateway
 
 local error, getinfo, sethook, select = error, debug.getinfo, debug.sethook, select
 local core = { version = version, seed = seed, coroutines = {}, userdata_count = 0 }
 
--- Nothing in here needs the real machine, so a bug in the prelude cannot give a script access to it.
+-- The prelude does not need the real machine. Removing these keeps a bug from exposing it to a script.
 os = { date = os.date, time = os.time, difftime = os.difftime }
 package.loaded.python = nil
 python, io, package, require, module, dofile, loadfile, print = nil
@@ -17,7 +18,7 @@ core.pack = table.pack or function(...)
 end
 core.load = loadstring or load
 
--- How many more lines may run before Python must be called, and how many Python allowed at first.
+-- The number of lines that may still run before Python is called, and the number that Python last allowed.
 local lines_left, granted = 0, 0
 local last_line, aborting, gc_has_run
 
@@ -28,7 +29,7 @@ local function handle_reply(budget, error_kind, ...)
     if not error_kind then
         return ...
     elseif error_kind == "abort" then
-        -- From now on every line raises, so no pcall can hold the unwinding up.
+        -- Every later line raises an error too, so a pcall cannot stop the unwinding.
         aborting, lines_left, granted = true, 0, 0
         error("aborted", 0)
     end
@@ -51,6 +52,7 @@ local function check_memory()
     end
 end
 
+-- Calls the Python callback with the given name (see scripts/gateway.py).
 function core.python(...)
     if gc_has_run then
         check_memory()
@@ -64,7 +66,7 @@ function core.check_allocation(bytes)
     end
 end
 
--- A few lines can double a string past any limit, so each cycle of the collector asks for a check.
+-- A few lines can grow a string beyond any limit, so memory is checked after each garbage collection cycle.
 local function watch_collector()
     local function cycle_ended()
         gc_has_run, granted, lines_left = true, granted - lines_left, 0
@@ -78,11 +80,13 @@ local function watch_collector()
 end
 watch_collector()
 if version == 51 then
-    collectgarbage("setstepmul", 0) -- Whole cycles: its steps do not grow with what was allocated.
+    -- This makes Lua 5.1 run whole cycles, because its incremental steps do not grow with the amount
+    -- allocated.
+    collectgarbage("setstepmul", 0)
 end
 
--- A runtime serves one state after another. These modules keep nothing of a state and hand a script no
--- table, so they are reused. The others are run again for each state.
+-- A runtime is reused for successive states. These modules are loaded only once, because they keep no data of
+-- a state and give no table to a script. All other modules are run again for each state.
 local REUSABLE = {
     ["prelude/errors"] = true, ["prelude/key_order"] = true, ["prelude/iteration"] = true,
     ["prelude/current_line"] = true, ["prelude/global_modules"] = true, ["prelude/sort"] = true,
@@ -91,7 +95,7 @@ local REUSABLE = {
 local api = {}
 local chunks, reusable, modules = {}, { ["prelude/core"] = api }, {}
 
-local function chunk_of(name)
+local function load_chunk(name)
     chunks[name] = chunks[name] or core.load(call_python("import", name)) or error("C stack overflow", 0)
     return chunks[name]
 end
@@ -99,7 +103,7 @@ end
 function core.import(name)
     local module = reusable[name] or modules[name]
     if not module then
-        module = chunk_of(name)(core)
+        module = load_chunk(name)(core)
         if REUSABLE[name] then
             reusable[name] = module
         else
@@ -109,6 +113,7 @@ function core.import(name)
     return module
 end
 
+-- These functions of other modules are available as `core.NAME`. A module is loaded on first use.
 local HELPERS = {
     fail = "errors", bad_argument = "errors", type_error = "errors", check_string = "errors",
     check_number = "errors", check_integer = "errors", check_type = "errors", rethrow = "errors",
@@ -121,8 +126,8 @@ setmetatable(core, {
 })
 core.muted, core.on_muted_line, core.call = false, false, false
 
--- Asking Lua which file a line is in costs more than the rest of the hook. It is done only once a state
--- has several chunks: on lines with a breakpoint, and on the first lines of each call.
+-- Looking up the file of a line costs more than the rest of the hook. It is therefore done only if a state
+-- has several chunks, and then only on lines with a breakpoint and on the first lines of each call.
 local TRACKED_LINES = 2000
 local MAX_HITS = 1000
 -- A line is handled once `lines_left` is at most its entry in `thresholds`. One comparison then checks both
@@ -135,7 +140,7 @@ local break_lines, break_thresholds = {}, NO_LINES
 local thresholds = break_thresholds
 local main_source, several_chunks, tracked_source, tracked_line
 local to_track = 0
-local hits -- By source and line, while coverage is collected.
+local hits -- While coverage is collected, this holds the hit counts by source and line.
 
 local function update_thresholds()
     thresholds = (hits or to_track > 0) and setmetatable({}, EVERY_LINE) or break_thresholds
@@ -156,7 +161,7 @@ local function handle_line(line)
     end
     local source = several_chunks and getinfo(3, "S").source or main_source
     if to_track > 0 then
-        if string.byte(source) == 64 then -- "@": a file
+        if string.byte(source) == 64 then -- The name of a file's chunk starts with "@".
             tracked_source, tracked_line = source, line
         end
         to_track = to_track - 1
@@ -174,13 +179,13 @@ local function handle_line(line)
         if count < MAX_HITS then
             lines[line] = count + 1
         elseif not several_chunks and not break_lines[line] then
-            thresholds[line] = 0 -- A hot line goes back to full speed.
+            thresholds[line] = 0 -- Stop counting this line, so that it runs at full speed.
         end
     end
     if lines_left <= 0 or break_lines[line] then
         check_memory()
         if call_python("line", source, line) then
-            error("timed out", 4) -- As from Slurm's hook: at the caller of the running function.
+            error("timed out", 4) -- Like Slurm's hook, this blames the caller of the running function.
         end
     end
 end
@@ -214,6 +219,7 @@ function core.muted_pcall(...)
 end
 
 local observed = {}
+-- Reports evidence for a finding to Python, at most once for each line of a call.
 function core.observe(what, name, detail)
     if not core.muted then
         local key = what .. name .. (last_line or 0)
@@ -264,7 +270,8 @@ local function end_run(...)
     return used, source, line, ...
 end
 
--- Returns the lines not yet reported, the last line's source and number, and what pcall would.
+-- Runs a function with the line hook on. Returns the number of lines not yet reported to Python, the source
+-- and number of the last line, and then the results of pcall.
 function api.run(budget, call, body, ...)
     lines_left, granted, last_line, observed, core.call = budget, budget, nil, {}, call or false
     if several_chunks then
@@ -279,16 +286,17 @@ function api.begin_state(new_gateway, state_id)
     gateway, core.state_id, core.default_environment = new_gateway, state_id, false
     break_lines, break_thresholds, hits, several_chunks, to_track = {}, NO_LINES, nil, false, 0
     update_thresholds()
-    if version == 51 then -- It can load nothing while it handles an overflow of the C stack.
+    if version == 51 then -- Lua 5.1 cannot load a module while it handles a C stack overflow.
         for _, name in ipairs({ "errors", "evaluate", "inspect", "key_order", "current_line", "stack" }) do
-            chunk_of("prelude/" .. name)
+            load_chunk("prelude/" .. name)
         end
     end
 end
 
 local MAX_REUSE_KB = 1024
 
--- Whether the runtime can serve another state. `core.tainted` says that this one may have changed it.
+-- Ends the state, and returns whether the runtime can be reused. `core.tainted` is set if the script may have
+-- changed something that the next state would see.
 function api.end_state()
     if modules["prelude/collector"] then
         modules["prelude/collector"].release()
@@ -325,12 +333,12 @@ function api.set_breakpoints(lines)
     update_thresholds()
 end
 
--- Starts counting lines afresh, and gives the counts so far.
+-- Returns the hit counts so far, and starts counting from zero.
 function api.take_coverage()
-    local so_far = hits
+    local counts = hits
     hits = {}
     update_thresholds()
-    return so_far
+    return counts
 end
 
 -- Lets the script continue after code that the user typed was aborted.

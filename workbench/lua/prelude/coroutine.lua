@@ -1,4 +1,5 @@
--- The script's coroutines: each gets the line hook, and `core.coroutines` lists those now running.
+-- The script's coroutine library. Each coroutine gets the line hook, and `core.coroutines` lists the ones
+-- that are running.
 local core = ...
 local running = core.coroutines
 
@@ -13,7 +14,7 @@ local function create(name, ...)
     return thread
 end
 
-local function resumed(depth, ...)
+local function after_resume(depth, ...)
     running[depth] = nil
     return ...
 end
@@ -21,7 +22,7 @@ end
 local function resume(thread, ...)
     local depth = #running + 1
     running[depth] = thread
-    return resumed(depth, coroutine.resume(thread, ...))
+    return after_resume(depth, coroutine.resume(thread, ...))
 end
 
 function library.create(...)
@@ -40,17 +41,17 @@ local function unwrap(thread, ok, ...)
     if ok then
         return ...
     end
-    local problem = ...
+    local message = ...
     if coroutine.close and coroutine.status(thread) == "dead" then
-        local closed, last_problem = coroutine.close(thread)
+        local closed, close_message = coroutine.close(thread)
         if not closed then
-            problem = last_problem
+            message = close_message
         end
     end
-    if type(problem) == "string" or core.version == 51 and type(problem) == "number" then
-        core.fail(problem)
+    if type(message) == "string" or core.version == 51 and type(message) == "number" then
+        core.fail(message)
     end
-    error(problem, 0)
+    error(message, 0)
 end
 
 function library.wrap(...)

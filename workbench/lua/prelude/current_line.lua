@@ -1,4 +1,5 @@
--- The innermost line that is in a file. Only Python asks, on the main thread, and for each log line.
+-- Finds the innermost running line that belongs to a file. Python calls this for every log line, always on
+-- the main Lua thread.
 local core = ...
 local getinfo = debug.getinfo
 local current_line = {}
@@ -17,7 +18,7 @@ function current_line.find()
                 break
             elseif info.currentline > 0 then
                 local source = (thread and getinfo(thread, level, "S") or getinfo(level, "S")).source
-                if string.byte(source) == 64 then -- "@"
+                if string.byte(source) == 64 then -- The name of a file's chunk starts with "@".
                     return source, info.currentline
                 end
             end

@@ -1,11 +1,12 @@
--- The script's debug library. It serves the script's own functions and frames, and nothing of ours.
+-- The script's debug library. It gives access only to the script's functions and frames, not the prelude's.
 local core = ...
 local stack, tracked = core.import("prelude/stack"), core.import("prelude/tracked_tables")
-core.tainted = true -- It can set the metatables of whole types.
+core.tainted = true -- This library can set the metatable of a whole type.
 local library = { getuservalue = debug.getuservalue, setuservalue = debug.setuservalue }
 
--- The optional first argument: how many places it takes, and the coroutine unless it is the running one.
-local function thread_of(first)
+-- Parses the optional thread argument. Returns the number of arguments that it takes up (0 or 1), and the
+-- coroutine unless it is the running one.
+local function parse_thread(first)
     if type(first) ~= "thread" then
         return 0, nil
     end
@@ -19,7 +20,7 @@ local FIELDS = {
 }
 
 function library.getinfo(...)
-    local skip, thread = thread_of(...)
+    local skip, thread = parse_thread(...)
     local subject, options = select(skip + 1, ...)
     options = options == nil and (core.version == 51 and "flnSu" or "flnStu")
         or core.check_string(skip + 2, "debug.getinfo", ...)
@@ -41,16 +42,16 @@ function library.getinfo(...)
         info = stack.as_c_function({})
         info.func = subject
     end
-    local chosen = {}
+    local result = {}
     for option in string.gmatch(options, ".") do
         for _, field in ipairs(FIELDS[option]) do
-            chosen[field] = info[field]
+            result[field] = info[field]
         end
     end
-    return chosen
+    return result
 end
 
-local function function_text(frame)
+local function describe_function(frame)
     if frame.namewhat ~= "" then
         local kind = (core.version == 51 or frame.namewhat == "global") and "function" or frame.namewhat
         return "in " .. kind .. " '" .. frame.name .. "'"
@@ -71,7 +72,7 @@ end
 local TRACEBACK_FRAMES = 22
 
 function library.traceback(...)
-    local skip, thread = thread_of(...)
+    local skip, thread = parse_thread(...)
     local message, level = select(skip + 1, ...)
     local given = message ~= nil or core.version == 51 and select("#", ...) > skip
     if given and type(message) ~= "string" and type(message) ~= "number" then
@@ -83,16 +84,17 @@ function library.traceback(...)
     for index = math.max(level, 0) + 1, math.min(#frames, level + TRACEBACK_FRAMES) do
         local frame = frames[index]
         local line = frame.currentline > 0 and frame.currentline .. ":" or ""
-        lines[#lines + 1] = frame.short_src .. ":" .. line .. " " .. function_text(frame)
+        lines[#lines + 1] = frame.short_src .. ":" .. line .. " " .. describe_function(frame)
         lines[#lines + 1] = frame.istailcall and "(...tail calls...)" or nil
     end
     lines[#lines + 1] = #frames > level + TRACEBACK_FRAMES and "..." or nil
     return table.concat(lines, "\n\t")
 end
 
--- Temporaries may hold what the prelude left in them, and loops trust their hidden variables.
-local function access_local(name, setting, ...)
-    local skip, thread = thread_of(...)
+-- Implements getlocal and setlocal. Temporaries are hidden, because they can contain the prelude's values. A
+-- loop's internal variables cannot be read or set, because Lua does not check their types.
+local function access_local(name, is_write, ...)
+    local skip, thread = parse_thread(...)
     local level, index = core.check_integer(skip + 1, name, ...), core.check_integer(skip + 2, name, ...)
     local frame = stack.visible_frames(thread, level + 1)[level + 1]
     if not frame then
@@ -100,22 +102,22 @@ local function access_local(name, setting, ...)
     elseif not frame.level or index == 0 or index < 0 and core.version == 51 or math.abs(index) > 1e6 then
         return nil
     end
-    local where = thread and { thread, frame.level, index } or { frame.level, index }
-    local found, value = debug.getlocal(core.unpack(where))
-    if not found or index > 0 and string.find(found, "temporary)", 1, true) then
+    local arguments = thread and { thread, frame.level, index } or { frame.level, index }
+    local variable, value = debug.getlocal(core.unpack(arguments))
+    if not variable or index > 0 and string.find(variable, "temporary)", 1, true) then
         return nil
-    elseif string.find(found, "^%(for") then
-        return not setting and found or nil, nil
-    elseif setting then
-        local count = #where + 1
-        where[count] = select(skip + 3, ...)
-        return (debug.setlocal(core.unpack(where, 1, count)))
+    elseif string.find(variable, "^%(for") then
+        return not is_write and variable or nil, nil
+    elseif is_write then
+        local count = #arguments + 1
+        arguments[count] = select(skip + 3, ...)
+        return (debug.setlocal(core.unpack(arguments, 1, count)))
     end
-    return found, value
+    return variable, value
 end
 
 function library.getlocal(...)
-    local subject, index = select(thread_of(...) + 1, ...)
+    local subject, index = select(parse_thread(...) + 1, ...)
     if type(subject) == "function" and core.version > 51 then
         return core.rethrow("debug.getlocal", pcall(debug.getlocal, subject, index))
     end
@@ -153,8 +155,8 @@ function library.setmetatable(...)
         tracked.untrack(value)
     end
     local result = core.rethrow("debug.setmetatable", pcall(debug.setmetatable, ...))
-    local finalized = type(value) == "userdata" or type(value) == "table" and core.version > 51
-    if finalized and metatable and rawget(metatable, "__gc") ~= nil then
+    local can_have_finalizer = type(value) == "userdata" or type(value) == "table" and core.version > 51
+    if can_have_finalizer and metatable and rawget(metatable, "__gc") ~= nil then
         core.import("prelude/collector").pin(value)
     end
     return result
@@ -162,13 +164,13 @@ end
 
 local registry = {}
 function library.getregistry()
-    core.observe("not-modelled", "debug.getregistry", "it gives an empty table")
+    core.observe("not-modelled", "debug.getregistry", "it returns an empty table")
     return registry
 end
 
 function library.sethook(...)
-    if select(thread_of(...) + 1, ...) ~= nil then
-        core.observe("not-modelled", "debug.sethook", "the hook is never called")
+    if select(parse_thread(...) + 1, ...) ~= nil then
+        core.observe("not-modelled", "debug.sethook", "the debug hook is never called")
     end
 end
 
@@ -177,7 +179,7 @@ function library.gethook()
 end
 
 function library.debug()
-    core.observe("not-modelled", "debug.debug", "it returns at once")
+    core.observe("not-modelled", "debug.debug", "it returns immediately")
 end
 
 if core.version == 51 then

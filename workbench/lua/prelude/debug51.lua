@@ -1,4 +1,4 @@
--- Lua 5.1's function environments. The real globals are never handed out, and the prelude's never replaced.
+-- getfenv and setfenv for Lua 5.1. A script cannot get the real globals or change the prelude's environment.
 local core = ...
 local stack = core.import("prelude/stack")
 local environments = {}

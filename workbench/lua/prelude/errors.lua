@@ -1,8 +1,8 @@
--- Errors worded and placed as Lua's own C functions do it.
+-- Raises errors with the same wording and position as Lua's own C functions.
 local core = ...
 local errors = {}
 
--- The nearest frame of the script, and the frame that it called.
+-- Returns the script's innermost frame, and the frame that it called.
 local function call_site()
     local callee
     for level = 2, 250 do
@@ -24,7 +24,7 @@ function errors.where()
     return caller.short_src .. ":" .. caller.currentline .. ": "
 end
 
--- An error that Lua itself raised inside the prelude or its hook gets the script's position.
+-- Adds the script's position to an error that Lua raised inside the prelude or the line hook.
 function errors.add_position(message)
     local rest = string.match(message, "^%?:[-%d?]+: (.*)")
     if not rest and message ~= "invalid order function for sorting" and message ~= "stack overflow" then
@@ -42,31 +42,31 @@ function errors.fail_without_position(message)
     error(message, 0)
 end
 
-function errors.bad_argument(position, name, why)
+function errors.bad_argument(position, name, reason)
     local caller, callee = call_site()
     if caller and callee.what ~= "C" then
         name = callee.name ~= "" and callee.name or string.match(name, "[^.]*$")
         if callee.namewhat == "method" then
             position = position - 1
             if position == 0 then
-                local reason = core.version == 51 and " (" .. why .. ")" or ""
-                errors.fail("calling '" .. name .. "' on bad self" .. reason)
+                local suffix = core.version == 51 and " (" .. reason .. ")" or ""
+                errors.fail("calling '" .. name .. "' on bad self" .. suffix)
             end
         end
     elseif core.version == 51 then
         name = "?"
     end
-    errors.fail("bad argument #" .. position .. " to '" .. name .. "' (" .. why .. ")")
+    errors.fail("bad argument #" .. position .. " to '" .. name .. "' (" .. reason .. ")")
 end
 
 function errors.type_error(position, name, expected, ...)
     local value = select(position, ...)
-    local found = select("#", ...) < position and "no value" or type(value)
+    local actual = select("#", ...) < position and "no value" or type(value)
     local metatable = core.version > 51 and debug.getmetatable(value)
     if metatable and type(rawget(metatable, "__name")) == "string" then
-        found = rawget(metatable, "__name")
+        actual = rawget(metatable, "__name")
     end
-    errors.bad_argument(position, name, expected .. " expected, got " .. found)
+    errors.bad_argument(position, name, expected .. " expected, got " .. actual)
 end
 
 function errors.check_type(position, name, expected, ...)
@@ -106,21 +106,22 @@ function errors.check_integer(position, name, ...)
     return integer
 end
 
--- Takes what pcall gave for one of Lua's own functions, and raises as if the script had called it.
+-- Takes the results of a pcall of one of Lua's own functions. Returns the function's results, or raises its
+-- error as if the script had called it directly.
 function errors.rethrow(name, ok, ...)
     if ok then
         return ...
     end
-    local problem = ...
-    local has_position = type(problem) == "string" and string.find(problem, "^[^\n]-:%d+: ")
-    if has_position or type(problem) ~= "string" or problem == "not enough memory" then
-        error(problem, 0)
+    local message = ...
+    local has_position = type(message) == "string" and string.find(message, "^[^\n]-:%d+: ")
+    if has_position or type(message) ~= "string" or message == "not enough memory" then
+        error(message, 0)
     end
-    local position, why = string.match(problem, "^bad argument #(%d+) to '.-' %((.*)%)$")
+    local position, reason = string.match(message, "^bad argument #(%d+) to '.-' %((.*)%)$")
     if position then
-        errors.bad_argument(tonumber(position), name, why)
+        errors.bad_argument(tonumber(position), name, reason)
     end
-    errors.fail(problem)
+    errors.fail(message)
 end
 
 return errors

@@ -1,4 +1,4 @@
--- Text typed by the user, run as if it stood in a paused frame.
+-- Evaluates Lua code that the user entered, in the scope of a paused stack frame.
 local core = ...
 local stack, tracked = core.import("prelude/stack"), core.import("prelude/tracked_tables")
 local inspect = core.import("prelude/inspect")
@@ -6,6 +6,7 @@ local evaluate = {}
 local CHUNK_NAME = "=input"
 local INSTRUCTION_LIMIT, INSTRUCTIONS_PER_LINE = 20000000, 40
 
+-- These functions have no side effects, so a watch expression may call them.
 local PURE = { [type] = true, [tonumber] = true, [rawequal] = true, [select] = true }
 for _, name in ipairs({ "byte", "find", "len", "lower", "match", "sub", "upper" }) do
     PURE[string[name]] = true
@@ -14,7 +15,7 @@ for _, name in ipairs({ "abs", "ceil", "floor", "max", "min" }) do
     PURE[math[name]] = true
 end
 
-local function scope_of(frame, locals)
+local function new_scope(frame, locals)
     local variables, globals = {}, core.version == 51 and frame and getfenv(frame.func) or core.globals
     for _, upvalue in ipairs(frame and inspect.upvalues_of(frame) or {}) do
         variables[upvalue.name], upvalue.is_upvalue = upvalue, true
@@ -49,22 +50,24 @@ end
 
 local function compile(source, scope)
     if string.byte(source) == 27 then
-        return nil, "binary chunks are not loaded"
+        return nil, "a binary chunk cannot be evaluated"
     elseif core.version > 51 then
         return load(source, CHUNK_NAME, "t", scope)
     end
-    local body, problem = loadstring(source, CHUNK_NAME)
-    return body and setfenv(body, scope), problem
+    local body, message = loadstring(source, CHUNK_NAME)
+    return body and setfenv(body, scope), message
 end
 
--- Runs in a coroutine, because hooks are off in a thread that is paused inside one.
+-- Runs a function with an instruction limit. Returns whether it was stopped for calling an impure function,
+-- and its results. It uses a coroutine, because Lua disables hooks in a thread that is paused inside a hook.
 local function run_bounded(body, pure_only, varargs)
     local thread, impure, executed = coroutine.create(body), false, 0
     local function count_instructions(instructions)
         executed = executed + instructions
         if executed > INSTRUCTION_LIMIT then
             if coroutine.running() == thread then
-                debug.sethook(function() error("it runs for too long", 0) end, "", 1) -- Past any pcall.
+                -- Raising at every instruction gets past any pcall.
+                debug.sethook(function() error("it runs for too long", 0) end, "", 1)
             end
             error("it runs for too long", 0)
         end
@@ -90,24 +93,24 @@ local function run_bounded(body, pure_only, varargs)
     return impure, results
 end
 
--- Returns "impure", or "error" and the problem, or "ok" and a table of results with its size.
+-- Returns "impure", or "error" and the error value, or "ok" with a table of results and their count.
 function evaluate.run(source, frame_index, statements, pure_only)
     local frame = stack.script_frames(frame_index + 1)[frame_index + 1]
     local locals, varargs = frame and inspect.locals_of(frame) or {}, { n = 0 }
     for _, variable in ipairs(locals) do
-        if variable.extra then
-            varargs[variable.extra], varargs.n = variable.value, variable.extra
+        if variable.vararg_index then
+            varargs[variable.vararg_index], varargs.n = variable.value, variable.vararg_index
         end
     end
-    local scope = scope_of(frame, locals)
-    -- The `nil` in front keeps a call from being a tail call, whose caller the check above could not see.
-    local body, problem = compile("return nil, " .. source, scope)
+    local scope = new_scope(frame, locals)
+    -- The `nil` prevents a tail call, which would hide the caller from the purity check in run_bounded.
+    local body, message = compile("return nil, " .. source, scope)
     local first = 3
     if not body and statements then
-        first, body, problem = 2, compile(source, scope)
+        first, body, message = 2, compile(source, scope)
     end
     if not body then
-        return "error", problem, 0
+        return "error", message, 0
     end
     local impure, results = run_bounded(body, pure_only, varargs)
     for _, variable in ipairs(locals) do
@@ -125,7 +128,7 @@ function evaluate.run(source, frame_index, statements, pure_only)
     return "ok", { core.unpack(results, first, results.n) }, math.max(0, results.n - first + 1)
 end
 
--- The same results for a function of the workbench's user that is no part of Slurm, such as a stub.
+-- Calls a user function, such as a stub, and returns the same values as evaluate.run.
 function evaluate.apply(body, ...)
     local _, results = run_bounded(function(...) return body(...) end, false, core.pack(...))
     if not results[1] then

@@ -1,12 +1,12 @@
--- Which module gives each of the script's globals.
+-- Maps each of the script's globals to the module that implements it.
 local core = ...
 
--- Globals that are a whole module, and those that are one of a module's entries.
+-- A global in MODULES is a whole module. A global in MEMBERS is the module's field of the same name.
 local MODULES = {
     coroutine = "prelude/coroutine", debug = "prelude/debug", math = "prelude/math", table = "prelude/table",
     slurm = "prelude/slurm", io = "stdlib/io", os = "stdlib/os", print = "stdlib/print",
 }
-local PARTS = {
+local MEMBERS = {
     next = "prelude/iteration", pairs = "prelude/iteration", tostring = "prelude/addresses",
     getmetatable = "prelude/base", setmetatable = "prelude/base",
     rawget = "prelude/base", rawset = "prelude/base",
@@ -15,15 +15,16 @@ local PARTS = {
     loadfile = "stdlib/package",
 }
 if core.version == 51 then
-    PARTS.loadstring, PARTS.getfenv, PARTS.setfenv = "prelude/loading", "prelude/debug51", "prelude/debug51"
-    PARTS.gcinfo, PARTS.newproxy, PARTS.module = "prelude/collector", "prelude/collector", "stdlib/package"
+    MEMBERS.loadstring, MEMBERS.module = "prelude/loading", "stdlib/package"
+    MEMBERS.getfenv, MEMBERS.setfenv = "prelude/debug51", "prelude/debug51"
+    MEMBERS.gcinfo, MEMBERS.newproxy = "prelude/collector", "prelude/collector"
 else
-    PARTS.slurm_backtrace_on_error, PARTS.utf8 = "prelude/base", "prelude/base"
+    MEMBERS.slurm_backtrace_on_error, MEMBERS.utf8 = "prelude/base", "prelude/base"
 end
 if core.version == 53 then
-    MODULES.bit32, PARTS.ipairs = "prelude/bit32", "prelude/base"
+    MODULES.bit32, MEMBERS.ipairs = "prelude/bit32", "prelude/base"
 elseif core.version == 54 then
-    PARTS.warn = "prelude/base"
+    MEMBERS.warn = "prelude/base"
 end
 
-return { modules = MODULES, parts = PARTS }
+return { modules = MODULES, members = MEMBERS }

@@ -1,13 +1,13 @@
--- The script's globals: only those listed here and in global_modules.lua. Each is built on first use.
+-- The script's globals. Only those listed here and in global_modules.lua exist. Each is built on first use.
 local core = ...
 local tracked = core.import("prelude/tracked_tables")
 local type, rawget, rawset = type, rawget, rawset
 local global_modules = core.import("prelude/global_modules")
-local MODULES, PARTS = global_modules.modules, global_modules.parts
+local MODULES, MEMBERS = global_modules.modules, global_modules.members
 
 local standard = {
     _VERSION = _VERSION, assert = assert, error = error, pcall = pcall, rawequal = rawequal,
-    ipairs = not PARTS.ipairs and ipairs or nil,
+    ipairs = not MEMBERS.ipairs and ipairs or nil,
     rawlen = rawlen, select = select, tonumber = tonumber, type = type, unpack = unpack, xpcall = xpcall,
     string = core.import("prelude/string"),
 }
@@ -15,14 +15,14 @@ local standard = {
 function core.library(name)
     if standard[name] == nil and MODULES[name] then
         standard[name] = core.import(MODULES[name])
-    elseif standard[name] == nil and PARTS[name] then
-        standard[name] = core.import(PARTS[name])[name]
+    elseif standard[name] == nil and MEMBERS[name] then
+        standard[name] = core.import(MEMBERS[name])[name]
     end
     return standard[name]
 end
 
--- Functions and libraries are read straight from `direct`. Other values are `watched`, so that a read
--- can tell which call set them.
+-- Functions and libraries are stored in `direct`, which Lua reads without a metamethod call. Other values are
+-- stored in `watched`, so that a read can report which hook call set them.
 local direct, watched, set_by, assigned = {}, {}, {}, {}
 
 local function read_missing(_, name)
@@ -65,7 +65,7 @@ end
 local function entries(own_only)
     local all = {}
     if not own_only then
-        for _, names in ipairs({ MODULES, PARTS, standard }) do
+        for _, names in ipairs({ MODULES, MEMBERS, standard }) do
             for name in next, names do
                 all[name] = not assigned[name] and core.library(name) or nil
             end
@@ -86,7 +86,8 @@ standard._G = core.globals
 
 local globals = { standard = standard }
 
--- As lua_getglobal, but an absent hook is no evidence.
+-- Reads a global like lua_getglobal. A missing one is not reported, because Slurm reads it and not the
+-- script.
 function globals.get(name)
     local value = rawget(direct, name)
     if value ~= nil and tracked.is_tracked(core.globals) then
@@ -98,7 +99,7 @@ function globals.get(name)
     end
 end
 
--- Those of the blank-separated names that are not functions.
+-- Takes names separated by spaces, and returns those that are not global functions.
 function globals.missing_functions(names)
     return (string.gsub(names, "%S+", function(name)
         return type(globals.get(name)) == "function" and ""
@@ -109,7 +110,7 @@ function globals.add_noop_function(name)
     standard[name] = function() end
 end
 
--- For a plugin whose `print` logs at info.
+-- Makes `print` write to the log at level info, as it does in some plugins.
 function globals.print_to_log()
     function standard.print(...)
         local texts = core.pack(...)
@@ -120,7 +121,7 @@ function globals.print_to_log()
     end
 end
 
--- A hook, with the file and line at which it is defined.
+-- Returns a hook's function, and the source and line at which it is defined.
 function globals.hook(name)
     local value = globals.get(name)
     local info = type(value) == "function" and debug.getinfo(value, "S") or {}

@@ -1,9 +1,10 @@
--- What Python needs to show values and frames. Nothing here runs a metamethod or changes the state.
+-- Reads values and stack frames for Python. Except for item_flag, nothing here runs a metamethod or changes
+-- the state.
 local core = ...
 local stack, tracked = core.import("prelude/stack"), core.import("prelude/tracked_tables")
 local inspect = {}
 
--- Where a function of the script is defined.
+-- Returns the source and line at which one of the script's functions is defined.
 function inspect.defined_at(body)
     if stack.is_script_function(body) then
         local info = debug.getinfo(body, "S")
@@ -21,17 +22,17 @@ function inspect.is_one_of(value, ...)
     return false
 end
 
-local SORTED_IN_PREVIEWS = 5000
+local MAX_SORTED_PREVIEW_KEYS = 5000
 
--- Keys and values in turn from position `first`, how many of them that is, the size of the table, and
--- the Python object behind a proxy.
+-- Returns a list of alternating keys and values from position `first`, the length of that list, the number of
+-- entries in the table, and the Python object if the table is a proxy.
 function inspect.entries(value, first, limit, preview)
     local entries, keys, flat = tracked.contents(value, true), {}, {}
     for key in next, entries do
         keys[#keys + 1] = key
     end
     local size = #keys
-    if preview and size > SORTED_IN_PREVIEWS then
+    if preview and size > MAX_SORTED_PREVIEW_KEYS then
         keys = {}
         while #keys < limit and rawget(entries, #keys + 1) ~= nil do
             keys[#keys + 1] = #keys + 1
@@ -46,7 +47,7 @@ function inspect.entries(value, first, limit, preview)
     return flat, #flat, size, tracked.proxies[value] and tracked.proxies[value].source
 end
 
--- The globals that the script made or replaced.
+-- Returns the globals that the script defined or replaced.
 function inspect.globals()
     local own, standard = {}, core.import("prelude/globals").standard
     for name, value in next, tracked.contents(core.globals, true) do
@@ -57,9 +58,9 @@ function inspect.globals()
     return own
 end
 
--- Each with its name, value and index; a name that is declared twice comes twice.
+-- Returns a frame's locals, each with its name, value and index. A name that is declared twice appears twice.
 function inspect.locals_of(frame)
-    local found = {}
+    local variables = {}
     local function get(index)
         local name, value
         if frame.thread then
@@ -73,8 +74,8 @@ function inspect.locals_of(frame)
         local name, value = get(index)
         if not name then
             break
-        elseif string.byte(name) ~= 40 then -- "(": Lua's own
-            found[#found + 1] = { name = name, value = value, index = index }
+        elseif string.byte(name) ~= 40 then -- The names of Lua's internal variables start with "(".
+            variables[#variables + 1] = { name = name, value = value, index = index }
         end
     end
     for index = 1, frame.isvararg and 255 or 0 do
@@ -82,18 +83,18 @@ function inspect.locals_of(frame)
         if not name then
             break
         end
-        found[#found + 1] = { name = "...[" .. index .. "]", value = value, extra = index }
+        variables[#variables + 1] = { name = "...[" .. index .. "]", value = value, vararg_index = index }
     end
-    return found
+    return variables
 end
 
 function inspect.upvalues_of(frame)
-    local found = {}
+    local variables = {}
     for index = 1, frame.nups do
         local name, value = debug.getupvalue(frame.func, index)
-        found[index] = { name = name, value = value, index = index }
+        variables[index] = { name = name, value = value, index = index }
     end
-    return found
+    return variables
 end
 
 function inspect.frames(limit)
@@ -112,7 +113,7 @@ function inspect.frames(limit)
     return frames
 end
 
--- The truth of a field of a list's item, as lua_getfield reads it; nil if the item is no table.
+-- Reads a field of a list item as a boolean, like lua_getfield. Returns nil if the item is not a table.
 function inspect.item_flag(list, index, key)
     local item = rawget(list, index)
     if type(item) == "table" then

@@ -1,12 +1,12 @@
--- pairs and next in an order that depends only on the keys and the seed: the sequence first, then the
--- other keys, sorted for seed 0 and else shuffled.
+-- Deterministic pairs and next. The order depends only on the keys and the seed. The sequence 1..n comes
+-- first. The other keys follow, sorted if the seed is 0 and shuffled otherwise.
 local core = ...
 local tracked = core.import("prelude/tracked_tables")
 local next, type, rawget, sort, getmetatable = next, type, rawget, table.sort, debug.getmetatable
 local iteration = {}
 
 local function shuffle(keys, first)
-    -- Lua 5.1 hashes alike in every state; later versions do not.
+    -- Lua 5.1 uses the same hash order in every state, but later versions do not.
     local start = core.seed * 7919 + (core.version > 51 and core.state_id or 0)
     local random = (start % 2147483646 + 1) * 16807 % 2147483647
     for last = #keys, first + 1, -1 do
@@ -16,14 +16,15 @@ local function shuffle(keys, first)
     end
 end
 
-local MIN_KEYS_TO_UNHOOK = 6 -- So many keys are worth turning the line hook off, which slows our code too.
+-- The line hook also slows down the prelude, so it is turned off while this many keys or more are sorted.
+local MIN_KEYS_TO_UNHOOK = 6
 
--- Tables that are walked one after another, such as the items of a list, often have the same names.
--- These are the last ones that were sorted, in order and as a set.
+-- Consecutive tables, such as the items of a list, often have the same keys. The most recently sorted keys
+-- are therefore cached, as a list and as a set.
 local last_sorted, was_sorted = {}, {}
 local MAX_CACHED_KEYS = 500
 
-local function sorted(names, all_known)
+local function sort_names(names, all_known)
     if all_known and #names == #last_sorted then
         return { core.unpack(last_sorted) }
     end
@@ -37,7 +38,7 @@ local function sorted(names, all_known)
     return names
 end
 
-local function keys_of(entries)
+local function ordered_keys(entries)
     local keys, count, all_strings, all_known, unhooked = {}, 0, true, true, false
     for key in next, entries do
         count = count + 1
@@ -50,20 +51,20 @@ local function keys_of(entries)
             debug.sethook()
         end
     end
-    local in_sequence, has_ties = 0, false
+    local sequence_length, has_ties = 0, false
     if all_strings then
-        keys = sorted(keys, all_known)
+        keys = sort_names(keys, all_known)
     else
-        keys, in_sequence, has_ties = core.import("prelude/key_order").sort(entries, keys)
+        keys, sequence_length, has_ties = core.import("prelude/key_order").sort(entries, keys)
     end
     if core.seed ~= 0 then
-        shuffle(keys, in_sequence + 1)
+        shuffle(keys, sequence_length + 1)
     end
     if unhooked then
         debug.sethook(core.hook, "l")
     end
     if has_ties then
-        core.observe("not-modelled", "pairs", "the order of keys that are tables or functions may not repeat")
+        core.observe("not-modelled", "pairs", "the order of table or function keys can vary between runs")
     end
     return keys
 end
@@ -76,11 +77,11 @@ local function entries_of(value)
     return tracked.contents(value)
 end
 
--- The order in which `next` last walked each table. Keys that have gone since stay in it.
-local walks = setmetatable({}, { __mode = "k" })
+-- The key order of the latest traversal of each table by `next`. It still lists keys that were removed since.
+local traversals = setmetatable({}, { __mode = "k" })
 
-local function new_walk(value, entries, first)
-    local keys, position = keys_of(entries), {}
+local function new_traversal(value, entries, first)
+    local keys, position = ordered_keys(entries), {}
     for index = 1, #keys do
         position[keys[index]] = index
     end
@@ -89,20 +90,20 @@ local function new_walk(value, entries, first)
         keys[1], keys[moved] = first, keys[1]
         position[keys[moved]], position[first] = moved, 1
     end
-    walks[value] = { keys = keys, position = position, start = 1 }
-    return walks[value]
+    traversals[value] = { keys = keys, position = position, start = 1 }
+    return traversals[value]
 end
 
-local function is_complete(walk, entries)
+local function is_complete(traversal, entries)
     for key in next, entries do
-        if (walk.position[key] or 0) < walk.start then
+        if (traversal.position[key] or 0) < traversal.start then
             return false
         end
     end
     return true
 end
 
-local function scan(keys, from, entries)
+local function find_present_key(keys, from, entries)
     for index = from, #keys do
         if rawget(entries, keys[index]) ~= nil then
             return index
@@ -110,45 +111,47 @@ local function scan(keys, from, entries)
     end
 end
 
--- Asking for the first key is cheap, as emptiness tests and queues need. New keys are looked for only
--- when a walk goes on from there.
+-- Getting the first key must be cheap, because emptiness tests and queues do it often. The table is checked
+-- for new keys only when the traversal continues to a second key.
 function iteration.next(...)
     local value, key = ...
     if type(value) ~= "table" then
         core.type_error(1, "next", "table", ...)
     end
     local entries = getmetatable(value) and entries_of(value) or value
-    local walk, index = walks[value], nil
+    local traversal, index = traversals[value], nil
     if key == nil then
         if next(entries) == nil then
             return nil
         end
-        index = walk and scan(walk.keys, walk.start, entries)
+        index = traversal and find_present_key(traversal.keys, traversal.start, entries)
         if index then
-            walk.start, walk.unchecked = index, true
+            traversal.start, traversal.unchecked = index, true
         else
-            walk, index = new_walk(value, entries), 1
+            traversal, index = new_traversal(value, entries), 1
         end
     else
-        if not walk or not walk.position[key] or walk.unchecked and not is_complete(walk, entries) then
-            walk = new_walk(value, entries, walk and walk.unchecked and key or nil)
+        if not traversal or not traversal.position[key]
+            or traversal.unchecked and not is_complete(traversal, entries) then
+            traversal = new_traversal(value, entries, traversal and traversal.unchecked and key or nil)
         end
-        walk.unchecked = false
-        if not walk.position[key] and not pcall(next, entries, key) then
+        traversal.unchecked = false
+        if not traversal.position[key] and not pcall(next, entries, key) then
             error("invalid key to 'next'", 0)
         end
-        index = scan(walk.keys, (walk.position[key] or 0) + 1, entries)
+        index = find_present_key(traversal.keys, (traversal.position[key] or 0) + 1, entries)
         if not index then
             return nil
         end
     end
-    return walk.keys[index], rawget(entries, walk.keys[index])
+    return traversal.keys[index], rawget(entries, traversal.keys[index])
 end
 
--- Faster than `next`, as long as it is used as a loop uses it. Each instruction here counts.
+-- Returns an iterator that is faster than `next` when a for loop calls it, and that falls back to `next`
+-- otherwise. This is a hot path.
 local function iterator(value, entries)
-    local keys, index, items = keys_of(entries), 0, entries
-    local current = keys -- Which is no key.
+    local keys, index, items = ordered_keys(entries), 0, entries
+    local current = keys -- This initial value cannot be equal to any key.
     if getmetatable(entries) then
         items = setmetatable({}, { __index = function(_, key) return rawget(entries, key) end })
     end
@@ -190,14 +193,15 @@ function iteration.pairs(...)
     return iterator(value, entries), value, nil
 end
 
--- For conversion to data: keys and values in turn, or nothing if the metatable is protected.
-function iteration.flatten(value, protected_too)
+-- Returns a list of alternating keys and values, and its length. The list is nil if the metatable is
+-- protected.
+function iteration.flatten(value, include_protected)
     local metatable = getmetatable(value)
-    if metatable and not protected_too and rawget(metatable, "__metatable") ~= nil then
+    if metatable and not include_protected and rawget(metatable, "__metatable") ~= nil then
         return nil, 0
     end
     local entries, flat = entries_of(value), {}
-    for index, key in ipairs(keys_of(entries)) do
+    for index, key in ipairs(ordered_keys(entries)) do
         flat[2 * index - 1], flat[2 * index] = key, rawget(entries, key)
     end
     return flat, #flat

@@ -1,9 +1,10 @@
--- Keys of mixed types, in one fixed order.
+-- Sorts table keys of mixed types into a deterministic order.
 local core = ...
 local key_order = {}
 local type, rawget = type, rawget
 
--- Tables and functions have no order but their addresses, so they go by what they hold or where they are.
+-- Returns a sort key for an object. Addresses vary between runs, so a table is identified by its contents and
+-- a function by where it is defined.
 local function fingerprint(object)
     local parts = { type(object) }
     if type(object) == "function" then
@@ -21,7 +22,7 @@ local function fingerprint(object)
     return table.concat(parts, ",")
 end
 
--- Gives whether two of them cannot be told apart.
+-- Sorts the objects, and returns whether any two have the same fingerprint.
 local function sort_objects(objects)
     local fingerprints = {}
     for _, object in ipairs(objects) do
@@ -36,20 +37,21 @@ local function sort_objects(objects)
     return false
 end
 
--- The keys in `found` as 1 to n, other numbers, strings, booleans and objects; n; and whether it has ties.
-function key_order.sort(entries, found)
+-- Sorts `keys` as follows: the sequence 1..n, other numbers, strings, booleans and objects. Returns the
+-- sorted list, n, and whether the order of some objects is undefined.
+function key_order.sort(entries, keys)
     local sorted, length = {}, 0
     while rawget(entries, length + 1) ~= nil do
         length = length + 1
         sorted[length] = length
     end
-    if length == #found then
+    if length == #keys then
         return sorted, length
     end
     local numbers, strings, booleans, objects = {}, {}, {}, {}
     local groups = { number = numbers, string = strings, boolean = booleans }
-    for index = 1, #found do
-        local key = found[index]
+    for index = 1, #keys do
+        local key = keys[index]
         if sorted[key] == nil then
             local group = groups[type(key)] or objects
             group[#group + 1] = key

@@ -1,4 +1,4 @@
--- load and loadstring, for text only: crafted bytecode can read and write any memory.
+-- load and loadstring. They accept only source text, because crafted bytecode can read and write any memory.
 local core = ...
 local loading = {}
 
@@ -8,9 +8,9 @@ local function compile(source, name, mode, environment)
     elseif mode and not string.find(mode, "t", 1, true) then
         return nil, "attempt to load a text chunk (mode is '" .. mode .. "')"
     end
-    local bytecode, problem = core.python("compile", source, name)
+    local bytecode, message = core.python("compile", source, name)
     if not bytecode then
-        return nil, problem
+        return nil, message
     end
     core.chunk_added()
     if core.version == 51 then

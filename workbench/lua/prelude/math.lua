@@ -1,5 +1,5 @@
--- The script's math library: random numbers from the run's seed, and the old functions that
--- distributions keep.
+-- The script's math library. Random numbers come from the run's seed. It includes the deprecated functions
+-- that Linux distributions still build in.
 local core = ...
 local library = {}
 for name, value in next, math do
@@ -16,7 +16,8 @@ end
 next_random()
 
 if core.version == 54 then
-    -- Its generator belongs to the state, so a script's own seed gives what it gives in Slurm.
+    -- Lua 5.4 has its own generator in each state, so a script that sets a seed gets the same numbers as in
+    -- Slurm.
     math.randomseed(state)
     function library.randomseed(...)
         if select("#", ...) == 0 then
@@ -27,7 +28,7 @@ if core.version == 54 then
     end
 else
     function library.random(...)
-        core.rethrow("math.random", pcall(math.random, ...)) -- For its checks.
+        core.rethrow("math.random", pcall(math.random, ...)) -- This only validates the arguments.
         if select("#", ...) == 0 then
             return next_random()
         end
@@ -46,23 +47,23 @@ else
 end
 
 if core.version > 51 then
-    local function number(position, name, ...)
+    local function float(position, name, ...)
         return core.check_number(position, "math." .. name, ...) + 0.0
     end
     library.atan2 = math.atan
     function library.pow(...)
-        return number(1, "pow", ...) ^ number(2, "pow", ...)
+        return float(1, "pow", ...) ^ float(2, "pow", ...)
     end
     function library.log10(...)
-        return math.log(number(1, "log10", ...), 10)
+        return math.log(float(1, "log10", ...), 10)
     end
     for _, name in ipairs({ "cosh", "sinh", "tanh", "frexp" }) do
         library[name] = function(...)
-            return core.python("math", name, number(1, name, ...))
+            return core.python("math", name, float(1, name, ...))
         end
     end
     function library.ldexp(...)
-        return core.python("math", "ldexp", number(1, "ldexp", ...), core.check_integer(2, "math.ldexp", ...))
+        return core.python("math", "ldexp", float(1, "ldexp", ...), core.check_integer(2, "math.ldexp", ...))
     end
 end
 

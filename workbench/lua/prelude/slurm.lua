@@ -1,11 +1,11 @@
--- The `slurm` table. Python knows its names; each is fetched when it is first read.
+-- The `slurm` table. Each field is fetched from Python when the script first reads it.
 local core = ...
 local tracked = core.import("prelude/tracked_tables")
 local type, select, rawget = type, select, rawget
 local data, resolved = {}, {}
 local slurm
 
-local function text_of(value)
+local function to_c_string(value)
     return (type(value) == "string" or type(value) == "number") and value .. "" or "(null)"
 end
 
@@ -14,23 +14,24 @@ local native = {}
 function native.log(...)
     local count = select("#", ...)
     local level = count > 1 and tonumber((select(count - 1, ...))) or 0
-    core.python("log", level, text_of(count > 0 and select(count, ...)))
+    core.python("log", level, to_c_string(count > 0 and select(count, ...)))
 end
 
 function native.error(...)
-    core.python("log", nil, text_of(select("#", ...) > 0 and select(-1, ...)))
+    core.python("log", nil, to_c_string(select("#", ...) > 0 and select(-1, ...)))
 end
 
--- In Slurm each log_* function is a one-line chunk, which looks every name up as it runs and whose text
--- shows in errors. That chunk runs here too, unless the outcome is plain to see.
-local function logger(target, level)
+-- In Slurm, each log_* function is a one-line Lua chunk. It looks up its globals on every call, and its text
+-- appears in error messages. The same chunk is run here if the script has replaced one of those globals or if
+-- formatting fails. Otherwise a faster path gives the same result.
+local function new_logger(target, level)
     local chunk
     local function is_unmodified()
         local globals, strings = core.globals, core.library("string")
-        local holder = core.version == 51 and globals or globals.table
+        local unpack_owner = core.version == 51 and globals or globals.table
         return rawequal(globals.slurm, slurm) and native[target] and rawequal(slurm[target], native[target])
             and rawequal(globals.string, strings) and strings.format == core.format
-            and type(holder) == "table" and holder.unpack == core.unpack
+            and type(unpack_owner) == "table" and unpack_owner.unpack == core.unpack
     end
     return function(...)
         if is_unmodified() then
@@ -63,7 +64,7 @@ local function fetch(name)
             return core.python("slurm.call", name)
         end
     elseif kind == "lua" then
-        value = native[name] or logger(LOGGERS[name][1], LOGGERS[name][2])
+        value = native[name] or new_logger(LOGGERS[name][1], LOGGERS[name][2])
     end
     rawset(data, name, value)
     return value
@@ -95,7 +96,7 @@ end
 
 slurm = tracked.new(data, read_missing, assign, entries)
 
--- Python has a new value for the name.
+-- Discards the cached value of a field after Python has changed it.
 function core.refresh_slurm(name)
     resolved[name] = nil
     rawset(data, name, nil)

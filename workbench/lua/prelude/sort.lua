@@ -1,5 +1,6 @@
--- In a long list, Lua 5.3 and 5.4 take some pivots from the clock, which changes the order of ties and how
--- often a comparison runs. This is the same quicksort with the middle element as its pivot throughout.
+-- A deterministic table.sort. For a long list, Lua 5.3 and 5.4 choose some pivots from the clock, which
+-- changes the order of equal elements and the number of comparisons. This is the same quicksort, but its
+-- pivot is always the middle element.
 local core = ...
 
 local function partition(list, low, high, pivot, compare)
@@ -59,7 +60,7 @@ end
 
 local function less(a, b)
     if not debug.getmetatable(a) and not debug.getmetatable(b) then
-        table.sort({ b, a }) -- Raises in Lua's own words if they cannot be compared.
+        table.sort({ b, a }) -- This raises Lua's own error if the values cannot be compared.
     end
     return a < b
 end

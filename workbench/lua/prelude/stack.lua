@@ -1,5 +1,5 @@
--- The call stack as a script would see it in Slurm: a function of the prelude passes for one C function,
--- and whatever it calls to do its work is left out.
+-- Presents the call stack as a script would see it in Slurm. A function of the prelude appears as a single C
+-- function, and the functions that it calls internally are hidden.
 local core = ...
 local stack = {}
 
@@ -15,11 +15,11 @@ function stack.as_c_function(info)
     }
 end
 
--- At most `limit` frames of a coroutine, or with no `thread` of the running one, innermost first.
--- A frame of the script has its real `level`, counted from the caller of this function.
+-- Returns up to `limit` frames of a coroutine (by default the running one), innermost first. Each of the
+-- script's frames has its real stack `level`, relative to the caller of this function.
 function stack.visible_frames(thread, limit)
     local frames, hidden = {}, {}
-    local function show_hidden()
+    local function flush_hidden()
         local first = #hidden
         while first > 1 and hidden[first].what == "C" do
             first = first - 1
@@ -41,13 +41,13 @@ function stack.visible_frames(thread, limit)
         if not info then
             break
         elseif info.currentline > 0 then
-            show_hidden()
+            flush_hidden()
             info.level = thread and level or level - 1
             frames[#frames + 1] = info
         elseif info.what == "tail" and #hidden == 0 and #frames > 0 then
             frames[#frames + 1] = info
         else
-            if #hidden == 0 and #frames > 0 then -- C functions know no names for what they call.
+            if #hidden == 0 and #frames > 0 then -- A function that is called from C has no name.
                 frames[#frames].name, frames[#frames].namewhat = nil, ""
             end
             hidden[#hidden + 1] = info
@@ -60,7 +60,7 @@ function stack.visible_frames(thread, limit)
     return frames
 end
 
--- The script's own frames through all running coroutines. Only Python calls this, on the main thread.
+-- Returns the script's frames across all running coroutines. Only Python calls this, on the main Lua thread.
 function stack.script_frames(limit)
     local frames = {}
     for depth = #core.coroutines, 0, -1 do
@@ -76,8 +76,8 @@ function stack.script_frames(limit)
     return frames
 end
 
--- Where the script is, for stepping: the innermost coroutine and how many enclose it, how many frames lie
--- under the running function, whether a tail call began that, and which it is.
+-- Returns the script's position, for stepping: a text that identifies the running coroutines, the number of
+-- frames below the running function, whether it was tail-called, and where it is defined.
 function stack.position()
     local frame = stack.script_frames(1)[1]
     if not frame then

@@ -1,4 +1,4 @@
--- The script's string library, which is also what its strings index.
+-- The script's string library. It also provides the methods of strings.
 local core = ...
 local pcall, find, format, rep, type = pcall, string.find, string.format, string.rep, type
 
@@ -15,7 +15,7 @@ function library.format(...)
         return text
     elseif ok then
         local addresses = core.import("prelude/addresses")
-        return addresses.any_printed(...) and addresses.format(...) or text
+        return addresses.format_shows_address(...) and addresses.format(...) or text
     end
     core.rethrow("string.format", ok, text)
 end
@@ -26,7 +26,7 @@ function library.rep(...)
         local size = #core.check_string(1, "string.rep", ...) + 0.0
         size = size + (type(separator) == "string" and #separator or 0)
         local bytes = size * core.check_integer(2, "string.rep", ...)
-        if bytes < 2 ^ 63 then -- Past that, Lua has an error of its own.
+        if bytes < 2 ^ 63 then -- Above this size, Lua raises its own error.
             core.check_allocation(bytes)
         end
     end

@@ -7,7 +7,7 @@ local library = {
     unpack = table.unpack, foreachi = table.foreachi, getn = table.getn, maxn = table.maxn, setn = table.setn,
 }
 
-local MAX_NATIVE_SORT = 128 -- Up to this length, Lua's own sort never looks at the clock.
+local MAX_NATIVE_SORT = 128 -- Up to this length, Lua's own sort is deterministic.
 
 function library.sort(...)
     local list, compare = ...

@@ -1,13 +1,14 @@
--- A tracked table is empty and keeps its entries behind a hidden metatable, which sees every write and every
--- read of an absent name. The script's rawget, pairs and so on use those entries, so it looks ordinary.
+-- Tracked tables let the workbench see every write to a table, and every read of a missing field. A tracked
+-- table is really empty, and a hidden metatable holds its entries. The script's versions of rawget, pairs and
+-- similar functions use those entries, so the table looks ordinary.
 local core = ...
 local tracked = {}
 local getmetatable, rawget, setmetatable = debug.getmetatable, rawget, setmetatable
 local ENTRIES = {}
 
--- The metamethods of tracked tables and proxies, which a watch may run without changing anything.
+-- The metamethods of tracked tables and proxies that a watch expression may run, because they change nothing.
 tracked.side_effect_free = setmetatable({}, { __mode = "k" })
--- Slurm's proxies, each with its Python object and its name.
+-- This maps each proxy to its Python object and its path, such as "job.environment".
 tracked.proxies = setmetatable({}, { __mode = "k" })
 
 function tracked.new(data, missing, assign, entries)
@@ -21,7 +22,7 @@ function tracked.is_tracked(value)
     return metatable ~= nil and rawget(metatable, ENTRIES) ~= nil
 end
 
--- The table whose raw entries are those that the script takes `value` to have.
+-- Returns a plain table with the entries that the script sees in `value`.
 function tracked.contents(value, own_only)
     local metatable = getmetatable(value)
     local entries = metatable and rawget(metatable, ENTRIES)
@@ -35,6 +36,7 @@ function tracked.contents(value, own_only)
     return entries
 end
 
+-- Turns a tracked table into an ordinary table with the same entries.
 function tracked.untrack(value)
     local entries = tracked.contents(value)
     setmetatable(value, nil)
@@ -57,15 +59,15 @@ end
 
 local PATH, CALL = {}, {}
 
-local function field_missing(data, key)
+local function on_missing_field(data, key)
     local metatable = getmetatable(data)
     if core.call == metatable[CALL] and type(key) == "string" then
         core.observe("field-absent", metatable[PATH] .. "." .. key, metatable[PATH])
     end
 end
-tracked.side_effect_free[field_missing] = true
+tracked.side_effect_free[on_missing_field] = true
 
-local function field_assigned(record, key, value)
+local function on_field_assigned(record, key, value)
     if type(key) ~= "string" then
         tracked.untrack(record)
         record[key] = value
@@ -79,13 +81,14 @@ local function field_assigned(record, key, value)
     rawset(data, key, value)
 end
 
--- A hook's argument, or a table in one. Python knows which names Slurm declares and takes back.
+-- Tracks a hook's argument, or a table inside one. Python decides which reads and writes are mistakes,
+-- because it knows which fields Slurm provides and reads back.
 function tracked.new_record(data, path, call)
-    setmetatable(data, { __index = field_missing, [PATH] = path, [CALL] = call })
-    return setmetatable({}, { __index = data, __newindex = field_assigned, [ENTRIES] = data })
+    setmetatable(data, { __index = on_missing_field, [PATH] = path, [CALL] = call })
+    return setmetatable({}, { __index = data, __newindex = on_field_assigned, [ENTRIES] = data })
 end
 
-local function name_of(key, event)
+local function check_key(key, event)
     if type(key) == "string" then
         return key
     end
@@ -95,7 +98,7 @@ end
 function tracked.new_proxy(source, path, writable)
     local metatable = {}
     function metatable.__index(_, key)
-        key = name_of(key, "?")
+        key = check_key(key, "?")
         local value = core.python("proxy.get", source, path, key)
         if value == nil then
             core.observe("field-absent", path .. "." .. key, path)
@@ -104,7 +107,7 @@ function tracked.new_proxy(source, path, writable)
     end
     function metatable.__newindex(proxy, key, value)
         if writable then
-            key = name_of(key, "?")
+            key = check_key(key, "?")
             core.arguments = core.pack(value)
             core.python("proxy.set", source, key)
         else
@@ -118,7 +121,8 @@ function tracked.new_proxy(source, path, writable)
     return proxy
 end
 
--- Values wait here for Python, which must not hold on to one that it got inside a coroutine.
+-- Returns the arguments that were stored for a Python callback. They are not passed directly, because Python
+-- must not keep a Lua value that it received inside a coroutine.
 function tracked.take_arguments()
     local values = core.arguments
     core.arguments = nil

@@ -1,11 +1,13 @@
-"""Slurm's conversion of a Lua value to data, with its refusals."""
+"""Converts a Lua value to plain data as Slurm does, and rejects the values that Slurm rejects."""
 
 from workbench.host.text import decode
 from workbench.lua.runtime.errors import ScriptLimitExceeded
 from workbench.lua.runtime.values import LuaValue
 
 _DEPTH_LIMIT = 16
-_ENTRY_LIMIT = 1_000_000  # Ours: a few tables that hold each other many times are billions of entries.
+# This limit is the workbench's own. A few tables that each contain another one many times can expand to
+# billions of entries.
+_ENTRY_LIMIT = 1_000_000
 
 
 class ConversionError(Exception):
@@ -20,7 +22,7 @@ class TooManyEntries(ConversionError, ScriptLimitExceeded):
     """The value exceeds the workbench's own limit on size."""
 
     def __str__(self) -> str:
-        return f"a table with over {_ENTRY_LIMIT:,} entries in all is too large for the workbench to convert"
+        return f"the workbench cannot convert a table with more than {_ENTRY_LIMIT:,} entries in total"
 
 
 def to_data(root: LuaValue) -> object:

@@ -34,7 +34,7 @@ class LineCoverage:
             self._bytecode[place.file] = code
 
     def collect(self, state: StateHandle) -> None:
-        """Take over a state's counts so far, and make it count from zero."""
+        """Add a state's line counts to the totals, and reset the state's own counts."""
         if self.enabled and (counts := state.interpreter.invoke(b"prelude/core", b"take_coverage")):
             for chunk_name, lines in counts.items():
                 if place := self._source_map.place_of(chunk_name, 1):

@@ -1,25 +1,25 @@
-"""The exceptions with which Python code that a script calls can fail."""
+"""The exceptions that Python callbacks raise to report an error to a Lua script or to end its call."""
 
 
 class ScriptError(Exception):
-    """Becomes a Lua error at the script's line, as from `luaL_error`."""
+    """An error that the script receives with its file and line in front, as from `luaL_error`."""
 
 
 class UnlocatedError(ScriptError):
-    """Becomes a Lua error without a file name and line in front."""
+    """An error that the script receives without a file and line in front."""
 
 
 class BadArgument(Exception):
-    """Becomes Lua's "bad argument #N to 'NAME' (WHY)" at the script's line."""
+    """An error that the script receives as Lua's "bad argument #N to 'NAME' (REASON)"."""
 
-    def __init__(self, position: int, why: str) -> None:
-        super().__init__(position, why)
+    def __init__(self, position: int, reason: str) -> None:
+        super().__init__(position, reason)
         self.position = position
-        self.why = why
+        self.reason = reason
 
 
 class ScriptLimitExceeded(Exception):
-    """Ends the call as a failure with this message. No `pcall` catches it."""
+    """The script exceeded one of the workbench's limits. The call fails, and `pcall` cannot catch this."""
 
 
 class OutOfMemory(ScriptLimitExceeded):

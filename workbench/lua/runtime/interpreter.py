@@ -1,4 +1,7 @@
-"""A Lua runtime with the prelude in it: the way in for Python, and the building of tables."""
+"""Wraps a lupa runtime: calls functions of the prelude and converts Python values to Lua values.
+
+The prelude is the workbench's own Lua code, in the folder `prelude`, which builds the sandbox for a script.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -16,38 +19,39 @@ _UNDECLARED = Field("", "")
 
 
 class PooledRuntime:
-    """A lupa runtime with the prelude loaded. Creating one is slow, so each serves many states in turn."""
+    """A lupa runtime with the prelude loaded. Creating one is slow, so it is reused for successive states."""
 
     def __init__(self, version: LuaVersion, seed: int, memory_mb: int) -> None:
         self.version = version
         self.lua = new_runtime(version)
-        core, number = compile_prelude(version, b"prelude/core"), int(version.replace(".", ""))
+        core, version_number = compile_prelude(version, b"prelude/core"), int(version.replace(".", ""))
         self.invoke: Callable[..., Any] = self.lua.execute(
-            _BOOT, core, number, seed % 2**31, memory_mb * 1024
+            _BOOT, core, version_number, seed % 2**31, memory_mb * 1024
         )
 
 
 class LuaInterpreter:
-    """A runtime while it serves one state."""
+    """One Lua state's access to the pooled runtime that it occupies."""
 
     def __init__(self, runtime: PooledRuntime) -> None:
         self.version = runtime.version
-        self.fields: dict[bytes, Field] = {}  # The declarations of the tables passed in, by their paths.
+        # This maps the path of each table argument, such as "job.layers", to its declaration.
+        self.fields: dict[bytes, Field] = {}
         # `invoke(module, function, *arguments)` calls a function of the prelude.
         self.invoke = runtime.invoke
         self._runtime: PooledRuntime | None = runtime
         self._table_from = runtime.lua.table_from
 
     def close(self) -> PooledRuntime | None:
-        """Gives the runtime, if nothing of this state can show in another."""
+        """End the state. Return the runtime for reuse, unless the state may have changed it permanently."""
         runtime = self._runtime if self.invoke(b"prelude/core", b"end_state") else None
-        self._runtime, self.invoke, self._table_from = None, _closed, _closed
+        self._runtime, self.invoke, self._table_from = None, _raise_closed, _raise_closed
         return runtime
 
     def type_of(self, value: object) -> str:
         if kind := _TYPES.get(type(value)):
             return kind
-        if type(value).__name__ == "_LuaCoroutineFunction":  # How lupa gives one that has not begun.
+        if type(value).__name__ == "_LuaCoroutineFunction":  # lupa's type for an unstarted coroutine.
             return "thread"
         return lupa_module(self.version).lua_type(value) or "userdata"
 
@@ -58,7 +62,10 @@ class LuaInterpreter:
     def push(
         self, value: object, field: Field = _UNDECLARED, path: bytes = b"", call: int | None = None
     ) -> Any:
-        """A Python value for Lua. In a call's arguments, the tables that `field` declares are tracked."""
+        """Convert a Python value to a Lua value.
+
+        In the arguments of a call, the tables that `field` declares are tracked (see tracked_tables.lua).
+        """
         if isinstance(value, str):
             return encode(value)
         if isinstance(value, dict):
@@ -97,7 +104,7 @@ class LuaInterpreter:
         return self.invoke(b"prelude/tracked_tables", b"new_record", table, path, call)
 
     def is_declared(self, path: bytes, name: bytes, writable: bool) -> bool:
-        """Whether Slurm offers that name, as in "job.account", or with `writable` takes it back."""
+        """Return whether Slurm provides a field such as "job.account", or with `writable`, reads it back."""
         field = self.fields.get(path, _UNDECLARED)
         if field.shape == "map":
             return field.writable or not writable
@@ -109,13 +116,17 @@ class LuaInterpreter:
         values = self.invoke(b"prelude/tracked_tables", b"take_arguments")
         return [LuaValue(values[index], self) for index in range(1, values[b"n"] + 1)]
 
-    def flatten(self, table: object, protected_too: bool = False) -> list[tuple[object, object]] | None:
-        """Its entries in the order of `next`; None if it has a `__metatable`."""
-        flat, size = self.invoke(b"prelude/iteration", b"flatten", table, protected_too)
-        return None if flat is None else in_pairs(flat, size)
+    def flatten(self, table: object, include_protected: bool = False) -> list[tuple[object, object]] | None:
+        """Return a table's entries in the order of `next`.
+
+        Returns None if the table has a `__metatable` field, unless `include_protected` is set.
+        """
+        flat, size = self.invoke(b"prelude/iteration", b"flatten", table, include_protected)
+        return None if flat is None else unflatten(flat, size)
 
 
 def inner_field(field: Field, key: object) -> Field:
+    """Return the declaration of one entry of a table."""
     if field.shape == "map":
         return Field("", "", fields=field.fields, shape="record") if field.fields else _UNDECLARED
     for inner in field.fields:
@@ -124,9 +135,10 @@ def inner_field(field: Field, key: object) -> Field:
     return _UNDECLARED
 
 
-def in_pairs(flat: Any, size: int) -> list[tuple[object, object]]:
+def unflatten(flat: Any, size: int) -> list[tuple[object, object]]:
+    """Convert a Lua list of alternating keys and values to pairs."""
     return [(flat[index], flat[index + 1]) for index in range(1, size, 2)]
 
 
-def _closed(*_: object) -> None:
+def _raise_closed(*_: object) -> None:
     raise AssertionError("this Lua state is closed")

@@ -6,9 +6,10 @@ from typing import NoReturn
 from workbench.sim import MILLISECOND, SECOND, Sim
 
 _LINES_PER_US = 10
-_DEADLINE_LINES = 250  # Slurm reads its deadline every 1,000 instructions.
+_DEADLINE_LINES = 250  # Slurm checks the deadline every 1,000 VM instructions.
 _CHARGE_LINES = 20_000
-# Work is measured in lines. A call to the host counts as this many, and as more if it polls.
+# Work is measured in lines. A host call (to a file, a command, the clock or the `slurm` table) counts as this
+# many lines, and as more if it polls.
 _HOST_CALL_WORK, _POLL_WORK = 10, 100
 # In a polling loop, time skips ahead after this much work. The skips grow up to one second.
 _WORK_PER_SKIP = 5_000
@@ -43,19 +44,19 @@ class LineBudget:
     ) -> None:
         self.lines = 0
         self.timed_out = False
-        self.skip_reason = ""  # Why the rest of the time until its deadline was skipped.
-        self.line_limit = False  # It was skipped because the call ran too many lines.
-        self.slowdown_us = 0  # A slowdown that the user asked for and that is still to pass.
+        self.skip_reason = ""  # If the time until the deadline was skipped, this says why.
+        self.line_limit = False  # This is set if the reason was that the call ran too many lines.
+        self.slowdown_us = 0  # This is the part of a what-if slowdown that has not been applied yet.
         self._sim = sim
         self.limits = limits
         self._deadline_us = deadline_us
         self._hang = hang
         self._interval = min(_CHARGE_LINES, limits.configured) if deadline_us is None else _DEADLINE_LINES
-        self._check_at = self._interval
+        self._next_check_line = self._interval
         self._started_us = sim.now_us
         self._host_call_work = self._waits = self._skipped_us = 0
-        self._charged = self._host_call_at = self._timed_out_at = 0  # In lines.
-        self._polled_at = self._waited_at = self._skipped_at = 0  # In work.
+        self._charged = self._host_call_at = self._timed_out_at = 0  # These are line counts.
+        self._polled_at = self._waited_at = self._skipped_at = 0  # These are amounts of work.
 
     def count(self, lines: int) -> None:
         self.lines += lines
@@ -63,8 +64,8 @@ class LineBudget:
 
     @property
     def lines_until_check(self) -> int:
-        """How many lines may run before the line hook must call Python again."""
-        return max(1, min(self._check_at - self.lines, self._sim.alarm_step - self._sim.step))
+        """The number of lines that may run before the line hook must call Python again."""
+        return max(1, min(self._next_check_line - self.lines, self._sim.alarm_step - self._sim.step))
 
     @property
     def _work(self) -> int:
@@ -77,8 +78,8 @@ class LineBudget:
     def check_line(self) -> bool:
         """Return whether Slurm's count hook raises "timed out" at this line."""
         slowed = self._apply_slowdown()
-        if self.lines >= self._check_at:
-            self._check_at = self.lines + self._interval
+        if self.lines >= self._next_check_line:
+            self._next_check_line = self.lines + self._interval
             self._check_infinite_loop()
         elif not slowed:
             return False
@@ -96,14 +97,14 @@ class LineBudget:
         self._host_call_at = self.lines
 
     def after_host_call(self, polled: bool, waited: bool) -> None:
-        """It `polled` if it asked for something that time or another thread can change."""
+        """Count a host call. `polled` means that it read something that time or another thread can change."""
         self._host_call_work += _POLL_WORK if polled else _HOST_CALL_WORK
         if waited:
             self._count_wait()
         elif polled:
             self._count_poll()
         if self._apply_slowdown():
-            self._check_at = self.lines + 1
+            self._next_check_line = self.lines + 1
 
     def finish(self, base_us: int) -> None:
         self._charge(base_us)
@@ -113,10 +114,11 @@ class LineBudget:
         slowed = self.slowdown_us > 0
         while self.slowdown_us:
             slowdown_us, self.slowdown_us = self.slowdown_us, 0
-            self._sim.sleep(slowdown_us, "a slowdown")
+            self._sim.sleep(slowdown_us, "the end of a what-if slowdown")
         return slowed
 
     def _charge(self, base_us: int = 0) -> None:
+        """Let the simulated time pass for the lines that have run since the last charge."""
         duration_us, self._charged = base_us + self._uncharged_us, self.lines
         if duration_us and self._sim.in_thread:
             self._sim.sleep(duration_us)
@@ -126,12 +128,12 @@ class LineBudget:
         self._waits += 1
         over_a_day = self._sim.now_us - self._started_us >= _DAY_US
         if self._waits >= (_LONG_WAIT_LIMIT if over_a_day else _WAIT_LIMIT):
-            self._stop_loop(f"it waited {self._waits:,} times")
+            self._stop_loop(f"it waited {self._waits:,} times (for example, for a command)")
         elif self._work >= self.limits.configured * _POLLING_WORK_FACTOR:
             self._stop_loop(f"it ran {self.lines:,} lines", line_limit=True)
 
     def _count_poll(self) -> None:
-        """A script that has mostly polled for a long time is waiting for a change, so time skips ahead."""
+        """Count a poll. If the script has polled for long, it is waiting for a change, so skip time ahead."""
         work = self._polled_at = self._work
         if work - self._waited_at < self.limits.until_polling:
             self._skipped_at = work
@@ -140,26 +142,27 @@ class LineBudget:
             return
         self.limits.until_polling, self._skipped_at = self.limits.reduced, work
         if self._skipped_us >= _POLLING_LIMIT_US:
-            self._stop_loop("it polled for an hour")
+            self._stop_loop("it polled for an hour of simulated time")
         elif self.lines >= self.limits.configured * _POLLING_WORK_FACTOR:
-            self._stop_loop(f"it polled through {self.lines:,} lines", line_limit=True)
+            self._stop_loop(f"it ran {self.lines:,} lines while polling", line_limit=True)
         skip_us = min(max(MILLISECOND, self._skipped_us // 16), SECOND - self._sim.now_us % SECOND)
         if self._deadline_us is not None and not self.timed_out:
             skip_us = max(0, min(skip_us, self._deadline_us - self._sim.now_us))
         self._skipped_us += skip_us
         self._charged = self.lines  # The skip includes the time for these lines.
-        self._sim.sleep(skip_us, "its loop")
+        self._sim.sleep(skip_us, "the next iteration of its polling loop")
 
     def _check_infinite_loop(self) -> None:
-        done = self.lines - self._timed_out_at if self.timed_out else self._work - self._polled_at
-        if done >= self.limits.until_infinite:
+        work = self.lines - self._timed_out_at if self.timed_out else self._work - self._polled_at
+        if work >= self.limits.until_infinite:
             self.limits.until_infinite = self.limits.reduced
             self._stop_loop(f"it ran {self.lines:,} lines", line_limit=True)
 
-    def _stop_loop(self, why: str, line_limit: bool = False) -> None:
+    def _stop_loop(self, reason: str, line_limit: bool = False) -> None:
+        """Skip to the deadline of a call that loops forever, or report a hang if no deadline can end it."""
         if self.timed_out:
-            self._hang("it catches every timeout and goes on", False)
+            self._hang("it catches every timeout error and keeps running", False)
         if self._deadline_us is None:
-            self._hang(why, line_limit)
-        self.skip_reason, self.line_limit, self._charged = why, line_limit, self.lines
+            self._hang(reason, line_limit)
+        self.skip_reason, self.line_limit, self._charged = reason, line_limit, self.lines
         self._sim.sleep(max(0, self._deadline_us - self._sim.now_us), "its deadline")

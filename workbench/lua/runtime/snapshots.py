@@ -1,4 +1,4 @@
-"""Values and call stacks as the trace keeps them."""
+"""Builds snapshots: the immutable copies of Lua values and call stacks that events contain."""
 
 import marshal
 import re
@@ -8,7 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from workbench.host.text import decode, encode
-from workbench.lua.runtime.interpreter import LuaInterpreter, in_pairs
+from workbench.lua.runtime.interpreter import LuaInterpreter, unflatten
 from workbench.lua.runtime.source_map import SourceMap
 from workbench.lua.runtime.values import Proxy, format_number
 from workbench.trace.events import Frame, Value
@@ -16,20 +16,21 @@ from workbench.trace.events import Frame, Value
 Entries = list[tuple[object, object]]
 
 _MAX_DEPTH = 5
-_MAX_ENTRIES = 200  # Of one table.
-_MAX_VALUES = 1000  # In one snapshot.
-_MAX_LINE = 120  # Characters of a table's text.
+_MAX_ENTRIES = 200  # This limit applies to each table.
+_MAX_VALUES = 1000  # This limit applies to a whole snapshot.
+_MAX_PREVIEW = 120  # This limits the characters in a table's one-line preview.
 _MAX_STRING = 4096
 _MAX_FRAMES = 20
 _CACHE_SIZE = 16_384
-_LITERALS = frozenset({str, bytes, int})  # Not float or bool, since 1 == 1.0 == True.
+# These types are safe as cache keys. Floats and booleans are not, because 1 == 1.0 == True.
+_LITERALS = frozenset({str, bytes, int})
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _UNPRINTABLE = re.compile('[\x00-\x1f"\\\\\x7f-\x9f\u2028\u2029\udc80-\udcff]')
 _ESCAPES = {"\n": "\\n", "\t": "\\t", "\r": "\\r", '"': '\\"', "\\": "\\\\"}
 
 
 def quote_lua_string(value: str | bytes) -> str:
-    """A string as Lua source would spell it."""
+    """Return a string as a Lua literal. A very long string is truncated."""
 
     def escape(match: re.Match[str]) -> str:
         return _ESCAPES.get(match[0]) or "".join(f"\\x{byte:02x}" for byte in encode(match[0]))
@@ -40,27 +41,27 @@ def quote_lua_string(value: str | bytes) -> str:
 
 
 class SnapshotBuilder:
-    """Describes both the Python values that go into a state and the Lua values that come out."""
+    """Builds snapshots of the Python values that are passed to a state and of the Lua values in it."""
 
     def __init__(
         self, interpreter: LuaInterpreter, source_map: SourceMap, cache: dict[object, Value]
     ) -> None:
         self._interpreter = interpreter
         self._source_map = source_map
-        self._cache = cache  # Of the whole run: most arguments come again and again.
+        self._cache = cache  # The whole run shares this, because most arguments occur many times.
         self._values_left = 0
 
     def describe(self, value: object, name: str = "", depth: int = _MAX_DEPTH) -> Value:
         try:
             plain: Any = _without_proxies(value)
             key = (name, depth, marshal.dumps(plain, 2))
-        except ValueError:  # It is a Lua object, or a list with a proxy.
+        except ValueError:  # marshal cannot serialize a Lua object or a list that contains a proxy.
             self._values_left = _MAX_VALUES
             return self._describe(value, name, depth, ())
-        if (found := self._cache.get(key)) is None:
+        if (cached := self._cache.get(key)) is None:
             self._values_left = _MAX_VALUES
-            found = self._intern(key, self._describe(plain, name, depth, ()))
-        return found
+            cached = self._intern(key, self._describe(plain, name, depth, ()))
+        return cached
 
     def function(self, name: str) -> Value:
         return self._cache.get(name) or self._intern(name, Value("function", f"function {name}", name))
@@ -71,9 +72,9 @@ class SnapshotBuilder:
         return self._cache.setdefault(key, value)
 
     def entries(self, value: object, first: int, limit: int, preview: bool = False) -> tuple[Entries, int]:
-        """Some entries of a table or proxy, counted from 0, and how many it has.
+        """Return up to `limit` entries of a table or proxy from position `first`, and the total count.
 
-        Except in a preview, a proxy also lists its names that are nil.
+        Positions start at 0. The fields of a proxy that are nil are included, except in a preview.
         """
         if not isinstance(value, dict | list | tuple | Proxy):
             invoke = self._interpreter.invoke
@@ -81,9 +82,9 @@ class SnapshotBuilder:
                 b"prelude/inspect", b"entries", value, first + 1, limit, preview
             )
             if source is None:
-                return in_pairs(flat, size), total
+                return unflatten(flat, size), total
             value = _proxy_entries(source) | {
-                decode(k): v for k, v in in_pairs(flat, size) if isinstance(k, bytes)
+                decode(k): v for k, v in unflatten(flat, size) if isinstance(k, bytes)
             }
         elif isinstance(value, Proxy):
             value = _proxy_entries(value)
@@ -97,19 +98,19 @@ class SnapshotBuilder:
         return "string" if isinstance(value, str) else self._interpreter.type_of(value)
 
     def key_name(self, key: object) -> str:
-        """`name` or `[key]`, as in a table constructor."""
+        """Format a key as in a table constructor: `name` or `[key]`."""
         text = decode(key) if isinstance(key, bytes) else key
         if isinstance(text, str) and _NAME.fullmatch(text):
             return text
         return f"[{self._describe(key, '', 0, ()).text}]"
 
-    def _entry(self, key: object, item: object, depth: int, enclosing: tuple[object, ...]) -> Value:
+    def _describe_entry(self, key: object, item: object, depth: int, enclosing: tuple[object, ...]) -> Value:
         if type(key) not in _LITERALS or type(item) not in _LITERALS:
             return self._describe(item, self.key_name(key), depth, enclosing)
         # Tables that differ, such as two tasks' variables, still have most entries in common.
-        if found := self._cache.get((key, item)):
+        if cached := self._cache.get((key, item)):
             self._values_left -= 1
-            return found
+            return cached
         return self._intern((key, item), self._describe(item, self.key_name(key), depth, enclosing))
 
     def _describe(self, value: Any, name: str, depth: int, enclosing: tuple[object, ...]) -> Value:
@@ -139,11 +140,11 @@ class SnapshotBuilder:
         if depth == 0 or self._values_left <= 0:
             return Value("table", "{…}", name)
         entries, total = self.entries(table, 0, min(_MAX_ENTRIES, self._values_left), preview=True)
-        fields = tuple([self._entry(key, item, depth - 1, enclosing) for key, item in entries])
+        fields = tuple([self._describe_entry(key, item, depth - 1, enclosing) for key, item in entries])
         text, shown = "", 0
         for field in fields:
             part = field.text if field.name == f"[{shown + 1}]" else f"{field.name} = {field.text}"
-            if len(text) + len(part) > _MAX_LINE:
+            if len(text) + len(part) > _MAX_PREVIEW:
                 break
             text, shown = f"{text}, {part}" if text else part, shown + 1
         if shown < total:
@@ -155,14 +156,17 @@ class SnapshotBuilder:
         return list(self._interpreter.invoke(b"prelude/inspect", b"frames", limit).values())
 
     def frames(self, outermost: str, with_locals: bool = True, limit: int = _MAX_FRAMES) -> tuple[Frame, ...]:
-        """The script's frames, innermost first. Lua does not know the name of the one that C called."""
+        """Return the script's stack frames, innermost first.
+
+        Lua does not know the name of a function that was called from C, so `outermost` supplies it.
+        """
         frames = [
             Frame(
                 _function_name(frame),
                 self._source_map.place_of(frame[b"source"], frame[b"currentline"]),
                 tuple(
                     self.describe(value, name, 2)
-                    for name, value in variables(frame[b"locals"])
+                    for name, value in named_values(frame[b"locals"])
                     if with_locals
                 ),
             )
@@ -173,8 +177,9 @@ class SnapshotBuilder:
         return tuple(frames[:limit])
 
 
-def variables(found: Any) -> list[tuple[str, object]]:
-    return [(decode(variable[b"name"]), variable[b"value"]) for variable in found.values()]
+def named_values(lua_list: Any) -> list[tuple[str, object]]:
+    """Convert a list of variables from prelude/inspect.lua to pairs of name and value."""
+    return [(decode(variable[b"name"]), variable[b"value"]) for variable in lua_list.values()]
 
 
 def _function_name(frame: Any) -> str:

@@ -9,7 +9,7 @@ from workbench.trace.events import Place
 
 
 class SourceMap:
-    """Gives the file name and the `Place` that events use for a simulated path or a Lua chunk."""
+    """Maps a simulated path or the name of a Lua chunk to the file name and `Place` that events use."""
 
     def __init__(self, machines: Machines) -> None:
         self._machines = machines
@@ -33,7 +33,7 @@ class SourceMap:
         return path.removeprefix(f"{PROJECT_ROOT}/")
 
     def place_of(self, chunk_name: bytes, line: int) -> Place | None:
-        """Return None if the chunk was not loaded from a file."""
+        """Return the place of a line in a chunk, or None if the chunk was not loaded from a file."""
         place = self._places.get((chunk_name, line))
         if place is None and chunk_name.startswith(b"@"):
             place = self._places[chunk_name, line] = Place(

@@ -1,4 +1,4 @@
-"""What is running in a Lua state."""
+"""The shared view of a Lua state, and of the code that is running in it."""
 
 from typing import Literal
 
@@ -22,12 +22,12 @@ class Activity(Struct, eq=False):
     call: int | None
     budget: LineBudget
     pause: PauseKind = "line"
-    message: str = ""  # The error or hang at which it is paused.
+    message: str = ""  # If it is paused at an error or a hang, this describes it.
     frames: tuple[Frame, ...] = ()  # The call stack of its last error.
     observed: set[object] = field(default_factory=set)
     logged_bytes: int = 0
-    timed_out_at: Place | None = None  # Where it first timed out.
-    forced_results: list[object] | None = None  # The debugger's replacement for its own results.
+    timed_out_at: Place | None = None  # The line at which it first timed out.
+    forced_results: list[object] | None = None  # Results that the debugger substitutes for the real ones.
 
 
 class StateHandle(Struct, eq=False):
@@ -38,7 +38,8 @@ class StateHandle(Struct, eq=False):
     snapshots: SnapshotBuilder
     source_map: SourceMap
     activity: Activity | None = None
-    # This is set while the state runs the user's own code, such as a watch. Those lines are not counted.
+    # This is set while the state runs code that Slurm would not run, such as a watch expression or a stub.
+    # Those lines are not counted.
     debugger_mode: DebuggerMode | None = None
     # An exception from a callback cannot pass through Lua, so it waits here while Lua unwinds.
     pending_exception: BaseException | None = None

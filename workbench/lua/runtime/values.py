@@ -1,4 +1,4 @@
-"""Values on their way between Python and Lua."""
+"""The types that represent values passed between Python and Lua."""
 
 import math
 from collections.abc import Callable, Iterable, Mapping
@@ -13,12 +13,12 @@ _INT_MIN = -(2**31)
 
 
 def c_string_text(data: bytes) -> str:
-    """What C prints of a string, fit for an event: bytes that are no text are spelled \\xNN."""
+    """Decode a string as C would print it: up to the first NUL. Invalid UTF-8 bytes become \\xNN."""
     return data.partition(b"\0")[0].decode("utf-8", "backslashreplace")
 
 
 def format_number(number: float, version: LuaVersion) -> str:
-    """As `tostring` gives it."""
+    """Format a number as Lua's `tostring` does."""
     if isinstance(number, int) and version != "5.1":
         return str(number)
     text = "-nan" if math.isnan(number) and math.copysign(1, number) < 0 else f"{number:.14g}"
@@ -34,15 +34,15 @@ class ValueReader(Protocol):
 
     def to_number(self, text: bytes) -> float | None: ...
 
-    def flatten(self, table: object, protected_too: bool = False) -> list[tuple[object, object]] | None: ...
+    def flatten(self, table: object, include_protected: bool = ...) -> list[tuple[object, object]] | None: ...
 
 
 class Proxy(Struct, frozen=True, eq=False):
-    """An empty table whose metatable asks Python for each name.
+    """A value that Lua sees as an empty table whose metatable fetches each field from Python.
 
-    `get` gives any value that can be an argument, another proxy too. Without `set`, an assignment only
-    shadows the name. Both may raise `ScriptError` or `BadArgument`. `keys` is for the debugger and for
-    snapshots, so `get` must have no side effect for the names that it lists.
+    `get` may return anything that can be a hook argument, including another proxy. Without `set`, an
+    assignment only shadows the field in Lua. Both may raise `ScriptError` or `BadArgument`. The debugger and
+    snapshots read every field that `keys` lists, so `get` must have no side effects for those.
     """
 
     get: Callable[[str], object]
@@ -51,12 +51,11 @@ class Proxy(Struct, frozen=True, eq=False):
 
     @classmethod
     def read_only(cls, values: Mapping[str, object]) -> Self:
-        """One that is read only."""
         return cls(values.get, keys=values.keys)
 
 
 class LuaValue(Struct, frozen=True):
-    """A value that a script gave, read as the functions of Lua's C interface read it."""
+    """A value from a script, with the conversions that Lua's C API applies when Slurm reads it."""
 
     raw: object
     reader: ValueReader
@@ -71,7 +70,7 @@ class LuaValue(Struct, frozen=True):
 
     @property
     def number(self) -> float | None:
-        """A number, or a string that Lua reads as one."""
+        """The value as a number, or None. A numeric string is converted, as in `lua_tonumber`."""
         raw = self.raw
         if isinstance(raw, bytes):
             raw = self.reader.to_number(raw)
@@ -79,13 +78,13 @@ class LuaValue(Struct, frozen=True):
 
     @property
     def integer(self) -> int:
-        """The number as C cuts it to an `int` on x86-64; 0 if it is none."""
+        """The value cast to a C `int` as on x86-64, or 0 if it is not a number."""
         number = self.number or 0
         return int(number) if _INT_MIN - 1 < number < -_INT_MIN else _INT_MIN
 
     @property
     def data(self) -> bytes | None:
-        """A string, or a number as Lua prints it."""
+        """The value as bytes, or None. A number is converted, as in `lua_tolstring`."""
         if isinstance(self.raw, bytes):
             return self.raw
         number = self.number
@@ -93,12 +92,12 @@ class LuaValue(Struct, frozen=True):
 
     @property
     def text(self) -> str | None:
-        """`data` as C's string functions see it."""
+        """`data` as text, up to the first NUL byte."""
         data = self.data
         return None if data is None else c_string_text(data)
 
     def check_text(self, position: int) -> str:
-        """As `luaL_checkstring`. The value that is assigned to a proxy is argument 3."""
+        """Return the text or raise, like `luaL_checkstring`. A value assigned to a proxy is argument 3."""
         if (text := self.text) is None:
             raise BadArgument(position, f"string expected, got {self.type}")
         return text
@@ -109,6 +108,6 @@ class LuaValue(Struct, frozen=True):
         return number
 
     def items(self) -> "list[tuple[LuaValue, LuaValue]]":
-        """A table's entries in the order of `next`; none for any other value."""
-        entries = self.reader.flatten(self.raw, protected_too=True) if self.type == "table" else None
+        """Return a table's entries in the order of `next`, or an empty list for any other value."""
+        entries = self.reader.flatten(self.raw, include_protected=True) if self.type == "table" else None
         return [(LuaValue(k, self.reader), LuaValue(v, self.reader)) for k, v in entries or ()]

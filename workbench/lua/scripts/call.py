@@ -1,4 +1,4 @@
-"""A hook call that has returned, until its plugin has read the results."""
+"""The outcome of a hook call, as the plugin that made the call sees it."""
 
 from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
@@ -14,11 +14,11 @@ from workbench.trace.events import CallEnded, LuaFailure, Outcome, Place, Timeou
 
 RUNTIME_ERROR, OUT_OF_MEMORY = 7405, 7406
 _STATUS = {RUNTIME_ERROR: "LUA_ERRRUN(Runtime error)", OUT_OF_MEMORY: "LUA_ERRMEM(Memory allocation error)"}
-_RESULTS_SHOWN = 20
+_MAX_RECORDED_RESULTS = 20
 
 
 class CallSite(NamedTuple):
-    """What a call is about; see `CallStarted`."""
+    """The job, step, task or resource that a call is for. `CallStarted` describes the fields."""
 
     job: int | None = None
     job_step: str = ""
@@ -30,9 +30,9 @@ class CallSite(NamedTuple):
 
 
 class PcallResult(Struct):
-    """How a protected call in Lua ended."""
+    """The outcome of a protected call (`lua_pcall`)."""
 
-    values: list[object]  # The results, or the error.
+    values: list[object]  # These are the results, or the error value.
     place: Place | None
     code: int = 0
     failure: LuaFailure | None = None
@@ -58,35 +58,36 @@ class HookCall:
         call: int,
         hook: Hook,
         name: str,
-        arguments: list[tuple[object, object]],  # As given, and as Lua has them.
+        arguments: list[tuple[object, object]],  # Each is a pair of the Python value and the Lua value.
         result: PcallResult,
-        wanted: int | None,
+        expected_results: int | None,
         deadline_us: int | None,
         keep_below: int | None,
         on_finish: Callable[[], object],
     ) -> None:
         self.id = call
         self.name = name
-        self.code = result.code  # 0, or Slurm's code for the error that it raised.
+        self.code = result.code  # This is 0, or Slurm's error code if the hook raised a Lua error.
         self.message = result.failure.message if result.failure else ""
-        self.timed_out = result.timeout is not None  # Also if the script caught that.
+        self.timed_out = result.timeout is not None  # This is true even if the script caught the timeout.
         self.place = result.place  # The last line that ran.
-        self.exit_status = result.exit_status  # Of `os.exit`, which also counts as an error.
+        self.exit_status = result.exit_status  # This is set if it called `os.exit`, which counts as an error.
         values = [] if result.failure else result.values
         self.result_count = len(values)
-        if wanted is not None:
-            values = [*values, *[None] * wanted][:wanted]
+        if expected_results is not None:
+            values = [*values, *[None] * expected_results][:expected_results]
         self.results = [LuaValue(value, state.interpreter) for value in values]
         self._lua = lua
         self._state = state
         self._on_finish = on_finish
         self._arguments = arguments
         self._result = result
-        self._wanted = -1 if wanted is None else wanted
+        self._expected_results = -1 if expected_results is None else expected_results
         self._past_deadline = deadline_us is not None and lua.sim.now_us >= deadline_us
-        self._stack = self._stack_after(hook, keep_below)
+        self._stack = self._final_stack(hook, keep_below)
 
-    def _stack_after(self, hook: Hook, keep_below: int | None) -> tuple[Value, ...]:
+    def _final_stack(self, hook: Hook, keep_below: int | None) -> tuple[Value, ...]:
+        """Return snapshots of the values that the call leaves on the Lua stack."""
         snapshots = self._state.snapshots
         stack = []
         if keep_below is not None:
@@ -94,30 +95,32 @@ class HookCall:
         if self._result.failure:
             return (*stack, snapshots.describe(self._result.values[0], "error"))
         names = iter(hook.results)
-        shown = self.results[:_RESULTS_SHOWN]
-        return (*stack, *(snapshots.describe(value.raw, next(names, "")) for value in shown))
+        recorded = self.results[:_MAX_RECORDED_RESULTS]
+        return (*stack, *(snapshots.describe(value.raw, next(names, "")) for value in recorded))
 
     def log_failure(self, log: Log, caller: str) -> None:
-        """The line of Slurm's shared protected call, if the hook raised."""
+        """If the hook raised an error, log the line that Slurm's wrapper around `lua_pcall` logs."""
         if self._result.failure:
-            log.error(
-                pcall_error_message(caller, self._state.id, len(self._arguments), self._wanted, self._result)
-            )
+            arguments, results = len(self._arguments), self._expected_results
+            log.error(pcall_error_message(caller, self._state.id, arguments, results, self._result))
 
     def read_item_flags(self, argument: int, keys: Sequence[str]) -> list[dict[str, bool] | None]:
-        """For each item that a list argument had, the truth of some fields now; None where no table is."""
-        invoke, (given, items) = self._state.interpreter.invoke, self._arguments[argument]
-        assert isinstance(given, list)
-        found: list[dict[str, bool] | None] = []
-        for index in range(1, len(given) + 1):
+        """Read some fields back from each item of a list argument, as booleans.
+
+        The result is None for an item that the script replaced with something other than a table.
+        """
+        invoke, (original, items) = self._state.interpreter.invoke, self._arguments[argument]
+        assert isinstance(original, list)
+        item_flags: list[dict[str, bool] | None] = []
+        for index in range(1, len(original) + 1):
             flags = {
                 key: invoke(b"prelude/inspect", b"item_flag", items, index, key.encode()) for key in keys
             }
-            found.append(None if None in flags.values() else flags)
-        return found
+            item_flags.append(None if None in flags.values() else flags)
+        return item_flags
 
     def finish(self, rc: int, reading: str = "", payload: bytes | None = None) -> None:
-        """Record the end, with the code that Slurm made of it and how it did so."""
+        """Record the end of the call. `rc` is the code that Slurm derived, and `reading` explains how."""
         result = self._result
         outcome: Outcome = "error" if result.failure else "failed" if rc else "ok"
         overrun: Literal["", "raised", "caught", "outlived"] = "outlived" if self._past_deadline else ""

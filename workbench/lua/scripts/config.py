@@ -9,7 +9,7 @@ from workbench.slurm.declarations import PluginDeclaration
 
 
 class ScriptConfig(Struct, frozen=True):
-    """What a Lua state needs to know about its script. `Script` describes the fields."""
+    """What a Lua state needs to know about its script. `LuaScript` describes the fields."""
 
     declaration: PluginDeclaration
     path: str

@@ -1,4 +1,4 @@
-"""What all Lua states of one run share."""
+"""The data and services that all Lua states of one run share."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -32,9 +32,8 @@ class LuaEnvironment:
         self.limits = machines.limits
         self.states: dict[int, StateHandle] = {}  # The open states, by id.
         self.activities: dict[SimThread, list[Activity]] = {}  # What each thread runs, innermost last.
-        self.just_ended: dict[
-            SimThread, CallEnded
-        ] = {}  # A thread is in here during the step that follows a call.
+        # A thread has an entry here during the step that follows the end of a call.
+        self.just_ended: dict[SimThread, CallEnded] = {}
         self.source_map = SourceMap(machines)
         self.breakpoints = BreakpointTable(self.source_map, self.states)
         self.coverage = LineCoverage(self.source_map, self.states, version, machines.project_files)
@@ -46,7 +45,7 @@ class LuaEnvironment:
             lambda: LoopLimits(self.limits.lines)
         )
         self.idle_runtimes: list[PooledRuntime] = []
-        self._pending_since: list[int] = []  # Positions among the events, oldest first.
+        self._pending_since: list[int] = []  # These are event indexes, oldest first.
 
     def activity(self, thread: SimThread) -> Activity | None:
         """Return the innermost Lua code that a thread is running."""
@@ -69,7 +68,7 @@ class LuaEnvironment:
         self.coverage.collect(state)
 
     def remove_state(self, state: StateHandle) -> bool:
-        """Return whether the state was open until now."""
+        """Unregister a state, and return whether it was still registered."""
         if state.id in self.states:
             self.coverage.collect(state)
         return self.states.pop(state.id, None) is not None
@@ -86,7 +85,7 @@ class LuaEnvironment:
 
     @contextmanager
     def pending_results(self) -> Iterator[None]:
-        """Enclose calls whose results Slurm may still drop, together with that decision."""
+        """Wrap calls whose results Slurm may still discard, up to the point at which it decides that."""
         self._pending_since.append(position := len(self.sim.events))
         try:
             yield
@@ -95,5 +94,5 @@ class LuaEnvironment:
 
     @property
     def final_event_count(self) -> int:
-        """The position among the events before which no call can still be dropped."""
+        """The number of events that are final, because Slurm cannot discard any call result in them."""
         return self._pending_since[0] if self._pending_since else len(self.sim.events)

@@ -24,7 +24,7 @@ from workbench.lua.slurm_api.functions import SlurmApi
 from workbench.lua.stdlib.callbacks import LibraryCallbacks, call_math
 from workbench.trace.events import Observed, Place
 
-_STACK_IS_FULL = re.compile("stack overflow|error in error handling|could not reserve memory")
+_STACK_OVERFLOW = re.compile("stack overflow|error in error handling|could not reserve memory")
 # A watch expression may use these, because they change nothing.
 _READ_ONLY = frozenset(
     {b"proxy.get", b"os.time", b"os.clock", b"os.date", b"os.fields", b"os.timegm", b"os.getenv"}
@@ -52,7 +52,7 @@ class Gateway:
         self.process = config.process
         self.has_finalizers = False
         self.close_actions: list[Callable[[], object]] = []
-        self._libraries: LibraryCallbacks | None = None  # Most states never need them.
+        self._libraries: LibraryCallbacks | None = None  # This is created on first use.
         self._interpreter = interpreter = LuaInterpreter(lua.take_runtime())
         snapshots = SnapshotBuilder(interpreter, lua.source_map, lua.snapshot_cache)
         self.state = StateHandle(state_id, interpreter, snapshots, lua.source_map)
@@ -77,7 +77,8 @@ class Gateway:
         """Break the reference cycle with the libraries, so that a closed state is freed at once."""
         self._libraries, self.close_actions = None, []
 
-    def hang(self, why: str, line_limit: bool = False) -> NoReturn:
+    def hang(self, reason: str, line_limit: bool = False) -> NoReturn:
+        """Record that the script never returns, and suspend its thread until it is killed."""
         activity = self.state.activity
         assert activity
         if self.sim.current not in self._lua.children.kill_times_us:
@@ -88,11 +89,11 @@ class Gateway:
                     state=self.state.id,
                     call=activity.call,
                     place=self.place(),
-                    detail=why,
+                    detail=reason,
                     line_limit=line_limit,
                 )
             )
-            self._pause(activity, "hang", why)
+            self._pause(activity, "hang", reason)
         while True:
             self.sim.suspend("a script that never returns")
 
@@ -102,11 +103,15 @@ class Gateway:
         activity.pause, activity.message = "line", ""
 
     def _dispatch(self, name: bytes, lines: int, *arguments: Any) -> tuple[object, ...]:
-        """Return the new line budget, the kind of any error, and the results. This must never raise."""
+        """Handle a callback. Return the new line budget, the kind of error (if any) and the results.
+
+        This must never raise, because a Python exception cannot pass through Lua.
+        """
         state = self.state
         activity = None if state.debugger_mode else state.activity
         if name == b"import":
-            # This works while Lua unwinds and has no effect, because the debugger may need a module first.
+            # An import is allowed even while Lua unwinds, and has no side effects, because the debugger may
+            # be the first to need a module.
             if activity:
                 activity.budget.count(lines)
             return None, None, compile_prelude(self.version, arguments[0])
@@ -116,14 +121,14 @@ class Gateway:
         try:
             if activity:
                 activity.budget.count(lines)
-            reply = self._reply(activity, name, arguments)
+            reply = self._run_callback(activity, name, arguments)
         except BaseException as exception:
             state.pending_exception = exception
             if activity and isinstance(exception, ScriptLimitExceeded | ScriptExit):
                 try:
                     self._pause_at_error(activity, str(exception))
-                except BaseException as later:
-                    state.pending_exception = later
+                except BaseException as pause_exception:
+                    state.pending_exception = pause_exception
         if state.pending_exception is not earlier_exception:
             return None, b"abort"
         return activity and activity.budget.lines_until_check, *reply
@@ -132,7 +137,7 @@ class Gateway:
         activity.frames = self.state.snapshots.frames(activity.name)
         self._pause(activity, "error", message)
 
-    def _reply(
+    def _run_callback(
         self, activity: Activity | None, name: bytes, arguments: tuple[Any, ...]
     ) -> tuple[object, ...]:
         try:
@@ -142,15 +147,15 @@ class Gateway:
                 raise ScriptError("this would change the run")
             elif activity:
                 activity.budget.before_host_call()
-                began_us = self.sim.now_us
+                start_us = self.sim.now_us
                 result = self._call_host(name, arguments)
                 polled = not result if name in _READS else name not in _NEVER_POLLS
-                activity.budget.after_host_call(polled, waited=self.sim.now_us > began_us)
+                activity.budget.after_host_call(polled, waited=self.sim.now_us > start_us)
             else:
                 result = self._call_host(name, arguments)
         except (lupa_module(self.version).LuaError, MemoryError) as error:
             # The callback called back into Lua, where a runaway recursion had filled the stack.
-            if not _STACK_IS_FULL.search(str(error)):
+            if not _STACK_OVERFLOW.search(str(error)):
                 raise
             return b"fail", b"C stack overflow" if "C stack" in str(error) else b"stack overflow"
         except UnlocatedError as error:
@@ -159,7 +164,7 @@ class Gateway:
             return b"fail", encode(str(error))
         except BadArgument as error:
             function = arguments[0] if name == b"slurm.call" else b"?"
-            return b"bad_argument", error.position, function, encode(error.why)
+            return b"bad_argument", error.position, function, encode(error.reason)
         if isinstance(result, tuple):
             return None, *map(self._interpreter.push, result)
         return None, self._interpreter.push(result)
@@ -182,7 +187,7 @@ class Gateway:
 
     def _on_error(self, message: bytes | None) -> None:
         if activity := self.state.activity:
-            self._pause_at_error(activity, c_string_text(message or b"(the error is no string)"))
+            self._pause_at_error(activity, c_string_text(message or b"(the error value is not a string)"))
 
     def _observe(self, what: bytes, name: bytes, detail: bytes | int | None) -> None:
         activity = self.state.activity
@@ -193,7 +198,7 @@ class Gateway:
                 return
             detail = None
         place = self.state.place()
-        # A top level runs the same way in every fresh state, so it is reported only once in a run.
+        # A script's top level does the same in every new state, so it is reported only once per run.
         observed = activity.observed if activity.call else self._lua.observed_at_top_level
         if (what, name, place) not in observed:
             observed.add((what, name, place))
@@ -202,17 +207,17 @@ class Gateway:
             self.sim.record(Observed(kind, c_string_text(name), self.state.id, activity.call, place, text))
 
     def _compile(self, source: bytes, chunk_name: bytes) -> tuple[bytes | None, bytes]:
-        code, problem = compile_script(self.version, source, chunk_name)
+        code, error = compile_script(self.version, source, chunk_name)
         self._lua.coverage.add_chunk(chunk_name, code)
-        return code or None, problem
+        return code or None, error
 
-    def _out_of_memory(self) -> NoReturn:
+    def _on_out_of_memory(self) -> NoReturn:
         raise OutOfMemory(
-            f"not enough memory: the workbench allows a Lua state {self._lua.limits.memory_mb} MiB "
+            f"not enough memory: the workbench limits each Lua state to {self._lua.limits.memory_mb} MiB "
             "(machine.limits.memory_mb in the scenario)"
         )
 
-    def _note_finalizers(self) -> None:
+    def _on_finalizer_added(self) -> None:
         self.has_finalizers = True
 
 
@@ -222,8 +227,8 @@ _INTERNAL_CALLBACKS: Mapping[bytes, Callable[..., object]] = {
     b"failed": Gateway._on_error,
     b"observe": Gateway._observe,
     b"compile": Gateway._compile,
-    b"memory": Gateway._out_of_memory,
-    b"finalizers": Gateway._note_finalizers,
+    b"memory": Gateway._on_out_of_memory,
+    b"finalizers": Gateway._on_finalizer_added,
     b"userdata": lambda _: object(),
     b"math": lambda _, name, *numbers: call_math(name, *numbers),
     b"slurm.get": lambda gateway, name: gateway.slurm.entry(name),

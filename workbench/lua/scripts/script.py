@@ -17,18 +17,19 @@ from workbench.sim import Lock
 from workbench.slurm.declarations import PluginDeclaration
 from workbench.trace.events import LoadFailed, LuaFailure, Place
 
-_LOGS_LOADS = LOG_LEVELS[LOG_LEVELS.index("debug3") :]
+_LEVELS_THAT_LOG_LOADS = LOG_LEVELS[LOG_LEVELS.index("debug3") :]
 
 
 class LuaScript:
     """A script file that a plugin loads into Lua states.
 
-    `extras` adds to `slurm`: values as for arguments, or functions that take `LuaValue`s.
+    `extras` adds fields to the `slurm` table. Each is a value that could be a hook argument, or a function
+    that takes `LuaValue`s. `inert_globals` names global functions that the plugin defines and that do
+    nothing.
 
-    `write_log(level, text)` takes the script's log lines in place of the usual "lua: TEXT". With
-    `print_logs`, `print` goes there too. With `logs_failures` off, the plugin words a failed load itself,
-    from `failed_at`, `failure` and `missing`. `inert_globals` are functions that the plugin defines and
-    that do nothing.
+    `write_log(level, text)` receives the script's log lines, which are otherwise logged as "lua: TEXT". If
+    `print_logs` is set, it also receives the output of `print`. If `logs_failures` is false, the plugin logs
+    a failed load itself, using `failed_stage`, `failure` and `missing_functions`.
     """
 
     def __init__(
@@ -63,22 +64,23 @@ class LuaScript:
             inert_globals=inert_globals,
         )
         self.state: LuaState | None = None
-        # Of the last load: "file", "syntax", "top level", "result", "required", or "" if it worked.
+        # The stage at which the last load failed: "file", "syntax", "top level", "result" or "required". It
+        # is empty if the load succeeded.
         self.failed_stage = ""
         self.failure: LuaFailure | None = None
         self.missing_functions: Sequence[str] = ()
-        self.exit_status: int | None = None  # If the top level called `os.exit`.
+        self.exit_status: int | None = None  # This is set if the top level called `os.exit`.
         self._required = required
         self._logs_failures = logs_failures
-        self._loaded_time = 0
+        self._loaded_mtime = 0
         self._loading = Lock(lua.sim, "the loading of a script")
 
     def load(self) -> LuaState | None:
-        """The kept state, replaced first if the file is newer and loads."""
+        """Return the script's persistent state. If the file has changed, try to reload it first."""
         with self._loading:
             if self.state and not self.state.alive:
                 self.close()
-            state, self._loaded_time = self._open(self.state, self._loaded_time)
+            state, self._loaded_mtime = self._load_if_changed(self.state, self._loaded_mtime)
             previous, self.state = self.state, state
             if previous and previous is not state:
                 previous.close()
@@ -86,7 +88,8 @@ class LuaScript:
 
     @contextmanager
     def fresh_state(self) -> Iterator[LuaState | None]:
-        state, _ = self._open(None, 0)
+        """Load the script into a temporary state. Yields None if the load fails."""
+        state, _ = self._load_if_changed(None, 0)
         try:
             yield state
         finally:
@@ -94,45 +97,49 @@ class LuaScript:
                 state.close()
 
     def close(self, killed: bool = False) -> None:
-        """With `killed` the process died, so no finalizer runs and no file is flushed."""
+        """Close the persistent state. If the process was `killed`, skip finalizers and do not flush files."""
         state, self.state = self.state, None
         if state:
             state.close(killed)
 
-    def _open(self, kept: LuaState | None, kept_time: int) -> tuple[LuaState | None, int]:
+    def _load_if_changed(self, previous: LuaState | None, previous_mtime: int) -> tuple[LuaState | None, int]:
+        """Return a new state and the file's mtime, or the previous ones if it is unchanged or fails."""
         files, log = self.lua.machines.files(self.process.host), self.process.log
         self.failed_stage, self.failure, self.missing_functions, self.exit_status = "", None, (), None
         try:
-            modified = files.mtime(self.path)
-            if kept and modified <= kept_time:
-                if log.level in _LOGS_LOADS:
+            mtime = files.mtime(self.path)
+            if previous and mtime <= previous_mtime:
+                if log.level in _LEVELS_THAT_LOG_LOADS:
                     skipping = f"slurm_lua_loadscript: skipping loading Lua script: {self.path}"
                     log.write("debug3", f"{self.label}: {skipping}")
-                return kept, kept_time
+                return previous, previous_mtime
             source = files.read(self.path)
         except OSError as error:
-            self._fail("file", LuaFailure(f"Unable to stat {self.path}: {error.strerror}"), None, kept)
-            return kept, kept_time
-        if log.level in _LOGS_LOADS:
+            self._report_failure(
+                "file", LuaFailure(f"Unable to stat {self.path}: {error.strerror}"), None, previous
+            )
+            return previous, previous_mtime
+        if log.level in _LEVELS_THAT_LOG_LOADS:
             log.write("debug3", f"slurm_lua_loadscript: {self.label}: loading Lua script: {self.path}")
         state = LuaState(self.lua, self.config)
         try:
-            if problem := self._run(state, source):
-                self._fail(*problem, state, kept)
+            if failed := self._run_top_level(state, source):
+                self._report_failure(*failed, state, previous)
                 state.close()
-                return kept, kept_time
+                return previous, previous_mtime
         except BaseException:
             state.close(killed=True)
             raise
-        return state, modified
+        return state, mtime
 
-    def _run(self, state: LuaState, source: bytes) -> tuple[str, LuaFailure] | None:
+    def _run_top_level(self, state: LuaState, source: bytes) -> tuple[str, LuaFailure] | None:
+        """Compile and run the script's top level. If that fails, return the stage and the failure."""
         chunk_name = b"@" + encode(self.path)
-        code, problem = compile_script(self.lua.version, source, chunk_name)
+        code, error = compile_script(self.lua.version, source, chunk_name)
         if not code:
-            line = re.search(rb":(\d+): ", problem)
+            line = re.search(rb":(\d+): ", error)
             place = Place(self.lua.source_map.file_of(self.path), int(line[1]) if line else 1)
-            return "syntax", LuaFailure(c_string_text(problem), place)
+            return "syntax", LuaFailure(c_string_text(error), place)
         self.lua.coverage.add_chunk(chunk_name, code)
         result = state.run_top_level(code)
         if result.failure:
@@ -147,13 +154,15 @@ class LuaScript:
             return "required", LuaFailure("required function(s) not present")
         return None
 
-    def _fail(self, stage: str, failure: LuaFailure, state: LuaState | None, kept: LuaState | None) -> None:
+    def _report_failure(
+        self, stage: str, failure: LuaFailure, state: LuaState | None, previous: LuaState | None
+    ) -> None:
         self.failed_stage, self.failure = stage, failure
         if self._logs_failures:
-            log, about = self.process.log, self.label if stage == "file" else f"{self.label}: {self.path}"
+            log, prefix = self.process.log, self.label if stage == "file" else f"{self.label}: {self.path}"
             for name in self.missing_functions:
-                log.error(f"{about}: missing required function {name}")
-            log.error(f"{about}: {failure.message}{', using previous script' if kept else ''}")
+                log.error(f"{prefix}: missing required function {name}")
+            log.error(f"{prefix}: {failure.message}{', using previous script' if previous else ''}")
         file, state_id = self.lua.source_map.file_of(self.path), state.id if state else None
         self.lua.sim.record(
             LoadFailed(
@@ -162,7 +171,7 @@ class LuaScript:
                 file=file,
                 failure=failure,
                 missing=tuple(self.missing_functions),
-                kept_previous=kept is not None,
+                kept_previous=previous is not None,
             )
         )
 

@@ -1,4 +1,4 @@
-"""One Lua state with a script in it."""
+"""Runs a script's top level, hooks and finalizers in a Lua state, and records the events."""
 
 from collections.abc import Sequence
 
@@ -31,7 +31,7 @@ _UNDECLARED = Field("", "")
 
 
 class LuaState:
-    """One Lua state with one script loaded in it. `Script` creates these."""
+    """One Lua state with one script loaded in it. `LuaScript` creates these."""
 
     def __init__(self, lua: LuaEnvironment, config: ScriptConfig) -> None:
         self._lua = lua
@@ -66,15 +66,15 @@ class LuaState:
         return self._run("top level", body, base_us=_LOAD_US)
 
     def defines(self, name: str) -> bool:
-        """Whether that global is a function."""
+        """Return whether the script has a global function of this name."""
         return not self.missing_functions([name])
 
     def missing_functions(self, names: Sequence[str]) -> list[str]:
-        found = self.interpreter.invoke(b"prelude/globals", b"missing_functions", " ".join(names).encode())
-        return str(found.decode()).split()
+        missing = self.interpreter.invoke(b"prelude/globals", b"missing_functions", " ".join(names).encode())
+        return str(missing.decode()).split()
 
     def set_slurm_entry(self, name: str, value: object) -> None:
-        """Give an entry of `slurm` a new value. Only a script that reads it pays for the conversion."""
+        """Set a field of the `slurm` table. The value is converted only if the script reads it."""
         self._gateway.slurm.extras[name] = value
         self.interpreter.invoke(b"prelude/globals", b"refresh_slurm", name.encode())
 
@@ -88,16 +88,18 @@ class LuaState:
         keep_below: int | None = None,
         name: str = "",
     ) -> HookCall:
-        """Run a hook, or the function `name` in its place. The caller reads the results, and must `finish`.
+        """Call a hook. The caller must read the results and then call `HookCall.finish`.
 
-        Arguments are None, bool, int, float, str, bytes, lists, dicts (with str or int keys) and proxies.
-        `results` is how many Slurm asks for; None takes all. `timeout_s` is the deadline that Slurm's count
-        hook enforces; for one that kills the process, see `ChildSupervisor`.
+        Arguments may be None, bool, int, float, str, bytes, lists, dicts (with str or int keys) and proxies.
+        `results` is the number of results that Slurm asks for, or None for all of them. `timeout_s` is the
+        timeout that Slurm's count hook enforces; `ChildSupervisor` handles timeouts that kill the process.
+        `keep_below` is the index of an argument that Slurm also keeps on the stack, below the function, to
+        read it back after the call. `name` is a function to call in place of the hook's usual one.
         """
         sim, config = self._sim, self._config
         interpreter, snapshots = self.interpreter, self._handle.snapshots
         if self._handle.activity in self._lua.activities.get(sim.current, ()):
-            self._gateway.hang("it waits for a command that needs this very script to answer")
+            self._gateway.hang("it waits for a command that must call this same script, which is a deadlock")
         self._idle.wait_until(lambda: self._handle.activity is None)
         name, thread, call = name or hook.name, sim.current, sim.next_id("call")
         params = [*hook.params, *[_UNDECLARED] * (len(args) - len(hook.params))]
@@ -138,9 +140,9 @@ class LuaState:
         except ThreadKilled:
             if kill_us is not None and sim.now_us >= kill_us:
                 place = self._lua.children.killed_at.pop(thread, None)
-                sim.record(CallEnded(call, "timeout", -1, place=place, overrun="killed"))
+                sim.record(CallEnded(call, "timeout", rc=-1, place=place, overrun="killed"))
             else:
-                sim.record(CallEnded(call, "killed", -1))
+                sim.record(CallEnded(call, "killed", rc=-1))
             raise
         finally:
             thread.call = outer_call
@@ -153,7 +155,7 @@ class LuaState:
             name=name,
             arguments=list(zip(args, pushed, strict=True)),
             result=result,
-            wanted=results,
+            expected_results=results,
             deadline_us=deadline_us,
             keep_below=keep_below,
             on_finish=self._close_if_requested,
@@ -203,14 +205,14 @@ class LuaState:
         place = lua.source_map.place_of(source, line) if source and line else None
         forced = activity.forced_results
         if exception or not (ok or forced is not None):
-            result = self._failure(activity, exception, values[0] if values else None, place)
+            result = self._failure_result(activity, exception, values[0] if values else None, place)
         else:
             result = PcallResult(values if forced is None else forced, place)
         if budget.timed_out:
             result.timeout = Timeout(activity.timed_out_at, budget.skip_reason, budget.line_limit)
         return result
 
-    def _failure(
+    def _failure_result(
         self, activity: Activity, exception: BaseException | None, error: object, place: Place | None
     ) -> PcallResult:
         error = encode(str(exception)) if exception else error
@@ -226,7 +228,10 @@ class LuaState:
         return PcallResult([error], place, code=code, failure=failure, exit_status=exit_status)
 
     def close(self, killed: bool = False) -> None:
-        """Run the finalizers, unless the process was killed. A state in mid-call closes when that ends."""
+        """Close the state, and run its finalizers unless the process was killed.
+
+        If a call is running, the state is closed when that call ends.
+        """
         gateway, invoke = self._gateway, self.interpreter.invoke
         self._close_requested = self._handle.activity is not None
         if self._close_requested or self.id not in self._lua.states:

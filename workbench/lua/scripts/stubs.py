@@ -1,4 +1,4 @@
-"""Stubs that are written in Lua. Each file has one state for the whole run."""
+"""Command stubs that are written in Lua. Each stub file keeps one Lua state for the whole run."""
 
 import re
 
@@ -16,13 +16,16 @@ from workbench.slurm.declarations import PluginDeclaration
 from workbench.trace.events import ProblemFound
 from workbench.util.problems import Problem, RuleId
 
-_STUB = PluginDeclaration("stub", "stub", "", ())
-_CANNOT_RUN = 126
-_FIX = "A stub's file returns `function(command)`, which returns text or {stdout, stderr, exit, takes}."
+_DECLARATION = PluginDeclaration("stub", "stub", "", ())
+_FAILURE_STATUS = 126
+_FIX = (
+    "The stub file must return a `function(command)`. That function must return a string, or a table with "
+    "any of the fields stdout, stderr, exit and takes. It cannot use files or run commands."
+)
 
 
 class LuaStubs:
-    """Answers the commands whose stubs are Lua files. Assign `answer` to the stub table's `ask_lua`."""
+    """Runs the command stubs that are Lua files. Its `answer` method is the stub table's `lua_handler`."""
 
     def __init__(self, lua: LuaEnvironment) -> None:
         self._lua = lua
@@ -31,20 +34,20 @@ class LuaStubs:
     def answer(self, name: str, call: StubCall) -> StubReply:
         file, sim = project_key(name), self._lua.sim
         try:
-            return self._ask(file, call)
+            return self._call_stub(file, call)
         except (UserFunctionError, msgspec.ValidationError, OSError) as error:
-            place = re.search(r"\.lua:(\d+): ", str(error))
-            message = f"The stub failed, so the command exited with {_CANNOT_RUN}: {error}"
-            line = int(place[1]) if place else None
+            line_match = re.search(r"\.lua:(\d+): ", str(error))
+            message = f"The Lua stub failed, so the command exited with status {_FAILURE_STATUS}: {error}"
+            line = int(line_match[1]) if line_match else None
             sim.record(
                 ProblemFound(Problem(RuleId.LUA_ERROR, message, file, line, _FIX, call=sim.current.call))
             )
-            return StubReply(exit=_CANNOT_RUN)
+            return StubReply(exit=_FAILURE_STATUS)
 
-    def _ask(self, file: str, call: StubCall) -> StubReply:
+    def _call_stub(self, file: str, call: StubCall) -> StubReply:
         process = call.process
         if file not in self._functions:
-            script = LuaScript(self._lua, _STUB, f"{PROJECT_ROOT}/{file}", process)
+            script = LuaScript(self._lua, _DECLARATION, f"{PROJECT_ROOT}/{file}", process)
             source = self._lua.machines.files(process.host).read(script.path)
             self._functions[file] = UserFunction(script, source)
         command = {"line": encode(call.line), "words": list(call.words), "stdin": call.stdin}

@@ -11,15 +11,15 @@ class ChildSupervisor:
 
     def __init__(self, sim: Sim, place_of_thread: Callable[[SimThread], Place | None]) -> None:
         self.kill_times_us: dict[SimThread, int] = {}
-        self.killed_at: dict[SimThread, Place | None] = {}  # The line that a child is at while it is killed.
+        self.killed_at: dict[SimThread, Place | None] = {}  # The line at which each child was killed.
         self._sim = sim
         self._place_of_thread = place_of_thread
 
     def supervise(self, child: SimThread, timeout_s: int) -> bool:
         """Wait for a child that was just spawned, and return whether it was killed at its time limit.
 
-        A limit of 0 means none. The call that a killed child was in ends as a timeout. If the waiting thread
-        is killed, so is the child.
+        A timeout of 0 means no limit. The call that a killed child was running ends as a timeout. If the
+        waiting thread is killed, the child is killed too.
         """
         sim = self._sim
         timeout_us = timeout_s * SECOND if timeout_s else NEVER

@@ -15,7 +15,7 @@ from workbench.slurm.declarations import PluginDeclaration
 from workbench.slurm.times import parse_minutes
 
 _LEVELS = ("info", "verbose", "debug", "debug2", "debug3", "debug4")
-_LINE_OVERHEAD = 64  # What a log line costs besides its text, toward the limit on output.
+_LINE_OVERHEAD = 64  # Each log line counts as this many extra bytes toward the output limit.
 
 
 class ClusterInfo(Struct, frozen=True):
@@ -33,7 +33,7 @@ class SlurmApi(Struct, eq=False):
     declaration: PluginDeclaration
     extras: dict[str, object]  # The entries that the plugin adds.
     daemon_log: Log
-    write_log: Callable[[str, str], object]  # It takes the level and the text of the script's own lines.
+    write_log: Callable[[str, str], object]  # This receives the level and text of the script's log lines.
     output_limit_mb: int
 
     def log(self, level: float | None, message: bytes) -> None:
@@ -64,8 +64,8 @@ class SlurmApi(Struct, eq=False):
             if callable(value):
                 return "python", None
             return "value", self.state.interpreter.push(value, path=b"slurm." + raw_name)
-        only = self.declaration.slurm_only
-        if only is not None and name not in only:
+        allowed_names = self.declaration.slurm_only
+        if allowed_names is not None and name not in allowed_names:
             return "value", None
         if name in slurm_table.LOG_FUNCTIONS:
             return "lua", None

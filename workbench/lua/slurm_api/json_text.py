@@ -1,16 +1,16 @@
-"""JSON as Slurm's serializer writes and reads it, which is json-c's way."""
+"""Writes and parses JSON as Slurm's serializer does, including the quirks of json-c."""
 
 import json
 import math
 import re
 
 _DEPTH_LIMIT = 32
-_BLANK = re.compile(r"(?:[ \t\r\n\f\v]+|/\*.*?\*/|//[^\n]*\n)*+", re.DOTALL)
+_WHITESPACE = re.compile(r"(?:[ \t\r\n\f\v]+|/\*.*?\*/|//[^\n]*\n)*+", re.DOTALL)
 _STRING = re.compile(r'"((?:[^"\\]|\\.)*+)"' r"|'((?:[^'\\]|\\.)*+)'", re.DOTALL)
-# At the very end of the text json-c cannot know that a number or word is complete.
+# json-c cannot tell that a number or keyword is complete at the very end of the text, and rejects it there.
 _NUMBER = re.compile(r"-?[0-9]++((?:\.[0-9]*+)?+(?:[eE][-+]?[0-9]++)?+)(?=.)", re.DOTALL)
-_WORD = re.compile(r"(true|false|null|nan|-?infinity)(?=.)", re.DOTALL | re.IGNORECASE | re.ASCII)
-_WORDS = {"true": True, "false": False, "null": None}
+_KEYWORD = re.compile(r"(true|false|null|nan|-?infinity)(?=.)", re.DOTALL | re.IGNORECASE | re.ASCII)
+_KEYWORDS = {"true": True, "false": False, "null": None}
 
 
 def write_json(value: object, indent: str = "") -> str:
@@ -28,57 +28,53 @@ def write_json(value: object, indent: str = "") -> str:
 
 
 def read_json(text: str) -> object:
-    """Raises ValueError. Whatever follows the first value is ignored."""
-    return _Reader(text).value(0)
+    """Parse the first JSON value and ignore the rest of the text. Raise ValueError if it is invalid."""
+    return _Parser(text).value(0)
 
 
-class _Reader:
+class _Parser:
     def __init__(self, text: str) -> None:
         self._text = text
-        self._at = 0
+        self._offset = 0
 
     def _match(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
-        if match := pattern.match(self._text, self._at):
-            self._at = match.end()
+        if match := pattern.match(self._text, self._offset):
+            self._offset = match.end()
         return match
 
-    def _take(self, mark: str) -> bool:
-        self._match(_BLANK)
-        found = self._text.startswith(mark, self._at)
-        self._at += found
+    def _accept(self, token: str) -> bool:
+        self._match(_WHITESPACE)
+        found = self._text.startswith(token, self._offset)
+        self._offset += found
         return found
 
     def value(self, depth: int) -> object:
         if depth >= _DEPTH_LIMIT:
-            raise ValueError("too deep")
-        if self._take("["):
+            raise ValueError("the nesting is too deep")
+        if self._accept("["):
             return self._list(depth)
-        if self._take("{"):
+        if self._accept("{"):
             return self._map(depth)
         if number := self._match(_NUMBER):
-            return (
-                float(number[0])
-                if number[1]
-                else int(max(-(2**63), min(2**63 - 1, _parse_integer(number[0]))))
-            )
-        if word := self._match(_WORD):
-            return _WORDS[word[0].lower()] if word[0].lower() in _WORDS else float(word[0])
+            return float(number[0]) if number[1] else _parse_int64(number[0])
+        if word := self._match(_KEYWORD):
+            return _KEYWORDS[word[0].lower()] if word[0].lower() in _KEYWORDS else float(word[0])
         return self._string()
 
     def _string(self) -> str:
-        self._match(_BLANK)
+        self._match(_WHITESPACE)
         if not (string := self._match(_STRING)):
-            raise ValueError("no value")
+            raise ValueError("expected a value")
         body = string[1] if string[2] is None else re.sub(r'(\\.)|"', lambda m: m[1] or '\\"', string[2])
         text = str(json.loads(f'"{body}"', strict=False)).partition("\0")[0]
         return re.sub("[\ud800-\udc7f\udd00-\udfff]", "\ufffd", text)
 
     def _has_next_item(self, closer: str, is_first: bool) -> bool:
-        if self._take(closer):
+        if self._accept(closer):
             return False
-        if not is_first and not self._take(","):
-            raise ValueError("no comma")
-        return is_first or not self._take(closer)
+        if not is_first and not self._accept(","):
+            raise ValueError("expected a comma")
+        return is_first or not self._accept(closer)
 
     def _list(self, depth: int) -> list[object]:
         items: list[object] = []
@@ -90,12 +86,13 @@ class _Reader:
         items: dict[str, object] = {}
         while self._has_next_item("}", not items):
             key = self._string()
-            if not self._take(":"):
-                raise ValueError("no colon")
+            if not self._accept(":"):
+                raise ValueError("expected a colon")
             items[key] = self.value(depth + 1)
         return items
 
 
-def _parse_integer(digits: str) -> float:
-    """Python refuses to read thousands of digits as an integer."""
-    return int(digits) if len(digits) < 100 else float(digits)
+def _parse_int64(digits: str) -> int:
+    """Parse an integer and clamp it to 64 bits."""
+    number = int(digits) if len(digits) < 100 else float(digits)  # `int` rejects thousands of digits.
+    return int(max(-(2**63), min(2**63 - 1, number)))

@@ -1,4 +1,4 @@
-"""`slurm.to_json`, `to_yaml`, `from_json` and `from_yaml`, with Slurm's errors."""
+"""Implements `slurm.to_json`, `to_yaml`, `from_json` and `from_yaml`, with Slurm's error messages."""
 
 from workbench.host.process import Log
 from workbench.host.text import decode
@@ -15,33 +15,34 @@ _NOT_CONVERTED = "Unable to convert Data type"
 
 def convert(function: str, argument: LuaValue, log: Log) -> object:
     direction, _, language = function.partition("_")
-    failed = f"Conversion {direction} application/{language} failed"
+    error_prefix = f"Conversion {direction} application/{language} failed"
     if direction == "from":
-        return _read(language, decode(argument.data or b""), failed)
+        return _parse(language, decode(argument.data or b""), error_prefix)
     try:
         data = to_data(argument)
     except TooManyEntries:
         raise
-    except ConversionError as refusal:
-        if refusal.inside_table:  # Slurm then leaves its walk of the table with a wrong key on the stack.
+    except ConversionError as error:
+        # Slurm then continues iterating over the table with the wrong key on the Lua stack.
+        if error.inside_table:
             raise UnlocatedError("invalid key to 'next'") from None
         log.error(f"_dump: {code_text(_INVALID_TYPE)}")
-        raise ScriptError(f"{failed}: {code_text(_INVALID_TYPE)}") from None
+        raise ScriptError(f"{error_prefix}: {code_text(_INVALID_TYPE)}") from None
     if language == "json":
         return write_json(data)
     try:
         return write_yaml(data)
-    except UnicodeEncodeError:  # libyaml takes UTF-8 alone.
-        raise ScriptError(f"{failed}: {_NOT_CONVERTED}") from None
+    except UnicodeEncodeError:  # libyaml accepts only valid UTF-8.
+        raise ScriptError(f"{error_prefix}: {_NOT_CONVERTED}") from None
 
 
-def _read(language: str, text: str, failed: str) -> object:
+def _parse(language: str, text: str, error_prefix: str) -> object:
     try:
         if language == "json":
             return read_json(text)
         if not text:
-            raise ScriptError(f"{failed}: Invalid argument")
+            raise ScriptError(f"{error_prefix}: Invalid argument")
         return read_yaml(text)
     except ValueError:
-        why = "Failure during parsing" if language == "json" else _NOT_CONVERTED
-        raise ScriptError(f"{failed}: {why}") from None
+        reason = "Failure during parsing" if language == "json" else _NOT_CONVERTED
+        raise ScriptError(f"{error_prefix}: {reason}") from None

@@ -1,4 +1,4 @@
-"""YAML as Slurm's serializer writes and reads it: with libyaml."""
+"""Writes and parses YAML with libyaml, as Slurm's serializer does."""
 
 import math
 from collections.abc import Iterator
@@ -28,11 +28,11 @@ def _events(value: object) -> Iterator[Any]:
             yield from _events(item)
         yield events.SequenceEndEvent()
     else:
-        kind, text = _scalar(value)
+        kind, text = _format_scalar(value)
         yield events.ScalarEvent(None, _TAG + kind, (False, False), text)
 
 
-def _scalar(value: object) -> tuple[str, str]:
+def _format_scalar(value: object) -> tuple[str, str]:
     if value is None:
         return "null", "null"
     if isinstance(value, bool):
@@ -43,28 +43,28 @@ def _scalar(value: object) -> tuple[str, str]:
 
 
 def read_yaml(text: str) -> object:
-    """The first document. Raises ValueError."""
+    """Parse the first YAML document. Raise ValueError if it is invalid."""
     try:
         stream = parse(text)
         first = next(event for event in stream if isinstance(event, events.NodeEvent | events.StreamEndEvent))
-        return None if isinstance(first, events.StreamEndEvent) else _read(first, stream, 0)
+        return None if isinstance(first, events.StreamEndEvent) else _read_node(first, stream, 0)
     except YAMLError as error:
         raise ValueError(error) from None
 
 
-def _read(event: Any, stream: Iterator[Any], depth: int) -> object:
+def _read_node(event: Any, stream: Iterator[Any], depth: int) -> object:
     if isinstance(event, events.ScalarEvent):
-        return _typed(str(event.tag or "").removeprefix(_TAG), event.value)
+        return _parse_scalar(str(event.tag or "").removeprefix(_TAG), event.value)
     if isinstance(event, events.AliasEvent) or depth > _DEPTH_LIMIT:
-        raise ValueError("an alias, or too deep")
+        raise ValueError("the document contains an alias or is nested too deeply")
     if isinstance(event, events.SequenceStartEvent):
-        return [_read(item, stream, depth + 1) for item in _until_end(stream)]
-    found = {}
+        return [_read_node(item, stream, depth + 1) for item in _until_end(stream)]
+    mapping = {}
     for key in _until_end(stream):
         if not isinstance(key, events.ScalarEvent):
-            raise ValueError("a key that is no scalar")
-        found[key.value] = _read(next(stream), stream, depth + 1)
-    return found
+            raise ValueError("a mapping key is not a scalar")
+        mapping[key.value] = _read_node(next(stream), stream, depth + 1)
+    return mapping
 
 
 def _until_end(stream: Iterator[Any]) -> Iterator[Any]:
@@ -72,7 +72,7 @@ def _until_end(stream: Iterator[Any]) -> Iterator[Any]:
         yield event
 
 
-def _typed(tag: str, text: str) -> object:
+def _parse_scalar(tag: str, text: str) -> object:
     if tag == "null":
         return None
     if tag == "bool":

@@ -1,1 +1,1 @@
-"""The libraries that reach the simulated machine: io, os, print, require, luaposix and lua-cjson."""
+"""The Lua libraries that are simulated or replaced: io, os, print, require, luaposix and lua-cjson."""

@@ -1,4 +1,4 @@
-"""Finds the Python function behind a name such as "io.open", and reports its failures as Lua does."""
+"""Dispatches a callback such as "io.open" to its Python method, and returns OS errors in Lua's form."""
 
 import math
 from typing import Any

@@ -1,4 +1,4 @@
--- A stand-in for lua-cjson 2.1 with its default settings. Returns the modules by name.
+-- A built-in replacement for lua-cjson 2.1 with its default settings. Returns a table of modules by name.
 local core = ...
 
 local MAX_DEPTH = 1000
@@ -12,7 +12,7 @@ local null = core.userdata({
     return "userdata: (nil)"
   end,
 })
-local WORDS = { ["true"] = true, ["false"] = false, null = null }
+local KEYWORDS = { ["true"] = true, ["false"] = false, null = null }
 
 local function raise(message)
   error(message, 0)
@@ -29,7 +29,7 @@ local function quote(text)
   end) .. '"'
 end
 
--- The length of a table that is a list; 0 for any other.
+-- Returns the length of a table that is encoded as an array, or 0 for any other table.
 local function list_length(value)
   local highest, count = 0, 0
   for key in next, value do
@@ -55,8 +55,8 @@ local function encode(value, depth)
   elseif kind == "number" and value - value == 0 then
     return string.format("%.14g", value)
   elseif kind ~= "table" then
-    local why = kind == "number" and "must not be NaN or Inf" or "type not supported"
-    raise("Cannot serialise " .. kind .. ": " .. why)
+    local reason = kind == "number" and "must not be NaN or Inf" or "type not supported"
+    raise("Cannot serialise " .. kind .. ": " .. reason)
   elseif depth > MAX_DEPTH then
     raise("Cannot serialise, excessive nesting (" .. depth .. ")")
   end
@@ -73,15 +73,16 @@ local function encode(value, depth)
     end
     items[#items + 1] = quote(type(key) == "number" and encode(key) or key) .. ":" .. encode(item, depth + 1)
   end
-  table.sort(items) -- The real order is that of a hash, which would not repeat.
+  table.sort(items) -- The real library uses hash order, which is not deterministic.
   return "{" .. table.concat(items, ",") .. "}"
 end
 
--- Reads the string whose quote is at `start`. Gives its text and what follows; or nil, where and why.
+-- Reads the string whose opening quote is at `start`. Returns its text and the position after it, or else
+-- nil, the position of the error and a message.
 local function read_string(text, start)
-  local pieces, at = {}, start + 1
+  local pieces, position = {}, start + 1
   while true do
-    local plain, mark, after = string.match(text, '^([^"\\]*)(.?)()', at)
+    local plain, mark, after = string.match(text, '^([^"\\]*)(.?)()', position)
     pieces[#pieces + 1] = plain
     local letter = string.sub(text, after, after)
     if mark == '"' then
@@ -95,25 +96,25 @@ local function read_string(text, start)
       if not character then
         return nil, after - 1, "invalid unicode escape code"
       end
-      pieces[#pieces + 1], at = character, after - 1 + #escape
+      pieces[#pieces + 1], position = character, after - 1 + #escape
     elseif ESCAPES[letter] then
-      pieces[#pieces + 1], at = ESCAPES[letter], after + 1
+      pieces[#pieces + 1], position = ESCAPES[letter], after + 1
     else
       return nil, after - 1, "invalid escape code"
     end
   end
 end
 
--- The token at or after `at`: its kind, its value, where it starts and what follows.
-local function read_token(text, at)
-  local start, mark = string.match(text, "^[ \t\r\n]*()(.?)", at)
+-- Reads the next token. Returns its kind, its value, its position and the position after it.
+local function read_token(text, position)
+  local start, mark = string.match(text, "^[ \t\r\n]*()(.?)", position)
   if mark == "" or PUNCTUATION[mark] then
     return PUNCTUATION[mark] or "T_END", nil, start, start + #mark
   elseif mark == '"' then
-    local value, after, problem = read_string(text, start)
-    return problem or "T_STRING", value, problem and after or start, after
+    local value, after, message = read_string(text, start)
+    return message or "T_STRING", value, message and after or start, after
   end
-  for word, value in pairs(WORDS) do
+  for word, value in pairs(KEYWORDS) do
     if string.sub(text, start, start + #word - 1) == word then
       return word == "null" and "T_NULL" or "T_BOOLEAN", value, start, start + #word
     end
@@ -129,12 +130,12 @@ end
 local function decode(text)
   local kind, value, start, after = read_token(text, 1)
   local function advance()
-    local taken = value
+    local previous = value
     kind, value, start, after = read_token(text, after)
-    return taken
+    return previous
   end
-  local function expect(holds, what)
-    if not holds then
+  local function expect(condition, what)
+    if not condition then
       raise("Expected " .. what .. " but found " .. kind .. " at character " .. start)
     end
     return advance()
@@ -145,7 +146,7 @@ local function decode(text)
     elseif depth > MAX_DEPTH then
       raise("Found too many nested data structures (" .. depth .. ") at character " .. start)
     end
-    local is_object, made, count = kind == "T_OBJ_BEGIN", {}, 0
+    local is_object, container, count = kind == "T_OBJ_BEGIN", {}, 0
     local closer = is_object and "T_OBJ_END" or "T_ARR_END"
     advance()
     while kind ~= closer do
@@ -158,10 +159,10 @@ local function decode(text)
         key = expect(kind == "T_STRING", "object key string")
         expect(kind == "T_COLON", "colon")
       end
-      made[key] = read_value(depth + 1)
+      container[key] = read_value(depth + 1)
     end
     advance()
-    return made
+    return container
   end
   local result = read_value(1)
   expect(kind == "T_END", "the end")
@@ -182,9 +183,9 @@ for name, convert in pairs({ encode = encode, decode = decode }) do
     end
     return nil, result
   end
-  local attempt = safe[name]
+  local safe_convert = safe[name]
   cjson[name] = function(...)
-    local result, message = attempt(...)
+    local result, message = safe_convert(...)
     if message then
       core.fail(message)
     end

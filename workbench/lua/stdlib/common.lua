@@ -1,19 +1,19 @@
--- Argument and result forms that io, os and package share.
+-- Argument checks and result formats that the libraries in this folder share.
 local core = ...
 local common = {}
 
--- Set while the code of a child that posix.fork made runs: what os.exit does there.
+-- While the child of a posix.fork is running, this is the function that os.exit calls to end it.
 common.exit_child = nil
 
--- luaL_fileresult: a failure's message starts with the file's name.
-function common.file_result(name, value, message, number)
+-- Like luaL_fileresult, this puts the file name in front of an error message.
+function common.file_result(name, value, message, errno)
   if value == nil and message then
-    return nil, name .. ": " .. message, number
+    return nil, name .. ": " .. message, errno
   end
   return value
 end
 
--- luaL_execresult, from Lua 5.2 on.
+-- Returns an exit status as luaL_execresult does in Lua 5.2 and later.
 function common.exec_result(status)
   return status == 0 or nil, "exit", status
 end

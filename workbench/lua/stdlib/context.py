@@ -1,4 +1,4 @@
-"""What the libraries need from the Lua state that calls them."""
+"""The interface through which the libraries access the Lua state that calls them."""
 
 from collections.abc import Callable
 from typing import NoReturn, Protocol
@@ -23,8 +23,8 @@ class CallbackContext(Protocol):
     def place(self) -> Place | None:
         """Return the script's current line."""
 
-    def hang(self, why: str) -> NoReturn:
+    def hang(self, reason: str) -> NoReturn:
         """Record that the script waits forever, and leave its thread waiting."""
 
     def on_close(self, action: Callable[[], object]) -> None:
-        """Run this after the finalizers when the state is closed, unless its process was killed."""
+        """Register an action to run after the state's finalizers. It is skipped if the process is killed."""

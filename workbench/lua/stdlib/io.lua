@@ -1,4 +1,4 @@
--- The io library, over the simulated host's files. Messages and result forms follow each Lua version.
+-- The io library, on the simulated host's files. Its messages and results match each Lua version.
 local core = ...
 local python, version = core.python, core.version
 local common = core.import("stdlib/common")
@@ -6,90 +6,91 @@ local unpack = table.unpack or unpack
 
 local io, methods = {}, {}
 local metatable = version == 54 and {} or methods
-local numbers = setmetatable({}, { __mode = "k" }) -- A handle's stream; false once it is closed.
+-- This maps each file handle to the number of its stream in Python, or to false once it is closed.
+local stream_ids = setmetatable({}, { __mode = "k" })
 local default = {}
 local STANDARD_STREAMS = 3
 
--- Returning through this is no tail call, which would hide from an error the name that the script used.
+-- Wrapping a call in this prevents a tail call, which would hide the function's name from error messages.
 local function no_tail_call(...)
   return ...
 end
 
-local function new_handle(number, message, code)
-  if not number then
-    return nil, message, code
+local function new_handle(stream_id, message, errno)
+  if not stream_id then
+    return nil, message, errno
   end
   local handle = core.userdata(metatable)
-  numbers[handle] = number
+  stream_ids[handle] = stream_id
   return handle
 end
 
 local function check_handle(name, ...)
-  local number = numbers[(...) or false]
-  if number == nil then
+  local stream_id = stream_ids[(...) or false]
+  if stream_id == nil then
     core.type_error(1, name, "FILE*", ...)
   end
-  return number
+  return stream_id
 end
 
 local function check_open(name, ...)
-  local number = check_handle(name, ...)
-  if not number then
+  local stream_id = check_handle(name, ...)
+  if not stream_id then
     core.fail("attempt to use a closed file")
   end
-  return number
+  return stream_id
 end
 
-local function default_number(which)
-  local number = numbers[default[which]]
-  if not number then
+local function default_stream_id(which)
+  local stream_id = stream_ids[default[which]]
+  if not stream_id then
     core.fail((version == 54 and "default " or "standard ") .. which .. " file is closed")
   end
-  return number
+  return stream_id
 end
 
 local function close(handle)
-  local number = numbers[handle]
-  if number < STANDARD_STREAMS then
+  local stream_id = stream_ids[handle]
+  if stream_id < STANDARD_STREAMS then
     return nil, "cannot close standard file"
   end
-  numbers[handle] = false
-  local status = python("io.close", number)
+  stream_ids[handle] = false
+  local status = python("io.close", stream_id)
   if status == true or version == 51 then
     return true
   end
   return common.exec_result(status)
 end
 
-local function read_one(number, position, format)
+local function read_one(stream_id, position, format)
   if type(format) == "number" then
     local size = core.check_integer(1, "read", format)
-    return python("io.read", number, size >= 0 and size or nil)
+    return python("io.read", stream_id, size >= 0 and size or nil)
   elseif type(format) ~= "string" and version > 51 then
     core.bad_argument(position, "read", "string expected, got " .. type(format))
   end
   local letter = type(format) == "string" and string.match(format, version == 51 and "^%*(.?)" or "^%*?(.?)")
   if letter == "l" or (letter == "L" and version > 51) then
-    return python("io.read_line", number, letter == "L")
+    return python("io.read_line", stream_id, letter == "L")
   elseif letter == "a" then
-    return python("io.read", number)
+    return python("io.read", stream_id)
   elseif letter == "n" then
-    local numeral, message, code = python("io.read_numeral", number)
-    return numeral and tonumber(numeral), message, code
+    local numeral, message, errno = python("io.read_numeral", stream_id)
+    return numeral and tonumber(numeral), message, errno
   end
   core.bad_argument(position, "read", letter and "invalid format" or "invalid option")
 end
 
--- `before` is the number of arguments ahead of the formats.
-local function read(number, before, ...)
+-- `offset` is the number of arguments that come before the formats.
+local function read(stream_id, offset, ...)
   local values, count = { ... }, select("#", ...)
   if count == 0 then
     values[1], count = "*l", 1
   end
   for index = 1, count do
-    local value, message, code = read_one(number, before + index, values[index])
+    local value, message, errno = read_one(stream_id, offset + index, values[index])
     if message then
-      return nil, message, code
+      return nil, message, errno
     end
     values[index] = value
     if value == nil then
@@ -99,8 +100,8 @@ local function read(number, before, ...)
   return unpack(values, 1, count)
 end
 
--- Its arguments from `first` on are written.
-local function write(handle, number, name, first, ...)
+-- Writes the variable arguments, starting at position `first`.
+local function write(handle, stream_id, name, first, ...)
   local texts = { ... }
   for index = first, select("#", ...) do
     local value = texts[index]
@@ -110,14 +111,14 @@ local function write(handle, number, name, first, ...)
       texts[index] = core.check_string(index, name, ...)
     end
   end
-  local done, message, code = python("io.write", number, table.concat(texts, "", first, select("#", ...)))
-  if not done then
-    return nil, message, code
+  local ok, message, errno = python("io.write", stream_id, table.concat(texts, "", first, select("#", ...)))
+  if not ok then
+    return nil, message, errno
   end
   return version == 51 or handle
 end
 
-local function lines(handle, closes, ...)
+local function lines(handle, close_at_end, ...)
   local formats, count = { ... }, version == 51 and 0 or select("#", ...)
   local function finish(...)
     local value, message = ...
@@ -125,15 +126,15 @@ local function lines(handle, closes, ...)
       return ...
     elseif message then
       core.fail(message)
-    elseif closes then
+    elseif close_at_end then
       close(handle)
     end
   end
   return function()
-    if not numbers[handle] then
+    if not stream_ids[handle] then
       core.fail("file is already closed")
     end
-    return finish(read(numbers[handle], 1, unpack(formats, 1, count)))
+    return finish(read(stream_ids[handle], 1, unpack(formats, 1, count)))
   end
 end
 
@@ -178,15 +179,15 @@ function methods.read(...)
 end
 
 function methods.seek(...)
-  local number = check_open("seek", ...)
+  local stream_id = check_open("seek", ...)
   local whence = common.option(2, "seek", "cur", { set = true, cur = true, ["end"] = true }, ...)
-  return python("io.seek", number, whence, common.optional_integer(3, "seek", 0, ...))
+  return python("io.seek", stream_id, whence, common.optional_integer(3, "seek", 0, ...))
 end
 
 function methods.setvbuf(...)
-  local number = check_open("setvbuf", ...)
+  local stream_id = check_open("setvbuf", ...)
   local mode = common.option(2, "setvbuf", nil, { no = true, full = true, line = true }, ...)
-  return python("io.setvbuf", number, mode)
+  return python("io.setvbuf", stream_id, mode)
 end
 
 function methods.write(...)
@@ -201,7 +202,7 @@ function metatable.__tostring(...)
 end
 
 function metatable.__gc(handle)
-  if numbers[handle] then
+  if stream_ids[handle] then
     close(handle)
   end
 end
@@ -217,7 +218,7 @@ function io.close(...)
 end
 
 function io.flush()
-  return python("io.flush", default_number("output"))
+  return python("io.flush", default_stream_id("output"))
 end
 
 function io.input(...)
@@ -260,7 +261,7 @@ function io.popen(...)
 end
 
 function io.read(...)
-  return no_tail_call(read(default_number("input"), 0, ...))
+  return no_tail_call(read(default_stream_id("input"), 0, ...))
 end
 
 function io.tmpfile()
@@ -271,12 +272,12 @@ function io.type(...)
   if select("#", ...) == 0 then
     core.bad_argument(1, "io.type", "value expected")
   end
-  local number = numbers[(...) or false]
-  return number and "file" or number == false and "closed file" or nil
+  local stream_id = stream_ids[(...) or false]
+  return stream_id and "file" or stream_id == false and "closed file" or nil
 end
 
 function io.write(...)
-  return no_tail_call(write(default.output, default_number("output"), "io.write", 1, ...))
+  return no_tail_call(write(default.output, default_stream_id("output"), "io.write", 1, ...))
 end
 
 io.stdin, io.stdout, io.stderr = new_handle(0), new_handle(1), new_handle(2)

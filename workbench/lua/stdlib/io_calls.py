@@ -1,4 +1,4 @@
-"""The Python half of io.lua and print.lua. Handles are numbers here."""
+"""The Python half of io.lua and print.lua. Each Lua file handle is identified by a number."""
 
 from contextlib import suppress
 from functools import partial
@@ -18,11 +18,11 @@ from workbench.trace.events import Place, Printed
 from workbench.util.text import escape_invalid_utf8
 
 _MAX_OPEN_FILES = 65536
-_EVENT_BYTES = 64  # What each piece of output costs beside its text.
+_EVENT_BYTES = 64  # Each write counts as this many extra bytes toward the output limit.
 
 
 def c_string(data: bytes) -> str:
-    """A path or a command as C would take it."""
+    """Decode a path or a command up to the first NUL byte, as C would read it."""
     return decode(data.partition(b"\0")[0])
 
 
@@ -30,32 +30,21 @@ class IoCalls:
     """The open files of one Lua state."""
 
     CALLS = frozenset(
-        {
-            "open",
-            "tmpfile",
-            "popen",
-            "read",
-            "read_line",
-            "read_numeral",
-            "write",
-            "seek",
-            "setvbuf",
-            "flush",
-            "close",
-        }
+        {"open", "tmpfile", "popen", "seek", "setvbuf", "flush", "close"}
+        | {"read", "read_line", "read_numeral", "write"}
     )
 
     def __init__(self, context: CallbackContext) -> None:
         self._context = context
-        self._streams: dict[int, Stream] = {number: self._standard(number) for number in range(3)}
+        self._streams: dict[int, Stream] = {number: self._standard_stream(number) for number in range(3)}
         self._numbers = count(3)
         self.umask = 0o022
         self._output_call: int | None = None
         self._output_bytes = 0
         context.on_close(self.flush_all)
 
-    def tree(self) -> FileSystem:
-        """The files, for an operation of the script's current line."""
+    def file_system(self) -> FileSystem:
+        """Return the file system for one operation, which is attributed to the script's current line."""
         context = self._context
         context.sim.record_host_operation("file")
         files = context.machines.files_for_process(context.process, context.place())
@@ -63,21 +52,21 @@ class IoCalls:
         return files
 
     def run(self, line: str, stdin: bytes = b"") -> int:
-        """Run a command whose output goes where the script's own does."""
+        """Run a command that inherits the script's stdout and stderr, and return its exit status."""
         process = self._context.process
-        done = self._run(process, line, stdin, self._context.place())
-        if process.stdout and done.stdout:
-            process.stdout(escape_invalid_utf8(done.stdout))
-        return done.status
+        result = self._run(process, line, stdin, self._context.place())
+        if process.stdout and result.stdout:
+            process.stdout(escape_invalid_utf8(result.stdout))
+        return result.status
 
     def _run(self, process: Process, line: str, stdin: bytes, place: Place | None) -> CommandResult:
-        done = self._context.shell.run(process, line, stdin, place=place)
-        if process.stderr and done.stderr:
-            process.stderr(escape_invalid_utf8(done.stderr))
-        return done
+        result = self._context.shell.run(process, line, stdin, place=place)
+        if process.stderr and result.stderr:
+            process.stderr(escape_invalid_utf8(result.stderr))
+        return result
 
     def open(self, name: bytes, mode: bytes) -> int:
-        path, files = c_string(name), self.tree()
+        path, files = c_string(name), self.file_system()
         if mode[:1] not in (b"r", b"w", b"a"):
             raise failure("EINVAL")
         if mode[:1] == b"r":
@@ -85,19 +74,19 @@ class IoCalls:
         if mode[:1] != b"r" or b"+" in mode:
             path, node = files.open_to_write(path, truncate=mode[:1] == b"w")
         if node.kind == "device":
-            return self._add(self._device(node.content.decode()))
-        return self._add(FileStream(self.tree, path, node, mode))
+            return self._add_stream(self._device_stream(node.content.decode()))
+        return self._add_stream(FileStream(self.file_system, path, node, mode))
 
     def tmpfile(self) -> int:
-        return self._add(FileStream(self.tree, "", Inode("file", 0o600), b"w+"))
+        return self._add_stream(FileStream(self.file_system, "", Inode("file", 0o600), b"w+"))
 
     def popen(self, command: bytes, mode: bytes) -> int:
         context, line = self._context, c_string(command)
         if mode == b"w":
-            return self._add(CommandInput(partial(self.run, line), self._count_output))
+            return self._add_stream(CommandInput(partial(self.run, line), self._count_output))
         if mode != b"r":
             raise failure("EINVAL")
-        number = self._add(Stream())
+        number = self._add_stream(Stream())
         run = partial(self._run, context.process, line, b"", context.place())
         self._streams[number] = CommandOutput(
             BackgroundProcess(context.sim, escape_invalid_utf8(line)[:60], run)
@@ -135,22 +124,22 @@ class IoCalls:
 
     def flush_all(self) -> None:
         for stream in self._streams.values():
-            with suppress(HostLimitExceeded):  # No call is left to end.
+            with suppress(HostLimitExceeded):  # The call is already over, so it cannot fail.
                 stream.flush()
 
-    def _add(self, stream: Stream) -> int:
+    def _add_stream(self, stream: Stream) -> int:
         if len(self._streams) >= _MAX_OPEN_FILES:
             raise failure("EMFILE")
         number = next(self._numbers)
         self._streams[number] = stream
         return number
 
-    def _standard(self, number: int) -> Stream:
+    def _standard_stream(self, number: int) -> Stream:
         return DeviceStream(partial(self._print, "stdout" if number == 1 else "stderr") if number else None)
 
-    def _device(self, name: str) -> Stream:
+    def _device_stream(self, name: str) -> Stream:
         if name in ("stdout", "stderr"):
-            return self._standard(1 if name == "stdout" else 2)
+            return self._standard_stream(1 if name == "stdout" else 2)
         if name in ("random", "urandom"):
             return DeviceStream(source=self._context.sim.rng.randbytes)
         return DeviceStream(source=bytes if name == "zero" else None)

@@ -1,4 +1,4 @@
--- The os library, on the simulated host and the cluster's clock. The time zone is UTC.
+-- The os library, on the simulated host and in simulated time. The time zone is UTC.
 local core = ...
 local python, version = core.python, core.version
 local common = core.import("stdlib/common")

@@ -12,54 +12,44 @@ from workbench.lua.stdlib.context import CallbackContext
 from workbench.lua.stdlib.io_calls import IoCalls, c_string
 from workbench.sim import SECOND
 
+# This matches the specifiers that C99 allows in `strftime`. Group 1 captures an invalid one.
 _C99 = re.compile("%(?:[aAbBcCdDeFgGhHIjmMnprRStTuUVwWxXyYzZ%]|E[cCxXyY]|O[deHImMSuUVwWy])|%(.*)", re.DOTALL)
 _YEAR_1, _YEAR_10000 = -62135596800, 253402300800
 
 
 class OsCalls:
-    """The functions behind `os`."""
+    """Implements the functions of Lua's `os` library."""
 
     CALLS = frozenset(
-        {
-            "execute",
-            "exit",
-            "getenv",
-            "remove",
-            "rename",
-            "tmpname",
-            "time",
-            "clock",
-            "date",
-            "fields",
-            "timegm",
-        }
+        {"execute", "exit", "getenv", "remove", "rename", "tmpname"}
+        | {"time", "clock", "date", "fields", "timegm"}
     )
 
-    def __init__(self, context: CallbackContext, files: IoCalls) -> None:
+    def __init__(self, context: CallbackContext, io: IoCalls) -> None:
         self._context = context
-        self._files = files
+        self._io = io
 
     def execute(self, command: bytes) -> int:
-        return self._files.run(c_string(command))
+        return self._io.run(c_string(command))
 
     def exit(self, status: int) -> None:
-        self._files.flush_all()
+        self._io.flush_all()
         raise ScriptExit(int(status))
 
     def getenv(self, name: bytes) -> str | None:
         return self._context.machines.environment(self._context.process).get(c_string(name))
 
     def remove(self, path: bytes) -> bool:
-        self._files.tree().remove(c_string(path))
+        self._io.file_system().remove(c_string(path))
         return True
 
     def rename(self, old: bytes, new: bytes) -> bool:
-        self._files.tree().rename(c_string(old), c_string(new))
+        self._io.file_system().rename(c_string(old), c_string(new))
         return True
 
     def tmpname(self) -> str:
         path = f"/tmp/lua_{temporary_suffix(self._context.sim, 6)}"
-        return self._files.tree().open_to_write(path, truncate=True, mode=0o600)[0]
+        return self._io.file_system().open_to_write(path, truncate=True, mode=0o600)[0]
 
     def time(self) -> int:
         return self._context.sim.unix_time
@@ -67,32 +57,33 @@ class OsCalls:
     def clock(self) -> float:
         return self._context.sim.now_us / SECOND
 
-    def date(self, form: bytes, timestamp: int, utc: bool) -> str | tuple[None, str] | None:
-        """The text; or nil and the bad conversion; or only nil, for a time out of range."""
+    def date(self, template: bytes, timestamp: int, utc: bool) -> str | tuple[None, str] | None:
+        """Format a time. Return nil if it is out of range, or nil and the specifier if that is invalid."""
         if not _YEAR_1 <= timestamp < _YEAR_10000:
             return None
-        text = decode(form)
+        text = decode(template)
         if self._context.version != "5.1":
-            for found in _C99.finditer(text):
-                if found[1] is not None:
-                    return None, found[1]
+            for match in _C99.finditer(text):
+                if match[1] is not None:
+                    return None, match[1]
 
-        def convert(found: re.Match[str]) -> str:
+        def convert(match: re.Match[str]) -> str:
             try:
-                return "GMT" if utc and found[0] == "%Z" else strftime(found[0], int(timestamp))
+                return "GMT" if utc and match[0] == "%Z" else strftime(match[0], int(timestamp))
             except ValueError:
-                return found[0]
+                return match[0]
 
         return re.sub("%." if self._context.version == "5.1" else "%[EO]?.", convert, text)
 
     def fields(self, timestamp: int) -> tuple[int, ...] | None:
+        """Return the values for `os.date("*t")`, in the order of `FIELDS` in os.lua."""
         if not _YEAR_1 <= timestamp < _YEAR_10000:
             return None
         parts = time.gmtime(timestamp)
         return (*parts[:6], (parts.tm_wday + 1) % 7 + 1, parts.tm_yday)
 
     def timegm(self, year: int, month: int, day: int, hour: int, minute: int, second: int) -> int | None:
-        """Fields beyond their range carry over, as in mktime."""
+        """Convert a UTC date to a timestamp. A field that is out of range carries over, as in `mktime`."""
         year, month = divmod(int(year) * 12 + int(month) - 1, 12)
         if not 1 <= year <= 9999:
             return None

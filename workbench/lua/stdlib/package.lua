@@ -1,13 +1,13 @@
--- require, dofile, loadfile and package, over the simulated host's files. No native code is ever loaded.
+-- require, dofile, loadfile and package, on the simulated host's files. Native code is never loaded.
 local core = ...
 local python, version = core.python, core.version
 local common = core.import("stdlib/common")
 
 local RELEASE = string.format("%d.%d", math.floor(version / 10), version % 10)
 local SEARCHERS = version == 51 and "loaders" or "searchers"
-local BREAK = version == 54 and "" or "\n\t" -- Before 5.4 each searcher began its own line.
+local LINE_BREAK = version == 54 and "" or "\n\t" -- Before Lua 5.4, each searcher added its own line break.
 local LIBRARIES = { "_G", "string", "table", "math", "coroutine", "debug", "io", "os", "utf8", "bit32" }
-local STAND_INS = { cjson = true, posix = true }
+local BUILT_IN_MODULES = { cjson = true, posix = true }
 local LOADING = {}
 
 local loaded, preload = {}, {}
@@ -15,13 +15,13 @@ local config = "/\n;\n?\n!\n-" .. (version > 51 and "\n" or "")
 local package = { loaded = loaded, preload = preload, config = config }
 local exported = { package = package }
 
--- As Debian builds them.
-local function default_path(variable, installed, here)
-  local path = version == 51 and here .. ";" .. installed or installed .. ";" .. here
+-- Returns a search path: Debian's default, combined with the environment variable if that is set.
+local function default_path(variable, installed, current_folder)
+  local path = version == 51 and current_folder .. ";" .. installed or installed .. ";" .. current_folder
   path = string.gsub(path, "V", RELEASE)
-  local own = version > 51 and python("os.getenv", variable .. "_" .. string.gsub(RELEASE, "%.", "_"))
-  own = own or python("os.getenv", variable)
-  return own and (string.gsub(own, ";;", ";" .. path .. ";")) or path
+  local override = version > 51 and python("os.getenv", variable .. "_" .. string.gsub(RELEASE, "%.", "_"))
+  override = override or python("os.getenv", variable)
+  return override and (string.gsub(override, ";;", ";" .. path .. ";")) or path
 end
 
 package.path = default_path(
@@ -46,11 +46,11 @@ local function load_file(path, mode, ...)
   if not path then
     return core.compile("", "=stdin", mode, ...)
   end
-  local source, detail, code = python("package.source", path)
+  local source, detail, errno = python("package.source", path)
   if source then
     return core.compile(source, "@" .. detail, mode, ...)
   end
-  return nil, (code == 21 and "cannot read " or "cannot open ") .. path .. ": " .. detail
+  return nil, (errno == 21 and "cannot read " or "cannot open ") .. path .. ": " .. detail
 end
 
 local function replace(text, old, new)
@@ -67,7 +67,7 @@ local function search_path(name, path, separator, replacement)
     end
     tried[#tried + 1] = "no file '" .. file .. "'"
   end
-  return nil, BREAK .. table.concat(tried, "\n\t")
+  return nil, LINE_BREAK .. table.concat(tried, "\n\t")
 end
 
 local function search_field(name, field)
@@ -77,7 +77,7 @@ local function search_field(name, field)
   return search_path(name, package[field], ".", "/")
 end
 
-local function loader_of(name, file)
+local function file_loader(name, file)
   local chunk, message = load_file(file)
   if not chunk then
     error("error loading module '" .. name .. "' from file '" .. file .. "':\n\t" .. message, 0)
@@ -87,7 +87,7 @@ end
 
 local function search_preload(name)
   if preload[name] == nil then
-    return BREAK .. "no field package.preload['" .. name .. "']"
+    return LINE_BREAK .. "no field package.preload['" .. name .. "']"
   end
   return preload[name], version == 54 and ":preload:" or nil
 end
@@ -97,20 +97,20 @@ local function search_lua(name)
   if not file then
     return tried
   end
-  return loader_of(name, file)
+  return file_loader(name, file)
 end
 
--- Where Lua would load a native library, a stand-in that ships with the workbench answers.
+-- Where Lua would load a native library, this returns the workbench's built-in replacement if there is one.
 local function search_native(name)
   local root = string.match(name, "^[^.]*")
-  local module = STAND_INS[root] and core.import("stdlib/" .. root)[name]
+  local module = BUILT_IN_MODULES[root] and core.import("stdlib/" .. root)[name]
   if module then
     return function()
       return module
     end
   end
   local file, tried = search_field(name, "cpath")
-  return tried or BREAK .. "no stand-in for '" .. file .. "'"
+  return tried or LINE_BREAK .. "no stand-in for '" .. file .. "'"
 end
 
 local function search_native_root(name)
@@ -123,7 +123,7 @@ package[SEARCHERS] = { search_preload, search_lua, search_native, search_native_
 local function find_loader(name)
   local stub = python("package.stub", name)
   if stub then
-    return loader_of(name, stub)
+    return file_loader(name, stub)
   elseif type(package[SEARCHERS]) ~= "table" then
     core.fail("'package." .. SEARCHERS .. "' must be a table")
   end

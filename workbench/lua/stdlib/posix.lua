@@ -1,4 +1,5 @@
--- A stand-in for the parts of luaposix that Slurm scripts use. Returns the modules by name.
+-- A built-in replacement for the parts of luaposix that Slurm scripts use. Returns a table of modules by
+-- name.
 local core = ...
 local python = core.python
 local common = core.import("stdlib/common")
@@ -6,17 +7,17 @@ local file_result = common.file_result
 
 local TYPES = { [2] = "character device", [4] = "directory", [8] = "regular", [10] = "link" }
 local PERMISSIONS = "rwxrwxrwx"
-local all = { SIGHUP = 1, SIGINT = 2, SIGKILL = 9, SIGTERM = 15, CLOCK_REALTIME = 0, CLOCK_MONOTONIC = 1 }
+local api = { SIGHUP = 1, SIGINT = 2, SIGKILL = 9, SIGTERM = 15, CLOCK_REALTIME = 0, CLOCK_MONOTONIC = 1 }
 local errors = python("posix.errors")
 
 for _, members in ipairs({ errors, core.import("stdlib/process") }) do
   for name, value in pairs(members) do
-    all[name] = value
+    api[name] = value
   end
 end
 
 for _, name in ipairs({ "getpid", "getuid", "geteuid", "getgid", "getegid", "getcwd" }) do
-  all[name] = function()
+  api[name] = function()
     return python("posix.identity")[string.sub(name, -3)]
   end
 end
@@ -24,7 +25,7 @@ end
 for _, name in ipairs({ "getpwnam", "getpwuid", "getgrnam", "getgrgid" }) do
   local database = string.find(name, "pw") and "user" or "group"
   local check = string.find(name, "id$") and "check_integer" or "check_string"
-  all[name] = function(...)
+  api[name] = function(...)
     return (python("posix." .. database, core[check](1, name, ...)))
   end
 end
@@ -34,17 +35,17 @@ local function type_of(mode)
 end
 
 for name, kind in pairs({ S_ISDIR = "directory", S_ISREG = "regular", S_ISLNK = "link" }) do
-  all[name] = function(...)
+  api[name] = function(...)
     return type_of(core.check_integer(1, name, ...)) == kind and 1 or 0
   end
 end
 
 for name, follows in pairs({ stat = true, lstat = false }) do
-  all[name] = function(...)
+  api[name] = function(...)
     local path = core.check_string(1, name, ...)
-    local info, message, code = file_result(path, python("posix.stat", path, follows))
+    local info, message, errno = file_result(path, python("posix.stat", path, follows))
     if not info then
-      return nil, message, code
+      return nil, message, errno
     end
     info.permissions = nil
     local status = {}
@@ -56,17 +57,17 @@ for name, follows in pairs({ stat = true, lstat = false }) do
 end
 
 for name, is_folder in pairs({ rmdir = true, unlink = false }) do
-  all[name] = function(...)
+  api[name] = function(...)
     local path = core.check_string(1, name, ...)
     return file_result(path, python("posix.remove", path, is_folder))
   end
 end
 
-function all.sleep(...)
+function api.sleep(...)
   return python("posix.sleep", core.check_integer(1, "sleep", ...))
 end
 
-function all.nanosleep(...)
+function api.nanosleep(...)
   local seconds, nanoseconds = ...
   if type(seconds) == "table" then
     seconds, nanoseconds = seconds.tv_sec or 0, seconds.tv_nsec
@@ -75,43 +76,43 @@ function all.nanosleep(...)
   return python("posix.sleep", core.check_integer(1, "nanosleep", seconds) + nanoseconds / 1e9)
 end
 
-function all.time()
+function api.time()
   return (python("posix.now"))
 end
 
-function all.gettimeofday()
+function api.gettimeofday()
   local seconds, microseconds = python("posix.now")
   return { tv_sec = seconds, tv_usec = microseconds, sec = seconds, usec = microseconds }
 end
 
-function all.clock_gettime()
+function api.clock_gettime()
   local seconds, microseconds = python("posix.now")
   return { tv_sec = seconds, tv_nsec = microseconds * 1000 }
 end
 
-function all.uname()
+function api.uname()
   return { sysname = "Linux", nodename = python("posix.identity").host, machine = "x86_64" }
 end
 
-function all.getenv(...)
+function api.getenv(...)
   return (python("os.getenv", core.check_string(1, "getenv", ...)))
 end
 
-function all.setenv(...)
+function api.setenv(...)
   local name = core.check_string(1, "setenv", ...)
   return python("posix.setenv", name, common.optional_string(2, "setenv", nil, ...))
 end
 
-function all.access(...)
+function api.access(...)
   local path, wanted = core.check_string(1, "access", ...), common.optional_string(2, "access", "f", ...)
-  local info, message, code = python("posix.stat", path, true)
+  local info, message, errno = python("posix.stat", path, true)
   if info and string.find(wanted, "x") and not string.find(info.permissions, "x") then
-    info, message, code = nil, "Permission denied", errors.EACCES
+    info, message, errno = nil, "Permission denied", errors.EACCES
   end
-  return file_result(path, info and 0, message, code)
+  return file_result(path, info and 0, message, errno)
 end
 
-function all.dir(...)
+function api.dir(...)
   local path = common.optional_string(1, "dir", ".", ...)
   local names, message = python("posix.dir", path)
   if not names then
@@ -120,38 +121,38 @@ function all.dir(...)
   return names
 end
 
-function all.mkdir(...)
+function api.mkdir(...)
   local path = core.check_string(1, "mkdir", ...)
   return file_result(path, python("posix.mkdir", path, common.optional_integer(2, "mkdir", 511, ...)))
 end
 
-function all.umask(...)
+function api.umask(...)
   return python("posix.umask", core.check_integer(1, "umask", ...))
 end
 
--- The module `posix` itself keeps older forms of a few functions.
+-- The top-level `posix` module has older versions of a few functions.
 local legacy = {}
 
 function legacy.stat(...)
   local path, field = core.check_string(1, "stat", ...), select(2, ...)
-  local info, message, code = file_result(path, python("posix.stat", path, false))
+  local info, message, errno = file_result(path, python("posix.stat", path, false))
   if not info then
-    return nil, message, code
+    return nil, message, errno
   end
   info.type, info.mode, info.permissions = type_of(info.mode), info.permissions, nil
   return type(field) == "string" and info[field] or info
 end
 
--- It takes and gives the permissions that remain, in octal or as "rwxr-x---".
+-- This takes the permissions that the mask allows, in octal or as "rwxr-x---", and returns the second form.
 function legacy.umask(...)
   local text = common.optional_string(1, "umask", nil, ...)
   if text then
     local bits = string.gsub(string.gsub(text, "[rwx]", "1"), "%-", "0")
-    local left = #text == #PERMISSIONS and tonumber(bits, 2) or tonumber(text, 8)
-    if not left then
+    local allowed = #text == #PERMISSIONS and tonumber(bits, 2) or tonumber(text, 8)
+    if not allowed then
       core.bad_argument(1, "umask", "bad mode")
     end
-    python("posix.umask", 511 - left % 512)
+    python("posix.umask", 511 - allowed % 512)
   end
   local mask, weight = python("posix.umask"), 512
   return (string.gsub(PERMISSIONS, ".", function(letter)
@@ -170,7 +171,7 @@ local function new_module(name, members)
   })
 end
 
-local PARTS = {
+local SUBMODULES = {
   dirent = "dir",
   grp = "getgrgid getgrnam",
   poll = "poll rpoll",
@@ -186,20 +187,21 @@ local PARTS = {
   ["sys.wait"] = "wait WNOHANG",
 }
 local modules = { ["posix.errno"] = new_module("posix.errno", errors) }
-local flat = { sys = new_module("posix.sys", {}) }
+local top_level = { sys = new_module("posix.sys", {}) }
 
-for name, value in pairs(all) do
-  flat[name] = legacy[name] or value
+for name, value in pairs(api) do
+  top_level[name] = legacy[name] or value
 end
-for part, names in pairs(PARTS) do
+for submodule, names in pairs(SUBMODULES) do
   local module = {}
   for name in string.gmatch(names, "%S+") do
-    module[name] = all[name]
+    module[name] = api[name]
   end
-  modules["posix." .. part] = new_module("posix." .. part, module)
-  local holder, name = string.find(part, "^sys") and flat.sys or flat, string.match(part, "[^.]*$")
-  holder[name] = rawget(holder, name) or module
+  modules["posix." .. submodule] = new_module("posix." .. submodule, module)
+  local parent = string.find(submodule, "^sys") and top_level.sys or top_level
+  local name = string.match(submodule, "[^.]*$")
+  parent[name] = rawget(parent, name) or module
 end
-modules.posix = new_module("posix", flat)
+modules.posix = new_module("posix", top_level)
 
 return modules

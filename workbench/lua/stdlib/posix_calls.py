@@ -13,7 +13,7 @@ from workbench.sim import EPOCH, SECOND
 from workbench.slurm.linux import ERROR_NUMBERS
 from workbench.util.text import escape_invalid_utf8
 
-# The errors that a simulated call can give. `posix.errno` offers these.
+# `posix.errno` contains these errors, which are the ones that a simulated call can return.
 _ERROR_NAMES = (
     "EPERM ENOENT ESRCH EINTR EBADF ECHILD EAGAIN EACCES EBUSY EEXIST EXDEV ENOTDIR "
     "EISDIR EINVAL EMFILE ESPIPE EPIPE ENAMETOOLONG ENOTEMPTY ELOOP"
@@ -22,19 +22,19 @@ _MAX_SLEEP_S = 2**32
 
 
 class PosixCalls:
-    """The functions behind luaposix, except those for pipes and processes."""
+    """Implements the luaposix functions, except those for pipes and processes."""
 
     CALLS = frozenset(
         {"unsupported", "errors", "sleep", "now", "identity", "user", "group", "setenv"}
         | {"stat", "dir", "mkdir", "remove", "umask"}
     )
 
-    def __init__(self, context: CallbackContext, files: IoCalls) -> None:
-        self._context, self._files = context, files
+    def __init__(self, context: CallbackContext, io: IoCalls) -> None:
+        self._context, self._io = context, io
 
-    def unsupported(self, what: bytes) -> None:
-        message = f"The stand-in for luaposix does not simulate {escape_invalid_utf8(what)}."
-        fix = "Replace the module, or the one that wraps it, under stubs.modules in the scenario."
+    def unsupported(self, feature: bytes) -> None:
+        message = f"The workbench's built-in luaposix does not simulate {escape_invalid_utf8(feature)}."
+        fix = "Add a stub for luaposix or the module that uses it under `stubs.modules` in the scenario."
         report_not_modelled(self._context.sim, message, fix, self._context.place())
 
     def errors(self) -> dict[str, int]:
@@ -79,7 +79,7 @@ class PosixCalls:
         return 0
 
     def stat(self, path: bytes, follow: bool) -> dict[str, int | str]:
-        node = self._files.tree().stat(c_string(path), follow)
+        node = self._io.file_system().stat(c_string(path), follow)
         owner = self._context.machines.users.owner(node.owner)
         mode = TYPE_BITS[node.kind] | node.mode
         times = {"atime": node.modified, "mtime": node.modified, "ctime": node.changed}
@@ -93,20 +93,20 @@ class PosixCalls:
         }
 
     def dir(self, path: bytes) -> list[str]:
-        return [".", "..", *self._files.tree().list_folder(c_string(path))]
+        return [".", "..", *self._io.file_system().list_folder(c_string(path))]
 
     def mkdir(self, path: bytes, mode: int) -> int:
-        self._files.tree().make_folder(c_string(path), mode & 0o7777)
+        self._io.file_system().make_folder(c_string(path), mode & 0o7777)
         return 0
 
     def remove(self, name: bytes, is_folder: bool) -> int:
-        files, path = self._files.tree(), c_string(name)
+        files, path = self._io.file_system(), c_string(name)
         if (files.stat(path, follow=False).kind == "folder") != is_folder:
             raise failure("ENOTDIR" if is_folder else "EISDIR")
         files.remove(path)
         return 0
 
     def umask(self, mask: int | None = None) -> int:
-        old = self._files.umask
-        self._files.umask = old if mask is None else mask & 0o777
-        return old
+        previous = self._io.umask
+        self._io.umask = previous if mask is None else mask & 0o777
+        return previous

@@ -1,3 +1,4 @@
+-- The script's `print`, which writes to the stdout of the simulated process.
 local core = ...
 
 return function(...)

@@ -1,15 +1,16 @@
--- luaposix's pipes and processes.
+-- The luaposix functions for pipes and processes.
 --
--- Nothing here can return twice, as fork does. So the child is the rest of the block that called fork,
--- compiled again from its source, with copies of its variables. It runs first, until it execs or exits.
+-- A Lua function cannot return twice, as fork does. The child is therefore simulated by compiling the rest of
+-- the block that called fork again from its source, with copies of its variables. The child runs first, until
+-- it calls exec or exits.
 local core = ...
 local python = core.python
 local common = core.import("stdlib/common")
 local unpack = table.unpack or unpack
-local UNFINISHED_CHILD = "a forked child that does not end in exec or _exit, within the block that forks"
+local UNFINISHED_CHILD = "a forked child that does not call exec or _exit within the block that calls fork"
 local process = { STDIN_FILENO = 0, STDOUT_FILENO = 1, STDERR_FILENO = 2, WNOHANG = 1 }
 local EXITED = {}
-local child -- While a child's code runs: { awaits_fork, exited }.
+local child -- While a child's code runs, this is { awaits_fork, exited }.
 
 local function end_child(call, ...)
   if not child.exited then
@@ -35,7 +36,7 @@ local function run_child(body, awaits_fork)
   return pid, exited
 end
 
--- The variables that the function at that level of the caller's stack can see.
+-- Returns an environment with copies of the variables that are visible at a level of the caller's stack.
 local function copy_variables(level, func)
   local values, declared = {}, {}
   for _, source in ipairs({ { debug.getupvalue, func }, { debug.getlocal, level + 1 } }) do
@@ -54,6 +55,7 @@ local function copy_variables(level, func)
   })
 end
 
+-- Compiles the longest valid block of source that starts at the caller's current line.
 local function compile_rest(caller, variables)
   local lines = {}
   local text = python("package.source", string.sub(caller.source, 2)) or ""
@@ -78,7 +80,7 @@ function process.fork()
   local caller = debug.getinfo(2, "Slf")
   local body = caller and caller.currentline > 0 and compile_rest(caller, copy_variables(2, caller.func))
   if not body then
-    python("posix.unsupported", "a fork that is not on a line of its own")
+    python("posix.unsupported", "a call of fork that is not on its own line")
     return nil, "fork: Resource temporarily unavailable", 11
   end
   local pid, exited = run_child(body, true)
@@ -161,17 +163,17 @@ function process.poll(...)
   table.sort(fds)
   local timeout = common.optional_integer(2, "poll", -1, ...)
   for index, events in ipairs({ python("process.poll", timeout, unpack(fds)) }) do
-    local happened = {}
+    local revents = {}
     for _, name in ipairs({ "IN", "PRI", "OUT", "ERR", "HUP", "NVAL" }) do
-      happened[name] = string.find(events, name) ~= nil
+      revents[name] = string.find(events, name) ~= nil
     end
-    watched[fds[index]].revents = happened
+    watched[fds[index]].revents = revents
     ready = ready + (events == "" and 0 or 1)
   end
   return ready
 end
 
--- A task is a shell line, a list of words or a function.
+-- Starts a task in a child process. A task is a shell command, a list of arguments or a function.
 local function start(task, prepare)
   return (run_child(function()
     prepare()
@@ -191,17 +193,17 @@ end
 
 function process.popen(...)
   local writes = common.option(2, "popen", nil, { r = true, w = true }, ...) == "w"
-  local ours, theirs = process.pipe()
+  local parent_fd, child_fd = process.pipe()
   if writes then
-    ours, theirs = theirs, ours
+    parent_fd, child_fd = child_fd, parent_fd
   end
   local pid = start((...), function()
-    process.dup2(theirs, writes and 0 or 1)
-    process.close(ours)
-    process.close(theirs)
+    process.dup2(child_fd, writes and 0 or 1)
+    process.close(parent_fd)
+    process.close(child_fd)
   end)
-  process.close(theirs)
-  return { pids = { pid }, fd = ours }
+  process.close(child_fd)
+  return { pids = { pid }, fd = parent_fd }
 end
 
 function process.pclose(...)

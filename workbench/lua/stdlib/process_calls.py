@@ -27,13 +27,13 @@ class PipeEnd(Struct, frozen=True):
     writes: bool
 
 
-Descriptors = dict[int, PipeEnd | int]  # A number is one of the standard streams.
+Descriptors = dict[int, PipeEnd | int]  # An integer value stands for a standard stream.
 
 
 class _Process(Struct):
     descriptors: Descriptors = field(default_factory=dict)
     task: BackgroundProcess[None] | None = None
-    wait_status: tuple[str, int] | None = None  # As `wait` tells it.
+    wait_status: tuple[str, int] | None = None  # This is what `wait` returns, such as ("exited", 0).
 
 
 class ProcessCalls:
@@ -43,18 +43,20 @@ class ProcessCalls:
         {"pipe", "dup2", "close", "read", "write", "poll", "fork", "exec", "exit", "wait", "kill"}
     )
 
-    def __init__(self, context: CallbackContext, files: IoCalls) -> None:
-        self._context, self._files = context, files
+    def __init__(self, context: CallbackContext, io: IoCalls) -> None:
+        self._context, self._io = context, io
         self._changed = Condition(context.sim, "a child process")
-        self._own = _Process({0: 0, 1: 1, 2: 2})
+        self._parent = _Process({0: 0, 1: 1, 2: 2})
         self._children: dict[int, _Process] = {}
-        self._running = [self._own]  # Whose Lua code runs: a forked child's comes before its parent's.
+        # This is a stack whose last process is running Lua code. A forked child runs before its parent
+        # continues.
+        self._running = [self._parent]
 
     @property
     def _descriptors(self) -> Descriptors:
         return self._running[-1].descriptors
 
-    def _get(self, fd: int) -> PipeEnd | int:
+    def _lookup(self, fd: int) -> PipeEnd | int:
         if fd not in self._descriptors:
             raise failure("EBADF")
         return self._descriptors[fd]
@@ -67,8 +69,8 @@ class ProcessCalls:
         return fd
 
     def _is_at_eof(self, pipe: OutputBuffer) -> bool:
-        holders = (self._own, *self._children.values())
-        return all(PipeEnd(pipe, True) not in holder.descriptors.values() for holder in holders)
+        processes = (self._parent, *self._children.values())
+        return all(PipeEnd(pipe, writes=True) not in process.descriptors.values() for process in processes)
 
     def _readiness(self, fd: int) -> str:
         end = self._descriptors.get(fd)
@@ -78,20 +80,20 @@ class ProcessCalls:
 
     def pipe(self) -> tuple[int, int]:
         pipe = OutputBuffer(self._context.machines.limits.output_mb)
-        return self._add(PipeEnd(pipe, False)), self._add(PipeEnd(pipe, True))
+        return self._add(PipeEnd(pipe, writes=False)), self._add(PipeEnd(pipe, writes=True))
 
     def dup2(self, fd: int, new_fd: int) -> int:
-        self._descriptors[new_fd] = self._get(fd)
+        self._descriptors[new_fd] = self._lookup(fd)
         return new_fd
 
     def close(self, fd: int) -> int:
-        self._get(fd)
+        self._lookup(fd)
         del self._descriptors[fd]
         self._changed.notify()
         return 0
 
     def read(self, fd: int, size: int) -> bytes:
-        end = self._get(fd)
+        end = self._lookup(fd)
         if not isinstance(end, PipeEnd):
             return b""
         if end.writes:
@@ -102,12 +104,12 @@ class ProcessCalls:
         return data
 
     def write(self, fd: int, data: bytes) -> int:
-        self._send(self._get(fd), data)
+        self._send(self._lookup(fd), data)
         return len(data)
 
     def _send(self, end: PipeEnd | int, data: bytes) -> None:
         if not isinstance(end, PipeEnd):
-            self._files.write(end, data)
+            self._io.write(end, data)
         elif end.writes:
             end.pipe(data)
             self._changed.notify()
@@ -115,7 +117,7 @@ class ProcessCalls:
             raise failure("EBADF")
 
     def poll(self, timeout_ms: int, *fds: int) -> tuple[str, ...]:
-        """For each descriptor, the events that it has."""
+        """Wait until a descriptor is ready or the timeout expires, and return the events of each one."""
         self._wait(
             lambda: any(map(self._readiness, fds)), NEVER if timeout_ms < 0 else timeout_ms * MILLISECOND
         )
@@ -125,13 +127,13 @@ class ProcessCalls:
         if timeout_us != NEVER:
             self._changed.wait_until(condition, timeout_us)
         elif self._changed.wait_until(lambda: condition() or self._is_deadlocked()) and not condition():
-            self._context.hang("it waits on a pipe whose writing end is still open in this process")
+            self._context.hang("it waits on a pipe whose write end it has not closed, which is a deadlock")
         for child in self._children.values():
             if child.task and child.wait_status:
-                child.task.wait()  # Raises if it passed a limit.
+                child.task.wait()  # This raises if the child exceeded a limit.
 
     def _is_deadlocked(self) -> bool:
-        """Whether no child can do anything before this process does."""
+        """Return whether every running child is waiting for input that it has not received."""
         inputs = [
             child.descriptors.get(0)
             for child in self._children.values()
@@ -155,44 +157,44 @@ class ProcessCalls:
             try:
                 if isinstance(source, PipeEnd):
                     self._changed.wait_until(lambda: self._is_at_eof(source.pipe))
-                done = run(bytes(source.pipe.data) if isinstance(source, PipeEnd) else b"")
-                for fd, data in ((1, done.stdout), (2, done.stderr)):
+                result = run(bytes(source.pipe.data) if isinstance(source, PipeEnd) else b"")
+                for fd, data in ((1, result.stdout), (2, result.stderr)):
                     target = child.descriptors.get(fd)
                     if data and isinstance(target, PipeEnd) and target.writes:
                         self._send(target, data)
-                status = done.status
+                status = result.status
             finally:
-                self._end(child, "exited", status)
+                self._finish_child(child, "exited", status)
 
         child.task = BackgroundProcess(context.sim, escape_invalid_utf8(line)[:60], body)
 
     def exit(self, status: int) -> None:
-        self._end(self._running.pop(), "exited", status % 256)
+        self._finish_child(self._running.pop(), "exited", status % 256)
 
-    def _end(self, child: _Process, how: str, status: int) -> None:
+    def _finish_child(self, child: _Process, how: str, status: int) -> None:
         child.wait_status = child.wait_status or (how, status)
         child.descriptors = {}
         self._changed.notify()
 
     def wait(self, pid: int, blocks: bool) -> tuple[int, str] | tuple[int, str, int]:
-        wanted = {number: child for number, child in self._children.items() if pid <= 0 or number == pid}
-        if not wanted:
+        candidates = {number: child for number, child in self._children.items() if pid <= 0 or number == pid}
+        if not candidates:
             raise failure("ECHILD")
         self._wait(
-            lambda: any(child.wait_status for child in wanted.values()), NEVER if blocks else MILLISECOND
+            lambda: any(child.wait_status for child in candidates.values()), NEVER if blocks else MILLISECOND
         )
-        for number, child in wanted.items():
+        for number, child in candidates.items():
             if child.wait_status:
                 del self._children[number]
                 return number, *child.wait_status
         return 0, "running"
 
     def kill(self, pid: int, signal: int) -> int:
-        """A process that is not the script's child is left to the command `kill`, which a stub can answer."""
+        """Signal a child. For any other process, run the `kill` command, so that a stub can handle it."""
         child = self._children.get(pid)
-        if child is None and self._files.run(f"kill -{signal} {pid}"):
+        if child is None and self._io.run(f"kill -{signal} {pid}"):
             raise failure("ESRCH")
         if child and child.task and signal:
-            self._end(child, "killed", signal)
+            self._finish_child(child, "killed", signal)
             child.task.kill()
         return 0

@@ -1,4 +1,4 @@
-"""What stands behind a Lua file handle, with the buffering of C's stdio."""
+"""The streams behind Lua file handles. They buffer output as C's stdio does."""
 
 import re
 from collections.abc import Callable
@@ -16,7 +16,7 @@ _NUMERAL = re.compile(
 
 
 class Stream:
-    """By itself it can be neither read nor written."""
+    """The base class of streams. It rejects every read, write and seek."""
 
     def __init__(self) -> None:
         self.position = 0
@@ -26,23 +26,23 @@ class Stream:
         raise failure("EBADF")
 
     def read(self, count: int | None) -> bytes | None:
-        """So many bytes, with None at the end; or all that are left."""
+        """Read up to `count` bytes, or all that are left. With a count, return None at the end of the file."""
         data = self.content()
         if count is not None and self.position >= len(data):
             return None
-        piece = bytes(data[self.position : None if count is None else self.position + count])
-        self.position += len(piece)
-        return piece
+        chunk = bytes(data[self.position : None if count is None else self.position + count])
+        self.position += len(chunk)
+        return chunk
 
     def read_line(self) -> bytes | None:
         end = self.content().find(b"\n", self.position)
         return self.read(None if end < 0 else end + 1 - self.position) or None
 
     def read_numeral(self) -> bytes:
-        found = _NUMERAL.match(self.content(), self.position)
-        assert found, "the pattern matches nothing, too"
-        self.position = max(self.position, found.end())
-        return bytes(found[1])
+        match = _NUMERAL.match(self.content(), self.position)
+        assert match, "the pattern also matches the empty string"
+        self.position = max(self.position, match.end())
+        return bytes(match[1])
 
     def write(self, data: bytes) -> None:
         raise failure("EBADF")
@@ -51,10 +51,10 @@ class Stream:
         raise failure("ESPIPE")
 
     def flush(self) -> None:
-        """Nothing is held back, unless a subclass does so."""
+        """Write out any buffered data."""
 
     def close(self) -> int | None:
-        """A command's stream gives its exit status."""
+        """Close the stream. Return the exit status if it belongs to a command."""
         self.flush()
         return None
 
@@ -104,7 +104,7 @@ class FileStream(Stream):
 
 
 class DeviceStream(Stream):
-    """The standard streams and the files of /dev. `source` gives so many bytes of an endless one."""
+    """A standard stream or a device in /dev. For an endless device, `source(n)` returns the next n bytes."""
 
     def __init__(
         self, sink: Callable[[bytes], object] | None = None, source: Callable[[int], bytes] | None = None
@@ -126,7 +126,7 @@ class DeviceStream(Stream):
 
 
 class CommandOutput(Stream):
-    """`io.popen(line)`: the command runs beside the script, which waits when it reads or closes."""
+    """The stream of `io.popen(command)`. The command runs concurrently; a read or close waits for it."""
 
     def __init__(self, task: BackgroundProcess[CommandResult]) -> None:
         super().__init__()
@@ -143,15 +143,15 @@ class CommandOutput(Stream):
 
 
 class CommandInput(Stream):
-    """`io.popen(line, "w")`: the command runs once its input is complete."""
+    """The stream of `io.popen(command, "w")`. The command runs when the stream is closed."""
 
-    def __init__(self, run: Callable[[bytes], int], collect: Callable[[int], object]) -> None:
+    def __init__(self, run: Callable[[bytes], int], count_output: Callable[[int], object]) -> None:
         super().__init__()
-        self._run, self._collect = run, collect
+        self._run, self._count_output = run, count_output
         self._data = bytearray()
 
     def write(self, data: bytes) -> None:
-        self._collect(len(data))
+        self._count_output(len(data))
         self._data += data
 
     def close(self) -> int:
