@@ -1,9 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-# A virtual screen where there is one, and Qt's offscreen platform elsewhere.
+# Use Xvfb if it is installed, and Qt's offscreen platform otherwise.
 SCREEN := $(if $(shell command -v xvfb-run),xvfb-run -a -s "-screen 0 1920x1080x24" env QT_QPA_PLATFORM=xcb,env QT_QPA_PLATFORM=offscreen)
-# As an ordinary install does, so that each start is quick also where Python may not write bytecode itself.
+# Compile the bytecode as a normal installation does, so that start-up is fast even if Python cannot write it.
 COMPILE := $(BIN)/python -m compileall -q workbench
 
 .PHONY: run test lint bench screenshots clean
@@ -33,8 +33,8 @@ clean:
 	rm -rf $(VENV)
 
 $(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "Python 3.11 or later is needed: make PYTHON=python3.11")'
-	@$(PYTHON) -m venv $(VENV) || { echo "Python's venv module is needed. On Debian: apt install python3-venv"; exit 2; }
+	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "Python 3.11 or later is required. Select one with, for example: make PYTHON=python3.11")'
+	@$(PYTHON) -m venv $(VENV) || { echo "Python's venv module is required. On Debian, install it with: apt install python3-venv"; exit 2; }
 
 $(VENV)/installed: pyproject.toml | $(BIN)/pip
 	@echo "Installing into $(VENV) ..."

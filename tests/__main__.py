@@ -1,4 +1,4 @@
-"""`make test`: all tests that this machine can run, the window's on the best screen that it has."""
+"""`make test`: runs all tests that this machine supports. The GUI tests use Xvfb if it is available."""
 
 import os
 import shutil
@@ -9,8 +9,8 @@ from workbench.cli.display import check_libraries
 WITHOUT_QT = ["-p", "no:pytest-qt", "--ignore", "tests/gui", "-W", "ignore::pytest.PytestConfigWarning"]
 
 command = [sys.executable, "-m", "pytest", "-q", "-n", "auto", "--maxprocesses", "4", "--dist", "loadgroup"]
-if obstacle := check_libraries("offscreen"):
-    print(f"{obstacle.message}\n{obstacle.fix}\nThe window's tests cannot run.", file=sys.stderr, flush=True)
+if problem := check_libraries("offscreen"):
+    print(f"{problem.message}\n{problem.fix}\nThe GUI tests cannot run.", file=sys.stderr, flush=True)
     if os.environ.get("CI"):
         sys.exit(2)
     command += WITHOUT_QT

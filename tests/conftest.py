@@ -12,7 +12,7 @@ def engine():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Windows on one screen take the focus from each other, so their tests share one worker."""
+    """Run all GUI tests in one pytest worker, because windows on one screen steal each other's focus."""
     for item in items:
         if "qtbot" in item.fixturenames or "qapp" in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group("screen"))

@@ -1,4 +1,4 @@
-"""Play a project that a test spells out."""
+"""Helpers for tests that define a project inline and run it."""
 
 from msgspec import structs
 
@@ -10,17 +10,18 @@ from workbench.trace.model import Setup
 
 
 def make_setup(files, scenario=None, seed=None, lua=None):
-    """`files` maps names to text or bytes. By default the scenario is the first of them."""
+    """Build a `Setup`. `files` maps names to text or bytes. By default the first scenario is used."""
     files = {name: text.encode() if isinstance(text, str) else text for name, text in files.items()}
     setup = Setup(
         "project", files, scenario or next(name for name in files if name.endswith(SCENARIO_SUFFIX))
     )
-    own = RunPlan(setup).scenario
-    return structs.replace(setup, seed=own.seed or 0 if seed is None else seed, lua=lua or own.lua or "5.4")
+    parsed = RunPlan(setup).scenario
+    seed = (parsed.seed or 0) if seed is None else seed
+    return structs.replace(setup, seed=seed, lua=lua or parsed.lua or "5.4")
 
 
 def simulate_project(files, scenario=None, seed=None, lua=None, **options):
-    """The options are those of `play`: journal, coverage, settle and expectations."""
+    """Run a project. The options are those of `simulate`: journal, coverage, settle and expectations."""
     return simulate(make_setup(files, scenario, seed, lua), **options)
 
 
@@ -33,7 +34,9 @@ def log_of(trace):
 
 
 def failures(trace):
-    """The failed expectations and passed limits, in words; none if the scenario passed."""
-    failed = [it for it in events_of(trace, ExpectationChecked) if not it.ok]
-    limits = [it.detail for it in events_of(trace, RunEnded) if it.reason == "limit"]
-    return [f"{it.file}:{it.line}: expected {it.expected}; got {it.actual}" for it in failed] + limits
+    """Describe the failed expectations and exceeded limits. The list is empty if the scenario passed."""
+    failed = [event for event in events_of(trace, ExpectationChecked) if not event.ok]
+    limits = [event.detail for event in events_of(trace, RunEnded) if event.reason == "limit"]
+    return [
+        f"{event.file}:{event.line}: expected {event.expected}; got {event.actual}" for event in failed
+    ] + limits

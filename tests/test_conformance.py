@@ -1,4 +1,4 @@
-"""Every conformance scenario passes, as `check` plays it."""
+"""Every conformance scenario passes when it is run as `check` runs it."""
 
 from pathlib import Path
 

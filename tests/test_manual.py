@@ -1,4 +1,4 @@
-"""The manual's commands run, and its links lead somewhere."""
+"""The commands in the manual work, and its links are not broken."""
 
 import re
 import shlex
@@ -24,20 +24,20 @@ def anchors(page):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=lambda page: page.name)
 def test_commands_run(page, tmp_path):
-    """A command that is meant to find something says so with `# exits 1`."""
+    """A command that is expected to fail is marked with `# exits 1`."""
     for folder in ("samples", "tests"):
         (tmp_path / folder).symlink_to(ROOT / folder)
     for line in commands(page):
         program, *words = shlex.split(line.replace("/tmp/", f"{tmp_path}/"), comments=True)
         assert program == "slurm-workbench"
-        done = subprocess.run(
+        result = subprocess.run(
             [sys.executable, "-m", "workbench", *words], cwd=tmp_path, capture_output=True, text=True
         )
-        assert done.returncode == ("# exits 1" in line), f"{line}\n{done.stdout}{done.stderr}"
+        assert result.returncode == ("# exits 1" in line), f"{line}\n{result.stdout}{result.stderr}"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
+def test_links_are_not_broken(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text("utf-8"), flags=re.DOTALL)
     for path, anchor in re.findall(r"\]\((?!https://)([^)#]*)#?([^)]*)\)", prose):
         target = page.parent / path if path else page

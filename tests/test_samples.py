@@ -1,4 +1,4 @@
-"""Every sample and template passes on each Lua, with only the findings that it is meant to show."""
+"""Every sample and template passes on each Lua version, with only the findings that it is meant to show."""
 
 import pytest
 
@@ -10,7 +10,7 @@ from workbench.util.bundled import SAMPLES
 
 FOLDERS = [*sorted(set(SAMPLES.iterdir()) - {SAMPLES / "find-the-bugs"}), *(kind.template for kind in KINDS)]
 SCENARIOS = [scenario for folder in FOLDERS for scenario in sorted(folder.glob("*.scenario.yaml"))]
-MEANT = {"busy-morning.scenario.yaml": ["timeout"]}
+EXPECTED_FINDINGS = {"busy-morning.scenario.yaml": ["timeout"]}
 
 
 @pytest.mark.parametrize("lua", ["5.1", "5.3", "5.4"])
@@ -18,4 +18,4 @@ MEANT = {"busy-morning.scenario.yaml": ["timeout"]}
 def test_a_correct_sample_passes(scenario, lua):
     trace = simulate(open_path(scenario, lua=lua))
     assert failures(trace) == []
-    assert [problem.rule for problem in trace.findings] == MEANT.get(scenario.name, [])
+    assert [problem.rule for problem in trace.findings] == EXPECTED_FINDINGS.get(scenario.name, [])

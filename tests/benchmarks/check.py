@@ -1,4 +1,4 @@
-"""`check` on the conformance cases that were recorded on a real Slurm, beside what they took there."""
+"""Compares `check` on the conformance cases with the time that they took on a real Slurm."""
 
 from pathlib import Path
 
@@ -10,8 +10,9 @@ ROUNDS = 3
 
 def measure():
     _, *lines = Path(__file__).with_name("slurm_seconds.tsv").read_text().splitlines()
-    real = {ROOT / "tests" / "conformance" / case: float(seconds) for case, seconds in map(str.split, lines)}
-    (ours,) = best_of(ROUNDS, lambda: processor_time_of(*WORKBENCH, "check", *real))
-    yield Ratio(
-        f"`check` on the {len(real)} recorded cases", ours, "a real Slurm", sum(real.values()), faster=300
-    )
+    slurm_seconds = {
+        ROOT / "tests" / "conformance" / case: float(seconds) for case, seconds in map(str.split, lines)
+    }
+    (seconds,) = best_of(ROUNDS, lambda: processor_time_of(*WORKBENCH, "check", *slurm_seconds))
+    workload = f"`check` on the {len(slurm_seconds)} cases recorded on Slurm"
+    yield Ratio(workload, seconds, "a real Slurm", sum(slurm_seconds.values()), faster=300)

@@ -1,9 +1,9 @@
-"""What a benchmark gives: each module's `measure()` yields these, and each is one row of the table."""
+"""The results of benchmarks. Each module's `measure()` yields these, and each becomes one table row."""
 
 from dataclasses import KW_ONLY, dataclass
 from time import process_time
 
-HEADING = "| Work | Measured | Baseline | Ratio | Target | Met |\n| --- | ---: | --- | ---: | --- | --- |"
+HEADING = "| Workload | Measured | Baseline | Ratio | Target | Met |\n| --- | ---: | --- | ---: | --- | --- |"
 SCALES = {
     "seconds": ((1, "s"), (1e-3, "ms"), (1e-6, "µs")),
     "bytes": ((1e9, "GB"), (1e6, "MB"), (1e3, "KB"), (1, "B")),
@@ -11,16 +11,19 @@ SCALES = {
 
 
 class Unavailable(Exception):
-    """This machine lacks something that the benchmark needs; the message says what to install."""
+    """Something that the benchmark needs is missing on this machine. The message says what it is."""
 
 
 @dataclass(frozen=True)
 class Ratio:
-    """The target, if any: `ours / baseline` is `at_most` so much, or we are `faster` by so many times."""
+    """A measurement and its baseline.
 
-    work: str
-    ours: float
-    against: str
+    The optional target is either a ratio of `at_most`, or a speedup of at least `faster`.
+    """
+
+    workload: str
+    measured: float
+    baseline_name: str
     baseline: float
     _: KW_ONLY
     at_most: float | None = None
@@ -28,55 +31,55 @@ class Ratio:
     unit: str = "seconds"
 
     def row(self):
-        ratio = self.ours / self.baseline
+        ratio = self.measured / self.baseline
         if self.faster:
-            judged = (
-                f"{rounded(1 / ratio)}x faster",
+            cells = (
+                f"{format_number(1 / ratio)}x faster",
                 f"at least {self.faster}x",
-                word(1 / ratio >= self.faster),
+                yes_or_no(1 / ratio >= self.faster),
             )
         elif self.at_most:
-            judged = f"{rounded(ratio)}x", f"at most {self.at_most}x", word(ratio <= self.at_most)
+            cells = f"{format_number(ratio)}x", f"at most {self.at_most}x", yes_or_no(ratio <= self.at_most)
         else:
-            judged = f"{rounded(ratio)}x", "", ""
-        baseline = f"{self.against}: {amount(self.baseline, self.unit)}"
-        return row(self.work, amount(self.ours, self.unit), baseline, *judged)
+            cells = f"{format_number(ratio)}x", "", ""
+        baseline = f"{self.baseline_name}: {format_amount(self.baseline, self.unit)}"
+        return table_row(self.workload, format_amount(self.measured, self.unit), baseline, *cells)
 
 
 @dataclass(frozen=True)
 class Bound:
-    """A figure with no baseline, which must stay under a limit."""
+    """A measurement that has no baseline and must stay under a fixed limit."""
 
-    work: str
-    ours: float
+    workload: str
+    measured: float
     _: KW_ONLY
     under: float
     unit: str = "seconds"
 
     def row(self):
-        target, met = f"under {amount(self.under, self.unit)}", word(self.ours < self.under)
-        return row(self.work, amount(self.ours, self.unit), "", "", target, met)
+        target, met = f"under {format_amount(self.under, self.unit)}", yes_or_no(self.measured < self.under)
+        return table_row(self.workload, format_amount(self.measured, self.unit), "", "", target, met)
 
 
-def row(*cells):
+def table_row(*cells):
     return f"| {' | '.join(cells)} |"
 
 
-def word(met):
+def yes_or_no(met):
     return "yes" if met else "no"
 
 
-def rounded(number):
+def format_number(number):
     return f"{number:,.0f}" if number >= 100 else f"{number:.3g}"
 
 
-def amount(value, unit):
+def format_amount(value, unit):
     size, name = next((scale for scale in SCALES[unit] if value >= scale[0]), SCALES[unit][-1])
-    return f"{rounded(value / size)} {name}"
+    return f"{format_number(value / size)} {name}"
 
 
 def processor_time(work):
-    """Seconds of this process's time for `work()`, without the freeing of what it returns."""
+    """Return the CPU seconds that `work()` takes, not counting the time to free its result."""
     start = process_time()
     result = work()
     elapsed = process_time() - start
@@ -85,6 +88,6 @@ def processor_time(work):
 
 
 def best_of(rounds, *measures):
-    """The least that each measure gives. They take turns, so that a busy spell hits them all alike."""
-    taken = [[measure() for measure in measures] for _ in range(rounds)]
-    return [min(figures) for figures in zip(*taken, strict=True)]
+    """Return the minimum of each measurement. They alternate, so that background load affects all equally."""
+    results = [[measure() for measure in measures] for _ in range(rounds)]
+    return [min(figures) for figures in zip(*results, strict=True)]

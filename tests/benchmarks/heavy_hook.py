@@ -1,4 +1,4 @@
-"""A hook heavy in calls, strings and tables, with a breakpoint set elsewhere, beside plain lupa."""
+"""Compares a CPU-heavy hook with the same hook on plain lupa. A breakpoint is set but never hit."""
 
 from statistics import mean
 
@@ -34,17 +34,21 @@ function hook()
 end
 """
 ROUNDS = 40
-PLAIN_CALLS = 3  # In a round, which then lasts as long as ours, and slips into a quiet moment no more easily.
+# A baseline round makes this many calls, so that it is as long as a measured round and sees as much
+# background load.
+PLAIN_CALLS = 3
 
 
 def measure():
-    bench, plain = LuaHarness(SCRIPT), lupa_module("5.4").LuaRuntime()
-    bench.lua.breakpoints.replace({"site.lua": {2}})
+    harness, plain = LuaHarness(SCRIPT), lupa_module("5.4").LuaRuntime()
+    harness.lua.breakpoints.replace({"site.lua": {2}})
     plain.execute(SCRIPT)
-    assert bench.call().results[0].number == plain.globals().hook()
-    ours, baseline = best_of(
+    assert harness.call().results[0].number == plain.globals().hook()
+    seconds, baseline = best_of(
         ROUNDS,
-        lambda: processor_time(bench.call),
+        lambda: processor_time(harness.call),
         lambda: mean(processor_time(plain.globals().hook) for _ in range(PLAIN_CALLS)),
     )
-    yield Ratio("A heavy hook, with a breakpoint elsewhere", ours, "plain lupa", baseline, at_most=3.5)
+    yield Ratio(
+        "A CPU-heavy hook, with a breakpoint that is not hit", seconds, "plain lupa", baseline, at_most=3.5
+    )

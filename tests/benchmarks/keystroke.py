@@ -1,4 +1,4 @@
-"""A keystroke in a script of 5,000 lines, beside one in 50: painted, with completion, and while lint runs."""
+"""Compares a keystroke in a 5,000-line script with one in a 50-line script, with completion and lint on."""
 
 from pathlib import Path
 from statistics import mean
@@ -31,15 +31,15 @@ TYPED = ("--[[", "]] local id = job.job_id", " + #names", "\n")
 
 
 def measure():
-    """Mean seconds from a key to its pixels."""
     application = QApplication.instance() or QApplication([])
     current_theme().choose("light")
-    keystroke_time(application, 50)  # Pays for the imports.
+    keystroke_time(application, 50)  # This does the imports before anything is measured.
     long, short = keystroke_time(application, 5_000), keystroke_time(application, 50)
-    yield Ratio("A keystroke in a script of 5,000 lines", long, "in one of 50", short, at_most=3)
+    yield Ratio("A keystroke in a 5,000-line script", long, "in a 50-line script", short, at_most=3)
 
 
 def keystroke_time(application, lines):
+    """Return the mean seconds from a key press until it is painted."""
     source = "".join(TEN_LINES.format(number) for number in range(lines // 10)).encode()
     with TemporaryDirectory() as folder:
         (Path(folder) / KIND.script).write_bytes(source)
@@ -51,7 +51,7 @@ def keystroke_time(application, lines):
         tabs.go_to_line(lines // 20 * 10 + 4)
         times = []
         for burst in TYPED * 2:
-            QTest.qWait(320)  # Long enough a pause for lint to start on the text so far.
+            QTest.qWait(320)  # The pause is long enough for lint to start.
             for character in burst:
                 start = perf_counter()
                 QTest.keyClick(view, Qt.Key.Key_Return if character == "\n" else character)

@@ -1,11 +1,11 @@
-"""A busy cluster of any size: racks of devices behind the hres template's script, and ten jobs a node."""
+"""Generates a busy cluster of any size, with the hres template's script and ten jobs per node by default."""
 
 import shutil
 
 from workbench.plugins import hres
 
-RACK = 20
-JOBS_A_NODE = 10
+NODES_PER_RACK = 20
+JOBS_PER_NODE = 10
 REQUESTS = (
     "--resources=device:1[mode=fast] short.sh",
     "--resources=device:1 -c 2 long.sh",
@@ -15,12 +15,13 @@ REQUESTS = (
 )
 
 
-def write_project(folder, nodes, jobs_a_node=JOBS_A_NODE):
-    """Every job is submitted at the start, so most of them queue."""
-    jobs = nodes * jobs_a_node
+def write_project(folder, nodes, jobs_per_node=JOBS_PER_NODE):
+    """Write the project. All jobs are submitted at the start, so most of them have to wait."""
+    jobs = nodes * jobs_per_node
     racks = (
-        f'    - {{layer_name: rack{first // RACK}, nodes: "n[{first}-{first + RACK - 1}]", count: {RACK}}}\n'
-        for first in range(1, nodes, RACK)
+        f"    - {{layer_name: rack{first // NODES_PER_RACK}, "
+        f'nodes: "n[{first}-{first + NODES_PER_RACK - 1}]", count: {NODES_PER_RACK}}}\n'
+        for first in range(1, nodes, NODES_PER_RACK)
     )
     resource, heading, _ = (hres.KIND.template / "resources.yaml").read_text().partition("  layers:\n")
     submissions = (f"  - run: sbatch {REQUESTS[job % len(REQUESTS)]}\n" for job in range(jobs))

@@ -1,4 +1,4 @@
-"""The window while 10,000 jobs on 1,000 nodes stream in, and going back afterwards."""
+"""Measures the window's responsiveness during a run of 10,000 jobs on 1,000 nodes and when going back."""
 
 from itertools import pairwise
 from pathlib import Path
@@ -26,16 +26,16 @@ def measure():
         gc_policy.install(user.workspace.recording)
         back, previous_hook = user.workspace.actions.step_back, user.workspace.actions.previous_hook
         user.press("F5")
-        yield Bound("The previous line, at the end of the first sample", slowest(user, back), under=1)
+        yield Bound("Stepping back one line at the end of the first sample", slowest(user, back), under=1)
         user.open(write_project(Path(folder, "large"), NODES))
-        yield Bound("The longest wait of input while the large run streams in", longest_wait(user), under=0.1)
-        yield Bound("The previous hook, at its end", slowest(user, previous_hook), under=1)
+        yield Bound("The longest input delay during the 10,000-job run", longest_wait(user), under=0.1)
+        yield Bound("Going to the previous hook after that run", slowest(user, previous_hook), under=1)
         user.close()
     application.processEvents()
 
 
 def longest_wait(user):
-    """Input is taken between two turns of the event loop, and so is a timer."""
+    """Return the longest gap between timer ticks. Input goes through the same event loop."""
     ticks, loop, session = [], QEventLoop(), user.workspace.session
     timer = QTimer(interval=TICK_MS, timerType=Qt.TimerType.PreciseTimer)
     timer.timeout.connect(lambda: ticks.append(perf_counter()) if session.is_running else loop.quit())
@@ -48,7 +48,7 @@ def longest_wait(user):
 
 
 def slowest(user, action):
-    """Seconds from the action until the views have settled."""
+    """Return the longest time, in seconds, from triggering the action until all views are updated."""
     times = []
     for _ in range(STEPS_BACK):
         before, start = user.status, perf_counter()

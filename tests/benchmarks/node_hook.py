@@ -1,4 +1,4 @@
-"""One node hook in a fresh state, recorded in the trace, beside the same done in C as Slurm does it."""
+"""Compares one node hook in a new Lua state, including its events, with a C program that imitates Slurm."""
 
 import subprocess
 from pathlib import Path
@@ -40,12 +40,12 @@ def measure():
         program, script = Path(folder, "baseline"), Path(folder, "sample.lua")
         build_baseline(program)
         script.write_bytes(subprocess.check_output([program, "--sample"]))
-        ours, baseline = best_of(
+        seconds, baseline = best_of(
             ROUNDS,
             lambda: hook_time(script.read_bytes()),
             lambda: float(subprocess.check_output([program, script, str(CALLS)])) / 1e6,
         )
-    yield Ratio("One node hook in a fresh state", ours, "in C, as Slurm does it", baseline, at_most=1.0)
+    yield Ratio("One node hook in a new Lua state", seconds, "in C, as Slurm does it", baseline, at_most=1.0)
 
 
 def build_baseline(program):
@@ -55,23 +55,22 @@ def build_baseline(program):
         subprocess.run(command, check=True, capture_output=True)
     except (OSError, subprocess.CalledProcessError):
         raise Unavailable(
-            "needs a C compiler and Lua 5.4's headers: `apt install gcc liblua5.4-dev`"
+            "This needs a C compiler and the Lua 5.4 headers: `apt install gcc liblua5.4-dev`"
         ) from None
 
 
 def hook_time(source):
-    bench = LuaHarness(source, declaration=DECLARATION)
+    harness = LuaHarness(source, declaration=DECLARATION)
 
     def call_all():
         for number in range(CALLS):
             job = number // NODES
-            with LuaScript(
-                bench.lua, DECLARATION, PATH, bench.process, "node", REQUIRED
-            ).fresh_state() as state:
+            script = LuaScript(harness.lua, DECLARATION, PATH, harness.process, "node", REQUIRED)
+            with script.fresh_state() as state:
                 call = state.call(PROLOG, [PREP, JOB | {"job_id": job}], CallSite(job=job), timeout_s=2)
                 assert not call.code, call.message
                 call.finish(call.results[0].integer)
 
     start = process_time()
-    bench.play(call_all)
+    harness.run_on_thread(call_all)
     return (process_time() - start) / CALLS

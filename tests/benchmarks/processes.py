@@ -1,4 +1,4 @@
-"""Whole processes, started as a user starts them."""
+"""Measures whole processes, started as a user would start them."""
 
 import os
 import resource
@@ -8,7 +8,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 WORKBENCH = (sys.executable, Path(sys.executable).with_name("slurm-workbench"))
-# An installed package has its bytecode, so the first round writes it; and output is buffered.
+# As in a normal installation, bytecode is cached (the first round writes it) and output is buffered.
 ENVIRONMENT = {
     name: value
     for name, value in os.environ.items()
@@ -17,7 +17,7 @@ ENVIRONMENT = {
 
 
 def processor_time_of(*command):
-    """Processor seconds of a command that must succeed, with those of the processes that it starts."""
+    """Run a command that must succeed, and return its CPU seconds, including its child processes."""
     before = children_time()
     subprocess.run(command, env=ENVIRONMENT, check=True, stdout=subprocess.DEVNULL)
     return children_time() - before

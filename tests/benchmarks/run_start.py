@@ -1,4 +1,4 @@
-"""`run` on the first sample, from the start of the process to its end, beside a Python that does nothing."""
+"""Compares the whole process of `run` on the first sample with `python -c pass`."""
 
 import sys
 from statistics import mean
@@ -8,15 +8,17 @@ from tests.benchmarks.processes import WORKBENCH, processor_time_of
 from workbench.util.bundled import FIRST_SAMPLE
 
 ROUNDS = 15
-TARGET = 30  # A round of the baseline is so many starts, or it alone could slip into a quiet moment.
+# A baseline round makes this many starts, so that it is about as long as a measured round and sees as much
+# background load.
+TARGET = 30
 
 
 def measure():
-    ours, baseline = best_of(
+    seconds, baseline = best_of(
         ROUNDS,
         lambda: processor_time_of(*WORKBENCH, "run", FIRST_SAMPLE),
         lambda: mean(processor_time_of(sys.executable, "-c", "pass") for _ in range(TARGET)),
     )
     yield Ratio(
-        "`run` on the first sample, whole process", ours, "`python -c pass`", baseline, at_most=TARGET
+        "`run` on the first sample, whole process", seconds, "`python -c pass`", baseline, at_most=TARGET
     )

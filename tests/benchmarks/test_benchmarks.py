@@ -1,9 +1,9 @@
-"""The benchmarks' verdicts and their large project. Nothing here is timed."""
+"""Tests the table rows and the large project of the benchmarks. Nothing here is timed."""
 
 import pytest
 
 from tests.benchmarks.figures import Bound, Ratio
-from tests.benchmarks.large_project import JOBS_A_NODE, RACK, write_project
+from tests.benchmarks.large_project import JOBS_PER_NODE, NODES_PER_RACK, write_project
 from tests.support import events_of, failures
 from workbench.engine.loading.loader import open_path
 from workbench.engine.simulation import simulate
@@ -22,11 +22,11 @@ from workbench.trace.events import JobChanged
         (Bound("w", 1200, under=1000, unit="bytes"), "| w | 1.2 KB |  |  | under 1 KB | no |"),
     ],
 )
-def test_a_figure_is_judged_by_its_target(figure, row):
+def test_a_row_says_whether_the_target_is_met(figure, row):
     assert figure.row() == row
 
 
 def test_every_job_of_the_large_project_completes(tmp_path):
-    trace = simulate(open_path(write_project(tmp_path / "project", RACK)))
+    trace = simulate(open_path(write_project(tmp_path / "project", NODES_PER_RACK)))
     completed = {event.job for event in events_of(trace, JobChanged) if event.state == "COMPLETED"}
-    assert (len(completed), failures(trace), trace.findings) == (RACK * JOBS_A_NODE, [], [])
+    assert (len(completed), failures(trace), trace.findings) == (NODES_PER_RACK * JOBS_PER_NODE, [], [])

@@ -1,4 +1,4 @@
-"""A timeline frame with 1,000,000 spans, beside one with 10,000."""
+"""Compares the time to paint the timeline with 1,000,000 spans and with 10,000."""
 
 from statistics import median
 from time import process_time
@@ -17,16 +17,16 @@ NODES = 200
 
 
 def measure():
-    """Each at its slowest zoom."""
+    """Compare the two sizes at their slowest zoom levels."""
     application = QApplication.instance() or QApplication([])
     current_theme().choose("light")
     large, small = (max(frame_times(application, spans)) for spans in (1_000_000, 10_000))
-    yield Ratio("A timeline frame of 1,000,000 spans", large, "of 10,000", small, at_most=4)
-    yield Bound("The same frame", large, under=0.033)
+    yield Ratio("Painting a timeline of 1,000,000 spans", large, "10,000 spans", small, at_most=4)
+    yield Bound("Painting that timeline: absolute time", large, under=0.033)
 
 
 def frame_times(application, spans):
-    """At 1600x800 with every group open, from the whole run down to a single span."""
+    """Return the paint time at 20 zoom levels, at 1600x800 with every group expanded."""
     recording = Recording()
     gc_policy.install(recording)
     panel = TimelinePanel(recording, Selection())

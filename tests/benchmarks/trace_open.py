@@ -1,4 +1,4 @@
-"""Opening a trace of 1,000,000 events, beside `json.loads` on the same events as lines."""
+"""Compares opening a trace of 1,000,000 events with `json.loads` on its lines."""
 
 import gzip
 import json
@@ -17,15 +17,15 @@ EVENTS = 1_000_000
 
 
 def measure():
-    """`json.loads` need neither unpack the lines nor keep them."""
+    """The baseline does less work: it neither decompresses the lines nor keeps the results."""
     trace = read_trace(sample_path(1))
     repeated = islice(cycle(trace.events), EVENTS)
-    trace.events = [structs.replace(event, time_us=at * 997, step=at) for at, event in enumerate(repeated)]
+    trace.events = [structs.replace(event, time_us=n * 997, step=n) for n, event in enumerate(repeated)]
     with TemporaryDirectory() as folder:
         path = Path(folder, "large")
         write_trace(path, trace)
         del trace
-        ours = processor_time(lambda: read_trace(path))
+        seconds = processor_time(lambda: read_trace(path))
         lines = gzip.decompress(path.read_bytes()).splitlines()
     baseline = processor_time(lambda: deque(map(json.loads, lines), maxlen=0))
-    yield Ratio("Opening a trace of 1,000,000 events", ours, "`json.loads`", baseline, at_most=0.5)
+    yield Ratio("Opening a trace of 1,000,000 events", seconds, "`json.loads`", baseline, at_most=0.5)

@@ -1,4 +1,4 @@
-"""From the start of the process to the window's first paint, beside an empty PySide6 window."""
+"""Compares the time from process start to the window's first paint with that of an empty PySide6 window."""
 
 import subprocess
 import sys
@@ -37,7 +37,7 @@ application.exec()
 COMMAND = "from workbench.cli import main"  # The installed command imports this before Qt.
 OURS = """
 def watch(application, loop=QApplication.exec):
-    (window,) = (it for it in application.topLevelWidgets() if isinstance(it, QMainWindow))
+    (window,) = (widget for widget in application.topLevelWidgets() if isinstance(widget, QMainWindow))
     project, editor = window.workspace.project, window.workspace.editor
     AfterPaint(window, lambda: None)
     project.loaded.connect(lambda: AfterPaint(editor.view.viewport(), lambda: os._exit(0)))
@@ -51,8 +51,8 @@ main()
 def measure():
     rounds = [(*paint_times(COMMAND + WATCH + OURS), *paint_times(WATCH + EMPTY)) for _ in range(ROUNDS)]
     painted, with_script, empty = map(min, zip(*rounds, strict=True))
-    yield Ratio("Start to the first painted window", painted, "an empty PySide6 window", empty, at_most=3)
-    yield Ratio("Start to the sample's script shown in it", with_script, "the same", empty)
+    yield Ratio("Start-up until the first paint", painted, "an empty PySide6 window", empty, at_most=3)
+    yield Ratio("Start-up until the sample's script is shown", with_script, "the same empty window", empty)
 
 
 def paint_times(program):
