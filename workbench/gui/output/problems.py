@@ -63,7 +63,7 @@ class ProblemsPanel(TreePanel):
         super().__init__(workspace, "Problems")
         self._chosen: Problem | None = None
         self.detail = ProblemDetail()
-        self.body.addWidget(splitter(self.tree, self.detail))
+        self.body.addWidget(splitter(self.tree, self.detail, sizes=(4100, 5900)))
         self.refresh_on(self.recording.findings_changed, workspace.editor.lint_changed)
 
     def rows(self) -> Sequence[TreeRow] | EmptyState:
