@@ -17,19 +17,19 @@ const cell = (text, className) => element("td", className, text);
 const row = (...cells) => element("tr", "", ...cells);
 const failed = (call) => call.outcome !== "ok";
 
-function pressable(target, action) {
+function makeClickable(target, action) {
   target.tabIndex = 0;
   target.onclick = action;
   target.onkeydown = (event) => event.key === "Enter" && action();
   return target;
 }
 
-// A long list grows by a page at a time.
+// Fills a table one page at a time, with a button that adds the next page.
 function fill(body, items, makeRow, from = 0) {
   if (from === 0) body.replaceChildren();
   body.append(...items.slice(from, from + PAGE).map(makeRow));
   if (items.length <= from + PAGE) return;
-  const more = row(cell(element("button", "", `Show more of the ${items.length - from - PAGE} left`)));
+  const more = row(cell(element("button", "", `Show more (${items.length - from - PAGE} remaining)`)));
   more.firstChild.colSpan = 5;
   more.onclick = () => { more.remove(); fill(body, items, makeRow, from + PAGE); };
   body.append(more);
@@ -70,7 +70,7 @@ function showCalls() {
     const made = row(cell(call.clock, "quiet"), hook, cell(call.host), cell(call.subject), cell(call.outcome, failed(call) ? "bad" : ""));
     made.dataset.call = call.id;
     made.classList.toggle("selected", call === selected);
-    return pressable(made, () => select(call));
+    return makeClickable(made, () => select(call));
   });
 }
 
@@ -82,24 +82,24 @@ function select(call) {
   const part = (title, className, rows) => (rows.length ? [element("h3", "", title), element("table", className, ...rows.slice(0, PAGE))] : []);
   const stack = (values) => values.map(([type, name, text], at) => row(cell(at + 1, "quiet"), cell(type, "quiet"), cell(name, "f"), cell(text)));
   const facts = [
-    ["Result", call.result, failed(call) ? "bad" : "good"], ["Slurm read", call.reading],
+    ["Result", call.result, failed(call) ? "bad" : "good"], ["Interpretation", call.reading],
     ["Ran", `at ${call.clock} for ${call.took}, as ${call.user} in ${call.thread}`], ["Deadline", call.allowed],
     ["Last line", call.file && `${call.file}:${call.line}`],
   ].filter(([, text]) => text);
   byId("call-title").replaceChildren(call.hook, element("span", "hint", [call.host, call.subject].filter(Boolean).join(" · ")));
   byId("call").replaceChildren(
     ...part("Summary", "", facts.map(([name, text, tone]) => row(cell(name, "quiet"), cell(text, tone)))),
-    ...part("Lua C stack going in", "values", stack(call.stack_in)),
-    ...part("Lua C stack coming out", "values", stack(call.stack_out)),
+    ...part("Lua C stack before the call", "values", stack(call.stack_in)),
+    ...part("Lua C stack after the call", "values", stack(call.stack_out)),
     ...part("Lua call stack at the error", "values", call.frames.map(([name, place, locals]) => row(cell(name, "f"), cell(place, "quiet"), cell(locals)))),
     ...part("Payload", "values", call.payload === null ? [] : [row(cell(call.payload)), row(cell(call.hex, "quiet"))]),
-    ...part("What it did", "story", call.did.map(storyRow)),
+    ...part("Effects", "story", call.did.map(storyRow)),
   );
   showSource(call.source, call.line);
   draw();
 }
 
-// The timeline. Only the lanes in view are drawn, on a canvas that stays put while they scroll.
+// The timeline. Only the lanes in view are drawn, on a canvas that stays fixed while they scroll.
 const LABELS = 110, AXIS = 26, LANE = 24, MARGIN = 14;
 const canvas = byId("timeline"), scroller = byId("timeline-view");
 const lanes = [
@@ -114,12 +114,12 @@ const xOf = (time) => LABELS + ((time - view.start) / view.length) * room();
 const timeOf = (x) => view.start + ((x - LABELS) / room()) * view.length;
 const yOf = (lane) => AXIS + lane * LANE - scroller.scrollTop;
 
-function look(start, length) {
+function setView(start, length) {
   view.length = Math.min(Math.max(length, 0.0001), whole);
   view.start = Math.min(Math.max(start, 0), whole - view.length);
   draw();
 }
-const zoom = (factor, about) => look(about - (about - view.start) * factor, view.length * factor);
+const zoom = (factor, about) => setView(about - (about - view.start) * factor, view.length * factor);
 
 function drawSpan(pen, colour, span) {
   const left = Math.max(xOf(span.start), LABELS - 2), right = Math.min(xOf(span.end), canvas.clientWidth + 2);
@@ -142,7 +142,7 @@ function drawSpan(pen, colour, span) {
   if (span.deadline !== null) pen.fillRect(xOf(span.deadline) - 1, top - 3, 2, LANE);
 }
 
-// The selected job's payload: to its first call on each host, and to the selected call.
+// Draws arrows for the selected job's payload, to its first call on each host and to the selected call.
 function drawFlows(pen, colour) {
   const reached = new Set();
   for (const [maker, taker] of run.flows.map((ids) => ids.map((id) => calls.get(id)))) {
@@ -198,7 +198,7 @@ canvas.onpointerdown = () => { dragged = 0; };
 canvas.onpointermove = (event) => {
   if (event.buttons) {
     dragged += Math.abs(event.movementX);
-    look(view.start - (event.movementX / room()) * view.length, view.length);
+    setView(view.start - (event.movementX / room()) * view.length, view.length);
   }
   const span = spanAt(event);
   canvas.title = span ? span.words || `${span.hook} (${span.subject || span.host}): ${span.result}` : "";
@@ -213,8 +213,8 @@ canvas.onwheel = (event) => {
 scroller.onscroll = window.onresize = matchMedia("(prefers-color-scheme: dark)").onchange = draw;
 byId("zoom-in").onclick = () => zoom(0.5, view.start + view.length / 2);
 byId("zoom-out").onclick = () => zoom(2, view.start + view.length / 2);
-byId("zoom-all").onclick = () => look(0, whole);
-byId("zoom-call").onclick = () => selected && look(2 * selected.start - selected.end, 3 * (selected.end - selected.start));
+byId("zoom-all").onclick = () => setView(0, whole);
+byId("zoom-call").onclick = () => selected && setView(2 * selected.start - selected.end, 3 * (selected.end - selected.start));
 byId("filter").oninput = byId("only-failed").onchange = showCalls;
 byId("files").onchange = () => showSource(Number(byId("files").value));
 
@@ -230,7 +230,7 @@ for (const finding of run.findings) {
   const place = [finding.file, finding.line].filter(Boolean).join(":");
   const head = element("p", "", element("b", finding.severity, `${finding.severity}: ${finding.rule}`), element("span", "place", place));
   const fix = finding.fix ? element("p", "", element("span", "good", "Fix: "), finding.fix) : "";
-  byId("findings").append(pressable(element("div", "finding", head, element("p", "", finding.message), fix), () => {
+  byId("findings").append(makeClickable(element("div", "finding", head, element("p", "", finding.message), fix), () => {
     if (calls.has(finding.call)) select(calls.get(finding.call));
     showSource(finding.source, finding.line);
     byId("source").scrollIntoView({ block: "nearest" });

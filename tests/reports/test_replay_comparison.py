@@ -100,13 +100,26 @@ def test_a_newer_field_is_ignored_only_if_the_trace_could_not_have_it(revision, 
     assert (compare_replay(recorded, replayed).first_difference is None) == is_ignored
 
 
-def test_a_difference_is_shown_by_field_and_without_python_syntax(tmp_path):
+@pytest.fixture
+def trace_with_changed_stack(tmp_path):
     trace = read_trace(FAILURES)
     position, call = next(pair for pair in enumerate(trace.events) if isinstance(pair[1], ev.CallEnded))
     stack = (replace(call.stack[0], text="7"), ev.Value("table", "{1, 2}", "extra"))
     trace.events[position] = replace(call, stack=stack)
     write_trace(tmp_path / "trace", trace)
-    output = workbench("trace", "replay", tmp_path / "trace").stdout
+    return tmp_path / "trace"
+
+
+def test_json_lists_a_difference_under_the_events_top_level_field(trace_with_changed_stack):
+    difference = json.loads(workbench("trace", "replay", trace_with_changed_stack, "--json").stdout)[
+        "difference"
+    ]
+    assert list(difference) == ["event", "recorded", "replayed", "fields"]
+    assert difference["fields"] == {"stack": ["7, extra = {1, 2}", "0.0"]}
+
+
+def test_a_difference_is_shown_by_field_and_without_python_syntax(trace_with_changed_stack):
+    output = workbench("trace", "replay", trace_with_changed_stack).stdout
     assert 'The field stack[1].text was "7" in the trace and is "0.0" in the replay.' in output
     assert "The field stack[2] was extra = {1, 2} in the trace and is none in the replay." in output
     assert "Value(" not in output

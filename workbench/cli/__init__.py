@@ -1,4 +1,4 @@
-"""The terminal commands: one module a command, loaded only when it is asked for."""
+"""The command line. Each command is in its own module, which is imported only when it is needed."""
 
 import codecs
 import gc
@@ -30,7 +30,9 @@ COMMANDS = {
 }
 
 
-class _Commands(click.Group):
+class _LazyGroup(click.Group):
+    """Imports each subcommand on demand, and makes `open` the default command."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
@@ -38,18 +40,20 @@ class _Commands(click.Group):
         return import_module(COMMANDS[cmd_name]).command if cmd_name in COMMANDS else None
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """A path in place of a command, or nothing at all, opens the window."""
+        """Insert `open` if there are no arguments, or if the first one is a path."""
         if ctx.resilient_parsing or (args and (args[0] in COMMANDS or args[0].startswith("-"))):
             return super().parse_args(ctx, args)
         if args and args[0].isalpha() and not os.path.lexists(args[0]):
-            guess = "".join(f" Did you mean '{name}'?" for name in get_close_matches(args[0], COMMANDS, 1))
-            ctx.fail(f"There is no command, file or folder '{args[0]}'.{guess}")
+            suggestion = "".join(
+                f" Did you mean '{name}'?" for name in get_close_matches(args[0], COMMANDS, 1)
+            )
+            ctx.fail(f"There is no command, file or folder '{args[0]}'.{suggestion}")
         return super().parse_args(ctx, ["open", *args])
 
 
 @click.group(
     PROGRAM,
-    cls=_Commands,
+    cls=_LazyGroup,
     subcommand_metavar="[PATH | COMMAND [ARGS]...]",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
@@ -57,17 +61,18 @@ class _Commands(click.Group):
 def _root() -> None:
     """Run and debug Slurm's Lua plugin scripts, unchanged, in a simulated cluster.
 
-    With no command it opens the window on PATH, or on a sample. PATH is a scenario, a project folder, a bare
-    .lua file or, for the window, a trace.
+    Without a command, this opens the window on PATH, or on a sample project. PATH is a scenario, a project
+    folder or a standalone .lua script. The window can also open a trace.
 
-    Exit status: 0 all is well; 1 an expectation failed or something was found; 2 bad input or usage.
+    The exit status is 0 on success, 1 if an expectation failed or a problem was found, and 2 for invalid
+    input or usage.
     """
 
 
 def main() -> NoReturn:
-    """Every way out of a command ends here, and none shows a traceback."""
+    """Run the command line, and turn every exception into a message and an exit status."""
     _prepare_streams()
-    gc.set_threshold(50_000)  # Collecting among freshly imported classes took a tenth of a short run.
+    gc.set_threshold(50_000)  # With the default, collections during imports take a tenth of a short run.
     try:
         status = _dispatch(sys.argv[1:])
         sys.stdout.flush()
@@ -87,7 +92,7 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         try:
             stream.flush()
-        except OSError:  # Python would try again on its way out, and complain.
+        except OSError:  # Otherwise Python would flush again at exit, and print an error.
             discard_output(stream)
     sys.exit(status)
 
@@ -95,14 +100,14 @@ def main() -> NoReturn:
 def _prepare_streams() -> None:
     codecs.register_error("plain-marks", _ascii_fallback)
     for name in ("stdout", "stderr"):
-        if getattr(sys, name) is None:  # It was closed.
+        if getattr(sys, name) is None:  # The parent process closed the stream.
             setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
         if reconfigure := getattr(getattr(sys, name), "reconfigure", None):
             reconfigure(errors="plain-marks")
 
 
 def _ascii_fallback(error: UnicodeError) -> tuple[str, int]:
-    """For a terminal that lacks UTF-8."""
+    """Replace the symbols that a terminal without UTF-8 cannot show."""
     assert isinstance(error, UnicodeEncodeError)
     text = error.object[error.start : error.end].translate(str.maketrans("✓✗▶○●│»·←→…µ", "+x>o*|>-<>~u"))
     return text.encode("ascii", "backslashreplace").decode(), error.end

@@ -1,4 +1,4 @@
-"""Playing the scenarios of a `check`, and keeping what its reports need."""
+"""Runs the scenarios of the `check` command."""
 
 import re
 import tempfile
@@ -27,38 +27,38 @@ from workbench.util.problems import BadInput, Problem
 class Checker:
     """Runs scenarios, adds their results to the report, and writes the traces of those that fail."""
 
-    watchdog: SupervisedRunner
+    runner: SupervisedRunner
     report: CheckReport
     seed: int | None
     coverage: CoverageReport | None
-    out: Path | None  # Where the traces of failures go; a new temporary folder if None.
+    out: Path | None  # The folder for the traces of failures. If None, a temporary folder is created.
     no_redact: bool
     secrets: tuple[str, ...]
-    _kept: set[Path] = field(default_factory=set)
+    _trace_paths: set[Path] = field(default_factory=set)
 
     def check_all(
-        self, paths: Sequence[Path], luas: list[LuaVersion | None]
+        self, paths: Sequence[Path], lua_versions: list[LuaVersion | None]
     ) -> Iterator[tuple[ScenarioResult, Trace | None]]:
         """Run every scenario under the paths with each Lua version, and compare the versions."""
         scenarios: dict[Path, None] = {}
         for path in paths:
             try:
                 scenarios |= dict.fromkeys(find_scenarios(path))
-            except BadInput as refusal:
-                self.report.add(result := _refused(path, refusal.problem), None)
+            except BadInput as error:
+                self.report.add(result := _input_error_result(path, error.problem), None)
                 yield result, None
         for number, path in enumerate(scenarios):
             first: Trace | None = None
-            for done, lua in enumerate(luas, start=number * len(luas)):
-                with progress_bar(len(scenarios) * len(luas)) as show:
+            for done, lua in enumerate(lua_versions, start=number * len(lua_versions)):
+                with progress_bar(len(scenarios) * len(lua_versions)) as show:
                     show(done, str(path))
                     result, trace = self._check(path, lua)
-                if trace and not result.verdict.ok:
+                if trace and not result.run_result.ok:
                     try:
-                        result.trace = self._keep(result, trace)
-                    except (BadInput, OSError) as error:  # The other scenarios still count.
+                        result.trace = self._save_trace(result, trace)
+                    except (BadInput, OSError) as error:  # The remaining scenarios must still run.
                         report_error(error)
-                self.report.add(result, trace, name_lua=len(luas) > 1)
+                self.report.add(result, trace, name_lua=len(lua_versions) > 1)
                 if first and trace:
                     self.report.compare(path, first, trace)
                 first = first or trace
@@ -67,42 +67,42 @@ class Checker:
     def _check(self, path: Path, lua: LuaVersion | None) -> tuple[ScenarioResult, Trace | None]:
         start = time.perf_counter()
         try:
-            setup = open_path(path, None, self.seed, lua)
-            # A made-up scenario has no last step that means anything, so it is played out.
+            setup = open_path(path, scenario=None, seed=self.seed, lua=lua)
+            # A generated scenario has no meaningful last step, so it runs until the cluster is idle.
             settle = setup.scenario in setup.made_up
-            trace = self.watchdog.run(setup, coverage=self.coverage is not None, settle=settle)
-        except BadInput as refusal:
-            return _refused(path, refusal.problem), None
+            trace = self.runner.run(setup, coverage=self.coverage is not None, settle=settle)
+        except BadInput as error:
+            return _input_error_result(path, error.problem), None
         index = TraceIndex.of(trace)
         if self.coverage:
             self.coverage.add(index, project_folder(path))
-        verdict = evaluate_run(index, trace.findings)
+        run_result = evaluate_run(index, trace.findings)
         seconds = time.perf_counter() - start
-        return ScenarioResult(path, verdict, setup.lua, setup.seed, trace.findings, seconds), trace
+        return ScenarioResult(path, run_result, setup.lua, setup.seed, trace.findings, seconds), trace
 
     def without_secrets(self, result: ScenarioResult, trace: Trace | None) -> ScenarioResult:
-        """For a report that leaves the machine."""
-        if trace is None or (result.verdict.ok and not result.findings):
+        """Return the result with its secrets redacted, for a report that is shared."""
+        if trace is None or (result.run_result.ok and not result.findings):
             return result
         trace, _ = prepare_for_export(trace, self.no_redact, self.secrets)
         return replace(
-            result, verdict=evaluate_run(TraceIndex.of(trace), trace.findings), findings=trace.findings
+            result, run_result=evaluate_run(TraceIndex.of(trace), trace.findings), findings=trace.findings
         )
 
-    def _keep(self, result: ScenarioResult, trace: Trace) -> Path:
+    def _save_trace(self, result: ScenarioResult, trace: Trace) -> Path:
         self.out = self.out or Path(tempfile.mkdtemp(prefix="slurm-workbench-"))
         self.out.mkdir(parents=True, exist_ok=True)
         scenario = result.path.name.partition(".")[0]
         stem = re.sub(r"[^\w.-]+", "_", f"{trace.header.setup.name[:80]}-{scenario[:80]}-lua{result.lua}")
         names = (
             self.out / f"{stem}{f'-{n}' if n > 1 else ''}{TRACE_SUFFIX}"
-            for n in range(1, len(self._kept) + 2)
+            for n in range(1, len(self._trace_paths) + 2)
         )
-        target = next(name for name in names if name not in self._kept)
-        self._kept.add(target)
+        target = next(name for name in names if name not in self._trace_paths)
+        self._trace_paths.add(target)
         write_trace(target, prepare_for_export(trace, self.no_redact, self.secrets)[0])
         return target
 
 
-def _refused(path: Path, problem: Problem) -> ScenarioResult:
-    return ScenarioResult(path, RunResult(0, [], problem, None))
+def _input_error_result(path: Path, problem: Problem) -> ScenarioResult:
+    return ScenarioResult(path, RunResult(checked=0, failures=[], input_error=problem, ending=None))

@@ -1,4 +1,4 @@
-"""Whether the window can open here. Qt aborts the process when it cannot, so this asks first, without Qt."""
+"""Checks whether the window can open. It does not use Qt, which aborts the process if it cannot start."""
 
 import ctypes
 import os
@@ -8,8 +8,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
-# By library: its package on Debian and Ubuntu, and on RHEL and Fedora.
-_FOR_QT = {
+# Each library's package on Debian and Ubuntu, and on RHEL and Fedora.
+_QT_LIBRARIES = {
     "libEGL.so.1": ("libegl1", "mesa-libEGL"),
     "libGL.so.1": ("libgl1", "mesa-libGL"),
     "libfontconfig.so.1": ("libfontconfig1", "fontconfig"),
@@ -19,7 +19,7 @@ _FOR_QT = {
     "libxkbcommon.so.0": ("libxkbcommon0", "libxkbcommon"),
     "libX11.so.6": ("libx11-6", "libX11"),
 }
-_FOR_X11 = {
+_X11_LIBRARIES = {
     "libX11-xcb.so.1": ("libx11-xcb1", "libX11-xcb"),
     "libxkbcommon-x11.so.0": ("libxkbcommon-x11-0", "libxkbcommon-x11"),
     "libxcb.so.1": ("libxcb1", "libxcb"),
@@ -42,19 +42,21 @@ _FOR_X11 = {
         }.items()
     },
 }
-_FOR_WAYLAND = {
+_WAYLAND_LIBRARIES = {
     "libwayland-client.so.0": ("libwayland-client0", "libwayland-client"),
     "libwayland-cursor.so.0": ("libwayland-cursor0", "libwayland-cursor"),
 }
 
 
 class DisplayProblem(NamedTuple):
+    """A reason why the window cannot open, and its fix."""
+
     message: str
     fix: str
 
 
 def qt_platform() -> str:
-    """The one that Qt will try first; empty where there is no display."""
+    """Return the platform plugin that Qt will try first, or "" if there is no display."""
     if sys.platform != "linux":
         return sys.platform
     chosen = re.split("[:;]", os.environ.get("QT_QPA_PLATFORM", ""))[0]
@@ -67,16 +69,16 @@ def qt_platform() -> str:
 
 def check_libraries(for_platform: str) -> DisplayProblem | None:
     if find_spec("PySide6") is None:
-        return DisplayProblem("PySide6 is not installed.", "pip install PySide6-Essentials")
+        return DisplayProblem("PySide6 is not installed.", "Run `pip install PySide6-Essentials`.")
     if sys.platform != "linux":
         return None
-    needed = _FOR_QT | {"xcb": _FOR_X11, "wayland": _FOR_WAYLAND}.get(for_platform, {})
+    needed = _QT_LIBRARIES | {"xcb": _X11_LIBRARIES, "wayland": _WAYLAND_LIBRARIES}.get(for_platform, {})
     missing = {name: packages for name, packages in needed.items() if _is_missing(name)}
     if not missing:
         return None
     debian, rhel = (" ".join(dict.fromkeys(names)) for names in zip(*missing.values(), strict=True))
     return DisplayProblem(
-        f"The window needs system libraries that this machine lacks: {', '.join(missing)}.",
+        f"The window needs system libraries that are not installed: {', '.join(missing)}.",
         f"On Debian or Ubuntu: sudo apt install {debian}\n"
         f"On RHEL or Fedora (with EPEL): sudo dnf install {rhel}",
     )
@@ -91,11 +93,11 @@ def _is_missing(library: str) -> bool:
 
 
 def check_display() -> DisplayProblem | None:
-    fix = "For the window, use a desktop, or log in with `ssh -X`."
+    fix = "To open the window, use a desktop session or log in with `ssh -X`."
     if not qt_platform():
         return DisplayProblem("There is no display.", fix)
-    if qt_platform() == "xcb" and not _is_missing("libxcb.so.1") and not _x_server_answers():
-        return DisplayProblem(f"There is no display: {os.environ['DISPLAY']} does not answer.", fix)
+    if qt_platform() == "xcb" and not _is_missing("libxcb.so.1") and not _can_connect_to_x():
+        return DisplayProblem(f"There is no display: cannot connect to {os.environ['DISPLAY']}.", fix)
     if qt_platform() == "wayland" and not os.environ.get("DISPLAY"):
         socket = Path(os.environ.get("XDG_RUNTIME_DIR", "/"), os.environ["WAYLAND_DISPLAY"])
         return (
@@ -104,8 +106,8 @@ def check_display() -> DisplayProblem | None:
     return None
 
 
-def _x_server_answers() -> bool:
-    """The connection stays open: a server resets when its last client leaves, and refuses Qt meanwhile."""
+def _can_connect_to_x() -> bool:
+    # The connection is left open. An X server resets when its last client leaves, and rejects Qt meanwhile.
     xcb = ctypes.CDLL("libxcb.so.1")
     xcb.xcb_connect.restype = ctypes.c_void_p
     return not xcb.xcb_connection_has_error(ctypes.c_void_p(xcb.xcb_connect(None, None)))

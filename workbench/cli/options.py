@@ -1,4 +1,4 @@
-"""Options that several commands have."""
+"""Options that several commands share."""
 
 from pathlib import Path
 from typing import get_args
@@ -8,23 +8,27 @@ import click
 from workbench.trace.model import LuaVersion
 
 LUA_VERSIONS: tuple[LuaVersion, ...] = get_args(LuaVersion)
-PATH = click.Path(path_type=Path, readable=False)  # Whoever opens it says what is wrong, and the fix.
+PATH = click.Path(path_type=Path, readable=False)  # The code that opens the path gives a better error.
 
 scenario = click.option(
-    "--scenario", metavar="NAME", help="Which of a folder's scenarios; the first by default."
+    "--scenario", metavar="NAME", help="The scenario to run if PATH is a folder. The default is the first."
 )
 seed = click.option(
     "--seed",
     type=click.IntRange(0, 2**63 - 1),
     metavar="N",
-    help="Picks the interleaving; 0 is the plain order.",
+    help="The seed for the order of threads and for random values. 0 gives the default order.",
 )
 lua = click.option(
-    "--lua", type=click.Choice(LUA_VERSIONS), help="The Lua that the site's Slurm links (5.4)."
+    "--lua", type=click.Choice(LUA_VERSIONS), help="The Lua version that your Slurm uses. The default is 5.4."
 )
-as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object, and nothing else.")
-verbose = click.option("-v", "--verbose", is_flag=True, help="Every event, with the Lua stack of each call.")
-quiet = click.option("-q", "--quiet", is_flag=True, help="Only failures, findings and the verdict.")
-no_redact = click.option("--no-redact", is_flag=True, help="Keep secrets in what is written.")
-secrets = click.option("--secret", "secrets", multiple=True, metavar="TEXT", help="Hide this value too.")
-note = click.option("--note", default="", metavar="TEXT", help="A note for whoever reads it.")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object instead of text.")
+verbose = click.option(
+    "-v", "--verbose", is_flag=True, help="Show every event and the Lua stack of each call."
+)
+quiet = click.option("-q", "--quiet", is_flag=True, help="Show only failures, findings and the result.")
+no_redact = click.option("--no-redact", is_flag=True, help="Do not redact secrets in traces and reports.")
+secrets = click.option(
+    "--secret", "secrets", multiple=True, metavar="TEXT", help="Also redact this value. Can be repeated."
+)
+note = click.option("--note", default="", metavar="TEXT", help="Add a note for the reader of the trace.")

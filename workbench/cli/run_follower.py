@@ -30,44 +30,44 @@ class RunFollower:
 
     def run(self, setup: Setup) -> RunResult:
         try:
-            with SupervisedRunner() as watchdog:
-                trace = watchdog.run(setup, on_events=lambda trace, _: self._follow(trace, watchdog.settled))
-        except (Exception, KeyboardInterrupt) as stop:
+            with SupervisedRunner() as runner:
+                trace = runner.run(setup, on_events=lambda trace, _: self._on_events(trace, runner.settled))
+        except (Exception, KeyboardInterrupt) as error:
             if self._trace:
-                self._finish_early(self._trace, stop)
+                self._finish_early(self._trace, error)
             raise
         assert self._output
-        with DeferredSignals() as block:
-            verdict = evaluate_run(self._index, trace.findings)
+        with DeferredSignals() as signals:
+            run_result = evaluate_run(self._index, trace.findings)
             try:
                 self._finish_trace(trace)
             finally:
-                block.begin_printing()
-                self._output.end(trace.findings, verdict)
-        return verdict
+                signals.begin_printing()
+                self._output.end(trace.findings, run_result)
+        return run_result
 
-    def _follow(self, trace: Trace, settled: int) -> None:
-        with DeferredSignals() as block:
+    def _on_events(self, trace: Trace, settled: int) -> None:
+        with DeferredSignals() as signals:
             if self._trace is None:
                 trace.header = trace.header.with_note(self._note)
                 self._trace, self._index = trace, TraceIndex(trace.header)
             self._index.extend(trace.events[len(self._index.events) :])
             if self._writer:
                 self._writer.update(trace)
-            block.begin_printing()
+            signals.begin_printing()
             self._output = self._output or self._new_output(self._index)
             self._output.update(settled)
 
-    def _finish_early(self, trace: Trace, stop: BaseException) -> None:
-        """The trace comes first, as the output's reader may be gone or stalled."""
-        wants_json = isinstance(self._output, JsonOutput) and isinstance(stop, BadInput | KeyboardInterrupt)
+    def _finish_early(self, trace: Trace, error: BaseException) -> None:
+        """Complete the trace after an error. It comes first, because the output may be blocked."""
+        wants_json = isinstance(self._output, JsonOutput) and isinstance(error, BadInput | KeyboardInterrupt)
         if not (self._writer or wants_json):
             return
-        trace.findings = [*analyse_trace(trace), *([stop.problem] if isinstance(stop, BadInput) else [])]
+        trace.findings = [*analyse_trace(trace), *([error.problem] if isinstance(error, BadInput) else [])]
         self._finish_trace(trace)
-        if isinstance(stop, Terminated):
+        if isinstance(error, Terminated):
             discard_output_after_timeout()
-        if wants_json and self._output:  # Whoever reads it still gets a whole object.
+        if wants_json and self._output:  # The reader must still get a complete JSON object.
             self._index.extend(trace.events[len(self._index.events) :])
             with suppress(OSError):
                 self._output.end(trace.findings, evaluate_run(self._index, trace.findings))

@@ -1,4 +1,4 @@
-"""Ctrl+C and SIGTERM, taken at points where what has been written so far can still be completed."""
+"""Handles Ctrl+C and SIGTERM so that the output and the trace can still be completed."""
 
 import os
 import signal
@@ -12,7 +12,7 @@ _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 class Terminated(KeyboardInterrupt):
-    """As by `timeout`, or at a CI job's time limit."""
+    """Raised on SIGTERM, for example from `timeout` or at a CI job's time limit."""
 
 
 def _terminate(*_: object) -> NoReturn:
@@ -21,28 +21,28 @@ def _terminate(*_: object) -> NoReturn:
 
 @contextmanager
 def interrupted_by_sigterm() -> Iterator[None]:
-    before = signal.signal(signal.SIGTERM, _terminate)
+    previous = signal.signal(signal.SIGTERM, _terminate)
     try:
         yield
     finally:
-        signal.signal(signal.SIGTERM, before)
+        signal.signal(signal.SIGTERM, previous)
 
 
 @contextmanager
 def stop_requests() -> Iterator[Callable[[], bool]]:
-    """The first Ctrl+C, or Slurm's SIGTERM at the time limit, only asks to stop. The second does not ask."""
-    came: list[int] = []
+    """Yield a function that tells whether SIGINT or SIGTERM has arrived. A second signal interrupts."""
+    received: list[int] = []
 
-    def note(number: int, _frame: object) -> None:
-        if came:
+    def on_signal(number: int, _frame: object) -> None:
+        if received:
             raise KeyboardInterrupt
-        came.append(number)
+        received.append(number)
 
-    before = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM)}
+    previous = {number: signal.signal(number, on_signal) for number in _SIGNALS}
     try:
-        yield lambda: bool(came)
+        yield lambda: bool(received)
     finally:
-        for number, handler in before.items():
+        for number, handler in previous.items():
             signal.signal(number, handler)
 
 
@@ -54,13 +54,13 @@ def discard_output(*streams: TextIO) -> None:
 
 
 def discard_output_after_timeout() -> None:
-    """After SIGTERM, a reader that has stalled must not keep the process alive."""
+    """Discard the output after a few seconds, so that a stalled reader cannot keep the process alive."""
     signal.signal(signal.SIGALRM, lambda *_: discard_output(sys.stdout, sys.stderr))
     signal.alarm(OUTPUT_TIMEOUT_S)
 
 
 class DeferredSignals:
-    """The first signal waits for the end of the block. A second does not."""
+    """A context manager that delays the first signal until its block ends. A second signal is not delayed."""
 
     def __enter__(self) -> Self:
         self._pending_signal: int | None = None
@@ -75,7 +75,7 @@ class DeferredSignals:
             self._deliver()
 
     def begin_printing(self) -> None:
-        """From here on a signal waits for a few seconds only, since a pipe may never drain."""
+        """From now on, delay a signal for only a few seconds, because a write to a pipe may block forever."""
         self._is_printing = True
         if self._pending_signal:
             signal.signal(signal.SIGALRM, self._deliver)

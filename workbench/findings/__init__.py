@@ -1,4 +1,4 @@
-"""Rules over events or over source that name a mistake: its line, what Slurm makes of it, and the fix."""
+"""Finds mistakes in a script from a run's events and from its source code, and suggests fixes."""
 
 from workbench.findings.analyser import Analyser
 from workbench.findings.linter import lint

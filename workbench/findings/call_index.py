@@ -21,11 +21,11 @@ class CallSummary(Struct, gc=False, kw_only=True):
     job: int | None
     task: int | None
     resource: str
-    command: int | None  # The command that the call answers.
+    command: int | None  # The command, such as sbatch, that caused the call.
     start_us: int
     deadline_us: int | None
     locked: bool  # The call holds the controller's locks.
-    checked: bool  # The finding rules apply. They skip built-in calls and hooks that the header lacks.
+    checked: bool  # The finding rules apply. They skip built-in hooks and hooks that are not declared.
     had_payload: bool
     payload: bytes | None  # The payload that the call returned, or else the one that it was given.
     arguments: tuple[ev.Value, ...]  # Emptied by `CallIndex.release_arguments`.
@@ -42,7 +42,7 @@ class CallSummary(Struct, gc=False, kw_only=True):
 
 
 class CallIndex:
-    """Builds a `Call` for each hook call from the events of a run, as they arrive.
+    """Builds a `CallSummary` for each hook call from the events of a run, as they arrive.
 
     Unlike `TraceIndex`, it does not keep the events, so it suits a long run that frees them.
     """

@@ -1,4 +1,4 @@
-"""What the event rules share: the calls so far, the scripts that were loaded, and the findings."""
+"""The state that the event rules share: the calls so far, the loaded scripts and the findings."""
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
@@ -15,7 +15,6 @@ from workbench.trace.model import LuaVersion, TraceHeader
 from workbench.util.problems import Problem, RuleId, Severity
 
 Handlers = Mapping[type[ev.Event], Callable[[Any], None]]
-Key = tuple[object, ...]
 
 
 class AnalysisContext:
@@ -26,12 +25,14 @@ class AnalysisContext:
         self.declarations = {declaration.kind: declaration for declaration in header.declarations}
         self.calls = index.calls
         self.states = index.states
-        self.scripts: dict[tuple[str, str, int], ScriptFacts] = {}  # By plugin, file and edit.
-        self.demo_jobs: set[int | None] = set()  # Those that the made-up resource trips up.
-        self.found: dict[Key, Problem] = {}
+        self.scripts: dict[tuple[str, str, int], ScriptFacts] = {}  # By plugin, file and edit count.
+        self.demo_jobs: set[int | None] = (
+            set()
+        )  # Jobs that use the generated resource, which forces failures.
+        self.found: dict[tuple[object, ...], Problem] = {}
         self._files = dict(header.setup.files)
-        self._edits = 0
-        self._loaded: dict[int, ScriptFacts] = {}
+        self._edit_count = 0
+        self._script_by_state: dict[int, ScriptFacts] = {}
 
     def handlers(self) -> Handlers:
         return {
@@ -41,18 +42,18 @@ class AnalysisContext:
             ev.ProblemFound: lambda event: self.report(event.problem, event.problem.message),
         }
 
-    def call(self, number: int | None) -> CallSummary | None:
+    def call(self, call_id: int | None) -> CallSummary | None:
         """Return a call if the rules apply to it."""
-        call = self.calls.get(number or 0)
+        call = self.calls.get(call_id or 0)
         return call if call and call.checked else None
 
     def script(self, state: int | None) -> ScriptFacts | None:
-        """The source that a Lua state was loaded from, if it could be followed."""
-        script = None if state is None else self._loaded.get(state)
+        """Return the facts about the script that a Lua state loaded, or None if it could not be analysed."""
+        script = None if state is None else self._script_by_state.get(state)
         return script if script and script.analysed else None
 
     def report(self, problem: Problem, about: str = "") -> None:
-        """Findings of one rule at one line are one finding, unless they are `about` different things."""
+        """Add a finding. Findings of one rule at one line are merged, unless `about` differs."""
         key = (problem.rule, problem.file, problem.line, about)
         first = self.found.get(key)
         self.found[key] = replace(first, count=first.count + problem.count) if first else problem
@@ -66,18 +67,19 @@ class AnalysisContext:
         place: ev.Place | None = None,
         severity: Severity = "error",
     ) -> None:
+        """Report a finding about a call, at `place` or else at the call's own line."""
         self.report(problem_at(call, rule, message, fix, place, severity))
 
     def _state_opened(self, event: ev.StateOpened) -> None:
-        key = (event.plugin, event.file, self._edits)
+        key = (event.plugin, event.file, self._edit_count)
         if key not in self.scripts:
             if event.file not in self._files or event.plugin not in self.declarations:
                 return
             lua_files = lua_sources(event.file, self._files)
-            self.scripts[key] = _read(
+            self.scripts[key] = _analyse_cached(
                 event.file, lua_files, self.declarations[event.plugin], self.header.setup.lua
             )
-        self._loaded[event.state] = self.scripts[key]
+        self._script_by_state[event.state] = self.scripts[key]
 
     def _call_started(self, event: ev.CallStarted) -> None:
         if event.built_in and event.job is not None:
@@ -85,7 +87,7 @@ class AnalysisContext:
 
     def _file_changed(self, event: ev.ProjectFileChanged) -> None:
         self._files[event.file] = event.content
-        self._edits += 1
+        self._edit_count += 1
 
 
 def problem_at(
@@ -102,11 +104,12 @@ def problem_at(
 
 
 def lua_sources(script: str, files: Mapping[str, bytes]) -> tuple[tuple[str, bytes], ...]:
+    """Return the script and the project's other Lua files, in a form that can be a cache key."""
     return tuple((name, data) for name, data in files.items() if name == script or name.endswith(".lua"))
 
 
-@lru_cache(maxsize=32)  # The explorer plays one project thousands of times.
-def _read(
+@lru_cache(maxsize=32)  # The explorer runs one project thousands of times.
+def _analyse_cached(
     file: str, files: Iterable[tuple[str, bytes]], declaration: PluginDeclaration, lua: LuaVersion
 ) -> ScriptFacts:
     return analyse_script(file, dict(files), declaration, lua)

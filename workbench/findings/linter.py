@@ -1,4 +1,4 @@
-"""Findings without a run."""
+"""Static analysis: the findings that can be detected without running the script."""
 
 import re
 from collections.abc import Mapping
@@ -21,7 +21,7 @@ def lint(
     files: Mapping[str, bytes] | None = None,
     rules: RuleSet = NO_RULES,
 ) -> list[Problem]:
-    """`files` is the rest of the project, for `require` and `dofile`. `rules` are the plugin kind's own."""
+    """Check one script. `files` has the modules that it may load, and `rules` its plugin kind's own rules."""
     if error := syntax_error(source, lua):
         return [_syntax_problem(file, source, declaration, lua, error)]
     script = analyse_script(file, dict(lua_sources(file, {**(files or {}), file: source})), declaration, lua)
@@ -34,6 +34,6 @@ def _syntax_problem(
     file: str, source: bytes, declaration: PluginDeclaration, lua: LuaVersion, error: str
 ) -> Problem:
     place = re.match(r"script:(\d+): ", error)
-    message = f"Lua {lua} cannot compile this, so {declaration.title} would not load it: "
+    message = f"{declaration.title} would not load this script, because Lua {lua} cannot compile it: "
     message += f"{error[place.end() if place else 0 :]}."
     return Problem(RuleId.LUA_ERROR, message, file, int(place[1]) if place else 1, syntax_fix(source, lua))

@@ -1,4 +1,4 @@
-"""What each Lua version compiles and which names it has, asked of that Lua itself."""
+"""Asks each Lua version which code it can compile and which library names it has."""
 
 import codecs
 from functools import cache
@@ -13,7 +13,7 @@ LIBRARIES = ("coroutine", "debug", "io", "math", "os", "package", "string", "tab
 _OLD_MATH = ("atan2", "cosh", "frexp", "ldexp", "log10", "pow", "sinh", "tanh")
 BUILD_DEPENDENT_NAMES = frozenset({"bit32", *(f"math.{name}" for name in _OLD_MATH)})
 
-_COMPILE = b"local _, why = (loadstring or load)(..., '=script'); return why"
+_COMPILE = b"local _, message = (loadstring or load)(..., '=script'); return message"
 _LIST_NAMES = b"""
 local names = {}
 for name, value in pairs(_G) do
@@ -32,16 +32,16 @@ def _runtime(lua: LuaVersion) -> Any:
 
 @cache
 def library_names(lua: LuaVersion) -> frozenset[str]:
-    """Such as "pairs", "string" and "string.format"."""
+    """Return the names in the standard library, such as "pairs", "string" and "string.format"."""
     names = _runtime(lua).execute(_LIST_NAMES).decode().split()
     return frozenset(name for name in names if not name.startswith("python"))
 
 
 def syntax_error(source: bytes, lua: LuaVersion) -> str:
-    """Lua's own message, as `script:LINE: TEXT`. The source is compiled, and never run."""
+    """Compile the source without running it. Return Lua's error as `script:LINE: TEXT`, or "" if none."""
     source = strip_file_header(source, lua)
     if source.startswith(b"\x1b"):
-        return "it is precompiled, and the workbench reads only source"
+        return "the file is precompiled, and the workbench reads only source code"
     message: bytes | None = _runtime(lua).execute(_COMPILE, source)
     return message.decode("utf-8", "replace") if message else ""
 
@@ -53,6 +53,6 @@ def syntax_fix(source: bytes, lua: LuaVersion) -> str:
     if not others:
         return "Correct the syntax at or just before this line."
     return (
-        f"This is the syntax of Lua {' and '.join(others)}. Rewrite it, "
-        "or choose the Lua that your Slurm links."
+        f"This syntax is valid in Lua {' and '.join(others)}. Rewrite it, "
+        "or select the Lua version that your Slurm uses."
     )

@@ -1,4 +1,4 @@
-"""What a rule is, and what it is handed."""
+"""The base classes of the finding rules."""
 
 from collections.abc import Callable, Iterable
 
@@ -14,7 +14,7 @@ SourceRule = Callable[[ScriptFacts], Iterable[Problem]]
 
 
 class EventRule:
-    """Watches a run's events, one by one, and tells `context.report` what it finds."""
+    """A rule that handles a run's events one by one, and reports its findings to the context."""
 
     def __init__(self, context: AnalysisContext) -> None:
         self.context = context
@@ -23,12 +23,12 @@ class EventRule:
         raise NotImplementedError
 
     def provisional_problems(self) -> Iterable[Problem]:
-        """Findings that hold so far, but that a later event may withdraw."""
+        """Return findings that are true so far, but that a later event may withdraw."""
         return ()
 
 
 class CallRule(EventRule):
-    """Judges each call of one plugin kind as it ends."""
+    """A rule that checks each call of one plugin kind when the call ends."""
 
     kind: str
 
@@ -49,7 +49,7 @@ class RuleSet(Struct, frozen=True):
 
     events: tuple[type[EventRule], ...] = ()
     source: tuple[SourceRule, ...] = ()  # For both `lint` and `run`.
-    lint_only: tuple[SourceRule, ...] = ()  # A run has better evidence for these.
+    lint_only: tuple[SourceRule, ...] = ()  # A run detects these mistakes more reliably from its events.
 
 
 NO_RULES = RuleSet()

@@ -1,4 +1,4 @@
-"""Detects which kind of plugin a Lua file is written for. The editor, the linter and a run all use it."""
+"""Detects which kind of plugin a Lua file is written for."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -28,7 +28,7 @@ def match_kind(
 ) -> KindMatch:
     """Compare a file with one plugin kind. `defined` lists the functions that loading the file defines."""
     hooks = [hook.name for hook in declaration.hooks]
-    # Several kinds share the prefix `slurm_`, so it says nothing about the kind.
+    # Several kinds share the prefix `slurm_`, so it does not identify a kind.
     prefixes = {hook.partition("_")[0] + "_" for hook in hooks[:1]} - {"slurm_"}
     mentioned = [hook.encode() for hook in hooks if hook.encode() in source]
     return KindMatch(

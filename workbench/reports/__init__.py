@@ -1,1 +1,1 @@
-"""A trace in words or in another format."""
+"""Presents a trace as text or in another format, and compares traces."""

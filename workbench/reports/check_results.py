@@ -14,46 +14,47 @@ from workbench.util.text import escape_controls, one_line
 
 @dataclass
 class ScenarioResult:
-    path: Path  # The scenario, or the folder or script for which one was made up.
-    verdict: RunResult
-    lua: str | None = None  # None if it could not be opened.
+    """The result of running one scenario with one Lua version."""
+
+    path: Path  # The scenario file, or the folder or script for which a scenario was generated.
+    run_result: RunResult
+    lua: str | None = None  # None if the project could not be opened.
     seed: int | None = None
     findings: list[Problem] = field(default_factory=list)
     real_seconds: float = 0
     trace: Path | None = None
 
     def as_data(self) -> json_data.JsonData:
-        refusal = self.verdict.input_error
+        input_error = self.run_result.input_error
         return {
             "path": self.path,
-            "ok": self.verdict.ok,
+            "ok": self.run_result.ok,
             "lua": self.lua,
             "seed": self.seed,
-            "expectations": self.verdict.checked,
-            "failures": [json_data.expectation_to_json(check) for check in self.verdict.failures],
-            "error": refusal and json_data.problem_to_json(refusal),
+            "expectations": self.run_result.checked,
+            "failures": [json_data.expectation_to_json(check) for check in self.run_result.failures],
+            "error": input_error and json_data.problem_to_json(input_error),
             "findings": [json_data.problem_to_json(problem) for problem in self.findings],
             "trace": self.trace,
         }
 
 
 def junit_report(results: Iterable[ScenarioResult]) -> bytes:
-    """A suite for each folder, and a case for each scenario and Lua."""
+    """Return JUnit XML with a test suite for each folder, and a test case for each result."""
     from junitparser import Error, Failure, JUnitXml, TestCase, TestSuite
 
     suites: dict[Path, TestSuite] = {}
     for result in results:
-        folder, verdict = one_line(os.fspath(result.path.parent)), result.verdict
+        folder, run_result = one_line(os.fspath(result.path.parent)), result.run_result
         name = one_line(result.path.name) + (f" [Lua {result.lua}]" if result.lua else "")
         case = TestCase(name, folder, round(result.real_seconds, 3))
-        if not verdict.ok:
-            outcome = (Error if verdict.input_error else Failure)(
-                one_line(str(verdict.input_error or verdict))
-            )
+        if not run_result.ok:
+            outcome_class = Error if run_result.input_error else Failure
+            outcome = outcome_class(one_line(str(run_result.input_error or run_result)))
             outcome.text = escape_controls(
                 "\n".join(
-                    f"{it.file}:{it.line}\nexpected: {it.expected}\nactual: {it.actual}\n"
-                    for it in verdict.failures
+                    f"{check.file}:{check.line}\nexpected: {check.expected}\nactual: {check.actual}\n"
+                    for check in run_result.failures
                 )
             )
             case.result = [outcome]

@@ -1,4 +1,4 @@
-"""What differs between two runs: submissions, calls, results, payloads and job outcomes."""
+"""Compares two runs by their submissions, calls, results, payloads and job outcomes."""
 
 import re
 from collections import Counter
@@ -20,6 +20,8 @@ Kind = Literal["submission", "call", "result", "payload", "log", "job"]
 
 
 class RunDifference(Struct, frozen=True):
+    """One difference between run A and run B, in words."""
+
     kind: Kind
     what: str
     before: str
@@ -29,39 +31,38 @@ class RunDifference(Struct, frozen=True):
 
 
 def diff(a: Trace, b: Trace, logs: bool = False) -> list[RunDifference]:
-    """Times and order are left out. With `logs`, what each call's script logged counts too."""
-    first, second = _Side(a), _Side(b)
-    found: list[RunDifference] = []
+    """List the differences, ignoring times and order. With `logs`, compare the scripts' log lines too."""
+    first, second = _ComparableRun(a), _ComparableRun(b)
+    differences: list[RunDifference] = []
     for before, after in _paired(first.calls, second.calls):
         call = before or after
         assert call is not None
         ids = (before.id if before else None, after.id if after else None)
         title = (first if before else second).title(call)
         if before and after:
-            changes = list(_of_calls(before, after))
+            changes = list(_call_differences(before, after))
             if logs:
                 changes += _changed("log", "", first.log(before), second.log(after))
         else:
-            changes = [("call", "", _whole_call(before), _whole_call(after))]
-        found += (RunDifference(kind, title + part, old, new, *ids) for kind, part, old, new in changes)
+            changes = [("call", "", _call_summary(before), _call_summary(after))]
+        differences += (RunDifference(kind, title + part, old, new, *ids) for kind, part, old, new in changes)
     for old_job, new_job in _paired(first.jobs, second.jobs):
         numbers = dict.fromkeys(str(job.id) for job in (old_job, new_job) if job)
         for kind, what, old, new in _changed(
-            "job", f"job {' → '.join(numbers)}", _fate(old_job), _fate(new_job)
+            "job", f"job {' → '.join(numbers)}", _job_outcome(old_job), _job_outcome(new_job)
         ):
-            found.append(RunDifference(kind, what, old, new))
-    return sorted(found, key=lambda difference: difference.kind != "submission")
+            differences.append(RunDifference(kind, what, old, new))
+    return sorted(differences, key=lambda difference: difference.kind != "submission")
 
 
-class _Side:
-    """One run's jobs and calls, under keys that outlast a shift of ids: one more refusal renumbers all."""
+class _ComparableRun:
+    """The jobs and calls of one run, under keys that do not depend on ids, since ids shift between runs."""
 
     def __init__(self, trace: Trace) -> None:
         self._index = index = TraceIndex.of(trace)
-        typed = (it.started for it in index.commands.values() if it.started.origin != "script")
-        commands = {
-            it.command: key for key, it in _numbered(((it.user, it.line), it) for it in typed).items()
-        }
+        started = (command.started for command in index.commands.values())
+        typed = (((command.user, command.line), command) for command in started if command.origin != "script")
+        commands = {command.command: key for key, command in _numbered(typed).items()}
         queued = (job for job in index.jobs.values() if job.submitted)
         self.jobs = _numbered(
             (commands.get(job.submitted.command or 0), job) for job in queued if job.submitted
@@ -69,9 +70,9 @@ class _Side:
         job_keys: dict[int | None, Hashable] = {job.id: key for key, job in self.jobs.items()}
 
         def key(call: CallRecord) -> Hashable:
-            it = call.started
-            about = commands.get(it.command or 0) or job_keys.get(it.job, it.job)
-            return it.hook, it.host, about, it.job_step, it.task, it.resource
+            start = call.started
+            subject = commands.get(start.command or 0) or job_keys.get(start.job, start.job)
+            return start.hook, start.host, subject, start.job_step, start.task, start.resource
 
         self.calls = _numbered((key(call), call) for call in index.call_list)
 
@@ -86,6 +87,7 @@ class _Side:
 
 
 def _numbered(items: Iterable[tuple[Hashable, T]]) -> dict[Hashable, T]:
+    """Make the keys unique by numbering the repetitions of each."""
     seen: Counter[Hashable] = Counter()
     numbered: dict[Hashable, T] = {}
     for key, item in items:
@@ -102,13 +104,13 @@ def _changed(kind: Kind, part: str, before: str, after: str) -> list[tuple[Kind,
     return [] if before == after else [(kind, part, before, after)]
 
 
-def _of_calls(a: CallRecord, b: CallRecord) -> Iterator[tuple[Kind, str, str, str]]:
+def _call_differences(a: CallRecord, b: CallRecord) -> Iterator[tuple[Kind, str, str, str]]:
     if a.review and b.review and a.review.accepted != b.review.accepted:
-        yield "submission", "", _whole_call(a), _whole_call(b)
-    elif _result(a, "") != _result(b, ""):
-        yield "result", "", _result(a, _error(a)), _result(b, _error(b))
+        yield "submission", "", _call_summary(a), _call_summary(b)
+    elif _result_text(a, "") != _result_text(b, ""):
+        yield "result", "", _result_text(a, _error_suffix(a)), _result_text(b, _error_suffix(b))
     if a.review and b.review:
-        before, after = ({it.name: it for it in review.fields} for review in (a.review, b.review))
+        before, after = ({field.name: field for field in review.fields} for review in (a.review, b.review))
         for name in before | after:
             yield from _changed("submission", f": {name}", *_field_values(before.get(name), after.get(name)))
     if a.payload != b.payload:
@@ -122,43 +124,47 @@ def _of_calls(a: CallRecord, b: CallRecord) -> Iterator[tuple[Kind, str, str, st
 
 
 def _field_values(a: ev.FieldReview | None, b: ev.FieldReview | None) -> tuple[str, str]:
-    """A field that one review does not list was left as it came."""
+    """Return the field's final value in both runs. A review does not list a field that it left unchanged."""
     got = next(field.got for field in (a, b) if field)
-    before, after = (values.explain_marker(_number(field.left if field else got)) for field in (a, b))
+    before, after = (
+        values.explain_marker(_normalise_number(field.left if field else got)) for field in (a, b)
+    )
     return before, after
 
 
-def _number(text: str) -> str:
-    """Lua 5.1 prints 60 where later ones print 60.0; Slurm reads them alike."""
+def _normalise_number(text: str) -> str:
+    """Drop a trailing ".0". Lua 5.1 prints 60 where later versions print 60.0, and Slurm accepts both."""
     return re.sub(r"^(-?\d+)\.0$", r"\1", text)
 
 
-def _error(call: CallRecord) -> str:
+def _error_suffix(call: CallRecord) -> str:
     return f": {call.ended.failure.message}" if call.ended and call.ended.failure else ""
 
 
-def _result(call: CallRecord, error: str) -> str:
-    """A Lua error's text is shown but not compared: it holds a line number, which any edit moves."""
+def _result_text(call: CallRecord, error: str) -> str:
+    """Describe a call's result. Callers compare it without `error`, whose line number any edit changes."""
     words = describe.outcome(call.outcome)
     ended = call.ended
     if ended is None or ended.failure:
         return words + error
     if ended.rc:
         return f"{words} with {values.code(ended.rc)}"
-    returned = (_number(value.text) for value in ended.stack[:1] if value.type in ("boolean", "string"))
+    returned = (
+        _normalise_number(value.text) for value in ended.stack[:1] if value.type in ("boolean", "string")
+    )
     return ", returning ".join((words, *returned))
 
 
-def _whole_call(call: CallRecord | None) -> str:
+def _call_summary(call: CallRecord | None) -> str:
     if call is None:
         return "not called"
     if call.review:
-        verdict = "accepted" if call.review.accepted else "refused"
-        return f"{verdict} at {values.place(call.review.place)}" if call.review.place else verdict
+        decision = "accepted" if call.review.accepted else "refused"  # `--json` prints these words.
+        return f"{decision} at {values.place(call.review.place)}" if call.review.place else decision
     return describe.call_result(call)
 
 
-def _fate(job: JobRecord | None) -> str:
+def _job_outcome(job: JobRecord | None) -> str:
     last = job.history.at() if job else None
     if last is None:
         return "not queued"

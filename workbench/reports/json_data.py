@@ -1,4 +1,4 @@
-"""A run as plain data: what `--json` prints. Times are cluster seconds from the start."""
+"""Converts a run to the data that `--json` prints. Times are simulated seconds since the start."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -15,21 +15,24 @@ JsonData = dict[str, Any]
 
 
 def run_to_json(
-    index: TraceIndex, findings: Iterable[Problem], verdict: RunResult, job: JobRecord | None = None
+    index: TraceIndex, findings: Iterable[Problem], run_result: RunResult, job: JobRecord | None = None
 ) -> JsonData:
-    """The long lists are generators, so that they can be written piece by piece."""
+    """Return the run, or one job of it. The long lists are iterators, so that they can be streamed."""
     calls = job.calls if job else index.call_list
-    ids = {call.id for call in calls} if job else set()
+    call_ids = {call.id for call in calls} if job else set()
+    log = (line for line in index.all(ev.Logged) if not line.muted and (not job or line.call in call_ids))
+    commands = (command for command in index.commands.values() if not job or command.started.call in call_ids)
+    jobs = [job] if job else index.jobs.values()
     return {
-        "ok": verdict.passed_and_complete,
+        "ok": run_result.passed_and_complete,
         **header_to_json(index.header),
-        "ended": verdict.ending.reason if verdict.ending else "cut-off",
+        "ended": run_result.ending.reason if run_result.ending else "cut-off",
         "seconds": _seconds(index.end_us),
         "calls": map(call_to_json, calls),
-        "skipped": map(_of_skipped, job.skipped if job else index.all(ev.CallSkipped)),
-        "log": (_of_log(it) for it in index.all(ev.Logged) if not it.muted and (not job or it.call in ids)),
-        "commands": (_of_command(it) for it in index.commands.values() if not job or it.started.call in ids),
-        "jobs": (_of_job(it, index) for it in ([job] if job else index.jobs.values()) if it.history),
+        "skipped": map(_skipped_to_json, job.skipped if job else index.all(ev.CallSkipped)),
+        "log": map(_log_to_json, log),
+        "commands": map(_command_to_json, commands),
+        "jobs": (_job_to_json(record, index) for record in jobs if record.history),
         "expectations": map(expectation_to_json, index.all(ev.ExpectationChecked)),
         "findings": [problem_to_json(problem) for problem in findings],
     }
@@ -64,12 +67,12 @@ def call_to_json(call: CallRecord) -> JsonData:
         "start": _seconds(started.time_us),
         "end": _seconds(ended.time_us) if ended else None,
         "rc": ended.rc if ended else None,
-        "outcome": call.outcome or "killed",  # It went with the run.
+        "outcome": call.outcome or "killed",  # The call was still running when the run ended.
         "thread": started.thread,
         "deadline": None if started.deadline_us is None else _seconds(started.deadline_us),
         "payload": None if call.payload is None else values.payload_text(call.payload),
-        "stack_in": _of_stack(started.stack),
-        "stack_out": _of_stack(ended.stack if ended else ()),
+        "stack_in": _stack_to_json(started.stack),
+        "stack_out": _stack_to_json(ended.stack if ended else ()),
         "reading": ended.reading if ended else "",
         "error": ended.failure.message if ended and ended.failure else None,
         "file": where.file if where else None,
@@ -90,21 +93,21 @@ def _seconds(time_us: int) -> float:
     return time_us / 1e6
 
 
-def _of_stack(stack: Iterable[ev.Value]) -> list[JsonData]:
+def _stack_to_json(stack: Iterable[ev.Value]) -> list[JsonData]:
     return [{"type": value.type, "text": value.text} for value in stack]
 
 
-def _of_skipped(skipped: ev.CallSkipped) -> JsonData:
+def _skipped_to_json(skipped: ev.CallSkipped) -> JsonData:
     fields = {name: getattr(skipped, name) for name in ("hook", "host", "job", "reason")}
     return {"time": _seconds(skipped.time_us), **fields}
 
 
-def _of_log(line: ev.Logged) -> JsonData:
+def _log_to_json(line: ev.Logged) -> JsonData:
     fields = {name: getattr(line, name) for name in ("host", "daemon", "level", "text", "call")}
     return {"time": _seconds(line.time_us), **fields}
 
 
-def _of_command(command: CommandRecord) -> JsonData:
+def _command_to_json(command: CommandRecord) -> JsonData:
     started, ended = command.started, command.ended
     return {
         "start": _seconds(started.time_us),
@@ -114,7 +117,7 @@ def _of_command(command: CommandRecord) -> JsonData:
     }
 
 
-def _of_job(job: JobRecord, index: TraceIndex) -> JsonData:
+def _job_to_json(job: JobRecord, index: TraceIndex) -> JsonData:
     history = [
         {
             "time": _seconds(change.time_us),

@@ -1,4 +1,4 @@
-"""Checks whether a replay gave the events of its trace, and whether a fixed script removed the findings."""
+"""Checks whether a replay reproduced a trace's events, and whether a fixed script removed its findings."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -37,12 +37,12 @@ class ReplayComparison(Struct, frozen=True):
     """The result of comparing a trace with its replay."""
 
     first_difference: EventMismatch | None
-    # Of a redacted trace: events that are alike but for their text, which may be made from a secret.
+    # In a redacted trace, the events that differ only in text, which may be derived from a secret.
     uncompared: list[EventMismatch]
 
 
 def compare_replay(recorded: Trace, replayed: Trace) -> ReplayComparison:
-    """Compare what Slurm and the script did. The annotations of `field_markers` say what is ignored."""
+    """Compare what Slurm and the script did. Fields that are marked as explanatory text are ignored."""
     revision = recorded.header.revision
     mismatches = []
     for position, (before, after) in enumerate(zip_longest(recorded.events, replayed.events)):
@@ -83,7 +83,7 @@ def _field_markers(record: type[Struct]) -> dict[str, Explanatory | AddedIn | No
 def _differences(
     before: Any, after: Any, revision: int, path: tuple[str | int, ...] = ()
 ) -> Iterator[FieldDifference]:
-    """Yield the innermost values that differ, except in fields that the recorded revision lacks."""
+    """Yield the innermost values that differ, except in fields that the recorded revision does not have."""
     if before == after:
         return
     if isinstance(before, Struct) and type(before) is type(after):
@@ -106,7 +106,7 @@ def _differences(
 
 
 def _is_rewording(field: FieldDifference, rewordings: set[tuple[str, str]]) -> bool:
-    """Whether the field is explanatory, or differs only because it quotes a reworded message."""
+    """Return whether the field is explanatory, or differs only because it quotes a reworded message."""
     if field.explanatory:
         return True
     if not isinstance(field.recorded, str):
@@ -124,7 +124,8 @@ def _differs_only_in_text(mismatch: EventMismatch, revision: int) -> bool:
 
 def _without_text(event: Event | None) -> Event | None:
     if isinstance(event, CommandEnded):
-        event = structs.replace(event, afresh=False)  # Its line differed, so the journal had no answer.
+        # A command line that contains a secret is not found in the journal, so the replay runs it again.
+        event = structs.replace(event, afresh=False)
     return rewrite_texts(event, lambda text: text[:0])
 
 
@@ -136,10 +137,12 @@ class FindingChanges(Struct, frozen=True):
     new: list[Problem]
 
     def is_fixed(self, failed_before: bool) -> bool:
-        """No error is left, and if there was anything to cure, something has gone."""
-        left = [problem for problem in (*self.remaining, *self.new) if problem.severity != "note"]
-        stuck = not (self.gone or failed_before) and any(problem in left for problem in self.remaining)
-        return not stuck and all(problem.severity != "error" for problem in left)
+        """Return whether no error is left, and the script did not merely keep all of the old warnings."""
+        unresolved = [problem for problem in (*self.remaining, *self.new) if problem.severity != "note"]
+        is_unchanged = not (self.gone or failed_before) and any(
+            problem in unresolved for problem in self.remaining
+        )
+        return not is_unchanged and all(problem.severity != "error" for problem in unresolved)
 
 
 def compare_findings(before: Trace, after: Trace) -> FindingChanges:
@@ -153,9 +156,9 @@ def compare_findings(before: Trace, after: Trace) -> FindingChanges:
     new_keys = {problem: _pairing_keys(problem, after) for problem in new}
     for level in range(3):
         for problem in list(new):
-            twins = (old for old in gone if old_keys[old][level] == new_keys[problem][level])
-            if twin := next((old for old in twins if old.rule == problem.rule), None):
-                gone.remove(twin)
+            candidates = (old for old in gone if old_keys[old][level] == new_keys[problem][level])
+            if match := next((old for old in candidates if old.rule == problem.rule), None):
+                gone.remove(match)
                 new.remove(problem)
                 remaining.append(problem)
     return FindingChanges(gone, remaining, new)

@@ -1,4 +1,4 @@
-"""Whether a run passed."""
+"""Decides whether a run passed."""
 
 from typing import Literal
 
@@ -12,14 +12,16 @@ from workbench.util.text import counted
 
 
 class RunResult(Struct, frozen=True):
-    checked: int
+    """The overall result of a run. Its string form is the summary that the terminal prints."""
+
+    checked: int  # The number of expectations that were checked.
     failures: list[ev.ExpectationChecked]
-    input_error: Problem | None  # The input could not be used, and the scenario did not expect that.
-    ending: ev.RunEnded | None  # None if the trace was cut off.
+    input_error: Problem | None  # The input was invalid, and the scenario did not expect that.
+    ending: ev.RunEnded | None  # None if the trace is incomplete.
 
     @property
     def status(self) -> Literal[0, 1, 2]:
-        """As a command exits."""
+        """The exit status for this result."""
         if self.input_error:
             return 2
         return 1 if self.failures or (self.ending and self.ending.reason == "limit") else 0
@@ -30,19 +32,19 @@ class RunResult(Struct, frozen=True):
 
     @property
     def passed_and_complete(self) -> bool:
-        """A trace that was cut off is `ok` as far as it goes, but no success."""
+        """Whether the run passed and ended. An incomplete trace can be `ok` without being a success."""
         return self.ok and self.ending is not None
 
     def __str__(self) -> str:
         if self.input_error:
-            return "Refused: the project cannot be run as it is"
+            return "Error: the project cannot be run"
         if self.failures:
-            return f"Failed: {len(self.failures)} of {counted(self.checked, 'expectation')} did not hold"
+            return f"Failed: {len(self.failures)} of {counted(self.checked, 'expectation')} not met"
         if self.ending is None:
-            return "Cut off: the trace ends before the run did"
+            return "Incomplete: the trace stops before the end of the run"
         if self.ending.reason == "limit":
-            return f"Failed: the run was ended because {self.ending.detail}"
-        return f"Passed: {counted(self.checked, 'expectation')} held" if self.checked else "Finished"
+            return f"Failed: the run was stopped because {self.ending.detail}"
+        return f"Passed: {counted(self.checked, 'expectation')} met" if self.checked else "Finished"
 
 
 def evaluate_run(index: TraceIndex, findings: list[Problem]) -> RunResult:
@@ -50,27 +52,29 @@ def evaluate_run(index: TraceIndex, findings: list[Problem]) -> RunResult:
     checks = index.all(ev.ExpectationChecked)
     failed = [position for position, check in zip(positions, checks, strict=True) if not check.ok]
     setup = index.header.setup
-    refusal = next((problem for problem in findings if problem.rule == RuleId.LIMIT), None)
+    input_error = next((problem for problem in findings if problem.rule == RuleId.LIMIT), None)
     if setup.scenario in setup.made_up or not checks:
-        refusal = _refused_file(index, NOW) or _unloaded_script(index, findings) or refusal
+        input_error = _startup_error(index, NOW) or _load_error(index, findings) or input_error
     elif failed:
-        refusal = _refused_file(index, failed[0]) or refusal
-    return RunResult(len(checks), [check for check in checks if not check.ok], refusal, index.ended)
+        input_error = _startup_error(index, failed[0]) or input_error
+    return RunResult(len(checks), [check for check in checks if not check.ok], input_error, index.ended)
 
 
-def _refused_file(index: TraceIndex, upto: int) -> Problem | None:
+def _startup_error(index: TraceIndex, upto: int) -> Problem | None:
     for history in index.daemons.values():
         if (change := history.at(upto)) and change.state == "refused":
             return change.cause.problem
     return None
 
 
-def _unloaded_script(index: TraceIndex, findings: list[Problem]) -> Problem | None:
+def _load_error(index: TraceIndex, findings: list[Problem]) -> Problem | None:
     failed = next((event for event in index.all(ev.LoadFailed) if not event.kept_previous), None)
     if failed is None:
         return None
     place = failed.failure.place or ev.Place(failed.file, 1)
-    explained = (
-        it for it in findings if it.rule == RuleId.LUA_ERROR and it.call is None and it.file == place.file
+    matching = (
+        problem
+        for problem in findings
+        if problem.rule == RuleId.LUA_ERROR and problem.call is None and problem.file == place.file
     )
-    return next(explained, Problem(RuleId.LUA_ERROR, failed.failure.message, place.file, place.line))
+    return next(matching, Problem(RuleId.LUA_ERROR, failed.failure.message, place.file, place.line))

@@ -1,4 +1,4 @@
-"""A run told line by line: the events worth reading, each with a tone for whoever shows it."""
+"""Turns the events of a run into the lines of a readable transcript."""
 
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
@@ -10,10 +10,9 @@ from workbench.trace.journal import ShellResult
 from workbench.trace.records import CallRecord, JobRecord
 from workbench.util.text import one_line
 
-Tone = Literal["plain", "quiet", "strong", "good", "warning", "bad", "change"]
-SHORT_CALL_US = (
-    100_000  # A call that ends this soon gets one line, not one for its start and one for its end.
-)
+Tone = Literal["plain", "quiet", "strong", "good", "warning", "bad", "change"]  # Selects a line's colour.
+_Line = tuple[str, str, str, Tone, str]  # A `TranscriptLine` without its time.
+SHORT_CALL_US = 100_000  # A call that ends this soon gets one line, instead of a start and an end line.
 
 _LOG_TONES: dict[str, Tone] = {"error": "bad", "fatal": "bad", "warning": "warning", "info": "plain"}
 _ONLY_IN_DETAIL = (
@@ -23,7 +22,7 @@ _ONLY_IN_DETAIL = (
 
 
 class TranscriptLine(NamedTuple):
-    """`mark`, `text` and `aside` are read in that order; `text` may have line breaks."""
+    """One entry of a transcript. It is shown as `mark`, `text` (which may have line breaks) and `aside`."""
 
     time_us: int
     host: str
@@ -34,20 +33,22 @@ class TranscriptLine(NamedTuple):
 
 
 class Transcript:
+    """Produces the transcript of a run. Unless it is `detailed`, it leaves out routine events."""
+
     def __init__(self, index: TraceIndex, detailed: bool = False) -> None:
         self._index = index
         self._detailed = detailed
-        self._told = 0
+        self._next_position = 0
 
     def next_lines(self, complete: bool) -> Iterator[TranscriptLine]:
-        """Until the trace is `complete`, its newest events wait: their calls may yet prove brief."""
+        """Return the new lines. The newest events wait until it is known whether their calls are short."""
         index = self._index
         end = len(index.events) if complete else index.position_at(index.end_us - SHORT_CALL_US - 1) + 1
-        start, self._told = self._told, max(end, self._told)
+        start, self._next_position = self._next_position, max(end, self._next_position)
         return self.lines(range(start, end))
 
     def job_lines(self, job: JobRecord) -> Iterator[TranscriptLine]:
-        """Its changes and calls, what those did, and the commands that caused any of it."""
+        """Return the lines for a job's state changes and calls, their effects and their causes."""
         index = self._index
         positions = {*job.positions, *(position for call in job.calls for position in call.effects)}
         causes = [change.cause for change in job.history]
@@ -62,100 +63,116 @@ class Transcript:
     def lines(self, positions: Iterable[int]) -> Iterator[TranscriptLine]:
         for position in positions:
             event = self._index.events[position]
-            for host, mark, text, tone, aside in self._tell(event):
+            for host, mark, text, tone, aside in self._event_lines(event):
                 yield TranscriptLine(event.time_us, host, mark, text, tone, aside)
 
-    def _tell(self, e: ev.Event) -> Iterator[tuple[str, str, str, Tone, str]]:
+    def _event_lines(self, event: ev.Event) -> Iterator[_Line]:
         index = self._index
-        if not self._detailed and self._is_detail(e):
+        if not self._detailed and self._is_detail(event):
             return
-        match e:
-            case ev.CallStarted() | ev.CallEnded() if e.call in index.calls:
-                yield from self._call(index.calls[e.call], e)
+        match event:
+            case ev.CallStarted() | ev.CallEnded() if event.call in index.calls:
+                yield from self._call_lines(index.calls[event.call], event)
             case ev.Logged():
-                yield e.host, "│", e.text, "quiet" if e.muted else _LOG_TONES.get(e.level, "quiet"), ""
+                yield (
+                    event.host,
+                    "│",
+                    event.text,
+                    "quiet" if event.muted else _LOG_TONES.get(event.level, "quiet"),
+                    "",
+                )
             case ev.Printed():
-                yield e.host, "│", e.text.rstrip("\n"), "plain", f"({e.stream})"
-            case ev.CommandStarted() if e.origin == "script":
-                yield e.host, "│", f"$ {e.line}", "quiet", ""
+                yield event.host, "│", event.text.rstrip("\n"), "plain", f"({event.stream})"
+            case ev.CommandStarted() if event.origin == "script":
+                yield event.host, "│", f"$ {event.line}", "quiet", ""
             case ev.CommandStarted():
-                yield e.host, "$", e.line, "strong", f"({e.user})"
-            case ev.CommandEnded() if e.command in index.commands:
-                yield from self._answer(index.commands[e.command].started, e)
+                yield event.host, "$", event.line, "strong", f"({event.user})"
+            case ev.CommandEnded() if event.command in index.commands:
+                yield from self._command_output_lines(index.commands[event.command].started, event)
             case ev.CallSkipped():
-                yield e.host, "○", describe.skipped_call(e, with_host=False), "quiet", ""
+                yield event.host, "○", describe.skipped_call(event, with_host=False), "quiet", ""
             case ev.ExpectationChecked():
-                yield "", "✓" if e.ok else "✗", describe.event(e, index), "good" if e.ok else "bad", ""
+                yield (
+                    "",
+                    "✓" if event.ok else "✗",
+                    describe.event(event, index),
+                    "good" if event.ok else "bad",
+                    "",
+                )
             case ev.LoadFailed() | ev.CallDropped():
-                yield "", "✗", describe.event(e, index), "bad", ""
-            case _ if change := describe.change(e):
-                cause = getattr(e, "cause", None)
+                yield "", "✗", describe.event(event, index), "bad", ""
+            case _ if change := describe.change(event):
+                cause = getattr(event, "cause", None)
                 aside = f"← {describe.cause(cause, index)}" if cause else ""
-                yield "", "●", change, "quiet" if isinstance(e, ev.LayerChanged) else "change", aside
+                yield "", "●", change, "quiet" if isinstance(event, ev.LayerChanged) else "change", aside
             case _:
-                yield "", "·", describe.event(e, index), "quiet" if self._is_detail(e) else "strong", ""
+                yield (
+                    "",
+                    "·",
+                    describe.event(event, index),
+                    "quiet" if self._is_detail(event) else "strong",
+                    "",
+                )
 
-    def _is_detail(self, e: ev.Event) -> bool:
-        match e:
+    def _is_detail(self, event: ev.Event) -> bool:
+        match event:
             case ev.Logged():
-                return e.muted
+                return event.muted
             case ev.ExpectationChecked():
-                return e.ok
+                return event.ok
             case ev.Journaled():
-                return isinstance(e.action, ShellResult)
+                return isinstance(event.action, ShellResult)
             case ev.NodeChanged():
-                return e.state == "up" and self._index.nodes[e.node].events[0] is e
+                return event.state == "up" and self._index.nodes[event.node].events[0] is event
             case ev.DaemonChanged():
-                first_start = all(it.state in ("starting", "running") for it in self._earlier(e))
-                return e.state == "starting" or first_start
+                first_start = all(
+                    past.state in ("starting", "running") for past in self._history_until(event)
+                )
+                return event.state == "starting" or first_start
             case ev.LayerChanged():
-                return self._index.layers[e.resource, e.layer].history.events[0] is e
-        return isinstance(e, _ONLY_IN_DETAIL)
+                return self._index.layers[event.resource, event.layer].history.events[0] is event
+        return isinstance(event, _ONLY_IN_DETAIL)
 
-    def _earlier(self, change: ev.DaemonChanged) -> Iterator[ev.DaemonChanged]:
+    def _history_until(self, change: ev.DaemonChanged) -> Iterator[ev.DaemonChanged]:
         for other in self._index.daemons[change.host, change.daemon]:
             yield other
             if other is change:
                 return
 
-    def _call(
-        self, call: CallRecord, e: ev.CallStarted | ev.CallEnded
-    ) -> Iterator[tuple[str, str, str, Tone, str]]:
-        started, ended, took = call.started, call.ended, call.duration_us
+    def _call_lines(self, call: CallRecord, event: ev.CallStarted | ev.CallEnded) -> Iterator[_Line]:
+        started, ended, duration_us = call.started, call.ended, call.duration_us
         subject = describe.call_subject(started)
         title = f"{started.hook} ({subject})" if subject else started.hook
-        brief = took is not None and took <= SHORT_CALL_US and not self._detailed
-        if e is started and not brief:
+        is_short = duration_us is not None and duration_us <= SHORT_CALL_US and not self._detailed
+        if event is started and not is_short:
             limit = (
-                started.deadline_us and f", with {values.duration(started.deadline_us - e.time_us)} to finish"
+                started.deadline_us and f", timeout {values.duration(started.deadline_us - event.time_us)}"
             )
             yield started.host, "▶", title, "strong", f"in {started.thread}{limit or ''}"
-        elif ended and (e is started) == brief:
-            fine = ended.outcome == "ok"
-            where = "" if fine or not call.last_place else f" at {values.place(call.last_place)}"
-            after = "" if brief else f" after {values.duration(took or 0)}"
+        elif ended and (event is started) == is_short:
+            succeeded = ended.outcome == "ok"
+            where = "" if succeeded or not call.last_place else f" at {values.place(call.last_place)}"
+            after = "" if is_short else f" after {values.duration(duration_us or 0)}"
             words = f"{title}: {describe.call_ending(ended)}"
             yield (
                 started.host,
-                "✓" if fine else "✗",
+                "✓" if succeeded else "✗",
                 words,
-                "good" if fine else "bad",
+                "good" if succeeded else "bad",
                 (where + after).strip(),
             )
         if self._detailed:
-            for number, value in enumerate(e.stack, 1):
+            for number, value in enumerate(event.stack, 1):
                 yield "", "│", f"{number} {value.type:<8} {values.value(value)}", "quiet", value.name
-            if isinstance(e, ev.CallEnded) and e.reading:
-                yield "", "│", e.reading, "quiet", ""
+            if isinstance(event, ev.CallEnded) and event.reading:
+                yield "", "│", event.reading, "quiet", ""
 
-    def _answer(
-        self, started: ev.CommandStarted, e: ev.CommandEnded
-    ) -> Iterator[tuple[str, str, str, Tone, str]]:
+    def _command_output_lines(self, started: ev.CommandStarted, event: ev.CommandEnded) -> Iterator[_Line]:
         by_script = started.origin == "script"
-        if self._detailed or not by_script or e.status:
-            for text in (e.stdout, e.stderr):
+        if self._detailed or not by_script or event.status:
+            for text in (event.stdout, event.stderr):
                 if text.strip():
                     yield started.host, "│" if by_script else "»", text.rstrip(), "plain", ""
-        if self._detailed or e.status or e.afresh:
-            words = f"{one_line(started.line, 60)} {describe.command_result(e)}"
-            yield started.host, "│" if by_script else "»", words, "warning" if e.status else "quiet", ""
+        if self._detailed or event.status or event.afresh:
+            words = f"{one_line(started.line, 60)} {describe.command_result(event)}"
+            yield started.host, "│" if by_script else "»", words, "warning" if event.status else "quiet", ""

@@ -1,4 +1,4 @@
-"""Times, codes, payloads and Lua values in words. All of it is plain text."""
+"""Formats times, codes, payloads and Lua values as plain text."""
 
 import re
 
@@ -7,7 +7,7 @@ from workbench.slurm.constants import INFINITE, INFINITE16, NO_VAL, NO_VAL16, NO
 from workbench.trace.events import Place, Value
 from workbench.util.text import counted, escape_controls, one_line
 
-_MARKERS: dict[float, str] = {
+_SPECIAL_VALUES: dict[float, str] = {
     NO_VAL16: "NO_VAL16, not given",
     INFINITE16: "INFINITE16, no limit",
     NO_VAL: "NO_VAL, not given",
@@ -19,7 +19,7 @@ _NUMBER = re.compile(r"\d{1,20}(\.\d+)?(e\+?\d{1,2})?")
 
 
 def clock(time_us: int, digits: int = 3) -> str:
-    """Cluster time since the start: 00:12.300, or 1:00:12.300."""
+    """Format the simulated time since the start, for example "00:12.300" or "1:00:12.300"."""
     seconds, fraction = divmod(time_us, 1_000_000)
     minutes, seconds = divmod(seconds, 60)
     hours, minutes = divmod(minutes, 60)
@@ -28,7 +28,7 @@ def clock(time_us: int, digits: int = 3) -> str:
 
 
 def duration(span_us: int) -> str:
-    """Such as 40 µs, 1.5 ms, 12 s, 3 min 20 s or 2 h 5 min."""
+    """Format a duration, for example "40 µs", "1.5 ms", "12 s", "3 min 20 s" or "2 h 5 min"."""
     if span_us < 1_000:
         return f"{span_us} µs"
     if span_us < 999_500:
@@ -42,7 +42,7 @@ def duration(span_us: int) -> str:
 
 
 def code(number: int, explain: bool = False) -> str:
-    """Such as "-1 (ERROR)". With `explain`, Slurm's text for it follows the name."""
+    """Format a return code, for example "-1 (ERROR)". With `explain`, add Slurm's message for it."""
     name = _name_of_code(number)
     if name is None:
         return str(number)
@@ -50,7 +50,7 @@ def code(number: int, explain: bool = False) -> str:
 
 
 def with_code_name(text: str, number: int) -> str:
-    """Add the name of the code to a number as Lua printed it, as in "-1.0 (ERROR)"."""
+    """Add the name of the code to a number as Lua printed it, for example "-1.0 (ERROR)"."""
     name = _name_of_code(number)
     return f"{text} ({name})" if name else text
 
@@ -64,19 +64,19 @@ def place(where: Place | None) -> str:
 
 
 def payload_text(payload: bytes) -> str:
-    """With \\xNN for bytes that are not text."""
+    """Decode a payload, with \\xNN for control characters and invalid bytes."""
     return escape_controls(payload.decode("utf-8", "surrogateescape"))
 
 
 def payload_summary(payload: bytes | None, width: int = 40) -> str:
-    """Such as `"r-17" (4 bytes)`."""
+    """Return the start and the size of a payload, for example `"r-17" (4 bytes)`."""
     if payload is None:
         return "none"
     return f'"{one_line(payload_text(payload[: 4 * width]), width)}" ({counted(len(payload), "byte")})'
 
 
 def hex_dump(payload: bytes, width: int = 16) -> str:
-    """Offset, bytes and characters, `width` bytes a line."""
+    """Return a hex dump with the offset, the bytes and the characters of `width` bytes on each line."""
     rows = []
     for offset in range(0, len(payload), width):
         row = payload[offset : offset + width]
@@ -86,8 +86,8 @@ def hex_dump(payload: bytes, width: int = 16) -> str:
 
 
 def explain_marker(text: str) -> str:
-    """A number that stands for something else says so: "4294967294.0 (NO_VAL, not given)"."""
-    meaning = _MARKERS.get(_exact_number(text))
+    """Add the meaning of an unset or infinite value, for example "4294967294.0 (NO_VAL, not given)"."""
+    meaning = _SPECIAL_VALUES.get(_exact_number(text))
     return f"{text} ({meaning})" if meaning else text
 
 
@@ -107,7 +107,7 @@ def value(snapshot: Value) -> str:
 
 
 def source_lines(source: bytes) -> list[str]:
-    """Split where Lua counts a new line."""
+    """Split source code into lines in the same way as Lua counts them."""
     return re.split(r"\r\n|\n\r|[\r\n]", source.decode("utf-8-sig", "replace"))
 
 

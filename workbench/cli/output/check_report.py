@@ -1,4 +1,4 @@
-"""What `check` prints: as text or as JSON."""
+"""The output of the `check` command, as text or JSON."""
 
 import sys
 from collections import Counter
@@ -17,10 +17,11 @@ from workbench.trace.model import Trace
 from workbench.util.problems import RuleId
 from workbench.util.text import counted
 
+# The label, the word in the summary and the colour for each exit status.
 _STATUSES: tuple[tuple[str, str, Tone], ...] = (
     ("PASS", "passed", "good"),
     ("FAIL", "failed", "bad"),
-    ("ERROR", "refused", "bad"),
+    ("ERROR", "could not run", "bad"),
 )
 _MAX_DIFFERENCES = 10
 
@@ -37,12 +38,12 @@ class CheckReport:
 
     def add(self, result: ScenarioResult, trace: Trace | None, name_lua: bool = False) -> None:
         self.results.append(result)
-        terminal, verdict, folder = self._terminal, result.verdict, printing.project_folder(result.path)
-        if terminal and not (self._quiet and verdict.ok):
-            word, _, tone = _STATUSES[verdict.status]
+        terminal, run_result, folder = self._terminal, result.run_result, printing.project_folder(result.path)
+        if terminal and not (self._quiet and run_result.ok):
+            word, _, tone = _STATUSES[run_result.status]
             notes = [
                 f"Lua {result.lua}" if name_lua and result.lua else "",
-                "no expectations" if trace and verdict.ok and not verdict.checked else "",
+                "no expectations" if trace and run_result.ok and not run_result.checked else "",
                 *printing.count_findings(result.findings),
             ]
             terminal.line(
@@ -50,30 +51,30 @@ class CheckReport:
                 str(result.path),
                 ("".join(f" · {note}" for note in notes if note), "quiet"),
             )
-            unused = [found for found in result.findings if found.rule == RuleId.RULE_UNUSED]
-            shown = result.findings if self._verbose or not verdict.ok else unused
-            if trace and not verdict.input_error and (shown or not verdict.ok):
-                printing.failures(terminal, verdict.failures, folder)
+            unused = [finding for finding in result.findings if finding.rule == RuleId.RULE_UNUSED]
+            shown = result.findings if self._verbose or not run_result.ok else unused
+            if trace and not run_result.input_error and (shown or not run_result.ok):
+                printing.failures(terminal, run_result.failures, folder)
                 printing.findings(terminal, shown, trace.header.setup.files, folder)
                 terminal.line()
             if result.trace:
                 terminal.line(("      trace: ", "quiet"), str(result.trace))
             sys.stdout.flush()
-        if verdict.input_error:
-            printing.report_refusal(verdict.input_error, folder)
+        if run_result.input_error:
+            printing.report_input_error(run_result.input_error, folder)
 
     def compare(self, path: Path, a: Trace, b: Trace) -> None:
         first, second = a.header.setup.lua, b.header.setup.lua
-        found = diff(a, b, logs=True)
-        self._differences += ((path, first, second, difference) for difference in found)
-        if self._terminal and found:
-            words = f"{path} depends on its Lua: {counted(len(found), 'difference')} from {first} to {second}"
-            self._terminal.line(("DIFF  ", "warning"), words)
-            shown = found if self._verbose else found[:_MAX_DIFFERENCES]
+        differences = diff(a, b, logs=True)
+        self._differences += ((path, first, second, difference) for difference in differences)
+        if self._terminal and differences:
+            count = counted(len(differences), "difference")
+            self._terminal.line(("DIFF  ", "warning"), f"{path} has {count} between Lua {first} and {second}")
+            shown = differences if self._verbose else differences[:_MAX_DIFFERENCES]
             printing.differences(self._terminal, shown, f"Lua {first}", f"Lua {second}")
 
     def finish(self, coverage: CoverageReport | None) -> int:
-        statuses = Counter(result.verdict.status for result in self.results)
+        statuses = Counter(result.run_result.status for result in self.results)
         status = max(statuses, default=0)
         files = coverage.files if coverage else {}
         if self._terminal is None:
@@ -83,11 +84,9 @@ class CheckReport:
         for path, covered in files.items():
             self._terminal.line(f"{path}: {covered.lines_run} of {counted(len(covered.hits), 'line')} ran")
             if covered.never_reached:
-                self._terminal.line(
-                    ("    hooks never reached: ", "warning"), ", ".join(covered.never_reached)
-                )
-        tally = ", ".join(f"{count} {_STATUSES[kind][1]}" for kind, count in sorted(statuses.items()))
-        self._terminal.line((f"{tally}.", _STATUSES[status][2]))
+                self._terminal.line(("    hooks never called: ", "warning"), ", ".join(covered.never_reached))
+        totals = ", ".join(f"{count} {_STATUSES[kind][1]}" for kind, count in sorted(statuses.items()))
+        self._terminal.line((f"{totals}.", _STATUSES[status][2]))
         return status
 
     def _as_data(self, status: int, coverage: CoverageReport | None) -> dict[str, object]:
@@ -96,9 +95,9 @@ class CheckReport:
             "ok": status == 0,
             "scenarios": scenarios,
             "findings": [
-                found | {"scenario": scenario["path"]}
+                finding | {"scenario": scenario["path"]}
                 for scenario in scenarios
-                for found in scenario["findings"]
+                for finding in scenario["findings"]
             ],
             "lua_differences": [
                 {"scenario": path, "lua_a": first, "lua_b": second, **structs.asdict(difference)}

@@ -1,4 +1,4 @@
-"""What `explore` prints: as text or as JSON."""
+"""The output of the `explore` command, as text or JSON."""
 
 import signal
 from pathlib import Path
@@ -11,7 +11,7 @@ from workbench.reports import json_data
 from workbench.reports.values import clock
 from workbench.trace.model import Setup
 from workbench.util.problems import BadInput
-from workbench.util.text import counted
+from workbench.util.text import counted, join_truncated
 
 
 def report_result(
@@ -24,9 +24,9 @@ def report_result(
     else:
         _print(result, out, setup, project)
     if missing:
-        listed = ", ".join(map(str, missing[:20])) + (", …" if len(missing) > 20 else "")
-        message = f"No result has come from shard {listed} of {result.subject.shards}."
-        report_error(BadInput(message, str(out), fix="Wait for them, or run them again."))
+        shards = join_truncated(map(str, missing), 20)
+        message = f"The results of these shards are missing: {shards} (of {result.subject.shards} shards)."
+        report_error(BadInput(message, str(out), fix="Wait until those shards finish, or run them again."))
     if result.findings:
         return 1
     return 2 if missing else 128 + signal.SIGINT if result.interrupted else 0
@@ -34,10 +34,10 @@ def report_result(
 
 def _print(result: ExploreResult, out: Path | None, setup: Setup | None, project: Path | None) -> None:
     terminal, subject = Terminal(), result.subject
-    share = f" · shard {result.shards[0]}/{subject.shards}" if setup and subject.shards > 1 else ""
-    scenario = "a made-up scenario" if setup and setup.scenario in setup.made_up else subject.scenario
+    shard = f" · shard {result.shards[0]}/{subject.shards}" if setup and subject.shards > 1 else ""
+    scenario = "generated scenario" if setup and setup.scenario in setup.made_up else subject.scenario
     terminal.line(
-        (subject.project, "strong"), f" · {scenario} · Lua {subject.lua} · seed {subject.seed}{share}"
+        (subject.project, "strong"), f" · {scenario} · Lua {subject.lua} · seed {subject.seed}{shard}"
     )
     files = setup.files if setup else {}
     printing.findings(terminal, result.caveats, files, project)
@@ -45,14 +45,14 @@ def _print(result: ExploreResult, out: Path | None, setup: Setup | None, project
         assert out
         printing.findings(terminal, [failure.problem], files, project)
         terminal.line()
-        *course, end = failure.story
-        for beat in course:
-            terminal.labelled(clock(beat.time_us) + " ", beat.text)
-        terminal.labelled("and so", end.text, "warning")
+        *steps, end = failure.story
+        for step in steps:
+            terminal.labelled(clock(step.time_us) + " ", step.text)
+        terminal.labelled("result", end.text, "warning")
         terminal.line()
         terminal.labelled("seen in", failure.frequency())
         terminal.labelled("trace", str(out / failure.trace))
-        terminal.labelled("scenario", f"{out / failure.scenario}  (copy it into the project)")
+        terminal.labelled("scenario", f"{out / failure.scenario}  (copy it into the project as a test)")
     terminal.line()
     for sentence in result.coverage():
         terminal.line(sentence)
@@ -65,7 +65,7 @@ def _print(result: ExploreResult, out: Path | None, setup: Setup | None, project
 
 
 def _as_data(result: ExploreResult, out: Path | None, missing: list[int]) -> dict[str, object]:
-    def of_failure(failure: ExploreFailure) -> dict[str, object]:
+    def failure_to_json(failure: ExploreFailure) -> dict[str, object]:
         assert out
         return json_data.problem_to_json(failure.problem) | {
             "story": failure.explanation,
@@ -82,8 +82,8 @@ def _as_data(result: ExploreResult, out: Path | None, missing: list[int]) -> dic
         "ok": not result.findings and not missing,
         "runs": result.runs,
         "interrupted": result.interrupted,
-        "findings": list(map(of_failure, result.findings)),
-        "engine_failures": list(map(of_failure, result.engine_failures)),
+        "findings": list(map(failure_to_json, result.findings)),
+        "engine_failures": list(map(failure_to_json, result.engine_failures)),
         "caveats": list(map(json_data.problem_to_json, result.caveats)),
         "missing_shards": missing,
         "coverage": {

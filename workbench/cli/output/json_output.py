@@ -1,4 +1,4 @@
-"""One JSON object on standard output, written piece by piece."""
+"""Streams one JSON object to standard output."""
 
 import os
 import re
@@ -9,8 +9,8 @@ from pathlib import Path
 
 import msgspec
 
-# What JSON allows in a string, but a terminal acts on.
-_RAW_IN_JSON = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8-\xae]|\xe2\x81[\xa6-\xa9]")
+# JSON allows these characters in a string, but a terminal would interpret them.
+_TERMINAL_CONTROLS = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8-\xae]|\xe2\x81[\xa6-\xa9]")
 _ITEMS_PER_WRITE = 1000
 
 
@@ -23,7 +23,7 @@ class JsonObjectWriter:
         self._in_list = self._has_items = False
 
     def add(self, data: Mapping[str, object]) -> None:
-        """Those keys that it still lacks. Values that are iterators are written as lists."""
+        """Write the keys that have not been written yet. An iterator is written as a list."""
         for key, value in data.items():
             if key in self._keys:
                 continue
@@ -31,27 +31,27 @@ class JsonObjectWriter:
                 self.begin_list(key)
                 self.extend(value)
             else:
-                self._begin(key)
-                self._stream.write(_encoded(value))
+                self._begin_key(key)
+                self._stream.write(_encode(value))
 
     def begin_list(self, key: str) -> None:
-        """It stays open for `extend` until the next key."""
-        self._begin(key)
+        """Start a list, which `extend` adds to until the next key is written."""
+        self._begin_key(key)
         self._stream.write(b"[")
         self._in_list, self._has_items = True, False
 
     def extend(self, items: Iterable[object]) -> None:
         items = iter(items)
-        while piece := list(islice(items, _ITEMS_PER_WRITE)):
-            self._stream.write(b"," * self._has_items + _encoded(piece)[1:-1])
+        while batch := list(islice(items, _ITEMS_PER_WRITE)):
+            self._stream.write(b"," * self._has_items + _encode(batch)[1:-1])
             self._has_items = True
         self._stream.flush()
 
     def end(self) -> None:
         self._stream.write(b"]" * self._in_list + b"}\n")
 
-    def _begin(self, key: str) -> None:
-        self._stream.write(b"]" * self._in_list + (b"," if self._keys else b"{") + _encoded(key) + b":")
+    def _begin_key(self, key: str) -> None:
+        self._stream.write(b"]" * self._in_list + (b"," if self._keys else b"{") + _encode(key) + b":")
         self._keys.append(key)
         self._in_list = False
 
@@ -62,9 +62,9 @@ def print_json(data: Mapping[str, object]) -> None:
     output.end()
 
 
-def _encoded(value: object) -> bytes:
+def _encode(value: object) -> bytes:
     encoded = msgspec.json.encode(value, enc_hook=_path_text)
-    return _RAW_IN_JSON.sub(lambda match: b"\\u%04x" % ord(match[0].decode()), encoded)
+    return _TERMINAL_CONTROLS.sub(lambda match: b"\\u%04x" % ord(match[0].decode()), encoded)
 
 
 def _path_text(path: Path) -> str:

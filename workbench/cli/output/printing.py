@@ -1,4 +1,4 @@
-"""A run, its failures and its findings, laid out for the terminal."""
+"""Prints the events, failures and findings of a run in the terminal."""
 
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
@@ -23,24 +23,24 @@ _MAX_JOBS = 20
 
 
 def project_folder(path: Path) -> Path:
-    """Where the files of the project at a PATH lie."""
+    """Return the project folder for a PATH argument."""
     return path if path.is_dir() else path.parent
 
 
 def with_disk_path(problem: Problem, folder: Path) -> Problem:
-    """With its file named from the working folder, so that an editor or a CI log can link to it."""
+    """Make the problem's file relative to the working folder, so that an editor or CI log can link to it."""
     if problem.file and (folder / problem.file).is_file():
         return structs.replace(problem, file=str(folder / problem.file))
     return problem
 
 
-def report_refusal(problem: Problem, folder: Path) -> None:
+def report_input_error(problem: Problem, folder: Path) -> None:
     report_problem(with_disk_path(problem, folder))
 
 
 def heading(terminal: Terminal, header: TraceHeader) -> None:
     setup = header.setup
-    scenario = "a made-up scenario" if setup.scenario in setup.made_up else setup.scenario
+    scenario = "generated scenario" if setup.scenario in setup.made_up else setup.scenario
     terminal.line((setup.name, "strong"), f" · {scenario} · {header.lua_release} · seed {setup.seed}")
     for declaration in header.declarations:
         if declaration.caveat:
@@ -52,18 +52,18 @@ def heading(terminal: Terminal, header: TraceHeader) -> None:
 def event_lines(terminal: Terminal, lines: Iterable[TranscriptLine], index: TraceIndex) -> None:
     width = min(max(map(len, ("head", *index.nodes))), 16)
     for line in lines:
-        lead = f"{values.clock(line.time_us)} {one_line(line.host):<{width}} "
+        prefix = f"{values.clock(line.time_us)} {one_line(line.host):<{width}} "
         terminal.line(
-            (lead, "quiet"),
+            (prefix, "quiet"),
             (f"{line.mark} ", "quiet" if line.mark in "│»" else line.tone),
             (line.text, line.tone),
             (line.aside and f"  {line.aside}", "quiet"),
-            indent=len(lead) + 2,
+            indent=len(prefix) + 2,
         )
 
 
 def jobs(terminal: Terminal, index: TraceIndex) -> None:
-    """How each ended; in a large run, only those that did not complete."""
+    """Print the final state of each job. In a large run, print only the jobs that did not complete."""
     queued = [job for job in index.jobs.values() if job.history]
     unusual = [job for job in queued if job.history.events[-1].state != JobState.COMPLETED]
     shown = queued if len(queued) <= _MAX_JOBS else unusual[:_MAX_JOBS]
@@ -91,7 +91,9 @@ def findings(
     for problem in problems:
         place = describe.problem_place(with_disk_path(problem, folder) if folder else problem)
         times = f" ({problem.count:,} times)" if problem.count > 1 else ""
-        if problem.severity == "note" and not problem.fix:  # A site's slurm.conf gives many.
+        if (
+            problem.severity == "note" and not problem.fix
+        ):  # A real slurm.conf has many, so each gets one line.
             if not in_notes:
                 terminal.line()
             terminal.line((place and f"{place}: ", "strong"), ("note: ", "change"), problem.message, indent=4)
@@ -111,11 +113,15 @@ def findings(
             terminal.line(("    fix: ", "good"), problem.fix, indent=9)
 
 
-def summary(terminal: Terminal, verdict: RunResult, index: TraceIndex, problems: Sequence[Problem]) -> None:
-    none = ["no findings"] if verdict.ending else []  # A run that was killed had no time to look for any.
-    counts = ", ".join((describe.run_size(index), *(count_findings(problems) or none)))
+def summary(
+    terminal: Terminal, run_result: RunResult, index: TraceIndex, problems: Sequence[Problem]
+) -> None:
+    no_findings = (
+        ["no findings"] if run_result.ending else []
+    )  # A run that was killed may have unreported findings.
+    counts = ", ".join((describe.run_size(index), *(count_findings(problems) or no_findings)))
     terminal.line()
-    terminal.line((f"{verdict}.", "good" if verdict.passed_and_complete else "bad"), f" {counts}.")
+    terminal.line((f"{run_result}.", "good" if run_result.passed_and_complete else "bad"), f" {counts}.")
 
 
 def count_findings(problems: Sequence[Problem]) -> list[str]:
@@ -132,5 +138,5 @@ def differences(terminal: Terminal, found: Iterable[RunDifference], first: str, 
 
 
 def suggest_command(terminal: Terminal, *words: object) -> None:
-    """A command to copy."""
+    """Print a command that the user can copy."""
     terminal.line(("    $ ", "quiet"), shlex.join(["slurm-workbench", *map(str, words)]))

@@ -11,15 +11,15 @@ import click
 from workbench.util.text import one_line
 
 _REDRAW_INTERVAL_S = 0.1
-_TEMPLATE = "\x1b[?7l[%(bar)s]  %(info)s\x1b[?7h"  # Line wrapping is off, so a long remark is cut short.
+_TEMPLATE = "\x1b[?7l[%(bar)s]  %(info)s\x1b[?7h"  # Line wrapping is off, so a long label is truncated.
 _ERASE_PREVIOUS_LINE = "\x1b[A\x1b[2K"
 
 
 @contextmanager
 def progress_bar(total: int) -> Iterator[Callable[[int, str], None]]:
-    """Yield a function that shows how much is done, with a remark. The bar is erased after the block."""
+    """Yield a function that shows the progress and a label. The bar is erased after the block."""
     if total <= 1 or not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
-        yield lambda done, remark: None
+        yield lambda done, label: None
         return
     sys.stdout.flush()
     bar = click.progressbar(
@@ -27,11 +27,11 @@ def progress_bar(total: int) -> Iterator[Callable[[int, str], None]]:
     )
     redraw_at = 0.0
 
-    def show(done: int, remark: str) -> None:
+    def show(done: int, label: str) -> None:
         nonlocal redraw_at
         if monotonic() >= redraw_at:
             redraw_at = monotonic() + _REDRAW_INTERVAL_S
-            bar.item_show_func = lambda _: one_line(remark)
+            bar.item_show_func = lambda _: one_line(label)
             bar.pos = done
             bar.render_progress()
 

@@ -1,4 +1,4 @@
-"""What `run` prints while a run goes on, and at its end: as text or as JSON."""
+"""The output of the `run` command, as text or JSON."""
 
 from pathlib import Path
 
@@ -19,8 +19,8 @@ class TextOutput:
     def __init__(self, index: TraceIndex, folder: Path, verbose: bool, quiet: bool) -> None:
         self._index, self._folder = index, folder
         self._terminal = terminal = Terminal()
-        self._story = None if quiet else Transcript(index, verbose)
-        if self._story:
+        self._transcript = None if quiet else Transcript(index, verbose)
+        if self._transcript:
             printing.heading(terminal, index.header)
             if ignored := _ignored_keys(index):
                 terminal.line((f"Ignored in slurm.conf: {', '.join(ignored)}", "quiet"))
@@ -29,25 +29,25 @@ class TextOutput:
     def update(self, _settled: int) -> None:
         self._print_events(complete=False)
 
-    def end(self, findings: list[Problem], verdict: RunResult) -> None:
+    def end(self, findings: list[Problem], run_result: RunResult) -> None:
         terminal, index = self._terminal, self._index
         self._print_events(complete=True)
-        if self._story:
+        if self._transcript:
             printing.jobs(terminal, index)
-        if not verdict.input_error:
-            printing.failures(terminal, verdict.failures, self._folder)
-        others = [problem for problem in findings if problem != verdict.input_error]
+        if not run_result.input_error:
+            printing.failures(terminal, run_result.failures, self._folder)
+        others = [problem for problem in findings if problem != run_result.input_error]
         printing.findings(terminal, others, index.header.setup.files, self._folder)
-        printing.summary(terminal, verdict, index, findings)
+        printing.summary(terminal, run_result, index, findings)
 
     def _print_events(self, complete: bool) -> None:
-        if self._story:
-            printing.event_lines(self._terminal, self._story.next_lines(complete), self._index)
+        if self._transcript:
+            printing.event_lines(self._terminal, self._transcript.next_lines(complete), self._index)
             self._terminal.stream.flush()
 
 
 class JsonOutput:
-    """`calls`, which are most of it, come first: in order, as far as nothing can change them any more."""
+    """Streams a run as JSON. The calls are most of the output, so each is written as soon as it is final."""
 
     def __init__(self, index: TraceIndex) -> None:
         self._index = index
@@ -62,9 +62,9 @@ class JsonOutput:
             count += 1
         self._write_calls(count)
 
-    def end(self, findings: list[Problem], verdict: RunResult) -> None:
+    def end(self, findings: list[Problem], run_result: RunResult) -> None:
         self._write_calls(len(self._index.call_list))
-        self._object.add(json_data.run_to_json(self._index, findings, verdict))
+        self._object.add(json_data.run_to_json(self._index, findings, run_result))
         self._object.end()
 
     def _write_calls(self, count: int) -> None:

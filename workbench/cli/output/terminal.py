@@ -1,4 +1,4 @@
-"""Writing to the terminal. All text passes through here, and no control character gets out."""
+"""Writes text to the terminal, with colours and with control characters escaped."""
 
 import errno
 import os
@@ -13,9 +13,9 @@ Part = str | tuple[str, Tone]
 
 _COLOURS = {"quiet": "2", "strong": "1", "good": "32", "warning": "33", "bad": "1;31", "change": "36"}
 _FIXES = {
-    errno.EACCES: "Name a place that you may read and write.",
-    errno.EROFS: "Name a place that you may write to.",
-    errno.ENOSPC: "Make room on the disk, or write to another.",
+    errno.EACCES: "Use a path that you have permission to read and write.",
+    errno.EROFS: "Use a path on a writable file system.",
+    errno.ENOSPC: "Free some disk space, or write to another disk.",
     errno.ENOENT: "Check the path.",
 }
 
@@ -29,7 +29,7 @@ class Terminal:
         self._coloured = not os.environ.get("NO_COLOR") and (capable or bool(os.environ.get("FORCE_COLOR")))
 
     def line(self, *parts: Part, indent: int = 0) -> None:
-        """Further lines of the text are indented by `indent`, so that none passes for one of ours."""
+        """Write one line. Embedded line breaks are indented, so a script's text cannot imitate our output."""
         self.stream.write("".join(self._styled(part, indent) for part in parts).rstrip(" ") + "\n")
 
     def labelled(self, label: str, text: str, tone: Tone = "plain", indent: int = 4) -> None:
@@ -59,7 +59,8 @@ def report_error(error: Exception) -> None:
         file = str(error.filename) if error.filename else None
         report_error(BadInput(f"{error.strerror or error}.", file, fix=_FIXES.get(error.errno or 0, "")))
     elif isinstance(error, MemoryError):
-        terminal.line(("error: ", "bad"), "This machine's memory ran out.")
+        terminal.line(("error: ", "bad"), "This machine ran out of memory.")
     else:
-        terminal.line(("error: ", "bad"), f"The workbench failed: {type(error).__name__}: {error}", indent=7)
-        terminal.line(("  fix: ", "quiet"), "Please report it. SLURM_WORKBENCH_TRACEBACK=1 shows where.")
+        terminal.line(("error: ", "bad"), f"Internal error: {type(error).__name__}: {error}", indent=7)
+        fix = "Please report this bug. Set SLURM_WORKBENCH_TRACEBACK=1 to see the traceback."
+        terminal.line(("  fix: ", "quiet"), fix)

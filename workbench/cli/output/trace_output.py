@@ -1,4 +1,4 @@
-"""Writing a trace or an export from the terminal: secrets are hidden unless the user says otherwise."""
+"""Writes traces and exports for the commands. Secrets are redacted unless the user turns that off."""
 
 import os
 import sys
@@ -20,25 +20,28 @@ _SOURCE_SUFFIXES = (".lua", ".conf", ".yaml", ".sh")
 
 
 class TraceWriter:
-    """Writes a run's trace while it goes on, and hides its secrets at the end."""
+    """Writes the trace of a run while the run is in progress, and redacts its secrets at the end."""
 
-    def __init__(self, target: Path, no_redact: bool, marked: Sequence[str]) -> None:
+    def __init__(self, target: Path, no_redact: bool, extra_secrets: Sequence[str]) -> None:
         if _is_standard_output(target):
-            fix = "Name a file, and send that on with `slurm-workbench trace export FILE --format trace`."
-            raise BadInput("The report of the run goes there too.", str(target), fix=fix)
+            fix = (
+                "Write the trace to a file, and then use `slurm-workbench trace export FILE --format trace`."
+            )
+            message = "The trace cannot be written to standard output, because the run's report goes there."
+            raise BadInput(message, str(target), fix=fix)
         self._target = target
         self._file = TraceStreamWriter(target)
-        self._no_redact, self._marked = no_redact, marked
+        self._no_redact, self._extra_secrets = no_redact, extra_secrets
 
     def update(self, trace: Trace) -> None:
         self._file.write_new_events(trace)
 
     def finish(self, trace: Trace) -> None:
-        trace, hidden = prepare_for_export(trace, self._no_redact, self._marked)
+        trace, redaction_note = prepare_for_export(trace, self._no_redact, self._extra_secrets)
         self._file.finish(trace)
-        holds = f"{counted(len(trace.events), 'event')}, {counted(len(trace.header.setup.files), 'file')}"
+        contents = f"{counted(len(trace.events), 'event')}, {counted(len(trace.header.setup.files), 'file')}"
         click.get_current_context().call_on_close(
-            lambda: Terminal(sys.stderr).line(f"Wrote {self._target}: {holds}, {hidden}.")
+            lambda: Terminal(sys.stderr).line(f"Wrote {self._target}: {contents}, {redaction_note}.")
         )
 
 
@@ -50,25 +53,29 @@ def _is_standard_output(path: Path) -> bool:
 
 
 def prepare_for_export(
-    trace: Trace, no_redact: bool, marked: Sequence[str], note: str = ""
+    trace: Trace, no_redact: bool, extra_secrets: Sequence[str], note: str = ""
 ) -> tuple[Trace, str]:
-    """The trace as it may leave, and what was hidden in words."""
+    """Return the trace with its note added and its secrets redacted, and a summary of the redaction."""
     if note:
         trace = structs.replace(trace, header=trace.header.with_note(note))
     if no_redact:
-        return trace, "nothing hidden"
-    secrets = find_secrets(trace, marked)
-    hidden = f"{counted(len(secrets), 'secret')} hidden" if secrets else "no secrets found"
-    return redact(trace, secrets), hidden
+        return trace, "secrets not redacted"
+    secrets = find_secrets(trace, extra_secrets)
+    redaction_note = f"{counted(len(secrets), 'secret')} redacted" if secrets else "no secrets found"
+    return redact(trace, secrets), redaction_note
 
 
 def check_target(target: Path, *inputs: Path) -> None:
-    """Before any work is done: a slip in the arguments must not cost a script."""
+    """Reject an output path that cannot be written, or that would overwrite an input or a source file."""
     if target.is_dir():
-        raise BadInput("This is a folder.", str(target), fix="Name the file to write.")
+        raise BadInput("This is a folder.", str(target), fix="Give the name of the file to write.")
     if not target.parent.is_dir():
-        raise BadInput("There is no such folder.", str(target.parent), fix="Make it, or name another.")
+        raise BadInput(
+            "This folder does not exist.", str(target.parent), fix="Create it, or use another folder."
+        )
     if target.exists() and (
         target.suffix in _SOURCE_SUFFIXES or any(path.exists() and target.samefile(path) for path in inputs)
     ):
-        raise BadInput("This file would be overwritten.", str(target), fix="Name another file to write.")
+        raise BadInput(
+            "The output would overwrite an input or source file.", str(target), fix="Use another file name."
+        )

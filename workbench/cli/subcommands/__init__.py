@@ -1,1 +1,1 @@
-"""One module for each terminal command. Each imports the engine only when its command runs."""
+"""One module for each command. Each imports the simulator only when its command runs."""

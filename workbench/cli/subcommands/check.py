@@ -1,4 +1,4 @@
-"""`check`: play every scenario under some paths and test its expectations."""
+"""The `check` command, which runs scenarios as tests."""
 
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from workbench.trace.model import LuaVersion
 from workbench.util.atomic_write import write_atomically
 
 
-def _lua_versions(_context: click.Context, _option: click.Parameter, text: str | None) -> list[str | None]:
+def _parse_versions(_context: click.Context, _option: click.Parameter, text: str | None) -> list[str | None]:
     if text is None:
         return [None]
     names = [name.strip() for name in text.split(",")]
@@ -27,24 +27,31 @@ def _lua_versions(_context: click.Context, _option: click.Parameter, text: str |
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=options.PATH)
 @options.seed
 @click.option(
-    "--lua", "luas", metavar="5.1,5.3,5.4", callback=_lua_versions, help="One Lua, or several to compare."
+    "--lua",
+    "lua_versions",
+    metavar="5.1,5.3,5.4",
+    callback=_parse_versions,
+    help="The Lua version to use, or several versions to compare.",
 )
 @options.as_json
-@click.option("-v", "--verbose", is_flag=True, help="Show the findings of scenarios that pass, too.")
+@click.option("-v", "--verbose", is_flag=True, help="Also show the findings of scenarios that pass.")
 @options.quiet
 @click.option("--junit", "junit_file", type=options.PATH, metavar="FILE", help="Write a JUnit report.")
 @click.option(
     "--coverage", "lcov_file", type=options.PATH, metavar="FILE", help="Write line coverage as LCOV."
 )
 @click.option(
-    "--out", type=options.PATH, metavar="DIR", help="Keep failing traces here, not in a temporary folder."
+    "--out",
+    type=options.PATH,
+    metavar="DIR",
+    help="Save the traces of failures here, not in a temporary folder.",
 )
 @options.no_redact
 @options.secrets
 def command(
     paths: tuple[Path, ...],
     seed: int | None,
-    luas: list[LuaVersion | None],
+    lua_versions: list[LuaVersion | None],
     as_json: bool,
     verbose: bool,
     quiet: bool,
@@ -54,7 +61,7 @@ def command(
     no_redact: bool,
     secrets: tuple[str, ...],
 ) -> int:
-    """Play every scenario under each PATH and test its expectations."""
+    """Run every scenario under each PATH as a test."""
     from workbench.cli.checker import Checker
     from workbench.engine.supervised.runner import SupervisedRunner
 
@@ -63,11 +70,11 @@ def command(
         check_target(target, *paths)
     report = CheckReport(None if as_json else Terminal(), verbose=verbose, quiet=quiet)
     coverage = CoverageReport() if lcov_file else None
-    with SupervisedRunner() as watchdog:
+    with SupervisedRunner() as runner:
         checker = Checker(
-            watchdog, report, seed=seed, coverage=coverage, out=out, no_redact=no_redact, secrets=secrets
+            runner, report, seed=seed, coverage=coverage, out=out, no_redact=no_redact, secrets=secrets
         )
-        results = checker.check_all(paths, luas)
+        results = checker.check_all(paths, lua_versions)
         cases = [
             checker.without_secrets(result, trace) if junit_file else result for result, trace in results
         ]

@@ -1,4 +1,4 @@
-"""`completion`: the script that teaches a shell our commands and options."""
+"""The `completion` command, which prints a shell's tab completion script."""
 
 import click
 from click.shell_completion import get_completion_class
@@ -10,9 +10,9 @@ from workbench.cli import COMPLETE_VARIABLE, PROGRAM
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
 @click.pass_context
 def command(context: click.Context, shell: str) -> None:
-    """Print the script for a shell's tab completion.
+    """Print the tab completion script for a shell.
 
-    For bash, put this into ~/.bashrc: eval "$(slurm-workbench completion bash)"
+    For bash, add this line to ~/.bashrc: eval "$(slurm-workbench completion bash)"
     """
     completer = get_completion_class(shell)
     assert completer is not None

@@ -1,4 +1,4 @@
-"""`doctor`: what works on this machine."""
+"""The `doctor` command, which checks what works on this machine."""
 
 import os
 import platform
@@ -29,9 +29,11 @@ class _Check(NamedTuple):
 
 @click.command("doctor")
 @options.as_json
-@click.option("--install-desktop-entry", "install", is_flag=True, help="Add the window to this user's menu.")
+@click.option(
+    "--install-desktop-entry", "install", is_flag=True, help="Add the workbench to your application menu."
+)
 def command(as_json: bool, install: bool) -> int:
-    """Say what works here: Lua versions, jail and display."""
+    """Check the Lua versions, the jail and the display."""
     from workbench.host.jail.status import jail_status
 
     terminal = Terminal()
@@ -42,9 +44,9 @@ def command(as_json: bool, install: bool) -> int:
         else:
             terminal.line("\n".join(f"Wrote {path}" for path in written))
         return 0
-    luas = list(map(_lua, options.LUA_VERSIONS))
-    checks = [*luas, _Check("jail", *jail_status()), *_system_checks()]
-    ok = all(check.works for check in luas)  # The terminal commands need nothing else.
+    lua_versions = list(map(_check_lua, options.LUA_VERSIONS))
+    checks = [*lua_versions, _Check("jail", *jail_status()), *_system_checks()]
+    ok = all(check.works for check in lua_versions)  # The terminal commands need nothing else.
     if as_json:
         print_json({"ok": ok, "workbench": __version__, "checks": [check._asdict() for check in checks]})
         return 0 if ok else 1
@@ -54,15 +56,16 @@ def command(as_json: bool, install: bool) -> int:
         if check.fix:
             terminal.line(" " * 11, (check.fix, "quiet"), indent=11)
     if ok:
-        terminal.line("The terminal commands work here; they need neither a jail nor a display.")
+        terminal.line("The terminal commands work on this machine. They do not need the jail or a display.")
     return 0 if ok else 1
 
 
-def _lua(version: str) -> _Check:
+def _check_lua(version: str) -> _Check:
     try:
         runtime = import_module(f"lupa.lua{version.replace('.', '')}").LuaRuntime()
     except ImportError as error:
-        return _Check(f"Lua {version}", False, str(error), "Install lupa from a wheel, which has every Lua.")
+        fix = "Install lupa from a wheel, which includes every Lua version."
+        return _Check(f"Lua {version}", works=False, detail=str(error), fix=fix)
     return _Check(f"Lua {version}", True, f"{runtime.eval('_VERSION')} from lupa {metadata.version('lupa')}")
 
 
@@ -74,8 +77,8 @@ def _system_checks() -> Iterator[_Check]:
     else:
         detail = "The total memory of a run is not limited, because this system has no /proc."
         yield _Check("memory", False, detail, "Use Linux to run projects that you do not trust.")
-    absent = display.check_display()
-    yield _Check("display", False, *absent) if absent else _Check("display", True, display.qt_platform())
+    problem = display.check_display()
+    yield _Check("display", False, *problem) if problem else _Check("display", True, display.qt_platform())
     if missing := display.check_libraries(display.qt_platform() or "xcb"):
         yield _Check("Qt", False, *missing)
     else:
@@ -86,7 +89,7 @@ def _system_checks() -> Iterator[_Check]:
 
 def _install_desktop_entry() -> list[Path]:
     home = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share")
-    # The Desktop Entry Specification's quoting, and then its escapes for any string.
+    # The Desktop Entry Specification requires argument quoting first, and then its general string escapes.
     python = re.sub(r'(["`$\\])', r"\\\1", sys.executable).replace("\\", "\\\\").replace("%", "%%")
     entry = (
         "[Desktop Entry]\nType=Application\nName=Slurm Lua Workbench\n"

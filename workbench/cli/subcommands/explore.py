@@ -1,4 +1,4 @@
-"""`explore`: search thread orders and faults for a run that breaks a rule."""
+"""The `explore` command, which searches for race conditions and leaks with fault injection."""
 
 import re
 import sys
@@ -18,12 +18,14 @@ from workbench.util.text import counted
 from workbench.worker.process import MAX_PROCESSES, default_process_count
 
 
-def _shard(_context: click.Context, _option: click.Parameter, text: str | None) -> tuple[int, int] | None:
+def _parse_shard(
+    _context: click.Context, _option: click.Parameter, text: str | None
+) -> tuple[int, int] | None:
     if text is None:
         return None
     match = re.fullmatch(r"([0-9]{1,5})/([0-9]{1,5})", text.strip())
     if not match or int(match[1]) >= int(match[2]):
-        raise click.BadParameter("write I/N with I from 0 to N-1, as in 0/4.")
+        raise click.BadParameter("use I/N, where I is from 0 to N-1, for example 0/4.")
     return int(match[1]), int(match[2])
 
 
@@ -36,26 +38,35 @@ def _print_job_script(context: click.Context, _option: click.Parameter, wanted: 
 @click.command("explore")
 @click.argument("path", type=options.PATH)
 @click.option(
-    "--runs", type=click.IntRange(1, 10**9), default=1000, metavar="N", help="How many runs to play (1000)."
+    "--runs",
+    type=click.IntRange(1, 10**9),
+    default=1000,
+    metavar="N",
+    help="The number of runs. The default is 1000.",
 )
 @click.option(
     "--jobs",
     type=click.IntRange(1, MAX_PROCESSES),
     metavar="N",
-    help="How many processes to use (one for each core). The result is the same.",
+    help="The number of processes, which does not affect the result. The default is one for each core.",
 )
-@click.option("--shard", metavar="I/N", callback=_shard, help="Play only share I (from 0) of N of the runs.")
 @click.option(
-    "--out", type=options.PATH, metavar="DIR", help="Keep failures here, not in a temporary folder."
+    "--shard",
+    metavar="I/N",
+    callback=_parse_shard,
+    help="Split the runs into N shards, and run only shard I (from 0).",
 )
-@click.option("--merge", is_flag=True, help="PATH is the --out folder of some shards: add up their results.")
+@click.option(
+    "--out", type=options.PATH, metavar="DIR", help="Save failures here, not in a temporary folder."
+)
+@click.option("--merge", is_flag=True, help="Merge the results of shards. PATH is their --out folder.")
 @click.option(
     "--job-script",
     is_flag=True,
     is_eager=True,
     expose_value=False,
     callback=_print_job_script,
-    help="Print the batch script that explores as a Slurm job array.",
+    help="Print a batch script that runs the explorer as a Slurm job array.",
 )
 @options.scenario
 @options.seed
@@ -77,7 +88,11 @@ def command(
     no_redact: bool,
     secrets: tuple[str, ...],
 ) -> int:
-    """Search thread orders and faults for a run that breaks a rule."""
+    """Find race conditions and leaks with fault injection.
+
+    This runs a scenario many times, with different orders of threads and injected faults, and reports the
+    runs that break a rule.
+    """
     from workbench.cli.output.explore_report import report_result
     from workbench.engine.loading.loader import open_path
     from workbench.explore import shards
@@ -86,26 +101,26 @@ def command(
 
     if merge:
         if shard or out:
-            raise click.UsageError("--merge reads the folder PATH, and takes neither --shard nor --out.")
+            raise click.UsageError("--merge cannot be combined with --shard or --out.")
         return report_result(shards.merge_shards(path), out=path, setup=None, project=None, as_json=as_json)
     project = printing.project_folder(path)
-    keeper = ArtifactWriter(out, no_redact, secrets, f"shard-{shard[0]}" if shard else "")
+    artifacts = ArtifactWriter(out, no_redact, secrets, f"shard-{shard[0]}" if shard else "")
     try:
         setup = open_path(path, scenario, seed, lua)
         if out:
             out.mkdir(parents=True, exist_ok=True)
         index, count = shard or (0, 1)
-        search = Explorer(setup, Workload(runs, jobs or default_process_count(), index, count), keeper)
-        for caveat in search.result.caveats if sys.stderr.isatty() else ():
+        explorer = Explorer(setup, Workload(runs, jobs or default_process_count(), index, count), artifacts)
+        for caveat in explorer.result.caveats if sys.stderr.isatty() else ():
             Terminal(sys.stderr).line((caveat.message, "warning"))
-        with stop_requests() as should_stop, progress_bar(search.result.planned) as show:
-            result = search.run(
+        with stop_requests() as should_stop, progress_bar(explorer.result.planned) as show:
+            result = explorer.run(
                 lambda so_far: show(so_far.runs, f"runs, {counted(len(so_far.findings), 'failure')}"),
                 should_stop,
             )
-    except BadInput as refusal:
-        printing.report_refusal(refusal.problem, project)
+    except BadInput as error:
+        printing.report_input_error(error.problem, project)
         return 2
     if shard:
-        shards.write_result(keeper.path(""), result)
-    return report_result(result, out=keeper.folder, setup=setup, project=project, as_json=as_json)
+        shards.write_result(artifacts.path(""), result)
+    return report_result(result, out=artifacts.folder, setup=setup, project=project, as_json=as_json)

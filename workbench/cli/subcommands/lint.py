@@ -1,4 +1,4 @@
-"""`lint`: findings without a run."""
+"""The `lint` command, which reports the findings of static analysis."""
 
 from itertools import chain
 from pathlib import Path
@@ -20,49 +20,49 @@ from workbench.util.text import counted
 @options.lua
 @options.as_json
 def command(paths: tuple[Path, ...], lua: LuaVersion | None, as_json: bool) -> int:
-    """Find mistakes without a run: hooks, parameters and names."""
+    """Find mistakes in scripts without running them."""
     from workbench.engine.loading.loader import find_scenarios, lint_path
 
     terminal = Terminal()
     found: dict[tuple[Path, Problem], None] = {}
     scripts: set[Path] = set()
-    refused = False
-    projects = (_projects(path, find_scenarios(path)) if path.is_dir() else [path] for path in paths)
+    has_input_error = False
+    projects = (_find_projects(path, find_scenarios(path)) if path.is_dir() else [path] for path in paths)
     for path in chain.from_iterable(projects):
         folder = printing.project_folder(path)
         try:
             by_script = lint_path(path, lua)
-        except BadInput as refusal:
-            printing.report_refusal(refusal.problem, folder)
-            refused = True
+        except BadInput as error:
+            printing.report_input_error(error.problem, folder)
+            has_input_error = True
             continue
         for script, problems in by_script.items():
             scripts.add(folder / script)
             found.update(dict.fromkeys((folder, problem) for problem in problems))
-    ok = not refused and all(problem.severity == "note" for _, problem in found)
+    ok = not has_input_error and all(problem.severity == "note" for _, problem in found)
     if as_json:
-        listed = [
+        findings = [
             json_data.problem_to_json(problem) | {"path": problem.file and folder / problem.file}
             for folder, problem in found
         ]
-        print_json({"ok": ok, "scripts": sorted(scripts), "findings": listed})
+        print_json({"ok": ok, "scripts": sorted(scripts), "findings": findings})
     elif scripts:
         for folder, problem in found:
             file = folder / (problem.file or "")
-            printing.findings(terminal, [problem], {problem.file or "": _read(file)}, folder)
+            printing.findings(terminal, [problem], {problem.file or "": _read_if_exists(file)}, folder)
         if found:
             terminal.line()
-        tally = counted(len(found), "finding") if found else "No findings"
-        terminal.line((f"{tally} in {counted(len(scripts), 'script')}.", "good" if ok else "bad"))
-    return 2 if refused else 0 if ok else 1
+        total = counted(len(found), "finding") if found else "No findings"
+        terminal.line((f"{total} in {counted(len(scripts), 'script')}.", "good" if ok else "bad"))
+    return 2 if has_input_error else 0 if ok else 1
 
 
-def _projects(folder: Path, scenarios: list[Path]) -> list[Path]:
-    """As for `check`, a folder may hold many."""
+def _find_projects(folder: Path, scenarios: list[Path]) -> list[Path]:
+    """Return the projects and standalone scripts under a folder."""
     own = [folder] if (folder / "slurm.conf").exists() else []
     found = (file.parent if file.suffix in (".yaml", ".yml") else file for file in scenarios)
     return list(dict.fromkeys([*own, *found]))
 
 
-def _read(file: Path) -> bytes:
+def _read_if_exists(file: Path) -> bytes:
     return file.read_bytes() if file.is_file() else b""

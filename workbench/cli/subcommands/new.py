@@ -1,4 +1,4 @@
-"""`new`: a working project."""
+"""The `new` command, which creates a project from a template."""
 
 from pathlib import Path
 
@@ -17,7 +17,11 @@ KIND_NAMES = ("burst_buffer", "hres", "switch", "proctrack", "task", "job_submit
 @click.command("new")
 @click.argument("name", metavar="KIND", type=click.Choice(KIND_NAMES, case_sensitive=False))
 @click.argument("folder", metavar="DIR", type=options.PATH)
-@click.option("--editor-files", is_flag=True, help="Only add the schema and Lua definitions to a project.")
+@click.option(
+    "--editor-files",
+    is_flag=True,
+    help="Only add the scenario schema and Lua definitions to an existing project.",
+)
 def command(name: str, folder: Path, editor_files: bool) -> None:
     from workbench.authoring import scaffold
     from workbench.plugins import KINDS
@@ -30,7 +34,7 @@ def command(name: str, folder: Path, editor_files: bool) -> None:
             if file.startswith(scaffold.EDITOR_FOLDER) or not (folder / file).exists():
                 write_atomically(folder / file, content)
                 terminal.line(f"Wrote {folder / file}")
-        terminal.line(f"Put this line into each scenario: {scaffold.SCHEMA_LINE}")
+        terminal.line(f"Add this line to each scenario: {scaffold.SCHEMA_LINE}")
         return
     written = write_folder(folder, scaffold.project_files(kind.template, kind.declaration), {})
     terminal.line(("Wrote ", "good"), f"a project for {kind.declaration.title} to {folder}:")
@@ -38,9 +42,9 @@ def command(name: str, folder: Path, editor_files: bool) -> None:
         terminal.line(f"    {file}")
     if kind.declaration.caveat:
         terminal.line((kind.declaration.caveat, "warning"))
-    terminal.line("Play it, test it, or open it in the window:")
-    for words in (["run"], ["check"], ["open"]):
-        printing.suggest_command(terminal, *words, folder)
+    terminal.line("Run it, test it, or open it in the window:")
+    for subcommand in ("run", "check", "open"):
+        printing.suggest_command(terminal, subcommand, folder)
 
 
-command.help = f"Write a working project with a scenario.\n\nKIND is one of: {', '.join(KIND_NAMES)}."
+command.help = f"Create a working project with a scenario.\n\nKIND is one of: {', '.join(KIND_NAMES)}."

@@ -1,4 +1,4 @@
-"""`open`: the window, or where there can be none, the same run in the terminal."""
+"""The `open` command, which opens the window, or uses the terminal if there is no display."""
 
 import os
 import sys
@@ -18,25 +18,23 @@ from workbench.util.problems import BadInput
 @click.argument("path", required=False, type=click.Path(path_type=Path, readable=False))
 @click.pass_context
 def command(context: click.Context, path: Path | None) -> int:
-    """Open the window on PATH, or on a sample. This is the default command."""
+    """Open PATH or a sample in the window (the default command)."""
     from workbench.project.folder import missing_path_error
 
     if path and not os.path.exists(path):
         raise missing_path_error(path)
-    if obstacle := display.check_display():
-        return _in_terminal(context, path, obstacle)
-    if obstacle := display.check_libraries(display.qt_platform()):
-        raise BadInput(obstacle.message, fix=obstacle.fix)
+    if problem := display.check_display():
+        return _show_in_terminal(context, path, problem)
+    if problem := display.check_libraries(display.qt_platform()):
+        raise BadInput(problem.message, fix=problem.fix)
     from workbench.gui.app import launch
 
     return launch(path)
 
 
-def _in_terminal(context: click.Context, path: Path | None, obstacle: display.DisplayProblem) -> int:
+def _show_in_terminal(context: click.Context, path: Path | None, problem: display.DisplayProblem) -> int:
     what = path or f"the sample {FIRST_SAMPLE.name}"
-    Terminal(sys.stderr).line(
-        (f"{obstacle.message} Showing {what} in the terminal. {obstacle.fix}", "warning")
-    )
+    Terminal(sys.stderr).line((f"{problem.message} Showing {what} in the terminal. {problem.fix}", "warning"))
     command = trace.show if path and is_trace(path) else run.command
     with command.make_context(command.name, ["--", str(path or FIRST_SAMPLE)], context) as inner:
         return int(command.invoke(inner) or 0)

@@ -1,4 +1,4 @@
-"""`trace replay`: run a trace again, as it was or with a fixed script."""
+"""The `trace replay` command, which runs a trace again, unchanged or with a fixed script."""
 
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from workbench import __version__
 from workbench.cli import options
 from workbench.cli.output import printing
 from workbench.cli.output.json_output import print_json
-from workbench.cli.output.terminal import Terminal
+from workbench.cli.output.terminal import Part, Terminal
 from workbench.reports import describe, json_data, values
 from workbench.reports.diff import diff
 from workbench.reports.replay_comparison import EventMismatch, compare_findings, compare_replay
@@ -20,17 +20,20 @@ from workbench.trace.index import TraceIndex
 from workbench.trace.model import Trace
 from workbench.util.text import counted, one_line
 
-_MOST_LISTED = 10
+_MAX_LISTED = 10
 
 
 @click.command("replay")
 @click.argument("file", type=options.PATH)
 @click.option(
-    "--script", type=options.PATH, metavar="FIXED.lua", help="Does this script cure what the trace shows?"
+    "--script", type=options.PATH, metavar="FIXED.lua", help="Replay with this script, to test a fix."
 )
 @options.as_json
 def command(file: Path, script: Path | None, as_json: bool) -> int:
-    """Run a trace again. Exits 0 if the events are the same, else shows the first difference."""
+    """Run a trace again and compare the events.
+
+    The exit status is 0 if the events are the same. Otherwise the first difference is shown.
+    """
     from workbench.engine.replay import replay
 
     recorded = read_trace(file)
@@ -43,60 +46,67 @@ def command(file: Path, script: Path | None, as_json: bool) -> int:
 def _compare(recorded: Trace, replayed: Trace, as_json: bool) -> int:
     comparison, header = compare_replay(recorded, replayed), recorded.header
     indexes = TraceIndex.of(recorded), TraceIndex.of(replayed)
-    first = _as_data(comparison.first_difference, *indexes) if comparison.first_difference else None
-    uncompared = [_as_data(mismatch, *indexes) for mismatch in comparison.uncompared]
+    first, uncompared = comparison.first_difference, comparison.uncompared
     if as_json:
-        about = {"events": len(recorded.events), "redacted": header.redacted}
-        print_json({"ok": not first, **about, "difference": first, "uncompared": uncompared})
+        print_json(
+            {
+                "ok": not first,
+                "events": len(recorded.events),
+                "redacted": header.redacted,
+                "difference": first and _as_data(first, *indexes),
+                "uncompared": [_as_data(mismatch, *indexes) for mismatch in uncompared],
+            }
+        )
         return 1 if first else 0
     terminal = Terminal()
     if header.redacted:
         terminal.line(
-            "The trace is redacted: it ran with placeholders, so the hidden values were not compared."
+            "The trace is redacted, so the replay used placeholders and did not compare the secret values."
         )
     if uncompared:
         terminal.line(f"Could not compare the text of {counted(len(uncompared), 'event')}:")
-    for mismatch in uncompared[:_MOST_LISTED]:
-        _print_mismatch(terminal, mismatch)
+    for mismatch in uncompared[:_MAX_LISTED]:
+        _print_mismatch(terminal, mismatch, *indexes)
     if first is None:
         same = counted(len(recorded.events) - len(uncompared), "event")
-        terminal.line((f"The replay gave the same {same}.", "good"))
+        terminal.line((f"The replay produced the same {same}.", "good"))
         return 0
-    terminal.line(("The replay differs. The first difference:", "bad"))
-    _print_mismatch(terminal, first)
+    terminal.line(("The replay differs from the trace. This is the first difference:", "bad"))
+    _print_mismatch(terminal, first, *indexes)
     if (header.workbench, header.lua_release) != (__version__, replayed.header.lua_release):
         terminal.line(
-            f"It was recorded by version {header.workbench} with {header.lua_release}; "
-            f"this is {__version__} with {replayed.header.lua_release}."
+            f"The trace was recorded by version {header.workbench} with {header.lua_release}, "
+            f"and this is version {__version__} with {replayed.header.lua_release}."
         )
     if header.redacted:
-        terminal.line("The script may act on what a secret holds. A trace made with --no-redact would tell.")
+        terminal.line(
+            "The script may depend on a secret's value. To find out, record a trace with --no-redact."
+        )
     return 1
 
 
-def _as_data(mismatch: EventMismatch, recorded: TraceIndex, replayed: TraceIndex) -> json_data.JsonData:
-    def words(event: Event | None, index: TraceIndex) -> str:
-        return (
-            f"{values.clock(event.time_us, 6)} {describe.event(event, index)}" if event else "no more events"
-        )
+def _describe_event(event: Event | None, index: TraceIndex) -> str:
+    return f"{values.clock(event.time_us, 6)} {describe.event(event, index)}" if event else "no more events"
 
+
+def _as_data(mismatch: EventMismatch, recorded: TraceIndex, replayed: TraceIndex) -> json_data.JsonData:
+    """Return a mismatch for `--json`. The keys of "fields" are top-level fields of the event."""
+    events = mismatch.recorded, mismatch.replayed
+    names = (str(field.path[0]) for field in mismatch.fields)
     return {
         "event": mismatch.position + 1,
-        "recorded": words(mismatch.recorded, recorded),
-        "replayed": words(mismatch.replayed, replayed),
-        "fields": {
-            _field_name(field.path): [_in_words(field.recorded), _in_words(field.replayed)]
-            for field in mismatch.fields
-        },
+        "recorded": _describe_event(mismatch.recorded, recorded),
+        "replayed": _describe_event(mismatch.replayed, replayed),
+        "fields": {name: [_format_value(getattr(event, name)) for event in events] for name in names},
     }
 
 
-def _field_name(path: tuple[str | int, ...]) -> str:
-    """For example "stack[2].text". Positions count from 1, as in Lua."""
+def _format_path(path: tuple[str | int, ...]) -> str:
+    """Return a text such as "stack[2].text". Positions count from 1, as in Lua."""
     return "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in path).lstrip(".")
 
 
-def _in_words(value: object) -> str:
+def _format_value(value: object) -> str:
     match value:
         case None:
             return "none"
@@ -111,49 +121,58 @@ def _in_words(value: object) -> str:
         case Place():
             return values.place(value)
         case tuple():
-            return ", ".join(map(_in_words, value)) or "empty"
+            return ", ".join(map(_format_value, value)) or "empty"
         case Struct():
             fields = structs.asdict(value).items()
-            return ", ".join(f"{name} {_in_words(part)}" for name, part in fields if part)
+            return ", ".join(f"{name} {_format_value(part)}" for name, part in fields if part)
     return str(value)
 
 
-def _print_mismatch(terminal: Terminal, mismatch: json_data.JsonData) -> None:
-    terminal.line((f"  event {mismatch['event']:,}", "strong"))
-    terminal.labelled("recorded", mismatch["recorded"], "good")
-    terminal.labelled("replayed", mismatch["replayed"], "warning")
-    for name, pair in list(mismatch["fields"].items())[:_MOST_LISTED]:
-        before, after = (one_line(text, 400) for text in pair)
+def _print_mismatch(
+    terminal: Terminal, mismatch: EventMismatch, recorded: TraceIndex, replayed: TraceIndex
+) -> None:
+    terminal.line((f"  event {mismatch.position + 1:,}", "strong"))
+    terminal.labelled("recorded", _describe_event(mismatch.recorded, recorded), "good")
+    terminal.labelled("replayed", _describe_event(mismatch.replayed, replayed), "warning")
+    for field in mismatch.fields[:_MAX_LISTED]:
+        name = _format_path(field.path)
+        before, after = (one_line(_format_value(value), 400) for value in (field.recorded, field.replayed))
         terminal.line(f"    The field {name} was {before} in the trace and is {after} in the replay.")
 
 
 def _try_fix(recorded: Trace, replayed: Trace, as_json: bool) -> int:
     index = TraceIndex.of(replayed)
-    verdict, change = evaluate_run(index, replayed.findings), compare_findings(recorded, replayed)
+    run_result, change = evaluate_run(index, replayed.findings), compare_findings(recorded, replayed)
     failed_before = not evaluate_run(TraceIndex.of(recorded), recorded.findings).ok
-    cured = verdict.ok and change.is_fixed(failed_before)
+    is_fixed = run_result.ok and change.is_fixed(failed_before)
     differences = diff(recorded, replayed)
-    afresh = [it.started.line for it in index.commands.values() if it.ended and it.ended.afresh]
+    rerun_commands = [
+        record.started.line for record in index.commands.values() if record.ended and record.ended.afresh
+    ]
     if as_json:
         findings = {
             name: list(map(json_data.problem_to_json, found))
             for name, found in structs.asdict(change).items()
         }
-        failures = map(json_data.expectation_to_json, verdict.failures)
+        failures = map(json_data.expectation_to_json, run_result.failures)
         found = map(structs.asdict, differences)
-        print_json({"ok": cured, **findings, "failures": failures, "differences": found, "afresh": afresh})
+        print_json(
+            {"ok": is_fixed, **findings, "failures": failures, "differences": found, "afresh": rerun_commands}
+        )
     else:
         terminal = Terminal()
         printing.differences(terminal, differences, "recorded", "fixed")
-        for line in afresh:
-            terminal.line(("answered afresh: ", "warning"), line, indent=4)
+        for line in rerun_commands:
+            terminal.line(("not in the trace, so it ran in a real shell: ", "warning"), line, indent=4)
         for problem in change.gone:
-            terminal.line(("gone: ", "good"), f"{problem.rule} at {describe.problem_place(problem)}")
-        printing.failures(terminal, verdict.failures)
+            terminal.line(("resolved: ", "good"), f"{problem.rule} at {describe.problem_place(problem)}")
+        printing.failures(terminal, run_result.failures)
         printing.findings(terminal, replayed.findings, replayed.header.setup.files)
-        tally = f" Findings: {len(change.gone)} gone, {len(change.remaining)} left, {len(change.new)} new."
+        totals = f" Findings: {len(change.gone)} resolved, {len(change.remaining)} remaining, "
+        totals += f"{len(change.new)} new."
         terminal.line()
-        terminal.line(("The fix works.", "good") if cured else ("Not cured.", "bad"), f" {verdict}.", tally)
-    if verdict.input_error:
-        printing.report_refusal(verdict.input_error, Path())
-    return 0 if cured else verdict.status or 1
+        conclusion: Part = ("The fix works.", "good") if is_fixed else ("The problem is not fixed.", "bad")
+        terminal.line(conclusion, f" {run_result}.", totals)
+    if run_result.input_error:
+        printing.report_input_error(run_result.input_error, Path())
+    return 0 if is_fixed else run_result.status or 1

@@ -1,4 +1,4 @@
-"""`run`: play one scenario in the terminal."""
+"""The `run` command, which runs one scenario in the terminal."""
 
 import sys
 from pathlib import Path
@@ -21,7 +21,7 @@ from workbench.util.problems import BadInput
 @options.as_json
 @options.verbose
 @options.quiet
-@click.option("--trace", "target", type=options.PATH, metavar="FILE", help="Write the trace.")
+@click.option("--trace", "target", type=options.PATH, metavar="FILE", help="Save the run as a trace file.")
 @options.no_redact
 @options.secrets
 @options.note
@@ -38,7 +38,7 @@ def command(
     secrets: tuple[str, ...],
     note: str,
 ) -> int:
-    """Play PATH in the terminal: calls, log and findings."""
+    """Run one scenario and show its calls, log and findings."""
     from workbench.cli.output.run_report import JsonOutput, TextOutput
     from workbench.cli.run_follower import RunFollower
     from workbench.engine.loading.loader import open_path
@@ -54,11 +54,11 @@ def command(
     )
     try:
         with interrupted_by_sigterm():
-            verdict = follower.run(open_path(path, scenario, seed, lua))
-    except BadInput as refusal:
-        printing.report_refusal(refusal.problem, folder)
+            run_result = follower.run(open_path(path, scenario, seed, lua))
+    except BadInput as error:
+        printing.report_input_error(error.problem, folder)
         return 2
-    if verdict.input_error:
+    if run_result.input_error:
         sys.stdout.flush()
-        printing.report_refusal(verdict.input_error, folder)
-    return verdict.status
+        printing.report_input_error(run_result.input_error, folder)
+    return run_result.status

@@ -1,4 +1,4 @@
-"""`trace`: show, diff, export and unpack a trace."""
+"""The `trace` command, with its subcommands `show`, `diff`, `export` and `unpack`."""
 
 import sys
 from pathlib import Path
@@ -36,12 +36,14 @@ command.add_command(replay.command)
 
 @command.command("show")
 @click.argument("file", type=options.PATH)
-@click.option("--job", "number", type=int, metavar="N", help="Only this job, and why it is as it is.")
+@click.option(
+    "--job", "number", type=int, metavar="N", help="Show only this job, and the reason for its state."
+)
 @options.as_json
 @options.verbose
 @options.quiet
 def show(file: Path, number: int | None, as_json: bool, verbose: bool, quiet: bool) -> None:
-    """Print a trace. Nothing in it is run."""
+    """Print a trace without running anything in it."""
     trace = read_trace(file)
     index = TraceIndex.of(trace)
     if number is not None and number not in index.jobs:
@@ -49,77 +51,88 @@ def show(file: Path, number: int | None, as_json: bool, verbose: bool, quiet: bo
         raise BadInput(f"The trace has no job {number}. {known}", str(file))
     job = None if number is None else index.jobs[number]
     calls = {call.id for call in job.calls} if job else set()
-    findings = [found for found in trace.findings if not job or found.job == job.id or found.call in calls]
-    verdict = evaluate_run(index, trace.findings)
+    findings = [
+        finding for finding in trace.findings if not job or finding.job == job.id or finding.call in calls
+    ]
+    run_result = evaluate_run(index, trace.findings)
     if as_json:
-        print_json(json_data.run_to_json(index, findings, verdict, job))
+        print_json(json_data.run_to_json(index, findings, run_result, job))
         return
-    terminal, story = Terminal(), Transcript(index, verbose)
+    terminal, transcript = Terminal(), Transcript(index, verbose)
     printing.heading(terminal, trace.header)
-    hidden = "; secrets stand as REDACTED1, REDACTED2, …" if trace.header.redacted else ""
+    hidden = "; secrets are replaced by REDACTED1, REDACTED2, …" if trace.header.redacted else ""
     terminal.line((f"Recorded by Slurm Lua Workbench {trace.header.workbench}{hidden}", "quiet"))
     if not quiet:
         terminal.line()
         printing.event_lines(
-            terminal, story.job_lines(job) if job else story.next_lines(complete=True), index
+            terminal, transcript.job_lines(job) if job else transcript.next_lines(complete=True), index
         )
     if not job:
         printing.jobs(terminal, index)
-        printing.failures(terminal, verdict.failures)
+        printing.failures(terminal, run_result.failures)
     printing.findings(terminal, findings, trace.header.setup.files)
     if job:
         terminal.line()
         terminal.line((describe.job_explanation(job, index), "strong"), indent=4)
     else:
-        printing.summary(terminal, verdict, index, findings)
+        printing.summary(terminal, run_result, index, findings)
 
 
 @command.command("diff")
 @click.argument("first", metavar="A", type=options.PATH)
 @click.argument("second", metavar="B", type=options.PATH)
-@click.option("--log", is_flag=True, help="Compare what the scripts logged, too.")
+@click.option("--log", is_flag=True, help="Also compare what the scripts logged.")
 @options.as_json
 def compare(first: Path, second: Path, log: bool, as_json: bool) -> int:
-    """List what differs between two runs.
+    """List the differences between two traces.
 
-    That is submissions, calls, results, payloads and job outcomes. Exits 1 if any do.
+    This compares submissions, calls, results, payloads and job outcomes. The exit status is 1 if any differ.
     """
-    found = diff(read_trace(first), read_trace(second), log)
+    differences = diff(read_trace(first), read_trace(second), log)
     terminal = Terminal()
     if as_json:
-        print_json({"ok": not found, "differences": map(structs.asdict, found)})
-    elif found:
+        print_json({"ok": not differences, "differences": map(structs.asdict, differences)})
+    elif differences:
         terminal.line(("A ", "warning"), str(first))
         terminal.line(("B ", "good"), str(second))
         terminal.line()
-        printing.differences(terminal, found, "A", "B")
+        printing.differences(terminal, differences, "A", "B")
         terminal.line()
-        terminal.line((f"{counted(len(found), 'difference')}.", "bad"))
+        terminal.line((f"{counted(len(differences), 'difference')}.", "bad"))
     else:
         terminal.line(("No differences in calls, results, payloads or job outcomes.", "good"))
-    return 1 if found else 0
+    return 1 if differences else 0
 
 
 @command.command("export")
 @click.argument("file", type=options.PATH)
-@click.option("--format", "kind", type=click.Choice([*FORMATS, "trace"]), help="By default, as OUT is named.")
-@click.option("-o", "--output", type=options.PATH, metavar="OUT", help="Standard output by default.")
+@click.option(
+    "--format",
+    "kind",
+    type=click.Choice([*FORMATS, "trace"]),
+    help="The output format. By default, the suffix of OUT selects it.",
+)
+@click.option(
+    "-o", "--output", type=options.PATH, metavar="OUT", help="The file to write, instead of standard output."
+)
 @options.no_redact
 @options.secrets
 @options.note
 def export(
     file: Path, kind: str | None, output: Path | None, no_redact: bool, secrets: tuple[str, ...], note: str
 ) -> None:
-    """Write a trace in another format, with its secrets hidden."""
+    """Export a trace in another format, with its secrets redacted."""
     output = None if output == Path("-") else output
-    by_suffix = {TRACE_SUFFIX: "trace"} | {form.suffix: name for name, form in FORMATS.items()}
+    by_suffix = {TRACE_SUFFIX: "trace"} | {
+        export_format.suffix: name for name, export_format in FORMATS.items()
+    }
     kind = kind or by_suffix.get(output.suffix.lower() if output else "")
     if kind is None:
-        raise click.UsageError(f"Give --format, or an OUT that ends in one of {', '.join(by_suffix)}.")
+        raise click.UsageError(f"Use --format, or an output file that ends in one of {', '.join(by_suffix)}.")
     if output:
         check_target(output, file)
     elif kind == "trace":
-        raise click.UsageError("A trace is not text: give -o OUT.")
+        raise click.UsageError("A trace is a binary file, so it needs an output file. Use -o OUT.")
     trace, hidden = prepare_for_export(read_trace(file), no_redact, secrets, note)
     if output is None:
         Terminal().line(FORMATS[kind].render(trace).removesuffix("\n"))
@@ -135,13 +148,18 @@ def export(
 @click.argument("file", type=options.PATH)
 @click.argument("folder", metavar="DIR", type=options.PATH)
 def unpack_project(file: Path, folder: Path) -> None:
-    """Write a trace's project into a new or empty folder."""
+    """Extract a trace's project into a new or empty folder."""
     trace = read_trace(file)
     setup, terminal = trace.header.setup, Terminal()
     written = unpack(trace, folder)
     terminal.line(f"Wrote {counted(len(written), 'file')} to {folder}.")
     for link in setup.links.keys() - written:
-        terminal.line((f"Left out {link}: it is a link to {setup.links[link]}.", "warning"))
+        terminal.line(
+            (
+                f"Skipped the link {link}, because its target {setup.links[link]} is not in the project.",
+                "warning",
+            )
+        )
     printing.suggest_command(
         terminal, "run", folder / setup.scenario, "--seed", setup.seed, "--lua", setup.lua
     )

@@ -1,4 +1,4 @@
-"""The rules that hold for every plugin kind."""
+"""The set of rules that is used for every plugin kind."""
 
 from workbench.findings.rule import RuleSet
 from workbench.findings.rules import (
@@ -7,11 +7,11 @@ from workbench.findings.rules import (
     fields,
     hooks,
     injection,
-    markers,
     names,
     observations,
     results,
     shared_state,
+    unset_values,
 )
 
 COMMON_RULES = RuleSet(
@@ -36,7 +36,7 @@ COMMON_RULES = RuleSet(
         fields.proxy_iterations,
         injection.shell_injection,
         injection.format_strings,
-        markers.unset_markers,
+        unset_values.unchecked_unset_values,
     ),
     lint_only=(hooks.missing_hooks, results.literal_return_values, injection.missing_format_arguments),
 )

@@ -1,4 +1,4 @@
-"""Hooks that take too long: past a deadline, for ever, or under the controller's locks."""
+"""Rules for hooks that exceed a deadline, never return, or hold the controller's locks for too long."""
 
 from workbench.findings.call_index import CallSummary
 from workbench.findings.context import AnalysisContext, Handlers
@@ -7,23 +7,24 @@ from workbench.trace import events as ev
 from workbench.util.problems import Problem, RuleId
 
 STALL_THRESHOLD_US = 1_000_000
-_BOUND_COMMANDS = "Bound the command itself, as in `timeout 5 COMMAND`."
+# The explanation and the fix for each value of `CallEnded.overrun`.
 _OVERRUNS = {
     "raised": (
-        "Slurm raised `timed out` in it.",
-        "Give up in time with a code of your own choice, or raise {setting}.",
+        "Slurm raised the error `timed out` in the hook.",
+        "Return an error code of your own before the deadline, or increase {setting}.",
     ),
     "caught": (
-        "A `pcall` swallowed the `timed out` error, "
-        "but Slurm remembers it and does not count the call a success.",
-        "Return as soon as `pcall` fails, and make the work shorter or raise {setting}.",
+        "A `pcall` caught the `timed out` error, but Slurm still treats the call as failed.",
+        "Return as soon as `pcall` fails, and make the hook faster or increase {setting}.",
     ),
     "outlived": (
-        "A blocking call outlived the deadline: Slurm cannot interrupt one, "
-        "and takes the late result as it is.",
-        _BOUND_COMMANDS,
+        "Slurm cannot interrupt a blocking call, so it waited and accepted the late result.",
+        "Give the command its own time limit, for example `timeout 5 COMMAND`.",
     ),
-    "killed": ("Slurm killed its process.", "Start the work and poll for its end, or raise {setting}."),
+    "killed": (
+        "Slurm killed the hook's process.",
+        "Start the work in the background and poll until it is done, or increase {setting}.",
+    ),
 }
 
 
@@ -31,9 +32,9 @@ def _seconds(microseconds: int) -> str:
     return f"{round(microseconds / 1e6, 1):g} s"
 
 
-def _taken_to_loop(why: str, line_limit: bool) -> str:
-    hint = "; if it does end, raise `machine.limits.lines` in the scenario" if line_limit else ""
-    return f"The workbench took it for endless, as {why}{hint}."
+def _infinite_loop_note(reason: str, line_limit: bool) -> str:
+    hint = " If it does end, increase `machine.limits.lines` in the scenario." if line_limit else ""
+    return f"The workbench treated this as an infinite loop, because {reason}.{hint}"
 
 
 def describe_slowest_command(call: CallSummary) -> str:
@@ -44,6 +45,8 @@ def describe_slowest_command(call: CallSummary) -> str:
 
 
 class DelayRule(EventRule):
+    """Reports timeouts, hangs and calls that stall the controller."""
+
     def __init__(self, context: AnalysisContext) -> None:
         super().__init__(context)
         self._hung: set[int] = set()
@@ -55,32 +58,32 @@ class DelayRule(EventRule):
         call = self.context.call(event.call)
         if call is None or call.id in self._hung:
             return
-        took_us = event.time_us - call.start_us
+        duration_us = event.time_us - call.start_us
         if event.overrun or event.outcome == "timeout":
-            self._timeout(call, event, took_us)
-        elif call.locked and took_us >= STALL_THRESHOLD_US:
+            self._report_timeout(call, event, duration_us)
+        elif call.locked and duration_us >= STALL_THRESHOLD_US:
             message = (
-                f"{call.hook.name} held the controller's locks for {_seconds(took_us)}. "
-                "Scheduling and most commands wait meanwhile."
+                f"{call.hook.name} held the controller's locks for {_seconds(duration_us)}. "
+                "Scheduling and most Slurm commands are blocked during that time."
             )
-            fix = "Move slow work to a hook that holds no lock, or to a process in the background."
+            fix = "Move the slow work to a hook that holds no locks, or to a background process."
             message = join_sentences(message, describe_slowest_command(call))
             self.context.report_at(call, RuleId.CONTROLLER_STALL, message, fix, call.slowest_place, "warning")
 
-    def _timeout(self, call: CallSummary, event: ev.CallEnded, took_us: int) -> None:
+    def _report_timeout(self, call: CallSummary, event: ev.CallEnded, duration_us: int) -> None:
         hook, setting = call.hook, call.hook.timeout or "its timeout"
-        how, fix = _OVERRUNS[event.overrun or "raised"]
-        limit = f" of {_seconds(call.deadline_us - call.start_us)}" if call.deadline_us else ""
-        blocked = call.slowest_us * 2 > took_us
+        explanation, fix = _OVERRUNS[event.overrun or "raised"]
+        limit = f" ({_seconds(call.deadline_us - call.start_us)})" if call.deadline_us else ""
+        blocked = call.slowest_us * 2 > duration_us
         message = join_sentences(
-            f"{hook.name} ran for {_seconds(took_us)}, past its {setting}{limit}.",
+            f"{hook.name} ran for {_seconds(duration_us)}, which exceeds {setting}{limit}.",
             describe_slowest_command(call) if blocked else "",
-            how,
+            explanation,
             hook.on_failure if event.rc else "",
         )
         timeout, fix = event.timeout or ev.Timeout(), fix.format(setting=setting)
         if timeout.cut_short and not blocked:
-            fix = join_sentences(fix, _taken_to_loop(timeout.cut_short, timeout.line_limit))
+            fix = join_sentences(fix, _infinite_loop_note(timeout.cut_short, timeout.line_limit))
         self.context.report_at(
             call, RuleId.TIMEOUT, message, fix, call.slowest_place if blocked else timeout.place
         )
@@ -89,17 +92,15 @@ class DelayRule(EventRule):
         if event.what != "hang":
             return
         fix = join_sentences(
-            "Bound the loop, by a count of tries or by `os.time`.",
-            _taken_to_loop(event.detail, event.line_limit),
+            "Limit the loop with a maximum number of attempts, or with a deadline from `os.time`.",
+            _infinite_loop_note(event.detail, event.line_limit),
         )
         if call := self.context.call(event.call):
             self._hung.add(call.id)
-            stuck = (
-                "The whole controller would be stuck." if call.locked else "What waits for it would be stuck."
-            )
-            message = f"{call.hook.name} never returns, and no deadline ends it. {stuck}"
+            stuck = "The whole controller" if call.locked else "Everything that waits for this hook"
+            message = f"{call.hook.name} never returns, and no timeout stops it. {stuck} would hang."
             self.context.report_at(call, RuleId.HANG, message, fix, event.place)
         elif event.call is None and event.place:
             what = "A `__gc` function" if event.name == "__gc" else "The script's top level"
-            message = f"{what} never ends, and no deadline covers it. The daemon would be stuck."
+            message = f"{what} never finishes, and no timeout stops it. The daemon would hang."
             self.context.report(Problem(RuleId.HANG, message, event.place.file, event.place.line, fix))

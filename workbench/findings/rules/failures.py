@@ -1,4 +1,4 @@
-"""Lua errors, scripts that do not load, and jobs that fail again and again."""
+"""Rules for Lua errors, scripts that fail to load, and jobs that are requeued repeatedly."""
 
 import re
 from collections import Counter
@@ -16,47 +16,58 @@ from workbench.util.text import join_truncated
 
 REQUEUE_LOOP_THRESHOLD = 3
 USER_MESSAGE_FIX = "Use `slurm.log_info`, which writes to the daemon's log."
+# Patterns for the error messages of Lua itself, each with its fix.
 _FIXES = (
     (r"field 'user_msg'", f"This plugin cannot send a message to the user. {USER_MESSAGE_FIX}"),
-    (r"to 'format' \(no value\)", "Pass a value for each % item. Slurm's log calls lose a trailing nil."),
+    (
+        r"to 'format' \(no value\)",
+        "Pass a value for each % placeholder. Slurm's log functions drop a nil at the end of the arguments.",
+    ),
     (
         r"to 'format' \(string expected",
-        "Wrap the value in `tostring`: Lua 5.1 formats no nil, boolean or table.",
+        "Wrap the value in `tostring`, because Lua 5.1 cannot format nil, a boolean or a table.",
     ),
-    (r"'end' expected \(to close", "That block, or one inside it, lacks its `end`."),
+    (r"'end' expected \(to close", "Add the missing `end` to that block, or to a block inside it."),
     (r"no integer representation", "Round the number with `math.floor` first."),
     (r"invalid (conversion|option) .* to 'format'", 'Write a literal % as %%, and log other text with "%s".'),
     (r"nil value|got nil|with nil|compare nil", "Test the value for nil first, or give a default with `or`."),
-    (r"not enough memory|stack overflow", "Look for a loop or recursion that does not end."),
+    (r"not enough memory|stack overflow", "Look for an infinite loop or infinite recursion."),
 )
-_LIMIT_FIX = "Make it use less, or raise the limit."
-# What happened and the fix, for each kind of failure that no `pcall` catches.
+_LIMIT_FIX = "Change the script so that it stays within the limit, or increase the limit."
+# What happened and the fix, for each kind of failure that `pcall` cannot catch.
 _UNCATCHABLE = {
-    "limit": ("was ended by the workbench", _LIMIT_FIX),
-    "exit": ("would have ended Slurm's own process", "Return a code instead."),
+    "limit": ("was stopped by the workbench", _LIMIT_FIX),
+    "exit": ("would have terminated Slurm's own process", "Return a code instead of calling `os.exit`."),
 }
 
 
-def _quoted(failure: ev.LuaFailure) -> str:
-    """Lua's message, without the place that the finding itself gives."""
+def _error_text(failure: ev.LuaFailure) -> str:
+    """Return Lua's message without the file and line, which the finding already shows."""
     return re.sub(r'^(\[string ".*?"\]|\S+):\d+: ', "", failure.message).rstrip(".")
 
 
-def _fix(message: str, otherwise: str) -> str:
-    return next((fix for pattern, fix in _FIXES if re.search(pattern, message)), otherwise)
+def _fix_for(message: str, default: str) -> str:
+    return next((fix for pattern, fix in _FIXES if re.search(pattern, message)), default)
 
 
 def missing_hooks_fix(hooks: list[Hook]) -> str:
-    added = [f"{hook.name} came with Slurm {change.release}." for hook in hooks for change in hook.changes
-             if change.params_before is None]  # fmt: skip
+    added = [
+        f"{hook.name} was added in Slurm {change.release}."
+        for hook in hooks
+        for change in hook.changes
+        if change.params_before is None
+    ]
     first = hooks[0]
-    stub = (
+    definition = (
         f"function {first.name}({', '.join(param.name for param in first.params)}) return slurm.SUCCESS end"
     )
-    return join_sentences(*added, f"Add `{stub}`{' and the like' if len(hooks) > 1 else ''}.")
+    others = ", and define the other missing hooks in the same way" if len(hooks) > 1 else ""
+    return join_sentences(*added, f"Add `{definition}`{others}.")
 
 
 class LuaErrorRule(EventRule):
+    """Reports hooks that raise an error and scripts that fail to load."""
+
     def handlers(self) -> Handlers:
         return {ev.CallEnded: self._call_ended, ev.LoadFailed: self._load_failed}
 
@@ -70,13 +81,13 @@ class LuaErrorRule(EventRule):
         if call := self.context.call(event.call):
             failure, hook = event.failure, call.hook
             if failure.kind in _UNCATCHABLE:
-                how, remedy = _UNCATCHABLE[failure.kind]
-                message = f"{hook.name} {how}: {_quoted(failure)}."
-                self.context.report_at(call, RuleId.LUA_ERROR, message, remedy, failure.place)
+                what_happened, fix = _UNCATCHABLE[failure.kind]
+                message = f"{hook.name} {what_happened}: {_error_text(failure)}."
+                self.context.report_at(call, RuleId.LUA_ERROR, message, fix, failure.place)
                 return
-            message = f"{hook.name} raised an error: {_quoted(failure)}."
-            fix = _lost_argument(failure, self.context.script(call.state.state)) or _fix(
-                failure.message, "Remove the cause, or catch the error with `pcall` and return a code."
+            message = f"{hook.name} raised an error: {_error_text(failure)}."
+            fix = _nil_argument_fix(failure, self.context.script(call.state.state)) or _fix_for(
+                failure.message, "Fix the cause, or catch the error with `pcall` and return an error code."
             )
             consequence = hook.on_error or hook.on_failure
             self.context.report_at(
@@ -88,47 +99,52 @@ class LuaErrorRule(EventRule):
         missing = [hook for hook in declaration.hooks if hook.name in event.missing] if declaration else []
         file, line = (place.file, place.line) if place else (event.file, None if event.state is None else 1)
         if missing:
-            why, fix = f"it lacks {join_truncated(event.missing)}", missing_hooks_fix(missing)
+            reason, fix = f"it does not define {join_truncated(event.missing)}", missing_hooks_fix(missing)
         elif event.state is None:
-            why, fix = _quoted(event.failure), missing_script_fix(event.file, self.context.header.setup.files)
+            reason, fix = (
+                _error_text(event.failure),
+                missing_script_fix(event.file, self.context.header.setup.files),
+            )
         elif event.failure.kind == "limit":
-            why, fix = _quoted(event.failure), _LIMIT_FIX
+            reason, fix = _error_text(event.failure), _LIMIT_FIX
         else:
-            why = _quoted(event.failure)
-            fix = _fix(why, "Correct this line." if place else "Check the script's path and its top level.")
+            reason = _error_text(event.failure)
+            default = "Correct this line." if place else "Check the script's path and its top-level code."
+            fix = _fix_for(reason, default)
         self.context.report(
-            Problem(RuleId.LUA_ERROR, f"Slurm could not load {event.file}: {why}.", file, line, fix)
+            Problem(RuleId.LUA_ERROR, f"Slurm could not load {event.file}: {reason}.", file, line, fix)
         )
         if event.kept_previous:
             message = (
-                f"The edit of {event.file} did not load, so the old script still answers, "
-                "and no user is told. "
-                "The daemon's next start will be fatal."
+                f"The edited {event.file} failed to load, so Slurm keeps using the old version. "
+                "Users see no error, but the daemon will fail at its next start."
             )
-            fix = "Repair the script before a restart, and run `slurm-workbench lint` before you install one."
+            fix = "Fix the script before the next restart. Check each edit with `slurm-workbench lint` first."
             self.context.report(Problem(RuleId.OLD_SCRIPT, message, file, line, fix))
 
 
-def _lost_argument(failure: ev.LuaFailure, script: ScriptFacts | None) -> str:
-    """Slurm's log calls lose a trailing nil, and the error then names no argument of the script's."""
+def _nil_argument_fix(failure: ev.LuaFailure, script: ScriptFacts | None) -> str:
+    """Name the nil argument that one of Slurm's log functions dropped. Lua's own error does not name it."""
     lost = re.search(r"bad argument #(\d+) to 'format' \(no value\)", failure.message)
     if not (lost and script and failure.place):
         return ""
     for call in script.calls:
         here = call.site.file == failure.place.file and call.name.startswith("slurm.log_")
         if here and call.site.line <= failure.place.line <= syntax.last_line(call.site.node):
-            arguments = syntax.named_children(syntax.child_field(call.site.node, "arguments"))[
-                int(lost[1]) - 1 :
-            ]
-            if arguments and arguments[0].type != "vararg_expression":
-                name = syntax.text(arguments[0])
+            arguments = syntax.named_children(syntax.child_field(call.site.node, "arguments"))
+            dropped = arguments[int(lost[1]) - 1 :]
+            if dropped and dropped[0].type != "vararg_expression":
+                name = syntax.text(dropped[0])
                 return (
-                    f"`{name}` was nil, and Slurm's log calls lose a trailing nil. Pass `tostring({name})`."
+                    f"`{name}` was nil, and Slurm's log functions drop a nil at the end of the arguments. "
+                    f"Pass `tostring({name})`."
                 )
     return ""
 
 
 class RequeueLoopRule(EventRule):
+    """Reports a job that is requeued repeatedly because the same hook fails."""
+
     def __init__(self, context: AnalysisContext) -> None:
         super().__init__(context)
         self._requeues: Counter[tuple[int, str]] = Counter()
@@ -144,10 +160,9 @@ class RequeueLoopRule(EventRule):
         self._requeues[cause] += 1
         if self._requeues[cause] >= REQUEUE_LOOP_THRESHOLD:
             message = (
-                f"Job {event.job} was requeued {REQUEUE_LOOP_THRESHOLD} times or more, "
+                f"Job {event.job} was requeued at least {REQUEUE_LOOP_THRESHOLD} times, "
                 f"each time because of {call.hook.name}."
             )
-            fix = "Refuse such a job earlier, in a hook whose failure rejects or holds it."
-            self.context.report_at(
-                call, RuleId.REQUEUE_LOOP, join_sentences(message, call.hook.on_failure * bool(call.rc)), fix
-            )
+            fix = "Detect the problem earlier, in a hook whose failure rejects or holds the job."
+            message = join_sentences(message, call.hook.on_failure if call.rc else "")
+            self.context.report_at(call, RuleId.REQUEUE_LOOP, message, fix)

@@ -1,4 +1,4 @@
-"""Fields of the hooks' arguments: those that do not exist, cannot be set, or cannot be listed."""
+"""Rules for fields of hook arguments that do not exist, cannot be set, or cannot be iterated over."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ def _is_environment(base: AbstractValue) -> bool:
     return base.path in ("env", "environment") or base.path.endswith(".environment")
 
 
-def lacks_field(base: AbstractValue, key: object) -> bool:
+def is_unknown_field(base: AbstractValue, key: object) -> bool:
     field = base.field
     if field is None or not isinstance(key, str) or field.shape not in ("record", "list"):
         return False
@@ -25,25 +25,27 @@ def lacks_field(base: AbstractValue, key: object) -> bool:
 def unknown_field(base: AbstractValue, name: str) -> Problem:
     assert base.field
     names = [child.name for child in base.field.fields]
-    message = f"`{base.path}` has no field `{name}`, so it reads as nil."
+    message = f"`{base.path}` has no field `{name}`, so its value is nil."
     if base.field.shape == "list":
-        fix = f"It is a list, by position: go through it with `ipairs({base.path})`."
+        fix = f"`{base.path}` is a list, so iterate over it with `ipairs({base.path})`."
     else:
-        meant = closest_match(name, names) or next(
+        suggestion = closest_match(name, names) or next(
             (known for known in names if name in known.split("_")), None
         )
-        fix = f"Did you mean `{meant}`?" if meant else f"Its fields are {join_truncated(names)}."
+        fix = f"Did you mean `{suggestion}`?" if suggestion else f"Its fields are {join_truncated(names)}."
     return Problem(RuleId.UNKNOWN_NAME, message, fix=fix, subject=f"{base.path}.{name}")
 
 
 def _has_fallback(access: TableAccess) -> bool:
-    """As in `job.user_name or job.username`, for another release of Slurm."""
+    """Return whether the read has an alternative for another release: `job.user_name or job.username`."""
     parent, field = access.site.node.parent, access.base.field
     if not (parent and field and parent.type == "binary_expression"):
         return False
-    meant = closest_match(str(access.key), (child.name for child in field.fields))
+    suggestion = closest_match(str(access.key), (child.name for child in field.fields))
     return bool(
-        meant and syntax.child_field(parent, "operator").type == "or" and syntax.mentions(parent, meant)
+        suggestion
+        and syntax.child_field(parent, "operator").type == "or"
+        and syntax.mentions(parent, suggestion)
     )
 
 
@@ -55,7 +57,7 @@ def _reads_by_site(script: ScriptFacts) -> dict[tuple[SourceSite, object], list[
     return reads
 
 
-def _is_own_field(script: ScriptFacts, read: TableAccess) -> bool:
+def _is_set_by_script(script: ScriptFacts, read: TableAccess) -> bool:
     return any(
         access.written and (access.key, access.base.path) == (read.key, read.base.path)
         for access in script.accesses
@@ -64,16 +66,19 @@ def _is_own_field(script: ScriptFacts, read: TableAccess) -> bool:
 
 def unknown_fields(script: ScriptFacts) -> Iterator[Problem]:
     for reads in _reads_by_site(script).values():
-        # A helper may serve several kinds of table, of which only some have the field.
-        if all(lacks_field(read.base, read.key) for read in reads):
+        # A helper may receive several kinds of table, and only some of them may have the field.
+        if all(is_unknown_field(read.base, read.key) for read in reads):
             read = reads[0]
             if not (
-                parameter_mismatch(script, read.hook) or _is_own_field(script, read) or _has_fallback(read)
+                parameter_mismatch(script, read.hook)
+                or _is_set_by_script(script, read)
+                or _has_fallback(read)
             ):
                 yield read.site.locate(unknown_field(read.base, str(read.key)))
 
 
 def dropped_write(base: AbstractValue, name: str) -> Problem | None:
+    """Return the finding for setting this field, or None if Slurm accepts the change."""
     field = base.field
     if field is None or field.shape == "value":
         return None
@@ -81,28 +86,25 @@ def dropped_write(base: AbstractValue, name: str) -> Problem | None:
     if target and (target.writable or (field.shape == "list" and any(f.writable for f in target.fields))):
         return None
     subject = f"{base.path}.{name}"
-    path = subject if name else f"an entry of {base.path}"
+    target_text = f"`{subject}`" if name else f"an entry of `{base.path}`"
     if _is_environment(base):
-        message = f"Setting `{path}` does nothing: the task's environment stays as it is."
-        fix = "Set the variable in a `TaskProlog` script, or leave the value in a file."
+        message = f"Setting {target_text} has no effect on the task's environment."
+        fix = "Set the variable in a `TaskProlog` script, or write the value to a file."
         return Problem(RuleId.ENV_MISUSE, message, fix=fix, subject=subject)
     writable = [child.name for child in field.fields if child.writable]
-    meant = None if target else closest_match(name, writable)
-    if meant:
-        fix = f"Did you mean `{meant}`?"
+    suggestion = None if target else closest_match(name, writable)
+    if suggestion:
+        fix = f"Did you mean `{suggestion}`?"
     elif writable:
-        fix = f"Of `{base.path}`, Slurm takes back {join_truncated(writable)}."
+        fix = f"The writable fields of `{base.path}` are {join_truncated(writable)}."
     else:
-        fix = (
-            "Each call gets new arguments, and this hook can change none of this one. "
-            "Keep the value elsewhere."
-        )
-    message = f"Slurm does not take `{path}` back, so this write is lost."
+        fix = f"Store the value elsewhere. `{base.path}` is read-only here, and each call gets a new copy."
+    message = f"Slurm ignores changes to {target_text}, so this assignment is lost."
     return Problem(RuleId.WRITE_DROPPED, message, fix=fix, subject=subject)
 
 
 def _is_used_later(script: ScriptFacts, position: int) -> bool:
-    """A plain table keeps a write for the rest of the call, and a script may want no more than that."""
+    """Return whether the call reads the written value again. A plain table keeps it until the call ends."""
     write = script.accesses[position]
     assert write.base.field
     if write.base.field.proxy:
@@ -118,36 +120,39 @@ def _is_used_later(script: ScriptFacts, position: int) -> bool:
 
 
 def dropped_writes(script: ScriptFacts) -> Iterator[Problem]:
-    verdicts: dict[SourceSite, list[Problem | None]] = defaultdict(list)
+    problems_by_site: dict[SourceSite, list[Problem | None]] = defaultdict(list)
     for position, access in enumerate(script.accesses):
         if access.written and not access.base.library:
             field = access.base.field
             is_unknown_key = access.key is None and field and any(child.writable for child in field.fields)
             found = None if is_unknown_key else dropped_write(access.base, str(access.key or ""))
-            excused = found and (parameter_mismatch(script, access.hook) or _is_used_later(script, position))
-            verdicts[access.site].append(None if excused else found)
-    for site, findings in verdicts.items():
-        # A helper's write is wanted if any hook can make it.
+            is_intended = found and (
+                parameter_mismatch(script, access.hook) or _is_used_later(script, position)
+            )
+            problems_by_site[access.site].append(None if is_intended else found)
+    for site, findings in problems_by_site.items():
+        # An assignment in a helper is not a mistake if it works for at least one hook.
         if findings[0] and all(findings):
             yield site.locate(findings[0])
 
 
 def proxy_iteration(base: AbstractValue) -> Problem:
     message = (
-        f"`{base.path}` is an empty table that looks each name up when asked, so listing it yields nothing."
+        f"Iterating over `{base.path}` gives no fields, "
+        "because it is an empty proxy table that fetches each field by name."
     )
     rule = RuleId.ENV_MISUSE if _is_environment(base) else RuleId.PROXY_LISTED
-    fix = f"Read the names that you need one by one, as in `{base.path}.NAME`."
+    fix = f"Read each field that you need by name, for example `{base.path}.NAME`."
     return Problem(rule, message, fix=fix, subject=base.path)
 
 
 def proxy_iterations(script: ScriptFacts) -> Iterator[Problem]:
-    listings: dict[SourceSite, list[AbstractValue]] = defaultdict(list)
+    tables_by_site: dict[SourceSite, list[AbstractValue]] = defaultdict(list)
     for call in script.calls:
         if call.name in ("pairs", "ipairs", "next", "slurm.to_json", "slurm.to_yaml") and call.args:
-            listings[call.site].append(call.args[0])
-    for site, tables in listings.items():
+            tables_by_site[call.site].append(call.args[0])
+    for site, tables in tables_by_site.items():
         proxies = [table for table in tables if table.field and table.field.proxy]
-        # A general dump of any table loses nothing by meeting a proxy among others.
+        # A general-purpose helper that also receives ordinary tables is not a mistake.
         if len(proxies) == len(tables):
             yield site.locate(proxy_iteration(proxies[0]))

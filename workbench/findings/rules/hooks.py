@@ -1,4 +1,4 @@
-"""Hooks that are missing or misspelt, or whose parameters do not fit."""
+"""Rules for hooks that are missing or misspelt, or that have the wrong parameters."""
 
 import re
 from collections.abc import Iterator
@@ -13,79 +13,81 @@ from workbench.util.problems import Problem, RuleId
 from workbench.util.text import STRICT_CUTOFF, closest_match, join_truncated
 
 
-def _undefined(script: ScriptFacts) -> list[Hook]:
+def _undefined_hooks(script: ScriptFacts) -> list[Hook]:
     return [hook for hook in script.declaration.hooks if hook.name not in script.globals]
 
 
 def _misspellings(script: ScriptFacts) -> Iterator[tuple[str, Closure, str]]:
-    """Global functions that look like hooks and that nothing calls, each with the hook probably meant."""
+    """Yield each unused global function whose name resembles a hook, with the most similar hook."""
     hooks = [hook.name for hook in script.declaration.hooks]
     prefix = tuple({hook.partition("_")[0] + "_" for hook in hooks})
-    undefined = [hook.name for hook in _undefined(script)]
+    undefined = [hook.name for hook in _undefined_hooks(script)]
     called = {access.key for access in script.accesses if access.written is None}
     for name, value in script.globals.items():
         if value.function and name not in hooks and name not in called:
-            meant = closest_match(name, undefined, STRICT_CUTOFF) or (
+            suggestion = closest_match(name, undefined, STRICT_CUTOFF) or (
                 name.startswith(prefix) and closest_match(name, hooks, 0.7)
             )
-            if meant:
-                yield name, value.function, meant
+            if suggestion:
+                yield name, value.function, suggestion
 
 
 def misspelt_hooks(script: ScriptFacts) -> Iterator[Problem]:
-    for name, function, meant in _misspellings(script):
+    for name, function, suggestion in _misspellings(script):
         message = f"{script.declaration.title} has no hook `{name}`, so Slurm never calls this function."
         yield SourceSite(function.file, function.node).problem(
-            RuleId.UNKNOWN_NAME, message, f"Did you mean `{meant}`?"
+            RuleId.UNKNOWN_NAME, message, f"Did you mean `{suggestion}`?"
         )
-    for hook in _undefined(script):
+    for hook in _undefined_hooks(script):
         local = script.top_locals.get(hook.name)
         if local and local.function and not script.may_define_unknown_globals:
             site = SourceSite(local.function.file, local.function.node)
-            message = f"{hook.name} is local, and Slurm looks only for a global function."
+            message = f"Slurm does not find {hook.name}, because it is local and hooks must be global."
             yield site.problem(RuleId.UNKNOWN_NAME, message, "Remove `local`.")
 
 
 def missing_hooks(script: ScriptFacts) -> Iterator[Problem]:
-    missing = [hook for hook in _undefined(script) if hook.required]
+    missing = [hook for hook in _undefined_hooks(script) if hook.required]
     if missing and not script.may_define_unknown_globals:
         names = join_truncated((hook.name for hook in missing), len(missing))
         message = (
-            f"The script lacks {names}, which {script.declaration.title} requires, so it would not load."
+            f"{script.declaration.title} would not load this script, because it does not define {names}."
         )
         yield Problem(RuleId.LUA_ERROR, message, script.file, 1, missing_hooks_fix(missing))
 
 
 def parameter_mismatch(script: ScriptFacts, name: str) -> str:
-    """What is wrong with a hook's parameters. They may be renamed, and left out at the end."""
+    """Describe what is wrong with a hook's parameters, or return "". Any names are fine, and so are fewer."""
     function = script.hooks.get(name)
     if function is None:
         return ""
-    hook, written = script.hook(name), function.parameters
+    hook, declared = script.hook(name), function.parameters
     passed = [param.name for param in hook.params]
     for change in hook.changes:
         before = list(change.params_before or ())
-        if before and written == before and passed[: len(before)] != before:
-            return join_sentences(f"These were its parameters before Slurm {change.release}.", change.note)
+        if before and declared == before and passed[: len(before)] != before:
+            return join_sentences(
+                f"The hook had these parameters before Slurm {change.release}.", change.note
+            )
     is_shared = sum(other.node == function.node for other in script.hooks.values()) > 1
     body = function.node.child_by_field_name("body")
-    for position, parameter in enumerate(written):
+    for position, parameter in enumerate(declared):
         is_used = bool(body and parameter != "..." and syntax.mentions(body, parameter))
         if is_shared and not is_used:
             continue
-        got = f"`{passed[position]}`" if position < len(passed) else "nil"
+        received = f"`{passed[position]}`" if position < len(passed) else "nil"
         if parameter in passed and passed.index(parameter) != position:
-            return f"So `{parameter}` gets {got}."
+            return f"As a result, `{parameter}` receives {received}."
         is_extra = position >= len(passed) and "..." not in passed
         if is_extra and is_used and not is_shared and not _may_be_absent(script, name, parameter):
-            return f"So `{parameter}` is always nil."
+            return f"As a result, `{parameter}` is always nil."
     return ""
 
 
 def _may_be_absent(script: ScriptFacts, hook: str, parameter: str) -> bool:
-    """The function tests for the parameter, or the script itself may call it with one."""
+    """Return whether the hook tests the parameter for nil, or the script may call the hook itself."""
     tests = rf"\b{parameter}\s+(and|or|then)\b|\bnot\s+{parameter}\b|\b{parameter}\s*[~=]=\s*nil"
-    return script.mentions(hook, 2) or bool(re.search(tests, syntax.text(script.hooks[hook].node)))
+    return script.mentions(hook, times=2) or bool(re.search(tests, syntax.text(script.hooks[hook].node)))
 
 
 def wrong_parameters(script: ScriptFacts) -> Iterator[Problem]:

@@ -1,4 +1,4 @@
-"""Names of Slurm's and of Lua's that do not exist, or not in this plugin kind or Lua version."""
+"""Rules for Slurm and Lua names that do not exist, or do not exist in this plugin kind or Lua version."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -11,7 +11,7 @@ from workbench.findings.source.facts import Operation, ScriptFacts, TableAccess
 from workbench.util.problems import Problem, RuleId
 from workbench.util.text import STRICT_CUTOFF, closest_match
 
-_SLURMS_GLOBALS = ("slurm", "slurm_backtrace_on_error")
+_SLURM_GLOBALS = ("slurm", "slurm_backtrace_on_error")
 _REPLACEMENTS = {
     "unpack": "`(table.unpack or unpack)`",
     "table.unpack": "`(table.unpack or unpack)`",
@@ -24,21 +24,21 @@ _REPLACEMENTS = {
 }
 
 
-def _foreign_reads(script: ScriptFacts, owners: tuple[str, ...]) -> Iterator[tuple[str, TableAccess]]:
-    """Reads from these tables of names that the script never sets there, each with its whole name."""
-    own = {(access.base.library, access.key) for access in script.accesses if access.written}
+def _library_reads(script: ScriptFacts, owners: tuple[str, ...]) -> Iterator[tuple[str, TableAccess]]:
+    """Yield the full name and the access for each read from these tables of a name the script never sets."""
+    assigned = {(access.base.library, access.key) for access in script.accesses if access.written}
     for access in script.accesses:
         owner = access.base.library
-        if owner in owners and (owner, access.key) not in own:
+        if owner in owners and (owner, access.key) not in assigned:
             yield f"{owner}.{access.key}".removeprefix("_G."), access
 
 
 def unknown_slurm_name(script: ScriptFacts, name: str) -> Problem | None:
-    """The problem, unless the name exists or the script asks whether it does."""
+    """Return the finding for `slurm.NAME`, or None if the name exists or the script tests for it."""
     known = slurm_fields(script.declaration)
-    if name in known or (f"slurm.{name}" in script.tested_names and not _is_slip(name, list(known))):
+    if name in known or (f"slurm.{name}" in script.tested_names and not _is_typo(name, list(known))):
         return None
-    message = f"{script.declaration.title} has no `slurm.{name}`, so it reads as nil."
+    message = f"`slurm.{name}` does not exist in {script.declaration.title}, so its value is nil."
     returns = [
         fact for fact in script.returns if fact.values[:1] and fact.values[0].library == f"slurm.{name}"
     ]
@@ -47,62 +47,62 @@ def unknown_slurm_name(script: ScriptFacts, name: str) -> Problem | None:
         message = join_sentences(
             message, f"{hook.name} returns it, and nil is not a number.", hook.on_non_numeric
         )
-    meant = closest_match(name, known)
-    fix = f"Did you mean `slurm.{meant}`?" if meant else "Use a name that this plugin has."
+    suggestion = closest_match(name, known)
+    fix = f"Did you mean `slurm.{suggestion}`?" if suggestion else "Use a name that this plugin defines."
     return Problem(RuleId.UNKNOWN_NAME, message, fix=fix, subject=f"slurm.{name}")
 
 
-def _is_slip(name: str, known: list[str]) -> bool:
-    """Codes come and go with releases, so a tested one is only a slip if it is nearly another."""
+def _is_typo(name: str, known: list[str]) -> bool:
+    """Error codes differ between releases, so a tested name is a typo only if it is very close to another."""
     return closest_match(name, known, 0.92) is not None
 
 
 def unknown_slurm_names(script: ScriptFacts) -> Iterator[Problem]:
     known = slurm_fields(script.declaration)
-    for _, access in _foreign_reads(script, ("slurm",)):
+    for _, access in _library_reads(script, ("slurm",)):
         if access.key not in known and (found := unknown_slurm_name(script, str(access.key))):
             yield access.site.locate(found)
 
 
 def unknown_globals(script: ScriptFacts) -> Iterator[Problem]:
-    here = library_names(script.lua)
+    available = library_names(script.lua)
     reads = [
-        (name, access) for name, access in _foreign_reads(script, ("_G", *LIBRARIES)) if name not in here
+        (name, access) for name, access in _library_reads(script, ("_G", *LIBRARIES)) if name not in available
     ]
     for name, access in reads:
-        if name in script.tested_names or name in BUILD_DEPENDENT_NAMES or name in _SLURMS_GLOBALS:
+        if name in script.tested_names or name in BUILD_DEPENDENT_NAMES or name in _SLURM_GLOBALS:
             continue
-        if having := [lua for lua in LUA_VERSIONS if name in library_names(lua)]:
-            yield from _of_another_lua(script, name, access, having)
+        if versions := [lua for lua in LUA_VERSIONS if name in library_names(lua)]:
+            yield from _wrong_version_problems(script, name, access, versions)
         elif not script.may_define_unknown_globals and not name.startswith("_"):
-            meant = _meant(script, name)
-            fix = f"Did you mean `{meant}`?" if meant else "Define it first, as a `local` above this line."
+            suggestion = _suggest_global(script, name)
+            fix = f"Did you mean `{suggestion}`?" if suggestion else "Define it as a `local` above this line."
             yield access.site.problem(
-                RuleId.UNKNOWN_NAME, f"Nothing defines `{name}`, so it reads as nil.", fix
+                RuleId.UNKNOWN_NAME, f"`{name}` is not defined, so its value is nil.", fix
             )
 
 
-def _meant(script: ScriptFacts, name: str) -> str | None:
+def _suggest_global(script: ScriptFacts, name: str) -> str | None:
     if name in slurm_fields(script.declaration):
         return f"slurm.{name}"
     others = {*library_names(script.lua), *script.globals, *script.top_locals, "slurm"} - {name}
     return closest_match(name, others, STRICT_CUTOFF)
 
 
-def _of_another_lua(
-    script: ScriptFacts, name: str, access: TableAccess, having: Sequence[str]
+def _wrong_version_problems(
+    script: ScriptFacts, name: str, access: TableAccess, versions: Sequence[str]
 ) -> Iterator[Problem]:
-    varying = frozenset.union(*map(library_names, LUA_VERSIONS)) - frozenset.intersection(
-        *map(library_names, LUA_VERSIONS)
-    )
-    # A script that asks which Lua it has is taken to know what it does.
+    names_by_version = [library_names(lua) for lua in LUA_VERSIONS]
+    varying = frozenset.union(*names_by_version) - frozenset.intersection(*names_by_version)
+    # A script that detects its Lua version is assumed to handle the differences.
     if not script.tested_names & varying and not script.mentions("_VERSION"):
         message = (
-            f"Lua {script.lua} has no `{name}`, so it reads as nil. It belongs to Lua {' and '.join(having)}."
+            f"`{name}` does not exist in Lua {script.lua}, so its value is nil. "
+            f"It exists in Lua {' and '.join(versions)}."
         )
-        instead = f"Use {_REPLACEMENTS[name]}" if name in _REPLACEMENTS else "Do without it"
+        replacement = f"Use {_REPLACEMENTS[name]}" if name in _REPLACEMENTS else "Avoid it"
         yield access.site.problem(
-            RuleId.UNKNOWN_NAME, message, f"{instead}, or choose the Lua that your Slurm links."
+            RuleId.UNKNOWN_NAME, message, f"{replacement}, or select the Lua version that your Slurm uses."
         )
 
 
@@ -119,7 +119,7 @@ def unsupported_log_user(script: ScriptFacts) -> Iterator[Problem]:
 
 
 def execute_status_tests(script: ScriptFacts) -> Iterator[Problem]:
-    """The first result of `os.execute` is a number in Lua 5.1, and true or nil since."""
+    """Check tests of the result of `os.execute`, which is a number in Lua 5.1 and true or nil after it."""
     uses: dict[str, list[Operation]] = defaultdict(list)
     for operation in script.operations:
         if operation.operand.library.startswith("os.execute()"):
@@ -129,11 +129,13 @@ def execute_status_tests(script: ScriptFacts) -> Iterator[Problem]:
         as_number = [use for use in operations if use.other.type == "number"]
         if script.lua != "5.1" and len(as_number) == len(operations):
             message = (
-                f"In Lua {script.lua} `os.execute` gives true or nil, never a number, "
-                "so this test is constant."
+                f"In Lua {script.lua}, `os.execute` returns true or nil and never a number, "
+                "so this test does not show whether the command succeeded."
             )
         elif script.lua == "5.1" and not as_number:
-            message = "In Lua 5.1 `os.execute` gives a number, which is true even if the command failed."
+            message = (
+                "In Lua 5.1, `os.execute` returns a number, which counts as true even if the command failed."
+            )
         else:
             continue
         if not script.mentions("_VERSION"):

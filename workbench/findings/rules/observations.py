@@ -1,4 +1,4 @@
-"""Unknown names, dropped writes and listed proxies as a run met them, also where the source hides them."""
+"""The rule for mistakes that were observed during a run, including those that static analysis misses."""
 
 import re
 
@@ -15,14 +15,14 @@ from workbench.findings.source.values import AbstractValue, declared_value, memb
 from workbench.trace import events as ev
 from workbench.util.problems import Problem, RuleId
 
-_IN_SOURCE = {
+_SOURCE_RULES = {
     "field-absent": (fields.unknown_fields, names.unknown_slurm_names),
     "write-dropped": (fields.dropped_writes,),
     "proxy-listed": (fields.proxy_iterations,),
 }
 
 
-def _resolve(call: CallSummary, steps: list[str]) -> AbstractValue:
+def _resolve_path(call: CallSummary, steps: list[str]) -> AbstractValue:
     root = steps[0]
     base = next(
         (declared_value(root, param) for param in call.hook.params if param.name == root),
@@ -33,8 +33,8 @@ def _resolve(call: CallSummary, steps: list[str]) -> AbstractValue:
     return base
 
 
-def _was_followed(script: ScriptFacts, event: ev.Observed, place: ev.Place, name: str) -> bool:
-    """Whether reading the source showed this very use."""
+def _was_analysed(script: ScriptFacts, event: ev.Observed, place: ev.Place, name: str) -> bool:
+    """Return whether static analysis saw the same use that the run observed."""
     if event.what == "proxy-listed":
         sites = [call.site for call in script.calls if call.args and call.args[0].field]
     else:
@@ -46,9 +46,11 @@ def _was_followed(script: ScriptFacts, event: ev.Observed, place: ev.Place, name
 
 
 class ObservationRule(EventRule):
+    """Reports unknown names, ignored assignments, iterations over proxies and unsimulated functions."""
+
     def __init__(self, context: AnalysisContext) -> None:
         super().__init__(context)
-        self._verdicts: dict[tuple[object, ...], Problem | None] = {}
+        self._cache: dict[tuple[object, ...], Problem | None] = {}
 
     def handlers(self) -> Handlers:
         return {ev.Observed: self._observed}
@@ -57,47 +59,51 @@ class ObservationRule(EventRule):
         call = self.context.call(event.call)
         if event.what == "not-modelled":
             self._not_modelled(event, call)
-        if event.what not in _IN_SOURCE or not call or not event.place:
+        if event.what not in _SOURCE_RULES or not call or not event.place:
             return
         key = (event.what, event.name, event.place, call.hook.name)
-        if key not in self._verdicts:
-            self._verdicts[key] = self._judge(call, event, event.place)
-        if found := self._verdicts[key]:
+        if key not in self._cache:
+            self._cache[key] = self._find_problem(call, event, event.place)
+        if found := self._cache[key]:
             problem = replace(found, file=event.place.file, line=event.place.line, call=call.id, job=call.job)
             self.context.report(problem, about=problem.subject)
 
     def _not_modelled(self, event: ev.Observed, call: CallSummary | None) -> None:
         file, line = (event.place.file, event.place.line) if event.place else (None, None)
-        message = f"`{event.name}` is not as in Slurm's Lua: {event.detail.rstrip('.')}."
-        fix = "Try what depends on it on a real cluster."
+        message = f"`{event.name}` behaves differently here than in Slurm: {event.detail.rstrip('.')}."
+        fix = "Test the code that depends on it on a real cluster."
         job = call.job if call else None
-        self.context.report(Problem(RuleId.NOT_MODELLED, message, file, line, fix, "note", event.call, job))
+        self.context.report(
+            Problem(RuleId.NOT_MODELLED, message, file, line, fix, severity="note", call=event.call, job=job)
+        )
 
-    def _judge(self, call: CallSummary, event: ev.Observed, place: ev.Place) -> Problem | None:
-        unread = ScriptFacts(
+    def _find_problem(self, call: CallSummary, event: ev.Observed, place: ev.Place) -> Problem | None:
+        no_facts = ScriptFacts(
             call.state.file, self.context.declarations[call.plugin], self.context.header.setup.lua
         )
-        script = self.context.script(event.state) or unread
+        script = self.context.script(event.state) or no_facts
         steps = re.findall(r"\[\d+\]|[^.\[]+", event.name) or [""]
         name = steps[-1]
         if parameter_mismatch(script, call.hook.name):
             return None
-        if _was_followed(script, event, place, name):
-            # The source tells a mistake from an idiom. The run adds who met it, and how often.
-            for problem in check_source(script, _IN_SOURCE[event.what]):
+        if _was_analysed(script, event, place, name):
+            # Static analysis can tell a mistake from an idiom. The run only adds the call and the count.
+            for problem in check_source(script, _SOURCE_RULES[event.what]):
                 is_here = (problem.file, problem.line) == (place.file, place.line)
                 if is_here and f".{problem.subject}".endswith(f".{name}"):
                     return problem
             return None
         if event.what == "proxy-listed":
             return fields.proxy_iteration(AbstractValue(path=event.name))
-        base = _resolve(call, steps[:-1] or steps)
+        base = _resolve_path(call, steps[:-1] or steps)
         if event.what == "write-dropped":
             return fields.dropped_write(base, name)
         if event.name == "slurm.user_msg":
-            return None  # `slurm.log_user` looked for it, and the error that follows says so.
+            return None  # `slurm.log_user` looked it up, and the Lua error that follows is reported.
         if base.path == "slurm":
             return names.unknown_slurm_name(script, name)
         return (
-            fields.unknown_field(base, name) if fields.lacks_field(base, name) and name[:1] != "[" else None
+            fields.unknown_field(base, name)
+            if fields.is_unknown_field(base, name) and name[:1] != "["
+            else None
         )

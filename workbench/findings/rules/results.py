@@ -1,4 +1,4 @@
-"""Results and payloads that Slurm does not read as the script meant them."""
+"""Rules for return values and payloads that Slurm interprets differently from what the script intends."""
 
 from collections.abc import Iterator
 
@@ -12,7 +12,7 @@ from workbench.trace import events as ev
 from workbench.util.problems import Problem, RuleId
 
 _NIL = ev.Value("nil", "nil")
-_CUT_OFF = ev.Value("", "…")  # Results beyond those that Slurm keeps.
+_MORE_RESULTS = ev.Value("", "…")  # Represents the results beyond those that Slurm keeps.
 _LITERALS = {
     "nil": "nil",
     "true": "boolean",
@@ -20,25 +20,24 @@ _LITERALS = {
     "string": "string",
     "table_constructor": "table",
 }
-_PAYLOAD_FIX = (
-    "Return a string. For a table, use `slurm.to_json` here and `slurm.from_json` where it is read."
-)
+_PAYLOAD_FIX = "Return a string. Encode a table with `slurm.to_json`, and decode it with `slurm.from_json`."
 
 
-def _not_a_number(hook: Hook, results: list[ev.Value], failed: bool) -> tuple[str, str] | None:
-    """The message, less its subject, and the fix; or None if Slurm reads what the script meant."""
+def _non_numeric_result(hook: Hook, results: list[ev.Value], failed: bool) -> tuple[str, str] | None:
+    """Return the end of the sentence "HOOK returned …" and the fix, or None if the result is valid."""
     code = results[0] if results else None
     is_numeric = code and (code.type == "number" or syntax.number_value(code.text.strip("\"'")) is not None)
     if is_numeric or not hook.on_non_numeric:
         return None
-    says_nothing = code is None or code.text == "true" or all(value.type == "nil" for value in results)
-    if says_nothing and hook.may_return_nothing and not failed:
+    is_empty = code is None or code.text == "true" or all(value.type == "nil" for value in results)
+    if is_empty and hook.may_return_nothing and not failed:
         return None
     shown = f"`{', '.join(value.text for value in results)}`" if results else "nothing"
-    fix = "Return `slurm.SUCCESS`, or `slurm.ERROR` or another code to fail. Log the reason."
+    fix = "Return `slurm.SUCCESS`. To fail, log the reason and return `slurm.ERROR` or another error code."
     if code and code.type == "string" and "payload" in hook.results:
         fix = (
-            f"The payload is the second result: `return slurm.SUCCESS, {code.text}`. To fail, return a code."
+            f"Return the payload as the second value: `return slurm.SUCCESS, {code.text}`. "
+            "To fail, return an error code."
         )
     message = join_sentences(f"{shown}, which is not a number.", hook.on_non_numeric)
     payload = _payload(hook, results)
@@ -56,22 +55,24 @@ def _payload(hook: Hook, results: list[ev.Value]) -> ev.Value:
     return named.get("payload", _NIL)
 
 
-def _no_payload(payload: ev.Value) -> str:
+def _describe_invalid_payload(payload: ev.Value) -> str:
     if payload.type in ("nil", "string", "number"):
         return ""
     return (
-        f"a {payload.type} as its payload. Slurm keeps only a string or a number, and drops this in silence."
+        f"a {payload.type} as its payload. Slurm silently drops a payload that is not a string or a number."
     )
 
 
-def _returned(call: CallSummary, event: ev.CallEnded) -> list[ev.Value]:
-    """The hook's own results, without what lies under them on the stack and the nils that pad them."""
+def _returned_values(call: CallSummary, event: ev.CallEnded) -> list[ev.Value]:
+    """Return the hook's results, without the arguments below them on the stack and the padding nils."""
     parameters = [param.name for param in call.hook.params]
     results = [value for value in event.stack if value.name not in parameters][: event.returned]
-    return [*results, _CUT_OFF] if event.returned > len(results) else results
+    return [*results, _MORE_RESULTS] if event.returned > len(results) else results
 
 
 class ReturnValueRule(EventRule):
+    """Reports non-numeric results, truncated codes and dropped payloads."""
+
     def __init__(self, context: AnalysisContext) -> None:
         super().__init__(context)
         self._with_payload: set[int] = set()  # Calls that returned a payload.
@@ -83,43 +84,41 @@ class ReturnValueRule(EventRule):
         call = self.context.call(event.call)
         if call is None or event.failure or event.outcome not in ("ok", "failed", "dropped"):
             return
-        hook, results = call.hook, _returned(call, event)
+        hook, results = call.hook, _returned_values(call, event)
         if results and results[0].text in ("0", "0.0") and len(results) == 1:
             return
-        if found := _not_a_number(hook, results, event.rc != 0):
+        if found := _non_numeric_result(hook, results, failed=event.rc != 0):
             self.context.report_at(
                 call, RuleId.NON_NUMERIC_RETURN, f"{hook.name} returned {found[0]}", found[1]
             )
         elif hook.results[0] == "code" and event.rc == 0 and results and _is_nonzero(results[0]):
-            message = f"{hook.name} returned {results[0].text}, which Slurm cuts down to 0: a success."
+            message = (
+                f"{hook.name} returned {results[0].text}, which Slurm truncates to 0 and treats as success."
+            )
             self.context.report_at(
-                call, RuleId.VALUE_REFUSED, message, "Return `slurm.ERROR` or another code to fail."
+                call, RuleId.VALUE_REFUSED, message, "To fail, return `slurm.ERROR` or another error code."
             )
         if event.rc == 0:
             self._check_payload(call, _payload(hook, results))
         if _payload(hook, results).type != "nil":
             self._with_payload.add(call.id)
         if event.outcome == "dropped":
-            self._late(call.id, "")
+            self._report_late_result(call.id, reason="")
 
     def _check_payload(self, call: CallSummary, payload: ev.Value) -> None:
-        if what := _no_payload(payload):
+        if what := _describe_invalid_payload(payload):
             self.context.report_at(
                 call, RuleId.PAYLOAD_DROPPED, f"{call.hook.name} returned {what}", _PAYLOAD_FIX
             )
         elif payload.text == '""' and call.had_payload:
-            message = (
-                f"{call.hook.name} returned an empty payload. That does not clear the earlier one, "
-                "which stays."
-            )
-            self.context.report_at(
-                call, RuleId.PAYLOAD_DROPPED, message, 'Return a word such as "none".', None, "warning"
-            )
+            message = f"{call.hook.name} returned an empty payload, which does not clear the earlier payload."
+            fix = 'To replace the payload, return a placeholder such as "none".'
+            self.context.report_at(call, RuleId.PAYLOAD_DROPPED, message, fix, severity="warning")
 
     def _call_dropped(self, event: ev.CallDropped) -> None:
-        self._late(event.call, event.reason)
+        self._report_late_result(event.call, event.reason)
 
-    def _late(self, call_id: int, reason: str) -> None:
+    def _report_late_result(self, call_id: int, reason: str) -> None:
         if call_id not in self._with_payload:
             return
         self._with_payload.remove(call_id)
@@ -127,33 +126,33 @@ class ReturnValueRule(EventRule):
         if call.job in self.context.demo_jobs:
             return
         message = join_sentences(
-            f"The result of {call.hook.name} for job {call.job} came too late.",
+            f"The result of {call.hook.name} for job {call.job} arrived too late.",
             reason,
-            "Slurm dropped it and calls no hook for it, so only the call itself can give back what it took.",
+            "Slurm dropped the result and calls no cleanup hook, so this call must release what it acquired.",
         )
         fix = (
-            "Before it returns, have the hook check whether the job has ended, "
-            "and if so undo its work and leave no payload."
+            "Before the hook returns, check whether the job has ended. "
+            "If it has, undo the work and return no payload."
         )
-        self.context.report_at(call, RuleId.PAYLOAD_DROPPED, message, fix, None, "warning")
+        self.context.report_at(call, RuleId.PAYLOAD_DROPPED, message, fix, severity="warning")
 
 
 def literal_return_values(script: ScriptFacts) -> Iterator[Problem]:
-    """The same mistakes, where a `return` spells them out."""
+    """Find non-numeric results and invalid payloads in `return` statements, without a run."""
     for fact in script.returns:
         hook = script.hook(fact.hook)
         written = [
             ev.Value(_LITERALS.get(node.type, "string"), SourceSite("", node).text) for node in fact.nodes
         ]
         is_literal = not fact.nodes or fact.nodes[0].type in _LITERALS
-        if is_literal and (found := _not_a_number(hook, written, False)):
-            yield fact.site.problem(RuleId.NON_NUMERIC_RETURN, f"This returns {found[0]}", found[1])
+        if is_literal and (found := _non_numeric_result(hook, written, failed=False)):
+            yield fact.site.problem(RuleId.NON_NUMERIC_RETURN, f"This line returns {found[0]}", found[1])
         payload = _payload(hook, [ev.Value(value.type or "nil", "") for value in fact.values])
-        if (what := _no_payload(payload)) and fact.values[0].library in ("", "slurm.SUCCESS"):
-            yield fact.site.problem(RuleId.PAYLOAD_DROPPED, f"This returns {what}", _PAYLOAD_FIX)
+        if (what := _describe_invalid_payload(payload)) and fact.values[0].library in ("", "slurm.SUCCESS"):
+            yield fact.site.problem(RuleId.PAYLOAD_DROPPED, f"This line returns {what}", _PAYLOAD_FIX)
     for name in sorted(script.hooks_without_return):
         function = script.hooks[name]
-        if found := _not_a_number(script.hook(name), [], False):
+        if found := _non_numeric_result(script.hook(name), [], failed=False):
             message = f"{name} can reach its end and return {found[0]}"
             yield Problem(
                 RuleId.NON_NUMERIC_RETURN, message, function.file, syntax.last_line(function.node), found[1]

@@ -1,1 +1,1 @@
-"""Reads a script without running it, and follows its values from the hooks to where they are used."""
+"""Static analysis: follows a script's values from the hooks' parameters to where they are used."""

@@ -1,4 +1,4 @@
-"""The variables and tables of a script that is being read, and the facts gathered on the way."""
+"""The variables and tables of a script during static analysis."""
 
 from collections.abc import Callable, Iterable
 
@@ -37,10 +37,9 @@ class StaticEnvironment:
         self.hook = ""
         self.at_top_level = True
         self.globals = AbstractTable()
-        self.argument_writes = 0  # After one, a helper that is called again may read something new.
-        self.conditions: list[
-            tuple[Node, AbstractValue]
-        ] = []  # Of the `if` statements around the line in hand.
+        self.argument_writes = 0  # A write to a hook's argument invalidates the cached results of helpers.
+        # The conditions of the `if` statements that enclose the current line.
+        self.conditions: list[tuple[Node, AbstractValue]] = []
         self._undo: list[dict[Cell, AbstractValue | None]] = []
 
     def site(self, node: Node) -> SourceSite:
@@ -48,14 +47,14 @@ class StaticEnvironment:
 
     def get(self, cell: Cell, node: Node) -> AbstractValue | None:
         if cell.persistent and self.hook:
-            self.script.variable_uses.append(VariableUse(self.site(node), self.hook, cell, False))
+            self.script.variable_uses.append(VariableUse(self.site(node), self.hook, cell, writes=False))
         return cell.value
 
     def put(self, cell: Cell, value: AbstractValue, node: Node) -> None:
         if cell.persistent and self.hook and value.type != "nil":
-            self.script.variable_uses.append(VariableUse(self.site(node), self.hook, cell, True))
+            self.script.variable_uses.append(VariableUse(self.site(node), self.hook, cell, writes=True))
             name = syntax.text(node)
-            if name in self.script.top_locals and self._is_of_the_job(name, value, node):
+            if name in self.script.top_locals and self._stores_job_data(name, value, node):
                 self.script.job_locals.setdefault(name, self.site(node))
         self._store(cell, value)
 
@@ -64,34 +63,34 @@ class StaticEnvironment:
             self._undo[-1].setdefault(cell, cell.value)
         cell.value = value
 
-    def branch(self, arms: Iterable[Callable[[], bool]], tested: Iterable[Cell]) -> bool:
-        """Tries each arm from the same start, and merges those that go on. True if none does."""
-        going_on: list[dict[Cell, AbstractValue | None]] = []
-        leaving: dict[Cell, AbstractValue | None] = {}
-        for arm in arms:
+    def branch(self, branches: Iterable[Callable[[], bool]], tested: Iterable[Cell]) -> bool:
+        """Evaluate each branch from the same state, merging those that continue. Return whether all exit."""
+        continuing: list[dict[Cell, AbstractValue | None]] = []
+        exiting: dict[Cell, AbstractValue | None] = {}
+        for run_branch in branches:
             self._undo.append({})
-            leaves = arm()
+            exits = run_branch()
             after = {}
             for cell, before in self._undo.pop().items():
                 after[cell], cell.value = cell.value, before
-            if leaves:
-                leaving |= after
+            if exits:
+                exiting |= after
             else:
-                going_on.append(after)
-        for cell, value in leaving.items():
+                continuing.append(after)
+        for cell, value in exiting.items():
             if cell.value is None:
                 self._store(cell, _without_taint(value))
-        for cell in {cell: None for after in going_on for cell in after}:
-            # After `if x then x = quote(x) end`, the old x is nil.
+        for cell in {cell: None for after in continuing for cell in after}:
+            # In `if x then x = quote(x) end`, the unquoted x survives only if it is nil.
             old = _without_taint(cell.value) if cell in tested else cell.value
-            values = [after.get(cell, old) for after in reversed(going_on)]
+            values = [after.get(cell, old) for after in reversed(continuing)]
             self._store(cell, merge_all(value for value in values if value))
-        return not going_on
+        return not continuing
 
     def index(self, base: AbstractValue, key: AbstractValue, node: Node) -> AbstractValue:
         name = _key(key)
         if not base.table or base.table.known_entries():
-            self.mark_sanitized(key)  # It is looked up in a list of what is allowed.
+            self.mark_sanitized(key)  # The script looks the key up in an allow list.
         if base.table:
             return self._entry(base.table, name, node)
         if isinstance(name, str) or base.field:
@@ -141,7 +140,7 @@ class StaticEnvironment:
 
     def append(self, table: AbstractTable, value: AbstractValue, node: Node) -> None:
         if node.type == "bracket_index_expression" and syntax.child_field(node, "field").type == "identifier":
-            # `words[i] = quote(word)` in a loop replaces what was there.
+            # `words[i] = quote(word)` in a loop replaces the unquoted entries.
             for cell in (*table.entries.values(), table.unknown_keys):
                 self._store(cell, _without_taint(cell.value))
         self.put(
@@ -154,19 +153,19 @@ class StaticEnvironment:
         cell = self.globals.entry(name)
         cell.persistent |= self.at_top_level
         self.put(cell, value, node)
-        if self._is_of_the_job(name, value, node):
+        if self._stores_job_data(name, value, node):
             self.script.job_globals.setdefault(name, self.site(node))
 
-    def _is_of_the_job(self, name: str, value: AbstractValue, node: Node) -> bool:
-        """Whether an assignment keeps something of the job in hand, and is no counter or cache."""
+    def _stores_job_data(self, name: str, value: AbstractValue, node: Node) -> bool:
+        """Return whether an assignment stores data of the current job, and is not a counter or a cache."""
         if self.at_top_level or value.table or value.type == "nil":
             return False
         statement = node.parent and node.parent.parent
         sources = syntax.named_children(statement)[-1:] if statement else []
-        counts = value.type == "number" and any(syntax.mentions(source, name) for source in sources)
+        is_counter = value.type == "number" and any(syntax.mentions(source, name) for source in sources)
         set_once = any(syntax.mentions(condition, name) for condition, _ in self.conditions)
-        of_job = value.depends_on_job or any(verdict.depends_on_job for _, verdict in self.conditions)
-        return of_job and not counts and not set_once
+        depends_on_job = value.depends_on_job or any(result.depends_on_job for _, result in self.conditions)
+        return depends_on_job and not is_counter and not set_once
 
     def record_operation(
         self, operator: str, operand: AbstractValue, other: AbstractValue, node: Node
@@ -175,12 +174,12 @@ class StaticEnvironment:
             self.script.operations.append(Operation(self.site(node), self.hook, operator, operand, other))
 
     def record_truth_test(self, value: AbstractValue, node: Node) -> None:
-        """The script asks whether the value is there."""
+        """Record that the script tests whether the value exists."""
         self.record_operation("if", value, UNKNOWN, node)
         if value.library:
             self.script.tested_names.add(value.library)
 
     def mark_sanitized(self, value: AbstractValue) -> None:
-        """The script checks what a text holds."""
+        """Record that the script validates this text."""
         for taint in value.taints:
             self.script.sanitized.add((self.hook, taint.key))

@@ -1,4 +1,4 @@
-"""Works out what is known of each expression. A call of the script's own function is followed into it."""
+"""Evaluates expressions during static analysis, and follows calls into the script's own functions."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -27,11 +27,11 @@ _MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
 
 
 class ScriptTooComplex(Exception):
-    """Following the script would take too long."""
+    """The script is too large for static analysis, or it cannot be parsed."""
 
 
 class ExpressionEvaluator(ABC):
-    """Evaluates expressions to abstract values, and records what they do in `memory`."""
+    """Evaluates expressions to abstract values, and records their effects in `environment`."""
 
     def __init__(self, script: ScriptFacts) -> None:
         self.script = script
@@ -44,13 +44,13 @@ class ExpressionEvaluator(ABC):
 
     @abstractmethod
     def call_function(
-        self, function: Closure, args: list[AbstractValue], answers: bool = False
+        self, function: Closure, args: list[AbstractValue], returns_to_slurm: bool = False
     ) -> list[AbstractValue]:
-        """The results of one of the script's functions. If it `answers`, they go to Slurm."""
+        """Return the results of one of the script's own functions."""
 
     @abstractmethod
     def load(self, loader: str, name: AbstractValue) -> AbstractValue:
-        """The result of `require` or `dofile`."""
+        """Return the result of `require` or `dofile`."""
 
     def value(self, node: Node) -> AbstractValue:
         self._steps += 1
@@ -88,14 +88,14 @@ class ExpressionEvaluator(ABC):
                 return self.closure(node)
         return UNKNOWN
 
-    def values(self, nodes: Sequence[Node], answers: bool = False) -> list[AbstractValue]:
-        """Of a list of expressions, whose last one may give several."""
+    def values(self, nodes: Sequence[Node], returns_to_slurm: bool = False) -> list[AbstractValue]:
+        """Evaluate a list of expressions. As in Lua, the last one may produce several values."""
         if not nodes:
             return []
-        found = [self.value(node) for node in nodes[:-1]]
+        results = [self.value(node) for node in nodes[:-1]]
         if nodes[-1].type == "function_call":
-            return found + self._call(nodes[-1], answers)
-        return found + (self.varargs if nodes[-1].type == "vararg_expression" else [self.value(nodes[-1])])
+            return results + self._call(nodes[-1], returns_to_slurm)
+        return results + (self.varargs if nodes[-1].type == "vararg_expression" else [self.value(nodes[-1])])
 
     def key(self, node: Node) -> AbstractValue:
         if node.type == "bracket_index_expression":
@@ -123,10 +123,8 @@ class ExpressionEvaluator(ABC):
 
     def _binary(self, node: Node) -> AbstractValue:
         operator = syntax.child_field(node, "operator").type
-        left, right = (
-            self.value(syntax.child_field(node, "left")),
-            self.value(syntax.child_field(node, "right")),
-        )
+        left = self.value(syntax.child_field(node, "left"))
+        right = self.value(syntax.child_field(node, "right"))
         if operator == "..":
             for one, other in ((left, right), (right, left)):
                 if one.field:
@@ -146,8 +144,8 @@ class ExpressionEvaluator(ABC):
                     self.script.tested_names.add(one.library)
                 elif other.text != "":
                     self.environment.mark_sanitized(one)
-        is_verdict = operator in ("==", "~=") or operator in _MIRRORED
-        return computed_from([left, right], "boolean" if is_verdict else "number")
+        is_comparison = operator in ("==", "~=") or operator in _MIRRORED
+        return computed_from([left, right], "boolean" if is_comparison else "number")
 
     def _logical(self, operator: str, left: AbstractValue, right: AbstractValue, node: Node) -> AbstractValue:
         self.environment.record_truth_test(left, node)
@@ -156,31 +154,29 @@ class ExpressionEvaluator(ABC):
                 right, type="", constant=None, depends_on_job=left.depends_on_job or right.depends_on_job
             )
         if left.library and right.library:
-            self.script.tested_names.add(right.library)  # As in `table.unpack or unpack`.
+            self.script.tested_names.add(right.library)  # For example, `table.unpack or unpack`.
             return left
         merged = merge(left, right)
         if left.field and not right.path:
             return replace(merged, path=left.path, field=left.field)
-        # In `cache = cache or {}` the left side is a global that is not there yet.
+        # In `cache = cache or {}`, the left side is a global that is not defined yet.
         return right if left.library and (right.table or right.function) else merged
 
     def _table(self, node: Node) -> AbstractValue:
         fields = [(field, field.child_by_field_name("name")) for field in syntax.named_children(node)]
-        listed = self.values([syntax.child_field(field, "value") for field, name in fields if not name])
-        made = stdlib.list_table(listed, self.environment.at_top_level)
+        positional = self.values([syntax.child_field(field, "value") for field, name in fields if not name])
+        table = stdlib.list_table(positional, self.environment.at_top_level)
         for field, name in fields:
             if name:
                 key = self.value(name) if field.children[0].type == "[" else literal(syntax.text(name))
-                self.environment.assign(made, key, self.value(syntax.child_field(field, "value")), field)
-        return made
+                self.environment.assign(table, key, self.value(syntax.child_field(field, "value")), field)
+        return table
 
-    def _call(self, node: Node, answers: bool) -> list[AbstractValue]:
-        name, arguments = (
-            syntax.child_field(node, "name"),
-            syntax.named_children(syntax.child_field(node, "arguments")),
-        )
+    def _call(self, node: Node, returns_to_slurm: bool) -> list[AbstractValue]:
+        name = syntax.child_field(node, "name")
+        arguments = syntax.named_children(syntax.child_field(node, "arguments"))
         if name.type != "method_index_expression":
-            return self._apply(self.value(name), self.values(arguments), node, answers)
+            return self._apply(self.value(name), self.values(arguments), node, returns_to_slurm)
         owner, method = self.value(syntax.child_field(name, "table")), self.key(name)
         if owner.table:
             callee = self.environment.index(owner, method, name)
@@ -188,17 +184,17 @@ class ExpressionEvaluator(ABC):
             callee = AbstractValue(library=f"string.{method.text}")
         else:
             callee = AbstractValue(library=f"io.file.{method.text}")
-        return self._apply(callee, [owner, *self.values(arguments)], node, answers)
+        return self._apply(callee, [owner, *self.values(arguments)], node, returns_to_slurm)
 
     def _apply(
-        self, callee: AbstractValue, args: list[AbstractValue], node: Node, answers: bool = False
+        self, callee: AbstractValue, args: list[AbstractValue], node: Node, returns_to_slurm: bool = False
     ) -> list[AbstractValue]:
         if callee.function:
-            outer = self.origin
+            outer_origin = self.origin
             embeds = any(taint.embedded for arg in args for taint in arg.taints)
-            self.origin = (outer or self.environment.site(node)) if embeds else None
-            results = self.call_function(callee.function, args, answers)
-            self.origin = outer
+            self.origin = (outer_origin or self.environment.site(node)) if embeds else None
+            results = self.call_function(callee.function, args, returns_to_slurm)
+            self.origin = outer_origin
             return results
         name = callee.library
         if name in ("pcall", "xpcall") and args:
@@ -206,9 +202,9 @@ class ExpressionEvaluator(ABC):
             return [UNKNOWN, *self._apply(args[0], args[1 if name == "pcall" else 2 :], node)]
         if name in ("require", "dofile") and args:
             return [self.load(name, args[0])]
-        site, after = self.environment.site(node), len(self.script.accesses)
+        site, access_count = self.environment.site(node), len(self.script.accesses)
         self.script.calls.append(
-            LibraryCall(site, self.environment.hook, name, tuple(args), self.origin or site, after)
+            LibraryCall(site, self.environment.hook, name, tuple(args), self.origin or site, access_count)
         )
         for arg in args:
             if arg.function:

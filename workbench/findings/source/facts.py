@@ -1,4 +1,4 @@
-"""What a script was seen to do. Source rules read this, and never walk the syntax tree."""
+"""The facts that static analysis collects about a script. The source rules are based on them."""
 
 import re
 from collections.abc import Mapping
@@ -14,6 +14,8 @@ from workbench.util.problems import Problem, RuleId, Severity
 
 
 class SourceSite(Struct, frozen=True):
+    """A node of the syntax tree, and the file that contains it."""
+
     file: str
     node: Node
 
@@ -35,14 +37,14 @@ class SourceSite(Struct, frozen=True):
 
 
 class Fact(Struct, frozen=True):
-    """A helper function gives its facts anew for each hook, and each set of arguments, that reaches it."""
+    """Something that the script does. A helper repeats its facts for each hook and each set of arguments."""
 
     site: SourceSite
-    hook: str  # Empty at the top level, and in a function that no hook was seen to call.
+    hook: str  # Empty at the top level, and in a function that no hook is known to call.
 
 
 class TableAccess(Fact, frozen=True):
-    """A read of `base[key]`, or a write. For a global, `base` is `_G`."""
+    """A read or a write of `base[key]`. For a global variable, `base` is `_G`."""
 
     base: AbstractValue
     key: str | float | None  # None if it is not known.
@@ -50,21 +52,23 @@ class TableAccess(Fact, frozen=True):
 
 
 class VariableUse(Fact, frozen=True):
-    """A hook reads or sets something that the top level made."""
+    """A hook's read or write of a variable or table entry that the top-level code created."""
 
     cell: Cell
     writes: bool
 
 
 class LibraryCall(Fact, frozen=True):
+    """A call of a function that the script does not define, such as `os.execute`."""
+
     name: str
     args: tuple[AbstractValue, ...]
-    origin: SourceSite  # The call that handed a helper the job's text inside a longer one; else `site`.
-    accesses_before: int  # So many of `Script.accesses` came before it.
+    origin: SourceSite  # The call that passed a helper a string with user text in it, or else `site`.
+    accesses_before: int  # The number of `ScriptFacts.accesses` that came before this call.
 
 
 class Operation(Fact, frozen=True):
-    """An operator applied to something of Slurm's or of Lua's. A test for truth is "if"."""
+    """An operator that is applied to a value from Slurm or Lua's library. A truth test has operator "if"."""
 
     operator: str
     operand: AbstractValue
@@ -72,20 +76,22 @@ class Operation(Fact, frozen=True):
 
 
 class HookReturn(Fact, frozen=True):
-    """A `return` whose values Slurm gets."""
+    """A `return` statement whose values go to Slurm."""
 
     nodes: tuple[Node, ...]
     values: tuple[AbstractValue, ...]
 
 
 class ScriptFacts(Struct):
+    """Everything that static analysis found out about one script."""
+
     file: str
     declaration: PluginDeclaration
     lua: LuaVersion
     sources: Mapping[str, bytes] = {}  # The script, and the project's files that it loads.
-    analysed: bool = True  # If not, there are no facts.
-    may_define_unknown_globals: bool = False  # It may define globals in a way that could not be followed.
-    globals: dict[str, AbstractValue] = {}  # As the top level leaves them.
+    analysed: bool = True  # If False, the script was too complex and there are no facts.
+    may_define_unknown_globals: bool = False  # It may define globals in a way that cannot be analysed.
+    globals: dict[str, AbstractValue] = {}  # Their values after the top-level code has run.
     top_locals: dict[str, AbstractValue] = {}
     hooks: dict[str, Closure] = {}
     hooks_without_return: set[str] = set()  # Hooks that can reach their `end` without a `return`.
@@ -94,15 +100,17 @@ class ScriptFacts(Struct):
     calls: list[LibraryCall] = []
     operations: list[Operation] = []
     returns: list[HookReturn] = []
-    tested_names: set[str] = set()  # Library names that it checks for before it uses them.
-    sanitized: set[tuple[str, str]] = set()  # Each hook, with the `Taint.key` of a text that it checks.
-    job_globals: dict[str, SourceSite] = {}  # Globals that are set to something of the job in hand.
-    job_locals: dict[str, SourceSite] = {}  # Likewise, locals of the top level.
+    tested_names: set[str] = set()  # Library names whose existence the script tests.
+    sanitized: set[tuple[str, str]] = (
+        set()
+    )  # Pairs of a hook and the `Taint.key` of a text that it validates.
+    job_globals: dict[str, SourceSite] = {}  # Globals that are set to data of the current job.
+    job_locals: dict[str, SourceSite] = {}  # Top-level locals that are set to data of the current job.
 
     def hook(self, name: str) -> Hook:
         return next(hook for hook in self.declaration.hooks if hook.name == name)
 
     def mentions(self, name: str, times: int = 1) -> bool:
-        """Whether a word occurs so often in the sources, comments included."""
+        """Return whether a word occurs at least `times` times in the sources, including comments."""
         word = rb"(?<!\w)%s(?!\w)" % re.escape(name.encode())
         return sum(len(re.findall(word, source)) for source in self.sources.values()) >= times

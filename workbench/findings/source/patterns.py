@@ -1,49 +1,49 @@
-"""What Lua patterns and formats let through."""
+"""Decides whether Lua patterns and format strings let shell metacharacters through."""
 
 import re
 
 _PATTERN_ITEM = re.compile(r"%b..|%.|\[\^?\]?(?:%.|[^\]])*\]|.", re.DOTALL)
-_WIDE_CLASSES = ("%S", "%W", "%D", "%A", "%L", "%U", "%X", "%C", "%p", "%g")
+_UNSAFE_CLASSES = ("%S", "%W", "%D", "%A", "%L", "%U", "%X", "%C", "%p", "%g")
 _FORMAT_ITEM = re.compile(r"%[-+ #0]*\d*(?:\.\d*)?(.)", re.DOTALL)
 
 
-def _is_wide(item: str) -> bool:
-    """Whether one item of a pattern matches the characters that a shell acts on."""
+def _matches_metacharacters(item: str) -> bool:
+    """Return whether one item of a pattern can match characters that are special to a shell."""
     if item.startswith("[^"):
         return not re.search(r"['$`]|%[pW]", item)
-    return item == "." or item.startswith("%b") or any(wide in item for wide in _WIDE_CLASSES)
+    return item == "." or item.startswith("%b") or any(unsafe in item for unsafe in _UNSAFE_CLASSES)
 
 
 def unrestricted_captures(pattern: str) -> list[bool]:
-    """For each result of `match`, whether it can hold any text."""
+    """Return, for each result of `string.match`, whether it can contain shell metacharacters."""
     captures: list[bool] = []
     unclosed: list[int] = []
-    whole = False
+    is_unrestricted = False
     for item in _PATTERN_ITEM.findall(pattern):
         if item == "(":
             unclosed.append(len(captures))
             captures.append(False)
         elif item == ")":
             del unclosed[-1:]
-        elif _is_wide(item):
-            whole = True
+        elif _matches_metacharacters(item):
+            is_unrestricted = True
             for index in unclosed:
                 captures[index] = True
-    return captures or [whole]
+    return captures or [is_unrestricted]
 
 
 def checks_characters(pattern: str) -> bool:
-    """Whether a search for this tells harmless text from other text."""
+    """Return whether a search for this pattern distinguishes safe text from unsafe text."""
     if pattern.startswith("^") and pattern.endswith("$"):
-        return not any(_is_wide(item) for item in _PATTERN_ITEM.findall(pattern))
+        return not any(_matches_metacharacters(item) for item in _PATTERN_ITEM.findall(pattern))
     return re.search(r"\[\^|%[WDAXp]|['`;]|%%|%\$", pattern) is not None
 
 
 def is_escaping_pattern(pattern: str) -> bool:
-    """Whether `gsub` with this pattern is there to escape or remove special characters."""
+    """Return whether `gsub` with this pattern is likely to escape or remove special characters."""
     return re.search(r"""['"`;\[]|%[WDAXp%$]|^\(?\.\)?$""", pattern) is not None
 
 
 def format_conversions(format_text: str) -> list[str]:
-    """The letter of each `%` item that takes an argument."""
+    """Return the conversion letter of each `%` placeholder that takes an argument."""
     return [letter for letter in _FORMAT_ITEM.findall(format_text) if letter != "%"]

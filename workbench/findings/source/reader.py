@@ -1,4 +1,4 @@
-"""Reads a whole script as Slurm would run it: the top level, then each hook with its parameters."""
+"""Analyses a whole script in the order in which Slurm runs it: the top level, and then each hook."""
 
 from collections.abc import Mapping
 from itertools import zip_longest
@@ -14,23 +14,26 @@ from workbench.slurm.declarations import PluginDeclaration
 from workbench.trace.model import LuaVersion
 
 _MAX_DEPTH = 12
-_MAX_BYTES = 2**20  # Of one file. Its syntax tree takes hundreds of times as much.
-# These define no hook, and no global but their own name.
+_MAX_BYTES = 2**20  # Per file. A syntax tree needs hundreds of times as much memory as its source.
+# These modules define no hooks, and no globals except their own names.
 _KNOWN_MODULES = ("posix", "socket", "cjson", "json", "lfs", "DBI", "luarocks", "lyaml", "string", "os", "io")
 
 
 def analyse_script(
     file: str, files: Mapping[str, bytes], declaration: PluginDeclaration, lua: LuaVersion
 ) -> ScriptFacts:
+    """Return the facts about a script. `files` must contain the script and the modules that it may load."""
     script = ScriptFacts(file, declaration, lua)
     try:
-        _Reader(script, files).read()
+        _ScriptEvaluator(script, files).read()
     except (ScriptTooComplex, RecursionError):
         return ScriptFacts(file, declaration, lua, analysed=False)
     return script
 
 
-class _Reader(StatementEvaluator):
+class _ScriptEvaluator(StatementEvaluator):
+    """Adds function calls and modules to the evaluation of statements."""
+
     def __init__(self, script: ScriptFacts, files: Mapping[str, bytes]) -> None:
         super().__init__(script)
         self._files = files
@@ -52,10 +55,12 @@ class _Reader(StatementEvaluator):
                 script.hooks[hook.name] = function
                 self.environment.hook = hook.name
                 self.call_function(
-                    function, [declared_value(param.name, param) for param in hook.params], answers=True
+                    function,
+                    [declared_value(param.name, param) for param in hook.params],
+                    returns_to_slurm=True,
                 )
         self.environment.hook = ""
-        for function in self.closures:  # It grows meanwhile.
+        for function in self.closures:  # The list grows during the loop.
             if (function.file, function.node) not in self._entered:
                 self.call_function(function, [])
 
@@ -66,12 +71,12 @@ class _Reader(StatementEvaluator):
         return root
 
     def call_function(
-        self, function: Closure, args: list[AbstractValue], answers: bool = False
+        self, function: Closure, args: list[AbstractValue], returns_to_slurm: bool = False
     ) -> list[AbstractValue]:
         key = (
             function,
             self.environment.hook,
-            answers,
+            returns_to_slurm,
             self.origin,
             self.environment.argument_writes,
             tuple(args),
@@ -82,25 +87,27 @@ class _Reader(StatementEvaluator):
             return [UNKNOWN]
         self._entered.add((function.file, function.node))
         fixed = [name for name in function.parameters if name != "..."]
-        given = dict(zip(fixed, [*args, *[UNKNOWN] * len(fixed)], strict=False))
+        parameters = dict(zip(fixed, [*args, *[UNKNOWN] * len(fixed)], strict=False))
         self._active.append(function.node)
         body = function.node.child_by_field_name("body")
-        self._results[key] = self._follow(function, body, given, args[len(fixed) :], answers)
+        self._results[key] = self._evaluate_body(
+            function, body, parameters, args[len(fixed) :], returns_to_slurm
+        )
         self._active.pop()
         return self._results[key]
 
-    def _follow(
+    def _evaluate_body(
         self,
         function: Closure,
         body: Node | None,
-        given: dict[str, AbstractValue],
-        more: list[AbstractValue],
-        answers: bool,
+        parameters: dict[str, AbstractValue],
+        varargs: list[AbstractValue],
+        returns_to_slurm: bool,
     ) -> list[AbstractValue]:
         outer = self.environment.file, self.scope, self.varargs, self.returned, self.returns_to_slurm
-        self.environment.file, self.scope, self.varargs = function.file, function.scope, more
-        self.returned, self.returns_to_slurm = [], answers
-        if not self.block(body, given) and answers and len(self._active) == 1:
+        self.environment.file, self.scope, self.varargs = function.file, function.scope, varargs
+        self.returned, self.returns_to_slurm = [], returns_to_slurm
+        if not self.block(body, parameters) and returns_to_slurm and len(self._active) == 1:
             self.script.hooks_without_return.add(self.environment.hook)
         results = [merge_all(filter(None, column)) for column in zip_longest(*self.returned)]
         self.environment.file, self.scope, self.varargs, self.returned, self.returns_to_slurm = outer
@@ -109,8 +116,8 @@ class _Reader(StatementEvaluator):
     def load(self, loader: str, name: AbstractValue) -> AbstractValue:
         wanted = name.text or ""
         path = f"{wanted.replace('.', '/')}.lua" if loader == "require" else wanted
-        fits = (f for f in self._files if f"/{path}".endswith(f"/{f}") or f.endswith(f"/{path}"))
-        file = next(fits, None)
+        matches = (f for f in self._files if f"/{path}".endswith(f"/{f}") or f.endswith(f"/{path}"))
+        file = next(matches, None)
         if file is None:
             is_known = loader == "require" and wanted.partition(".")[0] in _KNOWN_MODULES
             self.script.may_define_unknown_globals |= not is_known
@@ -119,9 +126,12 @@ class _Reader(StatementEvaluator):
         if file not in self._sources:
             self._sources[file] = self._files[file]
             root = self._parse(file)
-            # A module is loaded once for each Lua state, wherever the call stands.
+            # A module is loaded once for each Lua state, even if a hook calls `require`.
             outer = self.environment.hook, self.environment.at_top_level
             self.environment.hook, self.environment.at_top_level = "", True
-            self._modules[file] = [*self._follow(Closure(file, root, {}), root, {}, [], False), UNKNOWN][0]
+            results = self._evaluate_body(
+                Closure(file, root, {}), root, parameters={}, varargs=[], returns_to_slurm=False
+            )
+            self._modules[file] = results[0] if results else UNKNOWN
             self.environment.hook, self.environment.at_top_level = outer
         return self._modules.get(file, UNKNOWN)

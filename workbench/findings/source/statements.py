@@ -1,4 +1,4 @@
-"""Goes through a block's statements. Both arms of an `if` are taken, and a loop's body once."""
+"""Evaluates statements during static analysis. It takes every branch of an `if`, and a loop's body once."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -33,19 +33,19 @@ class StatementEvaluator(ExpressionEvaluator):
         self._unrolling = False
 
     def block(self, node: Node | None, names: dict[str, AbstractValue] | None = None) -> bool:
-        """True if the block cannot reach its end."""
+        """Evaluate a block in a new scope. Return whether it always exits before its end."""
         outer, self.scope = self.scope, dict(self.scope)
         for name, value in (names or {}).items():
             self.scope[name] = Cell(value)
-        leaves = self.statements(node)
+        exits = self.statements(node)
         self.scope = outer
-        return leaves
+        return exits
 
     def statements(self, node: Node | None) -> bool:
-        leaves = False
+        exits = False
         for statement in syntax.named_children(node):
-            leaves = self._statement(statement) or (leaves and statement.type != "label_statement")
-        return leaves
+            exits = self._statement(statement) or (exits and statement.type != "label_statement")
+        return exits
 
     def _statement(self, node: Node) -> bool:
         match node.type:
@@ -109,13 +109,13 @@ class StatementEvaluator(ExpressionEvaluator):
     def _if(self, node: Node) -> bool:
         clauses = [node, *node.children_by_field_name("alternative")]
         depth = len(self.environment.conditions)
-        arms = [partial(self._clause, clause) for clause in clauses]
+        branches = [partial(self._clause, clause) for clause in clauses]
         condition = syntax.text(syntax.child_field(node, "condition")).replace("(", " ").replace(")", " ")
         tested = [self.scope[word] for word in condition.split() if word in self.scope]
         has_else = clauses[-1].type == "else_statement"
-        leaves = self.environment.branch(arms if has_else else [*arms, lambda: False], tested)
+        exits = self.environment.branch(branches if has_else else [*branches, lambda: False], tested)
         del self.environment.conditions[depth:]
-        return leaves
+        return exits
 
     def _clause(self, node: Node) -> bool:
         if condition := node.child_by_field_name("condition"):
@@ -131,8 +131,8 @@ class StatementEvaluator(ExpressionEvaluator):
         if node.type == "repeat_statement":
             self.condition(condition)
         self.scope = outer
-        endless = condition.type == ("true" if node.type == "while_statement" else "false")
-        return endless and not syntax.mentions(node, "break")
+        is_infinite = condition.type == ("true" if node.type == "while_statement" else "false")
+        return is_infinite and not syntax.mentions(node, "break")
 
     def _for(self, clause: Node, body: Node | None) -> None:
         if clause.type == "for_numeric_clause":
@@ -143,17 +143,17 @@ class StatementEvaluator(ExpressionEvaluator):
             return
         targets, sources = syntax.named_children(clause)
         names = [syntax.text(name) for name in syntax.named_children(targets)]
-        rounds = list(self._rounds(syntax.named_children(sources)))
-        unrolling, self._unrolling = self._unrolling, self._unrolling or len(rounds) > 1
-        for values in rounds:
+        iterations = list(self._iterations(syntax.named_children(sources)))
+        unrolling, self._unrolling = self._unrolling, self._unrolling or len(iterations) > 1
+        for values in iterations:
             self.block(body, dict(zip(names, [*values, *[UNKNOWN] * len(names)], strict=False)))
         self._unrolling = unrolling
 
-    def _rounds(self, sources: list[Node]) -> Iterator[list[AbstractValue]]:
-        """The loop's variables. A table that is written out gets a round for each entry."""
-        known = len(self.script.calls)
+    def _iterations(self, sources: list[Node]) -> Iterator[list[AbstractValue]]:
+        """Yield the loop variables of each iteration. Only a small literal table gets more than one."""
+        call_count = len(self.script.calls)
         values = self.values(sources)
-        call = self.script.calls[-1] if len(self.script.calls) > known else None
+        call = self.script.calls[-1] if len(self.script.calls) > call_count else None
         if not call or call.site.node != sources[-1] or call.name not in ("pairs", "ipairs") or not call.args:
             yield values if call and call.name == "string.gmatch" else []
             return
@@ -170,9 +170,9 @@ class StatementEvaluator(ExpressionEvaluator):
             else:
                 yield [UNKNOWN, merge_all(contents)]
         elif listed.field and listed.field.shape in ("list", "map"):
-            chosen = listed.field.user_text and listed.field.shape == "map"
+            is_user_text = listed.field.user_text and listed.field.shape == "map"
             key = AbstractValue(
-                taints=frozenset({Taint(f"a key of {listed.path}", "*key")} if chosen else ())
+                taints=frozenset({Taint(f"a key of {listed.path}", "*key")} if is_user_text else ())
             )
             yield [key, member_value(listed, None)]
         else:

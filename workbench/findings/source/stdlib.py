@@ -1,4 +1,4 @@
-"""What the functions of Lua's library do to the values that pass through them."""
+"""Models how the functions of Lua's standard library transform abstract values."""
 
 from tree_sitter import Node
 
@@ -18,77 +18,77 @@ from workbench.findings.source.values import (
 STRING_METHODS = frozenset(
     ("byte", "find", "format", "gmatch", "gsub", "len", "lower", "match", "rep", "reverse", "sub", "upper")
 )
-_KEEP_TEXT = frozenset(("string.lower", "string.upper", "string.sub", "string.rep", "string.reverse"))
-_CHECK_NOTHING = frozenset(
+_TAINT_PRESERVING = frozenset(("string.lower", "string.upper", "string.sub", "string.rep", "string.reverse"))
+_NON_VALIDATING = frozenset(
     ("slurm", "os", "io", "print", "error", "string", "table", "math", "pairs", "ipairs")
 )
 
 
 def call_results(
-    memory: StaticEnvironment, name: str, args: list[AbstractValue], node: Node
+    environment: StaticEnvironment, name: str, args: list[AbstractValue], node: Node
 ) -> list[AbstractValue]:
     first, second, third = [*args, UNKNOWN, UNKNOWN, UNKNOWN][:3]
     match name:
         case "tostring":
             return [first if first.text is not None else text_containing([first], "string")]
         case "assert" | "setmetatable":
-            memory.script.may_define_unknown_globals |= first is GLOBALS
+            environment.script.may_define_unknown_globals |= first is GLOBALS
             return args
         case "type":
             if first.library:
-                memory.record_truth_test(first, node)
+                environment.record_truth_test(first, node)
             return [computed_from(args, "string")]
         case "rawget":
-            found = memory.index(first, second, node)
-            memory.record_truth_test(found, node)
+            found = environment.index(first, second, node)
+            environment.record_truth_test(found, node)
             return [found]
         case "rawset":
             if not first.field:
-                memory.assign(first, second, third, node)
+                environment.assign(first, second, third, node)
             return [first]
         case "load" | "loadstring" | "loadfile" | "setfenv" | "module":
-            memory.script.may_define_unknown_globals = True
+            environment.script.may_define_unknown_globals = True
         case "select":
             return args[1:] if first.text is None else [UNKNOWN]
         case "unpack" | "table.unpack":
-            return memory.contents(first.table, node) if first.table else [UNKNOWN]
+            return environment.contents(first.table, node) if first.table else [UNKNOWN]
         case "table.pack":
             return [list_table(args)]
         case "table.insert" if first.table:
-            memory.append(first.table, args[-1], node)
+            environment.append(first.table, args[-1], node)
         case "table.concat":
-            return [concatenation(_items(memory, first, node))]
+            return [concatenation(_items(environment, first, node))]
         case "string.format":
-            return [_formatted(first, args[1:])]
+            return [_format_result(first, args[1:])]
         case "string.gsub":
             escaped = second.text is None or patterns.is_escaping_pattern(second.text)
             return [computed_from(args, "string") if escaped else text_containing([first, third], "string")]
         case "string.match" | "string.gmatch" | "string.find":
-            return _matches(memory, name, first, second)
+            return _match_results(environment, name, first, second)
         case "os.execute":
-            return [AbstractValue(library=f"os.execute() {memory.file} {node.start_byte}")]
-        case _ if name in _KEEP_TEXT:
+            return [AbstractValue(library=f"os.execute() {environment.file} {node.start_byte}")]
+        case _ if name in _TAINT_PRESERVING:
             return [text_containing([first], "string")]
-        case _ if name.partition(".")[0] not in _CHECK_NOTHING:
+        case _ if name.partition(".")[0] not in _NON_VALIDATING:
             for arg in args:
-                memory.mark_sanitized(arg)  # By `tonumber`, or by a function that is not in sight.
+                environment.mark_sanitized(arg)  # `tonumber` validates it, and an unknown function may do so.
     return [computed_from(args)]
 
 
-def list_table(values: list[AbstractValue], lasting: bool = False) -> AbstractValue:
-    table = AbstractTable(lasting)
+def list_table(values: list[AbstractValue], persistent: bool = False) -> AbstractValue:
+    table = AbstractTable(persistent)
     for position, value in enumerate(values, 1):
         table.entry(float(position)).value = value
     return AbstractValue("table", table=table)
 
 
-def _items(memory: StaticEnvironment, listed: AbstractValue, node: Node) -> list[AbstractValue]:
+def _items(environment: StaticEnvironment, listed: AbstractValue, node: Node) -> list[AbstractValue]:
     if listed.table:
-        return memory.contents(listed.table, node)
+        return environment.contents(listed.table, node)
     return [member_value(listed, None)] if listed.field and listed.field.shape == "list" else []
 
 
-def _formatted(template: AbstractValue, args: list[AbstractValue]) -> AbstractValue:
+def _format_result(template: AbstractValue, args: list[AbstractValue]) -> AbstractValue:
     if template.text is None:
         return text_containing([template, computed_from(args)], "string")
     letters = patterns.format_conversions(template.text)
@@ -96,17 +96,20 @@ def _formatted(template: AbstractValue, args: list[AbstractValue]) -> AbstractVa
         texts = tuple(arg.text for arg in args)
         if None not in texts:
             return literal(template.text % texts)
-    # %q makes a Lua string, in whose double quotes a shell still expands $(...).
+    # %q produces a Lua string in double quotes, inside which a shell still expands $(...).
     as_text = [arg for letter, arg in zip(letters, args, strict=False) if letter in "sq"]
     return concatenation([*as_text, computed_from(args)])
 
 
-def _matches(
-    memory: StaticEnvironment, name: str, subject: AbstractValue, pattern: AbstractValue
+def _match_results(
+    environment: StaticEnvironment, name: str, subject: AbstractValue, pattern: AbstractValue
 ) -> list[AbstractValue]:
     if name != "string.gmatch" and (pattern.text is None or patterns.checks_characters(pattern.text)):
-        memory.mark_sanitized(subject)
+        environment.mark_sanitized(subject)
     if name == "string.find" or pattern.text is None:
         return [computed_from([subject])]
-    wide = patterns.unrestricted_captures(pattern.text)
-    return [text_containing([subject]) if is_wide else computed_from([subject]) for is_wide in wide]
+    unrestricted = patterns.unrestricted_captures(pattern.text)
+    return [
+        text_containing([subject]) if is_unrestricted else computed_from([subject])
+        for is_unrestricted in unrestricted
+    ]

@@ -1,4 +1,4 @@
-"""Lua's syntax tree, by tree-sitter."""
+"""Parses Lua with tree-sitter, and reads the nodes of the syntax tree."""
 
 import re
 from functools import cache
@@ -15,9 +15,9 @@ def _language() -> Language:
 
 
 def parse(source: bytes) -> Node:
-    # tree-sitter counts only \n as a line's end; Lua also counts a lone \r.
+    # tree-sitter treats only \n as a line ending, but Lua also counts a lone \r.
     clean = re.sub(r"\r\n|\n\r|\r", "\n", source.decode("utf-8-sig", "replace"))
-    # The grammar reserves `global` for Lua 5.5. Here it is a name like any other.
+    # The grammar reserves `global` for Lua 5.5, but it is an ordinary name in the supported versions.
     return Parser(_language()).parse(re.sub(r"\bglobal\b", "Global", clean).encode()).root_node
 
 
@@ -34,7 +34,7 @@ def last_line(node: Node) -> int:
 
 
 def named_children(node: Node | None) -> list[Node]:
-    """A node's children, without punctuation and comments."""
+    """Return a node's children, without punctuation and comments."""
     return [child for child in node.named_children if child.type != "comment"] if node else []
 
 
@@ -64,7 +64,7 @@ def _unescape(match: re.Match[str]) -> str:
 
 
 def number_value(written: str) -> float | None:
-    """What Lua's `tonumber` makes of a text."""
+    """Convert text to a number as Lua's `tonumber` does."""
     if not re.fullmatch(r"\s*[-+]?[\d.][\da-fA-FxXpP.+-]*\s*", written):
         return None
     try:

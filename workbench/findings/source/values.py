@@ -1,4 +1,4 @@
-"""What is known of a Lua value without running the script."""
+"""Abstract values: what static analysis knows about a Lua value without running the script."""
 
 from collections.abc import Iterable
 
@@ -10,7 +10,7 @@ from workbench.slurm.constants import NO_VAL, NO_VAL8, NO_VAL16, NO_VAL64
 from workbench.slurm.declarations import Field
 
 # A `Field.unset` of "0" is for fields that Slurm leaves at zero.
-UNSET_MARKERS = {
+UNSET_VALUES = {
     "0": 0.0,
     "NO_VAL8": float(NO_VAL8),
     "NO_VAL16": float(NO_VAL16),
@@ -20,19 +20,21 @@ UNSET_MARKERS = {
 
 
 class Taint(Struct, frozen=True, order=True):
-    """Text that the job's owner chose."""
+    """Marks a value as containing text that the job's owner controls."""
 
     path: str
-    key: str  # The field's or entry's own name, by which a check elsewhere is matched with it.
-    embedded: bool = False  # It has been put into a longer text.
+    key: str  # The name of the field or entry. A validation elsewhere is matched by this name.
+    embedded: bool = False  # The text has been concatenated into a longer string.
 
 
 class AbstractValue(Struct, frozen=True):
-    type: str = ""  # Lua's name for it, if it is certain.
+    """What is known about one Lua value. Every field is optional."""
+
+    type: str = ""  # The Lua type, if it is certain.
     constant: str | float | bool | None = None
-    path: str = ""  # The way to it from a hook's parameter: "prep.layers[i].name".
+    path: str = ""  # How it is reached from a hook's parameter, for example "prep.layers[i].name".
     field: Field | None = None  # The declaration of that path, if there is one.
-    library: str = ""  # A global that the script did not define, or a part of one: "os.execute".
+    library: str = ""  # Its name if the script did not define it, for example "os.execute".
     function: "Closure | None" = None
     table: "AbstractTable | None" = None
     taints: frozenset[Taint] = frozenset()
@@ -55,17 +57,19 @@ class Cell:
 
     __slots__ = ("persistent", "value")
 
-    def __init__(self, value: AbstractValue | None, lasting: bool = False) -> None:
+    def __init__(self, value: AbstractValue | None, persistent: bool = False) -> None:
         self.value = value  # None until it is assigned.
-        self.persistent = lasting  # The top level made it, so it lives as long as its Lua state.
+        self.persistent = persistent  # The top-level code created it, so it lives as long as its Lua state.
 
 
 class AbstractTable:
+    """A table that the script creates."""
+
     __slots__ = ("entries", "unknown_keys")
 
-    def __init__(self, lasting: bool = False) -> None:
+    def __init__(self, persistent: bool = False) -> None:
         self.entries: dict[str | float, Cell] = {}
-        self.unknown_keys = Cell(None, lasting)  # Whatever was stored under keys that are not known.
+        self.unknown_keys = Cell(None, persistent)  # The merged values of all keys that are not constants.
 
     def entry(self, key: str | float) -> Cell:
         if key not in self.entries:
@@ -80,6 +84,8 @@ Scope = dict[str, Cell]
 
 
 class Closure:
+    """A function that the script defines, with the local variables that it can see."""
+
     __slots__ = ("file", "method", "node", "scope")
 
     def __init__(self, file: str, node: Node, scope: Scope, method: bool = False) -> None:
@@ -100,32 +106,32 @@ def number_of(value: AbstractValue) -> float | None:
     if isinstance(value.constant, float):
         return value.constant
     name = value.library.removeprefix("slurm.")
-    return UNSET_MARKERS["NO_VAL64"] if name == "INFINITE64" else UNSET_MARKERS.get(name)
+    return UNSET_VALUES["NO_VAL64"] if name == "INFINITE64" else UNSET_VALUES.get(name)
 
 
 def text_containing(values: Iterable[AbstractValue], kind: str = "") -> AbstractValue:
-    """Text that holds these values."""
+    """Return a value that contains the text of these values, and therefore has their taints."""
     taints: frozenset[Taint] = frozenset()
-    of_job = False
+    depends_on_job = False
     for value in values:
         taints |= value.taints
-        of_job |= value.depends_on_job
-    return AbstractValue(kind, taints=taints, depends_on_job=of_job)
+        depends_on_job |= value.depends_on_job
+    return AbstractValue(kind, taints=taints, depends_on_job=depends_on_job)
 
 
 def concatenation(values: Iterable[AbstractValue]) -> AbstractValue:
     text = text_containing(values)
-    taints = frozenset(Taint(taint.path, taint.key, True) for taint in text.taints)
+    taints = frozenset(Taint(taint.path, taint.key, embedded=True) for taint in text.taints)
     return AbstractValue("string", taints=taints, depends_on_job=text.depends_on_job)
 
 
 def computed_from(values: Iterable[AbstractValue], kind: str = "") -> AbstractValue:
-    """A number, a verdict or a safe text that depends on these values."""
+    """Return an untainted value, such as a number or an escaped string, that depends on these values."""
     return AbstractValue(kind, depends_on_job=any(value.depends_on_job for value in values))
 
 
 def merge(first: AbstractValue, second: AbstractValue) -> AbstractValue:
-    """A value that may be one or the other."""
+    """Return a value that may be either of the two."""
     if first == second:
         return first
     if first.type == "nil":
@@ -152,17 +158,17 @@ def merge_all(values: Iterable[AbstractValue]) -> AbstractValue:
 
 
 def declared_value(path: str, field: Field, inside: AbstractValue = UNKNOWN, key: str = "") -> AbstractValue:
-    """A hook's parameter, or a part of the parameter `inside`."""
+    """Return the value of a hook's parameter, or of a field of the value `inside`."""
     is_text = field.user_text and field.shape == "value"
     taints = frozenset({Taint(path, key or field.name)} if is_text else ())
-    of_job = (
+    depends_on_job = (
         inside.depends_on_job or is_text or field.name.startswith(("job", "payload")) or "uid" in field.name
     )
-    return AbstractValue(path=path, field=field, taints=taints, depends_on_job=of_job)
+    return AbstractValue(path=path, field=field, taints=taints, depends_on_job=depends_on_job)
 
 
 def member_value(base: AbstractValue, key: str | float | None) -> AbstractValue:
-    """What Slurm's table `base` holds under a key, which is None if it is not known."""
+    """Return the value that Slurm's table `base` has under a key. The key is None if it is not a constant."""
     field = base.field
     assert field is not None
     path = f"{base.path}.{key}" if isinstance(key, str) else f"{base.path}[i]"

@@ -1,4 +1,4 @@
-"""A trace in other formats. Each shows the trace as it is given: redact it first."""
+"""Exports a trace in other formats. The exporters do not hide secrets, so redact the trace first."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -8,6 +8,8 @@ from workbench.trace.model import Trace
 
 
 class ExportFormat(NamedTuple):
+    """A format's file name suffix, and the function that produces the file's text."""
+
     suffix: str
     render: Callable[[Trace], str]
 

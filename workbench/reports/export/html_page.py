@@ -1,4 +1,4 @@
-"""One web page that needs no network. The run is data in it, which resources/report/page.js shows as text."""
+"""Exports a trace as one self-contained web page. resources/report/page.js draws the embedded data."""
 
 import base64
 import hashlib
@@ -17,25 +17,24 @@ from workbench.trace.redaction.secret_patterns import is_lua
 from workbench.util.bundled import RESOURCES
 from workbench.util.text import escape_controls
 
-_LARGEST_SOURCE = 2**19
+_MAX_SOURCE_BYTES = 2**19
 
 
 def render(trace: Trace) -> str:
     page, style, script = (
         (RESOURCES / "report" / f"page.{kind}").read_text("utf-8") for kind in ("html", "css", "js")
     )
+    data = json.dumps(_page_data(trace), separators=(",", ":"))
     return Template(page).substitute(
         style=style,
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        data=json.dumps(_content(trace), separators=(",", ":"))
-        .replace("<", "\\u003c")
-        .replace(">", "\\u003e"),
+        data=data.replace("<", "\\u003c").replace(">", "\\u003e"),
     )
 
 
 class _Sources:
-    """Each version of a file once, as lines of highlighted pieces."""
+    """Every distinct version of the project's files, as lines of highlighted tokens."""
 
     def __init__(self, index: TraceIndex) -> None:
         self.shown: list[json_data.JsonData] = []
@@ -50,7 +49,11 @@ class _Sources:
         return self._numbers.get((name or "", content or b""))
 
     def _add(self, name: str, content: bytes, title: str) -> None:
-        if (name, content) not in self._numbers and len(content) <= _LARGEST_SOURCE and b"\0" not in content:
+        if (
+            (name, content) not in self._numbers
+            and len(content) <= _MAX_SOURCE_BYTES
+            and b"\0" not in content
+        ):
             self._numbers[name, content] = len(self.shown)
             self.shown.append({"name": title, "lines": _highlighted(name, content)})
 
@@ -72,51 +75,54 @@ def _highlighted(name: str, content: bytes) -> list[list[tuple[str, str]]]:
     return lines
 
 
-def _content(trace: Trace) -> json_data.JsonData:
+def _page_data(trace: Trace) -> json_data.JsonData:
     header, setup = trace.header, trace.header.setup
     index = TraceIndex.of(trace)
-    verdict, sources, story = evaluate_run(index, trace.findings), _Sources(index), Transcript(index)
+    run_result, sources, transcript = evaluate_run(index, trace.findings), _Sources(index), Transcript(index)
 
     def source(file: str | None, call: int | None) -> int | None:
         content = index.source_of(index.calls[call], file or "") if call in index.calls else None
         return sources.number(file, content or index.source(file or "", NOW))
 
     failures = [
-        {"rule": "expectation failed", "severity": "error", "file": it.file, "line": it.line, "call": None}
-        | {"message": f"Expected: {it.expected}\nActual: {it.actual}"}
-        for it in verdict.failures
+        {"rule": "expectation failed", "severity": "error", "file": check.file, "line": check.line}
+        | {"call": None, "message": f"Expected: {check.expected}\nActual: {check.actual}"}
+        for check in run_result.failures
     ]
     findings = [*failures, *map(json_data.problem_to_json, trace.findings)]
-    calls = [_call(call, index, story) for call in index.call_list]
+    calls = [_call_data(call, index, transcript) for call in index.call_list]
     return {
         "name": setup.name,
         "facts": [setup.scenario, header.lua_release, f"seed {setup.seed}", f"workbench {header.workbench}"]
-        + ["secrets hidden"] * header.redacted,
+        + ["secrets redacted"] * header.redacted,
         "note": header.note,
-        "verdict": str(verdict),
-        "ok": verdict.ok,
+        "verdict": str(run_result),
+        "ok": run_result.ok,
         "seconds": index.end_us / 1e6,
         "calls": [call | {"source": source(call["file"], call["id"])} for call in calls],
-        "findings": [it | {"source": source(it["file"], it["call"])} for it in findings],
+        "findings": [finding | {"source": source(finding["file"], finding["call"])} for finding in findings],
         "lanes": [
             (lane.name, [call.id for call in lane.calls]) for lane in layout.lanes(index, by_thread=False)
         ],
-        "flows": [(maker.id, taker.id) for maker, taker in layout.payload_flows(index)],
+        "flows": [(producer.id, consumer.id) for producer, consumer in layout.payload_flows(index)],
         "jobs": [
             (
                 f"job {job.id}",
-                [(it.time_us / 1e6, end / 1e6, it.state, describe.event(it, index)) for it, end in spans],
+                [
+                    (state.time_us / 1e6, end / 1e6, state.state, describe.event(state, index))
+                    for state, end in spans
+                ],
             )
             for job in index.jobs.values()
             if (spans := list(layout.job_spans(job, index)))
         ],
-        "story": [(values.clock(line.time_us), *line[1:]) for line in story.next_lines(complete=True)],
+        "story": [(values.clock(line.time_us), *line[1:]) for line in transcript.next_lines(complete=True)],
         "sources": sources.shown,
     }
 
 
-def _stack(stack: tuple[Value, ...]) -> list[tuple[str, str, str]]:
-    """A table whose one line is cut short is listed field by field."""
+def _stack_rows(stack: tuple[Value, ...]) -> list[tuple[str, str, str]]:
+    """Return the type, name and text of each value. A truncated table is listed field by field."""
 
     def text(value: Value) -> str:
         if value.fields and "…" in value.text:
@@ -126,7 +132,7 @@ def _stack(stack: tuple[Value, ...]) -> list[tuple[str, str, str]]:
     return [(value.type, "" if value.type == "function" else value.name, text(value)) for value in stack]
 
 
-def _call(call: CallRecord, index: TraceIndex, story: Transcript) -> json_data.JsonData:
+def _call_data(call: CallRecord, index: TraceIndex, transcript: Transcript) -> json_data.JsonData:
     hook, ended = index.hook(call), call.ended
     frames = ended.failure.frames if ended and ended.failure else ()
     return json_data.call_to_json(call) | {
@@ -138,15 +144,15 @@ def _call(call: CallRecord, index: TraceIndex, story: Transcript) -> json_data.J
         "took": values.duration(layout.end_us(call, index) - call.started.time_us),
         "allowed": describe.deadline(call, index.end_us),
         "hex": values.hex_dump(call.payload or b"", 8),
-        "stack_in": _stack(call.started.stack),
-        "stack_out": _stack(ended.stack if ended else ()),
+        "stack_in": _stack_rows(call.started.stack),
+        "stack_out": _stack_rows(ended.stack if ended else ()),
         "frames": [
             (
                 frame.function,
                 values.place(frame.place),
-                "\n".join(f"{it.name} = {it.text}" for it in frame.locals),
+                "\n".join(f"{local.name} = {local.text}" for local in frame.locals),
             )
             for frame in frames
         ],
-        "did": [(values.clock(line.time_us), *line[1:]) for line in story.lines(call.effects)],
+        "did": [(values.clock(line.time_us), *line[1:]) for line in transcript.lines(call.effects)],
     }

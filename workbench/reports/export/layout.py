@@ -1,4 +1,4 @@
-"""Where calls and jobs lie in time, for the exports that draw them."""
+"""Arranges calls and jobs on a time axis, for the exports that draw a timeline."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -10,9 +10,11 @@ from workbench.trace.records import CallRecord, JobRecord
 
 
 class ExportLane(NamedTuple):
+    """One row of the timeline. Its calls do not overlap."""
+
     host: str
     name: str
-    calls: list[CallRecord]  # None overlaps another.
+    calls: list[CallRecord]
 
 
 def end_us(call: CallRecord, index: TraceIndex) -> int:
@@ -20,7 +22,7 @@ def end_us(call: CallRecord, index: TraceIndex) -> int:
 
 
 def lanes(index: TraceIndex, by_thread: bool) -> list[ExportLane]:
-    """A lane for each thread, or for each host; more where calls overlap."""
+    """Return a lane for each thread or for each host, with extra lanes where calls overlap."""
     groups: dict[tuple[str, str], list[ExportLane]] = {}
     for call in index.call_list:
         started = call.started
@@ -33,24 +35,24 @@ def lanes(index: TraceIndex, by_thread: bool) -> list[ExportLane]:
             group.append(ExportLane(started.host, f"{name} ({len(group) + 1})" if group else name, [call]))
     hosts = {host: place for place, host in enumerate(index.nodes)}
     return sorted(
-        (lane for group in groups.values() for lane in group), key=lambda it: hosts.get(it.host, -1)
+        (lane for group in groups.values() for lane in group), key=lambda lane: hosts.get(lane.host, -1)
     )
 
 
 def payload_flows(index: TraceIndex) -> Iterator[tuple[CallRecord, CallRecord]]:
-    """Each call that was given a payload, after the call that left it."""
+    """Yield pairs of a call that returned a payload and a later call that received it."""
     for job in index.jobs.values():
-        makers: dict[tuple[str, bytes], CallRecord] = {}
+        producers: dict[tuple[str, bytes], CallRecord] = {}
         for call in job.calls:
             given, resource = call.started.payload, call.started.resource
-            if given is not None and (maker := makers.get((resource, given))):
-                yield maker, call
+            if given is not None and (producer := producers.get((resource, given))):
+                yield producer, call
             if call.ended and call.ended.payload not in (None, given):
-                makers[resource, call.ended.payload or b""] = call
+                producers[resource, call.ended.payload or b""] = call
 
 
 def job_spans(job: JobRecord, index: TraceIndex) -> Iterator[tuple[JobChanged, int]]:
-    """Each state, with the time at which it ended. A final state takes no time."""
+    """Yield each state of a job with the time at which it ended. A final state has no duration."""
     changes = job.history.events
     for change, following in zip(changes, [*changes[1:], None], strict=False):
         last_us = index.end_us if change.state in UNFINISHED_STATES else change.time_us
