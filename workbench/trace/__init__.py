@@ -1,1 +1,1 @@
-"""What a run leaves behind: its events, the hook declarations, the file format and redaction."""
+"""The record of a run: its events, the trace file format, an index of the events, and redaction."""

@@ -1,4 +1,4 @@
-"""Events from their JSON lines."""
+"""Decodes the JSON lines of a trace into events."""
 
 import operator
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ from msgspec import structs
 from workbench.trace.events import CallStarted, Event, Value
 
 _MAX_TIME_US = 2**62
-_REMEMBERED_VALUES = 10_000
+_CACHE_SIZE = 10_000
 
 
 class _RawValue(msgspec.Struct, gc=False):
@@ -54,9 +54,9 @@ class EventDecoder:
         self._raw_call = msgspec.defstruct("CallStarted", fields, kw_only=True, tag_field="event", tag=True)
         kinds = (self._raw_call if kind is CallStarted else kind for kind in _event_types())
         self._decoder = msgspec.json.Decoder(_union(kinds))
-        self._value = lru_cache(_REMEMBERED_VALUES)(self._new_value)
+        self._value = lru_cache(_CACHE_SIZE)(self._new_value)
         self._raw_value = msgspec.json.Decoder(_RawValue).decode
-        self._entry = lru_cache(_REMEMBERED_VALUES)(msgspec.json.Decoder(Value).decode)
+        self._entry = lru_cache(_CACHE_SIZE)(msgspec.json.Decoder(Value).decode)
 
     def decode(self, lines: bytes) -> list[Event]:
         raw_call = self._raw_call
@@ -68,7 +68,7 @@ class EventDecoder:
         return events
 
     def _new_value(self, text: bytes) -> Value:
-        """Even a new table has most of its entries in common with earlier ones."""
+        """Decode a value. Its entries are cached too, because a new table shares most with earlier ones."""
         raw = self._raw_value(text)
         return Value(raw.type, raw.text, raw.name, tuple(map(self._entry, map(bytes, raw.fields))))
 

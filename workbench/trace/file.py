@@ -1,4 +1,4 @@
-"""The trace file: JSON lines in gzip. docs/traces.md describes it."""
+"""Reads and writes trace files, which are gzipped JSON lines. See docs/reference/traces.md."""
 
 import gzip
 import zlib
@@ -21,11 +21,11 @@ MAX_FILE_BYTES = 2**30
 MAX_TEXT_BYTES = 2**32
 MAX_LINE_BYTES = 2**28
 MAX_EVENTS = 20_000_000
-MAX_RATIO = 200  # Of text to file, past the first `_FREE_BYTES`.
+MAX_RATIO = 200  # The highest compression ratio that is accepted, after the first `_RATIO_EXEMPT_BYTES`.
 
 _FORMAT = "slurm-lua-workbench-trace"
 _GZIP_MAGIC = b"\x1f\x8b"
-_FREE_BYTES = 2**24
+_RATIO_EXEMPT_BYTES = 2**24
 _READ_BYTES = 2**16
 _BLOCK_EVENTS = 2048
 
@@ -42,19 +42,19 @@ class _HeaderLine(msgspec.Struct):
 
 
 class _InvalidTrace(Exception):
-    """Carries a message and a fix."""
+    """The file is not a usable trace. The arguments are a message and a fix."""
 
 
 def write_trace(path: Path, trace: Trace) -> None:
-    """Writes the trace as it is: redact it first."""
+    """Write a trace. This does not hide secrets, so redact the trace first."""
     with atomic_writer(path) as stream:
         write_header(stream, trace)
         write_events(stream, trace.events)
 
 
 def write_header(stream: BinaryIO, trace: Trace) -> None:
-    front = _HeaderLine(header=trace.header, findings=trace.findings, revision=trace.header.revision)
-    stream.write(_gzip_member([_FormatLine(_FORMAT, VERSION), front]))
+    header_line = _HeaderLine(header=trace.header, findings=trace.findings, revision=trace.header.revision)
+    stream.write(_gzip_member([_FormatLine(_FORMAT, VERSION), header_line]))
 
 
 def write_events(stream: BinaryIO, events: list[Event]) -> None:
@@ -67,40 +67,40 @@ def _gzip_member(lines: Sequence[object]) -> bytes:
     member = zlib.compress(block, 4, wbits=31)
     if len(block) < len(member) * MAX_RATIO // 2:
         return member
-    # The reader would take it for a bomb.
-    weak = zlib.compressobj(wbits=31, strategy=zlib.Z_HUFFMAN_ONLY)
-    return weak.compress(block) + weak.flush()
+    # The reader would reject this ratio as a decompression bomb, so a weaker compression is used.
+    compressor = zlib.compressobj(wbits=31, strategy=zlib.Z_HUFFMAN_ONLY)
+    return compressor.compress(block) + compressor.flush()
 
 
 def is_trace(path: Path) -> bool:
-    """Whether to hand the path to `read_trace`, by its name or else by how it starts."""
+    """Return whether a file is a trace, judging by its suffix or else by its first bytes."""
     if not path.is_file():
         return False
     if path.suffix == TRACE_SUFFIX:
         return True
     try:
         with path.open("rb") as stream:
-            return _FORMAT.encode() in _unzipped(stream).read1(200)
+            return _FORMAT.encode() in _decompressed(stream).read1(200)
     except (OSError, EOFError, zlib.error):
         return False
 
 
 def read_trace(path: Path) -> Trace:
-    """A file that was cut off gives the events that it has, and so no `RunEnded`."""
-    again = "Ask for the file again, sent as a binary attachment."
+    """Read a trace. A truncated file gives the events that it contains, and therefore no `RunEnded`."""
+    resend_fix = "Ask for the file again, sent as a binary attachment."
     try:
         if path.exists() and not path.is_file():
             raise _InvalidTrace(
-                "This is not a file.", "Name a trace, as `run --trace` or Export trace writes it."
+                "This is not a file.", "Use a trace that `run --trace` or Export trace wrote."
             )
         if path.stat().st_size > MAX_FILE_BYTES:
             raise _too_large(f"{MAX_FILE_BYTES >> 30} GiB")
         with path.open("rb") as stream:
             return _parse(stream)
-    except _InvalidTrace as refusal:
-        raise BadInput(refusal.args[0], str(path), fix=refusal.args[1]) from None
+    except _InvalidTrace as invalid:
+        raise BadInput(invalid.args[0], str(path), fix=invalid.args[1]) from None
     except (gzip.BadGzipFile, zlib.error, ValueError, msgspec.DecodeError, RecursionError) as error:
-        raise BadInput(f"The trace is damaged: {str(error)[:200]}.", str(path), fix=again) from None
+        raise BadInput(f"The trace is damaged: {str(error)[:200]}.", str(path), fix=resend_fix) from None
     except MemoryError:
         raise BadInput("The trace does not fit into this machine's memory.", str(path)) from None
     except OSError as error:
@@ -108,41 +108,41 @@ def read_trace(path: Path) -> Trace:
 
 
 def _too_large(limit: str) -> _InvalidTrace:
-    return _InvalidTrace(f"The trace is over the limit of {limit}.", "Ask for a trace of a shorter scenario.")
+    return _InvalidTrace(f"The trace exceeds the limit of {limit}.", "Ask for a trace of a shorter scenario.")
 
 
-def _unzipped(stream: BufferedReader) -> BufferedIOBase:
+def _decompressed(stream: BufferedReader) -> BufferedIOBase:
     return gzip.GzipFile(fileobj=stream) if stream.peek(2)[:2] == _GZIP_MAGIC else stream
 
 
 def _parse(stream: BufferedReader) -> Trace:
-    text = _unzipped(stream)
-    _check_label(text)
+    text = _decompressed(stream)
+    _check_format_line(text)
     decoder = EventDecoder()
     trace = None
     for lines in _whole_lines(text, stream):
         if trace is None:
             first, _, lines = lines.partition(b"\n")
-            front = msgspec.json.decode(first, type=_HeaderLine)
-            trace = Trace(msgspec.structs.replace(front.header, revision=front.revision), [], front.findings)
+            header_line = msgspec.json.decode(first, type=_HeaderLine)
+            trace = Trace(msgspec.structs.replace(header_line.header, revision=header_line.revision), [], header_line.findings)
         trace.events += decoder.decode(lines)
         if len(trace.events) > MAX_EVENTS:
             raise _too_large(f"{MAX_EVENTS:,} events")
     if trace is None:
-        raise ValueError("it ends before its header does")
+        raise ValueError("its header is incomplete")
     return upgrade(trace)
 
 
-def _check_label(text: BufferedIOBase) -> None:
+def _check_format_line(text: BufferedIOBase) -> None:
     try:
-        label = msgspec.json.decode(text.readline(1024), type=_FormatLine)
+        format_line = msgspec.json.decode(text.readline(1024), type=_FormatLine)
     except (msgspec.DecodeError, ValueError, EOFError):
-        label = None
-    if label is None or label.format != _FORMAT or label.version < 1:
-        raise _InvalidTrace("This is not a trace.", "Name a file that `run --trace` or Export trace wrote.")
-    if label.version > VERSION:
+        format_line = None
+    if format_line is None or format_line.format != _FORMAT or format_line.version < 1:
+        raise _InvalidTrace("This is not a trace.", "Use a file that `run --trace` or Export trace wrote.")
+    if format_line.version > VERSION:
         message = (
-            f"The trace has format version {label.version}; this workbench reads up to version {VERSION}."
+            f"The trace has format version {format_line.version}; this workbench reads up to version {VERSION}."
         )
         raise _InvalidTrace(message, "Install a newer Slurm Lua Workbench.")
 
@@ -158,9 +158,9 @@ def _whole_lines(text: BufferedIOBase, stream: BufferedReader) -> Iterator[bytes
         if not piece:
             return
         total += len(piece)
-        if total > _FREE_BYTES + MAX_RATIO * stream.tell():
-            message = f"The file unpacks to over {MAX_RATIO} times its size, which no trace does."
-            raise _InvalidTrace(message, "Ask for the file as the workbench wrote it.")
+        if total > _RATIO_EXEMPT_BYTES + MAX_RATIO * stream.tell():
+            message = f"The file decompresses to over {MAX_RATIO} times its size, so it is not a valid trace."
+            raise _InvalidTrace(message, "Ask for the original file that the workbench wrote.")
         if total > MAX_TEXT_BYTES:
             raise _too_large(f"{MAX_TEXT_BYTES >> 30} GiB unpacked")
         if end := piece.rfind(b"\n") + 1:

@@ -1,4 +1,4 @@
-"""A trace's events sorted by what they are about, built up batch by batch as a run goes on."""
+"""Groups a trace's events by call, job, node and so on. The index can be extended while a run continues."""
 
 from bisect import bisect_right
 from collections import defaultdict
@@ -27,17 +27,17 @@ _CHECKPOINT_EVERY = 1024
 
 
 class IndexChanges(Struct):
-    """What one batch added or altered, so that a view need refresh nothing else."""
+    """What one batch of events added or changed, so that a view can refresh only that."""
 
     first: int  # The position of its first event.
     started: list[CallRecord] = field(default_factory=list)
-    ended: list[CallRecord] = field(default_factory=list)  # Or dropped.
+    ended: list[CallRecord] = field(default_factory=list)  # Includes calls whose result was dropped.
     jobs: dict[int, JobRecord] = field(default_factory=dict)
     layers: dict[tuple[str, str], LayerRecord] = field(default_factory=dict)
 
 
 class TraceIndex:
-    """Every table keeps the order of first appearance. An event about something unknown is only listed."""
+    """A trace's events, grouped by their subject. Each dictionary is in order of first appearance."""
 
     def __init__(self, header: TraceHeader, events: Iterable[ev.Event] = ()) -> None:
         self.header = header
@@ -65,11 +65,11 @@ class TraceIndex:
             ev.CallDropped: self._call_dropped,
             ev.CallSkipped: self._call_skipped,
             ev.RequestReviewed: self._reviewed,
-            ev.Logged: self._effect,
-            ev.Printed: self._effect,
-            ev.FileChanged: self._effect,
-            ev.Observed: self._effect,
-            ev.StubWanted: self._effect,
+            ev.Logged: self._add_effect,
+            ev.Printed: self._add_effect,
+            ev.FileChanged: self._add_effect,
+            ev.Observed: self._add_effect,
+            ev.StubWanted: self._add_effect,
             ev.CommandStarted: self._command_started,
             ev.CommandEnded: self._command_ended,
             ev.StateOpened: self._state_opened,
@@ -109,22 +109,22 @@ class TraceIndex:
         return self.events[-1].time_us if self.events else 0
 
     def positions(self, kind: type[ev.Event]) -> list[int]:
-        """Where the events of one type are. The list grows with the trace."""
+        """Return the positions of the events of one type. The list grows with the trace."""
         return self._positions[kind]
 
     def all(self, kind: type[E]) -> Sequence[E]:
-        """The events of one type. This too grows with the trace."""
+        """Return the events of one type. The list grows with the trace."""
         return self._by_type[kind]
 
     def effects(self, call: CallRecord, kind: type[E]) -> list[E]:
-        """What a call did of one kind, such as its `Logged`, `CommandStarted` or `FileChanged` events."""
+        """Return a call's effects of one type, such as its `Logged` or `FileChanged` events."""
         return [event for position in call.effects if isinstance(event := self.events[position], kind)]
 
     def hook(self, call: CallRecord) -> Hook | None:
         return self.hooks.get((call.started.plugin, call.started.hook))
 
     def running(self, upto: int = NOW) -> list[CallRecord]:
-        """The calls that had started and not ended."""
+        """Return the calls that were running at position `upto`."""
         if upto >= len(self.events) - 1:
             return list(self._running.values())
         count = self.calls_started(upto)
@@ -135,24 +135,24 @@ class TraceIndex:
         return [call for call in candidates if call.end_position > upto]
 
     def calls_started(self, upto: int = NOW) -> int:
-        """How many of `call_list` had started."""
+        """Return the number of calls that had started by position `upto`."""
         return bisect_right(self._positions[ev.CallStarted], upto)
 
     def position_at(self, time_us: int) -> int:
-        """Of the last event at or before that time; -1 if there is none."""
+        """Return the position of the last event at or before a time, or -1 if there is none."""
         return bisect_right(self.events, time_us, key=lambda event: event.time_us) - 1
 
     def source(self, file: str, upto: int = NOW) -> bytes | None:
-        """A project file as it was then."""
+        """Return the content of a project file at position `upto`."""
         edit = self.edits[file].at(upto) if file in self.edits else None
         return edit.content if edit else self.header.setup.files.get(file)
 
     def source_of(self, call: CallRecord, file: str) -> bytes | None:
-        """A file as the call's Lua state loaded it, which after an edit that failed is not the newest."""
+        """Return a file as the call's Lua state loaded it. After a failed edit, that is an older version."""
         state = self.states.get(call.started.state)
         return self.source(file, state.position if state else call.position)
 
-    def _job(self, position: int, number: int) -> JobRecord:
+    def _note_job(self, position: int, number: int) -> JobRecord:
         job = self.jobs.get(number)
         if job is None:
             job = self.jobs[number] = JobRecord(number, position)
@@ -160,15 +160,15 @@ class TraceIndex:
         self._changes.jobs[number] = job
         return job
 
-    def _step(
+    def _note_step(
         self, position: int, event: ev.StepChanged | ev.TaskChanged | ev.ContainerChanged
     ) -> StepRecord:
-        steps = self._job(position, event.job).steps
+        steps = self._note_job(position, event.job).steps
         if event.job_step not in steps:
             steps[event.job_step] = StepRecord(event.job_step, position)
         return steps[event.job_step]
 
-    def _effect(self, position: int, event: ev.Logged | ev.CommandStarted | ev.Cause) -> None:
+    def _add_effect(self, position: int, event: ev.Logged | ev.CommandStarted | ev.Cause) -> None:
         if event.call in self.calls:
             self.calls[event.call].effects.append(position)
 
@@ -182,7 +182,7 @@ class TraceIndex:
             self.threads[event.thread] = ThreadRecord(event.thread, event.host)
         self.threads[event.thread].calls.append(call)
         if event.job is not None:
-            self._job(position, event.job).calls.append(call)
+            self._note_job(position, event.job).calls.append(call)
 
     def _call_ended(self, position: int, event: ev.CallEnded) -> None:
         if call := self._running.pop(event.call, None):
@@ -197,11 +197,11 @@ class TraceIndex:
     def _call_changed(self, position: int, call: CallRecord) -> None:
         self._changes.ended.append(call)
         if call.started.job is not None:
-            self._job(position, call.started.job)
+            self._note_job(position, call.started.job)
 
     def _call_skipped(self, position: int, event: ev.CallSkipped) -> None:
         if event.job is not None:
-            self._job(position, event.job).skipped.append(event)
+            self._note_job(position, event.job).skipped.append(event)
 
     def _reviewed(self, position: int, event: ev.RequestReviewed) -> None:
         if call := self.calls.get(event.call):
@@ -210,12 +210,12 @@ class TraceIndex:
 
     def _command_started(self, position: int, event: ev.CommandStarted) -> None:
         self.commands[event.command] = CommandRecord(event, position)
-        self._effect(position, event)
+        self._add_effect(position, event)
 
     def _command_ended(self, position: int, event: ev.CommandEnded) -> None:
         if command := self.commands.get(event.command):
             command.ended, command.end_position = event, position
-            self._effect(position, command.started)
+            self._add_effect(position, command.started)
 
     def _state_opened(self, position: int, event: ev.StateOpened) -> None:
         self.states[event.state] = LuaStateRecord(event, position)
@@ -229,32 +229,32 @@ class TraceIndex:
             self.states[event.state].failure = event
 
     def _job_submitted(self, position: int, event: ev.JobSubmitted) -> None:
-        self._job(position, event.job).submitted = event
+        self._note_job(position, event.job).submitted = event
 
     def _job_changed(self, position: int, event: ev.JobChanged) -> None:
-        self._job(position, event.job).history.add(position, event)
-        self._effect(position, event.cause)
+        self._note_job(position, event.job).history.add(position, event)
+        self._add_effect(position, event.cause)
 
     def _job_requeued(self, position: int, event: ev.JobRequeued) -> None:
-        self._job(position, event.job)
-        self._effect(position, event.cause)
+        self._note_job(position, event.job)
+        self._add_effect(position, event.cause)
 
     def _step_changed(self, position: int, event: ev.StepChanged) -> None:
-        self._step(position, event).history.add(position, event)
+        self._note_step(position, event).history.add(position, event)
 
     def _task_changed(self, position: int, event: ev.TaskChanged) -> None:
-        self._step(position, event).tasks.setdefault(event.task, EventHistory()).add(position, event)
+        self._note_step(position, event).tasks.setdefault(event.task, EventHistory()).add(position, event)
 
     def _container_changed(self, position: int, event: ev.ContainerChanged) -> None:
-        self._step(position, event).containers.setdefault(event.node, EventHistory()).add(position, event)
+        self._note_step(position, event).containers.setdefault(event.node, EventHistory()).add(position, event)
 
     def _node_changed(self, position: int, event: ev.NodeChanged) -> None:
         self.nodes.setdefault(event.node, EventHistory()).add(position, event)
-        self._effect(position, event.cause)
+        self._add_effect(position, event.cause)
 
     def _daemon_changed(self, position: int, event: ev.DaemonChanged) -> None:
         self.daemons.setdefault((event.host, event.daemon), EventHistory()).add(position, event)
-        self._effect(position, event.cause)
+        self._add_effect(position, event.cause)
 
     def _layer_changed(self, position: int, event: ev.LayerChanged) -> None:
         key = (event.resource, event.layer)
@@ -262,9 +262,9 @@ class TraceIndex:
             self.layers[key] = LayerRecord(*key)
         layer = self._changes.layers[key] = self.layers[key]
         layer.history.add(position, event)
-        self._effect(position, event.cause)
+        self._add_effect(position, event.cause)
         if event.job is not None:
-            self._job(position, event.job)
+            self._note_job(position, event.job)
             if event.share:
                 layer.held[event.job] = event.share
             else:

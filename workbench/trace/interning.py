@@ -1,4 +1,4 @@
-"""Decoding makes a new copy of every name and table. One of each takes a fifth of the memory."""
+"""Makes equal values in decoded events share one object, which reduces their memory to about a fifth."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -7,26 +7,28 @@ from msgspec.structs import astuple, force_setattr
 
 from workbench.trace.events import CallEnded, CallStarted, Cause, Event, Place, Value
 
-_REMEMBERED = 50_000  # What recurs does so soon, such as the tables of a job while it runs.
-_SHARED_AS_THEY_ARE = frozenset({str, int, Place, Cause})
+_CACHE_SIZE = 50_000  # A small cache is enough, because values such as a job's tables repeat close together.
+_SIMPLE_TYPES = frozenset({str, int, Place, Cause})
 
 
 class Interner:
+    """A cache of the values in recent events."""
+
     def __init__(self) -> None:
         self._known: dict[object, Any] = {}
 
     def intern(self, events: Iterable[Event]) -> None:
-        """The events stay equal to what they were."""
-        if len(self._known) >= _REMEMBERED:
+        """Replace the events' fields in place with equal objects from the cache."""
+        if len(self._known) >= _CACHE_SIZE:
             self._known.clear()
-        first_of = self._known.setdefault
+        canonical = self._known.setdefault
         for event in events:
             for name, part in zip(event.__struct_fields__, astuple(event), strict=True):
-                if type(part) in _SHARED_AS_THEY_ARE:
-                    force_setattr(event, name, first_of(part, part))
+                if type(part) in _SIMPLE_TYPES:
+                    force_setattr(event, name, canonical(part, part))
             if type(event) is CallStarted or type(event) is CallEnded:
                 stack = tuple(map(self._value, event.stack))
-                force_setattr(event, "stack", first_of(stack, stack) if type(event) is CallEnded else stack)
+                force_setattr(event, "stack", canonical(stack, stack) if type(event) is CallEnded else stack)
 
     def _value(self, value: Value) -> Value:
         known = self._known

@@ -1,4 +1,4 @@
-"""Everything that reaches a run from outside. With the same journal a run repeats exactly."""
+"""The actions that reach a run from outside. With the same journal, a run repeats exactly."""
 
 from typing import Literal
 
@@ -6,82 +6,94 @@ from msgspec import Struct
 
 
 class _Action(Struct, frozen=True, tag_field="action", omit_defaults=True):
-    pass
+    """The base class of all actions."""
 
 
 class RunCommand(_Action, tag="command", frozen=True):
-    """A console line. Cancelling or requeuing a job as a what-if or a fault is one too."""
+    """Runs a command in the console. What-ifs and faults that cancel or requeue a job use it too."""
 
     line: str
     user: str = "alice"
 
 
 class RestartController(_Action, tag="restart", frozen=True):
+    """Restarts slurmctld, after a clean shutdown or after a crash."""
+
     crash: bool = False
 
 
 class FailNode(_Action, tag="fail-node", frozen=True):
+    """Makes a node fail."""
+
     node: str
 
 
 class SaveFile(_Action, tag="save", frozen=True):
+    """Replaces a project file with an edited version."""
+
     file: str
     content: bytes
 
 
 class HoldThread(_Action, tag="hold", frozen=True):
+    """Pauses a simulated thread, or releases it."""
+
     thread: str
     held: bool = True
 
 
 class ForceResult(_Action, tag="force-result", frozen=True):
+    """Makes a hook call return the given values."""
+
     call: int
     results: str  # A Lua expression list.
 
 
 class SlowCall(_Action, tag="slow-call", frozen=True):
+    """Makes a hook call take longer."""
+
     call: int
     extra_us: int
 
 
 class RunLua(_Action, tag="lua", frozen=True):
-    """A statement typed at the Lua prompt."""
+    """Runs a statement that was typed at the Lua prompt."""
 
     source: str
     frame: int = 0
-    thread: str = ""  # By default the one that is paused.
+    thread: str = ""  # The default is the paused thread.
 
 
 class InjectCommandFault(_Action, tag="spoil-command", frozen=True):
-    """The next stubbed command exits with 1, or takes `slowdown` times as long."""
+    """Makes the next stubbed command exit with 1, or take `slowdown` times as long."""
 
     fails: bool = False
     slowdown: int = 1
 
 
 class FileEffect(Struct, frozen=True, omit_defaults=True):
-    """What a path became: "file", "folder", "link" (to `content`) or "gone"."""
+    """The new state of a path. `kind` is "file", "folder", "link" (to `content`) or "gone"."""
 
     path: str
     kind: str
     content: bytes = b""
     mode: int = 0o644
     owner: str = ""
-    modified: int = 0  # Unix time on the cluster's clock.
+    modified: int = 0  # Unix time on the simulated clock.
 
 
 class ShellRequest(Struct, frozen=True, omit_defaults=True):
-    """A command that a real shell left to the simulation, such as a sleep or a stub."""
+    """A command that a real shell passed back to the simulation, such as a sleep or a stub."""
 
     words: tuple[bytes, ...]
     cwd: bytes = b"/"
-    env: tuple[bytes, ...] = ()  # What the shell had added or changed, as NAME=VALUE.
+    env: tuple[bytes, ...] = ()  # The variables that the shell had added or changed, as NAME=VALUE.
     stdin: bytes = b""
-    files: tuple[FileEffect, ...] = ()  # What it had changed by then.
+    files: tuple[FileEffect, ...] = ()  # The files that the shell had changed by then.
 
 
 class ShellResult(_Action, tag="shell", frozen=True):
-    """What a real shell answered, so that a replay needs none."""
+    """The result of a real shell, which is recorded so that a replay does not have to run it."""
 
     line: str
     status: int
@@ -91,7 +103,7 @@ class ShellResult(_Action, tag="shell", frozen=True):
     files: tuple[FileEffect, ...] = ()
     command: int = 0
     ended: Literal["exited", "killed", "limit", "no-jail"] = "exited"
-    detail: str = ""  # Which limit, or why there was no jail.
+    detail: str = ""  # Which limit was exceeded, or why the jail was not available.
 
 
 Action = (
@@ -109,6 +121,8 @@ Action = (
 
 
 class JournalEntry(Struct, frozen=True):
+    """An action, and the exact moment at which it took effect."""
+
     step: int
     time_us: int
     action: Action

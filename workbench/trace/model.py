@@ -1,4 +1,4 @@
-"""A trace in memory. A live run and a file from a bug report look the same."""
+"""A trace in memory. Live runs and trace files use the same types."""
 
 from typing import Literal
 
@@ -10,7 +10,7 @@ from workbench.trace.journal import JournalEntry
 from workbench.util.problems import Problem
 
 TRACE_SUFFIX = ".slwtrace"
-PARTIAL_SUFFIX = ".part"  # After the name of a trace whose run goes on.
+PARTIAL_SUFFIX = ".part"  # Appended to a trace's file name while its run is in progress.
 
 # Counts the releases that added fields within one version of the file format.
 REVISION = 1
@@ -19,33 +19,37 @@ LuaVersion = Literal["5.1", "5.3", "5.4"]
 
 
 class Setup(Struct, frozen=True, omit_defaults=True):
-    """All that a run depends on, besides its journal."""
+    """Everything that a run depends on, except for its journal."""
 
-    name: str  # The project's folder or the bare script, without the way to it.
+    name: str  # The name of the project's folder or of the standalone script, without its path.
     files: dict[str, bytes]  # By path relative to the project, which scripts see as /etc/slurm.
     scenario: str  # A key of `files`.
     seed: int = 0
     lua: LuaVersion = "5.4"
     links: dict[str, str] = {}  # Symbolic links in the project, with their targets.
-    made_up: tuple[str, ...] = ()  # Keys of `files` that the workbench wrote.
+    made_up: tuple[str, ...] = ()  # The keys of `files` that the workbench generated.
 
 
 class TraceHeader(Struct, frozen=True, omit_defaults=True):
+    """The setup of a run, and the versions that recorded it."""
+
     setup: Setup
-    declarations: tuple[PluginDeclaration, ...]  # Of the plugin kinds in use.
-    workbench: str  # Its version.
+    declarations: tuple[PluginDeclaration, ...]  # The declarations of the plugin kinds in use.
+    workbench: str  # The workbench's version.
     lua_release: str  # Such as "Lua 5.4.8".
     note: str = ""
     redacted: bool = False
-    settled: bool = True  # After the last step the run went on until the cluster was idle.
-    revision: int = REVISION  # That of the workbench which recorded the events.
+    settled: bool = True  # After the last step, the run continued until the cluster was idle.
+    revision: int = REVISION  # The `REVISION` of the workbench that recorded the events.
 
     def with_note(self, note: str) -> "TraceHeader":
-        """A command's arguments need not be UTF-8, as a trace's text must."""
+        """Return a copy with a note. Invalid UTF-8, which a command-line argument may have, is replaced."""
         return structs.replace(self, note=note.encode(errors="replace").decode())
 
 
 class Trace(Struct):
+    """A whole run: its header, its events and its findings."""
+
     header: TraceHeader
     events: list[Event] = []
     findings: list[Problem] = []

@@ -1,7 +1,7 @@
-"""The things that a run's events are about, as `TraceIndex` gathers them.
+"""The records in which `TraceIndex` collects the events about each call, job, layer and so on.
 
-A *position* is an event's place in the trace, from 0. Wherever `upto` is taken, the answer is how things
-stood just after the event at that position; `NOW` means after the last one.
+A *position* is an event's index in the trace, from 0. A method with an `upto` parameter returns the state
+just after the event at that position. `NOW` means after the last event.
 """
 
 from bisect import bisect_right
@@ -63,6 +63,8 @@ class EventHistory(Generic[E]):
 
 
 class CallRecord(Struct, eq=False):
+    """The events of one hook call."""
+
     started: CallStarted
     position: int
     ended: CallEnded | None = None
@@ -79,7 +81,7 @@ class CallRecord(Struct, eq=False):
 
     @property
     def outcome(self) -> Outcome | None:
-        """None while it runs."""
+        """The call's outcome, or None while it is running."""
         return self.outcome_at(NOW)
 
     def outcome_at(self, upto: int) -> Outcome | None:
@@ -89,14 +91,14 @@ class CallRecord(Struct, eq=False):
 
     @property
     def payload(self) -> bytes | None:
-        """The one that it left, or else the one that it was given."""
+        """The payload that the call returned, or else the one that it received."""
         if self.ended and self.ended.payload is not None:
             return self.ended.payload
         return self.started.payload
 
     @property
     def last_place(self) -> Place | None:
-        """Where it raised or returned, or else where it is defined."""
+        """The line at which the call raised an error or returned, or else the hook's definition."""
         ended = self.ended
         return (ended and ((ended.failure and ended.failure.place) or ended.place)) or self.started.place
 
@@ -106,6 +108,8 @@ class CallRecord(Struct, eq=False):
 
 
 class CommandRecord(Struct, eq=False):
+    """The start and the end of one command."""
+
     started: CommandStarted
     position: int
     ended: CommandEnded | None = None
@@ -113,6 +117,8 @@ class CommandRecord(Struct, eq=False):
 
 
 class StepRecord(Struct, eq=False):
+    """The events of one job step."""
+
     name: str  # "batch", "0", ...
     position: int
     history: EventHistory[StepChanged] = field(default_factory=EventHistory)
@@ -121,24 +127,28 @@ class StepRecord(Struct, eq=False):
 
 
 class JobRecord(Struct, eq=False):
+    """The events of one job."""
+
     id: int
     position: int
-    submitted: JobSubmitted | None = None  # None if hooks saw the id but the job was refused.
+    submitted: JobSubmitted | None = None  # None if hooks saw the id but the job was rejected.
     history: EventHistory[JobChanged] = field(default_factory=EventHistory)
     steps: dict[str, StepRecord] = field(default_factory=dict)
     calls: list[CallRecord] = field(default_factory=list)
     skipped: list[CallSkipped] = field(default_factory=list)
-    positions: list[int] = field(default_factory=list)  # Of every event that names it, and its calls' ends.
+    positions: list[int] = field(default_factory=list)  # All events about the job, including call ends.
 
 
 class LayerRecord(Struct, eq=False):
+    """The events of one layer, license or burst buffer pool."""
+
     resource: str
     name: str
     history: EventHistory[LayerChanged] = field(default_factory=EventHistory)
     held: dict[int, int] = field(default_factory=dict)
 
     def holders(self, upto: int = NOW) -> dict[int, int]:
-        """How much each job holds."""
+        """Return the amount that each job has at position `upto`."""
         if upto >= self.history.positions[-1]:
             return self.held
         shares = {event.job: event.share for event in self.history.until(upto)}
@@ -154,6 +164,8 @@ class ThreadRecord(Struct, eq=False):
 
 
 class LuaStateRecord(Struct, eq=False):
+    """The events of one Lua state."""
+
     opened: StateOpened
     position: int
     close_position: int = NOW

@@ -1,4 +1,4 @@
-"""Files written out as a project folder. Their names may come from a stranger."""
+"""Writes files to a project folder. The file names are untrusted."""
 
 import os
 import posixpath
@@ -14,33 +14,33 @@ _FORBIDDEN_PARTS = ("", ".", "..", ".git")
 
 
 def unpack(trace: Trace, folder: Path) -> list[str]:
-    """Write the project as it was at the start of the run. Gives the names written."""
+    """Write the project as it was at the start of the run, and return the names of the files."""
     return write_folder(folder, trace.header.setup.files, trace.header.setup.links)
 
 
 def write_folder(folder: Path, files: Mapping[str, bytes], links: Mapping[str, str]) -> list[str]:
-    """Fill a new or empty folder, with everything or with nothing. Links that lead out of it are left out."""
+    """Fill a new or empty folder, or leave it empty on an error. Links that point outside are skipped."""
     for name in (*files, *links):
         if any(part.lower() in _FORBIDDEN_PARTS for part in name.split("/")) or "\0" in name or "\\" in name:
-            raise BadInput(f"The name {name!r} is not that of a file inside a project. Nothing was written.")
+            raise BadInput(f"The file name {name!r} is not allowed in a project. Nothing was written.")
     try:
         if folder.exists() and any(folder.iterdir()):
-            raise BadInput("The folder is not empty.", str(folder), fix="Name a new or empty folder.")
+            raise BadInput("The folder is not empty.", str(folder), fix="Use a new or empty folder.")
         folder.mkdir(parents=True, exist_ok=True)
         try:
-            return _fill(folder, files, links)
+            return _write_files(folder, files, links)
         except OSError:
-            _empty(folder)
+            _remove_contents(folder)
             raise
     except OSError as error:
         raise BadInput(f"Cannot write the project: {error.strerror}.", str(folder)) from error
 
 
-def _fill(folder: Path, files: Mapping[str, bytes], links: Mapping[str, str]) -> list[str]:
+def _write_files(folder: Path, files: Mapping[str, bytes], links: Mapping[str, str]) -> list[str]:
     inner = {
         name: target for name, written in links.items() if (target := _inner_target(name, written, files))
     }
-    # Every folder is made before any link, so that nothing is written through one.
+    # All folders are created before any link, so that nothing is written through a link.
     for name in (*files, *inner):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
@@ -51,13 +51,13 @@ def _fill(folder: Path, files: Mapping[str, bytes], links: Mapping[str, str]) ->
 
 
 def _inner_target(name: str, written: str, files: Mapping[str, bytes]) -> str | None:
-    """The project's file or folder that a link names."""
+    """Return the project's file or folder that a link points to, or None if there is none."""
     target = posixpath.normpath(posixpath.join(posixpath.dirname(name), written)).removeprefix("/etc/slurm/")
     known = target in files or any(file.startswith(f"{target}/") for file in files)
     return target if known and name not in files else None
 
 
-def _empty(folder: Path) -> None:
+def _remove_contents(folder: Path) -> None:
     for child in folder.iterdir():
         if child.is_dir() and not child.is_symlink():
             shutil.rmtree(child)

@@ -1,6 +1,6 @@
-"""Fills in the fields that traces of revision 0 lack.
+"""Fills in the fields that traces of revision 0 do not have.
 
-Those traces hold some facts only in the workbench's own sentences. This is the only module that may
+Those traces record some facts only in the workbench's own sentences. This is the only module that may
 match such sentences, and its patterns must keep the wording of that release.
 """
 

@@ -1,4 +1,4 @@
-"""The events of a run, the same for every plugin kind."""
+"""The events of a run. Their class and field names are the keys of the trace file format."""
 
 from workbench.trace.events.base import Cause, Event
 from workbench.trace.events.cluster import (

@@ -1,4 +1,4 @@
-"""What all events share."""
+"""The base class of all events, and the cause of a change."""
 
 from msgspec import Struct
 
@@ -7,16 +7,16 @@ from workbench.util.problems import Problem
 
 
 class Event(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False, tag_field="event", tag=True):
-    """A fact about a run. `Sim.record` stamps both clocks."""
+    """One recorded fact about a run. `Sim.record` sets `time_us` and `step`."""
 
-    time_us: int = 0  # Cluster time since the start.
-    step: int = 0  # The replay clock: script lines run, plus threads dispatched.
+    time_us: int = 0  # Simulated microseconds since the start of the run.
+    step: int = 0  # The number of executed Lua lines and thread switches so far.
 
 
 class Cause(Struct, frozen=True, omit_defaults=True, gc=False):
-    """Why something changed: in words, and the call or command behind it."""
+    """Why something changed."""
 
-    text: Prose
-    call: int | None = None
-    command: int | None = None
-    problem: Problem | None = None  # The bad input that kept a daemon from starting.
+    text: Prose  # The reason in words.
+    call: int | None = None  # The id of the hook call that caused the change.
+    command: int | None = None  # The id of the command that caused the change.
+    problem: Problem | None = None  # The invalid input that prevented a daemon from starting.

@@ -9,6 +9,8 @@ from workbench.trace.events.lua import Place
 
 
 class DaemonChanged(Event, frozen=True):
+    """A daemon changed its state. The state "refused" means that it failed to start."""
+
     host: str
     daemon: str
     state: Literal["starting", "running", "stopped", "crashed", "refused"]
@@ -16,93 +18,107 @@ class DaemonChanged(Event, frozen=True):
 
 
 class JobSubmitted(Event, frozen=True):
+    """slurmctld accepted a job."""
+
     job: int
     name: str
     user: str
     partition: str
-    licenses: str = ""
-    command: int | None = None
+    licenses: str = ""  # The licenses and resources that the job requests.
+    command: int | None = None  # The id of the command that submitted it.
 
 
 class JobChanged(Event, frozen=True):
+    """A job's state or reason changed."""
+
     job: int
     state: str  # As squeue's %T prints it.
     cause: Cause
-    reason: str = "None"
-    description: str = ""
-    nodes: str = ""
-    restarts: int = 0
+    reason: str = "None"  # Slurm's reason code, such as "Resources".
+    description: str = ""  # The text that accompanies the reason, if any.
+    nodes: str = ""  # The allocated nodes, as a host list.
+    restarts: int = 0  # How often the job has been requeued.
 
 
 class JobRequeued(Event, frozen=True):
+    """A job was put back in the queue."""
+
     job: int
     cause: Cause
-    by_failure: bool  # Not by a person's command.
+    by_failure: bool  # A failure requeued it, and not a user's command.
 
 
 class StepChanged(Event, frozen=True):
+    """A job step started or ended."""
+
     job: int
-    job_step: str
+    job_step: str  # The step's name, such as "batch" or "0".
     state: Literal["RUNNING", "COMPLETED", "FAILED", "CANCELLED"]
     nodes: str
 
 
 class TaskChanged(Event, frozen=True):
+    """A task of a job step started or exited."""
+
     job: int
     job_step: str
     task: int
     node: str
     pid: int
-    status: int | None = None  # A wait status, once it has ended.
+    status: int | None = None  # The status as wait(2) reports it, or None if the task has just started.
 
 
 class ContainerChanged(Event, frozen=True):
+    """A step's process tracking container was created or destroyed, or its processes changed."""
+
     job: int
     job_step: str
     node: str
     container: int
-    pids: tuple[int, ...] | None  # None once it is destroyed.
+    pids: tuple[int, ...] | None  # The processes in the container, or None if it was destroyed.
 
 
 class NodeChanged(Event, frozen=True):
-    """Also sent for each node at the start. Allocation is no change: `JobChanged` has that."""
+    """A node's state changed, or the run started. Allocations are recorded by `JobChanged`."""
 
     node: str
     state: Literal["up", "drain", "down"]
     cause: Cause
-    reason: str = ""
+    reason: str = ""  # Why the node is drained or down, as sinfo shows it.
 
 
 class LayerChanged(Event, frozen=True):
-    """A layer, plain license or burst buffer pool as it is now. Also sent at each start of slurmctld."""
+    """The new state of a layer, license or burst buffer pool. It is also recorded when slurmctld starts."""
 
     resource: str
     layer: str  # Empty for a plain license.
     mode: str  # "mode 1", "mode 2", "mode 3", "license" or "pool".
-    total: int | None  # None: unlimited.
+    total: int | None  # None means unlimited.
     used: int
     cause: Cause
-    nodes: str = ""
-    parent: str = ""
+    nodes: str = ""  # The layer's nodes, as a host list.
+    parent: str = ""  # The name of the parent layer, if any.
     disabled: bool = False
     job: int | None = None  # The job whose share changed, if any.
-    share: int = 0  # What that job holds now.
+    share: int = 0  # The amount that this job now has.
 
 
 class FieldReview(Struct, frozen=True, omit_defaults=True):
+    """One field of a request, before and after a script ran."""
+
     name: str
-    typed: str  # The option as the user gave it; empty if none.
-    got: str
-    left: str
-    dropped: str = ""  # A value that the script set and Slurm did not take.
-    place: Place | None = None  # The last write.
+    typed: str  # The option as the user typed it, or empty if the user gave none.
+    got: str  # The value before the script ran.
+    left: str  # The value after the script ran.
+    dropped: str = ""  # A value that the script set and Slurm ignored.
+    place: Place | None = None  # The line that last set the field.
 
 
 class RequestReviewed(Event, frozen=True):
-    """A script's verdict on a submission or an update."""
+    """A script accepted or rejected a submission or an update."""
 
     call: int
-    command: int | None
+    command: int | None  # The id of the command that made the request.
     accepted: bool
     fields: tuple[FieldReview, ...]
-    place: Place | None = None  # The line that decided.
+    place: Place | None = None  # The line that decided the result.

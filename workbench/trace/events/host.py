@@ -9,12 +9,14 @@ from workbench.util.field_markers import QuotedProse
 
 
 class Logged(Event, frozen=True):
+    """A daemon or a script wrote a line to a daemon's log."""
+
     host: str
     daemon: str
     level: str  # "fatal", "error", "info", "verbose", "debug", "debug2", ...
-    text: str  # As the log file has it after the time stamp, prefixes included.
+    text: str  # The line as it appears in the log file after the time stamp.
     call: int | None = None
-    muted: bool = False  # Below the daemon's log level: a real log would lack it.
+    muted: bool = False  # The line is below the daemon's log level, so a real log would not contain it.
     place: Place | None = None  # The script line that logged it.
     note: QuotedProse = ""  # The workbench's explanation, if the line is one that Slurm would not log.
 
@@ -29,26 +31,31 @@ class Printed(Event, frozen=True):
 
 
 class CommandStarted(Event, frozen=True):
-    command: int
-    line: str
+    """A scenario, the console or a script started a command."""
+
+    command: int  # The command's id, which other events refer to.
+    line: str  # The command line.
     host: str
     user: str
     origin: Literal["scenario", "console", "script"]
-    call: int | None = None
-    place: Place | None = None
+    call: int | None = None  # The hook call that ran the command.
+    place: Place | None = None  # The script line that ran the command.
 
 
 class CommandEnded(Event, frozen=True):
+    """A command exited."""
+
     command: int
-    status: int
+    status: int  # The exit status.
     stdout: str = ""
     stderr: str = ""
+    # What handled the command. "shell" is a real shell in the jail, and "nobody" means it was not found.
     answered_by: Literal["stub", "built-in", "shell", "nobody"] = "built-in"
-    afresh: bool = False  # A replay ran it in a real shell, since its journal lacked the answer.
+    afresh: bool = False  # A replay ran it in a real shell, because the journal had no result for it.
 
 
 class StubWanted(Event, frozen=True):
-    """A script used a command or module that nothing here answers."""
+    """A script used a command or a module that is not available, and that needs a stub."""
 
     kind: Literal["command", "module"]
     name: str
@@ -57,9 +64,11 @@ class StubWanted(Event, frozen=True):
 
 
 class FileChanged(Event, frozen=True):
+    """A file on a simulated host was created, changed or removed."""
+
     host: str
     effect: FileEffect
     call: int | None = None
     place: Place | None = None
-    kept: bool = False  # The old content stands before the effect's, which a chmod or chown leaves empty.
+    kept: bool = False  # The effect's content is appended to the old content. It is empty for chmod and chown.
     shared: bool = False  # Every host sees the change.

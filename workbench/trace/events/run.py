@@ -9,7 +9,7 @@ from workbench.util.problems import Problem
 
 
 class Journaled(Event, frozen=True):
-    """A journal entry took effect. These events are the trace's journal."""
+    """An action took effect. Together, these events are the trace's journal."""
 
     action: Action
 
@@ -22,20 +22,24 @@ class ProjectFileChanged(Event, frozen=True):
 
 
 class ExpectationChecked(Event, frozen=True):
-    file: str
+    """One of the scenario's expectations was checked."""
+
+    file: str  # The scenario file.
     line: int
     ok: bool
-    expected: Prose
-    actual: Prose = ""
+    expected: Prose  # The expectation in words.
+    actual: Prose = ""  # What happened instead.
 
 
 class ProblemFound(Event, frozen=True):
-    """A finding that only the part which met it could name: a refused setting, something not modelled."""
+    """The simulation itself reported a finding, such as an invalid setting or an unsupported feature."""
 
     problem: Problem
 
 
 class RunEnded(Event, frozen=True):
-    # "idle": nothing was left to do. "finished": the steps were over, though jobs were not.
+    """The run ended. A trace without this event is incomplete."""
+
+    # "idle" means that nothing was left to do, and "finished" that the steps ended while jobs were active.
     reason: Literal["idle", "finished", "stopped", "limit"]
     detail: Prose = ""

@@ -1,4 +1,4 @@
-"""Hiding secrets: a last pass over a whole trace, so that one recognised late is hidden early too."""
+"""Redacts a complete trace, so that a secret that is recognised late is also hidden in earlier events."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -10,18 +10,20 @@ from workbench.trace.redaction.secret_encodings import SecretReplacer
 from workbench.trace.redaction.secrets import Secret, find_secrets
 from workbench.trace.redaction.text_fields import TextInventory, as_bytes, rewrite_texts
 
-# No secret can be found in a compressed file, such as an older trace that lies in the project.
+# Compressed files, such as an older trace in the project, cannot be searched for secrets and are emptied.
 _ARCHIVES = (b"\x1f\x8b", b"PK\x03\x04", b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
 
 
 class RedactionPreview(Struct, frozen=True):
-    hidden: list[tuple[Secret, int]]  # With how often each occurs.
-    files: list[tuple[str, int]]  # The project's files that leave, with their sizes.
+    """What an export would hide and include."""
+
+    hidden: list[tuple[Secret, int]]  # Each secret, with its number of occurrences.
+    files: list[tuple[str, int]]  # The project's files that are included, with their sizes.
     events: int
 
 
 def redact(trace: Trace, secrets: Sequence[Secret] | None = None) -> Trace:
-    """`secrets` are those of `find_secrets`, unless the user has added some or struck some out."""
+    """Return the trace with placeholders for its secrets. By default, `find_secrets` supplies them."""
     secrets = find_secrets(trace) if secrets is None else secrets
     archives = {content for content in trace.header.setup.files.values() if content.startswith(_ARCHIVES)}
     replacer = _replacer(secrets)
@@ -44,9 +46,9 @@ def preview(trace: Trace, secrets: Sequence[Secret]) -> RedactionPreview:
         for value in replacer.values_in(as_bytes(text)):
             counts[value] += times
     files = trace.header.setup.files
-    leaving = [(name, len(content)) for name, content in files.items() if not content.startswith(_ARCHIVES)]
+    included = [(name, len(content)) for name, content in files.items() if not content.startswith(_ARCHIVES)]
     return RedactionPreview(
-        [(secret, counts[secret.value]) for secret in secrets], leaving, len(trace.events)
+        [(secret, counts[secret.value]) for secret in secrets], included, len(trace.events)
     )
 
 

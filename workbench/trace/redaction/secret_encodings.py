@@ -1,4 +1,4 @@
-"""Replacing values however they are spelt: escaped, in hex, in base64, or cut short."""
+"""Replaces secrets in any encoding: escaped, in hex, in base64, or truncated."""
 
 import base64
 import binascii
@@ -10,8 +10,8 @@ from collections.abc import Iterator, Mapping
 from urllib.parse import quote_from_bytes
 
 _BASE64_RUN = re.compile(rb"[A-Za-z0-9+/_-]{8,}={0,2}")
-_CUT = re.compile(rb"\xe2\x80\xa6|\.\.\.")
-_SHORTEST_PART = 6  # Fewer characters of a value would match by chance.
+_ELLIPSIS = re.compile(rb"\xe2\x80\xa6|\.\.\.")
+_MIN_MATCH_LENGTH = 6  # Fewer characters of a value would match by chance.
 _URL_SAFE = bytes.maketrans(b"+/", b"-_")
 
 
@@ -34,18 +34,18 @@ def _encodings(value: bytes) -> Iterator[bytes]:
             yield digits.upper().encode()
 
 
-def _base64_cores(value: bytes) -> Iterator[bytes]:
-    """The characters that the value alone decides, at each of the three places where it can start."""
+def _base64_fragments(value: bytes) -> Iterator[bytes]:
+    """Yield the base64 characters that depend only on the value, for each of its three alignments."""
     for shift in range(3):
         encoded = base64.b64encode(bytes(shift) + value)
-        core = encoded[(shift * 8 + 5) // 6 : (shift + len(value)) * 8 // 6]
-        if len(core) >= _SHORTEST_PART:
-            yield core
-            yield core.translate(_URL_SAFE)
+        fragment = encoded[(shift * 8 + 5) // 6 : (shift + len(value)) * 8 // 6]
+        if len(fragment) >= _MIN_MATCH_LENGTH:
+            yield fragment
+            yield fragment.translate(_URL_SAFE)
 
 
 def decode_base64(run: bytes) -> bytes:
-    """What a run of base64 stands for; empty if it is none."""
+    """Decode base64 text, or return b"" if it is not valid base64."""
     try:
         return base64.b64decode(run.rstrip(b"=") + b"==", b"-_") if _BASE64_RUN.fullmatch(run) else b""
     except binascii.Error:
@@ -53,21 +53,21 @@ def decode_base64(run: bytes) -> bytes:
 
 
 class SecretReplacer:
-    """Its time does not grow with the number of values: a run may have a token for each job."""
+    """Replaces secrets with placeholders. Its speed does not depend on their number, which can be large."""
 
     def __init__(self, placeholders: Mapping[bytes, bytes]) -> None:
-        # By spelling: the placeholder spelt likewise, so that a replay which encodes it gives the same text.
+        # Maps each encoded secret to its placeholder in the same encoding, which is what a replay produces.
         self._table: dict[bytes, tuple[bytes, bytes]] = {v: (p, v) for v, p in placeholders.items()}
         for value, placeholder in placeholders.items():
-            for spelt, stand_in in zip(_encodings(value), _encodings(placeholder), strict=False):
-                self._table.setdefault(spelt, (stand_in, value))
-            for core in _base64_cores(value):
-                self._table.setdefault(core, (placeholder, value))
+            for encoded_value, replacement in zip(_encodings(value), _encodings(placeholder), strict=False):
+                self._table.setdefault(encoded_value, (replacement, value))
+            for fragment in _base64_fragments(value):
+                self._table.setdefault(fragment, (placeholder, value))
         self._sorted = sorted(self._table)
         self._width = min([4, *map(len, self._table)])
         lengths = defaultdict(set)
-        for spelt in self._table:
-            lengths[spelt[: self._width]].add(len(spelt))
+        for encoded_value in self._table:
+            lengths[encoded_value[: self._width]].add(len(encoded_value))
         self._lengths = {start: sorted(sizes, reverse=True) for start, sizes in lengths.items()}
 
     def values_in(self, text: bytes) -> list[bytes]:
@@ -89,40 +89,40 @@ class SecretReplacer:
 
     def _replace_plain(self, text: bytes) -> bytes:
         pieces, done = [], 0
-        for start, end, stand_in, _ in self._matches(text):
-            pieces += [text[done:start], stand_in]
+        for start, end, replacement, _ in self._matches(text):
+            pieces += [text[done:start], replacement]
             done = max(done, end)
         return b"".join([*pieces, text[done:]])
 
     def _matches(self, text: bytes) -> Iterator[tuple[int, int, bytes, bytes]]:
-        """Start, end, stand-in and value. Matches may overlap, but none lies inside another."""
+        """Yield the start, end, replacement and secret of each match. Matches may overlap but never nest."""
         width, lengths, done = self._width, self._lengths, 0
         for start in [at for at in range(len(text) - width + 1) if text[at : at + width] in lengths]:
-            match = self._whole(text, start) or self._cut_short(text, start)
+            match = self._match_whole(text, start) or self._match_truncated(text, start)
             if match and start + match[0] > done:
                 done = start + match[0]
                 yield start, done, match[1], match[2]
 
-    def _whole(self, text: bytes, start: int) -> tuple[int, bytes, bytes] | None:
+    def _match_whole(self, text: bytes, start: int) -> tuple[int, bytes, bytes] | None:
         for length in self._lengths[text[start : start + self._width]]:
-            spelt = text[start : start + length]
-            if len(spelt) == length and spelt in self._table:
+            encoded_value = text[start : start + length]
+            if len(encoded_value) == length and encoded_value in self._table:
                 inside_word = (
                     text[start - 1 : start].isalnum() or text[start + length : start + length + 1].isalnum()
                 )
-                if length >= _SHORTEST_PART or not inside_word:
-                    return length, *self._table[spelt]
+                if length >= _MIN_MATCH_LENGTH or not inside_word:
+                    return length, *self._table[encoded_value]
         return None
 
-    def _cut_short(self, text: bytes, start: int) -> tuple[int, bytes, bytes] | None:
-        cut = _CUT.search(text, start, start + self._lengths[text[start : start + self._width]][0] + 4)
-        part = text[start : cut.start()].removesuffix(b'"') if cut else b""
+    def _match_truncated(self, text: bytes, start: int) -> tuple[int, bytes, bytes] | None:
+        ellipsis = _ELLIPSIS.search(text, start, start + self._lengths[text[start : start + self._width]][0] + 4)
+        part = text[start : ellipsis.start()].removesuffix(b'"') if ellipsis else b""
         after = bisect_left(self._sorted, part)
         if (
-            len(part) < _SHORTEST_PART
+            len(part) < _MIN_MATCH_LENGTH
             or after == len(self._sorted)
             or not self._sorted[after].startswith(part)
         ):
             return None
-        stand_in, value = self._table[self._sorted[after]]
-        return len(part), stand_in[: max(len(part), len(stand_in.rstrip(b"x")))], value
+        replacement, value = self._table[self._sorted[after]]
+        return len(part), replacement[: max(len(part), len(replacement.rstrip(b"x")))], value

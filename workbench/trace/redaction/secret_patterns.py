@@ -1,4 +1,4 @@
-"""What looks like a secret: the value of a key with a telling name, and text shaped like a token."""
+"""Recognises secrets: the values of keys with names such as "password", and text that looks like a token."""
 
 import re
 from collections.abc import Iterator
@@ -11,8 +11,8 @@ _WORD = (
 )
 _KEY = rb"(?P<key>(?:" + _WORD + rb")[\w.-]{0,30})"
 _SECRET_NAME = re.compile(_KEY, re.I)
-# Such a key tells about a secret, and holds none.
-_ABOUT = re.compile(
+# A key such as `token_file` describes a secret, but its value is not one.
+_METADATA_KEY = re.compile(
     rb"(file|path|dir|name|env|var|ur[il]|endpoint|type|len|length|size|count|timeout|ttl|lifetime|expir\w*"
     rb"|cmd|command|format|fmt|pattern|prefix|header|\.lua|\.yaml|\.conf|\.sh)$",
     re.I,
@@ -25,7 +25,7 @@ _PAIR = re.compile(
     re.I,
 )
 _OPTION = re.compile(rb"--[\w-]{0,30}$")
-# In a file a value may have spaces or signs, or stand on the next line.
+# In a file, a value may contain spaces or punctuation, or be on the next line.
 _SETTING = re.compile(
     rb"^[ \t-]*(?:export )?[\w./-]{0,80}?" + _KEY + rb"""[ \t]*(?:=[ \t]*(?P<word>[^\s"']\S*)"""
     rb"""|:[ \t]+(?:[|>][+-]?[ \t]*\r?\n[ \t]*)?(?P<rest>[^\s"'#\[{&*][^\r\n]*))""",
@@ -36,7 +36,7 @@ _NAME = rb"""name["']?:[ \t]*["']?(?P<key>[\w.-]{1,80})["']?"""
 _VALUE = rb"""value["']?:[ \t]*(?:""" + _QUOTED + rb"""|(?P<bare>[^\s"'][^,}\r\n]*))"""
 _BETWEEN = rb"""(?:[ \t]*#[^\n]*)?[\s,]+["']?"""
 _NAMED_VALUES = (re.compile(_NAME + _BETWEEN + _VALUE), re.compile(_VALUE + _BETWEEN + _NAME))
-_NO_SECRET = re.compile(
+_NOT_A_SECRET = re.compile(
     rb"nil|true|false|none|null|unset|table|string|function|local|return|then|else|bearer|basic|\d{1,5}|\W+"
     rb"|\$[A-Z_]+|\$[({].*|%[-\d.]*[sdqx].*|\(.*[%*+].*\)\$?|(?:\.{0,2}|~)/(?-i:[a-z]+)[/.].*|REDACTED\d+x*",
     re.I | re.S,
@@ -66,7 +66,7 @@ _OUTSIDE_ESCAPE = rb"(?:(?<=\\[nt])|(?<!\\)(?<!\\x)(?<!\\x[0-9a-f]))"
 _RUN = re.compile(_OUTSIDE_ESCAPE + rb"[A-Za-z0-9+/_-]{20,}(?:={1,2}(?![\w=])|\"?\xe2\x80\xa6)?")
 _UUID = re.compile(rb"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
 _SLUID = re.compile(rb"(?<![A-Za-z0-9])s[0-9A-Z]{13}(?![A-Za-z0-9])")  # Slurm's id for one run of a job.
-_SWITCH = re.compile(rb"\d(?=[A-Za-z])|[A-Za-z](?=\d)|[a-z](?=[A-Z])")
+_CHARACTER_CLASS_CHANGE = re.compile(rb"\d(?=[A-Za-z])|[A-Za-z](?=\d)|[a-z](?=[A-Z])")
 _ESCAPE = re.compile(rb"""\\([\\"'/])""")
 
 
@@ -87,7 +87,7 @@ def in_text(text: bytes) -> SecretMatches:
         elif bare and (bare.startswith(b"-") or (sign == b":" and bare.rstrip(b".").isalpha())):
             continue  # The next option, or prose such as "token: expired".
         yield from under_key(match["key"], bare.rstrip(b".:") if bare else value)
-    yield from _shaped(text)
+    yield from _token_shaped(text)
 
 
 def in_file(name: str, content: bytes) -> SecretMatches:
@@ -96,7 +96,7 @@ def in_file(name: str, content: bytes) -> SecretMatches:
         return
     file_name = name.rpartition("/")[2].encode(errors="replace")
     if _KEY_FILE.search(file_name) or (_is_secret_name(file_name) and len(content.split()) == 1):
-        yield from _worth_hiding(content.strip(), f"the content of {name}")
+        yield from _if_plausible(content.strip(), f"the content of {name}")
     for match in _SETTING.finditer(content):
         yield from under_key(match["key"], match["word"] or match["rest"].partition(b" #")[0])
     for pattern in _NAMED_VALUES:
@@ -109,24 +109,24 @@ def _value_of(match: re.Match[bytes]) -> bytes:
     return match["bare"] or match["inner"] or match["double"] or match["single"]
 
 
-def under_key(key: bytes, spelt: bytes) -> SecretMatches:
-    """`spelt` is the value as it stands between quotes."""
+def under_key(key: bytes, raw_value: bytes) -> SecretMatches:
+    """Yield the value if the key's name suggests a secret. The value may still contain escapes."""
     if _is_secret_name(key):
-        value = re.sub(rb"^(Bearer|Basic) |(\\[rn])+$", b"", spelt.strip())
-        yield from _worth_hiding(_ESCAPE.sub(rb"\1", value), f"the value of {key.decode(errors='replace')}")
+        value = re.sub(rb"^(Bearer|Basic) |(\\[rn])+$", b"", raw_value.strip())
+        yield from _if_plausible(_ESCAPE.sub(rb"\1", value), f"the value of {key.decode(errors='replace')}")
 
 
 def _is_secret_name(key: bytes) -> bool:
-    return bool(_SECRET_NAME.search(key)) and not _ABOUT.search(key)
+    return bool(_SECRET_NAME.search(key)) and not _METADATA_KEY.search(key)
 
 
-def _worth_hiding(value: bytes, why: str) -> SecretMatches:
-    if len(value) >= 4 and not _NO_SECRET.fullmatch(value):
-        yield value, why
+def _if_plausible(value: bytes, reason: str) -> SecretMatches:
+    if len(value) >= 4 and not _NOT_A_SECRET.fullmatch(value):
+        yield value, reason
 
 
 def _in_lua(source: bytes) -> SecretMatches:
-    """Only literals and comments hold secrets: in `token = read(file)` the value is code."""
+    """Search only literals and comments, because the value in `token = read(file)` is code."""
     for match in _LUA_TEXT.finditer(source):
         literal = match["double"] or match["single"] or match["long"]
         if literal and (assigns := _LUA_ASSIGNS.search(source, max(match.start() - 160, 0), match.start())):
@@ -134,14 +134,13 @@ def _in_lua(source: bytes) -> SecretMatches:
         yield from in_text(literal or match["block"] or match["comment"] or b"")
 
 
-def _shaped(text: bytes) -> SecretMatches:
-    for why, shape in _SHAPES:
+def _token_shaped(text: bytes) -> SecretMatches:
+    for reason, shape in _SHAPES:
         for match in shape.finditer(text):
             for line in match[1].split():
-                yield from _worth_hiding(line, why)
-        text = shape.sub(
-            lambda match: match[0].replace(match[1], b" "), text
-        )  # Its parts are no new secrets.
+                yield from _if_plausible(line, reason)
+        # The match is removed, so that its parts are not reported as further secrets.
+        text = shape.sub(lambda match: match[0].replace(match[1], b" "), text)
     for run in _RUN.findall(text):
         if b"REDACTED" in run:
             continue
@@ -149,20 +148,20 @@ def _shaped(text: bytes) -> SecretMatches:
             if not run[: uuid.start()].endswith((b"GPU-", b"MIG-")):
                 yield uuid[0], "a UUID"
             continue
-        whole = not _NO_SECRET.fullmatch(run) and _looks_random(run)
+        whole = not _NOT_A_SECRET.fullmatch(run) and _looks_random(run)
         for piece in [run] if whole else filter(_looks_random, run.split(b"/")):
             yield piece, "shaped like a token"
 
 
 def _looks_random(run: bytes) -> bool:
-    """Names change between letters, digits and capitals now and then; tokens do all the time."""
+    """Return whether the text alternates between digits, lower case and upper case as often as a token."""
     run = _SLUID.sub(b"", run)
     longest = max(re.split(rb"[/_+-]", run), key=len)
     if len(run) < 20 or len(longest) < 10:
         return False
     if re.fullmatch(rb"[0-9a-fA-F]{32,}", longest):
         return len(set(longest)) > 4
-    switches = len(_SWITCH.findall(run))
+    changes = len(_CHARACTER_CLASS_CHANGE.findall(run))
     if not re.search(rb"\d", run):
-        return switches >= max(7, len(run) / 5)
-    return switches >= max(5, len(run) / 5)
+        return changes >= max(7, len(run) / 5)
+    return changes >= max(5, len(run) / 5)

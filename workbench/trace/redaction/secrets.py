@@ -1,4 +1,4 @@
-"""The secrets in a trace, each with its placeholder."""
+"""Finds the secrets in a trace, and assigns a placeholder to each."""
 
 import re
 from collections.abc import Iterable
@@ -16,14 +16,16 @@ _ELLIPSIS = "…".encode()
 
 
 class Secret(Struct, frozen=True):
+    """A value to redact, its placeholder, and the reason why it is considered a secret."""
+
     value: bytes
-    # Letters and digits, and as long as the value, so that a script treats it as it did the value.
+    # It is alphanumeric and as long as the value, so that a replayed script handles it in the same way.
     placeholder: str
     why: str
 
 
 def find_secrets(trace: Trace, marked: Iterable[str] = ()) -> list[Secret]:
-    """Always in the same order, the `marked` ones last, so that marking one more renumbers none."""
+    """Return the secrets in a stable order. The `marked` ones come last, so adding one renumbers none."""
     texts = TextInventory(trace)
     found: dict[bytes, str] = {}
     for value, why in _candidates(texts):
@@ -48,7 +50,7 @@ def _candidates(texts: TextInventory) -> rules.SecretMatches:
 
 
 def _without_copies(found: dict[bytes, str]) -> dict[bytes, str]:
-    """A secret's hex, its base64 and its beginning look like secrets too, but must share its placeholder."""
+    """Drop the hex, base64 and truncated copies of a secret, because they must share its placeholder."""
     replacer = SecretReplacer({value: b"?" for value in found if _ELLIPSIS not in value})
 
     def is_copy(value: bytes) -> bool:

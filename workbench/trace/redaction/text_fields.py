@@ -1,4 +1,4 @@
-"""Every free text in a trace. It goes by the records' types, so a new event needs no entry here."""
+"""Visits every free-text field of a trace. The fields are found by type, so new events need no entry."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -13,8 +13,8 @@ from workbench.trace.model import Setup
 
 T = TypeVar("T")
 _SCALARS = (inspect.IntType, inspect.BoolType, inspect.FloatType, inspect.NoneType, inspect.LiteralType)
-# The workbench's own words, which readers of a trace look up.
-_OWN_WORDS = ("declarations", "plugin", "hook", "rule", "type", "level", "kind", "state", "workbench")
+# These fields contain the workbench's own identifiers, which readers of a trace depend on.
+_IDENTIFIER_FIELDS = ("declarations", "plugin", "hook", "rule", "type", "level", "kind", "state", "workbench")
 
 
 @cache
@@ -27,7 +27,7 @@ def _text_fields(record: type) -> tuple[str, ...]:
     info = inspect.type_info(record)
     assert isinstance(info, inspect.StructType)
     return tuple(
-        field.name for field in info.fields if field.name not in _OWN_WORDS and holds_text(field.type)
+        field.name for field in info.fields if field.name not in _IDENTIFIER_FIELDS and holds_text(field.type)
     )
 
 
@@ -37,8 +37,8 @@ class TextInventory:
     def __init__(self, record: Struct) -> None:
         self.counts: Counter[str | bytes] = Counter()
         self.files: dict[tuple[str, bytes], None] = {}  # Name and content.
-        self.strings: dict[tuple[str, str], None] = {}  # Lua strings, with the names that they stand under.
-        self._values: Counter[Value] = Counter()  # Most of a trace, and the same ones again and again.
+        self.strings: dict[tuple[str, str], None] = {}  # The name and the text of each Lua string.
+        self._values: Counter[Value] = Counter()  # Values repeat often, so each is visited only once.
         self._add(record)
         while self._values:
             level, self._values = self._values, Counter()
@@ -80,32 +80,32 @@ class TextInventory:
 
 
 def rewrite_texts(record: T, new_text: Callable[[Any], Any]) -> T:
-    """A copy with each text replaced by `new_text` of it. What did not change is shared."""
+    """Return a copy in which `new_text` has replaced each text. Unchanged parts are shared."""
     new_text = cache(new_text)
 
-    def rewritten(item: Any) -> Any:
+    def rewrite(item: Any) -> Any:
         kind: type = type(item)
         if kind is str or kind is bytes:
             return new_text(item)
         if kind is tuple or kind is list:
-            return kind(map(rewritten, item))
+            return kind(map(rewrite, item))
         if kind is dict:
-            return dict(map(rewritten, item.items()))
+            return dict(map(rewrite, item.items()))
         if kind is Value:
-            return of_value(item)
-        return of_record(item) if isinstance(item, Struct) else item
+            return rewrite_value(item)
+        return rewrite_record(item) if isinstance(item, Struct) else item
 
-    def of_record(item: Any) -> Any:
+    def rewrite_record(item: Any) -> Any:
         kind: type = type(item)
         changes = {
             name: new
             for name in _text_fields(kind)
-            if (old := getattr(item, name)) and (new := rewritten(old)) != old
+            if (old := getattr(item, name)) and (new := rewrite(old)) != old
         }
         return structs.replace(item, **changes) if changes else item
 
-    of_value = cache(of_record)
-    result: T = rewritten(record)
+    rewrite_value = cache(rewrite_record)
+    result: T = rewrite(record)
     return result
 
 
