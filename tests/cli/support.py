@@ -70,5 +70,5 @@ def workbench(*args, cwd=None, **env):
         timeout=120,
     )
     assert "Traceback" not in done.stderr
-    assert "The workbench failed" not in done.stderr
+    assert "Internal error" not in done.stderr
     return done

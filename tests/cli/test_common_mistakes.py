@@ -34,14 +34,14 @@ def rules(problems):
 @pytest.mark.parametrize("script", [f"{DEEP}.in", "job_submit.lua.example"])
 def test_a_template_is_played_as_the_script_that_it_becomes(tmp_path, script):
     found = simulate(open_path(site(tmp_path, script))).findings
-    assert ("unknown-name", script, 1) in [(it.rule, it.file, it.line) for it in found]
+    assert ("unknown-name", script, 1) in [(finding.rule, finding.file, finding.line) for finding in found]
 
 
 def test_a_script_that_lies_elsewhere_is_offered_a_mount_that_works(tmp_path):
     (missing,) = simulate(open_path(site(tmp_path, DEEP))).findings
     assert missing.fix.endswith(MOUNT)
     write(tmp_path, {"a.scenario.yaml": f"{MOUNT}\nsteps: [run: sbatch --wrap true]"})
-    assert {it.file for it in simulate(open_path(tmp_path)).findings} == {DEEP}
+    assert {finding.file for finding in simulate(open_path(tmp_path)).findings} == {DEEP}
 
 
 @pytest.mark.parametrize("conf", ["JobSubmitPlugins=lua\n", "ClusterName=unused\n"])
@@ -125,7 +125,7 @@ def test_a_failed_step_names_a_likely_slip(step, said):
 
 
 def test_a_missing_end_is_not_blamed_on_the_last_line():
-    assert "lacks its `end`" in simulate_project(project(**{PRERUN: "if job then"})).findings[0].fix
+    assert "Add the missing `end`" in simulate_project(project(**{PRERUN: "if job then"})).findings[0].fix
 
 
 @pytest.mark.parametrize(
@@ -160,4 +160,4 @@ def test_a_full_disk_for_the_output_is_named_with_its_fix(tmp_path):
         command = [*COMMAND, "run", write(tmp_path, project())]
         done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
     assert (done.returncode, done.stderr.split("\n")[0]) == (2, "error: No space left on device.")
-    assert "fix: Make room" in done.stderr
+    assert "fix: Free some disk space" in done.stderr

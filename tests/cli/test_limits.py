@@ -42,7 +42,10 @@ REFUSED = {
     "nesting": (project("[" * 1_000_000), "more than 32 levels deep"),
     "scenario's size": (project("#" * 3_000_000), "larger than 2 MiB"),
     "script's size": (project() | {"hres.lua": "-" * 9_000_000}, "larger than 8 MiB"),
-    "days": (with_step("sleep: 999999999"), "one.scenario.yaml:2: The scenario would last over 366 days"),
+    "days": (
+        with_step("sleep: 999999999"),
+        "one.scenario.yaml:2: The scenario would last more than 366 days",
+    ),
     "wait": (with_step("sleep: 30000000"), "one.scenario.yaml:2: The run was stopped"),
 }
 FAILED = {

@@ -65,7 +65,9 @@ def test_the_shell_can_complete_a_command():
 
 
 def test_doctor():
-    works = {it["name"]: it["works"] for it in json.loads(workbench("doctor", "--json").stdout)["checks"]}
+    works = {
+        check["name"]: check["works"] for check in json.loads(workbench("doctor", "--json").stdout)["checks"]
+    }
     assert {"Lua 5.1": True, "Lua 5.3": True, "Lua 5.4": True, "display": False}.items() <= works.items()
 
 

@@ -142,7 +142,7 @@ def test_a_stored_shard_is_written_back_with_the_same_keys(tmp_path):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        (None, "No result has come from shard 1 of 2"),
+        (None, "No result was found for shard 1 of 2"),
         (lambda text: text[:50], "not a valid shard file"),
         (lambda text: text.replace('"runs":10', '"runs":11'), "differ in their number of runs"),
         (lambda text: text.replace('"version":1', '"version":2'), "Install a newer version of the workbench"),

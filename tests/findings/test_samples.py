@@ -46,7 +46,7 @@ FAULTS = st.one_of(
 def test_no_two_faults_make_the_first_sample_leak(faults):
     entries = [
         journal.JournalEntry(0, tenths * 100_000, fault)
-        for tenths, fault in sorted(faults, key=lambda it: it[0])
+        for tenths, fault in sorted(faults, key=lambda pair: pair[0])
     ]
     trace = simulate(open_path(CORRECT[0]), journal=entries, settle=True)
     assert {problem.rule for problem in trace.findings} <= {"timeout", "controller-stall", "payload-dropped"}

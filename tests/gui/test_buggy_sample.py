@@ -14,7 +14,7 @@ def test_a_run_shows_eight_bugs_and_cancelling_a_job_shows_the_ninth(open_window
 
     user.click_row("problems", "state-not-shared")
     assert user.editor.current_line == user.line_of('server or "localhost"')
-    assert "share nothing" in user.panel("problems").detail.message.text()
+    assert "do not share variables" in user.panel("problems").detail.message.text()
     user.click_button("Debug this call")
     user.press("F10", "F10")
     assert 'from "localhost"' in user.rows("variables")

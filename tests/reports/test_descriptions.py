@@ -32,7 +32,9 @@ def test_values(word, given, text):
 
 def test_every_event_of_a_run_has_words_of_its_own():
     index = TraceIndex.of(read_trace(sample_path(1)))
-    assert [it for it in index.events if describe.event(it, index) in ("", type(it).__name__)] == []
+    assert [
+        event for event in index.events if describe.event(event, index) in ("", type(event).__name__)
+    ] == []
 
 
 def test_a_story_is_the_same_in_whatever_batches_the_events_come():

@@ -6,7 +6,7 @@ from workbench.trace.model import Setup, Trace, TraceHeader
 
 
 def rows(a, b, **options):
-    return [(it.kind, it.what, it.before, it.after) for it in diff(a, b, **options)]
+    return [(item.kind, item.what, item.before, item.after) for item in diff(a, b, **options)]
 
 
 def test_times_and_line_numbers_are_no_difference_and_logs_only_on_request():

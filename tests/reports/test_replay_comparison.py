@@ -115,7 +115,7 @@ def test_json_lists_a_difference_under_the_events_top_level_field(trace_with_cha
         "difference"
     ]
     assert list(difference) == ["event", "recorded", "replayed", "fields"]
-    assert difference["fields"] == {"stack": ["7, extra = {1, 2}", "0.0"]}
+    assert difference["fields"] == {"stack": ["code = 7, extra = {1, 2}", "code = 0.0"]}
 
 
 def test_a_difference_is_shown_by_field_and_without_python_syntax(trace_with_changed_stack):

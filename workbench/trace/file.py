@@ -124,7 +124,11 @@ def _parse(stream: BufferedReader) -> Trace:
         if trace is None:
             first, _, lines = lines.partition(b"\n")
             header_line = msgspec.json.decode(first, type=_HeaderLine)
-            trace = Trace(msgspec.structs.replace(header_line.header, revision=header_line.revision), [], header_line.findings)
+            trace = Trace(
+                msgspec.structs.replace(header_line.header, revision=header_line.revision),
+                [],
+                header_line.findings,
+            )
         trace.events += decoder.decode(lines)
         if len(trace.events) > MAX_EVENTS:
             raise _too_large(f"{MAX_EVENTS:,} events")
@@ -141,9 +145,7 @@ def _check_format_line(text: BufferedIOBase) -> None:
     if format_line is None or format_line.format != _FORMAT or format_line.version < 1:
         raise _InvalidTrace("This is not a trace.", "Use a file that `run --trace` or Export trace wrote.")
     if format_line.version > VERSION:
-        message = (
-            f"The trace has format version {format_line.version}; this workbench reads up to version {VERSION}."
-        )
+        message = f"The trace has format version {format_line.version}; this workbench reads up to version {VERSION}."
         raise _InvalidTrace(message, "Install a newer Slurm Lua Workbench.")
 
 

@@ -246,7 +246,9 @@ class TraceIndex:
         self._note_step(position, event).tasks.setdefault(event.task, EventHistory()).add(position, event)
 
     def _container_changed(self, position: int, event: ev.ContainerChanged) -> None:
-        self._note_step(position, event).containers.setdefault(event.node, EventHistory()).add(position, event)
+        self._note_step(position, event).containers.setdefault(event.node, EventHistory()).add(
+            position, event
+        )
 
     def _node_changed(self, position: int, event: ev.NodeChanged) -> None:
         self.nodes.setdefault(event.node, EventHistory()).add(position, event)

@@ -20,13 +20,15 @@ def test_many_folders_give_a_report_and_a_trace_for_each_failure(tmp_path):
     assert "PASS  a/site/one.scenario.yaml\nFAIL  b/site/one.scenario.yaml" in done.stdout
     assert done.stdout.endswith("1 passed, 2 failed.\n")
     cases = [case for suite in JUnitXml.fromfile(str(tmp_path / "out/junit.xml")) for case in suite]
-    assert [(it.classname, it.is_passed) for it in cases] == [
+    assert [(case.classname, case.is_passed) for case in cases] == [
         ("a/site", True),
         ("b/site", False),
         ("c/site", False),
     ]
     assert "<\\x1b>" in cases[1].system_out
-    assert [read_trace(it).findings[0].rule for it in tmp_path.glob("out/*.slwtrace")] == ["lua-error"] * 2
+    assert [read_trace(path).findings[0].rule for path in tmp_path.glob("out/*.slwtrace")] == [
+        "lua-error"
+    ] * 2
 
 
 def test_bad_input_exits_2_and_the_rest_is_still_checked(tmp_path):
@@ -44,7 +46,9 @@ def test_several_luas_show_where_a_script_depends_on_its_lua(tmp_path):
     write(tmp_path, project(**{PRERUN: 'return slurm.SUCCESS, "n" .. 4 / 2'}))
     report = json.loads(workbench("check", tmp_path, "--lua", "5.3,5.1,5.4", "--json").stdout)
     assert [scenario["lua"] for scenario in report["scenarios"]] == ["5.3", "5.1", "5.4"]
-    found = {(it["lua_b"], it["kind"], it["before"], it["after"]) for it in report["lua_differences"]}
+    found = {
+        (item["lua_b"], item["kind"], item["before"], item["after"]) for item in report["lua_differences"]
+    }
     assert found == {("5.1", "payload", '"n2.0" (4 bytes)', '"n2" (2 bytes)')}
 
 
@@ -58,7 +62,7 @@ def test_coverage_names_lines_and_hooks_never_reached(tmp_path):
     assert (lcov[0], lcov[-1]) == ("SF:site/hres.lua", "end_of_record")
     assert {"DA:2,1", "DA:3,0", "DA:5,1", f"FN:1,{PRERUN}", f"FNDA:1,{PRERUN}"} <= set(lcov)
     assert "FNDA:0,hres_controller_job_revoke" in lcov
-    assert "hres_controller_job_revoke" in done.stdout.partition("hooks never reached: ")[2]
+    assert "hres_controller_job_revoke" in done.stdout.partition("hooks never called: ")[2]
 
 
 def test_a_terminal_gets_a_progress_bar(tmp_path):
@@ -82,7 +86,7 @@ def test_lint_exits_by_what_it_finds(tmp_path):
     report = json.loads(done.stdout)
     assert (done.returncode, report["ok"]) == (1, False)
     assert ("unknown-name", "typo/hres.lua", 1) in [
-        (it["rule"], it["path"], it["line"]) for it in report["findings"]
+        (finding["rule"], finding["path"], finding["line"]) for finding in report["findings"]
     ]
 
 

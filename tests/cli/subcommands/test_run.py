@@ -28,9 +28,9 @@ def test_json_has_the_promised_shape_and_loads_neither_qt_nor_rich(tmp_path):
     assert [value["type"] for value in prerun["stack_in"]] == ["function", "table", "table", "table"]
     assert prerun["stack_out"][0] == {"type": "number", "text": "0.0"}
     assert any(
-        {"host": "head", "level": "info", "text": "lua: ready"}.items() <= it.items() for it in run["log"]
+        {"host": "head", "level": "info", "text": "lua: ready"}.items() <= line.items() for line in run["log"]
     )
-    assert [(it["rule"], it["file"], it["line"]) for it in run["findings"]] == [
+    assert [(finding["rule"], finding["file"], finding["line"]) for finding in run["findings"]] == [
         ("non-numeric-return", "hres.lua", 2)
     ]
     assert "workbench.cli" in done.stderr

@@ -51,7 +51,7 @@ def test_json_comes_during_the_run_and_is_whole_after_an_interruption(tmp_path, 
         run = json.loads(output + process.communicate()[0])
     assert (process.returncode, run["ok"], run["ended"]) == (128 + number, False, "cut-off")
     assert [call["id"] for call in run["calls"]] == list(range(1, len(run["calls"]) + 1))
-    assert [it["rule"] for it in run["findings"]] == ["non-numeric-return"]
+    assert [finding["rule"] for finding in run["findings"]] == ["non-numeric-return"]
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
@@ -61,11 +61,14 @@ def test_an_interruption_keeps_the_trace_so_far_and_that_replays(tmp_path, numbe
         errors = process.communicate()[1]
     assert (process.returncode, errors.split()[-1]) == (128 + number, b"Interrupted.")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["cut", "site"]
-    logged = [it.text for it in read_trace(tmp_path / "cut").events if isinstance(it, ev.Logged)]
+    logged = [event.text for event in read_trace(tmp_path / "cut").events if isinstance(event, ev.Logged)]
     assert any("marker REDACTED" in text for text in logged)
     assert workbench("trace", "replay", tmp_path / "cut").returncode == 0
     shown = json.loads(workbench("trace", "show", tmp_path / "cut", "--json").stdout)
-    assert (shown["ok"], [it["rule"] for it in shown["findings"]]) == (False, ["non-numeric-return"])
+    assert (shown["ok"], [finding["rule"] for finding in shown["findings"]]) == (
+        False,
+        ["non-numeric-return"],
+    )
 
 
 def test_sigterm_ends_it_and_keeps_the_trace_though_nobody_reads_the_output(tmp_path):
@@ -109,7 +112,7 @@ def test_a_killed_run_leaves_the_old_trace_and_a_private_part_that_can_be_export
     assert (target.read_bytes(), stat.S_IMODE(part.stat().st_mode)) == (b"old", 0o600)
     assert workbench("trace", "export", part, "-o", target).returncode == 0
     shown = workbench("trace", "show", target).stdout
-    assert ("marker REDACTED" in shown, "Cut off" in shown, TOKEN in shown) == (True, True, False)
+    assert ("marker REDACTED" in shown, "Incomplete" in shown, TOKEN in shown) == (True, True, False)
 
 
 def test_a_grown_trace_is_the_whole_trace(tmp_path):
@@ -154,6 +157,6 @@ def test_a_long_run_gives_the_same_though_the_engine_forgets_its_events(tmp_path
     setup = open_path(write(tmp_path, project(steps, **bodies)))
     with SupervisedRunner() as watchdog:
         trace = watchdog.run(setup)
-    checks = [it.ok for it in trace.events if isinstance(it, ev.ExpectationChecked)]
+    checks = [event.ok for event in trace.events if isinstance(event, ev.ExpectationChecked)]
     assert (trace, checks) == (simulate(setup), [True] * 5)
     assert len(trace.events) > 6000

@@ -38,7 +38,7 @@ def test_show_gives_the_json_of_run(tmp_path):
 
 def test_console_commands_and_what_ifs_replay_in_another_process(tmp_path):
     plain = simulate_project(project())
-    prolog = next(it for it in plain.events if getattr(it, "hook", "") == PROLOG)
+    prolog = next(event for event in plain.events if getattr(event, "hook", "") == PROLOG)
     journal = [
         JournalEntry(prolog.step + 1, prolog.time_us, ForceResult(prolog.call, "slurm.ERROR")),
         JournalEntry(prolog.step + 3, prolog.time_us + 1000, RunCommand("scancel 1")),
@@ -47,7 +47,10 @@ def test_console_commands_and_what_ifs_replay_in_another_process(tmp_path):
     assert len(trace.journal()) == 2
     write_trace(tmp_path / "t", trace)
     done = workbench("trace", "replay", "t", cwd=tmp_path)
-    assert (done.returncode, done.stdout) == (0, f"The replay gave the same {len(trace.events)} events.\n")
+    assert (done.returncode, done.stdout) == (
+        0,
+        f"The replay produced the same {len(trace.events)} events.\n",
+    )
 
 
 def test_a_replay_shows_the_first_difference(report):
@@ -75,7 +78,7 @@ def test_replay_tells_whether_a_fix_cures_the_report(report, tmp_path, body, sta
     (tmp_path / "fixed.lua").write_text(script(**{PROLOG: body}))
     done = workbench("trace", "replay", report, "--script", tmp_path / "fixed.lua")
     assert done.returncode == status
-    assert ("gone: lua-error at hres.lua:1" in done.stdout) == (status == 0)
+    assert ("resolved: lua-error at hres.lua:1" in done.stdout) == (status == 0)
 
 
 @pytest.mark.skipif(not jail_status().works, reason="no real shell can run here")

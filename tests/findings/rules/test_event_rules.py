@@ -121,7 +121,7 @@ def test_repeats_are_merged_and_name_the_first_call():
 
 def test_pcall_is_not_the_fix_for_os_exit():
     [problem] = play(hres(prolog="os.exit(1)")).findings
-    assert problem.fix == "Return a code instead."
+    assert problem.fix == "Return a code instead of calling `os.exit`."
 
 
 def test_a_nil_log_argument_is_named():
@@ -146,9 +146,12 @@ def test_feeding_events_one_by_one_finds_the_same():
     [
         (hres(prerun=SPIN), "prerun never returns"),
         (hres(prolog=SPIN), "ran for"),
-        (hres(f"keep = setmetatable({{}}, {{__gc = function() {SPIN} end}})"), "`__gc` function never ends"),
+        (
+            hres(f"keep = setmetatable({{}}, {{__gc = function() {SPIN} end}})"),
+            "`__gc` function never finishes",
+        ),
     ],
 )
 def test_a_loop_that_was_not_run_to_its_end_names_the_limit(source, words):
-    found = next(it for it in play(source).findings if words in it.message)
-    assert "it ran 20,000 lines; if it does end, raise `machine.limits.lines`" in found.fix
+    found = next(finding for finding in play(source).findings if words in finding.message)
+    assert "it ran 20,000 lines. If it does end, increase `machine.limits.lines`" in found.fix

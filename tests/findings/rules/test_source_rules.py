@@ -147,7 +147,7 @@ def test_a_changed_hook_names_the_release():
     [changed] = lint_gate(gate("", status="function slurm_gate_status(...) end"))
     [missing] = lint_gate(gate("", status=""))
     assert "before Slurm 23.02" in changed.message
-    assert "came with Slurm 21.08" in missing.fix
+    assert "was added in Slurm 21.08" in missing.fix
 
 
 @pytest.mark.parametrize("ending", ["\r\n", "\r"])

@@ -29,7 +29,7 @@ def lint_findings(file, source):
         ("bb-missing-hooks", "lua-error", 1, "slurm_bb_test_data_in", None),
         ("bb-nil-second-return", "non-numeric-return", 5, "second result", True),
         ("booking-without-job", "global-leak", 9, "never became a job", False),
-        ("broken-reload", "old-script", 6, "next start will be fatal", None),
+        ("broken-reload", "old-script", 6, "will fail at its next start", None),
         ("cli-error-fails-open", "lua-error", 3, "ACCEPTED", True),
         ("cli-gres-prefix", "wrong-parameters", 4, '"gres/gpu:1"', True),
         ("cli-unset-values", "unset-marker", 6, 'is then "0", not nil', True),

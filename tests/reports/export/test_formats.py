@@ -30,14 +30,22 @@ def marked_up():
 
 def test_perfetto_has_named_tracks_without_overlap_and_flows_between_slices():
     events = json.loads(FORMATS["perfetto"].render(read_trace(sample_path(1))))["traceEvents"]
-    tracks = {(it["pid"], it["tid"]): it["args"]["name"] for it in events if it["name"] == "thread_name"}
-    slices = {(it["pid"], it["tid"], it["ts"]): it for it in events if it["ph"] == "X"}
+    tracks = {
+        (event["pid"], event["tid"]): event["args"]["name"]
+        for event in events
+        if event["name"] == "thread_name"
+    }
+    slices = {(event["pid"], event["tid"], event["ts"]): event for event in events if event["ph"] == "X"}
     assert {"job 1", "maintenance"} <= set(tracks.values())
     assert {key[:2] for key in slices} <= tracks.keys()
     for a, b in pairwise(sorted(slices)):
         assert a[:2] != b[:2] or a[2] + slices[a]["dur"] <= b[2]
     ends = {
-        ph: {it["id"]: slices[it["pid"], it["tid"], it["ts"]] for it in events if it["ph"] == ph}
+        ph: {
+            event["id"]: slices[event["pid"], event["tid"], event["ts"]]
+            for event in events
+            if event["ph"] == ph
+        }
         for ph in "sf"
     }
     assert ends["s"].keys() == ends["f"].keys()

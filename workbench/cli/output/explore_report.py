@@ -25,7 +25,7 @@ def report_result(
         _print(result, out, setup, project)
     if missing:
         shards = join_truncated(map(str, missing), 20)
-        message = f"The results of these shards are missing: {shards} (of {result.subject.shards} shards)."
+        message = f"No result was found for shard {shards} of {result.subject.shards}."
         report_error(BadInput(message, str(out), fix="Wait until those shards finish, or run them again."))
     if result.findings:
         return 1

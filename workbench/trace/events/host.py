@@ -70,5 +70,7 @@ class FileChanged(Event, frozen=True):
     effect: FileEffect
     call: int | None = None
     place: Place | None = None
-    kept: bool = False  # The effect's content is appended to the old content. It is empty for chmod and chown.
+    kept: bool = (
+        False  # The effect's content is appended to the old content. It is empty for chmod and chown.
+    )
     shared: bool = False  # Every host sees the change.

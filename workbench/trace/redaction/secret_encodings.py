@@ -115,7 +115,9 @@ class SecretReplacer:
         return None
 
     def _match_truncated(self, text: bytes, start: int) -> tuple[int, bytes, bytes] | None:
-        ellipsis = _ELLIPSIS.search(text, start, start + self._lengths[text[start : start + self._width]][0] + 4)
+        ellipsis = _ELLIPSIS.search(
+            text, start, start + self._lengths[text[start : start + self._width]][0] + 4
+        )
         part = text[start : ellipsis.start()].removesuffix(b'"') if ellipsis else b""
         after = bisect_left(self._sorted, part)
         if (
