@@ -33,15 +33,15 @@ def frame_times(application, spans):
     panel.resize(1600, 800)
     panel.show()
     recording.replace(large_trace(spans, NODES))
-    while panel.lens.chart.has_unread:
+    while panel.time_view.chart.has_unread:
         application.processEvents()
-    for span in panel.lens.chart.spans[NODES - 1 :: -1]:
+    for span in panel.time_view.chart.spans[NODES - 1 :: -1]:
         panel.canvas.reveal(span)
     times = []
     for _ in range(20):
         application.processEvents()
         times.append(median(paint_time(panel) for _ in range(5)))
-        panel.lens.zoom(2, sum(panel.lens.range()) / 2)
+        panel.time_view.zoom(2, sum(panel.time_view.range()) / 2)
     panel.close()
     return times
 
