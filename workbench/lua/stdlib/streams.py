@@ -26,7 +26,7 @@ class Stream:
         raise failure("EBADF")
 
     def read(self, count: int | None) -> bytes | None:
-        """Read up to `count` bytes, or all that are left. With a count, return None at the end of the file."""
+        """Read up to `count` bytes, or all that are left. With a count, return None at end of file."""
         data = self.content()
         if count is not None and self.position >= len(data):
             return None
