@@ -1,4 +1,4 @@
-"""A small hres project to vary, and the real command to run on it."""
+"""Builds variants of a small hres project, and runs the real command on them."""
 
 import os
 import subprocess

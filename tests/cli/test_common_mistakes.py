@@ -1,4 +1,4 @@
-"""The slips of a first day, and a site's repository as it really is laid out."""
+"""A new user's typical mistakes, and the layouts of real site repositories."""
 
 import gzip
 import json
@@ -32,7 +32,7 @@ def rules(problems):
 
 
 @pytest.mark.parametrize("script", [f"{DEEP}.in", "job_submit.lua.example"])
-def test_a_template_is_played_as_the_script_that_it_becomes(tmp_path, script):
+def test_a_template_runs_as_the_script_that_it_becomes(tmp_path, script):
     found = simulate(open_path(site(tmp_path, script))).findings
     assert ("unknown-name", script, 1) in [(finding.rule, finding.file, finding.line) for finding in found]
 
@@ -120,7 +120,7 @@ def test_check_says_when_it_tested_nothing(tmp_path):
         (f"expect_call: {{hook: {PROLOG}}}", "does not wait"),
     ],
 )
-def test_a_failed_step_names_a_likely_slip(step, said):
+def test_a_failed_step_names_a_likely_mistake(step, said):
     assert re.search(said, failures(simulate_project(project(f"steps:\n  - {step}")))[0])
 
 

@@ -1,4 +1,4 @@
-"""Input past a limit gets a clear refusal from the real command, under a cap on memory and processor time."""
+"""Input that exceeds a limit gets a clear error. The real command runs with memory and CPU limits."""
 
 import resource
 import subprocess
@@ -64,7 +64,7 @@ FAILED = {
 
 
 @pytest.mark.parametrize("case", REFUSED)
-def test_it_is_refused_with_a_fix(tmp_path, case):
+def test_input_over_a_limit_is_rejected_with_a_fix(tmp_path, case):
     files, words = REFUSED[case]
     done = run_capped(tmp_path, files)
     assert (done.returncode, words in done.stderr, "fix: " in done.stderr) == (2, True, True), done.stderr

@@ -14,7 +14,7 @@ from workbench.cli import display
 from workbench.cli.output.terminal import Terminal
 
 
-def test_version():
+def test_version_option_prints_the_version():
     assert workbench("--version").stdout == f"Slurm Lua Workbench {__version__}\n"
 
 
@@ -33,7 +33,7 @@ def test_bad_usage_exits_2_on_standard_error(tmp_path, args, said):
     assert said in done.stderr
 
 
-def test_without_a_display_the_sample_plays_in_the_terminal():
+def test_without_a_display_the_sample_runs_in_the_terminal():
     done = workbench(PYTHONIOENCODING="ascii")
     assert done.returncode == 0
     assert done.stderr.startswith("There is no display.")
@@ -50,7 +50,7 @@ def test_a_missing_library_is_named_with_its_packages(monkeypatch):
 
 
 @pytest.mark.parametrize(("no_color", "shown"), [("", "\x1b[32mok\x1b[0m\n"), ("1", "ok\n")])
-def test_no_color(monkeypatch, no_color, shown):
+def test_no_color_turns_colours_off(monkeypatch, no_color, shown):
     monkeypatch.setenv("FORCE_COLOR", "1")
     monkeypatch.setenv("NO_COLOR", no_color)
     screen = io.StringIO()
@@ -64,7 +64,7 @@ def test_the_shell_can_complete_a_command():
     assert workbench(_SLURM_WORKBENCH_COMPLETE="bash_complete", **typed).stdout == "plain,replay\n"
 
 
-def test_doctor():
+def test_doctor_reports_what_works():
     works = {
         check["name"]: check["works"] for check in json.loads(workbench("doctor", "--json").stdout)["checks"]
     }

@@ -24,7 +24,7 @@ def at_cursor(text):
         ("function hres_|", "hres_maintenance", "slurm"),
     ],
 )
-def test_completions(text, offered, not_offered):
+def test_completions_offer_the_names_at_the_cursor(text, offered, not_offered):
     names = [field.name for field in completions(*at_cursor(text))]
     assert offered in names
     assert not_offered not in names
@@ -47,12 +47,12 @@ def test_nothing_is_offered_for_other_tables(text):
         (PROLOG + "print(other.|j)", None),
     ],
 )
-def test_hover(text, name):
+def test_hover_describes_the_name_at_the_cursor(text, name):
     field = hover(*at_cursor(text))
     assert (field and field.name) == name
 
 
-def test_outline():
+def test_outline_lists_the_top_level_functions():
     text = "local function a()\n  local function inner() end\nend\nM.b = function() end\nfunction M:c() end\n"
     assert [(f.name, f.line, f.last_line) for f in outline(text)] == [
         ("a", 1, 3),

@@ -26,18 +26,18 @@ from workbench.trace.index import TraceIndex
         (values.hex_dump, b"r-17\0", f"000000  {'72 2d 31 37 00':<48} r-17."),
     ],
 )
-def test_values(word, given, text):
+def test_values_are_formatted_for_reading(word, given, text):
     assert word(given) == text
 
 
-def test_every_event_of_a_run_has_words_of_its_own():
+def test_every_event_of_a_run_has_a_description():
     index = TraceIndex.of(read_trace(sample_path(1)))
     assert [
         event for event in index.events if describe.event(event, index) in ("", type(event).__name__)
     ] == []
 
 
-def test_a_story_is_the_same_in_whatever_batches_the_events_come():
+def test_a_transcript_does_not_depend_on_the_batch_size():
     trace = read_trace(sample_path(1))
     index = TraceIndex(trace.header)
     story, told = Transcript(index), []

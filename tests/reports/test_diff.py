@@ -9,14 +9,14 @@ def rows(a, b, **options):
     return [(item.kind, item.what, item.before, item.after) for item in diff(a, b, **options)]
 
 
-def test_times_and_line_numbers_are_no_difference_and_logs_only_on_request():
+def test_times_and_line_numbers_are_ignored_and_logs_are_optional():
     slow = '\n\nos.execute("sleep 1") slurm.log_info("slow") return slurm.SUCCESS'
     a, b = simulate_project(project()), simulate_project(project(**{PROLOG: slow}), seed=3)
     assert rows(a, b) == []
     assert rows(a, b, logs=True) == [("log", f"{PROLOG} on n1 (job 1, qpu)", "nothing", "lua: slow")]
 
 
-def test_calls_results_and_payloads():
+def test_calls_results_and_payloads_are_compared():
     found = rows(
         simulate_project(project()),
         simulate_project(project(**{PRERUN: 'return 0, "r-17"', PROLOG: "return 5"})),

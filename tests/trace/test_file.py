@@ -67,7 +67,7 @@ def assert_holds(record, stored):
         assert json.loads(msgspec.json.encode(record)) == stored
 
 
-def test_a_cut_off_file_opens_up_to_its_last_event(tmp_path, trace, packed):
+def test_a_truncated_file_opens_up_to_its_last_event(tmp_path, trace, packed):
     events = read(tmp_path, packed[:-300]).events
     assert 0 < len(events) < len(trace.events)
     assert events == trace.events[: len(events)]
@@ -91,19 +91,19 @@ def test_a_cut_off_file_opens_up_to_its_last_event(tmp_path, trace, packed):
         pytest.param(lambda data: data + gzip.compress(bytes(2**22)) * 2000, "times its size", id="bomb"),
     ],
 )
-def test_refusals_name_the_cause(tmp_path, packed, spoil, said):
+def test_read_errors_name_the_cause(tmp_path, packed, spoil, said):
     with pytest.raises(BadInput, match=said):
         read(tmp_path, spoil(packed))
 
 
-def test_an_oversized_file_is_refused_unread(tmp_path):
+def test_an_oversized_file_is_rejected_without_being_read(tmp_path):
     (tmp_path / "huge").touch()
     os.truncate(tmp_path / "huge", file.MAX_FILE_BYTES + 1)
     with pytest.raises(BadInput, match="over the limit"):
         read_trace(tmp_path / "huge")
 
 
-def test_a_repetitive_run_is_not_taken_for_a_bomb(tmp_path, trace):
+def test_a_repetitive_run_is_not_mistaken_for_a_decompression_bomb(tmp_path, trace):
     repetitive = Trace(trace.header, [ev.Printed("n1", "stdout", "x" * 2**20)] * 40)
     write_trace(tmp_path / "t", repetitive)
     assert read_trace(tmp_path / "t") == repetitive
@@ -122,7 +122,7 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, trace, monkeypatch):
 
 @FUZZ
 @given(st.data())
-def test_a_changed_byte_gives_a_refusal_or_true_events(tmp_path_factory, trace, packed, data):
+def test_a_changed_byte_gives_an_error_or_correct_events(tmp_path_factory, trace, packed, data):
     spoilt = bytearray(packed)
     spoilt[data.draw(st.integers(0, len(packed) - 1))] ^= data.draw(st.integers(1, 255))
     with suppress(BadInput):

@@ -14,7 +14,7 @@ def trace():
     return read_trace(sample_path(1))
 
 
-def standing(index, upto):
+def state_at(index, upto):
     return (
         [call.id for call in index.running(upto)],
         [call.outcome_at(upto) for call in index.call_list[: index.calls_started(upto)]],
@@ -23,12 +23,12 @@ def standing(index, upto):
     )
 
 
-def test_the_past_is_as_it_was_when_the_run_stood_there(trace, monkeypatch):
+def test_an_earlier_position_gives_the_state_at_that_time(trace, monkeypatch):
     monkeypatch.setattr("workbench.trace.index._CHECKPOINT_EVERY", 4)
     whole, growing = TraceIndex.of(trace), TraceIndex(trace.header)
     for position, event in enumerate(trace.events):
         growing.extend([event])
-        assert standing(whole, position) == standing(growing, NOW)
+        assert state_at(whole, position) == state_at(growing, NOW)
 
 
 def test_a_late_result_is_dropped_only_from_then_on(trace):

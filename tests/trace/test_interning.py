@@ -1,4 +1,4 @@
-"""Decoded events come to share their parts, and stay what they were."""
+"""Interning makes decoded events share equal values, without changing the events."""
 
 import msgspec
 

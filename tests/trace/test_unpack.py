@@ -7,7 +7,7 @@ from workbench.util.problems import BadInput
 @pytest.mark.parametrize(
     "name", ["../out", "a/../../out", "{root}/out", "", "a\0", ".git/config", "a//b", "a\\b"]
 )
-def test_a_name_that_leaves_the_folder_is_refused(tmp_path, name):
+def test_a_name_outside_the_folder_is_rejected(tmp_path, name):
     with pytest.raises(BadInput, match="Nothing was written"):
         write_folder(tmp_path / "project", {"fine": b"", name.format(root=tmp_path): b"x"}, {})
     assert not list(tmp_path.iterdir())

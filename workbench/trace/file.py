@@ -145,7 +145,8 @@ def _check_format_line(text: BufferedIOBase) -> None:
     if format_line is None or format_line.format != _FORMAT or format_line.version < 1:
         raise _InvalidTrace("This is not a trace.", "Use a file that `run --trace` or Export trace wrote.")
     if format_line.version > VERSION:
-        message = f"The trace has format version {format_line.version}; this workbench reads up to version {VERSION}."
+        version = format_line.version
+        message = f"The trace has format version {version}; this workbench reads up to version {VERSION}."
         raise _InvalidTrace(message, "Install a newer Slurm Lua Workbench.")
 
 

@@ -42,7 +42,7 @@ def test_bad_input_exits_2_and_the_rest_is_still_checked(tmp_path):
     assert "error: bad/one.scenario.yaml:1: " in done.stderr
 
 
-def test_several_luas_show_where_a_script_depends_on_its_lua(tmp_path):
+def test_several_lua_versions_are_compared(tmp_path):
     write(tmp_path, project(**{PRERUN: 'return slurm.SUCCESS, "n" .. 4 / 2'}))
     report = json.loads(workbench("check", tmp_path, "--lua", "5.3,5.1,5.4", "--json").stdout)
     assert [scenario["lua"] for scenario in report["scenarios"]] == ["5.3", "5.1", "5.4"]
@@ -52,7 +52,7 @@ def test_several_luas_show_where_a_script_depends_on_its_lua(tmp_path):
     assert found == {("5.1", "payload", '"n2.0" (4 bytes)', '"n2" (2 bytes)')}
 
 
-def test_coverage_names_lines_and_hooks_never_reached(tmp_path):
+def test_coverage_names_lines_and_hooks_that_never_ran(tmp_path):
     write(
         tmp_path / "site",
         project(**{PRERUN: "\nif job.job_id > 1 then\nreturn slurm.ERROR\nend\nreturn 0\n"}),

@@ -37,7 +37,7 @@ def test_json_has_the_promised_shape_and_loads_neither_qt_nor_rich(tmp_path):
     assert not {"PySide6", "numpy", "pygments"} & set(done.stderr.split())
 
 
-def test_a_failed_expectation_stands_beside_what_happened(tmp_path):
+def test_a_failed_expectation_is_shown_with_the_actual_result(tmp_path):
     write(tmp_path / "site", project(**{PROLOG: "return slurm.ERROR"}))
     done = workbench("run", "site", cwd=tmp_path)
     assert done.returncode == 1
@@ -63,7 +63,7 @@ def test_unusable_input_exits_2_with_file_line_and_fix(tmp_path, files, path, pl
     assert "\n  fix: " in done.stderr
 
 
-def test_a_scenario_may_expect_the_refusal(tmp_path):
+def test_a_scenario_may_expect_invalid_input(tmp_path):
     files = project("steps:\n  - run: squeue\n    exit: 1\n") | BAD_RESOURCES
     done = workbench("run", write(tmp_path, files))
     assert (done.returncode, done.stderr) == (0, "")
@@ -77,7 +77,7 @@ def test_control_characters_never_reach_the_terminal(tmp_path, option):
     assert done.stdout.replace("\n", "").isprintable()
 
 
-def test_a_closed_pipe_ends_it_in_silence(tmp_path):
+def test_a_closed_pipe_ends_the_run_silently(tmp_path):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "env": environment()}
     with subprocess.Popen([*COMMAND, "run", write(tmp_path, TALKATIVE)], **pipes) as process:
         process.stdout.readline()

@@ -45,7 +45,7 @@ def started(tmp_path, until, *options, files=ENDLESS):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_json_comes_during_the_run_and_is_whole_after_an_interruption(tmp_path, number):
+def test_json_is_streamed_and_is_complete_after_an_interruption(tmp_path, number):
     with started(tmp_path, b'"hook":"hres_node_job_epilog"', "--json") as (process, output):
         process.send_signal(number)
         run = json.loads(output + process.communicate()[0])
@@ -71,7 +71,7 @@ def test_an_interruption_keeps_the_trace_so_far_and_that_replays(tmp_path, numbe
     )
 
 
-def test_sigterm_ends_it_and_keeps_the_trace_though_nobody_reads_the_output(tmp_path):
+def test_sigterm_ends_the_run_and_keeps_the_trace_if_the_output_is_blocked(tmp_path):
     flood = {PRERUN: "for i = 1, 5000 do slurm.log_info('%s', ('x'):rep(99)) end return 0"}
     files = ENDLESS | {"hres.lua": script(**flood)}
     with started(tmp_path, b"xxx", "--trace", tmp_path / "cut", files=files) as (process, _):
@@ -98,7 +98,7 @@ def test_run_and_its_trace_give_the_same_json(tmp_path):
     assert json.loads(run.stdout) == json.loads(shown.stdout) | {"ignored_keys": [], "note": "hi"}
 
 
-def test_the_trace_does_not_go_where_the_report_does():
+def test_the_trace_cannot_be_written_to_standard_output():
     done = workbench("run", FIRST_SAMPLE, "--trace", "/dev/stdout")
     assert (done.returncode, done.stdout, "trace export" in done.stderr) == (2, "", True)
 
@@ -115,7 +115,7 @@ def test_a_killed_run_leaves_the_old_trace_and_a_private_part_that_can_be_export
     assert ("marker REDACTED" in shown, "Incomplete" in shown, TOKEN in shown) == (True, True, False)
 
 
-def test_a_grown_trace_is_the_whole_trace(tmp_path):
+def test_a_streamed_trace_is_complete(tmp_path):
     whole, target = simulate(open_path(FIRST_SAMPLE)), tmp_path / "run.slwtrace"
     trace, file = Trace(whole.header), TraceStreamWriter(target)
     for first in range(0, 300, 100):
@@ -147,7 +147,7 @@ def test_a_call_is_not_written_before_it_is_known_to_be_dropped(tmp_path):
     assert [call["outcome"] for call in run["calls"] if call["hook"] == ASYNC] == ["dropped", "ok"]
 
 
-def test_a_long_run_gives_the_same_though_the_engine_forgets_its_events(tmp_path):
+def test_a_long_run_is_unchanged_when_the_worker_frees_its_events(tmp_path):
     steps = (
         "steps:\n  - run: sbatch --array=1-200 --resources=qpu:1 job.sh\n  - until_idle\n"
         f"  - expect_call: {{hook: {PROLOG}, outcome: ok, payload: given, count: 200}}\n"

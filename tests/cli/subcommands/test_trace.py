@@ -74,7 +74,7 @@ def test_a_redacted_trace_replays_without_the_project_and_says_what_it_could_not
 
 
 @pytest.mark.parametrize(("body", "status"), [("return 0", 0), ("return job.size.all", 1)])
-def test_replay_tells_whether_a_fix_cures_the_report(report, tmp_path, body, status):
+def test_replay_tells_whether_a_script_fixes_the_problem(report, tmp_path, body, status):
     (tmp_path / "fixed.lua").write_text(script(**{PROLOG: body}))
     done = workbench("trace", "replay", report, "--script", tmp_path / "fixed.lua")
     assert done.returncode == status
@@ -82,7 +82,7 @@ def test_replay_tells_whether_a_fix_cures_the_report(report, tmp_path, body, sta
 
 
 @pytest.mark.skipif(not jail_status().works, reason="no real shell can run here")
-def test_a_fix_may_run_commands_that_the_journal_lacks(report, tmp_path):
+def test_a_fix_may_run_commands_that_are_not_in_the_journal(report, tmp_path):
     line = "for i in 1 2; do echo $i; done | awk 1"
     (tmp_path / "fixed.lua").write_text(script(**{PROLOG: f'os.execute("{line}") return 0'}))
     done = workbench("trace", "replay", report, "--script", tmp_path / "fixed.lua", "--json")

@@ -1,4 +1,4 @@
-"""Each script is played through real Lua. A mistake stands beside its nearest correct twin."""
+"""Each script runs in real Lua. Each mistake is paired with a similar script that is correct."""
 
 import pytest
 
@@ -29,7 +29,7 @@ CANCELLED = (
 SPIN = "while true do end"
 
 
-def play(source, steps=TWO_JOBS, **more):
+def run_script(source, steps=TWO_JOBS, **more):
     scenario = f"machine: {{limits: {{lines: 20000}}}}\nsteps: {steps}"
     files = {"hres.lua": source, "slurm.conf": CONF, "resources.yaml": RESOURCES, "a.scenario.yaml": scenario}
     return simulate_project(files | {f"{name}.lua": text for name, text in more.items()})
@@ -97,40 +97,40 @@ CASES = {
 
 
 @pytest.mark.parametrize("source", CASES.values(), ids=CASES)
-def test_findings_of_a_run(source):
-    assert places(play(source).findings) == marked(source)
+def test_a_run_reports_exactly_the_marked_findings(source):
+    assert places(run_script(source).findings) == marked(source)
 
 
 @pytest.mark.parametrize("result", ['0, "r-17" --! payload-dropped', "0", "slurm.ERROR"])
-def test_a_late_result_matters_if_it_held_something(result):
+def test_a_late_result_is_reported_only_if_it_had_a_payload(result):
     source = hres(async_prerun=f'os.execute("sleep 10")\nreturn {result}')
-    assert places(play(source, CANCELLED).findings) == marked(source)
+    assert places(run_script(source, CANCELLED).findings) == marked(source)
 
 
 def test_a_broken_edit_leaves_the_old_script():
     steps = f"[{{copy: {{from: broken.lua, to: hres.lua}}}}, {SUBMIT}]"
-    findings = play(hres(), steps, broken="\nif then").findings
+    findings = run_script(hres(), steps, broken="\nif then").findings
     assert places(findings) == [("lua-error", 2), ("old-script", 2)]
 
 
 def test_repeats_are_merged_and_name_the_first_call():
-    [problem] = play(CASES["false"]).findings
+    [problem] = run_script(CASES["false"]).findings
     assert (problem.count, problem.job) == (2, 1)
     assert 'The payload is "no device"' in problem.message
 
 
 def test_pcall_is_not_the_fix_for_os_exit():
-    [problem] = play(hres(prolog="os.exit(1)")).findings
+    [problem] = run_script(hres(prolog="os.exit(1)")).findings
     assert problem.fix == "Return a code instead of calling `os.exit`."
 
 
 def test_a_nil_log_argument_is_named():
-    [problem] = play(CASES["nil-logged"]).findings
+    [problem] = run_script(CASES["nil-logged"]).findings
     assert "`prep.payload` was nil" in problem.fix
 
 
 def test_feeding_events_one_by_one_finds_the_same():
-    trace = play(
+    trace = run_script(
         hres(prerun="token = 1\nreturn false", prolog="print(token, job.id)", maintenance="return 7501")
     )
     analyser = Analyser(trace.header, {"hres": RULES})
@@ -153,5 +153,5 @@ def test_feeding_events_one_by_one_finds_the_same():
     ],
 )
 def test_a_loop_that_was_not_run_to_its_end_names_the_limit(source, words):
-    found = next(finding for finding in play(source).findings if words in finding.message)
+    found = next(finding for finding in run_script(source).findings if words in finding.message)
     assert "it ran 20,000 lines. If it does end, increase `machine.limits.lines`" in found.fix

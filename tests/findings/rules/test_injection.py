@@ -81,11 +81,11 @@ CASES = UNSAFE | SAFE | FORMATS
 
 
 @pytest.mark.parametrize("source", CASES.values(), ids=CASES)
-def test_users_text_is_followed(source):
+def test_user_text_is_tracked_to_the_shell(source):
     assert places(lint_hres(source)) == marked(source)
 
 
-def test_it_is_followed_into_a_module_of_the_project():
+def test_user_text_is_tracked_into_a_module_of_the_project():
     module = b'local M = {}\nfunction M.set(m)\n  os.execute("ctl " .. m)\nend\nreturn M\n'
     source = hres('local ctl = require("site.ctl")', prolog="ctl.set(prep.plugin_args.mode)")
     [problem] = lint_hres(source, files={"site/ctl.lua": module})

@@ -1,4 +1,4 @@
-"""Each mistake stands beside its nearest correct twin, which has no `--!` mark."""
+"""Each mistake is paired with a similar script that is correct, and has no `--!` mark."""
 
 import pytest
 from hypothesis import given, settings
@@ -100,7 +100,7 @@ GATE_CASES = {
 
 
 @pytest.mark.parametrize("source", HRES_CASES.values(), ids=HRES_CASES)
-def test_hres(source):
+def test_lint_reports_exactly_the_marked_hres_findings(source):
     assert places(lint_hres(source)) == marked(source)
 
 
@@ -123,7 +123,7 @@ def test_a_kind_known_only_by_its_declaration(source):
         ("if true then fi", ["5.1", "5.3", "5.4"]),
     ],
 )
-def test_what_each_lua_lacks(body, failing):
+def test_findings_depend_on_the_lua_version(body, failing):
     assert [lua for lua in ("5.1", "5.3", "5.4") if lint_hres(hres(prolog=body), lua)] == failing
 
 
@@ -168,7 +168,7 @@ def test_other_spellings_of_a_file_read_alike(start, ending):
     ],
     ids=["deep", "recursive", "huge"],
 )  # fmt: skip
-def test_intricate_scripts_get_no_false_finding(source):
+def test_complex_scripts_get_no_false_finding(source):
     assert lint_hres(source) == []
 
 

@@ -50,7 +50,7 @@ def values(trace):
         ("session 123e4567-e89b-12d3-a456-426614174000", "123e4567-e89b-12d3-a456-426614174000"),
     ],
 )
-def test_secrets_in_text(text, secret):
+def test_secrets_are_found_in_text(text, secret):
     assert values(trace_of(text)) == [secret]
 
 
@@ -87,7 +87,7 @@ def test_ordinary_text_stays(text):
         ({"munge_key": "any thing\n", "token": "swordfish\n"}, ["any thing", "swordfish"]),
     ],
 )
-def test_secrets_in_files(files, secrets):
+def test_secrets_are_found_in_files(files, secrets):
     assert values(trace_of(**files)) == secrets
 
 
@@ -107,7 +107,7 @@ def test_the_samples_have_no_false_secret():
         lambda data: f'"{data[:10].decode()}"… (11 bytes)',
     ],
 )
-def test_another_spelling_gets_the_same_placeholder(encode):
+def test_another_encoding_gets_the_same_placeholder(encode):
     hidden = redact(trace_of(encode(TOKEN.encode()), f"token={TOKEN}"))
     assert [event.text for event in hidden.events] == [encode(b"REDACTED1xx"), "token=REDACTED1xx"]
 
@@ -125,7 +125,7 @@ def test_marked_values_are_counted_and_redacting_twice_changes_nothing():
     assert [secret.placeholder for secret in find_secrets(hidden, ["p77"])] == ["REDACTED3"]
 
 
-def test_an_archive_in_the_project_does_not_leave():
+def test_an_archive_in_the_project_is_not_exported():
     trace = trace_of()
     trace.header.setup.files["old.gz"] = gzip.compress(TOKEN.encode())
     assert redact(trace).header.setup.files == {"old.gz": b""}
