@@ -32,15 +32,15 @@ def test_the_buggy_script_fails_and_the_fixed_one_passes(buggy, fixed, tmp_path)
     assert buggy.rule not in {finding.rule for finding in baseline.findings}
 
     (failure,) = explore(buggy.files, tmp_path, until_found=True).failures
-    assert (failure.cause.rule, failure.faults) == (buggy.rule, buggy.faults)
+    assert (failure.signature.rule, failure.faults) == (buggy.rule, buggy.faults)
 
-    trace = read_trace(tmp_path / failure.trace)
+    trace = read_trace(tmp_path / failure.trace_file)
     replayed = replay(trace)
     assert replayed.events == trace.events
     assert buggy.rule in {finding.rule for finding in replayed.findings}
 
-    saved = {failure.scenario: (tmp_path / failure.scenario).read_bytes()}
-    assert failures(simulate_project(buggy.files | saved, failure.scenario, settle=False))
-    assert not failures(simulate_project(fixed | saved, failure.scenario, settle=False))
+    saved = {failure.scenario_file: (tmp_path / failure.scenario_file).read_bytes()}
+    assert failures(simulate_project(buggy.files | saved, failure.scenario_file, settle=False))
+    assert not failures(simulate_project(fixed | saved, failure.scenario_file, settle=False))
 
     assert explore(fixed, tmp_path, _RUNS_OF_A_FIXED_TWIN).failures == []

@@ -47,7 +47,7 @@ def test_an_unavoidable_result_of_a_fault_is_not_reported(files, tmp_path):
     }
     result = explore(files, tmp_path, 24)
     assert result.failures == []
-    assert result.points_tried > 0
+    assert result.fault_points_tried > 0
 
 
 def test_a_run_in_which_a_fault_prevents_the_start_is_not_checked(tmp_path):
@@ -61,7 +61,7 @@ def test_a_run_in_which_a_fault_prevents_the_start_is_not_checked(tmp_path):
     )
     result = explore(files, tmp_path, 40)
     assert result.failures == []
-    assert result.unjudged["slurmctld could not start without the spoilt command"] > 1
+    assert result.unchecked_runs["slurmctld could not start without the spoilt command"] > 1
     assert "an injected fault made a start-up command of slurmctld fail" in list(result.coverage())[-1]
 
 
@@ -69,14 +69,14 @@ def test_a_run_whose_srun_waits_for_dead_nodes_says_so(tmp_path):
     files = project("", "[node-down]", steps="[run: srun -N2 -L qpu:1 sleep 5, run: srun -N2 true]")
     result = explore(files, tmp_path, 3)
     assert result.failures == []
-    assert list(result.unjudged) == [
+    assert list(result.unchecked_runs) == [
         "a command such as srun still waited for nodes that were down or drained"
     ]
 
 
 def test_a_run_whose_srun_waits_for_a_held_job_says_so(tmp_path):
     result = explore(project("", steps="[run: srun --hold true]"), tmp_path, 1)
-    assert result.unjudged == {"a command such as srun still waited for a job that never started": 1}
+    assert result.unchecked_runs == {"a command such as srun still waited for a job that never started": 1}
 
 
 def test_a_cancel_waits_for_the_controllers_locks(tmp_path):
@@ -88,4 +88,4 @@ def test_a_cancel_waits_for_the_controllers_locks(tmp_path):
     )
     result = explore(files, tmp_path, 40)
     assert result.failures == []
-    assert result.points_tried == result.points
+    assert result.fault_points_tried == result.fault_points

@@ -67,13 +67,13 @@ class ArtifactWriter:
         text = write_scenario(structs.replace(reproducer.scenario, title=title))
         write_atomically(self.path(file), text.encode())
         return ExploreFailure(
-            cause=signature,
+            signature=signature,
             problem=problem,
-            story=lines,
+            explanation_lines=lines,
             faults=list(trial.faults),
             seed=trial.seed,
-            trace=name + TRACE_SUFFIX,
-            scenario=file,
+            trace_file=name + TRACE_SUFFIX,
+            scenario_file=file,
             rank=rank,
         )
 

@@ -57,11 +57,10 @@ class Explorer:
             lua=setup.lua,
             runs=workload.runs,
             shards=workload.shards,
-            workbench=__version__,
+            workbench_version=__version__,
         )
-        self.result = ExploreResult(
-            identity, [workload.shard], len(range(workload.shard, workload.runs, workload.shards))
-        )
+        planned_runs = len(range(workload.shard, workload.runs, workload.shards))
+        self.result = ExploreResult(identity=identity, shards=[workload.shard], planned_runs=planned_runs)
         self._plan = RunPlan(setup)
         self.result.caveats += [] if self._plan.scenario.always else [NO_RULE_WARNING]
         self._workload = workload
@@ -83,7 +82,7 @@ class Explorer:
                     for offset, trial_result in enumerate(trial_results):
                         self._add_result(assignment, trial_result, assignment.number + offset)
                     on_progress(self.result)
-            self.result.planned = self.result.runs
+            self.result.planned_runs = self.result.runs
         except ExploreStopped:
             self.result.interrupted = True
         return self.result
@@ -99,7 +98,7 @@ class Explorer:
         """Run the trials of this shard, and yield their results in order."""
         first = WorkItem("baseline", Trial(self._plan.setup.seed))
         (baseline,) = pool.results([_single_trial(TrialRequest(first.trial, "all"))])
-        self.result.points = sum(point.kind != "pause" for point in baseline.points)
+        self.result.fault_points = sum(point.kind != "pause" for point in baseline.points)
         yield from ((assignment, [baseline]) for assignment in self._assign([first]) if assignment.is_local)
 
         schedule = TrialSchedule(baseline, self._plan.scenario.explore)
@@ -136,14 +135,14 @@ class Explorer:
     def _add_result(self, assignment: _Assignment, trial_result: TrialResult, number: int) -> None:
         result, trial = self.result, trial_result.trial
         result.runs += 1
-        result.points_tried += assignment.item.kind == "single" and bool(trial.faults)
+        result.fault_points_tried += assignment.item.kind == "single" and bool(trial.faults)
         result.combinations += len(trial.faults) > 1
-        result.orders.add(trial_result.order_digest)
+        result.order_digests.add(trial_result.order_digest)
         if trial_result.unchecked_reason:
             result.count_unchecked(trial_result.unchecked_reason)
         for file, reached in trial_result.reached.items():
             result.lines_reached.setdefault(file, set()).update(reached)
-            result.lines.setdefault(file, set()).update(reached, trial_result.missed[file])
+            result.runnable_lines.setdefault(file, set()).update(reached, trial_result.missed[file])
         for signature in trial_result.signatures:
             self._record_failure(trial, signature, number)
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Annotated
 
-from msgspec import Meta, Struct, json
+from msgspec import Meta, Struct, field, json
 
 from workbench.explore.explanation import ExplanationLine
 from workbench.explore.trial import FailureSignature, FaultKind, UncheckedReason
@@ -29,27 +29,27 @@ _REASON_TEXTS: dict[str, str] = {
 }
 
 
-class ExploreFailure(Struct):
+class ExploreFailure(Struct, kw_only=True):
     """One distinct failure, with its explanation and the files that reproduce it."""
 
-    cause: FailureSignature
+    signature: FailureSignature = field(name="cause")
     problem: Problem
-    story: list[ExplanationLine]
+    explanation_lines: list[ExplanationLine] = field(name="story")
     faults: list[FaultKind]
     seed: int
-    trace: str  # The paths of the trace and the scenario are relative to the output folder.
-    scenario: str
+    trace_file: str = field(name="trace")  # Both paths are relative to the output folder.
+    scenario_file: str = field(name="scenario")
     rank: tuple[int, ...]  # The complexity and number of the original run. The lowest rank is reported.
     runs: int = 0  # The number of runs that failed in this way.
     single_faults: set[FaultKind] = set()  # The faults that cause this failure on their own.
 
     @property
     def explanation(self) -> str:
-        return "; ".join(line.text for line in self.story)
+        return "; ".join(line.text for line in self.explanation_lines)
 
     @property
     def decisive_line(self) -> ExplanationLine:
-        return next(line for line in self.story if line.decisive)
+        return next(line for line in self.explanation_lines if line.decisive)
 
     def frequency(self) -> str:
         """Describe how many runs failed in this way, and which other faults have the same result."""
@@ -67,42 +67,42 @@ class ExploreIdentity(Struct, frozen=True):
     lua: LuaVersion
     runs: int
     shards: Annotated[int, Meta(ge=1, le=MAX_SHARDS)]
-    workbench: str
+    workbench_version: str = field(name="workbench")
 
 
-class ExploreResult(Struct, tag="Result"):
+class ExploreResult(Struct, tag="Result", kw_only=True):
     """The result of one or more shards. It is also the format of a shard file."""
 
-    subject: ExploreIdentity
+    identity: ExploreIdentity = field(name="subject")
     shards: list[int]
-    planned: int  # The number of runs that these shards should perform.
+    planned_runs: int = field(name="planned")  # The number for these shards only.
     version: int = FORMAT_VERSION
     caveats: list[Problem] = []  # Findings that make a pass less meaningful.
     runs: int = 0
     interrupted: bool = False
     failures: list[ExploreFailure] = []
-    points: int = 0  # The number of fault points in the run without faults.
-    points_tried: int = 0
+    fault_points: int = field(name="points", default=0)  # The number in the run without faults.
+    fault_points_tried: int = field(name="points_tried", default=0)
     combinations: int = 0  # Runs with more than one fault.
-    orders: set[int] = set()
-    unjudged: dict[str, int] = {}  # The number of runs for each `UncheckedReason`.
-    lines: dict[str, set[int]] = {}
+    order_digests: set[int] = field(name="orders", default_factory=set)
+    unchecked_runs: dict[str, int] = field(name="unjudged", default_factory=dict)  # By `UncheckedReason`.
+    runnable_lines: dict[str, set[int]] = field(name="lines", default_factory=dict)
     lines_reached: dict[str, set[int]] = {}
 
     @property
     def findings(self) -> list[ExploreFailure]:
-        return [failure for failure in self._ranked() if failure.cause.rule != RuleId.ENGINE_FAILURE]
+        return [failure for failure in self._ranked() if failure.signature.rule != RuleId.ENGINE_FAILURE]
 
     @property
     def engine_failures(self) -> list[ExploreFailure]:
-        return [failure for failure in self._ranked() if failure.cause.rule == RuleId.ENGINE_FAILURE]
+        return [failure for failure in self._ranked() if failure.signature.rule == RuleId.ENGINE_FAILURE]
 
     @property
     def missing_shards(self) -> list[int]:
-        return sorted(set(range(self.subject.shards)) - set(self.shards))
+        return sorted(set(range(self.identity.shards)) - set(self.shards))
 
     def _ranked(self) -> list[ExploreFailure]:
-        return sorted(self.failures, key=lambda failure: (failure.rank, json.encode(failure.cause)))
+        return sorted(self.failures, key=lambda failure: (failure.rank, json.encode(failure.signature)))
 
     @property
     def pass_message(self) -> str:
@@ -112,50 +112,54 @@ class ExploreResult(Struct, tag="Result"):
         return "No run violated a rule."
 
     def lines_missed(self) -> dict[str, list[int]]:
-        return {file: sorted(self.lines[file] - self.lines_reached[file]) for file in sorted(self.lines)}
+        return {
+            file: sorted(self.runnable_lines[file] - self.lines_reached[file])
+            for file in sorted(self.runnable_lines)
+        }
 
     def count_lines(self) -> tuple[int, int]:
         """Return the number of lines that were reached, and the number of runnable lines."""
-        return sum(map(len, self.lines_reached.values())), sum(map(len, self.lines.values()))
+        return sum(map(len, self.lines_reached.values())), sum(map(len, self.runnable_lines.values()))
 
     def coverage(self) -> Iterator[str]:
         """Yield sentences that describe what the exploration covered."""
         reached, lines = self.count_lines()
         yield (
-            f"{counted(self.runs, 'run')} covered {self.points_tried:,} of "
-            f"{counted(self.points, 'fault point')}, "
-            f"{counted(self.combinations, 'fault combination')}, {counted(len(self.orders), 'order')} "
-            f"of hook calls and {reached:,} of {counted(lines, 'script line')}."
+            f"{counted(self.runs, 'run')} covered {self.fault_points_tried:,} of "
+            f"{counted(self.fault_points, 'fault point')}, "
+            f"{counted(self.combinations, 'fault combination')}, "
+            f"{counted(len(self.order_digests), 'order')} of hook calls and "
+            f"{reached:,} of {counted(lines, 'script line')}."
         )
         for file, missed in self.lines_missed().items():
             if missed:
                 more = f" and {len(missed) - 20:,} more" if len(missed) > 20 else ""
                 yield f"Lines of {file} that never ran: {', '.join(map(str, missed[:20]))}{more}."
-        for reason, runs in sorted(self.unjudged.items()):
+        for reason, runs in sorted(self.unchecked_runs.items()):
             text = _REASON_TEXTS.get(reason, reason)
             yield f"The final state of {counted(runs, 'run')} was not checked because {text}."
 
     def count_unchecked(self, reason: UncheckedReason) -> None:
-        self.unjudged[reason.value] = self.unjudged.get(reason.value, 0) + 1
+        self.unchecked_runs[reason.value] = self.unchecked_runs.get(reason.value, 0) + 1
 
     def merge(self, other: "ExploreResult") -> None:
         self.shards = sorted(self.shards + other.shards)
-        self.planned += other.planned
+        self.planned_runs += other.planned_runs
         self.runs += other.runs
         self.interrupted |= other.interrupted
-        self.points = max(self.points, other.points)
-        self.points_tried += other.points_tried
+        self.fault_points = max(self.fault_points, other.fault_points)
+        self.fault_points_tried += other.fault_points_tried
         self.combinations += other.combinations
-        self.orders |= other.orders
-        self.unjudged = dict(Counter(self.unjudged) + Counter(other.unjudged))
-        for file in other.lines:
-            self.lines.setdefault(file, set()).update(other.lines[file])
+        self.order_digests |= other.order_digests
+        self.unchecked_runs = dict(Counter(self.unchecked_runs) + Counter(other.unchecked_runs))
+        for file in other.runnable_lines:
+            self.runnable_lines.setdefault(file, set()).update(other.runnable_lines[file])
             self.lines_reached.setdefault(file, set()).update(other.lines_reached.get(file, ()))
         for failure in other.failures:
             self.add(failure)
 
     def add(self, failure: ExploreFailure) -> None:
-        if known := self.failure(failure.cause):
+        if known := self.failure(failure.signature):
             self.failures.remove(known)
             runs, single_faults = known.runs + failure.runs, known.single_faults | failure.single_faults
             failure = min(known, failure, key=lambda failure: failure.rank)
@@ -163,4 +167,4 @@ class ExploreResult(Struct, tag="Result"):
         self.failures.append(failure)
 
     def failure(self, signature: FailureSignature) -> ExploreFailure | None:
-        return next((failure for failure in self.failures if failure.cause == signature), None)
+        return next((failure for failure in self.failures if failure.signature == signature), None)

@@ -15,7 +15,7 @@ _IDENTITY_LABELS = {
     "lua": "Lua version",
     "runs": "number of runs",
     "shards": "number of shards",
-    "workbench": "workbench version",
+    "workbench_version": "workbench version",
 }
 
 
@@ -24,7 +24,7 @@ class _VersionOnly(msgspec.Struct):
 
 
 def write_result(folder: Path, result: ExploreResult) -> Path:
-    path = folder / f"shard-{result.shards[0]}-of-{result.subject.shards}.json"
+    path = folder / f"shard-{result.shards[0]}-of-{result.identity.shards}.json"
     write_atomically(path, msgspec.json.encode(result, order="deterministic") + b"\n")
     return path
 
@@ -36,8 +36,8 @@ def merge_shards(folder: Path) -> ExploreResult:
     merged = _read(paths[0])
     for path in paths[1:]:
         part = _read(path)
-        if part.subject != merged.subject:
-            ours, theirs = msgspec.structs.asdict(merged.subject), msgspec.structs.asdict(part.subject)
+        if part.identity != merged.identity:
+            ours, theirs = msgspec.structs.asdict(merged.identity), msgspec.structs.asdict(part.identity)
             label = next(_IDENTITY_LABELS.get(name, name) for name in ours if ours[name] != theirs[name])
             message = f"This shard and {paths[0].name} are from explorations that differ in their {label}."
             raise BadInput(message, str(path), fix="Use a separate output folder for each exploration.")
@@ -58,7 +58,7 @@ def _read(path: Path) -> ExploreResult:
     except (ValueError, RecursionError) as error:
         message = f"This is not a valid shard file: {error}."
         raise BadInput(message, str(path), fix="Run that shard again.") from None
-    explained = all(any(line.decisive for line in failure.story) for failure in result.failures)
-    if not explained or result.lines.keys() != result.lines_reached.keys():
+    explained = all(any(line.decisive for line in failure.explanation_lines) for failure in result.failures)
+    if not explained or result.runnable_lines.keys() != result.lines_reached.keys():
         raise BadInput("This shard file is damaged.", str(path), fix="Run that shard again.")
     return result

@@ -11,7 +11,7 @@ from workbench.util.problems import BadInput
 from workbench.worker import protocol
 
 # This script defines every hook, although its source code contains no hook's name.
-SPELT_BACKWARDS = "\n".join(
+OBFUSCATED_SCRIPT = "\n".join(
     f'_G[("{hook.name[::-1]}"):reverse()] = function() end' for hook in DECLARATION.hooks
 )
 
@@ -22,7 +22,7 @@ def hooks_called(trace):
 
 @pytest.mark.parametrize("name", ["site.lua", "my site.lua.in", "site.lua.example", "caf\udce9: #1.LUA"])
 def test_a_standalone_script_has_every_hook_called(tmp_path, name):
-    trace = simulate(open_path(write_project(tmp_path, {name: SPELT_BACKWARDS}) / name))
+    trace = simulate(open_path(write_project(tmp_path, {name: OBFUSCATED_SCRIPT}) / name))
     assert hooks_called(trace) == {hook.name for hook in DECLARATION.hooks}
     assert (failures(trace), trace.findings) == ([], [])
 

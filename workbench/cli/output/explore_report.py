@@ -25,7 +25,7 @@ def report_result(
         _print(result, out, setup, project)
     if missing:
         shards = join_truncated(map(str, missing), 20)
-        message = f"No result was found for shard {shards} of {result.subject.shards}."
+        message = f"No result was found for shard {shards} of {result.identity.shards}."
         report_error(BadInput(message, str(out), fix="Wait until those shards finish, or run them again."))
     if result.findings:
         return 1
@@ -33,7 +33,7 @@ def report_result(
 
 
 def _print(result: ExploreResult, out: Path | None, setup: Setup | None, project: Path | None) -> None:
-    terminal, subject = Terminal(), result.subject
+    terminal, subject = Terminal(), result.identity
     shard = f" · shard {result.shards[0]}/{subject.shards}" if setup and subject.shards > 1 else ""
     scenario = "generated scenario" if setup and setup.scenario in setup.made_up else subject.scenario
     terminal.line(
@@ -45,19 +45,21 @@ def _print(result: ExploreResult, out: Path | None, setup: Setup | None, project
         assert out
         printing.findings(terminal, [failure.problem], files, project)
         terminal.line()
-        *steps, end = failure.story
+        *steps, end = failure.explanation_lines
         for step in steps:
             terminal.labelled(clock(step.time_us) + " ", step.text)
         terminal.labelled("result", end.text, "warning")
         terminal.line()
         terminal.labelled("seen in", failure.frequency())
-        terminal.labelled("trace", str(out / failure.trace))
-        terminal.labelled("scenario", f"{out / failure.scenario}  (copy it into the project as a test)")
+        terminal.labelled("trace", str(out / failure.trace_file))
+        terminal.labelled("scenario", f"{out / failure.scenario_file}  (copy it into the project as a test)")
     terminal.line()
     for sentence in result.coverage():
         terminal.line(sentence)
     if result.interrupted:
-        terminal.line((f"Interrupted after {result.runs:,} of {counted(result.planned, 'run')}.", "warning"))
+        terminal.line(
+            (f"Interrupted after {result.runs:,} of {counted(result.planned_runs, 'run')}.", "warning")
+        )
     if result.findings:
         terminal.line((f"Found {counted(len(result.findings), 'failure')}.", "bad"))
     else:
@@ -73,8 +75,8 @@ def _as_data(result: ExploreResult, out: Path | None, missing: list[int]) -> dic
             "seed": failure.seed,
             "time": failure.decisive_line.time_us / 1e6,
             "runs": failure.runs,
-            "trace": (out / failure.trace).absolute(),
-            "scenario": (out / failure.scenario).absolute(),
+            "trace": (out / failure.trace_file).absolute(),
+            "scenario": (out / failure.scenario_file).absolute(),
         }
 
     reached, lines = result.count_lines()
@@ -87,13 +89,13 @@ def _as_data(result: ExploreResult, out: Path | None, missing: list[int]) -> dic
         "caveats": list(map(json_data.problem_to_json, result.caveats)),
         "missing_shards": missing,
         "coverage": {
-            "fault_points": result.points,
-            "fault_points_tried": result.points_tried,
+            "fault_points": result.fault_points,
+            "fault_points_tried": result.fault_points_tried,
             "combinations": result.combinations,
-            "orders": len(result.orders),
+            "orders": len(result.order_digests),
             "lines": lines,
             "lines_reached": reached,
             "lines_missed": result.lines_missed(),
-            "unjudged": dict(sorted(result.unjudged.items())),
+            "unjudged": dict(sorted(result.unchecked_runs.items())),
         },
     }

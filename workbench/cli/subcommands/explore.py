@@ -113,7 +113,7 @@ def command(
         explorer = Explorer(setup, Workload(runs, jobs or default_process_count(), index, count), artifacts)
         for caveat in explorer.result.caveats if sys.stderr.isatty() else ():
             Terminal(sys.stderr).line((caveat.message, "warning"))
-        with stop_requests() as should_stop, progress_bar(explorer.result.planned) as show:
+        with stop_requests() as should_stop, progress_bar(explorer.result.planned_runs) as show:
             result = explorer.run(
                 lambda so_far: show(so_far.runs, f"runs, {counted(len(so_far.findings), 'failure')}"),
                 should_stop,

@@ -125,13 +125,15 @@ class ExplorePanel(TreePanel):
                     [TextSpan(clock(line.time_us), "muted"), TextSpan(line.text, bold=line.decisive)],
                     commands=[debug(line)],
                 )
-                for number, line in enumerate(failure.story)
+                for number, line in enumerate(failure.explanation_lines)
             ]
 
         save = UiCommand("Save as scenario", lambda: self._save(exploration, failure), "save")
-        in_project = self.workspace.project.folder and Path(failure.scenario).name == failure.scenario
+        in_project = (
+            self.workspace.project.folder and Path(failure.scenario_file).name == failure.scenario_file
+        )
         return TreeRow(
-            failure.cause,
+            failure.signature,
             [TextSpan(problem.rule, bold=True), TextSpan(problem.message)],
             "error",
             "error",
@@ -167,7 +169,7 @@ class ExplorePanel(TreePanel):
 
     async def _debug(self, exploration: Exploration, failure: ExploreFailure, line: ExplanationLine) -> None:
         try:
-            trace = await in_thread(lambda: read_trace(exploration.folder / failure.trace))
+            trace = await in_thread(lambda: read_trace(exploration.folder / failure.trace_file))
         except BadInput as error:
             self.session.request_failed.emit(str(error))
             return
@@ -188,7 +190,7 @@ class ExplorePanel(TreePanel):
             self.workspace.selection.pick(SelectionTarget(call), self)
 
     def _save(self, exploration: Exploration, failure: ExploreFailure) -> None:
-        workspace, name = self.workspace, failure.scenario
+        workspace, name = self.workspace, failure.scenario_file
         assert workspace.project.folder
         target = workspace.project.folder / name
         try:
