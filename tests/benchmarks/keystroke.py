@@ -10,7 +10,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from tests.benchmarks.figures import Ratio
-from tests.gui.editor.editor_driver import KIND
+from tests.gui.editor.editor_driver import DECLARATION
 from workbench.gui.editor.tabs import EditorTabs
 from workbench.gui.state.breakpoints import BreakpointStore
 from workbench.gui.theme import current_theme
@@ -42,10 +42,10 @@ def keystroke_time(application, lines):
     """Return the mean seconds from a key press until it is painted."""
     source = "".join(TEN_LINES.format(number) for number in range(lines // 10)).encode()
     with TemporaryDirectory() as folder:
-        (Path(folder) / KIND.script).write_bytes(source)
+        (Path(folder) / DECLARATION.script).write_bytes(source)
         tabs = EditorTabs(BreakpointStore(), Path(folder) / "drafts")
-        tabs.set_project(Path(folder), {KIND.script: source}, (), [KIND])
-        view = tabs.open_file(KIND.script)
+        tabs.set_project(Path(folder), {DECLARATION.script: source}, (), [DECLARATION])
+        view = tabs.open_file(DECLARATION.script)
         tabs.resize(900, 600)
         tabs.show()
         tabs.go_to_line(lines // 20 * 10 + 4)

@@ -53,7 +53,7 @@ def slowest(user, action):
     for _ in range(STEPS_BACK):
         before, start = user.status, perf_counter()
         action.trigger()
-        user.settle()
+        user.wait_until_idle()
         times.append(perf_counter() - start)
         assert user.status != before, before
     return max(times)
