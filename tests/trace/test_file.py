@@ -78,7 +78,7 @@ def test_a_truncated_file_opens_up_to_its_last_event(tmp_path, trace, packed):
     [
         pytest.param(lambda data: b"", "not a trace", id="empty"),
         pytest.param(lambda data: gzip.compress(b"function f() end\n"), "not a trace", id="other-gzip"),
-        pytest.param(lambda data: data[:400], "ends before its header", id="no-header"),
+        pytest.param(lambda data: data[:400], "its header is incomplete", id="no-header"),
         pytest.param(lambda data: data[:-8] + bytes(8), "damaged", id="checksum"),
         pytest.param(lambda data: data + b"trailing", "damaged", id="trailing"),
         pytest.param(lambda data: gzip.decompress(data).replace(b":1}", b":2}", 1), "version 2", id="newer"),
@@ -99,7 +99,7 @@ def test_read_errors_name_the_cause(tmp_path, packed, spoil, said):
 def test_an_oversized_file_is_rejected_without_being_read(tmp_path):
     (tmp_path / "huge").touch()
     os.truncate(tmp_path / "huge", file.MAX_FILE_BYTES + 1)
-    with pytest.raises(BadInput, match="over the limit"):
+    with pytest.raises(BadInput, match="exceeds the limit"):
         read_trace(tmp_path / "huge")
 
 
