@@ -66,7 +66,7 @@ def count(text, times):
     return {"log_count": {text: times}}
 
 
-def play_steps(files, steps, conf="", job="sleep 20", **options):
+def run_steps(files, steps, conf="", job="sleep 20", **options):
     """Run the steps and assert that their expectations pass. Each Lua file starts with LUA_HELPERS."""
     project = {
         "slurm.conf": f"SelectTypeParameters=CR_CPU\n{NODES}{conf}\n",

@@ -68,7 +68,7 @@ def last_state(trace, job):
 
 
 def test_next_hook_visits_the_first_line_of_every_call(engine):
-    pause, visited = engine.start(hres_setup(SCRIPT), motion="hook"), []
+    pause, visited = engine.start(hres_setup(SCRIPT), step_mode="hook"), []
     while isinstance(pause, protocol.Paused):
         visited.append((pause.call, pause.step))
         pause = engine.go("hook")
@@ -345,7 +345,7 @@ def test_the_console_works_after_the_end(engine):
 
 
 def test_a_speed_limited_run_accepts_commands_and_pauses_between_events(engine):
-    engine.launch(hres_setup(scenario="steps:\n  - sleep: 2000\n"), pace=2)
+    engine.launch(hres_setup(scenario="steps:\n  - sleep: 2000\n"), speed=2)
     while engine.wait_for(protocol.Running).time_us < 200_000:
         pass
     engine.ask(protocol.PerformAction, RunCommand("sinfo"))

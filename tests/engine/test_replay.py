@@ -78,7 +78,7 @@ def make_move(engine, move):
 )
 def test_debugging_does_not_change_the_events(engine, breakpoints, moves, seed, lua):
     setup = hres_setup(SCRIPT, SCENARIO, seed=seed, lua=lua)
-    engine.start(setup, *breakpoints, motion="hook")
+    engine.start(setup, *breakpoints, step_mode="hook")
     for move in moves:
         make_move(engine, move)
     assert engine.finish().events == simulate(setup).events
@@ -146,7 +146,7 @@ def test_stepping_through_loops_does_not_change_the_events(engine):
     setup = hres_setup(LOOPS, "machine: {limits: {lines: 50000}}\n" + SUBMIT)
     direct = simulate(setup)
     assert [(finding.rule, finding.line) for finding in direct.findings] == [("timeout", 8)]
-    engine.start(setup, motion="hook")
+    engine.start(setup, step_mode="hook")
     for step in range(300, direct.events[-1].step, 17_001):
         assert engine.go_to(step).step == step
         engine.go("over")

@@ -5,7 +5,7 @@ from collections import Counter
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from tests.cluster.scenario_steps import CRASH, RESTART, as_root, play_steps, run, sleep
+from tests.cluster.scenario_steps import CRASH, RESTART, as_root, run, run_steps, sleep
 from tests.plugins.burst_buffer.project import LOGGING_HOOKS as BUFFER_HOOKS
 from tests.plugins.hres.project import QUIET_HOOKS, TREE, resource
 from tests.plugins.proctrack.project import LOGGING_HOOKS as CONTAINER_HOOKS
@@ -97,7 +97,7 @@ moments = st.tuples(st.sampled_from([0, 0.5, 2, 3.5, 5, 7, 9, 12, 16, 30]).map(s
 def test_all_resources_are_released(first, then, flags, seed):
     ending = [sleep(40), as_root("scancel -u alice"), sleep(150), run("squeue -h", stdout="")]
     steps = [*first, *(step for moment in then for step in moment), *ending, {"until_idle": True}]
-    trace = play_steps(FILES, steps, CONF + flags, "#BB_LUA pool=fast capacity=4K\nsrun sleep 4", seed=seed)
+    trace = run_steps(FILES, steps, CONF + flags, "#BB_LUA pool=fast capacity=4K\nsrun sleep 4", seed=seed)
 
     still_open = Counter()
     for line in events_of(trace, ev.Logged):
@@ -113,4 +113,4 @@ def test_all_resources_are_released(first, then, flags, seed):
 
 def test_a_job_runs_again_after_a_crash_interrupts_three_plugins():
     steps = [submission(), sleep(7), CRASH, {"until": {"job": 1, "state": "COMPLETED", "within": 100}}]
-    play_steps(FILES, steps, CONF, "#BB_LUA\nsleep 1")
+    run_steps(FILES, steps, CONF, "#BB_LUA\nsleep 1")

@@ -68,8 +68,8 @@ class Client:
         self.launch(setup, *breakpoints, **options)
         return self.halted()
 
-    def go(self, motion="run"):
-        self.send(protocol.ResumeRun(motion))
+    def go(self, step_mode="run"):
+        self.send(protocol.ResumeRun(step_mode))
         return self.halted()
 
     def go_to(self, step):

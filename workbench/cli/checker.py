@@ -69,7 +69,7 @@ class Checker:
         try:
             setup = open_path(path, scenario=None, seed=self.seed, lua=lua)
             # A generated scenario has no meaningful last step, so it runs until the cluster is idle.
-            settle = setup.scenario in setup.made_up
+            settle = setup.scenario in setup.generated_files
             trace = self.runner.run(setup, coverage=self.coverage is not None, settle=settle)
         except BadInput as error:
             return _input_error_result(path, error.problem), None

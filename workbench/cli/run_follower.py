@@ -31,7 +31,9 @@ class RunFollower:
     def run(self, setup: Setup) -> RunResult:
         try:
             with SupervisedRunner() as runner:
-                trace = runner.run(setup, on_events=lambda trace, _: self._on_events(trace, runner.settled))
+                trace = runner.run(
+                    setup, on_events=lambda trace, _: self._on_events(trace, runner.final_event_count)
+                )
         except (Exception, KeyboardInterrupt) as error:
             if self._trace:
                 self._finish_early(self._trace, error)

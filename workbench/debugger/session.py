@@ -97,9 +97,9 @@ class DebugSession:
         self._breakpoints = BreakpointChecker(simulation, evaluator, channel.send)
         self._breakpoints.replace(start.breakpoints)
         self._line_history = LineHistory(simulation.sim)
-        self._speed_limit = SpeedLimit(start.pace)
+        self._speed_limit = SpeedLimit(start.speed)
         self._state = DebugState.RUNNING
-        self._step_mode = stepping_mode(simulation, self._inspector, simulation.sim.current, start.motion)
+        self._step_mode = stepping_mode(simulation, self._inspector, simulation.sim.current, start.step_mode)
         self._target_step = start.stop_at_step or 0  # For REWINDING and SEEKING.
         self._known_events = rewind.events if rewind else 0  # For REWINDING.
         self._pause_reason: PauseReason | None = None  # For PAUSED: why the run is paused.
@@ -234,7 +234,7 @@ class DebugSession:
         if not sim.in_thread or simulation.state is RunState.AFTER_ACTION:
             return None
         if pause := self._inspector.pause(sim.current):
-            at_line, generated = pause.kind == "line", simulation.plan.setup.made_up
+            at_line, generated = pause.kind == "line", simulation.plan.setup.generated_files
             first = at_line and pause.lines == 1
             place = simulation.current_place() if first and generated else None
             self._line_history.arrive(at_line, first, hidden=bool(place and place.file in generated))
@@ -329,13 +329,13 @@ class DebugSession:
             match request:
                 case protocol.ResumeRun() if waiting:
                     thread = self._focused_thread()
-                    self._resume(stepping_mode(self._simulation, self._inspector, thread, request.motion))
+                    self._resume(stepping_mode(self._simulation, self._inspector, thread, request.step_mode))
                 case protocol.PauseRun() if not waiting:
                     self._resume(Interrupt(self._simulation))
                 case protocol.GoToStep():
                     self._seek(request.step)
                 case protocol.SetSpeed():
-                    self._speed_limit.speed = request.pace
+                    self._speed_limit.speed = request.speed
                     self._speed_limit.restart(self._clock_us)
                 case protocol.SetBreakpoints():
                     self._breakpoints.replace(request.breakpoints)

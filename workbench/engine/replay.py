@@ -48,7 +48,7 @@ def _with_script(request: RunRequest, trace: Trace, script: Path) -> RunRequest:
 
 def _file_to_replace(trace: Trace, script: Path) -> str:
     setup = trace.header.setup
-    user_files = [file for file in setup.files if file not in setup.made_up]
+    user_files = [file for file in setup.files if file not in setup.generated_files]
     loaded = {event.file for event in trace.events if isinstance(event, StateOpened)}
     scripts = [file for file in user_files if file in loaded] or [
         file for file in user_files if ".lua" in file

@@ -163,7 +163,7 @@ class Simulation:
         return {
             file: hits
             for file, hits in self.lua.coverage.hits_by_file().items()
-            if file not in self.plan.setup.made_up
+            if file not in self.plan.setup.generated_files
         }
 
     def record_coverage(self) -> None:

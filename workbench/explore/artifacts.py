@@ -55,7 +55,7 @@ class ArtifactWriter:
         trace = structs.replace(trace, header=structs.replace(trace.header, note=note))
         write_trace(self.path(name + TRACE_SUFFIX), trace)
         # The scenario for a standalone script needs the generated configuration.
-        generated = [file for file in setup.made_up if file != setup.scenario]
+        generated = [file for file in setup.generated_files if file != setup.scenario]
         for file in generated:
             write_atomically(self.path(f"{name}/{file}"), setup.files[file])
         file = (f"{name}/" if generated else "") + name + SCENARIO_SUFFIX

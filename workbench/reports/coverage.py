@@ -39,7 +39,7 @@ class CoverageReport:
         project_files = {
             covered.file: self.files.setdefault(folder / covered.file, FileCoverage())
             for covered in index.all(ev.LinesCovered)
-            if covered.file in setup.files and covered.file not in setup.made_up
+            if covered.file in setup.files and covered.file not in setup.generated_files
         }
         for covered in index.all(ev.LinesCovered):
             if covered.file in project_files:

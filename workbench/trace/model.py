@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from msgspec import Struct, structs
+from msgspec import Struct, field, structs
 
 from workbench.slurm.declarations import PluginDeclaration
 from workbench.trace.events import Event, Journaled
@@ -27,7 +27,9 @@ class Setup(Struct, frozen=True, omit_defaults=True):
     seed: int = 0
     lua: LuaVersion = "5.4"
     links: dict[str, str] = {}  # Symbolic links in the project, with their targets.
-    made_up: tuple[str, ...] = ()  # The keys of `files` that the workbench generated.
+    generated_files: tuple[str, ...] = field(
+        default=(), name="made_up"
+    )  # The keys of `files` that the workbench generated.
 
 
 class TraceHeader(Struct, frozen=True, omit_defaults=True):

@@ -83,8 +83,8 @@ class StartRun(_Message, frozen=True):
     setup: Setup
     journal: tuple[JournalEntry, ...] = ()
     breakpoints: tuple[Breakpoint, ...] = ()
-    pace: float = 0  # The same as in `SetSpeed`.
-    motion: StepMode = "run"
+    speed: float = 0  # The same as in `SetSpeed`.
+    step_mode: StepMode = "run"
     stop_at_step: int | None = None  # Run to this step at full speed, ignoring breakpoints, and pause.
     coverage: bool = True
 
@@ -92,7 +92,7 @@ class StartRun(_Message, frozen=True):
 class ResumeRun(_Message, frozen=True):
     """Continue or step a paused run."""
 
-    motion: StepMode = "run"  # "hook" pauses at the first line of the next hook call.
+    step_mode: StepMode = "run"  # "hook" pauses at the first line of the next hook call.
 
 
 class PauseRun(_Message, frozen=True):
@@ -115,7 +115,7 @@ class GoToStep(_Message, frozen=True):
 class SetSpeed(_Message, frozen=True):
     """Limit the speed of the run."""
 
-    pace: float  # Simulated seconds per real second. 0 is as fast as possible.
+    speed: float  # Simulated seconds per real second. 0 is as fast as possible.
 
 
 class SetBreakpoints(_Message, frozen=True):
@@ -206,7 +206,9 @@ class EventBatch(_Message, frozen=True):
     """The next events of the run."""
 
     events: list[AnyEvent]
-    settled: int = 0  # The calls that started before this position are final: none of them will be dropped.
+    final_event_count: int = (
+        0  # The calls that started before this position are final: none of them will be dropped.
+    )
 
 
 class FindingsUpdate(_Message, frozen=True):
@@ -220,7 +222,7 @@ class Running(_Message, frozen=True):
 
     time_us: int
     step: int
-    goal_step: int | None = None  # The target while the run is seeking a step.
+    target_step: int | None = None  # The target while the run is seeking a step.
     place: Place | None = None  # It is only set while a crash is being diagnosed.
     call: int | None = None
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.cluster.scenario_steps import fails, play_steps, run, shows
+from tests.cluster.scenario_steps import fails, run, run_steps, shows
 
 
 def test_a_user_cannot_submit_with_a_negative_nice_value():
@@ -11,9 +11,9 @@ def test_a_user_cannot_submit_with_a_negative_nice_value():
         fails("sbatch --nice=-1 job.sh", "Invalid --nice value"),
         run("squeue -h -o %i", stdout="1"),
     ]
-    play_steps({}, steps)
+    run_steps({}, steps)
 
 
 @pytest.mark.parametrize(("user", "nice"), [("alice", 0), ("alice", 5), ("root", -5)])
 def test_a_permitted_nice_value_is_kept(user, nice):
-    play_steps({}, [run(f"sbatch --nice={nice} job.sh", user=user), shows(f"Nice={nice} ")])
+    run_steps({}, [run(f"sbatch --nice={nice} job.sh", user=user), shows(f"Nice={nice} ")])

@@ -1,6 +1,6 @@
 """sinfo marks a node that does not respond with `*`, whatever its reason says."""
 
-from tests.cluster.scenario_steps import as_root, node_is, play_steps, sleep
+from tests.cluster.scenario_steps import as_root, node_is, run_steps, sleep
 
 
 def test_a_failed_node_does_not_respond_until_it_is_resumed():
@@ -13,9 +13,9 @@ def test_a_failed_node_does_not_respond_until_it_is_resumed():
         as_root("scontrol update NodeName=n1 State=RESUME"),
         node_is("idle none"),
     ]
-    play_steps({}, steps)
+    run_steps({}, steps)
 
 
 def test_a_node_that_an_admin_sets_down_still_responds():
     set_down = as_root("scontrol update NodeName=n1 State=DOWN Reason='Not responding'")
-    play_steps({}, [set_down, node_is("down Not responding")])
+    run_steps({}, [set_down, node_is("down Not responding")])

@@ -36,7 +36,7 @@ def test_a_standalone_script_includes_only_the_files_that_it_refers_to(tmp_path)
         "other.lua": "return 'private'",
     }
     setup = open_path(write_project(tmp_path, files) / "site.lua")
-    assert setup.files.keys() - setup.made_up == {"site.lua", "lib/greeting.lua", "word.txt"}
+    assert setup.files.keys() - setup.generated_files == {"site.lua", "lib/greeting.lua", "word.txt"}
     assert "lua: hello" in log_of(simulate(setup))
 
 
@@ -84,7 +84,7 @@ def test_a_folder_includes_all_its_modules(tmp_path):
     setup = open_path(
         write_project(tmp_path, {"hres.lua": script, "cluster.lua": "return 'hi'", "diary": ""})
     )
-    assert setup.files.keys() - setup.made_up == {"hres.lua", "cluster.lua"}
+    assert setup.files.keys() - setup.generated_files == {"hres.lua", "cluster.lua"}
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """A project whose burst buffer script logs each call, and succeeds unless a test says otherwise."""
 
-from tests.cluster.scenario_steps import play_steps, run
+from tests.cluster.scenario_steps import run, run_steps
 
 SUBMIT = run("sbatch job.sh")
 # `does.setup = function(job_id, ...)` gives slurm_bb_setup its results.
@@ -24,7 +24,7 @@ def run_project(
     project = {"burst_buffer.lua": LOGGING_HOOKS + script, "burst_buffer.conf": settings} | (files or {})
     project = {name: text for name, text in project.items() if text is not None}
     conf += "\nBurstBufferType=burst_buffer/lua"
-    return play_steps(project, steps, conf, f"{directives}\nsleep 20", **options)
+    return run_steps(project, steps, conf, f"{directives}\nsleep 20", **options)
 
 
 def buffer_is(state, job=1):

@@ -1,6 +1,6 @@
 """A project whose hres script succeeds in every hook that a test does not redefine."""
 
-from tests.cluster.scenario_steps import play_steps, run
+from tests.cluster.scenario_steps import run, run_steps
 from tests.support import events_of
 from workbench.plugins.hres.hooks import REQUIRED
 from workbench.trace.events import CallStarted
@@ -24,7 +24,7 @@ TWO = resource("alpha") + resource("beta")
 
 def run_project(hooks, steps, resources=None, files=None, **options):
     project = {"resources.yaml": resources or resource(), "hres.lua": QUIET_HOOKS + hooks}
-    return play_steps(project | (files or {}), steps, **options)
+    return run_steps(project | (files or {}), steps, **options)
 
 
 def calls(trace):

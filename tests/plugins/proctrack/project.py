@@ -1,6 +1,6 @@
 """A project whose proctrack script logs each call, and succeeds unless a test says otherwise."""
 
-from tests.cluster.scenario_steps import play_steps
+from tests.cluster.scenario_steps import run_steps
 
 # `does.wait = function(id)` gives proctrack_g_wait its result.
 LOGGING_HOOKS = """does = {create = function() return 5 end, get_pids = function() return {} end}
@@ -21,4 +21,4 @@ def hook_body(name, body):
 
 def run_project(script, steps, conf="", files=None, **options):
     project = {"proctrack.lua": LOGGING_HOOKS + script} | (files or {})
-    return play_steps(project, steps, f"{conf}\nProctrackType=proctrack/lua", **options)
+    return run_steps(project, steps, f"{conf}\nProctrackType=proctrack/lua", **options)

@@ -1,6 +1,6 @@
 """A project whose switch script sets up and tears down each job, unless a test says otherwise."""
 
-from tests.cluster.scenario_steps import play_steps
+from tests.cluster.scenario_steps import run_steps
 
 
 def start_hook(body):
@@ -16,4 +16,4 @@ def run_project(script, steps, parameters="switch_timeout=50", files=None, conf=
         files or {}
     )
     conf += f"\nSwitchType=switch/lua\nSlurmctldParameters={parameters}"
-    return play_steps(project, steps, conf, **options)
+    return run_steps(project, steps, conf, **options)

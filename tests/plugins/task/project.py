@@ -1,6 +1,6 @@
 """A project whose task scripts log each call, and succeed unless a test says otherwise."""
 
-from tests.cluster.scenario_steps import play_steps
+from tests.cluster.scenario_steps import run_steps
 
 # `does.post_term = function(step, task)` gives task_post_term its results.
 LOGGING_HOOKS = """does = {}
@@ -24,4 +24,4 @@ def run_project(script, steps, plugins="task/lua", conf="", files=None, **option
         "task_pin.lua": f'{LOGGING_HOOKS} me = "pin" {script}',
         "task_audit.lua": f'{LOGGING_HOOKS} me = "audit"',
     }
-    return play_steps(project | (files or {}), steps, f"{conf}\nTaskPlugin={plugins}", **options)
+    return run_steps(project | (files or {}), steps, f"{conf}\nTaskPlugin={plugins}", **options)

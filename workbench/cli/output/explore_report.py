@@ -35,7 +35,7 @@ def report_result(
 def _print(result: ExploreResult, out: Path | None, setup: Setup | None, project: Path | None) -> None:
     terminal, subject = Terminal(), result.identity
     shard = f" · shard {result.shards[0]}/{subject.shards}" if setup and subject.shards > 1 else ""
-    scenario = "generated scenario" if setup and setup.scenario in setup.made_up else subject.scenario
+    scenario = "generated scenario" if setup and setup.scenario in setup.generated_files else subject.scenario
     terminal.line(
         (subject.project, "strong"), f" · {scenario} · Lua {subject.lua} · seed {subject.seed}{shard}"
     )

@@ -40,7 +40,7 @@ def report_input_error(problem: Problem, folder: Path) -> None:
 
 def heading(terminal: Terminal, header: TraceHeader) -> None:
     setup = header.setup
-    scenario = "generated scenario" if setup.scenario in setup.made_up else setup.scenario
+    scenario = "generated scenario" if setup.scenario in setup.generated_files else setup.scenario
     terminal.line((setup.name, "strong"), f" · {scenario} · {header.lua_release} · seed {setup.seed}")
     for declaration in header.declarations:
         if declaration.caveat:

@@ -32,7 +32,7 @@ def setup_for_script(
     if needs_standard_name and script != standard_name:
         files.pop(standard_name, None)
         links[standard_name] = script
-    return Setup(script, files, DEFAULT_SCENARIO, links=links, made_up=tuple(generated))
+    return Setup(script, files, DEFAULT_SCENARIO, links=links, generated_files=tuple(generated))
 
 
 def setup_for_folder(folder: Path, files: dict[str, bytes], links: dict[str, str], lua: LuaVersion) -> Setup:
@@ -49,7 +49,7 @@ def setup_for_folder(folder: Path, files: dict[str, bytes], links: dict[str, str
             fix = f"Specify one of the projects in it, such as {folder / nested}."
         raise BadInput("This folder has no scenario, slurm.conf or plugin script.", str(folder), fix=fix)
     files = files | {DEFAULT_SCENARIO: default_scenario(files).encode()}
-    return Setup(folder.name, files, DEFAULT_SCENARIO, links=links, made_up=(DEFAULT_SCENARIO,))
+    return Setup(folder.name, files, DEFAULT_SCENARIO, links=links, generated_files=(DEFAULT_SCENARIO,))
 
 
 def find_plugin_script(files: Mapping[str, bytes]) -> str | None:

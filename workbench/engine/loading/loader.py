@@ -116,7 +116,7 @@ def _scripts_to_lint(setup: Setup) -> list[tuple[PluginKind, str]]:
     scripts = [
         (kind, file)
         for kind, path in configured_scripts(files)
-        if (file := project_file_at(path, setup, mounts)) and file not in setup.made_up
+        if (file := project_file_at(path, setup, mounts)) and file not in setup.generated_files
     ]
     for kind in KINDS:
         if all(kind is not loaded for loaded, _ in scripts):

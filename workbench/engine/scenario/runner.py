@@ -83,7 +83,7 @@ class ScenarioRunner:
                 self.awaits_idle = True
                 self._sim.suspend("the cluster to be idle")
                 # A generated scenario only demonstrates the hooks, so a busy cluster does not fail it.
-                if self._plan.setup.scenario not in self._plan.setup.made_up:
+                if self._plan.setup.scenario not in self._plan.setup.generated_files:
                     idle = self._cluster.is_idle()
                     self._record(step, [CheckResult(idle, "the cluster to become idle", "it stays busy")])
             case steps.RestartStep() | steps.CrashStep():

@@ -26,7 +26,7 @@ class SupervisedRunner:
     """Runs any number of simulations in one worker process, and replaces that process if it dies."""
 
     def __init__(self) -> None:
-        self.settled = 0  # The value from the latest `EventBatch`.
+        self.final_event_count = 0  # The value from the latest `EventBatch`.
         self._heartbeat = Heartbeat()
         self._supervisor = Supervisor[_Report](report_type=_Report, request_type=RunRequest)
 
@@ -50,7 +50,7 @@ class SupervisedRunner:
     def run_request(self, request: RunRequest, on_events: OnEvents | None = None) -> Trace:
         if not self._supervisor.has_child:
             self._supervisor.start(lambda channel: _serve(channel, self._heartbeat))
-        self._heartbeat.step = self.settled = 0
+        self._heartbeat.step = self.final_event_count = 0
         try:
             self._supervisor.channel.send(request)
             return self._collect(request, on_events or (lambda trace, first: None))
@@ -71,7 +71,7 @@ class SupervisedRunner:
                     case EventBatch() if trace:
                         interner.intern(report.events)
                         trace.events += report.events
-                        self.settled = report.settled
+                        self.final_event_count = report.final_event_count
                         on_events(trace, len(trace.events) - len(report.events))
                     case FindingsUpdate() if trace:
                         trace.findings = report.findings

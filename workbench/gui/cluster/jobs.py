@@ -148,7 +148,7 @@ class JobsPanel(TreePanel):
     def _what_if_commands(self, job: JobRecord) -> list[UiCommand]:
         def command(title: str, line: str) -> UiCommand:
             return UiCommand(
-                title, lambda: self.workspace.debugger.act(RunCommand(f"{line} {job.id}", "root"))
+                title, lambda: self.workspace.debugger.perform_action(RunCommand(f"{line} {job.id}", "root"))
             )
 
         if not self.session.is_alive:

@@ -150,7 +150,7 @@ class LayersPanel(TreePanel):
         return [row] if nodes else []
 
     def _node_row(self, node: NodeChanged) -> TreeRow:
-        index, act = self.recording.index, self.workspace.debugger.act
+        index, act = self.recording.index, self.workspace.debugger.perform_action
         history = index.nodes[node.node]
         changes = history_until(history, self.recording.upto)
         resume = RunCommand(f"scontrol update NodeName={node.node} State=RESUME", "root")

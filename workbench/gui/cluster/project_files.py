@@ -23,7 +23,7 @@ class ProjectFilesPanel(TreePanel):
         project = self.workspace.project
         setup = project.header.setup if project.header else None
         is_current = setup and file == setup.scenario
-        tail = "generated" if setup and file in setup.made_up else "current" if is_current else ""
+        tail = "generated" if setup and file in setup.generated_files else "current" if is_current else ""
         is_scenario = file in project.scenarios
         run = UiCommand("Run this scenario", partial(self.workspace.debugger.restart_with, file))
         return TreeRow(

@@ -77,7 +77,7 @@ class LuaPromptPanel(Panel):
             is_other_thread = session.pause and session.thread_name != session.pause.thread
             frame = session.frame_number if session.pause else 0
             statement = RunLua(source, frame, session.thread_name if is_other_thread else "")
-            self.workspace.debugger.act(statement, self._on_answer)
+            self.workspace.debugger.perform_action(statement, self._on_answer)
 
     def _on_answer(self, answer: p.EngineReport) -> None:
         if isinstance(answer, p.RequestFailed):

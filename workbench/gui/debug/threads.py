@@ -69,7 +69,7 @@ class ThreadsPanel(TreePanel):
         status = "held" if thread.held else "paused" if is_paused else self._wait_description(thread)
         hold = UiCommand(
             "Release this thread" if thread.held else "Hold this thread while the others run",
-            lambda: self.workspace.debugger.act(HoldThread(thread.name, not thread.held)),
+            lambda: self.workspace.debugger.perform_action(HoldThread(thread.name, not thread.held)),
             "unlock" if thread.held else "lock",
         )
         return TreeRow(

@@ -31,7 +31,7 @@ def force_result(workspace: Workspace) -> None:
 
     def choice(results: str, detail: str = "") -> PickItem:
         return PickItem(
-            results, partial(workspace.debugger.act, journal.ForceResult(call.id, results)), detail
+            results, partial(workspace.debugger.perform_action, journal.ForceResult(call.id, results)), detail
         )
 
     codes = [
@@ -50,7 +50,7 @@ def slow_call(workspace: Workspace) -> None:
 
     def choice(seconds: float) -> PickItem:
         slow = journal.SlowCall(call.id, round(seconds * 1e6))
-        return PickItem(values.duration(slow.extra_us), partial(workspace.debugger.act, slow))
+        return PickItem(values.duration(slow.extra_us), partial(workspace.debugger.perform_action, slow))
 
     def parse_typed(text: str) -> PickItem | None:
         try:
@@ -67,7 +67,7 @@ def _ask_for_job(workspace: Workspace, prompt: str, command: str) -> None:
     recording = workspace.recording
 
     def run(job: int) -> Callable[[], None]:
-        return partial(workspace.debugger.act, journal.RunCommand(f"{command} {job}", "root"))
+        return partial(workspace.debugger.perform_action, journal.RunCommand(f"{command} {job}", "root"))
 
     jobs = [latest for job in recording.index.jobs.values() if (latest := job.history.at(recording.upto))]
     jobs.sort(
@@ -92,7 +92,9 @@ def requeue_job(workspace: Workspace) -> None:
 def fail_node(workspace: Workspace) -> None:
     call = workspace.selected_call()
     nodes = sorted(workspace.recording.index.nodes, key=lambda node: not call or node != call.started.host)
-    choices = [PickItem(node, partial(workspace.debugger.act, journal.FailNode(node))) for node in nodes]
+    choices = [
+        PickItem(node, partial(workspace.debugger.perform_action, journal.FailNode(node))) for node in nodes
+    ]
     workspace.quick_pick("Select the node to fail").show_items(choices)
 
 
@@ -105,7 +107,7 @@ def hold_or_release(workspace: Workspace) -> None:
     choices = [
         PickItem(
             f"{'Release' if thread.held else 'Hold'} {thread.name}",
-            partial(workspace.debugger.act, journal.HoldThread(thread.name, not thread.held)),
+            partial(workspace.debugger.perform_action, journal.HoldThread(thread.name, not thread.held)),
         )
         for thread in threads
     ]

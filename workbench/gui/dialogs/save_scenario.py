@@ -30,7 +30,9 @@ class SaveScenarioForm(Form):
             "&File name", self.name, f"It is saved in the project folder as NAME{SCENARIO_SUFFIX}."
         )
         project = workspace.project
-        self._project_folder = None if project.header and project.header.setup.made_up else project.folder
+        self._project_folder = (
+            None if project.header and project.header.setup.generated_files else project.folder
+        )
         if self._project_folder is None:
             self.folder = PathField(suggested_folder(workspace), is_folder=True)
             self.add_field(
@@ -54,7 +56,7 @@ class SaveScenarioForm(Form):
         if path.exists():
             raise BadInput(f"{path.name} already exists.", fix="Choose another name.")
         setup, journal, title = trace.header.setup, tuple(trace.journal()), self.title.text().strip() or name
-        answer = await workspace.session.engine.ask(
+        answer = await workspace.session.engine.send_request(
             lambda request: p.WriteScenario(request, setup, journal, title)
         )
         if isinstance(answer, p.RequestFailed):

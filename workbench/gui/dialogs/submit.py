@@ -73,6 +73,6 @@ class SubmitForm(Form):
     def submit(self) -> None:
         workspace = self.workspace
         workspace.preferences.history("console").append(self.line.text())
-        workspace.debugger.act(RunCommand(self.line.text(), self.user.currentText().strip()))
+        workspace.debugger.perform_action(RunCommand(self.line.text(), self.user.currentText().strip()))
         workspace.actions.show_console.trigger()
         self.accept()

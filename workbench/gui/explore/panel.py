@@ -153,7 +153,7 @@ class ExplorePanel(TreePanel):
         setup = project.header.setup
         if not project.opened_trace:
             path, scenario = str(project.path), setup.scenario
-            answer = await self.session.engine.ask(
+            answer = await self.session.engine.send_request(
                 lambda request: p.OpenProject(request, path, scenario, project.seed, project.lua)
             )
             if isinstance(answer, p.RequestFailed):

@@ -128,4 +128,4 @@ class LiveValues(QObject):
                     answers[key] = answer.result()
                     self.arrived.emit()
 
-            session.engine.ask(request).add_done_callback(store)
+            session.engine.send_request(request).add_done_callback(store)

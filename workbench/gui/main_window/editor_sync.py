@@ -41,12 +41,14 @@ class EditorSync(QObject):
         if header:
             setup = header.setup
             self._editor.set_project(
-                project.folder, project.files, setup.made_up, header.declarations, setup.lua
+                project.folder, project.files, setup.generated_files, header.declarations, setup.lua
             )
         else:
             self._editor.set_project(project.folder, project.files)
         if is_new and header:
-            scripts = [file for file in project.files if ".lua" in file and file not in header.setup.made_up]
+            scripts = [
+                file for file in project.files if ".lua" in file and file not in header.setup.generated_files
+            ]
             standard_names = [kind.script for kind in header.declarations]
             scripts.sort(
                 key=lambda file: (file != header.setup.name, file not in standard_names, "/" in file)
@@ -139,8 +141,8 @@ class EditorSync(QObject):
 
     async def _show_values(self, frame: p.FrameView, place: Place) -> None:
         client = self._session.engine
-        upvalues = client.ask(lambda request: p.Inspect(request, frame.upvalues))
-        local_values = client.ask(lambda request: p.Inspect(request, frame.locals))
+        upvalues = client.send_request(lambda request: p.Inspect(request, frame.upvalues))
+        local_values = client.send_request(lambda request: p.Inspect(request, frame.locals))
         scopes = [await upvalues, await local_values]
         if self._session.frame is frame:
             shown = {
@@ -154,7 +156,7 @@ class EditorSync(QObject):
 
     def _evaluate(self, expression: str, show: Callable[[str], None]) -> None:
         async def evaluate() -> None:
-            answer = await session.engine.ask(
+            answer = await session.engine.send_request(
                 lambda request: p.Evaluate(request, expression, session.frame_number, session.thread_name)
             )
             if isinstance(answer, p.EvaluateResult) and answer.value:

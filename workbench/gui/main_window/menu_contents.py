@@ -173,7 +173,7 @@ class MenuContents:
         return running, forwards, backwards, breakpoints, exploring, options
 
     def what_if(self) -> Groups:
-        workspace, new, act = self._workspace, self._new, self._workspace.debugger.act
+        workspace, new, act = self._workspace, self._new, self._workspace.debugger.perform_action
         session = workspace.session
         is_alive, is_paused = lambda: session.is_alive, lambda: session.state is ClientState.PAUSED
         hooks = [

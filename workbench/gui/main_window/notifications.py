@@ -93,7 +93,7 @@ class Notifications(QObject):
     def _welcome(self, setup: Setup) -> None:
         """Say how to continue, on the first launch and for a sample or a standalone script."""
         folder = self._workspace.project.folder
-        if setup.scenario in setup.made_up:
+        if setup.scenario in setup.generated_files:
             text = "The workbench generated a scenario to run this script."
         elif self._is_first_launch or (folder and folder.parent == SAMPLES):
             text = "A simulated Slurm is paused in this script's first hook."

@@ -105,7 +105,7 @@ class ConsolePanel(Panel):
     def _run(self, line: str) -> None:
         self.output.scroll_to_end()
         if self.session.is_alive:
-            self.workspace.debugger.act(
+            self.workspace.debugger.perform_action(
                 journal.RunCommand(line, self.user.currentText().strip()), self._on_answer
             )
         else:

@@ -38,7 +38,7 @@ def _add_stub(workspace: Workspace, missing: StubWanted) -> None:
     if not (project.header and project.folder):
         return
     setup = project.header.setup
-    if setup.scenario in setup.made_up:
+    if setup.scenario in setup.generated_files:
         hint = "A stub cannot be added to a generated scenario. Save the project, and then add the stub."
         SaveProjectForm(workspace, hint).open()
         return

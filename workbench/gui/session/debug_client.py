@@ -111,7 +111,7 @@ class DebugClient(QObject):
         breakpoints = tuple(self._breakpoints.all())
         self.engine.send(
             p.StartRun(
-                setup, tuple(journal), breakpoints, pace=self.pace, motion=motion, stop_at_step=at_step
+                setup, tuple(journal), breakpoints, speed=self.pace, step_mode=motion, stop_at_step=at_step
             )
         )
         self._begin_stepping()
@@ -168,9 +168,9 @@ class DebugClient(QObject):
         self.frame_number = next(in_script, 0) if number is None else number
         self.changed.emit()
 
-    async def act(self, action: Action) -> p.EngineReport:
+    async def perform_action(self, action: Action) -> p.EngineReport:
         self._send_saves()
-        return await self.engine.ask(partial(p.PerformAction, action=action))
+        return await self.engine.send_request(partial(p.PerformAction, action=action))
 
     def file_saved(self, file: str, content: bytes) -> None:
         """Send a saved file to the run.
@@ -184,7 +184,7 @@ class DebugClient(QObject):
     def _send_saves(self) -> None:
         while self._unsent_saves:
             save = SaveFile(*self._unsent_saves.popitem())
-            self.engine.ask(partial(p.PerformAction, action=save))
+            self.engine.send_request(partial(p.PerformAction, action=save))
 
     def _send_breakpoints(self) -> None:
         if self.is_alive:
@@ -239,7 +239,7 @@ class DebugClient(QObject):
     def _on_running(self, report: p.Running) -> None:
         if not self.is_running:
             self._begin_stepping()
-        self.progress = report.step / report.goal_step if report.goal_step else None
+        self.progress = report.step / report.target_step if report.target_step else None
         if self.progress is None:
             self._recording.advance_clock(report.time_us)
         self.progressed.emit()

@@ -66,7 +66,7 @@ class DebugController:
     def restart_with(
         self, scenario: str | None = None, seed: int | None = None, lua: LuaVersion | None = None
     ) -> None:
-        self._project.choose(scenario, seed, lua)
+        self._project.set_run_options(scenario, seed, lua)
         self.restart()
 
     def run(self) -> None:
@@ -145,11 +145,13 @@ class DebugController:
         elif self.in_history:
             self._client.go_to(self._client.furthest_step)
 
-    def act(self, action: Action, on_answer: Callable[[p.EngineReport], object] | None = None) -> None:
+    def perform_action(
+        self, action: Action, on_answer: Callable[[p.EngineReport], object] | None = None
+    ) -> None:
         """Apply an action to the run. After stepping back, this discards all later events."""
 
         async def send() -> None:
-            answer = await self._client.act(action)
+            answer = await self._client.perform_action(action)
             if on_answer:
                 on_answer(answer)
             elif isinstance(answer, p.RequestFailed):

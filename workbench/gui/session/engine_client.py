@@ -35,7 +35,9 @@ class EngineClient(WorkerClient):
     def is_waiting(self) -> bool:
         return bool(self._pending)
 
-    def ask(self, make_request: Callable[[int], protocol.EngineRequest]) -> Future[protocol.EngineReport]:
+    def send_request(
+        self, make_request: Callable[[int], protocol.EngineRequest]
+    ) -> Future[protocol.EngineReport]:
         """Send a request with a new number. If the process dies, the result is `RequestFailed`."""
         number = next(self._numbers)
         answer = self._pending[number] = event_loop().create_future()

@@ -82,7 +82,7 @@ class ProjectController(QObject):
             self._start_loading(self.path)
             self._task = self._client.tasks.start(self._load_project(self.path, motion, is_new=False))
 
-    def choose(self, scenario: str | None, seed: int | None, lua: LuaVersion | None) -> None:
+    def set_run_options(self, scenario: str | None, seed: int | None, lua: LuaVersion | None) -> None:
         if scenario:
             self.settings.scenario, self.seed = scenario, None
         self.seed = self.seed if seed is None else seed
@@ -139,7 +139,7 @@ class ProjectController(QObject):
         chosen = self.settings.scenario
         if chosen and not (_folder_of(project_path) / chosen).exists():
             chosen = None
-        answer = await self._client.engine.ask(
+        answer = await self._client.engine.send_request(
             lambda n: p.OpenProject(n, str(project_path), chosen, self.seed, self.lua)
         )
         if isinstance(answer, p.ProjectOpened):

@@ -67,7 +67,7 @@ class PastedCommandRunner(QObject):
 
     def _send(self) -> None:
         self._commands_before = len(self._workspace.recording.index.commands)
-        self._workspace.debugger.act(self.waiting.pop(0), self._on_answer)
+        self._workspace.debugger.perform_action(self.waiting.pop(0), self._on_answer)
 
     def _on_answer(self, answer: p.EngineReport) -> None:
         if isinstance(answer, p.RequestFailed):

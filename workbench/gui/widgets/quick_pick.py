@@ -89,7 +89,7 @@ class QuickPick(QFrame):
         ]
         self.list.show_rows(rows or [note_row("No matching results.")])
         self.list.setVisible(bool(rows or text))
-        self.list.mark(next(self.list.shown_items()) if rows else None)
+        self.list.select_item(next(self.list.shown_items()) if rows else None)
         self.list.setFixedHeight(row_height(self.list) * min(max(len(rows), 1), _VISIBLE_ROWS) + 4)
         self.adjustSize()
 

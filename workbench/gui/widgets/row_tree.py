@@ -79,9 +79,9 @@ class RowTree(QTreeWidget):
         found_path = _path_to(self._rows, path)
         self._revealed = {found_path[:depth] for depth in range(1, len(found_path))}
         self.show_rows(self._rows)
-        self.mark(next((item for item in self.shown_items() if item.path == found_path), None))
+        self.select_item(next((item for item in self.shown_items() if item.path == found_path), None))
 
-    def mark(self, item: RowItem | None) -> None:
+    def select_item(self, item: RowItem | None) -> None:
         if item:
             self._without_signals(lambda: self.setCurrentItem(item))
             self.scrollToItem(item)
