@@ -20,9 +20,9 @@ from workbench.trace.index import TraceIndex
         (values.code, 7501, "7501 (ESLURM_HRES_MAINTENANCE_DISABLE)"),
         (values.code, 123456, "123456"),
         (values.payload_text, "é".encode() + b"\0\xff", "é\\x00\\xff"),
-        (values.explain_marker, "4294967294.0", "4294967294.0 (NO_VAL, not given)"),
-        (values.explain_marker, "1.844674407371e+19", "1.844674407371e+19 (NO_VAL64, not given)"),
-        (values.explain_marker, "4294967293", "4294967293"),
+        (values.explain_special_value, "4294967294.0", "4294967294.0 (NO_VAL, not given)"),
+        (values.explain_special_value, "1.844674407371e+19", "1.844674407371e+19 (NO_VAL64, not given)"),
+        (values.explain_special_value, "4294967293", "4294967293"),
         (values.hex_dump, b"r-17\0", f"000000  {'72 2d 31 37 00':<48} r-17."),
     ],
 )

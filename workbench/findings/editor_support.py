@@ -65,7 +65,7 @@ def hover(text: str, offset: int, declaration: PluginDeclaration) -> Field | Non
 
 
 def _hook_as_field(hook: Hook) -> Field:
-    doc = " ".join(filter(None, (hook.doc, hook.on_failure)))
+    doc = " ".join(filter(None, (hook.doc, hook.on_failure and f"On failure: {hook.on_failure}")))
     return Field(hook.name, f"function({', '.join(param.name for param in hook.params)})", doc)
 
 

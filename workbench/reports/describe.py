@@ -152,9 +152,9 @@ def layer_use(change: ev.LayerChanged) -> str:
 
 def field_review(field: ev.FieldReview) -> str:
     """Return a text such as "time_limit: 4294967294.0 (NO_VAL, not given) → 60.0"."""
-    became = field.left != field.got and f"→ {values.explain_marker(field.left)}"
+    became = field.left != field.got and f"→ {values.explain_special_value(field.left)}"
     dropped = field.dropped and f"(Slurm ignored the value {field.dropped})"
-    return _join_nonempty(" ", f"{field.name}:", values.explain_marker(field.got), became, dropped)
+    return _join_nonempty(" ", f"{field.name}:", values.explain_special_value(field.got), became, dropped)
 
 
 def field_description(declared: Field) -> str:

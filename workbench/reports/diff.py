@@ -127,7 +127,7 @@ def _field_values(a: ev.FieldReview | None, b: ev.FieldReview | None) -> tuple[s
     """Return the field's final value in both runs. A review does not list a field that it left unchanged."""
     got = next(field.got for field in (a, b) if field)
     before, after = (
-        values.explain_marker(_normalise_number(field.left if field else got)) for field in (a, b)
+        values.explain_special_value(_normalise_number(field.left if field else got)) for field in (a, b)
     )
     return before, after
 

@@ -85,13 +85,13 @@ def hex_dump(payload: bytes, width: int = 16) -> str:
     return "\n".join(rows)
 
 
-def explain_marker(text: str) -> str:
+def explain_special_value(text: str) -> str:
     """Add the meaning of an unset or infinite value, for example "4294967294.0 (NO_VAL, not given)"."""
     meaning = _SPECIAL_VALUES.get(_exact_number(text))
     return f"{text} ({meaning})" if meaning else text
 
 
-def is_unset_marker(text: str) -> bool:
+def is_unset_value(text: str) -> bool:
     """Return whether the text is one of the numbers that Slurm uses for a value that was not given."""
     return _exact_number(text) in (NO_VAL16, NO_VAL, float(NO_VAL64))
 
@@ -103,7 +103,7 @@ def _exact_number(text: str) -> float:
 
 
 def value(snapshot: Value) -> str:
-    return explain_marker(snapshot.text) if snapshot.type == "number" else snapshot.text
+    return explain_special_value(snapshot.text) if snapshot.type == "number" else snapshot.text
 
 
 def source_lines(source: bytes) -> list[str]:

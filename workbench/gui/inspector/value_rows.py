@@ -29,7 +29,7 @@ def value_text(name: str, type: str, text: str) -> str:
         return text
     if (integer := _INTEGER.fullmatch(text)) and _CODE_NAME.search(name):
         return values.with_code_name(text, int(integer[1]))
-    return values.explain_marker(text)
+    return values.explain_special_value(text)
 
 
 def value_span(name: str, type: str, text: str) -> TextSpan:

@@ -142,7 +142,7 @@ def touched_fields(index: TraceIndex, call: CallRecord) -> Iterator[FieldRow]:
     for field in sorted(fields, key=lambda field: field.got == field.left and not field.dropped):
         declaration = declared.get(field.name)
         before, is_unset = _explain_value(declaration, field.got, is_given=bool(field.typed))
-        after = values.explain_marker(field.left) if field.left != field.got else ""
+        after = values.explain_special_value(field.left) if field.left != field.got else ""
         yield FieldRow(
             field.name,
             typed=field.typed,
@@ -170,4 +170,4 @@ def _explain_value(field: Field | None, text: str, is_given: bool) -> tuple[str,
     """Return the value with its meaning, and whether it stands for "not given"."""
     if field and not is_given and text.removesuffix(".0") in ("nil", field.unset):
         return f"{text} (not given)", True
-    return values.explain_marker(text), values.is_unset_marker(text)
+    return values.explain_special_value(text), values.is_unset_value(text)
