@@ -103,3 +103,12 @@ def test_a_call_can_be_expected_of_a_plugin_that_an_edit_enables(outcome, passes
     assert [declaration.kind for declaration in trace.header.declarations] == ["hres"]
     assert "slurm_job_submit" in {call.hook for call in events_of(trace, ev.CallStarted)}
     assert (not failures(trace)) == passes
+
+
+@pytest.mark.parametrize(("node", "skipped"), [("n1", False), ("n99", True)])
+def test_a_node_can_be_told_to_fail_before_the_cluster_has_started(node, skipped):
+    failure = journal.JournalEntry(step=0, time_us=0, action=journal.FailNode(node))
+    trace = simulate(hres_setup(scenario="steps:\n  - sleep: 1\n"), journal=[failure])
+    down = [event.node for event in events_of(trace, ev.NodeChanged) if event.state == "down"]
+    assert down == ([] if skipped else [node])
+    assert [problem.rule for problem in trace.findings] == (["action-skipped"] if skipped else [])

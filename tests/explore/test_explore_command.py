@@ -163,7 +163,7 @@ def test_missing_or_incompatible_shards_are_rejected(change, words, tmp_path):
     ("args", "words"),
     [
         (["nowhere"], "no such file"),
-        ([PAIR / "fixed", "--shard", "2/2"], "I from 0 to N-1"),
+        ([PAIR / "fixed", "--shard", "2/2"], "I is from 0 to N-1"),
         (["--merge", PAIR], "This folder has no shard-"),
         (["."], "slurm.conf"),
     ],

@@ -19,7 +19,7 @@ def state_at(index, upto):
         [call.id for call in index.running(upto)],
         [call.outcome_at(upto) for call in index.call_list[: index.calls_started(upto)]],
         [job.history.at(upto) for job in index.jobs.values() if job.position <= upto],
-        {key: dict(it.holders(upto)) for key, it in index.layers.items() if it.history.at(upto)},
+        {key: dict(layer.holders(upto)) for key, layer in index.layers.items() if layer.history.at(upto)},
     )
 
 

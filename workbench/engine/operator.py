@@ -11,8 +11,8 @@ from workbench.host.limits import HostLimitExceeded
 from workbench.host.process import CommandResult, Log, Process
 from workbench.project.settings import CONTROLLER_HOST, PROJECT_ROOT, User
 from workbench.sim import Condition, SimThread
-from workbench.trace.events import CommandEnded, CommandStarted
-from workbench.util.problems import BadInput
+from workbench.trace.events import CommandEnded, CommandStarted, ProblemFound
+from workbench.util.problems import BadInput, Problem, RuleId
 from workbench.util.text import escape_invalid_utf8, suggest_choice
 
 CommandOrigin = Literal["scenario", "console"]
@@ -85,9 +85,16 @@ class Operator:
 
     def prepare_node_failure(self, name: str) -> Callable[[], None]:
         """Validate a node's name, and return the function that makes the node fail."""
-        nodes = self._cluster.controller.nodes.by_name
-        if name not in nodes:
-            raise BadInput(f"The cluster has no node `{name}`.", fix=suggest_choice(name, nodes))
-        return lambda: (
-            self._cluster.fail_node(name) if name in self._cluster.controller.nodes.by_name else None
-        )
+        controller, message = self._cluster.controller, f"The cluster has no node `{name}`."
+        # Before slurmctld has read its configuration, the name can only be checked when the node is to fail.
+        if name not in (nodes := controller.nodes.by_name) and (nodes or self._booted):
+            raise BadInput(message, fix=suggest_choice(name, nodes))
+
+        def fail() -> None:
+            if name in controller.nodes.by_name:
+                self._cluster.fail_node(name)
+            else:
+                skipped = f"An action was skipped. {message}"
+                self._sim.record(ProblemFound(Problem(RuleId.ACTION_SKIPPED, skipped, severity="warning")))
+
+        return fail
