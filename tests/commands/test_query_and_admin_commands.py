@@ -51,6 +51,24 @@ def test_queries_print_the_expected_output(busy_terminal, line, output):
     assert busy_terminal.ok(line).split() == output.split()
 
 
+def test_sinfo_lists_reservations(terminal):
+    assert terminal.ok("sinfo -T") == "No reservations in the system\n"
+    for settings in (
+        "ReservationName=lab StartTime=2027-01-01T00:00:00 Duration=90 Nodes=n1",
+        "ReservationName=maintenance StartTime=2027-02-01T08:00:00 Duration=2-0 Nodes=ALL",
+    ):
+        terminal.ok(f"scontrol create reservation {settings} Users=alice", "root")
+    assert terminal.ok("sinfo -T").splitlines() == [
+        "RESV_NAME       STATE           START_TIME             END_TIME     DURATION  NODELIST",
+        "lab            ACTIVE  2027-01-01T00:00:00  2027-01-01T01:30:00     01:30:00  n1",
+        "maintenance  INACTIVE  2027-02-01T08:00:00  2027-02-03T08:00:00   2-00:00:00  n[1-2]",
+    ]
+    assert terminal.ok("sinfo -T --noheader").splitlines() == [
+        "lab          ACTIVE  2027-01-01T00:00:00  2027-01-01T01:30:00     01:30:00  n1",
+        "maintenance  INACTIVE  2027-02-01T08:00:00  2027-02-03T08:00:00   2-00:00:00  n[1-2]",
+    ]
+
+
 @pytest.mark.parametrize(
     ("line", "remaining"),
     [

@@ -7,7 +7,7 @@ from workbench.cluster.model.node import Node, Partition
 from workbench.cluster.slurmctld.request_checks import may_use_partition
 from workbench.commands.invocation import CommandInvocation
 from workbench.commands.output.columns import OutputTable
-from workbench.commands.output.record_values import full_state
+from workbench.commands.output.record_values import full_state, or_null
 from workbench.commands.parsing.command_line import COMMON_FLAGS, Flag, FlagSet, parse_flag_specs
 from workbench.commands.sinfo.fields import (
     FIELDS,
@@ -17,7 +17,8 @@ from workbench.commands.sinfo.fields import (
     long_state,
     short_state,
 )
-from workbench.slurm.hostlist import BadHostlist, expand
+from workbench.slurm.hostlist import BadHostlist, compress, expand
+from workbench.slurm.times import format_seconds, format_timestamp
 from workbench.util.text import split_commas
 
 FLAGS = FlagSet(
@@ -33,7 +34,7 @@ FLAGS = FlagSet(
         Flag("nodes", "n", "HOSTS", "Show only these nodes."),
         Flag("noheader", "h", help="Do not print a header."),
         Flag("partition", "p", "NAMES", "Show only these partitions."),
-        Flag("reservation", "T", help="Show reservations. The simulated sinfo never lists any."),
+        Flag("reservation", "T", help="Show reservations instead of nodes."),
         Flag("responding", "r", help="Show only nodes that respond."),
         Flag("sort", "S", "LETTERS", "Sort by these columns, such as P,-t."),
         Flag("states", "t", "STATES", "Show only nodes in these states."),
@@ -61,7 +62,7 @@ _STATES = (
 def main(command: CommandInvocation) -> None:
     flags, _ = FLAGS.parse(command)
     if "reservation" in flags:
-        command.print(command.rpc(lambda: "No reservations in the system", "slurm_load_reservations"))
+        _print_reservations(command, header="noheader" not in flags)
         return
     view = next(name for name in _FORMATS if name in flags or not name)
     table = OutputTable(command, FIELDS, flags, _FORMATS[view]["long" in flags])
@@ -75,6 +76,24 @@ def main(command: CommandInvocation) -> None:
         return table.lines(rows, header="noheader" not in flags)
 
     command.print(*command.rpc(load, "slurm_load_partitions"))
+
+
+def _print_reservations(command: CommandInvocation, header: bool) -> None:
+    controller = command.controller
+    reservations = command.rpc(lambda: list(controller.reservations.values()), "slurm_load_reservations")
+    if not reservations:
+        command.print("No reservations in the system")
+        return
+    rows = [("RESV_NAME", "STATE", "START_TIME", "END_TIME", "DURATION", "NODELIST")] if header else []
+    for reservation in reservations:
+        start, end = reservation.start_time, reservation.end_time
+        state = "ACTIVE" if start <= controller.now <= end else "INACTIVE"
+        times = format_timestamp(start), format_timestamp(end), format_seconds(end - start)
+        rows.append((reservation.name, state, *times, or_null(compress(reservation.nodes))))
+    # Slurm widens the first column for long names only if it prints the header.
+    width = max(len(row[0]) for row in rows) if header else len("RESV_NAME")
+    for name, *columns in rows:
+        command.print(name.ljust(width) + "  {:>8}  {:>19}  {:>19}  {:>11}  {}".format(*columns))
 
 
 def _node_predicate(command: CommandInvocation, flags: dict[str, str]) -> Callable[[Node], bool]:
