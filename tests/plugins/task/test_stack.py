@@ -114,6 +114,23 @@ SUBMIT, DONE = run("sbatch job.sh"), until("COMPLETED")
         until("OUT_OF_MEMORY"),
     ),
     case(
+        "srun reports a task that ran out of memory once, and exits with 1",
+        hook_body("post_term", "return slurm.ENOMEM"),
+        run(
+            "srun -N2 true",
+            exit=1,
+            stderr_has="srun: error: n1: task 0: Out Of Memory",
+            stderr_lacks=["n2", "signal"],
+        ),
+        until("OUT_OF_MEMORY"),
+    ),
+    case(
+        "running out of memory takes precedence over the exit status of another task",
+        hook_body("post_term", "return task.local_id == 0 and slurm.ENOMEM or 768"),
+        run("srun -n2 true", exit=1, stderr_has=["task 0: Out Of Memory", "task 1: Exited with exit code 3"]),
+        until("OUT_OF_MEMORY"),
+    ),
+    case(
         "another code from post_term replaces a wait status of 0",
         hook_body("post_term", "return 768"),
         run("srun true", exit=3),

@@ -5,7 +5,7 @@ from posixpath import basename
 
 from workbench.cluster.model.job import Allocation
 from workbench.cluster.model.request import SlurmError, StepRequest
-from workbench.cluster.model.step import Step
+from workbench.cluster.model.step import FAILED_STATUS, OUT_OF_MEMORY_STATUS, Step
 from workbench.cluster.slurmctld import step_manager
 from workbench.commands.invocation import CommandInvocation
 from workbench.commands.output.record_values import format_ranges
@@ -14,12 +14,10 @@ from workbench.commands.submit import interactive
 from workbench.commands.submit.option_definitions import options_of
 from workbench.commands.submit.parsed_options import BAD_OPTION_STATUS, ParsedOptions, open_options
 from workbench.commands.submit.request_builder import exported_environment, requested_nodes
-from workbench.commands.submit.submission import exit_status
 from workbench.slurm.linux import signal_text
 from workbench.slurm.states import JobState
 
 FLAGS = FlagSet(options_of("srun"), "[OPTIONS...] PROGRAM [ARGUMENTS...]", BAD_OPTION_STATUS)
-_FAILED_WAIT_STATUS = 1 << 8
 _STEP_OPTIONS = (
     "chdir cpu-bind cpus-per-task error exclusive export input job-name jobid nodefile nodelist nodes ntasks "
     "ntasks-per-node output overlap quiet verbose"
@@ -37,18 +35,26 @@ def main(command: CommandInvocation) -> None:
             command.fatal("No command given to execute.")
         if job_id := str(options.values.get("jobid") or environment.get("SLURM_JOB_ID", "")):
             _report_ignored_options(command, options)
-            command.status = exit_status(_run_step(command, options, _find_allocation(command, job_id)))
+            command.status = _exit_status(_run_step(command, options, _find_allocation(command, job_id)))
             return
         name = basename(options.argv[0]) if options.argv else "srun"
         job = interactive.request_job(command, options, name, "Unable to allocate resources")
         allocation = interactive.wait_for_allocation(command, options, job)
         interactive.wait_for_prologs(command, allocation)
-        status = _FAILED_WAIT_STATUS
+        status = FAILED_STATUS
         try:
             status = _run_step(command, options, allocation, own_job=True)
         finally:
             step_manager.release_allocation(command.controller, allocation, status)
-        command.status = exit_status(status)
+        command.status = _exit_status(status)
+
+
+def _exit_status(wait_status: int) -> int:
+    """Convert a step's wait status to the exit status of srun."""
+    if wait_status == OUT_OF_MEMORY_STATUS:
+        return 1
+    signal = wait_status & 0x7F
+    return 128 + signal if signal else wait_status >> 8
 
 
 def _report_ignored_options(command: CommandInvocation, options: ParsedOptions) -> None:
@@ -98,12 +104,13 @@ def _run_step(
         step = step_manager.create_step(command.controller, allocation, request, command.process)
     except SlurmError as error:
         command.log.error(f"Unable to create step for job {allocation.job.id}: {error}")
-        return _FAILED_WAIT_STATUS
+        return FAILED_STATUS
     options.post_submit(allocation.job.id, int(step.id))
     command.cluster.slurmds.start_step(step)
     step.changed.wait_until(lambda: step.done)
     _report_tasks(command, step)
-    return step.status
+    out_of_memory = any(task.status == OUT_OF_MEMORY_STATUS for task in step.all_tasks)
+    return OUT_OF_MEMORY_STATUS if out_of_memory else step.status
 
 
 def _report_tasks(command: CommandInvocation, step: Step) -> None:
@@ -111,10 +118,15 @@ def _report_tasks(command: CommandInvocation, step: Step) -> None:
         command.log.error(error)
     if step.fatal_signals and step.allocation.ending:
         command.log.info("Job step aborted: Waiting up to 32 seconds for job step to finish.")
+    out_of_memory_reported = False  # srun reports only the first tasks that ran out of memory.
     for node, tasks in step.tasks.items():
         for status, group in groupby(tasks, lambda task: task.status):
-            if status:
-                ranks = [task.global_id for task in group]
+            if not status or (status == OUT_OF_MEMORY_STATUS and out_of_memory_reported):
+                continue
+            if status == OUT_OF_MEMORY_STATUS:
+                outcome, out_of_memory_reported = "Out Of Memory", True
+            else:
                 signal = status & 0x7F
                 outcome = signal_text(signal) if signal else f"Exited with exit code {status >> 8}"
-                command.log.error(f"{node}: task{'s' * (len(ranks) > 1)} {format_ranges(ranks)}: {outcome}")
+            ranks = [task.global_id for task in group]
+            command.log.error(f"{node}: task{'s' * (len(ranks) > 1)} {format_ranges(ranks)}: {outcome}")

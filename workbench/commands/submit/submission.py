@@ -86,9 +86,3 @@ def _send_request(command: CommandInvocation, request: JobRequest, test_only: bo
         raise
     command.log_plugin_messages(messages, "info")
     return job
-
-
-def exit_status(wait_status: int) -> int:
-    """Convert a wait status to the exit status that a shell reports."""
-    signal = wait_status & 0x7F
-    return 128 + signal if signal else wait_status >> 8
