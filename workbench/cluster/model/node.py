@@ -52,7 +52,7 @@ class Partition(Struct, eq=False):
 
     @property
     def state(self) -> PartitionState:
-        return PartitionState(self.conf.state.upper())
+        return self.conf.state
 
     @property
     def name(self) -> str:

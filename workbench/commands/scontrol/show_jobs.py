@@ -86,11 +86,7 @@ def _size_lines(controller: Controller, job: Job) -> list[str]:
         if allocation is None
         else record_values.node_count(job)
     )
-    allocated = allocation and format_tres(
-        allocation.cpus,
-        sum(share.memory_mb for share in allocation.by_node.values()),
-        len(allocation.by_node),
-    )
+    allocated = allocation and format_tres(allocation.cpus, allocation.memory_mb, len(allocation.by_node))
     cores, threads, sockets, per_socket, per_core = (
         request.other.get(name, "*")
         for name in (
@@ -105,7 +101,7 @@ def _size_lines(controller: Controller, job: Job) -> list[str]:
         f"Partition={record_values.partition_of(job)} AllocNode:Sid={CONTROLLER_HOST}:0",
         f"ReqNodeList={or_null(request.req_nodes)} ExcNodeList={or_null(request.exc_nodes)}",
         f"NodeList={allocation.nodes if allocation else ''}",
-        _if_set("BatchHost", allocation and next(iter(allocation.by_node))),
+        _if_set("BatchHost", allocation and allocation.batch_host),
         f"NumNodes={nodes} NumCPUs={record_values.cpu_count(job)} NumTasks={record_values.task_count(job)} "
         f"CPUs/Task={requirements.cpus_per_task} ReqB:S:C:T=0:0:{cores}:{threads}",
         f"ReqTRES={requested_tres(controller, job)}",
@@ -179,7 +175,7 @@ def _request_lines(job: Job) -> list[str]:
 
 
 def step_lines(step: Step) -> list[str]:
-    allocation, client, tasks = step.allocation, step.client, len(step.all_tasks)
+    allocation, client, tasks = step.allocation, step.client, step.task_count
     cpus = tasks * step.cpus_per_task if client else 0
     memory = format_size(sum(allocation.by_node[name].memory_mb for name in step.tasks))
     return [

@@ -136,10 +136,7 @@ JOB_FIELDS: tuple[OutputField[SqueueJobRow], ...] = (
     _job_field("A", "JobId", "JOBID", lambda job: job.id),
     _job_field("F", "ArrayJobId", "ARRAY_JOB_ID", lambda job: job.array_job_id or job.id),
     _job_field(
-        "B",
-        "BatchHost",
-        "EXEC_HOST",
-        lambda job: next(iter(job.allocation.by_node)) if job.allocation else "n/a",
+        "B", "BatchHost", "EXEC_HOST", lambda job: job.allocation.batch_host if job.allocation else "n/a"
     ),
     _job_field(
         "c",
@@ -211,7 +208,7 @@ def _step_sort_key(row: SqueueStepRow) -> tuple[int, int]:
 
 STEP_FIELDS: tuple[OutputField[SqueueStepRow], ...] = (
     OutputField("i", "StepId", "STEPID", lambda row: f"{row.job.id}.{row.step.id}", _step_sort_key),
-    OutputField("A", "NumTasks", "TASKS", lambda row: len(row.step.all_tasks)),
+    OutputField("A", "NumTasks", "TASKS", lambda row: row.step.task_count),
     OutputField("j", "StepName", "NAME", lambda row: row.step.request.name),
     OutputField("l", "TimeLimit", "TIME_LIMIT", lambda _row: "UNLIMITED"),
     OutputField(

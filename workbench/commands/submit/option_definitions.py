@@ -186,7 +186,7 @@ _PASSED_TO_JOB_DESC = (
     *_opts("segment=N", v.NUMBER, "segment_size", unset="unset"),
     *_opts("tmp=SIZE", v.MEGABYTES, "pn_min_tmp_disk"),
 )
-# These do not affect how a job runs either, and have no job_desc field of their own.
+# These do not affect how a job runs either. The simulation puts at most a flag bit into `job_desc`.
 _WITHOUT_FIELD = (
     *_opts("autocomplete=X cluster-constraint=X cpu-freq=X distribution/m=X hint=X runtime=X"),
     *_opts("consolidate-segments spread-segments stepmgr"),

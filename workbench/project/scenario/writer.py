@@ -50,9 +50,8 @@ def _to_yaml(value: Any) -> Any:
             return value
     if isinstance(value, float) and value.is_integer():
         return int(value)
-    return (
-        _styled_string(str(value)) if isinstance(value, str) else value
-    )  # YAML cannot represent a `StrEnum`.
+    # `str` converts a `StrEnum`, which ruamel.yaml cannot write.
+    return _styled_string(str(value)) if isinstance(value, str) else value
 
 
 def _styled_string(text: str, block: bool = True) -> Any:
