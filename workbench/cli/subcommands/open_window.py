@@ -7,9 +7,6 @@ from pathlib import Path
 import click
 
 from workbench.cli import display
-from workbench.cli.output.terminal import Terminal
-from workbench.cli.subcommands import run, trace
-from workbench.trace.file import is_trace
 from workbench.util.bundled import FIRST_SAMPLE
 from workbench.util.problems import BadInput
 
@@ -33,6 +30,10 @@ def command(context: click.Context, path: Path | None) -> int:
 
 
 def _show_in_terminal(context: click.Context, path: Path | None, problem: display.DisplayProblem) -> int:
+    from workbench.cli.output.terminal import Terminal
+    from workbench.cli.subcommands import run, trace
+    from workbench.trace.file import is_trace
+
     what = path or f"the sample {FIRST_SAMPLE.name}"
     Terminal(sys.stderr).line((f"{problem.message} Showing {what} in the terminal. {problem.fix}", "warning"))
     command = trace.show if path and is_trace(path) else run.command
