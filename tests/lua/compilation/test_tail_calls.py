@@ -3,7 +3,7 @@
 import pytest
 
 from tests.lua.harness import PATH, VERSIONS, run_hook, run_in_plain_lua
-from workbench.lua.compilation.compiler import strip_file_header
+from workbench.lua.compilation.compiler import compile_script, strip_file_header
 
 pytestmark = pytest.mark.parametrize("version", VERSIONS)
 
@@ -84,6 +84,13 @@ def test_an_error_in_a_tail_call_of_a_library_is_the_same_as_in_plain_lua(versio
 
 def test_a_tail_call_of_a_library_returns_all_results(version):
     assert run_hook("return next({ 7 })", version) == (1, 7)
+
+
+@pytest.mark.parametrize("source", [b"return { alice = 1 }", b"local users = { alice = 1 }\nreturn users\n"])
+def test_a_data_file_is_not_parsed_for_tail_calls(version, source, monkeypatch):
+    parser = "workbench.lua.compilation.compiler.parenthesize_library_tail_calls"
+    monkeypatch.setattr(parser, lambda _: pytest.fail("The data file was parsed."))
+    assert compile_script.__wrapped__(version, source, b"@users.lua").bytecode
 
 
 def test_a_file_header_is_removed_as_lua_does_it(version):

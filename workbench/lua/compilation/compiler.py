@@ -19,8 +19,9 @@ return function(source, name, strip)
   return body and dump(body, strip) or false, message or false
 end
 """
-# This quick check avoids parsing data files, in which `return` is followed by a table or a number.
-_MAY_HAVE_TAIL_CALL = re.compile(rb"\breturn\b\s*[-(A-Za-z_]")
+# Parsing a large data file takes seconds. This quick check skips a chunk whose every `return` is followed
+# only by a table, a number or a variable.
+_MAY_HAVE_TAIL_CALL = re.compile(rb"""\breturn\b\s*(?:[-(]|[A-Za-z_]\w*+\s*[-.:\[("'{])""")
 
 
 class CompiledChunk(NamedTuple):
