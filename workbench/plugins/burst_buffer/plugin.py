@@ -188,11 +188,9 @@ class BurstBufferPlugin(Plugin):
         buffer.enter("pending")
         if job.array_tasks:
             self._split_array_tasks(buffer)
-        if (
-            reason := "each array task is staged in separately"
-            if job.array_tasks
-            else self._reason_to_wait(buffer)
-        ):
+        if job.array_tasks:  # Some tasks are left after the split.
+            return Veto(Cause("each array task is staged in separately"), _WAITING_REASON)
+        if reason := self._reason_to_wait(buffer):
             return Veto(Cause(reason), _WAITING_REASON)
         self._stages.stage_in(buffer)
         return _STAGING_IN

@@ -26,9 +26,8 @@ class JobField(NamedTuple):
     """One row of `resources/slurm/job-fields.tsv`."""
 
     name: str
-    value_type: (
-        str  # A width in bits, "time", "text", "user" (text that the user controls), "list" or a type.
-    )
+    # A width in bits, "time", "text", "user" (text that the user controls), "list" or a type.
+    value_type: str
     in_request: str  # The access in `job_desc`: "r" (read-only), "w" (writable) or "-" (no such field).
     in_record: str  # The same for `job_rec`.
     doc: str

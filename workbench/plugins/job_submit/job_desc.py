@@ -42,13 +42,8 @@ class JobDesc:
     def __init__(
         self, request: JobRequest, owner: User, zero_fields: frozenset[str], scope: CallScope, log: Log
     ) -> None:
-        self._request, self._owner, self._zero_fields, self._scope, self._log = (
-            request,
-            owner,
-            zero_fields,
-            scope,
-            log,
-        )
+        self._request, self._owner, self._zero_fields = request, owner, zero_fields
+        self._scope, self._log = scope, log
         self._has_environment = request.script is not None
         self._default_bits = sum(bit for name, bit in _DEFAULT_BITS.items() if self._stored(name) is None)
         self.names = [field.name for field in job_fields().values() if field.in_request != "-"]

@@ -1,6 +1,7 @@
 """Finding rules that apply only to job_submit/lua."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 from workbench.findings.call_index import CallSummary
@@ -27,9 +28,7 @@ class _AcceptedRequestRule(EventRule):
         super().__init__(context)
         self._waiting: dict[int | None, CallSummary] = {}  # Keyed by command id.
         self._timed_out: set[int | None] = set()
-        self._without_job: dict[
-            int, int
-        ] = {}  # For each Lua state, the accepted requests that created no job.
+        self._without_job: Counter[int] = Counter()  # Counts accepted requests without a job, by Lua state.
 
     def handlers(self) -> Handlers:
         return {
@@ -53,7 +52,7 @@ class _AcceptedRequestRule(EventRule):
         if "Socket timed out" in event.stderr:
             self._timed_out.add(event.command)
         elif call := self._waiting.pop(event.command, None):
-            self._without_job[call.state.state] = self._without_job.get(call.state.state, 0) + 1
+            self._without_job[call.state.state] += 1
 
     def _submitted(self, event: ev.JobSubmitted) -> None:
         call = self._waiting.pop(event.command, None)
@@ -64,12 +63,11 @@ class _AcceptedRequestRule(EventRule):
                 "jobs."
             )
             fix = "Make the hook fast, for example by reading a file that another process keeps up to date."
-            self.context.report(
-                problem_at(call, RuleId.CONTROLLER_STALL, message, fix, call.slowest_place), "ghost"
-            )
+            problem = problem_at(call, RuleId.CONTROLLER_STALL, message, fix, call.slowest_place)
+            self.context.report(problem, about="job created after a timeout")
 
     def _check_counters(self, call: CallSummary, rejection: ev.Place | None) -> None:
-        script, without_job = self.context.script(call.state.state), self._without_job.get(call.state.state)
+        script, without_job = self.context.script(call.state.state), self._without_job[call.state.state]
         if not (script and without_job and rejection):
             return
         for name, site in _counter_updates(script):
@@ -148,11 +146,7 @@ def _sleep_in_hook(script: ScriptFacts) -> Iterator[Problem]:
 def _nil_assigned(script: ScriptFacts) -> Iterator[Problem]:
     for access in script.accesses:
         field = access.base.field if access.base.path == "job_desc" else None
-        target = (
-            next((candidate for candidate in field.fields if candidate.name == access.key), None)
-            if field
-            else None
-        )
+        target = next((inner for inner in field.fields if inner.name == access.key), None) if field else None
         if target and target.writable and access.written and access.written.type == "nil":
             empty = '`""`' if "string" in target.type else f"`slurm.{target.unset}`" if target.unset else "0"
             message = (
