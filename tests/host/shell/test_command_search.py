@@ -16,6 +16,9 @@ from workbench.host.shell.command_search import commands_in
         ("find . -exec a {} +; sh -c 'b; c'; trap d EXIT", "find a sh b c d"),
         ("""awk 'BEGIN { system("a") }'""", "awk BEGIN a"),
         ("sh <<END\na\nEND\nb", "sh b a"),
+        ("cat <<END\n# written by $(a)\n# b\nEND", "cat a"),
+        ("X='a; b'; eval $X", "a b"),
+        ("time { a; }", "a"),
         ("fi; a ) b", "a b"),
     ],
 )

@@ -5,13 +5,15 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from workbench.host.shell.parser import parse
-from workbench.host.shell.syntax import KEYWORDS, SimpleCommand
+from workbench.host.shell.syntax import KEYWORDS, SimpleCommand, Word
 
 _PROGRAM_NAME = re.compile(r"[\w/.][\w/.+-]*", re.ASCII)
 # The words that can precede a program's name: a wrapper such as sudo, and the wrapper's own arguments.
-_PREFIX = re.compile(r"exec|command|env|nohup|nice|sudo|xargs|timeout|time|!|\w+=.*|-.+|[\d.]+[smhd]?")
+_PREFIX = re.compile(r"exec|command|env|nohup|nice|sudo|xargs|timeout|time|[!{]|\w+=.*|-.+|[\d.]+[smhd]?")
 _BEFORE_SHELL_TEXT = ("-c", "eval", "trap")
 _SHELL_SYNTAX = re.compile(r"[|&;\n`(]")
+# In a here-document, `#` starts no comment, so the substitutions that follow it are run.
+_HASH_BEFORE_SUBSTITUTION = re.compile(r"^[ \t]*#(?=.*(?:\$\(|`))", re.MULTILINE)
 _MAX_NESTING = 4
 
 
@@ -26,15 +28,19 @@ def commands_in(text: str, depth: int = 0) -> Iterator[FoundCommand]:
     """Yield every possible command, including those in strings and here-documents that a shell may run."""
     script = parse(text)
     for command in script.commands:
-        words = [
-            "".join(part.text if part.kind == "text" else "$" for part in word) for word in command.words
-        ]
+        words = [_literal_text(word) for word in command.words]
+        values = [_literal_text(value) for _, value in command.assignments]
         yield from _find_programs(command, words)
-        for previous, word in zip(["", *words], words, strict=False):
+        for previous, word in zip(["", *words, *values], [*words, *values], strict=False):
             if depth < _MAX_NESTING and (previous in _BEFORE_SHELL_TEXT or _SHELL_SYNTAX.search(word)):
                 yield from commands_in(word, depth + 1)
     for document in script.here_documents if depth < _MAX_NESTING else ():
-        yield from commands_in(document, depth + 1)
+        yield from commands_in(_HASH_BEFORE_SUBSTITUTION.sub(": ", document), depth + 1)
+
+
+def _literal_text(word: Word) -> str:
+    """Return a word's text with `$` in place of each expansion."""
+    return "".join(part.text if part.kind == "text" else "$" for part in word)
 
 
 def _find_programs(command: SimpleCommand, words: list[str]) -> Iterator[FoundCommand]:

@@ -31,6 +31,8 @@ _USUALLY_SUCCEED = {"cd", "module"}
 _MAY_SET_VARIABLES = KEYWORDS - {"trap", "ulimit"} | {"declare", "typeset", "let", "mapfile"}
 _SET_BY_THE_SHELL = {"$", "BASHPID", "EUID", "LINENO", "PIPESTATUS", "PPID", "RANDOM", "SECONDS", "UID"}
 _SET_OPTIONS = {"e": "errexit", "u": "nounset", "v": "verbose", "x": "xtrace"}
+# Expansions that set a variable, such as ${X:=1}, $((X += 1)) and $((X++)).
+_ASSIGNING_EXPANSION = re.compile(r"\$\{\w+:?=|\$\(\(.*(?:=|\+\+|--)")
 _MAX_DEPTH = 16
 _DEFAULT_FIX = (
     "Replace it with `sleep SECONDS`, `true`, `false` or `exit N` to get the result that you want to test."
@@ -187,6 +189,9 @@ class JobShell(Struct):
         if any(part.kind == "variable" and part.text == "?" for part in parts):
             self._report_assumption(command, "uses `$?`")
         status = self._run_simple_command(command, is_known=all(map(self._is_known, parts)))
+        for part in parts:
+            if part.kind == "expansion" and _ASSIGNING_EXPANSION.match(part.text):
+                self.unknown_variables.update(re.findall(r"[A-Za-z_]\w*", part.text))
         targets = {
             expand_text(redirection.target, self._lookup)
             for redirection in command.redirections
@@ -198,7 +203,8 @@ class JobShell(Struct):
 
     def _run_simple_command(self, command: SimpleCommand, is_known: bool) -> _Status:
         name = basename(command.name)
-        if name in self.skipped_functions or name in _MAY_SET_VARIABLES - {"set"} or "+=" in name:
+        is_assignment = "+=" in name or (name == "printf" and self._expand(command)[1:2] == ["-v"])
+        if name in self.skipped_functions or name in _MAY_SET_VARIABLES - {"set"} or is_assignment:
             self._mark_variables_unknown(command)
             return self._not_executed(name)
         if not is_known and (status := self._run_with_unknown_values(command)):
