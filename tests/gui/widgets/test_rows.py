@@ -82,7 +82,7 @@ def test_an_unknown_plugin_kind_is_shown_in_full(open_window, tmp_path):
     )
     user = open_window(tmp_path / "odd.slwtrace")
     assert user.rows("layers") == ["scratch pool", "fast 300G/1T", "job 1 uses 300G", "slow disabled 0/∞"]
-    assert "the run was cut off" in user.status
+    assert "the run is incomplete" in user.status
     user.press("F8")
     assert user.rows("jobs")[2:] == ["n1", "step 0", "task 0", "start running", "container 7 pids 41, 42"]
     assert user.panel("call").heading.caveat.text() == "<b>Ours</b>"
