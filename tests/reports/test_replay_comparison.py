@@ -100,6 +100,15 @@ def test_a_newer_field_is_ignored_only_if_the_trace_could_not_have_it(revision, 
     assert (compare_replay(recorded, replayed).first_difference is None) == is_ignored
 
 
+@pytest.mark.parametrize(("revision", "position"), [(0, 2), (1, 1)])
+def test_only_a_released_trace_may_have_another_number_of_not_modelled_findings(revision, position):
+    note = ev.ProblemFound(PROBLEM)
+    recorded = trace_of(note, note, ended("a"), revision=revision)
+    assert compare_replay(recorded, trace_of(note, ended("b"))).first_difference.position == position
+    for replayed in (trace_of(ended("a")), trace_of(note, note, note, ended("a"), note)):
+        assert (compare_replay(recorded, replayed).first_difference is None) == (revision == 0)
+
+
 @pytest.fixture
 def trace_with_changed_stack(tmp_path):
     trace = read_trace(FAILURES)
@@ -116,6 +125,15 @@ def test_json_lists_a_difference_under_the_events_top_level_field(trace_with_cha
     ]
     assert list(difference) == ["event", "recorded", "replayed", "fields"]
     assert difference["fields"] == {"stack": ["code = 7, extra = {1, 2}", "code = 0.0"]}
+
+
+def test_json_shows_a_difference_in_line_coverage_without_python_syntax(tmp_path):
+    trace = read_trace(TRACES / "version-1.slwtrace")
+    assert isinstance(trace.events[-1], ev.LinesCovered)
+    trace.events[-1] = replace(trace.events[-1], hits={1: 2, 3: 0})
+    write_trace(tmp_path / "trace", trace)
+    difference = json.loads(workbench("trace", "replay", tmp_path / "trace", "--json").stdout)["difference"]
+    assert difference["fields"]["hits"][0] == "1: 2, 3: 0"
 
 
 def test_a_difference_is_shown_by_field_and_without_python_syntax(trace_with_changed_stack):

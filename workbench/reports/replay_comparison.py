@@ -1,5 +1,6 @@
 """Checks whether a replay reproduced a trace's events, and whether a fixed script removed its findings."""
 
+from collections import deque
 from collections.abc import Iterator
 from functools import cache
 from itertools import zip_longest
@@ -8,11 +9,11 @@ from typing import Any, NamedTuple, get_type_hints
 from msgspec import Struct, structs
 
 from workbench.reports.values import source_line
-from workbench.trace.events import CommandEnded, Event
+from workbench.trace.events import CommandEnded, Event, ProblemFound
 from workbench.trace.model import Trace
 from workbench.trace.redaction.text_fields import rewrite_texts
 from workbench.util.field_markers import AddedIn, Explanatory
-from workbench.util.problems import Problem
+from workbench.util.problems import Problem, RuleId
 
 
 class FieldDifference(NamedTuple):
@@ -45,7 +46,7 @@ def compare_replay(recorded: Trace, replayed: Trace) -> ReplayComparison:
     """Compare what Slurm and the script did. Fields that are marked as explanatory text are ignored."""
     revision = recorded.header.revision
     mismatches = []
-    for position, (before, after) in enumerate(zip_longest(recorded.events, replayed.events)):
+    for position, before, after in _paired_events(recorded, replayed):
         if type(before) is not type(after):
             mismatches.append(EventMismatch(position, before, after, fields=[]))
             break
@@ -72,6 +73,25 @@ def compare_replay(recorded: Trace, replayed: Trace) -> ReplayComparison:
             return ReplayComparison(mismatch, uncompared)
         uncompared.append(mismatch)
     return ReplayComparison(None, uncompared)
+
+
+def _paired_events(recorded: Trace, replayed: Trace) -> Iterator[tuple[int, Event | None, Event | None]]:
+    """Yield each position in the recorded trace, with its event and the replay's corresponding event.
+
+    Revision 0 reported the unsimulated parts of a batch script word by word, so it has a different number of
+    `not-modelled` findings. For such a trace, a finding of that rule is skipped if it has no counterpart.
+    """
+    old, new = deque(recorded.events), deque(replayed.events)
+    while old or new:
+        before, after = old[0] if old else None, new[0] if new else None
+        if recorded.header.revision == 0 and _is_not_modelled(before) != _is_not_modelled(after):
+            (old if _is_not_modelled(before) else new).popleft()
+            continue
+        yield len(recorded.events) - len(old), old.popleft() if old else None, new.popleft() if new else None
+
+
+def _is_not_modelled(event: Event | None) -> bool:
+    return isinstance(event, ProblemFound) and event.problem.rule == RuleId.NOT_MODELLED
 
 
 @cache

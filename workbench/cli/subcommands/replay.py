@@ -122,6 +122,8 @@ def _format_value(value: object) -> str:
             return values.place(value)
         case tuple():
             return ", ".join(map(_format_value, value)) or "empty"
+        case dict():
+            return ", ".join(f"{key}: {_format_value(part)}" for key, part in value.items()) or "empty"
         case Struct():
             fields = structs.asdict(value).items()
             return ", ".join(f"{name} {_format_value(part)}" for name, part in fields if part)
