@@ -87,10 +87,8 @@ def _rewrite_document(text: str, section: str, entry: str) -> str:
     yaml.indent(mapping=2, sequence=4, offset=2)
     try:
         document, added = yaml.load(text), yaml.load(entry)
-    except (
-        YAMLError,
-        ValueError,
-    ) as error:  # ruamel.yaml is stricter about tabs than libyaml, and it parses dates.
+    except (YAMLError, ValueError) as error:
+        # ruamel.yaml is stricter about tabs than libyaml, and it parses dates.
         raise BadInput(str(error)) from None
     stubs = document["stubs"] = document.get("stubs") or {}
     existing = stubs.get(section) or type(added)()

@@ -20,7 +20,9 @@ seed = click.option(
     help="The seed for the order of threads and for random values. 0 gives the default order.",
 )
 lua = click.option(
-    "--lua", type=click.Choice(LUA_VERSIONS), help="The Lua version that your Slurm uses. The default is 5.4."
+    "--lua",
+    type=click.Choice(LUA_VERSIONS),
+    help="The Lua version that your Slurm uses. The default is the scenario's version, or else 5.4.",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object instead of text.")
 verbose = click.option(

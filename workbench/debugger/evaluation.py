@@ -89,9 +89,8 @@ def _lua_literal(value: Value) -> str:
         fields = (field for field in value.fields if field.name)
         return "{" + ", ".join(f"[{_lua_key(field.name)}] = {_lua_literal(field)}" for field in fields) + "}"
     if value.type == "string":
-        return value.text[
-            : value.text.rindex('"') + 1
-        ]  # A long string is truncated and followed by its size.
+        # A long string is truncated and followed by its size.
+        return value.text[: value.text.rindex('"') + 1]
     return value.text if value.type in ("number", "boolean") else "nil"
 
 

@@ -50,9 +50,8 @@ def _file_to_replace(trace: Trace, script: Path) -> str:
     setup = trace.header.setup
     user_files = [file for file in setup.files if file not in setup.generated_files]
     loaded = {event.file for event in trace.events if isinstance(event, StateOpened)}
-    scripts = [file for file in user_files if file in loaded] or [
-        file for file in user_files if ".lua" in file
-    ]
+    lua_files = [file for file in user_files if ".lua" in file]
+    scripts = [file for file in user_files if file in loaded] or lua_files
     for candidates in ([file for file in user_files if file.rpartition("/")[2] == script.name], scripts):
         if len(candidates) == 1:
             return candidates[0]

@@ -73,8 +73,7 @@ class Simulation:
         self.lua = LuaEnvironment(sim, self.shell, plan.setup.lua, cluster_info)
         self.shell.stubs.lua_handler = LuaStubs(self.lua).answer
         self.cluster = Cluster(sim, self.shell, plan.qos_priorities)
-        for name, program in programs(self.cluster).items():
-            self.shell.programs[name] = program
+        self.shell.programs.update(programs(self.cluster))
         for kind in KINDS:
             kind.attach(self.cluster, self.lua)
         if options.coverage:

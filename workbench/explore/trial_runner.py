@@ -30,14 +30,13 @@ class _StallGuard(RunReporter):
 
 def serve(plan: RunPlan, channel: Channel[TrialRequest]) -> None:
     heartbeat = Heartbeat()
-    while True:
-        for request in channel.receive():
-            set_cpu_limit(ENGINE_CPU_LIMIT_S)
-            try:
-                result = _run_trial(plan, request, channel, heartbeat)
-            except Exception:
-                return  # The parent repeats the trial with crash diagnosis, which reports the error.
-            channel.send(result)
+    for request in channel:
+        set_cpu_limit(ENGINE_CPU_LIMIT_S)
+        try:
+            result = _run_trial(plan, request, channel, heartbeat)
+        except Exception:
+            return  # The parent repeats the trial with crash diagnosis, which reports the error.
+        channel.send(result)
 
 
 def _run_trial(

@@ -26,9 +26,8 @@ class AnalysisContext:
         self.calls = index.calls
         self.states = index.states
         self.scripts: dict[tuple[str, str, int], ScriptFacts] = {}  # By plugin, file and edit count.
-        self.demo_jobs: set[int | None] = (
-            set()
-        )  # Jobs that use the generated resource, which forces failures.
+        # The jobs that use the generated resource, which forces failures.
+        self.demo_jobs: set[int | None] = set()
         self.found: dict[tuple[object, ...], Problem] = {}
         self._files = dict(header.setup.files)
         self._edit_count = 0

@@ -74,13 +74,8 @@ class Transcript:
             case ev.CallStarted() | ev.CallEnded() if event.call in index.calls:
                 yield from self._call_lines(index.calls[event.call], event)
             case ev.Logged():
-                yield (
-                    event.host,
-                    "│",
-                    event.text,
-                    "quiet" if event.muted else _LOG_TONES.get(event.level, "quiet"),
-                    "",
-                )
+                tone = "quiet" if event.muted else _LOG_TONES.get(event.level, "quiet")
+                yield event.host, "│", event.text, tone, ""
             case ev.Printed():
                 yield event.host, "│", event.text.rstrip("\n"), "plain", f"({event.stream})"
             case ev.CommandStarted() if event.origin == "script":
@@ -91,28 +86,17 @@ class Transcript:
                 yield from self._command_output_lines(index.commands[event.command].started, event)
             case ev.CallSkipped():
                 yield event.host, "○", describe.skipped_call(event, with_host=False), "quiet", ""
-            case ev.ExpectationChecked():
-                yield (
-                    "",
-                    "✓" if event.ok else "✗",
-                    describe.event(event, index),
-                    "good" if event.ok else "bad",
-                    "",
-                )
-            case ev.LoadFailed() | ev.CallDropped():
+            case ev.ExpectationChecked(ok=True):
+                yield "", "✓", describe.event(event, index), "good", ""
+            case ev.ExpectationChecked() | ev.LoadFailed() | ev.CallDropped():
                 yield "", "✗", describe.event(event, index), "bad", ""
             case _ if change := describe.change(event):
                 cause = getattr(event, "cause", None)
                 aside = f"← {describe.cause(cause, index)}" if cause else ""
                 yield "", "●", change, "quiet" if isinstance(event, ev.LayerChanged) else "change", aside
             case _:
-                yield (
-                    "",
-                    "·",
-                    describe.event(event, index),
-                    "quiet" if self._is_detail(event) else "strong",
-                    "",
-                )
+                tone = "quiet" if self._is_detail(event) else "strong"
+                yield "", "·", describe.event(event, index), tone, ""
 
     def _is_detail(self, event: ev.Event) -> bool:
         match event:

@@ -27,9 +27,7 @@ class Setup(Struct, frozen=True, omit_defaults=True):
     seed: int = 0
     lua: LuaVersion = "5.4"
     links: dict[str, str] = {}  # Symbolic links in the project, with their targets.
-    generated_files: tuple[str, ...] = field(
-        default=(), name="made_up"
-    )  # The keys of `files` that the workbench generated.
+    generated_files: tuple[str, ...] = field(default=(), name="made_up")  # Keys of `files`.
 
 
 class TraceHeader(Struct, frozen=True, omit_defaults=True):

@@ -206,9 +206,7 @@ class EventBatch(_Message, frozen=True):
     """The next events of the run."""
 
     events: list[AnyEvent]
-    final_event_count: int = (
-        0  # The calls that started before this position are final: none of them will be dropped.
-    )
+    final_event_count: int = 0  # No call that started before this position will be dropped later.
 
 
 class FindingsUpdate(_Message, frozen=True):

@@ -12,7 +12,7 @@ TALKATIVE = project(
 )
 
 
-def test_json_has_the_promised_shape_and_loads_neither_qt_nor_rich(tmp_path):
+def test_json_has_the_promised_shape_and_imports_no_large_library(tmp_path):
     files = project(
         **{PRERUN: r'slurm.log_info("ready") return slurm.SUCCESS, "r-17\255"', PROLOG: "return false"}
     )

@@ -91,9 +91,8 @@ def findings(
     for problem in problems:
         place = describe.problem_place(with_disk_path(problem, folder) if folder else problem)
         times = f" ({problem.count:,} times)" if problem.count > 1 else ""
-        if (
-            problem.severity == "note" and not problem.fix
-        ):  # A real slurm.conf has many, so each gets one line.
+        # A real slurm.conf causes many notes, so each gets only one line.
+        if problem.severity == "note" and not problem.fix:
             if not in_notes:
                 terminal.line()
             terminal.line((place and f"{place}: ", "strong"), ("note: ", "change"), problem.message, indent=4)
@@ -116,9 +115,8 @@ def findings(
 def summary(
     terminal: Terminal, run_result: RunResult, index: TraceIndex, problems: Sequence[Problem]
 ) -> None:
-    no_findings = (
-        ["no findings"] if run_result.ending else []
-    )  # A run that was killed may have unreported findings.
+    # A run that was killed may have unreported findings.
+    no_findings = ["no findings"] if run_result.ending else []
     counts = ", ".join((describe.run_size(index), *(count_findings(problems) or no_findings)))
     terminal.line()
     terminal.line((f"{run_result}.", "good" if run_result.passed_and_complete else "bad"), f" {counts}.")

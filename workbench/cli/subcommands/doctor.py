@@ -70,13 +70,6 @@ def _check_lua(version: str) -> _Check:
 
 
 def _system_checks() -> Iterator[_Check]:
-    if can_limit_memory():
-        yield _Check(
-            "memory", True, f"A run is stopped if it needs more than {MEMORY_LIMIT_BYTES >> 30} GiB."
-        )
-    else:
-        detail = "The total memory of a run is not limited, because this system has no /proc."
-        yield _Check("memory", False, detail, "Use Linux to run projects that you do not trust.")
     problem = display.check_display()
     yield _Check("display", False, *problem) if problem else _Check("display", True, display.qt_platform())
     if missing := display.check_libraries(display.qt_platform() or "xcb"):
@@ -85,6 +78,13 @@ def _system_checks() -> Iterator[_Check]:
         yield _Check(
             "Qt", True, f"PySide6 {metadata.version('PySide6-Essentials')}, with its system libraries"
         )
+    if can_limit_memory():
+        yield _Check(
+            "memory", True, f"A run is stopped if it needs more than {MEMORY_LIMIT_BYTES >> 30} GiB."
+        )
+    else:
+        detail = "The total memory of a run is not limited, because this system has no /proc."
+        yield _Check("memory", False, detail, "Use Linux to run projects that you do not trust.")
 
 
 def _install_desktop_entry() -> list[Path]:

@@ -26,10 +26,7 @@ def setup_for_script(
     files |= {name: text.encode() for name, text in generated.items()}
     links = {name: target for name, target in links.items() if name not in generated}
     standard_name = kind.declaration.script  # Most plugins only load a script that has this name.
-    needs_standard_name = standard_name not in generated and (kind, standard_name) in configured_scripts(
-        files
-    )
-    if needs_standard_name and script != standard_name:
+    if standard_name not in (script, *generated) and (kind, standard_name) in configured_scripts(files):
         files.pop(standard_name, None)
         links[standard_name] = script
     return Setup(script, files, DEFAULT_SCENARIO, links=links, generated_files=tuple(generated))

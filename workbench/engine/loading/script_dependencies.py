@@ -13,9 +13,7 @@ from workbench.project.settings import PROJECT_ROOT
 _PATH = re.compile(r"[\w./+-]+")
 _MODULE = re.compile(r"""(?<=["'./\[])[\w-]+(?=["'\]])""")
 _LOADING_LINE = re.compile(r"\b(?:require|dofile|loadfile)\b.*")
-_NAME_PREFIX = re.compile(
-    r"""["']([\w./-]+)(?:["']\s*\.\.|%s)"""
-)  # It matches, for example, "rules." .. name
+_NAME_PREFIX = re.compile(r"""["']([\w./-]+)(?:["']\s*\.\.|%s)""")  # For example, "rules." .. name
 
 
 class References:

@@ -134,7 +134,8 @@ def _with_summary(problem: Problem, logged: str, outcome: str) -> Problem:
 
 def _expectation_text(rule: Invariant) -> str:
     if isinstance(rule, Balanced):
-        return f'each log line that matches "{rule.balanced.open}" to be followed by "{rule.balanced.close}"'
+        pair = rule.balanced
+        return f'each log line that matches "{pair.open}" to be followed by one that matches "{pair.close}"'
     if isinstance(rule, NoFilesLeft):
         return f"no leftover file that matches {' or '.join(rule.no_files_left)}"
     return f"the final state to satisfy `{rule.end_state.strip()}`"

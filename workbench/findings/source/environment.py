@@ -143,11 +143,8 @@ class StaticEnvironment:
             # `words[i] = quote(word)` in a loop replaces the unquoted entries.
             for cell in (*table.entries.values(), table.unknown_keys):
                 self._store(cell, _without_taint(cell.value))
-        self.put(
-            table.unknown_keys,
-            merge(table.unknown_keys.value, value) if table.unknown_keys.value else value,
-            node,
-        )
+        earlier = table.unknown_keys.value
+        self.put(table.unknown_keys, merge(earlier, value) if earlier else value, node)
 
     def _set_global(self, name: str, value: AbstractValue, node: Node) -> None:
         cell = self.globals.entry(name)

@@ -101,9 +101,7 @@ class ScriptFacts(Struct):
     operations: list[Operation] = []
     returns: list[HookReturn] = []
     tested_names: set[str] = set()  # Library names whose existence the script tests.
-    sanitized: set[tuple[str, str]] = (
-        set()
-    )  # Pairs of a hook and the `Taint.key` of a text that it validates.
+    sanitized: set[tuple[str, str]] = set()  # Pairs of a hook and the `Taint.key` of a text that it checks.
     job_globals: dict[str, SourceSite] = {}  # Globals that are set to data of the current job.
     job_locals: dict[str, SourceSite] = {}  # Top-level locals that are set to data of the current job.
 

@@ -70,7 +70,6 @@ class FileChanged(Event, frozen=True):
     effect: FileEffect
     call: int | None = None
     place: Place | None = None
-    kept: bool = (
-        False  # The effect's content is appended to the old content. It is empty for chmod and chown.
-    )
+    # The old content is kept, and the effect's content is appended. For chmod and chown, that is empty.
+    kept: bool = False
     shared: bool = False  # Every host sees the change.
