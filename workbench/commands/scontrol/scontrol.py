@@ -141,8 +141,7 @@ def _write_script(command: CommandInvocation, words: list[str]) -> None:
     selector = parse_job_id(words[1]) if words[1:] else None
     if not abbreviates(words[0], "batch_script", 5) or selector is None or words[2:] != ["-"]:
         command.not_modelled("write", "It fails in every form except `scontrol write batch_script JOB -`.")
-        # A replay compares this text with the recorded one, so it must not change.
-        command.fail("the workbench does not simulate `write, but for `write batch_script JOB -``")
+        command.fail("the workbench does not simulate `write`, except for `write batch_script JOB -`")
 
     def read_script() -> str:
         job = selector.find(command.controller)[0]
