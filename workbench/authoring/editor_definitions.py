@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from workbench.findings.editor_support import hook_help
 from workbench.findings.slurm_names import slurm_fields
 from workbench.reports.describe import field_description
 from workbench.slurm.declarations import Field, Hook, PluginDeclaration
@@ -49,8 +50,7 @@ def _field_annotations(fields: Iterable[Field], owner: str, classes: dict[str, l
 
 
 def _hook_definition(hook: Hook, kind: str, classes: dict[str, list[str]]) -> Iterator[str]:
-    on_failure = hook.on_failure and f"On failure: {hook.on_failure}"
-    yield from (f"---{sentence}" for sentence in (hook.doc, on_failure) if sentence)
+    yield from (f"---{sentence}" for sentence in hook_help(hook))
     for param in hook.params:
         yield f"---@param {param.name} {_type_name(param, kind, classes)}{_doc_comment(param)}"
     yield from (f"---@return any {result}" for result in hook.results)

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from workbench.reports.describe import field_description
-from workbench.slurm.declarations import Field, Hook, PluginDeclaration
+from workbench.slurm.declarations import EVIDENCE_TEXTS, Field, Hook, PluginDeclaration
 
 _BLOCK = re.compile(r"^(<!-- generated: (\w+) (\w+) -->\n).*?^(<!-- end -->)$", re.M | re.S)
 
@@ -21,7 +21,16 @@ def refresh_tables(page: str, declarations: Iterable[PluginDeclaration]) -> str:
 
 def hook_table(declaration: PluginDeclaration) -> str:
     header = ("Hook", "When", "Runs in", "Returns", "On failure")
-    return _table(header, map(_hook_row, declaration.hooks))
+    return _table(header, map(_hook_row, declaration.hooks)) + "".join(_evidence_notes(declaration))
+
+
+def _evidence_notes(declaration: PluginDeclaration) -> Iterator[str]:
+    """Yield a paragraph for each kind of evidence. It names its hooks unless it applies to all of them."""
+    for evidence, text in EVIDENCE_TEXTS.items():
+        names = [f"`{hook.name}`" for hook in declaration.hooks if hook.evidence == evidence]
+        if names and text.label:
+            scope = "" if len(names) == len(declaration.hooks) else f" This applies to {', '.join(names)}."
+            yield f"\n**{text.label}.** {text.explanation}{scope}\n"
 
 
 def field_table(declaration: PluginDeclaration) -> str:

@@ -10,7 +10,7 @@ from tree_sitter import Node
 from workbench.findings.slurm_names import slurm_fields
 from workbench.findings.source import syntax
 from workbench.findings.source.values import UNKNOWN, AbstractValue, declared_value, member_value
-from workbench.slurm.declarations import Field, Hook, PluginDeclaration
+from workbench.slurm.declarations import EVIDENCE_TEXTS, Field, Hook, PluginDeclaration
 
 _NAME = r"[A-Za-z_]\w*"
 _PATH = rf"{_NAME}(?:\.{_NAME}|\[[^\[\]\n]*\])*"
@@ -64,8 +64,14 @@ def hover(text: str, offset: int, declaration: PluginDeclaration) -> Field | Non
     return value.field and replace(value.field, name=value.path)
 
 
+def hook_help(hook: Hook) -> list[str]:
+    """Return when Slurm calls the hook, what a failure does, and what those statements are based on."""
+    on_failure = hook.on_failure and f"On failure: {hook.on_failure}"
+    return list(filter(None, (hook.doc, on_failure, EVIDENCE_TEXTS[hook.evidence].explanation)))
+
+
 def _hook_as_field(hook: Hook) -> Field:
-    doc = " ".join(filter(None, (hook.doc, hook.on_failure and f"On failure: {hook.on_failure}")))
+    doc = " ".join(hook_help(hook))
     return Field(hook.name, f"function({', '.join(param.name for param in hook.params)})", doc)
 
 

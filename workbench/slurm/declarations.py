@@ -3,9 +3,42 @@
 Hook calls, lint, completion, findings, the timeline and the manual are all based on these declarations.
 """
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
+
+# What the simulation of a hook is based on. It is "unknown" in a trace that does not store it.
+Evidence = Literal["unknown", "recorded", "test-driver", "source", "workbench"]
+
+
+class EvidenceText(NamedTuple):
+    """One kind of `Evidence` in words."""
+
+    label: str
+    explanation: str
+
+
+EVIDENCE_TEXTS: dict[Evidence, EvidenceText] = {
+    "unknown": EvidenceText("", ""),
+    "recorded": EvidenceText(
+        "Recorded on a running Slurm", "The simulated behaviour was recorded on a running Slurm."
+    ),
+    "test-driver": EvidenceText(
+        "Plugin recorded; daemons read from source",
+        "The handling of arguments and results was recorded from Slurm's real plugin under a test driver. "
+        "When the daemons call a hook, and what they do afterwards, was only read from Slurm's source "
+        "code and manual.",
+    ),
+    "source": EvidenceText(
+        "Read from source, not recorded",
+        "The simulated behaviour was only read from Slurm's source code and manual. The real plugin has not "
+        "been recorded.",
+    ),
+    "workbench": EvidenceText(
+        "Exists only in the workbench",
+        "The behaviour is the workbench's own design, and does not exist in a real Slurm.",
+    ),
+}
 
 
 class Field(Struct, frozen=True, omit_defaults=True):
@@ -52,6 +85,7 @@ class Hook(Struct, frozen=True, omit_defaults=True):
     changes: tuple[HookChange, ...] = ()
     invented: bool = False  # The hook exists only in the workbench. A real Slurm never calls it.
     source: str = ""  # The place in Slurm's source code that these facts come from.
+    evidence: Evidence = "unknown"
     client_side: bool = False  # It runs in the user's command, such as sbatch, and not in a daemon.
     periodic: bool = False  # A background thread of slurmctld calls it at intervals.
 

@@ -34,6 +34,7 @@ _hook = partial(
     may_return_nothing=True,
     on_non_numeric="Slurm treats that as the failure SLURM_ERROR (-1).",
     source="burst_buffer_lua.c",
+    evidence="recorded",
 )
 _inline = partial(_hook, runs_in="slurmctld, as SlurmUser", state="inline")
 _in_child = partial(

@@ -54,6 +54,7 @@ _hook = partial(
     "ACCEPTED.",
     on_non_numeric="Slurm treats that as success, so the job is ACCEPTED.",
     source="cli_filter_lua.c",
+    evidence="recorded",
 )
 
 SETUP_DEFAULTS = _hook(

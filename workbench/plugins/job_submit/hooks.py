@@ -108,6 +108,7 @@ _hook = partial(
     "the request.",
     on_non_numeric="Slurm treats that as success, so the request is ACCEPTED.",
     source="job_submit_lua.c",
+    evidence="recorded",
 )
 
 SUBMIT = _hook(

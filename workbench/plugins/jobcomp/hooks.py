@@ -26,6 +26,7 @@ LOG_RECORD = Hook(
         )
     ),
     source="jobcomp_lua.c",
+    evidence="recorded",
 )
 DECLARATION = PluginDeclaration("jobcomp", "jobcomp/lua", "jobcomp.lua", (LOG_RECORD,))
 SCRIPT_PATH = f"{PROJECT_ROOT}/{DECLARATION.script}"

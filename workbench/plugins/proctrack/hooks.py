@@ -32,7 +32,14 @@ _JOB = Field(
 _ID = Field("id", "number", "The container id that the create hook returned.")
 _PID = Field("pid", "number")
 
-_hook = partial(Hook, runs_in="slurmstepd, as root", state="step", family="task", source="proctrack_lua.c")
+_hook = partial(
+    Hook,
+    runs_in="slurmstepd, as root",
+    state="step",
+    family="task",
+    source="proctrack_lua.c",
+    evidence="source",
+)
 _with_code = partial(_hook, may_return_nothing=True, on_non_numeric="Slurm treats that as success.")
 _IGNORED = "Slurm ignores the failure."
 

@@ -30,7 +30,7 @@ _STEP = Field(
     proxy=True,
 )
 
-_hook = partial(Hook, required=False, source="switch_lua.c")
+_hook = partial(Hook, required=False, source="switch_lua.c", evidence="source")
 _at_load = partial(
     _hook,
     params=(),
@@ -71,6 +71,7 @@ _workbench_only = partial(
     may_return_nothing=True,
     on_error="The error is logged and treated as success.",
     source="switch.h",
+    evidence="workbench",
 )
 
 BLOCKS_NODES = _at_load(

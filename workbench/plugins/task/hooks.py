@@ -49,6 +49,7 @@ _hook = partial(
     may_return_nothing=True,
     on_non_numeric="That is treated as success.",
     source="task_plugin.c",
+    evidence="workbench",
 )
 _in_slurmd = partial(_hook, runs_in="slurmd, as root", family="node")
 _in_stepd = partial(_hook, runs_in="slurmstepd, as root", family="task")
