@@ -110,10 +110,12 @@ def test_an_invalid_resources_yaml_stops_slurmctld_from_starting(resources, line
             "qpu[a]",
             "qpu[a=]",
             "qpu[=1]",
-            "qpu[a=1,]",
+            "qpu[,]",
         ),
         *("qpu[a=1,a=2]", "qpu[a=1 2]", "qpu[a=[1]]", "qpu[a=1]:2", "qpu[a=1", "qpu[a=1],qpu[b=1]"),
         *("matlab[a=1]", "matlab|qpu[a=1]", "matlab|qpu,qpu", "power,heat", "power:7"),
+        *("matlab:", "matlab:+", "matlab:++2", "matlab:0x2", "matlab:1:2", "matlab*2", "matlab: 2", ":1"),
+        *("matlab:99999999999999999999", "matlab:9|qpu:0", "qpu(n1):1", "qpu|", "qpu[a=1],qpu:0[b=1]"),
     ],
 )
 def test_a_rejected_request_uses_no_job_id(text):
@@ -124,6 +126,30 @@ def test_a_rejected_request_uses_no_job_id(text):
     ]
     resources = resource() + resource("power", 3, TREE) + resource("heat", 3, TREE)
     run_project("", steps, resources, conf="Licenses=matlab:2")
+
+
+@pytest.mark.parametrize(
+    ("text", "allocated"),
+    [
+        ("matlab:+2", "matlab:2"),
+        ("matlab:02", "matlab:2"),
+        ("matlab:4294967297", "matlab:1"),
+        (",matlab;;", "matlab:1"),
+        ("matlab,:0,nosuch:-0", "matlab:1"),
+        ("qpu:0|matlab", "matlab:1"),
+        ("qpu:0[a=1],qpu", "qpu(all*1):1"),
+        ("qpu,qpu:0[a=1]", "qpu(all*1):1[a=1]"),
+        ("qpu[,a=x;[y,,b==]", "qpu(all*1):1[a=x;[y,b==]"),
+    ],
+)
+def test_unusual_requests_are_accepted(text, allocated):
+    steps = [run(f"sbatch -L '{text}' job.sh"), until("RUNNING"), shows(f"LicensesAlloc={allocated} ")]
+    run_project("", steps, conf="Licenses=matlab:2")
+
+
+def test_a_resource_without_layer_names_may_be_one_of_several_choices():
+    resources = "- {resource: qpu, mode: MODE_1, layers: [{nodes: [n1], count: 4}]}"
+    run_project("", [run("sbatch -L 'qpu|matlab' job.sh")], resources, conf="Licenses=matlab:2")
 
 
 def update(change, layer="left"):

@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-_ITEM = re.compile(
-    r"(?P<name>[^\s:=,;|\[\]()]+)(?:[:=](?P<count>[^\s,;|\[\]]+))?(?:\[(?P<args>[^\s\[\]]+)\])?"
-)
-_SEPARATOR = re.compile(r"[,;](?![^\[]*\])")  # A separator inside brackets does not count.
+# The arguments end at the first `]`, and a separator between the brackets does not end the item.
+_ITEM = re.compile(r"(?:[^,;|\[]|\[[^\]]*\]?)+")
+_ITEM_PARTS = re.compile(r"(?P<name>[^\s:=\[]*)(?:[:=](?P<count>[^\[]*))?(?:\[(?P<args>[^\s\]]*)\])?")
+_NUMBER = re.compile(r"[-+]?[0-9]{1,18}")
 
 
 class InvalidLicenseRequest(ValueError):
@@ -63,32 +63,43 @@ def parse_license_request(text: str, look_up_variable: Callable[[str, str], int 
     if any_of and re.search(r"[,;(\[]", text):
         raise InvalidLicenseRequest("a license request cannot combine `|` with `,`, `;`, `(` or `[`")
     demands: dict[str, LicenseDemand] = {}
-    for item in filter(None, text.split("|") if any_of else _SEPARATOR.split(text)):
+    for item in _ITEM.findall(text):
         demand = _parse_item(item, look_up_variable)
-        if demand.count == 0:
-            continue
         if earlier := demands.get(demand.name):
             if earlier.args and demand.args:
                 raise InvalidLicenseRequest(f"the request has two argument lists for {demand.name}")
             demand = LicenseDemand(demand.name, earlier.count + demand.count, earlier.args or demand.args)
-        demands[demand.name] = demand
+        if demand.count:
+            demands[demand.name] = demand
     return LicenseRequest(tuple(demands.values()), any_of)
 
 
 def _parse_item(item: str, look_up_variable: Callable[[str, str], int | None]) -> LicenseDemand:
-    match = _ITEM.fullmatch(item)
+    match = _ITEM_PARTS.fullmatch(item)
     if not match:
         raise InvalidLicenseRequest(f"`{item}` does not have the form NAME[:COUNT][[KEY=VALUE,...]]")
-    name, count_text = match["name"], match["count"] or "1"
-    count = (
-        int(count_text) if re.fullmatch(r"[0-9]{1,18}", count_text) else look_up_variable(name, count_text)
-    )
+    name, count_text = match["name"], "1" if match["count"] is None else match["count"]
+    count = _parse_number(count_text) if _NUMBER.fullmatch(count_text) else look_up_variable(name, count_text)
     if count is None:
         raise InvalidLicenseRequest(f"`{count_text}` is neither a number nor a variable of {name}")
+    return LicenseDemand(name, count, {} if match["args"] is None else _parse_arguments(name, match["args"]))
+
+
+def _parse_number(text: str) -> int:
+    """Convert a count as Slurm does, which keeps only the low 32 bits and treats them as signed."""
+    count = int(text) % 2**32
+    if count >= 2**31:
+        raise InvalidLicenseRequest(f"the count {text} is negative or too large")
+    return count
+
+
+def _parse_arguments(name: str, text: str) -> dict[str, str]:
     args: dict[str, str] = {}
-    for argument in match["args"].split(",") if match["args"] else ():
+    for argument in filter(None, text.split(",")):
         key, _, value = argument.partition("=")
         if not key or not value or key in args:
             raise InvalidLicenseRequest(f"each argument of {name} must be KEY=VALUE, with a unique key")
         args[key] = value
-    return LicenseDemand(name, count, args)
+    if not args:
+        raise InvalidLicenseRequest(f"the brackets after {name} contain no argument")
+    return args

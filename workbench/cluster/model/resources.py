@@ -16,7 +16,7 @@ from workbench.cluster.model.licenses import (
 )
 from workbench.cluster.model.node import NodeTable
 from workbench.project.settings import ResourceConf
-from workbench.sim import Sim
+from workbench.sim import Lock, Sim
 from workbench.slurm.constants import INFINITE
 from workbench.slurm.hostlist import compress
 from workbench.trace.events import Cause, LayerChanged
@@ -100,6 +100,7 @@ class ResourceTable:
     ) -> None:
         self._sim = sim
         self._nodes = nodes
+        self.lock = Lock(sim, "the license lock")
         self.by_name = {
             name: Resource(name, PLAIN_LICENSE, [Layer("", count)]) for name, count in licenses.items()
         }
@@ -137,6 +138,11 @@ class ResourceTable:
                 raise InvalidLicenseRequest(f"no license or resource named {demand.name} is configured")
             if demand.args and resource.mode == PLAIN_LICENSE:
                 raise InvalidLicenseRequest(f"the plain license {demand.name} does not accept arguments")
+            # The build of Slurm that has no layer names accepts such a request.
+            if request.any_of and resource.conf and resource.conf.named:
+                raise InvalidLicenseRequest(
+                    f"the hierarchical resource {demand.name} cannot be part of a request with `|`"
+                )
             limiting_layers = resource.layers[-1:] if resource.mode == 3 else resource.layers[:1]
             if demand.count > (total := sum(layer.total for layer in limiting_layers)):
                 where = {PLAIN_LICENSE: "in total", 3: "in its root layer"}.get(

@@ -84,7 +84,8 @@ def _validate_licenses(controller: Controller, text: str, job: Job | None) -> Li
     except InvalidLicenseRequest as error:
         return controller.cause(str(error))
     rejections = (plugin.check_licenses(licenses.demands, job) for plugin in controller.plugins)
-    return next(filter(None, rejections), licenses)
+    with controller.resources.lock:
+        return next(filter(None, rejections), licenses)
 
 
 def checked_licenses(controller: Controller, text: str | None, job: Job | None) -> LicenseRequest:

@@ -54,12 +54,9 @@ def nodes_of(job: Job) -> str:
     """Return the job's node list. For a completing job, it lists only the nodes whose epilog is not done."""
     if job.allocation is None:
         return ""
-    busy = (
-        [name for name, share in job.allocation.by_node.items() if not share.epilog_done]
-        if job.completing
-        else []
-    )
-    return compress(busy) or job.allocation.nodes
+    if job.completing:
+        return compress([name for name, share in job.allocation.by_node.items() if not share.epilog_done])
+    return job.allocation.nodes
 
 
 def node_count(job: Job) -> int:

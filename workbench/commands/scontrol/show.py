@@ -136,9 +136,10 @@ def _show_licenses(command: CommandInvocation, flags: Flags, name: str | None) -
     def load() -> list[list[str]]:
         resources = sorted(command.controller.resources, key=lambda resource: resource.name)
         shown = [resource for resource in resources if name in (None, resource.name)]
-        return [
-            show_cluster.license_lines(resource, layer) for resource in shown for layer in resource.layers
-        ]
+        with command.controller.resources.lock:
+            return [
+                show_cluster.license_lines(resource, layer) for resource in shown for layer in resource.layers
+            ]
 
     records = command.rpc(load, "slurm_load_licenses error", lock="none")
     _print_records(command, flags, records, indent=4)

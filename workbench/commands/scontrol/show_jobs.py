@@ -100,7 +100,7 @@ def _size_lines(controller: Controller, job: Job) -> list[str]:
     return [
         f"Partition={record_values.partition_of(job)} AllocNode:Sid={CONTROLLER_HOST}:0",
         f"ReqNodeList={or_null(request.req_nodes)} ExcNodeList={or_null(request.exc_nodes)}",
-        f"NodeList={allocation.nodes if allocation else ''}",
+        f"NodeList={record_values.nodes_of(job)}",
         _if_set("BatchHost", allocation and allocation.batch_host),
         f"NumNodes={nodes} NumCPUs={record_values.cpu_count(job)} NumTasks={record_values.task_count(job)} "
         f"CPUs/Task={requirements.cpus_per_task} ReqB:S:C:T=0:0:{cores}:{threads}",
