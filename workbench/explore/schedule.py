@@ -1,4 +1,4 @@
-"""Decides the order of an exploration's trials, which depends only on the project and the seed."""
+"""Decides the order of the explorer's runs (trials). It depends only on the project and the seed."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -9,9 +9,12 @@ from typing import Literal, NamedTuple
 from workbench.explore.trial import FaultPoint, Trial, TrialRequest, TrialResult, TrialSequence
 from workbench.project.scenario.scenario import ExploreSettings
 
-_FIRST_PHASE_SINGLES = 100  # It is exceeded if needed to try one point of each important category.
-_FIRST_PHASE_ORDERS = 8
-_MAX_PAIR_SEEDS = 200
+# The runs with one fault in the first phase. There are more if that is needed to try one fault point of each
+# high-priority category.
+_FIRST_PHASE_SINGLES = 100
+_FIRST_PHASE_ORDERS = 8  # The runs without faults that only vary the order of threads.
+_MAX_FIRST_FAULTS = 200
+# A family is a series of runs with one random seed. Each adds a random fault or pause to an earlier run.
 _FAMILY_RUNS = 8
 _SINGLES_PER_ROUND, _PAIRS_PER_ROUND = 16, 32
 _MAX_PAIRS = 20_000
@@ -19,7 +22,7 @@ _LARGEST_SEED = 999_999_999
 
 
 class WorkItem(NamedTuple):
-    """One or more runs that are assigned to a shard together."""
+    """One or more runs that are assigned together to a shard, which is one part of a split search."""
 
     kind: Literal["baseline", "single", "pair", "order", "family"]
     trial: Trial
@@ -49,7 +52,7 @@ class TrialSchedule:
     def first_phase(self) -> list[WorkItem]:
         singles = [
             WorkItem(
-                "single", trial, number < _MAX_PAIR_SEEDS and len(trial.faults) < self._settings.max_faults
+                "single", trial, number < _MAX_FIRST_FAULTS and len(trial.faults) < self._settings.max_faults
             )
             for number, trial in enumerate(self._first)
         ]
@@ -57,10 +60,10 @@ class TrialSchedule:
         position = min(len(singles), _FIRST_PHASE_SINGLES)
         return [*singles[:position], *orders, *singles[position:]]
 
-    def second_phase(self, pair_seeds: Sequence[TrialResult]) -> Iterator[WorkItem]:
+    def second_phase(self, first_fault_results: Sequence[TrialResult]) -> Iterator[WorkItem]:
         """Yield an endless mix of the remaining single faults, pairs of faults and random families."""
         singles = (WorkItem("single", trial) for trial in self._rest)
-        pairs = (WorkItem("pair", trial) for trial in self._pairs(pair_seeds))
+        pairs = (WorkItem("pair", trial) for trial in self._pairs(first_fault_results))
         while True:
             yield from islice(singles, _SINGLES_PER_ROUND)
             yield from islice(pairs, _PAIRS_PER_ROUND)
@@ -69,33 +72,35 @@ class TrialSchedule:
     def _random_order_trial(self) -> Trial:
         return Trial(self._seeds.randint(1, _LARGEST_SEED))
 
-    def _pairs(self, pair_seeds: Sequence[TrialResult]) -> list[Trial]:
+    def _pairs(self, first_fault_results: Sequence[TrialResult]) -> list[Trial]:
         """Return trials with two faults. Prefer a second fault in code that only the first leads to."""
         baseline_categories = {point.category for point in self._baseline.points}
-        course_counts: Counter[object] = Counter()
+        behaviour_counts: Counter[object] = Counter()
         pairing_counts: Counter[object] = Counter()
         ranked: list[tuple[float, Trial, FaultPoint]] = []
-        for seed_result in pair_seeds:
-            if set(seed_result.signatures) - set(self._baseline.signatures):
+        for first_result in first_fault_results:
+            if set(first_result.signatures) - set(self._baseline.signatures):
                 continue
-            (first,) = seed_result.trial.points
-            course = (
+            (first,) = first_result.trial.points
+            behaviour = (
                 first.kind,
-                seed_result.order_digest,
+                first_result.order_digest,
                 first.category if first.kind.startswith("command") else "",
             )
-            for second in seed_result.points:
+            for second in first_result.points:
                 pairing = first.kind, second.category
                 rank = (
                     first.priority
                     + second.priority
-                    + 2 * course_counts[course]
+                    + 2 * behaviour_counts[behaviour]
                     + min(pairing_counts[pairing], 8) / 2
                 )
-                familiar = second.category in baseline_categories and second.category != first.category
-                ranked.append((rank + familiar / 2, seed_result.trial, second))
+                reached_without_first = (
+                    second.category in baseline_categories and second.category != first.category
+                )
+                ranked.append((rank + reached_without_first / 2, first_result.trial, second))
                 pairing_counts[pairing] += 1
-            course_counts[course] += 1
+            behaviour_counts[behaviour] += 1
         ranked.sort(key=lambda candidate: candidate[0])
         return [trial.with_point(second) for _, trial, second in ranked[:_MAX_PAIRS]]
 

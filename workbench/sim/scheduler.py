@@ -28,7 +28,7 @@ class SimThread:
     """A simulated thread and its scheduling state."""
 
     def __init__(self, name: str, host: str, process: object, body: Callable[[], object]) -> None:
-        self.name = name  # It is unique among the live threads.
+        self.name = name  # The name is unique among the live threads.
         self.host = host
         self.process = process  # All threads of a process are killed together.
         self.call: int | None = None  # The id of the hook call that the thread is running.
@@ -37,13 +37,13 @@ class SimThread:
         # Returns the owner of the awaited lock.
         self.blocked_by: Callable[[], SimThread | None] | None = None
         self.due_us: int | None = None
-        self.held = False
+        self.held = False  # It may not run until `Sim.set_held` releases it.
         self.paused = False  # The debugger has paused it. It resumes from that pause even if it is held.
         self.killed = False
         self.done = False
         self.body = body
-        self.fiber: greenlet | None = None
-        self.ticket = -1  # Identifies its only valid entry in the scheduler's heap.
+        self.greenlet: greenlet | None = None
+        self.ticket = -1  # The id of its latest wake-up. The scheduler ignores heap entries with another id.
         self.parked = False  # Its wake-up time arrived while it was held.
         self.joiners: list[SimThread] = []
 
@@ -162,19 +162,20 @@ class Sim:
     def kill(self, thread: SimThread) -> None:
         """Kill a thread.
 
-        Another thread unwinds before this returns. The current one does at its next wait.
+        ThreadKilled is raised in the thread before this method returns. If a thread kills itself, it is
+        raised at that thread's next wait.
         """
         if thread.done or thread.killed:
             return
         thread.killed = True
-        if thread.fiber is None:
+        if thread.greenlet is None:
             self._retire(thread)
         elif thread is not self.current and thread not in self._killers:
             self._killers.append(self.current)
             self.current = thread
-            thread.fiber.parent = getcurrent()
+            thread.greenlet.parent = getcurrent()
             try:
-                thread.fiber.throw(ThreadKilled)
+                thread.greenlet.throw(ThreadKilled)
             finally:
                 self.current = self._killers.pop()
 
@@ -231,10 +232,10 @@ class Sim:
     def _dispatch(self, thread: SimThread) -> None:
         self.current = self.last_dispatched = thread
         thread.ticket = -1
-        if thread.fiber is None:
-            thread.fiber = greenlet(self._run_thread)
+        if thread.greenlet is None:
+            thread.greenlet = greenlet(self._run_thread)
         try:
-            thread.fiber.switch()
+            thread.greenlet.switch()
         finally:
             self.current = self._outside
 

@@ -12,7 +12,7 @@ from workbench.util.problems import Problem
 TRACE_SUFFIX = ".slwtrace"
 PARTIAL_SUFFIX = ".part"  # Appended to a trace's file name while its run is in progress.
 
-# Counts the releases that added fields within one version of the file format.
+# Raise this when a release adds optional fields. The version of the file format then stays the same.
 REVISION = 1
 
 LuaVersion = Literal["5.1", "5.3", "5.4"]
@@ -23,11 +23,12 @@ class Setup(Struct, frozen=True, omit_defaults=True):
 
     name: str  # The name of the project's folder or of the standalone script, without its path.
     files: dict[str, bytes]  # By path relative to the project, which scripts see as /etc/slurm.
-    scenario: str  # A key of `files`.
+    scenario: str  # The scenario's path, which is a key of `files`.
     seed: int = 0
     lua: LuaVersion = "5.4"
     links: dict[str, str] = {}  # Symbolic links in the project, with their targets.
-    generated_files: tuple[str, ...] = field(default=(), name="made_up")  # Keys of `files`.
+    # The keys of `files` that the workbench generated because the project did not have them.
+    generated_files: tuple[str, ...] = field(default=(), name="made_up")
 
 
 class TraceHeader(Struct, frozen=True, omit_defaults=True):
@@ -39,7 +40,7 @@ class TraceHeader(Struct, frozen=True, omit_defaults=True):
     lua_release: str  # Such as "Lua 5.4.8".
     note: str = ""
     redacted: bool = False
-    settled: bool = True  # After the last step, the run continued until the cluster was idle.
+    settled: bool = True  # Whether the run waits for the cluster to become idle after the last step.
     revision: int = REVISION  # The `REVISION` of the workbench that recorded the events.
 
     def with_note(self, note: str) -> "TraceHeader":

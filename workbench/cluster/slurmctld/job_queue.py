@@ -42,8 +42,8 @@ class JobQueue:
     def request_pass(self, at_once: bool = False) -> None:
         """Request a scheduling pass.
 
-        Unless `at_once` is set, it starts on a whole second and at least three seconds after the second of
-        the last pass, as in slurmctld.
+        Unless `at_once` is set, the pass starts on a whole second, at least three seconds after the last
+        pass. Like slurmctld, this rounds the time of the last pass down to a whole second.
         """
         self.awaits_backfill = True
         now_us = self._sim.now_us

@@ -53,8 +53,9 @@ class ParsedOptions:
     ) -> None:
         self.command = command.name
         self.argv: list[str] = []  # The script or program, and its arguments.
-        self.values: dict[str, Any] = {}  # By slot.
-        self.given: dict[str, tuple[SubmitOption, SourceLine]] = {}  # By name.
+        # The parsed values by `SubmitOption.slot`, which is the key that an option shares with its aliases.
+        self.values: dict[str, Any] = {}
+        self.given: dict[str, tuple[SubmitOption, SourceLine]] = {}  # Each option and its line, by name.
         self.typed: dict[str, str] = {}  # The option as the user typed it, by slot.
         self.early_pass_done = False
         self._command = command
@@ -70,7 +71,7 @@ class ParsedOptions:
             return option.kind.show(self.values[option.slot])
         return self._command.process.cwd if name == "chdir" else option.unset
 
-    def takes(self, name: str) -> bool:
+    def can_set(self, name: str) -> bool:
         """Return whether a cli_filter script can set the option in the current pass."""
         return name in self._flags.by_name and not (self.early_pass_done and name in EARLY_OPTIONS)
 

@@ -48,7 +48,11 @@ def unknown_slurm_name(script: ScriptFacts, name: str) -> Problem | None:
             message, f"{hook.name} returns it, and nil is not a number.", hook.on_non_numeric
         )
     suggestion = closest_match(name, known)
-    fix = f"Did you mean `slurm.{suggestion}`?" if suggestion else "Use a name that this plugin defines."
+    fix = (
+        f"Did you mean `slurm.{suggestion}`?"
+        if suggestion
+        else "Use a constant or function that exists in this plugin's `slurm` table."
+    )
     return Problem(RuleId.UNKNOWN_NAME, message, fix=fix, subject=f"slurm.{name}")
 
 
@@ -113,7 +117,7 @@ def unsupported_log_user(script: ScriptFacts) -> Iterator[Problem]:
         if call.name == "slurm.log_user" and not call.site.text.startswith(("pcall", "xpcall")):
             message = (
                 f"`slurm.log_user` raises an error in {script.declaration.title}, "
-                "which has no `slurm.user_msg`."
+                "because this plugin cannot send messages to the user (it has no `slurm.user_msg`)."
             )
             yield call.site.problem(RuleId.LUA_ERROR, message, USER_MESSAGE_FIX)
 

@@ -128,7 +128,7 @@ class ReturnValueRule(EventRule):
         message = join_sentences(
             f"The result of {call.hook.name} for job {call.job} arrived too late.",
             reason,
-            "Slurm dropped the result and calls no cleanup hook, so this call must release what it acquired.",
+            "No cleanup hook receives the payload, so this call must release what it acquired.",
         )
         fix = (
             "Before the hook returns, check whether the job has ended. "

@@ -64,7 +64,11 @@ class StaticEnvironment:
         cell.value = value
 
     def branch(self, branches: Iterable[Callable[[], bool]], tested: Iterable[Cell]) -> bool:
-        """Evaluate each branch from the same state, merging those that continue. Return whether all exit."""
+        """Evaluate each branch of an `if` from the same state, and merge the values that they assign.
+
+        Each callable returns whether its branch exits, for example with `return`. The result is whether all
+        of them do. `tested` holds the variables that the conditions test.
+        """
         continuing: list[dict[Cell, AbstractValue | None]] = []
         exiting: dict[Cell, AbstractValue | None] = {}
         for run_branch in branches:
@@ -177,6 +181,6 @@ class StaticEnvironment:
             self.script.tested_names.add(value.library)
 
     def mark_sanitized(self, value: AbstractValue) -> None:
-        """Record that the script validates this text."""
+        """Record that the script validates the user-controlled (tainted) text in this value."""
         for taint in value.taints:
             self.script.sanitized.add((self.hook, taint.key))

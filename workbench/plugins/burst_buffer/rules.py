@@ -94,7 +94,8 @@ def _non_string_response(script: ScriptFacts) -> Iterator[Problem]:
     for fact in script.returns:
         if fact.values[1:] and (kind := fact.values[1].type) in ("nil", "boolean", "table"):
             message = (
-                f"The second result has the type {kind}, which Slurm treats as the failure SLURM_ERROR (-1)."
+                f"The second return value has the type {kind}, but Slurm expects a string. "
+                "Slurm treats the call as failed, with SLURM_ERROR (-1)."
             )
             yield fact.site.problem(RuleId.NON_NUMERIC_RETURN, message, _RESPONSE_FIX)
 

@@ -33,7 +33,7 @@ class OptionsProxy:
     def _set(self, name: str, value: LuaValue) -> None:
         text, before, accepted = value.check_text(-1), self.get(name), False
         try:
-            if self._options.takes(name):
+            if self._options.can_set(name):
                 accepted = self._write(name, text)
             else:
                 self._report_ignored(name)

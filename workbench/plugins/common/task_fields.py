@@ -1,4 +1,4 @@
-"""The `task` argument, which task hooks and the workbench's own switch hooks receive."""
+"""The `task` argument, which the hooks of task/lua and `workbench_switch_task_attach` receive."""
 
 from workbench.slurm.declarations import Field
 

@@ -144,8 +144,8 @@ class JobDesc:
                 f"`job_desc.{name}` is an unsigned {bits}-bit field, so Slurm stores {number:.0f} as {raw}."
             )
             fix = (
-                "Keep the value in range. No Lua number can unset a 64-bit field, so assign it only when "
-                "needed."
+                "Keep the value in range. To leave a 64-bit field unset, do not assign to it, because no "
+                "Lua number sets it back to NO_VAL64."
             )
             self._scope.report(
                 RuleId.VALUE_REFUSED, message, fix if bits == 64 else "Keep the value in range."

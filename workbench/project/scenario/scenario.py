@@ -149,7 +149,9 @@ class CallPattern(_ScenarioStruct, frozen=True):
     outcome: OutcomeName | None = None
     rc: int | None = None
     payload: Annotated[str | None, Meta(description="An empty string means no payload.")] = None
-    count: Annotated[Count | None, Meta(description="The default is one or more.")] = None
+    count: Annotated[
+        Count | None, Meta(description="The exact number of matches. By default, at least one must match.")
+    ] = None
 
 
 class ExpectCall(Located, frozen=True):
@@ -164,7 +166,9 @@ class FindingPattern(_ScenarioStruct, frozen=True):
     rule: str
     file: str | None = None
     line: Count | None = None
-    count: Annotated[Count | None, Meta(description="The default is one or more.")] = None
+    count: Annotated[
+        Count | None, Meta(description="The exact number of matches. By default, at least one must match.")
+    ] = None
 
 
 class ExpectFinding(Located, frozen=True):
@@ -225,14 +229,17 @@ class ExploreSettings(_ScenarioStruct, frozen=True):
     """The faults that the `explore` command may inject."""
 
     faults: tuple[FaultName, ...] = FAULTS
-    max_faults: Annotated[int, Meta(ge=0, le=100, description="The most faults in one run.")] = 2
+    max_faults: Annotated[int, Meta(ge=0, le=100, description="The maximum number of faults in one run.")] = 2
 
 
 class TimedAction(Located, frozen=True, kw_only=True):
     """An action that happens at a fixed time, independently of the steps."""
 
     at: Annotated[Seconds, Meta(description="Simulated seconds since the start of the run.")]
-    step: Annotated[Count | None, Meta(description="The exact count of lines and thread switches.")] = None
+    step: Annotated[
+        Count | None,
+        Meta(description="The exact moment, as a count of Lua lines and thread switches."),
+    ] = None
     do: (
         journal.RunCommand | journal.RestartController | journal.FailNode | journal.SaveFile
         | journal.HoldThread | journal.ForceResult | journal.SlowCall | journal.RunLua
@@ -246,8 +253,8 @@ class UserEntry(_ScenarioStruct, frozen=True):
     uid: Id
     gid: Annotated[Id | None, Meta(description="The default is the uid.")] = None
     groups: Strings = ()
-    accounts: Annotated[Strings, Meta(description="The first one is the default.")] = ()
-    qos: Annotated[Strings, Meta(description="The first one is the default.")] = ()
+    accounts: Annotated[Strings, Meta(description="The user's accounts. The first is the default.")] = ()
+    qos: Annotated[Strings, Meta(description="The user's QOS names. The first is the default.")] = ()
 
 
 class QosSettings(_ScenarioStruct, frozen=True):
