@@ -121,7 +121,7 @@ class CommandInvocation:
     def read_file(self, name: str) -> bytes | None:
         """Return the content of a file on the caller's host, or None if it cannot be read."""
         try:
-            return self.cluster.machines.files(self.process.host).read(self.path(name))
+            return self.cluster.machines.files(self.process.host, self.process.user).read(self.path(name))
         except OSError:
             return None
 

@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping
 
+from msgspec.structs import replace
+
 from workbench.host.fs.disk import Disk
 from workbench.host.fs.file_system import FileSystem
-from workbench.host.fs.image import build_image, file_inode
+from workbench.host.fs.image import build_image, save_project_file
 from workbench.host.process import Process
 from workbench.host.users import UserDatabase, home_of
 from workbench.project.scenario.scenario import Scenario
-from workbench.project.settings import PROJECT_ROOT, User
+from workbench.project.settings import User
 from workbench.sim import EPOCH, Sim
 from workbench.trace.events import Place, ProjectFileChanged
 from workbench.trace.model import Setup
@@ -39,31 +41,28 @@ class Machines:
         self._project_files[name], self._project_times[name] = data, modified
         for disk in (self._image, *(files.disk for files in self._file_systems.values())):
             try:
-                disk.install(f"{PROJECT_ROOT}/{name}", file_inode(data, modified))
+                save_project_file(disk, name, data, modified)
             except OSError:
                 continue  # On this host, a script has replaced the folder with a file.
         self.sim.record(ProjectFileChanged(name, data))
 
-    def files(self, host: str) -> FileSystem:
-        """Return a host's file system for Slurm's own use, to which no limits apply."""
+    def files(self, host: str, user: User | None = None) -> FileSystem:
+        """Return a host's file system for Slurm's own use, as root or as `user`. No limits apply to it."""
         files = self._file_systems.get(host)
         if files is None:
-            files = self._file_systems[host] = FileSystem(self.sim, host, Disk(self._image), self.limits)
+            files = FileSystem(self.sim, host, Disk(self._image), self.limits, self.users)
+            self._file_systems[host] = files
+        if user and user.uid:
+            files = replace(files)
+            files.become(user)
         return files
 
     def files_for_process(self, process: Process, place: Place | None = None) -> FileSystem:
         """Return the file system as a script in this process sees it."""
         self.users.add_if_missing(process.user)
-        return FileSystem(
-            sim=self.sim,
-            host=process.host,
-            disk=self.files(process.host).disk,
-            limits=self.limits,
-            owner=process.user.name,
-            cwd=process.cwd,
-            place=place,
-            is_script=True,
-        )
+        files = replace(self.files(process.host), cwd=process.cwd, place=place, is_script=True)
+        files.become(process.user)
+        return files
 
     def find_user(self, name_or_uid: str | int) -> User | None:
         return self.users.find(name_or_uid)

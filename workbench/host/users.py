@@ -6,6 +6,8 @@ from workbench.project.settings import User
 
 _DEFAULT_USERS = (User("root", 0, 0), User("alice", 1000, 1000), User("bob", 1001, 1001))
 _FIRST_FREE_GID = 5000
+_NOBODY = 65534
+_SLURM_UID = 64030  # Debian's uid for slurm. It is used if the scenario does not define the SlurmUser.
 
 
 def home_of(user: User) -> str:
@@ -22,9 +24,14 @@ class UserDatabase:
         self.gids |= {group: _FIRST_FREE_GID + n for n, group in enumerate(dict.fromkeys(others))}
 
     def add_if_missing(self, user: User) -> None:
-        """Add a user that the scenario does not list, such as the SlurmUser of slurm.conf."""
         self.by_name.setdefault(user.name, user)
         self.gids.setdefault(user.name, user.gid)
+
+    def slurm_user(self, name: str) -> User:
+        """Return the user that the SlurmUser setting names, and add it if the scenario does not list it."""
+        user = self.find(name) or User(name, _SLURM_UID, _SLURM_UID)
+        self.add_if_missing(user)
+        return user
 
     def find(self, name_or_uid: str | int) -> User | None:
         key = str(name_or_uid)
@@ -41,8 +48,19 @@ class UserDatabase:
 
     def owner(self, name: str) -> User:
         """Return the user for a file's owner, which may be a uid that belongs to no known user."""
-        number = int(name) if name.isdecimal() else 65534
+        number = int(name) if name.isdecimal() else _NOBODY
         return self.find(name) or User(name, number, number)
+
+    def group_of(self, owner: str, group: str = "") -> str:
+        """Return the name of a file's group. An empty `group` stands for the owner's primary group."""
+        if group:
+            return group
+        gid = self.owner(owner).gid
+        return self.find_group(gid) or str(gid)
+
+    def gid_of(self, group: str) -> int:
+        """Return the id of a file's group, which may be a number that belongs to no known group."""
+        return self.gids.get(group, int(group) if group.isdecimal() else _NOBODY)
 
     def members(self, group: str) -> list[str]:
         return [user.name for user in self.by_name.values() if group in user.groups]

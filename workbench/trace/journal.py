@@ -1,8 +1,10 @@
 """The actions that reach a run from outside. With the same journal, a run repeats exactly."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from msgspec import Struct
+
+from workbench.util.field_markers import AddedIn
 
 
 class _Action(Struct, frozen=True, tag_field="action", omit_defaults=True):
@@ -80,6 +82,7 @@ class FileEffect(Struct, frozen=True, omit_defaults=True):
     mode: int = 0o644
     owner: str = ""
     modified: int = 0  # Unix time on the simulated clock.
+    group: Annotated[str, AddedIn(revision=1)] = ""  # If it is empty, it is the owner's primary group.
 
 
 class ShellRequest(Struct, frozen=True, omit_defaults=True):

@@ -77,7 +77,7 @@ def test_commands_take_simulated_time(line, status, seconds):
         ("getent group physics; getent passwd nobody; echo $?", "physics:x:5000:carol\n2\n"),
         ("sudo -u bob id -un; printenv SITE", "bob\nnorth\n"),
         ("sleep 90; date; touch f; stat -c '%Y %U' f", "Fri Jan  1 00:01:30 UTC 2027\n1798761690 carol\n"),
-        ("touch f; chown 1000 f; ls -l f", "-rw-r--r-- 1 alice alice 0 Jan  1 00:00 f\n"),
+        ("touch f; sudo chown 1000: f; ls -l f", "-rw-r--r-- 1 alice alice 0 Jan  1 00:00 f\n"),
     ],
 )
 def test_a_command_knows_its_host_user_and_time(line, expected):

@@ -18,12 +18,12 @@ class ScriptRun(NamedTuple):
     failure: str
 
 
-def run_script(source, version="5.4", scenario="title: test", files=None, links=None):
+def run_script(source, version="5.4", scenario="title: test", files=None, links=None, user="root"):
     host = HostHarness(scenario, {"main.lua": source, **(files or {})}, links)
     lua = LuaEnvironment(host.sim, host.shell, version)
     host.shell.stubs.lua_handler = LuaStubs(lua).answer
     script = LuaScript(
-        lua, PluginDeclaration("test", "test", "main.lua", ()), "/etc/slurm/main.lua", host.process()
+        lua, PluginDeclaration("test", "test", "main.lua", ()), "/etc/slurm/main.lua", host.process(user=user)
     )
     host.on_thread(lambda: (script.load(), script.close()))
     failure = script.failure.message if script.failure else ""

@@ -90,7 +90,7 @@ class HostFilesPanel(TreePanel):
             [TextSpan(title)],
             _ICONS.get(inode.kind, "file"),
             tail=None if is_folder else TextSpan(counted(inode.size, "byte"), "muted"),
-            tooltip=f"{path}\n{filemode(inode.mode & 0o7777)[1:]} {inode.owner}",
+            tooltip=f"{path}\n{filemode(inode.mode & 0o7777)[1:]} {inode.owner} {inode.group}".rstrip(),
             clipboard_text=path,
             picked=picked,
             children=children_rows if is_folder else None,

@@ -1,6 +1,6 @@
 """A host's files in memory. All hosts share the inodes of one image, and copy an inode to change it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from stat import S_IFCHR, S_IFDIR, S_IFLNK, S_IFREG
 from typing import Literal
 
@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from workbench.host.errors import failure
 from workbench.sim import EPOCH
+from workbench.trace.events import Place
 
 SHARED = "shared"
 _MAX_LINKS = 40
@@ -34,6 +35,9 @@ class Inode(Struct, eq=False):
     content: bytearray = field(default_factory=bytearray)  # The data, a link's target or a device's name.
     children: dict[str, "Inode"] = field(default_factory=dict)
     owning_disk: object = None  # The disk that may change it in place, or SHARED if every disk may.
+    group: str = ""  # If it is empty, the group is the owner's primary group.
+    created_at: Place | None = None  # The script line that created it.
+    permissions_set_at: Place | None = None  # The script line that last changed its owner, group or mode.
 
     @property
     def size(self) -> int:
@@ -58,18 +62,30 @@ class Disk:
         self.bytes_written = 0
         self.inodes_created = 0
 
-    def locate(self, path: str, follow: bool = True) -> tuple[PathParts, Inode | None]:
-        """Resolve an absolute path. Return its parts and its inode, or None if the last name is missing."""
+    def locate(
+        self,
+        path: str,
+        follow: bool = True,
+        start: PathParts = (),
+        check_search: Callable[[PathParts, Inode], None] | None = None,
+    ) -> tuple[PathParts, Inode | None]:
+        """Resolve a path from the folder `start`. Return its parts and its inode, or None for a missing name.
+
+        `check_search` is called for each folder in which a name is looked up.
+        """
         if len(path) >= _MAX_PATH:
             raise failure("ENAMETOOLONG")
-        parts: list[str] = []
-        nodes = [self.root]
+        parts, nodes = [*start], [self.root]
+        for name in start:
+            nodes.append(nodes[-1].children[name])
         pending = path.split("/")[::-1]
         links = 0
         while pending:
             name = pending.pop()
             if nodes[-1].kind != "folder":
                 raise failure("ENOTDIR")
+            if check_search and name:
+                check_search(tuple(parts), nodes[-1])
             if name in ("", "."):
                 continue
             if name == "..":
@@ -111,7 +127,10 @@ class Disk:
         return replace(node, content=node.content.copy(), children=node.children.copy(), owning_disk=self)
 
     def install(self, path: str, node: Inode) -> None:
-        """Put an inode at a path, replacing what was there and creating missing parent folders."""
+        """Put an inode at a path, replacing what was there and creating missing parent folders.
+
+        Each new parent folder gets the owner of the folder that contains it.
+        """
         names = path.strip("/").split("/")
         for depth in range(1, len(names) + 1):
             last = depth == len(names)
@@ -119,10 +138,10 @@ class Disk:
             if found and (not last or found.kind == node.kind == "folder"):
                 if last:
                     folder = self.writable_inode(parts)
-                    folder.mode, folder.owner = node.mode, node.owner
+                    folder.mode, folder.owner, folder.group = node.mode, node.owner, node.group
                 continue
             if not parts:
                 raise failure("EISDIR")
             parent = self.writable_inode(parts[:-1])
-            parent.children[parts[-1]] = created = node if last else Inode("folder", 0o755)
+            parent.children[parts[-1]] = created = node if last else Inode("folder", 0o755, parent.owner)
             created.owning_disk = parent.owning_disk

@@ -4,10 +4,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from workbench.host.fs.disk import KINDS, Disk, Inode
-from workbench.host.fs.image import build_image, file_inode
+from workbench.host.fs.image import build_image, save_project_file
 from workbench.host.users import UserDatabase
 from workbench.project.scenario.scenario import Scenario, read_scenario
-from workbench.project.settings import PROJECT_ROOT
 from workbench.sim import EPOCH, SECOND
 from workbench.trace.events import Event, FileChanged, ProjectFileChanged
 from workbench.trace.model import Setup
@@ -24,9 +23,7 @@ def files_after_events(setup: Setup, events: Iterable[Event], host: str) -> Inod
     for event in events:
         with suppress(OSError):
             if isinstance(event, ProjectFileChanged):
-                disk.install(
-                    f"{PROJECT_ROOT}/{event.file}", file_inode(event.content, EPOCH + event.time_us // SECOND)
-                )
+                save_project_file(disk, event.file, event.content, EPOCH + event.time_us // SECOND)
             elif isinstance(event, FileChanged) and (event.host == host or event.shared):
                 _apply_change(disk, event)
     return disk.root
@@ -38,6 +35,7 @@ def _apply_change(disk: Disk, event: FileChanged) -> None:
     if effect.kind in KINDS:
         content = (old.content if old and event.kept else bytearray()) + effect.content
         node = Inode(KINDS[effect.kind], effect.mode, effect.owner, effect.modified, content=content)
+        node.group = effect.group
         disk.install(effect.path, node)
     elif old and parts:
         del disk.writable_inode(parts[:-1]).children[parts[-1]]

@@ -1,6 +1,7 @@
 """The state of a running shell command: its variables, streams and locks."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Literal
 
 from msgspec import Struct, field
@@ -113,6 +114,14 @@ class ShellContext(Struct):
         self.err(encode(text + "\n"))
         return status
 
+    def attempt(self, action: Callable[[], object], error_prefix: str) -> int:
+        """Run `action` and return the exit status. For an OSError, print the prefix and the error's text."""
+        try:
+            action()
+        except OSError as error:
+            return self.print_error(f"{error_prefix}: {error.strerror}")
+        return 0
+
     def for_each_path(
         self, paths: Sequence[str], action: Callable[[str], object], error_template: str
     ) -> int:
@@ -120,10 +129,6 @@ class ShellContext(Struct):
 
         For each OSError, print `error_template` with the path in place of its `{}`.
         """
-        status = 0
-        for path in paths:
-            try:
-                action(path)
-            except OSError as error:
-                status = self.print_error(f"{error_template.format(path)}: {error.strerror}")
-        return status
+        return max(
+            (self.attempt(partial(action, path), error_template.format(path)) for path in paths), default=0
+        )

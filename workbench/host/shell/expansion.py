@@ -52,8 +52,10 @@ def _expand_glob(files: FileSystem, field: Word) -> list[str]:
 def _matching_names(files: FileSystem, folder: str, component: str) -> list[str]:
     if not _WILDCARD.search(component):
         return [component]
-    node = files.find(folder)
-    names = sorted(node.children) if node else []
+    try:
+        names = files.list_folder(folder) if files.find(folder) else []
+    except OSError:
+        return []
     return [
         name for name in names if fnmatchcase(name, component) and (name[0] != "." or component[0] == ".")
     ]

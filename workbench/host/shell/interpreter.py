@@ -8,6 +8,7 @@ from posixpath import basename
 from msgspec.structs import replace
 
 from workbench.host.background import BackgroundProcess, script_sleep
+from workbench.host.fs.permissions import EXECUTE
 from workbench.host.jail.allowed_tools import REAL_TOOLS, tool_name
 from workbench.host.shell.command_search import commands_in
 from workbench.host.shell.context import Output, OutputBuffer, ShellContext, ShellExit
@@ -22,7 +23,7 @@ from workbench.host.stubs import StubCall
 from workbench.host.text import encode
 from workbench.sim import SECOND
 
-NOT_FOUND = 127
+NOT_EXECUTABLE, NOT_FOUND = 126, 127
 _NO_REAL_SHELL = "It needs a real shell, which is not available. "
 
 
@@ -71,6 +72,8 @@ class ShellInterpreter:
             # In `timeout 5 tool`, a stub for the tool must not replace timeout as well.
             inner = [source.partition(" ")[2], *_spellings(words[1:])]
             stubs = [index for index in stubs if index not in context.stubs.matching(inner)]
+        if context.files.checker and (status := _refuse_execution(context, words[0], has_stub=bool(stubs))):
+            return status
         if stubs:
             return _run_stub(context, stubs[0], source or " ".join(words), words)
         if program := context.programs.get(words[0].rpartition("/")[2]):
@@ -139,6 +142,23 @@ class ShellInterpreter:
         if words[:1] == ["exec"]:
             raise ShellExit(self.run_words(inner, words[1:]))
         return self.run_words(inner, words, command.source) if words else 0
+
+
+def _refuse_execution(context: ShellContext, name: str, has_stub: bool) -> int:
+    """If the user may not run this program, print the shell's error and return its status. Else return 0."""
+    is_system_tool = name in TOOLS or name in WRAPPERS or name in REAL_TOOLS
+    path = name if "/" in name else None if is_system_tool else context.find_program(name)
+    node = context.files.unrestricted().find(path) if path else None
+    # A file without any x bit may be only a placeholder for a program that has a stub.
+    if not path or not node or (has_stub and not node.mode & 0o111):
+        return 0
+    try:
+        context.files.require(path, EXECUTE, "execute")
+    except OSError as error:
+        return context.print_error(
+            f"sh: 1: {name}: {error.strerror}", NOT_EXECUTABLE if "/" in name else NOT_FOUND
+        )
+    return 0
 
 
 def _spellings(words: Sequence[str]) -> tuple[str, str]:

@@ -34,6 +34,7 @@ class Shell:
         stdin: bytes = b"",
         origin: Literal["scenario", "console", "script"] = "script",
         place: Place | None = None,
+        umask: int = 0o022,
     ) -> CommandResult:
         """Run a line as `sh -c` would, in simulated time. Raises HostLimitExceeded."""
         machines, sim = self.machines, self.machines.sim
@@ -56,6 +57,7 @@ class Shell:
             err=err,
             stdin=stdin,
         )
+        context.files.umask = umask
         outer_command, thread.command = thread.command, command.id
         status = KILLED_STATUS
         try:

@@ -7,6 +7,7 @@ from typing import Protocol
 from msgspec.structs import replace
 
 from workbench.host.background import BackgroundProcess
+from workbench.host.fs.permissions import READ
 from workbench.host.jail.allowed_tools import REAL_TOOLS
 from workbench.host.process import KILLED_STATUS
 from workbench.host.shell.context import ShellContext
@@ -83,7 +84,8 @@ def _sudo(context: ShellContext, args: list[str], runner: Runner) -> int:
         return context.print_error(f"sudo: unknown user {name}" if words else "usage: sudo [-u user] command")
     context.process = replace(context.process, user=user, env={})
     context.env = context.machines.environment(context.process)
-    context.files.owner = user.name
+    context.files.become(user)
+    context.files.umask |= 0o022
     return runner.run_words(context, words)
 
 
@@ -94,7 +96,7 @@ def _flock(context: ShellContext, args: list[str], runner: Runner) -> int:
     if len(words) < 2 or timeout_us is None or not options.get("E", "1").isdecimal():
         raise NeedsRealShell
     try:
-        lock = context.files.open_to_write(words[0], truncate=False)[1]
+        lock = context.files.open_to_write(words[0], truncate=False, bits=READ)[1]
     except OSError as error:
         return context.print_error(f"flock: cannot open lock file {words[0]}: {error.strerror}", 66)
     if not context.locks.released.wait_until(lambda: lock not in context.locks.held, timeout_us):

@@ -9,6 +9,7 @@ from workbench.host.background import BackgroundProcess
 from workbench.host.errors import failure
 from workbench.host.fs.disk import Inode
 from workbench.host.fs.file_system import FileSystem
+from workbench.host.fs.permissions import READ, WRITE
 from workbench.host.limits import MEGABYTE, HostLimitExceeded
 from workbench.host.process import CommandResult, Process
 from workbench.host.text import decode
@@ -60,7 +61,7 @@ class IoCalls:
         return result.status
 
     def _run(self, process: Process, line: str, stdin: bytes, place: Place | None) -> CommandResult:
-        result = self._context.shell.run(process, line, stdin, place=place)
+        result = self._context.shell.run(process, line, stdin, place=place, umask=self.umask)
         if process.stderr and result.stderr:
             process.stderr(escape_invalid_utf8(result.stderr))
         return result
@@ -70,9 +71,10 @@ class IoCalls:
         if mode[:1] not in (b"r", b"w", b"a"):
             raise failure("EINVAL")
         if mode[:1] == b"r":
-            node = files.stat(path)
+            node = files.stat(path) if b"+" in mode else files.require(path, READ, "read")
         if mode[:1] != b"r" or b"+" in mode:
-            path, node = files.open_to_write(path, truncate=mode[:1] == b"w")
+            bits = READ | WRITE if b"+" in mode else WRITE
+            path, node = files.open_to_write(path, truncate=mode[:1] == b"w", bits=bits)
         if node.kind == "device":
             return self._add_stream(self._device_stream(node.content.decode()))
         return self._add_stream(FileStream(self.file_system, path, node, mode))

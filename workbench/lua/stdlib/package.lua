@@ -62,7 +62,7 @@ local function search_path(name, path, separator, replacement)
   name = separator == "" and name or replace(name, separator, replacement)
   for template in string.gmatch(path, "[^;]+") do
     local file = replace(template, "?", name)
-    if python("package.exists", file) then
+    if python("package.is_readable", file) then
       return file
     end
     tried[#tried + 1] = "no file '" .. file .. "'"

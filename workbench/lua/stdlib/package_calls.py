@@ -1,6 +1,8 @@
 """The Python half of package.lua, which finds and reads Lua modules."""
 
+from workbench.host.fs.file_system import FileSystem
 from workbench.host.fs.image import project_key
+from workbench.host.fs.permissions import READ
 from workbench.host.stub_suggestions import report_not_modelled, suggest_module_stub
 from workbench.lua.stdlib.context import CallbackContext
 from workbench.lua.stdlib.io_calls import c_string
@@ -10,21 +12,37 @@ from workbench.project.settings import PROJECT_ROOT
 class PackageCalls:
     """Implements the file access for `require`, `dofile` and `package`."""
 
-    CALLS = frozenset({"source", "exists", "stub", "unescape", "report_missing", "report_native"})
+    CALLS = frozenset({"source", "is_readable", "stub", "unescape", "report_missing", "report_native"})
 
     def __init__(self, context: CallbackContext) -> None:
         self._context = context
+        self._found_unreadable_file = False  # In the search for the current module.
 
     def source(self, name: bytes) -> tuple[bytes, str]:
         """Return a file's content and its resolved path, which the debugger uses to identify the file."""
-        files, path = self._context.machines.files_for_process(self._context.process), c_string(name)
+        files, path = self._file_system(), c_string(name)
         return files.read(path), files.real_path(path)
 
-    def exists(self, name: bytes) -> bool:
-        files = self._context.machines.files_for_process(self._context.process)
-        return files.find(c_string(name)) is not None
+    def is_readable(self, name: bytes) -> bool:
+        """Test a candidate of a module search. Lua treats a file that it may not read as missing."""
+        files, path = self._file_system(), c_string(name)
+        if files.unrestricted().find(path) is None:
+            return False
+        try:
+            files.require(path, READ, "read")
+        except OSError:
+            self._found_unreadable_file = True
+            return False
+        return True
+
+    def _file_system(self) -> FileSystem:
+        context = self._context
+        place = context.place() if context.process.user.uid else None  # Only a refusal needs the line.
+        return context.machines.files_for_process(context.process, place)
 
     def stub(self, name: bytes) -> str | None:
+        """Begin the search for a module, and return the path of its stub if it has one."""
+        self._found_unreadable_file = False
         file = self._context.shell.stubs.modules.get(c_string(name))
         return file and f"{PROJECT_ROOT}/{project_key(file)}"
 
@@ -36,7 +54,8 @@ class PackageCalls:
             return None
 
     def report_missing(self, name: bytes) -> None:
-        suggest_module_stub(self._context.sim, c_string(name), self._context.place())
+        if not self._found_unreadable_file:
+            suggest_module_stub(self._context.sim, c_string(name), self._context.place())
 
     def report_native(self, path: bytes) -> None:
         message = f"{c_string(path)} was not loaded, because the workbench does not load native libraries."

@@ -30,6 +30,11 @@ for _, name in ipairs({ "getpwnam", "getpwuid", "getgrnam", "getgrgid" }) do
   end
 end
 
+for class, unit in pairs({ USR = 64, GRP = 8, OTH = 1 }) do
+  api["S_IR" .. class], api["S_IW" .. class], api["S_IX" .. class] = 4 * unit, 2 * unit, unit
+  api["S_IRWX" .. string.sub(class, 1, 1)] = 7 * unit
+end
+
 local function type_of(mode)
   return TYPES[math.floor(mode / 4096)]
 end
@@ -105,11 +110,21 @@ end
 
 function api.access(...)
   local path, wanted = core.check_string(1, "access", ...), common.optional_string(2, "access", "f", ...)
-  local info, message, errno = python("posix.stat", path, true)
-  if info and string.find(wanted, "x") and not string.find(info.permissions, "x") then
-    info, message, errno = nil, "Permission denied", errors.EACCES
+  return file_result(path, python("posix.access", path, wanted))
+end
+
+function api.chmod(...)
+  local path = core.check_string(1, "chmod", ...)
+  return file_result(path, python("posix.chmod", path, core.check_integer(2, "chmod", ...)))
+end
+
+function api.chown(...)
+  local path, ids = core.check_string(1, "chown", ...), {}
+  for position = 2, 3 do
+    local id = select(position, ...)
+    ids[position] = type(id) == "string" and id or common.optional_integer(position, "chown", -1, ...)
   end
-  return file_result(path, info and 0, message, errno)
+  return file_result(path, python("posix.chown", path, ids[2], ids[3]))
 end
 
 function api.dir(...)
@@ -141,6 +156,20 @@ function legacy.stat(...)
   end
   info.type, info.mode, info.permissions = type_of(info.mode), info.permissions, nil
   return type(field) == "string" and info[field] or info
+end
+
+-- This takes a text such as "640", "rw-r-----" or "g+r".
+function legacy.chmod(...)
+  local path, text = core.check_string(1, "chmod", ...), core.check_string(2, "chmod", ...)
+  local user, group, others = string.match(text, "^([r-][w-][xs-])([r-][w-][xs-])([r-][w-][x-])$")
+  if user then
+    text = string.gsub(string.gsub("u=" .. user .. ",g=" .. group .. ",o=" .. others, "%-", ""), "s", "xs")
+  end
+  local result, message, errno = python("posix.chmod", path, text)
+  if not result and not message then
+    core.bad_argument(2, "chmod", "bad mode")
+  end
+  return file_result(path, result, message, errno)
 end
 
 -- This takes the permissions that the mask allows, in octal or as "rwxr-x---", and returns the second form.
@@ -179,9 +208,10 @@ local SUBMODULES = {
   signal = "kill SIGHUP SIGINT SIGKILL SIGTERM",
   stdlib = "getenv setenv",
   time = "clock_gettime nanosleep time CLOCK_MONOTONIC CLOCK_REALTIME",
-  unistd = "_exit access close dup2 exec execp fork getcwd getegid geteuid getgid getpid getuid pipe "
+  unistd = "_exit access chown close dup2 exec execp fork getcwd getegid geteuid getgid getpid getuid pipe "
     .. "read rmdir sleep unlink write STDERR_FILENO STDIN_FILENO STDOUT_FILENO",
-  ["sys.stat"] = "lstat mkdir stat umask S_ISDIR S_ISLNK S_ISREG",
+  ["sys.stat"] = "chmod lstat mkdir stat umask S_ISDIR S_ISLNK S_ISREG S_IRWXU S_IRUSR S_IWUSR S_IXUSR "
+    .. "S_IRWXG S_IRGRP S_IWGRP S_IXGRP S_IRWXO S_IROTH S_IWOTH S_IXOTH",
   ["sys.time"] = "gettimeofday",
   ["sys.utsname"] = "uname",
   ["sys.wait"] = "wait WNOHANG",

@@ -3,8 +3,9 @@
 from stat import filemode
 
 from workbench.host.background import script_sleep
-from workbench.host.errors import failure
 from workbench.host.fs.disk import TYPE_BITS
+from workbench.host.fs.modes import changed_mode, is_valid_mode
+from workbench.host.fs.permissions import EXECUTE, READ, WRITE
 from workbench.host.stub_suggestions import report_not_modelled
 from workbench.host.users import home_of
 from workbench.lua.stdlib.context import CallbackContext
@@ -26,7 +27,7 @@ class PosixCalls:
 
     CALLS = frozenset(
         {"unsupported", "errors", "sleep", "now", "identity", "user", "group", "setenv"}
-        | {"stat", "dir", "mkdir", "remove", "umask"}
+        | {"stat", "dir", "mkdir", "remove", "umask", "access", "chmod", "chown"}
     )
 
     def __init__(self, context: CallbackContext, io: IoCalls) -> None:
@@ -80,15 +81,15 @@ class PosixCalls:
 
     def stat(self, path: bytes, follow: bool) -> dict[str, int | str]:
         node = self._io.file_system().stat(c_string(path), follow)
-        owner = self._context.machines.users.owner(node.owner)
+        users = self._context.machines.users
         mode = TYPE_BITS[node.kind] | node.mode
         times = {"atime": node.modified, "mtime": node.modified, "ctime": node.changed}
         return {
             **times,
             "mode": mode,
             "permissions": filemode(mode)[1:],
-            "uid": owner.uid,
-            "gid": owner.gid,
+            "uid": users.owner(node.owner).uid,
+            "gid": users.gid_of(users.group_of(node.owner, node.group)),
             "size": node.size,
         }
 
@@ -99,11 +100,37 @@ class PosixCalls:
         self._io.file_system().make_folder(c_string(path), mode & 0o7777)
         return 0
 
-    def remove(self, name: bytes, is_folder: bool) -> int:
+    def remove(self, path: bytes, is_folder: bool) -> int:
+        self._io.file_system().remove(c_string(path), is_folder=is_folder)
+        return 0
+
+    def access(self, path: bytes, letters: bytes) -> int:
+        bits = sum(bit for letter, bit in ((b"r", READ), (b"w", WRITE), (b"x", EXECUTE)) if letter in letters)
+        self._io.file_system().silent().require(c_string(path), bits, "access")
+        return 0
+
+    def chmod(self, name: bytes, mode: int | bytes) -> int | None:
+        """Set a mode that is a number, or a text as for the chmod tool. Return nil if the text is invalid."""
         files, path = self._io.file_system(), c_string(name)
-        if (files.stat(path, follow=False).kind == "folder") != is_folder:
-            raise failure("ENOTDIR" if is_folder else "EISDIR")
-        files.remove(path)
+        if isinstance(mode, bytes):
+            if not is_valid_mode(c_string(mode)):
+                return None
+            mode = changed_mode(c_string(mode), files.stat(path), umask=0)
+        files.set_mode(path, int(mode) & 0o7777)
+        return 0
+
+    def chown(self, path: bytes, user: bytes | int, group: bytes | int) -> int:
+        """Set the owner and group, by name or id. As in luaposix, -1 or an unknown name changes nothing."""
+        users = self._context.machines.users
+        if isinstance(user, bytes):
+            owner = found.name if (found := users.find(c_string(user))) else None
+        else:
+            owner = users.owner(str(int(user))).name if user >= 0 else None
+        if isinstance(group, bytes):
+            group_name = users.find_group(c_string(group))
+        else:
+            group_name = users.find_group(int(group)) or str(int(group)) if group >= 0 else None
+        self._io.file_system().set_owner(c_string(path), owner, group_name)
         return 0
 
     def umask(self, mask: int | None = None) -> int:

@@ -24,7 +24,7 @@ class JobFiles:
     """Writes and reads a job's script copy and path file under `StateSaveLocation`."""
 
     def __init__(self, controller: Controller) -> None:
-        self._files = controller.machines.files(CONTROLLER_HOST)
+        self._files = controller.machines.files(CONTROLLER_HOST, controller.process.user)
         self._root = controller.conf.get("StateSaveLocation", "/var/spool").rstrip("/")
 
     def _path(self, job: Job, name: str) -> str:

@@ -39,10 +39,11 @@ class CommandStub(StubReply, frozen=True, kw_only=True):
 
 
 class SeededFile(Struct, frozen=True, forbid_unknown_fields=True):
-    """A stub file with a specific owner or mode."""
+    """A stub file with a specific owner, group or mode."""
 
-    text: str = ""
-    owner: str = "root"
+    text: Annotated[str | None, Meta(description="Without it, an existing file keeps its content.")] = None
+    owner: Annotated[str, Meta(description="The default is the owner of the folder that contains it.")] = ""
+    group: Annotated[str, Meta(description="The default is the owner's primary group.")] = ""
     mode: Annotated[str, Meta(pattern="^[0-7]{3,4}$", description="Octal digits, in quotes.")] | None = None
 
 

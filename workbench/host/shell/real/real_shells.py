@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
 
 from msgspec.structs import replace
 
@@ -13,6 +12,7 @@ from workbench.host.limits import HostLimitExceeded
 from workbench.host.process import KILLED_STATUS, CommandResult
 from workbench.host.shell.context import OutputBuffer, ShellContext
 from workbench.host.shell.real.jailed_command import JailedCommand, RequestHandler
+from workbench.host.shell.real.refusals import report_refusals
 from workbench.host.shell.syntax import NeedsRealShell
 from workbench.host.stub_suggestions import report_not_modelled, suggest_command_stub
 from workbench.host.text import decode
@@ -43,7 +43,13 @@ class RealShells:
         """Run the line and return its exit status, or the reason why no real shell is available."""
         if not context.machines.settings.shell:
             return "The scenario sets `machine.shell: false`."
-        handle_request = partial(_handle_request, context, run_simulated)
+        simulated_errors: set[bytes] = set()
+
+        def handle_request(request: ShellRequest) -> CommandResult | None:
+            response = _handle_request(context, run_simulated, request)
+            simulated_errors.update(response.stderr.splitlines() if response else ())
+            return response
+
         result = self._pop_recorded(escape_invalid_utf8(line), context.command.id)
         if result is None:
             context.command.not_recorded |= self._is_replay
@@ -54,7 +60,15 @@ class RealShells:
                     handle_request(request)
             finally:
                 context.sim.record(Journaled(replace(result, command=context.command.id)))
-        return result.detail if result.ended == "no-jail" else _apply_result(context, result)
+        if result.ended == "no-jail":
+            return result.detail
+        status = _apply_result(context, result)
+        if context.files.checker:
+            errors = result.stderr + result.stdout * (context.out is context.err or "2>&1" in line)
+            report_refusals(
+                context.files, (text for text in errors.splitlines() if text not in simulated_errors)
+            )
+        return status
 
     def _pop_recorded(self, line: str, command: int) -> ShellResult | None:
         """Remove and return the recorded result for a command.

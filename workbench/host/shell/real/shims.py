@@ -11,9 +11,11 @@ from workbench.sim import EPOCH
 from workbench.trace.journal import FileEffect
 
 # The real versions would use the clock, host name and users of the user's computer, or wait in real time.
-_SIMULATED = (
-    "sleep timeout flock date find ls stat chown hostname uname id whoami groups getent sudo logger which"
-)
+_SIMULATED = """
+    sleep timeout flock date find ls stat chgrp chown hostname uname id whoami groups getent sudo logger which
+"""
+# In the jail one user owns every file, so the real versions would ignore ownership and the sticky bit.
+_SIMULATED_UNLESS_ROOT = "chmod mv rm rmdir"
 _LINKS = {
     "/bin": "usr/bin",
     "/sbin": "usr/bin",
@@ -41,11 +43,15 @@ class ShimLayout:
         texts = _line_and_scripts(context, line)
         self._text = "\n".join(texts)
         self._full_paths: set[str] = set()
+        for path in bubblewrap.libraries:
+            self._add_parent_folders(path)
         for path, target in _LINKS.items():
             self._add_link(path, target)
         for name, target in bubblewrap.tools.items():
             self._add_link(f"/usr/bin/{name}", target)
         for name in (*_SIMULATED.split(), *context.programs):
+            self._add_shim(name)
+        for name in _SIMULATED_UNLESS_ROOT.split() if context.files.checker else ():
             self._add_shim(name)
         for name, command in (found for text in texts for found in commands_in(text)):
             exists = tool_name(name) in bubblewrap.tools or context.find_program(name)
@@ -80,11 +86,14 @@ class ShimLayout:
         if "/" in name:
             self._full_paths.add(name)
 
-    def _add_link(self, path: str, target: str) -> None:
+    def _add_parent_folders(self, path: str) -> None:
         folder = path
         while folder := folder.rpartition("/")[0]:
             self.files.setdefault(folder, FileEffect(folder, "folder", b"", 0o755, "root", EPOCH))
-        node = self._context.files.find(path)
+
+    def _add_link(self, path: str, target: str) -> None:
+        self._add_parent_folders(path)
+        node = self._context.files.unrestricted().find(path)
         if path in _LINKS or not (node and node.kind == "folder"):
             self.files[path] = FileEffect(path, "link", encode(target), 0o777, "root", EPOCH)
 

@@ -4,7 +4,16 @@ from collections.abc import Callable, Mapping
 from types import MappingProxyType
 
 from workbench.host.shell.context import ShellContext
-from workbench.host.shell.tools import basics, clock, file_read, file_write, find, identity
+from workbench.host.shell.tools import (
+    basics,
+    clock,
+    file_attributes,
+    file_copy,
+    file_read,
+    file_write,
+    find,
+    identity,
+)
 
 # These change the state of the shell that runs them, so they do not run in a child process.
 SHELL_TOOLS = frozenset({"cd", "exit", "export", "umask", "wait"})
@@ -16,9 +25,10 @@ TOOLS: Mapping[str, Callable[[ShellContext, list[str]], int]] = MappingProxyType
         "basename": basics.basename,
         "cat": file_read.cat,
         "cd": basics.cd,
-        "chmod": file_write.chmod,
-        "chown": file_write.chown,
-        "cp": file_write.cp,
+        "chgrp": file_attributes.chgrp,
+        "chmod": file_attributes.chmod,
+        "chown": file_attributes.chown,
+        "cp": file_copy.cp,
         "date": clock.date,
         "dirname": basics.dirname,
         "echo": basics.echo,
@@ -30,12 +40,12 @@ TOOLS: Mapping[str, Callable[[ShellContext, list[str]], int]] = MappingProxyType
         "groups": identity.groups,
         "hostname": identity.hostname,
         "id": identity.id_command,
-        "ln": file_write.ln,
+        "ln": file_copy.ln,
         "logger": basics.succeed,
         "ls": file_read.ls,
         "mkdir": file_write.mkdir,
         "mktemp": file_write.mktemp,
-        "mv": file_write.mv,
+        "mv": file_copy.mv,
         "printenv": basics.printenv,
         "printf": basics.printf,
         "pwd": basics.pwd,
@@ -46,7 +56,7 @@ TOOLS: Mapping[str, Callable[[ShellContext, list[str]], int]] = MappingProxyType
         "stat": file_read.stat,
         "sync": basics.succeed,
         "test": file_read.test,
-        "touch": file_write.touch,
+        "touch": file_attributes.touch,
         "true": basics.succeed,
         "umask": basics.umask,
         "uname": identity.uname,

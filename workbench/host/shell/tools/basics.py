@@ -2,6 +2,7 @@
 
 import re
 
+from workbench.host.fs.permissions import EXECUTE
 from workbench.host.shell.context import ShellContext, ShellExit
 from workbench.host.shell.syntax import NeedsRealShell
 from workbench.host.shell.tools.options import parse_octal, parse_options
@@ -26,8 +27,9 @@ def exit_shell(context: ShellContext, args: list[str]) -> int:
 
 def cd(context: ShellContext, args: list[str]) -> int:
     path = args[0] if args else context.env.get("HOME", "/")
-    node = context.files.find(path)
-    if node is None or node.kind != "folder":
+    try:
+        context.files.require(path and f"{path}/", EXECUTE, "enter")
+    except OSError:
         return context.print_error(f"sh: 1: cd: can't cd to {path}", 2)
     context.files.cwd = context.files.real_path(path)
     return 0

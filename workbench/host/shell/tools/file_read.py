@@ -5,6 +5,7 @@ import re
 from stat import filemode
 
 from workbench.host.fs.disk import TYPE_BITS, Inode
+from workbench.host.fs.permissions import EXECUTE, READ, WRITE
 from workbench.host.shell.context import ShellContext
 from workbench.host.shell.syntax import NeedsRealShell
 from workbench.host.shell.tools.options import parse_options
@@ -19,6 +20,7 @@ _TYPE_NAMES = {
     "device": "character special file",
 }
 _KIND_TESTS = {"-f": "file", "-d": "folder", "-L": "link", "-h": "link", "-c": "device"}
+_ACCESS_TESTS = {"-e": 0, "-s": 0, "-r": READ, "-w": WRITE, "-x": EXECUTE}
 _COMPARISONS = ("-eq", "-ne", "-lt", "-le", "-gt", "-ge")
 
 
@@ -46,11 +48,18 @@ def ls(context: ShellContext, args: list[str]) -> int:
     non_folders = {path: node for path, node in named.items() if path not in folders}
     blocks = [_format_listing(context, non_folders, options)] if non_folders else []
     for path, folder in sorted(folders.items()):
+        if context.for_each_path([path], files.list_folder, "ls: cannot open directory '{}'"):
+            status = 2
+            continue
         entries = {
             n: node for n, node in folder.children.items() if n[0] != "." or options.keys() & {"a", "A"}
         }
         if "a" in options:
-            entries |= {".": folder, "..": files.stat(f"{path}/..")}
+            entries |= {".": folder, "..": files.unrestricted().stat(f"{path}/..")}
+        if options.keys() & {"l", "t"} and not files.allows(path, EXECUTE):
+            inner = [f"{path.rstrip('/')}/{name}" for name in entries]
+            status = max(status, context.for_each_path(inner, files.stat, "ls: cannot access '{}'"))
+            entries = {}
         total = sum(-(-node.size // 4096) * 4 for node in entries.values() if node.kind != "link")
         head = f"{path}:\n" * (len(paths) > 1) + f"total {total}\n" * ("l" in options)
         blocks.append(head + _format_listing(context, entries, options))
@@ -79,15 +88,15 @@ def _format_listing(context: ShellContext, entries: dict[str, Inode], options: d
 def _stat_field(context: ShellContext, path: str, node: Inode, letter: str) -> str:
     """Return the value of a format letter of stat, such as `s` for the size."""
     users = context.machines.users
-    owner = users.owner(node.owner)
+    owner, group = users.owner(node.owner), users.group_of(node.owner, node.group)
     subfolders = sum(child.kind == "folder" for child in node.children.values())
     fields = {
         "%": "%",
         "a": f"{node.mode:o}",
         "A": filemode(TYPE_BITS[node.kind] | node.mode),
         "F": "regular empty file" if node.kind == "file" and not node.content else _TYPE_NAMES[node.kind],
-        "g": owner.gid,
-        "G": users.find_group(owner.gid) or owner.gid,
+        "g": users.gid_of(group),
+        "G": group,
         "h": 2 + subfolders if node.kind == "folder" else 1,
         "n": path,
         "s": node.size,
@@ -157,9 +166,9 @@ def _evaluate_test(context: ShellContext, args: list[str]) -> bool:
         case [flag, path] if flag in _KIND_TESTS:
             node = context.files.find(path, follow=_KIND_TESTS[flag] != "link")
             return node is not None and node.kind == _KIND_TESTS[flag]
-        case ["-e" | "-r" | "-w" | "-s" | "-x" as flag, path]:
-            if node := context.files.find(path):
-                return bool({"-s": node.size, "-x": node.mode & 0o111}.get(flag, True))
+        case [flag, path] if flag in _ACCESS_TESTS:
+            if node := context.files.unrestricted().find(path):
+                return context.files.allows(path, _ACCESS_TESTS[flag]) and (flag != "-s" or node.size > 0)
             # A program that has a stub counts as installed.
             return flag in ("-e", "-x") and context.stubs.has_program(path)
     raise NeedsRealShell

@@ -1,210 +1,99 @@
-"""Tools that change files."""
+"""Tools that create and remove files and folders."""
 
 import re
-from collections.abc import Callable
 
 from workbench.host.errors import failure, is_failure
-from workbench.host.fs.file_system import FileSystem, temporary_suffix
+from workbench.host.fs.disk import Inode
+from workbench.host.fs.file_system import temporary_suffix
+from workbench.host.fs.modes import changed_mode
+from workbench.host.fs.permissions import EXECUTE, READ, WRITE, PermissionChecker
 from workbench.host.shell.context import ShellContext
 from workbench.host.shell.syntax import NeedsRealShell
-from workbench.host.shell.tools.clock import parse_date
-from workbench.host.shell.tools.options import parse_octal, parse_options
-
-_CLASSES = {"u": 0o700, "g": 0o070, "o": 0o007, "a": 0o777}
-_PERMISSIONS = {"r": 0o444, "w": 0o222, "x": 0o111}
-
-
-def _parse_args(
-    args: list[str], short: str, min_operands: int = 1, **long: str
-) -> tuple[dict[str, str], list[str]]:
-    """Parse options and operands. With too few operands the real tool runs, to print its usage error."""
-    options, operands = parse_options(args, short, long)
-    if len(operands) < min_operands:
-        raise NeedsRealShell
-    return options, operands
+from workbench.host.shell.tools.options import parse_file_args, parse_octal
 
 
 def mkdir(context: ShellContext, args: list[str]) -> int:
-    options, paths = _parse_args(args, "pm:", parents="p")
-    mode = parse_octal(options["m"]) if "m" in options else None
+    options, paths = parse_file_args(args, "pm:", parents="p")
+    if "m" in options:
+        parse_octal(options["m"])  # Raises NeedsRealShell before any folder is created.
     files = context.files
 
     def make(path: str) -> None:
-        is_new = files.find(path) is None
-        (files.make_folders if "p" in options else files.make_folder)(path)
-        if is_new and mode is not None:
-            files.set_attributes(path, mode=mode)
+        node = files.find(path)
+        if "p" in options and node and node.kind == "folder":
+            return
+        files.make_folder(path)
+        if "m" in options:
+            files.set_mode(path, changed_mode(options["m"], files.stat(path), files.umask))
 
-    return context.for_each_path(paths, make, "mkdir: cannot create directory '{}'")
+    def make_parent(path: str) -> None:
+        if files.find(path) is None:
+            umask, files.umask = files.umask, files.umask & ~0o300  # The owner must be able to go on.
+            try:
+                files.make_folder(path)
+            finally:
+                files.umask = umask
+        files.require(f"{path}/", EXECUTE, "create a folder in")
+
+    status, error = 0, "mkdir: cannot create directory '{}'"
+    for path in paths:
+        parents = [path[: found.start()] for found in re.finditer("(?<=[^/])/+(?=[^/])", path)]
+        if "p" in options and any(context.for_each_path([parent], make_parent, error) for parent in parents):
+            status = 1
+        else:
+            status |= context.for_each_path([path], make, error)
+    return status
 
 
 def rmdir(context: ShellContext, args: list[str]) -> int:
-    def remove(path: str) -> None:
-        if context.files.stat(path, follow=False).kind != "folder":
-            raise failure("ENOTDIR")
-        context.files.remove(path)
-
-    return context.for_each_path(_parse_args(args, "")[1], remove, "rmdir: failed to remove '{}'")
+    return context.for_each_path(
+        parse_file_args(args, "")[1],
+        lambda path: context.files.remove(path, is_folder=True),
+        "rmdir: failed to remove '{}'",
+    )
 
 
 def rm(context: ShellContext, args: list[str]) -> int:
-    options, paths = _parse_args(args, "rRf", min_operands=0, recursive="r", force="f")
+    options, paths = parse_file_args(args, "rRf", min_operands=0, recursive="r", force="f")
     recursive = bool(options.keys() & {"r", "R"})
     if not paths and "f" not in options:
         return context.print_error("rm: missing operand")
     if recursive and any(path and not path.strip("/") for path in paths):
         return context.print_error("rm: it is dangerous to operate recursively on '/'")
+    return max((remove_path(context, "rm", path, recursive, "f" in options) for path in paths), default=0)
 
-    def remove(path: str) -> None:
-        if "f" in options and context.files.find(path, follow=False) is None:
-            return
+
+def remove_path(context: ShellContext, tool: str, path: str, recursive: bool, force: bool = False) -> int:
+    """Remove as much of a path as the user may, and return the exit status."""
+    files = context.files
+    try:
+        node = files.stat(path, follow=False)
         if path.rstrip("/").rpartition("/")[2] in (".", ".."):
             raise failure("EINVAL")
-        if context.files.stat(path, follow=False).kind == "folder" and not recursive:
+        if node.kind == "folder" and not recursive:
             raise failure("EISDIR")
-        context.files.remove(path, recursive)
-
-    return context.for_each_path(paths, remove, "rm: cannot remove '{}'")
-
-
-def touch(context: ShellContext, args: list[str]) -> int:
-    options, paths = _parse_args(args, "cmd:")
-    files = context.files
-    when = parse_date(options.get("d", "now"), context.sim.unix_time)
-
-    def touch_path(path: str) -> None:
-        if files.find(path) is None:
-            if "c" in options:
-                return
-            files.open_to_write(path, truncate=False)
-        if files.mtime(path) != when:
-            files.set_attributes(path, modified=when)
-
-    return context.for_each_path(paths, touch_path, "touch: cannot touch '{}'")
+        if files.checker and not _may_empty(files.checker, node):
+            inner = [f"{path.rstrip('/')}/{name}" for name in files.list_folder(path)]
+            if sum(remove_path(context, tool, other, recursive) for other in inner):
+                return 1
+        files.remove(path, recursive)
+    except OSError as error:
+        if not force or is_failure(error, "EACCES") or files.find(path, follow=False):
+            return context.print_error(f"{tool}: cannot remove '{path}': {error.strerror}")
+    return 0
 
 
-def _change_all(
-    context: ShellContext, paths: list[str], recursive: bool, change: Callable[[str], None], tool: str
-) -> int:
-    def visit(path: str) -> None:
-        change(path)
-        below = list(context.files.stat(path).walk(path))[1:] if recursive else []
-        for inner in (inner for inner, node in below if node.kind != "link"):
-            change(inner)
-
-    return context.for_each_path(paths, visit, tool + ": cannot access '{}'")
-
-
-def _new_mode(spec: str, mode: int, umask: int) -> int:
-    if spec[:1].isdigit():
-        return parse_octal(spec)
-    for clause in spec.split(","):
-        if not (found := re.fullmatch("([ugoa]*)([-+=])([rwx]*)", clause)):
-            raise NeedsRealShell
-        who = sum(_CLASSES[letter] for letter in set(found[1])) if "a" not in found[1] else _CLASSES["a"]
-        bits = sum(_PERMISSIONS[letter] for letter in set(found[3])) & (who or ~umask)
-        mode = {"+": mode | bits, "-": mode & ~bits, "=": mode & ~(who or 0o777) | bits}[found[2]]
-    return mode
-
-
-def chmod(context: ShellContext, args: list[str]) -> int:
-    options, (spec, *paths) = _parse_args(args, "R", min_operands=2, recursive="R")
-    files = context.files
-    _new_mode(spec, mode=0, umask=0)  # Raises NeedsRealShell before any file is changed.
-
-    def change(path: str) -> None:
-        files.set_attributes(path, mode=_new_mode(spec, files.stat(path).mode, files.umask))
-
-    return _change_all(context, paths, "R" in options, change, "chmod")
-
-
-def chown(context: ShellContext, args: list[str]) -> int:
-    """Change the owner. A group is ignored, because a simulated file always has its owner's group."""
-    options, (spec, *paths) = _parse_args(args, "R", min_operands=2, recursive="R")
-    name = spec.partition(":")[0]
-    if name and not (context.machines.find_user(name) or re.fullmatch("[0-9]{1,10}", name)):
-        return context.print_error(f"chown: invalid user: '{spec}'")
-    owner = context.machines.users.owner(name).name if name else None
-    return _change_all(
-        context, paths, "R" in options, lambda p: context.files.set_attributes(p, owner=owner), "chown"
-    )
-
-
-def _destination(files: FileSystem, source: str, target: str) -> str:
-    node = files.find(target)
-    inside = node is not None and node.kind == "folder"
-    return f"{target}/{source.rstrip('/').rpartition('/')[2]}" if inside else target
-
-
-def _copy(files: FileSystem, source: str, target: str, follow: bool) -> None:
-    for path, node in list(files.stat(source, follow).walk(target)):
-        if node.kind == "folder":
-            files.make_folders(path)
-        elif node.kind == "link":
-            files.make_link(node.content.decode("utf-8", "surrogateescape"), path)
-        else:
-            data = bytes(node.content) if node.kind == "file" else b""
-            files.write_at(*files.open_to_write(path, truncate=True, mode=node.mode), 0, data)
-
-
-def _transfer(context: ShellContext, tool: str, operands: list[str], move: Callable[[str, str], None]) -> int:
-    *sources, target = operands
-    files = context.files
-    if len(sources) > 1 and _destination(files, "x", target) == target:
-        return context.print_error(f"{tool}: target '{target}': Not a directory")
-    status = 0
-    for source in sources:
-        verb = "stat" if files.find(source, follow=False) is None else "move" if tool == "mv" else "copy"
-        error_template = f"{tool}: cannot {verb} '{{}}'"
-        status |= context.for_each_path(
-            [source], lambda path: move(path, _destination(files, path, target)), error_template
-        )
-    return status
-
-
-def cp(context: ShellContext, args: list[str]) -> int:
-    options, operands = _parse_args(args, "rRf", min_operands=2, recursive="r")
-    recursive = bool(options.keys() & {"r", "R"})
-
-    def copy(source: str, target: str) -> None:
-        if context.files.stat(source).kind == "folder" and not recursive:
-            raise failure("EISDIR")
-        _copy(context.files, source, target, follow=not recursive)
-
-    return _transfer(context, "cp", operands, copy)
-
-
-def mv(context: ShellContext, args: list[str]) -> int:
-    def move(source: str, target: str) -> None:
-        try:
-            context.files.rename(source, target)
-        except OSError as error:
-            if not is_failure(error, "EXDEV"):
-                raise
-            _copy(context.files, source, target, follow=False)
-            context.files.remove(source, recursive=True)
-
-    return _transfer(context, "mv", _parse_args(args, "f", min_operands=2)[1], move)
-
-
-def ln(context: ShellContext, args: list[str]) -> int:
-    options, operands = _parse_args(args, "sf", min_operands=2)
-    if "s" not in options or len(operands) > 2:
-        raise NeedsRealShell
-    files = context.files
-
-    def link(path: str) -> None:
-        if "f" in options and files.find(path, follow=False):
-            files.remove(path)
-        files.make_link(operands[0], path)
-
-    return context.for_each_path(
-        [_destination(files, *operands)], link, "ln: failed to create symbolic link '{}'"
+def _may_empty(checker: PermissionChecker, top: Inode) -> bool:
+    """Return whether the user can certainly remove everything below an inode."""
+    return all(
+        checker.granted(node) == READ | WRITE | EXECUTE and checker.owns(node)
+        for _, node in top.walk("")
+        if node.children
     )
 
 
 def mktemp(context: ShellContext, args: list[str]) -> int:
-    options, operands = _parse_args(args, "dp:tq", min_operands=0, directory="d")
+    options, operands = parse_file_args(args, "dp:tq", min_operands=0, directory="d")
     template = operands[0] if operands else "tmp.XXXXXXXXXX"
     if not (placeholder := re.search("X{3,}$", template)):
         raise NeedsRealShell

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from fnmatch import fnmatchcase
+from functools import partial
 
 from workbench.host.fs.disk import Inode
 from workbench.host.shell.context import ShellContext
@@ -36,23 +37,38 @@ def find(context: ShellContext, args: list[str]) -> int:
             tests.append((_parse_test(context, word, "" if word == "-empty" else args.pop(0)), expected))
             expected = True
 
-    def search(root: str) -> None:
-        found = list(context.files.stat(root, follow=False).walk(root))
-        for path, node in found[::-1] if "-delete" in actions else found:
-            depth = path[len(root.rstrip("/")) :].rstrip("/").count("/")
-            in_range = depths["-mindepth"] <= depth <= depths["-maxdepth"]
-            if in_range and all(test(path, node) == expected for test, expected in tests):
-                _run_actions(context, path, actions or ["-print"])
+    files = context.files
 
-    return context.for_each_path(roots or ["."], search, "find: '{}'")
+    def visit(path: str, node: Inode, depth: int) -> int:
+        """Search a path and everything below it. With -delete, a folder comes after its contents."""
+        status = 0 if "-delete" in actions else act(path, node, depth)
+        if node.kind == "folder" and depth < depths["-maxdepth"]:
+            if context.for_each_path([path], files.list_folder, "find: '{}'"):
+                status = 1
+            else:
+                for name in sorted(node.children, reverse="-delete" in actions):
+                    status |= visit(f"{path.rstrip('/')}/{name}", node.children[name], depth + 1)
+        return status | act(path, node, depth) if "-delete" in actions else status
+
+    def act(path: str, node: Inode, depth: int) -> int:
+        if depth >= depths["-mindepth"] and all(test(path, node) == expected for test, expected in tests):
+            return _run_actions(context, path, actions or ["-print"])
+        return 0
+
+    status = 0
+    for root in roots or ["."]:
+        failed = context.for_each_path([root], partial(files.stat, follow=False), "find: '{}'")
+        status |= failed or visit(root, files.stat(root, follow=False), 0)
+    return status
 
 
-def _run_actions(context: ShellContext, path: str, actions: list[str]) -> None:
+def _run_actions(context: ShellContext, path: str, actions: list[str]) -> int:
     for action in actions:
         if action != "-delete":
             context.out(encode(path + ("\n" if action == "-print" else "\0")))
-        elif path != ".":
-            context.files.remove(path)
+        elif path != "." and context.for_each_path([path], context.files.remove, "find: cannot delete '{}'"):
+            return 1
+    return 0
 
 
 def _parse_test(context: ShellContext, word: str, value: str) -> Test:

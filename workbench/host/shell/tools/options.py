@@ -27,6 +27,16 @@ def parse_options(
     return {letters.get(flag, flag[1:]): value for flag, value in found}, operands
 
 
+def parse_file_args(
+    args: list[str], short: str, min_operands: int = 1, **long: str
+) -> tuple[dict[str, str], list[str]]:
+    """Parse options and operands. With too few operands the real tool runs, to print its usage error."""
+    options, operands = parse_options(args, short, long)
+    if len(operands) < min_operands:
+        raise NeedsRealShell
+    return options, operands
+
+
 def parse_duration_us(text: str) -> int | None:
     if text in ("inf", "infinity"):
         return _MAX_DURATION_S * SECOND

@@ -1,0 +1,96 @@
+"""Tools that change the mode, owner, group or time of files."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+
+from workbench.host.fs.modes import changed_mode, is_valid_mode
+from workbench.host.fs.permissions import WRITE
+from workbench.host.shell.context import ShellContext
+from workbench.host.shell.syntax import NeedsRealShell
+from workbench.host.shell.tools.clock import parse_date
+from workbench.host.shell.tools.options import parse_file_args
+
+_NUMERIC_ID = re.compile("[0-9]{1,10}")
+
+
+def touch(context: ShellContext, args: list[str]) -> int:
+    options, paths = parse_file_args(args, "cmd:")
+    files, status = context.files, 0
+    when = None if options.get("d", "now") == "now" else parse_date(options["d"], context.sim.unix_time)
+    for path in paths:
+        node = files.find(path)
+        if node is None and "c" in options and not files.is_hidden(path):
+            continue
+        if node is None and "c" not in options:
+            if context.attempt(partial(files.open_to_write, path, False), f"touch: cannot touch '{path}'"):
+                status = 1
+                continue
+        elif node and node.kind != "folder" and "c" not in options and not files.allows(path, WRITE):
+            # touch reports that it could not open the file, but only if it cannot set the time either.
+            try:
+                files.set_mtime(path, when)
+            except OSError:
+                status = context.print_error(f"touch: cannot touch '{path}': Permission denied")
+            continue
+        status |= context.attempt(partial(files.set_mtime, path, when), f"touch: setting times of '{path}'")
+    return status
+
+
+def _change_tree(
+    context: ShellContext, tool: str, path: str, change: Callable[[str], int], recursive: bool
+) -> int:
+    """Apply `change` to a path, and to everything below it except links. Return the exit status."""
+    files = context.files
+    if context.attempt(partial(files.stat, path), f"{tool}: cannot access '{path}'"):
+        return 1
+    node, status = files.stat(path), change(path)
+    if recursive and node.kind == "folder":
+        if context.attempt(partial(files.list_folder, path), f"{tool}: cannot read directory '{path}'"):
+            return 1
+        for name in sorted(name for name, child in node.children.items() if child.kind != "link"):
+            status |= _change_tree(context, tool, f"{path.rstrip('/')}/{name}", change, recursive)
+    return status
+
+
+def chmod(context: ShellContext, args: list[str]) -> int:
+    options, (mode, *paths) = parse_file_args(args, "R", min_operands=2, recursive="R")
+    if not is_valid_mode(mode):
+        raise NeedsRealShell
+    files = context.files
+
+    def change(path: str) -> int:
+        set_mode = partial(files.set_mode, path, changed_mode(mode, files.stat(path), files.umask))
+        return context.attempt(set_mode, f"chmod: changing permissions of '{path}'")
+
+    return max(_change_tree(context, "chmod", path, change, "R" in options) for path in paths)
+
+
+def chown(context: ShellContext, args: list[str]) -> int:
+    options, (spec, *paths) = parse_file_args(args, "R", min_operands=2, recursive="R")
+    users = context.machines.users
+    name, colon, group = spec.partition(":")
+    if name and not (users.find(name) or _NUMERIC_ID.fullmatch(name)):
+        return context.print_error(f"chown: invalid user: '{spec}'")
+    owner = users.owner(name).name if name else None
+    if owner and colon and not group:
+        group = users.group_of(owner)
+    return _change_owner(context, "chown", paths, owner, group, "R" in options)
+
+
+def chgrp(context: ShellContext, args: list[str]) -> int:
+    options, (group, *paths) = parse_file_args(args, "R", min_operands=2, recursive="R")
+    return _change_owner(context, "chgrp", paths, None, group, "R" in options)
+
+
+def _change_owner(
+    context: ShellContext, tool: str, paths: list[str], owner: str | None, group: str, recursive: bool
+) -> int:
+    """A group that the scenario does not know is accepted, because it may exist at the site. It is empty."""
+    group_name = context.machines.users.find_group(group) or group or None
+
+    def change(path: str) -> int:
+        set_owner = partial(context.files.set_owner, path, owner, group_name)
+        return context.attempt(set_owner, f"{tool}: changing {'ownership' if owner else 'group'} of '{path}'")
+
+    return max(_change_tree(context, tool, path, change, recursive) for path in paths)
