@@ -32,10 +32,19 @@ def observed(what, detail):
     return ev.Observed(what, "name", state=1, detail=detail)
 
 
-@pytest.mark.parametrize("path", sorted(TRACES.rglob("*.slwtrace")), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "path", sorted(set(TRACES.rglob("*.slwtrace")) - {FAILURES}), ids=lambda path: path.name
+)
 def test_a_released_trace_replays(path):
     done = workbench("trace", "replay", path, "--json")
     assert (done.returncode, json.loads(done.stdout)["difference"]) == (0, None)
+
+
+def test_a_released_trace_with_os_exit_replays_until_slurmctld_exits():
+    """The release that wrote this trace let slurmctld survive `os.exit`, which a real one does not."""
+    difference = json.loads(workbench("trace", "replay", FAILURES, "--json").stdout)["difference"]
+    assert "os.exit(3)" in difference["recorded"]
+    assert difference["replayed"].endswith("slurm_job_submit on head: killed")
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """The cluster's interface for the simulation and for Slurm's commands."""
 
+from functools import partial
+
 from workbench.cluster.model.job import Job
 from workbench.cluster.slurmctld import daemon, node_admin
 from workbench.cluster.slurmctld.controller import Controller, PluginFactory
@@ -32,6 +34,7 @@ class Cluster:
         self.qos_priorities = qos_priorities
         self.controller = Controller(sim, shell)
         self.slurmds = self.controller.slurmds = NodeDaemons(self.controller)
+        self.controller.on_death = partial(daemon.handle_death, self.controller)
 
     @property
     def jobs(self) -> dict[int, Job]:

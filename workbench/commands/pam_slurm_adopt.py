@@ -26,7 +26,9 @@ def main(command: CommandInvocation) -> None:
     def adopt() -> None:
         adopted.append(all(plugin.adopt(pid) for plugin in stepds[-1].plugins))
 
-    controller.sim.join(command.cluster.slurmds.runtime.spawn(node, "sshd", adopt))
+    controller.sim.join(
+        command.cluster.slurmds.runtime.spawn(node, "sshd", lambda: stepds[-1].run_in_stepd(adopt))
+    )
     if not any(adopted):
         command.abort("Failed to adopt process into cgroup, denying access")
     command.print(str(pid))

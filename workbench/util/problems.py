@@ -14,6 +14,8 @@ class RuleId(StrEnum):
     """The id of every rule that a `Problem` can have. docs/reference/findings.md describes each one."""
 
     LUA_ERROR = "lua-error"
+    PROCESS_DIED = "process-died"
+    UNRELIABLE_HOOK = "unreliable-hook"
     OLD_SCRIPT = "old-script"
     NON_NUMERIC_RETURN = "non-numeric-return"
     PAYLOAD_DROPPED = "payload-dropped"

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.lua.harness import HOOK, PATH, VERSIONS, LuaHarness, hook
+from workbench.host.process_death import ProcessDied
 from workbench.sim import MILLISECOND, SECOND
 from workbench.trace.events import CallEnded, CallStarted, Observed, Place, StateClosed, Timeout
 
@@ -51,7 +52,8 @@ def test_the_alarm_callback_runs_once_at_each_step(version):
         ("coroutine.wrap(function() while true do end end)()", "timeout", "raised", 10),
         ("pcall(function() while true do end end) return 0", "timeout", "caught", 10),
         ('os.execute("sleep 30") return 0', "ok", "outlived", 30),
-        ('os.execute("sleep 30") for i = 1, 300 do end', "timeout", "raised", 30),
+        ('os.execute("sleep 30") for i = 1, 950 do end', "ok", "outlived", 30),
+        ('os.execute("sleep 30") for i = 1, 1050 do end', "timeout", "raised", 30),
         ("local t = os.time() + 5 while os.time() < t do end", "ok", "", 5),
         (
             "local t = os.time() + 3 repeat until os.time() >= t for i = 1, 30 do slurm.log(0, i) end",
@@ -227,7 +229,9 @@ def test_os_exit_ends_the_process(version):
     harness = LuaHarness(
         "calls = 0 " + hook("calls = calls + 1 if job then pcall(os.exit, 3) end return calls"), version
     )
-    assert harness.call(True).exit_status == 3
+    with pytest.raises(ProcessDied) as raised:
+        harness.call_now(True)
+    assert raised.value.exit_code == 3
     assert harness.call(False).results[0].integer == 1
 
 

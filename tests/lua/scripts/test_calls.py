@@ -199,12 +199,13 @@ def test_tracked_tables_behave_like_plain_tables(version):
     body = """
     local count = 0 for _ in pairs(job) do count = count + 1 end
     table.insert(job.config, "x")
+    local inserted = job.config[1] .. tostring(table.remove(job.config))
     local json = slurm.to_json(job.config):gsub("%s", "")
     local hidden = getmetatable(job) or debug.getmetatable(job) or getmetatable(slurm)
     local id = rawget(job, "id")
     setmetatable(job, {__index = {other = 1}})
-    return count, json, hidden, id, job.id, job.other, #job.layers"""
-    assert run_hook(body, version, JOB) == (3, '{"1":"x","a":"b"}', None, 3, 3, 1, 2)
+    return count, inserted, json, hidden, id, job.id, job.other, #job.layers"""
+    assert run_hook(body, version, JOB) == (3, "xx", '{"a":"b"}', None, 3, 3, 1, 2)
 
 
 @pytest.mark.parametrize("version", VERSIONS)

@@ -95,7 +95,7 @@ def test_a_log_line_records_its_place_and_a_negative_level_logs_nothing():
         ('slurm.log_debug("%d", "x")', "bad argument #2 to 'format' (number expected, got string)"),
         ('slurm.log_user("x")', "attempt to call a nil value (field 'user_msg')"),
         ('table = nil slurm.log_info("x")', f"{WRAPPER}attempt to index a nil value (global 'table')"),
-        ("slurm.to_json(print)", f"{PATH}:2: Conversion to application/json failed: Unknown"),
+        ("slurm.to_json(print)", "Conversion to application/json failed: Unknown"),
         ("local t = {} t.t = t slurm.to_json(t)", "invalid key to 'next'"),
         ("slurm.to_json({[1.5] = 1})", "invalid key to 'next'"),
         ("slurm.to_yaml(setmetatable({}, {__metatable = 1}))", "Conversion to application/yaml failed"),

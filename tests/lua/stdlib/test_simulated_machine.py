@@ -163,14 +163,13 @@ def test_a_file_of_bytecode_is_not_loaded(version):
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        ("os.exit(3)", "os.exit(3)"),
         ("while true do print(('x'):rep(9999)) end", "output_mb"),
         ("local f = io.open('f', 'w'); while true do f:write(('x'):rep(9999)) end", "files_mb"),
         ("local f = io.open('f', 'w'); f:seek('set', 2 ^ 40); f:write('x'); f:close()", "files_mb"),
         ("while true do os.tmpname() end", "50 files"),
     ],
 )
-def test_pcall_cannot_catch_an_exit_or_a_limit(body, message):
+def test_pcall_cannot_catch_a_limit(body, message):
     scenario = "machine: {limits: {output_mb: 1, files_mb: 1, files: 50}}"
     run = run_script(f"pcall(function() {body} end); print('went on')", "5.4", scenario)
     assert message in run.failure

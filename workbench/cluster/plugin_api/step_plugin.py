@@ -98,3 +98,6 @@ class StepPlugin:
     def lower_memory(self, job_mb: int) -> bool:
         """Called when the job's memory limit is lowered. Return False to keep the old limit."""
         return True
+
+    def abandon(self) -> None:
+        """A script has ended slurmstepd. Free the plugin's Lua states without running any of their code."""

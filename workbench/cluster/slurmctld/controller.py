@@ -13,6 +13,7 @@ from workbench.cluster.plugin_api.controller_plugin import Plugin
 from workbench.cluster.slurmctld.job_queue import JobQueue
 from workbench.cluster.slurmctld.slurmd_rpc import SlurmdRpc
 from workbench.host.process import LOG_LEVELS, Log, Process
+from workbench.host.process_death import ProcessDied
 from workbench.host.shell.runner import Shell
 from workbench.project.settings import CONTROLLER_HOST, SlurmConf, User
 from workbench.sim import MILLISECOND, SECOND, Condition, Lock, Sim, SimThread
@@ -38,6 +39,7 @@ class Controller:
     """The simulated slurmctld. The object survives restarts, so its attributes are the saved state."""
 
     slurmds: SlurmdRpc  # Set by `Cluster`, because the node daemons need the controller first.
+    on_death: Callable[[ProcessDied], object]  # Set by `Cluster`. It handles a script that ends slurmctld.
 
     def __init__(self, sim: Sim, shell: Shell) -> None:
         self.sim = sim
@@ -95,7 +97,14 @@ class Controller:
 
     def spawn(self, name: str, body: Callable[[], object], delay_us: int = 0) -> SimThread:
         """Start a thread that is killed when slurmctld exits."""
-        return self.sim.spawn(name, CONTROLLER_HOST, body, self.process, delay_us)
+
+        def run_thread() -> None:
+            try:
+                body()
+            except ProcessDied as death:
+                self.on_death(death)
+
+        return self.sim.spawn(name, CONTROLLER_HOST, run_thread, self.process, delay_us)
 
     def rpc(self, handler: Callable[[], T], lock: Literal["write", "read", "none"] = "write") -> T:
         """Run a command's request in slurmctld. As in Slurm, a request that times out is still executed."""

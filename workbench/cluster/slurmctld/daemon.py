@@ -9,6 +9,7 @@ from workbench.cluster.slurmctld import lifecycle, node_admin
 from workbench.cluster.slurmctld.controller import Controller, log_level
 from workbench.cluster.slurmctld.scheduling import scheduler
 from workbench.host.process import Log, Process
+from workbench.host.process_death import ProcessDied
 from workbench.project.conf.resources_yaml import read_resources, resource_notes
 from workbench.project.conf.slurm_conf import read_slurm_conf
 from workbench.project.settings import CONTROLLER_HOST, ConfigRejected, User
@@ -64,12 +65,25 @@ def _kill_other_threads(controller: Controller) -> None:
             sim.kill(thread)
 
 
+def handle_death(controller: Controller, death: ProcessDied) -> None:
+    """End slurmctld because a script has ended its process. It stays down until it is restarted."""
+    was_starting = controller.state == "starting"
+    _end_process(controller)
+    consequence = "Until slurmctld is started again, no job can start or finish, and Slurm's commands fail."
+    death.record("slurmctld", consequence, "refused" if was_starting else "crashed")
+    controller.changed.notify()
+
+
 def _exit_abnormally(controller: Controller, state: Literal["crashed", "refused"], cause: Cause) -> None:
+    _end_process(controller)
+    _record_state(controller, state, cause)
+
+
+def _end_process(controller: Controller) -> None:
     controller.state = "down"
     _kill_other_threads(controller)
     for plugin in reversed(controller.plugins):
         plugin.stop(crashed=True)
-    _record_state(controller, state, cause)
 
 
 def _shut_down(controller: Controller, cause: Cause) -> None:

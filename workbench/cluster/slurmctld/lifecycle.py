@@ -178,6 +178,21 @@ def batch_aborted(
         finish_job(controller, job, JobState.FAILED, abort.cause, JobReason.JOB_LAUNCH_FAILURE, exit_status=1)
 
 
+def batch_missing(controller: Controller, alloc: Allocation, cause: Cause) -> None:
+    """Handle a node's registration that does not list the batch step of a job that should be running."""
+    job = alloc.job
+    if alloc.ending:
+        return
+    controller.log.info(
+        f"Batch {job.label} missing from batch node {alloc.batch_host} (not found BatchStartTime after "
+        f"startup){', Requeuing job' * job.requeueable}"
+    )
+    if job.requeueable:
+        requeue(controller, job, cause)
+    else:
+        finish_job(controller, job, JobState.NODE_FAIL, cause, JobReason.NODE_DOWN, exit_status=1)
+
+
 def complete(controller: Controller, alloc: Allocation, status: int) -> None:
     """Handle the end of the batch script, srun or salloc. `status` is its wait status."""
     job = alloc.job

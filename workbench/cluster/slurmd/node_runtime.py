@@ -1,5 +1,6 @@
 """The threads and processes on the compute nodes."""
 
+from collections import defaultdict
 from collections.abc import Callable
 
 from workbench.cluster.model.job import Allocation
@@ -7,7 +8,10 @@ from workbench.cluster.model.node import Node
 from workbench.cluster.plugin_api.node_plugin import SkippedPoint
 from workbench.cluster.slurmctld.controller import MESSAGE_LATENCY_US, ROOT, Controller, log_level
 from workbench.host.process import Log, Process
+from workbench.host.process_death import ProcessDied
 from workbench.sim import Condition, SimThread
+
+DEFAULT_SLURMD_TIMEOUT_S = 300
 
 
 class NodeRuntime:
@@ -17,6 +21,8 @@ class NodeRuntime:
         self.controller = controller
         self.sim = controller.sim
         self.powered_off: set[Node] = set()
+        self.without_slurmd: set[Node] = set()  # Nodes that are running, but whose slurmd a script has ended.
+        self._slurmd_threads: dict[Node, list[SimThread]] = defaultdict(list)
         self._thread_count = 0
         self._progress: dict[Node, Condition] = {}
 
@@ -41,6 +47,28 @@ class NodeRuntime:
                     self.controller.changed.notify()
 
         return self.sim.spawn(f"{node.name} {name}", node.name, run_thread, node, self.sim.latency(delay_us))
+
+    def spawn_in_slurmd(
+        self, node: Node, name: str, body: Callable[[], object], on_death: Callable[[ProcessDied], object]
+    ) -> None:
+        """Start a thread of the node's slurmd. If a script ends slurmd, all of these threads end."""
+
+        def run_thread() -> None:
+            if node in self.without_slurmd:
+                return
+            threads, current = self._slurmd_threads[node], self.sim.current
+            threads.append(current)
+            try:
+                body()
+            except ProcessDied as death:
+                self.without_slurmd.add(node)
+                for thread in [thread for thread in threads if thread is not current]:
+                    self.sim.kill(thread)
+                on_death(death)
+            finally:
+                threads.remove(current)
+
+        self.spawn(node, name, run_thread)
 
     def progress(self, node: Node) -> Condition:
         if node not in self._progress:

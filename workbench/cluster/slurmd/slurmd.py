@@ -1,18 +1,20 @@
 """slurmd: runs job prologs and epilogs, launches steps and delivers signals."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from workbench.cluster.model.job import Allocation, NodeAllocation
 from workbench.cluster.model.node import Node
+from workbench.cluster.model.request import SlurmError
 from workbench.cluster.model.step import Step
 from workbench.cluster.plugin_api.node_plugin import NodeHookFailure
 from workbench.cluster.slurmctld import lifecycle, node_admin
 from workbench.cluster.slurmctld.controller import Controller
 from workbench.cluster.slurmctld.step_manager import batch_step, close_step, extern_step
-from workbench.cluster.slurmd.node_runtime import NodeRuntime
+from workbench.cluster.slurmd.node_runtime import DEFAULT_SLURMD_TIMEOUT_S, NodeRuntime
 from workbench.cluster.slurmd.stepd import FORK_US, Stepd
 from workbench.host.process import Process
+from workbench.host.process_death import ProcessDied
 from workbench.sim import SECOND
 from workbench.slurm.linux import SIGCONT, SIGKILL, SIGSTOP, SIGTERM, SIGTSTP
 from workbench.trace.events import DaemonChanged
@@ -22,8 +24,15 @@ _WITH_EXTERN_STEP = {"contain", "x11", "runinjob"}
 _AT_ALLOCATION = {"alloc", "deferbatch", "nohold", "forcerequeueonfail", *_WITH_EXTERN_STEP}
 
 
-def _most_severe(failures: list[NodeHookFailure | None]) -> NodeHookFailure | None:
-    return min(filter(None, failures), key=lambda failure: failure.skip_drain, default=None)
+def _run_job_hooks(process: Process, calls: Iterator[NodeHookFailure | None]) -> NodeHookFailure | None:
+    """Make the calls of a job prolog or epilog, and return the most severe failure."""
+    try:
+        return min(filter(None, calls), key=lambda failure: failure.skip_drain, default=None)
+    except ProcessDied as death:
+        if process.log.daemon == "slurmd":
+            raise
+        death.record("slurmstepd", "Slurm treats the hook as failed, and drains the node.")
+        return NodeHookFailure(death.cause)
 
 
 class NodeDaemons:
@@ -41,20 +50,52 @@ class NodeDaemons:
     def _stepd(self, step: Step, node_name: str) -> Stepd | None:
         return self._stepds.get(step, {}).get(node_name)
 
-    def _handle_request(self, alloc: Allocation, node: Node, request: Callable[[], object]) -> None:
+    def _handle_request(
+        self, alloc: Allocation, node: Node, request: Callable[[], object], name_suffix: str = ""
+    ) -> None:
         """Have the node's slurmd handle a request about the job, on a new thread."""
-        self.runtime.spawn(node, f"slurmd job {alloc.job.id}", request)
+        name = f"slurmd job {alloc.job.id}{name_suffix}"
+        self.runtime.spawn_in_slurmd(node, name, request, partial(self._slurmd_died, node))
+
+    def _slurmd_died(self, node: Node, death: ProcessDied) -> None:
+        """Let the node's running steps continue without slurmd, until slurmctld sets the node DOWN."""
+        controller = self.controller
+        timeout_s = controller.conf.number("SlurmdTimeout", DEFAULT_SLURMD_TIMEOUT_S)
+        outcome = (
+            f"After SlurmdTimeout ({timeout_s} s), Slurm sets the node DOWN, and requeues or fails its jobs."
+            if timeout_s
+            else "Slurm never sets the node DOWN, because SlurmdTimeout is 0."
+        )
+        death.record("slurmd", f"No job can start or finish on {node.name}. {outcome}")
+        for step in [step for alloc in node.allocations for step in alloc.steps if step.numbered]:
+            if step.launch_sent and node.name in step.busy_nodes and not self._stepd(step, node.name):
+                self._fail_launch(step, node.name, "SLURM_PROTOCOL_SOCKET_ZERO_BYTES_SENT")
+        if timeout_s:
+            self.sim.sleep(timeout_s * SECOND, "SlurmdTimeout")
+            self.power_off(node)
+            controller.post(partial(node_admin.set_not_responding, controller, node, death.cause))
+
+    def _fail_launch(self, step: Step, node_name: str, error_name: str) -> None:
+        step.launch_errors += step.launch_error_lines(node_name, str(SlurmError(error_name)))
+        self._close_step(step, node_name)
 
     def start_slurmd(self, node: Node) -> None:
         """Start slurmd on a node. If a plugin fails to load, the node is set DOWN as not responding."""
         process = self.runtime.new_process(node.name, "slurmd")
-        if cause := next(
-            filter(None, (plugin.start_slurmd(process) for plugin in self.controller.plugins)), None
-        ):
+        try:
+            cause = next(
+                filter(None, (plugin.start_slurmd(process) for plugin in self.controller.plugins)), None
+            )
+        except ProcessDied as death:
+            death.record("slurmd", f"slurmd does not start, so {node.name} is DOWN.", "refused")
+            cause = death.cause
+        else:
+            if cause is None:
+                return
             process.log.error("slurmd initialization failed")
             self.sim.record(DaemonChanged(node.name, "slurmd", "refused", cause))
-            self.power_off(node)
-            node_admin.set_not_responding(self.controller, node, cause)
+        self.power_off(node)
+        node_admin.set_not_responding(self.controller, node, cause)
 
     @property
     def _prolog_at_allocation(self) -> bool:
@@ -82,6 +123,8 @@ class NodeDaemons:
             share = step.allocation.by_node[name]
             if share.node in self.runtime.powered_off:
                 self._close_step(step, name)
+            elif share.node in self.runtime.without_slurmd and step.numbered:
+                self._fail_launch(step, name, "SLURM_COMMUNICATIONS_CONNECTION_ERROR")
             else:
                 self._handle_request(step.allocation, share.node, partial(self._launch_step, step, share))
 
@@ -106,14 +149,9 @@ class NodeDaemons:
         self._close_step(step, name)
 
     def _start_stepd(self, step: Step, share: NodeAllocation) -> None:
-        stepd = Stepd(self.runtime, step, share)
+        stepd = Stepd(self.runtime, step, share, partial(self._close_step, step, share.node.name))
         self._stepds.setdefault(step, {})[stepd.node] = stepd
-
-        def main() -> None:
-            stepd.run_step()
-            self._close_step(step, stepd.node)
-
-        stepd.spawn(main, delay_us=FORK_US)
+        stepd.spawn(stepd.run_step, delay_us=FORK_US)
 
     def _close_step(self, step: Step, node_name: str) -> None:
         self._stepds.get(step, {}).pop(node_name, None)
@@ -131,7 +169,9 @@ class NodeDaemons:
         if not share.prolog and not share.terminating:
             share.prolog = "running"
             process = self._job_process(alloc, share)
-            failure = _most_severe([plugin.job_prolog(alloc, process) for plugin in self.controller.plugins])
+            failure = _run_job_hooks(
+                process, (plugin.job_prolog(alloc, process) for plugin in self.controller.plugins)
+            )
             share.prolog = "failed" if failure else "done"
             self.runtime.progress(share.node).notify()
             self.controller.post(lambda: lifecycle.prolog_done(self.controller, alloc, share, failure))
@@ -175,9 +215,7 @@ class NodeDaemons:
             elif share.node.down:
                 self.skip_epilog(alloc, share)
             else:
-                self.runtime.spawn(
-                    share.node, f"slurmd job {alloc.job.id} end", partial(self._terminate, alloc, share)
-                )
+                self._handle_request(alloc, share.node, partial(self._terminate, alloc, share), " end")
 
     def skip_epilog(self, alloc: Allocation, share: NodeAllocation) -> None:
         if not share.epilog_done:
@@ -209,8 +247,8 @@ class NodeDaemons:
                     stepd.kill_tasks(SIGKILL)
             progress.wait_until(lambda: not steps_here())
         process = self._job_process(alloc, share)
-        failure = _most_severe(
-            [plugin.job_epilog(alloc, process) for plugin in reversed(self.controller.plugins)]
+        failure = _run_job_hooks(
+            process, (plugin.job_epilog(alloc, process) for plugin in reversed(self.controller.plugins))
         )
         self.controller.post(lambda: lifecycle.epilog_done(self.controller, alloc, share, failure))
 
@@ -224,3 +262,4 @@ class NodeDaemons:
 
     def power_on(self, node: Node) -> None:
         self.runtime.powered_off.discard(node)
+        self.runtime.without_slurmd.discard(node)

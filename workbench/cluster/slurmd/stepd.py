@@ -12,20 +12,25 @@ from workbench.cluster.plugin_api.step_plugin import StepAborted, StepdPhase, St
 from workbench.cluster.slurmctld import lifecycle
 from workbench.cluster.slurmctld.controller import MESSAGE_LATENCY_US
 from workbench.cluster.slurmd.job_script import run_batch_script, run_task_command
-from workbench.cluster.slurmd.node_runtime import NodeRuntime
+from workbench.cluster.slurmd.node_runtime import DEFAULT_SLURMD_TIMEOUT_S, NodeRuntime
 from workbench.host.process import Process
-from workbench.sim import SECOND, Lock, SimThread
+from workbench.host.process_death import ProcessDied
+from workbench.sim import NEVER, SECOND, Lock, SimThread
 from workbench.slurm.codes import code_text
 from workbench.slurm.linux import SIGKILL
 from workbench.trace.events import Cause, TaskChanged
 
 FORK_US = 500
+# slurmctld pings each node three times per SlurmdTimeout, and asks for its list of jobs at every 20th ping.
+_PINGS_PER_TIMEOUT, _PINGS_PER_REGISTRATION = 3, 20
 
 
 class Stepd:
     """One slurmstepd process. It runs the tasks of a step on one node, and calls the step's plugins."""
 
-    def __init__(self, runtime: NodeRuntime, step: Step, share: NodeAllocation) -> None:
+    def __init__(
+        self, runtime: NodeRuntime, step: Step, share: NodeAllocation, on_exit: Callable[[], object]
+    ) -> None:
         self.controller = controller = runtime.controller
         self.sim = controller.sim
         self.step = step
@@ -38,6 +43,9 @@ class Stepd:
         self.phase: StepdPhase = "starting"
         self.plugins = [loaded for plugin in controller.plugins for loaded in plugin.step_plugins(self)]
         self._runtime = runtime
+        self._on_exit = on_exit
+        self._threads: list[SimThread] = []
+        self._died = self._finished = False
         self._progress = runtime.progress(share.node)
         self._signalling = Lock(controller.sim, "an earlier signal")
 
@@ -63,11 +71,55 @@ class Stepd:
             step.launch_errors += [
                 f"task {task.global_id} launch failed: {code_text(abort.code)}" for task in self.tasks
             ]
+        self._finished = True
         if step.id == "batch" and abort:
             controller.post(partial(lifecycle.batch_aborted, controller, step.allocation, self.share, abort))
         elif step.id == "batch":
             controller.post(partial(lifecycle.complete, controller, step.allocation, step.status))
         self._call_plugins(lambda plugin: plugin.unload())
+        self._threads.clear()  # They refer to this object, which can then be freed at once.
+        self._on_exit()
+
+    def run_in_stepd(self, body: Callable[[], object]) -> bool:
+        """Run code that belongs to this process, and return False if a script ends the process."""
+        try:
+            body()
+        except ProcessDied as death:
+            self._die(death)
+        return not self._died
+
+    def _die(self, death: ProcessDied) -> None:
+        """End this process. Nothing tells slurmctld or srun, so they keep waiting for the step."""
+        step, controller = self.step, self.controller
+        consequence, wait_us = f"The step's remaining hooks do not run on {self.node}.", NEVER
+        if self._finished:
+            wait_us = 0
+        elif step.id == "batch":
+            timeout_s = controller.conf.number("SlurmdTimeout", 0) or DEFAULT_SLURMD_TIMEOUT_S
+            wait_us = timeout_s // _PINGS_PER_TIMEOUT * _PINGS_PER_REGISTRATION * SECOND
+            consequence += (
+                " The job stays RUNNING until the node's next registration, up to "
+                f"{wait_us // SECOND} s later. Slurm then requeues or fails it."
+            )
+        elif step.numbered:
+            consequence += " srun keeps waiting until the job is cancelled or reaches its time limit."
+        death.record("slurmstepd", consequence)
+        self._died = True
+        for thread in self._threads:
+            if thread is not self.sim.current:
+                self.sim.kill(thread)
+        self.kill_tasks(None)
+        self._set_phase("ending")
+        self._call_plugins(lambda plugin: plugin.abandon())
+        self.plugins = []
+
+        def wait_until_noticed() -> None:
+            was_killed = step.changed.wait_until(lambda: self.node in step.fatal_signals, wait_us)
+            self._on_exit()
+            if not (was_killed or self._finished):
+                controller.post(partial(lifecycle.batch_missing, controller, step.allocation, death.cause))
+
+        self._runtime.spawn(self.share.node, "lost step", wait_until_noticed)
 
     def _call_plugins(self, callback: Callable[[StepPlugin], object]) -> None:
         for plugin in self.plugins:
@@ -102,6 +154,14 @@ class Stepd:
             self._reap(task)
 
     def _task_main(self, task: Task) -> None:
+        try:
+            self._run_task(task)
+        except ProcessDied as death:
+            effect = "fails" if death.wait_status else "counts as successful"
+            death.record("task", f"The task {effect}, and its program never runs.")
+            task.status = death.wait_status
+
+    def _run_task(self, task: Task) -> None:
         """Run the task's own process: its prologs and then its program."""
         step, job, job_plugins = self.step, self.step.allocation.job, self.controller.plugins
         as_root = replace(self.process, pid=task.pid, env=self.environment)
@@ -176,7 +236,9 @@ class Stepd:
 
     def spawn(self, body: Callable[[], object], delay_us: int = MESSAGE_LATENCY_US) -> SimThread:
         name = f"slurmstepd {self.step.allocation.job.id}.{self.step.id}"
-        return self._runtime.spawn(self.share.node, name, body, delay_us)
+        thread = self._runtime.spawn(self.share.node, name, partial(self.run_in_stepd, body), delay_us)
+        self._threads.append(thread)
+        return thread
 
     def drain(self, reason: str, cause: Cause) -> None:
         self.controller.post(partial(self.controller.drain, self.share.node, reason, cause))
@@ -191,7 +253,8 @@ class Stepd:
                 if index and pause_us:
                     self.sim.sleep(pause_us, "the tasks to stop")
                 for plugin in self.plugins if self.phase == "running" else ():
-                    plugin.signal(number)
+                    if not self.run_in_stepd(partial(plugin.signal, number)):
+                        return
 
     def kill_tasks(self, status: int | None) -> None:
         """Kill the remaining tasks and give them this wait status. None means that they never started."""
@@ -203,5 +266,9 @@ class Stepd:
                     self._record_task(task, SIGKILL)
 
     def lower_memory(self, job_mb: int) -> None:
-        if self.phase == "running" and all(plugin.lower_memory(job_mb) for plugin in self.plugins):
-            self.memory_mb = job_mb
+        def apply() -> None:
+            if all(plugin.lower_memory(job_mb) for plugin in self.plugins):
+                self.memory_mb = job_mb
+
+        if self.phase == "running":
+            self.run_in_stepd(apply)

@@ -45,6 +45,8 @@ def probe_script(setup: Setup, file: str, likely_kind: PluginKind) -> ProbeResul
         script.lua.sim.spawn("probe", CONTROLLER_HOST, script.load)
         script.lua.sim.run()
         names = (hook.name for kind in KINDS for hook in kind.declaration.hooks)
-        return ProbeResult(tuple(filter(script.state.defines, names)) if script.state else (), script.failure)
+        return ProbeResult(
+            tuple(filter(script.state.has_function, names)) if script.state else (), script.failure
+        )
 
     return call_in_fork(load, ProbeResult, _CPU_LIMIT_S) or ProbeResult()

@@ -9,6 +9,7 @@ from workbench.findings.rules import (
     injection,
     names,
     observations,
+    process_death,
     results,
     shared_state,
     unset_values,
@@ -18,6 +19,7 @@ COMMON_RULES = RuleSet(
     events=(
         failures.LuaErrorRule,
         failures.RequeueLoopRule,
+        process_death.ProcessDeathRule,
         delays.DelayRule,
         results.ReturnValueRule,
         shared_state.GlobalVariableRule,
@@ -38,5 +40,11 @@ COMMON_RULES = RuleSet(
         injection.format_strings,
         unset_values.unchecked_unset_values,
     ),
-    lint_only=(hooks.missing_hooks, results.literal_return_values, injection.missing_format_arguments),
+    lint_only=(
+        hooks.missing_hooks,
+        results.literal_return_values,
+        injection.missing_format_arguments,
+        process_death.exit_calls,
+        process_death.guards_on_globals,
+    ),
 )

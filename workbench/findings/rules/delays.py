@@ -26,6 +26,15 @@ _OVERRUNS = {
         "Start the work in the background and poll until it is done, or increase {setting}.",
     ),
 }
+_NOT_INTERRUPTED = (
+    "Slurm accepted the late result, because the hook ended before the next check of the deadline. There is "
+    "no such check in a coroutine that the top level created, or after `debug.sethook`.",
+    "Make the hook faster, or increase {setting}.",
+)
+_EITHER_WAY = (
+    "Slurm checks the deadline only at every 1,000th Lua instruction, so whether the hook fails depends on "
+    "how much code runs after the deadline. A real cluster may go either way."
+)
 
 
 def _seconds(microseconds: int) -> str:
@@ -72,16 +81,22 @@ class DelayRule(EventRule):
 
     def _report_timeout(self, call: CallSummary, event: ev.CallEnded, duration_us: int) -> None:
         hook, setting = call.hook, call.hook.timeout or "its timeout"
-        explanation, fix = _OVERRUNS[event.overrun or "raised"]
         limit = f" ({_seconds(call.deadline_us - call.start_us)})" if call.deadline_us else ""
         blocked = call.slowest_us * 2 > duration_us
+        explanation, fix = _OVERRUNS[event.overrun or "raised"]
+        if event.overrun == "outlived" and not call.slowest:
+            explanation, fix = _NOT_INTERRUPTED
+        timeout = event.timeout or ev.Timeout()
+        # A loop that runs into the deadline is certain to be stopped, unlike the code after a late command.
+        is_uncertain = event.overrun == "outlived" or (event.timeout and blocked and not timeout.cut_short)
         message = join_sentences(
             f"{hook.name} ran for {_seconds(duration_us)}, which exceeds {setting}{limit}.",
             describe_slowest_command(call) if blocked else "",
             explanation,
             hook.on_failure if event.rc else "",
+            _EITHER_WAY if is_uncertain else "",
         )
-        timeout, fix = event.timeout or ev.Timeout(), fix.format(setting=setting)
+        fix = fix.format(setting=setting)
         if timeout.cut_short and not blocked:
             fix = join_sentences(fix, _infinite_loop_note(timeout.cut_short, timeout.line_limit))
         self.context.report_at(

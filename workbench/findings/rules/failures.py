@@ -34,14 +34,9 @@ _FIXES = (
     (r"not enough memory|stack overflow", "Look for an infinite loop or infinite recursion."),
 )
 _LIMIT_FIX = "Change the script so that it stays within the limit, or increase the limit."
-# What happened and the fix, for each kind of failure that `pcall` cannot catch.
-_UNCATCHABLE = {
-    "limit": ("was stopped by the workbench", _LIMIT_FIX),
-    "exit": ("would have terminated Slurm's own process", "Return a code instead of calling `os.exit`."),
-}
 
 
-def _error_text(failure: ev.LuaFailure) -> str:
+def error_text(failure: ev.LuaFailure) -> str:
     """Return Lua's message without the file and line, which the finding already shows."""
     return re.sub(r'^(\[string ".*?"\]|\S+):\d+: ', "", failure.message).rstrip(".")
 
@@ -80,12 +75,11 @@ class LuaErrorRule(EventRule):
             return
         if call := self.context.call(event.call):
             failure, hook = event.failure, call.hook
-            if failure.kind in _UNCATCHABLE:
-                what_happened, fix = _UNCATCHABLE[failure.kind]
-                message = f"{hook.name} {what_happened}: {_error_text(failure)}."
-                self.context.report_at(call, RuleId.LUA_ERROR, message, fix, failure.place)
+            if failure.kind == "limit":
+                message = f"{hook.name} was stopped by the workbench: {error_text(failure)}."
+                self.context.report_at(call, RuleId.LUA_ERROR, message, _LIMIT_FIX, failure.place)
                 return
-            message = f"{hook.name} raised an error: {_error_text(failure)}."
+            message = f"{hook.name} raised an error: {error_text(failure)}."
             fix = _nil_argument_fix(failure, self.context.script(call.state.state)) or _fix_for(
                 failure.message, "Fix the cause, or catch the error with `pcall` and return an error code."
             )
@@ -102,13 +96,13 @@ class LuaErrorRule(EventRule):
             reason, fix = f"it does not define {join_truncated(event.missing)}", missing_hooks_fix(missing)
         elif event.state is None:
             reason, fix = (
-                _error_text(event.failure),
+                error_text(event.failure),
                 missing_script_fix(event.file, self.context.header.setup.files),
             )
         elif event.failure.kind == "limit":
-            reason, fix = _error_text(event.failure), _LIMIT_FIX
+            reason, fix = error_text(event.failure), _LIMIT_FIX
         else:
-            reason = _error_text(event.failure)
+            reason = error_text(event.failure)
             default = "Correct this line." if place else "Check the script's path and its top-level code."
             fix = _fix_for(reason, default)
         self.context.report(

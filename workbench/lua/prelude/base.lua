@@ -9,6 +9,7 @@ function base.getmetatable(...)
     if select("#", ...) > 0 and is_tracked((...)) then
         return nil
     elseif type((...)) == "table" then
+        tracked.stop_watching_writes((...))
         return getmetatable((...))
     end
     core.tainted = true -- All strings share one metatable, which the script could now change.

@@ -153,6 +153,15 @@ function core.chunk_added()
     end
 end
 
+-- Slurm's deadline is a hook of the calling thread, which a coroutine inherits when it is created. This table
+-- holds the threads that do not have it. `core` stands for the main thread.
+core.without_deadline = setmetatable({}, { __mode = "k" })
+local instructions = 0 -- The script's VM instructions since Python asked for them to be counted.
+
+function core.running_thread()
+    return core.coroutines[#core.coroutines] or core
+end
+
 local function handle_line(line)
     if aborting then
         error("aborted", 0)
@@ -184,13 +193,18 @@ local function handle_line(line)
     end
     if lines_left <= 0 or break_lines[line] then
         check_memory()
-        if call_python("line", source, line) then
+        local verdict = call_python("line", source, line, instructions,
+            not core.without_deadline[core.running_thread()])
+        if verdict == "count" then
+            sethook(core.hook, "l", 1)
+        elseif verdict == "timeout" then
+            sethook(core.hook, "l")
             error("timed out", 4) -- Like Slurm's hook, this blames the caller of the running function.
         end
     end
 end
 
-local function hook(_, line)
+local function hook(event, line)
     if line then
         last_line = line
         local remaining = lines_left - 1
@@ -198,6 +212,8 @@ local function hook(_, line)
         if remaining <= thresholds[line] then
             handle_line(line)
         end
+    elseif event == "count" and not core.muted and getinfo(2, "l").currentline > 0 then
+        instructions = instructions + 1
     end
 end
 core.hook = hook
@@ -245,7 +261,7 @@ local function on_error(message)
 end
 
 local function protected(body, ...)
-    if type(body) ~= "function" then
+    if type(body) ~= "function" or version == 51 and getinfo(body, "S").what == "C" then
         return pcall(body, ...)
     elseif version > 51 then
         return xpcall(body, on_error, ...)
@@ -274,6 +290,7 @@ end
 -- and number of the last line, and then the results of pcall.
 function api.run(budget, call, body, ...)
     lines_left, granted, last_line, observed, core.call = budget, budget, nil, {}, call or false
+    instructions, core.without_deadline[core] = 0, nil
     if several_chunks then
         to_track, tracked_source = TRACKED_LINES, nil
         update_thresholds()

@@ -11,6 +11,7 @@ local library = {
 local function create(name, ...)
     local thread = core.rethrow(name, pcall(coroutine.create, ...))
     debug.sethook(thread, core.hook, "l")
+    core.without_deadline[thread] = not core.call or core.without_deadline[core.running_thread()]
     return thread
 end
 

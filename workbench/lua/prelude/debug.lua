@@ -168,14 +168,24 @@ function library.getregistry()
     return registry
 end
 
+-- Any call of sethook replaces the hook with which Slurm enforces a deadline.
 function library.sethook(...)
-    if select(parse_thread(...) + 1, ...) ~= nil then
+    local skip, thread = parse_thread(...)
+    core.without_deadline[thread or core.running_thread()] = true
+    if select(skip + 1, ...) ~= nil then
         core.observe("not-modelled", "debug.sethook", "the debug hook is never called")
     end
 end
 
-function library.gethook()
-    return nil
+function library.gethook(...)
+    local _, thread = parse_thread(...)
+    local interval = not core.without_deadline[thread or core.running_thread()] and core.python("deadline")
+    if interval then
+        return "external hook", "", interval
+    elseif core.version == 54 then
+        return nil
+    end
+    return nil, "", 0
 end
 
 function library.debug()

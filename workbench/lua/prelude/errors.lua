@@ -24,8 +24,27 @@ function errors.where()
     return caller.short_src .. ":" .. caller.currentline .. ": "
 end
 
+-- Returns whether the script's innermost frames were called by library functions, such as string.gsub. A C
+-- stack overflow then happens in a C function, although here the line hook may be the first to reach the limit.
+local function recurses_through_c()
+    local seen_script = false
+    for level = 2, 20 do
+        local info = debug.getinfo(level, "Sl")
+        if not info then
+            break
+        elseif seen_script and info.what == "C" then
+            return true
+        end
+        seen_script = seen_script or info.currentline > 0
+    end
+    return false
+end
+
 -- Adds the script's position to an error that Lua raised inside the prelude or the line hook.
 function errors.add_position(message)
+    if string.find(message, "C stack overflow$") and recurses_through_c() then
+        return "C stack overflow"
+    end
     local rest = string.match(message, "^%?:[-%d?]+: (.*)")
     if not rest and message ~= "invalid order function for sorting" and message ~= "stack overflow" then
         return message

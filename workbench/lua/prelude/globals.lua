@@ -86,23 +86,30 @@ standard._G = core.globals
 
 local globals = { standard = standard }
 
--- Reads a global like lua_getglobal. A missing one is not reported, because Slurm reads it and not the
--- script.
-function globals.get(name)
+-- Reads a global without running a metatable that the script has given to _G. A missing one is not reported,
+-- because Slurm reads it and not the script.
+local function get(name)
     local value = rawget(direct, name)
     if value ~= nil and tracked.is_tracked(core.globals) then
         return value
     end
-    local ok, found = core.muted_pcall(function() return core.globals[name] end)
-    if ok then
-        return found
-    end
+    return tracked.rawget(core.globals, name)
 end
 
--- Takes names separated by spaces, and returns those that are not global functions.
+-- Reads a global like lua_getglobal. If that would run the metatable of _G, the second result is a function
+-- that performs the read.
+function globals.look_up(name)
+    local value = get(name)
+    if value == nil and debug.getmetatable(core.globals) and not tracked.is_tracked(core.globals) then
+        return nil, function() return core.globals[name] end
+    end
+    return value, nil
+end
+
+-- Takes names separated by spaces, and returns those that are not functions stored in _G itself.
 function globals.missing_functions(names)
     return (string.gsub(names, "%S+", function(name)
-        return type(globals.get(name)) == "function" and ""
+        return type(get(name)) == "function" and ""
     end))
 end
 
@@ -121,11 +128,10 @@ function globals.print_to_log()
     end
 end
 
--- Returns a hook's function, and the source and line at which it is defined.
-function globals.hook(name)
-    local value = globals.get(name)
-    local info = type(value) == "function" and debug.getinfo(value, "S") or {}
-    return value, info.source, info.linedefined
+-- Returns the source and line at which a hook is defined, if it is a function.
+function globals.definition(hook)
+    local info = type(hook) == "function" and debug.getinfo(hook, "S") or {}
+    return info.source, info.linedefined
 end
 
 function globals.refresh_slurm(name)

@@ -1,5 +1,5 @@
--- Reads values and stack frames for Python. Except for item_flag, nothing here runs a metamethod or changes
--- the state.
+-- Reads values and stack frames for Python. Nothing here runs one of the script's metamethods or changes the
+-- state.
 local core = ...
 local stack, tracked = core.import("prelude/stack"), core.import("prelude/tracked_tables")
 local inspect = {}
@@ -113,13 +113,18 @@ function inspect.frames(limit)
     return frames
 end
 
--- Reads a field of a list item as a boolean, like lua_getfield. Returns nil if the item is not a table.
+-- Reads a field of a list item as a boolean, or returns nil if the item is not a table. If the read would run
+-- the item's metatable, the second result is a function that performs it.
 function inspect.item_flag(list, index, key)
     local item = rawget(list, index)
-    if type(item) == "table" then
-        local ok, value = core.muted_pcall(function() return item[key] end)
-        return ok and not not value
+    if type(item) ~= "table" then
+        return nil, nil
     end
+    local value = tracked.rawget(item, key)
+    if value == nil and debug.getmetatable(item) and not tracked.is_tracked(item) then
+        return nil, function() return not not item[key] end
+    end
+    return not not value, nil
 end
 
 return inspect

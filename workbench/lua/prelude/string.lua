@@ -25,10 +25,13 @@ function library.rep(...)
     if type(times) ~= "number" or times > 100 or type(text) ~= "string" or #text > 10000 or separator then
         local size = #core.check_string(1, "string.rep", ...) + 0.0
         size = size + (type(separator) == "string" and #separator or 0)
-        local bytes = size * core.check_integer(2, "string.rep", ...)
-        if bytes < 2 ^ 63 then -- Above this size, Lua raises its own error.
-            core.check_allocation(bytes)
+        local count = core.check_integer(2, "string.rep", ...)
+        if core.version == 51 then -- Lua 5.1 casts the count to a C int.
+            count = (count + 2 ^ 31) % 2 ^ 32 - 2 ^ 31
+        elseif size * count >= 2 ^ 31 then
+            core.fail("resulting string too large")
         end
+        core.check_allocation(size * count)
     end
     local ok, result = pcall(rep, ...)
     if ok then

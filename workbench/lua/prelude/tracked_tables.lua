@@ -117,8 +117,16 @@ function tracked.new_proxy(source, path, writable)
     end
     local proxy = setmetatable({}, metatable)
     tracked.side_effect_free[metatable.__index] = true
-    tracked.proxies[proxy] = { source = source, path = path }
+    tracked.proxies[proxy] = { source = source, path = path, write_watcher = not writable and metatable }
     return proxy
+end
+
+-- In Slurm, a read-only proxy has no __newindex. Ours is removed before a script can see the metatable.
+function tracked.stop_watching_writes(value)
+    local proxy = tracked.proxies[value]
+    if proxy and proxy.write_watcher then
+        proxy.write_watcher.__newindex, proxy.write_watcher = nil, false
+    end
 end
 
 -- Returns the arguments that were stored for a Python callback. They are not passed directly, because Python

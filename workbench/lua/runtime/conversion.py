@@ -25,14 +25,17 @@ class TooManyEntries(ConversionError, ScriptLimitExceeded):
         return f"the workbench cannot convert a table with more than {_ENTRY_LIMIT:,} entries in total"
 
 
-def to_data(root: LuaValue) -> object:
-    """Convert a value as `slurm.to_json` does: to None, bool, int, float, str, list or dict."""
+def to_data(root: LuaValue, has_integers: bool = True) -> object:
+    """Convert a value as `slurm.to_json` does: to None, bool, int, float, str, list or dict.
+
+    Slurm accepts a number as a key only if it is an integer, and in Lua 5.1 every number is a float.
+    """
     entries_seen = 0
 
     def key_text(key: object) -> str:
         if isinstance(key, bytes):
             return decode(key.partition(b"\0")[0])
-        if type(key) is not int:
+        if type(key) is not int or not has_integers:
             raise ConversionError(inside_table=True)
         return str(key)
 
@@ -42,6 +45,8 @@ def to_data(root: LuaValue) -> object:
             raise ConversionError(inside_table=True)
         if isinstance(value, bytes):
             return key_text(value)
+        if type(value) is int and not has_integers:
+            return float(value)
         if value is None or isinstance(value, int | float):
             return value
         entries = root.reader.flatten(value) if root.reader.type_of(value) == "table" else None

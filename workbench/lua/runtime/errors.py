@@ -30,5 +30,5 @@ class ScriptExit(Exception):
     """The script ended its process."""
 
     def __init__(self, status: int) -> None:
-        super().__init__(f"the script called os.exit({status}), which ends the process that runs it")
+        super().__init__(f"the script called os.exit({status})")
         self.status = status

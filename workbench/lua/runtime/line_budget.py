@@ -1,12 +1,15 @@
 """Counts the lines of one call or top level, charges simulated time for them, and stops infinite loops."""
 
 from collections.abc import Callable
-from typing import NoReturn
+from typing import Literal, NoReturn
 
 from workbench.sim import MILLISECOND, SECOND, Sim
 
 _LINES_PER_US = 10
-_DEADLINE_LINES = 250  # Slurm checks the deadline every 1,000 VM instructions.
+# Slurm checks the deadline every 1,000 VM instructions. Counting them is slow, so they are estimated from the
+# lines, and counted only after something that cannot be interrupted has outlasted the deadline.
+DEADLINE_INSTRUCTIONS, _INSTRUCTIONS_PER_LINE = 1000, 4
+_DEADLINE_LINES = DEADLINE_INSTRUCTIONS // _INSTRUCTIONS_PER_LINE
 _CHARGE_LINES = 20_000
 # Work is measured in lines. A host call (to a file, a command, the clock or the `slurm` table) counts as this
 # many lines, and as more if it polls.
@@ -49,7 +52,9 @@ class LineBudget:
         self.slowdown_us = 0  # This is the part of a what-if slowdown that has not been applied yet.
         self._sim = sim
         self.limits = limits
-        self._deadline_us = deadline_us
+        self._deadline_us = self._call_deadline_us = deadline_us
+        # Once instructions are counted, this is the count at which Slurm next checks the deadline.
+        self._instruction_limit = 0
         self._hang = hang
         self._interval = min(_CHARGE_LINES, limits.configured) if deadline_us is None else _DEADLINE_LINES
         self._next_check_line = self._interval
@@ -75,20 +80,37 @@ class LineBudget:
     def _uncharged_us(self) -> int:
         return (self.lines - self._charged) // _LINES_PER_US
 
-    def check_line(self) -> bool:
-        """Return whether Slurm's count hook raises "timed out" at this line."""
+    @property
+    def has_deadline(self) -> bool:
+        return self._call_deadline_us is not None
+
+    def check_line(self, instructions: int, interruptible: bool) -> Literal["timeout", "count"] | None:
+        """Return "timeout" if Slurm's count hook raises "timed out" at this line.
+
+        "count" asks the line hook to count the script's `instructions`. `interruptible` is false in a
+        coroutine that does not have Slurm's hook.
+        """
+        self._deadline_us = self._call_deadline_us if interruptible else None
+        if not interruptible and self._is_past(self._call_deadline_us):
+            self._instruction_limit = self._instruction_limit or DEADLINE_INSTRUCTIONS
         slowed = self._apply_slowdown()
         if self.lines >= self._next_check_line:
             self._next_check_line = self.lines + self._interval
             self._check_infinite_loop()
         elif not slowed:
-            return False
-        if self._deadline_us is None or self._sim.now_us + self._uncharged_us < self._deadline_us:
-            return False
+            return None
+        if not self._is_past(self._deadline_us):
+            return None
         if not self.timed_out:
+            if instructions < self._instruction_limit and not self.skip_reason:
+                self._next_check_line = self.lines + 1
+                return "count"
             self._charge()
             self.timed_out, self._timed_out_at = True, self.lines
-        return True
+        return "timeout"
+
+    def _is_past(self, deadline_us: int | None) -> bool:
+        return deadline_us is not None and self._sim.now_us + self._uncharged_us >= deadline_us
 
     def before_host_call(self) -> None:
         """Call this before the script uses a file, a command, the clock or the `slurm` table."""
@@ -101,6 +123,11 @@ class LineBudget:
         self._host_call_work += _POLL_WORK if polled else _HOST_CALL_WORK
         if waited:
             self._count_wait()
+            # After several waits, the estimate of the instructions so far is too rough to continue exactly.
+            if self._waits == 1 and self._is_past(self._deadline_us) and not self._instruction_limit:
+                since_check = self.lines * _INSTRUCTIONS_PER_LINE % DEADLINE_INSTRUCTIONS
+                self._instruction_limit = DEADLINE_INSTRUCTIONS - since_check
+                self._next_check_line = self.lines + 1
         elif polled:
             self._count_poll()
         if self._apply_slowdown():
@@ -160,7 +187,7 @@ class LineBudget:
 
     def _stop_loop(self, reason: str, line_limit: bool = False) -> None:
         """Skip to the deadline of a call that loops forever, or report a hang if no deadline can end it."""
-        if self.timed_out:
+        if self.timed_out and self._deadline_us is not None:
             self._hang("it catches every timeout error and keeps running", False)
         if self._deadline_us is None:
             self._hang(reason, line_limit)

@@ -14,6 +14,11 @@ PauseKind = Literal["line", "error", "hang", "ended"]
 DebuggerMode = Literal["read-only", "read-write"]
 
 
+def state_address(state_id: int) -> int:
+    """Return the address by which Slurm's log lines identify a Lua state."""
+    return 0x55D0_0000_0008 + state_id * 0x1000
+
+
 class Activity(Struct, eq=False):
     """A hook call, a script's top level or its finalizers, while that code runs."""
 

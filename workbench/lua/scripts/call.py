@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from workbench.host.process import Log
-from workbench.lua.runtime.state_handle import StateHandle
+from workbench.lua.runtime.state_handle import StateHandle, state_address
 from workbench.lua.runtime.values import LuaValue
 from workbench.lua.scripts.environment import LuaEnvironment
 from workbench.slurm.declarations import Hook
@@ -42,9 +42,8 @@ class PcallResult(Struct):
 
 def pcall_error_message(caller: str, state: int, arguments: int, results: int, result: PcallResult) -> str:
     assert result.failure
-    address = 0x55D0_0000_0008 + state * 0x1000
     outcome = f"{_STATUS[result.code]}={result.failure.message}"
-    return f"{caller}: lua_pcall({address:#x}, {arguments}, {results}, 0)={outcome}"
+    return f"{caller}: lua_pcall({state_address(state):#x}, {arguments}, {results}, 0)={outcome}"
 
 
 class HookCall:
@@ -64,6 +63,7 @@ class HookCall:
         deadline_us: int | None,
         keep_below: int | None,
         on_finish: Callable[[], object],
+        run_unprotected: Callable[[object], object],
     ) -> None:
         self.id = call
         self.name = name
@@ -71,7 +71,6 @@ class HookCall:
         self.message = result.failure.message if result.failure else ""
         self.timed_out = result.timeout is not None  # This is true even if the script caught the timeout.
         self.place = result.place  # The last line that ran.
-        self.exit_status = result.exit_status  # This is set if it called `os.exit`, which counts as an error.
         values = [] if result.failure else result.values
         self.result_count = len(values)
         if expected_results is not None:
@@ -80,6 +79,7 @@ class HookCall:
         self._lua = lua
         self._state = state
         self._on_finish = on_finish
+        self._run_unprotected = run_unprotected
         self._arguments = arguments
         self._result = result
         self._expected_results = -1 if expected_results is None else expected_results
@@ -107,15 +107,17 @@ class HookCall:
     def read_item_flags(self, argument: int, keys: Sequence[str]) -> list[dict[str, bool] | None]:
         """Read some fields back from each item of a list argument, as booleans.
 
-        The result is None for an item that the script replaced with something other than a table.
+        The result is None for an item that the script replaced with something other than a table. As in
+        Slurm, an error in an item's metatable ends the process.
         """
         invoke, (original, items) = self._state.interpreter.invoke, self._arguments[argument]
         assert isinstance(original, list)
         item_flags: list[dict[str, bool] | None] = []
         for index in range(1, len(original) + 1):
-            flags = {
-                key: invoke(b"prelude/inspect", b"item_flag", items, index, key.encode()) for key in keys
-            }
+            flags = {}
+            for key in keys:
+                flag, read = invoke(b"prelude/inspect", b"item_flag", items, index, key.encode())
+                flags[key] = bool(self._run_unprotected(read)) if read else flag
             item_flags.append(None if None in flags.values() else flags)
         return item_flags
 

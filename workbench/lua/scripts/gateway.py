@@ -15,6 +15,7 @@ from workbench.lua.runtime.errors import (
     UnlocatedError,
 )
 from workbench.lua.runtime.interpreter import LuaInterpreter
+from workbench.lua.runtime.line_budget import DEADLINE_INSTRUCTIONS
 from workbench.lua.runtime.snapshots import SnapshotBuilder
 from workbench.lua.runtime.state_handle import Activity, PauseKind, StateHandle
 from workbench.lua.runtime.values import c_string_text
@@ -175,15 +176,19 @@ class Gateway:
         self._libraries = self._libraries or LibraryCallbacks(self)
         return self._libraries.call(name.decode(), arguments)
 
-    def _on_line(self, chunk_name: bytes, line: int) -> bool:
+    def _on_line(self, chunk_name: bytes, line: int, instructions: int, interruptible: bool) -> str | None:
         activity = self.state.activity
         assert activity
         if self.sim.step >= self.sim.alarm_step or self._lua.breakpoints.contains(chunk_name, line):
             self.sim.on_alarm()
-        timed_out = activity.budget.check_line()
-        if timed_out and not activity.timed_out_at:
+        verdict = activity.budget.check_line(instructions, interruptible)
+        if verdict == "timeout" and not activity.timed_out_at:
             activity.timed_out_at = self.place()
-        return timed_out
+        return verdict
+
+    def _deadline_interval(self) -> int | None:
+        activity = self.state.activity
+        return DEADLINE_INSTRUCTIONS if activity and activity.budget.has_deadline else None
 
     def _on_error(self, message: bytes | None) -> None:
         if activity := self.state.activity:
@@ -224,6 +229,7 @@ class Gateway:
 # The prelude needs these for itself. They do not count as calls from the script to its host.
 _INTERNAL_CALLBACKS: Mapping[bytes, Callable[..., object]] = {
     b"line": Gateway._on_line,
+    b"deadline": Gateway._deadline_interval,
     b"failed": Gateway._on_error,
     b"observe": Gateway._observe,
     b"compile": Gateway._compile,

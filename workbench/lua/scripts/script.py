@@ -69,7 +69,6 @@ class LuaScript:
         self.failed_stage = ""
         self.failure: LuaFailure | None = None
         self.missing_functions: Sequence[str] = ()
-        self.exit_status: int | None = None  # This is set if the top level called `os.exit`.
         self._required = required
         self._logs_failures = logs_failures
         self._loaded_mtime = 0
@@ -105,7 +104,7 @@ class LuaScript:
     def _load_if_changed(self, previous: LuaState | None, previous_mtime: int) -> tuple[LuaState | None, int]:
         """Return a new state and the file's mtime, or the previous ones if it is unchanged or fails."""
         files, log = self.lua.machines.files(self.process.host), self.process.log
-        self.failed_stage, self.failure, self.missing_functions, self.exit_status = "", None, (), None
+        self.failed_stage, self.failure, self.missing_functions = "", None, ()
         try:
             mtime = files.mtime(self.path)
             if previous and mtime <= previous_mtime:
@@ -143,7 +142,6 @@ class LuaScript:
         self.lua.coverage.add_chunk(chunk_name, code)
         result = state.run_top_level(code)
         if result.failure:
-            self.exit_status = result.exit_status
             if self._logs_failures:
                 self.process.log.error(pcall_error_message("slurm_lua_loadscript", state.id, 0, 1, result))
             return "top level", result.failure
@@ -158,10 +156,12 @@ class LuaScript:
         self, stage: str, failure: LuaFailure, state: LuaState | None, previous: LuaState | None
     ) -> None:
         self.failed_stage, self.failure = stage, failure
+        log, prefix = self.process.log, self.label if stage == "file" else f"{self.label}: {self.path}"
+        for name in self.missing_functions if self._logs_failures else ():
+            log.error(f"{prefix}: missing required function {name}")
+        if state:  # Slurm closes the new state before it logs the failure.
+            state.run_finalizers()
         if self._logs_failures:
-            log, prefix = self.process.log, self.label if stage == "file" else f"{self.label}: {self.path}"
-            for name in self.missing_functions:
-                log.error(f"{prefix}: missing required function {name}")
             log.error(f"{prefix}: {failure.message}{', using previous script' if previous else ''}")
         file, state_id = self.lua.source_map.file_of(self.path), state.id if state else None
         self.lua.sim.record(

@@ -1,9 +1,12 @@
 """Runs a script's top level, hooks and finalizers in a Lua state, and records the events."""
 
 from collections.abc import Sequence
+from functools import partial
+from typing import NoReturn
 
 from msgspec.structs import replace
 
+from workbench.host.process_death import ProcessDied
 from workbench.host.text import encode
 from workbench.lua.runtime.errors import OutOfMemory, ScriptExit, ScriptLimitExceeded
 from workbench.lua.runtime.line_budget import LineBudget
@@ -16,9 +19,11 @@ from workbench.lua.scripts.gateway import Gateway
 from workbench.sim import SECOND, Condition, ThreadKilled
 from workbench.slurm.codes import code_text
 from workbench.slurm.declarations import Field, Hook
+from workbench.slurm.linux import SIGNAL_NUMBERS
 from workbench.trace.events import (
     CallEnded,
     CallStarted,
+    Cause,
     LuaFailure,
     Place,
     StateClosed,
@@ -31,7 +36,10 @@ _UNDECLARED = Field("", "")
 
 
 class LuaState:
-    """One Lua state with one script loaded in it. `LuaScript` creates these."""
+    """One Lua state with one script loaded in it. `LuaScript` creates these.
+
+    Every method that runs the script's code raises `ProcessDied` if that code ends its process.
+    """
 
     def __init__(self, lua: LuaEnvironment, config: ScriptConfig) -> None:
         self._lua = lua
@@ -63,15 +71,70 @@ class LuaState:
             self.interpreter.invoke(b"prelude/globals", b"print_to_log")
         for name in self._config.inert_globals:
             self.interpreter.invoke(b"prelude/globals", b"add_noop_function", name.encode())
-        return self._run("top level", body, base_us=_LOAD_US)
+        result = self._run("top level", body, base_us=_LOAD_US)
+        self._die_if_exited(result, "its top level")
+        return result
+
+    def finds(self, hook: Hook) -> bool:
+        """Return whether Slurm finds a value to call for a hook. That is any value but nil."""
+        if hook.invented:  # A real Slurm does not look for it, so a guard on `_G` must not run.
+            return self.has_function(hook.name)
+        return self._look_up(hook.name) is not None
 
     def defines(self, name: str) -> bool:
-        """Return whether the script has a global function of this name."""
-        return not self.missing_functions([name])
+        """Return whether Slurm finds a function of this name."""
+        return self.interpreter.type_of(self._look_up(name)) == "function"
 
     def missing_functions(self, names: Sequence[str]) -> list[str]:
+        return [name for name in self._not_stored_as_functions(names) if not self.defines(name)]
+
+    def has_function(self, name: str) -> bool:
+        """Return whether `_G` itself holds a function of this name. This runs none of the script's code."""
+        return not self._not_stored_as_functions([name])
+
+    def _not_stored_as_functions(self, names: Sequence[str]) -> list[str]:
         missing = self.interpreter.invoke(b"prelude/globals", b"missing_functions", " ".join(names).encode())
         return str(missing.decode()).split()
+
+    def _look_up(self, name: str) -> object:
+        value, read = self.interpreter.invoke(b"prelude/globals", b"look_up", name.encode())
+        return self._run_unprotected(f"Slurm's look-up of {name}", None, read) if read else value
+
+    def _run_unprotected(self, activity: str, call: int | None, read: object) -> object:
+        """Run a table read that Slurm makes outside any protected call, where an error makes Lua panic."""
+        self._idle.wait_until(lambda: self._handle.activity is None)
+        result = self._run(activity, read, base_us=0)
+        self._die_if_exited(result, activity, call)
+        if result.failure:
+            self._panic(result.failure, activity, call)
+        return result.values[0]
+
+    def _panic(self, failure: LuaFailure, activity: str, call: int | None) -> NoReturn:
+        process, message = self._config.process, failure.message
+        line = f"PANIC: unprotected error in call to Lua API ({message})"
+        if process.stderr:
+            process.stderr(f"{line}\n")
+        else:  # A daemon's standard error is shown with its log.
+            replace(process.log, prefix="", level="info").info(line)
+        cause = Cause(f"a metatable raised an error during {activity}, which made Lua panic", call)
+        exit_code, signal = (1, 0) if self._lua.version == "5.1" else (0, SIGNAL_NUMBERS["SIGABRT"])
+        self._die(ProcessDied(process, replace(failure, kind="panic"), cause, exit_code, signal))
+
+    def _die_if_exited(self, result: PcallResult, activity: str, call: int | None = None) -> None:
+        if result.failure and result.exit_status is not None:
+            cause = Cause(f"{result.failure.message} in {activity}", call)
+            self._die(ProcessDied(self._config.process, result.failure, cause, result.exit_status % 256))
+
+    def _die(self, death: ProcessDied) -> NoReturn:
+        self.alive = False
+        if (call := death.cause.call) is not None:
+            failure, code = death.failure, -1 if death.signal else death.exit_code
+            reading = f"The process ended, because {death.cause.text}."
+            self._lua.record_call_end(
+                CallEnded(call, "killed", code, reading=reading, place=failure.place, failure=failure)
+            )
+        self._close_if_requested()
+        raise death
 
     def set_slurm_entry(self, name: str, value: object) -> None:
         """Set a field of the `slurm` table. The value is converted only if the script reads it."""
@@ -101,9 +164,10 @@ class LuaState:
         if self._handle.activity in self._lua.activities.get(sim.current, ()):
             self._gateway.hang("it waits for a command that must call this same script, which is a deadlock")
         self._idle.wait_until(lambda: self._handle.activity is None)
-        name, thread, call = name or hook.name, sim.current, sim.next_id("call")
+        name = name or hook.name
+        body, thread, call = self._look_up(name), sim.current, sim.next_id("call")
         params = [*hook.params, *[_UNDECLARED] * (len(args) - len(hook.params))]
-        body, source, line = interpreter.invoke(b"prelude/globals", b"hook", name.encode())
+        source, line = interpreter.invoke(b"prelude/globals", b"definition", body)
         pushed = [interpreter.push(a, p, p.name.encode(), call) for a, p in zip(args, params, strict=False)]
         stack = [snapshots.describe(arg, param.name) for arg, param in zip(args, params, strict=False)]
         stack.insert(0, snapshots.function(name) if source else snapshots.describe(body, name))
@@ -146,6 +210,7 @@ class LuaState:
             raise
         finally:
             thread.call = outer_call
+        self._die_if_exited(result, name, call)
         result.place = result.place or defined_at
         return HookCall(
             lua=self._lua,
@@ -159,6 +224,9 @@ class LuaState:
             deadline_us=deadline_us,
             keep_below=keep_below,
             on_finish=self._close_if_requested,
+            run_unprotected=partial(
+                self._run_unprotected, f"Slurm's reading of the arguments after {name}", call
+            ),
         )
 
     def _close_if_requested(self) -> None:
@@ -224,28 +292,35 @@ class LuaState:
         exit_status = exception.status if isinstance(exception, ScriptExit) else None
         if exception:
             failure = replace(failure, kind="limit" if exit_status is None else "exit")
-        self.alive = exit_status is None
         return PcallResult([error], place, code=code, failure=failure, exit_status=exit_status)
+
+    def run_finalizers(self) -> None:
+        """Run the `__gc` functions and flush the open files, which is the visible part of closing a state."""
+        gateway = self._gateway
+        if not self.alive or not self._sim.in_thread or self._sim.current.killed:
+            return
+        if gateway.has_finalizers:
+            gateway.has_finalizers = False
+            finalizer = self.interpreter.invoke(b"prelude/collector", b"finalizer")
+            self._die_if_exited(self._run("__gc", finalizer, base_us=0), "a `__gc` function")
+        while gateway.close_actions:
+            gateway.close_actions.pop(0)()
 
     def close(self, killed: bool = False) -> None:
         """Close the state, and run its finalizers unless the process was killed.
 
         If a call is running, the state is closed when that call ends.
         """
-        gateway, invoke = self._gateway, self.interpreter.invoke
         self._close_requested = self._handle.activity is not None
         if self._close_requested or self.id not in self._lua.states:
             return
         try:
-            if self.alive and not killed and self._sim.in_thread and not self._sim.current.killed:
-                if gateway.has_finalizers:
-                    self._run("__gc", invoke(b"prelude/collector", b"finalizer"), base_us=0)
-                for action in gateway.close_actions:
-                    action()
+            if not killed:
+                self.run_finalizers()
         finally:
             was_alive, self.alive = self.alive, False
             if self._lua.remove_state(self._handle):
                 if (runtime := self.interpreter.close()) and was_alive:
                     self._lua.idle_runtimes.append(runtime)
-                gateway.release_libraries()
+                self._gateway.release_libraries()
                 self._sim.record(StateClosed(self.id))

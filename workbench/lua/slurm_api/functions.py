@@ -8,7 +8,7 @@ from workbench.host.process import Log
 from workbench.host.text import decode
 from workbench.lua.runtime.errors import ScriptLimitExceeded
 from workbench.lua.runtime.interpreter import inner_field
-from workbench.lua.runtime.state_handle import StateHandle
+from workbench.lua.runtime.state_handle import StateHandle, state_address
 from workbench.lua.runtime.values import LuaValue, Proxy, c_string_text
 from workbench.lua.slurm_api import serializers, slurm_table
 from workbench.slurm.declarations import PluginDeclaration
@@ -84,7 +84,7 @@ class SlurmApi(Struct, eq=False):
             return float(parse_minutes(last.text or ""))
         if name == "get_qos_priority":
             return self._qos_priority(last.text or "(null)")
-        return (serializers.convert(name, last, self.daemon_log),)
+        return (serializers.convert(name, last, self.daemon_log, state_address(self.state.id)),)
 
     def _qos_priority(self, name: str) -> tuple[float, ...]:
         priority = self.cluster.qos_priorities.get(name)

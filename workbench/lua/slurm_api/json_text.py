@@ -11,6 +11,12 @@ _STRING = re.compile(r'"((?:[^"\\]|\\.)*+)"' r"|'((?:[^'\\]|\\.)*+)'", re.DOTALL
 _NUMBER = re.compile(r"-?[0-9]++((?:\.[0-9]*+)?+(?:[eE][-+]?[0-9]++)?+)(?=.)", re.DOTALL)
 _KEYWORD = re.compile(r"(true|false|null|nan|-?infinity)(?=.)", re.DOTALL | re.IGNORECASE | re.ASCII)
 _KEYWORDS = {"true": True, "false": False, "null": None}
+_KEYWORD_ERRORS = {"t": "boolean expected", "f": "boolean expected", "n": "null expected"}
+_UNFINISHED = re.compile(r"""|["'].*|[-+.0-9eE]+|true|false|null""", re.DOTALL)
+
+
+class InvalidJson(ValueError):
+    """The text is not JSON. The message is json-c's description of the error."""
 
 
 def write_json(value: object, indent: str = "") -> str:
@@ -28,7 +34,7 @@ def write_json(value: object, indent: str = "") -> str:
 
 
 def read_json(text: str) -> object:
-    """Parse the first JSON value and ignore the rest of the text. Raise ValueError if it is invalid."""
+    """Parse the first JSON value and ignore the rest of the text. Raise `InvalidJson` on failure."""
     return _Parser(text).value(0)
 
 
@@ -50,7 +56,7 @@ class _Parser:
 
     def value(self, depth: int) -> object:
         if depth >= _DEPTH_LIMIT:
-            raise ValueError("the nesting is too deep")
+            raise InvalidJson("nesting too deep")
         if self._accept("["):
             return self._list(depth)
         if self._accept("{"):
@@ -59,21 +65,29 @@ class _Parser:
             return float(number[0]) if number[1] else _parse_int64(number[0])
         if word := self._match(_KEYWORD):
             return _KEYWORDS[word[0].lower()] if word[0].lower() in _KEYWORDS else float(word[0])
-        return self._string()
+        starts_keyword = self._text[self._offset : self._offset + 1].lower()
+        return self._string(_KEYWORD_ERRORS.get(starts_keyword, "unexpected character"))
 
-    def _string(self) -> str:
+    def _error(self, description: str) -> InvalidJson:
+        """Return an error. If the text ends too early, json-c only asks for more of it."""
+        return InvalidJson("continue" if _UNFINISHED.fullmatch(self._text, self._offset) else description)
+
+    def _string(self, error: str) -> str:
         self._match(_WHITESPACE)
         if not (string := self._match(_STRING)):
-            raise ValueError("expected a value")
+            raise self._error(error)
         body = string[1] if string[2] is None else re.sub(r'(\\.)|"', lambda m: m[1] or '\\"', string[2])
-        text = str(json.loads(f'"{body}"', strict=False)).partition("\0")[0]
+        try:
+            text = str(json.loads(f'"{body}"', strict=False)).partition("\0")[0]
+        except json.JSONDecodeError:
+            raise InvalidJson("invalid string sequence") from None
         return re.sub("[\ud800-\udc7f\udd00-\udfff]", "\ufffd", text)
 
     def _has_next_item(self, closer: str, is_first: bool) -> bool:
         if self._accept(closer):
             return False
         if not is_first and not self._accept(","):
-            raise ValueError("expected a comma")
+            raise self._error(f"{'array' if closer == ']' else 'object'} value separator ',' expected")
         return is_first or not self._accept(closer)
 
     def _list(self, depth: int) -> list[object]:
@@ -85,9 +99,9 @@ class _Parser:
     def _map(self, depth: int) -> dict[str, object]:
         items: dict[str, object] = {}
         while self._has_next_item("}", not items):
-            key = self._string()
+            key = self._string("quoted object property name expected")
             if not self._accept(":"):
-                raise ValueError("expected a colon")
+                raise self._error("object property name separator ':' expected")
             items[key] = self.value(depth + 1)
         return items
 

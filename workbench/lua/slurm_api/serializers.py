@@ -3,9 +3,9 @@
 from workbench.host.process import Log
 from workbench.host.text import decode
 from workbench.lua.runtime.conversion import ConversionError, TooManyEntries, to_data
-from workbench.lua.runtime.errors import ScriptError, UnlocatedError
+from workbench.lua.runtime.errors import UnlocatedError
 from workbench.lua.runtime.values import LuaValue
-from workbench.lua.slurm_api.json_text import read_json, write_json
+from workbench.lua.slurm_api.json_text import InvalidJson, read_json, write_json
 from workbench.lua.slurm_api.yaml_text import read_yaml, write_yaml
 from workbench.slurm.codes import code_text
 
@@ -13,13 +13,26 @@ _INVALID_TYPE = 7408
 _NOT_CONVERTED = "Unable to convert Data type"
 
 
-def convert(function: str, argument: LuaValue, log: Log) -> object:
+def convert(function: str, argument: LuaValue, log: Log, state_address: int) -> object:
     direction, _, language = function.partition("_")
-    error_prefix = f"Conversion {direction} application/{language} failed"
-    if direction == "from":
-        return _parse(language, decode(argument.data or b""), error_prefix)
+    mime_type = f"application/{language}"
     try:
-        data = to_data(argument)
+        if direction == "from":
+            return _parse(language, argument.data, log)
+        return _dump(language, argument, log)
+    except _Failed as reason:
+        if direction == "from":
+            log.error(f"_parse: Lua@{state_address:#x}[+1]: parsing string as {mime_type} failed: {reason}")
+        raise UnlocatedError(f"Conversion {direction} {mime_type} failed: {reason}") from None
+
+
+class _Failed(Exception):
+    """The conversion failed. The message is the text of Slurm's error code."""
+
+
+def _dump(language: str, argument: LuaValue, log: Log) -> str:
+    try:
+        data = to_data(argument, has_integers=argument.reader.version != "5.1")
     except TooManyEntries:
         raise
     except ConversionError as error:
@@ -27,22 +40,27 @@ def convert(function: str, argument: LuaValue, log: Log) -> object:
         if error.inside_table:
             raise UnlocatedError("invalid key to 'next'") from None
         log.error(f"_dump: {code_text(_INVALID_TYPE)}")
-        raise ScriptError(f"{error_prefix}: {code_text(_INVALID_TYPE)}") from None
+        raise _Failed(code_text(_INVALID_TYPE)) from None
     if language == "json":
         return write_json(data)
     try:
         return write_yaml(data)
     except UnicodeEncodeError:  # libyaml accepts only valid UTF-8.
-        raise ScriptError(f"{error_prefix}: {_NOT_CONVERTED}") from None
+        raise _Failed(_NOT_CONVERTED) from None
 
 
-def _parse(language: str, text: str, error_prefix: str) -> object:
+def _parse(language: str, data: bytes | None, log: Log) -> object:
+    if data is None:
+        raise _Failed(code_text(_INVALID_TYPE))
+    if language == "json":
+        try:
+            return read_json(decode(data))
+        except InvalidJson as error:
+            log.error(f"_try_parse: JSON parsing error {len(data)} bytes: {error}")
+            raise _Failed("Failure during parsing") from None
+    if not data:
+        raise _Failed("Invalid argument")
     try:
-        if language == "json":
-            return read_json(text)
-        if not text:
-            raise ScriptError(f"{error_prefix}: Invalid argument")
-        return read_yaml(text)
+        return read_yaml(decode(data))
     except ValueError:
-        reason = "Failure during parsing" if language == "json" else _NOT_CONVERTED
-        raise ScriptError(f"{error_prefix}: {reason}") from None
+        raise _Failed(_NOT_CONVERTED) from None

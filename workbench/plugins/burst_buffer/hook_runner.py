@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from workbench.cluster.slurmctld.controller import Controller
 from workbench.host.process import Log, Process
+from workbench.host.process_death import ProcessDied
 from workbench.lua.runtime.values import LuaValue
 from workbench.lua.scripts.call import CallSite, HookCall
 from workbench.lua.scripts.environment import LuaEnvironment
@@ -30,6 +31,7 @@ class BufferHookResult(Struct, frozen=True):
     response: str = ""
     call: int | None = None
     terminated: bool = False  # The hook's process was killed because the job was cancelled.
+    signal: int = 0  # The signal with which the hook's process aborted.
 
     def cause(self, hook: Hook) -> Cause:
         outcome = f"failed with status {self.status}" if self.status else "succeeded"
@@ -81,11 +83,17 @@ class HookRunner:
             stdout=output.append,
             stderr=output.append,
         )
-        child = controller.spawn(
-            "burst buffer" if job is None else f"burst buffer job {job}",
-            lambda: results.append(self._call(process, hook, args, CallSite(job))),
-            sim.latency(_FORK_US),
-        )
+
+        def run_child() -> None:
+            try:
+                results.append(self._call(process, hook, args, CallSite(job)))
+            except ProcessDied as death:
+                effect = "treats that as a failure" if death.signal else "uses its exit status as the result"
+                death.record_helper_exit("slurmscriptd child", f"Slurm {effect} of {hook.name}.")
+                results.append(BufferHookResult(death.exit_code, call=death.cause.call, signal=death.signal))
+
+        name = "burst buffer" if job is None else f"burst buffer job {job}"
+        child = controller.spawn(name, run_child, sim.latency(_FORK_US))
         child.command = sim.current.command
         if on_start:
             on_start(child)
@@ -95,10 +103,15 @@ class HookRunner:
             return BufferHookResult(_ERROR)
         if not results:
             return BufferHookResult(_ERROR, terminated=True)
-        status = results[0].status % 256
-        if status:
-            scriptd_log.error(f"_run_script: JobId={job or 0} {hook.name} exit status {status}:0")
-        return BufferHookResult(status, "".join(output) + results[0].response, results[0].call)
+        result = results[0]
+        status = result.status % 256
+        if status or result.signal:
+            scriptd_log.error(
+                f"_run_script: JobId={job or 0} {hook.name} exit status {status}:{result.signal}"
+            )
+        return BufferHookResult(
+            _ERROR if result.signal else status, "".join(output) + result.response, result.call
+        )
 
     def _call(self, process: Process, hook: Hook, args: Sequence[object], site: CallSite) -> BufferHookResult:
         script = self._script(process, hook.state)
@@ -117,8 +130,6 @@ class HookRunner:
 
 def _read_results(call: HookCall, hook: Hook, log: Log) -> tuple[int, str, str]:
     """Return the code, the response, and a sentence that explains how Slurm interpreted the results."""
-    if call.exit_status is not None:
-        return call.exit_status, "", f"The process exited with status {call.exit_status}."
     if call.code:
         log.error(f"{SCRIPT_PATH}: {call.message}")
         return _ERROR, "", f"{describe_lua_error(_ERROR)} There is no response."

@@ -3,11 +3,13 @@
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 from workbench.cluster.slurmctld.controller import Controller
 from workbench.commands.invocation import CommandExit
 from workbench.commands.submit.parsed_options import OptionFilter, OptionFilterPlugin, ParsedOptions
 from workbench.host.process import Process
+from workbench.host.process_death import ProcessDied
 from workbench.lua.runtime.values import LuaValue
 from workbench.lua.scripts.call import CallSite, HookCall
 from workbench.lua.scripts.environment import LuaEnvironment
@@ -19,7 +21,7 @@ from workbench.plugins.common.hook_results import read_code
 from workbench.sim import ThreadKilled
 from workbench.slurm.constants import NO_VAL
 from workbench.slurm.declarations import Hook
-from workbench.trace.events import CallEnded, Place
+from workbench.trace.events import CallEnded
 
 _SLURM_VARIABLE_PREFIXES = ("SLURM_", "SPANK_", "_SLURM_SPANK_OPTION_")
 
@@ -40,7 +42,9 @@ class CliFilterPlugin(OptionFilterPlugin):
         option_filter = _Filter(self._lua, paths[0], process)
         script = option_filter.script
         try:
-            if script.load() is None:
+            with _exit_if_process_dies(process):
+                state = script.load()
+            if state is None:
                 process.log.fatal("failed to initialize cli_filter plugin")
                 raise CommandExit(1)
             yield option_filter
@@ -48,7 +52,20 @@ class CliFilterPlugin(OptionFilterPlugin):
             script.close(killed=True)
             raise
         finally:
-            script.close()
+            with _exit_if_process_dies(process):
+                script.close()
+
+
+@contextmanager
+def _exit_if_process_dies(process: Process) -> Iterator[None]:
+    """End the command if its script calls `os.exit` or makes Lua panic."""
+    try:
+        yield
+    except ProcessDied as death:
+        status = 128 + death.signal if death.signal else death.exit_code
+        consequence = f"The user gets exit status {status}, and the command does nothing further."
+        death.record_helper_exit(process.log.daemon, consequence)
+        raise CommandExit(status) from death
 
 
 def _to_compact_json(data: object) -> str:
@@ -80,49 +97,48 @@ class _Filter:
     def post_submit(self, job_id: int, step_id: int | None) -> None:
         arguments = [0.0, float(job_id), float(NO_VAL if step_id is None else step_id)]
         call = self._call(hooks.POST_SUBMIT, arguments, CallSite(job=job_id))
-        self._stop_if_exited(call)
         code, reading = self._read_code(call)
         call.finish(code or call.code, f"{reading} The result has no effect.")
 
     def _review(self, hook: Hook, options: ParsedOptions, extra_args: list[float]) -> bool:
         self._options, scope = options, CallScope(self._lua)
         options_proxy = OptionsProxy(options, scope)
-        original, typed = options_proxy.values(), options.typed_as()
+        record_review = partial(
+            scope.record_review,
+            typed=options.typed_as(),
+            original=options_proxy.values(),
+            get=options_proxy.get,
+        )
         try:
             call = self._call(hook, [options_proxy.proxy, *extra_args], CallSite())
-        except CommandExit as command_exit:  # The script set an invalid value, which ends the command.
-            assert scope.last_write
-            call_id, place = scope.last_write
-            scope.record_review(
-                call_id, place, accepted=False, typed=typed, original=original, get=options_proxy.get
-            )
-            self._record_exit(call_id, place, command_exit.status)
+        except CommandExit as command_exit:
+            if isinstance(death := command_exit.__cause__, ProcessDied):
+                if death.cause.call is not None:
+                    record_review(death.cause.call, death.failure.place, accepted=False)
+            else:  # The script set an invalid value, which ends the command.
+                assert scope.last_write
+                call_id, place = scope.last_write
+                record_review(call_id, place, accepted=False)
+                reading = f"The command exited with status {command_exit.status} during the call."
+                self._lua.record_call_end(
+                    CallEnded(call_id, "killed", command_exit.status, reading=reading, place=place)
+                )
             raise
-        exited = call.exit_status is not None
-        code, reading = (0, "") if exited else self._read_code(call)
-        scope.record_review(call.id, call.place, not (code or exited), typed, original, options_proxy.get)
+        code, reading = self._read_code(call)
+        record_review(call.id, call.place, accepted=not code)
         scope.close()
-        self._stop_if_exited(call)
         call.finish(code or call.code, f"{reading} The command {'exits' if code else 'continues'}.")
         return not code
 
     def _call(self, hook: Hook, arguments: Sequence[object], site: CallSite) -> HookCall:
-        state = self.script.load()
-        assert state, "the script loaded when the command began, and a failed reload keeps the old state"
-        return state.call(hook, arguments, site)
+        with _exit_if_process_dies(self._process):
+            state = self.script.load()
+            assert state, "the script loaded when the command began, and a failed reload keeps the old state"
+            return state.call(hook, arguments, site)
 
     def _read_code(self, call: HookCall) -> tuple[int, str]:
         function = call.name.replace("slurm_cli_", "cli_filter_p_")
         return read_code(call, self._process.log, self.script.label, function, self.script.path)
-
-    def _stop_if_exited(self, call: HookCall) -> None:
-        if call.exit_status is not None:
-            self._record_exit(call.id, call.place, call.exit_status)
-            raise CommandExit(call.exit_status)
-
-    def _record_exit(self, call: int, place: Place | None, status: int) -> None:
-        reading = f"The command exited with status {status} during the call."
-        self._lua.record_call_end(CallEnded(call, "killed", status, reading=reading, place=place))
 
     def _json_options(self, *arguments: LuaValue) -> str | None:
         if not (self._options and arguments and arguments[-1].type == "table"):

@@ -7,7 +7,7 @@ from workbench.lua.scripts.environment import LuaEnvironment
 from workbench.lua.scripts.script import LuaScript
 from workbench.plugins.hres.arguments import ResourcePrep, Table, is_built_in, job_table
 from workbench.plugins.hres.hook_results import ERROR, HresResult, read_result
-from workbench.plugins.hres.hooks import DECLARATION, REQUIRED
+from workbench.plugins.hres.hooks import ASYNC_PRERUN, DECLARATION, REQUIRED
 from workbench.project.settings import PluginConf
 from workbench.slurm.declarations import Hook
 
@@ -42,17 +42,22 @@ class ResourceContext:
         return CallSite(job=job, resource=self.name, locked=locked, built_in=is_built_in(self.conf.config))
 
     def call(self, hook: Hook, site: CallSite, *args: object) -> HresResult:
-        """Call a hook in the controller state. A hook that the script does not define counts as a success."""
+        """Call a hook in the controller state. A hook that is nil counts as a success."""
         state = self.script.load()
         if state is None:
             return HresResult(hook, ERROR)
-        if not state.defines(hook.name):
+        if not state.finds(hook):
             return HresResult(hook, 0)
         call = state.call(hook, [self.table(), *args], site, results=len(hook.results))
         return read_result(call, hook, self._controller.log)
 
     def call_for_job(self, hook: Hook, prep: ResourcePrep) -> HresResult:
         return self.call(hook, prep.call_site(locked=True), job_table(prep.allocation), prep.table())
+
+    def has_async_prerun(self) -> bool:
+        """Return whether the controller state defines the async prerun. Only a function counts."""
+        state = self.script.state
+        return state is not None and state.defines(ASYNC_PRERUN.name)
 
     def close(self, crashed: bool) -> None:
         for script in (self.script, self.maintenance_script):

@@ -138,7 +138,8 @@ CREATE = _in_controller(
 DESTROY = _in_controller(
     "hres_destroy_context",
     (_CTX,),
-    "Called before a reconfigure and at a clean shutdown, but not after a crash or a script reload.",
+    "May be called before a reconfigure or at a clean shutdown, so do not rely on it. It is never called "
+    "after a crash or a script reload.",
     family="daemon",
     on_failure="Slurm ignores the failure.",
 )
@@ -271,7 +272,11 @@ DECLARATION = PluginDeclaration(
         TASK_EPILOG,
     ),
 )
-REQUIRED = tuple(hook.name for hook in DECLARATION.hooks if hook.required)
+# In the order in which Slurm checks them, which has the user task prolog last.
+REQUIRED = (
+    *(hook.name for hook in DECLARATION.hooks if hook.required and hook is not USER_TASK_PROLOG),
+    USER_TASK_PROLOG.name,
+)
 
 
 def scripts(conf: SlurmConf, files: Mapping[str, bytes]) -> list[str]:

@@ -7,7 +7,7 @@ from workbench.cluster.slurmctld import lifecycle
 from workbench.cluster.slurmctld.controller import Controller
 from workbench.plugins.hres.arguments import layer_tables
 from workbench.plugins.hres.context import ResourceContext
-from workbench.plugins.hres.hook_results import read_result
+from workbench.plugins.hres.hook_results import HresResult, read_result
 from workbench.plugins.hres.hooks import DECLARATION, MAINTENANCE, SLOW_MAINTENANCE_WARNING
 from workbench.sim import EPOCH, MILLISECOND, SECOND, Lock
 from workbench.trace.events import CallSkipped, Cause
@@ -48,24 +48,9 @@ class MaintenanceThread:
     def _maintain(self, context: ResourceContext) -> None:
         controller, sim = self._controller, self._controller.sim
         began_us = sim.now_us
-        layers = layer_tables(context.resource)
-        original_flags = [
-            {"disable_layer": layer.disabled, "down": False} for layer in context.resource.layers
-        ]
-        state = context.maintenance_script.load()
-        if state is None:
-            reason = "the script has never loaded successfully in the maintenance Lua state"
-            sim.record(
-                CallSkipped(
-                    DECLARATION.kind, MAINTENANCE.name, controller.process.host, reason, resource=context.name
-                )
-            )
+        result, flags = call_maintenance(controller, context)
+        if result.call is None:
             return
-        call = state.call(
-            MAINTENANCE, [context.table(), layers], context.call_site(), keep_below=_LAYERS_ARGUMENT
-        )
-        returned_flags = call.read_item_flags(_LAYERS_ARGUMENT, ("disable_layer", "down"))
-        result = read_result(call, MAINTENANCE, controller.log)
         if sim.now_us - began_us > context.conf.maintenance_timeout * SECOND:
             clock = time.strftime("%H:%M:%S", time.gmtime(EPOCH + began_us // SECOND))
             controller.log.verbose(
@@ -76,9 +61,7 @@ class MaintenanceThread:
             controller.log.error(
                 f"_maintenance_thread: maintenance for HRES {context.name} returned {result.text}"
             )
-        self._apply(
-            context, [new or old for new, old in zip(returned_flags, original_flags, strict=True)], call.id
-        )
+        self._apply(context, flags, result.call)
 
     def _apply(self, context: ResourceContext, flags: list[dict[str, bool]], call: int) -> None:
         controller, resource = self._controller, context.resource
@@ -99,6 +82,30 @@ class MaintenanceThread:
                     controller.log.info(f"{job.label} uses a down HRES layer, requeuing")
                     cause = Cause(f"{MAINTENANCE.name} marked layer {name} of {context.name} as down", call)
                     lifecycle.requeue_or_cancel(controller, job, cause)
+
+
+def call_maintenance(
+    controller: Controller, context: ResourceContext
+) -> tuple[HresResult, list[dict[str, bool]]]:
+    """Call one resource's maintenance hook. Return its result and the flags that Slurm reads back."""
+    layers = layer_tables(context.resource)
+    original_flags = [{"disable_layer": layer.disabled, "down": False} for layer in context.resource.layers]
+    state = context.maintenance_script.load()
+    if state is None:
+        reason = "the script has never loaded successfully in the maintenance Lua state"
+        controller.sim.record(
+            CallSkipped(
+                DECLARATION.kind, MAINTENANCE.name, controller.process.host, reason, resource=context.name
+            )
+        )
+    if state is None or not state.finds(MAINTENANCE):
+        return HresResult(MAINTENANCE, 0), original_flags
+    call = state.call(
+        MAINTENANCE, [context.table(), layers], context.call_site(), keep_below=_LAYERS_ARGUMENT
+    )
+    returned_flags = call.read_item_flags(_LAYERS_ARGUMENT, ("down", "disable_layer"))
+    flags = [new or old for new, old in zip(returned_flags, original_flags, strict=True)]
+    return read_result(call, MAINTENANCE, controller.log), flags
 
 
 def _layers_used(job: Job, resource: str) -> list[str]:

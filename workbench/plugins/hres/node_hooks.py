@@ -7,7 +7,6 @@ from workbench.cluster.plugin_api.node_plugin import NodeHookFailure, SkippedPoi
 from workbench.cluster.slurmctld.controller import Controller
 from workbench.host.process import Process
 from workbench.lua.runtime.values import Proxy
-from workbench.lua.scripts.call import CallSite
 from workbench.lua.scripts.environment import LuaEnvironment
 from workbench.lua.scripts.script import LuaScript
 from workbench.plugins.hres import hooks
@@ -73,15 +72,7 @@ class NodeHooks(Plugin):
         """Call the hook for every resource, even after a failure. Return the most serious failure, if any."""
         failed = []
         for prep in preps:
-            if task:
-                site = prep.call_site(job_step=task.step.id, task=task.global_id)
-                job = job_table(prep.allocation, task.step.nodes, task.step.planned_end_time)
-                args = [prep.table(), job, task.local_id, task.global_id, Proxy.read_only(process.env)]
-            else:
-                # slurmstepd knows only the planned end time, which is in the job's credential.
-                end_time = prep.allocation.planned_end_time if process.log.daemon == "slurmstepd" else 0
-                site, args = prep.call_site(), [prep.table(), job_table(prep.allocation, end_time=end_time)]
-            result = self._call(hook, prep, process, args, site)
+            result = self.call_node_hook(hook, prep, process, task)
             if result.code:
                 function, label = _FAILURE_LOG_NAMES[hook.name]
                 task_label = f" task {task.global_id}" if task else ""
@@ -89,9 +80,18 @@ class NodeHooks(Plugin):
                 failed.append((prep, result))
         return min(failed, key=lambda failure: failure[1].code == REMOTE_FAIL, default=None)
 
-    def _call(
-        self, hook: Hook, prep: ResourcePrep, process: Process, args: list[object], site: CallSite
+    def call_node_hook(
+        self, hook: Hook, prep: ResourcePrep, process: Process, task: Task | None
     ) -> HresResult:
+        """Call one resource's hook in a new Lua state."""
+        if task:
+            site = prep.call_site(job_step=task.step.id, task=task.global_id)
+            job = job_table(prep.allocation, task.step.nodes, task.step.planned_end_time)
+            args = [prep.table(), job, task.local_id, task.global_id, _environment_proxy(process.env)]
+        else:
+            # slurmstepd knows only the planned end time, which is in the job's credential.
+            end_time = prep.allocation.planned_end_time if process.log.daemon == "slurmstepd" else 0
+            site, args = prep.call_site(), [prep.table(), job_table(prep.allocation, end_time=end_time)]
         conf = self.controller.conf
         timeout_s = conf.number(hook.timeout, conf.number("PrologEpilogTimeout", 0))
         path = prep.config["path"]
@@ -109,6 +109,16 @@ class NodeHooks(Plugin):
                 self.skip(hook, prep, process.host, "the script did not load")
                 return HresResult(hook, ERROR)
             return read_result(state.call(hook, args, site, timeout_s=timeout_s), hook, process.log)
+
+
+def _environment_proxy(env: dict[str, str]) -> Proxy:
+    def get(name: str) -> str | None:
+        # Slurm matches the name against the start of each NAME=VALUE entry, so "A=b" finds "c" in "A=b=c".
+        variable, prefix = name.partition("=")[0], f"{name}="
+        entry = f"{variable}={env[variable]}" if variable in env else ""
+        return entry.removeprefix(prefix) if entry.startswith(prefix) else None
+
+    return Proxy(get, keys=env.keys)
 
 
 def _to_failure(worst: tuple[ResourcePrep, HresResult] | None) -> NodeHookFailure | None:

@@ -112,11 +112,12 @@ class HresPlugin(NodeHooks):
                 continue
             prep = ResourcePrep(alloc, charges[context.name], context.conf.config)
             result = context.call_for_job(hooks.PRERUN, prep)
+            is_async = context.has_async_prerun()  # Slurm looks for it even if the prerun has failed.
             if result.code:
                 return self._fail_attempt(prep, result)
             prep.payload = result.payload
             preps_of(alloc).append(prep)
-            if context.script.state and context.script.state.defines(hooks.ASYNC_PRERUN.name):
+            if is_async:
                 self._async.begin(context, prep)
         return None
 

@@ -6,8 +6,9 @@ from workbench.findings.call_index import CallSummary
 from workbench.findings.context import AnalysisContext, Handlers, problem_at
 from workbench.findings.rule import CallRule, RuleSet, join_sentences
 from workbench.findings.rules.delays import describe_slowest_command
+from workbench.findings.rules.process_death import PANIC_FIX, raising_index
 from workbench.findings.source.facts import ScriptFacts, TableAccess
-from workbench.plugins.hres.hooks import SLOW_MAINTENANCE_WARNING
+from workbench.plugins.hres.hooks import DESTROY, SLOW_MAINTENANCE_WARNING
 from workbench.slurm.codes import code_name, code_text
 from workbench.trace import events as ev
 from workbench.util.problems import Problem, RuleId
@@ -15,6 +16,7 @@ from workbench.util.problems import Problem, RuleId
 _MAINTENANCE = "hres_maintenance"
 _DISABLE, _DOWN = 7501, 7502
 _FLAGS = ("disable_layer", "down")
+_SIDE_EFFECTS = ("os.execute", "os.remove", "os.rename", "io.popen", "io.file.write", "posix.", "socket.")
 _RANK_VARIABLES = ("SLURM_PROCID", "SLURM_LOCALID")
 
 
@@ -187,7 +189,40 @@ def _rank_from_environment(script: ScriptFacts) -> Iterator[Problem]:
             )
 
 
+def _work_in_destroy(script: ScriptFacts) -> Iterator[Problem]:
+    work = (
+        call for call in script.calls if call.hook == DESTROY.name and call.name.startswith(_SIDE_EFFECTS)
+    )
+    if call := next(work, None):
+        message = (
+            f"Do not rely on {DESTROY.name} to run `{call.site.text}`. Slurm never calls this hook after a "
+            "crash or a script reload, and it may not call it at a shutdown or a reconfigure either."
+        )
+        fix = "Make hres_create_context clean up whatever an earlier slurmctld has left behind."
+        yield call.site.problem(RuleId.UNRELIABLE_HOOK, message, fix, "note")
+
+
+def _guard_on_a_layer(script: ScriptFacts) -> Iterator[Problem]:
+    if any(access.written and access.key == "down" for access in script.accesses):
+        return
+    for call in script.calls:
+        is_layer = call.hook == _MAINTENANCE and call.args and call.args[0].path == "layers[i]"
+        if is_layer and (site := raising_index(script, call)):
+            message = (
+                f"This metatable raises an error when Slurm reads the layer's `down` field after "
+                f"{_MAINTENANCE}. Slurm does that outside any protected call, so slurmctld aborts."
+            )
+            yield site.problem(RuleId.PROCESS_DIED, message, PANIC_FIX, "warning")
+
+
 RULES = RuleSet(
     events=(_ResultCodeRule,),
-    source=(_layer_flag_mistakes, _down_without_flag, _payload_from_another_hook, _rank_from_environment),
+    source=(
+        _layer_flag_mistakes,
+        _down_without_flag,
+        _payload_from_another_hook,
+        _rank_from_environment,
+        _work_in_destroy,
+    ),
+    lint_only=(_guard_on_a_layer,),
 )

@@ -182,6 +182,10 @@ class Container(StepPlugin):
         if self._script:
             self._script.close()
 
+    def abandon(self) -> None:
+        if self._script:
+            self._script.close(killed=True)
+
 
 def _core_range(count: int) -> str:
     return f"0-{count - 1}" if count > 1 else "0"

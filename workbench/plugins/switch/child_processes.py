@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from workbench.cluster.model.job import Allocation
 from workbench.cluster.slurmctld.controller import Controller
+from workbench.host.process_death import ProcessDied
 from workbench.lua.runtime.conversion import ConversionError, TooManyEntries, to_data
 from workbench.lua.runtime.values import LuaValue, Proxy
 from workbench.lua.scripts.environment import LuaEnvironment
@@ -18,6 +19,7 @@ from workbench.trace.events import Cause
 
 T = TypeVar("T")
 _FORK_US = 500
+_CHILD = "slurmscriptd child"
 _MAX_ENTRIES = 32768
 _TOO_LARGE = "jobinfo is too large or too deeply nested to be saved"
 
@@ -39,31 +41,52 @@ class SwitchChildProcesses:
         self._controller = controller
         self._lua = lua
 
-    def _run(self, alloc: Allocation, work: Callable[[SwitchScript], T]) -> T | None:
-        """Run `work` in a child process and return its result, or None if the process was killed."""
+    def _run(
+        self, alloc: Allocation, work: Callable[[SwitchScript], T], on_exit: Callable[[ProcessDied], T]
+    ) -> T | None:
+        """Run `work` in a child process and return its result, or None if a signal killed the process.
+
+        If the script makes the process exit, `on_exit` provides the result.
+        """
         controller, results = self._controller, list[T]()
         process = replace(controller.process, pid=controller.sim.new_pid())
 
         def run_child() -> None:
             script = SwitchScript(self._lua, process, "child")
             try:
-                results.append(work(script))
-            finally:
-                script.script.close()
+                try:
+                    results.append(work(script))
+                finally:
+                    script.script.close()
+            except ProcessDied as death:
+                if death.signal:
+                    death.record(_CHILD, "Slurm gets no result, and waits until switch_timeout expires.")
+                else:
+                    results.append(on_exit(death))
 
         child = controller.spawn(f"switch job {alloc.job.id}", run_child, controller.sim.latency(_FORK_US))
         self._lua.children.supervise(child, self.timeout_s)
         return next(iter(results), None)
 
     def set_up(self, alloc: Allocation, job: Proxy) -> SetupReport | None:
-        return self._run(alloc, lambda script: _set_up(script, alloc, job))
+        def on_exit(death: ProcessDied) -> SetupReport:
+            death.record(_CHILD, "The setup fails, and Slurm calls the teardown hook.")
+            self._controller.log.error(
+                f"switch/lua: {hooks.JOB_START.name}(): "
+                f"bad setup response for JobId={alloc.job.id}, exit status {death.exit_code}"
+            )
+            return SetupReport(death.cause, failed=True, needs_teardown=True)
+
+        return self._run(alloc, lambda script: _set_up(script, alloc, job), on_exit)
 
     def tear_down(self, alloc: Allocation, job: Proxy, jobinfo: object) -> HookOutcome | None:
+        def on_exit(death: ProcessDied) -> HookOutcome:
+            death.record_helper_exit(_CHILD, "Slurm uses its exit status as the result of the teardown.")
+            return HookOutcome(death.exit_code, death.cause)
+
+        site = call_site_of(alloc, jobinfo)
         return self._run(
-            alloc,
-            lambda script: script.call_enforced(
-                hooks.JOB_COMPLETE, [job, jobinfo], call_site_of(alloc, jobinfo)
-            ),
+            alloc, lambda script: script.call_enforced(hooks.JOB_COMPLETE, [job, jobinfo], site), on_exit
         )
 
 
@@ -87,12 +110,6 @@ def _set_up(script: SwitchScript, alloc: Allocation, job: Proxy) -> SetupReport:
         return SetupReport(Cause(f"{name} {outcome}", call.id), failed=True, needs_teardown=needs_teardown)
 
     code, info = call.results
-    if call.exit_status is not None:
-        return failure(
-            "called os.exit",
-            f"bad setup response for JobId={alloc.job.id}, exit status {call.exit_status}",
-            needs_teardown=True,
-        )
     if call.code:
         return failure(f"raised an error: {call.message}", code=call.code)
     if code.number is None:

@@ -165,7 +165,7 @@ class NetworkSetups:
     @property
     def _synchronous(self) -> bool:
         state = self._script.script.state
-        return state is not None and state.defines(hooks.COMPLETE_SYNC.name)
+        return state is not None and state.finds(hooks.COMPLETE_SYNC)
 
     def _begin_teardown(self, setup: NetworkSetup, hold: bool) -> None:
         setup.retries = self._retries

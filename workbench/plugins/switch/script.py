@@ -87,7 +87,7 @@ class SwitchScript:
     def defines(self, hook: Hook) -> bool:
         self._log_prefix = ""
         state = self.script.load()
-        return state is not None and state.defines(hook.name)
+        return state is not None and state.finds(hook)
 
     def begin_call(self, hook: Hook, args: Sequence[object], site: CallSite) -> HookCall | None:
         """Call a hook and log any Lua error. Return None if it is undefined or the script does not load."""
@@ -95,7 +95,7 @@ class SwitchScript:
             return None
         self._log_prefix = f"{hook.name}: " if site.job is None else f"{hook.name} JobId={site.job}: "
         call = self.script.state.call(hook, args, site, results=len(hook.results))
-        if call.code and call.exit_status is None:
+        if call.code:
             call.log_failure(self.log, hook.name)
             self.log.error(f"switch/lua: {hooks.SCRIPT_PATH}: {hook.name} failed: {call.message}")
         return call

@@ -72,3 +72,7 @@ class SwitchStepPlugin(StepPlugin):
     def unload(self) -> None:
         self._script.script.close()
         self._on_end()
+
+    def abandon(self) -> None:
+        self._script.script.close(killed=True)
+        self._on_end()

@@ -61,7 +61,7 @@ class TaskPluginStack:
         for name in self.paths:
             code, call_id, outcome = -1, None, "could not run, because the script did not load"
             with self.script(name, process).fresh_state() as state:
-                if state and not state.defines(hook.name):
+                if state and not state.has_function(hook.name):
                     continue
                 if state:
                     call = state.call(hook, args, site, results=len(hook.results))

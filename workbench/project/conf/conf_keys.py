@@ -11,7 +11,7 @@ def _keys(names: str) -> frozenset[str]:
 
 NUMERIC_KEYS = _keys(
     "DefMemPerCPU DefMemPerNode EpilogTimeout FirstJobId JobRequeue KillWait MaxArraySize MaxBatchRequeue "
-    "MessageTimeout OverTimeLimit PrologEpilogTimeout PrologTimeout UnkillableStepTimeout"
+    "MessageTimeout OverTimeLimit PrologEpilogTimeout PrologTimeout SlurmdTimeout UnkillableStepTimeout"
 )
 MODELLED = NUMERIC_KEYS | _keys(
     "BurstBufferType CliFilterParameters CliFilterPlugins ClusterName DebugFlags EnforcePartLimits GresTypes "

@@ -5,16 +5,22 @@ from typing import Literal
 from msgspec import Struct
 
 from workbench.trace.events.base import Cause, Event
-from workbench.trace.events.lua import Place
+from workbench.trace.events.lua import LuaFailure, Place
+from workbench.util.field_markers import Prose
 
 
 class DaemonChanged(Event, frozen=True):
-    """A daemon changed its state. The state "refused" means that it failed to start."""
+    """A daemon changed its state. The state "refused" means that it failed to start.
+
+    It is also recorded when a script ends a task, a child process or a command.
+    """
 
     host: str
     daemon: str
     state: Literal["starting", "running", "stopped", "crashed", "refused"]
     cause: Cause
+    failure: LuaFailure | None = None  # The `os.exit` or the Lua panic that ended the process.
+    consequence: Prose = ""  # What that means for the cluster and its jobs.
 
 
 class JobSubmitted(Event, frozen=True):

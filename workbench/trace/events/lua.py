@@ -41,8 +41,9 @@ class LuaFailure(Struct, frozen=True, omit_defaults=True, gc=False):
     message: Annotated[str, Explanatory(when=lambda failure: failure.kind != "error", quoted=True)]
     place: Place | None = None  # The user's own line, even where the message names Slurm's wrapper.
     frames: tuple[Frame, ...] = ()  # Innermost first.
-    # The workbench stops a call that exceeds a "limit" or calls `os.exit`. `pcall` cannot catch those.
-    kind: Literal["error", "limit", "exit"] = "error"
+    # `pcall` can catch only an "error". The workbench stops a call that exceeds a "limit". `os.exit` ends the
+    # process, and so does a "panic", which is an error outside any protected call.
+    kind: Literal["error", "limit", "exit", "panic"] = "error"
 
 
 class StateOpened(Event, frozen=True):

@@ -1,0 +1,13 @@
+-- Every hook succeeds, unless it is defined again below.
+for _, name in ipairs {
+    "job_process", "pools", "job_teardown", "setup", "data_in", "test_data_in", "real_size", "paths",
+    "pre_run", "post_run", "data_out", "test_data_out", "get_status",
+} do
+    _G["slurm_bb_" .. name] = function() return slurm.SUCCESS end
+end
+
+-- After the submission, the script loses a hook.
+local marker = "/tmp/burst-buffer-guard-marker"
+function slurm_bb_job_process() io.open(marker, "w"):close() return slurm.SUCCESS end
+if os.remove(marker) then slurm_bb_paths = nil end
+setmetatable(_G, {__index = function(_, name) error("undeclared " .. name) end})

@@ -1,0 +1,1 @@
+setmetatable(_G, {__index = function(_, name) error("undeclared " .. name) end})
