@@ -1,10 +1,10 @@
 """Tree rows for hook calls and state changes, which several panels share."""
 
-from workbench.gui.hook_names import short_hook_name
 from workbench.gui.state.selection import SelectionTarget
 from workbench.gui.widgets.rows import TextSpan, TreeRow, UiCommand
 from workbench.gui.workspace import Workspace
 from workbench.reports import describe, values
+from workbench.reports.hook_names import short_hook_name
 from workbench.trace.events import Cause, Outcome
 from workbench.trace.index import TraceIndex
 from workbench.trace.records import CallRecord, E, EventHistory

@@ -7,7 +7,7 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QTreeView
 
 from workbench.gui.theme import DARK, LIGHT, colors, current_theme, icon
-from workbench.gui.theme.color_roles import family_hue
+from workbench.reports.palette import family_hue
 from workbench.slurm.declarations import Hook
 
 BACKGROUNDS = ("window", "base", "stripe", "hover", "selection")

@@ -7,7 +7,7 @@ from tests.gui.editor.editor_driver import tooltip_at
 from tests.gui.timeline.trace_builder import HEADER, SECOND, TraceBuilder, large_trace
 from workbench.gui.state.selection import SelectionTarget
 from workbench.gui.theme import LIGHT
-from workbench.gui.timeline.axis import TimeAxis, TimeScale, ticks
+from workbench.reports.timeline.axis import TimeAxis, TimeScale, ticks
 from workbench.trace import events as ev
 from workbench.trace.model import Trace
 

@@ -4,12 +4,12 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
-from workbench.gui.hook_names import call_location, short_hook_name
 from workbench.gui.state.selection import SelectionTarget
 from workbench.gui.trace_rows import call_row, history_until
 from workbench.gui.widgets.rows import TextSpan, TreeRow, paged
 from workbench.gui.workspace import Workspace
 from workbench.reports import describe
+from workbench.reports.hook_names import call_location, short_hook_name
 from workbench.slurm import hostlist
 from workbench.trace.events import CallSkipped, ContainerChanged
 from workbench.trace.index import TraceIndex

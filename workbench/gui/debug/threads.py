@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from workbench.gui.hook_names import short_hook_name
 from workbench.gui.panel import TreePanel
 from workbench.gui.state.selection import SelectionTarget
 from workbench.gui.trace_rows import call_selection
@@ -10,6 +9,7 @@ from workbench.gui.widgets.placeholder import EmptyState
 from workbench.gui.widgets.rows import TextSpan, TreeRow, UiCommand, note_row, paged
 from workbench.gui.workspace import Workspace
 from workbench.reports import describe, values
+from workbench.reports.hook_names import short_hook_name
 from workbench.trace.journal import HoldThread
 from workbench.trace.records import CallRecord
 from workbench.worker.protocol import FrameView, ThreadView

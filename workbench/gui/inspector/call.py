@@ -4,7 +4,6 @@ from bisect import bisect_right
 
 from PySide6.QtWidgets import QTabWidget
 
-from workbench.gui.hook_names import call_location
 from workbench.gui.inspector.call_header import CallHeader
 from workbench.gui.inspector.effects import effect_positions, effect_rows
 from workbench.gui.inspector.value_rows import stack_rows
@@ -17,6 +16,7 @@ from workbench.gui.widgets.rows import TextSpan, TreeRow, group_row, note_row
 from workbench.gui.widgets.text_view import TextView
 from workbench.gui.workspace import Workspace
 from workbench.reports import describe, values
+from workbench.reports.hook_names import call_location
 from workbench.trace.events import CallEnded
 from workbench.trace.records import CallRecord
 from workbench.util.text import counted, one_line

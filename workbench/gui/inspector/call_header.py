@@ -4,13 +4,13 @@ from PySide6.QtCore import QRect, QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QFrame, QWidget
 
-from workbench.gui.hook_names import call_location
 from workbench.gui.state.recording import Recording
 from workbench.gui.theme import color, small_font
 from workbench.gui.trace_rows import outcome_icon
 from workbench.gui.widgets.labels import ElidedLabel, IconLabel, plain_label, plain_tooltip, restyle
 from workbench.gui.widgets.layout import hbox, vbox
 from workbench.reports import describe, values
+from workbench.reports.hook_names import call_location
 from workbench.trace.records import CallRecord
 from workbench.util.text import one_line
 

@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QApplication
 
-from workbench.gui.theme.color_roles import DARK, LIGHT, Colors
+from workbench.reports.palette import DARK, LIGHT, Colors
 
 ThemeChoice = Literal["system", "light", "dark"]
 

@@ -13,9 +13,9 @@ from PySide6.QtCore import QRectF
 from PySide6.QtGui import QColor, QImage, QPainter
 
 from workbench.gui.theme import colors
-from workbench.gui.timeline.axis import TimeScale
-from workbench.gui.timeline.chart import HUES
-from workbench.gui.timeline.lanes import LaneGroup, LaneRow, Track
+from workbench.reports.timeline.axis import TimeScale
+from workbench.reports.timeline.chart import HUES
+from workbench.reports.timeline.lanes import LaneGroup, LaneRow, Track
 
 
 def _as_numpy(values: "array[Any]") -> NDArray[Any]:

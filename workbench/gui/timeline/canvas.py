@@ -19,10 +19,10 @@ from PySide6.QtWidgets import QAbstractScrollArea, QApplication, QFrame, QToolTi
 from workbench.gui.state.recording import Recording
 from workbench.gui.theme import color, small_font
 from workbench.gui.timeline import style
-from workbench.gui.timeline.lanes import LaneGroup, LaneRow
 from workbench.gui.timeline.paint_state import PaintState, VisibleTrack
 from workbench.gui.timeline.viewport import Viewport
 from workbench.gui.widgets.labels import plain_tooltip
+from workbench.reports.timeline.lanes import LaneGroup, LaneRow
 
 _Key = Qt.Key
 _ZOOM_STEP = 1.5

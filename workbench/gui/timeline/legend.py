@@ -7,8 +7,8 @@ from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QFrame, QGridLayout, QWidget
 
 from workbench.gui.timeline.shapes import ShapePainter
-from workbench.gui.timeline.style import OUTCOME_ICONS, SpanShape, SpanStyle
 from workbench.gui.widgets.labels import plain_label
+from workbench.reports.timeline.span_style import OUTCOME_ICONS, SpanShape, SpanStyle
 
 Drawing = Callable[[ShapePainter, QRectF], object]
 

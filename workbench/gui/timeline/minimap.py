@@ -5,8 +5,8 @@ from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from workbench.gui.theme import color
-from workbench.gui.timeline.axis import TimeScale
 from workbench.gui.timeline.viewport import Viewport
+from workbench.reports.timeline.axis import TimeScale
 
 _MIN_WIDTH_PX = 4
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 from PySide6.QtCore import QRectF
 
-from workbench.gui.timeline.axis import TimeScale
-from workbench.gui.timeline.chart import Chart, SpanLocation
-from workbench.gui.timeline.lanes import LaneGroup, LaneRow
+from workbench.reports.timeline.axis import TimeScale
+from workbench.reports.timeline.chart import Chart, SpanLocation
+from workbench.reports.timeline.lanes import LaneGroup, LaneRow
 
 VisibleTrack = tuple[LaneRow | LaneGroup, int]  # The number is its nesting depth in groups.
 

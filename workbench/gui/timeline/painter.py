@@ -6,11 +6,11 @@ from PySide6.QtCore import QPoint, QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QBrush, QPainter, QPen, QRegion
 
 from workbench.gui.theme import color, icon
-from workbench.gui.timeline.axis import ticks
-from workbench.gui.timeline.lanes import LaneGroup
 from workbench.gui.timeline.paint_state import PaintState
 from workbench.gui.timeline.shapes import ShapePainter
 from workbench.gui.timeline.span_painter import SpanPainter
+from workbench.reports.timeline.axis import ticks
+from workbench.reports.timeline.lanes import LaneGroup
 from workbench.reports.values import clock, duration
 from workbench.util.text import one_line
 

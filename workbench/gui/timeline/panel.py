@@ -10,7 +10,6 @@ from workbench.gui.theme import icon
 from workbench.gui.theme.buttons import tool_button
 from workbench.gui.timeline import style
 from workbench.gui.timeline.canvas import TimelineCanvas
-from workbench.gui.timeline.chart import Chart
 from workbench.gui.timeline.legend import Legend
 from workbench.gui.timeline.minimap import Minimap
 from workbench.gui.timeline.search import SpanSearch
@@ -20,6 +19,7 @@ from workbench.gui.widgets.labels import plain_label
 from workbench.gui.widgets.layout import hbox, surface, vbox
 from workbench.gui.widgets.placeholder import EmptyState, Placeholder
 from workbench.gui.widgets.rows import UiCommand
+from workbench.reports.timeline.chart import Chart
 
 # Each batch takes about 20 ms, and the window handles input between batches.
 _EVENTS_PER_BATCH = 5_000

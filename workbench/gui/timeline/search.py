@@ -4,7 +4,7 @@ from array import array
 from bisect import bisect_left, bisect_right
 
 from workbench.gui.timeline import style
-from workbench.gui.timeline.chart import Chart
+from workbench.reports.timeline.chart import Chart
 from workbench.trace.records import NOW
 
 

@@ -4,7 +4,7 @@ from PySide6.QtCore import QPointF, QRect, QRectF, QSize, Qt
 from PySide6.QtGui import QBrush, QColor, QPainter, QPainterPath, QPen, QPixmap
 
 from workbench.gui.theme import color, colors, icon
-from workbench.gui.timeline.style import SpanStyle
+from workbench.reports.timeline.span_style import SpanStyle
 
 MIN_SPAN_WIDTH = 4
 _FAILURE_ICONS = ("error", "error-small", "warning", "watch")

@@ -8,11 +8,11 @@ from PySide6.QtGui import QPainter
 
 from workbench.gui.theme import color
 from workbench.gui.timeline.binning import PixelBins
-from workbench.gui.timeline.chart import SpanLocation
-from workbench.gui.timeline.lanes import LaneGroup, LaneRow
 from workbench.gui.timeline.paint_state import PaintState
 from workbench.gui.timeline.shapes import MIN_SPAN_WIDTH, ShapePainter
-from workbench.gui.timeline.style import SpanStyle, style_of
+from workbench.reports.timeline.chart import SpanLocation
+from workbench.reports.timeline.lanes import LaneGroup, LaneRow
+from workbench.reports.timeline.span_style import SpanStyle, style_of
 from workbench.trace.records import CallRecord
 
 _MAX_DETAILED_SPANS = 220  # This limits the time that painting a frame takes.

@@ -3,8 +3,8 @@
 from PySide6.QtCore import QObject, Signal
 
 from workbench.gui.state.recording import Recording
-from workbench.gui.timeline.axis import TimeScale
-from workbench.gui.timeline.chart import Chart
+from workbench.reports.timeline.axis import TimeScale
+from workbench.reports.timeline.chart import Chart
 
 _MIN_COMPRESSED_LENGTH = 60.0  # In axis units. This keeps a run's first hook call from filling the width.
 _MIN_LINEAR_US = 1_000.0

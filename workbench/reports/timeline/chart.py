@@ -5,11 +5,10 @@ from bisect import bisect_left
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from workbench.gui.hook_names import controller_process_name
-from workbench.gui.theme import LIGHT
-from workbench.gui.theme.color_roles import family_hue, job_state_hue
-from workbench.gui.timeline.axis import TimeAxis
-from workbench.gui.timeline.lanes import LaneGroup, LaneRow, TimelineLane
+from workbench.reports.hook_names import controller_process_name
+from workbench.reports.palette import LIGHT, family_hue, job_state_hue
+from workbench.reports.timeline.axis import TimeAxis
+from workbench.reports.timeline.lanes import LaneGroup, LaneRow, TimelineLane
 from workbench.slurm.declarations import Hook
 from workbench.slurm.states import UNFINISHED_STATES, JobState
 from workbench.trace import events as ev
