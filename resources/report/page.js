@@ -1,246 +1,251 @@
+// Fills the page, and keeps the findings, the timeline, the calls, the source and the log on one selection.
+const OMITTED = "This was left out to keep the page under 10 MB. The trace file has it.";
+const SEARCHED_COLUMNS = ["hook", "host", "subject", "outcome", "result"];
 
-"use strict";
-// Everything from the run reaches the page through `element`, as text and never as markup.
-const byId = (id) => document.getElementById(id);
-const run = JSON.parse(byId("data").textContent);
-const calls = new Map(run.calls.map((call) => [call.id, call]));
-const PAGE = 500;
-let selected = null;
+const searchWords = (input) => input.value.toLowerCase().split(/\s+/).filter(Boolean);
 
-function element(tag, className, ...children) {
-  const made = document.createElement(tag);
-  if (className) made.className = className;
-  made.append(...children);
-  return made;
-}
-const cell = (text, className) => element("td", className, text);
-const row = (...cells) => element("tr", "", ...cells);
-const failed = (call) => call.outcome !== "ok";
-
-function makeClickable(target, action) {
-  target.tabIndex = 0;
-  target.onclick = action;
-  target.onkeydown = (event) => event.key === "Enter" && action();
-  return target;
+// Returns the text as a list of nodes, in which each occurrence of `wanted` is highlighted.
+function highlighted(text, wanted) {
+  if (!wanted) return [text];
+  const pattern = new RegExp(`(${wanted.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")})`, "i");
+  return text.split(pattern).map((piece, at) => (at % 2 ? element("mark", "", piece) : piece));
 }
 
-// Fills a table one page at a time, with a button that adds the next page.
-function fill(body, items, makeRow, from = 0) {
-  if (from === 0) body.replaceChildren();
-  body.append(...items.slice(from, from + PAGE).map(makeRow));
-  if (items.length <= from + PAGE) return;
-  const more = row(cell(element("button", "", `Show more (${items.length - from - PAGE} remaining)`)));
-  more.firstChild.colSpan = 5;
-  more.onclick = () => { more.remove(); fill(body, items, makeRow, from + PAGE); };
-  body.append(more);
+function logRow([time, host, mark, text, tone, aside], wanted) {
+  const part = (tag, className, content) => element(tag, className, ...highlighted(content, wanted));
+  const words = element("td", "", part("span", tone, text), part("span", "quiet", aside && `  ${aside}`));
+  return row(part("td", "quiet", time), part("td", "quiet", host), cell(mark, tone), words);
 }
 
-function reveal(target) {
-  const pane = target.closest(".pane");
-  const top = target.getBoundingClientRect().top - pane.getBoundingClientRect().top;
-  if (top < 30 || top > pane.clientHeight - 30) pane.scrollTop += top - pane.clientHeight / 2;
+function detailSections(details) {
+  const section = (title, className, rows) => {
+    const body = element("tbody");
+    rows.forEach((child) => body.append(child));
+    return rows.length ? [element("h3", "", title), element("table", className, body)] : [];
+  };
+  const stack = (values) => values.map(([type, name, text], at) => (
+    row(cell(at + 1, "quiet"), cell(type, "quiet"), cell(name, "function"), cell(text))));
+  const frames = details.frames.map(([name, place, locals]) => row(cell(name, "function"), cell(place, "quiet"), cell(locals)));
+  return [
+    ...section("Lua call stack at the error", "values", frames),
+    ...section("Lua C stack before the call", "values", stack(details.stackBefore)),
+    ...section("Lua C stack after the call", "values", stack(details.stackAfter)),
+    ...section("Payload", "values", details.payload === null ? [] : [row(cell(details.payload)), row(cell(details.hex, "quiet"))]),
+    ...section("Effects", "log", details.effects.map((line) => logRow(line))),
+  ];
 }
 
-function storyRow([time, host, mark, text, tone, aside]) {
-  const words = element("td", "", element("span", tone, text), element("span", "quiet", aside && `  ${aside}`));
-  return row(cell(time, "quiet"), cell(host, "quiet"), cell(mark, tone), words);
-}
-
-function showSource(number, line) {
-  if (!run.sources[number]) return;
-  byId("files").value = number;
-  const flagged = new Set(run.findings.filter((it) => it.source === number).map((it) => it.line));
-  byId("source").replaceChildren();
-  run.sources[number].lines.forEach((pieces, at) => {
-    const marks = `${at + 1 === line ? "selected" : ""} ${flagged.has(at + 1) ? "flagged" : ""}`;
-    const spans = pieces.map(([kind, text]) => (kind ? element("span", kind, text) : text));
-    byId("source").append(element("div", marks.trim(), ...spans));
-  });
-  const current = byId("source").querySelector(".selected");
-  if (current) reveal(current);
-}
-
-function showCalls() {
-  const wanted = byId("filter").value.toLowerCase();
-  const shown = run.calls.filter((call) => (failed(call) || !byId("only-failed").checked)
-    && `${call.hook} ${call.host} ${call.subject} ${call.result}`.toLowerCase().includes(wanted));
-  fill(byId("calls"), shown, (call) => {
-    const hook = cell(call.hook, "dot");
-    hook.style.setProperty("--hue", `var(--${call.family})`);
-    const made = row(cell(call.clock, "quiet"), hook, cell(call.host), cell(call.subject), cell(call.outcome, failed(call) ? "bad" : ""));
-    made.dataset.call = call.id;
-    made.classList.toggle("selected", call === selected);
-    return makeClickable(made, () => select(call));
-  });
-}
-
-function select(call) {
-  selected = call;
-  for (const line of byId("calls").children) {
-    if (line.classList.toggle("selected", line.dataset.call === String(call.id))) reveal(line);
+class Page {
+  constructor(run) {
+    this.run = run;
+    this.starts = runningTotals(run.starts);
+    this.details = new BlockList("calls", this.starts.length, run.blockSizes.calls);
+    this.log = new BlockList("log", run.logLength, run.blockSizes.log);
+    this.call = this.logLine = this.source = this.line = null; // These are what is selected.
+    this.searched = "";
+    this.showHeader();
+    this.showFindings();
+    this.timeline = new Timeline(run.timeline, this);
+    this.callList = new RowList(byId("calls"), (call) => this.callRow(call), (target, call) => {
+      target.classList.toggle("selected", call === this.call);
+    });
+    this.logList = new RowList(byId("log"), (line) => this.logRow(line), (target, line) => {
+      target.classList.toggle("selected", line === this.logLine);
+      target.classList.toggle("related", target.dataset.call === String(this.call));
+    });
+    this.sourceList = new RowList(byId("source"), (line) => this.sourceRow(line), (target, line) => {
+      target.classList.toggle("selected", line + 1 === this.line);
+    });
+    run.sources.forEach((title, number) => byId("files").append(new Option(title, number)));
+    byId("files").onchange = () => this.showSource(Number(byId("files").value), null);
+    byId("filter").oninput = byId("only-failed").onchange = () => this.filterCalls();
+    byId("search").oninput = () => this.searchLog();
   }
-  const part = (title, className, rows) => (rows.length ? [element("h3", "", title), element("table", className, ...rows.slice(0, PAGE))] : []);
-  const stack = (values) => values.map(([type, name, text], at) => row(cell(at + 1, "quiet"), cell(type, "quiet"), cell(name, "f"), cell(text)));
-  const facts = [
-    ["Result", call.result, failed(call) ? "bad" : "good"], ["Interpretation", call.reading],
-    ["Ran", `at ${call.clock} for ${call.took}, as ${call.user} in ${call.thread}`], ["Deadline", call.allowed],
-    ["Last line", call.file && `${call.file}:${call.line}`],
-  ].filter(([, text]) => text);
-  byId("call-title").replaceChildren(call.hook, element("span", "hint", [call.host, call.subject].filter(Boolean).join(" · ")));
-  byId("call").replaceChildren(
-    ...part("Summary", "", facts.map(([name, text, tone]) => row(cell(name, "quiet"), cell(text, tone)))),
-    ...part("Lua C stack before the call", "values", stack(call.stack_in)),
-    ...part("Lua C stack after the call", "values", stack(call.stack_out)),
-    ...part("Lua call stack at the error", "values", call.frames.map(([name, place, locals]) => row(cell(name, "f"), cell(place, "quiet"), cell(locals)))),
-    ...part("Payload", "values", call.payload === null ? [] : [row(cell(call.payload)), row(cell(call.hex, "quiet"))]),
-    ...part("Effects", "story", call.did.map(storyRow)),
-  );
-  showSource(call.source, call.line);
-  draw();
-}
 
-// The timeline. Only the lanes in view are drawn, on a canvas that stays fixed while they scroll.
-const LABELS = 110, AXIS = 26, LANE = 24, MARGIN = 14;
-const canvas = byId("timeline"), scroller = byId("timeline-view");
-const lanes = [
-  ...run.lanes.map(([name, ids]) => ({ name, spans: ids.map((id) => calls.get(id)) })),
-  ...run.jobs.map(([name, states]) => ({ name, spans: states.map(([start, end, state, words]) => ({ start, end, state, words })) })),
-];
-lanes.forEach((lane, at) => lane.spans.forEach((span) => { span.lane = at; }));
-const whole = Math.max(run.seconds, 0.001);
-const view = { start: 0, length: whole };
-const room = () => canvas.clientWidth - LABELS - MARGIN;
-const xOf = (time) => LABELS + ((time - view.start) / view.length) * room();
-const timeOf = (x) => view.start + ((x - LABELS) / room()) * view.length;
-const yOf = (lane) => AXIS + lane * LANE - scroller.scrollTop;
-
-function setView(start, length) {
-  view.length = Math.min(Math.max(length, 0.0001), whole);
-  view.start = Math.min(Math.max(start, 0), whole - view.length);
-  draw();
-}
-const zoom = (factor, about) => setView(about - (about - view.start) * factor, view.length * factor);
-
-function drawSpan(pen, colour, span) {
-  const left = Math.max(xOf(span.start), LABELS - 2), right = Math.min(xOf(span.end), canvas.clientWidth + 2);
-  if (right < LABELS - 1 || left > canvas.clientWidth || (span.state && right - left < 1)) return;
-  const top = yOf(span.lane) + 3, width = Math.max(right - left - 1, 3), bad = span.hook && failed(span);
-  pen.fillStyle = colour(span.state ? (span.state === "RUNNING" ? "running" : "job") : bad ? "bad" : span.family);
-  pen.beginPath();
-  pen.roundRect(left, top, width, LANE - 6, 2);
-  pen.fill();
-  const label = span.state || `${bad ? "✗ " : ""}${span.hook}`;
-  if (width > 30) {
-    const fits = Math.floor(((width - 10) / pen.measureText(label).width) * label.length);
-    pen.fillStyle = colour(span.state ? "text" : "ink");
-    pen.fillText(fits >= label.length ? label : `${label.slice(0, Math.max(fits - 2, 1))}…`, left + 5, top + 13);
+  column(name, call) {
+    const { values, rows } = this.run.columns[name];
+    return values[rows[call]];
   }
-  if (span !== selected) return;
-  pen.strokeStyle = colour("text");
-  pen.strokeRect(left - 1.5, top - 1.5, width + 3, LANE - 3);
-  pen.fillStyle = colour("bad");
-  if (span.deadline !== null) pen.fillRect(xOf(span.deadline) - 1, top - 3, 2, LANE);
-}
 
-// Draws arrows for the selected job's payload, to its first call on each host and to the selected call.
-function drawFlows(pen, colour) {
-  const reached = new Set();
-  for (const [maker, taker] of run.flows.map((ids) => ids.map((id) => calls.get(id)))) {
-    if (!selected || maker.job !== selected.job) continue;
-    const way = `${maker.id} ${taker.host}`;
-    if (taker !== selected && (reached.has(way) || taker.host === maker.host)) continue;
-    reached.add(way);
-    const from = xOf(maker.end), to = xOf(taker.start), y = yOf(taker.lane) + LANE / 2;
-    pen.strokeStyle = pen.fillStyle = colour("quiet");
-    pen.beginPath();
-    pen.moveTo(from, yOf(maker.lane) + LANE / 2);
-    pen.bezierCurveTo(from + 20, yOf(maker.lane) + LANE / 2, to - 20, y, to, y);
-    pen.stroke();
-    pen.fill(new Path2D(`M${to} ${y}l-6 -3v6z`));
+  hasFailed(call) { return !["ok", "running"].includes(this.column("outcome", call)); }
+
+  // Opens on the most severe finding. A failed call matters more than a note or an unmet expectation.
+  async open() {
+    const [finding] = this.run.findings, calls = range(this.starts.length);
+    const failed = calls.find((call) => this.hasFailed(call));
+    const useFinding = finding && (failed === undefined || ["error", "warning"].includes(finding.severity));
+    this.call = (useFinding ? finding.call : null) ?? failed ?? calls[0] ?? null;
+    if (this.call === null) byId("call").append(element("p", "empty", "No hook was called in this run."));
+    this.logLine = (this.call === null ? null : await this.details.item(this.call))?.logLine ?? null;
+    await Promise.all([this.filterCalls(), this.searchLog()]);
+    if (this.call === null) await this.showSource(0, null);
+    else await this.selectCall(this.call, { revealSpan: Boolean(finding) || failed !== undefined });
+    if (useFinding) await this.selectFinding(0);
+  }
+
+  showHeader() {
+    const { run } = this;
+    document.title = `${run.name} · Slurm Lua Workbench trace`;
+    byId("name").textContent = run.name;
+    byId("facts").textContent = run.facts.join(" · ");
+    byId("verdict").textContent = run.verdict;
+    byId("verdict").className = run.ok ? "good" : "bad";
+    showBanner("note", run.note);
+    const calls = this.details.missingCount(), lines = this.log.missingCount();
+    const files = run.sources.filter((_, number) => !hasBlock(`source-${number}`));
+    const parts = [calls && `the details of ${counted(calls, "call")}`, lines && counted(lines, "log line"), ...files].filter(Boolean);
+    showBanner("omitted", [
+      parts.length && `To stay under 10 MB, this page leaves out ${parts.join(", ")}. The trace file has everything.`,
+      run.omittedFiles.length && `These files are binary or too large to show: ${run.omittedFiles.join(", ")}.`,
+    ].filter(Boolean).join(" "));
+  }
+
+  showFindings() {
+    const { findings } = this.run;
+    document.querySelector("main").classList.toggle("no-findings", !findings.length);
+    byId("findings-count").textContent = findings.length > 1 ? `${grouped(findings.length)}, most severe first` : "";
+    if (!findings.length) byId("findings").append(element("p", "empty", "This run has no findings."));
+    findings.forEach((finding, number) => {
+      const place = [finding.file, finding.line].filter(Boolean).join(":");
+      const head = element("p", "", element("b", finding.severity, `${finding.severity}: ${finding.rule}`), element("span", "place", place));
+      if (finding.count > 1) head.append(element("span", "quiet", `  ${grouped(finding.count)} times`));
+      const fix = finding.fix ? element("p", "", element("span", "good", "Fix: "), finding.fix) : "";
+      const entry = element("div", "finding", head, element("p", "", finding.message), fix);
+      byId("findings").append(makeClickable(entry, () => this.selectFinding(number)));
+    });
+  }
+
+  markFinding(number) {
+    [...byId("findings").children].forEach((entry, at) => entry.classList.toggle("selected", at === number));
+  }
+
+  async selectFinding(number) {
+    const finding = this.run.findings[number];
+    if (finding.call !== null) await this.selectCall(finding.call);
+    if (finding.logLine !== undefined) await this.showLogLine(finding.logLine);
+    this.markFinding(number);
+    if (finding.file) await this.showSource(finding.source, finding.line, finding.file);
+  }
+
+  // `logLine` is the line of the log to select in place of the one with the call's result.
+  async selectCall(call, { revealSpan = true, logLine } = {}) {
+    this.call = call;
+    const details = await this.details.item(call);
+    if (call !== this.call) return;
+    this.markFinding(null);
+    this.timeline.select(call, details?.deadlineTime ?? null, revealSpan);
+    this.showDetails(call, details);
+    if (!this.callList.items.includes(call)) {
+      byId("filter").value = "";
+      byId("only-failed").checked = false;
+      await this.filterCalls();
+    }
+    await Promise.all([
+      this.callList.reveal(call),
+      this.showLogLine(logLine ?? details?.logLine ?? null),
+      this.showSource(details?.place ? details.source : this.source ?? 0, details?.line ?? null, details?.place),
+    ]);
+  }
+
+  showDetails(call, details) {
+    const facts = [
+      ["Result", this.column("result", call), this.hasFailed(call) ? "bad" : "good"],
+      ["Interpretation", details?.reading],
+      ["Ran", `at ${clock(this.starts[call])} ${details?.ran ?? ""}`],
+      ["Deadline", details?.deadline],
+      ["Last line", details?.place],
+    ].filter(([, text]) => text).map(([name, text, tone]) => row(cell(name, "quiet"), cell(text, tone)));
+    const subject = [this.column("host", call), this.column("subject", call)].filter(Boolean).join(" · ");
+    byId("call-title").replaceChildren(this.column("hook", call), element("span", "hint", subject));
+    const sections = details ? detailSections(details) : [element("p", "empty", `The call's details are missing. ${OMITTED}`)];
+    byId("call").replaceChildren(element("table", "", element("tbody", "", ...facts)), ...sections);
+    byId("call").scrollTop = 0;
+  }
+
+  callRow(call) {
+    const text = (name) => this.column(name, call), hook = cell(text("hook"), "dot");
+    hook.style.setProperty("--hue", `var(--${text("hue")})`);
+    const outcome = cell(text("outcome"), this.hasFailed(call) ? "bad" : "");
+    const created = row(cell(clock(this.starts[call]), "quiet"), hook, cell(text("host")), cell(text("subject")), outcome);
+    created.dataset.call = call;
+    created.title = text("result");
+    return makeClickable(created, () => this.selectCall(call));
+  }
+
+  // A call matches if it has the whole text in one column. If no call does, each word may be in any column.
+  filterCalls() {
+    const words = searchWords(byId("filter")), total = this.starts.length;
+    const candidates = range(total).filter((call) => !byId("only-failed").checked || this.hasFailed(call));
+    const matching = (calls, text) => {
+      const columns = SEARCHED_COLUMNS.map((name) => this.run.columns[name]);
+      const hits = columns.map(({ values }) => values.map((value) => value.toLowerCase().includes(text)));
+      const isTime = /^[\d:.]+$/.test(text);
+      return calls.filter((call) => columns.some(({ rows }, at) => hits[at][rows[call]])
+        || (isTime && clock(this.starts[call]).includes(text)));
+    };
+    let calls = words.length ? matching(candidates, words.join(" ")) : candidates;
+    if (!calls.length) calls = words.reduce(matching, candidates);
+    byId("calls-count").textContent = calls.length < total ? `${grouped(calls.length)} of ${grouped(total)}` : grouped(total);
+    return this.callList.setItems(calls, calls.includes(this.call) ? this.call : 0, total ? "No call matches." : "No hook was called.");
+  }
+
+  async logRow(number) {
+    const line = await this.log.item(number);
+    if (!line) return messageRow(`Line ${grouped(number + 1)} is missing. ${OMITTED}`);
+    const created = logRow(line, this.searched), call = line[6];
+    if (call !== null) created.dataset.call = call;
+    return makeClickable(created, () => (call === null ? this.showLogLine(number) : this.selectCall(call, { logLine: number })));
+  }
+
+  async searchLog() {
+    const wanted = (this.searched = byId("search").value.trim().toLowerCase()), total = this.log.length;
+    const matches = ([time, host, , text, , aside]) => `${time} ${host} ${text} ${aside}`.toLowerCase().includes(wanted);
+    const lines = wanted ? await this.log.numbersWhere(matches) : range(total);
+    if (wanted !== this.searched) return;
+    const missing = wanted && this.log.missingCount() ? ` (${grouped(this.log.missingCount())} are not in this page)` : "";
+    byId("log-count").textContent = `${wanted ? `${grouped(lines.length)} of ` : ""}${counted(total, "line")}${missing}`;
+    await this.logList.setItems(lines, this.logLine ?? 0, total ? "No line matches." : "The log is empty.");
+  }
+
+  // If the line is not known, because the call's details were left out, the log stays where it is.
+  showLogLine(number) {
+    this.logLine = number;
+    return number === null ? this.logList.updateMarks() : this.logList.reveal(number);
+  }
+
+  sourceRow(line) {
+    const pieces = this.sourceLines[line].map(([role, text]) => (role ? element("span", role, text) : text));
+    const created = row(cell(line + 1), element("td"));
+    pieces.forEach((piece) => created.lastChild.append(piece));
+    created.classList.toggle("flagged", this.flaggedLines.has(line + 1));
+    return created;
+  }
+
+  // `source` is null for a file that the page does not have, which `place` then names.
+  async showSource(source, line, place) {
+    const isShown = source !== null && source === this.source && source === this.listedSource;
+    [this.source, this.line] = [source, line];
+    byId("files").value = source;
+    if (isShown) return line ? this.sourceList.reveal(line - 1) : this.sourceList.updateMarks();
+    const lines = await readBlock(`source-${source}`);
+    if (source !== this.source) return undefined;
+    this.sourceList.enqueue(() => {
+      this.listedSource = source;
+      this.sourceLines = lines;
+      this.flaggedLines = new Set(this.run.findings.filter((found) => found.source === source).map((found) => found.line));
+    });
+    const emptyText = source === null ? `The source of ${place} is not in this page.` : `The file is missing. ${OMITTED}`;
+    return this.sourceList.setItems(range(lines?.length ?? 0), (this.line ?? 1) - 1, emptyText);
   }
 }
 
-function draw() {
-  const height = Math.min(AXIS + lanes.length * LANE + 6, 440), width = canvas.clientWidth;
-  byId("timeline-room").style.height = `${AXIS + lanes.length * LANE + 6}px`;
-  canvas.style.height = `${height}px`;
-  canvas.width = width * devicePixelRatio;
-  canvas.height = height * devicePixelRatio;
-  const pen = canvas.getContext("2d"), style = getComputedStyle(canvas);
-  const colour = (role) => style.getPropertyValue(`--${role}`);
-  const paint = (role, ...box) => { pen.fillStyle = colour(role); pen.fillRect(...box); };
-  pen.scale(devicePixelRatio, devicePixelRatio);
-  pen.font = "12px system-ui, sans-serif";
-  const rough = (view.length * 110) / Math.max(room(), 1), decade = 10 ** Math.floor(Math.log10(rough));
-  const tick = decade * [1, 2, 5, 10].find((times) => times * decade >= rough), ticks = [];
-  for (let n = Math.ceil(view.start / tick); n * tick <= view.start + view.length; n++) ticks.push(n * tick);
-  for (const time of ticks) paint("rule", xOf(time), AXIS, 1, height);
-  const first = Math.floor(scroller.scrollTop / LANE), visible = lanes.slice(first, first + Math.ceil(height / LANE));
-  drawFlows(pen, colour);
-  const spans = visible.flatMap((lane) => lane.spans), onTop = (span) => span === selected || (span.hook && failed(span));
-  for (const span of [...spans.filter((it) => !onTop(it)), ...spans.filter(onTop)]) drawSpan(pen, colour, span);
-  paint("card", 0, 0, LABELS - 4, height);
-  pen.fillStyle = colour("text");
-  visible.forEach((lane, at) => pen.fillText(lane.name, 14, yOf(first + at) + 16, LABELS - 22));
-  paint("card", 0, 0, width, AXIS);
-  pen.fillStyle = colour("quiet");
-  for (const time of ticks) if (xOf(time) < width - 50) pen.fillText(`${Number(time.toFixed(6))} s`, xOf(time), 18);
+function showBanner(id, text) {
+  byId(id).textContent = text;
+  byId(id).hidden = !text;
 }
 
-function spanAt({ offsetX, offsetY }) {
-  const lane = lanes[Math.floor((offsetY + scroller.scrollTop - AXIS) / LANE)];
-  const distance = (span) => Math.max(xOf(span.start) - offsetX, offsetX - xOf(span.end), 0);
-  return lane?.spans.filter((span) => distance(span) < 6).sort((a, b) => distance(a) - distance(b))[0];
-}
-
-let dragged = 0;
-canvas.onpointerdown = () => { dragged = 0; };
-canvas.onpointermove = (event) => {
-  if (event.buttons) {
-    dragged += Math.abs(event.movementX);
-    setView(view.start - (event.movementX / room()) * view.length, view.length);
-  }
-  const span = spanAt(event);
-  canvas.title = span ? span.words || `${span.hook} (${span.subject || span.host}): ${span.result}` : "";
-  canvas.style.cursor = span?.hook ? "pointer" : "";
-};
-canvas.onclick = (event) => dragged < 4 && spanAt(event)?.hook && select(spanAt(event));
-canvas.onwheel = (event) => {
-  if (!event.ctrlKey) return;
-  event.preventDefault();
-  zoom(event.deltaY > 0 ? 1.3 : 1 / 1.3, timeOf(event.offsetX));
-};
-scroller.onscroll = window.onresize = matchMedia("(prefers-color-scheme: dark)").onchange = draw;
-byId("zoom-in").onclick = () => zoom(0.5, view.start + view.length / 2);
-byId("zoom-out").onclick = () => zoom(2, view.start + view.length / 2);
-byId("zoom-all").onclick = () => setView(0, whole);
-byId("zoom-call").onclick = () => selected && setView(2 * selected.start - selected.end, 3 * (selected.end - selected.start));
-byId("filter").oninput = byId("only-failed").onchange = showCalls;
-byId("files").onchange = () => showSource(Number(byId("files").value));
-
-document.title = `${run.name} · Slurm Lua Workbench trace`;
-byId("name").textContent = run.name;
-byId("facts").textContent = run.facts.join(" · ");
-byId("verdict").textContent = run.verdict;
-byId("verdict").className = run.ok ? "good" : "bad";
-byId("note").textContent = run.note;
-byId("note").hidden = !run.note;
-byId("findings-card").hidden = !run.findings.length;
-for (const finding of run.findings) {
-  const place = [finding.file, finding.line].filter(Boolean).join(":");
-  const head = element("p", "", element("b", finding.severity, `${finding.severity}: ${finding.rule}`), element("span", "place", place));
-  const fix = finding.fix ? element("p", "", element("span", "good", "Fix: "), finding.fix) : "";
-  byId("findings").append(makeClickable(element("div", "finding", head, element("p", "", finding.message), fix), () => {
-    if (calls.has(finding.call)) select(calls.get(finding.call));
-    showSource(finding.source, finding.line);
-    byId("source").scrollIntoView({ block: "nearest" });
-  }));
-}
-run.sources.forEach((source, number) => byId("files").append(new Option(source.name, number)));
-fill(byId("story"), run.story, storyRow);
-showCalls();
-showSource(0);
-const opening = run.calls.find(failed) || run.calls.find((call) => call.payload !== null) || run.calls[0];
-if (opening) select(opening);
-else byId("call").append(element("p", "quiet empty", "No hook was called in this run."));
-draw();
+let page;
+readBlock("run").then((run) => (page = new Page(run)).open()).catch((error) => {
+  showBanner("omitted", `This browser cannot show the report: ${error.message}`);
+  throw error;
+}).finally(() => document.querySelector("main").setAttribute("aria-busy", "false"));

@@ -18,6 +18,7 @@ NAMES = (
     "keystroke",
     "explorer",
     "large_window",
+    "html_report",
 )
 
 

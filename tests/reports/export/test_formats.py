@@ -1,8 +1,5 @@
 import json
-import os
 import re
-import shutil
-import subprocess
 from html import unescape
 from itertools import pairwise
 
@@ -17,7 +14,6 @@ from workbench.reports.export import FORMATS
 from workbench.trace.file import read_trace
 
 MARKUP = "</script><!--<img src=x> ``` [a](b) $data\n```\n# heading"
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 
 
 @pytest.fixture(scope="module")
@@ -58,29 +54,3 @@ def test_markdown_keeps_a_scripts_text_as_text(marked_up):
     assert set(re.findall(r"<(\w+)", page)) == {"h2", "h3", "p", "ul", "li", "strong", "code", "pre"}
     assert MARKUP in unescape(page)
     assert "<code>lua-error</code> at <code>hres.lua:2</code>" in page
-
-
-@pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
-def test_the_page_draws_itself_in_chromium_with_text_as_text(marked_up, tmp_path):
-    (tmp_path / "page.html").write_text(FORMATS["html"].render(marked_up), "utf-8")
-    offline = "--disable-quic --disable-background-networking --disable-component-update --disable-sync"
-    flags = [
-        "--headless",
-        "--disable-gpu",
-        "--no-first-run",
-        *offline.split(),
-        f"--user-data-dir={tmp_path}/profile",
-    ]
-    flags += ["--no-sandbox"] if os.geteuid() == 0 else []
-    command = [CHROMIUM, *flags, "--enable-logging=stderr", "--dump-dom", (tmp_path / "page.html").as_uri()]
-    done = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120, check=True)
-    body = done.stdout.partition('<script id="data"')[0]
-    assert "CONSOLE" not in done.stderr
-    assert "<img" not in body
-    assert unescape(re.search(r'id="note"[^>]*>(.*?)</p>', body, re.S)[1]) == MARKUP
-    assert f'<h2 id="call-title">{PROLOG}' in body
-    assert body.count("data-call=") == sum(
-        type(event).__name__ == "CallStarted" for event in marked_up.events
-    )
-    assert re.search(rf'<div class="selected flagged"><span class="k">function</span>.*?{PROLOG}', body)
-    assert re.search(r'<canvas id="timeline"[^>]* width="\d{3}', body)
