@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from io import BytesIO
 from pathlib import Path
 
 from workbench.reports import json_data
@@ -41,6 +40,8 @@ class ScenarioResult:
 
 def junit_report(results: Iterable[ScenarioResult]) -> bytes:
     """Return JUnit XML with a test suite for each folder, and a test case for each result."""
+    from xml.etree import ElementTree
+
     from junitparser import Error, Failure, JUnitXml, TestCase, TestSuite
 
     suites: dict[Path, TestSuite] = {}
@@ -68,6 +69,6 @@ def junit_report(results: Iterable[ScenarioResult]) -> bytes:
     for suite in suites.values():
         report.add_testsuite(suite)
     report.update_statistics()  # type: ignore[no-untyped-call]
-    stream = BytesIO()
-    report.write(stream)
-    return stream.getvalue()
+    root = ElementTree.fromstring(report.tostring())  # type: ignore[no-untyped-call]
+    del root.attrib["skipped"]  # Jenkins's schema allows this attribute only on a test suite.
+    return bytes(ElementTree.tostring(root, "utf-8", xml_declaration=True))
