@@ -32,7 +32,7 @@ class RunDifference(Struct, frozen=True):
 
 def diff(a: Trace, b: Trace, logs: bool = False) -> list[RunDifference]:
     """List the differences, ignoring times and order. With `logs`, compare the scripts' log lines too."""
-    first, second = _ComparableRun(a), _ComparableRun(b)
+    first, second = ComparableRun(a), ComparableRun(b)
     differences: list[RunDifference] = []
     for before, after in _paired(first.calls, second.calls):
         call = before or after
@@ -49,41 +49,44 @@ def diff(a: Trace, b: Trace, logs: bool = False) -> list[RunDifference]:
     for old_job, new_job in _paired(first.jobs, second.jobs):
         numbers = dict.fromkeys(str(job.id) for job in (old_job, new_job) if job)
         for kind, what, old, new in _changed(
-            "job", f"job {' → '.join(numbers)}", _job_outcome(old_job), _job_outcome(new_job)
+            "job", f"job {' → '.join(numbers)}", job_outcome(old_job), job_outcome(new_job)
         ):
             differences.append(RunDifference(kind, what, old, new))
     return sorted(differences, key=lambda difference: difference.kind != "submission")
 
 
-class _ComparableRun:
+class ComparableRun:
     """The jobs and calls of one run, under keys that do not depend on ids, since ids shift between runs."""
 
     def __init__(self, trace: Trace) -> None:
-        self._index = index = TraceIndex.of(trace)
+        self.index = index = TraceIndex.of(trace)
         started = (command.started for command in index.commands.values())
         typed = (((command.user, command.line), command) for command in started if command.origin != "script")
-        commands = {command.command: key for key, command in _numbered(typed).items()}
+        self.commands = _numbered(typed)  # The commands of the scenario and the console.
+        self._command_keys = {command.command: key for key, command in self.commands.items()}
         queued = (job for job in index.jobs.values() if job.submitted)
         self.jobs = _numbered(
-            (commands.get(job.submitted.command or 0), job) for job in queued if job.submitted
+            (self.command_key(job.submitted.command), job) for job in queued if job.submitted
         )
         job_keys: dict[int | None, Hashable] = {job.id: key for key, job in self.jobs.items()}
 
         def key(call: CallRecord) -> Hashable:
             start = call.started
-            subject = commands.get(start.command or 0) or job_keys.get(start.job, start.job)
+            subject = self.command_key(start.command) or job_keys.get(start.job, start.job)
             return start.hook, start.host, subject, start.job_step, start.task, start.resource
 
         self.calls = _numbered((key(call), call) for call in index.call_list)
 
+    def command_key(self, command: int | None) -> Hashable:
+        """Return the key in `commands` for a command's id, or None if a script ran the command."""
+        return self._command_keys.get(command or 0)
+
     def title(self, call: CallRecord) -> str:
-        command = self._index.commands.get(call.review.command or 0) if call.review else None
+        command = self.index.commands.get(call.review.command or 0) if call.review else None
         return f"{command.started.line} ({call.started.hook})" if command else describe.call_title(call)
 
     def log(self, call: CallRecord) -> str:
-        return (
-            "\n".join(line.text for line in self._index.effects(call, ev.Logged) if line.place) or "nothing"
-        )
+        return "\n".join(line.text for line in self.index.effects(call, ev.Logged) if line.place) or "nothing"
 
 
 def _numbered(items: Iterable[tuple[Hashable, T]]) -> dict[Hashable, T]:
@@ -164,7 +167,7 @@ def _call_summary(call: CallRecord | None) -> str:
     return describe.call_result(call)
 
 
-def _job_outcome(job: JobRecord | None) -> str:
+def job_outcome(job: JobRecord | None) -> str:
     last = job.history.at() if job else None
     if last is None:
         return "not queued"

@@ -1,5 +1,8 @@
 """The `trace replay` command, which runs a trace again, unchanged or with a fixed script."""
 
+from collections.abc import Iterator
+from itertools import takewhile
+from operator import eq
 from pathlib import Path
 
 import click
@@ -12,8 +15,8 @@ from workbench.cli.output.json_output import print_json
 from workbench.cli.output.terminal import Part, Terminal
 from workbench.reports import describe, json_data, values
 from workbench.reports.diff import diff
-from workbench.reports.replay_comparison import EventMismatch, compare_findings, compare_replay
-from workbench.reports.run_result import evaluate_run
+from workbench.reports.fix_comparison import RESOLVED, FixComparison, OutcomeChange, compare_fix
+from workbench.reports.replay_comparison import EventMismatch, compare_replay
 from workbench.trace.events import Event, Place, Value
 from workbench.trace.file import read_trace
 from workbench.trace.index import TraceIndex
@@ -21,6 +24,8 @@ from workbench.trace.model import Trace
 from workbench.util.text import counted, one_line
 
 _MAX_LISTED = 10
+_VALUE_WIDTH = 400
+_MAX_LISTED_CHANGES = 30
 
 
 @click.command("replay")
@@ -130,6 +135,13 @@ def _format_value(value: object) -> str:
     return str(value)
 
 
+def _excerpts(before: str, after: str) -> Iterator[str]:
+    """Shorten two values so that the place where they first differ is visible in both."""
+    same = len(list(takewhile(bool, map(eq, before, after))))
+    for text in (before, after):
+        yield one_line(text if same < _VALUE_WIDTH // 2 else f"…{text[same - 40 :]}", _VALUE_WIDTH)
+
+
 def _print_mismatch(
     terminal: Terminal, mismatch: EventMismatch, recorded: TraceIndex, replayed: TraceIndex
 ) -> None:
@@ -138,43 +150,66 @@ def _print_mismatch(
     terminal.labelled("replayed", _describe_event(mismatch.replayed, replayed), "warning")
     for field in mismatch.fields[:_MAX_LISTED]:
         name = _format_path(field.path)
-        before, after = (one_line(_format_value(value), 400) for value in (field.recorded, field.replayed))
+        before, after = _excerpts(_format_value(field.recorded), _format_value(field.replayed))
         terminal.line(f"    The field {name} was {before} in the trace and is {after} in the replay.")
+    if len(mismatch.fields) > _MAX_LISTED:
+        terminal.line(f"    It also differs in {counted(len(mismatch.fields) - _MAX_LISTED, 'more field')}.")
 
 
 def _try_fix(recorded: Trace, replayed: Trace, as_json: bool) -> int:
-    index = TraceIndex.of(replayed)
-    run_result, change = evaluate_run(index, replayed.findings), compare_findings(recorded, replayed)
-    failed_before = not evaluate_run(TraceIndex.of(recorded), recorded.findings).ok
-    is_fixed = run_result.ok and change.is_fixed(failed_before)
-    differences = diff(recorded, replayed)
-    rerun_commands = [
-        record.started.line for record in index.commands.values() if record.ended and record.ended.afresh
-    ]
+    fix, differences = compare_fix(recorded, replayed), diff(recorded, replayed)
+    run_result, commands = fix.run_result, TraceIndex.of(replayed).commands.values()
+    rerun_commands = [record.started.line for record in commands if record.ended and record.ended.afresh]
     if as_json:
-        findings = {
-            name: list(map(json_data.problem_to_json, found))
-            for name, found in structs.asdict(change).items()
-        }
-        failures = map(json_data.expectation_to_json, run_result.failures)
-        found = map(structs.asdict, differences)
+        findings = structs.asdict(fix.findings).items()
         print_json(
-            {"ok": is_fixed, **findings, "failures": failures, "differences": found, "afresh": rerun_commands}
+            {
+                "ok": fix.works,
+                **{name: list(map(json_data.problem_to_json, found)) for name, found in findings},
+                "failures": map(json_data.expectation_to_json, run_result.failures),
+                "differences": map(structs.asdict, differences),
+                "afresh": rerun_commands,
+                "improved": map(structs.asdict, fix.improved),
+                "worse": map(structs.asdict, fix.worse),
+            }
         )
     else:
         terminal = Terminal()
         printing.differences(terminal, differences, "recorded", "fixed")
         for line in rerun_commands:
             terminal.line(("not in the trace, so it ran in a real shell: ", "warning"), line, indent=4)
-        for problem in change.gone:
-            terminal.line(("resolved: ", "good"), f"{problem.rule} at {describe.problem_place(problem)}")
         printing.failures(terminal, run_result.failures)
         printing.findings(terminal, replayed.findings, replayed.header.setup.files)
-        totals = f" Findings: {len(change.gone)} resolved, {len(change.remaining)} remaining, "
-        totals += f"{len(change.new)} new."
-        terminal.line()
-        conclusion: Part = ("The fix works.", "good") if is_fixed else ("The problem is not fixed.", "bad")
-        terminal.line(conclusion, f" {run_result}.", totals)
+        _print_changes(terminal, ("What improved:", "good"), fix.improved)
+        _print_changes(terminal, ("What got worse:", "bad"), fix.worse)
+        _print_verdict(terminal, fix)
     if run_result.input_error:
         printing.report_input_error(run_result.input_error, Path())
-    return 0 if is_fixed else run_result.status or 1
+    return 0 if fix.works else run_result.status or 1
+
+
+def _print_changes(terminal: Terminal, heading: Part, changes: list[OutcomeChange]) -> None:
+    if changes:
+        terminal.line()
+        terminal.line(heading)
+    for change in changes[:_MAX_LISTED_CHANGES]:
+        if change.kind != "finding":
+            terminal.line(f"  {change.what}: {change.before} → {change.after}", indent=4)
+        else:
+            label = change.after if change.after == RESOLVED else f"new {change.after}"
+            terminal.line(f"  {label}: {change.what}", indent=4)
+    if len(changes) > _MAX_LISTED_CHANGES:
+        terminal.line(f"  There are {len(changes) - _MAX_LISTED_CHANGES:,} more, which --json lists.")
+
+
+def _print_verdict(terminal: Terminal, fix: FixComparison) -> None:
+    verdict: Part = ("The problem is not fixed.", "bad")
+    if fix.works and fix.rejects_as_expected:
+        verdict = ("The new script rejects requests that were accepted, as the scenario expects.", "good")
+    elif fix.works:
+        verdict = ("The fix works.", "good")
+    elif fix.is_problem_gone:
+        verdict = ("No error remains, but the new script makes other things worse.", "bad")
+    gone, remaining, new = map(len, structs.astuple(fix.findings))
+    terminal.line()
+    terminal.line(verdict, f" {fix.run_result}. Findings: {gone} resolved, {remaining} remaining, {new} new.")
