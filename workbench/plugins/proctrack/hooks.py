@@ -54,8 +54,8 @@ ADD = _with_code(
     "proctrack_g_add",
     (_JOB, _ID, _PID),
     "Called for each task and for each adopted process.",
-    on_failure="Slurm calls the hook up to five times, 1 s apart. It aborts the step only if the last call "
-    "returns SLURM_ERROR (-1).",
+    on_failure="Slurm tries again after 1 s, up to five calls in total. It aborts the step only if the fifth "
+    "call returns SLURM_ERROR (-1).",
 )
 SIGNAL = _with_code(
     "proctrack_g_signal",

@@ -12,7 +12,11 @@ from workbench.slurm.declarations import Field, Hook, PluginDeclaration
 
 _JOB = job_info_field("job")
 _JOBINFO = Field(
-    "jobinfo", "table?", "The table that job_start returned, or nil if the setup was abandoned.", shape="map"
+    "jobinfo",
+    "table?",
+    "The table that slurm_switch_job_start returned, or nil if that hook timed out, called "
+    "`os.exit` or returned a jobinfo that Slurm cannot save.",
+    shape="map",
 )
 _STEPINFO = replace(
     _JOBINFO, name="stepinfo", doc="This node's copy of the jobinfo. The job's owner can read it."
@@ -95,7 +99,8 @@ JOB_START = _in_child(
 JOB_COMPLETE = _in_child(
     "slurm_switch_job_complete",
     (_JOB, _JOBINFO),
-    "Called when a job's nodes are being deallocated, if its setup returned a jobinfo or was abandoned.",
+    "Called when a job's nodes are being deallocated, if slurm_switch_job_start returned a jobinfo, timed "
+    "out or called `os.exit`.",
     on_failure=_TEARDOWN_FAILS,
     on_error="Slurm drains the job's nodes.",
     on_non_numeric=_LOGGED_SUCCESS,

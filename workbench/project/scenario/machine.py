@@ -22,7 +22,9 @@ class CommandStub(StubReply, frozen=True, kw_only=True):
     """A stub (mock) for every command that matches the regular expression `match`."""
 
     match: Annotated[str, Meta(description="A regular expression to search for in the command.")]
-    replies: Annotated[tuple[StubReply, ...], Meta(description="Used in order. The last one repeats.")] = ()
+    replies: Annotated[
+        tuple[StubReply, ...], Meta(description="The replies to successive commands. The last one repeats.")
+    ] = ()
     lua: Annotated[str, Meta(description="A Lua file whose returned function computes the reply.")] = ""
 
     def __post_init__(self) -> None:
@@ -44,7 +46,9 @@ class SeededFile(Struct, frozen=True, forbid_unknown_fields=True):
     text: Annotated[str | None, Meta(description="Without it, an existing file keeps its content.")] = None
     owner: Annotated[str, Meta(description="The default is the owner of the folder that contains it.")] = ""
     group: Annotated[str, Meta(description="The default is the owner's primary group.")] = ""
-    mode: Annotated[str, Meta(pattern="^[0-7]{3,4}$", description="Octal digits, in quotes.")] | None = None
+    mode: (
+        Annotated[str, Meta(pattern="^[0-7]{3,4}$", description="Permissions in octal, in quotes.")] | None
+    ) = None
 
 
 class Stubs(Struct, frozen=True, forbid_unknown_fields=True):
@@ -67,13 +71,33 @@ class Stubs(Struct, frozen=True, forbid_unknown_fields=True):
 class ScriptLimits(Struct, frozen=True, forbid_unknown_fields=True):
     """Limits on the resources that a script may use. A call that exceeds one is ended."""
 
-    lines: Annotated[Positive, Meta(description="Lua lines per call, to detect infinite loops.")] = 10_000_000
-    memory_mb: Annotated[int, Meta(gt=0, le=2048, description="Per Lua state or shell process.")] = 256
-    output_mb: Annotated[int, Meta(gt=0, le=256, description="Output per hook call or command.")] = 8
-    files_mb: Annotated[int, Meta(gt=0, le=1024, description="Data written to files, per host.")] = 64
-    files: Annotated[int, Meta(gt=0, le=200_000, description="New files and folders per host.")] = 20_000
+    lines: Annotated[
+        Positive,
+        Meta(description="The number of Lua lines that one call may run. This detects infinite loops."),
+    ] = 10_000_000
+    memory_mb: Annotated[
+        int,
+        Meta(gt=0, le=2048, description="The memory that each Lua state or shell process may use, in MiB."),
+    ] = 256
+    output_mb: Annotated[
+        int, Meta(gt=0, le=256, description="The output that one hook call or command may write, in MiB.")
+    ] = 8
+    files_mb: Annotated[
+        int, Meta(gt=0, le=1024, description="The data that may be written to files on each host, in MiB.")
+    ] = 64
+    files: Annotated[
+        int,
+        Meta(
+            gt=0, le=200_000, description="The number of files and folders that may be created on each host."
+        ),
+    ] = 20_000
     real_seconds: Annotated[
-        int, Meta(gt=0, le=600, description="Real time allowed per shell command or per 2,000 Lua lines.")
+        int,
+        Meta(
+            gt=0,
+            le=600,
+            description="The real seconds that one shell command or 2,000 Lua lines may take.",
+        ),
     ] = 5
 
 
