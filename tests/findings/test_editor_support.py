@@ -2,6 +2,7 @@ import pytest
 
 from tests.findings.scripts import HRES
 from workbench.findings.editor_support import completions, hover, outline
+from workbench.plugins import KINDS
 
 PROLOG = "function hres_node_job_prolog(p, j)\n"
 
@@ -50,6 +51,23 @@ def test_nothing_is_offered_for_other_tables(text):
 def test_hover_describes_the_name_at_the_cursor(text, name):
     field = hover(*at_cursor(text))
     assert (field and field.name) == name
+
+
+def test_hover_says_what_a_hook_is_based_on():
+    doc = hover(*at_cursor("function hres_main|tenance()")).doc
+    assert "recorded from Slurm's real plugin under a test driver" in doc
+    assert "what they do afterwards, was only read from Slurm's source" in doc
+
+
+def test_every_hook_declares_its_evidence():
+    found = {kind.declaration.kind: {hook.evidence for hook in kind.declaration.hooks} for kind in KINDS}
+    assert found == {
+        **{kind: {"recorded"} for kind in ("burst_buffer", "cli_filter", "job_submit", "jobcomp")},
+        "hres": {"test-driver"},
+        "proctrack": {"source"},
+        "switch": {"source", "workbench"},
+        "task": {"workbench"},
+    }
 
 
 def test_outline_lists_the_top_level_functions():

@@ -118,6 +118,7 @@ _hook = partial(
     on_non_numeric="Slurm treats that as success.",
     may_return_nothing=True,
     source="hres_lua.c",
+    evidence="test-driver",
 )
 _in_controller = partial(_hook, runs_in="slurmctld, as SlurmUser", state="controller")
 _on_node = partial(_hook, state="node")
