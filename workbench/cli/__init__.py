@@ -5,6 +5,7 @@ import gc
 import os
 import signal
 import sys
+from contextlib import suppress
 from difflib import get_close_matches
 from importlib import import_module
 from typing import NoReturn
@@ -81,9 +82,10 @@ def main() -> NoReturn:
     except KeyboardInterrupt as interruption:
         status = 128 + signal.SIGINT
         if isinstance(interruption, Terminated):
-            status = 128 + signal.SIGTERM
+            status = 128 + interruption.signal_number
             discard_output_after_timeout()
-        click.echo("\nInterrupted.", err=True)
+        with suppress(OSError):  # After SIGHUP, the terminal may be gone.
+            click.echo("\nInterrupted.", err=True)
     except Exception as error:
         if os.environ.get("SLURM_WORKBENCH_TRACEBACK"):
             raise

@@ -11,7 +11,7 @@ from workbench.cli.output.check_report import CheckReport
 from workbench.cli.output.printing import project_folder
 from workbench.cli.output.progress import progress_bar
 from workbench.cli.output.terminal import report_error
-from workbench.cli.output.trace_output import prepare_for_export
+from workbench.cli.output.trace_output import SharedTrace
 from workbench.engine.loading.loader import find_scenarios, open_path
 from workbench.engine.supervised.runner import SupervisedRunner
 from workbench.reports.check_results import ScenarioResult
@@ -19,7 +19,8 @@ from workbench.reports.coverage import CoverageReport
 from workbench.reports.run_result import RunResult, evaluate_run
 from workbench.trace.file import write_trace
 from workbench.trace.index import TraceIndex
-from workbench.trace.model import TRACE_SUFFIX, LuaVersion, Trace
+from workbench.trace.model import TRACE_SUFFIX, LuaVersion, Setup, Trace, TraceHeader
+from workbench.trace.redaction.options import RedactionOptions
 from workbench.util.problems import BadInput, Problem
 
 
@@ -32,8 +33,7 @@ class Checker:
     seed: int | None
     coverage: CoverageReport | None
     out: Path | None  # The folder for the traces of failures. If None, a temporary folder is created.
-    no_redact: bool
-    secrets: tuple[str, ...]
+    redaction: RedactionOptions
     _trace_paths: set[Path] = field(default_factory=set)
 
     def check_all(
@@ -82,9 +82,16 @@ class Checker:
 
     def without_secrets(self, result: ScenarioResult, trace: Trace | None) -> ScenarioResult:
         """Return the result with its secrets redacted, for a report that is shared."""
-        if trace is None or (result.run_result.ok and not result.findings):
+        if result.run_result.ok and not result.findings:
             return result
-        trace, _ = prepare_for_export(trace, self.no_redact, self.secrets)
+        if (
+            trace is None
+        ):  # The project could not be loaded, and the error message may quote one of its lines.
+            assert result.run_result.input_error
+            empty = TraceHeader(Setup("", {}, ""), (), workbench="", lua_release="")
+            shared = SharedTrace(Trace(empty, [], [result.run_result.input_error]), self.redaction)
+            return _input_error_result(result.path, shared.trace.findings[0])
+        trace = SharedTrace(trace, self.redaction).trace
         return replace(
             result, run_result=evaluate_run(TraceIndex.of(trace), trace.findings), findings=trace.findings
         )
@@ -100,7 +107,9 @@ class Checker:
         )
         target = next(name for name in names if name not in self._trace_paths)
         self._trace_paths.add(target)
-        write_trace(target, prepare_for_export(trace, self.no_redact, self.secrets)[0])
+        shared = SharedTrace(trace, self.redaction)
+        write_trace(target, shared.trace)
+        shared.review(target)
         return target
 
 

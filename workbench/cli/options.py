@@ -1,12 +1,16 @@
 """Options that several commands share."""
 
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import get_args
+from typing import TypeVar, get_args
 
 import click
 
 from workbench.trace.model import LuaVersion
+from workbench.trace.redaction.options import RedactionOptions
 
+T = TypeVar("T")
 LUA_VERSIONS: tuple[LuaVersion, ...] = get_args(LuaVersion)
 PATH = click.Path(path_type=Path, readable=False)  # The code that opens the path gives a better error.
 
@@ -29,8 +33,30 @@ verbose = click.option(
     "-v", "--verbose", is_flag=True, help="Show every event and the Lua stack of each call."
 )
 quiet = click.option("-q", "--quiet", is_flag=True, help="Show only failures, findings and the result.")
-no_redact = click.option("--no-redact", is_flag=True, help="Do not redact secrets in traces and reports.")
-secrets = click.option(
-    "--secret", "secrets", multiple=True, metavar="TEXT", help="Also redact this value. Can be repeated."
+_REDACTION = (
+    click.option("--no-redact", is_flag=True, help="Do not redact secrets in traces and reports."),
+    click.option("--secret", multiple=True, metavar="TEXT", help="Also redact this value. Can be repeated."),
+    click.option("--keep", multiple=True, metavar="TEXT", help="Do not redact this value. Can be repeated."),
+    click.option("--no-replay-check", is_flag=True, help="Do not replay a redacted trace to check it."),
 )
 note = click.option("--note", default="", metavar="TEXT", help="Add a note for the reader of the trace.")
+
+
+def redaction(command: Callable[..., T]) -> Callable[..., T]:
+    """Add the options that control redaction, and pass them to the command as its `redaction` argument."""
+
+    @wraps(command)
+    def with_options(
+        no_redact: bool,
+        secret: tuple[str, ...],
+        keep: tuple[str, ...],
+        no_replay_check: bool,
+        **others: object,
+    ) -> T:
+        if set(secret) & set(keep):
+            raise click.UsageError("The same value cannot be given to both --secret and --keep.")
+        return command(redaction=RedactionOptions(not no_redact, secret, keep, not no_replay_check), **others)
+
+    for option in reversed(_REDACTION):
+        option(with_options)
+    return with_options

@@ -6,7 +6,7 @@ from msgspec import structs
 
 from workbench.engine.loading.plan import analyse_trace
 from workbench.engine.options import RunOptions, RunRequest
-from workbench.engine.supervised.runner import SupervisedRunner
+from workbench.engine.supervised.runner import OnEvents, SupervisedRunner
 from workbench.project.folder import read_file
 from workbench.trace.events import LinesCovered, RunEnded, StateOpened
 from workbench.trace.journal import SaveFile
@@ -14,7 +14,7 @@ from workbench.trace.model import Trace
 from workbench.util.problems import BadInput
 
 
-def replay(trace: Trace, script: Path | None = None) -> Trace:
+def replay(trace: Trace, script: Path | None = None, on_events: OnEvents | None = None) -> Trace:
     """Replay as far as the trace goes. If `script` replaces one of its scripts, run to the end."""
     events = [event for event in trace.events if not isinstance(event, LinesCovered)]
     has_coverage = len(events) < len(trace.events)
@@ -23,11 +23,11 @@ def replay(trace: Trace, script: Path | None = None) -> Trace:
     last = events[-1] if events else None
     with SupervisedRunner() as runner:
         if script:
-            return runner.run_request(_with_script(request, trace, script))
+            return runner.run_request(_with_script(request, trace, script), on_events)
         if isinstance(last, RunEnded) and last.reason != "stopped":
-            return runner.run_request(request)
+            return runner.run_request(request, on_events)
         options = structs.replace(options, last_step=last.step if last else 0)
-        replayed = runner.run_request(structs.replace(request, options=options))
+        replayed = runner.run_request(structs.replace(request, options=options), on_events)
     del replayed.events[len(events) :]
     if isinstance(last, RunEnded):
         replayed.events[len(events) - 1 :] = [last]  # The user stopped the run, which a replay cannot repeat.

@@ -2,7 +2,6 @@
 
 import re
 import tempfile
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -17,9 +16,14 @@ from workbench.project.scenario.file_names import SCENARIO_SUFFIX, scenario_stem
 from workbench.project.scenario.writer import write_scenario
 from workbench.trace.file import write_trace
 from workbench.trace.model import TRACE_SUFFIX, Setup
-from workbench.trace.redaction.redactor import redact
-from workbench.trace.redaction.secrets import find_secrets
+from workbench.trace.redaction.options import RedactionOptions
+from workbench.trace.redaction.redactor import Redaction, redact
 from workbench.util.atomic_write import write_atomically
+
+_PLACEHOLDER_NOTE = (
+    b"# Possible secrets were replaced with placeholders such as REDACTED1. If the test needs\n"
+    b"# them, put them back, or run `explore` again with --no-redact.\n"
+)
 
 
 @dataclass
@@ -27,9 +31,9 @@ class ArtifactWriter:
     """Names and writes the output files of an exploration."""
 
     folder: Path | None = None  # If it is None, a temporary folder is created for the first file.
-    no_redact: bool = False
-    secrets: Sequence[str] = ()
+    options: RedactionOptions = field(default_factory=RedactionOptions)
     tag: str = ""  # A suffix for each file name, so that shards can share a folder.
+    redactions: dict[Path, Redaction] = field(default_factory=dict)  # By trace file, for the final check.
     _names: dict[FailureSignature, str] = field(default_factory=dict)
 
     def path(self, name: str) -> Path:
@@ -46,10 +50,9 @@ class ArtifactWriter:
         if (reproducer := build_reproducer(setup, trial, signature, name)) is None:
             return None
         trace, problem = reproducer.trace, reproducer.problem
-        if not self.no_redact:
-            trace = structs.replace(trace, findings=[*trace.findings, problem])
-            trace = redact(trace, find_secrets(trace, self.secrets))
-            problem = trace.findings.pop()
+        if redaction := redact(trace, self.options):
+            trace, problem = redaction.trace, redaction.hide_in_record(problem)
+            self.redactions[self.path(name + TRACE_SUFFIX)] = redaction
         lines = explain(Oracle.of(trace), problem, setup.seed)
         note = "; ".join(line.text for line in lines)
         trace = structs.replace(trace, header=structs.replace(trace.header, note=note))
@@ -57,7 +60,7 @@ class ArtifactWriter:
         # The scenario for a standalone script needs the generated configuration.
         generated = [file for file in setup.generated_files if file != setup.scenario]
         for file in generated:
-            write_atomically(self.path(f"{name}/{file}"), setup.files[file])
+            self._write_file(f"{name}/{file}", setup.files[file], redaction)
         file = (f"{name}/" if generated else "") + name + SCENARIO_SUFFIX
         title = (
             f"No {signature.rule} finding if {lines[0].text}"
@@ -65,7 +68,7 @@ class ArtifactWriter:
             else f"No {signature.rule} finding"
         )
         text = write_scenario(structs.replace(reproducer.scenario, title=title))
-        write_atomically(self.path(file), text.encode())
+        self._write_file(file, text.encode(), redaction)
         return ExploreFailure(
             signature=signature,
             problem=problem,
@@ -75,6 +78,13 @@ class ArtifactWriter:
             trace_file=name + TRACE_SUFFIX,
             scenario_file=file,
             rank=rank,
+        )
+
+    def _write_file(self, name: str, content: bytes, redaction: Redaction | None) -> None:
+        hidden = redaction.hide_in_file(name, content) if redaction else content
+        write_atomically(
+            self.path(name),
+            hidden if hidden == content or not name.endswith(SCENARIO_SUFFIX) else _PLACEHOLDER_NOTE + hidden,
         )
 
     def _name(self, setup: Setup, signature: FailureSignature) -> str:

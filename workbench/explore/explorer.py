@@ -24,6 +24,7 @@ from workbench.project.scenario.file_names import is_scenario_file
 from workbench.reports.run_result import evaluate_run
 from workbench.trace.index import TraceIndex
 from workbench.trace.model import Setup
+from workbench.trace.redaction.redactor import redact
 from workbench.util.problems import BadInput, RuleId
 
 _MAX_FAILURES = 50
@@ -92,7 +93,9 @@ class Explorer:
             trace = runner.run(self._plan.setup)
         if problem := evaluate_run(TraceIndex.of(trace), trace.findings).input_error:
             raise BadInput(problem.message, problem.file, problem.line, problem.fix)
-        self.result.caveats += [finding for finding in trace.findings if finding.rule == RuleId.NOT_MODELLED]
+        caveats = [finding for finding in trace.findings if finding.rule == RuleId.NOT_MODELLED]
+        redaction = redact(trace, self._writer.options) if caveats else None  # A shard file includes them.
+        self.result.caveats += redaction.hide_in_record(caveats) if redaction else caveats
 
     def _run_trials(self, pool: WorkerPool) -> Iterator[tuple[_Assignment, list[TrialResult]]]:
         """Run the trials of this shard, and yield their results in order."""

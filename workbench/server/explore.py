@@ -8,6 +8,7 @@ from workbench.explore.artifacts import ArtifactWriter
 from workbench.explore.explorer import Explorer, Workload
 from workbench.explore.protocol import ExploreProgress, ExploreRequest
 from workbench.explore.result import ExploreResult
+from workbench.trace.redaction.options import RedactionOptions
 from workbench.util.problems import BadInput
 from workbench.worker.framing import Channel
 from workbench.worker.process import default_process_count, serve_window
@@ -31,7 +32,7 @@ def _serve(window: Channel[ExploreRequest | StopRun]) -> None:
 
     try:
         # The window needs unredacted traces for replay. It redacts a trace when the user exports it.
-        writer = ArtifactWriter(Path(os.fsdecode(request.folder)), no_redact=True)
+        writer = ArtifactWriter(Path(os.fsdecode(request.folder)), RedactionOptions(enabled=False))
         explorer = Explorer(request.setup, Workload(request.runs, default_process_count()), writer)
         result = explorer.run(report, should_stop=lambda: bool(stop_requests or window.receive(0)))
         window.send(ExploreProgress(result, is_final=True))

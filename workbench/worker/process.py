@@ -51,6 +51,7 @@ def run_and_exit(body: Callable[[], object]) -> NoReturn:
     status = 1
     try:
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl+C means.
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)  # It also decides what a closed terminal means.
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         signal.signal(signal.SIGPROF, signal.SIG_DFL)
         faulthandler.disable()  # The parent reports a crash.

@@ -4,6 +4,7 @@ import json
 import signal
 import stat
 import subprocess
+import time
 from contextlib import contextmanager
 
 import pytest
@@ -54,7 +55,7 @@ def test_json_is_streamed_and_is_complete_after_an_interruption(tmp_path, number
     assert [finding["rule"] for finding in run["findings"]] == ["non-numeric-return"]
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interruption_keeps_the_trace_so_far_and_that_replays(tmp_path, number):
     with started(tmp_path, b"marker", "--trace", tmp_path / "cut") as (process, _):
         process.send_signal(number)
@@ -69,6 +70,15 @@ def test_an_interruption_keeps_the_trace_so_far_and_that_replays(tmp_path, numbe
         False,
         ["non-numeric-return"],
     )
+
+
+def test_repeated_sighup_leaves_no_part_file(tmp_path):
+    with started(tmp_path, b"marker", "--trace", tmp_path / "cut") as (process, _):
+        while not (tmp_path / "cut").exists() and process.poll() is None:
+            process.send_signal(signal.SIGHUP)
+            time.sleep(0.05)
+        process.communicate()
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["cut", "site"]
 
 
 def test_sigterm_ends_the_run_and_keeps_the_trace_if_the_output_is_blocked(tmp_path):

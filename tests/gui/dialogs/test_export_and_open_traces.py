@@ -4,8 +4,11 @@ import shutil
 import subprocess
 import sys
 
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QLineEdit
 
+from tests.cli.support import PRERUN, project, write
 from workbench.engine.loading.loader import open_path
 from workbench.engine.simulation import simulate
 from workbench.trace.file import read_trace, write_trace
@@ -24,6 +27,7 @@ def test_the_export_form_shows_and_hides_secrets(open_window, copy_sample, tmp_p
     user.press("Return")
     user.wait(lambda: any(row.startswith("r-18 marked by you") for row in user.rows(form.contents)))
     user.confirm(form)
+    assert "2 values were hidden. A replay gave the same outcomes and findings." in user.notices
     exported = repr(read_trace(tmp_path / "device-reservation.slwtrace"))
     assert (TOKEN in exported, "r-18" in exported, "r-17" in exported) == (False, False, True)
 
@@ -35,6 +39,39 @@ def test_the_export_form_shows_and_hides_secrets(open_window, copy_sample, tmp_p
     user.command("Export as HTML")
     user.confirm(user.form())
     assert "<html" in (tmp_path / "device-reservation.html").read_text()
+
+
+def test_the_export_names_a_value_that_changes_the_run_and_lets_the_user_keep_it(open_window, tmp_path):
+    body = 'local api_key = "lic-48151623" assert(api_key:find("^lic")) return 0, "r-17"'
+    user = open_window(write(tmp_path / "site", project(**{PRERUN: body})))
+    user.press("F5", "Ctrl+E")
+    form = user.form()
+    user.wait(lambda: any("the value of api_key, in hres.lua:1" in row for row in user.rows(form.contents)))
+    assert "r-17 4 bytes" in user.rows(form.contents)
+    user.click(form.confirm)
+    user.wait(form.error.isVisible)
+    assert "caused by hiding REDACTED1" in form.error.text()
+    assert (form.confirm.text(), (tmp_path / "site.slwtrace").exists()) == ("Export anyway", False)
+
+    user.click_row_start(form.contents, "changes the run")
+    user.click_row_start(form.contents, "r-17")
+    user.wait(lambda: any(row.startswith("r-17 marked by you") for row in user.rows(form.contents)))
+    user.confirm(form)
+    exported = repr(read_trace(tmp_path / "site.slwtrace"))
+    assert ("lic-48151623" in exported, "r-17" in exported) == (True, False)
+    assert "1 value was hidden" in user.notices
+
+
+def test_the_check_of_an_export_can_be_skipped(open_window, copy_sample, tmp_path):
+    user = open_window(copy_sample("device-reservation", **WITH_TOKEN))
+    user.press("F5", "Ctrl+E")
+    form = user.form()
+    QTest.mouseClick(form.confirm, Qt.MouseButton.LeftButton)
+    user.wait(form.check_bar.isVisible)
+    QTest.mouseClick(form.check_bar.skip, Qt.MouseButton.LeftButton)
+    user.wait(lambda: "Exported" in user.notices)
+    assert "replay" not in user.notices
+    assert TOKEN not in repr(read_trace(tmp_path / "device-reservation.slwtrace"))
 
 
 def test_a_trace_with_what_ifs_replays_after_its_project_is_deleted(user, tmp_path):

@@ -7,67 +7,20 @@ from msgspec import structs
 
 from tests.cli.support import ONE_JOB, PRERUN, PROLOG, RESOURCES, project
 from tests.support import log_of, simulate_project
+from tests.trace.redaction.support import hidden_values, trace_of
 from workbench.engine.simulation import simulate
 from workbench.project.folder import read_folder
 from workbench.reports.export import FORMATS
-from workbench.trace.events import Printed
 from workbench.trace.journal import JournalEntry, RunCommand
 from workbench.trace.model import Setup, Trace, TraceHeader
-from workbench.trace.redaction.redactor import preview, redact
-from workbench.trace.redaction.secrets import find_secrets
+from workbench.trace.redaction.redactor import Redaction
 from workbench.util.bundled import SAMPLES
 
 TOKEN = "tr0ub4dor-3"
-JWT = "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJhbGljZSJ9.c2lnbmF0dXJl"
 
 
-def trace_of(*texts, **files):
-    setup = Setup("site", {name.replace("_", "."): text.encode() for name, text in files.items()}, "")
-    return Trace(TraceHeader(setup, (), "1", "Lua"), [Printed("n1", "stdout", text) for text in texts])
-
-
-def values(trace):
-    return [secret.value.decode() for secret in find_secrets(trace)]
-
-
-@pytest.mark.parametrize(
-    ("text", "secret"),
-    [
-        ("token=swordfish user=bob", "swordfish"),
-        ('{"api_key": "open sesame"}', "open sesame"),
-        (r'"{\"accessToken\":\"swordfish\"}"', "swordfish"),
-        ("login --password swordfish --user bob", "swordfish"),
-        ("Authorization: Bearer sword-fish", "sword-fish"),
-        ("using token 7f3a9c1e now", "7f3a9c1e"),
-        ("https://bob:swordfish@example.org/", "swordfish"),
-        ("curl -s -u bob:swordfish x", "swordfish"),
-        ("reserve failed: token=swordfish", "swordfish"),
-        ("bad token: secret=swordfish", "swordfish"),
-        (f"got {JWT}.", JWT),
-        ("ghp_" + "abcd" * 9, "ghp_" + "abcd" * 9),
-        ("lease 9f86d081884c7d659a2feaa0c55ad015", "9f86d081884c7d659a2feaa0c55ad015"),
-        ("x wJalrXUtnFEMI/K7MDENG/bPxRfiCY3Ex4mPLeKEy y", "wJalrXUtnFEMI/K7MDENG/bPxRfiCY3Ex4mPLeKEy"),
-        ("session 123e4567-e89b-12d3-a456-426614174000", "123e4567-e89b-12d3-a456-426614174000"),
-    ],
-)
-def test_secrets_are_found_in_text(text, secret):
-    assert values(trace_of(text)) == [secret]
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "r-17", "token: expired", "no token found", "token=nil", "max_tokens=1000", "token=$TOKEN",
-        "token_file=/etc/site/token", "AuthType=auth/munge", "bypass=always",
-        "gres/gpu:nvidia_a100_80gb_pcie_1g.10gb",
-        "hres_controller_job_async_prerun", "lua_pcall(0x000055d0c0a81234, 3, 2, 0)",
-        "ended-sVRD8GCS9FJXG9",
-        "GPU-123e4567-e89b-12d3-a456-426614174000", "/var/spool/slurmctld/hash.1/job.1/script",
-        "AccountingStorageTRES=gres/gpu", "ESLURM_HRES_MAINTENANCE_DISABLE",
-    ],
-)  # fmt: skip
-def test_ordinary_text_stays(text):
-    assert values(trace_of(text)) == []
+def redact(trace):
+    return Redaction.of(trace).trace
 
 
 @pytest.mark.parametrize(
@@ -84,16 +37,32 @@ def test_ordinary_text_stays(text):
         ({"a_yaml": 'files:\n  /etc/site/token: "swordfish\\n"\n'}, ["swordfish"]),
         ({"a_yaml": "files:\n  /etc/site/token: |\n    swordfish\n"}, ["swordfish"]),
         ({"slurmdbd_conf": "StoragePass=s&(w)ord\nStorageUser=slurm"}, ["s&(w)ord"]),
+        (
+            {"a_lua": 'posix.setenv("API_TOKEN", "swordfish") h["X-Auth-Token"] = "marlin"'},
+            ["swordfish", "marlin"],
+        ),
+        (
+            {"a_lua": 'if password == "swordfish" or token == "a8Kd93jfQ" then end'},
+            ["swordfish", "a8Kd93jfQ"],
+        ),
+        ({"a_json": '{"db": {"passwords": ["swordfish", "marlin"]}}'}, ["swordfish", "marlin"]),
+        ({"a_yaml": "broken: [\npassword: swordfish\n"}, ["swordfish"]),
+        ({"_pgpass": "db:5432:acct:slurm:swordfish\n"}, ["swordfish"]),
+        (
+            {"a_pem": "-----BEGIN PRIVATE KEY-----\nabcdabcdabcdabcd\nefgh\n-----END PRIVATE KEY-----"},
+            ["abcdabcdabcdabcd", "efgh"],
+        ),
+        ({"a_sh": "sshpass -p \\\n  swordfish ssh h\n"}, ["swordfish"]),
         ({"munge_key": "any thing\n", "token": "swordfish\n"}, ["any thing", "swordfish"]),
     ],
 )
 def test_secrets_are_found_in_files(files, secrets):
-    assert values(trace_of(**files)) == secrets
+    assert hidden_values(trace_of(**files)) == secrets
 
 
 def test_the_samples_have_no_false_secret():
     files, _ = read_folder(SAMPLES / "device-reservation")
-    assert values(Trace(TraceHeader(Setup("sample", files, ""), (), "1", "Lua"))) == []
+    assert hidden_values(Trace(TraceHeader(Setup("sample", files, ""), (), "1", "Lua"))) == []
 
 
 @pytest.mark.parametrize(
@@ -114,15 +83,25 @@ def test_another_encoding_gets_the_same_placeholder(encode):
 
 def test_marked_values_are_counted_and_redacting_twice_changes_nothing():
     trace = trace_of("p7 is not p77", "p7", f"token={TOKEN}")
-    secrets = find_secrets(trace, ["p7", ""])
-    assert [(secret.placeholder, times) for secret, times in preview(trace, secrets).hidden] == [
+    redaction = Redaction.of(trace, marked=["p7", "", "absent"])
+    assert [(secret.placeholder, redaction.occurrences[secret.value]) for secret in redaction.hidden] == [
         ("REDACTED1xx", 1),
         ("REDACTED2", 2),
+        ("REDACTED3", 0),
     ]
-    hidden = redact(trace, secrets)
+    assert redaction.summary() == "2 values were hidden"
+    hidden = redaction.trace
     assert hidden.events[0].text == "REDACTED2 is not p77"
     assert redact(hidden) == hidden
-    assert [secret.placeholder for secret in find_secrets(hidden, ["p77"])] == ["REDACTED3"]
+    assert [secret.placeholder for secret in Redaction.of(hidden, ["p77"]).hidden] == ["REDACTED3"]
+
+
+def test_each_secret_says_where_it_was_found():
+    trace = trace_of("fine", "token=marlin", a_lua='\n\nlocal password = "swordfish"')
+    assert [(secret.why, secret.where) for secret in Redaction.of(trace).hidden] == [
+        ("the value of password", "a.lua:3"),
+        ("the value of token", "a script's output (event 2)"),
+    ]
 
 
 def test_an_archive_in_the_project_is_not_exported():

@@ -11,6 +11,7 @@ from workbench.cli.output.trace_output import check_target
 from workbench.reports.check_results import junit_report
 from workbench.reports.coverage import CoverageReport
 from workbench.trace.model import LuaVersion
+from workbench.trace.redaction.options import RedactionOptions
 from workbench.util.atomic_write import write_atomically
 
 
@@ -46,8 +47,7 @@ def _parse_versions(_context: click.Context, _option: click.Parameter, text: str
     metavar="DIR",
     help="Save the traces of failures here, not in a temporary folder.",
 )
-@options.no_redact
-@options.secrets
+@options.redaction
 def command(
     paths: tuple[Path, ...],
     seed: int | None,
@@ -58,8 +58,7 @@ def command(
     junit_file: Path | None,
     lcov_file: Path | None,
     out: Path | None,
-    no_redact: bool,
-    secrets: tuple[str, ...],
+    redaction: RedactionOptions,
 ) -> int:
     """Run every scenario under each PATH as a test."""
     from workbench.cli.checker import Checker
@@ -71,9 +70,7 @@ def command(
     report = CheckReport(None if as_json else Terminal(), verbose=verbose, quiet=quiet)
     coverage = CoverageReport() if lcov_file else None
     with SupervisedRunner() as runner:
-        checker = Checker(
-            runner, report, seed=seed, coverage=coverage, out=out, no_redact=no_redact, secrets=secrets
-        )
+        checker = Checker(runner, report, seed=seed, coverage=coverage, out=out, redaction=redaction)
         results = checker.check_all(paths, lua_versions)
         cases = [
             checker.without_secrets(result, trace) if junit_file else result for result, trace in results

@@ -12,6 +12,7 @@ from workbench.cli.output.progress import progress_bar
 from workbench.cli.output.terminal import Terminal
 from workbench.cli.signals import stop_requests
 from workbench.trace.model import LuaVersion
+from workbench.trace.redaction.options import RedactionOptions
 from workbench.util.bundled import RESOURCES
 from workbench.util.problems import BadInput
 from workbench.util.text import counted
@@ -72,8 +73,7 @@ def _print_job_script(context: click.Context, _option: click.Parameter, wanted: 
 @options.seed
 @options.lua
 @options.as_json
-@options.no_redact
-@options.secrets
+@options.redaction
 def command(
     path: Path,
     runs: int,
@@ -85,8 +85,7 @@ def command(
     seed: int | None,
     lua: LuaVersion | None,
     as_json: bool,
-    no_redact: bool,
-    secrets: tuple[str, ...],
+    redaction: RedactionOptions,
 ) -> int:
     """Find race conditions and leaks with fault injection.
 
@@ -94,6 +93,7 @@ def command(
     runs that break a rule.
     """
     from workbench.cli.output.explore_report import report_result
+    from workbench.cli.output.trace_output import review_redaction
     from workbench.engine.loading.loader import open_path
     from workbench.explore import shards
     from workbench.explore.artifacts import ArtifactWriter
@@ -104,7 +104,7 @@ def command(
             raise click.UsageError("--merge cannot be combined with --shard or --out.")
         return report_result(shards.merge_shards(path), out=path, setup=None, project=None, as_json=as_json)
     project = printing.project_folder(path)
-    artifacts = ArtifactWriter(out, no_redact, secrets, f"shard-{shard[0]}" if shard else "")
+    artifacts = ArtifactWriter(out, redaction, f"shard-{shard[0]}" if shard else "")
     try:
         setup = open_path(path, scenario, seed, lua)
         if out:
@@ -123,4 +123,7 @@ def command(
         return 2
     if shard:
         shards.write_result(artifacts.path(""), result)
-    return report_result(result, out=artifacts.folder, setup=setup, project=project, as_json=as_json)
+    status = report_result(result, out=artifacts.folder, setup=setup, project=project, as_json=as_json)
+    for file, redacted in artifacts.redactions.items():
+        review_redaction(redacted, file, check=redaction.check and not result.interrupted)
+    return status

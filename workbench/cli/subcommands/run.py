@@ -8,8 +8,9 @@ import click
 from workbench.cli import options
 from workbench.cli.output import printing
 from workbench.cli.output.trace_output import TraceWriter, check_target
-from workbench.cli.signals import interrupted_by_sigterm
+from workbench.cli.signals import interrupted_by_termination
 from workbench.trace.model import LuaVersion
+from workbench.trace.redaction.options import RedactionOptions
 from workbench.util.problems import BadInput
 
 
@@ -22,8 +23,7 @@ from workbench.util.problems import BadInput
 @options.verbose
 @options.quiet
 @click.option("--trace", "target", type=options.PATH, metavar="FILE", help="Save the run as a trace file.")
-@options.no_redact
-@options.secrets
+@options.redaction
 @options.note
 def command(
     path: Path,
@@ -34,8 +34,7 @@ def command(
     verbose: bool,
     quiet: bool,
     target: Path | None,
-    no_redact: bool,
-    secrets: tuple[str, ...],
+    redaction: RedactionOptions,
     note: str,
 ) -> int:
     """Run one scenario and show its calls, log and findings."""
@@ -46,14 +45,14 @@ def command(
     writer, folder = None, printing.project_folder(path)
     if target:
         check_target(target, path)
-        writer = TraceWriter(target, no_redact, secrets)
+        writer = TraceWriter(target, redaction)
     follower = RunFollower(
         lambda index: JsonOutput(index) if as_json else TextOutput(index, folder, verbose, quiet),
         writer,
         note,
     )
     try:
-        with interrupted_by_sigterm():
+        with interrupted_by_termination():
             run_result = follower.run(open_path(path, scenario, seed, lua))
     except BadInput as error:
         printing.report_input_error(error.problem, folder)
@@ -61,4 +60,6 @@ def command(
     if run_result.input_error:
         sys.stdout.flush()
         printing.report_input_error(run_result.input_error, folder)
+    if writer:
+        writer.review()
     return run_result.status

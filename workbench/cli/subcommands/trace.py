@@ -10,7 +10,7 @@ from workbench.cli import options
 from workbench.cli.output import printing
 from workbench.cli.output.json_output import print_json
 from workbench.cli.output.terminal import Terminal
-from workbench.cli.output.trace_output import check_target, prepare_for_export
+from workbench.cli.output.trace_output import SharedTrace, check_target
 from workbench.cli.subcommands import replay
 from workbench.reports import describe, json_data
 from workbench.reports.diff import diff
@@ -20,6 +20,7 @@ from workbench.reports.transcript import Transcript
 from workbench.trace.file import read_trace, write_trace
 from workbench.trace.index import TraceIndex
 from workbench.trace.model import TRACE_SUFFIX
+from workbench.trace.redaction.options import RedactionOptions
 from workbench.trace.unpack import unpack
 from workbench.util.atomic_write import write_atomically
 from workbench.util.problems import BadInput
@@ -60,7 +61,7 @@ def show(file: Path, number: int | None, as_json: bool, verbose: bool, quiet: bo
         return
     terminal, transcript = Terminal(), Transcript(index, verbose)
     printing.heading(terminal, trace.header)
-    hidden = "; secrets are replaced by REDACTED1, REDACTED2, …" if trace.header.redacted else ""
+    hidden = "; hidden values appear as REDACTED1, REDACTED2, …" if trace.header.redacted else ""
     terminal.line((f"Recorded by Slurm Lua Workbench {trace.header.workbench}{hidden}", "quiet"))
     if not quiet:
         terminal.line()
@@ -115,12 +116,9 @@ def compare(first: Path, second: Path, log: bool, as_json: bool) -> int:
 @click.option(
     "-o", "--output", type=options.PATH, metavar="OUT", help="The file to write, instead of standard output."
 )
-@options.no_redact
-@options.secrets
+@options.redaction
 @options.note
-def export(
-    file: Path, kind: str | None, output: Path | None, no_redact: bool, secrets: tuple[str, ...], note: str
-) -> None:
+def export(file: Path, kind: str | None, output: Path | None, redaction: RedactionOptions, note: str) -> None:
     """Export a trace in another format, with its secrets redacted."""
     output = None if output == Path("-") else output
     by_suffix = {TRACE_SUFFIX: "trace"} | {
@@ -133,15 +131,19 @@ def export(
         check_target(output, file)
     elif kind == "trace":
         raise click.UsageError("A trace is a binary file, so it needs an output file. Use -o OUT.")
-    trace, hidden = prepare_for_export(read_trace(file), no_redact, secrets, note)
+    trace = read_trace(file)
+    if note:
+        trace.header = trace.header.with_note(note)
+    shared = SharedTrace(trace, redaction)
     if output is None:
-        Terminal().line(FORMATS[kind].render(trace).removesuffix("\n"))
-        return
-    if kind == "trace":
-        write_trace(output, trace)
+        Terminal().line(FORMATS[kind].render(shared.trace).removesuffix("\n"))
     else:
-        write_atomically(output, FORMATS[kind].render(trace).encode())
-    Terminal(sys.stderr).line(f"Wrote {output}: {hidden}.")
+        if kind == "trace":
+            write_trace(output, shared.trace)
+        else:
+            write_atomically(output, FORMATS[kind].render(shared.trace).encode())
+        Terminal(sys.stderr).line(f"Wrote {output}. {shared.summary()}.")
+    shared.review(output, is_replayable=kind == "trace")
 
 
 @command.command("unpack")

@@ -79,7 +79,7 @@ class Notifications(QObject):
         if caveats := [kind.caveat for kind in header.declarations if kind.caveat] if header else []:
             self._notices.post("caveat", "note", " ".join(caveats))
         if header and workspace.project.opened_trace:
-            hidden = " Its secrets are hidden." if header.redacted else ""
+            hidden = " Some values in it were hidden." if header.redacted else ""
             note = f" Note: “{one_line(header.note)}”" if header.note else ""
             rerun = UiCommand("Replay", workspace.debugger.restart)
             unpack = UiCommand("Unpack…", self._actions.save_project.trigger)

@@ -1,67 +1,103 @@
-"""Recognises secrets: the values of keys with names such as "password", and text that looks like a token."""
+"""Recognises secrets: the values of keys with names such as "password", and text that looks like a token.
+
+The kinds of secret follow those that the scanners gitleaks and detect-secrets look for.
+"""
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
+from typing import Literal, NamedTuple
 
-SecretMatches = Iterator[tuple[bytes, str]]  # Values, each with the reason.
+from workbench.trace.redaction.command_passwords import command_passwords
 
-_WORD = (
-    rb"token|secret|passw(?:or)?d|passphrase|(?<!by)(?<!com)pass(?![a-z])|credential|cookie|jwt|authorization"
-    rb"|(?:api|access|private|auth|licen[cs]e|signing|session|ssh|master|encryption|service|app|client)[_.-]?key"
+
+class SecretMatch(NamedTuple):
+    """A value that may be a secret."""
+
+    value: bytes
+    why: str
+    offset: int  # The approximate position in the text that was searched.
+    key: bytes = b""  # The name that it was stored under, if that is the reason.
+
+
+SecretMatches = Iterator[SecretMatch]
+
+_SECRET_NAME = re.compile(
+    rb"token(?!i[sz])|secret(?!ar)|passw(?:or)?d(?!less)|passphrase|passcode|(?<!by)(?<!com)pass(?![a-z])"
+    rb"|credential|cookie|jwt|authorization|(?<!old)pwd$|(?-i:[A-Z0-9]_KEY|-Key)$|^x-.*(?:key|auth)$"
+    rb"|(?:api|access|account|private|auth|licen[cs]e|signing|session|ssh|master|encryption|service|app|client)"
+    rb"[_.-]?key",
+    re.I,
 )
-_KEY = rb"(?P<key>(?:" + _WORD + rb")[\w.-]{0,30})"
-_SECRET_NAME = re.compile(_KEY, re.I)
+# Under these names, only a value that looks like a credential is a secret.
+_POSSIBLY_SECRET_NAME = re.compile(rb"(?:[_.-]key|(?-i:[a-z]Key)|auth|(?<![a-z])(?:pw|sig|signature))$", re.I)
 # A key such as `token_file` describes a secret, but its value is not one.
 _METADATA_KEY = re.compile(
     rb"(file|path|dir|name|env|var|ur[il]|endpoint|type|len|length|size|count|timeout|ttl|lifetime|expir\w*"
-    rb"|cmd|command|format|fmt|pattern|prefix|header|\.lua|\.yaml|\.conf|\.sh)$",
+    rb"|cmd|command|format|fmt|pattern|prefix|header|user|host|server|mode|method|policy|field|limit|stdin|prompt"
+    rb"|status|state|(?:sort|cache|primary|foreign|public|pub|partition|lookup|index|group|hash|map)[_.-]?key"
+    rb"|\.lua|\.yaml|\.conf|\.sh)$",
     re.I,
 )
 _QUOTED = rb"""\\"(?P<inner>[^"\\\n]+)\\"|"(?P<double>(?:[^"\\\n]|\\.)+)"|'(?P<single>[^'\n]+)'"""
-_BARE = rb"""(?P<bare>[^\s"'`,;&|<>()\[\]{}\\]+)"""
+# A separator such as "&" belongs to the value, unless another pair or a space follows it.
+_BARE = rb"""(?P<bare>(?:[^\s"'`,;&|<>()\[\]{}\\]|(?<![\s=:])[,;&](?=\w)(?![\w. -]{1,40}=))+)"""
+_SCHEME = rb"(?:(?:Bearer|Basic|Token|Negotiate|NTLM|OAuth|ApiKey|Key|Splunk|SSWS|Bot|MUNGE)[ ]+)"
+# This is searched in lower-case text, which is several times faster than a search that ignores case.
+_KEY_WORD = re.compile(rb"token|secret|pass|pw|credential|cookie|jwt|auth|key|sig")
+_KEY_START = re.compile(rb"(?:\\[nt])?([\w.-]*)\Z")
 _PAIR = re.compile(
-    _KEY + rb"""(?=(?:\\?["'])?\]?(?P<sign>[ \t]*(?:=>|[:=])[ \t]*|[ \t]+)(?:(?:Bearer|Basic|Token)[ ])?"""
-    rb"(?:" + _QUOTED + rb"|" + _BARE + rb"))",
+    rb"""(?P<key>[\w.-]{1,60}+)(?:\\?["'])?\]?(?P<sign>[ \t]*(?:=>|[:=](?!=))[ \t]*|>(?=[^<\n]+</)|[ \t]+)"""
+    rb"(?P<scheme>" + _SCHEME + rb")?(?:" + _QUOTED + rb"|" + _BARE + rb")",
     re.I,
 )
-_OPTION = re.compile(rb"--[\w-]{0,30}$")
+_QUOTED_REST = re.compile(rb"""(?:(?![,;&][\w.-]+=)[^\s'\\])+(?='(?:\s|$))""")
+_VALUE_END = re.compile(rb"""[ \t]*(?:[\r\n"'\\]|\Z)""")
 # In a file, a value may contain spaces or punctuation, or be on the next line.
 _SETTING = re.compile(
-    rb"^[ \t-]*(?:export )?[\w./-]{0,80}?" + _KEY + rb"""[ \t]*(?:=[ \t]*(?P<word>[^\s"']\S*)"""
+    rb"""^[ \t-]*+(?:export )?(?P<key>[\w./-]{1,110}+)[ \t]*(?:=[ \t]*(?P<word>[^\s"']\S*)"""
     rb"""|:[ \t]+(?:[|>][+-]?[ \t]*\r?\n[ \t]*)?(?P<rest>[^\s"'#\[{&*][^\r\n]*))""",
-    re.I | re.M,
+    re.M,
 )
-# resources.yaml's form: `{name: token, value: abc}`, in either order, on one line or two.
-_NAME = rb"""name["']?:[ \t]*["']?(?P<key>[\w.-]{1,80})["']?"""
-_VALUE = rb"""value["']?:[ \t]*(?:""" + _QUOTED + rb"""|(?P<bare>[^\s"'][^,}\r\n]*))"""
-_BETWEEN = rb"""(?:[ \t]*#[^\n]*)?[\s,]+["']?"""
-_NAMED_VALUES = (re.compile(_NAME + _BETWEEN + _VALUE), re.compile(_VALUE + _BETWEEN + _NAME))
 _NOT_A_SECRET = re.compile(
-    rb"nil|true|false|none|null|unset|table|string|function|local|return|then|else|bearer|basic|\d{1,5}|\W+"
-    rb"|\$[A-Z_]+|\$[({].*|%[-\d.]*[sdqx].*|\(.*[%*+].*\)\$?|(?:\.{0,2}|~)/(?-i:[a-z]+)[/.].*|REDACTED\d+x*",
+    rb"nil|true|false|none|\(?null\)?|daemon|@\w+@|unset|table|string|function|local|return|then|else|bearer|basic|\d{1,5}|\W+"
+    rb"|password|secret|token|(?:in|un)?(?:valid|correct|defined|known|available)|required|missing|expired|empty"
+    rb"|denied|failed|accepted|rejected|enabled|disabled|optional|hidden|x+|<[\w -]+>"
+    rb"|\{\{.*|(?:env|file|pass):.*"
+    rb"|\$(?-i:[A-Z_][A-Z_\d]*|[a-z_]+)|\$[({].*|`.*|%[-\d.]*[sdqx].*|\(.*[%*+].*\)\$?|(?-i:--[a-z][a-z-]*(?:=.*)?)"
+    rb"|(?:\.{0,2}|~|\$\w+)/(?-i:\.?[a-z]+)(?:[/.].*)?|REDACTED\d+x*",
     re.I | re.S,
 )
-_LUA_TEXT = re.compile(
-    rb"""--\[(=*)\[(?P<block>.*?)(?:\]\1\]|\Z)|--(?P<comment>[^\n]*)|\[(=*)\[(?P<long>.*?)(?:\]\4\]|\Z)"""
-    rb"""|"(?P<double>(?:[^"\\\n]|\\.)*)"?|'(?P<single>(?:[^'\\\n]|\\.)*)'?""",
-    re.S,
+# The code before a literal: `token =`, `["token"] ==`, `token = os.getenv("T") or`, `setenv("TOKEN",`.
+_LUA_ASSIGNS = re.compile(
+    rb"""(?<![\w-])(?P<key>[\w-]++)(?:["']\])?\s*(?:<const>\s*)?(?:(?P<compares>[=~]=)|=(?:[^\n=]*\bor)?)\s*\Z"""
+    rb"""|(?:setenv|header)\w*\(\s*["'](?P<argument>[\w-]+)["']\s*,\s*\Z"""
 )
-# The code before a literal: `token =`, `["token"] ==`, `token = os.getenv("T") or`.
-_LUA_ASSIGNS = re.compile(_KEY + rb"""(?:["']\])?\s*(?:<const>\s*)?[=~]?=(?:[^\n=]*\bor)?\s*\Z""", re.I)
 _KEY_FILE = re.compile(rb"\.(key|pem|p12|keytab)$|(^|/)id_(rsa|ecdsa|ed25519)$")
+_PGPASS_LINE = re.compile(rb"^(?:[^:\n#]*:){4}([^\r\n]+)", re.M)
+_URL_USER = rb"""://[^\s/:\["']{0,80}:(?!\d{1,5}[/?,])"""
 _SHAPES = (
-    ("a private key", re.compile(rb"PRIVATE KEY-----(?:\s|\\n)*([A-Za-z0-9+/=\s]{16,})")),
-    ("a JSON web token", re.compile(rb"(eyJ[\w-]{5,}\.[\w-]{5,}\.[\w-]*)")),
-    ("a password in a URL", re.compile(rb"://[^\s/:@]{0,80}:([^\s/@\"']{1,200})@")),
-    ("a password after -u", re.compile(rb"""curl [^\n]{0,200}?(?:-u|--user) ["']?[\w.@-]+:([^\s"']+)""")),
-    ("a bearer token", re.compile(rb"Bearer ((?=[\w.~+/-]*[\d_-])[\w.~+/-]{6,}=*)")),
+    (
+        "a private key",
+        rb"PRIVATE KEY(?: BLOCK)?-----(?:\s|\\n|[\w-]+: [^\n\\]*)*+((?:[A-Za-z0-9+/=\s]|\\n){16,})",
+    ),
+    ("a JSON web token", rb"(eyJ[\w-]{5,}\.[\w-]{5,}\.[\w-]*)"),
+    # The password ends at the first "@" that a full host name follows, or else at the last "@".
+    ("a password in a URL", _URL_USER + rb"""([^\s"']{1,200}?)@[\w-]++(?:\.[\w-]++)++(?![^\s/:?,;"'\\])"""),
+    ("a password in a URL", _URL_USER + rb"""([^\s"']{1,200})@(?!sha256:)"""),
+    ("a password in a .netrc entry", rb"login[ \t]+\S+\s+password[ \t]+([^\s\"'\\]+)"),
+    ("a password in an SQL statement", rb"(?:IDENTIFIED BY|identified by|PASSWORD) \\?'([^'\n\\]+)"),
+    ("a password hash", rb"(\$(?:[156y]|2[aby]|apr1)\$[\w./$=]{16,})"),
+    ("a MUNGE credential", rb"MUNGE:([A-Za-z0-9+/=]{16,})"),
+    ("a webhook's address", rb"hooks\.slack\.com/services/([\w/]{16,})"),
+    ("a bearer token", rb"Bearer ((?=[\w.~+/-]*(?:[\d_-]|[a-z][A-Z]))[\w.~+/-]{6,}=*)"),
     (
         "a vendor's token",
-        re.compile(
-            rb"\b((?:gh[pousr]_|github_pat_|glpat-|xox[abpr]-|[sr]k[-_]|hf_|hvs\.|AKIA|AIza)[\w-]{16,})"
-        ),
+        rb"\b((?:gh[pousr]_|github_pat_|gl(?:pat|rt|dt)-|xox[abprs]-|[sr]k[-_]|hf_|hv[sb]\.|A[KS]IA|AIza|npm_"
+        rb"|pypi-|ya29\.|dckr_pat_|nvapi-)(?![a-z]+[_-][a-z_-]+\b)[\w-]{16,})",
     ),
 )
+_COMPILED_SHAPES = [(why, re.compile(pattern)) for why, pattern in _SHAPES]
 _OUTSIDE_ESCAPE = rb"(?:(?<=\\[nt])|(?<!\\)(?<!\\x)(?<!\\x[0-9a-f]))"
 _RUN = re.compile(_OUTSIDE_ESCAPE + rb"[A-Za-z0-9+/_-]{20,}(?:={1,2}(?![\w=])|\"?\xe2\x80\xa6)?")
 _UUID = re.compile(rb"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
@@ -75,85 +111,143 @@ def is_lua(name: str) -> bool:
 
 
 def in_text(text: bytes) -> SecretMatches:
-    for match in _PAIR.finditer(text):
-        bare, sign = match["bare"], match["sign"].strip()
-        value = _value_of(match)
-        if bare and (inner := _PAIR.match(text, match.start("bare"))) and inner["sign"].strip():
-            continue  # "bad token: secret=abc"
-        if not sign and not _OPTION.search(text, max(match.start() - 32, 0), match.start()):
-            # "using token 7f3a9c1e", but not "token expired".
-            if len(value) < 8 or not re.search(rb"\d", value) or re.search(rb"[\s=]", value):
-                continue
-        elif bare and (bare.startswith(b"-") or (sign == b":" and bare.rstrip(b".").isalpha())):
-            continue  # The next option, or prose such as "token: expired".
-        yield from under_key(match["key"], bare.rstrip(b".:") if bare else value)
+    done = 0
+    for word in _KEY_WORD.finditer(text.lower()):
+        if word.start() >= done and (pair := _PAIR.match(text, word.start())):
+            done = pair.end("key")
+            yield from _in_pair(text, pair)
+    for password, tool, offset in command_passwords(text):
+        yield from _if_plausible(password, f"a password for {tool}", offset)
     yield from _token_shaped(text)
 
 
-def in_file(name: str, content: bytes) -> SecretMatches:
-    if is_lua(name):
-        yield from _in_lua(content)
+def _in_pair(text: bytes, pair: re.Match[bytes]) -> SecretMatches:
+    prefix = _KEY_START.search(text, max(pair.start() - 60, 0), pair.start())
+    assert prefix
+    key, sign, bare = prefix[1] + pair["key"], pair["sign"].strip(), pair["bare"]
+    if not _key_strength(key):
         return
-    file_name = name.rpartition("/")[2].encode(errors="replace")
-    if _KEY_FILE.search(file_name) or (_is_secret_name(file_name) and len(content.split()) == 1):
-        yield from _if_plausible(content.strip(), f"the content of {name}")
+    value = bare.rstrip(b".:") if bare else _ESCAPE.sub(rb"\1", pair["inner"] or pair["double"] or b"")
+    value = value or pair["single"] or b""
+    is_sentence = not sign and not key.startswith(b"--")
+    if is_sentence and not re.fullmatch(rb"(?=.*\d)[^\s=]{8,}", value):
+        return  # "using token 7f3a9c1e" has a secret, but "token expired" does not.
+    yield from under_key(key, _unquoted_value(text, pair, key, value) if bare else value, pair.start())
+
+
+def _unquoted_value(text: bytes, pair: re.Match[bytes], key: bytes, value: bytes) -> bytes:
+    """Return the value of a pair without quotes, or b"" if the text after the key is not its value."""
+    start, sign = pair.start("bare"), pair["sign"].strip()
+    inner = _PAIR.match(text, start)
+    if inner and inner["sign"].strip() and pair["sign"] != b"=":
+        # In "Cookie: session=abc", the value is abc. In "bad token: secret=abc", the inner pair finds it.
+        is_cookie = key.lower().endswith(b"cookie") and not _key_strength(inner["key"])
+        return (inner["bare"] or b"") if is_cookie else b""
+    if text.endswith(b"'" + key, 0, pair.end("key")) and (whole := _QUOTED_REST.match(text, start)):
+        return whole[0]  # Inside a shell's quotes, punctuation does not end the value.
+    if (value.startswith(b"-") and not sign) or re.match(rb"[a-z_.:]+[(\[]", text[start : pair.end() + 1]):
+        return b""  # This is the next option, or code such as "token = read(file)".
+    is_word = sign == b":" and not pair["scheme"] and re.fullmatch(rb"[A-Za-z][a-z]*", value)
+    if is_word and (is_parser_token(key) or not _VALUE_END.match(text, pair.end())):
+        return b""  # This is prose, such as "token: expired" or "password: must be longer".
+    return value
+
+
+def in_settings(name: bytes, content: bytes) -> SecretMatches:
+    """Search a file that is neither Lua nor valid YAML."""
+    file_name = name.rpartition(b"/")[2]
+    why = f"the content of {name.decode(errors='replace')}"
+    if file_name.endswith(b"pgpass"):
+        for match in _PGPASS_LINE.finditer(content):
+            yield from _if_plausible(match[1], why, match.start())
+    elif _KEY_FILE.search(file_name) or (_key_strength(file_name) == "certain" and len(content.split()) == 1):
+        # A PEM file keeps its structure, because `in_text` finds the lines of its key.
+        yield from () if b"-----BEGIN " in content else _if_plausible(content.strip(), why, 0)
     for match in _SETTING.finditer(content):
-        yield from under_key(match["key"], match["word"] or match["rest"].partition(b" #")[0])
-    for pattern in _NAMED_VALUES:
-        for match in pattern.finditer(content):
-            yield from under_key(match["key"], _value_of(match).partition(b" #")[0])
+        value = match["word"] or match["rest"].partition(b" #")[0]
+        yield from under_key(match["key"], value.removesuffix(b";"), match.start("key"))
     yield from in_text(content)
 
 
-def _value_of(match: re.Match[bytes]) -> bytes:
-    return match["bare"] or match["inner"] or match["double"] or match["single"]
+def in_lua_literal(code_before: bytes, literal: bytes) -> SecretMatches:
+    """Yield the literal if the code before it stores it under, or compares it with, a secret's name."""
+    if assigns := _LUA_ASSIGNS.search(code_before):
+        key = assigns["key"] or assigns["argument"]
+        if not (assigns["compares"] and is_parser_token(key)) or looks_like_credential(literal):
+            yield from under_key(key, literal, 0)
 
 
-def under_key(key: bytes, raw_value: bytes) -> SecretMatches:
-    """Yield the value if the key's name suggests a secret. The value may still contain escapes."""
-    if _is_secret_name(key):
-        value = re.sub(rb"^(Bearer|Basic) |(\\[rn])+$", b"", raw_value.strip())
-        yield from _if_plausible(_ESCAPE.sub(rb"\1", value), f"the value of {key.decode(errors='replace')}")
+def in_snapshot(name: bytes, quoted: bytes) -> SecretMatches:
+    """Yield a Lua string from an event, if the name of its variable or field suggests a secret."""
+    if _key_strength(key := name.strip(b'[]"')):
+        text = re.sub(rb"(\\[rn])+$", b"", quoted.removeprefix(b'"').removesuffix(b'"'))
+        yield from under_key(key, _ESCAPE.sub(rb"\1", text), 0)
 
 
-def _is_secret_name(key: bytes) -> bool:
-    return bool(_SECRET_NAME.search(key)) and not _METADATA_KEY.search(key)
+def under_key(key: bytes, value: bytes, offset: int) -> SecretMatches:
+    """Yield the value if the key's name suggests a secret."""
+    if not (strength := _key_strength(key)):
+        return
+    value = re.sub(b"^" + _SCHEME, b"", value.strip(), flags=re.I)
+    is_folder = key.lower().endswith(b"pwd") and value.startswith(b"/")
+    if not is_folder and b"\n" not in value and (strength == "certain" or looks_like_credential(value)):
+        for match in _if_plausible(value, f"the value of {key.decode(errors='replace')}", offset):
+            yield match._replace(key=key)
 
 
-def _if_plausible(value: bytes, reason: str) -> SecretMatches:
+@lru_cache(maxsize=4096)
+def _key_strength(key: bytes) -> Literal["certain", "possible"] | None:
+    if _METADATA_KEY.search(key):
+        return None
+    return (
+        "certain" if _SECRET_NAME.search(key) else "possible" if _POSSIBLY_SECRET_NAME.search(key) else None
+    )
+
+
+def is_parser_token(key: bytes) -> bool:
+    """Return whether the name is one that scripts also use for a word of the text that they split."""
+    return bool(re.fullmatch(rb"(?:(?:next|last|prev|previous|first|cur|current)_?)?tokens?", key, re.I))
+
+
+def looks_like_credential(value: bytes) -> bool:
+    """Return whether the value mixes letters, digits and case in a way that names and options do not."""
+    if len(value) < 8 or re.search(rb"^[-#/]|[\s:=,]\w", value):
+        return False
+    return len(_CHARACTER_CLASS_CHANGE.findall(value)) >= 2 or bool(re.search(rb"[A-Za-z]{4}\d{3}", value))
+
+
+def _if_plausible(value: bytes, why: str, offset: int) -> SecretMatches:
     if len(value) >= 4 and not _NOT_A_SECRET.fullmatch(value):
-        yield value, reason
-
-
-def _in_lua(source: bytes) -> SecretMatches:
-    """Search only literals and comments, because the value in `token = read(file)` is code."""
-    for match in _LUA_TEXT.finditer(source):
-        literal = match["double"] or match["single"] or match["long"]
-        if literal and (assigns := _LUA_ASSIGNS.search(source, max(match.start() - 160, 0), match.start())):
-            yield from under_key(assigns["key"], literal)
-        yield from in_text(literal or match["block"] or match["comment"] or b"")
+        yield SecretMatch(value, why, offset)
 
 
 def _token_shaped(text: bytes) -> SecretMatches:
-    for reason, shape in _SHAPES:
-        for match in shape.finditer(text):
-            for line in match[1].split():
-                yield from _if_plausible(line, reason)
-        # The match is removed, so that its parts are not reported as further secrets.
-        text = shape.sub(lambda match: match[0].replace(match[1], b" "), text)
-    for run in _RUN.findall(text):
-        if b"REDACTED" in run:
-            continue
-        if uuid := _UUID.search(run):
-            if not run[: uuid.start()].endswith((b"GPU-", b"MIG-")):
-                yield uuid[0], "a UUID"
-            continue
-        whole = not _NOT_A_SECRET.fullmatch(run) and _looks_random(run)
-        for piece in [run] if whole else filter(_looks_random, run.split(b"/")):
-            yield piece, "shaped like a token"
+    for why, shape in _COMPILED_SHAPES:
+        matches = list(shape.finditer(text))
+        for match in matches:
+            for line in re.split(rb"\s*(?:\n|\\n)\s*", match[1].strip()):
+                yield from _if_plausible(line, why, match.start(1))
+        if matches:  # The matches are blanked, so that their parts are not reported as further secrets.
+            text = shape.sub(lambda match: match[0].replace(match[1], b" " * len(match[1])), text)
+    for match in _RUN.finditer(text):
+        if not text.endswith((b"sha256:", b"commit "), 0, match.start()):
+            yield from (SecretMatch(value, why, match.start()) for value, why in _in_run(match[0]))
 
 
-def _looks_random(run: bytes) -> bool:
+@lru_cache(maxsize=4096)
+def _in_run(run: bytes) -> list[tuple[bytes, str]]:
+    if b"REDACTED" in run:
+        return []
+    if uuid := _UUID.search(run):
+        return [] if run[: uuid.start()].endswith((b"GPU-", b"MIG-")) else [(uuid[0], "a UUID")]
+    whole = not _NOT_A_SECRET.fullmatch(run) and looks_random(run)
+    return [
+        (piece, "shaped like a token")
+        for piece in ([run] if whole else filter(looks_random, run.split(b"/")))
+    ]
+
+
+def looks_random(run: bytes) -> bool:
     """Return whether the text alternates between digits, lower case and upper case as often as a token."""
     run = _SLUID.sub(b"", run)
     longest = max(re.split(rb"[/_+-]", run), key=len)

@@ -3,18 +3,20 @@
 from collections import Counter
 from collections.abc import Callable
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from msgspec import Struct, inspect, structs
 
 from workbench.trace.events import ProjectFileChanged, Value
-from workbench.trace.journal import FileEffect, SaveFile
-from workbench.trace.model import Setup
+from workbench.trace.journal import FileEffect, ForceResult, RunCommand, RunLua, SaveFile
+from workbench.trace.model import Setup, Trace
+from workbench.trace.redaction.file_regions import Syntax, syntax_of
 
 T = TypeVar("T")
 _SCALARS = (inspect.IntType, inspect.BoolType, inspect.FloatType, inspect.NoneType, inspect.LiteralType)
 # These fields contain the workbench's own identifiers, which readers of a trace depend on.
 _IDENTIFIER_FIELDS = ("declarations", "plugin", "hook", "rule", "type", "level", "kind", "state", "workbench")
+_RECORDS_WITH_FILES = {FileEffect, ProjectFileChanged, SaveFile, Setup, RunCommand, RunLua, ForceResult}
 
 
 @cache
@@ -31,52 +33,83 @@ def _text_fields(record: type) -> tuple[str, ...]:
     )
 
 
-class TextInventory:
-    """The distinct texts in a record, with how often each occurs."""
+class SourceText(NamedTuple):
+    """A version of a project file, or a command or a Lua statement from the journal."""
 
-    def __init__(self, record: Struct) -> None:
+    name: str
+    syntax: Syntax
+    content: bytes
+    is_file: bool = True
+
+    def place(self, offset: int) -> str:
+        line = self.content.count(b"\n", 0, offset) + 1
+        return f"{self.name}:{line}" if self.is_file else self.name
+
+
+class TextInventory:
+    """The distinct texts in a trace, with how often and where each occurs."""
+
+    def __init__(self, trace: Trace) -> None:
         self.counts: Counter[str | bytes] = Counter()
-        self.files: dict[tuple[str, bytes], None] = {}  # Name and content.
+        self.first_event: dict[str | bytes, int | None] = {}  # None is the header or a finding.
+        self.sources: dict[str | bytes, SourceText] = {}  # By their text.
+        self.written_files: dict[tuple[str, bytes], None] = {}  # Path and content.
         self.strings: dict[tuple[str, str], None] = {}  # The name and the text of each Lua string.
         self._values: Counter[Value] = Counter()  # Values repeat often, so each is visited only once.
-        self._add(record)
+        self._value_events: list[int | None] = []  # The first event of each of those values.
+        self._add(trace.header, None)
+        for position, event in enumerate(trace.events):
+            self._add(event, position)
+        self._add(trace.findings, None)
         while self._values:
-            level, self._values = self._values, Counter()
-            for value, times in level.items():
-                self._add_value(value, times)
+            level = zip(self._values.items(), self._value_events, strict=True)
+            self._values, self._value_events = Counter(), []
+            for (value, times), first_event in level:
+                self._add_value(value, times, first_event)
 
-    def _add(self, item: Any) -> None:
+    def _add(self, item: Any, position: int | None, times: int = 1) -> None:
         kind: type = type(item)
         if kind is str or kind is bytes:
-            self.counts[item] += 1
+            self.counts[item] += times
+            self.first_event.setdefault(item, position)
         elif kind is Value:
-            self._values[item] += 1
+            self._values[item] += times
+            if len(self._values) > len(self._value_events):
+                self._value_events.append(position)
         elif kind is tuple or kind is list:
             for part in item:
-                self._add(part)
+                self._add(part, position, times)
         elif kind is dict:
-            self._add(list(item.items()))
+            self._add(list(item.items()), position)
         elif isinstance(item, Struct):
-            self._note_files(item)
+            if kind in _RECORDS_WITH_FILES:
+                self._note_files(item)
             for name in _text_fields(kind):
                 if part := getattr(item, name):
-                    self._add(part)
+                    self._add(part, position)
 
-    def _add_value(self, value: Value, times: int) -> None:
-        self.counts[value.name] += times
-        self.counts[value.text] += times
+    def _add_value(self, value: Value, times: int, position: int | None) -> None:
+        self._add((value.name, value.text, *value.fields), position, times)
         if value.type == "string":
             self.strings[value.name, value.text] = None
-        for field in value.fields:
-            self._values[field] += times
 
     def _note_files(self, item: Struct) -> None:
-        if isinstance(item, FileEffect):
-            self.files[item.path, item.content] = None
-        elif isinstance(item, ProjectFileChanged | SaveFile):
-            self.files[item.file, item.content] = None
-        elif isinstance(item, Setup):
-            self.files.update(dict.fromkeys(item.files.items()))
+        match item:
+            case FileEffect():
+                self.written_files[item.path, item.content] = None
+            case ProjectFileChanged() | SaveFile():
+                self._add_file(item.file, item.content)
+            case Setup():
+                for name, content in item.files.items():
+                    self._add_file(name, content)
+            case RunCommand(line=text):
+                self.sources[text] = SourceText("a console command", "shell", as_bytes(text), is_file=False)
+            case RunLua(source=text) | ForceResult(results=text):
+                self.sources[text] = SourceText("Lua that you typed", "lua", as_bytes(text), is_file=False)
+
+    def _add_file(self, name: str, content: bytes) -> None:
+        if content not in self.sources or self.sources[content].syntax == "text":
+            self.sources[content] = SourceText(name, syntax_of(name, content), content)
 
 
 def rewrite_texts(record: T, new_text: Callable[[Any], Any]) -> T:
