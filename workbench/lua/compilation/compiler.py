@@ -9,6 +9,7 @@ from types import ModuleType
 from typing import Any, NamedTuple, NoReturn
 
 from workbench.lua.compilation import bytecode
+from workbench.lua.compilation.closure_cache import without_closure_cache
 from workbench.lua.compilation.tail_calls import parenthesize_library_tail_calls
 from workbench.trace.model import LuaVersion
 
@@ -100,7 +101,7 @@ def compile_script(version: LuaVersion, source: bytes, chunk_name: bytes) -> Com
         # The parentheses can exceed Lua's limit on nesting. The calls then stay as they are.
         parenthesized, _ = _dumper(version)(edited, chunk_name, False)
         code = bytecode.without_tail_calls(code, version, parenthesized or code)
-    return CompiledChunk(code, b"")
+    return CompiledChunk(without_closure_cache(code) if version == "5.3" else code, b"")
 
 
 def runnable_lines(version: LuaVersion, source: bytes) -> frozenset[int]:

@@ -26,6 +26,9 @@ function base.setmetatable(...)
         end
         core.rethrow("setmetatable", pcall(setmetatable, ...))
     end
+    if metatable and core.weak_tables then
+        core.weak_tables.add_metatable(metatable)
+    end
     if metatable and rawget(metatable, "__gc") ~= nil and core.version > 51 then
         core.import("prelude/collector").pin(value)
     end

@@ -44,6 +44,9 @@ function collector.collect()
     local survivors, count = setmetatable(pinned, { __mode = "v" }), #pinned
     pinned, is_pinned = {}, {}
     collectgarbage()
+    if core.weak_tables then
+        core.weak_tables.stop_collector()
+    end
     local added = pinned
     pinned, is_pinned = {}, {}
     for index = 1, count do
@@ -101,7 +104,7 @@ end
 
 -- The script sees a constant memory usage, because the real one would change under the debugger.
 local REPORTED_KB = 64
-local stopped, mode = false, "incremental"
+local mode = "incremental"
 
 function collector.gcinfo()
     core.observe("not-modelled", "collectgarbage", "it always reports " .. REPORTED_KB .. " KiB in use")
@@ -116,12 +119,12 @@ function collector.collectgarbage(...)
     elseif option == "count" then
         return collector.gcinfo() + 0.0
     elseif option == "stop" or option == "restart" then
-        stopped = option == "stop"
+        core.collector_stopped = option == "stop"
         return 0
     elseif option == "setpause" or option == "setstepmul" then
         return option == "setstepmul" and core.version == 54 and 100 or 200
     elseif option == "isrunning" and core.version > 51 then
-        return not stopped
+        return not core.collector_stopped
     elseif (option == "incremental" or option == "generational") and core.version == 54 then
         local previous = mode
         mode = option

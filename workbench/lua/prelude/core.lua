@@ -21,6 +21,7 @@ core.load = loadstring or load
 -- The number of lines that may still run before Python is called, and the number that Python last allowed.
 local lines_left, granted = 0, 0
 local last_line, aborting, gc_has_run
+local weak_tables -- This is the module of that name, if the script may have weak tables.
 
 local function handle_reply(budget, error_kind, ...)
     if budget then
@@ -44,7 +45,14 @@ end
 
 local function check_memory()
     gc_has_run = false
-    if collectgarbage("count") > memory_limit_kb then
+    if collectgarbage("count") <= memory_limit_kb then
+        return
+    elseif weak_tables then
+        weak_tables.collect_invisibly()
+    else
+        collectgarbage()
+    end
+    if collectgarbage("count") > memory_limit_kb then -- Only now may finalizers run and weak entries go.
         core.import("prelude/collector").collect()
         if collectgarbage("count") > memory_limit_kb then
             call_python("memory")
@@ -125,6 +133,7 @@ setmetatable(core, {
     end,
 })
 core.muted, core.on_muted_line, core.call = false, false, false
+core.weak_tables, core.collector_stopped = false, false
 
 -- Looking up the file of a line costs more than the rest of the hook. It is therefore done only if a state
 -- has several chunks, and then only on lines with a breakpoint and on the first lines of each call.
@@ -143,7 +152,15 @@ local to_track = 0
 local hits -- While coverage is collected, this holds the hit counts by source and line.
 
 local function update_thresholds()
-    thresholds = (hits or to_track > 0) and setmetatable({}, EVERY_LINE) or break_thresholds
+    thresholds = (hits or to_track > 0 or weak_tables) and setmetatable({}, EVERY_LINE) or break_thresholds
+end
+
+function core.prepare_for_weak_tables(bytecode)
+    if not weak_tables and string.find(bytecode, "__mode", 1, true) then
+        weak_tables = core.import("prelude/weak_tables")
+        core.weak_tables = weak_tables
+        update_thresholds()
+    end
 end
 
 function core.chunk_added()
@@ -163,6 +180,12 @@ function core.running_thread()
 end
 
 local function handle_line(line)
+    if weak_tables then
+        weak_tables.before_line()
+        if lines_left > 0 and to_track == 0 and not hits and not break_lines[line] then
+            return
+        end
+    end
     if aborting then
         error("aborted", 0)
     elseif core.muted then
@@ -187,7 +210,7 @@ local function handle_line(line)
         local count = lines[line] or 0
         if count < MAX_HITS then
             lines[line] = count + 1
-        elseif not several_chunks and not break_lines[line] then
+        elseif not several_chunks and not weak_tables and not break_lines[line] then
             thresholds[line] = 0 -- Stop counting this line, so that it runs at full speed.
         end
     end
@@ -318,6 +341,10 @@ function api.end_state()
     if modules["prelude/collector"] then
         modules["prelude/collector"].release()
     end
+    if weak_tables then
+        collectgarbage("restart")
+    end
+    weak_tables, core.weak_tables, core.collector_stopped = nil, false, false
     gateway, modules, core.globals = nil, {}, nil
     return not core.tainted and collectgarbage("count") < MAX_REUSE_KB
 end
@@ -326,11 +353,15 @@ function core.disconnect()
     gateway = nil
 end
 
-local last_bytecode, last_script
+local last_bytecode, last_script, last_had_weak_tables
 
 function api.load_script(bytecode, source)
     main_source = source
     core.import("prelude/globals")
+    if bytecode ~= last_bytecode or last_had_weak_tables then
+        core.prepare_for_weak_tables(bytecode)
+        last_had_weak_tables = weak_tables ~= nil
+    end
     if bytecode ~= last_bytecode then
         last_bytecode, last_script = bytecode, core.load(bytecode)
     end

@@ -37,7 +37,9 @@ function library.getinfo(...)
             info.activelines = debug.getinfo(info.func, "L").activelines
         end
     elseif stack.is_script_function(subject) then
-        return debug.getinfo(subject, options)
+        info = debug.getinfo(subject, options)
+        info.nups = info.nups and stack.upvalue_count(subject)
+        return info
     else
         info = stack.as_c_function({})
         info.func = subject
@@ -137,7 +139,13 @@ for _, name in ipairs({ "getupvalue", "setupvalue", "upvalueid", "upvaluejoin" }
         local body = core.check_type(1, "debug." .. name, "function", ...)
         local other = name == "upvaluejoin" and core.check_type(3, "debug." .. name, "function", ...) or body
         if stack.is_script_function(body) and stack.is_script_function(other) then
-            return core.rethrow("debug." .. name, pcall(debug[name], ...))
+            local arguments = core.pack(...)
+            for position = 2, name == "upvaluejoin" and 4 or 2, 2 do
+                if arguments[position] == stack.upvalue_count(arguments[position - 1]) + 1 then
+                    arguments[position] = arguments[position] + 1 -- This skips the compiler's own upvalue.
+                end
+            end
+            return core.rethrow("debug." .. name, pcall(debug[name], core.unpack(arguments, 1, arguments.n)))
         end
     end
 end
@@ -155,6 +163,9 @@ function library.setmetatable(...)
         tracked.untrack(value)
     end
     local result = core.rethrow("debug.setmetatable", pcall(debug.setmetatable, ...))
+    if metatable and core.weak_tables then
+        core.weak_tables.add_metatable(metatable)
+    end
     local can_have_finalizer = type(value) == "userdata" or type(value) == "table" and core.version > 51
     if can_have_finalizer and metatable and rawget(metatable, "__gc") ~= nil then
         core.import("prelude/collector").pin(value)

@@ -80,6 +80,8 @@ end
 -- The key order of the latest traversal of each table by `next`. It still lists keys that were removed since.
 local traversals = setmetatable({}, { __mode = "k" })
 
+local WEAK = { __mode = "kv" }
+
 local function new_traversal(value, entries, first)
     local keys, position = ordered_keys(entries), {}
     for index = 1, #keys do
@@ -90,7 +92,11 @@ local function new_traversal(value, entries, first)
         keys[1], keys[moved] = first, keys[1]
         position[keys[moved]], position[first] = moved, 1
     end
-    traversals[value] = { keys = keys, position = position, start = 1 }
+    traversals[value] = { keys = keys, count = #keys, position = position, start = 1 }
+    if core.weak_tables then -- A traversal must not keep the keys of a weak table alive.
+        setmetatable(keys, WEAK)
+        setmetatable(position, WEAK)
+    end
     return traversals[value]
 end
 
@@ -103,9 +109,9 @@ local function is_complete(traversal, entries)
     return true
 end
 
-local function find_present_key(keys, from, entries)
-    for index = from, #keys do
-        if rawget(entries, keys[index]) ~= nil then
+local function find_present_key(traversal, from, entries)
+    for index = from, traversal.count do
+        if rawget(entries, traversal.keys[index]) ~= nil then
             return index
         end
     end
@@ -124,7 +130,7 @@ function iteration.next(...)
         if next(entries) == nil then
             return nil
         end
-        index = traversal and find_present_key(traversal.keys, traversal.start, entries)
+        index = traversal and find_present_key(traversal, traversal.start, entries)
         if index then
             traversal.start, traversal.unchecked = index, true
         else
@@ -139,7 +145,7 @@ function iteration.next(...)
         if not traversal.position[key] and not pcall(next, entries, key) then
             error("invalid key to 'next'", 0)
         end
-        index = find_present_key(traversal.keys, (traversal.position[key] or 0) + 1, entries)
+        index = find_present_key(traversal, (traversal.position[key] or 0) + 1, entries)
         if not index then
             return nil
         end

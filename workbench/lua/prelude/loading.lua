@@ -13,6 +13,7 @@ local function compile(source, name, mode, environment)
         return nil, message
     end
     core.chunk_added()
+    core.prepare_for_weak_tables(bytecode)
     if core.version == 51 then
         return setfenv(loadstring(bytecode), environment)
     end

@@ -8,6 +8,12 @@ function stack.is_script_function(body)
     return info.what ~= "C" and info.source ~= "=?"
 end
 
+-- Returns the number of a function's upvalues, without the one that compilation/closure_cache.py adds.
+function stack.upvalue_count(body)
+    local count = debug.getinfo(body, "u").nups
+    return debug.getupvalue(body, count) == "(unique)" and count - 1 or count
+end
+
 function stack.as_c_function(info)
     return {
         what = "C", source = "=[C]", short_src = "[C]", currentline = -1, linedefined = -1,
@@ -42,7 +48,7 @@ function stack.visible_frames(thread, limit)
             break
         elseif info.currentline > 0 then
             flush_hidden()
-            info.level = thread and level or level - 1
+            info.level, info.nups = thread and level or level - 1, stack.upvalue_count(info.func)
             frames[#frames + 1] = info
         elseif info.what == "tail" and #hidden == 0 and #frames > 0 then
             frames[#frames + 1] = info
