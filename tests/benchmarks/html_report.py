@@ -12,7 +12,7 @@ from workbench.engine.simulation import simulate
 from workbench.reports.export import html_page
 from workbench.trace.events import CallStarted
 
-NODES = 650
+NODES = 660
 ROUNDS = 7
 
 
