@@ -1,1 +1,1 @@
-"""The programs that the window runs as child processes: one each for debugging, linting and exploring."""
+"""The programs that the window runs as child processes, for example for debugging and linting."""
