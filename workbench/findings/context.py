@@ -38,7 +38,7 @@ class AnalysisContext:
             ev.StateOpened: self._state_opened,
             ev.CallStarted: self._call_started,
             ev.ProjectFileChanged: self._file_changed,
-            ev.ProblemFound: lambda event: self.report(event.problem, event.problem.message),
+            ev.ProblemFound: self._problem_found,
         }
 
     def call(self, call_id: int | None) -> CallSummary | None:
@@ -68,6 +68,12 @@ class AnalysisContext:
     ) -> None:
         """Report a finding about a call, at `place` or else at the call's own line."""
         self.report(problem_at(call, rule, message, fix, place, severity))
+
+    def _problem_found(self, event: ev.ProblemFound) -> None:
+        problem = event.problem
+        # The refusals at one line are one mistake, although each names its own user, host and path.
+        is_one_per_line = problem.rule == RuleId.PERMISSION_DENIED and problem.line
+        self.report(problem, "" if is_one_per_line else problem.message)
 
     def _state_opened(self, event: ev.StateOpened) -> None:
         key = (event.plugin, event.file, self._edit_count)

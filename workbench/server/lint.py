@@ -4,6 +4,7 @@ from workbench.findings import lint
 from workbench.findings.rule import NO_RULES
 from workbench.findings.script_kind import guess_declaration
 from workbench.plugins import KINDS
+from workbench.plugins.hres.exposed_secrets import secrets_in_config
 from workbench.project.conf.resources_yaml import read_resources, resource_notes
 from workbench.project.conf.slurm_conf import read_slurm_conf
 from workbench.project.scenario import scenario
@@ -26,7 +27,7 @@ def lint_file(file: str, request: LintRequest) -> list[Problem]:
             scenario.read_scenario(file, files[file])
         elif file == "resources.yaml":
             read_resources(files, read_slurm_conf(files))
-            return resource_notes(files)
+            return [*resource_notes(files), *secrets_in_config(files[file])]
         elif file == "slurm.conf":
             return list(read_slurm_conf(files).notes)
     except BadInput as error:

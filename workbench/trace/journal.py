@@ -93,6 +93,7 @@ class ShellRequest(Struct, frozen=True, omit_defaults=True):
     env: tuple[bytes, ...] = ()  # The variables that the shell had added or changed, as NAME=VALUE.
     stdin: bytes = b""
     files: tuple[FileEffect, ...] = ()  # The files that the shell had changed by then.
+    umask: Annotated[int | None, AddedIn(revision=1)] = None  # The shell's umask, if it had changed it.
 
 
 class ShellResult(_Action, tag="shell", frozen=True):

@@ -33,6 +33,8 @@ class RuleId(StrEnum):
     PROXY_LISTED = "proxy-listed"
     UNSET_MARKER = "unset-marker"
     SHELL_INJECTION = "shell-injection"
+    PERMISSION_DENIED = "permission-denied"
+    SECRET_EXPOSED = "secret-exposed"
     FORMAT_STRING = "format-string"
     LUA_VERSION = "lua-version"
     RESULT_IGNORED = "result-ignored"

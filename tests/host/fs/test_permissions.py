@@ -173,6 +173,12 @@ def test_a_real_shell_may_do_what_the_user_may_do():
 
 
 @needs_jail
+def test_a_copy_in_a_real_shell_gets_the_original_mode_and_the_umask():
+    line = "(cp /srv/public a; umask 077; cp /srv/public b; echo more >>a); stat -c %a a b"
+    assert HostHarness(SCENARIO).output_of(line, user="alice") == "644\n600\n"
+
+
+@needs_jail
 def test_a_real_tool_cannot_replace_a_file_in_a_sticky_folder():
     host = HostHarness(SCENARIO)
     host.run("sed -i s/root/alice/ /tmp/roots", user="alice")

@@ -75,6 +75,14 @@ class Disk:
         """
         if len(path) >= _MAX_PATH:
             raise failure("ENAMETOOLONG")
+        if not (start or check_search):
+            # Most paths exist and consist of plain names, so a simpler walk is tried first.
+            names, plain = path.removeprefix("/").split("/"), self.root
+            for name in names:
+                if name not in plain.children or (plain := plain.children[name]).kind == "link":
+                    break
+            else:
+                return tuple(names), plain
         parts, nodes = [*start], [self.root]
         for name in start:
             nodes.append(nodes[-1].children[name])

@@ -11,7 +11,7 @@ from workbench.host.users import UserDatabase
 from workbench.project.settings import User
 from workbench.sim import Sim
 from workbench.trace.events import Place, ProblemFound
-from workbench.util.problems import Problem
+from workbench.util.problems import Problem, RuleId
 from workbench.util.text import escape_invalid_utf8
 
 READ, WRITE, EXECUTE = 4, 2, 1
@@ -93,7 +93,7 @@ class PermissionChecker(Struct, frozen=True):
                 f"`group` or `mode` for `{key}` under `stubs.files` in the scenario."
             )
         problem = Problem(
-            "permission-denied",
+            RuleId.PERMISSION_DENIED,
             escape_invalid_utf8(message),
             file=self.place.file if self.place else None,
             line=self.place.line if self.place else None,

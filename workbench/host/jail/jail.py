@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import selectors
 import shlex
 import subprocess
@@ -172,13 +173,20 @@ class Jail:
         return None
 
     def environment(self, pid: str) -> list[bytes]:
+        return self._read_process_file(pid, "environ").split(b"\0")[:-1]
+
+    def umask(self, pid: str) -> int | None:
+        found = re.search(rb"^Umask:\s*([0-7]+)$", self._read_process_file(pid, "status"), re.MULTILINE)
+        return int(found[1], 8) if found else None
+
+    def _read_process_file(self, pid: str, name: str) -> bytes:
         with (
             as_jail_owner(),
             suppress(OSError),
             closing(open_in(self._proc, pid, os.O_RDONLY, S_IFDIR)) as proc,
         ):
-            return read_in(proc, "environ", _CHUNK).split(b"\0")[:-1]
-        return []
+            return read_in(proc, name, _CHUNK)
+        return b""
 
     def reply(self, pid: str, answer: str, stdout: bytes = b"", stderr: bytes = b"") -> None:
         """Send a shim an exit status, "input" or "real" (see shim.sh). Do nothing if the shim has exited."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -22,6 +23,14 @@ _LAYER_KEYS = ("layer_name", "nodes", "count", "parent_name", "base", "disable_l
 _PAIR_KEYS = ("name", "value")
 _BOOLEANS = {"true": True, "yes": True, "y": True, "t": True, "on": True}
 _BOOLEANS |= {"false": False, "no": False, "n": False, "f": False, "off": False}
+
+
+class PluginSetting(NamedTuple):
+    """One entry of a plugin's `config`."""
+
+    name: str
+    value: str
+    line: int
 
 
 def read_resources(files: Mapping[str, bytes], conf: SlurmConf) -> tuple[ResourceConf, ...]:
@@ -54,6 +63,14 @@ def resource_notes(files: Mapping[str, bytes]) -> list[Problem]:
     return _Reader(files).notes
 
 
+def plugin_settings(files: Mapping[str, bytes]) -> list[PluginSetting]:
+    """Return the `config` entries of all plugins, or none if the file is invalid."""
+    try:
+        return _Reader(files).plugin_settings
+    except BadInput:  # `read_resources` reports the error.
+        return []
+
+
 def referenced_nodes(files: Mapping[str, bytes]) -> Iterator[str]:
     try:
         resources = _Reader(files).resources
@@ -79,6 +96,7 @@ def _missing_key_error(key: str, line: int, present: tuple[str, ...] = ()) -> Co
 class _Reader:
     def __init__(self, files: Mapping[str, bytes]) -> None:
         self.notes: list[Problem] = []
+        self.plugin_settings: list[PluginSetting] = []
         self._memberships = 0
         try:
             root = (
@@ -126,11 +144,13 @@ class _Reader:
 
     def _plugin(self, node: yaml.YamlNode) -> PluginConf:
         keys = self._checked_mapping(node, "`plugin`", _PLUGIN_KEYS, ("type",))
+        plugin_type = _text(keys["type"], "type")
+        pairs = self._pairs(keys.get("config"), "`config`")
+        settings = [PluginSetting(name, _text(value, "value"), value.line) for name, value in pairs]
+        self.plugin_settings += settings
         return PluginConf(
-            type=_text(keys["type"], "type"),
-            config={
-                name: _text(value, "value") for name, value in self._pairs(keys.get("config"), "`config`")
-            },
+            type=plugin_type,
+            config={setting.name: setting.value for setting in settings},
             maintenance_cycle=_number(keys.get("maintenance_cycle"), "maintenance_cycle"),
             maintenance_timeout=_number(keys.get("maintenance_timeout"), "maintenance_timeout", 3),
             line=node.line,

@@ -18,6 +18,7 @@ class SecretMatch(NamedTuple):
     why: str
     offset: int  # The approximate position in the text that was searched.
     key: bytes = b""  # The name that it was stored under, if that is the reason.
+    is_guess: bool = False  # The value only looks random, so it may as well be an id or a checksum.
 
 
 SecretMatches = Iterator[SecretMatch]
@@ -231,7 +232,9 @@ def _token_shaped(text: bytes) -> SecretMatches:
             text = shape.sub(lambda match: match[0].replace(match[1], b" " * len(match[1])), text)
     for match in _RUN.finditer(text):
         if not text.endswith((b"sha256:", b"commit "), 0, match.start()):
-            yield from (SecretMatch(value, why, match.start()) for value, why in _in_run(match[0]))
+            yield from (
+                SecretMatch(value, why, match.start(), is_guess=True) for value, why in _in_run(match[0])
+            )
 
 
 @lru_cache(maxsize=4096)

@@ -85,7 +85,11 @@ class JailedCommand:
         known = {encode(f"{key}={value}") for key, value in self._context.env.items()}
         env = [setting for setting in jail.environment(pid) if setting not in known]
         added = tuple(sorted(setting for setting in env if not setting.startswith(_SET_BY_THE_SHELL)))
-        return ShellRequest((encode(name), *arguments), cwd, added, stdin or b"", file_sync.pull())
+        umask = jail.umask(pid)
+        changed_umask = None if umask == self._context.files.umask else umask
+        return ShellRequest(
+            (encode(name), *arguments), cwd, added, stdin or b"", file_sync.pull(), changed_umask
+        )
 
 
 def _raise_if_limit_was_hit(stderr: bytes, memory_mb: int) -> None:

@@ -109,6 +109,8 @@ def _handle_request(
     out, err = OutputBuffer(limit_mb), OutputBuffer(limit_mb)
     inner = replace(context.child(), out=out, err=err, stdin=request.stdin)
     inner.files.cwd = decode(request.cwd)
+    if request.umask is not None:
+        inner.files.umask = request.umask & 0o777
     inner.env.update(decode(setting).partition("=")[::2] for setting in request.env)
     words = [decode(word) for word in request.words]
     try:

@@ -31,8 +31,8 @@ def _check_access(files: FileSystem, path: str, line: str) -> None:
     everything = files.unrestricted()
     node = everything.find(path)
     if node is None:
-        # A relative name that does not exist may be in a folder that the shell had changed to.
-        if path.startswith("/") and everything.find(dirname(path)):
+        # A name without a folder may be in any folder that the shell had changed to.
+        if "/" in path and everything.find(dirname(path)):
             files.require(dirname(path), WRITE | EXECUTE, "create a file in")
         return
     if _SHELL_COMMAND.fullmatch(line) and node.mode & 0o111:

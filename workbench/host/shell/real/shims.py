@@ -14,8 +14,9 @@ from workbench.trace.journal import FileEffect
 _SIMULATED = """
     sleep timeout flock date find ls stat chgrp chown hostname uname id whoami groups getent sudo logger which
 """
-# In the jail one user owns every file, so the real versions would ignore ownership and the sticky bit.
-_SIMULATED_UNLESS_ROOT = "chmod mv rm rmdir"
+# In the jail one user owns every file, so the real versions would ignore ownership and the sticky
+# bit, and cp would copy the mode that a file has in the jail.
+_SIMULATED_UNLESS_ROOT = "chmod cp mv rm rmdir"
 _LINKS = {
     "/bin": "usr/bin",
     "/sbin": "usr/bin",
