@@ -41,6 +41,7 @@ class SharedActions:
         self.show_variables = new("Variables", "Ctrl+5")
         self.show_console = new("Console", "Ctrl+8")
         self.show_problems = new("Problems", "Ctrl+Shift+M")
+        self.show_payload = new("Payload", "Ctrl+Shift+L")
         self.run = new("&Run or continue", "F5", icon="debug-continue", role="success", label="Run")
         self.pause = new("&Pause", "F6", icon="debug-pause")
         self.restart = new(

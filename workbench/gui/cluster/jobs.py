@@ -11,6 +11,7 @@ from workbench.gui.widgets.placeholder import EmptyState
 from workbench.gui.widgets.rows import TextSpan, TreeRow, UiCommand, paged
 from workbench.gui.workspace import Workspace
 from workbench.reports import describe, values
+from workbench.reports.payload_history import payload_hooks
 from workbench.slurm.states import JobReason, JobState
 from workbench.trace.events import JobChanged
 from workbench.trace.journal import RunCommand
@@ -38,14 +39,15 @@ class JobsPanel(TreePanel):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace, "Jobs")
-        self._jobless: list[CallRecord] = []
-        self._calls_seen = 0
         self._needs_reveal = True
+        self._reset()
         self.recording.replaced.connect(self._reset)
         workspace.selection.changed.connect(self._on_selection)
 
     def _reset(self) -> None:
-        self._jobless, self._calls_seen = [], 0
+        self._jobless: list[CallRecord] = []
+        self._calls_seen = 0
+        self._has_payloads = any(map(payload_hooks, self.recording.index.header.declarations))
 
     def _on_selection(self, origin: object) -> None:
         if origin is not self:
@@ -121,8 +123,16 @@ class JobsPanel(TreePanel):
             tooltip=f"{name}  {user}\n{describe.job_explanation(job, index, upto)}".strip(),
             picked=self._state_cause_selection(job) if latest else SelectionTarget(job=job.id),
             children=lambda: self._history_rows(job) + JobDetails(self.workspace, job).rows(),
-            menu=self._what_if_commands(job),
+            menu=self._payload_commands(job) + self._what_if_commands(job),
         )
+
+    def _payload_commands(self, job: JobRecord) -> list[UiCommand]:
+        def follow() -> None:
+            if self.workspace.selection.picked.job != job.id:
+                self.workspace.selection.pick(SelectionTarget(job=job.id))
+            self.shared_actions.show_payload.trigger()
+
+        return [UiCommand("Follow this job's payload", follow, "package")] if self._has_payloads else []
 
     def _state_cause_selection(self, job: JobRecord) -> SelectionTarget:
         position, latest = history_until(job.history, self.recording.upto)[-1]

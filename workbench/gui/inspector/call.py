@@ -10,13 +10,15 @@ from workbench.gui.inspector.value_rows import stack_rows
 from workbench.gui.panel import Panel
 from workbench.gui.trace_rows import call_row
 from workbench.gui.widgets.labels import plain_label
+from workbench.gui.widgets.notices import link_button
 from workbench.gui.widgets.placeholder import EmptyState
 from workbench.gui.widgets.row_tree import RowTree
-from workbench.gui.widgets.rows import TextSpan, TreeRow, group_row, note_row
+from workbench.gui.widgets.rows import TextSpan, TreeRow, UiCommand, group_row, note_row
 from workbench.gui.widgets.text_view import TextView
 from workbench.gui.workspace import Workspace
 from workbench.reports import describe, values
 from workbench.reports.hook_names import call_location
+from workbench.reports.payload_history import payload_hooks
 from workbench.trace.events import CallEnded
 from workbench.trace.records import CallRecord
 from workbench.util.text import counted, one_line
@@ -43,6 +45,13 @@ class CallPanel(Panel):
         self.tabs.tabBar().setExpanding(False)
         for widget, title in ((self.stack, "Stack"), (self.payload, "Payload"), (self.effects, "Effects")):
             self.tabs.addTab(widget, title)
+        show_payload = self.shared_actions.show_payload
+        self.follow_payload = link_button(UiCommand("Follow payload", show_payload.trigger))
+        self.follow_payload.setToolTip(
+            f"Follow this job's payload through its hooks ({show_payload.shortcut().toString()})"
+        )
+        self.follow_payload.setFixedHeight(self.tabs.tabBar().sizeHint().height())
+        self.tabs.setCornerWidget(self.follow_payload)
         self.interpretation = plain_label(wrap=True)
         self.interpretation.setProperty("surface", "base")
         self.interpretation.setContentsMargins(8, 0, 8, 5)
@@ -69,6 +78,8 @@ class CallPanel(Panel):
         self.interpretation.setVisible(bool(ended and ended.reading))
         self.stack.show_rows(_stack_groups(call, ended) + ([] if ended else self._last_ended_rows()))
         self.payload.show_text(_payload_report(call, ended))
+        kinds = (kind for kind in recording.index.header.declarations if kind.kind == call.started.plugin)
+        self.follow_payload.setVisible(any(call.started.hook in payload_hooks(kind) for kind in kinds))
         self.effects.show_rows(effect_rows(recording, call))
         payload = ended.payload if ended and ended.payload is not None else call.started.payload
         effects = len(effect_positions(recording, call))

@@ -11,6 +11,7 @@ from workbench.gui.widgets.labels import ElidedLabel, IconLabel, plain_label, pl
 from workbench.gui.widgets.layout import hbox, vbox
 from workbench.reports import describe, values
 from workbench.reports.hook_names import call_location
+from workbench.slurm.declarations import EVIDENCE_TEXTS
 from workbench.trace.records import CallRecord
 from workbench.util.text import one_line
 
@@ -56,7 +57,7 @@ class DeadlineBar(QWidget):
 
 
 class CallHeader(QFrame):
-    """Shows a call's hook, where it runs, its result and its deadline."""
+    """Shows a call's hook, where it runs, its result, its deadline, and what its simulation is based on."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -69,10 +70,11 @@ class CallHeader(QFrame):
         self.deadline = DeadlineBar()
         self.caveat = plain_label(tone="warning", wrap=True)
         self.caveat.setFont(small_font())
+        self.evidence = ElidedLabel("muted")
+        self.evidence.setFont(small_font())
         title = hbox(None, self._icon, self.hook, spacing=5, stretch=self.hook)
-        vbox(
-            self, title, self.where, self.result, self.deadline, self.caveat, margins=(8, 6, 8, 5), spacing=2
-        )
+        parts = self.where, self.evidence, self.result, self.deadline, self.caveat
+        vbox(self, title, *parts, margins=(8, 6, 8, 5), spacing=2)
 
     def show_call(self, recording: Recording, call: CallRecord) -> None:
         index, started = recording.index, call.started
@@ -100,6 +102,10 @@ class CallHeader(QFrame):
         if started.deadline_us is not None:
             fraction = elapsed_us / max(started.deadline_us - started.time_us, 1)
             self.deadline.show_progress(fraction, describe.deadline(call, recording.now_us))
+        evidence = EVIDENCE_TEXTS[hook.evidence if hook else "unknown"]
+        self.evidence.show_text(evidence.label)
+        self.evidence.setToolTip(plain_tooltip(evidence.explanation))
+        self.evidence.setVisible(bool(evidence.label))
         self._show_caveat(recording, call)
 
     def _show_caveat(self, recording: Recording, call: CallRecord) -> None:

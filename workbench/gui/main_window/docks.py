@@ -104,7 +104,9 @@ class Docks(QObject):
         window.setTabPosition(_Area.AllDockWidgetAreas, QTabWidget.TabPosition.North)
         window.setDocumentMode(True)
         self._place_default()
-        if not window.restoreState(self._preferences.values.docks, _LAYOUT_VERSION):
+        if window.restoreState(self._preferences.values.docks, _LAYOUT_VERSION):
+            self._place_unsaved_docks()
+        else:
             self._apply_default_sizes()
         for dock in self.all:
             for signal in (dock.visibilityChanged, dock.topLevelChanged, dock.dockLocationChanged):
@@ -173,6 +175,16 @@ class Docks(QObject):
                 for dock in (first, *others):
                     dock.setVisible(dock.entry.shown_by_default)
                 first.raise_()
+
+    def _place_unsaved_docks(self) -> None:
+        """Put each dock that the saved layout does not know next to the first dock of its slot."""
+        for dock in self.all:
+            first = self.in_slot(dock.entry.slot)[0]
+            # Qt has no query for this. It stores the name of each dock as UTF-16.
+            is_saved = dock.entry.name.encode("utf-16-be") in self._preferences.values.docks
+            if not is_saved and dock is not first and not first.isFloating():
+                self._window.tabifyDockWidget(first, dock)
+                dock.setVisible(dock.entry.shown_by_default)
 
     def _apply_default_sizes(self) -> None:
         for area in _SLOT_HEIGHTS:

@@ -15,6 +15,7 @@ from workbench.gui.dialogs.save_scenario import SaveScenarioForm
 from workbench.gui.dialogs.submit import SubmitForm
 from workbench.gui.editor.code_view import CodeView
 from workbench.gui.explore.panel import ExplorePanel
+from workbench.gui.inspector.payload import PayloadPanel
 from workbench.gui.inspector.variables import VariablesPanel, ask_for_watch
 from workbench.gui.main_window import commands, option_pickers
 from workbench.gui.main_window.docks import Docks
@@ -105,6 +106,7 @@ class MenuContents:
         shared: dict[object, QAction] = {
             VariablesPanel: self._shared.show_variables,
             ConsolePanel: self._shared.show_console,
+            PayloadPanel: self._shared.show_payload,
             ProblemsPanel: self._shared.show_problems,
         }
         panels = [

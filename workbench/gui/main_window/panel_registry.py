@@ -15,6 +15,7 @@ from workbench.gui.debug.lua_states import LuaStatesPanel
 from workbench.gui.debug.threads import ThreadsPanel
 from workbench.gui.explore.panel import ExplorePanel
 from workbench.gui.inspector.call import CallPanel
+from workbench.gui.inspector.payload import PayloadPanel
 from workbench.gui.inspector.variables import VariablesPanel
 from workbench.gui.main_window.docked_timeline import DockedTimeline
 from workbench.gui.output.console import ConsolePanel
@@ -72,6 +73,7 @@ PANELS: tuple[PanelEntry[QWidget], ...] = (
         shown_for=_reviews_requests,
     ),
     PanelEntry("explore", "Explore", ExplorePanel, "timeline", shown_by_default=False),
+    PanelEntry("payload", "Payload", PayloadPanel, "timeline", shown_by_default=False),
     PanelEntry("console", "Console", ConsolePanel, "output"),
     PanelEntry("log", "Log", LogPanel, "output", keys="Ctrl+9"),
     PanelEntry("problems", "Problems", ProblemsPanel, "output"),
