@@ -1,12 +1,14 @@
 """A replay ignores the workbench's own wording, and nothing that Slurm or the script did."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
 from msgspec.structs import replace
 
-from tests.cli.support import workbench
+from tests.cli.support import PRERUN, project, workbench
+from tests.support import simulate_project
 from workbench.reports.replay_comparison import compare_findings, compare_replay
 from workbench.trace import events as ev
 from workbench.trace.file import read_trace, write_trace
@@ -150,6 +152,16 @@ def test_a_difference_is_shown_by_field_and_without_python_syntax(trace_with_cha
     assert 'The field stack[1].text was "7" in the trace and is "0.0" in the replay.' in output
     assert "The field stack[2] was extra = {1, 2} in the trace and is none in the replay." in output
     assert "Value(" not in output
+
+
+def test_a_difference_at_the_end_of_a_long_value_is_visible(tmp_path):
+    trace = simulate_project(project(**{PRERUN: 'return 0, ("x"):rep(1000) .. "new"'}))
+    trace.events = rewrite_texts(
+        trace.events, lambda text: text.replace(b"xnew", b"xold") if type(text) is bytes else text
+    )
+    write_trace(tmp_path / "trace", trace)
+    output = workbench("trace", "replay", tmp_path / "trace").stdout
+    assert re.search(r'was "x+…x+old" in the trace and is "x+…x+new" in the replay', output)
 
 
 def test_reworded_findings_are_paired_by_the_text_of_their_line():

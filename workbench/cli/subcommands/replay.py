@@ -139,7 +139,7 @@ def _excerpts(before: str, after: str) -> Iterator[str]:
     """Shorten two values so that the place where they first differ is visible in both."""
     same = len(list(takewhile(bool, map(eq, before, after))))
     for text in (before, after):
-        yield one_line(text if same < _VALUE_WIDTH // 2 else f"…{text[same - 40 :]}", _VALUE_WIDTH)
+        yield one_line(text if same < _VALUE_WIDTH // 2 else f"{text[:20]}…{text[same - 40 :]}", _VALUE_WIDTH)
 
 
 def _print_mismatch(
