@@ -88,6 +88,9 @@ class PageData:
             found["call"]: BlockPriority.FINDING for found in findings if found["call"] is not None
         }
         line_priorities = {details[number]["logLine"]: priority for number, priority in priorities.items()}
+        line_priorities |= {
+            found["logLine"]: BlockPriority.FINDING for found in findings if "logLine" in found
+        }
         yield from _split("log", self._log, LINES_PER_BLOCK, line_priorities, BlockPriority.LOG)
         yield from _split("calls", details, CALLS_PER_BLOCK, priorities, BlockPriority.CALLS)
 

@@ -21,12 +21,12 @@ def end_us(call: CallRecord, index: TraceIndex) -> int:
     return call.ended.time_us if call.ended else index.end_us
 
 
-def lanes(index: TraceIndex, by_thread: bool) -> list[ExportLane]:
-    """Return a lane for each thread or for each host, with extra lanes where calls overlap."""
+def lanes(index: TraceIndex) -> list[ExportLane]:
+    """Return a lane for each thread, with extra lanes where calls overlap."""
     groups: dict[tuple[str, str], list[ExportLane]] = {}
     for call in index.call_list:
         started = call.started
-        name = started.thread if by_thread else started.host
+        name = started.thread
         group = groups.setdefault((started.host, name), [])
         free = (lane for lane in group if lane.calls[-1].end_position < call.position)
         if lane := next(free, None):

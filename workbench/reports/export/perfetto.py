@@ -45,7 +45,7 @@ def _calls(index: TraceIndex) -> Iterator[json_data.JsonData]:
     pids: dict[str, int] = {}
     tracks: dict[int, json_data.JsonData] = {}
     # Perfetto treats equal thread ids as one thread, even in different processes.
-    for tid, lane in enumerate(layout.lanes(index, by_thread=True), len(index.jobs) + _LOG + 1):
+    for tid, lane in enumerate(layout.lanes(index), len(index.jobs) + _LOG + 1):
         if lane.host not in pids:
             pids[lane.host] = tid
             yield _name_event("process", lane.host, tid)
