@@ -89,3 +89,10 @@ def test_a_cancel_waits_for_the_controllers_locks(tmp_path):
     result = explore(files, tmp_path, 40)
     assert result.failures == []
     assert result.fault_points_tried == result.fault_points
+
+
+def test_a_script_that_exits_only_after_a_fault_is_a_failure(tmp_path):
+    script = """
+        function hres_controller_job_prerun() if not os.execute("vendorctl ping") then os.exit(1) end end"""
+    result = explore(project(script, "[command-fails]"), tmp_path, 10, until_found=True)
+    assert [failure.problem.rule for failure in result.failures] == ["process-died"]

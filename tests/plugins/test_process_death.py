@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.cli.support import workbench
 from tests.cluster.scenario_steps import (
     RESTART,
     as_root,
@@ -233,3 +234,10 @@ def test_slurmd_does_not_start_if_the_top_level_exits():
 )
 def test_lint_warns_in_advance(source):
     assert places(lint_hres(source)) == marked(source)
+
+
+def test_a_script_that_exits_while_slurmctld_starts_cannot_be_run(tmp_path):
+    (script := tmp_path / "hres.lua").write_text(hres("os.exit(0)"))
+    done = workbench("run", script)
+    assert done.returncode == 2
+    assert "hres.lua:1: The slurmctld process on head exited" in done.stderr

@@ -29,7 +29,7 @@ class ExplanationLine(Struct, frozen=True):
 
 def explain(oracle: Oracle, problem: Problem, default_seed: int) -> list[ExplanationLine]:
     faults, seed = list(_fault_lines(oracle)), oracle.header.setup.seed
-    is_in_hook = problem.rule in (RuleId.LUA_ERROR, RuleId.HANG)
+    is_in_hook = problem.rule in (RuleId.LUA_ERROR, RuleId.PROCESS_DIED, RuleId.HANG)
     last = _violation_line(oracle, problem, decisive=not faults or is_in_hook)
     if not last.decisive:
         faults[-1] = structs.replace(faults[-1], decisive=True)

@@ -12,7 +12,7 @@ from workbench.trace.records import CommandRecord
 from workbench.util.problems import Problem, RuleId
 
 ALWAYS_RULES = (RuleId.UNBALANCED, RuleId.FILE_LEFT, RuleId.END_STATE)
-IMPLICIT_RULES = (RuleId.LUA_ERROR, RuleId.HANG, RuleId.REQUEUE_LOOP)
+IMPLICIT_RULES = (RuleId.LUA_ERROR, RuleId.PROCESS_DIED, RuleId.HANG, RuleId.REQUEUE_LOOP)
 _FAILURE_RULES = (*ALWAYS_RULES, *IMPLICIT_RULES, RuleId.ENGINE_FAILURE)
 
 
@@ -83,9 +83,11 @@ class Oracle(TraceIndex):
         return pairs
 
     def _is_expected(self, problem: Problem) -> bool:
-        """Whether the problem is an unavoidable result of the injected faults."""
+        """Whether the problem is harmless, or an unavoidable result of the injected faults."""
         if problem.rule == RuleId.REQUEUE_LOOP:
             return problem.count <= len(self.faulted_commands())
+        if problem.rule == RuleId.PROCESS_DIED:
+            return problem.severity == "note"  # Slurm uses the exit status of a command or a child process.
         if problem.rule == RuleId.HANG:
             return self._waited_for_slow_command(problem)
         if problem.rule not in ALWAYS_RULES:

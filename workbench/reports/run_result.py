@@ -70,7 +70,8 @@ def _startup_error(index: TraceIndex, upto: int) -> Problem | None:
 def _load_error(index: TraceIndex, findings: list[Problem]) -> Problem | None:
     failed = next((event for event in index.all(ev.LoadFailed) if not event.kept_previous), None)
     if failed is None:
-        return None
+        died = any(event.failure and event.state == "refused" for event in index.all(ev.DaemonChanged))
+        return next((problem for problem in findings if died and problem.rule == RuleId.PROCESS_DIED), None)
     place = failed.failure.place or ev.Place(failed.file, 1)
     matching = (
         problem

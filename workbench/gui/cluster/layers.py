@@ -115,7 +115,9 @@ class LayersPanel(TreePanel):
         """Return a row for each daemon that is down."""
         index, upto = self.recording.index, self.recording.upto
         rows = []
-        for history in index.daemons.values():
+        for (_, daemon), history in index.daemons.items():
+            if daemon not in ("slurmctld", "slurmd"):  # Any other process lasts only for one step or call.
+                continue
             if (latest := history.at(upto)) and latest.state not in ("running", "starting"):
                 rows.append(
                     TreeRow(

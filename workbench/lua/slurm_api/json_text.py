@@ -12,7 +12,7 @@ _NUMBER = re.compile(r"-?[0-9]++((?:\.[0-9]*+)?+(?:[eE][-+]?[0-9]++)?+)(?=.)", r
 _KEYWORD = re.compile(r"(true|false|null|nan|-?infinity)(?=.)", re.DOTALL | re.IGNORECASE | re.ASCII)
 _KEYWORDS = {"true": True, "false": False, "null": None}
 _KEYWORD_ERRORS = {"t": "boolean expected", "f": "boolean expected", "n": "null expected"}
-_UNFINISHED = re.compile(r"""|["'].*|[-+.0-9eE]+|true|false|null""", re.DOTALL)
+_UNFINISHED = re.compile(r"""|["'].*|[-+.0-9eE]+|t(r(ue?)?)?|f(a(l(se?)?)?)?|n(u(ll?)?)?""", re.DOTALL)
 
 
 class InvalidJson(ValueError):
@@ -87,7 +87,9 @@ class _Parser:
         if self._accept(closer):
             return False
         if not is_first and not self._accept(","):
-            raise self._error(f"{'array' if closer == ']' else 'object'} value separator ',' expected")
+            container = "array" if closer == "]" else "object"
+            at_end = self._offset == len(self._text)
+            raise InvalidJson("continue" if at_end else f"{container} value separator ',' expected")
         return is_first or not self._accept(closer)
 
     def _list(self, depth: int) -> list[object]:

@@ -19,10 +19,11 @@ def convert(function: str, argument: LuaValue, log: Log, state_address: int) -> 
     try:
         if direction == "from":
             return _parse(language, argument.data, log)
-        return _dump(language, argument, log)
+        return _dump(language, argument)
     except _Failed as reason:
-        if direction == "from":
-            log.error(f"_parse: Lua@{state_address:#x}[+1]: parsing string as {mime_type} failed: {reason}")
+        # Slurm names the converted value by its type and its address, which varies.
+        caller, work = ("_parse", "parsing string") if direction == "from" else ("_dump", "dumping null(0x0)")
+        log.error(f"{caller}: Lua@{state_address:#x}[+1]: {work} as {mime_type} failed: {reason}")
         raise UnlocatedError(f"Conversion {direction} {mime_type} failed: {reason}") from None
 
 
@@ -30,7 +31,7 @@ class _Failed(Exception):
     """The conversion failed. The message is the text of Slurm's error code."""
 
 
-def _dump(language: str, argument: LuaValue, log: Log) -> str:
+def _dump(language: str, argument: LuaValue) -> str:
     try:
         data = to_data(argument, has_integers=argument.reader.version != "5.1")
     except TooManyEntries:
@@ -39,7 +40,6 @@ def _dump(language: str, argument: LuaValue, log: Log) -> str:
         # Slurm then continues iterating over the table with the wrong key on the Lua stack.
         if error.inside_table:
             raise UnlocatedError("invalid key to 'next'") from None
-        log.error(f"_dump: {code_text(_INVALID_TYPE)}")
         raise _Failed(code_text(_INVALID_TYPE)) from None
     if language == "json":
         return write_json(data)

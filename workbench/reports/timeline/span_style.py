@@ -50,6 +50,8 @@ def style_of(chart: Chart, location: SpanLocation, upto: int) -> SpanStyle:
             )
         case ev.JobChanged():
             return _job_style(event)
+        case ev.DaemonChanged() if event.failure:  # Several processes can share a lane.
+            return SpanStyle((f"{event.daemon} {event.state}", event.state), hue, "diamond")
         case ev.NodeChanged() | ev.DaemonChanged():
             return SpanStyle((event.state,), hue, "diamond")
     return SpanStyle(("script did not load", "load failed"), hue, "diamond")
