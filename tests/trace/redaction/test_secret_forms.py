@@ -57,6 +57,7 @@ StoragePass=«swordfish»
 mysql -u slurm -p«Passw0rd» db
 mysqldump -uroot -p'«sword;fish»' acct
 /usr/bin/mariadb -h db -p«abc12» -e "select 1"
+mysql -p«-abc123x»
 sshpass -p «Passw0rd» ssh -p 2222 h
 sshpass -p"«sword fish»" scp -p results h:
 ipmitool -I lanplus -U admin -P «Passw0rd» power status
@@ -110,6 +111,7 @@ token=$TOKEN
 password=$password
 password=${DB_PASSWORD}
 token=$(cat /etc/site/token)
+token=id-$(date +%s)
 token=%s
 password=<your password>
 password={{ db_password }}
@@ -153,6 +155,9 @@ auth=munge
 mysql -u slurm -p accounting
 mysql -P3306 -h database
 mysql -e 'select 1'; mkdir -pv results
+mysql failed: unknown option -param
+getent passwd margaret1
+first pass: complete
 mkdir -p results/today
 sbatch -p debug job.sh
 ssh -p 2222 login1

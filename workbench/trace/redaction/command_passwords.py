@@ -9,9 +9,9 @@ from collections.abc import Iterator
 # A shell word. Its double quotes are escaped if the command is itself inside a quoted string.
 _WORD = (
     rb"""(?:'(?P<single>[^'\n]+)'|\\?"(?P<double>[^"\n]+?)\\?"|"""
-    rb"""(?P<bare>[^\s'"`\\;|&<>()-][^\s'"`\\;|&<>()]*))"""
+    rb"""(?P<bare>(?!(?<=\s)-)[^\s'"`\\;|&<>()]+))"""
 )
-_COMMAND_REST = re.compile(rb"""(?:'[^'\n]*'|"[^"\n]*"|[^\n;|&]){0,1000}""")
+_COMMAND_REST = re.compile(rb"""(?:'[^'\n]*'|"[^"\n]*"|[^\n;|&:'"]+|:(?! )|['"])*""")
 _MAX_COMMAND_BYTES = 4096
 
 # Each row has the tools, the text before the word with the password, and what separates a user name from it.

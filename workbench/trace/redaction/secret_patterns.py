@@ -42,7 +42,7 @@ _METADATA_KEY = re.compile(
 )
 _QUOTED = rb"""\\"(?P<inner>[^"\\\n]+)\\"|"(?P<double>(?:[^"\\\n]|\\.)+)"|'(?P<single>[^'\n]+)'"""
 # A separator such as "&" belongs to the value, unless another pair or a space follows it.
-_BARE = rb"""(?P<bare>(?:[^\s"'`,;&|<>()\[\]{}\\]|(?<![\s=:])[,;&](?=\w)(?![\w. -]{1,40}=))+)"""
+_BARE = rb"""(?P<bare>(?:(?!\$[({])[^\s"'`,;&|<>()\[\]{}\\]|(?<![\s=:])[,;&](?=\w)(?![\w. -]{1,40}=))+)"""
 _SCHEME = rb"(?:(?:Bearer|Basic|Token|Negotiate|NTLM|OAuth|ApiKey|Key|Splunk|SSWS|Bot|MUNGE)[ ]+)"
 # This is searched in lower-case text, which is several times faster than a search that ignores case.
 _KEY_WORD = re.compile(rb"token|secret|pass|pw|credential|cookie|jwt|auth|key|sig")
@@ -65,7 +65,7 @@ _NOT_A_SECRET = re.compile(
     rb"|password|secret|token|(?:in|un)?(?:valid|correct|defined|known|available)|required|missing|expired|empty"
     rb"|denied|failed|accepted|rejected|enabled|disabled|optional|hidden|x+|<[\w -]+>"
     rb"|\{\{.*|(?:env|file|pass):.*"
-    rb"|\$(?-i:[A-Z_][A-Z_\d]*|[a-z_]+)|\$[({].*|`.*|%[-\d.]*[sdqx].*|\(.*[%*+].*\)\$?|(?-i:--[a-z][a-z-]*(?:=.*)?)"
+    rb"|\$(?-i:[A-Z_][A-Z_\d]*|[a-z_]+)|.*\$[({].*|`.*|%[-\d.]*[sdqx].*|\(.*[%*+].*\)\$?|(?-i:--[a-z][a-z-]*(?:=.*)?)"
     rb"|(?:\.{0,2}|~|\$\w+)/(?-i:\.?[a-z]+)(?:[/.].*)?|REDACTED\d+x*",
     re.I | re.S,
 )
@@ -82,7 +82,7 @@ _SHAPES = (
         "a private key",
         rb"PRIVATE KEY(?: BLOCK)?-----(?:\s|\\n|[\w-]+: [^\n\\]*)*+((?:[A-Za-z0-9+/=\s]|\\n){16,})",
     ),
-    ("a JSON web token", rb"(eyJ[\w-]{5,}\.[\w-]{5,}\.[\w-]*)"),
+    ("a JSON web token", rb"(eyJ[\w-]{5,1000}+\.[\w-]{5,}\.[\w-]*)"),
     # The password ends at the first "@" that a full host name follows, or else at the last "@".
     ("a password in a URL", _URL_USER + rb"""([^\s"']{1,200}?)@[\w-]++(?:\.[\w-]++)++(?![^\s/:?,;"'\\])"""),
     ("a password in a URL", _URL_USER + rb"""([^\s"']{1,200})@(?!sha256:)"""),
@@ -131,8 +131,8 @@ def _in_pair(text: bytes, pair: re.Match[bytes]) -> SecretMatches:
     value = bare.rstrip(b".:") if bare else _ESCAPE.sub(rb"\1", pair["inner"] or pair["double"] or b"")
     value = value or pair["single"] or b""
     is_sentence = not sign and not key.startswith(b"--")
-    if is_sentence and not re.fullmatch(rb"(?=.*\d)[^\s=]{8,}", value):
-        return  # "using token 7f3a9c1e" has a secret, but "token expired" does not.
+    if is_sentence and (key == b"passwd" or not re.fullmatch(rb"(?=.*\d)[^\s=]{8,}", value)):
+        return  # Unlike "using token 7f3a9c1e", "token expired" and "getent passwd bob12345" have no secret.
     yield from under_key(key, _unquoted_value(text, pair, key, value) if bare else value, pair.start())
 
 
@@ -149,7 +149,7 @@ def _unquoted_value(text: bytes, pair: re.Match[bytes], key: bytes, value: bytes
     if (value.startswith(b"-") and not sign) or re.match(rb"[a-z_.:]+[(\[]", text[start : pair.end() + 1]):
         return b""  # This is the next option, or code such as "token = read(file)".
     is_word = sign == b":" and not pair["scheme"] and re.fullmatch(rb"[A-Za-z][a-z]*", value)
-    if is_word and (is_parser_token(key) or not _VALUE_END.match(text, pair.end())):
+    if is_word and (is_parser_token(key) or key == b"pass" or not _VALUE_END.match(text, pair.end())):
         return b""  # This is prose, such as "token: expired" or "password: must be longer".
     return value
 
