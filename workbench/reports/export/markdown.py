@@ -47,7 +47,7 @@ def _paragraphs(trace: Trace, index: TraceIndex) -> Iterator[str]:
         "Versions": f"workbench {header.workbench}, {header.lua_release}, seed {setup.seed}",
         "Run": describe.run_size(index),
     }
-    hidden = ["- Secrets are replaced by `REDACTED1`, `REDACTED2`, …"] if header.redacted else []
+    hidden = ["- Hidden values appear as `REDACTED1`, `REDACTED2`, …"] if header.redacted else []
     yield "\n".join([*(f"- **{name}:** {_inline_code(fact)}" for name, fact in facts.items()), *hidden])
 
     if run_result.failures:
