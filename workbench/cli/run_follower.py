@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from workbench.cli.output.run_report import JsonOutput, TextOutput
-from workbench.cli.output.trace_output import TraceWriter
 from workbench.cli.signals import DeferredSignals, Terminated, discard_output_after_timeout
 from workbench.engine.loading.plan import analyse_trace
 from workbench.engine.supervised.runner import SupervisedRunner
@@ -13,6 +13,9 @@ from workbench.trace.index import TraceIndex
 from workbench.trace.model import Setup, Trace
 from workbench.util.problems import BadInput
 
+if TYPE_CHECKING:  # A run without --trace does not need the redaction code that this module imports.
+    from workbench.cli.output.trace_output import TraceWriter
+
 _Output = TextOutput | JsonOutput
 
 
@@ -20,7 +23,7 @@ class RunFollower:
     """Passes a run's events to the output and the trace file as they arrive."""
 
     def __init__(
-        self, new_output: Callable[[TraceIndex], _Output], writer: TraceWriter | None, note: str
+        self, new_output: Callable[[TraceIndex], _Output], writer: "TraceWriter | None", note: str
     ) -> None:
         self._new_output = new_output
         self._writer = writer

@@ -7,7 +7,6 @@ import click
 
 from workbench.cli import options
 from workbench.cli.output import printing
-from workbench.cli.output.trace_output import TraceWriter, check_target
 from workbench.cli.signals import interrupted_by_termination
 from workbench.trace.model import LuaVersion
 from workbench.trace.redaction.options import RedactionOptions
@@ -44,6 +43,8 @@ def command(
 
     writer, folder = None, printing.project_folder(path)
     if target:
+        from workbench.cli.output.trace_output import TraceWriter, check_target
+
         check_target(target, path)
         writer = TraceWriter(target, redaction)
     follower = RunFollower(
