@@ -1,9 +1,10 @@
 """The cluster's interface for the simulation and for Slurm's commands."""
 
+from collections.abc import Callable
 from functools import partial
 
 from workbench.cluster.model.job import Job
-from workbench.cluster.slurmctld import daemon, node_admin
+from workbench.cluster.slurmctld import daemon, node_admin, reconfiguration
 from workbench.cluster.slurmctld.controller import Controller, PluginFactory
 from workbench.cluster.slurmctld.job_queue import BATCH_DELAY_US
 from workbench.cluster.slurmd.slurmd import NodeDaemons
@@ -47,14 +48,22 @@ class Cluster:
     def start(self) -> None:
         daemon.start(self.controller, Cause("the run started"))
 
-    def restart(self, crash: bool = False, why: str = "") -> None:
-        """Restart slurmctld, and wait until it responds or fails to start. A reconfigure also uses this."""
-        cause = self.controller.cause(why or ("slurmctld crashed" if crash else "slurmctld was restarted"))
-        # The restart needs its own thread, because it kills slurmctld's threads, which may include the
-        # caller.
-        self.sim.join(
-            self.sim.spawn("init", CONTROLLER_HOST, lambda: daemon.restart(self.controller, crash, cause))
+    def restart(self, crash: bool = False) -> None:
+        """Restart slurmctld, and wait until it responds or fails to start."""
+        cause = self.controller.cause("slurmctld crashed" if crash else "slurmctld was restarted")
+        self._run_outside_slurmctld(lambda: daemon.restart(self.controller, crash, cause))
+
+    def reconfigure(self, user_name: str) -> bool:
+        """Make slurmctld read its configuration again, and return whether that succeeded."""
+        cause, results = self.controller.cause(f"{user_name} ran scontrol reconfigure"), list[bool]()
+        self._run_outside_slurmctld(
+            lambda: results.append(reconfiguration.reconfigure(self.controller, cause))
         )
+        return any(results)
+
+    def _run_outside_slurmctld(self, action: Callable[[], object]) -> None:
+        """Run an action on a new thread, because it kills slurmctld's threads, which may include this one."""
+        self.sim.join(self.sim.spawn("init", CONTROLLER_HOST, action))
 
     def fail_node(self, name: str) -> None:
         """Make a node fail. Raises KeyError if the node does not exist."""

@@ -9,11 +9,13 @@ from typing import Any, NamedTuple, get_type_hints
 from msgspec import Struct, structs
 
 from workbench.reports.values import source_line
-from workbench.trace.events import CommandEnded, Event, ProblemFound
+from workbench.trace.events import CommandEnded, DaemonChanged, Event, ProblemFound, StateClosed, Value
 from workbench.trace.model import Trace
 from workbench.trace.redaction.text_fields import rewrite_texts
 from workbench.util.field_markers import AddedIn, Explanatory
 from workbench.util.problems import Problem, RuleId
+
+_NEWER_JOB_FIELDS = {"slurm_rc", "state_desc", "state_reason"}
 
 
 class FieldDifference(NamedTuple):
@@ -80,10 +82,18 @@ def _paired_events(recorded: Trace, replayed: Trace) -> Iterator[tuple[int, Even
 
     Revision 0 reported the unsimulated parts of a batch script word by word, so it has a different number of
     `not-modelled` findings. For such a trace, a finding of that rule is skipped if it has no counterpart.
+    Revision 0 also closed the old slurmctld's Lua states earlier in a reconfigure, so if slurmctld was
+    stopped in such a trace, the closing of states is not compared.
     """
     old, new = deque(recorded.events), deque(replayed.events)
+    skips_closed_states = recorded.header.revision == 0 and any(
+        isinstance(event, DaemonChanged) and event.state == "stopped" for event in old
+    )
     while old or new:
         before, after = old[0] if old else None, new[0] if new else None
+        if skips_closed_states and StateClosed in (type(before), type(after)):
+            (old if isinstance(before, StateClosed) else new).popleft()
+            continue
         if recorded.header.revision == 0 and _is_not_modelled(before) != _is_not_modelled(after):
             (old if _is_not_modelled(before) else new).popleft()
             continue
@@ -104,7 +114,7 @@ def _differences(
     before: Any, after: Any, revision: int, path: tuple[str | int, ...] = ()
 ) -> Iterator[FieldDifference]:
     """Yield the innermost values that differ, except in fields that the recorded revision does not have."""
-    if before == after:
+    if before == after or (revision == 0 and _differs_only_in_revised_fields(before, after)):
         return
     if isinstance(before, Struct) and type(before) is type(after):
         for name, marker in _field_markers(type(before)).items():
@@ -123,6 +133,19 @@ def _differences(
             yield from _differences(before.get(key), after.get(key), revision, (*path, str(key)))
     else:
         yield FieldDifference(path, before, after)
+
+
+def _differs_only_in_revised_fields(before: object, after: object) -> bool:
+    """Return whether two snapshots of a job are equal, apart from the fields that revision 0 got wrong.
+
+    Revision 0 lacks the newer fields of `job_rec`, and always has a `job.user_name`.
+    """
+    if not (isinstance(before, Value) and isinstance(after, Value)):
+        return False
+    old_names, new_names = ({field.name for field in value.fields} for value in (before, after))
+    revised = (new_names - old_names) & _NEWER_JOB_FIELDS | (old_names - new_names) & {"user_name"}
+    old, new = ([field for field in value.fields if field.name not in revised] for value in (before, after))
+    return bool(revised) and before.name in ("job", "job_rec") and old == new
 
 
 def _is_rewording(field: FieldDifference, rewordings: set[tuple[str, str]]) -> bool:

@@ -54,7 +54,8 @@ class Field(Struct, frozen=True, omit_defaults=True):
     writable: bool = False  # Slurm applies a value that the script assigns.
     user_text: bool = False  # The job's owner controls this text. For a map, this applies to the values.
     unset: str = ""  # The name of its unset value in the `slurm` table, such as "NO_VAL".
-    unset_hint: str = ""  # A sentence that an `unset-marker` finding adds for this field.
+    # A sentence that an `unset-marker` finding adds. Without `unset`, it says when the field is nil.
+    unset_hint: str = ""
 
 
 class HookChange(Struct, frozen=True, omit_defaults=True):

@@ -42,7 +42,8 @@ def test_the_slurm_table_has_the_recorded_fields():
     assert {name: repr(found[name]) for name in RECORDED["slurm"]} == {
         name: repr(value) for name, value in RECORDED["slurm"].items()
     }
-    assert all("HRES" in name for name in found.keys() - RECORDED["slurm"].keys())
+    newer = {name: found[name] for name in found.keys() - RECORDED["slurm"].keys() if "HRES" not in name}
+    assert newer == {"GRES_ENFORCE_LINKS": 2.0**52, "GRES_IGNORE_LINKS": 2.0**53}
     assert {field.name for field in slurm_table.fields(DECLARATION)} == found.keys()
 
 

@@ -29,6 +29,7 @@ local function dump(record, names)
 end
 """
 OF_THE_MOMENT = ("start_time", "end_time", "submit_time", "sluid", "original_sluid")
+ADDED_AFTER_THE_RECORDING = ("layout", "slurm_rc", "state_desc", "state_reason")
 
 
 def dump(record, recorded):
@@ -62,6 +63,23 @@ def test_job_rec_of_a_running_and_of_a_held_job():
     )
     found = [comparable(json.loads(line)) for line in site.lua_log]
     assert found == [comparable(recorded["running"]), comparable(recorded["held"])]
+
+
+def test_the_job_rec_fields_that_are_newer_than_the_recording():
+    values = ", ".join(f"tostring(rec.{name})" for name in ADDED_AFTER_THE_RECORDING)
+    site = Site(
+        job_submit(modify=f'slurm.log_info("%s|%s|%s|%s", {values})'),
+        "sbatch -H job.sh",
+        {"run": "scontrol update NodeName=n1 State=DRAIN Reason=test", "user": "root"},
+        "sbatch -w n1 job.sh",
+        {"sleep": 5},
+        "scontrol update JobId=1 Comment=a",
+        "scontrol update JobId=2 Comment=a",
+    )
+    assert site.lua_log == [
+        "nil|0.0|nil|JobHeldUser",
+        "nil|0.0|ReqNodeNotAvail, UnavailableNodes:n1|ReqNodeNotAvail",
+    ]
 
 
 def test_the_record_of_a_completed_job():
@@ -120,8 +138,9 @@ def test_every_option_of_sbatch():
 def test_declarations_have_the_recorded_names_and_types(field, file, part):
     recorded = facts(file)[part]
     markers = {"0": 0, "NO_VAL16": 2**16 - 2, "NO_VAL": 2**32 - 2, "NO_VAL64": 2**64}
-    assert {declared.name for declared in field.fields} == recorded.keys()
-    for declared in field.fields:
+    fields = [declared for declared in field.fields if declared.name not in ADDED_AFTER_THE_RECORDING]
+    assert {declared.name for declared in fields} == recorded.keys()
+    for declared in fields:
         kind = recorded[declared.name]["type"]
         assert declared.type.endswith("?") if kind == "nil" else declared.type.startswith(kind), declared.name
         if (
@@ -146,5 +165,5 @@ def test_what_each_kind_adds_to_the_slurm_table(kind, added):
     common = json.loads((TESTS / "lua" / "slurm_api" / "recorded.json").read_text())["slurm"]
     site = Site(kind("for name in pairs(slurm) do print(name) end"), "sbatch job.sh", {"until_idle": True})
     names = "".join(event.text for event in events_of(site.trace, Printed)).split()
-    older = [name for name in names if name in common or not name.startswith("ESLURM_")]
+    older = [name for name in names if name in common or not name.startswith(("ESLURM_", "GRES_"))]
     assert sorted(older) == sorted([*common, *added.split()])

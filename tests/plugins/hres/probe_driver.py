@@ -113,7 +113,7 @@ class ProbeDriver:
         monkeypatch.setattr(lifecycle, "end_preparation", lambda *_: None)
         monkeypatch.setattr(lifecycle, "requeue_or_cancel", lambda *_: setattr(self, "requeued", True))
         for module in (context, async_prerun):
-            monkeypatch.setattr(module, "job_table", self.job_table)
+            monkeypatch.setattr(module, "controller_job_table", self.job_table)
 
     @staticmethod
     def job_table(*args, **options):

@@ -311,7 +311,7 @@ def step_hook(name, body):
         step_hook("init", 'return 0, {A = "a", B = 2, C = true, D = false, E = {}, SLURM_JOB_ID = "x", "y"}'),
         run("srun --export=ALL,D=d --network=blue true"),
         has("T a 2 1 nil nil 1;"),
-        count("skipping", 2),
+        has("ignoring non-string name of type number", "skipping E, unsupported value or type: table"),
         conf="TaskPlugin=task/lua",
         files={
             "task.lua": "function task_pre_launch(_, _, e) T(e.A, e.B, e.C, e.D, e.E, e.SLURM_JOB_ID) end"

@@ -32,7 +32,8 @@ class NodeAllocation(Struct, eq=False):
     gres: dict[str, int]
     prolog: str = ""  # Empty at first, then "running", then "done" or "failed".
     terminating: bool = False
-    epilog_done: bool = False
+    epilog_done: bool = False  # slurmctld has stopped waiting for the epilog.
+    epilog_reported: bool = False  # slurmctld has handled its result. That can be later for a DOWN node.
 
 
 class Allocation(Struct, eq=False):
@@ -113,6 +114,7 @@ class Job(Struct, eq=False):
     suspended_s: int = 0
     last_sched_eval: int = 0
     backfilled: bool = False
+    has_user_name: bool = False  # slurmctld looks up the owner's name when it launches prologs at allocation.
     system_comment: str = ""
     dependency: str = ""  # The dependencies that are not satisfied yet.
     array_job_id: int = 0

@@ -37,6 +37,13 @@ class Veto(Struct, frozen=True):
     too_few_nodes: bool = False
 
 
+class PausedPlugin(Struct, frozen=True):
+    """What a plugin has set aside in the old slurmctld, while a reconfigure starts a new one."""
+
+    resume: Callable[[], object]  # Called if the new one does not start. May raise DaemonStartFailed.
+    discard: Callable[[], object] = lambda: None  # Called when the old one exits. Must not wait.
+
+
 class Plugin(NodePlugin):
     """The base class of a plugin.
 
@@ -58,6 +65,14 @@ class Plugin(NodePlugin):
 
     def stop(self, crashed: bool) -> None:
         """Called when slurmctld exits and its other threads are dead. Must not wait after a crash."""
+
+    def pause(self, config_is_valid: bool) -> PausedPlugin:
+        """Called in place of `stop` at a reconfigure. A plugin that keeps Lua states must set them aside.
+
+        If the new configuration is not valid, the new slurmctld is certain to fail.
+        """
+        self.stop(crashed=False)
+        return PausedPlugin(resume=self.start)
 
     def review_submission(self, request: JobRequest, user: User, messages: list[str]) -> None:
         """Called before a submitted job gets its id and its defaults. May raise SlurmError."""

@@ -1,10 +1,11 @@
 """Starts, stops and crashes slurmctld."""
 
+from collections.abc import Callable
 from typing import Literal
 
 from workbench.cluster.model.node import Node, Partition
 from workbench.cluster.model.resources import ResourceTable
-from workbench.cluster.plugin_api.controller_plugin import DaemonStartFailed
+from workbench.cluster.plugin_api.controller_plugin import DaemonStartFailed, PausedPlugin, Plugin
 from workbench.cluster.slurmctld import lifecycle, node_admin
 from workbench.cluster.slurmctld.controller import Controller, log_level
 from workbench.cluster.slurmctld.scheduling import scheduler
@@ -27,26 +28,33 @@ def start(controller: Controller, cause: Cause) -> None:
     controller.state = "starting"
     _record_state(controller, "starting", cause)
     controller.spawn("slurmctld", lambda: _boot(controller, cause), _START_US)
-    _wait_until_running_or_down(controller)
+    wait_until_running_or_down(controller)
 
 
 def restart(controller: Controller, crash: bool, cause: Cause) -> None:
     if not crash:
-        _wait_until_running_or_down(controller)
+        wait_until_running_or_down(controller)
     pid = controller.process.pid
     if crash and controller.state != "down":
         _exit_abnormally(controller, "crashed", cause)
     elif controller.state == "running":
-        controller.state = "stopping"
-        controller.sim.join(controller.spawn("slurmctld", lambda: _shut_down(controller, cause)))
+        shut_down(controller, cause, lambda plugin: plugin.stop(crashed=False))
     if controller.process.pid == pid:
         start(controller, cause)
     else:  # A crash during the shutdown has already started the next daemon.
-        _wait_until_running_or_down(controller)
+        wait_until_running_or_down(controller)
 
 
-def _wait_until_running_or_down(controller: Controller) -> None:
+def shut_down(controller: Controller, cause: Cause, stop_plugin: Callable[[Plugin], object]) -> None:
+    """Stop a running slurmctld cleanly, and wait until it has stopped."""
+    controller.state = "stopping"
+    controller.sim.join(controller.spawn("slurmctld", lambda: _shut_down(controller, cause, stop_plugin)))
+
+
+def wait_until_running_or_down(controller: Controller) -> bool:
+    """Wait for a start or a shutdown to end, and return whether slurmctld is running."""
     controller.changed.wait_until(lambda: controller.state in ("running", "down"))
+    return controller.state == "running"
 
 
 def _record_state(
@@ -86,7 +94,7 @@ def _end_process(controller: Controller) -> None:
         plugin.stop(crashed=True)
 
 
-def _shut_down(controller: Controller, cause: Cause) -> None:
+def _shut_down(controller: Controller, cause: Cause, stop_plugin: Callable[[Plugin], object]) -> None:
     controller.log.info("Terminate signal SIGTERM received")
     with controller.lock:  # A running scheduling pass may still start threads that must be waited for.
         pass
@@ -96,7 +104,7 @@ def _shut_down(controller: Controller, cause: Cause) -> None:
         controller.log.info("Saving all slurm state")
         _kill_other_threads(controller)
         for plugin in reversed(controller.plugins):
-            plugin.stop(crashed=False)
+            stop_plugin(plugin)
     _record_state(controller, "stopped", cause)
 
 
@@ -122,12 +130,38 @@ def _boot(controller: Controller, cause: Cause) -> None:
                 node.slurmd_started = True
                 controller.slurmds.start_slurmd(node)
         _recover_jobs(controller, removed_nodes, cause)
-        controller.state = "running"
         controller.started_us = controller.sim.now_us
-        controller.log.info("Running as primary controller")
-        _record_state(controller, "running", cause)
-        controller.redeliver()
-        controller.spawn("slurmctld scheduler", lambda: scheduler.scheduler_loop(controller))
+        _serve(controller, cause)
+
+
+def resume(controller: Controller, paused: list[PausedPlugin], cause: Cause) -> None:
+    """Let a slurmctld that was stopped for a reconfigure continue, with the state that it has in memory."""
+
+    def run() -> None:
+        controller.log.info("Resuming operation, reconfigure failed.")
+        with controller.lock:
+            try:
+                while paused:
+                    paused.pop().resume()
+            except (BadInput, DaemonStartFailed) as error:
+                failure = error.cause if isinstance(error, DaemonStartFailed) else Cause(str(error))
+                _exit_abnormally(controller, "refused", failure)
+                return
+            _record_layers(controller, cause)
+            _resume_jobs(controller, [], cause)
+            _serve(controller, cause)
+
+    controller.state = "starting"
+    controller.spawn("slurmctld", run)
+    wait_until_running_or_down(controller)
+
+
+def _serve(controller: Controller, cause: Cause) -> None:
+    controller.state = "running"
+    controller.log.info("Running as primary controller")
+    _record_state(controller, "running", cause)
+    controller.redeliver()
+    controller.spawn("slurmctld scheduler", lambda: scheduler.scheduler_loop(controller))
 
 
 def _configure(controller: Controller, cause: Cause) -> list[Node]:
@@ -156,15 +190,18 @@ def _configure(controller: Controller, cause: Cause) -> list[Node]:
         part.name: Partition(part, controller.nodes.mask(part.nodes)) for part in conf.partitions
     }
     controller.resources = ResourceTable(sim, controller.nodes, conf.licenses, resource_confs)
+    _record_layers(controller, Cause("slurmctld read its configuration"))
+    return removed_nodes
+
+
+def _record_layers(controller: Controller, cause: Cause) -> None:
     for resource in controller.resources:
         for layer in resource.layers:
-            controller.resources.record_layer(resource, layer, Cause("slurmctld read its configuration"))
-    return removed_nodes
+            controller.resources.record_layer(resource, layer, cause)
 
 
 def _recover_jobs(controller: Controller, removed_nodes: list[Node], cause: Cause) -> None:
     for job in controller.jobs.values():
-        job.pending_preparations = 0
         if job.licenses.demands:
             job.request.licenses = str(job.licenses)
         controller.log.info(f"Recovered {job.label} Assoc=0")
@@ -178,6 +215,13 @@ def _recover_jobs(controller: Controller, removed_nodes: list[Node], cause: Caus
     for job in list(controller.queue.jobs):
         lifecycle.revalidate(controller, job)
         controller.record_job(job, cause)
+    _resume_jobs(controller, removed_nodes, cause)
+
+
+def _resume_jobs(controller: Controller, removed_nodes: list[Node], cause: Cause) -> None:
+    """Restart the work on jobs that was interrupted when slurmctld's threads ended."""
+    for job in controller.jobs.values():
+        job.pending_preparations = 0
     for plugin in controller.plugins:
         plugin.recover_state()
     for plugin in controller.plugins:

@@ -196,7 +196,7 @@ def batch_missing(controller: Controller, alloc: Allocation, cause: Cause) -> No
 def complete(controller: Controller, alloc: Allocation, status: int) -> None:
     """Handle the end of the batch script, srun or salloc. `status` is its wait status."""
     job = alloc.job
-    if job.allocation is not alloc or alloc.requeued:
+    if job.allocation is not alloc or alloc.requeued or job.state == JobState.NODE_FAIL:
         return
     job.exit_status = status
     if alloc.ending or any(share.prolog == "failed" for share in alloc.by_node.values()):
@@ -329,14 +329,16 @@ def _begin_cleanup(controller: Controller, job: Job, cause: Cause, requeued: boo
 def epilog_done(
     controller: Controller, alloc: Allocation, share: NodeAllocation, failure: NodeHookFailure | None
 ) -> None:
-    if failure and not failure.skip_drain and not share.epilog_done:
+    # A DOWN node can report after the job has returned to the queue. slurmctld ignores such a report.
+    if alloc.job.allocation is not alloc:
+        return
+    if failure and not failure.skip_drain and not share.epilog_reported:
         controller.log.error(
             f"job_epilog_complete: {alloc.job.label} epilog error on {share.node.name}, draining the node"
         )
-        controller.drain(share.node, "Epilog error", failure.cause)
-    share.epilog_done = True
-    if alloc.job.allocation is alloc:
-        advance(controller, alloc.job, alloc.end_cause)
+        controller.drain(share.node, share.node.reason if share.node.down else "Epilog error", failure.cause)
+    share.epilog_done = share.epilog_reported = True
+    advance(controller, alloc.job, alloc.end_cause)
 
 
 def begin_stage_out(job: Job, description: str) -> None:

@@ -27,7 +27,8 @@ def update_nodes(
         if reason is not None:
             node.reason, node.reason_user, node.reason_time = reason, user.name, controller.now
         if state == "DOWN":
-            controller.slurmds.power_off(node)
+            if not controller.slurmds.responds(node):
+                controller.slurmds.power_off(node)
             set_down(controller, node, node.reason, controller.cause(f"{user.name} set {node.name} to DOWN"))
             continue
         if state in ("DRAIN", "FAIL"):
@@ -56,13 +57,13 @@ def set_not_responding(controller: Controller, node: Node, cause: Cause) -> None
 
 
 def set_down(controller: Controller, node: Node, reason: str, cause: Cause) -> None:
-    """Set a node DOWN and skip its epilogs. Its jobs are requeued if possible, and fail otherwise."""
+    """Set a node DOWN without waiting for its epilogs. Its jobs are requeued if possible, or else fail."""
     node.down, node.reason, node.reason_time = True, reason, controller.now
     controller.record_node(node, cause)
     for alloc in list(node.allocations):
         job = alloc.job
         if alloc.ending:
-            controller.slurmds.skip_epilog(alloc, alloc.by_node[node.name])
+            controller.slurmds.stop_waiting_for_epilog(alloc, alloc.by_node[node.name])
             lifecycle.advance(controller, job, alloc.end_cause)
         elif job.requeueable:
             controller.log.info(f"requeue job {job.label} due to failure of node {node.name}")

@@ -18,6 +18,9 @@ class SlurmdRpc(Protocol):
     def start_slurmd(self, node: Node) -> None:
         """Start slurmd on a node that is configured for the first time."""
 
+    def responds(self, node: Node) -> bool:
+        """Whether the node's slurmd is running, whatever state slurmctld has recorded for the node."""
+
     def power_off(self, node: Node) -> None:
         """Kill everything that runs on the node, and ignore further requests for it."""
 
@@ -42,8 +45,8 @@ class SlurmdRpc(Protocol):
     def terminate(self, alloc: Allocation) -> None:
         """End the job's steps, and run its epilog on each node."""
 
-    def skip_epilog(self, alloc: Allocation, share: NodeAllocation) -> None:
-        """Skip the job's epilog on a node that is down."""
+    def stop_waiting_for_epilog(self, alloc: Allocation, share: NodeAllocation) -> None:
+        """Let the job end without the result of its epilog on a node that is DOWN."""
 
     def stepds(self, alloc: Allocation) -> Sequence[StepdContext]:
         """The job's slurmstepd processes that are alive, in the order of its steps."""

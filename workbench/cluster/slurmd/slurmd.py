@@ -43,6 +43,8 @@ class NodeDaemons:
         self.sim = controller.sim
         self.runtime = NodeRuntime(controller)
         self._stepds: dict[Step, dict[str, Stepd]] = {}  # The live ones, by step and node name.
+        # Jobs that a DOWN node is still ending, although slurmctld may already have released them.
+        self._ending_on_down_nodes: dict[NodeAllocation, Allocation] = {}
 
     def stepds(self, alloc: Allocation) -> list[Stepd]:
         return [stepd for step in alloc.steps for stepd in self._stepds.get(step, {}).values()]
@@ -103,6 +105,7 @@ class NodeDaemons:
 
     def launch(self, alloc: Allocation) -> None:
         flags, at_allocation = self.controller.conf.options("PrologFlags"), self._prolog_at_allocation
+        alloc.job.has_user_name |= at_allocation
         alloc.awaits_prologs = at_allocation and "nohold" not in flags
         if not _WITH_EXTERN_STEP.isdisjoint(flags):
             self.start_step(extern_step(self.controller, alloc))
@@ -212,14 +215,19 @@ class NodeDaemons:
                 self.runtime.report_skipped(
                     "job_epilog", alloc, share.node.name, "the job ended before it was launched on its nodes"
                 )
-            elif share.node.down:
-                self.skip_epilog(alloc, share)
-            else:
+                continue
+            if share.node.down:
+                self.stop_waiting_for_epilog(alloc, share)
+            if self.responds(share.node) or not share.node.down:
                 self._handle_request(alloc, share.node, partial(self._terminate, alloc, share), " end")
 
-    def skip_epilog(self, alloc: Allocation, share: NodeAllocation) -> None:
-        if not share.epilog_done:
-            share.epilog_done = True
+    def stop_waiting_for_epilog(self, alloc: Allocation, share: NodeAllocation) -> None:
+        if share.epilog_done:
+            return
+        share.epilog_done = True
+        if self.responds(share.node):
+            self._ending_on_down_nodes[share] = alloc
+        else:
             self.runtime.report_skipped(
                 "job_epilog", alloc, share.node.name, f"node {share.node.name} is down"
             )
@@ -250,12 +258,17 @@ class NodeDaemons:
         failure = _run_job_hooks(
             process, (plugin.job_epilog(alloc, process) for plugin in reversed(self.controller.plugins))
         )
+        self._ending_on_down_nodes.pop(share, None)
         self.controller.post(lambda: lifecycle.epilog_done(self.controller, alloc, share, failure))
+
+    def responds(self, node: Node) -> bool:
+        return node not in self.runtime.powered_off and node not in self.runtime.without_slurmd
 
     def power_off(self, node: Node) -> None:
         self.runtime.powered_off.add(node)
         self.sim.kill_process(node)
-        for alloc in node.allocations:
+        shares = [share for share in self._ending_on_down_nodes if share.node is node]
+        for alloc in [*node.allocations, *map(self._ending_on_down_nodes.pop, shares)]:
             for step in alloc.steps:
                 if node.name in step.busy_nodes:
                     self._close_step(step, node.name)

@@ -131,7 +131,8 @@ def _reconfigure(command: CommandInvocation) -> None:
 
     try:
         controller.rpc(accept)
-        command.cluster.restart(why=f"{command.user.name} ran scontrol reconfigure")
+        if not command.cluster.reconfigure(command.user.name):
+            command.abort("slurm_reconfigure error:Unspecified error")  # Slurm prints no space here.
         controller.rpc(lambda: None, lock="none")
     except SlurmError as error:
         command.abort(f"slurm_reconfigure error: {error}")

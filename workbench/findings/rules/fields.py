@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from workbench.findings.rule import join_sentences
 from workbench.findings.rules.hooks import parameter_mismatch
 from workbench.findings.source import syntax
 from workbench.findings.source.facts import ScriptFacts, SourceSite, TableAccess
@@ -33,6 +34,10 @@ def unknown_field(base: AbstractValue, name: str) -> Problem:
             (known for known in names if name in known.split("_")), None
         )
         fix = f"Did you mean `{suggestion}`?" if suggestion else f"Its fields are {join_truncated(names)}."
+        hints = (
+            child.unset_hint for child in base.field.fields if child.name == suggestion and not child.unset
+        )
+        fix = join_sentences(fix, *hints)
     return Problem(RuleId.UNKNOWN_NAME, message, fix=fix, subject=f"{base.path}.{name}")
 
 

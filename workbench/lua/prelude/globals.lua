@@ -117,8 +117,10 @@ function globals.add_noop_function(name)
     standard[name] = function() end
 end
 
--- Makes `print` write to the log at level info, as it does in some plugins.
+-- Gives the script the logging of switch/lua: `print` writes to the log at level info, and `slurm.log` and
+-- `slurm.error` read their first arguments instead of their last.
 function globals.print_to_log()
+    core.logs_first_arguments = true
     function standard.print(...)
         local texts = core.pack(...)
         for index = 1, texts.n do

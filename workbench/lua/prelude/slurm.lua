@@ -13,12 +13,16 @@ local native = {}
 
 function native.log(...)
     local count = select("#", ...)
+    if core.logs_first_arguments and count > 2 then
+        count = 2
+    end
     local level = count > 1 and tonumber((select(count - 1, ...))) or 0
     core.python("log", level, to_c_string(count > 0 and select(count, ...)))
 end
 
 function native.error(...)
-    core.python("log", nil, to_c_string(select("#", ...) > 0 and select(-1, ...)))
+    local position = core.logs_first_arguments and 1 or -1
+    core.python("log", nil, to_c_string(select("#", ...) > 0 and select(position, ...)))
 end
 
 -- In Slurm, each log_* function is a one-line Lua chunk. It looks up its globals on every call, and its text

@@ -52,14 +52,18 @@ def read_code(call: HookCall, log: Log, plugin: str, function: str, path: str) -
     return code_or_success(call)
 
 
-def apply_variables(table: LuaValue, env: dict[str, str], log: Log, caller: str) -> None:
-    """Apply a table to `env`: a string or number sets a variable, true sets it to 1, and false unsets it."""
+def apply_variables(table: LuaValue, env: dict[str, str]) -> list[tuple[LuaValue, LuaValue]]:
+    """Apply a table to `env`: a string or number sets a variable, true sets it to 1, and false unsets it.
+
+    Return the entries that were skipped because of the type of their name or value.
+    """
+    skipped = []
     for key, value in table.items():
-        if key.type != "string":
-            log.error(f"{caller}: environment variable name is a {key.type}, skipping")
-        elif value.type == "boolean" and not value.truthy:
-            env.pop(key.text or "", None)
-        elif (text := "1" if value.type == "boolean" else value.text) is None:
-            log.error(f"{caller}: environment variable {key.text} has a {value.type} value, skipping")
-        else:
+        text = "1" if value.type == "boolean" else value.text
+        if key.type != "string" or text is None:
+            skipped.append((key, value))
+        elif value.truthy:
             env[key.text or ""] = text
+        else:
+            env.pop(key.text or "", None)
+    return skipped

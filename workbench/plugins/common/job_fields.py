@@ -13,8 +13,8 @@ UNSET_VALUES = {"16": ("NO_VAL16", NO_VAL16), "32": ("NO_VAL", NO_VAL), "64": ("
 MEM_PER_CPU = 2**63
 _LUA_TYPES = {"text": "string?", "user": "string?", "boolean": "boolean", "number?": "number?"}
 _IN_EVERY_RECORD = (
-    "alloc_node", "gres_req", "name", "original_sluid", "partition", "sluid", "tres_fmt_req_str",
-    "tres_req_str", "work_dir",
+    "alloc_node", "gres_req", "name", "original_sluid", "partition", "sluid", "state_reason",
+    "tres_fmt_req_str", "tres_req_str", "work_dir",
 )  # fmt: skip
 _UNSET_HINTS = {
     "num_tasks": "Slurm does not calculate it from `--nodes` and `--ntasks-per-node`.",

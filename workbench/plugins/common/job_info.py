@@ -80,7 +80,6 @@ def _status_fields(job: Job) -> dict[str, object]:
         "eligible_time": job.eligible_time,
         "last_sched_eval": job.last_sched_eval or job.submit_time,
         "pre_sus_time": job.suspended_s,
-        "state_desc": job.description or None,
         "state_reason": job.reason.number,
         "suspend_time": job.suspend_time,
         "system_comment": job.system_comment or None,

@@ -87,6 +87,7 @@ SHARED_FIELDS: dict[str, Callable[[Job], object]] = {
     "restart_cnt": lambda job: job.restarts,
     "sluid": lambda job: job.sluid,
     "start_time": lambda job: job.start_time,
+    "state_desc": lambda job: job.description or None,
     "std_out": _output_path,
     "submit_time": lambda job: job.submit_time,
 }
@@ -104,6 +105,7 @@ _JOB_GETTERS: dict[str, Callable[[Job], object]] = {
     "pn_min_memory": _raw_memory,
     "priority": lambda job: job.priority,
     "qos": lambda job: job.request.qos if _has_accounting(job) else None,
+    "state_reason": lambda job: job.reason.value,
     "time_limit": lambda job: job.time_limit or NO_VAL,
     "user_name": lambda job: job.user.name if _has_accounting(job) else None,
 }

@@ -61,6 +61,7 @@ def preps_of(alloc: Allocation) -> list[ResourcePrep]:
 
 
 def job_table(alloc: Allocation, nodes: str = "", end_time: int = 0) -> Table:
+    """Return the `job` argument of a node hook."""
     job = alloc.job
     return {
         "job_id": job.id,
@@ -73,6 +74,11 @@ def job_table(alloc: Allocation, nodes: str = "", end_time: int = 0) -> Table:
         "nodes": nodes or alloc.nodes,
         "end_time": end_time or alloc.end_time,
     }
+
+
+def controller_job_table(alloc: Allocation) -> Table:
+    """Return the `job` argument of a hook in slurmctld, which may not know the owner's name."""
+    return job_table(alloc) | ({} if alloc.job.has_user_name else {"user_name": None})
 
 
 def layer_tables(resource: Resource) -> list[Table]:

@@ -2,7 +2,7 @@
 
 from workbench.cluster.slurmctld import lifecycle
 from workbench.cluster.slurmctld.controller import Controller
-from workbench.plugins.hres.arguments import ResourcePrep, job_table
+from workbench.plugins.hres.arguments import ResourcePrep, controller_job_table
 from workbench.plugins.hres.context import ResourceContext
 from workbench.plugins.hres.hook_results import ERROR, HresResult, read_result
 from workbench.plugins.hres.hooks import ASYNC_PRERUN
@@ -24,7 +24,7 @@ class AsyncPreruns:
         controller, job = self._controller, prep.allocation.job
         script = context.new_script("async", (ASYNC_PRERUN.name,))
         state = script.load()
-        args, site = [context.table(), job_table(prep.allocation), prep.table()], prep.call_site()
+        args, site = [context.table(), controller_job_table(prep.allocation), prep.table()], prep.call_site()
 
         def call_hook() -> None:
             try:

@@ -5,7 +5,7 @@ from workbench.cluster.slurmctld.controller import Controller
 from workbench.lua.scripts.call import CallSite
 from workbench.lua.scripts.environment import LuaEnvironment
 from workbench.lua.scripts.script import LuaScript
-from workbench.plugins.hres.arguments import ResourcePrep, Table, is_built_in, job_table
+from workbench.plugins.hres.arguments import ResourcePrep, Table, controller_job_table, is_built_in
 from workbench.plugins.hres.hook_results import ERROR, HresResult, read_result
 from workbench.plugins.hres.hooks import ASYNC_PRERUN, DECLARATION, REQUIRED
 from workbench.project.settings import PluginConf
@@ -52,12 +52,19 @@ class ResourceContext:
         return read_result(call, hook, self._controller.log)
 
     def call_for_job(self, hook: Hook, prep: ResourcePrep) -> HresResult:
-        return self.call(hook, prep.call_site(locked=True), job_table(prep.allocation), prep.table())
+        return self.call(
+            hook, prep.call_site(locked=True), controller_job_table(prep.allocation), prep.table()
+        )
 
     def has_async_prerun(self) -> bool:
         """Return whether the controller state defines the async prerun. Only a function counts."""
         state = self.script.state
         return state is not None and state.defines(ASYNC_PRERUN.name)
+
+    def script_loads(self) -> bool:
+        """Reload the script if it was edited, and return whether its current version loads."""
+        self.script.load()
+        return not self.script.failed_stage
 
     def close(self, crashed: bool) -> None:
         for script in (self.script, self.maintenance_script):

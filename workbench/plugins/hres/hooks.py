@@ -63,7 +63,13 @@ _JOB = _record(
     Field("job_id", "integer", "The job's id. It does not change when the job is requeued."),
     Field("sluid", "string", "A unique id for this run of the job. It changes when the job is requeued."),
     Field("user_id", "integer", "The owner's uid."),
-    Field("user_name", "string?", "The owner's name. Slurm may leave it nil."),
+    Field(
+        "user_name",
+        "string?",
+        "The owner's name. It is nil in both preruns and in the revoke hook, and in the controller epilog "
+        "unless `PrologFlags=Alloc` is in effect. The node hooks always get it.",
+        unset_hint="It is nil in most of slurmctld's hooks, so use `user_id` there.",
+    ),
     Field("group_id", "integer", "The job's gid."),
     Field("account", "string?", "The job's account, or nil if it has none.", user_text=True),
     Field("partition", "string", "The partition in which the job runs."),

@@ -61,7 +61,8 @@ class MaintenanceThread:
             controller.log.error(
                 f"_maintenance_thread: maintenance for HRES {context.name} returned {result.text}"
             )
-        self._apply(context, flags, result.call)
+        with controller.lock:
+            self._apply(context, flags, result.call)
 
     def _apply(self, context: ResourceContext, flags: list[dict[str, bool]], call: int) -> None:
         controller, resource = self._controller, context.resource
@@ -75,20 +76,20 @@ class MaintenanceThread:
                 controller.queue.request_pass()
         if not down:
             return
-        with controller.lock:
-            for job in list(controller.allocated_jobs.values()):
-                name = next((used for used in _layers_used(job, context.name) if used in down), None)
-                if job.active and name:
-                    controller.log.info(f"{job.label} uses a down HRES layer, requeuing")
-                    cause = Cause(f"{MAINTENANCE.name} marked layer {name} of {context.name} as down", call)
-                    lifecycle.requeue_or_cancel(controller, job, cause)
+        for job in list(controller.allocated_jobs.values()):
+            name = next((used for used in _layers_used(job, context.name) if used in down), None)
+            if job.active and name:
+                controller.log.info(f"{job.label} uses a down HRES layer, requeuing")
+                cause = Cause(f"{MAINTENANCE.name} marked layer {name} of {context.name} as down", call)
+                lifecycle.requeue_or_cancel(controller, job, cause)
 
 
 def call_maintenance(
     controller: Controller, context: ResourceContext
 ) -> tuple[HresResult, list[dict[str, bool]]]:
     """Call one resource's maintenance hook. Return its result and the flags that Slurm reads back."""
-    layers = layer_tables(context.resource)
+    with controller.resources.lock:
+        layers = layer_tables(context.resource)
     original_flags = [{"disable_layer": layer.disabled, "down": False} for layer in context.resource.layers]
     state = context.maintenance_script.load()
     if state is None:

@@ -5,7 +5,7 @@ from typing import NoReturn
 from workbench.cluster.model.job import Allocation, Job
 from workbench.cluster.model.licenses import LicenseDemand
 from workbench.cluster.model.resources import Resource
-from workbench.cluster.plugin_api.controller_plugin import DaemonStartFailed, Veto
+from workbench.cluster.plugin_api.controller_plugin import DaemonStartFailed, PausedPlugin, Veto
 from workbench.cluster.slurmctld import lifecycle
 from workbench.cluster.slurmctld.controller import Controller
 from workbench.lua.scripts.environment import LuaEnvironment
@@ -91,6 +91,24 @@ class HresPlugin(NodeHooks):
                 context.call(hooks.DESTROY, context.call_site())
             del self._contexts[name]
             context.close(crashed)
+
+    def pause(self, config_is_valid: bool) -> PausedPlugin:
+        # The old slurmctld needs its contexts after a failed reconfigure, so they are not destroyed if
+        # that failure can be foreseen.
+        contexts = self._contexts
+        if config_is_valid and all(context.script_loads() for context in contexts.values()):
+            for context in contexts.values():
+                context.call(hooks.DESTROY, context.call_site())
+        self._contexts = {}
+
+        def resume() -> None:
+            self._contexts = contexts
+
+        def discard() -> None:
+            for context in contexts.values():
+                context.close(crashed=True)
+
+        return PausedPlugin(resume, discard)
 
     def busy(self) -> bool:
         return self._async.threads.busy

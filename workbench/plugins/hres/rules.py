@@ -9,6 +9,11 @@ from workbench.findings.rules.delays import describe_slowest_command
 from workbench.findings.rules.process_death import PANIC_FIX, raising_index
 from workbench.findings.source.facts import ScriptFacts, TableAccess
 from workbench.plugins.hres.hooks import DESTROY, SLOW_MAINTENANCE_WARNING
+from workbench.plugins.hres.user_name_rules import (
+    EpilogUserNameRule,
+    user_name_before_launch,
+    user_name_in_epilog,
+)
 from workbench.slurm.codes import code_name, code_text
 from workbench.trace import events as ev
 from workbench.util.problems import Problem, RuleId
@@ -216,13 +221,20 @@ def _guard_on_a_layer(script: ScriptFacts) -> Iterator[Problem]:
 
 
 RULES = RuleSet(
-    events=(_ResultCodeRule,),
+    events=(
+        EpilogUserNameRule,
+        _ResultCodeRule,
+    ),
     source=(
+        user_name_before_launch,
         _layer_flag_mistakes,
         _down_without_flag,
         _payload_from_another_hook,
         _rank_from_environment,
         _work_in_destroy,
     ),
-    lint_only=(_guard_on_a_layer,),
+    lint_only=(
+        user_name_in_epilog,
+        _guard_on_a_layer,
+    ),
 )

@@ -5,7 +5,7 @@ from itertools import takewhile
 
 from workbench.cluster.model.job import Job
 from workbench.cluster.model.request import JobRequest, Reservation, SlurmError
-from workbench.cluster.plugin_api.controller_plugin import DaemonStartFailed, Plugin
+from workbench.cluster.plugin_api.controller_plugin import DaemonStartFailed, PausedPlugin, Plugin
 from workbench.cluster.slurmctld.controller import Controller
 from workbench.cluster.slurmctld.request_checks import may_use_partition
 from workbench.lua.runtime.errors import ScriptLimitExceeded
@@ -71,6 +71,18 @@ class JobSubmitPlugin(Plugin):
         script, self._script = self._script, None
         if script:
             script.close(killed=crashed)
+
+    def pause(self, config_is_valid: bool) -> PausedPlugin:
+        if self._script is None:
+            return super().pause(config_is_valid)
+        script, self._script = self._script, None
+        tables = self._extras, self._jobs, self._newest_submit_time, self._reservations, self._partitions
+
+        def resume() -> None:
+            self._script = script
+            self._extras, self._jobs, self._newest_submit_time, self._reservations, self._partitions = tables
+
+        return PausedPlugin(resume, lambda: script.close(killed=True))
 
     def review_submission(self, request: JobRequest, user: User, messages: list[str]) -> None:
         if not self._script:

@@ -1,7 +1,7 @@
 """The jobcomp/lua plugin in slurmctld."""
 
 from workbench.cluster.model.job import Allocation, Job
-from workbench.cluster.plugin_api.controller_plugin import DaemonStartFailed, Plugin
+from workbench.cluster.plugin_api.controller_plugin import DaemonStartFailed, PausedPlugin, Plugin
 from workbench.cluster.slurmctld.controller import Controller
 from workbench.lua.runtime.values import LuaValue
 from workbench.lua.scripts.call import CallSite
@@ -45,6 +45,16 @@ class JobcompPlugin(Plugin):
         script, self._script = self._script, None
         if script:
             script.close(killed=crashed)
+
+    def pause(self, config_is_valid: bool) -> PausedPlugin:
+        if self._script is None:
+            return super().pause(config_is_valid)
+        script, self._script = self._script, None
+
+        def resume() -> None:
+            self._script = script
+
+        return PausedPlugin(resume, lambda: script.close(killed=True))
 
     def allocated(self, alloc: Allocation) -> None:
         alloc.plugin_data[DECLARATION.kind] = float(alloc.job.restarts)

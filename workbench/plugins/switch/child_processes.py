@@ -121,22 +121,20 @@ def _set_up(script: SwitchScript, alloc: Allocation, job: Proxy) -> SetupReport:
             0, "The hook succeeded without a jobinfo, so Slurm calls no step or teardown hook for the job."
         )
         return SetupReport(Cause(f"{name} returned no jobinfo", call.id))
-    jobinfo, log_message = read_info_table(info)
+    jobinfo, log_message = read_jobinfo(info)
     if log_message:
         return failure("returned a jobinfo that Slurm cannot save", log_message, needs_teardown=True)
     call.finish(0, "The hook succeeded, and Slurm saves the jobinfo with the job.", as_payload(jobinfo))
     return SetupReport(Cause(f"{name} succeeded", call.id), jobinfo=jobinfo)
 
 
-def read_info_table(value: LuaValue) -> tuple[object, str]:
-    """Return the table as Python data and "", or None and the error that Slurm logs to reject it."""
+def read_jobinfo(value: LuaValue) -> tuple[object, str]:
+    """Return the value as Python data and "", or None and the error that Slurm logs to reject it."""
     try:
         data = to_data(value)
     except TooManyEntries:
         return None, _TOO_LARGE
     except ConversionError:
-        return None, "failed to parse return"
-    if value.type != "table":
         return None, "failed to parse return"
     return (None, _TOO_LARGE) if _count_entries(data) > _MAX_ENTRIES else (data, "")
 

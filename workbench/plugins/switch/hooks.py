@@ -13,9 +13,9 @@ from workbench.slurm.declarations import Field, Hook, PluginDeclaration
 _JOB = job_info_field("job")
 _JOBINFO = Field(
     "jobinfo",
-    "table?",
-    "The table that slurm_switch_job_start returned, or nil if that hook timed out, called "
-    "`os.exit` or returned a jobinfo that Slurm cannot save.",
+    "any",
+    "The value that slurm_switch_job_start returned, which is usually a table. It is nil if that hook timed "
+    "out, called `os.exit` or returned a jobinfo that Slurm cannot save.",
     shape="map",
 )
 _STEPINFO = replace(

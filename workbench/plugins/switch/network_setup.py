@@ -19,6 +19,8 @@ from workbench.slurm.states import JobReason, JobState
 from workbench.trace.events import CallDropped, Cause
 
 _HOLDER = "switch"
+_SETUP_LOG_PREFIX = f"switch/lua: {hooks.JOB_START.name}():"
+_TEARDOWN_LOG_PREFIX = f"switch/lua: {hooks.JOB_COMPLETE.name}():"
 _CHECK_PERIOD_US = 30 * SECOND
 
 
@@ -101,7 +103,7 @@ class NetworkSetups:
         def set_up() -> None:
             report = self._children.set_up(alloc, job)
             if report is None:
-                controller.log.info(f"switch/lua: setup of JobId={alloc.job.id} was cut off")
+                controller.log.info(f"{_SETUP_LOG_PREFIX} setup of JobId={alloc.job.id} was cut off")
                 return
             controller.sim.sleep(self._report_delay_us, "its delayed report")
             with controller.lock:
@@ -146,13 +148,16 @@ class NetworkSetups:
         if report.jobinfo is None and not report.needs_teardown:
             return
         outcome = self._children.tear_down(alloc, job, report.jobinfo)
-        if outcome and not outcome.code:
-            controller.log.info(f"switch/lua: tore down the late setup of JobId={alloc.job.id}")
-        else:
-            status = (outcome.code if outcome else -1) % 256
+        late_setup = f"the late setup of JobId={alloc.job.id}"
+        if outcome is None:
+            controller.log.error(f"{_TEARDOWN_LOG_PREFIX} teardown of {late_setup} was cut off")
+        elif outcome.code:
+            status = 1 if outcome.code < 0 else outcome.code
             controller.log.error(
-                f"switch/lua: teardown of the late setup of JobId={alloc.job.id} failed, exit status {status}"
+                f"{_TEARDOWN_LOG_PREFIX} teardown of {late_setup} failed, exit status {status}"
             )
+        else:
+            controller.log.info(f"{_TEARDOWN_LOG_PREFIX} tore down {late_setup}")
 
     def deallocating(self, setup: NetworkSetup) -> None:
         if setup.state == "starting":
@@ -189,6 +194,8 @@ class NetworkSetups:
                 with controller.lock:
                     if alloc in self._saved and setup.calls == call:
                         self._apply_teardown_result(setup, outcome)
+            else:
+                controller.log.info(f"{_TEARDOWN_LOG_PREFIX} teardown of JobId={alloc.job.id} was cut off")
 
         self._spawn(setup, tear_down)
 

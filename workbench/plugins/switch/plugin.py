@@ -4,7 +4,7 @@ from functools import partial
 
 from workbench.cluster.model.job import Allocation
 from workbench.cluster.model.step import Step
-from workbench.cluster.plugin_api.controller_plugin import DaemonStartFailed, Plugin, Veto
+from workbench.cluster.plugin_api.controller_plugin import DaemonStartFailed, PausedPlugin, Plugin, Veto
 from workbench.cluster.plugin_api.step_plugin import StepdContext, StepPlugin
 from workbench.cluster.slurmctld.controller import Controller
 from workbench.lua.scripts.call import HookCall
@@ -12,7 +12,7 @@ from workbench.lua.scripts.environment import LuaEnvironment
 from workbench.plugins.common.hook_results import code_or_success
 from workbench.plugins.common.job_info import job_info
 from workbench.plugins.switch import hooks
-from workbench.plugins.switch.child_processes import SwitchChildProcesses, read_info_table
+from workbench.plugins.switch.child_processes import SwitchChildProcesses, read_jobinfo
 from workbench.plugins.switch.network_setup import NetworkSetup, NetworkSetups, abandon_teardowns
 from workbench.plugins.switch.script import SwitchScript, as_payload, call_site_of, step_proxy
 from workbench.plugins.switch.step_plugin import SwitchStepPlugin
@@ -74,6 +74,17 @@ class SwitchPlugin(Plugin):
         if self._script:
             self._script.script.close(killed=crashed)
 
+    def pause(self, config_is_valid: bool) -> PausedPlugin:
+        if self._script is None:
+            return super().pause(config_is_valid)
+        script, setups = self._script, self._setups
+        self._script = self._setups = None
+
+        def resume() -> None:
+            self._script, self._setups = script, setups
+
+        return PausedPlugin(resume, lambda: script.script.close(killed=True))
+
     def busy(self) -> bool:
         return self._setups is not None and self._setups.busy
 
@@ -112,7 +123,7 @@ class SwitchPlugin(Plugin):
         site = call_site_of(step.allocation, info, step, locked=True)
         if call := self._script.begin_call(hooks.STEPINFO_BUILD, [step_proxy(step), info], site):
             code, reading = _code_ignoring_errors(call)
-            built = None if code else read_info_table(call.results[1])[0]
+            built = None if code else read_jobinfo(call.results[1])[0]
             call.finish(code, reading, as_payload(built))
             info = info if built is None else built
         self._stepinfos[step], self._nodes_left[step] = info, len(step.tasks)

@@ -18,6 +18,16 @@ from workbench.slurm.linux import ERROR_NUMBERS
 from workbench.trace.events import Cause
 
 EAGAIN = ERROR_NUMBERS["EAGAIN"]
+# The C function that calls each hook. Its name starts the log line for a Lua error.
+_C_FUNCTIONS = {
+    hooks.BLOCKS_NODES.name: "_call_bool_function",
+    hooks.SPECIAL_STEPS.name: "_call_bool_function",
+    hooks.JOB_START.name: "_run_lua",
+    hooks.JOB_COMPLETE.name: "_run_lua",
+    hooks.PREINIT.name: "switch_p_job_preinit",
+    hooks.INIT.name: "switch_p_job_init",
+    hooks.POSTFINI.name: "switch_p_job_postfini",
+}
 
 
 def as_payload(info: object) -> bytes | None:
@@ -64,7 +74,8 @@ class SwitchScript:
         self.log.write(level, line if level == "error" else f"switch/lua: _log_lua_msg: {line}")
 
     def _user_message(self, *values: LuaValue) -> None:
-        self._write_log("info", f"user message: {values[-1].text if values else None}")
+        text = values[0].text if values else None
+        self._write_log("info", f"user message: {'(null)' if text is None else text}")
 
     def start(self) -> bool:
         """Load the script and call its load-time hooks. Return False if it does not load, which is fatal."""
@@ -87,6 +98,8 @@ class SwitchScript:
     def defines(self, hook: Hook) -> bool:
         self._log_prefix = ""
         state = self.script.load()
+        if state is None:
+            self.log.error(f"switch/lua: {_C_FUNCTIONS.get(hook.name, hook.name)}: failed to load script")
         return state is not None and state.finds(hook)
 
     def begin_call(self, hook: Hook, args: Sequence[object], site: CallSite) -> HookCall | None:
@@ -96,7 +109,7 @@ class SwitchScript:
         self._log_prefix = f"{hook.name}: " if site.job is None else f"{hook.name} JobId={site.job}: "
         call = self.script.state.call(hook, args, site, results=len(hook.results))
         if call.code:
-            call.log_failure(self.log, hook.name)
+            call.log_failure(self.log, _C_FUNCTIONS.get(hook.name, hook.name))
             self.log.error(f"switch/lua: {hooks.SCRIPT_PATH}: {hook.name} failed: {call.message}")
         return call
 
@@ -131,7 +144,7 @@ class SwitchScript:
             self.log.error(f"switch/lua: {hook.name}: reported failure ({code}), {effect}")
             if code > 0:
                 reading = f"Slurm only logs the positive code {code_with_name(code)}, and continues."
-        if on_second_result and code >= 0:
+        if on_second_result:
             on_second_result(call.results[1])
         call.finish(
             code, "The hook returned EAGAIN, which asks Slurm to call it again." if wants_retry else reading

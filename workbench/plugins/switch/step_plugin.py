@@ -9,6 +9,7 @@ from workbench.cluster.plugin_api.step_plugin import (
     StepdContext,
     StepPlugin,
 )
+from workbench.lua.runtime.values import LuaValue
 from workbench.lua.scripts.environment import LuaEnvironment
 from workbench.plugins.common.hook_results import HookOutcome, apply_variables
 from workbench.plugins.switch import hooks
@@ -38,11 +39,22 @@ class SwitchStepPlugin(StepPlugin):
             hook,
             [step_proxy(step), self._stepinfo, *extra_args],
             call_site_of(step.allocation, self._stepinfo, step),
-            None
-            if env is None
-            else lambda table: apply_variables(table, env, script.log, f"switch/lua: {hook.name}"),
+            None if env is None else lambda table: self._set_variables(hook, table, env),
         )
         return outcome if outcome.code else None
+
+    def _set_variables(self, hook: Hook, table: LuaValue, env: dict[str, str]) -> None:
+        log, prefix = self._script.log, "switch/lua: _apply_env_table:"
+        if failed := table.type not in ("nil", "table"):
+            log.error(f"switch/lua: expected a table of env vars, got: {table.type}")
+        for name, value in apply_variables(table, env):
+            if name.type == "string":
+                log.error(f"{prefix} skipping {name.text}, unsupported value or type: {value.type}")
+                failed = True
+            else:
+                log.error(f"{prefix} ignoring non-string name of type {name.type}")
+        if failed:
+            log.error(f"switch/lua: {hook.name}: failed to apply env updates")
 
     def load(self) -> None:
         if not self._script.start():

@@ -131,7 +131,13 @@ class _TaskStepPlugin(StepPlugin):
 
         def set_variables(code: int, variables: LuaValue) -> None:
             if not code:
-                apply_variables(variables, env, self._log, f"task/lua: {hook.name}")
+                for name, value in apply_variables(variables, env):
+                    fault = (
+                        f"{name.text} has a {value.type} value"
+                        if name.type == "string"
+                        else f"name is a {name.type}"
+                    )
+                    self._log.error(f"task/lua: {hook.name}: environment variable {fault}, skipping")
 
         if self._stack.call_all(
             hook, [self._step_argument(), task.table(), env], process, step, task, set_variables
