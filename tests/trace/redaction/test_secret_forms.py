@@ -39,6 +39,11 @@ curl -H 'Authorization: Basic «Ym9iOm1hcmxpbg==»' h
 curl -H 'Authorization: token «swordfish»' h
 curl -H 'Proxy-Authorization: Negotiate «swordfish»' h
 curl -H 'Authorization: «swordfish»' h
+curl -H 'Authorization: Digest «swordfish»' h
+curl -H "Authorization: Api-Key «swordfish»" h
+Authorization: AWS4 «a8Kd93jfQ»
+git clone https://«Mk21valueAbcdef»@git.example/a/b
+ldap_bindpw=«swordfish»
 curl -H 'X-Auth-Token: «vBnRtzQwpLkMsdXc»' h
 curl -H 'X-SLURM-USER-TOKEN:«swordfish»' h
 curl -H "PRIVATE-TOKEN: «swordfish»" h
@@ -119,6 +124,10 @@ password=********
 password: required
 password: must be longer than that
 Enter password:
+password_error="Your password is too old"
+pass_msg="All checks are fine"
+authorization: not granted
+https://margaret1984@git.example/a/b
 token = read_token(path)
 if token == expected then
 token_file=/etc/site/token

@@ -25,7 +25,7 @@ SecretMatches = Iterator[SecretMatch]
 
 _SECRET_NAME = re.compile(
     rb"token(?!i[sz])|secret(?!ar)|passw(?:or)?d(?!less)|passphrase|passcode|(?<!by)(?<!com)pass(?![a-z])"
-    rb"|credential|cookie|jwt|authorization|(?<!old)pwd$|(?-i:[A-Z0-9]_KEY|-Key)$|^x-.*(?:key|auth)$"
+    rb"|credential|cookie|jwt|authorization|(?<!old)pwd$|(?:bind|root)pw$|(?-i:[A-Z0-9]_KEY|-Key)$|^x-.*(?:key|auth)$"
     rb"|(?:api|access|account|private|auth|licen[cs]e|signing|session|ssh|master|encryption|service|app|client)"
     rb"[_.-]?key",
     re.I,
@@ -36,7 +36,7 @@ _POSSIBLY_SECRET_NAME = re.compile(rb"(?:[_.-]key|(?-i:[a-z]Key)|auth|(?<![a-z])
 _METADATA_KEY = re.compile(
     rb"(file|path|dir|name|env|var|ur[il]|endpoint|type|len|length|size|count|timeout|ttl|lifetime|expir\w*"
     rb"|cmd|command|format|fmt|pattern|prefix|header|user|host|server|mode|method|policy|field|limit|stdin|prompt"
-    rb"|status|state|(?:sort|cache|primary|foreign|public|pub|partition|lookup|index|group|hash|map)[_.-]?key"
+    rb"|msg|message|error|status|state|(?:sort|cache|primary|foreign|public|pub|partition|lookup|index|group|hash|map)[_.-]?key"
     rb"|\.lua|\.yaml|\.conf|\.sh)$",
     re.I,
 )
@@ -53,6 +53,8 @@ _PAIR = re.compile(
     re.I,
 )
 _QUOTED_REST = re.compile(rb"""(?:(?![,;&][\w.-]+=)[^\s'\\])+(?='(?:\s|$))""")
+# In an Authorization header, any word can be the scheme that comes before the credentials.
+_ANY_SCHEME = re.compile(rb"""[A-Za-z][\w-]{1,30} +([^\s"'`\\]+)(?=["'\\\r\n]|\Z)""")
 _VALUE_END = re.compile(rb"""[ \t]*(?:[\r\n"'\\]|\Z)""")
 # In a file, a value may contain spaces or punctuation, or be on the next line.
 _SETTING = re.compile(
@@ -74,6 +76,13 @@ _LUA_ASSIGNS = re.compile(
     rb"""(?<![\w-])(?P<key>[\w-]++)(?:["']\])?\s*(?:<const>\s*)?(?:(?P<compares>[=~]=)|=(?:[^\n=]*\bor)?)\s*\Z"""
     rb"""|(?:setenv|header)\w*\(\s*["'](?P<argument>[\w-]+)["']\s*,\s*\Z"""
 )
+# The code before a literal in `local user, password = "bob", "…"`.
+_LUA_ITEM = rb"""(?:"[^"\n]*"|'[^'\n]*'|[\w.]+)\s*,\s*"""
+_LUA_ASSIGNS_SEVERAL = re.compile(
+    rb"(?:\b(?P<local>local) +|\n[ \t]*)(?P<names>[\w.]+(?: *, *[\w.]+)+) *=\s*(?P<items>(?:"
+    + _LUA_ITEM
+    + rb")*)\Z"
+)
 _KEY_FILE = re.compile(rb"\.(key|pem|p12|keytab)$|(^|/)id_(rsa|ecdsa|ed25519)$")
 _PGPASS_LINE = re.compile(rb"^(?:[^:\n#]*:){4}([^\r\n]+)", re.M)
 _URL_USER = rb"""://[^\s/:\["']{0,80}:(?!\d{1,5}[/?,])"""
@@ -86,6 +95,7 @@ _SHAPES = (
     # The password ends at the first "@" that a full host name follows, or else at the last "@".
     ("a password in a URL", _URL_USER + rb"""([^\s"']{1,200}?)@[\w-]++(?:\.[\w-]++)++(?![^\s/:?,;"'\\])"""),
     ("a password in a URL", _URL_USER + rb"""([^\s"']{1,200})@(?!sha256:)"""),
+    ("a token in a URL", rb"https?://((?=[\w-]*\d)(?=[\w-]*[A-Z])[\w-]{15,200})@"),
     ("a password in a .netrc entry", rb"login[ \t]+\S+\s+password[ \t]+([^\s\"'\\]+)"),
     ("a password in an SQL statement", rb"(?:IDENTIFIED BY|identified by|PASSWORD) \\?'([^'\n\\]+)"),
     ("a password hash", rb"(\$(?:[156y]|2[aby]|apr1)\$[\w./$=]{16,})"),
@@ -139,6 +149,10 @@ def _in_pair(text: bytes, pair: re.Match[bytes]) -> SecretMatches:
 def _unquoted_value(text: bytes, pair: re.Match[bytes], key: bytes, value: bytes) -> bytes:
     """Return the value of a pair without quotes, or b"" if the text after the key is not its value."""
     start, sign = pair.start("bare"), pair["sign"].strip()
+    if _is_authorization(key) and not pair["scheme"] and (header := _ANY_SCHEME.match(text, start)):
+        is_quoted = text.endswith((b"'" + key, b'"' + key), 0, pair.end("key"))
+        if is_quoted or looks_like_credential(header[1]):
+            return header[1]
     inner = _PAIR.match(text, start)
     if inner and inner["sign"].strip() and pair["sign"] != b"=":
         # In "Cookie: session=abc", the value is abc. In "bad token: secret=abc", the inner pair finds it.
@@ -152,6 +166,10 @@ def _unquoted_value(text: bytes, pair: re.Match[bytes], key: bytes, value: bytes
     if is_word and (is_parser_token(key) or key == b"pass" or not _VALUE_END.match(text, pair.end())):
         return b""  # This is prose, such as "token: expired" or "password: must be longer".
     return value
+
+
+def _is_authorization(key: bytes) -> bool:
+    return key.lower().endswith(b"authorization")
 
 
 def in_settings(name: bytes, content: bytes) -> SecretMatches:
@@ -172,6 +190,15 @@ def in_settings(name: bytes, content: bytes) -> SecretMatches:
 
 def in_lua_literal(code_before: bytes, literal: bytes) -> SecretMatches:
     """Yield the literal if the code before it stores it under, or compares it with, a secret's name."""
+    if several := _LUA_ASSIGNS_SEVERAL.search(code_before):
+        names, position = (
+            re.findall(rb"[\w.]+", several["names"]),
+            len(re.findall(_LUA_ITEM, several["items"])),
+        )
+        for name in names[position : position + 1]:
+            yield from under_key(name, literal, 0)
+        if several["local"]:  # Without `local`, the names may also be the items of a table.
+            return
     if assigns := _LUA_ASSIGNS.search(code_before):
         key = assigns["key"] or assigns["argument"]
         if not (assigns["compares"] and is_parser_token(key)) or looks_like_credential(literal):
