@@ -108,3 +108,31 @@ def test_the_command_reports_a_script_that_rejects_everything(tmp_path):
     data = json.loads(workbench(*command, "--json", cwd=tmp_path).stdout)
     assert (data["ok"], len(data["worse"])) == (False, 2)
     assert len(data["improved"]) == len(data["gone"]) > 0
+
+
+BALANCED = "always:\n  - balanced: {open: 'took (\\S+)', close: 'returned (\\S+)'}\n" + SUBMISSIONS
+TAKE = "slurm.log_info('took %s', job.name)"
+RETURN = "slurm.log_info('returned %s', job.name)"
+
+
+def test_a_fix_is_not_confirmed_by_a_rule_that_matches_no_log_line(tmp_path):
+    write_trace(tmp_path / "trace", submit_run(TAKE, scenario=BALANCED))
+    (tmp_path / "job_submit.lua").write_text(job_submit())
+    done = workbench("trace", "replay", "trace", "--script", "job_submit.lua", cwd=tmp_path)
+    assert (done.returncode, "What improved" in done.stdout) == (1, False)
+    assert "What got worse:\n  the rule at one.scenario.yaml:2: not met → tested nothing\n" in done.stdout
+    assert "The fix is not confirmed" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "worse"),
+    [
+        (f"{TAKE} {RETURN} {BROKEN}", "", [("expectation", "met", "tested nothing")]),
+        (TAKE, f"{TAKE} {RETURN}", []),
+        (BROKEN, "", []),
+    ],
+    ids=["the rule stops matching", "the leak is fixed", "the rule never matched"],
+)
+def test_a_rule_is_worse_only_if_it_stops_matching(old, new, worse):
+    fix = compare_fix(submit_run(old, scenario=BALANCED), submit_run(new, scenario=BALANCED))
+    assert (fix.works, summary(fix.worse)) == (not worse, worse)

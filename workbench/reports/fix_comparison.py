@@ -15,11 +15,12 @@ from workbench.trace import events as ev
 from workbench.trace.index import TraceIndex
 from workbench.trace.model import Trace
 from workbench.trace.records import JobRecord
-from workbench.util.problems import Problem
+from workbench.util.problems import Problem, RuleId
 from workbench.util.text import one_line
 
 RESOLVED = "resolved"  # The `after` of a finding that is gone.
 _REJECTION = "rejected"
+_UNTESTED = "tested nothing"
 # These say how well a job ended, from worst to best. A held job counts as unsuccessful.
 _REJECTED, _UNSUCCESSFUL, _WAITING, _STARTED, _COMPLETED = range(5)
 _HELD_REASONS = (JobReason.JOB_HELD_ADMIN, JobReason.JOB_HELD_USER, JobReason.JOB_HOLD_MAX_REQUEUE)
@@ -49,6 +50,11 @@ class FixComparison(NamedTuple):
         """Whether the problem is gone, and no job, request or node is worse off."""
         return self.is_problem_gone and all(change.kind == "finding" for change in self.worse)
 
+    @property
+    def has_untested_rule(self) -> bool:
+        """Whether a `balanced` rule passes only because the new script logs no line that it matches."""
+        return any(change.after == _UNTESTED for change in self.worse)
+
 
 _RatedChange = tuple[bool, OutcomeChange]  # The first item is true for an improvement.
 
@@ -57,9 +63,10 @@ def compare_fix(recorded: Trace, replayed: Trace) -> FixComparison:
     before, after = ComparableRun(recorded), ComparableRun(replayed)
     findings = compare_findings(recorded, replayed)
     to_reject = {key for key in before.commands if _must_be_rejected(key, before, after)}
+    untested = _unused_rules(replayed) - _unused_rules(recorded)
     changes = [
-        *_finding_changes(findings),
-        *_expectation_changes(before.index, after.index),
+        *_finding_changes(findings, has_untested_rule=bool(untested)),
+        *_expectation_changes(before.index, after.index, untested),
         *_job_changes(before, after, to_reject),
         *_request_changes(before, after, to_reject),
         *_node_changes(before.index, after.index),
@@ -91,24 +98,37 @@ def _must_be_rejected(key: Hashable, before: ComparableRun, after: ComparableRun
     return result(before) == (True, False) and result(after) == (False, True)
 
 
-def _finding_changes(findings: FindingChanges) -> Iterator[_RatedChange]:
+def _unused_rules(trace: Trace) -> set[int | None]:
+    """Return the line in the scenario of each rule that is reported to match no log line."""
+    return {problem.line for problem in trace.findings if problem.rule == RuleId.RULE_UNUSED}
+
+
+def _finding_changes(findings: FindingChanges, has_untested_rule: bool) -> Iterator[_RatedChange]:
     def title(problem: Problem) -> str:
         return " at ".join(filter(None, (problem.rule, describe.problem_place(problem))))
 
     for problem in findings.gone:
-        yield True, OutcomeChange("finding", title(problem), problem.severity, RESOLVED)
+        if not (has_untested_rule and problem.rule == RuleId.UNBALANCED):
+            yield True, OutcomeChange("finding", title(problem), problem.severity, RESOLVED)
     for problem in findings.new:
         if problem.severity != "note":
             yield False, OutcomeChange("finding", title(problem), "not found", problem.severity)
 
 
-def _expectation_changes(before: TraceIndex, after: TraceIndex) -> Iterator[_RatedChange]:
+def _expectation_changes(
+    before: TraceIndex, after: TraceIndex, untested: set[int | None]
+) -> Iterator[_RatedChange]:
     """Both runs check the same expectations in the same order, but one of them may stop earlier."""
     words = {True: "met", False: "not met"}
     for old, new in zip(before.all(ev.ExpectationChecked), after.all(ev.ExpectationChecked), strict=False):
-        if old.ok != new.ok and old.line == new.line:
+        if old.ok != new.ok and old.line == new.line and new.line not in untested:
             what = f"the expectation at {new.file}:{new.line}"
             yield new.ok, OutcomeChange("expectation", what, words[old.ok], words[new.ok])
+    recorded = {check.line: words[check.ok] for check in before.all(ev.ExpectationChecked)}
+    for line, file in {check.line: check.file for check in after.all(ev.ExpectationChecked)}.items():
+        if line in untested:
+            what = f"the rule at {file}:{line}"
+            yield False, OutcomeChange("expectation", what, recorded.get(line, "not checked"), _UNTESTED)
 
 
 def _job_changes(

@@ -208,6 +208,8 @@ def _print_verdict(terminal: Terminal, fix: FixComparison) -> None:
         verdict = ("The new script rejects requests that were accepted, as the scenario expects.", "good")
     elif fix.works:
         verdict = ("The fix works.", "good")
+    elif fix.is_problem_gone and fix.has_untested_rule:
+        verdict = ("The fix is not confirmed, because a `balanced` rule matched no log line.", "bad")
     elif fix.is_problem_gone:
         verdict = ("No error remains, but the new script makes other things worse.", "bad")
     gone, remaining, new = map(len, structs.astuple(fix.findings))
