@@ -105,6 +105,44 @@ def test_a_node_without_slurmd_is_set_down_after_slurmd_timeout():
     assert deaths(trace) == [("slurmd", "crashed", "exit", 2)]
 
 
+def set_node_state(state):
+    return as_root(f"scontrol update NodeName=n1 State={state}")
+
+
+def slurmd_states(hook, steps):
+    """Run a job whose hook ends slurmd on n1, then the steps, and return the states of that slurmd."""
+    steps = [run("sbatch -w n1 -L qpu job.sh"), sleep(10), *steps]
+    trace = run_project(exit_once(hook), steps, conf="SlurmdTimeout=60\n")
+    return [event.state for event in events_of(trace, DaemonChanged) if event.daemon == "slurmd"]
+
+
+def test_only_the_first_resume_after_a_crash_records_that_slurmd_runs_again():
+    steps = [sleep(60), set_node_state("RESUME"), {"fail_node": "n1"}, set_node_state("RESUME")]
+    assert slurmd_states("hres_node_job_prolog", steps) == ["crashed", "running"]
+
+
+def test_undraining_a_node_does_not_restart_its_slurmd():
+    steps = [
+        set_node_state("DRAIN Reason=test"),
+        set_node_state("RESUME"),
+        fails("srun --jobid 1 true", "Communication connection failure"),
+        sleep(60),
+        node_is("down* Not responding"),
+    ]
+    assert slurmd_states("hres_node_job_prolog", steps) == ["crashed"]
+
+
+def test_a_node_that_is_resumed_before_slurmd_timeout_stays_up():
+    steps = [
+        set_node_state("DOWN Reason=test"),
+        sleep(5),
+        set_node_state("RESUME"),
+        sleep(70),
+        node_is("idle none"),
+    ]
+    assert slurmd_states("hres_node_job_epilog", steps) == ["crashed", "running"]
+
+
 def test_srun_fails_at_once_if_slurmd_dies_in_the_prolog():
     steps = [fails("srun -L qpu true", "failed on node n1: Zero Bytes were transmitted or received")]
     assert deaths(run_project(exit_once("hres_node_job_prolog"), steps)) == [("slurmd", "crashed", "exit", 2)]

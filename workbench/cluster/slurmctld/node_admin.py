@@ -34,7 +34,7 @@ def update_nodes(
         if state in ("DRAIN", "FAIL"):
             node.drained = True
         elif state in ("RESUME", "IDLE", "UNDRAIN"):
-            _undrain(controller, node, stays_down=node.down and state == "UNDRAIN")
+            _undrain(controller, node, cause, stays_down=node.down and state == "UNDRAIN")
         elif state:
             raise SlurmError("ESLURM_INVALID_NODE_STATE")
         controller.record_node(node, cause)
@@ -42,11 +42,12 @@ def update_nodes(
         raise SlurmError("ESLURM_INVALID_NODE_STATE_TRANSITION")
 
 
-def _undrain(controller: Controller, node: Node, stays_down: bool) -> None:
+def _undrain(controller: Controller, node: Node, cause: Cause, stays_down: bool) -> None:
     node.drained = False
     if not stays_down:
+        if node.down:
+            controller.slurmds.power_on(node, cause)
         node.down, node.responds, node.reason = False, True, ""
-        controller.slurmds.power_on(node)
     controller.queue.request_pass()
 
 

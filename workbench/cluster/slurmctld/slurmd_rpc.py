@@ -7,6 +7,7 @@ from workbench.cluster.model.job import Allocation, NodeAllocation
 from workbench.cluster.model.node import Node
 from workbench.cluster.model.step import Step
 from workbench.cluster.plugin_api.step_plugin import StepdContext
+from workbench.trace.events import Cause
 
 
 class SlurmdRpc(Protocol):
@@ -24,8 +25,8 @@ class SlurmdRpc(Protocol):
     def power_off(self, node: Node) -> None:
         """Kill everything that runs on the node, and ignore further requests for it."""
 
-    def power_on(self, node: Node) -> None:
-        """Let the node accept requests again."""
+    def power_on(self, node: Node, cause: Cause) -> None:
+        """Let a DOWN node accept requests again, and restart its slurmd if a script has ended it."""
 
     def launch(self, alloc: Allocation) -> None:
         """Tell the nodes about a new allocation, which starts its prologs or its batch script."""

@@ -17,7 +17,7 @@ from workbench.host.process import Process
 from workbench.host.process_death import ProcessDied
 from workbench.sim import SECOND
 from workbench.slurm.linux import SIGCONT, SIGKILL, SIGSTOP, SIGTERM, SIGTSTP
-from workbench.trace.events import DaemonChanged
+from workbench.trace.events import Cause, DaemonChanged
 
 # The PrologFlags that create an extern step, and those that run the prolog at allocation.
 _WITH_EXTERN_STEP = {"contain", "x11", "runinjob"}
@@ -273,6 +273,9 @@ class NodeDaemons:
                 if node.name in step.busy_nodes:
                     self._close_step(step, node.name)
 
-    def power_on(self, node: Node) -> None:
+    def power_on(self, node: Node, cause: Cause) -> None:
+        if node in self.runtime.without_slurmd:
+            self.power_off(node)  # This also ends the wait for SlurmdTimeout, if it has not expired yet.
+            self.runtime.without_slurmd.remove(node)
+            self.sim.record(DaemonChanged(node.name, "slurmd", "running", cause))
         self.runtime.powered_off.discard(node)
-        self.runtime.without_slurmd.discard(node)
