@@ -3,8 +3,11 @@
 import pytest
 
 from tests.cluster.scenario_steps import sleep
+from tests.findings.scripts import hres
 from tests.plugins.hres.project import SUBMIT, run_project
 from workbench.engine.loading.plan import analyse_trace
+from workbench.findings import lint
+from workbench.plugins.hres import KIND
 from workbench.plugins.hres.exposed_secrets import describe_secret, secrets_in_config
 
 RANDOM = "k7Qw2xZp9Lm4Vb8Nc3Rt6Yh1Js5Df0Ga"
@@ -100,3 +103,13 @@ def test_a_computed_payload_is_reported_if_it_reaches_the_job(hook, code, count)
     hooks = f'function hres_controller_job_{hook}() return {code}, "api_token=" .. ("{RANDOM}"):reverse() end'
     trace = run_project(hooks, [SUBMIT, sleep(5)])
     assert len([problem for problem in analyse_trace(trace) if problem.rule == "secret-exposed"]) == count
+
+
+@pytest.mark.parametrize(
+    ("code", "count"),
+    [("slurm.SUCCESS", 1), ("0", 1), ("nil", 1), ("slurm.ERROR", 0), ("-1", 0), ("7500", 0)],
+)
+def test_lint_reports_a_literal_payload_unless_the_hook_fails(code, count):
+    source = hres(prerun=f'return {code}, "password=hunter2"')
+    problems = lint("hres.lua", source.encode(), KIND.declaration, rules=KIND.rules)
+    assert len([problem for problem in problems if problem.rule == "secret-exposed"]) == count

@@ -8,6 +8,7 @@ from workbench.findings.call_index import CallSummary
 from workbench.findings.context import AnalysisContext, Handlers
 from workbench.findings.rule import CallRule
 from workbench.findings.source.facts import ScriptFacts
+from workbench.findings.source.values import AbstractValue
 from workbench.project.conf.hres_layers import RESOURCES_FILE
 from workbench.project.conf.resources_yaml import plugin_settings
 from workbench.trace import events as ev
@@ -80,11 +81,20 @@ def secrets_in_config(resources_yaml: bytes) -> tuple[Problem, ...]:
     return tuple(problems)
 
 
+def _is_failure_code(code: AbstractValue) -> bool:
+    """Return whether a hook's first result is known to be a failure, so that Slurm drops the second."""
+    if code.library.startswith("slurm."):
+        return code.library != "slurm.SUCCESS"
+    return code.type == "number" and bool(code.constant)
+
+
 def secrets_in_literal_payloads(script: ScriptFacts) -> Iterator[Problem]:
     for fact in script.returns:
         text = fact.values[1].constant if len(fact.values) > 1 else None
         is_payload = isinstance(text, str) and "payload" in script.hook(fact.hook).results
-        if is_payload and (secret := describe_secret(str(text).encode(errors="replace"))):
+        if not is_payload or _is_failure_code(fact.values[0]):
+            continue
+        if secret := describe_secret(str(text).encode(errors="replace")):
             yield fact.site.problem(
                 RuleId.SECRET_EXPOSED, _payload_message(fact.hook, secret), _PAYLOAD_FIX, "warning"
             )
