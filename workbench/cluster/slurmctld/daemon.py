@@ -13,13 +13,12 @@ from workbench.host.process import Log, Process
 from workbench.host.process_death import ProcessDied
 from workbench.project.conf.resources_yaml import read_resources, resource_notes
 from workbench.project.conf.slurm_conf import read_slurm_conf
-from workbench.project.settings import CONTROLLER_HOST, ConfigRejected, User
+from workbench.project.settings import CONTROLLER_HOST, ConfigRejected
 from workbench.sim import MILLISECOND
 from workbench.trace.events import Cause, DaemonChanged, ProblemFound
 from workbench.util.problems import BadInput
 
 _START_US = 2 * MILLISECOND
-_SLURM_UID = 64030  # Debian's uid for slurm. It is used if the scenario does not define the SlurmUser.
 
 
 def start(controller: Controller, cause: Cause) -> None:
@@ -176,7 +175,7 @@ def _configure(controller: Controller, cause: Cause) -> list[Node]:
     # Threads are matched to their process by identity, so the current thread moves to the new one.
     controller.process = sim.current.process = Process(
         CONTROLLER_HOST,
-        machines.find_user(slurm_user) or User(slurm_user, _SLURM_UID, _SLURM_UID),
+        machines.users.slurm_user(slurm_user),
         Log(sim, CONTROLLER_HOST, "slurmctld", log_level(conf, "SlurmctldDebug")),
         controller.process.pid,
     )

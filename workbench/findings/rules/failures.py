@@ -16,6 +16,7 @@ from workbench.util.text import join_truncated
 
 REQUEUE_LOOP_THRESHOLD = 3
 USER_MESSAGE_FIX = "Use `slurm.log_info`, which writes to the daemon's log."
+_UNREADABLE_SCRIPT_FIX = "Make the script and its folders readable for every user that its hooks run as."
 # Patterns for the error messages of Lua itself, each with its fix.
 _FIXES = (
     (r"field 'user_msg'", f"This plugin cannot send a message to the user. {USER_MESSAGE_FIX}"),
@@ -94,6 +95,8 @@ class LuaErrorRule(EventRule):
         file, line = (place.file, place.line) if place else (event.file, None if event.state is None else 1)
         if missing:
             reason, fix = f"it does not define {join_truncated(event.missing)}", missing_hooks_fix(missing)
+        elif event.state is None and event.failure.message.endswith(": Permission denied"):
+            reason, fix = error_text(event.failure), _UNREADABLE_SCRIPT_FIX
         elif event.state is None:
             reason, fix = (
                 error_text(event.failure),

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 
+from workbench.host.errors import is_failure
 from workbench.host.process import LOG_LEVELS, Log, Process
 from workbench.host.text import encode
 from workbench.lua.compilation.compiler import compile_script
@@ -103,7 +104,7 @@ class LuaScript:
 
     def _load_if_changed(self, previous: LuaState | None, previous_mtime: int) -> tuple[LuaState | None, int]:
         """Return a new state and the file's mtime, or the previous ones if it is unchanged or fails."""
-        files, log = self.lua.machines.files(self.process.host), self.process.log
+        files, log = self.lua.machines.files(self.process.host, self.process.user), self.process.log
         self.failed_stage, self.failure, self.missing_functions = "", None, ()
         try:
             mtime = files.mtime(self.path)
@@ -112,7 +113,6 @@ class LuaScript:
                     skipping = f"slurm_lua_loadscript: skipping loading Lua script: {self.path}"
                     log.write("debug3", f"{self.label}: {skipping}")
                 return previous, previous_mtime
-            source = files.read(self.path)
         except OSError as error:
             self._report_failure(
                 "file", LuaFailure(f"Unable to stat {self.path}: {error.strerror}"), None, previous
@@ -120,6 +120,14 @@ class LuaScript:
             return previous, previous_mtime
         if log.level in _LEVELS_THAT_LOG_LOADS:
             log.write("debug3", f"slurm_lua_loadscript: {self.label}: loading Lua script: {self.path}")
+        try:
+            source = files.read(self.path)
+        except OSError as error:
+            # Lua opens the file itself, so Slurm logs this in the same way as a syntax error.
+            verb = "read" if is_failure(error, "EISDIR") else "open"
+            failure = LuaFailure(f"cannot {verb} {self.path}: {error.strerror}")
+            self._report_failure("syntax", failure, None, previous)
+            return previous, previous_mtime
         state = LuaState(self.lua, self.config)
         try:
             if failed := self._run_top_level(state, source):

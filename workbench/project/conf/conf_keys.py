@@ -19,6 +19,8 @@ MODELLED = NUMERIC_KEYS | _keys(
     "SchedulerType SelectType SelectTypeParameters SlurmUser SlurmctldDebug SlurmctldParameters SlurmdDebug "
     "SwitchParameters SwitchType TaskPlugin"
 )
+# These keys only set a path on the simulated controller, so a template placeholder in them needs no finding.
+PATH_KEYS = _keys("StateSaveLocation")
 
 _PROGRAM_NOT_RUN = "the program is not run"
 _SIMPLE_PRIORITY = "jobs are scheduled in order of their nice value and their age"

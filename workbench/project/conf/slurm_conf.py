@@ -34,7 +34,7 @@ def read_slurm_conf(files: Mapping[str, bytes]) -> SlurmConf:
         if line[0].key in LINE_KEYS:
             continue
         for pair in line[:1] if line[0].key in ("frontendname", "poweraction") else line:
-            if pair.key not in conf_keys.MODELLED:
+            if pair.key not in conf_keys.MODELLED and pair.key not in conf_keys.PATH_KEYS:
                 ignored.setdefault(pair.key, pair.spelling)
             if PLACEHOLDER_MARK not in pair.value and pair.value:
                 pairs[pair.key] = pair
