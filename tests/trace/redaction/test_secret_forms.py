@@ -127,6 +127,7 @@ Enter password:
 password_error="Your password is too old"
 pass_msg="All checks are fine"
 authorization: not granted
+curl -H 'Authorization: Digest username="margaret"' h
 https://margaret1984@git.example/a/b
 token = read_token(path)
 if token == expected then

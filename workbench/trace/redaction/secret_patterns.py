@@ -25,7 +25,8 @@ SecretMatches = Iterator[SecretMatch]
 
 _SECRET_NAME = re.compile(
     rb"token(?!i[sz])|secret(?!ar)|passw(?:or)?d(?!less)|passphrase|passcode|(?<!by)(?<!com)pass(?![a-z])"
-    rb"|credential|cookie|jwt|authorization|(?<!old)pwd$|(?:bind|root)pw$|(?-i:[A-Z0-9]_KEY|-Key)$|^x-.*(?:key|auth)$"
+    rb"|credential|cookie|jwt|authorization|(?<!old)pwd$|(?:bind|root)pw$"
+    rb"|(?-i:[A-Z0-9]_KEY|-Key)$|^x-.*(?:key|auth)$"
     rb"|(?:api|access|account|private|auth|licen[cs]e|signing|session|ssh|master|encryption|service|app|client)"
     rb"[_.-]?key",
     re.I,
@@ -36,7 +37,8 @@ _POSSIBLY_SECRET_NAME = re.compile(rb"(?:[_.-]key|(?-i:[a-z]Key)|auth|(?<![a-z])
 _METADATA_KEY = re.compile(
     rb"(file|path|dir|name|env|var|ur[il]|endpoint|type|len|length|size|count|timeout|ttl|lifetime|expir\w*"
     rb"|cmd|command|format|fmt|pattern|prefix|header|user|host|server|mode|method|policy|field|limit|stdin|prompt"
-    rb"|msg|message|error|status|state|(?:sort|cache|primary|foreign|public|pub|partition|lookup|index|group|hash|map)[_.-]?key"
+    rb"|msg|message|error|status|state"
+    rb"|(?:sort|cache|primary|foreign|public|pub|partition|lookup|index|group|hash|map)[_.-]?key"
     rb"|\.lua|\.yaml|\.conf|\.sh)$",
     re.I,
 )
@@ -54,7 +56,7 @@ _PAIR = re.compile(
 )
 _QUOTED_REST = re.compile(rb"""(?:(?![,;&][\w.-]+=)[^\s'\\])+(?='(?:\s|$))""")
 # In an Authorization header, any word can be the scheme that comes before the credentials.
-_ANY_SCHEME = re.compile(rb"""[A-Za-z][\w-]{1,30} +([^\s"'`\\]+)(?=["'\\\r\n]|\Z)""")
+_ANY_SCHEME = re.compile(rb"""[A-Za-z][\w-]{1,30} +(?![a-z_]+=\\?")([^\s"'`\\]+)(?=["'\\\r\n]|\Z)""")
 _VALUE_END = re.compile(rb"""[ \t]*(?:[\r\n"'\\]|\Z)""")
 # In a file, a value may contain spaces or punctuation, or be on the next line.
 _SETTING = re.compile(
