@@ -96,3 +96,16 @@ def test_a_script_that_exits_only_after_a_fault_is_a_failure(tmp_path):
         function hres_controller_job_prerun() if not os.execute("vendorctl ping") then os.exit(1) end end"""
     result = explore(project(script, "[command-fails]"), tmp_path, 10, until_found=True)
     assert [failure.problem.rule for failure in result.failures] == ["process-died"]
+
+
+def test_the_explanation_says_that_the_old_slurmctld_continues_after_a_failed_reconfigure(tmp_path):
+    script = """
+        function hres_create_context()
+            if not os.execute("vendorctl ping") then write("/tmp/failed", "") return -1 end
+        end
+        function hres_validate_args() assert(not read("/tmp/failed")) end"""
+    steps = "[{run: scontrol reconfigure, user: root}, run: sbatch -L qpu:1 job.sh]"
+    files = project(script, "[command-fails]", steps=steps)
+    (failure,) = explore(files, tmp_path, 10, until_found=True).failures
+    assert "the reconfigure failed, so the old slurmctld continues" in failure.explanation
+    assert "the new slurmctld started" not in failure.explanation

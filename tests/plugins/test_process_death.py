@@ -63,6 +63,17 @@ def test_an_exit_during_the_start_is_a_failed_start(script):
     assert deaths(run_project(script, [CONTROLLER_IS_DOWN])) == [("slurmctld", "refused", "exit", 2)]
 
 
+def test_an_exit_during_a_reconfigure_ends_only_the_new_slurmctld():
+    script = """function hres_create_context()
+        if io.open("/tmp/started") then os.exit(1) end io.open("/tmp/started", "w"):close() end"""
+    trace = run_project(
+        script, [run("scontrol reconfigure", user="root", exit=1), SUBMIT, until("COMPLETED")]
+    )
+    assert deaths(trace) == [("slurmctld", "refused", "exit", 2)]
+    (finding,) = trace.findings
+    assert finding.message.endswith("The reconfigure fails, and the old slurmctld continues.")
+
+
 def test_an_exit_during_the_shutdown_does_not_prevent_the_restart():
     trace = run_project(exit_once("hres_destroy_context"), [RESTART, SUBMIT, until("COMPLETED")])
     assert deaths(trace) == [("slurmctld", "crashed", "exit", 2)]

@@ -109,7 +109,7 @@ def _consequence_lines(oracle: Oracle, problem: Problem) -> Iterator[Explanation
         call.started.job for call in oracle.call_list if call.ended and call.ended.payload is not None
     }
     failed_call = oracle.calls.get(problem.call or 0)
-    starts = 0
+    starts, start_failed = 0, False
     for event in oracle.events:
         record = oracle.calls.get(getattr(event, "call", None) or 0)
         call = record.started if record else None
@@ -131,11 +131,14 @@ def _consequence_lines(oracle: Oracle, problem: Problem) -> Iterator[Explanation
             case ev.JobRequeued() if event.by_failure:
                 text = f"job {event.job} was requeued"
             case ev.DaemonChanged(daemon="slurmctld", state="starting"):
-                starts += 1
+                starts, start_failed = starts + 1, False
+            case ev.DaemonChanged(daemon="slurmctld", state="running") if start_failed:
+                text = event.cause.text  # The old slurmctld continues after a failed reconfigure.
             case ev.DaemonChanged(daemon="slurmctld", state="running") if starts > 1:
                 text = "the new slurmctld started without the Lua variables of the old one"
             case ev.DaemonChanged(state="refused"):
                 text = f"{event.daemon} failed to start"
+                start_failed |= event.daemon == "slurmctld"
         if text:
             yield ExplanationLine(text, event.time_us, event.step, call.call if call else None)
 

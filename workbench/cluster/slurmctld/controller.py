@@ -48,6 +48,7 @@ class Controller:
         self.plugin_factories: dict[PluginFactory, Plugin | None] = {}  # Each with its plugin, once created.
         self.plugins: list[Plugin] = []
         self.state: Literal["starting", "running", "stopping", "down"] = "down"
+        self.reconfiguring = False  # An old slurmctld is waiting for this one to start.
         self.conf = SlurmConf(nodes=(), partitions=(), licenses={}, values={})
         self.process = Process(CONTROLLER_HOST, ROOT, Log(sim, CONTROLLER_HOST, "slurmctld"))
         self.lock = Lock(sim, "the controller's locks")

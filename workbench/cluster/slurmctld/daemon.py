@@ -77,6 +77,8 @@ def handle_death(controller: Controller, death: ProcessDied) -> None:
     was_starting = controller.state == "starting"
     _end_process(controller)
     consequence = "Until slurmctld is started again, no job can start or finish, and Slurm's commands fail."
+    if was_starting and controller.reconfiguring:
+        consequence = "The reconfigure fails, and the old slurmctld continues."
     death.record("slurmctld", consequence, "refused" if was_starting else "crashed")
     controller.changed.notify()
 

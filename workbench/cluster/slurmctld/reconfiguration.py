@@ -21,7 +21,9 @@ def reconfigure(controller: Controller, cause: Cause) -> bool:
     # slurmctld may have crashed during the shutdown, and may already have been started again.
     if controller.process is old_process and controller.state == "stopping":
         restore_configuration = _save_configuration(controller)
+        controller.reconfiguring = True
         daemon.start(controller, cause)
+        controller.reconfiguring = False
         if not daemon.wait_until_running_or_down(controller):
             restore_configuration()
             daemon.resume(controller, paused, Cause("the reconfigure failed, so the old slurmctld continues"))
