@@ -113,3 +113,10 @@ def test_lint_reports_a_literal_payload_unless_the_hook_fails(code, count):
     source = hres(prerun=f'return {code}, "password=hunter2"')
     problems = lint("hres.lua", source.encode(), KIND.declaration, rules=KIND.rules)
     assert len([problem for problem in problems if problem.rule == "secret-exposed"]) == count
+
+
+@pytest.mark.parametrize(("hook", "can_be_replaced"), [("prerun", True), ("async_prerun", False)])
+def test_the_message_says_whether_the_payload_can_still_be_replaced(hook, can_be_replaced):
+    hooks = f'function hres_controller_job_{hook}() return slurm.SUCCESS, "password=hunter2" end'
+    [problem] = analyse_trace(run_project(hooks, [SUBMIT, sleep(5)]))
+    assert ("Unless the async prerun replaces it" in problem.message) == can_be_replaced

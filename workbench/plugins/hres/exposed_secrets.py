@@ -9,6 +9,7 @@ from workbench.findings.context import AnalysisContext, Handlers
 from workbench.findings.rule import CallRule
 from workbench.findings.source.facts import ScriptFacts
 from workbench.findings.source.values import AbstractValue
+from workbench.plugins.hres.hooks import PRERUN
 from workbench.project.conf.hres_layers import RESOURCES_FILE
 from workbench.project.conf.resources_yaml import plugin_settings
 from workbench.trace import events as ev
@@ -63,7 +64,8 @@ def _is_clear(match: SecretMatch) -> bool:
 
 
 def _payload_message(hook: str, secret: str) -> str:
-    return f"The payload that {hook} returns contains {secret}. The payload {_CONSEQUENCE}"
+    subject = "Unless the async prerun replaces it, the payload" if hook == PRERUN.name else "The payload"
+    return f"The payload that {hook} returns contains {secret}. {subject} {_CONSEQUENCE}"
 
 
 @lru_cache(maxsize=8)  # The explorer runs one project thousands of times.
