@@ -46,6 +46,7 @@ class Terminal:
             for name, data in (FILES | (files or {})).items()
         }
         self.sim = Sim()
+        self.variables = {}  # The environment of each command.
         parsed = read_scenario("s", scenario.encode())
         shell = Shell(Machines(self.sim, Setup("project", files, ""), parsed), parsed.stubs)
         self.cluster = Cluster(self.sim, shell, {name: qos.priority for name, qos in parsed.qos.items()})
@@ -73,7 +74,8 @@ class Terminal:
     def __call__(self, line, user="alice", stdin=b""):
         words = shlex.split(line) if isinstance(line, str) else line
         log = Log(self.sim, CONTROLLER_HOST, words[0])
-        process = Process(CONTROLLER_HOST, self.cluster.machines.find_user(user), log, 99, cwd=PROJECT_ROOT)
+        owner = self.cluster.machines.find_user(user)
+        process = Process(CONTROLLER_HOST, owner, log, 99, cwd=PROJECT_ROOT, env=dict(self.variables))
         result = self.run_on_thread(lambda: self.cluster.shell.programs[words[0]](process, words, stdin))
         return result and CommandOutput(result.status, result.stdout.decode(), result.stderr.decode())
 

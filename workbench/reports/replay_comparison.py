@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, get_type_hints
 
 from msgspec import Struct, structs
 
+from workbench.reports.corrected_arguments import without_corrected_entries
 from workbench.reports.values import source_line
 from workbench.trace.events import CommandEnded, DaemonChanged, Event, ProblemFound, StateClosed, Value
 from workbench.trace.model import Trace
@@ -116,6 +117,8 @@ def _differences(
     """Yield the innermost values that differ, except in fields that the recorded revision does not have."""
     if before == after or (revision == 0 and _differs_only_in_revised_fields(before, after)):
         return
+    if revision == 0 and isinstance(before, Value) and isinstance(after, Value):
+        before, after = without_corrected_entries(before, after)
     if isinstance(before, Struct) and type(before) is type(after):
         for name, marker in _field_markers(type(before)).items():
             old, new = getattr(before, name), getattr(after, name)

@@ -63,7 +63,7 @@ def test_the_user_sees_the_result_and_messages_of_the_hook(body, stderr):
         ("", "job.site_factor = -5", "site_factor", "-5.0"),
         ("", 'job.gres = "gpu:1,gres/mps"', "tres_per_node", "gres/gpu:1,gres/mps"),
         ("", 'job.tres_per_node = "gpu:1"', "gres", "gpu:1"),
-        ("--ntasks-per-gpu=2 -s", "", "ntasks_per_tres ntasks_per_gpu oversubscribe", "2.0 2.0 1.0"),
+        ("--ntasks-per-gpu=2 -n2 -s", "", "ntasks_per_tres ntasks_per_gpu oversubscribe", "2.0 2.0 1.0"),
         ("-o %j.out -e /e", "", "std_out std_err argv[0]", "/etc/slurm/%j.out /e /etc/slurm/job.sh"),
         ("-p main -A a", "", "bitflags", "402653184.0"),
         ("", "job.environment.A = 1", "environment.A environment.USER environment.B", "1 alice nil"),

@@ -1,11 +1,13 @@
 """Declares every option of sbatch, srun and salloc."""
 
+from workbench.commands.parsing import compound_types
 from workbench.commands.parsing import value_types as v
 from workbench.commands.parsing.command_line import Flag, parse_flag_specs
 from workbench.slurm.constants import NO_VAL16
 
 COMMAND_LETTERS = {"sbatch": "b", "srun": "r", "salloc": "a"}
 INVALID_CONTEXT = "invalid-context"
+_DEFAULT_BELL = "bell-after-delay"
 
 
 class SubmitOption(Flag, frozen=True):
@@ -87,7 +89,7 @@ _SIMULATED = (
     *_opts("hold/H", help="Submit the job held."),
     *_opts(
         "immediate/I=[SECONDS]",
-        v.WAIT_SECONDS,
+        v.OPTIONAL_NUMBER,
         help="Give up if the job does not start soon.",
         only_in="ra",
         unset="0",
@@ -101,7 +103,7 @@ _SIMULATED = (
         elsewhere=None,
     ),
     *_opts("job-name/J=NAME", field="name", help="The job's name."),
-    *_opts("jobid=ID", v.COUNT, help="Start a step in this job.", only_in="r", elsewhere=None),
+    *_opts("jobid=ID", v.COUNT, help="Start a step in this job.", only_in="r", unset="unset", elsewhere=None),
     *_opts("licenses/L=LIST", help="Licenses and resources, such as qpu:2[mode=fast]."),
     *_opts("mem=SIZE", v.MEGABYTES, "min_mem_per_node", "Memory on each node; 0 for all."),
     *_opts("mem-per-cpu=SIZE", v.MEGABYTES, "min_mem_per_cpu", "Memory for each CPU."),
@@ -144,7 +146,7 @@ _SIMULATED = (
         only_in="r",
         unset="unset",
     ),
-    *_opts("parsable", help="Print only the job's id.", only_in="br"),
+    *_opts("parsable", help="Print only the job's id.", only_in="br", elsewhere="unset"),
     *_opts("partition/p=NAMES", field="=", help="The partition, or several."),
     *_opts("priority=N", v.PRIORITY, help="The job's priority.", unset="0"),
     *_opts("qos/q=NAME", field="=", help="The quality of service."),
@@ -175,7 +177,10 @@ _PASSED_TO_JOB_DESC = (
     *_opts("deadline=TIME", v.TIMESTAMP, "=", unset="Unknown"),
     *_opts("delay-boot=TIME", v.SECONDS, "="),
     *_opts("gpu-bind=X gpu-freq=X gpus-per-socket=X"),
-    *_opts("gres-flags=X switches=X", unset="unset"),
+    *_opts("gres-flags=X", compound_types.GRES_FLAGS, unset="unset"),
+    *_opts("switches=X", compound_types.SWITCHES, unset="unset"),
+    *_opts("extra-node-info/B=X", compound_types.NODE_LAYOUT, unset="unset"),
+    *_opts("cpu-freq=X hint=X"),
     *_opts("kill-on-invalid-dep=X", v.one_of("yes", "no"), only_in="b", unset="unset", elsewhere="unset"),
     *_opts("mail-type=LIST", v.MAIL_TYPE, "=", unset="NONE"),
     *_opts("mem-per-gpu=SIZE", v.MEGABYTES),
@@ -188,29 +193,39 @@ _PASSED_TO_JOB_DESC = (
 )
 # These do not affect how a job runs either. The simulation puts at most a flag bit into `job_desc`.
 _WITHOUT_FIELD = (
-    *_opts("autocomplete=X cluster-constraint=X cpu-freq=X distribution/m=X hint=X runtime=X"),
+    *_opts("autocomplete=X cluster-constraint=X runtime=X"),
+    *_opts("distribution/m=X", compound_types.DISTRIBUTION),
     *_opts("consolidate-segments spread-segments stepmgr"),
-    *_opts("extra-node-info/B=X mem-bind=X mem-update=X oom-kill-step=[X] resv-ports=[X]", unset="unset"),
+    *_opts("mem-bind=X mem-update=X oom-kill-step=[X] resv-ports=[X]", unset="unset"),
     *_opts("no-kill/k=[X]", v.one_of("set", "off", "no", default="set"), unset="unset"),
     *_opts("profile=X", unset="NotSet"),
-    *_opts("signal=X", unset="0@0"),
+    *_opts("signal=X", compound_types.SIGNAL, unset="0@0"),
     *_opts("export-file=X ignore-pbs", only_in="b"),
     *_opts("external get-user-env", only_in="b", elsewhere="unset"),
     *_opts("gid=X uid=X", only_in="b", unset="99", elsewhere="99"),
     *_opts("open-mode=X", v.OPEN_MODE, only_in="br", elsewhere=None),
-    *_opts("propagate=[X]", only_in="br"),
+    *_opts("propagate=[X]", v.ValueType(lambda text, _now: text or "ALL"), only_in="br"),
     *_opts("wait-all-nodes=N", v.one_of("0", "1"), only_in="ba", unset=str(NO_VAL16)),
     *_opts("x11=[X]", only_in="ra", unset="unset", elsewhere="unset"),
-    *_opts("bell no-bell", only_in="a"),
-    *_opts("kill-command/K=[X]", only_in="a", elsewhere=None),
-    *_opts("debugger-test kill-on-bad-exit/K=[X]", only_in="r", elsewhere=None),
+    *_opts("bell", v.ValueType(lambda *_: "bell-always"), only_in="a", unset=_DEFAULT_BELL),
+    *_opts("no-bell", v.ValueType(lambda *_: "bell-never"), only_in="a", unset=_DEFAULT_BELL, slot="bell"),
+    *_opts("kill-command/K=[X]", only_in="a", unset="0", elsewhere=None),
+    *_opts("debugger-test", only_in="r", elsewhere=None),
+    *_opts("kill-on-bad-exit/K=[X]", v.OPTIONAL_NUMBER, only_in="r", unset="-2", elsewhere=None),
+    *_opts("bcast-exclude=X", only_in="r", unset="/lib,/usr/lib,/lib64,/usr/lib64"),
+    *_opts("compress=[X]", only_in="r", unset="none"),
+    *_opts("external-launcher=[X]", only_in="r", unset="unset"),
+    *_opts("msg-timeout=X", only_in="r", unset="10"),
+    *_opts("relative/r=X", only_in="r", unset="-2"),
+    *_opts("slurmd-debug=X", only_in="r", unset="error"),
+    *_opts("threads/T=X", only_in="r", unset="60"),
+    *_opts("treewidth=X", only_in="r", unset="0"),
+    *_opts("wait/W=X", only_in="r", unset=INVALID_CONTEXT),  # Slurm looks up sbatch's option of this name.
     *_opts("ignore-signals=X", only_in="r", unset="unset", elsewhere="unset"),
     *_opts(
-        "accel-bind=X async bcast=[X] bcast-exclude=X compress=[X] disable-status/X epilog=X exact "
-        "external-launcher=[X] het-group=X interactive label/l mpi=X msg-timeout=X multi-prog no-allocate/Z "
-        "pack-group=X preserve-env/E prolog=X pty=[X] quit-on-interrupt relative/r=X send-libs=[X] "
-        "slurmd-debug=X task-epilog=X task-prolog=X threads/T=X treewidth=X unbuffered/u wait/W=X "
-        "wait-for-children whole",
+        "accel-bind=X async bcast=[X] disable-status/X epilog=X exact het-group=X interactive label/l mpi=X "
+        "multi-prog no-allocate/Z pack-group=X preserve-env/E prolog=X pty=[X] quit-on-interrupt "
+        "send-libs=[X] task-epilog=X task-prolog=X unbuffered/u wait-for-children whole",
         only_in="r",
     ),
 )

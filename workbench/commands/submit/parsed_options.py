@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any, Protocol
@@ -10,17 +11,20 @@ from workbench.cluster.plugin_api.controller_plugin import Plugin
 from workbench.commands.invocation import CommandExit, CommandInvocation
 from workbench.commands.parsing.command_line import FlagSet
 from workbench.commands.parsing.value_types import BadOptionValue
+from workbench.commands.submit.cpu_frequency import read_cpu_frequency
+from workbench.commands.submit.input_variables import INPUT_VARIABLES
 from workbench.commands.submit.option_definitions import SUBMIT_OPTIONS, SubmitOption
 from workbench.host.process import Process
 
 BAD_OPTION_STATUS = 255
 # sbatch parses its command line twice, and reads these options only in the first pass.
 EARLY_OPTIONS = ("wrap", "quiet", "verbose", "help", "usage", "version")
-_OPTION_BY_VARIABLE = {
-    "ACCOUNT": "account", "CONSTRAINT": "constraint", "GPUS": "gpus", "GRES": "gres", "NETWORK": "network",
-    "PARTITION": "partition", "QOS": "qos", "RESERVATION": "reservation", "TIMELIMIT": "time",
-    "WCKEY": "wckey",
-}  # fmt: skip
+# The three parts of --extra-node-info.
+NODE_LAYOUT_OPTIONS = ("sockets-per-node", "cores-per-socket", "threads-per-core")
+# The options whose default is a setting in slurm.conf.
+_DEFAULT_SETTINGS = {"bcast-exclude": "BcastExclude", "msg-timeout": "MessageTimeout"}
+# On the command line, each of these names is another spelling of an option.
+_SYNONYMS = {"tasks-per-node": "ntasks-per-node", "cpu_bind": "cpu-bind"}
 SourceLine = tuple[str | None, int | None]
 
 
@@ -57,6 +61,7 @@ class ParsedOptions:
         self.values: dict[str, Any] = {}
         self.given: dict[str, tuple[SubmitOption, SourceLine]] = {}  # Each option and its line, by name.
         self.typed: dict[str, str] = {}  # The option as the user typed it, by slot.
+        self.from_environment: set[str] = set()  # The names of the options that a variable set.
         self.early_pass_done = False
         self._command = command
         self._flags = flags
@@ -67,9 +72,34 @@ class ParsedOptions:
         option = self._flags.by_name.get(name)
         if option is None:
             return next((other.in_other_commands for other in SUBMIT_OPTIONS if other.name == name), None)
+        if name == "extra-node-info":
+            counts = zip(("", ":", ":"), NODE_LAYOUT_OPTIONS, strict=True)
+            layout = "".join(f"{colon}{self.values[slot]}" for colon, slot in counts if slot in self.values)
+            return layout or option.unset
         if option.slot in self.values:
-            return option.kind.show(self.values[option.slot])
-        return self._command.process.cwd if name == "chdir" else option.unset
+            text = option.kind.show(self.values[option.slot])
+            only_the_job = self.command == "srun" and "exact" not in self.values
+            return "allocation" if option.slot == text == "exclusive" and only_the_job else text
+        if name in _DEFAULT_SETTINGS:
+            return self._command.controller.conf.get(_DEFAULT_SETTINGS[name]) or option.unset
+        return self._command.process.cwd if name == "chdir" and self.command != "salloc" else option.unset
+
+    def is_explicit(self, name: str) -> bool:
+        """Return whether the command line, a #SBATCH line or a filter set the option, and not a variable."""
+        is_set = name in self.given and self.given[name][0].slot in self.values
+        return is_set and name not in self.from_environment
+
+    def store(self, slot: str, value: object) -> None:
+        """Set a value that another option implies. None removes the value."""
+        if value is None:
+            self.unset(slot)
+        else:
+            self.values[slot] = value
+
+    def unset(self, *slots: str) -> None:
+        for slot in slots:
+            self.values.pop(slot, None)
+            self.typed.pop(slot, None)
 
     def can_set(self, name: str) -> bool:
         """Return whether a cli_filter script can set the option in the current pass."""
@@ -101,19 +131,30 @@ class ParsedOptions:
     def parse(self, words: Sequence[str], source_line: SourceLine = (None, None)) -> list[str]:
         """Parse the options at the start of `words`, and return the remaining words."""
         found, rest = self._flags.split(self._command, words, permute=False)
-        for option, text in found:
+        for typed_option, text in found:
+            option = self._flags.by_name[_SYNONYMS.get(typed_option.name, typed_option.name)]
             if self.early_pass_done and option.name in EARLY_OPTIONS:
                 continue
             self._flags.handle_help_and_version(self._command, option.name)
             if not self._set(option, text or "", source_line):
                 raise CommandExit(BAD_OPTION_STATUS)
-            self.typed[option.slot] = f"--{option.name}" if text is None else f"--{option.name}={text}"
+            self.from_environment.discard(option.name)
+            self.typed[option.slot] = f"--{typed_option.name}" + ("" if text is None else f"={text}")
         return rest
 
-    def read_environment(self, prefix: str, environment: dict[str, str]) -> None:
-        for variable, name in _OPTION_BY_VARIABLE.items():
-            if value := environment.get(prefix + variable):
-                self.parse([f"--{name}={value}"])
+    def read_environment(self) -> None:
+        """Set the options that the command's input variables, such as SBATCH_ACCOUNT, stand for."""
+        environment = self._command.environment
+        for variable, name in INPUT_VARIABLES[self.command].items():
+            if (text := environment.get(variable)) is None:
+                continue
+            option = self._flags.by_name[name]
+            if option.value or re.fullmatch("|yes|[-+]?0*[1-9][0-9]*", text.lower()):
+                self.parse([f"--{name}={text}" if option.value else f"--{name}"])
+                self.from_environment.add(name)
+            else:  # Any other text turns off an option that takes no value.
+                self.unset(option.slot)
+                self.given.pop(name, None)
 
     def setup_defaults(self) -> None:
         self._fail_unless(all(option_filter.setup_defaults(self) for option_filter in self._filters))
@@ -138,17 +179,42 @@ class ParsedOptions:
             self._command.fail("cli_filter plugin terminated with error")
 
     def _set(self, option: SubmitOption, text: str, source_line: SourceLine) -> bool:
+        controller = self._command.controller
         try:
-            value = option.kind.read(text, self._command.controller.now)
+            if option.name == "cpu-freq":  # The valid values depend on slurm.conf.
+                value = read_cpu_frequency(text, controller.conf)
+            else:
+                value = option.kind.read(text, controller.now)
         except BadOptionValue as error:
             head, placeholder, tail = str(error).rpartition("{}")
-            self._command.log.error(f"{head}{placeholder and f'--{option.name}'}{tail}")
+            for line in f"{head}{placeholder and f'--{option.name}'}{tail}".split("\n"):
+                self._command.log.error(line)
             if error.fatal:
                 raise CommandExit(1) from None
             return False
-        self.values[option.slot] = self._command.path(value) if option.name == "chdir" else value
+        self.values[option.slot] = value
         self.given[option.name] = option, source_line
+        self._set_related(option.name, text)
         return True
+
+    def _set_related(self, name: str, text: str) -> None:
+        """Apply the effects that an option has as soon as it is parsed, which a cli_filter script sees."""
+        match name:
+            case "chdir" if not text.startswith("/"):
+                self.values[name] = f"{self._command.process.cwd}/{text}"
+            case "exclusive" if self.command == "srun" and text.lower() in ("", "exclusive"):
+                launch_parameters = self._command.controller.conf.options("LaunchParameters")
+                if "srun_exclusive_allocation" not in launch_parameters:
+                    self.store("exact", 1)
+            case "extra-node-info":
+                for slot, count in zip(NODE_LAYOUT_OPTIONS, self.values[name], strict=True):
+                    self.store(slot, count)
+            case "gpu-bind":
+                self.store("tres-bind", f"gres/gpu:{text}")
+            case "nodefile":
+                self.unset("nodelist")
+            case "nodelist":
+                self.unset("nodefile")
 
 
 @contextmanager

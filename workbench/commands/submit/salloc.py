@@ -1,7 +1,6 @@
 """The salloc command. It allocates nodes and runs a command on the caller's host."""
 
 import shlex
-from posixpath import basename
 
 from msgspec.structs import replace
 
@@ -20,10 +19,10 @@ FLAGS = FlagSet(options_of("salloc"), "[OPTIONS...] [COMMAND [ARGUMENTS...]]", B
 def main(command: CommandInvocation) -> None:
     with open_options(command, FLAGS) as options:
         options.setup_defaults()
-        options.read_environment("SALLOC_", command.environment)
+        options.read_environment()
         interactive.parse_arguments(command, options)
         no_shell = "no-shell" in options.values
-        name = "no-shell" if no_shell else basename(options.argv[0]) if options.argv else "interactive"
+        name = "no-shell" if no_shell else "interactive"
         job = interactive.request_job(command, options, name, "Job submit/allocate failed")
         if job.state == JobState.PENDING:
             command.log.info(f"Pending job allocation {job.id}")
@@ -42,9 +41,10 @@ def main(command: CommandInvocation) -> None:
         )
         return
     env = command.process.env | job_variables(allocation, command.controller.conf) | allocation.environment
+    cwd = command.path(options.values.get("chdir", "."))
     try:
         command.forward_output(
-            command.cluster.shell.run(replace(command.process, env=env), shlex.join(options.argv))
+            command.cluster.shell.run(replace(command.process, env=env, cwd=cwd), shlex.join(options.argv))
         )
         if allocation.ending:
             command.log.info(f"Job allocation {job.id} has been revoked.")

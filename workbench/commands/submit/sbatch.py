@@ -8,7 +8,8 @@ from workbench.commands.parsing.command_line import FlagSet
 from workbench.commands.submit import batch_script, submission
 from workbench.commands.submit.option_definitions import options_of
 from workbench.commands.submit.parsed_options import BAD_OPTION_STATUS, ParsedOptions, open_options
-from workbench.commands.submit.request_builder import build_request, exported_environment
+from workbench.commands.submit.request_builder import build_request
+from workbench.commands.submit.submit_environment import batch_environment
 
 FLAGS = FlagSet(options_of("sbatch"), "[OPTIONS...] SCRIPT [ARGUMENTS...]", BAD_OPTION_STATUS)
 
@@ -23,7 +24,7 @@ def main(command: CommandInvocation) -> None:
             script = batch_script.with_directives(script, submission.read_bbf(command, values["bbf"]))
         request.script = script
         request.std_in = request.std_in or "/dev/null"
-        request.environment = exported_environment(command.environment, values.get("export"))
+        request.environment = batch_environment(command, values)
         if "test-only" in values:
             raise submission.test_only_exit(command, request)
         job = submission.submit(command, request, "Batch job submission failed")
@@ -45,21 +46,30 @@ def _read_options_and_script(command: CommandInvocation, options: ParsedOptions)
         command.fail_not_modelled(": (a heterogeneous job)")
     if rest and "wrap" in options.values:
         command.fail("Script arguments not permitted with --wrap option")
+    options.argv = [_find_script(command, options, rest[0]), *rest[1:]] if rest else []
     if "wrap" in options.values:
         script = batch_script.wrap_command(options.values["wrap"])
     else:
-        script = batch_script.read_script(command, rest[0] if rest else None)
-    options.argv = [command.path(rest[0]), *rest[1:]] if rest else []
+        script = batch_script.read_script(command, options.argv[0] if rest else None)
     options.early_pass_done = True
     options.setup_defaults()
-    file = options.argv[0] if rest else None
+    file = command.path(options.argv[0]) if rest else None
     for line, words in batch_script.directives(command, script, basename(file or "stdin")):
         if stray := options.parse(words, (file, line)):
             command.fail(f"Invalid directive found in batch script: {stray[0]}", status=BAD_OPTION_STATUS)
-    options.read_environment("SBATCH_", command.environment)
+    options.read_environment()
     options.parse(command.args)
     options.pre_submit()
     return script
+
+
+def _find_script(command: CommandInvocation, options: ParsedOptions, name: str) -> str:
+    """Look for the script in the job's working directory and then in PATH, unless it starts with . or /."""
+    if name.startswith((".", "/")):
+        return name
+    folders = [options.text("chdir"), *command.environment.get("PATH", "").split(":")]
+    paths = (f"{folder}/{name}" for folder in folders if folder)
+    return next((path for path in paths if command.read_file(path) is not None), name)
 
 
 def _wait_for_exit_status(command: CommandInvocation, job: Job) -> int:

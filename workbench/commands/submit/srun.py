@@ -11,9 +11,10 @@ from workbench.commands.invocation import CommandInvocation
 from workbench.commands.output.record_values import format_ranges
 from workbench.commands.parsing.command_line import FlagSet
 from workbench.commands.submit import interactive
+from workbench.commands.submit.job_size import requested_nodes
 from workbench.commands.submit.option_definitions import options_of
 from workbench.commands.submit.parsed_options import BAD_OPTION_STATUS, ParsedOptions, open_options
-from workbench.commands.submit.request_builder import exported_environment, requested_nodes
+from workbench.commands.submit.submit_environment import exported_environment
 from workbench.slurm.linux import signal_text
 from workbench.slurm.states import JobState
 
@@ -29,7 +30,7 @@ def main(command: CommandInvocation) -> None:
     with open_options(command, FLAGS) as options:
         if "SLURM_JOB_ID" not in environment:
             options.setup_defaults()
-            options.read_environment("SLURM_", environment)
+            options.read_environment()
         interactive.parse_arguments(command, options)
         if not options.argv and "test-only" not in options.values:
             command.fatal("No command given to execute.")

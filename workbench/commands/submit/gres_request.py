@@ -1,0 +1,239 @@
+"""Checks that a job's GRES counts agree with each other, and derives the job's size from them.
+
+sbatch, srun and salloc do this before they send the request, so job_submit sees the derived values and is
+not called for an invalid request.
+"""
+
+import re
+from collections.abc import Callable, Mapping
+
+from msgspec import Struct
+
+from workbench.cluster.model.request import SlurmError
+from workbench.commands.submit.job_size import JobSize
+from workbench.slurm.constants import NO_VAL
+from workbench.util.text import split_commas
+
+_COUNT = re.compile(r"([0-9]{1,19})(?:([kmgtp])(ib|b)?)?", re.IGNORECASE)
+_INVALID_SPEC = "Failed to validate job spec"
+
+
+class InvalidGresRequest(SlurmError):
+    """The GRES request is invalid. The command prints `detail`, if any, before the text of the error code."""
+
+    def __init__(self, detail: str = "", code: str = "ESLURM_INVALID_GRES") -> None:
+        super().__init__(code)
+        self.detail = detail
+
+
+class GresItem(Struct, frozen=True):
+    """One item of a TRES list, such as `gres/gpu:a100:2`."""
+
+    name: str
+    type: str
+    count: int
+
+
+class _GresCounts(Struct):
+    """The requested counts for one GRES name and type. 0 means "not requested"."""
+
+    name: str
+    per_job: int = 0
+    per_node: int = 0
+    per_socket: int = 0
+    per_task: int = 0
+    cpus: int = 0
+    memory: int = 0
+    total: int = 0
+
+
+_COUNT_BY_FIELD = {
+    "cpus_per_tres": "cpus",
+    "tres_per_job": "per_job",
+    "tres_per_node": "per_node",
+    "tres_per_socket": "per_socket",
+    "tres_per_task": "per_task",
+    "mem_per_tres": "memory",
+}
+
+
+def parse_gres(text: str | None) -> list[GresItem] | None:
+    """Return the GRES items of a TRES list whose count is not 0, or None if the syntax is invalid."""
+    items = []
+    for item in split_commas(text):
+        if not item.startswith("gres/") or item == "gres/":
+            continue
+        spec, count = item.removeprefix("gres/"), 1
+        head, separator, tail = spec.rpartition("=" if "=" in spec else ":")
+        if number := _COUNT.fullmatch(tail):
+            base = 1000 if (number[3] or "").lower() == "b" else 1024
+            spec, count = head, int(number[1]) * base ** " kmgtp".index((number[2] or " ").lower())
+        elif separator and (separator == "=" or not tail or ":" in head):
+            return None
+        name, _, gres_type = spec.partition(":")
+        if name and count:
+            items.append(GresItem(name, gres_type, count))
+    return items
+
+
+def apply_gres(fields: Mapping[str, str | None], size: JobSize, is_known: Callable[[str], bool]) -> None:
+    """Update `size` from the TRES fields of job_desc, or raise InvalidGresRequest."""
+    if size.num_tasks is None and size.min_nodes is not None and size.min_nodes == size.max_nodes:
+        if size.ntasks_per_tres:
+            size.num_tasks = size.min_nodes * size.ntasks_per_tres
+        elif fields["tres_per_task"] and (size.ntasks_per_node or not size.cpus_per_task):
+            size.num_tasks = size.min_nodes * (size.ntasks_per_node or 1)
+    requests = _collect_counts(fields, size, is_known)
+    if size.ntasks_per_tres:
+        _apply_tasks_per_gpu(requests, size)
+    if not requests:
+        return
+    gpus = [gres for gres in requests.values() if gres.name == "gpu"]
+    for field in ("mem_per_tres", "cpus_per_tres"):
+        if parse_gres(fields[field]) and not any(gres.total for gres in gpus):
+            raise InvalidGresRequest(f"Requested {field}={fields[field]} but did not request any GPU.")
+    for gres in requests.values():
+        _check_order(gres, size)
+        _derive_nodes_and_sockets(gres, size)
+        _derive_tasks(gres, size)
+        _limit_nodes(gres, size)
+    gpu_cpus = max((gres.cpus for gres in gpus), default=0) * sum(gres.total for gres in gpus)
+    size.min_cpus = max(size.min_cpus, gpu_cpus, (size.cpus_per_task or 0) * (size.num_tasks or 0))
+    for name, gres_type in requests:
+        if gres_type and (untyped := requests.get((name, ""))) and untyped.total:
+            raise InvalidGresRequest(code="ESLURM_INVALID_GRES_TYPE")
+
+
+def _collect_counts(
+    fields: Mapping[str, str | None], size: JobSize, is_known: Callable[[str], bool]
+) -> dict[tuple[str, str], _GresCounts]:
+    nodes = size.min_nodes or 1
+    sockets = nodes * (size.sockets_per_node or 1)
+    if size.num_tasks and size.ntasks_per_socket and not (size.min_nodes and size.sockets_per_node):
+        sockets = -(-size.num_tasks // size.ntasks_per_socket)
+    factors = {"per_job": 1, "per_node": nodes, "per_socket": sockets, "per_task": size.num_tasks or 1}
+    requests: dict[tuple[str, str], _GresCounts] = {}
+    for field, attribute in _COUNT_BY_FIELD.items():
+        if (items := parse_gres(fields[field])) is None:
+            raise InvalidGresRequest(code="ESLURM_INVALID_TRES")
+        for item in items:
+            if not is_known(item.name):
+                raise InvalidGresRequest
+            gres = requests.setdefault((item.name, item.type), _GresCounts(item.name))
+            setattr(gres, attribute, item.count)
+            gres.total = max(gres.total, item.count * factors.get(attribute, 0))
+    return requests
+
+
+def _apply_tasks_per_gpu(requests: dict[tuple[str, str], _GresCounts], size: JobSize) -> None:
+    """Derive the task count from the GPU count, or the reverse."""
+    tasks_per_gpu = size.ntasks_per_tres or 1
+    if gpus := sum(gres.total for gres in requests.values() if gres.name == "gpu"):
+        size.num_tasks = gpus * tasks_per_gpu
+    elif not size.num_tasks:
+        raise InvalidGresRequest(
+            "gres_job_state_validate: --ntasks-per-tres needs either a GRES GPU specification or a "
+            "node/ntask specification"
+        )
+    elif gpus := size.num_tasks // tasks_per_gpu:
+        gres = requests.setdefault(("gpu", ""), _GresCounts("gpu"))
+        gres.per_job = gres.total = gpus
+
+
+def _per_node_options(name: str) -> str:
+    return f"--gres={name}/--{name}s-per-node"
+
+
+def _check_order(gres: _GresCounts, size: JobSize) -> None:
+    """Check that no count for a part of the job exceeds the count for the whole."""
+    name = gres.name
+    if 0 < gres.per_job < max(gres.per_node, gres.per_socket, gres.per_task):
+        raise InvalidGresRequest(
+            f"Failed to ensure --{name}s >= {_per_node_options(name)} >= --{name}s-per-socket"
+        )
+    if 0 < gres.per_node < max(gres.per_socket, gres.per_task):
+        raise InvalidGresRequest(f"Failed to ensure --{name}s >= --{name}s-per-task")
+    if gres.per_socket and size.sockets_per_node is None:
+        raise InvalidGresRequest(f"--{name}s-per-socket option requires --sockets-per-node specification")
+
+
+def _divide(whole: int, part: int, remainder_error: str) -> int:
+    if whole % part:
+        raise InvalidGresRequest(f"{_INVALID_SPEC}, {remainder_error}")
+    return whole // part
+
+
+def _agreed(given: int | None, derived: int, reason: str) -> int:
+    """Return the derived value, after checking that the user did not ask for another one."""
+    if given and given != derived:
+        raise InvalidGresRequest(f"{_INVALID_SPEC}. Based on {reason}.")
+    return derived
+
+
+def _derive_nodes_and_sockets(gres: _GresCounts, size: JobSize) -> None:
+    name, per_node = gres.name, _per_node_options(gres.name)
+    if gres.per_job and gres.per_node:
+        nodes = _divide(gres.per_job, gres.per_node, f"--{name}s is not multiple of {per_node}")
+        if not (size.min_nodes or 0) <= nodes <= (size.max_nodes or NO_VAL):
+            raise InvalidGresRequest(
+                f"{_INVALID_SPEC}. Based on --{name} and {per_node} required nodes ({nodes}) doesn't fall "
+                f"between min_nodes ({size.min_nodes or NO_VAL}) and max_nodes ({size.max_nodes or NO_VAL}) "
+                "boundaries."
+            )
+        size.min_nodes = size.max_nodes = nodes
+    if gres.per_node and gres.per_socket:
+        _agreed(
+            size.sockets_per_node,
+            _divide(gres.per_node, gres.per_socket, f"{per_node} not multiple of --{name}s-per-socket."),
+            f"{per_node} and --{name}s-per-socket required number of sockets differ from --sockets-per-node",
+        )
+
+
+def _derive_tasks(gres: _GresCounts, size: JobSize) -> None:
+    name, per_node = gres.name, _per_node_options(gres.name)
+    per_socket, per_task = f"--{name}s-per-socket", f"--{name}s-per-task"
+    if size.ntasks_per_tres and size.num_tasks:
+        error = f"-n/--ntasks has to be a multiple of --ntasks-per-{name}."
+        _divide(size.num_tasks, size.ntasks_per_tres, error)
+    if not gres.per_task:
+        return
+    if gres.per_job:
+        size.num_tasks = _agreed(
+            size.num_tasks,
+            _divide(gres.per_job, gres.per_task, f"--{name}s not multiple of {per_task}"),
+            f"--{name}s and {per_task} number of requested tasks differ from -n/--ntasks",
+        )
+    elif size.num_tasks is not None:
+        gres.per_job = size.num_tasks * gres.per_task
+    elif name == "gpu":
+        raise InvalidGresRequest(
+            f"{_INVALID_SPEC}. {per_task} or --tres-per-task used without either --gpus or -n/--ntasks is "
+            "not allowed."
+        )
+    else:
+        raise InvalidGresRequest(f"{_INVALID_SPEC}. --tres-per-task used without -n/--ntasks is not allowed.")
+    if gres.per_node:
+        size.ntasks_per_node = _agreed(
+            size.ntasks_per_node,
+            _divide(gres.per_node, gres.per_task, f"{per_node} not multiple of {per_task}."),
+            f"{per_node} and {per_task} requested number of tasks per node differ from --ntasks-per-node",
+        )
+    if gres.per_socket:
+        size.ntasks_per_socket = _agreed(
+            size.ntasks_per_socket,
+            _divide(gres.per_socket, gres.per_task, f"{per_socket} not multiple of {per_task}."),
+            f"{per_socket} and {per_task} requested number of tasks per sockets differ from "
+            "--ntasks-per-socket",
+        )
+    if gres.cpus:
+        size.cpus_per_task = gres.cpus * gres.per_task
+
+
+def _limit_nodes(gres: _GresCounts, size: JobSize) -> None:
+    """Apply the rule that each node of the job needs at least one of the job's GRES."""
+    if not gres.per_job:
+        return
+    if gres.per_job < (size.min_nodes or 0):
+        raise InvalidGresRequest(f"{_INVALID_SPEC}, --{gres.name}s < -N")
+    if size.max_nodes:
+        size.max_nodes = min(size.max_nodes, gres.per_job)

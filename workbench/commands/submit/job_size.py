@@ -1,0 +1,118 @@
+"""Derives a job's node, task and CPU counts from its options, as sbatch, srun and salloc do."""
+
+import math
+import re
+from typing import Any
+
+from msgspec import Struct
+
+from workbench.commands.invocation import CommandInvocation
+from workbench.commands.submit.parsed_options import NODE_LAYOUT_OPTIONS, ParsedOptions
+from workbench.slurm.hostlist import BadHostlist, compress, expand, node_sort_key
+
+
+class JobSize(Struct):
+    """The fields of job_desc that give a job's size. None means "not set"."""
+
+    min_cpus: int
+    min_nodes: int | None
+    max_nodes: int | None
+    req_nodes: str | None
+    num_tasks: int | None
+    cpus_per_task: int | None
+    pn_min_cpus: int | None
+    ntasks_per_node: int | None
+    ntasks_per_socket: int | None
+    ntasks_per_tres: int | None
+    sockets_per_node: int | None
+
+
+def _listed_nodes(command: CommandInvocation, values: dict[str, Any]) -> list[str]:
+    text = values.get("nodelist", "")
+    if path := values.get("nodefile") or (text if "/" in text else ""):
+        if (data := command.read_file(path)) is None:
+            command.fail(f'"{path}" is not a valid node file')
+        text = re.sub("#.*|\r", "", data.decode(errors="replace"))
+    try:
+        return list(expand(text))
+    except BadHostlist:
+        command.fatal("Invalid node list specified")
+
+
+def requested_nodes(command: CommandInvocation, values: dict[str, Any]) -> list[str]:
+    """Return the sorted node names from --nodelist or --nodefile."""
+    return sorted(set(_listed_nodes(command, values)), key=node_sort_key)
+
+
+def derive_size(command: CommandInvocation, options: ParsedOptions) -> JobSize:
+    """Return the job's size. If the other options imply --ntasks, it is added to `options.values`."""
+    values = options.values
+    nodes = requested_nodes(command, values)
+    has_node_count = "nodes" in values or bool(nodes)
+    min_nodes, max_nodes = values.get("nodes", (len(nodes) or 1, 0))
+    _apply_distribution(command, options, min_nodes)
+    tasks, per_node = values.get("ntasks", 1), values.get("ntasks-per-node")
+    if "ntasks" not in values:
+        tasks = _estimate_tasks(command, values, min_nodes, max_nodes, has_node_count)
+    elif has_node_count and tasks < min_nodes:
+        command.log.info(
+            f"warning: can't run {tasks} processes on {min_nodes} nodes, setting nnodes to {tasks}"
+        )
+        min_nodes = max_nodes = tasks
+        if command.name == "srun" and "nodes" not in values:
+            nodes = nodes[:tasks]
+    else:
+        max_nodes = min(max_nodes, tasks)
+    cpus_per_task = values.get("cpus-per-task")
+    cpus_for_tasks = tasks * (cpus_per_task or min(min_nodes, 1))  # With `--nodes=0`, the default is no CPUs.
+    min_cpus = max(min_nodes, 1) if "overcommit" in values else cpus_for_tasks
+    if not has_node_count:
+        min_nodes = -(-tasks // per_node) if per_node and "ntasks" in values else None
+    return JobSize(
+        min_cpus=min_cpus,
+        min_nodes=min_nodes,
+        max_nodes=max_nodes or None,
+        req_nodes=compress(nodes) or None,
+        num_tasks=values.get("ntasks"),
+        cpus_per_task=cpus_per_task,
+        pn_min_cpus=max(values.get("mincpus", 0), cpus_per_task or 0) or None,
+        ntasks_per_node=per_node,
+        ntasks_per_socket=values.get("ntasks-per-socket"),
+        ntasks_per_tres=values.get("ntasks-per-tres") or values.get("ntasks-per-gpu"),
+        sockets_per_node=values.get("sockets-per-node"),
+    )
+
+
+def _apply_distribution(command: CommandInvocation, options: ParsedOptions, min_nodes: int) -> None:
+    values = options.values
+    method, _, plane_size = values.get("distribution", "").partition("=")
+    if method.startswith("arbitrary"):
+        if options.is_explicit("nodes"):
+            command.fail("--nodes is incompatible with --distribution=arbitrary")
+        if not (listed := _listed_nodes(command, values)):
+            command.fail(
+                "With Arbitrary distribution you need to specify a nodelist or hostfile with the -w option"
+            )
+        values.setdefault("ntasks", len(listed))
+    elif (
+        plane_size and command.name != "srun" and (min_nodes - 1) * int(plane_size) >= values.get("ntasks", 1)
+    ):
+        command.fail("Too few processes for the requested {plane,node} distribution")
+
+
+def _estimate_tasks(
+    command: CommandInvocation, values: dict[str, Any], min_nodes: int, max_nodes: int, has_node_count: bool
+) -> int:
+    """Return the task count of a job without --ntasks, and set that option if Slurm treats it as given."""
+    is_srun, is_range = command.name == "srun", max_nodes not in (0, min_nodes)
+    if per_node := values.get("ntasks-per-node"):
+        tasks, implied = 1 if is_range and not is_srun else min_nodes * per_node, is_srun
+    elif is_range or not (has_node_count or "extra-node-info" in values):
+        tasks, implied = 1, False
+    else:
+        layout = [values[name] for name in NODE_LAYOUT_OPTIONS if name in values]
+        implied = len(layout) == len(NODE_LAYOUT_OPTIONS) if is_srun else bool(layout)
+        tasks = max(min_nodes, 1) * (math.prod(layout) if implied else 1)
+    if implied:
+        values["ntasks"] = tasks
+    return tasks

@@ -1,0 +1,49 @@
+"""The environment that sbatch and srun pass to a job."""
+
+from typing import Any
+
+from workbench.commands.invocation import CommandInvocation
+from workbench.commands.submit.input_variables import slurm_variable
+from workbench.util.text import split_commas
+
+# sbatch passes each of these options in a variable with the option's name, such as SLURM_CPUS_PER_TASK.
+_OPTIONS_AS_VARIABLES = (
+    "cpus-per-gpu", "cpus-per-task", "gpu-freq", "gpus", "gpus-per-node", "gpus-per-socket", "hint",
+    "mem-per-gpu", "ntasks", "ntasks-per-core", "ntasks-per-gpu", "ntasks-per-node", "ntasks-per-socket",
+    "ntasks-per-tres", "threads-per-core", "tres-bind", "tres-per-task",
+)  # fmt: skip
+
+
+def exported_environment(environment: dict[str, str], export: str | None) -> dict[str, str]:
+    """Return the variables that --export passes to the job. SLURM_* variables are always passed."""
+    items = split_commas(export or "ALL")
+    export_all = any(item.upper() == "ALL" for item in items)
+    kept = {
+        name: value
+        for name, value in environment.items()
+        if export_all or name in items or name.startswith("SLURM_")
+    }
+    return kept | {name: value for name, equals, value in (item.partition("=") for item in items) if equals}
+
+
+def batch_environment(command: CommandInvocation, values: dict[str, Any]) -> dict[str, str]:
+    """Return `job_desc.environment`: the exported variables, and those that sbatch adds."""
+    export = values.get("export")
+    environment = exported_environment(command.environment, export)
+    if export is None:
+        environment.pop("SLURM_JWT", None)
+    mode = (export or "ALL").upper()
+    if mode != "ALL":
+        environment.setdefault("SLURM_EXPORT_ENV", values["export"])
+    method, _, plane_size = values.get("distribution", "").partition("=")
+    added = {
+        "SLURM_SUBMIT_DIR": command.process.cwd,
+        "SLURM_SUBMIT_HOST": command.process.host,
+        "SLURM_GET_USER_ENV": 1 if "get-user-env" in values or mode not in ("ALL", "NIL") else None,
+        "SLURM_JOB_DEPENDENCY": values.get("dependency"),
+        "SLURM_NPROCS": values.get("ntasks"),
+        "SLURM_DISTRIBUTION": method or None,
+        "SLURM_DIST_PLANESIZE": plane_size or None,
+        **{slurm_variable(name): values.get(name) for name in _OPTIONS_AS_VARIABLES},
+    }
+    return environment | {name: str(value) for name, value in added.items() if value is not None}
