@@ -135,7 +135,12 @@ def test_a_missing_end_is_not_blamed_on_the_last_line():
         ("program.lua", b"\x7fELF\0", None, "Save the script's source"),
         ("a.scenario.yaml", b"steps: [sbatch job.sh]", None, "KEY is one of: run, "),
         ("a.scenario.yaml", rb'title: "(\S+)"', None, "single quotes"),
-        ("bug.slwtrace", gzip.compress(b'{"format": "slurm-lua-workbench-trace"}'), None, "trace show"),
+        (
+            "bug.slwtrace",
+            gzip.compress(b'{"format": "slurm-lua-workbench-trace"}', mtime=0),
+            None,
+            "trace show",
+        ),
     ],
 )
 def test_bad_input_comes_with_its_fix(tmp_path, name, content, opened, fix):
