@@ -12,7 +12,7 @@ from workbench.trace.index import TraceIndex
 from workbench.trace.model import Trace
 from workbench.trace.redaction.redactor import Redaction
 from workbench.trace.redaction.secrets import Secret
-from workbench.util.problems import BadInput
+from workbench.util.problems import BadInput, RuleId
 from workbench.util.text import counted
 from workbench.worker.redaction_protocol import RedactionVerdict
 
@@ -109,6 +109,8 @@ def _outcomes(trace: Trace) -> dict[str, str]:
         if not check.ok:
             outcomes[f"the expectation at {check.file}:{check.line}"] = "failed"
     findings = Counter(
-        f"the finding {found.rule} at {describe.problem_place(found)}" for found in trace.findings
+        f"the finding {found.rule} at {describe.problem_place(found)}"
+        for found in trace.findings
+        if found.rule != RuleId.SECRET_EXPOSED  # Hiding a secret is expected to remove this finding.
     )
     return outcomes | {finding: f"reported {counted(count, 'time')}" for finding, count in findings.items()}
