@@ -217,8 +217,9 @@ class Timeline {
   labels({ style, target }) {
     if (!style.isCall) return style.labels;
     const outcome = this.page.column("outcome", target), subject = this.page.column("subject", target);
-    const [name] = style.labels, full = outcome === "ok" ? name : `✗ ${name} ${outcome}`;
-    return [subject ? `${full} · ${subject}` : full, full, ...(outcome === "ok" ? [] : [`✗ ${outcome}`, "✗"])];
+    const [name] = style.labels, failed = this.page.hasFailed(target);
+    const full = failed ? `✗ ${name} ${outcome}` : name;
+    return [subject ? `${full} · ${subject}` : full, full, ...(failed ? [`✗ ${outcome}`, "✗"] : [])];
   }
 
   // Writes the longest label that fits inside the span, or else after it.

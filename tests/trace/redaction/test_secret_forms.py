@@ -227,3 +227,17 @@ def test_a_secret_is_hidden_and_nothing_else_is(form):
 def test_harmless_text_stays(text):
     for place, trace in places_of(text).items():
         assert hidden_values(trace) == [], place
+
+
+@pytest.mark.parametrize(
+    ("source", "secret"),
+    [
+        ('local password = "Xk9$(mP2q"', "Xk9$(mP2q"),
+        ('local password = "Xk9${mP2q"', "Xk9${mP2q"),
+        ("-- user: bob, pass: swordfish", "swordfish"),
+        ('db.password, db.user = "swordfish", "service"', "swordfish"),
+        ('if db then db.user, db.password = "service", "swordfish" end', "swordfish"),
+    ],
+)
+def test_only_the_password_in_lua_source_is_hidden(source, secret):
+    assert hidden_values(trace_of(a_lua=source)) == [secret]

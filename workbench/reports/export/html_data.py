@@ -82,7 +82,9 @@ class PageData:
         calls = self._index.call_list
         details = [self._call_details(call) for call in calls]
         priorities = {
-            number: BlockPriority.FAILURE for number, call in enumerate(calls) if call.outcome != "ok"
+            number: BlockPriority.FAILURE
+            for number, call in enumerate(calls)
+            if call.outcome not in ("ok", None)
         }
         priorities |= {
             found["call"]: BlockPriority.FINDING for found in findings if found["call"] is not None
@@ -147,7 +149,7 @@ class PageData:
     def _rank(self, problem: Problem) -> tuple[int, bool, bool, int]:
         """Among findings of one severity, the one about the earliest failed call comes first."""
         call = self._call(problem.call)
-        has_failed = call is not None and call.outcome != "ok"
+        has_failed = call is not None and call.outcome not in ("ok", None)
         return _SEVERITIES.index(problem.severity), not has_failed, call is None, call.position if call else 0
 
     def _finding(self, problem: Problem) -> JsonData:

@@ -69,7 +69,8 @@ _NOT_A_SECRET = re.compile(
     rb"|password|secret|token|(?:in|un)?(?:valid|correct|defined|known|available)|required|missing|expired|empty"
     rb"|denied|failed|accepted|rejected|enabled|disabled|optional|hidden|x+|<[\w -]+>"
     rb"|\{\{.*|(?:env|file|pass):.*"
-    rb"|\$(?-i:[A-Z_][A-Z_\d]*|[a-z_]+)|.*\$[({].*|`.*|%[-\d.]*[sdqx].*|\(.*[%*+].*\)\$?|(?-i:--[a-z][a-z-]*(?:=.*)?)"
+    rb"|\$(?-i:[A-Z_][A-Z_\d]*|[a-z_]+)|\$[({].*|.*\$(?:\((?-i:[a-z]+)(?:[\s)]|\Z)|\{\w+\}).*"
+    rb"|`.*|%[-\d.]*[sdqx].*|\(.*[%*+].*\)\$?|(?-i:--[a-z][a-z-]*(?:=.*)?)"
     rb"|(?:\.{0,2}|~|\$\w+)/(?-i:\.?[a-z]+)(?:[/.].*)?|REDACTED\d+x*",
     re.I | re.S,
 )
@@ -81,9 +82,8 @@ _LUA_ASSIGNS = re.compile(
 # The code before a literal in `local user, password = "bob", "…"`.
 _LUA_ITEM = rb"""(?:"[^"\n]*"|'[^'\n]*'|[\w.]+)\s*,\s*"""
 _LUA_ASSIGNS_SEVERAL = re.compile(
-    rb"(?:\b(?P<local>local) +|\n[ \t]*)(?P<names>[\w.]+(?: *, *[\w.]+)+) *=\s*(?P<items>(?:"
-    + _LUA_ITEM
-    + rb")*)\Z"
+    rb"(?:\b(?P<local>local) +|(?:\A|[\n;)]|\b(?:then|do|else)\b)[ \t]*)"
+    rb"(?P<names>[\w.]+(?: *, *[\w.]+)+) *=\s*(?P<items>(?:" + _LUA_ITEM + rb")*)\Z"
 )
 _KEY_FILE = re.compile(rb"\.(key|pem|p12|keytab)$|(^|/)id_(rsa|ecdsa|ed25519)$")
 _PGPASS_LINE = re.compile(rb"^(?:[^:\n#]*:){4}([^\r\n]+)", re.M)
@@ -165,7 +165,11 @@ def _unquoted_value(text: bytes, pair: re.Match[bytes], key: bytes, value: bytes
     if (value.startswith(b"-") and not sign) or re.match(rb"[a-z_.:]+[(\[]", text[start : pair.end() + 1]):
         return b""  # This is the next option, or code such as "token = read(file)".
     is_word = sign == b":" and not pair["scheme"] and re.fullmatch(rb"[A-Za-z][a-z]*", value)
-    if is_word and (is_parser_token(key) or key == b"pass" or not _VALUE_END.match(text, pair.end())):
+    ordinals = (b"first ", b"second ", b"third ", b"last ", b"final ", b"next ", b"this ")
+    is_numbered_pass = key == b"pass" and text[max(pair.start() - 8, 0) : pair.start()].lower().endswith(
+        ordinals
+    )
+    if is_word and (is_parser_token(key) or is_numbered_pass or not _VALUE_END.match(text, pair.end())):
         return b""  # This is prose, such as "token: expired" or "password: must be longer".
     return value
 
@@ -199,7 +203,8 @@ def in_lua_literal(code_before: bytes, literal: bytes) -> SecretMatches:
         )
         for name in names[position : position + 1]:
             yield from under_key(name, literal, 0)
-        if several["local"]:  # Without `local`, the names may also be the items of a table.
+        # Otherwise the names may be the items of a table, and the last one is an ordinary key.
+        if several["local"] or b"." in names[-1]:
             return
     if assigns := _LUA_ASSIGNS.search(code_before):
         key = assigns["key"] or assigns["argument"]
