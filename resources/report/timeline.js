@@ -1,7 +1,9 @@
 // Draws the lanes of the window's timeline. Only the lanes in view are drawn, on a canvas that does not scroll.
-// Positions on the compressed time axis are called units.
-const AXIS_HEIGHT = 22, LANE_HEIGHT = 20, SPAN_HEIGHT = 16, MIN_SPAN_WIDTH = 4, MARKER_WIDTH = 12;
-const MAX_SHIFT = 24; // A span moves right by at most this many pixels, so that it does not cover the previous one.
+// Positions on the time axis are called units. A unit is a microsecond, except in a folded gap.
+const AXIS_HEIGHT = 22, LANE_HEIGHT = 20, SPAN_HEIGHT = 16, MARKER_WIDTH = 6, SYMBOL_WIDTH = 12;
+const MAX_SHIFT = 30; // A marker moves right by at most this many pixels, so that it does not cover the previous one.
+const INSTANT_LENGTH = 1000; // In a shorter view, instant calls have their true length too.
+const MIN_ZOOMED_LENGTH = 100;
 const TICK_STEPS = [86400e6, 3600e6, 600e6, 60e6, 10e6, 5e6, 1e6, 1e5, 1e4, 1e3, 100, 10, 1];
 
 function interpolate(inputs, outputs, value) {
@@ -18,6 +20,10 @@ class Timeline {
     this.times = runningTotals(data.times);
     this.units = runningTotals(data.units);
     this.total = Math.max(this.units.at(-1), 1);
+    this.folds = Array.from(this.times).slice(1).flatMap((time, at) => {
+      const [start, end] = [this.units[at], this.units[at + 1]];
+      return time - this.times[at] > end - start + 1 ? [{ start, end }] : [];
+    });
     this.view = { start: 0, length: this.total };
     this.callSpans = []; // The span of each call.
     this.selected = this.deadline = null;
@@ -49,6 +55,7 @@ class Timeline {
   xOf(unit) { return this.left + ((unit - this.view.start) / this.view.length) * (this.right - this.left); }
   unitAt(x) { return this.view.start + ((x - this.left) / (this.right - this.left)) * this.view.length; }
   yOf(lane) { return AXIS_HEIGHT + lane.number * LANE_HEIGHT - this.scroller.scrollTop; }
+  isDense(spans) { return spans.length * MARKER_WIDTH > this.right - this.left; }
   isInView(span) { return span.end >= this.view.start && span.start <= this.view.start + this.view.length; }
 
   // Lists the lanes that are not inside a collapsed group. Those that are get the number of that group.
@@ -62,7 +69,7 @@ class Timeline {
   }
 
   setView(start, length) {
-    this.view.length = clamp(length, Math.min(100, this.total), this.total);
+    this.view.length = clamp(length, Math.min(10, this.total), this.total);
     this.view.start = clamp(start, 0, this.total - this.view.length);
     this.draw();
   }
@@ -73,11 +80,11 @@ class Timeline {
 
   zoomToSelection(context = 3) {
     if (!this.selected) return;
-    const { start, end } = this.selected, length = Math.max(end - start, 300) * context;
+    const { start, end } = this.selected, length = Math.max(end - start, MIN_ZOOMED_LENGTH) * context;
     this.setView((start + end - length) / 2, length);
   }
 
-  // Selects a call and brings it into view. It zooms in if the call would be too narrow to see.
+  // Selects a call and brings it into view. It zooms in if the call's lane is too crowded to see it.
   select(call, deadline, reveal) {
     const span = (this.selected = this.callSpans[call]), { view, scroller } = this;
     this.deadline = deadline;
@@ -86,8 +93,8 @@ class Timeline {
     this.updateLanes();
     const y = this.yOf(span.lane);
     if (y < AXIS_HEIGHT || y + LANE_HEIGHT > scroller.clientHeight) scroller.scrollTop += y - scroller.clientHeight / 2;
-    if (Math.max(span.end - span.start, 300) * 500 < view.length) this.zoomToSelection(40);
-    else this.setView(this.isInView(span) ? view.start : (span.start + span.end - view.length) / 2, view.length);
+    this.setView(this.isInView(span) ? view.start : (span.start + span.end - view.length) / 2, view.length);
+    if (this.isDense(span.lane.spans.filter((other) => this.isInView(other)))) this.zoomToSelection(40);
   }
 
   draw() {
@@ -105,6 +112,7 @@ class Timeline {
     const first = Math.floor(scroller.scrollTop / LANE_HEIGHT), ticks = this.ticks();
     const lanes = this.shown.slice(first, first + Math.ceil(height / LANE_HEIGHT));
     for (const lane of lanes) if (lane.number % 2) this.fill("stripe", 0, this.yOf(lane), width, LANE_HEIGHT);
+    this.drawFolds(height);
     for (const [x] of ticks) this.fill("border", Math.round(x), AXIS_HEIGHT, 1, height);
     for (const lane of lanes) lane.isGroup ? this.drawGroup(lane) : this.drawLane(lane);
     this.drawSelection();
@@ -117,6 +125,17 @@ class Timeline {
     }
     this.fill("base", 0, 0, width, AXIS_HEIGHT);
     for (const [x, label] of ticks) this.write("muted", label, x, 15);
+  }
+
+  drawFolds(height) {
+    let edge = this.left;
+    this.pen.globalAlpha = 0.45;
+    for (const fold of this.folds.filter((other) => this.isInView(other))) {
+      const x = Math.max(Math.round(this.xOf(fold.start)), edge);
+      edge = Math.min(Math.max(Math.round(this.xOf(fold.end)), edge), this.right);
+      if (edge > x) this.fill("border", x, AXIS_HEIGHT, edge - x, height);
+    }
+    this.pen.globalAlpha = 1;
   }
 
   fill(role, ...box) {
@@ -171,20 +190,28 @@ class Timeline {
 
   drawLane(lane) {
     const boxes = [], y = this.yOf(lane) + 2, spans = lane.spans.filter((span) => this.isInView(span));
-    const isDense = spans.length * MIN_SPAN_WIDTH > this.right - this.left;
+    const isDense = this.isDense(spans);
     const isProminent = (span) => span.style.hue === "red" || span === this.selected;
     let edge = -Infinity;
     for (const span of spans) {
       const start = Math.max(this.xOf(span.start), this.left - 8), end = Math.min(this.xOf(span.end), this.right + 20);
       if (isDense && end < edge && !isProminent(span)) continue;
-      const x = Math.round(isDense ? start : clamp(edge, start, start + MAX_SHIFT));
-      const isMarker = ["diamond", "hollow"].includes(span.style.shape);
-      edge = Math.round(Math.max(end, x + (isMarker ? MARKER_WIDTH : MIN_SPAN_WIDTH)));
-      boxes.push({ span, x, y, width: edge - x });
+      // A bar keeps its true position and length, and only markers are shifted.
+      const isMarker = (span.style.shape === "marker" && this.view.length >= INSTANT_LENGTH) || end - start <= MARKER_WIDTH;
+      const x = Math.round(isMarker && !isDense ? clamp(edge, start, start + MAX_SHIFT) : start);
+      const markerWidth = ["diamond", "hollow"].includes(span.style.shape) ? SYMBOL_WIDTH : MARKER_WIDTH;
+      const width = isMarker ? markerWidth : Math.round(end) - x;
+      boxes.push({ span, x, y, width, isMarker });
+      edge = Math.max(edge, x + width);
     }
-    boxes.forEach((box, at) => { box.roomAfter = (boxes[at + 1]?.x ?? this.right + 16) - box.x - box.width; });
-    // Failures are drawn last, so that other spans cannot hide them.
-    for (const box of boxes.sort((a, b) => isProminent(a.span) - isProminent(b.span))) {
+    boxes.reduceRight((limit, box) => { // Markers move back to make room for the bar that follows them.
+      const covers = box.isMarker && !isDense && box.x + box.width > limit && box.x > this.left;
+      if (covers) box.x = Math.max(limit - box.width, box.x - 2 * MAX_SHIFT, this.left);
+      box.roomAfter = limit - box.x - box.width;
+      return Math.min(limit, box.x);
+    }, this.right + 16);
+    // Markers and failures are drawn last, so that other spans cannot hide them.
+    for (const box of boxes.sort((a, b) => a.isMarker - b.isMarker || isProminent(a.span) - isProminent(b.span))) {
       this.drawShape(box);
       this.drawLabel(box);
       this.targets.push(box);
@@ -202,7 +229,7 @@ class Timeline {
     } else if (shape === "band") {
       this.fill(`${hue}-fill`, x, y, width, SPAN_HEIGHT);
       this.fill(hue, x, y, 1, SPAN_HEIGHT);
-    } else if (shape === "bar" && width <= 2 * MIN_SPAN_WIDTH) {
+    } else if (width <= MARKER_WIDTH) {
       this.fill(hue, x, y, width - 1, SPAN_HEIGHT);
     } else {
       this.fill(shape === "hatched" ? "base" : `${hue}-fill`, x, y, width - 1, SPAN_HEIGHT);
@@ -226,7 +253,7 @@ class Timeline {
   drawLabel({ span, x, y, width, roomAfter }) {
     const inside = Math.max(x, this.left) + 4;
     const fitting = (room) => room > 8 && this.labels(span).find((label) => this.pen.measureText(label).width <= room);
-    const inner = fitting(x + width - inside - 4), outer = !inner && fitting(Math.min(roomAfter - 8, 220));
+    const inner = fitting(x + width + Math.min(roomAfter, 0) - inside - 4), outer = !inner && fitting(Math.min(roomAfter - 8, 220));
     if (inner) this.write("text", inner, inside, y + 12);
     if (outer) this.write(span.style.hue, outer, x + width + 4, y + 12);
   }

@@ -2,8 +2,12 @@
 
 import shutil
 
+from PySide6.QtCore import QPoint
+from PySide6.QtWidgets import QMainWindow
+
 from workbench.engine.loading.loader import open_path
 from workbench.engine.simulation import simulate
+from workbench.gui.main_window.sizing import ScreenFitter
 from workbench.trace.file import write_trace
 
 
@@ -17,7 +21,6 @@ def test_the_first_screen_has_a_welcome_notice_whose_button_runs_to_the_end(user
     assert "A simulated Slurm is paused" in user.notices
     assert "Five jobs share four devices" in user.panel("console").output.placeholderText()
     timeline, call = user.panel("timeline"), user.panel("call")
-    assert user.editor.height() > 3 * timeline.height()
     assert user.rows(call.stack)[1:4] == [
         "index type value",
         "3 (-1) table layers {[1]={…}, [2]={…}}",
@@ -26,7 +29,7 @@ def test_the_first_screen_has_a_welcome_notice_whose_button_runs_to_the_end(user
 
     user.click_button("Run to the end")
     assert user.notices == ""
-    assert {"slurmctld", "async qpu job 3", "n4", "job 5", "commands"} <= set(lanes(user))
+    assert {"async qpu job 3", "n4"} <= set(lanes(user))
     assert any("timed out" in label for label in timeline.canvas.frame.labels.values())
     assert call.heading.result.text().startswith("Timed out")
     assert {"slurmctld", "prolog timed out"} <= set(user.rows("jobs"))
@@ -37,9 +40,69 @@ def test_the_first_screen_has_a_welcome_notice_whose_button_runs_to_the_end(user
     for keys in ("Ctrl+2", "Ctrl+9", "Ctrl+1"):
         user.press(keys)
         assert call.heading.result.text().startswith("Timed out"), keys
-    height_before_editing = user.editor.height()
-    user.press("Space")
-    assert user.editor.height() > height_before_editing
+
+
+def test_panels_keep_their_size_and_one_notice_shows_without_moving_the_code(user):
+    def geometry():
+        view = user.editor.view
+        assert view.viewport().height() // view.fontMetrics().lineSpacing() >= 18
+        assert sum(notice.isVisible() for notice in user.workspace.notices.shown.values()) <= 1
+        docks = [user.dock(name).geometry() for name in ("jobs", "call", "variables", "timeline")]
+        return docks, view.mapTo(user.window, QPoint())
+
+    user.window.resize(1364, 743)  # This is what a window manager leaves of a screen of 1366x768.
+    user.wait_until_idle()
+    at_start = geometry()
+    for keys in ("F8", "F8", "F5", "Ctrl+1", "Space", "Shift+F8"):
+        user.press(keys)
+        assert geometry() == at_start, keys
+    notices = user.workspace.notices.shown
+    assert (notices["history"].isVisible(), notices["stale"].isVisible()) == (True, False)
+    user.click_button("1 more")
+    notices = user.workspace.notices.shown
+    assert (notices["history"].isVisible(), notices["stale"].isVisible()) == (False, True)
+
+
+def test_each_project_opens_with_the_panels_that_suit_it(user, copy_sample):
+    first, height = user.workspace.project.path, user.dock("timeline").height()
+    user.command("Explore")
+    assert not user.dock("timeline").is_in_front
+    user.open(copy_sample("scratch-staging"))
+    assert user.dock("timeline").is_in_front
+    assert user.dock("explore").isHidden()
+    user.open(copy_sample("submit-policy"))
+    assert user.dock("verdict").is_in_front
+    assert user.dock("project").is_in_front
+    assert user.dock("verdict").height() > 1.3 * height
+    user.open(first)
+    assert all(user.dock(name).is_in_front for name in ("timeline", "console", "layers"))
+    assert user.dock("timeline").height() == height
+
+
+def test_a_window_that_is_larger_than_the_screen_is_fitted_with_its_frame(qtbot):
+    window = QMainWindow()
+    qtbot.addWidget(window)
+    screen = window.screen().availableGeometry()
+    window.setGeometry(screen.adjusted(0, 30, 0, 60))
+    ScreenFitter(window)
+    window.show()
+    qtbot.waitUntil(lambda: screen.contains(window.frameGeometry()))
+
+
+def test_the_console_placeholder_is_repainted_whole(user, copy_sample):
+    def painted_and_expected():
+        viewport = user.panel("console").output.viewport()
+        corner = viewport.mapTo(user.window, QPoint())
+        area = corner.x(), corner.y(), viewport.width(), viewport.height()
+        painted = user.window.screen().grabWindow(user.window.winId(), *area).toImage()
+        return painted, viewport.grab().toImage().convertToFormat(painted.format())
+
+    user.open(copy_sample("scratch-staging"))
+    painted, expected = painted_and_expected()
+    assert painted == expected
+    user.console("true")
+    painted, expected = painted_and_expected()
+    assert painted == expected
 
 
 def test_the_timeline_keeps_the_height_that_the_user_gave_it(user):
@@ -50,7 +113,7 @@ def test_the_timeline_keeps_the_height_that_the_user_gave_it(user):
     user.press("F5")
     assert timeline.height() == dragged > fitted
     user.command("Reset layout")
-    assert "commands" in lanes(user)
+    assert timeline.height() == fitted
 
 
 def test_a_wide_timeline_keeps_the_call_readable_and_can_be_toggled_back(user):

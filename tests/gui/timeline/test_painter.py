@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PySide6.QtCore import QPoint, QPointF
@@ -7,6 +8,7 @@ from tests.gui.editor.editor_driver import tooltip_at
 from tests.gui.timeline.trace_builder import HEADER, SECOND, TraceBuilder, large_trace
 from workbench.gui.state.selection import SelectionTarget
 from workbench.gui.theme import LIGHT
+from workbench.gui.timeline.shapes import MARKER_WIDTH
 from workbench.reports.timeline.axis import TimeAxis, TimeScale, ticks
 from workbench.trace import events as ev
 from workbench.trace.model import Trace
@@ -41,7 +43,7 @@ def test_widths_are_proportional_on_the_linear_scale(timeline, long_run):
     timeline.click(QPoint(5, 5), timeline.panel.compress_button)
     scale = timeline.frame.scale
     assert abs(scale.x(3600 * SECOND) - (scale.x(0) + scale.x(7200 * SECOND)) / 2) < 1
-    assert timeline.box(long_run.fetch).width() < 6
+    assert timeline.box(long_run.fetch).width() == MARKER_WIDTH
 
 
 def test_outcomes_differ_without_their_colours(timeline):
@@ -145,8 +147,28 @@ def test_the_axis_preserves_order_and_is_invertible(gaps, time_us):
     axis = TimeAxis()
     for gap, busy in gaps:
         axis.add(int(axis.times[-1]) + gap, busy)
+    axis.fit_folds()
+    time_us %= int(axis.times[-1]) + SECOND
     assert axis.unit(time_us) < axis.unit(time_us + 1_000)
     assert abs(axis.time(axis.unit(time_us)) - time_us) < 1
+    start = 0
+    for gap, busy in gaps:
+        length = axis.unit(start + gap) - axis.unit(start)
+        assert length == pytest.approx(gap if busy else min(gap, axis.fold_length))
+        start += gap
+
+
+def test_a_slow_maintenance_call_is_never_folded_and_an_instant_one_does_not_split_a_fold(timeline):
+    builder = TraceBuilder()
+    slow = builder.call("demo_sweep", 100 * SECOND, 4 * SECOND)
+    builder.job(1, PENDING=101 * SECOND, COMPLETED=103 * SECOND)
+    builder.call("demo_sweep", 150 * SECOND, 20)
+    other = builder.call("demo_node_enter", 200 * SECOND, 2 * SECOND, "n1")
+    timeline.show(builder.trace())
+    scale = timeline.frame.scale
+    assert timeline.box(slow).width() == pytest.approx(2 * timeline.box(other).width(), abs=2)
+    folds = scale.axis.folds_between(scale.first, scale.last, 202 * SECOND, limit=9)
+    assert folds == [(0, 100 * SECOND), (104 * SECOND, 200 * SECOND)]
 
 
 def test_ticks_land_on_round_times():
@@ -154,9 +176,9 @@ def test_ticks_land_on_round_times():
     assert [label for _, label in found] == ["01:00", "00:58", "00:59", "01:01"]
 
 
-def test_the_tooltip_of_an_idle_period_gives_its_length(timeline, long_run):
+def test_the_tooltip_of_a_fold_gives_its_length(timeline, long_run):
     point = QPoint(round(timeline.frame.scale.x(3600 * SECOND)), 5)
-    assert "Idle period of 1 h 59 min" in tooltip_at(timeline.canvas.viewport(), point)
+    assert "Folded gap of 1 h 59 min" in tooltip_at(timeline.canvas.viewport(), point)
 
 
 def test_a_call_with_thousands_of_commands_shows_them_to_its_end(timeline):

@@ -1,28 +1,35 @@
 """The dock widgets that hold the panels, with their default layout and their saved layout."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Generic, Literal, cast
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
-from PySide6.QtGui import QPaintEvent
+from PySide6.QtGui import QFontMetrics, QPaintEvent
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabBar, QTabWidget, QWidget
 
-from workbench.gui.main_window.docked_timeline import DockedTimeline
-from workbench.gui.main_window.panel_registry import PANELS, DockSlot, P, PanelEntry
+from workbench.gui.main_window.panel_registry import PANELS, DockSlot, P, PanelEntry, reviews_requests
+from workbench.gui.theme import mono_font
 from workbench.gui.widgets.layout import surface
 from workbench.gui.workspace import Workspace
+from workbench.slurm.declarations import PluginDeclaration
 
 _Area = Qt.DockWidgetArea
 TitleStyle = Literal["bar", "tab", "none"]
 _LAYOUT_VERSION = 1
 _SLOT_HEIGHTS: dict[_Area, dict[DockSlot, float]] = {  # Each is a fraction of the area's height.
-    _Area.LeftDockWidgetArea: {"cluster": 0.36, "jobs": 0.64},
+    _Area.LeftDockWidgetArea: {"cluster": 0.42, "jobs": 0.58},
     _Area.RightDockWidgetArea: {"call": 0.46, "values": 0.3, "threads": 0.24},
-    _Area.BottomDockWidgetArea: {"timeline": 0.375, "output": 0.2},
+    _Area.BottomDockWidgetArea: {"timeline": 0.63, "output": 0.37},
 }
 _SLOT_WIDTHS: dict[DockSlot, float] = {"jobs": 0.185, "call": 0.275}
 _SECONDARY_SLOTS: tuple[DockSlot, ...] = ("cluster", "values", "threads")
+_MIN_CODE_LINES = 18
+_MAX_BOTTOM_SHARE = 0.48  # In a tall window, the editor gets the rest.
+# These heights are in lines of the window's font.
 _TALL_WINDOW_LINES = 58  # From this height on, the left panels fit above the timeline.
+_SHORT_WINDOW_LINES = 42  # Below this height, only one group of tabs fits below the editor.
+_MIN_BOTTOM_LINES = 11
+_BARS_LINES = 12.3  # The menu bar, toolbar and status bar, and the editor's tabs, scroll bar and notice.
 
 
 class Dock(QDockWidget, Generic[P]):
@@ -87,7 +94,11 @@ def _single_tab_title(dock: QDockWidget) -> QTabBar:
 
 
 class Docks(QObject):
-    """Creates the docks of one window, and arranges, sizes and saves them."""
+    """Creates the docks of one window, and arranges, sizes and saves them.
+
+    There are two layouts, which are saved separately. Normally the output panels are below the timeline. In
+    the merged layout, they are tabs next to it. That suits the tall Verdict panel, and a very short window.
+    """
 
     rearranged = Signal()
 
@@ -95,6 +106,8 @@ class Docks(QObject):
         super().__init__(window)
         self._window, self._preferences = window, workspace.preferences
         self._unlocked = False
+        self.is_merged = self._is_short()
+        self._declarations: Sequence[PluginDeclaration] = ()
         self.all = [Dock(entry, workspace) for entry in PANELS]
         self._title_timer = QTimer(self, singleShot=True, interval=0)
         self._title_timer.timeout.connect(self._update_titles)
@@ -104,10 +117,7 @@ class Docks(QObject):
         window.setTabPosition(_Area.AllDockWidgetAreas, QTabWidget.TabPosition.North)
         window.setDocumentMode(True)
         self._place_default()
-        if window.restoreState(self._preferences.values.docks, _LAYOUT_VERSION):
-            self._place_unsaved_docks()
-        else:
-            self._apply_default_sizes()
+        self._restore_layout()
         for dock in self.all:
             for signal in (dock.visibilityChanged, dock.topLevelChanged, dock.dockLocationChanged):
                 signal.connect(self._schedule_title_update)
@@ -117,16 +127,57 @@ class Docks(QObject):
         """Return the dock that holds the panel of this class."""
         return next(cast(Dock[P], dock) for dock in self.all if dock.entry.widget is panel_class)
 
+    def arrange_for(self, declarations: Sequence[PluginDeclaration]) -> None:
+        """Show the layout and the panels that suit a project with these plugins."""
+        self._declarations = declarations
+        is_merged = self._is_short() or any(map(reviews_requests, declarations))
+        if is_merged != self.is_merged:
+            self.save_layout()
+            self.is_merged = is_merged
+            self._remove_all()
+            self._place_default()
+            self._restore_layout()
+        self._show_relevant_panels()
+
     def save_layout(self) -> None:
-        self._preferences.values.docks = bytes(self._window.saveState(_LAYOUT_VERSION).data())
+        state = bytes(self._window.saveState(_LAYOUT_VERSION).data())
+        if self.is_merged:
+            self._preferences.values.merged_docks = state
+        else:
+            self._preferences.values.docks = state
 
     def reset(self) -> None:
+        self._remove_all()
+        self._preferences.values.fit_timeline = True
+        self.is_merged = self._is_short() or any(map(reviews_requests, self._declarations))
+        self._place_default()
+        self._apply_default_sizes()
+        self._show_relevant_panels()
+
+    def _remove_all(self) -> None:
         for dock in self.all:
             dock.setFloating(False)
             self._window.removeDockWidget(dock)
-        self._preferences.values.fit_timeline = True
-        self._place_default()
-        self._apply_default_sizes()
+
+    def _restore_layout(self) -> None:
+        settings = self._preferences.values
+        state = settings.merged_docks if self.is_merged else settings.docks
+        if self._window.restoreState(state, _LAYOUT_VERSION):
+            self._place_unsaved_docks(state)
+        else:
+            self._apply_default_sizes()
+
+    def _show_relevant_panels(self) -> None:
+        """Close the panels that were opened for another project, so that they do not cover the timeline."""
+        self.in_slot("timeline")[0].raise_()
+        layers, project, *_ = self.in_slot("cluster")
+        (project if any(map(reviews_requests, self._declarations)) else layers).raise_()
+        for dock in self.all:
+            is_relevant = dock.entry.shown_for
+            if is_relevant and any(map(is_relevant, self._declarations)):
+                dock.bring_up(focus=False)
+            elif not dock.entry.shown_by_default and dock.entry.slot == "timeline":
+                dock.hide()
 
     def toggle_wide_bottom(self) -> None:
         """Switch the timeline between its normal width and the full width of the window."""
@@ -142,19 +193,17 @@ class Docks(QObject):
                 self.in_slot(slot)[0].raise_()
         self._apply_default_sizes()
 
-    def size_timeline(self, height: int) -> None:
-        """Set the timeline's height. If other panels share its slot, it keeps at least the default height."""
-        heights = self._heights(_Area.BottomDockWidgetArea)
-        has_tabs = sum(dock.isVisible() for dock in self.in_slot("timeline")) > 1
-        is_behind = not self.of(DockedTimeline).is_in_front
-        heights["timeline"] = max(heights["timeline"], 0 if is_behind else height) if has_tabs else height
-        self._resize(heights, Qt.Orientation.Vertical)
+    def fit_bottom_panels(self) -> None:
+        self._resize(self._heights(_Area.BottomDockWidgetArea), Qt.Orientation.Vertical)
 
     def _left_corner_area(self) -> _Area:
         return _Area.BottomDockWidgetArea if self._is_tall() else _Area.LeftDockWidgetArea
 
     def _is_tall(self) -> bool:
         return self._window.height() > self._window.fontMetrics().height() * _TALL_WINDOW_LINES
+
+    def _is_short(self) -> bool:
+        return self._window.height() < self._window.fontMetrics().height() * _SHORT_WINDOW_LINES
 
     def set_unlocked(self, unlocked: bool) -> None:
         """Show or hide the title bars with which the user can move and close the docks."""
@@ -165,7 +214,8 @@ class Docks(QObject):
         window = self._window
         window.setCorner(Qt.Corner.BottomRightCorner, _Area.RightDockWidgetArea)
         window.setCorner(Qt.Corner.BottomLeftCorner, self._left_corner_area())
-        for area, slots in _SLOT_HEIGHTS.items():
+        for area, shares in _SLOT_HEIGHTS.items():
+            slots = list(filter(self.in_slot, shares))
             for slot in slots:
                 window.addDockWidget(area, self.in_slot(slot)[0], Qt.Orientation.Vertical)
             for slot in slots:
@@ -176,12 +226,12 @@ class Docks(QObject):
                     dock.setVisible(dock.entry.shown_by_default)
                 first.raise_()
 
-    def _place_unsaved_docks(self) -> None:
+    def _place_unsaved_docks(self, state: bytes) -> None:
         """Put each dock that the saved layout does not know next to the first dock of its slot."""
         for dock in self.all:
-            first = self.in_slot(dock.entry.slot)[0]
+            first = self.in_slot(self._slot_of(dock))[0]
             # Qt has no query for this. It stores the name of each dock as UTF-16.
-            is_saved = dock.entry.name.encode("utf-16-be") in self._preferences.values.docks
+            is_saved = dock.entry.name.encode("utf-16-be") in state
             if not is_saved and dock is not first and not first.isFloating():
                 self._window.tabifyDockWidget(first, dock)
                 dock.setVisible(dock.entry.shown_by_default)
@@ -197,17 +247,25 @@ class Docks(QObject):
         window = self._window
         available = window.height() * 0.9  # The menu bar, toolbar and status bar take the rest.
         if area == _Area.LeftDockWidgetArea and window.corner(Qt.Corner.BottomLeftCorner) != area:
-            available *= 1 - sum(_SLOT_HEIGHTS[_Area.BottomDockWidgetArea].values())
+            available -= self._bottom_height()
         if area == _Area.BottomDockWidgetArea:
-            # In a taller window, the extra height goes to the editor.
-            available = min(available, window.fontMetrics().height() * _TALL_WINDOW_LINES * 0.9)
-        return {slot: round(share * available) for slot, share in _SLOT_HEIGHTS[area].items()}
+            available = self._bottom_height()
+        shares = {slot: share for slot, share in _SLOT_HEIGHTS[area].items() if self.in_slot(slot)}
+        return {slot: round(share / sum(shares.values()) * available) for slot, share in shares.items()}
+
+    def _bottom_height(self) -> float:
+        height, line = self._window.height(), self._window.fontMetrics().height()
+        spare = height - _BARS_LINES * line - _MIN_CODE_LINES * QFontMetrics(mono_font()).lineSpacing()
+        return max(min(spare, height * _MAX_BOTTOM_SHARE), _MIN_BOTTOM_LINES * line)
 
     def _resize(self, sizes: dict[DockSlot, int], direction: Qt.Orientation) -> None:
         self._window.resizeDocks([self.in_slot(slot)[0] for slot in sizes], list(sizes.values()), direction)
 
     def in_slot(self, slot: DockSlot) -> list[Dock[QWidget]]:
-        return [dock for dock in self.all if dock.entry.slot == slot]
+        return [dock for dock in self.all if self._slot_of(dock) == slot]
+
+    def _slot_of(self, dock: Dock[QWidget]) -> DockSlot:
+        return "timeline" if self.is_merged and dock.entry.slot == "output" else dock.entry.slot
 
     def _schedule_title_update(self) -> None:
         self._title_timer.start()

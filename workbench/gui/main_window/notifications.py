@@ -1,4 +1,4 @@
-"""The notices above the editor, such as errors, caveats, history mode and out-of-date results."""
+"""The notices below the editor, such as errors, caveats, history mode and out-of-date results."""
 
 import sys
 import traceback
@@ -14,6 +14,7 @@ from workbench.gui.output.console import ConsolePanel
 from workbench.gui.output.problems import ProblemsPanel
 from workbench.gui.session.debug_client import ClientState
 from workbench.gui.state.selection import problem_selection
+from workbench.gui.verdict.panel import VerdictPanel
 from workbench.gui.widgets.rows import UiCommand
 from workbench.gui.workspace import Workspace
 from workbench.reports import values
@@ -69,12 +70,7 @@ class Notifications(QObject):
         self._notices.dismiss("welcome", "stale", "stub", "request-failed", "done", "early-failure")
         if not is_new:
             return
-        for dock in self._docks.all:
-            if is_relevant := dock.entry.shown_for:
-                if header and any(map(is_relevant, header.declarations)):
-                    dock.bring_up(focus=False)
-                else:
-                    dock.hide()
+        self._docks.arrange_for(header.declarations if header else ())
         self._notices.dismiss("caveat", "report")
         if caveats := [kind.caveat for kind in header.declarations if kind.caveat] if header else []:
             self._notices.post("caveat", "note", " ".join(caveats))
@@ -177,14 +173,16 @@ class Notifications(QObject):
         self._notices.dismiss("welcome")
         problems = workspace.problems()
         focused = workspace.window.focusWidget() or workspace.window
-        if not self._docks.of(ConsolePanel).isAncestorOf(focused):
+        if not any(self._docks.of(panel).isAncestorOf(focused) for panel in (ConsolePanel, VerdictPanel)):
             self._show_first_problem(problems)
         self._explain_early_failure(problems)
 
     def _show_first_problem(self, problems: list[Problem]) -> None:
         """Show the Problems panel, and select the first problem's call and line in all views."""
         if problems:
-            self._docks.of(ProblemsPanel).bring_up(focus=False)
+            # In the merged layout the panel covers the timeline, which only an error justifies.
+            if problems[0].severity == "error" or not self._docks.is_merged:
+                self._docks.of(ProblemsPanel).bring_up(focus=False)
             if problems[0].call is not None and problems[0].severity != "note":
                 self._workspace.selection.pick(problem_selection(problems[0]))
 

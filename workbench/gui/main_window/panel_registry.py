@@ -47,7 +47,7 @@ class PanelEntry(NamedTuple, Generic[P]):
     shown_for: Callable[[PluginDeclaration], bool] | None = None
 
 
-def _reviews_requests(declaration: PluginDeclaration) -> bool:
+def reviews_requests(declaration: PluginDeclaration) -> bool:
     """Return whether the plugin can change the fields of a user's job request."""
     params = (param for hook in declaration.hooks if hook.family == "submit" for param in hook.params)
     return any(field.writable and field.user_text for param in params for field in param.fields)
@@ -70,7 +70,7 @@ PANELS: tuple[PanelEntry[QWidget], ...] = (
         "timeline",
         keys="Ctrl+Shift+V",
         shown_by_default=False,
-        shown_for=_reviews_requests,
+        shown_for=reviews_requests,
     ),
     PanelEntry("explore", "Explore", ExplorePanel, "timeline", shown_by_default=False),
     PanelEntry("payload", "Payload", PayloadPanel, "timeline", shown_by_default=False),

@@ -10,8 +10,8 @@ from workbench.gui.main_window.docks import Docks
 from workbench.gui.main_window.editor_sync import EditorSync
 from workbench.gui.main_window.menus import Menus
 from workbench.gui.main_window.notifications import Notifications
+from workbench.gui.main_window.sizing import PanelSizer, ScreenFitter
 from workbench.gui.main_window.status_bar import StatusBar
-from workbench.gui.main_window.timeline_sizing import TimelineSizer
 from workbench.gui.main_window.toolbar import Toolbar
 from workbench.gui.session.engine_client import EngineClient
 from workbench.gui.state.preferences import Preferences
@@ -39,7 +39,7 @@ class MainWindow(QMainWindow):
             self.resize(QSize(*size) if size else available.boundedTo(QSize(*_MAX_DEFAULT_SIZE)))
         self.workspace = workspace = Workspace(self, preferences, client)
         middle = QWidget()
-        vbox(middle, workspace.notices, workspace.editor, spacing=0, stretch=workspace.editor)
+        vbox(middle, workspace.editor, workspace.notices, spacing=0, stretch=workspace.editor)
         self.setCentralWidget(middle)
         self.docks = Docks(self, workspace)
         self.menus = Menus(self.menuBar(), workspace, self.docks)
@@ -49,7 +49,9 @@ class MainWindow(QMainWindow):
         self.setStatusBar(self.status)
         EditorSync(workspace)
         self.notifications = Notifications(workspace, self.docks)
-        TimelineSizer(workspace, self.docks)
+        PanelSizer(workspace, self.docks)
+        if size is None:
+            ScreenFitter(self)
         workspace.project.loaded.connect(self._show_title)
         workspace.project.open(path)
 

@@ -60,7 +60,7 @@ class ConsolePanel(Panel):
         self._events_read = event_count
         title = one_line(self.workspace.project.title)
         heading = f"Scenario: {title}\n" if title else ""
-        self.output.setPlaceholderText(f"{heading}The scenario's commands and your own appear here.")
+        self.output.show_placeholder(f"{heading}The scenario's commands and your own appear here.")
         self.submit.setEnabled(self.shared_actions.submit.isEnabled())
         self.save.setEnabled(self.shared_actions.save_scenario.isEnabled())
         return None

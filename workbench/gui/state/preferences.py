@@ -31,6 +31,7 @@ class StoredSettings(Struct):
     theme: Literal["system", "light", "dark"] = "system"
     geometry: bytes = b""
     docks: bytes = b""
+    merged_docks: bytes = b""  # The layout in which all panels below the editor are tabs of one group.
     fit_timeline: bool = True  # This is true until the user resizes or moves the timeline.
     recent: list[str] = []
     histories: dict[str, list[str]] = {}  # The history of each prompt, by the prompt's name.

@@ -28,6 +28,7 @@ class PixelBins:
 
     def __init__(self, scale: TimeScale, present_us: float) -> None:
         self._left = scale.left
+        self._units_per_pixel = scale.unit_at(1) - scale.unit_at(0)
         right = int(min(scale.right, max(scale.x(present_us) + 1, scale.left + 1)))
         self._edges = np.linspace(scale.first, scale.unit_at(right), right - scale.left + 1)
         if axis := scale.axis:
@@ -66,6 +67,11 @@ class PixelBins:
         heights = np.where(load > 0, 2 + (levels - 2) * load / max(load.max(), 1), 0)
         strokes = self._strokes[_as_numpy(group.hues)[np.maximum(started - 1, 0)]]
         self._paint(painter, strokes * (np.arange(levels, 0, -1)[:, None] <= heights), top, levels)
+
+    def paint_folds(self, painter: QPainter, top: float, height: float, color: QColor) -> None:
+        """Paint each pixel that contains a fold, and therefore covers more time than the other pixels."""
+        is_folded = self._edges[1:] > np.maximum(self._edges[:-1], 0) + self._units_per_pixel * 1.01
+        self._paint(painter, np.where(is_folded, color.rgba(), 0)[None], top, height)
 
     def failures(self, track: Track, apart_px: int) -> list[tuple[int, int]]:
         """Return the x and the span of one failure in each interval of `apart_px` pixels that has any."""

@@ -28,8 +28,7 @@ _Key = Qt.Key
 _ZOOM_STEP = 1.5
 _PAN_STEP = 0.15
 _HIT_TOLERANCE_PX = 4
-_MIN_PADDING, _DEFAULT_PADDING, _MAX_PADDING = 3, 7, 10  # The pixels added to the text's height.
-_MIN_LINES = 3
+_MIN_PADDING, _MAX_PADDING = 2, 10  # The pixels added to the text's height.
 
 
 class TimelineCanvas(QAbstractScrollArea):
@@ -80,12 +79,6 @@ class TimelineCanvas(QAbstractScrollArea):
         bar.setPageStep(available)
         bar.setSingleStep(self._line_height)
         self.viewport().update()
-
-    @property
-    def needed_height(self) -> int:
-        """The height at which every lane is visible with its default padding."""
-        line_height = QFontMetrics(self._font).height() + _DEFAULT_PADDING
-        return self._ruler_height + max(len(self._lines), _MIN_LINES) * line_height
 
     def reset(self) -> None:
         """Discard the state that refers to the previous chart."""

@@ -6,7 +6,7 @@ from PySide6.QtCore import QPoint, QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QFrame, QGridLayout, QWidget
 
-from workbench.gui.timeline.shapes import ShapePainter
+from workbench.gui.timeline.shapes import MARKER_WIDTH, ShapePainter
 from workbench.gui.widgets.labels import plain_label
 from workbench.reports.timeline.span_style import OUTCOME_ICONS, SpanShape, SpanStyle
 
@@ -19,6 +19,8 @@ def _span(hue: str, shape: SpanShape = "bar", outcome: str = "", extra: Drawing 
     def draw(shapes: ShapePainter, box: QRectF) -> None:
         if shape in ("diamond", "hollow"):
             box.setWidth(box.height() * 0.75)
+        elif shape == "marker":
+            box.setWidth(MARKER_WIDTH)
         shapes.body(SpanStyle((), hue, shape), box)
         if outcome:
             shapes.outcome_icon(OUTCOME_ICONS[outcome], box.left() + 2, box)
@@ -42,6 +44,7 @@ def _draw_arrow(shapes: ShapePainter, box: QRectF) -> None:
 
 _SHAPES: tuple[tuple[Drawing, str], ...] = (
     (_span("teal"), "Hook call, coloured by hook family"),
+    (_span("teal", "marker"), "Call that is too short to draw to scale"),
     (_span("blue", extra=ShapePainter.lock_bar), "Call that holds the controller's locks"),
     (_span("violet", extra=_draw_command), "Call that runs a command"),
     (_span("teal", extra=_draw_deadline), "Deadline of a call"),
@@ -98,7 +101,7 @@ class Legend(QFrame):
         for row, (keys, meaning) in enumerate(_KEYS):
             grid.addWidget(plain_label(keys, "heading"), row, 3)
             grid.addWidget(plain_label(meaning), row, 4)
-        note = "When time is compressed, lengths are not to scale, and idle periods are striped."
+        note = "The lengths of calls are to scale. Stripes mark a folded gap, in which no hook ran."
         grid.addWidget(plain_label(note, "muted", wrap=True), len(_KEYS), 3, len(_SHAPES) - len(_KEYS), 2)
 
     def pop_up_from(self, button: QWidget) -> None:

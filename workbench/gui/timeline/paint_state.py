@@ -35,6 +35,7 @@ class PaintState:
     targets: list[tuple[QRectF, int]] = field(default_factory=list)
     arrow_heads: set[int] = field(default_factory=set)
     labels: dict[int, str] = field(default_factory=dict)
+    label_boxes: list[QRectF] = field(default_factory=list)
 
     def y(self, number: int) -> int:
         return self.top + number * self.line_height - self.scrolled

@@ -6,6 +6,7 @@ from PySide6.QtCore import QPoint, QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QBrush, QPainter, QPen, QRegion
 
 from workbench.gui.theme import color, icon
+from workbench.gui.timeline.binning import PixelBins
 from workbench.gui.timeline.paint_state import PaintState
 from workbench.gui.timeline.shapes import ShapePainter
 from workbench.gui.timeline.span_painter import SpanPainter
@@ -15,7 +16,7 @@ from workbench.reports.values import clock, duration
 from workbench.util.text import one_line
 
 _MAX_ARROWS = 40
-_MAX_IDLE_GAPS = 60
+_MAX_STRIPED_FOLDS = 60  # If more folds are in view, only the ruler marks them.
 _MAX_SPANS_WITH_HINT = 2
 _CENTRED = Qt.AlignmentFlag.AlignCenter
 
@@ -28,11 +29,12 @@ def paint_frame(painter: QPainter, frame: PaintState) -> None:
     painter.fillRect(0, frame.top - 1, scale.right, 1, color("border"))
     painter.fillRect(scale.left - 1, 0, 1, frame.bottom, color("border"))
     painter.setClipRect(scale.left, 0, scale.right - scale.left, frame.bottom)
-    _paint_ruler(painter, frame)
+    bins = PixelBins(scale, frame.present_us)
+    _paint_ruler(painter, frame, bins)
     painter.setClipRect(scale.left, frame.top, scale.right - scale.left, frame.bottom - frame.top)
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     _paint_arrows(painter, frame)
-    SpanPainter(painter, frame).paint()
+    SpanPainter(painter, frame).paint(bins)
     _paint_now(painter, frame)
     _paint_hint(painter, frame)
     for span, role, width in ((frame.hovered, "muted", 1), (frame.selected, "text", 2)):
@@ -65,8 +67,8 @@ def _paint_names(painter: QPainter, frame: PaintState) -> None:
         painter.drawText(QRect(left, y, available, height), Qt.AlignmentFlag.AlignVCenter, shown)
 
 
-def _paint_ruler(painter: QPainter, frame: PaintState) -> None:
-    """Paint the labels that fit, by priority: the current time, idle gap lengths, then round times."""
+def _paint_ruler(painter: QPainter, frame: PaintState, bins: PixelBins) -> None:
+    """Paint the labels that fit, by priority: the current time, the lengths of folds, then round times."""
     scale, metrics = frame.scale, painter.fontMetrics()
     taken: list[QRectF] = []
 
@@ -81,12 +83,14 @@ def _paint_ruler(painter: QPainter, frame: PaintState) -> None:
     now_x, now_width = scale.x(frame.now_us), metrics.horizontalAdvance(now) + 10
     now_left = min(max(now_x - now_width / 2, scale.left), scale.right - now_width)
     now_badge = reserve(now, now_left, 5) if scale.left <= now_x <= scale.right else None
-    for start_us, end_us in (
-        scale.axis.idle_gaps_between(scale.first, scale.last, _MAX_IDLE_GAPS) if scale.axis else ()
-    ):
+    axis = scale.axis
+    folds = axis.folds_between(scale.first, scale.last, frame.present_us, _MAX_STRIPED_FOLDS) if axis else []
+    if folds is None:
+        bins.paint_folds(painter, frame.top - 3, 2, color("outline"))
+    for start_us, end_us in folds or ():
         left, right = scale.x(start_us), scale.x(end_us)
         band = QRectF(round(left), frame.top, round(right - left), frame.bottom)
-        painter.fillRect(band, QBrush(color("hover"), Qt.BrushStyle.BDiagPattern))
+        painter.fillRect(band, QBrush(color("border"), Qt.BrushStyle.BDiagPattern))
         painter.setPen(color("outline"))
         xs = range(round(max(left, scale.left)), round(min(right, scale.right)), 3)
         painter.drawPolyline([QPointF(x, frame.top - 1 - 2 * (count % 2)) for count, x in enumerate(xs)])

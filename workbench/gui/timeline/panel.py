@@ -31,7 +31,6 @@ class TimelinePanel(QWidget):
     """The lanes, with a search box, a job filter, a minimap and a table view."""
 
     activated = Signal(int)  # Carries the id of the call that the user double-clicked.
-    laid_out = Signal()
 
     def __init__(self, recording: Recording, selection: Selection, run: UiCommand | None = None) -> None:
         """`run` is the command that the panel offers before the first run."""
@@ -50,7 +49,7 @@ class TimelinePanel(QWidget):
         self.job.setValidator(QRegularExpressionValidator(QRegularExpression("[0-9]{0,9}"), self))
         self.count = plain_label(tone="muted")
         self.compress_button = tool_button(
-            "fold", "Compress time (turn off for a linear scale)", self._on_compress_toggled, checked=True
+            "fold", "Fold the gaps in which no hook runs", self._on_compress_toggled, checked=True
         )
         self.table_button = tool_button("list-flat", "Show as a table", self._refresh, checked=False)
         self.show_all_button = tool_button("screen-full", "Show the whole run (0)", self.time_view.show_all)
@@ -77,10 +76,6 @@ class TimelinePanel(QWidget):
 
     def sizeHint(self) -> QSize:
         return QSize(60, 16) * self.fontMetrics().height()
-
-    @property
-    def needed_height(self) -> int:
-        return self._stack.y() + self.canvas.needed_height
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         field = self.focusWidget()
@@ -131,7 +126,7 @@ class TimelinePanel(QWidget):
 
     def _read_batch(self) -> None:
         chart, search = self.time_view.chart, self._search
-        chart.read(_EVENTS_PER_BATCH)
+        self.time_view.read(_EVENTS_PER_BATCH)
         if search:
             search.read(_SEARCHED_PER_BATCH)
         if not (chart.has_unread or (search and search.has_unread)):
@@ -153,7 +148,6 @@ class TimelinePanel(QWidget):
         self.canvas.lay_out()
         self._show_selected(style.span_of(chart, self._selection.picked) if recording.trace else None)
         self._on_clock()
-        self.laid_out.emit()
 
     def _empty_state(self) -> EmptyState:
         if self._recording.trace is None:

@@ -6,7 +6,7 @@ from PySide6.QtGui import QBrush, QColor, QPainter, QPainterPath, QPen, QPixmap
 from workbench.gui.theme import color, colors, icon
 from workbench.reports.timeline.span_style import SpanStyle
 
-MIN_SPAN_WIDTH = 4
+MARKER_WIDTH = 6  # This is also the width of any span that would be narrower.
 _FAILURE_ICONS = ("error", "error-small", "warning", "watch")
 
 
@@ -65,7 +65,7 @@ class ShapePainter:
         elif style.shape == "band":
             painter.fillRect(box, fill)
             painter.fillRect(QRectF(box.left(), box.top(), 1, box.height()), stroke)
-        elif box.width() <= 2 * MIN_SPAN_WIDTH and style.shape == "bar":
+        elif box.width() <= MARKER_WIDTH:
             painter.fillRect(box.adjusted(0, 0, -1, 0), stroke)
         elif flat and style.shape == "bar":
             painter.fillRect(box.adjusted(0, 0, -1, 0), fill)
@@ -86,9 +86,10 @@ class ShapePainter:
         if x > box.right():
             painter.setPen(QPen(stroke, 1, Qt.PenStyle.DotLine))
             painter.drawLine(QPointF(box.right(), box.bottom() - 0.5), QPointF(x, box.bottom() - 0.5))
-        painter.fillRect(
-            QRectF(round(x), box.top(), 1, box.height()), QBrush(stroke, Qt.BrushStyle.Dense4Pattern)
-        )
+        if x >= box.right() - 1:  # Inside the span, the line would cross the label.
+            painter.fillRect(
+                QRectF(round(x), box.top(), 1, box.height()), QBrush(stroke, Qt.BrushStyle.Dense4Pattern)
+            )
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(stroke)
         for y, inwards in ((box.top(), 1), (box.bottom(), -1)):

@@ -49,12 +49,13 @@ def tooltip(chart: Chart, span: int, upto: int, now_us: int) -> str:
 
 
 def time_tooltip(scale: TimeScale, x: float, present_us: int) -> str:
-    """Return the tooltip for a point without a span: its time, and the length of any idle gap there."""
+    """Return the tooltip for a point without a span: its time, and the length of any fold there."""
     time_us = scale.time(x)
     if not 0 <= time_us <= present_us:
         return ""
-    idle = scale.axis.idle_gaps_between(scale.unit_at(x), scale.unit_at(x), 1) if scale.axis else []
-    gap_lines = [f"Idle period of {values.duration(round(end - start))} (compressed)" for start, end in idle]
+    unit = scale.unit_at(x)
+    folds = scale.axis and scale.axis.folds_between(unit, unit, present_us, limit=1)
+    gap_lines = [f"Folded gap of {values.duration(round(end - start))}" for start, end in folds or ()]
     return "\n".join([values.clock(round(time_us), 6), *gap_lines])
 
 

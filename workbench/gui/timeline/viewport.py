@@ -6,8 +6,7 @@ from workbench.gui.state.recording import Recording
 from workbench.reports.timeline.axis import TimeScale
 from workbench.reports.timeline.chart import Chart
 
-_MIN_COMPRESSED_LENGTH = 60.0  # In axis units. This keeps a run's first hook call from filling the width.
-_MIN_LINEAR_US = 1_000.0
+_MIN_LENGTH_US = 1_000.0  # This keeps a run's first hook call from filling the width.
 _MARGINS = (0.008, 0.075)  # As fractions of the run's length. The last label needs room on the right.
 _MIN_VISIBLE_US = 10
 
@@ -36,14 +35,20 @@ class Viewport(QObject):
     def shows_all(self) -> bool:
         return self._range is None
 
+    def read(self, limit: int) -> None:
+        """Read more events into the chart. If that resizes the folds, the same times stay in view."""
+        scale, fold_length = self.scale(0, 1), self.chart.axis.fold_length
+        start_us, end_us = scale.time(0), scale.time(1)
+        self.chart.read(limit)
+        if self._range and self.chart.axis.fold_length != fold_length:
+            self._show_times(start_us, end_us)
+
     def unit(self, time_us: float) -> float:
         time_us = min(time_us, self.present_us)
         return self.chart.axis.unit(time_us) if self.compressed else time_us
 
     def whole(self) -> tuple[float, float]:
-        length = max(
-            self.unit(self.present_us), _MIN_COMPRESSED_LENGTH if self.compressed else _MIN_LINEAR_US
-        )
+        length = max(self.unit(self.present_us), _MIN_LENGTH_US)
         return -length * _MARGINS[0], length * (1 + _MARGINS[1])
 
     def range(self) -> tuple[float, float]:
@@ -76,7 +81,7 @@ class Viewport(QObject):
 
     def zoom_to(self, start_us: float, end_us: float) -> None:
         first, last = self.unit(start_us), self.unit(end_us)
-        margin = max((last - first) * 0.4, 3)
+        margin = max((last - first) * 0.4, _MIN_VISIBLE_US)
         self.show(first - margin, last + margin)
 
     def reveal(self, start_us: float, end_us: float) -> None:
@@ -93,7 +98,10 @@ class Viewport(QObject):
             self.pan((now - edge) / (last - first) if now > edge else (now - first) / (last - first) - 0.4)
 
     def set_compressed(self, compressed: bool) -> None:
-        scale, all_shown = self.scale(0, 1), self.shows_all
+        scale = self.scale(0, 1)
         self.compressed = compressed
-        first, last = self.unit(scale.time(0)), self.unit(scale.time(1))
-        self.show(*(self.whole() if all_shown or first >= last else (first, last)))
+        self._show_times(scale.time(0), scale.time(1))
+
+    def _show_times(self, start_us: float, end_us: float) -> None:
+        first, last = self.unit(start_us), self.unit(end_us)
+        self.show(*(self.whole() if self.shows_all or first >= last else (first, last)))

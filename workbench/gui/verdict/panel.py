@@ -88,7 +88,7 @@ class VerdictPanel(Panel):
         return bar
 
     def minimumSizeHint(self) -> QSize:
-        return QSize(8, 15) * self.fontMetrics().height()
+        return QSize(8, 9) * self.fontMetrics().height()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         is_wide = self.width() >= _SIDE_BY_SIDE_WIDTH * self.fontMetrics().height()

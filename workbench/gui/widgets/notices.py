@@ -1,6 +1,6 @@
-"""Notices that appear above the editor instead of in dialogs."""
+"""Notices that appear below the editor instead of in dialogs, so that they never move the code."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 from PySide6.QtCore import Qt
@@ -14,7 +14,8 @@ from workbench.gui.widgets.rows import UiCommand
 
 NoticeKind = Literal["error", "warning", "note", "welcome", "history"]
 _ICONS = SEVERITY_ICONS | {"welcome": SEVERITY_ICONS["note"], "history": ("history", "violet")}
-_MAX_LENGTH = 420
+_PRIORITIES: dict[NoticeKind, int] = {"error": 3, "warning": 2, "history": 1, "note": 0, "welcome": 0}
+_MAX_LENGTH = 240
 
 
 def link_button(command: UiCommand) -> QPushButton:
@@ -29,7 +30,9 @@ def link_button(command: UiCommand) -> QPushButton:
 class NoticeBanner(QFrame):
     """One notice: an icon, a message and a button for each command."""
 
-    def __init__(self, tone: NoticeKind, text: str, commands: Sequence[UiCommand]) -> None:
+    def __init__(
+        self, tone: NoticeKind, text: str, commands: Sequence[UiCommand], show_next: Callable[[], None]
+    ) -> None:
         super().__init__()
         self.setProperty("banner", tone)
         self.tone, self.text = tone, text
@@ -44,15 +47,22 @@ class NoticeBanner(QFrame):
             first = self.buttons[commands[0].title]
             first.setProperty("link", False)
             first.setProperty("primary", True)
-        self.row = hbox(self, icon_label, label, *self.buttons.values(), margins=(8, 3, 4, 3), stretch=label)
+        self.more = link_button(UiCommand("", show_next))
+        self.more.setToolTip("Show the next notice")
+        self.row = hbox(
+            self, icon_label, label, *self.buttons.values(), self.more, margins=(8, 3, 4, 3), stretch=label
+        )
 
 
 class NoticeArea(QWidget):
-    """A column of notices, with at most one for each topic."""
+    """Holds at most one notice for each topic, and shows one notice at a time.
+
+    A new notice comes to the front unless an error, a warning or the history notice outranks it.
+    """
 
     def __init__(self) -> None:
         super().__init__()
-        self.shown: dict[str, NoticeBanner] = {}
+        self.shown: dict[str, NoticeBanner] = {}  # Every posted notice. The last one is in front.
         self._column = vbox(self, spacing=0)
 
     def post(self, topic: str, tone: NoticeKind, text: str, *commands: UiCommand) -> None:
@@ -60,13 +70,32 @@ class NoticeArea(QWidget):
         if old and (old.tone, old.text, list(old.buttons)) == (tone, text, [c.title for c in commands]):
             return
         self.dismiss(topic)
-        notice = self.shown[topic] = NoticeBanner(tone, text, commands)
+        notice = self.shown[topic] = NoticeBanner(tone, text, commands, self._show_next)
         if tone != "history":
             notice.row.addWidget(tool_button("close", "Dismiss", lambda: self.dismiss(topic)))
         self._column.addWidget(notice)
+        self.shown = dict(sorted(self.shown.items(), key=lambda item: _PRIORITIES[item[1].tone]))
+        self._show_front_notice()
 
     def dismiss(self, *topics: str) -> None:
         for topic in topics:
             if notice := self.shown.pop(topic, None):
                 notice.hide()
                 notice.deleteLater()
+                self._show_front_notice()
+
+    def set_suppressed(self, suppressed: bool) -> None:
+        """Hide the notices while the editor shows a banner of its own."""
+        self.setHidden(suppressed)
+
+    def _show_next(self) -> None:
+        topic, notice = self.shown.popitem()
+        self.shown = {topic: notice, **self.shown}
+        self._show_front_notice()
+
+    def _show_front_notice(self) -> None:
+        others = len(self.shown) - 1
+        for number, notice in enumerate(self.shown.values()):
+            notice.more.setText(f"{others} more")
+            notice.more.setVisible(others > 0)
+            notice.setVisible(number == others)

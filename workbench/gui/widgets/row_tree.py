@@ -4,12 +4,13 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import partial
 from typing import cast
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtGui import QContextMenuEvent, QFocusEvent, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QApplication, QFrame, QMenu, QTreeWidget, QTreeWidgetItem
 
 from workbench.gui.widgets.labels import without_mnemonic
 from workbench.gui.widgets.row_delegate import RowDelegate
+from workbench.gui.widgets.row_editor import RowEditor
 from workbench.gui.widgets.rows import TreeRow
 
 Path = tuple[Hashable, ...]
@@ -152,6 +153,23 @@ class RowTree(QTreeWidget):
     def _run_first_command(self, item: RowItem) -> None:
         if item.row.commands:
             item.row.commands[0].run()
+        elif not item.row.children:  # A double-click on any other row expands it.
+            self.edit_current_row()
+
+    def edit_current_row(self) -> None:
+        item = self.currentItem()
+        if isinstance(item, RowItem) and item.row.edit:
+            self.scrollToItem(item)
+            RowEditor(self, self.visualItemRect(item), item.row.edit)
+
+    def event(self, event: QEvent) -> bool:
+        """Keep F2 for editing the row, although the window has the same shortcut."""
+        is_override = event.type() == QEvent.Type.ShortcutOverride
+        row = self.current_row if is_override and cast(QKeyEvent, event).key() == Qt.Key.Key_F2 else None
+        if row and row.edit:
+            event.accept()
+            return True
+        return super().event(event)
 
     def focusInEvent(self, event: QFocusEvent) -> None:
         """Qt makes the first row current on focus, which must not count as the user selecting it."""
@@ -169,6 +187,10 @@ class RowTree(QTreeWidget):
                 row.click()
             elif row.commands:
                 row.commands[0].run()
+            else:
+                self.edit_current_row()
+        elif event.key() == Qt.Key.Key_F2:
+            self.edit_current_row()
         elif row and event.key() == Qt.Key.Key_Delete and row.remove:
             row.remove()
         else:
@@ -182,9 +204,14 @@ class RowTree(QTreeWidget):
                 menu.addAction(without_mnemonic(command.title)).triggered.connect(
                     lambda _=False, c=command: c.run()
                 )
+            if row.edit:
+                menu.addAction(row.edit.title).triggered.connect(self.edit_current_row)
             menu.addAction("Copy").triggered.connect(lambda: _copy(row))
             menu.popup(event.globalPos())
 
 
 def _copy(row: TreeRow) -> None:
-    QApplication.clipboard().setText(row.clipboard_text or row.text)
+    if row.copy:
+        row.copy()
+    else:
+        QApplication.clipboard().setText(row.clipboard_text or row.text)

@@ -26,6 +26,15 @@ class UiCommand(NamedTuple):
     icon: str = ""  # If this is set, the command is also a button at the end of its row.
 
 
+class RowEdit(NamedTuple):
+    """Lets the user edit a row in place."""
+
+    text: str  # The text that the input box starts with.
+    apply: Callable[[str], object]  # Receives the new text when the user presses Enter.
+    label: str = ""  # The text before the input box.
+    title: str = "Edit"  # The name of the command in the context menu.
+
+
 @dataclass(slots=True)
 class TreeRow:
     """The content and the callbacks of one row."""
@@ -41,6 +50,8 @@ class TreeRow:
     mono: bool = False
     tooltip: str = ""  # The default is the row's text.
     clipboard_text: str = ""  # The default is the row's text.
+    copy: Callable[[], object] | None = None  # Fills the clipboard, if the text is costly to get.
+    edit: RowEdit | None = None  # F2 starts it. So do Enter and a double-click, if the row has no command.
     picked: SelectionTarget | None = None
     children: "Callable[[], Sequence[TreeRow]] | None" = None  # This is called only when expanded.
     starts_open: bool = False

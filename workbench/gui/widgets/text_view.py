@@ -32,8 +32,22 @@ class TextView(QPlainTextEdit):
         self.setFont(mono_font())
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setTabChangesFocus(True)
+        self._is_empty = True
+        self.textChanged.connect(self._repaint_if_emptied_or_filled)
         if not wrap:
             self.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
+
+    def show_placeholder(self, text: str) -> None:
+        """Set the text for an empty view. Qt does not always repaint it."""
+        if text != self.placeholderText():
+            self.setPlaceholderText(text)
+            self.viewport().update()
+
+    def _repaint_if_emptied_or_filled(self) -> None:
+        """Repaint the whole view, because Qt would leave the later lines of the placeholder painted."""
+        if self._is_empty != self.document().isEmpty():
+            self._is_empty = not self._is_empty
+            self.viewport().update()
 
     def show_text(self, text: str) -> None:
         """Replace the text. If it is unchanged, the selection and the scroll position are kept."""

@@ -53,6 +53,6 @@ def timeline_data(index: TraceIndex, log_line: Callable[[int], int]) -> JsonData
         "lanes": lanes,
         "styles": list(styles),
         "times": increments(times),
-        "units": increments(chart.axis.unit(time) * 100 for time in times),
+        "units": increments(map(chart.axis.unit, times)),
         "arrows": [[call_numbers[arrow[end]] for arrow in chart.arrows] for end in (0, 1)],
     }

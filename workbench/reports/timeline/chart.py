@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from workbench.reports.hook_names import controller_process_name
 from workbench.reports.palette import LIGHT, family_hue, job_state_hue
-from workbench.reports.timeline.axis import TimeAxis
+from workbench.reports.timeline.axis import INSTANT_US, TimeAxis
 from workbench.reports.timeline.lanes import LaneGroup, LaneRow, TimelineLane
 from workbench.slurm.declarations import Hook
 from workbench.slurm.states import UNFINISHED_STATES, JobState
@@ -18,7 +18,6 @@ from workbench.trace.records import CommandRecord
 HUES = tuple(LIGHT.hues)
 FAILED_OUTCOMES = ("failed", "error", "timeout")
 _HUE_NUMBERS = {hue: number for number, hue in enumerate(HUES)}
-_SLOW_MAINTENANCE_US = 100_000  # Quicker maintenance calls do not interrupt an idle period.
 _DAEMON, _MAINTENANCE, _COMMANDS = range(3)  # The order of the lanes that belong to no group.
 
 
@@ -59,7 +58,8 @@ class Chart:
         self._commands: dict[int, LaneRow] = {}
         self._job_states: dict[int, tuple[LaneRow, ev.JobChanged]] = {}
         self._payloads: dict[tuple[int | None, str], tuple[int, bytes, set[TimelineLane]]] = {}
-        self._running_calls = 0
+        self._running_calls = 0  # This does not count maintenance calls.
+        self._maintenance_starts: dict[int, int] = {}  # The start time of each running maintenance call.
         self._handlers: dict[type[ev.Event], Callable[[int, Any], None]] = {
             ev.CallStarted: self._on_call_started,
             ev.CallEnded: self._on_call_ended,
@@ -83,6 +83,10 @@ class Chart:
             if handler := handlers.get(type(event)):
                 handler(position, event)
         self._read_count += len(batch)
+        if self._maintenance_starts:
+            self.axis.add(min(self._maintenance_starts.values()), busy=self._running_calls > 0)
+        self.axis.is_busy = bool(self._running_calls or self._maintenance_starts)
+        self.axis.fit_folds()
 
     def lines(self) -> list[tuple[LaneRow | LaneGroup, int]]:
         above = [lane for lane in self._ungrouped if lane.order != _COMMANDS]
@@ -112,7 +116,13 @@ class Chart:
         self._begin_span(lane, position, time_us, hue).finish(time_us, failed=hue == "red")
 
     def _add_axis_point(self, time_us: int) -> None:
-        self.axis.add(time_us, busy=self._running_calls > 0)
+        """Extend the axis. Instant maintenance calls do not count, or they would split every long gap."""
+        busy = self._running_calls > 0
+        if self._maintenance_starts and not busy:
+            start_us = min(self._maintenance_starts.values())
+            if busy := time_us - start_us >= INSTANT_US:
+                self.axis.add(start_us, busy=False)
+        self.axis.add(time_us, busy)
 
     def _ungrouped_lane(self, title: str, order: int) -> TimelineLane:
         if ("ungrouped", title) not in self._lanes:
@@ -155,7 +165,9 @@ class Chart:
         row = self._calls[event.call] = self._begin_span(
             lane, position, event.time_us, family_hue(hook.family if hook else "")
         )
-        if not self._is_maintenance(row):
+        if self._is_maintenance(row):
+            self._maintenance_starts[event.call] = event.time_us
+        else:
             self._add_axis_point(event.time_us)
             self._running_calls += 1
         if event.payload is not None and (returned := self._payloads.get((event.job, event.resource))):
@@ -173,9 +185,10 @@ class Chart:
         if not self._is_maintenance(row):
             self._add_axis_point(event.time_us)
             self._running_calls -= 1
-        elif event.time_us - row.starts[-1] >= _SLOW_MAINTENANCE_US:
-            self._add_axis_point(int(row.starts[-1]))
-            self.axis.add(event.time_us, busy=True)
+        else:
+            if event.time_us - row.starts[-1] >= INSTANT_US:
+                self._add_axis_point(event.time_us)
+            del self._maintenance_starts[event.call]
         if event.payload is not None:
             started = self.index.calls[event.call].started
             self._payloads[started.job, started.resource] = row.spans[-1], event.payload, {row.lane}

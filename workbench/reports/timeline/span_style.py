@@ -5,13 +5,14 @@ from typing import Literal, NamedTuple
 from workbench.reports import describe, values
 from workbench.reports.hook_names import short_hook_name
 from workbench.reports.palette import family_hue, job_state_hue
+from workbench.reports.timeline.axis import INSTANT_US
 from workbench.reports.timeline.chart import FAILED_OUTCOMES, HUES, Chart, SpanLocation
 from workbench.slurm.states import STATE_ABBREVIATIONS, UNFINISHED_STATES, JobReason, JobState
 from workbench.trace import events as ev
 from workbench.trace.records import CallRecord
 from workbench.util.text import one_line
 
-SpanShape = Literal["bar", "band", "hatched", "diamond", "hollow"]
+SpanShape = Literal["bar", "marker", "band", "hatched", "diamond", "hollow"]
 
 OUTCOME_ICONS = {
     "failed": "error",
@@ -79,11 +80,14 @@ def _call_style(chart: Chart, call: CallRecord, upto: int, location: SpanLocatio
     with_outcome = f"{name} {problem}" if problem else name
     with_job = with_outcome if started.job is None else f"{with_outcome} · job {started.job}"
     labels = [with_job, with_outcome, problem or name]
-    if location.end_us - location.start_us >= 1_000 and call.duration_us:
+    is_instant = location.end_us - location.start_us < INSTANT_US
+    if call.duration_us and not is_instant:
         labels.insert(0, f"{with_job} · {values.duration(call.duration_us)}")
     if commands := chart.commands_by_call.get(call.id):
         labels.insert(0, f"{labels[0]} · $ {one_line(commands[0].started.line, _MAX_LABEL_LENGTH)}")
     usual_hue = "grey" if outcome == "killed" else family_hue(hook.family if hook else "")
     hue = "red" if outcome in FAILED_OUTCOMES else usual_hue
     shape: SpanShape = "hatched" if outcome in ("dropped", "killed") else "bar"
+    if is_instant:
+        shape = "marker"
     return SpanStyle(tuple(dict.fromkeys(labels)), hue, shape, OUTCOME_ICONS.get(outcome or "", ""), call)
