@@ -1,5 +1,7 @@
 """A test driver that operates an editor on a temporary project with real keys and clicks."""
 
+import shutil
+
 from PySide6.QtCore import QEvent, QPoint, Qt
 from PySide6.QtGui import QHelpEvent, QTextCursor, QTextDocumentFragment
 from PySide6.QtWidgets import QApplication, QToolTip
@@ -55,6 +57,17 @@ class EditorDriver:
         with self.qtbot.waitActive(self.tabs, timeout=TIMEOUT_MS):
             self.tabs.show()
             self.tabs.activateWindow()
+
+    def start_after_kill(self):
+        """Start a new editor on the drafts as they are on disk, without the locks of the open editors."""
+        self.drafts = shutil.copytree(self.drafts, self.drafts.with_name(self.drafts.name + "-after-kill"))
+        self.start()
+        self.load()
+
+    def wait_for_draft(self, text):
+        self.qtbot.waitUntil(
+            lambda: any(text in path.read_text() for path in self.drafts.glob("*.json")), timeout=TIMEOUT_MS
+        )
 
     def open(self, content=SCRIPT, file="demo.lua"):
         (self.folder / file).write_bytes(content.encode() if isinstance(content, str) else content)

@@ -2,6 +2,7 @@ import errno
 import os
 import resource
 import shutil
+from hashlib import sha256
 
 import pytest
 from hypothesis import given, settings
@@ -129,12 +130,61 @@ def test_unsaved_text_survives_a_crash(editor):
     editor.open()
     editor.type("x")
     editor.qtbot.waitUntil(lambda: any(editor.drafts.glob("*.json")), timeout=TIMEOUT_MS)
-    editor.start()  # The first editor was not closed.
-    editor.load()
+    editor.start_after_kill()
     assert editor.view.text == "x" + SCRIPT
     editor.click(editor.notice.buttons["Discard"])
     assert editor.view.text == SCRIPT
     assert not any(editor.drafts.iterdir())
+
+
+def test_the_drafts_of_two_windows_both_survive_a_kill(editor):
+    editor.open("")
+    editor.type("first")
+    editor.wait_for_draft("first")
+    editor.start()
+    assert editor.open("").text == ""  # The draft of a window that is still open is not taken from it.
+    editor.type("second")
+    editor.wait_for_draft("second")
+    editor.start_after_kill()
+    assert editor.view.text == "first"
+    editor.click(editor.notice.buttons["Show the next version"])
+    assert editor.view.text == "second"
+    assert editor.tabs.save()
+    editor.click(editor.notice.buttons["Show it"])
+    assert editor.view.text == "first"
+    assert not editor.tabs.save()
+
+
+@pytest.mark.parametrize("restarts", [0, 1, 2])
+@pytest.mark.parametrize("changed_while_open", [False, True])
+def test_an_outside_change_is_overwritten_only_on_request(editor, restarts, changed_while_open):
+    path = editor.folder / "demo.lua"
+    editor.open("")
+    editor.type("mine")
+    path.write_text("theirs")
+    if changed_while_open:
+        editor.load()
+    for _ in range(restarts):
+        editor.tabs.close()
+        editor.start()
+        editor.load()
+        editor.click(editor.notice.buttons["Keep"])
+    assert [editor.tabs.save(), editor.tabs.save(), editor.tabs.save_all()] == [False] * 3
+    assert "Another program changed" in editor.notice.label.text()
+    assert path.read_text() == "theirs"
+    editor.click(editor.notice.buttons["Overwrite"])
+    assert path.read_text() == "mine"
+
+
+def test_a_draft_of_the_first_release_is_restored(editor):
+    path = editor.folder / "demo.lua"
+    path.write_text("old")
+    editor.drafts.mkdir()
+    draft = editor.drafts / f"{sha256(bytes(path)).hexdigest()[:32]}.json"
+    draft.write_text(f'{{"text":"new","base":"{sha256(b"old").hexdigest()}","version":1}}')
+    editor.load()
+    assert editor.tabs.save()
+    assert (path.read_text(), draft.exists()) == ("new", False)
 
 
 def test_a_stored_draft_is_read_and_a_corrupt_one_is_ignored(editor):

@@ -106,12 +106,19 @@ def test_lines_never_reached_are_marked_until_an_edit(editor):
 def test_the_version_that_ran_is_shown_instead_of_a_changed_file(editor):
     editor.open()
     editor.tabs.set_version("demo.lua", b"old()\n")
-    editor.type("x")
     assert editor.view.text == "old()\n"
     editor.tabs.set_version("demo.lua", SCRIPT.encode())
     editor.press(Key.Key_End, Modifier.ControlModifier)
     editor.type("x")
     assert editor.view.text == SCRIPT + "x"
+
+
+def test_typing_in_the_version_that_ran_edits_the_current_file(editor):
+    editor.open("-- New.\n" + SCRIPT)
+    editor.tabs.set_version("demo.lua", SCRIPT.encode())
+    editor.tabs.go_to_line(3)
+    editor.type("x = 1; ")
+    assert editor.view.text == "-- New.\n" + SCRIPT.replace("return n", "x = 1; return n")
 
 
 def test_line_numbers_from_a_run_are_adjusted_for_unsaved_edits(editor):

@@ -13,6 +13,7 @@ from shiboken6 import isValid
 from workbench.findings.editor_support import completions, hover
 from workbench.gui.editor.code_view import CodeView
 from workbench.gui.editor.completions import CompletionList
+from workbench.gui.editor.editing import column_of
 from workbench.gui.editor.lexing import TOP_LEVEL_FUNCTION
 from workbench.gui.widgets.labels import plain_tooltip
 from workbench.slurm.declarations import Field, PluginDeclaration
@@ -62,7 +63,7 @@ class CodeAssistant(QObject):
 
     def _show_completions(self, requested: bool) -> None:
         cursor, declaration = self._view.textCursor(), self._context.declaration_of(self._view.file)
-        column = _column(cursor)
+        column = column_of(cursor)
         code = self._view.highlighter.code(cursor.block())[:column]
         prefix = _last_word(code)
         fields: list[Field] = []
@@ -73,7 +74,7 @@ class CodeAssistant(QObject):
 
     def _insert_completion(self, field: Field) -> None:
         cursor = self._view.textCursor()
-        text, column = cursor.block().text(), _column(cursor)
+        text, column = cursor.block().text(), column_of(cursor)
         prefix, name = _last_word(text[:column]), field.name
         if re.search(rf"\bfunction\s+{prefix}$", text[:column]) and not text[column:].strip():
             name += field.type.removeprefix("function")  # Insert the hook's parameter list too.
@@ -92,7 +93,7 @@ class CodeAssistant(QObject):
             block = block.previous()
             lines.append(block.text())
         text = "\n".join(reversed(lines))
-        return text, len(text) - len(lines[0]) + _column(cursor)
+        return text, len(text) - len(lines[0]) + column_of(cursor)
 
     def _show_hover(self, point: QPoint) -> None:
         view = self._view
@@ -102,7 +103,7 @@ class CodeAssistant(QObject):
         problems = view.marks.problems(cursor.blockNumber() + 1) if point.y() <= caret.bottom() else []
         notes = [f"{problem.message} {problem.fix}".strip() + f" ({problem.rule})" for problem in problems]
         on_text = point.y() <= caret.bottom() and abs(point.x() - caret.x()) < caret.height()
-        path = _path_at(view.highlighter.code(cursor.block()), _column(cursor)) if on_text else ""
+        path = _path_at(view.highlighter.code(cursor.block()), column_of(cursor)) if on_text else ""
 
         def show(*value_lines: str) -> None:
             if isValid(view) and hover_number == self._hover_count:
@@ -119,12 +120,6 @@ class CodeAssistant(QObject):
         show()
         if path and view.language == "lua" and self._context.evaluate_hover:
             self._context.evaluate_hover(path, lambda value: show(f"{path} = {value}"))
-
-
-def _column(cursor: QTextCursor) -> int:
-    """Return the cursor's column in Python characters. Qt counts UTF-16 units instead."""
-    units = cursor.block().text().encode("utf-16-le", "surrogatepass")[: 2 * cursor.positionInBlock()]
-    return len(units.decode("utf-16-le", "surrogatepass"))
 
 
 def _last_word(text: str) -> str:

@@ -3,11 +3,15 @@
 import re
 from collections.abc import Callable
 
-from PySide6.QtCore import QEvent, QPoint, QRect, Qt, Signal
+from PySide6.QtCore import QEvent, QMimeData, QPoint, QRect, Qt, Signal
 from PySide6.QtGui import (
+    QContextMenuEvent,
+    QDropEvent,
     QFontMetricsF,
     QHelpEvent,
+    QInputMethodEvent,
     QKeyEvent,
+    QMouseEvent,
     QPainter,
     QPaintEvent,
     QResizeEvent,
@@ -16,7 +20,8 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QPlainTextEdit, QTextEdit
 
-from workbench.gui.editor import brackets, decorations, editing
+from workbench.gui.editor import brackets, decorations, editing, folding
+from workbench.gui.editor.extra_cursors import ExtraCursors
 from workbench.gui.editor.gutter import Gutter
 from workbench.gui.editor.highlighter import qt_length
 from workbench.gui.editor.marked_text import MarkedText
@@ -27,7 +32,7 @@ from workbench.gui.theme import color, current_theme, mono_font, small_font
 
 _Key = Qt.Key
 # With Ctrl, these keys are shortcuts of the window, which Qt's text editor would otherwise consume.
-_SHORTCUT_KEYS = (_Key.Key_B, _Key.Key_E, _Key.Key_Slash)
+_SHORTCUT_KEYS = (_Key.Key_B, _Key.Key_D, _Key.Key_E, _Key.Key_Slash)
 
 
 class CodeView(MarkedText):
@@ -36,6 +41,9 @@ class CodeView(MarkedText):
     typed = Signal(str)  # The text that a key inserted. It is empty for a key that moves the cursor.
     hovered = Signal(QPoint)
     interrupted = Signal()  # The user clicked, scrolled or moved the focus away.
+    edit_refused = Signal(object)  # Carries the `QKeyEvent` that would have changed read-only text.
+    definition_requested = Signal()
+    menu_requested = Signal(QPoint)
 
     def __init__(self, file: str, text: str, breakpoints: BreakpointStore) -> None:
         super().__init__(file, text)
@@ -50,12 +58,15 @@ class CodeView(MarkedText):
         self._line_count = self.blockCount()
         self._indent_unit = editing.indent_unit(text, self.language)
         self._search_pattern: re.Pattern[str] | None = None
+        self.extra_cursors = ExtraCursors(self)
+        self.extra_cursors.changed.connect(self._highlight)
         self.set_zoom(0)
         self._show_breakpoints()
         breakpoints.changed.connect(self._show_breakpoints)
         self.blockCountChanged.connect(self._resize_gutter)
         self.document().contentsChange.connect(self._on_contents_change)
         self.textChanged.connect(self._on_edited)
+        self.cursorPositionChanged.connect(self._unfold_at_cursor)
         self.cursorPositionChanged.connect(self._highlight)
         self.verticalScrollBar().valueChanged.connect(self._highlight)
         self.updateRequest.connect(self._on_update_request)
@@ -93,6 +104,11 @@ class CodeView(MarkedText):
             self.centerCursor()
         self.horizontalScrollBar().setValue(0)
 
+    def select(self, line: int, column: int, length: int = 0) -> None:
+        """Put the cursor at a column, which counts from 0, and select the text that starts there."""
+        self.show_line(line)
+        self.setTextCursor(editing.cursor_at(self.document(), line, column, length))
+
     def show_matches(self, pattern: re.Pattern[str] | None) -> None:
         self._search_pattern = pattern
         self._highlight()
@@ -102,22 +118,71 @@ class CodeView(MarkedText):
             part.update()
 
     def indent(self) -> None:
-        if not self.isReadOnly():
-            editing.indent(self.textCursor(), self._indent_unit)
+        self._edit_lines(lambda cursor: editing.indent(cursor, self._indent_unit))
 
     def unindent(self) -> None:
-        if not self.isReadOnly():
-            editing.unindent(self.textCursor(), self._indent_unit)
+        self._edit_lines(lambda cursor: editing.unindent(cursor, self._indent_unit))
 
     def toggle_comment(self) -> None:
+        self._edit_lines(lambda cursor: editing.toggle_comment(cursor, self.language))
+
+    def _edit_lines(self, change: Callable[[QTextCursor], None]) -> None:
+        """Apply a command to the lines of each cursor, but only once to a line that has several."""
+        done: set[int] = set()
+
+        def change_once(cursor: QTextCursor) -> None:
+            if cursor.blockNumber() not in done:
+                done.add(cursor.blockNumber())
+                change(cursor)
+
         if not self.isReadOnly():
-            editing.toggle_comment(self.textCursor(), self.language)
+            self.extra_cursors.edit(change_once)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() != _Key.Key_Shift and not self.intercept_key(event):
+        if self.extra_cursors.cursors:
+            if not self.extra_cursors.handle_key(event):
+                self._handle_key(event)
+        elif event.key() != _Key.Key_Shift and not self.intercept_key(event):
             self.setTabChangesFocus(event.key() == _Key.Key_Escape)
             self._handle_key(event)
             self.typed.emit(event.text())
+
+    def inputMethodEvent(self, event: QInputMethodEvent) -> None:
+        if self.extra_cursors.cursors and event.commitString() and not self.isReadOnly():
+            self.extra_cursors.insert(event.commitString())
+        else:
+            super().inputMethodEvent(event)
+
+    def insertFromMimeData(self, source: QMimeData) -> None:
+        if self.extra_cursors.cursors:
+            self.extra_cursors.paste(source.text())
+        else:
+            super().insertFromMimeData(source)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        cursor = self.cursorForPosition(event.position().toPoint())
+        is_left = event.button() == Qt.MouseButton.LeftButton
+        if is_left and event.modifiers() == Qt.KeyboardModifier.AltModifier:
+            self.extra_cursors.toggle_at(cursor)
+        elif is_left and event.modifiers() == Qt.KeyboardModifier.ControlModifier:
+            self.setTextCursor(cursor)
+            self.definition_requested.emit()
+        else:
+            if is_left:
+                self.extra_cursors.clear()
+            if is_left and cursor.atBlockEnd() and folding.is_folded(cursor.block()):
+                self.toggle_fold(cursor.block())
+            super().mousePressEvent(event)
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        """Ask for the menu. A click outside the selection first moves the cursor to the clicked place."""
+        clicked, current = self.cursorForPosition(event.pos()), self.textCursor()
+        if event.reason() != QContextMenuEvent.Reason.Mouse:
+            self.menu_requested.emit(self.viewport().mapToGlobal(self.cursorRect().bottomLeft()))
+            return
+        if not current.selectionStart() <= clicked.position() <= current.selectionEnd():
+            self.setTextCursor(clicked)
+        self.menu_requested.emit(event.globalPos())
 
     def event(self, event: QEvent) -> bool:
         if event.type() in (QEvent.Type.FocusOut, QEvent.Type.Hide):
@@ -135,6 +200,9 @@ class CodeView(MarkedText):
         if isinstance(event, QHelpEvent) and event.type() == QEvent.Type.ToolTip:
             self.hovered.emit(event.pos())
             return True
+        if isinstance(event, QDropEvent) and any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.ignore()  # The window opens a dropped file. Qt would insert its URL.
+            return True
         if event.type() in (QEvent.Type.MouseButtonPress, QEvent.Type.Wheel):
             self.interrupted.emit()
         return super().viewportEvent(event)
@@ -143,27 +211,34 @@ class CodeView(MarkedText):
         key, cursor = event.key(), self.textCursor()
         if key == _Key.Key_Home and not event.modifiers() & Qt.KeyboardModifier.ControlModifier:
             self._go_home(cursor, select=bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier))
+        elif self.isReadOnly() and editing.changes_text(event):
+            self.edit_refused.emit(event)
         elif self.isReadOnly():
             super().keyPressEvent(event)
         elif key == _Key.Key_Tab and cursor.hasSelection():
             self.indent()
         elif key == _Key.Key_Tab:
-            cursor.insertText(self._indent_unit[cursor.positionInBlock() % len(self._indent_unit) :])
+            self.extra_cursors.edit(self._insert_tab)
         elif key == _Key.Key_Backtab or (key == _Key.Key_Backspace and editing.in_indentation(cursor)):
             self.unindent()
         elif key in (_Key.Key_Up, _Key.Key_Down) and event.modifiers() & Qt.KeyboardModifier.AltModifier:
             editing.move_lines(cursor, down=key == _Key.Key_Down)
             self.setTextCursor(cursor)
         elif key in (_Key.Key_Return, _Key.Key_Enter):
-            with editing.single_undo_step(cursor):
-                self._outdent_closer(cursor)
-                before = self.highlighter.code(cursor.block())[: cursor.positionInBlock()]
-                editing.new_line(cursor, before, self.language, self._indent_unit)
+            self.extra_cursors.edit(self._insert_line_break)
             self.ensureCursorVisible()
         else:
             if key == _Key.Key_Space:
                 self._outdent_closer(cursor)
             super().keyPressEvent(event)
+
+    def _insert_tab(self, cursor: QTextCursor) -> None:
+        cursor.insertText(self._indent_unit[cursor.positionInBlock() % len(self._indent_unit) :])
+
+    def _insert_line_break(self, cursor: QTextCursor) -> None:
+        self._outdent_closer(cursor)
+        before = self.highlighter.code(cursor.block())[: cursor.positionInBlock()]
+        editing.new_line(cursor, before, self.language, self._indent_unit)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         self.highlighter.highlight(block for block, _ in self.visible_rows(event.rect()))
@@ -181,6 +256,10 @@ class CodeView(MarkedText):
             painter.setFont(font)
             for block, row in rows:
                 decorations.paint_annotations(painter, block, row, self.marks)
+            for extra in self.extra_cursors.cursors:
+                if any(block == extra.block() for block, _ in rows):
+                    caret = self.cursorRect(extra)
+                    painter.fillRect(caret.x(), caret.y(), 2, caret.height(), color("accent"))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         """Keep the cursor's line, which is often the paused line, in view when the editor shrinks."""
@@ -211,6 +290,7 @@ class CodeView(MarkedText):
         ]
         for block, _ in self.visible_rows() if self._search_pattern else ():
             spans += [(span, "match") for span in matches_in(block, self._search_pattern)]
+        spans += [((extra.anchor(), extra.position()), "selection") for extra in self.extra_cursors.cursors]
         self.setExtraSelections([self._extra_selection(*span, role) for span, role in spans])
         self.repaint_marks()
 
@@ -224,6 +304,10 @@ class CodeView(MarkedText):
         selection.format.setFontUnderline(role == "hover")
         return selection
 
+    def _unfold_at_cursor(self) -> None:
+        if not (block := self.textCursor().block()).isVisible():
+            folding.unfold(block)
+
     def _on_edited(self) -> None:
         self.marks.hits = {}
         self.marks.revealed.reset({})
@@ -234,6 +318,9 @@ class CodeView(MarkedText):
         self._line_count = document.blockCount()
         first_block = document.findBlock(position)
         in_one_line = old_count == self._line_count and first_block.contains(position + added)
+        if not in_one_line or not first_block.isVisible():
+            folding.unfold(first_block)
+            folding.unfold(document.findBlock(min(position + added, document.characterCount() - 1)))
         if not in_one_line and (moves := self.marks.update_lines()):
             self._breakpoints.move_lines(self.file, moves)
 

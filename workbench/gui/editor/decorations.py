@@ -3,6 +3,7 @@
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen, QTextBlock
 
+from workbench.gui.editor.folding import is_folded
 from workbench.gui.editor.marks import SEVERITY_ROLES, LineMarks, indentation
 from workbench.gui.theme import color, colors
 from workbench.util.text import one_line
@@ -46,6 +47,8 @@ def paint_annotations(painter: QPainter, block: QTextBlock, row: QRectF, marks: 
     line = block.blockNumber() + 1
     problems = marks.problems(line)
     if not problems and line not in marks.values:
+        if is_folded(block):
+            _paint_note(painter, row, _x_at(block, row, block.length() - 1), " … ", "muted", "hover")
         return
     end = _x_at(block, row, block.length() - 1)
     if problems:

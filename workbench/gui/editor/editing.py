@@ -8,7 +8,8 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 from itertools import accumulate, pairwise
 
-from PySide6.QtGui import QTextBlock, QTextCursor, QTextDocument
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeyEvent, QKeySequence, QTextBlock, QTextCursor, QTextDocument
 
 from workbench.gui.editor.highlighter import qt_length
 from workbench.gui.editor.lexing import Language
@@ -34,6 +35,42 @@ def single_undo_step(cursor: QTextCursor) -> Iterator[None]:
 def text_of(document: QTextDocument) -> str:
     # toPlainText would turn no-break spaces into spaces.
     return document.toRawText().replace("\u2029", "\n")
+
+
+def column_of(cursor: QTextCursor) -> int:
+    """Return the cursor's column in Python characters. Qt counts UTF-16 units instead."""
+    units = cursor.block().text().encode("utf-16-le", "surrogatepass")[: 2 * cursor.positionInBlock()]
+    return len(units.decode("utf-16-le", "surrogatepass"))
+
+
+def cursor_at(document: QTextDocument, line: int, column: int, length: int = 0) -> QTextCursor:
+    """Return a cursor that selects `length` characters. A place past the end is moved to the end."""
+    block = document.findBlockByNumber(min(max(line, 1), document.blockCount()) - 1)
+    cursor, text = QTextCursor(block), block.text()
+    cursor.setPosition(block.position() + qt_length(text[: column + length]))
+    cursor.setPosition(block.position() + qt_length(text[:column]), QTextCursor.MoveMode.KeepAnchor)
+    return cursor
+
+
+def select_word(cursor: QTextCursor) -> None:
+    """Select the name that the cursor touches. Unlike Qt's words, a name includes underscores."""
+    text, column, start = cursor.block().text(), column_of(cursor), cursor.block().position()
+    for word in re.finditer(r"\w+", text):
+        if word.start() <= column <= word.end():
+            cursor.setPosition(start + qt_length(text[: word.start()]))
+            cursor.setPosition(start + qt_length(text[: word.end()]), QTextCursor.MoveMode.KeepAnchor)
+            return
+
+
+def types_text(event: QKeyEvent) -> bool:
+    has_control = event.modifiers() & Qt.KeyboardModifier.ControlModifier
+    return bool(event.text()) and event.text().isprintable() and not has_control
+
+
+def changes_text(event: QKeyEvent) -> bool:
+    keys = (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Backspace, Qt.Key.Key_Delete)
+    standard = (QKeySequence.StandardKey.Paste, QKeySequence.StandardKey.Cut)
+    return types_text(event) or event.key() in keys or any(map(event.matches, standard))
 
 
 def indent_unit(text: str, language: Language) -> str:

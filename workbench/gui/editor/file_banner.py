@@ -1,7 +1,8 @@
-"""The banner above the code that reports a problem with a file."""
+"""The banner below the code that reports a problem with a file."""
 
 from collections.abc import Callable, Mapping
 
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame, QPushButton
 
 from workbench.gui.theme.icons import SEVERITY_ICONS
@@ -14,6 +15,8 @@ BannerButtons = Mapping[str, Callable[[], object]]  # Maps each button's title t
 class FileBanner(QFrame):
     """A message with a severity icon and a button for each possible response."""
 
+    visibility_changed = Signal()
+
     def __init__(self) -> None:
         super().__init__()
         self.label = plain_label(wrap=True)
@@ -21,6 +24,10 @@ class FileBanner(QFrame):
         self._icon = IconLabel()
         self._row = hbox(self, self._icon, self.label, margins=(8, 3, 6, 3), stretch=self.label)
         self.hide()
+
+    def setVisible(self, visible: bool) -> None:
+        super().setVisible(visible)
+        self.visibility_changed.emit()
 
     def show_message(self, severity: str, text: str, buttons: BannerButtons | None = None) -> None:
         """Show the banner. Clicking any of its buttons hides it."""

@@ -5,10 +5,11 @@ from PySide6.QtCore import QEvent, QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QContextMenuEvent, QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QPen, QPolygonF
 from PySide6.QtWidgets import QMenu, QToolTip, QWidget
 
+from workbench.gui.editor import folding
 from workbench.gui.editor.marked_text import MarkedText
 from workbench.gui.editor.marks import SEVERITY_ROLES, ExecutionMark
 from workbench.gui.state.breakpoints import Breakpoint, BreakpointStore
-from workbench.gui.theme import color
+from workbench.gui.theme import color, icon
 from workbench.gui.widgets.labels import plain_tooltip
 from workbench.util.text import counted
 
@@ -20,13 +21,14 @@ _DIAMOND = ((0, -1.2), (1.2, 0), (0, 1.2), (-1.2, 0))
 
 
 class Gutter(QWidget):
-    """Shows breakpoints, the debugger's arrow, line numbers and the lines that never ran."""
+    """Shows breakpoints, the debugger's arrow, line numbers, folds and the lines that never ran."""
 
     def __init__(self, view: MarkedText, breakpoints: BreakpointStore) -> None:
         super().__init__(view)
         self._view = view
         self._breakpoints = breakpoints
         self._hovered_line = 0
+        self._is_hovered = False
         self.setMouseTracking(True)
         self.setAccessibleName("Breakpoints and line numbers")
         if view.language == "lua":
@@ -35,7 +37,11 @@ class Gutter(QWidget):
     def preferred_width(self) -> int:
         metrics = self._view.fontMetrics()
         digits = max(3, len(str(self._view.blockCount())))
-        return 2 * metrics.height() + 3 + metrics.horizontalAdvance("9" * (digits + 1))
+        return 3 * metrics.height() + 3 + metrics.horizontalAdvance("9" * digits)
+
+    def _fold_column(self) -> int:
+        """Return the left edge of the column that has the arrows for folding."""
+        return self.width() - self._view.fontMetrics().height() - 2
 
     def line_rect(self, line: int) -> QRect:
         row = self._view.row(self._view.document().findBlockByNumber(line - 1)).toRect()
@@ -52,7 +58,7 @@ class Gutter(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         view, marks = self._view, self._view.marks
-        size, digit = view.fontMetrics().height(), view.fontMetrics().horizontalAdvance("9")
+        size, fold_column = view.fontMetrics().height(), self._fold_column()
         current = view.textCursor().blockNumber() + 1
         with QPainter(self) as painter:
             painter.fillRect(event.rect(), color("base"))
@@ -63,8 +69,12 @@ class Gutter(QWidget):
                 problems = marks.problems(line)
                 role = SEVERITY_ROLES[problems[0].severity] if problems else "muted"
                 painter.setPen(color("text" if line == current and not problems else role))
-                numbers = QRectF(0, row.top(), self.width() - digit, row.height())
+                numbers = QRectF(0, row.top(), fold_column, row.height())
                 painter.drawText(numbers, Qt.AlignmentFlag.AlignRight, str(line))
+                is_folded = folding.is_folded(block)
+                if is_folded or (self._is_hovered and folding.can_fold(block)):
+                    arrow = icon("chevron-right" if is_folded else "chevron-down", "muted")
+                    arrow.paint(painter, QRect(fold_column, round(row.top()) + 1, size - 2, size - 2))
                 if marks.is_unreached(line):
                     painter.setPen(QPen(color("warning"), 2.5, Qt.PenStyle.DotLine, Qt.PenCapStyle.FlatCap))
                     x = self.width() - 2.5
@@ -80,14 +90,21 @@ class Gutter(QWidget):
                     _paint_arrow(painter, centre + QPointF(size * 0.85, 0), radius, marks.execution[line])
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        if event.button() == Qt.MouseButton.LeftButton and (line := self._line_at(event.position().y())):
+        if event.button() != Qt.MouseButton.LeftButton:
+            return
+        if event.position().x() >= self._fold_column():
+            for block, row in self._view.visible_rows():
+                if row.top() <= event.position().y() < row.bottom():
+                    self._view.toggle_fold(block)
+        elif line := self._line_at(event.position().y()):
             self._breakpoints.toggle_line(self._view.file, line)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        self._set_hovered_line(self._line_at(event.position().y()))
+        is_on_fold = event.position().x() >= self._fold_column()
+        self._set_hover(True, 0 if is_on_fold else self._line_at(event.position().y()))
 
     def leaveEvent(self, event: QEvent) -> None:
-        self._set_hovered_line(0)
+        self._set_hover(False, 0)
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         file, line = self._view.file, self._line_at(event.y())
@@ -108,7 +125,8 @@ class Gutter(QWidget):
 
     def event(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent) and event.type() == QEvent.Type.ToolTip:
-            QToolTip.showText(event.globalPos(), plain_tooltip(self._tooltip(self._line_at(event.y()))), self)
+            line = self._line_at(event.y()) if event.x() < self._fold_column() else 0
+            QToolTip.showText(event.globalPos(), plain_tooltip(self._tooltip(line)), self)
             return True
         return super().event(event)
 
@@ -135,9 +153,9 @@ class Gutter(QWidget):
         rows = self._view.visible_rows(self.rect()) if self._view.language == "lua" else []
         return next((block.blockNumber() + 1 for block, row in rows if row.top() <= y < row.bottom()), 0)
 
-    def _set_hovered_line(self, line: int) -> None:
-        if line != self._hovered_line:
-            self._hovered_line = line
+    def _set_hover(self, is_hovered: bool, line: int) -> None:
+        if (is_hovered, line) != (self._is_hovered, self._hovered_line):
+            self._is_hovered, self._hovered_line = is_hovered, line
             self.update()
 
 

@@ -1,13 +1,15 @@
 """The content of one editor tab."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from PySide6.QtCore import QTimer, Signal
+from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from workbench.gui.editor.code_view import CodeView
-from workbench.gui.editor.drafts import Drafts
-from workbench.gui.editor.editing import replace_text
+from workbench.gui.editor.drafts import Draft, DraftContent, digest
+from workbench.gui.editor.editing import column_of, moved_line, replace_text
 from workbench.gui.editor.file_banner import BannerButtons, FileBanner
 from workbench.gui.editor.file_watcher import read_file
 from workbench.gui.editor.text_file import TextFile, write_file
@@ -22,26 +24,34 @@ class EditorPage(QWidget):
 
     saved = Signal(str, bytes)
     view_changed = Signal()
+    banner_changed = Signal()
+    edit_refused = Signal()  # The user tried to change a read-only file.
 
     def __init__(
-        self, file: str, data: bytes, path: Path | None, breakpoints: BreakpointStore, drafts: Drafts
+        self, file: str, data: bytes, path: Path | None, breakpoints: BreakpointStore, drafts_folder: Path
     ) -> None:
         """The page is read-only if `path` is None."""
         super().__init__()
         self.file, self.path = file, path
         self._on_disk = TextFile(data)
-        self._breakpoints, self._drafts = breakpoints, drafts
+        # The digest of the content that the user's edits are based on. Another content is a conflict.
+        self._base = digest(data)
+        self._breakpoints = breakpoints
+        self._draft = Draft(drafts_folder, path) if path else None
         self.notice = FileBanner()
         self.editor = CodeView(file, self._on_disk.text, breakpoints)
         self.view = self.editor  # The visible view, which may show the version that ran instead.
         self._version_notice = FileBanner()
         self._column = vbox(
-            self, self.notice, self._version_notice, self.editor, spacing=0, stretch=self.editor
+            self, self.editor, self.notice, self._version_notice, spacing=0, stretch=self.editor
         )
+        self.notice.visibility_changed.connect(self._show_one_banner)
         self.setFocusProxy(self.editor)
         self._draft_timer = QTimer(self, singleShot=True, interval=_DRAFT_INTERVAL_MS)
         self._draft_timer.timeout.connect(self.save_draft)
         self.editor.textChanged.connect(self._on_edited)
+        self.editor.modificationChanged.connect(self._on_modification_changed)
+        self.editor.edit_refused.connect(self.edit_refused)
         if path is None:
             self.editor.make_read_only()
 
@@ -49,23 +59,49 @@ class EditorPage(QWidget):
     def unsaved(self) -> bool:
         return self.editor.document().isModified()
 
+    @property
+    def has_banner(self) -> bool:
+        return not (self.notice.isHidden() and self._version_notice.isHidden())
+
     def restore_draft(self) -> None:
-        draft = self.path and self._drafts.find(self.path, self._on_disk.data)
-        if draft and draft[0] != self._on_disk.text:
-            replace_text(self.editor.document(), draft[0])
-            stale = " The file has changed since, and saving will overwrite it." if draft[1] else ""
-            buttons = {"Keep": self.editor.setFocus, "Discard": self.revert}
-            self.notice.show_message(
-                "warning" if stale else "note", f"Your unsaved text was restored.{stale}", buttons
-            )
+        """Show the oldest backup that a closed window left. Text that is in the editor stays backed up."""
+        path, draft = next(iter(self._abandoned_drafts().items()), (None, None))
+        self.save_draft()
+        if not (self._draft and path and draft and self._draft.take_over(path)):
+            return
+        replace_text(self.editor.document(), draft.text)
+        self._base = draft.base
+        text = "Your unsaved text was restored."
+        buttons = {"Keep": self.editor.setFocus, "Discard": self.revert}
+        if self._has_conflict:
+            text += " The file has changed since, so saving will ask which version to keep."
+        if self._abandoned_drafts():
+            text += " Another window left a different version."
+            buttons["Show the next version"] = self.restore_draft
+        self.notice.show_message("warning" if self._has_conflict else "note", text, buttons)
+
+    def _abandoned_drafts(self) -> dict[Path, DraftContent]:
+        """Return the backups that closed windows left. Delete those that have the same text as the file."""
+        drafts = self._draft.abandoned() if self._draft else {}
+        for path in [path for path, draft in drafts.items() if draft.text == self._on_disk.text]:
+            del drafts[path]
+            with suppress(OSError):
+                path.unlink()
+        return drafts
+
+    def release_draft(self) -> None:
+        """Back up the unsaved text, and let the next window that opens the file restore it."""
+        self.save_draft()
+        if self._draft:
+            self._draft.release()
 
     def save_draft(self) -> None:
         self._draft_timer.stop()
-        if self.path and not self.unsaved:
-            self._drafts.delete(self.path)
-        elif self.path:
+        if self._draft and not self.unsaved:
+            self._draft.delete()
+        elif self._draft:
             try:
-                self._drafts.save(self.path, self.editor.text, self._on_disk.data)
+                self._draft.save(DraftContent(self.editor.text, self._base))
             except OSError as error:
                 if self.notice.isHidden():
                     self.notice.show_message(
@@ -76,7 +112,7 @@ class EditorPage(QWidget):
         if self.path is None:
             return True
         data = read_file(self.path)
-        if data is not None and data != self._on_disk.data:
+        if data is not None and (data != self._on_disk.data or self._has_conflict):
             self.on_disk_changed(data)
             return not self.unsaved
         return self._write(self.path) if self.unsaved or data is None else True
@@ -98,12 +134,22 @@ class EditorPage(QWidget):
         elif not self.unsaved or self.editor.text in (self._on_disk.text, TextFile(data).text):
             self._on_disk = TextFile(data)
             self.revert()
-        elif data != self._on_disk.data:
-            self._on_disk = TextFile(data)
-            buttons = {"Reload from disk": self.revert, "Overwrite": self.save}
-            self.notice.show_message(
-                "warning", f"Another program changed {self.file} while you were editing it.", buttons
-            )
+        else:
+            if data != self._on_disk.data:
+                self._on_disk = TextFile(data)
+            if self._has_conflict:
+                buttons = {"Reload from disk": self.revert, "Overwrite": self._overwrite}
+                self.notice.show_message(
+                    "warning", f"Another program changed {self.file} while you were editing it.", buttons
+                )
+
+    @property
+    def _has_conflict(self) -> bool:
+        return self._base != digest(self._on_disk.data)
+
+    def _overwrite(self) -> None:
+        self._base = digest(self._on_disk.data)
+        self.save()
 
     def show_version(self, data: bytes | None) -> None:
         """Show the content that ran, read-only, if it differs from the file. Otherwise show the file."""
@@ -114,15 +160,16 @@ class EditorPage(QWidget):
         old, had_focus = self.view, self.view.hasFocus()
         if text is None:
             self.view = self.editor
-            self._version_notice.hide()
         else:
             self.view = CodeView(self.file, text, self._breakpoints)
             self.view.make_read_only()
-            self._column.addWidget(self.view, 1)
+            self.view.edit_refused.connect(self._type_in_current_file)
+            self._column.insertWidget(0, self.view, 1)
             buttons = {"Show current file": lambda: self.show_version(None)}
             self._version_notice.show_message(
                 "note", "This is the version that ran. The file has changed since.", buttons
             )
+        self._show_one_banner()
         self.view.show()
         self.setFocusProxy(self.view)
         if had_focus:
@@ -131,6 +178,18 @@ class EditorPage(QWidget):
         self.view_changed.emit()
         if old is not self.editor:
             old.deleteLater()
+
+    def _show_one_banner(self) -> None:
+        self._version_notice.setVisible(self.view is not self.editor and self.notice.isHidden())
+        self.banner_changed.emit()
+
+    def _type_in_current_file(self, event: QKeyEvent) -> None:
+        """Leave the version that ran, and apply the key at the same place in the current file."""
+        cursor, old_text = self.view.textCursor(), self.view.text
+        line, column = moved_line(old_text, self.editor.text, cursor.blockNumber() + 1), column_of(cursor)
+        self.show_version(None)
+        self.editor.select(line, column)
+        self.editor.keyPressEvent(event)
 
     def _write(self, path: Path) -> bool:
         try:
@@ -176,8 +235,16 @@ class EditorPage(QWidget):
     def _mark_clean(self) -> None:
         self.editor.saved_text = self._on_disk.text
         self.editor.document().setModified(False)
+        self._base = digest(self._on_disk.data)
         self.notice.hide()
         self.save_draft()
+        if self._abandoned_drafts():
+            buttons = {"Show it": self.restore_draft, "Later": self.editor.setFocus}
+            self.notice.show_message("note", f"Another window left unsaved text for {self.file}.", buttons)
+
+    def _on_modification_changed(self, modified: bool) -> None:
+        if not modified and self.editor.text == self._on_disk.text:
+            self._base = digest(self._on_disk.data)
 
     def _on_edited(self) -> None:
         if not self._draft_timer.isActive():

@@ -25,12 +25,18 @@ _ICONS = {
 }
 
 
+def file_icon(file: str) -> tuple[str, str]:
+    """Return the name and the colour role of a file's icon."""
+    return _ICONS[language_of(file)]
+
+
 class TabStrip(QWidget):
     """The tab bar, the menu of the project's files, and the current page."""
 
     file_chosen = Signal(str)
     close_requested = Signal(object)  # Carries the `EditorPage`.
     view_hidden = Signal()
+    page_shown = Signal()
 
     def __init__(self, find_bar: QWidget) -> None:
         super().__init__()
@@ -99,6 +105,7 @@ class TabStrip(QWidget):
         if wanted is not self._stack.currentWidget():
             self.view_hidden.emit()
             self._stack.setCurrentWidget(wanted)
+            self.page_shown.emit()
 
     def _update_labels(self) -> None:
         for number, page in enumerate(self.pages):

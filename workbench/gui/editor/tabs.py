@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QPoint, Signal
 from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QWidget
 
@@ -13,8 +13,9 @@ from workbench.findings.script_kind import guess_declaration
 from workbench.gui.editor.annotations import Annotations
 from workbench.gui.editor.assistant import CodeAssistant, HoverEvaluator
 from workbench.gui.editor.code_view import CodeView
-from workbench.gui.editor.drafts import Drafts
+from workbench.gui.editor.drafts import Draft
 from workbench.gui.editor.editing import replace_text
+from workbench.gui.editor.file_banner import BannerButtons
 from workbench.gui.editor.file_watcher import FileWatcher
 from workbench.gui.editor.find_bar import FindBar
 from workbench.gui.editor.lexing import language_of
@@ -39,11 +40,16 @@ class EditorTabs(QWidget):
     edited = Signal(str)
     lint_changed = Signal()
     breakpoint_edit_requested = Signal(str, int)
+    cursor_moved = Signal()  # This is also emitted when another tab is shown.
+    edit_refused = Signal(object)  # Carries the read-only `EditorPage` that the user tried to change.
+    file_banner_changed = Signal(bool)  # The argument says whether the current page shows a banner.
+    definition_requested = Signal()
+    menu_requested = Signal(QPoint)
 
     def __init__(self, breakpoints: BreakpointStore, recovery_folder: Path) -> None:
         super().__init__()
         self.evaluate_hover: HoverEvaluator | None = None
-        self._breakpoints, self._drafts = breakpoints, Drafts(recovery_folder)
+        self._breakpoints, self._drafts_folder = breakpoints, recovery_folder
         self._folder: Path | None = None
         self._files: dict[str, bytes] = {}
         self._paths: dict[str, Path] = {}  # Only files that can be edited have a path.
@@ -56,6 +62,8 @@ class EditorTabs(QWidget):
         self.find_bar = FindBar()
         self.strip = TabStrip(self.find_bar)
         self.strip.view_hidden.connect(self.find_bar.dismiss)
+        self.strip.page_shown.connect(self.cursor_moved)
+        self.strip.page_shown.connect(self._report_banner)
         self.strip.file_chosen.connect(self.open_file)
         self.strip.close_requested.connect(self._close)
         vbox(self, self.strip)
@@ -89,7 +97,7 @@ class EditorTabs(QWidget):
         self.strip.set_files(list(files))
         self._watcher.watch(paths)
         for file, path in paths.items():
-            if self._drafts.find(path, files[file]):
+            if Draft(self._drafts_folder, path).abandoned():
                 self._get_or_create_page(file)
         self._linter.lint_soon()
 
@@ -134,6 +142,13 @@ class EditorTabs(QWidget):
         page = self.strip.page_of(file)
         return page.editor.text if page else TextFile(self._files.get(file, b"")).text
 
+    def texts(self) -> dict[str, str]:
+        """Return the text of every file that is not binary, with its unsaved changes."""
+        return {file: self.text(file) for file, data in self._files.items() if b"\0" not in data}
+
+    def is_editable(self, file: str) -> bool:
+        return file in self._paths
+
     def set_text(self, file: str, text: str) -> None:
         if (page := self._get_or_create_page(file)) and page.path:
             replace_text(page.editor.document(), text)
@@ -153,12 +168,13 @@ class EditorTabs(QWidget):
             for function in sorted(functions, key=lambda function: function.name not in hooks)
         ]
 
-    def set_execution(self, place: Place | None, kind: ExecutionMark = "current") -> None:
+    def set_execution(self, place: Place | None, kind: ExecutionMark = "current", show: bool = True) -> None:
+        """Mark the line at which the run is. With `show`, also move the cursor there."""
         self._annotations.execution = (place, kind) if place else None
         for view in self._views():
             view.marks.revealed.reset({})
             self._annotations.mark_execution(view)
-        if place and (opened := self.open_file(place.file)):
+        if show and place and (opened := self.open_file(place.file)):
             opened.show_line(opened.current_line_of(place.line))
 
     def set_values(self, place: Place | None, values: Mapping[str, str]) -> None:
@@ -200,6 +216,12 @@ class EditorTabs(QWidget):
         if self.strip.current:
             self._close(self.strip.current)
 
+    def discard(self, file: str) -> None:
+        """Close a file's tab without asking, and drop its unsaved changes."""
+        if page := self.strip.page_of(file):
+            page.revert()
+            self._remove(page)
+
     def go_to_line(self, line: int) -> None:
         if self.view:
             self.view.show_line(line)
@@ -208,6 +230,10 @@ class EditorTabs(QWidget):
     def toggle_breakpoint(self) -> None:
         if self.view and self.view.language == "lua":
             self._breakpoints.toggle_line(self.view.file, self.current_line)
+
+    @property
+    def zoom_points(self) -> int:
+        return self._zoom
 
     def zoom(self, delta: int) -> None:
         """Change the font size by `delta` points. A delta of 0 restores the default size."""
@@ -220,6 +246,8 @@ class EditorTabs(QWidget):
         for page in self.strip.pages:
             page.save_draft()
         if not event.spontaneous():
+            for page in self.strip.pages:
+                page.release_draft()
             self._linter.stop()
 
     def _views(self) -> Iterator[CodeView]:
@@ -228,11 +256,15 @@ class EditorTabs(QWidget):
     def _get_or_create_page(self, file: str) -> EditorPage | None:
         page = self.strip.page_of(file)
         if page is None and file in self._files:
-            page = EditorPage(file, self._files[file], self._paths.get(file), self._breakpoints, self._drafts)
+            page = EditorPage(
+                file, self._files[file], self._paths.get(file), self._breakpoints, self._drafts_folder
+            )
             self.strip.add(page)
             self._set_up_view(page)
+            page.banner_changed.connect(self._report_banner)
             page.restore_draft()
             page.saved.connect(self._on_saved)
+            page.edit_refused.connect(partial(self.edit_refused.emit, page))
             page.view_changed.connect(partial(self._set_up_view, page))
             page.editor.textChanged.connect(partial(self._on_edited, page))
             page.show_version(self._annotations.versions.get(file))
@@ -245,6 +277,10 @@ class EditorTabs(QWidget):
         if not view.findChild(CodeAssistant):
             CodeAssistant(view, self)
             view.breakpoint_edit_requested.connect(self.breakpoint_edit_requested)
+            view.definition_requested.connect(self.definition_requested)
+            view.menu_requested.connect(self.menu_requested)
+            for signal in (view.cursorPositionChanged, view.selectionChanged, view.extra_cursors.changed):
+                signal.connect(self.cursor_moved)
         view.set_zoom(self._zoom)
         self._annotations.mark_execution(view)
         self._annotations.mark_values(view)
@@ -260,20 +296,23 @@ class EditorTabs(QWidget):
             if page.save():
                 self._remove(page)
 
-        def discard() -> None:
-            page.revert()
-            self._remove(page)
-
-        buttons = {"Save": save, "Discard": discard, "Cancel": page.setFocus}
+        buttons: BannerButtons = {
+            "Save": save,
+            "Discard": partial(self.discard, page.file),
+            "Cancel": page.setFocus,
+        }
         self.strip.show_page(page)
         page.notice.show_message("warning", f"Save your changes to {page.file}?", buttons)
         next(iter(page.notice.buttons.values())).setFocus()
 
     def _remove(self, page: EditorPage) -> None:
-        page.save_draft()
+        page.release_draft()
         self.strip.remove(page)
         if self._lint.pop(page.file, None):
             self.lint_changed.emit()
+
+    def _report_banner(self) -> None:
+        self.file_banner_changed.emit(bool(self.strip.current and self.strip.current.has_banner))
 
     def _on_edited(self, page: EditorPage) -> None:
         self._linter.lint_soon()

@@ -24,6 +24,8 @@ class EditorSync(QObject):
         self._editor, self._session, self._project = workspace.editor, workspace.session, workspace.project
         self._recording = workspace.recording
         self._marked_position: object = None
+        self._marked_pause: p.Paused | None = None
+        self._last_step_of_saves = -1  # Each file that is saved during a pause takes one step of the run.
         self._project.loaded.connect(self._on_loaded)
         self._project.changed.connect(self._on_project_changed)
         self._session.changed.connect(self._mark_execution)
@@ -38,6 +40,7 @@ class EditorSync(QObject):
 
     def _on_loaded(self, is_new: bool) -> None:
         project, header = self._project, self._project.header
+        self._last_step_of_saves = -1
         if header:
             setup = header.setup
             self._editor.set_project(
@@ -70,6 +73,8 @@ class EditorSync(QObject):
         if self._project.error and not self._session.is_alive:
             self._project.run("hook")
         elif self._session.is_alive and file not in self._project.scenarios:
+            if (pause := self._session.pause) and not pause.in_past:
+                self._last_step_of_saves = max(self._last_step_of_saves, pause.step) + 1
             self._session.file_saved(file, content)
 
     def _select_paused_call(self) -> None:
@@ -110,7 +115,11 @@ class EditorSync(QObject):
         position = (history_call, id(pause), session.thread_name, session.frame_number)
         if session.state is ClientState.STEPPING or position == self._marked_position:
             return
-        self._marked_position = position
+        if not history_call and self._is_applying_saves():
+            if pause:
+                self._marked_position, self._marked_pause = position, pause
+            return
+        self._marked_position, self._marked_pause = position, pause
         place = (
             history_call.started.place
             if history_call
@@ -138,6 +147,15 @@ class EditorSync(QObject):
             session.tasks.start(self._show_values(frame, place))
         else:
             self._editor.set_values(None, {})
+
+    def _is_applying_saves(self) -> bool:
+        """Return whether the run has only taken in a saved file, which must not disturb the user's typing."""
+        before, pause = self._marked_pause, self._session.pause
+        if before is None or pause is before:
+            return False
+        if pause is None:
+            return self._session.is_running and before.step < self._last_step_of_saves
+        return before.step <= pause.step <= self._last_step_of_saves and not pause.in_past
 
     async def _show_values(self, frame: p.FrameView, place: Place) -> None:
         client = self._session.engine
