@@ -12,6 +12,7 @@ from tests.support import simulate_project
 from workbench.reports.replay_comparison import compare_findings, compare_replay
 from workbench.trace import events as ev
 from workbench.trace.file import read_trace, write_trace
+from workbench.trace.journal import FileEffect
 from workbench.trace.model import REVISION, Setup, Trace, TraceHeader
 from workbench.trace.redaction.text_fields import rewrite_texts
 from workbench.util.problems import Problem, RuleId
@@ -106,25 +107,16 @@ def test_a_missing_or_extra_event_is_a_difference():
 
 @pytest.mark.parametrize(("revision", "is_ignored"), [(0, True), (1, False)])
 def test_a_newer_field_is_ignored_only_if_the_trace_could_not_have_it(revision, is_ignored):
-    recorded = trace_of(ev.ProblemFound(PROBLEM), revision=revision)
-    replayed = trace_of(ev.ProblemFound(replace(PROBLEM, subject="Key")))
+    recorded = trace_of(ev.FileChanged("head", FileEffect("/a", "file")), revision=revision)
+    replayed = trace_of(ev.FileChanged("head", FileEffect("/a", "file", group="slurm")))
     assert (compare_replay(recorded, replayed).first_difference is None) == is_ignored
-
-
-@pytest.mark.parametrize(("revision", "position"), [(0, 2), (1, 1)])
-def test_only_a_released_trace_may_have_another_number_of_not_modelled_findings(revision, position):
-    note = ev.ProblemFound(PROBLEM)
-    recorded = trace_of(note, note, ended("a"), revision=revision)
-    assert compare_replay(recorded, trace_of(note, ended("b"))).first_difference.position == position
-    for replayed in (trace_of(ended("a")), trace_of(note, note, note, ended("a"), note)):
-        assert (compare_replay(recorded, replayed).first_difference is None) == (revision == 0)
 
 
 @pytest.fixture
 def trace_with_changed_stack(tmp_path):
     trace = read_trace(FAILURES)
     position, call = next(pair for pair in enumerate(trace.events) if isinstance(pair[1], ev.CallEnded))
-    stack = (replace(call.stack[0], text="7"), ev.Value("table", "{1, 2}", "extra"))
+    stack = (replace(call.stack[0], text="7"), ev.Value("number", "12", "extra"))
     trace.events[position] = replace(call, stack=stack)
     write_trace(tmp_path / "trace", trace)
     return tmp_path / "trace"
@@ -135,7 +127,7 @@ def test_json_lists_a_difference_under_the_events_top_level_field(trace_with_cha
         "difference"
     ]
     assert list(difference) == ["event", "recorded", "replayed", "fields"]
-    assert difference["fields"] == {"stack": ["code = 7, extra = {1, 2}", "code = 0.0"]}
+    assert difference["fields"] == {"stack": ["code = 7, extra = 12", "code = 0.0"]}
 
 
 def test_json_shows_a_difference_in_line_coverage_without_python_syntax(tmp_path):
@@ -150,7 +142,7 @@ def test_json_shows_a_difference_in_line_coverage_without_python_syntax(tmp_path
 def test_a_difference_is_shown_by_field_and_without_python_syntax(trace_with_changed_stack):
     output = workbench("trace", "replay", trace_with_changed_stack).stdout
     assert 'The field stack[1].text was "7" in the trace and is "0.0" in the replay.' in output
-    assert "The field stack[2] was extra = {1, 2} in the trace and is none in the replay." in output
+    assert "The field stack[2] was extra = 12 in the trace and is none in the replay." in output
     assert "Value(" not in output
 
 

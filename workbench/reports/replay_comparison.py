@@ -1,6 +1,5 @@
 """Checks whether a replay reproduced a trace's events, and whether a fixed script removed its findings."""
 
-from collections import deque
 from collections.abc import Iterator
 from functools import cache
 from itertools import zip_longest
@@ -8,15 +7,13 @@ from typing import Any, NamedTuple, get_type_hints
 
 from msgspec import Struct, structs
 
-from workbench.reports.corrected_arguments import without_corrected_entries
+from workbench.reports.earlier_revisions import comparable_events, count_calls_with_other_arguments
 from workbench.reports.values import source_line
-from workbench.trace.events import CommandEnded, DaemonChanged, Event, ProblemFound, StateClosed, Value
-from workbench.trace.model import Trace
+from workbench.trace.events import CommandEnded, Event
+from workbench.trace.model import REVISION, Trace
 from workbench.trace.redaction.text_fields import rewrite_texts
 from workbench.util.field_markers import AddedIn, Explanatory
-from workbench.util.problems import Problem, RuleId
-
-_NEWER_JOB_FIELDS = {"slurm_rc", "state_desc", "state_reason"}
+from workbench.util.problems import Problem
 
 
 class FieldDifference(NamedTuple):
@@ -43,6 +40,8 @@ class ReplayComparison(Struct, frozen=True):
     first_difference: EventMismatch | None
     # In a redacted trace, the events that differ only in text, which may be derived from a secret.
     uncompared: list[EventMismatch]
+    # In a trace of an earlier release, the number of calls whose arguments differ without any effect.
+    corrected_calls: int = 0
 
 
 def compare_replay(recorded: Trace, replayed: Trace) -> ReplayComparison:
@@ -75,34 +74,18 @@ def compare_replay(recorded: Trace, replayed: Trace) -> ReplayComparison:
         if not (recorded.header.redacted and _differs_only_in_text(mismatch, revision)):
             return ReplayComparison(mismatch, uncompared)
         uncompared.append(mismatch)
-    return ReplayComparison(None, uncompared)
+    if revision == REVISION:
+        return ReplayComparison(None, uncompared)
+    corrected_calls = count_calls_with_other_arguments(recorded.events, replayed.events)
+    return ReplayComparison(None, uncompared, corrected_calls)
 
 
 def _paired_events(recorded: Trace, replayed: Trace) -> Iterator[tuple[int, Event | None, Event | None]]:
-    """Yield each position in the recorded trace, with its event and the replay's corresponding event.
-
-    Revision 0 reported the unsimulated parts of a batch script word by word, so it has a different number of
-    `not-modelled` findings. For such a trace, a finding of that rule is skipped if it has no counterpart.
-    Revision 0 also closed the old slurmctld's Lua states earlier in a reconfigure, so if slurmctld was
-    stopped in such a trace, the closing of states is not compared.
-    """
-    old, new = deque(recorded.events), deque(replayed.events)
-    skips_closed_states = recorded.header.revision == 0 and any(
-        isinstance(event, DaemonChanged) and event.state == "stopped" for event in old
-    )
-    while old or new:
-        before, after = old[0] if old else None, new[0] if new else None
-        if skips_closed_states and StateClosed in (type(before), type(after)):
-            (old if isinstance(before, StateClosed) else new).popleft()
-            continue
-        if recorded.header.revision == 0 and _is_not_modelled(before) != _is_not_modelled(after):
-            (old if _is_not_modelled(before) else new).popleft()
-            continue
-        yield len(recorded.events) - len(old), old.popleft() if old else None, new.popleft() if new else None
-
-
-def _is_not_modelled(event: Event | None) -> bool:
-    return isinstance(event, ProblemFound) and event.problem.rule == RuleId.NOT_MODELLED
+    """Yield each position in the recorded trace, with its event and the replay's corresponding event."""
+    select = comparable_events if recorded.header.revision < REVISION else enumerate
+    for old, new in zip_longest(select(recorded.events), select(replayed.events)):
+        position, before = old or (len(recorded.events), None)
+        yield position, before, new[1] if new else None
 
 
 @cache
@@ -115,10 +98,8 @@ def _differences(
     before: Any, after: Any, revision: int, path: tuple[str | int, ...] = ()
 ) -> Iterator[FieldDifference]:
     """Yield the innermost values that differ, except in fields that the recorded revision does not have."""
-    if before == after or (revision == 0 and _differs_only_in_revised_fields(before, after)):
+    if before == after:
         return
-    if revision == 0 and isinstance(before, Value) and isinstance(after, Value):
-        before, after = without_corrected_entries(before, after)
     if isinstance(before, Struct) and type(before) is type(after):
         for name, marker in _field_markers(type(before)).items():
             old, new = getattr(before, name), getattr(after, name)
@@ -136,19 +117,6 @@ def _differences(
             yield from _differences(before.get(key), after.get(key), revision, (*path, str(key)))
     else:
         yield FieldDifference(path, before, after)
-
-
-def _differs_only_in_revised_fields(before: object, after: object) -> bool:
-    """Return whether two snapshots of a job are equal, apart from the fields that revision 0 got wrong.
-
-    Revision 0 lacks the newer fields of `job_rec`, and always has a `job.user_name`.
-    """
-    if not (isinstance(before, Value) and isinstance(after, Value)):
-        return False
-    old_names, new_names = ({field.name for field in value.fields} for value in (before, after))
-    revised = (new_names - old_names) & _NEWER_JOB_FIELDS | (old_names - new_names) & {"user_name"}
-    old, new = ([field for field in value.fields if field.name not in revised] for value in (before, after))
-    return bool(revised) and before.name in ("job", "job_rec") and old == new
 
 
 def _is_rewording(field: FieldDifference, rewordings: set[tuple[str, str]]) -> bool:

@@ -20,7 +20,7 @@ from workbench.reports.replay_comparison import EventMismatch, compare_replay
 from workbench.trace.events import Event, Place, Value
 from workbench.trace.file import read_trace
 from workbench.trace.index import TraceIndex
-from workbench.trace.model import Trace
+from workbench.trace.model import REVISION, Trace
 from workbench.util.text import counted, one_line
 
 _MAX_LISTED = 10
@@ -60,6 +60,7 @@ def _compare(recorded: Trace, replayed: Trace, as_json: bool) -> int:
                 "redacted": header.redacted,
                 "difference": first and _as_data(first, *indexes),
                 "uncompared": [_as_data(mismatch, *indexes) for mismatch in uncompared],
+                "corrected_calls": comparison.corrected_calls,
             }
         )
         return 1 if first else 0
@@ -75,6 +76,11 @@ def _compare(recorded: Trace, replayed: Trace, as_json: bool) -> int:
     if first is None:
         same = counted(len(recorded.events) - len(uncompared), "event")
         terminal.line((f"The replay produced the same {same}.", "good"))
+        if comparison.corrected_calls:
+            terminal.line(
+                f"An earlier release wrote the trace. This release gives other argument values to "
+                f"{counted(comparison.corrected_calls, 'hook call')}, and the script still does the same."
+            )
         return 0
     terminal.line(("The replay differs from the trace. This is the first difference:", "bad"))
     _print_mismatch(terminal, first, *indexes)
@@ -83,6 +89,8 @@ def _compare(recorded: Trace, replayed: Trace, as_json: bool) -> int:
             f"The trace was recorded by version {header.workbench} with {header.lua_release}, "
             f"and this is version {__version__} with {replayed.header.lua_release}."
         )
+    if header.revision < REVISION:
+        terminal.line("An earlier release wrote the trace, so this may be a result that has been corrected.")
     if header.redacted:
         terminal.line(
             "The script may depend on a secret's value. To find out, record a trace with --no-redact."
