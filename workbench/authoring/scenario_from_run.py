@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec import convert, structs
 
 from workbench.engine.supervised.runner import SupervisedRunner
+from workbench.project.project_settings import read_project_settings
 from workbench.project.scenario import scenario as steps
 from workbench.project.scenario.scenario import Scenario, ScenarioStep, TimedAction, read_scenario
 from workbench.project.scenario.writer import write_scenario
@@ -103,7 +104,8 @@ def _scenario_with_journal(trace: Trace) -> Scenario:
     return structs.replace(
         scenario,
         seed=setup.seed or None,
-        lua=None if setup.lua == "5.4" else setup.lua,
+        slurm=setup.slurm if setup.slurm_chosen else None,
+        lua=None if setup.lua == "5.4" and not read_project_settings(setup.files).lua else setup.lua,
         actions=tuple(sorted((*timed_actions(journal), *scenario.actions), key=lambda action: action.at)),
         steps=(*scenario.steps, *added),
     )

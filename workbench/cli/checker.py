@@ -5,6 +5,7 @@ import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import product
 from pathlib import Path
 
 from workbench.cli.output.check_report import CheckReport
@@ -37,9 +38,10 @@ class Checker:
     _trace_paths: set[Path] = field(default_factory=set)
 
     def check_all(
-        self, paths: Sequence[Path], lua_versions: list[LuaVersion | None]
+        self, paths: Sequence[Path], lua_versions: list[LuaVersion | None], releases: list[str | None]
     ) -> Iterator[tuple[ScenarioResult, Trace | None]]:
-        """Run every scenario under the paths with each Lua version, and compare the versions."""
+        """Run every scenario under the paths with each release and Lua version, and compare the runs."""
+        matrix = list(product(releases, lua_versions))
         scenarios: dict[Path, None] = {}
         for path in paths:
             try:
@@ -48,26 +50,32 @@ class Checker:
                 self.report.add(result := _input_error_result(path, error.problem), None)
                 yield result, None
         for number, path in enumerate(scenarios):
-            first: Trace | None = None
-            for done, lua in enumerate(lua_versions, start=number * len(lua_versions)):
-                with progress_bar(len(scenarios) * len(lua_versions)) as show:
+            traces: dict[tuple[str | None, LuaVersion | None], Trace] = {}
+            for done, (slurm, lua) in enumerate(matrix, start=number * len(matrix)):
+                with progress_bar(len(scenarios) * len(matrix)) as show:
                     show(done, str(path))
-                    result, trace = self._check(path, lua)
+                    result, trace = self._check(path, lua, slurm)
                 if trace and not result.run_result.ok:
                     try:
                         result.trace = self._save_trace(result, trace)
                     except (BadInput, OSError) as error:  # The remaining scenarios must still run.
                         report_error(error)
-                self.report.add(result, trace, name_lua=len(lua_versions) > 1)
-                if first and trace:
-                    self.report.compare(path, first, trace)
-                first = first or trace
+                self.report.add(result, trace, name_lua=len(lua_versions) > 1, name_slurm=len(releases) > 1)
+                if trace:
+                    # Each comparison is with the first run that differs in only one of the two versions.
+                    same_release = (other for key, other in traces.items() if key[0] == slurm)
+                    same_lua = (other for key, other in traces.items() if key[1] == lua)
+                    for first in filter(None, (next(same_release, None), next(same_lua, None))):
+                        self.report.compare(path, first, trace)
+                    traces[slurm, lua] = trace
                 yield result, trace
 
-    def _check(self, path: Path, lua: LuaVersion | None) -> tuple[ScenarioResult, Trace | None]:
+    def _check(
+        self, path: Path, lua: LuaVersion | None, slurm: str | None
+    ) -> tuple[ScenarioResult, Trace | None]:
         start = time.perf_counter()
         try:
-            setup = open_path(path, scenario=None, seed=self.seed, lua=lua)
+            setup = open_path(path, scenario=None, seed=self.seed, lua=lua, slurm=slurm)
             # A generated scenario has no meaningful last step, so it runs until the cluster is idle.
             settle = setup.scenario in setup.generated_files
             trace = self.runner.run(setup, coverage=self.coverage is not None, settle=settle)
@@ -78,7 +86,17 @@ class Checker:
             self.coverage.add(index, project_folder(path))
         run_result = evaluate_run(index, trace.findings)
         seconds = time.perf_counter() - start
-        return ScenarioResult(path, run_result, setup.lua, setup.seed, trace.findings, seconds), trace
+        result = ScenarioResult(
+            path,
+            run_result,
+            setup.lua,
+            setup.seed,
+            trace.findings,
+            seconds,
+            slurm=setup.slurm,
+            slurm_chosen=setup.slurm_chosen,
+        )
+        return result, trace
 
     def without_secrets(self, result: ScenarioResult, trace: Trace | None) -> ScenarioResult:
         """Return the result with its secrets redacted, for a report that is shared."""
@@ -100,7 +118,8 @@ class Checker:
         self.out = self.out or Path(tempfile.mkdtemp(prefix="slurm-workbench-"))
         self.out.mkdir(parents=True, exist_ok=True)
         scenario = result.path.name.partition(".")[0]
-        stem = re.sub(r"[^\w.-]+", "_", f"{trace.header.setup.name[:80]}-{scenario[:80]}-lua{result.lua}")
+        versions = f"slurm{result.slurm}-" * result.slurm_chosen + f"lua{result.lua}"
+        stem = re.sub(r"[^\w.-]+", "_", f"{trace.header.setup.name[:80]}-{scenario[:80]}-{versions}")
         names = (
             self.out / f"{stem}{f'-{n}' if n > 1 else ''}{TRACE_SUFFIX}"
             for n in range(1, len(self._trace_paths) + 2)

@@ -6,13 +6,35 @@ from pathlib import Path
 from typing import TypeVar, get_args
 
 import click
+from click.shell_completion import CompletionItem
 
+from workbench.slurm.releases import DEFAULT_RELEASE, RELEASES, UnknownRelease, parse_release
 from workbench.trace.model import LuaVersion
 from workbench.trace.redaction.options import RedactionOptions
 
 T = TypeVar("T")
 LUA_VERSIONS: tuple[LuaVersion, ...] = get_args(LuaVersion)
 PATH = click.Path(path_type=Path, readable=False)  # The code that opens the path gives a better error.
+
+
+class ReleaseType(click.ParamType[str]):
+    """The type of an option that names a Slurm release. A full version is converted to its release."""
+
+    name = "release"
+
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        try:
+            return parse_release(value).name
+        except UnknownRelease as error:
+            self.fail(str(error), param, ctx)
+
+    def shell_complete(
+        self, ctx: click.Context, param: click.Parameter, incomplete: str
+    ) -> list[CompletionItem]:
+        return [CompletionItem(release.name) for release in RELEASES if release.name.startswith(incomplete)]
+
+
+RELEASE = ReleaseType()
 
 scenario = click.option(
     "--scenario", metavar="NAME", help="The scenario to run if PATH is a folder. The default is the first."
@@ -26,7 +48,13 @@ seed = click.option(
 lua = click.option(
     "--lua",
     type=click.Choice(LUA_VERSIONS),
-    help="The Lua version that your Slurm uses. The default is the scenario's version, or else 5.4.",
+    help="The Lua version that your Slurm uses. The default is the scenario's or the project's, or else 5.4.",
+)
+slurm = click.option(
+    "--slurm",
+    type=RELEASE,
+    help=f"The Slurm release to simulate, from {RELEASES[0]} to {RELEASES[-1]}. The default is the "
+    f"scenario's or the project's, or else {DEFAULT_RELEASE}.",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object instead of text.")
 verbose = click.option(

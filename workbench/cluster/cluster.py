@@ -11,6 +11,7 @@ from workbench.cluster.slurmd.slurmd import NodeDaemons
 from workbench.host.shell.runner import Shell
 from workbench.project.settings import CONTROLLER_HOST
 from workbench.sim import Sim
+from workbench.slurm.releases import DEFAULT_RELEASE, Release
 from workbench.slurm.states import BURST_BUFFER_REASONS, PARTITION_REASONS, JobReason
 from workbench.trace.events import Cause
 
@@ -28,12 +29,14 @@ _STUCK_REASONS = {
 class Cluster:
     """The controller and the node daemons. Call the methods that wait from a simulated thread."""
 
-    def __init__(self, sim: Sim, shell: Shell, qos_priorities: dict[str, int]) -> None:
+    def __init__(
+        self, sim: Sim, shell: Shell, qos_priorities: dict[str, int], release: Release = DEFAULT_RELEASE
+    ) -> None:
         self.sim = sim
         self.shell = shell
         self.machines = shell.machines
         self.qos_priorities = qos_priorities
-        self.controller = Controller(sim, shell)
+        self.controller = Controller(sim, shell, release)
         self.slurmds = self.controller.slurmds = NodeDaemons(self.controller)
         self.controller.on_death = partial(daemon.handle_death, self.controller)
 

@@ -32,6 +32,7 @@ class CommandInvocation:
     def __init__(self, cluster: Cluster, name: str, caller: Process, args: list[str], stdin: bytes) -> None:
         self.cluster = cluster
         self.controller = cluster.controller
+        self.release = cluster.controller.release
         self.name = name
         self.args = args
         self.stdin = stdin

@@ -56,6 +56,7 @@ class Explorer:
             digest=_digest(setup),
             seed=setup.seed,
             lua=setup.lua,
+            slurm=setup.slurm,
             runs=workload.runs,
             shards=workload.shards,
             workbench_version=__version__,

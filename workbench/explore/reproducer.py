@@ -10,6 +10,7 @@ from workbench.engine.loading.plan import RunPlan
 from workbench.engine.supervised.runner import SupervisedRunner
 from workbench.explore.oracle import ALWAYS_RULES, Oracle
 from workbench.explore.trial import FailureSignature, Trial
+from workbench.project.project_settings import read_project_settings
 from workbench.project.scenario import scenario as steps
 from workbench.project.scenario.file_names import SCENARIO_SUFFIX
 from workbench.project.scenario.scenario import Scenario, ScenarioStep
@@ -41,7 +42,8 @@ def build_reproducer(setup: Setup, trial: Trial, signature: FailureSignature, na
         scenario = structs.replace(
             scenario,
             seed=setup.seed or None,
-            lua=None if setup.lua == "5.4" else setup.lua,
+            slurm=setup.slurm if setup.slurm_chosen else None,
+            lua=None if setup.lua == "5.4" and not read_project_settings(setup.files).lua else setup.lua,
             steps=tuple(_action_steps(scenario.steps, failed_lines)),
         )
         # Without the expectations that the fault breaks anyway, a replay shows whether a fix works.

@@ -68,6 +68,7 @@ class ExploreIdentity(Struct, frozen=True):
     runs: int
     shards: Annotated[int, Meta(ge=1, le=MAX_SHARDS)]
     workbench_version: str = field(name="workbench")
+    slurm: str = "26.11"  # This default is part of the file format.
 
 
 class ExploreResult(Struct, tag="Result", kw_only=True):

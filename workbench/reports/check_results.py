@@ -13,7 +13,7 @@ from workbench.util.text import escape_controls, one_line
 
 @dataclass
 class ScenarioResult:
-    """The result of running one scenario with one Lua version."""
+    """The result of running one scenario with one Slurm release and one Lua version."""
 
     path: Path  # The scenario file, or the folder or script for which a scenario was generated.
     run_result: RunResult
@@ -22,12 +22,15 @@ class ScenarioResult:
     findings: list[Problem] = field(default_factory=list)
     real_seconds: float = 0
     trace: Path | None = None
+    slurm: str | None = None
+    slurm_chosen: bool = False
 
     def as_data(self) -> json_data.JsonData:
         input_error = self.run_result.input_error
         return {
             "path": self.path,
             "ok": self.run_result.ok,
+            "slurm": self.slurm,
             "lua": self.lua,
             "seed": self.seed,
             "expectations": self.run_result.checked,
@@ -47,7 +50,8 @@ def junit_report(results: Iterable[ScenarioResult]) -> bytes:
     suites: dict[Path, TestSuite] = {}
     for result in results:
         folder, run_result = one_line(os.fspath(result.path.parent)), result.run_result
-        name = one_line(result.path.name) + (f" [Lua {result.lua}]" if result.lua else "")
+        release = f"Slurm {result.slurm}, " if result.slurm_chosen else ""
+        name = one_line(result.path.name) + (f" [{release}Lua {result.lua}]" if result.lua else "")
         case = TestCase(name, folder, round(result.real_seconds, 3))
         if not run_result.ok:
             outcome_class = Error if run_result.input_error else Failure

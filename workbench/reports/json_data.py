@@ -44,6 +44,7 @@ def header_to_json(header: TraceHeader) -> JsonData:
         "project": setup.name,
         "scenario": setup.scenario,
         "seed": setup.seed,
+        "slurm": setup.slurm,
         "lua": setup.lua,
         "workbench": header.workbench,
         "note": header.note,

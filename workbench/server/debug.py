@@ -190,7 +190,7 @@ class EngineServer:
 
 def _open_project(request: protocol.OpenProject) -> protocol.ProjectOpened:
     path = Path(request.path)
-    setup = open_path(path, request.scenario, request.seed, request.lua)
+    setup = open_path(path, request.scenario, request.seed, request.lua, request.slurm)
     scenarios = tuple(file for file in setup.files if is_scenario_file(file) and "/" not in file)
     plan = RunPlan(setup)
     folder, title = str(project_folder(path)), plan.scenario.title

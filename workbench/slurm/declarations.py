@@ -5,7 +5,9 @@ Hook calls, lint, completion, findings, the timeline and the manual are all base
 
 from typing import Literal, NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, structs
+
+from workbench.slurm.releases import Release
 
 # What the simulation of a hook is based on. It is "unknown" in a trace that does not store it.
 Evidence = Literal["unknown", "recorded", "test-driver", "source", "workbench"]
@@ -102,3 +104,11 @@ class PluginDeclaration(Struct, frozen=True, omit_defaults=True):
     # The names in its `slurm` table, if that is not the common one.
     slurm_only: tuple[str, ...] | None = None
     caveat: str = ""  # A warning that is shown with a kind that a real Slurm does not have.
+    slurm: str = "26.11"  # The release that it describes. The default is part of the trace format.
+
+    @property
+    def release(self) -> Release:
+        return Release(self.slurm)
+
+    def for_release(self, release: Release) -> "PluginDeclaration":
+        return structs.replace(self, slurm=release.name)

@@ -8,8 +8,10 @@ from workbench.util.bundled import RESOURCES
 Rows = tuple[tuple[str, ...], ...]
 
 
-def slurm_table(name: Literal["conf-keys", "constants", "error-codes", "job-fields"]) -> Rows:
-    """Return the rows of a table that describes the simulated release of Slurm."""
+def slurm_table(
+    name: Literal["conf-keys", "constants", "error-codes", "job-fields", "release-names"],
+) -> Rows:
+    """Return the rows of a table that describes Slurm."""
     return _read_rows("slurm", name)
 
 

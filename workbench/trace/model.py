@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct, field, structs
 
 from workbench.slurm.declarations import PluginDeclaration
+from workbench.slurm.releases import Release
 from workbench.trace.events import Event, Journaled
 from workbench.trace.journal import JournalEntry
 from workbench.util.problems import Problem
@@ -29,6 +30,12 @@ class Setup(Struct, frozen=True, omit_defaults=True):
     links: dict[str, str] = {}  # Symbolic links in the project, with their targets.
     # The keys of `files` that the workbench generated because the project did not have them.
     generated_files: tuple[str, ...] = field(default=(), name="made_up")
+    slurm: str = "26.11"  # The release of Slurm. This default is part of the file format, and never changes.
+    slurm_chosen: bool = False  # The user, the scenario or the project selected the release.
+
+    @property
+    def release(self) -> Release:
+        return Release(self.slurm)
 
 
 class TraceHeader(Struct, frozen=True, omit_defaults=True):

@@ -66,6 +66,7 @@ class OpenProject(_Message, frozen=True):
     scenario: str | None = None
     seed: int | None = None  # By default the scenario's own, or else 0.
     lua: LuaVersion | None = None  # By default the scenario's own, or else 5.4.
+    slurm: str | None = None  # By default the scenario's own, or else the project's.
 
 
 class WriteScenario(_Message, frozen=True):

@@ -11,7 +11,7 @@ from workbench.cli.output.json_output import print_json
 from workbench.cli.output.terminal import Terminal
 from workbench.reports.check_results import ScenarioResult
 from workbench.reports.coverage import CoverageReport
-from workbench.reports.diff import RunDifference, diff
+from workbench.reports.diff import diff
 from workbench.reports.transcript import Tone
 from workbench.trace.model import Trace
 from workbench.util.problems import RuleId
@@ -31,17 +31,20 @@ class CheckReport:
 
     def __init__(self, terminal: Terminal | None, verbose: bool, quiet: bool) -> None:
         self.results: list[ScenarioResult] = []
-        self._differences: list[tuple[Path, str, str, RunDifference]] = []
+        self._differences: dict[str, list[dict[str, object]]] = {"lua": [], "slurm": []}
         self._terminal = terminal
         self._verbose = verbose
         self._quiet = quiet
 
-    def add(self, result: ScenarioResult, trace: Trace | None, name_lua: bool = False) -> None:
+    def add(
+        self, result: ScenarioResult, trace: Trace | None, name_lua: bool = False, name_slurm: bool = False
+    ) -> None:
         self.results.append(result)
         terminal, run_result, folder = self._terminal, result.run_result, printing.project_folder(result.path)
         if terminal and not (self._quiet and run_result.ok):
             word, _, tone = _STATUSES[run_result.status]
             notes = [
+                f"Slurm {result.slurm}" if name_slurm and result.slurm else "",
                 f"Lua {result.lua}" if name_lua and result.lua else "",
                 "no expectations" if trace and run_result.ok and not run_result.checked else "",
                 *printing.count_findings(result.findings),
@@ -64,14 +67,24 @@ class CheckReport:
             printing.report_input_error(run_result.input_error, folder)
 
     def compare(self, path: Path, a: Trace, b: Trace) -> None:
-        first, second = a.header.setup.lua, b.header.setup.lua
-        differences = diff(a, b, logs=True)
-        self._differences += ((path, first, second, difference) for difference in differences)
+        """Report the differences between two runs that differ in either the release or the Lua version."""
+        before, after = a.header.setup, b.header.setup
+        if before.slurm == after.slurm:
+            key, first, second, common = "lua", str(before.lua), str(after.lua), {"slurm": before.slurm}
+        else:
+            key, first, second, common = "slurm", before.slurm, after.slurm, {"lua": before.lua}
+        differences, label = diff(a, b, logs=True), key.capitalize()
+        self._differences[key] += (
+            {"scenario": path, f"{key}_a": first, f"{key}_b": second, **common, **structs.asdict(difference)}
+            for difference in differences
+        )
         if self._terminal and differences:
             count = counted(len(differences), "difference")
-            self._terminal.line(("DIFF  ", "warning"), f"{path} has {count} between Lua {first} and {second}")
+            self._terminal.line(
+                ("DIFF  ", "warning"), f"{path} has {count} between {label} {first} and {second}"
+            )
             shown = differences if self._verbose else differences[:_MAX_DIFFERENCES]
-            printing.differences(self._terminal, shown, f"Lua {first}", f"Lua {second}")
+            printing.differences(self._terminal, shown, f"{label} {first}", f"{label} {second}")
 
     def finish(self, coverage: CoverageReport | None) -> int:
         statuses = Counter(result.run_result.status for result in self.results)
@@ -99,10 +112,8 @@ class CheckReport:
                 for scenario in scenarios
                 for finding in scenario["findings"]
             ],
-            "lua_differences": [
-                {"scenario": path, "lua_a": first, "lua_b": second, **structs.asdict(difference)}
-                for path, first, second, difference in self._differences
-            ],
+            "lua_differences": self._differences["lua"],
+            "slurm_differences": self._differences["slurm"],
             "coverage": [
                 {
                     "path": path,

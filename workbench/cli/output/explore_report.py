@@ -37,7 +37,8 @@ def _print(result: ExploreResult, out: Path | None, setup: Setup | None, project
     shard = f" · shard {result.shards[0]}/{subject.shards}" if setup and subject.shards > 1 else ""
     scenario = "generated scenario" if setup and setup.scenario in setup.generated_files else subject.scenario
     terminal.line(
-        (subject.project, "strong"), f" · {scenario} · Lua {subject.lua} · seed {subject.seed}{shard}"
+        (subject.project, "strong"),
+        f" · {scenario} · Slurm {subject.slurm} · Lua {subject.lua} · seed {subject.seed}{shard}",
     )
     files = setup.files if setup else {}
     printing.findings(terminal, result.caveats, files, project)

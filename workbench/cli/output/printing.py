@@ -41,7 +41,10 @@ def report_input_error(problem: Problem, folder: Path) -> None:
 def heading(terminal: Terminal, header: TraceHeader) -> None:
     setup = header.setup
     scenario = "generated scenario" if setup.scenario in setup.generated_files else setup.scenario
-    terminal.line((setup.name, "strong"), f" · {scenario} · {header.lua_release} · seed {setup.seed}")
+    terminal.line(
+        (setup.name, "strong"),
+        f" · {scenario} · Slurm {setup.slurm} · {header.lua_release} · seed {setup.seed}",
+    )
     for declaration in header.declarations:
         if declaration.caveat:
             terminal.line((f"{declaration.title}: {declaration.caveat}", "warning"))

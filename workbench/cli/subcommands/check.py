@@ -24,9 +24,23 @@ def _parse_versions(_context: click.Context, _option: click.Parameter, text: str
     return list(dict.fromkeys(names))
 
 
+def _parse_releases(context: click.Context, option: click.Parameter, text: str | None) -> list[str | None]:
+    if text is None:
+        return [None]
+    return list(dict.fromkeys(options.RELEASE.convert(name, option, context) for name in text.split(",")))
+
+
 @click.command("check")
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=options.PATH)
 @options.seed
+@click.option(
+    "--slurm",
+    "releases",
+    metavar="24.11,25.11",
+    callback=_parse_releases,
+    shell_complete=options.RELEASE.shell_complete,
+    help="The Slurm release to simulate, or several releases to compare.",
+)
 @click.option(
     "--lua",
     "lua_versions",
@@ -51,6 +65,7 @@ def _parse_versions(_context: click.Context, _option: click.Parameter, text: str
 def command(
     paths: tuple[Path, ...],
     seed: int | None,
+    releases: list[str | None],
     lua_versions: list[LuaVersion | None],
     as_json: bool,
     verbose: bool,
@@ -71,7 +86,7 @@ def command(
     coverage = CoverageReport() if lcov_file else None
     with SupervisedRunner() as runner:
         checker = Checker(runner, report, seed=seed, coverage=coverage, out=out, redaction=redaction)
-        results = checker.check_all(paths, lua_versions)
+        results = checker.check_all(paths, lua_versions, releases)
         cases = [
             checker.without_secrets(result, trace) if junit_file else result for result, trace in results
         ]

@@ -71,6 +71,7 @@ def _print_job_script(context: click.Context, _option: click.Parameter, wanted: 
 )
 @options.scenario
 @options.seed
+@options.slurm
 @options.lua
 @options.as_json
 @options.redaction
@@ -83,6 +84,7 @@ def command(
     merge: bool,
     scenario: str | None,
     seed: int | None,
+    slurm: str | None,
     lua: LuaVersion | None,
     as_json: bool,
     redaction: RedactionOptions,
@@ -106,7 +108,7 @@ def command(
     project = printing.project_folder(path)
     artifacts = ArtifactWriter(out, redaction, f"shard-{shard[0]}" if shard else "")
     try:
-        setup = open_path(path, scenario, seed, lua)
+        setup = open_path(path, scenario, seed, lua, slurm)
         if out:
             out.mkdir(parents=True, exist_ok=True)
         index, count = shard or (0, 1)

@@ -17,9 +17,10 @@ from workbench.util.text import counted
 
 @click.command("lint")
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=options.PATH)
+@options.slurm
 @options.lua
 @options.as_json
-def command(paths: tuple[Path, ...], lua: LuaVersion | None, as_json: bool) -> int:
+def command(paths: tuple[Path, ...], slurm: str | None, lua: LuaVersion | None, as_json: bool) -> int:
     """Find mistakes in scripts without running them."""
     from workbench.engine.loading.loader import find_scenarios, lint_path
 
@@ -31,7 +32,7 @@ def command(paths: tuple[Path, ...], lua: LuaVersion | None, as_json: bool) -> i
     for path in chain.from_iterable(projects):
         folder = printing.project_folder(path)
         try:
-            by_script = lint_path(path, lua)
+            by_script = lint_path(path, lua, slurm)
         except BadInput as error:
             printing.report_input_error(error.problem, folder)
             has_input_error = True

@@ -7,6 +7,7 @@ import click
 from workbench.cli import options
 from workbench.cli.output import printing
 from workbench.cli.output.terminal import Terminal
+from workbench.trace.model import LuaVersion
 from workbench.trace.unpack import write_folder
 from workbench.util.atomic_write import write_atomically
 
@@ -22,21 +23,27 @@ KIND_NAMES = ("burst_buffer", "hres", "switch", "proctrack", "task", "job_submit
     is_flag=True,
     help="Only add the scenario schema and Lua definitions to an existing project.",
 )
-def command(name: str, folder: Path, editor_files: bool) -> None:
+@click.option("--slurm", type=options.RELEASE, help="The Slurm release that the project is for.")
+@click.option(
+    "--lua", type=click.Choice(options.LUA_VERSIONS), help="The Lua version that the project is for."
+)
+def command(name: str, folder: Path, editor_files: bool, slurm: str | None, lua: LuaVersion | None) -> None:
     from workbench.authoring import scaffold
     from workbench.plugins import KINDS
+    from workbench.project.project_settings import ProjectSettings
 
     kind = next(kind for kind in KINDS if kind.declaration.kind == name)
     terminal = Terminal()
+    settings = ProjectSettings(slurm, lua)
     if editor_files:
         (folder / scaffold.EDITOR_FOLDER).mkdir(exist_ok=True)
-        for file, content in scaffold.editor_files(kind.declaration).items():
+        for file, content in scaffold.editor_files(kind.declaration, settings).items():
             if file.startswith(scaffold.EDITOR_FOLDER) or not (folder / file).exists():
                 write_atomically(folder / file, content)
                 terminal.line(f"Wrote {folder / file}")
         terminal.line(f"Add this line to each scenario: {scaffold.SCHEMA_LINE}")
         return
-    written = write_folder(folder, scaffold.project_files(kind.template, kind.declaration), {})
+    written = write_folder(folder, scaffold.project_files(kind.template, kind.declaration, settings), {})
     terminal.line(("Wrote ", "good"), f"a project for {kind.declaration.title} to {folder}:")
     for file in written:
         terminal.line(f"    {file}")

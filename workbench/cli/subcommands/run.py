@@ -17,6 +17,7 @@ from workbench.util.problems import BadInput
 @click.argument("path", type=options.PATH)
 @options.scenario
 @options.seed
+@options.slurm
 @options.lua
 @options.as_json
 @options.verbose
@@ -28,6 +29,7 @@ def command(
     path: Path,
     scenario: str | None,
     seed: int | None,
+    slurm: str | None,
     lua: LuaVersion | None,
     as_json: bool,
     verbose: bool,
@@ -54,7 +56,7 @@ def command(
     )
     try:
         with interrupted_by_termination():
-            run_result = follower.run(open_path(path, scenario, seed, lua))
+            run_result = follower.run(open_path(path, scenario, seed, lua, slurm))
     except BadInput as error:
         printing.report_input_error(error.problem, folder)
         return 2

@@ -162,6 +162,7 @@ def unpack_project(file: Path, folder: Path) -> None:
                 "warning",
             )
         )
+    release = ("--slurm", setup.slurm) if setup.slurm_chosen else ()
     printing.suggest_command(
-        terminal, "run", folder / setup.scenario, "--seed", setup.seed, "--lua", setup.lua
+        terminal, "run", folder / setup.scenario, "--seed", setup.seed, *release, "--lua", setup.lua
     )

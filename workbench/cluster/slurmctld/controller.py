@@ -17,6 +17,7 @@ from workbench.host.process_death import ProcessDied
 from workbench.host.shell.runner import Shell
 from workbench.project.settings import CONTROLLER_HOST, SlurmConf, User
 from workbench.sim import MILLISECOND, SECOND, Condition, Lock, Sim, SimThread
+from workbench.slurm.releases import DEFAULT_RELEASE, Release
 from workbench.slurm.states import JobReason
 from workbench.trace.events import Cause, JobChanged, JobSubmitted, NodeChanged, ProblemFound
 from workbench.util.problems import Problem, RuleId
@@ -41,7 +42,8 @@ class Controller:
     slurmds: SlurmdRpc  # Set by `Cluster`, because the node daemons need the controller first.
     on_death: Callable[[ProcessDied], object]  # Set by `Cluster`. It handles a script that ends slurmctld.
 
-    def __init__(self, sim: Sim, shell: Shell) -> None:
+    def __init__(self, sim: Sim, shell: Shell, release: Release = DEFAULT_RELEASE) -> None:
+        self.release = release
         self.sim = sim
         self.shell = shell
         self.machines = shell.machines

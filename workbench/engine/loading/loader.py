@@ -20,6 +20,7 @@ from workbench.plugins.kind import DEFAULT_SCENARIO, PluginKind
 from workbench.project.conf.resources_yaml import read_resources
 from workbench.project.conf.slurm_conf import read_slurm_conf
 from workbench.project.folder import missing_path_error, read_file, read_folder, read_script_and_nearby_files
+from workbench.project.project_settings import SETTINGS_FILE, read_project_settings
 from workbench.project.scenario.file_names import SCENARIO_SUFFIX, SCENARIO_SUFFIXES, is_scenario_file
 from workbench.project.script_paths import (
     SCRIPT_SUFFIXES,
@@ -28,6 +29,7 @@ from workbench.project.script_paths import (
     project_file_at,
 )
 from workbench.project.settings import CONFIG_FILES
+from workbench.slurm.releases import DEFAULT_RELEASE, parse_release
 from workbench.trace.file import is_trace
 from workbench.trace.model import LuaVersion, Setup
 from workbench.util.input_limits import MAX_FOLDER_DEPTH
@@ -63,21 +65,32 @@ def project_folder(path: Path) -> Path:
 
 
 def open_path(
-    path: Path, scenario: str | None = None, seed: int | None = None, lua: LuaVersion | None = None
+    path: Path,
+    scenario: str | None = None,
+    seed: int | None = None,
+    lua: LuaVersion | None = None,
+    slurm: str | None = None,
 ) -> Setup:
-    """Return the setup for a path. `scenario` selects a scenario, and `seed` and `lua` override it."""
+    """Return the setup for a path. `scenario` selects a scenario, and the other arguments override it."""
     _check_exists(path)
     if _is_script(path):
-        setup = setup_for_script(*_read_script_folder(path), lua or _DEFAULT_LUA)
+        name, files, links = _read_script_folder(path)
+        project = read_project_settings(files)
+        setup = setup_for_script(name, files, links, lua or project.lua or _DEFAULT_LUA)
     else:
-        setup = _project_setup(path, scenario, lua or _DEFAULT_LUA)
+        files, links = read_folder(project_folder(path))
+        project = read_project_settings(files)
+        setup = _project_setup(path, files, links, scenario, lua or project.lua or _DEFAULT_LUA)
     setup = structs.replace(setup, name=_as_utf8(setup.name))
     settings = RunPlan(setup).scenario
+    chosen = slurm or settings.slurm or project.slurm
     return structs.replace(
         setup,
         links=setup.links | _template_links(setup, settings.machine.mounts),
         seed=settings.seed or 0 if seed is None else seed,
-        lua=lua or settings.lua or _DEFAULT_LUA,
+        lua=lua or settings.lua or project.lua or _DEFAULT_LUA,
+        slurm=(parse_release(chosen) if chosen else DEFAULT_RELEASE).name,
+        slurm_chosen=bool(chosen),
     )
 
 
@@ -92,20 +105,25 @@ def _template_links(setup: Setup, mounts: Mapping[str, str]) -> dict[str, str]:
     return links
 
 
-def lint_path(path: Path, lua: LuaVersion | None = None) -> dict[str, list[Problem]]:
+def lint_path(
+    path: Path, lua: LuaVersion | None = None, slurm: str | None = None
+) -> dict[str, list[Problem]]:
     """Lint a standalone script, or each plugin script of a project. Return the findings by file."""
     _check_exists(path)
-    version = lua or _DEFAULT_LUA
     scripts: list[tuple[PluginKind, str]]
     if _is_script(path):
         name, files, links = _read_script_folder(path)
+        project = read_project_settings(files)
+        version = lua or project.lua or _DEFAULT_LUA
+        release = parse_release(slurm or project.slurm or DEFAULT_RELEASE.name)
         scripts = [(detect_kind(name, files, links, version), name)]
     else:
-        setup = open_path(path, lua=lua)
-        files, version = setup.files, setup.lua
+        setup = open_path(path, lua=lua, slurm=slurm)
+        files, version, release = setup.files, setup.lua, setup.release
         scripts = _scripts_to_lint(setup)
     return {
-        file: lint(file, files[file], kind.declaration, version, files, kind.rules) for kind, file in scripts
+        file: lint(file, files[file], kind.declaration.for_release(release), version, files, kind.rules)
+        for kind, file in scripts
     }
 
 
@@ -159,10 +177,15 @@ def _is_script(path: Path) -> bool:
     )
 
 
-def _project_setup(path: Path, scenario: str | None, lua: LuaVersion) -> Setup:
+def _project_setup(
+    path: Path, files: dict[str, bytes], links: dict[str, str], scenario: str | None, lua: LuaVersion
+) -> Setup:
     folder = project_folder(path)
-    files, links = read_folder(folder)
-    if not path.is_dir() and not path.name.endswith((".conf", "resources.yaml")):
+    if (
+        not path.is_dir()
+        and not path.name.endswith((".conf", "resources.yaml"))
+        and path.name != SETTINGS_FILE
+    ):
         files[_as_utf8(path.name)] = read_file(path)
         links.pop(path.name, None)
         scenario = scenario or _as_utf8(path.name)

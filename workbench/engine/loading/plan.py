@@ -18,6 +18,7 @@ from workbench.project.conf.resources_yaml import read_resources
 from workbench.project.conf.slurm_conf import read_slurm_conf
 from workbench.project.scenario import scenario as steps
 from workbench.project.settings import PROJECT_ROOT, ConfigRejected, SlurmConf
+from workbench.slurm.releases import UnknownRelease, parse_release
 from workbench.trace.model import Setup, Trace, TraceHeader
 from workbench.util.input_limits import MAX_DAYS
 from workbench.util.problems import BadInput, Problem
@@ -38,6 +39,12 @@ class RunPlan:
     def __init__(self, setup: Setup) -> None:
         if setup.scenario not in setup.files:
             raise BadInput(f"The project has no scenario `{setup.scenario}`.", setup.name)
+        try:
+            parse_release(setup.slurm)
+        except UnknownRelease as error:  # The setup is from a trace.
+            raise BadInput(
+                error.message, setup.name, fix="Install a newer version of the workbench."
+            ) from None
         self.setup = setup
         self.scenario = _read_scenario(setup.scenario, setup.files[setup.scenario])
         if self.scenario.always and not (self.scenario.steps or self.scenario.actions):
@@ -52,7 +59,7 @@ class RunPlan:
         self.kinds = tuple(kind for kind in KINDS if kind.declaration.kind in used)
 
     def header(self, settled: bool) -> TraceHeader:
-        declarations = tuple(kind.declaration for kind in self.kinds)
+        declarations = tuple(kind.declaration.for_release(self.setup.release) for kind in self.kinds)
         return TraceHeader(
             self.setup, declarations, __version__, lua_release(self.setup.lua), settled=settled
         )

@@ -29,6 +29,7 @@ class LuaEnvironment:
         self.machines = machines = shell.machines
         self.version = version
         self.cluster = cluster or ClusterInfo()
+        self.release = self.cluster.release
         self.limits = machines.limits
         self.states: dict[int, StateHandle] = {}  # The open states, by id.
         self.activities: dict[SimThread, list[Activity]] = {}  # What each thread runs, innermost last.

@@ -12,6 +12,7 @@ from workbench.lua.runtime.state_handle import StateHandle, state_address
 from workbench.lua.runtime.values import LuaValue, Proxy, c_string_text
 from workbench.lua.slurm_api import serializers, slurm_table
 from workbench.slurm.declarations import PluginDeclaration
+from workbench.slurm.releases import DEFAULT_RELEASE, Release
 from workbench.slurm.times import parse_minutes
 
 _LEVELS = ("info", "verbose", "debug", "debug2", "debug3", "debug4")
@@ -23,6 +24,7 @@ class ClusterInfo(Struct, frozen=True):
 
     name: str = "cluster"
     qos_priorities: Mapping[str, int] = {}
+    release: Release = DEFAULT_RELEASE
 
 
 class SlurmApi(Struct, eq=False):

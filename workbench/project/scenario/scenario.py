@@ -9,11 +9,12 @@ from msgspec import Meta, Struct
 from workbench.project.scenario.machine import MachineSettings, Stubs
 from workbench.project.settings import User
 from workbench.slurm.constants import NO_VAL
+from workbench.slurm.releases import UnknownRelease, parse_release
 from workbench.trace import journal
 from workbench.trace.model import LuaVersion
 from workbench.util.problems import BadInput
 from workbench.util.yaml.to_structs import to_struct
-from workbench.util.yaml.tree import YamlMapping, YamlScalar, read_yaml
+from workbench.util.yaml.tree import YamlMapping, YamlNode, YamlScalar, read_yaml
 
 FORMAT_VERSION = 1
 
@@ -268,6 +269,9 @@ class Scenario(_ScenarioStruct, frozen=True, rename={"user_entries": "users"}):
 
     version: Annotated[int, Meta(ge=1, le=FORMAT_VERSION)] = FORMAT_VERSION
     title: str = ""
+    slurm: Annotated[
+        str | None, Meta(description="The Slurm release, such as 24.11. --slurm overrides it.")
+    ] = None
     lua: Annotated[LuaVersion | None, Meta(description="The Lua version. --lua overrides it.")] = None
     seed: Annotated[Count | None, Meta(description="The random seed. --seed overrides it.")] = None
     user_entries: Annotated[dict[str, UserEntry], Meta(description="Users besides alice, bob and root.")] = {}
@@ -305,4 +309,15 @@ def read_scenario(name: str, data: bytes) -> Scenario:
     ):
         message = f"Scenario version {version.text} is not supported. The latest known is {FORMAT_VERSION}."
         raise BadInput(message, name, version.line, "Install a newer version of the workbench.")
+    check_release(root, name)
     return to_struct(root, Scenario, name, Located)
+
+
+def check_release(root: YamlNode, file: str) -> None:
+    """Raise BadInput if the file's `slurm` key names an unknown release."""
+    node = root.values.get("slurm") if isinstance(root, YamlMapping) else None
+    if isinstance(node, YamlScalar) and not (node.is_null and node.text):
+        try:
+            parse_release(node.text)
+        except UnknownRelease as error:
+            raise BadInput(error.message, file, node.line, error.fix) from None

@@ -99,7 +99,13 @@ class PageData:
     def _overview(self, findings: list[JsonData]) -> JsonData:
         index, header, setup = self._index, self._trace.header, self._trace.header.setup
         run_result, calls = evaluate_run(index, self._trace.findings), index.call_list
-        facts = [setup.scenario, describe.run_size(index), header.lua_release, f"seed {setup.seed}"]
+        facts = [
+            setup.scenario,
+            describe.run_size(index),
+            f"Slurm {setup.slurm}",
+            header.lua_release,
+            f"seed {setup.seed}",
+        ]
         return {
             "name": setup.name,
             "facts": [*facts, f"workbench {header.workbench}"] + ["redacted"] * header.redacted,

@@ -44,7 +44,8 @@ def _paragraphs(trace: Trace, index: TraceIndex) -> Iterator[str]:
         "Result": run_result,
         "Scenario": setup.scenario,
         "Plugins": ", ".join(declaration.title for declaration in header.declarations) or "none",
-        "Versions": f"workbench {header.workbench}, {header.lua_release}, seed {setup.seed}",
+        "Versions": f"workbench {header.workbench}, Slurm {setup.slurm}, {header.lua_release}, "
+        f"seed {setup.seed}",
         "Run": describe.run_size(index),
     }
     hidden = ["- Hidden values appear as `REDACTED1`, `REDACTED2`, …"] if header.redacted else []

@@ -1,0 +1,300 @@
+"""The behaviours that differ between releases. Each is named after what the newer releases do."""
+
+from enum import Enum, unique
+from typing import NamedTuple
+
+_SUBMIT = ("job_submit",)
+_FILTER = ("cli_filter",)
+_BUFFER = ("burst_buffer",)
+_GRES_FIELDS = (
+    "gres", "gres_req", "gres_used", "gres_total", "cpus_per_tres", "mem_per_tres", "tres_bind",
+    "tres_per_job", "tres_per_node", "tres_per_socket", "tres_per_task",
+)  # fmt: skip
+
+
+class BehaviourChange(NamedTuple):
+    """What a release changed, in words for an administrator."""
+
+    release: str  # The first release that has the behaviour.
+    before: str
+    after: str
+    fix: str = ""  # How to write a script that works both before and after. Empty if there is no such way.
+    kinds: tuple[str, ...] = ()  # The plugin kinds whose scripts are affected. Empty means all of them.
+    names: tuple[str, ...] = ()  # The fields, options or names in `slurm` in which a script sees it.
+    ended_in: str = ""  # The first later release that does not have the behaviour.
+    wording_only: bool = False  # Only the text of a log line or a message differs.
+
+
+@unique
+class Behaviour(Enum):
+    """A behaviour that only some releases have. Test for it with `Release.has`."""
+
+    ALL_ERROR_NAMES = BehaviourChange(
+        "23.02",
+        "The `slurm` table has only eight ESLURM_ names. Any other is nil, and returning it accepts the job.",
+        "The `slurm` table has the name of every error code.",
+        "Add a fallback, as in `return slurm.ESLURM_INVALID_QOS or slurm.ERROR`.",
+    )
+    TASKS_PER_NODE_LEAVES_NUM_TASKS_UNSET = BehaviourChange(
+        "23.02",
+        "sbatch and salloc multiply `--ntasks-per-node` by the node count, and store that in `num_tasks`.",
+        "With `--ntasks-per-node`, sbatch and salloc leave `num_tasks` at NO_VAL.",
+        "If `num_tasks` is `slurm.NO_VAL`, calculate it from `ntasks_per_node` and `min_nodes`.",
+        _SUBMIT,
+        ("num_tasks", "SLURM_NTASKS", "SLURM_NPROCS"),
+    )
+    MODIFY_MESSAGES_REACH_USER = BehaviourChange(
+        "23.02",
+        "Slurm discards what `slurm_job_modify` sends with `slurm.log_user`, and logs an error.",
+        "The user sees what `slurm_job_modify` sends with `slurm.log_user`.",
+        "Return an error code whose standard message explains the refusal.",
+        _SUBMIT,
+    )
+    UPDATE_CHECKS_OWNER_FIRST = BehaviourChange(
+        "23.02",
+        "`slurm_job_modify` runs even for a user who may not update the job.",
+        "Slurm refuses an update of another user's job before `slurm_job_modify` runs.",
+        "Compare `modify_uid` with `job_rec.user_id` before the hook does anything that has side effects.",
+        _SUBMIT,
+    )
+    UPDATE_GROUP_IS_NOBODY = BehaviourChange(
+        "23.02",
+        "In an update, `job_desc.group_id` is NO_VAL.",
+        "In an update, `job_desc.group_id` is 99.",
+        "Read `job_rec.group_id` in `slurm_job_modify`.",
+        _SUBMIT,
+        ("group_id",),
+    )
+    UPDATE_NUM_NODES_SETS_MAX_NODES = BehaviourChange(
+        "23.02",
+        "`scontrol update NumNodes=N` sets only `min_nodes`.",
+        "`scontrol update NumNodes=N` sets both `min_nodes` and `max_nodes`.",
+        "Use `min_nodes` if `max_nodes` is `slurm.NO_VAL`.",
+        _SUBMIT,
+        ("max_nodes",),
+    )
+    ARGV_HAS_WHOLE_COMMAND = BehaviourChange(
+        "23.02",
+        "`job_desc.argv` has only the first word of srun's command. Neither it nor cli_filter's `argv` has "
+        "salloc's command.",
+        "`argv` has the whole command of srun and salloc.",
+        "Check that `argv` and each of its items is not nil before you use it.",
+        (*_SUBMIT, *_FILTER),
+        ("argc", "argv"),
+    )
+    CLI_FILTER_IDS_ARE_NOBODY = BehaviourChange(
+        "23.02",
+        "cli_filter reads the user's own ids from the options `uid` and `gid`.",
+        'cli_filter reads "99" from the options `uid` and `gid`, unless the user gives them.',
+        "Do not identify the user with these options. Run `id -u`, or make the decision in job_submit.",
+        _FILTER,
+        ("uid", "gid"),
+    )
+    BURST_BUFFER_HOOKS_GET_JOB_INFO = BehaviourChange(
+        "23.02",
+        "No burst buffer hook receives `job_info`, and only `slurm_bb_setup` receives `uid` and `gid`.",
+        "Burst buffer hooks receive `uid`, `gid` and `job_info` after their other arguments.",
+        "Check that these arguments are not nil before you use them.",
+        _BUFFER,
+    )
+    BURST_BUFFER_STATUS_GETS_CALLER = BehaviourChange(
+        "23.02",
+        "`slurm_bb_get_status` receives only the words of the user's command.",
+        "`slurm_bb_get_status` receives the caller's uid and gid in front of the user's words.",
+        "Declare it with `...`, and skip the first two arguments if `slurm.SLURM_SUCCESS` is not nil.",
+        _BUFFER,
+    )
+    GRES_PREFIX_HAS_SLASH = BehaviourChange(
+        "23.11",
+        "GRES values start with `gres:`, as in `gres:gpu:2`, and Slurm refuses a job that has `gres/`.",
+        "GRES values start with `gres/`, as in `gres/gpu:2`, and Slurm refuses a job that has `gres:`.",
+        'Match with the pattern `gres[:/]gpu`, and write without a prefix: `job_desc.gres = "gpu:1"`.',
+        names=_GRES_FIELDS,
+    )
+    CPUS_PER_TASK_FILLS_TRES_PER_TASK = BehaviourChange(
+        "23.11",
+        "`--cpus-per-task` leaves `tres_per_task` nil.",
+        "`--cpus-per-task` adds a `cpu` item to `tres_per_task`.",
+        "Search `tres_per_task` for `gpu`. Do not assume that a job has GPUs because the field is set.",
+        names=("tres_per_task", "tres-per-task"),
+    )
+    GPUS_PER_TASK_SETS_TRES_BIND = BehaviourChange(
+        "23.11",
+        "`--gpus-per-task` leaves `tres_bind` nil.",
+        "`--gpus-per-task=1` sets `tres_bind` to `gres/gpu:per_task:1`.",
+        "Do not assume that the user gave `--gpu-bind` because `tres_bind` is set.",
+        names=("tres_bind",),
+    )
+    CLI_FILTER_UNSET_TIME_IS_NIL = BehaviourChange(
+        "23.11",
+        'If they are not given, cli_filter reads `time` and `time-min` as "2982616-04:14:00", and '
+        '`delay-boot` as "49710-06:28:14".',
+        "If they are not given, cli_filter reads `time`, `time-min` and `delay-boot` as nil.",
+        'Test for both: `options.time == nil or options.time == "2982616-04:14:00"`.',
+        _FILTER,
+        ("time", "time-min", "delay-boot"),
+    )
+    RECONFIGURE_RESTARTS_CONTROLLER = BehaviourChange(
+        "23.11",
+        "The global variables of job_submit.lua keep their values after `scontrol reconfigure`.",
+        "`scontrol reconfigure` starts a new slurmctld, so job_submit.lua loses its global variables.",
+        "Keep anything that must last in a file.",
+        _SUBMIT,
+    )
+    TASK_COUNTS_SET_MIN_NODES = BehaviourChange(
+        "23.11",
+        "`--ntasks` with `--ntasks-per-node` leaves `min_nodes` at NO_VAL.",
+        "`--ntasks` with `--ntasks-per-node` sets `min_nodes` to the number of nodes that the tasks need.",
+        "If `min_nodes` is `slurm.NO_VAL`, calculate it from `num_tasks` and `ntasks_per_node`.",
+        _SUBMIT,
+        ("min_nodes",),
+    )
+    DEFAULT_PRIORITY_IS_MULTIFACTOR = BehaviourChange(
+        "23.11",
+        "The default `PriorityType` is priority/basic, with which priorities count down from 4294901759.",
+        "The default `PriorityType` is priority/multifactor, with which a job's priority is 1 if no weights "
+        "are set.",
+        "Set `PriorityType` in slurm.conf.",
+        names=("priority",),
+    )
+    DEFAULT_SELECT_IS_CONS_TRES = BehaviourChange(
+        "23.11",
+        "The default `SelectType` is select/linear, which gives each job whole nodes.",
+        "The default `SelectType` is select/cons_tres, which lets jobs share a node.",
+        "Set `SelectType` in slurm.conf.",
+    )
+    TRES_PER_TASK_USES_EQUALS = BehaviourChange(
+        "24.05",
+        "`tres_per_task` has a colon before each count, as in `gres/gpu:1`.",
+        "`tres_per_task` has an equals sign before each count, as in `gres/gpu=1`.",
+        "Match the count with the pattern `[:=](%d+)`.",
+        names=("tres_per_task", "tres-per-task"),
+    )
+    CPUS_PER_GPU_COUNTS_IN_MIN_CPUS = BehaviourChange(
+        "24.05",
+        "`min_cpus` does not include the CPUs that `--cpus-per-gpu` requests.",
+        "`min_cpus` includes the CPUs that `--cpus-per-gpu` requests.",
+        "If `cpus_per_tres` is set, calculate the CPUs from it and the number of GPUs.",
+        _SUBMIT,
+        ("min_cpus",),
+    )
+    BURST_BUFFER_POLLS_STAGING = BehaviourChange(
+        "24.05",
+        "Slurm never calls `slurm_bb_test_data_in` or `slurm_bb_test_data_out`.",
+        "`slurm_bb_test_data_in` and `slurm_bb_test_data_out` are required, and Slurm calls them after each "
+        "transfer.",
+        "Define both, and let them return `slurm.SUCCESS`. Older releases ignore them.",
+        _BUFFER,
+    )
+    BURST_BUFFER_LOADS_AT_START = BehaviourChange(
+        "24.05",
+        "slurmctld starts even if burst_buffer.lua does not load.",
+        "slurmctld exits at its start if burst_buffer.lua does not load.",
+        "Define every required hook, and make sure that the script's top level cannot fail.",
+        _BUFFER,
+    )
+    STAGE_IN_FAILURE_LOGS_RESPONSE = BehaviourChange(
+        "24.05",
+        "The log says only that a stage-in failed.",
+        "The log has the status and response of a failed stage-in.",
+        kinds=_BUFFER,
+        wording_only=True,
+    )
+    BURST_BUFFER_CALLS_ARE_UNLIMITED = BehaviourChange(
+        "24.05",
+        "At most 128 burst buffer hooks of each stage run at a time.",
+        "Any number of burst buffer hooks can run at a time.",
+        "If your storage needs a limit, enforce it in the script.",
+        _BUFFER,
+    )
+    ASSOC_QOS_CRASHES_WITHOUT_ASSOCIATION = BehaviourChange(
+        "24.11",
+        "`job_desc.assoc_qos` is nil for a user who has no association.",
+        "Reading `job_desc.assoc_qos` for a user who has no association crashes slurmctld.",
+        "Read `assoc_qos` only if `job_desc.default_qos` is not nil, or upgrade to 25.05.3 or later.",
+        _SUBMIT,
+        ("assoc_qos",),
+        ended_in="25.05",
+    )
+    ENVIRONMENT_LACKS_JOB_NAME = BehaviourChange(
+        "24.11",
+        "`job_desc.environment` has SLURM_JOB_NAME.",
+        "`job_desc.environment` does not have SLURM_JOB_NAME.",
+        "Read `job_desc.name`.",
+        _SUBMIT,
+        ("SLURM_JOB_NAME",),
+    )
+    BURST_BUFFER_CHILD_IS_NEW_PROGRAM = BehaviourChange(
+        "24.11",
+        "A burst buffer hook runs in a fork of slurmscriptd, and its log lines start with `slurmscriptd: `.",
+        "A burst buffer hook runs in a new program, and its log lines start with `burst_buffer.lua: `.",
+        kinds=_BUFFER,
+        wording_only=True,
+    )
+    DIRECTIVES_REPLACE_PERCENT_B = BehaviourChange(
+        "24.11",
+        "`%b` is not replaced in burst buffer directives.",
+        "`%b` is replaced in burst buffer directives with the array task id modulo 10.",
+        "Do not use `%b` in directives.",
+        _BUFFER,
+    )
+    STAGE_FAILURE_NAMES_HOLD = BehaviourChange(
+        "25.05",
+        "After a failed stage, the job's reason is `burst_buffer/lua: HOOK: RESPONSE`.",
+        "After a failed stage, the job's reason is `burst_buffer/lua: JobHeldAdmin: HOOK failed: RESPONSE`.",
+        kinds=_BUFFER,
+        wording_only=True,
+    )
+    LOAD_ERRORS_ARE_REPORTED = BehaviourChange(
+        "25.05",
+        "Only the log says why a script did not load. If it has vanished, the line ends in "
+        "`using old script`.",
+        "The user is told why burst_buffer.lua did not load. The log also has `required function(s) not "
+        "present` for a first load, and `using previous script` for a script that has vanished.",
+        wording_only=True,
+    )
+    JOBCOMP_LOGS_AS_RECORD_JOB_END = BehaviourChange(
+        "25.05",
+        "jobcomp's errors start with `jobcomp_p_log_record/lua`.",
+        "jobcomp's errors start with `jobcomp_p_record_job_end/lua`.",
+        kinds=("jobcomp",),
+        wording_only=True,
+    )
+    LUA_ERRORS_LOG_PCALL = BehaviourChange(
+        "25.11",
+        "Slurm logs one line for a Lua error.",
+        "Slurm logs an additional line with `lua_pcall(` for an error in a script's top level.",
+        wording_only=True,
+    )
+    RECORD_HAS_DEFAULT_STD_OUT = BehaviourChange(
+        "25.11",
+        "The record of a batch job without `--output` has a `std_out` of nil.",
+        "The record of a batch job without `--output` has a `std_out` of `slurm-%j.out`, or "
+        "`slurm-%A_%a.out` for an array.",
+        "Treat both nil and those two names as the default.",
+        names=("std_out",),
+    )
+    CLI_FILTER_PATH_IS_CONFIGURABLE = BehaviourChange(
+        "25.11",
+        "cli_filter.lua must be in the same folder as slurm.conf.",
+        "`CliFilterParameters=cli_filter_lua_path=PATH` can name another file.",
+        "Keep cli_filter.lua in the same folder as slurm.conf.",
+        _FILTER,
+    )
+    LUA_ERROR_REJECTS_REQUEST = BehaviourChange(
+        "26.05",
+        "After a Lua error in `slurm_job_submit` or `slurm_job_modify`, Slurm accepts the request with the "
+        "changes made so far, and only the log shows the error.",
+        "After a Lua error in `slurm_job_submit` or `slurm_job_modify`, Slurm rejects the request, and the "
+        "user sees the error.",
+        "Correct the error. To decide the outcome yourself, run the hook's body with `pcall`.",
+        _SUBMIT,
+    )
+    UPDATE_SEGMENT_SIZE_IS_UNSET = BehaviourChange(
+        "26.11",
+        "In an update that does not change it, `job_desc.segment_size` is 0.",
+        "In an update that does not change it, `job_desc.segment_size` is NO_VAL16.",
+        "Treat both 0 and `slurm.NO_VAL16` as unchanged.",
+        _SUBMIT,
+        ("segment_size",),
+    )

@@ -1,0 +1,35 @@
+"""The names that some releases lack, from resources/slurm/release-names.tsv.
+
+A name that is not in that file exists in every release. Its tables are:
+
+- `plugin`: the plugin kinds.
+- `hook`: the functions that Slurm calls.
+- `job_desc`, `job_rec`, `part_list`, `job_info`: the fields of the hook parameter with that name.
+- `options`: the options of salloc, sbatch and srun. The value lists the commands that have the option.
+- `global`: the global variables that Slurm defines.
+- `slurm`: the `slurm` table of every plugin. `slurm in KIND` overrides it for one plugin kind.
+- `error`: Slurm's error codes. The value is the number and message, if error-codes.tsv does not have them.
+"""
+
+from functools import cache
+from typing import NamedTuple
+
+from workbench.slurm.tables import slurm_table
+
+
+class NameSpan(NamedTuple):
+    """The consecutive releases in which a name exists with one value."""
+
+    added_in: str  # Empty if the oldest release has it.
+    removed_in: str  # The first release without it. Empty if the newest release has it.
+    value: str
+
+
+@cache
+def varying_names(table: str) -> dict[str, list[NameSpan]]:
+    """Return the names of a table that differ between releases, each with its spans, oldest first."""
+    names: dict[str, list[NameSpan]] = {}
+    for row_table, name, *span in slurm_table("release-names"):
+        if row_table == table:
+            names.setdefault(name, []).append(NameSpan(*span))
+    return names

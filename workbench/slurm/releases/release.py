@@ -1,0 +1,71 @@
+"""The list of releases, and the questions that code can ask about one."""
+
+import re
+
+from msgspec import Struct
+
+from workbench.slurm.releases.behaviours import Behaviour
+from workbench.slurm.releases.names import NameSpan, varying_names
+
+# Each release, oldest first, with the patch level that the workbench simulates.
+_VERSIONS = {
+    "22.05": "22.05.8",
+    "23.02": "23.02.8",
+    "23.11": "23.11.11",
+    "24.05": "24.05.8",
+    "24.11": "24.11.7",
+    "25.05": "25.05.9",
+    "25.11": "25.11.8",
+    "26.05": "26.05.4",
+    "26.11": "26.11.0",
+}
+
+
+class Release(Struct, frozen=True, order=True):
+    """One release of Slurm."""
+
+    name: str  # Such as "24.11". These names sort in the order of their dates.
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def version(self) -> str:
+        """The full version that the simulated commands print, such as "24.11.7"."""
+        return _VERSIONS[self.name]
+
+    def has(self, behaviour: Behaviour) -> bool:
+        return self._is_between(behaviour.value.release, behaviour.value.ended_in)
+
+    def has_name(self, table: str, name: str) -> bool:
+        """Return False if other releases have the name and this one does not. `names.py` lists the tables."""
+        return name not in varying_names(table) or self.span(table, name) is not None
+
+    def span(self, table: str, name: str) -> NameSpan | None:
+        """Return the row that applies to this release, for a name that differs between releases."""
+        spans = varying_names(table).get(name, ())
+        return next((span for span in spans if self._is_between(span.added_in, span.removed_in)), None)
+
+    def _is_between(self, first: str, end: str) -> bool:
+        return first <= self.name and (not end or self.name < end)
+
+
+RELEASES = tuple(map(Release, _VERSIONS))
+DEFAULT_RELEASE = Release("26.11")
+
+
+class UnknownRelease(ValueError):
+    """The text does not name a release that the workbench simulates."""
+
+    def __init__(self, text: str) -> None:
+        self.message = f"`{text[:80]}` is not a Slurm release that the workbench simulates."
+        self.fix = f"Use one of these: {', '.join(_VERSIONS)}."
+        super().__init__(f"{self.message} {self.fix}")
+
+
+def parse_release(text: str) -> Release:
+    """Return the release of "24.11", of a full version such as "24.11.7-1", or of "slurm 24.11.7"."""
+    match = re.fullmatch(r"(?:slurm(?:-wlm)? )?(\d\d\.\d\d)(?:\.\d+(?:-\S+)?)?", text.strip(), re.IGNORECASE)
+    if not match or match[1] not in _VERSIONS:
+        raise UnknownRelease(text)
+    return Release(match[1])
