@@ -8,7 +8,7 @@ from msgspec import structs
 
 from workbench.engine.scenario.history import RunHistory
 from workbench.host.process import CommandResult
-from workbench.project.scenario.scenario import CallPattern, CommandStep, FindingPattern, JobCondition
+from workbench.project.scenario.scenario import CallPattern, CommandStep, FindingPattern, JobCondition, LogCount, LogHas, LogLacks
 from workbench.reports.describe import problem_place
 from workbench.slurm.states import JobReason
 from workbench.trace.events import JobChanged
@@ -75,8 +75,17 @@ def check_job(condition: JobCondition, job: JobChanged | None) -> CheckResult:
     return CheckResult(job_matches(condition, job), expected, actual)
 
 
-def check_log_order(texts: Iterable[str], history: RunHistory) -> Iterator[CheckResult]:
-    lines = history.log_lines()
+def check_log(step: LogHas | LogLacks | LogCount, lines: Sequence[str]) -> Iterator[CheckResult]:
+    match step:
+        case LogHas():
+            return _check_log_order(step.log_has, lines)
+        case LogLacks():
+            return _check_log_counts(((text, 0) for text in step.log_lacks), lines)
+        case LogCount():
+            return _check_log_counts(step.log_count.items(), lines)
+
+
+def _check_log_order(texts: Iterable[str], lines: Sequence[str]) -> Iterator[CheckResult]:
     position = 0
     for text in texts:
         found = next((i for i in range(position, len(lines)) if text in lines[i]), None)
@@ -96,8 +105,7 @@ def _describe_missing_text(text: str, lines: Sequence[str]) -> str:
     return "no log line contains it"
 
 
-def check_log_counts(counts: Iterable[tuple[str, int]], history: RunHistory) -> Iterator[CheckResult]:
-    lines = history.log_lines()
+def _check_log_counts(counts: Iterable[tuple[str, int]], lines: Sequence[str]) -> Iterator[CheckResult]:
     for text, wanted in counts:
         found = [line for line in lines if text in line]
         expected = f'the log not to contain "{text}"'

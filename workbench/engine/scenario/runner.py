@@ -6,6 +6,7 @@ from workbench.cluster.cluster import Cluster
 from workbench.engine.loading.plan import RunPlan
 from workbench.engine.operator import Operator
 from workbench.engine.scenario import expectations
+from workbench.engine.scenario.backend import perform_step
 from workbench.engine.scenario.expectations import CheckResult
 from workbench.engine.scenario.history import RunHistory
 from workbench.project.scenario import scenario as steps
@@ -26,7 +27,10 @@ def microseconds(seconds: float) -> int:
 
 
 class ScenarioRunner:
-    """Runs the steps of a scenario in order, and records whether each expectation was met."""
+    """Runs the steps of a scenario in order, and records whether each expectation was met.
+
+    It is the `Backend` of the simulated cluster.
+    """
 
     def __init__(
         self,
@@ -66,44 +70,34 @@ class ScenarioRunner:
             self.line = step.line
             self.steps_started += 1
             if isinstance(step, steps.ActionStep):
-                self._perform(step)
+                perform_step(self, step)
             elif self._check_expectations:
                 self._record(step, self._check(step))
         self.line = None
 
-    def _perform(self, step: steps.ActionStep) -> None:
-        match step:
-            case steps.CommandStep():
-                self._run_command(step)
-            case steps.SleepStep():
-                self._sim.sleep(microseconds(step.sleep), "a `sleep` step")
-            case steps.UntilStep():
-                self._wait_for_job(step)
-            case steps.UntilIdleStep():
-                self.awaits_idle = True
-                self._sim.suspend("the cluster to be idle")
-                # A generated scenario only demonstrates the hooks, so a busy cluster does not fail it.
-                if self._plan.setup.scenario not in self._plan.setup.generated_files:
-                    idle = self._cluster.is_idle()
-                    self._record(step, [CheckResult(idle, "the cluster to become idle", "it stays busy")])
-            case steps.RestartStep() | steps.CrashStep():
-                crash = isinstance(step, steps.CrashStep)
-                self._join(self._operator.spawn("restart", lambda: self._cluster.restart(crash=crash)))
-            case steps.CopyStep():
-                content = self._plan.setup.files[step.copy.source]
-                self._cluster.machines.replace_project_file(step.copy.target, content)
-            case steps.FailNodeStep():
-                self._fail_node(step)
+    def sleep(self, step: steps.SleepStep) -> None:
+        self._sim.sleep(microseconds(step.sleep), "a `sleep` step")
+
+    def wait_until_idle(self, step: steps.UntilIdleStep) -> None:
+        self.awaits_idle = True
+        self._sim.suspend("the cluster to be idle")
+        # A generated scenario only demonstrates the hooks, so a busy cluster does not fail it.
+        if self._plan.setup.scenario not in self._plan.setup.generated_files:
+            idle = self._cluster.is_idle()
+            self._record(step, [CheckResult(idle, "the cluster to become idle", "it stays busy")])
+
+    def restart_controller(self, *, crash: bool) -> None:
+        self._join(self._operator.spawn("restart", lambda: self._cluster.restart(crash=crash)))
+
+    def copy_file(self, step: steps.CopyStep) -> None:
+        content = self._plan.setup.files[step.copy.source]
+        self._cluster.machines.replace_project_file(step.copy.target, content)
 
     def _check(self, step: steps.ExpectationStep) -> Iterable[CheckResult]:
         history = self._history.update()
         match step:
-            case steps.LogHas():
-                return expectations.check_log_order(step.log_has, history)
-            case steps.LogLacks():
-                return expectations.check_log_counts(((text, 0) for text in step.log_lacks), history)
-            case steps.LogCount():
-                return expectations.check_log_counts(step.log_count.items(), history)
+            case steps.LogHas() | steps.LogLacks() | steps.LogCount():
+                return expectations.check_log(step, history.log_lines())
             case steps.ExpectCall():
                 return [expectations.check_calls(step.expect_call, history)]
             case steps.ExpectFinding():
@@ -117,7 +111,7 @@ class ScenarioRunner:
                 file = self._plan.setup.scenario
                 self._sim.record(ExpectationChecked(file, step.line, ok, expected, "" if ok else actual))
 
-    def _run_command(self, step: steps.CommandStep) -> None:
+    def run_command(self, step: steps.CommandStep) -> None:
         command = self._operator.prepare_command(step.run, step.user, "scenario")
 
         def run_and_check() -> None:
@@ -146,7 +140,7 @@ class ScenarioRunner:
                 return False
         return True
 
-    def _wait_for_job(self, step: steps.UntilStep) -> None:
+    def wait_for_job(self, step: steps.UntilStep) -> None:
         condition = step.until
         seen = None
 
@@ -168,7 +162,7 @@ class ScenarioRunner:
         met, self._awaited = self._awaited is None, None
         return met
 
-    def _fail_node(self, step: steps.FailNodeStep) -> None:
+    def fail_node(self, step: steps.FailNodeStep) -> None:
         try:
             self._operator.prepare_node_failure(step.fail_node)()
         except BadInput as error:
