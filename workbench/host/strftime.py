@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Mapping
 
 _DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _MONTHS = "January February March April May June July August September October November December"
@@ -17,6 +18,11 @@ _SHORTHANDS = {
     "X": "%H:%M:%S",
 }
 _NUMBERS = "CdgGHIjmMSuUVwWyY"  # Every system's strftime agrees on these.
+
+
+def is_utc(env: Mapping[str, str]) -> bool:
+    """Return whether these environment variables leave the time zone at UTC, the only simulated one."""
+    return env.get("TZ", "").removeprefix(":") in ("", "UTC", "UTC0", "Etc/UTC")
 
 
 def strftime(template: str, unix_time: int) -> str:
@@ -43,6 +49,8 @@ def strftime(template: str, unix_time: int) -> str:
 
     def convert(found: re.Match[str]) -> str:
         letter = found[2]
+        if found[1] and letter in ("z", ":z", "D"):
+            raise ValueError(found[0])
         if letter in _SHORTHANDS:
             return strftime(_SHORTHANDS[letter], unix_time)
         if letter in conversions:

@@ -7,6 +7,11 @@ from workbench.trace.events import Place, ProblemFound, StubWanted
 from workbench.util.problems import Problem, RuleId
 from workbench.util.text import escape_invalid_utf8, yaml_quoted
 
+CHOOSE_SHELL_FIX = (
+    "Use POSIX shell syntax, or add `machine: {sh: bash}` to the scenario if /bin/sh is bash at your site."
+)
+HTTP_COMMAND = "socket.http"  # Stubs receive an HTTP request as this command, with its method and URL.
+
 
 def command_stub_pattern(name: str) -> str:
     """Return the `match` pattern for a stub that handles every use of a command."""
@@ -38,7 +43,9 @@ def suggest_command_stub(sim: Sim, name: str, place: Place | None, reason: str =
     entry = f'{{match: {yaml_quoted(command_stub_pattern(name))}, stdout: "", exit: 0}}'
     fix = f"Add a stub to the scenario: stubs: {{commands: [{entry}]}}"
     message = f"The command `{name}` is not simulated and has no stub, so it exited with status 127."
-    if reason:
+    if name == HTTP_COMMAND:
+        message = 'This HTTP request has no stub, so it failed with "connection refused". Nothing was sent.'
+    elif reason:
         message = f"This use of `{name}` is not simulated, so it exited with status 127. {reason}"
     sim.record(StubWanted("command", name, sim.current.call, place))
     report_not_modelled(sim, message, fix, place, subject=name)

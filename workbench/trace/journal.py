@@ -94,6 +94,8 @@ class ShellRequest(Struct, frozen=True, omit_defaults=True):
     stdin: bytes = b""
     files: tuple[FileEffect, ...] = ()  # The files that the shell had changed by then.
     umask: Annotated[int | None, AddedIn(revision=1)] = None  # The shell's umask, if it had changed it.
+    lock_file: Annotated[bytes, AddedIn(revision=1)] = b""  # For `flock FD`, the descriptor's file.
+    unlocked: Annotated[tuple[bytes, ...], AddedIn(revision=1)] = ()  # The files whose locks it had released.
 
 
 class ShellResult(_Action, tag="shell", frozen=True):
@@ -107,7 +109,7 @@ class ShellResult(_Action, tag="shell", frozen=True):
     files: tuple[FileEffect, ...] = ()
     command: int = 0
     ended: Literal["exited", "killed", "limit", "no-jail"] = "exited"
-    detail: str = ""  # Which limit was exceeded, or why the jail was not available.
+    detail: str = ""  # The limit that was exceeded, why there was no jail, or which shell was missing.
 
 
 Action = (

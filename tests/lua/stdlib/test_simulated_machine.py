@@ -63,8 +63,8 @@ def test_a_stub_replaces_any_module_and_a_mounted_one_keeps_its_name(version):
 
 
 def test_a_missing_module_or_posix_function_is_a_finding():
-    host = run_script('\npcall(require, "socket.http")\nlocal _ = require("posix").mkfifo').host
-    assert [(event.kind, event.name) for event in host.events(StubWanted)] == [("module", "socket.http")]
+    host = run_script('\npcall(require, "redis")\npcall(require("posix").mkfifo)').host
+    assert [(event.kind, event.name) for event in host.events(StubWanted)] == [("module", "redis")]
     assert [(problem.rule, problem.line) for problem in host.problems] == [
         ("not-modelled", 2),
         ("not-modelled", 3),

@@ -27,6 +27,10 @@ def effect_of(path: str, node: Inode, start: int = 0) -> FileEffect:
     return FileEffect(path, node.kind, content, node.mode, node.owner, node.modified, node.group)
 
 
+def last_name(path: str) -> str:
+    return path.rstrip("/").rpartition("/")[2]
+
+
 def temporary_suffix(sim: Sim, length: int) -> str:
     """Return the random part of a temporary file's name."""
     return "".join(sim.rng.choices(ascii_letters + digits, k=length))
@@ -165,6 +169,8 @@ class FileSystem(Struct):
 
     def write_at(self, path: str, node: Inode, offset: int, data: bytes) -> None:
         """Write to an open file, which may have been renamed or removed since."""
+        if node.kind == "device" and node.content == b"full" and data:
+            raise failure("ENOSPC")
         if node.kind != "file" or not data:
             return
         size = len(node.content)
@@ -197,6 +203,8 @@ class FileSystem(Struct):
         With `recursive`, the folder need not be empty, and the caller must check the permissions inside it.
         """
         parts, node = self.locate_existing(path, False, "remove")
+        if last_name(path) == "." and is_folder is not False:
+            raise failure("EINVAL")
         self._check_entry_change("remove", parts, node)
         if is_folder is not None and is_folder != (node.kind == "folder"):
             raise failure("ENOTDIR" if is_folder else "EISDIR")
@@ -209,6 +217,8 @@ class FileSystem(Struct):
         target, replaced = self.locate(new, False, "create")
         if node is None:
             raise failure("ENOENT")
+        if new.endswith("/") and node.kind != "folder":
+            raise failure("ENOTDIR")
         if source == target:
             return
         if target[: len(source)] == source:

@@ -28,7 +28,7 @@ _FOLDERS = (
 _SCRATCH_FOLDERS = ("/tmp", "/var/tmp", "/run/lock", "/dev/shm")
 _SLURM_USER_FOLDERS = ("/run/slurmctld", "/var/lib/slurm", "/var/log/slurm", "/var/spool/slurmctld")
 _LINKS = {"/var/run": "/run", "/var/lock": "/run/lock"}
-_DEVICES = ("null", "zero", "random", "urandom", "stdin", "stdout", "stderr")
+_DEVICES = ("null", "zero", "full", "random", "urandom", "stdin", "stdout", "stderr")
 
 
 def file_inode(data: bytes, modified: int = EPOCH) -> Inode:

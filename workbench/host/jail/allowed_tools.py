@@ -14,6 +14,12 @@ _REAL_TOOLS = """
 """
 REAL_TOOLS = frozenset(_REAL_TOOLS.split())
 
+_SLURM_PROGRAMS = """
+    sacct sacctmgr sackd salloc sattach sbatch sbcast scancel scontrol scrontab scrun sdiag sh5util sinfo
+    slurmctld slurmd slurmdbd slurmrestd slurmstepd sprio squeue sreport srun sshare sstat strigger sview
+"""
+SLURM_PROGRAMS = tuple(_SLURM_PROGRAMS.split())
+
 
 def tool_name(word: str) -> str:
     """Strip a system folder from a program's path: /bin/sleep gives `sleep`. Other paths are unchanged."""

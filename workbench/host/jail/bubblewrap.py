@@ -10,11 +10,11 @@ from contextlib import contextmanager
 
 from msgspec import Struct
 
-from workbench.host.jail.allowed_tools import REAL_TOOLS
+from workbench.host.jail.allowed_tools import REAL_TOOLS, SLURM_PROGRAMS
 
 SUPPORT_FOLDER = "/.workbench"  # The folder in the jail that holds the real programs and the shims' files.
 NOBODY = 65534
-DEVICES = ("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom")
+DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom")
 _PROGRAM_FOLDERS = ("/usr/bin", "/bin")
 _LIBRARIES = (
     "/lib",
@@ -54,12 +54,24 @@ class Bubblewrap(Struct, frozen=True):
             words += (
                 ["--symlink", os.readlink(path), path] if os.path.islink(path) else ["--ro-bind", path, path]
             )
-        for path in _PROGRAM_FOLDERS:
-            if os.path.isdir(path) and not os.path.islink(path):
-                words += ["--ro-bind", path, SUPPORT_FOLDER + path]
+        for folder in _PROGRAM_FOLDERS:
+            if os.path.isdir(folder) and not os.path.islink(folder):
+                words += ["--ro-bind", folder, SUPPORT_FOLDER + folder]
+                words += _hide_slurm_programs(folder)
         for path in DEVICES:
             words += ["--dev-bind", path, path]
         return [*words, self.tools["sh"]]
+
+
+def _hide_slurm_programs(folder: str) -> Iterator[str]:
+    """Yield the options that cover Slurm's programs in a mounted folder, so that no path can run them.
+
+    Mounting only the allowed tools instead would make each jail take more than twice as long to start.
+    """
+    for name in SLURM_PROGRAMS:
+        path = os.path.realpath(f"{folder}/{name}")
+        if os.path.dirname(path) == folder and os.path.isfile(path):
+            yield from ("--ro-bind", "/dev/null", SUPPORT_FOLDER + path)
 
 
 def find_bubblewrap() -> Bubblewrap:

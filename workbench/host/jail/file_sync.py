@@ -71,6 +71,7 @@ class FileSync:
         self._extra_files, self._reserved = extra_files, set(reserved)
         self._device = os.fstat(root).st_dev
         self._synced: dict[str, _SyncedFile] = {}
+        self._offset_ns = 0  # How far the jail's clock was ahead of simulated time at the last push.
 
     def push(self) -> None:
         """Update the jail's files to match the host's."""
@@ -85,7 +86,9 @@ class FileSync:
         for path in dict.fromkeys([*wanted, *self._synced]):
             folder, _, name = path.rpartition("/")
             names.setdefault(folder, []).append(name)
-        offset_ns = time.time_ns() - (self._files.sim.unix_time * _NANOSECONDS + _NANOSECONDS // 10)
+        self._offset_ns = offset_ns = time.time_ns() - (
+            self._files.sim.unix_time * _NANOSECONDS + _NANOSECONDS // 10
+        )
 
         def visit(fd: int, folder: str) -> None:
             for name in names.get(folder, ()):
@@ -188,7 +191,8 @@ class FileSync:
         kind, mode, now = _KINDS[S_IFMT(status.st_mode)], S_IMODE(status.st_mode), self._files.sim.unix_time
         age = (time.time_ns() - status.st_mtime_ns) // _NANOSECONDS
         # A file can only be older than the command if a tool such as `touch -d` has set its time.
-        modified = now - age if abs(age) > self._files.limits.real_seconds else now
+        shifted = (status.st_mtime_ns - self._offset_ns) // _NANOSECONDS
+        modified = shifted if abs(age) > self._files.limits.real_seconds else now
         if old is None or old.effect.kind != kind:
             group, folder = "", self._synced.get(path.rpartition("/")[0])
             if folder and folder.effect.mode & S_ISGID:

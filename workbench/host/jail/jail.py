@@ -1,5 +1,6 @@
 """Starts and stops one jail, collects its output and exchanges messages with its shims."""
 
+import fcntl
 import json
 import os
 import re
@@ -11,7 +12,7 @@ from collections import deque
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from stat import S_IFDIR, S_IFIFO
+from stat import S_IFDIR, S_IFIFO, S_IFREG, S_ISDIR
 
 from workbench.host.jail.bubblewrap import NOBODY, SUPPORT_FOLDER, Bubblewrap, JailUnavailable, as_jail_owner
 from workbench.host.jail.safe_files import closing, open_in, read_in, write_in
@@ -112,16 +113,24 @@ class Jail:
         self._process.stdin.write(encode(text + "\n"))
 
     def run(
-        self, line: str, cwd: str, umask: int, env: Mapping[str, str], stdin: bytes, merge_stderr: bool
+        self,
+        line: str,
+        cwd: str,
+        umask: int,
+        env: Mapping[str, str],
+        stdin: bytes,
+        merge_stderr: bool,
+        shell: str = "sh",
     ) -> None:
         """Start running a command line, without waiting for it."""
         settings = " ".join(shlex.quote(f"{name}={value}") for name, value in env.items())
+        command = shlex.join([f"{SUPPORT_FOLDER}/real/{shell}", "-c", line, shell])
         start = f"""
             ulimit -c 0; ulimit -v {self._limits.memory_mb * 1024}; ulimit -f {self._size // 512}
             ulimit -u {MAX_PROCESSES} 2>/dev/null || ulimit -p {MAX_PROCESSES}
             echo 1000 >/proc/self/oom_score_adj
             umask {umask:o}; cd {shlex.quote(cwd)} 2>/dev/null
-            exec {SUPPORT_FOLDER}/real/env -i -- {settings} {SUPPORT_FOLDER}/sh -c {shlex.quote(line)} sh
+            exec {SUPPORT_FOLDER}/real/env -i -- {settings} {command}
         """.rstrip()
         shim = Path(__file__).with_name("shim.sh").read_bytes()
         with as_jail_owner():
@@ -167,7 +176,7 @@ class Jail:
             raise HostLimitExceeded.for_setting(what, "real_seconds")
 
     def read_call(self, pid: str, part: str) -> bytes | None:
-        """Return a part ("words" or "input") of a shim's request, or None if the shim has not written it."""
+        """Return a part ("words", "input" or "lock") of a shim's request, or None if it is not written."""
         with as_jail_owner(), suppress(OSError):
             return read_in(self._calls, f"{pid}.{part}", self._limits.output_mb * MEGABYTE)
         return None
@@ -178,6 +187,19 @@ class Jail:
     def umask(self, pid: str) -> int | None:
         found = re.search(rb"^Umask:\s*([0-7]+)$", self._read_process_file(pid, "status"), re.MULTILINE)
         return int(found[1], 8) if found else None
+
+    def is_unlocked(self, path: str) -> bool:
+        """Return whether a file is known to have no lock of a process in the jail."""
+        with as_jail_owner(), suppress(OSError), ExitStack() as opened:
+            fd = self.root
+            for name in filter(None, path.split("/")):
+                is_folder = S_ISDIR(os.stat(name, dir_fd=fd, follow_symlinks=False).st_mode)
+                fd = opened.enter_context(
+                    closing(open_in(fd, name, os.O_RDONLY, S_IFDIR if is_folder else S_IFREG))
+                )
+            fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return True
+        return False
 
     def _read_process_file(self, pid: str, name: str) -> bytes:
         with (

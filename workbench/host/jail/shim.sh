@@ -14,6 +14,9 @@ call=/.workbench/calls/$$
         printf '%s\0' "$word"
     done
 } >"$call.words"
+case ${0##*/}:$word in
+flock:[0-9]*) "$real/readlink" -n "/proc/$$/fd/$word" >"$call.lock" ;;
+esac
 "$real/mkfifo" "$call.reply" || exit 126
 
 ask() {
@@ -29,7 +32,13 @@ ask() {
     fi
 } 9<>"$call.reply"
 
-[ "$verdict" = real ] && exec "$real/${0##*/}" "$@"
+if [ "$verdict" = real ]; then
+    [ -f "$call.input" ] && exec <"$call.input"
+    case ${0##*/} in
+    find | flock | timeout) exec "$real/${0##*/}" "$@" ;; # These need PATH for the commands that they run.
+    *) PATH=$real exec "${0##*/}" "$@" ;;                 # The tool's errors then start with its plain name.
+    esac
+fi
 [ -s "$call.out" ] && "$real/cat" "$call.out"
 [ -s "$call.err" ] && "$real/cat" "$call.err" >&2
 exit "$verdict"

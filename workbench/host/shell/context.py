@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from workbench.host.background import BackgroundProcess
 from workbench.host.fs.disk import Inode
 from workbench.host.fs.file_system import FileSystem
+from workbench.host.fs.permissions import READ
 from workbench.host.limits import MEGABYTE, HostLimitExceeded
 from workbench.host.machines import Machines
 from workbench.host.process import Process, Program
@@ -45,6 +46,8 @@ class RunningCommand(Struct):
     place: Place | None
     answered_by: AnsweredBy = "built-in"
     not_recorded: bool = False
+    # The background processes that have inherited the line's standard output.
+    background_writers: list[BackgroundProcess[int]] = field(default_factory=list)
 
     def note_answered_by(self, answered_by: AnsweredBy) -> None:
         """Record what handled a part of the line. The one that is latest in `_PRECEDENCE` is reported."""
@@ -62,8 +65,24 @@ class FileLocks:
     """The files that `flock` has locked."""
 
     def __init__(self, sim: Sim) -> None:
-        self.held: set[Inode] = set()
-        self.released = Condition(sim, "flock")
+        self._held: set[Inode] = set()
+        self._released = Condition(sim, "flock")
+
+    @staticmethod
+    def inode_of(files: FileSystem, path: str) -> Inode:
+        """Return the inode that identifies the lock on an existing file or folder."""
+        files.require(path, READ, "read")
+        return files.disk.writable_inode(files.locate_existing(path)[0])
+
+    def acquire(self, node: Inode, timeout_us: int) -> bool:
+        if not self._released.wait_until(lambda: node not in self._held, timeout_us):
+            return False
+        self._held.add(node)
+        return True
+
+    def release(self, node: Inode) -> None:
+        self._held.remove(node)
+        self._released.notify()
 
 
 class ShellContext(Struct):
@@ -76,13 +95,20 @@ class ShellContext(Struct):
     command: RunningCommand
     process: Process
     files: FileSystem  # Also holds the working directory and the umask.
-    env: dict[str, str]
+    env: dict[str, str]  # The exported variables.
     out: Output
     err: Output
     stdin: bytes = b""
     status: int = 0  # The exit status of the last command.
     depth: int = 0  # The number of parent processes.
     background: list[BackgroundProcess[int]] = field(default_factory=list)
+    unexported: dict[str, str] = field(default_factory=dict)
+    exported_while_unset: set[str] = field(default_factory=set)
+    shell_name: Literal["sh", "bash"] = "sh"
+
+    @property
+    def is_bash(self) -> bool:
+        return "bash" in (self.shell_name, self.machines.settings.sh)
 
     @property
     def sim(self) -> Sim:
@@ -92,11 +118,30 @@ class ShellContext(Struct):
         """Return the context for a child process, which has its own working directory and variables."""
         if self.depth >= 16:
             raise HostLimitExceeded("Shell commands were nested more than 16 levels deep.")
-        return replace(self, files=replace(self.files), env=dict(self.env), depth=self.depth + 1)
+        return replace(
+            self,
+            files=replace(self.files),
+            env=dict(self.env),
+            unexported=dict(self.unexported),
+            exported_while_unset=set(self.exported_while_unset),
+            background=[],
+            depth=self.depth + 1,
+        )
+
+    def start_shell(self) -> None:
+        """Reset the state that a new shell does not inherit."""
+        self.unexported, self.exported_while_unset, self.status = {}, set(), 0
+        inherited = self.env.get("PWD", "")
+        if not inherited.startswith("/") or self.files.find(inherited) is not self.files.find("."):
+            self.env["PWD"] = self.files.cwd
+
+    def assign(self, name: str, value: str) -> None:
+        is_exported = name in self.env or name in self.exported_while_unset
+        (self.env if is_exported else self.unexported)[name] = value
 
     def variable(self, name: str) -> str:
         special = {"?": str(self.status), "$": str(self.process.pid)}
-        return special.get(name) or self.env.get(name, "")
+        return special.get(name) or self.env.get(name, self.unexported.get(name, ""))
 
     def find_program(self, name: str) -> str | None:
         """Return the path of the host's file that a command name refers to, searching PATH if necessary."""
@@ -113,6 +158,10 @@ class ShellContext(Struct):
     def print_error(self, text: str, status: int = 1) -> int:
         self.err(encode(text + "\n"))
         return status
+
+    def print_shell_error(self, text: str, status: int) -> int:
+        """Print an error of the shell itself, with the prefix that this shell uses."""
+        return self.print_error(f"{self.shell_name}: {'line ' * self.is_bash}1: {text}", status)
 
     def attempt(self, action: Callable[[], object], error_prefix: str) -> int:
         """Run `action` and return the exit status. For an OSError, print the prefix and the error's text."""

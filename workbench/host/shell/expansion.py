@@ -34,10 +34,11 @@ def expand(word: Word, lookup: Lookup, files: FileSystem) -> list[str]:
     """Return the arguments that result from a word after substitution, splitting and globbing."""
     if len(word) == 1 and word[0].kind == "text" and not _WILDCARD.search(text := word[0].text) and text:
         return [text]
-    return [name for field in split_fields(word, lookup) for name in _expand_glob(files, field)]
+    return [name for field in split_fields(word, lookup) for name in expand_glob(files, field)]
 
 
-def _expand_glob(files: FileSystem, field: Word) -> list[str]:
+def expand_glob(files: FileSystem, field: Word) -> list[str]:
+    """Return the paths that a pattern matches, or else the pattern itself."""
     literal = "".join(part.text for part in field)
     if not any(_WILDCARD.search(part.text) for part in field if not part.quoted):
         return [literal]

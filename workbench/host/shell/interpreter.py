@@ -8,22 +8,30 @@ from posixpath import basename
 from msgspec.structs import replace
 
 from workbench.host.background import BackgroundProcess, script_sleep
+from workbench.host.errors import is_failure
 from workbench.host.fs.permissions import EXECUTE
-from workbench.host.jail.allowed_tools import REAL_TOOLS, tool_name
+from workbench.host.jail.allowed_tools import REAL_TOOLS, SYSTEM_FOLDERS, tool_name
 from workbench.host.shell.command_search import commands_in
 from workbench.host.shell.context import Output, OutputBuffer, ShellContext, ShellExit
 from workbench.host.shell.expansion import expand, expand_text
 from workbench.host.shell.parser import parse
 from workbench.host.shell.real.real_shells import RealShells
+from workbench.host.shell.support import is_supported
 from workbench.host.shell.syntax import AndOrList, NeedsRealShell, Pipeline, Redirection, SimpleCommand
-from workbench.host.shell.tools import SHELL_TOOLS, TOOLS
+from workbench.host.shell.tools import SHELL_BUILT_INS, SHELL_TOOLS, TOOLS
+from workbench.host.shell.tools.basics import dash_echo
 from workbench.host.shell.wrappers import WRAPPERS
-from workbench.host.stub_suggestions import suggest_command_stub
+from workbench.host.stub_suggestions import CHOOSE_SHELL_FIX, report_not_modelled, suggest_command_stub
 from workbench.host.stubs import StubCall
 from workbench.host.text import encode
 from workbench.sim import SECOND
 
 NOT_EXECUTABLE, NOT_FOUND = 126, 127
+_SPECIAL_BUILT_INS = (":", "exec", "exit", "export")  # A failed redirection of these ends `sh`.
+_REDIRECTION_IN_DASH = (
+    "The result of `&>` depends on the site's /bin/sh. The simulation used dash, which starts the command in "
+    "the background, does not redirect it, and ignores its exit status."
+)
 _NO_REAL_SHELL = "It needs a real shell, which is not available. "
 
 
@@ -36,7 +44,8 @@ class ShellInterpreter:
     def run_line(self, context: ShellContext, line: str) -> int:
         stubs = context.stubs
         line_stubs = stubs.matching([line])
-        script = parse(line)
+        context.start_shell()
+        script = parse(line, context.is_bash)
         if script.needs_real_shell:
             parts = [command.text for command in commands_in(line)] if line_stubs else []
         else:
@@ -44,28 +53,34 @@ class ShellInterpreter:
         # A stub that matches the line, but none of its individual commands, replaces the whole line.
         if line_stubs and parts != [line] and line_stubs[0] not in stubs.matching(parts):
             return _run_stub(context, line_stubs[0], line, line.split())
-        if not script.needs_real_shell and not _has_pipeline_with_real_tool(context, script.chains):
+        if script.has_background and not parse(line, is_bash=True).has_background:
+            report_not_modelled(context.sim, _REDIRECTION_IN_DASH, CHOOSE_SHELL_FIX, context.command.place)
+        if is_supported(context, script):
             return self._run_chains(context, script.chains)
         status = self._real_shells.run(context, line, self.run_simulated)
         if isinstance(status, int):
             return status
         if line_stubs:
             return _run_stub(context, line_stubs[0], line, line.split())
-        first_program = next((name for name, _ in commands_in(line)), "sh")
-        return _report_not_found(context, first_program, _NO_REAL_SHELL + status)
+        return _report_not_found(context, _program_to_stub(context, line), _NO_REAL_SHELL + status)
 
     def run_words(self, context: ShellContext, words: Sequence[str], source: str = "") -> int:
         """Run one command, in a real shell if it cannot be simulated."""
         try:
             return self.run_simulated(context, words, source)
         except NeedsRealShell:
+            if words[0] in SHELL_BUILT_INS and not source:  # A wrapper such as `env` runs the program.
+                words = [f"/usr/bin/{words[0]}", *words[1:]]
             status = self._real_shells.run(context, shlex.join(words), self.run_simulated)
             if isinstance(status, int):
                 return status
             return _report_not_found(context, words[0], _NO_REAL_SHELL + status)
 
     def run_simulated(self, context: ShellContext, words: Sequence[str], source: str = "") -> int:
-        """Run one command in the simulation. Raises NeedsRealShell if it needs a real program."""
+        """Run one command in the simulation. Raises NeedsRealShell if it needs a real program.
+
+        Only a command that the shell itself starts has a `source`, and can be one of the shell's built-ins.
+        """
         name = tool_name(words[0])
         stubs = context.stubs.matching(filter(None, (source, *_spellings(words))))
         if name in WRAPPERS:
@@ -82,7 +97,16 @@ class ShellInterpreter:
             context.out(result.stdout)
             context.err(result.stderr)
             return result.status
+        is_built_in = bool(source) and words[0] in SHELL_BUILT_INS
+        if name in SHELL_TOOLS and not is_built_in:
+            return _report_not_found(context, words[0])
+        if source and not is_built_in and words[0] in REAL_TOOLS and not _has_system_path(context):
+            raise NeedsRealShell
         try:
+            if name == "pwd" and not is_built_in and len(words) == 1:
+                return context.print(context.files.cwd)  # Unlike the built-in, the program resolves links.
+            if name == "echo" and is_built_in and not context.is_bash:
+                return dash_echo(context, list(words[1:]))
             if name in WRAPPERS:
                 return WRAPPERS[name](context.child(), list(words[1:]), self)
             if name in TOOLS:
@@ -91,7 +115,7 @@ class ShellInterpreter:
             if name not in REAL_TOOLS:
                 reason = "The built-in version does not support these arguments."
                 return _report_not_found(context, words[0], reason)
-        if name in REAL_TOOLS or context.find_program(words[0]):
+        if name in REAL_TOOLS or context.find_program(words[0]) or ("/" in name and context.files.find(name)):
             raise NeedsRealShell
         return _report_not_found(context, words[0])
 
@@ -99,9 +123,7 @@ class ShellInterpreter:
         try:
             for chain in chains:
                 if chain.background:
-                    name = _simple_commands(chain.pipelines[0])[0].name
-                    body = partial(self._run_chains, context.child(), [AndOrList(chain.pipelines)])
-                    context.background.append(BackgroundProcess(context.sim, name, body))
+                    self._start_in_background(context, chain)
                     context.status = 0
                     continue
                 for pipeline in chain.pipelines:
@@ -112,8 +134,15 @@ class ShellInterpreter:
             return shell_exit.status
         return context.status
 
+    def _start_in_background(self, context: ShellContext, chain: AndOrList) -> None:
+        body = partial(self._run_chains, replace(context.child(), stdin=b""), [AndOrList(chain.pipelines)])
+        process = BackgroundProcess(context.sim, chain.pipelines[0].simple_commands[0].name, body)
+        context.background.append(process)
+        if not any(r.fd == 1 for r in chain.pipelines[-1].simple_commands[-1].redirections):
+            context.command.background_writers.append(process)
+
     def _run_pipeline(self, context: ShellContext, pipeline: Pipeline) -> int:
-        commands = _simple_commands(pipeline)
+        commands = pipeline.simple_commands
         if len(commands) == 1:
             return self._run_simple(context, commands[0])
         stdin, status = context.stdin, 0
@@ -127,18 +156,26 @@ class ShellInterpreter:
         return status
 
     def _run_simple(self, context: ShellContext, command: SimpleCommand) -> int:
-        words = [text for word in command.words for text in expand(word, context.variable, context.files)]
-        values = {name: expand_text(word, context.variable) for name, word in command.assignments}
+        if command.name == "export":  # Its arguments are assignments, which are not split.
+            words = [expand_text(word, context.variable) for word in command.words]
+        else:
+            words = [text for word in command.words for text in expand(word, context.variable, context.files)]
         # Only the shell's built-in commands can change its working directory and variables.
         inner = replace(context) if not words or words[0] in SHELL_TOOLS else context.child()
-        inner.env.update(values)
         for redirection in command.redirections:
             target = expand_text(redirection.target, context.variable)
             try:
                 _redirect(inner, redirection, target)
             except OSError as error:
-                verb = "open" if redirection.operator == "<" else "create"
-                return inner.print_error(f"sh: 1: cannot {verb} {target}: {error.strerror}", 2)
+                status = _print_redirection_error(inner, redirection, target, error)
+                if command.name in _SPECIAL_BUILT_INS and context.shell_name == "sh":
+                    raise ShellExit(status) from None
+                return status
+        for name, word in command.assignments:
+            if words:
+                inner.env[name] = expand_text(word, inner.variable)
+            else:
+                inner.assign(name, expand_text(word, inner.variable))
         if words[:1] == ["exec"]:
             raise ShellExit(self.run_words(inner, words[1:]))
         return self.run_words(inner, words, command.source) if words else 0
@@ -155,8 +192,8 @@ def _refuse_execution(context: ShellContext, name: str, has_stub: bool) -> int:
     try:
         context.files.require(path, EXECUTE, "execute")
     except OSError as error:
-        return context.print_error(
-            f"sh: 1: {name}: {error.strerror}", NOT_EXECUTABLE if "/" in name else NOT_FOUND
+        return context.print_shell_error(
+            f"{name}: {error.strerror}", NOT_EXECUTABLE if "/" in name or context.is_bash else NOT_FOUND
         )
     return 0
 
@@ -166,23 +203,37 @@ def _spellings(words: Sequence[str]) -> tuple[str, str]:
     return " ".join(words), " ".join([*map(basename, words[:1]), *words[1:]])
 
 
-def _simple_commands(pipeline: Pipeline) -> list[SimpleCommand]:
-    """Return the pipeline's commands. All are simple, because compound commands go to a real shell."""
-    return [command for command in pipeline.commands if isinstance(command, SimpleCommand)]
+def _has_system_path(context: ShellContext) -> bool:
+    """Return whether the shell's search path has the ordinary tools. Without PATH, it has a default."""
+    return "PATH" not in context.env or any(
+        folder.rstrip("/") in SYSTEM_FOLDERS for folder in context.env["PATH"].split(":")
+    )
 
 
-def _has_pipeline_with_real_tool(context: ShellContext, chains: list[AndOrList]) -> bool:
-    """Return whether a pipeline contains a real tool that has no stub.
+def _program_to_stub(context: ShellContext, line: str) -> str:
+    """Return the first program of a line that is neither simulated nor stubbed, or else its first program."""
+    commands = list(commands_in(line))
+    simulated = {*TOOLS, *WRAPPERS, *context.programs}
+    missing = (
+        name
+        for name, text in commands
+        if basename(name) not in simulated and not context.stubs.matching([text])
+    )
+    return next(missing, commands[0].name if commands else "sh")
 
-    Such a line needs a real shell: simulated pipelines run sequentially, so `yes | head` would never end.
-    """
-    for pipeline in (pipeline for chain in chains for pipeline in chain.pipelines):
-        for command in _simple_commands(pipeline) if len(pipeline.commands) > 1 else ():
-            name = tool_name(command.name)
-            real = name in REAL_TOOLS and name not in TOOLS and name not in WRAPPERS
-            if real and not context.stubs.matching([command.source]):
-                return True
-    return False
+
+def _print_redirection_error(
+    context: ShellContext, redirection: Redirection, target: str, error: OSError
+) -> int:
+    if context.is_bash:
+        return context.print_shell_error(f"{target}: {error.strerror}", 1)
+    verb, missing = (
+        ("open", "No such file") if redirection.operator == "<" else ("create", "Directory nonexistent")
+    )
+    is_missing = is_failure(error, "ENOENT") or is_failure(error, "ENOTDIR")
+    return context.print_shell_error(
+        f"cannot {verb} {target}: {missing if is_missing else error.strerror}", 2
+    )
 
 
 def _redirect(context: ShellContext, redirection: Redirection, target: str) -> None:
@@ -203,6 +254,8 @@ def _open_output(context: ShellContext, target: str, truncate: bool) -> Output:
         return context.out if target == "/dev/stdout" else context.err
     files = context.files
     path, node = files.open_to_write(target, truncate)
+    if node.kind == "device":
+        return lambda _data: None
     return lambda data: files.write_at(path, node, len(node.content), data)
 
 
@@ -220,4 +273,5 @@ def _run_stub(context: ShellContext, index: int, line: str, words: Sequence[str]
 def _report_not_found(context: ShellContext, name: str, reason: str = "") -> int:
     context.command.note_answered_by("nobody")
     suggest_command_stub(context.sim, name, context.command.place, reason)
-    return context.print_error(f"sh: 1: {name}: not found", NOT_FOUND)
+    in_bash = "No such file or directory" if "/" in name else "command not found"
+    return context.print_shell_error(f"{name}: {in_bash if context.is_bash else 'not found'}", NOT_FOUND)

@@ -22,7 +22,8 @@ from workbench.host.shell.syntax import (
 _WORD_END = r"(?![^ \t\n|&;<>()])"
 _BLANKS = re.compile(r"(?:[ \t]|\\\n)*(?:#[^\n]*)?")
 _LINE = re.compile(r"([^\n]*)\n?")
-_COMMAND_END = re.compile(r"&(?!>)|[|;\n)]|\Z")
+_COMMAND_END = re.compile(r"[&|;\n)]|\Z")
+_COMMAND_END_IN_BASH = re.compile(r"&(?!>)|[|;\n)]|\Z")
 _AND_OR = re.compile(r"&&|\|\|")
 _PIPE = re.compile(r"\|(?!\|)(&?)")
 _SEPARATOR = re.compile(r"&|;(?![;&])")
@@ -51,13 +52,17 @@ class _ShellSyntaxError(Exception):
 
 
 @lru_cache(maxsize=32)  # Every node and task runs the same few lines. Callers must not change the result.
-def parse(text: str) -> ShellScript:
-    """Parse any text. A syntax error is recorded in the result, not raised."""
-    return _Parser(text).parse()
+def parse(text: str, is_bash: bool = True) -> ShellScript:
+    """Parse any text. A syntax error is recorded in the result, not raised.
+
+    Only bash has the redirection `&>`. Other shells read it as `&` followed by `>`.
+    """
+    return _Parser(text, is_bash).parse()
 
 
 class _Parser:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, is_bash: bool = True) -> None:
+        self._command_end = _COMMAND_END_IN_BASH if is_bash else _COMMAND_END
         self._text = text
         self._position = 0
         self._script = ShellScript()
@@ -86,6 +91,7 @@ class _Parser:
             chain.pipelines.append(self._pipeline(after=operator[0]))
         separator = self._consume(_SEPARATOR)
         chain.background = separator is not None and separator[0] == "&"
+        self._script.has_background |= chain.background
         return chain
 
     def _pipeline(self, after: str) -> Pipeline:
@@ -161,7 +167,7 @@ class _Parser:
         command, collected = SimpleCommand(self._position), self._script.commands
         collected.append(command)
         first_substituted = len(collected)
-        while not self._looking_at(_COMMAND_END):
+        while not self._looking_at(self._command_end):
             if redirections := self._redirections():
                 command.redirections += redirections
             elif not command.words and (assignment := self._consume(_ASSIGNMENT)):

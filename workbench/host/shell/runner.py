@@ -7,6 +7,7 @@ from workbench.host.process import KILLED_STATUS, CommandResult, Process, Progra
 from workbench.host.shell.context import FileLocks, OutputBuffer, RunningCommand, ShellContext
 from workbench.host.shell.interpreter import ShellInterpreter
 from workbench.host.shell.real.real_shells import RealShells
+from workbench.host.stub_suggestions import report_not_modelled
 from workbench.host.stubs import StubTable
 from workbench.project.scenario.machine import Stubs
 from workbench.sim import MILLISECOND
@@ -14,6 +15,11 @@ from workbench.trace.events import CommandEnded, CommandStarted, Place
 from workbench.util.text import escape_invalid_utf8
 
 _FORK_US = MILLISECOND
+_BACKGROUND_OUTPUT = (
+    "A background command still has the pipe of `io.popen` open. On a real host, a read waits for that "
+    "command and gets its output. The simulation does neither."
+)
+_BACKGROUND_OUTPUT_FIX = "Redirect the output of the background command, or end the line with `wait`."
 
 
 class Shell:
@@ -35,6 +41,7 @@ class Shell:
         origin: Literal["scenario", "console", "script"] = "script",
         place: Place | None = None,
         umask: int = 0o022,
+        reads_output: bool = False,
     ) -> CommandResult:
         """Run a line as `sh -c` would, in simulated time. Raises HostLimitExceeded."""
         machines, sim = self.machines, self.machines.sim
@@ -65,6 +72,8 @@ class Shell:
             if sim.now_us == started_us:
                 sim.sleep(sim.latency(_FORK_US), shown)
             status = result
+            if reads_output and not all(writer.done for writer in command.background_writers):
+                report_not_modelled(sim, _BACKGROUND_OUTPUT, _BACKGROUND_OUTPUT_FIX, place)
         finally:
             thread.command = outer_command
             stdout, stderr = escape_invalid_utf8(out.data), escape_invalid_utf8(err.data)

@@ -60,6 +60,10 @@ class Pipeline(Struct):
     negated: bool = False
     commands: list[SimpleCommand | CompoundCommand] = field(default_factory=list)
 
+    @property
+    def simple_commands(self) -> list[SimpleCommand]:
+        return [command for command in self.commands if isinstance(command, SimpleCommand)]
+
 
 class AndOrList(Struct):
     """Pipelines that are joined by `&&` and `||`."""
@@ -75,6 +79,7 @@ class ShellScript(Struct):
     error_at: int | None = None  # The offset of the first chain that has a syntax error.
     commands: list[SimpleCommand] = field(default_factory=list)  # At any depth, and also after an error.
     here_documents: list[str] = field(default_factory=list)
+    has_background: bool = False  # At any depth.
     needs_real_shell: bool = False  # It uses a feature that the built-in interpreter does not support.
 
 

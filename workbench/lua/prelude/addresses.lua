@@ -44,7 +44,9 @@ function addresses.tostring(...)
     elseif type(convert) ~= "function" then
         return tostring(value)
     end
-    local text = convert(value)
+    local text
+    -- Lua's own tostring makes the call, because a metamethod must not yield across that C function.
+    tostring(setmetatable({}, { __tostring = function() text = convert(value) return "" end }))
     if core.version == 51 or type(text) == "string" then
         return text
     elseif type(text) ~= "number" then

@@ -196,7 +196,7 @@ function iteration.pairs(...)
     elseif metatable then
         entries = entries_of(value)
     end
-    return iterator(value, entries), value, nil
+    return next(entries) == nil and iteration.next or iterator(value, entries), value, nil
 end
 
 -- Returns a list of alternating keys and values, and its length. The list is nil if the metatable is

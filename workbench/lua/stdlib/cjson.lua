@@ -1,7 +1,22 @@
--- A built-in replacement for lua-cjson 2.1 with its default settings. Returns a table of modules by name.
+-- A built-in replacement for lua-cjson 2.1. Returns a table of modules by name.
 local core = ...
+local common = core.import("stdlib/common")
 
-local MAX_DEPTH = 1000
+-- For each function that configures a module: the names of the settings that its arguments change.
+local SETTERS = {
+  encode_sparse_array = { "convert_sparse", "sparse_ratio", "sparse_safe" },
+  encode_max_depth = { "encode_depth" }, decode_max_depth = { "decode_depth" },
+  encode_number_precision = { "precision" }, encode_keep_buffer = { "keep_buffer" },
+  encode_invalid_numbers = { "encode_invalid" }, decode_invalid_numbers = { "decode_invalid" },
+}
+local DEFAULTS = {
+  convert_sparse = false, sparse_ratio = 2, sparse_safe = 10, encode_depth = 1000, decode_depth = 1000,
+  precision = 14, keep_buffer = true, encode_invalid = false, decode_invalid = true,
+}
+local SWITCHES = { on = true, off = false }
+local NUMERALS = {
+  "^[-+]?0[xX]%x+%.?%x*[pP][-+]?%d+", "^[-+]?0[xX]%x+%.?%x*", "^[-+]?%d*%.?%d*[eE][-+]?%d+", "^[-+]?%d*%.?%d*",
+}
 local ESCAPES = { ['"'] = '"', ["\\"] = "\\", ["/"] = "/", b = "\b", f = "\f", n = "\n", r = "\r", t = "\t" }
 local PUNCTUATION = {
   ["{"] = "T_OBJ_BEGIN", ["}"] = "T_OBJ_END", ["["] = "T_ARR_BEGIN", ["]"] = "T_ARR_END",
@@ -30,7 +45,7 @@ local function quote(text)
 end
 
 -- Returns the length of a table that is encoded as an array, or 0 for any other table.
-local function list_length(value)
+local function list_length(value, settings)
   local highest, count = 0, 0
   for key in next, value do
     if type(key) ~= "number" or key < 1 or key % 1 ~= 0 then
@@ -38,13 +53,13 @@ local function list_length(value)
     end
     highest, count = math.max(highest, key), count + 1
   end
-  if highest > 10 and highest > 2 * count then
-    raise("Cannot serialise table: excessively sparse array")
+  if settings.sparse_ratio > 0 and highest > settings.sparse_safe and highest > settings.sparse_ratio * count then
+    return settings.convert_sparse and 0 or raise("Cannot serialise table: excessively sparse array")
   end
   return highest
 end
 
-local function encode(value, depth)
+local function encode(value, settings, depth)
   local kind = type(value)
   if value == nil or rawequal(value, null) then
     return "null"
@@ -53,16 +68,18 @@ local function encode(value, depth)
   elseif kind == "boolean" then
     return tostring(value)
   elseif kind == "number" and value - value == 0 then
-    return string.format("%.14g", value)
+    return string.format("%." .. settings.precision .. "g", value)
+  elseif kind == "number" and settings.encode_invalid then
+    return settings.encode_invalid == "null" and "null" or value ~= value and "nan" or tostring(value)
   elseif kind ~= "table" then
     local reason = kind == "number" and "must not be NaN or Inf" or "type not supported"
     raise("Cannot serialise " .. kind .. ": " .. reason)
-  elseif depth > MAX_DEPTH then
+  elseif depth > settings.encode_depth then
     raise("Cannot serialise, excessive nesting (" .. depth .. ")")
   end
-  local items, length = {}, list_length(value)
+  local items, length = {}, list_length(value, settings)
   for index = 1, length do
-    items[index] = encode(rawget(value, index), depth + 1)
+    items[index] = encode(rawget(value, index), settings, depth + 1)
   end
   if length > 0 then
     return "[" .. table.concat(items, ",") .. "]"
@@ -71,7 +88,8 @@ local function encode(value, depth)
     if type(key) ~= "string" and type(key) ~= "number" then
       raise("Cannot serialise " .. type(key) .. ": table key must be a number or string")
     end
-    items[#items + 1] = quote(type(key) == "number" and encode(key) or key) .. ":" .. encode(item, depth + 1)
+    local name = type(key) == "number" and encode(key, settings) or key
+    items[#items + 1] = quote(name) .. ":" .. encode(item, settings, depth + 1)
   end
   table.sort(items) -- The real library uses hash order, which is not deterministic.
   return "{" .. table.concat(items, ",") .. "}"
@@ -105,8 +123,23 @@ local function read_string(text, start)
   end
 end
 
+-- Reads a number as C's strtod does. Returns its value and its length, or nothing.
+local function read_number(text, start)
+  local sign, word = string.match(string.lower(string.sub(text, start, start + 8)), "^([-+]?)(%a*)")
+  word = string.match(word, "^infinity") or string.sub(word, 1, 3)
+  if word == "nan" or word == "inf" or word == "infinity" then
+    return (word == "nan" and math.abs(0 / 0) or math.huge) * (sign == "-" and -1 or 1), #sign + #word
+  end
+  for _, pattern in ipairs(NUMERALS) do
+    local numeral = string.match(text, pattern, start)
+    if numeral and tonumber(numeral) then
+      return tonumber(numeral) + 0.0, #numeral
+    end
+  end
+end
+
 -- Reads the next token. Returns its kind, its value, its position and the position after it.
-local function read_token(text, position)
+local function read_token(text, position, settings)
   local start, mark = string.match(text, "^[ \t\r\n]*()(.?)", position)
   if mark == "" or PUNCTUATION[mark] then
     return PUNCTUATION[mark] or "T_END", nil, start, start + #mark
@@ -119,19 +152,28 @@ local function read_token(text, position)
       return word == "null" and "T_NULL" or "T_BOOLEAN", value, start, start + #word
     end
   end
-  local numeral = string.match(text, "^[-+]?%d+%.?%d*[eE][-+]?%d+", start)
-    or string.match(text, "^[-+]?%d+%.?%d*", start)
-  if numeral then
-    return "T_NUMBER", tonumber(numeral) + 0.0, start, start + #numeral
+  local beginning = string.lower(string.sub(text, start, start + 3))
+  local is_standard = string.find(mark, "[-%d]")
+  local is_extension = mark == "+" or string.find(beginning, "^%-?inf") or string.find(beginning, "^%-?nan")
+    or string.find(beginning, "^%-?0[x%d]")
+  if not is_standard and not (is_extension and settings.decode_invalid) then
+    return "invalid token", nil, start
   end
-  return mark == "-" and "invalid number" or "invalid token", nil, start
+  local number, length = read_number(text, start)
+  if not number or is_extension and not settings.decode_invalid then
+    return "invalid number", nil, start
+  end
+  return "T_NUMBER", number, start, start + length
 end
 
-local function decode(text)
-  local kind, value, start, after = read_token(text, 1)
+local function decode(text, settings)
+  if #text > 1 and string.find(string.sub(text, 1, 2), "\0", 1, true) then
+    raise("JSON parser does not support UTF-16 or UTF-32")
+  end
+  local kind, value, start, after = read_token(text, 1, settings)
   local function advance()
     local previous = value
-    kind, value, start, after = read_token(text, after)
+    kind, value, start, after = read_token(text, after, settings)
     return previous
   end
   local function expect(condition, what)
@@ -143,7 +185,7 @@ local function decode(text)
   local function read_value(depth)
     if kind ~= "T_OBJ_BEGIN" and kind ~= "T_ARR_BEGIN" then
       return expect(value ~= nil, "value")
-    elseif depth > MAX_DEPTH then
+    elseif depth > settings.decode_depth then
       raise("Found too many nested data structures (" .. depth .. ") at character " .. start)
     end
     local is_object, container, count = kind == "T_OBJ_BEGIN", {}, 0
@@ -169,34 +211,65 @@ local function decode(text)
   return result
 end
 
-local cjson = { null = null, _NAME = "cjson", _VERSION = "2.1.0" }
-local safe = { null = null, _NAME = "cjson", _VERSION = "2.1.0" }
-
-for name, convert in pairs({ encode = encode, decode = decode }) do
-  safe[name] = function(...)
-    if select("#", ...) ~= 1 then
-      core.bad_argument(1, name, "expected 1 argument")
+local function check_setting(position, name, setting, ...)
+  local value = select(position, ...)
+  if type(DEFAULTS[setting]) == "number" then
+    local lowest, highest = string.find(setting, "^sparse") and 0 or 1, setting == "precision" and 14 or 2147483647
+    value = core.check_integer(position, name, ...)
+    if value < lowest or value > highest then
+      core.bad_argument(1, name, "expected integer between " .. lowest .. " and " .. highest)
     end
-    local ok, result = pcall(convert, name == "decode" and core.check_string(1, name, ...) or (...), 1)
-    if ok then
-      return result
-    end
-    return nil, result
+  elseif type(value) ~= "boolean" and not (setting == "encode_invalid" and value == "null") then
+    value = SWITCHES[common.option(position, name, nil, { on = true, off = true }, ...)]
   end
-  local safe_convert = safe[name]
-  cjson[name] = function(...)
-    local result, message = safe_convert(...)
-    if message then
-      core.fail(message)
+  return value
+end
+
+local function new_setter(name, settings)
+  return function(...)
+    local values = {}
+    for position, setting in ipairs(SETTERS[name]) do
+      if select(position, ...) ~= nil then
+        settings[setting] = check_setting(position, name, setting, ...)
+      end
+      values[position] = settings[setting]
     end
-    return result
+    return (table.unpack or unpack)(values)
   end
 end
 
-for _, module in ipairs({ cjson, safe }) do
+-- Returns a module with its own settings. A safe module returns nil and a message instead of raising an error.
+local function new_module(is_safe)
+  local module, settings = { null = null, _NAME = "cjson", _VERSION = "2.1.0" }, {}
+  for setting, value in next, DEFAULTS do
+    settings[setting] = value
+  end
+  for name in next, SETTERS do
+    module[name] = new_setter(name, settings)
+  end
+  for name, convert in pairs({ encode = encode, decode = decode }) do
+    module[name] = function(...)
+      local value = ...
+      if select("#", ...) ~= 1 then
+        core.bad_argument(1, name, "expected 1 argument")
+      elseif name == "decode" and is_safe and type(value) ~= "string" and type(value) ~= "number" then
+        return nil, "bad argument #1 to '?' (string expected, got " .. type(value) .. ")"
+      end
+      local ok, result = pcall(convert, name == "decode" and core.check_string(1, name, ...) or value, settings, 1)
+      if ok then
+        return result
+      end
+      return nil, is_safe and result or core.fail(result)
+    end
+  end
   function module.new()
-    return module
+    return new_module(is_safe)
   end
+  return module
 end
 
-return { cjson = cjson, ["cjson.safe"] = safe }
+local util = {}
+common.add_unsupported(util, "cjson.util", "compare_values file_load file_save run_script run_test "
+  .. "run_test_group run_test_summary serialise_value")
+
+return { cjson = new_module(false), ["cjson.safe"] = new_module(true), ["cjson.util"] = util }

@@ -55,8 +55,10 @@ local function close(handle)
     return nil, "cannot close standard file"
   end
   stream_ids[handle] = false
-  local status = python("io.close", stream_id)
-  if status == true or version == 51 then
+  local status, message, errno = python("io.close", stream_id)
+  if message then
+    return nil, message, errno
+  elseif status == true or version == 51 then
     return true
   end
   return common.exec_result(status)
@@ -64,7 +66,7 @@ end
 
 local function read_one(stream_id, position, format)
   if type(format) == "number" then
-    local size = core.check_integer(1, "read", format)
+    local size = core.check_integer(position, "read", unpack({ [position] = format }, 1, position))
     return python("io.read", stream_id, size >= 0 and size or nil)
   elseif type(format) ~= "string" and version > 51 then
     core.bad_argument(position, "read", "string expected, got " .. type(format))
@@ -165,8 +167,7 @@ function methods.close(...)
 end
 
 function methods.flush(...)
-  python("io.flush", check_open("flush", ...))
-  return true
+  return python("io.flush", (check_open("flush", ...)))
 end
 
 function methods.lines(...)

@@ -1,5 +1,6 @@
 """The Python half of io.lua and print.lua. Each Lua file handle is identified by a number."""
 
+import shlex
 from contextlib import suppress
 from functools import partial
 from itertools import count
@@ -12,6 +13,8 @@ from workbench.host.fs.file_system import FileSystem
 from workbench.host.fs.permissions import READ, WRITE
 from workbench.host.limits import MEGABYTE, HostLimitExceeded
 from workbench.host.process import CommandResult, Process
+from workbench.host.shell.interpreter import NOT_FOUND
+from workbench.host.stub_suggestions import HTTP_COMMAND
 from workbench.host.text import decode
 from workbench.lua.stdlib.context import CallbackContext
 from workbench.lua.stdlib.streams import CommandInput, CommandOutput, DeviceStream, FileStream, Stream
@@ -32,7 +35,7 @@ class IoCalls:
 
     CALLS = frozenset(
         {"open", "tmpfile", "popen", "seek", "setvbuf", "flush", "close"}
-        | {"read", "read_line", "read_numeral", "write"}
+        | {"read", "read_line", "read_numeral", "write", "http_request"}
     )
 
     def __init__(self, context: CallbackContext) -> None:
@@ -60,8 +63,12 @@ class IoCalls:
             process.stdout(escape_invalid_utf8(result.stdout))
         return result.status
 
-    def _run(self, process: Process, line: str, stdin: bytes, place: Place | None) -> CommandResult:
-        result = self._context.shell.run(process, line, stdin, place=place, umask=self.umask)
+    def _run(
+        self, process: Process, line: str, stdin: bytes, place: Place | None, reads_output: bool = False
+    ) -> CommandResult:
+        result = self._context.shell.run(
+            process, line, stdin, place=place, umask=self.umask, reads_output=reads_output
+        )
         if process.stderr and result.stderr:
             process.stderr(escape_invalid_utf8(result.stderr))
         return result
@@ -75,7 +82,7 @@ class IoCalls:
         if mode[:1] != b"r" or b"+" in mode:
             bits = READ | WRITE if b"+" in mode else WRITE
             path, node = files.open_to_write(path, truncate=mode[:1] == b"w", bits=bits)
-        if node.kind == "device":
+        if node.kind == "device" and (node.content != b"full" or mode[:1] == b"r"):
             return self._add_stream(self._device_stream(node.content.decode()))
         return self._add_stream(FileStream(self.file_system, path, node, mode))
 
@@ -89,11 +96,20 @@ class IoCalls:
         if mode != b"r":
             raise failure("EINVAL")
         number = self._add_stream(Stream())
-        run = partial(self._run, context.process, line, b"", context.place())
+        run = partial(self._run, context.process, line, b"", context.place(), reads_output=True)
         self._streams[number] = CommandOutput(
             BackgroundProcess(context.sim, escape_invalid_utf8(line)[:60], run)
         )
         return number
+
+    def http_request(self, method: bytes, url: bytes, body: bytes) -> bytes | tuple[None, bytes]:
+        """Pass a request to the stubs as the command `socket.http METHOD URL`. Return its reply or error."""
+        context, line = self._context, shlex.join([HTTP_COMMAND, c_string(method), c_string(url)])
+        result = context.shell.run(context.process, line, body, place=context.place())
+        if result.status == 0:
+            return result.stdout
+        reason = b"" if result.status == NOT_FOUND else result.stderr.strip()
+        return None, reason or b"connection refused"
 
     def read(self, number: int, size: int | None = None) -> bytes | None:
         return self._streams[number].read(size)
@@ -126,7 +142,7 @@ class IoCalls:
 
     def flush_all(self) -> None:
         for stream in self._streams.values():
-            with suppress(HostLimitExceeded):  # The call is already over, so it cannot fail.
+            with suppress(HostLimitExceeded, OSError):  # The call is already over, so it cannot fail.
                 stream.flush()
 
     def _add_stream(self, stream: Stream) -> int:
@@ -144,7 +160,7 @@ class IoCalls:
             return self._standard_stream(1 if name == "stdout" else 2)
         if name in ("random", "urandom"):
             return DeviceStream(source=self._context.sim.rng.randbytes)
-        return DeviceStream(source=bytes if name == "zero" else None)
+        return DeviceStream(source=bytes if name in ("zero", "full") else None)
 
     def _print(self, stream: Literal["stdout", "stderr"], data: bytes) -> None:
         self._count_output(len(data) + _EVENT_BYTES)

@@ -40,6 +40,9 @@ function os.date(...)
   local timestamp = common.optional_integer(2, "os.date", nil, ...) or python("os.time")
   local zone, rest = string.match(format, "^(!?)(.*)$")
   local date, conversion
+  if zone == "" then
+    python("os.check_time_zone")
+  end
   if rest == "*t" then
     date = set_fields({}, python("os.fields", timestamp))
   else
@@ -117,6 +120,10 @@ function os.time(...)
   for step = 1, 6 do
     local index = version == 54 and step or 7 - step
     values[index] = get_field(date, FIELDS[index])
+  end
+  python("os.check_time_zone")
+  if date.isdst then
+    values[4] = values[4] - 1 -- glibc assumes that daylight saving time is one hour ahead, even in UTC.
   end
   local timestamp = python("os.timegm", (table.unpack or unpack)(values))
   if version > 51 and not (timestamp and set_fields(date, python("os.fields", timestamp))) then

@@ -5,7 +5,8 @@ import time
 from datetime import date
 
 from workbench.host.fs.file_system import temporary_suffix
-from workbench.host.strftime import strftime
+from workbench.host.strftime import is_utc, strftime
+from workbench.host.stub_suggestions import report_not_modelled
 from workbench.host.text import decode
 from workbench.lua.runtime.errors import ScriptExit
 from workbench.lua.stdlib.context import CallbackContext
@@ -14,7 +15,8 @@ from workbench.sim import SECOND
 
 # This matches the specifiers that C99 allows in `strftime`. Group 1 captures an invalid one.
 _C99 = re.compile("%(?:[aAbBcCdDeFgGhHIjmMnprRStTuUVwWxXyYzZ%]|E[cCxXyY]|O[deHImMSuUVwWy])|%(.*)", re.DOTALL)
-_YEAR_1, _YEAR_10000 = -62135596800, 253402300800
+_MAX_TIME = 67_768_036_191_676_799  # The last second whose year fits in C's int.
+_DAYS_IN_400_YEARS = 146_097  # The calendar repeats after this period.
 
 
 class OsCalls:
@@ -22,7 +24,7 @@ class OsCalls:
 
     CALLS = frozenset(
         {"execute", "exit", "getenv", "remove", "rename", "tmpname"}
-        | {"time", "clock", "date", "fields", "timegm"}
+        | {"time", "clock", "date", "fields", "timegm", "check_time_zone"}
     )
 
     def __init__(self, context: CallbackContext, io: IoCalls) -> None:
@@ -54,12 +56,18 @@ class OsCalls:
     def time(self) -> int:
         return self._context.sim.unix_time
 
+    def check_time_zone(self) -> None:
+        context = self._context
+        if not is_utc(context.machines.environment(context.process)):
+            message = "TZ is set, but time zones are not simulated, so this local time is in UTC."
+            report_not_modelled(context.sim, message, "Remove TZ to test in UTC.", context.place())
+
     def clock(self) -> float:
         return self._context.sim.now_us / SECOND
 
     def date(self, template: bytes, timestamp: int, utc: bool) -> str | tuple[None, str] | None:
         """Format a time. Return nil if it is out of range, or nil and the specifier if that is invalid."""
-        if not _YEAR_1 <= timestamp < _YEAR_10000:
+        if not -_MAX_TIME // 2 <= timestamp <= _MAX_TIME:
             return None
         text = decode(template)
         if self._context.version != "5.1":
@@ -77,15 +85,15 @@ class OsCalls:
 
     def fields(self, timestamp: int) -> tuple[int, ...] | None:
         """Return the values for `os.date("*t")`, in the order of `FIELDS` in os.lua."""
-        if not _YEAR_1 <= timestamp < _YEAR_10000:
+        if not -_MAX_TIME // 2 <= timestamp <= _MAX_TIME:
             return None
         parts = time.gmtime(timestamp)
         return (*parts[:6], (parts.tm_wday + 1) % 7 + 1, parts.tm_yday)
 
-    def timegm(self, year: int, month: int, day: int, hour: int, minute: int, second: int) -> int | None:
+    def timegm(self, year: int, month: int, day: int, hour: int, minute: int, second: int) -> int:
         """Convert a UTC date to a timestamp. A field that is out of range carries over, as in `mktime`."""
         year, month = divmod(int(year) * 12 + int(month) - 1, 12)
-        if not 1 <= year <= 9999:
-            return None
-        days = (date(year, month + 1, 1) - date(1970, 1, 1)).days + int(day) - 1
+        periods, year = divmod(year - 1, 400)
+        days = (date(year + 1, month + 1, 1) - date(1970, 1, 1)).days + int(day) - 1
+        days += periods * _DAYS_IN_400_YEARS
         return ((days * 24 + int(hour)) * 60 + int(minute)) * 60 + int(second)

@@ -7,7 +7,10 @@ local RELEASE = string.format("%d.%d", math.floor(version / 10), version % 10)
 local SEARCHERS = version == 51 and "loaders" or "searchers"
 local LINE_BREAK = version == 54 and "" or "\n\t" -- Before Lua 5.4, each searcher added its own line break.
 local LIBRARIES = { "_G", "string", "table", "math", "coroutine", "debug", "io", "os", "utf8", "bit32" }
-local BUILT_IN_MODULES = { cjson = true, posix = true }
+-- The file in this folder that replaces each library, by the first part of a module's name.
+local BUILT_IN_MODULES = {
+  cjson = "cjson", posix = "posix", lfs = "lfs", socket = "socket", ssl = "socket", ltn12 = "socket",
+}
 local LOADING = {}
 
 local loaded, preload = {}, {}
@@ -92,8 +95,22 @@ local function search_preload(name)
   return preload[name], version == 54 and ":preload:" or nil
 end
 
+-- Finds a module of the project that the script requires through a folder which exists only at its site.
+local function search_site_folders(name)
+  for template in string.gmatch(package.path, "[^;]+") do
+    local folder, rest = string.match(template, "^(/[^?]*)/([^/]*%?.*)$")
+    if folder and not string.find(folder, "^/usr/.*/lua/5%.%d$") then
+      local file = python("package.find_in_project", folder, replace(rest, "?", replace(name, ".", "/")))
+      if file then
+        return file
+      end
+    end
+  end
+end
+
 local function search_lua(name)
   local file, tried = search_field(name, "path")
+  file = file or search_site_folders(name)
   if not file then
     return tried
   end
@@ -103,7 +120,7 @@ end
 -- Where Lua would load a native library, this returns the workbench's built-in replacement if there is one.
 local function search_native(name)
   local root = string.match(name, "^[^.]*")
-  local module = BUILT_IN_MODULES[root] and core.import("stdlib/" .. root)[name]
+  local module = BUILT_IN_MODULES[root] and core.import("stdlib/" .. BUILT_IN_MODULES[root])[name]
   if module then
     return function()
       return module

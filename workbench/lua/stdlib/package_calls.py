@@ -1,9 +1,12 @@
 """The Python half of package.lua, which finds and reads Lua modules."""
 
+from posixpath import dirname, join
+
 from workbench.host.fs.file_system import FileSystem
 from workbench.host.fs.image import project_key
 from workbench.host.fs.permissions import READ
 from workbench.host.stub_suggestions import report_not_modelled, suggest_module_stub
+from workbench.host.text import encode
 from workbench.lua.stdlib.context import CallbackContext
 from workbench.lua.stdlib.io_calls import c_string
 from workbench.project.settings import PROJECT_ROOT
@@ -12,7 +15,9 @@ from workbench.project.settings import PROJECT_ROOT
 class PackageCalls:
     """Implements the file access for `require`, `dofile` and `package`."""
 
-    CALLS = frozenset({"source", "is_readable", "stub", "unescape", "report_missing", "report_native"})
+    CALLS = frozenset(
+        {"source", "is_readable", "find_in_project", "stub", "unescape", "report_missing", "report_native"}
+    )
 
     def __init__(self, context: CallbackContext) -> None:
         self._context = context
@@ -34,6 +39,20 @@ class PackageCalls:
             self._found_unreadable_file = True
             return False
         return True
+
+    def find_in_project(self, folder: bytes, file: bytes) -> str | None:
+        """Find a module's file in the project, if the host lacks the folder that the script expects it in.
+
+        The longest end of the folder's path that the project has is used. The script's own folder is last.
+        """
+        site_folder, files = c_string(folder), self._file_system().unrestricted()
+        if files.find(site_folder) or f"{site_folder}/".startswith(f"{PROJECT_ROOT}/"):
+            return None
+        names, place = site_folder.strip("/").split("/"), self._context.place()
+        folders = [join(PROJECT_ROOT, *names[start:]) for start in range(len(names) + 1)]
+        folders += [dirname(join(PROJECT_ROOT, place.file))] if place else []
+        paths = (f"{candidate}/{c_string(file)}" for candidate in folders)
+        return next((path for path in paths if self.is_readable(encode(path))), None)
 
     def _file_system(self) -> FileSystem:
         context = self._context

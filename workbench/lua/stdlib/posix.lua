@@ -6,7 +6,6 @@ local common = core.import("stdlib/common")
 local file_result = common.file_result
 
 local TYPES = { [2] = "character device", [4] = "directory", [8] = "regular", [10] = "link" }
-local PERMISSIONS = "rwxrwxrwx"
 local api = { SIGHUP = 1, SIGINT = 2, SIGKILL = 9, SIGTERM = 15, CLOCK_REALTIME = 0, CLOCK_MONOTONIC = 1 }
 local errors = python("posix.errors")
 
@@ -14,6 +13,15 @@ for _, members in ipairs({ errors, core.import("stdlib/process") }) do
   for name, value in pairs(members) do
     api[name] = value
   end
+end
+
+-- luaposix 33, which distributions pair with Lua 5.3, rejects a float such as 1000.0. Later releases accept it.
+local function check_int(position, name, ...)
+  local value = select(position, ...)
+  if core.version == 53 and math.type(value) ~= "integer" or not tonumber(value) then
+    core.type_error(position, name, "int", ...)
+  end
+  return (core.check_integer(position, name, ...))
 end
 
 for _, name in ipairs({ "getpid", "getuid", "geteuid", "getgid", "getegid", "getcwd" }) do
@@ -24,9 +32,9 @@ end
 
 for _, name in ipairs({ "getpwnam", "getpwuid", "getgrnam", "getgrgid" }) do
   local database = string.find(name, "pw") and "user" or "group"
-  local check = string.find(name, "id$") and "check_integer" or "check_string"
+  local check = string.find(name, "id$") and check_int or core.check_string
   api[name] = function(...)
-    return (python("posix." .. database, core[check](1, name, ...)))
+    return (python("posix." .. database, check(1, name, ...)))
   end
 end
 
@@ -39,7 +47,7 @@ local function type_of(mode)
   return TYPES[math.floor(mode / 4096)]
 end
 
-for name, kind in pairs({ S_ISDIR = "directory", S_ISREG = "regular", S_ISLNK = "link" }) do
+for name, kind in pairs({ S_ISCHR = TYPES[2], S_ISDIR = TYPES[4], S_ISREG = TYPES[8], S_ISLNK = TYPES[10] }) do
   api[name] = function(...)
     return type_of(core.check_integer(1, name, ...)) == kind and 1 or 0
   end
@@ -69,16 +77,16 @@ for name, is_folder in pairs({ rmdir = true, unlink = false }) do
 end
 
 function api.sleep(...)
-  return python("posix.sleep", core.check_integer(1, "sleep", ...))
+  return python("posix.sleep", check_int(1, "sleep", ...))
 end
 
 function api.nanosleep(...)
-  local seconds, nanoseconds = ...
-  if type(seconds) == "table" then
-    seconds, nanoseconds = seconds.tv_sec or 0, seconds.tv_nsec
+  local time = core.check_type(1, "nanosleep", "table", ...)
+  local seconds, nanoseconds = check_int(1, "nanosleep", time.tv_sec or 0), check_int(1, "nanosleep", time.tv_nsec or 0)
+  if seconds < 0 or nanoseconds < 0 or nanoseconds >= 1e9 then
+    return nil, "nanosleep: Invalid argument", errors.EINVAL
   end
-  nanoseconds = common.optional_integer(2, "nanosleep", 0, seconds, nanoseconds)
-  return python("posix.sleep", core.check_integer(1, "nanosleep", seconds) + nanoseconds / 1e9)
+  return python("posix.sleep", seconds + nanoseconds / 1e9)
 end
 
 function api.time()
@@ -87,25 +95,114 @@ end
 
 function api.gettimeofday()
   local seconds, microseconds = python("posix.now")
-  return { tv_sec = seconds, tv_usec = microseconds, sec = seconds, usec = microseconds }
+  return { tv_sec = seconds, tv_usec = microseconds }
 end
 
-function api.clock_gettime()
-  local seconds, microseconds = python("posix.now")
+function api.clock_gettime(...)
+  local clock = check_int(1, "clock_gettime", ...)
+  if clock ~= api.CLOCK_REALTIME and clock ~= api.CLOCK_MONOTONIC then
+    common.unsupported("a clock other than CLOCK_REALTIME and CLOCK_MONOTONIC")()
+  end
+  local seconds, microseconds = python("posix.now", clock == api.CLOCK_MONOTONIC)
   return { tv_sec = seconds, tv_nsec = microseconds * 1000 }
 end
 
+for _, name in ipairs({ "gmtime", "localtime" }) do
+  api[name] = function(...)
+    local date = core.library("os").date(name == "gmtime" and "!*t" or "*t", check_int(1, name, ...))
+    return {
+      tm_year = date.year - 1900, tm_mon = date.month - 1, tm_mday = date.day, tm_hour = date.hour,
+      tm_min = date.min, tm_sec = date.sec, tm_wday = date.wday - 1, tm_yday = date.yday - 1, tm_isdst = 0,
+    }
+  end
+end
+
+function api.mktime(...)
+  local tm = core.check_type(1, "mktime", "table", ...)
+  return core.library("os").time({
+    year = (tm.tm_year or 0) + 1900, month = (tm.tm_mon or 0) + 1, day = tm.tm_mday or 0,
+    hour = tm.tm_hour or 0, min = tm.tm_min, sec = tm.tm_sec, isdst = (tm.tm_isdst or 0) > 0,
+  })
+end
+
+function api.strftime(...)
+  local template = core.check_string(1, "strftime", ...)
+  return (python("posix.strftime", template, api.mktime(core.check_type(2, "strftime", "table", ...))))
+end
+
 function api.uname()
-  return { sysname = "Linux", nodename = python("posix.identity").host, machine = "x86_64" }
+  local host = python("posix.identity").host
+  return { sysname = "Linux", nodename = host, release = "6.1.0", version = "#1 SMP", machine = "x86_64" }
 end
 
 function api.getenv(...)
-  return (python("os.getenv", core.check_string(1, "getenv", ...)))
+  local name = common.optional_string(1, "getenv", nil, ...)
+  return (python(name and "os.getenv" or "posix.environment", (table.unpack or unpack)({ name })))
 end
 
 function api.setenv(...)
-  local name = core.check_string(1, "setenv", ...)
-  return python("posix.setenv", name, common.optional_string(2, "setenv", nil, ...))
+  local name, value = core.check_string(1, "setenv", ...), common.optional_string(2, "setenv", nil, ...)
+  if value and select(3, ...) == false and api.getenv(name) then
+    return 0
+  end
+  return python("posix.setenv", name, value)
+end
+
+function api.getgroups()
+  return python("posix.groups")
+end
+
+function api.errno(...)
+  local number = common.optional_integer(1, "errno", common.errno, ...)
+  return python("posix.error_text", number), number
+end
+
+-- Like the `logger` tool, these succeed, and the message is discarded.
+for _, name in ipairs({ "openlog", "syslog", "closelog" }) do
+  api[name] = function() end
+end
+
+local LOG_LEVELS = "LOG_EMERG LOG_ALERT LOG_CRIT LOG_ERR LOG_WARNING LOG_NOTICE LOG_INFO LOG_DEBUG"
+local level = 0
+for name in string.gmatch(LOG_LEVELS, "%S+") do
+  api[name], level = level, level + 1
+end
+api.LOG_PID, api.LOG_USER, api.LOG_DAEMON = 1, 8, 24
+
+function api.basename(...)
+  local path = core.check_string(1, "basename", ...)
+  return string.match(path, "([^/]+)/*$") or path == "" and "." or "/"
+end
+
+function api.dirname(...)
+  local path = core.check_string(1, "dirname", ...)
+  return string.match(path, "^(.*[^/])/+[^/]+/*$") or string.match(path, "^/") or "."
+end
+
+function api.readlink(...)
+  local path = core.check_string(1, "readlink", ...)
+  local target, message, errno = python("posix.readlink", path)
+  return file_result(path, target, errno == errors.EINVAL and "not a symbolic link" or message, errno)
+end
+
+function api.realpath(...)
+  return file_result("realpath", python("posix.realpath", core.check_string(1, "realpath", ...)))
+end
+
+function api.link(...)
+  local target, path = core.check_string(1, "link", ...), core.check_string(2, "link", ...)
+  if not select(3, ...) then
+    common.unsupported("a hard link with posix.link")()
+  end
+  return python("posix.symlink", target, path)
+end
+
+function api.glob(...)
+  local pattern = common.optional_string(1, "glob", "*", ...)
+  if select(2, ...) and select(2, ...) ~= 0 then
+    common.unsupported("the flags of posix.glob")()
+  end
+  return file_result(pattern, python("posix.glob", pattern))
 end
 
 function api.access(...)
@@ -145,50 +242,15 @@ function api.umask(...)
   return python("posix.umask", core.check_integer(1, "umask", ...))
 end
 
--- The top-level `posix` module has older versions of a few functions.
-local legacy = {}
-
-function legacy.stat(...)
-  local path, field = core.check_string(1, "stat", ...), select(2, ...)
-  local info, message, errno = file_result(path, python("posix.stat", path, false))
-  if not info then
-    return nil, message, errno
+function api.files(...)
+  local names, position = api.dir(...), 0
+  return function()
+    position = position + 1
+    return names[position]
   end
-  info.type, info.mode, info.permissions = type_of(info.mode), info.permissions, nil
-  return type(field) == "string" and info[field] or info
 end
 
--- This takes a text such as "640", "rw-r-----" or "g+r".
-function legacy.chmod(...)
-  local path, text = core.check_string(1, "chmod", ...), core.check_string(2, "chmod", ...)
-  local user, group, others = string.match(text, "^([r-][w-][xs-])([r-][w-][xs-])([r-][w-][x-])$")
-  if user then
-    text = string.gsub(string.gsub("u=" .. user .. ",g=" .. group .. ",o=" .. others, "%-", ""), "s", "xs")
-  end
-  local result, message, errno = python("posix.chmod", path, text)
-  if not result and not message then
-    core.bad_argument(2, "chmod", "bad mode")
-  end
-  return file_result(path, result, message, errno)
-end
-
--- This takes the permissions that the mask allows, in octal or as "rwxr-x---", and returns the second form.
-function legacy.umask(...)
-  local text = common.optional_string(1, "umask", nil, ...)
-  if text then
-    local bits = string.gsub(string.gsub(text, "[rwx]", "1"), "%-", "0")
-    local allowed = #text == #PERMISSIONS and tonumber(bits, 2) or tonumber(text, 8)
-    if not allowed then
-      core.bad_argument(1, "umask", "bad mode")
-    end
-    python("posix.umask", 511 - allowed % 512)
-  end
-  local mask, weight = python("posix.umask"), 512
-  return (string.gsub(PERMISSIONS, ".", function(letter)
-    weight = weight / 2
-    return math.floor(mask / weight) % 2 == 1 and "-" or letter
-  end))
-end
+local legacy = core.import("stdlib/posix_legacy")(api, TYPES, check_int)
 
 local function new_module(name, members)
   return setmetatable(members, {
@@ -200,38 +262,64 @@ local function new_module(name, members)
   })
 end
 
+-- Every function of luaposix 33.4, and the simulated constants. A function that `api` lacks gives a finding.
 local SUBMODULES = {
-  dirent = "dir",
-  grp = "getgrgid getgrnam",
+  ctype = "isgraph isprint",
+  dirent = "dir files",
+  errno = "errno set_errno",
+  fcntl = "fcntl open posix_fadvise",
+  fnmatch = "fnmatch",
+  getopt = "getopt",
+  glob = "glob",
+  grp = "endgrent getgrent getgrgid getgrnam setgrent",
+  libgen = "basename dirname",
   poll = "poll rpoll",
-  pwd = "getpwnam getpwuid",
-  signal = "kill SIGHUP SIGINT SIGKILL SIGTERM",
-  stdlib = "getenv setenv",
-  time = "clock_gettime nanosleep time CLOCK_MONOTONIC CLOCK_REALTIME",
-  unistd = "_exit access chown close dup2 exec execp fork getcwd getegid geteuid getgid getpid getuid pipe "
-    .. "read rmdir sleep unlink write STDERR_FILENO STDIN_FILENO STDOUT_FILENO",
-  ["sys.stat"] = "chmod lstat mkdir stat umask S_ISDIR S_ISLNK S_ISREG S_IRWXU S_IRUSR S_IWUSR S_IXUSR "
-    .. "S_IRWXG S_IRGRP S_IWGRP S_IXGRP S_IRWXO S_IROTH S_IWOTH S_IXOTH",
+  pwd = "endpwent getpwent getpwnam getpwuid setpwent",
+  sched = "sched_setscheduler",
+  signal = "kill killpg raise signal SIGHUP SIGINT SIGKILL SIGTERM",
+  stdio = "ctermid fdopen fileno rename",
+  stdlib = "abort getenv grantpt mkdtemp mkstemp openpt ptsname realpath setenv unlockpt",
+  syslog = "LOG_MASK closelog openlog setlogmask syslog LOG_PID LOG_USER LOG_DAEMON " .. LOG_LEVELS,
+  termio = "tcdrain tcflow tcflush tcgetattr tcsendbreak tcsetattr",
+  time = "clock_getres clock_gettime gmtime localtime mktime nanosleep strftime strptime time "
+    .. "CLOCK_MONOTONIC CLOCK_REALTIME",
+  unistd = "_exit access alarm chdir chown close crypt dup dup2 exec execp fdatasync fork fsync getcwd "
+    .. "getegid geteuid getgid getgroups gethostid getlogin getpgrp getpid getppid getuid isatty link lseek "
+    .. "nice pathconf pipe read readlink rmdir setpid sleep sync sysconf tcgetpgrp tcsetpgrp ttyname unlink "
+    .. "write STDERR_FILENO STDIN_FILENO STDOUT_FILENO",
+  utime = "utime",
+  ["sys.msg"] = "msgget msgrcv msgsnd",
+  ["sys.resource"] = "getrlimit setrlimit",
+  ["sys.socket"] = "accept bind connect getaddrinfo getsockname listen recv recvfrom send sendto setsockopt "
+    .. "shutdown socket socketpair",
+  ["sys.stat"] = "chmod lstat mkdir mkfifo stat umask S_ISBLK S_ISCHR S_ISDIR S_ISFIFO S_ISLNK S_ISREG "
+    .. "S_ISSOCK S_IRWXU S_IRUSR S_IWUSR S_IXUSR S_IRWXG S_IRGRP S_IWGRP S_IXGRP S_IRWXO S_IROTH S_IWOTH S_IXOTH",
+  ["sys.statvfs"] = "statvfs",
   ["sys.time"] = "gettimeofday",
+  ["sys.times"] = "times",
   ["sys.utsname"] = "uname",
   ["sys.wait"] = "wait WNOHANG",
 }
-local modules = { ["posix.errno"] = new_module("posix.errno", errors) }
-local top_level = { sys = new_module("posix.sys", {}) }
+local ONLY_AT_TOP_LEVEL = "creat euidaccess execx fadvise hostid openpty popen_pipeline timeradd timercmp timersub"
 
-for name, value in pairs(api) do
-  top_level[name] = legacy[name] or value
-end
-for submodule, names in pairs(SUBMODULES) do
-  local module = {}
+local modules, top_level = {}, { sys = new_module("posix.sys", {}) }
+common.add_unsupported(api, "posix", ONLY_AT_TOP_LEVEL)
+for submodule, names in next, SUBMODULES do
+  local module = submodule == "errno" and errors or {}
+  common.add_unsupported(api, "posix", names)
   for name in string.gmatch(names, "%S+") do
     module[name] = api[name]
   end
   modules["posix." .. submodule] = new_module("posix." .. submodule, module)
-  local parent = string.find(submodule, "^sys") and top_level.sys or top_level
-  local name = string.match(submodule, "[^.]*$")
-  parent[name] = rawget(parent, name) or module
+  local parent = string.find(submodule, "^sys%.") and top_level.sys or top_level
+  parent[string.match(submodule, "[^.]*$")] = module
 end
+for _, members in ipairs({ api, legacy }) do
+  for name, value in next, members do
+    top_level[name] = value
+  end
+end
+top_level.version = string.format("posix for %s / luaposix 33.4.0", _VERSION)
 modules.posix = new_module("posix", top_level)
 
 return modules

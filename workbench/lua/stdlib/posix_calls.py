@@ -1,25 +1,33 @@
-"""The Python half of posix.lua: files, users and time."""
+"""The Python half of posix.lua and lfs.lua: files, users and time."""
 
 from stat import filemode
+from zlib import crc32
 
 from workbench.host.background import script_sleep
-from workbench.host.fs.disk import TYPE_BITS
+from workbench.host.errors import failure
+from workbench.host.fs.disk import TYPE_BITS, Inode, path_of
 from workbench.host.fs.modes import changed_mode, is_valid_mode
 from workbench.host.fs.permissions import EXECUTE, READ, WRITE
+from workbench.host.shell.expansion import expand_glob
+from workbench.host.shell.syntax import WordPart
+from workbench.host.strftime import strftime
 from workbench.host.stub_suggestions import report_not_modelled
+from workbench.host.text import encode
 from workbench.host.users import home_of
 from workbench.lua.stdlib.context import CallbackContext
 from workbench.lua.stdlib.io_calls import IoCalls, c_string
 from workbench.sim import EPOCH, SECOND
-from workbench.slurm.linux import ERROR_NUMBERS
+from workbench.slurm.linux import ERROR_NUMBERS, error_text
 from workbench.util.text import escape_invalid_utf8
 
 # `posix.errno` contains these errors, which are the ones that a simulated call can return.
 _ERROR_NAMES = (
     "EPERM ENOENT ESRCH EINTR EBADF ECHILD EAGAIN EACCES EBUSY EEXIST EXDEV ENOTDIR "
-    "EISDIR EINVAL EMFILE ESPIPE EPIPE ENAMETOOLONG ENOTEMPTY ELOOP"
+    "EISDIR EINVAL EMFILE ESPIPE EPIPE ENAMETOOLONG ENOTEMPTY ELOOP ENOSPC"
 )
 _MAX_SLEEP_S = 2**32
+_UPTIME_AT_START_S = 3600
+_BLOCK_BYTES = 4096
 
 
 class PosixCalls:
@@ -28,15 +36,34 @@ class PosixCalls:
     CALLS = frozenset(
         {"unsupported", "errors", "sleep", "now", "identity", "user", "group", "setenv"}
         | {"stat", "dir", "mkdir", "remove", "umask", "access", "chmod", "chown"}
+        | {"error_text", "strftime", "environment", "groups", "allow_permissions"}
+        | {"readlink", "realpath", "symlink", "glob", "set_mtime"}
     )
 
     def __init__(self, context: CallbackContext, io: IoCalls) -> None:
         self._context, self._io = context, io
 
     def unsupported(self, feature: bytes) -> None:
-        message = f"The workbench's built-in luaposix does not simulate {escape_invalid_utf8(feature)}."
-        fix = "Add a stub for luaposix or the module that uses it under `stubs.modules` in the scenario."
-        report_not_modelled(self._context.sim, message, fix, self._context.place())
+        subject = escape_invalid_utf8(feature)
+        message = f"The workbench's built-in modules do not simulate {subject}."
+        fix = "Add a stub for this module or the module that uses it under `stubs.modules` in the scenario."
+        report_not_modelled(self._context.sim, message, fix, self._context.place(), subject)
+
+    def error_text(self, number: int) -> str:
+        return error_text(int(number))
+
+    def strftime(self, template: bytes, timestamp: int) -> bytes:
+        try:
+            return encode(strftime(c_string(template), int(timestamp)))
+        except ValueError:
+            self.unsupported(b"the format " + template + b" of posix.strftime")
+            return template
+
+    def environment(self) -> dict[str, str]:
+        return self._context.machines.environment(self._context.process)
+
+    def groups(self) -> list[int]:
+        return sorted(self._context.machines.users.groups_of(self._context.process.user).values())
 
     def errors(self) -> dict[str, int]:
         return {name: ERROR_NUMBERS[name] for name in _ERROR_NAMES.split()}
@@ -46,8 +73,10 @@ class PosixCalls:
         script_sleep(self._context.sim, round(seconds * SECOND), f"sleep {seconds:g}")
         return 0
 
-    def now(self) -> tuple[int, int]:
-        return divmod(EPOCH * SECOND + self._context.sim.now_us, SECOND)
+    def now(self, is_monotonic: bool = False) -> tuple[int, int]:
+        return divmod(
+            (_UPTIME_AT_START_S if is_monotonic else EPOCH) * SECOND + self._context.sim.now_us, SECOND
+        )
 
     def identity(self) -> dict[str, int | str]:
         process = self._context.process
@@ -62,7 +91,7 @@ class PosixCalls:
 
     def user(self, key: bytes | int) -> dict[str, int | str] | None:
         user = self._context.machines.find_user(c_string(key) if isinstance(key, bytes) else key)
-        if user is None:
+        if user is None or (isinstance(key, bytes) and user.name != c_string(key)):
             return None
         texts = {"pw_name": user.name, "pw_passwd": "x", "pw_gecos": user.name, "pw_shell": "/bin/bash"}
         return {**texts, "pw_uid": user.uid, "pw_gid": user.gid, "pw_dir": home_of(user)}
@@ -70,7 +99,9 @@ class PosixCalls:
     def group(self, key: bytes | int) -> dict[str, object] | None:
         users = self._context.machines.users
         name = users.find_group(c_string(key) if isinstance(key, bytes) else key)
-        return {"gr_name": name, "gr_gid": users.gids[name], "gr_mem": users.members(name)} if name else None
+        if name is None or (isinstance(key, bytes) and name != c_string(key)):
+            return None
+        return {"gr_name": name, "gr_gid": users.gids[name], "gr_mem": users.members(name)}
 
     def setenv(self, name: bytes, value: bytes | None) -> int:
         if value is None:
@@ -80,7 +111,7 @@ class PosixCalls:
         return 0
 
     def stat(self, path: bytes, follow: bool) -> dict[str, int | str]:
-        node = self._io.file_system().stat(c_string(path), follow)
+        parts, node = self._io.file_system().locate_existing(c_string(path), follow)
         users = self._context.machines.users
         mode = TYPE_BITS[node.kind] | node.mode
         times = {"atime": node.modified, "mtime": node.modified, "ctime": node.changed}
@@ -91,7 +122,38 @@ class PosixCalls:
             "uid": users.owner(node.owner).uid,
             "gid": users.gid_of(users.group_of(node.owner, node.group)),
             "size": node.size,
+            "nlink": 2 + sum(c.kind == "folder" for c in node.children.values())
+            if node.kind == "folder"
+            else 1,
+            "ino": crc32(encode(path_of(parts))),
+            "dev": 1,
+            "rdev": 0,
+            "blksize": _BLOCK_BYTES,
+            "blocks": 0 if node.kind == "link" else -(-node.size // _BLOCK_BYTES) * 8,
         }
+
+    def readlink(self, path: bytes) -> bytes:
+        node = self._io.file_system().stat(c_string(path), follow=False)
+        if node.kind != "link":
+            raise failure("EINVAL")
+        return bytes(node.content)
+
+    def realpath(self, path: bytes) -> str:
+        return path_of(self._io.file_system().locate_existing(c_string(path))[0])
+
+    def symlink(self, target: bytes, path: bytes) -> int:
+        self._io.file_system().make_link(c_string(target), c_string(path))
+        return 0
+
+    def glob(self, pattern: bytes) -> list[str]:
+        files = self._io.file_system()
+        paths = expand_glob(files, [WordPart(c_string(pattern), quoted=False)])
+        files.stat(paths[0], follow=False)  # Without a match, this is the pattern itself.
+        return paths
+
+    def set_mtime(self, path: bytes, timestamp: int | None) -> int:
+        self._io.file_system().set_mtime(c_string(path), None if timestamp is None else int(timestamp))
+        return 0
 
     def dir(self, path: bytes) -> list[str]:
         return [".", "..", *self._io.file_system().list_folder(c_string(path))]
@@ -110,7 +172,7 @@ class PosixCalls:
         return 0
 
     def chmod(self, name: bytes, mode: int | bytes) -> int | None:
-        """Set a mode that is a number, or a text as for the chmod tool. Return nil if the text is invalid."""
+        """Set a mode that is a number, or a text as for the chmod tool. Return nil for invalid text."""
         files, path = self._io.file_system(), c_string(name)
         if isinstance(mode, bytes):
             if not is_valid_mode(c_string(mode)):
@@ -132,6 +194,15 @@ class PosixCalls:
             group_name = users.find_group(int(group)) or str(int(group)) if group >= 0 else None
         self._io.file_system().set_owner(c_string(path), owner, group_name)
         return 0
+
+    def allow_permissions(self, text: bytes | None) -> str | None:
+        """Change the permissions that the umask allows, and return them. Return nil for invalid text."""
+        if text is not None:
+            if not is_valid_mode(c_string(text)):
+                return None
+            allowed = Inode("file", ~self._io.umask & 0o777)
+            self._io.umask = ~changed_mode(c_string(text), allowed, umask=0) & 0o777
+        return filemode(~self._io.umask & 0o777)[1:]
 
     def umask(self, mask: int | None = None) -> int:
         previous = self._io.umask

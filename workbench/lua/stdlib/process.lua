@@ -173,31 +173,37 @@ function process.poll(...)
   return ready
 end
 
--- Starts a task in a child process. A task is a shell command, a list of arguments or a function.
+-- Starts a task in a child process. A task is a list of arguments or a function.
 local function start(task, prepare)
   return (run_child(function()
     prepare()
     if type(task) == "function" then
       exit_child(tonumber((task())) or 0)
-    elseif type(task) == "string" then
-      process.exec("sh", "-c", task)
     end
     process.exec(unpack(task))
   end))
 end
 
-function process.spawn(task)
-  local _, how, status = process.wait(start(task, function() end))
+local function check_task(name, ...)
+  if type((...)) ~= "table" and type((...)) ~= "function" then
+    core.type_error(1, name, "table or function", ...)
+  end
+  return (...)
+end
+
+function process.spawn(...)
+  local _, how, status = process.wait(start(check_task("spawn", ...), function() end))
   return status, how
 end
 
 function process.popen(...)
+  local task = check_task("popen", ...)
   local writes = common.option(2, "popen", nil, { r = true, w = true }, ...) == "w"
   local parent_fd, child_fd = process.pipe()
   if writes then
     parent_fd, child_fd = child_fd, parent_fd
   end
-  local pid = start((...), function()
+  local pid = start(task, function()
     process.dup2(child_fd, writes and 0 or 1)
     process.close(parent_fd)
     process.close(child_fd)

@@ -83,9 +83,13 @@ class FileStream(Stream):
         if not self._writable:
             raise failure("EBADF")
         self._pending += data
-        line_ended = self.buffering == b"line" and b"\n" in data
-        if len(self._pending) > BUFFER_SIZE or self.buffering == b"no" or line_ended:
+        if len(self._pending) > BUFFER_SIZE or self.buffering == b"no":
             self.flush()
+        elif self.buffering == b"line" and b"\n" in data:
+            lines, newline, unfinished = self._pending.rpartition(b"\n")
+            self._pending = lines + newline
+            self.flush()
+            self._pending = unfinished
 
     def flush(self) -> None:
         if self._pending:

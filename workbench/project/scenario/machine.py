@@ -1,7 +1,7 @@
 """The `stubs` and `machine` keys of a scenario, which describe the simulated hosts."""
 
 import re
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
@@ -112,3 +112,7 @@ class MachineSettings(Struct, frozen=True, forbid_unknown_fields=True):
     environment: Annotated[dict[str, str], Meta(description="Environment variables for all scripts.")] = {}
     shell: Annotated[bool, Meta(description="Whether commands may run in a real, sandboxed shell.")] = True
     limits: ScriptLimits = ScriptLimits()
+    sh: Annotated[
+        Literal["dash", "bash"],
+        Meta(description="The shell that /bin/sh is: dash on Debian and Ubuntu, bash on RHEL and SUSE."),
+    ] = "dash"

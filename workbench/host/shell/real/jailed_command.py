@@ -11,6 +11,7 @@ from workbench.host.jail.jail import MAX_PROCESSES, Jail
 from workbench.host.limits import MEGABYTE, HostLimitExceeded
 from workbench.host.process import CommandResult
 from workbench.host.shell.context import ShellContext
+from workbench.host.shell.real.descriptor_locks import DescriptorLocks
 from workbench.host.shell.real.shims import ShimLayout
 from workbench.host.text import decode, encode
 from workbench.trace.journal import ShellRequest, ShellResult
@@ -26,22 +27,32 @@ RequestHandler = Callable[[ShellRequest], CommandResult | None]
 class JailedCommand:
     """One command line that runs in a real shell, and its result so far."""
 
-    def __init__(self, context: ShellContext, line: str, initial_result: ShellResult) -> None:
+    def __init__(
+        self, context: ShellContext, line: str, locks: DescriptorLocks, initial_result: ShellResult
+    ) -> None:
         self.result = initial_result  # Kept up to date, since the thread may be killed at any request.
-        self._context, self._line = context, line
+        self._context, self._line, self._locks = context, line, locks
 
     def run(self, bubblewrap: Bubblewrap, handle_request: RequestHandler) -> None:
         context = self._context
         files, limits = context.files, context.machines.limits
         used = sum(len(node.content) + _PAGE for _, node in files.disk.root.walk("/"))
         size = used + len(context.stdin) + (limits.files_mb + 2 * limits.output_mb) * MEGABYTE
+        sh = context.machines.settings.sh
+        if sh in bubblewrap.tools:
+            bubblewrap = replace(bubblewrap, tools={**bubblewrap.tools, "sh": bubblewrap.tools[sh]})
+        else:
+            detail = f"{sh} is not installed, so this computer's `sh` ran the line. Its result may differ."
+            self.result = replace(self.result, detail=detail)
         self._shims = ShimLayout(context, bubblewrap, self._line)
         with Jail(bubblewrap, limits, size) as jail:
             file_sync = FileSync(jail.root, files, self._shims.files, self._shims.reserved)
             file_sync.push()
             env = {name: value.partition("\0")[0] for name, value in context.env.items()}
+            if self._shims.reads_bash_user_id:  # bash would take these from the jail's only user.
+                env |= dict.fromkeys(("UID", "EUID"), str(context.process.user.uid))
             merge_stderr = context.out is context.err
-            jail.run(self._line, files.cwd, files.umask, env, context.stdin, merge_stderr)
+            jail.run(self._line, files.cwd, files.umask, env, context.stdin, merge_stderr, context.shell_name)
             while waiting := self._next_request(jail, file_sync):
                 pid, request = waiting
                 self.result = replace(self.result, requests=(*self.result.requests, request))
@@ -88,7 +99,14 @@ class JailedCommand:
         umask = jail.umask(pid)
         changed_umask = None if umask == self._context.files.umask else umask
         return ShellRequest(
-            (encode(name), *arguments), cwd, added, stdin or b"", file_sync.pull(), changed_umask
+            (encode(name), *arguments),
+            cwd,
+            added,
+            stdin or b"",
+            file_sync.pull(),
+            changed_umask,
+            lock_file=jail.read_call(pid, "lock") or b"",
+            unlocked=tuple(encode(path) for path in self._locks.held if jail.is_unlocked(path)),
         )
 
 

@@ -2,19 +2,21 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 
 from msgspec.structs import replace
 
-from workbench.host.jail.allowed_tools import tool_name
 from workbench.host.jail.bubblewrap import JailUnavailable
 from workbench.host.jail.status import probe
 from workbench.host.limits import HostLimitExceeded
 from workbench.host.process import KILLED_STATUS, CommandResult
 from workbench.host.shell.context import OutputBuffer, ShellContext
+from workbench.host.shell.real.descriptor_locks import DescriptorLocks
+from workbench.host.shell.real.differences import report_line_differences, report_tool_difference
 from workbench.host.shell.real.jailed_command import JailedCommand, RequestHandler
 from workbench.host.shell.real.refusals import report_refusals
 from workbench.host.shell.syntax import NeedsRealShell
-from workbench.host.stub_suggestions import report_not_modelled, suggest_command_stub
+from workbench.host.stub_suggestions import CHOOSE_SHELL_FIX, report_not_modelled, suggest_command_stub
 from workbench.host.text import decode
 from workbench.trace.events import Journaled
 from workbench.trace.journal import ShellRequest, ShellResult
@@ -22,7 +24,8 @@ from workbench.util.text import escape_invalid_utf8
 
 SimulatedRunner = Callable[[ShellContext, Sequence[str]], int]
 _NOT_FOUND = re.compile(rb": (?:line )?\d+: ([^\s:]+): (?:command )?not found$", re.MULTILINE)
-_BACKGROUND = re.compile(r"(?<![&<>|])&[ \t]*(?:$|\n|\)|\s(?:wait|done|sleep)\b)")
+_ONLY_IN_BASH = (b"[[", b"source", b"function", b"declare")
+_OTHER_SHELL_FIX = "Install the missing shell, or set `machine.sh` in the scenario to the one that you have."
 
 
 class RealShells:
@@ -44,22 +47,17 @@ class RealShells:
         if not context.machines.settings.shell:
             return "The scenario sets `machine.shell: false`."
         simulated_errors: set[bytes] = set()
+        locks = DescriptorLocks(context)
 
         def handle_request(request: ShellRequest) -> CommandResult | None:
-            response = _handle_request(context, run_simulated, request)
+            response = _handle_request(context, run_simulated, request, locks)
             simulated_errors.update(response.stderr.splitlines() if response else ())
             return response
 
-        result = self._pop_recorded(escape_invalid_utf8(line), context.command.id)
-        if result is None:
-            context.command.not_recorded |= self._is_replay
-            result = _run_live(context, line, handle_request)
-        else:
-            try:
-                for request in result.requests:
-                    handle_request(request)
-            finally:
-                context.sim.record(Journaled(replace(result, command=context.command.id)))
+        try:
+            result = self._run_or_replay(context, line, handle_request, locks)
+        finally:
+            locks.release(list(locks.held))
         if result.ended == "no-jail":
             return result.detail
         status = _apply_result(context, result)
@@ -69,6 +67,20 @@ class RealShells:
                 context.files, (text for text in errors.splitlines() if text not in simulated_errors)
             )
         return status
+
+    def _run_or_replay(
+        self, context: ShellContext, line: str, handle_request: RequestHandler, locks: DescriptorLocks
+    ) -> ShellResult:
+        result = self._pop_recorded(escape_invalid_utf8(line), context.command.id)
+        if result is None:
+            context.command.not_recorded |= self._is_replay
+            return _run_live(context, line, handle_request, locks)
+        try:
+            for request in result.requests:
+                handle_request(request)
+        finally:
+            context.sim.record(Journaled(replace(result, command=context.command.id)))
+        return result
 
     def _pop_recorded(self, line: str, command: int) -> ShellResult | None:
         """Remove and return the recorded result for a command.
@@ -82,10 +94,13 @@ class RealShells:
         return results.pop(index or 0)
 
 
-def _run_live(context: ShellContext, line: str, handle_request: RequestHandler) -> ShellResult:
+def _run_live(
+    context: ShellContext, line: str, handle_request: RequestHandler, locks: DescriptorLocks
+) -> ShellResult:
     jailed = JailedCommand(
         context,
         line,
+        locks,
         ShellResult(escape_invalid_utf8(line), KILLED_STATUS, command=context.command.id, ended="killed"),
     )
     try:
@@ -100,15 +115,16 @@ def _run_live(context: ShellContext, line: str, handle_request: RequestHandler) 
 
 
 def _handle_request(
-    context: ShellContext, run_simulated: SimulatedRunner, request: ShellRequest
+    context: ShellContext, run_simulated: SimulatedRunner, request: ShellRequest, locks: DescriptorLocks
 ) -> CommandResult | None:
     context.command.note_answered_by("shell")
     for effect in request.files:
         context.files.apply_effect(effect)
+    locks.release([decode(path) for path in request.unlocked])
     limit_mb = context.machines.limits.output_mb
     out, err = OutputBuffer(limit_mb), OutputBuffer(limit_mb)
     inner = replace(context.child(), out=out, err=err, stdin=request.stdin)
-    inner.files.cwd = decode(request.cwd)
+    inner.files.cwd = inner.env["PWD"] = decode(request.cwd)
     if request.umask is not None:
         inner.files.umask = request.umask & 0o777
     inner.env.update(decode(setting).partition("=")[::2] for setting in request.env)
@@ -116,10 +132,11 @@ def _handle_request(
     try:
         return CommandResult(run_simulated(inner, words), bytes(out.data), bytes(err.data))
     except NeedsRealShell:
-        if tool_name(words[0]) == "date":
-            message = f"`{' '.join(words)}` ran the real `date`, which does not use simulated time."
-            fix = "Use simpler arguments, or add a stub for the command."
-            report_not_modelled(context.sim, message, fix, context.command.place)
+        if request.lock_file:
+            with suppress(NeedsRealShell):
+                status = locks.acquire(decode(request.lock_file), words[1:])
+                return None if status is None else CommandResult(status)
+        report_tool_difference(inner, words)
         return None
 
 
@@ -135,11 +152,12 @@ def _apply_result(context: ShellContext, result: ShellResult) -> int:
     simulated_names = {request.words[0] for request in result.requests}
     for name in sorted(set(_NOT_FOUND.findall(result.stderr)) - simulated_names)[:10]:
         context.command.note_answered_by("nobody")
-        suggest_command_stub(sim, decode(name), place)
-    if _BACKGROUND.search(result.line):
-        message = (
-            "Background commands are not fully simulated in a line that needs a real shell. "
-            "Their waits happen one after another, and they are killed when the shell exits."
-        )
-        report_not_modelled(sim, message, "Start each with a separate call, such as `tool args &`.", place)
+        if name in _ONLY_IN_BASH:
+            message = f"`{decode(name)}` exists only in bash, so dash failed with status 127."
+            report_not_modelled(sim, message, CHOOSE_SHELL_FIX, place)
+        else:
+            suggest_command_stub(sim, decode(name), place)
+    report_line_differences(context, result.line)
+    if result.detail:
+        report_not_modelled(sim, result.detail, _OTHER_SHELL_FIX, place)
     return result.status

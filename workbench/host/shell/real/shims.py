@@ -13,14 +13,16 @@ from workbench.trace.journal import FileEffect
 # The real versions would use the clock, host name and users of the user's computer, or wait in real time.
 _SIMULATED = """
     sleep timeout flock date find ls stat chgrp chown hostname uname id whoami groups getent sudo logger which
+    touch
 """
+# These get a shim so that a use whose result differs in the jail is reported (see differences.py).
+_CHECKED = "cp install ln mkfifo"
 # In the jail one user owns every file, so the real versions would ignore ownership and the sticky
-# bit, and cp would copy the mode that a file has in the jail.
-_SIMULATED_UNLESS_ROOT = "chmod cp mv rm rmdir"
+# bit.
+_SIMULATED_UNLESS_ROOT = "chmod mv rm rmdir"
 _LINKS = {
     "/bin": "usr/bin",
-    "/sbin": "usr/bin",
-    "/usr/sbin": "bin",
+    "/sbin": "usr/sbin",
     "/dev/fd": "/proc/self/fd",
     "/dev/stdin": "/proc/self/fd/0",
     "/dev/stdout": "/proc/self/fd/1",
@@ -50,7 +52,7 @@ class ShimLayout:
             self._add_link(path, target)
         for name, target in bubblewrap.tools.items():
             self._add_link(f"/usr/bin/{name}", target)
-        for name in (*_SIMULATED.split(), *context.programs):
+        for name in (*_SIMULATED.split(), *_CHECKED.split(), *context.programs):
             self._add_shim(name)
         for name in _SIMULATED_UNLESS_ROOT.split() if context.files.checker else ():
             self._add_shim(name)
@@ -67,6 +69,11 @@ class ShimLayout:
             if is_named and tool_name(word) not in REAL_TOOLS and not context.files.find(word):
                 self._add_shim(word)
 
+    @property
+    def reads_bash_user_id(self) -> bool:
+        uses_bash = self._context.is_bash or "bash" in self._text
+        return uses_bash and bool(re.search(r"\bE?UID\b", self._text))
+
     def name_as_written(self, path: str) -> str:
         """Return a shim's name as the script wrote it, with or without its folder."""
         return path if path in self._full_paths else tool_name(path)
@@ -82,6 +89,8 @@ class ShimLayout:
     def _add_shim(self, name: str) -> None:
         if "/" not in tool_name(name):
             self._add_link(f"/usr/bin/{tool_name(name)}", f"{SUPPORT_FOLDER}/shim")
+            if name.startswith(("/sbin/", "/usr/sbin/")):
+                self._add_link(f"/usr/sbin/{tool_name(name)}", f"{SUPPORT_FOLDER}/shim")
         elif name.startswith("/") and not {"", ".", ".."} & set(name[1:].split("/")):
             self._add_link(name, f"{SUPPORT_FOLDER}/shim")
         if "/" in name:

@@ -17,6 +17,8 @@ from workbench.host.shell.tools import (
 
 # These change the state of the shell that runs them, so they do not run in a child process.
 SHELL_TOOLS = frozenset({"cd", "exit", "export", "umask", "wait"})
+# The shell runs these itself. Some also exist as programs, whose behaviour differs in details.
+SHELL_BUILT_INS = SHELL_TOOLS | {":", "[", "command", "echo", "false", "printf", "pwd", "test", "true"}
 
 TOOLS: Mapping[str, Callable[[ShellContext, list[str]], int]] = MappingProxyType(
     {

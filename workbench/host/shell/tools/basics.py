@@ -1,6 +1,7 @@
 """The shell's built-in commands, and tools that only print text."""
 
 import re
+from posixpath import join, normpath
 
 from workbench.host.fs.permissions import EXECUTE
 from workbench.host.shell.context import ShellContext, ShellExit
@@ -20,27 +21,45 @@ def fail(_context: ShellContext, _args: list[str]) -> int:
 
 
 def exit_shell(context: ShellContext, args: list[str]) -> int:
-    if args and not re.fullmatch("[0-9]{1,10}", args[0]):
-        raise ShellExit(context.print_error(f"sh: 1: exit: Illegal number: {args[0]}", 2))
+    if args and not re.fullmatch("[0-9]{1,9}", args[0]):
+        if context.is_bash:
+            raise NeedsRealShell
+        raise ShellExit(context.print_shell_error(f"exit: Illegal number: {args[0]}", 2))
     raise ShellExit(int(args[0]) % 256 if args else context.status)
 
 
 def cd(context: ShellContext, args: list[str]) -> int:
-    path = args[0] if args else context.env.get("HOME", "/")
+    """Change the working directory. As in a real shell, `..` undoes a step through a symbolic link."""
+    path, previous = args[0] if args else context.variable("HOME"), context.variable("PWD")
+    if path.startswith("-") or (len(args) > 1 and context.is_bash):
+        raise NeedsRealShell
+    logical = normpath(join(previous, path))
+    # A relative path needs no permission on the folders above the working directory.
+    target = logical if ".." in path.split("/") else path or "."
     try:
-        context.files.require(path and f"{path}/", EXECUTE, "enter")
-    except OSError:
-        return context.print_error(f"sh: 1: cd: can't cd to {path}", 2)
-    context.files.cwd = context.files.real_path(path)
+        context.files.require(f"{target}/", EXECUTE, "enter")
+    except OSError as error:
+        if context.is_bash:
+            return context.print_shell_error(f"cd: {path}: {error.strerror}", 1)
+        return context.print_shell_error(f"cd: can't cd to {path}", 2)
+    context.files.cwd = context.files.real_path(target)
+    context.env.update(OLDPWD=previous, PWD=logical)
     return 0
 
 
-def pwd(context: ShellContext, _args: list[str]) -> int:
-    return context.print(context.files.cwd)
+def pwd(context: ShellContext, args: list[str]) -> int:
+    if args not in ([], ["-L"], ["-P"]):
+        raise NeedsRealShell
+    return context.print(context.files.cwd if args == ["-P"] else context.variable("PWD"))
 
 
 def export(context: ShellContext, args: list[str]) -> int:
-    context.env.update(arg.partition("=")[::2] for arg in args if "=" in arg)
+    for name, equals, value in (arg.partition("=") for arg in args):
+        if equals or name in context.unexported:
+            context.env[name] = value if equals else context.unexported[name]
+            context.unexported.pop(name, None)
+        elif name not in context.env:
+            context.exported_while_unset.add(name)
     return 0
 
 
@@ -66,14 +85,21 @@ def wait(context: ShellContext, _args: list[str]) -> int:
 
 
 def echo(context: ShellContext, args: list[str]) -> int:
-    """Print the arguments. As in bash, backslash escapes are interpreted only with -e."""
+    """Print the arguments. As in bash and coreutils, backslash escapes are interpreted only with -e."""
     flags = ""
     while args and re.fullmatch("-[neE]+", args[0]):
         flags += args.pop(0)
     text = " ".join(args)
-    if "e" in flags:
+    if flags.rfind("e") > flags.rfind("E"):
         text = re.sub(r"\\.", _unescape, text)
     context.out(encode(text if "n" in flags else text + "\n"))
+    return 0
+
+
+def dash_echo(context: ShellContext, args: list[str]) -> int:
+    """Print the arguments as dash does. It always interprets backslash escapes, and its only option is -n."""
+    words, end = (args[1:], "") if args[:1] == ["-n"] else (args, "\n")
+    context.out(encode(" ".join(re.sub(r"\\[abcefnrtv0-7\\]", _unescape, word) for word in words) + end))
     return 0
 
 
@@ -92,7 +118,7 @@ def printf(context: ShellContext, args: list[str]) -> int:
         if found[0] not in ("%s", "%d"):
             return _unescape(found)
         value = values.pop(0) if values else "" if found[0] == "%s" else "0"
-        if found[0] == "%d" and not re.fullmatch("0|-?[1-9][0-9]*", value):
+        if found[0] == "%d" and not re.fullmatch("0|-?[1-9][0-9]{0,17}", value):
             raise NeedsRealShell
         return value
 

@@ -7,22 +7,25 @@ from workbench.host.background import script_sleep
 from workbench.host.shell.context import ShellContext
 from workbench.host.shell.syntax import NeedsRealShell
 from workbench.host.shell.tools.options import parse_duration_us, parse_options
-from workbench.host.strftime import strftime
+from workbench.host.strftime import is_utc, strftime
 from workbench.sim import SECOND
 
 _SECONDS = {"sec": 1, "second": 1, "min": 60, "minute": 60, "hour": 3600, "day": 86400, "week": 604800}
 _DAYS = {"now": 0, "today": 0, "yesterday": -1, "tomorrow": 1}
 _RELATIVE = re.compile(rf"(?:now )?([-+]?) ?(\d{{1,6}}) ?({'|'.join(_SECONDS)})s?( ago)?", re.ASCII)
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?(?:Z|[-+]\d\d:?\d\d)?)?|\d{8}", re.ASCII)
+_SLEEP_HELP = "Try 'sleep --help' for more information."
 _ISO_FORMATS = {"date": "%F", "minutes": "%FT%R+00:00", "seconds": "%FT%T+00:00"}
 
 
 def sleep(context: ShellContext, args: list[str]) -> int:
+    args = args[1:] if args[:1] == ["--"] else args
     if not args:
-        return context.print_error("sleep: missing operand")
+        return context.print_error(f"sleep: missing operand\n{_SLEEP_HELP}")
     total_us = 0
     for text in args:
         if (duration := parse_duration_us(text)) is None:
-            return context.print_error(f"sleep: invalid time interval '{text}'")
+            return context.print_error(f"sleep: invalid time interval '{text}'\n{_SLEEP_HELP}")
         total_us += duration
     script_sleep(context.sim, total_us, " ".join(["sleep", *args]))
     return 0
@@ -37,6 +40,8 @@ def parse_date(text: str, now: int) -> int:
         return now + _DAYS[text] * _SECONDS["day"]
     if found := _RELATIVE.fullmatch(text):
         return now + int(found[1] + found[2]) * _SECONDS[found[3]] * (-1 if found[4] else 1)
+    if not _ISO_DATE.fullmatch(text):
+        raise NeedsRealShell
     try:
         parsed = datetime.fromisoformat(text)
     except ValueError:
@@ -51,6 +56,8 @@ def date(context: ShellContext, args: list[str]) -> int:
             date_format = next((iso for unit, iso in _ISO_FORMATS.items() if unit.startswith(found[1])), "%?")
             args.remove(arg)
     options, operands = parse_options(args, "ud:r:R", {"utc": "u", "date=": "d", "reference=": "r"})
+    if ("u" not in options and not is_utc(context.env)) or options.keys() >= {"d", "r"}:
+        raise NeedsRealShell
     if "R" in options:
         date_format = "%a, %d %b %Y %T %z"
     if operands:

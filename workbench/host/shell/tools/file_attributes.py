@@ -10,12 +10,16 @@ from workbench.host.shell.context import ShellContext
 from workbench.host.shell.syntax import NeedsRealShell
 from workbench.host.shell.tools.clock import parse_date
 from workbench.host.shell.tools.options import parse_file_args
+from workbench.host.strftime import is_utc
+from workbench.host.stub_suggestions import report_not_modelled
 
 _NUMERIC_ID = re.compile("[0-9]{1,10}")
 
 
 def touch(context: ShellContext, args: list[str]) -> int:
     options, paths = parse_file_args(args, "cmd:")
+    if "-" in paths or ("d" in options and not is_utc(context.env)):
+        raise NeedsRealShell
     files, status = context.files, 0
     when = None if options.get("d", "now") == "now" else parse_date(options["d"], context.sim.unix_time)
     for path in paths:
@@ -70,6 +74,8 @@ def chown(context: ShellContext, args: list[str]) -> int:
     options, (spec, *paths) = parse_file_args(args, "R", min_operands=2, recursive="R")
     users = context.machines.users
     name, colon, group = spec.partition(":")
+    if "." in name and not users.find(name):  # This is the old form, USER.GROUP.
+        raise NeedsRealShell
     if name and not (users.find(name) or _NUMERIC_ID.fullmatch(name)):
         return context.print_error(f"chown: invalid user: '{spec}'")
     owner = users.owner(name).name if name else None
@@ -87,6 +93,10 @@ def _change_owner(
     context: ShellContext, tool: str, paths: list[str], owner: str | None, group: str, recursive: bool
 ) -> int:
     """A group that the scenario does not know is accepted, because it may exist at the site. It is empty."""
+    if group and not (context.machines.users.find_group(group) or _NUMERIC_ID.fullmatch(group)):
+        message = f"The scenario has no group `{group}`. `{tool}` assumed that it exists and has no members."
+        fix = "Add the group to the `groups` of a user under `users` in the scenario."
+        report_not_modelled(context.sim, message, fix, context.command.place)
     group_name = context.machines.users.find_group(group) or group or None
 
     def change(path: str) -> int:

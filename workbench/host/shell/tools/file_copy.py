@@ -1,5 +1,6 @@
 """Tools that copy, move and link files."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 
@@ -12,7 +13,7 @@ from workbench.host.fs.permissions import READ, WRITE
 from workbench.host.shell.context import ShellContext
 from workbench.host.shell.syntax import NeedsRealShell
 from workbench.host.shell.tools.file_write import remove_path
-from workbench.host.shell.tools.options import parse_file_args
+from workbench.host.shell.tools.options import parse_file_args, require_plain_paths
 from workbench.host.text import decode
 
 
@@ -32,6 +33,13 @@ class _Copier(Struct):
         if node.kind == "folder":
             return self._copy_folder(source, target, node)
         if node.kind == "link":
+            old = files.find(target, follow=False)
+            if (
+                old
+                and old.kind != "folder"
+                and self._attempt(partial(files.remove, target), f"cannot remove '{target}'")
+            ):
+                return 1
             link = partial(files.make_link, decode(bytes(node.content)), target)
             return self._attempt(link, f"cannot create symbolic link '{target}'")
         if self._attempt(partial(files.require, source, READ, "read"), f"cannot open '{source}' for reading"):
@@ -82,14 +90,34 @@ def _resolve(files: FileSystem, path: str) -> PathParts | None:
 def _transfer(context: ShellContext, tool: str, operands: list[str], move: Callable[[str, str], int]) -> int:
     *sources, last = operands
     files, status = context.files, 0
+    require_plain_paths(files, sources)
+    if any(re.match("/dev/(?!null$|shm/)|/proc/", path) for path in operands):
+        raise NeedsRealShell
     if len(sources) > 1 and _destination(files, "x", last) == last:
-        return context.print_error(f"{tool}: target '{last}': Not a directory")
+        reason = "Not a directory" if files.find(last) else "No such file or directory"
+        return context.print_error(f"{tool}: target '{last}': {reason}")
     for source in sources:
         target = _destination(files, source, last)
-        status |= context.attempt(
-            partial(files.stat, source, False), f"{tool}: cannot stat '{source}'"
-        ) or move(source, target)
+        status |= (
+            context.attempt(partial(files.stat, source, False), f"{tool}: cannot stat '{source}'")
+            or _refuse_other_kind(context, tool, source, target)
+            or move(source, target)
+        )
     return status
+
+
+def _refuse_other_kind(context: ShellContext, tool: str, source: str, target: str) -> int:
+    """Print an error and return 1 if a file would replace a folder, or a folder would replace a file."""
+    kinds = [
+        node.kind if (node := context.files.find(path, follow=False)) else "" for path in (source, target)
+    ]
+    if kinds == ["file", "folder"]:
+        return context.print_error(f"{tool}: cannot overwrite directory '{target}' with non-directory")
+    if kinds == ["folder", "file"]:
+        return context.print_error(
+            f"{tool}: cannot overwrite non-directory '{target}' with directory '{source}'"
+        )
+    return 0
 
 
 def cp(context: ShellContext, args: list[str]) -> int:
@@ -106,6 +134,11 @@ def cp(context: ShellContext, args: list[str]) -> int:
             return 1
         if node and node is files.find(target) and not is_folder:
             return context.print_error(f"cp: '{source}' and '{target}' are the same file")
+        if target.endswith("/") and not is_folder:
+            return context.print_error(f"cp: cannot create regular file '{target}': Not a directory")
+        existing = files.find(target, follow=False)
+        if existing and existing.kind == "link" and not files.find(target):
+            return context.print_error(f"cp: not writing through dangling symlink '{target}'")
         outer, inner = _resolve(files, source), _resolve(files, target)
         if is_folder and outer is not None and inner and inner[: len(outer)] == outer:
             return context.print_error(f"cp: cannot copy a directory, '{source}', into itself, '{target}'")
@@ -120,6 +153,11 @@ def mv(context: ShellContext, args: list[str]) -> int:
     def move(source: str, target: str) -> int:
         if context.attempt(partial(_resolve, files, target), f"mv: cannot stat '{target}'"):
             return 1
+        if (node := files.find(target, follow=False)) and node in (
+            files.find(source),
+            files.find(source, False),
+        ):
+            return context.print_error(f"mv: '{source}' and '{target}' are the same file")
         try:
             files.rename(source, target)
         except OSError as error:
@@ -138,15 +176,16 @@ def mv(context: ShellContext, args: list[str]) -> int:
 
 def ln(context: ShellContext, args: list[str]) -> int:
     options, operands = parse_file_args(args, "sf", min_operands=2)
-    if "s" not in options or len(operands) > 2:
+    files, target = context.files, _destination(context.files, operands[0], operands[-1])
+    if "s" not in options or len(operands) > 2 or not operands[0] or target.endswith("/"):
         raise NeedsRealShell
-    files = context.files
+    old = files.find(target, follow=False)
+    if "f" in options and old and (old.kind == "folder" or old is files.find(operands[0])):
+        raise NeedsRealShell
 
     def link(path: str) -> None:
         if "f" in options and files.find(path, follow=False):
             files.remove(path)
         files.make_link(operands[0], path)
 
-    return context.for_each_path(
-        [_destination(files, *operands)], link, "ln: failed to create symbolic link '{}'"
-    )
+    return context.for_each_path([target], link, "ln: failed to create symbolic link '{}'")

@@ -21,11 +21,14 @@ _TYPE_NAMES = {
 }
 _KIND_TESTS = {"-f": "file", "-d": "folder", "-L": "link", "-h": "link", "-c": "device"}
 _ACCESS_TESTS = {"-e": 0, "-s": 0, "-r": READ, "-w": WRITE, "-x": EXECUTE}
+_HALF_YEAR_S = 31556952 // 2  # `ls -l` shows the year of an older file instead of its time.
 _COMPARISONS = ("-eq", "-ne", "-lt", "-le", "-gt", "-ge")
 
 
 def cat(context: ShellContext, args: list[str]) -> int:
     paths = parse_options(args, "")[1] or ["-"]
+    if paths.count("-") > 1:
+        raise NeedsRealShell
     for path in paths:
         node = context.files.find(path)
         if (node.kind == "device" and node.content != b"null") if node else path.startswith("/proc/"):
@@ -37,17 +40,22 @@ def cat(context: ShellContext, args: list[str]) -> int:
 
 def ls(context: ShellContext, args: list[str]) -> int:
     options, paths = parse_options(args, "1aAdtrl")
+    if options.keys() >= {"a", "A"}:
+        raise NeedsRealShell
     files, status = context.files, 0
     named: dict[str, Inode] = {}
     for path in paths or ["."]:
         try:
-            named[path] = files.stat(path, follow=not options.keys() & {"d", "l"})
+            named[path] = files.stat(
+                path, follow=not options.keys() & {"d", "l"} and files.find(path) is not None
+            )
         except OSError as error:
             status = context.print_error(f"ls: cannot access '{path}': {error.strerror}", 2)
     folders = {path: node for path, node in named.items() if node.kind == "folder" and "d" not in options}
     non_folders = {path: node for path, node in named.items() if path not in folders}
     blocks = [_format_listing(context, non_folders, options)] if non_folders else []
-    for path, folder in sorted(folders.items()):
+    for path in _in_listing_order(folders, options):
+        folder = folders[path]
         if context.for_each_path([path], files.list_folder, "ls: cannot open directory '{}'"):
             status = 2
             continue
@@ -67,10 +75,13 @@ def ls(context: ShellContext, args: list[str]) -> int:
     return status
 
 
-def _format_listing(context: ShellContext, entries: dict[str, Inode], options: dict[str, str]) -> str:
+def _in_listing_order(entries: dict[str, Inode], options: dict[str, str]) -> list[str]:
     names = sorted(entries, key=lambda name: (-entries[name].modified if "t" in options else 0, name))
-    if "r" in options:
-        names.reverse()
+    return names[::-1] if "r" in options else names
+
+
+def _format_listing(context: ShellContext, entries: dict[str, Inode], options: dict[str, str]) -> str:
+    names = _in_listing_order(entries, options)
     if "l" not in options:
         return "".join(f"{name}\n" for name in names)
     rows = [[_stat_field(context, name, entries[name], letter) for letter in "AhUGs"] for name in names]
@@ -80,7 +91,8 @@ def _format_listing(context: ShellContext, entries: dict[str, Inode], options: d
         node = entries[name]
         target = f" -> {escape_invalid_utf8(node.content)}" if node.kind == "link" else ""
         owners = f"{user:{widths[2]}} {group:{widths[3]}}"
-        when = strftime("%b %e %R", node.modified)
+        is_recent = 0 <= context.sim.unix_time - node.modified < _HALF_YEAR_S
+        when = strftime("%b %e %R" if is_recent else "%b %e  %Y", node.modified)
         text += f"{mode} {links:>{widths[1]}} {owners} {size:>{widths[4]}} {when} {name}{target}\n"
     return text
 
@@ -119,9 +131,12 @@ def stat(context: ShellContext, args: list[str]) -> int:
 
     def show(path: str) -> None:
         node = context.files.stat(path, follow="L" in options)
-        context.out(
-            encode(re.sub("%(.)", lambda found: _stat_field(context, path, node, found[1]), template))
-        )
+
+        def fill(found: re.Match[str]) -> str:
+            text = _stat_field(context, path, node, found[1])
+            return "UNKNOWN" if found[1] in "UG" and text.isdecimal() else text
+
+        context.out(encode(re.sub("%(.)", fill, template)))
 
     return context.for_each_path(paths, show, "stat: cannot statx '{}'")
 
@@ -140,7 +155,9 @@ def readlink(context: ShellContext, args: list[str]) -> int:
 
 
 def bracket(context: ShellContext, args: list[str]) -> int:
-    return test(context, args[:-1]) if args[-1:] == ["]"] else context.print_error("sh: 1: [: missing ]", 2)
+    if args[-1:] != ["]"]:
+        return context.print_shell_error("[: missing `]'" if context.is_bash else "[: missing ]", 2)
+    return test(context, args[:-1])
 
 
 def test(context: ShellContext, args: list[str]) -> int:

@@ -4,12 +4,12 @@ import re
 
 from workbench.host.errors import failure, is_failure
 from workbench.host.fs.disk import Inode
-from workbench.host.fs.file_system import temporary_suffix
+from workbench.host.fs.file_system import last_name, temporary_suffix
 from workbench.host.fs.modes import changed_mode
 from workbench.host.fs.permissions import EXECUTE, READ, WRITE, PermissionChecker
 from workbench.host.shell.context import ShellContext
 from workbench.host.shell.syntax import NeedsRealShell
-from workbench.host.shell.tools.options import parse_file_args, parse_octal
+from workbench.host.shell.tools.options import parse_file_args, parse_octal, require_plain_paths
 
 
 def mkdir(context: ShellContext, args: list[str]) -> int:
@@ -46,8 +46,12 @@ def mkdir(context: ShellContext, args: list[str]) -> int:
 
 
 def rmdir(context: ShellContext, args: list[str]) -> int:
+    paths = parse_file_args(args, "")[1]
+    require_plain_paths(context.files, paths)
+    if any(map(_ends_in_dots, paths)):
+        raise NeedsRealShell
     return context.for_each_path(
-        parse_file_args(args, "")[1],
+        paths,
         lambda path: context.files.remove(path, is_folder=True),
         "rmdir: failed to remove '{}'",
     )
@@ -56,8 +60,9 @@ def rmdir(context: ShellContext, args: list[str]) -> int:
 def rm(context: ShellContext, args: list[str]) -> int:
     options, paths = parse_file_args(args, "rRf", min_operands=0, recursive="r", force="f")
     recursive = bool(options.keys() & {"r", "R"})
+    require_plain_paths(context.files, paths)
     if not paths and "f" not in options:
-        return context.print_error("rm: missing operand")
+        return context.print_error("rm: missing operand\nTry 'rm --help' for more information.")
     if recursive and any(path and not path.strip("/") for path in paths):
         return context.print_error("rm: it is dangerous to operate recursively on '/'")
     return max((remove_path(context, "rm", path, recursive, "f" in options) for path in paths), default=0)
@@ -68,8 +73,8 @@ def remove_path(context: ShellContext, tool: str, path: str, recursive: bool, fo
     files = context.files
     try:
         node = files.stat(path, follow=False)
-        if path.rstrip("/").rpartition("/")[2] in (".", ".."):
-            raise failure("EINVAL")
+        if recursive and _ends_in_dots(path):
+            return context.print_error(f"{tool}: refusing to remove '.' or '..' directory: skipping '{path}'")
         if node.kind == "folder" and not recursive:
             raise failure("EISDIR")
         if files.checker and not _may_empty(files.checker, node):
@@ -81,6 +86,10 @@ def remove_path(context: ShellContext, tool: str, path: str, recursive: bool, fo
         if not force or is_failure(error, "EACCES") or files.find(path, follow=False):
             return context.print_error(f"{tool}: cannot remove '{path}': {error.strerror}")
     return 0
+
+
+def _ends_in_dots(path: str) -> bool:
+    return last_name(path) in (".", "..")
 
 
 def _may_empty(checker: PermissionChecker, top: Inode) -> bool:
@@ -95,7 +104,8 @@ def _may_empty(checker: PermissionChecker, top: Inode) -> bool:
 def mktemp(context: ShellContext, args: list[str]) -> int:
     options, operands = parse_file_args(args, "dp:tq", min_operands=0, directory="d")
     template = operands[0] if operands else "tmp.XXXXXXXXXX"
-    if not (placeholder := re.search("X{3,}$", template)):
+    has_folder_twice = "/" in template and options.keys() & {"p", "t"}
+    if len(operands) > 1 or has_folder_twice or not (placeholder := re.search("X{3,}$", template)):
         raise NeedsRealShell
     if not operands or options.keys() & {"p", "t"}:
         template = f"{options.get('p') or context.env.get('TMPDIR', '/tmp')}/{template}"

@@ -72,6 +72,8 @@ def _run_actions(context: ShellContext, path: str, actions: list[str]) -> int:
 
 
 def _parse_test(context: ShellContext, word: str, value: str) -> Test:
+    if word in ("-name", "-path") and re.search(r"\\|\[\^|\[:", value):
+        raise NeedsRealShell  # Python's fnmatch reads these patterns differently.
     if word == "-name":
         return lambda path, _: fnmatchcase(path.rstrip("/").rpartition("/")[2], value)
     if word == "-path":
@@ -80,7 +82,9 @@ def _parse_test(context: ShellContext, word: str, value: str) -> Test:
         return lambda _, node: node.kind == _KINDS[value]
     if word == "-empty":
         return lambda _, node: not node.content and not node.children
-    if word in ("-user", "-uid"):
+    if (word in ("-user", "-uid") and value.isdecimal()) or (
+        word == "-user" and context.machines.find_user(value)
+    ):
         return lambda _, node: node.owner == context.machines.users.owner(value).name
     if word == "-newer" and (other := context.files.find(value)):
         return lambda _, node: node.modified > other.modified

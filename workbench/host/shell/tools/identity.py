@@ -15,18 +15,25 @@ def hostname(context: ShellContext, args: list[str]) -> int:
 
 
 def uname(context: ShellContext, args: list[str]) -> int:
-    options = parse_options(args, "snm")[0] or {"s": ""}
+    options, operands = parse_options(args, "snm")
+    if operands:
+        raise NeedsRealShell
+    options = options or {"s": ""}
     fields = {"s": "Linux", "n": context.process.host, "m": "x86_64"}
     return context.print(" ".join(value for letter, value in fields.items() if letter in options))
 
 
-def whoami(context: ShellContext, _args: list[str]) -> int:
+def whoami(context: ShellContext, args: list[str]) -> int:
+    if args:
+        raise NeedsRealShell
     return context.print(context.process.user.name)
 
 
 def id_command(context: ShellContext, args: list[str]) -> int:
     long = {"user": "u", "group": "g", "groups": "G", "name": "n", "real": "r"}
     options, names = parse_options(args, "ugGnr", long)
+    if len(names) > 1 or len(options.keys() & {"u", "g", "G"}) != bool(options):
+        raise NeedsRealShell
     user = context.machines.find_user(names[0]) if names else context.process.user
     if user is None:
         return context.print_error(f"id: '{names[0]}': no such user")
@@ -40,6 +47,8 @@ def id_command(context: ShellContext, args: list[str]) -> int:
 
 
 def groups(context: ShellContext, args: list[str]) -> int:
+    if len(parse_options(args, "")[1]) > 1:
+        raise NeedsRealShell
     user = context.machines.find_user(args[0]) if args else context.process.user
     if user is None:
         return context.print_error(f"groups: '{args[0]}': no such user")
@@ -50,6 +59,8 @@ def groups(context: ShellContext, args: list[str]) -> int:
 def getent(context: ShellContext, args: list[str]) -> int:
     users = context.machines.users
     database, *keys = args or [""]
+    if any(key.startswith("-") for key in keys):
+        raise NeedsRealShell
     if database == "passwd":
         lines = [user and users.passwd_line(user) for user in map(users.find, keys)] or [users.passwd_file()]
     elif database == "group":

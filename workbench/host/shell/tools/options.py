@@ -1,9 +1,10 @@
 """Parses the arguments of the built-in tools."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from getopt import GetoptError, getopt, gnu_getopt
 
+from workbench.host.fs.file_system import FileSystem
 from workbench.host.shell.syntax import NeedsRealShell
 from workbench.sim import SECOND
 
@@ -24,7 +25,10 @@ def parse_options(
         found, operands = read(args, short.lstrip("+"), list(long or ()))
     except GetoptError:
         raise NeedsRealShell from None
-    return {letters.get(flag, flag[1:]): value for flag, value in found}, operands
+    options = {letters.get(flag, flag[1:]): value for flag, value in found}
+    if any(options[letters.get(flag, flag[1:])] != value for flag, value in found):
+        raise NeedsRealShell  # An option was given twice, with different values.
+    return options, operands
 
 
 def parse_file_args(
@@ -35,6 +39,17 @@ def parse_file_args(
     if len(operands) < min_operands:
         raise NeedsRealShell
     return options, operands
+
+
+def require_plain_paths(files: FileSystem, paths: Iterable[str]) -> None:
+    """Leave a symbolic link with a trailing slash to the real tool, because each tool has its own rule."""
+    for path in paths:
+        if (
+            path.endswith("/")
+            and (node := files.find(path.rstrip("/"), follow=False))
+            and node.kind == "link"
+        ):
+            raise NeedsRealShell
 
 
 def parse_duration_us(text: str) -> int | None:

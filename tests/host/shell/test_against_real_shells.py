@@ -1,0 +1,136 @@
+"""Command lines give the result of the installed dash or bash, or else a finding says that they may not."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from msgspec.structs import replace
+
+from tests.host.harness import NO_JAIL, HostHarness, needs_jail
+from workbench.host.jail import bubblewrap
+from workbench.host.process import CommandResult
+from workbench.host.shell.real import real_shells
+from workbench.sim import SECOND
+
+LINES = Path(__file__).with_name("command_lines.txt").read_text().splitlines()
+LINES_THAT_DEPEND_ON_THE_SHELL = [
+    r"echo 'a\tb'; echo -e 'a\tb'",
+    r"echo -e 'a\tb' | tr a A",
+    "echo a{1,2}",
+    "[ a == a ]; echo $?",
+    "cd nope; echo $?",
+    "echo a > nodir/x; echo $?",
+    "command -v nosuch; echo $?",
+    "bash -c 'seq 2 &> f; cat f'",
+]
+CREATE_FILES = (
+    "mkdir -p d/sub e; ln -s d dl; echo alpha one >a.txt; echo beta >b.txt; echo f >d/f; echo h >d/.hid; "
+    "touch empty 1st; echo FOO=bar >env.sh; "
+    "printf '%s\\n' '#!/bin/sh' 'echo ran $1' >run.sh; chmod 755 run.sh"
+)
+
+
+@needs_jail
+@pytest.mark.parametrize(
+    ("shell", "line"),
+    [("dash", line) for line in LINES]
+    + [(shell, line) for shell in ("dash", "bash") for line in LINES_THAT_DEPEND_ON_THE_SHELL],
+)
+def test_a_line_gives_the_real_status_and_output(shell, line, tmp_path):
+    if not shutil.which(shell):
+        pytest.skip(f"needs {shell}")
+    real = subprocess.run(
+        ["sh", "-c", f"{CREATE_FILES}; {line}"],
+        executable=shutil.which(shell),
+        cwd=tmp_path,
+        env={"PATH": "/usr/bin:/bin", "SHELL": "/bin/bash"},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        umask=0o022,
+    )
+    host = HostHarness(f"machine: {{sh: {shell}}}")
+    host.output_of(f"mkdir -p {tmp_path}; cd {tmp_path}; {CREATE_FILES}")
+    result = host.on_thread(lambda: host.shell.run(replace(host.process(), cwd=str(tmp_path)), line))
+    assert (result.status, result.stdout, host.problems) == (real.returncode, real.stdout, [])
+    assert bool(result.stderr) == bool(real.stderr)
+
+
+@needs_jail
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("touch f; ln f g", "hard link"),
+        ("touch -t 202001020304 f", "simulated time"),
+        ("TZ=EST5 date", "simulated time"),
+        ("install -d -o bob d", "simulated owners"),
+        ("cp -a /home/bob copy", "simulated owners"),
+        ("flock -s f true", "locks of other commands"),
+        ("touch f; chgrp nosuch f", "no group `nosuch`"),
+        ("false &>/dev/null", "depends on the site's /bin/sh"),
+        ("(true & true)", "Background commands"),
+        ("[[ -e f ]]", "only in bash"),
+    ],
+)
+def test_a_result_that_may_differ_is_reported(line, message):
+    host = HostHarness()
+    host.run(line)
+    assert [message in problem.message for problem in host.problems] == [True]
+
+
+@needs_jail
+def test_a_lock_on_a_descriptor_excludes_other_commands_until_it_is_closed():
+    host, statuses = HostHarness(), []
+
+    def try_lock():
+        statuses.append(host.shell.run(host.process(), "flock -n lock true").status)
+
+    for seconds in (5, 15):
+        host.sim.spawn("other", "n1", try_lock, delay_us=seconds * SECOND)
+    host.output_of("(flock 9; sleep 10) 9>lock; sleep 10")
+    assert (statuses, host.problems) == ([1, 0], [])
+
+
+@needs_jail
+def test_a_user_cannot_touch_the_file_of_another_user_in_a_real_shell():
+    host = HostHarness()
+    result = host.run("(touch /etc/passwd)", user="alice")
+    assert result == CommandResult(1, b"", b"touch: cannot touch '/etc/passwd': Permission denied\n")
+    assert [problem.rule for problem in host.problems] == ["permission-denied"]
+
+
+def test_without_a_jail_the_finding_names_the_program_that_needs_a_stub():
+    host = HostHarness(NO_JAIL)
+    host.run("echo a | sed s/a/b/")
+    [problem] = host.problems
+    assert problem.subject == "sed"
+    assert HostHarness(NO_JAIL + problem.fix.partition(": ")[2]).run("echo a | sed s/a/b/").status == 0
+
+
+@needs_jail
+def test_a_missing_shell_is_reported(monkeypatch):
+    installed = real_shells.probe()
+    tools = {name: path for name, path in installed.tools.items() if name != "dash"}
+    monkeypatch.setattr(real_shells, "probe", lambda: replace(installed, tools=tools))
+    host = HostHarness()
+    assert host.output_of("(echo a)") == "a\n"
+    assert ["dash is not installed" in problem.message for problem in host.problems] == [True]
+
+
+@needs_jail
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("(tac)", b"simulated"),
+        ("(/usr/bin/tac)", b"simulated"),
+        ("(name=ta; ${name}c)", b"simulated"),
+        ("(PATH=/usr/bin:/bin env tac)", b"simulated"),
+        ("(echo real | $(dirname $(readlink -f /bin/sh))/tac)", b""),
+    ],
+)
+def test_an_installed_slurm_command_never_runs(line, expected, monkeypatch):
+    """The harmless program `tac` plays the part of a Slurm command that is installed in /usr/bin."""
+    monkeypatch.setattr(bubblewrap, "SLURM_PROGRAMS", ("tac",))
+    host = HostHarness()
+    host.shell.programs["tac"] = lambda *_: CommandResult(0, b"simulated")
+    assert host.run(line).stdout == expected

@@ -1,0 +1,71 @@
+"""Reports the uses of real tools whose result in the jail may differ from that on a real host."""
+
+import re
+from collections.abc import Sequence
+
+from workbench.host.jail.allowed_tools import tool_name
+from workbench.host.shell.command_search import commands_in
+from workbench.host.shell.context import ShellContext
+from workbench.host.shell.parser import parse
+from workbench.host.stub_suggestions import report_not_modelled
+
+_CLOCK = "does not use simulated time"
+_OWNERS = "cannot see or change the simulated owners of files"
+_OWNERS_AND_DATES = "does not see the simulated owners and dates of files"
+# For each tool: a pattern for the arguments with which the real tool differs, and how it differs.
+_DIFFERENCES = {
+    "chgrp": ("", _OWNERS),
+    "chown": ("", _OWNERS),
+    "date": ("", _CLOCK),
+    "find": (r" -(?:(?:no)?(?:user|group)|[ug]id|f?ls|f?printf|newer\wt|daystart)\b", _OWNERS_AND_DATES),
+    "flock": ("", "does not see the locks of other commands"),
+    "install": (r" (?:-\w*[og]|--owner|--group)", _OWNERS),
+    "ln": (r"^(?!.* (?:-\w*s|--symbolic))", "makes a hard link that becomes a copy when the command ends"),
+    "ls": (r" (?:-\w*[lgno]|--full-time)", _OWNERS_AND_DATES),
+    "mkfifo": ("", "makes a named pipe that disappears when the command ends"),
+    "stat": (r"^(?!.*%)|%[-#0-9.]*[uUgGwWxXyYzZi]", _OWNERS_AND_DATES),
+    "timeout": ("", _CLOCK),
+    "touch": (r" (?:-\w*[dt]|--date)", _CLOCK),
+}
+_PRESERVES_OWNER = re.compile(r"-[a-zA-Z]*[ap][a-zA-Z]*|--archive|--preserve.*")
+_BACKGROUND = re.compile(r"(?<![&<>|])&[ \t]*(?:$|\n|\)|\s(?:wait|done|sleep)\b)|\bsetsid (?:-f|--fork)")
+_OWN_PROCESS = re.compile(r"\$[$!]|%|\s-l\b")
+_STUB_FIX = "Use simpler arguments, or add a stub for the command."
+
+
+def report_tool_difference(context: ShellContext, words: Sequence[str]) -> None:
+    """Report a command that runs as a real tool, if the jail may give it a wrong result."""
+    name, arguments = tool_name(words[0]), words[1:]
+    pattern, difference = _DIFFERENCES.get(name, (None, ""))
+    if pattern is None or not re.search(pattern, " ".join(["", *arguments])):
+        depends_on_owner = (name == "cp" and any(map(_PRESERVES_OWNER.fullmatch, arguments))) or (
+            name in ("touch", "chmod") and context.files.checker
+        )
+        paths = arguments[:-1] if name == "cp" else arguments
+        if not (depends_on_owner and _names_file_of_other_user(context, paths)):
+            return
+        difference = _OWNERS
+    message = f"`{' '.join(words)}` ran the real `{name}`, which {difference}."
+    report_not_modelled(context.sim, message, _STUB_FIX, context.command.place)
+
+
+def _names_file_of_other_user(context: ShellContext, paths: Sequence[str]) -> bool:
+    tops = filter(None, map(context.files.find, paths))
+    return any(node.owner != context.files.owner for top in tops for _, node in top.walk(""))
+
+
+def report_line_differences(context: ShellContext, line: str) -> None:
+    """Report the features of the shell itself that the jail does not simulate."""
+    sim, place = context.sim, context.command.place
+    if parse(line, context.is_bash).has_background or _BACKGROUND.search(line):
+        message = (
+            "Background commands are not fully simulated in a line that needs a real shell. "
+            "Their waits happen one after another, and they are killed when the shell exits."
+        )
+        report_not_modelled(sim, message, "Start each with a separate call, such as `tool args &`.", place)
+    if re.search("/dev/(?:tcp|udp)/", line):
+        message = "The simulated hosts have no network, so a connection through /dev/tcp or /dev/udp fails."
+        report_not_modelled(sim, message, "Add a stub that matches the whole line.", place)
+    if any(name == "kill" and not _OWN_PROCESS.search(text) for name, text in commands_in(line)):
+        message = "In a line that needs a real shell, `kill` sees only the processes of that line."
+        report_not_modelled(sim, message, "Run `kill` with a separate call, and add a stub for it.", place)

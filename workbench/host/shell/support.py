@@ -1,0 +1,91 @@
+"""Decides, before a line runs, whether the built-in interpreter gives exactly the real shell's result."""
+
+import re
+
+from workbench.host.jail.allowed_tools import REAL_TOOLS, tool_name
+from workbench.host.shell.context import ShellContext
+from workbench.host.shell.syntax import ShellScript, SimpleCommand, Word
+from workbench.host.shell.tools import SHELL_BUILT_INS, SHELL_TOOLS, TOOLS
+from workbench.host.shell.wrappers import WRAPPERS
+
+# The variables that a shell sets by itself, or that change how it works.
+_SPECIAL_VARIABLE = re.compile(r"IFS|CDPATH|PPID|OPTIND|LINENO|PS[124]|_")
+_SPECIAL_IN_BASH = re.compile(
+    r"BASH\w*|S?RANDOM|SECONDS|EPOCH\w+|E?UID|GROUPS|PIPESTATUS|SHLVL|SHELLOPTS|(?:OS|HOST|MACH)TYPE"
+)
+_MISSING_BUILT_INS = frozenset({"type", "hash", "times", "jobs", "unalias", "chdir"})
+_MISSING_IN_BASH = frozenset(
+    {"builtin", "declare", "disown", "let", "mapfile", "popd", "pushd", "readarray", "shopt", "typeset"}
+)
+# A character class, a negation with ^, or a pattern that may match the entries `.` and `..`.
+_UNSUPPORTED_GLOB = re.compile(r"\[(?:\^|.*\[[:=.])|(?:^|/)\.\.?[*?\[]")
+_BRACE_EXPANSION = re.compile(r"\{.*(?:,|\.\.).*\}")
+_SPECIAL_FILE = re.compile(r"/dev/(?!(?:null|stdout|stderr)$|shm/)|/proc/")
+_SUPPORTED_ARGUMENTS = {
+    "cd": re.compile(r"(?:[^-\0][^\0]*)?"),
+    "exit": re.compile(r"[0-9$]*"),
+    "export": re.compile(r"(?:[A-Za-z_]\w*(?:=[^\0]*)?(?:\0|$))+", re.ASCII),
+    "umask": re.compile(r"[0-7$]*"),
+    "wait": re.compile(""),
+}
+
+
+def is_supported(context: ShellContext, script: ShellScript) -> bool:
+    """Return whether the built-in interpreter can run the script. It may still hand over single commands."""
+    return (
+        not script.needs_real_shell
+        and all(_is_supported_command(command, context.is_bash) for command in script.commands)
+        and not _has_pipeline_with_real_tool(context, script)
+    )
+
+
+def _is_supported_command(command: SimpleCommand, is_bash: bool) -> bool:
+    name, arguments = command.name, [_literal(word) for word in command.words[1:]]
+    targets = [redirection.target for redirection in command.redirections]
+    values = [value for _, value in command.assignments]
+    variables = [
+        part.text for word in (*command.words, *targets, *values) for part in word if part.kind == "variable"
+    ]
+    variables += [variable for variable, _ in command.assignments]
+    variables += [argument.partition("=")[0] for argument in arguments if name == "export"]
+    unquoted = [_literal(word, hide_quoted=True) for word in command.words]
+    if is_bash and (
+        name in _MISSING_IN_BASH
+        or "+=" in name
+        or any(map(_SPECIAL_IN_BASH.fullmatch, variables))
+        or any(map(_BRACE_EXPANSION.search, unquoted))
+        or (name == "printf" and arguments[:1] == ["-v"])
+    ):
+        return False
+    if name in _SUPPORTED_ARGUMENTS and not _SUPPORTED_ARGUMENTS[name].fullmatch("\0".join(arguments)):
+        return False
+    return not (
+        name in _MISSING_BUILT_INS
+        or any(map(_SPECIAL_VARIABLE.fullmatch, variables))
+        or any(map(_UNSUPPORTED_GLOB.search, unquoted))
+        or any(_SPECIAL_FILE.match(_literal(target)) for target in targets)
+        or (values and (name in SHELL_TOOLS or name == ":"))
+        or (name == "command" and arguments and arguments[0] in SHELL_BUILT_INS)
+        or (name == "cat" and any(_literal(r.target) in arguments for r in command.redirections if r.fd))
+    )
+
+
+def _literal(word: Word, hide_quoted: bool = False) -> str:
+    """Return a word's text with `$` in place of each expansion, and optionally of each quoted part."""
+    return "".join(
+        "$" if part.kind != "text" or (hide_quoted and part.quoted) else part.text for part in word
+    )
+
+
+def _has_pipeline_with_real_tool(context: ShellContext, script: ShellScript) -> bool:
+    """Return whether a pipeline contains a real tool that has no stub.
+
+    Such a line needs a real shell: simulated pipelines run sequentially, so `yes | head` would never end.
+    """
+    for pipeline in (pipeline for chain in script.chains for pipeline in chain.pipelines):
+        for command in pipeline.simple_commands if len(pipeline.commands) > 1 else ():
+            name = tool_name(command.name)
+            real = name in REAL_TOOLS and name not in TOOLS and name not in WRAPPERS
+            if real and not context.stubs.matching([command.source]):
+                return True
+    return False
