@@ -6,7 +6,7 @@ SCREEN := $(if $(shell command -v xvfb-run),xvfb-run -a -s "-screen 0 1920x1080x
 # Compile the bytecode as a normal installation does, so that start-up is fast even if Python cannot write it.
 COMPILE := $(BIN)/python -m compileall -q workbench
 
-.PHONY: run test lint bench screenshots clean
+.PHONY: run test lint bench differential screenshots clean
 
 run: $(VENV)/installed
 	@$(COMPILE)
@@ -25,6 +25,9 @@ lint: $(VENV)/installed-dev
 bench: $(VENV)/installed-dev
 	@$(COMPILE)
 	$(SCREEN) $(BIN)/python -m tests.benchmarks $(ARGS)
+
+differential: $(VENV)/installed-dev
+	$(BIN)/python -m tests.differential $(if $(PREFIX),--prefix "$(PREFIX)") $(if $(SLURM),--slurm $(SLURM)) $(ARGS)
 
 screenshots: $(VENV)/installed-dev
 	$(SCREEN) $(BIN)/python -m docs.screenshots

@@ -11,6 +11,7 @@ import click
 
 from tests.differential.comparison import Recording, compare, record
 from tests.differential.generator import KINDS, generate
+from workbench.cli.options import RELEASE
 from workbench.engine.supervised.runner import SupervisedRunner
 from workbench.util.problems import BadInput
 from workbench.verify.players import RealSlurm
@@ -20,7 +21,12 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 
 @click.command()
 @click.argument("recordings", nargs=-1, type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option("--prefix", type=click.Path(path_type=Path), help="Record new cases on the Slurm in this folder.")
+@click.option(
+    "--prefix", type=click.Path(path_type=Path), help="Record new cases on the Slurm in this folder."
+)
+@click.option(
+    "--slurm", "release", type=RELEASE, help="The release to simulate. The default is the real one."
+)
 @click.option("--seed", default=1, show_default=True, help="The seed of the new cases.")
 @click.option("--count", default=1000, show_default=True, help="The number of new cases.")
 @click.option("--save", type=_FILE, help="Save the new cases and Slurm's results here, as NAME.json.xz.")
@@ -29,7 +35,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @click.option("--kind", "kinds", multiple=True, type=click.Choice(list(KINDS)), help="Use only this kind.")
 @click.option("--field", metavar="REGEX", help="List every case in which a matching field differs.")
 @click.option("-v", "--verbose", is_flag=True, help="List every case that differs.")
-def main(recordings, prefix, seed, count, save, record_only, clusters, kinds, field, verbose):
+def main(recordings, prefix, release, seed, count, save, record_only, clusters, kinds, field, verbose):
     """Compare the simulation with saved RECORDINGS, or with new cases on a real Slurm.
 
     The exit status is 1 if a command gets a different verdict and no finding warns of it.
@@ -52,7 +58,7 @@ def main(recordings, prefix, seed, count, save, record_only, clusters, kinds, fi
             for recording in loaded
             for batch in recording.batches
             if batch.cases[0].kind in kinds
-            for result in compare(runner, recording, batch)
+            for result in compare(runner, recording, batch, release)
         ]
     for result in results:
         if result.silent or any(verbose or (field and re.search(field, key)) for key in result.differences):

@@ -68,7 +68,9 @@ def build_batch(cases, configuration):
         if case.setup:
             steps.append(_run(case.setup, "alice"))
             case.job = len(steps)
-    steps += [{"until": {"job": case.job, "state": "RUNNING", "within": 30}} for case in cases if case.running]
+    steps += [
+        {"until": {"job": case.job, "state": "RUNNING", "within": 30}} for case in cases if case.running
+    ]
     for number in range(max(len(case.commands) for case in cases)):
         if kind == "lifecycle":
             steps.append({"sleep": _SETTLE_S})

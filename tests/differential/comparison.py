@@ -10,6 +10,7 @@ from msgspec import Struct
 from tests.differential.cases import SCENARIO, Batch, Case, build_batch
 from tests.differential.observations import observe
 from workbench.engine.loading.plan import RunPlan
+from workbench.slurm.releases import parse_release
 from workbench.trace.model import LuaVersion, Setup
 from workbench.verify.players import play_simulated
 from workbench.verify.transcript import LogEntry
@@ -48,15 +49,15 @@ class CaseResult(NamedTuple):
         return self.wrong_verdict and not self.warnings
 
 
-def _plan(batch, lua):
+def _plan(batch, lua, release):
     files = {name: text.encode() for name, text in batch.files.items()}
-    return RunPlan(Setup("differential", files, SCENARIO, lua=lua))
+    return RunPlan(Setup("differential", files, SCENARIO, lua=lua, slurm=release, slurm_chosen=True))
 
 
 def record(slurm, batch):
     """Return the batch with Slurm's results. A case that crashes slurmctld is reported and left out."""
     while True:
-        plan = _plan(batch, slurm.installation.lua)
+        plan = _plan(batch, slurm.installation.lua, parse_release(slurm.version).name)
         real = slurm.play(plan, _MAX_WAIT_S, stop_if_controller_dies=True)
         if real.start_error:
             sys.exit(f"slurmctld did not start:\n{real.start_error}")
@@ -71,14 +72,19 @@ def record(slurm, batch):
     return msgspec.structs.replace(batch, real=real)
 
 
-def compare(runner, recording, batch):
-    """Yield the result of each case of a recorded batch."""
-    simulated, _ = play_simulated(runner, _plan(batch, recording.lua))
-    for case, real, ours in zip(batch.cases, observe(batch, batch.real), observe(batch, simulated), strict=True):
+def compare(runner, recording, batch, release=None):
+    """Yield the result of each case of a batch. By default, the recorded release is simulated."""
+    release = release or parse_release(recording.version).name
+    simulated, _ = play_simulated(runner, _plan(batch, recording.lua, release))
+    for case, real, ours in zip(
+        batch.cases, observe(batch, batch.real), observe(batch, simulated), strict=True
+    ):
         keys = sorted(key for key in real.keys() | ours.keys() if real.get(key) != ours.get(key))
         # If a hook or a job exists on only one side, that is one difference and not one for each field.
         missing = {key.partition(".")[0] for key in keys} - (_groups(real) & _groups(ours))
-        differences = {key: (real.get(key), ours.get(key)) for key in keys if key.partition(".")[0] not in missing}
+        differences = {
+            key: (real.get(key), ours.get(key)) for key in keys if key.partition(".")[0] not in missing
+        }
         for group in sorted(missing):
             differences[group] = ("present", None) if group in _groups(real) else (None, "present")
         warnings = [message for step in case.steps for message in simulated.steps[step].not_modelled]

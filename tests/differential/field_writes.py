@@ -58,7 +58,9 @@ _REQUESTS = [
 
 
 def writable_fields():
-    return [field for field in job_fields().values() if field.in_request == "w" and field.name != "environment"]
+    return [
+        field for field in job_fields().values() if field.in_request == "w" and field.name != "environment"
+    ]
 
 
 def _assignment(random, field):

@@ -57,8 +57,8 @@ _SETTINGS = {
 _COMMON_KEYS = ["TimeLimit"] * 8 + ["Partition"] * 4 + ["Dependency", "NumNodes", "Gres", "MinMemoryNode"]
 # Any two of these are accepted together, so that the job ids are the same on both clusters.
 _REQUESTS = [
-    "-t 45", "-n 4", "-N 2", "-c 2", "--mem=2G", "-A physics", "--mail-type=END", "--comment=old", "-q normal",
-    "-o o-%j.txt", "-L matlab:1", "--nice=50", "--no-requeue",
+    "-t 45", "-n 4", "-N 2", "-c 2", "--mem=2G", "-A physics", "--mail-type=END", "--comment=old",
+    "-q normal", "-o o-%j.txt", "-L matlab:1", "--nice=50", "--no-requeue",
 ]  # fmt: skip
 _PLACEMENTS = ["", "", "", "-p debug", "-C intel", "-p batch,long", "-p gpu --gres=gpu:2", "-a 1-4"]
 _ACTIONS = [
@@ -73,11 +73,18 @@ _ACTIONS = [
 def update_case(random):
     running = random.random() < 0.3
     if running:
-        requests = random.sample([r for r in _REQUESTS if r[:2] not in ("-n", "-N", "-L") and "mem" not in r], 2)
+        requests = random.sample(
+            [r for r in _REQUESTS if r[:2] not in ("-n", "-N", "-L") and "mem" not in r], 2
+        )
         words = [f"-w c{random.randint(1, 4)} --mem=100", *requests, "wait.sh"]
     else:
         waiting = random.choice(["-H", "-d afterok:1", "--begin=2035-01-01", "-d afterok:1 -H"])
-        words = [waiting, random.choice(_PLACEMENTS), *random.sample(_REQUESTS, random.randint(0, 2)), "job.sh"]
+        words = [
+            waiting,
+            random.choice(_PLACEMENTS),
+            *random.sample(_REQUESTS, random.randint(0, 2)),
+            "job.sh",
+        ]
     settings = []
     for key in dict.fromkeys(random.choices([*_SETTINGS, *_COMMON_KEYS], k=random.choice([1, 1, 1, 2, 3]))):
         if key != "Dependency" or "-d afterok:1" not in words:  # The job would start and end unobserved.
@@ -88,7 +95,9 @@ def update_case(random):
     target = random.choice(["JobId={job}"] * 4 + ["jobid={job}", "job={job}", "job {job}"])
     user = random.choices(["alice", "root", "bob"], [12, 8, 1])[0]
     command = Command(user, f"scontrol update {target} {' '.join(settings)}")
-    return Case("update", [command], setup=" ".join(["sbatch -J target", *filter(None, words)]), running=running)
+    return Case(
+        "update", [command], setup=" ".join(["sbatch -J target", *filter(None, words)]), running=running
+    )
 
 
 def lifecycle_case(random):

@@ -8,13 +8,23 @@ from datetime import UTC, datetime
 
 # Whether srun and salloc print these lines depends on how fast the nodes are.
 _WAITING = re.compile(
-    "queued and waiting|has been allocated|Pending job alloc|Waiting for resource|are ready for job|been revoked"
+    "queued and waiting|has been allocated|Pending job alloc"
+    "|Waiting for resource|are ready for job|been revoked"
 )
 _UNSTABLE_KEYS = {
     "JobId", "RunTime", "LastSchedEval", "Scheduler", "SLUID", "OriginalSLUID", "AllocNode:Sid", "StepId",
     "SecsPreSuspend",
 }  # fmt: skip
-_LIFECYCLE_KEYS = ("JobState", "Reason", "ExitCode", "Restarts", "Requeue", "Priority", "NodeList", "TimeLimit")
+_LIFECYCLE_KEYS = (
+    "JobState",
+    "Reason",
+    "ExitCode",
+    "Restarts",
+    "Requeue",
+    "Priority",
+    "NodeList",
+    "TimeLimit",
+)
 _DATE = re.compile(r"\d{4}-\d\d-\d\dT[\d:]{8}")
 _TIME_OF_DAY = re.compile("tomorrow|midnight|noon|teatime|4pm|16:00")
 _FIRST_TYPED_TIME = datetime(2035, 1, 1, tzinfo=UTC).timestamp()  # Generated dates are this one or later.

@@ -1,3 +1,4 @@
+# ruff: noqa: E501 (The table has one line for each option.)
 """The options of sbatch, srun and salloc that the generator uses, with typical and invalid values."""
 
 from typing import NamedTuple
@@ -17,7 +18,9 @@ def option(name, letter, values, weight=2, commands="bra", variable="", waits=Fa
     return Option(name, letter, values.split(";"), weight, commands, variable, waits)
 
 
-TIMES = "10;60;0;90:30;00:00:30;00:10:00;01:00:00;1:30:00;2:00:00;04:00:00;24:00:00;0-01:00;1-12;2-0;1-00:00:00"
+TIMES = (
+    "10;60;0;90:30;00:00:30;00:10:00;01:00:00;1:30:00;2:00:00;04:00:00;24:00:00;0-01:00;1-12;2-0;1-00:00:00"
+)
 OPTIONS = [
     option("time", "t", f"{TIMES};10-0;infinite;UNLIMITED;1h;2:00:01", 30, variable="TIMELIMIT"),
     option("partition", "p", "batch;debug;gpu;gpu;long;batch,long;debug,batch;gpu,debug;nosuch", 26, variable="PARTITION"),

@@ -26,7 +26,11 @@ def spell(random, option, value):
         return f"-{option.letter}" if short else f"--{name}"
     quoted = value if shlex.quote(value) == value else f'"{value}"'
     separate = option.name not in OPTIONAL_VALUE and random.random() < (0.7 if short else 0.15)
-    return f"-{option.letter}{' ' * separate}{quoted}" if short else f"--{name}{' ' if separate else '='}{quoted}"
+    return (
+        f"-{option.letter}{' ' * separate}{quoted}"
+        if short
+        else f"--{name}{' ' if separate else '='}{quoted}"
+    )
 
 
 def _command_start(random, program, options, variables=()):
@@ -45,7 +49,9 @@ def _batch_script(random):
     options = [spell(random, *pair) for pair in choose_options(random, "sbatch", random.randint(1, 8))]
     while options:
         if random.random() < 0.12:
-            lines.append(random.choice(["", "# SBATCH -N 9", "##SBATCH -p gpu", " #SBATCH -n 7", "#sbatch -c 3"]))
+            lines.append(
+                random.choice(["", "# SBATCH -N 9", "##SBATCH -p gpu", " #SBATCH -n 7", "#sbatch -c 3"])
+            )
         count = random.choice([1, 1, 1, 1, 2])
         lines.append(f"#SBATCH {' '.join(options[:count])}{random.choice(_COMMENTS)}")
         del options[:count]
@@ -69,7 +75,7 @@ def sbatch_case(random):
 
 
 def interactive_case(random):
-    """alice's jobs run. bob's are rejected by job_submit.lua, so they can have options that make a job wait."""
+    """alice's jobs run. job_submit.lua rejects bob's, so they can have options that make a job wait."""
     program, user = random.choice(["srun", "srun", "salloc"]), random.choice(["alice", "bob"])
     options = choose_options(random, program, random.randint(1, 7), may_wait=user == "bob")
     no_shell = any(option.name == "no-shell" for option, _ in options)

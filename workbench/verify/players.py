@@ -14,7 +14,7 @@ from workbench.project.scenario import scenario as steps
 from workbench.project.scenario.writer import write_scenario
 from workbench.sim import EPOCH, SECOND
 from workbench.trace import events as ev
-from workbench.trace.model import Setup, Trace
+from workbench.trace.model import Trace
 from workbench.util.problems import BadInput, Problem, RuleId
 from workbench.verify.installation import SlurmInstallation, find_installation
 from workbench.verify.real.daemons import START_TIMEOUT_S
@@ -49,7 +49,9 @@ class RealSlurm(Struct, frozen=True):
     def release(self) -> str:
         return ".".join(self.version.split(".")[:2])
 
-    def play(self, plan: RunPlan, max_wait: float, *, stop_if_controller_dies: bool = False) -> ClusterTranscript:
+    def play(
+        self, plan: RunPlan, max_wait: float, *, stop_if_controller_dies: bool = False
+    ) -> ClusterTranscript:
         """Run the steps on a new cluster. Stop before the first one that would wait more than `max_wait`."""
         scenario_steps = plan.scenario.steps
         request = build_request(with_steps(plan, scenario_steps), self.installation, self.version, max_wait)
@@ -87,7 +89,10 @@ def _transcript_of(trace: Trace, played: tuple[steps.ScenarioStep, ...]) -> Clus
     pairs = list(zip(played, transcript.steps, strict=True))
     commands = ((step, outcome) for step, outcome in pairs if isinstance(step, steps.CommandStep))
     running: dict[int, StepOutcome] = {}
-    latest, awaited = StepOutcome(), None  # The last command that started, and its id unless in the background.
+    latest, awaited = (
+        StepOutcome(),
+        None,
+    )  # The last command that started, and its id unless in the background.
     failures: defaultdict[int | None, list[ev.ExpectationChecked]] = defaultdict(list)
     controller_started = False
     for event in trace.events:
@@ -98,7 +103,7 @@ def _transcript_of(trace: Trace, played: tuple[steps.ScenarioStep, ...]) -> Clus
             case ev.JobChanged():
                 transcript.jobs.append(JobStateEntry(now, event.job, event.state))
             case ev.CommandStarted(origin="scenario"):
-                if awaited in running:  # The scenario has given up waiting for it.
+                if awaited is not None and awaited in running:  # The scenario has given up waiting for it.
                     running.pop(awaited).log_end = len(transcript.log)
                 command, latest = next(commands)
                 running[event.command], awaited = latest, None if command.background else event.command

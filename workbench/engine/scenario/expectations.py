@@ -8,7 +8,15 @@ from msgspec import structs
 
 from workbench.engine.scenario.history import RunHistory
 from workbench.host.process import CommandResult
-from workbench.project.scenario.scenario import CallPattern, CommandStep, FindingPattern, JobCondition, LogCount, LogHas, LogLacks
+from workbench.project.scenario.scenario import (
+    CallPattern,
+    CommandStep,
+    FindingPattern,
+    JobCondition,
+    LogCount,
+    LogHas,
+    LogLacks,
+)
 from workbench.reports.describe import problem_place
 from workbench.slurm.states import JobReason
 from workbench.trace.events import JobChanged

@@ -38,7 +38,9 @@ def main() -> None:
         os.waitpid(init, 0)
         os._exit(0)
     try:
-        namespaces.enter_new_root(request.installation and request.installation.prefix, request.files)
+        namespaces.enter_new_root(
+            request.installation.prefix if request.installation else None, request.files
+        )
         namespaces.start_loopback_network()
         socket.sethostname(CONTROLLER_HOST)
         namespaces.restrict_children()
@@ -60,9 +62,16 @@ def _answer(request: ClusterRequest, scenario: Scenario | None) -> ClusterReply:
         return ClusterReply()
     if scenario:
         return ClusterReply(RealCluster(request, request.installation).play(scenario))
-    program, environment = f"{request.installation.prefix}/sbin/slurmctld", library_environment(request.installation)
+    program, environment = (
+        f"{request.installation.prefix}/sbin/slurmctld",
+        library_environment(request.installation),
+    )
     done = subprocess.run(
-        [program, "-V"], env=environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=request.max_wait
+        [program, "-V"],
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        timeout=request.max_wait,
     )
     if done.returncode:
         raise ClusterFailure(f"slurmctld cannot be run: {done.stderr.decode(errors='replace').strip()}")

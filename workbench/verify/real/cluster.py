@@ -140,7 +140,7 @@ class RealCluster:
         if not self._daemons.controller_running:
             return []
         output = self._query("squeue", "--noheader", "--all", "--states=all", "--format=%A %T %r")
-        return [(int(job), *rest) for job, *rest in re.findall(r"(?m)^(\d+) (\S+) (.*)", output)]
+        return [(int(row[1]), row[2], row[3]) for row in re.finditer(r"(?m)^(\d+) (\S+) (.*)", output)]
 
     def _reason_name(self, job: int, shown: str) -> str:
         """Return the name of a job's reason. squeue shows a description instead, if the job has one."""

@@ -120,9 +120,11 @@ class Daemons:
             raise ClusterFailure(f"mariadb-install-db failed:\n{self.last_errors('install')}")
         options += [f"--socket={RUNTIME_FOLDER}/mariadb", "--bind-address=127.0.0.1", "--skip-grant-tables"]
         output = Path(f"{RUNTIME_FOLDER}/mariadbd.out")
-        self._start("mariadbd", ["mariadbd", *options], lambda: b"ready for connections" in output.read_bytes())
+        self._start(
+            "mariadbd", ["mariadbd", *options], lambda: b"ready for connections" in output.read_bytes()
+        )
 
-    def start_slurmdbd(self, responds: Callable[[], bool]) -> None:
+    def start_slurmdbd(self, responds: Callable[[], object]) -> None:
         self._start("slurmdbd", [f"{self._programs}/slurmdbd", "-D"], responds)
 
     def start_controller(self) -> None:

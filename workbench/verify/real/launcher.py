@@ -97,7 +97,9 @@ def ask_agent(request: ClusterRequest, timeout_s: float) -> ClusterReply:
         except msgspec.DecodeError:
             errors.seek(0)
             message = f"The real cluster ended without a result. {_last_line(errors.read())}"
-            raise BadInput(message.strip(), fix="Check whether a script kills or stops other processes.") from None
+            raise BadInput(
+                message.strip(), fix="Check whether a script kills or stops other processes."
+            ) from None
     if reply.isolation_failed:
         raise IsolationUnavailable(reply.error)
     if reply.error:

@@ -37,7 +37,9 @@ _SLURM_COMMANDS = (
 _NOBODY = User("nobody", 65534, 65534)
 
 
-def build_request(plan: RunPlan, installation: SlurmInstallation, version: str, max_wait: float) -> ClusterRequest:
+def build_request(
+    plan: RunPlan, installation: SlurmInstallation, version: str, max_wait: float
+) -> ClusterRequest:
     """Return the request for a plan. Raises BadInput if this Slurm or this machine cannot run it."""
     setup, scenario, conf = plan.setup, plan.scenario, read_conf(plan.setup.files)
     _check_plugins(plan, installation, version)
@@ -79,13 +81,18 @@ def build_request(plan: RunPlan, installation: SlurmInstallation, version: str, 
         accounting = list(_accounting_commands(scenario, conf))
     logins = {
         key: LoginUser(
-            user.uid, user.gid, list(users.groups_of(user).values()), _environment(user, scenario, installation)
+            user.uid,
+            user.gid,
+            list(users.groups_of(user).values()),
+            _environment(user, scenario, installation),
         )
         for user in users.by_name.values()
         for key in (str(user.uid), user.name)
     }
     text = setup.files[setup.scenario]
-    return ClusterRequest(installation, text, files, logins, nodes, replacements, accounting, setup.lua, max_wait)
+    return ClusterRequest(
+        installation, text, files, logins, nodes, replacements, accounting, setup.lua, max_wait
+    )
 
 
 def _check_plugins(plan: RunPlan, installation: SlurmInstallation, version: str) -> None:
@@ -176,4 +183,11 @@ def _accounting_commands(scenario: Scenario, conf: SlurmConf) -> Iterator[list[s
             qos_options = [f"QOS={','.join(user.qos)}", f"DefaultQOS={user.qos[0]}"] if user.qos else []
             yield [*add, "cluster", conf.get("ClusterName")]
             yield [*add, "account", accounts]
-            yield [*add, "user", user.name, f"Account={accounts}", f"DefaultAccount={user.accounts[0]}", *qos_options]
+            yield [
+                *add,
+                "user",
+                user.name,
+                f"Account={accounts}",
+                f"DefaultAccount={user.accounts[0]}",
+                *qos_options,
+            ]

@@ -64,12 +64,15 @@ class StubServer:
             uid, host, count, path = (next(fields) for _ in range(4))
             words = [os.path.basename(path), *[next(fields) for _ in range(int(count))]]
             texts = (shlex.join(words), " ".join(words), " ".join([path, *words[1:]]))
-            for index, stub in enumerate(self._stubs):
-                if any(re.search(stub.match, text) for text in texts):
-                    break
-            else:
+            matching = [
+                (index, stub)
+                for index, stub in enumerate(self._stubs)
+                if any(re.search(stub.match, text) for text in texts)
+            ]
+            if not matching:
                 connection.sendall(f"{_RUN_REAL_PROGRAM}\0".encode())
                 return
+            index, stub = matching[0]
             reply: StubReply = stub
             if stub.lua:
                 connection.sendall(f"{_SEND_INPUT}\0".encode())
